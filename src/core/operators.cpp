@@ -1,0 +1,163 @@
+#include "core/operators.hpp"
+
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+
+#include <cmath>
+#include <compare>
+
+namespace ztune {
+namespace {
+
+bool numeric(const Value& value) {
+    return value.is_number() || value.is_boolean();
+}
+
+bool whole(const Value& value) {
+    return value.is_integer() || value.is_boolean();
+}
+
+void require_number(std::string_view op, const Value& value) {
+    if (!numeric(value)) {
+        fail("'{}' needs numbers, not {}", op, value.to_json().dump());
+    }
+}
+
+std::int64_t checked(char op, std::int64_t a, std::int64_t b) {
+    std::int64_t result = 0;
+    if ((op == '+' && __builtin_add_overflow(a, b, &result)) ||
+        (op == '-' && __builtin_sub_overflow(a, b, &result)) ||
+        (op == '*' && __builtin_mul_overflow(a, b, &result))) {
+        fail("the result is too large for a whole number");
+    }
+    return result;
+}
+
+std::int64_t power(std::int64_t base, std::int64_t exponent) {
+    if (exponent == 0) {
+        return 1;
+    }
+    const std::int64_t half = power(base, exponent / 2);
+    return checked('*', checked('*', half, half), exponent % 2 == 1 ? base : 1);
+}
+
+/// Nothing where the result is not whole.
+std::optional<std::int64_t> whole_arithmetic(std::string_view op, std::int64_t a, std::int64_t b) {
+    if (op == "**") {
+        return b >= 0 ? std::optional(power(a, b)) : std::nullopt;
+    }
+    if (one_of(op, {"+", "-", "*"})) {
+        return checked(op[0], a, b);
+    }
+    std::int64_t quotient = b == -1 ? checked('-', 0, a) : a / b;
+    std::int64_t remainder = a - (quotient * b);
+    if (remainder != 0 && (remainder < 0) != (b < 0)) {
+        --quotient;
+        remainder += b;
+    }
+    if (op == "%") {
+        return remainder;
+    }
+    return op == "//" || remainder == 0 ? std::optional(quotient) : std::nullopt;
+}
+
+double real_arithmetic(std::string_view op, double a, double b) {
+    if (op == "**") {
+        return std::pow(a, b);
+    }
+    if (op == "//") {
+        return std::floor(a / b);
+    }
+    switch (op[0]) {
+    case '+':
+        return a + b;
+    case '-':
+        return a - b;
+    case '*':
+        return a * b;
+    case '/':
+        return a / b;
+    default:
+        return a - (b * std::floor(a / b));
+    }
+}
+
+Value whole_if_possible(double number) {
+    const auto integer = whole_number(number);
+    return integer ? Value::of_integer(*integer) : Value::of_real(number);
+}
+
+Value round_value(const std::vector<Value>& arguments) {
+    if (arguments.size() > 2 || (arguments.size() == 2 && !arguments[1].is_integer())) {
+        fail("round takes a number and, optionally, a whole number of decimals");
+    }
+    const Value& value = arguments[0];
+    const double decimals = arguments.size() == 2 ? arguments[1].number() : 0;
+    if (whole(value) && decimals >= 0) {
+        return Value::of_integer(value.integer());
+    }
+    const double scale = std::pow(10.0, std::clamp(decimals, -100.0, 100.0));
+    const double rounded = round_to_digits(std::nearbyint(value.number() * scale) / scale, 15);
+    return decimals > 0 ? Value::of_real(rounded) : whole_if_possible(rounded);
+}
+
+} // namespace
+
+Value arithmetic(std::string_view op, const Value& a, const Value& b) {
+    if (op == "+" && a.is_text() && b.is_text()) {
+        return Value::of_text(a.text() + b.text());
+    }
+    require_number(op, a);
+    require_number(op, b);
+    if (one_of(op, {"/", "//", "%"}) && b.number() == 0) {
+        fail("division by zero");
+    }
+    if (whole(a) && whole(b)) {
+        if (const auto result = whole_arithmetic(op, a.integer(), b.integer())) {
+            return Value::of_integer(*result);
+        }
+    }
+    const double result = real_arithmetic(op, a.number(), b.number());
+    if (!std::isfinite(result)) {
+        fail("{} {} {} is not a finite number", a.text(), op, b.text());
+    }
+    // Fifteen digits hide binary rounding: 0.1 * 3 is 0.3.
+    return op == "//" ? whole_if_possible(result) : Value::of_real(round_to_digits(result, 15));
+}
+
+bool compare(std::string_view op, const Value& a, const Value& b) {
+    std::partial_ordering order = std::partial_ordering::unordered;
+    if (whole(a) && whole(b)) {
+        order = a.integer() <=> b.integer();
+    } else if (numeric(a) && numeric(b)) {
+        order = a.number() <=> b.number();
+    } else if (a.type() == b.type()) {
+        order = a.text() <=> b.text();
+    }
+    if (op == "==" || op == "!=") {
+        return std::is_eq(order) == (op == "==");
+    }
+    if (order == std::partial_ordering::unordered || a.is_null()) {
+        fail("cannot compare {} with {}", a.to_json().dump(), b.to_json().dump());
+    }
+    return (op.size() == 2 && std::is_eq(order)) ||
+           (op[0] == '<' ? std::is_lt(order) : std::is_gt(order));
+}
+
+Value call_function(std::string_view name, const std::vector<Value>& arguments) {
+    for (const Value& argument : arguments) {
+        require_number(name, argument);
+    }
+    if (name == "round") {
+        return round_value(arguments);
+    }
+    Value result = arguments.at(0);
+    for (const Value& argument : arguments) {
+        if (compare(name == "min" ? "<" : ">", argument, result)) {
+            result = argument;
+        }
+    }
+    return result;
+}
+
+} // namespace ztune

@@ -1,0 +1,166 @@
+#include "core/parameter.hpp"
+
+#include "util/numbers.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+constexpr int usual_digits = 6;
+constexpr int exact_digits = 15;
+
+double step_of(const Parameter& parameter) {
+    if (parameter.step) {
+        return parameter.step->number();
+    }
+    return parameter.type == Parameter::Type::integer ? 1 : 0;
+}
+
+std::uint64_t whole_step(const Parameter& parameter) {
+    return parameter.step ? static_cast<std::uint64_t>(parameter.step->integer()) : 1;
+}
+
+std::uint64_t whole_distance(const Value& from, const Value& to) {
+    return static_cast<std::uint64_t>(to.integer()) - static_cast<std::uint64_t>(from.integer());
+}
+
+double magnitude(const Parameter& parameter) {
+    return std::max(std::abs(parameter.low.number()), std::abs(parameter.high.number()));
+}
+
+/// The range on the parameter's own scale. Each end of a stepped range gets half a step more, so
+/// that the ends are as likely as their neighbours.
+std::pair<double, double> scaled_range(const Parameter& parameter) {
+    const double half = step_of(parameter) / 2;
+    const double low = parameter.low.number();
+    const auto count = parameter.size();
+    const double high = (count ? parameter.at(*count - 1) : parameter.high).number();
+    if (parameter.log) {
+        return {std::log(std::max(low - half, low / 2)), std::log(high + half)};
+    }
+    return {low - half, high + half};
+}
+
+std::uint64_t clamped_index(double index, std::uint64_t count) {
+    return index >= static_cast<double>(count - 1)
+               ? count - 1
+               : static_cast<std::uint64_t>(std::max(index, 0.0));
+}
+
+std::uint64_t nearest_index(const Parameter& parameter, double number, std::uint64_t count) {
+    return clamped_index(std::round((number - parameter.low.number()) / step_of(parameter)), count);
+}
+
+/// Six digits, and one more for each power of ten by which the range is narrower than its values.
+int sampled_digits(const Parameter& parameter) {
+    const double width = parameter.high.number() - parameter.low.number();
+    const double narrowness = std::floor(std::log10(magnitude(parameter) / width));
+    return std::clamp(usual_digits + static_cast<int>(narrowness), usual_digits, 17);
+}
+
+} // namespace
+
+bool Parameter::ordered() const {
+    return std::ranges::all_of(choices, &Value::is_number);
+}
+
+std::optional<std::uint64_t> Parameter::size() const {
+    if (type == Type::categorical) {
+        return choices.size();
+    }
+    if (type == Type::integer) {
+        return (whole_distance(low, high) / whole_step(*this)) + 1;
+    }
+    if (!step) {
+        return low.number() == high.number() ? std::optional<std::uint64_t>(1) : std::nullopt;
+    }
+    // Rounding error must not cost the top value.
+    const double slack = magnitude(*this) * 1e-15;
+    return static_cast<std::uint64_t>((high.number() - low.number() + slack) / step->number()) + 1;
+}
+
+Value Parameter::at(std::uint64_t index) const {
+    if (type == Type::categorical) {
+        return choices.at(index);
+    }
+    if (type == Type::integer) {
+        const auto start = static_cast<std::uint64_t>(low.integer());
+        return Value::of_integer(static_cast<std::int64_t>(start + (index * whole_step(*this))));
+    }
+    if (index == 0) {
+        return Value::of_real(low.number());
+    }
+    // The sum is exact only down to the last digit of its larger term.
+    const double offset = static_cast<double>(index) * step_of(*this);
+    const double sum = low.number() + offset;
+    const double larger = std::max(std::abs(low.number()), offset);
+    const double lost = std::ceil(std::log10(larger / std::abs(sum)));
+    if (lost >= exact_digits - 1) {
+        return Value::of_real(0);
+    }
+    const int digits = exact_digits - std::max(0, static_cast<int>(lost));
+    return Value::of_real(std::min(round_to_digits(sum, digits), high.number()));
+}
+
+Value Parameter::from_unit(double unit) const {
+    const auto count = size();
+    if (count && (type == Type::categorical || *count == 1)) {
+        return at(clamped_index(unit * static_cast<double>(*count), *count));
+    }
+    const auto [from, to] = scaled_range(*this);
+    const double scaled = from + (unit * (to - from));
+    const double number = log ? std::exp(scaled) : scaled;
+    if (count) {
+        return at(nearest_index(*this, number, *count));
+    }
+    const double rounded = round_to_digits(number, sampled_digits(*this));
+    return Value::of_real(std::clamp(rounded, low.number(), high.number()));
+}
+
+std::optional<double> Parameter::to_unit(const Value& value) const {
+    if (type == Type::categorical) {
+        const auto found = std::ranges::find(choices, value);
+        if (found == choices.end()) {
+            return std::nullopt;
+        }
+        return (static_cast<double>(found - choices.begin()) + 0.5) /
+               static_cast<double>(choices.size());
+    }
+    if (!value.is_number() || value.number() < low.number() || value.number() > high.number()) {
+        return std::nullopt;
+    }
+    const auto [from, to] = scaled_range(*this);
+    const double scaled = log ? std::log(value.number()) : value.number();
+    return to > from ? std::clamp((scaled - from) / (to - from), 0.0, 1.0) : 0.5;
+}
+
+std::optional<Value> Parameter::match(const Value& value) const {
+    if (type == Type::categorical) {
+        auto found = std::ranges::find(choices, value);
+        if (found == choices.end()) {
+            found = std::ranges::find_if(choices, [&](const Value& choice) {
+                const bool numeric = (choice.is_number() && value.is_number()) ||
+                                     (choice.is_boolean() && value.is_boolean());
+                return numeric ? choice.number() == value.number() : choice.text() == value.text();
+            });
+        }
+        return found == choices.end() ? std::nullopt : std::optional(*found);
+    }
+    if (!to_unit(value)) {
+        return std::nullopt;
+    }
+    if (type == Type::integer) {
+        const bool on_step =
+            value.is_integer() && whole_distance(low, value) % whole_step(*this) == 0;
+        return on_step ? std::optional(Value::of_integer(value.integer())) : std::nullopt;
+    }
+    if (step &&
+        at(nearest_index(*this, value.number(), size().value_or(1))).number() != value.number()) {
+        return std::nullopt;
+    }
+    return Value::of_real(value.number());
+}
+
+} // namespace ztune

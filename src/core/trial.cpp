@@ -1,0 +1,53 @@
+#include "core/trial.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+
+namespace ztune {
+namespace {
+
+constexpr std::array<std::string_view, 4> state_names{"queued", "running", "complete", "failed"};
+constexpr std::array<std::string_view, 7> reason_names{
+    "exit_code", "oom", "timeout", "cannot_start", "no_match", "not_finite", "lost"};
+
+template <typename Enum, typename Names>
+std::optional<Enum> named(const Names& names, std::string_view name) {
+    const auto index = std::ranges::find(names, name) - names.begin();
+    return index < std::ssize(names) ? std::optional(static_cast<Enum>(index)) : std::nullopt;
+}
+
+} // namespace
+
+std::string_view name_of(Direction direction) {
+    return direction == Direction::minimize ? "minimize" : "maximize";
+}
+
+std::string_view name_of(State state) {
+    return state_names.at(static_cast<std::size_t>(state));
+}
+
+std::string_view name_of(Reason reason) {
+    return reason_names.at(static_cast<std::size_t>(reason));
+}
+
+std::optional<State> state_named(std::string_view name) {
+    return named<State>(state_names, name);
+}
+
+std::optional<Reason> reason_named(std::string_view name) {
+    return named<Reason>(reason_names, name);
+}
+
+std::string log_file_name(int trial, const Run& run, std::string_view stream) {
+    std::string name = fmt::format("trial_{}", trial);
+    if (run.repeat != 0 || run.attempt != 0) {
+        name += fmt::format(".r{}a{}", run.repeat, run.attempt);
+    }
+    if (!stream.empty()) {
+        name += "." + replace_all(stream, "/", "_");
+    }
+    return name + ".txt";
+}
+
+} // namespace ztune

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "core/point.hpp"
+#include "util/time.hpp"
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ztune {
+
+enum class Direction : std::uint8_t { minimize, maximize };
+enum class State : std::uint8_t { queued, running, complete, failed };
+enum class Reason : std::uint8_t {
+    exit_code,
+    oom,
+    timeout,
+    cannot_start,
+    no_match,
+    not_finite,
+    lost,
+};
+
+std::string_view name_of(Direction direction);
+std::string_view name_of(State state);
+std::string_view name_of(Reason reason);
+std::optional<State> state_named(std::string_view name);
+std::optional<Reason> reason_named(std::string_view name);
+
+struct Failure {
+    Reason reason = Reason::exit_code;
+    std::string message;
+};
+
+/// How much of one of a job's logs is safely on disk, and where to read on from.
+struct LogPosition {
+    std::string cursor; ///< the back end's own; empty at the start
+    std::uint64_t length = 0;
+};
+
+using Metrics = std::map<std::string, std::optional<double>>;
+
+/// One job for a trial.
+struct Run {
+    int repeat = 0;
+    int attempt = 0;
+    std::string job;
+    /// The back end's id for the job; empty until it is known to be accepted.
+    std::string job_id;
+    State state = State::queued;
+    std::optional<Failure> failure;
+    std::optional<double> value;
+    Metrics metrics;
+    std::string node;
+    /// The log stream that was read: a pod's name, or empty where a job has one log.
+    std::string stream;
+    bool has_log = false;
+    std::map<std::string, LogPosition> positions; ///< by stream
+    Time submitted;
+    std::optional<Time> started;
+    std::optional<Time> finished;
+    /// Nothing more is owed to the back end.
+    bool cleaned = false;
+
+    [[nodiscard]] bool ended() const { return state == State::complete || state == State::failed; }
+};
+
+/// A point, and the runs that measure it. It has at least one.
+struct Trial {
+    int number = 0;
+    Point point;
+    /// Every parameter has its default.
+    bool baseline = false;
+    std::vector<Run> runs;
+
+    /// The run that the trial's own fields come from.
+    [[nodiscard]] const Run& run() const { return runs.back(); }
+    [[nodiscard]] Run& run() { return runs.back(); }
+};
+
+/// `trial_3.txt`, or for a stream that was not the one read, `trial_3.<stream>.txt`.
+std::string log_file_name(int trial, const Run& run, std::string_view stream = {});
+
+} // namespace ztune

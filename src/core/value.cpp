@@ -1,0 +1,109 @@
+#include "core/value.hpp"
+
+#include "util/numbers.hpp"
+
+#include <charconv>
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+/// Decimal, `0x1F` or `0o17`.
+std::optional<std::int64_t> parse_yaml_integer(std::string_view text) {
+    if (!text.starts_with("0x") && !text.starts_with("0o")) {
+        return parse_integer(text);
+    }
+    std::int64_t number = 0;
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] =
+        std::from_chars(text.data() + 2, end, number, text[1] == 'x' ? 16 : 8);
+    return error == std::errc{} && stop == end && number >= 0 ? std::optional(number)
+                                                              : std::nullopt;
+}
+
+} // namespace
+
+Value Value::of_boolean(bool flag) {
+    Value value = of_integer(flag ? 1 : 0);
+    value.type_ = Type::boolean;
+    value.text_ = flag ? "true" : "false";
+    return value;
+}
+
+Value Value::of_integer(std::int64_t number) {
+    Value value;
+    value.type_ = Type::integer;
+    value.text_ = std::to_string(number);
+    value.integer_ = number;
+    value.real_ = static_cast<double>(number);
+    return value;
+}
+
+Value Value::of_real(double number) {
+    Value value;
+    value.type_ = Type::real;
+    value.text_ = format_float(number);
+    value.real_ = number;
+    return value;
+}
+
+Value Value::of_text(std::string text) {
+    Value value;
+    value.type_ = Type::text;
+    value.text_ = std::move(text);
+    return value;
+}
+
+Value Value::of_plain(std::string_view spelling) {
+    if (one_of(spelling, {"", "~", "null", "Null", "NULL"})) {
+        return {};
+    }
+    Value value = of_text(std::string(spelling));
+    if (one_of(spelling, {"true", "True", "TRUE", "false", "False", "FALSE"})) {
+        value = of_boolean(lower(spelling) == "true");
+    } else if (const auto integer = parse_yaml_integer(spelling)) {
+        value = of_integer(*integer);
+    } else if (const auto real = parse_decimal(spelling); real && std::isfinite(*real)) {
+        value = of_real(*real);
+    }
+    value.text_ = spelling;
+    return value;
+}
+
+bool Value::truthy() const {
+    return is_text() ? !text_.empty() : real_ != 0;
+}
+
+Json Value::to_json() const {
+    if (is_null()) {
+        return {};
+    }
+    if (is_boolean()) {
+        return truthy();
+    }
+    if (is_text()) {
+        return text_;
+    }
+    if (const auto number = Json::spelled_number(text_)) {
+        return *number;
+    }
+    if (is_integer()) {
+        return text_.starts_with('+') ? Json(integer_) : Json(text_);
+    }
+    return real_;
+}
+
+Json Value::to_stored() const {
+    Json json = to_json();
+    const bool exact = is_null() || is_text() || (!json.is_string() && json.text() == text_);
+    return exact ? json : Json::object({{"plain", text_}});
+}
+
+Value Value::from_stored(const Json& json) {
+    if (json.is_string()) {
+        return of_text(json.text());
+    }
+    return of_plain(json.is_object() ? json["plain"].text() : json.text());
+}
+
+} // namespace ztune

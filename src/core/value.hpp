@@ -1,0 +1,56 @@
+#pragma once
+
+#include "util/json.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace ztune {
+
+/// A parameter's or an expression's value, with the exact text that a job gets for it.
+class Value {
+public:
+    enum class Type : std::uint8_t { null, boolean, integer, real, text };
+
+    Value() = default;
+    static Value of_boolean(bool flag);
+    static Value of_integer(std::int64_t number);
+    static Value of_real(double number);
+    static Value of_text(std::string text);
+    /// An unquoted YAML 1.2 scalar. A number keeps its spelling (`3.10`, `007`).
+    static Value of_plain(std::string_view spelling);
+
+    [[nodiscard]] Type type() const { return type_; }
+    [[nodiscard]] bool is_null() const { return type_ == Type::null; }
+    [[nodiscard]] bool is_boolean() const { return type_ == Type::boolean; }
+    [[nodiscard]] bool is_integer() const { return type_ == Type::integer; }
+    [[nodiscard]] bool is_number() const { return is_integer() || type_ == Type::real; }
+    [[nodiscard]] bool is_text() const { return type_ == Type::text; }
+
+    [[nodiscard]] const std::string& text() const { return text_; }
+    /// Booleans count as 0 and 1.
+    [[nodiscard]] std::int64_t integer() const { return integer_; }
+    [[nodiscard]] double number() const { return real_; }
+    /// False for null, `false`, zero and empty text.
+    [[nodiscard]] bool truthy() const;
+
+    /// For reports and manifests. A spelling such as `007`, which a number would lose, is text.
+    [[nodiscard]] Json to_json() const;
+    /// For the database: `from_stored` gives back exactly this value.
+    [[nodiscard]] Json to_stored() const;
+    static Value from_stored(const Json& json);
+
+    bool operator==(const Value& other) const {
+        return type_ == other.type_ && text_ == other.text_;
+    }
+
+private:
+    Type type_ = Type::null;
+    std::string text_ = "null";
+    std::int64_t integer_ = 0;
+    double real_ = 0;
+};
+
+} // namespace ztune

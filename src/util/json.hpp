@@ -1,0 +1,110 @@
+#pragma once
+
+#include "util/strings.hpp"
+
+#include <concepts>
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace ztune {
+
+/// A JSON value. Members keep their order and numbers their spelling. Reading never fails: a
+/// missing member is null, and a value of another type reads as empty.
+class Json {
+public:
+    enum class Type : std::uint8_t { null, boolean, number, string, array, object };
+    struct Member;
+
+    // NOLINTBEGIN(google-explicit-constructor): literals stand for JSON values
+    Json() = default;
+    template <std::same_as<bool> T>
+    Json(T flag) : type_(Type::boolean), text_(flag ? "true" : "false") {}
+    Json(int number) : Json(std::int64_t{number}) {}
+    Json(std::int64_t number) : type_(Type::number), text_(std::to_string(number)) {}
+    /// Null unless finite.
+    Json(double number);
+    Json(std::string text) : type_(Type::string), text_(std::move(text)) {}
+    Json(std::string_view text) : Json(std::string(text)) {}
+    Json(const char* text) : Json(std::string(text)) {}
+    Json(const Strings& texts);
+    template <typename T>
+    Json(const std::optional<T>& maybe) : Json(maybe ? Json(*maybe) : Json()) {}
+    // NOLINTEND(google-explicit-constructor)
+
+    static Json array(std::vector<Json> items = {});
+    static Json object(std::initializer_list<Member> members);
+    static Json object();
+    /// A number with this spelling, if JSON allows it.
+    static std::optional<Json> spelled_number(std::string_view spelling);
+
+    /// Throws `Error` on anything but one valid value.
+    static Json parse(std::string_view text);
+    /// Always valid UTF-8.
+    [[nodiscard]] std::string dump(bool pretty = false) const;
+
+    [[nodiscard]] Type type() const { return type_; }
+    [[nodiscard]] bool is_null() const { return type_ == Type::null; }
+    [[nodiscard]] bool is_string() const { return type_ == Type::string; }
+    [[nodiscard]] bool is_array() const { return type_ == Type::array; }
+    [[nodiscard]] bool is_object() const { return type_ == Type::object; }
+    [[nodiscard]] bool is_true() const { return type_ == Type::boolean && text_ == "true"; }
+
+    /// A string's content, or the spelling of a number or boolean.
+    [[nodiscard]] const std::string& text() const { return text_; }
+    [[nodiscard]] std::optional<std::int64_t> integer() const;
+    [[nodiscard]] std::optional<double> number() const;
+    /// The `text()` of each item.
+    [[nodiscard]] Strings texts() const;
+
+    [[nodiscard]] const std::vector<Json>& items() const { return items_; }
+    [[nodiscard]] std::vector<Json>& items() { return items_; }
+    [[nodiscard]] const std::vector<Member>& members() const { return members_; }
+    [[nodiscard]] std::vector<Member>& members() { return members_; }
+
+    const Json& operator[](std::string_view key) const;
+    [[nodiscard]] bool has(std::string_view key) const;
+    /// The member, added if missing. This value becomes an object if it is not one.
+    Json& member(std::string_view key);
+    void erase(std::string_view key);
+    /// This value becomes an array if it is not one.
+    void push(Json item);
+
+    /// What an RFC 6901 pointer names, or null.
+    [[nodiscard]] const Json& at(std::string_view pointer) const;
+    /// What the pointer names, made with its parents if missing; `-` adds an item. Throws `Error`
+    /// where the path goes through a scalar or past the end of an array.
+    Json& make(std::string_view pointer);
+    void erase_at(std::string_view pointer);
+
+    /// Members are compared whatever their order.
+    bool operator==(const Json& other) const;
+
+private:
+    friend class JsonBuilder;
+    [[nodiscard]] const Json* child(const std::string& token) const;
+
+    Type type_ = Type::null;
+    std::string text_;
+    std::vector<Json> items_;
+    std::vector<Member> members_;
+};
+
+struct Json::Member {
+    std::string key;
+    Json value;
+};
+
+/// The steps of an RFC 6901 pointer. Throws `Error` if it is not one.
+Strings pointer_tokens(std::string_view pointer);
+/// The pointer to the member `key` of what `pointer` names.
+std::string pointer_to(std::string_view pointer, std::string_view key);
+
+/// Pointers to the places where two values differ.
+Strings differences(const Json& a, const Json& b, const std::string& pointer = "");
+
+} // namespace ztune

@@ -1,0 +1,150 @@
+// The parts of `Json` that RapidJSON does: reading, writing and pointers.
+#include "util/error.hpp"
+#include "util/json.hpp"
+#include "util/unicode.hpp"
+
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/pointer.h>
+#include <rapidjson/prettywriter.h>
+#include <rapidjson/reader.h>
+#include <rapidjson/stringbuffer.h>
+
+namespace ztune {
+
+// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a handler's methods
+class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
+public:
+    bool Null() { return add({}); }
+    bool Bool(bool flag) { return add(flag); }
+    bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+        Json number(std::string(text, length));
+        number.type_ = Json::Type::number;
+        return add(std::move(number));
+    }
+    bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+        return add(std::string(text, length));
+    }
+    bool Key(const char* text, rapidjson::SizeType length, bool /*copy*/) {
+        open_.back().members().push_back({std::string(text, length), {}});
+        return true;
+    }
+    bool StartObject() { return begin(Json::object()); }
+    bool StartArray() { return begin(Json::array()); }
+    bool EndObject(rapidjson::SizeType /*count*/) { return end(); }
+    bool EndArray(rapidjson::SizeType /*count*/) { return end(); }
+
+    Json take() { return std::move(root_); }
+
+private:
+    static constexpr std::size_t deepest = 500;
+
+    bool begin(Json container) {
+        open_.push_back(std::move(container));
+        return open_.size() <= deepest;
+    }
+    bool end() {
+        Json container = std::move(open_.back());
+        open_.pop_back();
+        return add(std::move(container));
+    }
+    bool add(Json value) {
+        if (open_.empty()) {
+            root_ = std::move(value);
+        } else if (open_.back().is_array()) {
+            open_.back().push(std::move(value));
+        } else {
+            open_.back().members().back().value = std::move(value);
+        }
+        return true;
+    }
+
+    std::vector<Json> open_;
+    Json root_;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace {
+
+template <typename Writer> void write_string(Writer& writer, std::string_view text) {
+    const std::string valid = valid_utf8(text);
+    writer.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
+}
+
+template <typename Writer> void write(Writer& writer, const Json& json) {
+    switch (json.type()) {
+    case Json::Type::null:
+        writer.Null();
+        break;
+    case Json::Type::boolean:
+        writer.Bool(json.is_true());
+        break;
+    case Json::Type::number:
+        writer.RawValue(json.text().data(), json.text().size(), rapidjson::kNumberType);
+        break;
+    case Json::Type::string:
+        write_string(writer, json.text());
+        break;
+    case Json::Type::array:
+        writer.StartArray();
+        for (const Json& item : json.items()) {
+            write(writer, item);
+        }
+        writer.EndArray();
+        break;
+    case Json::Type::object:
+        writer.StartObject();
+        for (const auto& [key, value] : json.members()) {
+            write_string(writer, key);
+            write(writer, value);
+        }
+        writer.EndObject();
+        break;
+    }
+}
+
+} // namespace
+
+Json Json::parse(std::string_view text) {
+    rapidjson::MemoryStream stream(text.data(), text.size());
+    JsonBuilder builder;
+    const rapidjson::ParseResult result =
+        rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+    if (result.IsError()) {
+        fail("invalid JSON at byte {}: {}", result.Offset(),
+             rapidjson::GetParseError_En(result.Code()));
+    }
+    return builder.take();
+}
+
+std::string Json::dump(bool pretty) const {
+    rapidjson::StringBuffer buffer;
+    if (pretty) {
+        rapidjson::PrettyWriter<rapidjson::StringBuffer> writer(buffer);
+        writer.SetIndent(' ', 2);
+        write(writer, *this);
+    } else {
+        rapidjson::Writer<rapidjson::StringBuffer> writer(buffer);
+        write(writer, *this);
+    }
+    return {buffer.GetString(), buffer.GetSize()};
+}
+
+Strings pointer_tokens(std::string_view pointer) {
+    if (pointer.empty()) {
+        return {};
+    }
+    const rapidjson::Pointer parsed(pointer.data(), pointer.size());
+    if (!parsed.IsValid() || !pointer.starts_with('/')) {
+        fail("'{}' is not a JSON pointer such as /spec/parallelism (in a key, write / as ~1 and "
+             "~ as ~0)",
+             pointer);
+    }
+    Strings tokens;
+    for (std::size_t i = 0; i < parsed.GetTokenCount(); ++i) {
+        tokens.emplace_back(parsed.GetTokens()[i].name, parsed.GetTokens()[i].length);
+    }
+    return tokens;
+}
+
+} // namespace ztune

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+namespace ztune {
+
+// Messages for the user, on stderr. Control characters in them are spelled out.
+
+void log_progress(std::string_view line);
+/// Said once, however often it is called with the same line.
+void log_note(std::string_view line);
+/// Said once, however often it is called with the same line.
+void log_warning(std::string_view line);
+/// May have several lines.
+void log_error(std::string_view lines);
+
+} // namespace ztune

@@ -1,0 +1,131 @@
+#include "util/process.hpp"
+
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+#include <crt_externs.h>
+#include <mach-o/dyld.h>
+#else
+#include <sys/prctl.h>
+#endif
+
+#include <cerrno>
+#include <csignal>
+#include <fstream>
+
+namespace ztune {
+namespace {
+
+char** environment() {
+#ifdef __APPLE__
+    return *_NSGetEnviron();
+#else
+    return environ;
+#endif
+}
+
+/// The entries of a folder whose names are numbers.
+std::vector<int> numbered_entries(const fs::path& folder) {
+    std::vector<int> numbers;
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+        if (const auto number = parse_integer(entry.path().filename().string())) {
+            numbers.push_back(static_cast<int>(*number));
+        }
+    }
+    return numbers;
+}
+
+} // namespace
+
+pid_t spawn(const Launch& launch) {
+    Strings words = launch.arguments;
+    std::vector<char*> argv;
+    for (std::string& word : words) {
+        argv.push_back(word.data());
+    }
+    argv.push_back(nullptr);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (launch.output != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, launch.output->descriptor(), STDOUT_FILENO);
+    } else {
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    }
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    const int apart =
+        launch.apart == Launch::Apart::own_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+    posix_spawnattr_setflags(
+        &attributes, static_cast<short>(apart | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+
+    pid_t pid = 0;
+    const int code = posix_spawnp(&pid, launch.program.c_str(), &actions, &attributes, argv.data(),
+                                  environment());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (code != 0) {
+        errno = code;
+        fail_on_file("run", launch.program);
+    }
+    return pid;
+}
+
+fs::path own_executable() {
+#ifdef __APPLE__
+    std::uint32_t size = 0;
+    _NSGetExecutablePath(nullptr, &size);
+    std::string path(size, '\0');
+    _NSGetExecutablePath(path.data(), &size);
+    return path.c_str();
+#else
+    // This still works once the file is replaced, and gives the child another process name, so
+    // that `killall ztune` spares it.
+    return "/proc/self/exe";
+#endif
+}
+
+void close_inherited_descriptors() {
+    for (const int descriptor : numbered_entries("/dev/fd")) {
+        if (descriptor > STDERR_FILENO) {
+            ::close(descriptor);
+        }
+    }
+}
+
+void adopt_orphans() {
+#ifndef __APPLE__
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+#endif
+}
+
+std::vector<pid_t> child_processes() {
+    std::vector<pid_t> children;
+    const std::string self = std::to_string(::getpid());
+    for (const int pid : numbered_entries("/proc")) {
+        // "pid (name) state parent ...", where the name may hold anything.
+        std::string status;
+        std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status, '\0');
+        const Strings fields = split(status.substr(status.rfind(')') + 1), " ");
+        if (fields.size() > 1 && fields[1] == self) {
+            children.push_back(pid);
+        }
+    }
+    return children;
+}
+
+} // namespace ztune

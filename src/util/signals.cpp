@@ -1,0 +1,77 @@
+#include "util/signals.hpp"
+
+#include "util/files.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+namespace ztune {
+namespace {
+
+std::array<int, 2> wake_pipe{-1, -1};
+volatile std::sig_atomic_t stop_signal = 0;
+
+extern "C" void on_signal(int number) {
+    const int saved = errno;
+    if (number != SIGCHLD && number != SIGPIPE) {
+        stop_signal = number;
+    }
+    // A full pipe is readable already.
+    [[maybe_unused]] const ssize_t written = ::write(wake_pipe[1], "", 1);
+    errno = saved;
+}
+
+} // namespace
+
+void catch_signals() {
+    if (wake_pipe[0] >= 0) {
+        return;
+    }
+    static const auto ends = File::pipe();
+    wake_pipe = {ends.first.descriptor(), ends.second.descriptor()};
+    for (const int end : wake_pipe) {
+        ::fcntl(end, F_SETFL, O_NONBLOCK);
+    }
+    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE}) {
+        struct sigaction action{};
+        ::sigaction(number, nullptr, &action);
+        if (number == SIGHUP && action.sa_handler == SIG_IGN) {
+            continue; // under nohup
+        }
+        action.sa_handler = on_signal;
+        action.sa_flags = SA_RESTART;
+        ::sigaction(number, &action, nullptr);
+    }
+}
+
+int interruption() {
+    return stop_signal;
+}
+
+int signal_descriptor() {
+    return wake_pipe[0];
+}
+
+void drain_signal_descriptor() {
+    std::array<char, 64> bytes{};
+    while (wake_pipe[0] >= 0 && ::read(wake_pipe[0], bytes.data(), bytes.size()) > 0) {
+    }
+}
+
+bool sleep_until_signal(Duration longest, int descriptor) {
+    using std::chrono::milliseconds;
+    const auto wait = std::clamp(std::chrono::ceil<milliseconds>(longest), milliseconds(0),
+                                 milliseconds(std::chrono::hours(1)));
+    std::array<pollfd, 2> entries{{{wake_pipe[0], POLLIN, 0}, {descriptor, POLLIN, 0}}};
+    ::poll(entries.data(), entries.size(), static_cast<int>(wait.count()));
+    drain_signal_descriptor();
+    return entries[1].revents != 0;
+}
+
+} // namespace ztune

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "util/time.hpp"
+
+namespace ztune {
+
+/// From now on SIGINT, SIGTERM and SIGHUP only set `interruption()`, and they and SIGCHLD make
+/// `signal_descriptor()` readable. A closed pipe no longer ends the process.
+void catch_signals();
+
+/// The signal that asked this process to stop, or 0.
+int interruption();
+
+/// -1 before `catch_signals`.
+int signal_descriptor();
+void drain_signal_descriptor();
+
+/// Sleeps until a caught signal comes, for at most `longest`, or until `descriptor` can be read,
+/// which gives true.
+bool sleep_until_signal(Duration longest, int descriptor = -1);
+
+} // namespace ztune

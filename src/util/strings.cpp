@@ -1,0 +1,151 @@
+#include "util/strings.hpp"
+
+#include <cstdint>
+#include <numeric>
+
+namespace ztune {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::size_t> row(b.size() + 1);
+    std::iota(row.begin(), row.end(), std::size_t{0});
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        std::size_t diagonal = row[0]++;
+        for (std::size_t j = 0; j < b.size(); ++j) {
+            const std::size_t replaced = diagonal + (a[i] == b[j] ? 0 : 1);
+            diagonal = row[j + 1];
+            row[j + 1] = std::min({replaced, row[j] + 1, row[j + 1] + 1});
+        }
+    }
+    return row.back();
+}
+
+std::string shift_case(std::string_view text, char from, char to) {
+    std::string result(text);
+    for (char& c : result) {
+        if (c >= from && c <= from + ('z' - 'a')) {
+            c = static_cast<char>(c - from + to);
+        }
+    }
+    return result;
+}
+
+} // namespace
+
+bool is_identifier(std::string_view text) {
+    return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_name_char);
+}
+
+bool is_digits(std::string_view text) {
+    return !text.empty() && std::ranges::all_of(text, is_digit);
+}
+
+bool listed(std::string_view word, std::string_view list) {
+    while (!list.empty()) {
+        const std::size_t end = std::min(list.find(' '), list.size());
+        if (list.substr(0, end) == word) {
+            return true;
+        }
+        list.remove_prefix(std::min(end + 1, list.size()));
+    }
+    return false;
+}
+
+std::string lower(std::string_view text) {
+    return shift_case(text, 'A', 'a');
+}
+
+std::string upper(std::string_view text) {
+    return shift_case(text, 'a', 'A');
+}
+
+std::string_view trim(std::string_view text) {
+    while (!text.empty() && is_space(text.front())) {
+        text.remove_prefix(1);
+    }
+    while (!text.empty() && is_space(text.back())) {
+        text.remove_suffix(1);
+    }
+    return text;
+}
+
+Strings split(std::string_view text, std::string_view separators) {
+    Strings parts;
+    for (std::size_t at = 0; at < text.size();) {
+        const std::size_t end = std::min(text.find_first_of(separators, at), text.size());
+        if (end > at) {
+            parts.emplace_back(text.substr(at, end - at));
+        }
+        at = end + 1;
+    }
+    return parts;
+}
+
+std::string join(const Strings& parts, std::string_view separator) {
+    std::string result;
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        result.append(i == 0 ? "" : separator).append(parts[i]);
+    }
+    return result;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result.append(text);
+}
+
+std::string_view base_name(std::string_view path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
+    constexpr std::size_t longest_compared = 200;
+    const std::string wanted = lower(word.substr(0, longest_compared));
+    std::optional<std::string> best;
+    std::size_t limit = wanted.size() <= 3 ? 2 : 3 + (wanted.size() / 8);
+    for (const std::string& candidate : candidates) {
+        const std::size_t distance = edit_distance(wanted, lower(candidate));
+        if (distance < limit) {
+            limit = distance;
+            best = candidate;
+        }
+    }
+    return best;
+}
+
+std::string suggestion(std::string_view word, const Strings& candidates) {
+    if (const auto close = nearest(word, candidates)) {
+        return "; did you mean '" + *close + "'?";
+    }
+    return candidates.empty() ? "" : "; use one of: " + join(candidates, ", ");
+}
+
+std::optional<std::string> decode_base64(std::string_view text) {
+    constexpr std::string_view alphabet =
+        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    std::string bytes;
+    std::uint32_t bits = 0;
+    unsigned count = 0;
+    for (const char c : text) {
+        if (is_space(c) || c == '=') {
+            continue;
+        }
+        const std::size_t digit = alphabet.find(c);
+        if (digit == std::string_view::npos) {
+            return std::nullopt;
+        }
+        bits = (bits << 6U) | static_cast<std::uint32_t>(digit);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            bytes += static_cast<char>((bits >> count) & 0xFFU);
+        }
+    }
+    return bytes;
+}
+
+} // namespace ztune

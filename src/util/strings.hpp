@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ztune {
+
+using Strings = std::vector<std::string>;
+
+constexpr bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+constexpr bool is_letter(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+constexpr bool is_name_char(char c) {
+    return is_letter(c) || is_digit(c) || c == '_';
+}
+constexpr bool is_space(char c) {
+    return c == ' ' || c == '\t' || c == '\n' || c == '\r';
+}
+
+/// A letter or `_`, then letters, digits and `_`.
+bool is_identifier(std::string_view text);
+bool is_digits(std::string_view text);
+
+inline bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+inline bool contains_any(std::string_view text, std::string_view characters) {
+    return text.find_first_of(characters) != std::string_view::npos;
+}
+inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+    return std::find(words.begin(), words.end(), word) != words.end();
+}
+template <typename Range, typename T> bool has(const Range& range, const T& item) {
+    return std::find(range.begin(), range.end(), item) != range.end();
+}
+/// Whether `word` is in a list of words kept as one text, separated by single spaces.
+bool listed(std::string_view word, std::string_view list);
+
+std::string lower(std::string_view text);
+std::string upper(std::string_view text);
+std::string_view trim(std::string_view text);
+/// Empty pieces are dropped.
+Strings split(std::string_view text, std::string_view separators);
+std::string join(const Strings& parts, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+/// What follows the last `/`.
+std::string_view base_name(std::string_view path);
+
+/// The candidate that `word` is most likely a misspelling of, if any is close.
+std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
+/// `; did you mean 'x'?` where a candidate is close, else the list of them all.
+std::string suggestion(std::string_view word, const Strings& candidates);
+
+std::optional<std::string> decode_base64(std::string_view text);
+
+} // namespace ztune

@@ -1,0 +1,89 @@
+#include "util/time.hpp"
+
+#include "util/numbers.hpp"
+#include "util/strings.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <ctime>
+
+namespace ztune {
+namespace {
+
+Duration from_seconds(double seconds) {
+    return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
+}
+
+} // namespace
+
+Time current_time() {
+    return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+std::string format_time(Time time) {
+    const auto whole = std::chrono::floor<std::chrono::seconds>(time);
+    const std::time_t seconds = whole.time_since_epoch().count();
+    std::tm utc{};
+    gmtime_r(&seconds, &utc);
+    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900,
+                       utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+                       (time - whole) / std::chrono::milliseconds(1));
+}
+
+std::optional<Time> parse_time(std::string_view text) {
+    const std::string copy(text);
+    std::tm utc{};
+    const char* const rest = strptime(copy.c_str(), "%Y-%m-%dT%H:%M:%S", &utc);
+    if (rest == nullptr || !copy.ends_with('Z')) {
+        return std::nullopt;
+    }
+    std::string fraction = std::string("0") + rest;
+    fraction.pop_back();
+    const auto seconds = parse_decimal(fraction);
+    if (!seconds || *seconds >= 1) {
+        return std::nullopt;
+    }
+    return Time(std::chrono::seconds(timegm(&utc))) + from_seconds(*seconds);
+}
+
+std::optional<Duration> parse_duration(std::string_view text) {
+    constexpr std::string_view units = "dhms";
+    constexpr std::array<double, 4> unit_seconds{86400, 3600, 60, 1};
+    constexpr double longest = 100 * 365.25 * 86400;
+
+    const std::string spelled =
+        replace_all(lower(text), " ", "") + (parse_decimal(text) ? "s" : "");
+    std::string_view rest = spelled;
+    double seconds = 0;
+    for (std::size_t smallest = 0; !rest.empty();) {
+        const std::size_t length = number_length(rest);
+        if (length == 0 || length == rest.size() || rest[0] == '-') {
+            return std::nullopt;
+        }
+        const std::size_t unit = units.find(rest[length], smallest);
+        if (unit == std::string_view::npos) {
+            return std::nullopt;
+        }
+        seconds += parse_decimal(rest.substr(0, length)).value_or(0) * unit_seconds.at(unit);
+        smallest = unit + 1;
+        rest.remove_prefix(length + 1);
+    }
+    if (spelled.empty() || seconds > longest) {
+        return std::nullopt;
+    }
+    return from_seconds(seconds);
+}
+
+std::string format_duration(Duration duration) {
+    const auto seconds = std::chrono::round<std::chrono::seconds>(duration).count();
+    if (seconds < 60) {
+        return fmt::format("{:.1f}s", to_seconds(duration));
+    }
+    if (seconds < 3600) {
+        return fmt::format("{}m{:02}s", seconds / 60, seconds % 60);
+    }
+    return fmt::format("{}h{:02}m", seconds / 3600, seconds / 60 % 60);
+}
+
+} // namespace ztune

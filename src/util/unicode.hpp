@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ztune {
+
+/// The length of the UTF-8 character that `text` starts with: 0 if it is invalid, and more than
+/// `text.size()` if it is valid so far but cut short.
+std::size_t utf8_length(std::string_view text);
+
+/// `text` with U+FFFD in place of each invalid byte.
+std::string valid_utf8(std::string_view text);
+
+/// One line that is safe on a terminal: control characters are spelled out.
+std::string printable(std::string_view text);
+
+/// A printable line of at most about `limit` bytes.
+std::string excerpt(std::string_view text, std::size_t limit = 160);
+
+/// A text file's bytes as UTF-8 with `\n` line ends, whatever its BOM, UTF-16 or CRLF.
+std::string decode_text_file(std::string_view bytes);
+
+} // namespace ztune

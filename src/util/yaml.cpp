@@ -1,0 +1,218 @@
+#include "util/yaml.hpp"
+
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/unicode.hpp"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/mark.h>
+#include <yaml-cpp/parser.h>
+
+#include <map>
+#include <set>
+#include <sstream>
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t largest_file = std::size_t{8} << 20U;
+constexpr std::size_t deepest = 100;
+constexpr std::size_t most_nodes = 200'000;
+constexpr std::size_t most_text = 4 * largest_file;
+
+[[noreturn]] void fail_at(const Yaml& node, const std::string& message) {
+    YAML::Mark mark;
+    mark.line = node.line - 1;
+    mark.column = node.column - 1;
+    throw YAML::ParserException(mark, message);
+}
+
+Yaml node_at(const YAML::Mark& mark, Yaml::Kind kind) {
+    Yaml node;
+    node.kind = kind;
+    node.line = mark.line + 1;
+    node.column = mark.column + 1;
+    return node;
+}
+
+/// Pairs up a map's keys and values, which were gathered as its items.
+void close_map(Yaml& map) {
+    std::set<std::string> keys;
+    std::vector<Yaml> merged;
+    for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) {
+        Yaml& key = map.items[i];
+        Yaml& value = map.items[i + 1];
+        if (key.is_list() || key.is_map()) {
+            fail_at(key, "a key must be a single word or a quoted text");
+        }
+        if (key.text == "<<" && !key.quoted) {
+            const std::vector<Yaml> maps = value.is_list() ? value.items : std::vector{value};
+            merged.insert(merged.end(), maps.begin(), maps.end());
+        } else if (keys.insert(key.text).second) {
+            map.entries.push_back({std::move(key), std::move(value)});
+        } else {
+            fail_at(key, fmt::format("the key '{}' is repeated; keep one", key.text));
+        }
+    }
+    map.items.clear();
+    for (Yaml& other : merged) {
+        if (!other.is_map()) {
+            fail_at(other, "<< takes a map or a list of maps");
+        }
+        for (Yaml::Entry& entry : other.entries) {
+            if (keys.insert(entry.key.text).second) {
+                map.entries.push_back(std::move(entry));
+            }
+        }
+    }
+}
+
+class Builder : public YAML::EventHandler {
+public:
+    explicit Builder(std::vector<Yaml>& documents) : documents_(&documents) {}
+
+    void OnDocumentStart(const YAML::Mark& mark) override {
+        // yaml-cpp reports empty documents without end at a stray comma.
+        if (mark.pos == last_document_) {
+            fail_at(node_at(mark, Yaml::Kind::null), "unexpected character");
+        }
+        last_document_ = mark.pos;
+        anchors_.clear();
+    }
+    void OnDocumentEnd() override {}
+    void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+        add(counted(node_at(mark, Yaml::Kind::null)), anchor);
+    }
+    void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+        const auto found = anchors_.find(anchor);
+        if (found == anchors_.end()) {
+            fail_at(node_at(mark, Yaml::Kind::null), "an alias cannot be inside its own anchor");
+        }
+        add(counted(found->second), YAML::NullAnchor);
+    }
+    void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                  const std::string& text) override {
+        Yaml node = node_at(mark, Yaml::Kind::scalar);
+        node.text = text;
+        node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
+        add(counted(node), anchor);
+    }
+    void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                         YAML::EmitterStyle::value /*style*/) override {
+        open_.emplace_back(counted(node_at(mark, Yaml::Kind::list)), anchor);
+    }
+    void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                    YAML::EmitterStyle::value /*style*/) override {
+        open_.emplace_back(counted(node_at(mark, Yaml::Kind::map)), anchor);
+    }
+    void OnSequenceEnd() override { close(); }
+    void OnMapEnd() override { close(); }
+
+private:
+    void count(const Yaml& node, std::size_t depth) {
+        text_ += node.text.size();
+        if (depth > deepest) {
+            fail_at(node, fmt::format("nested more than {} deep", deepest));
+        }
+        if (++nodes_ > most_nodes || text_ > most_text) {
+            fail_at(node, fmt::format("more than {} values or {} MiB once aliases are expanded",
+                                      most_nodes, most_text >> 20U));
+        }
+        for (const Yaml& item : node.items) {
+            count(item, depth + 1);
+        }
+        for (const auto& [key, value] : node.entries) {
+            count(key, depth + 1);
+            count(value, depth + 1);
+        }
+    }
+    Yaml counted(const Yaml& node) {
+        count(node, open_.size());
+        return node;
+    }
+    void close() {
+        auto [node, anchor] = std::move(open_.back());
+        open_.pop_back();
+        if (node.is_map()) {
+            close_map(node);
+        }
+        add(std::move(node), anchor);
+    }
+    void add(Yaml node, YAML::anchor_t anchor) {
+        if (anchor != YAML::NullAnchor) {
+            anchors_[anchor] = node;
+        }
+        if (!open_.empty()) {
+            open_.back().first.items.push_back(std::move(node));
+        } else if (!node.is_null()) {
+            documents_->push_back(std::move(node));
+        }
+    }
+
+    std::vector<Yaml>* documents_;
+    std::vector<std::pair<Yaml, YAML::anchor_t>> open_;
+    std::map<YAML::anchor_t, Yaml> anchors_;
+    std::size_t nodes_ = 0;
+    std::size_t text_ = 0;
+    int last_document_ = -1;
+};
+
+std::string_view line_of(std::string_view text, int index) {
+    for (; index > 0 && contains(text, "\n"); --index) {
+        text.remove_prefix(text.find('\n') + 1);
+    }
+    return text.substr(0, text.find('\n'));
+}
+
+/// Advice for the mistakes that people make most.
+std::string_view hint(const YAML::Exception& error, std::string_view line) {
+    if (contains(error.msg, "escape") || contains(error.msg, "hex")) {
+        return "; in \"double quotes\" a backslash starts an escape, so write a regex in 'single "
+               "quotes'";
+    }
+    if (contains(error.msg, "flow") && contains(line, "${{")) {
+        return "; inside {...} or [...] a template needs quotes: '${{ name }}'";
+    }
+    if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+        return "; YAML is indented with spaces, never tabs";
+    }
+    if (contains(error.msg, "illegal map value")) {
+        return "; check the indentation, and put quotes around a value that holds ': '";
+    }
+    return "";
+}
+
+} // namespace
+
+const Yaml& Yaml::operator[](std::string_view key) const {
+    static const Yaml null;
+    const auto found =
+        std::ranges::find_if(entries, [&](const Entry& entry) { return entry.key.text == key; });
+    return found == entries.end() ? null : found->value;
+}
+
+std::string read_yaml_text(const std::filesystem::path& path) {
+    return decode_text_file(read_file(path, largest_file));
+}
+
+std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file) {
+    if (text.find('\0') != std::string_view::npos) {
+        fail("{}:1:1: this is not a text file", file);
+    }
+    std::istringstream stream{std::string(text)};
+    std::vector<Yaml> documents;
+    try {
+        YAML::Parser parser(stream);
+        Builder builder(documents);
+        while (parser.HandleNextDocument(builder)) {
+        }
+    } catch (const YAML::Exception& error) {
+        fail("{}:{}:{}: {}{}", file, std::max(error.mark.line, 0) + 1,
+             std::max(error.mark.column, 0) + 1, error.msg,
+             hint(error, line_of(text, error.mark.line)));
+    }
+    return documents;
+}
+
+} // namespace ztune
