@@ -1,0 +1,68 @@
+#include "spec/meaning.hpp"
+
+#include "spec/names.hpp"
+
+namespace ztune {
+namespace {
+
+Json meaning_of(const Reading& reading) {
+    return Json::object({{"regex", reading.regex},
+                         {"multiline", reading.multiline},
+                         {"take", static_cast<int>(reading.take)},
+                         {"skip", reading.skip}});
+}
+
+Json meaning_of(const std::vector<Template>& values) {
+    Json json = Json::array();
+    for (const Template& value : values) {
+        json.push(value.meaning());
+    }
+    return json;
+}
+
+Json meaning_of(const std::vector<OptionRule>& rules) {
+    Json json = Json::object();
+    for (const OptionRule& rule : rules) {
+        json.member(rule.option) = meaning_of(rule.values);
+    }
+    return json;
+}
+
+Json meaning_of(const Patch& patch) {
+    Json json = Json::object({{"env", Json::object()}, {"fields", patch.fields}});
+    for (const auto& [name, value] : patch.env) {
+        json.member("env").member(name) = Json::array({value.meaning()});
+    }
+    for (const CommandRules& rules : patch.command) {
+        json.member("command").push(Json::object({{"program", rules.program},
+                                                  {"set", meaning_of(rules.set)},
+                                                  {"launcher", meaning_of(rules.launcher)},
+                                                  {"remove", rules.remove},
+                                                  {"append", meaning_of(rules.append)}}));
+    }
+    return json;
+}
+
+} // namespace
+
+Json meaning_of(const Spec& spec) {
+    const Objective& goal = spec.objective;
+    Json objective = goal.reading ? meaning_of(*goal.reading) : Json::object();
+    objective.member("source") = goal.duration ? "duration" : "log";
+    objective.member("value") = goal.value.text();
+    objective.member("direction") = name_of(goal.direction);
+    Json metrics = Json::object();
+    for (const Metric& metric : spec.metrics) {
+        metrics.member(metric.name) = meaning_of(metric.reading);
+    }
+    const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
+    return Json::object({{"parameters", parameter_names(spec)},
+                         {"patch", meaning_of(spec.patch)},
+                         {"objective", objective},
+                         {"metrics", metrics},
+                         {"container", kubernetes != nullptr ? kubernetes->container : ""},
+                         {"replicas", spec.patch.replicas},
+                         {"logs", static_cast<int>(spec.logs)}});
+}
+
+} // namespace ztune

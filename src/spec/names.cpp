@@ -1,0 +1,66 @@
+#include "spec/names.hpp"
+
+#include "util/error.hpp"
+
+namespace ztune {
+
+Strings parameter_names(const Spec& spec) {
+    Strings names;
+    for (const auto& [name, place] : spec.places) {
+        names.push_back(name);
+    }
+    return names;
+}
+
+void check_known(const Strings& used, const Strings& known) {
+    for (const std::string& name : used) {
+        if (!has(known, name)) {
+            fail("unknown name '{}'{}", name, suggestion(name, known));
+        }
+    }
+}
+
+void check_template_names(const Strings& used, const Spec& spec) {
+    Strings known = parameter_names(spec);
+    for (const auto& [name, value] : trial_scope({}, "", 0, 0, "").values) {
+        known.push_back(name);
+    }
+    check_known(used, known);
+}
+
+Strings unpatched_parameters(const Spec& spec, const Json& base_job) {
+    Strings unused = parameter_names(spec);
+    const auto use = [&](const Strings& names) {
+        std::erase_if(unused, [&](const std::string& name) { return has(names, name); });
+    };
+    use(template_names(base_job));
+    use(template_names(spec.patch.fields));
+    for (const auto& [name, value] : spec.patch.env) {
+        use(value.names());
+    }
+    for (const CommandRules& rules : spec.patch.command) {
+        std::ranges::for_each(rules.append, use, &Template::names);
+        for (const auto* const options : {&rules.set, &rules.launcher}) {
+            for (const OptionRule& rule : *options) {
+                std::ranges::for_each(rule.values, use, &Template::names);
+            }
+        }
+    }
+    return unused;
+}
+
+void check_parameters_are_used(const Spec& spec, const Json& base_job) {
+    Strings lines;
+    for (const std::string& name : unpatched_parameters(spec, base_job)) {
+        if (!has(spec.objective.value.names(), name)) {
+            lines.push_back(fmt::format("{0}: nothing uses the parameter '{1}'; pass it to the job "
+                                        "as ${{{{ {1} }}}} under patch, or remove it",
+                                        spec.places.at(name), name));
+        }
+    }
+    if (!lines.empty()) {
+        throw Error(join(lines, "\n"));
+    }
+}
+
+} // namespace ztune

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "spec/spec.hpp"
+
+namespace ztune {
+
+Strings parameter_names(const Spec& spec);
+
+/// Throws `Error` for the first of `used` that is not `known`.
+void check_known(const Strings& used, const Strings& known);
+/// Throws `Error` for a name that a template cannot use.
+void check_template_names(const Strings& used, const Spec& spec);
+
+/// The parameters that neither the patch nor `base_job`'s templates pass to the job.
+Strings unpatched_parameters(const Spec& spec, const Json& base_job);
+
+/// Throws `Error` with a line for each parameter that nothing uses at all.
+void check_parameters_are_used(const Spec& spec, const Json& base_job);
+
+} // namespace ztune

@@ -1,0 +1,181 @@
+#include "spec/parts.hpp"
+
+#include <cmath>
+#include <set>
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t most_parameters = 1000;
+constexpr double largest_float = 1e300;
+/// Neighbouring values must differ within fifteen digits.
+constexpr double finest_step = 1e-13;
+
+enum class Form : std::uint8_t { real, integer, categorical, boolean };
+
+void check_name(const std::string& name) {
+    const Strings parts = split(name, ".");
+    if (parts.empty() || join(parts, ".") != name || !is_identifier(replace_all(name, ".", "_"))) {
+        fail("a name starts with a letter and has only letters, digits, _ and dots, so that "
+             "expressions can use it");
+    }
+    if (Expression::is_keyword(name) || name == "reading" || name.starts_with("trial.") ||
+        name.starts_with("study.")) {
+        fail("expressions reserve this name; choose another");
+    }
+}
+
+void read_choices(const Yaml& list, Parameter& parameter) {
+    if (!list.is_list() || list.items.empty()) {
+        fail("expected a list of choices, such as [16, 32, 64]");
+    }
+    std::set<std::pair<bool, std::string>> seen;
+    for (const Yaml& item : list.items) {
+        const Value choice = to_value(item);
+        if (!seen.emplace(choice.is_null(), choice.text()).second) {
+            fail("the choice '{}' is repeated", choice.text());
+        }
+        parameter.choices.push_back(choice);
+    }
+    if (parameter.ordered()) {
+        std::ranges::stable_sort(parameter.choices, {}, &Value::number);
+    }
+}
+
+Value to_bound(const Yaml& node, const Parameter& parameter) {
+    constexpr std::int64_t largest_integer = (std::int64_t{1} << 62U) + (std::int64_t{1} << 61U);
+    if (parameter.type == Parameter::Type::integer) {
+        return Value::of_integer(to_integer(node, -largest_integer, largest_integer));
+    }
+    const double number = to_number(node).number();
+    if (std::abs(number) > largest_float) {
+        fail("must lie between -{0} and {0}", largest_float);
+    }
+    return Value::of_real(number);
+}
+
+void read_range(const Section& section, Parameter& parameter) {
+    section.require("low", "the smallest value",
+                    [&](const Yaml& node) { parameter.low = to_bound(node, parameter); });
+    section.require("high", "the largest value", [&](const Yaml& node) {
+        parameter.high = to_bound(node, parameter);
+        if (!parameter.low.is_null() && (parameter.high.number() < parameter.low.number() ||
+                                         parameter.high.integer() < parameter.low.integer())) {
+            fail("{} is below low, {}", node.text, parameter.low.text());
+        }
+    });
+    section.read("log", [&](const Yaml& node) {
+        parameter.log = to_boolean(node);
+        if (parameter.log && !parameter.low.is_null() && parameter.low.number() <= 0) {
+            fail("a log scale needs low above 0, found {}", parameter.low.text());
+        }
+    });
+    section.read("step", [&](const Yaml& node) {
+        const Value step = to_bound(node, parameter);
+        const double largest =
+            std::max(std::abs(parameter.low.number()), std::abs(parameter.high.number()));
+        if (step.number() <= 0) {
+            fail("must be above 0, found {}", node.text);
+        }
+        if (!step.is_integer() && step.number() < largest * finest_step) {
+            fail("is too small for this range; leave it out");
+        }
+        parameter.step = step;
+    });
+}
+
+void read_default(const Section& section, Parameter& parameter) {
+    if (parameter.type == Parameter::Type::categorical && section.mentions("default")) {
+        parameter.default_value = parameter.match({});
+    }
+    section.read("default", [&](const Yaml& node) {
+        if (parameter.type != Parameter::Type::categorical) {
+            parameter.default_value = parameter.match(to_number(node));
+            if (!parameter.default_value) {
+                fail("{} is not one of its values, {} to {}{}", node.text, parameter.low.text(),
+                     parameter.high.text(),
+                     parameter.step ? " in steps of " + parameter.step->text() : "");
+            }
+            return;
+        }
+        parameter.default_value = parameter.match(to_value(node));
+        if (!parameter.default_value) {
+            parameter.default_value = parameter.match(Value::of_plain(node.text));
+        }
+        if (!parameter.default_value) {
+            fail("'{}' is not one of its choices; add it to them", node.text);
+        }
+    });
+}
+
+std::optional<Form> read_form(const Section& section) {
+    if (section.find("type") == nullptr && section.find("choices") != nullptr) {
+        return Form::categorical;
+    }
+    std::optional<Form> form;
+    section.require("type", "float, int, categorical or bool", [&](const Yaml& node) {
+        form = static_cast<Form>(to_word(node, {"float", "int", "categorical", "bool"}));
+    });
+    return form;
+}
+
+void read_parameter(const Section& section, Parameter& parameter) {
+    const auto form = read_form(section);
+    if (!form) {
+        return;
+    }
+    const std::size_t mistakes_before = section.mistakes().count();
+    const bool range = *form == Form::real || *form == Form::integer;
+    for (const std::string_view key : {"low", "high", "log", "step", "choices"}) {
+        const bool allowed = key == "choices" ? *form == Form::categorical : range;
+        if (!allowed && section.mentions(key)) {
+            section.complain(key, section.path(key) + " does not go with this type");
+        }
+    }
+    if (range) {
+        parameter.type = *form == Form::real ? Parameter::Type::real : Parameter::Type::integer;
+        read_range(section, parameter);
+    } else if (*form == Form::boolean) {
+        parameter.choices = {Value::of_boolean(false), Value::of_boolean(true)};
+    } else {
+        section.require("choices", "a list such as [16, 32, 64]",
+                        [&](const Yaml& node) { read_choices(node, parameter); });
+    }
+    const bool whole = !range || (!parameter.low.is_null() && !parameter.high.is_null());
+    if (whole && section.mistakes().count() == mistakes_before) {
+        read_default(section, parameter);
+    }
+}
+
+} // namespace
+
+void read_parameters(const Section& top, Spec& spec) {
+    top.require("parameters", "what to tune, such as 'batch_size: [16, 32, 64]'",
+                [](const Yaml& node) {
+                    if (node.is_map() && node.entries.empty()) {
+                        fail("there is nothing to tune");
+                    }
+                });
+    top.each("parameters", [&](const Yaml::Entry& entry) {
+        if (spec.space.size() == most_parameters) {
+            fail("a spec can have at most {} parameters", most_parameters);
+        }
+        Parameter& parameter = spec.space.emplace_back();
+        parameter.name = entry.key.text;
+        spec.places[parameter.name] = top.mistakes().place(entry.key);
+        check_name(parameter.name);
+        if (entry.value.is_list()) {
+            read_choices(entry.value, parameter);
+            return;
+        }
+        if (!entry.value.is_map()) {
+            fail("expected a list of choices, or a map such as {{type: int, low: 1, high: 8}}");
+        }
+        read_parameter(Section(entry.value, "parameters." + parameter.name,
+                               {"type", "low", "high", "log", "step", "choices", "default"},
+                               top.mistakes()),
+                       parameter);
+    });
+}
+
+} // namespace ztune

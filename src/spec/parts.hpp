@@ -1,0 +1,21 @@
+#pragma once
+
+#include "spec/section.hpp"
+#include "spec/spec.hpp"
+
+namespace ztune {
+
+// Each reads its keys of the spec's top level into `spec`. Parameters come first.
+
+void read_parameters(const Section& top, Spec& spec);
+void read_job(const Section& top, const std::filesystem::path& folder, Spec& spec);
+void read_patch(const Section& top, Spec& spec);
+void read_objective(const Section& top, Spec& spec);
+
+/// A scalar whose templates use only names that exist. Throws `Error` otherwise.
+Template to_template(const Yaml& node, const Spec& spec);
+
+/// Throws `Error` unless the key can name an environment variable.
+std::string to_variable_name(const Yaml& key);
+
+} // namespace ztune

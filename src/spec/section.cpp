@@ -1,0 +1,191 @@
+#include "spec/section.hpp"
+
+#include "util/numbers.hpp"
+#include "util/unicode.hpp"
+
+#include <set>
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t most_told = 100;
+
+std::string described(const Yaml& node) {
+    if (node.is_scalar()) {
+        return "'" + excerpt(node.text, 60) + "'";
+    }
+    if (node.is_null()) {
+        return "nothing";
+    }
+    return node.is_list() ? "a list" : "a map";
+}
+
+} // namespace
+
+std::string Mistakes::place(const Yaml& node) const {
+    return fmt::format("{}:{}:{}", file_, node.line, node.column);
+}
+
+void Mistakes::add(const Yaml& node, const std::string& message) {
+    errors_.push_back({{node.line, node.column}, place(node) + ": " + printable(message)});
+}
+
+void Mistakes::warn(const Yaml& node, const std::string& message) {
+    warnings_.push_back(place(node) + ": " + message);
+}
+
+bool Mistakes::attempt(const Yaml& node, const std::string& what,
+                       const std::function<void()>& step) {
+    try {
+        step();
+        return true;
+    } catch (const Error& error) {
+        add(node, what + ": " + error.what());
+        return false;
+    }
+}
+
+void Mistakes::throw_if_any() {
+    std::ranges::sort(errors_);
+    Strings lines;
+    for (const auto& [position, line] : errors_) {
+        if (lines.size() == most_told) {
+            lines.push_back(fmt::format("  and {} more", errors_.size() - most_told));
+            break;
+        }
+        lines.push_back(line);
+    }
+    if (!lines.empty()) {
+        throw Error(join(lines, "\n"));
+    }
+}
+
+std::string to_text(const Yaml& node) {
+    if (!node.is_scalar()) {
+        fail("expected a single value, found {}", described(node));
+    }
+    if (node.text.find('\0') != std::string::npos || valid_utf8(node.text) != node.text) {
+        fail("{} is not plain UTF-8 text; save the file as UTF-8", described(node));
+    }
+    return node.text;
+}
+
+Value to_value(const Yaml& node) {
+    if (node.is_null()) {
+        return {};
+    }
+    return node.quoted ? Value::of_text(to_text(node)) : Value::of_plain(to_text(node));
+}
+
+Value to_number(const Yaml& node) {
+    const Value value = Value::of_plain(trim(node.text));
+    if (!value.is_number()) {
+        fail("expected a number, found {}", described(node));
+    }
+    const auto whole = value.is_integer() ? value.integer() : whole_number(value.number());
+    return whole ? Value::of_integer(*whole) : value;
+}
+
+std::int64_t to_integer(const Yaml& node, std::int64_t least, std::int64_t most) {
+    const Value value = to_number(node);
+    if (!value.is_integer()) {
+        fail("expected a whole number, found {}", described(node));
+    }
+    if (value.integer() < least) {
+        fail("must be at least {}, found {}", least, node.text);
+    }
+    if (value.integer() > most) {
+        fail("must be at most {}, found {}", most, node.text);
+    }
+    return value.integer();
+}
+
+bool to_boolean(const Yaml& node) {
+    const std::string word = lower(node.text);
+    if (!one_of(word, {"true", "false"})) {
+        fail("expected true or false, found {}", described(node));
+    }
+    return word == "true";
+}
+
+std::size_t to_word(const Yaml& node, const Strings& words) {
+    const auto found = std::ranges::find(words, lower(trim(to_text(node))));
+    if (found == words.end()) {
+        fail("{} is not known{}", described(node), suggestion(node.text, words));
+    }
+    return static_cast<std::size_t>(found - words.begin());
+}
+
+std::vector<Yaml> to_list(const Yaml& node) {
+    return node.is_list() || node.is_null() ? node.items : std::vector{node};
+}
+
+Section::Section(const Yaml& node, std::string path, const Strings& keys, Mistakes& mistakes)
+    : node_(&node), path_(std::move(path)), mistakes_(&mistakes) {
+    const std::string name = path_.empty() ? "the spec" : path_;
+    if (!node.is_map() && !node.is_null()) {
+        mistakes.add(node, fmt::format("{} must be a map with keys such as {}, found {}", name,
+                                       keys.front(), described(node)));
+        misspelled_ = keys;
+    }
+    std::set<std::string> seen;
+    for (const auto& [key, value] : node.entries) {
+        if (!has(keys, lower(key.text))) {
+            mistakes.add(key, fmt::format("unknown key {} in {}{}", described(key), name,
+                                          suggestion(key.text, keys)));
+            misspelled_.push_back(nearest(key.text, keys).value_or(""));
+        } else if (!seen.insert(lower(key.text)).second) {
+            mistakes.add(key, fmt::format("the key '{}' is repeated; keep one", key.text));
+        }
+    }
+}
+
+const Yaml::Entry* Section::entry(std::string_view key) const {
+    const auto found = std::ranges::find_if(
+        node_->entries, [&](const Yaml::Entry& entry) { return lower(entry.key.text) == key; });
+    return found == node_->entries.end() ? nullptr : &*found;
+}
+
+const Yaml* Section::find(std::string_view key) const {
+    const Yaml::Entry* const found = entry(key);
+    return found == nullptr || found->value.is_null() ? nullptr : &found->value;
+}
+
+std::string Section::path(std::string_view key) const {
+    return (path_.empty() ? "" : path_ + ".") + std::string(key);
+}
+
+void Section::read(std::string_view key, const Reader& reader) const {
+    if (const Yaml* const value = find(key)) {
+        mistakes_->attempt(*value, path(key), [&] { reader(*value); });
+    }
+}
+
+void Section::require(std::string_view key, std::string_view advice, const Reader& reader) const {
+    if (find(key) == nullptr) {
+        complain(key, fmt::format("{} is missing: {}", path(key), advice));
+    }
+    read(key, reader);
+}
+
+void Section::each(std::string_view key,
+                   const std::function<void(const Yaml::Entry&)>& reader) const {
+    read(key, [&](const Yaml& map) {
+        if (!map.is_map()) {
+            fail("expected a map of 'name: value' lines, found {}", described(map));
+        }
+        for (const Yaml::Entry& item : map.entries) {
+            mistakes_->attempt(item.key, path(key) + "." + item.key.text, [&] { reader(item); });
+        }
+    });
+}
+
+void Section::complain(std::string_view key, const std::string& message) const {
+    const Yaml::Entry* const found = entry(key);
+    // A misspelled key has been reported already.
+    if (found != nullptr || !has(misspelled_, key)) {
+        mistakes_->add(found != nullptr ? found->key : *node_, message);
+    }
+}
+
+} // namespace ztune

@@ -1,0 +1,96 @@
+#include "spec/spec.hpp"
+
+#include "spec/names.hpp"
+#include "spec/parts.hpp"
+#include "util/files.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+void read_running(const Section& top, Spec& spec) {
+    const auto read_count = [&](std::string_view key, std::int64_t most, int& out) {
+        top.read(key, [&](const Yaml& node) { out = static_cast<int>(to_integer(node, 1, most)); });
+    };
+    read_count("trials", Spec::most_trials, spec.trials);
+    read_count("parallel", Spec::most_parallel, spec.parallel);
+    read_count("max_failures", Spec::most_trials, spec.max_failures);
+    top.read("seed", [&](const Yaml& node) {
+        spec.seed = to_integer(node, std::numeric_limits<std::int64_t>::min());
+    });
+    top.read("timeout", [&](const Yaml& node) {
+        spec.timeout = parse_duration(to_text(node));
+        if (!spec.timeout || *spec.timeout <= Duration::zero()) {
+            fail("'{}' is not a duration above zero, such as 90, 90s, 15m, 1h30m or 2d", node.text);
+        }
+    });
+    top.read_word("cleanup", {"always", "on_success", "never"}, spec.cleanup);
+    top.read_word("sampler", {"auto", "tpe", "sobol", "random", "grid"}, spec.sampler);
+    for (const Parameter& parameter : spec.space) {
+        if (spec.sampler == Sampler::grid && parameter.type == Parameter::Type::real &&
+            !parameter.size()) {
+            top.complain("sampler", fmt::format("sampler: a grid needs a step for the float '{}'",
+                                                parameter.name));
+        }
+    }
+}
+
+/// A manifest may use parameters too, so with one this check waits until it is read.
+void check_use(const Spec& spec) {
+    if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
+        check_parameters_are_used(spec, Json::array({local->command, local->env}));
+    } else if (std::get<KubernetesSettings>(spec.job).file.empty()) {
+        check_parameters_are_used(spec, {});
+    }
+}
+
+} // namespace
+
+void check_study_name(const std::string& name) {
+    constexpr std::size_t longest = 200;
+    if (trim(name).empty() || name == "." || name == ".." || contains(name, "/") ||
+        name.size() > longest || printable(name) != name) {
+        fail("'{}' cannot name a study: it becomes a folder's name, so it needs 1 to {} "
+             "printable characters and no /",
+             excerpt(name), longest);
+    }
+}
+
+Spec parse_spec(const SpecSource& source) {
+    const std::string file = display_path(source.path);
+    const std::vector<Yaml> documents = parse_yaml(source.text, file);
+    if (documents.empty()) {
+        fail("{}:1:1: the spec is empty; it needs job, parameters and objective", file);
+    }
+    Mistakes mistakes(file);
+    if (documents.size() > 1) {
+        mistakes.add(documents[1], "a spec is one YAML document, and a second starts here");
+    }
+    if (documents[0]["apiVersion"].is_scalar()) {
+        fail("{}: this is a Kubernetes manifest, not a spec; name it in a spec, under "
+             "job.kubernetes.file",
+             mistakes.place(documents[0]));
+    }
+    const Section top(documents[0], "",
+                      {"job", "parameters", "patch", "objective", "metrics", "name", "trials",
+                       "parallel", "timeout", "max_failures", "cleanup", "sampler", "seed"},
+                      mistakes);
+    Spec spec;
+    spec.name = source.path.stem().string();
+    top.read("name", [&](const Yaml& node) {
+        spec.name = to_text(node);
+        check_study_name(spec.name);
+    });
+    read_parameters(top, spec);
+    read_job(top, source.path.parent_path(), spec);
+    read_patch(top, spec);
+    read_objective(top, spec);
+    read_running(top, spec);
+    // After other mistakes a parameter may only seem unused.
+    mistakes.throw_if_any();
+    check_use(spec);
+    spec.warnings = mistakes.warnings();
+    return spec;
+}
+
+} // namespace ztune

@@ -1,0 +1,126 @@
+#pragma once
+
+#include "core/parameter.hpp"
+#include "core/template.hpp"
+#include "core/trial.hpp"
+
+#include <filesystem>
+#include <map>
+#include <variant>
+
+namespace ztune {
+
+struct LocalSettings {
+    /// Text for `sh -c`, or a list. Like `env`, it may hold templates.
+    Json command;
+    /// Each name's text, or null to unset it.
+    Json env = Json::object();
+    std::filesystem::path workdir;
+    std::string workdir_as_written = ".";
+};
+
+/// Which of a job's logs the number is read from.
+enum class LogChoice : std::uint8_t { automatic, first, last };
+
+/// An empty text or path means the default.
+struct KubernetesSettings {
+    std::string name;
+    std::filesystem::path file;
+    std::string kind;
+    std::string name_space;
+    std::string context;
+    std::filesystem::path kubeconfig;
+    std::string container;
+};
+
+struct OptionRule {
+    std::string option;
+    std::vector<Template> values;
+    /// Written as a list, even of one.
+    bool list = false;
+};
+
+/// The edits for one program.
+struct CommandRules {
+    std::string program;
+    std::vector<OptionRule> set;
+    std::vector<OptionRule> launcher;
+    Strings remove;
+    std::vector<Template> append;
+};
+
+struct Patch {
+    std::vector<std::pair<std::string, Template>> env;
+    std::vector<CommandRules> command;
+    /// From JSON pointers to values, whose texts may hold templates.
+    Json fields = Json::object();
+    /// The replica types that `env` and `command` reach; empty for the default.
+    Strings replicas;
+};
+
+enum class Take : std::uint8_t { last, first, min, max, mean, median, harmonic_mean };
+
+/// How one number is read from a log.
+struct Reading {
+    std::string regex;
+    bool multiline = false;
+    Take take = Take::last;
+    std::int64_t skip = 0;
+};
+
+struct Metric {
+    std::string name;
+    Reading reading;
+    std::optional<double> min;
+    std::optional<double> max;
+};
+
+struct Objective {
+    /// Nothing where the reading is the job's duration, or `value` needs none.
+    std::optional<Reading> reading;
+    bool duration = false;
+    Expression value = Expression::parse("reading");
+    Direction direction = Direction::minimize;
+};
+
+enum class Cleanup : std::uint8_t { always, on_success, never };
+enum class Sampler : std::uint8_t { automatic, tpe, sobol, random, grid };
+
+/// A spec's file as it is kept in the database.
+struct SpecSource {
+    std::filesystem::path path; ///< absolute
+    std::string text;
+};
+
+struct Spec {
+    static constexpr std::int64_t most_trials = 1'000'000;
+    static constexpr std::int64_t most_parallel = 10'000;
+
+    std::string name;
+    std::variant<LocalSettings, KubernetesSettings> job;
+    LogChoice logs = LogChoice::automatic;
+    Space space;
+    Patch patch;
+    Objective objective;
+    std::vector<Metric> metrics;
+    int trials = 20;
+    int parallel = 1;
+    int max_failures = 10;
+    std::optional<Duration> timeout;
+    Cleanup cleanup = Cleanup::always;
+    Sampler sampler = Sampler::automatic;
+    std::optional<std::int64_t> seed;
+
+    /// `file:line:column` of each parameter, by name.
+    std::map<std::string, std::string> places;
+    /// What is allowed but probably not meant.
+    Strings warnings;
+};
+
+/// Throws one `Error` with a line for each mistake. Reads no file.
+Spec parse_spec(const SpecSource& source);
+
+/// Throws `Error` unless the name can be a folder's.
+void check_study_name(const std::string& name);
+
+} // namespace ztune
