@@ -1,0 +1,137 @@
+#include "extract/capture.hpp"
+
+#include "util/numbers.hpp"
+#include "util/strings.hpp"
+
+#include <limits>
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t longest_number = 400;
+
+/// The character at `at`, or a space outside the text (also where `at` has wrapped below zero).
+char at_or_space(std::string_view text, std::size_t at) {
+    return at < text.size() ? text[at] : ' ';
+}
+
+bool is_any(char c, std::string_view characters) {
+    return characters.find(c) != std::string_view::npos;
+}
+
+std::optional<double> parse_not_finite(std::string_view text) {
+    const bool negative = text.starts_with('-');
+    const std::string word = lower(text.substr(negative || text.starts_with('+') ? 1 : 0));
+    if (word == "nan") {
+        return std::numeric_limits<double>::quiet_NaN();
+    }
+    if (word == "inf" || word == "infinity") {
+        return (negative ? -1 : 1) * std::numeric_limits<double>::infinity();
+    }
+    return std::nullopt;
+}
+
+/// Whether `whole` is digits in threes, as in `1,234,567`.
+bool is_grouped(std::string_view whole, char separator) {
+    const Strings groups = split(whole, std::string(1, separator));
+    return groups.size() > 1 && join(groups, std::string(1, separator)) == whole &&
+           groups[0].size() <= 3 && groups[0][0] != '0' && std::ranges::all_of(groups, is_digits) &&
+           std::all_of(groups.begin() + 1, groups.end(),
+                       [](const std::string& group) { return group.size() == 3; });
+}
+
+/// `1,234.5`, `0,93` and `1.234,5`.
+std::optional<double> parse_with_commas(std::string_view text) {
+    const std::size_t sign = is_any(text[0], "+-") ? 1 : 0;
+    const std::string_view digits = text.substr(sign);
+    if (is_grouped(digits.substr(0, digits.find_first_of(".eE")), ',')) {
+        return parse_decimal(replace_all(text, ",", ""));
+    }
+    const std::string_view whole = digits.substr(0, digits.find(','));
+    if (!is_digits(whole) && !is_grouped(whole, '.')) {
+        return std::nullopt;
+    }
+    const std::string_view rest = digits.substr(whole.size() + 1);
+    return parse_decimal(replace_all(text.substr(0, sign + whole.size()), ".", "") + "." +
+                         std::string(rest));
+}
+
+std::optional<double> parse_number(std::string_view text) {
+    if (const auto plain = parse_decimal(text)) {
+        return plain;
+    }
+    return contains(text, ",") ? parse_with_commas(text) : parse_not_finite(text);
+}
+
+Span without_punctuation(std::string_view text, Span span) {
+    while (span.begin < span.end && is_any(text[span.begin], " \t\n([{\"'")) {
+        ++span.begin;
+    }
+    while (span.begin < span.end && is_any(text[span.end - 1], " \t\n.,;:!)]}\"'%")) {
+        --span.end;
+    }
+    return span;
+}
+
+/// Where the exponent ends that the capture stops before or inside; else the capture's own end.
+std::size_t end_with_exponent(std::string_view text, Span span) {
+    std::size_t at = span.begin;
+    while (at < span.end && !is_any(text[at], "eE")) {
+        ++at;
+    }
+    if (at_or_space(text, at) == '.' && is_any(at_or_space(text, at + 1), "eE")) {
+        ++at;
+    }
+    if (at == span.begin || !is_any(at_or_space(text, at), "eE")) {
+        return span.end;
+    }
+    at += is_any(at_or_space(text, at + 1), "+-") ? 2U : 1U;
+    if (!is_digit(at_or_space(text, at))) {
+        return span.end;
+    }
+    while (is_digit(at_or_space(text, at))) {
+        ++at;
+    }
+    return std::max(at, span.end);
+}
+
+/// Whether the digits, dots and commas around the capture make a longer number.
+bool is_inside_number(std::string_view text, Span span) {
+    const auto numeric = [&](std::size_t at) {
+        return is_any(at_or_space(text, at), "0123456789.,");
+    };
+    Span whole = span;
+    while (numeric(whole.begin - 1) && numeric(span.begin) &&
+           span.begin - whole.begin < longest_number) {
+        --whole.begin;
+    }
+    while (whole.begin < span.begin && !is_digit(text[whole.begin])) {
+        ++whole.begin;
+    }
+    while (numeric(whole.end) && whole.end - span.end < longest_number) {
+        ++whole.end;
+    }
+    whole = without_punctuation(text, whole);
+    return whole != span && parse_number(whole.of(text));
+}
+
+/// Whether the capture left out a minus sign, or is only another number's exponent.
+bool follows_sign(std::string_view text, Span span) {
+    const auto before = [&](std::size_t count) { return at_or_space(text, span.begin - count); };
+    return (before(1) == '-' && is_any(before(2), " \t\n=:([")) ||
+           (is_any(before(1), "+-") && is_any(before(2), "eE") && is_digit(before(3)));
+}
+
+} // namespace
+
+Capture read_capture(std::string_view text, Span group) {
+    Span span = without_punctuation(text, group);
+    if (span.begin == span.end || span.end - span.begin > longest_number) {
+        return {};
+    }
+    span.end = end_with_exponent(text, span);
+    const auto number = parse_number(span.of(text));
+    return {number, number && (is_inside_number(text, span) || follows_sign(text, span))};
+}
+
+} // namespace ztune

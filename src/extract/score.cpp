@@ -1,0 +1,113 @@
+#include "extract/score.hpp"
+
+#include "util/error.hpp"
+
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+/// A metric comes whole from the objective's log, or else from the first other that has it.
+Found find_metric(const Spec& spec, const std::vector<LogFindings>& logs, std::size_t metric) {
+    for (const LogFindings& log : logs) {
+        if (log.metrics[metric].readings > 0 || spec.logs != LogChoice::automatic) {
+            return log.metrics[metric];
+        }
+    }
+    return logs.empty() ? Found{} : logs[0].metrics[metric];
+}
+
+Found find_reading(const Spec& spec, const std::vector<LogFindings>& logs,
+                   std::optional<Duration> duration) {
+    if (!spec.objective.duration) {
+        return logs.empty() ? Found{0, {}, "the job left no log", {}} : logs[0].objective;
+    }
+    return duration ? Found{1, to_seconds(*duration), {}, {}}
+                    : Found{0, {}, "the back end does not tell how long the job ran", {}};
+}
+
+std::optional<Failure> unusable(const Found& found, const std::string& what) {
+    if (!found.value) {
+        return Failure{Reason::no_match, fmt::format("no {}: {}", what, found.problem)};
+    }
+    if (!std::isfinite(*found.value)) {
+        return Failure{
+            Reason::not_finite,
+            fmt::format("the {} is {}", what,
+                        std::isnan(*found.value) ? "nan" : fmt::format("{}", *found.value))};
+    }
+    return std::nullopt;
+}
+
+void evaluate(const Expression& expression, const Scope& scope, Score& score) {
+    try {
+        const Value value = expression.evaluate(scope);
+        if (!value.is_number() && !value.is_boolean()) {
+            fail("'{}' gives {}, not a number", expression.text(), value.to_json().dump());
+        }
+        score.value = value.number();
+    } catch (const Error& error) {
+        score.failure = {Reason::not_finite, fmt::format("objective.value: {}", error.what())};
+    }
+}
+
+} // namespace
+
+void order_logs(const Spec& spec, std::vector<LogFindings>& logs) {
+    if (logs.empty()) {
+        return;
+    }
+    std::reverse(logs.begin() + (spec.logs == LogChoice::last ? 0 : 1), logs.end());
+    const auto matched = std::ranges::find_if(
+        logs, [](const LogFindings& log) { return log.objective.readings > 0; });
+    if (spec.logs == LogChoice::automatic && matched != logs.end()) {
+        std::rotate(logs.begin(), matched, matched + 1);
+    }
+}
+
+Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>& logs,
+            std::optional<Duration> duration) {
+    Score result;
+    Scope scope = point;
+    const auto use = [&](const std::string& name, const Found& found, const std::string& what) {
+        result.warnings.insert(result.warnings.end(), found.warnings.begin(), found.warnings.end());
+        const auto failure = unusable(found, what);
+        if (!failure) {
+            scope.set(name, Value::of_real(found.value.value_or(0)));
+        } else if (!result.failure &&
+                   (name == "reading" || has(spec.objective.value.names(), name))) {
+            result.failure = failure;
+        }
+        return failure ? std::nullopt : found.value;
+    };
+    if (spec.objective.reading || spec.objective.duration) {
+        use("reading", find_reading(spec, logs, duration), "reading");
+    }
+    for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
+        const std::string& name = spec.metrics[i].name;
+        result.metrics[name] = use(name, find_metric(spec, logs, i), "reading for " + name);
+    }
+    if (!result.failure) {
+        evaluate(spec.objective.value, scope, result);
+    }
+    return result;
+}
+
+std::string broken_bound(const Spec& spec, const Metrics& metrics) {
+    for (const Metric& metric : spec.metrics) {
+        const auto found = metrics.find(metric.name);
+        const auto value = found == metrics.end() ? std::nullopt : found->second;
+        if (!value) {
+            if (metric.min || metric.max) {
+                return fmt::format("no reading for {}", metric.name);
+            }
+        } else if (metric.min && *value < *metric.min) {
+            return fmt::format("{} is {}, below its min of {}", metric.name, *value, *metric.min);
+        } else if (metric.max && *value > *metric.max) {
+            return fmt::format("{} is {}, above its max of {}", metric.name, *value, *metric.max);
+        }
+    }
+    return "";
+}
+
+} // namespace ztune

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "extract/log_reader.hpp"
+
+namespace ztune {
+
+struct Score {
+    /// Exactly one of `value` and `failure` is set.
+    std::optional<double> value;
+    std::optional<Failure> failure;
+    Metrics metrics;
+    Strings warnings;
+};
+
+/// Puts the logs of a job, given in rank order, into the order in which they are consulted, the
+/// one that gives the objective first.
+void order_logs(const Spec& spec, std::vector<LogFindings>& logs);
+
+/// The result of a job that succeeded, from its logs in that order.
+Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>& logs,
+            std::optional<Duration> duration);
+
+/// Why a run with these metrics cannot be the best; empty if it can.
+std::string broken_bound(const Spec& spec, const Metrics& metrics);
+
+} // namespace ztune
