@@ -1,0 +1,13 @@
+#pragma once
+
+#include "patch/slot.hpp"
+#include "spec/spec.hpp"
+
+namespace ztune {
+
+/// Applies one block of rules to those of `slots` that run the program, or with `every` to all.
+/// Throws `Error` for an edit that cannot be placed.
+void apply_command_rules(const CommandRules& rules, const Scope& scope,
+                         const std::vector<Slot*>& slots, bool every, Strings& warnings);
+
+} // namespace ztune

@@ -1,0 +1,302 @@
+#include "patch/options.hpp"
+
+#include "patch/target.hpp"
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+
+#include <array>
+
+namespace ztune {
+namespace {
+
+using shell::Editor;
+using shell::Field;
+using shell::Layout;
+
+bool is_hydra(std::string_view option) {
+    return !option.starts_with('-');
+}
+
+/// Where the value starts in a word that is this option with its value attached.
+std::optional<std::size_t> attached_value(std::string_view word, std::string_view option) {
+    // Hydra adds a key with `+key=` or `++key=`.
+    const std::size_t start = is_hydra(option) && !option.starts_with('+')
+                                  ? std::min(word.find_first_not_of('+'), word.size())
+                                  : 0;
+    if (!word.substr(start).starts_with(option)) {
+        return std::nullopt;
+    }
+    const std::size_t end = start + option.size();
+    if (word.substr(end).starts_with('=')) {
+        return end + 1;
+    }
+    const bool short_option = option.size() == 2 && !is_hydra(option);
+    return short_option && is_digits(word.substr(end)) ? std::optional(end) : std::nullopt;
+}
+
+bool is_occurrence(std::string_view word, std::string_view option) {
+    return (!is_hydra(option) && word == option) || attached_value(word, option);
+}
+
+/// Launchers take `--nproc-per-node` and `--nproc_per_node` alike.
+std::string with_dashes(std::string_view word) {
+    return replace_all(word, "_", "-");
+}
+
+/// `flag` in the style of `old`, if that is a boolean.
+std::optional<std::string> spelled_like(const std::string& old, bool flag) {
+    constexpr std::array<std::pair<std::string_view, std::string_view>, 6> styles{
+        {{"true", "false"}, {"1", "0"}, {"yes", "no"}, {"on", "off"}, {"t", "f"}, {"y", "n"}}};
+    for (const auto& [yes, no] : styles) {
+        if (one_of(lower(old), {yes, no})) {
+            const std::string word(flag ? yes : no);
+            if (old == upper(old)) {
+                return upper(word);
+            }
+            return old == lower(old) ? word : upper(word.substr(0, 1)) + word.substr(1);
+        }
+    }
+    return std::nullopt;
+}
+
+bool is_switch(const Setting& setting) {
+    return !setting.list && setting.values.size() == 1 && setting.values[0].is_boolean();
+}
+
+Strings texts_of(const Setting& setting) {
+    Strings texts;
+    for (const Value& value : setting.values) {
+        texts.push_back(value.text());
+    }
+    if (is_hydra(setting.option) && setting.list) {
+        return {"[" + join(texts, ",") + "]"};
+    }
+    return texts;
+}
+
+/// The words for an option that the command lacks.
+Strings new_words(const Setting& setting) {
+    Strings words = texts_of(setting);
+    if (words.empty()) {
+        return {};
+    }
+    if (is_hydra(setting.option)) {
+        return {setting.option + "=" + words[0]};
+    }
+    if (is_switch(setting)) {
+        return setting.values[0].truthy() ? Strings{setting.option} : Strings{};
+    }
+    words.insert(words.begin(), setting.option);
+    return words;
+}
+
+} // namespace
+
+bool holds_option(const shell::Fields& fields, const std::string& option) {
+    return std::ranges::any_of(fields, [&](const Field& field) {
+        return is_occurrence(with_dashes(field.text), with_dashes(option));
+    });
+}
+
+OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
+                           Editor& editor)
+    : command_(&command), fields_(&command.fields), editor_(&editor),
+      named_(find_program(command.fields, program)) {}
+
+OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) const {
+    Occurrences found;
+    for (std::size_t at = command_->layout.program + 1; at < fields_->size(); ++at) {
+        if (is_occurrence((*fields_)[at].text, option)) {
+            found.push_back({at, attached_value((*fields_)[at].text, option), fields_->size()});
+        }
+    }
+    return found;
+}
+
+OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option) const {
+    std::vector<shell::Stage> stages = command_->layout.stages;
+    if (named_ && *named_ > command_->layout.program) {
+        stages.push_back({"", command_->layout.program + 1, *named_, true, false});
+    }
+    // Launchers first, then wrappers: `-n` is mpirun's before it is nice's.
+    std::ranges::stable_partition(stages, &shell::Stage::launcher);
+    Occurrences found;
+    for (const shell::Stage& stage : stages) {
+        if (!stage.launcher && !found.empty()) {
+            break;
+        }
+        for (std::size_t at = stage.begin; at < stage.end; ++at) {
+            const std::string word = with_dashes((*fields_)[at].text);
+            if (is_occurrence(word, with_dashes(option))) {
+                found.push_back({at, attached_value(word, with_dashes(option)), stage.end});
+            }
+        }
+    }
+    return found;
+}
+
+/// Short options are too easily shared (`python -m`, `mpirun -n`) to be looked for further out.
+OptionEditor::Occurrences OptionEditor::anywhere(const std::string& option) const {
+    const Occurrences found = in_program(option);
+    return found.empty() && option.starts_with("--") ? in_launchers(option) : found;
+}
+
+std::size_t OptionEditor::count_values(const Occurrence& found, bool several) const {
+    const auto is_number = [](const Field& field) { return parse_decimal(field.text).has_value(); };
+    std::size_t end = found.at + 1;
+    for (; !found.offset && end < found.limit; ++end) {
+        const Field& first = (*fields_)[found.at + 1];
+        const Field& next = (*fields_)[end];
+        const bool like_first =
+            is_number(first) ? is_number(next)
+                             : several && contains(first.text, "=") == contains(next.text, "=");
+        if (shell::is_option(next.text) || next.several || (&next != &first && !like_first)) {
+            break;
+        }
+    }
+    return end - found.at - 1;
+}
+
+void OptionEditor::erase(const Occurrence& found, std::size_t values) {
+    for (std::size_t i = 0; i <= values; ++i) {
+        editor_->erase((*fields_)[found.at + i], i > 0);
+    }
+}
+
+void OptionEditor::overwrite_switch(const Occurrence& found, const Setting& setting) {
+    const bool flag = setting.values[0].truthy();
+    const Field& option = (*fields_)[found.at];
+    if (found.offset) {
+        const auto text = spelled_like(option.text.substr(*found.offset), flag);
+        editor_->replace(option, text.value_or(setting.values[0].text()), *found.offset);
+        return;
+    }
+    if (count_values(found, false) > 0) {
+        const Field& next = (*fields_)[found.at + 1];
+        if (const auto text = spelled_like(next.text, flag)) {
+            editor_->replace(next, *text);
+            return;
+        }
+        if (next.text == std::string(1, shell::unknown_text)) {
+            fail("cannot tell whether the variable after {} is its value; give that variable a "
+                 "value in the job's env, or set the option to a text such as 'True'",
+                 setting.option);
+        }
+    }
+    if (!flag) {
+        erase(found, 0);
+    }
+}
+
+bool OptionEditor::overwrite_values(const Occurrence& found, const Setting& setting) {
+    const Field& option = (*fields_)[found.at];
+    Strings texts = texts_of(setting);
+    const bool drops = texts.empty();
+    const std::size_t run = count_values(found, setting.list);
+    const std::size_t old = setting.list || drops ? run : std::min<std::size_t>(run, 1);
+    const Field& last = (*fields_)[found.at + std::min(old, texts.size())];
+    if (found.offset && !drops && contains(option.text, ",")) {
+        texts = {join(texts, ",")};
+    }
+    const bool fits = Editor::fits(last, texts) &&
+                      Editor::fits((*fields_)[found.at + std::min<std::size_t>(old, 1)], texts);
+    if (drops || !fits || (found.offset && texts.size() > 1)) {
+        erase(found, old);
+        return drops;
+    }
+    if (found.offset) {
+        editor_->replace(option, texts[0], *found.offset);
+        return true;
+    }
+    for (std::size_t i = 0; i < old; ++i) {
+        if (i < texts.size()) {
+            editor_->replace((*fields_)[found.at + 1 + i], texts[i]);
+        } else {
+            editor_->erase((*fields_)[found.at + 1 + i], true);
+        }
+    }
+    const auto placed = static_cast<std::ptrdiff_t>(std::min(old, texts.size()));
+    editor_->insert_after(last, {texts.begin() + placed, texts.end()});
+    return true;
+}
+
+bool OptionEditor::overwrite(const Occurrences& found, const Setting& setting) {
+    bool placed = !found.empty();
+    for (const Occurrence& occurrence : found) {
+        if (is_switch(setting)) {
+            overwrite_switch(occurrence, setting);
+        } else {
+            placed = overwrite_values(occurrence, setting) && placed;
+        }
+    }
+    return placed;
+}
+
+void OptionEditor::set(const Setting& setting) {
+    const Occurrences found = anywhere(setting.option);
+    if (!found.empty() && found[0].at < command_->layout.program) {
+        set_for_launcher(setting);
+    } else if (!overwrite(found, setting)) {
+        append(new_words(setting));
+    }
+}
+
+const Field& OptionEditor::launcher_end(const std::string& option) const {
+    const std::vector<shell::Stage>& stages = command_->layout.stages;
+    const auto launcher =
+        std::ranges::find_if(stages.rbegin(), stages.rend(), &shell::Stage::launcher);
+    if (launcher != stages.rend()) {
+        const bool module = launcher->end > launcher->begin &&
+                            one_of((*fields_)[launcher->end - 1].text, {"-m", "--module"});
+        return (*fields_)[launcher->end - (module ? 2 : 1)];
+    }
+    if (named_ && *named_ > command_->layout.program) {
+        return (*fields_)[*named_ - 1];
+    }
+    if (stages.empty() || (stages.back().python && option.starts_with("--"))) {
+        fail("'{}' has no launcher to take {}; put the program's own options under "
+             "patch.command.set",
+             describe(*command_), option);
+    }
+    return (*fields_)[stages.back().end - 1];
+}
+
+void OptionEditor::set_for_launcher(const Setting& setting) {
+    if (!overwrite(in_launchers(setting.option), setting)) {
+        editor_->insert_after(launcher_end(setting.option), new_words(setting));
+    }
+}
+
+bool OptionEditor::remove(const std::string& option) {
+    const Occurrences found = anywhere(option);
+    for (const Occurrence& occurrence : found) {
+        erase(occurrence, count_values(occurrence, false));
+    }
+    return !found.empty();
+}
+
+void OptionEditor::append(const Strings& words) {
+    if (words.empty()) {
+        return;
+    }
+    const Layout& layout = command_->layout;
+    const Field& program = (*fields_)[layout.program];
+    const std::string shown = join(words, " ");
+    if (layout.runs == Layout::Runs::script_file && (!named_ || *named_ < layout.program)) {
+        fail("'{}' would follow the script file in '{}', which may ignore it; if the script "
+             "passes its arguments on, say so with 'program: {}' under patch.command",
+             shown, describe(*command_), base_name(program.text));
+    }
+    const bool unread = layout.program + 1 == fields_->size() &&
+                        program.text == std::string(1, shell::unknown_text) &&
+                        (layout.stages.empty() || !layout.stages.back().python);
+    if (unread ||
+        (layout.runs != Layout::Runs::program && layout.runs != Layout::Runs::script_file)) {
+        fail("'{}' would not reach a program after '{}', where what runs cannot be read; write "
+             "the command out, or pass the value in patch.env",
+             shown, describe(*command_));
+    }
+    editor_->insert_after(command_->last, words);
+}
+
+} // namespace ztune

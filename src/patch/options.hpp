@@ -1,0 +1,61 @@
+#pragma once
+
+#include "core/value.hpp"
+#include "patch/shell/editor.hpp"
+#include "patch/shell/trace.hpp"
+
+namespace ztune {
+
+/// What a rule asks an option to be. No values leave it out.
+struct Setting {
+    std::string option;
+    std::vector<Value> values;
+    bool list = false;
+};
+
+bool holds_option(const shell::Fields& fields, const std::string& option);
+
+/// Edits the options of one command. Each method throws `Error` where its edit cannot be placed.
+class OptionEditor {
+public:
+    /// `program` is the rules' own, or empty.
+    OptionEditor(const shell::Invocation& command, const std::string& program,
+                 shell::Editor& editor);
+
+    void set(const Setting& setting);
+    void set_for_launcher(const Setting& setting);
+    /// False where the option is not there.
+    bool remove(const std::string& option);
+    void append(const Strings& words);
+
+private:
+    /// An option as it was found: `--lr 1`, `--lr=1`, `-j4` or `lr=1`.
+    struct Occurrence {
+        std::size_t at = 0;
+        /// Where in its own field the value starts, if it is there.
+        std::optional<std::size_t> offset;
+        /// The end of the fields that could be its values.
+        std::size_t limit = 0;
+    };
+    using Occurrences = std::vector<Occurrence>;
+
+    [[nodiscard]] Occurrences in_program(const std::string& option) const;
+    [[nodiscard]] Occurrences in_launchers(const std::string& option) const;
+    [[nodiscard]] Occurrences anywhere(const std::string& option) const;
+    [[nodiscard]] std::size_t count_values(const Occurrence& found, bool several) const;
+    [[nodiscard]] const shell::Field& launcher_end(const std::string& option) const;
+
+    /// False where the setting still has to be added.
+    bool overwrite(const Occurrences& found, const Setting& setting);
+    bool overwrite_values(const Occurrence& found, const Setting& setting);
+    void overwrite_switch(const Occurrence& found, const Setting& setting);
+    void erase(const Occurrence& found, std::size_t values);
+
+    const shell::Invocation* command_;
+    const shell::Fields* fields_;
+    shell::Editor* editor_;
+    /// The field that `program` names.
+    std::optional<std::size_t> named_;
+};
+
+} // namespace ztune

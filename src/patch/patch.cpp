@@ -1,0 +1,76 @@
+#include "patch/patch.hpp"
+
+#include "patch/command.hpp"
+#include "patch/environment.hpp"
+#include "patch/placeholders.hpp"
+#include "util/error.hpp"
+
+namespace ztune {
+namespace {
+
+void set_fields(const Json& fields, const Scope& scope, Placeholders& placeholders, Json& job) {
+    for (const auto& [pointer, written] : fields.members()) {
+        try {
+            Json value = placeholders.insert(written, scope);
+            if (value.is_null() || placeholders.is_null(value)) {
+                job.erase_at(pointer);
+            } else {
+                job.make(pointer) = std::move(value);
+            }
+        } catch (const Error& error) {
+            fail("patch.fields cannot set {}: {}", pointer, error.what());
+        }
+    }
+}
+
+std::vector<Slot*> slots_to_patch(std::vector<Slot>& slots, const Strings& replicas) {
+    std::vector<Slot*> chosen;
+    Strings roles;
+    for (Slot& slot : slots) {
+        if (slot.main && (replicas.empty() || has(replicas, slot.role))) {
+            chosen.push_back(&slot);
+        }
+        if (slot.main && !slot.role.empty()) {
+            roles.push_back(slot.role);
+        }
+    }
+    for (const std::string& replica : replicas) {
+        if (!has(roles, replica)) {
+            fail("replicas: the job has no replica type '{}'{}", replica,
+                 suggestion(replica, roles));
+        }
+    }
+    return chosen;
+}
+
+} // namespace
+
+Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& base, bool templated,
+                    const Scope& scope) {
+    Placeholders placeholders;
+    Patched result{templated ? placeholders.insert(base, scope) : base, {}};
+    set_fields(patch.fields, scope, placeholders, result.job);
+
+    std::vector<Slot> slots = format.slots(result.job);
+    for (Slot& slot : slots) {
+        try {
+            placeholders.fill(slot);
+        } catch (const Error& error) {
+            fail("cannot fill the templates in {}: {}", slot.label, error.what());
+        }
+    }
+    const std::vector<Slot*> chosen = slots_to_patch(slots, patch.replicas);
+    for (const auto& [name, value] : patch.env) {
+        for (Slot* const slot : chosen) {
+            set_variable(*slot, name, value.evaluate(scope));
+        }
+    }
+    for (const CommandRules& rules : patch.command) {
+        apply_command_rules(rules, scope, chosen, !patch.replicas.empty(), result.warnings);
+    }
+    format.store(slots, result.job);
+    placeholders.fill(result.job);
+    return result;
+}
+
+} // namespace ztune

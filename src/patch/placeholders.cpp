@@ -1,0 +1,191 @@
+#include "patch/placeholders.hpp"
+
+#include "core/template.hpp"
+#include "patch/shell/editor.hpp"
+#include "patch/shell/trace.hpp"
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+using shell::Field;
+using shell::Place;
+
+constexpr char placeholder_end = '\x03';
+
+bool has_placeholders(const Slot& slot) {
+    std::string text = join(slot.command, "") + join(slot.args, "");
+    for (const Slot::Variable& variable : slot.env) {
+        text += variable.text.value_or("");
+    }
+    return text.find(shell::placeholder_start) != std::string::npos;
+}
+
+/// Whether a placeholder of this length is all that some variable holds. How the script then uses
+/// that variable is the script's own business.
+bool fills_a_variable(const shell::Cell& first, std::size_t length) {
+    for (const shell::Use* use = first.use; use != nullptr; use = use->inner) {
+        if (use->length == length) {
+            return true;
+        }
+    }
+    const shell::Source* const outer = first.place.source;
+    return outer != nullptr && outer->depth > 0 &&
+           fills_a_variable(outer->cells[first.place.begin], length);
+}
+
+/// The one of the slot's own strings that a place lies in, and the offset there.
+std::pair<std::size_t, std::size_t> origin(Place place) {
+    while (place.source->depth > 0) {
+        place = place.source->cells[place.begin].place;
+    }
+    return {place.source->root, place.begin};
+}
+
+} // namespace
+
+Json Placeholders::insert(const Json& document, const Scope& scope) {
+    if (document.is_string()) {
+        return Template::parse(document.text()).render(scope, [&](const Value& value) {
+            values_.push_back(value);
+            return fmt::format("{}{}{}", shell::placeholder_start, values_.size() - 1,
+                               placeholder_end);
+        });
+    }
+    Json result = document;
+    for (Json& item : result.items()) {
+        item = insert(item, scope);
+    }
+    for (auto& [key, value] : result.members()) {
+        value = insert(value, scope);
+    }
+    return result;
+}
+
+std::optional<Placeholders::Match> Placeholders::find(std::string_view text,
+                                                      std::size_t from) const {
+    for (; (from = text.find(shell::placeholder_start, from)) != std::string_view::npos; ++from) {
+        const std::size_t end = text.find(placeholder_end, from);
+        const auto index = parse_integer(text.substr(from + 1, end - from - 1));
+        if (end != std::string_view::npos && index && *index >= 0 && *index < std::ssize(values_)) {
+            return Match{from, end + 1, static_cast<std::size_t>(*index)};
+        }
+    }
+    return std::nullopt;
+}
+
+bool Placeholders::has_null(std::string_view text) const {
+    auto match = find(text);
+    while (match && !values_[match->index].is_null()) {
+        match = find(text, match->end);
+    }
+    return match.has_value();
+}
+
+bool Placeholders::is_null(const Json& text) const {
+    return text.is_string() && has_null(text.text());
+}
+
+void Placeholders::drop_nulls(Slot& slot) const {
+    for (Slot::Variable& variable : slot.env) {
+        variable.removed = variable.removed || has_null(variable.text.value_or(""));
+    }
+    const shell::Trace trace = shell::trace_slot(slot);
+    shell::Editor editor;
+    for (const shell::Invocation& invocation : trace.invocations) {
+        const shell::Fields& fields = invocation.fields;
+        for (std::size_t i = 1;
+             i < (invocation.followed ? invocation.layout.program : fields.size()); ++i) {
+            if (!has_null(fields[i].text)) {
+                continue;
+            }
+            const std::string& before = fields[i - 1].text;
+            if (shell::is_option(before) && !contains(before, "=") &&
+                !shell::is_option(fields[i].text) &&
+                invocation.layout.rank != shell::Rank::utility) {
+                fail("a template after {0} is null, which could leave {0} without its value; "
+                     "set the option under patch.command.set, where null leaves it out",
+                     before);
+            }
+            if (invocation.layout.rank != shell::Rank::utility || !slot.script) {
+                editor.erase(fields[i], true);
+            }
+        }
+    }
+    editor.apply(slot);
+}
+
+void Placeholders::fill(Slot& slot) const {
+    if (!has_placeholders(slot)) {
+        return;
+    }
+    if (std::ranges::any_of(values_, &Value::is_null)) {
+        drop_nulls(slot);
+    }
+    const shell::Trace trace = shell::trace_slot(slot);
+
+    // A placeholder is quoted for the innermost script that reads it.
+    std::map<std::pair<std::size_t, std::size_t>, std::pair<Place, const Value*>> innermost;
+    for (Place place : trace.arena->placeholders) {
+        const auto match = find(place.source->text, place.begin);
+        if (!match || match->begin != place.begin ||
+            (place.source->depth > 0 &&
+             fills_a_variable(place.source->cells[place.begin], match->end - match->begin))) {
+            continue;
+        }
+        place.end = match->end;
+        auto& [chosen, value] = innermost[origin(place)];
+        if (value == nullptr || place.source->depth > chosen.source->depth) {
+            chosen = place;
+            value = &values_[match->index];
+        }
+    }
+    for (const shell::Invocation& invocation : trace.invocations) {
+        for (const Field& field : invocation.fields) {
+            for (auto match = find(field.text); match; match = find(field.text, match->end)) {
+                const std::string& text = values_[match->index].text();
+                if (field.split && invocation.layout.rank != shell::Rank::utility &&
+                    !shell::survives_splitting(text) &&
+                    !fills_a_variable(field.cells[match->begin], match->end - match->begin)) {
+                    fail("the value '{}' cannot stay one word, because the script splits the "
+                         "variable that it is put in; use patch.command.set, or an array",
+                         excerpt(text));
+                }
+            }
+        }
+    }
+    shell::Editor editor;
+    for (const auto& [where, filling] : innermost) {
+        editor.fill(filling.first, filling.second->is_null() ? "" : filling.second->text());
+    }
+    editor.apply(slot);
+}
+
+void Placeholders::fill(Json& document) const {
+    std::erase_if(document.items(), [&](const Json& item) { return is_null(item); });
+    std::erase_if(document.members(),
+                  [&](const Json::Member& member) { return is_null(member.value); });
+    for (Json& item : document.items()) {
+        fill(item);
+    }
+    for (auto& [key, value] : document.members()) {
+        fill(value);
+    }
+    const std::string text = document.text();
+    auto match = find(text);
+    if (match && match->begin == 0 && match->end == text.size()) {
+        document = values_[match->index].to_json();
+    } else if (match) {
+        std::string filled;
+        std::size_t at = 0;
+        for (; match; match = find(text, at)) {
+            filled.append(text, at, match->begin - at).append(values_[match->index].text());
+            at = match->end;
+        }
+        document = filled.append(text, at);
+    }
+}
+
+} // namespace ztune

@@ -1,0 +1,123 @@
+// What assignments and builtins do to variables.
+#include "patch/shell/interpreter.hpp"
+
+namespace ztune::shell {
+namespace {
+
+std::string_view leading_name(std::string_view text) {
+    const auto* const end = std::ranges::find_if_not(text, is_name_char);
+    return text.substr(0, static_cast<std::size_t>(end - text.begin()));
+}
+
+Binding assigned_value(const Word& word, const std::string& name, Expander& expander) {
+    const std::size_t length = assignment_length(word);
+    const bool adds = word.written()[length - 2] == '+';
+    Binding value = adds ? expander.binding(name) : Binding{};
+    // What an unknown value had before stays unknown, and stands nowhere that could be edited.
+    if (adds && value.kind == Binding::Kind::unknown && !word.array) {
+        value.cells = {{unknown_text, {}, nullptr}};
+    }
+    if (word.array) {
+        std::ranges::move(expander.fields(word.items), std::back_inserter(value.items));
+        return {Binding::Kind::array, {}, std::move(value.items)};
+    }
+    if (value.kind != Binding::Kind::array) {
+        const std::size_t skipped = std::min(length, word.parts.size());
+        const Cells more = expander.text(std::span(word.parts).subspan(skipped));
+        value.cells.insert(value.cells.end(), more.begin(), more.end());
+        value.kind = Binding::Kind::text;
+    }
+    return value;
+}
+
+Assignment assignment_of(const std::string& name, const Word& word, const Node* only_thing_in) {
+    Assignment assignment{name, word.array ? std::nullopt : std::optional(as_field(word)), {}};
+    if (only_thing_in != nullptr) {
+        Field command = as_field(only_thing_in->words.front());
+        command.place.end = word.place.end;
+        assignment.command = command;
+    }
+    return assignment;
+}
+
+} // namespace
+
+std::size_t assignment_length(const Word& word) {
+    const std::string_view text = word.written();
+    const std::string_view name = leading_name(text);
+    std::size_t at = name.size();
+    if (text.substr(at).starts_with('[')) {
+        at = std::min(text.find(']', at), text.size() - 1) + 1;
+    }
+    at += text.substr(at).starts_with('+') ? 1U : 0U;
+    return is_identifier(name) && text.substr(at).starts_with('=') ? at + 1 : 0;
+}
+
+void Interpreter::assign(const Word& word, const Node* only_thing_in) {
+    const std::string name(leading_name(word.written()));
+    if (word.written()[name.size()] == '[') {
+        compute(name);
+        return;
+    }
+    trace_->assignments.push_back(assignment_of(name, word, only_thing_in));
+
+    std::vector<Binding> values;
+    each_variant(
+        [&](Expander& expander) { values.push_back(assigned_value(word, name, expander)); });
+    variables_.set(name, std::move(values));
+}
+
+void Interpreter::declare(std::span<const Word> words, const Node& node) {
+    bool exports = words[0].written() == "export";
+    const auto operands = std::ranges::count_if(
+        words.subspan(1), [](const Word& word) { return !is_option(word.written()); });
+    for (const Word& word : words.subspan(1)) {
+        const Node* const alone = operands == 1 ? &node : nullptr;
+        std::string name(leading_name(word.written()));
+        if (is_option(word.written())) {
+            exports = exports || contains(word.written(), "x");
+        } else if (assignment_length(word) > 0) {
+            assign(word, alone);
+        } else if (const auto quoted_name = assigned_name(
+                       text_of(Expander(variables_, *trace_->arena, 0).text(word.parts)))) {
+            name = *quoted_name; // `export "NAME=value"`
+            variables_.forget(name);
+            trace_->assignments.push_back(assignment_of(name, word, alone));
+        }
+        if (exports) {
+            variables_.mark_exported(name);
+        }
+    }
+}
+
+void Interpreter::compute(const std::string& name) {
+    variables_.forget(name);
+    trace_->assignments.push_back({name, {}, {}});
+}
+
+void Interpreter::apply_builtin(const Fields& fields) {
+    const std::string& builtin = fields[0].text;
+    if (builtin == "shift") {
+        variables_.forget("@");
+    }
+    for (std::size_t i = 1; i < fields.size(); ++i) {
+        const std::string& word = fields[i].text;
+        const std::string& before = fields[i - 1].text;
+        if (builtin == "set" && word == "--") {
+            variables_.set_arguments(
+                {fields.begin() + static_cast<std::ptrdiff_t>(i) + 1, fields.end()});
+            return;
+        }
+        if (builtin == "set" && (word == "allexport" || (is_option(word) && contains(word, "a")))) {
+            variables_.export_all();
+        } else if (builtin == "unset") {
+            variables_.forget(word);
+        } else if (builtin == "let" || (builtin == "printf" && before == "-v") ||
+                   (builtin == "getopts" && i == 2) ||
+                   (listed(builtin, "read mapfile readarray") && before != "-p")) {
+            compute(std::string(leading_name(word)));
+        }
+    }
+}
+
+} // namespace ztune::shell

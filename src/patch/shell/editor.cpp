@@ -1,0 +1,214 @@
+#include "patch/shell/editor.hpp"
+
+#include "util/error.hpp"
+#include "util/unicode.hpp"
+
+#include <utility>
+
+namespace ztune::shell {
+namespace {
+
+bool came_through(const Cell& cell, const Use& use) {
+    const Use* link = cell.use;
+    while (link != nullptr && link->id != use.id) {
+        link = link->inner;
+    }
+    return link != nullptr;
+}
+
+bool all_came_through(std::span<const Cell> cells, const Use& use) {
+    return std::ranges::all_of(cells, [&](const Cell& cell) { return came_through(cell, use); });
+}
+
+std::size_t use_id(const Cell& cell) {
+    return cell.use == nullptr ? 0 : cell.use->id + 1;
+}
+
+/// Blanks that were written outside a variable also part its other values from what precedes.
+bool blanks_go_with(const Field& word) {
+    const Cells& cells = word.place.source->cells;
+    return cells.empty() || use_id(cells[word.lead]) == use_id(cells[word.place.begin]);
+}
+
+void require_fit(const Field& field, const Strings& texts) {
+    if (!Editor::fits(field, texts)) {
+        fail("'{}' cannot stay one word beside '{}', because the script splits the variable that "
+             "holds it; keep such options in an array, used as \"${{NAME[@]}}\"",
+             excerpt(join(texts, " ")), excerpt(field.text));
+    }
+}
+
+} // namespace
+
+bool Editor::fits(const Field& field, const Strings& texts) {
+    return !field.split || std::ranges::all_of(texts, survives_splitting);
+}
+
+void Editor::replace(const Field& field, std::string_view text, std::size_t offset) {
+    require_fit(field, {field.text.substr(0, offset).append(text)});
+    const std::span<const Cell> cells(field.cells);
+    if (offset == 0 && field.kind != Field::Kind::piece) {
+        splice(*field.place.source, field.place.begin, field.place.end,
+               quoted(text, field.place.quote), AtUse::always);
+    } else if (offset < cells.size()) {
+        replace_cells(cells.subspan(offset), text, AtUse::always);
+    } else {
+        insert_after_cells(cells, text);
+    }
+}
+
+void Editor::rewrite(const Field& word, std::string_view syntax) {
+    splice(*word.place.source, word.place.begin, word.place.end, std::string(syntax),
+           AtUse::if_certain);
+}
+
+void Editor::fill(const Place& place, std::string_view text) {
+    splice(*place.source, place.begin, place.end, quoted(text, place.quote), AtUse::never);
+}
+
+void Editor::erase(const Field& field, bool is_value) {
+    const AtUse at_use = is_value ? AtUse::always : AtUse::if_certain;
+    if (field.kind == Field::Kind::argument) {
+        erased_arguments_.insert(field.place.source->root);
+    } else if (field.kind == Field::Kind::word) {
+        splice(*field.place.source, blanks_go_with(field) ? field.lead : field.place.begin,
+               field.place.end, "", at_use);
+    } else {
+        replace_cells(field.cells, "", at_use);
+    }
+}
+
+void Editor::insert_after(const Field& field, const Strings& words) {
+    if (words.empty()) {
+        return;
+    }
+    require_fit(field, words);
+    if (field.kind == Field::Kind::argument) {
+        std::vector<Strings>& added = added_arguments_[field.place.source->root];
+        if (!has(added, words)) {
+            added.push_back(words);
+        }
+    } else if (field.kind == Field::Kind::word) {
+        std::string syntax;
+        for (const std::string& word : words) {
+            syntax += " " + quoted(word, Quote::bare);
+        }
+        splice(*field.place.source, field.place.end, field.place.end, syntax, AtUse::never);
+    } else {
+        insert_after_cells(field.cells, " " + join(words, " "));
+    }
+}
+
+void Editor::put(const Place& place, std::string_view text, AtUse at_use) {
+    if (place.source != nullptr) {
+        splice(*place.source, place.begin, place.end, text.empty() ? "" : quoted(text, place.quote),
+               at_use);
+    } else if (!text.empty()) {
+        fail("cannot place '{}': the script does not spell out what it would replace",
+             excerpt(trim(text)));
+    }
+}
+
+void Editor::splice(const Source& source, std::size_t begin, std::size_t end,
+                    const std::string& syntax, AtUse at_use) {
+    const std::span<const Cell> cells(source.cells);
+    if (source.depth == 0) {
+        const Splice edit{begin, end, syntax};
+        if (!has(splices_[source.root], edit)) {
+            splices_[source.root].push_back(edit);
+        }
+    } else if (begin < end) {
+        replace_cells(cells.subspan(begin, end - begin), syntax, at_use);
+    } else {
+        insert_after_cells(cells.first(end), syntax);
+    }
+}
+
+void Editor::replace_cells(std::span<const Cell> cells, std::string_view text, AtUse at_use) {
+    std::vector<Place> places;
+    while (!cells.empty()) {
+        const Use* use = at_use == AtUse::never ? nullptr : cells[0].use;
+        while (use != nullptr &&
+               (use->length > cells.size() || (at_use == AtUse::if_certain && !use->certain) ||
+                !all_came_through(cells.first(use->length), *use))) {
+            use = use->inner;
+        }
+        const Place& place = use != nullptr ? use->place : cells[0].place;
+        if (!places.empty() && places.back().source == place.source &&
+            places.back().end == place.begin) {
+            places.back().end = place.end;
+        } else {
+            places.push_back(place);
+        }
+        cells = cells.subspan(use != nullptr ? use->length : 1);
+    }
+    for (const Place& place : places) {
+        put(place, std::exchange(text, {}), at_use);
+    }
+}
+
+void Editor::insert_after_cells(std::span<const Cell> cells, std::string_view text) {
+    // After the use of a variable rather than in its value, which other commands may share.
+    const Use* use = cells.empty() ? nullptr : cells.back().use;
+    while (use != nullptr && (use->length > cells.size() || !use->extensible ||
+                              !all_came_through(cells.last(use->length), *use))) {
+        use = use->inner;
+    }
+    Place place;
+    if (!cells.empty()) {
+        place = use != nullptr ? use->place : cells.back().place;
+    }
+    place.begin = place.end;
+    put(place, text, AtUse::never);
+}
+
+std::string Editor::edited(std::size_t root, const std::string& text) const {
+    const auto found = splices_.find(root);
+    if (found == splices_.end()) {
+        return text;
+    }
+    std::vector<Splice> edits = found->second;
+    std::ranges::stable_sort(edits, {},
+                             [](const Splice& edit) { return std::pair(edit.begin, edit.end); });
+    std::string result;
+    std::size_t at = 0;
+    bool deleted = false;
+    for (const Splice& edit : edits) {
+        if (edit.begin < at && !(deleted && edit.text.empty())) {
+            fail("two edits meet at '{}'; write the option out in the command, or drop one rule",
+                 excerpt(text.substr(edit.begin), 40));
+        }
+        result.append(text, at, std::max(edit.begin, at) - at).append(edit.text);
+        at = std::max(at, edit.end);
+        deleted = edit.text.empty();
+    }
+    return result.append(text, at);
+}
+
+void Editor::apply(Slot& slot) const {
+    const Quote quote = slot.expands_dollars ? Quote::dollars : Quote::verbatim;
+    std::size_t root = 0;
+    for (Strings* const list : {&slot.command, &slot.args}) {
+        Strings result;
+        for (const std::string& word : *list) {
+            if (!erased_arguments_.contains(root)) {
+                result.push_back(edited(root, word));
+            }
+            const auto added = added_arguments_.find(root++);
+            for (const Strings& words :
+                 added == added_arguments_.end() ? std::vector<Strings>{} : added->second) {
+                std::ranges::transform(words, std::back_inserter(result),
+                                       [&](const std::string& one) { return quoted(one, quote); });
+            }
+        }
+        *list = std::move(result);
+    }
+    for (Slot::Variable& variable : slot.env) {
+        if (variable.text) {
+            variable.text = edited(root, *variable.text);
+        }
+        ++root;
+    }
+}
+
+} // namespace ztune::shell

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "patch/shell/text.hpp"
+#include "patch/slot.hpp"
+
+#include <map>
+#include <set>
+#include <span>
+
+namespace ztune::shell {
+
+/// Gathers edits to the fields of one trace, then makes them in the slot that was traced. An edit
+/// that is asked for twice, as by two variants of a command, is made once.
+class Editor {
+public:
+    /// Whether the texts can stand in or beside this field as a word each.
+    static bool fits(const Field& field, const Strings& texts);
+
+    /// Replaces the field's text from `offset` on.
+    void replace(const Field& field, std::string_view text, std::size_t offset = 0);
+    /// Replaces what a word of a script says with other shell syntax.
+    void rewrite(const Field& word, std::string_view syntax);
+    /// Replaces a place with what means exactly `text` there.
+    void fill(const Place& place, std::string_view text);
+    /// An option's value is erased where it is used; anything else where it was written, if its
+    /// variable could also hold something else.
+    void erase(const Field& field, bool is_value = false);
+    void insert_after(const Field& field, const Strings& words);
+
+    /// Throws `Error` if edits overlap.
+    void apply(Slot& slot) const;
+
+private:
+    /// Whether an edit of all that a variable gave is made at the variable's use.
+    enum class AtUse : std::uint8_t { never, if_certain, always };
+
+    struct Splice {
+        std::size_t begin = 0;
+        std::size_t end = 0;
+        std::string text;
+
+        bool operator==(const Splice&) const = default;
+    };
+
+    void put(const Place& place, std::string_view text, AtUse at_use);
+    void splice(const Source& source, std::size_t begin, std::size_t end, const std::string& syntax,
+                AtUse at_use);
+    void replace_cells(std::span<const Cell> cells, std::string_view text, AtUse at_use);
+    void insert_after_cells(std::span<const Cell> cells, std::string_view text);
+    [[nodiscard]] std::string edited(std::size_t root, const std::string& text) const;
+
+    std::map<std::size_t, std::vector<Splice>> splices_;
+    std::set<std::size_t> erased_arguments_;
+    std::map<std::size_t, std::vector<Strings>> added_arguments_;
+};
+
+} // namespace ztune::shell

@@ -1,0 +1,304 @@
+// Lists, pipelines, compound commands and redirections.
+#include "patch/shell/parser.hpp"
+#include "util/regex.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+
+namespace ztune::shell {
+namespace {
+
+Node of_kind(Node::Kind kind) {
+    Node node;
+    node.kind = kind;
+    return node;
+}
+
+Node around(Node::Kind kind, Node child) {
+    Node node = of_kind(kind);
+    node.children.push_back(std::move(child));
+    return node;
+}
+
+/// The variables that an arithmetic text assigns.
+Strings assigned_in(std::string_view arithmetic) {
+    static Regex assignment(R"(([A-Za-z_]\w*+)\s*(?:\+\+|--|[-+*/%]?=(?!=)))");
+    std::string ascii(arithmetic);
+    std::ranges::replace_if(ascii, [](char c) { return c < ' ' || c > '~'; }, ' ');
+    Strings names;
+    for (Span name; assignment.search(ascii, name.end);) {
+        name = assignment.group(1).value_or(Span{0, ascii.size()});
+        names.emplace_back(name.of(ascii));
+    }
+    return names;
+}
+
+} // namespace
+
+Node Parser::script() {
+    Node node = list();
+    if (!at_end()) {
+        syntax_error(fmt::format("unexpected '{}'", at_word() ? keyword() : text_.substr(at_, 1)));
+    }
+    return node;
+}
+
+Node Parser::list() {
+    Node node;
+    for (skip_lines(); !at_end() && peek() != ')' && peek() != ';' &&
+                       !listed(keyword(), "then elif else fi do done esac }");
+         skip_lines()) {
+        node.children.push_back(chain());
+        skip_blanks();
+        if (peek() == '&' || (peek() == ';' && peek(1) != ';' && peek(1) != '&')) {
+            ++at_;
+        }
+    }
+    return node;
+}
+
+Node Parser::chain() {
+    Node node = around(Node::Kind::chain, pipeline());
+    for (bool failure = false; (failure = accept("||")) || accept("&&");) {
+        skip_lines();
+        node.children.push_back(pipeline());
+        node.children.back().after_failure = failure;
+    }
+    return node;
+}
+
+Node Parser::pipeline() {
+    Node node = around(Node::Kind::sequence, command());
+    for (skip_blanks(); peek(1) != '|' && (accept("|&") || accept("|")); skip_blanks()) {
+        skip_lines();
+        node.children.push_back(command());
+    }
+    return node;
+}
+
+Node Parser::command() {
+    descend();
+    while (accept_keyword("!")) {
+    }
+    // `time` is a keyword only where a compound command follows; otherwise it is a program.
+    const std::size_t start = at_;
+    if (accept_keyword("time")) {
+        accept_keyword("-p");
+        skip_blanks();
+    }
+    Node node;
+    if (compound(node)) {
+        for (skip_blanks(); redirection(node); skip_blanks()) {
+        }
+    } else {
+        at_ = start;
+        node = simple_command();
+    }
+    --depth_;
+    return node;
+}
+
+bool Parser::compound(Node& node) {
+    if (peek() == '(' && peek(1) == '(') {
+        node.computed = assigned_in(balanced());
+    } else if (accept("(")) {
+        node = around(Node::Kind::subshell, list());
+        expect(")");
+    } else if (accept_keyword("{")) {
+        node = list();
+        expect("}");
+    } else if (accept_keyword("if")) {
+        node = if_clause();
+    } else if (accept_keyword("while") || accept_keyword("until")) {
+        node = loop(list());
+    } else if (accept_keyword("for") || accept_keyword("select")) {
+        node = for_clause();
+    } else if (accept_keyword("case")) {
+        node = case_clause();
+    } else if (accept_keyword("[[")) {
+        node = test_clause();
+    } else if (accept_keyword("function")) {
+        skip_blanks();
+        node = function(std::string(word().written()));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+Node Parser::if_clause() {
+    descend();
+    Node node = list();
+    expect("then");
+    Node branches = around(Node::Kind::branches, list());
+    if (accept_keyword("elif")) {
+        branches.children.push_back(if_clause());
+    } else {
+        branches.children.push_back(accept_keyword("else") ? list() : Node());
+        expect("fi");
+    }
+    node.children.push_back(std::move(branches));
+    --depth_;
+    return node;
+}
+
+Node Parser::loop(Node head) {
+    expect("do");
+    Node branches = around(Node::Kind::branches, Node());
+    branches.children.push_back(list());
+    expect("done");
+    head.children.push_back(std::move(branches));
+    return head;
+}
+
+Node Parser::for_clause() {
+    Node head;
+    skip_blanks();
+    if (peek() == '(') {
+        head.computed = assigned_in(balanced());
+    } else {
+        head.computed.emplace_back(word().written());
+        skip_lines();
+        const bool has_words = accept_keyword("in");
+        for (skip_blanks(); has_words && at_word(); skip_blanks()) {
+            head.other_words.push_back(word());
+        }
+    }
+    skip_blanks();
+    accept(";");
+    return loop(std::move(head));
+}
+
+Node Parser::case_clause() {
+    Node node = of_kind(Node::Kind::branches);
+    skip_blanks();
+    node.other_words.push_back(word());
+    expect("in");
+    bool catches_all = false;
+    for (skip_lines(); !accept_keyword("esac"); skip_lines()) {
+        accept("(");
+        for (bool more = true; more; more = accept("|")) {
+            skip_blanks();
+            catches_all = word().written() == "*" || catches_all;
+            skip_blanks();
+        }
+        expect(")");
+        node.children.push_back(list());
+        if (!accept(";;&") && !accept(";;") && !accept(";&") && keyword() != "esac") {
+            syntax_error("'esac' is missing");
+        }
+    }
+    if (!catches_all) {
+        node.children.emplace_back();
+    }
+    return node;
+}
+
+Node Parser::test_clause() {
+    Node node;
+    for (skip_lines(); !accept_keyword("]]"); skip_lines()) {
+        if (at_end()) {
+            syntax_error("']]' is missing");
+        }
+        if (at_word()) {
+            node.other_words.push_back(word());
+        } else {
+            ++at_;
+        }
+    }
+    return node;
+}
+
+Node Parser::function(std::string name) {
+    skip_blanks();
+    if (accept("(")) {
+        expect(")");
+    }
+    skip_lines();
+    Node node = around(Node::Kind::function, command());
+    node.name = std::move(name);
+    return node;
+}
+
+Node Parser::simple_command() {
+    Node node = of_kind(Node::Kind::command);
+    node.number = commands_++;
+    const std::size_t start = at_;
+    for (skip_blanks();; skip_blanks()) {
+        if (redirection(node)) {
+            continue;
+        }
+        if (!at_word()) {
+            break;
+        }
+        node.words.push_back(word());
+    }
+    if (node.words.size() == 1 && peek() == '(') {
+        return function(std::string(node.words[0].written()));
+    }
+    if (at_ == start || peek() == '(') {
+        syntax_error(at_end() ? "a command is missing" : fmt::format("unexpected '{}'", peek()));
+    }
+    return node;
+}
+
+bool Parser::redirection(Node& node) {
+    constexpr std::array<std::string_view, 12> operators{"<<<", "<<-", "<<", "&>>", "&>", ">>",
+                                                         ">&",  ">|",  "<&", "<>",  ">",  "<"};
+    const std::size_t start = at_;
+    while (is_digit(peek())) {
+        ++at_;
+    }
+    const auto* op = operators.end();
+    if (!at_word() && (peek() != '&' || at_ == start)) {
+        op = std::ranges::find_if(operators, [&](std::string_view one) { return accept(one); });
+    }
+    if (op == operators.end()) {
+        at_ = start;
+        return false;
+    }
+    skip_blanks();
+    Word target = word();
+    if (*op == "<<" || *op == "<<-") {
+        Heredoc heredoc{
+            {}, contains_any(target.written(), "\\'\""), *op == "<<-", std::make_shared<Word>()};
+        for (const Part& part : target.parts) {
+            heredoc.delimiter += part.c;
+        }
+        node.input = heredoc.body;
+        heredocs_.push_back(std::move(heredoc));
+    } else if (*op == "<<<") {
+        node.input = std::make_shared<Word>(std::move(target));
+    } else {
+        node.other_words.push_back(std::move(target));
+    }
+    return true;
+}
+
+void Parser::heredoc_bodies() {
+    for (const Heredoc& heredoc : std::exchange(heredocs_, {})) {
+        std::size_t end = at_;
+        std::size_t next = at_;
+        for (; end < text_.size(); end = next) {
+            next = std::min(text_.find('\n', end), text_.size() - 1) + 1;
+            std::string_view line = text_.substr(end, next - end);
+            line.remove_suffix(line.ends_with('\n') ? 1 : 0);
+            while (heredoc.strip_tabs && line.starts_with('\t')) {
+                line.remove_prefix(1);
+            }
+            if (line == heredoc.delimiter) {
+                break;
+            }
+        }
+        heredoc.body->place = {source_, at_, end, Quote::heredoc};
+        while (heredoc.quoted && at_ < end) {
+            character(*heredoc.body, Quote::quoted_heredoc);
+        }
+        expanding(*heredoc.body, Quote::heredoc, end);
+        at_ = next;
+    }
+}
+
+} // namespace ztune::shell

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "patch/shell/expand.hpp"
+#include "patch/shell/trace.hpp"
+
+#include <functional>
+
+namespace ztune::shell {
+
+/// Walks scripts in order, taking every branch, and records what they run and assign.
+class Interpreter {
+public:
+    Interpreter(Trace& trace, Variables variables)
+        : trace_(&trace), variables_(std::move(variables)) {}
+
+    /// Follows a script that starts with these positional parameters.
+    void run_script(Cells text, Fields arguments);
+    /// Follows one command, after whose `last` field or word new ones would go.
+    void invoke(Fields fields, const Field& last, const Cells* input = nullptr);
+
+private:
+    void run(const Node& node);
+    void run_chain(const Node& node);
+    void run_branches(const Node& node);
+    void run_substitutions(const Word& word);
+    void run_command(const Node& node);
+    void evaluate(Cells text);
+    void call(const Node& body, Fields arguments);
+    void start_shell(const Invocation& invocation, Cells text);
+
+    // In assignments.cpp.
+    void assign(const Word& word, const Node* only_thing_in);
+    void declare(std::span<const Word> words, const Node& node);
+    void apply_builtin(const Fields& fields);
+    void compute(const std::string& name);
+
+    /// Calls `step` with an expander for each variant of the variables that it meets.
+    void each_variant(const std::function<void(Expander&)>& step);
+
+    Trace* trace_;
+    Variables variables_;
+    std::map<std::string, const Node*> functions_;
+    std::deque<Node> scripts_;
+    /// Where the current command is, through nested scripts and through function calls.
+    std::string script_path_;
+    std::string call_path_;
+    std::string command_;
+    std::vector<std::pair<std::size_t, std::size_t>> arms_;
+    std::size_t constructs_ = 0;
+    bool captured_ = false;
+    int depth_ = 0;
+};
+
+/// The length of the `NAME=`, `NAME+=` or `NAME[i]=` that the word starts with, or 0.
+std::size_t assignment_length(const Word& word);
+
+/// A word as a place to edit.
+Field as_field(const Word& word);
+
+} // namespace ztune::shell

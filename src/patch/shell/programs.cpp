@@ -1,0 +1,267 @@
+#include "patch/shell/programs.hpp"
+
+#include "util/numbers.hpp"
+#include "util/strings.hpp"
+
+#include <utility>
+
+namespace ztune::shell {
+namespace {
+
+constexpr std::string_view shells = "sh bash dash ash zsh ksh";
+
+constexpr std::string_view launchers =
+    "torchrun deepspeed accelerate mpirun mpiexec mpiexec.hydra orterun srun horovodrun aprun "
+    "jsrun colossalai composer ft_launcher ddlrun";
+
+constexpr std::string_view launcher_modules =
+    "torch.distributed.run torch.distributed.launch accelerate.commands.launch "
+    "deepspeed.launcher.runner deepspeed.launcher.launch paddle.distributed.launch "
+    "torch_xla.distributed.xla_dist";
+
+/// Programs that run the rest of their command line.
+constexpr std::string_view wrappers =
+    "exec command env time nohup timeout nice ionice taskset numactl chrt stdbuf unbuffer setsid "
+    "sudo tini dumb-init busybox xvfb-run nsys ncu";
+
+/// The same, but only after `run` or `exec`.
+constexpr std::string_view environments = "uv poetry pipenv pdm pixi conda mamba micromamba";
+/// The same again, with an image before the command.
+constexpr std::string_view containers = "docker podman singularity apptainer";
+
+constexpr std::string_view trainers =
+    "vllm llamafactory-cli axolotl swift tune trl fairseq-train fairseq-hydra-train litgpt yolo "
+    "Rscript julia";
+
+constexpr std::string_view utilities =
+    ": . [ test true false set shift unset export declare typeset local readonly alias source "
+    "cd pushd popd pwd echo printf read wait trap exit return break continue ulimit umask let "
+    "mapfile readarray getopts shopt hash type which sleep kill pkill cat ls cp mv rm ln mkdir "
+    "rmdir touch chmod chown find tee grep egrep sed awk cut tr sort uniq head tail wc seq expr "
+    "bc xargs date hostname id whoami uname nproc df du free ps stat sync dirname basename "
+    "readlink realpath mktemp printenv tar unzip gzip gunzip curl wget git rsync scp ssh sshd "
+    "service nslookup getent ping nc jq pip pip3 pipx apt apt-get yum dnf apk ldconfig module "
+    "nvidia-smi nvcc scontrol squeue aws gsutil gcloud az huggingface-cli hf wandb tensorboard "
+    "uv poetry pipenv pdm pixi conda mamba micromamba docker podman singularity apptainer";
+
+constexpr std::string_view utility_modules =
+    "pip venv ensurepip virtualenv compileall site http.server json.tool wandb tensorboard.main "
+    "torch.utils.collect_env nltk.downloader";
+
+/// Options of launchers and wrappers that take no value.
+constexpr std::string_view switches =
+    "-m --module --standalone --no-python --no_python --run-path --run_path --use-env --use_env "
+    "--no_local_rank --force_multi --bind_cores_to_rank --no_ssh --no_ssh_check --multi_gpu --cpu "
+    "--use_deepspeed --use_fsdp --debug --quiet --verbose -v --allow-run-as-root --oversubscribe "
+    "--tag-output --report-bindings --use-hwthread-cpus -l --label --unbuffered --exclusive "
+    "--overlap --exact --kill-on-bad-exit -K --pty --gloo --mpi --rm -it --nv --foreground "
+    "--preserve-status --no-capture-output --frozen --locked --no-sync --localalloc -oL -eL -o0";
+
+/// Options whose value may look like a program.
+constexpr std::string_view always_valued =
+    "-n --name -J --job-name --launcher --prolog --epilog --task-prolog --task-epilog --python "
+    "--entrypoint";
+
+bool is_python(std::string_view name) {
+    const std::string_view stem = name.substr(0, name.find_first_of("0123456789"));
+    return one_of(stem, {"python", "pypy", "ipython"}) &&
+           name.find_first_not_of("0123456789.t", stem.size()) == std::string_view::npos;
+}
+
+bool is_shell_file(std::string_view name) {
+    return name.ends_with(".sh") || name.ends_with(".bash");
+}
+
+bool starts_programs(std::string_view word) {
+    const std::string_view name = base_name(word);
+    return is_python(name) || listed(name, shells) || listed(name, launchers);
+}
+
+bool looks_like_program(std::string_view word) {
+    return !is_option(word) && !contains(word, "=") &&
+           (starts_programs(word) || word.ends_with(".py") || is_shell_file(word));
+}
+
+class Reader {
+public:
+    explicit Reader(const Fields& fields) : fields_(&fields) {}
+
+    Layout read() {
+        while (at_ < fields_->size() && read_stage()) {
+        }
+        if (at_ >= fields_->size() && layout_.runs != Layout::Runs::shell_input) {
+            layout_.runs = Layout::Runs::nothing;
+            layout_.rank = Rank::utility;
+        }
+        layout_.program = std::min(at_, fields_->size() - 1);
+        return layout_;
+    }
+
+private:
+    [[nodiscard]] std::string_view word(std::size_t at) const {
+        return at < fields_->size() ? std::string_view((*fields_)[at].text) : "";
+    }
+
+    [[nodiscard]] bool any_later(bool (*test)(std::string_view)) const {
+        return std::any_of(fields_->begin() + static_cast<std::ptrdiff_t>(at_) + 1, fields_->end(),
+                           [&](const Field& field) { return test(field.text); });
+    }
+
+    /// Moves past what stands before the program; false once `at_` is the program.
+    bool read_stage() {
+        const std::string_view name = base_name(word(at_));
+        const bool runs_command = one_of(word(at_ + 1), {"run", "exec"});
+        if (listed(name, shells)) {
+            read_shell();
+            return false;
+        }
+        if (is_python(name)) {
+            return read_python();
+        }
+        if (name == "command" && one_of(word(at_ + 1), {"-v", "-V"})) {
+            layout_.rank = Rank::utility;
+            return false;
+        }
+        if (listed(name, launchers)) {
+            return read_wrapper(name, listed(word(at_ + 1), "launch run") ? 2 : 1, true);
+        }
+        if (listed(name, wrappers)) {
+            return read_wrapper(name, word(at_ + 1) == "profile" ? 2 : 1, false);
+        }
+        if (runs_command && (listed(name, environments) || listed(name, containers))) {
+            return read_wrapper(name, 2, false);
+        }
+        if (name == std::string(1, unknown_text) && any_later(looks_like_program)) {
+            return read_wrapper("", 1, true);
+        }
+        if (listed(name, utilities)) {
+            layout_.rank = Rank::utility;
+        } else if (name.ends_with(".py") || listed(name, trainers)) {
+            layout_.rank = Rank::trainer;
+        }
+        if (is_shell_file(name) || name == "source" || name == ".") {
+            layout_.runs = Layout::Runs::script_file;
+            at_ += !is_shell_file(name) && at_ + 1 < fields_->size() ? 1U : 0U;
+        }
+        return false;
+    }
+
+    void read_shell() {
+        bool text = false;
+        bool input = false;
+        for (++at_; word(at_).starts_with('-') || word(at_).starts_with('+'); ++at_) {
+            const std::string_view option = word(at_);
+            const std::string_view letters = option.starts_with("--") ? "" : option;
+            text = text || contains(letters, "c");
+            input = input || contains(letters, "s");
+            if (contains_any(letters, "oO") || one_of(option, {"--rcfile", "--init-file"})) {
+                ++at_;
+            }
+        }
+        if (text) {
+            layout_.runs = Layout::Runs::shell_text;
+        } else {
+            const bool file = !input && at_ < fields_->size();
+            layout_.runs = file ? Layout::Runs::script_file : Layout::Runs::shell_input;
+        }
+    }
+
+    bool read_python() {
+        const std::size_t begin = ++at_;
+        const auto ends_with = [&](std::string_view letters) {
+            const std::string_view option = word(at_);
+            return is_option(option) && !option.starts_with("--") &&
+                   contains(letters, option.substr(option.size() - 1));
+        };
+        while (is_option(word(at_)) && !ends_with("mc")) {
+            at_ += one_of(word(at_), {"-W", "-X"}) ? 2U : 1U;
+        }
+        layout_.stages.push_back({"python", begin, std::min(at_, fields_->size()), false, true});
+        const bool module = ends_with("m");
+        const bool inline_code = ends_with("c") || word(at_) == "-";
+        at_ += ends_with("mc") ? 1U : 0U;
+        if (module && listed(word(at_), launcher_modules)) {
+            return read_wrapper(word(at_), 1, true);
+        }
+        if (module ? listed(word(at_), utility_modules) : base_name(word(at_)) == "setup.py") {
+            layout_.rank = Rank::utility;
+        } else if (!inline_code) {
+            layout_.rank = Rank::trainer;
+        }
+        return false;
+    }
+
+    [[nodiscard]] std::size_t option_length() const {
+        const std::string_view option = word(at_);
+        const std::string_view next = word(at_ + 1);
+        if (listed(option, "--mca -mca --gmca -gmca --prtemca -genv -env")) {
+            return 3;
+        }
+        if (listed(option, always_valued)) {
+            return 2;
+        }
+        const bool attached =
+            contains(option, "=") || (option.size() > 2 && option[1] != '-' && is_digit(option[2]));
+        const bool valued =
+            !attached && !listed(option, switches) && !is_option(next) && !looks_like_program(next);
+        return valued ? 2 : 1;
+    }
+
+    /// A word that is no option: a duration, a CPU list, an assignment, or an option's value.
+    [[nodiscard]] bool precedes_program() const {
+        const std::string_view here = word(at_);
+        if (looks_like_program(here)) {
+            return false;
+        }
+        if (assigned_name(here) || number_length(here.substr(0, 1)) > 0) {
+            return true;
+        }
+        if (here.starts_with(unknown_text) && !contains(here, "/")) {
+            return any_later(looks_like_program);
+        }
+        return !contains(here, "/") && !listed(here, wrappers) && !listed(here, utilities) &&
+               any_later(starts_programs);
+    }
+
+    bool read_wrapper(std::string_view name, std::size_t name_length, bool launcher) {
+        Stage stage{std::string(name), at_ + name_length, 0, launcher, false};
+        bool image_follows = listed(name, containers);
+        for (at_ = stage.begin; at_ < fields_->size() && word(at_) != "--";) {
+            if (is_option(word(at_))) {
+                at_ += option_length();
+            } else if (std::exchange(image_follows, false) || precedes_program()) {
+                ++at_;
+            } else {
+                break;
+            }
+        }
+        stage.end = std::min(at_, fields_->size());
+        at_ += word(at_) == "--" ? 1U : 0U;
+        layout_.stages.push_back(stage);
+        layout_.rank = launcher ? Rank::trainer : layout_.rank;
+        return true;
+    }
+
+    const Fields* fields_;
+    std::size_t at_ = 0;
+    Layout layout_;
+};
+
+} // namespace
+
+Layout layout_of(const Fields& fields) {
+    return Reader(fields).read();
+}
+
+bool is_option(std::string_view word) {
+    return word.size() > 1 && word[0] == '-' && number_length(word) == 0 &&
+           !one_of(lower(word), {"-inf", "-infinity"});
+}
+
+std::optional<std::string> assigned_name(std::string_view word) {
+    const std::string_view name = word.substr(0, word.find('='));
+    return name.size() < word.size() && is_identifier(name) ? std::optional(std::string(name))
+                                                            : std::nullopt;
+}
+
+} // namespace ztune::shell

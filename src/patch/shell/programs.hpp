@@ -1,0 +1,48 @@
+#pragma once
+
+#include "patch/shell/text.hpp"
+
+#include <optional>
+
+namespace ztune::shell {
+
+/// How likely a command is to be the one that a job is about.
+enum class Rank : std::uint8_t { utility, other, trainer };
+
+/// A launcher, interpreter or wrapper that stands before the program.
+struct Stage {
+    std::string name;
+    /// Its options are the fields `[begin, end)`.
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    bool launcher = false;
+    bool python = false;
+};
+
+/// Which of a command's fields do what, as in `srun -N2 torchrun --standalone train.py --lr 1`.
+struct Layout {
+    enum class Runs : std::uint8_t {
+        program,
+        script_file,
+        shell_text,  ///< `program` is the text after `-c`
+        shell_input, ///< a shell that reads its commands from stdin
+        nothing,     ///< the last stage is given no program
+    };
+
+    std::vector<Stage> stages;
+    /// The program's own arguments follow it. The last field, where it runs nothing.
+    std::size_t program = 0;
+    Runs runs = Runs::program;
+    Rank rank = Rank::other;
+};
+
+/// `fields` is not empty.
+Layout layout_of(const Fields& fields);
+
+/// `--name` or `-n`, but not a negative number or a lone dash.
+bool is_option(std::string_view word);
+
+/// The name in `NAME=value`.
+std::optional<std::string> assigned_name(std::string_view word);
+
+} // namespace ztune::shell

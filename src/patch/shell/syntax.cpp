@@ -1,0 +1,105 @@
+// The parser's movements over its text.
+#include "patch/shell/parser.hpp"
+#include "util/error.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::shell {
+namespace {
+
+constexpr std::size_t most_characters = 4'000'000;
+constexpr int deepest = 100;
+constexpr std::string_view word_ends = " \t\n;&|()<>";
+
+} // namespace
+
+const Source& Arena::derive(Cells cells) {
+    spend(cells.size());
+    int depth = 0;
+    for (const Cell& cell : cells) {
+        depth = std::max(depth, cell.place.source != nullptr ? cell.place.source->depth : 0);
+    }
+    std::string text = text_of(cells);
+    return sources.emplace_back(Source{std::move(text), std::move(cells), 0, depth + 1});
+}
+
+void Arena::spend(std::size_t characters) {
+    spent += characters + 1;
+    if (spent > most_characters) {
+        fail("the script expands to more than {} characters, too much to follow", most_characters);
+    }
+}
+
+Node parse_script(const Source& source, Arena& arena) {
+    return Parser(source, arena).script();
+}
+
+bool Parser::at_word() const {
+    return !at_end() && (!contains(word_ends, text_.substr(at_, 1)) ||
+                         one_of(text_.substr(at_, 2), {"<(", ">("}));
+}
+
+std::string_view Parser::keyword() const {
+    constexpr std::size_t past_longest = 9;
+    const std::string_view ahead = text_.substr(at_, past_longest);
+    return ahead.substr(0, std::min(ahead.find_first_of(word_ends), ahead.find("\\\n")));
+}
+
+bool Parser::accept(std::string_view token) {
+    const bool found = text_.substr(at_).starts_with(token);
+    at_ += found ? token.size() : 0;
+    return found;
+}
+
+bool Parser::accept_keyword(std::string_view word) {
+    skip_blanks();
+    return keyword() == word && accept(word);
+}
+
+void Parser::expect(std::string_view token) {
+    skip_lines();
+    if (!(token == ")" ? accept(token) : accept_keyword(token))) {
+        syntax_error(fmt::format("'{}' is missing", token));
+    }
+}
+
+void Parser::skip_blanks() {
+    if (lead_for_ != at_) {
+        lead_ = at_;
+    }
+    while (accept(" ") || accept("\t") || accept("\\\n")) {
+    }
+    if (peek() == '#') {
+        while (!at_end() && peek() != '\n') {
+            step(Quote::comment);
+        }
+    }
+    lead_for_ = at_;
+}
+
+void Parser::skip_lines() {
+    for (skip_blanks(); accept("\n"); skip_blanks()) {
+        heredoc_bodies();
+    }
+}
+
+void Parser::step(Quote quote) {
+    if (peek() == placeholder_start) {
+        arena_->placeholders.push_back({source_, at_, at_ + 1, quote});
+    }
+    at_ += at_end() ? 0U : 1U;
+}
+
+void Parser::descend() {
+    if (++depth_ > deepest) {
+        syntax_error(fmt::format("it is nested more than {} deep", deepest));
+    }
+}
+
+void Parser::syntax_error(std::string_view problem) const {
+    const std::string_view before = text_.substr(0, std::min(at_, trim(text_).size()));
+    const std::string_view line = text_.substr(before.rfind('\n') + 1);
+    fail("cannot read the shell script: {}, at its line {}: {}", problem,
+         std::ranges::count(before, '\n') + 1, excerpt(trim(line.substr(0, line.find('\n')))));
+}
+
+} // namespace ztune::shell

@@ -1,0 +1,97 @@
+#pragma once
+
+#include "patch/shell/text.hpp"
+#include "util/strings.hpp"
+
+#include <deque>
+#include <memory>
+
+namespace ztune::shell {
+
+/// Owns the sources and uses that cells point to, and bounds the work spent on one slot.
+struct Arena {
+    std::deque<Source> sources;
+    std::deque<Use> uses;
+    /// Where each template's placeholder starts, in every source that was parsed.
+    std::vector<Place> placeholders;
+    std::size_t spent = 0;
+
+    const Source& derive(Cells cells);
+    /// Throws `Error` past the limit.
+    void spend(std::size_t characters);
+};
+
+/// A character or an expansion in a word.
+struct Part {
+    enum class Kind : std::uint8_t {
+        character,
+        variable,
+        /// `"$@"`, `${NAME[@]}` and their `*` forms
+        items,
+        unknown,
+    };
+
+    Kind kind = Kind::character;
+    char c = 0;
+    Place place;
+    std::string name;
+    /// `*` rather than `@`.
+    bool joined = false;
+    /// What `${NAME:-...}` falls back on.
+    std::shared_ptr<const std::vector<Part>> fallback;
+};
+
+struct Node;
+
+struct Word {
+    Place place;
+    /// Where the blanks before it begin.
+    std::size_t lead = 0;
+    std::vector<Part> parts;
+    /// It has quotes, and so gives a field even when empty.
+    bool has_quotes = false;
+    /// The commands in its `$(...)`, backticks and `<(...)`.
+    std::vector<Node> substitutions;
+    /// `NAME=(...)`
+    bool array = false;
+    std::vector<Word> items;
+
+    [[nodiscard]] std::string_view written() const {
+        return std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
+    }
+};
+
+struct Node {
+    enum class Kind : std::uint8_t {
+        command,
+        sequence,
+        subshell,
+        /// Children joined by `&&` and `||`.
+        chain,
+        /// Exactly one child runs.
+        branches,
+        function,
+    };
+
+    Kind kind = Kind::sequence;
+    /// Counts the commands of a script in the order in which they start.
+    std::size_t number = 0;
+    /// A command's own words, its leading assignments too.
+    std::vector<Word> words;
+    /// Words that matter only for the commands inside them.
+    std::vector<Word> other_words;
+    /// A command's here-document or here-string.
+    std::shared_ptr<const Word> input;
+    std::vector<Node> children;
+    /// In a chain, it follows `||`.
+    bool after_failure = false;
+    /// A function's name.
+    std::string name;
+    /// Variables that a loop or arithmetic sets.
+    Strings computed;
+};
+
+/// Parses POSIX shell with bash's additions. Throws `Error` for bad syntax.
+Node parse_script(const Source& source, Arena& arena);
+
+} // namespace ztune::shell

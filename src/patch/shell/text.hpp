@@ -1,0 +1,107 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// A command's text is read in layers: a manifest's string, the script in it, a quoted string or
+/// variable in that, a script in that again. Every character remembers where it was written and
+/// how it was quoted there, so an edit at any depth becomes an edit of just those original bytes.
+namespace ztune::shell {
+
+/// Stands for text that only the running job will know.
+constexpr char unknown_text = '\x01';
+/// Starts a template's placeholder.
+constexpr char placeholder_start = '\x02';
+
+enum class Quote : std::uint8_t {
+    verbatim, ///< no quoting applies
+    dollars,  ///< Kubernetes expands `$(NAME)` and `$$`
+    bare,
+    single,
+    double_,
+    ansi, ///< `$'...'`
+    backticks,
+    heredoc,
+    quoted_heredoc,
+    comment,
+    restricted, ///< arithmetic and the like, where nothing can be quoted
+};
+
+struct Source;
+
+/// Bytes `[begin, end)` of a source, and the quoting in force there.
+struct Place {
+    /// Null for a separator that nobody wrote.
+    const Source* source = nullptr;
+    std::size_t begin = 0;
+    std::size_t end = 0;
+    Quote quote = Quote::verbatim;
+
+    bool operator==(const Place&) const = default;
+};
+
+/// One use of a variable that a character came through.
+struct Use {
+    /// The same for all the characters of this use.
+    std::size_t id = 0;
+    Place place;
+    std::size_t length = 0;
+    /// The variable has just one possible value.
+    bool certain = true;
+    /// Text added after the use follows the same command, whichever value the variable has.
+    bool extensible = true;
+    const Use* inner = nullptr;
+};
+
+struct Cell {
+    char c = 0;
+    Place place;
+    /// The outermost first.
+    const Use* use = nullptr;
+};
+using Cells = std::vector<Cell>;
+
+struct Source {
+    std::string text;
+    /// Where each byte comes from; empty for one of the slot's own strings.
+    Cells cells;
+    /// For one of those, its index among the slot's words and then its variables.
+    std::size_t root = 0;
+    int depth = 0;
+};
+
+/// One argument as a program gets it.
+struct Field {
+    enum class Kind : std::uint8_t {
+        argument, ///< an item of an argument list
+        word,     ///< all that a word of a script gives
+        piece,    ///< one of several that a variable was split into
+    };
+
+    Kind kind = Kind::piece;
+    Cells cells;
+    std::string text;
+    /// The whole argument or word.
+    Place place;
+    /// Where the blanks before the word begin.
+    std::size_t lead = 0;
+    /// Its text goes through word splitting on its way.
+    bool split = false;
+    /// It came from `$1` or `$@`.
+    bool positional = false;
+    /// It stands for any number of unknown arguments.
+    bool several = false;
+};
+using Fields = std::vector<Field>;
+
+std::string text_of(const Cells& cells);
+
+/// Whether the text is one word, unchanged, where the shell splits and globs it.
+bool survives_splitting(std::string_view text);
+
+/// What to write under this quoting to mean exactly `text`. Throws `Error` where nothing does.
+std::string quoted(std::string_view text, Quote quote);
+
+} // namespace ztune::shell

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "patch/shell/programs.hpp"
+#include "patch/shell/syntax.hpp"
+#include "patch/slot.hpp"
+
+namespace ztune::shell {
+
+/// A command that a slot may run, with its variables expanded.
+struct Invocation {
+    /// Shared by the variants of one command, as its variables take their possible values.
+    std::string id;
+    Fields fields;
+    Layout layout;
+    /// New words go after this.
+    Field last;
+    /// It only starts a script, whose commands are listed in their own right.
+    bool followed = false;
+    /// It is inside `$(...)`.
+    bool captured = false;
+    /// For each `if`, `case` or loop around it: that construct's number, and the arm.
+    std::vector<std::pair<std::size_t, std::size_t>> arms;
+};
+
+/// A place where a script sets a variable.
+struct Assignment {
+    std::string name;
+    /// The `NAME=value` word; nothing where a loop, `read` or the like computes the value.
+    std::optional<Field> word;
+    /// The whole command, if it does nothing else.
+    std::optional<Field> command;
+};
+
+/// What a slot would do, found by following its script without running anything.
+struct Trace {
+    /// On the heap, so that a trace can move while its cells point into this.
+    std::unique_ptr<Arena> arena = std::make_unique<Arena>();
+    std::vector<Invocation> invocations;
+    std::vector<Assignment> assignments;
+};
+
+/// Throws `Error` for a script that cannot be parsed.
+Trace trace_slot(const Slot& slot);
+
+/// The command as people would write it, for messages.
+std::string describe(const Invocation& invocation);
+
+} // namespace ztune::shell

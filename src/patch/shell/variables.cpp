@@ -1,0 +1,99 @@
+#include "patch/shell/variables.hpp"
+
+#include <algorithm>
+
+namespace ztune::shell {
+namespace {
+
+using Written = std::set<std::pair<const Source*, std::size_t>>;
+
+/// Where a value's characters were written.
+Written written(const Binding& binding) {
+    Written places;
+    const auto add = [&](const Cells& cells) {
+        for (const Cell& cell : cells) {
+            places.emplace(cell.place.source, cell.place.begin);
+        }
+    };
+    add(binding.cells);
+    std::ranges::for_each(binding.items, add, &Field::cells);
+    if (binding.kind == Binding::Kind::unknown) {
+        places.emplace(nullptr, 1);
+    }
+    return places;
+}
+
+/// Twenty optional additions make a million values. Edits need far fewer: the shortest, which
+/// shows what may be absent, and enough others that every written character is in one.
+std::vector<Binding> representatives(const std::vector<Binding>& values) {
+    std::vector<std::pair<Written, const Binding*>> ranked;
+    ranked.reserve(values.size());
+    for (const Binding& value : values) {
+        ranked.emplace_back(written(value), &value);
+    }
+    std::ranges::stable_sort(ranked, std::greater{},
+                             [](const auto& entry) { return entry.first.size(); });
+    std::rotate(ranked.begin(), ranked.end() - 1, ranked.end());
+
+    constexpr std::size_t always_kept = 4;
+    std::vector<Binding> kept;
+    std::set<Written> seen;
+    Written covered;
+    for (const auto& [places, value] : ranked) {
+        const std::size_t before = covered.size();
+        covered.insert(places.begin(), places.end());
+        if (covered.size() > before || (kept.size() < always_kept && !seen.contains(places))) {
+            kept.push_back(*value);
+            seen.insert(places);
+        }
+    }
+    return kept;
+}
+
+} // namespace
+
+Possible Variables::get(const std::string& name) const {
+    static const Possible unknown = std::make_shared<const std::vector<Binding>>(1);
+    const auto found = values_.find(name);
+    return found == values_.end() ? unknown : found->second;
+}
+
+void Variables::set(const std::string& name, std::vector<Binding> values) {
+    values_[name] = std::make_shared<const std::vector<Binding>>(
+        values.size() > 1 ? representatives(values) : std::move(values));
+    if (export_all_) {
+        mark_exported(name);
+    }
+}
+
+void Variables::set_arguments(Fields arguments) {
+    for (Field& argument : arguments) {
+        argument.positional = true;
+    }
+    set("@", {{Binding::Kind::array, {}, std::move(arguments)}});
+}
+
+Variables Variables::inherited() const {
+    Variables child;
+    child.exported_ = exported_;
+    for (const std::string& name : exported_) {
+        child.values_[name] = get(name);
+    }
+    return child;
+}
+
+void Variables::merge(const Variables& other) {
+    for (const auto& [name, values] : other.values_) {
+        values_.try_emplace(name, get(name));
+    }
+    for (auto& [name, values] : values_) {
+        if (const Possible theirs = other.get(name); theirs != values) {
+            std::vector<Binding> both = *values;
+            both.insert(both.end(), theirs->begin(), theirs->end());
+            values = std::make_shared<const std::vector<Binding>>(representatives(both));
+        }
+    }
+    exported_.insert(other.exported_.begin(), other.exported_.end());
+}
+
+} // namespace ztune::shell

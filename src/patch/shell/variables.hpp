@@ -1,0 +1,49 @@
+#pragma once
+
+#include "patch/shell/text.hpp"
+
+#include <map>
+#include <memory>
+#include <set>
+
+namespace ztune::shell {
+
+/// One value that a variable may have.
+struct Binding {
+    enum class Kind : std::uint8_t { unknown, text, array };
+
+    Kind kind = Kind::unknown;
+    Cells cells;
+    Fields items;
+};
+
+/// The values that a variable may have, by the branches taken on the way. Never empty.
+using Possible = std::shared_ptr<const std::vector<Binding>>;
+
+/// What is known of a shell's variables at one point. `@` is its positional parameters.
+class Variables {
+public:
+    [[nodiscard]] Possible get(const std::string& name) const;
+    void set(const std::string& name, std::vector<Binding> values);
+    void set(const std::string& name, Possible values) { values_[name] = std::move(values); }
+    void forget(const std::string& name) { values_.erase(name); }
+    void set_arguments(Fields arguments);
+
+    void mark_exported(const std::string& name) { exported_.insert(name); }
+    /// `set -a`
+    void export_all() { export_all_ = true; }
+    /// What a new shell starts with.
+    [[nodiscard]] Variables inherited() const;
+
+    /// Makes these the variables after either this path or `other`.
+    void merge(const Variables& other);
+
+    [[nodiscard]] std::size_t size() const { return values_.size(); }
+
+private:
+    std::map<std::string, Possible> values_;
+    std::set<std::string> exported_;
+    bool export_all_ = false;
+};
+
+} // namespace ztune::shell

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "util/json.hpp"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace ztune {
+
+/// A place in a job where a program is started: its command and its environment.
+struct Slot {
+    struct Variable {
+        std::string name;
+        /// Nothing where the value comes from elsewhere, such as a Secret.
+        std::optional<std::string> text;
+        bool removed = false;
+    };
+
+    /// The replica type in lower case, or empty.
+    std::string role;
+    /// Names the slot in messages.
+    std::string label;
+    /// Patch rules reach only main slots. Templates are filled in all.
+    bool main = true;
+    /// Empty where an image's entrypoint runs.
+    Strings command;
+    Strings args;
+    /// `command` is one text for a shell.
+    bool script = false;
+    std::vector<Variable> env;
+    /// `$(NAME)` and `$$` are expanded in all these texts before anything runs.
+    bool expands_dollars = false;
+    /// Variables that the platform overwrites.
+    Strings reserved;
+};
+
+/// How a back end's jobs show their slots, so that patching knows no manifest's shape.
+class JobFormat {
+public:
+    JobFormat() = default;
+    JobFormat(const JobFormat&) = delete;
+    JobFormat& operator=(const JobFormat&) = delete;
+    JobFormat(JobFormat&&) = delete;
+    JobFormat& operator=(JobFormat&&) = delete;
+    virtual ~JobFormat() = default;
+
+    /// Throws `Error` if the job lacks what the spec names.
+    [[nodiscard]] virtual std::vector<Slot> slots(const Json& job) const = 0;
+    /// Writes back what `slots` gave for this job. Variables were only changed or added.
+    virtual void store(const std::vector<Slot>& slots, Json& job) const = 0;
+};
+
+} // namespace ztune

@@ -1,0 +1,179 @@
+#include "patch/target.hpp"
+
+#include "patch/options.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+namespace ztune {
+namespace {
+
+using shell::Invocation;
+using shell::Rank;
+
+/// One command of a script, in all its variants.
+struct Candidate {
+    std::vector<const Invocation*> variants;
+    Rank rank = Rank::utility;
+    /// How many of the rules' options it has.
+    std::size_t options = 0;
+
+    [[nodiscard]] const Invocation& first() const { return *variants.front(); }
+};
+using Candidates = std::vector<Candidate>;
+
+Strings options_of(const CommandRules& rules) {
+    Strings options = rules.remove;
+    for (const auto* const list : {&rules.set, &rules.launcher}) {
+        std::ranges::transform(*list, std::back_inserter(options), &OptionRule::option);
+    }
+    return options;
+}
+
+Candidates gather(const shell::Trace& trace, const Strings& options) {
+    Candidates candidates;
+    std::map<std::string, std::size_t> index;
+    for (const Invocation& invocation : trace.invocations) {
+        if (invocation.followed) {
+            continue;
+        }
+        const std::size_t at = index.try_emplace(invocation.id, candidates.size()).first->second;
+        candidates.resize(index.size());
+        Candidate& candidate = candidates[at];
+        candidate.variants.push_back(&invocation);
+        candidate.rank = std::max(candidate.rank, invocation.layout.rank);
+        const auto held = std::ranges::count_if(options, [&](const std::string& option) {
+            return holds_option(invocation.fields, option);
+        });
+        candidate.options = std::max(candidate.options, static_cast<std::size_t>(held));
+    }
+    return candidates;
+}
+
+/// Keeps those that pass, if any does.
+template <typename Test> void prefer(Candidates& candidates, Test test) {
+    if (std::ranges::any_of(candidates, test)) {
+        std::erase_if(candidates, std::not_fn(test));
+    }
+}
+
+Rank best_rank(const Candidates& candidates, bool with_captured) {
+    Rank best = Rank::utility;
+    for (const Candidate& candidate : candidates) {
+        if (with_captured || !candidate.first().captured) {
+            best = std::max(best, candidate.rank);
+        }
+    }
+    return best;
+}
+
+void narrow(Candidates& candidates, std::size_t option_count) {
+    // What runs inside `$(...)` is mostly a helper, so it never pushes a real command aside.
+    const Rank best = best_rank(candidates, true);
+    const Rank best_outside = best_rank(candidates, false);
+    prefer(candidates, [&](const Candidate& one) {
+        return one.rank == best ||
+               (one.rank == best_outside && one.rank != Rank::utility && !one.first().captured);
+    });
+    prefer(candidates, [&](const Candidate& one) { return one.options == option_count; });
+    prefer(candidates, [](const Candidate& one) { return one.options > 0; });
+    if (best == best_outside) {
+        prefer(candidates, [](const Candidate& one) { return !one.first().captured; });
+    }
+}
+
+bool exclude_each_other(const Invocation& a, const Invocation& b) {
+    const auto [x, y] = std::ranges::mismatch(a.arms, b.arms);
+    return x != a.arms.end() && y != b.arms.end() && x->first == y->first;
+}
+
+/// Whether at most one of them runs, as with the arms of an `if`.
+bool only_one_runs(const Candidates& candidates) {
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+        for (std::size_t j = 0; j < i; ++j) {
+            if (!exclude_each_other(candidates[i].first(), candidates[j].first())) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+std::string lines_for(const Candidates& candidates) {
+    constexpr std::size_t most_listed = 20;
+    std::string lines;
+    for (std::size_t i = 0; i < std::min(candidates.size(), most_listed); ++i) {
+        lines += "\n  " + describe(candidates[i].first());
+    }
+    return lines;
+}
+
+} // namespace
+
+std::optional<std::size_t> find_program(const shell::Fields& fields, const std::string& program) {
+    std::size_t at = 0;
+    for (const std::string& word : split(program, " \t\n")) {
+        while (at < fields.size() && fields[at].text != word &&
+               !fields[at].text.ends_with("/" + word) && "./" + fields[at].text != word) {
+            ++at;
+        }
+        if (at++ >= fields.size()) {
+            return std::nullopt;
+        }
+    }
+    return at > 0 ? std::optional(at - 1) : std::nullopt;
+}
+
+Target find_target(const shell::Trace& trace, const CommandRules& rules) {
+    const Strings options = options_of(rules);
+    const bool named = !rules.program.empty();
+    Candidates all = gather(trace, options);
+    std::erase_if(all, [&](const Candidate& one) {
+        return named && std::ranges::none_of(one.variants, [&](const Invocation* variant) {
+                   return find_program(variant->fields, rules.program).has_value();
+               });
+    });
+    Candidates chosen = all;
+    // Each arm needs the edit, whether or not it has the option.
+    prefer(chosen,
+           [&](const Candidate& one) { return !named || one.rank == best_rank(all, true); });
+    if (!named || !only_one_runs(chosen)) {
+        narrow(chosen, options.size());
+    }
+
+    Target target;
+    for (const Candidate& candidate : chosen) {
+        target.invocations.insert(target.invocations.end(), candidate.variants.begin(),
+                                  candidate.variants.end());
+        target.rank = std::max(target.rank, candidate.rank);
+    }
+    const auto rival = std::ranges::find_if(all, [&](const Candidate& one) {
+        return chosen.size() == 1 && one.rank == chosen[0].rank && one.rank != Rank::utility &&
+               exclude_each_other(one.first(), chosen[0].first());
+    });
+    if (rival != all.end()) {
+        chosen.push_back(*rival);
+    }
+    if (rival != all.end() || (chosen.size() > 1 && !(named && only_one_runs(chosen)))) {
+        target.doubt = fmt::format("several commands could be meant; set patch.command.program to "
+                                   "words that only the right one has, such as its file's name:{}",
+                                   lines_for(chosen));
+    }
+    for (const Candidate& other : all) {
+        if (!named && other.rank == Rank::other && other.options > 0 && chosen[0].options == 0) {
+            target.warning = fmt::format("patch.command edits '{}', though '{}' has such options; "
+                                         "patch.command.program chooses the command",
+                                         describe(chosen[0].first()), describe(other.first()));
+        }
+    }
+    return target;
+}
+
+std::string list_commands(const shell::Trace& trace) {
+    Candidates candidates = gather(trace, {});
+    prefer(candidates, [](const Candidate& one) { return one.rank != Rank::utility; });
+    return lines_for(candidates);
+}
+
+} // namespace ztune
