@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+namespace ztune {
+
+/// A scrambled Sobol sequence: along every axis, any aligned run of 2^k points has one point in
+/// each 2^k-th of the interval.
+class Sobol {
+public:
+    Sobol(std::size_t dimensions, std::int64_t seed);
+
+    [[nodiscard]] std::vector<double> point(std::uint32_t index) const;
+
+private:
+    struct Axis {
+        std::array<std::uint32_t, 32> directions{};
+        std::uint32_t shift = 0;
+    };
+    std::vector<Axis> axes_;
+};
+
+} // namespace ztune
