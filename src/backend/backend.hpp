@@ -1,0 +1,123 @@
+#pragma once
+
+#include "core/trial.hpp"
+#include "patch/slot.hpp"
+
+#include <variant>
+
+namespace ztune {
+
+struct JobRef {
+    /// ztune's own name for the job, by which it is found again.
+    std::string name;
+    /// The back end's id, once known.
+    std::string id;
+    int trial = 0;
+};
+
+struct Accepted {
+    std::string id;
+};
+
+/// The job was never accepted, so it may be submitted.
+struct Absent {};
+
+/// A request did not get its answer. This never says anything about a trial's point.
+struct Fault {
+    enum class Kind : std::uint8_t {
+        passing,     ///< it may have been carried out, and may be tried again
+        credentials, ///< no request will work until the user acts
+        forbidden,   ///< the account lacks this one right
+        over_quota,  ///< refused until there is room
+        rejected,    ///< refused for what it is
+    };
+
+    Kind kind = Kind::passing;
+    std::string message;
+};
+
+/// One of a job's logs.
+struct Stream {
+    /// Empty where a job has just one.
+    std::string name;
+    std::string node;
+    /// Its writer failed and was replaced, so it is saved but not read.
+    bool superseded = false;
+    /// Its writer had not ended.
+    bool unfinished = false;
+
+    bool operator==(const Stream&) const = default;
+};
+
+struct JobStatus {
+    enum class Phase : std::uint8_t { queued, running, ended };
+
+    Phase phase = Phase::queued;
+    /// Set when it ended without success.
+    std::optional<Failure> failure;
+    std::optional<Time> started;
+    std::optional<Time> finished;
+    /// By the job's own clock, without queueing. Absent while nothing calls for a timeout from
+    /// outside.
+    std::optional<Duration> run_time;
+    /// In rank order.
+    std::vector<Stream> streams;
+    /// Some of its logs are gone.
+    bool logs_missing = false;
+};
+
+struct LogBytes {
+    std::string stream;
+    std::string bytes;
+    /// Where reading can go on after these bytes; empty if it cannot.
+    std::string cursor;
+};
+
+/// Every log has been read to its end.
+struct Collected {
+    /// The streams that turned out to be gone.
+    Strings lost;
+};
+
+/// The request is carried out. With no job: the back end answers.
+struct Done {};
+
+struct Event {
+    /// The job's name; empty for news of the back end as a whole.
+    std::string job;
+    std::variant<Accepted, Absent, Fault, JobStatus, LogBytes, Collected, Done> what;
+};
+
+/// By stream; empty to read from the start.
+using Cursors = std::map<std::string, std::string>;
+
+/// Acts on jobs and decides nothing. Each request only starts work: `wait` gives its answer, or a
+/// `Fault`. A job has one request under way at a time, and every request can be repeated.
+class Backend {
+public:
+    Backend() = default;
+    Backend(const Backend&) = delete;
+    Backend& operator=(const Backend&) = delete;
+    Backend(Backend&&) = delete;
+    Backend& operator=(Backend&&) = delete;
+    virtual ~Backend() = default;
+
+    /// Answers `Accepted`. A back end that can enforce `timeout` by itself does.
+    virtual void submit(const JobRef& job, const Json& definition,
+                        std::optional<Duration> timeout) = 0;
+    /// Answers `Accepted` or `Absent`.
+    virtual void find(const JobRef& job) = 0;
+    /// Gives a `JobStatus` now and then, and any `LogBytes` that can be had early, until `collect`.
+    virtual void watch(const JobRef& job, const Cursors& cursors) = 0;
+    /// Gives the rest of these streams as `LogBytes`, then `Collected`.
+    virtual void collect(const JobRef& job, const Cursors& cursors) = 0;
+    /// Stops the job, keeping what can be kept. Answers `Done` once it holds no resources.
+    virtual void cancel(const JobRef& job) = 0;
+    /// Stops the job and removes every trace of it. Answers `Done`.
+    virtual void remove(const JobRef& job) = 0;
+
+    /// Returns what has happened, waiting at most `longest` for something to, or for a signal.
+    virtual std::vector<Event> wait(Duration longest) = 0;
+};
+
+} // namespace ztune

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/base_job.hpp"
+#include "spec/spec.hpp"
+
+#include <memory>
+
+namespace ztune {
+
+// The one place that knows which back ends there are.
+
+/// Reads the job that the spec names. Throws `BaseJobMissing`, another `Error` or `Unavailable`.
+BaseJob load_base_job(const Spec& spec);
+
+/// What every trial's job is made from.
+struct Blueprint {
+    /// The base job with the changes that make it fit to be a trial.
+    Json job;
+    std::unique_ptr<JobFormat> format;
+    /// What the user should know about those changes, and about the job.
+    Strings notes;
+    Strings warnings;
+};
+
+Blueprint make_blueprint(const Spec& spec, const BaseJob& base);
+
+/// `jobs_folder` is for a back end that keeps its jobs' state in files.
+std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
+                                      const std::string& study_id,
+                                      const std::filesystem::path& jobs_folder);
+
+} // namespace ztune

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/kubernetes/kinds.hpp"
+
+namespace ztune::kube {
+
+constexpr std::string_view study_label = "ztune/study";
+
+/// The job without its status and without what ties it to its server, owner or deployment tool.
+/// Its name stays.
+Json without_identity(const Kind& kind, const Json& job);
+
+/// Applies the kind's overrides, and lists those that changed something and that `fields` does
+/// not set back.
+Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields);
+
+/// What in a base job is likely to go wrong in a copy of it.
+Strings warnings_about(const Kind& kind, const Json& job);
+
+/// A patched job as it is submitted: with its own name, and ztune's labels on it and its pods.
+Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::string& study_id,
+                   const std::string& name_space);
+
+} // namespace ztune::kube

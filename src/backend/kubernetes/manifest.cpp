@@ -1,0 +1,84 @@
+#include "backend/kubernetes/manifest.hpp"
+
+#include "core/template.hpp"
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+#include "util/yaml.hpp"
+
+namespace ztune::kube {
+namespace {
+
+/// kubectl reads YAML 1.1, where `yes` is a boolean and `0644` is octal.
+Json plain_scalar(const std::string& text) {
+    if (one_of(lower(text), {"yes", "on", "no", "off"})) {
+        return one_of(lower(text), {"yes", "on"});
+    }
+    const bool octal = text.size() > 1 && text[0] == '0' && is_digits(text);
+    const Value value = Value::of_plain(octal ? "0o" + text.substr(1) : text);
+    if (value.is_integer()) {
+        return value.integer();
+    }
+    return value.is_text() ? Json(text) : value.to_json();
+}
+
+Json to_json(const Yaml& node, const std::string& file, bool as_text) {
+    if (node.is_scalar()) {
+        try {
+            Template::parse(node.text);
+        } catch (const Error& error) {
+            fail("{}:{}:{}: {}", file, node.line, node.column, error.what());
+        }
+        return node.quoted || as_text ? Json(node.text) : plain_scalar(node.text);
+    }
+    Json json = node.is_null() ? Json() : Json::array();
+    for (const Yaml& item : node.items) {
+        json.push(to_json(item, file, as_text));
+    }
+    if (node.is_map()) {
+        json = Json::object();
+    }
+    for (const auto& [key, value] : node.entries) {
+        const bool text = listed(key.text, "command args labels annotations nodeSelector") ||
+                          (value.is_scalar() && (as_text || listed(key.text, "name value")));
+        json.members().push_back({key.text, to_json(value, file, text)});
+    }
+    return json;
+}
+
+} // namespace
+
+Json parse_manifest(std::string_view text, const std::string& file, const Kind* kind) {
+    std::vector<Yaml> documents;
+    for (const Yaml& document : parse_yaml(text, file)) {
+        const bool list = document["kind"].text.ends_with("List");
+        const std::vector<Yaml> items = list ? document["items"].items : std::vector{document};
+        documents.insert(documents.end(), items.begin(), items.end());
+    }
+    std::vector<const Yaml*> jobs;
+    Strings found;
+    for (const Yaml& document : documents) {
+        const Kind* const known = find_kind(document["kind"].text);
+        if (known != nullptr && (kind == nullptr || kind == known) &&
+            document["apiVersion"].text == known->api_version) {
+            jobs.push_back(&document);
+        }
+        if (!document["kind"].text.empty()) {
+            found.push_back(
+                fmt::format("{} ({})", document["kind"].text, document["apiVersion"].text));
+        }
+    }
+    if (jobs.empty()) {
+        fail("{} holds no {}{}", file, kind != nullptr ? kind->name : join(kind_names(), " or "),
+             found.empty() ? "" : ", only " + join(found, ", "));
+    }
+    if (jobs.size() > 1) {
+        fail("{}:{}:{}: this is a second job; keep one in the file, or choose with "
+             "job.kubernetes.kind",
+             file, jobs[1]->line, jobs[1]->column);
+    }
+    Json job = to_json(*jobs[0], file, false);
+    job.member("kind") = kind_of(job).name;
+    return job;
+}
+
+} // namespace ztune::kube

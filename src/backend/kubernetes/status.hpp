@@ -1,0 +1,21 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/kubernetes/kinds.hpp"
+
+namespace ztune::kube {
+
+/// What a job and its pods show at one moment.
+struct Sighting {
+    JobStatus status;
+    /// Each pod's main container.
+    std::map<std::string, std::string> containers;
+    /// Why a pod cannot start, where waiting seldom helps.
+    std::string blocked;
+};
+
+/// `container` is the spec's, or empty. `now` is by the server's clock.
+Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>& pods,
+               const std::string& container, Time now);
+
+} // namespace ztune::kube

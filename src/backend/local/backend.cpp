@@ -1,0 +1,209 @@
+#include "backend/local/backend.hpp"
+
+#include "backend/local/job_folder.hpp"
+#include "backend/local/supervisor.hpp"
+#include "util/numbers.hpp"
+#include "util/process.hpp"
+#include "util/signals.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <set>
+
+namespace ztune::local {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A supervisor's end wakes ztune at once, unless an earlier ztune started it.
+constexpr Duration look_interval = 50ms;
+constexpr std::size_t piece_size = std::size_t{256} << 10U;
+
+std::string host_name() {
+    std::array<char, 256> name{};
+    ::gethostname(name.data(), name.size() - 1);
+    return name.data();
+}
+
+class LocalBackend : public Backend {
+public:
+    LocalBackend(fs::path folder, fs::path program)
+        : folder_(std::move(folder)), program_(std::move(program)) {}
+
+    void submit(const JobRef& job, const Json& definition,
+                std::optional<Duration> timeout) override {
+        const JobFolder folder = folder_of(job.name);
+        Json record = definition;
+        if (timeout) {
+            record.member("timeout") = std::int64_t{timeout->count()};
+        }
+        make_folders(folder.path());
+        write_atomically(folder.definition(), record.dump(), File::owner_only);
+        const pid_t supervisor =
+            spawn({program_.string(),
+                   {"trial-supervisor", std::string(supervise_command), folder.path().string()},
+                   Launch::Apart::own_session});
+        children_.insert(supervisor);
+        requests_[job.name] = {Request::Kind::submit, supervisor, 0, {}};
+    }
+
+    void find(const JobRef& job) override {
+        if (fs::exists(folder_of(job.name).claim())) {
+            events_.push_back({job.name, Accepted{job.name}});
+        } else {
+            events_.push_back({job.name, Absent{}});
+        }
+    }
+
+    void watch(const JobRef& job, const Cursors& cursors) override {
+        requests_[job.name] = {Request::Kind::watch, 0, offset_in(cursors), {}};
+    }
+
+    void collect(const JobRef& job, const Cursors& cursors) override {
+        requests_[job.name] = {Request::Kind::collect, 0, offset_in(cursors), {}};
+    }
+
+    void cancel(const JobRef& job) override { stop(job, Request::Kind::cancel); }
+    void remove(const JobRef& job) override { stop(job, Request::Kind::remove); }
+
+    std::vector<Event> wait(Duration longest) override {
+        look();
+        if (events_.empty()) {
+            sleep_until_signal(std::min(longest, look_interval));
+            look();
+        }
+        return std::exchange(events_, {});
+    }
+
+private:
+    struct Request {
+        enum class Kind : std::uint8_t { submit, watch, collect, cancel, remove };
+
+        Kind kind = Kind::submit;
+        pid_t supervisor = 0;
+        std::uint64_t offset = 0;
+        std::optional<JobStatus::Phase> told;
+    };
+
+    static std::uint64_t offset_in(const Cursors& cursors) {
+        return static_cast<std::uint64_t>(
+            cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
+    }
+
+    [[nodiscard]] JobFolder folder_of(const std::string& name) const {
+        return JobFolder(folder_ / name);
+    }
+
+    void stop(const JobRef& job, Request::Kind kind) {
+        const JobFolder folder = folder_of(job.name);
+        if (const auto supervisor = folder.supervisor(); supervisor > 0) {
+            ::kill(supervisor.value_or(0), SIGTERM);
+        } else if (const auto group = folder.orphaned_group()) {
+            ::kill(-*group, SIGKILL);
+        }
+        requests_[job.name] = {kind, 0, 0, {}};
+    }
+
+    void look() {
+        std::erase_if(children_,
+                      [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
+        for (auto entry = requests_.begin(); entry != requests_.end();) {
+            entry = answer(entry->first, entry->second) ? requests_.erase(entry) : std::next(entry);
+        }
+    }
+
+    /// True once the request has its last answer.
+    bool answer(const std::string& name, Request& request) {
+        const JobFolder folder = folder_of(name);
+        switch (request.kind) {
+        case Request::Kind::submit:
+            return answer_submit(name, request);
+        case Request::Kind::watch:
+            // Catching up with the log comes first.
+            if (!read_log(name, request)) {
+                tell_status(name, request);
+            }
+            return false;
+        case Request::Kind::collect:
+            if (read_log(name, request)) {
+                return false;
+            }
+            events_.push_back(
+                {name, Collected{fs::exists(folder.log()) ? Strings{} : Strings{""}}});
+            return true;
+        case Request::Kind::cancel:
+        case Request::Kind::remove:
+            break;
+        }
+        if (folder.supervisor()) {
+            return false;
+        }
+        if (request.kind == Request::Kind::remove) {
+            erase(folder);
+        }
+        events_.push_back({name, Done{}});
+        return true;
+    }
+
+    bool answer_submit(const std::string& name, const Request& request) {
+        const JobFolder folder = folder_of(name);
+        const JobStatus status = folder.status();
+        if (status.failure && status.failure->reason == Reason::cannot_start) {
+            erase(folder);
+            events_.push_back({name, Fault{Fault::Kind::rejected, status.failure->message}});
+        } else if (status.phase != JobStatus::Phase::queued) {
+            events_.push_back({name, Accepted{name}});
+        } else if (!children_.contains(request.supervisor) && !folder.supervisor()) {
+            events_.push_back({name, Fault{Fault::Kind::passing, "the supervisor did not start"}});
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    void tell_status(const std::string& name, Request& request) {
+        JobStatus status = folder_of(name).status();
+        if (std::exchange(request.told, status.phase) != status.phase) {
+            status.streams.at(0).node = host_name();
+            events_.push_back({name, std::move(status)});
+        }
+    }
+
+    /// True where more may be waiting.
+    bool read_log(const std::string& name, Request& request) {
+        const auto log = File::try_open(folder_of(name).log(), O_RDONLY);
+        if (!log || log->size() <= request.offset) {
+            return false;
+        }
+        log->seek(request.offset);
+        std::string bytes = log->read(piece_size);
+        const bool full = bytes.size() == piece_size;
+        request.offset += bytes.size();
+        events_.push_back({name, LogBytes{"", std::move(bytes), std::to_string(request.offset)}});
+        return full;
+    }
+
+    void erase(const JobFolder& folder) const {
+        std::error_code ignored;
+        fs::remove_all(folder.path(), ignored);
+        fs::remove(folder_, ignored); // only if it is empty
+    }
+
+    fs::path folder_;
+    fs::path program_;
+    std::map<std::string, Request> requests_;
+    std::set<pid_t> children_;
+    std::vector<Event> events_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> open_backend(const fs::path& folder, const fs::path& program) {
+    return std::make_unique<LocalBackend>(folder, program);
+}
+
+} // namespace ztune::local

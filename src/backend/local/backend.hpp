@@ -1,0 +1,15 @@
+#pragma once
+
+#include "backend/backend.hpp"
+
+#include <filesystem>
+#include <memory>
+
+namespace ztune::local {
+
+/// Runs jobs on this machine, each under a detached supervisor, with a folder for each in
+/// `folder`. `program` is a ztune binary.
+std::unique_ptr<Backend> open_backend(const std::filesystem::path& folder,
+                                      const std::filesystem::path& program);
+
+} // namespace ztune::local

@@ -1,0 +1,37 @@
+#include "backend/local/format.hpp"
+
+namespace ztune::local {
+
+std::vector<Slot> Format::slots(const Json& job) const {
+    Slot slot;
+    slot.label = "the local command";
+    slot.script = job["command"].is_string();
+    slot.command = slot.script ? Strings{job["command"].text()} : job["command"].texts();
+    for (const auto& [name, value] : job["env"].members()) {
+        slot.env.push_back({name, value.text(), !value.is_string()});
+    }
+    return {slot};
+}
+
+void Format::store(const std::vector<Slot>& slots, Json& job) const {
+    const Slot& slot = slots.at(0);
+    job.member("command") = slot.script ? Json(slot.command.at(0)) : Json(slot.command);
+    for (const Slot::Variable& variable : slot.env) {
+        job.member("env").member(variable.name) =
+            variable.removed ? Json(false) : Json(variable.text);
+    }
+}
+
+BaseJob load_base_job(const LocalSettings& settings) {
+    std::error_code error;
+    const std::filesystem::path workdir = std::filesystem::canonical(settings.workdir, error);
+    if (error || !std::filesystem::is_directory(workdir)) {
+        fail("job.local.workdir: {} is not a folder", settings.workdir.string());
+    }
+    return {Json::object({{"command", settings.command},
+                          {"env", settings.env},
+                          {"workdir", replace_all(workdir.string(), "${{", "$${{")}}),
+            Json::object(), true};
+}
+
+} // namespace ztune::local

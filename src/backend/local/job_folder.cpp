@@ -1,0 +1,85 @@
+#include "backend/local/job_folder.hpp"
+
+#include "util/error.hpp"
+
+#include <fcntl.h>
+
+namespace ztune::local {
+namespace {
+
+/// Null for a record that is missing, or that a crash of the machine left unfinished.
+Json read_record(const fs::path& path) {
+    constexpr std::size_t largest = std::size_t{1} << 16U;
+    const auto file = File::try_open(path, O_RDONLY);
+    try {
+        return file ? Json::parse(file->read(largest)) : Json();
+    } catch (const Error&) {
+        return {};
+    }
+}
+
+std::optional<Duration> to_duration(const Json& json) {
+    const auto count = json.integer();
+    return count ? std::optional(Duration(*count)) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<pid_t> JobFolder::supervisor() const {
+    const auto file = File::try_open(lock(), O_RDONLY);
+    return file ? file->lock_holder() : std::nullopt;
+}
+
+std::optional<pid_t> JobFolder::orphaned_group() const {
+    const auto file = File::try_open(claim(), O_RDWR);
+    const auto group = read_record(claim())["group"].integer();
+    if (!file || !group || *group <= 1 || supervisor() || file->try_lock_inheritably()) {
+        return std::nullopt;
+    }
+    return static_cast<pid_t>(*group);
+}
+
+std::string JobFolder::start_record(pid_t group, Time started) {
+    return Json::object({{"group", group}, {"started", format_time(started)}}).dump();
+}
+
+void JobFolder::record_end(const JobStatus& status) const {
+    Json record = Json::object({{"finished", format_time(current_time())}});
+    if (status.run_time) {
+        record.member("microseconds") = std::int64_t{status.run_time->count()};
+    }
+    if (status.failure) {
+        record.member("reason") = name_of(status.failure->reason);
+        record.member("message") = status.failure->message;
+    }
+    write_atomically(end(), record.dump());
+}
+
+JobStatus JobFolder::status() const {
+    // In this order, a supervisor that starts or ends meanwhile is never taken for a dead one.
+    const bool claimed = fs::exists(claim());
+    const bool supervised = supervisor().has_value();
+    const Json record = read_record(end());
+
+    JobStatus status;
+    status.started = parse_time(read_record(claim())["started"].text());
+    status.streams.emplace_back();
+    if (!record.is_null()) {
+        status.phase = JobStatus::Phase::ended;
+        status.finished = parse_time(record["finished"].text());
+        status.run_time = to_duration(record["microseconds"]);
+        if (const auto reason = reason_named(record["reason"].text())) {
+            status.failure = {*reason, record["message"].text()};
+        }
+    } else if ((claimed && !supervised) || !fs::exists(path_)) {
+        status.phase = JobStatus::Phase::ended;
+        status.failure = {Reason::lost, claimed ? "the job's supervisor was killed, or the machine "
+                                                  "restarted, before the job ended"
+                                                : "the job's folder is gone: " + path_.string()};
+    } else if (status.started) {
+        status.phase = JobStatus::Phase::running;
+    }
+    return status;
+}
+
+} // namespace ztune::local

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "util/files.hpp"
+
+namespace ztune::local {
+
+/// All that there is of a local job, shared by ztune and the job's supervisor.
+class JobFolder {
+public:
+    explicit JobFolder(fs::path path) : path_(std::move(path)) {}
+
+    [[nodiscard]] const fs::path& path() const { return path_; }
+    /// What to run; written by ztune.
+    [[nodiscard]] fs::path definition() const { return path_ / "job.json"; }
+    /// Locked by the supervisor while it lives.
+    [[nodiscard]] fs::path lock() const { return path_ / "lock"; }
+    /// Made by the one supervisor that runs the job, and locked while any of the job's processes
+    /// lives. Once it has started, it holds the process group and the time.
+    [[nodiscard]] fs::path claim() const { return path_ / "claim"; }
+    [[nodiscard]] fs::path log() const { return path_ / "log"; }
+
+    [[nodiscard]] std::optional<pid_t> supervisor() const;
+    /// The process group of a job that outlived its supervisor.
+    [[nodiscard]] std::optional<pid_t> orphaned_group() const;
+
+    static std::string start_record(pid_t group, Time started);
+    void record_end(const JobStatus& status) const;
+    /// Queued until its program has started.
+    [[nodiscard]] JobStatus status() const;
+
+private:
+    [[nodiscard]] fs::path end() const { return path_ / "end.json"; }
+
+    fs::path path_;
+};
+
+} // namespace ztune::local

@@ -1,0 +1,199 @@
+#include "backend/local/supervisor.hpp"
+
+#include "backend/local/job_folder.hpp"
+#include "util/error.hpp"
+#include "util/process.hpp"
+#include "util/signals.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+namespace ztune::local {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// How long what the job left behind (a `tee`, say) may take to end by itself.
+constexpr auto linger = 1s;
+/// How long processes get between SIGTERM and SIGKILL.
+constexpr auto grace = 5s;
+constexpr std::size_t largest_definition = std::size_t{64} << 20U;
+constexpr std::size_t piece_size = std::size_t{64} << 10U;
+
+pid_t start_job(const Json& job, const File& output) {
+    const std::string& workdir = job["workdir"].text();
+    if (::chdir(workdir.c_str()) != 0) {
+        fail_on_file("enter the folder", workdir);
+    }
+    ::setenv("PWD", workdir.c_str(), 1);
+    for (const auto& [name, value] : job["env"].members()) {
+        if (value.is_string()) {
+            ::setenv(name.c_str(), value.text().c_str(), 1);
+        } else {
+            ::unsetenv(name.c_str());
+        }
+    }
+    const Json& command = job["command"];
+    const Strings words =
+        command.is_string() ? Strings{"/bin/sh", "-c", command.text()} : command.texts();
+    if (words.empty()) {
+        fail("the command is empty");
+    }
+    return spawn({words[0], words, Launch::Apart::own_group, &output});
+}
+
+std::optional<Failure> failure_of(int wait_status) {
+    if (WIFSIGNALED(wait_status)) {
+        const int signal = WTERMSIG(wait_status);
+        return Failure{Reason::exit_code,
+                       fmt::format("ended by signal {} ({})", signal, ::strsignal(signal))};
+    }
+    if (WEXITSTATUS(wait_status) != 0) {
+        return Failure{Reason::exit_code, fmt::format("exit code {}", WEXITSTATUS(wait_status))};
+    }
+    return std::nullopt;
+}
+
+/// A running job. Its output comes through a pipe, since a script's `> /dev/stderr` would empty a
+/// file that stood in its place.
+class Job {
+public:
+    Job(pid_t leader, File output, File log)
+        : leader_(leader), output_(std::move(output)), log_(std::move(log)) {}
+
+    JobStatus run(std::optional<Duration> timeout) {
+        const auto start = Clock::now();
+        wait_until(start + timeout.value_or(24h * 365 * 100),
+                   [&] { return exit_ || fault_ || interruption() != 0; });
+        JobStatus status;
+        status.run_time = std::chrono::round<Duration>(Clock::now() - start);
+        if (exit_) {
+            status.failure = failure_of(*exit_);
+            wait_until(Clock::now() + linger, [&] { return all_ended(); });
+        } else if (interruption() != 0) {
+            status.failure = {Reason::lost, "the job was stopped from outside"};
+        } else {
+            status.failure = {Reason::timeout,
+                              "still running after " + format_duration(timeout.value_or(0s))};
+        }
+        stop(SIGTERM);
+        stop(SIGKILL);
+        status.failure = fault_ ? fault_ : status.failure;
+        return status;
+    }
+
+private:
+    [[nodiscard]] bool all_ended() const {
+        return !open_ && !has_children_ && ::kill(-leader_, 0) != 0;
+    }
+
+    void stop(int signal) {
+        std::vector<pid_t> told;
+        wait_until(Clock::now() + grace, [&] {
+            if (all_ended()) {
+                return true;
+            }
+            // Launchers put their workers in sessions of their own, so orphans are told too.
+            std::vector<pid_t> targets = child_processes();
+            std::erase_if(targets, [&](pid_t child) { return ::getpgid(child) == leader_; });
+            targets.push_back(-leader_);
+            for (const pid_t target : targets) {
+                if (!has(told, target)) {
+                    ::kill(target, signal);
+                    told.push_back(target);
+                }
+            }
+            return false;
+        });
+    }
+
+    template <typename Test> void wait_until(Clock::time_point deadline, Test done) {
+        for (reap(); !done() && Clock::now() < deadline; reap()) {
+            const auto left = std::chrono::ceil<Duration>(deadline - Clock::now());
+            if (sleep_until_signal(std::min<Duration>(left, exit_ ? 20ms : 1min),
+                                   open_ ? output_.descriptor() : -1)) {
+                copy_output();
+            }
+        }
+    }
+
+    void copy_output() {
+        const std::string bytes = output_.read(piece_size);
+        open_ = !bytes.empty();
+        try {
+            log_.write(bytes);
+        } catch (const std::runtime_error& error) {
+            fault_ = {Reason::lost, error.what()};
+        }
+    }
+
+    void reap() {
+        int status = 0;
+        pid_t child = 0;
+        while ((child = ::waitpid(-1, &status, WNOHANG)) > 0) {
+            exit_ = child == leader_ ? status : exit_;
+        }
+        has_children_ = child == 0;
+    }
+
+    pid_t leader_;
+    File output_;
+    File log_;
+    bool open_ = true;
+    bool has_children_ = true;
+    std::optional<int> exit_;
+    /// The log could not be written.
+    std::optional<Failure> fault_;
+};
+
+JobStatus run_job(const JobFolder& folder, const File& claim) {
+    const Json job = Json::parse(read_file(folder.definition(), largest_definition));
+    File log(folder.log(), O_WRONLY | O_CREAT | O_APPEND);
+    auto [from_job, to_log] = File::pipe();
+    if (claim.try_lock_inheritably()) {
+        ::fcntl(claim.descriptor(), F_SETFD, 0);
+    }
+    const Time started = current_time();
+    const pid_t leader = start_job(job, File(std::move(to_log)));
+    try {
+        claim.write(JobFolder::start_record(leader, started));
+    } catch (const std::runtime_error&) {
+        ::kill(-leader, SIGKILL);
+        throw;
+    }
+    const auto timeout = job["timeout"].integer();
+    return Job(leader, std::move(from_job), std::move(log))
+        .run(timeout ? std::optional(Duration(*timeout)) : std::nullopt);
+}
+
+} // namespace
+
+void supervise(const std::filesystem::path& folder) {
+    close_inherited_descriptors();
+    catch_signals();
+    adopt_orphans();
+    const JobFolder job(folder);
+    const File lock(job.lock(), O_RDWR | O_CREAT);
+    if (!lock.try_lock()) {
+        return;
+    }
+    const auto claim = File::try_open(job.claim(), O_RDWR | O_CREAT | O_EXCL);
+    if (!claim) {
+        return;
+    }
+    JobStatus status;
+    try {
+        status = run_job(job, *claim);
+    } catch (const std::runtime_error& error) {
+        status.failure = {Reason::cannot_start, error.what()};
+    }
+    job.record_end(status);
+}
+
+} // namespace ztune::local
