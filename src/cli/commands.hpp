@@ -1,0 +1,32 @@
+#pragma once
+
+#include "study/setup.hpp"
+
+namespace ztune {
+
+namespace exit_code {
+constexpr int done = 0;
+constexpr int no_success = 1;
+constexpr int bad_input = 2;
+constexpr int paused = 4;
+/// Plus the signal's number.
+constexpr int interrupted = 128;
+} // namespace exit_code
+
+/// The command line. Each command reads the options that it has.
+struct Options {
+    std::string database = "study.db";
+    std::string study;
+    std::string spec;
+    Overrides overrides;
+    std::string format = "text";
+    std::string output_file;
+};
+
+// Each returns the exit code, or throws `Error` or `Unavailable`.
+
+int run_command(const Options& options);
+int resume_command(const Options& options);
+int report_command(const Options& options);
+
+} // namespace ztune

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "store/store.hpp"
+#include "study/job_maker.hpp"
+
+namespace ztune {
+
+/// Stores the study and runs it until it ends, pauses or is interrupted; the caller holds its
+/// lock. Prints the report, and returns the exit code.
+int drive_study(Store& store, StudyRecord& study, const Spec& spec, const JobMaker& maker);
+
+/// Throws `Error` or `Unavailable` if stdout does not take it all.
+void print_result(std::string_view text);
+
+} // namespace ztune

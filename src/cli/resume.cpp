@@ -1,0 +1,18 @@
+#include "cli/commands.hpp"
+#include "cli/drive.hpp"
+#include "store/study_lock.hpp"
+
+namespace ztune {
+
+int resume_command(const Options& options) {
+    Store store(options.database, Store::Open::existing);
+    const std::string name = load_study(store, options.study).name;
+    const StudyLock lock(store.path(), name);
+    StudyRecord study = load_study(store, name);
+    study.trials = options.overrides.trials.value_or(study.trials);
+    study.parallel = options.overrides.parallel.value_or(study.parallel);
+    const Spec spec = parse_spec(study.source);
+    return drive_study(store, study, spec, JobMaker(spec, study));
+}
+
+} // namespace ztune

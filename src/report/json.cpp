@@ -1,0 +1,71 @@
+#include "report/writers.hpp"
+
+namespace ztune {
+namespace {
+
+Json to_json(const std::optional<Time>& time) {
+    return time ? Json(format_time(*time)) : Json();
+}
+
+Json unless_empty(const std::string& text) {
+    return text.empty() ? Json() : Json(text);
+}
+
+/// The fields that a trial shares with its runs.
+void add_run_fields(const Summary& summary, const Trial& trial, const Run& run, Json& json) {
+    json.member("state") = name_of(run.state);
+    json.member("reason") = run.failure ? Json(name_of(run.failure->reason)) : Json();
+    json.member("message") = run.failure ? Json(run.failure->message) : Json();
+    json.member("value") = run.value;
+    json.member("job") = run.job;
+    json.member("node") = unless_empty(run.node);
+    json.member("pod") = unless_empty(run.stream);
+    json.member("log") = summary.log_of(trial, run);
+    json.member("submitted") = format_time(run.submitted);
+    json.member("started") = to_json(run.started);
+    json.member("finished") = to_json(run.finished);
+}
+
+Json trial_json(const Summary& summary, const Trial& trial) {
+    Json json = Json::object({{"number", trial.number}, {"params", trial.point.to_json()}});
+    add_run_fields(summary, trial, trial.run(), json);
+    json.member("metrics") = Json::object();
+    for (const auto& [name, value] : trial.run().metrics) {
+        json.member("metrics").member(name) = value;
+    }
+    for (const Run& run : trial.runs) {
+        Json entry = Json::object({{"repeat", run.repeat}, {"attempt", run.attempt}});
+        add_run_fields(summary, trial, run, entry);
+        json.member("runs").push(std::move(entry));
+    }
+    return json;
+}
+
+Json point_json(const Summary& summary, std::optional<std::size_t> index) {
+    if (!index) {
+        return {};
+    }
+    const Trial& trial = summary.trials[*index];
+    return Json::object({{"number", trial.number},
+                         {"value", trial.run().value},
+                         {"params", trial.point.to_json()}});
+}
+
+} // namespace
+
+std::string write_json(const Summary& summary) {
+    Json json = Json::object({{"study", summary.study},
+                              {"state", summary.state},
+                              {"direction", name_of(summary.spec.objective.direction)},
+                              {"seed", summary.seed},
+                              {"best", point_json(summary, summary.best)},
+                              {"baseline", point_json(summary, summary.baseline)},
+                              {"improvement", summary.improvement},
+                              {"trials", Json::array()}});
+    for (const Trial& trial : summary.trials) {
+        json.member("trials").push(trial_json(summary, trial));
+    }
+    return json.dump(true) + "\n";
+}
+
+} // namespace ztune

@@ -1,0 +1,172 @@
+#include "extract/score.hpp"
+#include "report/writers.hpp"
+#include "util/files.hpp"
+#include "util/unicode.hpp"
+
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+using Table = std::vector<Strings>;
+
+std::string shown(const std::optional<double>& value) {
+    if (!value) {
+        return "-";
+    }
+    const bool large = std::abs(*value) >= 1e6 && std::abs(*value) < 1e15;
+    return large ? fmt::format("{:.0f}", *value) : fmt::format("{:.6g}", *value);
+}
+
+std::size_t width_of(std::string_view text) {
+    return static_cast<std::size_t>(std::ranges::count_if(
+        text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; }));
+}
+
+std::string laid_out(Table table, std::string_view indent) {
+    std::vector<std::size_t> widths;
+    for (Strings& row : table) {
+        widths.resize(std::max(widths.size(), row.size()));
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            row[i] = printable(row[i]);
+            widths[i] = std::max(widths[i], width_of(row[i]));
+        }
+    }
+    std::string text;
+    for (const Strings& row : table) {
+        std::string line(indent);
+        for (std::size_t i = 0; i < row.size(); ++i) {
+            line.append(row[i]).append(widths[i] - width_of(row[i]) + 2, ' ');
+        }
+        text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    }
+    return text;
+}
+
+std::string value_in(const Trial& trial, const std::string& parameter) {
+    const Value* const value = trial.point.find(parameter);
+    return value != nullptr ? value->text() : "-";
+}
+
+std::string heading(const Summary& summary) {
+    Strings counts;
+    for (const State state : {State::complete, State::failed, State::running, State::queued}) {
+        if (summary.count(state) > 0) {
+            counts.push_back(fmt::format("{} {}", summary.count(state), name_of(state)));
+        }
+    }
+    return fmt::format(
+        "Study {} is {}: {}{}.\n", printable(summary.study), summary.state,
+        summary.ending.empty()
+            ? fmt::format("{} of {} trials begun", summary.trials.size(), summary.planned_trials)
+            : summary.ending,
+        counts.empty() ? "" : " (" + join(counts, ", ") + ")");
+}
+
+std::string gain(const Summary& summary, const Trial& best, const Trial* baseline) {
+    if (baseline == nullptr) {
+        return summary.trials[0].baseline
+                   ? "There is no gain to report, as the baseline (trial 0) has no value."
+                   : "There is no baseline: give every parameter a default to see the gain.";
+    }
+    if (baseline == &best) {
+        return "That is the baseline: no trial improved on the defaults.";
+    }
+    const std::string against =
+        fmt::format("the baseline, {} (trial {})", shown(baseline->run().value), baseline->number);
+    if (!summary.improvement) {
+        return "Compare " + against + ".";
+    }
+    return fmt::format("That is {:.1f}% {} than {}.", std::abs(*summary.improvement) * 100,
+                       *summary.improvement >= 0 ? "better" : "worse", against);
+}
+
+std::string answer(const Summary& summary) {
+    if (!summary.best) {
+        return summary.count(State::complete) > 0
+                   ? "No trial kept within the bounds of the metrics.\n"
+                   : "No trial has succeeded.\n";
+    }
+    const Trial& best = summary.trials[*summary.best];
+    const Trial* const baseline = summary.baseline ? &summary.trials[*summary.baseline] : nullptr;
+    Table table;
+    for (const auto& [name, value] : best.point.values) {
+        table.push_back({name, value.text()});
+        if (baseline != nullptr && value_in(*baseline, name) != value.text()) {
+            table.back().push_back("(was " + value_in(*baseline, name) + ")");
+        }
+    }
+    return fmt::format("Best: {} (trial {}, {})\n{}{}\n", shown(best.run().value), best.number,
+                       name_of(summary.spec.objective.direction), laid_out(table, "  "),
+                       gain(summary, best, baseline));
+}
+
+std::string trial_table(const Summary& summary) {
+    Table table{{"trial", "state", "value"}};
+    for (const Parameter& parameter : summary.spec.space) {
+        table[0].push_back(parameter.name);
+    }
+    for (const Metric& metric : summary.spec.metrics) {
+        table[0].push_back(metric.name);
+    }
+    for (const Trial& trial : summary.trials) {
+        const Run& run = trial.run();
+        Strings row{std::to_string(trial.number), std::string(name_of(run.state)),
+                    shown(run.value)};
+        for (const Parameter& parameter : summary.spec.space) {
+            row.push_back(value_in(trial, parameter.name));
+        }
+        for (const Metric& metric : summary.spec.metrics) {
+            const auto found = run.metrics.find(metric.name);
+            row.push_back(shown(found != run.metrics.end() ? found->second : std::nullopt));
+        }
+        if (summary.best && &trial == &summary.trials[*summary.best]) {
+            row.emplace_back("<- best");
+        }
+        table.push_back(std::move(row));
+    }
+    return laid_out(table, "");
+}
+
+/// Why a trial that has ended cannot be the best, if it cannot.
+std::string trouble(const Spec& spec, const Trial& trial, const fs::path& logs) {
+    const Run& run = trial.run();
+    if (run.failure) {
+        const std::string log = display_path(logs / log_file_name(trial.number, run));
+        return fmt::format("{}: {}{}", name_of(run.failure->reason), run.failure->message,
+                           run.has_log ? " (" + log + ")" : "");
+    }
+    const std::string bound = run.value ? broken_bound(spec, run.metrics) : "";
+    return bound.empty() ? "" : "cannot be the best: " + bound;
+}
+
+} // namespace
+
+std::string write_text(const Summary& summary) {
+    std::string text = heading(summary) + "\n" + answer(summary);
+    if (!summary.trials.empty()) {
+        text += "\n" + trial_table(summary);
+    }
+    std::string troubles;
+    for (const Trial& trial : summary.trials) {
+        if (const std::string line = trouble(summary.spec, trial, summary.logs); !line.empty()) {
+            troubles += fmt::format("trial {}: {}\n", trial.number, printable(line));
+        }
+    }
+    return troubles.empty() ? text : text + "\n" + troubles;
+}
+
+std::string progress_line(const Spec& spec, const Trial& trial, const Trial* best,
+                          const fs::path& logs) {
+    Strings parts{fmt::format("trial {}: {}", trial.number,
+                              trial.run().value ? shown(trial.run().value) : "failed"),
+                  trial.point.describe()};
+    if (const std::string line = trouble(spec, trial, logs); !line.empty()) {
+        parts.push_back(line);
+    } else if (best == &trial) {
+        parts.emplace_back(trial.baseline ? "(baseline)" : "(best so far)");
+    }
+    return join(parts, "  ");
+}
+
+} // namespace ztune

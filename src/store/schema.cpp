@@ -1,0 +1,107 @@
+#include "store/schema.hpp"
+
+#include "util/error.hpp"
+
+#include <SQLiteCpp/Database.h>
+
+#include <array>
+
+namespace ztune {
+namespace {
+
+/// "ztun"
+constexpr int application_id = 0x7a74756e;
+
+/// Migration n takes format n to format n + 1. One that was released is never changed.
+constexpr std::array migrations{R"(
+CREATE TABLE studies (
+  id TEXT PRIMARY KEY,
+  name TEXT NOT NULL UNIQUE,
+  base_job TEXT NOT NULL,
+  place TEXT NOT NULL,
+  templated INTEGER NOT NULL,
+  seed INTEGER NOT NULL,
+  trials INTEGER NOT NULL,
+  parallel INTEGER NOT NULL,
+  logs TEXT NOT NULL,
+  ending TEXT NOT NULL,
+  recency INTEGER NOT NULL
+);
+CREATE TABLE specs (
+  study TEXT NOT NULL REFERENCES studies (id) ON DELETE CASCADE,
+  revision INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  text TEXT NOT NULL,
+  PRIMARY KEY (study, revision)
+);
+CREATE TABLE trials (
+  study TEXT NOT NULL REFERENCES studies (id) ON DELETE CASCADE,
+  number INTEGER NOT NULL,
+  params TEXT NOT NULL,
+  baseline INTEGER NOT NULL,
+  PRIMARY KEY (study, number)
+) WITHOUT ROWID;
+CREATE TABLE runs (
+  study TEXT NOT NULL,
+  trial INTEGER NOT NULL,
+  repeat INTEGER NOT NULL,
+  attempt INTEGER NOT NULL,
+  job TEXT NOT NULL,
+  job_id TEXT NOT NULL,
+  state TEXT NOT NULL,
+  reason TEXT,
+  message TEXT,
+  value REAL,
+  metrics TEXT NOT NULL,
+  node TEXT NOT NULL,
+  stream TEXT NOT NULL,
+  has_log INTEGER NOT NULL,
+  positions TEXT NOT NULL,
+  submitted INTEGER NOT NULL, -- times are microseconds since 1970, UTC
+  started INTEGER,
+  finished INTEGER,
+  cleaned INTEGER NOT NULL,
+  PRIMARY KEY (study, trial, repeat, attempt),
+  FOREIGN KEY (study, trial) REFERENCES trials (study, number) ON DELETE CASCADE
+) WITHOUT ROWID;
+)"};
+
+constexpr int current_format = migrations.size();
+
+int checked_format(SQLite::Database& database, bool may_create) {
+    const int format = database.execAndGet("PRAGMA user_version").getInt();
+    if (database.execAndGet("PRAGMA application_id").getInt() != application_id) {
+        if (format != 0 ||
+            database.execAndGet("SELECT count(*) FROM sqlite_master").getInt() != 0) {
+            fail("{} is another program's database; choose a file with --db",
+                 database.getFilename());
+        }
+        if (!may_create) {
+            fail("{} holds no study", database.getFilename());
+        }
+    }
+    if (format < 0 || format > current_format) {
+        fail("{} has format {}, from a newer ztune; this one reads up to format {}",
+             database.getFilename(), format, current_format);
+    }
+    return format;
+}
+
+} // namespace
+
+void prepare_schema(SQLite::Database& database, bool may_create) {
+    database.exec("BEGIN");
+    const bool current = checked_format(database, may_create) == current_format;
+    database.exec("COMMIT");
+    if (current) {
+        return;
+    }
+    database.exec("BEGIN IMMEDIATE");
+    for (int format = checked_format(database, may_create); format < current_format; ++format) {
+        database.exec(migrations.at(static_cast<std::size_t>(format)));
+    }
+    database.exec(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; COMMIT",
+                              application_id, current_format));
+}
+
+} // namespace ztune

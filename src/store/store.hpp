@@ -1,0 +1,47 @@
+#pragma once
+
+#include "store/study_record.hpp"
+
+#include <memory>
+
+namespace SQLite {
+class Database;
+}
+
+namespace ztune {
+
+/// The SQLite file that holds studies. Each method is one transaction, and throws `Unavailable`
+/// when the disk is full or busy, or `Error` when the file is unusable.
+class Store {
+public:
+    enum class Open : std::uint8_t { existing, or_create };
+
+    Store(const std::filesystem::path& path, Open open);
+    Store(const Store&) = delete;
+    Store& operator=(const Store&) = delete;
+    Store(Store&&) = delete;
+    Store& operator=(Store&&) = delete;
+    ~Store();
+
+    /// Absolute, with links resolved.
+    [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+    /// The one last run comes first.
+    [[nodiscard]] Strings study_names() const;
+    [[nodiscard]] std::optional<StudyRecord> find_study(const std::string& name) const;
+    /// Makes it the study last run. A changed spec is kept as a new revision.
+    void save_study(const StudyRecord& study);
+
+    /// In order of their numbers.
+    [[nodiscard]] std::vector<Trial> trials(const std::string& study_id) const;
+    void save_trial(const std::string& study_id, const Trial& trial);
+    void erase_trials(const std::string& study_id);
+
+private:
+    template <typename Step> auto transact(const char* begin, Step step) const;
+
+    std::filesystem::path path_;
+    std::unique_ptr<SQLite::Database> database_;
+};
+
+} // namespace ztune

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "backend/base_job.hpp"
+#include "spec/spec.hpp"
+
+namespace ztune {
+
+/// All that the database keeps of a study beside its trials.
+struct StudyRecord {
+    /// Short and random; it labels the study's jobs.
+    std::string id;
+    std::string name;
+    SpecSource source;
+    BaseJob base;
+    /// The spec's, unless the command line said otherwise.
+    std::int64_t seed = 0;
+    int trials = 0;
+    int parallel = 1;
+    /// The folder of its logs. If relative, then to the database's folder, so both can be moved.
+    std::filesystem::path logs;
+    /// Why it ended; empty until then.
+    std::string ending;
+};
+
+} // namespace ztune

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "backend/backend.hpp"
+
+namespace ztune {
+
+/// How long a request that keeps failing is tried again.
+class Patience {
+public:
+    /// How long to wait before the next try. Throws `Unavailable` when the study should pause:
+    /// at once for refused credentials or rights, and after a long outage, or a short one if the
+    /// back end has `never_answered`. Waiting for quota has no limit.
+    Duration after(const Fault& fault, Time now, bool never_answered);
+
+private:
+    Duration pause_{};
+    /// Gaps, as when a laptop sleeps, do not count as trying.
+    Duration tried_for_{};
+    std::optional<Time> last_;
+    bool told_ = false;
+};
+
+} // namespace ztune

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "extract/log_reader.hpp"
+#include "util/files.hpp"
+
+namespace ztune {
+
+/// The saved logs of one run, kept in step with its `positions`.
+class RunLogs {
+public:
+    /// Both must outlive this.
+    RunLogs(const fs::path& folder, Trial& trial) : folder_(&folder), trial_(&trial) {}
+
+    /// Cuts each stream's file back to its position, and says where to read on from.
+    Cursors rewind(const Strings& streams);
+    void append(const LogBytes& piece);
+    /// Makes the files as durable as their positions are about to be.
+    void sync() const;
+
+    [[nodiscard]] LogFindings read(const Spec& spec, const std::string& stream) const;
+    void discard(const std::string& stream);
+    /// Makes this stream's file the trial's own log.
+    void promote(const std::string& stream);
+
+private:
+    [[nodiscard]] fs::path path(const std::string& stream) const;
+
+    const fs::path* folder_;
+    Trial* trial_;
+};
+
+} // namespace ztune

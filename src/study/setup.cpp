@@ -1,0 +1,136 @@
+#include "study/setup.hpp"
+
+#include "backend/factory.hpp"
+#include "spec/meaning.hpp"
+#include "util/files.hpp"
+#include "util/log.hpp"
+
+#include <random>
+
+namespace ztune {
+namespace {
+
+std::string new_study_id() {
+    constexpr std::string_view alphabet = "abcdefghijklmnopqrstuvwxyz0123456789";
+    constexpr std::size_t length = 6;
+    std::random_device device;
+    std::string id;
+    while (id.size() < length) {
+        id += alphabet[device() % alphabet.size()];
+    }
+    return id;
+}
+
+std::int64_t new_seed() {
+    return std::random_device()() >> 1U;
+}
+
+/// A folder beside or below the database is kept as a relative path.
+fs::path stored_logs_path(const fs::path& folder, const fs::path& database) {
+    const fs::path whole = fs::weakly_canonical(fs::absolute(folder));
+    const fs::path relative = whole.lexically_relative(database.parent_path());
+    return relative.empty() || *relative.begin() == ".." ? whole : relative;
+}
+
+Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
+    Json job = make_blueprint(spec, base).job;
+    job.erase_at("/metadata/name");
+    // A checkout in another place runs the same job.
+    if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
+        job.member("workdir") = local->workdir_as_written;
+    }
+    Json meaning = meaning_of(spec);
+    meaning.member("job") = job;
+    meaning.member("namespace") = base.place["namespace"];
+    // Jobs that are still out there can only be collected where they are.
+    meaning.member("cluster") = jobs_left ? base.place["server"] : Json();
+    return meaning;
+}
+
+void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
+                        const std::vector<Trial>& trials) {
+    constexpr std::size_t most_listed = 10;
+    const bool jobs_left =
+        std::ranges::any_of(trials, [](const Trial& trial) { return !trial.run().cleaned; });
+    Strings changed =
+        differences(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left),
+                    whole_meaning(spec, now.base, jobs_left));
+    if (changed.empty()) {
+        return;
+    }
+    changed.resize(std::min(changed.size(), most_listed));
+    for (std::string& pointer : changed) {
+        pointer = join(pointer_tokens(pointer), ".");
+    }
+    fail("the study '{}' exists, and its trials would not be comparable with new ones; changed:\n"
+         "  {}\n"
+         "  Start another study with --name or --db, undo the change, or go on as before with "
+         "'ztune resume'.",
+         now.name, join(changed, "\n  "));
+}
+
+BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
+    try {
+        return load_base_job(spec);
+    } catch (const BaseJobMissing& missing) {
+        const auto named = [](const Spec& one) {
+            const auto* const job = std::get_if<KubernetesSettings>(&one.job);
+            return job != nullptr
+                       ? Strings{job->name, job->file, job->kind, job->name_space, job->context}
+                       : Strings{};
+        };
+        if (earlier == nullptr || named(spec) != named(parse_spec(earlier->source))) {
+            throw;
+        }
+        log_note(fmt::format("{}; the study goes on with its stored copy", missing.what()));
+        return earlier->base;
+    }
+}
+
+} // namespace
+
+StudyRecord plan_study(const std::string& name, const SpecSource& source, const Spec& spec,
+                       const Overrides& overrides, const fs::path& database,
+                       const std::optional<StudyRecord>& earlier,
+                       const std::vector<Trial>& trials) {
+    const StudyRecord* const begun = earlier && !trials.empty() ? &*earlier : nullptr;
+    StudyRecord study{
+        .id = earlier ? earlier->id : new_study_id(),
+        .name = name,
+        .source = source,
+        .base = current_base_job(spec, begun),
+        .seed = overrides.seed.value_or(spec.seed.value_or(earlier ? earlier->seed : new_seed())),
+        .trials = overrides.trials.value_or(spec.trials),
+        .parallel = overrides.parallel.value_or(spec.parallel),
+        .logs = stored_logs_path(overrides.output.value_or("outputs") / name, database),
+        .ending = "",
+    };
+    if (begun != nullptr) {
+        check_same_meaning(*begun, study, spec, trials);
+        if (overrides.output && study.logs != begun->logs) {
+            fail("the study '{}' keeps its logs in {}; leave --output out, or start another study "
+                 "with --name",
+                 name, display_path(logs_folder(*begun, database)));
+        }
+        study.logs = begun->logs;
+    }
+    return study;
+}
+
+StudyRecord load_study(const Store& store, const std::string& name) {
+    const Strings names = store.study_names();
+    if (names.empty()) {
+        fail("{} holds no study", display_path(store.path()));
+    }
+    auto study = store.find_study(name.empty() ? names[0] : name);
+    if (!study) {
+        fail("{} holds no study '{}'{}", display_path(store.path()), name, suggestion(name, names));
+    }
+    return *study;
+}
+
+fs::path logs_folder(const StudyRecord& study, const fs::path& database) {
+    return database.parent_path() / study.logs;
+}
+
+} // namespace ztune

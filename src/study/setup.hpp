@@ -1,0 +1,28 @@
+#pragma once
+
+#include "store/store.hpp"
+
+namespace ztune {
+
+/// What the command line says over the spec.
+struct Overrides {
+    std::optional<int> trials;
+    std::optional<int> parallel;
+    std::optional<std::int64_t> seed;
+    /// The folder that holds a folder of logs for each study.
+    std::optional<std::filesystem::path> output;
+};
+
+/// The study that `run` is to go on with: `earlier` with the spec's changes, or a new one if that
+/// has no `trials`. It reads the base job. Throws `Error` where the study's meaning would change.
+StudyRecord plan_study(const std::string& name, const SpecSource& source, const Spec& spec,
+                       const Overrides& overrides, const std::filesystem::path& database,
+                       const std::optional<StudyRecord>& earlier, const std::vector<Trial>& trials);
+
+/// The named study, or with an empty name the one last run. Throws `Error` if there is none.
+StudyRecord load_study(const Store& store, const std::string& name);
+
+/// Absolute.
+std::filesystem::path logs_folder(const StudyRecord& study, const std::filesystem::path& database);
+
+} // namespace ztune
