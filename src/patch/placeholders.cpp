@@ -146,7 +146,8 @@ void Placeholders::fill(Slot& slot) const {
         for (const Field& field : invocation.fields) {
             for (auto match = find(field.text); match; match = find(field.text, match->end)) {
                 const std::string& text = values_[match->index].text();
-                if (field.split && invocation.layout.rank != shell::Rank::utility &&
+                if ((field.split || field.splits_variables) &&
+                    invocation.layout.rank != shell::Rank::utility &&
                     !shell::survives_splitting(text) &&
                     !fills_a_variable(field.cells[match->begin], match->end - match->begin)) {
                     fail("the value '{}' cannot stay one word, because the script splits the "

@@ -174,6 +174,9 @@ std::string_view hint(const YAML::Exception& error, std::string_view line) {
     if (contains(error.msg, "flow") && contains(line, "${{")) {
         return "; inside {...} or [...] a template needs quotes: '${{ name }}'";
     }
+    if (contains(error.msg, "a key must") && contains(line, "{{")) {
+        return "; a template is written ${{ name }}";
+    }
     if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
         return "; YAML is indented with spaces, never tabs";
     }

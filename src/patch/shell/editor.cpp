@@ -45,11 +45,13 @@ bool Editor::fits(const Field& field, const Strings& texts) {
 }
 
 void Editor::replace(const Field& field, std::string_view text, std::size_t offset) {
-    require_fit(field, {field.text.substr(0, offset).append(text)});
+    const std::string whole = field.text.substr(0, offset).append(text);
+    require_fit(field, {whole});
     const std::span<const Cell> cells(field.cells);
-    if (offset == 0 && field.kind != Field::Kind::piece) {
+    if (field.kind != Field::Kind::piece &&
+        (offset == 0 || (field.splits_variables && !survives_splitting(whole)))) {
         splice(*field.place.source, field.place.begin, field.place.end,
-               quoted(text, field.place.quote), AtUse::always);
+               quoted(whole, field.place.quote), AtUse::always);
     } else if (offset < cells.size()) {
         replace_cells(cells.subspan(offset), text, AtUse::always);
     } else {

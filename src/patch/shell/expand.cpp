@@ -175,7 +175,8 @@ Fields Expander::word_fields(const Word& word) {
         fields[0].kind = Field::Kind::word;
         fields[0].place = word.place;
         fields[0].lead = word.lead;
-        fields[0].split = split;
+        fields[0].split = false;
+        fields[0].splits_variables = split;
         fields[0].several = spreads;
     }
     return fields;

@@ -87,8 +87,10 @@ struct Field {
     Place place;
     /// Where the blanks before the word begin.
     std::size_t lead = 0;
-    /// Its text goes through word splitting on its way.
+    /// Whatever stands in its place goes through word splitting.
     bool split = false;
+    /// Only the variables that its word uses do.
+    bool splits_variables = false;
     /// It came from `$1` or `$@`.
     bool positional = false;
     /// It stands for any number of unknown arguments.
