@@ -1,0 +1,91 @@
+"""Mistakes are exit 2 with their cause, and nothing runs."""
+
+import contextlib
+import sqlite3
+
+import pytest
+
+from local_specs import local_spec, refusal, run_study
+
+GOOD = """\
+job:
+  local:
+    command: 'echo "value: $X"'
+parameters:
+  x: [3]
+patch:
+  env:
+    X: ${{ x }}
+objective:
+  regex: 'value: {number}'
+  direction: minimize
+"""
+
+
+def test_all_of_a_specs_mistakes_come_at_once_with_their_places(ztune):
+    spec = GOOD.replace("minimize", "down").replace("{{ x }}", "{{ y }}") + "trails: 3\n"
+    assert refusal(ztune, spec).splitlines() == [
+        "error: spec.yaml:8:5: patch.env.X: unknown name 'y'; did you mean 'x'?",
+        "error: spec.yaml:11:14: objective.direction: 'down' is not known; use one of: minimize, "
+        "maximize",
+        "error: spec.yaml:12:1: unknown key 'trails' in the spec; did you mean 'trials'?"]
+    assert [path.name for path in ztune.folder.iterdir()] == ["spec.yaml"]
+
+
+@pytest.mark.parametrize("encode", [
+    lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    lambda text: text.encode("utf-16"),
+    lambda text: text.replace("objective", "Objective").replace("minimize", "Minimize").encode(),
+])
+def test_a_spec_reads_the_same_however_it_was_saved(ztune, encode):
+    assert run_study(ztune, encode(GOOD))["best"]["value"] == 3
+
+
+def test_an_edit_that_fails_for_one_choice_is_found_before_anything_runs(ztune):
+    spec = local_spec('A="--tag ${{ x }}"; python train.py $A',
+                      parameters={"x": {"choices": ["a", "b c"], "default": "a"}})
+    assert 'with x = "b c"' in refusal(ztune, spec)
+
+
+def test_a_program_that_does_not_exist_is_refused_and_the_mended_spec_runs(ztune):
+    assert "cannot run ./missing" in refusal(ztune, local_spec(["./missing"]))
+    assert len(run_study(ztune, local_spec(["echo", "value: 1"]))["trials"]) == 1
+
+
+def test_a_missing_workdir_is_named(ztune):
+    assert "nowhere is not a folder" in refusal(
+        ztune, GOOD.replace("    command", "    workdir: nowhere\n    command"))
+
+
+@pytest.mark.parametrize("arguments, cause", [
+    ([], "a command is missing"),
+    (["tune"], "tune"),
+    (["run"], "spec is required"),
+    (["run", "absent.yaml"], "cannot open absent.yaml"),
+    (["run", "."], "Is a directory"),
+    (["run", "spec.yaml", "--trials", "0"], "--trials needs a whole number"),
+    (["run", "spec.yaml", "--name", "../up"], "cannot name a study"),
+    (["run", "spec.yaml", "--fast"], "--fast"),
+    (["resume"], "no database at study.db"),
+    (["report", "--format", "pdf"], "pdf"),
+])
+def test_bad_usage_names_its_cause_and_leaves_nothing(ztune, arguments, cause):
+    ztune.write("spec.yaml", GOOD)
+    assert cause in ztune.run(*arguments, expect=2).stderr
+    assert [path.name for path in ztune.folder.iterdir()] == ["spec.yaml"]
+
+
+@pytest.mark.parametrize("sql, cause", [
+    (None, "not a database"),
+    ("CREATE TABLE studies (x)", "another program's database"),
+    ("PRAGMA application_id = 2054452590; PRAGMA user_version = 99", "newer ztune"),
+])
+def test_a_file_that_is_not_our_database_is_left_whole(ztune, sql, cause):
+    path = ztune.write("study.db", "" if sql else "notes that someone wants to keep\n" * 9)
+    if sql:
+        with contextlib.closing(sqlite3.connect(path)) as database:
+            database.executescript(sql)
+    before = path.read_bytes()
+    assert cause in refusal(ztune, GOOD)
+    assert cause in ztune.run("report", expect=2).stderr
+    assert path.read_bytes() == before

@@ -1,0 +1,113 @@
+"""Getting the number out of a log."""
+
+import json
+import os
+
+import pytest
+
+from local_specs import local_spec, refusal, run_study
+from ztune_cli import ROOT
+
+CASES = json.loads((ROOT / "test/cases/readings.json").read_text())
+
+
+def read(ztune, log, **objective):
+    """The one trial of a job that prints `log`, with what ztune printed as `stderr`."""
+    ztune.write("log", log)
+    spec = local_spec("cat log", objective={"direction": "minimize", **objective})
+    report = run_study(ztune, spec, expect=None)
+    trial = report["trials"][0]
+    assert (ztune.folder / trial["log"]).read_bytes() == (ztune.folder / "log").read_bytes()
+    return {**trial, "stderr": report["stderr"], "result": trial["reason"] or trial["value"]}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_the_sample_logs_read_as_listed(ztune, case):
+    log = case["log"].encode("latin-1" if case.get("latin1") else "utf-8")
+    assert read(ztune, log, **case["objective"])["result"] == case["reads"]
+
+
+@pytest.mark.parametrize("log, objective, expected", [
+    ("gap=-3.25e-06", {"regex": "gap={number}"}, -0.00000325),
+    ("gap=-3.25e-06", {"regex": "gap=([-0-9.]+)"}, -0.00000325),
+    *[(f"rate={text}", {"regex": "rate={number}"}, number) for text, number in
+      [("4096", 4096), ("731.5", 731.5), (".75", 0.75), ("12E3", 12000), ("+5.", 5),
+       ("1,024.5", 1024.5)]],
+    *[(f"loss=0.9\nloss=0.4\nloss={word}\n", {"regex": regex}, "not_finite")
+      for word in ["nan", "inf", "-inf", "NaN"]
+      for regex in ["loss={number}", "loss=([0-9.]+)", "loss=([0-9.]*)"]],
+    ("loss: 2.0 | aux_loss: 9.0 | loss_kd: 5.0", {"regex": r"\bloss: {number}"}, 2),
+    ("Result:\n  41.5\n", {"regex": r"Result:\s+(\S+)", "multiline": True}, 41.5),
+    ("Result:\n  41.5\n", {"regex": r"Result:\s+(\S+)"}, "no_match"),
+    ("\r10% 3.0it/s\r60% 4.0it/s\r100% 4.5it/s", {"regex": "{number}it/s"}, 4.5),
+    ("\r10% 3.0it/s\r60% 4.5it/s\r100% 4.5it/s", {"regex": "{number}it/s", "take": "mean"}, 4),
+    ("step time: \x1b[1;32m0.25\x1b[0m s", {"regex": "time: ([0-9.]+)"}, 0.25),
+    (b"\xE2\x96 50%\x00\nacc=0.7\n", {"regex": "acc={number}"}, 0.7),
+    ("t=4\n", {"regex": "t={number}", "value": "x * 1000 / reading"}, 125000),
+    ("t=0\n", {"regex": "t={number}", "value": "1 / reading"}, "not_finite"),
+])
+def test_logs_as_programs_write_them(ztune, log, objective, expected):
+    assert read(ztune, log, **objective)["result"] == expected
+
+
+def test_a_capture_that_ends_inside_a_number_gets_a_warning_with_the_line(ztune):
+    stderr = read(ztune, "rate=1,024.5 img/s\n", regex="rate=([0-9.]+)")["stderr"]
+    assert "warning" in stderr and "rate=1,024.5 img/s" in stderr
+
+
+def test_no_match_shows_the_nearest_line_and_the_log(ztune):
+    trial = read(ztune, "step 1\ntop1: 0.81\nsaved 3 files\n", regex=r"top1=(\S+)")
+    assert trial["reason"] == "no_match" and "top1: 0.81" in trial["message"]
+    assert "outputs/s/trial_0.txt" in trial["stderr"]
+
+
+def test_broken_bytes_in_a_message_leave_the_reports_valid(ztune):
+    trial = read(ztune, b"acc \xE2\x96 \x07\x1b 5\x00\n", regex="acc={number}")
+    assert trial["reason"] == "no_match"
+    assert all(c.isprintable() or c == "\n" for c in ztune.run("report").stdout)
+
+
+def test_a_line_of_five_megabytes_is_matched(ztune):
+    log = "step " + "#" * 5_000_000 + " loss=1.5\n"
+    assert read(ztune, log, regex=r"step.*loss=(\S+)")["result"] == 1.5
+
+
+def test_a_pattern_that_backtracks_without_end_is_reported(ztune):
+    trial = read(ztune, "a" * 60 + "! 1\n", regex=r"^(?:a+)+ (\d)")
+    assert trial["reason"] == "no_match" and "match limit" in trial["message"]
+
+
+@pytest.mark.parametrize("filler", ["yes 'step 1 value: 2 ........'", "cat /dev/zero | tr '\\0' x"])
+def test_a_large_log_is_read_in_a_fraction_of_its_size(ztune, filler):
+    size = 200 << 20
+    ztune.write("spec.yaml", local_spec(f"{filler} | head -c {size}; echo ' value: 7'"))
+    process = ztune.start("run", "spec.yaml")
+    peak_kib = os.wait4(process.pid, 0)[2].ru_maxrss // (1024 if os.uname()[0] == "Darwin" else 1)
+    process.communicate()
+    assert ztune.report()["best"]["value"] == 7
+    (ztune.folder / "outputs/s/trial_0.txt").unlink()
+    assert peak_kib << 10 < size / 2
+
+
+SPEC_WITH_REGEX = """
+job: {local: {command: 'echo t=15 # ${{ x }}'}}
+parameters: {x: [1]}
+objective:
+  direction: minimize
+  regex: %s
+"""
+
+
+@pytest.mark.parametrize("regex", [r"'t=(\d+)'", r'"t=(\\d+)"'])
+def test_backslashes_work_in_either_quotes(ztune, regex):
+    assert run_study(ztune, SPEC_WITH_REGEX % regex)["best"]["value"] == 15
+
+
+def test_a_lone_backslash_in_double_quotes_suggests_single_ones(ztune):
+    message = refusal(ztune, SPEC_WITH_REGEX % r'"t=(\d+)"')
+    assert "spec.yaml:6:" in message and "single quotes" in message
+
+
+def test_a_backspace_in_a_regex_gets_a_warning(ztune):
+    report = run_study(ztune, SPEC_WITH_REGEX % r'"\bt=([0-9]+)"', expect=1)
+    assert "backspace" in report["stderr"]

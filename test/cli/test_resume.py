@@ -1,0 +1,145 @@
+"""Stopping ztune, and going on."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from local_specs import local_spec, run_study
+from ztune_cli import Ztune, wait_for
+
+# Trial 1 waits until the file `go` exists.
+GATED = """echo "${{ trial.number }} $$" >> starts; echo before
+[ ${{ trial.number }} != 1 ] || until [ -e go ]; do sleep 0.02; done
+echo "value: $X"; touch done.${{ trial.number }}"""
+
+
+def starts(ztune):
+    """The trial number and process of each job that has started."""
+    path = ztune.folder / "starts"
+    lines = path.read_text().splitlines() if path.exists() else []
+    return [tuple(map(int, line.split())) for line in lines]
+
+
+def start_until_trial_1(ztune, **keys):
+    ztune.write("spec.yaml", local_spec(GATED, **{"trials": 3, "timeout": 60, **keys}))
+    process = ztune.start("run", "spec.yaml")
+    wait_for(lambda: len(starts(ztune)) == 2)
+    return process
+
+
+def kill(process):
+    process.kill()
+    process.communicate()
+
+
+def is_alive(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
+
+
+def assert_whole(ztune):
+    trials = ztune.report()["trials"]
+    assert [t["value"] for t in trials] == [t["params"]["x"] for t in trials]
+    assert [number for number, _ in starts(ztune)] == [0, 1, 2]
+    log = (ztune.folder / "outputs/s/trial_1.txt").read_text()
+    assert log == f"before\nvalue: {trials[1]['value']}\n"
+    assert not (ztune.folder / "study.db.jobs").exists()
+
+
+def test_a_job_that_ends_while_ztune_is_dead_is_counted_from_another_folder(ztune):
+    kill(start_until_trial_1(ztune))
+    assert ztune.report()["state"] == "paused"
+    ztune.write("go", "")
+    wait_for((ztune.folder / "done.1").exists)
+    (ztune.folder / "spec.yaml").unlink()
+    (ztune.folder / "elsewhere").mkdir()
+    Ztune(ztune.folder / "elsewhere").run("resume", "--db", "../study.db")
+    assert_whole(ztune)
+
+
+@pytest.mark.parametrize("command", [["resume"], ["run", "spec.yaml"]])
+def test_a_job_that_still_runs_is_waited_for(ztune, command):
+    kill(start_until_trial_1(ztune))
+    process = ztune.start(*command)
+    wait_for(lambda: ztune.report()["state"] == "running")
+    ztune.write("go", "")
+    process.communicate()
+    assert process.returncode == 0
+    assert_whole(ztune)
+
+
+@pytest.mark.parametrize("number, code", [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_an_interrupt_leaves_the_job_running_and_says_how_to_go_on(ztune, number, code):
+    process = start_until_trial_1(ztune)
+    process.send_signal(number)
+    assert "ztune resume --db study.db" in process.communicate()[1]
+    assert process.returncode == code
+    ztune.write("go", "")
+    ztune.run("resume")
+    assert_whole(ztune)
+
+
+def test_a_second_runner_is_refused_and_report_works_meanwhile(ztune):
+    process = start_until_trial_1(ztune)
+    assert "in use" in ztune.run("run", "spec.yaml", expect=2).stderr
+    assert "in use" in ztune.run("resume", expect=2).stderr
+    assert "writing its logs" in ztune.run("run", "spec.yaml", "--db", "b.db", expect=2).stderr
+    wait_for(lambda: [t["state"] for t in ztune.report()["trials"]] == ["complete", "running"])
+    ztune.write("go", "")
+    process.communicate()
+    assert_whole(ztune)
+
+
+def test_the_timeout_holds_while_ztune_is_dead(ztune):
+    kill(start_until_trial_1(ztune, timeout=3))
+    wait_for(lambda: not is_alive(starts(ztune)[1][1]))
+    ztune.run("resume")
+    assert [t["reason"] for t in ztune.report()["trials"]] == [None, "timeout", None]
+
+
+def test_a_job_whose_supervisor_is_killed_is_lost_and_stopped(ztune):
+    process = start_until_trial_1(ztune)
+    wait_for(lambda: ztune.report()["trials"][1]["state"] == "running")
+    job = starts(ztune)[1][1]
+    os.kill(int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(job)])), signal.SIGKILL)
+    process.communicate()
+    assert [t["reason"] for t in ztune.report()["trials"]] == [None, "lost", None]
+    wait_for(lambda: not is_alive(job))
+
+
+@pytest.mark.parametrize("ending", ["echo value: 1", "trap '' TERM; sleep 60"])
+def test_no_process_outlives_its_trial(ztune, ending):
+    apart = "setsid" if os.uname()[0] == "Linux" else ""
+    script = f"sleep 300 & echo $! > pids; {apart} sleep 300 & echo $! $$ >> pids; {ending}"
+    run_study(ztune, local_spec(script, timeout=2), expect=None)
+    pids = (ztune.folder / "pids").read_text().split()
+    assert len(pids) == 3 and not any(is_alive(pid) for pid in pids)
+
+
+@pytest.mark.parametrize("sampler", ["auto", "sobol", "random", "grid"])
+def test_a_resumed_study_equals_an_undisturbed_one(ztune, sampler):
+    ztune.write("spec.yaml", local_spec('echo "value: $X"', sampler=sampler))
+
+    def points(name):
+        return [trial["params"] for trial in ztune.report("--study", name)["trials"]]
+
+    ztune.run("run", "spec.yaml", "--name", "whole", "--trials", "12", "--seed", "11")
+    ztune.run("run", "spec.yaml", "--name", "parts", "--trials", "5", "--seed", "11")
+    ztune.run("resume", "--trials", "12")
+    assert points("parts") == points("whole") and len(points("whole")) == 12
+
+
+def test_run_again_takes_new_ranges_and_refuses_a_new_meaning(ztune):
+    command = 'echo "value: $X"'
+    run_study(ztune, local_spec(command, trials=2))
+    narrow = {"x": {"type": "int", "low": 2000, "high": 3000}}
+    trials = run_study(ztune, local_spec(command, trials=12, parameters=narrow))["trials"]
+    assert trials[0]["value"] == 500 and all(t["value"] >= 2000 for t in trials[2:])
+
+    other = {"regex": "loss: {number}", "direction": "minimize"}
+    ztune.write("spec.yaml", local_spec(command + " 2>&1", trials=20, objective=other))
+    message = ztune.run("run", "spec.yaml", expect=2).stderr
+    assert "objective.regex" in message and "job.command" in message and "--name" in message
+    assert ztune.report()["trials"] == trials

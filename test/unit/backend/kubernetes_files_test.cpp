@@ -1,0 +1,176 @@
+#include "backend/kubernetes/clone.hpp"
+#include "backend/kubernetes/kubeconfig.hpp"
+#include "backend/kubernetes/manifest.hpp"
+#include "support/test.hpp"
+
+using namespace ztune;
+using namespace ztune::kube;
+
+namespace {
+
+const char* const job_as_served = R"(
+apiVersion: v1
+kind: ConfigMap
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: base
+  uid: u
+  resourceVersion: '7'
+  finalizers: [f]
+  ownerReferences: [{name: cron}]
+  annotations: {argocd.argoproj.io/tracking-id: x, helm.sh/hook-weight: 1, note: kept}
+  labels: {app.kubernetes.io/instance: prod, kueue.x-k8s.io/queue-name: gpu, job-name: base}
+spec:
+  suspend: yes
+  backoffLimit: 6
+  ttlSecondsAfterFinished: 0
+  manualSelector: true
+  selector: {matchLabels: {picked: a}}
+  template:
+    metadata:
+      labels: {picked: a, team: 007, controller-uid: u, batch.kubernetes.io/job-name: base}
+      annotations: {kueue.x-k8s.io/workload: w}
+    spec:
+      restartPolicy: OnFailure
+      volumes: [{name: v, secret: {defaultMode: 0644, optional: no}}]
+      containers: [{name: c, args: [--x, on, 1.10]}]
+status: {succeeded: 1}
+)";
+
+Json trial_of(const std::string& manifest) {
+    const Json job = parse_manifest(manifest, "job.yaml", nullptr);
+    const Kind& kind = kind_of(job);
+    Json clone = without_identity(kind, job);
+    make_trial_safe(kind, clone, {});
+    return with_identity(kind, clone, {"s-id-3", "", 3}, "id", "ns");
+}
+
+const char* const kubeconfig = R"(
+current-context: a
+clusters:
+- {name: one, cluster: {server: 'https://one.test/', certificate-authority: ca.pem}}
+- {name: two, cluster: {server: 'http://two.test'}}
+contexts:
+- {name: a, context: {cluster: one, user: u, namespace: team}}
+- {name: b, context: {cluster: two, user: u}}
+users:
+- {name: u, user: {token: secret, client-key-data: a2V5}}
+)";
+
+KubernetesSettings settings_for(const TemporaryFolder& folder, const std::string& text) {
+    write_atomically(folder / "ca.pem", "authority");
+    write_atomically(folder / "config", text);
+    KubernetesSettings settings;
+    settings.kubeconfig = folder / "config";
+    return settings;
+}
+
+} // namespace
+
+TEST_CASE("a Job's clone keeps what is the user's and nothing that is the original's") {
+    const Json expected = Json::parse(R"({"apiVersion": "batch/v1", "kind": "Job",
+      "metadata": {"name": "s-id-3", "namespace": "ns", "annotations": {"note": "kept"},
+        "labels": {"kueue.x-k8s.io/queue-name": "gpu", "app.kubernetes.io/managed-by": "ztune",
+                   "ztune/study": "id", "ztune/trial": "3"}},
+      "spec": {"backoffLimit": 0, "template": {
+        "metadata": {"labels": {"team": "007", "app.kubernetes.io/managed-by": "ztune",
+                                "ztune/study": "id", "ztune/trial": "3"}},
+        "spec": {"restartPolicy": "Never",
+          "volumes": [{"name": "v", "secret": {"defaultMode": 420, "optional": false}}],
+          "containers": [{"name": "c", "args": ["--x", "on", "1.10"]}]}}}})");
+    CHECK(differences(trial_of(job_as_served), expected) == Strings{});
+}
+
+TEST_CASE("an elastic PyTorchJob's clone has no restarts, a fixed size and its own rendezvous") {
+    const Json job = trial_of(R"(
+apiVersion: kubeflow.org/v1
+kind: PyTorchJob
+metadata: {name: base}
+spec:
+  nprocPerNode: 8
+  runPolicy: {cleanPodPolicy: All, backoffLimit: 3, suspend: true, ttlSecondsAfterFinished: 0}
+  elasticPolicy: {minReplicas: 1, maxReplicas: 9, rdzvId: shared, rdzvHost: base-worker-0}
+  pytorchReplicaSpecs: {Worker: {replicas: 2, template: {spec: {containers: [{name: pytorch}]}}}}
+)");
+    CHECK(job.at("/spec/runPolicy").dump() == R"({"cleanPodPolicy":"None"})");
+    CHECK(job.at("/spec/elasticPolicy").dump() ==
+          R"({"maxRestarts":0,"rdzvId":"s-id-3","minReplicas":2,"maxReplicas":2})");
+    CHECK(job.at("/spec/pytorchReplicaSpecs/Worker/restartPolicy").text() == "Never");
+    CHECK(job.at("/spec/nprocPerNode").is_string());
+}
+
+TEST_CASE("a manifest must hold exactly one job that ztune knows") {
+    const std::string job = "{apiVersion: batch/v1, kind: Job}";
+    for (const auto& [text, cause] : Cases{
+             {"{apiVersion: apps/v1, kind: Deployment}", "only Deployment (apps/v1)"},
+             {"{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}", "holds no PyTorchJob or Job"},
+             {fmt::format("kind: List\nitems:\n- {0}\n- {0}", job),
+              "job.yaml:4:3: this is a second"},
+             {"apiVersion: batch/v1\nkind: Job\nspec: ${{ 1 + }}", "job.yaml:3:7: in the expr"}}) {
+        check_contains(error_of([&text = text] { return trial_of(text); }), cause);
+    }
+}
+
+TEST_CASE("a damaged manifest is refused, or gives a job with ztune's labels") {
+    const Strings pieces = split(":|\n| |- |[|]|{|}|'|~|1|x", "|");
+    Random random(9, 0);
+    int cloned = 0;
+    for (int i = 0; i < 1000; ++i) {
+        Json job;
+        if (error_of([&] { job = trial_of(mutated(random, job_as_served, pieces)); }).empty()) {
+            REQUIRE(job.at("/spec/template/metadata/labels/ztune~1study").text() == "id");
+            ++cloned;
+        }
+    }
+    CHECK(cloned > 100);
+}
+
+TEST_CASE("a kubeconfig gives its context's server, namespace and credentials") {
+    const TemporaryFolder folder;
+    KubernetesSettings settings = settings_for(folder, kubeconfig);
+    const Connection connection = connect(settings);
+    CHECK(connection.server == "https://one.test");
+    CHECK(connection.name_space == "team");
+    CHECK(connection.token == "secret");
+    CHECK(connection.tls.authority == "authority");
+    CHECK(connection.tls.key == "key");
+    CHECK_FALSE(contains(connection.place().dump(), "secret"));
+
+    settings.context = "b";
+    CHECK(connect(settings).token.empty());
+}
+
+TEST_CASE("a study finds its own cluster again, whichever context is current") {
+    const TemporaryFolder folder;
+    const Json place = connect(settings_for(folder, kubeconfig)).place();
+    const std::string switched =
+        replace_all(kubeconfig, "current-context: a", "current-context: b");
+    CHECK(reconnect(settings_for(folder, switched), place).server == "https://one.test");
+    const auto moved = settings_for(folder, replace_all(kubeconfig, "one.test", "other.test"));
+    check_contains(error_of([&] { return reconnect(moved, place); }),
+                   "no kubeconfig here leads there");
+}
+
+TEST_CASE("what a kubeconfig asks for and ztune cannot do is refused, never ignored") {
+    const TemporaryFolder folder;
+    for (const auto& [user, cause] : Cases{{"token: secret, as: admin", "support 'as'"},
+                                           {"exec: {command: aws}", "support 'exec'"},
+                                           {R"(token: "secret\nX: y")", "control character"}}) {
+        const auto settings = settings_for(folder, replace_all(kubeconfig, "token: secret", user));
+        const std::string message = error_of([&] { return connect(settings); });
+        check_contains(message, cause);
+        CHECK_FALSE(contains(message, "secret"));
+    }
+}
+
+TEST_CASE("a damaged kubeconfig never shows its token") {
+    const TemporaryFolder folder;
+    const Strings pieces = split("\n| |- |[|]|{|}|'|~|*|&", "|");
+    Random random(10, 0);
+    for (int i = 0; i < 500; ++i) {
+        const auto settings = settings_for(folder, mutated(random, kubeconfig, pieces));
+        REQUIRE_FALSE(contains(error_of([&] { return connect(settings); }), "secret"));
+    }
+}

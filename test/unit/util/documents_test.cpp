@@ -1,0 +1,84 @@
+#include "support/test.hpp"
+#include "util/yaml.hpp"
+
+using namespace ztune;
+
+namespace {
+
+Json random_json(Random& random, int depth) {
+    const Strings pieces{"a", "\"", "\\", "\n", "/", "~", "\x01", "\xC3\xA9", " ", "0"};
+    const std::size_t kind = random.below(depth == 0 ? 5 : 7);
+    const std::vector<Json> scalars{
+        Json(), Json(random.below(2) == 0), Json(random.normal() * 1e-5),
+        Json(static_cast<std::int64_t>(random.bits())), Json(random_text(random, pieces, 6))};
+    if (kind < scalars.size()) {
+        return scalars[kind];
+    }
+    Json json = kind == 5 ? Json::array() : Json::object();
+    for (std::size_t left = random.below(4); left > 0; --left) {
+        if (json.is_array()) {
+            json.push(random_json(random, depth - 1));
+        } else {
+            json.member(random_text(random, pieces, 3)) = random_json(random, depth - 1);
+        }
+    }
+    return json;
+}
+
+} // namespace
+
+TEST_CASE("any JSON value reads back from its text") {
+    Random random(2, 0);
+    for (int i = 0; i < 500; ++i) {
+        const Json json = random_json(random, 4);
+        REQUIRE(Json::parse(json.dump(i % 2 == 0)) == json);
+    }
+}
+
+TEST_CASE("text that is not one JSON value is an error") {
+    for (const std::string& bad : Strings{"", "{", "[1,]", "1 2", std::string(100'000, '[')}) {
+        check_contains(error_of([&] { return Json::parse(bad); }), "invalid JSON");
+    }
+}
+
+TEST_CASE("a pointer makes missing parents, and never goes through a value") {
+    Json json = Json::parse(R"({"list":[1],"n":2})");
+    json.make("/a/b~1c") = 3;
+    json.make("/list/-") = 4;
+    json.make("/new/0/x") = 5;
+    json.erase_at("/list/0");
+    json.erase_at("/not/there");
+    CHECK(json.dump() == R"({"list":[4],"n":2,"a":{"b/c":3},"new":[{"x":5}]})");
+    check_contains(error_of([&] { json.make("/n/x"); }), "/n is a single value");
+    check_contains(error_of([&] { json.make("/list/5"); }), "no item '5'");
+    check_contains(error_of([&] { json.make("spec.x"); }), "not a JSON pointer");
+}
+
+TEST_CASE("YAML merges maps, with the map's own keys first") {
+    const auto documents = parse_yaml("a: &a {x: 1, y: 2}\nb:\n  <<: *a\n  y: '3'\n", "f");
+    const Yaml& merged = documents.at(0)["b"];
+    CHECK(merged["x"].text == "1");
+    CHECK(merged["y"].text == "3");
+    CHECK(merged["y"].quoted);
+    CHECK(merged["y"].line == 4);
+}
+
+TEST_CASE("bad YAML is refused with its place and its cause") {
+    std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
+    for (int i = 1; i < 20; ++i) {
+        bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);
+    }
+    for (const auto& [text, cause] :
+         Cases{{"a: 1\na: 2\n", "f:2:1: the key 'a' is repeated"},
+               {"a: {b: ${{ x }}}\n", "a template needs quotes"},
+               {"a: [b, ${{ x }}]\n", "a template needs quotes"},
+               {"a: [\n  b,\n  ${{ x }}\n]\n", "a template needs quotes"},
+               {"a: {{ x }}\n", "${{ name }}"},
+               {"a:\n\tb: 1\n", "never tabs"},
+               {"a: &a [*a]\n", "inside its own anchor"},
+               {", a\n", "f:1:1"},
+               {bomb, "once aliases are expanded"},
+               {std::string(300, '[') + std::string(300, ']'), "nested more than"}}) {
+        check_contains(error_of([&text = text] { return parse_yaml(text, "f"); }), cause);
+    }
+}
