@@ -1,0 +1,110 @@
+"""The namespace that the restricted account may use, as its admin sees it during one test."""
+
+import json
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from pytorch_operator.api import Api, Json, address, collection
+from testbed import Server
+from ztune_cli import wait_for
+
+NAME = "ztune"
+TRAINER = Path(__file__).with_name("trainer.sh")
+PATIENCE_SECONDS = 120
+
+
+def eventually(predicate: Callable[[], bool]) -> None:
+    """wait_for, at a pace and with a patience that suit an API server on a busy machine."""
+    def paced() -> bool:
+        time.sleep(0.1)
+        return predicate()
+    wait_for(paced, PATIENCE_SECONDS)
+
+
+class Namespace:
+    def __init__(self, server: Server) -> None:
+        self.api = Api(server.port, server.state / "pki")
+        # Every pod of this test sees this folder as /shared.
+        self.shared = Path(tempfile.mkdtemp(prefix="test-", dir=server.state))
+        self._audit_log = server.state / "log" / "audit.log"
+        self._audit_start = self._audit_log.stat().st_size
+
+    def template(self, script: str, **container: object) -> Json:
+        """A pod template whose `python` prints its arguments and then runs `script` in sh."""
+        config = self.create({
+            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"generateName": "trainer-"},
+            "data": {"python": f"{TRAINER.read_text()}\n{script}\n"}})
+        main: Json = {
+            "name": "pytorch", "image": "busybox:1.35", "command": ["python", "train.py"],
+            "volumeMounts": [{"name": "trainer", "mountPath": "/usr/bin"},
+                             {"name": "shared", "mountPath": "/shared"}],
+            **container}
+        return {"spec": {
+            "terminationGracePeriodSeconds": 1,
+            "containers": [main],
+            "volumes": [
+                {"name": "trainer",
+                 "configMap": {"name": config["metadata"]["name"], "defaultMode": 0o755}},
+                {"name": "shared", "hostPath": {"path": str(self.shared)}}]}}
+
+    def release(self) -> None:
+        """Lets every pod, present or future, pass the trainer's `hold`."""
+        (self.shared / "released").touch()
+
+    def await_holding(self, pods: int = 1) -> None:
+        """Waits until that many pods are in `hold`, and the API shows them running."""
+        eventually(lambda: pods <= len([
+            pod for pod in self.items("Pod") if pod["status"]["phase"] == "Running"
+            and (self.shared / f"holding.{pod['metadata']['name']}").exists()]))
+
+    def create(self, manifest: Json) -> Json:
+        return self.api.create({**manifest, "metadata": {"namespace": NAME} | manifest["metadata"]})
+
+    def read(self, item: Json) -> Json:
+        return self.api.call("GET", address(item))
+
+    def items(self, kind: str) -> list[Json]:
+        return self.api.items(kind, NAME)
+
+    def names(self, kind: str) -> list[str]:
+        return sorted(item["metadata"]["name"] for item in self.items(kind))
+
+    def log(self, pod: str) -> str:
+        return self.api.text("GET", f"{collection('Pod', NAME)}/{pod}/log")
+
+    def conditions(self, job: Json) -> list[str]:
+        """Such as ["Created=True", "Running=False"], in the job's order."""
+        listed = self.read(job).get("status", {}).get("conditions", [])
+        return [f"{each['type']}={each['status']}" for each in listed]
+
+    def await_condition(self, job: Json, condition: str) -> None:
+        eventually(lambda: f"{condition}=True" in self.conditions(job))
+
+    def submitted(self) -> list[Json]:
+        """The jobs that the restricted account has created, as it sent them."""
+        with self._audit_log.open("rb") as log:
+            log.seek(self._audit_start)
+            events = [json.loads(line) for line in log if line.endswith(b"\n")]
+        return [event["requestObject"] for event in events
+                if event["verb"] == "create" and event["responseStatus"]["code"] == 201
+                and event["objectRef"]["resource"] in ("jobs", "pytorchjobs")
+                and "dryRun" not in event["requestURI"]]
+
+    def leftovers(self) -> list[str]:
+        """The jobs and pods that carry ztune's label."""
+        return sorted(
+            f"{kind}/{item['metadata']['name']}"
+            for kind in ("PyTorchJob", "Job", "Pod") for item in self.items(kind)
+            if item["metadata"].get("labels", {}).get("app.kubernetes.io/managed-by") == "ztune")
+
+    def empty(self) -> None:
+        def sweep() -> bool:
+            found = [item for kind in ("PyTorchJob", "Job", "Pod", "Service")
+                     for item in self.items(kind)]
+            for item in found:
+                if "deletionTimestamp" not in item["metadata"]:
+                    self.api.delete(item)
+            return not found
+        eventually(sweep)
