@@ -27,7 +27,7 @@ Setting setting_of(const OptionRule& rule, const Scope& scope) {
 
 /// The command whose launcher takes the option: this one, or the one that starts its script, as
 /// in `srun -n 2 sh -c TEXT`.
-const shell::Invocation& launching(const shell::Trace& trace, const shell::Invocation& command,
+const shell::Invocation* launching(const shell::Trace& trace, const shell::Invocation& command,
                                    const std::string& option) {
     const auto has_launcher = [](const shell::Invocation& one) {
         return std::ranges::any_of(one.layout.stages, &shell::Stage::launcher);
@@ -36,14 +36,14 @@ const shell::Invocation& launching(const shell::Trace& trace, const shell::Invoc
         if (outer.followed && command.id.starts_with(outer.id + "/") && has_launcher(outer) &&
             !holds_option(command.fields, option) &&
             (!has_launcher(command) || holds_option(outer.fields, option))) {
-            return outer;
+            return &outer;
         }
     }
-    return command;
+    return &command;
 }
 
 void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& trace,
-          const Target& target, Slot& slot, std::set<std::string>& removed) {
+          const Target& target, Slot& slot, std::set<std::string>& removed, Strings& warnings) {
     Strings appended;
     for (const Value& value : present_values(rules.append, scope)) {
         appended.push_back(value.text());
@@ -51,10 +51,10 @@ void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& tra
     shell::Editor editor;
     for (const shell::Invocation* const command : target.invocations) {
         for (const OptionRule& rule : rules.launcher) {
-            OptionEditor(launching(trace, *command, rule.option), rules.program, editor)
+            OptionEditor(*launching(trace, *command, rule.option), rules.program, editor, warnings)
                 .set_for_launcher(setting_of(rule, scope));
         }
-        OptionEditor options(*command, rules.program, editor);
+        OptionEditor options(*command, rules.program, editor, warnings);
         for (const std::string& option : rules.remove) {
             if (options.remove(option)) {
                 removed.insert(option);
@@ -80,6 +80,10 @@ std::string why_nothing(const CommandRules& rules, const Slot& slot, const shell
                        rules.program, list_commands(trace));
 }
 
+bool runs_program(const Target& target, const CommandRules& rules) {
+    return !target.invocations.empty() && (target.rank != Rank::utility || !rules.program.empty());
+}
+
 template <typename Step> void within(const Slot& slot, Step step) {
     try {
         step();
@@ -99,16 +103,13 @@ void apply_command_rules(const CommandRules& rules, const Scope& scope,
         targets[i] = find_target(traces[i], rules);
     }
     // A replica that only waits (`sleep`, `sshd`) is left alone when another runs the program.
-    const bool any_runs = std::ranges::any_of(targets, [&](const Target& target) {
-        return !target.invocations.empty() &&
-               (target.rank != Rank::utility || !rules.program.empty());
-    });
+    const bool any_runs = std::ranges::any_of(
+        targets, [&](const Target& target) { return runs_program(target, rules); });
     std::set<std::string> removed;
     for (std::size_t i = 0; i < slots.size(); ++i) {
         const Target& target = targets[i];
         const bool absent = target.invocations.empty();
-        if (any_runs && !every &&
-            (absent || (target.rank == Rank::utility && rules.program.empty()))) {
+        if (any_runs && !every && !runs_program(target, rules)) {
             if (slots[i]->command.empty() && slots[i]->args.empty()) {
                 warnings.push_back(fmt::format("patch.command does not reach {}, which runs its "
                                                "image's own command",
@@ -120,7 +121,7 @@ void apply_command_rules(const CommandRules& rules, const Scope& scope,
             if (absent || !target.doubt.empty()) {
                 throw Error(absent ? why_nothing(rules, *slots[i], traces[i]) : target.doubt);
             }
-            edit(rules, scope, traces[i], target, *slots[i], removed);
+            edit(rules, scope, traces[i], target, *slots[i], removed, warnings);
         });
         if (!target.warning.empty()) {
             warnings.push_back(target.warning);

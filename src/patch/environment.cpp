@@ -27,7 +27,8 @@ bool is_open_mpi(const Fields& fields, const shell::Stage& stage) {
 
 class VariableEdit {
 public:
-    VariableEdit(const std::string& name, const Value& value) : name_(name), value_(value) {}
+    VariableEdit(std::string name, Value value)
+        : name_(std::move(name)), value_(std::move(value)) {}
 
     void assignment(const shell::Assignment& found) {
         if (found.name != name_) {
@@ -62,39 +63,58 @@ public:
     void apply(Slot& slot) const { editor_.apply(slot); }
 
 private:
-    /// `env NAME=1`, `mpirun -x NAME=1`, `mpirun -genv NAME 1` and the like.
     void wrapper(const Fields& fields, const shell::Stage& stage) {
         bool passed = false;
         bool cleared = false;
         for (std::size_t at = stage.begin; at < stage.end; ++at) {
-            const Field& field = fields[at];
-            const std::string& before = fields[at - 1].text;
-            const bool assigns = field.text.starts_with(name_ + "=");
-            const bool names = field.text == name_;
-            const bool two_words = names && one_of(before, {"-genv", "-env"}) && at + 1 < stage.end;
-            passed = passed || assigns || (names && before == "-x");
-            cleared = cleared || one_of(field.text, {"-i", "--ignore-environment"}) ||
-                      (names && before == "-u") || field.text == "--unset=" + name_;
-            if (!value_.is_null() && (assigns || two_words)) {
-                editor_.replace(fields[two_words ? at + 1 : at], value_.text(),
-                                two_words ? 0 : name_.size() + 1);
-            } else if (value_.is_null() && (assigns || two_words || (names && before == "-x"))) {
-                const bool after_option = listed(before, "-x -e --env -genv -env");
-                for (std::size_t i = after_option ? at - 1 : at; i <= at + (two_words ? 1 : 0);
-                     ++i) {
-                    editor_.erase(fields[i]);
-                }
-            }
+            passed = overwrite(fields, at, stage.end) || passed;
+            cleared = cleared || clears(stage, fields[at - 1].text, fields[at].text);
         }
         if (passed || value_.is_null()) {
             return;
         }
-        if (stage.name == "env" && cleared) {
-            fail("the command's own 'env' clears {}; give it there as {}=...", name_, name_);
+        if (cleared) {
+            fail("the options of '{0}' clear or set {1} themselves; let it pass through there",
+                 stage.name, name_);
         }
         if (is_open_mpi(fields, stage)) {
             editor_.insert_after(fields[stage.begin - 1], {"-x", name_});
         }
+    }
+
+    [[nodiscard]] bool clears(const shell::Stage& stage, const std::string& before,
+                              const std::string& word) const {
+        if (stage.name == "env") {
+            return one_of(word,
+                          {"-i", "-", "--ignore-environment", "-u" + name_, "--unset=" + name_}) ||
+                   (word == name_ && before == "-u");
+        }
+        return stage.name == "srun" && word.starts_with("--export=") &&
+               (contains(word, "=" + name_ + "=") || contains(word, "," + name_ + "=") ||
+                (!contains(word, "ALL") && !has(split(word, "=,"), name_)));
+    }
+
+    /// Edits `NAME=1`, `--env=NAME=1`, `-x NAME` or `-genv NAME 1`, if that stands at `at`.
+    bool overwrite(const Fields& fields, std::size_t at, std::size_t end) {
+        const std::string& word = fields[at].text;
+        const std::string& before = fields[at - 1].text;
+        const bool assigns =
+            word.starts_with(name_ + "=") || word.starts_with("--env=" + name_ + "=");
+        const bool two_words = word == name_ && one_of(before, {"-genv", "-env"}) && at + 1 < end;
+        if (!assigns && !two_words && (word != name_ || before != "-x")) {
+            return false;
+        }
+        if (value_.is_null()) {
+            const std::size_t first = listed(before, "-x -e --env -genv -env") ? at - 1 : at;
+            for (std::size_t i = first; i <= (two_words ? at + 1 : at); ++i) {
+                editor_.erase(fields[i]);
+            }
+        } else if (assigns) {
+            editor_.replace(fields[at], value_.text(), word.find(name_ + "=") + name_.size() + 1);
+        } else if (two_words) {
+            editor_.replace(fields[at + 1], value_.text());
+        }
+        return true;
     }
 
     std::string name_;

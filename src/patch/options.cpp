@@ -3,6 +3,7 @@
 #include "patch/target.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
+#include "util/unicode.hpp"
 
 #include <array>
 
@@ -59,6 +60,20 @@ std::optional<std::string> spelled_like(const std::string& old, bool flag) {
     return std::nullopt;
 }
 
+/// How a field was written, if it is just one expansion whose value is not known.
+std::string unknown_expansion(const Field& field) {
+    if (field.text != std::string(1, shell::unknown_text)) {
+        return "";
+    }
+    shell::Place place = field.cells[0].place;
+    while (place.source != nullptr && place.source->depth > 0 &&
+           place.source->text[place.begin] == shell::unknown_text) {
+        place = place.source->cells[place.begin].place;
+    }
+    return place.source != nullptr ? place.source->text.substr(place.begin, place.end - place.begin)
+                                   : "";
+}
+
 bool is_switch(const Setting& setting) {
     return !setting.list && setting.values.size() == 1 && setting.values[0].is_boolean();
 }
@@ -99,8 +114,8 @@ bool holds_option(const shell::Fields& fields, const std::string& option) {
 }
 
 OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
-                           Editor& editor)
-    : command_(&command), fields_(&command.fields), editor_(&editor),
+                           Editor& editor, Strings& warnings)
+    : command_(&command), fields_(&command.fields), editor_(&editor), warnings_(&warnings),
       named_(find_program(command.fields, program)) {}
 
 OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) const {
@@ -113,7 +128,8 @@ OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) co
     return found;
 }
 
-OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option) const {
+OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option,
+                                                     bool wrappers_too) const {
     std::vector<shell::Stage> stages = command_->layout.stages;
     if (named_ && *named_ > command_->layout.program) {
         stages.push_back({"", command_->layout.program + 1, *named_, true, false});
@@ -122,7 +138,7 @@ OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option) 
     std::ranges::stable_partition(stages, &shell::Stage::launcher);
     Occurrences found;
     for (const shell::Stage& stage : stages) {
-        if (!stage.launcher && !found.empty()) {
+        if (!stage.launcher && (!found.empty() || !wrappers_too)) {
             break;
         }
         for (std::size_t at = stage.begin; at < stage.end; ++at) {
@@ -138,7 +154,7 @@ OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option) 
 /// Short options are too easily shared (`python -m`, `mpirun -n`) to be looked for further out.
 OptionEditor::Occurrences OptionEditor::anywhere(const std::string& option) const {
     const Occurrences found = in_program(option);
-    return found.empty() && option.starts_with("--") ? in_launchers(option) : found;
+    return found.empty() && option.starts_with("--") ? in_launchers(option, false) : found;
 }
 
 std::size_t OptionEditor::count_values(const Occurrence& found, bool several) const {
@@ -160,6 +176,26 @@ std::size_t OptionEditor::count_values(const Occurrence& found, bool several) co
 void OptionEditor::erase(const Occurrence& found, std::size_t values) {
     for (std::size_t i = 0; i <= values; ++i) {
         editor_->erase((*fields_)[found.at + i], i > 0);
+    }
+}
+
+void OptionEditor::check_rest(const Occurrence& found, std::size_t values) {
+    const std::size_t all = count_values(found, true);
+    if (values < all && (found.at + all + 1 < found.limit || values < count_values(found, false))) {
+        warnings_->push_back(fmt::format("patch.command leaves '{}' in place, taking it for no "
+                                         "value of {}; if it is one, set the option to a list",
+                                         (*fields_)[found.at + values + 1].text,
+                                         (*fields_)[found.at].text));
+    }
+}
+
+void OptionEditor::require_visible(const std::string& option) const {
+    for (const Field& field : *fields_) {
+        const std::string written = unknown_expansion(field);
+        if (!is_hydra(option) && has(split(written, " \t\n\"'`(){};+="), option)) {
+            fail("cannot drop {} from inside '{}'; write the option out in the command", option,
+                 excerpt(written));
+        }
     }
 }
 
@@ -194,6 +230,7 @@ bool OptionEditor::overwrite_values(const Occurrence& found, const Setting& sett
     const bool drops = texts.empty();
     const std::size_t run = count_values(found, setting.list);
     const std::size_t old = setting.list || drops ? run : std::min<std::size_t>(run, 1);
+    check_rest(found, old);
     const Field& last = (*fields_)[found.at + std::min(old, texts.size())];
     if (found.offset && !drops && contains(option.text, ",")) {
         texts = {join(texts, ",")};
@@ -237,8 +274,30 @@ void OptionEditor::set(const Setting& setting) {
     if (!found.empty() && found[0].at < command_->layout.program) {
         set_for_launcher(setting);
     } else if (!overwrite(found, setting)) {
-        append(new_words(setting));
+        add(new_words(setting), options_end());
     }
+    if (new_words(setting).empty()) {
+        require_visible(setting.option);
+    }
+    if (found.empty() &&
+        holds_option({fields_->begin() + static_cast<std::ptrdiff_t>(command_->layout.program),
+                      fields_->end()},
+                     setting.option)) {
+        warnings_->push_back(fmt::format("the command spells {} with other dashes or underscores, "
+                                         "and patch.command.set leaves that as it is",
+                                         setting.option));
+    }
+}
+
+/// Python's parsers take whatever follows `--` as plain words.
+const Field& OptionEditor::options_end() const {
+    const auto program = fields_->begin() + static_cast<std::ptrdiff_t>(command_->layout.program);
+    const auto dashes = std::ranges::find(program, fields_->end(), "--", &Field::text);
+    const bool plain_words = program->text.ends_with(".py") && dashes != fields_->end() &&
+                             std::none_of(dashes + 1, fields_->end(), [](const Field& field) {
+                                 return shell::is_option(field.text);
+                             });
+    return plain_words ? *(dashes - 1) : command_->last;
 }
 
 const Field& OptionEditor::launcher_end(const std::string& option) const {
@@ -262,7 +321,7 @@ const Field& OptionEditor::launcher_end(const std::string& option) const {
 }
 
 void OptionEditor::set_for_launcher(const Setting& setting) {
-    if (!overwrite(in_launchers(setting.option), setting)) {
+    if (!overwrite(in_launchers(setting.option, true), setting)) {
         editor_->insert_after(launcher_end(setting.option), new_words(setting));
     }
 }
@@ -270,12 +329,18 @@ void OptionEditor::set_for_launcher(const Setting& setting) {
 bool OptionEditor::remove(const std::string& option) {
     const Occurrences found = anywhere(option);
     for (const Occurrence& occurrence : found) {
+        check_rest(occurrence, count_values(occurrence, false));
         erase(occurrence, count_values(occurrence, false));
     }
+    require_visible(option);
     return !found.empty();
 }
 
 void OptionEditor::append(const Strings& words) {
+    add(words, command_->last);
+}
+
+void OptionEditor::add(const Strings& words, const Field& after) {
     if (words.empty()) {
         return;
     }
@@ -296,7 +361,7 @@ void OptionEditor::append(const Strings& words) {
              "the command out, or pass the value in patch.env",
              shown, describe(*command_));
     }
-    editor_->insert_after(command_->last, words);
+    editor_->insert_after(after, words);
 }
 
 } // namespace ztune

@@ -20,7 +20,7 @@ class OptionEditor {
 public:
     /// `program` is the rules' own, or empty.
     OptionEditor(const shell::Invocation& command, const std::string& program,
-                 shell::Editor& editor);
+                 shell::Editor& editor, Strings& warnings);
 
     void set(const Setting& setting);
     void set_for_launcher(const Setting& setting);
@@ -40,7 +40,7 @@ private:
     using Occurrences = std::vector<Occurrence>;
 
     [[nodiscard]] Occurrences in_program(const std::string& option) const;
-    [[nodiscard]] Occurrences in_launchers(const std::string& option) const;
+    [[nodiscard]] Occurrences in_launchers(const std::string& option, bool wrappers_too) const;
     [[nodiscard]] Occurrences anywhere(const std::string& option) const;
     [[nodiscard]] std::size_t count_values(const Occurrence& found, bool several) const;
     [[nodiscard]] const shell::Field& launcher_end(const std::string& option) const;
@@ -50,10 +50,18 @@ private:
     bool overwrite_values(const Occurrence& found, const Setting& setting);
     void overwrite_switch(const Occurrence& found, const Setting& setting);
     void erase(const Occurrence& found, std::size_t values);
+    /// Warns where a word that stays could be another of the option's values.
+    void check_rest(const Occurrence& found, std::size_t values);
+    /// After which field a new option goes.
+    [[nodiscard]] const shell::Field& options_end() const;
+    /// Throws `Error` if the option may come out of an expansion that is not followed.
+    void require_visible(const std::string& option) const;
+    void add(const Strings& words, const shell::Field& after);
 
     const shell::Invocation* command_;
     const shell::Fields* fields_;
     shell::Editor* editor_;
+    Strings* warnings_;
     /// The field that `program` names.
     std::optional<std::size_t> named_;
 };

@@ -43,6 +43,27 @@ std::vector<Slot*> slots_to_patch(std::vector<Slot>& slots, const Strings& repli
     return chosen;
 }
 
+/// Two programs may share a variable, so that one block undoes another. Setting the same values
+/// again then changes something.
+void check_blocks_agree(const Patch& patch, const Scope& scope, const std::vector<Slot*>& slots) {
+    for (CommandRules rules : patch.command) {
+        rules.remove.clear();
+        rules.append.clear();
+        std::vector<Slot> copies;
+        std::ranges::transform(slots, std::back_inserter(copies),
+                               [](const Slot* slot) { return *slot; });
+        Strings ignored;
+        apply_command_rules(rules, scope, slots_to_patch(copies, {}), !patch.replicas.empty(),
+                            ignored);
+        if (!std::ranges::equal(copies, slots,
+                                [](const Slot& a, const Slot* b) { return a == *b; })) {
+            fail("patch.command: another block undoes the one for '{}', since their programs share "
+                 "a variable or an option; give each its own",
+                 rules.program);
+        }
+    }
+}
+
 } // namespace
 
 Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& base, bool templated,
@@ -67,6 +88,9 @@ Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& bas
     }
     for (const CommandRules& rules : patch.command) {
         apply_command_rules(rules, scope, chosen, !patch.replicas.empty(), result.warnings);
+    }
+    if (patch.command.size() > 1) {
+        check_blocks_agree(patch, scope, chosen);
     }
     format.store(slots, result.job);
     placeholders.fill(result.job);

@@ -15,6 +15,8 @@ struct Slot {
         /// Nothing where the value comes from elsewhere, such as a Secret.
         std::optional<std::string> text;
         bool removed = false;
+
+        bool operator==(const Variable&) const = default;
     };
 
     /// The replica type in lower case, or empty.
@@ -33,6 +35,8 @@ struct Slot {
     bool expands_dollars = false;
     /// Variables that the platform overwrites.
     Strings reserved;
+
+    bool operator==(const Slot&) const = default;
 };
 
 /// How a back end's jobs show their slots, so that patching knows no manifest's shape.

@@ -23,6 +23,10 @@ struct Candidate {
 };
 using Candidates = std::vector<Candidate>;
 
+bool is_word(const shell::Field& field, const std::string& word) {
+    return field.text == word || field.text.ends_with("/" + word) || "./" + field.text == word;
+}
+
 Strings options_of(const CommandRules& rules) {
     Strings options = rules.remove;
     for (const auto* const list : {&rules.set, &rules.launcher}) {
@@ -83,21 +87,46 @@ void narrow(Candidates& candidates, std::size_t option_count) {
     }
 }
 
-bool exclude_each_other(const Invocation& a, const Invocation& b) {
-    const auto [x, y] = std::ranges::mismatch(a.arms, b.arms);
-    return x != a.arms.end() && y != b.arms.end() && x->first == y->first;
+bool exclude_each_other(const shell::Trace& trace, const Candidate& one, const Candidate& other) {
+    const auto [a, b] = std::minmax(one.variants.front(), other.variants.front());
+    const auto [x, y] = std::ranges::mismatch(a->arms, b->arms);
+    return (x != a->arms.end() && y != b->arms.end() && x->first == y->first) ||
+           std::any_of(x, a->arms.end(),
+                       [&](const shell::Arm& arm) { return trace.final_arms.contains(arm); });
 }
 
 /// Whether at most one of them runs, as with the arms of an `if`.
-bool only_one_runs(const Candidates& candidates) {
+bool only_one_runs(const shell::Trace& trace, const Candidates& candidates) {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
         for (std::size_t j = 0; j < i; ++j) {
-            if (!exclude_each_other(candidates[i].first(), candidates[j].first())) {
+            if (!exclude_each_other(trace, candidates[i], candidates[j])) {
                 return false;
             }
         }
     }
     return true;
+}
+
+/// Whether a command that was not chosen could well be the one that trains.
+bool may_train(const Candidate& one) {
+    return one.rank == Rank::trainer ||
+           (one.rank == Rank::other &&
+            (one.options > 0 || one.first().layout.runs == shell::Layout::Runs::script_file));
+}
+
+/// Those with the words of `program`, side by side where any has them so.
+void keep_named(Candidates& candidates, const std::string& program) {
+    const Strings words = split(program, " \t\n");
+    std::erase_if(candidates, [&](const Candidate& one) {
+        return std::ranges::none_of(one.variants, [&](const Invocation* variant) {
+            return find_program(variant->fields, program).has_value();
+        });
+    });
+    prefer(candidates, [&](const Candidate& one) {
+        return !std::ranges::search(one.first().fields, words, is_word).empty();
+    });
+    const Rank best = best_rank(candidates, true);
+    prefer(candidates, [&](const Candidate& one) { return one.rank == best; });
 }
 
 std::string lines_for(const Candidates& candidates) {
@@ -114,8 +143,7 @@ std::string lines_for(const Candidates& candidates) {
 std::optional<std::size_t> find_program(const shell::Fields& fields, const std::string& program) {
     std::size_t at = 0;
     for (const std::string& word : split(program, " \t\n")) {
-        while (at < fields.size() && fields[at].text != word &&
-               !fields[at].text.ends_with("/" + word) && "./" + fields[at].text != word) {
+        while (at < fields.size() && !is_word(fields[at], word)) {
             ++at;
         }
         if (at++ >= fields.size()) {
@@ -127,18 +155,14 @@ std::optional<std::size_t> find_program(const shell::Fields& fields, const std::
 
 Target find_target(const shell::Trace& trace, const CommandRules& rules) {
     const Strings options = options_of(rules);
-    const bool named = !rules.program.empty();
     Candidates all = gather(trace, options);
-    std::erase_if(all, [&](const Candidate& one) {
-        return named && std::ranges::none_of(one.variants, [&](const Invocation* variant) {
-                   return find_program(variant->fields, rules.program).has_value();
-               });
-    });
+    if (!rules.program.empty()) {
+        keep_named(all, rules.program);
+    }
+    // Each arm that runs the named program needs the edit, whether or not it has the option.
+    const bool every_arm = !rules.program.empty() && only_one_runs(trace, all);
     Candidates chosen = all;
-    // Each arm needs the edit, whether or not it has the option.
-    prefer(chosen,
-           [&](const Candidate& one) { return !named || one.rank == best_rank(all, true); });
-    if (!named || !only_one_runs(chosen)) {
+    if (!every_arm) {
         narrow(chosen, options.size());
     }
 
@@ -148,24 +172,22 @@ Target find_target(const shell::Trace& trace, const CommandRules& rules) {
                                   candidate.variants.end());
         target.rank = std::max(target.rank, candidate.rank);
     }
-    const auto rival = std::ranges::find_if(all, [&](const Candidate& one) {
-        return chosen.size() == 1 && one.rank == chosen[0].rank && one.rank != Rank::utility &&
-               exclude_each_other(one.first(), chosen[0].first());
-    });
-    if (rival != all.end()) {
-        chosen.push_back(*rival);
-    }
-    if (rival != all.end() || (chosen.size() > 1 && !(named && only_one_runs(chosen)))) {
-        target.doubt = fmt::format("several commands could be meant; set patch.command.program to "
-                                   "words that only the right one has, such as its file's name:{}",
-                                   lines_for(chosen));
-    }
-    for (const Candidate& other : all) {
-        if (!named && other.rank == Rank::other && other.options > 0 && chosen[0].options == 0) {
-            target.warning = fmt::format("patch.command edits '{}', though '{}' has such options; "
+    for (const Candidate& other : chosen.size() == 1 ? all : Candidates{}) {
+        if (!may_train(other) || other.variants == chosen[0].variants) {
+            continue;
+        }
+        if (exclude_each_other(trace, other, chosen[0])) {
+            chosen.push_back(other);
+        } else if (other.options > 0 || chosen[0].options == 0) {
+            target.warning = fmt::format("patch.command edits '{}' and not '{}'; "
                                          "patch.command.program chooses the command",
                                          describe(chosen[0].first()), describe(other.first()));
         }
+    }
+    if (chosen.size() > 1 && !every_arm) {
+        target.doubt = fmt::format("several commands could be meant; set patch.command.program to "
+                                   "words that only the right one has, such as its file's name:{}",
+                                   lines_for(chosen));
     }
     return target;
 }

@@ -298,3 +298,72 @@
   rules: {}
   gets: error
   says: one word
+- name: a number never joins the redirection after it
+  command: python train.py --lr x>out.txt; upload ${{ v }}>out.txt
+  v: '2'
+  gets: {python: [train.py, --lr, '2'], upload: ['2']}
+- name: a new number never joins the redirection after it
+  command: python train.py>out.txt
+  v: '2'
+  gets: {python: [train.py, --lr, '2']}
+- name: a template never joins the variable before it
+  command: X=a; python train.py "$X${{ v }}" $X${{ v }} '$X${{ v }}'
+  v: b
+  rules: {}
+  gets: {python: [train.py, ab, ab, $Xb]}
+- name: a function that shifts its arguments
+  command: retry() { local n=$1; shift; for i in $n; do "$@"; done; }; python3 prep.py; retry 3 python t.py --lr 1
+  gets: {python: [t.py, --lr, '0.5'], python3: [prep.py]}
+- name: slices of arguments and arrays
+  command: A=(--amp --x); f() { python t.py "${@:2}" "${A[@]:1}"; }; f name --amp --y
+  rules: {set: {--amp: false, --x: false}}
+  gets: {python: [t.py, --y]}
+- name: options that a variable switches on
+  command: A=1; F=ck; python t.py ${A:+--amp} ${F:+--resume $F} ${A:+--lr 2} ${NOPE:+--b 1}
+  rules: {set: {--amp: false, --resume: null, --lr: '${{ v }}', --b: 2}}
+  gets: {python: [t.py, --lr, '0.5', --b, '2']}
+- name: a flag that a substitution may print cannot be dropped
+  command: python t.py $([ -n "$HOME" ] && echo --amp)
+  rules: {set: {--amp: false}}
+  gets: error
+  says: cannot drop --amp
+- name: a command in a printed here-document
+  command: "CMD=$(cat <<EOF\npython t.py --lr 1\nEOF\n)\nbash -c \"$CMD\""
+  rules: {set: {--lr: '${{ v }}', --b: 2}}
+  gets: {python: [t.py, --lr, '0.5', --b, '2']}
+- name: what follows an arm that exits is the other arm
+  command: if [ -n "$NOPE" ]; then torchrun t.py --lr 1; exit; fi; python t.py
+  rules: {program: t.py, set: {--lr: '${{ v }}'}}
+  gets: {python: [t.py, --lr, '0.5']}
+- name: a function that returns early
+  command: pick() { if [ -z "$NOPE" ]; then A="--x 1"; return; fi; A="--lr 2"; }; pick; python t.py $A
+  gets: {python: [t.py, --x, '1', --lr, '0.5']}
+- name: another arm that may train is a doubt
+  command: if [ -n "$NOPE" ]; then torchrun t.py --lr 1; else bash run.sh; fi
+  gets: error
+  says: several commands
+- name: blocks that share a variable cannot disagree
+  command: A=(--lr 1); python a.py "${A[@]}"; python3 b.py "${A[@]}"
+  rules:
+    - {program: a.py, set: {--lr: '${{ v }}'}}
+    - {program: b.py, set: {--lr: 7}}
+  gets: error
+  says: another block undoes
+- name: program prefers its words side by side
+  command: python llm serve; python3 llm bench serve
+  rules: {program: llm serve, set: {--lr: '${{ v }}'}}
+  gets: {python: [llm, serve, --lr, '0.5'], python3: [llm, bench, serve]}
+- name: the text of flock -c is a script
+  command: flock lock -c "python t.py --lr 1"
+  gets: {python: [t.py, --lr, '0.5']}
+- name: a new option goes before the end of options
+  command: python t.py -- extra
+  gets: {python: [t.py, --lr, '0.5', --, extra]}
+- name: env cannot pass a command that clears it
+  command: env - python t.py
+  gets: error
+  says: clear or set V
+- name: env cannot pass srun's own list
+  command: srun --export=ALL,V=2 python t.py
+  gets: error
+  says: clear or set V

@@ -1,5 +1,6 @@
 // What assignments and builtins do to variables.
 #include "patch/shell/interpreter.hpp"
+#include "util/numbers.hpp"
 
 namespace ztune::shell {
 namespace {
@@ -95,11 +96,38 @@ void Interpreter::compute(const std::string& name) {
     trace_->assignments.push_back({name, {}, {}});
 }
 
-void Interpreter::apply_builtin(const Fields& fields) {
+void Interpreter::shift(std::optional<std::int64_t> count) {
+    const Possible arguments = variables_.get("@");
+    const Fields& items = arguments->front().items;
+    // In a loop or a branch, what is left depends on how often it runs.
+    if (arms_.size() > arms_at_call_ || arguments->size() > 1 || !count || *count < 0 ||
+        *count > std::ssize(items) || std::ranges::any_of(items, &Field::several)) {
+        variables_.forget("@");
+    } else {
+        variables_.set_arguments({items.begin() + *count, items.end()});
+    }
+}
+
+void Interpreter::apply_control(const Fields& fields) {
     const std::string& builtin = fields[0].text;
     if (builtin == "shift") {
-        variables_.forget("@");
+        shift(fields.size() > 1 ? parse_integer(fields[1].text) : 1);
     }
+    if (builtin == "return") {
+        Variables now = variables_;
+        if (returned_) {
+            now.merge(*returned_);
+        }
+        returned_ = now;
+    }
+    if (!arms_.empty() && !captured_ &&
+        (builtin == "exit" || (builtin == "exec" && fields.size() > 1))) {
+        trace_->final_arms.insert(arms_.back());
+    }
+}
+
+void Interpreter::apply_builtin(const Fields& fields) {
+    const std::string& builtin = fields[0].text;
     for (std::size_t i = 1; i < fields.size(); ++i) {
         const std::string& word = fields[i].text;
         const std::string& before = fields[i - 1].text;

@@ -3,6 +3,7 @@
 #include "util/error.hpp"
 #include "util/unicode.hpp"
 
+#include <array>
 #include <utility>
 
 namespace ztune::shell {
@@ -30,6 +31,28 @@ bool blanks_go_with(const Field& word) {
     return cells.empty() || use_id(cells[word.lead]) == use_id(cells[word.place.begin]);
 }
 
+/// A digit straight before `>` would become that redirection's descriptor.
+std::string apart_from_redirection(std::string syntax, const Place& place) {
+    const std::string_view next = std::string_view(place.source->text).substr(place.end, 1);
+    const bool joins = place.quote == Quote::bare && !syntax.empty() && is_digit(syntax.back()) &&
+                       one_of(next, {"<", ">"});
+    return joins ? syntax + " " : std::move(syntax);
+}
+
+/// Where the `$NAME` starts that ends at `place`, and so would take in a text put there.
+std::optional<std::size_t> variable_before(const Place& place) {
+    const std::string& text = place.source->text;
+    std::size_t at = place.begin;
+    while (at > 0 && is_name_char(text[at - 1])) {
+        --at;
+    }
+    const bool expands = has(
+        std::array{Quote::bare, Quote::double_, Quote::heredoc, Quote::restricted}, place.quote);
+    const bool found = expands && at > 0 && at < place.begin && !is_digit(text[at]) &&
+                       text[at - 1] == '$' && (at < 2 || text[at - 2] != '\\');
+    return found ? std::optional(at - 1) : std::nullopt;
+}
+
 void require_fit(const Field& field, const Strings& texts) {
     if (!Editor::fits(field, texts)) {
         fail("'{}' cannot stay one word beside '{}', because the script splits the variable that "
@@ -51,7 +74,8 @@ void Editor::replace(const Field& field, std::string_view text, std::size_t offs
     if (field.kind != Field::Kind::piece &&
         (offset == 0 || (field.splits_variables && !survives_splitting(whole)))) {
         splice(*field.place.source, field.place.begin, field.place.end,
-               quoted(whole, field.place.quote), AtUse::always);
+               apart_from_redirection(quoted(whole, field.place.quote), field.place),
+               AtUse::always);
     } else if (offset < cells.size()) {
         replace_cells(cells.subspan(offset), text, AtUse::always);
     } else {
@@ -65,7 +89,13 @@ void Editor::rewrite(const Field& word, std::string_view syntax) {
 }
 
 void Editor::fill(const Place& place, std::string_view text) {
-    splice(*place.source, place.begin, place.end, quoted(text, place.quote), AtUse::never);
+    std::string syntax = apart_from_redirection(quoted(text, place.quote), place);
+    const std::size_t begin = variable_before(place).value_or(place.begin);
+    if (begin < place.begin) {
+        syntax = fmt::format("${{{}}}{}",
+                             place.source->text.substr(begin + 1, place.begin - begin - 1), syntax);
+    }
+    splice(*place.source, begin, place.end, syntax, AtUse::never);
 }
 
 void Editor::erase(const Field& field, bool is_value) {
@@ -95,7 +125,8 @@ void Editor::insert_after(const Field& field, const Strings& words) {
         for (const std::string& word : words) {
             syntax += " " + quoted(word, Quote::bare);
         }
-        splice(*field.place.source, field.place.end, field.place.end, syntax, AtUse::never);
+        splice(*field.place.source, field.place.end, field.place.end,
+               apart_from_redirection(syntax, field.place), AtUse::never);
     } else {
         insert_after_cells(field.cells, " " + join(words, " "));
     }

@@ -100,18 +100,39 @@ Binding Expander::binding(const std::string& name) {
         Binding::Kind::text, index < chosen.items.size() ? chosen.items[index].cells : Cells{}, {}};
 }
 
+Binding Expander::binding(const Part& part) {
+    if (part.document) {
+        Cells cells = text(part.document->parts);
+        while (!cells.empty() && cells.back().c == '\n') {
+            cells.pop_back();
+        }
+        return {Binding::Kind::text, std::move(cells), {}};
+    }
+    Binding found = part.kind == Part::Kind::unknown ? Binding{} : binding(part.name);
+    const auto skipped = static_cast<std::ptrdiff_t>(std::min(part.skipped, found.items.size()));
+    found.items.erase(found.items.begin(), found.items.begin() + skipped);
+    if (part.if_set && part.fallback) {
+        // A variable that is not known is taken as set in the first variant only.
+        const bool maybe = found.kind == Binding::Kind::unknown && variant_ == 0;
+        more_ = more_ || maybe;
+        const bool set = maybe || !found.cells.empty() || !found.items.empty();
+        return {Binding::Kind::text, set ? text(*part.fallback) : Cells{}, {}};
+    }
+    return found;
+}
+
 Cells Expander::value(const Part& part) {
     if (part.kind == Part::Kind::character) {
         return {{part.c, part.place, nullptr}};
     }
-    const Binding found = part.kind == Part::Kind::unknown ? Binding{} : binding(part.name);
+    const Binding found = binding(part);
     Cells cells = found.cells;
     if (part.kind == Part::Kind::items) {
         append(cells, joined(found.items));
     } else if (!found.items.empty()) {
         cells = found.items[0].cells;
     }
-    if (cells.empty() && part.fallback) {
+    if (cells.empty() && part.fallback && !part.if_set) {
         cells = text(*part.fallback);
     } else if (found.kind == Binding::Kind::unknown) {
         return {{unknown_text, part.place, nullptr}};
@@ -148,7 +169,7 @@ Fields Expander::item_fields(const Word& word, const Binding& array) {
 Fields Expander::word_fields(const Word& word) {
     const bool spreads = word.parts.size() == 1 && word.parts[0].kind == Part::Kind::items &&
                          (!word.parts[0].joined || word.parts[0].place.quote == Quote::bare);
-    const Binding array = spreads ? binding(word.parts[0].name) : Binding{};
+    const Binding array = spreads ? binding(word.parts[0]) : Binding{};
     if (array.kind == Binding::Kind::array) {
         return item_fields(word, array);
     }

@@ -25,6 +25,7 @@ public:
     [[nodiscard]] bool has_more() const { return more_; }
 
 private:
+    Binding binding(const Part& part);
     Cells value(const Part& part);
     Fields word_fields(const Word& word);
     Fields item_fields(const Word& word, const Binding& array);

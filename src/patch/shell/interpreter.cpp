@@ -198,6 +198,7 @@ void Interpreter::invoke(Fields fields, const Field& last, const Cells* input) {
         evaluate(joined(after(fields, 1)));
         return;
     }
+    apply_control(fields);
     apply_builtin(fields);
 
     const Layout layout = layout_of(fields);
@@ -223,7 +224,12 @@ void Interpreter::call(const Node& body, Fields arguments) {
     const Override path(call_path_, call_path_ + "<" + script_path_ + command_);
     const Possible outer = variables_.get("@");
     variables_.set_arguments(std::move(arguments));
+    const Override arms(arms_at_call_, arms_.size());
+    const Override<std::optional<Variables>> returned(returned_, std::nullopt);
     run(body);
+    if (returned_) {
+        variables_.merge(*returned_);
+    }
     variables_.set("@", outer);
 }
 

@@ -31,6 +31,8 @@ private:
     // In assignments.cpp.
     void assign(const Word& word, const Node* only_thing_in);
     void declare(std::span<const Word> words, const Node& node);
+    void shift(std::optional<std::int64_t> count);
+    void apply_control(const Fields& fields);
     void apply_builtin(const Fields& fields);
     void compute(const std::string& name);
 
@@ -45,7 +47,10 @@ private:
     std::string script_path_;
     std::string call_path_;
     std::string command_;
-    std::vector<std::pair<std::size_t, std::size_t>> arms_;
+    std::vector<Arm> arms_;
+    std::size_t arms_at_call_ = 0;
+    /// The variables at each `return` of the current function.
+    std::optional<Variables> returned_;
     std::size_t constructs_ = 0;
     bool captured_ = false;
     int depth_ = 0;

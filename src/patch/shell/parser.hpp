@@ -44,6 +44,7 @@ private:
     void expanding(Word& word, Quote quote, std::size_t limit);
     /// False where the `$` or backtick starts nothing.
     bool expansion(Word& word, Quote quote);
+    void braced_name(Part& part);
     void braces(Word& word, Part& part);
     void backticks(Word& word, Quote quote);
     void substitution(Word& word);

@@ -22,7 +22,7 @@ constexpr std::string_view launcher_modules =
 /// Programs that run the rest of their command line.
 constexpr std::string_view wrappers =
     "exec command env time nohup timeout nice ionice taskset numactl chrt stdbuf unbuffer setsid "
-    "sudo tini dumb-init busybox xvfb-run nsys ncu";
+    "sudo tini dumb-init busybox xvfb-run flock nsys ncu";
 
 /// The same, but only after `run` or `exec`.
 constexpr std::string_view environments = "uv poetry pipenv pdm pixi conda mamba micromamba";
@@ -46,7 +46,7 @@ constexpr std::string_view utilities =
 
 constexpr std::string_view utility_modules =
     "pip venv ensurepip virtualenv compileall site http.server json.tool wandb tensorboard.main "
-    "torch.utils.collect_env nltk.downloader";
+    "torch.utils.collect_env nltk.downloader spacy ipykernel";
 
 /// Options of launchers and wrappers that take no value.
 constexpr std::string_view switches =
@@ -115,10 +115,14 @@ private:
             read_shell();
             return false;
         }
+        if (listed(name, "su runuser flock script sg") && find_shell_text()) {
+            return false;
+        }
         if (is_python(name)) {
             return read_python();
         }
-        if (name == "command" && one_of(word(at_ + 1), {"-v", "-V"})) {
+        if ((name == "command" && one_of(word(at_ + 1), {"-v", "-V"})) ||
+            (name == "accelerate" && listed(word(at_ + 1), "config env test"))) {
             layout_.rank = Rank::utility;
             return false;
         }
@@ -134,6 +138,11 @@ private:
         if (name == std::string(1, unknown_text) && any_later(looks_like_program)) {
             return read_wrapper("", 1, true);
         }
+        read_program(name);
+        return false;
+    }
+
+    void read_program(std::string_view name) {
         if (listed(name, utilities)) {
             layout_.rank = Rank::utility;
         } else if (name.ends_with(".py") || listed(name, trainers)) {
@@ -142,6 +151,19 @@ private:
         if (is_shell_file(name) || name == "source" || name == ".") {
             layout_.runs = Layout::Runs::script_file;
             at_ += !is_shell_file(name) && at_ + 1 < fields_->size() ? 1U : 0U;
+        }
+    }
+
+    /// For programs that hand the text after their `-c` to a shell.
+    bool find_shell_text() {
+        for (std::size_t at = at_ + 1; at + 1 < fields_->size() && !starts_programs(word(at));
+             ++at) {
+            if (word(at) == "--command" ||
+                (is_option(word(at)) && !word(at).starts_with("--") && word(at).ends_with('c'))) {
+                at_ = at + 1;
+                layout_.runs = Layout::Runs::shell_text;
+                return true;
+            }
         }
         return false;
     }
@@ -213,7 +235,7 @@ private:
         if (looks_like_program(here)) {
             return false;
         }
-        if (assigned_name(here) || number_length(here.substr(0, 1)) > 0) {
+        if (here == "-" || assigned_name(here) || number_length(here.substr(0, 1)) > 0) {
             return true;
         }
         if (here.starts_with(unknown_text) && !contains(here, "/")) {
@@ -225,11 +247,11 @@ private:
 
     bool read_wrapper(std::string_view name, std::size_t name_length, bool launcher) {
         Stage stage{std::string(name), at_ + name_length, 0, launcher, false};
-        bool image_follows = listed(name, containers);
+        bool operand_follows = listed(name, containers) || name == "flock";
         for (at_ = stage.begin; at_ < fields_->size() && word(at_) != "--";) {
             if (is_option(word(at_))) {
                 at_ += option_length();
-            } else if (std::exchange(image_follows, false) || precedes_program()) {
+            } else if (std::exchange(operand_follows, false) || precedes_program()) {
                 ++at_;
             } else {
                 break;

@@ -21,6 +21,8 @@ struct Arena {
     void spend(std::size_t characters);
 };
 
+struct Word;
+
 /// A character or an expansion in a word.
 struct Part {
     enum class Kind : std::uint8_t {
@@ -37,8 +39,13 @@ struct Part {
     std::string name;
     /// `*` rather than `@`.
     bool joined = false;
-    /// What `${NAME:-...}` falls back on.
+    /// What `${NAME:-...}` falls back on, or with `if_set` what `${NAME:+...}` gives.
     std::shared_ptr<const std::vector<Part>> fallback;
+    bool if_set = false;
+    /// How many items `${NAME[@]:n}` leaves out.
+    std::size_t skipped = 0;
+    /// The here-document of `$(cat <<END ...)`.
+    std::shared_ptr<const Word> document;
 };
 
 struct Node;

@@ -4,7 +4,12 @@
 #include "patch/shell/syntax.hpp"
 #include "patch/slot.hpp"
 
+#include <set>
+
 namespace ztune::shell {
+
+/// The number of an `if`, `case` or loop, and of one of its arms.
+using Arm = std::pair<std::size_t, std::size_t>;
 
 /// A command that a slot may run, with its variables expanded.
 struct Invocation {
@@ -18,8 +23,8 @@ struct Invocation {
     bool followed = false;
     /// It is inside `$(...)`.
     bool captured = false;
-    /// For each `if`, `case` or loop around it: that construct's number, and the arm.
-    std::vector<std::pair<std::size_t, std::size_t>> arms;
+    /// Those that it is in, outermost first.
+    std::vector<Arm> arms;
 };
 
 /// A place where a script sets a variable.
@@ -37,6 +42,8 @@ struct Trace {
     std::unique_ptr<Arena> arena = std::make_unique<Arena>();
     std::vector<Invocation> invocations;
     std::vector<Assignment> assignments;
+    /// The arms that end the script.
+    std::set<Arm> final_arms;
 };
 
 /// Throws `Error` for a script that cannot be parsed.

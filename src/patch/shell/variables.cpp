@@ -33,7 +33,7 @@ std::vector<Binding> representatives(const std::vector<Binding>& values) {
     }
     std::ranges::stable_sort(ranked, std::greater{},
                              [](const auto& entry) { return entry.first.size(); });
-    std::rotate(ranked.begin(), ranked.end() - 1, ranked.end());
+    std::ranges::rotate(ranked, ranked.end() - 1);
 
     constexpr std::size_t always_kept = 4;
     std::vector<Binding> kept;

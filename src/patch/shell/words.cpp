@@ -10,6 +10,21 @@ bool is_among(char c, std::string_view characters) {
     return characters.find(c) != std::string_view::npos;
 }
 
+Part part_at(const Place& place) {
+    Part part;
+    part.kind = Part::Kind::unknown;
+    part.place = place;
+    return part;
+}
+
+/// The here-document that a list only prints, if that is all it does.
+std::shared_ptr<const Word> printed_document(const Node& node) {
+    if (node.kind != Node::Kind::command) {
+        return node.children.size() == 1 ? printed_document(node.children[0]) : nullptr;
+    }
+    return node.words.size() == 1 && node.words[0].written() == "cat" ? node.input : nullptr;
+}
+
 void name_variable(Part& part, std::string_view name) {
     if (name == "@" || name == "*") {
         part.kind = Part::Kind::items;
@@ -40,8 +55,7 @@ Word Parser::word() {
             balanced(); // an extended glob
         } else if (accept("<(") || accept(">(")) {
             substitution(word);
-            word.parts.push_back(
-                {Part::Kind::unknown, 0, {source_, begin, at_, Quote::bare}, {}, false, {}});
+            word.parts.push_back(part_at({source_, begin, at_, Quote::bare}));
         } else if (at_word()) {
             unquoted(word);
         } else {
@@ -135,7 +149,7 @@ bool Parser::expansion(Word& word, Quote quote) {
         return false;
     }
     descend();
-    Part part{Part::Kind::unknown, 0, {source_, at_, at_, quote}, {}, false, {}};
+    Part part = part_at({source_, at_, at_, quote});
     if (accept("`")) {
         backticks(word, quote);
     } else if (peek(1) == '(' && peek(2) == '(') {
@@ -143,6 +157,7 @@ bool Parser::expansion(Word& word, Quote quote) {
         balanced();
     } else if (accept("$(")) {
         substitution(word);
+        part.document = printed_document(word.substitutions.back());
     } else if (accept("${")) {
         braces(word, part);
     } else if (is_digit(peek(1)) || is_among(peek(1), "@*#?-$!")) {
@@ -162,7 +177,7 @@ bool Parser::expansion(Word& word, Quote quote) {
     return true;
 }
 
-void Parser::braces(Word& word, Part& part) {
+void Parser::braced_name(Part& part) {
     const std::size_t start = at_;
     if (!accept("@") && !accept("*")) {
         while (is_name_char(peek())) {
@@ -174,9 +189,23 @@ void Parser::braces(Word& word, Part& part) {
         part.kind = Part::Kind::items;
         part.joined = text_[at_ - 2] == '*';
     }
-    const bool falls_back = accept(":-") || accept(":=") || accept("-") || accept("=");
-    const bool unchanged = falls_back || peek() == '}' || accept(":?") || accept("?");
-    const bool if_set = !unchanged && accept("+");
+    // The positional parameters count from 1, an array's items from 0.
+    const char first = part.name == "@" ? '1' : '0';
+    if (part.kind == Part::Kind::items && peek() == ':' && peek(1) >= first && peek(1) <= '9' &&
+        peek(2) == '}') {
+        part.skipped = static_cast<std::size_t>(peek(1) - first);
+        at_ += 2;
+    }
+}
+
+void Parser::braces(Word& word, Part& part) {
+    const std::size_t start = at_;
+    braced_name(part);
+    part.if_set = accept(":+") || accept("+");
+    const bool has_text = part.if_set || accept(":-") || accept(":=") || accept("-") || accept("=");
+    if (!has_text && peek() != '}' && !accept(":?") && !accept("?")) {
+        part.kind = Part::Kind::unknown;
+    }
 
     Word inner;
     const bool bare = part.place.quote == Quote::bare;
@@ -192,13 +221,12 @@ void Parser::braces(Word& word, Part& part) {
         }
     }
     std::ranges::move(inner.substitutions, std::back_inserter(word.substitutions));
-    if (if_set && inner.parts.size() == 1 && inner.parts[0].name == part.name) {
+    if (part.if_set && inner.parts.size() == 1 && inner.parts[0].name == part.name) {
         // `${ARGS[@]+"${ARGS[@]}"}` is how scripts under `set -u` write the inner part.
         part.kind = inner.parts[0].kind;
         part.place.quote = inner.parts[0].place.quote;
-    } else if (!unchanged) {
-        part.kind = Part::Kind::unknown;
-    } else if (falls_back) {
+        part.if_set = false;
+    } else if (has_text) {
         part.fallback = std::make_shared<const std::vector<Part>>(std::move(inner.parts));
     }
 }
@@ -242,7 +270,9 @@ void Parser::character(Word& word, Quote quote, std::size_t length) {
     at_ += length - 1;
     const char c = peek();
     step(quote);
-    word.parts.push_back({Part::Kind::character, c, {source_, begin, at_, quote}, {}, false, {}});
+    Part& part = word.parts.emplace_back(part_at({source_, begin, at_, quote}));
+    part.kind = Part::Kind::character;
+    part.c = c;
 }
 
 } // namespace ztune::shell

@@ -69,6 +69,20 @@ TEST_CASE("every byte that is not edited stays") {
     }
 }
 
+TEST_CASE("an edit that rests on a guess says so") {
+    const auto warnings = [](const std::string& script) {
+        return join(apply_patch(patch_from("{command: {set: {--a-b: 1}}}"), local::Format(),
+                                Json::object({{"command", script}}), true, {})
+                        .warnings,
+                    "");
+    };
+    check_contains(warnings("python prep.py; bash train.sh"), "and not 'bash train.sh'");
+    check_contains(warnings("python t.py --a-b 30 60"), "leaves '60' in place");
+    check_contains(warnings("python t.py --a-b q k --x"), "leaves 'k' in place");
+    check_contains(warnings("python t.py --a_b 2"), "other dashes or underscores");
+    CHECK(warnings("bash setup.sh; python t.py --a-b x data; upload y").empty());
+}
+
 TEST_CASE("a null template leaves its word out, unless an option may need it") {
     CHECK(patch_local("python t.py --a=${{ v }} x ${{ v }}", {}, {})["command"].text() ==
           "python t.py x");
@@ -85,7 +99,7 @@ TEST_CASE("any value arrives as one word, however deep the quoting") {
         for (std::size_t depth = random.below(4); depth > 0; --depth) {
             script = random.below(2) == 0
                          ? "sh -c '" + quoted(script, shell::Quote::single) + "'"
-                         : "C=\"" + quoted(script, shell::Quote::double_) + "\"; eval \"$C\"";
+                         : "C=\"" + quoted(script, shell::Quote::double_) + R"("; eval "$C")";
         }
         const std::string text = random_text(random, pieces, 6);
         const Json job = patch_local(script, patch, Value::of_text(text));
