@@ -2,6 +2,7 @@
 
 #include "util/numbers.hpp"
 #include "util/strings.hpp"
+#include "util/unicode.hpp"
 
 #include <limits>
 
@@ -40,11 +41,16 @@ bool is_grouped(std::string_view whole, char separator) {
                        [](const std::string& group) { return group.size() == 3; });
 }
 
+bool has_thousands_commas(std::string_view text) {
+    const std::string_view digits = text.substr(is_any(text[0], "+-") ? 1 : 0);
+    return is_grouped(digits.substr(0, digits.find_first_of(".eE")), ',');
+}
+
 /// `1,234.5`, `0,93` and `1.234,5`.
 std::optional<double> parse_with_commas(std::string_view text) {
     const std::size_t sign = is_any(text[0], "+-") ? 1 : 0;
     const std::string_view digits = text.substr(sign);
-    if (is_grouped(digits.substr(0, digits.find_first_of(".eE")), ',')) {
+    if (has_thousands_commas(text)) {
         return parse_decimal(replace_all(text, ",", ""));
     }
     const std::string_view whole = digits.substr(0, digits.find(','));
@@ -115,23 +121,41 @@ bool is_inside_number(std::string_view text, Span span) {
     return whole != span && parse_number(whole.of(text));
 }
 
-/// Whether the capture left out a minus sign, or is only another number's exponent.
-bool follows_sign(std::string_view text, Span span) {
+/// Whether the capture left out a minus sign or a point, or is only another number's exponent.
+bool lacks_start(std::string_view text, Span span) {
     const auto before = [&](std::size_t count) { return at_or_space(text, span.begin - count); };
-    return (before(1) == '-' && is_any(before(2), " \t\n=:([")) ||
-           (is_any(before(1), "+-") && is_any(before(2), "eE") && is_digit(before(3)));
+    const std::size_t sign = is_any(before(1), "+-") ? 1 : 0;
+    return (is_any(before(1), "-.") && is_any(before(2), " \t\n=:([")) ||
+           (is_any(before(sign + 1), "eE") && is_digit(before(sign + 2)));
+}
+
+/// Whether what follows makes it another quantity: `1:23`, `1m23s`, `1'234`, `1.234.567`, `12k`.
+bool lacks_end(std::string_view text, Span span) {
+    constexpr std::size_t enough = 8;
+    static Regex more(R"(\A(?::[0-5][0-9]|[hm][0-9]|['_.\x{202F}\x{A0}][0-9]{3}|[kKMGB]\b))");
+    return more.search(valid_utf8(text.substr(span.end, enough)));
 }
 
 } // namespace
 
-Capture read_capture(std::string_view text, Span group) {
+Capture read_capture(std::string_view text, Span match, Span group) {
     Span span = without_punctuation(text, group);
     if (span.begin == span.end || span.end - span.begin > longest_number) {
         return {};
     }
     span.end = end_with_exponent(text, span);
     const auto number = parse_number(span.of(text));
-    return {number, number && (is_inside_number(text, span) || follows_sign(text, span))};
+    if (!number) {
+        return {};
+    }
+    // What the pattern itself matched after the number is meant to be there.
+    const bool open_ended = match.end <= span.end && !is_space(at_or_space(text, span.end));
+    const bool comma = contains(span.of(text), ",");
+    const bool thousands = comma && has_thousands_commas(span.of(text));
+    return {number,
+            is_inside_number(text, span) || lacks_start(text, span) ||
+                (open_ended && lacks_end(text, span)),
+            thousands, comma && !thousands};
 }
 
 } // namespace ztune

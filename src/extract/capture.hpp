@@ -12,9 +12,12 @@ struct Capture {
     std::optional<double> number;
     /// The log shows a longer number here, of which the pattern took only a part.
     bool partial = false;
+    /// How a comma in it was understood.
+    bool thousands_comma = false;
+    bool decimal_comma = false;
 };
 
-/// The number that a pattern's `group` captured in `text`.
-Capture read_capture(std::string_view text, Span group);
+/// The number that a pattern's `group` captured, within its whole `match` in `text`.
+Capture read_capture(std::string_view text, Span match, Span group);
 
 } // namespace ztune

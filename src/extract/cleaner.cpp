@@ -1,5 +1,6 @@
 #include "extract/cleaner.hpp"
 
+#include "util/strings.hpp"
 #include "util/unicode.hpp"
 
 #include <algorithm>
@@ -9,6 +10,7 @@ namespace ztune {
 namespace {
 
 constexpr char escape = '\x1b';
+constexpr std::string_view minus_sign = "\u2212";
 
 bool is_plain(char c) {
     return c != '\0' && c != '\r' && c != escape && static_cast<unsigned char>(c) < 0x80;
@@ -31,6 +33,9 @@ bool Cleaner::skips(char c) {
         return visible;
     case Mode::sequence:
         mode_ = visible && c < '@' ? Mode::sequence : Mode::text;
+        if (contains("ABEFGHf", {&c, 1})) { // the cursor moves, and what follows is another update
+            out_ += '\n';
+        }
         return visible;
     case Mode::title:
         // One that is never closed must not swallow the rest of the log.
@@ -65,7 +70,7 @@ std::size_t Cleaner::take(std::string_view bytes) {
         cut_ = bytes;
         return bytes.size();
     } else if (length > 1) {
-        out_.append(bytes.substr(0, length));
+        out_.append(bytes.starts_with(minus_sign) ? "-" : bytes.substr(0, length));
         return length;
     }
     return 1;

@@ -7,7 +7,7 @@
 namespace ztune {
 
 /// Turns a log's bytes, in pieces of any size, into the text that matching sees: no terminal
-/// escapes, NULs or invalid UTF-8, and `\n` for every line end.
+/// escapes, NULs or invalid UTF-8, and `\n` for every line end and move of the cursor.
 class Cleaner {
 public:
     /// The cleaned text of this piece, valid until the next call.

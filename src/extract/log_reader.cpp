@@ -23,15 +23,11 @@ bool mentions_out_of_memory(std::string_view line) {
 bool ends_out_of_memory(const Strings& lines) {
     static Regex other_error(R"(^(?:Assertion|Attribute|FileNotFound|Import|Index|Key|)"
                              R"(ModuleNotFound|Name|Permission|Type|Value|ZeroDivision)Error\b)");
-    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
-        if (mentions_out_of_memory(*line)) {
-            return true;
-        }
-        if (other_error.search(*line)) {
-            return false;
-        }
+    bool ends_so = false;
+    for (const std::string& line : lines) {
+        ends_so = mentions_out_of_memory(line) || (ends_so && !other_error.search(line));
     }
-    return false;
+    return ends_so;
 }
 
 } // namespace

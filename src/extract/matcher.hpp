@@ -1,5 +1,6 @@
 #pragma once
 
+#include "extract/near_misses.hpp"
 #include "extract/tally.hpp"
 #include "spec/pattern.hpp"
 
@@ -33,17 +34,13 @@ private:
     void make_room();
     /// Takes the matches that start before `stop`, and returns where the next search starts.
     std::size_t scan(std::string_view text, std::size_t stop);
-    void take(std::string_view text);
-    void look_for_unmatched_nan(std::string_view text, std::size_t from, std::size_t stop);
-    void note_if_nearest(std::string_view line);
+    void take(std::string_view text, Span match);
     [[nodiscard]] std::string problem() const;
 
     Reading reading_;
     Pattern pattern_;
-    Regex not_finite_;
     Tally tally_;
-    /// The pattern's plain words, in lower case.
-    Strings words_;
+    NearMisses misses_;
 
     /// The unfinished line, or with `multiline` the text not yet searched.
     std::string pending_;
@@ -53,10 +50,8 @@ private:
     std::string gave_up_;
     std::string partial_line_;
     std::string not_number_line_;
-    std::string unmatched_nan_line_;
-    bool ends_with_unmatched_nan_ = false;
-    std::string nearest_line_;
-    std::size_t nearest_score_ = 0;
+    std::string thousands_line_;
+    bool decimal_commas_ = false;
 };
 
 } // namespace ztune

@@ -1,0 +1,23 @@
+#include "extract/lines.hpp"
+
+#include "util/strings.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+
+std::size_t character_start(std::string_view text, std::size_t at) {
+    while (at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80) {
+        ++at;
+    }
+    return at;
+}
+
+std::string line_around(std::string_view text, std::size_t at) {
+    constexpr std::size_t before = 80;
+    const std::size_t from = character_start(text, at - std::min(at, before));
+    const std::size_t begin = from + (text.substr(from, at - from).rfind('\n') + 1);
+    const std::string_view rest = text.substr(begin, 3 * before);
+    return excerpt(trim(rest.substr(0, rest.find('\n'))));
+}
+
+} // namespace ztune

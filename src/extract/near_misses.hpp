@@ -1,0 +1,46 @@
+#pragma once
+
+#include "spec/pattern.hpp"
+#include "util/strings.hpp"
+
+namespace ztune {
+
+/// Looks at the text that a pattern did not match. `loss=([0-9.]+) ` passes over `loss=nan` and
+/// `loss=1e-05`, which would leave a stale value standing. Such a line shows itself by matching
+/// once a number that the pattern does take stands in that place.
+class NearMisses {
+public:
+    explicit NearMisses(const std::string& regex);
+
+    /// The pattern took this text for a reading.
+    void matched(std::string_view capture);
+    /// It took nothing from `span` of `text`.
+    void passed_over(std::string_view text, Span span);
+    /// Keeps the line if it is the most like the pattern so far.
+    void consider(std::string_view line);
+
+    /// Each is a line, or empty.
+    [[nodiscard]] const std::string& not_finite() const { return not_finite_; }
+    [[nodiscard]] const std::string& other_number() const { return other_number_; }
+    [[nodiscard]] const std::string& nearest() const { return nearest_; }
+    /// No reading came after a `not_finite` line.
+    [[nodiscard]] bool ends_not_finite() const { return ends_not_finite_; }
+
+private:
+    bool would_match(std::string_view text, Span word);
+
+    Pattern pattern_;
+    Regex not_finite_word_;
+    Regex unusual_number_;
+    /// The pattern's plain words, in lower case, and the longest as written.
+    Strings words_;
+    std::string longest_word_;
+    std::string last_capture_ = "1.0e+00";
+    std::string not_finite_;
+    std::string other_number_;
+    std::string nearest_;
+    std::size_t nearest_score_ = 0;
+    bool ends_not_finite_ = false;
+};
+
+} // namespace ztune
