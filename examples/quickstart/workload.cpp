@@ -5,6 +5,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <random>
@@ -16,15 +17,15 @@
 
 namespace {
 
-constexpr std::size_t kSize = 720;
+constexpr std::size_t side = 720;
 
 /// Row by row. Entries are small whole numbers, so every order of summing gives the same result.
 using Matrix = std::vector<double>;
 
-enum class Order { ijk, ikj, jki };
+enum class Order : std::uint8_t { ijk, ikj, jki };
 
 struct Options {
-    std::size_t tile = kSize;
+    std::size_t tile = side;
     Order order = Order::ijk;
     std::size_t threads = 1;
 };
@@ -37,20 +38,23 @@ struct Range {
 std::size_t parse_count(std::string_view text) {
     std::size_t count = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-    if (error != std::errc{} || end != text.data() + text.size() || count < 1 || count > kSize) {
-        throw std::invalid_argument("expected a number from 1 to " + std::to_string(kSize) +
+    if (error != std::errc{} || end != text.data() + text.size() || count < 1 || count > side) {
+        throw std::invalid_argument("expected a number from 1 to " + std::to_string(side) +
                                     ", not " + std::string(text));
     }
     return count;
 }
 
 Order parse_order(std::string_view text) {
-    if (text == "ijk")
+    if (text == "ijk") {
         return Order::ijk;
-    if (text == "ikj")
+    }
+    if (text == "ikj") {
         return Order::ikj;
-    if (text == "jki")
+    }
+    if (text == "jki") {
         return Order::jki;
+    }
     throw std::invalid_argument("expected ijk, ikj or jki, not " + std::string(text));
 }
 
@@ -74,31 +78,36 @@ Options parse_options(const std::vector<std::string_view>& words) {
 
 std::vector<double> random_digits(std::size_t count, std::minstd_rand& random) {
     std::vector<double> digits(count);
-    for (double& digit : digits)
-        digit = static_cast<double>(1 + random() % 9);
+    for (double& digit : digits) {
+        digit = static_cast<double>(1 + (random() % 9));
+    }
     return digits;
+}
+
+template <typename Body> void nest(Range outer, Range middle, Range inner, Body body) {
+    for (std::size_t x = outer.begin; x < outer.end; ++x) {
+        for (std::size_t y = middle.begin; y < middle.end; ++y) {
+            for (std::size_t z = inner.begin; z < inner.end; ++z) {
+                body(x, y, z);
+            }
+        }
+    }
 }
 
 void multiply_tile(const Matrix& a, const Matrix& b, Matrix& c, Order order, Range is, Range js,
                    Range ks) {
+    const auto add = [&](std::size_t i, std::size_t j, std::size_t k) {
+        c[(i * side) + j] += a[(i * side) + k] * b[(k * side) + j];
+    };
     switch (order) {
     case Order::ijk:
-        for (std::size_t i = is.begin; i < is.end; ++i)
-            for (std::size_t j = js.begin; j < js.end; ++j)
-                for (std::size_t k = ks.begin; k < ks.end; ++k)
-                    c[i * kSize + j] += a[i * kSize + k] * b[k * kSize + j];
+        nest(is, js, ks, add);
         break;
     case Order::ikj:
-        for (std::size_t i = is.begin; i < is.end; ++i)
-            for (std::size_t k = ks.begin; k < ks.end; ++k)
-                for (std::size_t j = js.begin; j < js.end; ++j)
-                    c[i * kSize + j] += a[i * kSize + k] * b[k * kSize + j];
+        nest(is, ks, js, [&](auto i, auto k, auto j) { add(i, j, k); });
         break;
     case Order::jki:
-        for (std::size_t j = js.begin; j < js.end; ++j)
-            for (std::size_t k = ks.begin; k < ks.end; ++k)
-                for (std::size_t i = is.begin; i < is.end; ++i)
-                    c[i * kSize + j] += a[i * kSize + k] * b[k * kSize + j];
+        nest(js, ks, is, [&](auto j, auto k, auto i) { add(i, j, k); });
         break;
     }
 }
@@ -107,30 +116,36 @@ void multiply_rows(const Matrix& a, const Matrix& b, Matrix& c, Options options,
     const auto tile_at = [&](std::size_t begin, std::size_t limit) {
         return Range{begin, std::min(begin + options.tile, limit)};
     };
-    for (std::size_t i = rows.begin; i < rows.end; i += options.tile)
-        for (std::size_t k = 0; k < kSize; k += options.tile)
-            for (std::size_t j = 0; j < kSize; j += options.tile)
-                multiply_tile(a, b, c, options.order, tile_at(i, rows.end), tile_at(j, kSize),
-                              tile_at(k, kSize));
+    for (std::size_t i = rows.begin; i < rows.end; i += options.tile) {
+        for (std::size_t k = 0; k < side; k += options.tile) {
+            for (std::size_t j = 0; j < side; j += options.tile) {
+                multiply_tile(a, b, c, options.order, tile_at(i, rows.end), tile_at(j, side),
+                              tile_at(k, side));
+            }
+        }
+    }
 }
 
 Matrix multiply(const Matrix& a, const Matrix& b, Options options) {
-    Matrix c(kSize * kSize);
+    Matrix c(side * side);
     std::vector<std::thread> threads;
     for (std::size_t part = 0; part < options.threads; ++part) {
-        const Range rows{kSize * part / options.threads, kSize * (part + 1) / options.threads};
+        const Range rows{side * part / options.threads, side * (part + 1) / options.threads};
         threads.emplace_back([&, rows] { multiply_rows(a, b, c, options, rows); });
     }
-    for (std::thread& thread : threads)
+    for (std::thread& thread : threads) {
         thread.join();
+    }
     return c;
 }
 
 std::vector<double> times_vector(const Matrix& matrix, const std::vector<double>& vector) {
-    std::vector<double> result(kSize);
-    for (std::size_t i = 0; i < kSize; ++i)
-        for (std::size_t j = 0; j < kSize; ++j)
-            result[i] += matrix[i * kSize + j] * vector[j];
+    std::vector<double> result(side);
+    for (std::size_t i = 0; i < side; ++i) {
+        for (std::size_t j = 0; j < side; ++j) {
+            result[i] += matrix[(i * side) + j] * vector[j];
+        }
+    }
     return result;
 }
 
@@ -139,15 +154,15 @@ std::vector<double> times_vector(const Matrix& matrix, const std::vector<double>
 int main(int argc, char** argv) try {
     const Options options = parse_options({argv + 1, argv + argc});
     std::minstd_rand random;
-    const Matrix a = random_digits(kSize * kSize, random);
-    const Matrix b = random_digits(kSize * kSize, random);
+    const Matrix a = random_digits(side * side, random);
+    const Matrix b = random_digits(side * side, random);
 
     const auto start = std::chrono::steady_clock::now();
     const Matrix c = multiply(a, b, options);
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
 
     // Freivalds' check: if C is AB, then Cx is A(Bx) for a random x.
-    const std::vector<double> x = random_digits(kSize, random);
+    const std::vector<double> x = random_digits(side, random);
     if (times_vector(c, x) != times_vector(a, times_vector(b, x))) {
         throw std::runtime_error("the product is wrong");
     }

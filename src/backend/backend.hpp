@@ -45,6 +45,10 @@ struct Stream {
     bool superseded = false;
     /// Its writer had not ended.
     bool unfinished = false;
+    /// It is rank 0's.
+    bool first_rank = false;
+    /// How its writer crashed, which a job that succeeds can hide.
+    std::optional<Failure> crash;
 
     bool operator==(const Stream&) const = default;
 };
@@ -55,6 +59,8 @@ struct JobStatus {
     Phase phase = Phase::queued;
     /// Set when it ended without success.
     std::optional<Failure> failure;
+    /// Why it is queued, if that is known.
+    std::string waiting;
     std::optional<Time> started;
     std::optional<Time> finished;
     /// By the job's own clock, without queueing. Absent while nothing calls for a timeout from

@@ -33,6 +33,13 @@ Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
                                   "logs, its job gets " +
                                   join(changes, ", ") + " (patch.fields can set these back)");
     }
+    const auto needs_whole_log = [](const Reading& reading) { return reading.take != Take::last; };
+    if ((spec.objective.reading && needs_whole_log(*spec.objective.reading)) ||
+        std::ranges::any_of(spec.metrics, needs_whole_log, &Metric::reading)) {
+        blueprint.notes.emplace_back(
+            "a pod's log is read when it ends, and of one over 10 MiB the kubelet serves only the "
+            "last part; in so long a log only 'take: last' is right");
+    }
     return blueprint;
 }
 
@@ -42,6 +49,7 @@ std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return kube::open_backend(*settings, base, study_id);
     }
+    local::check_workdir(base);
     return local::open_backend(jobs_folder, own_executable());
 }
 

@@ -76,7 +76,8 @@ void print_result(std::string_view text) {
 int drive_study(Store& store, StudyRecord& study, const Spec& spec, const JobMaker& maker) {
     const fs::path logs = logs_folder(study, store.path());
     const std::size_t begun = store.trials(study.id).size();
-    const auto backend = open_backend(spec, study.base, study.id, store.path().string() + ".jobs");
+    const auto backend =
+        open_backend(spec, study.base, study.id, store.path().parent_path() / ".ztune-jobs");
     const File claim = claim_logs_folder(logs, begun == 0);
     catch_signals();
     study.ending.clear();

@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "util/log.hpp"
 #include "util/numbers.hpp"
+#include "util/process.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -22,7 +23,7 @@ void add_number(CLI::App& command, const std::string& flag, std::optional<Number
         }
         out = static_cast<Number>(*number);
     };
-    command.add_option_function<std::string>(flag, take, help)->type_name("N");
+    command.add_option(flag)->description(help)->each(take)->type_name("N");
 }
 
 void add_database(CLI::App& command, Options& options, const std::string& study_flags,
@@ -48,9 +49,9 @@ CLI::App* add_run(CLI::App& app, Options& options) {
     add_budget(*run, options.overrides);
     add_number(*run, "--seed", options.overrides.seed, std::numeric_limits<std::int64_t>::min(),
                std::numeric_limits<std::int64_t>::max(), "The sampler's seed");
-    run->add_option_function<std::string>(
-           "--output", [&options](const std::string& folder) { options.overrides.output = folder; },
-           "Logs go to DIR/<study>/ (default: outputs)")
+    run->add_option("--output")
+        ->description("Logs go to DIR/<study>/ (default: outputs)")
+        ->each([&options](const std::string& folder) { options.overrides.output = folder; })
         ->type_name("DIR");
     run->footer("Example: ztune run spec.yaml --trials 40 --parallel 4");
     return run;
@@ -80,6 +81,7 @@ int dispatch(std::span<char*> arguments) {
         local::supervise(arguments[2]);
         return exit_code::done;
     }
+    fill_standard_descriptors();
     Options options;
     CLI::App app("Tunes a training job that already runs.", "ztune");
     app.set_version_flag("--version", "ztune " ZTUNE_VERSION);
@@ -96,6 +98,9 @@ int dispatch(std::span<char*> arguments) {
     }
     if (app.get_subcommands().empty()) {
         fail("a command is missing: run, resume or report; see 'ztune --help'");
+    }
+    if (options.database.empty()) {
+        fail("--db needs a file's name");
     }
     if (run->parsed()) {
         return run_command(options);

@@ -271,7 +271,10 @@ Value Expression::evaluate(const Scope& scope) const {
     try {
         return evaluate_node(*root_, scope);
     } catch (const Error& error) {
-        fail("in the expression '{}': {}", excerpt(text_), error.what());
+        Point used = scope;
+        std::erase_if(used.values, [&](const auto& entry) { return !has(names_, entry.first); });
+        fail("in the expression '{}': {}{}", excerpt(text_), error.what(),
+             used.values.empty() ? "" : " (" + excerpt(used.describe()) + ")");
     }
 }
 

@@ -107,6 +107,10 @@ Value arithmetic(std::string_view op, const Value& a, const Value& b) {
     if (op == "+" && a.is_text() && b.is_text()) {
         return Value::of_text(a.text() + b.text());
     }
+    if (op == "+" && a.is_text() != b.is_text()) {
+        fail(
+            "'+' takes two numbers or two texts; to mix them, write the text outside the template");
+    }
     require_number(op, a);
     require_number(op, b);
     if (one_of(op, {"/", "//", "%"}) && b.number() == 0) {

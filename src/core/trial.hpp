@@ -32,12 +32,16 @@ std::optional<Reason> reason_named(std::string_view name);
 struct Failure {
     Reason reason = Reason::exit_code;
     std::string message;
+
+    bool operator==(const Failure&) const = default;
 };
 
 /// How much of one of a job's logs is safely on disk, and where to read on from.
 struct LogPosition {
     std::string cursor; ///< the back end's own; empty at the start
     std::uint64_t length = 0;
+    /// A hash of the last bytes, which shows a file that something else has since written.
+    std::string ending;
 };
 
 using Metrics = std::map<std::string, std::optional<double>>;

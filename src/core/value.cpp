@@ -94,7 +94,7 @@ Json Value::to_json() const {
 }
 
 Json Value::to_stored() const {
-    Json json = to_json();
+    const Json json = to_json();
     const bool exact = is_null() || is_text() || (!json.is_string() && json.text() == text_);
     return exact ? json : Json::object({{"plain", text_}});
 }

@@ -14,8 +14,7 @@ std::string shown(const std::optional<double>& value) {
     if (!value) {
         return "-";
     }
-    const bool large = std::abs(*value) >= 1e6 && std::abs(*value) < 1e15;
-    return large ? fmt::format("{:.0f}", *value) : fmt::format("{:.6g}", *value);
+    return fmt::format("{:.{}g}", *value, std::abs(*value) >= 1e4 ? 12 : 7);
 }
 
 std::size_t width_of(std::string_view text) {

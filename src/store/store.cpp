@@ -42,8 +42,10 @@ void bind_one(SQLite::Statement& statement, int index, const std::optional<T>& v
 template <typename... Values>
 SQLite::Statement prepare(SQLite::Database& database, const char* sql, const Values&... values) {
     SQLite::Statement statement(database, sql);
-    [[maybe_unused]] int index = 0;
-    (bind_one(statement, ++index, values), ...);
+    if constexpr (sizeof...(values) > 0) {
+        int index = 0;
+        (bind_one(statement, ++index, values), ...);
+    }
     return statement;
 }
 
@@ -79,7 +81,8 @@ Run read_run(SQLite::Statement& row) {
     for (const auto& [stream, position] : positions.members()) {
         run.positions[stream] = {
             position["cursor"].text(),
-            static_cast<std::uint64_t>(position["length"].integer().value_or(0))};
+            static_cast<std::uint64_t>(position["length"].integer().value_or(0)),
+            position["ending"].text()};
     }
     run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
     run.started = to_time(row.getColumn("started"));
@@ -95,8 +98,10 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
     }
     Json positions = Json::object();
     for (const auto& [stream, position] : run.positions) {
-        positions.member(stream) = Json::object(
-            {{"cursor", position.cursor}, {"length", static_cast<std::int64_t>(position.length)}});
+        positions.member(stream) =
+            Json::object({{"cursor", position.cursor},
+                          {"length", static_cast<std::int64_t>(position.length)},
+                          {"ending", position.ending}});
     }
     std::optional<std::string> reason;
     std::optional<std::string> message;

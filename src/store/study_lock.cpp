@@ -1,6 +1,7 @@
 #include "store/study_lock.hpp"
 
 #include "util/error.hpp"
+#include "util/strings.hpp"
 
 #include <fcntl.h>
 
@@ -11,13 +12,9 @@ fs::path lock_path(const fs::path& database) {
     return database.string() + ".lock";
 }
 
-/// Each study locks one byte of the file, chosen by the FNV-1a hash of its name.
+/// Each study locks one byte of the file.
 std::int64_t byte_for(const std::string& study) {
-    std::uint32_t hash = 2166136261U;
-    for (const char c : study) {
-        hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
-    }
-    return hash >> 1U;
+    return static_cast<std::int64_t>(stable_hash(study) & 0x7FFFFFFFU);
 }
 
 } // namespace

@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 /// How often a growing log's position is committed.
 constexpr Duration checkpoint_interval = 10s;
+constexpr Duration usual_wait = 15s;
 /// A cluster dates starts and ends to the second.
 constexpr Duration clock_slack = 1s;
 
@@ -24,7 +25,7 @@ bool may_still_run(const Run& run) {
 
 Flight::Flight(Workshop& shop, Trial& trial, bool fresh)
     : shop_(&shop), trial_(&trial), logs_(shop.logs, trial),
-      step_(fresh ? Step::submit : Step::find) {
+      step_(fresh ? Step::submit : Step::find), checkpoint_(trial.run().submitted) {
     if (run().ended()) {
         step_ = Step::clean;
     } else if (!run().job_id.empty()) {
@@ -42,9 +43,8 @@ void Flight::go(Step step) {
     due_ = Time();
 }
 
-void Flight::save(Time now) {
+void Flight::save() {
     shop_->store->save_trial(shop_->study->id, *trial_);
-    saved_ = now;
 }
 
 void Flight::advance(Time now) {
@@ -98,7 +98,7 @@ void Flight::fail_to_start(const std::string& message, Time now) {
     run().failure = {Reason::cannot_start, message};
     run().finished = now;
     run().cleaned = true;
-    save(now);
+    save();
 }
 
 void Flight::clean() {
@@ -114,17 +114,17 @@ void Flight::clean() {
                                     "still run; delete it to free them",
                                     run().job));
         }
-        on(Done{}, saved_);
+        on(Done{}, {});
     }
 }
 
 void Flight::handle(const Event& event, Time now) {
-    std::visit([&](const auto& what) { on(what, now); }, event.what);
+    std::visit([this, now](const auto& what) { this->on(what, now); }, event.what);
 }
 
-void Flight::on(const Accepted& accepted, Time now) {
+void Flight::on(const Accepted& accepted, Time /*now*/) {
     run().job_id = accepted.id;
-    save(now);
+    save();
     shop_->accepted = true;
     patience_ = {};
     go(Step::watch);
@@ -165,19 +165,30 @@ void Flight::on(const JobStatus& status, Time now) {
     } else if (status.phase == JobStatus::Phase::running && run().state == State::queued) {
         run().state = State::running;
         run().started = status.started;
-        save(now);
+        save();
+    } else if (status.phase == JobStatus::Phase::queued && !status.waiting.empty() &&
+               now - run().submitted >= usual_wait && !std::exchange(told_why_, true)) {
+        log_note(fmt::format("trial {} is waiting: {}", trial_->number, status.waiting));
     }
 }
 
 void Flight::on(const LogBytes& piece, Time now) {
     logs_.append(piece);
-    if (!piece.cursor.empty() && now - saved_ >= checkpoint_interval) {
+    if (!piece.cursor.empty() && now - checkpoint_ >= checkpoint_interval) {
         logs_.sync();
-        save(now);
+        save();
+        checkpoint_ = now;
     }
 }
 
 void Flight::on(const Collected& collected, Time now) {
+    if (!logs_.intact()) {
+        due_ = now + patience_.after(
+                         {Fault::Kind::passing,
+                          "something else keeps changing the files in " + shop_->logs.string()},
+                         now, false);
+        return;
+    }
     JobStatus status = end_.value_or(JobStatus{});
     status.logs_missing = status.logs_missing || !collected.lost.empty();
     std::vector<LogFindings> findings;
@@ -196,14 +207,14 @@ void Flight::on(const Collected& collected, Time now) {
     run().positions.clear();
     run().started = status.started ? status.started : run().started;
     run().finished = status.finished.value_or(now);
-    save(now);
+    save();
     patience_ = {};
     go(Step::clean);
 }
 
-void Flight::on(const Done& /*done*/, Time now) {
+void Flight::on(const Done& /*done*/, Time /*now*/) {
     run().cleaned = true;
-    save(now);
+    save();
 }
 
 } // namespace ztune

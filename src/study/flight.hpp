@@ -53,7 +53,7 @@ private:
     void submit(Time now);
     void clean();
     void fail_to_start(const std::string& message, Time now);
-    void save(Time now);
+    void save();
     [[nodiscard]] JobRef ref() const { return {run().job, run().job_id, trial_->number}; }
     [[nodiscard]] Run& run() const { return trial_->run(); }
 
@@ -73,7 +73,9 @@ private:
     Patience patience_;
     /// How the job ended, once it has.
     std::optional<JobStatus> end_;
-    Time saved_;
+    /// When its logs' positions were last committed.
+    Time checkpoint_;
+    bool told_why_ = false;
     Strings warnings_;
 };
 

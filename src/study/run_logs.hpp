@@ -16,7 +16,10 @@ public:
     Cursors rewind(const Strings& streams);
     void append(const LogBytes& piece);
     /// Makes the files as durable as their positions are about to be.
-    void sync() const;
+    void sync();
+    /// False if something else, such as the job, removed or changed a file. `rewind` then starts it
+    /// again.
+    [[nodiscard]] bool intact() const;
 
     [[nodiscard]] LogFindings read(const Spec& spec, const std::string& stream) const;
     void discard(const std::string& stream);
@@ -26,8 +29,12 @@ public:
 private:
     [[nodiscard]] fs::path path(const std::string& stream) const;
 
+    [[nodiscard]] File open(const std::string& stream) const;
+
     const fs::path* folder_;
     Trial* trial_;
+    /// How long this process has made each file.
+    std::map<std::string, std::uint64_t> lengths_;
 };
 
 } // namespace ztune

@@ -43,7 +43,7 @@ Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
     meaning.member("job") = job;
     meaning.member("namespace") = base.place["namespace"];
     // Jobs that are still out there can only be collected where they are.
-    meaning.member("cluster") = jobs_left ? base.place["server"] : Json();
+    meaning.member("cluster") = jobs_left ? base.place["cluster"] : Json();
     return meaning;
 }
 

@@ -35,7 +35,9 @@ std::string Study::reason_to_stop() const {
         return fmt::format("all {} trial{} ran", trials_.size(), trials_.size() == 1 ? "" : "s");
     }
     if (complete_ == 0 && failed_ >= shop_.spec->max_failures) {
-        return fmt::format("{} failed and none succeeded (max_failures)", failed_);
+        return fmt::format(
+            "{} failed and none succeeded; to go on, raise max_failures or use a new --name",
+            failed_);
     }
     return used_up_ ? "the space is used up: every point has been tried" : "";
 }

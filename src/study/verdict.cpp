@@ -24,6 +24,38 @@ Failure explained(Failure failure, const std::vector<LogFindings>& logs) {
     return failure;
 }
 
+/// Why the value from the log that was `read`, or the lack of one, is not the job's result
+/// although the job succeeded.
+std::optional<Failure> unsound(const Spec& spec, const JobStatus& status, const Stream& read,
+                               bool has_value) {
+    if (status.logs_missing && !(has_value && read.first_rank && spec.logs != LogChoice::last)) {
+        return Failure{
+            Reason::lost,
+            "the job succeeded, but its pods or files went before they were read: log lost"};
+    }
+    for (const Stream& stream : status.streams) {
+        if (stream.crash && !stream.superseded && (!has_value || stream.name == read.name)) {
+            return stream.crash;
+        }
+    }
+    return std::nullopt;
+}
+
+Strings doubts(const JobStatus& status, const Stream& read) {
+    Strings lines;
+    if (read.unfinished) {
+        lines.push_back(fmt::format(
+            "{} was still running when the job ended, so its log may lack its last readings",
+            read.name));
+    }
+    for (const Stream& stream : status.streams) {
+        if (stream.crash) {
+            lines.push_back("the job succeeded, though " + stream.crash->message);
+        }
+    }
+    return lines;
+}
+
 } // namespace
 
 Strings conclude(const Spec& spec, const JobStatus& status, std::vector<LogFindings> logs,
@@ -32,24 +64,17 @@ Strings conclude(const Spec& spec, const JobStatus& status, std::vector<LogFindi
     Run& run = trial.run();
     run.has_log = !logs.empty();
     run.stream = logs.empty() ? "" : logs[0].stream;
-    const auto stream = std::ranges::find(status.streams, run.stream, &Stream::name);
-    const bool known = stream != status.streams.end();
-    run.node = known ? stream->node : "";
+    const auto found = std::ranges::find(status.streams, run.stream, &Stream::name);
+    const Stream read = found != status.streams.end() ? *found : Stream{};
+    run.node = read.node;
 
     Score result = score(spec, trial.point, logs, status.run_time);
-    if (status.failure) {
-        result = {{}, explained(*status.failure, logs), result.metrics, {}};
-    } else if (status.logs_missing && (!result.value || spec.logs != LogChoice::automatic)) {
-        result.value.reset();
-        result.failure = {Reason::lost, "the job succeeded, but its pods or files went before "
-                                        "they were read: log lost"};
-    } else if (status.logs_missing) {
-        result.warnings.push_back(
-            fmt::format("some of the job's logs were gone, so {} was read", run.stream));
-    } else if (known && stream->unfinished && result.value) {
-        result.warnings.push_back(fmt::format("{} was still running when the job ended, so its log "
-                                              "may lack its last readings",
-                                              run.stream));
+    const auto failure =
+        status.failure ? status.failure : unsound(spec, status, read, result.value.has_value());
+    if (failure) {
+        result = {{}, explained(*failure, logs), result.metrics, {}};
+    } else if (result.value) {
+        std::ranges::move(doubts(status, read), std::back_inserter(result.warnings));
     }
     run.state = result.value ? State::complete : State::failed;
     run.value = result.value;

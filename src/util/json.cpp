@@ -20,6 +20,15 @@ std::optional<std::size_t> array_index(const std::string& token) {
 
 } // namespace
 
+Json::Json() = default;
+Json::Json(const Json& other) = default;
+Json::Json(Json&& other) noexcept = default;
+Json& Json::operator=(const Json& other) = default;
+Json& Json::operator=(Json&& other) noexcept = default;
+Json::~Json() = default;
+
+Json::Json(Type type, std::string text) : type_(type), text_(std::move(text)) {}
+
 Json::Json(double number) {
     if (std::isfinite(number)) {
         type_ = Type::number;
@@ -57,9 +66,7 @@ std::optional<Json> Json::spelled_number(std::string_view spelling) {
         (point != std::string_view::npos && !is_digits(digits.substr(point + 1, 1)))) {
         return std::nullopt;
     }
-    Json json(spelling);
-    json.type_ = Type::number;
-    return json;
+    return Json(Type::number, std::string(spelling));
 }
 
 std::optional<std::int64_t> Json::integer() const {
@@ -174,6 +181,22 @@ bool Json::operator==(const Json& other) const {
            std::ranges::all_of(members_, [&](const Member& member) {
                return other.has(member.key) && other[member.key] == member.value;
            });
+}
+
+Strings pointer_tokens(std::string_view pointer) {
+    if ((!pointer.empty() && pointer[0] != '/') ||
+        contains(replace_all(replace_all(pointer, "~0", " "), "~1", " "), "~")) {
+        fail("'{}' is not a JSON pointer such as /spec/parallelism (in a key, write / as ~1 and ~ "
+             "as ~0)",
+             pointer);
+    }
+    Strings tokens;
+    while (!pointer.empty()) {
+        const std::string_view token = pointer.substr(1, pointer.find('/', 1) - 1);
+        tokens.push_back(replace_all(replace_all(token, "~1", "/"), "~0", "~"));
+        pointer.remove_prefix(token.size() + 1);
+    }
+    return tokens;
 }
 
 std::string pointer_to(std::string_view pointer, std::string_view key) {

@@ -20,15 +20,21 @@ public:
     enum class Type : std::uint8_t { null, boolean, number, string, array, object };
     struct Member;
 
+    // These are defined where `Member` is complete.
+    Json();
+    Json(const Json& other);
+    Json(Json&& other) noexcept;
+    Json& operator=(const Json& other);
+    Json& operator=(Json&& other) noexcept;
+    ~Json();
+
     // NOLINTBEGIN(google-explicit-constructor): literals stand for JSON values
-    Json() = default;
-    template <std::same_as<bool> T>
-    Json(T flag) : type_(Type::boolean), text_(flag ? "true" : "false") {}
+    template <std::same_as<bool> T> Json(T flag) : Json(Type::boolean, flag ? "true" : "false") {}
     Json(int number) : Json(std::int64_t{number}) {}
-    Json(std::int64_t number) : type_(Type::number), text_(std::to_string(number)) {}
+    Json(std::int64_t number) : Json(Type::number, std::to_string(number)) {}
     /// Null unless finite.
     Json(double number);
-    Json(std::string text) : type_(Type::string), text_(std::move(text)) {}
+    Json(std::string text) : Json(Type::string, std::move(text)) {}
     Json(std::string_view text) : Json(std::string(text)) {}
     Json(const char* text) : Json(std::string(text)) {}
     Json(const Strings& texts);
@@ -86,6 +92,7 @@ public:
 
 private:
     friend class JsonBuilder;
+    Json(Type type, std::string text);
     [[nodiscard]] const Json* child(const std::string& token) const;
 
     Type type_ = Type::null;

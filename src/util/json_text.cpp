@@ -1,11 +1,11 @@
-// The parts of `Json` that RapidJSON does: reading, writing and pointers.
+// The parts of `Json` that RapidJSON does: reading and writing. Its document.h, which its
+// pointers need, does not compile with current compilers in release 1.1.0.
 #include "util/error.hpp"
 #include "util/json.hpp"
 #include "util/unicode.hpp"
 
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/pointer.h>
 #include <rapidjson/prettywriter.h>
 #include <rapidjson/reader.h>
 #include <rapidjson/stringbuffer.h>
@@ -18,9 +18,7 @@ public:
     bool Null() { return add({}); }
     bool Bool(bool flag) { return add(flag); }
     bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
-        Json number(std::string(text, length));
-        number.type_ = Json::Type::number;
-        return add(std::move(number));
+        return add({Json::Type::number, std::string(text, length)});
     }
     bool String(const char* text, rapidjson::SizeType length, bool /*copy*/) {
         return add(std::string(text, length));
@@ -128,23 +126,6 @@ std::string Json::dump(bool pretty) const {
         write(writer, *this);
     }
     return {buffer.GetString(), buffer.GetSize()};
-}
-
-Strings pointer_tokens(std::string_view pointer) {
-    if (pointer.empty()) {
-        return {};
-    }
-    const rapidjson::Pointer parsed(pointer.data(), pointer.size());
-    if (!parsed.IsValid() || !pointer.starts_with('/')) {
-        fail("'{}' is not a JSON pointer such as /spec/parallelism (in a key, write / as ~1 and "
-             "~ as ~0)",
-             pointer);
-    }
-    Strings tokens;
-    for (std::size_t i = 0; i < parsed.GetTokenCount(); ++i) {
-        tokens.emplace_back(parsed.GetTokens()[i].name, parsed.GetTokens()[i].length);
-    }
-    return tokens;
 }
 
 } // namespace ztune

@@ -39,9 +39,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
         text.remove_prefix(1);
     }
     std::int64_t number = 0;
-    const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, number);
-    return error == std::errc{} && stop == end ? std::optional(number) : std::nullopt;
+    const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return error == std::errc{} && stop == text.data() + text.size() ? std::optional(number)
+                                                                     : std::nullopt;
 }
 
 std::optional<double> parse_decimal(std::string_view text) {

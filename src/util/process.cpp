@@ -99,6 +99,14 @@ fs::path own_executable() {
 #endif
 }
 
+void fill_standard_descriptors() {
+    int descriptor = 0;
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO) {
+        descriptor = ::open("/dev/null", O_RDWR);
+    }
+    ::close(descriptor);
+}
+
 void close_inherited_descriptors() {
     for (const int descriptor : numbered_entries("/dev/fd")) {
         if (descriptor > STDERR_FILENO) {

@@ -28,6 +28,9 @@ pid_t spawn(const Launch& launch);
 /// A path that runs this very program.
 fs::path own_executable();
 
+/// Opens /dev/null for a stdin, stdout or stderr that is closed, so that no file takes its place.
+void fill_standard_descriptors();
+
 /// Closes what this process inherited beyond stdin, stdout and stderr.
 void close_inherited_descriptors();
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <initializer_list>
 #include <optional>
 #include <string>
@@ -35,7 +36,7 @@ inline bool contains_any(std::string_view text, std::string_view characters) {
     return text.find_first_of(characters) != std::string_view::npos;
 }
 inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) {
-    return std::find(words.begin(), words.end(), word) != words.end();
+    return std::ranges::find(words, word) != words.end();
 }
 template <typename Range, typename T> bool has(const Range& range, const T& item) {
     return std::find(range.begin(), range.end(), item) != range.end();
@@ -57,6 +58,9 @@ std::string_view base_name(std::string_view path);
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
 /// `; did you mean 'x'?` where a candidate is close, else the list of them all.
 std::string suggestion(std::string_view word, const Strings& candidates);
+
+/// FNV-1a: the same on every machine, and no defence against an attacker.
+std::uint64_t stable_hash(std::string_view bytes);
 
 std::optional<std::string> decode_base64(std::string_view text);
 

@@ -174,6 +174,12 @@ std::string_view hint(const YAML::Exception& error, std::string_view line) {
     if (contains(error.msg, "flow") && contains(line, "${{")) {
         return "; inside {...} or [...] a template needs quotes: '${{ name }}'";
     }
+    if (line.starts_with("```")) {
+        return "; remove the Markdown fence";
+    }
+    if (contains(line, "\xC2\xA0")) {
+        return "; the line has a no-break space where YAML needs a plain one";
+    }
     if (contains(error.msg, "a key must") && contains(line, "{{")) {
         return "; a template is written ${{ name }}";
     }

@@ -45,7 +45,7 @@ def assert_whole(ztune):
     assert [number for number, _ in starts(ztune)] == [0, 1, 2]
     log = (ztune.folder / "outputs/s/trial_1.txt").read_text()
     assert log == f"before\nvalue: {trials[1]['value']}\n"
-    assert not (ztune.folder / "study.db.jobs").exists()
+    assert not (ztune.folder / ".ztune-jobs").exists()
 
 
 def test_a_job_that_ends_while_ztune_is_dead_is_counted_from_another_folder(ztune):
@@ -143,3 +143,20 @@ def test_run_again_takes_new_ranges_and_refuses_a_new_meaning(ztune):
     message = ztune.run("run", "spec.yaml", expect=2).stderr
     assert "objective.regex" in message and "job.command" in message and "--name" in message
     assert ztune.report()["trials"] == trials
+
+
+def test_a_folder_that_is_moved_in_mid_trial_loses_nothing(tmp_path):
+    ztune = Ztune(tmp_path / "old")
+    kill(start_until_trial_1(ztune))
+    ztune.folder = ztune.folder.rename(tmp_path / "new")
+    ztune.write("go", "")
+    assert "ztune run SPEC" in ztune.run("resume", expect=2).stderr
+    ztune.run("run", "spec.yaml")
+    assert_whole(ztune)
+
+
+def test_a_job_that_removes_the_outputs_folder_keeps_its_own_log(ztune):
+    script = ("echo value: 1; until [ -s outputs/s/trial_0.txt ]; do sleep 0.02; done; "
+              "rm -r outputs; echo done")
+    assert run_study(ztune, local_spec(script))["best"]["value"] == 1
+    assert (ztune.folder / "outputs/s/trial_0.txt").read_text() == "value: 1\ndone\n"

@@ -58,8 +58,11 @@ def test_refused_credentials_pause_the_study_and_resume_finishes_it(ztune, serve
     assert_undisturbed(ztune, server)
 
 
-def test_a_log_that_is_gone_is_lost_and_not_a_missing_match(ztune, server):
-    server.faults.append(Fault("GET", "/log", 404))
+@pytest.mark.parametrize("fault", [
+    Fault("GET", "/log", 404),
+    Fault("GET", "/log", 200, "unable to retrieve container logs for containerd://1f")])
+def test_a_log_that_is_gone_is_lost_and_not_a_missing_match(ztune, server, fault):
+    server.faults.append(fault)
     trials = run_study(ztune, SPEC)["trials"]
     assert [trial["reason"] for trial in trials] == ["lost", None]
     assert "log lost" in trials[0]["message"] and trials[0]["log"] is None

@@ -29,7 +29,7 @@ def test_a_study_reports_its_best_point_and_its_gain(ztune):
         assert (ztune.folder / trial["log"]).read_text() == f"value: {trial['value']}\n"
         assert trial["submitted"] <= trial["started"] <= trial["finished"]
         assert [run["job"] for run in trial["runs"]] == [trial["job"]]
-    assert not (ztune.folder / "study.db.jobs").exists()
+    assert not (ztune.folder / ".ztune-jobs").exists()
 
 
 def test_maximizing_turns_the_best_and_the_gain_around(ztune):
@@ -117,7 +117,7 @@ def test_five_equal_values_get_a_warning(ztune):
 @pytest.mark.parametrize("cleanup, kept", [("always", 0), ("on_success", 1), ("never", 2)])
 def test_cleanup_says_which_jobs_are_kept(ztune, cleanup, kept):
     run_study(ztune, grid('echo "value: 1"; exit $X', [0, 1], cleanup=cleanup))
-    assert len(list(ztune.folder.glob("study.db.jobs/*"))) == kept
+    assert len(list(ztune.folder.glob(".ztune-jobs/*"))) == kept
 
 
 def test_a_job_runs_in_its_workdir_with_its_env(ztune):

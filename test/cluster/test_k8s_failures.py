@@ -71,3 +71,12 @@ def test_cleanup_says_which_jobs_stay(
     jobs = [trials[number]["job"] for number in kept]
     assert namespace.leftovers() == [
         *(f"Pod/{job}-master-0" for job in jobs), *(f"PyTorchJob/{job}" for job in jobs)]
+
+
+def test_a_trial_whose_image_cannot_be_pulled_says_so_and_fails(
+        ztune: Ztune, namespace: Namespace) -> None:
+    namespace.create(parked("Job", namespace.template(REPORT_BATCH, image="absent:1")))
+    [trial] = run_study(ztune, expect=1)
+
+    assert trial["reason"] == "cannot_start" and "absent:1" in trial["message"]
+    assert namespace.leftovers() == []

@@ -87,7 +87,8 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             fault = self.server.strike(self.command, self.path)
             if fault and fault.status:
-                status, reply = fault.status, {"message": fault.message}
+                status = fault.status
+                reply = fault.message.encode() if status == 200 else {"message": fault.message}
             else:
                 status, reply = self.server.act(self.command, urlsplit(self.path).path, body)
             data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()

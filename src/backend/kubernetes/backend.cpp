@@ -24,6 +24,15 @@ constexpr auto grace_after_failure = 3s;
 constexpr auto patience_when_blocked = 30s;
 constexpr auto patience_for_deletion = 3min;
 
+constexpr std::size_t longest_excuse = 64;
+
+/// The kubelet answers 200, with its own error as the text, for a log that it no longer has.
+bool is_excuse(std::string_view start) {
+    return start.starts_with("unable to retrieve container logs for ") ||
+           start.starts_with("failed to try resolving symlinks in path ") ||
+           start.starts_with("failed to open log file ");
+}
+
 /// Whether `holds` has been true for `long_enough`, where `since` remembers its start.
 bool lasted(bool holds, std::optional<Clock::time_point>& since, Clock::duration long_enough) {
     since = holds ? std::optional(since.value_or(Clock::now())) : std::nullopt;
@@ -115,7 +124,7 @@ private:
         std::optional<Clock::time_point> waiting_since;
         std::optional<Clock::time_point> blocked_since;
         std::vector<Stream> streams;
-        std::map<std::string, std::string> containers;
+        std::map<std::string, Container> containers;
     };
 
     struct Collecting {
@@ -150,17 +159,20 @@ private:
         interval_ = shortest_interval;
     }
 
-    void read_log(const std::string& job, const std::string& pod, const std::string& container,
+    void read_log(const std::string& job, const std::string& pod, const Container& container,
                   const std::shared_ptr<Collecting>& reading) {
+        const auto start = std::make_shared<std::string>();
         api_.stream(
             fmt::format("{}/{}/log?container={}", pods_path(), url_escape(pod),
-                        url_escape(container)),
-            [this, job, pod](std::string_view bytes) {
+                        url_escape(container.name)),
+            [this, job, pod, start](std::string_view bytes) {
+                start->append(bytes.substr(0, longest_excuse - start->size()));
                 events_.push_back({job, LogBytes{pod, std::string(bytes), ""}});
             },
-            [this, job, pod, reading](const Reply& reply) {
-                // 400 is a container that never started, and so has nothing to say.
-                if (reply.status == 404) {
+            [this, job, pod, container, reading, start](const Reply& reply) {
+                // A container that never started gives 400 too, and has nothing to say.
+                if (reply.status == 404 || (reply.status == 400 && container.has_run) ||
+                    is_excuse(*start)) {
                     reading->result.lost.push_back(pod);
                 } else if (reply.fault && reply.status != 400) {
                     reading->fault = reply.fault;
@@ -249,10 +261,10 @@ private:
             status.phase = JobStatus::Phase::ended;
             status.failure = {Reason::lost,
                               "the job was deleted before its log was saved: log lost"};
-        } else if (lasted(!ended && !sighting.blocked.empty(), tracked.blocked_since,
+        } else if (lasted(!ended && sighting.blocked, tracked.blocked_since,
                           patience_when_blocked)) {
             status.phase = JobStatus::Phase::ended;
-            status.failure = {Reason::cannot_start, sighting.blocked};
+            status.failure = {Reason::cannot_start, status.waiting};
         }
         events_.push_back({name, std::move(status)});
     }

@@ -149,13 +149,20 @@ Strings warnings_about(const Kind& kind, const Json& job) {
     Strings warnings;
     const std::string& name = job["metadata"]["name"].text();
     const std::string spec = job["spec"].dump();
-    for (const std::string& role : kind.roles) {
-        if (!name.empty() && contains(spec, fmt::format("{}-{}-", name, role))) {
-            warnings.push_back(fmt::format(
-                "the base job names its own pod, {}-{}-..., which is not a trial's; use "
-                "$(MASTER_ADDR), or ${{{{ trial.name }}}} in a patch",
-                name, role));
+    Strings suffixes = kind.roles;
+    suffixes.emplace_back("0.");
+    for (const std::string& suffix : suffixes) {
+        if (!name.empty() && contains(spec, fmt::format("{}-{}", name, suffix))) {
+            warnings.push_back(fmt::format("the base job names its own pod ({}-{}), which is not a "
+                                           "trial's; patch that with ${{{{ trial.name }}}}",
+                                           name, suffix));
         }
+    }
+    if (!job["spec"]["activeDeadlineSeconds"].is_null() ||
+        !job["spec"]["runPolicy"]["activeDeadlineSeconds"].is_null()) {
+        warnings.emplace_back(
+            "a trial that reaches the base job's activeDeadlineSeconds may lose "
+            "its log with its pods; a shorter timeout in the spec saves it first");
     }
     if (contains(spec, "\"kueue.x-k8s.io/multikueue\"")) {
         warnings.emplace_back("the job is managed by MultiKueue, so its pods and logs are on "

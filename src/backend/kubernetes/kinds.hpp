@@ -24,6 +24,9 @@ struct Kind {
     std::string replica_specs;
     /// In rank order.
     Strings roles;
+    /// The fields of a replica spec that count its pods: those that run together, and all.
+    std::string pods_at_once;
+    std::string pods_in_all;
     /// The main container's conventional name, if there is one.
     std::string container;
     /// The condition that means success. `Failed` is the other end for every kind.

@@ -12,6 +12,18 @@ namespace {
 
 constexpr std::size_t largest_pem = std::size_t{8} << 20U;
 
+/// A pipe, as in `KUBECONFIG=<(...)`, gives its text only once.
+std::string read_again(const fs::path& file) {
+    static std::map<fs::path, std::string> pipes;
+    if (fs::is_regular_file(file)) {
+        return read_yaml_text(file);
+    }
+    if (!pipes.contains(file)) {
+        pipes[file] = read_yaml_text(file);
+    }
+    return pipes[file];
+}
+
 /// A named cluster, user or context, and the file that defines it.
 struct Entry {
     Yaml body;
@@ -82,9 +94,11 @@ public:
         return connection;
     }
 
-    /// A context for this server: the named one, else the current one, else the only one.
-    [[nodiscard]] std::optional<std::string> context_for(const std::string& server,
-                                                         const std::string& name) const {
+    /// A context for the place's server: its own, else the current one, else the only one. Failing
+    /// that, its own context at a new address of the same cluster.
+    [[nodiscard]] std::optional<std::string> context_for(const Json& place) const {
+        const std::string& server = place["server"].text();
+        const std::string& name = place["context"].text();
         Strings names;
         for (const auto& [one, context] : contexts_) {
             const auto cluster = clusters_.find(context.text("cluster"));
@@ -96,13 +110,17 @@ public:
         if (has(names, name) || has(names, current_)) {
             return has(names, name) ? name : current_;
         }
+        if (names.empty() && contexts_.contains(name) &&
+            connect(name).place()["cluster"] == place["cluster"]) {
+            return name;
+        }
         return names.size() == 1 ? std::optional(names[0]) : std::nullopt;
     }
 
 private:
     void add(const fs::path& file) {
         files_.push_back(file.string());
-        for (const Yaml& document : parse_yaml(read_yaml_text(file), file.string())) {
+        for (const Yaml& document : parse_yaml(read_again(file), file.string())) {
             current_ = current_.empty() ? document["current-context"].text : current_;
             for (const auto& [entries, key] :
                  {std::pair(&clusters_, "cluster"), std::pair(&users_, "user"),
@@ -176,8 +194,13 @@ Strings usual_paths(const KubernetesSettings& settings) {
 } // namespace
 
 Json Connection::place() const {
-    return Json::object(
-        {{"server", server}, {"namespace", name_space}, {"context", context}, {"files", files}});
+    const std::string cluster =
+        tls.authority.empty() ? server : std::to_string(stable_hash(tls.authority));
+    return Json::object({{"server", server},
+                         {"cluster", cluster},
+                         {"namespace", name_space},
+                         {"context", context},
+                         {"files", files}});
 }
 
 Connection connect(const KubernetesSettings& settings) {
@@ -188,7 +211,7 @@ Connection reconnect(const KubernetesSettings& settings, const Json& place) {
     const std::string& server = place["server"].text();
     for (const Strings& paths : {usual_paths(settings), place["files"].texts()}) {
         const Kubeconfig config(paths);
-        if (const auto context = config.context_for(server, place["context"].text())) {
+        if (const auto context = config.context_for(place)) {
             Connection connection = config.connect(*context);
             connection.name_space = place["namespace"].text();
             return connection;

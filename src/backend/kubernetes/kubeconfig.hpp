@@ -15,7 +15,8 @@ struct Connection {
     /// The kubeconfig files that it was read from.
     Strings files;
 
-    /// Enough to find the cluster again, with no credentials.
+    /// Enough to find the cluster again, with no credentials. `cluster` stands for its certificate
+    /// authority, which outlasts a change of address.
     [[nodiscard]] Json place() const;
 };
 

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <span>
 #include <tuple>
 
 namespace ztune::kube {
@@ -64,23 +65,40 @@ Pod read_pod(const Kind& kind, const Json& json, const std::string& wanted) {
             pod.started = parse_time(
                 (ended.is_null() ? status["state"]["running"] : ended)["startedAt"].text());
             pod.finished = parse_time(ended["finishedAt"].text());
+            if (status["restartCount"].integer() > 0) { // its first start is no longer shown
+                pod.started = parse_time(json["status"]["startTime"].text());
+            }
         }
     }
     if (pod.started == Time()) { // how a container that could not be started is dated
         pod.started.reset();
     }
     pod.failed = json["status"]["phase"].text() == "Failed";
-    pod.over = pod.finished || pod.failed || json["status"]["phase"].text() == "Succeeded";
+    pod.over = pod.failed || json["status"]["phase"].text() == "Succeeded";
     return pod;
 }
 
-/// How many pods run together.
-std::size_t expected_pods(const Kind& kind, const Json& job) {
-    std::int64_t count = 0;
+struct Size {
+    std::size_t at_once = 0;
+    std::size_t in_all = 0;
+};
+
+Size size_of(const Kind& kind, const Json& job) {
+    Size size;
     for (const Replica& replica : replicas_of(kind, job)) {
-        count += job.at(replica.pointer)["replicas"].integer().value_or(1);
+        const Json& spec = job.at(replica.pointer);
+        const std::int64_t at_once = spec[kind.pods_at_once].integer().value_or(1);
+        const std::int64_t in_all = spec[kind.pods_in_all].integer().value_or(at_once);
+        size.at_once += static_cast<std::size_t>(std::min(at_once, in_all));
+        size.in_all += static_cast<std::size_t>(in_all);
     }
-    return static_cast<std::size_t>(count);
+    return size;
+}
+
+bool is_first_rank(const Kind& kind, const Json& job, const Pod& pod) {
+    const std::vector<Replica> replicas = replicas_of(kind, job);
+    return std::get<1>(pod.rank) == 0 && !replicas.empty() &&
+           (*pod.json)["metadata"]["labels"][kind.role_label].text() == lower(replicas[0].role);
 }
 
 /// A failure, with how well it explains the job's: the lowest is the cause.
@@ -115,32 +133,43 @@ void add_causes(const Pod& pod, std::vector<Cause>& causes) {
     }
 }
 
-Failure explain(const Json& failed, const std::vector<Pod>& pods) {
-    const std::string words = failed["reason"].text() + ": " + failed["message"].text();
-    if (contains(lower(words), "deadline")) {
-        return {Reason::timeout, "the job's own deadline passed: " + words};
-    }
+std::optional<Failure> first_cause(std::span<const Pod> pods) {
     std::vector<Cause> causes;
     for (const Pod& pod : pods) {
         add_causes(pod, causes);
     }
-    if (causes.empty()) {
-        return {Reason::lost, "the job failed, and no pod is left to tell why: " + words};
-    }
-    return std::ranges::min_element(causes, {}, &Cause::first)->second;
+    const auto first = std::ranges::min_element(causes, {}, &Cause::first);
+    return first == causes.end() ? std::nullopt : std::optional(first->second);
 }
 
-std::string why_blocked(const std::vector<Pod>& pods) {
+Failure explain(const Json& failed, const std::vector<Pod>& pods) {
+    const std::string words = failed["reason"].text() + ": " + failed["message"].text();
+    if (failed["reason"].text() == "DeadlineExceeded" || contains(words, "specified deadline")) {
+        return {Reason::timeout, "the job's own deadline passed: " + words};
+    }
+    return first_cause(pods).value_or(
+        Failure{Reason::lost, "the job failed, and no pod is left to tell why: " + words});
+}
+
+void set_waiting(const std::vector<Pod>& pods, Sighting& sighting) {
+    std::string& why = sighting.status.waiting;
+    why = pods.empty() ? "it has no pod yet; its events may say why" : "";
     for (const Pod& pod : pods) {
+        for (const Json& condition : (*pod.json)["status"]["conditions"].items()) {
+            if (condition["reason"].text() == "Unschedulable") {
+                why = fmt::format("pod {} has no node: {}", pod.name, condition["message"].text());
+            }
+        }
         for (const Json& container : container_statuses(*pod.json)) {
             const Json& waiting = container["state"]["waiting"];
             if (listed(waiting["reason"].text(), hopeless_reasons)) {
-                return fmt::format("pod {} cannot start: {}: {}", pod.name,
-                                   waiting["reason"].text(), waiting["message"].text());
+                why = fmt::format("pod {} cannot start: {}: {}", pod.name, waiting["reason"].text(),
+                                  waiting["message"].text());
+                sighting.blocked = true;
+                return;
             }
         }
     }
-    return "";
 }
 
 /// A distributed job starts when its last rank does; until then it is still queueing.
@@ -174,7 +203,8 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
     }
     std::ranges::sort(ranked, {}, &Pod::rank);
 
-    Sighting sighting{{}, {}, why_blocked(ranked)};
+    Sighting sighting;
+    set_waiting(ranked, sighting);
     JobStatus& status = sighting.status;
     // An elastic job can show both ends at once, and then one of its ranks did crash.
     const Json* const failed = true_condition(job, "Failed");
@@ -182,8 +212,8 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
         status.phase = JobStatus::Phase::ended;
         status.failure = failed != nullptr ? std::optional(explain(*failed, ranked)) : std::nullopt;
     }
-    const std::size_t expected = expected_pods(kind, job);
-    set_times(ranked, expected, status);
+    const Size size = size_of(kind, job);
+    set_times(ranked, size.at_once, status);
     const bool ended = status.phase == JobStatus::Phase::ended;
     if (status.started && (!ended || status.finished)) {
         status.phase = ended ? status.phase : JobStatus::Phase::running;
@@ -192,12 +222,17 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
     if (!ended && std::ranges::all_of(ranked, [](const Pod& pod) { return pod.over; })) {
         status.run_time.reset(); // the controller is only late in saying so
     }
-    status.logs_missing = ended && ranked.size() < expected;
+    status.logs_missing = ended && ranked.size() < size.in_all;
     for (const Pod& pod : ranked) {
-        const bool replaced = pod.failed && failed == nullptr && kind.replica_specs.empty();
-        status.streams.push_back(
-            {pod.name, (*pod.json)["spec"]["nodeName"].text(), replaced, !pod.over});
-        sighting.containers[pod.name] = pod.container;
+        status.streams.push_back({
+            .name = pod.name,
+            .node = (*pod.json)["spec"]["nodeName"].text(),
+            .superseded = pod.failed && failed == nullptr && kind.replica_specs.empty(),
+            .unfinished = !pod.over && !pod.finished,
+            .first_rank = is_first_rank(kind, job, pod),
+            .crash = pod.failed ? first_cause({&pod, 1}) : std::nullopt,
+        });
+        sighting.containers[pod.name] = {pod.container, pod.started.has_value()};
     }
     return sighting;
 }

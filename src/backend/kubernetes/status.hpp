@@ -5,13 +5,18 @@
 
 namespace ztune::kube {
 
+struct Container {
+    std::string name;
+    bool has_run = false;
+};
+
 /// What a job and its pods show at one moment.
 struct Sighting {
     JobStatus status;
     /// Each pod's main container.
-    std::map<std::string, std::string> containers;
-    /// Why a pod cannot start, where waiting seldom helps.
-    std::string blocked;
+    std::map<std::string, Container> containers;
+    /// It waits for something that seldom comes, such as an image that cannot be pulled.
+    bool blocked = false;
 };
 
 /// `container` is the spec's, or empty. `now` is by the server's clock.

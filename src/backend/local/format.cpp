@@ -34,4 +34,13 @@ BaseJob load_base_job(const LocalSettings& settings) {
             Json::object(), true};
 }
 
+void check_workdir(const BaseJob& base) {
+    const std::string workdir = Template::parse(base.job["workdir"].text()).evaluate({}).text();
+    if (std::error_code ignored; !std::filesystem::is_directory(workdir, ignored)) {
+        fail("the study's jobs run in {}, which is gone; if it was moved, go on with 'ztune run "
+             "SPEC'",
+             workdir);
+    }
+}
+
 } // namespace ztune::local

@@ -15,4 +15,7 @@ public:
 
 BaseJob load_base_job(const LocalSettings& settings);
 
+/// Throws `Error` if a stored job's folder is gone, where every trial would fail.
+void check_workdir(const BaseJob& base);
+
 } // namespace ztune::local

@@ -63,7 +63,7 @@ JobStatus JobFolder::status() const {
 
     JobStatus status;
     status.started = parse_time(read_record(claim())["started"].text());
-    status.streams.emplace_back();
+    status.streams.emplace_back().first_rank = true;
     if (!record.is_null()) {
         status.phase = JobStatus::Phase::ended;
         status.finished = parse_time(record["finished"].text());

@@ -178,7 +178,15 @@ void supervise(const std::filesystem::path& folder) {
     close_inherited_descriptors();
     catch_signals();
     adopt_orphans();
-    const JobFolder job(folder);
+    // The job's folder is held open and not named again, so it can be moved while the job runs.
+    const File home(folder, O_RDONLY);
+    const auto go_home = [&] {
+        if (::fchdir(home.descriptor()) != 0) {
+            fail_on_file("enter the folder", folder);
+        }
+    };
+    go_home();
+    const JobFolder job(".");
     const File lock(job.lock(), O_RDWR | O_CREAT);
     if (!lock.try_lock()) {
         return;
@@ -193,6 +201,7 @@ void supervise(const std::filesystem::path& folder) {
     } catch (const std::runtime_error& error) {
         status.failure = {Reason::cannot_start, error.what()};
     }
+    go_home();
     job.record_end(status);
 }
 

@@ -80,7 +80,7 @@ TEST_CASE("a Job's clone keeps what is the user's and nothing that is the origin
         "spec": {"restartPolicy": "Never",
           "volumes": [{"name": "v", "secret": {"defaultMode": 420, "optional": false}}],
           "containers": [{"name": "c", "args": ["--x", "on", "1.10"]}]}}}})");
-    CHECK(differences(trial_of(job_as_served), expected) == Strings{});
+    CHECK(join(differences(trial_of(job_as_served), expected), " ").empty());
 }
 
 TEST_CASE("an elastic PyTorchJob's clone has no restarts, a fixed size and its own rendezvous") {
@@ -109,7 +109,7 @@ TEST_CASE("a manifest must hold exactly one job that ztune knows") {
              {fmt::format("kind: List\nitems:\n- {0}\n- {0}", job),
               "job.yaml:4:3: this is a second"},
              {"apiVersion: batch/v1\nkind: Job\nspec: ${{ 1 + }}", "job.yaml:3:7: in the expr"}}) {
-        check_contains(error_of([&text = text] { return trial_of(text); }), cause);
+        check_contains(error_of([&] { return trial_of(text); }), cause);
     }
 }
 
@@ -149,6 +149,8 @@ TEST_CASE("a study finds its own cluster again, whichever context is current") {
         replace_all(kubeconfig, "current-context: a", "current-context: b");
     CHECK(reconnect(settings_for(folder, switched), place).server == "https://one.test");
     const auto moved = settings_for(folder, replace_all(kubeconfig, "one.test", "other.test"));
+    CHECK(reconnect(moved, place).server == "https://other.test");
+    write_atomically(folder / "ca.pem", "another cluster's authority");
     check_contains(error_of([&] { return reconnect(moved, place); }),
                    "no kubeconfig here leads there");
 }

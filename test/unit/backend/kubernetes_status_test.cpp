@@ -1,4 +1,5 @@
 #include "backend/kubernetes/status.hpp"
+#include "study/verdict.hpp"
 #include "support/test.hpp"
 
 using namespace ztune;
@@ -39,7 +40,8 @@ Sighting see(const std::string& conditions, const std::vector<Json>& pods) {
     Json job = Json::parse(R"({"spec": {"pytorchReplicaSpecs": {"Master": {}, "Worker": {}}}})");
     for (const std::string& condition : split(conditions, " ")) {
         const Strings parts = split(condition, "=");
-        job.make("/status/conditions/-") = Json::object({{"type", parts[0]}, {"status", parts[1]}});
+        job.make("/status/conditions/-") =
+            Json::object({{"type", parts[0]}, {"status", parts[1]}, {"message", "deadline-sweep"}});
     }
     std::vector<const Json*> pointers;
     std::ranges::transform(pods, std::back_inserter(pointers),
@@ -86,6 +88,52 @@ TEST_CASE("a failure is put down to its cause, not to the ranks that followed") 
     evicted.make("/status/reason") = "Evicted";
     CHECK(cause(evicted).starts_with("lost: pod worker-0 was evicted"));
     CHECK(failure_of(see("Failed=True", {})).starts_with("lost"));
+}
+
+TEST_CASE("an indexed Job starts with its last pod too, and misses any that is gone") {
+    const Json job = Json::parse(R"({"spec": {"parallelism": 2, "completions": 2},
+      "status": {"conditions": [{"type": "Complete", "status": "True"}]}})");
+    const Json early = pod("a", 0, ended(1, 14));
+    const Json late = pod("b", 0, ended(12, 14));
+    CHECK(sight(*find_kind("Job"), job, {&early, &late}, "", {}).status.run_time == 2s);
+    CHECK(sight(*find_kind("Job"), job, {&late}, "", {}).status.logs_missing);
+}
+
+TEST_CASE("time runs on through restarts, and while a sidecar holds the job open") {
+    Json looping = pod("master", 0, running(99));
+    looping.make("/status/containerStatuses/0/restartCount") = 3;
+    looping.make("/status/startTime") = at(10);
+    CHECK(see("", {looping, pod("worker", 0, running(1))}).status.run_time == 90s);
+    CHECK(see("", {pod("master", 0, ended(1, 2)), pod("worker", 0, ended(1, 2))}).status.run_time ==
+          99s);
+}
+
+TEST_CASE("a job that succeeded has no value from a rank that crashed, or with rank 0 gone") {
+    const auto result = [](const std::vector<Json>& pods, const Strings& texts) {
+        Spec spec;
+        spec.objective.reading = {"v={number}"};
+        const JobStatus status = see("Succeeded=True", pods).status;
+        std::vector<LogFindings> logs;
+        for (const std::string& text : texts) {
+            LogReader reader(spec);
+            reader.feed(text);
+            logs.push_back(reader.finish());
+            logs.back().stream = status.streams.at(logs.size() - 1).name;
+        }
+        Trial trial{0, {}, false, {Run{}}};
+        const std::size_t warnings = conclude(spec, status, logs, trial).size();
+        const auto& failure = trial.run().failure;
+        return failure
+                   ? std::string(name_of(failure->reason))
+                   : fmt::format("{} with {} warnings", trial.run().value.value_or(0), warnings);
+    };
+    const Json master = pod("master", 0, ended(1, 3));
+    Json crashed = pod("worker", 0, ended(1, 7, 1));
+    crashed.make("/status/phase") = "Failed";
+    CHECK(result({master, crashed}, {"", "v=2"}) == "exit_code");
+    CHECK(result({master, crashed}, {"v=1", "v=2"}) == "1 with 1 warnings");
+    CHECK(result({pod("worker", 0, ended(1, 3))}, {"v=2"}) == "lost");
+    CHECK(result({master}, {"v=1"}) == "1 with 0 warnings");
 }
 
 TEST_CASE("logs come in rank order, whatever the order of the list") {

@@ -63,7 +63,7 @@ TEST_CASE("an expression with no result says why") {
                                            {"opt * 2", "needs numbers"},
                                            {"opt < 2", "cannot compare"},
                                            {std::string(9999, '('), "at most 500 tokens"}}) {
-        check_contains(error_of([&text = text] { return result_of(text); }), cause);
+        check_contains(error_of([&] { return result_of(text); }), cause);
     }
 }
 

@@ -79,6 +79,22 @@ TEST_CASE("through crashes and lost answers each trial runs once, is stored and 
     }
 }
 
+TEST_CASE("a saved log goes on from its position, unless something else has written it") {
+    const TemporaryFolder folder;
+    const fs::path logs = folder / "logs";
+    Trial trial{0, {}, false, {Run{}}};
+    RunLogs first(logs, trial);
+    first.append({"", "value: 400\n", "cursor"});
+    first.sync();
+    first.append({"", "cut off", ""});
+    CHECK(RunLogs(logs, trial).rewind({""}).at("") == "cursor");
+    CHECK(read_file(logs / "trial_0.txt", 100) == "value: 400\n");
+
+    write_atomically(logs / "trial_0.txt", "value: 100\n");
+    CHECK(RunLogs(logs, trial).rewind({""}).at("").empty());
+    CHECK(read_file(logs / "trial_0.txt", 100).empty());
+}
+
 TEST_CASE("a study pauses at once for credentials, late for an outage, and never for quota") {
     const auto minutes_until_pause = [](Fault::Kind kind, bool never_answered) {
         Patience patience;

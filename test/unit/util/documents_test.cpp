@@ -79,6 +79,6 @@ TEST_CASE("bad YAML is refused with its place and its cause") {
                {", a\n", "f:1:1"},
                {bomb, "once aliases are expanded"},
                {std::string(300, '[') + std::string(300, ']'), "nested more than"}}) {
-        check_contains(error_of([&text = text] { return parse_yaml(text, "f"); }), cause);
+        check_contains(error_of([&] { return parse_yaml(text, "f"); }), cause);
     }
 }
