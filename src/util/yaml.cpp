@@ -166,7 +166,8 @@ std::string_view line_of(std::string_view text, int index) {
 }
 
 /// Advice for the mistakes that people make most.
-std::string_view hint(const YAML::Exception& error, std::string_view line) {
+std::string_view hint(const YAML::Exception& error, std::string_view text) {
+    const std::string_view line = line_of(text, error.mark.line);
     if (contains(error.msg, "escape") || contains(error.msg, "hex")) {
         return "; in \"double quotes\" a backslash starts an escape, so write a regex in 'single "
                "quotes'";
@@ -177,8 +178,8 @@ std::string_view hint(const YAML::Exception& error, std::string_view line) {
     if (line.starts_with("```")) {
         return "; remove the Markdown fence";
     }
-    if (contains(line, "\xC2\xA0")) {
-        return "; the line has a no-break space where YAML needs a plain one";
+    if (contains(text, ":\u00A0") || contains(line, "\u00A0")) {
+        return "; a no-break space stands where YAML needs a plain one";
     }
     if (contains(error.msg, "a key must") && contains(line, "{{")) {
         return "; a template is written ${{ name }}";
@@ -218,8 +219,7 @@ std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file) {
         }
     } catch (const YAML::Exception& error) {
         fail("{}:{}:{}: {}{}", file, std::max(error.mark.line, 0) + 1,
-             std::max(error.mark.column, 0) + 1, error.msg,
-             hint(error, line_of(text, error.mark.line)));
+             std::max(error.mark.column, 0) + 1, error.msg, hint(error, text));
     }
     return documents;
 }

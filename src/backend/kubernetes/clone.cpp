@@ -121,10 +121,12 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
     Strings changes;
     for (const Kind::Override& rule : kind.overrides) {
         for (const Replica& replica : replicas_of(kind, job)) {
-            const std::string pointer =
-                replace_all(rule.pointer, kind.replica_specs + "/*", replica.pointer);
+            const auto for_replica = [&](const std::string& pattern) {
+                return replace_all(pattern, kind.replica_specs + "/*", replica.pointer);
+            };
+            const std::string pointer = for_replica(rule.pointer);
             const Json old = job.at(pointer);
-            if (job.at(rule.only_with).is_null() || old == rule.value) {
+            if (job.at(for_replica(rule.only_with)).is_null() || old == rule.value) {
                 continue;
             }
             const std::string field(base_name(pointer));
@@ -135,8 +137,7 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
             } else {
                 job.make(pointer) = rule.value;
             }
-            if (!has(changes, change) && !fields.has(pointer) &&
-                !listed(old.text(), "false Never")) {
+            if (!has(changes, change) && !fields.has(pointer) && old != Json(false)) {
                 changes.push_back(change);
             }
         }

@@ -23,7 +23,8 @@ Kind pytorch_job() {
         .overrides =
             {
                 {"/spec/pytorchReplicaSpecs/*/restartPolicy", "Never", ""},
-                {"/spec/pytorchReplicaSpecs/*/template/spec/restartPolicy", {}, ""},
+                {"/spec/pytorchReplicaSpecs/*/template/spec/restartPolicy", "Never",
+                 "/spec/pytorchReplicaSpecs/*/template/spec/restartPolicy"},
                 {"/spec/runPolicy/cleanPodPolicy", "None", ""},
                 // Reaching any limit, 0 too, makes older operators delete the pods.
                 {"/spec/runPolicy/backoffLimit", {}, ""},

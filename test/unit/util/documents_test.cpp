@@ -75,6 +75,7 @@ TEST_CASE("bad YAML is refused with its place and its cause") {
                {"a: [\n  b,\n  ${{ x }}\n]\n", "a template needs quotes"},
                {"a: {{ x }}\n", "${{ name }}"},
                {"a:\n\tb: 1\n", "never tabs"},
+               {"a:\u00A01\nb: 2\n", "no-break space"},
                {"a: &a [*a]\n", "inside its own anchor"},
                {", a\n", "f:1:1"},
                {bomb, "once aliases are expanded"},
