@@ -28,7 +28,8 @@ Failure explained(Failure failure, const std::vector<LogFindings>& logs) {
 /// although the job succeeded.
 std::optional<Failure> unsound(const Spec& spec, const JobStatus& status, const Stream& read,
                                bool has_value) {
-    if (status.logs_missing && !(has_value && read.first_rank && spec.logs != LogChoice::last)) {
+    const bool others_matter = !has_value || !read.first_rank || spec.logs == LogChoice::last;
+    if (status.logs_missing && others_matter) {
         return Failure{
             Reason::lost,
             "the job succeeded, but its pods or files went before they were read: log lost"};
