@@ -16,10 +16,6 @@ char at_or_space(std::string_view text, std::size_t at) {
     return at < text.size() ? text[at] : ' ';
 }
 
-bool is_any(char c, std::string_view characters) {
-    return characters.find(c) != std::string_view::npos;
-}
-
 std::optional<double> parse_not_finite(std::string_view text) {
     const bool negative = text.starts_with('-');
     const std::string word = lower(text.substr(negative || text.starts_with('+') ? 1 : 0));

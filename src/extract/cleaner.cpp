@@ -33,7 +33,7 @@ bool Cleaner::skips(char c) {
         return visible;
     case Mode::sequence:
         mode_ = visible && c < '@' ? Mode::sequence : Mode::text;
-        if (contains("ABEFGHf", {&c, 1})) { // the cursor moves, and what follows is another update
+        if (is_any(c, "ABEFGHf")) { // the cursor moves, and what follows is another update
             out_ += '\n';
         }
         return visible;

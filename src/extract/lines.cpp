@@ -6,7 +6,7 @@
 namespace ztune {
 
 std::size_t character_start(std::string_view text, std::size_t at) {
-    while (at < text.size() && (static_cast<unsigned char>(text[at]) & 0xC0U) == 0x80) {
+    while (at < text.size() && is_continuation(text[at])) {
         ++at;
     }
     return at;

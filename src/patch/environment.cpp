@@ -154,7 +154,7 @@ void set_variable(Slot& slot, const std::string& name, const Value& value) {
     } catch (const Error& error) {
         fail("patch.env cannot set {} in {}: {}", name, slot.label, error.what());
     }
-    const Quote quote = slot.expands_dollars ? Quote::dollars : Quote::verbatim;
+    const Quote quote = shell::quote_of(slot);
     const Slot::Variable wanted{name, quoted(value.text(), quote), value.is_null()};
     if (std::ranges::count(slot.env, name, &Slot::Variable::name) == 0) {
         slot.env.push_back(wanted);

@@ -62,7 +62,7 @@ std::optional<std::string> spelled_like(const std::string& old, bool flag) {
 
 /// How a field was written, if it is just one expansion whose value is not known.
 std::string unknown_expansion(const Field& field) {
-    if (field.text != std::string(1, shell::unknown_text)) {
+    if (!shell::is_unknown(field.text)) {
         return "";
     }
     shell::Place place = field.cells[0].place;
@@ -213,7 +213,7 @@ void OptionEditor::overwrite_switch(const Occurrence& found, const Setting& sett
             editor_->replace(next, *text);
             return;
         }
-        if (next.text == std::string(1, shell::unknown_text)) {
+        if (shell::is_unknown(next.text)) {
             fail("cannot tell whether the variable after {} is its value; give that variable a "
                  "value in the job's env, or set the option to a text such as 'True'",
                  setting.option);
@@ -352,8 +352,7 @@ void OptionEditor::add(const Strings& words, const Field& after) {
              "passes its arguments on, say so with 'program: {}' under patch.command",
              shown, describe(*command_), base_name(program.text));
     }
-    const bool unread = layout.program + 1 == fields_->size() &&
-                        program.text == std::string(1, shell::unknown_text) &&
+    const bool unread = layout.program + 1 == fields_->size() && shell::is_unknown(program.text) &&
                         (layout.stages.empty() || !layout.stages.back().python);
     if (unread ||
         (layout.runs != Layout::Runs::program && layout.runs != Layout::Runs::script_file)) {

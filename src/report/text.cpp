@@ -18,8 +18,8 @@ std::string shown(const std::optional<double>& value) {
 }
 
 std::size_t width_of(std::string_view text) {
-    return static_cast<std::size_t>(std::ranges::count_if(
-        text, [](char c) { return (static_cast<unsigned char>(c) & 0xC0U) != 0x80; }));
+    return static_cast<std::size_t>(
+        std::ranges::count_if(text, [](char c) { return !is_continuation(c); }));
 }
 
 std::string laid_out(Table table, std::string_view indent) {

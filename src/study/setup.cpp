@@ -27,9 +27,7 @@ std::int64_t new_seed() {
 
 /// A folder beside or below the database is kept as a relative path.
 fs::path stored_logs_path(const fs::path& folder, const fs::path& database) {
-    const fs::path whole = fs::weakly_canonical(fs::absolute(folder));
-    const fs::path relative = whole.lexically_relative(database.parent_path());
-    return relative.empty() || *relative.begin() == ".." ? whole : relative;
+    return relative_if_below(fs::weakly_canonical(fs::absolute(folder)), database.parent_path());
 }
 
 Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {

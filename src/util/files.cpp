@@ -188,10 +188,13 @@ void make_folders(const fs::path& path) {
     }
 }
 
+fs::path relative_if_below(const fs::path& path, const fs::path& folder) {
+    const fs::path relative = path.lexically_relative(folder);
+    return relative.empty() || *relative.begin() == ".." ? path : relative;
+}
+
 std::string display_path(const fs::path& path) {
-    const fs::path whole = fs::absolute(path).lexically_normal();
-    const fs::path relative = whole.lexically_relative(fs::current_path());
-    return relative.empty() || *relative.begin() == ".." ? whole.string() : relative.string();
+    return relative_if_below(fs::absolute(path).lexically_normal(), fs::current_path()).string();
 }
 
 fs::path resolve_path(const fs::path& folder, std::string_view path) {

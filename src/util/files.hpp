@@ -69,6 +69,9 @@ void write_atomically(const fs::path& path, std::string_view bytes, mode_t mode 
 
 void make_folders(const fs::path& path);
 
+/// `path` relative to `folder` if it lies below that, else unchanged. Both are absolute.
+fs::path relative_if_below(const fs::path& path, const fs::path& folder);
+
 /// Relative to the current folder where it lies below it, else absolute.
 std::string display_path(const fs::path& path);
 

@@ -21,6 +21,9 @@ constexpr bool is_letter(char c) {
 constexpr bool is_name_char(char c) {
     return is_letter(c) || is_digit(c) || c == '_';
 }
+constexpr bool is_any(char c, std::string_view characters) {
+    return characters.find(c) != std::string_view::npos;
+}
 constexpr bool is_space(char c) {
     return c == ' ' || c == '\t' || c == '\n' || c == '\r';
 }

@@ -106,7 +106,7 @@ std::string excerpt(std::string_view text, std::size_t limit) {
     if (text.size() <= limit) {
         return printable(text);
     }
-    while (limit > 0 && (byte_at(text, limit) & 0xC0U) == 0x80) {
+    while (limit > 0 && is_continuation(text[limit])) {
         --limit;
     }
     return printable(text.substr(0, limit)) + "...";

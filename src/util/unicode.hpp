@@ -5,6 +5,11 @@
 
 namespace ztune {
 
+/// Whether the byte carries on a UTF-8 character, rather than starts one.
+constexpr bool is_continuation(char c) {
+    return (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
+}
+
 /// The length of the UTF-8 character that `text` starts with: 0 if it is invalid, and more than
 /// `text.size()` if it is valid so far but cut short.
 std::size_t utf8_length(std::string_view text);

@@ -219,7 +219,7 @@ std::string Editor::edited(std::size_t root, const std::string& text) const {
 }
 
 void Editor::apply(Slot& slot) const {
-    const Quote quote = slot.expands_dollars ? Quote::dollars : Quote::verbatim;
+    const Quote quote = quote_of(slot);
     std::size_t root = 0;
     for (Strings* const list : {&slot.command, &slot.args}) {
         Strings result;

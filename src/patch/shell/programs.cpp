@@ -135,7 +135,7 @@ private:
         if (runs_command && (listed(name, environments) || listed(name, containers))) {
             return read_wrapper(name, 2, false);
         }
-        if (name == std::string(1, unknown_text) && any_later(looks_like_program)) {
+        if (is_unknown(name) && any_later(looks_like_program)) {
             return read_wrapper("", 1, true);
         }
         read_program(name);

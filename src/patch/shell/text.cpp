@@ -8,14 +8,14 @@ namespace ztune::shell {
 namespace {
 
 bool needs_no_quotes(std::string_view text) {
-    return std::ranges::all_of(
-        text, [](char c) { return is_name_char(c) || contains("@%+=:,./-", {&c, 1}); });
+    return std::ranges::all_of(text,
+                               [](char c) { return is_name_char(c) || is_any(c, "@%+=:,./-"); });
 }
 
 std::string backslashed(std::string_view text, std::string_view special) {
     std::string result;
     for (const char c : text) {
-        result.append(contains(special, {&c, 1}) ? "\\" : "").push_back(c);
+        result.append(is_any(c, special) ? "\\" : "").push_back(c);
     }
     return result;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "patch/slot.hpp"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -99,6 +101,16 @@ struct Field {
 using Fields = std::vector<Field>;
 
 std::string text_of(const Cells& cells);
+
+/// Whether the text is one expansion whose value is not known, and nothing else.
+constexpr bool is_unknown(std::string_view text) {
+    return text.size() == 1 && text[0] == unknown_text;
+}
+
+/// The quoting in force in a slot's own strings.
+inline Quote quote_of(const Slot& slot) {
+    return slot.expands_dollars ? Quote::dollars : Quote::verbatim;
+}
 
 /// Whether the text is one word, unchanged, where the shell splits and globs it.
 bool survives_splitting(std::string_view text);

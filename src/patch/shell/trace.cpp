@@ -7,8 +7,7 @@ namespace {
 /// Reads a slot's own strings, as the platform hands them to the program.
 class Roots {
 public:
-    Roots(const Slot& slot, Arena& arena)
-        : arena_(&arena), quote_(slot.expands_dollars ? Quote::dollars : Quote::verbatim) {}
+    Roots(const Slot& slot, Arena& arena) : arena_(&arena), quote_(quote_of(slot)) {}
 
     Field read(const std::string& text, std::size_t root) {
         arena_->spend(text.size());

@@ -6,10 +6,6 @@
 namespace ztune::shell {
 namespace {
 
-bool is_among(char c, std::string_view characters) {
-    return characters.find(c) != std::string_view::npos;
-}
-
 Part part_at(const Place& place) {
     Part part;
     part.kind = Part::Kind::unknown;
@@ -51,7 +47,7 @@ Word Parser::word() {
         const std::size_t begin = at_;
         if (peek() == '(' && so_far.ends_with('=')) {
             array_items(word);
-        } else if (peek() == '(' && !so_far.empty() && is_among(so_far.back(), "?*+@!")) {
+        } else if (peek() == '(' && !so_far.empty() && is_any(so_far.back(), "?*+@!")) {
             balanced(); // an extended glob
         } else if (accept("<(") || accept(">(")) {
             substitution(word);
@@ -115,7 +111,7 @@ void Parser::ansi_quoted(Word& word) {
             syntax_error("a $' is never closed");
         }
         const char escaped = peek() == '\\' ? peek(1) : '\0';
-        character(word, Quote::ansi, is_among(escaped, "\\'\"nt") ? 2 : 1);
+        character(word, Quote::ansi, is_any(escaped, "\\'\"nt") ? 2 : 1);
         if (escaped == 'n' || escaped == 't') {
             word.parts.back().c = escaped == 'n' ? '\n' : '\t';
         }
@@ -132,7 +128,7 @@ void Parser::expanding(Word& word, Quote quote, std::size_t limit) {
         if (accept("\\\n")) {
             continue;
         }
-        if (peek() == '\\' && is_among(peek(1), in_quotes ? "\\$`\"" : "\\$`")) {
+        if (peek() == '\\' && is_any(peek(1), in_quotes ? "\\$`\"" : "\\$`")) {
             character(word, quote, 2);
         } else if (!expansion(word, quote)) {
             character(word, quote);
@@ -160,7 +156,7 @@ bool Parser::expansion(Word& word, Quote quote) {
         part.document = printed_document(word.substitutions.back());
     } else if (accept("${")) {
         braces(word, part);
-    } else if (is_digit(peek(1)) || is_among(peek(1), "@*#?-$!")) {
+    } else if (is_digit(peek(1)) || is_any(peek(1), "@*#?-$!")) {
         name_variable(part, text_.substr(at_ + 1, 1));
         at_ += 2;
     } else if (is_name_char(peek(1))) {
@@ -239,7 +235,7 @@ void Parser::backticks(Word& word, Quote quote) {
             syntax_error("a ` is never closed");
         }
         const std::size_t begin = at_;
-        at_ += peek() == '\\' && is_among(peek(1), special) ? 2U : 1U;
+        at_ += peek() == '\\' && is_any(peek(1), special) ? 2U : 1U;
         cells.push_back({text_[at_ - 1], {source_, begin, at_, Quote::backticks}, nullptr});
     }
     Parser inner(arena_->derive(cells), *arena_, depth_);
