@@ -34,9 +34,10 @@ public:
 
     Json take() { return std::move(root_); }
 
-private:
     static constexpr std::size_t deepest = 500;
+    static constexpr std::size_t most_values = 2'000'000;
 
+private:
     bool begin(Json container) {
         open_.push_back(std::move(container));
         return open_.size() <= deepest;
@@ -54,10 +55,11 @@ private:
         } else {
             open_.back().members().back().value = std::move(value);
         }
-        return true;
+        return ++values_ <= most_values;
     }
 
     std::vector<Json> open_;
+    std::size_t values_ = 0;
     Json root_;
 };
 // NOLINTEND(readability-identifier-naming)
@@ -108,6 +110,10 @@ Json Json::parse(std::string_view text) {
     JsonBuilder builder;
     const rapidjson::ParseResult result =
         rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
+    if (result.Code() == rapidjson::kParseErrorTermination) {
+        fail("JSON that is nested more than {} deep, or has more than {} values",
+             JsonBuilder::deepest, JsonBuilder::most_values);
+    }
     if (result.IsError()) {
         fail("invalid JSON at byte {}: {}", result.Offset(),
              rapidjson::GetParseError_En(result.Code()));

@@ -132,9 +132,25 @@ std::uint64_t stable_hash(std::string_view bytes) {
     return hash;
 }
 
+constexpr std::string_view base64_digits =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+std::string encode_base64(std::string_view bytes) {
+    std::string text;
+    for (std::size_t at = 0; at < bytes.size(); at += 3) {
+        const std::string_view group = bytes.substr(at, 3);
+        std::uint32_t bits = 0;
+        for (std::size_t i = 0; i < 3; ++i) {
+            bits = (bits << 8U) | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
+        }
+        for (std::size_t i = 0; i < 4; ++i) {
+            text += i <= group.size() ? base64_digits[(bits >> (18 - (6 * i))) & 0x3FU] : '=';
+        }
+    }
+    return text;
+}
+
 std::optional<std::string> decode_base64(std::string_view text) {
-    constexpr std::string_view alphabet =
-        "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     std::string bytes;
     std::uint32_t bits = 0;
     unsigned count = 0;
@@ -142,7 +158,7 @@ std::optional<std::string> decode_base64(std::string_view text) {
         if (is_space(c) || c == '=') {
             continue;
         }
-        const std::size_t digit = alphabet.find(c);
+        const std::size_t digit = base64_digits.find(c);
         if (digit == std::string_view::npos) {
             return std::nullopt;
         }

@@ -65,6 +65,7 @@ std::string suggestion(std::string_view word, const Strings& candidates);
 /// FNV-1a: the same on every machine, and no defence against an attacker.
 std::uint64_t stable_hash(std::string_view bytes);
 
+std::string encode_base64(std::string_view bytes);
 std::optional<std::string> decode_base64(std::string_view text);
 
 } // namespace ztune

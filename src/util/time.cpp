@@ -15,6 +15,20 @@ Duration from_seconds(double seconds) {
     return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
 }
 
+/// `Z` or `+09:00`
+std::optional<Duration> zone_offset(std::string_view zone) {
+    if (zone == "Z") {
+        return Duration::zero();
+    }
+    if (zone.size() != 6 || zone[3] != ':' || !is_digits(zone.substr(1, 2)) ||
+        !is_digits(zone.substr(4))) {
+        return std::nullopt;
+    }
+    const Duration size = std::chrono::hours(parse_integer(zone.substr(1, 2)).value_or(0)) +
+                          std::chrono::minutes(parse_integer(zone.substr(4)).value_or(0));
+    return zone[0] == '-' ? -size : size;
+}
+
 } // namespace
 
 Time current_time() {
@@ -35,16 +49,17 @@ std::optional<Time> parse_time(std::string_view text) {
     const std::string copy(text);
     std::tm utc{};
     const char* const rest = strptime(copy.c_str(), "%Y-%m-%dT%H:%M:%S", &utc);
-    if (rest == nullptr || !copy.ends_with('Z')) {
+    const std::string_view tail = rest != nullptr ? rest : "";
+    const std::size_t zone = tail.find_first_of("Z+-");
+    if (zone == std::string_view::npos) {
         return std::nullopt;
     }
-    std::string fraction = std::string("0") + rest;
-    fraction.pop_back();
-    const auto seconds = parse_decimal(fraction);
-    if (!seconds || *seconds >= 1) {
+    const auto seconds = parse_decimal("0" + std::string(tail.substr(0, zone)));
+    const auto offset = zone_offset(tail.substr(zone));
+    if (!seconds || *seconds >= 1 || !offset) {
         return std::nullopt;
     }
-    return Time(std::chrono::seconds(timegm(&utc))) + from_seconds(*seconds);
+    return Time(std::chrono::seconds(timegm(&utc))) + from_seconds(*seconds) - *offset;
 }
 
 std::optional<Duration> parse_duration(std::string_view text) {

@@ -9,6 +9,8 @@ namespace ztune {
 
 using Duration = std::chrono::microseconds;
 using Time = std::chrono::time_point<std::chrono::system_clock, Duration>;
+/// For pauses and deadlines, which a change of the date must not move.
+using Clock = std::chrono::steady_clock;
 
 Time current_time();
 
@@ -18,7 +20,7 @@ inline double to_seconds(Duration duration) {
 
 /// `2026-01-05T09:00:00.120Z`
 std::string format_time(Time time);
-/// An RFC 3339 time in UTC.
+/// An RFC 3339 time.
 std::optional<Time> parse_time(std::string_view text);
 
 /// `90`, `90s`, `15m`, `1h30m`, `2d`, `0.5s`; at most a hundred years.

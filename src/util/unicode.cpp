@@ -112,6 +112,21 @@ std::string excerpt(std::string_view text, std::size_t limit) {
     return printable(text.substr(0, limit)) + "...";
 }
 
+std::string keyword(std::string_view text) {
+    std::string word;
+    while (!text.empty()) {
+        // U+FF01 to U+FF5E are the full-width forms of ASCII.
+        const bool wide =
+            (text.starts_with("\xEF\xBC") || text.starts_with("\xEF\xBD")) && text.size() > 2;
+        word += wide ? static_cast<char>((text[1] == '\xBC' ? 0x20U : 0x60U) +
+                                         (static_cast<unsigned char>(text[2]) & 0x3FU))
+                     : text[0];
+        text.remove_prefix(wide ? 3 : 1);
+    }
+    word = lower(trim(word));
+    return word.ends_with('.') ? word.substr(0, word.size() - 1) : word;
+}
+
 std::string decode_text_file(std::string_view bytes) {
     std::string text(bytes);
     if (bytes.size() >= 2) {

@@ -23,6 +23,9 @@ std::string printable(std::string_view text);
 /// A printable line of at most about `limit` bytes.
 std::string excerpt(std::string_view text, std::size_t limit = 160);
 
+/// A word from a fixed set as it was meant, whatever its letter case, width or full stop.
+std::string keyword(std::string_view text);
+
 /// A text file's bytes as UTF-8 with `\n` line ends, whatever its BOM, UTF-16 or CRLF.
 std::string decode_text_file(std::string_view bytes);
 

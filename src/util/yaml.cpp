@@ -3,6 +3,7 @@
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
+#include "util/yaml_tidy.hpp"
 
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -37,7 +38,7 @@ Yaml node_at(const YAML::Mark& mark, Yaml::Kind kind) {
 }
 
 /// Pairs up a map's keys and values, which were gathered as its items.
-void close_map(Yaml& map) {
+void close_map(Yaml& map, const OnRepeatedKey& on_repeated_key) {
     std::set<std::string> keys;
     std::vector<Yaml> merged;
     for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) {
@@ -52,7 +53,8 @@ void close_map(Yaml& map) {
         } else if (keys.insert(key.text).second) {
             map.entries.push_back({std::move(key), std::move(value)});
         } else {
-            fail_at(key, fmt::format("the key '{}' is repeated; keep one", key.text));
+            on_repeated_key(key,
+                            fmt::format("the key '{}' is repeated; keep one", excerpt(key.text)));
         }
     }
     map.items.clear();
@@ -70,7 +72,8 @@ void close_map(Yaml& map) {
 
 class Builder : public YAML::EventHandler {
 public:
-    explicit Builder(std::vector<Yaml>& documents) : documents_(&documents) {}
+    Builder(std::vector<Yaml>& documents, OnRepeatedKey on_repeated_key)
+        : documents_(&documents), on_repeated_key_(std::move(on_repeated_key)) {}
 
     void OnDocumentStart(const YAML::Mark& mark) override {
         // yaml-cpp reports empty documents without end at a stray comma.
@@ -135,7 +138,7 @@ private:
         auto [node, anchor] = std::move(open_.back());
         open_.pop_back();
         if (node.is_map()) {
-            close_map(node);
+            close_map(node, on_repeated_key_);
         }
         add(std::move(node), anchor);
     }
@@ -151,6 +154,7 @@ private:
     }
 
     std::vector<Yaml>* documents_;
+    OnRepeatedKey on_repeated_key_;
     std::vector<std::pair<Yaml, YAML::anchor_t>> open_;
     std::map<YAML::anchor_t, Yaml> anchors_;
     std::size_t nodes_ = 0;
@@ -206,15 +210,16 @@ std::string read_yaml_text(const std::filesystem::path& path) {
     return decode_text_file(read_file(path, largest_file));
 }
 
-std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file) {
+std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
+                             const OnRepeatedKey& on_repeated_key) {
     if (text.find('\0') != std::string_view::npos) {
         fail("{}:1:1: this is not a text file", file);
     }
-    std::istringstream stream{std::string(text)};
+    std::istringstream stream(tidy_yaml(text));
     std::vector<Yaml> documents;
     try {
         YAML::Parser parser(stream);
-        Builder builder(documents);
+        Builder builder(documents, on_repeated_key ? on_repeated_key : fail_at);
         while (parser.HandleNextDocument(builder)) {
         }
     } catch (const YAML::Exception& error) {

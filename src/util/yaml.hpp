@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,7 +41,11 @@ struct Yaml::Entry {
 /// A YAML or JSON file of at most 8 MiB as UTF-8 with `\n` line ends.
 std::string read_yaml_text(const std::filesystem::path& path);
 
-/// The documents that are not empty. Throws `Error` starting with `file:line:column`.
-std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file);
+using OnRepeatedKey = std::function<void(const Yaml& key, const std::string& message)>;
+
+/// The documents that are not empty. Throws `Error` starting with `file:line:column`, for a
+/// repeated key too unless there is someone to tell.
+std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
+                             const OnRepeatedKey& on_repeated_key = {});
 
 } // namespace ztune

@@ -1,5 +1,6 @@
 #include "support/test.hpp"
 #include "util/yaml.hpp"
+#include "util/yaml_tidy.hpp"
 
 using namespace ztune;
 
@@ -36,9 +37,10 @@ TEST_CASE("any JSON value reads back from its text") {
 }
 
 TEST_CASE("text that is not one JSON value is an error") {
-    for (const std::string& bad : Strings{"", "{", "[1,]", "1 2", std::string(100'000, '[')}) {
+    for (const std::string& bad : Strings{"", "{", "[1,]", "1 2"}) {
         check_contains(error_of([&] { return Json::parse(bad); }), "invalid JSON");
     }
+    check_contains(error_of([] { return Json::parse(std::string(100'000, '[')); }), "nested more");
 }
 
 TEST_CASE("a pointer makes missing parents, and never goes through a value") {
@@ -63,6 +65,28 @@ TEST_CASE("YAML merges maps, with the map's own keys first") {
     CHECK(merged["y"].line == 4);
 }
 
+TEST_CASE("YAML from a chat or an editor reads like a clean file") {
+    const std::string clean = "\na:\n  b: x\u00A0y\n  c:\n    - |\n      if\n      \tthen\n";
+    CHECK(tidy_yaml(clean) == clean);
+    for (const std::string& text :
+         {"```yaml" + clean + "```\n", replace_all(clean, "  ", "\t"),
+          replace_all(clean, "    ", "\t\t"), replace_all(clean, " ", "\u00A0")}) {
+        CHECK(tidy_yaml(text) == clean);
+    }
+}
+
+TEST_CASE("tidying keeps the lines of any text, and the content of a block") {
+    const Strings pieces{"a", ":", "-", " ", "  ", "\t", "\u00A0", "\n", "|", "#", "\"", "```"};
+    Random random(4, 0);
+    for (int i = 0; i < 2000; ++i) {
+        const std::string text = "k:\n" + random_text(random, pieces, 20) + "\nend";
+        CAPTURE(text);
+        REQUIRE(std::ranges::count(tidy_yaml(text), '\n') == std::ranges::count(text, '\n'));
+        const std::string block = "script: |\n  " + replace_all(text, "\n", "\n  ") + "\n";
+        REQUIRE(parse_yaml(block, "f").at(0)["script"].text == text + "\n");
+    }
+}
+
 TEST_CASE("bad YAML is refused with its place and its cause") {
     std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
     for (int i = 1; i < 20; ++i) {
@@ -74,8 +98,6 @@ TEST_CASE("bad YAML is refused with its place and its cause") {
                {"a: [b, ${{ x }}]\n", "a template needs quotes"},
                {"a: [\n  b,\n  ${{ x }}\n]\n", "a template needs quotes"},
                {"a: {{ x }}\n", "${{ name }}"},
-               {"a:\n\tb: 1\n", "never tabs"},
-               {"a:\u00A01\nb: 2\n", "no-break space"},
                {"a: &a [*a]\n", "inside its own anchor"},
                {", a\n", "f:1:1"},
                {bomb, "once aliases are expanded"},

@@ -42,7 +42,25 @@ TEST_CASE("times read back from their spelling") {
     CHECK(format_time(time) == "2026-01-05T09:00:00.120Z");
     CHECK(parse_time("2026-01-05T09:00:00.120Z") == time);
     CHECK(parse_time("2026-01-05T09:00:00Z") == time - 120ms);
-    CHECK_FALSE(parse_time("2026-01-05T09:00:00+02:00"));
+    CHECK(parse_time("2026-01-05T18:30:00.120+09:30") == time);
+    CHECK(parse_time("2026-01-04T23:00:00.120-10:00") == time);
+    CHECK_FALSE(parse_time("2026-01-05T09:00:00"));
+    CHECK_FALSE(parse_time("2026-01-05T09:00:00+2"));
+}
+
+TEST_CASE("any bytes read back from their base64") {
+    CHECK(encode_base64("user:pw") == "dXNlcjpwdw==");
+    Random random(3, 0);
+    for (int i = 0; i < 300; ++i) {
+        const std::string bytes = random_text(random, {"a", "\xFF", std::string(1, '\0'), "\n"}, 9);
+        REQUIRE(decode_base64(encode_base64(bytes)) == bytes);
+    }
+}
+
+TEST_CASE("a keyword reads the same however it was typed") {
+    for (const char* const typed : {"min", " MIN ", "Min.", "\uFF2D\uFF49\uFF4E"}) {
+        CHECK(keyword(typed) == "min");
+    }
 }
 
 TEST_CASE("a text file reads the same in any encoding and with any line ends") {

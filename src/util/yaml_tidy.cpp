@@ -1,0 +1,109 @@
+#include "util/yaml_tidy.hpp"
+
+#include "util/strings.hpp"
+
+namespace ztune {
+namespace {
+
+constexpr std::string_view no_break = "\u00A0";
+constexpr std::size_t npos = std::string_view::npos;
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+    std::vector<std::string_view> lines;
+    while (!text.empty()) {
+        lines.push_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
+        text.remove_prefix(lines.back().size());
+    }
+    return lines;
+}
+
+void drop_fence(std::vector<std::string_view>& lines) {
+    const auto has_text = [](std::string_view line) { return !trim(line).empty(); };
+    const auto first = std::ranges::find_if(lines, has_text);
+    const auto last = std::find_if(lines.rbegin(), lines.rend(), has_text);
+    if (first != lines.end() && first->starts_with("```") && trim(*last) == "```") {
+        *first = "\n";
+        *last = "";
+    }
+}
+
+/// A tab stands for one of the file's own steps.
+std::size_t step_of(const std::vector<std::string_view>& lines) {
+    std::size_t step = npos;
+    for (const std::string_view line : lines) {
+        const std::size_t spaces = line.find_first_not_of(' ');
+        if (spaces > 0 && spaces != npos && !is_any(line[spaces], "\t\n#")) {
+            step = std::min(step, spaces);
+        }
+    }
+    return step <= 8 ? step : 2;
+}
+
+/// Takes up to `most` columns of indentation off the line, and counts them.
+std::size_t take_indent(std::string_view& line, std::size_t step, std::size_t most) {
+    std::size_t columns = 0;
+    while (columns < most &&
+           (line.starts_with(' ') || line.starts_with('\t') || line.starts_with(no_break))) {
+        columns += line[0] == '\t' ? step : 1;
+        line.remove_prefix(line.starts_with(no_break) ? no_break.size() : 1);
+    }
+    return columns;
+}
+
+/// The line with plain spaces after its dashes and its key.
+std::string with_plain_gaps(std::string_view line) {
+    std::string tidied;
+    for (bool in_key = true; in_key;) {
+        const std::size_t end = std::min(line.find_first_of(" \n#'\"{[\xC2"), line.size());
+        const std::string_view word = line.substr(0, end);
+        tidied += word;
+        line.remove_prefix(end);
+        in_key = word == "-";
+        while ((in_key || word.ends_with(':')) &&
+               (line.starts_with(no_break) || line.starts_with(' '))) {
+            line.remove_prefix(line[0] == ' ' ? 1 : no_break.size());
+            tidied += ' ';
+        }
+    }
+    return tidied.append(line);
+}
+
+/// Whether it ends with `|` or `>`, and perhaps their indicators and a comment.
+bool opens_block(std::string_view line) {
+    line = trim(line.substr(0, line.find(" #")));
+    const std::string_view last = line.substr(line.find_last_of(" \t") + 1);
+    return !line.starts_with('#') && !last.empty() && is_any(last[0], "|>") &&
+           last.find_first_not_of("+-123456789", 1) == npos;
+}
+
+} // namespace
+
+std::string tidy_yaml(std::string_view text) {
+    std::vector<std::string_view> lines = lines_of(text);
+    drop_fence(lines);
+    const std::size_t step = step_of(lines);
+    std::string tidied;
+    // The indentation of the line that opened a block text, and that of the text's first line.
+    std::size_t opener = npos;
+    std::size_t block = npos;
+    for (std::string_view line : lines) {
+        if (trim(line).empty()) {
+            tidied += opener != npos ? line : "\n";
+            continue;
+        }
+        std::size_t indent = take_indent(line, step, block);
+        if (opener != npos && indent > opener && (block == npos || indent >= block)) {
+            block = std::min(block, indent);
+            tidied.append(indent, ' ').append(line);
+            continue;
+        }
+        indent += take_indent(line, step, npos);
+        const std::string rest = with_plain_gaps(line);
+        opener = opens_block(rest) ? indent : npos;
+        block = npos;
+        tidied.append(indent, ' ').append(rest);
+    }
+    return tidied;
+}
+
+} // namespace ztune
