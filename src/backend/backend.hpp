@@ -13,6 +13,8 @@ struct JobRef {
     /// The back end's id, once known.
     std::string id;
     int trial = 0;
+    /// The last `JobStatus::witness`.
+    std::string witness = {}; // NOLINT(readability-redundant-member-init)
 };
 
 struct Accepted {
@@ -26,14 +28,17 @@ struct Absent {};
 struct Fault {
     enum class Kind : std::uint8_t {
         passing,     ///< it may have been carried out, and may be tried again
+        unreachable, ///< the same, and no answer came at all
         credentials, ///< no request will work until the user acts
-        forbidden,   ///< the account lacks this one right
+        forbidden,   ///< this one request will not work until the user acts
         over_quota,  ///< refused until there is room
         rejected,    ///< refused for what it is
     };
 
     Kind kind = Kind::passing;
     std::string message;
+
+    [[nodiscard]] bool passes() const { return kind == Kind::passing || kind == Kind::unreachable; }
 };
 
 /// One of a job's logs.
@@ -70,6 +75,11 @@ struct JobStatus {
     std::vector<Stream> streams;
     /// Some of its logs are gone.
     bool logs_missing = false;
+    /// The helpers, such as a sidecar, that keep it going although its program has ended.
+    Strings held_by;
+    /// What the back end must remember of the job to notice, after a restart of ztune, that it was
+    /// disturbed meanwhile.
+    std::string witness;
 };
 
 struct LogBytes {
@@ -119,7 +129,8 @@ public:
     virtual void collect(const JobRef& job, const Cursors& cursors) = 0;
     /// Stops the job, keeping what can be kept. Answers `Done` once it holds no resources.
     virtual void cancel(const JobRef& job) = 0;
-    /// Stops the job and removes every trace of it. Answers `Done`.
+    /// Stops the job and removes every trace of it. Answers `Done`. Like `cancel`, it needs no id,
+    /// and leaves alone a job of that name that is not this study's.
     virtual void remove(const JobRef& job) = 0;
 
     /// Returns what has happened, waiting at most `longest` for something to, or for a signal.

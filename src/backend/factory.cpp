@@ -43,13 +43,18 @@ Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
     return blueprint;
 }
 
+void check_can_run(const Spec& spec, const BaseJob& base) {
+    if (std::holds_alternative<LocalSettings>(spec.job)) {
+        local::check_workdir(base);
+    }
+}
+
 std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
                                       const std::string& study_id,
                                       const std::filesystem::path& jobs_folder) {
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return kube::open_backend(*settings, base, study_id);
     }
-    local::check_workdir(base);
     return local::open_backend(jobs_folder, own_executable());
 }
 

@@ -25,6 +25,9 @@ struct Blueprint {
 
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base);
 
+/// Throws `Error` where every trial of a stored base job would now fail.
+void check_can_run(const Spec& spec, const BaseJob& base);
+
 /// `jobs_folder` is for a back end that keeps its jobs' state in files.
 std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
                                       const std::string& study_id,

@@ -27,6 +27,7 @@ struct Options {
 
 int run_command(const Options& options);
 int resume_command(const Options& options);
+int stop_command(const Options& options);
 int report_command(const Options& options);
 
 } // namespace ztune

@@ -3,6 +3,7 @@
 #include "util/log.hpp"
 #include "util/numbers.hpp"
 #include "util/process.hpp"
+#include "util/signals.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -65,6 +66,14 @@ CLI::App* add_resume(CLI::App& app, Options& options) {
     return resume;
 }
 
+CLI::App* add_stop(CLI::App& app, Options& options) {
+    CLI::App* const stop =
+        app.add_subcommand("stop", "Cancel and remove a study's jobs, keeping their logs");
+    add_database(*stop, options, "--study", "The study (default: the one last run)");
+    stop->footer("Example: ztune stop --db study.db");
+    return stop;
+}
+
 void add_report(CLI::App& app, Options& options) {
     CLI::App* const report =
         app.add_subcommand("report", "Show a study's best point and its trials");
@@ -82,6 +91,7 @@ int dispatch(std::span<char*> arguments) {
         return exit_code::done;
     }
     fill_standard_descriptors();
+    exit_on_signals();
     Options options;
     CLI::App app("Tunes a training job that already runs.", "ztune");
     app.set_version_flag("--version", "ztune " ZTUNE_VERSION);
@@ -89,6 +99,7 @@ int dispatch(std::span<char*> arguments) {
     const CLI::App* const run = add_run(app, options);
     const CLI::App* const resume = add_resume(app, options);
     add_report(app, options);
+    const CLI::App* const stop = add_stop(app, options);
     try {
         app.parse(static_cast<int>(arguments.size()), arguments.data());
     } catch (const CLI::Success& request) {
@@ -97,13 +108,16 @@ int dispatch(std::span<char*> arguments) {
         fail("{}; see 'ztune --help'", error.what());
     }
     if (app.get_subcommands().empty()) {
-        fail("a command is missing: run, resume or report; see 'ztune --help'");
+        fail("a command is missing: run, resume, report or stop; see 'ztune --help'");
     }
     if (options.database.empty()) {
         fail("--db needs a file's name");
     }
     if (run->parsed()) {
         return run_command(options);
+    }
+    if (stop->parsed()) {
+        return stop_command(options);
     }
     return resume->parsed() ? resume_command(options) : report_command(options);
 }

@@ -1,6 +1,5 @@
 #include "cli/commands.hpp"
 #include "cli/drive.hpp"
-#include "store/study_lock.hpp"
 
 namespace ztune {
 
@@ -12,7 +11,7 @@ int resume_command(const Options& options) {
     study.trials = options.overrides.trials.value_or(study.trials);
     study.parallel = options.overrides.parallel.value_or(study.parallel);
     const Spec spec = parse_spec(study.source);
-    return drive_study(store, study, spec, JobMaker(spec, study));
+    return drive_study(store, lock, study, spec, JobMaker(spec, study));
 }
 
 } // namespace ztune

@@ -1,6 +1,5 @@
 #include "cli/commands.hpp"
 #include "cli/drive.hpp"
-#include "store/study_lock.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune {
@@ -13,32 +12,26 @@ int run_command(const Options& options) {
 
     // A run that is refused leaves no database behind, so a missing one is made last.
     const fs::path database = fs::weakly_canonical(fs::absolute(options.database));
-    std::optional<Store> store;
-    std::optional<StudyLock> lock;
-    std::optional<StudyRecord> earlier;
-    std::vector<Trial> trials;
-    const auto open = [&]() -> Store& {
-        Store& opened = store.emplace(database, Store::Open::or_create);
-        lock.emplace(database, name);
-        earlier = opened.find_study(name);
-        trials = earlier ? opened.trials(earlier->id) : trials;
-        return opened;
+    const auto plan = [&](const std::optional<StudyRecord>& earlier,
+                          const std::vector<Trial>& trials) {
+        StudyRecord study =
+            plan_study(name, source, spec, options.overrides, database, earlier, trials);
+        JobMaker(spec, study).rehearse();
+        return study;
     };
-    if (fs::exists(database)) {
-        open();
+    StudyRecord study = fs::exists(database) ? StudyRecord{} : plan({}, {});
+    Store store(database, Store::Open::or_create);
+    const StudyLock lock(database, name);
+    if (const auto earlier = store.find_study(name)) {
+        try {
+            study = plan(earlier, store.trials(earlier->id));
+        } catch (const Unavailable& error) {
+            throw paused(error, store, *earlier);
+        }
+    } else if (study.id.empty()) {
+        study = plan({}, {});
     }
-    StudyRecord study =
-        plan_study(name, source, spec, options.overrides, database, earlier, trials);
-    const JobMaker maker(spec, study);
-    maker.rehearse();
-    if (store) {
-        return drive_study(*store, study, spec, maker);
-    }
-    Store& created = open();
-    if (earlier) {
-        fail("the study '{}' is in use: another run has just started it", name);
-    }
-    return drive_study(created, study, spec, maker);
+    return drive_study(store, lock, study, spec, JobMaker(spec, study));
 }
 
 } // namespace ztune

@@ -7,7 +7,9 @@
 namespace ztune {
 namespace {
 
-constexpr std::array<std::string_view, 4> state_names{"queued", "running", "complete", "failed"};
+constexpr std::array<std::string_view, 5> state_names{"queued", "running", "complete", "failed",
+                                                      "cancelled"};
+constexpr std::array<std::string_view, 4> remains_names{"live", "ended", "kept", "removed"};
 constexpr std::array<std::string_view, 7> reason_names{
     "exit_code", "oom", "timeout", "cannot_start", "no_match", "not_finite", "lost"};
 
@@ -29,6 +31,14 @@ std::string_view name_of(State state) {
 
 std::string_view name_of(Reason reason) {
     return reason_names.at(static_cast<std::size_t>(reason));
+}
+
+std::string_view name_of(Remains remains) {
+    return remains_names.at(static_cast<std::size_t>(remains));
+}
+
+std::optional<Remains> remains_named(std::string_view name) {
+    return named<Remains>(remains_names, name);
 }
 
 std::optional<State> state_named(std::string_view name) {

@@ -12,7 +12,7 @@
 namespace ztune {
 
 enum class Direction : std::uint8_t { minimize, maximize };
-enum class State : std::uint8_t { queued, running, complete, failed };
+enum class State : std::uint8_t { queued, running, complete, failed, cancelled };
 enum class Reason : std::uint8_t {
     exit_code,
     oom,
@@ -23,9 +23,19 @@ enum class Reason : std::uint8_t {
     lost,
 };
 
+/// What the back end still has of a run's job.
+enum class Remains : std::uint8_t {
+    live,  ///< it may hold resources
+    ended, ///< it has ended by itself, and awaits cleaning up
+    kept,  ///< it is left there, as `cleanup` says
+    removed,
+};
+
 std::string_view name_of(Direction direction);
 std::string_view name_of(State state);
 std::string_view name_of(Reason reason);
+std::string_view name_of(Remains remains);
+std::optional<Remains> remains_named(std::string_view name);
 std::optional<State> state_named(std::string_view name);
 std::optional<Reason> reason_named(std::string_view name);
 
@@ -65,10 +75,16 @@ struct Run {
     Time submitted;
     std::optional<Time> started;
     std::optional<Time> finished;
-    /// Nothing more is owed to the back end.
-    bool cleaned = false;
+    /// The back end's own notes on the job.
+    std::string witness;
+    Remains remains = Remains::live;
 
-    [[nodiscard]] bool ended() const { return state == State::complete || state == State::failed; }
+    [[nodiscard]] bool ended() const { return state != State::queued && state != State::running; }
+    /// Nothing more is owed to the back end.
+    [[nodiscard]] bool cleaned() const { return remains >= Remains::kept; }
+    [[nodiscard]] bool failed_by(Reason reason) const {
+        return failure && failure->reason == reason;
+    }
 };
 
 /// A point, and the runs that measure it. It has at least one.
@@ -82,6 +98,10 @@ struct Trial {
     /// The run that the trial's own fields come from.
     [[nodiscard]] const Run& run() const { return runs.back(); }
     [[nodiscard]] Run& run() { return runs.back(); }
+    /// It will not be run again.
+    [[nodiscard]] bool has_result() const {
+        return run().ended() && run().state != State::cancelled;
+    }
 };
 
 /// `trial_3.txt`, or for a stream that was not the one read, `trial_3.<stream>.txt`.

@@ -49,7 +49,8 @@ std::string value_in(const Trial& trial, const std::string& parameter) {
 
 std::string heading(const Summary& summary) {
     Strings counts;
-    for (const State state : {State::complete, State::failed, State::running, State::queued}) {
+    for (const State state :
+         {State::complete, State::failed, State::cancelled, State::running, State::queued}) {
         if (summary.count(state) > 0) {
             counts.push_back(fmt::format("{} {}", summary.count(state), name_of(state)));
         }
@@ -148,6 +149,12 @@ std::string write_text(const Summary& summary) {
     }
     std::string troubles;
     for (const Trial& trial : summary.trials) {
+        for (const Run& run : trial.runs) {
+            if (run.failure && &run != &trial.run()) {
+                troubles += fmt::format("trial {}: run again, as attempt {} was lost: {}\n",
+                                        trial.number, run.attempt, printable(run.failure->message));
+            }
+        }
         if (const std::string line = trouble(summary.spec, trial, summary.logs); !line.empty()) {
             troubles += fmt::format("trial {}: {}\n", trial.number, printable(line));
         }

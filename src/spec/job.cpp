@@ -57,6 +57,7 @@ void read_kubernetes(const Section& section, const fs::path& folder, Spec& spec)
     });
     section.read_text("kind", settings.kind);
     section.read_text("namespace", settings.name_space);
+    section.read_text("submit_namespace", settings.submit_name_space);
     section.read_text("context", settings.context);
     section.read_text("container", settings.container);
     section.read("replicas", [&](const Yaml& node) {
@@ -82,8 +83,8 @@ void read_job(const Section& top, const std::filesystem::path& folder, Spec& spe
         }
         if (kubernetes != nullptr) {
             read_kubernetes(Section(*kubernetes, "job.kubernetes",
-                                    {"name", "file", "kind", "namespace", "context", "kubeconfig",
-                                     "container", "replicas", "logs"},
+                                    {"name", "file", "kind", "namespace", "submit_namespace",
+                                     "context", "kubeconfig", "container", "replicas", "logs"},
                                     top.mistakes()),
                             folder, spec);
         }

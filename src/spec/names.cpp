@@ -49,13 +49,18 @@ Strings unpatched_parameters(const Spec& spec, const Json& base_job) {
     return unused;
 }
 
+std::string unused_message(const std::string& parameter) {
+    return fmt::format(
+        "nothing uses the parameter '{0}'; pass it to the job as ${{{{ {0} }}}} under "
+        "patch, or remove it",
+        parameter);
+}
+
 void check_parameters_are_used(const Spec& spec, const Json& base_job) {
     Strings lines;
     for (const std::string& name : unpatched_parameters(spec, base_job)) {
         if (!has(spec.objective.value.names(), name)) {
-            lines.push_back(fmt::format("{0}: nothing uses the parameter '{1}'; pass it to the job "
-                                        "as ${{{{ {1} }}}} under patch, or remove it",
-                                        spec.places.at(name), name));
+            lines.push_back(spec.places.at(name) + ": " + unused_message(name));
         }
     }
     if (!lines.empty()) {

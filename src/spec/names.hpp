@@ -14,6 +14,8 @@ void check_template_names(const Strings& used, const Spec& spec);
 /// The parameters that neither the patch nor `base_job`'s templates pass to the job.
 Strings unpatched_parameters(const Spec& spec, const Json& base_job);
 
+std::string unused_message(const std::string& parameter);
+
 /// Throws `Error` with a line for each parameter that nothing uses at all.
 void check_parameters_are_used(const Spec& spec, const Json& base_job);
 

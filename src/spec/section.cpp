@@ -4,6 +4,7 @@
 #include "util/unicode.hpp"
 
 #include <set>
+#include <span>
 
 namespace ztune {
 namespace {
@@ -43,6 +44,12 @@ bool Mistakes::attempt(const Yaml& node, const std::string& what,
         add(node, what + ": " + error.what());
         return false;
     }
+}
+
+bool Mistakes::mention(std::string_view part) const {
+    return std::ranges::any_of(
+        std::span(errors_).first(std::min(errors_.size(), most_told)),
+        [&](const auto& error) { return contains(error.second.substr(file_.size()), part); });
 }
 
 void Mistakes::throw_if_any() {
@@ -101,7 +108,7 @@ std::int64_t to_integer(const Yaml& node, std::int64_t least, std::int64_t most)
 }
 
 bool to_boolean(const Yaml& node) {
-    const std::string word = lower(node.text);
+    const std::string word = keyword(node.text);
     if (!one_of(word, {"true", "false"})) {
         fail("expected true or false, found {}", described(node));
     }
@@ -109,7 +116,7 @@ bool to_boolean(const Yaml& node) {
 }
 
 std::size_t to_word(const Yaml& node, const Strings& words) {
-    const auto found = std::ranges::find(words, lower(trim(to_text(node))));
+    const auto found = std::ranges::find(words, keyword(to_text(node)));
     if (found == words.end()) {
         fail("{} is not known{}", described(node), suggestion(node.text, words));
     }

@@ -24,6 +24,8 @@ public:
     bool attempt(const Yaml& node, const std::string& what, const std::function<void()>& step);
 
     [[nodiscard]] std::size_t count() const { return errors_.size(); }
+    /// Whether one of the first mistakes has this in its message.
+    [[nodiscard]] bool mention(std::string_view part) const;
     [[nodiscard]] const Strings& warnings() const { return warnings_; }
     /// Throws `Error` with the mistakes in the file's order, if there are any.
     void throw_if_any();

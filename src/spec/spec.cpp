@@ -8,6 +8,15 @@
 namespace ztune {
 namespace {
 
+Duration to_duration(const Yaml& node) {
+    const auto duration = parse_duration(to_text(node));
+    if (!duration || *duration <= Duration::zero()) {
+        fail("'{}' is not a duration above zero, such as 90, 90s, 15m, 1h30m or 2d",
+             excerpt(node.text));
+    }
+    return *duration;
+}
+
 void read_running(const Section& top, Spec& spec) {
     const auto read_count = [&](std::string_view key, std::int64_t most, int& out) {
         top.read(key, [&](const Yaml& node) { out = static_cast<int>(to_integer(node, 1, most)); });
@@ -18,12 +27,12 @@ void read_running(const Section& top, Spec& spec) {
     top.read("seed", [&](const Yaml& node) {
         spec.seed = to_integer(node, std::numeric_limits<std::int64_t>::min());
     });
-    top.read("timeout", [&](const Yaml& node) {
-        spec.timeout = parse_duration(to_text(node));
-        if (!spec.timeout || *spec.timeout <= Duration::zero()) {
-            fail("'{}' is not a duration above zero, such as 90, 90s, 15m, 1h30m or 2d", node.text);
-        }
+    top.read("retries", [&](const Yaml& node) {
+        spec.retries = static_cast<int>(to_integer(node, 0, Spec::most_retries));
     });
+    top.read("timeout", [&](const Yaml& node) { spec.timeout = to_duration(node); });
+    top.read("start_timeout", [&](const Yaml& node) { spec.start_timeout = to_duration(node); });
+    top.read_word("on_interrupt", {"detach", "cancel"}, spec.on_interrupt);
     top.read_word("cleanup", {"always", "on_success", "never"}, spec.cleanup);
     top.read_word("sampler", {"auto", "tpe", "sobol", "random", "grid"}, spec.sampler);
     for (const Parameter& parameter : spec.space) {
@@ -44,6 +53,29 @@ void check_use(const Spec& spec) {
     }
 }
 
+/// After other mistakes a parameter may only seem unused, unless its name stands nowhere else and
+/// is not the cure for one of them.
+void note_unmentioned(const Section& top, const std::string& text, const Spec& spec) {
+    const Yaml* const parameters = top.find("parameters");
+    const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
+    if (parameters == nullptr || top.mistakes().mention("job") ||
+        (kubernetes != nullptr && !kubernetes->file.empty())) {
+        return;
+    }
+    std::string spaced = text;
+    std::ranges::replace_if(spaced, [](char c) { return !is_name_char(c) && c != '.'; }, ' ');
+    std::map<std::string, int> uses;
+    for (const std::string& word : split(spaced, " ")) {
+        ++uses[word];
+    }
+    for (const auto& [key, value] : parameters->entries) {
+        if (uses[key.text] == 1 && spec.places.contains(key.text) &&
+            !top.mistakes().mention("'" + key.text + "'")) {
+            top.mistakes().add(key, unused_message(key.text));
+        }
+    }
+}
+
 } // namespace
 
 void check_study_name(const std::string& name) {
@@ -58,11 +90,14 @@ void check_study_name(const std::string& name) {
 
 Spec parse_spec(const SpecSource& source) {
     const std::string file = display_path(source.path);
-    const std::vector<Yaml> documents = parse_yaml(source.text, file);
+    Mistakes mistakes(file);
+    const std::vector<Yaml> documents =
+        parse_yaml(source.text, file, [&](const Yaml& key, const std::string& message) {
+            mistakes.add(key, message);
+        });
     if (documents.empty()) {
         fail("{}:1:1: the spec is empty; it needs job, parameters and objective", file);
     }
-    Mistakes mistakes(file);
     if (documents.size() > 1) {
         mistakes.add(documents[1], "a spec is one YAML document, and a second starts here");
     }
@@ -73,7 +108,8 @@ Spec parse_spec(const SpecSource& source) {
     }
     const Section top(documents[0], "",
                       {"job", "parameters", "patch", "objective", "metrics", "name", "trials",
-                       "parallel", "timeout", "max_failures", "cleanup", "sampler", "seed"},
+                       "parallel", "timeout", "start_timeout", "retries", "max_failures", "cleanup",
+                       "on_interrupt", "sampler", "seed"},
                       mistakes);
     Spec spec;
     spec.name = source.path.stem().string();
@@ -86,7 +122,9 @@ Spec parse_spec(const SpecSource& source) {
     read_patch(top, spec);
     read_objective(top, spec);
     read_running(top, spec);
-    // After other mistakes a parameter may only seem unused.
+    if (mistakes.count() > 0) {
+        note_unmentioned(top, source.text, spec);
+    }
     mistakes.throw_if_any();
     check_use(spec);
     spec.warnings = mistakes.warnings();

@@ -28,6 +28,7 @@ struct KubernetesSettings {
     std::filesystem::path file;
     std::string kind;
     std::string name_space;
+    std::string submit_name_space;
     std::string context;
     std::filesystem::path kubeconfig;
     std::string container;
@@ -84,6 +85,7 @@ struct Objective {
 };
 
 enum class Cleanup : std::uint8_t { always, on_success, never };
+enum class OnInterrupt : std::uint8_t { detach, cancel };
 enum class Sampler : std::uint8_t { automatic, tpe, sobol, random, grid };
 
 /// A spec's file as it is kept in the database.
@@ -95,6 +97,7 @@ struct SpecSource {
 struct Spec {
     static constexpr std::int64_t most_trials = 1'000'000;
     static constexpr std::int64_t most_parallel = 10'000;
+    static constexpr std::int64_t most_retries = 1'000;
 
     std::string name;
     std::variant<LocalSettings, KubernetesSettings> job;
@@ -106,7 +109,10 @@ struct Spec {
     int trials = 20;
     int parallel = 1;
     int max_failures = 10;
+    int retries = 2;
     std::optional<Duration> timeout;
+    std::optional<Duration> start_timeout;
+    OnInterrupt on_interrupt = OnInterrupt::detach;
     Cleanup cleanup = Cleanup::always;
     Sampler sampler = Sampler::automatic;
     std::optional<std::int64_t> seed;

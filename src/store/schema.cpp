@@ -1,8 +1,10 @@
 #include "store/schema.hpp"
 
 #include "util/error.hpp"
+#include "util/files.hpp"
 
 #include <SQLiteCpp/Database.h>
+#include <fcntl.h>
 
 #include <array>
 
@@ -60,7 +62,8 @@ CREATE TABLE runs (
   submitted INTEGER NOT NULL, -- times are microseconds since 1970, UTC
   started INTEGER,
   finished INTEGER,
-  cleaned INTEGER NOT NULL,
+  witness TEXT NOT NULL,
+  remains TEXT NOT NULL,
   PRIMARY KEY (study, trial, repeat, attempt),
   FOREIGN KEY (study, trial) REFERENCES trials (study, number) ON DELETE CASCADE
 ) WITHOUT ROWID;
@@ -68,26 +71,60 @@ CREATE TABLE runs (
 
 constexpr int current_format = migrations.size();
 
+[[noreturn]] void refuse_foreign(const fs::path& path) {
+    fail("{} is another program's database; choose a file with --db", display_path(path));
+}
+
+void check_format(const fs::path& path, int format) {
+    if (format < 0 || format > current_format) {
+        fail("{} has format {}, from a newer ztune; this one reads up to format {}",
+             display_path(path), format, current_format);
+    }
+}
+
 int checked_format(SQLite::Database& database, bool may_create) {
     const int format = database.execAndGet("PRAGMA user_version").getInt();
     if (database.execAndGet("PRAGMA application_id").getInt() != application_id) {
         if (format != 0 ||
             database.execAndGet("SELECT count(*) FROM sqlite_master").getInt() != 0) {
-            fail("{} is another program's database; choose a file with --db",
-                 database.getFilename());
+            refuse_foreign(database.getFilename());
         }
         if (!may_create) {
-            fail("{} holds no study", database.getFilename());
+            fail("{} holds no study", display_path(database.getFilename()));
         }
     }
-    if (format < 0 || format > current_format) {
-        fail("{} has format {}, from a newer ztune; this one reads up to format {}",
-             database.getFilename(), format, current_format);
-    }
+    check_format(database.getFilename(), format);
     return format;
 }
 
+int big_endian(std::string_view bytes) {
+    std::uint32_t number = 0;
+    for (const char byte : bytes) {
+        number = (number << 8U) | static_cast<unsigned char>(byte);
+    }
+    return static_cast<int>(number);
+}
+
 } // namespace
+
+void check_header(const fs::path& path) {
+    // https://www.sqlite.org/fileformat.html#the_database_header
+    constexpr std::size_t size = 100;
+    if (!fs::is_regular_file(path)) {
+        fail("{} is not a plain file; choose one with --db", display_path(path));
+    }
+    const std::string header = File(path, O_RDONLY).read(size);
+    if (header.empty()) {
+        return;
+    }
+    if (header.size() < size || !header.starts_with("SQLite format 3")) {
+        fail("{} is not a database; choose a file with --db", display_path(path));
+    }
+    if (big_endian(header.substr(68, 4)) != application_id) {
+        refuse_foreign(path);
+    }
+    check_format(path, big_endian(header.substr(60, 4)));
+}
 
 void prepare_schema(SQLite::Database& database, bool may_create) {
     database.exec("BEGIN");

@@ -18,10 +18,14 @@ constexpr const char* writing = "BEGIN IMMEDIATE";
 [[noreturn]] void translate(const SQLite::Exception& error, const fs::path& path) {
     const std::string message = fmt::format("{}: {}", display_path(path), error.what());
     const int code = error.getErrorCode();
-    if (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_BUSY) {
+    if (code == SQLITE_FULL || code == SQLITE_BUSY) {
         throw Unavailable(message);
     }
-    throw Error(message + (code == SQLITE_NOTADB ? "; choose a file with --db" : ""));
+    if (code == SQLITE_IOERR) {
+        throw Unavailable(message + "; the disk may be full, or over a quota");
+    }
+    const bool damaged = code == SQLITE_NOTADB || code == SQLITE_CORRUPT;
+    throw Error(message + (damaged ? "; restore it from a copy, or choose another with --db" : ""));
 }
 
 template <typename T> void bind_one(SQLite::Statement& statement, int index, const T& value) {
@@ -87,7 +91,8 @@ Run read_run(SQLite::Statement& row) {
     run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
     run.started = to_time(row.getColumn("started"));
     run.finished = to_time(row.getColumn("finished"));
-    run.cleaned = row.getColumn("cleaned").getInt() != 0;
+    run.witness = row.getColumn("witness").getString();
+    run.remains = remains_named(row.getColumn("remains").getString()).value_or(Remains::live);
     return run;
 }
 
@@ -113,10 +118,11 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         database,
         "REPLACE INTO runs (study, trial, repeat, attempt, job, job_id, state, reason, message, "
         "value, metrics, node, stream, has_log, positions, submitted, started, finished, "
-        "cleaned) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "witness, remains) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
         reason, message, run.value, metrics.dump(), run.node, run.stream, int{run.has_log},
-        positions.dump(), run.submitted, run.started, run.finished, int{run.cleaned})
+        positions.dump(), run.submitted, run.started, run.finished, run.witness,
+        std::string(name_of(run.remains)))
         .exec();
 }
 
@@ -131,6 +137,9 @@ template <typename Step> auto Store::transact(const char* begin, Step step) cons
     } catch (const SQLite::Exception& error) {
         database_->tryExec("ROLLBACK");
         translate(error, path_);
+    } catch (const Error& error) {
+        database_->tryExec("ROLLBACK");
+        fail("{} is damaged: {}", display_path(path_), error.what());
     }
 }
 
@@ -140,12 +149,12 @@ Store::Store(const fs::path& path, Open open) : path_(fs::weakly_canonical(fs::a
     }
     if (open == Open::or_create) {
         make_folders(path_.parent_path());
-        // It can hold a base job's secrets.
         File::try_open(path_, O_RDWR | O_CREAT | O_EXCL, File::owner_only);
     } else if (!fs::exists(path_)) {
         fail("there is no database at {}; name one with --db, or start a study with 'ztune run'",
              path.string());
     }
+    check_header(path_);
     try {
         database_ = std::make_unique<SQLite::Database>(path_.string(), SQLite::OPEN_READWRITE,
                                                        busy_milliseconds);
@@ -194,6 +203,10 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
 }
 
 void Store::save_study(const StudyRecord& study) {
+    // It can hold a base job's secrets, and may have been made by `touch` or copied.
+    std::error_code ignored;
+    fs::permissions(path_, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                    ignored);
     transact(writing, [&](SQLite::Database& database) {
         prepare(
             database,

@@ -1,6 +1,7 @@
 #include "store/study_lock.hpp"
 
 #include "util/error.hpp"
+#include "util/signals.hpp"
 #include "util/strings.hpp"
 
 #include <fcntl.h>
@@ -12,19 +13,27 @@ fs::path lock_path(const fs::path& database) {
     return database.string() + ".lock";
 }
 
-/// Each study locks one byte of the file.
+/// A study's runner locks this byte of the file, and whoever wants it to leave locks the next. A
+/// signal would need a process id, which means nothing on another host or in another container.
 std::int64_t byte_for(const std::string& study) {
-    return static_cast<std::int64_t>(stable_hash(study) & 0x7FFFFFFFU);
+    return static_cast<std::int64_t>(stable_hash(study) & 0x7FFFFFFEU);
 }
 
 } // namespace
 
-StudyLock::StudyLock(const fs::path& database, const std::string& study)
-    : file_(lock_path(database), O_RDWR | O_CREAT, File::owner_only) {
-    if (!file_.try_lock(byte_for(study))) {
-        fail("the study '{}' is in use by process {}; wait for it or stop it ('ztune report' works "
-             "meanwhile)",
-             study, file_.lock_holder(byte_for(study)).value_or(0));
+StudyLock::StudyLock(const fs::path& database, const std::string& study, IfInUse if_in_use)
+    : file_(lock_path(database), O_RDWR | O_CREAT, File::owner_only), byte_(byte_for(study)) {
+    using namespace std::chrono_literals;
+    const bool asking = if_in_use == IfInUse::ask_holder_to_leave && file_.try_lock(byte_ + 1);
+    for (const auto deadline = Clock::now() + 30s; !file_.try_lock(byte_);
+         sleep_until_signal(20ms)) {
+        if (!asking || Clock::now() > deadline) {
+            fail("the study '{}' is in use by process {}; {}", study,
+                 file_.lock_holder(byte_).value_or(0),
+                 if_in_use == IfInUse::refuse
+                     ? "wait for it or stop it ('ztune report' works meanwhile)"
+                     : "end that process, and try again");
+        }
     }
 }
 

@@ -10,22 +10,31 @@ using namespace std::chrono_literals;
 
 /// How often a growing log's position is committed.
 constexpr Duration checkpoint_interval = 10s;
-constexpr Duration usual_wait = 15s;
+constexpr Duration usual_wait = 10s;
+constexpr Duration between_explanations = 5min;
 /// A cluster dates starts and ends to the second.
 constexpr Duration clock_slack = 1s;
 
 /// Whether ztune, and not the job, decided that it is over.
-bool may_still_run(const Run& run) {
-    return run.failure &&
-           (run.failure->reason == Reason::timeout || run.failure->reason == Reason::cannot_start ||
-            run.failure->reason == Reason::lost);
+bool may_still_run(const Run& run, const JobStatus& status) {
+    return run.state == State::cancelled || !status.held_by.empty() ||
+           run.failed_by(Reason::timeout) || run.failed_by(Reason::cannot_start) ||
+           run.failed_by(Reason::lost);
 }
 
 } // namespace
 
-Flight::Flight(Workshop& shop, Trial& trial, bool fresh)
-    : shop_(&shop), trial_(&trial), logs_(shop.logs, trial),
-      step_(fresh ? Step::submit : Step::find), checkpoint_(trial.run().submitted) {
+Run Workshop::next_run(const Trial& trial, Time now) const {
+    Run run;
+    run.attempt = static_cast<int>(trial.runs.size());
+    run.job = job_name(study->name, study->id, trial.number, run.attempt);
+    run.submitted = now;
+    return run;
+}
+
+Flight::Flight(Workshop& shop, Trial& trial, std::size_t index, bool fresh)
+    : shop_(&shop), trial_(&trial), index_(index), logs_(shop.logs, trial, index),
+      step_(fresh ? Step::submit : Step::find), patience_(run().job), checkpoint_(run().submitted) {
     if (run().ended()) {
         step_ = Step::clean;
     } else if (!run().job_id.empty()) {
@@ -34,8 +43,15 @@ Flight::Flight(Workshop& shop, Trial& trial, bool fresh)
 }
 
 bool Flight::occupies() const {
-    return step_ != Step::clean || !end_ || may_still_run(run()) ||
+    return run().remains == Remains::live || !end_ ||
            std::ranges::any_of(end_->streams, &Stream::unfinished);
+}
+
+void Flight::halt() {
+    // Watching anew gives a status at once: a job that has just ended still counts.
+    if (step_ == Step::watch || due_) {
+        go(step_);
+    }
 }
 
 void Flight::go(Step step) {
@@ -80,9 +96,14 @@ void Flight::advance(Time now) {
 }
 
 void Flight::submit(Time now) {
+    if (shop_->halt != Halt::no) {
+        run().state = State::cancelled;
+        record({}, now);
+        return;
+    }
     Json job;
     try {
-        job = shop_->maker->make(trial_->point, trial_->number).job;
+        job = shop_->maker->make(trial_->point, trial_->number, run().attempt).job;
     } catch (const Error& error) {
         fail_to_start(error.what(), now);
         return;
@@ -97,16 +118,17 @@ void Flight::fail_to_start(const std::string& message, Time now) {
     run().state = State::failed;
     run().failure = {Reason::cannot_start, message};
     run().finished = now;
-    run().cleaned = true;
     save();
+    go(Step::clean); // an earlier submit may have arrived late
 }
 
 void Flight::clean() {
     const Cleanup cleanup = shop_->spec->cleanup;
-    if (cleanup == Cleanup::always ||
+    if (cleanup == Cleanup::always || shop_->halt == Halt::stop || run().job_id.empty() ||
         (cleanup == Cleanup::on_success && run().state == State::complete)) {
+        after_cleaning_ = Remains::removed;
         shop_->backend->remove(ref());
-    } else if (may_still_run(run())) {
+    } else if (run().remains == Remains::live) {
         shop_->backend->cancel(ref());
     } else {
         if (end_ && std::ranges::any_of(end_->streams, &Stream::unfinished)) {
@@ -126,11 +148,15 @@ void Flight::on(const Accepted& accepted, Time /*now*/) {
     run().job_id = accepted.id;
     save();
     shop_->accepted = true;
-    patience_ = {};
+    patience_.reset();
     go(Step::watch);
 }
 
-void Flight::on(const Absent& /*absent*/, Time /*now*/) {
+void Flight::on(const Absent& /*absent*/, Time now) {
+    if (!waits_for_quota_) {
+        run().submitted = now; // its wait in the queue has yet to begin
+        save();
+    }
     go(Step::submit);
 }
 
@@ -141,34 +167,79 @@ void Flight::on(const Fault& fault, Time now) {
         fail_to_start(fault.message, now);
         return;
     }
-    due_ = now + patience_.after(fault, now, !shop_->answered);
-    if (step_ == Step::submit && fault.kind == Fault::Kind::passing) {
-        step_ = Step::find; // it may have arrived
+    if (fault.kind == Fault::Kind::over_quota && step_ == Step::submit) {
+        waits_for_quota_ = true;
+        JobStatus status;
+        status.waiting = fault.message;
+        if (const auto failure = overdue(status, now)) {
+            fail_to_start(failure->message, now);
+            return;
+        }
+        tell_why(fault.message, now);
     }
+    due_ = now + patience_.after(fault, now, shop_->hurried());
+    if (step_ == Step::submit) {
+        step_ = Step::find; // it may have arrived, and may itself be what fills a quota
+    }
+}
+
+std::optional<Failure> Flight::overdue(const JobStatus& status, Time now) const {
+    const bool ended = status.phase == JobStatus::Phase::ended;
+    // A job that overran while nobody watched counts the same as one that was stopped.
+    if (const auto limit = shop_->spec->timeout;
+        limit && status.run_time && !status.failure &&
+        *status.run_time > *limit + (ended ? clock_slack : 0s)) {
+        return Failure{Reason::timeout, "still running after " + format_duration(*limit)};
+    }
+    if (const auto limit = shop_->spec->start_timeout;
+        limit && status.phase == JobStatus::Phase::queued && run().state == State::queued &&
+        now - run().submitted > *limit) {
+        return Failure{Reason::cannot_start,
+                       fmt::format("still queued after the start_timeout of {}{}{}",
+                                   format_duration(*limit), status.waiting.empty() ? "" : ": ",
+                                   status.waiting)};
+    }
+    return std::nullopt;
+}
+
+void Flight::tell_why(const std::string& waiting, Time now) {
+    if (!waiting.empty() && (!told_why_ || now - *told_why_ >= between_explanations)) {
+        log_note(fmt::format("trial {} is waiting: {}", trial_->number, waiting));
+        told_why_ = now;
+    }
+}
+
+void Flight::end(JobStatus status) {
+    end_ = std::move(status);
+    go(Step::collect);
 }
 
 void Flight::on(const JobStatus& status, Time now) {
     if (step_ != Step::watch) {
         return;
     }
-    const bool ended = status.phase == JobStatus::Phase::ended;
-    const auto timeout = shop_->spec->timeout;
-    // A job that overran while nobody watched counts the same as one that was stopped.
-    const bool overran = timeout && status.run_time && !status.failure &&
-                         *status.run_time > *timeout + (ended ? clock_slack : 0s);
-    if (ended || overran) {
-        end_ = status;
-        if (overran) {
-            end_->failure = {Reason::timeout, "still running after " + format_duration(*timeout)};
-        }
-        go(Step::collect);
-    } else if (status.phase == JobStatus::Phase::running && run().state == State::queued) {
+    if (const auto failure = overdue(status, now)) {
+        JobStatus late = status;
+        late.failure = failure;
+        end(std::move(late));
+        return;
+    }
+    if (status.phase == JobStatus::Phase::ended || shop_->halt != Halt::no) {
+        cancelled_ = status.phase != JobStatus::Phase::ended;
+        end(status);
+        return;
+    }
+    const bool begins = status.phase == JobStatus::Phase::running && run().state == State::queued;
+    if (begins) {
         run().state = State::running;
         run().started = status.started;
+    }
+    if (std::exchange(run().witness, status.witness) != status.witness || begins) {
+        logs_.sync();
         save();
-    } else if (status.phase == JobStatus::Phase::queued && !status.waiting.empty() &&
-               now - run().submitted >= usual_wait && !std::exchange(told_why_, true)) {
-        log_note(fmt::format("trial {} is waiting: {}", trial_->number, status.waiting));
+    }
+    if (status.phase == JobStatus::Phase::queued && now - run().submitted >= usual_wait) {
+        tell_why(status.waiting, now);
     }
 }
 
@@ -200,20 +271,43 @@ void Flight::on(const Collected& collected, Time now) {
         }
     }
     logs_.sync();
-    warnings_ = conclude(*shop_->spec, status, std::move(findings), *trial_);
+    warnings_ = conclude(*shop_->spec, status, std::move(findings), trial_->point, run());
     if (run().has_log) {
         logs_.promote(run().stream);
     }
+    if (cancelled_) {
+        run().state = State::cancelled;
+        run().value.reset();
+        run().failure.reset();
+        run().metrics.clear();
+    }
+    record(status, now);
+}
+
+void Flight::record(const JobStatus& status, Time now) {
     run().positions.clear();
+    run().witness.clear();
     run().started = status.started ? status.started : run().started;
     run().finished = status.finished.value_or(now);
+    run().remains = may_still_run(run(), status) ? Remains::live : Remains::ended;
+    const auto losses = std::ranges::count_if(
+        trial_->runs, [](const Run& one) { return one.failed_by(Reason::lost); });
+    const bool again = run().failed_by(Reason::lost) && losses <= shop_->spec->retries;
+    if (again) {
+        trial_->runs.push_back(shop_->next_run(*trial_, now));
+    }
     save();
-    patience_ = {};
+    if (again) {
+        log_progress(fmt::format("trial {} will run again (retry {} of {}): {}", trial_->number,
+                                 losses, shop_->spec->retries,
+                                 run().failure.value_or(Failure{}).message));
+    }
+    patience_.reset();
     go(Step::clean);
 }
 
 void Flight::on(const Done& /*done*/, Time /*now*/) {
-    run().cleaned = true;
+    run().remains = after_cleaning_;
     save();
 }
 

@@ -6,19 +6,22 @@
 
 namespace ztune {
 
-std::string job_name(const std::string& study_name, const std::string& study_id, int trial) {
-    constexpr std::size_t longest_stem = 16;
+std::string job_name(const std::string& study_name, const std::string& study_id, int trial,
+                     int attempt) {
+    const std::string tail =
+        fmt::format("{}-{}", study_id, trial) + (attempt > 0 ? fmt::format("-a{}", attempt) : "");
+    const std::size_t longest_stem = std::min<std::size_t>(16, 31 - tail.size());
     std::string stem = lower(study_name);
     std::ranges::replace_if(stem, [](char c) { return !is_letter(c) && !is_digit(c); }, '-');
     stem = join(split(stem, "-"), "-");
     stem = ((stem.empty() || is_digit(stem[0]) ? "z" : "") + stem).substr(0, longest_stem);
-    return fmt::format("{}{}{}-{}", stem, stem.ends_with('-') ? "" : "-", study_id, trial);
+    return stem + (stem.ends_with('-') ? "" : "-") + tail;
 }
 
-Patched JobMaker::make(const Point& point, int trial) const {
-    return apply_patch(
-        spec_->patch, *blueprint_.format, blueprint_.job, study_->base.templated,
-        trial_scope(point, study_->name, trial, 0, job_name(study_->name, study_->id, trial)));
+Patched JobMaker::make(const Point& point, int trial, int attempt) const {
+    return apply_patch(spec_->patch, *blueprint_.format, blueprint_.job, study_->base.templated,
+                       trial_scope(point, study_->name, trial, 0,
+                                   job_name(study_->name, study_->id, trial, attempt)));
 }
 
 void JobMaker::rehearse() const {

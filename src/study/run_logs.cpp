@@ -18,7 +18,7 @@ std::string ending_of(const File& file, std::uint64_t length) {
 } // namespace
 
 fs::path RunLogs::path(const std::string& stream) const {
-    return *folder_ / log_file_name(trial_->number, trial_->run(), stream);
+    return *folder_ / log_file_name(trial_->number, run(), stream);
 }
 
 File RunLogs::open(const std::string& stream) const {
@@ -29,7 +29,7 @@ File RunLogs::open(const std::string& stream) const {
 Cursors RunLogs::rewind(const Strings& streams) {
     Cursors cursors;
     for (const std::string& stream : streams) {
-        LogPosition& position = trial_->run().positions[stream];
+        LogPosition& position = run().positions[stream];
         const File file = open(stream);
         const bool from_before = !lengths_.contains(stream);
         if (from_before ? ending_of(file, position.length) != position.ending
@@ -50,7 +50,7 @@ void RunLogs::append(const LogBytes& piece) {
     open(piece.stream).write(piece.bytes);
     lengths_[piece.stream] += piece.bytes.size();
     if (!piece.cursor.empty()) {
-        trial_->run().positions[piece.stream] = {piece.cursor, lengths_[piece.stream], ""};
+        run().positions[piece.stream] = {piece.cursor, lengths_[piece.stream], ""};
     }
 }
 
@@ -60,7 +60,7 @@ bool RunLogs::intact() const {
 }
 
 void RunLogs::sync() {
-    for (auto& [stream, position] : trial_->run().positions) {
+    for (auto& [stream, position] : run().positions) {
         const File file = open(stream);
         file.sync();
         position.ending = file.size() == lengths_[stream] ? ending_of(file, position.length) : "";
@@ -76,7 +76,7 @@ LogFindings RunLogs::read(const Spec& spec, const std::string& stream) const {
 }
 
 void RunLogs::discard(const std::string& stream) {
-    trial_->run().positions.erase(stream);
+    run().positions.erase(stream);
     lengths_.erase(stream);
     std::error_code ignored;
     fs::remove(path(stream), ignored);

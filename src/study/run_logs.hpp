@@ -9,8 +9,9 @@ namespace ztune {
 /// The saved logs of one run, kept in step with its `positions`.
 class RunLogs {
 public:
-    /// Both must outlive this.
-    RunLogs(const fs::path& folder, Trial& trial) : folder_(&folder), trial_(&trial) {}
+    /// Both must outlive this. `index` is that of the run in the trial's.
+    RunLogs(const fs::path& folder, Trial& trial, std::size_t index)
+        : folder_(&folder), trial_(&trial), index_(index) {}
 
     /// Cuts each stream's file back to its position, and says where to read on from.
     Cursors rewind(const Strings& streams);
@@ -27,12 +28,13 @@ public:
     void promote(const std::string& stream);
 
 private:
+    [[nodiscard]] Run& run() const { return trial_->runs.at(index_); }
     [[nodiscard]] fs::path path(const std::string& stream) const;
-
     [[nodiscard]] File open(const std::string& stream) const;
 
     const fs::path* folder_;
     Trial* trial_;
+    std::size_t index_;
     /// How long this process has made each file.
     std::map<std::string, std::uint64_t> lengths_;
 };

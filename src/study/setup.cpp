@@ -49,7 +49,7 @@ void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, cons
                         const std::vector<Trial>& trials) {
     constexpr std::size_t most_listed = 10;
     const bool jobs_left =
-        std::ranges::any_of(trials, [](const Trial& trial) { return !trial.run().cleaned; });
+        std::ranges::any_of(trials, [](const Trial& trial) { return !trial.run().cleaned(); });
     Strings changed =
         differences(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left),
                     whole_meaning(spec, now.base, jobs_left));

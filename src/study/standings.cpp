@@ -19,13 +19,13 @@ bool beats(const Spec& spec, const Trial& trial, const Trial* best) {
 Observation observe(const Spec& spec, const Trial& trial) {
     const Run& run = trial.run();
     Observation seen{trial.point, Observation::Outcome::bad, 0};
-    if (!run.ended()) {
+    if (!trial.has_result()) {
         seen.outcome = Observation::Outcome::pending;
     } else if (can_win(spec, trial)) {
         seen.outcome = Observation::Outcome::measured;
         seen.loss =
             run.value.value_or(0) * (spec.objective.direction == Direction::minimize ? 1 : -1);
-    } else if (run.failure && run.failure->reason == Reason::lost) {
+    } else if (run.failed_by(Reason::lost)) {
         seen.outcome = Observation::Outcome::unknown;
     }
     return seen;

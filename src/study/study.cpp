@@ -12,14 +12,35 @@ constexpr std::size_t suspiciously_alike = 5;
 } // namespace
 
 Study::Study(Workshop shop, Listener listener)
-    : shop_(std::move(shop)), listener_(std::move(listener)) {
+    : shop_(std::move(shop)), listener_(std::move(listener)), patience_(shop_.study->id) {
     for (Trial& stored : shop_.store->trials(shop_.study->id)) {
         Trial& trial = trials_.emplace_back(std::move(stored));
         history_.push_back(observe(*shop_.spec, trial));
         count(trial);
-        shop_.accepted = shop_.accepted || !trial.run().job_id.empty();
-        if (!trial.run().cleaned) {
-            flights_.try_emplace(trial.run().job, shop_, trial, false);
+        for (Run& run : trial.runs) {
+            shop_.accepted = shop_.accepted || !run.job_id.empty();
+            if (shop_.halt == Halt::stop && run.remains == Remains::kept) {
+                run.remains = Remains::ended;
+            }
+        }
+        take_up(trial, false);
+    }
+}
+
+void Study::take_up(Trial& trial, bool fresh) {
+    const auto run = std::ranges::find_if_not(trial.runs, &Run::cleaned);
+    if (run != trial.runs.end()) {
+        flights_.try_emplace(run->job, shop_, trial,
+                             static_cast<std::size_t>(run - trial.runs.begin()), fresh);
+    } else if (!trial.has_result() && trial.number < shop_.study->trials) {
+        cancelled_.insert(trial.number);
+    }
+}
+
+void Study::cancel() {
+    if (std::exchange(shop_.halt, std::max(shop_.halt, Halt::cancel)) == Halt::no) {
+        for (auto& [name, flight] : flights_) {
+            flight.halt();
         }
     }
 }
@@ -30,60 +51,72 @@ void Study::count(const Trial& trial) {
     best_ = beats(*shop_.spec, trial, best_) ? &trial : best_;
 }
 
+bool Study::has_given_up() const {
+    return complete_ == 0 && failed_ >= shop_.spec->max_failures;
+}
+
 std::string Study::reason_to_stop() const {
-    if (std::ssize(trials_) >= shop_.study->trials) {
+    if (cancelled_.empty() && std::ssize(trials_) >= shop_.study->trials) {
         return fmt::format("all {} trial{} ran", trials_.size(), trials_.size() == 1 ? "" : "s");
     }
-    if (complete_ == 0 && failed_ >= shop_.spec->max_failures) {
+    if (has_given_up()) {
         return fmt::format(
             "{} failed and none succeeded; to go on, raise max_failures or use a new --name",
             failed_);
     }
-    return used_up_ ? "the space is used up: every point has been tried" : "";
+    return used_up_ && cancelled_.empty() ? "the space is used up: every point has been tried" : "";
 }
 
 std::string Study::ending() const {
     return flights_.empty() ? reason_to_stop() : "";
 }
 
+bool Study::is_over() const {
+    return flights_.empty() && (shop_.halt != Halt::no || !reason_to_stop().empty());
+}
+
 bool Study::has_room() const {
     const auto busy =
         std::ranges::count_if(flights_, [](const auto& entry) { return entry.second.occupies(); });
     // Until one job is accepted, a refusal means a wrong spec, and must leave nothing behind.
-    return reason_to_stop().empty() && busy < (shop_.accepted ? shop_.study->parallel : 1);
+    return shop_.halt == Halt::no && reason_to_stop().empty() &&
+           busy < (shop_.accepted ? shop_.study->parallel : 1);
 }
 
 void Study::start_trial(Time now) {
     const Spec& spec = *shop_.spec;
-    auto point = suggest(spec.space, spec.sampler, shop_.study->seed, history_);
-    if (!point) {
+    auto number = static_cast<int>(trials_.size());
+    if (!cancelled_.empty()) {
+        number = cancelled_.extract(cancelled_.begin()).value();
+    } else if (auto point = suggest(spec.space, spec.sampler, shop_.study->seed, history_)) {
+        const bool baseline =
+            number == 0 && std::ranges::all_of(spec.space, [](const Parameter& one) {
+                return one.default_value.has_value();
+            });
+        history_.push_back({*point});
+        trials_.push_back({number, std::move(*point), baseline, {}});
+    } else {
         used_up_ = true;
         return;
     }
-    const auto number = static_cast<int>(trials_.size());
-    const bool baseline = number == 0 && std::ranges::all_of(spec.space, [](const Parameter& one) {
-                              return one.default_value.has_value();
-                          });
-    Run run;
-    run.job = job_name(shop_.study->name, shop_.study->id, number);
-    run.submitted = now;
-    Trial& trial = trials_.emplace_back(Trial{number, std::move(*point), baseline, {run}});
+    Trial& trial = trials_.at(static_cast<std::size_t>(number));
+    trial.runs.push_back(shop_.next_run(trial, now));
     shop_.store->save_trial(shop_.study->id, trial);
-    history_.push_back(observe(spec, trial));
-    Flight& flight = flights_.try_emplace(run.job, shop_, trial, true).first->second;
-    drive(flight, [&] { flight.advance(now); });
+    take_up(trial, true);
+    Flight& flight = flights_.at(trial.run().job);
+    drive(flight, now, [&] { flight.advance(now); });
 }
 
-void Study::drive(Flight& flight, const std::function<void()>& act) {
-    const Trial& trial = flight.trial();
-    const bool had_result = trial.run().ended();
+void Study::drive(Flight& flight, Time now, const std::function<void()>& act) {
+    Trial& trial = flight.trial();
+    const bool had_result = trial.has_result();
     try {
         act();
     } catch (const FirstJobRefused&) {
         shop_.store->erase_trials(shop_.study->id);
         throw;
     }
-    if (!had_result && trial.run().ended()) {
+    if (!had_result && trial.has_result()) {
         history_.at(static_cast<std::size_t>(trial.number)) = observe(*shop_.spec, trial);
         count(trial);
         listener_(trial, best_);
@@ -92,8 +125,12 @@ void Study::drive(Flight& flight, const std::function<void()>& act) {
         }
         warn_if_all_alike();
     }
-    if (trial.run().cleaned) {
-        flights_.erase(trial.run().job);
+    if (flight.run().cleaned()) {
+        flights_.erase(flight.run().job);
+        // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
+        const bool rerun = !trial.run().ended() && shop_.halt != Halt::stop;
+        trial.run().submitted = rerun ? now : trial.run().submitted;
+        take_up(trial, rerun);
     }
 }
 
@@ -112,7 +149,7 @@ void Study::warn_if_all_alike() const {
 void Study::advance(Time now) {
     for (auto entry = flights_.begin(); entry != flights_.end();) {
         Flight& flight = (entry++)->second;
-        drive(flight, [&] { flight.advance(now); });
+        drive(flight, now, [&] { flight.advance(now); });
     }
     while (has_room()) {
         start_trial(now);
@@ -121,13 +158,13 @@ void Study::advance(Time now) {
 
 void Study::handle(const Event& event, Time now) {
     const auto* const fault = std::get_if<Fault>(&event.what);
-    shop_.answered = shop_.answered || fault == nullptr || fault->kind == Fault::Kind::over_quota;
+    shop_.answered = shop_.answered || fault == nullptr || fault->kind != Fault::Kind::unreachable;
     if (const auto found = flights_.find(event.job); found != flights_.end()) {
-        drive(found->second, [&] { found->second.handle(event, now); });
+        drive(found->second, now, [&] { found->second.handle(event, now); });
     } else if (event.job.empty() && fault != nullptr) {
-        patience_.after(*fault, now, !shop_.answered);
+        patience_.after(*fault, now, shop_.hurried());
     } else if (event.job.empty()) {
-        patience_ = {};
+        patience_.reset();
     }
 }
 

@@ -5,6 +5,7 @@
 
 #include <deque>
 #include <functional>
+#include <set>
 
 namespace ztune {
 
@@ -26,20 +27,30 @@ public:
     void advance(Time now);
     void handle(const Event& event, Time now);
 
+    /// From now on it starts nothing, and cancels the jobs that have not ended.
+    void cancel();
+
+    /// Whether there is nothing left to do.
+    [[nodiscard]] bool is_over() const;
     /// How long `advance` can wait if no event comes.
     [[nodiscard]] Duration idle_time(Time now) const;
-    /// Why the study is over; empty while it is not.
+    /// Why the study has finished; empty while it has not, even if it has halted.
     [[nodiscard]] std::string ending() const;
+    /// How many trials have begun.
+    [[nodiscard]] std::size_t size() const { return trials_.size(); }
     /// Whether any of its jobs was ever accepted.
     [[nodiscard]] bool has_begun() const { return shop_.accepted; }
 
 private:
     /// Why no more trials start; empty while they do.
     [[nodiscard]] std::string reason_to_stop() const;
+    [[nodiscard]] bool has_given_up() const;
     [[nodiscard]] bool has_room() const;
     void start_trial(Time now);
+    /// Gives the trial's first run that is not cleaned up a flight, so that two never overlap.
+    void take_up(Trial& trial, bool fresh);
     /// Lets a flight act, and takes note of a result that it reaches.
-    void drive(Flight& flight, const std::function<void()>& act);
+    void drive(Flight& flight, Time now, const std::function<void()>& act);
     void count(const Trial& trial);
     void warn_if_all_alike() const;
 
@@ -49,6 +60,8 @@ private:
     History history_;
     /// By job name.
     std::map<std::string, Flight> flights_;
+    /// The numbers of the trials that were cancelled, and run again before any new one.
+    std::set<int> cancelled_;
     Patience patience_;
     const Trial* best_ = nullptr;
     int complete_ = 0;

@@ -49,6 +49,11 @@ Strings doubts(const JobStatus& status, const Stream& read) {
             "{} was still running when the job ended, so its log may lack its last readings",
             read.name));
     }
+    if (!status.held_by.empty()) {
+        lines.push_back(
+            fmt::format("the program ended, but the sidecar {} did not, so ztune ends the job",
+                        join(status.held_by, " and ")));
+    }
     for (const Stream& stream : status.streams) {
         if (stream.crash) {
             lines.push_back("the job succeeded, though " + stream.crash->message);
@@ -60,16 +65,15 @@ Strings doubts(const JobStatus& status, const Stream& read) {
 } // namespace
 
 Strings conclude(const Spec& spec, const JobStatus& status, std::vector<LogFindings> logs,
-                 Trial& trial) {
+                 const Point& point, Run& run) {
     order_logs(spec, logs);
-    Run& run = trial.run();
     run.has_log = !logs.empty();
     run.stream = logs.empty() ? "" : logs[0].stream;
     const auto found = std::ranges::find(status.streams, run.stream, &Stream::name);
     const Stream read = found != status.streams.end() ? *found : Stream{};
     run.node = read.node;
 
-    Score result = score(spec, trial.point, logs, status.run_time);
+    Score result = score(spec, point, logs, status.run_time);
     const auto failure =
         status.failure ? status.failure : unsound(spec, status, read, result.value.has_value());
     if (failure) {

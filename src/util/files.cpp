@@ -110,13 +110,16 @@ void File::seek(std::uint64_t offset) const {
 
 void File::write(std::string_view bytes) const {
     while (!bytes.empty()) {
-        const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
-        if (count >= 0) {
-            bytes.remove_prefix(static_cast<std::size_t>(count));
-        } else if (errno != EINTR) {
-            fail_on_file("write", path_);
-        }
+        bytes.remove_prefix(write_some(bytes));
     }
+}
+
+std::size_t File::write_some(std::string_view bytes) const {
+    const ssize_t count = ::write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) {
+        fail_on_file("write", path_);
+    }
+    return static_cast<std::size_t>(std::max<ssize_t>(count, 0));
 }
 
 void File::truncate(std::uint64_t length) const {
@@ -140,6 +143,12 @@ bool File::try_lock(std::int64_t byte) const {
         fail_on_file("lock", path_);
     }
     return false;
+}
+
+void File::unlock(std::int64_t byte) const {
+    struct flock lock = write_lock(byte);
+    lock.l_type = F_UNLCK;
+    ::fcntl(descriptor_, F_SETLK, &lock);
 }
 
 std::optional<pid_t> File::lock_holder(std::int64_t byte) const {

@@ -42,11 +42,14 @@ public:
     [[nodiscard]] std::string read(std::size_t limit) const;
     void seek(std::uint64_t offset) const;
     void write(std::string_view bytes) const;
+    /// Returns how many of the bytes it wrote.
+    [[nodiscard]] std::size_t write_some(std::string_view bytes) const;
     void truncate(std::uint64_t length) const;
     void sync() const;
 
     /// Takes this process's lock on one byte, until the file is closed. False if another has it.
     [[nodiscard]] bool try_lock(std::int64_t byte = 0) const;
+    void unlock(std::int64_t byte) const;
     /// The other process that holds the lock on that byte.
     [[nodiscard]] std::optional<pid_t> lock_holder(std::int64_t byte = 0) const;
     /// Takes a lock that lasts while any copy of this descriptor is open, in any process. False

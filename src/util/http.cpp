@@ -11,14 +11,35 @@
 namespace ztune {
 namespace {
 
-constexpr long connect_seconds = 15;
-constexpr long silent_seconds = 60;
+/// The silence that counts as a hang doubles after each, in case the server is only slow.
+constexpr long first_silent_seconds = 15;
+constexpr long most_silent_seconds = 60;
+/// For an answer that is held in memory.
+constexpr long whole_seconds = 300;
+constexpr std::size_t largest_body = std::size_t{64} << 20U;
 constexpr long most_connections = 16;
-constexpr std::size_t largest_body = std::size_t{256} << 20U;
+
+/// Connections, which close once no transfer uses their pool.
+using Pool = std::shared_ptr<CURLSH>;
+
+Pool new_pool() {
+    Pool pool(curl_share_init(), curl_share_cleanup);
+    curl_share_setopt(pool.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    return pool;
+}
+
+struct List {
+    void add(const std::string& line) {
+        head.reset(curl_slist_append(head.release(), line.c_str()));
+    }
+
+    std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> head{nullptr, curl_slist_free_all};
+};
 
 struct Transfer {
-    std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers{nullptr,
-                                                                        curl_slist_free_all};
+    Pool pool;
+    List headers;
+    List detours;
     std::array<char, CURL_ERROR_SIZE> error{};
     HttpRequest request;
     HttpResponse response;
@@ -60,60 +81,101 @@ void set_pem(CURL* easy, CURLoption option, std::string& pem) {
     }
 }
 
-/// No proxy can reach these.
-bool is_loopback(std::string_view url) {
-    const std::string_view host = url.substr(std::min(url.find("://"), url.size()));
-    return host.starts_with("://127.") || host.starts_with("://[::1]") ||
-           host.starts_with("://localhost:") || host.starts_with("://localhost/");
+/// No proxy of the environment's can reach these.
+bool is_loopback(const std::string& host) {
+    return host == "localhost" || host == "[::1]" ||
+           (host.starts_with("127.") && is_digits(replace_all(host, ".", "")));
 }
 
-void configure(Transfer& transfer, Tls& tls) {
+void set_route(Transfer& transfer, Route& route) {
     CURL* const easy = transfer.easy.get();
-    const HttpRequest& request = transfer.request;
+    std::string address = transfer.request.url;
+    const Url url = parse_url(address).value_or(Url{});
+    if (!route.server_name.empty() && url.scheme == "https") {
+        // libcurl checks the URL's host, so the name goes there and the connection elsewhere.
+        const std::string name =
+            contains(route.server_name, ":") ? "[" + route.server_name + "]" : route.server_name;
+        const std::size_t path = address.find('/', url.scheme.size() + 3);
+        address.replace(0, path, fmt::format("https://{}:{}", name, url.port));
+        transfer.detours.add(fmt::format("::{}:{}", url.host, url.port));
+        transfer.headers.add("Host: " + url.host + (url.port == "443" ? "" : ":" + url.port));
+        curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.detours.head.get());
+    }
+    curl_easy_setopt(easy, CURLOPT_URL, address.c_str());
+    if (!route.proxy.empty() || is_loopback(url.host)) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, route.proxy.c_str());
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    }
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, route.verify ? 1L : 0L);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, route.verify ? 2L : 0L);
+    if (!route.authority.empty()) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+    }
+    set_pem(easy, CURLOPT_CAINFO_BLOB, route.authority);
+}
+
+void set_request(Transfer& transfer, long silent_seconds) {
+    CURL* const easy = transfer.easy.get();
+    HttpRequest& request = transfer.request;
     for (const std::string& header : request.headers) {
-        transfer.headers.reset(curl_slist_append(transfer.headers.release(), header.c_str()));
+        transfer.headers.add(header);
     }
-    curl_easy_setopt(easy, CURLOPT_URL, request.url.c_str());
+    curl_easy_setopt(easy, CURLOPT_SHARE, transfer.pool.get());
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.get());
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.head.get());
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "ztune");
-    if (is_loopback(request.url)) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, "");
-    }
     if (!request.body.empty()) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
     }
+    set_pem(easy, CURLOPT_SSLCERT_BLOB, request.certificate);
+    set_pem(easy, CURLOPT_SSLKEY_BLOB, request.key);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer);
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, &transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer.error.data());
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, connect_seconds);
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, silent_seconds);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, silent_seconds);
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : whole_seconds);
+}
 
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, tls.verify ? 1L : 0L);
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, tls.verify ? 2L : 0L);
-    if (!tls.authority.empty()) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+HttpResponse::Trouble trouble_of(const Transfer& transfer, CURLcode code) {
+    using Trouble = HttpResponse::Trouble;
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
+        code == CURLE_SSL_CACERT_BADFILE) {
+        return Trouble::untrusted;
     }
-    set_pem(easy, CURLOPT_CAINFO_BLOB, tls.authority);
-    set_pem(easy, CURLOPT_SSLCERT_BLOB, tls.certificate);
-    set_pem(easy, CURLOPT_SSLKEY_BLOB, tls.key);
+    long from_proxy = 0;
+    curl_easy_getinfo(transfer.easy.get(), CURLINFO_HTTP_CONNECTCODE, &from_proxy);
+    const std::string words = lower(transfer.response.error);
+    // libcurl has no code for a TLS alert.
+    if (from_proxy == 403 || from_proxy == 407 ||
+        (contains(words, "alert") && (contains(words, "certificate") || contains(words, " ca")))) {
+        return Trouble::refused;
+    }
+    return transfer.response.body.size() > largest_body ? Trouble::too_large : Trouble::passing;
 }
 
 void finish(Transfer& transfer, CURLcode code) {
     HttpResponse& response = transfer.response;
     if (code == CURLE_OK) {
         response.status = status_of(transfer.easy.get());
+        curl_off_t seconds = 0;
+        curl_easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
+        response.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, 86'400));
     } else {
         response.error =
             transfer.error[0] != '\0' ? transfer.error.data() : curl_easy_strerror(code);
-        response.untrusted = code == CURLE_PEER_FAILED_VERIFICATION ||
-                             code == CURLE_SSL_CERTPROBLEM || code == CURLE_SSL_CACERT_BADFILE;
+        response.trouble = trouble_of(transfer, code);
+        response.body.clear();
+    }
+    if (response.trouble == HttpResponse::Trouble::too_large) {
+        response.error =
+            fmt::format("its answer is larger than the limit of {} MiB", largest_body >> 20U);
     }
     transfer.done(response);
 }
@@ -121,15 +183,18 @@ void finish(Transfer& transfer, CURLcode code) {
 } // namespace
 
 struct HttpClient::State {
-    Tls tls;
+    Route route;
+    long silent_seconds = first_silent_seconds;
     std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{nullptr, curl_multi_cleanup};
+    Pool pool;
     std::map<CURL*, std::unique_ptr<Transfer>> transfers;
 };
 
-HttpClient::HttpClient(Tls tls) : state_(std::make_unique<State>()) {
+HttpClient::HttpClient(Route route) : state_(std::make_unique<State>()) {
     static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
-    state_->tls = std::move(tls);
+    state_->route = std::move(route);
     state_->multi.reset(curl_multi_init());
+    state_->pool = new_pool();
     if (initialised != CURLE_OK || !state_->multi) {
         throw Unavailable("libcurl could not be started");
     }
@@ -144,9 +209,11 @@ HttpClient::~HttpClient() {
 
 void HttpClient::start(HttpRequest request, Callback done) {
     auto transfer = std::make_unique<Transfer>();
+    transfer->pool = state_->pool;
     transfer->request = std::move(request);
     transfer->done = std::move(done);
-    configure(*transfer, state_->tls);
+    set_route(*transfer, state_->route);
+    set_request(*transfer, state_->silent_seconds);
     CURL* const easy = transfer->easy.get();
     if (curl_multi_add_handle(state_->multi.get(), easy) != CURLM_OK) {
         throw Unavailable("libcurl could not start a request");
@@ -170,17 +237,30 @@ void HttpClient::poll(Duration longest) {
         const CURLcode code = message->data.result;
         const auto entry = state_->transfers.extract(message->easy_handle);
         curl_multi_remove_handle(multi, entry.key());
+        // libcurl would go on using an HTTP/2 connection that died while a laptop slept.
+        if (code == CURLE_OPERATION_TIMEDOUT && entry.mapped()->pool == state_->pool) {
+            state_->pool = new_pool();
+            state_->silent_seconds = std::min(2 * state_->silent_seconds, most_silent_seconds);
+        }
         finish(*entry.mapped(), code);
     }
 }
 
-HttpResponse HttpClient::fetch(HttpRequest request) {
-    const auto answer = std::make_shared<std::optional<HttpResponse>>();
-    start(std::move(request), [answer](const HttpResponse& response) { *answer = response; });
-    while (!answer->has_value()) {
-        poll(std::chrono::seconds(1));
+std::optional<Url> parse_url(const std::string& text) {
+    const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
+    if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) !=
+        CURLUE_OK) {
+        return std::nullopt;
     }
-    return answer->value_or(HttpResponse{});
+    const auto part = [&](CURLUPart which) {
+        char* found = nullptr;
+        curl_url_get(url.get(), which, &found, CURLU_DEFAULT_PORT);
+        std::string copy = found != nullptr ? found : "";
+        curl_free(found);
+        return copy;
+    };
+    return Url{part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT),
+               !(part(CURLUPART_USER) + part(CURLUPART_PASSWORD)).empty()};
 }
 
 std::string url_escape(std::string_view text) {

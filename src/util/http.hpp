@@ -3,6 +3,7 @@
 #include "util/strings.hpp"
 #include "util/time.hpp"
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,12 +12,15 @@
 
 namespace ztune {
 
-/// Certificates and keys are PEM text; an empty authority means the system's.
-struct Tls {
+/// The way to a server, and how to know it.
+struct Route {
+    /// PEM text; empty for the system's authorities.
     std::string authority;
-    std::string certificate;
-    std::string key;
     bool verify = true;
+    /// The name that its certificate must have, where that is not the URL's host.
+    std::string server_name;
+    /// A URL; empty for the environment's proxy, if any.
+    std::string proxy;
 };
 
 struct HttpRequest {
@@ -24,29 +28,41 @@ struct HttpRequest {
     std::string url;
     Strings headers;
     std::string body;
+    /// The client's, as PEM text.
+    std::string certificate;
+    std::string key;
     /// If set, gets the body of a 2xx answer piece by piece, in place of `HttpResponse::body`.
     std::function<void(std::string_view)> on_bytes;
 };
 
 struct HttpResponse {
-    /// 0 where no whole answer came; `error` then says why.
+    enum class Trouble : std::uint8_t {
+        passing,
+        untrusted, ///< the server's certificate, or the client's own
+        refused,   ///< the client's credentials, by the TLS handshake or the proxy
+        too_large,
+    };
+
+    /// 0 where no whole answer came; `error` and `trouble` then say why.
     int status = 0;
     std::string error;
-    /// The TLS handshake failed in a way that trying again will not mend.
-    bool untrusted = false;
+    Trouble trouble = Trouble::passing;
     std::string body;
     /// The server's clock when it answered.
     std::optional<Time> date;
+    /// How long the server asks to be left alone.
+    Duration retry_after{};
 
     [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 };
 
 /// Runs requests side by side on one thread, reusing connections. Redirects are not followed.
+/// A request that hangs fails, and its connection is not used again.
 class HttpClient {
 public:
     using Callback = std::function<void(const HttpResponse&)>;
 
-    explicit HttpClient(Tls tls);
+    explicit HttpClient(Route route);
     HttpClient(const HttpClient&) = delete;
     HttpClient& operator=(const HttpClient&) = delete;
     HttpClient(HttpClient&&) = delete;
@@ -57,13 +73,20 @@ public:
     void start(HttpRequest request, Callback done);
     /// Moves the requests on, waiting at most `longest` for the network or a caught signal.
     void poll(Duration longest);
-    /// Waits for one request.
-    HttpResponse fetch(HttpRequest request);
 
 private:
     struct State;
     std::unique_ptr<State> state_;
 };
+
+struct Url {
+    std::string scheme;
+    std::string host;
+    std::string port;
+    bool has_user = false;
+};
+
+std::optional<Url> parse_url(const std::string& text);
 
 /// `text` as one path segment or query value.
 std::string url_escape(std::string_view text);

@@ -11,23 +11,31 @@
 namespace ztune {
 namespace {
 
+bool muted = false;
+
 void say(spdlog::level::level_enum level, const std::string& line) {
     static spdlog::logger logger = [] {
         spdlog::logger made("ztune", std::make_shared<spdlog::sinks::stderr_sink_mt>());
         made.set_pattern("%v");
         return made;
     }();
-    logger.log(level, spdlog::string_view_t(line));
+    if (!muted) {
+        logger.log(level, spdlog::string_view_t(line));
+    }
 }
 
 void say_once(spdlog::level::level_enum level, const std::string& line) {
     static std::set<std::string> said;
-    if (said.insert(line).second) {
+    if (!muted && said.insert(line).second) {
         say(level, line);
     }
 }
 
 } // namespace
+
+void mute_log(bool mute) {
+    muted = mute;
+}
 
 void log_progress(std::string_view line) {
     say(spdlog::level::info, printable(line));

@@ -14,4 +14,7 @@ void log_warning(std::string_view line);
 /// May have several lines.
 void log_error(std::string_view lines);
 
+/// While this is set, nothing is said.
+void mute_log(bool mute);
+
 } // namespace ztune

@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #ifdef __APPLE__
@@ -16,6 +17,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <fstream>
 
 namespace ztune {
@@ -41,15 +43,41 @@ std::vector<int> numbered_entries(const fs::path& folder) {
     return numbers;
 }
 
+Strings environment_with(const std::map<std::string, std::string>& changes) {
+    Strings entries;
+    for (char** entry = environment(); *entry != nullptr; ++entry) {
+        const std::string text(*entry);
+        if (!changes.contains(text.substr(0, text.find('=')))) {
+            entries.push_back(text);
+        }
+    }
+    for (const auto& [name, value] : changes) {
+        entries.push_back(name + "=" + value);
+    }
+    return entries;
+}
+
+std::vector<char*> pointers_to(Strings& texts) {
+    std::vector<char*> pointers;
+    for (std::string& text : texts) {
+        pointers.push_back(text.data());
+    }
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+int flag_for(Launch::Apart apart) {
+    if (apart == Launch::Apart::no) {
+        return 0;
+    }
+    return apart == Launch::Apart::own_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+}
+
 } // namespace
 
 pid_t spawn(const Launch& launch) {
     Strings words = launch.arguments;
-    std::vector<char*> argv;
-    for (std::string& word : words) {
-        argv.push_back(word.data());
-    }
-    argv.push_back(nullptr);
+    Strings variables = environment_with(launch.env);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -58,8 +86,12 @@ pid_t spawn(const Launch& launch) {
     } else {
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     }
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!launch.shares_stderr) {
+        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    }
+    if (!launch.shares_stdin) {
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    }
 
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -68,14 +100,13 @@ pid_t spawn(const Launch& launch) {
     posix_spawnattr_setsigmask(&attributes, &signals);
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    const int apart =
-        launch.apart == Launch::Apart::own_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
-    posix_spawnattr_setflags(
-        &attributes, static_cast<short>(apart | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+    posix_spawnattr_setflags(&attributes,
+                             static_cast<short>(flag_for(launch.apart) | POSIX_SPAWN_SETSIGMASK |
+                                                POSIX_SPAWN_SETSIGDEF));
 
     pid_t pid = 0;
-    const int code = posix_spawnp(&pid, launch.program.c_str(), &actions, &attributes, argv.data(),
-                                  environment());
+    const int code = posix_spawnp(&pid, launch.program.c_str(), &actions, &attributes,
+                                  pointers_to(words).data(), pointers_to(variables).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (code != 0) {
@@ -83,6 +114,15 @@ pid_t spawn(const Launch& launch) {
         fail_on_file("run", launch.program);
     }
     return pid;
+}
+
+std::string describe_exit(int wait_status) {
+    if (WIFSIGNALED(wait_status)) {
+        const int signal = WTERMSIG(wait_status);
+        return fmt::format("ended by signal {} ({})", signal, ::strsignal(signal));
+    }
+    const int code = WEXITSTATUS(wait_status);
+    return code == 0 ? "" : fmt::format("exit code {}", code);
 }
 
 fs::path own_executable() {
@@ -119,6 +159,19 @@ void adopt_orphans() {
 #ifndef __APPLE__
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
+}
+
+std::vector<pid_t> processes_with(const std::string& variable) {
+    std::vector<pid_t> found;
+    for (const int pid : numbered_entries("/proc")) {
+        std::ifstream variables(fmt::format("/proc/{}/environ", pid));
+        for (std::string entry; std::getline(variables, entry, '\0');) {
+            if (entry == variable) {
+                found.push_back(pid);
+            }
+        }
+    }
+    return found;
 }
 
 std::vector<pid_t> child_processes() {

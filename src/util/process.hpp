@@ -6,24 +6,34 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 namespace ztune {
 
 struct Launch {
-    enum class Apart : std::uint8_t { own_group, own_session };
+    /// Only a process that is not apart can read the terminal.
+    enum class Apart : std::uint8_t { no, own_group, own_session };
 
     /// Looked up in this process's PATH unless it has a `/`.
     std::string program;
     Strings arguments; ///< from argv[0] on
     Apart apart = Apart::own_group;
-    /// Where stdout and stderr go; nowhere if null. Stdin is always empty.
+    /// Where stdout and stderr go; nowhere if null.
     const File* output = nullptr;
+    /// It writes to this process's stderr instead.
+    bool shares_stderr = false;
+    /// It reads this process's stdin, and not an empty one.
+    bool shares_stdin = false;
+    /// On top of this process's environment.
+    std::map<std::string, std::string> env = {}; // NOLINT(readability-redundant-member-init)
 };
 
-/// Starts a program with this process's environment and default signal handling. Throws `Error`
-/// if it cannot be run.
+/// Starts a program with default signal handling. Throws `Error` if it cannot be run.
 pid_t spawn(const Launch& launch);
+
+/// `exit code 3`, or `ended by signal 9 (Killed)`; empty for success.
+std::string describe_exit(int wait_status);
 
 /// A path that runs this very program.
 fs::path own_executable();
@@ -36,6 +46,8 @@ void close_inherited_descriptors();
 
 /// Makes this process the parent of its orphaned descendants, where the system can (Linux).
 void adopt_orphans();
+/// The processes that were started with `NAME=value`, where the system tells (Linux).
+std::vector<pid_t> processes_with(const std::string& variable);
 /// This process's children, where the system tells (Linux).
 std::vector<pid_t> child_processes();
 

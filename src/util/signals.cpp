@@ -16,18 +16,43 @@ namespace {
 
 std::array<int, 2> wake_pipe{-1, -1};
 volatile std::sig_atomic_t stop_signal = 0;
+volatile std::sig_atomic_t interrupts = 0;
 
 extern "C" void on_signal(int number) {
     const int saved = errno;
     if (number != SIGCHLD && number != SIGPIPE) {
         stop_signal = number;
+        interrupts = interrupts + (number == SIGINT ? 1 : 0);
     }
     // A full pipe is readable already.
     [[maybe_unused]] const ssize_t written = ::write(wake_pipe[1], "", 1);
     errno = saved;
 }
 
+extern "C" void exit_now(int number) {
+    ::_exit(128 + number);
+}
+
+void handle(std::initializer_list<int> numbers, void (*handler)(int)) {
+    for (const int number : numbers) {
+        struct sigaction action{};
+        ::sigaction(number, nullptr, &action);
+        if (number == SIGHUP && action.sa_handler == SIG_IGN) {
+            continue; // under nohup
+        }
+        action.sa_handler = handler;
+        action.sa_flags = SA_RESTART;
+        ::sigaction(number, &action, nullptr);
+    }
+}
+
 } // namespace
+
+void exit_on_signals() {
+    handle({SIGINT, SIGTERM, SIGHUP}, exit_now);
+    handle({SIGXFSZ}, SIG_IGN);
+    handle({SIGCHLD}, SIG_DFL); // an ignored one would leave no exit code to wait for
+}
 
 void catch_signals() {
     if (wake_pipe[0] >= 0) {
@@ -38,20 +63,16 @@ void catch_signals() {
     for (const int end : wake_pipe) {
         ::fcntl(end, F_SETFL, O_NONBLOCK);
     }
-    for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE}) {
-        struct sigaction action{};
-        ::sigaction(number, nullptr, &action);
-        if (number == SIGHUP && action.sa_handler == SIG_IGN) {
-            continue; // under nohup
-        }
-        action.sa_handler = on_signal;
-        action.sa_flags = SA_RESTART;
-        ::sigaction(number, &action, nullptr);
-    }
+    handle({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE}, on_signal);
+    handle({SIGXFSZ}, SIG_IGN);
 }
 
 int interruption() {
     return stop_signal;
+}
+
+int interrupt_count() {
+    return interrupts;
 }
 
 int signal_descriptor() {

@@ -4,12 +4,18 @@
 
 namespace ztune {
 
+/// From now on SIGINT, SIGTERM and SIGHUP end the process at once, with 128 plus their number as
+/// its exit code, and a file that is over its size limit is a failed write.
+void exit_on_signals();
+
 /// From now on SIGINT, SIGTERM and SIGHUP only set `interruption()`, and they and SIGCHLD make
 /// `signal_descriptor()` readable. A closed pipe no longer ends the process.
 void catch_signals();
 
 /// The signal that asked this process to stop, or 0.
 int interruption();
+/// How many SIGINTs have come.
+int interrupt_count();
 
 /// -1 before `catch_signals`.
 int signal_descriptor();

@@ -1,6 +1,7 @@
 #include "backend/kubernetes/api.hpp"
 
-#include "util/error.hpp"
+#include "util/backoff.hpp"
+#include "util/log.hpp"
 #include "util/signals.hpp"
 #include "util/unicode.hpp"
 
@@ -8,95 +9,207 @@ namespace ztune::kube {
 namespace {
 
 using namespace std::chrono_literals;
+using Trouble = HttpResponse::Trouble;
 
 constexpr std::size_t longest_message = 2000;
+/// A new token can take a moment to reach its file, or the server.
+constexpr int most_refusals = 3;
+constexpr Duration longest_quiet = 5min;
+constexpr Duration plugin_interval = 10ms;
+constexpr int page_size = 250;
+constexpr int most_pages = 1000;
 
-Fault::Kind classify(int status, const std::string& message) {
-    if (status == 401) {
+Fault::Kind classify(const Reply& reply, const std::string& message) {
+    const int status = reply.status;
+    // A redirect is a gateway's way to its login page.
+    if (status == 401 || status == 407 || status / 100 == 3) {
         return Fault::Kind::credentials;
+    }
+    if (status >= 500 || status == 408 || status == 409 || status == 410 || status == 429) {
+        return Fault::Kind::passing;
     }
     if (status == 403 && contains(message, "exceeded quota")) {
         return Fault::Kind::over_quota;
     }
     // Admission refuses with 403 too, but only RBAC says that someone "cannot" do a thing.
-    if (status == 403 && contains(message, "\" cannot ")) {
-        return Fault::Kind::forbidden;
-    }
-    const bool passing = status >= 500 || status == 408 || status == 409 || status == 429;
-    return passing ? Fault::Kind::passing : Fault::Kind::rejected;
+    const bool not_the_jobs_fault = contains(message, "\" cannot ") ||
+                                    contains(message, "is being terminated") ||
+                                    !reply.body.is_object();
+    return status == 404 || (status == 403 && not_the_jobs_fault) ? Fault::Kind::forbidden
+                                                                  : Fault::Kind::rejected;
 }
 
-Json parse_or_null(const std::string& text) {
+Fault unanswered(const HttpResponse& response, const std::string& server) {
+    Fault fault{Fault::Kind::credentials,
+                fmt::format("cannot reach {}: {}", server, response.error)};
+    if (response.trouble == Trouble::passing) {
+        fault.kind = Fault::Kind::unreachable;
+    } else if (response.trouble == Trouble::too_large) {
+        fault = {Fault::Kind::forbidden, fmt::format("{}: {}", server, response.error)};
+    }
+    return fault;
+}
+
+/// `secret` is kept out of the message, in case the server repeats it.
+Reply to_reply(const HttpResponse& response, bool wants_json, const std::string& server,
+               std::string_view secret) {
+    Reply reply{response.status, {}, {}, response.date.value_or(current_time())};
+    std::string problem = "it is no object";
     try {
-        return Json::parse(text);
-    } catch (const Error&) {
-        return {};
+        reply.body = Json::parse(response.body);
+    } catch (const Error& error) {
+        problem = error.what();
     }
-}
-
-} // namespace
-
-Api::Api(Connection connection) : connection_(std::move(connection)), http_(connection_.tls) {}
-
-HttpRequest Api::request(const std::string& method, const std::string& path) const {
-    HttpRequest request{
-        method, connection_.server + path, {"Accept: application/json, */*"}, {}, {}};
-    if (!connection_.token.empty()) {
-        request.headers.push_back("Authorization: Bearer " + connection_.token);
-    }
-    return request;
-}
-
-Reply Api::to_reply(const HttpResponse& response, bool is_json) const {
-    Reply reply{
-        response.status, parse_or_null(response.body), {}, response.date.value_or(current_time())};
     if (response.status == 0) {
-        reply.fault = {response.untrusted ? Fault::Kind::credentials : Fault::Kind::passing,
-                       fmt::format("cannot reach {}: {}", connection_.server, response.error)};
+        reply.fault = unanswered(response, server);
     } else if (!response.ok()) {
         std::string message = reply.body["message"].text();
         message = message.empty() ? response.body : message;
-        if (!connection_.token.empty()) {
-            message = replace_all(message, connection_.token, "(token)");
-        }
-        reply.fault = {classify(response.status, message),
-                       fmt::format("{} answered {}: {}", connection_.server, response.status,
+        message = secret.empty() ? message : replace_all(message, secret, "(token)");
+        reply.fault = {classify(reply, message),
+                       fmt::format("{} answered {}: {}", server, response.status,
                                    excerpt(trim(message), longest_message))};
-    } else if (is_json && !reply.body.is_object()) {
+    } else if (wants_json && !reply.body.is_object()) {
         reply.fault = {Fault::Kind::passing,
-                       fmt::format("{} did not answer in JSON", connection_.server)};
+                       fmt::format("{} did not answer as an API server does: {}", server, problem)};
     }
     return reply;
 }
 
+} // namespace
+
+Api::Api(Connection connection)
+    : connection_(std::move(connection)), credentials_(connection_), http_(connection_.route) {}
+
+Api::Call& Api::enqueue(const std::string& method, const std::string& path, Callback done) {
+    Call& call = waiting_.emplace_back();
+    call.request.method = method;
+    call.request.url = connection_.server + path;
+    call.request.headers = connection_.impersonation;
+    call.request.headers.emplace_back("Accept: application/json, */*");
+    call.done = std::move(done);
+    return call;
+}
+
 void Api::send(const std::string& method, const std::string& path, const Json& body,
                Callback done) {
-    HttpRequest call = request(method, path);
+    HttpRequest& request = enqueue(method, path, std::move(done)).request;
     if (!body.is_null()) {
-        call.body = body.dump();
-        call.headers.emplace_back("Content-Type: application/json");
+        request.body = body.dump();
+        request.headers.emplace_back("Content-Type: application/json");
     }
-    http_.start(std::move(call), [this, done = std::move(done)](const HttpResponse& response) {
-        done(to_reply(response, true));
-    });
 }
 
 void Api::stream(const std::string& path, std::function<void(std::string_view)> on_bytes,
                  Callback done) {
-    HttpRequest call = request("GET", path);
-    call.on_bytes = std::move(on_bytes);
-    http_.start(std::move(call), [this, done = std::move(done)](const HttpResponse& response) {
-        done(to_reply(response, false));
+    enqueue("GET", path, std::move(done)).request.on_bytes = std::move(on_bytes);
+}
+
+void Api::list(const std::string& path, Callback done) {
+    next_page(fmt::format("{}&limit={}", path, page_size), {}, 0, std::move(done));
+}
+
+void Api::next_page(const std::string& path, Reply so_far, int pages, Callback done) {
+    const std::string token = so_far.body["metadata"]["continue"].text();
+    const auto on_page = [this, path, so_far = std::move(so_far), pages,
+                          done = std::move(done)](Reply page) mutable {
+        // Taken for an empty list, this would say that every job was deleted.
+        if (!page.fault && (!page.body.has("items") || pages == most_pages)) {
+            page.fault = {Fault::Kind::passing, connection_.server + " did not send a whole list"};
+        }
+        if (!page.fault) {
+            Json items = std::move(so_far.body.member("items"));
+            for (Json& item : page.body.member("items").items()) {
+                items.push(std::move(item));
+            }
+            page.body.member("items") = std::move(items);
+        }
+        if (page.fault || page.body["metadata"]["continue"].text().empty()) {
+            done(std::move(page));
+        } else {
+            next_page(path, std::move(page), pages + 1, std::move(done));
+        }
+    };
+    send("GET", token.empty() ? path : path + "&continue=" + url_escape(token), {}, on_page);
+}
+
+void Api::start(Call call, const Identity& identity) {
+    HttpRequest request = call.request;
+    request.certificate = identity.certificate;
+    request.key = identity.key;
+    if (!identity.authorization.empty()) {
+        request.headers.push_back("Authorization: " + identity.authorization);
+    }
+    const std::string secret = identity.authorization.substr(identity.authorization.find(' ') + 1);
+    http_.start(std::move(request), [this, call = std::move(call), secret,
+                                     generation = credentials_.generation()](
+                                        const HttpResponse& response) mutable {
+        // Only a 401 says for sure that the request was not carried out.
+        const bool again = response.status == 401 ||
+                           (response.trouble == Trouble::refused && call.request.method != "POST");
+        if (again && call.refusals < most_refusals) {
+            credentials_.refused(generation);
+            call.not_before = Clock::now() + call.refusals++ * 1s;
+            waiting_.push_back(std::move(call));
+            return;
+        }
+        if (!response.ok() && response.retry_after > 0s) {
+            const Duration quiet = std::min(response.retry_after, longest_quiet);
+            quiet_until_ = std::max(quiet_until_, Clock::now() + quiet);
+            if (quiet >= 10s) {
+                log_note(fmt::format("{} is busy, and asks for a pause of {}", connection_.server,
+                                     format_duration(quiet)));
+            }
+        }
+        call.done(to_reply(response, !call.request.on_bytes, connection_.server, secret));
     });
 }
 
-Reply Api::get_now(const std::string& path) {
-    for (Duration pause = 250ms;; pause *= 2) {
-        Reply reply = to_reply(http_.fetch(request("GET", path)), true);
-        if (!reply.fault || reply.fault->kind != Fault::Kind::passing || pause > 1s) {
-            return reply;
+Duration Api::release() {
+    Duration soonest = Duration::max();
+    for (auto call = waiting_.begin(); call != waiting_.end();) {
+        const auto wait = std::max(call->not_before, quiet_until_) - Clock::now();
+        if (wait > 0s) {
+            soonest = std::min(soonest, std::chrono::ceil<Duration>(wait));
+            ++call;
+            continue;
         }
-        sleep_until_signal(pause);
+        const Identity* identity = nullptr;
+        try {
+            identity = credentials_.identity();
+        } catch (const Error& error) {
+            for (const Call& refused : std::exchange(waiting_, {})) {
+                refused.done({0, {}, Fault{Fault::Kind::credentials, error.what()}, {}});
+            }
+            return 0s;
+        }
+        if (identity == nullptr) {
+            return plugin_interval;
+        }
+        start(std::move(*call), *identity);
+        call = waiting_.erase(call);
+    }
+    return soonest;
+}
+
+void Api::poll(Duration longest) {
+    http_.poll(std::min(longest, release()));
+}
+
+Reply Api::get_now(const std::string& path) {
+    Backoff backoff(static_cast<std::uint64_t>(current_time().time_since_epoch().count()));
+    for (const auto start = Clock::now();; sleep_until_signal(backoff.next())) {
+        std::optional<Reply> reply;
+        send("GET", path, {}, [&](Reply answer) { reply = std::move(answer); });
+        const auto asked = Clock::now();
+        while (!reply) {
+            poll(1s);
+        }
+        // No job is out yet, so whoever is not on the cluster's network is told soon.
+        const Duration patience = reply->status == 0 ? 2s : 30s;
+        if (!reply->fault || !reply->fault->passes() || asked - start > patience) {
+            return *reply;
+        }
     }
 }
 

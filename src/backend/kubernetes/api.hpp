@@ -1,7 +1,9 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "backend/kubernetes/kubeconfig.hpp"
+#include "backend/kubernetes/credentials.hpp"
+
+#include <list>
 
 namespace ztune::kube {
 
@@ -16,7 +18,8 @@ struct Reply {
     Time date;
 };
 
-/// Requests to one API server.
+/// Requests to one API server. They wait for fresh credentials and for the end of a Retry-After,
+/// and are sent again with new credentials after a 401. Callbacks come from `poll`.
 class Api {
 public:
     using Callback = std::function<void(Reply)>;
@@ -24,21 +27,36 @@ public:
     explicit Api(Connection connection);
 
     void send(const std::string& method, const std::string& path, const Json& body, Callback done);
+    /// Gets all the pages of a list as one. `path` has a query.
+    void list(const std::string& path, Callback done);
     /// Gets a text, such as a log, piece by piece.
     void stream(const std::string& path, std::function<void(std::string_view)> on_bytes,
                 Callback done);
-    /// Waits for the answer, and asks again a few times after a passing fault.
+    /// Waits for the answer, and asks again for a short while after a passing fault.
     Reply get_now(const std::string& path);
-    void poll(Duration longest) { http_.poll(longest); }
+    void poll(Duration longest);
 
     [[nodiscard]] const Connection& connection() const { return connection_; }
 
 private:
-    [[nodiscard]] HttpRequest request(const std::string& method, const std::string& path) const;
-    [[nodiscard]] Reply to_reply(const HttpResponse& response, bool is_json) const;
+    struct Call {
+        HttpRequest request;
+        Callback done;
+        int refusals = 0;
+        Clock::time_point not_before;
+    };
+
+    Call& enqueue(const std::string& method, const std::string& path, Callback done);
+    void next_page(const std::string& path, Reply so_far, int pages, Callback done);
+    /// Starts the calls that can start, and says how soon to look at the others again.
+    Duration release();
+    void start(Call call, const Identity& identity);
 
     Connection connection_;
+    Credentials credentials_;
     HttpClient http_;
+    std::list<Call> waiting_;
+    Clock::time_point quiet_until_;
 };
 
 } // namespace ztune::kube

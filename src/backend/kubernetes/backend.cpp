@@ -2,7 +2,8 @@
 
 #include "backend/kubernetes/api.hpp"
 #include "backend/kubernetes/clone.hpp"
-#include "backend/kubernetes/status.hpp"
+#include "backend/kubernetes/follower.hpp"
+#include "util/backoff.hpp"
 #include "util/log.hpp"
 
 #include <utility>
@@ -11,17 +12,10 @@ namespace ztune::kube {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 /// The study's jobs are listed often after a change, and less often while nothing happens.
 constexpr Duration shortest_interval = 200ms;
 constexpr Duration longest_interval = 2s;
-/// A job ends with its Master or its first crash. The other pods get this long to finish, as the
-/// last rank may print the number, or be the one that ran out of memory.
-constexpr auto grace_after_success = 15s;
-constexpr auto grace_after_failure = 3s;
-/// One failed pull may be the registry's fault.
-constexpr auto patience_when_blocked = 30s;
 constexpr auto patience_for_deletion = 3min;
 
 constexpr std::size_t longest_excuse = 64;
@@ -33,33 +27,29 @@ bool is_excuse(std::string_view start) {
            start.starts_with("failed to open log file ");
 }
 
-/// Whether `holds` has been true for `long_enough`, where `since` remembers its start.
-bool lasted(bool holds, std::optional<Clock::time_point>& since, Clock::duration long_enough) {
-    since = holds ? std::optional(since.value_or(Clock::now())) : std::nullopt;
-    return since && Clock::now() - *since >= long_enough;
-}
-
 class KubernetesBackend : public Backend {
 public:
     KubernetesBackend(Connection connection, const Kind& kind, std::string container,
                       std::string study_id)
         : api_(std::move(connection)), kind_(&kind), container_(std::move(container)),
-          study_id_(std::move(study_id)) {}
+          study_id_(std::move(study_id)), backoff_(stable_hash(study_id_)) {}
 
     void submit(const JobRef& job, const Json& definition,
                 std::optional<Duration> /*timeout*/) override {
         // Without Strict, a misspelled field is dropped and every trial is the same.
         api_.send("POST", job_path("") + "?fieldValidation=Strict",
                   with_identity(*kind_, definition, job, study_id_, name_space()),
-                  [this, job](const Reply& reply) { answer_with_job(job, reply); });
+                  [this, job](const Reply& reply) { answer_submit(job, reply); });
     }
 
     void find(const JobRef& job) override {
         api_.send("GET", job_path(job.name), {}, [this, job](const Reply& reply) {
             if (reply.status == 404) {
                 events_.push_back({job.name, Absent{}});
-            } else {
-                answer_with_job(job, reply);
+            } else if (const auto fault = fault_in(reply)) {
+                events_.push_back({job.name, *fault});
+            } else { // one without the label is in no list, and so turns out lost
+                events_.push_back({job.name, Accepted{reply.body["metadata"]["uid"].text()}});
             }
         });
     }
@@ -70,8 +60,9 @@ public:
         Tracked& tracked = tracked_[job.name];
         tracked.aim = Aim::none;
         const auto reading = std::make_shared<Collecting>(Collecting{cursors.size(), {}, {}});
+        auto containers = tracked.follower.containers();
         for (const auto& entry : cursors) {
-            read_log(job.name, entry.first, tracked.containers[entry.first], reading);
+            read_log(job.name, entry.first, containers[entry.first], reading);
         }
         if (cursors.empty()) {
             events_.push_back({job.name, Collected{}});
@@ -82,19 +73,20 @@ public:
     void cancel(const JobRef& job) override { remove(job); }
 
     void remove(const JobRef& job) override {
-        // Without a policy a Job's pods are orphaned. The uid spares any other job of this name.
-        const Json options = Json::object({{"apiVersion", "v1"},
-                                           {"kind", "DeleteOptions"},
-                                           {"propagationPolicy", "Background"},
-                                           {"preconditions", Json::object({{"uid", job.id}})}});
         tracked_.erase(job.name);
-        api_.send("DELETE", job_path(job.name), options, [this, job](const Reply& reply) {
-            if (reply.status == 409) {
-                events_.push_back({job.name, Done{}});
-            } else if (reply.fault && reply.status != 404) {
-                events_.push_back({job.name, *reply.fault});
-            } else {
+        api_.send("GET", job_path(job.name), {}, [this, job](const Reply& reply) {
+            const std::string& uid = reply.body["metadata"]["uid"].text();
+            if (reply.status == 404) {
                 track(job, Aim::see_gone);
+            } else if (const auto fault = fault_in(reply)) {
+                events_.push_back({job.name, *fault});
+            } else if (is_ours(reply.body)) {
+                erase({job.name, uid, job.trial});
+            } else {
+                log_warning(fmt::format("the job {} does not carry this study's label, so it is "
+                                        "left alone",
+                                        job.name));
+                events_.push_back({job.name, Done{}});
             }
         });
     }
@@ -118,13 +110,12 @@ private:
 
     struct Tracked {
         Aim aim = Aim::none;
-        std::string uid;
+        JobRef job;
         /// A list that began earlier may not have the job yet.
         std::uint64_t first_listing = 0;
-        std::optional<Clock::time_point> waiting_since;
-        std::optional<Clock::time_point> blocked_since;
+        Clock::time_point since;
         std::vector<Stream> streams;
-        std::map<std::string, Container> containers;
+        Follower follower;
     };
 
     struct Collecting {
@@ -141,23 +132,52 @@ private:
         return fmt::format("/api/v1/namespaces/{}/pods", url_escape(name_space()));
     }
 
-    void answer_with_job(const JobRef& job, const Reply& reply) {
-        const Json& metadata = reply.body["metadata"];
-        if (reply.fault) {
-            events_.push_back({job.name, *reply.fault});
-        } else if (metadata["labels"][study_label].text() != study_id_) {
+    [[nodiscard]] bool is_ours(const Json& job) const {
+        return job["metadata"]["labels"][study_label].text() == study_id_;
+    }
+
+    /// For a reply that should be a job.
+    [[nodiscard]] std::optional<Fault> fault_in(const Reply& reply) const {
+        if (!reply.fault && reply.body["metadata"]["uid"].text().empty()) {
+            return Fault{Fault::Kind::passing, api_.connection().server + " did not send the job"};
+        }
+        return reply.fault;
+    }
+
+    void answer_submit(const JobRef& job, const Reply& reply) {
+        if (const auto fault = fault_in(reply)) {
+            events_.push_back({job.name, *fault});
+        } else if (is_ours(reply.body)) {
+            events_.push_back({job.name, Accepted{reply.body["metadata"]["uid"].text()}});
+        } else {
             events_.push_back(
                 {job.name, Fault{Fault::Kind::rejected,
-                                 "a job that is not this study's is named " + job.name}});
-        } else {
-            events_.push_back({job.name, Accepted{metadata["uid"].text()}});
+                                 "the server took the label off the job " + job.name +
+                                     ", so ztune cannot follow it; delete it by hand"}});
         }
     }
 
-    void track(const JobRef& job, Aim aim) {
-        tracked_[job.name] = {aim, job.id, listings_ + 1, {}, {}, {}, {}};
-        interval_ = shortest_interval;
+    void erase(const JobRef& job) {
+        // Without a policy a Job's pods are orphaned. The uid spares any other job of this name.
+        const Json options = Json::object({{"apiVersion", "v1"},
+                                           {"kind", "DeleteOptions"},
+                                           {"propagationPolicy", "Background"},
+                                           {"preconditions", Json::object({{"uid", job.id}})}});
+        api_.send("DELETE", job_path(job.name), options, [this, job](const Reply& reply) {
+            if (reply.fault && reply.status != 404) {
+                events_.push_back({job.name, *reply.fault});
+            } else {
+                track(job, Aim::see_gone);
+            }
+        });
     }
+
+    void track(const JobRef& job, Aim aim) {
+        tracked_[job.name] = {aim, job, listings_ + 1, Clock::now(), {}, {}};
+        hurry();
+    }
+
+    void hurry() { interval_ = failing_ ? interval_ : shortest_interval; }
 
     void read_log(const std::string& job, const std::string& pod, const Container& container,
                   const std::shared_ptr<Collecting>& reading) {
@@ -171,8 +191,12 @@ private:
             },
             [this, job, pod, container, reading, start](const Reply& reply) {
                 // A container that never started gives 400 too, and has nothing to say.
+                // For a node that it cannot reach, the API server answers 500 or nothing.
+                const bool given_up = container.doubtful &&
+                                      (reply.status == 500 || reply.status == 0) && reply.fault &&
+                                      reply.fault->passes();
                 if (reply.status == 404 || (reply.status == 400 && container.has_run) ||
-                    is_excuse(*start)) {
+                    is_excuse(*start) || given_up) {
                     reading->result.lost.push_back(pod);
                 } else if (reply.fault && reply.status != 400) {
                     reading->fault = reply.fault;
@@ -190,83 +214,111 @@ private:
         ++listings_;
         const std::string query =
             "?labelSelector=" + url_escape(fmt::format("{}={}", study_label, study_id_));
-        api_.send("GET", job_path("") + query, {}, [this, query](Reply jobs) {
+        api_.list(job_path("") + query, [this, query](Reply jobs) {
             if (jobs.fault) {
                 end_listing(jobs);
                 return;
             }
-            api_.send("GET", pods_path() + query, {},
-                      [this, jobs = std::move(jobs)](const Reply& pods) {
-                          end_listing(pods);
-                          if (!pods.fault) {
-                              review(jobs, pods.body);
-                          }
-                      });
+            api_.list(pods_path() + query, [this, jobs = std::move(jobs)](const Reply& pods) {
+                end_listing(pods);
+                if (!pods.fault) {
+                    review(jobs, pods.body);
+                }
+            });
         });
     }
 
     void end_listing(const Reply& reply) {
         listing_ = false;
         listed_at_ = Clock::now();
-        interval_ = std::min(interval_ * (reply.fault ? 20 : 11) / 10, longest_interval);
-        events_.push_back(reply.fault ? Event{"", *reply.fault} : Event{"", Done{}});
+        failing_ = reply.fault.has_value();
+        if (reply.fault) {
+            interval_ = backoff_.next();
+            events_.push_back({"", *reply.fault});
+        } else {
+            backoff_.reset();
+            interval_ = std::min(interval_ * 11 / 10, longest_interval);
+            events_.push_back({"", Done{}});
+        }
     }
 
     void review(const Reply& jobs, const Json& pods) {
-        std::map<std::string, const Json*> by_uid;
+        std::map<std::string, const Json*> by_name;
         for (const Json& job : jobs.body["items"].items()) {
-            by_uid[job["metadata"]["uid"].text()] = &job;
+            by_name[job["metadata"]["name"].text()] = &job;
         }
         std::map<std::string, std::vector<const Json*>> pods_of;
         for (const Json& pod : pods["items"].items()) {
             pods_of[pod["metadata"]["labels"][kind_->job_label].text()].push_back(&pod);
         }
+        const Json none;
         for (auto& [name, tracked] : tracked_) {
-            if (tracked.aim == Aim::watch && tracked.first_listing <= listings_) {
-                tell_status(name, tracked, by_uid[tracked.uid], pods_of[name], jobs.date);
+            const Json& job = by_name[name] != nullptr ? *by_name[name] : none;
+            if (tracked.first_listing > listings_) {
+                continue;
+            }
+            if (tracked.aim == Aim::watch) {
+                const bool same = job["metadata"]["uid"].text() == tracked.job.id;
+                tell_status(tracked, same ? job : none, pods_of[name], jobs.date);
             } else if (tracked.aim == Aim::see_gone) {
-                tell_if_gone(name, tracked,
-                             by_uid[tracked.uid] == nullptr && pods_of[name].empty());
+                tell_if_gone(tracked, job, !pods_of[name].empty());
             }
         }
-        std::erase_if(tracked_, [](const auto& entry) { return entry.second.uid.empty(); });
+        std::erase_if(tracked_, [](const auto& entry) { return entry.second.job.name.empty(); });
+        ask_for_events();
     }
 
-    void tell_if_gone(const std::string& name, Tracked& tracked, bool gone) {
-        if (lasted(!gone, tracked.waiting_since, patience_for_deletion)) {
+    void tell_if_gone(Tracked& tracked, const Json& job, bool has_pods) {
+        const std::string name = tracked.job.name;
+        const auto waited = Clock::now() - tracked.since;
+        if (!job.is_null() && job["metadata"]["deletionTimestamp"].is_null()) {
+            events_.push_back(
+                {name, Fault{Fault::Kind::passing,
+                             "the job " + name + " is there although it was deleted"}});
+        } else if (job.is_null() && !has_pods) {
+            events_.push_back({name, Done{}});
+        } else if (waited >= patience_for_deletion) {
             log_warning(
                 fmt::format("the job {} is deleted, but it or its pods are still ending", name));
-        } else if (!gone) {
+            events_.push_back({name, Done{}});
+        } else {
             return;
         }
         tracked = {};
-        events_.push_back({name, Done{}});
     }
 
-    void tell_status(const std::string& name, Tracked& tracked, const Json* job,
-                     const std::vector<const Json*>& pods, Time now) {
-        Sighting sighting = sight(*kind_, job != nullptr ? *job : Json(), pods, container_, now);
-        JobStatus& status = sighting.status;
-        tracked.containers = sighting.containers;
-        if (std::exchange(tracked.streams, status.streams) != status.streams) {
-            interval_ = shortest_interval;
+    void tell_status(Tracked& tracked, const Json& job, const std::vector<const Json*>& pods,
+                     Time now) {
+        Sighting sighting = sight(*kind_, job, pods, container_, tracked.job.witness, now);
+        tracked.job.witness = sighting.status.witness;
+        if (std::exchange(tracked.streams, sighting.status.streams) != tracked.streams) {
+            hurry();
         }
-        const bool ended = status.phase == JobStatus::Phase::ended;
-        const bool settling = ended && std::ranges::any_of(status.streams, &Stream::unfinished);
-        const auto grace = status.failure ? grace_after_failure : grace_after_success;
-        if (settling && !lasted(true, tracked.waiting_since, grace)) {
-            return;
+        if (auto status = tracked.follower.see(std::move(sighting), Clock::now())) {
+            events_.push_back({tracked.job.name, std::move(*status)});
         }
-        if (job == nullptr) {
-            status.phase = JobStatus::Phase::ended;
-            status.failure = {Reason::lost,
-                              "the job was deleted before its log was saved: log lost"};
-        } else if (lasted(!ended && sighting.blocked, tracked.blocked_since,
-                          patience_when_blocked)) {
-            status.phase = JobStatus::Phase::ended;
-            status.failure = {Reason::cannot_start, status.waiting};
+    }
+
+    /// Events only explain a wait, so no fault in getting them matters.
+    void ask_for_events() {
+        for (auto& [name, tracked] : tracked_) {
+            const auto uid =
+                tracked.aim == Aim::watch ? tracked.follower.question(Clock::now()) : std::nullopt;
+            if (!uid) {
+                continue;
+            }
+            api_.list(
+                fmt::format("/api/v1/namespaces/{}/events?fieldSelector={}",
+                            url_escape(name_space()), url_escape("involvedObject.uid=" + *uid)),
+                [this, job = name, uid = *uid](const Reply& reply) {
+                    if (const auto found = tracked_.find(job); found != tracked_.end()) {
+                        found->second.follower.hear(uid, reply.body);
+                    }
+                    if (reply.status == 403) {
+                        log_note("this account may not list events, which say why a job waits");
+                    }
+                });
         }
-        events_.push_back({name, std::move(status)});
     }
 
     Api api_;
@@ -276,6 +328,9 @@ private:
     std::map<std::string, Tracked> tracked_;
     std::vector<Event> events_;
     bool listing_ = false;
+    /// The last listing failed.
+    bool failing_ = false;
+    Backoff backoff_;
     std::uint64_t listings_ = 0;
     Clock::time_point listed_at_;
     Duration interval_ = shortest_interval;
@@ -285,8 +340,8 @@ private:
 
 std::unique_ptr<Backend> open_backend(const KubernetesSettings& settings, const BaseJob& base,
                                       const std::string& study_id) {
-    return std::make_unique<KubernetesBackend>(reconnect(settings, base.place), kind_of(base.job),
-                                               settings.container, study_id);
+    return std::make_unique<KubernetesBackend>(reconnect(settings.kubeconfig, base.place),
+                                               kind_of(base.job), settings.container, study_id);
 }
 
 } // namespace ztune::kube

@@ -34,7 +34,7 @@ Json read_from_cluster(const Connection& connection, const std::string& name, co
             found.push_back(std::move(reply.body));
         } else if (reply.status == 403) {
             forbidden.push_back(kind.name);
-        } else if (reply.fault->kind != Fault::Kind::rejected) {
+        } else if (reply.fault->passes() || reply.fault->kind == Fault::Kind::credentials) {
             throw Unavailable(reply.fault->message);
         } else if (reply.status != 404) {
             throw Error(reply.fault->message);
@@ -42,8 +42,9 @@ Json read_from_cluster(const Connection& connection, const std::string& name, co
     }
     if (found.empty()) {
         throw BaseJobMissing(fmt::format(
-            "there is no {} named '{}' in the namespace '{}' of context '{}'{}",
-            join(tried, " or "), name, connection.name_space, connection.context,
+            "there is no {} named '{}' in the namespace '{}'{}{}", join(tried, " or "), name,
+            connection.name_space,
+            connection.context.empty() ? "" : " of context '" + connection.context + "'",
             forbidden.empty() ? ""
                               : " that this account may read; reading is forbidden for " +
                                     join(forbidden, " and ")));
@@ -65,12 +66,15 @@ BaseJob load_base_job(const KubernetesSettings& settings) {
     }
     const bool from_file = !settings.file.empty();
     Json job = from_file ? read_from_file(settings.file, kind) : Json();
-    Connection connection = connect(settings);
+    Connection connection = connect(settings.kubeconfig, settings.context);
     const Strings name_spaces{settings.name_space, job["metadata"]["namespace"].text(),
                               connection.name_space, "default"};
     connection.name_space = *std::ranges::find_if_not(name_spaces, &std::string::empty);
     if (!from_file) {
         job = read_from_cluster(connection, settings.name, kind);
+    }
+    if (!settings.submit_name_space.empty()) {
+        connection.name_space = settings.submit_name_space;
     }
     return {without_identity(kind_of(job), job), connection.place(), from_file};
 }

@@ -88,6 +88,15 @@ void identify_elastic(Json& job, const std::string& name) {
     }
 }
 
+std::string for_replica(const Kind& kind, const Replica& replica, const std::string& pattern) {
+    return replace_all(pattern, kind.replica_specs + "/*", replica.pointer);
+}
+
+bool holds(const Kind& kind, const Kind::Override& rule, const Replica& replica, const Json& job) {
+    return job.at(for_replica(kind, replica, rule.only_with)).is_null() ||
+           job.at(for_replica(kind, replica, rule.pointer)) == rule.value;
+}
+
 } // namespace
 
 Json without_identity(const Kind& kind, const Json& job) {
@@ -121,14 +130,11 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
     Strings changes;
     for (const Kind::Override& rule : kind.overrides) {
         for (const Replica& replica : replicas_of(kind, job)) {
-            const auto for_replica = [&](const std::string& pattern) {
-                return replace_all(pattern, kind.replica_specs + "/*", replica.pointer);
-            };
-            const std::string pointer = for_replica(rule.pointer);
-            const Json old = job.at(pointer);
-            if (job.at(for_replica(rule.only_with)).is_null() || old == rule.value) {
+            if (holds(kind, rule, replica, job)) {
                 continue;
             }
+            const std::string pointer = for_replica(kind, replica, rule.pointer);
+            const Json old = job.at(pointer);
             const std::string field(base_name(pointer));
             const std::string change =
                 rule.value.is_null() ? "no " + field : field + ": " + rule.value.text();
@@ -144,6 +150,15 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
     }
     detach_elastic(job, changes);
     return changes;
+}
+
+bool keeps_overrides(const Kind& kind, const Json& job) {
+    // A field that was removed can come back, as a default or from a queue.
+    return std::ranges::all_of(replicas_of(kind, job), [&](const Replica& replica) {
+        return std::ranges::all_of(kind.overrides, [&](const Kind::Override& rule) {
+            return rule.value.is_null() || holds(kind, rule, replica, job);
+        });
+    });
 }
 
 Strings warnings_about(const Kind& kind, const Json& job) {

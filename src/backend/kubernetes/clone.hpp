@@ -15,6 +15,9 @@ Json without_identity(const Kind& kind, const Json& job);
 /// not set back.
 Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields);
 
+/// Whether a job still fails at its first crash and keeps its pods, as those overrides make it.
+bool keeps_overrides(const Kind& kind, const Json& job);
+
 /// What in a base job is likely to go wrong in a copy of it.
 Strings warnings_about(const Kind& kind, const Json& job);
 

@@ -2,6 +2,7 @@
 
 #include "util/error.hpp"
 #include "util/http.hpp"
+#include "util/unicode.hpp"
 
 namespace ztune::kube {
 namespace {
@@ -17,6 +18,7 @@ Kind pytorch_job() {
         .pods_in_all = "replicas",
         .container = "pytorch",
         .success = "Succeeded",
+        .deletes_pods_on_failure = false,
         .job_label = "training.kubeflow.org/job-name",
         .role_label = "training.kubeflow.org/replica-type",
         .index_label = "training.kubeflow.org/replica-index",
@@ -51,6 +53,7 @@ Kind batch_job() {
         .pods_in_all = "completions",
         .container = "",
         .success = "Complete",
+        .deletes_pods_on_failure = true,
         .job_label = "job-name",
         .role_label = "",
         .index_label = "batch.kubernetes.io/job-completion-index",
@@ -84,7 +87,7 @@ Strings kind_names() {
 
 const Kind* find_kind(std::string_view name) {
     const auto found = std::ranges::find_if(known_kinds(), [&](const Kind& kind) {
-        return lower(kind.name) == lower(name) || kind.plural == lower(name);
+        return lower(kind.name) == keyword(name) || kind.plural == keyword(name);
     });
     return found == known_kinds().end() ? nullptr : &*found;
 }

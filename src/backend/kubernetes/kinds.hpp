@@ -31,6 +31,8 @@ struct Kind {
     std::string container;
     /// The condition that means success. `Failed` is the other end for every kind.
     std::string success;
+    /// Whether its controller deletes the other pods once one has failed.
+    bool deletes_pods_on_failure = false;
     /// Labels on its pods.
     std::string job_label;
     std::string role_label;

@@ -1,29 +1,38 @@
 #pragma once
 
-#include "spec/spec.hpp"
-#include "util/http.hpp"
+#include "backend/kubernetes/kubeconfig_entry.hpp"
 
 namespace ztune::kube {
 
-/// How to reach one cluster as one user.
-struct Connection {
-    std::string server;
-    Tls tls;
-    std::string token;
-    std::string context;
-    std::string name_space;
-    /// The kubeconfig files that it was read from.
-    Strings files;
+/// A list of kubeconfig files, merged: the first to define a name wins, whole.
+class Kubeconfig {
+public:
+    /// Files that are missing are skipped. Throws `Error` for one that cannot be read.
+    explicit Kubeconfig(const Strings& paths);
 
-    /// Enough to find the cluster again, with no credentials. `cluster` stands for its certificate
-    /// authority, which outlasts a change of address.
-    [[nodiscard]] Json place() const;
+    [[nodiscard]] const std::string& current_context() const { return current_; }
+
+    /// With the current context, unless one is `wanted`. Throws `Error`.
+    [[nodiscard]] Connection connect(const std::string& wanted) const;
+
+    /// A context for the place's server: its own, else the current one, else the only one. Failing
+    /// that, its own or the current context at another address of the same cluster.
+    [[nodiscard]] std::optional<std::string> context_for(const Json& place) const;
+
+private:
+    using Entries = std::map<std::string, Entry>;
+
+    void add(const fs::path& file);
+    [[nodiscard]] const Entry& find(const Entries& entries, std::string_view what,
+                                    const std::string& name) const;
+    [[nodiscard]] const Entry* cluster_of(const std::string& context) const;
+
+    Strings paths_;
+    Strings files_;
+    std::string current_;
+    Entries clusters_;
+    Entries users_;
+    Entries contexts_;
 };
-
-/// From the spec's kubeconfig, else KUBECONFIG, else ~/.kube/config. Throws `Error`.
-Connection connect(const KubernetesSettings& settings);
-
-/// To the cluster of an earlier `place()`, whichever context is current now. Throws `Error`.
-Connection reconnect(const KubernetesSettings& settings, const Json& place);
 
 } // namespace ztune::kube

@@ -3,6 +3,7 @@
 #include "core/template.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
+#include "util/unicode.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune::kube {
@@ -21,6 +22,24 @@ Json plain_scalar(const std::string& text) {
     return value.is_text() ? Json(text) : value.to_json();
 }
 
+/// The fields of jobs and pods that are whole numbers or booleans wherever they stand. The server
+/// refuses text there, which is what templating tools and cautious quoting leave.
+constexpr std::string_view typed_fields =
+    "replicas parallelism completions backoffLimit backoffLimitPerIndex maxFailedIndexes "
+    "activeDeadlineSeconds ttlSecondsAfterFinished suspend manualSelector minReplicas maxReplicas "
+    "maxRestarts nProcPerNode rdzvPort standalone minAvailable scheduleTimeoutSeconds "
+    "terminationGracePeriodSeconds tolerationSeconds priority weight maxSkew containerPort "
+    "hostPort "
+    "port defaultMode mode runAsUser runAsGroup fsGroup runAsNonRoot privileged readOnly "
+    "readOnlyRootFilesystem allowPrivilegeEscalation optional hostNetwork hostIPC hostPID "
+    "shareProcessNamespace automountServiceAccountToken enableServiceLinks stdin tty "
+    "initialDelaySeconds periodSeconds timeoutSeconds successThreshold failureThreshold "
+    "expirationSeconds";
+
+/// The fields whose words and maps' values are text whatever they spell.
+constexpr std::string_view text_fields =
+    "command args labels matchLabels annotations nodeSelector volumeAttributes options";
+
 Json to_json(const Yaml& node, const std::string& file, bool as_text) {
     if (node.is_scalar()) {
         try {
@@ -38,9 +57,14 @@ Json to_json(const Yaml& node, const std::string& file, bool as_text) {
         json = Json::object();
     }
     for (const auto& [key, value] : node.entries) {
-        const bool text = listed(key.text, "command args labels annotations nodeSelector") ||
+        const bool text = listed(key.text, text_fields) ||
                           (value.is_scalar() && (as_text || listed(key.text, "name value")));
-        json.members().push_back({key.text, to_json(value, file, text)});
+        Json member = to_json(value, file, text);
+        if (!text && member.is_string() && listed(key.text, typed_fields)) {
+            const Json typed = plain_scalar(std::string(trim(member.text())));
+            member = typed.is_string() || typed.is_null() ? member : typed;
+        }
+        json.members().push_back({key.text, std::move(member)});
     }
     return json;
 }
@@ -59,7 +83,7 @@ Json parse_manifest(std::string_view text, const std::string& file, const Kind* 
     for (const Yaml& document : documents) {
         const Kind* const known = find_kind(document["kind"].text);
         if (known != nullptr && (kind == nullptr || kind == known) &&
-            document["apiVersion"].text == known->api_version) {
+            keyword(document["apiVersion"].text) == known->api_version) {
             jobs.push_back(&document);
         }
         if (!document["kind"].text.empty()) {

@@ -1,82 +1,12 @@
 #include "backend/kubernetes/status.hpp"
 
-#include "backend/kubernetes/format.hpp"
-#include "util/numbers.hpp"
+#include "backend/kubernetes/causes.hpp"
+#include "backend/kubernetes/clone.hpp"
 
 #include <fmt/core.h>
 
-#include <span>
-#include <tuple>
-
 namespace ztune::kube {
 namespace {
-
-constexpr std::string_view hopeless_reasons =
-    "ErrImagePull ImagePullBackOff ErrImageNeverPull InvalidImageName CreateContainerConfigError "
-    "CreateContainerError";
-
-/// Null unless the object has this condition and it is true. The list's order means nothing.
-const Json* true_condition(const Json& object, std::string_view type) {
-    for (const Json& condition : object["status"]["conditions"].items()) {
-        if (condition["type"].text() == type && condition["status"].text() == "True") {
-            return &condition;
-        }
-    }
-    return nullptr;
-}
-
-std::vector<Json> container_statuses(const Json& pod) {
-    std::vector<Json> all = pod["status"]["initContainerStatuses"].items();
-    const std::vector<Json>& ordinary = pod["status"]["containerStatuses"].items();
-    all.insert(all.end(), ordinary.begin(), ordinary.end());
-    return all;
-}
-
-struct Pod {
-    const Json* json = nullptr;
-    std::string name;
-    std::string container;
-    /// Role, index, age, name.
-    std::tuple<std::ptrdiff_t, std::int64_t, std::string, std::string> rank;
-    std::optional<Time> started;
-    std::optional<Time> finished;
-    bool failed = false;
-    bool over = false;
-};
-
-Pod read_pod(const Kind& kind, const Json& json, const std::string& wanted) {
-    const Json& metadata = json["metadata"];
-    const Json& labels = metadata["labels"];
-    Pod pod;
-    pod.json = &json;
-    pod.name = metadata["name"].text();
-    pod.container = main_container(kind, json, wanted);
-    if (pod.container.empty()) { // a webhook added a sidecar, which comes after the job's own
-        pod.container = json.at("/spec/containers/0/name").text();
-    }
-    const Json& index =
-        (labels.has(kind.index_label) ? labels : metadata["annotations"])[kind.index_label];
-    pod.rank = {std::ranges::find(kind.roles, labels[kind.role_label].text()) - kind.roles.begin(),
-                parse_integer(index.text()).value_or(0), metadata["creationTimestamp"].text(),
-                pod.name};
-    for (const Json& status : json["status"]["containerStatuses"].items()) {
-        if (status["name"].text() == pod.container) {
-            const Json& ended = status["state"]["terminated"];
-            pod.started = parse_time(
-                (ended.is_null() ? status["state"]["running"] : ended)["startedAt"].text());
-            pod.finished = parse_time(ended["finishedAt"].text());
-            if (status["restartCount"].integer() > 0) { // its first start is no longer shown
-                pod.started = parse_time(json["status"]["startTime"].text());
-            }
-        }
-    }
-    if (pod.started == Time()) { // how a container that could not be started is dated
-        pod.started.reset();
-    }
-    pod.failed = json["status"]["phase"].text() == "Failed";
-    pod.over = pod.failed || json["status"]["phase"].text() == "Succeeded";
-    return pod;
-}
 
 struct Size {
     std::size_t at_once = 0;
@@ -101,76 +31,136 @@ bool is_first_rank(const Kind& kind, const Json& job, const Pod& pod) {
            (*pod.json)["metadata"]["labels"][kind.role_label].text() == lower(replicas[0].role);
 }
 
-/// A failure, with how well it explains the job's: the lowest is the cause.
-using Cause = std::pair<std::pair<int, std::string>, Failure>;
-
-void add_causes(const Pod& pod, std::vector<Cause>& causes) {
-    const auto add = [&](int priority, const std::string& when, Reason reason,
-                         const std::string& what) {
-        causes.push_back({{priority, when}, {reason, fmt::format("pod {} {}", pod.name, what)}});
-    };
-    const Json& status = (*pod.json)["status"];
-    const Json* const disrupted = true_condition(*pod.json, "DisruptionTarget");
-    if (disrupted != nullptr || status["reason"].text() == "Evicted") {
-        add(1, "", Reason::lost,
-            "was evicted: " + (disrupted != nullptr ? *disrupted : status)["message"].text());
-    }
-    for (const Json& container : container_statuses(*pod.json)) {
-        const Json& now = container["state"]["terminated"];
-        const Json& ended = now.is_null() ? container["lastState"]["terminated"] : now;
-        const std::string& reason = ended["reason"].text();
-        const std::string& when = ended["finishedAt"].text();
-        const bool main = container["name"].text() == pod.container;
-        const std::string which = main ? "" : " in its container " + container["name"].text();
-        if (reason == "OOMKilled") {
-            add(0, when, Reason::oom, "ran out of memory (OOMKilled)" + which);
-        } else if (listed(reason, "StartError ContainerCannotRun")) {
-            add(2, when, Reason::cannot_start, "could not start: " + ended["message"].text());
-        } else if (ended["exitCode"].integer().value_or(0) != 0) {
-            add(main ? 3 : 4, when, Reason::exit_code,
-                "ended with exit code " + ended["exitCode"].text() + which);
+/// `name=uid` for each pod that runs.
+std::string witness_of(const std::vector<Pod>& pods) {
+    Strings words;
+    for (const Pod& pod : pods) {
+        if (pod.started && !pod.finished && !pod.over) {
+            words.push_back(pod.name + "=" + pod.uid);
         }
     }
+    return join(words, " ");
 }
 
-std::optional<Failure> first_cause(std::span<const Pod> pods) {
-    std::vector<Cause> causes;
-    for (const Pod& pod : pods) {
-        add_causes(pod, causes);
+/// A pod that has been deleted in mid-run. One that is simply gone may have finished first, which
+/// a job that `succeeded` shows.
+std::optional<Failure> deletion(const std::vector<Pod>& pods, const std::string& witness,
+                                bool succeeded) {
+    for (const std::string& word : split(witness, " ")) {
+        const std::string name = word.substr(0, word.find('='));
+        const auto pod = std::ranges::find(pods, name, &Pod::name);
+        if (pod == pods.end() ? !succeeded : word != name + "=" + pod->uid) {
+            return Failure{Reason::lost,
+                           fmt::format("pod {} was evicted or deleted while it ran", name)};
+        }
     }
-    const auto first = std::ranges::min_element(causes, {}, &Cause::first);
-    return first == causes.end() ? std::nullopt : std::optional(first->second);
-}
-
-Failure explain(const Json& failed, const std::vector<Pod>& pods) {
-    const std::string words = failed["reason"].text() + ": " + failed["message"].text();
-    if (failed["reason"].text() == "DeadlineExceeded" || contains(words, "specified deadline")) {
-        return {Reason::timeout, "the job's own deadline passed: " + words};
+    const auto pod = std::ranges::find_if(pods, &Pod::cut_short);
+    if (pod != pods.end() && (!succeeded || pod->finished)) {
+        return Failure{Reason::lost, fmt::format("pod {} was deleted while it ran", pod->name)};
     }
-    return first_cause(pods).value_or(
-        Failure{Reason::lost, "the job failed, and no pod is left to tell why: " + words});
+    return std::nullopt;
 }
 
-void set_waiting(const std::vector<Pod>& pods, Sighting& sighting) {
-    std::string& why = sighting.status.waiting;
-    why = pods.empty() ? "it has no pod yet; its events may say why" : "";
-    for (const Pod& pod : pods) {
-        for (const Json& condition : (*pod.json)["status"]["conditions"].items()) {
-            if (condition["reason"].text() == "Unschedulable") {
-                why = fmt::format("pod {} has no node: {}", pod.name, condition["message"].text());
+/// Decides how a job has ended, from what it and its pods show.
+struct Judge {
+    const Kind* kind;
+    const Json* job;
+    const std::vector<Pod>* pods;
+    Size size;
+    /// It fails at its first crash and keeps its pods, so no pod is rightly replaced.
+    bool strict;
+    std::string witness;
+
+    /// A pod's own fault, unless it followed from the loss of another.
+    [[nodiscard]] std::optional<Failure> cause(bool failed) const {
+        const auto own = first_cause(*pods);
+        auto loss = strict ? deletion(*pods, witness, false) : std::nullopt;
+        const bool keeps_pods = strict && !kind->deletes_pods_on_failure;
+        if (!loss && failed && keeps_pods && pods->size() < size.in_all) {
+            loss = {Reason::lost, "one of the job's pods was evicted or deleted"};
+        }
+        return loss && (!own || (keeps_pods && own->reason == Reason::exit_code)) ? loss : own;
+    }
+
+    [[nodiscard]] Failure explain(const Json& failed) const {
+        const std::string words = failed["reason"].text() + ": " + failed["message"].text();
+        if (failed["reason"].text() == "DeadlineExceeded" ||
+            contains(words, "specified deadline")) {
+            return {Reason::timeout, "the job's own deadline passed: " + words};
+        }
+        return cause(true).value_or(
+            Failure{Reason::lost, "the job failed, and no pod is left to tell why, as after an "
+                                  "eviction: " +
+                                      words});
+    }
+
+    /// A program that saves its work when it is told to stop exits with 0, and its job succeeds.
+    [[nodiscard]] std::optional<Failure> disturbance(bool succeeded) const {
+        for (const Pod& pod : *pods) {
+            const auto disruption = disruption_of(pod);
+            if (disruption && (!succeeded || (pod.finished && !pod.crashed))) {
+                return disruption;
             }
         }
-        for (const Json& container : container_statuses(*pod.json)) {
-            const Json& waiting = container["state"]["waiting"];
-            if (listed(waiting["reason"].text(), hopeless_reasons)) {
-                why = fmt::format("pod {} cannot start: {}: {}", pod.name, waiting["reason"].text(),
-                                  waiting["message"].text());
-                sighting.blocked = true;
-                return;
-            }
+        return deletion(*pods, witness, succeeded);
+    }
+
+    /// Whether only sidecars keep the job from its end.
+    [[nodiscard]] bool is_held() const {
+        const auto held = [](const Pod& pod) { return !pod.sidecars.empty(); };
+        if (strict &&
+            std::ranges::any_of(*pods, [&](const Pod& pod) { return held(pod) && pod.crashed; })) {
+            return true;
+        }
+        const bool has_leader =
+            !pods->empty() && !kind->roles.empty() && std::get<0>(pods->front().rank) == 0;
+        const std::span deciding(pods->data(), has_leader ? 1 : pods->size());
+        return std::ranges::any_of(deciding, held) &&
+               std::ranges::all_of(deciding,
+                                   [](const Pod& pod) { return pod.finished && !pod.crashed; });
+    }
+
+    void end_held(JobStatus& status) const {
+        for (const Pod& pod : *pods) {
+            std::ranges::copy_if(
+                pod.sidecars, std::back_inserter(status.held_by),
+                [&](const std::string& name) { return !has(status.held_by, name); });
+        }
+        if (std::ranges::any_of(*pods, &Pod::crashed)) {
+            status.failure = cause(false);
+        } else if (pods->size() < size.in_all) {
+            status.failure = {Reason::cannot_start,
+                              "the job's other pods wait for a sidecar that never exits: " +
+                                  join(status.held_by, ", ")};
         }
     }
-}
+
+    /// True if it has ended.
+    bool judge(Sighting& sighting) const {
+        JobStatus& status = sighting.status;
+        // An elastic job can show both ends at once, and then one of its ranks did crash.
+        const Json* failed = true_condition(*job, "Failed");
+        // A Job says this while it deletes its pods, and with them their logs.
+        failed = failed != nullptr ? failed : true_condition(*job, "FailureTarget");
+        if (failed != nullptr) {
+            status.failure = explain(*failed);
+            return true;
+        }
+        const bool succeeded = true_condition(*job, kind->success) != nullptr;
+        if (const auto loss = strict ? disturbance(succeeded) : std::nullopt) {
+            status.failure = succeeded ? loss : cause(false);
+            sighting.inferred = !succeeded && std::ranges::none_of(*pods, [](const Pod& pod) {
+                return disruption_of(pod).has_value();
+            });
+            return true;
+        }
+        sighting.inferred = !succeeded && is_held();
+        if (sighting.inferred) {
+            end_held(status);
+        }
+        return succeeded || sighting.inferred;
+    }
+};
 
 /// A distributed job starts when its last rank does; until then it is still queueing.
 void set_times(const std::vector<Pod>& pods, std::size_t expected, JobStatus& status) {
@@ -195,7 +185,7 @@ void set_times(const std::vector<Pod>& pods, std::size_t expected, JobStatus& st
 } // namespace
 
 Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>& pods,
-               const std::string& container, Time now) {
+               const std::string& container, const std::string& witness, Time now) {
     std::vector<Pod> ranked;
     ranked.reserve(pods.size());
     for (const Json* const pod : pods) {
@@ -203,36 +193,42 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
     }
     std::ranges::sort(ranked, {}, &Pod::rank);
 
-    Sighting sighting;
-    set_waiting(ranked, sighting);
-    JobStatus& status = sighting.status;
-    // An elastic job can show both ends at once, and then one of its ranks did crash.
-    const Json* const failed = true_condition(job, "Failed");
-    if (failed != nullptr || true_condition(job, kind.success) != nullptr) {
-        status.phase = JobStatus::Phase::ended;
-        status.failure = failed != nullptr ? std::optional(explain(*failed, ranked)) : std::nullopt;
-    }
     const Size size = size_of(kind, job);
+    Sighting sighting;
+    JobStatus& status = sighting.status;
+    bool ended = true;
+    if (job.is_null() || !job["metadata"]["deletionTimestamp"].is_null()) {
+        status.failure = {Reason::lost, "the job was deleted before its log was saved: log lost"};
+    } else {
+        ended =
+            Judge{&kind, &job, &ranked, size, keeps_overrides(kind, job), witness}.judge(sighting);
+    }
+    status.phase = ended ? JobStatus::Phase::ended : JobStatus::Phase::queued;
+    status.witness = ended ? witness : witness_of(ranked);
+    sighting.wait = ended ? Wait{} : find_wait(job, ranked, size.at_once);
     set_times(ranked, size.at_once, status);
-    const bool ended = status.phase == JobStatus::Phase::ended;
     if (status.started && (!ended || status.finished)) {
         status.phase = ended ? status.phase : JobStatus::Phase::running;
         status.run_time = status.finished.value_or(now) - *status.started;
     }
-    if (!ended && std::ranges::all_of(ranked, [](const Pod& pod) { return pod.over; })) {
-        status.run_time.reset(); // the controller is only late in saying so
+    // Neither a controller that is late nor a node that is silent is the trial's own time.
+    if (!ended && (std::ranges::all_of(ranked, [](const Pod& pod) { return pod.over; }) ||
+                   std::ranges::any_of(ranked, &Pod::out_of_touch))) {
+        status.run_time.reset();
     }
     status.logs_missing = ended && ranked.size() < size.in_all;
+    const bool lost = status.failure && status.failure->reason == Reason::lost;
     for (const Pod& pod : ranked) {
         status.streams.push_back({
             .name = pod.name,
             .node = (*pod.json)["spec"]["nodeName"].text(),
-            .superseded = pod.failed && failed == nullptr && kind.replica_specs.empty(),
+            .superseded = pod.failed && !status.failure && kind.replica_specs.empty(),
             .unfinished = !pod.over && !pod.finished,
             .first_rank = is_first_rank(kind, job, pod),
-            .crash = pod.failed ? first_cause({&pod, 1}) : std::nullopt,
+            .crash = pod.failed || pod.crashed ? first_cause({&pod, 1}) : std::nullopt,
         });
-        sighting.containers[pod.name] = {pod.container, pod.started.has_value()};
+        sighting.containers[pod.name] = {pod.container, pod.started.has_value(),
+                                         lost || pod.out_of_touch};
     }
     return sighting;
 }

@@ -1,13 +1,15 @@
 #pragma once
 
 #include "backend/backend.hpp"
-#include "backend/kubernetes/kinds.hpp"
+#include "backend/kubernetes/waiting.hpp"
 
 namespace ztune::kube {
 
 struct Container {
     std::string name;
     bool has_run = false;
+    /// Its node may never answer for it again.
+    bool doubtful = false;
 };
 
 /// What a job and its pods show at one moment.
@@ -15,12 +17,14 @@ struct Sighting {
     JobStatus status;
     /// Each pod's main container.
     std::map<std::string, Container> containers;
-    /// It waits for something that seldom comes, such as an image that cannot be pulled.
-    bool blocked = false;
+    Wait wait;
+    /// The job is over although it does not say so, as its controller may be about to.
+    bool inferred = false;
 };
 
-/// `container` is the spec's, or empty. `now` is by the server's clock.
+/// `container` is the spec's, or empty. `witness` is that of an earlier sighting. `now` is by the
+/// server's clock.
 Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>& pods,
-               const std::string& container, Time now);
+               const std::string& container, const std::string& witness, Time now);
 
 } // namespace ztune::kube

@@ -2,6 +2,7 @@
 
 #include "backend/local/job_folder.hpp"
 #include "backend/local/supervisor.hpp"
+#include "util/error.hpp"
 #include "util/numbers.hpp"
 #include "util/process.hpp"
 #include "util/signals.hpp"
@@ -38,6 +39,7 @@ public:
                 std::optional<Duration> timeout) override {
         const JobFolder folder = folder_of(job.name);
         Json record = definition;
+        record.member("env").member(job_variable) = job.name;
         if (timeout) {
             record.member("timeout") = std::int64_t{timeout->count()};
         }
@@ -48,7 +50,7 @@ public:
                    {"trial-supervisor", std::string(supervise_command), folder.path().string()},
                    Launch::Apart::own_session});
         children_.insert(supervisor);
-        requests_[job.name] = {Request::Kind::submit, supervisor, 0, {}};
+        requests_[job.name] = {Request::Kind::submit, supervisor, 0, {}, {}};
     }
 
     void find(const JobRef& job) override {
@@ -60,11 +62,11 @@ public:
     }
 
     void watch(const JobRef& job, const Cursors& cursors) override {
-        requests_[job.name] = {Request::Kind::watch, 0, offset_in(cursors), {}};
+        requests_[job.name] = {Request::Kind::watch, 0, offset_in(cursors), {}, {}};
     }
 
     void collect(const JobRef& job, const Cursors& cursors) override {
-        requests_[job.name] = {Request::Kind::collect, 0, offset_in(cursors), {}};
+        requests_[job.name] = {Request::Kind::collect, 0, offset_in(cursors), {}, {}};
     }
 
     void cancel(const JobRef& job) override { stop(job, Request::Kind::cancel); }
@@ -87,6 +89,7 @@ private:
         pid_t supervisor = 0;
         std::uint64_t offset = 0;
         std::optional<JobStatus::Phase> told;
+        std::optional<Clock::time_point> full_since;
     };
 
     static std::uint64_t offset_in(const Cursors& cursors) {
@@ -102,10 +105,33 @@ private:
         const JobFolder folder = folder_of(job.name);
         if (const auto supervisor = folder.supervisor(); supervisor > 0) {
             ::kill(supervisor.value_or(0), SIGTERM);
-        } else if (const auto group = folder.orphaned_group()) {
+        } else if (const auto failure = folder.status().failure;
+                   failure && failure->reason == Reason::lost) {
+            kill_orphans(job.name);
+        }
+        requests_[job.name] = {kind, 0, 0, {}, {}};
+    }
+
+    /// Launchers put their workers in sessions of their own, which only the variable still marks.
+    void kill_orphans(const std::string& name) const {
+        if (const auto group = folder_of(name).orphaned_group()) {
             ::kill(-*group, SIGKILL);
         }
-        requests_[job.name] = {kind, 0, 0, {}};
+        for (const pid_t process : processes_with(fmt::format("{}={}", job_variable, name))) {
+            ::kill(process, SIGKILL);
+        }
+    }
+
+    /// A supervisor needs a moment to see that there is room again.
+    void check_room(const JobFolder& folder, Request& request) const {
+        if (!folder.waits_for_room()) {
+            request.full_since.reset();
+        } else if (!request.full_since) {
+            request.full_since = Clock::now();
+        } else if (Clock::now() - *request.full_since > 1s) {
+            throw Unavailable(fmt::format("cannot write a job's log in {}: the disk is full",
+                                          display_path(folder_)));
+        }
     }
 
     void look() {
@@ -121,8 +147,10 @@ private:
         const JobFolder folder = folder_of(name);
         switch (request.kind) {
         case Request::Kind::submit:
+            check_room(folder, request);
             return answer_submit(name, request);
         case Request::Kind::watch:
+            check_room(folder, request);
             // Catching up with the log comes first.
             if (!read_log(name, request)) {
                 tell_status(name, request);

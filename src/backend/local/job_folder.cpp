@@ -30,6 +30,11 @@ std::optional<pid_t> JobFolder::supervisor() const {
     return file ? file->lock_holder() : std::nullopt;
 }
 
+bool JobFolder::waits_for_room() const {
+    const auto file = File::try_open(lock(), O_RDONLY);
+    return file && file->lock_holder(full_disk_byte);
+}
+
 std::optional<pid_t> JobFolder::orphaned_group() const {
     const auto file = File::try_open(claim(), O_RDWR);
     const auto group = read_record(claim())["group"].integer();
@@ -44,7 +49,7 @@ std::string JobFolder::start_record(pid_t group, Time started) {
 }
 
 void JobFolder::record_end(const JobStatus& status) const {
-    Json record = Json::object({{"finished", format_time(current_time())}});
+    Json record = Json::object({{"finished", format_time(status.finished.value_or(Time()))}});
     if (status.run_time) {
         record.member("microseconds") = std::int64_t{status.run_time->count()};
     }

@@ -5,6 +5,9 @@
 
 namespace ztune::local {
 
+/// Holds the job's name in each of its processes, so that they can be found with no supervisor.
+constexpr std::string_view job_variable = "ZTUNE_JOB";
+
 /// All that there is of a local job, shared by ztune and the job's supervisor.
 class JobFolder {
 public:
@@ -21,6 +24,10 @@ public:
     [[nodiscard]] fs::path log() const { return path_ / "log"; }
 
     [[nodiscard]] std::optional<pid_t> supervisor() const;
+    /// The supervisor locks this byte of its lock file while the disk is too full for the job's log
+    /// or its end, as that takes no room.
+    static constexpr std::int64_t full_disk_byte = 1;
+    [[nodiscard]] bool waits_for_room() const;
     /// The process group of a job that outlived its supervisor.
     [[nodiscard]] std::optional<pid_t> orphaned_group() const;
 

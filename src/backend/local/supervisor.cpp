@@ -1,6 +1,6 @@
 #include "backend/local/supervisor.hpp"
 
-#include "backend/local/job_folder.hpp"
+#include "backend/local/recorder.hpp"
 #include "util/error.hpp"
 #include "util/process.hpp"
 #include "util/signals.hpp"
@@ -11,13 +11,11 @@
 
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 
 namespace ztune::local {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 
 /// How long what the job left behind (a `tee`, say) may take to end by itself.
 constexpr auto linger = 1s;
@@ -49,28 +47,21 @@ pid_t start_job(const Json& job, const File& output) {
 }
 
 std::optional<Failure> failure_of(int wait_status) {
-    if (WIFSIGNALED(wait_status)) {
-        const int signal = WTERMSIG(wait_status);
-        return Failure{Reason::exit_code,
-                       fmt::format("ended by signal {} ({})", signal, ::strsignal(signal))};
-    }
-    if (WEXITSTATUS(wait_status) != 0) {
-        return Failure{Reason::exit_code, fmt::format("exit code {}", WEXITSTATUS(wait_status))};
-    }
-    return std::nullopt;
+    const std::string words = describe_exit(wait_status);
+    return words.empty() ? std::nullopt : std::optional(Failure{Reason::exit_code, words});
 }
 
 /// A running job. Its output comes through a pipe, since a script's `> /dev/stderr` would empty a
 /// file that stood in its place.
 class Job {
 public:
-    Job(pid_t leader, File output, File log)
-        : leader_(leader), output_(std::move(output)), log_(std::move(log)) {}
+    Job(pid_t leader, File output, Recorder& log)
+        : leader_(leader), output_(std::move(output)), log_(&log) {}
 
     JobStatus run(std::optional<Duration> timeout) {
         const auto start = Clock::now();
         wait_until(start + timeout.value_or(24h * 365 * 100),
-                   [&] { return exit_ || fault_ || interruption() != 0; });
+                   [&] { return exit_ || log_->loss() || interruption() != 0; });
         JobStatus status;
         status.run_time = std::chrono::round<Duration>(Clock::now() - start);
         if (exit_) {
@@ -84,7 +75,6 @@ public:
         }
         stop(SIGTERM);
         stop(SIGKILL);
-        status.failure = fault_ ? fault_ : status.failure;
         return status;
     }
 
@@ -116,20 +106,15 @@ private:
     template <typename Test> void wait_until(Clock::time_point deadline, Test done) {
         for (reap(); !done() && Clock::now() < deadline; reap()) {
             const auto left = std::chrono::ceil<Duration>(deadline - Clock::now());
-            if (sleep_until_signal(std::min<Duration>(left, exit_ ? 20ms : 1min),
-                                   open_ ? output_.descriptor() : -1)) {
-                copy_output();
+            if (sleep_until_signal(
+                    std::min<Duration>(left, exit_ || log_->is_behind() ? 20ms : 1min),
+                    open_ ? output_.descriptor() : -1)) {
+                const std::string bytes = output_.read(piece_size);
+                open_ = !bytes.empty();
+                log_->write(bytes);
+            } else {
+                log_->write("");
             }
-        }
-    }
-
-    void copy_output() {
-        const std::string bytes = output_.read(piece_size);
-        open_ = !bytes.empty();
-        try {
-            log_.write(bytes);
-        } catch (const std::runtime_error& error) {
-            fault_ = {Reason::lost, error.what()};
         }
     }
 
@@ -144,17 +129,14 @@ private:
 
     pid_t leader_;
     File output_;
-    File log_;
+    Recorder* log_;
     bool open_ = true;
     bool has_children_ = true;
     std::optional<int> exit_;
-    /// The log could not be written.
-    std::optional<Failure> fault_;
 };
 
-JobStatus run_job(const JobFolder& folder, const File& claim) {
+JobStatus run_job(const JobFolder& folder, const File& claim, Recorder& log) {
     const Json job = Json::parse(read_file(folder.definition(), largest_definition));
-    File log(folder.log(), O_WRONLY | O_CREAT | O_APPEND);
     auto [from_job, to_log] = File::pipe();
     if (claim.try_lock_inheritably()) {
         ::fcntl(claim.descriptor(), F_SETFD, 0);
@@ -168,7 +150,7 @@ JobStatus run_job(const JobFolder& folder, const File& claim) {
         throw;
     }
     const auto timeout = job["timeout"].integer();
-    return Job(leader, std::move(from_job), std::move(log))
+    return Job(leader, std::move(from_job), log)
         .run(timeout ? std::optional(Duration(*timeout)) : std::nullopt);
 }
 
@@ -191,18 +173,21 @@ void supervise(const std::filesystem::path& folder) {
     if (!lock.try_lock()) {
         return;
     }
+    Recorder recorder(File(job.log(), O_WRONLY | O_CREAT | O_APPEND), lock);
     const auto claim = File::try_open(job.claim(), O_RDWR | O_CREAT | O_EXCL);
     if (!claim) {
         return;
     }
     JobStatus status;
     try {
-        status = run_job(job, *claim);
+        status = run_job(job, *claim, recorder);
+    } catch (const Unavailable& error) {
+        status.failure = {Reason::lost, error.what()};
     } catch (const std::runtime_error& error) {
         status.failure = {Reason::cannot_start, error.what()};
     }
     go_home();
-    job.record_end(status);
+    recorder.finish(job, status);
 }
 
 } // namespace ztune::local

@@ -1,5 +1,4 @@
 #include "backend/kubernetes/clone.hpp"
-#include "backend/kubernetes/kubeconfig.hpp"
 #include "backend/kubernetes/manifest.hpp"
 #include "support/test.hpp"
 
@@ -45,26 +44,6 @@ Json trial_of(const std::string& manifest) {
     Json clone = without_identity(kind, job);
     make_trial_safe(kind, clone, {});
     return with_identity(kind, clone, {"s-id-3", "", 3}, "id", "ns");
-}
-
-const char* const kubeconfig = R"(
-current-context: a
-clusters:
-- {name: one, cluster: {server: 'https://one.test/', certificate-authority: ca.pem}}
-- {name: two, cluster: {server: 'http://two.test'}}
-contexts:
-- {name: a, context: {cluster: one, user: u, namespace: team}}
-- {name: b, context: {cluster: two, user: u}}
-users:
-- {name: u, user: {token: secret, client-key-data: a2V5}}
-)";
-
-KubernetesSettings settings_for(const TemporaryFolder& folder, const std::string& text) {
-    write_atomically(folder / "ca.pem", "authority");
-    write_atomically(folder / "config", text);
-    KubernetesSettings settings;
-    settings.kubeconfig = folder / "config";
-    return settings;
 }
 
 } // namespace
@@ -127,52 +106,21 @@ TEST_CASE("a damaged manifest is refused, or gives a job with ztune's labels") {
     CHECK(cloned > 100);
 }
 
-TEST_CASE("a kubeconfig gives its context's server, namespace and credentials") {
-    const TemporaryFolder folder;
-    KubernetesSettings settings = settings_for(folder, kubeconfig);
-    const Connection connection = connect(settings);
-    CHECK(connection.server == "https://one.test");
-    CHECK(connection.name_space == "team");
-    CHECK(connection.token == "secret");
-    CHECK(connection.tls.authority == "authority");
-    CHECK(connection.tls.key == "key");
-    CHECK_FALSE(contains(connection.place().dump(), "secret"));
-
-    settings.context = "b";
-    CHECK(connect(settings).token.empty());
-}
-
-TEST_CASE("a study finds its own cluster again, whichever context is current") {
-    const TemporaryFolder folder;
-    const Json place = connect(settings_for(folder, kubeconfig)).place();
-    const std::string switched =
-        replace_all(kubeconfig, "current-context: a", "current-context: b");
-    CHECK(reconnect(settings_for(folder, switched), place).server == "https://one.test");
-    const auto moved = settings_for(folder, replace_all(kubeconfig, "one.test", "other.test"));
-    CHECK(reconnect(moved, place).server == "https://other.test");
-    write_atomically(folder / "ca.pem", "another cluster's authority");
-    check_contains(error_of([&] { return reconnect(moved, place); }),
-                   "no kubeconfig here leads there");
-}
-
-TEST_CASE("what a kubeconfig asks for and ztune cannot do is refused, never ignored") {
-    const TemporaryFolder folder;
-    for (const auto& [user, cause] : Cases{{"token: secret, as: admin", "support 'as'"},
-                                           {"exec: {command: aws}", "support 'exec'"},
-                                           {R"(token: "secret\nX: y")", "control character"}}) {
-        const auto settings = settings_for(folder, replace_all(kubeconfig, "token: secret", user));
-        const std::string message = error_of([&] { return connect(settings); });
-        check_contains(message, cause);
-        CHECK_FALSE(contains(message, "secret"));
-    }
-}
-
-TEST_CASE("a damaged kubeconfig never shows its token") {
-    const TemporaryFolder folder;
-    const Strings pieces = split("\n| |- |[|]|{|}|'|~|*|&", "|");
-    Random random(10, 0);
-    for (int i = 0; i < 500; ++i) {
-        const auto settings = settings_for(folder, mutated(random, kubeconfig, pieces));
-        REQUIRE_FALSE(contains(error_of([&] { return connect(settings); }), "secret"));
-    }
+TEST_CASE("a quoted number is a number where the server wants one, and text elsewhere") {
+    const Json job = parse_manifest(R"(
+apiVersion: batch/v1
+kind: Job
+spec:
+  parallelism: "2"
+  suspend: 'false'
+  completions: '${{ n }}'
+  template:
+    metadata: {labels: {replicas: "2"}}
+    spec: {containers: [{env: [{name: port, value: "80"}], livenessProbe: {port: http}}]}
+)",
+                                    "job.yaml", nullptr);
+    CHECK(job["spec"] ==
+          Json::parse(R"({"parallelism": 2, "suspend": false, "completions": "${{ n }}",
+      "template": {"metadata": {"labels": {"replicas": "2"}}, "spec": {"containers": [
+        {"env": [{"name": "port", "value": "80"}], "livenessProbe": {"port": "http"}}]}}})"));
 }

@@ -1,4 +1,4 @@
-#include "backend/kubernetes/status.hpp"
+#include "backend/kubernetes/follower.hpp"
 #include "study/verdict.hpp"
 #include "support/test.hpp"
 
@@ -28,6 +28,7 @@ Json pod(const std::string& role, int index, const Json& state) {
     json.make("/metadata/name") = fmt::format("{}-{}", role, index);
     json.make("/metadata/labels/training.kubeflow.org~1replica-type") = role;
     json.make("/metadata/labels/training.kubeflow.org~1replica-index") = std::to_string(index);
+    json.make("/metadata/uid") = "first";
     json.make("/spec/containers/0/name") = "pytorch";
     json.make("/status/containerStatuses/0") =
         Json::object({{"name", "pytorch"}, {"state", state}});
@@ -36,8 +37,11 @@ Json pod(const std::string& role, int index, const Json& state) {
 
 /// A job of a Master and one Worker at second 100. `conditions` is like "Running=False
 /// Failed=True".
-Sighting see(const std::string& conditions, const std::vector<Json>& pods) {
-    Json job = Json::parse(R"({"spec": {"pytorchReplicaSpecs": {"Master": {}, "Worker": {}}}})");
+Sighting see(const std::string& conditions, const std::vector<Json>& pods,
+             const std::string& witness = "") {
+    Json job = Json::parse(R"({"metadata": {"uid": "job"}, "spec": {
+      "runPolicy": {"cleanPodPolicy": "None"}, "pytorchReplicaSpecs": {
+        "Master": {"restartPolicy": "Never"}, "Worker": {"restartPolicy": "Never"}}}})");
     for (const std::string& condition : split(conditions, " ")) {
         const Strings parts = split(condition, "=");
         job.make("/status/conditions/-") =
@@ -46,7 +50,25 @@ Sighting see(const std::string& conditions, const std::vector<Json>& pods) {
     std::vector<const Json*> pointers;
     std::ranges::transform(pods, std::back_inserter(pointers),
                            [](const Json& one) { return &one; });
-    return sight(*find_kind("PyTorchJob"), job, pointers, "", Time(1100s));
+    return sight(*find_kind("PyTorchJob"), job, pointers, "", witness, Time(1100s));
+}
+
+Json with(Json json, const std::vector<std::pair<std::string, std::string>>& fields) {
+    for (const auto& [pointer, value] : fields) {
+        json.make(pointer) = Json::parse(value);
+    }
+    return json;
+}
+
+/// Its deletion was asked for at second 5.
+Json deleted(const Json& json) {
+    return with(json, {{"/metadata/deletionTimestamp", at(35).dump()},
+                       {"/metadata/deletionGracePeriodSeconds", "30"}});
+}
+
+Json with_sidecar(const Json& json) {
+    return with(
+        json, {{"/status/containerStatuses/-", R"({"name": "proxy", "state": {"running": {}}})"}});
 }
 
 std::string failure_of(const Sighting& sighting) {
@@ -86,6 +108,7 @@ TEST_CASE("a failure is put down to its cause, not to the ranks that followed") 
     CHECK(cause(pod("worker", 0, ended(1, 10, 137, "OOMKilled"))).starts_with("oom: pod worker-0"));
     Json evicted = pod("worker", 0, ended(1, 10, 143));
     evicted.make("/status/reason") = "Evicted";
+    evicted.make("/status/phase") = "Failed";
     CHECK(cause(evicted).starts_with("lost: pod worker-0 was evicted"));
     CHECK(failure_of(see("Failed=True", {})).starts_with("lost"));
 }
@@ -95,17 +118,121 @@ TEST_CASE("an indexed Job starts with its last pod too, and misses any that is g
       "status": {"conditions": [{"type": "Complete", "status": "True"}]}})");
     const Json early = pod("a", 0, ended(1, 14));
     const Json late = pod("b", 0, ended(12, 14));
-    CHECK(sight(*find_kind("Job"), job, {&early, &late}, "", {}).status.run_time == 2s);
-    CHECK(sight(*find_kind("Job"), job, {&late}, "", {}).status.logs_missing);
+    CHECK(sight(*find_kind("Job"), job, {&early, &late}, "", "", {}).status.run_time == 2s);
+    CHECK(sight(*find_kind("Job"), job, {&late}, "", "", {}).status.logs_missing);
 }
 
-TEST_CASE("time runs on through restarts, and while a sidecar holds the job open") {
+TEST_CASE("time runs on through restarts, but not while a node is silent") {
     Json looping = pod("master", 0, running(99));
     looping.make("/status/containerStatuses/0/restartCount") = 3;
     looping.make("/status/startTime") = at(10);
     CHECK(see("", {looping, pod("worker", 0, running(1))}).status.run_time == 90s);
-    CHECK(see("", {pod("master", 0, ended(1, 2)), pod("worker", 0, ended(1, 2))}).status.run_time ==
-          99s);
+    const Json silent = with(looping, {{"/status/conditions", R"([
+      {"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}])"}});
+    CHECK_FALSE(see("", {silent, pod("worker", 0, running(1))}).status.run_time);
+}
+
+TEST_CASE("what the cluster does to a pod is a loss, whatever the program then does") {
+    const Json master = pod("master", 0, running(1));
+    const Json worker = pod("worker", 0, running(1));
+    const std::string witness = see("", {master, worker}).status.witness;
+    const Json crashed = pod("master", 0, ended(1, 9, 1));
+    const auto disrupted = [](const Json& json, const std::string& reason) {
+        return with(json, {{"/status/conditions/-",
+                            R"({"type": "DisruptionTarget", "status": "True", "reason": ")" +
+                                reason + "\"}"}});
+    };
+    const auto stopped = [&](const std::string& reason, const std::string& message) {
+        return with(worker, {{"/status/phase", "\"Failed\""},
+                             {"/status/reason", Json(reason).dump()},
+                             {"/status/message", Json(message).dump()}});
+    };
+    const Json done = pod("master", 0, ended(1, 9));
+    const Json successor = with(worker, {{"/metadata/uid", "\"second\""}});
+    for (const auto& [sighting, start] : std::vector<std::pair<Sighting, std::string>>{
+             {see("", {master, deleted(disrupted(worker, "PreemptionByScheduler"))}),
+              "lost: pod worker-0 was preempted"},
+             {see("", {master, deleted(disrupted(worker, "DeletionByTaintManager"))}),
+              "lost: pod worker-0 was stopped by the cluster"},
+             {see("", {master, deleted(worker)}), "lost: pod worker-0 was deleted"},
+             {see("", {master}, witness), "lost: pod worker-0 was evicted or deleted"},
+             {see("Failed=True", {crashed}), "lost: one of the job's pods"},
+             {see("Failed=True", {crashed, successor}, witness), "lost: pod worker-0"},
+             {see("Succeeded=True", {done, successor}, witness), "lost: pod worker-0"},
+             {see("Succeeded=True", {deleted(done), worker}), "lost: pod master-0 was deleted"},
+             {see("Failed=True", {crashed, stopped("OutOfcpu", "")}),
+              "lost: pod worker-0 was stopped"},
+             {see("Failed=True", {crashed, pod("worker", 0, ended(1, 9, 255, "Unknown"))}),
+              "lost: pod worker-0 was lost"},
+             {see("Failed=True",
+                  {crashed, stopped("Evicted", "Usage of EmptyDir volume exceeds the limit")}),
+              "exit_code: pod worker-0 was evicted"}}) {
+        CAPTURE(start, failure_of(sighting));
+        CHECK(failure_of(sighting).starts_with(start));
+    }
+    // An eviction that is only intended, and pods that go after they have finished, change nothing.
+    CHECK(failure_of(see("", {master, disrupted(worker, "PreemptionByScheduler")})).empty());
+    CHECK(failure_of(see("", {master, deleted(pod("worker", 0, ended(1, 3)))}, witness)).empty());
+    CHECK(failure_of(see("Succeeded=True", {done}, witness)).empty());
+}
+
+TEST_CASE("the pods that a Job deletes after a crash do not make the crash a loss") {
+    const Json job = Json::parse(R"({"spec": {"parallelism": 2, "backoffLimit": 0,
+      "template": {"spec": {"restartPolicy": "Never"}}}})");
+    const Json crashed = pod("a", 0, ended(1, 5, 3));
+    const Json other = deleted(pod("b", 0, ended(1, 5, 143)));
+    CHECK(failure_of(sight(*find_kind("Job"), job, {&crashed, &other}, "", "", {})) ==
+          "exit_code: pod a-0 ended with exit code 3");
+}
+
+TEST_CASE("a sidecar holds a job open only for a while, and is not its time") {
+    const auto end_of = [](const Sighting& sighting) {
+        Follower follower;
+        for (int second = 0; second < 100; ++second) {
+            const auto status = follower.see(sighting, Clock::time_point(second * 1s));
+            if (status && status->phase == JobStatus::Phase::ended) {
+                return fmt::format("{} s: {} {}", second, join(status->held_by, ","),
+                                   failure_of(sighting));
+            }
+        }
+        return std::string("never");
+    };
+    const Json master = with_sidecar(pod("master", 0, ended(1, 8)));
+    const Json worker = with_sidecar(pod("worker", 0, ended(1, 8)));
+    CHECK(see("", {master, worker}).status.run_time == 7s);
+    CHECK(end_of(see("", {master, worker})) == "15 s: proxy ");
+    CHECK(end_of(see("", {pod("master", 0, running(1)), worker})) == "never");
+    CHECK(end_of(see("", {pod("master", 0, running(1)),
+                          with_sidecar(pod("worker", 0, ended(1, 8, 2)))})) ==
+          "3 s: proxy exit_code: pod worker-0 ended with exit code 2");
+}
+
+TEST_CASE("only a wait that will not end by itself is held against a job") {
+    using Outlook = Wait::Outlook;
+    const auto of_container = [](const std::string& reason, const std::string& message) {
+        const Json state =
+            Json::object({{"waiting", Json::object({{"reason", reason}, {"message", message}})}});
+        return see("", {pod("master", 0, {}), pod("worker", 0, state)}).wait.outlook;
+    };
+    CHECK(of_container("InvalidImageName", "") == Outlook::hopeless);
+    CHECK(of_container("ErrImagePull", "not found") == Outlook::blocked);
+    CHECK(of_container("ErrImagePull", "pull QPS exceeded") == Outlook::open);
+    CHECK(of_container("ContainerCreating", "") == Outlook::open);
+
+    const auto of_events = [](const std::vector<Strings>& events) {
+        Json list;
+        int second = 0;
+        for (const Strings& event : events) {
+            list.make("/items/-") = Json::object(
+                {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", at(++second)}});
+        }
+        return wait_in_events(list).outlook;
+    };
+    const Strings no_secret{"FailedMount", R"(secret "gone" not found)"};
+    CHECK(of_events({no_secret}) == Outlook::blocked);
+    CHECK(of_events({no_secret, {"Pulling", "a large image"}}) == Outlook::open);
+    CHECK(of_events({{"FailedCreate", "is forbidden: violates PodSecurity"}}) == Outlook::blocked);
+    CHECK(of_events({{"FailedCreate", "is forbidden: exceeded quota: gpus"}}) == Outlook::open);
 }
 
 TEST_CASE("a job that succeeded has no value from a rank that crashed, or with rank 0 gone") {
@@ -120,12 +247,11 @@ TEST_CASE("a job that succeeded has no value from a rank that crashed, or with r
             logs.push_back(reader.finish());
             logs.back().stream = status.streams.at(logs.size() - 1).name;
         }
-        Trial trial{0, {}, false, {Run{}}};
-        const std::size_t warnings = conclude(spec, status, logs, trial).size();
-        const auto& failure = trial.run().failure;
-        return failure
-                   ? std::string(name_of(failure->reason))
-                   : fmt::format("{} with {} warnings", trial.run().value.value_or(0), warnings);
+        Run run;
+        const std::size_t warnings = conclude(spec, status, logs, {}, run).size();
+        const auto& failure = run.failure;
+        return failure ? std::string(name_of(failure->reason))
+                       : fmt::format("{} with {} warnings", run.value.value_or(0), warnings);
     };
     const Json master = pod("master", 0, ended(1, 3));
     Json crashed = pod("worker", 0, ended(1, 7, 1));

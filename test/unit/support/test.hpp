@@ -8,10 +8,8 @@
 
 #include "search/random.hpp"
 #include "spec/spec.hpp"
+#include "support/temporary_folder.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
-
-#include <cstdlib>
 
 namespace ztune {
 
@@ -55,27 +53,5 @@ inline std::string mutated(Random& random, std::string text, const Strings& piec
     }
     return text;
 }
-
-class TemporaryFolder {
-public:
-    TemporaryFolder() {
-        std::string pattern = fs::temp_directory_path() / "ztune-test-XXXXXX";
-        REQUIRE(::mkdtemp(pattern.data()) != nullptr);
-        path_ = pattern;
-    }
-    TemporaryFolder(const TemporaryFolder&) = delete;
-    TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-    TemporaryFolder(TemporaryFolder&&) = delete;
-    TemporaryFolder& operator=(TemporaryFolder&&) = delete;
-    ~TemporaryFolder() {
-        std::error_code ignored;
-        fs::remove_all(path_, ignored);
-    }
-
-    fs::path operator/(std::string_view name) const { return path_ / name; }
-
-private:
-    fs::path path_;
-};
 
 } // namespace ztune

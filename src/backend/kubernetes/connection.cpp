@@ -1,0 +1,97 @@
+#include "backend/kubernetes/connection.hpp"
+
+#include "backend/kubernetes/kubeconfig.hpp"
+#include "util/error.hpp"
+
+#include <cstdlib>
+
+namespace ztune::kube {
+namespace {
+
+std::string variable(const char* name) {
+    const char* const value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+Strings usual_paths(const fs::path& file) {
+    if (!file.empty()) {
+        return {file.string()};
+    }
+    const Strings paths = split(variable("KUBECONFIG"), ":");
+    return paths.empty() ? Strings{resolve_path("", "~/.kube/config").string()} : paths;
+}
+
+/// The service account of the pod that ztune runs in.
+std::optional<Connection> in_cluster() {
+    const fs::path folder = "/var/run/secrets/kubernetes.io/serviceaccount";
+    const std::string host = variable("KUBERNETES_SERVICE_HOST");
+    const std::string port = variable("KUBERNETES_SERVICE_PORT");
+    std::error_code ignored;
+    if (host.empty() || port.empty() || !fs::exists(folder / "token", ignored)) {
+        return std::nullopt;
+    }
+    Connection connection;
+    connection.server =
+        fmt::format("https://{}:{}", contains(host, ":") ? "[" + host + "]" : host, port);
+    connection.route.authority = read_credential_file(folder / "ca.crt");
+    connection.user.token_file = folder / "token";
+    connection.name_space = variable("POD_NAMESPACE");
+    if (connection.name_space.empty() && fs::exists(folder / "namespace", ignored)) {
+        connection.name_space = trim(read_credential_file(folder / "namespace"));
+    }
+    return connection;
+}
+
+} // namespace
+
+Json Connection::place() const {
+    // The same authority is saved with and without a last line end, or with CRLF.
+    const std::string authority = join(split(route.authority, " \r\n"), "");
+    return Json::object(
+        {{"server", server},
+         {"cluster", authority.empty() ? server : std::to_string(stable_hash(authority))},
+         {"namespace", name_space},
+         {"context", context},
+         {"files", files}});
+}
+
+Connection connect(const fs::path& file, const std::string& context) {
+    const Kubeconfig config(usual_paths(file));
+    if (file.empty() && context.empty() && config.current_context().empty()) {
+        if (auto connection = in_cluster()) {
+            return *connection;
+        }
+    }
+    return config.connect(context);
+}
+
+Connection reconnect(const fs::path& file, const Json& place) {
+    const auto there = [&](Connection connection) {
+        connection.name_space = place["namespace"].text();
+        return connection;
+    };
+    for (const Strings& paths : {usual_paths(file), place["files"].texts()}) {
+        const Kubeconfig config(paths);
+        if (const auto context = config.context_for(place)) {
+            return there(config.connect(*context));
+        }
+    }
+    if (const auto own = in_cluster(); own && own->place()["cluster"] == place["cluster"]) {
+        return there(*own);
+    }
+    const std::string& context = place["context"].text();
+    fail("this study runs on the cluster at {}{}, and no kubeconfig here leads there; set "
+         "KUBECONFIG to one that does",
+         place["server"].text(), context.empty() ? "" : " (context '" + context + "')");
+}
+
+User read_user_again(const Connection& connection) {
+    if (connection.files.empty()) {
+        return connection.user;
+    }
+    const Connection now = Kubeconfig(connection.files).connect(connection.context);
+    // Another cluster's credentials are never sent to this one.
+    return now.server == connection.server ? now.user : connection.user;
+}
+
+} // namespace ztune::kube

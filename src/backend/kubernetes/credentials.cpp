@@ -1,0 +1,103 @@
+#include "backend/kubernetes/credentials.hpp"
+
+#include "backend/kubernetes/kubeconfig_entry.hpp"
+#include "util/log.hpp"
+
+namespace ztune::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Credentials are renewed halfway through their life, or this long before its end.
+constexpr Duration largest_margin = 1min;
+constexpr Duration shortest_use = 500ms;
+/// For credentials that seem to have expired already, as when a clock is wrong.
+constexpr Duration doubtful_use = 5s;
+constexpr Duration token_file_use = 1s;
+/// A plugin that has worked may only lack the network, as when a laptop wakes.
+constexpr int most_failures = 4;
+constexpr Duration first_retry = 500ms;
+/// A plugin that fails so slowly is waiting for a person, and is not asked again.
+constexpr Duration slow_failure = 30s;
+
+} // namespace
+
+const Identity* Credentials::identity() {
+    try {
+        renew();
+    } catch (const Error& error) {
+        failed(error);
+    }
+    const bool usable = grant_ && (current_time() < grant_->expires.value_or(Time::max()));
+    return usable ? &grant_->identity : nullptr;
+}
+
+void Credentials::renew() {
+    if (!plugin_ && current_time() < renew_at_) {
+        return;
+    }
+    if (!user_.plugin) {
+        Grant grant{user_.identity, {}};
+        if (!user_.token_file.empty()) {
+            try {
+                grant.identity.authorization = bearer(read_credential_file(user_.token_file));
+            } catch (const Error& error) {
+                if (grant.identity.authorization.empty()) {
+                    fail("tokenFile {}: {}", user_.token_file.string(), error.what());
+                }
+            }
+        }
+        take(std::move(grant));
+    } else if (!plugin_) {
+        plugin_started_ = Clock::now();
+        plugin_ = start_plugin(*user_.plugin);
+    } else if (const auto result = plugin_->poll()) {
+        take(read_grant(*user_.plugin, *result));
+    }
+}
+
+void Credentials::take(Grant grant) {
+    const Time now = current_time();
+    renew_at_ = user_.token_file.empty() ? Time::max() : now + token_file_use;
+    if (grant.expires) {
+        const Duration life = *grant.expires > now ? *grant.expires - now : doubtful_use;
+        grant.expires = now + std::max(life, shortest_use);
+        renew_at_ = now + std::max(life - std::min(life / 2, largest_margin), shortest_use);
+    }
+    grant_ = std::move(grant);
+    plugin_.reset();
+    failures_ = 0;
+    ++generation_;
+}
+
+void Credentials::failed(const Error& error) {
+    const bool slow = plugin_ && Clock::now() - plugin_started_ >= slow_failure;
+    plugin_.reset();
+    const Time now = current_time();
+    if (grant_ && now < grant_->expires.value_or(Time::max())) {
+        log_warning(fmt::format("{}; the old credentials are used while they last", error.what()));
+        renew_at_ = std::min(now + doubtful_use, grant_->expires.value_or(Time::max()));
+    } else if (generation_ > 0 && !slow && ++failures_ <= most_failures) {
+        renew_at_ = now + first_retry * (1U << static_cast<unsigned>(failures_ - 1));
+    } else {
+        throw Error(error.what());
+    }
+}
+
+void Credentials::refused(int generation) {
+    if (generation != generation_ || !grant_) {
+        return;
+    }
+    grant_.reset();
+    if (plugin_) {
+        return;
+    }
+    renew_at_ = {};
+    try {
+        user_ = read_user_again(*connection_);
+    } catch (const Error& error) {
+        log_warning(error.what());
+    }
+}
+
+} // namespace ztune::kube

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "backend/kubernetes/plugin.hpp"
+#include "util/error.hpp"
+
+namespace ztune::kube {
+
+/// Keeps a user's identity fresh. It never waits: a plugin runs while the caller does.
+class Credentials {
+public:
+    /// The connection must outlive this.
+    explicit Credentials(const Connection& connection)
+        : connection_(&connection), user_(connection.user) {}
+
+    /// Null while it is being renewed; ask again soon. Throws `Error` when it cannot be.
+    const Identity* identity();
+
+    /// Counts the renewals.
+    [[nodiscard]] int generation() const { return generation_; }
+    /// The server refused that generation's identity.
+    void refused(int generation);
+
+private:
+    void renew();
+    void take(Grant grant);
+    /// Throws it on, unless there is reason to try again.
+    void failed(const Error& error);
+
+    const Connection* connection_;
+    User user_;
+    std::optional<Grant> grant_;
+    int generation_ = 0;
+    /// By the wall clock, which runs on while a laptop sleeps.
+    Time renew_at_;
+    int failures_ = 0;
+    std::unique_ptr<Subprocess> plugin_;
+    Clock::time_point plugin_started_;
+};
+
+} // namespace ztune::kube

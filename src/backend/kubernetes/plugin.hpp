@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backend/kubernetes/connection.hpp"
+#include "util/subprocess.hpp"
+
+namespace ztune::kube {
+
+/// An identity for a time.
+struct Grant {
+    Identity identity;
+    std::optional<Time> expires;
+};
+
+/// Throws `Error` if it cannot be run.
+std::unique_ptr<Subprocess> start_plugin(const Plugin& plugin);
+
+/// Throws `Error`, with nothing of the output in it, unless the plugin gave credentials.
+Grant read_grant(const Plugin& plugin, const Subprocess::Result& result);
+
+} // namespace ztune::kube

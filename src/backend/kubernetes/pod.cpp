@@ -1,0 +1,87 @@
+#include "backend/kubernetes/pod.hpp"
+
+#include "backend/kubernetes/format.hpp"
+#include "util/numbers.hpp"
+
+namespace ztune::kube {
+namespace {
+
+void read_main_container(const Json& status, Pod& pod) {
+    const Json& json = *pod.json;
+    const Json& ended = status["state"]["terminated"];
+    pod.started =
+        parse_time((ended.is_null() ? status["state"]["running"] : ended)["startedAt"].text());
+    if (status["restartCount"].integer() > 0) { // its first start is no longer shown
+        pod.started = parse_time(json["status"]["startTime"].text());
+    }
+    if (pod.started == Time()) { // how a container that could not be started is dated
+        pod.started.reset();
+    }
+    const bool error = ended["exitCode"].integer().value_or(0) != 0;
+    const std::string& policy = json["spec"]["restartPolicy"].text();
+    if (pod.over || !(policy == "Always" || (policy == "OnFailure" && error))) {
+        pod.finished = parse_time(ended["finishedAt"].text());
+        pod.crashed = error;
+    }
+}
+
+} // namespace
+
+const Json* true_condition(const Json& object, std::string_view type) {
+    for (const Json& condition : object["status"]["conditions"].items()) {
+        if (condition["type"].text() == type && condition["status"].text() == "True") {
+            return &condition;
+        }
+    }
+    return nullptr;
+}
+
+std::vector<Json> container_statuses(const Json& pod) {
+    std::vector<Json> all = pod["status"]["initContainerStatuses"].items();
+    const std::vector<Json>& ordinary = pod["status"]["containerStatuses"].items();
+    all.insert(all.end(), ordinary.begin(), ordinary.end());
+    return all;
+}
+
+Pod read_pod(const Kind& kind, const Json& json, const std::string& wanted) {
+    const Json& metadata = json["metadata"];
+    const Json& labels = metadata["labels"];
+    Pod pod;
+    pod.json = &json;
+    pod.name = metadata["name"].text();
+    pod.uid = metadata["uid"].text();
+    pod.container = main_container(kind, json, wanted);
+    if (pod.container.empty()) { // a webhook added a sidecar, which comes after the job's own
+        pod.container = json.at("/spec/containers/0/name").text();
+    }
+    const Json& index =
+        (labels.has(kind.index_label) ? labels : metadata["annotations"])[kind.index_label];
+    pod.rank = {std::ranges::find(kind.roles, labels[kind.role_label].text()) - kind.roles.begin(),
+                parse_integer(index.text()).value_or(0), metadata["creationTimestamp"].text(),
+                pod.name};
+    pod.failed = json["status"]["phase"].text() == "Failed";
+    pod.over = pod.failed || json["status"]["phase"].text() == "Succeeded";
+    for (const Json& status : json["status"]["containerStatuses"].items()) {
+        if (status["name"].text() == pod.container) {
+            read_main_container(status, pod);
+        } else if (!status["state"].has("terminated")) {
+            pod.sidecars.push_back(status["name"].text());
+        }
+    }
+    if (!pod.finished || pod.over) {
+        pod.sidecars.clear();
+    }
+    // The timestamp is the end of the period of grace.
+    if (const auto deadline = parse_time(metadata["deletionTimestamp"].text())) {
+        const std::chrono::seconds grace(std::clamp<std::int64_t>(
+            metadata["deletionGracePeriodSeconds"].integer().value_or(0), 0, 1'000'000'000));
+        pod.cut_short = !pod.finished || *pod.finished >= *deadline - grace;
+    }
+    // The node's controller changes this one condition, and leaves the kubelet's others.
+    pod.out_of_touch = true_condition(json, "ContainersReady") != nullptr &&
+                       true_condition(json, "Ready") == nullptr &&
+                       json["spec"]["readinessGates"].items().empty();
+    return pod;
+}
+
+} // namespace ztune::kube

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "backend/kubernetes/pod.hpp"
+
+#include <cstdint>
+
+namespace ztune::kube {
+
+/// Why a job has not started.
+struct Wait {
+    enum class Outlook : std::uint8_t {
+        open,     ///< it may start whenever there is room
+        blocked,  ///< it lacks something that seldom comes, such as an image or a Secret
+        hopeless, ///< no change to the cluster would help
+    };
+
+    /// Empty where nothing tells.
+    std::string why;
+    Outlook outlook = Outlook::open;
+    /// The uid of the job or pod whose events may tell more.
+    std::string ask;
+};
+
+/// `expected` is the number of pods that the job should have by now.
+Wait find_wait(const Json& job, const std::vector<Pod>& pods, std::size_t expected);
+
+/// What a list of one object's events says. Only the newest counts, as the others may be overcome.
+Wait wait_in_events(const Json& events);
+
+} // namespace ztune::kube

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "backend/local/job_folder.hpp"
+
+namespace ztune::local {
+
+/// Writes a job's log and its end for the supervisor. What a full disk does not take waits in
+/// memory, since holding the job up would change its time.
+class Recorder {
+public:
+    /// The supervisor's `lock` must outlive this.
+    Recorder(File log, const File& lock) : log_(std::move(log)), lock_(&lock) {}
+
+    /// With no bytes, it only tries again what waits.
+    void write(std::string_view bytes);
+    [[nodiscard]] bool is_behind() const { return !waiting_.empty(); }
+    /// Set once a part of the log is gone for good.
+    [[nodiscard]] const std::optional<Failure>& loss() const { return loss_; }
+
+    /// Records the end once the whole log is written. It waits for room until it is interrupted.
+    void finish(const JobFolder& folder, JobStatus status);
+
+private:
+    File log_;
+    const File* lock_;
+    std::string waiting_;
+    std::optional<Failure> loss_;
+};
+
+} // namespace ztune::local

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "study/study.hpp"
+
+namespace ztune {
+
+/// What the user wants of a study that is under way.
+enum class Order : std::uint8_t { go_on, cancel, leave };
+
+/// Passes events between the two until the study is over, which gives true, or the order is to
+/// leave. `order` is asked at least twice a second.
+bool run_loop(Study& study, Backend& backend, const std::function<Time()>& now,
+              const std::function<Order()>& order);
+
+} // namespace ztune

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "util/process.hpp"
+#include "util/time.hpp"
+
+namespace ztune {
+
+/// A program that is run for what it prints, without waiting for it. It is killed with this object.
+class Subprocess {
+public:
+    struct Result {
+        std::string output;
+        /// Empty where it succeeded.
+        std::string failure;
+    };
+
+    /// Its stderr is this process's. Throws `Error` if it cannot be run.
+    Subprocess(Launch launch, Duration time_limit, std::size_t output_limit);
+    Subprocess(const Subprocess&) = delete;
+    Subprocess& operator=(const Subprocess&) = delete;
+    Subprocess(Subprocess&&) = delete;
+    Subprocess& operator=(Subprocess&&) = delete;
+    ~Subprocess();
+
+    /// Takes what it has printed. Gives a result, once, when it has ended or passed a limit.
+    std::optional<Result> poll();
+
+private:
+    std::optional<File> pipe_;
+    pid_t pid_ = 0;
+    bool own_group_;
+    Clock::time_point started_ = Clock::now();
+    Duration time_limit_;
+    std::size_t output_limit_;
+    std::string output_;
+};
+
+} // namespace ztune

@@ -1,0 +1,124 @@
+#include "backend/kubernetes/plugin.hpp"
+#include "support/test.hpp"
+
+using namespace ztune;
+using namespace ztune::kube;
+using namespace std::chrono_literals;
+
+namespace {
+
+const char* const kubeconfig = R"(
+current-context: a
+clusters:
+- {name: one, cluster: {server: 'https://one.test/', certificate-authority: ca.pem}}
+- {name: two, cluster: {server: 'http://two.test'}}
+contexts:
+- {name: a, context: {cluster: one, user: u, namespace: team}}
+- {name: b, context: {cluster: two, user: u}}
+users:
+- {name: u, user: {token: secret, client-key-data: a2V5}}
+)";
+
+const std::string exec = "exec: {apiVersion: client.authentication.k8s.io/v1, command: ";
+
+fs::path saved(const TemporaryFolder& folder, const std::string& text) {
+    write_atomically(folder / "ca.pem", "authority");
+    write_atomically(folder / "config", text);
+    return folder / "config";
+}
+
+Connection with_user(const TemporaryFolder& folder, const std::string& user) {
+    return connect(saved(folder, replace_all(kubeconfig, "token: secret", user)), "");
+}
+
+} // namespace
+
+TEST_CASE("a kubeconfig gives its context's server, namespace and credentials") {
+    const TemporaryFolder folder;
+    const Connection connection = connect(saved(folder, kubeconfig), "");
+    CHECK(connection.server == "https://one.test");
+    CHECK(connection.name_space == "team");
+    CHECK(connection.user.identity.authorization == "Bearer secret");
+    CHECK(connection.route.authority == "authority");
+    CHECK(connection.user.identity.key == "key");
+    CHECK_FALSE(contains(connection.place().dump(), "secret"));
+    CHECK(connect(folder / "config", "b").user.identity.authorization.empty());
+}
+
+TEST_CASE("a user's credentials are chosen as kubectl chooses them") {
+    const TemporaryFolder folder;
+    for (const auto& [user, header] :
+         Cases{{"username: me, password: pw", "Basic bWU6cHc="},
+               {"auth-provider: {name: oidc, config: {id-token: t}}", "Bearer t"},
+               {"Token: t, " + exec + "aws}", "Bearer t"}}) {
+        const User read = with_user(folder, user).user;
+        CHECK(read.identity.authorization == header);
+        CHECK_FALSE(read.plugin);
+    }
+    CHECK(with_user(folder, "tokenFile: t").user.token_file == folder / "t");
+    CHECK(with_user(folder, exec + "bin/p}").user.plugin.value_or(Plugin{}).command ==
+          folder / "bin/p");
+    CHECK(with_user(folder, exec + "aws, env: null}").user.plugin.value_or(Plugin{}).command ==
+          "aws");
+    CHECK(with_user(folder, "as: me, as-groups: [a, b], as-user-extra: {x/y: [z]}").impersonation ==
+          Strings{"Impersonate-User: me", "Impersonate-Group: a", "Impersonate-Group: b",
+                  "Impersonate-Extra-x%2Fy: z"});
+}
+
+TEST_CASE("a study finds its own cluster again, whichever context is current") {
+    const TemporaryFolder folder;
+    const Json place = connect(saved(folder, kubeconfig), "").place();
+    const std::string switched =
+        replace_all(kubeconfig, "current-context: a", "current-context: b");
+    CHECK(reconnect(saved(folder, switched), place).server == "https://one.test");
+    const fs::path moved = saved(folder, replace_all(kubeconfig, "one.test", "other.test"));
+    CHECK(reconnect(moved, place).server == "https://other.test");
+    write_atomically(folder / "ca.pem", "another cluster's authority");
+    check_contains(error_of([&] { return reconnect(moved, place); }),
+                   "no kubeconfig here leads there");
+}
+
+TEST_CASE("credentials that are read again are never another server's") {
+    const TemporaryFolder folder;
+    const Connection connection = with_user(folder, "token: old");
+    with_user(folder, "token: new");
+    CHECK(read_user_again(connection).identity.authorization == "Bearer new");
+    saved(folder, replace_all(kubeconfig, "one.test", "other.test"));
+    CHECK(read_user_again(connection).identity.authorization == "Bearer old");
+}
+
+TEST_CASE("a mistake in a kubeconfig is named with its place, and without its secrets") {
+    const TemporaryFolder folder;
+    for (const Strings& one : std::vector<Strings>{
+             {"token: secret", R"(token: "secret\nX: y")", "config:10:27: the token"},
+             {"token: secret", R"(as: "secret\r\nX: y")", "control character"},
+             {"token: secret", "as-groups: [g]", "need 'as'"},
+             {"token: secret", "exec: {command: aws}", "exec needs the apiVersion"},
+             {"token: secret", "auth-provider: {name: gcp}", "has no token yet"},
+             {"https://one", "https://me:secret@one", "with no password"},
+             {"ca.pem", "ca.pem, proxy-url: 'ftp://me:secret@proxy.test'", "proxy-url must be"},
+             {"ca.pem", "ca.pem, tls-server-name: a/b", "tls-server-name must be"},
+             {"ca.pem", "ca.pem, insecure-skip-tls-verify: true", "keep one"}}) {
+        const fs::path file = saved(folder, replace_all(kubeconfig, one[0], one[1]));
+        const std::string message = error_of([&] { return connect(file, ""); });
+        check_contains(message, one[2]);
+        CHECK_FALSE(contains(message, "secret"));
+    }
+}
+
+TEST_CASE("a damaged kubeconfig, or a plugin's damaged output, never shows its token") {
+    const TemporaryFolder folder;
+    const Strings pieces = split("\n| |- |[|]|{|}|'|\"|~|*|&", "|");
+    Plugin plugin;
+    plugin.api_version = "v";
+    const std::string output = R"({"apiVersion": "v", "status": {"token": "secret",
+        "expirationTimestamp": "1970-01-01T09:00:01.5+09:00"}})";
+    CHECK(read_grant(plugin, {output, ""}).expires == Time(1500ms));
+    Random random(10, 0);
+    for (int i = 0; i < 500; ++i) {
+        const fs::path file = saved(folder, mutated(random, kubeconfig, pieces));
+        REQUIRE_FALSE(contains(error_of([&] { return connect(file, ""); }), "secret"));
+        const Subprocess::Result result{mutated(random, output, pieces), ""};
+        REQUIRE_FALSE(contains(error_of([&] { return read_grant(plugin, result); }), "secret"));
+    }
+}

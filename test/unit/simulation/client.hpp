@@ -1,0 +1,55 @@
+#pragma once
+
+#include "simulation/cluster.hpp"
+
+namespace ztune::simulation {
+
+/// A mistake that the checks must notice.
+enum class Planted : std::uint8_t {
+    nothing,
+    deletes_before_recording,
+    forgets_to_delete,
+    takes_silence_for_loss,
+    reads_logs_twice,
+};
+
+/// One process's back end. It crashes, loses requests and answers, and delivers different jobs'
+/// events late and in any order.
+class Client : public Backend {
+public:
+    Client(Cluster& cluster, Chance& chance, Planted planted)
+        : cluster_(&cluster), chance_(&chance), planted_(planted) {}
+
+    void submit(const JobRef& job, const Json& definition,
+                std::optional<Duration> timeout) override;
+    void find(const JobRef& job) override;
+    void watch(const JobRef& job, const Cursors& cursors) override;
+    void collect(const JobRef& job, const Cursors& cursors) override;
+    void cancel(const JobRef& job) override { end(job, false); }
+    void remove(const JobRef& job) override { end(job, true); }
+    std::vector<Event> wait(Duration longest) override;
+
+private:
+    struct Watch {
+        std::string id;
+        std::size_t offset = 0;
+    };
+
+    void maybe_crash();
+    std::optional<Fault> fault();
+    /// Carries a request out, or not, and answers it, or not.
+    void request(const JobRef& job, const std::function<Event()>& act);
+    void end(const JobRef& job, bool remove);
+    void send_log(const Job& job, const std::string& stream, std::size_t& offset);
+    void look();
+    [[nodiscard]] std::size_t offset_at(const std::string& cursor) const;
+
+    Cluster* cluster_;
+    Chance* chance_;
+    Planted planted_;
+    std::map<std::string, Watch> watched_;
+    /// By job: those that are on their way.
+    std::map<std::string, std::deque<Event>> events_;
+};
+
+} // namespace ztune::simulation

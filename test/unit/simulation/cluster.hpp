@@ -1,0 +1,75 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "simulation/chance.hpp"
+
+#include <deque>
+#include <functional>
+
+namespace ztune::simulation {
+
+/// A job prints `value: x`, unless its x makes it fail.
+struct Job {
+    JobRef ref;
+    std::int64_t x = 0;
+    Time start;
+    Time end;
+    std::optional<Time> evicted;
+    /// By someone else.
+    bool deleted = false;
+    bool stopped = false;
+    bool removed = false;
+
+    /// How a job with this x fails by its own fault, if it does.
+    static std::optional<Reason> fate(std::int64_t x);
+    [[nodiscard]] bool exists() const { return !deleted && !removed; }
+    [[nodiscard]] bool has_ended(Time now) const { return !evicted && end <= now; }
+    /// It holds resources, as an evicted job's other pods and a sidecar do too.
+    [[nodiscard]] bool is_live(Time now) const;
+    [[nodiscard]] std::string log(Time now) const;
+    [[nodiscard]] JobStatus status(Time now, const Strings& streams) const;
+};
+
+/// Jobs as a service keeps them: they outlast every process that talks to it.
+class Cluster {
+public:
+    /// One unnamed stream can be read as it grows; named ones only whole.
+    Cluster(Chance& chance, Strings streams) : chance_(&chance), streams_(std::move(streams)) {}
+
+    [[nodiscard]] Time now() const { return now_; }
+    [[nodiscard]] const Strings& streams() const { return streams_; }
+    [[nodiscard]] const std::deque<Job>& jobs() const { return jobs_; }
+    [[nodiscard]] bool is_reachable() const { return now_ >= outage_until_; }
+    /// Null unless it exists.
+    Job* find(const std::string& name);
+
+    void pass(Duration time);
+    /// Null where the name is taken.
+    const Job* create(const JobRef& ref, std::int64_t x);
+    /// The request is held up on its way. It arrives within a minute, and before any other that
+    /// names the job is carried out, a `find` excepted.
+    void create_late(const JobRef& ref, std::int64_t x);
+    void end(const JobRef& ref, bool remove);
+
+    std::function<void(const JobRef&)> before_creation;
+    std::function<void(const Job&)> before_ending;
+
+private:
+    struct Late {
+        JobRef ref;
+        std::int64_t x = 0;
+        Time arrival;
+    };
+
+    const Job* add(const JobRef& ref, std::int64_t x, Time when);
+    void let_arrive(const std::string& name);
+
+    Chance* chance_;
+    Strings streams_;
+    Time now_;
+    Time outage_until_;
+    std::deque<Job> jobs_;
+    std::vector<Late> late_;
+};
+
+} // namespace ztune::simulation

@@ -1,0 +1,63 @@
+#include "simulation/schedule.hpp"
+#include "support/test.hpp"
+
+using namespace ztune;
+using namespace ztune::simulation;
+
+namespace {
+
+int setting(const char* name, int usual) {
+    const char* const text = std::getenv(name);
+    return text != nullptr ? std::stoi(text) : usual;
+}
+
+} // namespace
+
+TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a job",
+          "[schedules]") {
+    const int first = setting("ZTUNE_FIRST_SCHEDULE", 0);
+    const int count = setting("ZTUNE_SCHEDULES", 3000);
+    Tally tally;
+    for (int seed = first; seed < first + count; ++seed) {
+        const Outcome outcome = simulate({seed, 0.25 * (1 + (seed % 8))}, tally);
+        CAPTURE(seed, outcome.violation, outcome.scene);
+        REQUIRE(outcome.violation.empty());
+    }
+    if (count >= 1000) {
+        CHECK(tally.size() == 15); // every kind of trouble
+    }
+    if (std::getenv("ZTUNE_SCHEDULES") != nullptr) {
+        for (const auto& [what, times] : tally) {
+            fmt::print("{:>9} {}\n", times, what);
+        }
+    }
+}
+
+TEST_CASE("a study survives a crash at each one of its writes and calls") {
+    Tally tally;
+    for (int seed = 0; seed < 2; ++seed) {
+        const long points = simulate({seed, 0}, tally).points;
+        REQUIRE(points > 100);
+        for (long point = 0; point < points; ++point) {
+            const Outcome outcome = simulate({seed, 0, point}, tally);
+            CAPTURE(seed, point, outcome.violation, outcome.scene);
+            REQUIRE(outcome.violation.empty());
+        }
+    }
+}
+
+TEST_CASE("the simulation notices a mistake that is planted") {
+    for (const auto& [planted, promise] : std::vector<std::pair<Planted, std::string>>{
+             {Planted::deletes_before_recording, "a result is stored before its job is removed"},
+             {Planted::forgets_to_delete, "no job is left"},
+             {Planted::takes_silence_for_loss, "a healthy job is never given up"},
+             {Planted::reads_logs_twice, "the saved log is the job's"}}) {
+        Tally tally;
+        Strings broken;
+        for (int seed = 0; seed < 50; ++seed) {
+            broken.push_back(simulate({seed, 1, -1, planted}, tally).violation);
+        }
+        CAPTURE(promise);
+        CHECK(has(broken, promise));
+    }
+}
