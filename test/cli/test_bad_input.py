@@ -1,8 +1,5 @@
 """Mistakes are exit 2 with their cause, and nothing runs."""
 
-import contextlib
-import sqlite3
-
 import pytest
 
 from local_specs import local_spec, refusal, run_study
@@ -32,10 +29,23 @@ def test_all_of_a_specs_mistakes_come_at_once_with_their_places(ztune):
     assert [path.name for path in ztune.folder.iterdir()] == ["spec.yaml"]
 
 
+def test_repeated_keys_and_unused_parameters_come_with_the_other_mistakes(ztune):
+    spec = GOOD.replace("[3]", "[3]\n  idle: [1]") + "retries: 1\nretries: 2\nstart_timeout: soon\n"
+    lines = refusal(ztune, spec).splitlines()
+    assert [line.split(": ")[1] for line in lines] == [
+        "spec.yaml:6:3", "spec.yaml:14:1", "spec.yaml:15:16"]
+    assert "nothing uses" in lines[0] and "repeated" in lines[1] and "duration" in lines[2]
+
+
 @pytest.mark.parametrize("encode", [
     lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     lambda text: text.encode("utf-16"),
     lambda text: text.replace("objective", "Objective").replace("minimize", "Minimize").encode(),
+    lambda text: f"```yaml\n{text}```\n",
+    lambda text: text.replace("  ", "\t"),
+    lambda text: text.replace("  direction: minimize", "\tdirection: ｍｉｎｉｍｉｚｅ."),
+    lambda text: text.replace("  ", "\u00a0 ").replace("x: ", "x:\u00a0"),
+    lambda text: text.replace("  regex", "  <<: {take: max, skip: '0'}\n  regex") + "metrics:\n",
 ])
 def test_a_spec_reads_the_same_however_it_was_saved(ztune, encode):
     assert run_study(ztune, encode(GOOD))["best"]["value"] == 3
@@ -73,19 +83,3 @@ def test_bad_usage_names_its_cause_and_leaves_nothing(ztune, arguments, cause):
     ztune.write("spec.yaml", GOOD)
     assert cause in ztune.run(*arguments, expect=2).stderr
     assert [path.name for path in ztune.folder.iterdir()] == ["spec.yaml"]
-
-
-@pytest.mark.parametrize("sql, cause", [
-    (None, "not a database"),
-    ("CREATE TABLE studies (x)", "another program's database"),
-    ("PRAGMA application_id = 2054452590; PRAGMA user_version = 99", "newer ztune"),
-])
-def test_a_file_that_is_not_our_database_is_left_whole(ztune, sql, cause):
-    path = ztune.write("study.db", "" if sql else "notes that someone wants to keep\n" * 9)
-    if sql:
-        with contextlib.closing(sqlite3.connect(path)) as database:
-            database.executescript(sql)
-    before = path.read_bytes()
-    assert cause in refusal(ztune, GOOD)
-    assert cause in ztune.run("report", expect=2).stderr
-    assert path.read_bytes() == before

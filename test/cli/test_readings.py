@@ -1,14 +1,19 @@
 """Getting the number out of a log."""
 
 import json
-import os
+import subprocess
+import sys
 
 import pytest
 
 from local_specs import local_spec, refusal, run_study
-from ztune_cli import ROOT
+from ztune_cli import BINARY, ROOT
 
 CASES = json.loads((ROOT / "test/cases/readings.json").read_text())
+PRINT_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(peak // 1024 if sys.platform == "darwin" else peak)"""
 
 
 def read(ztune, log, **objective):
@@ -81,9 +86,9 @@ def test_a_pattern_that_backtracks_without_end_is_reported(ztune):
 def test_a_large_log_is_read_in_a_fraction_of_its_size(ztune, filler):
     size = 200 << 20
     ztune.write("spec.yaml", local_spec(f"{filler} | head -c {size}; echo ' value: 7'"))
-    process = ztune.start("run", "spec.yaml")
-    peak_kib = os.wait4(process.pid, 0)[2].ru_maxrss // (1024 if os.uname()[0] == "Darwin" else 1)
-    process.communicate()
+    # A child inherits its parent's peak, so the parent is a new, small process.
+    peak_kib = int(subprocess.check_output(
+        [sys.executable, "-c", PRINT_PEAK, BINARY, "run", "spec.yaml"], cwd=ztune.folder))
     assert ztune.report()["best"]["value"] == 7
     (ztune.folder / "outputs/s/trial_0.txt").unlink()
     assert peak_kib << 10 < size / 2

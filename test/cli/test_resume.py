@@ -6,37 +6,9 @@ import subprocess
 
 import pytest
 
+from gated import GATED, is_alive, kill, start_until_trial_1, starts
 from local_specs import local_spec, run_study
 from ztune_cli import Ztune, wait_for
-
-# Trial 1 waits until the file `go` exists.
-GATED = """echo "${{ trial.number }} $$" >> starts; echo before
-[ ${{ trial.number }} != 1 ] || until [ -e go ]; do sleep 0.02; done
-echo "value: $X"; touch done.${{ trial.number }}"""
-
-
-def starts(ztune):
-    """The trial number and process of each job that has started."""
-    path = ztune.folder / "starts"
-    lines = path.read_text().splitlines() if path.exists() else []
-    return [tuple(map(int, line.split())) for line in lines]
-
-
-def start_until_trial_1(ztune, **keys):
-    ztune.write("spec.yaml", local_spec(GATED, **{"trials": 3, "timeout": 60, **keys}))
-    process = ztune.start("run", "spec.yaml")
-    wait_for(lambda: len(starts(ztune)) == 2)
-    return process
-
-
-def kill(process):
-    process.kill()
-    process.communicate()
-
-
-def is_alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
 
 
 def assert_whole(ztune):
@@ -70,7 +42,8 @@ def test_a_job_that_still_runs_is_waited_for(ztune, command):
     assert_whole(ztune)
 
 
-@pytest.mark.parametrize("number, code", [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+@pytest.mark.parametrize("number, code", [
+    (signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
 def test_an_interrupt_leaves_the_job_running_and_says_how_to_go_on(ztune, number, code):
     process = start_until_trial_1(ztune)
     process.send_signal(number)
@@ -99,14 +72,43 @@ def test_the_timeout_holds_while_ztune_is_dead(ztune):
     assert [t["reason"] for t in ztune.report()["trials"]] == [None, "timeout", None]
 
 
-def test_a_job_whose_supervisor_is_killed_is_lost_and_stopped(ztune):
-    process = start_until_trial_1(ztune)
-    wait_for(lambda: ztune.report()["trials"][1]["state"] == "running")
-    job = starts(ztune)[1][1]
+@pytest.mark.parametrize("retries, reasons", [(0, ["lost"]), (1, ["lost", None])])
+def test_a_job_whose_supervisor_is_killed_is_stopped_and_run_again(ztune, retries, reasons):
+    apart = "setsid" if os.uname()[0] == "Linux" else ""
+    process = start_until_trial_1(
+        ztune, f"{apart} sleep 300 & echo $! >> workers; {GATED}", retries=retries, trials=2)
+    job, worker = starts(ztune)[1][1], (ztune.folder / "workers").read_text().split()[1]
     os.kill(int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(job)])), signal.SIGKILL)
+    wait_for(lambda: not is_alive(job) and not is_alive(worker))
+    ztune.write("go", "")
     process.communicate()
-    assert [t["reason"] for t in ztune.report()["trials"]] == [None, "lost", None]
-    wait_for(lambda: not is_alive(job))
+    trial = ztune.report()["trials"][1]
+    assert [run["reason"] for run in trial["runs"]] == reasons and trial["reason"] == reasons[-1]
+    assert [run["log"] for run in trial["runs"]] == [
+        "outputs/s/trial_1.txt", "outputs/s/trial_1.r0a1.txt"][:len(reasons)]
+
+
+def test_readers_and_second_runners_never_disturb_a_study(ztune):
+    process = start_until_trial_1(ztune, trials=150, sampler="random")
+    assert "in use" in ztune.run("run", "spec.yaml", expect=2).stderr
+    ztune.write("go", "")
+    counts = []
+    while process.poll() is None:
+        counts.append(len(ztune.report()["trials"]))
+    process.communicate()
+    assert process.returncode == 0 and counts == sorted(counts) and len(set(counts)) > 2
+    assert [trial["state"] for trial in ztune.report()["trials"]] == ["complete"] * 150
+
+
+def test_choices_that_are_edited_keep_their_history(ztune):
+    def run(choices, trials):
+        return run_study(ztune, local_spec(
+            'echo "value: ${#X}"', parameters={"x": choices, "y": [1, 2]}, sampler="grid",
+            patch={"env": {"X": "${{ x }}", "Y": "${{ y }}"}}, trials=trials))["trials"]
+    before = run(["a", "bb", "ccc"], 3)
+    after = run(["ccc", "a"], 20)
+    assert after[:3] == before and [trial["params"]["x"] for trial in before] == ["a", "a", "bb"]
+    assert [(trial["params"]["x"], trial["value"]) for trial in after[3:]] == [("ccc", 3)] * 2
 
 
 @pytest.mark.parametrize("ending", ["echo value: 1", "trap '' TERM; sleep 60"])

@@ -1,11 +1,15 @@
-"""An API server for the faults that a real one cannot be made to show. Its Jobs end at once."""
+"""An API server for the faults that a real one cannot be made to show."""
 
 import json
+import ssl
 import threading
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 JOBS = "/apis/batch/v1/namespaces/default/jobs"
 PODS = "/api/v1/namespaces/default/pods"
@@ -16,13 +20,14 @@ BASE_JOB = {
     "spec": {"template": {"spec": {"containers": [{"name": "main", "command": ["train"]}]}}},
 }
 
+# In place of a status: the request is carried out, and then its answer is cut short, or never sent.
+CUT_SHORT = 0
+HANG = -1
+
 
 @dataclass
 class Fault:
-    """Strikes requests with this method and this in their path, after sparing `skip` of them.
-
-    With status 0, the request is carried out and its answer is cut short.
-    """
+    """Strikes requests with this method and this in their path, after sparing `skip` of them."""
 
     method: str
     path: str
@@ -30,20 +35,56 @@ class Fault:
     message: str = ""
     times: int = 1
     skip: int = 0
+    headers: dict[str, str] = field(default_factory=dict)
+    # Called when it strikes, before the request is carried out.
+    then: Callable[[], object] = lambda: None
+
+
+@dataclass
+class Request:
+    time: float
+    method: str
+    path: str
+    headers: dict[str, str]
+    status: int
 
 
 class FakeKubernetes(ThreadingHTTPServer):
-    def __init__(self) -> None:
+    """Its Jobs run until `running` is false, and then succeed."""
+
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.faults: list[Fault] = []
+        self.requests: list[Request] = []
         self.jobs: dict[str, Any] = {}
         self.created: list[str] = []
+        self.running = False
+        self.page_size = 1000
+        self.accepts: Callable[[str], bool] = lambda token: True
         self.lock = threading.Lock()
+        self.closing = threading.Event()
 
-    def kubeconfig(self) -> dict[str, Any]:
-        server = f"http://127.0.0.1:{self.server_port}"
-        return {"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-                "clusters": [{"name": "c", "cluster": {"server": server}}]}
+    @contextmanager
+    def serving(self) -> Iterator["FakeKubernetes"]:
+        with self:
+            threading.Thread(target=self.serve_forever, args=(0.02,)).start()
+            try:
+                yield self
+            finally:
+                self.closing.set()
+                self.shutdown()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        """Clients are killed in mid-request here."""
+
+    def kubeconfig(self, user: Any = None, **cluster: Any) -> dict[str, Any]:
+        return {"current-context": "c",
+                "contexts": [{"name": "c", "context": {"cluster": "c", "user": "u"}}],
+                "clusters": [{"name": "c", "cluster": {"server": self.url, **cluster}}],
+                "users": [{"name": "u", "user": user}]}
 
     def strike(self, method: str, path: str) -> Fault | None:
         for fault in self.faults:
@@ -51,17 +92,18 @@ class FakeKubernetes(ThreadingHTTPServer):
                 fault.skip -= 1
                 if fault.skip < 0:
                     fault.times -= 1
+                    fault.then()
                     return fault
         return None
 
-    def act(self, method: str, path: str, body: Any) -> tuple[int, Any]:
+    def act(self, method: str, url: str, body: Any) -> tuple[int, Any]:
+        path = urlsplit(url).path
         name = path.removeprefix(JOBS + "/")
         if method == "POST":
             name = body["metadata"]["name"]
             if name in self.jobs:
                 return 409, {"message": "already exists"}
             body["metadata"]["uid"] = f"uid-{name}"
-            body["status"] = {"conditions": [{"type": "Complete", "status": "True"}]}
             self.jobs[name] = body
             self.created.append(name)
             return 201, body
@@ -69,33 +111,51 @@ class FakeKubernetes(ThreadingHTTPServer):
             return 200, self.jobs.pop(name) if method == "DELETE" else self.jobs[name]
         if path.endswith("/log"):
             return 200, LOG
-        known = {f"{JOBS}/base": BASE_JOB, JOBS: {"items": list(self.jobs.values())},
-                 PODS: {"items": [pod_of(name) for name in self.jobs]}}
-        return (200, known[path]) if path in known else (404, {"message": "not found"})
+        if path in (JOBS, PODS):
+            return 200, self.page(path, int(parse_qs(urlsplit(url).query).get("continue", "0")[0]))
+        return (200, BASE_JOB) if name == "base" else (404, {"message": "not found"})
 
+    def page(self, path: str, start: int) -> dict[str, Any]:
+        status = {"conditions": [{"type": "Complete", "status": str(not self.running)}]}
+        items = [{**job, "status": status} if path == JOBS else self.pod_of(name)
+                 for name, job in self.jobs.items() if "ztune/study" in job["metadata"]["labels"]]
+        end = start + self.page_size
+        return {"items": items[start:end],
+                "metadata": {"continue": str(end) if end < len(items) else ""}}
 
-def pod_of(job: str) -> dict[str, Any]:
-    return {"metadata": {"name": f"{job}-pod", "labels": {"job-name": job}},
-            "spec": {"containers": [{"name": "main"}]}, "status": {"phase": "Succeeded"}}
+    def pod_of(self, job: str) -> dict[str, Any]:
+        return {"metadata": {"name": f"{job}-pod", "labels": {"job-name": job}},
+                "spec": {"containers": [{"name": "main"}]},
+                "status": {"phase": "Running" if self.running else "Succeeded"}}
 
 
 class Handler(BaseHTTPRequestHandler):
     server: FakeKubernetes
 
     def answer(self) -> None:
+        server = self.server
         body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
-        with self.server.lock:
-            fault = self.server.strike(self.command, self.path)
-            if fault and fault.status:
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        with server.lock:
+            fault = server.strike(self.command, self.path)
+            if fault and fault.status > 0:
                 status = fault.status
                 reply = fault.message.encode() if status == 200 else {"message": fault.message}
+            elif server.accepts(token):
+                status, reply = server.act(self.command, self.path, body)
             else:
-                status, reply = self.server.act(self.command, urlsplit(self.path).path, body)
+                status, reply = 401, {"message": f"Unauthorized: {token}"}
             data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+            server.requests.append(
+                Request(time.monotonic(), self.command, self.path, dict(self.headers), status))
+        if fault and fault.status == HANG:
+            server.closing.wait()
+            return
         self.send_response(status)
-        self.send_header("Content-Length", str(len(data)))
+        for name, value in {"Content-Length": len(data), **(fault.headers if fault else {})}.items():
+            self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(data[:len(data) // 2] if fault and not fault.status else data)
+        self.wfile.write(data[:len(data) // 2] if fault and fault.status == CUT_SHORT else data)
 
     do_GET = do_POST = do_DELETE = answer
 

@@ -1,0 +1,38 @@
+"""A local study that a test can catch in mid-trial."""
+
+import subprocess
+from typing import Any
+
+from local_specs import local_spec
+from ztune_cli import Ztune, wait_for
+
+# Trial 1 waits until the file `go` exists.
+GATED = """echo "${{ trial.number }} $$" >> starts; echo before
+[ ${{ trial.number }} != 1 ] || until [ -e go ]; do sleep 0.02; done
+echo "value: $X"; touch done.${{ trial.number }}"""
+
+
+def starts(ztune: Ztune) -> list[tuple[int, ...]]:
+    """The trial number and process of each job that has started."""
+    path = ztune.folder / "starts"
+    lines = path.read_text().splitlines() if path.exists() else []
+    return [tuple(map(int, line.split())) for line in lines]
+
+
+def start_until_trial_1(
+        ztune: Ztune, command: str = GATED, **keys: Any) -> "subprocess.Popen[str]":
+    ztune.write("spec.yaml", local_spec(command, **{"trials": 3, "timeout": 60, **keys}))
+    process = ztune.start("run", "spec.yaml")
+    wait_for(lambda: len(starts(ztune)) == 2)
+    wait_for(lambda: ztune.report()["trials"][1]["state"] == "running")
+    return process
+
+
+def kill(process: "subprocess.Popen[str]") -> None:
+    process.kill()
+    process.communicate()
+
+
+def is_alive(pid: int | str) -> bool:
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
+    return state.stdout.strip()[:1] not in ("", "Z")
