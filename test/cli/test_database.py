@@ -1,0 +1,133 @@
+"""The database is guarded, and what a release wrote stays readable."""
+
+import contextlib
+import json
+import shutil
+import sqlite3
+import subprocess
+
+import pytest
+
+from gated import kill, start_until_trial_1, starts
+from local_specs import local_spec, refusal, run_study
+from ztune_cli import ROOT, Ztune, wait_for
+
+SPEC = local_spec("echo value: 1")
+FORMATS = sorted((ROOT / "test" / "formats").glob("[0-9]*"))
+
+
+def files(ztune):
+    return {path.name: path.read_bytes() for path in ztune.folder.glob("study.db*")}
+
+
+@pytest.mark.parametrize("content, cause", [
+    ("x", "not a database"),
+    ("notes that someone wants to keep\n" * 9, "not a database"),
+    (["CREATE TABLE studies (x)"], "another program's database"),
+    (["PRAGMA journal_mode = WAL", "CREATE TABLE studies (x)"], "another program's database"),
+    (["PRAGMA application_id = 2054452590", "PRAGMA user_version = 99"], "newer ztune"),
+])
+def test_a_file_that_is_not_our_database_is_left_whole(ztune, tmp_path_factory, content, cause):
+    if isinstance(content, str):
+        ztune.write("study.db", content)
+    else:
+        elsewhere = tmp_path_factory.mktemp("other")
+        with contextlib.closing(sqlite3.connect(elsewhere / "study.db")) as database:
+            database.executescript(";".join(content))
+            # As its program left it when it was killed.
+            shutil.copytree(elsewhere, ztune.folder, dirs_exist_ok=True)
+    before = files(ztune)
+    assert cause in refusal(ztune, SPEC)
+    for command in ("report", "resume", "stop"):
+        assert cause in ztune.run(command, expect=2).stderr
+    assert files(ztune) == before
+
+
+def test_a_database_that_was_cut_short_is_named_and_left_whole(ztune):
+    run_study(ztune, SPEC)
+    ztune.write("study.db", files(ztune)["study.db"][:5000])
+    before = files(ztune)
+    assert "restore it from a copy" in ztune.run("run", "spec.yaml", expect=2).stderr
+    assert files(ztune) == before
+
+
+@pytest.mark.parametrize("touched", [False, True])
+def test_only_its_owner_can_read_the_database(ztune, touched):
+    if touched:
+        ztune.write("study.db", "").chmod(0o666)
+    run_study(ztune, SPEC)
+    assert (ztune.folder / "study.db").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", tmp_path],
+                      capture_output=True).returncode != 0:
+        pytest.skip("a small disk needs the right to mount one")
+    yield Ztune(tmp_path)
+    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+
+
+@pytest.mark.parametrize("watched", [True, False])
+def test_a_full_disk_pauses_the_study_and_loses_nothing(small_disk, watched):
+    ztune = small_disk
+    process = start_until_trial_1(ztune, """echo "${{ trial.number }} $$" >> starts
+        [ ${{ trial.number }} != 1 ] || until [ -e go ]; do sleep 0.02; done
+        seq 9000; echo "value: $X" """)
+    if not watched:
+        kill(process)
+    with pytest.raises(OSError):
+        ztune.write("ballast", bytes(1 << 20))
+    ztune.write("go", "")
+    if watched:
+        errors = process.communicate()[1]
+        assert process.returncode == 4
+    else:
+        errors = ztune.run("resume", expect=4).stderr
+    assert "full" in errors and "ztune resume --db study.db" in errors
+
+    (ztune.folder / "ballast").unlink()
+    wait_for(lambda: list(ztune.folder.glob(".ztune-jobs/*/end.json")))
+    ztune.run("resume")
+    assert [number for number, _ in starts(ztune)] == [0, 1, 2]
+    for trial in ztune.report()["trials"]:
+        assert trial["value"] == trial["params"]["x"]
+        assert len((ztune.folder / trial["log"]).read_text().splitlines()) == 9001
+
+
+def assert_includes(new, old):
+    """A later release may add fields, and nothing else."""
+    if isinstance(old, dict):
+        for key in old:
+            assert_includes(new[key], old[key])
+    elif isinstance(old, list):
+        for pair in zip(new, old, strict=True):
+            assert_includes(*pair)
+    else:
+        assert new == old
+
+
+@pytest.mark.parametrize("fixture", FORMATS, ids=lambda path: path.name)
+def test_a_folder_of_each_format_opens_whole_and_goes_on(ztune, fixture):
+    shutil.copytree(fixture, ztune.folder, dirs_exist_ok=True)
+    reports = {name: json.loads((fixture / f"{name}.json").read_text())
+               for name in ("local", "cluster")}
+    for name, report in reports.items():
+        assert_includes(ztune.report("--study", name), report)
+        logs = [run["log"] for trial in report["trials"] for run in trial["runs"] if run["log"]]
+        assert logs and all((ztune.folder / log).exists() for log in logs)
+
+    ztune.run("run", "local.yaml")
+    trials = ztune.report()["trials"]
+    assert_includes(trials[:4], reports["local"]["trials"][:4])
+    assert [trial["state"] for trial in trials[4:]] == ["complete"] * 2
+
+
+def test_the_format_that_is_written_has_a_fixture(ztune):
+    run_study(ztune, SPEC)
+
+    def layout(path):
+        with contextlib.closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+            return [database.execute(query).fetchall() for query in (
+                "PRAGMA user_version", "SELECT sql FROM sqlite_master ORDER BY name")]
+    assert layout(ztune.folder / "study.db") == layout(FORMATS[-1] / "study.db")

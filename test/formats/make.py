@@ -1,0 +1,84 @@
+"""Writes the fixture of the format that the built binary writes, which is then never changed.
+
+Usage: PYTHONPATH=test/support:test/fakes python3 test/formats/make.py test/formats/<format>
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from fake_kubernetes import FakeKubernetes, Fault
+from fake_studies import SPEC
+from gated import kill
+from ztune_cli import Ztune, wait_for
+
+LOCAL = """\
+job:
+  local:
+    command: |
+      case ${{ trial.name }} in
+        *-1) echo "out of patience"; exit 3 ;;
+        *-2) kill -9 $PPID; sleep 60 ;;
+        *-4) touch waiting; until [ -e go ]; do sleep 0.02; done ;;
+      esac
+      echo "loss: $RATE"; echo "memory: $SIZE"
+parameters:
+  rate: {type: float, low: 1e-5, high: 1, log: true, default: 0.01}
+  size: {type: int, low: 1, high: 64, default: 8}
+  kernel: {type: categorical, choices: [007, 3.10, naïve, null], default: naïve}
+  fused: {type: bool, default: false}
+patch:
+  env:
+    RATE: ${{ rate }}
+    SIZE: ${{ size }}
+    KERNEL: ${{ kernel }}
+    FUSED: ${{ fused }}
+objective: {regex: 'loss: {number}', direction: minimize}
+metrics:
+  memory: {regex: 'memory: {number}', max: 48}
+trials: 6
+seed: 1
+"""
+
+
+def run_on_cluster(ztune: Ztune) -> None:
+    """A trial that is run again, and one that is cancelled."""
+    with FakeKubernetes().serving() as server:
+        ztune.write("config", server.kubeconfig())
+        ztune.write("cluster.yaml", {**SPEC, "name": "cluster", "seed": 1})
+        server.faults.append(Fault("GET", "/log", 404))
+        ztune.run("run", "cluster.yaml")
+        server.running = True
+        process = ztune.start("resume", "--trials", "3")
+        wait_for(lambda: server.jobs)
+        ztune.run("stop")
+        process.communicate()
+
+
+def run_locally(ztune: Ztune) -> None:
+    """A failure, a rerun, and a job that ends after ztune has been killed."""
+    ztune.write("local.yaml", LOCAL)
+    process = ztune.start("run", "local.yaml")
+    wait_for((ztune.folder / "waiting").exists)
+    wait_for(lambda: ztune.report()["trials"][4]["state"] == "running")
+    kill(process)
+    ztune.write("go", "")
+    wait_for(lambda: list(ztune.folder.glob(".ztune-jobs/*-4/end.json")))
+
+
+def main(fixture: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="study") as folder:
+        ztune = Ztune(Path(folder))
+        run_on_cluster(ztune)
+        run_locally(ztune)
+        for name in ("local", "cluster"):
+            report = json.dumps(ztune.report("--study", name), indent=1, ensure_ascii=False)
+            ztune.write(f"{name}.json", report + "\n")
+        shutil.copytree(folder, fixture, ignore=shutil.ignore_patterns(
+            "go", "waiting", "config", "cluster.yaml", "study.db.lock"))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
