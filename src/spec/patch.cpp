@@ -42,7 +42,8 @@ CommandRules read_command(const Yaml& node, Mistakes& mistakes, const Spec& spec
     });
     section.read("append", [&](const Yaml& list) {
         for (const Yaml& item : to_list(list)) {
-            rules.append.push_back(to_template(item, spec));
+            mistakes.attempt(item, section.path("append"),
+                             [&] { rules.append.push_back(to_template(item, spec)); });
         }
     });
     return rules;

@@ -141,7 +141,7 @@ Section::Section(const Yaml& node, std::string path, const Strings& keys, Mistak
             mistakes.add(key, fmt::format("unknown key {} in {}{}", described(key), name,
                                           suggestion(key.text, keys)));
             misspelled_.push_back(nearest(key.text, keys).value_or(""));
-        } else if (!seen.insert(lower(key.text)).second) {
+        } else if (!seen.insert(lower(key.text)).second && !key.merged) {
             mistakes.add(key, fmt::format("the key '{}' is repeated; keep one", key.text));
         }
     }

@@ -21,6 +21,9 @@ constexpr std::size_t largest_file = std::size_t{8} << 20U;
 constexpr std::size_t deepest = 100;
 constexpr std::size_t most_nodes = 200'000;
 constexpr std::size_t most_text = 4 * largest_file;
+constexpr std::string_view no_break = "\u00A0";
+/// yaml-cpp lets the end of the file close a quote. This last line then turns up in the text.
+constexpr std::string_view end_mark = "#\uFDD0";
 
 [[noreturn]] void fail_at(const Yaml& node, const std::string& message) {
     YAML::Mark mark;
@@ -64,8 +67,52 @@ void close_map(Yaml& map, const OnRepeatedKey& on_repeated_key) {
         }
         for (Yaml::Entry& entry : other.entries) {
             if (keys.insert(entry.key.text).second) {
+                entry.key.merged = true;
                 map.entries.push_back(std::move(entry));
             }
+        }
+    }
+}
+
+Yaml tagged(const YAML::Mark& mark, Yaml::Kind kind, const std::string& tag) {
+    Yaml node = node_at(mark, kind);
+    if (!one_of(tag, {"", "?", "!"}) && !tag.starts_with("tag:yaml.org,2002:")) {
+        fail_at(node, "ztune knows no YAML tags, such as !include; if this is text, quote it");
+    }
+    return node;
+}
+
+/// Without the no-break spaces that were meant as plain ones.
+std::string_view plain_text(const Yaml& node, std::string_view text) {
+    while (text.starts_with(no_break) || text.starts_with(' ')) {
+        text.remove_prefix(text[0] == ' ' ? 1 : no_break.size());
+    }
+    while (text.ends_with(no_break) || text.ends_with(' ')) {
+        text.remove_suffix(text.back() == ' ' ? 1 : no_break.size());
+    }
+    if (contains(text, "\u00A0#") || contains(text, ":\u00A0")) {
+        fail_at(node, "this value has no clear end");
+    }
+    return text;
+}
+
+/// yaml-cpp scans a whole `[...]` or `{...}` into memory before it tells of anything in it.
+void check_flow_size(std::string_view text, std::string_view file) {
+    std::size_t depth = 0;
+    std::size_t marks = 0;
+    bool quoted = false;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const char c = text[i];
+        quoted = c != '\n' && quoted != (c == '"');
+        if (quoted) {
+            i += c == '\\' ? 1U : 0U;
+            continue;
+        }
+        depth += is_any(c, "[{") ? 1U : 0U;
+        depth -= is_any(c, "]}") && depth > 0 ? 1U : 0U;
+        if (depth > 0 && is_any(c, "[{,") && ++marks > most_nodes) {
+            fail("{}:{}:1: more than {} values", file,
+                 1 + std::ranges::count(text.substr(0, i), '\n'), most_nodes);
         }
     }
 }
@@ -96,18 +143,21 @@ public:
     }
     void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   const std::string& text) override {
-        Yaml node = node_at(mark, Yaml::Kind::scalar);
-        node.text = text;
+        Yaml node = tagged(mark, Yaml::Kind::scalar, tag);
         node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
+        node.text = node.quoted ? text : plain_text(node, text);
+        if (contains(text, end_mark)) {
+            fail_at(node, "this quote is never closed");
+        }
         add(counted(node), anchor);
     }
-    void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+    void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                          YAML::EmitterStyle::value /*style*/) override {
-        open_.emplace_back(counted(node_at(mark, Yaml::Kind::list)), anchor);
+        open_.emplace_back(counted(tagged(mark, Yaml::Kind::list, tag)), anchor);
     }
-    void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+    void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                     YAML::EmitterStyle::value /*style*/) override {
-        open_.emplace_back(counted(node_at(mark, Yaml::Kind::map)), anchor);
+        open_.emplace_back(counted(tagged(mark, Yaml::Kind::map, tag)), anchor);
     }
     void OnSequenceEnd() override { close(); }
     void OnMapEnd() override { close(); }
@@ -144,7 +194,7 @@ private:
     }
     void add(Yaml node, YAML::anchor_t anchor) {
         if (anchor != YAML::NullAnchor) {
-            anchors_[anchor] = node;
+            anchors_[anchor] = counted(node);
         }
         if (!open_.empty()) {
             open_.back().first.items.push_back(std::move(node));
@@ -215,7 +265,10 @@ std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
     if (text.find('\0') != std::string_view::npos) {
         fail("{}:1:1: this is not a text file", file);
     }
-    std::istringstream stream(tidy_yaml(text));
+    check_flow_size(text, file);
+    std::string tidied = tidy_yaml(text);
+    const auto last_line = std::ranges::count(tidied, '\n');
+    std::istringstream stream(tidied.ends_with('\n') ? tidied.append(end_mark) + "\n" : tidied);
     std::vector<Yaml> documents;
     try {
         YAML::Parser parser(stream);
@@ -223,7 +276,7 @@ std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
         while (parser.HandleNextDocument(builder)) {
         }
     } catch (const YAML::Exception& error) {
-        fail("{}:{}:{}: {}{}", file, std::max(error.mark.line, 0) + 1,
+        fail("{}:{}:{}: {}{}", file, std::clamp<std::ptrdiff_t>(error.mark.line, 0, last_line) + 1,
              std::max(error.mark.column, 0) + 1, error.msg, hint(error, text));
     }
     return documents;

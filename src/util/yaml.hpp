@@ -20,6 +20,8 @@ struct Yaml {
     std::string text;
     /// A scalar that is text whatever it spells: quoted, a block, or tagged `!!str`.
     bool quoted = false;
+    /// A key that came from `<<`. These follow the map's own.
+    bool merged = false;
     int line = 1;
     int column = 1;
     std::vector<Yaml> items;

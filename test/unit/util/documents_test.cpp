@@ -73,6 +73,7 @@ TEST_CASE("YAML from a chat or an editor reads like a clean file") {
           replace_all(clean, "    ", "\t\t"), replace_all(clean, " ", "\u00A0")}) {
         CHECK(tidy_yaml(text) == clean);
     }
+    CHECK(parse_yaml("[a,\u00A0b\u00A0]", "f").at(0).items.at(1).text == "b");
 }
 
 TEST_CASE("tidying keeps the lines of any text, and the content of a block") {
@@ -98,6 +99,12 @@ TEST_CASE("bad YAML is refused with its place and its cause") {
                {"a: [b, ${{ x }}]\n", "a template needs quotes"},
                {"a: [\n  b,\n  ${{ x }}\n]\n", "a template needs quotes"},
                {"a: {{ x }}\n", "${{ name }}"},
+               {"a: 1\nb: \"echo\nc: 3\n", "f:2:4: this quote is never closed"},
+               {"a: 'it\n", "f:1:4: this quote is never closed"},
+               {"a: !include b\n", "f:1:4: ztune knows no YAML tags"},
+               {"a: 4\u00A0# threads\n", "no-break space"},
+               {"a: {b:\u00A01}\n", "no-break space"},
+               {"a: " + std::string(1'000'000, '['), "f:1:1: more than 200000 values"},
                {"a: &a [*a]\n", "inside its own anchor"},
                {", a\n", "f:1:1"},
                {bomb, "once aliases are expanded"},
