@@ -93,6 +93,8 @@ struct LogBytes {
 struct Collected {
     /// The streams that turned out to be gone.
     Strings lost;
+    /// Set where one that was still being written is cut off, which other ranks then crash of.
+    std::optional<Failure> cut_off;
 };
 
 /// The request is carried out. With no job: the back end answers.
@@ -118,9 +120,8 @@ public:
     Backend& operator=(Backend&&) = delete;
     virtual ~Backend() = default;
 
-    /// Answers `Accepted`. A back end that can enforce `timeout` by itself does.
-    virtual void submit(const JobRef& job, const Json& definition,
-                        std::optional<Duration> timeout) = 0;
+    /// Answers `Accepted`.
+    virtual void submit(const JobRef& job, const Json& definition) = 0;
     /// Answers `Accepted` or `Absent`.
     virtual void find(const JobRef& job) = 0;
     /// Gives a `JobStatus` now and then, and any `LogBytes` that can be had early, until `collect`.

@@ -55,7 +55,7 @@ std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return kube::open_backend(*settings, base, study_id);
     }
-    return local::open_backend(jobs_folder, own_executable());
+    return local::open_backend(jobs_folder, own_executable(), spec.timeout);
 }
 
 } // namespace ztune

@@ -1,3 +1,4 @@
+#include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/drive.hpp"
 #include "util/yaml.hpp"

@@ -163,4 +163,11 @@ std::optional<Value> Parameter::match(const Value& value) const {
     return Value::of_real(value.number());
 }
 
+bool lies_in(const Space& space, const Point& point) {
+    return std::ranges::all_of(space, [&](const Parameter& parameter) {
+        const Value* const value = point.find(parameter.name);
+        return value != nullptr && parameter.to_unit(*value);
+    });
+}
+
 } // namespace ztune

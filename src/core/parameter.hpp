@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/value.hpp"
+#include "core/point.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -38,5 +38,8 @@ struct Parameter {
 };
 
 using Space = std::vector<Parameter>;
+
+/// False for a point from before a range or a list of choices was narrowed.
+bool lies_in(const Space& space, const Point& point);
 
 } // namespace ztune

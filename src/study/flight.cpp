@@ -96,7 +96,7 @@ void Flight::advance(Time now) {
 }
 
 void Flight::submit(Time now) {
-    if (shop_->halt != Halt::no) {
+    if (shop_->halt != Halt::no || !lies_in(shop_->spec->space, trial_->point)) {
         run().state = State::cancelled;
         record({}, now);
         return;
@@ -108,7 +108,7 @@ void Flight::submit(Time now) {
         fail_to_start(error.what(), now);
         return;
     }
-    shop_->backend->submit(ref(), job, shop_->spec->timeout);
+    shop_->backend->submit(ref(), job);
 }
 
 void Flight::fail_to_start(const std::string& message, Time now) {
@@ -177,10 +177,28 @@ void Flight::on(const Fault& fault, Time now) {
         }
         tell_why(fault.message, now);
     }
+    if (step_ == Step::collect && is_in_the_way(fault)) {
+        log_warning(
+            fmt::format("the log of trial {} is not whole: {}", trial_->number, fault.message));
+        on(Collected{}, now);
+        return;
+    }
     due_ = now + patience_.after(fault, now, shop_->hurried());
     if (step_ == Step::submit) {
         step_ = Step::find; // it may have arrived, and may itself be what fills a quota
     }
+}
+
+bool Flight::is_in_the_way(const Fault& fault) {
+    const auto failure = end_.value_or(JobStatus{}).failure;
+    if (!cancelled_ && !(failure && failure->reason == Reason::timeout)) {
+        return false;
+    }
+    // Where no request works, the job could not be stopped either.
+    const bool answers = fault.kind == Fault::Kind::passing ||
+                         (fault.kind == Fault::Kind::unreachable && shop_->halt != Halt::no);
+    return fault.kind == Fault::Kind::forbidden || fault.kind == Fault::Kind::rejected ||
+           (answers && std::exchange(log_failed_, true));
 }
 
 std::optional<Failure> Flight::overdue(const JobStatus& status, Time now) const {
@@ -262,6 +280,9 @@ void Flight::on(const Collected& collected, Time now) {
     }
     JobStatus status = end_.value_or(JobStatus{});
     status.logs_missing = status.logs_missing || !collected.lost.empty();
+    if (collected.cut_off && status.failure && status.failure->reason == Reason::exit_code) {
+        status.failure = collected.cut_off;
+    }
     std::vector<LogFindings> findings;
     for (const Stream& stream : status.streams) {
         if (has(collected.lost, stream.name)) {

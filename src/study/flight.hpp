@@ -75,6 +75,8 @@ private:
     /// Commits the run's result, together with the trial's next run if it is to have one.
     void record(const JobStatus& status, Time now);
     void tell_why(const std::string& waiting, Time now);
+    /// Whether to do without the rest of a log, which only keeps a job from being stopped.
+    bool is_in_the_way(const Fault& fault);
     [[nodiscard]] std::optional<Failure> overdue(const JobStatus& status, Time now) const;
     void save();
     [[nodiscard]] JobRef ref() const {
@@ -102,6 +104,7 @@ private:
     Time checkpoint_;
     std::optional<Time> told_why_;
     bool waits_for_quota_ = false;
+    bool log_failed_ = false;
     /// It had not ended when the study halted.
     bool cancelled_ = false;
     /// What the request to clean up leaves.

@@ -67,6 +67,17 @@ void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, cons
          now.name, join(changed, "\n  "));
 }
 
+void warn_of_new_defaults(const Spec& spec, const Trial& first) {
+    const bool changed = std::ranges::any_of(spec.space, [&](const Parameter& one) {
+        const Value* const tried = first.point.find(one.name);
+        return one.default_value && tried != nullptr && tried->text() != one.default_value->text();
+    });
+    if (changed) {
+        log_warning(fmt::format("the defaults have changed, but trial 0 stays as it ran: {}",
+                                first.point.describe()));
+    }
+}
+
 BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
     try {
         return load_base_job(spec);
@@ -105,6 +116,7 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
     };
     if (begun != nullptr) {
         check_same_meaning(*begun, study, spec, trials);
+        warn_of_new_defaults(spec, trials.front());
         if (overrides.output && study.logs != begun->logs) {
             fail("the study '{}' keeps its logs in {}; leave --output out, or start another study "
                  "with --name",

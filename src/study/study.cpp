@@ -32,7 +32,13 @@ void Study::take_up(Trial& trial, bool fresh) {
     if (run != trial.runs.end()) {
         flights_.try_emplace(run->job, shop_, trial,
                              static_cast<std::size_t>(run - trial.runs.begin()), fresh);
-    } else if (!trial.has_result() && trial.number < shop_.study->trials) {
+    } else if (!trial.has_result() && !lies_in(shop_.spec->space, trial.point)) {
+        log_note(
+            fmt::format("trial {} ({}) is no longer in the space, so a new one takes its place",
+                        trial.number, trial.point.describe()));
+        history_.at(static_cast<std::size_t>(trial.number)).outcome = Observation::Outcome::unknown;
+        ++left_out_;
+    } else if (!trial.has_result() && trial.number - left_out_ < shop_.study->trials) {
         cancelled_.insert(trial.number);
     }
 }
@@ -56,8 +62,9 @@ bool Study::has_given_up() const {
 }
 
 std::string Study::reason_to_stop() const {
-    if (cancelled_.empty() && std::ssize(trials_) >= shop_.study->trials) {
-        return fmt::format("all {} trial{} ran", trials_.size(), trials_.size() == 1 ? "" : "s");
+    if (cancelled_.empty() && std::ssize(trials_) - left_out_ >= shop_.study->trials) {
+        const int ran = complete_ + failed_;
+        return fmt::format("all {} trial{} ran", ran, ran == 1 ? "" : "s");
     }
     if (has_given_up()) {
         return fmt::format(
@@ -151,6 +158,9 @@ void Study::advance(Time now) {
         Flight& flight = (entry++)->second;
         drive(flight, now, [&] { flight.advance(now); });
     }
+    if (flights_.empty() && !unstoppable_.empty()) {
+        throw Unavailable(unstoppable_);
+    }
     while (has_room()) {
         start_trial(now);
     }
@@ -160,7 +170,15 @@ void Study::handle(const Event& event, Time now) {
     const auto* const fault = std::get_if<Fault>(&event.what);
     shop_.answered = shop_.answered || fault == nullptr || fault->kind != Fault::Kind::unreachable;
     if (const auto found = flights_.find(event.job); found != flights_.end()) {
-        drive(found->second, now, [&] { found->second.handle(event, now); });
+        try {
+            drive(found->second, now, [&] { found->second.handle(event, now); });
+        } catch (const Unavailable& error) {
+            if (shop_.halt == Halt::no || fault == nullptr) {
+                throw;
+            }
+            unstoppable_ = error.what();
+            flights_.erase(event.job);
+        }
     } else if (event.job.empty() && fault != nullptr) {
         patience_.after(*fault, now, shop_.hurried());
     } else if (event.job.empty()) {

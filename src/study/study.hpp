@@ -66,6 +66,10 @@ private:
     const Trial* best_ = nullptr;
     int complete_ = 0;
     int failed_ = 0;
+    /// Cancelled trials that are no longer in the space. They do not count against `trials`.
+    int left_out_ = 0;
+    /// Why a halt had to give up on a job. It pauses the study once the others are stopped.
+    std::string unstoppable_;
     bool used_up_ = false;
 };
 

@@ -81,12 +81,6 @@ void set_pem(CURL* easy, CURLoption option, std::string& pem) {
     }
 }
 
-/// No proxy of the environment's can reach these.
-bool is_loopback(const std::string& host) {
-    return host == "localhost" || host == "[::1]" ||
-           (host.starts_with("127.") && is_digits(replace_all(host, ".", "")));
-}
-
 void set_route(Transfer& transfer, Route& route) {
     CURL* const easy = transfer.easy.get();
     std::string address = transfer.request.url;
@@ -102,6 +96,7 @@ void set_route(Transfer& transfer, Route& route) {
         curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.detours.head.get());
     }
     curl_easy_setopt(easy, CURLOPT_URL, address.c_str());
+    // No proxy of the environment's can reach this machine's own addresses.
     if (!route.proxy.empty() || is_loopback(url.host)) {
         curl_easy_setopt(easy, CURLOPT_PROXY, route.proxy.c_str());
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
@@ -244,6 +239,11 @@ void HttpClient::poll(Duration longest) {
         }
         finish(*entry.mapped(), code);
     }
+}
+
+bool is_loopback(const std::string& host) {
+    return host == "localhost" || host == "[::1]" ||
+           (host.starts_with("127.") && is_digits(replace_all(host, ".", "")));
 }
 
 std::optional<Url> parse_url(const std::string& text) {

@@ -87,6 +87,7 @@ struct Url {
 };
 
 std::optional<Url> parse_url(const std::string& text);
+bool is_loopback(const std::string& host);
 
 /// `text` as one path segment or query value.
 std::string url_escape(std::string_view text);

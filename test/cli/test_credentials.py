@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from fake_kubernetes import FakeKubernetes, Fault
+from fake_kubernetes import CUT_SHORT, FakeKubernetes, Fault
 from fake_proxy import proxy_to
 from fake_studies import SPEC, assert_undisturbed
 from local_specs import run_study
@@ -107,6 +107,18 @@ def test_a_plugin_that_breaks_pauses_the_study_and_touches_no_job(ztune, server,
     (ztune.folder / "broken").unlink()
     server.running = False
     ztune.run("resume")
+    assert_undisturbed(ztune, server)
+
+
+def test_a_plugin_that_fails_while_the_network_is_down_is_only_an_outage(ztune, server, log_in):
+    def recover():
+        (ztune.folder / "broken").unlink()
+        server.running = False
+    log_in(plugin())
+    server.running = True
+    server.faults += [Fault("GET", "/pods?", 500, then=lambda: ztune.write("broken", "")),
+                      Fault("GET", "/version", CUT_SHORT, then=recover)]
+    ztune.run("run", "spec.yaml")
     assert_undisturbed(ztune, server)
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from fake_kubernetes import CUT_SHORT, HANG, FakeKubernetes, Fault
 from fake_studies import SPEC, assert_undisturbed
+from gated import kill
 from local_specs import refusal, run_study
 from ztune_cli import wait_for
 
@@ -21,6 +22,8 @@ def server(ztune):
     Fault("POST", "/jobs", CUT_SHORT),
     Fault("POST", "/jobs", 500, times=2),
     Fault("POST", "/jobs", 403, "exceeded quota: jobs", times=2),
+    Fault("POST", "/jobs", 403, "is forbidden: not yet ready to handle request"),
+    Fault("POST", "/jobs", 403, "is forbidden: status unknown for quota: gpus"),
     Fault("POST", "/jobs", HANG),
     Fault("POST", "/jobs", 401),
     Fault("POST", "/jobs", 200, "{}"),
@@ -123,6 +126,27 @@ def test_a_job_whose_label_was_taken_off_is_never_deleted(ztune, server):
         assert "left alone" in process.communicate()[1]
     assert list(server.jobs) == server.created[:1]
     assert [run["value"] for run in ztune.report()["trials"][0]["runs"]] == [None, 2]
+
+
+@pytest.mark.parametrize("status", [403, 500])
+@pytest.mark.parametrize("first_has_ended", [False, True])
+def test_a_log_that_cannot_be_read_keeps_no_job_running(ztune, server, status, first_has_ended):
+    server.running = True
+    ztune.write("spec.yaml", {**SPEC, "parallel": 2})
+    process = ztune.start("run", "spec.yaml")
+    wait_for(lambda: len(server.jobs) == 2)
+    kill(process)
+    server.ended = server.created[:1] if first_has_ended else []
+    server.faults.append(Fault("GET", "/log", status, times=999))
+    assert "is not whole" in ztune.run("stop", expect=4 if first_has_ended else 0).stderr
+    assert list(server.jobs) == server.ended
+
+
+def test_a_job_that_fills_its_own_quota_after_a_late_create_is_found(ztune, server):
+    server.faults += [Fault("POST", "/jobs", CUT_SHORT), Fault("GET", "/jobs/s-", 404),
+                      Fault("POST", "/jobs", 403, "exceeded quota: jobs", times=99)]
+    run_study(ztune, {**SPEC, "trials": 1, "start_timeout": "20s"})
+    assert_undisturbed(ztune, server, 1)
 
 
 def test_start_timeout_ends_a_wait_for_quota_with_the_servers_words(ztune, server):

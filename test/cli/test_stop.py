@@ -70,3 +70,20 @@ def test_stop_removes_the_jobs_that_cleanup_kept_and_no_other_studys(ztune):
     ztune.run("stop")
     assert [job.name[:5] for job in (ztune.folder / ".ztune-jobs").iterdir()] == ["other"] * 2
     assert ztune.report()["state"] == "finished"
+
+
+def test_stop_names_another_study_that_has_jobs(ztune):
+    kill(start_until_trial_1(ztune))
+    run_study(ztune, local_spec("echo value: 1", name="later"))
+    assert "ztune stop --db study.db --study s" in ztune.run("stop").stderr
+    ztune.run("stop", "--study", "s")
+
+
+def test_a_cancelled_point_that_has_left_the_space_is_not_run_again(ztune):
+    kill(start_until_trial_1(ztune, parameters={"x": [1, 2, 3, 4]}, sampler="grid"))
+    ztune.run("stop")
+    ztune.write("go", "")
+    report = run_study(ztune, local_spec(
+        GATED, parameters={"x": [1, 3, 4, 5]}, sampler="grid", trials=3))
+    assert [trial["value"] for trial in report["trials"]] == [1, None, 3, 4]
+    assert "no longer in the space" in report["stderr"] and report["state"] == "finished"

@@ -50,7 +50,7 @@ class Request:
 
 
 class FakeKubernetes(ThreadingHTTPServer):
-    """Its Jobs run until `running` is false, and then succeed."""
+    """Its Jobs run until `running` is false or they are in `ended`, and then succeed."""
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
@@ -62,6 +62,7 @@ class FakeKubernetes(ThreadingHTTPServer):
         self.jobs: dict[str, Any] = {}
         self.created: list[str] = []
         self.running = False
+        self.ended: list[str] = []
         self.page_size = 1000
         self.accepts: Callable[[str], bool] = lambda token: True
         self.lock = threading.Lock()
@@ -116,17 +117,22 @@ class FakeKubernetes(ThreadingHTTPServer):
         return (200, BASE_JOB) if name == "base" else (404, {"message": "not found"})
 
     def page(self, path: str, start: int) -> dict[str, Any]:
-        status = {"conditions": [{"type": "Complete", "status": str(not self.running)}]}
-        items = [{**job, "status": status} if path == JOBS else self.pod_of(name)
+        items = [{**job, "status": self.status_of(name)} if path == JOBS else self.pod_of(name)
                  for name, job in self.jobs.items() if "ztune/study" in job["metadata"]["labels"]]
         end = start + self.page_size
         return {"items": items[start:end],
                 "metadata": {"continue": str(end) if end < len(items) else ""}}
 
+    def has_ended(self, job: str) -> bool:
+        return not self.running or job in self.ended
+
+    def status_of(self, job: str) -> dict[str, Any]:
+        return {"conditions": [{"type": "Complete", "status": str(self.has_ended(job))}]}
+
     def pod_of(self, job: str) -> dict[str, Any]:
         return {"metadata": {"name": f"{job}-pod", "labels": {"job-name": job}},
                 "spec": {"containers": [{"name": "main"}]},
-                "status": {"phase": "Running" if self.running else "Succeeded"}}
+                "status": {"phase": "Succeeded" if self.has_ended(job) else "Running"}}
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -152,8 +158,9 @@ class Handler(BaseHTTPRequestHandler):
             server.closing.wait()
             return
         self.send_response(status)
-        for name, value in {"Content-Length": len(data), **(fault.headers if fault else {})}.items():
-            self.send_header(name, str(value))
+        headers = {"Content-Length": str(len(data)), **(fault.headers if fault else {})}
+        for name, value in headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data[:len(data) // 2] if fault and fault.status == CUT_SHORT else data)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fake_kubernetes import FakeKubernetes, Fault
 from fake_studies import SPEC
-from gated import kill
+from gated import kill, wait_until_running
 from ztune_cli import Ztune, wait_for
 
 LOCAL = """\
@@ -62,7 +62,7 @@ def run_locally(ztune: Ztune) -> None:
     ztune.write("local.yaml", LOCAL)
     process = ztune.start("run", "local.yaml")
     wait_for((ztune.folder / "waiting").exists)
-    wait_for(lambda: ztune.report()["trials"][4]["state"] == "running")
+    wait_until_running(ztune, 4)
     kill(process)
     ztune.write("go", "")
     wait_for(lambda: list(ztune.folder.glob(".ztune-jobs/*-4/end.json")))

@@ -19,12 +19,16 @@ def starts(ztune: Ztune) -> list[tuple[int, ...]]:
     return [tuple(map(int, line.split())) for line in lines]
 
 
+def wait_until_running(ztune: Ztune, trial: int) -> None:
+    wait_for(lambda: bool(ztune.report()["trials"][trial]["state"] == "running"))
+
+
 def start_until_trial_1(
         ztune: Ztune, command: str = GATED, **keys: Any) -> "subprocess.Popen[str]":
     ztune.write("spec.yaml", local_spec(command, **{"trials": 3, "timeout": 60, **keys}))
     process = ztune.start("run", "spec.yaml")
     wait_for(lambda: len(starts(ztune)) == 2)
-    wait_for(lambda: ztune.report()["trials"][1]["state"] == "running")
+    wait_until_running(ztune, 1)
     return process
 
 

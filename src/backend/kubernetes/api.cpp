@@ -28,6 +28,10 @@ Fault::Kind classify(const Reply& reply, const std::string& message) {
     if (status >= 500 || status == 408 || status == 409 || status == 410 || status == 429) {
         return Fault::Kind::passing;
     }
+    if (status == 403 && (contains(message, "not yet ready to handle request") ||
+                          contains(message, "status unknown for quota"))) {
+        return Fault::Kind::passing;
+    }
     if (status == 403 && contains(message, "exceeded quota")) {
         return Fault::Kind::over_quota;
     }
@@ -165,6 +169,26 @@ void Api::start(Call call, const Identity& identity) {
     });
 }
 
+void Api::fail_waiting(const Fault& fault) {
+    const auto tell = [calls = std::exchange(waiting_, {})](const Fault& cause) {
+        for (const Call& call : calls) {
+            call.done({0, {}, cause, {}});
+        }
+    };
+    if (credentials_.generation() == 0) {
+        tell(fault);
+        return;
+    }
+    // A plugin that has worked fails for as long as the network is down, which is only an outage.
+    HttpRequest probe;
+    probe.method = "GET";
+    probe.url = connection_.server + "/version";
+    http_.start(std::move(probe), [this, tell, fault](const HttpResponse& response) {
+        const bool down = response.status == 0 && response.trouble == Trouble::passing;
+        tell(down ? unanswered(response, connection_.server) : fault);
+    });
+}
+
 Duration Api::release() {
     Duration soonest = Duration::max();
     for (auto call = waiting_.begin(); call != waiting_.end();) {
@@ -178,9 +202,7 @@ Duration Api::release() {
         try {
             identity = credentials_.identity();
         } catch (const Error& error) {
-            for (const Call& refused : std::exchange(waiting_, {})) {
-                refused.done({0, {}, Fault{Fault::Kind::credentials, error.what()}, {}});
-            }
+            fail_waiting({Fault::Kind::credentials, error.what()});
             return 0s;
         }
         if (identity == nullptr) {

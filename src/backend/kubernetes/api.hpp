@@ -50,6 +50,8 @@ private:
     void next_page(const std::string& path, Reply so_far, int pages, Callback done);
     /// Starts the calls that can start, and says how soon to look at the others again.
     Duration release();
+    /// Answers the calls that wait, for which there are no credentials.
+    void fail_waiting(const Fault& fault);
     void start(Call call, const Identity& identity);
 
     Connection connection_;

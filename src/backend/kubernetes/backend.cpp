@@ -3,6 +3,7 @@
 #include "backend/kubernetes/api.hpp"
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/follower.hpp"
+#include "backend/kubernetes/log_attempts.hpp"
 #include "util/backoff.hpp"
 #include "util/log.hpp"
 
@@ -18,15 +19,6 @@ constexpr Duration shortest_interval = 200ms;
 constexpr Duration longest_interval = 2s;
 constexpr auto patience_for_deletion = 3min;
 
-constexpr std::size_t longest_excuse = 64;
-
-/// The kubelet answers 200, with its own error as the text, for a log that it no longer has.
-bool is_excuse(std::string_view start) {
-    return start.starts_with("unable to retrieve container logs for ") ||
-           start.starts_with("failed to try resolving symlinks in path ") ||
-           start.starts_with("failed to open log file ");
-}
-
 class KubernetesBackend : public Backend {
 public:
     KubernetesBackend(Connection connection, const Kind& kind, std::string container,
@@ -34,8 +26,7 @@ public:
         : api_(std::move(connection)), kind_(&kind), container_(std::move(container)),
           study_id_(std::move(study_id)), backoff_(stable_hash(study_id_)) {}
 
-    void submit(const JobRef& job, const Json& definition,
-                std::optional<Duration> /*timeout*/) override {
+    void submit(const JobRef& job, const Json& definition) override {
         // Without Strict, a misspelled field is dropped and every trial is the same.
         api_.send("POST", job_path("") + "?fieldValidation=Strict",
                   with_identity(*kind_, definition, job, study_id_, name_space()),
@@ -116,6 +107,8 @@ private:
         Clock::time_point since;
         std::vector<Stream> streams;
         Follower follower;
+        /// By pod.
+        std::map<std::string, LogAttempts> log_attempts;
     };
 
     struct Collecting {
@@ -173,7 +166,7 @@ private:
     }
 
     void track(const JobRef& job, Aim aim) {
-        tracked_[job.name] = {aim, job, listings_ + 1, Clock::now(), {}, {}};
+        tracked_[job.name] = {aim, job, listings_ + 1, Clock::now(), {}, {}, {}};
         hurry();
     }
 
@@ -186,20 +179,21 @@ private:
             fmt::format("{}/{}/log?container={}", pods_path(), url_escape(pod),
                         url_escape(container.name)),
             [this, job, pod, start](std::string_view bytes) {
-                start->append(bytes.substr(0, longest_excuse - start->size()));
+                start->append(bytes.substr(0, LogAttempts::start_size - start->size()));
                 events_.push_back({job, LogBytes{pod, std::string(bytes), ""}});
             },
             [this, job, pod, container, reading, start](const Reply& reply) {
-                // A container that never started gives 400 too, and has nothing to say.
-                // For a node that it cannot reach, the API server answers 500 or nothing.
-                const bool given_up = container.doubtful &&
-                                      (reply.status == 500 || reply.status == 0) && reply.fault &&
-                                      reply.fault->passes();
-                if (reply.status == 404 || (reply.status == 400 && container.has_run) ||
-                    is_excuse(*start) || given_up) {
-                    reading->result.lost.push_back(pod);
-                } else if (reply.fault && reply.status != 400) {
+                using enum LogAttempts::Outcome;
+                const auto outcome =
+                    tracked_[job].log_attempts[pod].judge(reply, *start, container, Clock::now());
+                if (outcome == fault) {
                     reading->fault = reply.fault;
+                } else if (outcome != read) {
+                    reading->result.lost.push_back(pod);
+                }
+                if (outcome == cut_off && container.unfinished) {
+                    reading->result.cut_off = {Reason::lost,
+                                               "the node of pod " + pod + " cannot be reached"};
                 }
                 if (--reading->left == 0) {
                     events_.push_back(reading->fault ? Event{job, *reading->fault}

@@ -56,12 +56,14 @@ void add_causes(const Pod& pod, std::vector<Cause>& causes) {
 
 std::optional<Failure> disruption_of(const Pod& pod) {
     const Json& status = (*pod.json)["status"];
-    // The condition alone is only an intention.
-    const Json* told =
-        pod.cut_short || pod.failed ? true_condition(*pod.json, "DisruptionTarget") : nullptr;
+    // The condition alone is only an intention, unless the kubelet has set it. A program that it
+    // stops may exit with 0, which leaves the pod Succeeded.
+    const Json* told = true_condition(*pod.json, "DisruptionTarget");
+    const bool by_kubelet = told != nullptr && (*told)["reason"].text() == "TerminationByKubelet";
+    told = pod.cut_short || pod.failed || (by_kubelet && pod.over) ? told : nullptr;
     // The kubelet gives a pod a reason where it refuses or stops it: OutOfcpu, Terminated, ...
     const std::string& reason = status["reason"].text();
-    if (pod.failed && !reason.empty() && reason != "DeadlineExceeded") {
+    if (pod.over && !reason.empty() && reason != "DeadlineExceeded") {
         told = &status;
     }
     if (told == nullptr || broke_own_limit(status)) {

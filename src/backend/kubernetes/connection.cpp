@@ -70,11 +70,20 @@ Connection reconnect(const fs::path& file, const Json& place) {
         connection.name_space = place["namespace"].text();
         return connection;
     };
+    std::optional<Connection> same_address;
     for (const Strings& paths : {usual_paths(file), place["files"].texts()}) {
         const Kubeconfig config(paths);
         if (const auto context = config.context_for(place)) {
-            return there(config.connect(*context));
+            const Connection found = there(config.connect(*context));
+            if (found.place()["cluster"] == place["cluster"]) {
+                return found;
+            }
+            same_address = same_address.value_or(found);
         }
+    }
+    // A cluster can change its authority, but a port on this machine can lead to another cluster.
+    if (same_address && !is_loopback(parse_url(same_address->server).value_or(Url{}).host)) {
+        return *same_address;
     }
     if (const auto own = in_cluster(); own && own->place()["cluster"] == place["cluster"]) {
         return there(*own);

@@ -80,6 +80,7 @@ void Credentials::failed(const Error& error) {
     } else if (generation_ > 0 && !slow && ++failures_ <= most_failures) {
         renew_at_ = now + first_retry * (1U << static_cast<unsigned>(failures_ - 1));
     } else {
+        failures_ = 0;
         throw Error(error.what());
     }
 }

@@ -1,5 +1,7 @@
 #include "backend/kubernetes/follower.hpp"
 
+#include "util/log.hpp"
+
 namespace ztune::kube {
 namespace {
 
@@ -11,6 +13,8 @@ constexpr Duration grace_after_success = 15s;
 constexpr Duration grace_after_failure = 3s;
 /// One failed pull may be the registry's fault.
 constexpr Duration patience_when_blocked = 30s;
+/// Twice as long as a cluster usually waits before it evicts from a silent node, if it does.
+constexpr Duration patience_with_silence = 10min;
 constexpr Duration first_question = 3s;
 constexpr Duration rarest_question = 1min;
 
@@ -39,10 +43,20 @@ std::optional<JobStatus> Follower::see(Sighting sighting, Clock::time_point now)
         const bool running = !lost && std::ranges::any_of(status.streams, &Stream::unfinished);
         return settled || !(running || sighting.inferred) ? std::optional(status) : std::nullopt;
     }
-    status.waiting = sighting.wait.why + (heard_.why.empty() ? "" : ": " + heard_.why);
+    if (sighting.silence && !silent_since_) {
+        log_note(sighting.silence->message);
+    }
+    if (lasted(sighting.silence.has_value(), silent_since_, patience_with_silence, now)) {
+        status.phase = JobStatus::Phase::ended;
+        status.failure = sighting.silence;
+        return status;
+    }
+    const bool explained = sighting.wait.outlook != Wait::Outlook::open || heard_.why.empty();
+    status.waiting = sighting.wait.why + (explained ? "" : ": " + heard_.why);
     const Wait::Outlook outlook = std::max(sighting.wait.outlook, heard_.outlook);
     if (lasted(outlook != Wait::Outlook::open, blocked_since_,
-               outlook == Wait::Outlook::hopeless ? 0s : patience_when_blocked, now)) {
+               outlook == Wait::Outlook::hopeless ? 0s : patience_when_blocked, now) &&
+        !heard_.pulling) {
         status.phase = JobStatus::Phase::ended;
         status.failure = {Reason::cannot_start, status.waiting};
     }

@@ -20,6 +20,7 @@ public:
 private:
     std::optional<Clock::time_point> ended_since_;
     std::optional<Clock::time_point> blocked_since_;
+    std::optional<Clock::time_point> silent_since_;
     std::map<std::string, Container> containers_;
     /// The object that is waited for, what its events last said, and when to ask again.
     std::string subject_;

@@ -16,6 +16,16 @@ bool flag(const Entry& entry, std::string_view key) {
     return one_of(word, {"true", "yes", "on"});
 }
 
+/// Empty where the key is missing. A message about a file names it, so it must be no secret.
+fs::path path_in(const Entry& entry, const std::string& key, const std::string& inline_key) {
+    const std::string path = entry.text(key);
+    // How PEM, its base64 and a JSON web token begin.
+    if (path.starts_with("-----") || path.starts_with("LS0t") || path.starts_with("eyJ")) {
+        entry[key].refuse(fmt::format("{} names a file; the content goes in {}", key, inline_key));
+    }
+    return path.empty() ? fs::path() : resolve_path(entry.file.parent_path(), path);
+}
+
 /// `key-data`, or the file that `key` names.
 std::string pem(const Entry& entry, const std::string& key) {
     if (const std::string data = entry.text(key + "-data"); !data.empty()) {
@@ -25,8 +35,8 @@ std::string pem(const Entry& entry, const std::string& key) {
         }
         return *decoded;
     }
-    const std::string path = entry.text(key);
-    return path.empty() ? "" : read_credential_file(resolve_path(entry.file.parent_path(), path));
+    const fs::path path = path_in(entry, key, key + "-data");
+    return path.empty() ? "" : read_credential_file(path);
 }
 
 std::string header_value(const Entry& entry) {
@@ -215,11 +225,10 @@ void read_user(const Entry& user, const Entry& cluster, Connection& connection) 
     }
     Identity& identity = connection.user.identity;
     identity = {authorization_of(user), pem(user, "client-certificate"), pem(user, "client-key")};
-    if (const std::string path = user.text("tokenFile"); !path.empty()) {
-        connection.user.token_file = resolve_path(user.file.parent_path(), path);
-    } else if (const Entry exec = user["exec"]; !exec.body.is_null() &&
-                                                identity.authorization.empty() &&
-                                                identity.certificate.empty()) {
+    connection.user.token_file = path_in(user, "tokenFile", "token");
+    if (const Entry exec = user["exec"];
+        !exec.body.is_null() && connection.user.token_file.empty() &&
+        identity.authorization.empty() && identity.certificate.empty()) {
         connection.user.plugin.emplace(plugin_of(exec)).cluster =
             flag(exec, "provideClusterInfo") ? cluster_info(cluster, connection) : Json();
     }

@@ -61,6 +61,17 @@ std::optional<Failure> deletion(const std::vector<Pod>& pods, const std::string&
     return std::nullopt;
 }
 
+/// A pod that was running when its node stopped reporting.
+std::optional<Failure> silence(const std::vector<Pod>& pods) {
+    const auto pod = std::ranges::find_if(
+        pods, [](const Pod& one) { return one.out_of_touch && !one.finished; });
+    if (pod == pods.end()) {
+        return std::nullopt;
+    }
+    return Failure{Reason::lost,
+                   fmt::format("the node of pod {} has stopped reporting", pod->name)};
+}
+
 /// Decides how a job has ended, from what it and its pods show.
 struct Judge {
     const Kind* kind;
@@ -74,6 +85,9 @@ struct Judge {
     /// A pod's own fault, unless it followed from the loss of another.
     [[nodiscard]] std::optional<Failure> cause(bool failed) const {
         const auto own = first_cause(*pods);
+        if (auto silent = silence(*pods); silent && (!own || own->reason == Reason::exit_code)) {
+            return silent;
+        }
         auto loss = strict ? deletion(*pods, witness, false) : std::nullopt;
         const bool keeps_pods = strict && !kind->deletes_pods_on_failure;
         if (!loss && failed && keeps_pods && pods->size() < size.in_all) {
@@ -120,13 +134,20 @@ struct Judge {
                                    [](const Pod& pod) { return pod.finished && !pod.crashed; });
     }
 
-    void end_held(JobStatus& status) const {
+    /// Whether only its controller has yet to say that it has ended.
+    [[nodiscard]] bool is_spent() const {
+        return !pods->empty() && pods->size() >= size.in_all &&
+               std::ranges::all_of(
+                   *pods, [&](const Pod& pod) { return pod.over && (strict || !pod.failed); });
+    }
+
+    void infer_end(JobStatus& status) const {
         for (const Pod& pod : *pods) {
             std::ranges::copy_if(
                 pod.sidecars, std::back_inserter(status.held_by),
                 [&](const std::string& name) { return !has(status.held_by, name); });
         }
-        if (std::ranges::any_of(*pods, &Pod::crashed)) {
+        if (std::ranges::any_of(*pods, [](const Pod& pod) { return pod.crashed || pod.failed; })) {
             status.failure = cause(false);
         } else if (pods->size() < size.in_all) {
             status.failure = {Reason::cannot_start,
@@ -154,9 +175,9 @@ struct Judge {
             });
             return true;
         }
-        sighting.inferred = !succeeded && is_held();
+        sighting.inferred = !succeeded && (is_held() || is_spent());
         if (sighting.inferred) {
-            end_held(status);
+            infer_end(status);
         }
         return succeeded || sighting.inferred;
     }
@@ -206,6 +227,7 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
     status.phase = ended ? JobStatus::Phase::ended : JobStatus::Phase::queued;
     status.witness = ended ? witness : witness_of(ranked);
     sighting.wait = ended ? Wait{} : find_wait(job, ranked, size.at_once);
+    sighting.silence = ended ? std::nullopt : silence(ranked);
     set_times(ranked, size.at_once, status);
     if (status.started && (!ended || status.finished)) {
         status.phase = ended ? status.phase : JobStatus::Phase::running;
@@ -228,7 +250,7 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
             .crash = pod.failed || pod.crashed ? first_cause({&pod, 1}) : std::nullopt,
         });
         sighting.containers[pod.name] = {pod.container, pod.started.has_value(),
-                                         lost || pod.out_of_touch};
+                                         !pod.over && !pod.finished, lost || pod.out_of_touch};
     }
     return sighting;
 }

@@ -8,6 +8,7 @@ namespace ztune::kube {
 struct Container {
     std::string name;
     bool has_run = false;
+    bool unfinished = false;
     /// Its node may never answer for it again.
     bool doubtful = false;
 };
@@ -18,6 +19,8 @@ struct Sighting {
     /// Each pod's main container.
     std::map<std::string, Container> containers;
     Wait wait;
+    /// How it ends if a node that is silent stays so.
+    std::optional<Failure> silence;
     /// The job is over although it does not say so, as its controller may be about to.
     bool inferred = false;
 };

@@ -13,10 +13,10 @@ bool mentions(const std::string& text, std::initializer_list<std::string_view> p
                                [&](std::string_view part) { return contains(lowered, part); });
 }
 
-Wait wait_of_container(const std::string& pod, const Json& waiting) {
+Wait wait_of_container(const Pod& pod, const Json& waiting) {
     const std::string& reason = waiting["reason"].text();
     const std::string& message = waiting["message"].text();
-    const std::string words = fmt::format("pod {} cannot start: {}: {}", pod, reason, message);
+    const std::string words = fmt::format("pod {} cannot start: {}: {}", pod.name, reason, message);
     if (listed(reason, "InvalidImageName ErrImageNeverPull")) {
         return {words, Outlook::hopeless, ""};
     }
@@ -24,15 +24,18 @@ Wait wait_of_container(const std::string& pod, const Json& waiting) {
                         "CreateContainerError")) {
         return {};
     }
-    const bool throttled =
-        mentions(message, {"qps exceeded", "toomanyrequests", "too many requests"});
-    return {words, throttled ? Outlook::open : Outlook::blocked, ""};
+    const bool registry_is_busy =
+        mentions(message, {"qps exceeded", "toomanyrequests", "too many requests",
+                           "internal server error", "bad gateway", "service unavailable",
+                           "gateway timeout", "connection reset", "unexpected eof"});
+    return {words, registry_is_busy ? Outlook::open : Outlook::blocked,
+            contains(reason, "Pull") ? pod.uid : ""};
 }
 
 Wait wait_of(const Pod& pod) {
     Wait wait;
     for (const Json& container : container_statuses(*pod.json)) {
-        wait = wait_of_container(pod.name, container["state"]["waiting"]);
+        wait = wait_of_container(pod, container["state"]["waiting"]);
         if (!wait.why.empty()) {
             return wait;
         }
@@ -68,7 +71,8 @@ Wait find_wait(const Json& job, const std::vector<Pod>& pods, std::size_t expect
     for (const Pod& pod : pods) {
         const Wait own = wait_of(pod);
         if (wait.why.empty() || own.outlook > wait.outlook ||
-            (!own.why.empty() && own.ask.empty() && !wait.ask.empty())) {
+            (own.outlook == wait.outlook && !own.why.empty() && own.ask.empty() &&
+             !wait.ask.empty())) {
             wait = own;
         }
     }
@@ -96,8 +100,13 @@ Wait wait_in_events(const Json& events) {
                          !mentions(message, {"exceeded quota", "status unknown for quota"});
     const bool lacking = reason == "FailedMount" && mentions(message, {"secret", "configmap"}) &&
                          mentions(message, {"\" not found", "non-existent"});
+    // Events are dated to the second, in which a pull can begin and fail.
+    const bool pulling =
+        reason == "Pulling" && std::ranges::none_of(items, [&](const Json& one) {
+            return one["reason"].text() == "Failed" && time_of(one) == time_of(*newest);
+        });
     return {fmt::format("{}: {}", reason, message),
-            refused || lacking ? Outlook::blocked : Outlook::open, ""};
+            refused || lacking ? Outlook::blocked : Outlook::open, "", pulling};
 }
 
 } // namespace ztune::kube

@@ -19,6 +19,8 @@ struct Wait {
     Outlook outlook = Outlook::open;
     /// The uid of the job or pod whose events may tell more.
     std::string ask;
+    /// An image is being pulled. Meanwhile a pod still shows how its last pull failed.
+    bool pulling = false;
 };
 
 /// `expected` is the number of pods that the job should have by now.

@@ -32,41 +32,41 @@ std::string host_name() {
 
 class LocalBackend : public Backend {
 public:
-    LocalBackend(fs::path folder, fs::path program)
-        : folder_(std::move(folder)), program_(std::move(program)) {}
+    LocalBackend(fs::path folder, fs::path program, std::optional<Duration> timeout)
+        : folder_(std::move(folder)), program_(std::move(program)), timeout_(timeout) {}
 
-    void submit(const JobRef& job, const Json& definition,
-                std::optional<Duration> timeout) override {
-        const JobFolder folder = folder_of(job.name);
-        Json record = definition;
-        record.member("env").member(job_variable) = job.name;
-        if (timeout) {
-            record.member("timeout") = std::int64_t{timeout->count()};
-        }
+    void submit(const JobRef& job, const Json& definition) override {
+        const JobFolder folder = folder_of(job);
         make_folders(folder.path());
+        folder.set_timeout(timeout_);
+        Json record = definition;
+        record.member("env").member(job_variable) = folder.mark();
         write_atomically(folder.definition(), record.dump(), File::owner_only);
         const pid_t supervisor =
             spawn({program_.string(),
                    {"trial-supervisor", std::string(supervise_command), folder.path().string()},
                    Launch::Apart::own_session});
         children_.insert(supervisor);
-        requests_[job.name] = {Request::Kind::submit, supervisor, 0, {}, {}};
+        ask(job, Request::Kind::submit).supervisor = supervisor;
     }
 
     void find(const JobRef& job) override {
-        if (fs::exists(folder_of(job.name).claim())) {
-            events_.push_back({job.name, Accepted{job.name}});
+        if (const JobFolder folder = folder_of(job); fs::exists(folder.claim())) {
+            events_.push_back({job.name, Accepted{folder.path().string()}});
         } else {
             events_.push_back({job.name, Absent{}});
         }
     }
 
     void watch(const JobRef& job, const Cursors& cursors) override {
-        requests_[job.name] = {Request::Kind::watch, 0, offset_in(cursors), {}, {}};
+        if (const JobFolder folder = folder_of(job); folder.supervisor()) {
+            folder.set_timeout(timeout_);
+        }
+        ask(job, Request::Kind::watch).offset = offset_in(cursors);
     }
 
     void collect(const JobRef& job, const Cursors& cursors) override {
-        requests_[job.name] = {Request::Kind::collect, 0, offset_in(cursors), {}, {}};
+        ask(job, Request::Kind::collect).offset = offset_in(cursors);
     }
 
     void cancel(const JobRef& job) override { stop(job, Request::Kind::cancel); }
@@ -86,6 +86,7 @@ private:
         enum class Kind : std::uint8_t { submit, watch, collect, cancel, remove };
 
         Kind kind = Kind::submit;
+        JobFolder folder;
         pid_t supervisor = 0;
         std::uint64_t offset = 0;
         std::optional<JobStatus::Phase> told;
@@ -97,27 +98,36 @@ private:
             cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
     }
 
-    [[nodiscard]] JobFolder folder_of(const std::string& name) const {
-        return JobFolder(folder_ / name);
+    /// A job's id is where its folder was made, and the database may have moved without it.
+    [[nodiscard]] JobFolder folder_of(const JobRef& job) const {
+        const fs::path made = job.id;
+        const bool left_behind = !fs::exists(folder_ / job.name) && made.is_absolute() &&
+                                 made.filename() == job.name && fs::exists(JobFolder(made).claim());
+        return JobFolder(left_behind ? made : folder_ / job.name);
+    }
+
+    Request& ask(const JobRef& job, Request::Kind kind) {
+        return requests_.insert_or_assign(job.name, Request{kind, folder_of(job), 0, 0, {}, {}})
+            .first->second;
     }
 
     void stop(const JobRef& job, Request::Kind kind) {
-        const JobFolder folder = folder_of(job.name);
+        const JobFolder& folder = ask(job, kind).folder;
         if (const auto supervisor = folder.supervisor(); supervisor > 0) {
             ::kill(supervisor.value_or(0), SIGTERM);
         } else if (const auto failure = folder.status().failure;
                    failure && failure->reason == Reason::lost) {
-            kill_orphans(job.name);
+            kill_orphans(folder);
         }
-        requests_[job.name] = {kind, 0, 0, {}, {}};
     }
 
     /// Launchers put their workers in sessions of their own, which only the variable still marks.
-    void kill_orphans(const std::string& name) const {
-        if (const auto group = folder_of(name).orphaned_group()) {
+    static void kill_orphans(const JobFolder& folder) {
+        if (const auto group = folder.orphaned_group()) {
             ::kill(-*group, SIGKILL);
         }
-        for (const pid_t process : processes_with(fmt::format("{}={}", job_variable, name))) {
+        for (const pid_t process :
+             processes_with(fmt::format("{}={}", job_variable, folder.mark()))) {
             ::kill(process, SIGKILL);
         }
     }
@@ -144,7 +154,7 @@ private:
 
     /// True once the request has its last answer.
     bool answer(const std::string& name, Request& request) {
-        const JobFolder folder = folder_of(name);
+        const JobFolder& folder = request.folder;
         switch (request.kind) {
         case Request::Kind::submit:
             check_room(folder, request);
@@ -161,7 +171,7 @@ private:
                 return false;
             }
             events_.push_back(
-                {name, Collected{fs::exists(folder.log()) ? Strings{} : Strings{""}}});
+                {name, Collected{fs::exists(folder.log()) ? Strings{} : Strings{""}, {}}});
             return true;
         case Request::Kind::cancel:
         case Request::Kind::remove:
@@ -178,13 +188,13 @@ private:
     }
 
     bool answer_submit(const std::string& name, const Request& request) {
-        const JobFolder folder = folder_of(name);
+        const JobFolder& folder = request.folder;
         const JobStatus status = folder.status();
         if (status.failure && status.failure->reason == Reason::cannot_start) {
             erase(folder);
             events_.push_back({name, Fault{Fault::Kind::rejected, status.failure->message}});
         } else if (status.phase != JobStatus::Phase::queued) {
-            events_.push_back({name, Accepted{name}});
+            events_.push_back({name, Accepted{folder.path().string()}});
         } else if (!children_.contains(request.supervisor) && !folder.supervisor()) {
             events_.push_back({name, Fault{Fault::Kind::passing, "the supervisor did not start"}});
         } else {
@@ -194,7 +204,7 @@ private:
     }
 
     void tell_status(const std::string& name, Request& request) {
-        JobStatus status = folder_of(name).status();
+        JobStatus status = request.folder.status();
         if (std::exchange(request.told, status.phase) != status.phase) {
             status.streams.at(0).node = host_name();
             events_.push_back({name, std::move(status)});
@@ -203,7 +213,7 @@ private:
 
     /// True where more may be waiting.
     bool read_log(const std::string& name, Request& request) {
-        const auto log = File::try_open(folder_of(name).log(), O_RDONLY);
+        const auto log = File::try_open(request.folder.log(), O_RDONLY);
         if (!log || log->size() <= request.offset) {
             return false;
         }
@@ -215,14 +225,15 @@ private:
         return full;
     }
 
-    void erase(const JobFolder& folder) const {
+    static void erase(const JobFolder& folder) {
         std::error_code ignored;
         fs::remove_all(folder.path(), ignored);
-        fs::remove(folder_, ignored); // only if it is empty
+        fs::remove(folder.path().parent_path(), ignored); // only if it is empty
     }
 
     fs::path folder_;
     fs::path program_;
+    std::optional<Duration> timeout_;
     std::map<std::string, Request> requests_;
     std::set<pid_t> children_;
     std::vector<Event> events_;
@@ -230,8 +241,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> open_backend(const fs::path& folder, const fs::path& program) {
-    return std::make_unique<LocalBackend>(folder, program);
+std::unique_ptr<Backend> open_backend(const fs::path& folder, const fs::path& program,
+                                      std::optional<Duration> timeout) {
+    return std::make_unique<LocalBackend>(folder, program, timeout);
 }
 
 } // namespace ztune::local

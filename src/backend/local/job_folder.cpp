@@ -3,6 +3,7 @@
 #include "util/error.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 namespace ztune::local {
 namespace {
@@ -24,6 +25,22 @@ std::optional<Duration> to_duration(const Json& json) {
 }
 
 } // namespace
+
+std::string JobFolder::mark() const {
+    struct stat info{};
+    ::stat(path_.c_str(), &info);
+    return fmt::format("{}:{}", path_.filename().string(), info.st_ino);
+}
+
+std::optional<Duration> JobFolder::timeout() const {
+    return to_duration(read_record(path_ / "timeout.json"));
+}
+
+void JobFolder::set_timeout(std::optional<Duration> limit) const {
+    if (limit != timeout()) {
+        write_atomically(path_ / "timeout.json", limit ? std::to_string(limit->count()) : "null");
+    }
+}
 
 std::optional<pid_t> JobFolder::supervisor() const {
     const auto file = File::try_open(lock(), O_RDONLY);

@@ -5,7 +5,8 @@
 
 namespace ztune::local {
 
-/// Holds the job's name in each of its processes, so that they can be found with no supervisor.
+/// Holds the folder's mark in each of a job's processes, so that they can be found with no
+/// supervisor.
 constexpr std::string_view job_variable = "ZTUNE_JOB";
 
 /// All that there is of a local job, shared by ztune and the job's supervisor.
@@ -22,6 +23,12 @@ public:
     /// lives. Once it has started, it holds the process group and the time.
     [[nodiscard]] fs::path claim() const { return path_ / "claim"; }
     [[nodiscard]] fs::path log() const { return path_ / "log"; }
+
+    /// It stays when the folder is moved, and differs in a copy.
+    [[nodiscard]] std::string mark() const;
+
+    [[nodiscard]] std::optional<Duration> timeout() const;
+    void set_timeout(std::optional<Duration> limit) const;
 
     [[nodiscard]] std::optional<pid_t> supervisor() const;
     /// The supervisor locks this byte of its lock file while the disk is too full for the job's log

@@ -21,6 +21,9 @@ using namespace std::chrono_literals;
 constexpr auto linger = 1s;
 /// How long processes get between SIGTERM and SIGKILL.
 constexpr auto grace = 5s;
+/// A shutdown signals every process, and the job may be the first.
+constexpr auto signal_delay = 200ms;
+constexpr auto timeout_interval = 500ms;
 constexpr std::size_t largest_definition = std::size_t{64} << 20U;
 constexpr std::size_t piece_size = std::size_t{64} << 10U;
 
@@ -51,6 +54,11 @@ std::optional<Failure> failure_of(int wait_status) {
     return words.empty() ? std::nullopt : std::optional(Failure{Reason::exit_code, words});
 }
 
+/// A shell tells of a signal with an exit code above 128.
+bool is_by_signal(int wait_status) {
+    return WIFSIGNALED(wait_status) || WEXITSTATUS(wait_status) > 128;
+}
+
 /// A running job. Its output comes through a pipe, since a script's `> /dev/stderr` would empty a
 /// file that stood in its place.
 class Job {
@@ -58,20 +66,30 @@ public:
     Job(pid_t leader, File output, Recorder& log)
         : leader_(leader), output_(std::move(output)), log_(&log) {}
 
-    JobStatus run(std::optional<Duration> timeout) {
+    JobStatus run(const JobFolder& folder) {
         const auto start = Clock::now();
-        wait_until(start + timeout.value_or(24h * 365 * 100),
-                   [&] { return exit_ || log_->loss() || interruption() != 0; });
+        const auto over = [&] { return exit_ || log_->loss() || interruption() != 0; };
+        // It is read again and again, as a later `run` may change it.
+        auto timeout = folder.timeout();
+        for (; !over() && (!timeout || Clock::now() < start + *timeout);
+             timeout = folder.timeout()) {
+            const auto next = Clock::now() + timeout_interval;
+            wait_until(timeout ? std::min(next, start + *timeout) : next, over);
+        }
         JobStatus status;
         status.run_time = std::chrono::round<Duration>(Clock::now() - start);
         if (exit_) {
             status.failure = failure_of(*exit_);
+            wait_until(Clock::now() + (is_by_signal(*exit_) ? signal_delay : 0s),
+                       [] { return interruption() != 0; });
             wait_until(Clock::now() + linger, [&] { return all_ended(); });
-        } else if (interruption() != 0) {
-            status.failure = {Reason::lost, "the job was stopped from outside"};
         } else {
             status.failure = {Reason::timeout,
                               "still running after " + format_duration(timeout.value_or(0s))};
+        }
+        // A program that is told to stop may exit with 0, half done.
+        if (interruption() != 0) {
+            status.failure = {Reason::lost, "the job was stopped from outside"};
         }
         stop(SIGTERM);
         stop(SIGKILL);
@@ -135,7 +153,14 @@ private:
     std::optional<int> exit_;
 };
 
-JobStatus run_job(const JobFolder& folder, const File& claim, Recorder& log) {
+void enter(const File& folder) {
+    if (::fchdir(folder.descriptor()) != 0) {
+        fail_on_file("enter", "the job's folder");
+    }
+}
+
+JobStatus run_job(const File& home, const File& claim, Recorder& log) {
+    const JobFolder folder(".");
     const Json job = Json::parse(read_file(folder.definition(), largest_definition));
     auto [from_job, to_log] = File::pipe();
     if (claim.try_lock_inheritably()) {
@@ -144,14 +169,13 @@ JobStatus run_job(const JobFolder& folder, const File& claim, Recorder& log) {
     const Time started = current_time();
     const pid_t leader = start_job(job, File(std::move(to_log)));
     try {
+        enter(home);
         claim.write(JobFolder::start_record(leader, started));
     } catch (const std::runtime_error&) {
         ::kill(-leader, SIGKILL);
         throw;
     }
-    const auto timeout = job["timeout"].integer();
-    return Job(leader, std::move(from_job), log)
-        .run(timeout ? std::optional(Duration(*timeout)) : std::nullopt);
+    return Job(leader, std::move(from_job), log).run(folder);
 }
 
 } // namespace
@@ -162,12 +186,7 @@ void supervise(const std::filesystem::path& folder) {
     adopt_orphans();
     // The job's folder is held open and not named again, so it can be moved while the job runs.
     const File home(folder, O_RDONLY);
-    const auto go_home = [&] {
-        if (::fchdir(home.descriptor()) != 0) {
-            fail_on_file("enter the folder", folder);
-        }
-    };
-    go_home();
+    enter(home);
     const JobFolder job(".");
     const File lock(job.lock(), O_RDWR | O_CREAT);
     if (!lock.try_lock()) {
@@ -180,13 +199,13 @@ void supervise(const std::filesystem::path& folder) {
     }
     JobStatus status;
     try {
-        status = run_job(job, *claim, recorder);
+        status = run_job(home, *claim, recorder);
     } catch (const Unavailable& error) {
         status.failure = {Reason::lost, error.what()};
     } catch (const std::runtime_error& error) {
         status.failure = {Reason::cannot_start, error.what()};
     }
-    go_home();
+    enter(home);
     recorder.finish(job, status);
 }
 

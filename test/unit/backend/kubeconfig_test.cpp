@@ -78,6 +78,18 @@ TEST_CASE("a study finds its own cluster again, whichever context is current") {
                    "no kubeconfig here leads there");
 }
 
+TEST_CASE("another cluster behind the same local port is not the study's") {
+    const TemporaryFolder own;
+    const TemporaryFolder other;
+    const std::string tunnel = replace_all(kubeconfig, "one.test", "127.0.0.1:6443");
+    const Json place = connect(saved(own, tunnel), "").place();
+    const fs::path current = saved(other, tunnel);
+    write_atomically(other / "ca.pem", "another cluster's");
+    CHECK(reconnect(current, place).route.authority == "authority");
+    fs::remove(own / "config");
+    check_contains(error_of([&] { return reconnect(current, place); }), "no kubeconfig here");
+}
+
 TEST_CASE("credentials that are read again are never another server's") {
     const TemporaryFolder folder;
     const Connection connection = with_user(folder, "token: old");
@@ -92,6 +104,8 @@ TEST_CASE("a mistake in a kubeconfig is named with its place, and without its se
     for (const Strings& one : std::vector<Strings>{
              {"token: secret", R"(token: "secret\nX: y")", "config:10:27: the token"},
              {"token: secret", R"(as: "secret\r\nX: y")", "control character"},
+             {"client-key-data: a2V5", "client-key: LS0tsecret", "goes in client-key-data"},
+             {"token: secret", "tokenFile: eyJsecret", "goes in token"},
              {"token: secret", "as-groups: [g]", "need 'as'"},
              {"token: secret", "exec: {command: aws}", "exec needs the apiVersion"},
              {"token: secret", "auth-provider: {name: gcp}", "has no token yet"},

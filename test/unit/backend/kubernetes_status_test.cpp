@@ -1,4 +1,5 @@
 #include "backend/kubernetes/follower.hpp"
+#include "backend/kubernetes/log_attempts.hpp"
 #include "study/verdict.hpp"
 #include "support/test.hpp"
 
@@ -71,6 +72,44 @@ Json with_sidecar(const Json& json) {
         json, {{"/status/containerStatuses/-", R"({"name": "proxy", "state": {"running": {}}})"}});
 }
 
+Json on_silent_node(const Json& json) {
+    return with(json, {{"/status/conditions", R"([
+      {"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}])"}});
+}
+
+Json in_phase(const char* phase, Json json) {
+    json.make("/status/phase") = phase;
+    return json;
+}
+
+Json events_of(const std::vector<Strings>& events) {
+    Json list;
+    int second = 0;
+    for (const Strings& event : events) {
+        list.make("/items/-") = Json::object(
+            {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", at(++second)}});
+    }
+    return list;
+}
+
+/// When and how a job ends that keeps showing the same, and has these events.
+std::string end_of(const Sighting& sighting, const std::vector<Strings>& events = {}) {
+    Follower follower;
+    for (int second = 0; second < 1000; ++second) {
+        const Clock::time_point now(second * 1s);
+        const auto status = follower.see(sighting, now);
+        if (status && status->phase == JobStatus::Phase::ended) {
+            const auto& failure = status->failure;
+            return fmt::format("{} s: {}{}", second, join(status->held_by, ","),
+                               failure ? " " + std::string(name_of(failure->reason)) : "");
+        }
+        if (const auto uid = follower.question(now)) {
+            follower.hear(*uid, events_of(events));
+        }
+    }
+    return "never";
+}
+
 std::string failure_of(const Sighting& sighting) {
     const auto& failure = sighting.status.failure;
     return failure ? fmt::format("{}: {}", name_of(failure->reason), failure->message) : "";
@@ -127,9 +166,18 @@ TEST_CASE("time runs on through restarts, but not while a node is silent") {
     looping.make("/status/containerStatuses/0/restartCount") = 3;
     looping.make("/status/startTime") = at(10);
     CHECK(see("", {looping, pod("worker", 0, running(1))}).status.run_time == 90s);
-    const Json silent = with(looping, {{"/status/conditions", R"([
-      {"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}])"}});
-    CHECK_FALSE(see("", {silent, pod("worker", 0, running(1))}).status.run_time);
+    CHECK_FALSE(see("", {on_silent_node(looping), pod("worker", 0, running(1))}).status.run_time);
+}
+
+TEST_CASE("a job does not wait for ever for a silent node, or for its controller") {
+    const Json master = in_phase("Succeeded", pod("master", 0, ended(1, 9)));
+    CHECK(end_of(see("", {master, on_silent_node(pod("worker", 0, running(1)))})) ==
+          "600 s:  lost");
+    CHECK(end_of(see("", {master, in_phase("Succeeded", pod("worker", 0, ended(1, 9)))})) ==
+          "15 s: ");
+    CHECK(end_of(see("", {master, in_phase("Failed", pod("worker", 0, ended(1, 9, 1)))})) ==
+          "3 s:  exit_code");
+    CHECK(end_of(see("", {master})) == "never");
 }
 
 TEST_CASE("what the cluster does to a pod is a loss, whatever the program then does") {
@@ -154,6 +202,11 @@ TEST_CASE("what the cluster does to a pod is a loss, whatever the program then d
               "lost: pod worker-0 was preempted"},
              {see("", {master, deleted(disrupted(worker, "DeletionByTaintManager"))}),
               "lost: pod worker-0 was stopped by the cluster"},
+             {see("Succeeded=True",
+                  {in_phase("Succeeded", disrupted(done, "TerminationByKubelet")), worker}),
+              "lost: pod master-0 was stopped by the cluster"},
+             {see("Failed=True", {crashed, on_silent_node(worker)}),
+              "lost: the node of pod worker-0"},
              {see("", {master, deleted(worker)}), "lost: pod worker-0 was deleted"},
              {see("", {master}, witness), "lost: pod worker-0 was evicted or deleted"},
              {see("Failed=True", {crashed}), "lost: one of the job's pods"},
@@ -186,25 +239,14 @@ TEST_CASE("the pods that a Job deletes after a crash do not make the crash a los
 }
 
 TEST_CASE("a sidecar holds a job open only for a while, and is not its time") {
-    const auto end_of = [](const Sighting& sighting) {
-        Follower follower;
-        for (int second = 0; second < 100; ++second) {
-            const auto status = follower.see(sighting, Clock::time_point(second * 1s));
-            if (status && status->phase == JobStatus::Phase::ended) {
-                return fmt::format("{} s: {} {}", second, join(status->held_by, ","),
-                                   failure_of(sighting));
-            }
-        }
-        return std::string("never");
-    };
     const Json master = with_sidecar(pod("master", 0, ended(1, 8)));
     const Json worker = with_sidecar(pod("worker", 0, ended(1, 8)));
     CHECK(see("", {master, worker}).status.run_time == 7s);
-    CHECK(end_of(see("", {master, worker})) == "15 s: proxy ");
+    CHECK(end_of(see("", {master, worker})) == "15 s: proxy");
     CHECK(end_of(see("", {pod("master", 0, running(1)), worker})) == "never");
     CHECK(end_of(see("", {pod("master", 0, running(1)),
                           with_sidecar(pod("worker", 0, ended(1, 8, 2)))})) ==
-          "3 s: proxy exit_code: pod worker-0 ended with exit code 2");
+          "3 s: proxy exit_code");
 }
 
 TEST_CASE("only a wait that will not end by itself is held against a job") {
@@ -220,19 +262,36 @@ TEST_CASE("only a wait that will not end by itself is held against a job") {
     CHECK(of_container("ContainerCreating", "") == Outlook::open);
 
     const auto of_events = [](const std::vector<Strings>& events) {
-        Json list;
-        int second = 0;
-        for (const Strings& event : events) {
-            list.make("/items/-") = Json::object(
-                {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", at(++second)}});
-        }
-        return wait_in_events(list).outlook;
+        return wait_in_events(events_of(events)).outlook;
     };
     const Strings no_secret{"FailedMount", R"(secret "gone" not found)"};
     CHECK(of_events({no_secret}) == Outlook::blocked);
     CHECK(of_events({no_secret, {"Pulling", "a large image"}}) == Outlook::open);
     CHECK(of_events({{"FailedCreate", "is forbidden: violates PodSecurity"}}) == Outlook::blocked);
     CHECK(of_events({{"FailedCreate", "is forbidden: exceeded quota: gpus"}}) == Outlook::open);
+}
+
+TEST_CASE("a pull that failed once is given the time that its next try takes") {
+    const Json state = Json::parse(R"({"waiting": {"reason": "ImagePullBackOff"}})");
+    const Sighting sighting = see("", {pod("master", 0, state), pod("worker", 0, {})});
+    CHECK(end_of(sighting, {{"Pulling", ""}, {"Failed", ""}}) == "30 s:  cannot_start");
+    CHECK(end_of(sighting, {{"Failed", ""}, {"Pulling", ""}}) == "never");
+}
+
+TEST_CASE("a log whose node does not answer is given up, later where it may hold a result") {
+    const auto seconds_until_cut_off = [](int status, bool unfinished) {
+        LogAttempts attempts;
+        int second = 0;
+        while (second < 1000 &&
+               attempts.judge({status, {}, Fault{}, {}}, "", {"main", true, unfinished, false},
+                              Clock::time_point(second * 1s)) == LogAttempts::Outcome::fault) {
+            ++second;
+        }
+        return second;
+    };
+    CHECK(seconds_until_cut_off(500, true) == 4);
+    CHECK(seconds_until_cut_off(500, false) == 300);
+    CHECK(seconds_until_cut_off(503, true) == 1000);
 }
 
 TEST_CASE("a job that succeeded has no value from a rank that crashed, or with rank 0 gone") {

@@ -30,8 +30,7 @@ void Client::request(const JobRef& job, const std::function<Event()>& act) {
                                      : answer);
 }
 
-void Client::submit(const JobRef& job, const Json& definition,
-                    std::optional<Duration> /*timeout*/) {
+void Client::submit(const JobRef& job, const Json& definition) {
     const std::int64_t x = std::stoll(definition["env"]["X"].text());
     request(job, [&] {
         if (chance_->strikes("late create", 0.06)) {

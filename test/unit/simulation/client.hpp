@@ -20,8 +20,7 @@ public:
     Client(Cluster& cluster, Chance& chance, Planted planted)
         : cluster_(&cluster), chance_(&chance), planted_(planted) {}
 
-    void submit(const JobRef& job, const Json& definition,
-                std::optional<Duration> timeout) override;
+    void submit(const JobRef& job, const Json& definition) override;
     void find(const JobRef& job) override;
     void watch(const JobRef& job, const Cursors& cursors) override;
     void collect(const JobRef& job, const Cursors& cursors) override;

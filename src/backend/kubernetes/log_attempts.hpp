@@ -1,0 +1,29 @@
+#pragma once
+
+#include "backend/kubernetes/api.hpp"
+#include "backend/kubernetes/status.hpp"
+
+namespace ztune::kube {
+
+/// Tells, from the answers to the requests for one pod's log, when to stop asking.
+class LogAttempts {
+public:
+    enum class Outcome : std::uint8_t {
+        read,
+        fault, ///< the reply's; it is worth another request
+        gone,
+        cut_off, ///< its node does not answer
+    };
+
+    /// Enough of a log's start to tell it from the kubelet's excuse for having none.
+    static constexpr std::size_t start_size = 64;
+
+    Outcome judge(const Reply& reply, std::string_view start, const Container& container,
+                  Clock::time_point now);
+
+private:
+    int failures_ = 0;
+    Clock::time_point failing_since_;
+};
+
+} // namespace ztune::kube

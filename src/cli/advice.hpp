@@ -1,0 +1,17 @@
+#pragma once
+
+#include "store/store.hpp"
+#include "util/error.hpp"
+
+namespace ztune {
+
+/// `ztune <command>` for this study, as it can be pasted into a shell.
+std::string command_line(std::string_view command, const Store& store, const StudyRecord& study);
+
+std::string resume_advice(const Store& store, const StudyRecord& study);
+std::string stop_advice(const Store& store, const StudyRecord& study);
+
+/// The error, with the command that goes on with the study.
+Unavailable paused(const std::exception& error, const Store& store, const StudyRecord& study);
+
+} // namespace ztune
