@@ -74,6 +74,10 @@ class Namespace:
     def log(self, pod: str) -> str:
         return self.api.text("GET", f"{collection('Pod', NAME)}/{pod}/log")
 
+    def evict(self, pod: str) -> None:
+        self.api.call("POST", f"{collection('Pod', NAME)}/{pod}/eviction", {
+            "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}})
+
     def conditions(self, job: Json) -> list[str]:
         """Such as ["Created=True", "Running=False"], in the job's order."""
         listed = self.read(job).get("status", {}).get("conditions", [])
@@ -101,7 +105,7 @@ class Namespace:
 
     def empty(self) -> None:
         def sweep() -> bool:
-            found = [item for kind in ("PyTorchJob", "Job", "Pod", "Service")
+            found = [item for kind in ("PyTorchJob", "Job", "Pod", "Service", "ResourceQuota")
                      for item in self.items(kind)]
             for item in found:
                 if "deletionTimestamp" not in item["metadata"]:

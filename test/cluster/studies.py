@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from manifests import BASE
+from namespace import PATIENCE_SECONDS
 from pytorch_operator.api import Json
 from ztune_cli import Ztune
 
@@ -65,6 +66,19 @@ def killed_afterwards(ztune: Ztune, *args: str) -> Iterator[None]:
             assert process.poll() is None, f"ztune ended by itself: {process.communicate()[1]}"
         finally:
             process.kill()
+
+
+@contextmanager
+def running(ztune: Ztune, *args: str, expect: int = 0) -> Iterator[list[str]]:
+    """Runs ztune during the block, and then to its end. The list then holds its stderr."""
+    errors: list[str] = []
+    with ztune.start(*args) as process:
+        try:
+            yield errors
+            errors.append(process.communicate(timeout=PATIENCE_SECONDS)[1])
+        finally:
+            process.kill()
+    assert process.returncode == expect, errors[0]
 
 
 def log_of(ztune: Ztune, trial: Json, pod: str | None = None) -> str:

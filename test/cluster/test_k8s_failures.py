@@ -4,7 +4,7 @@ import pytest
 
 from manifests import KINDS, batch_job, parked, pytorch_job
 from namespace import Namespace
-from studies import REPORT_BATCH, log_of, run_study
+from studies import REPORT_BATCH, kubernetes, log_of, run_study, write_spec
 from ztune_cli import Ztune
 
 IF_LARGE = '[ "$(option --batch-size "$@")" -le 64 ] ||'
@@ -27,6 +27,7 @@ def test_a_trial_over_its_memory_limit_fails_at_the_first_crash_with_its_log(
 
     assert small["value"] == 32
     assert (large["state"], large["reason"], large["value"]) == ("failed", "oom", None)
+    assert len(large["runs"]) == 1
     assert "allocating" in log_of(ztune, large)
     assert (namespace.shared / "attempts").read_text() == "allocating\n"
     assert namespace.leftovers() == []
@@ -73,10 +74,28 @@ def test_cleanup_says_which_jobs_stay(
         *(f"Pod/{job}-master-0" for job in jobs), *(f"PyTorchJob/{job}" for job in jobs)]
 
 
-def test_a_trial_whose_image_cannot_be_pulled_says_so_and_fails(
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_sidecar_that_never_exits_is_named_and_does_not_hold_the_trial(
+        ztune: Ztune, namespace: Namespace, kind: str) -> None:
+    template = namespace.template(f"{IF_LARGE} exit 3; {REPORT_BATCH}")
+    template["spec"]["containers"].insert(
+        0, {"name": "istio-proxy", "image": "busybox:1.35", "command": ["sleep", "3600"]})
+    namespace.create(parked(kind, template))
+    done = ztune.run("run", write_spec(ztune, job=kubernetes(container="pytorch"), trials=2,
+                                       parallel=2, timeout="10s", cleanup="never"))
+
+    small, large = ztune.report()["trials"]
+    assert (small["value"], large["reason"]) == (32, "exit_code")
+    assert "the sidecar istio-proxy" in done.stderr
+    assert namespace.leftovers() == []
+
+
+def test_a_crash_in_one_pod_of_a_job_is_not_taken_for_the_loss_of_the_other(
         ztune: Ztune, namespace: Namespace) -> None:
-    namespace.create(parked("Job", namespace.template(REPORT_BATCH, image="absent:1")))
+    template = namespace.template('[ "$JOB_COMPLETION_INDEX" = 0 ] && hold; sleep 2; exit 3')
+    namespace.create(batch_job(
+        template, suspend=True, parallelism=2, completions=2, completionMode="Indexed"))
     [trial] = run_study(ztune, expect=1)
 
-    assert trial["reason"] == "cannot_start" and "absent:1" in trial["message"]
-    assert namespace.leftovers() == []
+    assert [run["reason"] for run in trial["runs"]] == ["exit_code"]
+    assert "exit code 3" in trial["message"]

@@ -62,7 +62,7 @@ def test_a_log_that_vanished_unread_is_lost_rather_than_unmatched(
     namespace.create(parked("PyTorchJob", namespace.template(f"hold; {REPORT_BATCH}")))
     patch = {"command": {"set": {"--batch-size": "${{ batch }}"}},
              "fields": {"/spec/runPolicy/cleanPodPolicy": "All"}}
-    with killed_afterwards(ztune, "run", write_spec(ztune, patch=patch)):
+    with killed_afterwards(ztune, "run", write_spec(ztune, patch=patch, retries=0)):
         namespace.await_holding()
     namespace.release()
     eventually(lambda: not namespace.names("Pod"))

@@ -16,6 +16,8 @@ COLLECTIONS = {
     "Pod": ("/api/v1", "pods"),
     "Service": ("/api/v1", "services"),
     "ConfigMap": ("/api/v1", "configmaps"),
+    "Secret": ("/api/v1", "secrets"),
+    "ResourceQuota": ("/api/v1", "resourcequotas"),
 }
 
 

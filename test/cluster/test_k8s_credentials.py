@@ -1,0 +1,117 @@
+"""Credentials that expire, and accounts that are not in a kubeconfig."""
+
+import json
+import shlex
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from manifests import BASE, parked
+from namespace import NAME, Namespace, eventually
+from pytorch_operator.api import Json
+from studies import REPORT_BATCH, kubernetes, run_study, running, write_spec
+from testbed import Server
+from ztune_cli import BINARY, Ztune
+
+VERSION = "client.authentication.k8s.io/v1"
+
+
+def log_in(ztune: Ztune, server: Server, name: str, **user: object) -> None:
+    """Uses the cluster's kubeconfig `name`, with these keys of its user replaced."""
+    config = yaml.safe_load((server.state / f"{name}.kubeconfig").read_text())
+    config["users"][0]["user"].update(user)
+    ztune.env["KUBECONFIG"] = str(ztune.write("kubeconfig", config))
+
+
+def line_count(path: Path) -> int:
+    return len(path.read_text().splitlines()) if path.exists() else 0
+
+
+def test_a_study_outlives_many_of_its_plugins_tokens(
+        ztune: Ztune, namespace: Namespace, server: Server) -> None:
+    namespace.create(parked("Job", namespace.template(f"hold; {REPORT_BATCH}")))
+    log_in(ztune, server, "exec")
+    ztune.env["TOKEN_SECONDS"] = "2"
+    calls = server.state / "log" / "credential-plugin.log"
+    before = line_count(calls)
+    with running(ztune, "run", write_spec(ztune)):
+        eventually(lambda: line_count(calls) > before + 5)
+        namespace.release()
+    assert ztune.report()["best"]["value"] == 32
+
+
+def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
+        ztune: Ztune, namespace: Namespace, server: Server) -> None:
+    def issue(name: str) -> Json:
+        """From now on the plugin prints a token that is good for as long as this Secret exists."""
+        secret = namespace.create(
+            {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}})
+        status = namespace.api.call(
+            "POST", f"/api/v1/namespaces/{NAME}/serviceaccounts/ztune/token",
+            {"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": name}}})
+        ztune.write("reply", {"apiVersion": VERSION, "status": status["status"]})
+        return secret
+
+    namespace.create(parked("Job", namespace.template(f"hold; {REPORT_BATCH}")))
+    log_in(ztune, server, "exec", exec={
+        "apiVersion": VERSION, "command": "sh", "args": ["-c", "echo >> calls; cat reply"]})
+    first = issue("first")
+    with running(ztune, "run", write_spec(ztune, trials=2, parallel=2), expect=4) as errors:
+        namespace.await_holding(2)
+        calls = line_count(ztune.folder / "calls")
+        second = issue("second")
+        namespace.api.delete(first)
+        eventually(lambda: line_count(ztune.folder / "calls") > calls)
+        assert ztune.report()["state"] == "running"
+        token = json.loads((ztune.folder / "reply").read_text())["status"]["token"]
+        (ztune.folder / "reply").unlink()
+        namespace.api.delete(second)
+    assert "ztune resume --db study.db --study study" in errors[0]
+    assert token not in errors[0] and token.encode() not in (ztune.folder / "study.db").read_bytes()
+    assert [pod["status"]["phase"] for pod in namespace.items("Pod")] == ["Running"] * 2
+
+    namespace.release()
+    issue("third")
+    ztune.run("resume")
+    assert [trial["value"] for trial in ztune.report()["trials"]] == [32, 128]
+    assert len(namespace.submitted()) == 2 and namespace.leftovers() == []
+
+
+def test_an_admin_can_act_as_the_restricted_account(
+        ztune: Ztune, namespace: Namespace, server: Server) -> None:
+    namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
+    spec = write_spec(ztune, job=kubernetes(namespace=NAME))
+    log_in(ztune, server, "admin", **{"as": "stranger"})
+    assert "forbidden" in ztune.run("run", spec, expect=2).stderr
+    log_in(ztune, server, "admin", **{"as": f"system:serviceaccount:{NAME}:ztune"})
+    ztune.run("run", spec)
+
+
+def test_trials_go_to_the_submit_namespace(
+        ztune: Ztune, namespace: Namespace, server: Server) -> None:
+    job = parked("Job", namespace.template(REPORT_BATCH))
+    base = namespace.create({**job, "metadata": {"name": BASE, "namespace": "default"}})
+    log_in(ztune, server, "admin")
+    [trial] = run_study(ztune, job=kubernetes(submit_namespace=NAME), cleanup="never")
+
+    assert trial["value"] == 32 and namespace.names("Job") == [trial["job"]]
+    assert [one["metadata"]["name"] for one in namespace.api.items("Job", "default")] == [BASE]
+    ztune.run("stop")
+    assert namespace.leftovers() == []
+    namespace.api.delete(base)
+
+
+def test_with_no_kubeconfig_a_pods_own_account_is_used(
+        ztune: Ztune, namespace: Namespace, server: Server) -> None:
+    namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
+    account = "/var/run/secrets/kubernetes.io/serviceaccount"
+    state, binary = shlex.quote(str(server.state)), shlex.quote(str(BINARY))
+    script = f"""
+        mount -t tmpfs tmpfs /var/run; mkdir -p {account}
+        cp {state}/token {state}/pki/ca.crt {account}; echo {NAME} > {account}/namespace
+        {binary} run {write_spec(ztune)}; {binary} resume --trials 2"""
+    subprocess.run(["unshare", "--mount", "sh", "-ec", script], cwd=ztune.folder, check=True, env={
+        **ztune.env, "KUBECONFIG": "none", "KUBERNETES_SERVICE_HOST": "127.0.0.1",
+        "KUBERNETES_SERVICE_PORT": str(server.port)})
+    assert [trial["value"] for trial in ztune.report()["trials"]] == [32, 128]
