@@ -27,7 +27,7 @@ void drop_fence(std::vector<std::string_view>& lines) {
     }
 }
 
-/// A tab stands for one of the file's own steps.
+/// The file's own step of indentation; `npos` where it has no spaces to tell.
 std::size_t step_of(const std::vector<std::string_view>& lines) {
     std::size_t step = npos;
     for (const std::string_view line : lines) {
@@ -36,7 +36,7 @@ std::size_t step_of(const std::vector<std::string_view>& lines) {
             step = std::min(step, spaces);
         }
     }
-    return step <= 8 ? step : 2;
+    return step;
 }
 
 /// Takes up to `most` columns of indentation off the line, and counts them.
@@ -76,17 +76,43 @@ bool opens_block(std::string_view line) {
            last.find_first_not_of("+-123456789", 1) == npos;
 }
 
+bool is_content(std::string_view line) {
+    return !trim(line).empty() && !trim(line).starts_with('#');
+}
+
+bool opens_map(std::string_view line) {
+    return trim(line.substr(0, line.find(" #"))).ends_with(':');
+}
+
+/// Among spaces a tab has no certain width, so the lines before and after must tell where its line
+/// stands. `npos` where they do not.
+std::size_t place_between(std::string_view before, std::string_view line, std::string_view after,
+                          std::size_t step) {
+    const std::size_t key = before.find_first_not_of(" -");
+    const std::size_t next = after.find_first_not_of(' ');
+    const bool sibling_follows = next != npos && after[next] != '\t' && !opens_map(line) &&
+                                 !opens_block(line) &&
+                                 line.starts_with('-') == (after[next] == '-');
+    if (opens_map(before)) {
+        return sibling_follows && next > key ? next : key + step;
+    }
+    return sibling_follows && next == key ? key : npos;
+}
+
 } // namespace
 
 std::string tidy_yaml(std::string_view text) {
     std::vector<std::string_view> lines = lines_of(text);
     drop_fence(lines);
-    const std::size_t step = step_of(lines);
+    const std::size_t own_step = step_of(lines);
+    const std::size_t step = own_step <= 8 ? own_step : 2;
+    std::string before;
     std::string tidied;
     // The indentation of the line that opened a block text, and that of the text's first line.
     std::size_t opener = npos;
     std::size_t block = npos;
-    for (std::string_view line : lines) {
+    for (auto whole = lines.begin(); whole != lines.end(); ++whole) {
+        std::string_view line = *whole;
         if (trim(line).empty()) {
             tidied += opener != npos ? line : "\n";
             continue;
@@ -99,9 +125,17 @@ std::string tidy_yaml(std::string_view text) {
         }
         indent += take_indent(line, step, npos);
         const std::string rest = with_plain_gaps(line);
+        if (own_step != npos && is_content(rest) &&
+            contains(whole->substr(0, whole->size() - line.size()), "\t")) {
+            const auto after = std::find_if(whole + 1, lines.end(), is_content);
+            indent = place_between(before, rest, after != lines.end() ? *after : "", step);
+        }
         opener = opens_block(rest) ? indent : npos;
         block = npos;
-        tidied.append(indent, ' ').append(rest);
+        // A tab that stays is refused by the parser.
+        const std::string tidy = (indent == npos ? "\t" : std::string(indent, ' ')) + rest;
+        before = is_content(tidy) ? tidy : before;
+        tidied += tidy;
     }
     return tidied;
 }

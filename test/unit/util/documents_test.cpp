@@ -73,6 +73,8 @@ TEST_CASE("YAML from a chat or an editor reads like a clean file") {
           replace_all(clean, "    ", "\t\t"), replace_all(clean, " ", "\u00A0")}) {
         CHECK(tidy_yaml(text) == clean);
     }
+    CHECK(tidy_yaml("a:\n  b:\n\tc: 1\nd: 2\n") == "a:\n  b:\n    c: 1\nd: 2\n");
+    CHECK(tidy_yaml("a:\n  - b: 1\n\tc: 2\n    d: 3\n") == "a:\n  - b: 1\n    c: 2\n    d: 3\n");
     CHECK(parse_yaml("[a,\u00A0b\u00A0]", "f").at(0).items.at(1).text == "b");
 }
 
@@ -100,6 +102,10 @@ TEST_CASE("bad YAML is refused with its place and its cause") {
                {"a: [\n  b,\n  ${{ x }}\n]\n", "a template needs quotes"},
                {"a: {{ x }}\n", "${{ name }}"},
                {"a: 1\nb: \"echo\nc: 3\n", "f:2:4: this quote is never closed"},
+               {"a:\n  b:\n    c: 1\n\td: 2\n", "never tabs"},
+               {"a:\n  b:\n    c: '1'\n\td: 2\n", "never tabs"},
+               {"a:\n  b: [1]\n\t- 2\n", "never tabs"},
+               {"a:\n  b:\n    - x\n\t- y\n", "never tabs"},
                {"a: 'it\n", "f:1:4: this quote is never closed"},
                {"a: !include b\n", "f:1:4: ztune knows no YAML tags"},
                {"a: 4\u00A0# threads\n", "no-break space"},
