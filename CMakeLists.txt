@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(ztune VERSION 0.1.0 LANGUAGES C CXX)
 
 option(ZTUNE_TESTS "Build the unit tests" OFF)
+option(ZTUNE_FUZZ "Build the fuzz targets, and everything with ASan and UBSan; needs clang" OFF)
 option(ZTUNE_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -21,6 +22,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
 endif()
 if(ZTUNE_WERROR)
   add_compile_options(-Werror)
+endif()
+
+if(ZTUNE_FUZZ)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow,fuzzer-no-link
+    -fno-sanitize-recover=all -gline-tables-only -O1 -D_GLIBCXX_ASSERTIONS
+    -fsanitize-ignorelist=${PROJECT_SOURCE_DIR}/test/fuzz/ignored.txt -Wno-deprecated-declarations)
+  add_link_options(-fsanitize=address,undefined)
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -43,4 +51,7 @@ target_link_libraries(quickstart-workload PRIVATE Threads::Threads)
 
 if(ZTUNE_TESTS)
   add_subdirectory(test/unit)
+endif()
+if(ZTUNE_TESTS OR ZTUNE_FUZZ)
+  add_subdirectory(test/fuzz)
 endif()

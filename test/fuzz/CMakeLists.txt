@@ -1,0 +1,10 @@
+# With ZTUNE_FUZZ these are programs for libFuzzer. Without it they are only compiled.
+foreach(name spec expression shell log)
+  if(ZTUNE_FUZZ)
+    add_executable(fuzz-${name} ${name}.cpp)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT ${name}.cpp)
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE ztune_backend)
+endforeach()

@@ -1,0 +1,21 @@
+// The input is an expression, or with `${{` in it a template.
+#include "target.hpp"
+
+void ztune::fuzz(std::string_view input) {
+    const Scope scope{{{"i", Value::of_integer(7)},
+                       {"big", Value::of_integer(INT64_MIN)},
+                       {"f", Value::of_real(1e-300)},
+                       {"s", Value::of_text("a 'b'")},
+                       {"t", Value::of_plain("true")},
+                       {"n", Value()}}};
+    if (contains(input, "${{")) {
+        std::ignore = Template::parse(input).evaluate(scope).to_json().dump();
+        return;
+    }
+    const Expression expression = Expression::parse(input);
+    const Json value = expression.evaluate(scope).to_json();
+    const Json again = unrefused("an expression's own text is one", [&] {
+        return Expression::parse(expression.text()).evaluate(scope).to_json();
+    });
+    insist(value == again, "spacing changes no value");
+}

@@ -1,0 +1,24 @@
+// The input is a local job's script.
+#include "backend/local/format.hpp"
+#include "patch/patch.hpp"
+#include "patch/shell/trace.hpp"
+#include "target.hpp"
+
+void ztune::fuzz(std::string_view input) {
+    static const Patch patch = parse_spec({"/spec.yaml", R"(
+job: {local: {command: x}}
+parameters: {v: [1]}
+objective: {source: duration, direction: minimize}
+patch:
+  env: {B: '${{ v }}', C: null}
+  command: {set: {--lr: '${{ v }}', --new: 1, --amp: false, a.b: 2}}
+)"})
+                                   .patch;
+    const local::Format format;
+    const Json job = apply_patch(patch, format, Json::object({{"command", input}}), true,
+                                 {{{"v", Value::of_text("0.5")}}})
+                         .job;
+    insist(contains(job["command"].text(), "--new"), "an edit that is accepted is made");
+    unrefused("an edited script can be read",
+              [&] { return shell::trace_slot(format.slots(job).at(0)); });
+}

@@ -1,0 +1,22 @@
+// The input is a spec's file.
+#include "search/suggest.hpp"
+#include "spec/meaning.hpp"
+#include "target.hpp"
+#include "util/unicode.hpp"
+
+void ztune::fuzz(std::string_view input) {
+    const Spec spec = parse_spec({"/spec.yaml", decode_text_file(input)});
+    unrefused("a spec that is accepted can be used", [&] {
+        const Json meaning = meaning_of(spec);
+        insist(Json::parse(meaning.dump()).is_object(), "its meaning is JSON");
+        History history;
+        for (int trial = 0; trial < 3; ++trial) {
+            if (const auto point = suggest(spec.space, spec.sampler, 1, history)) {
+                const Point stored = Point::from_stored(Json::parse(point->to_stored().dump()));
+                insist(stored.key() == point->key(), "a point is stored as it ran");
+                history.push_back({*point});
+            }
+        }
+        insist(!history.empty(), "its space has a point");
+    });
+}
