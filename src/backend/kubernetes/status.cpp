@@ -203,6 +203,24 @@ void set_times(const std::vector<Pod>& pods, std::size_t expected, JobStatus& st
     }
 }
 
+void add_streams(const Kind& kind, const Json& job, const std::vector<Pod>& pods,
+                 Sighting& sighting) {
+    JobStatus& status = sighting.status;
+    const bool lost = status.failure && status.failure->reason == Reason::lost;
+    for (const Pod& pod : pods) {
+        status.streams.push_back({
+            .name = pod.name,
+            .node = (*pod.json)["spec"]["nodeName"].text(),
+            .superseded = pod.failed && !status.failure && kind.replica_specs.empty(),
+            .unfinished = !pod.over && !pod.finished,
+            .first_rank = is_first_rank(kind, job, pod),
+            .crash = pod.failed || pod.crashed ? first_cause({&pod, 1}) : std::nullopt,
+        });
+        sighting.containers[pod.name] = {pod.container, pod.started.has_value(),
+                                         !pod.over && !pod.finished, lost || pod.out_of_touch};
+    }
+}
+
 } // namespace
 
 Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>& pods,
@@ -239,19 +257,7 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
         status.run_time.reset();
     }
     status.logs_missing = ended && ranked.size() < size.in_all;
-    const bool lost = status.failure && status.failure->reason == Reason::lost;
-    for (const Pod& pod : ranked) {
-        status.streams.push_back({
-            .name = pod.name,
-            .node = (*pod.json)["spec"]["nodeName"].text(),
-            .superseded = pod.failed && !status.failure && kind.replica_specs.empty(),
-            .unfinished = !pod.over && !pod.finished,
-            .first_rank = is_first_rank(kind, job, pod),
-            .crash = pod.failed || pod.crashed ? first_cause({&pod, 1}) : std::nullopt,
-        });
-        sighting.containers[pod.name] = {pod.container, pod.started.has_value(),
-                                         !pod.over && !pod.finished, lost || pod.out_of_touch};
-    }
+    add_streams(kind, job, ranked, sighting);
     return sighting;
 }
 
