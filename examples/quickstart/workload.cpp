@@ -153,7 +153,7 @@ std::vector<double> times_vector(const Matrix& matrix, const std::vector<double>
 
 int main(int argc, char** argv) try {
     const Options options = parse_options({argv + 1, argv + argc});
-    std::minstd_rand random;
+    std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): every trial does equal work
     const Matrix a = random_digits(side * side, random);
     const Matrix b = random_digits(side * side, random);
 

@@ -191,7 +191,8 @@ void Flight::on(const Fault& fault, Time now) {
 
 bool Flight::is_in_the_way(const Fault& fault) {
     const auto failure = end_.value_or(JobStatus{}).failure;
-    if (!cancelled_ && !(failure && failure->reason == Reason::timeout)) {
+    const bool timed_out = failure && failure->reason == Reason::timeout;
+    if (!cancelled_ && !timed_out) {
         return false;
     }
     // Where no request works, the job could not be stopped either.

@@ -12,7 +12,8 @@
 
 namespace ztune {
 
-// NOLINTBEGIN(readability-identifier-naming): RapidJSON names a handler's methods
+// RapidJSON names a handler's methods, and finds them without virtual calls.
+// NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
 public:
     bool Null() { return add({}); }
@@ -62,7 +63,7 @@ private:
     std::size_t values_ = 0;
     Json root_;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
 namespace {
 

@@ -45,7 +45,7 @@ std::vector<int> numbered_entries(const fs::path& folder) {
 
 Strings environment_with(const std::map<std::string, std::string>& changes) {
     Strings entries;
-    for (char** entry = environment(); *entry != nullptr; ++entry) {
+    for (const char* const* entry = environment(); *entry != nullptr; ++entry) {
         const std::string text(*entry);
         if (!changes.contains(text.substr(0, text.find('=')))) {
             entries.push_back(text);

@@ -20,7 +20,7 @@ std::vector<std::string_view> lines_of(std::string_view text) {
 void drop_fence(std::vector<std::string_view>& lines) {
     const auto has_text = [](std::string_view line) { return !trim(line).empty(); };
     const auto first = std::ranges::find_if(lines, has_text);
-    const auto last = std::find_if(lines.rbegin(), lines.rend(), has_text);
+    const auto last = std::ranges::find_if(lines.rbegin(), lines.rend(), has_text);
     if (first != lines.end() && first->starts_with("```") && trim(*last) == "```") {
         *first = "\n";
         *last = "";

@@ -22,8 +22,8 @@ constexpr std::string_view foreign_annotations =
     "kueue.x-k8s.io/stopping kueue.x-k8s.io/workload kueue.x-k8s.io/workload-slice-name "
     "zenith-tune/optimization-config";
 
-const std::string elastic = "/spec/elasticPolicy";
-const std::string workers = "/spec/pytorchReplicaSpecs/Worker";
+constexpr const char* elastic = "/spec/elasticPolicy";
+constexpr const char* workers = "/spec/pytorchReplicaSpecs/Worker";
 
 Json without_keys(const Json& map, const Strings& patterns) {
     Json kept = map;

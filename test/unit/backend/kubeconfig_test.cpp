@@ -19,7 +19,9 @@ users:
 - {name: u, user: {token: secret, client-key-data: a2V5}}
 )";
 
-const std::string exec = "exec: {apiVersion: client.authentication.k8s.io/v1, command: ";
+std::string exec(const std::string& command) {
+    return "exec: {apiVersion: client.authentication.k8s.io/v1, command: " + command + "}";
+}
 
 fs::path saved(const TemporaryFolder& folder, const std::string& text) {
     write_atomically(folder / "ca.pem", "authority");
@@ -50,15 +52,15 @@ TEST_CASE("a user's credentials are chosen as kubectl chooses them") {
     for (const auto& [user, header] :
          Cases{{"username: me, password: pw", "Basic bWU6cHc="},
                {"auth-provider: {name: oidc, config: {id-token: t}}", "Bearer t"},
-               {"Token: t, " + exec + "aws}", "Bearer t"}}) {
+               {"Token: t, " + exec("aws"), "Bearer t"}}) {
         const User read = with_user(folder, user).user;
         CHECK(read.identity.authorization == header);
         CHECK_FALSE(read.plugin);
     }
     CHECK(with_user(folder, "tokenFile: t").user.token_file == folder / "t");
-    CHECK(with_user(folder, exec + "bin/p}").user.plugin.value_or(Plugin{}).command ==
+    CHECK(with_user(folder, exec("bin/p")).user.plugin.value_or(Plugin{}).command ==
           folder / "bin/p");
-    CHECK(with_user(folder, exec + "aws, env: null}").user.plugin.value_or(Plugin{}).command ==
+    CHECK(with_user(folder, exec("aws, env: null")).user.plugin.value_or(Plugin{}).command ==
           "aws");
     CHECK(with_user(folder, "as: me, as-groups: [a, b], as-user-extra: {x/y: [z]}").impersonation ==
           Strings{"Impersonate-User: me", "Impersonate-Group: a", "Impersonate-Group: b",
