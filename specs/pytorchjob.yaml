@@ -30,3 +30,5 @@ objective:
 trials: 20
 parallel: 1                        # each trial needs as many GPUs as the original
 timeout: 2h
+# start_timeout: 6h                # gives up on a trial that is queued for longer
+# retries: 2                       # reruns of a trial that was evicted or preempted
