@@ -96,7 +96,9 @@ std::size_t place_between(std::string_view before, std::string_view line, std::s
     if (opens_map(before)) {
         return sibling_follows && next > key ? next : key + step;
     }
-    return sibling_follows && next == key ? key : npos;
+    // After a key at the first depth, an indented key has only that one to stand at.
+    const bool only_depth = key == step && !line.starts_with('-') && !opens_block(before);
+    return only_depth || (sibling_follows && next == key) ? key : npos;
 }
 
 } // namespace

@@ -75,6 +75,7 @@ TEST_CASE("YAML from a chat or an editor reads like a clean file") {
     }
     CHECK(tidy_yaml("a:\n  b:\n\tc: 1\nd: 2\n") == "a:\n  b:\n    c: 1\nd: 2\n");
     CHECK(tidy_yaml("a:\n  - b: 1\n\tc: 2\n    d: 3\n") == "a:\n  - b: 1\n    c: 2\n    d: 3\n");
+    CHECK(tidy_yaml("a:\n  b: 1\n\tc: 2\n") == "a:\n  b: 1\n  c: 2\n");
     CHECK(parse_yaml("[a,\u00A0b\u00A0]", "f").at(0).items.at(1).text == "b");
 }
 
