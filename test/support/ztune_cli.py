@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Mapping
@@ -41,7 +42,9 @@ class Ztune:
     def start(self, *args: str) -> "subprocess.Popen[str]":
         return subprocess.Popen(
             [BINARY, *args], cwd=self.folder, env=self.env, text=True, stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            # ztune heeds a nohup, which the tests may be running under.
+            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
 
     def run(self, *args: str, expect: int | None = 0) -> "subprocess.CompletedProcess[str]":
         """Runs to the end and checks the exit code, unless `expect` is None."""
