@@ -108,6 +108,10 @@ void Flight::submit(Time now) {
         fail_to_start(error.what(), now);
         return;
     }
+    // `start_timeout` counts from here, also for a process that takes the job over.
+    if (std::exchange(run().submitted, now) != now) {
+        save();
+    }
     shop_->backend->submit(ref(), job);
 }
 
@@ -152,11 +156,7 @@ void Flight::on(const Accepted& accepted, Time /*now*/) {
     go(Step::watch);
 }
 
-void Flight::on(const Absent& /*absent*/, Time now) {
-    if (!waits_for_quota_) {
-        run().submitted = now; // its wait in the queue has yet to begin
-        save();
-    }
+void Flight::on(const Absent& /*absent*/, Time /*now*/) {
     go(Step::submit);
 }
 
@@ -167,8 +167,10 @@ void Flight::on(const Fault& fault, Time now) {
         fail_to_start(fault.message, now);
         return;
     }
+    const auto refused_before = std::exchange(refused_for_quota_, std::nullopt);
     if (fault.kind == Fault::Kind::over_quota && step_ == Step::submit) {
-        waits_for_quota_ = true;
+        waited_for_quota_ += now - refused_before.value_or(now);
+        refused_for_quota_ = now;
         JobStatus status;
         status.waiting = fault.message;
         if (const auto failure = overdue(status, now)) {
@@ -212,7 +214,7 @@ std::optional<Failure> Flight::overdue(const JobStatus& status, Time now) const 
     }
     if (const auto limit = shop_->spec->start_timeout;
         limit && status.phase == JobStatus::Phase::queued && run().state == State::queued &&
-        now - run().submitted > *limit) {
+        waited_for_quota_ + (now - run().submitted) > *limit) {
         return Failure{Reason::cannot_start,
                        fmt::format("still queued after the start_timeout of {}{}{}",
                                    format_duration(*limit), status.waiting.empty() ? "" : ": ",

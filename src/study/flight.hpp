@@ -103,7 +103,10 @@ private:
     /// When its logs' positions were last committed.
     Time checkpoint_;
     std::optional<Time> told_why_;
-    bool waits_for_quota_ = false;
+    /// When it was last refused for want of room, unless another fault has come since: an outage
+    /// is no wait in the queue.
+    std::optional<Time> refused_for_quota_;
+    Duration waited_for_quota_{};
     bool log_failed_ = false;
     /// It had not ended when the study halted.
     bool cancelled_ = false;

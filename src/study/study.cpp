@@ -111,10 +111,10 @@ void Study::start_trial(Time now) {
     shop_.store->save_trial(shop_.study->id, trial);
     take_up(trial, true);
     Flight& flight = flights_.at(trial.run().job);
-    drive(flight, now, [&] { flight.advance(now); });
+    drive(flight, [&] { flight.advance(now); });
 }
 
-void Study::drive(Flight& flight, Time now, const std::function<void()>& act) {
+void Study::drive(Flight& flight, const std::function<void()>& act) {
     Trial& trial = flight.trial();
     const bool had_result = trial.has_result();
     try {
@@ -135,9 +135,7 @@ void Study::drive(Flight& flight, Time now, const std::function<void()>& act) {
     if (flight.run().cleaned()) {
         flights_.erase(flight.run().job);
         // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
-        const bool rerun = !trial.run().ended() && shop_.halt != Halt::stop;
-        trial.run().submitted = rerun ? now : trial.run().submitted;
-        take_up(trial, rerun);
+        take_up(trial, !trial.run().ended() && shop_.halt != Halt::stop);
     }
 }
 
@@ -156,7 +154,7 @@ void Study::warn_if_all_alike() const {
 void Study::advance(Time now) {
     for (auto entry = flights_.begin(); entry != flights_.end();) {
         Flight& flight = (entry++)->second;
-        drive(flight, now, [&] { flight.advance(now); });
+        drive(flight, [&] { flight.advance(now); });
     }
     if (flights_.empty() && !unstoppable_.empty()) {
         throw Unavailable(unstoppable_);
@@ -171,7 +169,7 @@ void Study::handle(const Event& event, Time now) {
     shop_.answered = shop_.answered || fault == nullptr || fault->kind != Fault::Kind::unreachable;
     if (const auto found = flights_.find(event.job); found != flights_.end()) {
         try {
-            drive(found->second, now, [&] { found->second.handle(event, now); });
+            drive(found->second, [&] { found->second.handle(event, now); });
         } catch (const Unavailable& error) {
             if (shop_.halt == Halt::no || fault == nullptr) {
                 throw;

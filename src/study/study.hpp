@@ -50,7 +50,7 @@ private:
     /// Gives the trial's first run that is not cleaned up a flight, so that two never overlap.
     void take_up(Trial& trial, bool fresh);
     /// Lets a flight act, and takes note of a result that it reaches.
-    void drive(Flight& flight, Time now, const std::function<void()>& act);
+    void drive(Flight& flight, const std::function<void()>& act);
     void count(const Trial& trial);
     void warn_if_all_alike() const;
 

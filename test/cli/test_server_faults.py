@@ -1,5 +1,7 @@
 """What an API server does wrong is never a trial's result."""
 
+import time
+
 import pytest
 
 from fake_kubernetes import CUT_SHORT, HANG, FakeKubernetes, Fault
@@ -155,6 +157,14 @@ def test_start_timeout_ends_a_wait_for_quota_with_the_servers_words(ztune, serve
     assert "trial 1 is waiting" in report["stderr"]
     assert report["trials"][1]["reason"] == "cannot_start"
     assert "exceeded quota: gpus" in report["trials"][1]["message"]
+
+
+def test_an_outage_is_not_counted_as_a_wait_for_quota(ztune, server):
+    quota = ("POST", "/jobs", 403, "exceeded quota: gpus")
+    server.faults += [Fault(*quota, skip=1),
+                      Fault("POST", "/jobs", 503, then=lambda: time.sleep(4)), Fault(*quota)]
+    run_study(ztune, {**SPEC, "start_timeout": "3s"})
+    assert_undisturbed(ztune, server)
 
 
 def test_a_refused_first_job_is_exit_2_and_a_later_one_a_failed_trial(ztune, server):

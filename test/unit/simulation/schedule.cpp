@@ -185,6 +185,9 @@ private:
         }
         const std::int64_t x = trial.point.values.at(0).second.integer();
         const auto fate = Job::fate(x);
+        // A create is at most a minute late, and a job queues for at most six seconds.
+        expect(fate == Reason::cannot_start || job->start - run.submitted <= 66s,
+               "a job's wait in the queue is counted from its submit");
         expect(&run == &trial.run() && job->x == x, "a trial has one result, of its own point");
         expect(fate ? run.failed_by(*fate) && !run.value : run.value == static_cast<double>(x),
                "the result is the job's");
