@@ -75,7 +75,11 @@ void Cluster::pass(Duration time) {
             chance_->strikes("eviction", 0.01)) {
             job.evicted = now_;
         }
-        job.deleted = job.deleted || (job.exists() && chance_->strikes("deletion", 0.004));
+        if (job.exists() && chance_->strikes("deletion", 0.004)) {
+            // Like ztune's own delete, it does not overtake an earlier create, which is refused.
+            std::erase_if(late_, [&](const Late& late) { return late.ref.name == job.ref.name; });
+            job.deleted = true;
+        }
     }
     if (chance_->strikes("outage", 0.002)) {
         outage_until_ = now_ + chance_->up_to(chance_->below(8) == 0 ? 15min : 1min);

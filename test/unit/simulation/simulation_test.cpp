@@ -18,10 +18,11 @@ TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a j
     const int first = setting("ZTUNE_FIRST_SCHEDULE", 0);
     const int count = setting("ZTUNE_SCHEDULES", 3000);
     Tally tally;
-    for (int seed = first; seed < first + count; ++seed) {
+    for (int seed = first, violations = 0; seed < first + count && violations < 5; ++seed) {
         const Outcome outcome = simulate({seed, 0.25 * (1 + (seed % 8))}, tally);
         CAPTURE(seed, outcome.violation, outcome.scene);
-        REQUIRE(outcome.violation.empty());
+        CHECK(outcome.violation.empty());
+        violations += outcome.violation.empty() ? 0 : 1;
     }
     if (count >= 1000) {
         CHECK(tally.size() == 15); // every kind of trouble
