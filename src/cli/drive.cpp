@@ -5,7 +5,7 @@
 #include "cli/orders.hpp"
 #include "cli/workplace.hpp"
 #include "report/writers.hpp"
-#include "search/suggest.hpp"
+#include "search/checks.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 
@@ -21,11 +21,13 @@ void announce(const StudyRecord& study, const Spec& spec, std::size_t begun, con
                              study.name, study.trials, study.trials == 1 ? "" : "s",
                              begun == 0 ? "" : fmt::format(" ({} begun)", begun), study.parallel,
                              study.seed, display_path(logs)));
-    const auto points = count_points(spec.space);
-    if (spec.sampler == Sampler::grid && (!points || std::cmp_greater(*points, study.trials))) {
+    if (spec.sampler == Sampler::grid && grid_exceeds(spec, study.trials)) {
         log_warning(fmt::format("the grid has more points than the study has trials, so only its "
                                 "first {} are tried",
                                 study.trials));
+    }
+    if (std::ssize(spec.enqueue) >= study.trials) {
+        log_warning("trials leaves no room for every point of enqueue after trial 0");
     }
 }
 

@@ -8,7 +8,7 @@
 namespace ztune {
 
 int report_command(const Options& options) {
-    const Store store(options.database, Store::Open::existing);
+    const Store store(options.database, Store::Open::to_read);
     const StudyRecord study = load_study(store, options.study);
     const Summary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()),

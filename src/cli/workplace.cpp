@@ -14,8 +14,8 @@ std::unique_ptr<Backend> backend_of(const Store& store, const StudyRecord& study
 }
 
 Study::Listener progress(const Spec& spec, const fs::path& logs) {
-    return [&spec, logs](const Trial& trial, const Trial* best) {
-        log_progress(progress_line(spec, trial, best, logs));
+    return [&spec, logs](const Trial& trial, const Run& run, const Trial* best) {
+        log_progress(progress_line(spec, trial, run, best, logs));
     };
 }
 

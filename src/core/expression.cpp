@@ -5,6 +5,8 @@
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
+#include <cmath>
+
 namespace ztune {
 
 struct Expression::Node {
@@ -209,6 +211,11 @@ private:
     std::size_t at_ = 0;
 };
 
+class NoValue : public Error {
+public:
+    using Error::Error;
+};
+
 Value evaluate_node(const Node& node, const Scope& scope) {
     const auto operand = [&](std::size_t i) { return evaluate_node(node.operands[i], scope); };
     switch (node.kind) {
@@ -218,7 +225,7 @@ Value evaluate_node(const Node& node, const Scope& scope) {
         if (const Value* const value = scope.find(node.word)) {
             return *value;
         }
-        fail("'{}' has no value", node.word);
+        throw NoValue(fmt::format("'{}' has no value", node.word));
     case Node::Kind::arithmetic:
         return arithmetic(node.word, operand(0), operand(1));
     case Node::Kind::both:
@@ -253,6 +260,37 @@ Value evaluate_node(const Node& node, const Scope& scope) {
     return call_function(node.word, arguments);
 }
 
+/// How far a node that is false is from being true; above 0.
+double distance_to_true(const Node& node, const Scope& scope) {
+    constexpr double least = 0.01;
+    const auto of = [&](const Node& part) {
+        try {
+            return evaluate_node(part, scope).truthy() ? 0 : distance_to_true(part, scope);
+        } catch (const Error&) {
+            return least; // a part that the whole never came to
+        }
+    };
+    if (node.kind == Node::Kind::both) {
+        return of(node.operands[0]) + of(node.operands[1]);
+    }
+    if (node.kind == Node::Kind::either) {
+        return std::min(of(node.operands[0]), of(node.operands[1]));
+    }
+    if (node.kind != Node::Kind::comparison) {
+        return 1;
+    }
+    Value left = evaluate_node(node.operands[0], scope);
+    std::size_t next = 1;
+    for (const std::string& op : split(node.word, " ")) {
+        Value right = evaluate_node(node.operands[next++], scope);
+        if (!compare(op, left, right)) {
+            return least + std::log1p(std::abs(left.number() - right.number()));
+        }
+        left = std::move(right);
+    }
+    return least;
+}
+
 } // namespace
 
 Expression Expression::parse(std::string_view text) {
@@ -267,15 +305,38 @@ Expression Expression::parse(std::string_view text) {
     return expression;
 }
 
+void Expression::explain(const std::exception& error, const Scope& scope) const {
+    Point used = scope;
+    std::erase_if(used.values, [&](const auto& entry) { return !has(names_, entry.first); });
+    fail("in the expression '{}': {}{}", excerpt(text_), error.what(),
+         used.values.empty() ? "" : " (" + excerpt(used.describe()) + ")");
+}
+
 Value Expression::evaluate(const Scope& scope) const {
     try {
         return evaluate_node(*root_, scope);
     } catch (const Error& error) {
-        Point used = scope;
-        std::erase_if(used.values, [&](const auto& entry) { return !has(names_, entry.first); });
-        fail("in the expression '{}': {}{}", excerpt(text_), error.what(),
-             used.values.empty() ? "" : " (" + excerpt(used.describe()) + ")");
+        explain(error, scope);
     }
+}
+
+std::optional<Value> Expression::evaluate_if_present(const Scope& scope) const {
+    try {
+        return evaluate_node(*root_, scope);
+    } catch (const NoValue&) {
+        return std::nullopt;
+    } catch (const Error& error) {
+        explain(error, scope);
+    }
+}
+
+double Expression::shortfall(const Scope& scope) const {
+    const auto value = evaluate_if_present(scope);
+    if (value && !value->is_boolean()) {
+        explain(Error(fmt::format("it gives {}, not true or false", value->to_json().dump())),
+                scope);
+    }
+    return !value || value->truthy() ? 0 : distance_to_true(*root_, scope);
 }
 
 bool Expression::is_keyword(std::string_view word) {

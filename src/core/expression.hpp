@@ -21,6 +21,11 @@ public:
 
     /// Throws `Error` for an unknown name, a wrong type, an overflow or a division by zero.
     [[nodiscard]] Value evaluate(const Scope& scope) const;
+    /// The same, but nothing where it comes to a name that the scope lacks.
+    [[nodiscard]] std::optional<Value> evaluate_if_present(const Scope& scope) const;
+    /// For a condition: 0 where it holds or comes to a name that the scope lacks, else a measure
+    /// of how far it is from holding. Throws `Error` unless it gives true or false.
+    [[nodiscard]] double shortfall(const Scope& scope) const;
     [[nodiscard]] const Strings& names() const { return names_; }
     /// The tokens joined by single spaces, so that spacing changes no meaning.
     [[nodiscard]] const std::string& text() const { return text_; }
@@ -29,6 +34,8 @@ public:
     static bool is_keyword(std::string_view word);
 
 private:
+    [[noreturn]] void explain(const std::exception& error, const Scope& scope) const;
+
     std::shared_ptr<const Node> root_;
     Strings names_;
     std::string text_;

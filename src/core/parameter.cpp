@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace ztune {
 namespace {
@@ -61,6 +62,15 @@ int sampled_digits(const Parameter& parameter) {
 }
 
 } // namespace
+
+bool Condition::holds_in(const Point& point) const {
+    const Value* const value = point.find(parent);
+    return value != nullptr && has(values, *value);
+}
+
+bool Parameter::belongs_in(const Point& point) const {
+    return std::ranges::all_of(when, [&](const Condition& one) { return one.holds_in(point); });
+}
 
 bool Parameter::ordered() const {
     return std::ranges::all_of(choices, &Value::is_number);
@@ -136,6 +146,29 @@ std::optional<double> Parameter::to_unit(const Value& value) const {
     return to > from ? std::clamp((scaled - from) / (to - from), 0.0, 1.0) : 0.5;
 }
 
+std::optional<double> Parameter::locate(const Value& value) const {
+    if (const auto unit = to_unit(match(value).value_or(value))) {
+        return unit;
+    }
+    if (!value.is_number() || !ordered() || size() == 1U || (log && value.number() <= 0)) {
+        return std::nullopt;
+    }
+    if (type != Type::categorical) {
+        const auto [from, to] = scaled_range(*this);
+        return ((log ? std::log(value.number()) : value.number()) - from) / (to - from);
+    }
+    const auto above = std::ranges::upper_bound(choices.begin() + 1, choices.end() - 1,
+                                                value.number(), {}, &Value::number);
+    const bool positive = value.number() > 0 && choices[0].number() > 0;
+    const auto scaled = [&](const Value& one) {
+        return positive ? std::log(one.number()) : one.number();
+    };
+    const double gap = scaled(*above) - scaled(*(above - 1));
+    const double beyond = gap > 0 ? (scaled(value) - scaled(*above)) / gap : 0;
+    return (static_cast<double>(above - choices.begin()) + beyond + 0.5) /
+           static_cast<double>(choices.size());
+}
+
 std::optional<Value> Parameter::match(const Value& value) const {
     if (type == Type::categorical) {
         auto found = std::ranges::find(choices, value);
@@ -166,8 +199,26 @@ std::optional<Value> Parameter::match(const Value& value) const {
 bool lies_in(const Space& space, const Point& point) {
     return std::ranges::all_of(space, [&](const Parameter& parameter) {
         const Value* const value = point.find(parameter.name);
-        return value != nullptr && parameter.to_unit(*value);
+        return parameter.belongs_in(point) ? value != nullptr && parameter.to_unit(*value)
+                                           : value == nullptr;
     });
+}
+
+std::vector<std::size_t> parents_first(const Space& space) {
+    std::vector<std::size_t> order;
+    std::set<std::string_view> placed;
+    for (bool grew = true; grew;) {
+        grew = false;
+        for (std::size_t i = 0; i < space.size(); ++i) {
+            const bool ready = std::ranges::all_of(
+                space[i].when, [&](const Condition& one) { return placed.contains(one.parent); });
+            if (ready && placed.insert(space[i].name).second) {
+                order.push_back(i);
+                grew = true;
+            }
+        }
+    }
+    return order;
 }
 
 } // namespace ztune

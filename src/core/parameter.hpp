@@ -9,6 +9,14 @@
 
 namespace ztune {
 
+/// Holds where the parameter `parent` is present, with one of these values.
+struct Condition {
+    std::string parent;
+    std::vector<Value> values;
+
+    [[nodiscard]] bool holds_in(const Point& point) const;
+};
+
 /// One thing to tune. Samplers see each as the interval [0, 1].
 struct Parameter {
     enum class Type : std::uint8_t { real, integer, categorical };
@@ -22,6 +30,10 @@ struct Parameter {
     /// In ascending order when all are numbers. A `bool` has the choices false and true.
     std::vector<Value> choices;
     std::optional<Value> default_value;
+    /// It is present only in points where all of these hold.
+    std::vector<Condition> when;
+
+    [[nodiscard]] bool belongs_in(const Point& point) const;
 
     /// Whether values that lie close in the interval are alike.
     [[nodiscard]] bool ordered() const;
@@ -33,13 +45,20 @@ struct Parameter {
     [[nodiscard]] Value from_unit(double unit) const;
     /// Nothing for a value that lies outside this parameter.
     [[nodiscard]] std::optional<double> to_unit(const Value& value) const;
+    /// As `to_unit`, but a number that lies outside has a place too, beyond [0, 1] or between
+    /// two choices.
+    [[nodiscard]] std::optional<double> locate(const Value& value) const;
     /// This parameter's own spelling of `value`, if that is one of its values.
     [[nodiscard]] std::optional<Value> match(const Value& value) const;
 };
 
 using Space = std::vector<Parameter>;
 
-/// False for a point from before a range or a list of choices was narrowed.
+/// False for a point from before a range or a list of choices was narrowed, or a `when` changed.
 bool lies_in(const Space& space, const Point& point);
+
+/// The parameters' indices, in the spec's order except that each comes after its parents. Those
+/// that depend on themselves are left out.
+std::vector<std::size_t> parents_first(const Space& space);
 
 } // namespace ztune

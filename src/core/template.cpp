@@ -58,12 +58,19 @@ Template Template::parse(std::string_view text) {
     return result;
 }
 
+bool Template::lacks_a_parameter(const Scope& scope) const {
+    return std::ranges::any_of(parts_, [&](const auto& part) {
+        const auto* const expression = std::get_if<Expression>(&part);
+        return expression != nullptr && !expression->evaluate_if_present(scope);
+    });
+}
+
 Value Template::evaluate(const Scope& scope) const {
     if (parts_.empty()) {
         return constant_;
     }
     if (parts_.size() == 1) {
-        return std::get<Expression>(parts_[0]).evaluate(scope);
+        return std::get<Expression>(parts_[0]).evaluate_if_present(scope).value_or(Value());
     }
     bool null = false;
     std::string text = render(scope, [&](const Value& value) {
@@ -78,8 +85,9 @@ std::string Template::render(const Scope& scope,
     std::string text = parts_.empty() ? constant_.text() : "";
     for (const auto& part : parts_) {
         const auto* const expression = std::get_if<Expression>(&part);
-        text += expression != nullptr ? spell(expression->evaluate(scope))
-                                      : std::get<std::string>(part);
+        text += expression != nullptr
+                    ? spell(expression->evaluate_if_present(scope).value_or(Value()))
+                    : std::get<std::string>(part);
     }
     return text;
 }

@@ -16,6 +16,8 @@ public:
     /// Throws `Error` for bad syntax.
     static Template parse(std::string_view text);
 
+    /// Whether it comes to a parameter that the scope lacks. Such an expression counts as null.
+    [[nodiscard]] bool lacks_a_parameter(const Scope& scope) const;
     /// One whole template keeps its type. Any other is text, or null if a part of it is.
     [[nodiscard]] Value evaluate(const Scope& scope) const;
     /// The text, with what `spell` makes of each expression's value in its place.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 namespace ztune {
@@ -47,6 +48,11 @@ std::optional<State> state_named(std::string_view name) {
 
 std::optional<Reason> reason_named(std::string_view name) {
     return named<Reason>(reason_names, name);
+}
+
+const Run* Trial::last_of(int repeat) const {
+    const auto after = std::ranges::upper_bound(runs, repeat, {}, &Run::repeat);
+    return after != runs.begin() && (after - 1)->repeat == repeat ? &*(after - 1) : nullptr;
 }
 
 std::string log_file_name(int trial, const Run& run, std::string_view stream) {

@@ -93,12 +93,14 @@ struct Trial {
     Point point;
     /// Every parameter has its default.
     bool baseline = false;
+    /// By repeat, then attempt.
     std::vector<Run> runs;
 
+    /// The last attempt at a repeat; null if there is none.
+    [[nodiscard]] const Run* last_of(int repeat) const;
     /// The run that the trial's own fields come from.
-    [[nodiscard]] const Run& run() const { return runs.back(); }
-    [[nodiscard]] Run& run() { return runs.back(); }
-    /// It will not be run again.
+    [[nodiscard]] const Run& run() const { return *last_of(0); }
+    /// It will not be run again, except to confirm it.
     [[nodiscard]] bool has_result() const {
         return run().ended() && run().state != State::cancelled;
     }

@@ -21,8 +21,47 @@ std::vector<Value> present_values(const std::vector<Template>& templates, const 
     return values;
 }
 
-Setting setting_of(const OptionRule& rule, const Scope& scope) {
-    return {rule.option, present_values(rule.values, scope), rule.list};
+/// A rule that uses an absent parameter is skipped.
+std::vector<Setting> settings_of(const std::vector<OptionRule>& rules, const Scope& scope) {
+    std::vector<Setting> settings;
+    for (const OptionRule& rule : rules) {
+        if (std::ranges::none_of(
+                rule.values, [&](const Template& one) { return one.lacks_a_parameter(scope); })) {
+            settings.push_back({rule.option, present_values(rule.values, scope), rule.list});
+        }
+    }
+    return settings;
+}
+
+/// Whether it makes an option or a `key=value`, and so is no value of an option before it.
+bool stands_alone(const Template& word, const Scope& scope) {
+    const std::string text = word.render(scope, &Value::text);
+    return shell::is_option(text) || contains(text, "=") || contains(word.meaning().dump(), "--");
+}
+
+/// A word that uses an absent parameter is skipped, with the option whose value it would be.
+Strings words_to_append(const std::vector<Template>& templates, const Scope& scope) {
+    Strings words;
+    std::string dropped;
+    bool awaits_value = false;
+    for (const Template& one : templates) {
+        const Value value = one.evaluate(scope);
+        const bool alone = stands_alone(one, scope);
+        if (!dropped.empty() && !alone && !value.is_null()) {
+            fail("append leaves out {0} where its value is absent, but '{1}' may belong to it; set "
+                 "{0} under patch.command.set",
+                 dropped, value.text());
+        }
+        if (awaits_value && !alone && one.lacks_a_parameter(scope)) {
+            dropped = words.back();
+            words.pop_back();
+        } else if (!value.is_null()) {
+            dropped.clear();
+            words.push_back(value.text());
+        }
+        awaits_value = shell::is_option(value.text()) && !contains(value.text(), "=");
+    }
+    return words;
 }
 
 /// The command whose launcher takes the option: this one, or the one that starts its script, as
@@ -44,15 +83,13 @@ const shell::Invocation* launching(const shell::Trace& trace, const shell::Invoc
 
 void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& trace,
           const Target& target, Slot& slot, std::set<std::string>& removed, Strings& warnings) {
-    Strings appended;
-    for (const Value& value : present_values(rules.append, scope)) {
-        appended.push_back(value.text());
-    }
+    const Strings appended = words_to_append(rules.append, scope);
     shell::Editor editor;
     for (const shell::Invocation* const command : target.invocations) {
-        for (const OptionRule& rule : rules.launcher) {
-            OptionEditor(*launching(trace, *command, rule.option), rules.program, editor, warnings)
-                .set_for_launcher(setting_of(rule, scope));
+        for (const Setting& setting : settings_of(rules.launcher, scope)) {
+            OptionEditor(*launching(trace, *command, setting.option), rules.program, editor,
+                         warnings)
+                .set_for_launcher(setting);
         }
         OptionEditor options(*command, rules.program, editor, warnings);
         for (const std::string& option : rules.remove) {
@@ -60,8 +97,8 @@ void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& tra
                 removed.insert(option);
             }
         }
-        for (const OptionRule& rule : rules.set) {
-            options.set(setting_of(rule, scope));
+        for (const Setting& setting : settings_of(rules.set, scope)) {
+            options.set(setting);
         }
         options.append(appended);
     }

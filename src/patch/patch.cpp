@@ -8,9 +8,19 @@
 namespace ztune {
 namespace {
 
+bool lacks_a_parameter(const Json& value, const Scope& scope) {
+    const auto lacks = [&](const Json& part) { return lacks_a_parameter(part, scope); };
+    return (value.is_string() && Template::parse(value.text()).lacks_a_parameter(scope)) ||
+           std::ranges::any_of(value.items(), lacks) ||
+           std::ranges::any_of(value.members(), lacks, &Json::Member::value);
+}
+
 void set_fields(const Json& fields, const Scope& scope, Placeholders& placeholders, Json& job) {
     for (const auto& [pointer, written] : fields.members()) {
         try {
+            if (lacks_a_parameter(written, scope)) {
+                continue;
+            }
             Json value = placeholders.insert(written, scope);
             if (value.is_null() || placeholders.is_null(value)) {
                 job.erase_at(pointer);
@@ -82,6 +92,9 @@ Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& bas
     }
     const std::vector<Slot*> chosen = slots_to_patch(slots, patch.replicas);
     for (const auto& [name, value] : patch.env) {
+        if (value.lacks_a_parameter(scope)) {
+            continue;
+        }
         for (Slot* const slot : chosen) {
             set_variable(*slot, name, value.evaluate(scope));
         }

@@ -105,7 +105,8 @@ void Placeholders::drop_nulls(Slot& slot) const {
             if (shell::is_option(before) && !contains(before, "=") &&
                 !shell::is_option(fields[i].text) &&
                 invocation.layout.rank != shell::Rank::utility) {
-                fail("a template after {0} is null, which could leave {0} without its value; "
+                fail("a template after {0} is null or absent, which could leave {0} without its "
+                     "value; "
                      "set the option under patch.command.set, where null leaves it out",
                      before);
             }

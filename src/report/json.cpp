@@ -47,21 +47,41 @@ Json point_json(const Summary& summary, std::optional<std::size_t> index) {
     }
     const Trial& trial = summary.trials[*index];
     return Json::object({{"number", trial.number},
-                         {"value", trial.run().value},
+                         {"value", summary.value_of(trial)},
                          {"params", trial.point.to_json()}});
+}
+
+Json confirmation_json(const Confirmed& confirmed) {
+    const Gain gain = confirmed.gain.value_or(Gain{});
+    Json json = Json::object(
+        {{"significant", gain.real},
+         {"gain", gain.share},
+         {"interval",
+          gain.interval ? Json::array({gain.interval->first, gain.interval->second}) : Json()},
+         {"confidence", Gain::confidence}});
+    for (const Confirmed::Finalist& one : confirmed.finalists) {
+        json.member("finalists")
+            .push(Json::object({{"number", one.trial},
+                                {"mean", one.values.empty() ? Json() : Json(mean_of(one.values))},
+                                {"values", Json::array({one.values.begin(), one.values.end()})},
+                                {"flaw", unless_empty(one.flaw)}}));
+    }
+    return json;
 }
 
 } // namespace
 
 std::string write_json(const Summary& summary) {
-    Json json = Json::object({{"study", summary.study},
-                              {"state", summary.state},
-                              {"direction", name_of(summary.spec.objective.direction)},
-                              {"seed", summary.seed},
-                              {"best", point_json(summary, summary.best)},
-                              {"baseline", point_json(summary, summary.baseline)},
-                              {"improvement", summary.improvement},
-                              {"trials", Json::array()}});
+    Json json = Json::object(
+        {{"study", summary.study},
+         {"state", summary.state},
+         {"direction", name_of(summary.spec.objective.direction)},
+         {"seed", summary.seed},
+         {"best", point_json(summary, summary.best)},
+         {"baseline", point_json(summary, summary.baseline)},
+         {"improvement", summary.improvement},
+         {"confirmation", summary.confirmed ? confirmation_json(*summary.confirmed) : Json()},
+         {"trials", Json::array()}});
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));
     }

@@ -1,11 +1,56 @@
 #include "report/summary.hpp"
 
+#include "study/confirmation.hpp"
 #include "study/standings.hpp"
 #include "util/files.hpp"
 
 #include <cmath>
 
 namespace ztune {
+namespace {
+
+void confirm(Summary& summary) {
+    const Confirmation confirmation(summary.spec, addresses_of(summary.trials));
+    if (!confirmation.is_complete()) {
+        return;
+    }
+    const Confirmation::Finalist* const winner = confirmation.winner();
+    Confirmed confirmed{{}, winner != nullptr, confirmation.gain()};
+    for (const Confirmation::Finalist& one : confirmation.finalists()) {
+        confirmed.finalists.push_back({one.trial->number, one.values, one.flaw});
+    }
+    const Trial* const best = confirmation.best();
+    summary.best = best != nullptr
+                       ? std::optional(static_cast<std::size_t>(best - summary.trials.data()))
+                       : std::nullopt;
+    summary.confirmed = std::move(confirmed);
+}
+
+std::optional<double> improvement_of(const Summary& summary) {
+    if (!summary.best || !summary.baseline) {
+        return std::nullopt;
+    }
+    const double before = summary.value_of(summary.trials[*summary.baseline]).value_or(0);
+    const double after = summary.value_of(summary.trials[*summary.best]).value_or(0);
+    const double share =
+        (loss_of(summary.spec, before) - loss_of(summary.spec, after)) / std::abs(before);
+    const bool unproven =
+        summary.confirmed && share > 0 && !summary.confirmed->gain.value_or(Gain{}).real;
+    return std::isfinite(share) && !unproven ? std::optional(share) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<double> Summary::value_of(const Trial& trial) const {
+    if (confirmed && confirmed->has_winner) {
+        for (const Confirmed::Finalist& one : confirmed->finalists) {
+            if (one.trial == trial.number && !one.values.empty()) {
+                return mean_of(one.values);
+            }
+        }
+    }
+    return trial.run().value;
+}
 
 int Summary::count(State wanted) const {
     return static_cast<int>(
@@ -42,13 +87,8 @@ Summary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs:
             summary.baseline = i;
         }
     }
-    if (summary.best && summary.baseline) {
-        const double before = all[*summary.baseline].run().value.value_or(0);
-        const double after = all[*summary.best].run().value.value_or(0);
-        const bool minimize = summary.spec.objective.direction == Direction::minimize;
-        const double share = (minimize ? before - after : after - before) / std::abs(before);
-        summary.improvement = std::isfinite(share) ? std::optional(share) : std::nullopt;
-    }
+    confirm(summary);
+    summary.improvement = improvement_of(summary);
     return summary;
 }
 

@@ -1,8 +1,25 @@
 #pragma once
 
+#include "search/gain.hpp"
 #include "store/study_record.hpp"
 
 namespace ztune {
+
+/// What `confirm` found, once all its runs have ended.
+struct Confirmed {
+    struct Finalist {
+        int trial = 0;
+        std::vector<double> values;
+        /// Why it cannot win, if it cannot.
+        std::string flaw;
+    };
+
+    std::vector<Finalist> finalists;
+    /// False where every leader has a flaw, so that the first runs name the best of the rest.
+    bool has_winner = false;
+    /// Nothing with no baseline, or where that won.
+    std::optional<Gain> gain;
+};
 
 /// What every format reports of a study.
 struct Summary {
@@ -18,11 +35,14 @@ struct Summary {
     /// Indices into `trials`.
     std::optional<std::size_t> best;
     std::optional<std::size_t> baseline;
-    /// The gain as a share of the baseline.
+    /// The gain as a share of the baseline; nothing where `confirm` found it within the noise.
     std::optional<double> improvement;
+    std::optional<Confirmed> confirmed;
     std::filesystem::path logs;
 
     [[nodiscard]] int count(State wanted) const;
+    /// The mean of its repeats where those named the winner, else its own value.
+    [[nodiscard]] std::optional<double> value_of(const Trial& trial) const;
     /// As it should be shown from the current folder, if the run has a log.
     [[nodiscard]] std::optional<std::string> log_of(const Trial& trial, const Run& run) const;
 };

@@ -1,5 +1,5 @@
-#include "extract/score.hpp"
 #include "report/writers.hpp"
+#include "study/standings.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
 
@@ -63,7 +63,49 @@ std::string heading(const Summary& summary) {
         counts.empty() ? "" : " (" + join(counts, ", ") + ")");
 }
 
+std::string confirmed_gain(const Confirmed& confirmed, const std::string& against) {
+    if (!confirmed.gain) {
+        return "No gain over " + against +
+               ", is confirmed: it gave no new values, or breaks a constraint.";
+    }
+    const Gain& gain = *confirmed.gain;
+    const std::string interval =
+        gain.interval ? fmt::format("; {:.0f}% interval {:.1f}% to {:.1f}%", Gain::confidence * 100,
+                                    gain.interval->first * 100, gain.interval->second * 100)
+                      : "";
+    const std::string size = gain.share ? fmt::format("{:.1f}% {}", std::abs(*gain.share) * 100,
+                                                      *gain.share >= 0 ? "better" : "worse")
+                                        : "better";
+    if (gain.real || gain.share.value_or(0) < 0) {
+        return fmt::format("That is {} than {}{}.", size, against, interval);
+    }
+    const bool once = std::ranges::all_of(
+        confirmed.finalists, [](const Confirmed::Finalist& one) { return one.values.size() < 2; });
+    return fmt::format("{} {}: it measured {}{}.",
+                       once ? "One repeat cannot tell a gain from the noise; set confirm to 3 or "
+                              "more. Compare"
+                            : "That is within the noise of",
+                       against, size, interval);
+}
+
+std::string finalist_table(const Confirmed& confirmed) {
+    Table table{{"run again", "mean", "values"}};
+    for (const Confirmed::Finalist& one : confirmed.finalists) {
+        Strings values;
+        std::ranges::transform(one.values, std::back_inserter(values), shown);
+        table.push_back({fmt::format("trial {}", one.trial),
+                         one.values.empty() ? "-" : shown(mean_of(one.values)),
+                         excerpt(join(values, " "), 200),
+                         one.flaw.empty() ? "" : "cannot be the best: " + one.flaw});
+    }
+    return laid_out(table, "");
+}
+
 std::string gain(const Summary& summary, const Trial& best, const Trial* baseline) {
+    if (summary.confirmed && !summary.confirmed->has_winner) {
+        return "No leader held up when it was run again. This is the best of the rest, and is not "
+               "confirmed.";
+    }
     if (baseline == nullptr) {
         return summary.trials[0].baseline
                    ? "There is no gain to report, as the baseline (trial 0) has no value."
@@ -72,8 +114,11 @@ std::string gain(const Summary& summary, const Trial& best, const Trial* baselin
     if (baseline == &best) {
         return "That is the baseline: no trial improved on the defaults.";
     }
-    const std::string against =
-        fmt::format("the baseline, {} (trial {})", shown(baseline->run().value), baseline->number);
+    const std::string against = fmt::format("the baseline, {} (trial {})",
+                                            shown(summary.value_of(*baseline)), baseline->number);
+    if (summary.confirmed) {
+        return confirmed_gain(*summary.confirmed, against);
+    }
     if (!summary.improvement) {
         return "Compare " + against + ".";
     }
@@ -82,9 +127,13 @@ std::string gain(const Summary& summary, const Trial& best, const Trial* baselin
 }
 
 std::string answer(const Summary& summary) {
+    if (!summary.best && summary.confirmed) {
+        return "No trial held up when it was run again.\n";
+    }
     if (!summary.best) {
         return summary.count(State::complete) > 0
-                   ? "No trial kept within the bounds of the metrics.\n"
+                   ? fmt::format("No trial kept within the bounds of the metrics{}.\n",
+                                 summary.spec.constraints.empty() ? "" : " and the constraints")
                    : "No trial has succeeded.\n";
     }
     const Trial& best = summary.trials[*summary.best];
@@ -96,9 +145,9 @@ std::string answer(const Summary& summary) {
             table.back().push_back("(was " + value_in(*baseline, name) + ")");
         }
     }
-    return fmt::format("Best: {} (trial {}, {})\n{}{}\n", shown(best.run().value), best.number,
-                       name_of(summary.spec.objective.direction), laid_out(table, "  "),
-                       gain(summary, best, baseline));
+    return fmt::format("Best: {} (trial {}, {})\n{}{}\n", shown(summary.value_of(best)),
+                       best.number, name_of(summary.spec.objective.direction),
+                       laid_out(table, "  "), gain(summary, best, baseline));
 }
 
 std::string trial_table(const Summary& summary) {
@@ -128,15 +177,19 @@ std::string trial_table(const Summary& summary) {
     return laid_out(table, "");
 }
 
-/// Why a trial that has ended cannot be the best, if it cannot.
-std::string trouble(const Spec& spec, const Trial& trial, const fs::path& logs) {
-    const Run& run = trial.run();
+std::string label_of(const Trial& trial, const Run& run) {
+    return fmt::format("trial {}", trial.number) +
+           (run.repeat > 0 ? fmt::format(", repeat {}", run.repeat) : "");
+}
+
+/// Why a run that has ended cannot be the best, if it cannot.
+std::string trouble(const Spec& spec, const Trial& trial, const Run& run, const fs::path& logs) {
     if (run.failure) {
         const std::string log = display_path(logs / log_file_name(trial.number, run));
         return fmt::format("{}: {}{}", name_of(run.failure->reason), run.failure->message,
                            run.has_log ? " (" + log + ")" : "");
     }
-    const std::string bound = run.value ? broken_bound(spec, run.metrics) : "";
+    const std::string bound = run.value ? objection(spec, trial, run) : "";
     return bound.empty() ? "" : "cannot be the best: " + bound;
 }
 
@@ -144,32 +197,38 @@ std::string trouble(const Spec& spec, const Trial& trial, const fs::path& logs) 
 
 std::string write_text(const Summary& summary) {
     std::string text = heading(summary) + "\n" + answer(summary);
+    if (summary.confirmed) {
+        text += "\n" + finalist_table(*summary.confirmed);
+    } else if (summary.spec.confirm > 0 && summary.best && summary.ending.empty()) {
+        text += "That is not confirmed yet.\n";
+    }
     if (!summary.trials.empty()) {
         text += "\n" + trial_table(summary);
     }
     std::string troubles;
     for (const Trial& trial : summary.trials) {
         for (const Run& run : trial.runs) {
-            if (run.failure && &run != &trial.run()) {
-                troubles += fmt::format("trial {}: run again, as attempt {} was lost: {}\n",
-                                        trial.number, run.attempt, printable(run.failure->message));
+            const std::string line = trouble(summary.spec, trial, run, summary.logs);
+            if (run.failure && &run != trial.last_of(run.repeat)) {
+                troubles +=
+                    fmt::format("{}: run again, as attempt {} was lost: {}\n", label_of(trial, run),
+                                run.attempt, printable(run.failure->message));
+            } else if (!line.empty()) {
+                troubles += fmt::format("{}: {}\n", label_of(trial, run), printable(line));
             }
-        }
-        if (const std::string line = trouble(summary.spec, trial, summary.logs); !line.empty()) {
-            troubles += fmt::format("trial {}: {}\n", trial.number, printable(line));
         }
     }
     return troubles.empty() ? text : text + "\n" + troubles;
 }
 
-std::string progress_line(const Spec& spec, const Trial& trial, const Trial* best,
+std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
                           const fs::path& logs) {
-    Strings parts{fmt::format("trial {}: {}", trial.number,
-                              trial.run().value ? shown(trial.run().value) : "failed"),
-                  trial.point.describe()};
-    if (const std::string line = trouble(spec, trial, logs); !line.empty()) {
+    Strings parts{
+        fmt::format("{}: {}", label_of(trial, run), run.value ? shown(run.value) : "failed"),
+        trial.point.describe()};
+    if (const std::string line = trouble(spec, trial, run, logs); !line.empty()) {
         parts.push_back(line);
-    } else if (best == &trial) {
+    } else if (best == &trial && run.repeat == 0) {
         parts.emplace_back(trial.baseline ? "(baseline)" : "(best so far)");
     }
     return join(parts, "  ");

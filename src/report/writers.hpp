@@ -7,8 +7,8 @@ namespace ztune {
 std::string write_json(const Summary& summary);
 std::string write_text(const Summary& summary);
 
-/// One line about a trial that has just ended. `best` may be null.
-std::string progress_line(const Spec& spec, const Trial& trial, const Trial* best,
+/// One line about a run that has just ended. `best` may be null.
+std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
                           const std::filesystem::path& logs);
 
 } // namespace ztune

@@ -11,7 +11,9 @@ namespace ztune {
 struct Observation {
     enum class Outcome : std::uint8_t {
         measured,
-        /// It failed by its own fault, or broke a metric's bound.
+        /// It has a loss, but broke a metric's bound.
+        out_of_bounds,
+        /// It failed by its own fault, or lacks a metric that has a bound.
         bad,
         pending,
         /// It ended in a way that says nothing about the point.
@@ -20,8 +22,13 @@ struct Observation {
 
     Point point;
     Outcome outcome = Outcome::pending;
-    /// Lower is better. Counts only when measured.
+    /// Lower is better.
     double loss = 0;
+    /// By how much it exceeds each bound of the metrics; at most 0 where it keeps within.
+    std::vector<double> excesses;
+
+    /// Whether `loss` and `excesses` count.
+    [[nodiscard]] bool has_loss() const { return outcome <= Outcome::out_of_bounds; }
 };
 
 using History = std::vector<Observation>;

@@ -39,7 +39,7 @@ Parzen::Parzen(const Space& space, std::vector<Units> points, std::vector<double
         for (std::size_t i = 0; i < axes_.size(); ++i) {
             const double centre = points_[k][i];
             const double spread = axes_[i].spread;
-            if (axes_[i].choices == 0) {
+            if (axes_[i].choices == 0 && !std::isnan(centre)) {
                 scale -= std::log(spread * std::sqrt(2 * std::numbers::pi) *
                                   normal_mass(-centre / spread, (1 - centre) / spread));
             }
@@ -56,7 +56,8 @@ Units Parzen::sample(Random& random) const {
     Units units;
     for (std::size_t i = 0; i < axes_.size(); ++i) {
         const Axis& axis = axes_[i];
-        if (kernel == points_.size() || (axis.choices > 0 && random.uniform() < axis.spread)) {
+        if (kernel == points_.size() || std::isnan(points_[kernel][i]) ||
+            (axis.choices > 0 && random.uniform() < axis.spread)) {
             units.push_back(random.uniform());
             continue;
         }
@@ -77,6 +78,9 @@ double Parzen::log_density(const Units& units) const {
         const double other = std::log(axis.spread);
         for (std::size_t k = 0; k < points_.size(); ++k) {
             const double distance = (units[i] - points_[k][i]) / axis.spread;
+            if (std::isnan(distance)) {
+                continue;
+            }
             if (axis.choices > 0) {
                 terms[k] += distance == 0 ? same : other;
             } else {

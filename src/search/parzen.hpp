@@ -1,17 +1,12 @@
 #pragma once
 
-#include "core/parameter.hpp"
-#include "search/random.hpp"
-
-#include <vector>
+#include "search/domain.hpp"
 
 namespace ztune {
 
-/// A point with each parameter as a place in [0, 1].
-using Units = std::vector<double>;
-
 /// A density over the space: one kernel at each point, spanning all the parameters together so
-/// that it keeps how they interact, and one uniform kernel.
+/// that it keeps how they interact, and one uniform kernel. A kernel is uniform along the
+/// axes that its point lacks.
 class Parzen {
 public:
     /// The weights are above zero; the uniform kernel gets their mean.

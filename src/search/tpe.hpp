@@ -1,13 +1,12 @@
 #pragma once
 
-#include "search/observation.hpp"
-#include "search/parzen.hpp"
+#include "search/evidence.hpp"
 
 namespace ztune {
 
-/// The multivariate tree-structured Parzen estimator: candidates drawn near the best trials,
+/// The multivariate tree-structured Parzen estimator: legal points drawn near the best trials,
 /// ordered by how much likelier they are among those than among the rest. Empty until there is
 /// enough history to learn from.
-std::vector<Units> tpe_candidates(const Space& space, const History& history, Random& random);
+std::vector<Units> tpe_candidates(const Domain& domain, const Sightings& sightings, Random& random);
 
 } // namespace ztune

@@ -59,7 +59,10 @@ std::string unused_message(const std::string& parameter) {
 void check_parameters_are_used(const Spec& spec, const Json& base_job) {
     Strings lines;
     for (const std::string& name : unpatched_parameters(spec, base_job)) {
-        if (!has(spec.objective.value.names(), name)) {
+        const bool is_switch = std::ranges::any_of(spec.space, [&](const Parameter& one) {
+            return std::ranges::count(one.when, name, &Condition::parent) > 0;
+        });
+        if (!is_switch && !has(spec.objective.value.names(), name)) {
             lines.push_back(spec.places.at(name) + ": " + unused_message(name));
         }
     }

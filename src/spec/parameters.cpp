@@ -1,3 +1,4 @@
+#include "spec/names.hpp"
 #include "spec/parts.hpp"
 
 #include <cmath>
@@ -88,24 +89,8 @@ void read_default(const Section& section, Parameter& parameter) {
     if (parameter.type == Parameter::Type::categorical && section.mentions("default")) {
         parameter.default_value = parameter.match({});
     }
-    section.read("default", [&](const Yaml& node) {
-        if (parameter.type != Parameter::Type::categorical) {
-            parameter.default_value = parameter.match(to_number(node));
-            if (!parameter.default_value) {
-                fail("{} is not one of its values, {} to {}{}", node.text, parameter.low.text(),
-                     parameter.high.text(),
-                     parameter.step ? " in steps of " + parameter.step->text() : "");
-            }
-            return;
-        }
-        parameter.default_value = parameter.match(to_value(node));
-        if (!parameter.default_value) {
-            parameter.default_value = parameter.match(Value::of_plain(node.text));
-        }
-        if (!parameter.default_value) {
-            fail("'{}' is not one of its choices; add it to them", node.text);
-        }
-    });
+    section.read("default",
+                 [&](const Yaml& node) { parameter.default_value = to_value_of(parameter, node); });
 }
 
 std::optional<Form> read_form(const Section& section) {
@@ -144,10 +129,69 @@ void read_parameter(const Section& section, Parameter& parameter) {
     const bool whole = !range || (!parameter.low.is_null() && !parameter.high.is_null());
     if (whole && section.mistakes().count() == mistakes_before) {
         read_default(section, parameter);
+    } else {
+        parameter.low = {};
+        parameter.choices.clear();
+    }
+}
+
+Condition to_condition(const Yaml::Entry& entry, const Spec& spec) {
+    Condition condition{entry.key.text, {}};
+    const Parameter* const parent = to_parameter(entry.key, spec);
+    if (parent == nullptr) {
+        return condition;
+    }
+    if (!parent->size()) {
+        fail("'{}' is a float with no step, which takes no one value again", parent->name);
+    }
+    for (const Yaml& item : entry.value.is_list() ? entry.value.items : std::vector{entry.value}) {
+        condition.values.push_back(to_value_of(*parent, item));
+    }
+    if (condition.values.empty()) {
+        fail("the list is empty, so the parameter would never exist");
+    }
+    return condition;
+}
+
+/// A parent may be written after its child, so this waits until all the parameters are read.
+void read_conditions(const std::map<std::size_t, Section>& sections, Spec& spec) {
+    for (const auto& [index, section] : sections) {
+        std::vector<Condition>& when = spec.space[index].when;
+        section.each("when",
+                     [&](const Yaml::Entry& entry) { when.push_back(to_condition(entry, spec)); });
+    }
+    const std::vector<std::size_t> order = parents_first(spec.space);
+    for (const auto& [index, section] : sections) {
+        if (!spec.space[index].when.empty() && !has(order, index)) {
+            section.complain("when",
+                             section.path("when") + ": the conditions go round in a circle");
+        }
     }
 }
 
 } // namespace
+
+const Parameter* to_parameter(const Yaml& key, const Spec& spec) {
+    check_known({to_text(key)}, parameter_names(spec));
+    const Parameter& found = *std::ranges::find(spec.space, key.text, &Parameter::name);
+    return found.choices.empty() && found.low.is_null() ? nullptr : &found;
+}
+
+Value to_value_of(const Parameter& parameter, const Yaml& node) {
+    if (parameter.type != Parameter::Type::categorical) {
+        if (const auto value = parameter.match(to_number(node))) {
+            return *value;
+        }
+        fail("{} is not one of its values, {} to {}{}", node.text, parameter.low.text(),
+             parameter.high.text(), parameter.step ? " in steps of " + parameter.step->text() : "");
+    }
+    for (const Value& written : {to_value(node), Value::of_plain(node.text)}) {
+        if (const auto value = parameter.match(written)) {
+            return *value;
+        }
+    }
+    fail("'{}' is not one of its choices; add it to them", node.text);
+}
 
 void read_parameters(const Section& top, Spec& spec) {
     top.require("parameters", "what to tune, such as 'batch_size: [16, 32, 64]'",
@@ -156,6 +200,7 @@ void read_parameters(const Section& top, Spec& spec) {
                         fail("there is nothing to tune");
                     }
                 });
+    std::map<std::size_t, Section> sections;
     top.each("parameters", [&](const Yaml::Entry& entry) {
         if (spec.space.size() == most_parameters) {
             fail("a spec can have at most {} parameters", most_parameters);
@@ -171,11 +216,13 @@ void read_parameters(const Section& top, Spec& spec) {
         if (!entry.value.is_map()) {
             fail("expected a list of choices, or a map such as {{type: int, low: 1, high: 8}}");
         }
-        read_parameter(Section(entry.value, "parameters." + parameter.name,
-                               {"type", "low", "high", "log", "step", "choices", "default"},
-                               top.mistakes()),
-                       parameter);
+        const Section section(entry.value, "parameters." + parameter.name,
+                              {"type", "low", "high", "log", "step", "choices", "default", "when"},
+                              top.mistakes());
+        sections.emplace(spec.space.size() - 1, section);
+        read_parameter(section, parameter);
     });
+    read_conditions(sections, spec);
 }
 
 } // namespace ztune

@@ -8,9 +8,17 @@ namespace ztune {
 // Each reads its keys of the spec's top level into `spec`. Parameters come first.
 
 void read_parameters(const Section& top, Spec& spec);
+/// `constraints`, `enqueue` and `warm_start`.
+void read_search(const Section& top, const std::filesystem::path& folder, Spec& spec);
 void read_job(const Section& top, const std::filesystem::path& folder, Spec& spec);
 void read_patch(const Section& top, Spec& spec);
 void read_objective(const Section& top, Spec& spec);
+
+/// The parameter that the key names, or null if that has mistakes of its own. Throws `Error` if
+/// there is none.
+const Parameter* to_parameter(const Yaml& key, const Spec& spec);
+/// The parameter's own spelling of a value. Throws `Error` if it is not one of its values.
+Value to_value_of(const Parameter& parameter, const Yaml& node);
 
 /// A scalar whose templates use only names that exist. Throws `Error` otherwise.
 Template to_template(const Yaml& node, const Spec& spec);

@@ -30,11 +30,17 @@ void read_running(const Section& top, Spec& spec) {
     top.read("retries", [&](const Yaml& node) {
         spec.retries = static_cast<int>(to_integer(node, 0, Spec::most_retries));
     });
+    top.read("confirm", [&](const Yaml& node) {
+        spec.confirm = static_cast<int>(to_integer(node, 0, Spec::most_repeats));
+    });
     top.read("timeout", [&](const Yaml& node) { spec.timeout = to_duration(node); });
     top.read("start_timeout", [&](const Yaml& node) { spec.start_timeout = to_duration(node); });
     top.read_word("on_interrupt", {"detach", "cancel"}, spec.on_interrupt);
     top.read_word("cleanup", {"always", "on_success", "never"}, spec.cleanup);
-    top.read_word("sampler", {"auto", "tpe", "sobol", "random", "grid"}, spec.sampler);
+    top.read_word("sampler", {"auto", "gp", "tpe", "sobol", "random", "grid"}, spec.sampler);
+    if (!spec.warm_start.empty() && spec.sampler > Sampler::tpe) {
+        top.complain("warm_start", "warm_start: this sampler learns nothing; use auto, gp or tpe");
+    }
     for (const Parameter& parameter : spec.space) {
         if (spec.sampler == Sampler::grid && parameter.type == Parameter::Type::real &&
             !parameter.size()) {
@@ -88,6 +94,23 @@ void check_study_name(const std::string& name) {
     }
 }
 
+const Constraint* broken_constraint(const Spec& spec, const Point& point) {
+    for (const Constraint& one : spec.constraints) {
+        try {
+            if (one.condition.shortfall(point) != 0) {
+                return &one;
+            }
+        } catch (const Error&) {
+            return &one;
+        }
+    }
+    return nullptr;
+}
+
+bool is_legal(const Spec& spec, const Point& point) {
+    return lies_in(spec.space, point) && broken_constraint(spec, point) == nullptr;
+}
+
 Spec parse_spec(const SpecSource& source) {
     const std::string file = display_path(source.path);
     Mistakes mistakes(file);
@@ -107,9 +130,10 @@ Spec parse_spec(const SpecSource& source) {
              mistakes.place(documents[0]));
     }
     const Section top(documents[0], "",
-                      {"job", "parameters", "patch", "objective", "metrics", "name", "trials",
-                       "parallel", "timeout", "start_timeout", "retries", "max_failures", "cleanup",
-                       "on_interrupt", "sampler", "seed"},
+                      {"job",     "parameters",   "patch",    "objective",    "metrics",
+                       "name",    "trials",       "parallel", "timeout",      "start_timeout",
+                       "retries", "max_failures", "cleanup",  "on_interrupt", "sampler",
+                       "seed",    "constraints",  "enqueue",  "warm_start",   "confirm"},
                       mistakes);
     Spec spec;
     spec.name = source.path.stem().string();
@@ -118,6 +142,7 @@ Spec parse_spec(const SpecSource& source) {
         check_study_name(spec.name);
     });
     read_parameters(top, spec);
+    read_search(top, source.path.parent_path(), spec);
     read_job(top, source.path.parent_path(), spec);
     read_patch(top, spec);
     read_objective(top, spec);

@@ -86,7 +86,29 @@ struct Objective {
 
 enum class Cleanup : std::uint8_t { always, on_success, never };
 enum class OnInterrupt : std::uint8_t { detach, cancel };
-enum class Sampler : std::uint8_t { automatic, tpe, sobol, random, grid };
+enum class Sampler : std::uint8_t { automatic, gp, tpe, sobol, random, grid };
+
+struct Constraint {
+    Expression condition;
+    /// `file:line:column`
+    std::string place;
+};
+
+/// A point, whole or partial, to try after trial 0.
+struct Wish {
+    Point point;
+    std::string place;
+};
+
+/// An earlier study to learn from.
+struct WarmStart {
+    /// Empty for this study's own database.
+    std::filesystem::path database;
+    std::string database_as_written;
+    /// Empty for the one last run there.
+    std::string study;
+    std::string place;
+};
 
 /// A spec's file as it is kept in the database.
 struct SpecSource {
@@ -98,11 +120,15 @@ struct Spec {
     static constexpr std::int64_t most_trials = 1'000'000;
     static constexpr std::int64_t most_parallel = 10'000;
     static constexpr std::int64_t most_retries = 1'000;
+    static constexpr std::int64_t most_repeats = 1'000;
 
     std::string name;
     std::variant<LocalSettings, KubernetesSettings> job;
     LogChoice logs = LogChoice::automatic;
     Space space;
+    std::vector<Constraint> constraints;
+    std::vector<Wish> enqueue;
+    std::vector<WarmStart> warm_start;
     Patch patch;
     Objective objective;
     std::vector<Metric> metrics;
@@ -110,6 +136,7 @@ struct Spec {
     int parallel = 1;
     int max_failures = 10;
     int retries = 2;
+    int confirm = 0;
     std::optional<Duration> timeout;
     std::optional<Duration> start_timeout;
     OnInterrupt on_interrupt = OnInterrupt::detach;
@@ -122,6 +149,11 @@ struct Spec {
     /// What is allowed but probably not meant.
     Strings warnings;
 };
+
+/// The first that the point does not satisfy, or null.
+const Constraint* broken_constraint(const Spec& spec, const Point& point);
+/// Whether the point lies in the space and satisfies the constraints.
+bool is_legal(const Spec& spec, const Point& point);
 
 /// Throws one `Error` with a line for each mistake. Reads no file.
 Spec parse_spec(const SpecSource& source);

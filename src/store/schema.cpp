@@ -67,6 +67,9 @@ CREATE TABLE runs (
   PRIMARY KEY (study, trial, repeat, attempt),
   FOREIGN KEY (study, trial) REFERENCES trials (study, number) ON DELETE CASCADE
 ) WITHOUT ROWID;
+)",
+                                R"(
+ALTER TABLE studies ADD COLUMN earlier TEXT NOT NULL DEFAULT '{}';
 )"};
 
 constexpr int current_format = migrations.size();
@@ -126,13 +129,14 @@ void check_header(const fs::path& path) {
     check_format(path, big_endian(header.substr(60, 4)));
 }
 
-void prepare_schema(SQLite::Database& database, bool may_create) {
+bool is_current(SQLite::Database& database, bool may_create) {
     database.exec("BEGIN");
     const bool current = checked_format(database, may_create) == current_format;
     database.exec("COMMIT");
-    if (current) {
-        return;
-    }
+    return current;
+}
+
+void migrate(SQLite::Database& database, bool may_create) {
     database.exec("BEGIN IMMEDIATE");
     for (int format = checked_format(database, may_create); format < current_format; ++format) {
         database.exec(migrations.at(static_cast<std::size_t>(format)));

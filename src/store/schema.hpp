@@ -12,8 +12,11 @@ namespace ztune {
 /// file, which can itself change another program's.
 void check_header(const std::filesystem::path& path);
 
-/// Makes an empty database ztune's, and brings one of an older format up to date. Throws `Error`,
-/// changing nothing, for one that is another program's or a newer release's.
-void prepare_schema(SQLite::Database& database, bool may_create);
+// These throw `Error`, changing nothing, for a database that is another program's or a newer
+// release's, or is empty when `may_create` is false.
+
+bool is_current(SQLite::Database& database, bool may_create);
+/// Makes an empty database ztune's, and brings one of an older format up to date.
+void migrate(SQLite::Database& database, bool may_create);
 
 } // namespace ztune

@@ -3,6 +3,7 @@
 #include "store/schema.hpp"
 #include "util/files.hpp"
 
+#include <SQLiteCpp/Backup.h>
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/Statement.h>
 #include <fcntl.h>
@@ -126,6 +127,14 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         .exec();
 }
 
+std::unique_ptr<SQLite::Database> copy_in_memory(SQLite::Database& database) {
+    auto copy = std::make_unique<SQLite::Database>(":memory:", SQLite::OPEN_READWRITE);
+    if (const int code = SQLite::Backup(*copy, database).executeStep(); code != SQLITE_DONE) {
+        throw SQLite::Exception(sqlite3_errstr(code), code);
+    }
+    return copy;
+}
+
 } // namespace
 
 template <typename Step> auto Store::transact(const char* begin, Step step) const {
@@ -159,7 +168,12 @@ Store::Store(const fs::path& path, Open open) : path_(fs::weakly_canonical(fs::a
         database_ = std::make_unique<SQLite::Database>(path_.string(), SQLite::OPEN_READWRITE,
                                                        busy_milliseconds);
         database_->exec("PRAGMA foreign_keys = ON");
-        prepare_schema(*database_, open == Open::or_create);
+        if (!is_current(*database_, open == Open::or_create)) {
+            if (open == Open::to_read) {
+                database_ = copy_in_memory(*database_);
+            }
+            migrate(*database_, open == Open::or_create);
+        }
     } catch (const SQLite::Exception& error) {
         translate(error, path_);
     }
@@ -198,6 +212,7 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
             .parallel = row.getColumn("parallel").getInt(),
             .logs = row.getColumn("logs").getString(),
             .ending = row.getColumn("ending").getString(),
+            .earlier = to_json(row.getColumn("earlier")),
         };
     });
 }
@@ -211,14 +226,14 @@ void Store::save_study(const StudyRecord& study) {
         prepare(
             database,
             "INSERT INTO studies (id, name, base_job, place, templated, seed, trials, parallel, "
-            "logs, ending, recency) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, "
+            "logs, ending, earlier, recency) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, "
             "(SELECT coalesce(max(recency), 0) + 1 FROM studies)) "
             "ON CONFLICT (id) DO UPDATE SET base_job = ?3, place = ?4, templated = ?5, "
             "seed = ?6, trials = ?7, parallel = ?8, logs = ?9, ending = ?10, "
-            "recency = excluded.recency",
+            "earlier = ?11, recency = excluded.recency",
             study.id, study.name, study.base.job.dump(), study.base.place.dump(),
             int{study.base.templated}, study.seed, study.trials, study.parallel,
-            study.logs.string(), study.ending)
+            study.logs.string(), study.ending, study.earlier.dump())
             .exec();
         return prepare(database,
                        "WITH newest AS (SELECT * FROM specs WHERE study = ?1 "

@@ -14,7 +14,11 @@ namespace ztune {
 /// when the disk is full or busy, or `Error` when the file is unusable.
 class Store {
 public:
-    enum class Open : std::uint8_t { existing, or_create };
+    enum class Open : std::uint8_t {
+        existing,
+        or_create,
+        to_read, ///< a file of an older format is left as it is
+    };
 
     Store(const std::filesystem::path& path, Open open);
     Store(const Store&) = delete;

@@ -20,6 +20,8 @@ struct StudyRecord {
     std::filesystem::path logs;
     /// Why it ended; empty until then.
     std::string ending;
+    /// Copies of the trials that `warm_start` names.
+    Json earlier = Json::object();
 };
 
 } // namespace ztune

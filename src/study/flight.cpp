@@ -24,10 +24,11 @@ bool may_still_run(const Run& run, const JobStatus& status) {
 
 } // namespace
 
-Run Workshop::next_run(const Trial& trial, Time now) const {
+Run Workshop::next_run(const Trial& trial, int repeat, Time now) const {
     Run run;
-    run.attempt = static_cast<int>(trial.runs.size());
-    run.job = job_name(study->name, study->id, trial.number, run.attempt);
+    run.repeat = repeat;
+    run.attempt = static_cast<int>(std::ranges::count(trial.runs, repeat, &Run::repeat));
+    run.job = job_name(study->name, study->id, trial.number, repeat, run.attempt);
     run.submitted = now;
     return run;
 }
@@ -96,14 +97,18 @@ void Flight::advance(Time now) {
 }
 
 void Flight::submit(Time now) {
-    if (shop_->halt != Halt::no || !lies_in(shop_->spec->space, trial_->point)) {
+    // A point that has run may be repeated although the ranges have since been narrowed.
+    const bool allowed = run().repeat > 0
+                             ? broken_constraint(*shop_->spec, trial_->point) == nullptr
+                             : is_legal(*shop_->spec, trial_->point);
+    if (shop_->halt != Halt::no || !allowed) {
         run().state = State::cancelled;
         record({}, now);
         return;
     }
     Json job;
     try {
-        job = shop_->maker->make(trial_->point, trial_->number, run().attempt).job;
+        job = shop_->maker->make(trial_->point, trial_->number, run().repeat, run().attempt).job;
     } catch (const Error& error) {
         fail_to_start(error.what(), now);
         return;
@@ -314,11 +319,12 @@ void Flight::record(const JobStatus& status, Time now) {
     run().started = status.started ? status.started : run().started;
     run().finished = status.finished.value_or(now);
     run().remains = may_still_run(run(), status) ? Remains::live : Remains::ended;
-    const auto losses = std::ranges::count_if(
-        trial_->runs, [](const Run& one) { return one.failed_by(Reason::lost); });
+    const auto losses = std::ranges::count_if(trial_->runs, [&](const Run& one) {
+        return one.repeat == run().repeat && one.failed_by(Reason::lost);
+    });
     const bool again = run().failed_by(Reason::lost) && losses <= shop_->spec->retries;
     if (again) {
-        trial_->runs.push_back(shop_->next_run(*trial_, now));
+        trial_->runs.push_back(shop_->next_run(*trial_, run().repeat, now));
     }
     save();
     if (again) {

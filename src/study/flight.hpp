@@ -31,8 +31,8 @@ struct Workshop {
 
     /// Someone is probably waiting, and should soon hear of an outage.
     [[nodiscard]] bool hurried() const { return !answered || halt != Halt::no; }
-    /// The trial's next run, not yet stored.
-    [[nodiscard]] Run next_run(const Trial& trial, Time now) const;
+    /// The trial's next attempt at a repeat, not yet stored.
+    [[nodiscard]] Run next_run(const Trial& trial, int repeat, Time now) const;
 };
 
 /// The back end refused the study's first job, so the spec is at fault and not the point.

@@ -8,7 +8,7 @@ namespace ztune {
 
 /// A DNS label of at most 32 characters, which leaves room for every suffix that controllers add.
 std::string job_name(const std::string& study_name, const std::string& study_id, int trial,
-                     int attempt);
+                     int repeat, int attempt);
 
 /// Turns points into jobs.
 class JobMaker {
@@ -18,13 +18,16 @@ public:
         : spec_(&spec), study_(&study), blueprint_(make_blueprint(spec, study.base)) {}
 
     /// Throws `Error` where the patch cannot be applied for this point.
-    [[nodiscard]] Patched make(const Point& point, int trial, int attempt = 0) const;
+    [[nodiscard]] Patched make(const Point& point, int trial, int repeat = 0,
+                               int attempt = 0) const;
 
     /// Makes the first trial's job, and one for each choice of each parameter, so that an edit
     /// which cannot be placed is an `Error` before anything runs. Logs what the user should know.
     void rehearse() const;
 
 private:
+    void rehearse_with(const Point& first, const std::string& parameter, const Value& value) const;
+
     const Spec* spec_;
     const StudyRecord* study_;
     Blueprint blueprint_;

@@ -2,6 +2,7 @@
 
 #include "backend/factory.hpp"
 #include "spec/meaning.hpp"
+#include "study/warm_start.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
 
@@ -48,8 +49,8 @@ Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
 void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
                         const std::vector<Trial>& trials) {
     constexpr std::size_t most_listed = 10;
-    const bool jobs_left =
-        std::ranges::any_of(trials, [](const Trial& trial) { return !trial.run().cleaned(); });
+    const bool jobs_left = std::ranges::any_of(
+        trials, [](const Trial& trial) { return !trial.runs.back().cleaned(); });
     Strings changed =
         differences(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left),
                     whole_meaning(spec, now.base, jobs_left));
@@ -113,6 +114,8 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         .parallel = overrides.parallel.value_or(spec.parallel),
         .logs = stored_logs_path(overrides.output.value_or("outputs") / name, database),
         .ending = "",
+        .earlier =
+            copy_earlier_studies(spec, name, database, begun != nullptr ? begun->earlier : Json()),
     };
     if (begun != nullptr) {
         check_same_meaning(*begun, study, spec, trials);

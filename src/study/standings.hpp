@@ -5,7 +5,13 @@
 
 namespace ztune {
 
-/// Whether the trial has a value and keeps within the metrics' bounds.
+/// Lower is better.
+double loss_of(const Spec& spec, double value);
+
+/// Why a run's value does not count: it breaks a metric's bound, or a constraint that came later.
+std::string objection(const Spec& spec, const Trial& trial, const Run& run);
+
+/// Whether the trial has a value that counts.
 bool can_win(const Spec& spec, const Trial& trial);
 
 /// Whether `trial` would be the best in place of `best`, which may be null. The earlier wins a tie.

@@ -2,6 +2,7 @@
 
 #include "search/suggest.hpp"
 #include "study/standings.hpp"
+#include "study/warm_start.hpp"
 #include "util/log.hpp"
 
 namespace ztune {
@@ -12,7 +13,8 @@ constexpr std::size_t suspiciously_alike = 5;
 } // namespace
 
 Study::Study(Workshop shop, Listener listener)
-    : shop_(std::move(shop)), listener_(std::move(listener)), patience_(shop_.study->id) {
+    : shop_(std::move(shop)), listener_(std::move(listener)),
+      earlier_(earlier_histories(shop_.study->earlier)), patience_(shop_.study->id) {
     for (Trial& stored : shop_.store->trials(shop_.study->id)) {
         Trial& trial = trials_.emplace_back(std::move(stored));
         history_.push_back(observe(*shop_.spec, trial));
@@ -32,7 +34,7 @@ void Study::take_up(Trial& trial, bool fresh) {
     if (run != trial.runs.end()) {
         flights_.try_emplace(run->job, shop_, trial,
                              static_cast<std::size_t>(run - trial.runs.begin()), fresh);
-    } else if (!trial.has_result() && !lies_in(shop_.spec->space, trial.point)) {
+    } else if (!trial.has_result() && !is_legal(*shop_.spec, trial.point)) {
         log_note(
             fmt::format("trial {} ({}) is no longer in the space, so a new one takes its place",
                         trial.number, trial.point.describe()));
@@ -71,23 +73,36 @@ std::string Study::reason_to_stop() const {
             "{} failed and none succeeded; to go on, raise max_failures or use a new --name",
             failed_);
     }
-    return used_up_ && cancelled_.empty() ? "the space is used up: every point has been tried" : "";
+    if (!used_up_ || !cancelled_.empty()) {
+        return "";
+    }
+    return shop_.spec->constraints.empty()
+               ? "the space is used up: every point has been tried"
+               : "the space is used up: no untried point that satisfies the constraints was found";
+}
+
+std::optional<Confirmation::Repeat> Study::next_repeat() const {
+    if (shop_.spec->confirm == 0 || reason_to_stop().empty() ||
+        std::ranges::any_of(flights_,
+                            [](const auto& entry) { return !entry.second.trial().has_result(); })) {
+        return std::nullopt;
+    }
+    return Confirmation(*shop_.spec, addresses_of(trials_)).next();
 }
 
 std::string Study::ending() const {
-    return flights_.empty() ? reason_to_stop() : "";
+    return flights_.empty() && !next_repeat() ? reason_to_stop() : "";
 }
 
 bool Study::is_over() const {
-    return flights_.empty() && (shop_.halt != Halt::no || !reason_to_stop().empty());
+    return flights_.empty() && (shop_.halt != Halt::no || !ending().empty());
 }
 
 bool Study::has_room() const {
     const auto busy =
         std::ranges::count_if(flights_, [](const auto& entry) { return entry.second.occupies(); });
     // Until one job is accepted, a refusal means a wrong spec, and must leave nothing behind.
-    return shop_.halt == Halt::no && reason_to_stop().empty() &&
-           busy < (shop_.accepted ? shop_.study->parallel : 1);
+    return shop_.halt == Halt::no && busy < (shop_.accepted ? shop_.study->parallel : 1);
 }
 
 void Study::start_trial(Time now) {
@@ -95,53 +110,61 @@ void Study::start_trial(Time now) {
     auto number = static_cast<int>(trials_.size());
     if (!cancelled_.empty()) {
         number = cancelled_.extract(cancelled_.begin()).value();
-    } else if (auto point = suggest(spec.space, spec.sampler, shop_.study->seed, history_)) {
+    } else if (auto point = suggest(spec, shop_.study->seed, history_, earlier_)) {
+        const Point defaults = defaults_of(spec.space);
         const bool baseline =
-            number == 0 && std::ranges::all_of(spec.space, [](const Parameter& one) {
-                return one.default_value.has_value();
+            number == 0 && std::ranges::all_of(point->values, [&](const auto& one) {
+                return has(defaults.values, one);
             });
-        history_.push_back({*point});
+        history_.emplace_back().point = *point;
         trials_.push_back({number, std::move(*point), baseline, {}});
     } else {
         used_up_ = true;
         return;
     }
-    Trial& trial = trials_.at(static_cast<std::size_t>(number));
-    trial.runs.push_back(shop_.next_run(trial, now));
+    start_run(trials_.at(static_cast<std::size_t>(number)), 0, now);
+}
+
+void Study::start_run(Trial& trial, int repeat, Time now) {
+    trial.runs.push_back(shop_.next_run(trial, repeat, now));
     shop_.store->save_trial(shop_.study->id, trial);
     take_up(trial, true);
-    Flight& flight = flights_.at(trial.run().job);
+    Flight& flight = flights_.at(trial.runs.back().job);
     drive(flight, [&] { flight.advance(now); });
 }
 
 void Study::drive(Flight& flight, const std::function<void()>& act) {
     Trial& trial = flight.trial();
-    const bool had_result = trial.has_result();
+    const bool had_ended = flight.run().ended();
     try {
         act();
     } catch (const FirstJobRefused&) {
         shop_.store->erase_trials(shop_.study->id);
         throw;
     }
-    if (!had_result && trial.has_result()) {
-        history_.at(static_cast<std::size_t>(trial.number)) = observe(*shop_.spec, trial);
-        count(trial);
-        listener_(trial, best_);
+    if (const Run& run = flight.run();
+        !had_ended && run.ended() && run.state != State::cancelled && &run == &trial.runs.back()) {
+        if (run.repeat == 0) {
+            history_.at(static_cast<std::size_t>(trial.number)) = observe(*shop_.spec, trial);
+            count(trial);
+        }
+        listener_(trial, run, best_);
         for (const std::string& warning : flight.take_warnings()) {
             log_warning(fmt::format("trial {}: {}", trial.number, warning));
         }
-        warn_if_all_alike();
+        warn_if_all_alike(trial, run);
     }
     if (flight.run().cleaned()) {
         flights_.erase(flight.run().job);
         // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
-        take_up(trial, !trial.run().ended() && shop_.halt != Halt::stop);
+        take_up(trial, !trial.runs.back().ended() && shop_.halt != Halt::stop);
     }
 }
 
-void Study::warn_if_all_alike() const {
+void Study::warn_if_all_alike(const Trial& latest, const Run& run) const {
     const std::optional<double> value = trials_[0].run().value;
-    if (value && trials_.size() >= suspiciously_alike &&
+    if (value && run.repeat == 0 && std::cmp_less(latest.number, suspiciously_alike) &&
+        trials_.size() >= suspiciously_alike &&
         std::all_of(trials_.begin(), trials_.begin() + suspiciously_alike,
                     [&](const Trial& trial) { return trial.run().value == value; })) {
         log_warning(fmt::format("the first five trials all gave exactly the same value, {}; check "
@@ -159,8 +182,15 @@ void Study::advance(Time now) {
     if (flights_.empty() && !unstoppable_.empty()) {
         throw Unavailable(unstoppable_);
     }
-    while (has_room()) {
+    while (has_room() && reason_to_stop().empty()) {
         start_trial(now);
+    }
+    while (const auto next = has_room() ? next_repeat() : std::nullopt) {
+        Trial& trial = trials_.at(static_cast<std::size_t>(next->trial));
+        if (!std::ranges::all_of(trial.runs, &Run::cleaned)) {
+            break;
+        }
+        start_run(trial, next->repeat, now);
     }
 }
 

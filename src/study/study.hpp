@@ -1,6 +1,7 @@
 #pragma once
 
 #include "search/observation.hpp"
+#include "study/confirmation.hpp"
 #include "study/flight.hpp"
 
 #include <deque>
@@ -12,8 +13,9 @@ namespace ztune {
 /// Decides which trials run. It reads no clock and never waits: time and events are passed in.
 class Study {
 public:
-    /// Told of each trial as it gets its result, with the best so far, which may be null.
-    using Listener = std::function<void(const Trial& trial, const Trial* best)>;
+    /// Told of each run that gives its trial, or a repeat of it, a result; and of the best trial
+    /// so far, which may be null.
+    using Listener = std::function<void(const Trial& trial, const Run& run, const Trial* best)>;
 
     /// Goes on from whatever the store holds.
     Study(Workshop shop, Listener listener);
@@ -46,18 +48,22 @@ private:
     [[nodiscard]] std::string reason_to_stop() const;
     [[nodiscard]] bool has_given_up() const;
     [[nodiscard]] bool has_room() const;
+    /// The run that `confirm` calls for next, once every trial has its result.
+    [[nodiscard]] std::optional<Confirmation::Repeat> next_repeat() const;
     void start_trial(Time now);
+    void start_run(Trial& trial, int repeat, Time now);
     /// Gives the trial's first run that is not cleaned up a flight, so that two never overlap.
     void take_up(Trial& trial, bool fresh);
     /// Lets a flight act, and takes note of a result that it reaches.
     void drive(Flight& flight, const std::function<void()>& act);
     void count(const Trial& trial);
-    void warn_if_all_alike() const;
+    void warn_if_all_alike(const Trial& latest, const Run& run) const;
 
     Workshop shop_;
     Listener listener_;
     std::deque<Trial> trials_;
     History history_;
+    std::vector<History> earlier_;
     /// By job name.
     std::map<std::string, Flight> flights_;
     /// The numbers of the trials that were cancelled, and run again before any new one.

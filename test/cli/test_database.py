@@ -110,16 +110,17 @@ def assert_includes(new, old):
 @pytest.mark.parametrize("fixture", FORMATS, ids=lambda path: path.name)
 def test_a_folder_of_each_format_opens_whole_and_goes_on(ztune, fixture):
     shutil.copytree(fixture, ztune.folder, dirs_exist_ok=True)
-    reports = {name: json.loads((fixture / f"{name}.json").read_text())
-               for name in ("local", "cluster")}
+    reports = {path.stem: json.loads(path.read_text()) for path in fixture.glob("*.json")}
     for name, report in reports.items():
         assert_includes(ztune.report("--study", name), report)
         logs = [run["log"] for trial in report["trials"] for run in trial["runs"] if run["log"]]
         assert logs and all((ztune.folder / log).exists() for log in logs)
+    assert files(ztune)["study.db"] == (fixture / "study.db").read_bytes()
 
     ztune.run("run", "local.yaml")
     trials = ztune.report()["trials"]
-    assert_includes(trials[:4], reports["local"]["trials"][:4])
+    for trial, old in zip(trials[:4], reports["local"]["trials"]):
+        assert_includes({**trial, "runs": [run for run in trial["runs"] if not run["repeat"]]}, old)
     assert [trial["state"] for trial in trials[4:]] == ["complete"] * 2
 
 

@@ -40,6 +40,8 @@ metrics:
   memory: {regex: 'memory: {number}', max: 48}
 trials: 6
 seed: 1
+confirm: 1
+warm_start: [{study: first}]
 """
 
 
@@ -59,6 +61,8 @@ def run_on_cluster(ztune: Ztune) -> None:
 
 def run_locally(ztune: Ztune) -> None:
     """A failure, a rerun, and a job that ends after ztune has been killed."""
+    ztune.write("first.yaml", LOCAL.replace("warm_start", "#").replace("*-4)", "*-9)"))
+    ztune.run("run", "first.yaml")
     ztune.write("local.yaml", LOCAL)
     process = ztune.start("run", "local.yaml")
     wait_for((ztune.folder / "waiting").exists)
@@ -73,11 +77,11 @@ def main(fixture: Path) -> None:
         ztune = Ztune(Path(folder))
         run_on_cluster(ztune)
         run_locally(ztune)
-        for name in ("local", "cluster"):
+        for name in ("first", "local", "cluster"):
             report = json.dumps(ztune.report("--study", name), indent=1, ensure_ascii=False)
             ztune.write(f"{name}.json", report + "\n")
         shutil.copytree(folder, fixture, ignore=shutil.ignore_patterns(
-            "go", "waiting", "config", "cluster.yaml", "study.db.lock"))
+            "go", "waiting", "config", "cluster.yaml", "first.yaml", "study.db.lock"))
 
 
 if __name__ == "__main__":

@@ -18,4 +18,9 @@ void ztune::fuzz(std::string_view input) {
         return Expression::parse(expression.text()).evaluate(scope).to_json();
     });
     insist(value == again, "spacing changes no value");
+    if (value.type() == Json::Type::boolean) {
+        const double shortfall =
+            unrefused("a condition has a shortfall", [&] { return expression.shortfall(scope); });
+        insist((shortfall == 0) == value.is_true(), "only a true condition has no shortfall");
+    }
 }

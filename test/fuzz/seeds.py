@@ -15,6 +15,17 @@ EXPRESSIONS = [
     "i * 2 + f ** -1 // 3 % big", "min(i, 2) if t and not n else round(f, 2)", "'a' + s == \"b\"",
     "1 < i <= 1e3", "--x=${{ i / 2 }} $${{ s }}"]
 
+SEARCH = b"""\
+job: {local: {command: run}}
+parameters:
+  o: {choices: [a, b], default: a}
+  m: {type: float, low: 0, high: 1, when: {o: [b]}}
+  n: {type: int, low: 1, high: 64, log: true}
+constraints: [n % 3 == 0, m * n < 4]
+enqueue: [{m: 0.5}, {o: a, n: 6}]
+objective: {source: duration, direction: minimize}
+"""
+
 
 def seeds() -> dict[str, list[bytes]]:
     cases = ROOT / "test" / "cases"
@@ -25,7 +36,7 @@ def seeds() -> dict[str, list[bytes]]:
     scripts = [case["command"] for case in commands]
     return {
         "spec": [path.read_bytes() for pattern in ("specs/*.yaml", "examples/*/*.yaml")
-                 for path in ROOT.glob(pattern)],
+                 for path in ROOT.glob(pattern)] + [SEARCH],
         "expression": [text.encode() for text in EXPRESSIONS],
         "shell": [(one if isinstance(one, str) else one[-1]).encode() for one in scripts],
         "log": [bytes([choice]) + log for log in logs for choice in range(4)]}

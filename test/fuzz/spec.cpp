@@ -11,12 +11,13 @@ void ztune::fuzz(std::string_view input) {
         insist(Json::parse(meaning.dump()).is_object(), "its meaning is JSON");
         History history;
         for (int trial = 0; trial < 3; ++trial) {
-            if (const auto point = suggest(spec.space, spec.sampler, 1, history)) {
+            if (const auto point = suggest(spec, 1, history)) {
                 const Point stored = Point::from_stored(Json::parse(point->to_stored().dump()));
                 insist(stored.key() == point->key(), "a point is stored as it ran");
-                history.push_back({*point});
+                insist(is_legal(spec, *point), "a point is legal");
+                history.emplace_back().point = *point;
             }
         }
-        insist(!history.empty(), "its space has a point");
+        insist(!history.empty() || !spec.constraints.empty(), "its space has a point");
     });
 }

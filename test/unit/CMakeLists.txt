@@ -7,5 +7,5 @@ target_compile_definitions(ztune-tests PRIVATE ZTUNE_CATCH_VERSION=${Catch2_VERS
   ZTUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 # Optimising the tests themselves would only slow the build.
 target_compile_options(ztune-tests PRIVATE -O0)
-target_link_libraries(ztune-tests PRIVATE ztune_report SQLite::SQLite3
+target_link_libraries(ztune-tests PRIVATE ztune_report SQLite::SQLite3 Eigen3::Eigen
   $<IF:$<VERSION_LESS:${Catch2_VERSION},3>,Catch2::Catch2,Catch2::Catch2WithMain>)

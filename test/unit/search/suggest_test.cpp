@@ -1,57 +1,19 @@
 #include "search/sobol.hpp"
-#include "search/suggest.hpp"
-#include "support/test.hpp"
-
-#include <set>
+#include "search/studies.hpp"
 
 using namespace ztune;
 
-namespace {
-
-Space space_from(const std::string& parameters) {
-    return spec_from("job: {kubernetes: {file: f}}\nobjective: {source: duration, direction: "
-                     "minimize}\nparameters: " +
-                     parameters)
-        .space;
-}
-
-/// `loss` gives nothing for a point that fails.
-template <typename Loss>
-History search(const Space& space, Sampler sampler, int seed, std::size_t trials, Loss loss) {
-    History history;
-    while (history.size() < trials) {
-        const auto point = suggest(space, sampler, seed, history);
-        if (!point) {
-            break;
-        }
-        const std::optional<double> value = loss(*point);
-        history.push_back({*point,
-                           value ? Observation::Outcome::measured : Observation::Outcome::bad,
-                           value.value_or(0)});
-    }
-    return history;
-}
-
-double number(const Point& point, std::size_t index) {
-    return point.values.at(index).second.number();
-}
-
-} // namespace
-
 TEST_CASE("every sampler starts at the defaults, repeats no point and uses a finite space up") {
-    const Space space =
-        space_from("{a: {choices: [x, y, z], default: y}, b: {type: bool, default: "
-                   "true}, c: {type: int, low: 1, high: 9, log: true, default: 7}}");
-    for (const Sampler sampler : {Sampler::tpe, Sampler::sobol, Sampler::random, Sampler::grid}) {
+    for (const std::string sampler : all_samplers) {
+        const Spec spec =
+            search_spec("{a: {choices: [x, y, z], default: y}, b: {type: bool, default: "
+                        "true}, c: {type: int, low: 1, high: 9, log: true, default: 7}}",
+                        sampler);
         const History history =
-            search(space, sampler, 1, 100, [](const Point& point) { return number(point, 2); });
-        std::set<std::string> keys;
-        for (const Observation& seen : history) {
-            keys.insert(seen.point.key());
-        }
+            search(spec, 1, 100, [](const Point& point) { return number(point, "c"); });
         CHECK(history.at(0).point.describe() == "a=y b=true c=7");
         CHECK(history.size() == 54);
-        CHECK(keys.size() == 54);
+        CHECK(distinct_points(history) == 54);
     }
 }
 
@@ -72,36 +34,177 @@ TEST_CASE("a Sobol sequence spreads evenly along every axis, and over the first 
     CHECK(sobol.point(1) != Sobol(dimensions, 10).point(1));
 }
 
-TEST_CASE("TPE finds better points than random search where parameters interact") {
-    const Space space = space_from("{x: {type: float, low: 0, high: 1}, y: {type: float, low: 0, "
-                                   "high: 1}, z: [1, 2, 4, 8, 16], c: [a, b, c]}");
+TEST_CASE("TPE finds better points than random search, and the GP better still") {
     const auto loss = [](const Point& point) {
-        const double x = number(point, 0);
-        return (5 * std::abs(x - number(point, 1))) + std::abs(x - 0.3) +
-               (std::abs(std::log2(number(point, 2)) - 3) / 4) +
-               (point.values.at(3).second.text() == "b" ? 0 : 0.5);
+        const double x = number(point, "x");
+        return (5 * std::abs(x - number(point, "y"))) + std::abs(x - 0.3) +
+               (std::abs(std::log2(number(point, "z")) - 3) / 4) +
+               (point.find("c")->text() == "b" ? 0 : 0.5);
     };
-    const auto total_of_bests = [&](Sampler sampler) {
+    const auto mean_best = [&](const std::string& sampler, int seeds) {
+        const Spec spec =
+            search_spec("{x: {type: float, low: 0, high: 1}, y: {type: float, low: 0, "
+                        "high: 1}, z: [1, 2, 4, 8, 16], c: [a, b, c]}",
+                        sampler);
         double total = 0;
-        for (int seed = 0; seed < 30; ++seed) {
-            const History history = search(space, sampler, seed, 50, loss);
-            total += std::ranges::min(history, {}, &Observation::loss).loss;
+        for (int seed = 0; seed < seeds; ++seed) {
+            total += least_loss(search(spec, seed, 50, loss));
         }
-        return total;
+        return total / seeds;
     };
-    CHECK(total_of_bests(Sampler::tpe) < 0.6 * total_of_bests(Sampler::random));
+    const double tpe = mean_best("tpe", 30);
+    CHECK(tpe < 0.6 * mean_best("random", 30));
+    CHECK(mean_best("gp", 8) < 0.7 * tpe);
 }
 
-TEST_CASE("TPE keeps away from where trials fail") {
-    const Space space = space_from("{batch: {type: int, low: 1, high: 512}}");
-    std::ptrdiff_t late_failures = 0;
-    for (int seed = 0; seed < 20; ++seed) {
-        const History history = search(space, Sampler::tpe, seed, 40, [](const Point& point) {
-            return number(point, 0) > 200 ? std::nullopt : std::optional(-number(point, 0));
-        });
-        late_failures += std::ranges::count(history.begin() + 20, history.end(),
-                                            Observation::Outcome::bad, &Observation::outcome);
+TEST_CASE("the search closes in on the edge of failure without living beyond it") {
+    for (const std::string sampler : {"auto", "tpe"}) {
+        const Spec spec = search_spec("{batch: {type: int, low: 1, high: 512}}", sampler);
+        std::ptrdiff_t late_failures = 0;
+        for (int seed = 0; seed < 20; ++seed) {
+            const History history = search(spec, seed, 40, [](const Point& point) {
+                const double batch = number(point, "batch");
+                return batch > 200 ? std::nullopt : std::optional(-batch);
+            });
+            late_failures += std::ranges::count(history.begin() + 20, history.end(),
+                                                Observation::Outcome::bad, &Observation::outcome);
+            CHECK(distinct_points(history) == 40);
+            CHECK(least_loss(history) <= (sampler == "auto" ? -200 : -180));
+        }
+        // Random search would fail 61% of these 400.
+        CHECK(late_failures < (sampler == "auto" ? 80 : 200));
     }
-    // Random search would fail 61% of these 400.
-    CHECK(late_failures < 200);
+}
+
+TEST_CASE("a corner where trials succeed is found before ten failures end the study") {
+    const Spec spec = search_spec("{batch: [1, 2, 4, 8, 16, 32, 64, 128], length: {type: int, low: "
+                                  "1, high: 1000}, rate: {type: float, low: 0, high: 1}}");
+    int found = 0;
+    for (int seed = 0; seed < 20; ++seed) {
+        const History history = search(spec, seed, 10, [](const Point& point) {
+            const bool fits = number(point, "batch") * number(point, "length") < 200;
+            return fits ? std::optional(1.0) : std::nullopt;
+        });
+        found += least_loss(history) == 1 ? 1 : 0;
+    }
+    // One point in twenty fits, so random search would find one in 8 studies.
+    CHECK(found >= 18);
+}
+
+TEST_CASE("failures at random are not taken for walls") {
+    const Spec spec =
+        search_spec(replace_all("{a: R, b: R, c: R, d: R}", "R", "{type: float, low: 0, high: 1}"));
+    int close = 0;
+    for (int seed = 0; seed < 20; ++seed) {
+        Random random(seed, 999);
+        const History history = search(spec, seed, 40, [&](const Point& point) {
+            double sum = 0;
+            for (const auto& [name, value] : point.values) {
+                sum += std::pow(value.number() - 0.8, 2);
+            }
+            return random.uniform() < 0.3 ? std::nullopt : std::optional(sum);
+        });
+        close += least_loss(history) < 1e-4 ? 1 : 0;
+    }
+    CHECK(close >= 9);
+}
+
+TEST_CASE("noise does not keep the search from the ends of a range") {
+    const Spec spec = search_spec("{x: {type: int, low: 1, high: 1000, default: 1}}");
+    for (int seed = 0; seed < 20; ++seed) {
+        Random random(seed, 999);
+        const History history =
+            search(spec, seed, 20, [&](const Point& /*point*/) { return random.normal(); });
+        CHECK(std::ranges::any_of(history,
+                                  [](const auto& seen) { return number(seen.point, "x") > 850; }));
+    }
+}
+
+TEST_CASE("many trials that start at once reach the ends of the ranges") {
+    const Spec spec =
+        search_spec("{x: {type: float, low: 0, high: 1}, y: {type: float, low: 0, high: 1}}");
+    History history;
+    std::set<int> strips;
+    while (history.size() < 40) {
+        const Point point = suggest(spec, 1, history).value_or(Point{});
+        history.emplace_back().point = point;
+        strips.insert(static_cast<int>(number(point, "x") * 10));
+    }
+    CHECK(strips.size() == 10);
+}
+
+TEST_CASE("a cluster's fault teaches nothing") {
+    const Spec spec = search_spec("{x: {type: float, low: 0, high: 1}}");
+    History history =
+        search(spec, 1, 8, [](const Point& point) { return std::abs(number(point, "x") - 0.3); });
+    const auto next_after_loss_at = [&](double x) {
+        History longer = history;
+        longer.push_back({{{{"x", Value::of_real(x)}}}, Observation::Outcome::unknown, 0, {}});
+        return suggest(spec, 1, longer).value_or(Point{}).describe();
+    };
+    CHECK(next_after_loss_at(0.301) == next_after_loss_at(0.9));
+}
+
+TEST_CASE("no point is close to one that is running") {
+    for (const std::string sampler : {"gp", "tpe", "sobol", "random"}) {
+        const Spec spec = search_spec("{x: {type: float, low: 0, high: 1}}", sampler);
+        History history = search(
+            spec, 2, 15, [](const Point& point) { return std::abs(number(point, "x") - 0.3); });
+        std::vector<double> running;
+        while (running.size() < 8) {
+            const Point point = suggest(spec, 2, history).value_or(Point{});
+            history.emplace_back().point = point;
+            running.push_back(number(point, "x"));
+        }
+        std::ranges::sort(running);
+        for (std::size_t k = 1; k < running.size(); ++k) {
+            CHECK(running[k] - running[k - 1] > 0.019);
+        }
+    }
+}
+
+TEST_CASE("any losses at all give new, legal points") {
+    const Spec spec =
+        search_spec("{x: {type: float, low: -1e300, high: 1e300}, n: {type: int, low: 1, "
+                    "high: 4000000000000000000, log: true}, c: [a, 1, null], one: [7]}");
+    const std::vector<std::vector<std::optional<double>>> pools{{0},
+                                                                {std::nullopt},
+                                                                {1, 1, 1, 2},
+                                                                {-1.7e308, 1.7e308, 0, 5e-324},
+                                                                {1, 1 + 1e-15, std::nullopt}};
+    Random random(5, 0);
+    for (const auto& pool : pools) {
+        const History history = search(
+            spec, 3, 20, [&](const Point& /*point*/) { return pool[random.below(pool.size())]; });
+        CHECK(distinct_points(history) == 20);
+        CHECK(std::ranges::all_of(history,
+                                  [&](const auto& seen) { return is_legal(spec, seen.point); }));
+    }
+}
+
+TEST_CASE("a warm start helps across other ranges and scales, and a wrong one is overcome") {
+    const auto bowl = [](double centre, double scale) {
+        return [=](const Point& point) {
+            double sum = 0;
+            for (const auto& [name, value] : point.values) {
+                sum += std::pow(value.number() - centre, 2);
+            }
+            return scale * sum;
+        };
+    };
+    const auto cube = [](const std::string& range) {
+        return search_spec(
+            replace_all("{a: R, b: R, c: R, d: R}", "R", "{type: float, " + range + "}"));
+    };
+    const Spec spec = cube("low: 0, high: 1");
+    double cold = 0;
+    double warm = 0;
+    for (int seed = 0; seed < 4; ++seed) {
+        const History near = search(cube("low: 0.5, high: 3"), seed, 30, bowl(0.85, 1e6));
+        const History wrong = search(spec, seed, 30, bowl(0.1, 1));
+        cold += least_loss(search(spec, seed, 8, bowl(0.8, 1)));
+        warm += least_loss(search(spec, seed, 8, bowl(0.8, 1), {near}));
+        CHECK(least_loss(search(spec, seed, 35, bowl(0.8, 1), {wrong})) < 0.02);
+    }
+    CHECK(warm < cold / 3);
 }

@@ -20,6 +20,7 @@ std::string spec_text(Chance& chance) {
     const std::size_t trials = 2 + chance.below(7);
     const std::size_t parallel = 1 + chance.below(3);
     const std::size_t retries = chance.below(4);
+    const std::size_t confirm = chance.below(4) == 0 ? 1 + chance.below(2) : 0;
     return fmt::format(R"(
 job: {{local: {{command: run}}}}
 parameters: {{x: {{type: int, low: 1, high: 1000}}}}
@@ -31,8 +32,10 @@ trials: {}
 parallel: {}
 retries: {}
 cleanup: {}
+confirm: {}
+sampler: tpe
 )",
-                       trials, parallel, retries, cleanups[chance.below(cleanups.size())]);
+                       trials, parallel, retries, cleanups[chance.below(cleanups.size())], confirm);
 }
 
 class Simulation {
@@ -93,8 +96,9 @@ private:
             store.save_study(record_);
             Client client(cluster_, chance_, planted_);
             Study study({&spec_, &record_, &maker_, &store, &client, folder_ / "logs", halt},
-                        [this](const Trial& trial, const Trial* /*best*/) {
-                            expect(told_.insert(trial.number).second, "a result is told once");
+                        [this](const Trial& trial, const Run& run, const Trial* /*best*/) {
+                            expect(told_.emplace(trial.number, run.repeat).second,
+                                   "a result is told once");
                         });
             Order order = halt == Halt::no ? Order::go_on : Order::cancel;
             const bool over = run_loop(
@@ -146,7 +150,9 @@ private:
             if (job.ref.trial == ref.trial) {
                 expect(!job.is_live(cluster_.now()), "a trial has at most one live job");
                 const Run& run = *run_of(trials, job.ref);
-                expect(job.deleted || run.failed_by(Reason::lost) || run.state == State::cancelled,
+                expect(job.deleted || run.failed_by(Reason::lost) ||
+                           run.state == State::cancelled ||
+                           run.repeat < run_of(trials, ref)->repeat,
                        "a trial runs again only if its job was lost or cancelled");
             }
         }
@@ -175,7 +181,8 @@ private:
         const auto job = std::ranges::find(cluster_.jobs(), run.job_id,
                                            [](const Job& one) { return one.ref.id; });
         if (run.state == State::cancelled) {
-            expect(!run.value && &run != &trial.run(), "a cancelled trial is run again");
+            expect(!run.value && &run != trial.last_of(run.repeat),
+                   "a cancelled trial is run again");
             return;
         }
         expect(job != cluster_.jobs().end(), "a result comes from a job");
@@ -188,7 +195,8 @@ private:
         // A create is at most a minute late, and a job queues for at most six seconds.
         expect(fate == Reason::cannot_start || job->start - run.submitted <= 66s,
                "a job's wait in the queue is counted from its submit");
-        expect(&run == &trial.run() && job->x == x, "a trial has one result, of its own point");
+        expect(&run == trial.last_of(run.repeat) && job->x == x,
+               "a trial has one result, of its own point");
         expect(fate ? run.failed_by(*fate) && !run.value : run.value == static_cast<double>(x),
                "the result is the job's");
         expect(fate || read_file(folder_ / "logs" / log_file_name(trial.number, run), 1000) ==
@@ -201,15 +209,22 @@ private:
         expect(std::ssize(trials) == spec_.trials, "every trial is there");
         History history;
         for (const Trial& trial : trials) {
-            int losses = 0;
             for (const Run& run : trial.runs) {
                 check_run(trial, run);
-                losses += run.failed_by(Reason::lost) ? 1 : 0;
+                const auto losses = std::ranges::count_if(trial.runs, [&](const Run& one) {
+                    return one.repeat == run.repeat && one.failed_by(Reason::lost);
+                });
+                expect(trial.last_of(run.repeat)->failed_by(Reason::lost)
+                           ? losses == spec_.retries + 1
+                           : losses <= spec_.retries,
+                       "a lost trial is run again as often as retries says");
             }
-            expect(trial.run().failed_by(Reason::lost) ? losses == spec_.retries + 1
-                                                       : losses <= spec_.retries,
-                   "a lost trial is run again as often as retries says");
-            const auto point = suggest(spec_.space, spec_.sampler, record_.seed, history);
+            const auto better = std::ranges::count_if(
+                trials, [&](const Trial& other) { return beats(spec_, other, &trial); });
+            expect(trial.runs.back().repeat ==
+                       (trial.run().value && better < 3 ? spec_.confirm : 0),
+                   "the leaders, and no others, are repeated as often as confirm says");
+            const auto point = suggest(spec_, record_.seed, history);
             expect(spec_.parallel > 1 || (point && point->key() == trial.point.key()),
                    "one at a time, the trials are those of an undisturbed study");
             history.push_back(observe(spec_, trial));
@@ -225,7 +240,7 @@ private:
     StudyRecord record_;
     JobMaker maker_;
     Cluster cluster_;
-    std::set<int> told_;
+    std::set<std::pair<int, int>> told_;
     /// When each order to cancel or stop was given.
     std::vector<Time> orders_;
     int steps_ = 0;

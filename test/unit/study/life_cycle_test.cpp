@@ -58,12 +58,13 @@ TEST_CASE("any study's name gives job names that leave room for every suffix") {
     Random random(11, 0);
     for (int i = 0; i < 500; ++i) {
         const std::string name =
-            job_name(random_text(random, pieces, 30), "k3x9q2", 999'999, i % 2 * i);
+            job_name(random_text(random, pieces, 30), "k3x9q2", 999'999, i % 3 * i, i % 2 * 2 * i);
         CAPTURE(name);
         REQUIRE(label.search(name));
         REQUIRE(name.size() <= 32);
     }
-    CHECK(job_name("resnet-speed", "k3x9q2", 0, 0) == "resnet-speed-k3x9q2-0");
-    CHECK(job_name("resnet-speed", "k3x9q2", 4, 1) == "resnet-speed-k3x9q2-4-a1");
-    CHECK(job_name("7B_run.v2", "k3x9q2", 1000, 0) == "z7b-run-v2-k3x9q2-1000");
+    CHECK(job_name("resnet-speed", "k3x9q2", 0, 0, 0) == "resnet-speed-k3x9q2-0");
+    CHECK(job_name("resnet-speed", "k3x9q2", 4, 0, 1) == "resnet-speed-k3x9q2-4-a1");
+    CHECK(job_name("resnet-speed", "k3x9q2", 4, 2, 1) == "resnet-speed-k3x9q2-4-r2a1");
+    CHECK(job_name("7B_run.v2", "k3x9q2", 1000, 0, 0) == "z7b-run-v2-k3x9q2-1000");
 }

@@ -1,0 +1,172 @@
+#include "search/domain.hpp"
+
+#include "util/error.hpp"
+
+#include <limits>
+
+namespace ztune {
+namespace {
+
+constexpr double absent = std::numeric_limits<double>::quiet_NaN();
+
+std::size_t index_of(const Space& space, const std::string& name) {
+    return static_cast<std::size_t>(std::ranges::find(space, name, &Parameter::name) -
+                                    space.begin());
+}
+
+} // namespace
+
+Domain::Domain(const Spec& spec, Point held, bool insist)
+    : spec_(&spec), held_(std::move(held)), insist_(insist), axes_(spec.space.size()),
+      links_(spec.space.size()), order_(parents_first(spec.space)) {
+    const Space& space = spec.space;
+    for (std::size_t i = 0; i < space.size(); ++i) {
+        axes_[i].count = static_cast<double>(space[i].size().value_or(0));
+        axes_[i].ordered = space[i].ordered();
+        if (const Value* const value = held_.find(space[i].name)) {
+            axes_[i].held = space[i].to_unit(*value);
+        }
+        for (const Condition& condition : space[i].when) {
+            Link link{index_of(space, condition.parent), {}};
+            axes_[link.parent].parent = true;
+            for (const Value& value : condition.values) {
+                link.places.push_back(space[link.parent].to_unit(value).value_or(absent));
+            }
+            links_[i].push_back(std::move(link));
+        }
+    }
+    for (const Constraint& constraint : spec.constraints) {
+        involved_.emplace_back();
+        for (const std::string& name : constraint.condition.names()) {
+            add_with_parents(index_of(space, name), involved_.back());
+            add_with_parents(index_of(space, name), constrained_);
+        }
+    }
+}
+
+void Domain::add_with_parents(std::size_t axis, std::vector<std::size_t>& axes) const {
+    if (!has(axes, axis)) {
+        axes.push_back(axis);
+        for (const Link& link : links_[axis]) {
+            add_with_parents(link.parent, axes);
+        }
+    }
+}
+
+Value Domain::value_at(std::size_t axis, double unit) const {
+    const Parameter& parameter = spec_->space[axis];
+    return axes_[axis].held ? *held_.find(parameter.name) : parameter.from_unit(unit);
+}
+
+double Domain::snapped(std::size_t axis, double unit) const {
+    const Parameter& parameter = spec_->space[axis];
+    const double count = axes_[axis].count;
+    unit = std::clamp(unit, 0.0, 1.0);
+    if (parameter.type == Parameter::Type::categorical) {
+        return (std::min(std::floor(unit * count), count - 1) + 0.5) / count;
+    }
+    return count == 0 ? unit : parameter.to_unit(parameter.from_unit(unit)).value_or(unit);
+}
+
+void Domain::settle(Units& units, Random& random) const {
+    for (const std::size_t i : order_) {
+        const bool present = std::ranges::all_of(
+            links_[i], [&](const Link& link) { return has(link.places, units[link.parent]); });
+        if (!present) {
+            units[i] = absent;
+        } else if (const auto held = axes_[i].held) {
+            units[i] = *held;
+        } else {
+            units[i] = snapped(i, std::isnan(units[i]) ? random.uniform() : units[i]);
+        }
+    }
+}
+
+Units Domain::draw(Random& random) const {
+    Units units(size(), absent);
+    settle(units, random);
+    return units;
+}
+
+double Domain::stepped(std::size_t axis, double unit, double by) const {
+    const Parameter& parameter = spec_->space[axis];
+    if (parameter.type == Parameter::Type::categorical) {
+        return snapped(axis, unit + (by / axes_[axis].count));
+    }
+    const double step = parameter.step ? parameter.step->number() : 1;
+    const double number = std::clamp(parameter.from_unit(unit).number() + (by * step),
+                                     parameter.low.number(), parameter.high.number());
+    return snapped(axis, parameter.to_unit(Value::of_real(number)).value_or(unit));
+}
+
+double Domain::moved(std::size_t axis, double unit, double reach, Random& random) const {
+    const double count = axes_[axis].count;
+    if (!axes_[axis].ordered) {
+        const double others = 1 + std::floor(random.uniform() * (count - 1));
+        return snapped(axis, std::fmod(unit + (others / count), 1));
+    }
+    const double shift = reach * random.normal();
+    const double place = snapped(axis, unit + shift);
+    return place != unit || count == 0 ? place : stepped(axis, unit, shift > 0 ? 1 : -1);
+}
+
+double Domain::shortfall(const Units& units, std::vector<std::size_t>* culprits) const {
+    // More than any comparison of numbers falls short by.
+    constexpr double hopeless = 1000;
+    double total = 0;
+    for (std::size_t i = 0; insist_ && i < size(); ++i) {
+        if (axes_[i].held && std::isnan(units[i])) {
+            total += hopeless;
+            if (culprits != nullptr) {
+                add_with_parents(i, *culprits);
+            }
+        }
+    }
+    Scope scope;
+    for (const std::size_t i : constrained_) {
+        if (!std::isnan(units[i])) {
+            scope.values.emplace_back(spec_->space[i].name, value_at(i, units[i]));
+        }
+    }
+    for (std::size_t k = 0; k < involved_.size(); ++k) {
+        double part = 0;
+        try {
+            part = std::fmin(spec_->constraints[k].condition.shortfall(scope), hopeless);
+        } catch (const Error&) {
+            part = hopeless;
+        }
+        total += part;
+        if (part > 0 && culprits != nullptr) {
+            culprits->insert(culprits->end(), involved_[k].begin(), involved_[k].end());
+        }
+    }
+    return total;
+}
+
+Point Domain::to_point(const Units& units) const {
+    Point point;
+    for (std::size_t i = 0; i < size(); ++i) {
+        if (!std::isnan(units[i])) {
+            point.values.emplace_back(spec_->space[i].name, value_at(i, units[i]));
+        }
+    }
+    return point;
+}
+
+Units Domain::to_units(const Point& point) const {
+    Units units;
+    for (const Parameter& parameter : spec_->space) {
+        const Value* const value = point.find(parameter.name);
+        units.push_back(value != nullptr ? parameter.locate(*value).value_or(absent) : absent);
+    }
+    return units;
+}
+
+bool Domain::allows(const Point& point) const {
+    return is_legal(*spec_, point) && std::ranges::all_of(held_.values, [&](const auto& entry) {
+               const Value* const value = point.find(entry.first);
+               return value != nullptr ? *value == entry.second : !insist_;
+           });
+}
+
+} // namespace ztune

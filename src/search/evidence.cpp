@@ -1,0 +1,84 @@
+#include "search/evidence.hpp"
+
+namespace ztune {
+namespace {
+
+using Outcome = Observation::Outcome;
+
+/// As shares of an axis.
+constexpr double same_place = 1e-4;
+constexpr double close_to_running = 0.02;
+
+/// It moves by at most the largest move along one axis.
+double digest(const Units& units) {
+    double sum = 0;
+    for (std::size_t i = 0; i < units.size(); ++i) {
+        sum += std::isnan(units[i]) ? 0 : units[i] * std::abs(std::sin(static_cast<double>(i + 1)));
+    }
+    return sum / static_cast<double>(units.size());
+}
+
+} // namespace
+
+Sightings sightings_of(const Domain& domain, const History& history) {
+    Sightings sightings;
+    for (const Observation& seen : history) {
+        if (seen.outcome != Outcome::unknown) {
+            sightings.push_back({domain.to_units(seen.point), &seen});
+        }
+    }
+    return sightings;
+}
+
+Sightings best_first(Sightings sightings) {
+    std::erase_if(sightings, [](const Sighting& one) { return one.is(Outcome::pending); });
+    std::ranges::stable_sort(sightings, {}, [](const Sighting& one) {
+        return one.is(Outcome::measured) ? one.seen->loss : HUGE_VAL;
+    });
+    return sightings;
+}
+
+double squared_distance(const Domain& domain, const Units& a, const Units& b) {
+    double sum = 0;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        const double gap = a[i] - b[i];
+        if (domain.axes()[i].ordered && !std::isnan(gap)) {
+            sum += gap * gap;
+        } else if (gap != 0 && !(std::isnan(a[i]) && std::isnan(b[i]))) {
+            sum += 0.25;
+        }
+    }
+    return sum;
+}
+
+Crowding::Crowding(const Domain& domain, const Sightings& sightings) : domain_(&domain) {
+    for (const Sighting& one : sightings) {
+        if (one.is(Outcome::pending)) {
+            running_.push_back(one.units);
+        } else {
+            ended_.emplace(digest(one.units), one.units);
+        }
+    }
+}
+
+bool Crowding::within(const Units& a, const Units& b, double gap) const {
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        const double limit = domain_->axes()[i].ordered ? gap : 0;
+        if (std::isnan(a[i]) != std::isnan(b[i]) || std::abs(a[i] - b[i]) > limit) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool Crowding::is_taken(const Units& units) const {
+    const double key = digest(units);
+    return std::any_of(
+               ended_.lower_bound(key - same_place), ended_.upper_bound(key + same_place),
+               [&](const auto& entry) { return within(units, entry.second, same_place); }) ||
+           std::ranges::any_of(running_, [&](const Units& other) {
+               return within(units, other, close_to_running);
+           });
+}
+
+} // namespace ztune

@@ -1,0 +1,86 @@
+#include "search/gain.hpp"
+
+#include "search/gp/numeric.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+double count_of(const Repeats& repeats) {
+    return static_cast<double>(repeats.size());
+}
+
+/// The squared deviations from the mean, in multiples of `unit`.
+double squares_of(const Repeats& repeats, double unit) {
+    const double mean = mean_of(repeats);
+    double sum = 0;
+    for (const double loss : repeats) {
+        sum += std::pow((loss - mean) / unit, 2);
+    }
+    return sum;
+}
+
+} // namespace
+
+double mean_of(const Repeats& repeats) {
+    double mean = 0;
+    for (double count = 0; const double loss : repeats) {
+        ++count;
+        mean += (loss / count) - (mean / count);
+    }
+    return mean;
+}
+
+Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders) {
+    const double before = mean_of(baseline);
+    const double unit = before != 0 ? std::abs(before) : 1;
+    const double gain = (before - mean_of(winner)) / unit;
+    Gain result;
+    result.share = before != 0 ? std::optional(gain) : std::nullopt;
+
+    // A few runs tell little of their noise, so all the points' are pooled: in proportion to
+    // their means, as a timing's is, if all have one sign.
+    std::vector<Repeats> all = leaders;
+    all.push_back(baseline);
+    const bool proportional = std::ranges::all_of(all, [&](const Repeats& repeats) {
+        return std::ranges::all_of(repeats, [&](double loss) { return loss / unit * before > 0; });
+    });
+    const auto scale = [&](const Repeats& one) { return proportional ? mean_of(one) : unit; };
+    double squares = 0;
+    double freedom = 0;
+    for (const Repeats& repeats : all) {
+        squares += squares_of(repeats, scale(repeats));
+        freedom += count_of(repeats) - 1;
+    }
+    if (winner.size() < 2 || baseline.size() < 2) {
+        return result;
+    }
+    const auto pooled = [&](const Repeats& one) {
+        return squares / freedom * std::pow(scale(one) / unit, 2) / count_of(one);
+    };
+    const auto own = [&](const Repeats& one) {
+        return squares_of(one, unit) / (count_of(one) - 1) / count_of(one);
+    };
+    // Quiet leaders must not vouch for a noisy pair.
+    const bool noisier = own(winner) + own(baseline) > pooled(winner) + pooled(baseline);
+    const double tail = (1 - Gain::confidence) / 2 / static_cast<double>(leaders.size());
+    const double t2 = std::pow(gp::student_quantile(tail, freedom), 2);
+    const double of_winner = t2 * (noisier ? own(winner) : pooled(winner));
+    const double of_baseline = t2 * (noisier ? own(baseline) : pooled(baseline));
+    result.real = gain > std::sqrt(of_winner + of_baseline);
+
+    // Fieller's interval for the ratio of the two means.
+    if (before != 0 && of_baseline < 1) {
+        const double ratio = mean_of(winner) / before;
+        const double half =
+            std::sqrt((of_winner * (1 - of_baseline)) + (ratio * ratio * of_baseline));
+        const double centre = (1 - (ratio / (1 - of_baseline))) * before / unit;
+        result.interval = {centre - (half / (1 - of_baseline)),
+                           centre + (half / (1 - of_baseline))};
+    }
+    return result;
+}
+
+} // namespace ztune

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+namespace ztune {
+
+/// Losses measured again and again at one point.
+using Repeats = std::vector<double>;
+
+double mean_of(const Repeats& repeats);
+
+/// By how much a winner's mean loss is below a baseline's, as shares of the baseline's.
+struct Gain {
+    static constexpr double confidence = 0.9;
+
+    /// Nothing where the baseline's mean is 0.
+    std::optional<double> share;
+    /// Nothing with one run of each, or where the baseline's mean may be 0.
+    std::optional<std::pair<double, double>> interval;
+    /// The winner is better by more than the noise explains.
+    bool real = false;
+};
+
+/// The interval allows for the winner's being the luckiest of the `leaders`, which include it.
+Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders);
+
+} // namespace ztune

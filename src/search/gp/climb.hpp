@@ -1,0 +1,17 @@
+#pragma once
+
+#include "search/evidence.hpp"
+#include "search/gp/numeric.hpp"
+
+namespace ztune::gp {
+
+/// How much each point, a row, is worth trying.
+using Worth = std::function<Array(const Matrix& points)>;
+
+/// Legal points that are not taken, the worthiest first. It looks all over the domain and around
+/// the `leaders`, then climbs from the best that it found: by gradient along the ordered axes with
+/// many values, and by steps along the others.
+std::vector<Units> climb(const Domain& domain, const Worth& worth, const Crowding& crowding,
+                         const std::vector<Units>& leaders, Random& random);
+
+} // namespace ztune::gp

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "search/evidence.hpp"
+
+namespace ztune {
+
+/// Legal points by their expected improvement times their chance of success, the best first, from
+/// Gaussian processes fitted to the trials. Each of `earlier` is the trials of another study.
+/// Empty until there is enough to learn from.
+std::vector<Units> gp_candidates(const Domain& domain, const Sightings& sightings,
+                                 const std::vector<Sightings>& earlier, Random& random);
+
+} // namespace ztune

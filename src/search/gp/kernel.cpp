@@ -1,0 +1,161 @@
+#include "search/gp/kernel.hpp"
+
+namespace ztune::gp {
+namespace {
+
+Index pair_count(Index points) {
+    return points * (points - 1) / 2;
+}
+
+/// Calls `visit(column, first_pair, pairs)` for the part of each column below the diagonal.
+template <typename Visit> void each_column(Index points, Visit visit) {
+    for (Index column = 0, first = 0; column < points; first += points - ++column) {
+        visit(column, first, points - column - 1);
+    }
+}
+
+void gaps_among(const Array& places, Array& gaps) {
+    each_column(places.size(), [&](Index column, Index first, Index pairs) {
+        gaps.segment(first, pairs) = places.tail(pairs) - places[column];
+    });
+}
+
+/// 1 for a gap, 0 for none.
+auto differs(const Array& gaps) {
+    return (gaps.abs() * 1e30).min(1.0);
+}
+
+/// Wendland's function of a distance in [0, 1]: as smooth as Matérn 5/2, with no exponential.
+auto wendland(const Array& r) {
+    return (1 - r).square().square() * (1 - r) * (((8 * r) + 5) * r + 1);
+}
+
+/// Its derivative, over r.
+auto wendland_fall(const Array& r) {
+    return -14 * (1 - r).square().square() * ((4 * r) + 1);
+}
+
+} // namespace
+
+Matrix to_matrix(const Domain& domain, const std::vector<Units>& points) {
+    Matrix matrix(points.size(), domain.size());
+    for (std::size_t row = 0; row < points.size(); ++row) {
+        for (std::size_t i = 0; i < domain.size(); ++i) {
+            const double absence = domain.axes()[i].ordered ? 0.5 : -1;
+            matrix(static_cast<Index>(row), static_cast<Index>(i)) =
+                std::isnan(points[row][i]) ? absence : points[row][i];
+        }
+    }
+    return matrix;
+}
+
+Kernel::Kernel(const Domain& domain, Vector settings)
+    : domain_(&domain), settings_(std::move(settings)), values_(settings_.array().exp()) {}
+
+double Kernel::ruggedness_of(Index axis) const {
+    return axis_at(axis).count > 0 ? value(ruggedness) : 0;
+}
+
+double Kernel::variance() const {
+    return of_pairs(1, [](Index /*axis*/, Array& gaps) { gaps.setZero(); })[0];
+}
+
+Matrix Kernel::bent(Matrix points) const {
+    for (Index i = 0; i < points.cols(); ++i) {
+        if (axis_at(i).ordered) {
+            const double slope = value(bend, i);
+            const Array inside = points.col(i).array().max(0.0).min(1.0);
+            points.col(i).array() += (slope * inside / (1 + ((slope - 1) * inside))) - inside;
+        }
+    }
+    return points;
+}
+
+Array Kernel::of_pairs(Index count, const std::function<void(Index, Array&)>& gaps_along) const {
+    Array squares = Array::Zero(count);
+    Array sum = Array::Zero(count);
+    Array gaps(count);
+    Array r(count);
+    for (Index i = 0; i < std::ssize(domain_->axes()); ++i) {
+        gaps_along(i, gaps);
+        if (!axis_at(i).ordered) {
+            squares += value(steepness, i) * differs(gaps);
+            sum += value(alone, i) * (1 - differs(gaps));
+            continue;
+        }
+        squares += value(steepness, i) * gaps.square();
+        r = (gaps.abs() * (1 / value(reach, i))).min(1.0);
+        sum += value(alone, i) * (wendland(r) + (ruggedness_of(i) * (1 - differs(gaps))));
+    }
+    r = (5 * squares).sqrt();
+    return sum + (value(joint) * (1 + r + (squares * (5.0 / 3))) * (-r).exp());
+}
+
+Matrix Kernel::between(const Matrix& a, const Matrix& b) const {
+    const Array pairs = of_pairs(a.rows() * b.rows(), [&](Index axis, Array& gaps) {
+        for (Index k = 0; k < b.rows(); ++k) {
+            gaps.segment(k * a.rows(), a.rows()) = a.col(axis).array() - b(k, axis);
+        }
+    });
+    return Eigen::Map<const Matrix>(pairs.data(), a.rows(), b.rows());
+}
+
+Matrix Kernel::among(const Matrix& points) const {
+    const Array pairs = of_pairs(pair_count(points.rows()), [&](Index axis, Array& gaps) {
+        gaps_among(points.col(axis), gaps);
+    });
+    Matrix matrix = Matrix::Identity(points.rows(), points.rows()) * variance();
+    each_column(points.rows(), [&](Index column, Index first, Index count) {
+        matrix.col(column).tail(count) = pairs.segment(first, count);
+    });
+    return matrix;
+}
+
+Vector Kernel::gradient(const Matrix& points, const Matrix& weights) const {
+    const Index count = pair_count(points.rows());
+    const double diagonal = weights.trace();
+    Array weight(count);
+    each_column(points.rows(), [&](Index column, Index first, Index pairs) {
+        weight.segment(first, pairs) = 2 * weights.col(column).tail(pairs);
+    });
+    Array gaps(count);
+    Array squares = Array::Zero(count);
+    for (Index i = 0; i < points.cols(); ++i) {
+        gaps_among(points.col(i), gaps);
+        if (axis_at(i).ordered) {
+            squares += value(steepness, i) * gaps.square();
+        } else {
+            squares += value(steepness, i) * differs(gaps);
+        }
+    }
+    Vector result = Vector::Zero(settings_.size());
+    Array r = (5 * squares).sqrt();
+    Array pull = value(joint) * weight * (-r).exp();
+    result[joint] = (pull * (1 + r + (squares * (5.0 / 3)))).sum() + (value(joint) * diagonal);
+    pull *= (-5.0 / 6) * (1 + r);
+
+    Array fall(count);
+    Array shifts(count);
+    for (Index i = 0; i < points.cols(); ++i) {
+        const auto at = [&](PerAxis row) -> double& { return result[index(*domain_, row, i)]; };
+        gaps_among(points.col(i), gaps);
+        const double same = value(alone, i) * ((weight * (1 - differs(gaps))).sum() + diagonal);
+        if (!axis_at(i).ordered) {
+            at(steepness) = value(steepness, i) * (pull * differs(gaps)).sum();
+            at(alone) = same;
+            continue;
+        }
+        r = (gaps.abs() * (1 / value(reach, i))).min(1.0);
+        fall = (value(alone, i) / std::pow(value(reach, i), 2)) * weight * wendland_fall(r);
+        result[ruggedness] += ruggedness_of(i) * same;
+        at(steepness) = value(steepness, i) * (pull * gaps.square()).sum();
+        at(alone) = (value(alone, i) * ((weight * wendland(r)).sum() + diagonal)) +
+                    (ruggedness_of(i) * same);
+        at(reach) = -(fall * gaps.square()).sum();
+        gaps_among((points.col(i).array() * (1 - points.col(i).array())).max(0.0), shifts);
+        at(bend) = (((2 * value(steepness, i) * pull) + fall) * gaps * shifts).sum();
+    }
+    return result;
+}
+
+} // namespace ztune::gp

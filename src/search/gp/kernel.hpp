@@ -1,0 +1,71 @@
+#pragma once
+
+#include "search/domain.hpp"
+#include "search/gp/numeric.hpp"
+
+namespace ztune::gp {
+
+/// An absent number stands at the middle of its axis, and an absent choice is one more choice, so
+/// two points that both lack a parameter agree in it.
+Matrix to_matrix(const Domain& domain, const std::vector<Units>& points);
+
+/// How alike the values at two points are: a Matérn 5/2 term over all the axes, for what the
+/// parameters do together, plus a term for what each does alone. Unordered choices are either the
+/// same or not. Each ordered axis is first bent, so that one end can matter more than the other.
+///
+/// Its settings are logarithms, in one vector: those of `Shared`, then a row of each `PerAxis`.
+class Kernel {
+public:
+    enum Shared : std::uint8_t {
+        joint,      ///< the Matérn term's variance
+        noise,      ///< every value's
+        poor_noise, ///< the further noise of the poorest values
+        ruggedness, ///< what a discrete value does by itself, as a share of its axis's own term
+        shared_count,
+    };
+    enum PerAxis : std::uint8_t {
+        steepness, ///< one over the squared length scale in the Matérn term
+        alone,     ///< the variance of the axis's own term
+        reach,     ///< the distance at which that term falls to 0
+        bend,      ///< the slope of the bent axis at its low end
+        per_axis_count,
+    };
+
+    /// The domain must outlive this.
+    Kernel(const Domain& domain, Vector settings);
+
+    static Index size(const Domain& domain) { return index(domain, per_axis_count, 0); }
+    static Index index(const Domain& domain, PerAxis row, Index axis) {
+        return Index{shared_count} + (Index{row} * static_cast<Index>(domain.size())) + axis;
+    }
+
+    [[nodiscard]] const Vector& settings() const { return settings_; }
+    [[nodiscard]] double value(Shared which) const { return values_[which]; }
+    [[nodiscard]] double variance() const;
+    [[nodiscard]] Matrix bent(Matrix points) const;
+    /// For bent points; a row for each of `a`.
+    [[nodiscard]] Matrix between(const Matrix& a, const Matrix& b) const;
+    /// The lower triangle of `between(points, points)`.
+    [[nodiscard]] Matrix among(const Matrix& points) const;
+    /// The gradient in the settings of the sum of `weights` times `among(points)`, taken as
+    /// symmetric. It leaves out the noise.
+    [[nodiscard]] Vector gradient(const Matrix& points, const Matrix& weights) const;
+
+private:
+    [[nodiscard]] double value(PerAxis row, Index axis) const {
+        return values_[index(*domain_, row, axis)];
+    }
+    [[nodiscard]] const Domain::Axis& axis_at(Index axis) const {
+        return domain_->axes()[static_cast<std::size_t>(axis)];
+    }
+    [[nodiscard]] double ruggedness_of(Index axis) const;
+    /// `gaps_along` gives, for an axis, the signed gap of each of `count` pairs.
+    [[nodiscard]] Array of_pairs(Index count,
+                                 const std::function<void(Index, Array&)>& gaps_along) const;
+
+    const Domain* domain_;
+    Vector settings_;
+    Array values_;
+};
+
+} // namespace ztune::gp

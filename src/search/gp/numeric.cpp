@@ -1,0 +1,80 @@
+#include "search/gp/numeric.hpp"
+
+#include <LBFGSB.h>
+#include <unsupported/Eigen/SpecialFunctions>
+
+#include <numbers>
+
+namespace ztune::gp {
+namespace {
+
+/// Below this, series in 1 / z² take over from differences that would cancel.
+constexpr double far_tail = -20;
+
+double mass(double z) {
+    return std::erfc(-z / std::numbers::sqrt2) / 2;
+}
+
+} // namespace
+
+Vector minimize(const Slope& slope, Vector start, double lowest, double highest, int calls,
+                double tolerance) {
+    Vector best = start;
+    double least = HUGE_VAL;
+    auto watched = [&](const Vector& place, Vector& gradient) {
+        const double value = calls-- > 0 ? slope(place, gradient) : HUGE_VAL;
+        if (!std::isfinite(value) || !gradient.allFinite()) {
+            throw std::runtime_error("no further");
+        }
+        if (value < least) {
+            least = value;
+            best = place;
+        }
+        return value;
+    };
+    LBFGSpp::LBFGSBParam<double> settings;
+    settings.epsilon = tolerance;
+    settings.past = 0;
+    double value = 0;
+    try {
+        LBFGSpp::LBFGSBSolver<double>(settings).minimize(watched, start, value,
+                                                         Vector::Constant(start.size(), lowest),
+                                                         Vector::Constant(start.size(), highest));
+    } catch (const std::exception&) {
+        return best; // the solver also throws when a line search finds no way on
+    }
+    return best;
+}
+
+double log_density(double z) {
+    return (-z * z / 2) - (std::log(2 * std::numbers::pi) / 2);
+}
+
+double log_mass(double z) {
+    const double w = 1 / (z * z);
+    return z > far_tail ? std::log(mass(z))
+                        : log_density(z) - std::log(-z) + std::log1p(w * (-1 + (3 * w)));
+}
+
+double log_improvement(double z) {
+    const double w = 1 / (z * z);
+    return z > far_tail ? std::log((z * mass(z)) + std::exp(log_density(z)))
+                        : log_density(z) + std::log(w) + std::log1p(w * (-3 + (15 * w)));
+}
+
+double quantile(double share) {
+    return Eigen::numext::ndtri(share);
+}
+
+double student_quantile(double share, double freedom) {
+    // The tail is half an incomplete beta function of x = freedom / (freedom + t²).
+    double low = 0;
+    double high = 1;
+    for (int k = 0; k < std::numeric_limits<double>::digits; ++k) {
+        const double x = (low + high) / 2;
+        (Eigen::numext::betainc(freedom / 2, 0.5, x) / 2 < share ? low : high) = x;
+    }
+    return std::sqrt((freedom / high) - freedom);
+}
+
+} // namespace ztune::gp

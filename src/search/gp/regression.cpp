@@ -1,0 +1,127 @@
+#include "search/gp/regression.hpp"
+
+#include "search/gp/fit.hpp"
+#include "search/gp/warp.hpp"
+
+namespace ztune::gp {
+namespace {
+
+constexpr double least_noise = 1e-8;
+/// A fit that stops early stays nearer the prior, which searches better than an exact one.
+constexpr int fitting_calls = 14;
+/// A single fit is too sure of itself, so its deviations are widened.
+constexpr double boldness = 1.15;
+
+/// Typical values and their spread, for values of deviation 1 on axes of length 1.
+Prior prior_for(const Domain& domain) {
+    const auto axes = static_cast<double>(domain.size());
+    Prior prior(domain);
+    prior.set(Kernel::joint, 0.7, 1);
+    prior.set(Kernel::noise, 1e-3, 3);
+    prior.set(Kernel::poor_noise, 1e-2, 2);
+    prior.set(Kernel::ruggedness, 0.02, 2);
+    for (Index i = 0; const Domain::Axis& axis : domain.axes()) {
+        const auto at = [&](Kernel::PerAxis row) { return Kernel::index(domain, row, i); };
+        // A parent's value changes what the other parameters mean.
+        const double steepness = (axis.ordered ? 16 : 3.5) * (axis.parent ? 4 : 1);
+        prior.set(at(Kernel::steepness), steepness / axes, 1.8);
+        prior.set(at(Kernel::alone), (axis.has_few_values() ? 1.6 : 0.6) / axes, 1.5);
+        prior.set(at(Kernel::reach), 2.2, 0.4);
+        prior.set(at(Kernel::bend), 1, 0.6);
+        ++i;
+    }
+    return prior;
+}
+
+/// Trials gather where values are good, so what is far from them is probably worse than their mean.
+/// This keeps the search near its leaders, as a trust region would.
+Trend level() {
+    return {[](const Matrix& points) { return Array::Ones(points.rows()); }, 1.5, 0.5};
+}
+
+/// A range is chosen around what is likely to be good, so values tend to worsen at its ends. A
+/// short list is more often all that there is.
+Trend bowl(const Domain& domain) {
+    const auto shape = [&domain](const Matrix& points) {
+        Array sum = Array::Zero(points.rows());
+        for (Index i = 0; const Domain::Axis& axis : domain.axes()) {
+            if (axis.ordered && !axis.has_few_values()) {
+                sum += ((2 * points.col(i).array()) - 1).square().min(1.0) - (1.0 / 3);
+            }
+            ++i;
+        }
+        return Array(sum / std::sqrt(static_cast<double>(domain.size())));
+    };
+    return {shape, 0.7, 0.4};
+}
+
+Sample sample_of(const Matrix& points, const Array& values) {
+    Warps warps = warps_of(values);
+    return {points, std::move(warps.values), std::move(warps.log_weights),
+            Vector::Constant(values.size(), least_noise), rank_shares(values).cube()};
+}
+
+} // namespace
+
+Regression::Regression(const Domain& domain, Matrix points, Array values, Trends hints)
+    : points_(std::move(points)), values_(std::move(values)), trends_(std::move(hints)),
+      process_(fit(domain)) {}
+
+Process Regression::fit(const Domain& domain) {
+    trends_.push_back(level());
+    trends_.push_back(bowl(domain));
+    const Prior prior = prior_for(domain);
+    const std::vector<Index> rows = rows_to_fit(values_.size());
+    const Sample part = sample_of(points_(rows, Eigen::all), values_(rows));
+    const Vector place =
+        Evidence(domain, prior, trends_, part).peak(Vector::Zero(prior.mean.size()), fitting_calls);
+
+    const Sample sample = sample_of(points_, values_);
+    Evidence evidence(domain, prior, trends_, sample);
+    Kernel kernel = evidence.kernel(place);
+    scaled_ = sample.values.col(evidence.likeliest_scaling(place));
+    noise_ = sample.noise(kernel);
+    return {std::move(kernel), trends_, points_, scaled_, noise_};
+}
+
+void Regression::expect(const Matrix& points) {
+    if (points.rows() == 0) {
+        return;
+    }
+    Matrix all(points_.rows() + points.rows(), points.cols());
+    Vector values(all.rows());
+    Vector noise(all.rows());
+    all << points_, points;
+    values << scaled_, mean(points).matrix();
+    noise << noise_, Vector::Constant(points.rows(), noise_.minCoeff());
+    process_ = Process(process_.kernel(), trends_, all, values, noise);
+}
+
+Array Regression::log_expected_gain(double target, const Matrix& points) const {
+    const auto [mean, deviation] = process_.predict(points);
+    const Array width = boldness * deviation;
+    return width.log() + ((target - mean) / width).unaryExpr(&log_improvement);
+}
+
+Array Regression::log_chance_below(double limit, const Matrix& points) const {
+    // The limit's place on the warped scale, between the values on either side of it.
+    Index below = 0;
+    Index above = 0;
+    (values_ <= limit).select(values_, -HUGE_VAL).maxCoeff(&below);
+    (values_ > limit).select(values_, HUGE_VAL).minCoeff(&above);
+    if (values_[below] > limit || values_[above] <= limit) {
+        values_.minCoeff(&below);
+        values_.maxCoeff(&above);
+    }
+    const double share = (limit - values_[below]) / (values_[above] - values_[below]);
+    if (!std::isfinite(share)) {
+        return Array::Zero(points.rows());
+    }
+    // A count or a flag that sits on its limit is safely within it.
+    const double edge = std::lerp(scaled_[below], scaled_[above], share == 0 ? 0.5 : share);
+    const auto [mean, deviation] = process_.predict(points);
+    const double noise = process_.kernel().value(Kernel::noise);
+    return ((edge - mean) / (deviation.square() + noise).sqrt()).unaryExpr(&log_mass);
+}
+
+} // namespace ztune::gp

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "search/gp/process.hpp"
+
+namespace ztune::gp {
+
+/// A model of a number that trials measure, where lower is better.
+class Regression {
+public:
+    /// The domain must outlive this. `hints` are shapes that the number probably follows.
+    Regression(const Domain& domain, Matrix points, Array values, Trends hints = {});
+
+    /// From now on it takes these points to have given just what it predicts for them, so that
+    /// there is little to gain near them.
+    void expect(const Matrix& points);
+
+    /// On the model's own scale, where the values seen have mean 0 and deviation 1.
+    [[nodiscard]] Array mean(const Matrix& points) const { return process_.predict(points).mean; }
+    /// The log of the expected gain on `target`, which is on that scale.
+    [[nodiscard]] Array log_expected_gain(double target, const Matrix& points) const;
+    /// The log of the chance that the number is at most `limit`.
+    [[nodiscard]] Array log_chance_below(double limit, const Matrix& points) const;
+
+private:
+    /// Sets `scaled_` and `noise_` too.
+    Process fit(const Domain& domain);
+
+    Matrix points_;
+    Array values_;
+    Trends trends_;
+    Vector scaled_;
+    Vector noise_;
+    Process process_;
+};
+
+} // namespace ztune::gp

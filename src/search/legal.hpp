@@ -1,0 +1,37 @@
+#pragma once
+
+#include "search/domain.hpp"
+
+#include <functional>
+
+namespace ztune {
+
+/// Finds legal points, however small their share of the space. It has a limited number of tries
+/// in all, so that one suggestion's time is bounded.
+class LegalFinder {
+public:
+    /// Both must outlive this.
+    LegalFinder(const Domain& domain, Random& random, std::int64_t tries)
+        : domain_(&domain), random_(&random), tries_(tries) {}
+
+    /// Settles the units, and moves them to a legal point nearby if it can.
+    bool mend(Units& units);
+    /// Uniform among the legal points if one of `draws` is legal; else the last is mended.
+    std::optional<Units> draw(int draws = 20);
+    /// At most `count` of those.
+    std::vector<Units> draw_many(std::size_t count);
+
+    [[nodiscard]] bool is_spent() const { return tries_ <= 0; }
+
+private:
+    const Domain* domain_;
+    Random* random_;
+    std::int64_t tries_;
+};
+
+/// The first legal point that is `wanted`, in the order of a grid whose last parameter changes
+/// fastest. It gives up after `steps`, and passes over points that have a float with no step.
+std::optional<Point> first_on_grid(const Domain& domain, std::int64_t steps,
+                                   const std::function<bool(const Point&)>& wanted);
+
+} // namespace ztune

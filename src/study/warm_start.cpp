@@ -1,0 +1,134 @@
+#include "study/warm_start.hpp"
+
+#include "spec/names.hpp"
+#include "study/confirmation.hpp"
+#include "study/setup.hpp"
+#include "study/standings.hpp"
+#include "util/files.hpp"
+#include "util/log.hpp"
+
+namespace ztune {
+namespace {
+
+using Outcome = Observation::Outcome;
+
+constexpr std::size_t most_copied = 500;
+
+StudyRecord earlier_study(const Store& store, const WarmStart& start, const std::string& own_name) {
+    if (!start.study.empty() && start.study == own_name) {
+        fail("a study cannot start from itself; give this one another name");
+    }
+    Strings names = store.study_names();
+    std::erase(names, own_name);
+    if (names.empty()) {
+        fail("{} holds no other study", display_path(store.path()));
+    }
+    return load_study(store, start.study.empty() ? names[0] : start.study);
+}
+
+/// What a trial teaches, where its study's `confirm` has the last word.
+Observation judged(const Spec& spec, const Confirmation& confirmation, const Trial& trial) {
+    Observation seen = observe(spec, trial);
+    for (const Confirmation::Finalist& one : confirmation.finalists()) {
+        if (one.trial != &trial || !confirmation.is_complete()) {
+            continue;
+        }
+        if (&one == confirmation.winner()) {
+            seen.loss = std::numeric_limits<double>::lowest(); // only the order counts
+        } else if (!one.flaw.empty()) {
+            seen.outcome = Outcome::bad;
+        }
+    }
+    return seen;
+}
+
+/// Best first, with only the parameters that this study has.
+History teachings(const Spec& spec, const StudyRecord& source, const std::vector<Trial>& trials) {
+    const Spec theirs = parse_spec(source.source);
+    if (std::ranges::none_of(
+            theirs.space, [&](const Parameter& one) { return spec.places.contains(one.name); })) {
+        fail("the study '{}' has none of these parameters; it has {}", source.name,
+             join(parameter_names(theirs), ", "));
+    }
+    const Confirmation confirmation(theirs, addresses_of(trials));
+    History history;
+    for (const Trial& trial : trials) {
+        if (Observation seen = judged(theirs, confirmation, trial); seen.outcome <= Outcome::bad) {
+            std::erase_if(seen.point.values,
+                          [&](const auto& entry) { return !spec.places.contains(entry.first); });
+            history.push_back(std::move(seen));
+        }
+    }
+    std::ranges::stable_sort(history, {},
+                             [](const auto& seen) { return std::pair(seen.outcome, seen.loss); });
+    if (history.empty() || history[0].outcome != Outcome::measured) {
+        fail("the study '{}' has no successful trial to learn from", source.name);
+    }
+    return history;
+}
+
+Json copy_of(const Spec& spec, const WarmStart& start, const std::string& name,
+             const fs::path& database) {
+    const fs::path path = start.database.empty() ? database : start.database;
+    if (!fs::exists(path)) {
+        fail("there is no database at {}", display_path(path));
+    }
+    const Store store(path, Store::Open::to_read);
+    const StudyRecord source = earlier_study(store, start, store.path() == database ? name : "");
+    const History history = teachings(spec, source, store.trials(source.id));
+    log_note(fmt::format("warm start from the {} trials of the study {} in {}", history.size(),
+                         source.name, display_path(path)));
+    // Of a long study, half are its best and half are spread over the rest.
+    Json trials = Json::array();
+    for (std::size_t k = 0; k < history.size();
+         k += k < most_copied / 2 ? 1 : (history.size() - 1) / (most_copied / 2)) {
+        const Observation& seen = history[k];
+        trials.push(
+            Json::object({{"params", seen.point.to_stored()},
+                          {"loss", seen.outcome == Outcome::measured ? Json(seen.loss) : Json()}}));
+    }
+    return trials;
+}
+
+} // namespace
+
+Json copy_earlier_studies(const Spec& spec, const std::string& name, const fs::path& database,
+                          const Json& copied) {
+    Json copies = Json::object();
+    Strings mistakes;
+    for (const WarmStart& start : spec.warm_start) {
+        // A study's name has no slash.
+        const std::string key = start.database_as_written + "/" + start.study;
+        try {
+            Json copy = copied.has(key) ? copied[key] : copy_of(spec, start, name, database);
+            copies.member(key) = std::move(copy);
+        } catch (const Error& error) {
+            // Advice on --db is about this study's own database.
+            const std::string why = error.what();
+            mistakes.push_back(
+                fmt::format("{}: warm_start: {}", start.place,
+                            contains(why, " --db") ? why.substr(0, why.rfind("; ")) : why));
+        }
+    }
+    if (!mistakes.empty()) {
+        throw Error(join(mistakes, "\n"));
+    }
+    return copies;
+}
+
+std::vector<History> earlier_histories(const Json& copies) {
+    std::vector<History> histories;
+    for (const auto& [key, trials] : copies.members()) {
+        histories.emplace_back();
+        for (const Json& trial : trials.items()) {
+            const auto loss = trial["loss"].number();
+            histories.back().push_back({Point::from_stored(trial["params"]),
+                                        loss ? Outcome::measured : Outcome::bad,
+                                        loss.value_or(0),
+                                        {}});
+        }
+    }
+    return histories;
+}
+
+} // namespace ztune
