@@ -1,8 +1,7 @@
 // The samplers with no jobs and no database, for benchmarks that run many studies.
 //
 // It reads one JSON request a line:
-//   {"spec": TEXT}           begins a study. With "warm": true it learns from the one before, and
-//                            with "keep": true it goes on from it.
+//   {"spec": TEXT}           begins a study. With "keep": true it goes on from the one before.
 //   {"ask": true}            prints the next point, or null, and the seconds that it took.
 //   {"trial": N, "loss": X}  ends a trial, as failed if X is null.
 
@@ -20,7 +19,6 @@ public:
     void handle(const Json& request) {
         if (request.has("spec")) {
             spec_ = parse_spec({"/bench.yaml", request["spec"].text()});
-            earlier_.assign(request["warm"].is_true() ? 1 : 0, history_);
             history_.resize(request["keep"].is_true() ? history_.size() : 0);
         } else if (request.has("ask")) {
             ask();
@@ -36,7 +34,7 @@ public:
 private:
     void ask() {
         const auto start = std::chrono::steady_clock::now();
-        const auto point = suggest(spec_, spec_.seed.value_or(0), history_, earlier_);
+        const auto point = suggest(spec_, spec_.seed.value_or(0), history_);
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
         if (point) {
             history_.emplace_back().point = *point;
@@ -48,7 +46,6 @@ private:
 
     Spec spec_;
     History history_;
-    std::vector<History> earlier_;
 };
 
 } // namespace

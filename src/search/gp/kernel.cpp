@@ -49,8 +49,8 @@ Matrix to_matrix(const Domain& domain, const std::vector<Units>& points) {
     return matrix;
 }
 
-Kernel::Kernel(const Domain& domain, Vector settings)
-    : domain_(&domain), settings_(std::move(settings)), values_(settings_.array().exp()) {}
+Kernel::Kernel(const Domain& domain, const Vector& settings)
+    : domain_(&domain), values_(settings.array().exp()) {}
 
 double Kernel::ruggedness_of(Index axis) const {
     return axis_at(axis).count > 0 ? value(ruggedness) : 0;
@@ -128,7 +128,7 @@ Vector Kernel::gradient(const Matrix& points, const Matrix& weights) const {
             squares += value(steepness, i) * differs(gaps);
         }
     }
-    Vector result = Vector::Zero(settings_.size());
+    Vector result = Vector::Zero(values_.size());
     Array r = (5 * squares).sqrt();
     Array pull = value(joint) * weight * (-r).exp();
     result[joint] = (pull * (1 + r + (squares * (5.0 / 3)))).sum() + (value(joint) * diagonal);

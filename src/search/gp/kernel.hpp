@@ -32,14 +32,13 @@ public:
     };
 
     /// The domain must outlive this.
-    Kernel(const Domain& domain, Vector settings);
+    Kernel(const Domain& domain, const Vector& settings);
 
     static Index size(const Domain& domain) { return index(domain, per_axis_count, 0); }
     static Index index(const Domain& domain, PerAxis row, Index axis) {
         return Index{shared_count} + (Index{row} * static_cast<Index>(domain.size())) + axis;
     }
 
-    [[nodiscard]] const Vector& settings() const { return settings_; }
     [[nodiscard]] double value(Shared which) const { return values_[which]; }
     [[nodiscard]] double variance() const;
     [[nodiscard]] Matrix bent(Matrix points) const;
@@ -64,7 +63,6 @@ private:
                                  const std::function<void(Index, Array&)>& gaps_along) const;
 
     const Domain* domain_;
-    Vector settings_;
     Array values_;
 };
 
