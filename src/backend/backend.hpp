@@ -71,6 +71,12 @@ struct JobStatus {
     /// By the job's own clock, without queueing. Absent while nothing calls for a timeout from
     /// outside.
     std::optional<Duration> run_time;
+    /// While it runs: how long its program is sure to have run.
+    std::optional<Duration> elapsed;
+    /// Those that its pods hold, or held.
+    int gpus = 0;
+    /// It is queued because a quota has no room for some of its pods.
+    bool over_quota = false;
     /// In rank order.
     std::vector<Stream> streams;
     /// Some of its logs are gone.

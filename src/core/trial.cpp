@@ -8,8 +8,8 @@
 namespace ztune {
 namespace {
 
-constexpr std::array<std::string_view, 5> state_names{"queued", "running", "complete", "failed",
-                                                      "cancelled"};
+constexpr std::array<std::string_view, 6> state_names{"queued", "running",   "complete",
+                                                      "failed", "cancelled", "pruned"};
 constexpr std::array<std::string_view, 4> remains_names{"live", "ended", "kept", "removed"};
 constexpr std::array<std::string_view, 7> reason_names{
     "exit_code", "oom", "timeout", "cannot_start", "no_match", "not_finite", "lost"};
@@ -48,6 +48,14 @@ std::optional<State> state_named(std::string_view name) {
 
 std::optional<Reason> reason_named(std::string_view name) {
     return named<Reason>(reason_names, name);
+}
+
+Duration Run::run_time(Time now) const {
+    return started ? std::max(finished.value_or(now) - *started, Duration::zero()) : Duration();
+}
+
+double Run::gpu_hours(Time now) const {
+    return gpus * std::chrono::duration<double, std::ratio<3600>>(run_time(now)).count();
 }
 
 const Run* Trial::last_of(int repeat) const {

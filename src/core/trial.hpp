@@ -12,7 +12,7 @@
 namespace ztune {
 
 enum class Direction : std::uint8_t { minimize, maximize };
-enum class State : std::uint8_t { queued, running, complete, failed, cancelled };
+enum class State : std::uint8_t { queued, running, complete, failed, cancelled, pruned };
 enum class Reason : std::uint8_t {
     exit_code,
     oom,
@@ -46,13 +46,28 @@ struct Failure {
     bool operator==(const Failure&) const = default;
 };
 
+/// What a saved log may lack, since the back end had dropped it before it was read.
+enum class Gap : std::uint8_t { none, start, middle };
+
 /// How much of one of a job's logs is safely on disk, and where to read on from.
 struct LogPosition {
     std::string cursor; ///< the back end's own; empty at the start
     std::uint64_t length = 0;
     /// A hash of the last bytes, which shows a file that something else has since written.
     std::string ending;
+    Gap gap = Gap::none;
 };
+
+/// How a run stood after this many readings were kept.
+struct Milestone {
+    std::int64_t step = 0;
+    double value = 0;
+
+    bool operator==(const Milestone&) const = default;
+};
+
+/// By step.
+using Curve = std::vector<Milestone>;
 
 using Metrics = std::map<std::string, std::optional<double>>;
 
@@ -67,7 +82,14 @@ struct Run {
     std::optional<Failure> failure;
     std::optional<double> value;
     Metrics metrics;
+    /// Why it was pruned, or what its log lacks. A failure's message includes that.
+    std::string note;
+    /// The objective's value along the way, where `stop_early` goes by that.
+    Curve curve;
     std::string node;
+    int gpus = 0;
+    /// The entry of `job.local.gpus` that it was lent.
+    std::string devices;
     /// The log stream that was read: a pod's name, or empty where a job has one log.
     std::string stream;
     bool has_log = false;
@@ -82,6 +104,9 @@ struct Run {
     [[nodiscard]] bool ended() const { return state != State::queued && state != State::running; }
     /// Nothing more is owed to the back end.
     [[nodiscard]] bool cleaned() const { return remains >= Remains::kept; }
+    /// From its start to its end, or else to `now`.
+    [[nodiscard]] Duration run_time(Time now) const;
+    [[nodiscard]] double gpu_hours(Time now) const;
     [[nodiscard]] bool failed_by(Reason reason) const {
         return failure && failure->reason == reason;
     }

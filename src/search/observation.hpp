@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/point.hpp"
+#include "core/trial.hpp"
 
 #include <cstdint>
 #include <vector>
@@ -15,6 +15,8 @@ struct Observation {
         out_of_bounds,
         /// It failed by its own fault, or lacks a metric that has a bound.
         bad,
+        /// `stop_early` ended it, so it has only its `curve` or its `seconds`.
+        pruned,
         pending,
         /// It ended in a way that says nothing about the point.
         unknown,
@@ -26,6 +28,10 @@ struct Observation {
     double loss = 0;
     /// By how much it exceeds each bound of the metrics; at most 0 where it keeps within.
     std::vector<double> excesses;
+    // NOLINTNEXTLINE(readability-redundant-member-init)
+    Curve curve = {}; ///< its losses so far, where `stop_early` goes by those
+    /// How long its job ran, once it has ended.
+    double seconds = 0;
 
     /// Whether `loss` and `excesses` count.
     [[nodiscard]] bool has_loss() const { return outcome <= Outcome::out_of_bounds; }

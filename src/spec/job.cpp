@@ -1,5 +1,6 @@
 #include "spec/parts.hpp"
 #include "util/files.hpp"
+#include "util/unicode.hpp"
 
 namespace ztune {
 namespace {
@@ -24,6 +25,28 @@ Json to_command(const Yaml& node, const Spec& spec) {
     return words;
 }
 
+Strings to_gpus(const Yaml& node) {
+    if (!node.is_list()) {
+        fail("expected a list of device ids, such as [0, 1], or of groups, such as ['0,1', '2,3']");
+    }
+    Strings groups;
+    for (const Yaml& item : node.items) {
+        Strings devices;
+        for (const Yaml& part : to_list(item)) {
+            std::ranges::move(split(to_text(part), ", "), std::back_inserter(devices));
+        }
+        if (devices.empty() || !std::ranges::all_of(devices, [](const std::string& device) {
+                return is_digits(device) || device.starts_with("GPU-") ||
+                       device.starts_with("MIG-");
+            })) {
+            fail("'{}' is not a device's number or UUID, or several with commas",
+                 excerpt(item.text));
+        }
+        groups.push_back(join(devices, ","));
+    }
+    return groups;
+}
+
 void read_local(const Section& section, const fs::path& folder, Spec& spec) {
     LocalSettings local;
     section.require("command", "the command that runs the job",
@@ -32,6 +55,7 @@ void read_local(const Section& section, const fs::path& folder, Spec& spec) {
         local.env.member(to_variable_name(entry.key)) =
             entry.value.is_null() ? Json() : Json(to_template_text(entry.value, spec));
     });
+    section.read("gpus", [&](const Yaml& node) { local.gpus = to_gpus(node); });
     section.read_text("workdir", local.workdir_as_written);
     local.workdir = resolve_path(folder, local.workdir_as_written);
     spec.job = local;
@@ -78,8 +102,9 @@ void read_job(const Section& top, const std::filesystem::path& folder, Spec& spe
         const Yaml* const local = job.find("local");
         const Yaml* const kubernetes = job.find("kubernetes");
         if (local != nullptr) {
-            read_local(Section(*local, "job.local", {"command", "env", "workdir"}, top.mistakes()),
-                       folder, spec);
+            read_local(
+                Section(*local, "job.local", {"command", "env", "workdir", "gpus"}, top.mistakes()),
+                folder, spec);
         }
         if (kubernetes != nullptr) {
             read_kubernetes(Section(*kubernetes, "job.kubernetes",

@@ -9,7 +9,8 @@ Json meaning_of(const Reading& reading) {
     return Json::object({{"regex", reading.regex},
                          {"multiline", reading.multiline},
                          {"take", static_cast<int>(reading.take)},
-                         {"skip", reading.skip}});
+                         {"skip", reading.skip},
+                         {"stop_after", reading.stop_after}});
 }
 
 Json meaning_of(const std::vector<Template>& values) {
@@ -33,6 +34,7 @@ Json meaning_of(const Patch& patch) {
     for (const auto& [name, value] : patch.env) {
         json.member("env").member(name) = Json::array({value.meaning()});
     }
+    json.member("exec") = patch.exec.value_or(Hook{}).words;
     for (const CommandRules& rules : patch.command) {
         json.member("command").push(Json::object({{"program", rules.program},
                                                   {"set", meaning_of(rules.set)},
@@ -49,6 +51,7 @@ Json meaning_of(const Spec& spec) {
     const Objective& goal = spec.objective;
     Json objective = goal.reading ? meaning_of(*goal.reading) : Json::object();
     objective.member("source") = goal.duration ? "duration" : "log";
+    objective.member("exec") = goal.exec.value_or(Hook{}).words;
     objective.member("value") = goal.value.text();
     objective.member("direction") = name_of(goal.direction);
     Json metrics = Json::object();

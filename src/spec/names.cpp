@@ -25,11 +25,14 @@ void check_template_names(const Strings& used, const Spec& spec) {
     for (const auto& [name, value] : trial_scope({}, "", 0, 0, "").values) {
         known.push_back(name);
     }
+    for (const FileRule& file : spec.patch.files) {
+        known.push_back("files." + file.name);
+    }
     check_known(used, known);
 }
 
 Strings unpatched_parameters(const Spec& spec, const Json& base_job) {
-    Strings unused = parameter_names(spec);
+    Strings unused = spec.patch.exec ? Strings{} : parameter_names(spec);
     const auto use = [&](const Strings& names) {
         std::erase_if(unused, [&](const std::string& name) { return has(names, name); });
     };

@@ -31,6 +31,10 @@ Reading read_reading(const Section& section) {
     section.read_word("take", {"last", "first", "min", "max", "mean", "median", "harmonic_mean"},
                       reading.take);
     section.read("skip", [&](const Yaml& node) { reading.skip = to_integer(node, 0); });
+    section.read("stop_after", [&](const Yaml& node) {
+        reading.stop_after =
+            to_integer(node, 1, std::numeric_limits<std::int64_t>::max() - reading.skip);
+    });
     return reading;
 }
 
@@ -68,7 +72,8 @@ void read_value(const Yaml& node, Spec& spec) {
     check_known(spec.objective.value.names(), known);
 }
 
-void read_source(const Section& section, Objective& objective) {
+void read_source(const Section& section, const std::filesystem::path& folder,
+                 Objective& objective) {
     const bool has_regex = section.find("regex") != nullptr;
     section.read("source", [&](const Yaml& node) {
         to_word(node, {"duration"});
@@ -77,16 +82,23 @@ void read_source(const Section& section, Objective& objective) {
             fail("it stands in place of regex; keep one of the two");
         }
     });
+    section.read("exec", [&](const Yaml& node) {
+        objective.exec = to_hook(node, folder);
+        if (has_regex || objective.duration) {
+            fail("it stands in place of regex and source; keep one of them");
+        }
+    });
     if (has_regex) {
         objective.reading = read_reading(section);
         return;
     }
-    if (section.find("source") == nullptr && has(objective.value.names(), "reading")) {
+    if (section.find("source") == nullptr && section.find("exec") == nullptr &&
+        has(objective.value.names(), "reading")) {
         section.complain("regex", "objective.regex is missing: a pattern such as 'loss: {number}', "
                                   "or 'source: duration' for the job's run time");
         return;
     }
-    for (const std::string_view key : {"take", "skip", "multiline"}) {
+    for (const std::string_view key : {"take", "skip", "multiline", "stop_after"}) {
         if (section.find(key) != nullptr) {
             section.complain(key, section.path(key) + " needs objective.regex");
         }
@@ -95,21 +107,21 @@ void read_source(const Section& section, Objective& objective) {
 
 } // namespace
 
-void read_objective(const Section& top, Spec& spec) {
+void read_objective(const Section& top, const std::filesystem::path& folder, Spec& spec) {
     top.each("metrics",
              [&](const Yaml::Entry& entry) { read_metric(entry, top.mistakes(), spec); });
     top.require("objective", "a regex for the number in the log, and a direction",
                 [&](const Yaml& node) {
-                    const Section section(
-                        node, "objective",
-                        {"regex", "direction", "source", "value", "take", "skip", "multiline"},
-                        top.mistakes());
+                    const Section section(node, "objective",
+                                          {"regex", "direction", "source", "value", "take", "skip",
+                                           "multiline", "stop_after", "exec"},
+                                          top.mistakes());
                     section.require("direction", "minimize or maximize", [&](const Yaml& word) {
                         spec.objective.direction =
                             static_cast<Direction>(to_word(word, {"minimize", "maximize"}));
                     });
                     section.read("value", [&](const Yaml& value) { read_value(value, spec); });
-                    read_source(section, spec.objective);
+                    read_source(section, folder, spec.objective);
                 });
 }
 

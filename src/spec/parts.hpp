@@ -11,8 +11,16 @@ void read_parameters(const Section& top, Spec& spec);
 /// `constraints`, `enqueue` and `warm_start`.
 void read_search(const Section& top, const std::filesystem::path& folder, Spec& spec);
 void read_job(const Section& top, const std::filesystem::path& folder, Spec& spec);
-void read_patch(const Section& top, Spec& spec);
-void read_objective(const Section& top, Spec& spec);
+/// `patch.files`, which the job's templates may name.
+void read_files(const Section& top, const std::filesystem::path& folder, Spec& spec);
+void read_patch(const Section& top, const std::filesystem::path& folder, Spec& spec);
+void read_objective(const Section& top, const std::filesystem::path& folder, Spec& spec);
+/// `stop_early` and `budget`.
+void read_stopping(const Section& top, Spec& spec);
+
+/// These throw `Error` for a node that is something else.
+Duration to_duration(const Yaml& node);
+Hook to_hook(const Yaml& node, const std::filesystem::path& folder);
 
 /// The parameter that the key names, or null if that has mistakes of its own. Throws `Error` if
 /// there is none.

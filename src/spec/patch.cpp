@@ -1,5 +1,7 @@
 #include "spec/names.hpp"
 #include "spec/parts.hpp"
+#include "util/files.hpp"
+#include "util/unicode.hpp"
 
 namespace ztune {
 namespace {
@@ -68,7 +70,42 @@ Json to_field(const Yaml& node, const Spec& spec) {
     return to_value(node).to_json();
 }
 
+FileRule to_file_rule(const Yaml::Entry& entry, const fs::path& folder) {
+    constexpr std::size_t longest = 100;
+    FileRule rule{to_text(entry.key), "", resolve_path(folder, to_text(entry.value))};
+    if (rule.name.size() > longest || join(split(rule.name, "."), ".") != rule.name ||
+        !std::ranges::all_of(split(rule.name, "."), is_identifier) || rule.name.empty()) {
+        fail("a file's name has letters, digits, _ and dots, as in ${{{{ files.ds_config }}}}");
+    }
+    if (trim(entry.value.text).empty() || contains(entry.value.text, "\n")) {
+        fail("expected the path of a template file");
+    }
+    fs::path plain = rule.source.filename();
+    if (listed(lower(plain.extension().string()), ".in .j2 .tmpl .tpl .template")) {
+        plain = plain.stem();
+    }
+    const std::string extension = plain.extension().string();
+    const bool fits = extension.size() > 1 && is_identifier(extension.substr(1));
+    rule.file_name = rule.name + (fits && !rule.name.ends_with(extension) ? extension : "");
+    return rule;
+}
+
 } // namespace
+
+Hook to_hook(const Yaml& node, const fs::path& folder) {
+    Hook hook{{}, folder};
+    for (const Yaml& item : to_list(node)) {
+        if (contains(hook.words.emplace_back(to_text(item)), "${{")) {
+            fail("a hook's words take no templates; it gets the trial and its parameters as JSON "
+                 "on stdin");
+        }
+    }
+    if (hook.words.empty() || trim(hook.words[0]).empty() ||
+        (!node.is_list() && contains(hook.words[0], " "))) {
+        fail("expected a program and its arguments as a list, such as [python3, hook.py]");
+    }
+    return hook;
+}
 
 Template to_template(const Yaml& node, const Spec& spec) {
     const Value value = to_value(node);
@@ -85,10 +122,37 @@ std::string to_variable_name(const Yaml& key) {
     return name;
 }
 
-void read_patch(const Section& top, Spec& spec) {
+void read_files(const Section& top, const fs::path& folder, Spec& spec) {
+    const Yaml* const patch = top.find("patch");
+    Mistakes told_later("");
+    const Yaml* const files =
+        patch != nullptr ? Section(*patch, "", {"files"}, told_later).find("files") : nullptr;
+    if (files == nullptr) {
+        return;
+    }
+    for (const Yaml::Entry& entry : files->entries) {
+        top.mistakes().attempt(entry.key, "patch.files." + entry.key.text, [&] {
+            FileRule rule = to_file_rule(entry, folder);
+            if (std::ranges::count(spec.patch.files, rule.file_name, &FileRule::file_name) > 0) {
+                fail("another entry makes the file {} too", rule.file_name);
+            }
+            spec.patch.files.push_back(std::move(rule));
+        });
+    }
+}
+
+void read_patch(const Section& top, const fs::path& folder, Spec& spec) {
     top.read("patch", [&](const Yaml& node) {
-        const Section patch(node, "patch", {"env", "command", "fields"}, top.mistakes());
+        const Section patch(node, "patch", {"env", "command", "fields", "files", "exec"},
+                            top.mistakes());
+        const auto* const local = std::get_if<LocalSettings>(&spec.job);
+        patch.each("files", [](const Yaml::Entry& /*read before*/) {});
+        patch.read("exec", [&](const Yaml& words) { spec.patch.exec = to_hook(words, folder); });
         patch.each("env", [&](const Yaml::Entry& entry) {
+            if (local != nullptr && !local->gpus.empty() &&
+                entry.key.text == LocalSettings::gpus_variable) {
+                fail("job.local.gpus sets this variable; keep one of the two");
+            }
             spec.patch.env.emplace_back(to_variable_name(entry.key),
                                         to_template(entry.value, spec));
         });
@@ -107,7 +171,6 @@ void read_patch(const Section& top, Spec& spec) {
             }
             spec.patch.fields.member(entry.key.text) = to_field(entry.value, spec);
         });
-        const auto* const local = std::get_if<LocalSettings>(&spec.job);
         if (local != nullptr && !local->command.is_null() && !spec.patch.fields.members().empty()) {
             patch.complain("fields", "patch.fields edits a manifest, and a local job has none; use "
                                      "patch.env or patch.command");

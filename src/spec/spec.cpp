@@ -8,15 +8,6 @@
 namespace ztune {
 namespace {
 
-Duration to_duration(const Yaml& node) {
-    const auto duration = parse_duration(to_text(node));
-    if (!duration || *duration <= Duration::zero()) {
-        fail("'{}' is not a duration above zero, such as 90, 90s, 15m, 1h30m or 2d",
-             excerpt(node.text));
-    }
-    return *duration;
-}
-
 void read_running(const Section& top, Spec& spec) {
     const auto read_count = [&](std::string_view key, std::int64_t most, int& out) {
         top.read(key, [&](const Yaml& node) { out = static_cast<int>(to_integer(node, 1, most)); });
@@ -35,6 +26,7 @@ void read_running(const Section& top, Spec& spec) {
     });
     top.read("timeout", [&](const Yaml& node) { spec.timeout = to_duration(node); });
     top.read("start_timeout", [&](const Yaml& node) { spec.start_timeout = to_duration(node); });
+    top.read("hook_timeout", [&](const Yaml& node) { spec.hook_timeout = to_duration(node); });
     top.read_word("on_interrupt", {"detach", "cancel"}, spec.on_interrupt);
     top.read_word("cleanup", {"always", "on_success", "never"}, spec.cleanup);
     top.read_word("sampler", {"auto", "gp", "tpe", "sobol", "random", "grid"}, spec.sampler);
@@ -50,8 +42,12 @@ void read_running(const Section& top, Spec& spec) {
     }
 }
 
-/// A manifest may use parameters too, so with one this check waits until it is read.
+/// A manifest or a config file may use parameters too, so with one this check waits until it is
+/// read.
 void check_use(const Spec& spec) {
+    if (!spec.patch.files.empty()) {
+        return;
+    }
     if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
         check_parameters_are_used(spec, Json::array({local->command, local->env}));
     } else if (std::get<KubernetesSettings>(spec.job).file.empty()) {
@@ -65,6 +61,8 @@ void note_unmentioned(const Section& top, const std::string& text, const Spec& s
     const Yaml* const parameters = top.find("parameters");
     const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
     if (parameters == nullptr || top.mistakes().mention("job") ||
+        top.mistakes().mention("patch.files") || top.mistakes().mention("patch.exec") ||
+        spec.patch.exec || !spec.patch.files.empty() ||
         (kubernetes != nullptr && !kubernetes->file.empty())) {
         return;
     }
@@ -83,6 +81,15 @@ void note_unmentioned(const Section& top, const std::string& text, const Spec& s
 }
 
 } // namespace
+
+Duration to_duration(const Yaml& node) {
+    const auto duration = parse_duration(to_text(node));
+    if (!duration || *duration <= Duration::zero()) {
+        fail("'{}' is not a duration above zero, such as 90, 90s, 15m, 1h30m or 2d",
+             excerpt(node.text));
+    }
+    return *duration;
+}
 
 void check_study_name(const std::string& name) {
     constexpr std::size_t longest = 200;
@@ -130,10 +137,11 @@ Spec parse_spec(const SpecSource& source) {
              mistakes.place(documents[0]));
     }
     const Section top(documents[0], "",
-                      {"job",     "parameters",   "patch",    "objective",    "metrics",
-                       "name",    "trials",       "parallel", "timeout",      "start_timeout",
-                       "retries", "max_failures", "cleanup",  "on_interrupt", "sampler",
-                       "seed",    "constraints",  "enqueue",  "warm_start",   "confirm"},
+                      {"job",        "parameters",   "patch",       "objective",    "metrics",
+                       "name",       "trials",       "parallel",    "timeout",      "start_timeout",
+                       "retries",    "max_failures", "cleanup",     "on_interrupt", "sampler",
+                       "seed",       "constraints",  "enqueue",     "warm_start",   "confirm",
+                       "stop_early", "budget",       "hook_timeout"},
                       mistakes);
     Spec spec;
     spec.name = source.path.stem().string();
@@ -143,9 +151,11 @@ Spec parse_spec(const SpecSource& source) {
     });
     read_parameters(top, spec);
     read_search(top, source.path.parent_path(), spec);
+    read_files(top, source.path.parent_path(), spec);
     read_job(top, source.path.parent_path(), spec);
-    read_patch(top, spec);
-    read_objective(top, spec);
+    read_patch(top, source.path.parent_path(), spec);
+    read_objective(top, source.path.parent_path(), spec);
+    read_stopping(top, spec);
     read_running(top, spec);
     if (mistakes.count() > 0) {
         note_unmentioned(top, source.text, spec);

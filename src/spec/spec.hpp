@@ -11,12 +11,16 @@
 namespace ztune {
 
 struct LocalSettings {
+    static constexpr std::string_view gpus_variable = "CUDA_VISIBLE_DEVICES";
+
     /// Text for `sh -c`, or a list. Like `env`, it may hold templates.
     Json command;
     /// Each name's text, or null to unset it.
     Json env = Json::object();
     std::filesystem::path workdir;
     std::string workdir_as_written = ".";
+    /// Each is a device, or several with commas between them.
+    Strings gpus;
 };
 
 /// Which of a job's logs the number is read from.
@@ -50,6 +54,22 @@ struct CommandRules {
     std::vector<Template> append;
 };
 
+/// A config file that is rendered for each trial.
+struct FileRule {
+    /// As in `files.<name>`.
+    std::string name;
+    /// What the rendered file is called: the name, with the template's extension.
+    std::string file_name;
+    std::filesystem::path source;
+};
+
+/// A program of the user's that ztune runs.
+struct Hook {
+    Strings words;
+    /// Where it runs: the spec's folder.
+    std::filesystem::path folder;
+};
+
 struct Patch {
     std::vector<std::pair<std::string, Template>> env;
     std::vector<CommandRules> command;
@@ -57,6 +77,8 @@ struct Patch {
     Json fields = Json::object();
     /// The replica types that `env` and `command` reach; empty for the default.
     Strings replicas;
+    std::vector<FileRule> files;
+    std::optional<Hook> exec;
 };
 
 enum class Take : std::uint8_t { last, first, min, max, mean, median, harmonic_mean };
@@ -67,6 +89,8 @@ struct Reading {
     bool multiline = false;
     Take take = Take::last;
     std::int64_t skip = 0;
+    /// Readings after this many kept ones do not count; 0 for no limit.
+    std::int64_t stop_after = 0;
 };
 
 struct Metric {
@@ -77,11 +101,38 @@ struct Metric {
 };
 
 struct Objective {
-    /// Nothing where the reading is the job's duration, or `value` needs none.
+    /// Nothing where the reading is the job's duration or a hook's, or `value` needs none.
     std::optional<Reading> reading;
     bool duration = false;
+    std::optional<Hook> exec;
     Expression value = Expression::parse("reading");
     Direction direction = Direction::minimize;
+};
+
+struct StopEarly {
+    enum class Rule : std::uint8_t { none, median, asha, slower };
+
+    Rule rule = Rule::none;
+    /// The first reading at which `median` or `asha` judges a trial.
+    std::int64_t start = 1;
+    /// Each of `asha`'s rungs is this many times further, and one in this many trials passes it.
+    std::int64_t factor = 3;
+    /// How many other trials `median` needs to compare with.
+    std::int64_t min_trials = 5;
+    /// The share by which `slower` lets a trial overrun the best.
+    double margin = 0;
+
+    [[nodiscard]] bool follows_curves() const { return rule == Rule::median || rule == Rule::asha; }
+    /// The step of the milestone that follows the one at `step`; the first follows 0. They thin out
+    /// as a run goes on, and include `start` and every rung.
+    [[nodiscard]] std::int64_t milestone_after(std::int64_t step) const;
+};
+
+struct Budget {
+    std::optional<Duration> time;
+    std::optional<double> gpu_hours;
+    std::optional<double> target;
+    std::optional<int> patience;
 };
 
 enum class Cleanup : std::uint8_t { always, on_success, never };
@@ -139,6 +190,9 @@ struct Spec {
     int confirm = 0;
     std::optional<Duration> timeout;
     std::optional<Duration> start_timeout;
+    Duration hook_timeout = std::chrono::minutes(1);
+    StopEarly stop_early;
+    Budget budget;
     OnInterrupt on_interrupt = OnInterrupt::detach;
     Cleanup cleanup = Cleanup::always;
     Sampler sampler = Sampler::automatic;
