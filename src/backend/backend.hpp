@@ -62,6 +62,9 @@ struct JobStatus {
     enum class Phase : std::uint8_t { queued, running, ended };
 
     Phase phase = Phase::queued;
+    /// False where the back end may have missed news of a job that has not ended. No job is stopped
+    /// on such a status alone.
+    bool fresh = true;
     /// Set when it ended without success.
     std::optional<Failure> failure;
     /// Why it is queued, if that is known.
@@ -93,6 +96,12 @@ struct LogBytes {
     std::string bytes;
     /// Where reading can go on after these bytes; empty if it cannot.
     std::string cursor;
+    /// What may be missing before these bytes.
+    Gap gap = Gap::none;
+    /// The stream has begun anew, so what came before is void.
+    bool anew = false;
+    /// The back end may soon drop these bytes.
+    bool perishable = false;
 };
 
 /// Every log has been read to its end.
@@ -115,6 +124,13 @@ struct Event {
 /// By stream; empty to read from the start.
 using Cursors = std::map<std::string, std::string>;
 
+/// A job, as it is handed to the back end.
+struct Submission {
+    Json job;
+    /// The config files that go with it, by name.
+    std::map<std::string, std::string> files;
+};
+
 /// Acts on jobs and decides nothing. Each request only starts work: `wait` gives its answer, or a
 /// `Fault`. A job has one request under way at a time, and every request can be repeated.
 class Backend {
@@ -127,11 +143,13 @@ public:
     virtual ~Backend() = default;
 
     /// Answers `Accepted`.
-    virtual void submit(const JobRef& job, const Json& definition) = 0;
+    virtual void submit(const JobRef& job, const Submission& submission) = 0;
     /// Answers `Accepted` or `Absent`.
     virtual void find(const JobRef& job) = 0;
     /// Gives a `JobStatus` now and then, and any `LogBytes` that can be had early, until `collect`.
     virtual void watch(const JobRef& job, const Cursors& cursors) = 0;
+    /// Makes a `JobStatus` that is fresh come soon, for a job that is watched.
+    virtual void refresh(const JobRef& job) = 0;
     /// Gives the rest of these streams as `LogBytes`, then `Collected`.
     virtual void collect(const JobRef& job, const Cursors& cursors) = 0;
     /// Stops the job, keeping what can be kept. Answers `Done` once it holds no resources.

@@ -12,6 +12,8 @@ struct BaseJob {
     Json place = Json::object();
     /// Its texts may hold templates.
     bool templated = false;
+    /// The templates of `patch.files`, by the names of the files that they make.
+    Json files = Json::object();
 };
 
 class BaseJobMissing : public Error {

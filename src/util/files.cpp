@@ -67,6 +67,21 @@ std::pair<File, File> File::pipe() {
     return {File(ends[0], "a pipe"), File(ends[1], "a pipe")};
 }
 
+File File::holding(std::string_view bytes) {
+    std::error_code error;
+    const fs::path folder = fs::temp_directory_path(error);
+    std::string name = ((error ? "/tmp" : folder) / "ztune-XXXXXX").string();
+    const int descriptor = ::mkostemp(name.data(), O_CLOEXEC);
+    if (descriptor < 0) {
+        fail_on_file("create", name);
+    }
+    ::unlink(name.c_str());
+    File file(descriptor, name);
+    file.write(bytes);
+    file.seek(0);
+    return file;
+}
+
 File::File(File&& other) noexcept
     : descriptor_(std::exchange(other.descriptor_, -1)), path_(std::move(other.path_)) {}
 

@@ -29,6 +29,8 @@ public:
     static std::optional<File> try_open(const fs::path& path, int flags, mode_t mode = anyone);
     /// The end to read from, and the end to write to.
     static std::pair<File, File> pipe();
+    /// A file with no name that holds these bytes, to be read from its start.
+    static File holding(std::string_view bytes);
 
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;

@@ -17,7 +17,8 @@ constexpr long most_silent_seconds = 60;
 /// For an answer that is held in memory.
 constexpr long whole_seconds = 300;
 constexpr std::size_t largest_body = std::size_t{64} << 20U;
-constexpr long most_connections = 16;
+/// So that no gateway drops a quiet connection, and a dead one is noticed.
+constexpr long keepalive_seconds = 20;
 
 /// Connections, which close once no transfer uses their pool.
 using Pool = std::shared_ptr<CURLSH>;
@@ -37,6 +38,7 @@ struct List {
 };
 
 struct Transfer {
+    std::uint64_t id = 0;
     Pool pool;
     List headers;
     List detours;
@@ -96,6 +98,8 @@ void set_route(Transfer& transfer, Route& route) {
         curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.detours.head.get());
     }
     curl_easy_setopt(easy, CURLOPT_URL, address.c_str());
+    // A burst of requests waits to learn whether one connection can carry them all.
+    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, url.scheme == "https" ? 1L : 0L);
     // No proxy of the environment's can reach this machine's own addresses.
     if (!route.proxy.empty() || is_loopback(url.host)) {
         curl_easy_setopt(easy, CURLOPT_PROXY, route.proxy.c_str());
@@ -133,6 +137,14 @@ void set_request(Transfer& transfer, long silent_seconds) {
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer.error.data());
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, silent_seconds);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, keepalive_seconds);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, keepalive_seconds);
+    if (request.lasts) {
+        curl_easy_setopt(easy, CURLOPT_TIMEOUT,
+                         static_cast<long>(*request.lasts / std::chrono::seconds(1)));
+        return;
+    }
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, silent_seconds);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : whole_seconds);
@@ -183,6 +195,25 @@ struct HttpClient::State {
     std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{nullptr, curl_multi_cleanup};
     Pool pool;
     std::map<CURL*, std::unique_ptr<Transfer>> transfers;
+
+    std::unique_ptr<Transfer> take(CURL* easy) {
+        curl_multi_remove_handle(multi.get(), easy);
+        return std::move(transfers.extract(easy).mapped());
+    }
+
+    /// libcurl would go on using an HTTP/2 connection that died while a laptop slept, and requests
+    /// that may be silent would never notice.
+    void leave_connections() {
+        const Pool old = std::exchange(pool, new_pool());
+        silent_seconds = std::min(2 * silent_seconds, most_silent_seconds);
+        const auto is_stuck = [&](const auto& entry) {
+            return entry.second->pool == old && entry.second->request.lasts;
+        };
+        for (auto stuck = std::ranges::find_if(transfers, is_stuck); stuck != transfers.end();
+             stuck = std::ranges::find_if(transfers, is_stuck)) {
+            finish(*take(stuck->first), CURLE_OPERATION_TIMEDOUT);
+        }
+    }
 };
 
 HttpClient::HttpClient(Route route) : state_(std::make_unique<State>()) {
@@ -193,7 +224,6 @@ HttpClient::HttpClient(Route route) : state_(std::make_unique<State>()) {
     if (initialised != CURLE_OK || !state_->multi) {
         throw Unavailable("libcurl could not be started");
     }
-    curl_multi_setopt(state_->multi.get(), CURLMOPT_MAX_HOST_CONNECTIONS, most_connections);
 }
 
 HttpClient::~HttpClient() {
@@ -202,8 +232,9 @@ HttpClient::~HttpClient() {
     }
 }
 
-void HttpClient::start(HttpRequest request, Callback done) {
+void HttpClient::start(HttpRequest request, Callback done, std::uint64_t id) {
     auto transfer = std::make_unique<Transfer>();
+    transfer->id = id;
     transfer->pool = state_->pool;
     transfer->request = std::move(request);
     transfer->done = std::move(done);
@@ -214,6 +245,14 @@ void HttpClient::start(HttpRequest request, Callback done) {
         throw Unavailable("libcurl could not start a request");
     }
     state_->transfers.emplace(easy, std::move(transfer));
+}
+
+void HttpClient::abandon(std::uint64_t id) {
+    const auto found = std::ranges::find(state_->transfers, id,
+                                         [](const auto& entry) { return entry.second->id; });
+    if (found != state_->transfers.end()) {
+        state_->take(found->first);
+    }
 }
 
 void HttpClient::poll(Duration longest) {
@@ -230,14 +269,11 @@ void HttpClient::poll(Duration longest) {
     curl_multi_perform(multi, &count);
     while (const CURLMsg* const message = curl_multi_info_read(multi, &count)) {
         const CURLcode code = message->data.result;
-        const auto entry = state_->transfers.extract(message->easy_handle);
-        curl_multi_remove_handle(multi, entry.key());
-        // libcurl would go on using an HTTP/2 connection that died while a laptop slept.
-        if (code == CURLE_OPERATION_TIMEDOUT && entry.mapped()->pool == state_->pool) {
-            state_->pool = new_pool();
-            state_->silent_seconds = std::min(2 * state_->silent_seconds, most_silent_seconds);
+        const std::unique_ptr<Transfer> transfer = state_->take(message->easy_handle);
+        finish(*transfer, code);
+        if (code == CURLE_OPERATION_TIMEDOUT && transfer->pool == state_->pool) {
+            state_->leave_connections();
         }
-        finish(*entry.mapped(), code);
     }
 }
 

@@ -33,6 +33,8 @@ struct HttpRequest {
     std::string key;
     /// If set, gets the body of a 2xx answer piece by piece, in place of `HttpResponse::body`.
     std::function<void(std::string_view)> on_bytes;
+    /// Set where the server may rightly be silent: the longest that the answer can take.
+    std::optional<Duration> lasts;
 };
 
 struct HttpResponse {
@@ -69,8 +71,10 @@ public:
     HttpClient& operator=(HttpClient&&) = delete;
     ~HttpClient();
 
-    /// `done` is called from a later `poll`.
-    void start(HttpRequest request, Callback done);
+    /// `done` is called from a later `poll`. `id` is the caller's own, for `abandon`.
+    void start(HttpRequest request, Callback done, std::uint64_t id = 0);
+    /// Ends the request without a call of `done`. Not for use inside an `on_bytes`.
+    void abandon(std::uint64_t id);
     /// Moves the requests on, waiting at most `longest` for the network or a caught signal.
     void poll(Duration longest);
 

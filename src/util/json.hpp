@@ -48,8 +48,9 @@ public:
     /// A number with this spelling, if JSON allows it.
     static std::optional<Json> spelled_number(std::string_view spelling);
 
-    /// Throws `Error` on anything but one valid value.
-    static Json parse(std::string_view text);
+    /// Throws `Error` on anything but one valid value. Members whose keys are `listed` in `dropped`
+    /// are left out, at any depth.
+    static Json parse(std::string_view text, std::string_view dropped = {});
     /// Always valid UTF-8.
     [[nodiscard]] std::string dump(bool pretty = false) const;
 

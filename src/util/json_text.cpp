@@ -16,6 +16,8 @@ namespace ztune {
 // NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
 public:
+    explicit JsonBuilder(std::string_view dropped) : dropped_(dropped) {}
+
     bool Null() { return add({}); }
     bool Bool(bool flag) { return add(flag); }
     bool RawNumber(const char* text, rapidjson::SizeType length, bool /*copy*/) {
@@ -46,6 +48,8 @@ private:
     bool end() {
         Json container = std::move(open_.back());
         open_.pop_back();
+        container.items().shrink_to_fit();
+        container.members().shrink_to_fit();
         return add(std::move(container));
     }
     bool add(Json value) {
@@ -53,12 +57,15 @@ private:
             root_ = std::move(value);
         } else if (open_.back().is_array()) {
             open_.back().push(std::move(value));
+        } else if (listed(open_.back().members().back().key, dropped_)) {
+            open_.back().members().pop_back();
         } else {
             open_.back().members().back().value = std::move(value);
         }
         return ++values_ <= most_values;
     }
 
+    std::string_view dropped_;
     std::vector<Json> open_;
     std::size_t values_ = 0;
     Json root_;
@@ -106,9 +113,9 @@ template <typename Writer> void write(Writer& writer, const Json& json) {
 
 } // namespace
 
-Json Json::parse(std::string_view text) {
+Json Json::parse(std::string_view text, std::string_view dropped) {
     rapidjson::MemoryStream stream(text.data(), text.size());
-    JsonBuilder builder;
+    JsonBuilder builder(dropped);
     const rapidjson::ParseResult result =
         rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
     if (result.Code() == rapidjson::kParseErrorTermination) {

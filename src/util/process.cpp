@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -86,10 +87,17 @@ pid_t spawn(const Launch& launch) {
     } else {
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     }
-    if (!launch.shares_stderr) {
+    if (launch.errors != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, launch.errors->descriptor(), STDERR_FILENO);
+    } else if (!launch.shares_stderr) {
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     }
-    if (!launch.shares_stdin) {
+    if (!launch.folder.empty()) {
+        posix_spawn_file_actions_addchdir_np(&actions, launch.folder.c_str());
+    }
+    if (launch.input != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, launch.input->descriptor(), STDIN_FILENO);
+    } else if (!launch.shares_stdin) {
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     }
 
@@ -114,6 +122,36 @@ pid_t spawn(const Launch& launch) {
         fail_on_file("run", launch.program);
     }
     return pid;
+}
+
+fs::path find_program(const std::string& name, const fs::path& folder) {
+    std::vector<fs::path> places{resolve_path(folder, name)};
+    const char* const path = contains(name, "/") ? nullptr : std::getenv("PATH");
+    for (const std::string& entry : split(path != nullptr ? path : "", ":")) {
+        places.push_back(fs::absolute(entry) / name);
+    }
+    std::error_code ignored;
+    for (const fs::path& place : places) {
+        if (fs::is_regular_file(place, ignored) && ::access(place.c_str(), X_OK) == 0) {
+            return place;
+        }
+    }
+    if (fs::is_regular_file(places[0], ignored)) {
+        fail("{} is not executable; use chmod +x, or name its interpreter before it",
+             display_path(places[0]));
+    }
+    fail("there is no program {}{}", display_path(places[0]),
+         path != nullptr ? ", nor one of that name in PATH" : "");
+}
+
+std::size_t allow_open_files(std::size_t wanted) {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    const rlimit raised{std::min<rlim_t>(wanted, limit.rlim_max), limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && ::setrlimit(RLIMIT_NOFILE, &raised) == 0) {
+        limit = raised;
+    }
+    return std::min<rlim_t>(wanted, limit.rlim_cur);
 }
 
 std::string describe_exit(int wait_status) {

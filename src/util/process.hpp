@@ -25,12 +25,26 @@ struct Launch {
     bool shares_stderr = false;
     /// It reads this process's stdin, and not an empty one.
     bool shares_stdin = false;
+    // NOLINTBEGIN(readability-redundant-member-init)
     /// On top of this process's environment.
-    std::map<std::string, std::string> env = {}; // NOLINT(readability-redundant-member-init)
+    std::map<std::string, std::string> env = {};
+    /// Where it runs; empty for the current folder.
+    fs::path folder = {};
+    // NOLINTEND(readability-redundant-member-init)
+    /// These, if set, are its stdin and its stderr, whatever the rest says.
+    const File* input = nullptr;
+    const File* errors = nullptr;
 };
 
 /// Starts a program with default signal handling. Throws `Error` if it cannot be run.
 pid_t spawn(const Launch& launch);
+
+/// The file that a program's name stands for, seen from `folder` and then in PATH. Throws `Error`
+/// if there is none that can be run.
+fs::path find_program(const std::string& name, const fs::path& folder);
+
+/// Raises the limit on open files as far as is allowed, up to `wanted`, and returns it.
+std::size_t allow_open_files(std::size_t wanted);
 
 /// `exit code 3`, or `ended by signal 9 (Killed)`; empty for success.
 std::string describe_exit(int wait_status);

@@ -24,8 +24,7 @@ extern "C" void on_signal(int number) {
         stop_signal = number;
         interrupts = interrupts + (number == SIGINT ? 1 : 0);
     }
-    // A full pipe is readable already.
-    [[maybe_unused]] const ssize_t written = ::write(wake_pipe[1], "", 1);
+    wake_up();
     errno = saved;
 }
 
@@ -65,6 +64,11 @@ void catch_signals() {
     }
     handle({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE}, on_signal);
     handle({SIGXFSZ}, SIG_IGN);
+}
+
+void wake_up() {
+    // A full pipe is readable already.
+    [[maybe_unused]] const ssize_t written = ::write(wake_pipe[1], "", 1);
 }
 
 int interruption() {

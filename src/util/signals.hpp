@@ -17,6 +17,9 @@ int interruption();
 /// How many SIGINTs have come.
 int interrupt_count();
 
+/// Makes `signal_descriptor()` readable, from any thread.
+void wake_up();
+
 /// -1 before `catch_signals`.
 int signal_descriptor();
 void drain_signal_descriptor();

@@ -10,10 +10,20 @@ namespace ztune {
 namespace {
 
 constexpr std::size_t piece_size = std::size_t{64} << 10U;
+constexpr std::size_t kept_errors = std::size_t{4} << 10U;
 
-bool is_readable(const File& file) {
-    pollfd entry{file.descriptor(), POLLIN, 0};
-    return ::poll(&entry, 1, 0) > 0;
+/// Takes what a pipe has, until `text` is longer than `limit`.
+void drain(std::optional<File>& pipe, std::string& text, std::size_t limit) {
+    while (pipe && text.size() <= limit) {
+        if (pollfd entry{pipe->descriptor(), POLLIN, 0}; ::poll(&entry, 1, 0) <= 0) {
+            return;
+        }
+        const std::string piece = pipe->read(piece_size);
+        text += piece;
+        if (piece.empty()) {
+            pipe.reset();
+        }
+    }
 }
 
 } // namespace
@@ -23,7 +33,11 @@ Subprocess::Subprocess(Launch launch, Duration time_limit, std::size_t output_li
       output_limit_(output_limit) {
     auto [from_child, to_parent] = File::pipe();
     launch.output = &to_parent;
-    launch.shares_stderr = true;
+    std::optional<File> errors;
+    if (!launch.shares_stderr) {
+        std::tie(error_pipe_, errors) = File::pipe();
+        launch.errors = &*errors;
+    }
     pid_ = spawn(launch);
     pipe_ = std::move(from_child);
 }
@@ -35,27 +49,27 @@ Subprocess::~Subprocess() {
     }
 }
 
+Subprocess::Result Subprocess::result(std::string failure) {
+    return {std::move(output_), std::move(failure), std::move(errors_)};
+}
+
 std::optional<Subprocess::Result> Subprocess::poll() {
     // Its end, and not the pipe's, counts: a browser that it opened may hold the pipe for days.
     int status = 0;
     if (pid_ > 0 && ::waitpid(pid_, &status, WNOHANG) != 0) {
         pid_ = 0;
     }
-    while (pipe_ && output_.size() <= output_limit_ && is_readable(*pipe_)) {
-        const std::string piece = pipe_->read(piece_size);
-        output_ += piece;
-        if (piece.empty()) {
-            pipe_.reset();
-        }
-    }
+    drain(pipe_, output_, output_limit_);
+    drain(error_pipe_, errors_, 4 * piece_size);
+    errors_.erase(0, errors_.size() - std::min(errors_.size(), kept_errors));
     if (output_.size() > output_limit_) {
-        return Result{"", fmt::format("printed more than {} MiB", output_limit_ >> 20U)};
+        return result(fmt::format("printed more than {} MiB", output_limit_ >> 20U));
     }
     if (pid_ == 0) {
-        return Result{std::move(output_), describe_exit(status)};
+        return result(describe_exit(status));
     }
     if (Clock::now() - started_ > time_limit_) {
-        return Result{"", "still running after " + format_duration(time_limit_)};
+        return result("still running after " + format_duration(time_limit_));
     }
     return std::nullopt;
 }

@@ -12,9 +12,11 @@ public:
         std::string output;
         /// Empty where it succeeded.
         std::string failure;
+        /// The end of its stderr, unless it shares this process's.
+        std::string errors;
     };
 
-    /// Its stderr is this process's. Throws `Error` if it cannot be run.
+    /// Throws `Error` if it cannot be run.
     Subprocess(Launch launch, Duration time_limit, std::size_t output_limit);
     Subprocess(const Subprocess&) = delete;
     Subprocess& operator=(const Subprocess&) = delete;
@@ -26,13 +28,17 @@ public:
     std::optional<Result> poll();
 
 private:
+    Result result(std::string failure);
+
     std::optional<File> pipe_;
+    std::optional<File> error_pipe_;
     pid_t pid_ = 0;
     bool own_group_;
     Clock::time_point started_ = Clock::now();
     Duration time_limit_;
     std::size_t output_limit_;
     std::string output_;
+    std::string errors_;
 };
 
 } // namespace ztune

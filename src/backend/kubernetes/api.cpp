@@ -18,6 +18,7 @@ constexpr Duration longest_quiet = 5min;
 constexpr Duration plugin_interval = 10ms;
 constexpr int page_size = 250;
 constexpr int most_pages = 1000;
+constexpr std::size_t most_brief_requests = 16;
 
 Fault::Kind classify(const Reply& reply, const std::string& message) {
     const int status = reply.status;
@@ -56,11 +57,11 @@ Fault unanswered(const HttpResponse& response, const std::string& server) {
 
 /// `secret` is kept out of the message, in case the server repeats it.
 Reply to_reply(const HttpResponse& response, bool wants_json, const std::string& server,
-               std::string_view secret) {
+               std::string_view secret, std::string_view dropped) {
     Reply reply{response.status, {}, {}, response.date.value_or(current_time())};
     std::string problem = "it is no object";
     try {
-        reply.body = Json::parse(response.body);
+        reply.body = Json::parse(response.body, dropped);
     } catch (const Error& error) {
         problem = error.what();
     }
@@ -87,11 +88,17 @@ Api::Api(Connection connection)
 
 Api::Call& Api::enqueue(const std::string& method, const std::string& path, Callback done) {
     Call& call = waiting_.emplace_back();
+    call.id = ++last_id_;
+    open_.insert(call.id);
     call.request.method = method;
     call.request.url = connection_.server + path;
     call.request.headers = connection_.impersonation;
     call.request.headers.emplace_back("Accept: application/json, */*");
-    call.done = std::move(done);
+    call.done = [this, id = call.id, done = std::move(done)](Reply reply) {
+        if (open_.erase(id) > 0) {
+            done(std::move(reply));
+        }
+    };
     return call;
 }
 
@@ -104,25 +111,38 @@ void Api::send(const std::string& method, const std::string& path, const Json& b
     }
 }
 
-void Api::stream(const std::string& path, std::function<void(std::string_view)> on_bytes,
-                 Callback done) {
-    enqueue("GET", path, std::move(done)).request.on_bytes = std::move(on_bytes);
+Api::Id Api::stream(const std::string& path, std::function<void(std::string_view)> on_bytes,
+                    Callback done, std::optional<Duration> lasts) {
+    Call& call = enqueue("GET", path, std::move(done));
+    call.request.on_bytes = std::move(on_bytes);
+    call.request.lasts = lasts;
+    return call.id;
 }
 
-void Api::list(const std::string& path, Callback done) {
-    next_page(fmt::format("{}&limit={}", path, page_size), {}, 0, std::move(done));
+void Api::abandon(Id& id) {
+    if (open_.erase(id) > 0) {
+        std::erase_if(waiting_, [&](const Call& call) { return call.id == id; });
+        http_.abandon(id);
+        brief_.erase(id);
+    }
+    id = 0;
 }
 
-void Api::next_page(const std::string& path, Reply so_far, int pages, Callback done) {
+void Api::list(const std::string& path, Callback done, std::string_view dropped) {
+    next_page(fmt::format("{}&limit={}", path, page_size), {}, 0, std::move(done), dropped);
+}
+
+void Api::next_page(const std::string& path, Reply so_far, int pages, Callback done,
+                    std::string_view dropped) {
     const std::string token = so_far.body["metadata"]["continue"].text();
-    const auto on_page = [this, path, so_far = std::move(so_far), pages,
+    auto on_page = [this, path, earlier = std::make_shared<Reply>(std::move(so_far)), pages, dropped,
                           done = std::move(done)](Reply page) mutable {
         // Taken for an empty list, this would say that every job was deleted.
         if (!page.fault && (!page.body.has("items") || pages == most_pages)) {
             page.fault = {Fault::Kind::passing, connection_.server + " did not send a whole list"};
         }
         if (!page.fault) {
-            Json items = std::move(so_far.body.member("items"));
+            Json items = std::move(earlier->body.member("items"));
             for (Json& item : page.body.member("items").items()) {
                 items.push(std::move(item));
             }
@@ -131,10 +151,10 @@ void Api::next_page(const std::string& path, Reply so_far, int pages, Callback d
         if (page.fault || page.body["metadata"]["continue"].text().empty()) {
             done(std::move(page));
         } else {
-            next_page(path, std::move(page), pages + 1, std::move(done));
+            next_page(path, std::move(page), pages + 1, std::move(done), dropped);
         }
     };
-    send("GET", token.empty() ? path : path + "&continue=" + url_escape(token), {}, on_page);
+    enqueue("GET", token.empty() ? path : path + "&continue=" + url_escape(token), std::move(on_page)).dropped = dropped;
 }
 
 void Api::start(Call call, const Identity& identity) {
@@ -145,9 +165,13 @@ void Api::start(Call call, const Identity& identity) {
         request.headers.push_back("Authorization: " + identity.authorization);
     }
     const std::string secret = identity.authorization.substr(identity.authorization.find(' ') + 1);
-    http_.start(std::move(request), [this, call = std::move(call), secret,
-                                     generation = credentials_.generation()](
-                                        const HttpResponse& response) mutable {
+    const Id id = call.id;
+    if (!request.lasts) {
+        brief_.insert(id);
+    }
+    auto on_response = [this, call = std::move(call), secret,
+                        generation = credentials_.generation()](const HttpResponse& response) mutable {
+        brief_.erase(call.id);
         // Only a 401 says for sure that the request was not carried out.
         const bool again = response.status == 401 ||
                            (response.trouble == Trouble::refused && call.request.method != "POST");
@@ -165,8 +189,9 @@ void Api::start(Call call, const Identity& identity) {
                                      format_duration(quiet)));
             }
         }
-        call.done(to_reply(response, !call.request.on_bytes, connection_.server, secret));
-    });
+        call.done(to_reply(response, !call.request.on_bytes, connection_.server, secret, call.dropped));
+    };
+    http_.start(std::move(request), std::move(on_response), id);
 }
 
 void Api::fail_waiting(const Fault& fault) {
@@ -195,6 +220,10 @@ Duration Api::release() {
         const auto wait = std::max(call->not_before, quiet_until_) - Clock::now();
         if (wait > 0s) {
             soonest = std::min(soonest, std::chrono::ceil<Duration>(wait));
+            ++call;
+            continue;
+        }
+        if (!call->request.lasts && brief_.size() >= most_brief_requests) {
             ++call;
             continue;
         }

@@ -1,11 +1,12 @@
 #include "backend/kubernetes/backend.hpp"
 
-#include "backend/kubernetes/api.hpp"
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/follower.hpp"
-#include "backend/kubernetes/log_attempts.hpp"
-#include "util/backoff.hpp"
+#include "backend/kubernetes/jobs.hpp"
+#include "backend/kubernetes/mirror.hpp"
+#include "backend/kubernetes/pod_log.hpp"
 #include "util/log.hpp"
+#include "util/process.hpp"
 
 #include <utility>
 
@@ -14,50 +15,68 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The study's jobs are listed often after a change, and less often while nothing happens.
-constexpr Duration shortest_interval = 200ms;
-constexpr Duration longest_interval = 2s;
+/// How often every job is looked at, for what the passing of time alone changes.
+constexpr Duration tick = 250ms;
+/// How long a watch may take to tell of what ztune itself has done.
+constexpr Duration watch_delay = 2s;
+/// How long a container's end can take to show in its pod.
+constexpr Duration kubelet_delay = 3s;
 constexpr auto patience_for_deletion = 3min;
+constexpr std::size_t most_open_files = 1100;
+constexpr std::size_t files_for_the_rest = 100;
+/// Events are asked for at this pace, after a first burst.
+constexpr Duration between_questions = 2s;
+constexpr int burst_of_questions = 200;
+
+/// Two watches can be out of step, which looks like a pod that is missing or was lost.
+bool is_beyond_doubt(const JobStatus& status) {
+    return !status.failure && !status.logs_missing && status.held_by.empty() &&
+           std::ranges::none_of(status.streams, &Stream::unfinished);
+}
 
 class KubernetesBackend : public Backend {
 public:
-    KubernetesBackend(Connection connection, const Kind& kind, std::string container,
-                      std::string study_id)
-        : api_(std::move(connection)), kind_(&kind), container_(std::move(container)),
-          study_id_(std::move(study_id)), backoff_(stable_hash(study_id_)) {}
+    KubernetesBackend(Connection connection, const BaseJob& base, std::string container,
+                      const std::string& study_id)
+        : api_(std::move(connection)), kind_(&kind_of(base.job)), container_(std::move(container)),
+          jobs_(api_, *kind_, study_id, !base.files.members().empty()),
+          mirror_(api_, {jobs_.path() + "?labelSelector=" +
+                             url_escape(fmt::format("{}={}", study_label, study_id)),
+                         jobs_.core_path("pods") + "?labelSelector=" +
+                             url_escape(pod_selector(*kind_, study_id)),
+                         kind_->job_label, study_id}),
+          desk_{&api_, &events_, jobs_.core_path("pods"),
+                std::max(allow_open_files(most_open_files), 2 * files_for_the_rest) -
+                    files_for_the_rest} {}
 
-    void submit(const JobRef& job, const Json& definition) override {
-        // Without Strict, a misspelled field is dropped and every trial is the same.
-        api_.send("POST", job_path("") + "?fieldValidation=Strict",
-                  with_identity(*kind_, definition, job, study_id_, name_space()),
-                  [this, job](const Reply& reply) { answer_submit(job, reply); });
+    void submit(const JobRef& job, const Submission& submission) override {
+        jobs_.submit(job, submission, [this](Event event) { events_.push_back(std::move(event)); });
     }
 
     void find(const JobRef& job) override {
-        api_.send("GET", job_path(job.name), {}, [this, job](const Reply& reply) {
-            if (reply.status == 404) {
-                events_.push_back({job.name, Absent{}});
-            } else if (const auto fault = fault_in(reply)) {
-                events_.push_back({job.name, *fault});
-            } else { // one without the label is in no list, and so turns out lost
-                events_.push_back({job.name, Accepted{reply.body["metadata"]["uid"].text()}});
-            }
-        });
+        jobs_.find(job, [this](Event event) { events_.push_back(std::move(event)); });
     }
 
-    void watch(const JobRef& job, const Cursors& /*cursors*/) override { track(job, Aim::watch); }
+    void watch(const JobRef& job, const Cursors& cursors) override {
+        Tracked& tracked = track(job, Aim::watch);
+        for (const auto& [pod, cursor] : cursors) {
+            log_of(tracked, pod).go_on_from(cursor);
+        }
+    }
+
+    void refresh(const JobRef& /*job*/) override { mirror_.refresh(); }
 
     void collect(const JobRef& job, const Cursors& cursors) override {
         Tracked& tracked = tracked_[job.name];
-        tracked.aim = Aim::none;
-        const auto reading = std::make_shared<Collecting>(Collecting{cursors.size(), {}, {}});
-        auto containers = tracked.follower.containers();
-        for (const auto& entry : cursors) {
-            read_log(job.name, entry.first, containers[entry.first], reading);
+        tracked.job = job;
+        tracked.aim = Aim::collect;
+        std::erase_if(tracked.logs, [&](const auto& entry) { return !cursors.contains(entry.first); });
+        for (const auto& [pod, cursor] : cursors) {
+            PodLog& log = log_of(tracked, pod);
+            log.go_on_from(cursor);
+            log.collect();
         }
-        if (cursors.empty()) {
-            events_.push_back({job.name, Collected{}});
-        }
+        read_logs(tracked);
     }
 
     /// The account may create and delete jobs, but not change them.
@@ -65,39 +84,40 @@ public:
 
     void remove(const JobRef& job) override {
         tracked_.erase(job.name);
-        api_.send("GET", job_path(job.name), {}, [this, job](const Reply& reply) {
-            const std::string& uid = reply.body["metadata"]["uid"].text();
-            if (reply.status == 404) {
+        jobs_.remove(job, [this, job](Event event) {
+            if (std::holds_alternative<Done>(event.what)) {
                 track(job, Aim::see_gone);
-            } else if (const auto fault = fault_in(reply)) {
-                events_.push_back({job.name, *fault});
-            } else if (is_ours(reply.body)) {
-                erase({job.name, uid, job.trial});
             } else {
-                log_warning(fmt::format("the job {} does not carry this study's label, so it is "
-                                        "left alone",
-                                        job.name));
-                events_.push_back({job.name, Done{}});
+                events_.push_back(std::holds_alternative<Absent>(event.what) ? Event{job.name, Done{}}
+                                                                             : std::move(event));
             }
         });
     }
 
     std::vector<Event> wait(Duration longest) override {
-        const bool wanted = !listing_ && std::ranges::any_of(tracked_, [](const auto& entry) {
-            return entry.second.aim != Aim::none;
-        });
-        const auto until_due = std::chrono::ceil<Duration>(listed_at_ + interval_ - Clock::now());
-        if (wanted && until_due <= 0s) {
-            list();
-        } else if (wanted) {
-            longest = std::min(longest, until_due);
+        if (std::ranges::any_of(tracked_, [](const auto& entry) { return entry.second.needs_news(); })) {
+            longest = std::min(longest, mirror_.advance());
         }
-        api_.poll(events_.empty() ? longest : 0s);
+        api_.poll(events_.empty() ? std::min(longest, tick) : 0s);
+        const Mirror::News news = mirror_.take_news();
+        if (news.listed || news.fault) {
+            events_.push_back(news.fault ? Event{"", *news.fault} : Event{"", Done{}});
+        }
+        const bool ticks = Clock::now() - ticked_at_ >= tick;
+        ticked_at_ = ticks ? Clock::now() : ticked_at_;
+        for (auto& [name, tracked] : tracked_) {
+            const bool fresh = news.listed && mirror_.listings() >= tracked.first_listing;
+            if (fresh || (mirror_.is_live() && (ticks || news.changed.contains(name)))) {
+                review(tracked, fresh);
+            }
+            read_logs(tracked);
+        }
+        std::erase_if(tracked_, [](const auto& entry) { return entry.second.aim == Aim::forget; });
         return std::exchange(events_, {});
     }
 
 private:
-    enum class Aim : std::uint8_t { none, watch, see_gone };
+    enum class Aim : std::uint8_t { none, watch, collect, see_gone, forget };
 
     struct Tracked {
         Aim aim = Aim::none;
@@ -108,234 +128,163 @@ private:
         std::vector<Stream> streams;
         Follower follower;
         /// By pod.
-        std::map<std::string, LogAttempts> log_attempts;
+        std::map<std::string, PodLog> logs;
+
+        [[nodiscard]] bool needs_news() const { return aim == Aim::watch || aim == Aim::see_gone; }
     };
 
-    struct Collecting {
-        std::size_t left = 0;
-        Collected result;
-        std::optional<Fault> fault;
-    };
-
-    [[nodiscard]] const std::string& name_space() const { return api_.connection().name_space; }
-    [[nodiscard]] std::string job_path(const std::string& name) const {
-        return jobs_path(*kind_, name_space(), name);
-    }
-    [[nodiscard]] std::string pods_path() const {
-        return fmt::format("/api/v1/namespaces/{}/pods", url_escape(name_space()));
+    Tracked& track(const JobRef& job, Aim aim) {
+        Tracked& tracked = tracked_[job.name];
+        tracked.aim = aim;
+        tracked.job = job;
+        tracked.first_listing = mirror_.listings() + 1;
+        tracked.since = Clock::now();
+        mirror_.hurry();
+        return tracked;
     }
 
-    [[nodiscard]] bool is_ours(const Json& job) const {
-        return job["metadata"]["labels"][study_label].text() == study_id_;
+    PodLog& log_of(Tracked& tracked, const std::string& pod) {
+        return tracked.logs.try_emplace(pod, desk_, tracked.job.name, pod).first->second;
     }
 
-    /// For a reply that should be a job.
-    [[nodiscard]] std::optional<Fault> fault_in(const Reply& reply) const {
-        if (!reply.fault && reply.body["metadata"]["uid"].text().empty()) {
-            return Fault{Fault::Kind::passing, api_.connection().server + " did not send the job"};
+    void read_logs(Tracked& tracked) {
+        for (auto& [pod, log] : tracked.logs) {
+            log.advance();
         }
-        return reply.fault;
-    }
-
-    void answer_submit(const JobRef& job, const Reply& reply) {
-        if (const auto fault = fault_in(reply)) {
-            events_.push_back({job.name, *fault});
-        } else if (is_ours(reply.body)) {
-            events_.push_back({job.name, Accepted{reply.body["metadata"]["uid"].text()}});
-        } else {
-            events_.push_back(
-                {job.name, Fault{Fault::Kind::rejected,
-                                 "the server took the label off the job " + job.name +
-                                     ", so ztune cannot follow it; delete it by hand"}});
+        if (tracked.aim != Aim::collect ||
+            !std::ranges::all_of(tracked.logs,
+                                 [](const auto& entry) { return entry.second.outcome().has_value(); })) {
+            return;
         }
-    }
-
-    void erase(const JobRef& job) {
-        // Without a policy a Job's pods are orphaned. The uid spares any other job of this name.
-        const Json options = Json::object({{"apiVersion", "v1"},
-                                           {"kind", "DeleteOptions"},
-                                           {"propagationPolicy", "Background"},
-                                           {"preconditions", Json::object({{"uid", job.id}})}});
-        api_.send("DELETE", job_path(job.name), options, [this, job](const Reply& reply) {
-            if (reply.fault && reply.status != 404) {
-                events_.push_back({job.name, *reply.fault});
-            } else {
-                track(job, Aim::see_gone);
-            }
-        });
-    }
-
-    void track(const JobRef& job, Aim aim) {
-        tracked_[job.name] = {aim, job, listings_ + 1, Clock::now(), {}, {}, {}};
-        hurry();
-    }
-
-    void hurry() { interval_ = failing_ ? interval_ : shortest_interval; }
-
-    void read_log(const std::string& job, const std::string& pod, const Container& container,
-                  const std::shared_ptr<Collecting>& reading) {
-        const auto start = std::make_shared<std::string>();
-        api_.stream(
-            fmt::format("{}/{}/log?container={}", pods_path(), url_escape(pod),
-                        url_escape(container.name)),
-            [this, job, pod, start](std::string_view bytes) {
-                start->append(bytes.substr(0, LogAttempts::start_size - start->size()));
-                events_.push_back({job, LogBytes{pod, std::string(bytes), ""}});
-            },
-            [this, job, pod, container, reading, start](const Reply& reply) {
-                using enum LogAttempts::Outcome;
-                const auto outcome =
-                    tracked_[job].log_attempts[pod].judge(reply, *start, container, Clock::now());
-                if (outcome == fault) {
-                    reading->fault = reply.fault;
-                } else if (outcome != read) {
-                    reading->result.lost.push_back(pod);
-                }
-                if (outcome == cut_off && container.unfinished) {
-                    reading->result.cut_off = {Reason::lost,
-                                               "the node of pod " + pod + " cannot be reached"};
-                }
-                if (--reading->left == 0) {
-                    events_.push_back(reading->fault ? Event{job, *reading->fault}
-                                                     : Event{job, reading->result});
-                }
-            });
-    }
-
-    /// Jobs first, so that the pods are at least as new as what their job says of them.
-    void list() {
-        listing_ = true;
-        ++listings_;
-        const std::string query =
-            "?labelSelector=" + url_escape(fmt::format("{}={}", study_label, study_id_));
-        api_.list(job_path("") + query, [this, query](Reply jobs) {
-            if (jobs.fault) {
-                end_listing(jobs);
+        tracked.aim = Aim::none;
+        Collected collected;
+        for (const auto& [pod, log] : tracked.logs) {
+            using enum LogAttempts::Outcome;
+            if (log.outcome() == fault) {
+                events_.push_back({tracked.job.name, log.fault()});
                 return;
             }
-            api_.list(pods_path() + query, [this, jobs = std::move(jobs)](const Reply& pods) {
-                end_listing(pods);
-                if (!pods.fault) {
-                    review(jobs, pods.body);
-                }
-            });
-        });
-    }
-
-    void end_listing(const Reply& reply) {
-        listing_ = false;
-        listed_at_ = Clock::now();
-        failing_ = reply.fault.has_value();
-        if (reply.fault) {
-            interval_ = backoff_.next();
-            events_.push_back({"", *reply.fault});
-        } else {
-            backoff_.reset();
-            interval_ = std::min(interval_ * 11 / 10, longest_interval);
-            events_.push_back({"", Done{}});
-        }
-    }
-
-    void review(const Reply& jobs, const Json& pods) {
-        std::map<std::string, const Json*> by_name;
-        for (const Json& job : jobs.body["items"].items()) {
-            by_name[job["metadata"]["name"].text()] = &job;
-        }
-        std::map<std::string, std::vector<const Json*>> pods_of;
-        for (const Json& pod : pods["items"].items()) {
-            pods_of[pod["metadata"]["labels"][kind_->job_label].text()].push_back(&pod);
-        }
-        const Json none;
-        for (auto& [name, tracked] : tracked_) {
-            const Json& job = by_name[name] != nullptr ? *by_name[name] : none;
-            if (tracked.first_listing > listings_) {
-                continue;
+            if (log.outcome() != read) {
+                collected.lost.push_back(pod);
             }
-            if (tracked.aim == Aim::watch) {
-                const bool same = job["metadata"]["uid"].text() == tracked.job.id;
-                tell_status(tracked, same ? job : none, pods_of[name], jobs.date);
-            } else if (tracked.aim == Aim::see_gone) {
-                tell_if_gone(tracked, job, !pods_of[name].empty());
+            if (log.outcome() == cut_off && log.is_unfinished()) {
+                collected.cut_off = {Reason::lost, "the node of pod " + pod + " cannot be reached"};
             }
         }
-        std::erase_if(tracked_, [](const auto& entry) { return entry.second.job.name.empty(); });
-        ask_for_events();
+        events_.push_back({tracked.job.name, collected});
     }
 
-    void tell_if_gone(Tracked& tracked, const Json& job, bool has_pods) {
-        const std::string name = tracked.job.name;
-        const auto waited = Clock::now() - tracked.since;
+    void review(Tracked& tracked, bool fresh) {
+        const Json& job = mirror_.job(tracked.job.name);
+        const std::vector<const Json*> pods = mirror_.pods_of(tracked.job.name);
+        const bool patient = !fresh && Clock::now() - tracked.since < watch_delay;
+        if (tracked.aim == Aim::see_gone) {
+            tell_if_gone(tracked, job, !pods.empty(), fresh, patient);
+        } else if (tracked.aim == Aim::watch) {
+            const bool same = job["metadata"]["uid"].text() == tracked.job.id;
+            const Json none;
+            if (same || !patient) {
+                tell_status(tracked, same ? job : none, pods, fresh);
+            }
+        }
+    }
+
+    void tell_if_gone(Tracked& tracked, const Json& job, bool has_pods, bool fresh, bool patient) {
+        const std::string& name = tracked.job.name;
         if (!job.is_null() && job["metadata"]["deletionTimestamp"].is_null()) {
+            if (!fresh) {
+                if (!patient) {
+                    mirror_.refresh();
+                }
+                return;
+            }
             events_.push_back(
                 {name, Fault{Fault::Kind::passing,
                              "the job " + name + " is there although it was deleted"}});
         } else if (job.is_null() && !has_pods) {
             events_.push_back({name, Done{}});
-        } else if (waited >= patience_for_deletion) {
+        } else if (Clock::now() - tracked.since >= patience_for_deletion) {
             log_warning(
                 fmt::format("the job {} is deleted, but it or its pods are still ending", name));
             events_.push_back({name, Done{}});
         } else {
             return;
         }
-        tracked = {};
+        tracked.aim = Aim::forget;
     }
 
     void tell_status(Tracked& tracked, const Json& job, const std::vector<const Json*>& pods,
-                     Time now) {
+                     bool fresh) {
+        const Time now = mirror_.now();
         Sighting sighting = sight(*kind_, job, pods, container_, tracked.job.witness, now);
         tracked.job.witness = sighting.status.witness;
         if (std::exchange(tracked.streams, sighting.status.streams) != tracked.streams) {
-            hurry();
+            mirror_.hurry();
         }
-        if (auto status = tracked.follower.see(std::move(sighting), Clock::now())) {
-            events_.push_back({tracked.job.name, std::move(*status)});
+        for (const Json* const json : pods) {
+            const auto container = sighting.containers.find((*json)["metadata"]["name"].text());
+            if (container != sighting.containers.end()) {
+                log_of(tracked, container->first)
+                    .see(container->second, read_pod(*kind_, *json, container_), now);
+            }
         }
+        auto status = tracked.follower.see(std::move(sighting), Clock::now());
+        ask_for_events(tracked);
+        if (!status) {
+            return;
+        }
+        const bool ended = status->phase == JobStatus::Phase::ended;
+        if (ended && !fresh && !is_beyond_doubt(*status)) {
+            mirror_.refresh();
+            return;
+        }
+        status->fresh = fresh || ended;
+        if (!ended && status->run_time && std::ranges::all_of(status->streams, &Stream::unfinished)) {
+            status->elapsed = *status->run_time - kubelet_delay;
+        }
+        events_.push_back({tracked.job.name, std::move(*status)});
     }
 
     /// Events only explain a wait, so no fault in getting them matters.
-    void ask_for_events() {
-        for (auto& [name, tracked] : tracked_) {
-            const auto uid =
-                tracked.aim == Aim::watch ? tracked.follower.question(Clock::now()) : std::nullopt;
-            if (!uid) {
-                continue;
-            }
-            api_.list(
-                fmt::format("/api/v1/namespaces/{}/events?fieldSelector={}",
-                            url_escape(name_space()), url_escape("involvedObject.uid=" + *uid)),
-                [this, job = name, uid = *uid](const Reply& reply) {
-                    if (const auto found = tracked_.find(job); found != tracked_.end()) {
-                        found->second.follower.hear(uid, reply.body);
-                    }
-                    if (reply.status == 403) {
-                        log_note("this account may not list events, which say why a job waits");
-                    }
-                });
+    void ask_for_events(Tracked& tracked) {
+        const auto now = Clock::now();
+        const auto selector = asked_until_ <= now + (burst_of_questions * between_questions)
+                                  ? tracked.follower.question(now)
+                                  : std::nullopt;
+        if (!selector) {
+            return;
         }
+        asked_until_ = std::max(asked_until_, now) + between_questions;
+        api_.list(jobs_.core_path("events") + "?fieldSelector=" + url_escape(*selector),
+                  [this, job = tracked.job.name, selector = *selector](const Reply& reply) {
+                      if (const auto found = tracked_.find(job); found != tracked_.end()) {
+                          found->second.follower.hear(selector, reply.body);
+                      }
+                      if (reply.status == 403) {
+                          log_note("this account may not list events, which say why a job waits");
+                      }
+                  });
     }
 
     Api api_;
     const Kind* kind_;
     std::string container_;
-    std::string study_id_;
-    std::map<std::string, Tracked> tracked_;
     std::vector<Event> events_;
-    bool listing_ = false;
-    /// The last listing failed.
-    bool failing_ = false;
-    Backoff backoff_;
-    std::uint64_t listings_ = 0;
-    Clock::time_point listed_at_;
-    Duration interval_ = shortest_interval;
+    Jobs jobs_;
+    Mirror mirror_;
+    LogDesk desk_;
+    std::map<std::string, Tracked> tracked_;
+    Clock::time_point ticked_at_;
+    /// When the questions so far would have been asked, at their usual pace.
+    Clock::time_point asked_until_;
 };
 
 } // namespace
 
 std::unique_ptr<Backend> open_backend(const KubernetesSettings& settings, const BaseJob& base,
                                       const std::string& study_id) {
-    return std::make_unique<KubernetesBackend>(reconnect(settings.kubeconfig, base.place),
-                                               kind_of(base.job), settings.container, study_id);
+    return std::make_unique<KubernetesBackend>(reconnect(settings.kubeconfig, base.place), base,
+                                               settings.container, study_id);
 }
 
 } // namespace ztune::kube

@@ -29,7 +29,6 @@ bool lasted(bool holds, std::optional<Clock::time_point>& since, Duration long_e
 
 std::optional<JobStatus> Follower::see(Sighting sighting, Clock::time_point now) {
     JobStatus& status = sighting.status;
-    containers_ = std::move(sighting.containers);
     if (std::exchange(subject_, sighting.wait.ask) != subject_) {
         heard_ = {};
         ask_interval_ = first_question;
@@ -53,6 +52,7 @@ std::optional<JobStatus> Follower::see(Sighting sighting, Clock::time_point now)
     }
     const bool explained = sighting.wait.outlook != Wait::Outlook::open || heard_.why.empty();
     status.waiting = sighting.wait.why + (explained ? "" : ": " + heard_.why);
+    status.over_quota = !explained && contains(heard_.why, "exceeded quota");
     const Wait::Outlook outlook = std::max(sighting.wait.outlook, heard_.outlook);
     if (lasted(outlook != Wait::Outlook::open, blocked_since_,
                outlook == Wait::Outlook::hopeless ? 0s : patience_when_blocked, now) &&

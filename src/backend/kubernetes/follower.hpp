@@ -15,13 +15,10 @@ public:
     std::optional<std::string> question(Clock::time_point now);
     void hear(const std::string& uid, const Json& events);
 
-    [[nodiscard]] const std::map<std::string, Container>& containers() const { return containers_; }
-
 private:
     std::optional<Clock::time_point> ended_since_;
     std::optional<Clock::time_point> blocked_since_;
     std::optional<Clock::time_point> silent_since_;
-    std::map<std::string, Container> containers_;
     /// The object that is waited for, what its events last said, and when to ask again.
     std::string subject_;
     Wait heard_;

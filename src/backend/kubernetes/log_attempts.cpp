@@ -7,19 +7,11 @@ namespace {
 constexpr int tries_while_unfinished = 5;
 constexpr Duration patience_when_finished = std::chrono::minutes(5);
 
-/// The kubelet answers 200, with its own error as the text, for a log that it no longer has.
-bool is_excuse(std::string_view start) {
-    return start.starts_with("unable to retrieve container logs for ") ||
-           start.starts_with("failed to try resolving symlinks in path ") ||
-           start.starts_with("failed to open log file ");
-}
-
 } // namespace
 
-LogAttempts::Outcome LogAttempts::judge(const Reply& reply, std::string_view start,
-                                        const Container& container, Clock::time_point now) {
+LogAttempts::Outcome LogAttempts::judge(const Reply& reply, const Container& container, Clock::time_point now) {
     // A container that never started gives 400 too, and has nothing to say.
-    if (reply.status == 404 || (reply.status == 400 && container.has_run) || is_excuse(start)) {
+    if (reply.status == 404 || (reply.status == 400 && container.has_run)) {
         return Outcome::gone;
     }
     if (!reply.fault || reply.status == 400) {

@@ -15,11 +15,7 @@ public:
         cut_off, ///< its node does not answer
     };
 
-    /// Enough of a log's start to tell it from the kubelet's excuse for having none.
-    static constexpr std::size_t start_size = 64;
-
-    Outcome judge(const Reply& reply, std::string_view start, const Container& container,
-                  Clock::time_point now);
+    Outcome judge(const Reply& reply, const Container& container, Clock::time_point now);
 
 private:
     int failures_ = 0;

@@ -56,6 +56,7 @@ std::unique_ptr<Subprocess> start_plugin(const Plugin& plugin) {
     launch.arguments.insert(launch.arguments.begin(), plugin.command);
     launch.apart = has_terminal() ? Launch::Apart::no : Launch::Apart::own_group;
     launch.shares_stdin = interactive;
+    launch.shares_stderr = true;
     launch.env = plugin.env;
     launch.env["KUBERNETES_EXEC_INFO"] = info.dump();
     try {

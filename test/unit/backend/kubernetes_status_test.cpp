@@ -283,7 +283,7 @@ TEST_CASE("a log whose node does not answer is given up, later where it may hold
         LogAttempts attempts;
         int second = 0;
         while (second < 1000 &&
-               attempts.judge({status, {}, Fault{}, {}}, "", {"main", true, unfinished, false},
+               attempts.judge({status, {}, Fault{}, {}}, {"main", true, unfinished, false},
                               Clock::time_point(second * 1s)) == LogAttempts::Outcome::fault) {
             ++second;
         }

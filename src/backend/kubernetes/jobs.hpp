@@ -1,0 +1,42 @@
+#pragma once
+
+#include "backend/kubernetes/api.hpp"
+#include "backend/kubernetes/kinds.hpp"
+
+namespace ztune::kube {
+
+/// Creates, finds and deletes one study's jobs, each with the ConfigMap that holds its files.
+class Jobs {
+public:
+    using Answer = std::function<void(Event)>;
+
+    /// `api` and `kind` must outlive this.
+    Jobs(Api& api, const Kind& kind, std::string study_id, bool have_files)
+        : api_(&api), kind_(&kind), study_id_(std::move(study_id)), have_files_(have_files) {}
+
+    /// These answer as those of `Backend` do.
+    void submit(const JobRef& job, const Submission& submission, const Answer& answer);
+    void find(const JobRef& job, const Answer& answer);
+    /// Answers `Done` once the server has taken the deletion, and `Absent` for another's job.
+    void remove(const JobRef& job, const Answer& answer);
+
+    [[nodiscard]] std::string path(const std::string& name = "") const;
+    /// That of the namespace's `pods`, `events` and the like.
+    [[nodiscard]] std::string core_path(std::string_view plural) const;
+
+private:
+    [[nodiscard]] bool is_ours(const Json& job) const;
+    /// For a reply that should be a job.
+    [[nodiscard]] std::optional<Fault> fault_in(const Reply& reply) const;
+    void add_files(const JobRef& job, const Json& files, const Answer& answer);
+    void erase(const JobRef& job, const Answer& answer);
+
+    Api* api_;
+    const Kind* kind_;
+    std::string study_id_;
+    bool have_files_;
+    /// The uids of jobs that were found without their ConfigMaps, by name.
+    std::map<std::string, std::string> half_made_;
+};
+
+} // namespace ztune::kube

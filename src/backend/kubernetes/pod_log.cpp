@@ -1,0 +1,165 @@
+#include "backend/kubernetes/pod_log.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune::kube {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A request starts this much before its place, for the lines that are out of order.
+constexpr Duration overlap = 2s;
+/// Kubelets before 1.29 fall silent at a rotation, which is likely only in a busy log.
+constexpr std::uint64_t busy_size = std::uint64_t{256} << 10U;
+constexpr Duration silence_when_busy = 10s;
+constexpr Duration silence_when_quiet = 10min;
+/// A follow ends within a second of its container.
+constexpr Duration silence_when_finished = 2s;
+constexpr Duration longest_follow = 24h;
+/// A log's start can be gone only if nobody read it for a while, and its first line is not from
+/// the container's start, which is dated to the second.
+constexpr Duration late_start = 5s;
+constexpr Duration prompt_line = 2s;
+
+std::string instance_of(const Pod& pod) {
+    std::string instance = pod.uid;
+    for (const Json& status : (*pod.json)["status"]["containerStatuses"].items()) {
+        if (status["name"].text() == pod.container) {
+            instance += "/" + status["restartCount"].text();
+        }
+    }
+    return instance;
+}
+
+} // namespace
+
+void PodLog::go_on_from(const std::string& cursor) {
+    if (cursor != place_.to_cursor()) {
+        hang_up();
+        const std::string instance = place_.instance;
+        place_ = LogPlace::from_cursor(cursor);
+        place_.instance = place_.is_start() ? instance : place_.instance;
+        trust_ = Trust::none;
+        followed_to_end_ = false;
+    }
+}
+
+void PodLog::see(const Container& container, const Pod& pod, Time now) {
+    container_ = container;
+    started_ = pod.started;
+    age_ = now - started_.value_or(now);
+    if (const std::string instance = instance_of(pod);
+        container.has_run && instance != place_.instance) {
+        if (!place_.is_start()) {
+            desk_->events->push_back({job_, LogBytes{pod_, "", "", Gap::none, true}});
+        }
+        hang_up();
+        place_ = {instance, {}, 0};
+        followed_to_end_ = false;
+    }
+}
+
+void PodLog::collect() {
+    collecting_ = true;
+    outcome_.reset();
+}
+
+bool PodLog::is_stalled() const {
+    const auto silence = Clock::now() - heard_at_;
+    if (collecting_) {
+        return container_.unfinished || silence >= silence_when_finished;
+    }
+    return silence >= (carried_ >= busy_size ? silence_when_busy : silence_when_quiet);
+}
+
+void PodLog::advance() {
+    if (following_ && is_stalled()) {
+        trust_ = collecting_ || answer_.is_seeking() ? trust_ : Trust::whole;
+        trust_ = answer_.is_seeking() ? trust_ : std::max(trust_, Trust::if_empty);
+        hang_up();
+    }
+    if (request_ != 0 || outcome_) {
+        return;
+    }
+    // A pod that has finished is read too: its job may go on for hours.
+    const bool has_more = container_.has_run && (container_.unfinished || !followed_to_end_);
+    if (collecting_ || (has_more && desk_->spare_follows > 0 && Clock::now() >= not_before_)) {
+        request(!collecting_);
+    }
+}
+
+void PodLog::request(bool follow) {
+    std::string path = fmt::format("{}/{}/log?container={}&timestamps=true{}", desk_->pods,
+                                   url_escape(pod_), url_escape(container_.name),
+                                   follow ? "&follow=true" : "");
+    if (place_.newest) {
+        const Time since = std::chrono::floor<std::chrono::seconds>(*place_.newest - overlap);
+        path += "&sinceTime=" + url_escape(replace_all(format_time(since), ".000Z", "Z"));
+    }
+    late_ = place_.is_start() && trust_ == Trust::none && age_ >= late_start;
+    answer_ = StampedLog(place_);
+    following_ = follow;
+    desk_->spare_follows -= follow ? 1 : 0;
+    carried_ = 0;
+    heard_at_ = Clock::now();
+    request_ = desk_->api->stream(
+        path,
+        [this](std::string_view bytes) {
+            heard_at_ = Clock::now();
+            emit(answer_.take(bytes), false);
+        },
+        [this](const Reply& reply) { on_end(reply); },
+        follow ? std::optional(longest_follow) : std::nullopt);
+}
+
+void PodLog::hang_up() {
+    desk_->api->abandon(request_);
+    desk_->spare_follows += std::exchange(following_, false) ? 1U : 0U;
+}
+
+void PodLog::emit(std::string text, bool ended) {
+    Gap gap = Gap::none;
+    if ((answer_.take_leap() && trust_ != Trust::whole) ||
+        (ended && answer_.is_seeking() && trust_ == Trust::none)) {
+        gap = Gap::middle;
+    } else if (late_ && answer_.first_stamp() > started_.value_or(Time()) + prompt_line) {
+        gap = Gap::start;
+    }
+    if (text.empty() && gap == Gap::none) {
+        return;
+    }
+    late_ = false;
+    trust_ = Trust::none;
+    followed_to_end_ = false;
+    backoff_.reset();
+    carried_ += text.size();
+    place_ = answer_.place();
+    desk_->events->push_back(
+        {job_, LogBytes{pod_, std::move(text), place_.to_cursor(), gap, false, true}});
+}
+
+void PodLog::on_end(const Reply& reply) {
+    if (!reply.fault) {
+        // A gateway can end a follow in mid-line.
+        std::string rest = answer_.finish();
+        if (!following_) {
+            emit(std::move(rest), !answer_.has_excuse());
+        }
+    }
+    const bool clean = !reply.fault && !answer_.has_excuse();
+    const bool followed = following_;
+    hang_up();
+    if (followed) {
+        followed_to_end_ = clean;
+        if (!clean || !answer_.is_seeking()) {
+            trust_ = clean ? Trust::if_empty : Trust::none;
+        }
+        not_before_ = Clock::now() + backoff_.next();
+        return;
+    }
+    using enum LogAttempts::Outcome;
+    outcome_ = answer_.has_excuse() ? gone : attempts_.judge(reply, container_, Clock::now());
+    fault_ = reply.fault.value_or(Fault{});
+}
+
+} // namespace ztune::kube
