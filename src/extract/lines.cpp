@@ -12,6 +12,15 @@ std::size_t character_start(std::string_view text, std::size_t at) {
     return at;
 }
 
+std::size_t line_start(std::string_view text, std::size_t at) {
+    return text.substr(0, at).rfind('\n') + 1;
+}
+
+std::size_t next_line(std::string_view text, std::size_t at) {
+    const std::size_t end = text.find('\n', at);
+    return end == std::string_view::npos ? text.size() : end + 1;
+}
+
 std::string line_around(std::string_view text, std::size_t at) {
     constexpr std::size_t before = 80;
     const std::size_t from = character_start(text, at - std::min(at, before));

@@ -34,7 +34,7 @@ bool ends_out_of_memory(const Strings& lines) {
 
 LogReader::LogReader(const Spec& spec) {
     if (spec.objective.reading) {
-        objective_.emplace(*spec.objective.reading);
+        objective_.emplace(*spec.objective.reading, spec.stop_early);
     }
     for (const Metric& metric : spec.metrics) {
         metrics_.emplace_back(metric.reading);
@@ -43,16 +43,36 @@ LogReader::LogReader(const Spec& spec) {
 
 void LogReader::feed(std::string_view bytes) {
     const std::string_view text = cleaner_.clean(bytes);
-    if (objective_) {
-        objective_->feed(text);
-    }
+    const std::size_t counted = objective_ ? objective_->feed(text) : text.size();
     for (Matcher& metric : metrics_) {
-        metric.feed(text);
+        metric.feed(text.substr(0, counted));
     }
     tail_.append(text.substr(text.size() - std::min(text.size(), tail_size)));
     if (tail_.size() > 2 * tail_size) {
         tail_.erase(0, tail_.size() - tail_size);
     }
+}
+
+std::int64_t LogReader::readings() const {
+    return objective_ ? objective_->tally().count() : 0;
+}
+
+bool LogReader::has_enough() const {
+    return objective_ && objective_->tally().has_enough();
+}
+
+const Curve& LogReader::curve() const {
+    static const Curve none;
+    return objective_ ? objective_->tally().curve() : none;
+}
+
+std::vector<std::optional<double>> LogReader::metrics_so_far() {
+    std::vector<std::optional<double>> values;
+    values.reserve(metrics_.size());
+    for (Matcher& metric : metrics_) {
+        values.push_back(metric.value());
+    }
+    return values;
 }
 
 LogFindings LogReader::finish() {

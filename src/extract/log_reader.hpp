@@ -18,13 +18,24 @@ struct LogFindings {
     bool out_of_memory = false;
 };
 
-/// Reads a log of any size, in pieces of any size.
+/// Reads a log of any size, in pieces of any size. Until `finish`, only whole lines count.
+/// Once the objective has enough readings, later lines change neither it nor the metrics.
 class LogReader {
 public:
     explicit LogReader(const Spec& spec);
 
     void feed(std::string_view bytes);
     LogFindings finish();
+
+    /// The objective's readings so far, skipped ones too.
+    [[nodiscard]] std::int64_t readings() const;
+    /// Whether the objective has as many as `stop_after` asks for.
+    [[nodiscard]] bool has_enough() const;
+    /// The objective's `take` over the readings kept so far, at each milestone of `stop_early`;
+    /// empty unless `spec.stop_early.follows_curves()`.
+    [[nodiscard]] const Curve& curve() const;
+    /// Each metric's value so far, in the spec's order.
+    [[nodiscard]] std::vector<std::optional<double>> metrics_so_far();
 
 private:
     Cleaner cleaner_;

@@ -2,7 +2,6 @@
 
 #include "extract/capture.hpp"
 #include "extract/lines.hpp"
-#include "util/error.hpp"
 #include "util/unicode.hpp"
 
 #include <limits>
@@ -13,26 +12,45 @@ namespace {
 /// The longest match that is sure to be found, within a line and across lines.
 constexpr std::size_t line_reach = std::size_t{6} << 20U;
 constexpr std::size_t multiline_reach = std::size_t{1} << 20U;
-/// How much text before a search is kept for lookbehinds.
-constexpr std::size_t context = 256;
+/// How much text before a search is kept, for lookbehinds and near misses.
+constexpr std::size_t context = NearMisses::context;
 
 } // namespace
 
-Matcher::Matcher(const Reading& reading)
-    : reading_(reading), pattern_(compile_pattern(reading.regex)), tally_(reading),
+Matcher::Matcher(const Reading& reading, const StopEarly& early)
+    : reading_(reading), pattern_(compile_pattern(reading.regex)), tally_(reading, early),
       misses_(reading.regex) {}
 
-void Matcher::feed(std::string_view text) {
-    if (!gave_up_.empty()) {
-        return;
+std::size_t Matcher::feed(std::string_view text) {
+    std::size_t used = 0;
+    if (!is_done()) {
+        used = reading_.multiline ? feed_across_lines(text) : feed_lines(text);
+        make_room();
     }
-    for (std::size_t end = 0;
-         !reading_.multiline && (end = text.find('\n')) != std::string_view::npos;) {
-        end_line(pending_.empty() ? text.substr(0, end) : pending_.append(text.substr(0, end)));
-        text.remove_prefix(end + 1);
+    return tally_.has_enough() ? used : text.size();
+}
+
+std::size_t Matcher::feed_lines(std::string_view text) {
+    std::size_t at = 0;
+    for (std::size_t end = 0; !is_done() && (end = text.find('\n', at)) != std::string_view::npos;
+         at = end + 1) {
+        const std::string_view line = Span{at, end}.of(text);
+        end_line(pending_.empty() ? line : pending_.append(line));
     }
+    pending_.append(is_done() ? "" : text.substr(at));
+    return at;
+}
+
+std::size_t Matcher::feed_across_lines(std::string_view text) {
+    const std::size_t held = pending_.size();
+    const std::size_t whole = line_start(text, text.size());
     pending_.append(text);
-    make_room();
+    if (whole == 0) {
+        return 0;
+    }
+    const std::size_t used = scan_growing(std::string_view(pending_).substr(0, held + whole));
+    drop(passed_.end - std::min(passed_.end, context));
+    return used - std::min(used, held);
 }
 
 void Matcher::end_line(std::string_view line) {
@@ -42,6 +60,7 @@ void Matcher::end_line(std::string_view line) {
     }
     pending_.clear();
     resume_ = 0;
+    passed_ = {};
 }
 
 void Matcher::make_room() {
@@ -50,36 +69,86 @@ void Matcher::make_room() {
         return;
     }
     const std::size_t stop = character_start(pending_, pending_.size() - reach);
-    const std::size_t next = std::max(scan(pending_, stop), stop);
-    const std::size_t kept = character_start(pending_, next - context);
-    pending_.erase(0, kept);
-    resume_ = next - kept;
+    scan(pending_, stop);
+    resume_ = std::max(resume_, stop);
+    passed_ = {resume_, resume_};
+    drop(resume_ - context);
 }
 
-std::size_t Matcher::scan(std::string_view text, std::size_t stop) {
-    std::size_t at = resume_;
+void Matcher::drop(std::size_t count) {
+    count = character_start(pending_, count);
+    pending_.erase(0, count);
+    resume_ -= count;
+    passed_ = {passed_.begin - std::min(passed_.begin, count), passed_.end - count};
+}
+
+void Matcher::scan(std::string_view text, std::size_t stop) {
     try {
-        while (gave_up_.empty() && at < stop && pattern_.regex.search(text, at)) {
-            const Span match = pattern_.regex.group(0).value_or(Span{at, at});
+        while (!is_done() && resume_ < stop && pattern_.regex.search(text, resume_)) {
+            const Span match = pattern_.regex.group(0).value_or(Span{resume_, resume_});
             if (match.begin >= stop) {
                 break;
             }
-            const std::int64_t before = tally_.count();
-            take(text, match);
-            if (tally_.count() == before) {
-                misses_.passed_over(text, {at, std::min(match.end + 1, stop)});
-            }
-            at = std::max(match.end, character_start(text, std::max(match.begin, at) + 1));
+            step(text, match, stop);
         }
-        misses_.passed_over(text, {std::min(at, stop), stop});
+        if (!is_done()) {
+            misses_.passed_over(text, passed_.begin, {std::min(passed_.end, stop), stop});
+        }
     } catch (const Error& error) {
-        gave_up_ = fmt::format("the regex gave up ({}) near: {}; make it backtrack less",
-                               error.what(), line_around(text, at));
+        give_up(error, text);
     }
-    return at;
 }
 
-void Matcher::take(std::string_view text, Span match) {
+std::size_t Matcher::scan_growing(std::string_view lines) {
+    try {
+        while (resume_ < lines.size() && pattern_.regex.search_growing(lines, resume_)) {
+            const Span match = pattern_.regex.group(0).value_or(Span{resume_, resume_});
+            const std::size_t from = resume_;
+            if (match.begin >= lines.size()) {
+                resume_ = lines.size();
+                break;
+            }
+            step(lines, match, lines.size());
+            if (tally_.has_enough()) {
+                // The first line that settles the match is the same however the log was cut.
+                std::size_t end = next_line(lines, resume_ - 1);
+                for (std::size_t at = from; end < lines.size() && !pattern_.regex.search_growing(
+                                                                      lines.substr(0, end), at);) {
+                    end = next_line(lines, end);
+                }
+                return end;
+            }
+        }
+        const std::size_t ripe =
+            line_start(lines, std::min(resume_, lines.size() - std::min(lines.size(), context)));
+        if (ripe > passed_.end) {
+            misses_.passed_over_so_far(lines, passed_.begin, {passed_.end, ripe});
+            passed_.end = ripe;
+        }
+    } catch (const Error& error) {
+        give_up(error, lines);
+    }
+    return lines.size();
+}
+
+void Matcher::step(std::string_view text, Span match, std::size_t stop) {
+    if (!take(text, match)) {
+        // Later lines may not have come yet, so they never have a say.
+        const std::string_view seen =
+            text.substr(0, next_line(text, std::max(match.end, match.begin + 1) - 1));
+        misses_.passed_over(seen, passed_.begin,
+                            {passed_.end, std::min({match.end + 1, stop, seen.size()})});
+    }
+    resume_ = std::max(match.end, character_start(text, std::max(match.begin, resume_) + 1));
+    passed_ = {resume_, resume_};
+}
+
+void Matcher::give_up(const Error& error, std::string_view text) {
+    gave_up_ = fmt::format("the regex gave up ({}) near: {}; make it backtrack less", error.what(),
+                           line_around(text, resume_));
+}
+
+bool Matcher::take(std::string_view text, Span match) {
     const Span group =
         pattern_.regex.group(pattern_.group).value_or(Span{match.begin, match.begin});
     const Capture capture = read_capture(text, match, group);
@@ -97,6 +166,7 @@ void Matcher::take(std::string_view text, Span match) {
     note(!capture.number, not_number_line_);
     note(capture.thousands_comma, thousands_line_);
     decimal_commas_ = decimal_commas_ || capture.decimal_comma;
+    return capture.number.has_value();
 }
 
 std::string Matcher::problem() const {
@@ -116,12 +186,22 @@ std::string Matcher::problem() const {
                            : "; the nearest line is '" + excerpt(misses_.nearest()) + "'");
 }
 
+bool Matcher::ends_not_finite() const {
+    return misses_.ends_not_finite() && gave_up_.empty() &&
+           (reading_.take == Take::last || tally_.count() == 0);
+}
+
+std::optional<double> Matcher::value() {
+    if (ends_not_finite()) {
+        return std::numeric_limits<double>::quiet_NaN();
+    }
+    return gave_up_.empty() ? tally_.result() : std::nullopt;
+}
+
 Found Matcher::finish() {
     end_line(pending_);
-    Found found{tally_.count(), gave_up_.empty() ? tally_.result() : std::nullopt, {}, {}};
-    if (misses_.ends_not_finite() && gave_up_.empty() &&
-        (reading_.take == Take::last || tally_.count() == 0)) {
-        found.value = std::numeric_limits<double>::quiet_NaN();
+    Found found{tally_.count(), value(), {}, {}, tally_.has_enough(), tally_.kept()};
+    if (ends_not_finite()) {
         ++found.readings;
         return found;
     }

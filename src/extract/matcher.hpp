@@ -3,6 +3,7 @@
 #include "extract/near_misses.hpp"
 #include "extract/tally.hpp"
 #include "spec/pattern.hpp"
+#include "util/error.hpp"
 
 #include <string>
 #include <string_view>
@@ -19,22 +20,43 @@ struct Found {
     std::string problem;
     /// At most one of each kind, each showing a line.
     Strings warnings;
+    /// It has as many readings as `stop_after` asks for.
+    bool enough = false;
+    /// The readings that `skip` left.
+    std::int64_t kept = 0;
 };
 
 /// Applies one pattern to cleaned text as it comes, holding only a bounded part of it.
 class Matcher {
 public:
-    explicit Matcher(const Reading& reading);
+    /// Keeps a curve if `early` follows curves.
+    explicit Matcher(const Reading& reading, const StopEarly& early = {});
 
-    void feed(std::string_view text);
+    /// Says how much of `text` counts: nothing after the line that brings enough readings does.
+    std::size_t feed(std::string_view text);
     Found finish();
 
+    [[nodiscard]] const Tally& tally() const { return tally_; }
+    /// The value so far. May be NaN or infinite.
+    [[nodiscard]] std::optional<double> value();
+
 private:
+    [[nodiscard]] bool is_done() const { return tally_.has_enough() || !gave_up_.empty(); }
+    [[nodiscard]] bool ends_not_finite() const;
+    std::size_t feed_lines(std::string_view text);
+    std::size_t feed_across_lines(std::string_view text);
     void end_line(std::string_view line);
     void make_room();
-    /// Takes the matches that start before `stop`, and returns where the next search starts.
-    std::size_t scan(std::string_view text, std::size_t stop);
-    void take(std::string_view text, Span match);
+    void drop(std::size_t count);
+    /// Takes the matches that start before `stop`.
+    void scan(std::string_view text, std::size_t stop);
+    /// Takes the matches that no later line can change, and says how much of `lines` counts.
+    std::size_t scan_growing(std::string_view lines);
+    /// Takes the last search's match, and moves on past it.
+    void step(std::string_view text, Span match, std::size_t stop);
+    /// False where the match holds no number.
+    bool take(std::string_view text, Span match);
+    void give_up(const Error& error, std::string_view text);
     [[nodiscard]] std::string problem() const;
 
     Reading reading_;
@@ -46,6 +68,8 @@ private:
     std::string pending_;
     /// Where in `pending_` searching goes on; what lies before it is context.
     std::size_t resume_ = 0;
+    /// Where the text after the last match starts, and how far it was searched for near misses.
+    Span passed_;
 
     std::string gave_up_;
     std::string partial_line_;

@@ -5,8 +5,6 @@
 namespace ztune {
 namespace {
 
-/// How much text on each side of a place is tried with it.
-constexpr std::size_t context = 1024;
 constexpr std::size_t longest_compared = 256;
 
 /// The runs of letters and digits that stand for themselves in a regex.
@@ -57,6 +55,10 @@ NearMisses::NearMisses(const std::string& regex)
 
 void NearMisses::matched(std::string_view capture) {
     ends_not_finite_ = false;
+    if (settled_) {
+        std::tie(not_finite_, other_number_) = *settled_;
+        settled_.reset();
+    }
     if (std::ranges::any_of(capture, is_digit)) {
         last_capture_ = capture;
     }
@@ -82,7 +84,19 @@ bool NearMisses::would_match(std::string_view text, Span word) {
     return false;
 }
 
-void NearMisses::passed_over(std::string_view text, Span span) {
+void NearMisses::passed_over(std::string_view text, std::size_t from, Span span) {
+    settled_.reset();
+    look(text, span, Span{std::min(from, span.begin), span.end}.of(text));
+}
+
+void NearMisses::passed_over_so_far(std::string_view text, std::size_t from, Span span) {
+    if (!settled_) {
+        settled_.emplace(not_finite_, other_number_);
+    }
+    look(text, span, text.substr(from));
+}
+
+void NearMisses::look(std::string_view text, Span span, std::string_view around) {
     for (Span rest = span; !ends_not_finite_;) {
         const auto word = next_in(not_finite_word_, text, rest);
         if (!word) {
@@ -94,7 +108,7 @@ void NearMisses::passed_over(std::string_view text, Span span) {
         }
     }
     // Such numbers are on most lines of some logs, so only likely lines are tried.
-    const bool likely = other_number_.empty() && contains(span.of(text), longest_word_);
+    const bool likely = other_number_.empty() && contains(around, longest_word_);
     for (Span rest = span; likely && other_number_.empty();) {
         const auto word = next_in(unusual_number_, text, rest);
         if (!word) {

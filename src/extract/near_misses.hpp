@@ -10,12 +10,18 @@ namespace ztune {
 /// once a number that the pattern does take stands in that place.
 class NearMisses {
 public:
+    /// How much text on each side of a place is tried with it.
+    static constexpr std::size_t context = 1024;
+
     explicit NearMisses(const std::string& regex);
 
     /// The pattern took this text for a reading.
     void matched(std::string_view capture);
-    /// It took nothing from `span` of `text`.
-    void passed_over(std::string_view text, Span span);
+    /// It took nothing from `text` since `from`, of which `span` is the part not yet looked at.
+    void passed_over(std::string_view text, std::size_t from, Span span);
+    /// The same, but the next `matched` takes back what this finds, unless `passed_over` comes
+    /// first.
+    void passed_over_so_far(std::string_view text, std::size_t from, Span span);
     /// Keeps the line if it is the most like the pattern so far.
     void consider(std::string_view line);
 
@@ -27,6 +33,7 @@ public:
     [[nodiscard]] bool ends_not_finite() const { return ends_not_finite_; }
 
 private:
+    void look(std::string_view text, Span span, std::string_view around);
     bool would_match(std::string_view text, Span word);
 
     Pattern pattern_;
@@ -38,6 +45,8 @@ private:
     std::string last_capture_ = "1.0e+00";
     std::string not_finite_;
     std::string other_number_;
+    /// Those two, as they were before `passed_over_so_far`.
+    std::optional<std::pair<std::string, std::string>> settled_;
     std::string nearest_;
     std::size_t nearest_score_ = 0;
     bool ends_not_finite_ = false;

@@ -23,6 +23,10 @@ double median(std::vector<double>& values) {
 
 } // namespace
 
+Tally::Tally(const Reading& reading, const StopEarly& early)
+    : take_(reading.take), skip_(reading.skip), stop_after_(reading.stop_after), early_(early),
+      milestone_(early.follows_curves() ? early.milestone_after(0) : 0) {}
+
 void Tally::add(double reading) {
     if (++count_ <= skip_) {
         return;
@@ -52,12 +56,17 @@ void Tally::add(double reading) {
         kept_.push_back(reading);
         break;
     }
+    if (kept() == milestone_) {
+        curve_.push_back({milestone_, reduced()});
+        milestone_ = early_.milestone_after(milestone_);
+    }
 }
 
 std::optional<double> Tally::result() {
-    if (count_ <= skip_) {
-        return std::nullopt;
-    }
+    return kept() > 0 ? std::optional(reduced()) : std::nullopt;
+}
+
+double Tally::reduced() {
     const auto kept = static_cast<long double>(count_ - skip_);
     switch (take_) {
     case Take::mean:

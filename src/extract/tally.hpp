@@ -11,20 +11,32 @@ namespace ztune {
 /// Reduces readings to one number as `take` and `skip` say. Only a median keeps them all.
 class Tally {
 public:
-    explicit Tally(const Reading& reading) : take_(reading.take), skip_(reading.skip) {}
+    /// Keeps a curve if `early` follows curves.
+    Tally(const Reading& reading, const StopEarly& early);
 
     void add(double reading);
     /// Skipped readings count too.
     [[nodiscard]] std::int64_t count() const { return count_; }
+    [[nodiscard]] std::int64_t kept() const { return std::max<std::int64_t>(0, count_ - skip_); }
+    /// Whether it has as many as `stop_after` asks for.
+    [[nodiscard]] bool has_enough() const { return stop_after_ > 0 && kept() >= stop_after_; }
+    [[nodiscard]] const Curve& curve() const { return curve_; }
     /// Nothing without a kept reading. May be NaN or infinite.
     [[nodiscard]] std::optional<double> result();
 
 private:
+    double reduced();
+
     Take take_;
     std::int64_t skip_;
+    std::int64_t stop_after_;
+    StopEarly early_;
+    /// The step of the next milestone, or 0.
+    std::int64_t milestone_;
     std::int64_t count_ = 0;
     long double running_ = 0;
     std::vector<double> kept_;
+    Curve curve_;
 };
 
 } // namespace ztune

@@ -5,6 +5,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include <algorithm>
 #include <array>
 
 namespace ztune {
@@ -26,29 +27,63 @@ std::string describe(int code) {
     return reinterpret_cast<const char*>(buffer.data());
 }
 
+/// A compiled pattern.
+struct Code {
+    Owned<pcre2_code> code{nullptr, pcre2_code_free};
+    /// Without a JIT, PCRE2 interprets the pattern.
+    bool jit = false;
+};
+
+Code compile(const std::string& pattern, std::uint32_t options, std::uint32_t jit_mode) {
+    int error = 0;
+    PCRE2_SIZE offset = 0;
+    Code compiled;
+    compiled.code.reset(pcre2_compile(
+        units(pattern.c_str()), pattern.size(),
+        PCRE2_UTF | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C | options, &error, &offset, nullptr));
+    if (!compiled.code) {
+        throw Error(describe(error));
+    }
+    std::size_t size = 0;
+    compiled.jit = pcre2_jit_compile(compiled.code.get(), jit_mode) == 0 &&
+                   pcre2_pattern_info(compiled.code.get(), PCRE2_INFO_JITSIZE, &size) == 0 &&
+                   size > 0;
+    return compiled;
+}
+
 } // namespace
 
 struct Regex::Handles {
-    Owned<pcre2_code> code{nullptr, pcre2_code_free};
+    std::string pattern;
+    Code whole;
+    /// Compiled when it is first needed.
+    Code growing;
     Owned<pcre2_match_data> match{nullptr, pcre2_match_data_free};
+    const PCRE2_SIZE* groups = nullptr;
     Owned<pcre2_jit_stack> stack{nullptr, pcre2_jit_stack_free};
     Owned<pcre2_match_context> context{pcre2_match_context_create(nullptr),
                                        pcre2_match_context_free};
+
+    [[nodiscard]] int run(const Code& code, std::string_view text, std::size_t offset,
+                          std::uint32_t options) const {
+        const int result = (code.jit && offset <= text.size() ? pcre2_jit_match : pcre2_match)(
+            code.code.get(), units(text.empty() ? "" : text.data()), text.size(), offset,
+            PCRE2_NO_UTF_CHECK | options, match.get(), context.get());
+        if (result < 0 && result != PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_PARTIAL) {
+            throw Error(describe(result));
+        }
+        return result;
+    }
 };
 
 Regex::Regex(const std::string& pattern) : handles_(std::make_unique<Handles>()) {
-    int code = 0;
-    PCRE2_SIZE offset = 0;
-    handles_->code.reset(pcre2_compile(units(pattern.c_str()), pattern.size(),
-                                       PCRE2_UTF | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C, &code,
-                                       &offset, nullptr));
-    if (!handles_->code) {
-        throw Error(describe(code));
-    }
-    handles_->match.reset(pcre2_match_data_create_from_pattern(handles_->code.get(), nullptr));
+    handles_->pattern = pattern;
+    handles_->whole = compile(pattern, 0, PCRE2_JIT_COMPLETE);
+    handles_->match.reset(
+        pcre2_match_data_create_from_pattern(handles_->whole.code.get(), nullptr));
+    handles_->groups = pcre2_get_ovector_pointer(handles_->match.get());
     pcre2_set_match_limit(handles_->context.get(), match_limit);
-    // Without a JIT, PCRE2 interprets the pattern.
-    if (pcre2_jit_compile(handles_->code.get(), PCRE2_JIT_COMPLETE) == 0) {
+    if (handles_->whole.jit) {
         handles_->stack.reset(pcre2_jit_stack_create(first_stack, largest_stack, nullptr));
         pcre2_jit_stack_assign(handles_->context.get(), nullptr, handles_->stack.get());
     }
@@ -63,22 +98,30 @@ std::size_t Regex::group_count() const {
 }
 
 std::optional<std::size_t> Regex::group_named(const char* name) const {
-    const int number = pcre2_substring_number_from_name(handles_->code.get(), units(name));
+    const int number = pcre2_substring_number_from_name(handles_->whole.code.get(), units(name));
     return number > 0 ? std::optional(static_cast<std::size_t>(number)) : std::nullopt;
 }
 
 bool Regex::search(std::string_view text, std::size_t offset) {
-    const int result =
-        pcre2_match(handles_->code.get(), units(text.empty() ? "" : text.data()), text.size(),
-                    offset, PCRE2_NO_UTF_CHECK, handles_->match.get(), handles_->context.get());
-    if (result < 0 && result != PCRE2_ERROR_NOMATCH) {
-        throw Error(describe(result));
+    return handles_->run(handles_->whole, text, offset, 0) >= 0;
+}
+
+bool Regex::search_growing(std::string_view text, std::size_t& offset) {
+    if (!handles_->growing.code) {
+        // A line starts after the text's last line end too, since more is to come.
+        handles_->growing =
+            compile(handles_->pattern, PCRE2_ALT_CIRCUMFLEX, PCRE2_JIT_PARTIAL_HARD);
+    }
+    const int result = handles_->run(handles_->growing, text, offset, PCRE2_PARTIAL_HARD);
+    if (result < 0) {
+        offset =
+            std::max(offset, result == PCRE2_ERROR_PARTIAL ? handles_->groups[0] : text.size());
     }
     return result >= 0;
 }
 
 std::optional<Span> Regex::group(std::size_t number) const {
-    const PCRE2_SIZE* const pair = pcre2_get_ovector_pointer(handles_->match.get()) + (2 * number);
+    const PCRE2_SIZE* const pair = handles_->groups + (2 * number);
     if (pair[0] == PCRE2_UNSET || pair[1] < pair[0]) {
         return std::nullopt;
     }

@@ -36,6 +36,9 @@ public:
     /// Looks for a match from `offset` on. `text` must be valid UTF-8. Throws `Error` when
     /// matching hits its limit.
     bool search(std::string_view text, std::size_t offset = 0);
+    /// The same in a text that will grow: only a match that no further text can change counts.
+    /// Without one, `offset` moves up to the first place where one may yet start.
+    bool search_growing(std::string_view text, std::size_t& offset);
     /// Where a group of the last match lies, if it took part.
     [[nodiscard]] std::optional<Span> group(std::size_t number) const;
 
