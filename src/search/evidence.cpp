@@ -51,13 +51,21 @@ double squared_distance(const Domain& domain, const Units& a, const Units& b) {
     return sum;
 }
 
-Crowding::Crowding(const Domain& domain, const Sightings& sightings) : domain_(&domain) {
-    for (const Sighting& one : sightings) {
-        if (one.is(Outcome::pending)) {
-            running_.push_back(one.units);
-        } else {
-            ended_.emplace(digest(one.units), one.units);
-        }
+void Crowding::add(const Units& units, Outcome outcome) {
+    if (outcome == Outcome::pending) {
+        running_.push_back(units);
+    } else if (outcome != Outcome::unknown) {
+        ended_.emplace(digest(units), units);
+    }
+}
+
+void Crowding::remove(const Units& units, Outcome outcome) {
+    const auto is_same = [&](const Units& other) { return within(units, other, 0); };
+    if (outcome == Outcome::pending) {
+        running_.erase(std::ranges::find_if(running_, is_same));
+    } else if (outcome != Outcome::unknown) {
+        ended_.erase(std::find_if(ended_.lower_bound(digest(units)), ended_.end(),
+                                  [&](const auto& entry) { return is_same(entry.second); }));
     }
 }
 

@@ -28,7 +28,12 @@ double squared_distance(const Domain& domain, const Units& a, const Units& b);
 class Crowding {
 public:
     /// The domain must outlive this.
-    Crowding(const Domain& domain, const Sightings& sightings);
+    explicit Crowding(const Domain& domain) : domain_(&domain) {}
+
+    /// A trial whose outcome is `unknown` takes no place.
+    void add(const Units& units, Observation::Outcome outcome);
+    /// Undoes an `add`.
+    void remove(const Units& units, Observation::Outcome outcome);
 
     /// Whether it is all but the place of a trial, or close to that of one that is running.
     [[nodiscard]] bool is_taken(const Units& units) const;

@@ -8,9 +8,10 @@ namespace {
 /// Fills in one parameter after another, and turns back as soon as a constraint is broken.
 class GridWalk {
 public:
-    GridWalk(const Domain& domain, std::int64_t steps)
+    GridWalk(const Domain& domain, std::int64_t steps, GridMark& mark)
         : domain_(&domain), order_(parents_first(domain.spec().space)), checks_(order_.size()),
-          steps_(steps) {
+          most_steps_(steps), mark_(&mark), here_(mark), returning_(!mark.indices.empty()) {
+        here_.indices.resize(order_.size());
         for (const Constraint& constraint : domain.spec().constraints) {
             std::size_t last = order_.size() - 1;
             while (last > 0 && !has(constraint.condition.names(), parameter(last).name)) {
@@ -22,6 +23,8 @@ public:
 
     std::optional<Point> from(std::size_t depth, const std::function<bool(const Point&)>& wanted) {
         if (depth == order_.size()) {
+            returning_ = false;
+            *mark_ = here_;
             return wanted(point_) && domain_->allows(point_) ? std::optional(in_order())
                                                              : std::nullopt;
         }
@@ -32,7 +35,9 @@ public:
         const Value* const held = domain_->held().find(next.name);
         const std::uint64_t count = held != nullptr ? 1 : next.size().value_or(0);
         std::optional<Point> found;
-        for (std::uint64_t index = 0; index < count && !found && --steps_ > 0; ++index) {
+        std::uint64_t& index = here_.indices[depth];
+        for (index = returning_ ? index : 0;
+             index < count && !found && (returning_ || ++here_.steps < most_steps_); ++index) {
             point_.values.emplace_back(next.name, held != nullptr ? *held : next.at(index));
             found = holds(depth) ? from(depth + 1, wanted) : std::nullopt;
             point_.values.pop_back();
@@ -70,7 +75,11 @@ private:
     std::vector<std::size_t> order_;
     /// The constraints whose last parameter is the one at that depth.
     std::vector<std::vector<const Expression*>> checks_;
-    std::int64_t steps_;
+    std::int64_t most_steps_;
+    GridMark* mark_;
+    GridMark here_;
+    /// It is on its way down to the mark, by steps that have been counted.
+    bool returning_;
     Point point_;
 };
 
@@ -129,8 +138,10 @@ std::vector<Units> LegalFinder::draw_many(std::size_t count) {
 }
 
 std::optional<Point> first_on_grid(const Domain& domain, std::int64_t steps,
-                                   const std::function<bool(const Point&)>& wanted) {
-    return GridWalk(domain, steps).from(0, wanted);
+                                   const std::function<bool(const Point&)>& wanted,
+                                   GridMark* mark) {
+    GridMark start;
+    return GridWalk(domain, steps, mark != nullptr ? *mark : start).from(0, wanted);
 }
 
 } // namespace ztune

@@ -29,9 +29,18 @@ private:
     std::int64_t tries_;
 };
 
+/// How far a walk of the grid has come.
+struct GridMark {
+    /// Of each parameter's value, parents first; empty at the start.
+    std::vector<std::uint64_t> indices;
+    std::int64_t steps = 0;
+};
+
 /// The first legal point that is `wanted`, in the order of a grid whose last parameter changes
-/// fastest. It gives up after `steps`, and passes over points that have a float with no step.
+/// fastest. It gives up `steps` from the grid's start, and passes over points that have a float
+/// with no step. It begins at `mark`, before which nothing may be wanted, and moves that on.
 std::optional<Point> first_on_grid(const Domain& domain, std::int64_t steps,
-                                   const std::function<bool(const Point&)>& wanted);
+                                   const std::function<bool(const Point&)>& wanted,
+                                   GridMark* mark = nullptr);
 
 } // namespace ztune

@@ -2,70 +2,22 @@
 
 #include "search/design.hpp"
 #include "search/gp/gp.hpp"
-#include "search/legal.hpp"
+#include "search/picker.hpp"
 #include "search/sobol.hpp"
 #include "search/tpe.hpp"
-
-#include <unordered_set>
 
 namespace ztune {
 namespace {
 
-/// These bound the search for a point that is legal and new, at a few seconds.
-constexpr std::int64_t random_tries = 50'000;
-constexpr std::int64_t grid_steps = 2'000'000;
 /// Past this, a Gaussian process has too many length scales to learn.
 constexpr std::size_t most_axes_for_gp = 60;
 
-/// Takes the first of some candidates that would not waste a trial.
-class Picker {
-public:
-    Picker(const Domain& domain, const History& history, const Sightings& sightings)
-        : domain_(&domain), crowding_(domain, sightings) {
-        for (const Observation& seen : history) {
-            tried_.insert(seen.point.key());
-        }
+Sampler sampler_of(const Spec& spec) {
+    if (spec.sampler != Sampler::automatic) {
+        return spec.sampler;
     }
-
-    [[nodiscard]] std::optional<Point> first(const std::vector<Units>& candidates,
-                                             bool even_if_close = false) const {
-        for (const Units& units : candidates) {
-            if (!even_if_close && crowding_.is_taken(units)) {
-                continue;
-            }
-            if (Point point = domain_->to_point(units); is_new(point) && domain_->allows(point)) {
-                return point;
-            }
-        }
-        return std::nullopt;
-    }
-
-    [[nodiscard]] std::optional<Point> at_random(Random& random) const {
-        constexpr int attempts = 200;
-        constexpr int plain_draws = 2000;
-        LegalFinder finder(*domain_, random, random_tries);
-        for (int attempt = 0; !finder.is_spent() && attempt < attempts;) {
-            if (const auto units = finder.draw(attempt == 0 ? plain_draws : 1)) {
-                if (auto point = first({*units}, ++attempt > attempts / 2)) {
-                    return point;
-                }
-            }
-        }
-        return std::nullopt;
-    }
-
-    [[nodiscard]] std::optional<Point> next_on_grid() const {
-        const auto steps = grid_steps + static_cast<std::int64_t>(tried_.size() * domain_->size());
-        return first_on_grid(*domain_, steps, [&](const Point& point) { return is_new(point); });
-    }
-
-private:
-    [[nodiscard]] bool is_new(const Point& point) const { return !tried_.contains(point.key()); }
-
-    const Domain* domain_;
-    Crowding crowding_;
-    std::unordered_set<std::string> tried_;
-};
+    return spec.space.size() <= most_axes_for_gp ? Sampler::gp : Sampler::tpe;
+}
 
 /// The best point of each earlier study, moved into this study's space, and at a study's start
 /// further good ones that differ from them.
@@ -76,7 +28,7 @@ std::vector<Units> earlier_winners(const Domain& domain, const std::vector<Sight
     std::vector<Units> winners;
     // Each is moved to the same point every time, so it is tried only once.
     Random random(0, 0);
-    LegalFinder finder(domain, random, random_tries / 5);
+    LegalFinder finder(domain, random, Picker::random_tries / 5);
     for (std::size_t rank = 0; rank < most; ++rank) {
         for (const Sightings& study : earlier) {
             if (rank >= study.size() || !study[rank].is(Observation::Outcome::measured)) {
@@ -94,72 +46,156 @@ std::vector<Units> earlier_winners(const Domain& domain, const std::vector<Sight
     return winners;
 }
 
-std::optional<Point> learn(const Domain& domain, Sampler sampler, const Picker& picker,
-                           const Sightings& own, const std::vector<History>& histories,
-                           Random& random) {
-    std::vector<Sightings> earlier;
-    for (const History& history : histories) {
-        if (Sightings ranked = best_first(sightings_of(domain, history)); !ranked.empty()) {
-            earlier.push_back(std::move(ranked));
-        }
-    }
-    std::optional<Point> point = picker.first(earlier_winners(domain, earlier, own));
-    if (sampler == Sampler::tpe) {
-        return point ? point : picker.first(tpe_candidates(domain, own, random));
-    }
-    point = point ? point : picker.first(gp_candidates(domain, own, earlier, random));
-    return point ? point : picker.first(design_candidates(domain, own, random));
-}
-
-std::optional<Point> sample(const Domain& domain, Sampler sampler, std::int64_t seed,
-                            const History& history, const std::vector<History>& earlier) {
-    const auto number = static_cast<std::uint32_t>(history.size());
-    const Sightings own = sightings_of(domain, history);
-    const Picker picker(domain, history, own);
-    Random random(seed, number);
-    if (sampler == Sampler::automatic) {
-        sampler = domain.size() <= most_axes_for_gp ? Sampler::gp : Sampler::tpe;
-    }
-    std::optional<Point> point;
-    if (sampler == Sampler::gp || sampler == Sampler::tpe) {
-        point = learn(domain, sampler, picker, own, earlier, random);
-    }
-    if (sampler == Sampler::grid) {
-        point = picker.next_on_grid();
-        return point ? point : picker.at_random(random);
-    }
-    if (!point && sampler != Sampler::random) {
-        Units units = Sobol(domain.size(), seed).point(number);
-        domain.settle(units, random);
-        point = picker.first({units});
-    }
-    point = point ? point : picker.at_random(random);
-    return point ? point : picker.next_on_grid();
-}
-
 bool has_all(const Point& whole, const Point& part) {
     return std::ranges::all_of(part.values,
                                [&](const auto& entry) { return has(whole.values, entry); });
 }
 
-/// The entries of `enqueue` that are still to be tried. A trial after the first answers one
-/// partial entry, and any trial answers those that are its whole point.
-std::vector<Point> open_wishes(const Spec& spec, const History& history) {
-    std::vector<Point> open;
-    std::ranges::transform(spec.enqueue, std::back_inserter(open), &Wish::point);
-    for (std::size_t number = 0; number < history.size() && !open.empty(); ++number) {
-        const Point& point = history[number].point;
-        const auto answered =
-            std::ranges::find_if(open, [&](const Point& wish) { return has_all(point, wish); });
-        if (number > 0 && answered != open.end()) {
-            open.erase(answered);
-        }
-        std::erase_if(open, [&](const Point& wish) { return has_all(wish, point); });
+/// Takes a trial's point off the entries of `enqueue` that are still to be tried. A trial after the
+/// first answers one partial entry, and any trial answers those that are its whole point.
+void answer_wishes(std::vector<Point>& open, std::size_t number, const Point& point) {
+    const auto answered =
+        std::ranges::find_if(open, [&](const Point& wish) { return has_all(point, wish); });
+    if (number > 0 && answered != open.end()) {
+        open.erase(answered);
     }
-    return open;
+    std::erase_if(open, [&](const Point& wish) { return has_all(wish, point); });
 }
 
 } // namespace
+
+/// Its parts point to each other, so it stays where it is made.
+class Searcher::Memory {
+public:
+    Memory(Spec spec, std::int64_t seed, std::vector<History> earlier)
+        : spec_(std::move(spec)), seed_(seed), sampler_(sampler_of(spec_)), domain_(spec_),
+          earlier_histories_(std::move(earlier)), tried_{{}, Crowding(domain_)} {
+        std::ranges::transform(spec_.enqueue, std::back_inserter(wishes_), &Wish::point);
+        for (const History& history : earlier_histories_) {
+            if (Sightings ranked = best_first(sightings_of(domain_, history)); !ranked.empty()) {
+                earlier_.push_back(std::move(ranked));
+            }
+        }
+    }
+
+    [[nodiscard]] std::size_t size() const { return places_.size(); }
+
+    void set(std::size_t number, Observation seen) {
+        if (number == size()) {
+            places_.push_back({domain_.to_units(seen.point), Observation::Outcome::unknown});
+            tried_.keys.insert(seen.point.key());
+            answer_wishes(wishes_, number, seen.point);
+        }
+        Place& place = places_.at(number);
+        tried_.crowding.remove(place.units, place.outcome);
+        place.outcome = seen.outcome;
+        tried_.crowding.add(place.units, place.outcome);
+        if (learns() && number == history_.size()) {
+            history_.push_back(std::move(seen));
+        } else if (learns()) {
+            seen.point = std::move(history_[number].point);
+            history_[number] = std::move(seen);
+        }
+    }
+
+    std::optional<Point> next() {
+        const std::vector<Point> defaults{size() == 0 ? defaults_of(spec_.space) : Point()};
+        for (const Point& wish : size() == 0 ? defaults : wishes_) {
+            GridMark start;
+            if (auto point = sample(Domain(spec_, wish, size() > 0), start)) {
+                return point;
+            }
+        }
+        return sample(domain_, mark_);
+    }
+
+private:
+    struct Place {
+        Units units;
+        Observation::Outcome outcome;
+    };
+
+    [[nodiscard]] bool learns() const {
+        return sampler_ == Sampler::gp || sampler_ == Sampler::tpe;
+    }
+
+    [[nodiscard]] Sightings sightings() const {
+        Sightings own;
+        for (std::size_t number = 0; number < size(); ++number) {
+            if (places_[number].outcome != Observation::Outcome::unknown) {
+                own.push_back({places_[number].units, &history_[number]});
+            }
+        }
+        return own;
+    }
+
+    std::optional<Point> learn(const Domain& domain, const Picker& picker, Random& random) const {
+        const Sightings own = sightings();
+        std::optional<Point> point = picker.first(earlier_winners(domain, earlier_, own));
+        if (sampler_ == Sampler::tpe) {
+            return point ? point : picker.first(tpe_candidates(domain, own, random));
+        }
+        point = point ? point
+                      : picker.first(gp_candidates(domain, own, tried_.crowding, earlier_, random));
+        return point ? point : picker.first(design_candidates(domain, own, random));
+    }
+
+    std::optional<Point> sample(const Domain& domain, GridMark& mark) {
+        const auto number = static_cast<std::uint32_t>(size());
+        const Picker picker(domain, tried_, mark);
+        Random random(seed_, number);
+        std::optional<Point> point = learns() ? learn(domain, picker, random) : std::nullopt;
+        if (sampler_ == Sampler::grid) {
+            point = picker.next_on_grid();
+            return point ? point : picker.at_random(random);
+        }
+        if (!point && sampler_ != Sampler::random) {
+            if (!sobol_) {
+                sobol_.emplace(domain.size(), seed_);
+            }
+            Units units = sobol_->point(number);
+            domain.settle(units, random);
+            point = picker.first({units});
+        }
+        point = point ? point : picker.at_random(random);
+        return point ? point : picker.next_on_grid();
+    }
+
+    Spec spec_;
+    std::int64_t seed_;
+    Sampler sampler_;
+    Domain domain_;
+    std::vector<History> earlier_histories_;
+    /// Each best first.
+    std::vector<Sightings> earlier_;
+    /// The entries of `enqueue` that are still to be tried.
+    std::vector<Point> wishes_;
+    std::vector<Place> places_;
+    /// Empty unless the sampler learns.
+    History history_;
+    Tried tried_;
+    GridMark mark_;
+    std::optional<Sobol> sobol_;
+};
+
+Searcher::Searcher(const Spec& spec, std::int64_t seed, std::vector<History> earlier)
+    : memory_(std::make_unique<Memory>(spec, seed, std::move(earlier))) {}
+
+Searcher::Searcher(Searcher&& other) noexcept = default;
+Searcher& Searcher::operator=(Searcher&& other) noexcept = default;
+Searcher::~Searcher() = default;
+
+std::size_t Searcher::size() const {
+    return memory_->size();
+}
+
+void Searcher::set(std::size_t number, Observation seen) {
+    memory_->set(number, std::move(seen));
+}
+
+std::optional<Point> Searcher::next() {
+    return memory_->next();
+}
 
 Point defaults_of(const Space& space) {
     Point point;
@@ -172,20 +208,22 @@ Point defaults_of(const Space& space) {
 }
 
 std::optional<Point> any_point(const Spec& spec, const Point& held, bool insist) {
-    return sample(Domain(spec, held, insist), Sampler::random, 0, {}, {});
+    const Domain domain(spec, held, insist);
+    const Tried none{{}, Crowding(domain)};
+    GridMark start;
+    const Picker picker(domain, none, start);
+    Random random(0, 0);
+    const auto point = picker.at_random(random);
+    return point ? point : picker.next_on_grid();
 }
 
 std::optional<Point> suggest(const Spec& spec, std::int64_t seed, const History& history,
                              const std::vector<History>& earlier) {
-    const std::vector<Point> wishes =
-        history.empty() ? std::vector{defaults_of(spec.space)} : open_wishes(spec, history);
-    for (const Point& wish : wishes) {
-        const Domain domain(spec, wish, !history.empty());
-        if (auto point = sample(domain, spec.sampler, seed, history, earlier)) {
-            return point;
-        }
+    Searcher searcher(spec, seed, earlier);
+    for (const Observation& seen : history) {
+        searcher.set(searcher.size(), seen);
     }
-    return sample(Domain(spec), spec.sampler, seed, history, earlier);
+    return searcher.next();
 }
 
 } // namespace ztune

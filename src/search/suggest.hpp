@@ -3,7 +3,33 @@
 #include "search/observation.hpp"
 #include "spec/spec.hpp"
 
+#include <memory>
+
 namespace ztune {
+
+/// Gives what `suggest` gives, for a history that it keeps. With `random`, `sobol` and `grid`, a
+/// suggestion's time does not grow with that history. It shares nothing with its arguments or with
+/// another, so any one thread at a time may use it.
+class Searcher {
+public:
+    Searcher(const Spec& spec, std::int64_t seed, std::vector<History> earlier = {});
+    Searcher(const Searcher&) = delete;
+    Searcher(Searcher&& other) noexcept;
+    Searcher& operator=(const Searcher&) = delete;
+    Searcher& operator=(Searcher&& other) noexcept;
+    ~Searcher();
+
+    /// How many trials it has.
+    [[nodiscard]] std::size_t size() const;
+    /// Appends a trial if `number` is `size()`; else replaces that trial's, whose point stays.
+    void set(std::size_t number, Observation seen);
+    /// The point for trial `size()`. It is the same until `set` is called.
+    std::optional<Point> next();
+
+private:
+    class Memory;
+    std::unique_ptr<Memory> memory_;
+};
 
 /// The point for the trial after `history`, from the arguments alone. It is legal, and never one
 /// that has been tried; nothing means that no such point was found. The first takes the defaults

@@ -1,51 +1,106 @@
-// The samplers with no jobs and no database, for benchmarks that run many studies.
+// The samplers and the stopping rules with no jobs and no database, for benchmarks that run many
+// studies.
 //
 // It reads one JSON request a line:
 //   {"spec": TEXT}           begins a study. With "keep": true it goes on from the one before.
-//   {"ask": true}            prints the next point, or null, and the seconds that it took.
-//   {"trial": N, "loss": X}  ends a trial, as failed if X is null.
+//   {"ask": true}            prints the next point, or null, the seconds that it took, and the run
+//                            time that `slower` allows it, or null.
+//   {"trial": N, "readings": [X, ...]}
+//                            adds losses to a trial's curve, with null for NaN, until the rule
+//                            prunes it; prints how many were taken and whether it did.
+//   {"trial": N, "loss": X}  ends a trial, as failed if X is null, or as pruned with
+//                            "pruned": true. It may say how many "seconds" it ran.
 
+#include "search/curves.hpp"
+#include "search/stopping.hpp"
 #include "search/suggest.hpp"
 
 #include <chrono>
+#include <cmath>
 #include <iostream>
 
 namespace {
 
 using namespace ztune;
+using Outcome = Observation::Outcome;
+
+void answer(const Json& json) {
+    std::cout << json.dump() << '\n' << std::flush;
+}
 
 class Driver {
 public:
     void handle(const Json& request) {
+        const auto trial = static_cast<std::size_t>(request["trial"].integer().value_or(-1));
         if (request.has("spec")) {
-            spec_ = parse_spec({"/bench.yaml", request["spec"].text()});
-            history_.resize(request["keep"].is_true() ? history_.size() : 0);
+            begin(request["spec"].text(), request["keep"].is_true());
         } else if (request.has("ask")) {
             ask();
+        } else if (request.has("readings")) {
+            follow(trial, request["readings"]);
         } else {
-            Observation& seen =
-                history_.at(static_cast<std::size_t>(request["trial"].integer().value_or(-1)));
-            seen.loss = request["loss"].number().value_or(0);
-            seen.outcome = request["loss"].is_null() ? Observation::Outcome::bad
-                                                     : Observation::Outcome::measured;
+            end(trial, request);
         }
     }
 
 private:
+    void begin(const std::string& text, bool keep) {
+        spec_ = parse_spec({"/bench.yaml", text});
+        searcher_ = Searcher(spec_, spec_.seed.value_or(0));
+        history_.resize(keep ? history_.size() : 0);
+        steps_.resize(history_.size());
+        for (const Observation& seen : history_) {
+            searcher_.set(searcher_.size(), seen);
+        }
+    }
+
     void ask() {
         const auto start = std::chrono::steady_clock::now();
-        const auto point = suggest(spec_, spec_.seed.value_or(0), history_);
+        const auto point = searcher_.next();
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+        const auto allowed = point ? time_allowed(spec_, history_, *point) : std::nullopt;
         if (point) {
             history_.emplace_back().point = *point;
+            steps_.push_back(0);
+            searcher_.set(searcher_.size(), history_.back());
         }
-        const Json answer = Json::object(
-            {{"point", point ? point->to_json() : Json()}, {"seconds", taken.count()}});
-        std::cout << answer.dump() << '\n' << std::flush;
+        answer(Json::object({{"point", point ? point->to_json() : Json()},
+                             {"seconds", taken.count()},
+                             {"allowed", allowed ? Json(*allowed) : Json()}}));
+    }
+
+    void follow(std::size_t trial, const Json& readings) {
+        Curve& curve = history_.at(trial).curve;
+        std::int64_t taken = 0;
+        bool pruned = false;
+        for (const Json& reading : readings.items()) {
+            ++taken;
+            const std::int64_t judged = last_step(curve);
+            if (++steps_[trial] == spec_.stop_early.milestone_after(judged)) {
+                curve.push_back({steps_[trial], reading.number().value_or(std::nan(""))});
+                pruned = !reason_to_prune(spec_, history_, trial, judged).empty();
+            }
+            if (pruned) {
+                break;
+            }
+        }
+        answer(Json::object({{"taken", taken}, {"pruned", pruned}}));
+    }
+
+    void end(std::size_t trial, const Json& request) {
+        Observation& seen = history_.at(trial);
+        seen.loss = request["loss"].number().value_or(0);
+        seen.seconds = request["seconds"].number().value_or(0);
+        seen.outcome = request["loss"].is_null() ? Outcome::bad : Outcome::measured;
+        seen.outcome = request["pruned"].is_true() ? Outcome::pruned : seen.outcome;
+        searcher_.set(trial, seen);
     }
 
     Spec spec_;
+    Searcher searcher_{spec_, 0};
     History history_;
+    /// How many readings each trial has had.
+    std::vector<std::int64_t> steps_;
 };
 
 } // namespace

@@ -157,7 +157,8 @@ std::optional<Units> worthiest_safe(const Domain& domain, const std::vector<Unit
 } // namespace
 
 std::vector<Units> gp_candidates(const Domain& domain, const Sightings& sightings,
-                                 const std::vector<Sightings>& earlier, Random& random) {
+                                 const Crowding& crowding, const std::vector<Sightings>& earlier,
+                                 Random& random) {
     const Sightings ended = thinned(domain, best_first(sightings), most_modelled, random);
     const Sightings valued = those(ended, [](const Sighting& one) { return one.seen->has_loss(); });
     const bool starting =
@@ -169,9 +170,8 @@ std::vector<Units> gp_candidates(const Domain& domain, const Sightings& sighting
     if (odds.is_clueless()) {
         // What is furthest from the failures; every third turn is left to look between them.
         const gp::Worth chance = [&](const Matrix& points) { return odds.log_chance(points); };
-        return sightings.size() % 3 == 0
-                   ? std::vector<Units>()
-                   : gp::climb(domain, chance, Crowding(domain, sightings), {}, random);
+        return sightings.size() % 3 == 0 ? std::vector<Units>()
+                                         : gp::climb(domain, chance, crowding, {}, random);
     }
     Sightings running =
         those(sightings, [](const Sighting& one) { return one.is(Outcome::pending); });
@@ -203,8 +203,7 @@ std::vector<Units> gp_candidates(const Domain& domain, const Sightings& sighting
         return Array(floored(loss.log_expected_gain(target, points)) + (caution * chance) +
                      (wall * (chance - std::log(0.5)).min(0.0)));
     };
-    std::vector<Units> found =
-        gp::climb(domain, worth, Crowding(domain, sightings), units_of(leaders), random);
+    std::vector<Units> found = gp::climb(domain, worth, crowding, units_of(leaders), random);
     // Under noise the model can settle on a lucky place, so a search that stalls looks further at
     // every other turn.
     if (has_stalled(ended, leaders[0]) && sightings.size() % 2 == 0) {

@@ -8,6 +8,7 @@ namespace ztune {
 /// Gaussian processes fitted to the trials. Each of `earlier` is the trials of another study.
 /// Empty until there is enough to learn from.
 std::vector<Units> gp_candidates(const Domain& domain, const Sightings& sightings,
-                                 const std::vector<Sightings>& earlier, Random& random);
+                                 const Crowding& crowding, const std::vector<Sightings>& earlier,
+                                 Random& random);
 
 } // namespace ztune

@@ -1,0 +1,175 @@
+#include "search/stopping.hpp"
+#include "search/time_cost.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+/// How many trials go on to `confirm`, where any of them can win.
+constexpr std::size_t finalist_count = 3;
+constexpr std::size_t fewest_timings = 3;
+constexpr std::size_t most_timings = 100;
+
+/// The loss that a trial must beat to have a chance.
+std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
+    std::vector<double> losses;
+    for (const Observation& seen : history) {
+        if (seen.outcome == Observation::Outcome::measured &&
+            broken_constraint(spec, seen.point) == nullptr) {
+            losses.push_back(seen.loss);
+        }
+    }
+    const std::size_t place = spec.confirm > 0 ? finalist_count - 1 : 0;
+    if (losses.size() <= place) {
+        return std::nullopt;
+    }
+    std::ranges::nth_element(losses, losses.begin() + static_cast<std::ptrdiff_t>(place));
+    return losses[place];
+}
+
+/// The time that a complete trial printed, and the time that it ran.
+struct Timing {
+    double reading = 0;
+    double seconds = 0;
+};
+
+std::vector<Timing> latest_timings(const Spec& spec, const History& history) {
+    std::vector<Timing> timings;
+    for (auto seen = history.rbegin(); seen != history.rend() && timings.size() < most_timings;
+         ++seen) {
+        if (!seen->has_loss() || seen->seconds <= 0) {
+            continue;
+        }
+        if (const auto reading = TimeCost(spec.objective, seen->point).reading_for(seen->loss)) {
+            timings.push_back({*reading, seen->seconds});
+        }
+    }
+    return timings;
+}
+
+/// What Student's t exceeds once in a thousand times, or a little more.
+double rare_deviation(std::size_t freedom) {
+    constexpr std::array few{318.4, 22.4, 10.3, 7.2, 5.9, 5.3};
+    return freedom <= few.size() ? few.at(freedom - 1) : 3.1 + (12 / static_cast<double>(freedom));
+}
+
+/// Run time as a straight line over the printed time.
+class Clock {
+public:
+    explicit Clock(std::vector<Timing> timings)
+        : timings_(std::move(timings)), count_(static_cast<double>(timings_.size())) {
+        for (const Timing& one : timings_) {
+            mean_.reading += one.reading / count_;
+            mean_.seconds += one.seconds / count_;
+        }
+        for (const Timing& one : timings_) {
+            spread_ += std::pow(one.reading - mean_.reading, 2);
+            slope_ += (one.reading - mean_.reading) * (one.seconds - mean_.seconds);
+        }
+        slope_ /= spread_;
+        for (const Timing& one : timings_) {
+            const double excess = one.seconds - seconds_at(one.reading);
+            scatter_ += excess * excess / (count_ - 2);
+            largest_excess_ = std::max(largest_excess_, excess);
+        }
+        scatter_ = std::sqrt(scatter_);
+    }
+
+    /// Whether a longer run means a longer reading, beyond what chance explains.
+    [[nodiscard]] bool is_telling() const {
+        return slope_ * std::sqrt(spread_) > rare_deviation(timings_.size() - 2) * scatter_;
+    }
+
+    /// Whether the reading is in a usual unit, and covers nearly all of each run.
+    [[nodiscard]] bool covers_the_run() const {
+        constexpr std::array units{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
+        return std::ranges::any_of(units, [&](double unit) {
+            return std::abs((mean_.reading * unit / mean_.seconds) - 0.9) < 0.15;
+        });
+    }
+
+    /// The longest that a run which prints this may plausibly take.
+    [[nodiscard]] double longest_for(double reading) const {
+        // A few runs that agree closely do not rule out a slow start.
+        constexpr double hiccup_share = 0.03;
+        constexpr double hiccup_seconds = 0.05;
+        const double leverage = (1 / count_) + (std::pow(reading - mean_.reading, 2) / spread_);
+        const double doubt =
+            rare_deviation(timings_.size() - 2) * scatter_ * std::sqrt(1 + leverage);
+        return (std::max(seconds_at(reading), 0.0) * (1 + hiccup_share)) + hiccup_seconds +
+               std::max(doubt, largest_excess_);
+    }
+
+private:
+    [[nodiscard]] double seconds_at(double reading) const {
+        return mean_.seconds + (slope_ * (reading - mean_.reading));
+    }
+
+    std::vector<Timing> timings_;
+    double count_;
+    Timing mean_;
+    /// The readings' sum of squares about their mean.
+    double spread_ = 0;
+    double slope_ = 0;
+    double scatter_ = 0;
+    double largest_excess_ = 0;
+};
+
+/// Whether the point has a choice that no complete trial had, in a list of at most `longest`. Like
+/// a switch that compiles first, it may cost time that the reading leaves out.
+bool has_untimed_choice(const Spec& spec, const History& history, const Point& point,
+                        std::size_t longest) {
+    return std::ranges::any_of(spec.space, [&](const Parameter& parameter) {
+        const Value* const value = point.find(parameter.name);
+        if (value == nullptr || value->is_number() || parameter.choices.size() > longest) {
+            return false;
+        }
+        return std::ranges::none_of(history, [&](const Observation& seen) {
+            const Value* const theirs = seen.has_loss() ? seen.point.find(parameter.name) : nullptr;
+            return theirs != nullptr && *theirs == *value;
+        });
+    });
+}
+
+/// The run time past which a trial will print more than this.
+std::optional<double> time_to_print(const Spec& spec, const History& history, const Point& point,
+                                    double reading) {
+    constexpr std::size_t short_list = 3;
+    std::vector<Timing> timings = latest_timings(spec, history);
+    if (timings.size() < fewest_timings) {
+        return std::nullopt;
+    }
+    const Clock clock(std::move(timings));
+    if (!clock.is_telling() ||
+        has_untimed_choice(spec, history, point, clock.covers_the_run() ? short_list : SIZE_MAX)) {
+        return std::nullopt;
+    }
+    return clock.longest_for(reading);
+}
+
+} // namespace
+
+std::optional<double> time_allowed(const Spec& spec, const History& history, const Point& point) {
+    const auto loss = spec.stop_early.rule == StopEarly::Rule::slower ? loss_to_beat(spec, history)
+                                                                      : std::nullopt;
+    TimeCost cost(spec.objective, point);
+    const auto reading = loss && cost.is_monotone() ? cost.reading_for(*loss) : std::nullopt;
+    if (!reading) {
+        return std::nullopt;
+    }
+    const auto seconds =
+        spec.objective.duration ? reading : time_to_print(spec, history, point, *reading);
+    if (!seconds) {
+        return std::nullopt;
+    }
+    const double allowed = *seconds * (1 + spec.stop_early.margin);
+    if (std::holds_alternative<LocalSettings>(spec.job)) {
+        return allowed;
+    }
+    // A cluster counts whole seconds, so a run can be up to one longer than it is said to be.
+    return spec.objective.duration ? std::ceil(allowed) : allowed + 1;
+}
+
+} // namespace ztune
