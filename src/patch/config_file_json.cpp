@@ -1,0 +1,145 @@
+#include "patch/config_file_draft.hpp"
+#include "util/error.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::config {
+namespace {
+
+constexpr std::size_t deepest = 500;
+
+std::string spelled(const Value& value) {
+    const Json json = value.to_json();
+    return json.is_string() ? '"' + escaped(json.text()) + '"' : json.dump();
+}
+
+/// Reads JSON with what config loaders add to it: comments, trailing commas, NaN and Infinity. A
+/// value is always one token, so the result has none of these but the template's own.
+class Filler {
+public:
+    explicit Filler(Draft& draft) : draft_(&draft) {}
+
+    void document() {
+        value(0);
+        skip_space();
+        if (!rest().empty()) {
+            expected("the end of the file");
+        }
+    }
+
+private:
+    [[nodiscard]] std::string_view rest() const {
+        return std::string_view(draft_->text()).substr(at_);
+    }
+
+    [[noreturn]] void expected(std::string_view what) const {
+        draft_->fail_at(at_, fmt::format("this is not valid JSON: expected {}", what));
+    }
+
+    void skip_space() {
+        while (!rest().empty()) {
+            std::size_t end = at_ + 1;
+            if (rest().starts_with("//") || rest().starts_with('#')) {
+                end = draft_->line_end(at_);
+            } else if (rest().starts_with("/*")) {
+                const std::size_t close = rest().find("*/", 2);
+                if (close == std::string_view::npos) {
+                    draft_->fail_at(at_, "this comment is never closed");
+                }
+                end = at_ + close + 2;
+            } else if (!is_space(rest()[0])) {
+                return;
+            }
+            draft_->fill_comment({at_, end});
+            at_ = end;
+        }
+    }
+
+    bool take(char c) {
+        skip_space();
+        const bool found = rest().starts_with(c);
+        at_ += found ? 1U : 0U;
+        return found;
+    }
+
+    void value(std::size_t depth) {
+        if (depth > deepest) {
+            draft_->fail_at(at_, fmt::format("nested more than {} deep", deepest));
+        }
+        if (take('{')) {
+            items('}', depth);
+        } else if (take('[')) {
+            items(']', depth);
+        } else if (rest().starts_with('"')) {
+            string(false);
+        } else {
+            word();
+        }
+    }
+
+    void items(char close, std::size_t depth) {
+        while (!take(close)) {
+            if (close == '}') {
+                key();
+            }
+            value(depth + 1);
+            if (!take(',') && !rest().starts_with(close)) {
+                expected(fmt::format("',' or '{}'", close));
+            }
+        }
+    }
+
+    void key() {
+        if (rest().starts_with('"')) {
+            string(true);
+        } else if (rest().starts_with(hole)) {
+            const Span span{at_, at_ + 1};
+            draft_->replace(span, '"' + draft_->filled(span, escaped) + '"');
+            at_ = span.end;
+        } else {
+            expected("a key in double quotes");
+        }
+        if (!take(':')) {
+            expected("':'");
+        }
+    }
+
+    void string(bool is_key) {
+        const Span span{at_, draft_->quote_end(at_, "\"")};
+        try {
+            Json::parse(replace_all(draft_->text(span), std::string(1, hole), "x"));
+        } catch (const Error&) {
+            expected("a string on one line, with no tab and with each backslash doubled");
+        }
+        const Value* const whole = is_key ? nullptr : draft_->whole({span.begin + 1, span.end - 1});
+        draft_->replace(span, whole != nullptr ? spelled(*whole) : draft_->filled(span, escaped));
+        at_ = span.end;
+    }
+
+    void word() {
+        const Span span{at_,
+                        at_ + std::min(rest().find_first_of(" \t\r\n,:[]{}\"/#"), rest().size())};
+        if (const Value* const whole = draft_->whole(span)) {
+            draft_->replace(span, spelled(*whole));
+        } else if (const std::string text = draft_->filled(span);
+                   Json::spelled_number(text) ||
+                   one_of(text, {"true", "false", "null", "NaN", "Infinity", "-Infinity"})) {
+            draft_->replace(span, text);
+        } else {
+            expected(text.empty() ? "a value"
+                                  : fmt::format("a value, but found '{}'; text needs double quotes",
+                                                excerpt(text, 40)));
+        }
+        at_ = span.end;
+    }
+
+    Draft* draft_;
+    std::size_t at_ = 0;
+};
+
+} // namespace
+
+void fill_json(Draft& draft) {
+    Filler(draft).document();
+}
+
+} // namespace ztune::config

@@ -1,0 +1,119 @@
+#include "patch/config_file_draft.hpp"
+
+namespace ztune::config {
+namespace {
+
+/// Where a token is, as far as it matters to a value there.
+struct Token {
+    Span span;
+    bool is_key = false;
+};
+
+std::string spelled(const Draft& draft, const Token& token, const Value& value) {
+    if (value.is_null()) {
+        draft.fail_at(token.span.begin,
+                      "this template is null or absent, and TOML has no null; give it a value for "
+                      "that case with 'a if condition else b'");
+    }
+    const Json json = value.to_json();
+    return json.is_string() || token.is_key ? '"' + escaped(value.text()) + '"' : json.dump();
+}
+
+std::string filled_string(const Draft& draft, const Token& token, std::size_t quotes) {
+    const Span inside{token.span.begin + quotes, token.span.end - quotes};
+    const Value* const whole = draft.whole(inside);
+    if (whole != nullptr && !whole->is_text()) {
+        return spelled(draft, token, *whole);
+    }
+    std::string quote(quotes, '"');
+    std::string text;
+    if (draft.text(token.span).starts_with('"')) {
+        text = draft.filled(inside, quotes == 1 ? escaped : escaped_with_edges);
+    } else if (draft.needs_no_escapes(inside) && !contains(draft.filled(inside), "'")) {
+        quote.assign(quotes, '\'');
+        text = draft.filled(inside);
+    } else {
+        text = draft.filled(inside, escaped, requoted);
+    }
+    // Readers drop a line break that an empty value leaves straight after the quotes.
+    const bool exposed = text.starts_with('\n') && !draft.text(inside).starts_with('\n');
+    return quote + (exposed ? "\n" : "") + text + quote;
+}
+
+std::string filled_word(const Draft& draft, const Token& token) {
+    if (const Value* const whole = draft.whole(token.span)) {
+        return spelled(draft, token, *whole);
+    }
+    const std::string text = draft.filled(token.span);
+    if (token.is_key) {
+        return !text.empty() &&
+                       std::ranges::all_of(text, [](char c) { return is_name_char(c) || c == '-'; })
+                   ? text
+                   : '"' + escaped(text) + '"';
+    }
+    if (!Json::spelled_number(text)) {
+        draft.fail_at(token.span.begin, "this is not valid TOML: text needs quotes");
+    }
+    return text;
+}
+
+/// Follows the punctuation, to know whether a key or a value comes next.
+class Context {
+public:
+    [[nodiscard]] bool at_key() const { return at_key_; }
+
+    void pass(char c) {
+        if (c == '=') {
+            at_key_ = false;
+        } else if (c == '{' || (c == '[' && !at_key_)) {
+            open_ += c;
+            at_key_ = c == '{';
+        } else if (is_any(c, "]}") && !open_.empty()) {
+            open_.pop_back();
+            at_key_ = false;
+        } else if (c == ',') {
+            at_key_ = open_.ends_with('{');
+        } else if (c == '\n' && open_.empty()) {
+            at_key_ = true;
+        }
+    }
+
+private:
+    std::string open_;
+    bool at_key_ = true;
+};
+
+} // namespace
+
+void fill_toml(Draft& draft) {
+    const std::string& text = draft.text();
+    Context context;
+    for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
+        const char c = text[at];
+        const std::string_view marks =
+            context.at_key() ? " \t\r\n,=[]{}#'\"." : " \t\r\n,=[]{}#'\"";
+        if (c == '#') {
+            end = draft.line_end(at);
+            draft.fill_comment({at, end});
+        } else if (is_any(c, "'\"")) {
+            const std::size_t quotes = text.compare(at, 3, std::string(3, c)) == 0 ? 3 : 1;
+            end = draft.quote_end(at, std::string(quotes, c));
+            // Quotes just before the closing three are part of the string.
+            end = quotes == 1 ? end : std::min(text.find_first_not_of(c, end), text.size());
+            if (draft.first_hole({at, end})) {
+                draft.replace({at, end},
+                              filled_string(draft, {{at, end}, context.at_key()}, quotes));
+            }
+        } else if (is_any(c, marks)) {
+            context.pass(c);
+            end = at + 1;
+        } else {
+            end = std::min(text.find_first_of(marks, at), text.size());
+            if (draft.first_hole({at, end})) {
+                draft.replace({at, end}, filled_word(draft, {{at, end}, context.at_key()}));
+            }
+        }
+    }
+}
+
+} // namespace ztune::config
