@@ -33,10 +33,37 @@ std::vector<Setting> settings_of(const std::vector<OptionRule>& rules, const Sco
     return settings;
 }
 
-/// Whether it makes an option or a `key=value`, and so is no value of an option before it.
+bool is_option_or_setting(std::string_view text) {
+    return shell::is_option(text) || contains(text, "=");
+}
+
+/// The quoted texts that the expression at a word's start may give: all but those it compares.
+Strings texts_it_may_give(const Template& word) {
+    const std::string source = word.meaning().text();
+    Strings texts;
+    for (std::size_t at = 0; source.starts_with("${{ ") && at < source.size(); ++at) {
+        if (source.compare(at, 2, "}}") == 0) {
+            break;
+        }
+        if (is_any(source[at], "'\"")) {
+            const std::size_t close = std::min(source.find(source[at], at + 1), source.size());
+            const bool compared = is_any(source[at - 2], "=<>") ||
+                                  (close + 2 < source.size() && is_any(source[close + 2], "=!<>"));
+            if (!compared) {
+                texts.push_back(source.substr(at + 1, close - at - 1));
+            }
+            at = close;
+        }
+    }
+    return texts;
+}
+
+/// Whether it makes an option or a `key=value`, and so is no value of an option before it. Where a
+/// parameter is absent, that goes by what it would make.
 bool stands_alone(const Template& word, const Scope& scope) {
-    const std::string text = word.render(scope, &Value::text);
-    return shell::is_option(text) || contains(text, "=") || contains(word.meaning().dump(), "--");
+    return is_option_or_setting(word.render(scope, &Value::text)) ||
+           (word.lacks_a_parameter(scope) &&
+            std::ranges::any_of(texts_it_may_give(word), is_option_or_setting));
 }
 
 /// A word that uses an absent parameter is skipped, with the option whose value it would be.

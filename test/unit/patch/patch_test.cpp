@@ -198,3 +198,20 @@ TEST_CASE("fields and a file's templates keep their types") {
                    }),
                    "operator sets that variable");
 }
+
+TEST_CASE("an appended word that is absent takes a flag with it only if it is that flag's value") {
+    for (const auto& [word, appended] : Cases{
+             {"'-x' if v else null", " --flag"},
+             {"'--x' if v else null", " --flag"},
+             {"null if v > 1 else 'k=v'", " --flag"},
+             {"v", ""},
+             {"'-1' if v else 'a--b'", ""},
+             {"1 if v == '--x' or '-y' != v else 2", ""},
+         }) {
+        CAPTURE(word);
+        const Patch patch = patch_from("{command: {append: [--flag, \"${{ " + word + " }}\"]}}");
+        const Json base = Json::object({{"command", "python t.py"}});
+        CHECK(apply_patch(patch, local::Format(), base, true, {}).job["command"].text() ==
+              "python t.py" + appended);
+    }
+}
