@@ -17,7 +17,7 @@ target_include_directories(ztune_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR})
 target_compile_definitions(ztune_search PUBLIC EIGEN_NO_DEBUG)
 ztune_layer(backend PUBLIC ztune_search)
 ztune_layer(store PUBLIC ztune_backend PRIVATE SQLiteCpp SQLite::SQLite3)
-ztune_layer(study PUBLIC ztune_store)
+ztune_layer(study PUBLIC ztune_store Threads::Threads)
 ztune_layer(report PUBLIC ztune_study)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)

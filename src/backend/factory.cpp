@@ -3,9 +3,11 @@
 #include "backend/kubernetes/backend.hpp"
 #include "backend/kubernetes/base_job.hpp"
 #include "backend/kubernetes/clone.hpp"
+#include "backend/kubernetes/config_files.hpp"
 #include "backend/kubernetes/format.hpp"
 #include "backend/local/backend.hpp"
 #include "backend/local/format.hpp"
+#include "backend/local/job_folder.hpp"
 #include "util/process.hpp"
 
 namespace ztune {
@@ -33,14 +35,13 @@ Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
                                   "logs, its job gets " +
                                   join(changes, ", ") + " (patch.fields can set these back)");
     }
-    const auto needs_whole_log = [](const Reading& reading) { return reading.take != Take::last; };
-    if ((spec.objective.reading && needs_whole_log(*spec.objective.reading)) ||
-        std::ranges::any_of(spec.metrics, needs_whole_log, &Metric::reading)) {
-        blueprint.notes.emplace_back(
-            "a pod's log is read when it ends, and of one over 10 MiB the kubelet serves only the "
-            "last part; in so long a log only 'take: last' is right");
-    }
     return blueprint;
+}
+
+fs::path files_folder(const Spec& spec, const fs::path& jobs_folder, const std::string& job) {
+    return std::holds_alternative<LocalSettings>(spec.job)
+               ? local::JobFolder(jobs_folder / job).files()
+               : fs::path(kube::files_folder);
 }
 
 void check_can_run(const Spec& spec, const BaseJob& base) {

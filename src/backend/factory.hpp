@@ -25,6 +25,10 @@ struct Blueprint {
 
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base);
 
+/// Where a job finds the files of its `Submission`.
+std::filesystem::path files_folder(const Spec& spec, const std::filesystem::path& jobs_folder,
+                                   const std::string& job);
+
 /// Throws `Error` where every trial of a stored base job would now fail.
 void check_can_run(const Spec& spec, const BaseJob& base);
 

@@ -16,11 +16,17 @@
 namespace ztune {
 namespace {
 
-void announce(const StudyRecord& study, const Spec& spec, std::size_t begun, const fs::path& logs) {
+void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
+              const fs::path& logs) {
+    const std::size_t begun = engine.size();
     log_progress(fmt::format("study {}: {} trial{}{}, {} at a time, seed {}, logs in {}",
                              study.name, study.trials, study.trials == 1 ? "" : "s",
-                             begun == 0 ? "" : fmt::format(" ({} begun)", begun), study.parallel,
+                             begun == 0 ? "" : fmt::format(" ({} begun)", begun), engine.width(),
                              study.seed, display_path(logs)));
+    if (engine.width() < study.parallel) {
+        log_note(fmt::format("job.local.gpus has room for {} of the {} trials that parallel allows",
+                             engine.width(), study.parallel));
+    }
     if (spec.sampler == Sampler::grid && grid_exceeds(spec, study.trials)) {
         log_warning(fmt::format("the grid has more points than the study has trials, so only its "
                                 "first {} are tried",
@@ -72,7 +78,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         study.ending.clear();
         store.save_study(study);
         stored = true;
-        announce(study, spec, engine.size(), logs);
+        announce(study, spec, engine, logs);
         over = run_loop(engine, *backend, current_time, [&] { return orders.next(); });
         study.ending = over ? engine.ending() : "";
         if (!study.ending.empty()) {

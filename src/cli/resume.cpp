@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/drive.hpp"
+#include "study/hook.hpp"
 
 namespace ztune {
 
@@ -11,7 +12,8 @@ int resume_command(const Options& options) {
     study.trials = options.overrides.trials.value_or(study.trials);
     study.parallel = options.overrides.parallel.value_or(study.parallel);
     const Spec spec = parse_spec(study.source);
-    return drive_study(store, lock, study, spec, JobMaker(spec, study));
+    check_hooks(spec);
+    return drive_study(store, lock, study, spec, JobMaker(spec, study, store.path()));
 }
 
 } // namespace ztune

@@ -1,6 +1,7 @@
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/drive.hpp"
+#include "study/hook.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune {
@@ -10,6 +11,7 @@ int run_command(const Options& options) {
     const Spec spec = parse_spec(source);
     const std::string name = options.study.empty() ? spec.name : options.study;
     check_study_name(name);
+    check_hooks(spec);
 
     // A run that is refused leaves no database behind, so a missing one is made last.
     const fs::path database = fs::weakly_canonical(fs::absolute(options.database));
@@ -17,7 +19,7 @@ int run_command(const Options& options) {
                           const std::vector<Trial>& trials) {
         StudyRecord study =
             plan_study(name, source, spec, options.overrides, database, earlier, trials);
-        JobMaker(spec, study).rehearse();
+        JobMaker(spec, study, database).rehearse();
         return study;
     };
     StudyRecord study = fs::exists(database) ? StudyRecord{} : plan({}, {});
@@ -32,7 +34,7 @@ int run_command(const Options& options) {
     } else if (study.id.empty()) {
         study = plan({}, {});
     }
-    return drive_study(store, lock, study, spec, JobMaker(spec, study));
+    return drive_study(store, lock, study, spec, JobMaker(spec, study, database));
 }
 
 } // namespace ztune

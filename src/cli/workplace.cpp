@@ -10,7 +10,7 @@ namespace ztune {
 
 std::unique_ptr<Backend> backend_of(const Store& store, const StudyRecord& study,
                                     const Spec& spec) {
-    return open_backend(spec, study.base, study.id, store.path().parent_path() / ".ztune-jobs");
+    return open_backend(spec, study.base, study.id, jobs_folder(store.path()));
 }
 
 Study::Listener progress(const Spec& spec, const fs::path& logs) {

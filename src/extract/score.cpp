@@ -80,7 +80,7 @@ Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>
         }
         return failure ? std::nullopt : found.value;
     };
-    if (spec.objective.reading || spec.objective.duration) {
+    if (spec.objective.reading || spec.objective.duration || spec.objective.exec) {
         use("reading", find_reading(spec, logs, duration), "reading");
     }
     for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
@@ -91,6 +91,23 @@ Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>
         evaluate(spec.objective.value, scope, result);
     }
     return result;
+}
+
+std::optional<double> value_so_far(const Spec& spec, const Point& point, double reading,
+                                   const std::vector<std::optional<double>>& metrics) {
+    if (!std::isfinite(reading)) {
+        return std::numeric_limits<double>::quiet_NaN();
+    }
+    Scope scope = point;
+    scope.set("reading", Value::of_real(reading));
+    for (std::size_t i = 0; i < metrics.size(); ++i) {
+        if (const auto value = metrics[i]; value && std::isfinite(*value)) {
+            scope.set(spec.metrics[i].name, Value::of_real(*value));
+        }
+    }
+    Score result;
+    evaluate(spec.objective.value, scope, result);
+    return result.value;
 }
 
 std::string broken_bound(const Spec& spec, const Metrics& metrics) {

@@ -20,6 +20,11 @@ void order_logs(const Spec& spec, std::vector<LogFindings>& logs);
 Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>& logs,
             std::optional<Duration> duration);
 
+/// The objective's value for a reading during the run: NaN unless that is finite, and nothing while
+/// it cannot be worked out. `metrics` are in the spec's order.
+std::optional<double> value_so_far(const Spec& spec, const Point& point, double reading,
+                                   const std::vector<std::optional<double>>& metrics);
+
 /// Why a run with these metrics cannot be the best; empty if it can.
 std::string broken_bound(const Spec& spec, const Metrics& metrics);
 

@@ -15,10 +15,11 @@ Json unless_empty(const std::string& text) {
 void add_run_fields(const Summary& summary, const Trial& trial, const Run& run, Json& json) {
     json.member("state") = name_of(run.state);
     json.member("reason") = run.failure ? Json(name_of(run.failure->reason)) : Json();
-    json.member("message") = run.failure ? Json(run.failure->message) : Json();
+    json.member("message") = run.failure ? Json(run.failure->message) : unless_empty(run.note);
     json.member("value") = run.value;
     json.member("job") = run.job;
     json.member("node") = unless_empty(run.node);
+    json.member("gpus") = run.gpus;
     json.member("pod") = unless_empty(run.stream);
     json.member("log") = summary.log_of(trial, run);
     json.member("submitted") = format_time(run.submitted);
@@ -81,6 +82,8 @@ std::string write_json(const Summary& summary) {
          {"baseline", point_json(summary, summary.baseline)},
          {"improvement", summary.improvement},
          {"confirmation", summary.confirmed ? confirmation_json(*summary.confirmed) : Json()},
+         {"gpu_hours", summary.cost.gpu_hours},
+         {"gpu_hours_saved", summary.cost.gpu_hours_saved},
          {"trials", Json::array()}});
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));

@@ -87,6 +87,7 @@ Summary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs:
             summary.baseline = i;
         }
     }
+    summary.cost = cost_of(all, running ? current_time() : Time());
     confirm(summary);
     summary.improvement = improvement_of(summary);
     return summary;

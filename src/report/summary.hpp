@@ -1,5 +1,6 @@
 #pragma once
 
+#include "report/cost.hpp"
 #include "search/gain.hpp"
 #include "store/study_record.hpp"
 
@@ -38,6 +39,7 @@ struct Summary {
     /// The gain as a share of the baseline; nothing where `confirm` found it within the noise.
     std::optional<double> improvement;
     std::optional<Confirmed> confirmed;
+    Cost cost;
     std::filesystem::path logs;
 
     [[nodiscard]] int count(State wanted) const;

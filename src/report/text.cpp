@@ -49,8 +49,8 @@ std::string value_in(const Trial& trial, const std::string& parameter) {
 
 std::string heading(const Summary& summary) {
     Strings counts;
-    for (const State state :
-         {State::complete, State::failed, State::cancelled, State::running, State::queued}) {
+    for (const State state : {State::complete, State::pruned, State::failed, State::cancelled,
+                              State::running, State::queued}) {
         if (summary.count(state) > 0) {
             counts.push_back(fmt::format("{} {}", summary.count(state), name_of(state)));
         }
@@ -150,6 +150,16 @@ std::string answer(const Summary& summary) {
                        laid_out(table, "  "), gain(summary, best, baseline));
 }
 
+std::string cost_line(const Cost& cost) {
+    const auto hours = [](double count) {
+        return fmt::format("{:.{}f}", count, count < 1 ? 4 : 1);
+    };
+    return fmt::format("GPU-hours: {} spent{}.\n", hours(cost.gpu_hours),
+                       cost.gpu_hours_saved > 0 ? ", and about " + hours(cost.gpu_hours_saved) +
+                                                      " saved by stopping early"
+                                                : "");
+}
+
 std::string trial_table(const Summary& summary) {
     Table table{{"trial", "state", "value"}};
     for (const Parameter& parameter : summary.spec.space) {
@@ -202,6 +212,9 @@ std::string write_text(const Summary& summary) {
     } else if (summary.spec.confirm > 0 && summary.best && summary.ending.empty()) {
         text += "That is not confirmed yet.\n";
     }
+    if (summary.cost.gpu_hours > 0) {
+        text += cost_line(summary.cost);
+    }
     if (!summary.trials.empty()) {
         text += "\n" + trial_table(summary);
     }
@@ -216,6 +229,9 @@ std::string write_text(const Summary& summary) {
             } else if (!line.empty()) {
                 troubles += fmt::format("{}: {}\n", label_of(trial, run), printable(line));
             }
+            if (run.value && !run.note.empty()) {
+                troubles += fmt::format("{}: {}\n", label_of(trial, run), printable(run.note));
+            }
         }
     }
     return troubles.empty() ? text : text + "\n" + troubles;
@@ -223,10 +239,12 @@ std::string write_text(const Summary& summary) {
 
 std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
                           const fs::path& logs) {
-    Strings parts{
-        fmt::format("{}: {}", label_of(trial, run), run.value ? shown(run.value) : "failed"),
-        trial.point.describe()};
-    if (const std::string line = trouble(spec, trial, run, logs); !line.empty()) {
+    Strings parts{fmt::format("{}: {}", label_of(trial, run),
+                              run.value ? shown(run.value) : std::string(name_of(run.state))),
+                  trial.point.describe()};
+    if (run.state == State::pruned) {
+        parts.push_back(run.note);
+    } else if (const std::string line = trouble(spec, trial, run, logs); !line.empty()) {
         parts.push_back(line);
     } else if (best == &trial && run.repeat == 0) {
         parts.emplace_back(trial.baseline ? "(baseline)" : "(best so far)");

@@ -31,8 +31,10 @@ void check_template_names(const Strings& used, const Spec& spec) {
     check_known(used, known);
 }
 
-Strings unpatched_parameters(const Spec& spec, const Json& base_job) {
-    Strings unused = spec.patch.exec ? Strings{} : parameter_names(spec);
+Strings not_passed_on(Strings unused, const Spec& spec, const Json& base_job) {
+    if (spec.patch.exec) {
+        return {};
+    }
     const auto use = [&](const Strings& names) {
         std::erase_if(unused, [&](const std::string& name) { return has(names, name); });
     };
@@ -61,7 +63,7 @@ std::string unused_message(const std::string& parameter) {
 
 void check_parameters_are_used(const Spec& spec, const Json& base_job) {
     Strings lines;
-    for (const std::string& name : unpatched_parameters(spec, base_job)) {
+    for (const std::string& name : not_passed_on(parameter_names(spec), spec, base_job)) {
         const bool is_switch = std::ranges::any_of(spec.space, [&](const Parameter& one) {
             return std::ranges::count(one.when, name, &Condition::parent) > 0;
         });

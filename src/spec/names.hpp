@@ -11,8 +11,8 @@ void check_known(const Strings& used, const Strings& known);
 /// Throws `Error` for a name that a template cannot use.
 void check_template_names(const Strings& used, const Spec& spec);
 
-/// The parameters that neither the patch nor `base_job`'s templates pass to the job.
-Strings unpatched_parameters(const Spec& spec, const Json& base_job);
+/// Those of the names that neither the patch nor `base_job`'s templates pass to the job.
+Strings not_passed_on(Strings unused, const Spec& spec, const Json& base_job);
 
 std::string unused_message(const std::string& parameter);
 

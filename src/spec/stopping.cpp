@@ -8,11 +8,11 @@ using Rule = StopEarly::Rule;
 constexpr std::int64_t most_steps = 1'000'000'000'000;
 constexpr std::int64_t largest_factor = 1000;
 
-void read_rule(const Yaml& node, Spec& spec) {
+void read_rule(const Yaml& node, const Mistakes& mistakes, Spec& spec) {
     StopEarly& early = spec.stop_early;
     early.rule = static_cast<Rule>(to_word(node, {"none", "median", "asha", "slower"}));
     const Objective& objective = spec.objective;
-    if (early.follows_curves() && (objective.duration || objective.exec)) {
+    if (early.follows_curves() && !objective.reading && !mistakes.mention("objective")) {
         fail("this rule compares readings during the run, so it needs objective.regex{}",
              objective.duration ? "; for 'source: duration' use slower" : "");
     }
@@ -26,7 +26,7 @@ void read_settings(const Section& section, Spec& spec) {
     StopEarly& early = spec.stop_early;
     const std::size_t mistakes = section.mistakes().count();
     section.require("rule", "median, asha or slower",
-                    [&](const Yaml& node) { read_rule(node, spec); });
+                    [&](const Yaml& node) { read_rule(node, section.mistakes(), spec); });
     const bool has_rule = section.mistakes().count() == mistakes && early.rule != Rule::none;
     const auto read = [&](std::string_view key, bool applies, const Section::Reader& reader) {
         section.read(key, [&](const Yaml& node) {
@@ -88,7 +88,7 @@ void read_stopping(const Section& top, Spec& spec) {
                                   top.mistakes()),
                           spec);
         } else if (!node.is_map()) {
-            read_rule(node, spec);
+            read_rule(node, top.mistakes(), spec);
         }
     });
     top.read("budget", [&](const Yaml& node) {

@@ -71,6 +71,8 @@ Run read_run(SQLite::Statement& row) {
     run.state = state_named(row.getColumn("state").getString()).value_or(State::failed);
     if (const auto reason = reason_named(row.getColumn("reason").getString())) {
         run.failure = {*reason, row.getColumn("message").getString()};
+    } else {
+        run.note = row.getColumn("message").getString();
     }
     if (!row.getColumn("value").isNull()) {
         run.value = row.getColumn("value").getDouble();
@@ -87,8 +89,18 @@ Run read_run(SQLite::Statement& row) {
         run.positions[stream] = {
             position["cursor"].text(),
             static_cast<std::uint64_t>(position["length"].integer().value_or(0)),
-            position["ending"].text()};
+            position["ending"].text(),
+            static_cast<Gap>(
+                std::clamp<std::int64_t>(position["gap"].integer().value_or(0), 0, 2))};
     }
+    const Json curve = to_json(row.getColumn("curve"));
+    for (const Json& milestone : curve.items()) {
+        run.curve.push_back(
+            {milestone.at("/0").integer().value_or(0),
+             milestone.at("/1").number().value_or(std::numeric_limits<double>::quiet_NaN())});
+    }
+    run.gpus = row.getColumn("gpus").getInt();
+    run.devices = row.getColumn("devices").getString();
     run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
     run.started = to_time(row.getColumn("started"));
     run.finished = to_time(row.getColumn("finished"));
@@ -107,23 +119,31 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         positions.member(stream) =
             Json::object({{"cursor", position.cursor},
                           {"length", static_cast<std::int64_t>(position.length)},
-                          {"ending", position.ending}});
+                          {"ending", position.ending},
+                          {"gap", static_cast<int>(position.gap)}});
+    }
+    Json curve = Json::array();
+    for (const Milestone& milestone : run.curve) {
+        curve.push(Json::array({milestone.step, milestone.value}));
     }
     std::optional<std::string> reason;
     std::optional<std::string> message;
     if (run.failure) {
         reason = name_of(run.failure->reason);
         message = run.failure->message;
+    } else if (!run.note.empty()) {
+        message = run.note;
     }
     prepare(
         database,
         "REPLACE INTO runs (study, trial, repeat, attempt, job, job_id, state, reason, message, "
         "value, metrics, node, stream, has_log, positions, submitted, started, finished, "
-        "witness, remains) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "witness, remains, gpus, devices, curve) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
         reason, message, run.value, metrics.dump(), run.node, run.stream, int{run.has_log},
         positions.dump(), run.submitted, run.started, run.finished, run.witness,
-        std::string(name_of(run.remains)))
+        std::string(name_of(run.remains)), run.gpus, run.devices, curve.dump())
         .exec();
 }
 
@@ -206,7 +226,7 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
             .name = name,
             .source = {row.getColumn("path").getString(), row.getColumn("text").getString()},
             .base = {to_json(row.getColumn("base_job")), to_json(row.getColumn("place")),
-                     row.getColumn("templated").getInt() != 0},
+                     row.getColumn("templated").getInt() != 0, to_json(row.getColumn("files"))},
             .seed = row.getColumn("seed").getInt64(),
             .trials = row.getColumn("trials").getInt(),
             .parallel = row.getColumn("parallel").getInt(),
@@ -226,14 +246,15 @@ void Store::save_study(const StudyRecord& study) {
         prepare(
             database,
             "INSERT INTO studies (id, name, base_job, place, templated, seed, trials, parallel, "
-            "logs, ending, earlier, recency) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, "
+            "logs, ending, earlier, files, recency) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, "
             "(SELECT coalesce(max(recency), 0) + 1 FROM studies)) "
             "ON CONFLICT (id) DO UPDATE SET base_job = ?3, place = ?4, templated = ?5, "
             "seed = ?6, trials = ?7, parallel = ?8, logs = ?9, ending = ?10, "
-            "earlier = ?11, recency = excluded.recency",
+            "earlier = ?11, files = ?12, recency = excluded.recency",
             study.id, study.name, study.base.job.dump(), study.base.place.dump(),
             int{study.base.templated}, study.seed, study.trials, study.parallel,
-            study.logs.string(), study.ending, study.earlier.dump())
+            study.logs.string(), study.ending, study.earlier.dump(), study.base.files.dump())
             .exec();
         return prepare(database,
                        "WITH newest AS (SELECT * FROM specs WHERE study = ?1 "
@@ -268,17 +289,19 @@ std::vector<Trial> Store::trials(const std::string& study_id) const {
     });
 }
 
-void Store::save_trial(const std::string& study_id, const Trial& trial) {
+void Store::save_trials(const std::string& study_id, const std::vector<const Trial*>& trials) {
     transact(writing, [&](SQLite::Database& database) {
-        prepare(
-            database,
-            "INSERT OR IGNORE INTO trials (study, number, params, baseline) VALUES (?, ?, ?, ?)",
-            study_id, trial.number, trial.point.to_stored().dump(), int{trial.baseline})
-            .exec();
-        for (const Run& run : trial.runs) {
-            write_run(database, study_id, trial.number, run);
+        for (const Trial* const trial : trials) {
+            prepare(database,
+                    "INSERT OR IGNORE INTO trials (study, number, params, baseline) VALUES (?, ?, "
+                    "?, ?)",
+                    study_id, trial->number, trial->point.to_stored().dump(), int{trial->baseline})
+                .exec();
+            for (const Run& run : trial->runs) {
+                write_run(database, study_id, trial->number, run);
+            }
         }
-        return trial.runs.size();
+        return trials.size();
     });
 }
 

@@ -38,7 +38,7 @@ public:
 
     /// In order of their numbers.
     [[nodiscard]] std::vector<Trial> trials(const std::string& study_id) const;
-    void save_trial(const std::string& study_id, const Trial& trial);
+    void save_trials(const std::string& study_id, const std::vector<const Trial*>& trials);
     void erase_trials(const std::string& study_id);
 
 private:

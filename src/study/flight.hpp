@@ -1,39 +1,9 @@
 #pragma once
 
-#include "store/store.hpp"
-#include "study/job_maker.hpp"
+#include "study/hook_reading.hpp"
 #include "study/patience.hpp"
-#include "study/run_logs.hpp"
 
 namespace ztune {
-
-/// A study that halts starts nothing, and cancels the jobs that have not ended.
-enum class Halt : std::uint8_t {
-    no,
-    cancel,
-    stop, ///< it also removes every job, whatever `cleanup` says
-};
-
-/// What all the runs of a study share.
-struct Workshop {
-    const Spec* spec = nullptr;
-    const StudyRecord* study = nullptr;
-    /// Null where it only halts.
-    const JobMaker* maker = nullptr;
-    Store* store = nullptr;
-    Backend* backend = nullptr;
-    fs::path logs;
-    Halt halt = Halt::no;
-    /// The back end has answered this process.
-    bool answered = false;
-    /// The back end has accepted one of the study's jobs.
-    bool accepted = false;
-
-    /// Someone is probably waiting, and should soon hear of an outage.
-    [[nodiscard]] bool hurried() const { return !answered || halt != Halt::no; }
-    /// The trial's next attempt at a repeat, not yet stored.
-    [[nodiscard]] Run next_run(const Trial& trial, int repeat, Time now) const;
-};
 
 /// The back end refused the study's first job, so the spec is at fault and not the point.
 class FirstJobRefused : public Error {
@@ -49,39 +19,70 @@ public:
     /// known not to have been submitted.
     Flight(Workshop& shop, Trial& trial, std::size_t index, bool fresh);
 
-    /// Makes the next request, if one is due.
+    /// Makes the next request, or does a bounded part of its own work, if that is due.
     void advance(Time now);
     void handle(const Event& event, Time now);
-    /// The workshop has begun to halt.
-    void halt();
+    /// The run is cancelled, unless its job turns out to have ended.
+    void cancel(Time now);
+    /// Notes how far its logs are saved.
+    void checkpoint(Time now);
 
     /// When `advance` has something to do, unless an answer is awaited.
-    [[nodiscard]] std::optional<Time> due() const { return due_; }
+    [[nodiscard]] std::optional<Time> due() const;
     [[nodiscard]] Trial& trial() const { return *trial_; }
     [[nodiscard]] Run& run() const { return trial_->runs.at(index_); }
     /// Whether its job may hold resources, and so counts against `parallel`.
     [[nodiscard]] bool occupies() const;
+    /// Whether its run is as the back end has it, and not as an earlier process left it.
+    [[nodiscard]] bool is_current() const { return current_; }
     /// Warnings about its result, once.
     Strings take_warnings() { return std::exchange(warnings_, {}); }
 
+    /// A quota had no room for its job, which is therefore not out, or is being withdrawn.
+    [[nodiscard]] bool lacks_room() const { return step_ == Step::withdraw || step_ == Step::hold; }
+    /// From when on it should try again before any new trial does; nothing unless it can.
+    [[nodiscard]] std::optional<Time> rested() const;
+    /// Submits it again.
+    void release(Time now);
+
 private:
-    enum class Step : std::uint8_t { find, submit, watch, collect, clean };
+    enum class Step : std::uint8_t { find, submit, withdraw, hold, watch, collect, read, clean };
+    /// Why ztune ends a job that could go on.
+    enum class Cut : std::uint8_t { none, cancelled, pruned, enough };
 
     void go(Step step);
-    void submit(Time now);
-    void clean();
-    void fail_to_start(const std::string& message, Time now);
-    void end(JobStatus status);
-    /// Commits the run's result, together with the trial's next run if it is to have one.
-    void record(const JobStatus& status, Time now);
-    void tell_why(const std::string& waiting, Time now);
-    /// Whether to do without the rest of a log, which only keeps a job from being stopped.
-    bool is_in_the_way(const Fault& fault);
-    [[nodiscard]] std::optional<Failure> overdue(const JobStatus& status, Time now) const;
-    void save();
+    void save() { shop_->ledger.commit(*trial_); }
     [[nodiscard]] JobRef ref() const {
         return {run().job, run().job_id, trial_->number, run().witness};
     }
+
+    // Until its job is accepted: flight_start.cpp
+    void submit(Time now);
+    /// False while `patch.exec` runs.
+    bool prepare();
+    void fail_to_start(const std::string& message, Time now);
+    void withdraw(const std::string& why, Time now);
+    void hold(Time now);
+    void tell_why(const std::string& waiting, Time now);
+
+    // While its job is out: flight.cpp
+    [[nodiscard]] std::optional<Failure> overdue(const JobStatus& status, Time now) const;
+    void take_note(const JobStatus& status, Time now);
+    void follow_readings();
+    /// Brings the run's curve up to date with the stream that gives the objective, which it
+    /// returns.
+    LogReader* follow_leader(const std::vector<Stream>& streams);
+    [[nodiscard]] std::optional<Time> checkpoint_due() const;
+    /// Whether to do without the rest of a log, which only keeps a job from being stopped.
+    bool is_in_the_way(const Fault& fault);
+
+    // Once it is over: flight_end.cpp
+    void end(JobStatus status, Cut cut);
+    void collect();
+    void read(Time now);
+    /// Commits the run's result, together with the trial's next run if it is to have one.
+    void record(const JobStatus& status, Time now);
+    void clean(Time now);
 
     void on(const Accepted& accepted, Time now);
     void on(const Absent& absent, Time now);
@@ -98,18 +99,33 @@ private:
     Step step_;
     std::optional<Time> due_ = Time();
     Patience patience_;
-    /// How the job ended, once it has.
-    std::optional<JobStatus> end_;
-    /// When its logs' positions were last committed.
-    Time checkpoint_;
-    std::optional<Time> told_why_;
-    /// When it was last refused for want of room, unless another fault has come since: an outage
-    /// is no wait in the queue.
-    std::optional<Time> refused_for_quota_;
+    bool current_;
+    bool cancelling_ = false;
+
+    std::optional<Submission> submission_;
+    std::optional<HookCall> patching_;
+    /// Why a quota last had no room for it, and how often and when that was so.
+    std::string no_room_;
+    int refusals_ = 0;
+    Time held_since_;
+    /// Before it was last submitted. An outage is no wait in the queue.
     Duration waited_for_quota_{};
+    std::optional<Time> told_why_;
+
+    /// The job's last status; from `Step::collect` on, how it ended.
+    std::optional<JobStatus> status_;
+    /// When its logs' positions were last noted.
+    Time checkpoint_;
+    bool perishable_ = false;
     bool log_failed_ = false;
-    /// It had not ended when the study halted.
-    bool cancelled_ = false;
+    /// The stream that the run's curve comes from.
+    std::optional<std::string> leader_;
+    /// Why it is to be pruned, unless it turns out to have ended.
+    std::string hopeless_;
+
+    Cut cut_ = Cut::none;
+    std::optional<std::vector<LogFindings>> findings_;
+    std::optional<HookReading> reading_;
     /// What the request to clean up leaves.
     Remains after_cleaning_ = Remains::kept;
     Strings warnings_;

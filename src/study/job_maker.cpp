@@ -1,9 +1,12 @@
 #include "study/job_maker.hpp"
 
+#include "patch/config_file.hpp"
 #include "search/checks.hpp"
 #include "search/suggest.hpp"
 #include "spec/names.hpp"
+#include "util/files.hpp"
 #include "util/log.hpp"
+#include "util/unicode.hpp"
 
 namespace ztune {
 namespace {
@@ -43,18 +46,125 @@ std::string job_name(const std::string& study_name, const std::string& study_id,
     return stem + (stem.ends_with('-') ? "" : "-") + tail;
 }
 
-Patched JobMaker::make(const Point& point, int trial, int repeat, int attempt) const {
-    return apply_patch(spec_->patch, *blueprint_.format, blueprint_.job, study_->base.templated,
-                       trial_scope(point, study_->name, trial, repeat,
-                                   job_name(study_->name, study_->id, trial, repeat, attempt)));
+fs::path jobs_folder(const fs::path& database) {
+    return database.parent_path() / ".ztune-jobs";
+}
+
+Json describe_run(const Trial& trial, const Run& run) {
+    return Json::object(
+        {{"params", trial.point.to_json()},
+         {"trial",
+          Json::object({{"number", trial.number}, {"name", run.job}, {"repeat", run.repeat}})}});
+}
+
+JobMaker::JobMaker(const Spec& spec, const StudyRecord& study, const fs::path& database)
+    : spec_(&spec), study_(&study), jobs_folder_(jobs_folder(database)),
+      blueprint_(make_blueprint(spec, study.base)) {}
+
+Scope JobMaker::scope_of(const Point& point, int trial, const Run& run) const {
+    Scope scope = trial_scope(point, study_->name, trial, run.repeat, run.job);
+    for (const FileRule& file : spec_->patch.files) {
+        scope.set("files." + file.name,
+                  Value::of_text(files_folder(*spec_, jobs_folder_, run.job) / file.file_name));
+    }
+    return scope;
+}
+
+Submission JobMaker::make(const Point& point, int trial, const Run& run) const {
+    Strings told_before;
+    return make(point, trial, run, told_before);
+}
+
+Submission JobMaker::make(const Point& point, int trial, const Run& run, Strings& warnings) const {
+    const Scope scope = scope_of(point, trial, run);
+    Patch patch = spec_->patch;
+    if (!run.devices.empty()) {
+        patch.env.emplace_back(LocalSettings::gpus_variable, Template(Value::of_text(run.devices)));
+    }
+    Patched patched =
+        apply_patch(patch, *blueprint_.format, blueprint_.job, study_->base.templated, scope);
+    warnings = std::move(patched.warnings);
+    Submission submission{std::move(patched.job), {}};
+    for (const auto& [name, text] : study_->base.files.members()) {
+        try {
+            submission.files[name] = render_config(name, text.text(), scope);
+        } catch (const Error& error) {
+            fail("patch.files: {}", error.what());
+        }
+    }
+    return submission;
+}
+
+Json JobMaker::hook_input(const Trial& trial, const Run& run, const Json& job) const {
+    Json input = describe_run(trial, run);
+    input.member("job") = job;
+    for (const FileRule& file : spec_->patch.files) {
+        input.member("files").member(file.name) =
+            (files_folder(*spec_, jobs_folder_, run.job) / file.file_name).string();
+    }
+    return input;
+}
+
+Json JobMaker::from_hook(const std::string& output, const Json& given) const {
+    Json job;
+    try {
+        job = Json::parse(decode_text_file(output));
+    } catch (const Error& error) {
+        fail("it must print the job as JSON, and printed '{}': {}", excerpt(output), error.what());
+    }
+    if (job.has("job") && !given.has("job")) {
+        job = Json(job["job"]);
+    }
+    for (const std::string_view key : {"apiVersion", "kind", "workdir"}) {
+        if (given.has(key) && job.is_object() && !job.has(key)) {
+            job.member(key) = given[key];
+        }
+    }
+    if (job["kind"] != given["kind"] || job["apiVersion"] != given["apiVersion"]) {
+        fail("it must print a job of the kind that it was given, and printed '{}'",
+             excerpt(output));
+    }
+    blueprint_.format->store(blueprint_.format->slots(job), job);
+    return job;
+}
+
+Strings JobMaker::rehearse_at(const Point& point) const {
+    Run run;
+    run.job = job_name(study_->name, study_->id, 0, 0, 0);
+    if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
+        local != nullptr && !local->gpus.empty()) {
+        run.devices = local->gpus[0];
+    }
+    Strings warnings;
+    make(point, 0, run, warnings);
+    check_objective_can_use(*spec_, point);
+    return warnings;
+}
+
+Json JobMaker::checked_templates() const {
+    Json templates = Json::array({study_->base.templated ? study_->base.job : Json()});
+    try {
+        check_template_names(template_names(templates), *spec_);
+    } catch (const Error& error) {
+        fail("in a template of the base job: {}", error.what());
+    }
+    for (const FileRule& file : spec_->patch.files) {
+        const Json& text = study_->base.files[file.file_name];
+        try {
+            check_template_names(config_template_names(text.text()), *spec_);
+        } catch (const Error& error) {
+            fail("patch.files.{}: in {}: {}", file.name, display_path(file.source), error.what());
+        }
+        templates.push(text);
+    }
+    return templates;
 }
 
 void JobMaker::rehearse_with(const Point& first, const std::string& parameter,
                              const Value& value) const {
     try {
         if (const auto point = nearby_with(*spec_, first, parameter, value)) {
-            std::ignore = make(*point, 0);
-            check_objective_can_use(*spec_, *point);
+            rehearse_at(*point);
         }
     } catch (const Error& error) {
         fail("with {} = {}: {}", parameter, value.to_json().dump(), error.what());
@@ -62,18 +172,12 @@ void JobMaker::rehearse_with(const Point& first, const std::string& parameter,
 }
 
 void JobMaker::rehearse() const {
-    const Json templates = study_->base.templated ? study_->base.job : Json();
-    try {
-        check_template_names(template_names(templates), *spec_);
-    } catch (const Error& error) {
-        fail("in a template of the base job: {}", error.what());
-    }
+    const Json templates = checked_templates();
     check_parameters_are_used(*spec_, templates);
 
     const Strings doubts = check_search(*spec_);
     const Point first = suggest(*spec_, study_->seed, {}).value_or(Point{});
-    const Strings warnings = make(first, 0).warnings;
-    check_objective_can_use(*spec_, first);
+    const Strings warnings = rehearse_at(first);
     for (const Parameter& parameter : spec_->space) {
         for (const Value& choice : parameter.choices) {
             rehearse_with(first, parameter.name, choice);
@@ -86,7 +190,14 @@ void JobMaker::rehearse() const {
     for (const Strings& lines : {spec_->warnings, doubts, blueprint_.warnings, warnings}) {
         std::ranges::for_each(lines, log_warning);
     }
-    for (const std::string& name : unpatched_parameters(*spec_, templates)) {
+    for (const FileRule& file : spec_->patch.files) {
+        if (!not_passed_on({"files." + file.name}, *spec_, templates).empty()) {
+            log_warning(fmt::format("nothing tells the job where its file {0} is; pass it the path "
+                                    "as ${{{{ files.{0} }}}}",
+                                    file.name));
+        }
+    }
+    for (const std::string& name : not_passed_on(parameter_names(*spec_), *spec_, templates)) {
         log_warning(fmt::format(
             "{}: only {} uses the parameter '{}'; the job never gets it", spec_->places.at(name),
             has(spec_->objective.value.names(), name) ? "objective.value" : "'when'", name));

@@ -10,26 +10,40 @@ namespace ztune {
 std::string job_name(const std::string& study_name, const std::string& study_id, int trial,
                      int repeat, int attempt);
 
+/// Where a back end that needs files keeps those of the database's jobs.
+std::filesystem::path jobs_folder(const std::filesystem::path& database);
+
+/// What every hook is told: `params` and `trial`.
+Json describe_run(const Trial& trial, const Run& run);
+
 /// Turns points into jobs.
 class JobMaker {
 public:
-    /// Both must outlive this.
-    JobMaker(const Spec& spec, const StudyRecord& study)
-        : spec_(&spec), study_(&study), blueprint_(make_blueprint(spec, study.base)) {}
+    /// Both must outlive this. `database` is where the study is kept.
+    JobMaker(const Spec& spec, const StudyRecord& study, const std::filesystem::path& database);
 
-    /// Throws `Error` where the patch cannot be applied for this point.
-    [[nodiscard]] Patched make(const Point& point, int trial, int repeat = 0,
-                               int attempt = 0) const;
+    /// Throws `Error` where the patch cannot be applied for this point. It leaves out `patch.exec`.
+    [[nodiscard]] Submission make(const Point& point, int trial, const Run& run) const;
+    /// What `patch.exec` is given.
+    [[nodiscard]] Json hook_input(const Trial& trial, const Run& run, const Json& job) const;
+    /// The job that `patch.exec` has printed in place of `given`. Throws `Error` if it is none.
+    [[nodiscard]] Json from_hook(const std::string& output, const Json& given) const;
 
     /// Makes the first trial's job, and one for each choice of each parameter, so that an edit
     /// which cannot be placed is an `Error` before anything runs. Logs what the user should know.
     void rehearse() const;
 
 private:
+    [[nodiscard]] Scope scope_of(const Point& point, int trial, const Run& run) const;
+    Submission make(const Point& point, int trial, const Run& run, Strings& warnings) const;
+    Strings rehearse_at(const Point& point) const;
+    /// The base job's templates and the config files', once their names are checked.
+    [[nodiscard]] Json checked_templates() const;
     void rehearse_with(const Point& first, const std::string& parameter, const Value& value) const;
 
     const Spec* spec_;
     const StudyRecord* study_;
+    std::filesystem::path jobs_folder_;
     Blueprint blueprint_;
 };
 

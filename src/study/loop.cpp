@@ -5,19 +5,28 @@ namespace ztune {
 bool run_loop(Study& study, Backend& backend, const std::function<Time()>& now,
               const std::function<Order()>& order) {
     constexpr Duration longest_wait = std::chrono::milliseconds(500);
-    for (Order wanted = order(); wanted != Order::leave; wanted = order()) {
-        if (wanted == Order::cancel) {
-            study.cancel();
+    bool over = false;
+    try {
+        for (Order wanted = order(); wanted != Order::leave; wanted = order()) {
+            if (wanted == Order::cancel) {
+                study.cancel();
+            }
+            study.advance(now());
+            over = study.is_over();
+            if (over) {
+                break;
+            }
+            for (const Event& event :
+                 backend.wait(std::min(study.idle_time(now()), longest_wait))) {
+                study.handle(event, now());
+            }
         }
-        study.advance(now());
-        if (study.is_over()) {
-            return true;
-        }
-        for (const Event& event : backend.wait(std::min(study.idle_time(now()), longest_wait))) {
-            study.handle(event, now());
-        }
+    } catch (const BackendDown&) {
+        study.put_away(now());
+        throw;
     }
-    return false;
+    study.put_away(now());
+    return over;
 }
 
 } // namespace ztune

@@ -1,6 +1,5 @@
 #include "study/patience.hpp"
 
-#include "util/error.hpp"
 #include "util/log.hpp"
 
 namespace ztune {
@@ -15,18 +14,13 @@ constexpr Duration long_outage = 10min;
 } // namespace
 
 Duration Patience::after(const Fault& fault, Time now, bool hurried) {
-    if (fault.kind == Fault::Kind::over_quota) {
-        tried_for_ = {};
-        last_.reset();
-    } else {
-        tried_for_ += std::clamp<Duration>(now - last_.value_or(now), 0s, longest_gap);
-        last_ = now;
-        if (!fault.passes() || tried_for_ >= (hurried ? short_outage : long_outage)) {
-            throw Unavailable(fault.message);
-        }
-        if (tried_for_ >= short_outage && !std::exchange(told_, true)) {
-            log_warning(fault.message + "; still trying");
-        }
+    tried_for_ += std::clamp<Duration>(now - last_.value_or(now), 0s, longest_gap);
+    last_ = now;
+    if (!fault.passes() || tried_for_ >= (hurried ? short_outage : long_outage)) {
+        throw BackendDown(fault.message);
+    }
+    if (tried_for_ >= short_outage && !std::exchange(told_, true)) {
+        log_warning(fault.message + "; still trying");
     }
     return backoff_.next();
 }

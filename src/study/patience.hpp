@@ -2,17 +2,24 @@
 
 #include "backend/backend.hpp"
 #include "util/backoff.hpp"
+#include "util/error.hpp"
 
 namespace ztune {
+
+/// The study pauses for its back end's sake, with all else in order.
+class BackendDown : public Unavailable {
+public:
+    using Unavailable::Unavailable;
+};
 
 /// How long a request that keeps failing is tried again.
 class Patience {
 public:
     explicit Patience(std::string_view seed) : backoff_(stable_hash(seed)) {}
 
-    /// How long to wait before the next try. Throws `Unavailable` when the study should pause:
+    /// How long to wait before the next try. Throws `BackendDown` when the study should pause:
     /// at once for refused credentials or rights, and after a long outage, or a short one if
-    /// `hurried`. Waiting for quota has no limit.
+    /// `hurried`.
     Duration after(const Fault& fault, Time now, bool hurried);
     /// The request has worked.
     void reset();

@@ -1,5 +1,7 @@
 #include "study/run_logs.hpp"
 
+#include "extract/score.hpp"
+
 #include <fcntl.h>
 
 #include <cstdio>
@@ -8,11 +10,23 @@ namespace ztune {
 namespace {
 
 constexpr std::uint64_t hashed_size = std::uint64_t{64} << 10U;
+constexpr std::uint64_t piece_size = std::uint64_t{256} << 10U;
 
 std::string ending_of(const File& file, std::uint64_t length) {
     const std::uint64_t size = std::min(length, hashed_size);
     file.seek(length - size);
     return std::to_string(stable_hash(file.read(size)));
+}
+
+bool bears_out(const fs::path& path, const LogPosition& position) {
+    const auto file = position.length > 0 ? File::try_open(path, O_RDONLY) : std::nullopt;
+    return file && ending_of(*file, position.length) == position.ending;
+}
+
+void move_file(const fs::path& from, const fs::path& to) {
+    if (std::rename(from.c_str(), to.c_str()) != 0) {
+        fail_on_file("rename", from);
+    }
 }
 
 } // namespace
@@ -22,70 +36,155 @@ fs::path RunLogs::path(const std::string& stream) const {
 }
 
 File RunLogs::open(const std::string& stream) const {
+    constexpr int flags = O_RDWR | O_CREAT | O_APPEND;
+    if (auto file = File::try_open(path(stream), flags)) {
+        return std::move(*file);
+    }
     make_folders(*folder_);
-    return {path(stream), O_RDWR | O_CREAT | O_APPEND};
+    return {path(stream), flags};
+}
+
+Strings RunLogs::streams() const {
+    Strings names;
+    for (const auto& [stream, position] : run().positions) {
+        if (!saved_.contains(stream)) {
+            names.push_back(stream);
+        }
+    }
+    for (const auto& [stream, saved] : saved_) {
+        if (saved.length > 0) {
+            names.push_back(stream);
+        }
+    }
+    return names;
+}
+
+RunLogs::Saved& RunLogs::take_over(const std::string& stream) {
+    if (const auto found = saved_.find(stream); found != saved_.end()) {
+        return found->second;
+    }
+    const auto stored = run().positions.find(stream);
+    LogPosition position = stored != run().positions.end() ? stored->second : LogPosition{};
+    // A process was killed between `promote` and storing the result.
+    if (!fs::exists(path(stream)) && bears_out(path(""), position)) {
+        move_file(path(""), path(stream));
+    }
+    Saved& saved = saved_[stream];
+    saved.position = bears_out(path(stream), position) ? position : LogPosition{};
+    cut(stream, saved);
+    return saved;
+}
+
+void RunLogs::cut(const std::string& stream, Saved& saved) {
+    if (const File file = open(stream); file.size() != saved.position.length) {
+        file.truncate(saved.position.length);
+        saved.synced = false;
+    }
+    saved.length = saved.position.length;
+    if (!saved.reader || saved.read > saved.length) {
+        saved.reader = std::make_unique<LogReader>(*spec_);
+        saved.read = 0;
+    }
 }
 
 Cursors RunLogs::rewind(const Strings& streams) {
     Cursors cursors;
     for (const std::string& stream : streams) {
-        LogPosition& position = run().positions[stream];
-        const File file = open(stream);
-        const bool from_before = !lengths_.contains(stream);
-        if (from_before ? ending_of(file, position.length) != position.ending
-                        : file.size() != lengths_[stream]) {
-            position = {};
+        Saved& saved = take_over(stream);
+        if (open(stream).size() != saved.length) {
+            saved.position = {};
         }
-        file.truncate(position.length);
-        lengths_[stream] = position.length;
-        cursors[stream] = position.cursor;
+        cut(stream, saved);
+        cursors[stream] = saved.position.cursor;
     }
     return cursors;
 }
 
 void RunLogs::append(const LogBytes& piece) {
-    if (!lengths_.contains(piece.stream)) {
-        rewind({piece.stream});
+    Saved& saved = take_over(piece.stream);
+    if (piece.anew) {
+        saved.position = {};
+        cut(piece.stream, saved);
     }
     open(piece.stream).write(piece.bytes);
-    lengths_[piece.stream] += piece.bytes.size();
+    if (saved.read == saved.length) {
+        saved.reader->feed(piece.bytes);
+        saved.read += piece.bytes.size();
+    }
+    saved.length += piece.bytes.size();
+    saved.synced = false;
+    unsynced_ += piece.bytes.size();
+    saved.position.gap = std::max(saved.position.gap, piece.gap);
     if (!piece.cursor.empty()) {
-        run().positions[piece.stream] = {piece.cursor, lengths_[piece.stream], ""};
+        saved.position = {piece.cursor, saved.length, "", saved.position.gap};
     }
 }
 
 bool RunLogs::intact() const {
     return std::ranges::all_of(
-        lengths_, [&](const auto& entry) { return open(entry.first).size() == entry.second; });
+        saved_, [&](const auto& entry) { return open(entry.first).size() == entry.second.length; });
 }
 
 void RunLogs::sync() {
-    for (auto& [stream, position] : run().positions) {
-        const File file = open(stream);
-        file.sync();
-        position.ending = file.size() == lengths_[stream] ? ending_of(file, position.length) : "";
+    for (auto& [stream, saved] : saved_) {
+        if (!saved.synced) {
+            const File file = open(stream);
+            file.sync();
+            saved.position.ending =
+                file.size() == saved.length ? ending_of(file, saved.position.length) : "";
+            saved.synced = true;
+            run().positions[stream] = saved.position;
+        }
+    }
+    unsynced_ = 0;
+}
+
+bool RunLogs::is_behind() const {
+    return std::ranges::any_of(
+        saved_, [](const auto& entry) { return entry.second.read < entry.second.length; });
+}
+
+void RunLogs::read_on() {
+    for (auto& [stream, saved] : saved_) {
+        if (saved.read < saved.length) {
+            const File file = open(stream);
+            file.seek(saved.read);
+            const std::uint64_t size = std::min(piece_size, saved.length - saved.read);
+            saved.reader->feed(file.read(size));
+            saved.read += size; // a file that is shorter is not `intact`
+            return;
+        }
     }
 }
 
-LogFindings RunLogs::read(const Spec& spec, const std::string& stream) const {
-    LogReader reader(spec);
-    read_in_pieces(path(stream), [&](std::string_view piece) { reader.feed(piece); });
-    LogFindings findings = reader.finish();
-    findings.stream = stream;
-    return findings;
+LogReader* RunLogs::reader(const std::string& stream) {
+    const auto saved = saved_.find(stream);
+    return saved != saved_.end() ? saved->second.reader.get() : nullptr;
+}
+
+std::string RunLogs::leader(const std::vector<Stream>& streams) const {
+    std::vector<LogFindings> logs;
+    for (const Stream& stream : streams) {
+        if (!stream.superseded) {
+            const auto saved = saved_.find(stream.name);
+            logs.emplace_back().stream = stream.name;
+            logs.back().objective.readings =
+                saved != saved_.end() ? saved->second.reader->readings() : 0;
+        }
+    }
+    order_logs(*spec_, logs);
+    return logs.empty() ? "" : logs[0].stream;
 }
 
 void RunLogs::discard(const std::string& stream) {
     run().positions.erase(stream);
-    lengths_.erase(stream);
+    saved_.erase(stream);
     std::error_code ignored;
     fs::remove(path(stream), ignored);
 }
 
 void RunLogs::promote(const std::string& stream) {
-    if (std::rename(path(stream).c_str(), path("").c_str()) != 0) {
-        fail_on_file("rename", path(stream));
-    }
+    move_file(path(stream), path(""));
     File(*folder_, O_RDONLY).sync();
 }
 

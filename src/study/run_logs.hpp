@@ -6,37 +6,62 @@
 
 namespace ztune {
 
-/// The saved logs of one run, kept in step with its `positions`.
+/// The saved logs of one run, and what has been read in them.
 class RunLogs {
 public:
-    /// Both must outlive this. `index` is that of the run in the trial's.
-    RunLogs(const fs::path& folder, Trial& trial, std::size_t index)
-        : folder_(&folder), trial_(&trial), index_(index) {}
+    /// All must outlive this. `index` is that of the run in the trial's.
+    RunLogs(const Spec& spec, const fs::path& folder, Trial& trial, std::size_t index)
+        : spec_(&spec), folder_(&folder), trial_(&trial), index_(index) {}
 
-    /// Cuts each stream's file back to its position, and says where to read on from.
+    /// Those of which something is saved.
+    [[nodiscard]] Strings streams() const;
+    /// Cuts each stream's file back to its last cursor, and says where to read on from.
     Cursors rewind(const Strings& streams);
     void append(const LogBytes& piece);
-    /// Makes the files as durable as their positions are about to be.
+    /// How many bytes have come since `sync`.
+    [[nodiscard]] std::uint64_t unsynced() const { return unsynced_; }
+    /// Makes the files durable, and then sets the run's `positions`.
     void sync();
     /// False if something else, such as the job, removed or changed a file. `rewind` then starts it
     /// again.
     [[nodiscard]] bool intact() const;
 
-    [[nodiscard]] LogFindings read(const Spec& spec, const std::string& stream) const;
+    /// Whether a file holds what an earlier process saved, and this one has not read yet.
+    [[nodiscard]] bool is_behind() const;
+    /// Reads a bounded part of that.
+    void read_on();
+    /// What has been read of a stream; null unless `rewind` or `append` has named it.
+    LogReader* reader(const std::string& stream);
+    /// Of these streams, given in rank order, the one that gives the objective so far.
+    [[nodiscard]] std::string leader(const std::vector<Stream>& streams) const;
+
+    [[nodiscard]] fs::path path(const std::string& stream) const;
     void discard(const std::string& stream);
     /// Makes this stream's file the trial's own log.
     void promote(const std::string& stream);
 
 private:
-    [[nodiscard]] Run& run() const { return trial_->runs.at(index_); }
-    [[nodiscard]] fs::path path(const std::string& stream) const;
-    [[nodiscard]] File open(const std::string& stream) const;
+    struct Saved {
+        /// That of the last cursor.
+        LogPosition position;
+        std::uint64_t length = 0;
+        std::uint64_t read = 0;
+        bool synced = false;
+        std::unique_ptr<LogReader> reader;
+    };
 
+    [[nodiscard]] Run& run() const { return trial_->runs.at(index_); }
+    [[nodiscard]] File open(const std::string& stream) const;
+    /// As the run's `positions` have it, unless its file does not bear that out.
+    Saved& take_over(const std::string& stream);
+    void cut(const std::string& stream, Saved& saved);
+
+    const Spec* spec_;
     const fs::path* folder_;
     Trial* trial_;
     std::size_t index_;
-    /// How long this process has made each file.
-    std::map<std::string, std::uint64_t> lengths_;
+    std::map<std::string, Saved> saved_;
+    std::uint64_t unsynced_ = 0;
 };
 
 } // namespace ztune

@@ -1,6 +1,7 @@
 #include "study/setup.hpp"
 
 #include "backend/factory.hpp"
+#include "patch/config_file.hpp"
 #include "spec/meaning.hpp"
 #include "study/warm_start.hpp"
 #include "util/files.hpp"
@@ -40,6 +41,7 @@ Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
     }
     Json meaning = meaning_of(spec);
     meaning.member("job") = job;
+    meaning.member("patch").member("files") = base.files;
     meaning.member("namespace") = base.place["namespace"];
     // Jobs that are still out there can only be collected where they are.
     meaning.member("cluster") = jobs_left ? base.place["cluster"] : Json();
@@ -97,6 +99,18 @@ BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
     }
 }
 
+Json read_file_templates(const Spec& spec) {
+    Json files = Json::object();
+    for (const FileRule& file : spec.patch.files) {
+        try {
+            files.member(file.file_name) = read_config_template(file.source);
+        } catch (const Error& error) {
+            fail("patch.files.{}: {}", file.name, error.what());
+        }
+    }
+    return files;
+}
+
 } // namespace
 
 StudyRecord plan_study(const std::string& name, const SpecSource& source, const Spec& spec,
@@ -117,6 +131,7 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         .earlier =
             copy_earlier_studies(spec, name, database, begun != nullptr ? begun->earlier : Json()),
     };
+    study.base.files = read_file_templates(spec);
     if (begun != nullptr) {
         check_same_meaning(*begun, study, spec, trials);
         warn_of_new_defaults(spec, trials.front());

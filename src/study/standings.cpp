@@ -33,6 +33,13 @@ double loss_of(const Spec& spec, double value) {
     return spec.objective.direction == Direction::minimize ? value : -value;
 }
 
+Curve losses_of(const Spec& spec, Curve values) {
+    for (Milestone& milestone : values) {
+        milestone.value = loss_of(spec, milestone.value);
+    }
+    return values;
+}
+
 std::string objection(const Spec& spec, const Trial& trial, const Run& run) {
     const Constraint* const broken = broken_constraint(spec, trial.point);
     return broken != nullptr
@@ -56,9 +63,12 @@ bool beats(const Spec& spec, const Trial& trial, const Trial* best) {
 
 Observation observe(const Spec& spec, const Trial& trial) {
     const Run& run = trial.run();
-    Observation seen{trial.point, Observation::Outcome::bad, 0, {}};
+    Observation seen{trial.point, Observation::Outcome::bad,  0,
+                     {},          losses_of(spec, run.curve), to_seconds(run.run_time({}))};
     if (!trial.has_result()) {
         seen.outcome = Observation::Outcome::pending;
+    } else if (run.state == State::pruned) {
+        seen.outcome = Observation::Outcome::pruned;
     } else if (const auto excesses = excesses_of(spec, run.metrics); excesses && run.value) {
         seen.outcome = broken_bound(spec, run.metrics).empty()
                            ? Observation::Outcome::measured

@@ -7,6 +7,7 @@ namespace ztune {
 
 /// Lower is better.
 double loss_of(const Spec& spec, double value);
+Curve losses_of(const Spec& spec, Curve values);
 
 /// Why a run's value does not count: it breaks a metric's bound, or a constraint that came later.
 std::string objection(const Spec& spec, const Trial& trial, const Run& run);

@@ -1,6 +1,5 @@
 #include "study/study.hpp"
 
-#include "search/suggest.hpp"
 #include "study/standings.hpp"
 #include "study/warm_start.hpp"
 #include "util/log.hpp"
@@ -10,22 +9,41 @@ namespace {
 
 constexpr std::size_t suspiciously_alike = 5;
 
+Scout::Mode mode_for(const Workshop& shop) {
+    if (!shop.threaded) {
+        return Scout::Mode::in_place;
+    }
+    return shop.width() > 1 ? Scout::Mode::ahead : Scout::Mode::on_demand;
+}
+
 } // namespace
 
-Study::Study(Workshop shop, Listener listener)
-    : shop_(std::move(shop)), listener_(std::move(listener)),
-      earlier_(earlier_histories(shop_.study->earlier)), patience_(shop_.study->id) {
+Study::Study(Equipment equipment, Listener listener)
+    : shop_(std::move(equipment)), listener_(std::move(listener)),
+      scout_({*shop_.spec, shop_.study->seed, earlier_histories(shop_.study->earlier)},
+             mode_for(shop_), static_cast<std::size_t>(shop_.study->trials)),
+      scores_(*shop_.spec), throttle_(stable_hash(shop_.study->id)), patience_(shop_.study->id) {
+    std::multimap<std::optional<Time>, const Trial*> results;
     for (Trial& stored : shop_.store->trials(shop_.study->id)) {
         Trial& trial = trials_.emplace_back(std::move(stored));
-        history_.push_back(observe(*shop_.spec, trial));
-        count(trial);
+        scout_.tell(trials_.size() - 1, observe(*shop_.spec, trial));
+        shop_.referee.tell(trial);
+        if (trial.has_result()) {
+            results.emplace(trial.run().finished, &trial);
+        }
         for (Run& run : trial.runs) {
             shop_.accepted = shop_.accepted || !run.job_id.empty();
+            if (run.ended()) {
+                spending_.add(run);
+            }
             if (shop_.halt == Halt::stop && run.remains == Remains::kept) {
                 run.remains = Remains::ended;
             }
         }
         take_up(trial, false);
+    }
+    for (const auto& [finished, trial] : results) {
+        scores_.count(*trial);
     }
 }
 
@@ -38,40 +56,21 @@ void Study::take_up(Trial& trial, bool fresh) {
         log_note(
             fmt::format("trial {} ({}) is no longer in the space, so a new one takes its place",
                         trial.number, trial.point.describe()));
-        history_.at(static_cast<std::size_t>(trial.number)).outcome = Observation::Outcome::unknown;
+        scout_.tell(static_cast<std::size_t>(trial.number),
+                    {trial.point, Observation::Outcome::unknown, 0, {}});
         ++left_out_;
     } else if (!trial.has_result() && trial.number - left_out_ < shop_.study->trials) {
         cancelled_.insert(trial.number);
     }
 }
 
-void Study::cancel() {
-    if (std::exchange(shop_.halt, std::max(shop_.halt, Halt::cancel)) == Halt::no) {
-        for (auto& [name, flight] : flights_) {
-            flight.halt();
-        }
-    }
-}
-
-void Study::count(const Trial& trial) {
-    complete_ += trial.run().state == State::complete ? 1 : 0;
-    failed_ += trial.run().state == State::failed ? 1 : 0;
-    best_ = beats(*shop_.spec, trial, best_) ? &trial : best_;
-}
-
-bool Study::has_given_up() const {
-    return complete_ == 0 && failed_ >= shop_.spec->max_failures;
-}
-
 std::string Study::reason_to_stop() const {
     if (cancelled_.empty() && std::ssize(trials_) - left_out_ >= shop_.study->trials) {
-        const int ran = complete_ + failed_;
-        return fmt::format("all {} trial{} ran", ran, ran == 1 ? "" : "s");
+        return fmt::format("all {} trial{} ran", scores_.results(),
+                           scores_.results() == 1 ? "" : "s");
     }
-    if (has_given_up()) {
-        return fmt::format(
-            "{} failed and none succeeded; to go on, raise max_failures or use a new --name",
-            failed_);
+    if (std::string reason = scores_.reason_to_stop(); !reason.empty() || !budget_.reason.empty()) {
+        return reason.empty() ? budget_.reason : reason;
     }
     if (!used_up_ || !cancelled_.empty()) {
         return "";
@@ -102,62 +101,140 @@ bool Study::has_room() const {
     const auto busy =
         std::ranges::count_if(flights_, [](const auto& entry) { return entry.second.occupies(); });
     // Until one job is accepted, a refusal means a wrong spec, and must leave nothing behind.
-    return shop_.halt == Halt::no && busy < (shop_.accepted ? shop_.study->parallel : 1);
+    return shop_.halt == Halt::no && busy < (shop_.accepted ? shop_.width() : 1);
 }
 
-void Study::start_trial(Time now) {
-    const Spec& spec = *shop_.spec;
-    auto number = static_cast<int>(trials_.size());
-    if (!cancelled_.empty()) {
-        number = cancelled_.extract(cancelled_.begin()).value();
-    } else if (auto point = suggest(spec, shop_.study->seed, history_, earlier_)) {
-        const Point defaults = defaults_of(spec.space);
-        const bool baseline =
-            number == 0 && std::ranges::all_of(point->values, [&](const auto& one) {
-                return has(defaults.values, one);
-            });
-        history_.emplace_back().point = *point;
-        trials_.push_back({number, std::move(*point), baseline, {}});
-    } else {
-        used_up_ = true;
-        return;
+std::int64_t Study::jobs_out() const {
+    return std::ranges::count_if(flights_, [](const auto& entry) {
+        return entry.second.occupies() && !entry.second.lacks_room();
+    });
+}
+
+void Study::take_stock(Time now) {
+    if (const Budget& budget = shop_.spec->budget; budget.time || budget.gpu_hours) {
+        std::vector<const Run*> under_way;
+        bool known = true;
+        for (const auto& [name, flight] : flights_) {
+            if (!flight.run().ended()) {
+                under_way.push_back(&flight.run());
+                known = known && flight.is_current();
+            }
+        }
+        // A job that an earlier process left may have ended long ago.
+        budget_ = spending_.judge(budget, under_way, now);
+        budget_.spent = budget_.spent && known;
     }
-    start_run(trials_.at(static_cast<std::size_t>(number)), 0, now);
+    const bool search_is_over = budget_.spent || scores_.has_met_target();
+    for (auto& [name, flight] : flights_) {
+        if (shop_.halt != Halt::no || (search_is_over && flight.run().repeat == 0)) {
+            flight.cancel(now);
+        }
+    }
+}
+
+bool Study::fill(Time now) {
+    if (shop_.halt != Halt::no || jobs_out() >= throttle_.ceiling()) {
+        return false;
+    }
+    Flight* held = nullptr;
+    for (auto& [name, flight] : flights_) {
+        if (flight.rested() && (held == nullptr || flight.rested() < held->rested())) {
+            held = &flight;
+        }
+    }
+    const bool room = has_room();
+    const bool new_trial = room && reason_to_stop().empty();
+    if (held != nullptr && (held->rested() <= now || !new_trial)) {
+        held->release(now);
+        return true;
+    }
+    if (new_trial && (start_trial(now) || !used_up_)) {
+        return !awaits_point_;
+    }
+    const auto next = room ? next_repeat() : std::nullopt;
+    Trial* const trial = next ? &trials_.at(static_cast<std::size_t>(next->trial)) : nullptr;
+    if (!next || !std::ranges::all_of(trial->runs, &Run::cleaned)) {
+        return false;
+    }
+    start_run(*trial, next->repeat, now);
+    return true;
+}
+
+bool Study::start_trial(Time now) {
+    if (!cancelled_.empty()) {
+        const int number = cancelled_.extract(cancelled_.begin()).value();
+        start_run(trials_.at(static_cast<std::size_t>(number)), 0, now);
+        return true;
+    }
+    auto answer = scout_.take(now);
+    awaits_point_ = !answer;
+    used_up_ = answer && !answer->point;
+    if (!answer || !answer->point) {
+        return false;
+    }
+    const Point defaults = defaults_of(shop_.spec->space);
+    const bool baseline =
+        trials_.empty() && std::ranges::all_of(answer->point->values, [&](const auto& one) {
+            return has(defaults.values, one);
+        });
+    scout_.tell(trials_.size(), {*answer->point, Observation::Outcome::pending, 0, {}});
+    trials_.push_back({static_cast<int>(trials_.size()), std::move(*answer->point), baseline, {}});
+    start_run(trials_.back(), 0, now);
+    return true;
 }
 
 void Study::start_run(Trial& trial, int repeat, Time now) {
     trial.runs.push_back(shop_.next_run(trial, repeat, now));
-    shop_.store->save_trial(shop_.study->id, trial);
+    shop_.lend_to(trial.runs.back());
+    shop_.ledger.commit(trial);
+    shop_.referee.tell(trial);
     take_up(trial, true);
     Flight& flight = flights_.at(trial.runs.back().job);
-    drive(flight, [&] { flight.advance(now); });
+    drive(flight, now, [&] { flight.advance(now); });
 }
 
-void Study::drive(Flight& flight, const std::function<void()>& act) {
+void Study::drive(Flight& flight, Time now, const std::function<void()>& act) {
     Trial& trial = flight.trial();
     const bool had_ended = flight.run().ended();
+    const bool lacked_room = flight.lacks_room();
     try {
         act();
     } catch (const FirstJobRefused&) {
-        shop_.store->erase_trials(shop_.study->id);
+        shop_.ledger.erase_trials();
         throw;
     }
-    if (const Run& run = flight.run();
-        !had_ended && run.ended() && run.state != State::cancelled && &run == &trial.runs.back()) {
-        if (run.repeat == 0) {
-            history_.at(static_cast<std::size_t>(trial.number)) = observe(*shop_.spec, trial);
-            count(trial);
-        }
-        listener_(trial, run, best_);
-        for (const std::string& warning : flight.take_warnings()) {
-            log_warning(fmt::format("trial {}: {}", trial.number, warning));
-        }
-        warn_if_all_alike(trial, run);
+    if (!lacked_room && flight.lacks_room()) {
+        throttle_.refuse(jobs_out(), now);
+    }
+    if (!had_ended && flight.run().ended()) {
+        take_result(flight);
     }
     if (flight.run().cleaned()) {
         flights_.erase(flight.run().job);
         // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
         take_up(trial, !trial.runs.back().ended() && shop_.halt != Halt::stop);
+    }
+}
+
+void Study::take_result(Flight& flight) {
+    const Trial& trial = flight.trial();
+    const Run& run = flight.run();
+    spending_.add(run);
+    shop_.referee.tell(trial);
+    if (run.state == State::cancelled || &run != &trial.runs.back()) {
+        return;
+    }
+    if (run.repeat == 0) {
+        scout_.tell(static_cast<std::size_t>(trial.number), observe(*shop_.spec, trial));
+        scores_.count(trial);
+    }
+    listener_(trial, run, scores_.best());
+    for (const std::string& warning : flight.take_warnings()) {
+        log_warning(fmt::format("trial {}: {}", trial.number, warning));
+    }
+    warn_if_all_alike(trial, run);
+    if (shop_.spec->budget.gpu_hours && run.state == State::complete && run.gpus == 0) {
+        log_warning("the jobs ask for no GPUs, so budget.gpu_hours limits nothing");
     }
 }
 
@@ -175,23 +252,28 @@ void Study::warn_if_all_alike(const Trial& latest, const Run& run) const {
 }
 
 void Study::advance(Time now) {
+    take_stock(now);
     for (auto entry = flights_.begin(); entry != flights_.end();) {
         Flight& flight = (entry++)->second;
-        drive(flight, [&] { flight.advance(now); });
+        drive(flight, now, [&] { flight.advance(now); });
     }
     if (flights_.empty() && !unstoppable_.empty()) {
-        throw Unavailable(unstoppable_);
+        throw BackendDown(unstoppable_);
     }
-    while (has_room() && reason_to_stop().empty()) {
-        start_trial(now);
+    throttle_.advance(now, shop_.width());
+    awaits_point_ = false;
+    for (take_stock(now); fill(now); take_stock(now)) {
     }
-    while (const auto next = has_room() ? next_repeat() : std::nullopt) {
-        Trial& trial = trials_.at(static_cast<std::size_t>(next->trial));
-        if (!std::ranges::all_of(trial.runs, &Run::cleaned)) {
-            break;
-        }
-        start_run(trial, next->repeat, now);
+    if (now >= shop_.ledger.due().value_or(Time::max())) {
+        shop_.ledger.flush();
     }
+}
+
+void Study::put_away(Time now) {
+    for (auto& [name, flight] : flights_) {
+        flight.checkpoint(now);
+    }
+    shop_.ledger.flush();
 }
 
 void Study::handle(const Event& event, Time now) {
@@ -199,7 +281,7 @@ void Study::handle(const Event& event, Time now) {
     shop_.answered = shop_.answered || fault == nullptr || fault->kind != Fault::Kind::unreachable;
     if (const auto found = flights_.find(event.job); found != flights_.end()) {
         try {
-            drive(found->second, [&] { found->second.handle(event, now); });
+            drive(found->second, now, [&] { found->second.handle(event, now); });
         } catch (const Unavailable& error) {
             if (shop_.halt == Halt::no || fault == nullptr) {
                 throw;
@@ -216,9 +298,15 @@ void Study::handle(const Event& event, Time now) {
 
 Duration Study::idle_time(Time now) const {
     Duration idle = std::chrono::minutes(1);
+    const auto heed = [&](std::optional<Time> due) {
+        idle = std::min(idle, due.value_or(now + idle) - now);
+    };
     for (const auto& [name, flight] : flights_) {
-        idle = std::min(idle, flight.due().value_or(now + idle) - now);
+        heed(flight.due());
     }
+    heed(shop_.ledger.due());
+    heed(throttle_.due());
+    heed(awaits_point_ ? scout_.due() : std::nullopt);
     return std::max(idle, Duration::zero());
 }
 

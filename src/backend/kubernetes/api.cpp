@@ -135,8 +135,8 @@ void Api::list(const std::string& path, Callback done, std::string_view dropped)
 void Api::next_page(const std::string& path, Reply so_far, int pages, Callback done,
                     std::string_view dropped) {
     const std::string token = so_far.body["metadata"]["continue"].text();
-    auto on_page = [this, path, earlier = std::make_shared<Reply>(std::move(so_far)), pages, dropped,
-                          done = std::move(done)](Reply page) mutable {
+    auto on_page = [this, path, earlier = std::make_shared<Reply>(std::move(so_far)), pages,
+                    dropped, done = std::move(done)](Reply page) mutable {
         // Taken for an empty list, this would say that every job was deleted.
         if (!page.fault && (!page.body.has("items") || pages == most_pages)) {
             page.fault = {Fault::Kind::passing, connection_.server + " did not send a whole list"};
@@ -154,7 +154,9 @@ void Api::next_page(const std::string& path, Reply so_far, int pages, Callback d
             next_page(path, std::move(page), pages + 1, std::move(done), dropped);
         }
     };
-    enqueue("GET", token.empty() ? path : path + "&continue=" + url_escape(token), std::move(on_page)).dropped = dropped;
+    enqueue("GET", token.empty() ? path : path + "&continue=" + url_escape(token),
+            std::move(on_page))
+        .dropped = dropped;
 }
 
 void Api::start(Call call, const Identity& identity) {
@@ -170,7 +172,8 @@ void Api::start(Call call, const Identity& identity) {
         brief_.insert(id);
     }
     auto on_response = [this, call = std::move(call), secret,
-                        generation = credentials_.generation()](const HttpResponse& response) mutable {
+                        generation =
+                            credentials_.generation()](const HttpResponse& response) mutable {
         brief_.erase(call.id);
         // Only a 401 says for sure that the request was not carried out.
         const bool again = response.status == 401 ||
@@ -189,7 +192,8 @@ void Api::start(Call call, const Identity& identity) {
                                      format_duration(quiet)));
             }
         }
-        call.done(to_reply(response, !call.request.on_bytes, connection_.server, secret, call.dropped));
+        call.done(
+            to_reply(response, !call.request.on_bytes, connection_.server, secret, call.dropped));
     };
     http_.start(std::move(request), std::move(on_response), id);
 }

@@ -55,7 +55,8 @@ private:
     };
 
     Call& enqueue(const std::string& method, const std::string& path, Callback done);
-    void next_page(const std::string& path, Reply so_far, int pages, Callback done, std::string_view dropped);
+    void next_page(const std::string& path, Reply so_far, int pages, Callback done,
+                   std::string_view dropped);
     /// Starts the calls that can start, and says how soon to look at the others again.
     Duration release();
     /// Answers the calls that wait, for which there are no credentials.

@@ -42,8 +42,8 @@ public:
           jobs_(api_, *kind_, study_id, !base.files.members().empty()),
           mirror_(api_, {jobs_.path() + "?labelSelector=" +
                              url_escape(fmt::format("{}={}", study_label, study_id)),
-                         jobs_.core_path("pods") + "?labelSelector=" +
-                             url_escape(pod_selector(*kind_, study_id)),
+                         jobs_.core_path("pods") +
+                             "?labelSelector=" + url_escape(pod_selector(*kind_, study_id)),
                          kind_->job_label, study_id}),
           desk_{&api_, &events_, jobs_.core_path("pods"),
                 std::max(allow_open_files(most_open_files), 2 * files_for_the_rest) -
@@ -70,7 +70,8 @@ public:
         Tracked& tracked = tracked_[job.name];
         tracked.job = job;
         tracked.aim = Aim::collect;
-        std::erase_if(tracked.logs, [&](const auto& entry) { return !cursors.contains(entry.first); });
+        std::erase_if(tracked.logs,
+                      [&](const auto& entry) { return !cursors.contains(entry.first); });
         for (const auto& [pod, cursor] : cursors) {
             PodLog& log = log_of(tracked, pod);
             log.go_on_from(cursor);
@@ -88,14 +89,16 @@ public:
             if (std::holds_alternative<Done>(event.what)) {
                 track(job, Aim::see_gone);
             } else {
-                events_.push_back(std::holds_alternative<Absent>(event.what) ? Event{job.name, Done{}}
-                                                                             : std::move(event));
+                events_.push_back(std::holds_alternative<Absent>(event.what)
+                                      ? Event{job.name, Done{}}
+                                      : std::move(event));
             }
         });
     }
 
     std::vector<Event> wait(Duration longest) override {
-        if (std::ranges::any_of(tracked_, [](const auto& entry) { return entry.second.needs_news(); })) {
+        if (std::ranges::any_of(tracked_,
+                                [](const auto& entry) { return entry.second.needs_news(); })) {
             longest = std::min(longest, mirror_.advance());
         }
         api_.poll(events_.empty() ? std::min(longest, tick) : 0s);
@@ -152,8 +155,9 @@ private:
             log.advance();
         }
         if (tracked.aim != Aim::collect ||
-            !std::ranges::all_of(tracked.logs,
-                                 [](const auto& entry) { return entry.second.outcome().has_value(); })) {
+            !std::ranges::all_of(tracked.logs, [](const auto& entry) {
+                return entry.second.outcome().has_value();
+            })) {
             return;
         }
         tracked.aim = Aim::none;
@@ -239,7 +243,8 @@ private:
             return;
         }
         status->fresh = fresh || ended;
-        if (!ended && status->run_time && std::ranges::all_of(status->streams, &Stream::unfinished)) {
+        if (!ended && status->run_time &&
+            std::ranges::any_of(status->streams, &Stream::unfinished)) {
             status->elapsed = *status->run_time - kubelet_delay;
         }
         events_.push_back({tracked.job.name, std::move(*status)});

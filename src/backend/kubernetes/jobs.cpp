@@ -48,8 +48,8 @@ void Jobs::submit(const JobRef& job, const Submission& submission, const Answer&
         if (have_files_) {
             mount_files(*kind_, manifest, config_map_name(job));
         }
-        manifest =
-            with_identity(*kind_, std::move(manifest), job, study_id_, api_->connection().name_space);
+        manifest = with_identity(*kind_, std::move(manifest), job, study_id_,
+                                 api_->connection().name_space);
     } catch (const Error& error) {
         answer({job.name, Fault{Fault::Kind::rejected, error.what()}});
         return;
@@ -61,10 +61,10 @@ void Jobs::submit(const JobRef& job, const Submission& submission, const Answer&
                    if (const auto fault = fault_in(reply)) {
                        answer({job.name, *fault});
                    } else if (!is_ours(reply.body)) {
-                       answer({job.name,
-                               Fault{Fault::Kind::rejected,
-                                     "the server took the label off the job " + job.name +
-                                         ", so ztune cannot follow it; delete it by hand"}});
+                       answer(
+                           {job.name, Fault{Fault::Kind::rejected,
+                                            "the server took the label off the job " + job.name +
+                                                ", so ztune cannot follow it; delete it by hand"}});
                    } else if (have_files_) {
                        add_files({job.name, uid, job.trial}, files, answer);
                    } else {
@@ -75,8 +75,10 @@ void Jobs::submit(const JobRef& job, const Submission& submission, const Answer&
 
 // The job comes first and owns the ConfigMap, so no moment leaves one behind. A pod waits for it.
 void Jobs::add_files(const JobRef& job, const Json& files, const Answer& answer) {
-    const Json owner = Json::object(
-        {{"apiVersion", kind_->api_version}, {"kind", kind_->name}, {"name", job.name}, {"uid", job.id}});
+    const Json owner = Json::object({{"apiVersion", kind_->api_version},
+                                     {"kind", kind_->name},
+                                     {"name", job.name},
+                                     {"uid", job.id}});
     const Json labels = Json::object({{"app.kubernetes.io/managed-by", "ztune"},
                                       {std::string(study_label), study_id_},
                                       {"ztune/trial", std::to_string(job.trial)}});
@@ -87,24 +89,26 @@ void Jobs::add_files(const JobRef& job, const Json& files, const Answer& answer)
                                                  {"labels", labels},
                                                  {"ownerReferences", Json::array({owner})}})},
                       {"data", files}});
-    api_->send("POST", core_path("configmaps"), config_map, [this, job, answer](const Reply& reply) {
-        if (!reply.fault) {
-            answer({job.name, Accepted{job.id}});
-            return;
-        }
-        const Fault fault{reply.fault->kind, "the ConfigMap for patch.files: " + reply.fault->message};
-        if (fault.passes() || fault.kind == Fault::Kind::credentials) {
-            answer({job.name, fault});
-            return;
-        }
-        // A refused submit leaves no job.
-        erase(job, [answer, fault](Event erased) {
-            if (std::holds_alternative<Done>(erased.what)) {
-                erased.what = fault;
-            }
-            answer(std::move(erased));
-        });
-    });
+    api_->send("POST", core_path("configmaps"), config_map,
+               [this, job, answer](const Reply& reply) {
+                   if (!reply.fault) {
+                       answer({job.name, Accepted{job.id}});
+                       return;
+                   }
+                   const Fault fault{reply.fault->kind,
+                                     "the ConfigMap for patch.files: " + reply.fault->message};
+                   if (fault.passes() || fault.kind == Fault::Kind::credentials) {
+                       answer({job.name, fault});
+                       return;
+                   }
+                   // A refused submit leaves no job.
+                   erase(job, [answer, fault](Event erased) {
+                       if (std::holds_alternative<Done>(erased.what)) {
+                           erased.what = fault;
+                       }
+                       answer(std::move(erased));
+                   });
+               });
 }
 
 void Jobs::find(const JobRef& job, const Answer& answer) {
@@ -116,13 +120,15 @@ void Jobs::find(const JobRef& job, const Answer& answer) {
         } else if (const auto fault = fault_in(reply)) {
             answer({job.name, *fault});
         } else if (!have_files_ || !is_ours(reply.body)) {
-            answer({job.name, Accepted{uid}}); // one without the label is in no list, and so is lost
+            answer(
+                {job.name, Accepted{uid}}); // one without the label is in no list, and so is lost
         } else {
             api_->send("GET", core_path("configmaps/" + config_map_name(job)), {},
                        [this, job, uid, answer](const Reply& files) {
                            if (files.fault && files.status != 404) {
                                answer({job.name, *files.fault});
-                           } else if (files.body.at("/metadata/ownerReferences/0/uid").text() == uid) {
+                           } else if (files.body.at("/metadata/ownerReferences/0/uid").text() ==
+                                      uid) {
                                answer({job.name, Accepted{uid}});
                            } else {
                                half_made_[job.name] = uid;

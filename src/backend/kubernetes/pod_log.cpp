@@ -89,9 +89,9 @@ void PodLog::advance() {
 }
 
 void PodLog::request(bool follow) {
-    std::string path = fmt::format("{}/{}/log?container={}&timestamps=true{}", desk_->pods,
-                                   url_escape(pod_), url_escape(container_.name),
-                                   follow ? "&follow=true" : "");
+    std::string path =
+        fmt::format("{}/{}/log?container={}&timestamps=true{}", desk_->pods, url_escape(pod_),
+                    url_escape(container_.name), follow ? "&follow=true" : "");
     if (place_.newest) {
         const Time since = std::chrono::floor<std::chrono::seconds>(*place_.newest - overlap);
         path += "&sinceTime=" + url_escape(replace_all(format_time(since), ".000Z", "Z"));

@@ -24,10 +24,11 @@ bool is_excuse(std::string_view line) {
 } // namespace
 
 std::string LogPlace::to_cursor() const {
-    return is_start() ? ""
-                      : fmt::format("{} {} {}", offset,
-                                    newest ? std::to_string(newest->time_since_epoch().count()) : "-",
-                                    instance);
+    return is_start()
+               ? ""
+               : fmt::format("{} {} {}", offset,
+                             newest ? std::to_string(newest->time_since_epoch().count()) : "-",
+                             instance);
 }
 
 LogPlace LogPlace::from_cursor(std::string_view cursor) {
@@ -68,8 +69,8 @@ std::string StampedLog::finish() {
 void StampedLog::take_line(std::string_view line, std::string& text) {
     if (!std::exchange(in_line_, !line.ends_with('\n'))) {
         const std::size_t space = line.substr(0, longest_stamp).find(' ');
-        if (const auto stamp =
-                space != std::string_view::npos ? parse_time(line.substr(0, space)) : std::nullopt) {
+        if (const auto stamp = space != std::string_view::npos ? parse_time(line.substr(0, space))
+                                                               : std::nullopt) {
             meet(*stamp);
             line.remove_prefix(space + 1);
         } else {

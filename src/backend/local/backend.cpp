@@ -35,11 +35,15 @@ public:
     LocalBackend(fs::path folder, fs::path program, std::optional<Duration> timeout)
         : folder_(std::move(folder)), program_(std::move(program)), timeout_(timeout) {}
 
-    void submit(const JobRef& job, const Json& definition) override {
+    void submit(const JobRef& job, const Submission& submission) override {
         const JobFolder folder = folder_of(job);
         make_folders(folder.path());
         folder.set_timeout(timeout_);
-        Json record = definition;
+        for (const auto& [name, text] : submission.files) {
+            make_folders(folder.files());
+            write_atomically(folder.files() / name, text, File::owner_only);
+        }
+        Json record = submission.job;
         record.member("env").member(job_variable) = folder.mark();
         write_atomically(folder.definition(), record.dump(), File::owner_only);
         const pid_t supervisor =
@@ -65,6 +69,8 @@ public:
         ask(job, Request::Kind::watch).offset = offset_in(cursors);
     }
 
+    void refresh(const JobRef& /*job*/) override {} // every status is fresh
+
     void collect(const JobRef& job, const Cursors& cursors) override {
         ask(job, Request::Kind::collect).offset = offset_in(cursors);
     }
@@ -73,10 +79,12 @@ public:
     void remove(const JobRef& job) override { stop(job, Request::Kind::remove); }
 
     std::vector<Event> wait(Duration longest) override {
-        look();
-        if (events_.empty()) {
-            sleep_until_signal(std::min(longest, look_interval));
-            look();
+        const auto until_due =
+            std::chrono::ceil<Duration>(looked_at_ + look_interval - Clock::now());
+        look(until_due <= 0s);
+        if (events_.empty() && longest > 0s) {
+            sleep_until_signal(std::min(longest, until_due));
+            look(true);
         }
         return std::exchange(events_, {});
     }
@@ -89,7 +97,8 @@ private:
         JobFolder folder;
         pid_t supervisor = 0;
         std::uint64_t offset = 0;
-        std::optional<JobStatus::Phase> told;
+        /// It is new, or more of its log is waiting.
+        bool urgent = true;
         std::optional<Clock::time_point> full_since;
     };
 
@@ -107,7 +116,7 @@ private:
     }
 
     Request& ask(const JobRef& job, Request::Kind kind) {
-        return requests_.insert_or_assign(job.name, Request{kind, folder_of(job), 0, 0, {}, {}})
+        return requests_.insert_or_assign(job.name, Request{kind, folder_of(job), 0, 0, true, {}})
             .first->second;
     }
 
@@ -144,11 +153,16 @@ private:
         }
     }
 
-    void look() {
-        std::erase_if(children_,
-                      [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
+    void look(bool at_all) {
+        if (at_all) {
+            looked_at_ = Clock::now();
+            std::erase_if(children_,
+                          [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
+        }
         for (auto entry = requests_.begin(); entry != requests_.end();) {
-            entry = answer(entry->first, entry->second) ? requests_.erase(entry) : std::next(entry);
+            auto& [name, request] = *entry;
+            const bool due = std::exchange(request.urgent, false) || at_all;
+            entry = due && answer(name, request) ? requests_.erase(entry) : std::next(entry);
         }
     }
 
@@ -161,10 +175,8 @@ private:
             return answer_submit(name, request);
         case Request::Kind::watch:
             check_room(folder, request);
-            // Catching up with the log comes first.
-            if (!read_log(name, request)) {
-                tell_status(name, request);
-            }
+            read_log(name, request);
+            tell_status(name, request);
             return false;
         case Request::Kind::collect:
             if (read_log(name, request)) {
@@ -203,12 +215,10 @@ private:
         return true;
     }
 
-    void tell_status(const std::string& name, Request& request) {
+    void tell_status(const std::string& name, const Request& request) {
         JobStatus status = request.folder.status();
-        if (std::exchange(request.told, status.phase) != status.phase) {
-            status.streams.at(0).node = host_name();
-            events_.push_back({name, std::move(status)});
-        }
+        status.streams.at(0).node = host_;
+        events_.push_back({name, std::move(status)});
     }
 
     /// True where more may be waiting.
@@ -218,11 +228,12 @@ private:
             return false;
         }
         log->seek(request.offset);
-        std::string bytes = log->read(piece_size);
-        const bool full = bytes.size() == piece_size;
+        std::string bytes =
+            log->read(std::min<std::uint64_t>(piece_size, log->size() - request.offset));
+        request.urgent = bytes.size() == piece_size;
         request.offset += bytes.size();
         events_.push_back({name, LogBytes{"", std::move(bytes), std::to_string(request.offset)}});
-        return full;
+        return request.urgent;
     }
 
     static void erase(const JobFolder& folder) {
@@ -234,6 +245,8 @@ private:
     fs::path folder_;
     fs::path program_;
     std::optional<Duration> timeout_;
+    std::string host_ = host_name();
+    Clock::time_point looked_at_;
     std::map<std::string, Request> requests_;
     std::set<pid_t> children_;
     std::vector<Event> events_;

@@ -3,12 +3,15 @@
 namespace ztune::local {
 
 std::vector<Slot> Format::slots(const Json& job) const {
+    if (job["command"].text().empty() && job["command"].items().empty()) {
+        fail("the job has no command");
+    }
     Slot slot;
     slot.label = "the local command";
     slot.script = job["command"].is_string();
     slot.command = slot.script ? Strings{job["command"].text()} : job["command"].texts();
     for (const auto& [name, value] : job["env"].members()) {
-        slot.env.push_back({name, value.text(), !value.is_string()});
+        slot.env.push_back({name, value.text(), value.is_null() || value == Json(false)});
     }
     return {slot};
 }

@@ -5,6 +5,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <cerrno>
+#include <csignal>
+
 namespace ztune::local {
 namespace {
 
@@ -22,6 +25,11 @@ Json read_record(const fs::path& path) {
 std::optional<Duration> to_duration(const Json& json) {
     const auto count = json.integer();
     return count ? std::optional(Duration(*count)) : std::nullopt;
+}
+
+/// The same in every process, and not moved by a change of the date.
+Duration steady_time() {
+    return std::chrono::floor<Duration>(Clock::now().time_since_epoch());
 }
 
 } // namespace
@@ -62,7 +70,10 @@ std::optional<pid_t> JobFolder::orphaned_group() const {
 }
 
 std::string JobFolder::start_record(pid_t group, Time started) {
-    return Json::object({{"group", group}, {"started", format_time(started)}}).dump();
+    return Json::object({{"group", group},
+                         {"started", format_time(started)},
+                         {"clock", std::int64_t{steady_time().count()}}})
+        .dump();
 }
 
 void JobFolder::record_end(const JobStatus& status) const {
@@ -82,9 +93,10 @@ JobStatus JobFolder::status() const {
     const bool claimed = fs::exists(claim());
     const bool supervised = supervisor().has_value();
     const Json record = read_record(end());
+    const Json start = read_record(claim());
 
     JobStatus status;
-    status.started = parse_time(read_record(claim())["started"].text());
+    status.started = parse_time(start["started"].text());
     status.streams.emplace_back().first_rank = true;
     if (!record.is_null()) {
         status.phase = JobStatus::Phase::ended;
@@ -100,6 +112,13 @@ JobStatus JobFolder::status() const {
                                                 : "the job's folder is gone: " + path_.string()};
     } else if (status.started) {
         status.phase = JobStatus::Phase::running;
+        // The supervisor outlasts the program, by a second if that left something behind.
+        const Duration now = steady_time();
+        const auto began = to_duration(start["clock"]);
+        if (const auto leader = static_cast<pid_t>(start["group"].integer().value_or(0));
+            began && leader > 1 && (::kill(leader, 0) == 0 || errno == EPERM)) {
+            status.elapsed = now - *began;
+        }
     }
     return status;
 }

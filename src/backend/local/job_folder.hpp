@@ -23,6 +23,7 @@ public:
     /// lives. Once it has started, it holds the process group and the time.
     [[nodiscard]] fs::path claim() const { return path_ / "claim"; }
     [[nodiscard]] fs::path log() const { return path_ / "log"; }
+    [[nodiscard]] fs::path files() const { return path_ / "files"; }
 
     /// It stays when the folder is moved, and differs in a copy.
     [[nodiscard]] std::string mark() const;

@@ -30,8 +30,8 @@ void Client::request(const JobRef& job, const std::function<Event()>& act) {
                                      : answer);
 }
 
-void Client::submit(const JobRef& job, const Json& definition) {
-    const std::int64_t x = std::stoll(definition["env"]["X"].text());
+void Client::submit(const JobRef& job, const Submission& submission) {
+    const std::int64_t x = std::stoll(submission.job["env"]["X"].text());
     request(job, [&] {
         if (chance_->strikes("late create", 0.06)) {
             cluster_->create_late(job, x);
@@ -65,6 +65,8 @@ void Client::watch(const JobRef& job, const Cursors& cursors) {
     events_[job.name].clear();
     watched_[job.name] = {job.id, cursors.contains("") ? offset_at(cursors.at("")) : 0};
 }
+
+void Client::refresh(const JobRef& /*job*/) {}
 
 void Client::send_log(const Job& job, const std::string& stream, std::size_t& offset) {
     const std::string log = job.log(cluster_->now());

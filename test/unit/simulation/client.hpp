@@ -20,9 +20,10 @@ public:
     Client(Cluster& cluster, Chance& chance, Planted planted)
         : cluster_(&cluster), chance_(&chance), planted_(planted) {}
 
-    void submit(const JobRef& job, const Json& definition) override;
+    void submit(const JobRef& job, const Submission& submission) override;
     void find(const JobRef& job) override;
     void watch(const JobRef& job, const Cursors& cursors) override;
+    void refresh(const JobRef& job) override;
     void collect(const JobRef& job, const Cursors& cursors) override;
     void cancel(const JobRef& job) override { end(job, false); }
     void remove(const JobRef& job) override { end(job, true); }

@@ -46,7 +46,7 @@ public:
           spec_(parse_spec(source_)),
           record_(plan_study("s", source_, spec_, {{}, {}, schedule.seed, {}}, folder_ / "study.db",
                              {}, {})),
-          maker_(spec_, record_),
+          maker_(spec_, record_, folder_ / "study.db"),
           cluster_(chance_, chance_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"}) {
         record_.id = "k3x9q2";
         cluster_.before_creation = [this](const JobRef& job) { check_creation(job); };
@@ -95,7 +95,7 @@ private:
             Store store(folder_ / "study.db", Store::Open::or_create);
             store.save_study(record_);
             Client client(cluster_, chance_, planted_);
-            Study study({&spec_, &record_, &maker_, &store, &client, folder_ / "logs", halt},
+            Study study({&spec_, &record_, &maker_, &store, &client, folder_ / "logs", halt, false},
                         [this](const Trial& trial, const Run& run, const Trial* /*best*/) {
                             expect(told_.emplace(trial.number, run.repeat).second,
                                    "a result is told once");

@@ -9,19 +9,20 @@ TEST_CASE("a saved log goes on from its position, unless something else has writ
     const TemporaryFolder folder;
     const fs::path logs = folder / "logs";
     Trial trial{0, {}, false, {Run{}}};
-    RunLogs first(logs, trial, 0);
+    const Spec spec;
+    RunLogs first(spec, logs, trial, 0);
     first.append({"", "value: 400\n", "cursor"});
     first.sync();
     first.append({"", "cut off", ""});
-    CHECK(RunLogs(logs, trial, 0).rewind({""}).at("") == "cursor");
+    CHECK(RunLogs(spec, logs, trial, 0).rewind({""}).at("") == "cursor");
     CHECK(read_file(logs / "trial_0.txt", 100) == "value: 400\n");
 
     write_atomically(logs / "trial_0.txt", "value: 100\n");
-    CHECK(RunLogs(logs, trial, 0).rewind({""}).at("").empty());
+    CHECK(RunLogs(spec, logs, trial, 0).rewind({""}).at("").empty());
     CHECK(read_file(logs / "trial_0.txt", 100).empty());
 }
 
-TEST_CASE("a study pauses at once for credentials, late for an outage, and never for quota") {
+TEST_CASE("a study pauses at once for credentials, and late for an outage") {
     const auto minutes_until_pause = [](Fault::Kind kind, bool hurried) {
         Patience patience("job");
         Time now;
@@ -37,7 +38,6 @@ TEST_CASE("a study pauses at once for credentials, late for an outage, and never
     CHECK(minutes_until_pause(Fault::Kind::credentials, false) == 0);
     CHECK(minutes_until_pause(Fault::Kind::passing, true) == 0);
     CHECK(minutes_until_pause(Fault::Kind::passing, false) == 10);
-    CHECK(minutes_until_pause(Fault::Kind::over_quota, false) == -1);
 }
 
 TEST_CASE("pauses grow to fifteen seconds, and differ between jobs") {

@@ -1,0 +1,169 @@
+// A flight once its job is over, or is to be.
+#include "study/flight.hpp"
+
+#include "study/verdict.hpp"
+#include "util/log.hpp"
+
+namespace ztune {
+namespace {
+
+/// Whether ztune, and not the job, decided that it is over.
+bool may_still_run(const Run& run, const JobStatus& status) {
+    const auto is_imposed = [](const std::optional<Failure>& failure) {
+        return failure &&
+               (failure->reason == Reason::timeout || failure->reason == Reason::cannot_start ||
+                failure->reason == Reason::lost);
+    };
+    return status.phase != JobStatus::Phase::ended || !status.held_by.empty() ||
+           is_imposed(run.failure) || is_imposed(status.failure);
+}
+
+} // namespace
+
+void Flight::end(JobStatus status, Cut cut) {
+    // What was saved of a pod that has since gone is kept.
+    for (const std::string& name : logs_.streams()) {
+        if (std::ranges::count(status.streams, name, &Stream::name) == 0) {
+            status.streams.emplace_back().name = name;
+            status.streams.back().superseded = !status.failure && !status.logs_missing;
+        }
+    }
+    status_ = std::move(status);
+    cut_ = cut;
+    go(Step::collect);
+}
+
+void Flight::collect() {
+    Strings streams;
+    for (const JobStatus status = status_.value_or(JobStatus{});
+         const Stream& stream : status.streams) {
+        streams.push_back(stream.name);
+    }
+    shop_->backend->collect(ref(), logs_.rewind(streams));
+}
+
+void Flight::on(const Collected& collected, Time now) {
+    if (!logs_.intact()) {
+        due_ = now + patience_.after(
+                         {Fault::Kind::passing,
+                          "something else keeps changing the files in " + shop_->logs.string()},
+                         now, false);
+        return;
+    }
+    JobStatus status = status_.value_or(JobStatus{});
+    if (collected.cut_off && status.failure && status.failure->reason == Reason::exit_code) {
+        status.failure = collected.cut_off;
+    }
+    const Strings saved = logs_.streams();
+    for (Stream& stream : status.streams) {
+        if (has(collected.lost, stream.name)) {
+            status.logs_missing = status.logs_missing || !stream.superseded;
+            stream.first_rank = false; // so that the part which is saved gives no value
+            if (!has(saved, stream.name)) {
+                logs_.discard(stream.name);
+            }
+        }
+    }
+    status_ = std::move(status);
+    step_ = Step::read;
+    read(now);
+}
+
+void Flight::read(Time now) {
+    const Spec& spec = *shop_->spec;
+    const JobStatus status = status_.value_or(JobStatus{});
+    if (logs_.is_behind()) {
+        due_ = now;
+        return;
+    }
+    if (!findings_) {
+        logs_.sync();
+        const LogReader* const leader = follow_leader(status.streams);
+        cut_ = cut_ != Cut::none && leader != nullptr && leader->has_enough() ? Cut::enough : cut_;
+        findings_.emplace();
+        for (const Stream& stream : status.streams) {
+            if (LogReader* const reader = logs_.reader(stream.name);
+                reader != nullptr && !stream.superseded) {
+                findings_->emplace_back(reader->finish()).stream = stream.name;
+            }
+        }
+        if (spec.objective.exec && cut_ == Cut::none && !status.failure) {
+            shop_->ledger.note(*trial_, now);
+            reading_.emplace(*shop_, logs_, describe_run(*trial_, run()), *findings_);
+        }
+    }
+    if (reading_ && !reading_->poll(*findings_)) {
+        due_ = now + HookCall::interval;
+        return;
+    }
+    warnings_ = conclude(spec, status, std::move(*findings_), trial_->point, run());
+    if (run().has_log) {
+        logs_.promote(run().stream);
+    }
+    if (cut_ == Cut::pruned || cut_ == Cut::cancelled) {
+        run().state = cut_ == Cut::pruned ? State::pruned : State::cancelled;
+        run().note = cut_ == Cut::pruned ? hopeless_ : "";
+        run().value.reset();
+        run().failure.reset();
+        run().metrics.clear();
+        warnings_.clear();
+    }
+    record(status, now);
+}
+
+void Flight::record(const JobStatus& status, Time now) {
+    run().positions.clear();
+    run().witness.clear();
+    run().started = status.started ? status.started : run().started;
+    run().finished = status.finished.value_or(now);
+    run().remains = may_still_run(run(), status) ? Remains::live : Remains::ended;
+    const auto losses = std::ranges::count_if(trial_->runs, [&](const Run& one) {
+        return one.repeat == run().repeat && one.failed_by(Reason::lost);
+    });
+    const bool again = run().failed_by(Reason::lost) && losses <= shop_->spec->retries;
+    if (again) {
+        trial_->runs.push_back(shop_->next_run(*trial_, run().repeat, now));
+    }
+    save();
+    if (again) {
+        log_progress(fmt::format("trial {} will run again (retry {} of {}): {}", trial_->number,
+                                 losses, shop_->spec->retries,
+                                 run().failure.value_or(Failure{}).message));
+    }
+    if (run().remains != Remains::live) {
+        shop_->lent.erase(run().job);
+    }
+    patience_.reset();
+    go(Step::clean);
+}
+
+void Flight::clean(Time now) {
+    const Cleanup cleanup = shop_->spec->cleanup;
+    const bool succeeded = run().state == State::complete || run().state == State::pruned;
+    if (cleanup == Cleanup::always || shop_->halt == Halt::stop || run().job_id.empty() ||
+        (cleanup == Cleanup::on_success && succeeded)) {
+        after_cleaning_ = Remains::removed;
+        shop_->backend->remove(ref());
+    } else if (run().remains == Remains::live) {
+        shop_->backend->cancel(ref());
+    } else {
+        if (status_ && std::ranges::any_of(status_->streams, &Stream::unfinished)) {
+            log_warning(fmt::format("the job {} is kept, as cleanup says, and some of its pods "
+                                    "still run; delete it to free them",
+                                    run().job));
+        }
+        on(Done{}, now);
+    }
+}
+
+void Flight::on(const Done& /*done*/, Time now) {
+    if (step_ == Step::withdraw) {
+        hold(now);
+        return;
+    }
+    run().remains = after_cleaning_;
+    shop_->lent.erase(run().job);
+    shop_->ledger.note(*trial_, now);
+}
+
+} // namespace ztune

@@ -1,0 +1,145 @@
+// A flight until its job is accepted, and has room.
+#include "study/flight.hpp"
+
+#include "util/log.hpp"
+
+namespace ztune {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration between_explanations = 5min;
+constexpr Duration between_looks_for_gpus = 50ms;
+/// A job that is refused again may be too large for the quota, so it lets others try.
+constexpr Duration rest_when_refused_again = 30s;
+
+} // namespace
+
+void Flight::submit(Time now) {
+    // A point that has run may be repeated although the ranges have since been narrowed.
+    const bool allowed = run().repeat > 0
+                             ? broken_constraint(*shop_->spec, trial_->point) == nullptr
+                             : is_legal(*shop_->spec, trial_->point);
+    if (cancelling_ || !allowed) {
+        patching_.reset();
+        run().state = State::cancelled;
+        record({}, now);
+        return;
+    }
+    const std::string devices = run().devices;
+    if (!shop_->lend_to(run())) {
+        due_ = now + between_looks_for_gpus;
+        return;
+    }
+    try {
+        if (!prepare()) {
+            due_ = now + HookCall::interval;
+            return;
+        }
+    } catch (const Error& error) {
+        fail_to_start((patching_ ? "patch.exec: " : "") + std::string(error.what()), now);
+        return;
+    }
+    // `start_timeout` counts from here, also for a process that takes the job over.
+    if (std::exchange(run().submitted, now) != now || devices != run().devices) {
+        save();
+    }
+    shop_->backend->submit(ref(), submission_.value_or(Submission{}));
+}
+
+bool Flight::prepare() {
+    const Spec& spec = *shop_->spec;
+    if (!submission_) {
+        submission_ = shop_->maker->make(trial_->point, trial_->number, run());
+        if (spec.patch.exec) {
+            patching_.emplace(*spec.patch.exec,
+                              shop_->maker->hook_input(*trial_, run(), submission_->job),
+                              spec.hook_timeout, shop_->hooks_running);
+        }
+    }
+    if (const auto output = patching_ ? patching_->poll() : std::nullopt; output && patching_) {
+        try {
+            submission_->job = shop_->maker->from_hook(*output, submission_->job);
+        } catch (const Error& error) {
+            patching_->blame(error.what());
+        }
+        patching_.reset();
+    }
+    return !patching_;
+}
+
+void Flight::fail_to_start(const std::string& message, Time now) {
+    patching_.reset();
+    if (!shop_->accepted) {
+        throw FirstJobRefused("the first trial's job cannot be submitted: " + message);
+    }
+    run().state = State::failed;
+    run().failure = {Reason::cannot_start, message};
+    run().finished = now;
+    save();
+    go(Step::clean); // an earlier submit may have arrived late
+}
+
+void Flight::on(const Accepted& accepted, Time now) {
+    run().job_id = accepted.id;
+    shop_->ledger.note(*trial_, now);
+    shop_->accepted = true;
+    submission_.reset();
+    patience_.reset();
+    go(Step::watch);
+}
+
+void Flight::on(const Absent& /*absent*/, Time /*now*/) {
+    current_ = true;
+    go(Step::submit);
+}
+
+// A controller tries ever more rarely to make pods that a quota refuses, and jobs that each have
+// some of their pods wait for each other for ever. So the job waits here instead.
+void Flight::withdraw(const std::string& why, Time now) {
+    no_room_ = why;
+    tell_why(why, now);
+    run().job_id.clear();
+    run().witness.clear();
+    run().curve.clear();
+    for (const std::string& stream : logs_.streams()) {
+        logs_.discard(stream);
+    }
+    status_.reset();
+    save();
+    go(Step::withdraw);
+}
+
+void Flight::hold(Time now) {
+    ++refusals_;
+    held_since_ = now;
+    patience_.reset();
+    step_ = Step::hold;
+    due_.reset();
+    if (const auto limit = shop_->spec->start_timeout) {
+        due_ = run().submitted + *limit - waited_for_quota_ + 1ms;
+    }
+    if (cancelling_) {
+        release(now);
+    }
+}
+
+std::optional<Time> Flight::rested() const {
+    return step_ == Step::hold
+               ? std::optional(held_since_ + (refusals_ > 1 ? rest_when_refused_again : 0s))
+               : std::nullopt;
+}
+
+void Flight::release(Time now) {
+    waited_for_quota_ += now - run().submitted;
+    go(Step::find); // an earlier submit may have arrived, and may itself be what fills the quota
+}
+
+void Flight::tell_why(const std::string& waiting, Time now) {
+    if (!waiting.empty() && (!told_why_ || now - *told_why_ >= between_explanations)) {
+        log_note(fmt::format("trial {} is waiting: {}", trial_->number, waiting));
+        told_why_ = now;
+    }
+}
+
+} // namespace ztune

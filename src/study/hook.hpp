@@ -1,0 +1,45 @@
+#pragma once
+
+#include "spec/spec.hpp"
+#include "util/subprocess.hpp"
+
+#include <memory>
+
+namespace ztune {
+
+/// One call of `patch.exec` or `objective.exec`. It is killed with this object.
+class HookCall {
+public:
+    /// How often `poll` should be called.
+    static constexpr Duration interval = std::chrono::milliseconds(10);
+
+    /// `running` counts the calls under way, and must outlive this; a call waits its turn.
+    HookCall(Hook hook, const Json& input, Duration time_limit, int& running)
+        : hook_(std::move(hook)), input_(input.dump()), time_limit_(time_limit),
+          running_(&running) {}
+    HookCall(const HookCall&) = delete;
+    HookCall& operator=(const HookCall&) = delete;
+    HookCall(HookCall&&) = delete;
+    HookCall& operator=(HookCall&&) = delete;
+    ~HookCall() { *running_ -= process_ ? 1 : 0; }
+
+    /// What it printed, once it has ended. Throws `Error` if it fails or hangs.
+    std::optional<std::string> poll();
+    /// Throws `Error` that names the hook and shows its stderr.
+    [[noreturn]] void blame(std::string_view problem) const;
+    [[nodiscard]] bool has_hung() const { return hung_; }
+
+private:
+    Hook hook_;
+    std::string input_;
+    Duration time_limit_;
+    int* running_;
+    std::unique_ptr<Subprocess> process_;
+    std::string errors_;
+    bool hung_ = false;
+};
+
+/// Throws `Error` where a hook's program cannot be run, so that no trial is spent to find out.
+void check_hooks(const Spec& spec);
+
+} // namespace ztune

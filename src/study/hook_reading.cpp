@@ -1,0 +1,60 @@
+#include "study/hook_reading.hpp"
+
+#include "extract/capture.hpp"
+#include "extract/score.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+/// Libraries print banners, so only the last line counts.
+double number_in(const std::string& output, const HookCall& call) {
+    const Strings lines = split(trim(valid_utf8(output)), "\r\n");
+    const std::string line = lines.empty() ? "" : lines.back();
+    const Capture capture = read_capture(line, {0, line.size()}, {0, line.size()});
+    if (!capture.number) {
+        call.blame(line.empty() ? "it printed nothing"
+                                : fmt::format("its last line, '{}', is no number", excerpt(line)));
+    }
+    return *capture.number;
+}
+
+} // namespace
+
+HookReading::HookReading(Workshop& shop, const RunLogs& logs, Json input,
+                         const std::vector<LogFindings>& findings)
+    : shop_(&shop), logs_(&logs), input_(std::move(input)) {
+    std::vector<LogFindings> ordered = findings;
+    order_logs(*shop.spec, ordered);
+    for (const LogFindings& log : ordered) {
+        if (left_.empty() || shop.spec->logs == LogChoice::automatic) {
+            left_.insert(left_.begin(), log.stream);
+        }
+    }
+}
+
+bool HookReading::poll(std::vector<LogFindings>& findings) {
+    for (; !left_.empty(); call_.reset()) {
+        Found& found = std::ranges::find(findings, left_.back(), &LogFindings::stream)->objective;
+        if (!call_) {
+            Hook hook = shop_->spec->objective.exec.value_or(Hook{});
+            hook.words.push_back(fs::absolute(logs_->path(left_.back())).string());
+            call_.emplace(std::move(hook), input_, shop_->spec->hook_timeout, shop_->hooks_running);
+        }
+        try {
+            const auto output = call_->poll();
+            if (!output) {
+                return false;
+            }
+            found.value = number_in(*output, *call_);
+            found.readings = 1;
+            left_.clear();
+        } catch (const Error& error) {
+            found.problem = fmt::format("objective.exec: {}", error.what());
+            left_.resize(call_->has_hung() ? 0 : left_.size() - 1);
+        }
+    }
+    return true;
+}
+
+} // namespace ztune

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "study/hook.hpp"
+#include "study/run_logs.hpp"
+#include "study/workshop.hpp"
+
+namespace ztune {
+
+/// Gets a job's reading from `objective.exec`, trying its logs in the order in which a regex would.
+class HookReading {
+public:
+    /// `shop` and `logs` must outlive this. `findings` are in rank order.
+    HookReading(Workshop& shop, const RunLogs& logs, Json input,
+                const std::vector<LogFindings>& findings);
+
+    /// True once it has given each of the findings that it needed to try its `objective`.
+    bool poll(std::vector<LogFindings>& findings);
+
+private:
+    Workshop* shop_;
+    const RunLogs* logs_;
+    Json input_;
+    /// The streams still to try, the next one last.
+    Strings left_;
+    std::optional<HookCall> call_;
+};
+
+} // namespace ztune

@@ -1,0 +1,78 @@
+#include "study/spending.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune {
+namespace {
+
+/// A shorter time with no job is ztune's own, between two trials, and no pause.
+constexpr Duration shortest_pause = std::chrono::seconds(10);
+
+void merge(std::map<Time, Time>& spans, Time begin, Time end) {
+    for (auto after = spans.upper_bound(end + shortest_pause);
+         after != spans.begin() && std::prev(after)->second + shortest_pause >= begin;) {
+        begin = std::min(begin, std::prev(after)->first);
+        end = std::max(end, std::prev(after)->second);
+        spans.erase(std::prev(after));
+    }
+    spans[begin] = end;
+}
+
+} // namespace
+
+void Spending::add(const Run& ended) {
+    const Time finished = std::max(ended.finished.value_or(Time()), ended.submitted);
+    merge(busy_, ended.submitted, finished);
+    gpu_hours_ += ended.gpu_hours(finished);
+    if (ended.state == State::complete) {
+        ++whole_runs_;
+        whole_time_ += finished - ended.submitted;
+        whole_gpu_hours_ += ended.gpu_hours(finished);
+    }
+}
+
+Duration Spending::time_with(Time since, Time now) const {
+    std::map<Time, Time> spans = busy_;
+    merge(spans, since, now);
+    Duration time{};
+    for (const auto& [begin, end] : spans) {
+        time += end - begin;
+    }
+    return time;
+}
+
+Spending::Verdict Spending::judge(const Budget& budget, const std::vector<const Run*>& under_way,
+                                  Time now) const {
+    const int runs = std::max(whole_runs_, 1);
+    const double usual = whole_gpu_hours_ / runs;
+    Time since = now;
+    double used = gpu_hours_;
+    double promised = gpu_hours_ + usual;
+    for (const Run* const run : under_way) {
+        since = std::min(since, run->submitted);
+        used += run->gpu_hours(now);
+        promised += std::max(run->gpu_hours(now), usual);
+    }
+    const Duration time = budget.time ? time_with(since, now) : Duration();
+    const auto of_time = [&](std::string_view how) {
+        return fmt::format("the budget of {} {}", format_duration(budget.time.value_or(time)), how);
+    };
+    const auto of_gpus = [&](std::string_view how) {
+        return fmt::format("the budget of {:g} GPU-hours {}", budget.gpu_hours.value_or(0), how);
+    };
+    if (budget.time && time >= *budget.time) {
+        return {of_time("is spent"), true};
+    }
+    if (budget.gpu_hours && used >= *budget.gpu_hours) {
+        return {of_gpus("is spent"), true};
+    }
+    if (budget.time && time + (whole_time_ / runs) > *budget.time) {
+        return {of_time("has no room for another trial"), false};
+    }
+    if (budget.gpu_hours && promised > *budget.gpu_hours) {
+        return {of_gpus("has no room for another trial"), false};
+    }
+    return {};
+}
+
+} // namespace ztune

@@ -1,0 +1,59 @@
+#include "study/workshop.hpp"
+
+namespace ztune {
+namespace {
+
+const Strings& gpus_of(const Spec& spec) {
+    static const Strings none;
+    const auto* const local = std::get_if<LocalSettings>(&spec.job);
+    return local != nullptr ? local->gpus : none;
+}
+
+bool overlap(const std::string& one, const std::string& other) {
+    const Strings devices = split(other, ",");
+    return std::ranges::any_of(split(one, ","),
+                               [&](const std::string& device) { return has(devices, device); });
+}
+
+} // namespace
+
+int Workshop::width() const {
+    const Strings& gpus = gpus_of(*spec);
+    return gpus.empty() ? study->parallel
+                        : std::min(study->parallel, static_cast<int>(gpus.size()));
+}
+
+Run Workshop::next_run(const Trial& trial, int repeat, Time now) const {
+    Run run;
+    run.repeat = repeat;
+    run.attempt = static_cast<int>(std::ranges::count(trial.runs, repeat, &Run::repeat));
+    run.job = job_name(study->name, study->id, trial.number, repeat, run.attempt);
+    run.submitted = now;
+    return run;
+}
+
+bool Workshop::lend_to(Run& run) {
+    const Strings& gpus = gpus_of(*spec);
+    if (has(gpus, run.devices)) {
+        return true;
+    }
+    lent.erase(run.job);
+    run.devices.clear();
+    // An entry that is listed twice can be lent twice. The least used goes first.
+    std::ptrdiff_t fewest = std::ssize(gpus);
+    for (const std::string& entry : gpus) {
+        const auto users = std::ranges::count_if(
+            lent, [&](const auto& loan) { return overlap(loan.second, entry); });
+        if (users < std::min(fewest, std::ranges::count(gpus, entry))) {
+            fewest = users;
+            run.devices = entry;
+        }
+    }
+    run.gpus = static_cast<int>(split(run.devices, ",").size());
+    if (run.gpus > 0) {
+        lent[run.job] = run.devices;
+    }
+    return gpus.empty() || run.gpus > 0;
+}
+
+} // namespace ztune

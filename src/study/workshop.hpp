@@ -1,0 +1,55 @@
+#pragma once
+
+#include "study/job_maker.hpp"
+#include "study/ledger.hpp"
+#include "study/referee.hpp"
+
+namespace ztune {
+
+/// A study that halts starts nothing, and cancels the jobs that have not ended.
+enum class Halt : std::uint8_t {
+    no,
+    cancel,
+    stop, ///< it also removes every job, whatever `cleanup` says
+};
+
+/// What a study is given to run with. All must outlive it.
+struct Equipment {
+    const Spec* spec = nullptr;
+    const StudyRecord* study = nullptr;
+    /// Null where it only halts.
+    const JobMaker* maker = nullptr;
+    Store* store = nullptr;
+    Backend* backend = nullptr;
+    std::filesystem::path logs;
+    Halt halt = Halt::no;
+    /// Points are worked out on another thread.
+    bool threaded = true;
+};
+
+/// What all the runs of a study share.
+struct Workshop : Equipment {
+    explicit Workshop(Equipment equipment)
+        : Equipment(std::move(equipment)), ledger(*store, study->id), referee(*spec) {}
+
+    Ledger ledger;
+    Referee referee;
+    /// The entries of `job.local.gpus` that jobs have, by job.
+    std::map<std::string, std::string> lent;
+    int hooks_running = 0;
+    /// The back end has answered this process.
+    bool answered = false;
+    /// The back end has accepted one of the study's jobs.
+    bool accepted = false;
+
+    /// Someone is probably waiting, and should soon hear of an outage.
+    [[nodiscard]] bool hurried() const { return !answered || halt != Halt::no; }
+    /// How many jobs may be under way.
+    [[nodiscard]] int width() const;
+    /// The trial's next attempt at a repeat, not yet stored.
+    [[nodiscard]] Run next_run(const Trial& trial, int repeat, Time now) const;
+    /// Gives the run its `devices`, if it needs any and has none. False while none are free.
+    bool lend_to(Run& run);
+};
+
+} // namespace ztune
