@@ -176,8 +176,8 @@ private:
                   const std::shared_ptr<Collecting>& reading) {
         const auto start = std::make_shared<std::string>();
         api_.stream(
-            fmt::format("{}/{}/log?container={}", pods_path(), url_escape(pod),
-                        url_escape(container.name)),
+            fmt::format("{}/{}/log?container={}{}", pods_path(), url_escape(pod),
+                        url_escape(container.name), container.previous ? "&previous=true" : ""),
             [this, job, pod, start](std::string_view bytes) {
                 start->append(bytes.substr(0, LogAttempts::start_size - start->size()));
                 events_.push_back({job, LogBytes{pod, std::string(bytes), ""}});
@@ -208,12 +208,13 @@ private:
         ++listings_;
         const std::string query =
             "?labelSelector=" + url_escape(fmt::format("{}={}", study_label, study_id_));
-        api_.list(job_path("") + query, [this, query](Reply jobs) {
+        api_.list(job_path("") + query, [this](Reply jobs) {
             if (jobs.fault) {
                 end_listing(jobs);
                 return;
             }
-            api_.list(pods_path() + query, [this, jobs = std::move(jobs)](const Reply& pods) {
+            const std::string own = "?labelSelector=" + url_escape(pod_selector(*kind_, study_id_));
+            api_.list(pods_path() + own, [this, jobs = std::move(jobs)](const Reply& pods) {
                 end_listing(pods);
                 if (!pods.fault) {
                     review(jobs, pods.body);
@@ -301,17 +302,17 @@ private:
             if (!uid) {
                 continue;
             }
-            api_.list(
-                fmt::format("/api/v1/namespaces/{}/events?fieldSelector={}",
-                            url_escape(name_space()), url_escape("involvedObject.uid=" + *uid)),
-                [this, job = name, uid = *uid](const Reply& reply) {
-                    if (const auto found = tracked_.find(job); found != tracked_.end()) {
-                        found->second.follower.hear(uid, reply.body);
-                    }
-                    if (reply.status == 403) {
-                        log_note("this account may not list events, which say why a job waits");
-                    }
-                });
+            api_.list(fmt::format("/api/v1/namespaces/{}/events?fieldSelector={}",
+                                  url_escape(name_space()), url_escape(*uid)),
+                      [this, job = name, uid = *uid](const Reply& reply) {
+                          if (const auto found = tracked_.find(job); found != tracked_.end()) {
+                              found->second.follower.hear(uid, reply.body);
+                          }
+                          if (reply.status == 403) {
+                              log_note(
+                                  "this account may not list events, which say why a job waits");
+                          }
+                      });
         }
     }
 

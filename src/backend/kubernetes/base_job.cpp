@@ -3,6 +3,7 @@
 #include "backend/kubernetes/api.hpp"
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/manifest.hpp"
+#include "backend/kubernetes/train_job.hpp"
 #include "util/files.hpp"
 #include "util/yaml.hpp"
 
@@ -17,43 +18,119 @@ Json read_from_file(const fs::path& file, const Kind* kind) {
     return parse_manifest(read_yaml_text(file), display_path(file), kind);
 }
 
+/// Throws unless the answer is the object, 403 or 404.
+Reply look_up(Api& api, const std::string& path) {
+    Reply reply = api.get_now(path);
+    if (!reply.fault || reply.status == 403) {
+        return reply;
+    }
+    if (reply.fault->passes() || reply.fault->kind == Fault::Kind::credentials) {
+        throw Unavailable(reply.fault->message);
+    }
+    if (reply.status != 404) {
+        throw Error(reply.fault->message);
+    }
+    return reply;
+}
+
+bool was_written_in_its_api(const Json& job) {
+    return std::ranges::any_of(job["metadata"]["managedFields"].items(), [&](const Json& entry) {
+        return entry["apiVersion"] == job["apiVersion"] && !entry.has("subresource");
+    });
+}
+
+/// A server may show one MPIJob through both APIs, and a TrainJob's JobSet has its name.
+void add_unless_same(Json job, std::vector<Json>& found) {
+    for (Json& other : found) {
+        const Json& uid = other["metadata"]["uid"];
+        if (other["kind"] == job["kind"]) {
+            if (was_written_in_its_api(job) && !was_written_in_its_api(other)) {
+                other = std::move(job);
+            }
+            return;
+        }
+        if (std::ranges::any_of(job["metadata"]["ownerReferences"].items(),
+                                [&](const Json& owner) { return owner["uid"] == uid; })) {
+            return;
+        }
+    }
+    found.push_back(std::move(job));
+}
+
 Json read_from_cluster(const Connection& connection, const std::string& name, const Kind* only) {
     Api api(connection);
     std::vector<Json> found;
-    Strings tried;
     Strings forbidden;
     for (const Kind& kind : known_kinds()) {
-        if (only != nullptr && only != &kind) {
+        if (only != nullptr && only->name != kind.name) {
             continue;
         }
-        Reply reply = api.get_now(jobs_path(kind, connection.name_space, name));
-        tried.push_back(kind.name);
+        Reply reply = look_up(api, jobs_path(kind, connection.name_space, name));
         if (!reply.fault) {
             reply.body.member("apiVersion") = kind.api_version;
             reply.body.member("kind") = kind.name;
-            found.push_back(std::move(reply.body));
-        } else if (reply.status == 403) {
+            add_unless_same(std::move(reply.body), found);
+        } else if (reply.status == 403 && !has(forbidden, kind.name)) {
             forbidden.push_back(kind.name);
-        } else if (reply.fault->passes() || reply.fault->kind == Fault::Kind::credentials) {
-            throw Unavailable(reply.fault->message);
-        } else if (reply.status != 404) {
-            throw Error(reply.fault->message);
         }
     }
     if (found.empty()) {
         throw BaseJobMissing(fmt::format(
-            "there is no {} named '{}' in the namespace '{}'{}{}", join(tried, " or "), name,
-            connection.name_space,
+            "there is no {} named '{}' in the namespace '{}'{}{}",
+            only != nullptr ? only->name : either(kind_names()), name, connection.name_space,
             connection.context.empty() ? "" : " of context '" + connection.context + "'",
             forbidden.empty() ? ""
                               : " that this account may read; reading is forbidden for " +
-                                    join(forbidden, " and ")));
+                                    join(forbidden, ", ")));
     }
     if (found.size() > 1) {
         fail("both a {} and a {} are named '{}'; choose with job.kubernetes.kind",
              found[0]["kind"].text(), found[1]["kind"].text(), name);
     }
     return found[0];
+}
+
+/// Which of `patch_fields` a TrainJob has here. Its schema moves within one API version, so the job
+/// must show it, or else the server's schema, which every account may read.
+std::string patch_field_of(Api& api, const Json& job) {
+    const Strings fields = split(patch_fields, " ");
+    const auto field_in = [&](const Json& spec) {
+        const auto found =
+            std::ranges::find_if(fields, [&](const std::string& one) { return spec.has(one); });
+        return found != fields.end() ? *found : "";
+    };
+    if (std::string own = field_in(job["spec"]); !own.empty()) {
+        return own;
+    }
+    const Reply reply = look_up(api, "/openapi/v3/apis/" + kind_of(job).api_version);
+    const Json& schema =
+        reply.body["components"]["schemas"]["org.kubeflow.trainer.v1alpha1.TrainJob"];
+    return field_in(schema.at("/properties/spec/properties"));
+}
+
+/// Does nothing where the account may not read the runtime, or trials choose their own.
+void read_runtime(const Connection& connection, BaseJob& base) {
+    const Json& reference = base.job["spec"]["runtimeRef"];
+    const std::string& name = reference["name"].text();
+    const std::string kind =
+        reference.has("kind") ? reference["kind"].text() : "ClusterTrainingRuntime";
+    const bool local = kind == "TrainingRuntime";
+    if (name.empty() || contains(name, "${{") || !(local || kind == "ClusterTrainingRuntime")) {
+        return;
+    }
+    Api api(connection);
+    const Reply reply =
+        look_up(api, fmt::format("/apis/{}{}/{}s/{}", kind_of(base.job).api_version,
+                                 local ? "/namespaces/" + url_escape(connection.name_space) : "",
+                                 lower(kind), url_escape(name)));
+    if (reply.status == 404) {
+        throw BaseJobMissing(
+            fmt::format("the TrainJob's {} '{}' does not exist{}", kind, name,
+                        local ? " in the namespace '" + connection.name_space + "'" : ""));
+    }
+    if (!reply.fault) {
+        adopt_runtime(base.job, reply.body, patch_field_of(api, base.job), base.templated);
+    }
 }
 
 } // namespace
@@ -76,7 +153,11 @@ BaseJob load_base_job(const KubernetesSettings& settings) {
     if (!settings.submit_name_space.empty()) {
         connection.name_space = settings.submit_name_space;
     }
-    return {without_identity(kind_of(job), job), connection.place(), from_file};
+    BaseJob base{without_identity(kind_of(job), job), connection.place(), from_file};
+    if (kind_of(job).shape == Kind::Shape::runtime) {
+        read_runtime(connection, base);
+    }
+    return base;
 }
 
 } // namespace ztune::kube

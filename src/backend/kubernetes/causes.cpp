@@ -32,7 +32,7 @@ void add_causes(const Pod& pod, std::vector<Cause>& causes) {
     }
     for (const Json& container : container_statuses(*pod.json)) {
         const Json& now = container["state"]["terminated"];
-        const Json& ended = now.is_null() ? container["lastState"]["terminated"] : now;
+        const Json& ended = now.is_null() || pod.crashed ? ending_of(container) : now;
         const std::string& reason = ended["reason"].text();
         const std::string& when = ended["finishedAt"].text();
         const bool main = container["name"].text() == pod.container;

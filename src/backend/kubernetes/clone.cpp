@@ -1,6 +1,11 @@
 #include "backend/kubernetes/clone.hpp"
 
+#include "backend/kubernetes/layout.hpp"
+#include "backend/kubernetes/train_job.hpp"
+
 #include <fmt/core.h>
+
+#include <utility>
 
 namespace ztune::kube {
 namespace {
@@ -12,7 +17,8 @@ constexpr std::string_view foreign_labels =
     "app.kubernetes.io/instance argocd.argoproj.io/instance app.kubernetes.io/managed-by ztune/* "
     "kueue.x-k8s.io/prebuilt-workload-name kueue.x-k8s.io/multikueue-origin* "
     "kueue.x-k8s.io/stopping kueue.x-k8s.io/podset kueue.x-k8s.io/local-queue-name "
-    "kueue.x-k8s.io/cluster-queue-name kueue.x-k8s.io/multikueue-worker-workload-pod";
+    "kueue.x-k8s.io/cluster-queue-name kueue.x-k8s.io/multikueue-worker-workload-pod "
+    "kueue.x-k8s.io/trainjob-override-idx jobset.sigs.k8s.io/*";
 
 constexpr std::string_view foreign_annotations =
     "kubectl.kubernetes.io/last-applied-configuration "
@@ -20,7 +26,7 @@ constexpr std::string_view foreign_annotations =
     "argocd.argoproj.io/* meta.helm.sh/* helm.sh/hook* helm.sh/resource-policy "
     "kueue.x-k8s.io/prebuilt-workload-name kueue.x-k8s.io/multikueue-origin* "
     "kueue.x-k8s.io/stopping kueue.x-k8s.io/workload kueue.x-k8s.io/workload-slice-name "
-    "zenith-tune/optimization-config";
+    "kueue.x-k8s.io/trainjob-override-idx zenith-tune/optimization-config ztune/runtime";
 
 constexpr const char* elastic = "/spec/elasticPolicy";
 constexpr const char* workers = "/spec/pytorchReplicaSpecs/Worker";
@@ -88,13 +94,65 @@ void identify_elastic(Json& job, const std::string& name) {
     }
 }
 
-std::string for_replica(const Kind& kind, const Replica& replica, const std::string& pattern) {
-    return replace_all(pattern, kind.replica_specs + "/*", replica.pointer);
+/// A launcher that is not restarted must not start before its workers. A gang scheduler sees to
+/// that by itself, and would wait for ever for a launcher that is held back.
+void hold_back_launcher(const Kind& kind, Json& job, const Json& fields, Strings& changes) {
+    constexpr std::string_view pointer = "/spec/launcherCreationPolicy";
+    const Json wanted = "WaitForWorkersReady";
+    const bool ganged = !job.at("/spec/runPolicy/schedulingPolicy").is_null() ||
+                        std::ranges::any_of(replicas_of(kind, job), [&](const Replica& replica) {
+                            const Json& pod = job.at(replica.pointer)["template"]["spec"];
+                            return !one_of(pod["schedulerName"].text(), {"", "default-scheduler"});
+                        });
+    if (std::ranges::any_of(kind.roles, &Kind::Role::in_a_job) && !ganged &&
+        std::exchange(job.make(pointer), wanted) != wanted && !fields.has(pointer)) {
+        changes.push_back("launcherCreationPolicy: " + wanted.text());
+    }
 }
 
-bool holds(const Kind& kind, const Kind::Override& rule, const Replica& replica, const Json& job) {
-    return job.at(for_replica(kind, replica, rule.only_with)).is_null() ||
-           job.at(for_replica(kind, replica, rule.pointer)) == rule.value;
+/// The kind's overrides that the job does not meet, with their pointers written out.
+std::vector<Kind::Override> unmet_overrides(const Kind& kind, const Json& job) {
+    std::vector<Kind::Override> unmet;
+    const std::vector<Replica> replicas = replicas_of(kind, job);
+    for (const Kind::Override& rule : kind.overrides) {
+        for (const Replica& replica :
+             rule.pointer.starts_with('*') ? replicas : std::vector<Replica>(1)) {
+            const std::string pointer = replace_all(rule.pointer, "*", replica.pointer);
+            if (!job.at(replace_all(rule.only_with, "*", replica.pointer)).is_null() &&
+                job.at(pointer) != rule.value) {
+                unmet.push_back({pointer, rule.value, ""});
+            }
+        }
+    }
+    return unmet;
+}
+
+/// The pointer to the Job template that a JobSet's replica is the spec of.
+std::string job_template_of(const Replica& replica) {
+    return replica.pointer.substr(0, replica.pointer.rfind('/'));
+}
+
+void warn_of_names(const Kind& kind, const Json& job, Strings& warnings) {
+    const std::string& name = job["metadata"]["name"].text();
+    const std::string spec = job["spec"].dump();
+    Strings suffixes{"0."};
+    for (const Group& group : layout_of(kind, job).groups) {
+        if (!group.role.empty()) {
+            suffixes.push_back(group.role);
+        }
+    }
+    for (const std::string& suffix : suffixes) {
+        if (!name.empty() && contains(spec, fmt::format("{}-{}", name, suffix))) {
+            warnings.push_back(fmt::format("the base job names its own pod ({}-{}), which is not a "
+                                           "trial's; patch that with ${{{{ trial.name }}}}",
+                                           name, suffix));
+        }
+    }
+    if (const Json& subdomain = job.at("/spec/network/subdomain"); !subdomain.text().empty()) {
+        warnings.push_back(fmt::format("trials share the subdomain '{}', which serves only one "
+                                       "JobSet; patch it with ${{{{ trial.name }}}}",
+                                       subdomain.text()));
+    }
 }
 
 } // namespace
@@ -111,9 +169,19 @@ Json without_identity(const Kind& kind, const Json& job) {
     }
     clone.erase_at("/spec/selector");
     clone.erase_at("/spec/manualSelector");
+    if (job.at("/spec/network/subdomain") == clone["metadata"]["name"]) {
+        clone.erase_at("/spec/network/subdomain"); // by default it is the job's name
+    }
+    if (kind.shape == Kind::Shape::runtime) {
+        drop_foreign_patches(job, clone);
+    }
     for (const Replica& replica : replicas_of(kind, job)) {
         if (!job.at(replica.pointer)["template"]["spec"].is_object()) {
             continue;
+        }
+        if (kind.shape == Kind::Shape::replicated_jobs) {
+            Json& metadata = clone.make(job_template_of(replica)).member("metadata");
+            metadata = own_metadata(metadata, labels);
         }
         Json& pod = clone.make(replica.pointer + "/template");
         pod.member("metadata") = own_metadata(pod["metadata"], labels);
@@ -128,51 +196,37 @@ Json without_identity(const Kind& kind, const Json& job) {
 
 Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
     Strings changes;
-    for (const Kind::Override& rule : kind.overrides) {
-        for (const Replica& replica : replicas_of(kind, job)) {
-            if (holds(kind, rule, replica, job)) {
-                continue;
-            }
-            const std::string pointer = for_replica(kind, replica, rule.pointer);
-            const Json old = job.at(pointer);
-            const std::string field(base_name(pointer));
-            const std::string change =
-                rule.value.is_null() ? "no " + field : field + ": " + rule.value.text();
-            if (rule.value.is_null()) {
-                job.erase_at(pointer);
-            } else {
-                job.make(pointer) = rule.value;
-            }
-            if (!has(changes, change) && !fields.has(pointer) && old != Json(false)) {
-                changes.push_back(change);
-            }
+    for (const Kind::Override& rule : unmet_overrides(kind, job)) {
+        const Json old = job.at(rule.pointer);
+        const std::string field(base_name(rule.pointer));
+        const std::string change =
+            rule.value.is_null() ? "no " + field : field + ": " + rule.value.text();
+        if (rule.value.is_null()) {
+            job.erase_at(rule.pointer);
+        } else {
+            job.make(rule.pointer) = rule.value;
+        }
+        if (!has(changes, change) && !fields.has(rule.pointer) && old != Json(false)) {
+            changes.push_back(change);
         }
     }
     detach_elastic(job, changes);
+    hold_back_launcher(kind, job, fields, changes);
     return changes;
 }
 
 bool keeps_overrides(const Kind& kind, const Json& job) {
     // A field that was removed can come back, as a default or from a queue.
-    return std::ranges::all_of(replicas_of(kind, job), [&](const Replica& replica) {
-        return std::ranges::all_of(kind.overrides, [&](const Kind::Override& rule) {
-            return rule.value.is_null() || holds(kind, rule, replica, job);
-        });
-    });
+    return std::ranges::all_of(unmet_overrides(kind, job), &Json::is_null, &Kind::Override::value);
 }
 
 Strings warnings_about(const Kind& kind, const Json& job) {
     Strings warnings;
-    const std::string& name = job["metadata"]["name"].text();
+    warn_of_names(kind, job, warnings);
     const std::string spec = job["spec"].dump();
-    Strings suffixes = kind.roles;
-    suffixes.emplace_back("0.");
-    for (const std::string& suffix : suffixes) {
-        if (!name.empty() && contains(spec, fmt::format("{}-{}", name, suffix))) {
-            warnings.push_back(fmt::format("the base job names its own pod ({}-{}), which is not a "
-                                           "trial's; patch that with ${{{{ trial.name }}}}",
-                                           name, suffix));
-        }
+    if (!runtime_outline(job)["spec"]["ttlSecondsAfterFinished"].is_null()) {
+        warnings.emplace_back("the runtime's ttlSecondsAfterFinished deletes a trial's pods, and "
+                              "with them any log that ztune has not saved by then");
     }
     if (!job["spec"]["activeDeadlineSeconds"].is_null() ||
         !job["spec"]["runPolicy"]["activeDeadlineSeconds"].is_null()) {
@@ -210,6 +264,16 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
         Json& pod = job.make(replica.pointer).member("template");
         label(pod.member("metadata"));
         values_as_text(pod.member("spec"), "nodeSelector");
+        if (kind.shape == Kind::Shape::replicated_jobs) {
+            label(job.make(job_template_of(replica)).member("metadata"));
+        }
+    }
+    const Json runtime = runtime_outline(job);
+    if (const std::string& field = runtime["patchField"].text();
+        one_of(field, {"runtimePatches", "podTemplateOverrides"})) {
+        for (const Json& item : runtime["spec"]["replicatedJobs"].items()) {
+            label(pod_patch(job, field, item["name"].text()).member("metadata"));
+        }
     }
     for (const std::string& pointer : kind.text_fields) {
         if (!job.at(pointer).is_null()) {
@@ -218,6 +282,11 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
     }
     identify_elastic(job, ref.name);
     return job;
+}
+
+std::string pod_selector(const Kind& kind, const std::string& study_id) {
+    return kind.shape == Kind::Shape::runtime ? kind.job_label
+                                              : fmt::format("{}={}", study_label, study_id);
 }
 
 } // namespace ztune::kube

@@ -25,4 +25,8 @@ Strings warnings_about(const Kind& kind, const Json& job);
 Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::string& study_id,
                    const std::string& name_space);
 
+/// A label selector that takes in the pods of a study's jobs. A TrainJob cannot always label its
+/// pods, so for that kind it takes in those of every JobSet.
+std::string pod_selector(const Kind& kind, const std::string& study_id);
+
 } // namespace ztune::kube

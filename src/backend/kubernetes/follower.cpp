@@ -40,7 +40,7 @@ std::optional<JobStatus> Follower::see(Sighting sighting, Clock::time_point now)
     const bool settled = lasted(ended, ended_since_,
                                 status.failure ? grace_after_failure : grace_after_success, now);
     if (ended) {
-        const bool running = !lost && std::ranges::any_of(status.streams, &Stream::unfinished);
+        const bool running = !lost && sighting.lingers;
         return settled || !(running || sighting.inferred) ? std::optional(status) : std::nullopt;
     }
     if (sighting.silence && !silent_since_) {

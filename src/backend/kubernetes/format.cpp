@@ -1,5 +1,7 @@
 #include "backend/kubernetes/format.hpp"
 
+#include "backend/kubernetes/layout.hpp"
+#include "backend/kubernetes/train_job.hpp"
 #include "util/error.hpp"
 
 namespace ztune::kube {
@@ -35,11 +37,10 @@ Strings words_of(const Json& container, std::string_view key, const std::string&
     return list.texts();
 }
 
-Slot slot_of(const Json& container, const Replica& replica) {
+Slot slot_of(const Json& container, const std::string& role, const std::string& label) {
     Slot slot;
-    slot.role = lower(replica.role);
-    slot.label = fmt::format("the container '{}'{}", container["name"].text(),
-                             replica.role.empty() ? "" : " of " + replica.role);
+    slot.role = lower(role);
+    slot.label = label;
     slot.command = words_of(container, "command", slot.label);
     slot.args = words_of(container, "args", slot.label);
     slot.expands_dollars = true;
@@ -78,14 +79,70 @@ void store_slot(const Slot& slot, Json& container) {
     store_list(container, "env", std::move(env));
 }
 
+Part part_of(const Layout& layout, const Replica& replica) {
+    const auto group = std::ranges::find(layout.groups, lower(replica.role), &Group::role);
+    return group != layout.groups.end() ? group->part : Part::rank;
+}
+
+Slot trainer_slot(const Kind& kind, const Json& job, const std::string& wanted) {
+    if (!one_of(wanted, {"", kind.container})) {
+        fail("job.kubernetes.container: a TrainJob can change only its container '{}', not '{}'",
+             kind.container, wanted);
+    }
+    const Json& trainer = job["spec"]["trainer"];
+    std::string label = "the TrainJob's spec.trainer";
+    if (trainer["command"].is_null() && runtime_outline(job).is_null()) {
+        label += fmt::format(" (its runtime '{}' may have a command, but could not be read)",
+                             job.at("/spec/runtimeRef/name").text());
+    }
+    Slot slot = slot_of(trainer, kind.container, label);
+    slot.reserved = kind.reserved_env;
+    return slot;
+}
+
+void store_trainer(const Slot& slot, Json& job) {
+    const Json before = job["spec"]["trainer"];
+    Json trainer = before;
+    store_slot(slot, trainer);
+    // Without the field, the runtime's words would be back.
+    if (before.has("args") && !trainer.has("args")) {
+        trainer.member("args") = Json::array();
+    }
+    if (!trainer.is_null()) {
+        job.make("/spec/trainer") = std::move(trainer);
+    }
+}
+
+/// The name of a replica's main container. Where `optional`, it need not have the one `wanted`.
+std::string choose_container(const Kind& kind, const Json& job, const Replica& replica,
+                             const std::string& wanted, bool optional) {
+    const Json& pod = job.at(replica.pointer)["template"];
+    const Strings names = container_names(pod);
+    const std::string owner = replica.role.empty() ? "the job" : "the job's " + replica.role;
+    std::string main = main_container(kind, pod, wanted);
+    if (names.empty()) {
+        fail("{} has no containers under {}/template/spec", owner, replica.pointer);
+    }
+    if (!wanted.empty() && main != wanted && !optional) {
+        fail("job.kubernetes.container: {} has no container '{}'; it has {}", owner, wanted,
+             join(names, ", "));
+    }
+    if (main.empty() && !optional) {
+        fail("{} has the containers {}; name the one to tune as job.kubernetes.container", owner,
+             join(names, ", "));
+    }
+    return main;
+}
+
 } // namespace
 
 std::string main_container(const Kind& kind, const Json& pod, const std::string& wanted) {
     const Strings names = container_names(pod);
+    const std::string first = names.empty() ? "" : names[0];
     const std::string& for_kubectl =
         pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].text();
-    for (const std::string& name :
-         {wanted, kind.container, names.size() == 1 ? names[0] : "", for_kubectl}) {
+    for (const std::string& name : {wanted, kind.container, names.size() == 1 ? first : "",
+                                    for_kubectl, kind.server_command.empty() ? "" : first}) {
         if (!name.empty() && has(names, name)) {
             return name;
         }
@@ -94,41 +151,54 @@ std::string main_container(const Kind& kind, const Json& pod, const std::string&
 }
 
 std::vector<Slot> Format::slots(const Json& job) const {
-    std::vector<Slot> slots;
+    if (kind_->shape == Kind::Shape::runtime) {
+        return {trainer_slot(*kind_, job, container_)};
+    }
     const std::vector<Replica> replicas = replicas_of(*kind_, job);
     if (replicas.empty()) {
         fail("the {} has no replicas under {}", kind_->name, kind_->replica_specs);
     }
+    // Without a conventional name, each replica type names its containers as it likes.
+    const bool found_in_one =
+        kind_->container.empty() && std::ranges::any_of(replicas, [&](const Replica& replica) {
+            return has(container_names(job.at(replica.pointer)["template"]), container_);
+        });
+    const Layout layout = layout_of(*kind_, job);
+    std::vector<Slot> slots;
     for (const Replica& replica : replicas) {
-        const Json& pod = job.at(replica.pointer)["template"];
-        const Strings names = container_names(pod);
-        const std::string owner = replica.role.empty() ? "the job" : "the job's " + replica.role;
-        const std::string main = main_container(*kind_, pod, container_);
-        if (names.empty()) {
-            fail("{} has no containers under {}/template/spec", owner, replica.pointer);
-        }
-        if (!container_.empty() && main != container_) {
-            fail("job.kubernetes.container: {} has no container '{}'; it has {}", owner, container_,
-                 join(names, ", "));
-        }
-        if (main.empty()) {
-            fail("{} has the containers {}; name the one to tune as job.kubernetes.container",
-                 owner, join(names, ", "));
-        }
+        const Part part = part_of(layout, replica);
+        const std::string main = choose_container(*kind_, job, replica, container_,
+                                                  found_in_one || part == Part::initializer);
         for (const std::string& pointer : container_pointers(job, replica)) {
-            Slot& slot = slots.emplace_back(slot_of(job.at(pointer), replica));
-            slot.main = job.at(pointer)["name"].text() == main;
+            const std::string& name = job.at(pointer)["name"].text();
+            Slot& slot = slots.emplace_back(
+                slot_of(job.at(pointer), replica.role,
+                        fmt::format("the container '{}'{}", name,
+                                    replica.role.empty() ? "" : " of " + replica.role)));
+            slot.main = name == main && part != Part::initializer;
             slot.reserved = kind_->reserved_env;
+            if (slot.main && part == Part::server && slot.command.empty() && slot.args.empty()) {
+                slot.command = kind_->server_command;
+            }
         }
     }
     return slots;
 }
 
 void Format::store(const std::vector<Slot>& slots, Json& job) const {
+    if (kind_->shape == Kind::Shape::runtime) {
+        store_trainer(slots.at(0), job);
+    }
     auto slot = slots.begin();
     for (const Replica& replica : replicas_of(*kind_, job)) {
         for (const std::string& pointer : container_pointers(job, replica)) {
-            store_slot(*slot++, job.make(pointer));
+            Json& container = job.make(pointer);
+            const bool left_to_operator =
+                slot->command == kind_->server_command && container["command"].items().empty();
+            store_slot(*slot++, container);
+            if (left_to_operator) {
+                container.erase("command");
+            }
         }
     }
 }

@@ -5,7 +5,7 @@
 
 namespace ztune::kube {
 
-/// Each container of each pod template is a slot.
+/// Each container of each pod template is a slot, and so is a TrainJob's `spec.trainer`.
 class Format : public JobFormat {
 public:
     /// `container` is the spec's, or empty.
@@ -21,7 +21,8 @@ private:
 };
 
 /// The container of a pod, or of a pod template, that runs the program: the one that is `wanted`,
-/// else the kind's usual one, else the only one, else kubectl's default. Empty if there is none.
+/// else the kind's usual one, else the only one, else kubectl's default, else for MPI the first.
+/// Empty if there is none.
 std::string main_container(const Kind& kind, const Json& pod, const std::string& wanted);
 
 } // namespace ztune::kube

@@ -7,113 +7,206 @@
 namespace ztune::kube {
 namespace {
 
-Kind pytorch_job() {
-    return {
-        .name = "PyTorchJob",
-        .api_version = "kubeflow.org/v1",
-        .plural = "pytorchjobs",
-        .replica_specs = "/spec/pytorchReplicaSpecs",
-        .roles = {"master", "worker"},
-        .pods_at_once = "replicas",
-        .pods_in_all = "replicas",
-        .container = "pytorch",
-        .success = "Succeeded",
-        .deletes_pods_on_failure = false,
-        .job_label = "training.kubeflow.org/job-name",
-        .role_label = "training.kubeflow.org/replica-type",
-        .index_label = "training.kubeflow.org/replica-index",
-        .overrides =
-            {
-                {"/spec/pytorchReplicaSpecs/*/restartPolicy", "Never", ""},
-                {"/spec/pytorchReplicaSpecs/*/template/spec/restartPolicy", "Never",
-                 "/spec/pytorchReplicaSpecs/*/template/spec/restartPolicy"},
-                {"/spec/runPolicy/cleanPodPolicy", "None", ""},
-                // Reaching any limit, 0 too, makes older operators delete the pods.
-                {"/spec/runPolicy/backoffLimit", {}, ""},
-                {"/spec/runPolicy/ttlSecondsAfterFinished", {}, ""},
-                {"/spec/runPolicy/suspend", {}, ""},
-                {"/spec/elasticPolicy/maxRestarts", 0, "/spec/elasticPolicy"},
-                {"/spec/elasticPolicy/metrics", {}, ""},
-            },
-        .text_fields = {"/spec/nprocPerNode"},
-        .reserved_env = {"PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR",
-                         "PET_MASTER_PORT", "PET_RDZV_ENDPOINT", "PET_RDZV_BACKEND", "MASTER_ADDR",
-                         "MASTER_PORT", "WORLD_SIZE", "RANK"},
+/// What the kinds of Kubeflow's training operator share.
+Kind kubeflow_job(const std::string& name, const std::string& replica_specs) {
+    Kind kind;
+    kind.name = name;
+    kind.api_version = "kubeflow.org/v1";
+    kind.plural = lower(name) + "s";
+    kind.shape = Kind::Shape::replica_types;
+    kind.replica_specs = replica_specs;
+    kind.success = "Succeeded";
+    kind.suspend = "/spec/runPolicy/suspend";
+    kind.job_label = "training.kubeflow.org/job-name";
+    kind.role_label = "training.kubeflow.org/replica-type";
+    kind.index_label = "training.kubeflow.org/replica-index";
+    kind.overrides = {
+        {"*/restartPolicy", "Never", ""},
+        {"*/template/spec/restartPolicy", "Never", "*/template/spec/restartPolicy"},
+        {"/spec/runPolicy/cleanPodPolicy", "None", ""},
+        // Reaching any limit, 0 too, makes older operators delete the pods.
+        {"/spec/runPolicy/backoffLimit", {}, ""},
+        {"/spec/runPolicy/ttlSecondsAfterFinished", {}, ""},
+        {kind.suspend, {}, ""},
     };
+    return kind;
+}
+
+Kind pytorch_job() {
+    Kind kind = kubeflow_job("PyTorchJob", "/spec/pytorchReplicaSpecs");
+    kind.roles = {{.name = "master", .leads = true}, {.name = "worker"}};
+    kind.container = "pytorch";
+    kind.overrides.push_back({"/spec/elasticPolicy/maxRestarts", 0, "/spec/elasticPolicy"});
+    kind.overrides.push_back({"/spec/elasticPolicy/metrics", {}, ""});
+    kind.text_fields = {"/spec/nprocPerNode"};
+    kind.reserved_env = split("PET_NNODES PET_NPROC_PER_NODE PET_NODE_RANK PET_MASTER_ADDR "
+                              "PET_MASTER_PORT PET_RDZV_ENDPOINT PET_RDZV_BACKEND MASTER_ADDR "
+                              "MASTER_PORT WORLD_SIZE RANK",
+                              " ");
+    return kind;
+}
+
+Kind tf_job() {
+    Kind kind = kubeflow_job("TFJob", "/spec/tfReplicaSpecs");
+    kind.roles = {{.name = "chief", .leads = true},
+                  {.name = "master", .leads = true},
+                  {.name = "worker"},
+                  {.name = "evaluator"},
+                  {.name = "ps", .part = Part::server}};
+    kind.all_workers_field = "/spec/successPolicy";
+    kind.container = "tensorflow";
+    kind.reserved_env = {"TF_CONFIG"};
+    return kind;
+}
+
+Kind mpi_job() {
+    Kind kind = kubeflow_job("MPIJob", "/spec/mpiReplicaSpecs");
+    kind.roles = {{.name = "launcher", .leads = true},
+                  {.name = "worker", .part = Part::server, .usual_count = 0}};
+    return kind;
+}
+
+/// The training operator's.
+Kind mpi_job_v1() {
+    Kind kind = mpi_job();
+    kind.server_command = {"sleep", "365d"};
+    kind.overrides.push_back({"/spec/cleanPodPolicy", {}, ""});
+    return kind;
+}
+
+/// The MPI operator's.
+Kind mpi_job_v2() {
+    Kind kind = mpi_job();
+    kind.api_version = "kubeflow.org/v2beta1";
+    kind.roles[0].in_a_job = true;
+    kind.server_command = {"/usr/sbin/sshd", "-De"};
+    kind.role_label = "training.kubeflow.org/job-role";
+    // Here the limit is that of the launcher's Job, where none means 6.
+    std::ranges::find(kind.overrides, "/spec/runPolicy/backoffLimit", &Kind::Override::pointer)
+        ->value = 0;
+    return kind;
 }
 
 Kind batch_job() {
-    return {
-        .name = "Job",
-        .api_version = "batch/v1",
-        .plural = "jobs",
-        .replica_specs = "",
-        .roles = {},
-        .pods_at_once = "parallelism",
-        .pods_in_all = "completions",
-        .container = "",
-        .success = "Complete",
-        .deletes_pods_on_failure = true,
-        .job_label = "job-name",
-        .role_label = "",
-        .index_label = "batch.kubernetes.io/job-completion-index",
-        .overrides =
-            {
-                {"/spec/template/spec/restartPolicy", "Never", ""},
-                {"/spec/backoffLimit", 0, ""},
-                {"/spec/backoffLimitPerIndex", {}, ""},
-                {"/spec/maxFailedIndexes", {}, ""},
-                {"/spec/podFailurePolicy", {}, ""},
-                {"/spec/ttlSecondsAfterFinished", {}, ""},
-                {"/spec/suspend", {}, ""},
-            },
-        .text_fields = {},
-        .reserved_env = {},
+    Kind kind;
+    kind.name = "Job";
+    kind.api_version = "batch/v1";
+    kind.plural = "jobs";
+    kind.success = "Complete";
+    kind.suspend = "/spec/suspend";
+    kind.deletes_pods_on_failure = true;
+    kind.job_label = "job-name";
+    kind.index_label = "batch.kubernetes.io/job-completion-index";
+    kind.overrides = {
+        {"*/template/spec/restartPolicy", "Never", ""},
+        {"*/backoffLimit", 0, ""},
+        {"*/backoffLimitPerIndex", {}, ""},
+        {"*/maxFailedIndexes", {}, ""},
+        {"*/podFailurePolicy", {}, ""},
+        {"*/ttlSecondsAfterFinished", {}, ""},
+        {"*/suspend", {}, ""},
     };
+    return kind;
+}
+
+Kind job_set() {
+    Kind kind = batch_job();
+    kind.name = "JobSet";
+    kind.api_version = "jobset.x-k8s.io/v1alpha2";
+    kind.plural = "jobsets";
+    kind.shape = Kind::Shape::replicated_jobs;
+    kind.replica_specs = "/spec/replicatedJobs";
+    kind.success = "Completed";
+    kind.job_label = "jobset.sigs.k8s.io/jobset-name";
+    kind.role_label = "jobset.sigs.k8s.io/replicatedjob-name";
+    kind.overrides.insert(kind.overrides.end(), {{"/spec/failurePolicy/maxRestarts", 0,
+                                                  "/spec/failurePolicy/maxRestarts"},
+                                                 {"/spec/failurePolicy/rules", {}, ""},
+                                                 {"/spec/failurePolicy/restartStrategy", {}, ""},
+                                                 {"/spec/ttlSecondsAfterFinished", {}, ""},
+                                                 {kind.suspend, {}, ""}});
+    return kind;
+}
+
+/// Its pods are those of a JobSet of the same name.
+Kind train_job() {
+    Kind kind = job_set();
+    kind.name = "TrainJob";
+    kind.api_version = "trainer.kubeflow.org/v1alpha1";
+    kind.plural = "trainjobs";
+    kind.shape = Kind::Shape::runtime;
+    kind.replica_specs = "";
+    kind.container = "node";
+    kind.success = "Complete";
+    kind.always_restarts = true;
+    kind.overrides = {{kind.suspend, {}, ""}};
+    kind.reserved_env = {"PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR",
+                         "PET_MASTER_PORT"};
+    return kind;
 }
 
 } // namespace
 
 const std::vector<Kind>& known_kinds() {
-    static const std::vector<Kind> kinds{pytorch_job(), batch_job()};
+    static const std::vector<Kind> kinds{pytorch_job(), train_job(), tf_job(),   mpi_job_v2(),
+                                         mpi_job_v1(),  job_set(),   batch_job()};
     return kinds;
 }
 
 Strings kind_names() {
     Strings names;
     std::ranges::transform(known_kinds(), std::back_inserter(names), &Kind::name);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
     return names;
 }
 
-const Kind* find_kind(std::string_view name) {
-    const auto found = std::ranges::find_if(known_kinds(), [&](const Kind& kind) {
-        return lower(kind.name) == keyword(name) || kind.plural == keyword(name);
-    });
-    return found == known_kinds().end() ? nullptr : &*found;
+std::string either(const Strings& names) {
+    return names.size() < 2 ? join(names, "")
+                            : join({names.begin(), names.end() - 1}, ", ") + " or " + names.back();
+}
+
+const Kind* find_kind(std::string_view name, std::string_view api_version) {
+    const Kind* found = nullptr;
+    for (const Kind& kind : known_kinds()) {
+        if ((lower(kind.name) == keyword(name) || kind.plural == keyword(name)) &&
+            (found == nullptr || kind.api_version == keyword(api_version))) {
+            found = &kind;
+        }
+    }
+    return found;
 }
 
 const Kind& kind_of(const Json& job) {
-    const Kind* const kind = find_kind(job["kind"].text());
+    const Kind* const kind = find_kind(job["kind"].text(), job["apiVersion"].text());
     if (kind == nullptr) {
-        fail("ztune cannot tune a job of kind '{}'; it knows {}", job["kind"].text(),
-             join(kind_names(), " and "));
+        fail("ztune cannot tune a job of kind '{}', only a {}", job["kind"].text(),
+             either(kind_names()));
     }
     return *kind;
 }
 
 std::vector<Replica> replicas_of(const Kind& kind, const Json& job) {
-    if (kind.replica_specs.empty()) {
+    if (kind.shape == Kind::Shape::single) {
         return {{"", "/spec"}};
     }
     std::vector<Replica> replicas;
-    for (const auto& [role, spec] : job.at(kind.replica_specs).members()) {
-        if (spec.is_object()) {
-            replicas.push_back({role, pointer_to(kind.replica_specs, role)});
+    const Json& specs = job.at(kind.replica_specs);
+    if (kind.shape == Kind::Shape::replicated_jobs) {
+        for (const Json& item : specs.items()) {
+            replicas.push_back(
+                {item["name"].text(),
+                 fmt::format("{}/{}/template/spec", kind.replica_specs, replicas.size())});
         }
+    } else if (kind.shape == Kind::Shape::replica_types) {
+        for (const auto& [role, spec] : specs.members()) {
+            if (spec.is_object()) {
+                replicas.push_back({role, pointer_to(kind.replica_specs, role)});
+            }
+        }
+        std::ranges::stable_sort(replicas, {}, [&](const Replica& replica) {
+            return std::ranges::find(kind.roles, lower(replica.role), &Kind::Role::name);
+        });
     }
-    std::ranges::stable_sort(replicas, {}, [&](const Replica& replica) {
-        return std::ranges::find(kind.roles, lower(replica.role));
-    });
     return replicas;
 }
 

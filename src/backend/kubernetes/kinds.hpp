@@ -2,13 +2,42 @@
 
 #include "util/json.hpp"
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
 namespace ztune::kube {
 
-/// What ztune knows of one kind of job. In a pointer, `*` stands for each replica type.
+/// What a pod is to its job.
+enum class Part : std::uint8_t {
+    rank,        ///< it runs the program, and ends with it
+    peer,        ///< it may run the program, but the job ends without it
+    server,      ///< it waits on the ranks and never ends, as `sshd` does
+    initializer, ///< it ends before the ranks start
+};
+
+/// What ztune knows of one kind of job.
 struct Kind {
+    /// Where a job describes its pods.
+    enum class Shape : std::uint8_t {
+        single,          ///< in `/spec`
+        replica_types,   ///< in the map `replica_specs`
+        replicated_jobs, ///< in the list `replica_specs`
+        runtime,         ///< in the runtime that it names
+    };
+
+    struct Role {
+        std::string name;
+        Part part = Part::rank;
+        /// Where the job has this role, its end is the job's.
+        bool leads = false;
+        /// Its pods come from a batch Job named after the job and the role.
+        bool in_a_job = false;
+        /// The number of its pods, unless the job says.
+        int usual_count = 1;
+    };
+
+    /// In its pointers, a leading `*` stands for the spec of each replica type.
     struct Override {
         std::string pointer;
         /// Null removes the field.
@@ -20,19 +49,25 @@ struct Kind {
     std::string name;
     std::string api_version;
     std::string plural;
-    /// The map from replica types to their specs; empty where `/spec` is the only one.
+    Shape shape = Shape::single;
     std::string replica_specs;
-    /// In rank order.
-    Strings roles;
-    /// The fields of a replica spec that count its pods: those that run together, and all.
-    std::string pods_at_once;
-    std::string pods_in_all;
+    /// In rank order; empty where each job names its own.
+    std::vector<Role> roles;
+    /// With no leading role, the first worker's end is the job's, unless this field is set.
+    std::string all_workers_field;
     /// The main container's conventional name, if there is one.
     std::string container;
+    /// What the operator runs in a server that has no command. Such an operator takes each pod's
+    /// first container for the main one.
+    Strings server_command;
     /// The condition that means success. `Failed` is the other end for every kind.
     std::string success;
+    /// The field by which a queue holds the job back, or preempts it.
+    std::string suspend;
     /// Whether its controller deletes the other pods once one has failed.
     bool deletes_pods_on_failure = false;
+    /// No field keeps it from restarting what crashes, so ztune ends it at its first crash.
+    bool always_restarts = false;
     /// Labels on its pods.
     std::string job_label;
     std::string role_label;
@@ -53,14 +88,18 @@ struct Replica {
     std::string pointer;
 };
 
+/// MPIJob is there twice, once for each of its APIs.
 const std::vector<Kind>& known_kinds();
 Strings kind_names();
-/// By name or plural, in any letter case; null if it is not known.
-const Kind* find_kind(std::string_view name);
+/// Such as "a, b or c".
+std::string either(const Strings& names);
+/// By name or plural, in any letter case; null if it is not known. `api_version` chooses among
+/// those of one name.
+const Kind* find_kind(std::string_view name, std::string_view api_version = "");
 /// Throws `Error` if the job's kind is not known.
 const Kind& kind_of(const Json& job);
 
-/// In rank order.
+/// The job's own pod templates, in the order of the kind's roles. A TrainJob has none.
 std::vector<Replica> replicas_of(const Kind& kind, const Json& job);
 
 /// The URL path of a namespace's jobs of this kind, or of one of them.

@@ -34,7 +34,8 @@ constexpr std::string_view typed_fields =
     "readOnlyRootFilesystem allowPrivilegeEscalation optional hostNetwork hostIPC hostPID "
     "shareProcessNamespace automountServiceAccountToken enableServiceLinks stdin tty "
     "initialDelaySeconds periodSeconds timeoutSeconds successThreshold failureThreshold "
-    "expirationSeconds";
+    "expirationSeconds numNodes numProcPerNode slotsPerWorker runLauncherAsWorker "
+    "enableDynamicWorker enableDNSHostnames publishNotReadyAddresses jobIndex podIndex";
 
 /// The fields whose words and maps' values are text whatever they spell.
 constexpr std::string_view text_fields =
@@ -81,8 +82,8 @@ Json parse_manifest(std::string_view text, const std::string& file, const Kind* 
     std::vector<const Yaml*> jobs;
     Strings found;
     for (const Yaml& document : documents) {
-        const Kind* const known = find_kind(document["kind"].text);
-        if (known != nullptr && (kind == nullptr || kind == known) &&
+        const Kind* const known = find_kind(document["kind"].text, document["apiVersion"].text);
+        if (known != nullptr && (kind == nullptr || kind->name == known->name) &&
             keyword(document["apiVersion"].text) == known->api_version) {
             jobs.push_back(&document);
         }
@@ -92,7 +93,7 @@ Json parse_manifest(std::string_view text, const std::string& file, const Kind* 
         }
     }
     if (jobs.empty()) {
-        fail("{} holds no {}{}", file, kind != nullptr ? kind->name : join(kind_names(), " or "),
+        fail("{} holds no {}{}", file, kind != nullptr ? kind->name : either(kind_names()),
              found.empty() ? "" : ", only " + join(found, ", "));
     }
     if (jobs.size() > 1) {

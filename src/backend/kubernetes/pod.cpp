@@ -25,7 +25,58 @@ void read_main_container(const Json& status, Pod& pod) {
     }
 }
 
+bool has_crashed(const Json& status) {
+    return ending_of(status)["exitCode"].integer().value_or(0) != 0;
+}
+
+/// For a pod whose restarts could not be turned off, and do not count.
+void read_first_crash(Pod& pod) {
+    const Json& json = *pod.json;
+    for (const Json& status : json["status"]["containerStatuses"].items()) {
+        if (status["name"].text() == pod.container &&
+            (has_crashed(status) || status["restartCount"].integer() > 0)) {
+            pod.crashed = true;
+            pod.runs_again = status["state"].has("running") && has_crashed(status);
+            pod.finished = parse_time(ending_of(status)["finishedAt"].text());
+            const auto started = parse_time(ending_of(status)["startedAt"].text());
+            pod.started = started > Time() ? started : pod.started;
+        }
+    }
+    for (const Json& container : json["spec"]["initContainers"].items()) {
+        for (const Json& status : json["status"]["initContainerStatuses"].items()) {
+            pod.crashed = pod.crashed || (status["name"] == container["name"] &&
+                                          !container.has("restartPolicy") && has_crashed(status));
+        }
+    }
+}
+
+std::int64_t index_of(const Kind& kind, const Json& json) {
+    const Json& metadata = json["metadata"];
+    const Json& labels = metadata["labels"];
+    std::string index =
+        (labels.has(kind.index_label) ? labels : metadata["annotations"])[kind.index_label].text();
+    const std::string& name = metadata["name"].text();
+    if (index.empty() && labels[kind.role_label].text() == "worker" &&
+        kind.shape == Kind::Shape::replica_types) { // the training operator's MPIJob
+        index = name.substr(name.rfind('-') + 1);
+    }
+    constexpr std::int64_t per_job = 1'000'000;
+    return (job_index_of(json) * per_job) +
+           std::clamp<std::int64_t>(parse_integer(index).value_or(0), 0, per_job - 1);
+}
+
 } // namespace
+
+const Json& ending_of(const Json& container_status) {
+    const Json& now = container_status["state"]["terminated"];
+    const Json& before = container_status["lastState"]["terminated"];
+    return now["exitCode"].integer().value_or(0) != 0 || before.is_null() ? now : before;
+}
+
+std::int64_t job_index_of(const Json& pod) {
+    const Json& label = pod["metadata"]["labels"]["jobset.sigs.k8s.io/job-index"];
+    return std::clamp<std::int64_t>(parse_integer(label.text()).value_or(0), 0, 1'000'000);
+}
 
 const Json* true_condition(const Json& object, std::string_view type) {
     for (const Json& condition : object["status"]["conditions"].items()) {
@@ -43,7 +94,7 @@ std::vector<Json> container_statuses(const Json& pod) {
     return all;
 }
 
-Pod read_pod(const Kind& kind, const Json& json, const std::string& wanted) {
+Pod read_pod(const Kind& kind, const Layout& layout, const Json& json, const std::string& wanted) {
     const Json& metadata = json["metadata"];
     const Json& labels = metadata["labels"];
     Pod pod;
@@ -54,11 +105,15 @@ Pod read_pod(const Kind& kind, const Json& json, const std::string& wanted) {
     if (pod.container.empty()) { // a webhook added a sidecar, which comes after the job's own
         pod.container = json.at("/spec/containers/0/name").text();
     }
-    const Json& index =
-        (labels.has(kind.index_label) ? labels : metadata["annotations"])[kind.index_label];
-    pod.rank = {std::ranges::find(kind.roles, labels[kind.role_label].text()) - kind.roles.begin(),
-                parse_integer(index.text()).value_or(0), metadata["creationTimestamp"].text(),
+    const auto group =
+        std::ranges::find(layout.groups, labels[kind.role_label].text(), &Group::role);
+    const std::int64_t index = index_of(kind, json);
+    pod.rank = {group - layout.groups.begin(), index, metadata["creationTimestamp"].text(),
                 pod.name};
+    if (group != layout.groups.end()) {
+        pod.group = &*group;
+        pod.decides = group->deciders > 0 && (group->deciders == group->in_all || index == 0);
+    }
     pod.failed = json["status"]["phase"].text() == "Failed";
     pod.over = pod.failed || json["status"]["phase"].text() == "Succeeded";
     for (const Json& status : json["status"]["containerStatuses"].items()) {
@@ -67,6 +122,9 @@ Pod read_pod(const Kind& kind, const Json& json, const std::string& wanted) {
         } else if (!status["state"].has("terminated")) {
             pod.sidecars.push_back(status["name"].text());
         }
+    }
+    if (kind.always_restarts) {
+        read_first_crash(pod);
     }
     if (!pod.finished || pod.over) {
         pod.sidecars.clear();

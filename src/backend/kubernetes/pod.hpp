@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/kubernetes/kinds.hpp"
+#include "backend/kubernetes/layout.hpp"
 #include "util/time.hpp"
 
 #include <tuple>
@@ -13,12 +13,18 @@ struct Pod {
     std::string name;
     std::string uid;
     std::string container;
+    /// Null if the job has no such role.
+    const Group* group = nullptr;
+    /// The job's success waits for its own.
+    bool decides = false;
     /// Role, index, age, name.
     std::tuple<std::ptrdiff_t, std::int64_t, std::string, std::string> rank;
     std::optional<Time> started;
     std::optional<Time> finished;
-    /// Its main container ended with an error, and is not restarted.
+    /// Its main container ended with an error, and is not rightly restarted.
     bool crashed = false;
+    /// It was restarted all the same, and its times are those of the run that crashed.
+    bool runs_again = false;
     bool failed = false;
     bool over = false;
     /// Its deletion was asked for before its main container ended.
@@ -27,13 +33,23 @@ struct Pod {
     bool out_of_touch = false;
     /// The containers that run on after the main one has ended.
     Strings sidecars;
+
+    [[nodiscard]] bool is(Part part) const {
+        return (group != nullptr ? group->part : Part::rank) == part;
+    }
 };
 
-/// `json` must outlive the result. `wanted` is the spec's container, or empty.
-Pod read_pod(const Kind& kind, const Json& json, const std::string& wanted);
+/// `layout` and `json` must outlive the result. `wanted` is the spec's container, or empty.
+Pod read_pod(const Kind& kind, const Layout& layout, const Json& json, const std::string& wanted);
 
 /// Null unless the object has this condition and it is true. The list's order means nothing.
 const Json* true_condition(const Json& object, std::string_view type);
+
+/// How a container ended, or null. A crash is not hidden by the run that followed it.
+const Json& ending_of(const Json& container_status);
+
+/// Which of its role's Jobs a JobSet's pod belongs to; 0 for any other pod.
+std::int64_t job_index_of(const Json& pod);
 
 /// Those of the init containers first.
 std::vector<Json> container_statuses(const Json& pod);

@@ -11,6 +11,8 @@ struct Container {
     bool unfinished = false;
     /// Its node may never answer for it again.
     bool doubtful = false;
+    /// It crashed and runs again, so the log that tells why is the `previous` one.
+    bool previous = false;
 };
 
 /// What a job and its pods show at one moment.
@@ -23,6 +25,8 @@ struct Sighting {
     std::optional<Failure> silence;
     /// The job is over although it does not say so, as its controller may be about to.
     bool inferred = false;
+    /// A pod still runs that may yet print the result, or show why the job failed.
+    bool lingers = false;
 };
 
 /// `container` is the spec's, or empty. `witness` is that of an earlier sighting. `now` is by the

@@ -1,6 +1,12 @@
 #include "backend/kubernetes/waiting.hpp"
 
+#include "backend/kubernetes/witness.hpp"
+
 #include <fmt/core.h>
+
+#include <map>
+#include <ranges>
+#include <utility>
 
 namespace ztune::kube {
 namespace {
@@ -11,6 +17,10 @@ bool mentions(const std::string& text, std::initializer_list<std::string_view> p
     const std::string lowered = lower(text);
     return std::ranges::any_of(parts,
                                [&](std::string_view part) { return contains(lowered, part); });
+}
+
+std::string events_of(const Json& object) {
+    return "involvedObject.uid=" + object["metadata"]["uid"].text();
 }
 
 Wait wait_of_container(const Pod& pod, const Json& waiting) {
@@ -29,7 +39,7 @@ Wait wait_of_container(const Pod& pod, const Json& waiting) {
                            "internal server error", "bad gateway", "service unavailable",
                            "gateway timeout", "connection reset", "unexpected eof"});
     return {words, registry_is_busy ? Outlook::open : Outlook::blocked,
-            contains(reason, "Pull") ? pod.uid : ""};
+            contains(reason, "Pull") ? events_of(*pod.json) : ""};
 }
 
 Wait wait_of(const Pod& pod) {
@@ -50,9 +60,61 @@ Wait wait_of(const Pod& pod) {
         }
     }
     if (!pod.started && !pod.over) {
-        wait = {fmt::format("pod {} has not started", pod.name), Outlook::open, pod.uid};
+        wait = {fmt::format("pod {} has not started", pod.name), Outlook::open,
+                events_of(*pod.json)};
+    } else if (pod.is(Part::initializer) && !pod.over) {
+        wait = {fmt::format("pod {} is preparing it", pod.name), Outlook::open, ""};
     }
     return wait;
+}
+
+/// The events of whatever should make the pods that a group lacks; empty if it lacks none.
+std::string ask_maker(const Kind& kind, const Json& job, const Group& group,
+                      const std::vector<Pod>& pods) {
+    std::map<std::int64_t, std::size_t> made;
+    for (const Pod& pod : pods) {
+        made[job_index_of(*pod.json)] += pod.group == &group ? 1 : 0;
+    }
+    const std::size_t jobs = std::max<std::size_t>(group.jobs, 1);
+    for (std::int64_t index = 0; std::cmp_less(index, jobs); ++index) {
+        if (made[index] < group.at_once / jobs) {
+            return group.jobs == 0
+                       ? events_of(job)
+                       : fmt::format("involvedObject.kind=Job,involvedObject.name={}-{}{}",
+                                     job["metadata"]["name"].text(), group.role,
+                                     kind.roles.empty() ? fmt::format("-{}", index) : "");
+        }
+    }
+    return "";
+}
+
+/// Nothing if the job has the pods that it should have by now.
+std::optional<Wait> wait_for_pods(const Kind& kind, const Json& job, const Layout& layout,
+                                  const std::vector<Pod>& pods) {
+    const bool suspended = is_suspended(kind, job) || true_condition(job, "Suspended") != nullptr;
+    const auto present = std::ranges::count_if(
+        pods, [](const Pod& pod) { return pod.group == nullptr || pod.group->opens(); });
+    if (std::cmp_greater_equal(present, layout.at_once())) {
+        return std::nullopt;
+    }
+    if (suspended) {
+        return Wait{"it is suspended, as by a queue that has not admitted it", Outlook::open,
+                    events_of(job)};
+    }
+    // Ranks may be made only once the initializers have ended, or the servers are up.
+    for (const Group& group : layout.groups | std::views::reverse) {
+        const std::string ask = group.stage == 0 ? ask_maker(kind, job, group, pods) : "";
+        if (!ask.empty()) {
+            return Wait{fmt::format("it has {} of its {} pods", present, layout.at_once()),
+                        Outlook::open, ask};
+        }
+        if (group.part != Part::rank && std::ranges::any_of(pods, [&](const Pod& pod) {
+                return pod.group == &group && !wait_of(pod).why.empty();
+            })) {
+            break;
+        }
+    }
+    return std::nullopt;
 }
 
 Time time_of(const Json& event) {
@@ -66,7 +128,8 @@ Time time_of(const Json& event) {
 
 } // namespace
 
-Wait find_wait(const Json& job, const std::vector<Pod>& pods, std::size_t expected) {
+Wait find_wait(const Kind& kind, const Json& job, const Layout& layout,
+               const std::vector<Pod>& pods) {
     Wait wait;
     for (const Pod& pod : pods) {
         const Wait own = wait_of(pod);
@@ -76,13 +139,8 @@ Wait find_wait(const Json& job, const std::vector<Pod>& pods, std::size_t expect
             wait = own;
         }
     }
-    if (pods.size() < expected && wait.outlook == Outlook::open) {
-        const bool suspended = true_condition(job, "Suspended") != nullptr;
-        wait = {suspended ? "it is suspended, as by a queue that has not admitted it"
-                          : fmt::format("it has {} of its {} pods", pods.size(), expected),
-                Outlook::open, job["metadata"]["uid"].text()};
-    }
-    return wait;
+    return wait.outlook == Outlook::open ? wait_for_pods(kind, job, layout, pods).value_or(wait)
+                                         : wait;
 }
 
 Wait wait_in_events(const Json& events) {
@@ -95,9 +153,13 @@ Wait wait_in_events(const Json& events) {
     }
     const std::string& reason = (*newest)["reason"].text();
     const std::string& message = (*newest)["message"].text();
-    const bool refused = reason.starts_with("FailedCreate") && reason != "FailedCreatePodSandBox" &&
-                         mentions(message, {"forbidden", "is invalid", "denied"}) &&
-                         !mentions(message, {"exceeded quota", "status unknown for quota"});
+    const bool of_creation =
+        (reason.starts_with("FailedCreate") && reason != "FailedCreatePodSandBox") ||
+        contains(message, "pod created failed");
+    // The MPI operator has no webhook, and tells this way of a job that it will not run.
+    const bool refused = reason == "ValidationError" ||
+                         (of_creation && mentions(message, {"forbidden", "is invalid", "denied"}) &&
+                          !mentions(message, {"exceeded quota", "status unknown for quota"}));
     const bool lacking = reason == "FailedMount" && mentions(message, {"secret", "configmap"}) &&
                          mentions(message, {"\" not found", "non-existent"});
     // Events are dated to the second, in which a pull can begin and fail.

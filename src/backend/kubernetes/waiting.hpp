@@ -17,14 +17,14 @@ struct Wait {
     /// Empty where nothing tells.
     std::string why;
     Outlook outlook = Outlook::open;
-    /// The uid of the job or pod whose events may tell more.
+    /// A field selector for the events that may tell more: those of a pod, or of what makes it.
     std::string ask;
     /// An image is being pulled. Meanwhile a pod still shows how its last pull failed.
     bool pulling = false;
 };
 
-/// `expected` is the number of pods that the job should have by now.
-Wait find_wait(const Json& job, const std::vector<Pod>& pods, std::size_t expected);
+Wait find_wait(const Kind& kind, const Json& job, const Layout& layout,
+               const std::vector<Pod>& pods);
 
 /// What a list of one object's events says. Only the newest counts, as the others may be overcome.
 Wait wait_in_events(const Json& events);

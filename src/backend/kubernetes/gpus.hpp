@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backend/kubernetes/pod.hpp"
+
+namespace ztune::kube {
+
+/// The most GPUs that these pods hold, or held, at one time. One that has no node holds none.
+int gpus_of(const Layout& layout, const std::vector<Pod>& pods);
+
+} // namespace ztune::kube

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "backend/kubernetes/pod.hpp"
+#include "core/trial.hpp"
+
+namespace ztune::kube {
+
+// Some evictions and preemptions leave no trace but new pods. A job's witness is what shows them.
+
+/// `name=uid` for each pod that runs, and when a queue last let the job go. Empty if none runs.
+std::string witness_of(const Json& job, const std::vector<Pod>& pods);
+
+/// A pod that has been deleted in mid-run. Once the job's work is `done`, one that is simply gone
+/// may have finished first, and only ranks matter.
+std::optional<Failure> deletion(const std::vector<Pod>& pods, const std::string& witness,
+                                bool done);
+
+/// Whether a queue holds the job back now.
+bool is_suspended(const Kind& kind, const Json& job);
+/// Whether the job has been suspended or resumed since it gave this witness, or ever if that is
+/// empty.
+bool was_suspended(const Json& job, const std::string& witness);
+
+} // namespace ztune::kube
