@@ -228,8 +228,7 @@ private:
         for (const Json* const json : pods) {
             const auto container = sighting.containers.find((*json)["metadata"]["name"].text());
             if (container != sighting.containers.end()) {
-                log_of(tracked, container->first)
-                    .see(container->second, read_pod(*kind_, *json, container_), now);
+                log_of(tracked, container->first).see(container->second, *json, now);
             }
         }
         auto status = tracked.follower.see(std::move(sighting), Clock::now());

@@ -21,16 +21,6 @@ constexpr Duration longest_follow = 24h;
 constexpr Duration late_start = 5s;
 constexpr Duration prompt_line = 2s;
 
-std::string instance_of(const Pod& pod) {
-    std::string instance = pod.uid;
-    for (const Json& status : (*pod.json)["status"]["containerStatuses"].items()) {
-        if (status["name"].text() == pod.container) {
-            instance += "/" + status["restartCount"].text();
-        }
-    }
-    return instance;
-}
-
 } // namespace
 
 void PodLog::go_on_from(const std::string& cursor) {
@@ -44,11 +34,21 @@ void PodLog::go_on_from(const std::string& cursor) {
     }
 }
 
-void PodLog::see(const Container& container, const Pod& pod, Time now) {
+void PodLog::see(const Container& container, const Json& pod, Time now) {
     container_ = container;
-    started_ = pod.started;
+    const std::vector<Json>& statuses = pod["status"]["containerStatuses"].items();
+    const auto status = std::ranges::find(statuses, container.name,
+                                          [](const Json& one) { return one["name"].text(); });
+    if (status == statuses.end()) {
+        return;
+    }
+    const Json& state = (*status)["state"];
+    started_ =
+        parse_time(state[state.has("running") ? "running" : "terminated"]["startedAt"].text());
     age_ = now - started_.value_or(now);
-    if (const std::string instance = instance_of(pod);
+    const std::int64_t restarts =
+        (*status)["restartCount"].integer().value_or(0) - (container.previous && started_ ? 1 : 0);
+    if (const std::string instance = fmt::format("{}/{}", pod["metadata"]["uid"].text(), restarts);
         container.has_run && instance != place_.instance) {
         if (!place_.is_start()) {
             desk_->events->push_back({job_, LogBytes{pod_, "", "", Gap::none, true}});
@@ -82,7 +82,8 @@ void PodLog::advance() {
         return;
     }
     // A pod that has finished is read too: its job may go on for hours.
-    const bool has_more = container_.has_run && (container_.unfinished || !followed_to_end_);
+    const bool has_more =
+        container_.has_run && !container_.previous && (container_.unfinished || !followed_to_end_);
     if (collecting_ || (has_more && desk_->spare_follows > 0 && Clock::now() >= not_before_)) {
         request(!collecting_);
     }
@@ -92,6 +93,9 @@ void PodLog::request(bool follow) {
     std::string path =
         fmt::format("{}/{}/log?container={}&timestamps=true{}", desk_->pods, url_escape(pod_),
                     url_escape(container_.name), follow ? "&follow=true" : "");
+    if (container_.previous) {
+        path += "&previous=true";
+    }
     if (place_.newest) {
         const Time since = std::chrono::floor<std::chrono::seconds>(*place_.newest - overlap);
         path += "&sinceTime=" + url_escape(replace_all(format_time(since), ".000Z", "Z"));

@@ -31,7 +31,7 @@ public:
 
     void go_on_from(const std::string& cursor);
     /// Takes what the pod shows at `now`, which is by the server's clock.
-    void see(const Container& container, const Pod& pod, Time now);
+    void see(const Container& container, const Json& pod, Time now);
     /// From now on it reads to the log's present end, and then has an `outcome`.
     void collect();
     /// Makes a request, or gives one up, if that is due.
