@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t largest = std::size_t{1} << 20U;
 
 bool is_binary(char c) {
-    return c >= 0 && c < ' ' && !is_any(c, "\t\n\f\x1B");
+    return static_cast<unsigned char>(c) < ' ' && !is_any(c, "\t\n\f\x1B");
 }
 
 /// With no format to go by, a value is whole where it is a word of its own.

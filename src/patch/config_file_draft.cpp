@@ -150,7 +150,9 @@ std::size_t Draft::quote_end(std::size_t at, std::string_view quote) const {
         if (text_.compare(i, quote.size(), quote) == 0) {
             return i + quote.size();
         }
-        if (quote[0] == '"' && text_[i] == '\\' && ++i < text_.size() && text_[i] == hole) {
+        const bool escape = quote[0] == '"' && text_[i] == '\\';
+        i += escape ? 1U : 0U;
+        if (escape && first_hole({i, i + 1})) {
             fail_at(i, "the backslash before this template would make an escape of its value; "
                        "write two backslashes");
         }

@@ -44,7 +44,7 @@ std::string filled_word(const Draft& draft, const Token& token) {
     if (const Value* const whole = draft.whole(token.span)) {
         return spelled(draft, token, *whole);
     }
-    const std::string text = draft.filled(token.span);
+    std::string text = draft.filled(token.span);
     if (token.is_key) {
         return !text.empty() &&
                        std::ranges::all_of(text, [](char c) { return is_name_char(c) || c == '-'; })
