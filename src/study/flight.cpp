@@ -138,8 +138,8 @@ void Flight::on(const Fault& fault, Time now) {
         on(Collected{}, now);
     } else {
         due_ = now + patience_.after(fault, now, shop_->hurried());
-        if (step_ == Step::submit) {
-            step_ = Step::find; // it may have arrived
+        if (step_ == Step::submit || step_ == Step::withdraw) {
+            step_ = Step::find; // it may have arrived, or have found room by then
         }
     }
 }

@@ -50,7 +50,12 @@ class Request:
 
 
 class FakeKubernetes(ThreadingHTTPServer):
-    """Its Jobs run until `running` is false or they are in `ended`, and then succeed."""
+    """Its Jobs run until `running` is false or they are in `ended`, and then succeed.
+
+    Its lists have no version, so they cannot be watched.
+    """
+
+    request_queue_size = 128
 
     def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
@@ -151,18 +156,30 @@ class Handler(BaseHTTPRequestHandler):
                 status, reply = server.act(self.command, self.path, body)
             else:
                 status, reply = 401, {"message": f"Unauthorized: {token}"}
-            data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
+            data = json.dumps(reply).encode() if isinstance(reply, dict) else reply
             server.requests.append(
                 Request(time.monotonic(), self.command, self.path, dict(self.headers), status))
         if fault and fault.status == HANG:
             server.closing.wait()
             return
         self.send_response(status)
+        if not isinstance(data, bytes):
+            self.stream(data, cut_short=fault is not None)
+            return
         headers = {"Content-Length": str(len(data)), **(fault.headers if fault else {})}
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data[:len(data) // 2] if fault and fault.status == CUT_SHORT else data)
+
+    def stream(self, pieces: Iterator[bytes], cut_short: bool) -> None:
+        if cut_short:
+            self.send_header("Content-Length", str(1 << 30))
+        self.end_headers()
+        for piece in pieces:
+            self.wfile.write(piece[:-2] if cut_short else piece)
+            if cut_short:
+                return
 
     do_GET = do_POST = do_DELETE = answer
 

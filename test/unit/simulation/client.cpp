@@ -66,7 +66,12 @@ void Client::watch(const JobRef& job, const Cursors& cursors) {
     watched_[job.name] = {job.id, cursors.contains("") ? offset_at(cursors.at("")) : 0};
 }
 
-void Client::refresh(const JobRef& /*job*/) {}
+void Client::refresh(const JobRef& job) {
+    maybe_crash();
+    if (watched_.contains(job.name)) {
+        watched_[job.name].wants_fresh = true;
+    }
+}
 
 void Client::send_log(const Job& job, const std::string& stream, std::size_t& offset) {
     const std::string log = job.log(cluster_->now());
@@ -75,7 +80,8 @@ void Client::send_log(const Job& job, const std::string& stream, std::size_t& of
         offset += piece.size();
         const bool resumable = stream.empty() && chance_->below(4) != 0;
         events_[job.ref.name].push_back(
-            {job.ref.name, LogBytes{stream, piece, resumable ? std::to_string(offset) : ""}});
+            {job.ref.name, LogBytes{stream, piece, resumable ? std::to_string(offset) : "",
+                                    Gap::none, false, job.x % 2 == 0}});
     }
 }
 
@@ -101,6 +107,8 @@ void Client::collect(const JobRef& job, const Cursors& cursors) {
 }
 
 void Client::end(const JobRef& job, bool remove) {
+    watched_.erase(job.name);
+    events_[job.name].clear();
     request(job, [&] {
         if (planted_ != Planted::forgets_to_delete || chance_->below(10) != 0) {
             cluster_->end(job, remove);
@@ -125,6 +133,13 @@ void Client::look() {
             status = job->status(cluster_->now(), cluster_->streams());
             if (cluster_->streams()[0].empty() && chance_->below(2) == 0) {
                 send_log(*job, "", watch.offset);
+            }
+            if (!std::exchange(watch.wants_fresh, false) && status.started &&
+                chance_->strikes("stale news", 0.1)) {
+                status.phase = JobStatus::Phase::running;
+                status.run_time = 1h;
+                status.failure.reset();
+                status.fresh = planted_ == Planted::trusts_stale_news;
             }
         }
         events_[name].push_back({name, status});

@@ -11,6 +11,7 @@ enum class Planted : std::uint8_t {
     forgets_to_delete,
     takes_silence_for_loss,
     reads_logs_twice,
+    trusts_stale_news,
 };
 
 /// One process's back end. It crashes, loses requests and answers, and delivers different jobs'
@@ -33,6 +34,7 @@ private:
     struct Watch {
         std::string id;
         std::size_t offset = 0;
+        bool wants_fresh = false;
     };
 
     void maybe_crash();

@@ -23,14 +23,19 @@ bool Job::is_live(Time now) const {
     return exists() && !stopped && (!has_ended(now) || has_sidecar(x));
 }
 
-std::string Job::log(Time now) const {
+std::string Job::whole_log() const {
     // The early reading is what a value taken too soon would be.
-    std::string text = fmt::format("{}\nvalue: -1\nworking\nvalue: {}\n", ref.id, x);
+    return fmt::format("{}\nvalue: -1\nworking\nvalue: {}\n", ref.id, x);
+}
+
+std::string Job::log(Time now) const {
+    std::string text = whole_log();
     if (has_ended(now)) {
         return text;
     }
     const auto seconds = std::max(std::min(now, evicted.value_or(now)) - start, Duration()) / 1s;
-    return text.substr(0, std::min(static_cast<std::size_t>(3 * seconds), text.rfind("value")));
+    return text.substr(0, std::min(static_cast<std::size_t>(3 * seconds),
+                                   prints_all ? text.size() : text.rfind("value")));
 }
 
 JobStatus Job::status(Time now, const Strings& streams) const {
@@ -38,6 +43,7 @@ JobStatus Job::status(Time now, const Strings& streams) const {
     for (const std::string& name : streams) {
         status.streams.push_back({name, "node", false, false, name == streams[0], {}});
     }
+    status.over_quota = now < crowded_until;
     if (now >= start) {
         status.phase = JobStatus::Phase::running;
         status.started = start;
@@ -95,6 +101,10 @@ const Job* Cluster::add(const JobRef& ref, std::int64_t x, Time when) {
     Job& job = jobs_.emplace_back();
     job.ref = {ref.name, fmt::format("id{}", jobs_.size()), ref.trial};
     job.x = x;
+    job.prints_all = endless_jobs_print_ && fate == Reason::timeout;
+    if (chance_->strikes("no room for pods", 0.1)) {
+        job.crowded_until = when += chance_->up_to(40s);
+    }
     job.start = fate == Reason::cannot_start ? when + 1000h : when + chance_->up_to(6s);
     job.end = job.start + (fate == Reason::timeout ? Duration(1000h) : chance_->up_to(20s));
     return &job;

@@ -14,6 +14,10 @@ struct Job {
     std::int64_t x = 0;
     Time start;
     Time end;
+    /// A quota has no room for its pods until then.
+    std::optional<Time> crowded_until;
+    /// Though it never ends, it prints its whole log.
+    bool prints_all = false;
     std::optional<Time> evicted;
     /// By someone else.
     bool deleted = false;
@@ -26,6 +30,7 @@ struct Job {
     [[nodiscard]] bool has_ended(Time now) const { return !evicted && end <= now; }
     /// It holds resources, as an evicted job's other pods and a sidecar do too.
     [[nodiscard]] bool is_live(Time now) const;
+    [[nodiscard]] std::string whole_log() const;
     [[nodiscard]] std::string log(Time now) const;
     [[nodiscard]] JobStatus status(Time now, const Strings& streams) const;
 };
@@ -34,7 +39,8 @@ struct Job {
 class Cluster {
 public:
     /// One unnamed stream can be read as it grows; named ones only whole.
-    Cluster(Chance& chance, Strings streams) : chance_(&chance), streams_(std::move(streams)) {}
+    Cluster(Chance& chance, Strings streams, bool endless_jobs_print)
+        : chance_(&chance), streams_(std::move(streams)), endless_jobs_print_(endless_jobs_print) {}
 
     [[nodiscard]] Time now() const { return now_; }
     [[nodiscard]] const Strings& streams() const { return streams_; }
@@ -66,6 +72,7 @@ private:
 
     Chance* chance_;
     Strings streams_;
+    bool endless_jobs_print_;
     Time now_;
     Time outage_until_;
     std::deque<Job> jobs_;

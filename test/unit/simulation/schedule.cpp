@@ -21,13 +21,14 @@ std::string spec_text(Chance& chance) {
     const std::size_t parallel = 1 + chance.below(3);
     const std::size_t retries = chance.below(4);
     const std::size_t confirm = chance.below(4) == 0 ? 1 + chance.below(2) : 0;
+    const std::string stop_after = chance.below(4) == 0 ? "2" : "null";
     return fmt::format(R"(
 job: {{local: {{command: run}}}}
 parameters: {{x: {{type: int, low: 1, high: 1000}}}}
 patch: {{env: {{X: '${{{{ x }}}}'}}}}
-objective: {{regex: 'value: {{number}}', direction: minimize}}
+objective: {{regex: 'value: {{number}}', direction: minimize, stop_after: {}}}
 timeout: 40s
-start_timeout: 3m
+start_timeout: 5m
 trials: {}
 parallel: {}
 retries: {}
@@ -35,7 +36,8 @@ cleanup: {}
 confirm: {}
 sampler: tpe
 )",
-                       trials, parallel, retries, cleanups[chance.below(cleanups.size())], confirm);
+                       stop_after, trials, parallel, retries,
+                       cleanups[chance.below(cleanups.size())], confirm);
 }
 
 class Simulation {
@@ -47,7 +49,8 @@ public:
           record_(plan_study("s", source_, spec_, {{}, {}, schedule.seed, {}}, folder_ / "study.db",
                              {}, {})),
           maker_(spec_, record_, folder_ / "study.db"),
-          cluster_(chance_, chance_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"}) {
+          cluster_(chance_, chance_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"},
+                   stops_after()) {
         record_.id = "k3x9q2";
         cluster_.before_creation = [this](const JobRef& job) { check_creation(job); };
         cluster_.before_ending = [this](const Job& job) { check_ending(job); };
@@ -84,6 +87,10 @@ public:
     }
 
 private:
+    [[nodiscard]] bool stops_after() const {
+        return spec_.objective.reading.value_or(Reading{}).stop_after > 0;
+    }
+
     /// True where the study has finished.
     bool run_process(Halt halt) {
         chance_.revive();
@@ -150,7 +157,7 @@ private:
             if (job.ref.trial == ref.trial) {
                 expect(!job.is_live(cluster_.now()), "a trial has at most one live job");
                 const Run& run = *run_of(trials, job.ref);
-                expect(job.deleted || run.failed_by(Reason::lost) ||
+                expect(job.deleted || job.crowded_until || run.failed_by(Reason::lost) ||
                            run.state == State::cancelled ||
                            run.repeat < run_of(trials, ref)->repeat,
                        "a trial runs again only if its job was lost or cancelled");
@@ -162,7 +169,9 @@ private:
     void check_ending(const Job& job) const {
         const std::vector<Trial> trials = committed();
         const Run* const run = run_of(trials, job.ref);
-        expect(run != nullptr && run->ended(), "a result is stored before its job is removed");
+        const bool withdrawn = job.crowded_until && run != nullptr && run->job_id.empty();
+        expect(withdrawn || (run != nullptr && run->ended()),
+               "a result is stored before its job is removed");
         if (run->state == State::cancelled && !run->job_id.empty()) {
             const Time order =
                 *std::prev(std::ranges::upper_bound(orders_, run->finished.value_or(Time())));
@@ -191,16 +200,17 @@ private:
             return;
         }
         const std::int64_t x = trial.point.values.at(0).second.integer();
-        const auto fate = Job::fate(x);
-        // A create is at most a minute late, and a job queues for at most six seconds.
-        expect(fate == Reason::cannot_start || job->start - run.submitted <= 66s,
+        const auto fate =
+            stops_after() && Job::fate(x) != Reason::cannot_start ? std::nullopt : Job::fate(x);
+        // A create is at most a minute late, and a job queues for at most 46 seconds.
+        expect(fate == Reason::cannot_start || job->start - run.submitted <= 106s,
                "a job's wait in the queue is counted from its submit");
         expect(&run == trial.last_of(run.repeat) && job->x == x,
                "a trial has one result, of its own point");
         expect(fate ? run.failed_by(*fate) && !run.value : run.value == static_cast<double>(x),
                "the result is the job's");
         expect(fate || read_file(folder_ / "logs" / log_file_name(trial.number, run), 1000) ==
-                           job->log(job->end),
+                           job->whole_log(),
                "the saved log is the job's");
     }
 

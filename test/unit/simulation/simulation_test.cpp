@@ -25,7 +25,7 @@ TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a j
         violations += outcome.violation.empty() ? 0 : 1;
     }
     if (count >= 1000) {
-        CHECK(tally.size() == 15); // every kind of trouble
+        CHECK(tally.size() == 17); // every kind of trouble
     }
     if (std::getenv("ZTUNE_SCHEDULES") != nullptr) {
         for (const auto& [what, times] : tally) {
@@ -52,6 +52,7 @@ TEST_CASE("the simulation notices a mistake that is planted") {
              {Planted::deletes_before_recording, "a result is stored before its job is removed"},
              {Planted::forgets_to_delete, "no job is left"},
              {Planted::takes_silence_for_loss, "a healthy job is never given up"},
+             {Planted::trusts_stale_news, "the result is the job's"},
              {Planted::reads_logs_twice, "the saved log is the job's"}}) {
         Tally tally;
         Strings broken;

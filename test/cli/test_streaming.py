@@ -1,0 +1,173 @@
+"""Watches and followed logs, through the faults that a real cluster cannot be made to show."""
+
+import json
+import sqlite3
+import time
+from contextlib import closing
+
+import pytest
+
+from fake_kubernetes import CUT_SHORT, HANG, Fault
+from fake_studies import SPEC
+from gated import kill
+from live_kubernetes import LiveKubernetes
+from local_specs import refusal
+from ztune_cli import wait_for
+
+EXPIRED = json.dumps({"type": "ERROR", "object": {"kind": "Status", "code": 410}}) + "\n"
+
+
+@pytest.fixture
+def server(ztune):
+    with LiveKubernetes().serving() as fake:
+        ztune.write("config", fake.kubeconfig())
+        yield fake
+
+
+def start(ztune, **keys):
+    ztune.write("spec.yaml", {**SPEC, "trials": 1, **keys})
+    return ztune.start("run", "spec.yaml")
+
+
+def await_saved(ztune, text):
+    wait_for(lambda: [log for log in ztune.folder.glob("outputs/s/*") if text in log.read_text()])
+
+
+def await_stored_position(ztune):
+    def is_stored():
+        with closing(sqlite3.connect(ztune.folder / "study.db", timeout=30)) as database:
+            return "cursor" in database.execute("SELECT positions FROM runs").fetchone()[0]
+    wait_for(is_stored)
+
+
+def finish(ztune, server, process):
+    """Returns the first trial, with its log's text and what ztune said."""
+    server.running = False
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 0, errors
+    assert not server.jobs
+    trial = ztune.report()["trials"][0]
+    return {**trial, "text": (ztune.folder / trial["log"]).read_text(), "errors": errors}
+
+
+def test_a_log_is_read_through_a_rotation(ztune, server):
+    process = start(ztune)
+    server.print("value: 100")
+    await_saved(ztune, "100")
+    server.rotate()
+    server.print("value: 300")
+    trial = finish(ztune, server, process)
+    assert (trial["value"], trial["message"]) == (200, None)
+    assert trial["text"] == "value: 100\nvalue: 300\n"
+
+
+@pytest.mark.parametrize("fault", [
+    Fault("GET", "follow=true", CUT_SHORT, times=2),
+    Fault("GET", "follow=true", 500),
+    Fault("GET", "follow=true", 200, "failed to create fsnotify watcher: too many open files"),
+], ids=lambda fault: str(fault.status))
+def test_a_broken_follow_counts_no_line_twice_and_none_in_part(ztune, server, fault):
+    server.faults.append(fault)
+    server.print("value: 100", "value: 100", "value: 100")
+    process = start(ztune)
+    await_saved(ztune, "value: 100\n" * 3)
+    server.generation += 1
+    server.print("value: 500")
+    await_saved(ztune, "500")
+    trial = finish(ztune, server, process)
+    assert trial["text"] == "value: 100\n" * 3 + "value: 500\n"
+    assert (trial["value"], trial["message"], fault.times) == (200, None, 0)
+
+
+@pytest.mark.parametrize("rotated", [False, True])
+def test_a_restart_goes_on_from_the_stored_position_or_says_what_is_gone(ztune, server, rotated):
+    process = start(ztune)
+    server.print("value: 100")
+    await_saved(ztune, "100")
+    await_stored_position(ztune)
+    kill(process)
+    server.print("value: 1100")
+    if rotated:
+        server.rotate()
+    server.print("value: 300")
+    trial = finish(ztune, server, ztune.start("resume"))
+    assert trial["value"] == (200 if rotated else 500)
+    for words in (trial["errors"], trial["message"] or "", ztune.run("report").stdout):
+        assert ("gone for good" in words) == rotated
+
+
+def test_a_log_whose_start_nobody_read_says_so(ztune, server):
+    server.started -= 60
+    server.print("value: 300")
+    assert "not read from its start" in finish(ztune, server, start(ztune))["message"]
+
+
+def test_what_was_saved_of_a_deleted_job_is_kept_and_gives_no_value(ztune, server):
+    process = start(ztune)
+    server.print("value: 100")
+    await_saved(ztune, "100")
+    with server.lock:
+        server.faults.append(Fault("GET", f"{server.created[0]}-pod/log", 404, times=99))
+        server.jobs.clear()
+    wait_for(lambda: len(server.created) == 2)
+    lost = finish(ztune, server, process)["runs"][0]
+    assert (lost["reason"], lost["value"]) == ("lost", None)
+    assert (ztune.folder / lost["log"]).read_text() == "value: 100\n"
+
+
+def test_nothing_is_asked_while_nothing_changes(ztune, server):
+    server.print("value: 1")
+    process = start(ztune, trials=8, parallel=8)
+    wait_for(lambda: len(list(ztune.folder.glob("outputs/s/*"))) == 8)
+    asked = len(server.requests)
+    time.sleep(3)
+    assert server.requests[asked:] == []
+    finish(ztune, server, process)
+
+
+@pytest.mark.parametrize("faults", [
+    [Fault("GET", "watch=true", 403, "cannot watch", times=99)],
+    [Fault("GET", "watch=true", 500, times=99)],
+    [Fault("GET", "watch=true", 200, "<html>\n")],
+    [Fault("GET", "watch=true", 200, "", times=2), Fault("GET", "watch=true", 200, EXPIRED),
+     Fault("GET", "watch=true", 410), Fault("GET", "watch=true", 429, headers={"Retry-After": "1"})],
+], ids=["forbidden", "failing", "garbled", "closed, expired, busy"])
+def test_a_watch_that_fails_only_delays_the_trial(ztune, server, faults):
+    server.faults += faults
+    tries = faults[-1].times
+    server.print("value: 7")
+    process = start(ztune)
+    wait_for(lambda: faults[-1].times < tries)
+    assert finish(ztune, server, process)["value"] == 7
+
+
+def test_a_job_that_ended_unheard_is_not_taken_for_timed_out(ztune, server):
+    server.print("value: 7")
+    process = start(ztune, timeout="4s")
+    await_saved(ztune, "7")
+    server.deaf = True
+    assert finish(ztune, server, process)["value"] == 7
+
+
+FILES = {"patch": {"files": {"conf": "conf.json"}, "env": {"CONF": "${{ files.conf }}"}}}
+
+
+@pytest.mark.parametrize("status", [500, HANG], ids=["before", "after"])
+def test_a_kill_at_the_config_map_leaves_one_job_with_its_files(ztune, server, status):
+    ztune.write("conf.json", '{"x": ${{ x }}}')
+    server.print("value: 7")
+    with server.lock:
+        process = start(ztune, **FILES)
+        server.faults.append(Fault("POST", "/configmaps", status, then=process.kill))
+    process.communicate()
+    assert finish(ztune, server, ztune.start("resume"))["value"] == 7
+    [job], [config_map] = server.created, server.config_maps.values()
+    assert config_map["data"] == {"conf.json": '{"x": 500}'}
+    assert config_map["metadata"]["ownerReferences"][0]["uid"] == f"uid-{job}"
+
+
+def test_an_account_that_may_not_make_config_maps_is_told_and_leaves_no_job(ztune, server):
+    ztune.write("conf.json", '{"x": ${{ x }}}')
+    server.faults.append(Fault("POST", "/configmaps", 403, 'User "u" cannot create configmaps'))
+    assert "the ConfigMap for patch.files" in refusal(ztune, {**SPEC, **FILES})
+    assert server.created and not server.jobs

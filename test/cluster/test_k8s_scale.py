@@ -1,0 +1,111 @@
+"""Quotas, logs that outgrow the kubelet's, stops during the run, and config files."""
+
+import json
+
+import pytest
+
+from manifests import KINDS, parked, pytorch_job
+from namespace import Namespace, eventually
+from studies import killed_afterwards, log_of, run_study, running, write_spec
+from ztune_cli import Ztune
+
+ONE_GPU = {"limits": {"nvidia.com/gpu": 1}}
+ANY_BATCH = {"batch": {"type": "int", "low": 1, "high": 999}}
+MEAN = {"regex": "tps={number}", "take": "mean", "direction": "maximize"}
+
+
+def quota(namespace: Namespace, name: str, hard: int) -> None:
+    made = namespace.create({"apiVersion": "v1", "kind": "ResourceQuota",
+                             "metadata": {"name": "room"}, "spec": {"hard": {name: str(hard)}}})
+    eventually(lambda: "used" in namespace.read(made).get("status", {}))
+
+
+@pytest.mark.parametrize("name, hard", [("requests.nvidia.com/gpu", 2), ("count/jobs.batch", 3)])
+def test_trials_wait_for_a_quota_and_none_fails(
+        ztune: Ztune, namespace: Namespace, name: str, hard: int) -> None:
+    namespace.create(parked("Job", namespace.template("sleep 2; echo tps=1", resources=ONE_GPU)))
+    quota(namespace, name, hard)
+    spec = write_spec(ztune, parameters=ANY_BATCH, objective=MEAN, trials=6, parallel=5, retries=0)
+    assert "exceeded quota: room" in ztune.run("run", spec).stderr
+
+    report = ztune.report()
+    assert [(trial["state"], trial["gpus"]) for trial in report["trials"]] == [("complete", 1)] * 6
+    assert report["gpu_hours"] >= 6 / 3600
+    assert namespace.leftovers() == []
+
+
+def test_jobs_that_each_get_some_of_their_pods_do_not_wait_for_each_other(
+        ztune: Ztune, namespace: Namespace) -> None:
+    script = """mkdir -p "/shared/$JOB"; touch "/shared/$JOB/$JOB_COMPLETION_INDEX"
+    until [ "$(ls "/shared/$JOB" | wc -l)" = 3 ]; do sleep 0.2; done; echo tps=1"""
+    job = parked("Job", namespace.template(script, resources=ONE_GPU))
+    job["spec"] |= {"completions": 3, "parallelism": 3, "completionMode": "Indexed"}
+    namespace.create(job)
+    quota(namespace, "requests.nvidia.com/gpu", 4)
+    trials = run_study(ztune, parameters=ANY_BATCH, objective=MEAN, trials=3, parallel=3, retries=0,
+                       patch={"env": {"JOB": "${{ trial.name }}", "BATCH": "${{ batch }}"}})
+
+    assert [trial["state"] for trial in trials] == ["complete"] * 3
+    assert namespace.leftovers() == []
+
+
+def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: Namespace) -> None:
+    lines = 'awk -v from=$1 \'BEGIN { for (i = from; i < from + 60000; i++) ' \
+            'printf "tps=%d %0100d\\n", i, 0 }\''
+    script = f"lines() {{ {lines}; }}; lines 0; hold; lines 60000; sleep 12; lines 120000"
+    namespace.create(parked("Job", namespace.template(script)))
+    with killed_afterwards(ztune, "run", write_spec(ztune, objective=MEAN)):
+        namespace.await_holding()
+        eventually(lambda: any(path.stat().st_size > 6_000_000
+                               for path in ztune.folder.glob("outputs/study/*")))
+    with running(ztune, "resume"):
+        eventually(lambda: any("sinceTime" in event["requestURI"] or event["verb"] == "watch"
+                               for event in namespace.requests()[-3:]))
+        namespace.release()
+
+    [trial] = ztune.report()["trials"]
+    numbers = [int(line.split()[0][4:]) for line in log_of(ztune, trial).splitlines()
+               if line.startswith("tps=")]
+    assert numbers == list(range(180_000))
+    assert (trial["value"], trial["message"]) == (89_999.5, None)
+
+
+def test_stop_after_goes_by_the_pod_that_prints_and_ends_the_job(
+        ztune: Ztune, namespace: Namespace) -> None:
+    script = 'for i in $(seq 9999); do [ "$RANK" = 0 ] || echo "tps=$i"; sleep 0.1; done'
+    namespace.create(pytorch_job(namespace.template(script), workers=1, suspend=True))
+    [trial] = run_study(ztune, objective={**MEAN, "skip": 2, "stop_after": 5}, cleanup="never")
+
+    assert (trial["state"], trial["value"]) == ("complete", 5)
+    assert trial["pod"].endswith("worker-0")
+    assert namespace.leftovers() == []
+
+
+def test_a_hopeless_trial_is_pruned_and_removed(ztune: Ztune, namespace: Namespace) -> None:
+    script = """b=$(option --batch-size "$@"); for i in $(seq 27); do
+      echo "tps=$((b + i))"; [ "$i$b" != 91 ] || hold; done"""
+    namespace.create(parked("Job", namespace.template(script)))
+    trials = run_study(
+        ztune, objective={"regex": "tps={number}", "direction": "maximize"}, stop_early="asha",
+        parameters={"batch": {"type": "int", "low": 1, "high": 999, "default": 700}},
+        enqueue=[{"batch": 800}, {"batch": 900}, {"batch": 1}], trials=4)
+
+    assert [trial["state"] for trial in trials] == ["complete"] * 3 + ["pruned"]
+    assert "tps=10" in log_of(ztune, trials[3])
+    assert namespace.leftovers() == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_config_file_reaches_the_pod_and_goes_with_the_job(
+        ztune: Ztune, namespace: Namespace, kind: str) -> None:
+    namespace.create(parked(kind, namespace.template('cat "$(option --config "$@")"')))
+    ztune.write("ds.json", '{"batch": ${{ batch }}, "home": "$(HOME)"}')
+    trials = run_study(
+        ztune, objective={"regex": '"batch": {number}', "direction": "minimize"}, trials=2,
+        parallel=2,
+        patch={"files": {"ds": "ds.json"}, "command": {"set": {"--config": "${{ files.ds }}"}}})
+
+    for trial, batch in zip(trials, (32, 128), strict=True):
+        assert json.loads(log_of(ztune, trial).splitlines()[-1]) == {"batch": batch,
+                                                                    "home": "$(HOME)"}
+    eventually(lambda: namespace.leftovers() == [])
