@@ -6,13 +6,16 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from pytorch_operator.api import Api, Json, address, collection
+from operators.api import COLLECTIONS, Api, Json, address, collection
 from testbed import Server
 from ztune_cli import wait_for
 
 NAME = "ztune"
 TRAINER = Path(__file__).with_name("trainer.sh")
 PATIENCE_SECONDS = 120
+OURS = "app.kubernetes.io/managed-by=ztune"
+# Each before what it owns.
+JOB_KINDS = ("PyTorchJob", "TFJob", "MPIJob", "TrainJob", "JobSet", "Job")
 
 
 def eventually(predicate: Callable[[], bool]) -> None:
@@ -86,27 +89,32 @@ class Namespace:
     def await_condition(self, job: Json, condition: str) -> None:
         eventually(lambda: f"{condition}=True" in self.conditions(job))
 
-    def submitted(self) -> list[Json]:
-        """The jobs that the restricted account has created, as it sent them."""
+    def requests(self) -> list[Json]:
+        """The audit events of the restricted account. A watch has one at its start, too."""
         with self._audit_log.open("rb") as log:
             log.seek(self._audit_start)
-            events = [json.loads(line) for line in log if line.endswith(b"\n")]
-        return [event["requestObject"] for event in events
+            return [json.loads(line) for line in log if line.endswith(b"\n")]
+
+    def submitted(self) -> list[Json]:
+        """The jobs that the restricted account has created, as it sent them."""
+        resources = [COLLECTIONS[kind][1] for kind in JOB_KINDS]
+        return [event["requestObject"] for event in self.requests()
                 if event["verb"] == "create" and event["responseStatus"]["code"] == 201
-                and event["objectRef"]["resource"] in ("jobs", "pytorchjobs")
+                and event["objectRef"]["resource"] in resources
                 and "dryRun" not in event["requestURI"]]
 
     def leftovers(self) -> list[str]:
-        """The jobs and pods that carry ztune's label."""
-        return sorted(
-            f"{kind}/{item['metadata']['name']}"
-            for kind in ("PyTorchJob", "Job", "Pod") for item in self.items(kind)
-            if item["metadata"].get("labels", {}).get("app.kubernetes.io/managed-by") == "ztune")
+        """The jobs, pods and ConfigMaps that carry ztune's label."""
+        return sorted(f"{kind}/{item['metadata']['name']}"
+                      for kind in (*JOB_KINDS, "Pod", "ConfigMap")
+                      for item in self.api.items(kind, NAME, labels=OURS))
 
     def empty(self) -> None:
         def sweep() -> bool:
-            found = [item for kind in ("PyTorchJob", "Job", "Pod", "Service", "ResourceQuota")
-                     for item in self.items(kind)]
+            kinds = (*JOB_KINDS, "TrainingRuntime", "Pod", "Service", "ResourceQuota")
+            found = [item for kind in kinds for item in self.items(kind)]
+            found += self.api.items("ConfigMap", NAME, labels=OURS)
+            found += self.api.items("ClusterTrainingRuntime")
             for item in found:
                 if "deletionTimestamp" not in item["metadata"]:
                     self.api.delete(item)

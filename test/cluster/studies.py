@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from manifests import BASE
 from namespace import PATIENCE_SECONDS
-from pytorch_operator.api import Json
+from operators.api import Json
 from ztune_cli import Ztune
 
 # A trainer whose result is its batch size, which tells each trial's log from the others'.

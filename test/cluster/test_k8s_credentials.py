@@ -9,7 +9,7 @@ import yaml
 
 from manifests import BASE, parked
 from namespace import NAME, Namespace, eventually
-from pytorch_operator.api import Json
+from operators.api import Json
 from studies import REPORT_BATCH, kubernetes, run_study, running, write_spec
 from testbed import Server
 from ztune_cli import BINARY, Ztune

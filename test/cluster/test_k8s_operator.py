@@ -4,7 +4,7 @@ import pytest
 
 from manifests import BASE, pytorch_job
 from namespace import Namespace, eventually
-from pytorch_operator.api import ApiError, Json, address
+from operators.api import ApiError, Json, address
 
 LABEL = "training.kubeflow.org/"
 MASTER = f"{BASE}-master-0"

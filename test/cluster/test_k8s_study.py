@@ -4,7 +4,7 @@ import pytest
 
 from manifests import BASE, KINDS, batch_job, parked, pytorch_job
 from namespace import Namespace, eventually
-from pytorch_operator.api import Json
+from operators.api import Json
 from studies import FIRST_SPEC, REPORT_BATCH, arguments, kubernetes, log_of, run_study
 from testbed import Server
 from ztune_cli import Ztune

@@ -1,1 +1,1 @@
-"""A stand-in for Kubeflow's training operator (v1.9, PyTorchJob only), for tests."""
+"""Stand-ins for the controllers of Kubeflow's kinds and of JobSet, for tests."""

@@ -1,13 +1,17 @@
-"""Usage: python3 -m pytorch_operator PORT PKI-FOLDER. Lists are the truth; watches only wake it."""
+"""Usage: python3 -m operators PORT PKI-FOLDER. Lists are the truth; watches only wake them."""
 
 import logging
 import sys
 import threading
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from http.client import HTTPException
 from pathlib import Path
 
-from .api import Api, ApiError
+from . import job_set, mpi, train_job
+from .api import Api, ApiError, Json
+from .children import LABEL
 from .reconcile import Reconciler
 
 PAUSE_SECONDS = 0.1  # between passes, so that a burst of changes costs one
@@ -16,26 +20,57 @@ RETRY_SECONDS = 1.0
 FAULTS = (ApiError, HTTPException, OSError)
 
 
-def wake_on_change(api: Api, kind: str, changed: threading.Event) -> None:
+@dataclass(frozen=True)
+class Controller:
+    kind: str
+    version: str
+    # The kinds of its jobs' children, each with a selector that keeps all others from waking it.
+    children: dict[str, str]
+    # Gets the API, a job, and a list for each kind of child. True if time alone calls for more.
+    reconcile: Callable[..., bool | None]
+
+
+def training_operator(kind: str) -> Controller:
+    own = f"{LABEL}operator-name={kind.lower()}-controller"
+    return Controller(kind, "kubeflow.org/v1", {"Pod": own, "Service": own},
+                      lambda *args: Reconciler(*args).run())
+
+
+CONTROLLERS = [
+    *map(training_operator, ("PyTorchJob", "TFJob", "MPIJob")),
+    Controller("MPIJob", "kubeflow.org/v2beta1",
+               {"Pod": f"{LABEL}operator-name=mpi-operator", "Job": "app"}, mpi.reconcile),
+    Controller("JobSet", "jobset.x-k8s.io/v1alpha2",
+               {"Job": f"{job_set.LABEL}jobset-name"}, job_set.reconcile),
+    Controller("TrainJob", "trainer.kubeflow.org/v1alpha1", {"JobSet": ""}, train_job.reconcile),
+]
+
+
+def wake_on_change(api: Api, kind: str, labels: str, changed: threading.Event) -> None:
     while True:
         try:
-            for _ in api.watch(kind):
+            for _ in api.watch(kind, labels):
                 changed.set()
         except FAULTS as error:
             logging.warning("watching %s: %s", kind, error)
         time.sleep(PAUSE_SECONDS)
 
 
-def reconcile_all(api: Api) -> float | None:
+def was_created_as(job: Json, version: str) -> bool:
+    return any(entry["apiVersion"] == version and "subresource" not in entry
+               for entry in job["metadata"]["managedFields"])
+
+
+def reconcile_all(api: Api, controller: Controller) -> float | None:
     """Returns the seconds until a pass is due even if nothing changes."""
     # Jobs last: a job whose pods went because it was deleted must not get new ones.
-    pods, services = api.items("Pod"), api.items("Service")
+    children = [api.items(kind, labels=labels) for kind, labels in controller.children.items()]
     due = []
-    for job in api.items("PyTorchJob"):
-        if "deletionTimestamp" in job["metadata"]:
+    for job in api.items(controller.kind, version=controller.version):
+        if "deletionTimestamp" in job["metadata"] or not was_created_as(job, controller.version):
             continue
         try:
-            if Reconciler(api, job, pods, services).run():
+            if controller.reconcile(api, job, *children):
                 due.append(TIMER_SECONDS)
         except Exception:  # One malformed job must not hold up the others.
             logging.exception("reconciling %s", job["metadata"]["name"])
@@ -43,23 +78,31 @@ def reconcile_all(api: Api) -> float | None:
     return min(due, default=None)
 
 
-def main() -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s")
-    api = Api(int(sys.argv[1]), Path(sys.argv[2]))
+def control(api: Api, controller: Controller) -> None:
     changed = threading.Event()
-    for kind in ("PyTorchJob", "Pod"):
-        threading.Thread(target=wake_on_change, args=(api, kind, changed), daemon=True).start()
-    print("ready", flush=True)
+    for kind, labels in {controller.kind: "", **controller.children}.items():
+        threading.Thread(target=wake_on_change, args=(api, kind, labels, changed)).start()
     due = None
     while True:
         changed.wait(due)
         changed.clear()
         try:
-            due = reconcile_all(api)
+            due = reconcile_all(api, controller)
         except FAULTS as error:
             logging.warning("listing: %s", error)
             due = RETRY_SECONDS
         time.sleep(PAUSE_SECONDS)
+
+
+def main() -> None:
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    api = Api(int(sys.argv[1]), Path(sys.argv[2]))
+    threads = [threading.Thread(target=control, args=(api, each)) for each in CONTROLLERS]
+    for thread in threads:
+        thread.start()
+    print("ready", flush=True)
+    for thread in threads:
+        thread.join()
 
 
 if __name__ == "__main__":

@@ -7,11 +7,18 @@ from contextlib import closing
 from http.client import HTTPSConnection
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 Json = dict[str, Any]
 
 COLLECTIONS = {
     "PyTorchJob": ("/apis/kubeflow.org/v1", "pytorchjobs"),
+    "TFJob": ("/apis/kubeflow.org/v1", "tfjobs"),
+    "MPIJob": ("/apis/kubeflow.org/v2beta1", "mpijobs"),
+    "TrainJob": ("/apis/trainer.kubeflow.org/v1alpha1", "trainjobs"),
+    "TrainingRuntime": ("/apis/trainer.kubeflow.org/v1alpha1", "trainingruntimes"),
+    "ClusterTrainingRuntime": ("/apis/trainer.kubeflow.org/v1alpha1", "clustertrainingruntimes"),
+    "JobSet": ("/apis/jobset.x-k8s.io/v1alpha2", "jobsets"),
     "Job": ("/apis/batch/v1", "jobs"),
     "Pod": ("/api/v1", "pods"),
     "Service": ("/api/v1", "services"),
@@ -27,14 +34,33 @@ class ApiError(Exception):
         self.code = code
 
 
-def collection(kind: str, namespace: str | None = None) -> str:
+def collection(kind: str, namespace: str | None = None, version: str = "") -> str:
+    """`version` is an apiVersion, which only MPIJob has two of."""
     group, plural = COLLECTIONS[kind]
+    group = f"/apis/{version}" if "/" in version else group
     return f"{group}/namespaces/{namespace}/{plural}" if namespace else f"{group}/{plural}"
 
 
+def home(item: Json) -> str:
+    return collection(item["kind"], item["metadata"].get("namespace"), item.get("apiVersion", ""))
+
+
 def address(item: Json) -> str:
-    metadata = item["metadata"]
-    return f"{collection(item['kind'], metadata['namespace'])}/{metadata['name']}"
+    return f"{home(item)}/{item['metadata']['name']}"
+
+
+def child_metadata(owner: Json, name: str) -> Json:
+    metadata = owner["metadata"]
+    return {"name": name, "namespace": metadata["namespace"], "ownerReferences": [{
+        "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": metadata["name"],
+        "uid": metadata["uid"], "controller": True, "blockOwnerDeletion": True}]}
+
+
+def owned_by(owner: Json, items: list[Json]) -> dict[str, Json]:
+    """By name."""
+    return {item["metadata"]["name"]: item for item in items
+            if any(each["uid"] == owner["metadata"]["uid"]
+                   for each in item["metadata"].get("ownerReferences", []))}
 
 
 class Api:
@@ -61,13 +87,21 @@ class Api:
         reply: Json = json.loads(self.text(method, path, body))
         return reply
 
-    def items(self, kind: str, namespace: str | None = None) -> list[Json]:
-        listed = self.call("GET", collection(kind, namespace))["items"]
+    def items(self, kind: str, namespace: str | None = None, *, labels: str = "",
+              version: str = "") -> list[Json]:
+        path = f"{collection(kind, namespace, version)}?labelSelector={quote(labels)}"
+        listed = self.call("GET", path)["items"]
         return [{**item, "kind": kind} for item in listed]
 
     def create(self, item: Json) -> Json:
-        path = collection(item["kind"], item["metadata"]["namespace"])
-        return self.call("POST", f"{path}?fieldValidation=Strict", item)
+        return self.call("POST", f"{home(item)}?fieldValidation=Strict", item)
+
+    def suspend(self, job: Json, value: bool) -> None:
+        """Holds a job of any kind back, or lets it go."""
+        change: Json = {"suspend": value}
+        if job.get("apiVersion", "").startswith("kubeflow.org/"):
+            change = {"runPolicy": change}
+        self.call("PATCH", address(job), {"spec": change})
 
     def delete(self, item: Json) -> None:
         """Deletes that very object, never a successor of the same name."""
@@ -79,8 +113,9 @@ class Api:
             if error.code not in (404, 409):
                 raise
 
-    def watch(self, kind: str) -> Iterator[bytes]:
+    def watch(self, kind: str, labels: str) -> Iterator[bytes]:
         """Yields a line for each object and then for each change, for a minute."""
         with self._connect() as connection:
-            connection.request("GET", f"{collection(kind)}?watch=true&timeoutSeconds=60")
+            query = f"watch=true&timeoutSeconds=60&labelSelector={quote(labels)}"
+            connection.request("GET", f"{collection(kind)}?{query}")
             yield from connection.getresponse()

@@ -2,7 +2,7 @@
 
 import copy
 
-from .api import Json
+from .api import Json, child_metadata
 from .environment import injected
 from .job import PORT_NAME, Job, ReplicaSpec
 
@@ -15,7 +15,7 @@ INIT_CONTAINER = {"name": "init-pytorch", "image": "busybox:1.35", "command": ["
 def pod(job: Job, replica: ReplicaSpec, index: int) -> Json:
     template = copy.deepcopy(replica.template)
     labels = template.get("metadata", {}).get("labels", {}) | _labels(job, replica, index)
-    if replica == job.leader and index == 0:
+    if replica == job.leader and index == 0 and job.kind != "MPIJob":
         labels[LABEL + "job-role"] = "master"
     metadata = _metadata(job, replica, index, labels)
     metadata["annotations"] = template.get("metadata", {}).get("annotations", {})
@@ -26,8 +26,10 @@ def pod(job: Job, replica: ReplicaSpec, index: int) -> Json:
     for container in spec["containers"]:
         container.setdefault("env", []).extend(
             {"name": name, "value": value} for name, value in injected(job, replica, index).items())
-    if job.has_master and replica.type == "Worker":
+    if job.kind == "PyTorchJob" and job.has_master and replica.type == "Worker":
         spec.setdefault("initContainers", []).append(INIT_CONTAINER)
+    if job.kind == "MPIJob" and replica.type == "Worker":
+        spec["containers"][0].setdefault("command", ["sleep", "365d"])  # there is no sshd
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
 
 
@@ -40,17 +42,13 @@ def service(job: Job, replica: ReplicaSpec, index: int) -> Json:
 
 
 def _labels(job: Job, replica: ReplicaSpec, index: int) -> dict[str, str]:
-    return {
-        LABEL + "operator-name": "pytorchjob-controller",
-        LABEL + "job-name": job.name,
-        LABEL + "replica-type": replica.type.lower(),
-        LABEL + "replica-index": str(index),
-    }
+    labels = {"operator-name": "mpi-operator" if job.is_v2 else f"{job.kind.lower()}-controller",
+              "job-name": job.name,
+              "job-role" if job.is_v2 else "replica-type": replica.type.lower()}
+    if job.kind != "MPIJob" or job.is_v2 and replica.type == "Worker":
+        labels["replica-index"] = str(index)
+    return {LABEL + key: value for key, value in labels.items()}
 
 
 def _metadata(job: Job, replica: ReplicaSpec, index: int, labels: dict[str, str]) -> Json:
-    owner = {"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": job.name,
-             "uid": job.manifest["metadata"]["uid"], "controller": True, "blockOwnerDeletion": True}
-    return {"name": job.pod_name(replica.type, index),
-            "namespace": job.manifest["metadata"]["namespace"],
-            "labels": labels, "ownerReferences": [owner]}
+    return child_metadata(job.manifest, job.pod_name(replica.type, index)) | {"labels": labels}

@@ -1,9 +1,18 @@
 """The variables that the operator injects into each container."""
 
+import json
+
 from .job import Job, ReplicaSpec
 
 
 def injected(job: Job, replica: ReplicaSpec, index: int) -> dict[str, str]:
+    if job.kind == "MPIJob":
+        return {"K_MPI_JOB_ROLE": replica.type.lower()} if job.is_v2 else {}
+    if job.kind == "TFJob":
+        cluster = {kind.lower(): [f"{job.pod_name(kind, i)}:2222" for i in range(each.count)]
+                   for kind, each in job.replicas.items()}
+        task = {"type": replica.type.lower(), "index": index}
+        return {"TF_CONFIG": json.dumps({"cluster": cluster, "task": task})}
     nodes = sum(each.count for each in job.replicas.values())
     variables = {
         "PYTHONUNBUFFERED": "1",

@@ -1,10 +1,10 @@
-"""One pass over one job: makes and removes its pods, and works out its status."""
+"""The training operator's pass over one job: its pods, and then its status."""
 
 from collections import Counter
 
 from . import children
-from .api import Api, Json, address
-from .job import CONTAINER, Job, ReplicaSpec
+from .api import Api, Json, owned_by
+from .job import CONTAINERS, Job, ReplicaSpec
 from .status import Status, now
 
 COUNTED_AS = {"Running": "active", "Succeeded": "succeeded", "Failed": "failed"}
@@ -16,8 +16,9 @@ class Reconciler:
         self.api = api
         self.job = Job(manifest)
         self.status = Status(manifest)
-        self.pods = self._owned(pods)
-        self.services = self._owned(services)
+        self.status.fields.setdefault("replicaStatuses", {})
+        self.pods = owned_by(manifest, pods)
+        self.services = owned_by(manifest, services)
 
     def run(self) -> bool:
         """Returns whether the passing of time alone can call for another pass."""
@@ -25,28 +26,17 @@ class Reconciler:
         if self.status.finished:
             self._clean_up()
             return "ttlSecondsAfterFinished" in policy
-        self.status.set("Created", f"PyTorchJob {self.job.name} is created.")
+        self.status.set("Created", f"{self.job.title} is created.")
         if policy.get("suspend"):
             self._suspend()
         else:
             self._advance()
-        self._save()
+        self.status.save(self.api)
         return "activeDeadlineSeconds" in policy
-
-    def _owned(self, items: list[Json]) -> dict[str, Json]:
-        uid = self.job.manifest["metadata"]["uid"]
-        return {item["metadata"]["name"]: item for item in items
-                if any(each["uid"] == uid for each in item["metadata"].get("ownerReferences", []))}
-
-    def _save(self) -> None:
-        manifest = self.job.manifest
-        if self.status.fields != manifest.get("status"):
-            self.api.call(
-                "PUT", f"{address(manifest)}/status", {**manifest, "status": self.status.fields})
 
     def _advance(self) -> None:
         if self.status.holds("Suspended"):
-            self.status.set("Suspended", f"PyTorchJob {self.job.name} is resumed.",
+            self.status.set("Suspended", f"{self.job.title} is resumed.",
                             value=False, reason="Resumed")
             self.status.fields["startTime"] = now()
         self.status.fields.setdefault("startTime", now())
@@ -85,19 +75,19 @@ class Reconciler:
                 self.api.create(children.pod(self.job, replica, index))
             elif counted_as := COUNTED_AS.get(self.pods[name]["status"]["phase"]):
                 counts[counted_as] += 1
-                if _is_retried(replica, self.pods[name]):
+                if self._is_retried(replica, self.pods[name]):
                     self.api.delete(self.pods[name])
-            if name not in self.services:
+            if name not in self.services and self.job.kind != "MPIJob":
                 # Refused if the name is too long, and then the job never gets a status.
                 self.api.create(children.service(self.job, replica, index))
         self.status.fields["replicaStatuses"][replica.type] = dict(counts)
 
     def _judge(self, replica: ReplicaSpec) -> None:
-        title = f"PyTorchJob {self.job.name}"
+        title = self.job.title
         counts = Counter(self.status.fields["replicaStatuses"][replica.type])
         if replica == self.job.leader:
             needed = replica.count if self.job.elastic is None else 1
-            if counts["succeeded"] >= needed:
+            if counts["succeeded"] >= needed or self._first_worker_is_enough():
                 self.status.set("Succeeded", f"{title} successfully completed.")
             elif counts["active"]:
                 self.status.set("Running", f"{title} is running.")
@@ -105,13 +95,19 @@ class Reconciler:
             cause = f"because {counts['failed']} {replica.type} replica(s) failed."
             pods = [self.pods.get(self.job.pod_name(replica.type, index))
                     for index in range(replica.count)]
-            if sum(_is_retried(replica, pod) for pod in pods if pod) == counts["failed"]:
+            if sum(self._is_retried(replica, pod) for pod in pods if pod) == counts["failed"]:
                 self.status.set("Restarting", f"{title} is restarting {cause}")
             else:
                 self.status.set("Failed", f"{title} is failed {cause}")
 
+    def _first_worker_is_enough(self) -> bool:
+        first = self.pods.get(self.job.pod_name("Worker", 0))
+        return (self.job.kind == "TFJob" and self.job.leader.type == "Worker"
+                and self.job.manifest["spec"].get("successPolicy") != "AllWorkers"
+                and first is not None and first["status"]["phase"] == "Succeeded")
+
     def _suspend(self) -> None:
-        message = f"PyTorchJob {self.job.name} is suspended."
+        message = f"{self.job.title} is suspended."
         self._remove(list(self.pods))
         for counts in self.status.fields["replicaStatuses"].values():
             counts.pop("active", None)
@@ -129,7 +125,7 @@ class Reconciler:
             for counts in self.status.fields["replicaStatuses"].values():
                 if "active" in counts:
                     counts["succeeded"] = counts.get("succeeded", 0) + counts.pop("active")
-        self._save()
+        self.status.save(self.api)
         ttl = self.job.run_policy.get("ttlSecondsAfterFinished")
         if ttl is not None and self.status.seconds_since("completionTime") >= ttl:
             self.api.delete(self.job.manifest)
@@ -140,14 +136,13 @@ class Reconciler:
                 if item and "deletionTimestamp" not in item["metadata"]:
                     self.api.delete(item)
 
-
-def _is_retried(replica: ReplicaSpec, pod: Json) -> bool:
-    """Whether the pod has failed and is to be replaced."""
-    if pod["status"]["phase"] != "Failed":
-        return False
-    if replica.restart_policy != "ExitCode":
-        return replica.restart_policy != "Never"
-    return any(container["state"].get("terminated", {}).get("exitCode", 0)
-               >= FIRST_RETRIED_EXIT_CODE
-               for container in pod["status"].get("containerStatuses", [])
-               if container["name"] == CONTAINER)
+    def _is_retried(self, replica: ReplicaSpec, pod: Json) -> bool:
+        """Whether the pod has failed and is to be replaced."""
+        if pod["status"]["phase"] != "Failed":
+            return False
+        if replica.restart_policy != "ExitCode":
+            return replica.restart_policy != "Never"
+        return any(container["state"].get("terminated", {}).get("exitCode", 0)
+                   >= FIRST_RETRIED_EXIT_CODE
+                   for container in pod["status"].get("containerStatuses", [])
+                   if container["name"] == CONTAINERS.get(self.job.kind))

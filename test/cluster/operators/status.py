@@ -3,7 +3,7 @@
 import copy
 from datetime import datetime, timezone
 
-from .api import Json
+from .api import Api, Json, address
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S%z"
 EXCLUDES = {"Running": "Restarting", "Restarting": "Running"}
@@ -17,14 +17,25 @@ class Status:
     def __init__(self, manifest: Json) -> None:
         self.fields: Json = copy.deepcopy(manifest.get("status", {}))
         self.fields.setdefault("conditions", [])
-        self.fields.setdefault("replicaStatuses", {})
+        self._manifest = manifest
+
+    def save(self, api: Api) -> None:
+        if self.fields != {"conditions": []} | self._manifest.get("status", {}):
+            api.call("PUT", f"{address(self._manifest)}/status",
+                     {**self._manifest, "status": self.fields})
+
+    def follow_suspension(self, suspended: bool) -> None:
+        if suspended:
+            self.set("Suspended", "It is suspended.")
+        elif self.holds("Suspended"):
+            self.set("Suspended", "It is resumed.", value=False, reason="Resumed")
 
     def holds(self, kind: str) -> bool:
         return self._find(kind).get("status") == "True"
 
     @property
     def finished(self) -> bool:
-        return self.holds("Succeeded") or self.holds("Failed")
+        return any(map(self.holds, ("Succeeded", "Complete", "Completed", "Failed")))
 
     def seconds_since(self, field: str) -> float:
         then = datetime.strptime(self.fields[field], TIME_FORMAT)
@@ -32,7 +43,8 @@ class Status:
 
     def set(self, kind: str, message: str, value: bool = True, reason: str = "") -> None:
         """Moves a changed condition to the end. After Failed, nothing changes."""
-        condition = {"type": kind, "status": str(value), "reason": f"PyTorchJob{reason or kind}"}
+        condition = {"type": kind, "status": str(value),
+                     "reason": self._manifest["kind"] + (reason or kind)}
         if self.holds("Failed") or condition.items() <= self._find(kind).items():
             return
         if kind in ("Succeeded", "Failed"):

@@ -1,0 +1,14 @@
+# ztune only reads runtimes, so nothing in them is checked.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustertrainingruntimes.trainer.kubeflow.org
+spec:
+  group: trainer.kubeflow.org
+  scope: Cluster
+  names: {kind: ClusterTrainingRuntime, plural: clustertrainingruntimes, singular: clustertrainingruntime}
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
