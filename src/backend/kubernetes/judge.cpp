@@ -58,6 +58,15 @@ struct Judge {
         return std::nullopt;
     }
 
+    /// Whether a crash has left its pod to run again, and so made the controller delete no other.
+    [[nodiscard]] bool restarts_in_place() const {
+        return kind->always_restarts &&
+               count([](const Pod& pod) {
+                   return pod.crashed && !pod.over &&
+                          !(*pod.json)["metadata"].has("deletionTimestamp");
+               }) > 0;
+    }
+
     /// A pod's own fault, unless it followed from the loss of another.
     [[nodiscard]] std::optional<Failure> cause(bool failed) const {
         const auto own = first_cause(*pods);
@@ -65,7 +74,7 @@ struct Judge {
             return silent;
         }
         auto loss = strict ? deletion(*pods, witness, false) : std::nullopt;
-        const bool keeps_pods = strict && !kind->deletes_pods_on_failure;
+        const bool keeps_pods = strict && (!kind->deletes_pods_on_failure || restarts_in_place());
         if (!loss && failed && keeps_pods && pods->size() < layout->at_once()) {
             loss = {Reason::lost, "one of the job's pods was evicted or deleted"};
         }
@@ -92,7 +101,10 @@ struct Judge {
             count([](const Pod& pod) { return (pod.crashed || pod.failed) && !pod.cut_short; }) > 0;
         const bool suspended = is_suspended(*kind, *job) ||
                                (!witness.empty() && was_suspended(*job, witness) && !own_fault);
-        if (!suspended || !deletion(*pods, witness, done)) {
+        // A Job that is let go again can succeed with pods of other names.
+        const bool renewed = !witness.empty() && !pods->empty() &&
+                             count([&](const Pod& pod) { return is_witnessed(pod, witness); }) == 0;
+        if (!suspended || !deletion(*pods, witness, done && !renewed)) {
             return std::nullopt;
         }
         return Failure{Reason::lost,

@@ -30,6 +30,10 @@ std::string witness_of(const Json& job, const std::vector<Pod>& pods) {
     return join(words, " ");
 }
 
+bool is_witnessed(const Pod& pod, const std::string& witness) {
+    return listed(pod.name + "=" + pod.uid, witness);
+}
+
 std::optional<Failure> deletion(const std::vector<Pod>& pods, const std::string& witness,
                                 bool done) {
     for (const std::string& word : split(witness, " ")) {

@@ -9,6 +9,7 @@ namespace ztune::kube {
 
 /// `name=uid` for each pod that runs, and when a queue last let the job go. Empty if none runs.
 std::string witness_of(const Json& job, const std::vector<Pod>& pods);
+bool is_witnessed(const Pod& pod, const std::string& witness);
 
 /// A pod that has been deleted in mid-run. Once the job's work is `done`, one that is simply gone
 /// may have finished first, and only ranks matter.

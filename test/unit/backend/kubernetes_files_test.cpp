@@ -84,7 +84,7 @@ TEST_CASE("a manifest must hold exactly one job that ztune knows") {
     const std::string job = "{apiVersion: batch/v1, kind: Job}";
     for (const auto& [text, cause] : Cases{
              {"{apiVersion: apps/v1, kind: Deployment}", "only Deployment (apps/v1)"},
-             {"{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}", "holds no PyTorchJob or Job"},
+             {"{apiVersion: batch.volcano.sh/v1alpha1, kind: Job}", "MPIJob, JobSet or Job, only"},
              {fmt::format("kind: List\nitems:\n- {0}\n- {0}", job),
               "job.yaml:4:3: this is a second"},
              {"apiVersion: batch/v1\nkind: Job\nspec: ${{ 1 + }}", "job.yaml:3:7: in the expr"}}) {

@@ -1,28 +1,14 @@
-#include "backend/kubernetes/follower.hpp"
 #include "backend/kubernetes/log_attempts.hpp"
 #include "study/verdict.hpp"
+#include "support/pods.hpp"
 #include "support/test.hpp"
 
 using namespace ztune;
 using namespace ztune::kube;
+using namespace ztune::pods;
 using namespace std::chrono_literals;
 
 namespace {
-
-Json at(int second) {
-    return format_time(Time(1000s + std::chrono::seconds(second)));
-}
-
-Json running(int since) {
-    return Json::object({{"running", Json::object({{"startedAt", at(since)}})}});
-}
-
-Json ended(int since, int until, int code = 0, const char* reason = "Error") {
-    return Json::object({{"terminated", Json::object({{"startedAt", at(since)},
-                                                      {"finishedAt", at(until)},
-                                                      {"exitCode", code},
-                                                      {"reason", reason}})}});
-}
 
 Json pod(const std::string& role, int index, const Json& state) {
     Json json;
@@ -54,65 +40,9 @@ Sighting see(const std::string& conditions, const std::vector<Json>& pods,
     return sight(*find_kind("PyTorchJob"), job, pointers, "", witness, Time(1100s));
 }
 
-Json with(Json json, const std::vector<std::pair<std::string, std::string>>& fields) {
-    for (const auto& [pointer, value] : fields) {
-        json.make(pointer) = Json::parse(value);
-    }
-    return json;
-}
-
-/// Its deletion was asked for at second 5.
-Json deleted(const Json& json) {
-    return with(json, {{"/metadata/deletionTimestamp", at(35).dump()},
-                       {"/metadata/deletionGracePeriodSeconds", "30"}});
-}
-
-Json with_sidecar(const Json& json) {
-    return with(
-        json, {{"/status/containerStatuses/-", R"({"name": "proxy", "state": {"running": {}}})"}});
-}
-
 Json on_silent_node(const Json& json) {
     return with(json, {{"/status/conditions", R"([
       {"type": "Ready", "status": "False"}, {"type": "ContainersReady", "status": "True"}])"}});
-}
-
-Json in_phase(const char* phase, Json json) {
-    json.make("/status/phase") = phase;
-    return json;
-}
-
-Json events_of(const std::vector<Strings>& events) {
-    Json list;
-    int second = 0;
-    for (const Strings& event : events) {
-        list.make("/items/-") = Json::object(
-            {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", at(++second)}});
-    }
-    return list;
-}
-
-/// When and how a job ends that keeps showing the same, and has these events.
-std::string end_of(const Sighting& sighting, const std::vector<Strings>& events = {}) {
-    Follower follower;
-    for (int second = 0; second < 1000; ++second) {
-        const Clock::time_point now(second * 1s);
-        const auto status = follower.see(sighting, now);
-        if (status && status->phase == JobStatus::Phase::ended) {
-            const auto& failure = status->failure;
-            return fmt::format("{} s: {}{}", second, join(status->held_by, ","),
-                               failure ? " " + std::string(name_of(failure->reason)) : "");
-        }
-        if (const auto uid = follower.question(now)) {
-            follower.hear(*uid, events_of(events));
-        }
-    }
-    return "never";
-}
-
-std::string failure_of(const Sighting& sighting) {
-    const auto& failure = sighting.status.failure;
-    return failure ? fmt::format("{}: {}", name_of(failure->reason), failure->message) : "";
 }
 
 } // namespace

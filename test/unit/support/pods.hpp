@@ -1,0 +1,85 @@
+#pragma once
+
+#include "backend/kubernetes/follower.hpp"
+
+#include <fmt/core.h>
+
+/// The parts of Kubernetes' pods and events, dated in seconds from a job's start.
+namespace ztune::pods {
+
+using namespace std::chrono_literals;
+using kube::Follower;
+using kube::Sighting;
+
+inline Json at(int second) {
+    return format_time(Time(1000s + std::chrono::seconds(second)));
+}
+
+inline Json running(int since) {
+    return Json::object({{"running", Json::object({{"startedAt", at(since)}})}});
+}
+
+inline Json ended(int since, int until, int code = 0, const char* reason = "Error") {
+    return Json::object({{"terminated", Json::object({{"startedAt", at(since)},
+                                                      {"finishedAt", at(until)},
+                                                      {"exitCode", code},
+                                                      {"reason", reason}})}});
+}
+
+inline Json with(Json json, const std::vector<std::pair<std::string, std::string>>& fields) {
+    for (const auto& [pointer, value] : fields) {
+        json.make(pointer) = Json::parse(value);
+    }
+    return json;
+}
+
+/// Its deletion was asked for at second 5.
+inline Json deleted(const Json& json) {
+    return with(json, {{"/metadata/deletionTimestamp", at(35).dump()},
+                       {"/metadata/deletionGracePeriodSeconds", "30"}});
+}
+
+inline Json with_sidecar(const Json& json) {
+    return with(
+        json, {{"/status/containerStatuses/-", R"({"name": "proxy", "state": {"running": {}}})"}});
+}
+
+inline Json in_phase(const char* phase, Json json) {
+    json.make("/status/phase") = phase;
+    return json;
+}
+
+inline Json events_of(const std::vector<Strings>& events) {
+    Json list;
+    int second = 0;
+    for (const Strings& event : events) {
+        list.make("/items/-") = Json::object(
+            {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", at(++second)}});
+    }
+    return list;
+}
+
+/// When and how a job ends that keeps showing the same, and has these events.
+inline std::string end_of(const Sighting& sighting, const std::vector<Strings>& events = {}) {
+    Follower follower;
+    for (int second = 0; second < 1000; ++second) {
+        const Clock::time_point now(second * 1s);
+        const auto status = follower.see(sighting, now);
+        if (status && status->phase == JobStatus::Phase::ended) {
+            const auto& failure = status->failure;
+            return fmt::format("{} s: {}{}", second, join(status->held_by, ","),
+                               failure ? " " + std::string(name_of(failure->reason)) : "");
+        }
+        if (const auto uid = follower.question(now)) {
+            follower.hear(*uid, events_of(events));
+        }
+    }
+    return "never";
+}
+
+inline std::string failure_of(const Sighting& sighting) {
+    const auto& failure = sighting.status.failure;
+    return failure ? fmt::format("{}: {}", name_of(failure->reason), failure->message) : "";
+}
+
+} // namespace ztune::pods
