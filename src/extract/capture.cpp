@@ -1,5 +1,6 @@
 #include "extract/capture.hpp"
 
+#include "extract/bytes.hpp"
 #include "util/numbers.hpp"
 #include "util/strings.hpp"
 #include "util/unicode.hpp"
@@ -10,6 +11,13 @@ namespace ztune {
 namespace {
 
 constexpr std::size_t longest_number = 400;
+
+constexpr ByteSet signs("+-");
+constexpr ByteSet exponent_marks("eE");
+constexpr ByteSet numeric_bytes("0123456789.,");
+constexpr ByteSet openers(" \t\n([{\"'");
+constexpr ByteSet closers(" \t\n.,;:!)]}\"'%");
+constexpr ByteSet separators(" \t\n=:([");
 
 /// The character at `at`, or a space outside the text (also where `at` has wrapped below zero).
 char at_or_space(std::string_view text, std::size_t at) {
@@ -38,13 +46,13 @@ bool is_grouped(std::string_view whole, char separator) {
 }
 
 bool has_thousands_commas(std::string_view text) {
-    const std::string_view digits = text.substr(is_any(text[0], "+-") ? 1 : 0);
+    const std::string_view digits = text.substr(signs.has(text[0]) ? 1 : 0);
     return is_grouped(digits.substr(0, digits.find_first_of(".eE")), ',');
 }
 
 /// `1,234.5`, `0,93` and `1.234,5`.
 std::optional<double> parse_with_commas(std::string_view text) {
-    const std::size_t sign = is_any(text[0], "+-") ? 1 : 0;
+    const std::size_t sign = signs.has(text[0]) ? 1 : 0;
     const std::string_view digits = text.substr(sign);
     if (has_thousands_commas(text)) {
         return parse_decimal(replace_all(text, ",", ""));
@@ -66,10 +74,10 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 Span without_punctuation(std::string_view text, Span span) {
-    while (span.begin < span.end && is_any(text[span.begin], " \t\n([{\"'")) {
+    while (span.begin < span.end && openers.has(text[span.begin])) {
         ++span.begin;
     }
-    while (span.begin < span.end && is_any(text[span.end - 1], " \t\n.,;:!)]}\"'%")) {
+    while (span.begin < span.end && closers.has(text[span.end - 1])) {
         --span.end;
     }
     return span;
@@ -78,16 +86,16 @@ Span without_punctuation(std::string_view text, Span span) {
 /// Where the exponent ends that the capture stops before or inside; else the capture's own end.
 std::size_t end_with_exponent(std::string_view text, Span span) {
     std::size_t at = span.begin;
-    while (at < span.end && !is_any(text[at], "eE")) {
+    while (at < span.end && !exponent_marks.has(text[at])) {
         ++at;
     }
-    if (at_or_space(text, at) == '.' && is_any(at_or_space(text, at + 1), "eE")) {
+    if (at_or_space(text, at) == '.' && exponent_marks.has(at_or_space(text, at + 1))) {
         ++at;
     }
-    if (at == span.begin || !is_any(at_or_space(text, at), "eE")) {
+    if (at == span.begin || !exponent_marks.has(at_or_space(text, at))) {
         return span.end;
     }
-    at += is_any(at_or_space(text, at + 1), "+-") ? 2U : 1U;
+    at += signs.has(at_or_space(text, at + 1)) ? 2U : 1U;
     if (!is_digit(at_or_space(text, at))) {
         return span.end;
     }
@@ -99,9 +107,7 @@ std::size_t end_with_exponent(std::string_view text, Span span) {
 
 /// Whether the digits, dots and commas around the capture make a longer number.
 bool is_inside_number(std::string_view text, Span span) {
-    const auto numeric = [&](std::size_t at) {
-        return is_any(at_or_space(text, at), "0123456789.,");
-    };
+    const auto numeric = [&](std::size_t at) { return numeric_bytes.has(at_or_space(text, at)); };
     Span whole = span;
     while (numeric(whole.begin - 1) && numeric(span.begin) &&
            span.begin - whole.begin < longest_number) {
@@ -120,16 +126,18 @@ bool is_inside_number(std::string_view text, Span span) {
 /// Whether the capture left out a minus sign or a point, or is only another number's exponent.
 bool lacks_start(std::string_view text, Span span) {
     const auto before = [&](std::size_t count) { return at_or_space(text, span.begin - count); };
-    const std::size_t sign = is_any(before(1), "+-") ? 1 : 0;
-    return (is_any(before(1), "-.") && is_any(before(2), " \t\n=:([")) ||
-           (is_any(before(sign + 1), "eE") && is_digit(before(sign + 2)));
+    const std::size_t sign = signs.has(before(1)) ? 1 : 0;
+    return ((before(1) == '-' || before(1) == '.') && separators.has(before(2))) ||
+           (exponent_marks.has(before(sign + 1)) && is_digit(before(sign + 2)));
 }
 
 /// Whether what follows makes it another quantity: `1:23`, `1m23s`, `1'234`, `1.234.567`, `12k`.
 bool lacks_end(std::string_view text, Span span) {
     constexpr std::size_t enough = 8;
     static Regex more(R"(\A(?::[0-5][0-9]|[hm][0-9]|['_.\x{202F}\x{A0}][0-9]{3}|[kKMGB]\b))");
-    return more.search(valid_utf8(text.substr(span.end, enough)));
+    static constexpr ByteSet starts(":hm'_.\xE2\xC2kKMGB");
+    return starts.has(at_or_space(text, span.end)) &&
+           more.search(valid_utf8(text.substr(span.end, enough)));
 }
 
 } // namespace
@@ -146,7 +154,7 @@ Capture read_capture(std::string_view text, Span match, Span group) {
     }
     // What the pattern itself matched after the number is meant to be there.
     const bool open_ended = match.end <= span.end && !is_space(at_or_space(text, span.end));
-    const bool comma = contains(span.of(text), ",");
+    const bool comma = has(span.of(text), ',');
     const bool thousands = comma && has_thousands_commas(span.of(text));
     return {number,
             is_inside_number(text, span) || lacks_start(text, span) ||

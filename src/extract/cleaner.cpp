@@ -1,6 +1,6 @@
 #include "extract/cleaner.hpp"
 
-#include "util/strings.hpp"
+#include "extract/bytes.hpp"
 #include "util/unicode.hpp"
 
 #include <algorithm>
@@ -11,14 +11,46 @@ namespace {
 
 constexpr char escape = '\x1b';
 constexpr std::string_view minus_sign = "\u2212";
+constexpr ByteSet cursor_moves("ABEFGHf");
 
-bool is_plain(char c) {
-    return c != '\0' && c != '\r' && c != escape && static_cast<unsigned char>(c) < 0x80;
+/// Negative for the bytes that are not plain ASCII text.
+Block not_plain(Block block) {
+    return block | (block == '\0') | (block == '\r') | (block == escape);
+}
+
+bool is_plain(std::string_view bytes) {
+    constexpr std::size_t stride = 4 * block_size;
+    for (; bytes.size() >= stride; bytes.remove_prefix(stride)) {
+        const auto part = [&](std::size_t i) {
+            return not_plain(load_block(&bytes[i * block_size]));
+        };
+        if (bits_of(part(0) | part(1) | part(2) | part(3)) != 0) {
+            return false;
+        }
+    }
+    return std::ranges::none_of(bytes, [](char c) {
+        return c == '\0' || c == '\r' || c == escape || static_cast<unsigned char>(c) >= 0x80;
+    });
+}
+
+/// A bit for each byte of the usual valid characters of two or three bytes that start in the block
+/// at `at`. Reads two bytes past it.
+unsigned wide_characters(const char* at) {
+    const auto byte = [](unsigned code) { return static_cast<signed char>(code); };
+    const Block first = load_block(at);
+    const Block second = load_block(at + 1);
+    const Block goes_on = second < byte(0xC0);
+    const Block like_minus = (first == byte(0xE2)) & (second == byte(0x88));
+    const unsigned two = bits_of((first > byte(0xC1)) & (first < byte(0xE0)) & goes_on);
+    const unsigned three =
+        bits_of((first > byte(0xE0)) & (first < byte(0xF0)) & (first != byte(0xED)) & goes_on &
+                (load_block(at + 2) < byte(0xC0)) & ~like_minus);
+    return (two * 0b11U) | (three * 0b111U);
 }
 
 } // namespace
 
-bool Cleaner::skips(char c) {
+inline bool Cleaner::skips(char c) {
     const Mode mode = std::exchange(mode_, Mode::text);
     const bool visible = c >= ' ' && c <= '~';
     switch (mode) {
@@ -33,8 +65,8 @@ bool Cleaner::skips(char c) {
         return visible;
     case Mode::sequence:
         mode_ = visible && c < '@' ? Mode::sequence : Mode::text;
-        if (is_any(c, "ABEFGHf")) { // the cursor moves, and what follows is another update
-            out_ += '\n';
+        if (cursor_moves.has(c)) { // what follows is another update
+            *out_++ = '\n';
         }
         return visible;
     case Mode::title:
@@ -50,43 +82,80 @@ bool Cleaner::skips(char c) {
     return false;
 }
 
-std::size_t Cleaner::take(std::string_view bytes) {
+inline std::size_t Cleaner::copy_text(std::string_view bytes) {
+    constexpr std::size_t read = block_size + 2;
+    char* const out = out_;
+    std::size_t at = 0;
+    while (at + read <= bytes.size()) {
+        const Block block = load_block(&bytes[at]);
+        std::memcpy(out + at, &bytes[at], read);
+        const unsigned special = bits_of(not_plain(block));
+        if (special == 0) {
+            at += block_size;
+            continue;
+        }
+        const unsigned wide = bits_of(block) == 0 ? 0 : wide_characters(&bytes[at]);
+        const std::size_t length = lowest_bit((special | (~0U << block_size)) & ~wide);
+        at += length;
+        if (length < block_size) {
+            break;
+        }
+    }
+    out_ += at;
+    return at;
+}
+
+inline std::size_t Cleaner::take(std::string_view bytes) {
     const char first = bytes[0];
-    if (mode_ != Mode::text && skips(first)) {
-        return 1;
-    }
-    if (is_plain(first)) {
-        const auto length =
-            static_cast<std::size_t>(std::ranges::find_if_not(bytes, is_plain) - bytes.begin());
-        out_.append(bytes.substr(0, length));
-        return length;
-    }
     if (first == '\r') {
-        out_ += '\n';
+        *out_++ = '\n';
         mode_ = Mode::after_return;
     } else if (first == escape) {
+        // Colours are by far the most common.
+        if (bytes.starts_with("\x1b[")) {
+            std::size_t at = 2;
+            while (at < bytes.size() && bytes[at] >= ' ' && bytes[at] < '@') {
+                ++at;
+            }
+            mode_ = Mode::sequence;
+            return at;
+        }
         mode_ = Mode::escape;
     } else if (const std::size_t length = utf8_length(bytes); length > bytes.size()) {
         cut_ = bytes;
         return bytes.size();
-    } else if (length > 1) {
-        out_.append(bytes.starts_with(minus_sign) ? "-" : bytes.substr(0, length));
+    } else if (length > 0 && first != '\0') {
+        const std::string_view text = bytes.starts_with(minus_sign) ? "-" : bytes.substr(0, length);
+        out_ = std::ranges::copy(text, out_).out;
         return length;
     }
     return 1;
 }
 
 std::string_view Cleaner::clean(std::string_view bytes) {
-    out_.clear();
-    std::string joined;
-    if (!cut_.empty()) {
-        joined = std::exchange(cut_, {}).append(bytes);
-        bytes = joined;
+    if (mode_ == Mode::text && cut_.empty() && is_plain(bytes)) {
+        return bytes;
+    }
+    // Cleaning never makes a text longer.
+    static std::string cleaned;
+    cleaned.resize(std::max(cleaned.size(), cut_.size() + bytes.size()));
+    out_ = cleaned.data();
+    while (!cut_.empty() && !bytes.empty()) {
+        const std::string character = std::exchange(cut_, {}) + bytes[0];
+        if (utf8_length(character) != 0) {
+            take(character);
+            bytes.remove_prefix(1);
+        }
     }
     while (!bytes.empty()) {
-        bytes.remove_prefix(take(bytes));
+        if (mode_ != Mode::text) {
+            bytes.remove_prefix(skips(bytes[0]) ? 1 : 0);
+            continue;
+        }
+        bytes.remove_prefix(copy_text(bytes));
+        bytes.remove_prefix(bytes.empty() ? 0 : take(bytes));
     }
-    return out_;
+    return {cleaned.data(), out_};
 }
 
 } // namespace ztune

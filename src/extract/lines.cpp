@@ -12,13 +12,8 @@ std::size_t character_start(std::string_view text, std::size_t at) {
     return at;
 }
 
-std::size_t line_start(std::string_view text, std::size_t at) {
-    return text.substr(0, at).rfind('\n') + 1;
-}
-
 std::size_t next_line(std::string_view text, std::size_t at) {
-    const std::size_t end = text.find('\n', at);
-    return end == std::string_view::npos ? text.size() : end + 1;
+    return std::min(line_end(text, at) + 1, text.size());
 }
 
 std::string line_around(std::string_view text, std::size_t at) {
@@ -27,6 +22,13 @@ std::string line_around(std::string_view text, std::size_t at) {
     const std::size_t begin = from + (text.substr(from, at - from).rfind('\n') + 1);
     const std::string_view rest = text.substr(begin, 3 * before);
     return excerpt(trim(rest.substr(0, rest.find('\n'))));
+}
+
+void give_back_room(std::string& text) {
+    constexpr std::size_t spare = 512;
+    if (text.capacity() > (2 * text.size()) + spare) {
+        text.shrink_to_fit();
+    }
 }
 
 } // namespace ztune

@@ -2,6 +2,7 @@
 
 #include "extract/cleaner.hpp"
 #include "extract/matcher.hpp"
+#include "extract/tail.hpp"
 
 namespace ztune {
 
@@ -19,7 +20,8 @@ struct LogFindings {
 };
 
 /// Reads a log of any size, in pieces of any size. Until `finish`, only whole lines count.
-/// Once the objective has enough readings, later lines change neither it nor the metrics.
+/// Once the objective has enough readings, later lines change neither it nor the metrics. All
+/// readers share their regexes and buffers, and so must share a thread.
 class LogReader {
 public:
     explicit LogReader(const Spec& spec);
@@ -35,13 +37,13 @@ public:
     /// empty unless `spec.stop_early.follows_curves()`.
     [[nodiscard]] const Curve& curve() const;
     /// Each metric's value so far, in the spec's order.
-    [[nodiscard]] std::vector<std::optional<double>> metrics_so_far();
+    [[nodiscard]] std::vector<std::optional<double>> metrics_so_far() const;
 
 private:
     Cleaner cleaner_;
     std::optional<Matcher> objective_;
     std::vector<Matcher> metrics_;
-    std::string tail_;
+    Tail tail_;
 };
 
 } // namespace ztune

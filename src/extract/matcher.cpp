@@ -18,26 +18,48 @@ constexpr std::size_t context = NearMisses::context;
 } // namespace
 
 Matcher::Matcher(const Reading& reading, const StopEarly& early)
-    : reading_(reading), pattern_(compile_pattern(reading.regex)), tally_(reading, early),
-      misses_(reading.regex) {}
+    : reading_(reading), prepared_(Prepared::of(reading.regex)),
+      clue_(prepared_->outline.clues.data()), tally_(reading, early), misses_(*prepared_),
+      nearest_(prepared_->words) {}
 
 std::size_t Matcher::feed(std::string_view text) {
     std::size_t used = 0;
     if (!is_done()) {
         used = reading_.multiline ? feed_across_lines(text) : feed_lines(text);
         make_room();
+        give_back_room(pending_);
     }
     return tally_.has_enough() ? used : text.size();
 }
 
 std::size_t Matcher::feed_lines(std::string_view text) {
-    std::size_t at = 0;
-    for (std::size_t end = 0; !is_done() && (end = text.find('\n', at)) != std::string_view::npos;
-         at = end + 1) {
-        const std::string_view line = Span{at, end}.of(text);
-        end_line(pending_.empty() ? line : pending_.append(line));
+    const std::string_view lines = text.substr(0, line_start(text, text.size()));
+    std::size_t first = 0;
+    if (!pending_.empty() && !lines.empty()) {
+        first = next_line(lines, 0);
+        pending_.append(lines.substr(0, first - 1));
+        end_pending();
     }
-    pending_.append(is_done() ? "" : text.substr(at));
+    const std::vector<Clue>& clues = prepared_->outline.clues;
+    std::size_t at = first;
+    for (std::size_t word = clue_->words.find(lines, at); word < lines.size() && !is_done();) {
+        const Span line{line_start(lines, word), line_end(lines, word)};
+        word = scan(lines, line, line.end - line.begin, word);
+        at = line.end + 1;
+        if (resume_ == 0) {
+            // Another clue may be rarer, and the rarest keeps its turn the longest.
+            clue_ = clue_ == &clues.back() ? clues.data() : clue_ + 1;
+        }
+        if (resume_ == 0 || word < at) {
+            word = clue_->words.find(lines, at);
+        }
+        resume_ = 0;
+        passed_ = {};
+    }
+    if (tally_.count() == 0) {
+        nearest_.consider(lines.substr(first));
+    }
+    pending_.append(is_done() ? "" : text.substr(lines.size()));
     return at;
 }
 
@@ -53,10 +75,10 @@ std::size_t Matcher::feed_across_lines(std::string_view text) {
     return used - std::min(used, held);
 }
 
-void Matcher::end_line(std::string_view line) {
-    scan(line, line.size());
+void Matcher::end_pending() {
+    scan_pending(pending_.size());
     if (tally_.count() == 0 && !reading_.multiline) {
-        misses_.consider(line);
+        nearest_.consider(pending_);
     }
     pending_.clear();
     resume_ = 0;
@@ -69,7 +91,7 @@ void Matcher::make_room() {
         return;
     }
     const std::size_t stop = character_start(pending_, pending_.size() - reach);
-    scan(pending_, stop);
+    scan_pending(stop);
     resume_ = std::max(resume_, stop);
     passed_ = {resume_, resume_};
     drop(resume_ - context);
@@ -82,28 +104,44 @@ void Matcher::drop(std::size_t count) {
     passed_ = {passed_.begin - std::min(passed_.begin, count), passed_.end - count};
 }
 
-void Matcher::scan(std::string_view text, std::size_t stop) {
+void Matcher::scan_pending(std::size_t stop) {
+    scan(pending_, {0, pending_.size()}, stop, clue_->words.find(pending_, resume_));
+}
+
+std::size_t Matcher::scan(std::string_view text, Span line, std::size_t stop, std::size_t word) {
+    Regex& regex = prepared_->pattern.regex;
+    const std::string_view subject = line.of(text);
     try {
-        while (!is_done() && resume_ < stop && pattern_.regex.search(text, resume_)) {
-            const Span match = pattern_.regex.group(0).value_or(Span{resume_, resume_});
+        while (word < line.end && resume_ < stop && !is_done() &&
+               regex.search(subject, clue_->start(subject, resume_, word - line.begin))) {
+            const Span match = regex.group(0).value_or(Span{resume_, resume_});
             if (match.begin >= stop) {
                 break;
             }
-            step(text, match, stop);
+            step(subject, match, stop);
+            word = clue_->words.find(text, line.begin + resume_);
         }
-        if (!is_done()) {
-            misses_.passed_over(text, passed_.begin, {std::min(passed_.end, stop), stop});
+        const Span rest{line.begin + passed_.begin, line.begin + stop + 1};
+        if (!is_done() &&
+            (rest.end > text.size() || prepared_->signs_of_miss.find(text, rest) < rest.end)) {
+            misses_.passed_over(subject, passed_.begin, {std::min(passed_.end, stop), stop});
         }
     } catch (const Error& error) {
-        give_up(error, text);
+        give_up(error, subject);
     }
+    return word;
+}
+
+bool Matcher::search_growing(std::string_view lines, std::size_t& at) {
+    at = clue_->start(lines, at, clue_->words.find(lines, at));
+    return at < lines.size() && prepared_->pattern.regex.search_growing(lines, at);
 }
 
 std::size_t Matcher::scan_growing(std::string_view lines) {
     try {
-        while (resume_ < lines.size() && pattern_.regex.search_growing(lines, resume_)) {
-            const Span match = pattern_.regex.group(0).value_or(Span{resume_, resume_});
-            const std::size_t from = resume_;
+        while (resume_ < lines.size() && search_growing(lines, resume_)) {
+            const Span match = prepared_->pattern.regex.group(0).value_or(Span{resume_, resume_});
+            std::size_t from = resume_;
             if (match.begin >= lines.size()) {
                 resume_ = lines.size();
                 break;
@@ -112,8 +150,7 @@ std::size_t Matcher::scan_growing(std::string_view lines) {
             if (tally_.has_enough()) {
                 // The first line that settles the match is the same however the log was cut.
                 std::size_t end = next_line(lines, resume_ - 1);
-                for (std::size_t at = from; end < lines.size() && !pattern_.regex.search_growing(
-                                                                      lines.substr(0, end), at);) {
+                while (end < lines.size() && !search_growing(lines.substr(0, end), from)) {
                     end = next_line(lines, end);
                 }
                 return end;
@@ -149,8 +186,8 @@ void Matcher::give_up(const Error& error, std::string_view text) {
 }
 
 bool Matcher::take(std::string_view text, Span match) {
-    const Span group =
-        pattern_.regex.group(pattern_.group).value_or(Span{match.begin, match.begin});
+    const Pattern& pattern = prepared_->pattern;
+    const Span group = pattern.regex.group(pattern.group).value_or(Span{match.begin, match.begin});
     const Capture capture = read_capture(text, match, group);
     if (capture.number) {
         tally_.add(*capture.number);
@@ -180,10 +217,9 @@ std::string Matcher::problem() const {
     if (!not_number_line_.empty()) {
         return fmt::format("'{}' captured no number, only {}", reading_.regex, not_number_line_);
     }
-    return fmt::format("'{}' matched nothing{}", reading_.regex,
-                       misses_.nearest().empty()
-                           ? ""
-                           : "; the nearest line is '" + excerpt(misses_.nearest()) + "'");
+    return fmt::format(
+        "'{}' matched nothing{}", reading_.regex,
+        nearest_.line().empty() ? "" : "; the nearest line is '" + excerpt(nearest_.line()) + "'");
 }
 
 bool Matcher::ends_not_finite() const {
@@ -191,7 +227,7 @@ bool Matcher::ends_not_finite() const {
            (reading_.take == Take::last || tally_.count() == 0);
 }
 
-std::optional<double> Matcher::value() {
+std::optional<double> Matcher::value() const {
     if (ends_not_finite()) {
         return std::numeric_limits<double>::quiet_NaN();
     }
@@ -199,7 +235,7 @@ std::optional<double> Matcher::value() {
 }
 
 Found Matcher::finish() {
-    end_line(pending_);
+    end_pending();
     Found found{tally_.count(), value(), {}, {}, tally_.has_enough(), tally_.kept()};
     if (ends_not_finite()) {
         ++found.readings;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "extract/near_misses.hpp"
+#include "extract/nearest_line.hpp"
 #include "extract/tally.hpp"
-#include "spec/pattern.hpp"
 #include "util/error.hpp"
 
 #include <string>
@@ -38,18 +38,22 @@ public:
 
     [[nodiscard]] const Tally& tally() const { return tally_; }
     /// The value so far. May be NaN or infinite.
-    [[nodiscard]] std::optional<double> value();
+    [[nodiscard]] std::optional<double> value() const;
 
 private:
     [[nodiscard]] bool is_done() const { return tally_.has_enough() || !gave_up_.empty(); }
     [[nodiscard]] bool ends_not_finite() const;
     std::size_t feed_lines(std::string_view text);
     std::size_t feed_across_lines(std::string_view text);
-    void end_line(std::string_view line);
+    void end_pending();
     void make_room();
     void drop(std::size_t count);
-    /// Takes the matches that start before `stop`.
-    void scan(std::string_view text, std::size_t stop);
+    void scan_pending(std::size_t stop);
+    /// Takes the matches that start before `stop` in the part `line` of `text`, in which the next
+    /// clue is at `word`. Returns where the first clue after those matches is.
+    std::size_t scan(std::string_view text, Span line, std::size_t stop, std::size_t word);
+    /// Moves `at` up to where the next match starts or may yet start; true if it is settled.
+    bool search_growing(std::string_view lines, std::size_t& at);
     /// Takes the matches that no later line can change, and says how much of `lines` counts.
     std::size_t scan_growing(std::string_view lines);
     /// Takes the last search's match, and moves on past it.
@@ -60,9 +64,12 @@ private:
     [[nodiscard]] std::string problem() const;
 
     Reading reading_;
-    Pattern pattern_;
+    std::shared_ptr<Prepared> prepared_;
+    /// The one that the search goes by.
+    const Clue* clue_;
     Tally tally_;
     NearMisses misses_;
+    NearestLine nearest_;
 
     /// The unfinished line, or with `multiline` the text not yet searched.
     std::string pending_;

@@ -2,27 +2,43 @@
 
 #include "extract/lines.hpp"
 
+#include <tuple>
+
 namespace ztune {
 namespace {
 
-constexpr std::size_t longest_compared = 256;
-
-/// The runs of letters and digits that stand for themselves in a regex.
-Strings plain_words(const std::string& regex) {
-    Regex token(R"(\\.|\[(?:\\.|[^\]])*\]|\{[^}]*\}|\(\?P?<\w+>|([A-Za-z][A-Za-z0-9]*))");
-    Strings words;
-    for (std::size_t at = 0; token.search(regex, at); at = token.group(0).value_or(Span{}).end) {
-        if (const auto word = token.group(1)) {
-            words.emplace_back(word->of(regex));
-        }
-    }
-    return words;
+bool has_at(std::string_view text, std::size_t at, std::string_view lowered) {
+    return at <= text.size() &&
+           std::ranges::equal(text.substr(at, lowered.size()), lowered, [](char c, char wanted) {
+               return (is_letter(c) ? c | ('a' - 'A') : c) == wanted;
+           });
 }
 
-/// The next match that starts within `span`, which then begins after it.
-std::optional<Span> next_in(Regex& regex, std::string_view text, Span& span) {
-    const auto found =
-        span.begin < span.end && regex.search(text, span.begin) ? regex.group(0) : std::nullopt;
+/// The next `nan`, `inf` or `infinity`, with its sign, that starts within `span`, which then begins
+/// after it.
+std::optional<Span> next_not_finite(std::string_view text, Span& span) {
+    static const Finder starts({"nan", "inf"});
+    const std::size_t stop = std::min(span.end + 1, text.size());
+    for (std::size_t at = span.begin; (at = starts.find(text, {at, stop})) < stop; ++at) {
+        const bool has_sign = at > span.begin && (text[at - 1] == '-' || text[at - 1] == '+');
+        const Span word{has_sign ? at - 1 : at, at + (has_at(text, at, "infinity") ? 8 : 3)};
+        if (word.begin < span.end && (at == 0 || !is_name_char(text[at - 1])) &&
+            (word.end == text.size() || !is_name_char(text[word.end]))) {
+            span.begin = word.end;
+            return word;
+        }
+    }
+    return std::nullopt;
+}
+
+/// The same for a number with a minus sign, a comma or an exponent.
+std::optional<Span> next_unusual(std::string_view text, Span& span) {
+    static Regex unusual(R"((?<![\w.,])(?:-[0-9]|[0-9][0-9.]*+(?=,[0-9]|[eE][-+]?[0-9])))"
+                         R"((?:[0-9.]|,[0-9])*+(?:[eE][-+]?[0-9]+)?)");
+    const std::size_t end = character_start(text, span.end + NearMisses::context);
+    const auto found = span.begin < span.end && unusual.search(text.substr(0, end), span.begin)
+                           ? unusual.group(0)
+                           : std::nullopt;
     if (!found || found->begin >= span.end) {
         return std::nullopt;
     }
@@ -30,28 +46,24 @@ std::optional<Span> next_in(Regex& regex, std::string_view text, Span& span) {
     return found;
 }
 
-std::string with_each_replaced(Regex& regex, std::string_view text, std::string_view by) {
-    std::string result;
+void append_finite(std::string& out, std::string_view text, std::string_view number) {
     std::size_t at = 0;
     Span rest{0, text.size()};
-    while (const auto word = next_in(regex, text, rest)) {
-        result.append(Span{at, word->begin}.of(text)).append(by);
+    while (const auto word = next_not_finite(text, rest)) {
+        out.append(Span{at, word->begin}.of(text)).append(number);
         at = word->end;
     }
-    return result.append(text.substr(at));
+    out.append(text.substr(at));
+}
+
+/// Whether the pattern's number can stand between these texts.
+bool fits(const Outline& outline, std::string_view before, std::string_view after) {
+    before = trim(before);
+    return has_at(before, before.size() - outline.before.size(), outline.before) &&
+           has_at(trim(after), 0, outline.after);
 }
 
 } // namespace
-
-NearMisses::NearMisses(const std::string& regex)
-    : pattern_(compile_pattern(regex)), not_finite_word_(R"([-+]?\b(?i:nan|inf|infinity)\b)"),
-      unusual_number_(R"((?<![\w.,])(?:-[0-9]|[0-9][0-9.]*+(?=,[0-9]|[eE][-+]?[0-9])))"
-                      R"((?:[0-9.]|,[0-9])*+(?:[eE][-+]?[0-9]+)?)") {
-    for (const std::string& word : plain_words(regex)) {
-        longest_word_ = word.size() > longest_word_.size() ? word : longest_word_;
-        words_.push_back(lower(word));
-    }
-}
 
 void NearMisses::matched(std::string_view capture) {
     ends_not_finite_ = false;
@@ -65,19 +77,27 @@ void NearMisses::matched(std::string_view capture) {
 }
 
 bool NearMisses::would_match(std::string_view text, Span word) {
-    const Span before{character_start(text, word.begin - std::min(word.begin, context)),
-                      word.begin};
-    const Span after{word.end, character_start(text, std::min(word.end + context, text.size()))};
+    const std::string_view before =
+        Span{character_start(text, word.begin - std::min(word.begin, context)), word.begin}.of(
+            text);
+    const std::string_view after =
+        Span{word.end, character_start(text, std::min(word.end + context, text.size()))}.of(text);
+    if (!fits(prepared_->outline, before, after)) {
+        return false;
+    }
+    Pattern& pattern = prepared_->pattern;
+    static std::string trial;
     for (const std::string_view number : {std::string_view(last_capture_), {"1.0"}, {"1"}}) {
         // When the loss diverges, so does the rest of its line.
-        std::string trial = with_each_replaced(not_finite_word_, before.of(text), number);
+        trial.clear();
+        append_finite(trial, before, number);
         const Span place{trial.size(), trial.size() + number.size()};
-        trial.append(number).append(with_each_replaced(not_finite_word_, after.of(text), number));
-        for (std::size_t at = 0; at <= place.begin && pattern_.regex.search(trial, at);) {
-            if (pattern_.regex.group(pattern_.group) == place) {
+        append_finite(trial.append(number), after, number);
+        for (std::size_t at = 0; at <= place.begin && pattern.regex.search(trial, at);) {
+            if (pattern.regex.group(pattern.group) == place) {
                 return true;
             }
-            at = std::max(pattern_.regex.group(0).value_or(Span{}).end,
+            at = std::max(pattern.regex.group(0).value_or(Span{}).end,
                           character_start(trial, at + 1));
         }
     }
@@ -93,12 +113,24 @@ void NearMisses::passed_over_so_far(std::string_view text, std::size_t from, Spa
     if (!settled_) {
         settled_.emplace(not_finite_, other_number_);
     }
-    look(text, span, text.substr(from));
+    // A near miss has a clue within reach, so the lines that are far from all are left out.
+    const Finder& clue = prepared_->outline.clues[0].words;
+    while (span.begin < span.end) {
+        const std::size_t word = clue.find(text, span.begin - std::min(span.begin, context));
+        const std::size_t begin = line_start(text, word - std::min(word, context));
+        if (word == text.size() || begin >= span.end) {
+            break;
+        }
+        const std::size_t end = next_line(text, std::max(word, span.begin) + context);
+        look(text, {std::max(begin, span.begin), std::min(end, span.end)},
+             Span{std::max(from, begin - std::min(begin, context)), end + context}.of(text));
+        span.begin = end;
+    }
 }
 
 void NearMisses::look(std::string_view text, Span span, std::string_view around) {
     for (Span rest = span; !ends_not_finite_;) {
-        const auto word = next_in(not_finite_word_, text, rest);
+        const auto word = next_not_finite(text, rest);
         if (!word) {
             break;
         }
@@ -108,26 +140,15 @@ void NearMisses::look(std::string_view text, Span span, std::string_view around)
         }
     }
     // Such numbers are on most lines of some logs, so only likely lines are tried.
-    const bool likely = other_number_.empty() && contains(around, longest_word_);
+    const bool likely = other_number_.empty() && contains(around, prepared_->longest_word);
     for (Span rest = span; likely && other_number_.empty();) {
-        const auto word = next_in(unusual_number_, text, rest);
+        const auto word = next_unusual(text, rest);
         if (!word) {
             break;
         }
-        other_number_ = would_match(text, *word) ? line_around(text, word->begin) : "";
-    }
-}
-
-void NearMisses::consider(std::string_view line) {
-    line = line.substr(0, character_start(line, std::min(longest_compared, line.size())));
-    const std::string lowered = lower(line);
-    std::size_t score = std::ranges::any_of(line, is_digit) ? 1 : 0;
-    for (const std::string& word : words_) {
-        score += contains(lowered, word) ? 2 * word.size() : 0;
-    }
-    if (score >= nearest_score_ && !trim(line).empty()) {
-        nearest_score_ = score;
-        nearest_ = trim(line);
+        if (would_match(text, *word)) {
+            other_number_ = line_around(text, word->begin);
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "spec/pattern.hpp"
-#include "util/strings.hpp"
+#include "extract/prepared.hpp"
 
 namespace ztune {
 
@@ -13,22 +12,19 @@ public:
     /// How much text on each side of a place is tried with it.
     static constexpr std::size_t context = 1024;
 
-    explicit NearMisses(const std::string& regex);
+    /// `prepared` must outlive this.
+    explicit NearMisses(Prepared& prepared) : prepared_(&prepared) {}
 
     /// The pattern took this text for a reading.
     void matched(std::string_view capture);
     /// It took nothing from `text` since `from`, of which `span` is the part not yet looked at.
     void passed_over(std::string_view text, std::size_t from, Span span);
-    /// The same, but the next `matched` takes back what this finds, unless `passed_over` comes
-    /// first.
+    /// The same, but the next `matched` takes back what this finds, unless `passed_over` is first.
     void passed_over_so_far(std::string_view text, std::size_t from, Span span);
-    /// Keeps the line if it is the most like the pattern so far.
-    void consider(std::string_view line);
 
     /// Each is a line, or empty.
     [[nodiscard]] const std::string& not_finite() const { return not_finite_; }
     [[nodiscard]] const std::string& other_number() const { return other_number_; }
-    [[nodiscard]] const std::string& nearest() const { return nearest_; }
     /// No reading came after a `not_finite` line.
     [[nodiscard]] bool ends_not_finite() const { return ends_not_finite_; }
 
@@ -36,19 +32,12 @@ private:
     void look(std::string_view text, Span span, std::string_view around);
     bool would_match(std::string_view text, Span word);
 
-    Pattern pattern_;
-    Regex not_finite_word_;
-    Regex unusual_number_;
-    /// The pattern's plain words, in lower case, and the longest as written.
-    Strings words_;
-    std::string longest_word_;
+    Prepared* prepared_;
     std::string last_capture_ = "1.0e+00";
     std::string not_finite_;
     std::string other_number_;
     /// Those two, as they were before `passed_over_so_far`.
     std::optional<std::pair<std::string, std::string>> settled_;
-    std::string nearest_;
-    std::size_t nearest_score_ = 0;
     bool ends_not_finite_ = false;
 };
 

@@ -1,25 +1,12 @@
 #include "extract/tally.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numeric>
 
 namespace ztune {
 namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
-
-double median(std::vector<double>& values) {
-    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) {
-        return not_a_number;
-    }
-    const auto middle = values.begin() + (std::ssize(values) / 2);
-    std::nth_element(values.begin(), middle, values.end());
-    return values.size() % 2 == 1
-               ? *middle
-               : std::midpoint(*std::max_element(values.begin(), middle), *middle);
-}
 
 } // namespace
 
@@ -41,10 +28,10 @@ void Tally::add(double reading) {
         running_ = first ? wide : running_;
         break;
     case Take::min:
-        running_ = first ? wide : std::fmin(running_, wide);
+        running_ = first || wide < running_ || std::isnan(running_) ? wide : running_;
         break;
     case Take::max:
-        running_ = first ? wide : std::fmax(running_, wide);
+        running_ = first || wide > running_ || std::isnan(running_) ? wide : running_;
         break;
     case Take::mean:
         running_ += wide;
@@ -53,7 +40,7 @@ void Tally::add(double reading) {
         running_ += reading < 0 ? static_cast<long double>(not_a_number) : 1 / std::abs(wide);
         break;
     case Take::median:
-        kept_.push_back(reading);
+        median_.add(reading);
         break;
     }
     if (kept() == milestone_) {
@@ -62,11 +49,11 @@ void Tally::add(double reading) {
     }
 }
 
-std::optional<double> Tally::result() {
+std::optional<double> Tally::result() const {
     return kept() > 0 ? std::optional(reduced()) : std::nullopt;
 }
 
-double Tally::reduced() {
+double Tally::reduced() const {
     const auto kept = static_cast<long double>(count_ - skip_);
     switch (take_) {
     case Take::mean:
@@ -74,7 +61,7 @@ double Tally::reduced() {
     case Take::harmonic_mean:
         return static_cast<double>(kept / running_);
     case Take::median:
-        return median(kept_);
+        return median_.result();
     default:
         return static_cast<double>(running_);
     }

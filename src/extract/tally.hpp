@@ -1,14 +1,14 @@
 #pragma once
 
+#include "extract/median.hpp"
 #include "spec/spec.hpp"
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 namespace ztune {
 
-/// Reduces readings to one number as `take` and `skip` say. Only a median keeps them all.
+/// Reduces readings to one number as `take` and `skip` say.
 class Tally {
 public:
     /// Keeps a curve if `early` follows curves.
@@ -22,10 +22,10 @@ public:
     [[nodiscard]] bool has_enough() const { return stop_after_ > 0 && kept() >= stop_after_; }
     [[nodiscard]] const Curve& curve() const { return curve_; }
     /// Nothing without a kept reading. May be NaN or infinite.
-    [[nodiscard]] std::optional<double> result();
+    [[nodiscard]] std::optional<double> result() const;
 
 private:
-    double reduced();
+    [[nodiscard]] double reduced() const;
 
     Take take_;
     std::int64_t skip_;
@@ -35,7 +35,7 @@ private:
     std::int64_t milestone_;
     std::int64_t count_ = 0;
     long double running_ = 0;
-    std::vector<double> kept_;
+    Median median_;
     Curve curve_;
 };
 

@@ -5,8 +5,6 @@
 namespace ztune {
 namespace {
 
-constexpr std::string_view placeholder = "{number}";
-
 constexpr std::string_view any_number =
     R"((?<![0-9][eE])(?<![0-9][eE][-+])[-+]?(?:(?<![0-9])(?<![0-9]\.)(?:)"
     R"([1-9][0-9]{0,2}(?:,[0-9]{3})+(?!,?[0-9])(?:\.[0-9]*)?)" // 1,234.5
@@ -21,10 +19,10 @@ Pattern compile_pattern(const std::string& text) {
     std::string expanded;
     bool first = true;
     for (std::size_t at = 0; at < text.size();) {
-        if (std::string_view(text).substr(at).starts_with(placeholder)) {
+        if (std::string_view(text).substr(at).starts_with(number_placeholder)) {
             expanded += fmt::format("({}{})", first ? "?<ztune_number>" : "", any_number);
             first = false;
-            at += placeholder.size();
+            at += number_placeholder.size();
         } else {
             const std::size_t length = text[at] == '\\' ? 2 : 1;
             expanded += text.substr(at, length);
@@ -33,7 +31,7 @@ Pattern compile_pattern(const std::string& text) {
     }
     Pattern pattern{Regex(expanded)};
     if (pattern.regex.group_count() == 0) {
-        fail("it has no group for the number; put {} where the number stands", placeholder);
+        fail("it has no group for the number; put {} where the number stands", number_placeholder);
     }
     if (const auto named = pattern.regex.group_named("value")) {
         pattern.group = *named;

@@ -6,6 +6,8 @@
 
 namespace ztune {
 
+constexpr std::string_view number_placeholder = "{number}";
+
 /// A spec's regex, ready to match.
 struct Pattern {
     Regex regex;

@@ -4,15 +4,49 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 
 namespace ztune {
+namespace {
+
+/// A number with few digits and no exponent, as most are. Both its digits and its power of ten are
+/// exact as doubles, so their quotient is rounded once, and correctly.
+std::optional<double> parse_short(std::string_view text) {
+    static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
+                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
+    if (text.empty() || text.size() > powers.size()) {
+        return std::nullopt;
+    }
+    const bool negative = text[0] == '-';
+    std::size_t at = negative ? 1 : 0;
+    std::int64_t digits = 0;
+    const auto take_digits = [&] {
+        const std::size_t first = at;
+        for (; at < text.size() && is_digit(text[at]); ++at) {
+            digits = (10 * digits) + (text[at] - '0');
+        }
+        return at - first;
+    };
+    const std::size_t whole = take_digits();
+    at += at < text.size() && text[at] == '.' ? 1U : 0U;
+    const std::size_t decimals = take_digits();
+    if (at != text.size() || whole + decimals == 0) {
+        return std::nullopt;
+    }
+    const double size = static_cast<double>(digits) / powers[decimals];
+    return negative ? -size : size;
+}
+
+} // namespace
 
 std::size_t number_length(std::string_view text) {
-    const auto after = [&](std::size_t at, std::string_view any) {
-        return at < text.size() && contains(any, text.substr(at, 1)) ? at + 1 : at;
+    const auto after = [&](std::size_t at, std::string_view either) {
+        return at < text.size() && (text[at] == either.front() || text[at] == either.back())
+                   ? at + 1
+                   : at;
     };
     const auto after_digits = [&](std::size_t at) {
         while (at < text.size() && is_digit(text[at])) {
@@ -45,9 +79,19 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::optional<double> parse_decimal(std::string_view text) {
+    if (const auto number = parse_short(text)) {
+        return *number;
+    }
     if (text.empty() || number_length(text) != text.size()) {
         return std::nullopt;
     }
+#ifdef __cpp_lib_to_chars
+    // It refuses a plus sign, and what is too large or too small.
+    if (double number = 0;
+        std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc{}) {
+        return number;
+    }
+#endif
     // ztune never sets a locale, so the decimal point is always a dot.
     return std::strtod(std::string(text).c_str(), nullptr);
 }

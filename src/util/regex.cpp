@@ -51,6 +51,20 @@ Code compile(const std::string& pattern, std::uint32_t options, std::uint32_t ji
     return compiled;
 }
 
+/// The limits and the stack of every match.
+pcre2_match_context* shared_context() {
+    static const Owned<pcre2_jit_stack> stack(
+        pcre2_jit_stack_create(first_stack, largest_stack, nullptr), pcre2_jit_stack_free);
+    static const Owned<pcre2_match_context> context = [] {
+        Owned<pcre2_match_context> made(pcre2_match_context_create(nullptr),
+                                        pcre2_match_context_free);
+        pcre2_set_match_limit(made.get(), match_limit);
+        pcre2_jit_stack_assign(made.get(), nullptr, stack.get());
+        return made;
+    }();
+    return context.get();
+}
+
 } // namespace
 
 struct Regex::Handles {
@@ -60,15 +74,13 @@ struct Regex::Handles {
     Code growing;
     Owned<pcre2_match_data> match{nullptr, pcre2_match_data_free};
     const PCRE2_SIZE* groups = nullptr;
-    Owned<pcre2_jit_stack> stack{nullptr, pcre2_jit_stack_free};
-    Owned<pcre2_match_context> context{pcre2_match_context_create(nullptr),
-                                       pcre2_match_context_free};
+    pcre2_match_context* context = shared_context();
 
     [[nodiscard]] int run(const Code& code, std::string_view text, std::size_t offset,
                           std::uint32_t options) const {
         const int result = (code.jit && offset <= text.size() ? pcre2_jit_match : pcre2_match)(
             code.code.get(), units(text.empty() ? "" : text.data()), text.size(), offset,
-            PCRE2_NO_UTF_CHECK | options, match.get(), context.get());
+            PCRE2_NO_UTF_CHECK | options, match.get(), context);
         if (result < 0 && result != PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_PARTIAL) {
             throw Error(describe(result));
         }
@@ -82,11 +94,6 @@ Regex::Regex(const std::string& pattern) : handles_(std::make_unique<Handles>())
     handles_->match.reset(
         pcre2_match_data_create_from_pattern(handles_->whole.code.get(), nullptr));
     handles_->groups = pcre2_get_ovector_pointer(handles_->match.get());
-    pcre2_set_match_limit(handles_->context.get(), match_limit);
-    if (handles_->whole.jit) {
-        handles_->stack.reset(pcre2_jit_stack_create(first_stack, largest_stack, nullptr));
-        pcre2_jit_stack_assign(handles_->context.get(), nullptr, handles_->stack.get());
-    }
 }
 
 Regex::Regex(Regex&& other) noexcept = default;

@@ -19,7 +19,8 @@ struct Span {
     bool operator==(const Span&) const = default;
 };
 
-/// A compiled PCRE2 pattern over UTF-8, where `^` and `$` also match at line ends.
+/// A compiled PCRE2 pattern over UTF-8, where `^` and `$` also match at line ends. All of them
+/// share one stack, and so one thread.
 class Regex {
 public:
     /// Throws `Error` with PCRE2's words.

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <string_view>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace ztune {
+
+class ByteSet {
+public:
+    constexpr ByteSet() = default;
+    constexpr explicit ByteSet(std::string_view bytes) {
+        for (const char c : bytes) {
+            add(c);
+        }
+    }
+
+    constexpr void add(char c) { members_[static_cast<unsigned char>(c)] = true; }
+    constexpr void add(const ByteSet& other) {
+        for (std::size_t i = 0; i < members_.size(); ++i) {
+            members_[i] = members_[i] || other.members_[i];
+        }
+    }
+    [[nodiscard]] constexpr bool has(char c) const {
+        return members_[static_cast<unsigned char>(c)];
+    }
+
+private:
+    std::array<bool, 256> members_{};
+};
+
+/// Signed bytes that GCC and Clang work on all at once, on any processor. A comparison gives -1
+/// where it holds, and 0 elsewhere.
+using Block = signed char __attribute__((vector_size(16)));
+constexpr std::size_t block_size = sizeof(Block);
+
+inline Block load_block(const char* bytes) {
+    Block block;
+    std::memcpy(&block, bytes, block_size);
+    return block;
+}
+
+/// Bit `i` is set where byte `i` is negative.
+inline unsigned bits_of(Block block) {
+#ifdef __SSE2__
+    return static_cast<unsigned>(_mm_movemask_epi8(reinterpret_cast<__m128i>(block)));
+#else
+    constexpr Block weights{1, 2, 4, 8, 16, 32, 64, -128, 1, 2, 4, 8, 16, 32, 64, -128};
+    const Block weighted = (block < 0) & weights;
+    std::array<std::uint64_t, 2> halves{};
+    std::memcpy(halves.data(), &weighted, block_size);
+    // The product has the sum of the eight bytes in its highest.
+    constexpr std::uint64_t ones = 0x0101010101010101U;
+    return static_cast<unsigned>(((halves[0] * ones) >> 56U) | ((halves[1] * ones) >> 56U << 8U));
+#endif
+}
+
+inline std::size_t lowest_bit(unsigned bits) {
+    return static_cast<std::size_t>(std::countr_zero(bits));
+}
+
+} // namespace ztune

@@ -1,0 +1,58 @@
+#include "extract/nearest_line.hpp"
+
+#include "extract/lines.hpp"
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t longest_compared = 256;
+constexpr std::size_t most_first_bytes = std::size_t{1} << 20U;
+constexpr std::size_t most_later_lines = 10'000;
+
+} // namespace
+
+void NearestLine::consider(std::string_view lines) {
+    std::size_t at = 0;
+    while (at < lines.size() && first_bytes_ < most_first_bytes) {
+        const std::size_t end = line_end(lines, at);
+        consider_one(Span{at, end}.of(lines));
+        first_bytes_ += end + 1 - at;
+        at = end + 1;
+    }
+    while (at < lines.size() && later_lines_ < most_later_lines) {
+        const std::size_t word = missing_word().find(lines, at);
+        if (word == lines.size()) {
+            break;
+        }
+        const std::size_t end = line_end(lines, word);
+        consider_one(Span{line_start(lines, word), end}.of(lines));
+        ++later_lines_;
+        at = end + 1;
+    }
+}
+
+void NearestLine::consider_one(std::string_view line) {
+    line = line.substr(0, character_start(line, std::min(longest_compared, line.size())));
+    const std::string lowered = lower(line);
+    std::size_t score = std::ranges::any_of(line, is_digit) ? 1 : 0;
+    for (const std::string& word : *words_) {
+        score += contains(lowered, word) ? 2 * word.size() : 0;
+    }
+    if (score >= score_ && !trim(line).empty()) {
+        score_ = score;
+        line_ = trim(line);
+    }
+}
+
+Finder NearestLine::missing_word() const {
+    const std::string lowered = lower(line_);
+    Strings longest;
+    for (const std::string& word : *words_) {
+        if (!contains(lowered, word) && (longest.empty() || word.size() > longest[0].size())) {
+            longest = {word};
+        }
+    }
+    return Finder(longest);
+}
+
+} // namespace ztune
