@@ -6,8 +6,11 @@ function(ztune_layer name)
 endfunction()
 
 ztune_layer(util PUBLIC fmt::fmt
-  PRIVATE CURL::libcurl spdlog::spdlog PkgConfig::pcre2 PkgConfig::rapidjson PkgConfig::yaml)
+  PRIVATE ${CMAKE_DL_LIBS} spdlog::spdlog PkgConfig::pcre2 PkgConfig::rapidjson PkgConfig::yaml)
 target_include_directories(ztune_util PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+set_source_files_properties(util/curl.cpp util/http.cpp PROPERTIES
+  INCLUDE_DIRECTORIES "$<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>"
+  COMPILE_DEFINITIONS ZTUNE_CURL_LIBRARY="$<TARGET_FILE:CURL::libcurl>")
 ztune_layer(core PUBLIC ztune_util)
 ztune_layer(spec PUBLIC ztune_core)
 ztune_layer(extract PUBLIC ztune_spec)

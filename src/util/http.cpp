@@ -1,9 +1,8 @@
 #include "util/http.hpp"
 
+#include "util/curl.hpp"
 #include "util/error.hpp"
 #include "util/signals.hpp"
-
-#include <curl/curl.h>
 
 #include <array>
 #include <map>
@@ -24,17 +23,18 @@ constexpr long keepalive_seconds = 20;
 using Pool = std::shared_ptr<CURLSH>;
 
 Pool new_pool() {
-    Pool pool(curl_share_init(), curl_share_cleanup);
-    curl_share_setopt(pool.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    Pool pool(curl().share_init(), curl().share_cleanup);
+    curl().share_setopt(pool.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
     return pool;
 }
 
 struct List {
     void add(const std::string& line) {
-        head.reset(curl_slist_append(head.release(), line.c_str()));
+        head.reset(curl().slist_append(head.release(), line.c_str()));
     }
 
-    std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> head{nullptr, curl_slist_free_all};
+    std::unique_ptr<curl_slist, decltype(Curl::slist_free_all)> head{nullptr,
+                                                                     curl().slist_free_all};
 };
 
 struct Transfer {
@@ -46,12 +46,13 @@ struct Transfer {
     HttpRequest request;
     HttpResponse response;
     HttpClient::Callback done;
-    std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{curl_easy_init(), curl_easy_cleanup};
+    std::unique_ptr<CURL, decltype(Curl::easy_cleanup)> easy{curl().easy_init(),
+                                                             curl().easy_cleanup};
 };
 
 int status_of(CURL* easy) {
     long status = 0;
-    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    curl().easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
     return static_cast<int>(status);
 }
 
@@ -69,7 +70,7 @@ std::size_t on_header(const char* data, std::size_t /*one*/, std::size_t size, v
     const std::string_view line(data, size);
     if (lower(line.substr(0, name.size())) == name) {
         const std::string value(trim(line.substr(name.size())));
-        if (const time_t seconds = curl_getdate(value.c_str(), nullptr); seconds > 0) {
+        if (const time_t seconds = curl().getdate(value.c_str(), nullptr); seconds > 0) {
             static_cast<Transfer*>(context)->response.date = Time(std::chrono::seconds(seconds));
         }
     }
@@ -79,7 +80,7 @@ std::size_t on_header(const char* data, std::size_t /*one*/, std::size_t size, v
 void set_pem(CURL* easy, CURLoption option, std::string& pem) {
     if (!pem.empty()) {
         curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
-        curl_easy_setopt(easy, option, &blob);
+        curl().easy_setopt(easy, option, &blob);
     }
 }
 
@@ -95,21 +96,21 @@ void set_route(Transfer& transfer, Route& route) {
         address.replace(0, path, fmt::format("https://{}:{}", name, url.port));
         transfer.detours.add(fmt::format("::{}:{}", url.host, url.port));
         transfer.headers.add("Host: " + url.host + (url.port == "443" ? "" : ":" + url.port));
-        curl_easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.detours.head.get());
+        curl().easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.detours.head.get());
     }
-    curl_easy_setopt(easy, CURLOPT_URL, address.c_str());
+    curl().easy_setopt(easy, CURLOPT_URL, address.c_str());
     // A burst of requests waits to learn whether one connection can carry them all.
-    curl_easy_setopt(easy, CURLOPT_PIPEWAIT, url.scheme == "https" ? 1L : 0L);
+    curl().easy_setopt(easy, CURLOPT_PIPEWAIT, url.scheme == "https" ? 1L : 0L);
     // No proxy of the environment's can reach this machine's own addresses.
     if (!route.proxy.empty() || is_loopback(url.host)) {
-        curl_easy_setopt(easy, CURLOPT_PROXY, route.proxy.c_str());
-        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+        curl().easy_setopt(easy, CURLOPT_PROXY, route.proxy.c_str());
+        curl().easy_setopt(easy, CURLOPT_NOPROXY, "");
     }
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, route.verify ? 1L : 0L);
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, route.verify ? 2L : 0L);
+    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, route.verify ? 1L : 0L);
+    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, route.verify ? 2L : 0L);
     if (!route.authority.empty()) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+        curl().easy_setopt(easy, CURLOPT_CAINFO, nullptr);
+        curl().easy_setopt(easy, CURLOPT_CAPATH, nullptr);
     }
     set_pem(easy, CURLOPT_CAINFO_BLOB, route.authority);
 }
@@ -120,34 +121,34 @@ void set_request(Transfer& transfer, long silent_seconds) {
     for (const std::string& header : request.headers) {
         transfer.headers.add(header);
     }
-    curl_easy_setopt(easy, CURLOPT_SHARE, transfer.pool.get());
-    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
-    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.head.get());
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "ztune");
+    curl().easy_setopt(easy, CURLOPT_SHARE, transfer.pool.get());
+    curl().easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    curl().easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.head.get());
+    curl().easy_setopt(easy, CURLOPT_USERAGENT, "ztune");
     if (!request.body.empty()) {
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
-        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+        curl().easy_setopt(easy, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
+        curl().easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
     }
     set_pem(easy, CURLOPT_SSLCERT_BLOB, request.certificate);
     set_pem(easy, CURLOPT_SSLKEY_BLOB, request.key);
-    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
-    curl_easy_setopt(easy, CURLOPT_WRITEDATA, &transfer);
-    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
-    curl_easy_setopt(easy, CURLOPT_HEADERDATA, &transfer);
-    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer.error.data());
-    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, silent_seconds);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, keepalive_seconds);
-    curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, keepalive_seconds);
+    curl().easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl().easy_setopt(easy, CURLOPT_WRITEDATA, &transfer);
+    curl().easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl().easy_setopt(easy, CURLOPT_HEADERDATA, &transfer);
+    curl().easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer.error.data());
+    curl().easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl().easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, silent_seconds);
+    curl().easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl().easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, keepalive_seconds);
+    curl().easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, keepalive_seconds);
     if (request.lasts) {
-        curl_easy_setopt(easy, CURLOPT_TIMEOUT,
-                         static_cast<long>(*request.lasts / std::chrono::seconds(1)));
+        curl().easy_setopt(easy, CURLOPT_TIMEOUT,
+                           static_cast<long>(*request.lasts / std::chrono::seconds(1)));
         return;
     }
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, silent_seconds);
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : whole_seconds);
+    curl().easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl().easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, silent_seconds);
+    curl().easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : whole_seconds);
 }
 
 HttpResponse::Trouble trouble_of(const Transfer& transfer, CURLcode code) {
@@ -157,7 +158,7 @@ HttpResponse::Trouble trouble_of(const Transfer& transfer, CURLcode code) {
         return Trouble::untrusted;
     }
     long from_proxy = 0;
-    curl_easy_getinfo(transfer.easy.get(), CURLINFO_HTTP_CONNECTCODE, &from_proxy);
+    curl().easy_getinfo(transfer.easy.get(), CURLINFO_HTTP_CONNECTCODE, &from_proxy);
     const std::string words = lower(transfer.response.error);
     // libcurl has no code for a TLS alert.
     if (from_proxy == 403 || from_proxy == 407 ||
@@ -172,11 +173,11 @@ void finish(Transfer& transfer, CURLcode code) {
     if (code == CURLE_OK) {
         response.status = status_of(transfer.easy.get());
         curl_off_t seconds = 0;
-        curl_easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
+        curl().easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
         response.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, 86'400));
     } else {
         response.error =
-            transfer.error[0] != '\0' ? transfer.error.data() : curl_easy_strerror(code);
+            transfer.error[0] != '\0' ? transfer.error.data() : curl().easy_strerror(code);
         response.trouble = trouble_of(transfer, code);
         response.body.clear();
     }
@@ -192,12 +193,12 @@ void finish(Transfer& transfer, CURLcode code) {
 struct HttpClient::State {
     Route route;
     long silent_seconds = first_silent_seconds;
-    std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{nullptr, curl_multi_cleanup};
+    std::unique_ptr<CURLM, decltype(Curl::multi_cleanup)> multi{nullptr, curl().multi_cleanup};
     Pool pool;
     std::map<CURL*, std::unique_ptr<Transfer>> transfers;
 
     std::unique_ptr<Transfer> take(CURL* easy) {
-        curl_multi_remove_handle(multi.get(), easy);
+        curl().multi_remove_handle(multi.get(), easy);
         return std::move(transfers.extract(easy).mapped());
     }
 
@@ -217,9 +218,9 @@ struct HttpClient::State {
 };
 
 HttpClient::HttpClient(Route route) : state_(std::make_unique<State>()) {
-    static const CURLcode initialised = curl_global_init(CURL_GLOBAL_DEFAULT);
+    static const CURLcode initialised = curl().global_init(CURL_GLOBAL_DEFAULT);
     state_->route = std::move(route);
-    state_->multi.reset(curl_multi_init());
+    state_->multi.reset(curl().multi_init());
     state_->pool = new_pool();
     if (initialised != CURLE_OK || !state_->multi) {
         throw Unavailable("libcurl could not be started");
@@ -228,7 +229,7 @@ HttpClient::HttpClient(Route route) : state_(std::make_unique<State>()) {
 
 HttpClient::~HttpClient() {
     for (const auto& [easy, transfer] : state_->transfers) {
-        curl_multi_remove_handle(state_->multi.get(), easy);
+        curl().multi_remove_handle(state_->multi.get(), easy);
     }
 }
 
@@ -241,7 +242,7 @@ void HttpClient::start(HttpRequest request, Callback done, std::uint64_t id) {
     set_route(*transfer, state_->route);
     set_request(*transfer, state_->silent_seconds);
     CURL* const easy = transfer->easy.get();
-    if (curl_multi_add_handle(state_->multi.get(), easy) != CURLM_OK) {
+    if (curl().multi_add_handle(state_->multi.get(), easy) != CURLM_OK) {
         throw Unavailable("libcurl could not start a request");
     }
     state_->transfers.emplace(easy, std::move(transfer));
@@ -261,13 +262,13 @@ void HttpClient::poll(Duration longest) {
     const auto wait =
         std::clamp(std::chrono::ceil<milliseconds>(longest), milliseconds(0), milliseconds(60'000));
     curl_waitfd signals{signal_descriptor(), CURL_WAIT_POLLIN, 0};
-    curl_multi_poll(multi, &signals, signals.fd >= 0 ? 1 : 0, static_cast<int>(wait.count()),
-                    nullptr);
+    curl().multi_poll(multi, &signals, signals.fd >= 0 ? 1 : 0, static_cast<int>(wait.count()),
+                      nullptr);
     drain_signal_descriptor();
 
     int count = 0;
-    curl_multi_perform(multi, &count);
-    while (const CURLMsg* const message = curl_multi_info_read(multi, &count)) {
+    curl().multi_perform(multi, &count);
+    while (const CURLMsg* const message = curl().multi_info_read(multi, &count)) {
         const CURLcode code = message->data.result;
         const std::unique_ptr<Transfer> transfer = state_->take(message->easy_handle);
         finish(*transfer, code);
@@ -283,16 +284,16 @@ bool is_loopback(const std::string& host) {
 }
 
 std::optional<Url> parse_url(const std::string& text) {
-    const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> url(curl_url(), curl_url_cleanup);
-    if (curl_url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) !=
+    const std::unique_ptr<CURLU, decltype(Curl::url_cleanup)> url(curl().url(), curl().url_cleanup);
+    if (curl().url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) !=
         CURLUE_OK) {
         return std::nullopt;
     }
     const auto part = [&](CURLUPart which) {
         char* found = nullptr;
-        curl_url_get(url.get(), which, &found, CURLU_DEFAULT_PORT);
+        curl().url_get(url.get(), which, &found, CURLU_DEFAULT_PORT);
         std::string copy = found != nullptr ? found : "";
-        curl_free(found);
+        curl().free(found);
         return copy;
     };
     return Url{part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT),

@@ -13,7 +13,7 @@ public:
         /// Empty where it succeeded.
         std::string failure;
         /// The end of its stderr, unless it shares this process's.
-        std::string errors;
+        std::string errors = {}; // NOLINT(readability-redundant-member-init)
     };
 
     /// Throws `Error` if it cannot be run.
