@@ -37,7 +37,7 @@ def parked(kind: str, template: Json) -> Json:
 def renamed(template: Json, container: str, **changes: object) -> Json:
     """The template with another name for its container. A change to None removes the field."""
     template = copy.deepcopy(template)
-    fields = template["spec"]["containers"][0] | {"name": container, **changes}
+    fields = template["spec"]["containers"][0] | {"name": container} | changes
     template["spec"]["containers"][0] = {
         key: value for key, value in fields.items() if value is not None}
     return template

@@ -156,7 +156,7 @@ const std::vector<Kind>& known_kinds() {
 Strings kind_names() {
     Strings names;
     std::ranges::transform(known_kinds(), std::back_inserter(names), &Kind::name);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
+    names.erase(std::ranges::unique(names).begin(), names.end());
     return names;
 }
 

@@ -36,7 +36,7 @@ void read_first_crash(Pod& pod) {
         if (status["name"].text() == pod.container &&
             (has_crashed(status) || status["restartCount"].integer() > 0)) {
             pod.crashed = true;
-            pod.runs_again = status["state"].has("running") && has_crashed(status);
+            pod.runs_again = !status["state"].has("terminated") && has_crashed(status);
             pod.finished = parse_time(ending_of(status)["finishedAt"].text());
             const auto started = parse_time(ending_of(status)["startedAt"].text());
             pod.started = started > Time() ? started : pod.started;

@@ -23,7 +23,7 @@ struct Pod {
     std::optional<Time> finished;
     /// Its main container ended with an error, and is not rightly restarted.
     bool crashed = false;
-    /// It was restarted all the same, and its times are those of the run that crashed.
+    /// It is restarted all the same, and its times are those of the run that crashed.
     bool runs_again = false;
     bool failed = false;
     bool over = false;

@@ -11,7 +11,7 @@ struct Container {
     bool unfinished = false;
     /// Its node may never answer for it again.
     bool doubtful = false;
-    /// It crashed and runs again, so the log that tells why is the `previous` one.
+    /// It crashed and is restarted, so the log that tells why is the `previous` one.
     bool previous = false;
 };
 

@@ -51,7 +51,7 @@ Json stock_outline(const Json& job, Strings roles) {
         roles.push_back(status["name"].text());
     }
     std::ranges::sort(roles);
-    roles.erase(std::unique(roles.begin(), roles.end()), roles.end());
+    roles.erase(std::ranges::unique(roles).begin(), roles.end());
     if (std::ranges::all_of(roles,
                             [](const auto& role) { return role.ends_with("-initializer"); })) {
         roles.emplace_back("node");

@@ -157,9 +157,11 @@ Wait wait_in_events(const Json& events) {
         (reason.starts_with("FailedCreate") && reason != "FailedCreatePodSandBox") ||
         contains(message, "pod created failed");
     // The MPI operator has no webhook, and tells this way of a job that it will not run.
-    const bool refused = reason == "ValidationError" ||
-                         (of_creation && mentions(message, {"forbidden", "is invalid", "denied"}) &&
-                          !mentions(message, {"exceeded quota", "status unknown for quota"}));
+    // JobSet's refuses a pod only until its leader pod has a node.
+    const bool refused =
+        reason == "ValidationError" ||
+        (of_creation && mentions(message, {"forbidden", "is invalid", "denied"}) &&
+         !mentions(message, {"exceeded quota", "status unknown for quota", "leader pod"}));
     const bool lacking = reason == "FailedMount" && mentions(message, {"secret", "configmap"}) &&
                          mentions(message, {"\" not found", "non-existent"});
     // Events are dated to the second, in which a pull can begin and fail.

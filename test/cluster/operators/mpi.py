@@ -42,7 +42,8 @@ def _make_workers(api: Api, job: Job, present: dict[str, Json]) -> bool:
     for index in range(replica.count):
         if job.pod_name("Worker", index) not in present:
             api.create(children.pod(job, replica, index))
-    return replica.count == sum(pod["status"]["phase"] == "Running" for pod in present.values())
+    phases = [pod["status"]["phase"] for pod in present.values()]
+    return phases.count("Running") == replica.count
 
 
 def _launcher(job: Job, suspended: bool) -> Json:

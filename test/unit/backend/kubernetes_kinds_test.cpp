@@ -165,9 +165,9 @@ TEST_CASE("a TrainJob inherits from its runtime only the words that it lacks") {
 
 TEST_CASE("a TrainJob's clone keeps the user's patches and drops Kueue's") {
     const auto kept = [](const std::string& metadata, const std::string& patches) {
-        Json job = clone_of(fmt::format("apiVersion: trainer.kubeflow.org/v1alpha1\n"
-                                        "kind: TrainJob\nmetadata: {}\nspec: {{{}}}",
-                                        metadata, patches));
+        const Json job = clone_of(fmt::format("apiVersion: trainer.kubeflow.org/v1alpha1\n"
+                                              "kind: TrainJob\nmetadata: {}\nspec: {{{}}}",
+                                              metadata, patches));
         return job["spec"].dump() + job["metadata"]["annotations"].dump();
     };
     CHECK(kept("{}",

@@ -230,7 +230,7 @@ TEST_CASE("a suspended job queues if nothing has run, and is preempted if someth
                             job_of("TFJob", "", R"({"tfReplicaSpecs": {"Worker": {}}})")}) {
         const Kind& kind = kind_of(job);
         CAPTURE(kind.name);
-        const std::string role = kind.name == "Job" ? "" : kind.name == "TFJob" ? "worker" : "node";
+        const std::string role = layout_of(kind, job).groups.at(0).role;
         const Json suspended = with(job, {{kind.suspend, "true"}});
         const Json live = pod(job, role, 0, running(1));
         const std::string witness = see(job, "", {live}).status.witness;

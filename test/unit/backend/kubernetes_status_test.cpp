@@ -195,6 +195,9 @@ TEST_CASE("only a wait that will not end by itself is held against a job") {
         return wait_in_events(events_of(events)).outlook;
     };
     const Strings no_secret{"FailedMount", R"(secret "gone" not found)"};
+    CHECK(of_events({{"FailedCreate", "denied: leader pod not yet scheduled"}}) == Outlook::open);
+    CHECK(of_events({{"MPIJobFailed", "worker pod created failed: is forbidden"}}) ==
+          Outlook::blocked);
     CHECK(of_events({no_secret}) == Outlook::blocked);
     CHECK(of_events({no_secret, {"Pulling", "a large image"}}) == Outlook::open);
     CHECK(of_events({{"FailedCreate", "is forbidden: violates PodSecurity"}}) == Outlook::blocked);
