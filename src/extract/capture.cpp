@@ -15,6 +15,9 @@ constexpr std::size_t longest_number = 400;
 constexpr ByteSet signs("+-");
 constexpr ByteSet exponent_marks("eE");
 constexpr ByteSet numeric_bytes("0123456789.,");
+constexpr ByteSet number_bytes("0123456789.,+-eE");
+/// The first bytes of all that `lacks_end` looks for.
+constexpr ByteSet unit_starts(":hm'_.\xE2\xC2kKMGB");
 constexpr ByteSet openers(" \t\n([{\"'");
 constexpr ByteSet closers(" \t\n.,;:!)]}\"'%");
 constexpr ByteSet separators(" \t\n=:([");
@@ -135,12 +138,23 @@ bool lacks_start(std::string_view text, Span span) {
 bool lacks_end(std::string_view text, Span span) {
     constexpr std::size_t enough = 8;
     static Regex more(R"(\A(?::[0-5][0-9]|[hm][0-9]|['_.\x{202F}\x{A0}][0-9]{3}|[kKMGB]\b))");
-    static constexpr ByteSet starts(":hm'_.\xE2\xC2kKMGB");
-    return starts.has(at_or_space(text, span.end)) &&
+    return unit_starts.has(at_or_space(text, span.end)) &&
            more.search(valid_utf8(text.substr(span.end, enough)));
 }
 
 } // namespace
+
+LeadingDecimal clear_number(std::string_view text, std::size_t at, bool open_ended) {
+    const LeadingDecimal found = leading_decimal(text.substr(at, longest_number));
+    const std::size_t end = at + found.length;
+    const char next = at_or_space(text, end);
+    const bool goes_on = next == ','
+                             ? numeric_bytes.has(at_or_space(text, end + 1))
+                             : number_bytes.has(next) || (open_ended && unit_starts.has(next));
+    const bool clear = !goes_on && is_digit(at_or_space(text, end - 1)) &&
+                       !number_bytes.has(at_or_space(text, at - 1));
+    return {found.number, clear ? found.length : 0};
+}
 
 Capture read_capture(std::string_view text, Span match, Span group) {
     Span span = without_punctuation(text, group);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "util/numbers.hpp"
 #include "util/regex.hpp"
 
 #include <optional>
@@ -16,6 +17,11 @@ struct Capture {
     bool thousands_comma = false;
     bool decimal_comma = false;
 };
+
+/// The decimal number at `at`, if nothing around it could make it part of another; else its length
+/// is 0. It is `open_ended` unless the pattern also matches what follows. For a capture of just
+/// this text, `read_capture` gives the same number and no remark.
+LeadingDecimal clear_number(std::string_view text, std::size_t at, bool open_ended);
 
 /// The number that a pattern's `group` captured, within its whole `match` in `text`.
 Capture read_capture(std::string_view text, Span match, Span group);

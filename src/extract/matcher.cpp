@@ -40,27 +40,62 @@ std::size_t Matcher::feed_lines(std::string_view text) {
         pending_.append(lines.substr(0, first - 1));
         end_pending();
     }
-    const std::vector<Clue>& clues = prepared_->outline.clues;
-    std::size_t at = first;
+    const std::size_t used = is_done() ? first : scan_lines(lines, first);
+    if (tally_.count() == 0) {
+        nearest_.consider(lines.substr(first));
+    }
+    pending_.append(is_done() ? "" : text.substr(lines.size()));
+    return used;
+}
+
+std::size_t Matcher::scan_lines(std::string_view lines, std::size_t at) {
+    const Outline& outline = prepared_->outline;
     for (std::size_t word = clue_->words.find(lines, at); word < lines.size() && !is_done();) {
+        if (outline.frame && clue_ == outline.clues.data()) {
+            const std::size_t end = take_framed(*outline.frame, lines, word);
+            if (is_done() || word == lines.size()) {
+                return next_line(lines, end);
+            }
+            resume_ = end - std::min(end, line_start(lines, word));
+            passed_ = {resume_, resume_};
+            word = std::max(word, end);
+        }
         const Span line{line_start(lines, word), line_end(lines, word)};
+        const Clue* const used = clue_;
         word = scan(lines, line, line.end - line.begin, word);
         at = line.end + 1;
         if (resume_ == 0) {
             // Another clue may be rarer, and the rarest keeps its turn the longest.
-            clue_ = clue_ == &clues.back() ? clues.data() : clue_ + 1;
+            clue_ = clue_ == &outline.clues.back() ? outline.clues.data() : clue_ + 1;
+        } else if (outline.frame) {
+            clue_ = outline.clues.data();
         }
-        if (resume_ == 0 || word < at) {
+        if (clue_ != used || word < at) {
             word = clue_->words.find(lines, at);
         }
         resume_ = 0;
         passed_ = {};
     }
-    if (tally_.count() == 0) {
-        nearest_.consider(lines.substr(first));
-    }
-    pending_.append(is_done() ? "" : text.substr(lines.size()));
     return at;
+}
+
+std::size_t Matcher::take_framed(const Frame& frame, std::string_view lines, std::size_t& word) {
+    Span last;
+    std::size_t end = 0;
+    while (word < lines.size() && word >= end && !tally_.has_enough()) {
+        const Frame::Match match = frame.match(lines, word);
+        if (match.end == 0) {
+            break;
+        }
+        tally_.add(match.number);
+        last = match.group;
+        end = match.end;
+        word = clue_->words.find(lines, word + 1);
+    }
+    if (end > 0) {
+        misses_.matched(last.of(lines));
+    }
+    return end;
 }
 
 std::size_t Matcher::feed_across_lines(std::string_view text) {
@@ -121,15 +156,27 @@ std::size_t Matcher::scan(std::string_view text, Span line, std::size_t stop, st
             step(subject, match, stop);
             word = clue_->words.find(text, line.begin + resume_);
         }
-        const Span rest{line.begin + passed_.begin, line.begin + stop + 1};
-        if (!is_done() &&
-            (rest.end > text.size() || prepared_->signs_of_miss.find(text, rest) < rest.end)) {
+        if (!is_done() && may_miss(text, line, stop, word)) {
             misses_.passed_over(subject, passed_.begin, {std::min(passed_.end, stop), stop});
         }
     } catch (const Error& error) {
         give_up(error, subject);
     }
     return word;
+}
+
+bool Matcher::may_miss(std::string_view text, Span line, std::size_t stop, std::size_t word) const {
+    const Span rest{line.begin + passed_.begin, line.begin + stop + 1};
+    if (reading_.multiline || rest.end > text.size()) {
+        return true;
+    }
+    if (prepared_->outline.before == "\n") {
+        static constexpr ByteSet number_starts("0123456789+-nNiI \t\v\f");
+        return number_starts.has(text[line.begin]);
+    }
+    const bool needs_clue = clue_->follows_number || (clue_->leads_number && passed_.begin > 0 &&
+                                                      is_digit(text[rest.begin - 1]));
+    return (word < line.end || !needs_clue) && prepared_->signs_of_miss.find(text, rest) < rest.end;
 }
 
 bool Matcher::search_growing(std::string_view lines, std::size_t& at) {
@@ -188,6 +235,16 @@ void Matcher::give_up(const Error& error, std::string_view text) {
 bool Matcher::take(std::string_view text, Span match) {
     const Pattern& pattern = prepared_->pattern;
     const Span group = pattern.regex.group(pattern.group).value_or(Span{match.begin, match.begin});
+    const auto [number, length] = clear_number(text, group.begin, match.end <= group.end);
+    if (length == 0 || group.begin + length != group.end) {
+        return take_unclear(text, match, group);
+    }
+    tally_.add(number);
+    misses_.matched(group.of(text));
+    return true;
+}
+
+bool Matcher::take_unclear(std::string_view text, Span match, Span group) {
     const Capture capture = read_capture(text, match, group);
     if (capture.number) {
         tally_.add(*capture.number);

@@ -45,6 +45,12 @@ private:
     [[nodiscard]] bool ends_not_finite() const;
     std::size_t feed_lines(std::string_view text);
     std::size_t feed_across_lines(std::string_view text);
+    /// Takes the matches in whole lines from `at` on, and says where the line that is enough ends.
+    std::size_t scan_lines(std::string_view lines, std::size_t at);
+    /// Reads clear numbers without the regex, for as long as the pattern's `frame` holds one at
+    /// each clue from `word` on. Moves `word` to the first other clue; returns the last match's
+    /// end.
+    std::size_t take_framed(const Frame& frame, std::string_view lines, std::size_t& word);
     void end_pending();
     void make_room();
     void drop(std::size_t count);
@@ -52,6 +58,9 @@ private:
     /// Takes the matches that start before `stop` in the part `line` of `text`, in which the next
     /// clue is at `word`. Returns where the first clue after those matches is.
     std::size_t scan(std::string_view text, Span line, std::size_t stop, std::size_t word);
+    /// Whether the rest of that line, after the last match, can hold a near miss.
+    [[nodiscard]] bool may_miss(std::string_view text, Span line, std::size_t stop,
+                                std::size_t word) const;
     /// Moves `at` up to where the next match starts or may yet start; true if it is settled.
     bool search_growing(std::string_view lines, std::size_t& at);
     /// Takes the matches that no later line can change, and says how much of `lines` counts.
@@ -60,6 +69,8 @@ private:
     void step(std::string_view text, Span match, std::size_t stop);
     /// False where the match holds no number.
     bool take(std::string_view text, Span match);
+    /// The same for a capture that is not a clear number.
+    bool take_unclear(std::string_view text, Span match, Span group);
     void give_up(const Error& error, std::string_view text);
     [[nodiscard]] std::string problem() const;
 

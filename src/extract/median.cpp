@@ -33,18 +33,27 @@ void Median::add(double value) {
     if (has_nan_) {
         return;
     }
-    ++count_;
-    put(key_of(value), 1);
+    const Key before = std::exchange(last_, key_of(value));
+    if (!slots_.empty()) {
+        __builtin_prefetch(&slots_[home(last_)]);
+    }
+    if (++count_ > 1) {
+        put(before, 1);
+    }
     const std::size_t larger = std::max(fewest_slots, 2 * slots_.size());
     if (!rest_.empty() && larger <= most_slots && count_ >= larger * values_for_a_slot) {
         grow();
     }
 }
 
+std::size_t Median::home(Key key) const {
+    return ((key ^ (key >> 32U)) * 0x9E3779B97F4A7C15U >> 40U) & (slots_.size() - 1);
+}
+
 void Median::put(Key key, std::uint64_t count) {
     if (!slots_.empty()) {
         const std::size_t last = slots_.size() - 1;
-        std::size_t at = ((key ^ (key >> 32U)) * 0x9E3779B97F4A7C15U >> 40U) & last;
+        std::size_t at = home(key);
         while (slots_[at].count != 0 && slots_[at].key != key) {
             at = (at + 1) & last;
         }
@@ -77,6 +86,7 @@ void Median::grow() {
 }
 
 void Median::for_each(const auto& visit) const {
+    visit(last_, 1);
     for (const Slot& slot : slots_) {
         visit(slot.key, slot.count);
     }

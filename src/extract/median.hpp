@@ -21,6 +21,7 @@ private:
         std::uint64_t count = 0;
     };
 
+    [[nodiscard]] std::size_t home(Key key) const;
     void put(Key key, std::uint64_t count);
     void grow();
     void for_each(const auto& visit) const;
@@ -30,6 +31,8 @@ private:
     std::size_t used_slots_ = 0;
     /// The values that found no room there, in parts, so that growing never copies them all.
     std::vector<std::vector<Key>> rest_;
+    /// The last value waits while its slot is fetched from memory.
+    Key last_ = 0;
     std::uint64_t count_ = 0;
     bool has_nan_ = false;
 };

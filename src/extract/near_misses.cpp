@@ -58,9 +58,18 @@ void append_finite(std::string& out, std::string_view text, std::string_view num
 
 /// Whether the pattern's number can stand between these texts.
 bool fits(const Outline& outline, std::string_view before, std::string_view after) {
-    before = trim(before);
-    return has_at(before, before.size() - outline.before.size(), outline.before) &&
-           has_at(trim(after), 0, outline.after);
+    constexpr std::string_view blanks = " \t\v\f";
+    constexpr std::string_view spaces = " \t\v\f\n";
+    const bool starts_line = outline.before == "\n";
+    const bool ends_line = outline.after == "\n";
+    const std::size_t end = before.find_last_not_of(starts_line ? blanks : spaces) + 1;
+    if (!(starts_line && end == 0) &&
+        !has_at(before, end - outline.before.size(), outline.before)) {
+        return false;
+    }
+    const std::size_t begin = after.find_first_not_of(ends_line ? blanks : spaces);
+    return begin == std::string_view::npos ? ends_line || outline.after.empty()
+                                           : has_at(after, begin, outline.after);
 }
 
 } // namespace

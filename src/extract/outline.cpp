@@ -3,6 +3,8 @@
 #include "spec/pattern.hpp"
 #include "util/unicode.hpp"
 
+#include <fmt/core.h>
+
 #include <functional>
 
 namespace ztune {
@@ -13,6 +15,8 @@ constexpr std::size_t most_words = 8;
 struct Words {
     Strings any;
     ByteSet lead;
+    bool leads_number = false;
+    bool follows_number = false;
 
     [[nodiscard]] std::size_t shortest() const {
         return std::ranges::min(any, {}, &std::string::size).size();
@@ -29,6 +33,8 @@ struct Part {
     /// It takes only white space.
     bool blank = false;
     bool is_number = false;
+    /// `^` or `$`, if it is one.
+    char anchor = 0;
 };
 
 using Sequence = std::vector<Part>;
@@ -37,27 +43,20 @@ Part one_of_bytes(const ByteSet& bytes, bool blank = false) {
     return {{}, bytes, {}, blank, false};
 }
 
-/// What a class such as `[0-9.]` or `\s` can take, in either case.
-ByteSet bytes_of(std::string_view one_character) {
-    Regex regex{std::string(one_character)};
-    const bool ascii = std::ranges::none_of(one_character, is_continuation) &&
-                       !contains(one_character, "\\x") && !contains(one_character, "\\o");
-    ByteSet bytes;
-    for (int code = 0; code < 256; ++code) {
-        const std::string text(1, static_cast<char>(code));
-        if (code >= 0x80 || !ascii || regex.search(lower(text)) || regex.search(upper(text))) {
-            bytes.add(text[0]);
-        }
-    }
-    return bytes;
+ByteSet bytes_in_any_mode(std::string_view one_character) {
+    return bytes_of(fmt::format("{0}|(?is){0}", one_character));
 }
 
 Part joined(const Sequence& parts) {
+    const auto number = std::ranges::find_if(parts, &Part::is_number);
     Part whole;
-    for (const Part& part : parts) {
+    for (auto at = parts.begin(); at != parts.end(); ++at) {
+        const Part& part = *at;
         // A number that stands in for a near miss can bring these with it.
         if (part.plain.find_first_not_of(" .,+-eE") != std::string::npos) {
-            whole.required.push_back({{part.plain}, whole.bytes});
+            const bool leads = number != parts.end() && at < number &&
+                               std::all_of(at + 1, number, std::mem_fn(&Part::blank));
+            whole.required.push_back({{part.plain}, whole.bytes, leads, at > number});
         }
         for (Words words : part.required) {
             words.lead.add(whole.bytes);
@@ -163,11 +162,10 @@ private:
         if (const std::string_view text = take(character_class); !text.empty()) {
             return contains(text, number_placeholder)
                        ? stop()
-                       : one_of_bytes(bytes_of(text == "." ? "(?s)." : text),
-                                      one_of(text, {"\\s", "\\t", "\\n"}));
+                       : one_of_bytes(bytes_in_any_mode(text), one_of(text, {"\\s", "\\t", "\\n"}));
         }
-        if (!take(assertion).empty()) {
-            return one_of_bytes({}, true);
+        if (const std::string_view text = take(assertion); !text.empty()) {
+            return {{}, {}, {}, true, false, text.size() == 1 ? text[0] : '\0'};
         }
         if (other_syntax.search(rest_)) {
             return stop();
@@ -179,7 +177,7 @@ private:
     [[nodiscard]] Part character(std::string_view text) const {
         // Without case, `k` also takes the Kelvin sign, and `s` the long s.
         if (caseless_ && (text.size() > 1 || is_any(text[0], "kKsS"))) {
-            return one_of_bytes(bytes_of(text));
+            return one_of_bytes(bytes_in_any_mode(text));
         }
         const bool plain = !is_digit(text[0]) && text != "\n" && text[0] != '\0';
         const ByteSet bytes = text.size() > 1 ? bytes_of(text) : ByteSet(lower(text) + upper(text));
@@ -217,10 +215,14 @@ private:
     bool understood_ = true;
 };
 
-/// The plain text that comes first among the parts, white space aside.
-std::string first_text(auto begin, auto end) {
-    const auto part = std::find_if(begin, end, [](const Part& one) { return !one.blank; });
-    return part == end ? "" : lower(trim(part->plain));
+/// The plain text that comes first among the parts, white space aside, or `\n` for that `anchor`.
+std::string first_text(auto begin, auto end, char anchor) {
+    const auto part = std::find_if(
+        begin, end, [&](const Part& one) { return !one.blank || one.anchor == anchor; });
+    if (part == end) {
+        return "";
+    }
+    return part->anchor == anchor ? "\n" : lower(trim(part->plain));
 }
 
 } // namespace
@@ -230,14 +232,19 @@ Outline outline_of(const std::string& regex, std::size_t group) {
     const std::vector<Sequence> branches = parser.branches();
     Outline outline;
     if (parser.understood()) {
+        outline.frame = Frame::of(regex);
+        if (outline.frame) {
+            outline.clues.push_back({Finder({outline.frame->prefix()}), {}});
+        }
         for (const Words& words : either(branches).required) {
-            outline.clues.push_back({Finder(words.any), words.lead});
+            outline.clues.push_back(
+                {Finder(words.any), words.lead, words.leads_number, words.follows_number});
         }
         const Sequence& parts = branches[0];
         const auto number = std::ranges::find_if(parts, &Part::is_number);
         if (branches.size() == 1 && number != parts.end()) {
-            outline.before = first_text(std::make_reverse_iterator(number), parts.rend());
-            outline.after = first_text(number + 1, parts.end());
+            outline.before = first_text(std::make_reverse_iterator(number), parts.rend(), '^');
+            outline.after = first_text(number + 1, parts.end(), '$');
         }
     }
     if (outline.clues.empty()) {

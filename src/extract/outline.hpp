@@ -1,6 +1,7 @@
 #pragma once
 
 #include "extract/finder.hpp"
+#include "extract/frame.hpp"
 
 namespace ztune {
 
@@ -9,6 +10,9 @@ struct Clue {
     Finder words;
     /// The bytes that a match can have before that word.
     ByteSet lead;
+    /// The one word has no digit, and comes right before the number, or anywhere after it.
+    bool leads_number = false;
+    bool follows_number = false;
 
     /// The first place from `from` on where a match can start, if the first word is at `word`.
     [[nodiscard]] std::size_t start(std::string_view text, std::size_t from,
@@ -25,9 +29,12 @@ struct Clue {
 struct Outline {
     /// At least one, the longest words first. Where nothing is known, its word is empty.
     std::vector<Clue> clues;
-    /// What stands right before and after the number, white space aside, in lower case.
+    /// What stands right before and after the number, white space aside, in lower case. It is
+    /// `\n` for the line's start or end.
     std::string before;
     std::string after;
+    /// With one, the first clue is its prefix.
+    std::optional<Frame> frame;
 };
 
 /// Of a spec's regex that compiles, and has its number in `group`. Rare syntax leaves it blank.

@@ -19,25 +19,24 @@ void Tally::add(double reading) {
         return;
     }
     const bool first = count_ == skip_ + 1;
-    const auto wide = static_cast<long double>(reading);
     switch (take_) {
     case Take::last:
-        running_ = wide;
+        picked_ = reading;
         break;
     case Take::first:
-        running_ = first ? wide : running_;
+        picked_ = first ? reading : picked_;
         break;
     case Take::min:
-        running_ = first || wide < running_ || std::isnan(running_) ? wide : running_;
+        picked_ = first || reading < picked_ || std::isnan(picked_) ? reading : picked_;
         break;
     case Take::max:
-        running_ = first || wide > running_ || std::isnan(running_) ? wide : running_;
+        picked_ = first || reading > picked_ || std::isnan(picked_) ? reading : picked_;
         break;
     case Take::mean:
-        running_ += wide;
+        sum_ += static_cast<long double>(reading);
         break;
     case Take::harmonic_mean:
-        running_ += reading < 0 ? static_cast<long double>(not_a_number) : 1 / std::abs(wide);
+        sum_ += 1 / static_cast<long double>(reading < 0 ? not_a_number : std::abs(reading));
         break;
     case Take::median:
         median_.add(reading);
@@ -57,13 +56,13 @@ double Tally::reduced() const {
     const auto kept = static_cast<long double>(count_ - skip_);
     switch (take_) {
     case Take::mean:
-        return static_cast<double>(running_ / kept);
+        return static_cast<double>(sum_ / kept);
     case Take::harmonic_mean:
-        return static_cast<double>(kept / running_);
+        return static_cast<double>(kept / sum_);
     case Take::median:
         return median_.result();
     default:
-        return static_cast<double>(running_);
+        return picked_;
     }
 }
 

@@ -34,7 +34,9 @@ private:
     /// The step of the next milestone, or 0.
     std::int64_t milestone_;
     std::int64_t count_ = 0;
-    long double running_ = 0;
+    /// The one reading that `take` picks, or else a sum.
+    double picked_ = 0;
+    long double sum_ = 0;
     Median median_;
     Curve curve_;
 };

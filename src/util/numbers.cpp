@@ -12,32 +12,17 @@
 namespace ztune {
 namespace {
 
-/// A number with few digits and no exponent, as most are. Both its digits and its power of ten are
-/// exact as doubles, so their quotient is rounded once, and correctly.
-std::optional<double> parse_short(std::string_view text) {
-    static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6, 1e7,
-                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14};
-    if (text.empty() || text.size() > powers.size()) {
-        return std::nullopt;
+[[gnu::noinline]] LeadingDecimal any_leading_decimal(std::string_view text) {
+    text = text.substr(0, number_length(text));
+#ifdef __cpp_lib_to_chars
+    // It refuses a plus sign, and what is too large or too small.
+    if (double number = 0;
+        std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc{}) {
+        return {number, text.size()};
     }
-    const bool negative = text[0] == '-';
-    std::size_t at = negative ? 1 : 0;
-    std::int64_t digits = 0;
-    const auto take_digits = [&] {
-        const std::size_t first = at;
-        for (; at < text.size() && is_digit(text[at]); ++at) {
-            digits = (10 * digits) + (text[at] - '0');
-        }
-        return at - first;
-    };
-    const std::size_t whole = take_digits();
-    at += at < text.size() && text[at] == '.' ? 1U : 0U;
-    const std::size_t decimals = take_digits();
-    if (at != text.size() || whole + decimals == 0) {
-        return std::nullopt;
-    }
-    const double size = static_cast<double>(digits) / powers[decimals];
-    return negative ? -size : size;
+#endif
+    // ztune never sets a locale, so the decimal point is always a dot.
+    return {std::strtod(std::string(text).c_str(), nullptr), text.size()};
 }
 
 } // namespace
@@ -78,22 +63,37 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
                                                                      : std::nullopt;
 }
 
+LeadingDecimal leading_decimal(std::string_view text) {
+    static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const bool negative = text.starts_with('-');
+    std::size_t at = negative ? 1 : 0;
+    std::uint64_t digits = 0;
+    const auto take_digits = [&] {
+        const std::size_t first = at;
+        for (; at < text.size() && is_digit(text[at]); ++at) {
+            digits = (10 * digits) + static_cast<std::uint64_t>(text[at] - '0');
+        }
+        return at - first;
+    };
+    const std::size_t whole = take_digits();
+    std::size_t decimals = 0;
+    if (at < text.size() && text[at] == '.') {
+        ++at;
+        decimals = take_digits();
+    }
+    if (whole == 0 || whole + decimals >= powers.size() ||
+        (at < text.size() && (text[at] == 'e' || text[at] == 'E'))) {
+        return any_leading_decimal(text);
+    }
+    // Both are exact as doubles, so their quotient is rounded once, and correctly.
+    const double size = static_cast<double>(static_cast<std::int64_t>(digits)) / powers[decimals];
+    return {negative ? -size : size, at};
+}
+
 std::optional<double> parse_decimal(std::string_view text) {
-    if (const auto number = parse_short(text)) {
-        return *number;
-    }
-    if (text.empty() || number_length(text) != text.size()) {
-        return std::nullopt;
-    }
-#ifdef __cpp_lib_to_chars
-    // It refuses a plus sign, and what is too large or too small.
-    if (double number = 0;
-        std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc{}) {
-        return number;
-    }
-#endif
-    // ztune never sets a locale, so the decimal point is always a dot.
-    return std::strtod(std::string(text).c_str(), nullptr);
+    const auto [number, length] = leading_decimal(text);
+    return length > 0 && length == text.size() ? std::optional(number) : std::nullopt;
 }
 
 std::optional<std::int64_t> whole_number(double number) {

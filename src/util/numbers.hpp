@@ -10,6 +10,14 @@ namespace ztune {
 /// The length of the decimal number (`-1.5e3`, `.5`, `5.`) that `text` starts with, or 0.
 std::size_t number_length(std::string_view text);
 
+struct LeadingDecimal {
+    double number = 0;
+    std::size_t length = 0;
+};
+
+/// That number, with its length. One too large to hold is infinite.
+LeadingDecimal leading_decimal(std::string_view text);
+
 /// A whole text of decimal digits with an optional sign, if it fits.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

@@ -11,6 +11,8 @@
 namespace ztune {
 namespace {
 
+static_assert(PCRE2_UNSET == std::string_view::npos);
+
 constexpr std::uint32_t match_limit = 100'000'000;
 constexpr std::size_t first_stack = std::size_t{32} << 10U;
 constexpr std::size_t largest_stack = std::size_t{32} << 20U;
@@ -73,7 +75,6 @@ struct Regex::Handles {
     /// Compiled when it is first needed.
     Code growing;
     Owned<pcre2_match_data> match{nullptr, pcre2_match_data_free};
-    const PCRE2_SIZE* groups = nullptr;
     pcre2_match_context* context = shared_context();
 
     [[nodiscard]] int run(const Code& code, std::string_view text, std::size_t offset,
@@ -93,7 +94,7 @@ Regex::Regex(const std::string& pattern) : handles_(std::make_unique<Handles>())
     handles_->whole = compile(pattern, 0, PCRE2_JIT_COMPLETE);
     handles_->match.reset(
         pcre2_match_data_create_from_pattern(handles_->whole.code.get(), nullptr));
-    handles_->groups = pcre2_get_ovector_pointer(handles_->match.get());
+    groups_ = pcre2_get_ovector_pointer(handles_->match.get());
 }
 
 Regex::Regex(Regex&& other) noexcept = default;
@@ -121,18 +122,9 @@ bool Regex::search_growing(std::string_view text, std::size_t& offset) {
     }
     const int result = handles_->run(handles_->growing, text, offset, PCRE2_PARTIAL_HARD);
     if (result < 0) {
-        offset =
-            std::max(offset, result == PCRE2_ERROR_PARTIAL ? handles_->groups[0] : text.size());
+        offset = std::max(offset, result == PCRE2_ERROR_PARTIAL ? groups_[0] : text.size());
     }
     return result >= 0;
-}
-
-std::optional<Span> Regex::group(std::size_t number) const {
-    const PCRE2_SIZE* const pair = handles_->groups + (2 * number);
-    if (pair[0] == PCRE2_UNSET || pair[1] < pair[0]) {
-        return std::nullopt;
-    }
-    return Span{pair[0], pair[1]};
 }
 
 } // namespace ztune

@@ -41,11 +41,17 @@ public:
     /// Without one, `offset` moves up to the first place where one may yet start.
     bool search_growing(std::string_view text, std::size_t& offset);
     /// Where a group of the last match lies, if it took part.
-    [[nodiscard]] std::optional<Span> group(std::size_t number) const;
+    [[nodiscard]] std::optional<Span> group(std::size_t number) const {
+        const Span span{groups_[2 * number], groups_[(2 * number) + 1]};
+        return span.begin == std::string_view::npos || span.end < span.begin ? std::nullopt
+                                                                             : std::optional(span);
+    }
 
 private:
     struct Handles;
     std::unique_ptr<Handles> handles_;
+    /// Each group's begin and end, which `handles_` owns.
+    const std::size_t* groups_ = nullptr;
 };
 
 } // namespace ztune

@@ -34,6 +34,7 @@ void ztune::fuzz(std::string_view input) {
         spec_with("regex: 'v=([0-9.]+)', take: mean"),
         spec_with("regex: '([-0-9.,]+) s', take: median, skip: 1"),
         spec_with(R"(regex: 'v=\s*(?<value>\S+)\nend', multiline: true, take: harmonic_mean)"),
+        spec_with(R"(regex: '\bv=\s*{number} s', stop_after: 3)"),
     };
     if (input.empty()) {
         return;
@@ -46,7 +47,8 @@ void ztune::fuzz(std::string_view input) {
         const Score pieces = read(spec, log, 1 + (choice / specs.size()));
         insist(whole.value.has_value() != whole.failure.has_value(), "a value or a reason");
         insist(std::isfinite(whole.value.value_or(0)), "a value is finite");
-        insist(whole.value == pieces.value && whole.metrics == pieces.metrics,
+        insist(whole.value == pieces.value && whole.metrics == pieces.metrics &&
+                   whole.warnings == pieces.warnings,
                "the size of the pieces changes nothing");
     });
 }

@@ -1,6 +1,5 @@
 #include "extract/score.hpp"
 #include "support/test.hpp"
-#include "util/unicode.hpp"
 
 using namespace ztune;
 
@@ -114,26 +113,6 @@ TEST_CASE("take reduces the readings that skip leaves") {
     }
 }
 
-TEST_CASE("how a log is cut into pieces changes nothing") {
-    const Strings pieces =
-        split("t=|1|2.5|e-3|,|nan|\n|\r|\r\n| |\x1b[1m|\x1b|[|\x1b]|\a|\xE2|\x96|"
-              "\x88|\xC3\xA9|\xFF|x",
-              "|");
-    Random random(6, 0);
-    for (int i = 0; i < 600; ++i) {
-        const std::string log = random_text(random, pieces, 60);
-        const Reading reading{i % 3 == 0 ? "t=([0-9.]*)" : "t=\\s*{number}", i % 2 == 0, Take::mean,
-                              0};
-        const Found whole = read(reading, log).objective;
-        const Found cut = read(reading, log, 1 + random.below(5)).objective;
-        CAPTURE(printable(log));
-        REQUIRE(cut.readings == whole.readings);
-        REQUIRE(outcome(cut) == outcome(whole));
-        const std::string cleaned(Cleaner().clean(log));
-        REQUIRE(valid_utf8(cleaned) == cleaned);
-    }
-}
-
 TEST_CASE("every reading counts once where text outgrows what is held") {
     constexpr int count = 40'000;
     for (const bool multiline : {false, true}) {
@@ -154,6 +133,27 @@ TEST_CASE("a log ends out of memory only if no other error follows") {
     CHECK(is_oom(error + "torch.distributed.elastic.multiprocessing.errors.ChildFailedError:\n"));
     CHECK_FALSE(is_oom(error + "retrying with less\nKeyError: 'loss'\n"));
     CHECK_FALSE(is_oom(error + std::string(100'000, '.')));
+}
+
+TEST_CASE("the end of a log says the same in pieces of any size") {
+    const std::string error = "x\ntorch.OutOfMemoryError";
+    constexpr std::size_t room = (32 << 10) - 22;
+    for (const std::size_t piece : {7U, 1000U, 65536U}) {
+        const std::string after = std::string(room - 10, '\n') + " bye 1 \n \n";
+        const LogFindings found = read({"(x)"}, error + after, piece);
+        CHECK(found.out_of_memory);
+        CHECK(found.last_line == "bye 1");
+        CHECK_FALSE(read({"(x)"}, error + after + "\n", piece).out_of_memory);
+    }
+}
+
+TEST_CASE("the nearest line is found in the middle of a long log") {
+    std::string filler;
+    while (filler.size() < 1'500'000) {
+        filler += "step 1 val loss 3\n";
+    }
+    const Found found = read({"val top1={number}"}, filler + "Val Top1: 0.8\n" + filler).objective;
+    check_contains(found.problem, "'Val Top1: 0.8'");
 }
 
 TEST_CASE("the log that is read is rank 0's, else the last rank's that has readings") {
