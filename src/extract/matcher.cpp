@@ -27,6 +27,9 @@ std::size_t Matcher::feed(std::string_view text) {
     if (!is_done()) {
         used = reading_.multiline ? feed_across_lines(text) : feed_lines(text);
         make_room();
+        if (is_done()) {
+            forget_pending();
+        }
         give_back_room(pending_);
     }
     return tally_.has_enough() ? used : text.size();
@@ -115,6 +118,10 @@ void Matcher::end_pending() {
     if (tally_.count() == 0 && !reading_.multiline) {
         nearest_.consider(pending_);
     }
+    forget_pending();
+}
+
+void Matcher::forget_pending() {
     pending_.clear();
     resume_ = 0;
     passed_ = {};
@@ -218,8 +225,8 @@ std::size_t Matcher::scan_growing(std::string_view lines) {
 void Matcher::step(std::string_view text, Span match, std::size_t stop) {
     if (!take(text, match)) {
         // Later lines may not have come yet, so they never have a say.
-        const std::string_view seen =
-            text.substr(0, next_line(text, std::max(match.end, match.begin + 1) - 1));
+        std::string_view seen = text.substr(0, character_start(text, match.end + (2 * context)));
+        seen = seen.substr(0, next_line(seen, std::max(match.end, match.begin + 1) - 1));
         misses_.passed_over(seen, passed_.begin,
                             {passed_.end, std::min({match.end + 1, stop, seen.size()})});
     }

@@ -52,6 +52,7 @@ private:
     /// end.
     std::size_t take_framed(const Frame& frame, std::string_view lines, std::size_t& word);
     void end_pending();
+    void forget_pending();
     void make_room();
     void drop(std::size_t count);
     void scan_pending(std::size_t stop);

@@ -63,8 +63,7 @@ bool fits(const Outline& outline, std::string_view before, std::string_view afte
     const bool starts_line = outline.before == "\n";
     const bool ends_line = outline.after == "\n";
     const std::size_t end = before.find_last_not_of(starts_line ? blanks : spaces) + 1;
-    if (!(starts_line && end == 0) &&
-        !has_at(before, end - outline.before.size(), outline.before)) {
+    if ((!starts_line || end > 0) && !has_at(before, end - outline.before.size(), outline.before)) {
         return false;
     }
     const std::size_t begin = after.find_first_not_of(ends_line ? blanks : spaces);

@@ -216,7 +216,7 @@ private:
 };
 
 /// The plain text that comes first among the parts, white space aside, or `\n` for that `anchor`.
-std::string first_text(auto begin, auto end, char anchor) {
+std::string first_text(const auto& begin, const auto& end, char anchor) {
     const auto part = std::find_if(
         begin, end, [&](const Part& one) { return !one.blank || one.anchor == anchor; });
     if (part == end) {

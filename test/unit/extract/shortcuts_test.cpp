@@ -13,7 +13,7 @@ using namespace ztune;
 namespace {
 
 /// Syntax that changes no match, but leaves a pattern's outline blank.
-const std::string comment = "(?#)";
+constexpr const char* comment = "(?#)";
 
 std::string random_log(Random& random) {
     static const Strings pieces = split(
@@ -100,7 +100,7 @@ TEST_CASE("usual patterns have an outline") {
     CHECK(start("{number}it/s") == "3.5it/s, Loss=4");
     CHECK(start(R"((?:error|Loss)=(\d+))") == "Loss=4");
     CHECK(start("top1={number}").empty());
-    CHECK(start("top1={number}" + comment) == line);
+    CHECK(start(std::string("top1={number}") + comment) == line);
     CHECK(Frame::of(R"(\bloss:\s*([0-9.]+) s)"));
     CHECK_FALSE(Frame::of("loss.{number}"));
 }
