@@ -1,5 +1,7 @@
 #include "search/evidence.hpp"
 
+#include "search/estimate.hpp"
+
 namespace ztune {
 namespace {
 
@@ -20,11 +22,22 @@ double digest(const Units& units) {
 
 } // namespace
 
-Sightings sightings_of(const Domain& domain, const History& history) {
+Sightings sightings_of(const Domain& domain, const History& history, std::vector<Units> places) {
+    const std::map<std::size_t, Outlook> estimates = estimates_of(domain, history);
     Sightings sightings;
-    for (const Observation& seen : history) {
-        if (seen.outcome != Outcome::unknown) {
-            sightings.push_back({domain.to_units(seen.point), &seen});
+    for (std::size_t number = 0; number < history.size(); ++number) {
+        Sighting one{std::move(places[number]), &history[number]};
+        const auto estimate = estimates.find(number);
+        if (estimate == estimates.end()) {
+            one.outcome = one.is(Outcome::pruned) ? Outcome::pending : one.outcome;
+        } else if (std::isfinite(estimate->second.loss)) {
+            one.loss = estimate->second.loss;
+            one.doubt = estimate->second.doubt;
+        } else {
+            one.outcome = Outcome::bad;
+        }
+        if (!one.is(Outcome::unknown)) {
+            sightings.push_back(std::move(one));
         }
     }
     return sightings;
@@ -32,9 +45,7 @@ Sightings sightings_of(const Domain& domain, const History& history) {
 
 Sightings best_first(Sightings sightings) {
     std::erase_if(sightings, [](const Sighting& one) { return one.is(Outcome::pending); });
-    std::ranges::stable_sort(sightings, {}, [](const Sighting& one) {
-        return one.is(Outcome::measured) ? one.seen->loss : HUGE_VAL;
-    });
+    std::ranges::stable_sort(sightings, {}, &Sighting::standing);
     return sightings;
 }
 

@@ -9,16 +9,28 @@ namespace ztune {
 struct Sighting {
     Units units;
     const Observation* seen = nullptr;
+    /// As the samplers take it. It is `pruned` only where `loss` is an estimate for such a trial.
+    Observation::Outcome outcome = seen->outcome;
+    double loss = seen->loss;
+    /// The standard deviation of an estimate.
+    double doubt = 0;
 
-    [[nodiscard]] bool is(Observation::Outcome outcome) const { return seen->outcome == outcome; }
+    [[nodiscard]] bool is(Observation::Outcome other) const { return outcome == other; }
+    /// The loss that it is ranked by: infinite unless it is measured or pruned.
+    [[nodiscard]] double standing() const {
+        return is(Observation::Outcome::measured) || is(Observation::Outcome::pruned) ? loss
+                                                                                      : HUGE_VAL;
+    }
 };
 
 using Sightings = std::vector<Sighting>;
 
-/// Those of the trials that say something of their place. The history must outlive them.
-Sightings sightings_of(const Domain& domain, const History& history);
+/// Those of the trials that say something of their place, which `places` has for each. A pruned
+/// trial that diverged counts as failed, and one with no estimate yet as running. The history must
+/// outlive them.
+Sightings sightings_of(const Domain& domain, const History& history, std::vector<Units> places);
 
-/// Those that ended: the measured first, by loss, then the others as they came.
+/// Those that ended: the measured and the pruned first, by loss, then the others as they came.
 Sightings best_first(Sightings sightings);
 
 /// The squared distance, where another choice or an absence counts as half an axis.

@@ -1,3 +1,4 @@
+#include "search/gp/numeric.hpp"
 #include "search/stopping.hpp"
 #include "search/time_cost.hpp"
 
@@ -11,6 +12,9 @@ namespace {
 constexpr std::size_t finalist_count = 3;
 constexpr std::size_t fewest_timings = 3;
 constexpr std::size_t most_timings = 100;
+/// A few runs that agree closely do not rule out a slow start.
+constexpr double hiccup_share = 0.03;
+constexpr double hiccup_seconds = 0.05;
 
 /// The loss that a trial must beat to have a chance.
 std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
@@ -49,17 +53,34 @@ std::vector<Timing> latest_timings(const Spec& spec, const History& history) {
     return timings;
 }
 
-/// What Student's t exceeds once in a thousand times, or a little more.
-double rare_deviation(std::size_t freedom) {
-    constexpr std::array few{318.4, 22.4, 10.3, 7.2, 5.9, 5.3};
-    return freedom <= few.size() ? few.at(freedom - 1) : 3.1 + (12 / static_cast<double>(freedom));
+/// Where the printed times are plainly the runs' own, in some usual unit: the longest that a run
+/// which prints this may take. Two trials can show that, if their times differ.
+std::optional<double> longest_if_whole(const std::vector<Timing>& timings, double reading) {
+    constexpr std::array units{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
+    constexpr double least_ratio = 1.3;
+    constexpr double least_covered = 0.85;
+    const auto [shortest, longest] = std::ranges::minmax(timings, {}, &Timing::reading);
+    for (const double unit : units) {
+        bool fits = longest.reading > least_ratio * shortest.reading;
+        double overhead = 0;
+        for (const Timing& one : timings) {
+            const double covered = one.reading * unit / one.seconds;
+            fits = fits && covered > least_covered && covered < 1 + hiccup_share;
+            overhead = std::max(overhead, one.seconds - (one.reading * unit));
+        }
+        if (fits) {
+            return (reading * unit) + (2 * overhead);
+        }
+    }
+    return std::nullopt;
 }
 
 /// Run time as a straight line over the printed time.
 class Clock {
 public:
     explicit Clock(std::vector<Timing> timings)
-        : timings_(std::move(timings)), count_(static_cast<double>(timings_.size())) {
+        : timings_(std::move(timings)), count_(static_cast<double>(timings_.size())),
+          rare_(gp::student_quantile(1e-3, count_ - 2)) {
         for (const Timing& one : timings_) {
             mean_.reading += one.reading / count_;
             mean_.seconds += one.seconds / count_;
@@ -78,28 +99,13 @@ public:
     }
 
     /// Whether a longer run means a longer reading, beyond what chance explains.
-    [[nodiscard]] bool is_telling() const {
-        return slope_ * std::sqrt(spread_) > rare_deviation(timings_.size() - 2) * scatter_;
-    }
-
-    /// Whether the reading is in a usual unit, and covers nearly all of each run.
-    [[nodiscard]] bool covers_the_run() const {
-        constexpr std::array units{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
-        return std::ranges::any_of(units, [&](double unit) {
-            return std::abs((mean_.reading * unit / mean_.seconds) - 0.9) < 0.15;
-        });
-    }
+    [[nodiscard]] bool is_telling() const { return slope_ * std::sqrt(spread_) > rare_ * scatter_; }
 
     /// The longest that a run which prints this may plausibly take.
     [[nodiscard]] double longest_for(double reading) const {
-        // A few runs that agree closely do not rule out a slow start.
-        constexpr double hiccup_share = 0.03;
-        constexpr double hiccup_seconds = 0.05;
         const double leverage = (1 / count_) + (std::pow(reading - mean_.reading, 2) / spread_);
-        const double doubt =
-            rare_deviation(timings_.size() - 2) * scatter_ * std::sqrt(1 + leverage);
-        return (std::max(seconds_at(reading), 0.0) * (1 + hiccup_share)) + hiccup_seconds +
-               std::max(doubt, largest_excess_);
+        const double doubt = rare_ * scatter_ * std::sqrt(1 + leverage);
+        return std::max(seconds_at(reading), 0.0) + std::max(doubt, largest_excess_);
     }
 
 private:
@@ -109,6 +115,8 @@ private:
 
     std::vector<Timing> timings_;
     double count_;
+    /// The deviations that chance exceeds once in a thousand times.
+    double rare_;
     Timing mean_;
     /// The readings' sum of squares about their mean.
     double spread_ = 0;
@@ -137,16 +145,17 @@ bool has_untimed_choice(const Spec& spec, const History& history, const Point& p
 std::optional<double> time_to_print(const Spec& spec, const History& history, const Point& point,
                                     double reading) {
     constexpr std::size_t short_list = 3;
-    std::vector<Timing> timings = latest_timings(spec, history);
-    if (timings.size() < fewest_timings) {
+    const std::vector<Timing> timings = latest_timings(spec, history);
+    auto longest = timings.empty() ? std::nullopt : longest_if_whole(timings, reading);
+    if (has_untimed_choice(spec, history, point, longest ? short_list : SIZE_MAX)) {
         return std::nullopt;
     }
-    const Clock clock(std::move(timings));
-    if (!clock.is_telling() ||
-        has_untimed_choice(spec, history, point, clock.covers_the_run() ? short_list : SIZE_MAX)) {
-        return std::nullopt;
+    if (timings.size() >= fewest_timings) {
+        if (const Clock clock(timings); clock.is_telling()) {
+            longest = std::min(longest.value_or(HUGE_VAL), clock.longest_for(reading));
+        }
     }
-    return clock.longest_for(reading);
+    return longest ? std::optional((*longest * (1 + hiccup_share)) + hiccup_seconds) : std::nullopt;
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "search/stopping.hpp"
 
 #include "search/curves.hpp"
+#include "search/gp/forecast.hpp"
 
 #include <fmt/core.h>
 
@@ -30,6 +31,8 @@ struct Field {
     std::vector<double> others;
     /// The last steps of the complete ones.
     std::vector<double> lengths;
+    /// The least loss that one of those ended with.
+    double best = HUGE_VAL;
     std::int64_t ahead = 0;
     std::int64_t running_ahead = 0;
 };
@@ -49,6 +52,7 @@ Field field_at(const Spec& spec, const History& history, std::size_t trial, std:
         field.others.push_back(*level);
         if (complete) {
             field.lengths.push_back(static_cast<double>(last_step(peer.curve)));
+            field.best = std::min(field.best, peer.loss);
         }
         field.ahead += *level < field.own ? 1 : 0;
         field.running_ahead += *level < field.own && running && last_step(peer.curve) > 1 ? 1 : 0;
@@ -76,11 +80,9 @@ std::string shown(const Spec& spec, double loss) {
     return fmt::format("{:.6g}", spec.objective.direction == Direction::minimize ? loss : 0 - loss);
 }
 
+/// By the rule alone.
 std::string verdict(const Spec& spec, const Field& field, std::int64_t step) {
     const StopEarly& early = spec.stop_early;
-    if (field.ahead == 0) {
-        return "";
-    }
     if (std::isinf(field.own)) {
         return fmt::format("its value at reading {} is not finite", step);
     }
@@ -97,6 +99,57 @@ std::string verdict(const Spec& spec, const Field& field, std::int64_t step) {
                              shown(spec, field.own), step, field.ahead + 1, count, early.factor);
 }
 
+/// How many whole runs the study can afford to give to trials that are behind. It aims to run a
+/// little under half of the steps, or as `factor` has it, and spends early, while the sampler and
+/// the forecasts have most to learn.
+double runs_to_spare(const Spec& spec, const History& history, std::size_t trial, double length) {
+    constexpr double most_in_advance = 10;
+    const double share = 1.4 / static_cast<double>(spec.stop_early.factor);
+    const auto start = static_cast<double>(spec.stop_early.start - 1);
+    double spent = 0;
+    for (const Observation& seen : history) {
+        const double done = (static_cast<double>(last_step(seen.curve)) - start) / (length - start);
+        const bool goes_on = seen.outcome == Outcome::pending && &seen != &history[trial];
+        spent += std::clamp(done, goes_on ? 0.5 : 0.0, 1.0);
+    }
+    const auto begun = static_cast<double>(history.size());
+    const double advance = std::clamp(0.6 * share * (spec.trials - begun), 0.0, most_in_advance);
+    return (share * begun) + advance - spent - 1;
+}
+
+/// The rule's verdict, tempered by how the complete trials' curves went on from this step.
+///
+/// A sampler that learns proposes mostly good points, so their early order says little. Stopping
+/// the slow starters would teach it to avoid them, and so they get the benefit of the doubt while
+/// there are steps to spare. Its trials also tend to outrank the older ones, so when there are
+/// none, `asha` wants more than a good rank.
+std::string tempered(const Spec& spec, const History& history, std::size_t trial,
+                     const Field& field, std::int64_t step) {
+    constexpr double widest_benefit = 2;
+    std::string reason = verdict(spec, field, step);
+    if (field.lengths.empty() || std::isinf(field.own)) {
+        return reason;
+    }
+    const bool learns = spec.sampler <= Sampler::tpe;
+    const double spare = learns ? runs_to_spare(spec, history, trial, median_of(field.lengths)) : 0;
+    const bool is_tight = learns && spare < 1 && spec.stop_early.rule == Rule::asha;
+    if (reason.empty() && !is_tight) {
+        return "";
+    }
+    const Domain domain(spec);
+    const Forecast forecast = forecast_at(domain, history, step);
+    if (!forecast) {
+        return reason;
+    }
+    const Outlook outlook = forecast(history[trial]);
+    if (outlook.loss - (std::min(spare, widest_benefit) * outlook.doubt) <= field.best) {
+        return "";
+    }
+    return !reason.empty() ? reason
+                           : fmt::format("{} at reading {} is not on course to clearly beat {}",
+                                         shown(spec, field.own), step, shown(spec, field.best));
+}
+
 } // namespace
 
 std::string reason_to_prune(const Spec& spec, const History& history, std::size_t trial,
@@ -111,8 +164,8 @@ std::string reason_to_prune(const Spec& spec, const History& history, std::size_
         }
         if (const Field field = field_at(spec, history, trial, at->step);
             std::ssize(field.others) >= fewest) {
-            return can_spare(spec, history, field, last_step(curve))
-                       ? verdict(spec, field, at->step)
+            return field.ahead > 0 && can_spare(spec, history, field, last_step(curve))
+                       ? tempered(spec, history, trial, field, at->step)
                        : "";
         }
     }

@@ -72,7 +72,12 @@ public:
           earlier_histories_(std::move(earlier)), tried_{{}, Crowding(domain_)} {
         std::ranges::transform(spec_.enqueue, std::back_inserter(wishes_), &Wish::point);
         for (const History& history : earlier_histories_) {
-            if (Sightings ranked = best_first(sightings_of(domain_, history)); !ranked.empty()) {
+            std::vector<Units> places;
+            for (const Observation& seen : history) {
+                places.push_back(domain_.to_units(seen.point));
+            }
+            if (Sightings ranked = best_first(sightings_of(domain_, history, std::move(places)));
+                !ranked.empty()) {
                 earlier_.push_back(std::move(ranked));
             }
         }
@@ -120,13 +125,9 @@ private:
     }
 
     [[nodiscard]] Sightings sightings() const {
-        Sightings own;
-        for (std::size_t number = 0; number < size(); ++number) {
-            if (places_[number].outcome != Observation::Outcome::unknown) {
-                own.push_back({places_[number].units, &history_[number]});
-            }
-        }
-        return own;
+        std::vector<Units> places;
+        std::ranges::transform(places_, std::back_inserter(places), &Place::units);
+        return sightings_of(domain_, history_, std::move(places));
     }
 
     std::optional<Point> learn(const Domain& domain, const Picker& picker, Random& random) const {

@@ -73,9 +73,7 @@ Sightings thinned(const Domain& domain, Sightings ranked, std::size_t most, Rand
 /// values counts, so their scale does not matter; its failures come last.
 gp::Trend lesson_of(const Domain& domain, const Sightings& study, double weight, Random& random) {
     const Sightings ranked = thinned(domain, best_first(study), most_modelled_earlier, random);
-    const Array losses = each(ranked, [](const Sighting& one) {
-        return one.is(Outcome::measured) ? one.seen->loss : HUGE_VAL;
-    });
+    const Array losses = each(ranked, &Sighting::standing);
     const auto model = std::make_shared<gp::Regression>(
         domain, places(domain, ranked), gp::rank_shares(losses).unaryExpr(&gp::quantile));
     return {[model](const Matrix& points) { return model->mean(points); }, 0.7 * weight, 0.5};
@@ -92,7 +90,8 @@ public:
             clueless_ = excesses[0] > 0 && (excesses == excesses[0]).all();
             bounds_.emplace_back(domain, places(domain, valued), excesses);
         }
-        if (clueless_ || valued.size() < ended.size()) {
+        if (clueless_ ||
+            std::ranges::any_of(ended, [](const Sighting& one) { return one.is(Outcome::bad); })) {
             failures_.emplace(domain, places(domain, ended),
                               each(ended, [this](const Sighting& one) {
                                   return clueless_ || one.is(Outcome::bad) ? -1 : 1;
@@ -126,7 +125,7 @@ double wariness(const Sightings& sightings) {
         those(sightings, [](const Sighting& one) { return !one.is(Outcome::pending); });
     double weight = 5;
     for (std::size_t k = ended.size() - std::min(memory, ended.size()); k < ended.size(); ++k) {
-        weight *= ended[k].is(Outcome::measured) ? 1 : 3;
+        weight *= ended[k].is(Outcome::measured) || ended[k].is(Outcome::pruned) ? 1 : 3;
     }
     return weight;
 }
@@ -183,8 +182,9 @@ std::vector<Units> gp_candidates(const Domain& domain, const Sightings& sighting
         lessons.push_back(
             lesson_of(domain, study, 1 / static_cast<double>(earlier.size()), random));
     }
-    gp::Regression loss(domain, places(domain, valued),
-                        each(valued, [](const Sighting& one) { return one.seen->loss; }), lessons);
+    const Sightings rated = those(ended, [](const Sighting& one) { return !one.is(Outcome::bad); });
+    gp::Regression loss(domain, places(domain, rated), each(rated, &Sighting::loss), lessons,
+                        each(rated, &Sighting::doubt));
     loss.expect(places(domain, running));
 
     Sightings leaders = those(valued, [&](const Sighting& one) {

@@ -55,16 +55,26 @@ Trend bowl(const Domain& domain) {
     return {shape, 0.7, 0.4};
 }
 
-Sample sample_of(const Matrix& points, const Array& values) {
+/// The noise that each value's doubt adds. It goes by the share of the values that lie within
+/// that doubt, which is the same under every warp.
+Array noise_from(const Array& values, const Array& doubts) {
+    return values.binaryExpr(doubts, [&](double value, double doubt) {
+        return 2 * std::pow(((values - value).abs() < doubt).cast<double>().mean(), 2);
+    });
+}
+
+Sample sample_of(const Matrix& points, const Array& values, const Array& doubts) {
     Warps warps = warps_of(values);
     return {points, std::move(warps.values), std::move(warps.log_weights),
-            Vector::Constant(values.size(), least_noise), rank_shares(values).cube()};
+            least_noise + noise_from(values, doubts), rank_shares(values).cube()};
 }
 
 } // namespace
 
-Regression::Regression(const Domain& domain, Matrix points, Array values, Trends hints)
-    : points_(std::move(points)), values_(std::move(values)), trends_(std::move(hints)),
+Regression::Regression(const Domain& domain, Matrix points, Array values, Trends hints,
+                       const Array& doubts)
+    : points_(std::move(points)), values_(std::move(values)),
+      doubts_(doubts.size() > 0 ? doubts : Array::Zero(values_.size())), trends_(std::move(hints)),
       process_(fit(domain)) {}
 
 Process Regression::fit(const Domain& domain) {
@@ -72,11 +82,11 @@ Process Regression::fit(const Domain& domain) {
     trends_.push_back(bowl(domain));
     const Prior prior = prior_for(domain);
     const std::vector<Index> rows = rows_to_fit(values_.size());
-    const Sample part = sample_of(points_(rows, Eigen::all), values_(rows));
+    const Sample part = sample_of(points_(rows, Eigen::all), values_(rows), doubts_(rows));
     const Vector place =
         Evidence(domain, prior, trends_, part).peak(Vector::Zero(prior.mean.size()), fitting_calls);
 
-    const Sample sample = sample_of(points_, values_);
+    const Sample sample = sample_of(points_, values_, doubts_);
     Evidence evidence(domain, prior, trends_, sample);
     Kernel kernel = evidence.kernel(place);
     scaled_ = sample.values.col(evidence.likeliest_scaling(place));

@@ -8,7 +8,9 @@ namespace ztune::gp {
 class Regression {
 public:
     /// The domain must outlive this. `hints` are shapes that the number probably follows.
-    Regression(const Domain& domain, Matrix points, Array values, Trends hints = {});
+    /// `doubts`, unless empty, has the standard deviation of each value that is only an estimate.
+    Regression(const Domain& domain, Matrix points, Array values, Trends hints = {},
+               const Array& doubts = {});
 
     /// From now on it takes these points to have given just what it predicts for them, so that
     /// there is little to gain near them.
@@ -27,6 +29,7 @@ private:
 
     Matrix points_;
     Array values_;
+    Array doubts_;
     Trends trends_;
     Vector scaled_;
     Vector noise_;
