@@ -44,6 +44,23 @@ confirm: 1
 warm_start: [{study: first}]
 """
 
+PRUNED = """\
+job:
+  local:
+    command: |
+      for step in 1 2 3 4 5 6; do cat ${{ files.config }}; sleep 0.1; done
+    gpus: ['0,1']
+parameters:
+  rate: {type: int, low: 1, high: 9, default: 2}
+enqueue: [{rate: 1}, {rate: 9}]
+patch:
+  files: {config: config.yaml}
+objective: {regex: 'loss: {number}', direction: minimize}
+stop_early: asha
+trials: 3
+seed: 1
+"""
+
 
 def run_on_cluster(ztune: Ztune) -> None:
     """A trial that is run again, and one that is cancelled."""
@@ -76,12 +93,16 @@ def main(fixture: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="study") as folder:
         ztune = Ztune(Path(folder))
         run_on_cluster(ztune)
+        ztune.write("config.yaml", "loss: ${{ rate }}\n")
+        ztune.write("pruned.yaml", PRUNED)
+        ztune.run("run", "pruned.yaml")
         run_locally(ztune)
-        for name in ("first", "local", "cluster"):
+        for name in ("first", "local", "cluster", "pruned"):
             report = json.dumps(ztune.report("--study", name), indent=1, ensure_ascii=False)
             ztune.write(f"{name}.json", report + "\n")
         shutil.copytree(folder, fixture, ignore=shutil.ignore_patterns(
-            "go", "waiting", "config", "cluster.yaml", "first.yaml", "study.db.lock"))
+            "go", "waiting", "config", "cluster.yaml", "first.yaml", "pruned.yaml", "config.yaml",
+            "study.db.lock"))
 
 
 if __name__ == "__main__":
