@@ -20,7 +20,7 @@ public:
     void append(const LogBytes& piece);
     /// How many bytes have come since `sync`.
     [[nodiscard]] std::uint64_t unsynced() const { return unsynced_; }
-    /// Makes the files durable, and then sets the run's `positions`.
+    /// Makes the files durable, unless they have grown too fast for that, and then sets the run's `positions`.
     void sync();
     /// False if something else, such as the job, removed or changed a file. `rewind` then starts it
     /// again.
@@ -46,6 +46,7 @@ private:
         LogPosition position;
         std::uint64_t length = 0;
         std::uint64_t read = 0;
+        std::uint64_t not_on_disk = 0;
         bool synced = false;
         std::unique_ptr<LogReader> reader;
     };

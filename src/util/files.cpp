@@ -149,6 +149,12 @@ void File::sync() const {
     }
 }
 
+void File::widen_pipe([[maybe_unused]] std::size_t size) const {
+#ifdef __linux__
+    ::fcntl(descriptor_, F_SETPIPE_SZ, static_cast<int>(size));
+#endif
+}
+
 bool File::try_lock(std::int64_t byte) const {
     struct flock lock = write_lock(byte);
     if (::fcntl(descriptor_, F_SETLK, &lock) == 0) {

@@ -48,6 +48,8 @@ public:
     [[nodiscard]] std::size_t write_some(std::string_view bytes) const;
     void truncate(std::uint64_t length) const;
     void sync() const;
+    /// Asks for a pipe to hold this much. It may not.
+    void widen_pipe(std::size_t size) const;
 
     /// Takes this process's lock on one byte, until the file is closed. False if another has it.
     [[nodiscard]] bool try_lock(std::int64_t byte = 0) const;

@@ -58,11 +58,13 @@ def logs(figures: Figures, options: argparse.Namespace) -> None:
         with tempfile.TemporaryDirectory(prefix="ztune-bench-") as name:
             log = Path(name) / "log"
             mean = write_log(log, line, options.megabytes)
+            # A line of bars holds a hundred readings, and without -o grep finds only its first.
+            flags = "-aoP" if line is progress_bar else "-aP"
             for turn in range(options.turns):
                 os.sync()
                 # grep is at its fastest in the C locale, and would stop early for /dev/null.
-                theirs.append(script_seconds('cp log copy; LC_ALL=C grep -aP "$1" copy > matches',
-                                             LOSS, folder=log.parent))
+                theirs.append(script_seconds('cp log copy; LC_ALL=C grep "$1" "$2" copy > matches',
+                                             flags, LOSS, folder=log.parent))
                 for written in ("copy", "matches"):
                     log.with_name(written).unlink()
                 os.sync()
@@ -74,9 +76,9 @@ def logs(figures: Figures, options: argparse.Namespace) -> None:
                         figures.exactly("bytes saved", run.first_log.stat().st_size,
                                         log.stat().st_size)
                         figures.exactly("the mean of the readings", run.value(), mean)
-        figures.note("cp and grep -P", min(theirs), "s")
+        figures.note(f"cp and grep {flags}", min(theirs), "s")
         figures.note("ztune", min(ours), "s")
-        figures.at_most("ztune over cp and grep -P", min(ours) / min(theirs), 2)
+        figures.at_most("ztune over cp and grep", min(ours) / min(theirs), 2)
         figures.memory(max(peaks))
 
 

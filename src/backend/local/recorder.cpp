@@ -15,12 +15,15 @@ void Recorder::write(std::string_view bytes) {
         return;
     }
     const bool was_behind = is_behind();
-    waiting_ += bytes;
     try {
         while (is_behind()) {
             waiting_.erase(0, log_.write_some(waiting_));
         }
+        while (!bytes.empty()) {
+            bytes.remove_prefix(log_.write_some(bytes));
+        }
     } catch (const std::runtime_error& error) {
+        waiting_ += bytes;
         if (dynamic_cast<const Unavailable*>(&error) == nullptr || waiting_.size() > most_waiting) {
             loss_ = {Reason::lost, error.what()};
             waiting_.clear();

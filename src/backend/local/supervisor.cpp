@@ -26,6 +26,8 @@ constexpr auto signal_delay = 200ms;
 constexpr auto timeout_interval = 500ms;
 constexpr std::size_t largest_definition = std::size_t{64} << 20U;
 constexpr std::size_t piece_size = std::size_t{64} << 10U;
+/// For a job that prints faster than it is read. A user's pipes share a limit, so not for all.
+constexpr std::size_t wide_pipe = std::size_t{1} << 20U;
 
 pid_t start_job(const Json& job, const File& output) {
     const std::string& workdir = job["workdir"].text();
@@ -129,6 +131,9 @@ private:
                     open_ ? output_.descriptor() : -1)) {
                 const std::string bytes = output_.read(piece_size);
                 open_ = !bytes.empty();
+                if (bytes.size() == piece_size && !std::exchange(widened_, true)) {
+                    output_.widen_pipe(wide_pipe);
+                }
                 log_->write(bytes);
             } else {
                 log_->write("");
@@ -149,6 +154,7 @@ private:
     File output_;
     Recorder* log_;
     bool open_ = true;
+    bool widened_ = false;
     bool has_children_ = true;
     std::optional<int> exit_;
 };

@@ -200,8 +200,10 @@ private:
             return;
         }
         const std::int64_t x = trial.point.values.at(0).second.integer();
-        const auto fate =
-            stops_after() && Job::fate(x) != Reason::cannot_start ? std::nullopt : Job::fate(x);
+        // Its readings outweigh its fate, unless it was deleted before they were saved.
+        const bool has_enough = stops_after() && Job::fate(x) != Reason::cannot_start &&
+                                (run.value || !job->deleted);
+        const auto fate = has_enough ? std::nullopt : Job::fate(x);
         // A create is at most a minute late, and a job queues for at most 46 seconds.
         expect(fate == Reason::cannot_start || job->start - run.submitted <= 106s,
                "a job's wait in the queue is counted from its submit");
