@@ -93,25 +93,42 @@ class Cluster:
     def watch(self, collection: str) -> Iterator[list[Event]]:
         """A list that grows with each change from now on, stamped as it arrives."""
         listing = json.loads(self.kubectl("get", "--raw", collection))
-        version = listing["metadata"]["resourceVersion"]
-        address = f"{collection}?watch=1&resourceVersion={version}&timeoutSeconds=86400"
         events: list[Event] = []
-        with subprocess.Popen([*self._kubectl, "get", "--raw", address],
-                              stdout=subprocess.PIPE) as process:
-            def read() -> None:
-                for line in process.stdout or ():
-                    seen = time.monotonic()
-                    if line.endswith(b"\n") and (event := json.loads(line))["type"] != "ERROR":
+        processes: list[subprocess.Popen[bytes]] = []
+        ending, starting = threading.Event(), threading.Lock()
+
+        def read(version: str) -> None:
+            # A busy server closes watches, which then go on from their last change.
+            while True:
+                with starting:
+                    if ending.is_set():
+                        return
+                    processes.append(subprocess.Popen(
+                        [*self._kubectl, "get", "--raw",
+                         f"{collection}?watch=1&resourceVersion={version}"],
+                        stdout=subprocess.PIPE))
+                with processes[-1] as process:
+                    for line in process.stdout or ():
+                        seen = time.monotonic()
+                        if not line.endswith(b"\n"):
+                            break
+                        if (event := json.loads(line))["type"] == "ERROR":
+                            return
                         events.append(Event(seen, event["type"] == "DELETED", event["object"]))
-            reader = threading.Thread(target=read)
-            reader.start()
-            try:
-                yield events
-                if process.poll() is not None:
-                    sys.exit(f"the watch of {collection} broke off, so its figures would be wrong")
-            finally:
-                process.terminate()
-                reader.join()
+                        version = event["object"]["metadata"]["resourceVersion"]
+
+        reader = threading.Thread(target=read, args=[listing["metadata"]["resourceVersion"]])
+        reader.start()
+        try:
+            yield events
+            if not reader.is_alive():
+                sys.exit(f"the watch of {collection} broke off, so its figures would be wrong")
+        finally:
+            with starting:
+                ending.set()
+                for process in processes[-1:]:
+                    process.terminate()
+            reader.join()
 
     def requests(self) -> list[Json]:
         """One audit record for each request of the restricted account."""
