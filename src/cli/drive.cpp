@@ -67,6 +67,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
                 const JobMaker& maker) {
     check_can_run(spec, study.base);
     const fs::path logs = logs_folder(study, store.path());
+    read_failures_again(spec, store, study.id, logs);
     const auto backend = backend_of(store, study, spec);
     Study engine({&spec, &study, &maker, &store, backend.get(), logs}, progress(spec, logs));
     Orders orders(spec, lock);

@@ -56,6 +56,8 @@ struct LogPosition {
     /// A hash of the last bytes, which shows a file that something else has since written.
     std::string ending;
     Gap gap = Gap::none;
+    /// The length at the last gap in the middle.
+    std::uint64_t gap_at = 0;
 };
 
 /// How a run stood after this many readings were kept.

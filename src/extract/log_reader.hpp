@@ -17,6 +17,8 @@ struct LogFindings {
     std::string last_line;
     /// The log ends with a CUDA out-of-memory error.
     bool out_of_memory = false;
+    /// A part of the log is missing, and the objective has no reading after it.
+    bool ends_in_gap = false;
 };
 
 /// Reads a log of any size, in pieces of any size. Until `finish`, only whole lines count.
@@ -27,6 +29,8 @@ public:
     explicit LogReader(const Spec& spec);
 
     void feed(std::string_view bytes);
+    /// A part of the log is missing here.
+    void note_gap() { readings_at_gap_ = readings(); }
     LogFindings finish();
 
     /// The objective's readings so far, skipped ones too.
@@ -38,8 +42,17 @@ public:
     [[nodiscard]] const Curve& curve() const;
     /// Each metric's value so far, in the spec's order.
     [[nodiscard]] std::vector<std::optional<double>> metrics_so_far() const;
+    /// The same as they stood at this milestone of the curve; empty unless the objective uses any.
+    [[nodiscard]] std::vector<std::optional<double>> metrics_at(std::size_t milestone) const;
+    /// The objective's `take` over the readings kept so far.
+    [[nodiscard]] std::optional<double> reading_so_far() const;
 
 private:
+    void feed_clean(std::string_view text);
+
+    std::optional<std::int64_t> readings_at_gap_;
+    bool curve_needs_metrics_ = false;
+    std::vector<std::vector<std::optional<double>>> metrics_at_;
     Cleaner cleaner_;
     std::optional<Matcher> objective_;
     std::vector<Matcher> metrics_;

@@ -12,26 +12,11 @@ namespace {
 constexpr std::size_t finalist_count = 3;
 constexpr std::size_t fewest_timings = 3;
 constexpr std::size_t most_timings = 100;
+/// So few values, even numbers, may be a switch.
+constexpr std::size_t short_list = 3;
 /// A few runs that agree closely do not rule out a slow start.
 constexpr double hiccup_share = 0.03;
 constexpr double hiccup_seconds = 0.05;
-
-/// The loss that a trial must beat to have a chance.
-std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
-    std::vector<double> losses;
-    for (const Observation& seen : history) {
-        if (seen.outcome == Observation::Outcome::measured &&
-            broken_constraint(spec, seen.point) == nullptr) {
-            losses.push_back(seen.loss);
-        }
-    }
-    const std::size_t place = spec.confirm > 0 ? finalist_count - 1 : 0;
-    if (losses.size() <= place) {
-        return std::nullopt;
-    }
-    std::ranges::nth_element(losses, losses.begin() + static_cast<std::ptrdiff_t>(place));
-    return losses[place];
-}
 
 /// The time that a complete trial printed, and the time that it ran.
 struct Timing {
@@ -131,7 +116,8 @@ bool has_untimed_choice(const Spec& spec, const History& history, const Point& p
                         std::size_t longest) {
     return std::ranges::any_of(spec.space, [&](const Parameter& parameter) {
         const Value* const value = point.find(parameter.name);
-        if (value == nullptr || value->is_number() || parameter.choices.size() > longest) {
+        const std::uint64_t size = parameter.size().value_or(UINT64_MAX);
+        if (value == nullptr || size > (value->is_number() ? short_list : longest)) {
             return false;
         }
         return std::ranges::none_of(history, [&](const Observation& seen) {
@@ -144,7 +130,6 @@ bool has_untimed_choice(const Spec& spec, const History& history, const Point& p
 /// The run time past which a trial will print more than this.
 std::optional<double> time_to_print(const Spec& spec, const History& history, const Point& point,
                                     double reading) {
-    constexpr std::size_t short_list = 3;
     const std::vector<Timing> timings = latest_timings(spec, history);
     auto longest = timings.empty() ? std::nullopt : longest_if_whole(timings, reading);
     if (has_untimed_choice(spec, history, point, longest ? short_list : SIZE_MAX)) {
@@ -159,6 +144,22 @@ std::optional<double> time_to_print(const Spec& spec, const History& history, co
 }
 
 } // namespace
+
+std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
+    std::vector<double> losses;
+    for (const Observation& seen : history) {
+        if (seen.outcome == Observation::Outcome::measured &&
+            broken_constraint(spec, seen.point) == nullptr) {
+            losses.push_back(seen.loss);
+        }
+    }
+    const std::size_t place = spec.confirm > 0 ? finalist_count - 1 : 0;
+    if (losses.size() <= place) {
+        return std::nullopt;
+    }
+    std::ranges::nth_element(losses, losses.begin() + static_cast<std::ptrdiff_t>(place));
+    return losses[place];
+}
 
 std::optional<double> time_allowed(const Spec& spec, const History& history, const Point& point) {
     const auto loss = spec.stop_early.rule == StopEarly::Rule::slower ? loss_to_beat(spec, history)

@@ -68,11 +68,12 @@ bool can_spare(const Spec& spec, const History& history, const Field& field, std
     if (!field.lengths.empty()) {
         return is_short_of(median_of(field.lengths));
     }
-    // Those that run may yet fail, so more must be to come; and they may break a bound.
+    // Those that run may yet fail, which is worse if no more are to come; or they may break a
+    // bound.
     const std::int64_t cap = spec.objective.reading ? spec.objective.reading->stop_after : 0;
-    return field.running_ahead >= 2 && std::ssize(history) < spec.trials &&
-           std::ranges::none_of(
-               spec.metrics, [](const Metric& one) { return one.min || one.max; }) &&
+    return field.running_ahead >= (std::ssize(history) < spec.trials ? 2 : 3) &&
+           std::ranges::none_of(spec.metrics,
+                                [](const Metric& one) { return one.min || one.max; }) &&
            (cap == 0 || is_short_of(static_cast<double>(cap)));
 }
 

@@ -11,6 +11,9 @@ namespace ztune {
 std::string reason_to_prune(const Spec& spec, const History& history, std::size_t trial,
                             std::int64_t judged);
 
+/// The loss that a trial must beat to have a chance.
+std::optional<double> loss_to_beat(const Spec& spec, const History& history);
+
 /// For `slower`: the run time in seconds past which a trial at this point can no longer win;
 /// nothing while that is not known.
 std::optional<double> time_allowed(const Spec& spec, const History& history, const Point& point);

@@ -42,6 +42,11 @@ Strings to_gpus(const Yaml& node) {
             fail("'{}' is not a device's number or UUID, or several with commas",
                  excerpt(item.text));
         }
+        if (std::ranges::any_of(devices, [&](const std::string& device) {
+                return std::ranges::count(devices, device) > 1;
+            })) {
+            fail("the group '{}' has a device twice", excerpt(join(devices, ",")));
+        }
         groups.push_back(join(devices, ","));
     }
     return groups;
@@ -55,7 +60,12 @@ void read_local(const Section& section, const fs::path& folder, Spec& spec) {
         local.env.member(to_variable_name(entry.key)) =
             entry.value.is_null() ? Json() : Json(to_template_text(entry.value, spec));
     });
-    section.read("gpus", [&](const Yaml& node) { local.gpus = to_gpus(node); });
+    section.read("gpus", [&](const Yaml& node) {
+        local.gpus = to_gpus(node);
+        if (!local.gpus.empty() && local.env.has(LocalSettings::gpus_variable)) {
+            fail("it sets {}, and so does env; keep one of the two", LocalSettings::gpus_variable);
+        }
+    });
     section.read_text("workdir", local.workdir_as_written);
     local.workdir = resolve_path(folder, local.workdir_as_written);
     spec.job = local;

@@ -36,8 +36,13 @@ void read_settings(const Section& section, Spec& spec) {
             reader(node);
         });
     };
-    read("start", early.follows_curves(),
-         [&](const Yaml& node) { early.start = to_integer(node, 1, most_steps); });
+    read("start", early.follows_curves(), [&](const Yaml& node) {
+        early.start = to_integer(node, 1, most_steps);
+        const std::int64_t last = spec.objective.reading.value_or(Reading{}).stop_after;
+        if (last > 0 && early.start >= last) {
+            fail("objective.stop_after ends each trial by then, at reading {}", last);
+        }
+    });
     read("factor", early.rule == Rule::asha,
          [&](const Yaml& node) { early.factor = to_integer(node, 2, largest_factor); });
     read("min_trials", early.rule == Rule::median,

@@ -90,8 +90,8 @@ Run read_run(SQLite::Statement& row) {
             position["cursor"].text(),
             static_cast<std::uint64_t>(position["length"].integer().value_or(0)),
             position["ending"].text(),
-            static_cast<Gap>(
-                std::clamp<std::int64_t>(position["gap"].integer().value_or(0), 0, 2))};
+            static_cast<Gap>(std::clamp<std::int64_t>(position["gap"].integer().value_or(0), 0, 2)),
+            static_cast<std::uint64_t>(position["gap_at"].integer().value_or(0))};
     }
     const Json curve = to_json(row.getColumn("curve"));
     for (const Json& milestone : curve.items()) {
@@ -120,7 +120,8 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
             Json::object({{"cursor", position.cursor},
                           {"length", static_cast<std::int64_t>(position.length)},
                           {"ending", position.ending},
-                          {"gap", static_cast<int>(position.gap)}});
+                          {"gap", static_cast<int>(position.gap)},
+                          {"gap_at", static_cast<std::int64_t>(position.gap_at)}});
     }
     Json curve = Json::array();
     for (const Milestone& milestone : run.curve) {

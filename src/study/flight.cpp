@@ -22,7 +22,7 @@ constexpr Duration clock_slack = 1s;
 Flight::Flight(Workshop& shop, Trial& trial, std::size_t index, bool fresh)
     : shop_(&shop), trial_(&trial), index_(index), logs_(*shop.spec, shop.logs, trial, index),
       step_(fresh ? Step::submit : Step::find), patience_(run().job), current_(fresh),
-      checkpoint_(run().submitted) {
+      watched_(fresh), checkpoint_(run().submitted) {
     if (run().ended()) {
         step_ = Step::clean;
     } else if (!run().job_id.empty()) {
@@ -125,13 +125,15 @@ void Flight::handle(const Event& event, Time now) {
 
 void Flight::on(const Fault& fault, Time now) {
     const bool refused = fault.kind == Fault::Kind::rejected ||
-                         (fault.kind == Fault::Kind::forbidden && !shop_->accepted);
+                         (fault.kind == Fault::Kind::forbidden && shop_->accepted == nullptr);
     if (refused && step_ == Step::submit) {
         fail_to_start(fault.message, now);
     } else if (fault.kind == Fault::Kind::over_quota && step_ == Step::submit) {
         no_room_ = fault.message;
         tell_why(no_room_, now);
         hold(now);
+    } else if (step_ == Step::watch && cancelling_) {
+        return; // its log cannot be followed, which must not keep it from being stopped
     } else if (step_ == Step::collect && is_in_the_way(fault)) {
         log_warning(
             fmt::format("the log of trial {} is not whole: {}", trial_->number, fault.message));
@@ -189,8 +191,10 @@ void Flight::take_note(const JobStatus& status, Time now) {
     if (status.phase == JobStatus::Phase::queued && now - run().submitted >= usual_wait) {
         tell_why(status.waiting, now);
     }
-    if (hopeless_.empty() && status.elapsed) {
-        hopeless_ = shop_->referee.judge_time(*trial_, run(), *status.elapsed);
+    if (shop_->spec->stop_early.rule == StopEarly::Rule::slower && status.elapsed &&
+        !logs_.is_behind()) {
+        hopeless_ = shop_->referee.judge_time(*trial_, run(), *status.elapsed,
+                                              logs_.reader(logs_.leader(status.streams)));
     }
 }
 
@@ -203,6 +207,7 @@ void Flight::on(const JobStatus& status, Time now) {
     const auto late = overdue(status, now);
     const bool ended = status.phase == JobStatus::Phase::ended;
     if (!ended) {
+        watched_ = true;
         take_note(status, now);
     }
     const bool pruned = !hopeless_.empty() && status.elapsed;

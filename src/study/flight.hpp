@@ -1,5 +1,6 @@
 #pragma once
 
+#include "study/hook_patching.hpp"
 #include "study/hook_reading.hpp"
 #include "study/patience.hpp"
 
@@ -100,10 +101,12 @@ private:
     std::optional<Time> due_ = Time();
     Patience patience_;
     bool current_;
+    /// This process knew its job before it ended.
+    bool watched_;
     bool cancelling_ = false;
 
     std::optional<Submission> submission_;
-    std::optional<HookCall> patching_;
+    std::optional<HookPatching> patching_;
     /// Why a quota last had no room for it, and how often and when that was so.
     std::string no_room_;
     int refusals_ = 0;

@@ -14,7 +14,12 @@ bool may_still_run(const Run& run, const JobStatus& status) {
                (failure->reason == Reason::timeout || failure->reason == Reason::cannot_start ||
                 failure->reason == Reason::lost);
     };
-    return status.phase != JobStatus::Phase::ended || !status.held_by.empty() ||
+    // An MPIJob's workers, say, never end by themselves.
+    const bool idles_on_gpus =
+        run.gpus > 0 && std::ranges::any_of(status.streams, [](const Stream& stream) {
+            return stream.unfinished && stream.superseded;
+        });
+    return status.phase != JobStatus::Phase::ended || !status.held_by.empty() || idles_on_gpus ||
            is_imposed(run.failure) || is_imposed(status.failure);
 }
 
@@ -115,7 +120,10 @@ void Flight::record(const JobStatus& status, Time now) {
     run().positions.clear();
     run().witness.clear();
     run().started = status.started ? status.started : run().started;
-    run().finished = status.finished.value_or(now);
+    // One that vanished during a pause, perhaps of days, is not charged for that.
+    const bool vanished = !watched_ && run().failed_by(Reason::lost);
+    run().finished =
+        status.finished.value_or(vanished ? run().started.value_or(run().submitted) : now);
     run().remains = may_still_run(run(), status) ? Remains::live : Remains::ended;
     const auto losses = std::ranges::count_if(trial_->runs, [&](const Run& one) {
         return one.repeat == run().repeat && one.failed_by(Reason::lost);

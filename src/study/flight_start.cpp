@@ -37,7 +37,7 @@ void Flight::submit(Time now) {
             return;
         }
     } catch (const Error& error) {
-        fail_to_start((patching_ ? "patch.exec: " : "") + std::string(error.what()), now);
+        fail_to_start(error.what(), now);
         return;
     }
     // `start_timeout` counts from here, also for a process that takes the job over.
@@ -48,21 +48,14 @@ void Flight::submit(Time now) {
 }
 
 bool Flight::prepare() {
-    const Spec& spec = *shop_->spec;
     if (!submission_) {
         submission_ = shop_->maker->make(trial_->point, trial_->number, run());
-        if (spec.patch.exec) {
-            patching_.emplace(*spec.patch.exec,
-                              shop_->maker->hook_input(*trial_, run(), submission_->job),
-                              spec.hook_timeout, shop_->hooks_running);
+        if (shop_->spec->patch.exec) {
+            patching_.emplace(*shop_, *trial_, run(), submission_->job);
         }
     }
-    if (const auto output = patching_ ? patching_->poll() : std::nullopt; output && patching_) {
-        try {
-            submission_->job = shop_->maker->from_hook(*output, submission_->job);
-        } catch (const Error& error) {
-            patching_->blame(error.what());
-        }
+    if (auto job = patching_ ? patching_->poll() : std::nullopt) {
+        submission_->job = std::move(*job);
         patching_.reset();
     }
     return !patching_;
@@ -70,7 +63,7 @@ bool Flight::prepare() {
 
 void Flight::fail_to_start(const std::string& message, Time now) {
     patching_.reset();
-    if (!shop_->accepted) {
+    if (shop_->accepted == nullptr) {
         throw FirstJobRefused("the first trial's job cannot be submitted: " + message);
     }
     run().state = State::failed;
@@ -83,7 +76,7 @@ void Flight::fail_to_start(const std::string& message, Time now) {
 void Flight::on(const Accepted& accepted, Time now) {
     run().job_id = accepted.id;
     shop_->ledger.note(*trial_, now);
-    shop_->accepted = true;
+    shop_->accepted = trial_;
     submission_.reset();
     patience_.reset();
     go(Step::watch);

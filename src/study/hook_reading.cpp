@@ -2,7 +2,10 @@
 
 #include "extract/capture.hpp"
 #include "extract/score.hpp"
+#include "util/log.hpp"
 #include "util/unicode.hpp"
+
+#include <thread>
 
 namespace ztune {
 namespace {
@@ -19,7 +22,74 @@ double number_in(const std::string& output, const HookCall& call) {
     return *capture.number;
 }
 
+constexpr std::string_view culprit = "objective.exec: ";
+
+Hook reader_of(const Spec& spec, const fs::path& log) {
+    Hook hook = spec.objective.exec.value_or(Hook{});
+    hook.words.push_back(fs::absolute(log).string());
+    return hook;
+}
+
+/// Where a part of the log is gone, the message must stay.
+bool lacks_only_its_reading(const Run& run) {
+    const std::string message = run.failure.value_or(Failure{}).message;
+    return run.failed_by(Reason::no_match) && run.has_log && contains(message, culprit) &&
+           !contains(message, "gone for good");
+}
+
+Score score_with(const Spec& spec, const Trial& trial, const Run& run, double reading) {
+    LogFindings log;
+    log.objective.value = reading;
+    for (const Metric& metric : spec.metrics) {
+        const auto found = run.metrics.find(metric.name);
+        log.metrics.emplace_back().value =
+            found != run.metrics.end() ? found->second : std::nullopt;
+    }
+    return score(spec, trial.point, {log}, std::nullopt);
+}
+
+/// False if the hook hung, as it then probably will for the others.
+bool read_run_again(const Spec& spec, const fs::path& logs, const Trial& trial, Run& run) {
+    int running = 0;
+    HookCall call(reader_of(spec, logs / log_file_name(trial.number, run)),
+                  describe_run(trial, run), spec.hook_timeout, running);
+    try {
+        auto output = call.poll();
+        for (; !output; output = call.poll()) {
+            std::this_thread::sleep_for(HookCall::interval);
+        }
+        if (const Score result = score_with(spec, trial, run, number_in(*output, call));
+            result.value) {
+            run.state = State::complete;
+            run.value = result.value;
+            run.failure.reset();
+        }
+    } catch (const Error&) {
+        return !call.has_hung();
+    }
+    return true;
+}
+
 } // namespace
+
+void read_failures_again(const Spec& spec, Store& store, const std::string& study_id,
+                         const fs::path& logs) {
+    for (Trial& trial : spec.objective.exec ? store.trials(study_id) : std::vector<Trial>()) {
+        for (Run& run : trial.runs) {
+            if (!lacks_only_its_reading(run)) {
+                continue;
+            }
+            if (!read_run_again(spec, logs, trial, run)) {
+                return;
+            }
+            if (run.value) {
+                store.save_trials(study_id, {&trial});
+                log_note(fmt::format("objective.exec now reads {} from the saved log of trial {}",
+                                     *run.value, trial.number));
+            }
+        }
+    }
+}
 
 HookReading::HookReading(Workshop& shop, const RunLogs& logs, Json input,
                          const std::vector<LogFindings>& findings)
@@ -37,9 +107,8 @@ bool HookReading::poll(std::vector<LogFindings>& findings) {
     for (; !left_.empty(); call_.reset()) {
         Found& found = std::ranges::find(findings, left_.back(), &LogFindings::stream)->objective;
         if (!call_) {
-            Hook hook = shop_->spec->objective.exec.value_or(Hook{});
-            hook.words.push_back(fs::absolute(logs_->path(left_.back())).string());
-            call_.emplace(std::move(hook), input_, shop_->spec->hook_timeout, shop_->hooks_running);
+            call_.emplace(reader_of(*shop_->spec, logs_->path(left_.back())), input_,
+                          shop_->spec->hook_timeout, shop_->hooks_running);
         }
         try {
             const auto output = call_->poll();
@@ -50,7 +119,7 @@ bool HookReading::poll(std::vector<LogFindings>& findings) {
             found.readings = 1;
             left_.clear();
         } catch (const Error& error) {
-            found.problem = fmt::format("objective.exec: {}", error.what());
+            found.problem = std::string(culprit) + error.what();
             left_.resize(call_->has_hung() ? 0 : left_.size() - 1);
         }
     }

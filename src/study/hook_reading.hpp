@@ -25,4 +25,9 @@ private:
     std::optional<HookCall> call_;
 };
 
+/// Calls `objective.exec` again on the saved logs for which it failed, as it may have been mended,
+/// and stores the values that it now gives.
+void read_failures_again(const Spec& spec, Store& store, const std::string& study_id,
+                         const fs::path& logs);
+
 } // namespace ztune

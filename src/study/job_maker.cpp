@@ -1,5 +1,6 @@
 #include "study/job_maker.hpp"
 
+#include "backend/local/format.hpp"
 #include "patch/config_file.hpp"
 #include "search/checks.hpp"
 #include "search/suggest.hpp"
@@ -10,6 +11,19 @@
 
 namespace ztune {
 namespace {
+
+/// Without it, Python holds back what it prints to a pipe.
+constexpr std::string_view unbuffered = "PYTHONUNBUFFERED";
+
+bool is_read_live(const Spec& spec) {
+    return spec.stop_early.follows_curves() ||
+           (spec.objective.reading && spec.objective.reading->stop_after > 0);
+}
+
+bool mentions(std::string_view variable, const Patch& patch, const Json& job) {
+    return contains(job.dump(), variable) ||
+           std::ranges::any_of(patch.env, [&](const auto& rule) { return rule.first == variable; });
+}
 
 void check_objective_can_use(const Spec& spec, Scope scope) {
     const Expression& value = spec.objective.value;
@@ -81,6 +95,9 @@ Submission JobMaker::make(const Point& point, int trial, const Run& run, Strings
     if (!run.devices.empty()) {
         patch.env.emplace_back(LocalSettings::gpus_variable, Template(Value::of_text(run.devices)));
     }
+    if (is_read_live(*spec_) && !mentions(unbuffered, patch, blueprint_.job)) {
+        patch.env.emplace_back(unbuffered, Template(Value::of_text("1")));
+    }
     Patched patched =
         apply_patch(patch, *blueprint_.format, blueprint_.job, study_->base.templated, scope);
     warnings = std::move(patched.warnings);
@@ -123,6 +140,12 @@ Json JobMaker::from_hook(const std::string& output, const Json& given) const {
     if (job["kind"] != given["kind"] || job["apiVersion"] != given["apiVersion"]) {
         fail("it must print a job of the kind that it was given, and printed '{}'",
              excerpt(output));
+    }
+    if (const auto* const local = std::get_if<LocalSettings>(&spec_->job)) {
+        local::check_job(job);
+        if (const std::string_view lent = LocalSettings::gpus_variable; !local->gpus.empty()) {
+            job.member("env").member(lent) = given["env"][lent];
+        }
     }
     blueprint_.format->store(blueprint_.format->slots(job), job);
     return job;

@@ -8,8 +8,8 @@ namespace ztune {
 /// Applies `stop_early` to the trials that run.
 class Referee {
 public:
-    /// `spec` must outlive this.
-    explicit Referee(const Spec& spec) : spec_(&spec) {}
+    /// `trials` is the study's total, which need not be the spec's.
+    Referee(Spec spec, int trials) : spec_(std::move(spec)) { spec_.trials = trials; }
 
     /// Takes note of a trial that is new, or whose run has ended.
     void tell(const Trial& trial);
@@ -17,10 +17,12 @@ public:
     /// These say why the run should be stopped; empty if it should go on. Its curve up to the step
     /// `judged` has been judged before.
     std::string judge_curve(const Trial& trial, const Run& run, std::int64_t judged);
-    std::string judge_time(const Trial& trial, const Run& run, Duration elapsed);
+    /// `log` is the one that gives the objective, or null.
+    std::string judge_time(const Trial& trial, const Run& run, Duration elapsed,
+                           const LogReader* log);
 
 private:
-    const Spec* spec_;
+    Spec spec_;
     /// Empty without a rule.
     History history_;
     /// Seconds by trial, for as long as no result comes.

@@ -109,18 +109,31 @@ void RunLogs::append(const LogBytes& piece) {
         cut(piece.stream, saved);
     }
     open(piece.stream).write(piece.bytes);
+    saved.position.gap = std::max(saved.position.gap, piece.gap);
+    saved.position.gap_at = piece.gap == Gap::middle ? saved.length : saved.position.gap_at;
     if (saved.read == saved.length) {
-        saved.reader->feed(piece.bytes);
+        feed(saved, piece.bytes);
         saved.read += piece.bytes.size();
     }
     saved.length += piece.bytes.size();
     saved.synced = false;
     saved.not_on_disk += piece.bytes.size();
     unsynced_ += piece.bytes.size();
-    saved.position.gap = std::max(saved.position.gap, piece.gap);
     if (!piece.cursor.empty()) {
-        saved.position = {piece.cursor, saved.length, "", saved.position.gap};
+        saved.position = {piece.cursor, saved.length, "", saved.position.gap,
+                          saved.position.gap_at};
     }
+}
+
+void RunLogs::feed(Saved& saved, std::string_view bytes) {
+    if (const std::uint64_t gap = saved.position.gap_at; saved.position.gap == Gap::middle &&
+                                                         gap >= saved.read &&
+                                                         gap - saved.read <= bytes.size()) {
+        saved.reader->feed(bytes.substr(0, gap - saved.read));
+        saved.reader->note_gap();
+        bytes.remove_prefix(gap - saved.read);
+    }
+    saved.reader->feed(bytes);
 }
 
 bool RunLogs::intact() const {
@@ -156,7 +169,7 @@ void RunLogs::read_on() {
             const File file = open(stream);
             file.seek(saved.read);
             const std::uint64_t size = std::min(piece_size, saved.length - saved.read);
-            saved.reader->feed(file.read(size));
+            feed(saved, file.read(size));
             saved.read += size; // a file that is shorter is not `intact`
             return;
         }

@@ -20,7 +20,8 @@ public:
     void append(const LogBytes& piece);
     /// How many bytes have come since `sync`.
     [[nodiscard]] std::uint64_t unsynced() const { return unsynced_; }
-    /// Makes the files durable, unless they have grown too fast for that, and then sets the run's `positions`.
+    /// Makes the files durable, unless they have grown too fast for that, and then sets the run's
+    /// `positions`.
     void sync();
     /// False if something else, such as the job, removed or changed a file. `rewind` then starts it
     /// again.
@@ -56,6 +57,7 @@ private:
     /// As the run's `positions` have it, unless its file does not bear that out.
     Saved& take_over(const std::string& stream);
     void cut(const std::string& stream, Saved& saved);
+    static void feed(Saved& saved, std::string_view bytes);
 
     const Spec* spec_;
     const fs::path* folder_;

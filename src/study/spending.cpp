@@ -21,6 +21,9 @@ void merge(std::map<Time, Time>& spans, Time begin, Time end) {
 } // namespace
 
 void Spending::add(const Run& ended) {
+    if (ended.repeat > 0) {
+        return;
+    }
     const Time finished = std::max(ended.finished.value_or(Time()), ended.submitted);
     merge(busy_, ended.submitted, finished);
     gpu_hours_ += ended.gpu_hours(finished);

@@ -32,7 +32,7 @@ Study::Study(Equipment equipment, Listener listener)
             results.emplace(trial.run().finished, &trial);
         }
         for (Run& run : trial.runs) {
-            shop_.accepted = shop_.accepted || !run.job_id.empty();
+            shop_.accepted = run.job_id.empty() ? shop_.accepted : &trial;
             if (run.ended()) {
                 spending_.add(run);
             }
@@ -101,7 +101,7 @@ bool Study::has_room() const {
     const auto busy =
         std::ranges::count_if(flights_, [](const auto& entry) { return entry.second.occupies(); });
     // Until one job is accepted, a refusal means a wrong spec, and must leave nothing behind.
-    return shop_.halt == Halt::no && busy < (shop_.accepted ? shop_.width() : 1);
+    return shop_.halt == Halt::no && busy < (shop_.accepted != nullptr ? shop_.width() : 1);
 }
 
 std::int64_t Study::jobs_out() const {
@@ -115,7 +115,7 @@ void Study::take_stock(Time now) {
         std::vector<const Run*> under_way;
         bool known = true;
         for (const auto& [name, flight] : flights_) {
-            if (!flight.run().ended()) {
+            if (!flight.run().ended() && flight.run().repeat == 0) {
                 under_way.push_back(&flight.run());
                 known = known && flight.is_current();
             }
@@ -124,9 +124,10 @@ void Study::take_stock(Time now) {
         budget_ = spending_.judge(budget, under_way, now);
         budget_.spent = budget_.spent && known;
     }
-    const bool search_is_over = budget_.spent || scores_.has_met_target();
     for (auto& [name, flight] : flights_) {
-        if (shop_.halt != Halt::no || (search_is_over && flight.run().repeat == 0)) {
+        const bool to_be_confirmed = flight.trial().baseline && shop_.spec->confirm > 0;
+        const bool needless = budget_.spent || (scores_.has_met_target() && !to_be_confirmed);
+        if (shop_.halt != Halt::no || (needless && flight.run().repeat == 0)) {
             flight.cancel(now);
         }
     }
@@ -233,6 +234,16 @@ void Study::take_result(Flight& flight) {
         log_warning(fmt::format("trial {}: {}", trial.number, warning));
     }
     warn_if_all_alike(trial, run);
+    for (const Metric& metric : shop_.spec->metrics) {
+        const auto found = run.metrics.find(metric.name);
+        if (run.value && found != run.metrics.end() && !found->second &&
+            shop_.spec->objective.reading.value_or(Reading{}).stop_after > 0) {
+            log_warning(
+                fmt::format("trial {} has no reading for {}; with stop_after, a metric must "
+                            "be printed before the job is ended",
+                            trial.number, metric.name));
+        }
+    }
     if (shop_.spec->budget.gpu_hours && run.state == State::complete && run.gpus == 0) {
         log_warning("the jobs ask for no GPUs, so budget.gpu_hours limits nothing");
     }

@@ -48,7 +48,7 @@ public:
     /// How many trials have begun.
     [[nodiscard]] std::size_t size() const { return trials_.size(); }
     /// Whether any of its jobs was ever accepted.
-    [[nodiscard]] bool has_begun() const { return shop_.accepted; }
+    [[nodiscard]] bool has_begun() const { return shop_.accepted != nullptr; }
 
 private:
     /// Why no more trials start; empty while they do.

@@ -27,15 +27,16 @@ Failure explained(Failure failure, const std::vector<LogFindings>& logs) {
 /// Why the value from the log that was `read`, or the lack of one, is not the job's result
 /// although the job succeeded.
 std::optional<Failure> unsound(const Spec& spec, const JobStatus& status, const Stream& read,
-                               bool has_value, Gap gap) {
+                               bool has_value, bool value_is_gone) {
     const bool others_matter = !has_value || !read.first_rank || spec.logs == LogChoice::last;
     if (status.logs_missing && others_matter) {
         return Failure{
             Reason::lost,
             "the job succeeded, but its pods or files went before they were read: log lost"};
     }
-    if (!has_value && gap == Gap::middle) {
-        return Failure{Reason::lost, "the job succeeded, but what is left of its log has no value"};
+    if (value_is_gone) {
+        return Failure{Reason::lost,
+                       "the job succeeded, but what is left of its log lacks its value"};
     }
     for (const Stream& stream : status.streams) {
         if (stream.crash && !stream.superseded && (!has_value || stream.name == read.name)) {
@@ -107,9 +108,13 @@ Strings conclude(const Spec& spec, const JobStatus& status, std::vector<LogFindi
     Score result = score(spec, point, logs, status.run_time);
     // What becomes of a job once it has given enough readings is no part of its trial.
     const bool enough = !logs.empty() && logs[0].objective.enough;
-    const auto failure = status.failure ? status.failure
-                                        : unsound(spec, status, read, result.value.has_value(),
-                                                  gap_in(run, run.stream));
+    const bool lacks_last = !logs.empty() && logs[0].ends_in_gap &&
+                            spec.objective.reading.value_or(Reading{}).take == Take::last;
+    const bool value_is_gone =
+        gap_in(run, run.stream) == Gap::middle && (!result.value || lacks_last);
+    const auto failure = status.failure
+                             ? status.failure
+                             : unsound(spec, status, read, result.value.has_value(), value_is_gone);
     if (failure && !enough) {
         result = {{}, explained(*failure, logs), result.metrics, {}};
     } else if (result.value && !enough) {

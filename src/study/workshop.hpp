@@ -30,7 +30,8 @@ struct Equipment {
 /// What all the runs of a study share.
 struct Workshop : Equipment {
     explicit Workshop(Equipment equipment)
-        : Equipment(std::move(equipment)), ledger(*store, study->id), referee(*spec) {}
+        : Equipment(std::move(equipment)), ledger(*store, study->id),
+          referee(*spec, study->trials) {}
 
     Ledger ledger;
     Referee referee;
@@ -39,8 +40,8 @@ struct Workshop : Equipment {
     int hooks_running = 0;
     /// The back end has answered this process.
     bool answered = false;
-    /// The back end has accepted one of the study's jobs.
-    bool accepted = false;
+    /// A trial whose job the back end has accepted, if there is one.
+    const Trial* accepted = nullptr;
 
     /// Someone is probably waiting, and should soon hear of an outage.
     [[nodiscard]] bool hurried() const { return !answered || halt != Halt::no; }

@@ -78,11 +78,53 @@ def test_a_patch_hook_that_fails_at_once_runs_no_job(ztune, script, words):
 
 
 def test_a_patch_hook_that_fails_later_fails_only_its_trial(ztune):
-    ztune.write("set.py", SET_X.replace("print", 'assert given["trial"]["number"] != 1, "no"\nprint'))
+    ztune.write("set.py",
+                SET_X.replace("print", 'assert given["trial"]["number"] != 1, "no"\nprint'))
     trials = run_study(ztune, local_spec(
         'echo "value: $X"', patch={"exec": [sys.executable, "set.py"]}, trials=3))["trials"]
     assert [trial["reason"] for trial in trials] == [None, "cannot_start", None]
     assert "AssertionError: no" in trials[1]["message"]
+
+
+def test_a_patch_hook_that_breaks_pauses_the_study_and_costs_no_trial(ztune):
+    ztune.write("set.py", "import os\nassert not os.path.exists('broken'), 'expired'\n" + SET_X)
+    ztune.write("spec.yaml", local_spec(
+        '[ ${{ trial.number }} != 1 ] || touch broken; echo "value: $X"',
+        patch={"exec": [sys.executable, "set.py"]}, trials=5))
+    for command in (["run", "spec.yaml"], ["resume"]):
+        assert "AssertionError: expired" in ztune.run(*command, expect=4).stderr
+    (ztune.folder / "broken").unlink()
+    ztune.run("resume")
+    assert [trial["state"] for trial in ztune.report()["trials"]] == ["complete"] * 5
+
+
+@pytest.mark.parametrize("job, words", [
+    ({"command": "true", "args": ["x"]}, "not 'args'"),
+    ({"command": ["echo", None]}, "list of words"),
+    ({"command": "true", "env": {"X": {}}}, "names to values"),
+    ({"command": "true", "env": ["X=1"]}, "names to values")])
+def test_a_patch_hook_must_print_a_job(ztune, job, words):
+    assert words in refusal(ztune, local_spec("true", patch={"exec": ["echo", json.dumps(job)]}))
+
+
+def test_a_patch_hook_cannot_drop_the_gpu_that_was_lent(ztune):
+    job = {"command": 'echo "value: $CUDA_VISIBLE_DEVICES"', "env": {}}
+    spec = local_spec("true", patch={"exec": ["echo", json.dumps(job)]})
+    spec["job"]["local"]["gpus"] = [3]
+    assert run_study(ztune, spec)["best"]["value"] == 3
+
+
+def test_a_mended_objective_hook_reads_the_saved_logs(ztune):
+    ztune.write("read.sh", "exit 1")
+    spec = local_spec('echo >> ran; echo "size: 2"; echo "$X"', trials=3,
+                      objective={**by_hook("sh", "read.sh"), "value": "reading * size"},
+                      metrics={"size": {"regex": "size: {number}"}})
+    assert run_study(ztune, spec, expect=1)["best"] is None
+    ztune.write("read.sh", 'cat "$1"')
+    ztune.run("resume")
+    for trial in ztune.report()["trials"]:
+        assert (trial["value"], trial["reason"]) == (2 * trial["params"]["x"], None)
+    assert (ztune.folder / "ran").read_text() == "\n" * 3
 
 
 @pytest.mark.parametrize("script, words", FAULTS)
@@ -97,9 +139,10 @@ def test_an_objective_hook_that_fails_keeps_the_log_and_the_study(ztune, script,
 
 
 def test_a_slow_hook_holds_up_no_other_trial_and_a_kill_in_it_loses_nothing(ztune):
-    hook = by_hook("sh", "-c", '! grep -qx 500 "$0" || until [ -e go ]; do sleep 0.02; done; cat "$0"')
-    ztune.write("spec.yaml", local_spec('echo ${{ trial.number }} >> ran; echo "$X"', objective=hook,
-                                        trials=5, parallel=2))
+    hook = by_hook("sh", "-c",
+                   '! grep -qx 500 "$0" || until [ -e go ]; do sleep 0.02; done; cat "$0"')
+    ztune.write("spec.yaml", local_spec('echo ${{ trial.number }} >> ran; echo "$X"',
+                                        objective=hook, trials=5, parallel=2))
     process = ztune.start("run", "spec.yaml")
     wait_for((ztune.folder / "ran").exists)
     wait_for(lambda: [trial["state"] for trial in ztune.report()["trials"]][1:] == ["complete"] * 4)

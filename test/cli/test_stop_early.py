@@ -1,5 +1,11 @@
 """Trials and studies that end before their time."""
 
+import os
+import signal
+import sys
+import time
+from datetime import datetime
+
 import pytest
 
 from gated import is_alive, kill, starts
@@ -85,6 +91,39 @@ def test_slower_stops_only_what_has_passed_the_best_time(ztune):
     assert report["best"]["number"] == 2
 
 
+def test_slower_spares_a_trial_that_has_printed_a_winning_time(ztune):
+    report = run_study(ztune, local_spec(
+        'sleep "$((X / 10))"; echo "value: $((X / 10))"; [ $X != 0 ] || sleep 4',
+        stop_early="slower", **in_order(30, 20, 0)))
+    assert states(report) == ["complete"] * 3 and report["best"]["number"] == 2
+
+
+def test_python_is_made_to_print_at_once(ztune):
+    script = "import time; [print('value:', i) for i in range(9)]; time.sleep(600)"
+    report = run_study(ztune, local_spec([sys.executable, "-c", script], objective=FIRST_FIVE))
+    assert report["best"]["value"] == 4
+
+
+def test_stop_after_tells_of_a_metric_that_comes_too_late(ztune):
+    report = run_study(ztune, local_spec(
+        "seq -f 'value: %g' 9; echo 'size: 1'", objective=FIRST_FIVE,
+        metrics={"size": {"regex": "size: {number}"}}))
+    assert "no reading for size; with stop_after" in report["stderr"]
+
+
+def test_trials_that_all_start_at_once_are_pruned_too(ztune):
+    script = 'for i in 1 2 3; do echo "value: $X"; sleep 0.$((X > 100 ? 9 : 1)); done; '
+    ztune.write("spec.yaml", local_spec(
+        script + "until [ -e go ]; do sleep 0.02; done", stop_early="asha", parallel=5,
+        **in_order(1, 2, 3, 4, 500)))
+    process = ztune.start("run", "spec.yaml")
+    wait_for((ztune.folder / "outputs/s/trial_4.txt").exists)
+    wait_for(lambda: states(ztune.report())[4] == "pruned")
+    ztune.write("go", "")
+    process.communicate()
+    assert ztune.report()["best"]["number"] == 0
+
+
 def test_the_report_counts_gpu_hours_spent_and_saved(ztune):
     spec = local_spec('echo "value: $X"; sleep 2; seq -f "value: $X.%g" 9', stop_early="asha",
                       **in_order(1, 2, 3, 900), parallel=1)
@@ -119,8 +158,34 @@ def test_a_spent_budget_cancels_what_still_runs(ztune, budget):
     assert not any(is_alive(pid) for _, pid in starts(ztune))
 
 
+def test_the_baseline_that_confirm_needs_outlasts_the_target(ztune):
+    report = run_study(ztune, local_spec(
+        '[ ${{ trial.repeat }}$X != 02 ] || sleep 1; echo "value: $X"', budget={"target": 1},
+        parallel=2, confirm=2, **in_order(2, 1)))
+    assert report["improvement"] == 0.5
+
+
+def test_a_pause_after_a_crash_of_the_machine_is_not_charged(ztune):
+    spec = local_spec(
+        '[ -e go ] || { echo "$PPID $$" >> starts; exec sleep 600; }; echo "value: 1"')
+    spec["job"]["local"]["gpus"] = [0]
+    ztune.write("spec.yaml", spec)
+    process = ztune.start("run", "spec.yaml")
+    wait_for(lambda: starts(ztune) and states(ztune.report()) == ["running"])
+    kill(process)
+    for pid in starts(ztune)[0]:
+        os.kill(int(pid), signal.SIGKILL)
+    time.sleep(4)
+    ztune.write("go", "")
+    ztune.run("resume")
+    lost, again = ztune.report()["trials"][0]["runs"]
+    assert (datetime.fromisoformat(again["submitted"])
+            - datetime.fromisoformat(lost["finished"])).total_seconds() > 2
+
+
 def test_no_trial_starts_that_would_not_end_within_the_budget(ztune):
-    report = run_study(ztune, local_spec('sleep 3; echo "value: $X"', budget={"time": 5.9}, trials=9))
+    report = run_study(ztune, local_spec(
+        'sleep 3; echo "value: $X"', budget={"time": 5.9}, trials=9))
     assert states(report) == ["complete"] and "no room for another trial" in report["stdout"]
 
 
@@ -133,6 +198,10 @@ def test_no_trial_starts_that_would_not_end_within_the_budget(ztune):
      "needs objective.regex"),
     ({"objective": {"source": "duration", "direction": "minimize", "stop_after": 3}},
      "stop_after needs objective.regex"),
+    ({"stop_early": {"rule": "asha", "start": 5}, "objective": FIRST_FIVE}, "by then"),
+    ({"job": {"local": {"command": "true", "gpus": ["0,0"]}}}, "a device twice"),
+    ({"job": {"local": {"command": "true", "gpus": [0], "env": {"CUDA_VISIBLE_DEVICES": 1}}}},
+     "keep one of the two"),
     ({"budget": {"gpu_hours": 5}}, "job.local.gpus"),
     ({"budget": {"time": "soon"}}, "not a duration"),
     ({"budget": {"patience": 0}}, "at least 1")])

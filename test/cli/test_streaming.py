@@ -10,7 +10,7 @@ import pytest
 from fake_kubernetes import CUT_SHORT, HANG, Fault
 from fake_studies import SPEC
 from gated import kill
-from live_kubernetes import LiveKubernetes
+from live_kubernetes import LiveKubernetes, stamp
 from local_specs import refusal
 from ztune_cli import wait_for
 
@@ -96,6 +96,50 @@ def test_a_restart_goes_on_from_the_stored_position_or_says_what_is_gone(ztune, 
         assert ("gone for good" in words) == rotated
 
 
+@pytest.mark.parametrize("lost", [False, True])
+def test_a_follow_that_falls_silent_is_trusted_only_across_a_short_pause(ztune, server, lost):
+    process = start(ztune)
+    server.print("x" * 300_000, "warm")
+    await_saved(ztune, "warm")
+    server.lines.append((stamp(printed := time.time()), "value: 100"))
+    await_saved(ztune, "100")
+    server.silence += 1
+    if lost:
+        server.print("value: 1100")
+        time.sleep(3)
+    server.rotate()
+    # The pause is in the stamps, so a slow machine does not lengthen it.
+    server.lines.append((stamp(time.time() if lost else printed + 0.5), "value: 300"))
+    await_saved(ztune, "300")
+    trial = finish(ztune, server, process)
+    assert (trial["value"], "gone for good" in trial["errors"]) == (200, lost)
+
+
+def test_a_last_reading_from_before_a_gap_is_no_result(ztune, server):
+    process = start(ztune, objective={"regex": "value: {number}", "direction": "minimize"})
+    server.print("value: 100")
+    await_saved(ztune, "100")
+    await_stored_position(ztune)
+    kill(process)
+    server.print("value: 1")
+    server.rotate()
+    server.print("saving")
+    process = ztune.start("resume")
+    await_saved(ztune, "saving")
+    server.faults.append(Fault("POST", "/jobs", 500, then=lambda: server.print("value: 7")))
+    trial = finish(ztune, server, process)
+    assert [(run["reason"], run["value"]) for run in trial["runs"]] == [("lost", None), (None, 7)]
+
+
+def test_a_log_that_may_not_be_read_pauses_the_study_while_its_job_runs(ztune, server):
+    server.faults.append(Fault("GET", "/log", 403, 'User "u" cannot get pods/log', times=99))
+    process = start(ztune)
+    assert "cannot get pods/log" in process.communicate(timeout=60)[1]
+    assert process.returncode == 4
+    ztune.run("stop")
+    assert not server.jobs
+
+
 def test_a_log_whose_start_nobody_read_says_so(ztune, server):
     server.started -= 60
     server.print("value: 300")
@@ -130,7 +174,8 @@ def test_nothing_is_asked_while_nothing_changes(ztune, server):
     [Fault("GET", "watch=true", 500, times=99)],
     [Fault("GET", "watch=true", 200, "<html>\n")],
     [Fault("GET", "watch=true", 200, "", times=2), Fault("GET", "watch=true", 200, EXPIRED),
-     Fault("GET", "watch=true", 410), Fault("GET", "watch=true", 429, headers={"Retry-After": "1"})],
+     Fault("GET", "watch=true", 410),
+     Fault("GET", "watch=true", 429, headers={"Retry-After": "1"})],
 ], ids=["forbidden", "failing", "garbled", "closed, expired, busy"])
 def test_a_watch_that_fails_only_delays_the_trial(ztune, server, faults):
     server.faults += faults

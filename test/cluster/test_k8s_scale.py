@@ -70,6 +70,16 @@ def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: N
     assert (trial["value"], trial["message"]) == (89_999.5, None)
 
 
+def test_a_progress_bar_that_a_rotation_cuts_is_counted_once(
+        ztune: Ztune, namespace: Namespace) -> None:
+    bar = 'awk -v from=$1 -v count=$2 \'BEGIN { for (i = from; i < from + count; i++) ' \
+          'printf "\\rtps=%d %0100d", i, 0 }\''
+    namespace.create(parked("Job", namespace.template(
+        f"bar() {{ {bar}; }}; bar 0 100000; sleep 12; bar 100000 1000; echo")))
+    [trial] = run_study(ztune, objective=MEAN)
+    assert trial["value"] == 50_499.5
+
+
 def test_stop_after_goes_by_the_pod_that_prints_and_ends_the_job(
         ztune: Ztune, namespace: Namespace) -> None:
     script = 'for i in $(seq 9999); do [ "$RANK" = 0 ] || echo "tps=$i"; sleep 0.1; done'
@@ -106,6 +116,6 @@ def test_a_config_file_reaches_the_pod_and_goes_with_the_job(
         patch={"files": {"ds": "ds.json"}, "command": {"set": {"--config": "${{ files.ds }}"}}})
 
     for trial, batch in zip(trials, (32, 128), strict=True):
-        assert json.loads(log_of(ztune, trial).splitlines()[-1]) == {"batch": batch,
-                                                                    "home": "$(HOME)"}
+        last_line = log_of(ztune, trial).splitlines()[-1]
+        assert json.loads(last_line) == {"batch": batch, "home": "$(HOME)"}
     eventually(lambda: namespace.leftovers() == [])

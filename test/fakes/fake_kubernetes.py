@@ -156,7 +156,7 @@ class Handler(BaseHTTPRequestHandler):
                 status, reply = server.act(self.command, self.path, body)
             else:
                 status, reply = 401, {"message": f"Unauthorized: {token}"}
-            data = json.dumps(reply).encode() if isinstance(reply, dict) else reply
+            data: Any = json.dumps(reply).encode() if isinstance(reply, dict) else reply
             server.requests.append(
                 Request(time.monotonic(), self.command, self.path, dict(self.headers), status))
         if fault and fault.status == HANG:

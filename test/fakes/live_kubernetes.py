@@ -30,6 +30,8 @@ class LiveKubernetes(FakeKubernetes):
         self.deaf = False
         # Follows that are open end when this changes.
         self.generation = 0
+        # Follows that are open stay open and tell nothing more when this changes.
+        self.silence = 0
         self.config_maps: dict[str, Any] = {}
         self.versions: list[dict[str, Any]] = []
 
@@ -41,7 +43,7 @@ class LiveKubernetes(FakeKubernetes):
 
     def pod_of(self, job: str) -> dict[str, Any]:
         pod = super().pod_of(job)
-        times = {"startedAt": stamp(self.started)}
+        times: dict[str, Any] = {"startedAt": stamp(self.started)}
         state = ({"terminated": {**times, "finishedAt": stamp(self.started + 1), "exitCode": 0}}
                  if self.has_ended(job) else {"running": times})
         pod["status"]["containerStatuses"] = [{"name": "main", "state": state}]
@@ -80,8 +82,11 @@ class LiveKubernetes(FakeKubernetes):
             known = now
 
     def log(self, sent: int, since: str, follow: bool) -> Iterator[bytes]:
-        generation = self.generation
+        generation, silence = self.generation, self.silence
         while generation == self.generation:
+            if silence != self.silence:
+                self.closing.wait()
+                return
             goes_on = follow and self.running
             lines = self.lines[sent:]
             sent += len(lines)

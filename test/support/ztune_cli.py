@@ -29,6 +29,7 @@ class Ztune:
         self.folder = folder
         # No test may find the kubeconfig of whoever runs it.
         self.env = {**os.environ, "KUBECONFIG": str(folder / "no-kubeconfig"), **(env or {})}
+        self.env.pop("PYTHONUNBUFFERED", None)
 
     def write(self, name: str, content: str | bytes | Mapping[str, Any]) -> Path:
         """Writes a file in the folder; a mapping is written as JSON, which is also YAML."""

@@ -34,6 +34,14 @@ bool is_beyond_doubt(const JobStatus& status) {
            std::ranges::none_of(status.streams, &Stream::unfinished);
 }
 
+/// Whether the pod is that of a job of the same name that was withdrawn.
+bool is_left_over(const Json& pod, const Json& job) {
+    const auto made = [](const Json& object) {
+        return parse_time(object["metadata"]["creationTimestamp"].text());
+    };
+    return !pod["metadata"]["deletionTimestamp"].is_null() && made(pod) && made(pod) < made(job);
+}
+
 class KubernetesBackend : public Backend {
 public:
     KubernetesBackend(Connection connection, const BaseJob& base, std::string container,
@@ -180,13 +188,14 @@ private:
 
     void review(Tracked& tracked, bool fresh) {
         const Json& job = mirror_.job(tracked.job.name);
-        const std::vector<const Json*> pods = mirror_.pods_of(tracked.job.name);
+        std::vector<const Json*> pods = mirror_.pods_of(tracked.job.name);
         const bool patient = !fresh && Clock::now() - tracked.since < watch_delay;
         if (tracked.aim == Aim::see_gone) {
             tell_if_gone(tracked, job, !pods.empty(), fresh, patient);
         } else if (tracked.aim == Aim::watch) {
             const bool same = job["metadata"]["uid"].text() == tracked.job.id;
             const Json none;
+            std::erase_if(pods, [&](const Json* pod) { return is_left_over(*pod, job); });
             if (same || !patient) {
                 tell_status(tracked, same ? job : none, pods, fresh);
             }

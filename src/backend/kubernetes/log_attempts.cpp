@@ -9,7 +9,8 @@ constexpr Duration patience_when_finished = std::chrono::minutes(5);
 
 } // namespace
 
-LogAttempts::Outcome LogAttempts::judge(const Reply& reply, const Container& container, Clock::time_point now) {
+LogAttempts::Outcome LogAttempts::judge(const Reply& reply, const Container& container,
+                                        Clock::time_point now) {
     // A container that never started gives 400 too, and has nothing to say.
     if (reply.status == 404 || (reply.status == 400 && container.has_run)) {
         return Outcome::gone;

@@ -50,7 +50,16 @@ private:
         whole,    ///< nothing was lost: the log was only rotated
     };
 
-    void request(bool follow);
+    /// A check is a plain read before a follow. It ends at once, and so shows that the link works,
+    /// and what the log does not have.
+    enum class Purpose : std::uint8_t { follow, check, collect };
+
+    void request(Purpose purpose);
+    [[nodiscard]] bool is_prompt() const;
+    /// Whether a leap to the answer's first line has lost nothing.
+    [[nodiscard]] bool trusts_leap() const;
+    void take(std::string_view bytes);
+    void report(const Reply& reply);
     void hang_up();
     void emit(std::string text, bool ended);
     void on_end(const Reply& reply);
@@ -66,7 +75,11 @@ private:
     LogPlace place_;
     StampedLog answer_;
     Api::Id request_ = 0;
+    Purpose purpose_ = Purpose::collect;
+    /// It has one of the desk's follows.
     bool following_ = false;
+    /// The last follow was given up for its silence.
+    bool fell_silent_ = false;
     bool collecting_ = false;
     /// The last follow ended by itself, as it does with its container.
     bool followed_to_end_ = false;
@@ -74,6 +87,12 @@ private:
     bool late_ = false;
     Trust trust_ = Trust::none;
     std::uint64_t carried_ = 0;
+    /// The least time, by this machine's clock, from a line's stamp to its coming.
+    Duration least_lag_ = Duration::max();
+    /// The bytes that have come late, in a row.
+    std::uint64_t backlog_ = 0;
+    std::optional<Clock::time_point> failing_since_;
+    Clock::time_point asked_at_;
     Clock::time_point heard_at_;
     Clock::time_point not_before_;
     Backoff backoff_;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t longest_stamp = 40;
 constexpr std::size_t longest_held = 4096;
+constexpr std::uint64_t far_into_line = 2048;
 
 /// The kubelet answers 200 before it knows whether it can read the log.
 bool is_excuse(std::string_view line) {
@@ -26,17 +27,18 @@ bool is_excuse(std::string_view line) {
 std::string LogPlace::to_cursor() const {
     return is_start()
                ? ""
-               : fmt::format("{} {} {}", offset,
+               : fmt::format("{} {} {} {}", offset,
                              newest ? std::to_string(newest->time_since_epoch().count()) : "-",
-                             instance);
+                             fingerprint, instance);
 }
 
 LogPlace LogPlace::from_cursor(std::string_view cursor) {
     Strings words = split(cursor, " ");
-    words.resize(3);
+    words.resize(4);
     const auto newest = parse_integer(words[1]);
-    return {words[2], newest ? std::optional(Time(Duration(*newest))) : std::nullopt,
-            static_cast<std::uint64_t>(parse_integer(words[0]).value_or(0))};
+    return {words[3], newest ? std::optional(Time(Duration(*newest))) : std::nullopt,
+            static_cast<std::uint64_t>(parse_integer(words[0]).value_or(0)),
+            static_cast<std::uint64_t>(parse_integer(words[2]).value_or(0))};
 }
 
 std::string StampedLog::take(std::string_view bytes) {
@@ -63,6 +65,9 @@ std::string StampedLog::finish() {
     if (!held_.empty()) {
         take_line(std::exchange(held_, {}), text);
     }
+    if (searched_) {
+        miss();
+    }
     return text;
 }
 
@@ -77,23 +82,65 @@ void StampedLog::take_line(std::string_view line, std::string& text) {
             excused_ = excused_ || is_excuse(line);
         }
     }
-    if (seeking_ || excused_) {
+    if (searched_ && !excused_) {
+        search(line);
+    }
+    if (seeking_ || excused_ || missed_) {
         return;
     }
     const std::size_t skipped = std::min<std::uint64_t>(to_skip_, line.size());
     to_skip_ -= skipped;
     text.append(line.substr(skipped));
     place_.offset += line.size() - skipped;
+    if (place_.offset >= far_into_line - Fingerprint::size) {
+        fingerprint_.add(line);
+        place_.fingerprint = to_skip_ == 0 && place_.offset >= far_into_line ? fingerprint_.value()
+                                                                             : place_.fingerprint;
+    }
 }
 
 void StampedLog::meet(Time stamp) {
     first_stamp_ = first_stamp_.value_or(stamp);
+    if (searched_ && stamp > searched_->newest) {
+        miss();
+    }
+    if (searched_ || missed_) {
+        return;
+    }
+    if (stamp > place_.newest && is_seeking() && place_.fingerprint != 0) {
+        searched_ = {place_.instance, stamp, 0, 0};
+        seeking_ = true;
+        return;
+    }
     if (stamp > place_.newest) {
         leapt_ = leapt_ || is_seeking();
+        longest_pause_ = std::max(longest_pause_, stamp - place_.newest.value_or(stamp));
         place_.newest = stamp;
-        place_.offset = to_skip_ = 0;
+        place_.offset = place_.fingerprint = to_skip_ = 0;
     }
     seeking_ = seeking_ && stamp < place_.newest;
+}
+
+void StampedLog::search(std::string_view& line) {
+    while (searched_ && !line.empty()) {
+        fingerprint_.add(line.front());
+        line.remove_prefix(1);
+        if (++searched_->offset > place_.offset) {
+            miss();
+        } else if (fingerprint_.value() == place_.fingerprint) {
+            place_.newest = searched_->newest;
+            place_.offset = searched_->offset;
+            searched_.reset();
+            seeking_ = false;
+            to_skip_ = 0;
+        }
+    }
+}
+
+void StampedLog::miss() {
+    place_ = {place_.instance, searched_.value_or(place_).newest, 0, 0};
+    searched_.reset();
+    missed_ = leapt_ = true;
 }
 
 } // namespace ztune::kube

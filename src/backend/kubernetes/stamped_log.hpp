@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/kubernetes/fingerprint.hpp"
 #include "util/time.hpp"
 
 #include <cstdint>
@@ -14,6 +15,9 @@ struct LogPlace {
     std::string instance;
     std::optional<Time> newest;
     std::uint64_t offset = 0;
+    /// That of the text before it, or 0 unless it is far into a line. A rotation can cut such a
+    /// line in two, and the kubelet then gives the second part a timestamp of its own.
+    std::uint64_t fingerprint = 0;
 
     [[nodiscard]] bool is_start() const { return !newest && offset == 0; }
     [[nodiscard]] std::string to_cursor() const;
@@ -38,6 +42,11 @@ public:
     [[nodiscard]] bool is_seeking() const { return seeking_ || to_skip_ > 0; }
     /// Whether it went on beyond the place without showing it, as after a rotation. Said once.
     bool take_leap() { return std::exchange(leapt_, false); }
+    /// Whether it looked for the place in a later line, in vain. It has then leapt to that line's
+    /// start, and only a new answer gives more.
+    [[nodiscard]] bool has_missed() const { return missed_; }
+    /// The longest time between two new lines, since this was last asked.
+    Duration take_longest_pause() { return std::exchange(longest_pause_, {}); }
     [[nodiscard]] std::optional<Time> first_stamp() const { return first_stamp_; }
     /// Whether the kubelet wrote an error of its own in place of the log, or of its rest.
     [[nodiscard]] bool has_excuse() const { return excused_; }
@@ -45,6 +54,9 @@ public:
 private:
     void take_line(std::string_view line, std::string& text);
     void meet(Time stamp);
+    /// Drops from `line` what comes before the place's fingerprint.
+    void search(std::string_view& line);
+    void miss();
 
     LogPlace place_;
     bool seeking_;
@@ -53,7 +65,12 @@ private:
     bool in_line_ = false;
     bool leapt_ = false;
     bool excused_ = false;
+    bool missed_ = false;
     std::optional<Time> first_stamp_;
+    Duration longest_pause_{};
+    Fingerprint fingerprint_;
+    /// How far the search for the fingerprint has come.
+    std::optional<LogPlace> searched_;
 };
 
 } // namespace ztune::kube

@@ -163,7 +163,8 @@ Wait wait_in_events(const Json& events) {
         (of_creation && mentions(message, {"forbidden", "is invalid", "denied"}) &&
          !mentions(message, {"exceeded quota", "status unknown for quota", "leader pod"}));
     const bool lacking = reason == "FailedMount" && mentions(message, {"secret", "configmap"}) &&
-                         mentions(message, {"\" not found", "non-existent"});
+                         mentions(message, {"\" not found", "non-existent"}) &&
+                         !contains(message, "\"ztune-files\""); // ztune may have made it late
     // Events are dated to the second, in which a pull can begin and fail.
     const bool pulling =
         reason == "Pulling" && std::ranges::none_of(items, [&](const Json& one) {

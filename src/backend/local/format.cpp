@@ -25,6 +25,24 @@ void Format::store(const std::vector<Slot>& slots, Json& job) const {
     }
 }
 
+void check_job(const Json& job) {
+    const auto is_nested = [](const Json& json) { return json.is_array() || json.is_object(); };
+    for (const auto& [key, value] : job.members()) {
+        if (!one_of(key, {"command", "env", "workdir"})) {
+            fail("a local job has only command, env and workdir, not '{}'", key);
+        }
+    }
+    if (std::ranges::any_of(job["command"].items(),
+                            [&](const Json& word) { return is_nested(word) || word.is_null(); })) {
+        fail("the command must be text or a list of words");
+    }
+    if (!(job["env"].is_object() || job["env"].is_null()) ||
+        std::ranges::any_of(job["env"].members(),
+                            [&](const auto& entry) { return is_nested(entry.value); })) {
+        fail("the env must be a map of names to values");
+    }
+}
+
 BaseJob load_base_job(const LocalSettings& settings) {
     std::error_code error;
     const std::filesystem::path workdir = std::filesystem::canonical(settings.workdir, error);

@@ -18,4 +18,7 @@ BaseJob load_base_job(const LocalSettings& settings);
 /// Throws `Error` if a stored job's folder is gone, where every trial would fail.
 void check_workdir(const BaseJob& base);
 
+/// Throws `Error` unless a job from outside has the shape of ztune's own.
+void check_job(const Json& job);
+
 } // namespace ztune::local

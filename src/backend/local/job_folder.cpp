@@ -27,6 +27,13 @@ std::optional<Duration> to_duration(const Json& json) {
     return count ? std::optional(Duration(*count)) : std::nullopt;
 }
 
+std::optional<Time> last_change(const fs::path& path) {
+    struct stat info{};
+    return ::stat(path.c_str(), &info) == 0
+               ? std::optional(Time(std::chrono::seconds(info.st_mtime + 1)))
+               : std::nullopt;
+}
+
 /// The same in every process, and not moved by a change of the date.
 Duration steady_time() {
     return std::chrono::floor<Duration>(Clock::now().time_since_epoch());
@@ -110,6 +117,7 @@ JobStatus JobFolder::status() const {
         status.failure = {Reason::lost, claimed ? "the job's supervisor was killed, or the machine "
                                                   "restarted, before the job ended"
                                                 : "the job's folder is gone: " + path_.string()};
+        status.finished = status.started ? last_change(log()) : std::nullopt;
     } else if (status.started) {
         status.phase = JobStatus::Phase::running;
         // The supervisor outlasts the program, by a second if that left something behind.

@@ -198,6 +198,8 @@ TEST_CASE("only a wait that will not end by itself is held against a job") {
     CHECK(of_events({{"FailedCreate", "denied: leader pod not yet scheduled"}}) == Outlook::open);
     CHECK(of_events({{"MPIJobFailed", "worker pod created failed: is forbidden"}}) ==
           Outlook::blocked);
+    CHECK(of_events({{"FailedMount", R"(volume "ztune-files" : configmap "s" not found)"}}) ==
+          Outlook::open);
     CHECK(of_events({no_secret}) == Outlook::blocked);
     CHECK(of_events({no_secret, {"Pulling", "a large image"}}) == Outlook::open);
     CHECK(of_events({{"FailedCreate", "is forbidden: violates PodSecurity"}}) == Outlook::blocked);

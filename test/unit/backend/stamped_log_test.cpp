@@ -72,6 +72,34 @@ TEST_CASE("a log that goes on without the last line that was saved has leapt") {
     CHECK(second.take_leap());
 }
 
+TEST_CASE("a place in a long line is found again after a rotation has cut that line") {
+    std::string bar;
+    for (int step = 0; step < 5000; ++step) {
+        bar += fmt::format("tps={}\r", step);
+    }
+    Random random(6, 0);
+    for (int round = 0; round < 100; ++round) {
+        StampedLog first;
+        std::string saved =
+            first.take("2026-01-05T09:00:01Z " + bar.substr(0, 10'000 + random.below(10'000)));
+        const bool overlaps = round % 2 == 0;
+        const std::size_t cut = overlaps ? random.below(saved.size() - Fingerprint::size)
+                                         : saved.size() + random.below(1000);
+        const std::string rest = "2026-01-05T09:01:00Z " + bar.substr(cut) + "\n";
+        const std::string expected = overlaps ? bar : saved + bar.substr(cut);
+
+        StampedLog second(LogPlace::from_cursor(first.place().to_cursor()));
+        saved += second.take(rest);
+        saved += second.finish();
+        REQUIRE(second.take_leap() == !overlaps);
+        REQUIRE(second.has_missed() == !overlaps);
+        StampedLog third(LogPlace::from_cursor(second.place().to_cursor()));
+        saved += third.take(rest);
+        REQUIRE_FALSE(third.take_leap());
+        REQUIRE(saved == expected + "\n");
+    }
+}
+
 TEST_CASE("a line with no timestamp is text, unless it is the kubelet's own error") {
     StampedLog plain;
     CHECK(plain.take("one\ntwo") == "one\n");

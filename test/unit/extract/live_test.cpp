@@ -31,6 +31,25 @@ TEST_CASE("a reading counts as soon as its line is whole") {
     }
 }
 
+TEST_CASE("a milestone has the metrics of its own line, however the log is cut") {
+    const Spec spec = parse_spec({"s.yaml", R"(
+job: {kubernetes: {file: f}}
+parameters: {x: [1, 2]}
+objective: {regex: 't={number}', direction: minimize, value: reading + m}
+metrics: {m: {regex: 'm={number}'}}
+stop_early: median
+)"});
+    const std::string log = "t=1\nt=2 m=20\nm=30\nt=3\nm=40\n";
+    for (std::size_t cut = 0; cut < log.size(); ++cut) {
+        LogReader reader(spec);
+        reader.feed(log.substr(0, cut));
+        reader.feed(log.substr(cut));
+        CHECK_FALSE(reader.metrics_at(0).at(0));
+        CHECK(reader.metrics_at(1).at(0) == 20);
+        CHECK(reader.metrics_at(2).at(0) == 30);
+    }
+}
+
 TEST_CASE("a match across lines waits only for the lines that can change it") {
     LogReader reader(spec_for({R"(^a\n^(?:t=(\d+)\n)+)", true}));
     for (const char* const line : {"a\n", "t=1\n", "t=2\n"}) {

@@ -118,12 +118,15 @@ TEST_CASE("trials that cannot win push out no other") {
     }
 }
 
-TEST_CASE("before a trial is complete, one is stopped only if others are sure to follow") {
+TEST_CASE("before a trial is complete, one is stopped only if enough others are ahead") {
     const Spec spec = rule_spec("asha");
     const Observation running = flat(Outcome::pending, 1, 4);
     CHECK(!judge(spec, History(2, running), 2, 3).empty());
     CHECK(judge(spec, History(1, running), 2, 3).empty());
-    CHECK(judge(spec, History(39, running), 2, 3).empty());
+    History last(37, flat(Outcome::bad, 0, 0));
+    last.insert(last.end(), 2, running);
+    CHECK(judge(spec, last, 2, 3).empty());
+    CHECK_FALSE(judge(spec, History(39, running), 2, 3).empty());
     CHECK(judge(spec, History(5, flat(Outcome::pruned, 1, 4)), 2, 3).empty());
     CHECK(judge(rule_spec("asha", "random", "minimize", "metrics: {m: {regex: 'm (.*)', max: 1}}"),
                 History(2, running), 2, 3)

@@ -201,8 +201,8 @@ private:
         }
         const std::int64_t x = trial.point.values.at(0).second.integer();
         // Its readings outweigh its fate, unless it was deleted before they were saved.
-        const bool has_enough = stops_after() && Job::fate(x) != Reason::cannot_start &&
-                                (run.value || !job->deleted);
+        const bool has_enough =
+            stops_after() && Job::fate(x) != Reason::cannot_start && (run.value || !job->deleted);
         const auto fate = has_enough ? std::nullopt : Job::fate(x);
         // A create is at most a minute late, and a job queues for at most 46 seconds.
         expect(fate == Reason::cannot_start || job->start - run.submitted <= 106s,

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "study/hook.hpp"
+#include "study/workshop.hpp"
+
+namespace ztune {
+
+/// Passes a job through `patch.exec`. If that fails, it tries a job that has passed before, to tell
+/// a point that the hook refuses from a hook that is broken.
+class HookPatching {
+public:
+    /// `shop` must outlive this.
+    HookPatching(Workshop& shop, const Trial& trial, const Run& run, Json job);
+
+    /// The job, once it is there. Throws `Error` if the hook fails for this trial, and
+    /// `BackendDown` if it fails for the other too.
+    std::optional<Json> poll();
+
+private:
+    void start(const Trial& trial, const Run& run, Json job);
+    std::optional<Json> answer();
+
+    Workshop* shop_;
+    Json given_;
+    std::optional<HookCall> call_;
+    /// This trial's, while the other is tried.
+    std::string failure_;
+};
+
+} // namespace ztune
