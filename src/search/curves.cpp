@@ -18,7 +18,8 @@ std::optional<double> level_at(const Curve& curve, std::int64_t step) {
         return HUGE_VAL;
     }
     double mean = at->value;
-    for (int count = 1; at != curve.begin() && (--at)->step >= step - (step / 4);) {
+    for (int count = 1; at != curve.begin() && std::prev(at)->step >= step - (step / 4);) {
+        --at;
         if (std::isfinite(at->value)) {
             ++count;
             mean += (at->value / count) - (mean / count);

@@ -45,7 +45,7 @@ Field field_at(const Spec& spec, const History& history, std::size_t trial, std:
         const bool running = peer.outcome == Outcome::pending;
         const auto level = level_at(peer.curve, step);
         if (!level || &peer == &history[trial] ||
-            !(complete || running || peer.outcome == Outcome::pruned) ||
+            (!complete && !running && peer.outcome != Outcome::pruned) ||
             broken_constraint(spec, peer.point) != nullptr) {
             continue;
         }

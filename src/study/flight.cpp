@@ -21,7 +21,7 @@ constexpr Duration clock_slack = 1s;
 
 Flight::Flight(Workshop& shop, Trial& trial, std::size_t index, bool fresh)
     : shop_(&shop), trial_(&trial), index_(index), logs_(*shop.spec, shop.logs, trial, index),
-      step_(fresh ? Step::submit : Step::find), patience_(run().job), current_(fresh),
+      patience_(run().job), step_(fresh ? Step::submit : Step::find), current_(fresh),
       watched_(fresh), checkpoint_(run().submitted) {
     if (run().ended()) {
         step_ = Step::clean;
@@ -257,9 +257,10 @@ void Flight::follow_readings() {
     }
     const auto last_step = [&] { return run().curve.empty() ? 0 : run().curve.back().step; };
     const std::int64_t judged = last_step();
-    const LogReader* const reader = follow_leader(status_->streams);
+    const JobStatus& status = *status_;
+    const LogReader* const reader = follow_leader(status.streams);
     if (reader != nullptr && reader->has_enough()) {
-        end(*status_, Cut::enough);
+        end(status, Cut::enough);
     } else if (last_step() > judged) {
         hopeless_ = shop_->referee.judge_curve(*trial_, run(), judged);
         if (!hopeless_.empty()) {

@@ -97,13 +97,16 @@ private:
     Trial* trial_;
     std::size_t index_;
     RunLogs logs_;
-    Step step_;
     std::optional<Time> due_ = Time();
     Patience patience_;
+    Step step_;
     bool current_;
     /// This process knew its job before it ended.
     bool watched_;
     bool cancelling_ = false;
+    Cut cut_ = Cut::none;
+    /// What the request to clean up leaves.
+    Remains after_cleaning_ = Remains::kept;
 
     std::optional<Submission> submission_;
     std::optional<HookPatching> patching_;
@@ -126,11 +129,8 @@ private:
     /// Why it is to be pruned, unless it turns out to have ended.
     std::string hopeless_;
 
-    Cut cut_ = Cut::none;
     std::optional<std::vector<LogFindings>> findings_;
     std::optional<HookReading> reading_;
-    /// What the request to clean up leaves.
-    Remains after_cleaning_ = Remains::kept;
     Strings warnings_;
 };
 

@@ -187,7 +187,7 @@ void JobMaker::rehearse_with(const Point& first, const std::string& parameter,
                              const Value& value) const {
     try {
         if (const auto point = nearby_with(*spec_, first, parameter, value)) {
-            rehearse_at(*point);
+            std::ignore = rehearse_at(*point);
         }
     } catch (const Error& error) {
         fail("with {} = {}: {}", parameter, value.to_json().dump(), error.what());

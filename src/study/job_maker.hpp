@@ -36,7 +36,7 @@ public:
 private:
     [[nodiscard]] Scope scope_of(const Point& point, int trial, const Run& run) const;
     Submission make(const Point& point, int trial, const Run& run, Strings& warnings) const;
-    Strings rehearse_at(const Point& point) const;
+    [[nodiscard]] Strings rehearse_at(const Point& point) const;
     /// The base job's templates and the config files', once their names are checked.
     [[nodiscard]] Json checked_templates() const;
     void rehearse_with(const Point& first, const std::string& parameter, const Value& value) const;

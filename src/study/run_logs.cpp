@@ -66,7 +66,7 @@ RunLogs::Saved& RunLogs::take_over(const std::string& stream) {
         return found->second;
     }
     const auto stored = run().positions.find(stream);
-    LogPosition position = stored != run().positions.end() ? stored->second : LogPosition{};
+    const LogPosition position = stored != run().positions.end() ? stored->second : LogPosition{};
     // A process was killed between `promote` and storing the result.
     if (!fs::exists(path(stream)) && bears_out(path(""), position)) {
         move_file(path(""), path(stream));

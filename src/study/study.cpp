@@ -69,7 +69,8 @@ std::string Study::reason_to_stop() const {
         return fmt::format("all {} trial{} ran", scores_.results(),
                            scores_.results() == 1 ? "" : "s");
     }
-    if (std::string reason = scores_.reason_to_stop(); !reason.empty() || !budget_.reason.empty()) {
+    if (const std::string reason = scores_.reason_to_stop();
+        !reason.empty() || !budget_.reason.empty()) {
         return reason.empty() ? budget_.reason : reason;
     }
     if (!used_up_ || !cancelled_.empty()) {

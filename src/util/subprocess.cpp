@@ -35,8 +35,9 @@ Subprocess::Subprocess(Launch launch, Duration time_limit, std::size_t output_li
     launch.output = &to_parent;
     std::optional<File> errors;
     if (!launch.shares_stderr) {
-        std::tie(error_pipe_, errors) = File::pipe();
-        launch.errors = &*errors;
+        auto [read_end, write_end] = File::pipe();
+        error_pipe_ = std::move(read_end);
+        launch.errors = &errors.emplace(std::move(write_end));
     }
     pid_ = spawn(launch);
     pipe_ = std::move(from_child);

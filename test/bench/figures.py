@@ -41,6 +41,9 @@ class Figures:
     def at_most(self, name: str, value: float, limit: float, unit: str = "") -> None:
         self._judge(name, value, unit, "at most", limit, value <= limit)
 
+    def at_least(self, name: str, value: float, least: float) -> None:
+        self._judge(name, value, "", "at least", least, value >= least)
+
     def under(self, name: str, value: float, limit: float, unit: str = "") -> None:
         self._judge(name, value, unit, "under", limit, value < limit)
 

@@ -30,15 +30,15 @@ def line_count(path: Path) -> int:
 
 def test_a_study_outlives_many_of_its_plugins_tokens(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
-    namespace.create(parked("Job", namespace.template(f"hold; {REPORT_BATCH}")))
+    namespace.create(parked("Job", namespace.template(f"sleep 2; {REPORT_BATCH}")))
     log_in(ztune, server, "exec")
     ztune.env["TOKEN_SECONDS"] = "2"
     calls = server.state / "log" / "credential-plugin.log"
     before = line_count(calls)
-    with running(ztune, "run", write_spec(ztune)):
-        eventually(lambda: line_count(calls) > before + 5)
-        namespace.release()
-    assert ztune.report()["best"]["value"] == 32
+    sizes = {"batch": {"type": "categorical", "choices": [16, 32, 64, 128]}}
+    ztune.run("run", write_spec(ztune, parameters=sizes, trials=4))
+    assert line_count(calls) > before + 4
+    assert sorted(trial["value"] for trial in ztune.report()["trials"]) == [16, 32, 64, 128]
 
 
 def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
