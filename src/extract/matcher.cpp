@@ -299,8 +299,9 @@ std::optional<double> Matcher::value() const {
 }
 
 Found Matcher::finish() {
+    const bool enough = tally_.has_enough();
     end_pending();
-    Found found{tally_.count(), value(), {}, {}, tally_.has_enough(), tally_.kept()};
+    Found found{tally_.count(), value(), {}, {}, enough, tally_.kept()};
     if (ends_not_finite()) {
         ++found.readings;
         return found;

@@ -20,7 +20,8 @@ struct Found {
     std::string problem;
     /// At most one of each kind, each showing a line.
     Strings warnings;
-    /// It has as many readings as `stop_after` asks for.
+    /// Its whole lines have as many readings as `stop_after` asks for. A line without an end may
+    /// have been cut short, within its number too, when the job was killed.
     bool enough = false;
     /// The readings that `skip` left.
     std::int64_t kept = 0;

@@ -38,10 +38,13 @@ def test_stop_after_ends_an_endless_job_with_exactly_that_many_readings(ztune, c
 @pytest.mark.parametrize("command, value, words", [
     ("seq -f 'value: %g' 9; exit 1", 5, ""),
     ("seq -f 'value: %g' 4", 3.5, "fewer than the 5 of stop_after"),
-    ("seq -f 'value: %g' 4; exit 1", None, "exit code 1")])
+    ("seq -f 'value: %g' 4; exit 1", None, "exit code 1"),
+    ("seq -f 'value: %g' 6; printf 'value: 7'", 5, ""),
+    ("seq -f 'value: %g' 6; printf 'value: 7'; kill -9 $$", None, "failed")])
 def test_stop_after_and_a_job_that_ends_by_itself(ztune, command, value, words):
     report = run_study(ztune, local_spec(command, objective=FIRST_FIVE), expect=None)
     assert report["trials"][0]["value"] == value and words in report["stderr"]
+    assert ("fewer than" in report["stderr"]) == ("fewer than" in words)
 
 
 def test_stop_after_counts_what_was_printed_while_ztune_was_dead(ztune):
