@@ -16,6 +16,10 @@ using Rule = StopEarly::Rule;
 /// A trial that has run this share of its steps is left to finish.
 constexpr double nearly_done = 0.8;
 
+bool learns(const Spec& spec) {
+    return spec.sampler <= Sampler::tpe;
+}
+
 bool is_judged_at(const StopEarly& early, std::int64_t step) {
     std::int64_t rung = early.start;
     while (early.rule == Rule::asha && rung < step) {
@@ -68,10 +72,17 @@ bool can_spare(const Spec& spec, const History& history, const Field& field, std
     if (!field.lengths.empty()) {
         return is_short_of(median_of(field.lengths));
     }
+    // Each stop starts another trial, and a sampler that learns has nothing to go by yet.
+    const bool more_to_come = std::ssize(history) < spec.trials;
+    if (more_to_come && learns(spec) &&
+        std::ranges::count(history, Outcome::pruned, &Observation::outcome) >=
+            std::max<std::int64_t>(spec.trials / 10, 1)) {
+        return false;
+    }
     // Those that run may yet fail, which is worse if no more are to come; or they may break a
     // bound.
     const std::int64_t cap = spec.objective.reading ? spec.objective.reading->stop_after : 0;
-    return field.running_ahead >= (std::ssize(history) < spec.trials ? 2 : 3) &&
+    return field.running_ahead >= (more_to_come ? 2 : 3) &&
            std::ranges::none_of(spec.metrics,
                                 [](const Metric& one) { return one.min || one.max; }) &&
            (cap == 0 || is_short_of(static_cast<double>(cap)));
@@ -131,9 +142,9 @@ std::string tempered(const Spec& spec, const History& history, std::size_t trial
     if (field.lengths.empty() || std::isinf(field.own)) {
         return reason;
     }
-    const bool learns = spec.sampler <= Sampler::tpe;
-    const double spare = learns ? runs_to_spare(spec, history, trial, median_of(field.lengths)) : 0;
-    const bool is_tight = learns && spare < 1 && spec.stop_early.rule == Rule::asha;
+    const double spare =
+        learns(spec) ? runs_to_spare(spec, history, trial, median_of(field.lengths)) : 0;
+    const bool is_tight = learns(spec) && spare < 1 && spec.stop_early.rule == Rule::asha;
     if (reason.empty() && !is_tight) {
         return "";
     }

@@ -133,6 +133,17 @@ TEST_CASE("before a trial is complete, one is stopped only if enough others are 
               .empty());
 }
 
+TEST_CASE("a sampler that learns loses at most a tenth of its trials before one is complete") {
+    const auto after = [](std::size_t pruned, const std::string& sampler) {
+        History history(pruned, flat(Outcome::pruned, 1.5, 1));
+        history.insert(history.end(), 2, flat(Outcome::pending, 1, 4));
+        return judge(rule_spec("asha", sampler), history, 2, 3);
+    };
+    CHECK_FALSE(after(3, "gp").empty());
+    CHECK(after(4, "gp").empty());
+    CHECK_FALSE(after(4, "random").empty());
+}
+
 TEST_CASE("a slow starter goes on where slow starters have ended best") {
     History peers = complete({1, 2, 3, 4, 5});
     CHECK(!judge(rule_spec("asha"), peers, 5.5, 1).empty());
