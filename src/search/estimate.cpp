@@ -12,11 +12,15 @@ using Outcome = Observation::Outcome;
 
 /// For a trial that ran too long to beat `bar`. Only a bound is known, and a bound that stood in
 /// for the loss would make every slow place look nearly the best.
-Outlook from_time(const Objective& objective, const Observation& seen, double bar) {
+Outlook from_time(const Objective& objective, const Observation& seen, const Observation& bar) {
     constexpr double beyond = 0.2;
-    const double bound = objective.duration
-                             ? std::fmax(bar, TimeCost(objective, seen.point).loss_at(seen.seconds))
-                             : bar;
+    // Where run times scatter, it was left to run well past the bar's, and is that much worse.
+    const double stretch = bar.seconds > 0 ? seen.seconds / bar.seconds : 1;
+    const double reading =
+        objective.duration
+            ? seen.seconds
+            : stretch * TimeCost(objective, bar.point).reading_for(bar.loss).value_or(NAN);
+    const double bound = std::fmax(bar.loss, TimeCost(objective, seen.point).loss_at(reading));
     return {bound + (beyond * std::abs(bound)), 0};
 }
 
@@ -53,26 +57,28 @@ private:
 } // namespace
 
 std::map<std::size_t, Outlook> estimates_of(const Domain& domain, const History& history) {
-    double best = HUGE_VAL;
+    const auto better = [](const Observation* best, const Observation& seen) {
+        const bool wins = best == nullptr || seen.loss < best->loss;
+        return seen.outcome == Outcome::measured && wins ? &seen : best;
+    };
+    const Observation* best = nullptr;
     for (const Observation& seen : history) {
-        best = seen.outcome == Outcome::measured ? std::min(best, seen.loss) : best;
+        best = better(best, seen);
     }
     std::map<std::size_t, Outlook> estimates;
     Forecasts forecasts(domain, history);
-    double best_before = HUGE_VAL;
-    for (std::size_t number = 0; number < history.size() && std::isfinite(best); ++number) {
+    const Observation* best_before = nullptr;
+    for (std::size_t number = 0; number < history.size() && best != nullptr; ++number) {
         const Observation& seen = history[number];
-        if (seen.outcome == Outcome::measured) {
-            best_before = std::min(best_before, seen.loss);
-        }
+        best_before = better(best_before, seen);
         if (seen.outcome != Outcome::pruned) {
             continue;
         }
-        const double bar = std::isfinite(best_before) ? best_before : best;
+        const Observation& bar = best_before != nullptr ? *best_before : *best;
         auto outlook =
             seen.curve.empty() ? from_time(domain.spec().objective, seen, bar) : forecasts.of(seen);
         if (outlook) {
-            const double least = std::nextafter(best + (outlook->doubt / 2), HUGE_VAL);
+            const double least = std::nextafter(best->loss + (outlook->doubt / 2), HUGE_VAL);
             outlook->loss = std::max(outlook->loss, least);
             estimates.emplace(number, *outlook);
         }

@@ -211,3 +211,13 @@ TEST_CASE("a pruned trial's estimate follows its curve, and is never the best") 
     CHECK(estimates.at(6).loss == HUGE_VAL);
     CHECK(estimates_of(Domain(spec), {flat(Outcome::pruned, 1, 3)}).empty());
 }
+
+TEST_CASE("a trial that was stopped after three times the best's time is taken to be that slow") {
+    const Spec spec = rule_spec("slower");
+    const History history{{{}, Outcome::measured, 100, {}, {}, 10},
+                          {{}, Outcome::pruned, 0, {}, {}, 30},
+                          {{}, Outcome::pruned, 0, {}, {}, 5}};
+    const auto estimates = estimates_of(Domain(spec), history);
+    CHECK(estimates.at(1).loss == Approx(360));
+    CHECK(estimates.at(2).loss == Approx(120));
+}
