@@ -76,7 +76,8 @@ private:
         for (const Json& reading : readings.items()) {
             ++taken;
             const std::int64_t judged = last_step(curve);
-            if (++steps_[trial] == spec_.stop_early.milestone_after(judged)) {
+            if (++steps_[trial] == spec_.stop_early.milestone_after(judged) &&
+                spec_.stop_early.follows_curves()) {
                 curve.push_back({steps_[trial], reading.number().value_or(std::nan(""))});
                 pruned = !reason_to_prune(spec_, history_, trial, judged).empty();
             }
