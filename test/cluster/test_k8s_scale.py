@@ -75,7 +75,8 @@ def test_a_progress_bar_that_a_rotation_cuts_is_counted_once(
     bar = 'awk -v from=$1 -v count=$2 \'BEGIN { for (i = from; i < from + count; i++) ' \
           'printf "\\rtps=%d %0100d", i, 0 }\''
     namespace.create(parked("Job", namespace.template(
-        f"bar() {{ {bar}; }}; bar 0 100000; sleep 12; bar 100000 1000; echo")))
+        f"bar() {{ {bar}; }}; echo; sleep 5; bar 0 100000; sleep 12; "
+        "bar 100000 1000; echo")))
     [trial] = run_study(ztune, objective=MEAN)
     assert trial["value"] == 50_499.5
 
