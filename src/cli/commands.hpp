@@ -8,6 +8,7 @@ namespace exit_code {
 constexpr int done = 0;
 constexpr int no_success = 1;
 constexpr int bad_input = 2;
+constexpr int unexpected = 3;
 constexpr int paused = 4;
 /// Plus the signal's number.
 constexpr int interrupted = 128;
@@ -19,15 +20,27 @@ struct Options {
     std::string study;
     std::string spec;
     Overrides overrides;
-    std::string format = "text";
+    /// Empty for the command's default.
+    std::string format;
     std::string output_file;
+    Strings expectations;
+    std::string log;
+    /// What `init` reads: a job's name or a file, or else the words after `--`.
+    std::string source;
+    Strings command;
+    /// Where `init` looks for a job.
+    KubernetesSettings cluster;
 };
 
 // Each returns the exit code, or throws `Error` or `Unavailable`.
 
+int init_command(const Options& options);
+int check_command(const Options& options);
 int run_command(const Options& options);
 int resume_command(const Options& options);
 int stop_command(const Options& options);
 int report_command(const Options& options);
+int best_command(const Options& options);
+int rescore_command(const Options& options);
 
 } // namespace ztune

@@ -3,15 +3,14 @@
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/orders.hpp"
+#include "cli/output.hpp"
 #include "cli/workplace.hpp"
 #include "report/writers.hpp"
 #include "search/checks.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 
-#include <cerrno>
 #include <csignal>
-#include <cstdio>
 
 namespace ztune {
 namespace {
@@ -54,14 +53,6 @@ int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
 }
 
 } // namespace
-
-void print_result(std::string_view text) {
-    const bool written =
-        std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
-    if (!written && errno != EPIPE) {
-        fail_on_file("write to", "stdout");
-    }
-}
 
 int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
                 const JobMaker& maker) {

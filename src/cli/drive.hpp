@@ -11,7 +11,4 @@ namespace ztune {
 int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
                 const JobMaker& maker);
 
-/// Throws `Error` or `Unavailable` if stdout does not take it all.
-void print_result(std::string_view text);
-
 } // namespace ztune

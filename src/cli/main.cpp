@@ -7,6 +7,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include <array>
 #include <limits>
 #include <span>
 
@@ -41,48 +42,137 @@ void add_budget(CLI::App& command, Overrides& overrides) {
                "Trials under way at once");
 }
 
-CLI::App* add_run(CLI::App& app, Options& options) {
-    CLI::App* const run = app.add_subcommand("run", "Start a study, or go on with it if it exists");
-    run->add_option("spec", options.spec, "The spec: see ztune-spec(5)")
+void add_spec(CLI::App& command, Options& options) {
+    command.add_option("spec", options.spec, "The spec: see ztune-spec(5)")
         ->required()
         ->type_name("FILE");
-    add_database(*run, options, "--name,--study", "The study's name (default: the spec's)");
-    add_budget(*run, options.overrides);
-    add_number(*run, "--seed", options.overrides.seed, std::numeric_limits<std::int64_t>::min(),
+}
+
+void add_stored_study(CLI::App& command, Options& options) {
+    add_database(command, options, "--study", "The study (default: the one last run)");
+}
+
+void add_format(CLI::App& command, Options& options, const Strings& formats) {
+    command.add_option("--format", options.format, "The format (default: " + formats[0] + ")")
+        ->transform(CLI::IsMember(formats, CLI::ignore_case));
+    command.add_option("-o,--output", options.output_file, "Write to this file, not to stdout")
+        ->type_name("FILE");
+}
+
+void init_options(CLI::App& init, Options& options) {
+    init.add_option("job", options.source,
+                    "A job on the cluster, a manifest or a script; or after --, a command")
+        ->type_name("JOB|FILE");
+    init.add_option("--log", options.log, "A log of the job (default: a live job's own)")
+        ->type_name("FILE");
+    KubernetesSettings& cluster = options.cluster;
+    init.add_option("-n,--namespace", cluster.name_space, "The job's (default: the context's)")
+        ->type_name("NAME");
+    init.add_option("--kind", cluster.kind, "The job's, where two have its name")
+        ->type_name("KIND");
+    init.add_option("--container", cluster.container, "The one that runs the program")
+        ->type_name("NAME");
+    init.add_option("--context", cluster.context, "The kubeconfig's (default: as kubectl)")
+        ->type_name("NAME");
+    init.add_option("--kubeconfig")
+        ->description("The kubeconfig (default: as kubectl)")
+        ->each([&cluster](const std::string& file) { cluster.kubeconfig = file; })
+        ->type_name("FILE");
+}
+
+void check_options(CLI::App& check, Options& options) {
+    add_spec(check, options);
+    check
+        .add_option("--log", options.log, "A log to try the objective on (default: the job's own)")
+        ->type_name("FILE");
+}
+
+void run_options(CLI::App& run, Options& options) {
+    add_spec(run, options);
+    add_database(run, options, "--name,--study", "The study's name (default: the spec's)");
+    add_budget(run, options.overrides);
+    add_number(run, "--seed", options.overrides.seed, std::numeric_limits<std::int64_t>::min(),
                std::numeric_limits<std::int64_t>::max(), "The sampler's seed");
-    run->add_option("--output")
+    run.add_option("--output")
         ->description("Logs go to DIR/<study>/ (default: outputs)")
         ->each([&options](const std::string& folder) { options.overrides.output = folder; })
         ->type_name("DIR");
-    run->footer("Example: ztune run spec.yaml --trials 40 --parallel 4");
-    return run;
 }
 
-CLI::App* add_resume(CLI::App& app, Options& options) {
-    CLI::App* const resume = app.add_subcommand("resume", "Go on with a study, from its database");
-    add_database(*resume, options, "--study", "The study (default: the one last run)");
-    add_budget(*resume, options.overrides);
-    resume->footer("Example: ztune resume --db study.db --trials 60");
-    return resume;
+void resume_options(CLI::App& resume, Options& options) {
+    add_stored_study(resume, options);
+    add_budget(resume, options.overrides);
 }
 
-CLI::App* add_stop(CLI::App& app, Options& options) {
-    CLI::App* const stop =
-        app.add_subcommand("stop", "Cancel and remove a study's jobs, keeping their logs");
-    add_database(*stop, options, "--study", "The study (default: the one last run)");
-    stop->footer("Example: ztune stop --db study.db");
-    return stop;
+void report_options(CLI::App& report, Options& options) {
+    add_stored_study(report, options);
+    add_format(report, options, {"text", "json", "csv", "markdown", "html", "junit"});
+    report
+        .add_option("--expect", options.expectations,
+                    "Exit with 3 unless this holds. It can use best.value, baseline.value, "
+                    "improvement, failed and complete")
+        ->allow_extra_args(false)
+        ->type_name("EXPR");
 }
 
-void add_report(CLI::App& app, Options& options) {
-    CLI::App* const report =
-        app.add_subcommand("report", "Show a study's best point and its trials");
-    add_database(*report, options, "--study", "The study (default: the one last run)");
-    report->add_option("--format", options.format, "The format (default: text)")
-        ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case));
-    report->add_option("-o,--output", options.output_file, "Write to this file, not to stdout")
-        ->type_name("FILE");
-    report->footer("Example: ztune report --format json -o report.json");
+void best_options(CLI::App& best, Options& options) {
+    add_stored_study(best, options);
+    add_format(best, options, {"job", "command", "params"});
+}
+
+void rescore_options(CLI::App& rescore, Options& options) {
+    add_spec(rescore, options);
+    add_database(rescore, options, "--study,--name",
+                 "The study (default: the spec's, else the one last run)");
+}
+
+struct Command {
+    std::string_view name;
+    std::string_view summary;
+    std::string_view example;
+    void (*add_options)(CLI::App&, Options&);
+    int (*carry_out)(const Options&);
+};
+
+constexpr std::array commands{
+    Command{"init", "Write a spec for a job; runs nothing",
+            "ztune init my-job > spec.yaml\n"
+            "         ztune init --log train.log -- python train.py --lr 0.001 > spec.yaml",
+            init_options, init_command},
+    Command{"check", "Find a spec's mistakes; submits nothing",
+            "ztune check spec.yaml --log train.log", check_options, check_command},
+    Command{"run", "Start a study, or go on with it if it exists",
+            "ztune run spec.yaml --trials 40 --parallel 4", run_options, run_command},
+    Command{"resume", "Go on with a study, from its database",
+            "ztune resume --db study.db --trials 60", resume_options, resume_command},
+    Command{"report", "Show a study's best point and its trials",
+            "ztune report --format html -o report.html\n"
+            "         ztune report --format markdown --expect 'improvement > 0.05'",
+            report_options, report_command},
+    Command{"best", "Print the winner, ready to apply", "ztune best | kubectl create -f -",
+            best_options, best_command},
+    Command{"rescore", "Read the saved logs again with a corrected objective",
+            "ztune rescore spec.yaml", rescore_options, rescore_command},
+    Command{"stop", "Cancel and remove a study's jobs, keeping their logs",
+            "ztune stop --db study.db", add_stored_study, stop_command},
+};
+
+void add_verbosity(CLI::App& app) {
+    app.add_flag_callback(
+        "-v,--verbose", [] { set_verbosity(Verbosity::verbose); }, "Show each request too");
+    app.add_flag_callback(
+        "-q,--quiet", [] { set_verbosity(Verbosity::quiet); }, "Show no progress or notes");
+}
+
+/// Takes `init`'s command off the arguments, since its words are no options of ours.
+std::span<char*> without_command(std::span<char*> arguments, Options& options) {
+    const auto dashes = std::ranges::find(arguments, std::string_view("--"));
+    if (dashes == arguments.end() ||
+        std::find(arguments.begin(), dashes, std::string_view("init")) == dashes) {
+        return arguments;
+    }
+    options.command.assign(dashes + 1, arguments.end());
+    return {arguments.begin(), dashes};
 }
 
 int dispatch(std::span<char*> arguments) {
@@ -95,11 +185,19 @@ int dispatch(std::span<char*> arguments) {
     Options options;
     CLI::App app("Tunes a training job that already runs.", "ztune");
     app.set_version_flag("--version", "ztune " ZTUNE_VERSION);
+    add_verbosity(app);
+    Strings names;
+    for (const Command& command : commands) {
+        CLI::App& one =
+            *app.add_subcommand(names.emplace_back(command.name), std::string(command.summary));
+        command.add_options(one, options);
+        add_verbosity(one);
+        one.footer(fmt::format("Example: {}", command.example));
+    }
     app.require_subcommand(0, 1);
-    const CLI::App* const run = add_run(app, options);
-    const CLI::App* const resume = add_resume(app, options);
-    add_report(app, options);
-    const CLI::App* const stop = add_stop(app, options);
+    app.footer("Example: ztune init my-job > spec.yaml && ztune check spec.yaml && ztune run "
+               "spec.yaml\nThe manual: man ztune, man ztune-spec");
+    arguments = without_command(arguments, options);
     try {
         app.parse(static_cast<int>(arguments.size()), arguments.data());
     } catch (const CLI::Success& request) {
@@ -108,18 +206,13 @@ int dispatch(std::span<char*> arguments) {
         fail("{}; see 'ztune --help'", error.what());
     }
     if (app.get_subcommands().empty()) {
-        fail("a command is missing: run, resume, report or stop; see 'ztune --help'");
+        fail("a command is missing: {}; see 'ztune --help'", join(names, ", "));
     }
     if (options.database.empty()) {
         fail("--db needs a file's name");
     }
-    if (run->parsed()) {
-        return run_command(options);
-    }
-    if (stop->parsed()) {
-        return stop_command(options);
-    }
-    return resume->parsed() ? resume_command(options) : report_command(options);
+    return std::ranges::find(commands, app.get_subcommands()[0]->get_name(), &Command::name)
+        ->carry_out(options);
 }
 
 } // namespace

@@ -4,6 +4,7 @@
 
 namespace ztune {
 
+std::string write_html(const Summary& summary);
 std::string write_json(const Summary& summary);
 std::string write_text(const Summary& summary);
 

@@ -12,6 +12,7 @@ namespace ztune {
 namespace {
 
 bool muted = false;
+Verbosity verbosity = Verbosity::normal;
 
 void say(spdlog::level::level_enum level, const std::string& line) {
     static spdlog::logger logger = [] {
@@ -19,7 +20,7 @@ void say(spdlog::level::level_enum level, const std::string& line) {
         made.set_pattern("%v");
         return made;
     }();
-    if (!muted) {
+    if (!muted && (verbosity != Verbosity::quiet || level > spdlog::level::info)) {
         logger.log(level, spdlog::string_view_t(line));
     }
 }
@@ -32,6 +33,10 @@ void say_once(spdlog::level::level_enum level, const std::string& line) {
 }
 
 } // namespace
+
+void set_verbosity(Verbosity level) {
+    verbosity = level;
+}
 
 void mute_log(bool mute) {
     muted = mute;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace ztune {
@@ -13,6 +14,11 @@ void log_note(std::string_view line);
 void log_warning(std::string_view line);
 /// May have several lines.
 void log_error(std::string_view lines);
+
+enum class Verbosity : std::uint8_t { quiet, normal, verbose };
+
+/// `quiet` leaves out progress and notes.
+void set_verbosity(Verbosity level);
 
 /// While this is set, nothing is said.
 void mute_log(bool mute);

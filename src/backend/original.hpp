@@ -1,0 +1,27 @@
+#pragma once
+
+#include "spec/spec.hpp"
+
+namespace ztune {
+
+/// A job as its owner wrote it, before anything is done to make it a trial.
+struct Original {
+    struct Log {
+        /// The pod's name.
+        std::string stream;
+        std::string text;
+    };
+
+    /// With its annotations, namespace and status.
+    Json job;
+    /// In rank order; of a large job, only the first and last few.
+    std::vector<Log> logs;
+    /// Why there are no logs, if there are none.
+    std::string no_logs;
+};
+
+/// Reads the job from the cluster or from its file; a file has no logs, and needs no cluster.
+/// Throws `BaseJobMissing`, another `Error` or `Unavailable`.
+Original read_original(const KubernetesSettings& settings, bool with_logs);
+
+} // namespace ztune

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "report/summary.hpp"
+
+namespace ztune {
+
+/// What a study shows beyond its winner.
+struct Insights {
+    struct Importance {
+        std::string parameter;
+        /// Its part in the objective's variation. All add up to 1.
+        double share = 0;
+    };
+
+    /// The greatest first; empty where the trials are too few to tell.
+    std::vector<Importance> importances;
+    /// Why there are none, or why they are rough; else empty.
+    std::string caveat;
+    /// Whole sentences, such as that the best lies at the edge of a range.
+    Strings advice;
+};
+
+Insights insights_of(const Summary& summary);
+
+} // namespace ztune
