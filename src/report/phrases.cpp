@@ -1,0 +1,229 @@
+#include "report/phrases.hpp"
+
+#include "study/standings.hpp"
+#include "util/files.hpp"
+#include "util/unicode.hpp"
+
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+std::string value_in(const Trial& trial, const std::string& parameter) {
+    const Value* const value = trial.point.find(parameter);
+    return value != nullptr ? printable(value->text()) : "-";
+}
+
+std::string better_or_worse(double share) {
+    return percent(std::abs(share)) + (share >= 0 ? " better" : " worse");
+}
+
+std::string confirmed_gain(const Confirmed& confirmed, const std::string& against) {
+    if (!confirmed.gain) {
+        return "No gain over " + against +
+               ", is confirmed: it gave no new values, or breaks a constraint.";
+    }
+    const Gain& gain = *confirmed.gain;
+    const std::string interval =
+        gain.interval ? fmt::format("; {:.0f}% interval {} to {}", Gain::confidence * 100,
+                                    percent(gain.interval->first), percent(gain.interval->second))
+                      : "";
+    const std::string size = gain.share ? better_or_worse(*gain.share) : "better";
+    if (gain.real || gain.share.value_or(0) < 0) {
+        return fmt::format("That is {} than {}{}.", size, against, interval);
+    }
+    const bool once = std::ranges::all_of(
+        confirmed.finalists, [](const Confirmed::Finalist& one) { return one.values.size() < 2; });
+    return fmt::format("{} {}: it measured {}{}.",
+                       once ? "One repeat cannot tell a gain from the noise; set confirm to 3 or "
+                              "more. Compare"
+                            : "That is within the noise of",
+                       against, size, interval);
+}
+
+} // namespace
+
+std::string shown(const std::optional<double>& value) {
+    if (!value) {
+        return "-";
+    }
+    return fmt::format("{:.{}g}", *value, std::abs(*value) >= 1e4 ? 12 : 7);
+}
+
+std::string percent(double share) {
+    return fmt::format("{:.1f}%", share * 100);
+}
+
+std::string label_of(const Trial& trial, const Run& run) {
+    return fmt::format("trial {}", trial.number) +
+           (run.repeat > 0 ? fmt::format(", repeat {}", run.repeat) : "");
+}
+
+std::string heading_line(const Summary& summary) {
+    Strings counts;
+    for (const State state : {State::complete, State::pruned, State::failed, State::cancelled,
+                              State::running, State::queued}) {
+        if (summary.count(state) > 0) {
+            counts.push_back(fmt::format("{} {}", summary.count(state), name_of(state)));
+        }
+    }
+    return fmt::format(
+        "Study {} is {}: {}{}.", printable(summary.study), summary.state,
+        summary.ending.empty()
+            ? fmt::format("{} of {} trials begun", summary.trials.size(), summary.planned_trials)
+            : printable(summary.ending),
+        counts.empty() ? "" : " (" + join(counts, ", ") + ")");
+}
+
+std::string answer_line(const Summary& summary) {
+    if (summary.best) {
+        const Trial& best = summary.trials[*summary.best];
+        return fmt::format("Best: {} (trial {}, {})", shown(summary.value_of(best)), best.number,
+                           name_of(summary.spec.objective.direction));
+    }
+    if (summary.confirmed) {
+        return "No trial held up when it was run again.";
+    }
+    return summary.count(State::complete) > 0
+               ? fmt::format("No trial kept within the bounds of the metrics{}.",
+                             summary.spec.constraints.empty() ? "" : " and the constraints")
+               : "No trial has succeeded.";
+}
+
+std::string gain_line(const Summary& summary) {
+    if (!summary.best) {
+        return "";
+    }
+    if (summary.confirmed && !summary.confirmed->has_winner) {
+        return "No leader held up when it was run again. This is the best of the rest, and is not "
+               "confirmed.";
+    }
+    if (!summary.baseline) {
+        return summary.trials[0].baseline
+                   ? "There is no gain to report, as the baseline (trial 0) has no value."
+                   : "There is no baseline: give every parameter a default to see the gain.";
+    }
+    if (summary.baseline == summary.best) {
+        return "That is the baseline: no trial improved on the defaults.";
+    }
+    const Trial& baseline = summary.trials[*summary.baseline];
+    const std::string against = fmt::format("the baseline, {} (trial {})",
+                                            shown(summary.value_of(baseline)), baseline.number);
+    if (summary.confirmed) {
+        return confirmed_gain(*summary.confirmed, against);
+    }
+    return summary.improvement
+               ? fmt::format("That is {} than {}.", better_or_worse(*summary.improvement), against)
+               : "Compare " + against + ".";
+}
+
+std::string noise_line(const Summary& summary) {
+    if (!summary.best || summary.confirmed) {
+        return "";
+    }
+    if (summary.spec.confirm > 0 && summary.ending.empty()) {
+        return "That is not confirmed yet.";
+    }
+    if (summary.improvement.value_or(0) <= 0) {
+        return "";
+    }
+    return fmt::format("The gain has not been checked against noise{}.",
+                       summary.spec.confirm > 0 ? "" : ": add 'confirm: 3' to the spec for that");
+}
+
+std::string cost_line(const Summary& summary) {
+    const Cost& cost = summary.cost;
+    if (cost.gpu_hours <= 0) {
+        return "";
+    }
+    const auto hours = [](double count) {
+        return fmt::format("{:.{}f}", count, count < 1 ? 4 : 1);
+    };
+    return fmt::format("GPU-hours: {} spent{}.", hours(cost.gpu_hours),
+                       cost.gpu_hours_saved > 0 ? ", and about " + hours(cost.gpu_hours_saved) +
+                                                      " saved by stopping early"
+                                                : "");
+}
+
+std::string trouble(const Spec& spec, const Trial& trial, const Run& run, const fs::path& logs) {
+    if (run.failure) {
+        const std::string log = display_path(logs / log_file_name(trial.number, run));
+        return printable(fmt::format("{}: {}{}", name_of(run.failure->reason), run.failure->message,
+                                     run.has_log ? " (" + log + ")" : ""));
+    }
+    const std::string bound = run.value ? objection(spec, trial, run) : "";
+    return bound.empty() ? "" : "cannot be the best: " + printable(bound);
+}
+
+Strings trouble_lines(const Summary& summary) {
+    Strings lines;
+    for (const Trial& trial : summary.trials) {
+        for (const Run& run : trial.runs) {
+            const std::string label = label_of(trial, run) + ": ";
+            const std::string line = trouble(summary.spec, trial, run, summary.logs);
+            if (run.failure && &run != trial.last_of(run.repeat)) {
+                lines.push_back(fmt::format("{}run again, as attempt {} was lost: {}", label,
+                                            run.attempt, printable(run.failure->message)));
+            } else if (!line.empty()) {
+                lines.push_back(label + line);
+            }
+            if (run.value && !run.note.empty()) {
+                lines.push_back(label + printable(run.note));
+            }
+        }
+    }
+    return lines;
+}
+
+Table settings_table(const Summary& summary) {
+    Table table{{"parameter", "best"}};
+    if (summary.baseline) {
+        table[0].emplace_back("baseline");
+    }
+    for (const auto& [name, value] : summary.trials.at(summary.best.value_or(0)).point.values) {
+        table.push_back({printable(name), printable(value.text())});
+        if (summary.baseline) {
+            table.back().push_back(value_in(summary.trials[*summary.baseline], name));
+        }
+    }
+    return table;
+}
+
+Table finalist_table(const Confirmed& confirmed) {
+    Table table{{"run again", "mean", "values"}};
+    for (const Confirmed::Finalist& one : confirmed.finalists) {
+        Strings values;
+        std::ranges::transform(one.values, std::back_inserter(values), shown);
+        table.push_back({fmt::format("trial {}", one.trial),
+                         one.values.empty() ? "-" : shown(mean_of(one.values)),
+                         excerpt(join(values, " "), 200),
+                         one.flaw.empty() ? "" : "cannot be the best: " + printable(one.flaw)});
+    }
+    return table;
+}
+
+Table trial_table(const Summary& summary) {
+    Table table{{"trial", "state", "value"}};
+    for (const Parameter& parameter : summary.spec.space) {
+        table[0].push_back(printable(parameter.name));
+    }
+    for (const Metric& metric : summary.spec.metrics) {
+        table[0].push_back(printable(metric.name));
+    }
+    for (const Trial& trial : summary.trials) {
+        const Run& run = trial.run();
+        Strings row{std::to_string(trial.number), std::string(name_of(run.state)),
+                    shown(run.value)};
+        for (const Parameter& parameter : summary.spec.space) {
+            row.push_back(value_in(trial, parameter.name));
+        }
+        for (const Metric& metric : summary.spec.metrics) {
+            const auto found = run.metrics.find(metric.name);
+            row.push_back(shown(found != run.metrics.end() ? found->second : std::nullopt));
+        }
+        table.push_back(std::move(row));
+    }
+    return table;
+}
+
+} // namespace ztune
