@@ -1,5 +1,6 @@
 #pragma once
 
+#include "patch/shared_paths.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune {
@@ -18,10 +19,16 @@ struct Original {
     std::vector<Log> logs;
     /// Why there are no logs, if there are none.
     std::string no_logs;
+    /// It has ended well, so its logs hold all that a trial's would.
+    bool succeeded = false;
 };
 
 /// Reads the job from the cluster or from its file; a file has no logs, and needs no cluster.
 /// Throws `BaseJobMissing`, another `Error` or `Unavailable`.
 Original read_original(const KubernetesSettings& settings, bool with_logs);
+
+/// For `shared_paths`. `other` is a second copy of the job, or the same: a volume in which the two
+/// differ is not shared.
+Storage shared_storage(const Spec& spec, const Json& job, const Json& other);
 
 } // namespace ztune

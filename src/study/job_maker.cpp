@@ -1,6 +1,7 @@
 #include "study/job_maker.hpp"
 
 #include "backend/local/format.hpp"
+#include "backend/original.hpp"
 #include "patch/config_file.hpp"
 #include "search/checks.hpp"
 #include "search/suggest.hpp"
@@ -151,15 +152,35 @@ Json JobMaker::from_hook(const std::string& output, const Json& given) const {
     return job;
 }
 
-Strings JobMaker::rehearse_at(const Point& point) const {
+Point JobMaker::first_point() const {
+    return suggest(*spec_, study_->seed, {}).value_or(Point{});
+}
+
+Run JobMaker::first_run(int trial) const {
     Run run;
-    run.job = job_name(study_->name, study_->id, 0, 0, 0);
+    run.job = job_name(study_->name, study_->id, trial, 0, 0);
     if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
         local != nullptr && !local->gpus.empty()) {
         run.devices = local->gpus[0];
     }
+    return run;
+}
+
+void JobMaker::warn_of_shared_paths(const Point& point) const {
+    const Json one = make(point, 0, first_run(0)).job;
+    const Json other = make(point, 1, first_run(1)).job;
+    const Storage storage = shared_storage(*spec_, one, other);
+    const std::vector<SharedPath> others = shared_paths(blueprint_.format->slots(other), storage);
+    for (const SharedPath& shared : shared_paths(blueprint_.format->slots(one), storage)) {
+        if (has(others, shared)) {
+            log_warning(warning_about(shared));
+        }
+    }
+}
+
+Strings JobMaker::rehearse_at(const Point& point) const {
     Strings warnings;
-    make(point, 0, run, warnings);
+    make(point, 0, first_run(0), warnings);
     check_objective_can_use(*spec_, point);
     return warnings;
 }
@@ -199,7 +220,7 @@ void JobMaker::rehearse() const {
     check_parameters_are_used(*spec_, templates);
 
     const Strings doubts = check_search(*spec_);
-    const Point first = suggest(*spec_, study_->seed, {}).value_or(Point{});
+    const Point first = first_point();
     const Strings warnings = rehearse_at(first);
     for (const Parameter& parameter : spec_->space) {
         for (const Value& choice : parameter.choices) {
@@ -212,6 +233,9 @@ void JobMaker::rehearse() const {
     std::ranges::for_each(blueprint_.notes, log_note);
     for (const Strings& lines : {spec_->warnings, doubts, blueprint_.warnings, warnings}) {
         std::ranges::for_each(lines, log_warning);
+    }
+    if (!spec_->patch.exec) {
+        warn_of_shared_paths(first);
     }
     for (const FileRule& file : spec_->patch.files) {
         if (!not_passed_on({"files." + file.name}, *spec_, templates).empty()) {

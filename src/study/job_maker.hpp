@@ -33,7 +33,13 @@ public:
     /// which cannot be placed is an `Error` before anything runs. Logs what the user should know.
     void rehearse() const;
 
+    /// Trial 0's.
+    [[nodiscard]] Point first_point() const;
+    /// A trial's first run, as it would be if it were alone.
+    [[nodiscard]] Run first_run(int trial) const;
+
 private:
+    void warn_of_shared_paths(const Point& point) const;
     [[nodiscard]] Scope scope_of(const Point& point, int trial, const Run& run) const;
     Submission make(const Point& point, int trial, const Run& run, Strings& warnings) const;
     [[nodiscard]] Strings rehearse_at(const Point& point) const;

@@ -3,6 +3,7 @@
 #include "backend/kubernetes/api.hpp"
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/manifest.hpp"
+#include "backend/kubernetes/own_logs.hpp"
 #include "backend/kubernetes/train_job.hpp"
 #include "util/files.hpp"
 #include "util/yaml.hpp"
@@ -133,20 +134,46 @@ void read_runtime(const Connection& connection, BaseJob& base) {
     }
 }
 
-} // namespace
-
-BaseJob load_base_job(const KubernetesSettings& settings) {
+/// Null for any.
+const Kind* wanted_kind(const KubernetesSettings& settings) {
     const Kind* const kind = find_kind(settings.kind);
     if (kind == nullptr && !settings.kind.empty()) {
         fail("job.kubernetes.kind: '{}' is not known{}", settings.kind,
              suggestion(settings.kind, kind_names()));
     }
-    const bool from_file = !settings.file.empty();
-    Json job = from_file ? read_from_file(settings.file, kind) : Json();
+    return kind;
+}
+
+} // namespace
+
+Connection connect_to_base(const KubernetesSettings& settings, const Json& manifest) {
     Connection connection = connect(settings.kubeconfig, settings.context);
-    const Strings name_spaces{settings.name_space, job["metadata"]["namespace"].text(),
+    const Strings name_spaces{settings.name_space, manifest["metadata"]["namespace"].text(),
                               connection.name_space, "default"};
     connection.name_space = *std::ranges::find_if_not(name_spaces, &std::string::empty);
+    return connection;
+}
+
+Original read_original(const KubernetesSettings& settings, bool with_logs) {
+    Original original;
+    if (!settings.file.empty()) {
+        original.job = read_from_file(settings.file, wanted_kind(settings));
+        original.no_logs = "the base job is a file";
+        return original;
+    }
+    const Connection connection = connect_to_base(settings, {});
+    original.job = read_from_cluster(connection, settings.name, wanted_kind(settings));
+    if (with_logs) {
+        read_own_logs(connection, settings.container, original);
+    }
+    return original;
+}
+
+BaseJob load_base_job(const KubernetesSettings& settings) {
+    const Kind* const kind = wanted_kind(settings);
+    const bool from_file = !settings.file.empty();
+    Json job = from_file ? read_from_file(settings.file, kind) : Json();
+    Connection connection = connect_to_base(settings, job);
     if (!from_file) {
         job = read_from_cluster(connection, settings.name, kind);
     }

@@ -1,9 +1,15 @@
 #pragma once
 
 #include "backend/base_job.hpp"
-#include "spec/spec.hpp"
+#include "backend/kubernetes/connection.hpp"
+#include "backend/original.hpp"
 
 namespace ztune::kube {
+
+/// To the namespace of the base job. `manifest` is null unless that is a file.
+Connection connect_to_base(const KubernetesSettings& settings, const Json& manifest);
+
+Original read_original(const KubernetesSettings& settings, bool with_logs);
 
 /// Reads the job from the cluster or from its file, without what belongs to the original alone.
 BaseJob load_base_job(const KubernetesSettings& settings);

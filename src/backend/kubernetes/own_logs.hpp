@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backend/kubernetes/connection.hpp"
+#include "backend/original.hpp"
+
+namespace ztune::kube {
+
+/// Fills in what the pods of `original.job` have printed so far, or else why that cannot be had.
+/// `container` is the spec's, or empty.
+void read_own_logs(const Connection& connection, const std::string& container, Original& original);
+
+} // namespace ztune::kube

@@ -1,0 +1,50 @@
+#include "backend/kubernetes/volumes.hpp"
+
+#include "backend/kubernetes/kinds.hpp"
+
+namespace ztune::kube {
+namespace {
+
+bool outlasts_its_pod(const Json& volume) {
+    return std::ranges::none_of(volume.members(), [](const Json::Member& source) {
+        return listed(source.key, "emptyDir ephemeral configMap secret projected downwardAPI image") ||
+               source.value["readOnly"].is_true();
+    });
+}
+
+/// Each is a mount with its volume.
+std::vector<Json> lasting_mounts(const Json& job) {
+    std::vector<Json> mounts;
+    for (const Replica& replica : replicas_of(kind_of(job), job)) {
+        const Json& pod = job.at(replica.pointer)["template"]["spec"];
+        for (const Json& container : pod["containers"].items()) {
+            for (Json mount : container["volumeMounts"].items()) {
+                const auto& volumes = pod["volumes"].items();
+                const auto volume = std::ranges::find(volumes, mount["name"],
+                                                      [](const Json& one) { return one["name"]; });
+                if (volume != volumes.end() && outlasts_its_pod(*volume) &&
+                    !mount["readOnly"].is_true() && !mount.has("subPathExpr")) {
+                    mount.member("volume") = *volume;
+                    mounts.push_back(std::move(mount));
+                }
+            }
+        }
+    }
+    return mounts;
+}
+
+} // namespace
+
+Storage shared_storage(const Json& job, const Json& other) {
+    // A TrainJob's volumes are in its runtime.
+    Storage storage{kind_of(job).shape == Kind::Shape::runtime, {}};
+    const std::vector<Json> others = lasting_mounts(other);
+    for (const Json& mount : lasting_mounts(job)) {
+        if (has(others, mount)) {
+            storage.folders.push_back(mount["mountPath"].text());
+        }
+    }
+    return storage;
+}
+
+} // namespace ztune::kube
