@@ -23,6 +23,11 @@ ztune_layer(draft PUBLIC ztune_backend)
 ztune_layer(store PUBLIC ztune_draft PRIVATE SQLiteCpp SQLite::SQLite3)
 ztune_layer(study PUBLIC ztune_store Threads::Threads)
 ztune_layer(report PUBLIC ztune_study)
+file(GLOB_RECURSE page CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
+add_custom_command(OUTPUT assets.cpp DEPENDS ${page} report/html/embed.cmake
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/report/html/embed.cmake
+  VERBATIM)
+target_sources(ztune_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(ztune ${commands})

@@ -1,0 +1,38 @@
+# Writes the definitions for assets.hpp.
+# Usage: cmake -DOUTPUT=assets.cpp -P embed.cmake
+
+function(literal_of hex variable)
+  string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${hex}")
+  set(${variable} "std::to_array<char>({${bytes}})" PARENT_SCOPE)
+endfunction()
+
+function(embed name)
+  set(whole "")
+  foreach(path IN LISTS ARGN)
+    file(READ ${CMAKE_CURRENT_LIST_DIR}/${path} part)
+    string(APPEND whole "${part}")
+  endforeach()
+  # A browser drops these before it checks the digest.
+  string(REPLACE "\r" "" whole "${whole}")
+  string(HEX "${whole}" text)
+  string(SHA256 digest "${whole}")
+  literal_of(${text} text)
+  literal_of(${digest} digest)
+  file(APPEND ${OUTPUT} "
+ztune::Asset ztune::${name}_asset() {
+    static constexpr auto text = ${text};
+    static constexpr auto digest = ${digest};
+    return {{text.data(), text.size()}, {digest.data(), digest.size()}};
+}
+")
+endfunction()
+
+# The scripts share one scope. Each may use those before it.
+set(scripts dom format study scales chart inspect answer history importance slices surface contour
+  parallel curves timeline failures table main)
+list(TRANSFORM scripts REPLACE ".+" "scripts/\\0.js")
+
+file(WRITE ${OUTPUT} "#include \"report/html/assets.hpp\"\n\n#include <array>\n")
+embed(page page.html)
+embed(style style.css)
+embed(script ${scripts})

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "report/summary.hpp"
+
+namespace ztune {
+
+/// How the objective and the metrics went during the runs, for a bounded number of trials: the
+/// best, the baseline, the leaders, those that still run, and a sample of the rest.
+struct LearningCurves {
+    struct Line {
+        int trial = 0;
+        /// At least two points. A long curve keeps evenly spaced ones, and its last.
+        Curve curve;
+        /// Its log goes on beyond what was read.
+        bool cut = false;
+    };
+
+    struct Series {
+        enum class Source : std::uint8_t {
+            stored,   ///< the objective as `stop_early` saw it
+            values,   ///< the objective's value at each reading
+            readings, ///< its bare readings, as its value needs metrics too
+            metric,
+        };
+
+        Source source = Source::metric;
+        /// The metric's; empty for the objective.
+        std::string name;
+        std::vector<Line> lines;
+    };
+
+    /// The objective's first. None is empty.
+    std::vector<Series> series;
+    /// The logs that were wanted, and how many of them are gone.
+    int logs = 0;
+    int missing_logs = 0;
+};
+
+LearningCurves learning_curves_of(const Summary& summary);
+
+} // namespace ztune

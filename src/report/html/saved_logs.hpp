@@ -1,0 +1,15 @@
+#pragma once
+
+#include "report/summary.hpp"
+#include "util/files.hpp"
+
+namespace ztune {
+
+/// Nothing where the run has no log, or it is gone or cannot be opened.
+std::optional<File> open_log(const Summary& summary, const Trial& trial, const Run& run);
+
+/// The last lines that have any text, each cleaned and cut to a length that can be shown. Reads
+/// only the file's end.
+Strings last_lines(const File& log);
+
+} // namespace ztune

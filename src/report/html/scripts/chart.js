@@ -1,0 +1,162 @@
+// What the plots share: redrawing, axes, marks and legends.
+
+const figures = new Map();
+
+/** A box that shows `draw(width)`, and is drawn again when its width changes. */
+function figure(draw) {
+  const box = html('div', {class: 'figure'});
+  figures.set(box, {draw});
+  return box;
+}
+
+/** Draws the figures whose width has changed, and those that are `stale`. */
+function drawFigures(stale = []) {
+  const widths = [...figures.keys()].map(box => box.clientWidth);
+  [...figures].forEach(([box, shown], index) => {
+    if (widths[index] > 0 && (widths[index] !== shown.width || stale.includes(box))) {
+      shown.width = widths[index];
+      refill(box, shown.draw(shown.width));
+    }
+  });
+}
+
+const pixels = number => Math.round(number * 10) / 10;
+const polyline = points => `M${points.map(point => point.map(pixels).join(' ')).join('L')}`;
+const segment = (kind, x1, y1, x2, y2) => svg('path', {class: kind, d: polyline([[x1, y1], [x2, y2]])});
+
+function canvasOf(width, height, description) {
+  return svg('svg', {viewBox: `0 0 ${width} ${height}`, width, height, role: 'img',
+    'aria-label': description});
+}
+
+/** Every n-th tick, so that each has `room` pixels of `length`. */
+function thinned(ticks, length, room) {
+  const gap = least(ticks.slice(1).map((tick, index) => (tick.at - ticks[index].at) * length));
+  const every = Math.max(1, Math.ceil(room / gap));
+  return {ticks: ticks.filter((_, index) => index % every === 0), room: Math.min(gap * every, length)};
+}
+
+/**
+ * Draws the axes. `x()` and `y()` of the result turn places on the scales into pixels. A place
+ * that is off the scale lands just outside, and with `lane` there is a row for trials with no value.
+ */
+function plot(width, height, {x, y, description, xTitle, yTitle, lane = false, grid = true}) {
+  const top = yTitle ? 32 : 14;
+  const floor = height - (xTitle ? 42 : 24);
+  const bottom = floor - (lane ? 28 : 0);
+  const yTicks = thinned(y.ticks(Math.max(3, (bottom - top) / 55)), bottom - top, 14).ticks;
+  const yTexts = [...yTicks.map(tick => tick.text), lane ? 'none' : ''];
+  const left = Math.min(Math.ceil(greatest(yTexts.map(widthOf))) + 10, width * 0.3);
+  const right = width - 6;
+  const frame = {
+    node: canvasOf(width, height, description), left, right, top, bottom,
+    laneY: floor - 10,
+    x: at => left + at * (right - left),
+    y: at => bottom - clamp(at, 0, 1) * (bottom - top) - (isOffScale(at) ? 6 * Math.sign(at) : 0),
+  };
+  const allTicks = x.ticks(Math.max(3, (right - left) / 90));
+  const widest = greatest(allTicks.map(tick => widthOf(tick.text)));
+  const across = thinned(allTicks, right - left, (x.choices ? Math.min(widest, 30) : widest) + 6);
+  const xLabel = ({at, text}) => {
+    const half = Math.min(widthOf(text), across.room) / 2;
+    return label(text, {class: 'middle', x: Math.min(frame.x(at), width - half), y: floor + 17},
+      x.choices ? across.room - 4 : Infinity);
+  };
+  add(frame.node,
+    svg('g', {class: 'axis y'}, yTicks.map(({at, text}) => [
+      grid && segment('grid', left, frame.y(at), right, frame.y(at)),
+      label(text, {class: 'end', x: left - 8, y: frame.y(at) + 4}, left - 9)])),
+    lane && [svg('rect', {class: 'lane', x: left, y: floor - 20, width: right - left, height: 20}),
+      label('none', {class: 'end', x: left - 8, y: frame.laneY + 4})],
+    svg('g', {class: 'axis x'}, segment('edge', left, floor, right, floor),
+      across.ticks.map(tick => [
+        segment('edge', frame.x(tick.at), floor, frame.x(tick.at), floor + 4), xLabel(tick)])),
+    xTitle && label(xTitle, {class: 'title middle', x: (left + right) / 2, y: height - 4},
+      right - left - 30),
+    yTitle && label(yTitle, {class: 'title', x: 0, y: 12}, width - 30));
+  return frame;
+}
+
+/** Outlines of radius `r` around the current point. */
+const SHAPES = {
+  dot: r => `m${-r} 0a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`,
+  cross: r => `m${-r} ${-r}l${2 * r} ${2 * r}m0 ${-2 * r}l${-2 * r} ${2 * r}`,
+  square: r => `m${-r} ${-r}h${2 * r}v${2 * r}h${-2 * r}z`,
+  diamond: r => `m0 ${-r}l${r} ${r}l${-r} ${r}l${-r} ${-r}z`,
+  above: r => `m0 ${-1.2 * r}l${1.2 * r} ${2.2 * r}h${-2.4 * r}z`,
+  below: r => `m0 ${1.2 * r}l${1.2 * r} ${-2.2 * r}h${-2.4 * r}z`,
+  star(r) {
+    const corners = range(10).map(i => [Math.sin(i * Math.PI / 5), -Math.cos(i * Math.PI / 5)]
+      .map(part => part * r * (i % 2 ? 0.5 : 1)));
+    const steps = corners.map((corner, i) => corner.map((part, axis) =>
+      (part - (corners[i - 1]?.[axis] ?? 0)).toFixed(2)).join(' '));
+    return `m${steps.join('l')}z`;
+  },
+};
+
+function outlineOf(kind, radius) {
+  if (kind === 'best') return SHAPES.star(radius > 4.5 ? 7.5 : 9.5);
+  if (kind === 'baseline') return SHAPES.diamond(radius > 4.5 ? 6 : 7);
+  if (kind === 'failed') return SHAPES.cross(radius * 0.8);
+  if (kind === 'pruned' || kind === 'cancelled') return SHAPES.square(radius * 0.8);
+  return (SHAPES[kind] ?? SHAPES.dot)(radius);
+}
+
+/** A trial's mark: its `kind` is the class of the path that draws it. */
+function markOf(trial, x, y, kind = trial.kind) {
+  return {trial, x, y, kind: (hasValue(trial) && roleOf(trial)) || kind};
+}
+
+/** The mark of a trial in a plot of the objective. */
+function valueMark(frame, trial, x) {
+  if (!hasValue(trial)) return markOf(trial, x, frame.laneY);
+  const at = valueScale.at(trial.value);
+  return markOf(trial, x, frame.y(at), isOffScale(at) ? (at > 1 ? 'above' : 'below') : trial.kind);
+}
+
+/** One path for each kind, which stays quick with many thousands of marks. */
+function drawMarks(marks, largest = 4) {
+  const radius = largest * (marks.length > 1000 ? 0.375 : marks.length > 200 ? 0.625 : 1);
+  const order = kind => ['baseline', 'best'].indexOf(kind);
+  const groups = [...groupBy(marks, mark => mark.kind)].sort(([a], [b]) => order(a) - order(b));
+  return svg('g', {class: marks.length > 200 ? 'marks dense' : 'marks'}, groups.map(([kind, some]) => {
+    const outline = outlineOf(kind, kind in SHAPES ? largest : radius);
+    const d = some.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${outline}`).join('');
+    return svg('path', {class: `mark ${kind}`, d});
+  }));
+}
+
+/** Spreads the trials of one choice across its band, each always to the same place. */
+function placeOn(scale, text, trial, turn = 0.618034) {
+  const spread = scale.choices && !roleOf(trial) ? (trials.length > 200 ? 0.7 : 0.36) : 0;
+  return scale.at(text) + spread * ((trial.number * turn) % 1 - 0.5) / (scale.choices?.length ?? 1);
+}
+
+function icon(kind) {
+  const line = kind.startsWith('line ');
+  return svg('svg', {class: 'icon', viewBox: '-8 -8 16 16', 'aria-hidden': 'true'},
+    line ? segment(kind, -8, 0, 8, 0)
+      : svg('path', {class: `mark ${kind}`, d: `M0 0${outlineOf(kind, 4.6)}`}));
+}
+
+/** Of [kind, text] pairs, and ready nodes. */
+function legend(entries) {
+  return html('div', {class: 'legend'}, entries.filter(Boolean).map(entry =>
+    Array.isArray(entry) ? html('span', {}, icon(entry[0]), entry[1]) : entry));
+}
+
+/** A legend's entries for those kinds that are among the marks. */
+function keysOf(marks) {
+  const present = new Set(marks.map(mark => mark.kind));
+  const names = {best: 'best', baseline: 'baseline', ...KINDS, above: 'off the scale', below: 'off the scale'};
+  return Object.entries(names).filter(([kind]) => present.has(kind));
+}
+
+/** The shades from the worst value to the best. */
+function shadeKey() {
+  const shades = range(SHADES).reverse().map(index => html('i', {class: `shade${index}`}));
+  return html('span', {class: 'ramp'}, `worse (${formatNumber(ranked.at(-1).value, 4)})`,
+    html('span', {}, shades), `better (${formatNumber(ranked[0].value, 4)})`);
+}
+
+const scaleNote = scale => scale.log ? ' (log scale)' : '';

@@ -1,0 +1,55 @@
+// Numbers and times as people read them, and the little statistics that the plots share.
+
+function formatNumber(number, digits = 7) {
+  if (number == null) return '–';
+  const size = Math.abs(number);
+  if (size !== 0 && (size < 1e-4 || size >= 1e12)) {
+    return Number(number.toPrecision(digits)).toExponential().replace('e+', 'e');
+  }
+  return String(size >= 10 ** digits ? Math.round(number) : Number(number.toPrecision(digits)));
+}
+
+/** For an axis whose largest tick is `largest`, so that all of its ticks share a unit. */
+function formatTick(number, largest = Math.abs(number)) {
+  const [unit, suffix] = [[1e9, 'G'], [1e6, 'M'], [1e3, 'k']]
+    .find(([size]) => largest >= Math.max(size, 1e4) && largest < 1e12) ?? [1, ''];
+  return number === 0 ? '0' : formatNumber(number / unit, 12) + suffix;
+}
+
+const formatCount = count => count.toLocaleString('en-US');
+const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+const formatShare = share => `${(share * 100).toFixed(1)}%`;
+
+function formatDuration(seconds) {
+  if (seconds == null) return '–';
+  if (seconds < 0.9995) return seconds === 0 ? '0' : `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 59.95) return `${formatNumber(seconds, 3)} s`;
+  const [small, ratio, names] = seconds < 3599.5 ? [1, 60, ['min', 's']]
+    : seconds < 172800 ? [60, 60, ['h', 'min']] : [3600, 24, ['d', 'h']];
+  const whole = Math.round(seconds / small);
+  const rest = whole % ratio > 0 ? ` ${whole % ratio} ${names[1]}` : '';
+  return `${Math.floor(whole / ratio)} ${names[0]}${rest}`;
+}
+
+const ascending = (a, b) => a - b;
+const clamp = (number, low, high) => Math.min(high, Math.max(low, number));
+const sum = numbers => numbers.reduce((total, number) => total + number, 0);
+const least = numbers => numbers.reduce((a, b) => Math.min(a, b), Infinity);
+const greatest = numbers => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
+const range = count => Array.from({length: count}, (_, index) => index);
+
+function quantile(sorted, share) {
+  const at = (sorted.length - 1) * share;
+  const below = sorted[Math.floor(at)];
+  return below + (sorted[Math.ceil(at)] - below) * (at % 1);
+}
+
+function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
+}

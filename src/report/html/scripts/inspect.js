@@ -1,0 +1,125 @@
+// Looking closer at a trial: a tip under the pointer, and a dialog on a click or tap.
+
+const tip = document.getElementById('tip');
+const dialog = document.querySelector('dialog');
+
+function pairs(entries) {
+  return html('dl', {}, entries.filter(Boolean).map(([name, text]) =>
+    [html('dt', {}, name), html('dd', {}, text)]));
+}
+
+function settingsOf(trial, among) {
+  return among.filter(parameter => parameter.of(trial) != null)
+    .map(parameter => [parameter.name, settingText(parameter.of(trial))]);
+}
+
+const stateBadge = state => html('span', {class: 'state'}, icon(state), state);
+const roleBadge = trial => roleOf(trial) && html('span', {class: `badge ${roleOf(trial)}`}, roleOf(trial));
+
+function trialTip(trial) {
+  const settings = settingsOf(trial, byImportance);
+  return [
+    html('b', {}, `Trial ${trial.number}`, roleBadge(trial)),
+    pairs([hasValue(trial) ? ['value', formatNumber(trial.value)] : ['state', trial.run.state],
+      ...settings.slice(0, 8)]),
+    settings.length > 8 && note(`Click for ${settings.length - 8} more.`),
+  ];
+}
+
+function runFacts(run) {
+  return [
+    ['state', stateBadge(run.state)],
+    run.value != null && ['value', formatNumber(run.value)],
+    run.started != null && ['queued for', formatDuration(Math.max(0, run.started - run.submitted))],
+    run.started != null && ['ran for', formatDuration(runTime(run))],
+    run.node && ['node', run.node],
+  ];
+}
+
+function openTrial(trial) {
+  tip.hidden = true;
+  refill(dialog, html('div', {},
+    html('h2', {}, `Trial ${trial.number}`, roleBadge(trial),
+      html('button', {type: 'button', onclick: () => dialog.close()}, 'Close')),
+    trial.objection && note(`It cannot be the best: ${trial.objection}.`),
+    pairs([...settingsOf(trial, parameters),
+      ...metrics.map(metric => [metric.name, formatNumber(metric.of(trial))])]),
+    trial.runs.map(run => [
+      html('h3', {}, trial.runs.length > 1 ? runName(run) : 'Its run'),
+      pairs([...runFacts(run), run.message && [run.reason ?? 'note', run.message],
+        run.log && ['log', `${study.logs}/${run.log}`]]),
+    ])));
+  dialog.showModal();
+}
+
+/** Opens the trial's dialog. */
+function trialLink(trial, text = `trial ${trial.number}`) {
+  return html('button', {type: 'button', class: 'link', onclick: () => openTrial(trial)}, text);
+}
+
+function showTip(event, content) {
+  refill(tip, content).hidden = false;
+  const place = (at, size, room) => Math.max(4, at + 16 + size > room ? at - 16 - size : at + 16);
+  tip.style.left = `${place(event.clientX, tip.offsetWidth, innerWidth - 16)}px`;
+  tip.style.top = `${place(event.clientY, tip.offsetHeight, innerHeight)}px`;
+}
+
+function pointIn(node, event) {
+  const box = node.getBoundingClientRect();
+  return [event.clientX - box.left, event.clientY - box.top];
+}
+
+/** `find(x, y)` gives what is at that pixel, if anything: {trial, outline}, and maybe a `tip`. */
+function inspect(node, find) {
+  const highlight = svg('path', {class: 'highlight'});
+  const show = (event, found) => {
+    highlight.setAttribute('d', found?.outline ?? '');
+    node.classList.toggle('pointing', Boolean(found));
+    if (found) showTip(event, found.tip ?? trialTip(found.trial));
+    else tip.hidden = true;
+  };
+  return fill(node, {
+    onpointermove(event) {
+      if (event.pointerType === 'mouse') show(event, !event.buttons && find(...pointIn(node, event)) || null);
+    },
+    onpointerleave: event => show(event, null),
+    onclick(event) {
+      const found = find(...pointIn(node, event));
+      if (found) openTrial(found.trial);
+    },
+  }, [highlight]);
+}
+
+function nearest(items, distanceTo, reach) {
+  let found = null;
+  for (const item of items) {
+    const distance = distanceTo(item);
+    if (distance <= reach) [found, reach] = [item, distance];
+  }
+  return found;
+}
+
+/** Draws the marks in a plot, and lets the reader point at them. */
+function addMarks(node, marks, radius) {
+  return inspect(add(node, drawMarks(marks, radius)), (x, y) => {
+    const distanceTo = mark => Math.hypot(mark.x - x, mark.y - y) - (roleOf(mark.trial) ? 5 : 0);
+    const mark = nearest(marks, distanceTo, 20);
+    return mark && {trial: mark.trial, outline: `M${mark.x} ${mark.y}${SHAPES.dot(9)}`};
+  });
+}
+
+/** The one of some {trial, points} that passes nearest to a pixel. Their points go rightwards. */
+function lineAt(lines, x, y) {
+  const line = nearest(lines, ({points}) => {
+    const next = points.findIndex(point => point[0] >= x);
+    if (next < 1) return Infinity;
+    const [[x1, y1], [x2, y2]] = [points[next - 1], points[next]];
+    return Math.abs((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1)) / Math.hypot(x2 - x1, y2 - y1);
+  }, 10);
+  return line && {trial: line.trial, outline: polyline(line.points)};
+}
+
+dialog.onclick = event => {
+  if (event.target === dialog) dialog.close();
+};
+addEventListener('scroll', () => tip.hidden = true, {passive: true});

@@ -1,0 +1,105 @@
+// Scales. Each has `at(value)`, a place from 0 to 1, and `ticks(count)`, a list of {at, text}.
+
+function roundTicks(low, high, count, integer) {
+  const rough = Math.max((high - low) / count, integer ? 1 : 0);
+  const power = 10 ** Math.floor(Math.log10(rough));
+  const step = power * [1, 2, 5, 10].find(factor => factor * power * 1.3 >= rough);
+  const first = Math.ceil(low / step - 1e-9);
+  return range(clamp(Math.floor(high / step + 1e-9) - first + 1, 0, 50))
+    .map(index => (first + index) * step);
+}
+
+function logTicks(low, high, count, integer) {
+  const first = Math.floor(Math.log10(low));
+  const decades = range(Math.ceil(Math.log10(high)) - first + 1).map(index => first + index);
+  const ticks = (factors, every) => decades.filter(decade => decade % every === 0)
+    .flatMap(decade => factors.map(factor => Number(`${factor}e${decade}`)))
+    .filter(tick => tick >= low && tick <= high && (!integer || tick >= 1));
+  const fitting = [[1, 2, 5], [1, 3], [1]].map(factors => ticks(factors, 1))
+    .find(found => found.length <= count + 1) ?? ticks([1], Math.ceil(decades.length / (count + 1)));
+  return fitting.length >= 2 ? fitting : roundTicks(low, high, count, integer);
+}
+
+/** `pad` is the share of the length that is left free at each end. */
+function numberScale(low, high, {log = false, integer = false, pad = 0.04} = {}) {
+  const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
+  const single = high - low <= Math.abs(high) * 1e-11;
+  const span = warp(high) - warp(low);
+  const at = value => single ? 0.5 : pad + (1 - 2 * pad) * (warp(value) - warp(low)) / span;
+  return {
+    log,
+    at,
+    ticks(count) {
+      if (single) return [{at: 0.5, text: formatNumber(low)}];
+      const ends = [unwarp(warp(low) - span * pad), unwarp(warp(high) + span * pad)];
+      const find = wanted => (log ? logTicks : roundTicks)(...ends, wanted, integer);
+      const found = find(count).length >= 2 ? find(count) : find(count * 2);
+      const largest = log ? undefined : greatest(found.map(Math.abs));
+      return found.map(tick => ({at: at(tick), text: formatTick(tick, largest)}));
+    },
+  };
+}
+
+function choiceScale(choices) {
+  const places = new Map(choices.map((choice, index) => [choice, (index + 0.5) / choices.length]));
+  return {
+    choices,
+    at: choice => places.get(choice),
+    ticks: () => choices.map(choice => ({at: places.get(choice), text: settingText(choice)})),
+  };
+}
+
+/** It takes a setting's text, and has room for those from before the spec was narrowed. */
+function parameterScale(parameter) {
+  const seen = [...new Set(trials.map(parameter.of))].filter(text => text != null);
+  const areNumbers = texts => texts.every(text => text !== '' && Number.isFinite(Number(text)));
+  if (parameter.choices || !areNumbers(seen)) {
+    const choices = [...new Set([...parameter.choices ?? [], ...seen])];
+    return choiceScale(areNumbers(choices) ? choices.sort(ascending) : choices);
+  }
+  const numbers = [parameter.low, parameter.high, ...seen.map(Number)];
+  const scale = numberScale(least(numbers), greatest(numbers),
+    {log: parameter.log && least(numbers) > 0, integer: parameter.integer});
+  return {...scale, at: text => scale.at(Number(text))};
+}
+
+for (const parameter of parameters) parameter.scale = parameterScale(parameter);
+
+/**
+ * A scale on which most of the values can be told apart: logarithmic if they span decades, and
+ * without the few that lie far out. It holds all that are `needed`.
+ */
+function fittedScale(values, needed = []) {
+  const sorted = values.toSorted(ascending);
+  const few = sorted.length < 5 ? 0 : Math.ceil(sorted.length / 20);
+  const bulk = [sorted[few], sorted.at(-1 - few)];
+  const within = warp => {
+    const reach = 4 * (warp(bulk[1]) - warp(bulk[0])) || Infinity;
+    const kept = [...needed, ...sorted.filter(value =>
+      warp(value) >= warp(bulk[0]) - reach && warp(value) <= warp(bulk[1]) + reach)];
+    return [least(kept), greatest(kept)];
+  };
+  const [low, high] = within(Number);
+  const log = sorted[0] > 0 && low > 0 && high > 30 * low;
+  return numberScale(...log ? within(Math.log) : [low, high], {log});
+}
+
+const isOffScale = at => at < 0 || at > 1;
+
+/** The ways to show the objective, of which the reader picks one for all plots. */
+const valueScales = new Map();
+if (ranked.length) {
+  const values = ranked.map(trial => trial.value);
+  const [low, high] = [least(values), greatest(values)];
+  const fitted = fittedScale(values, [ranked[0].value, (best ?? ranked[0]).value]);
+  const logFirst = fitted.log ? ['Log', 'Linear'] : ['Linear', 'Log'];
+  if (values.some(value => isOffScale(fitted.at(value)))) valueScales.set('Focus', fitted);
+  for (const name of logFirst.filter(one => one === 'Linear' || (low > 0 && high > low))) {
+    valueScales.set(name, numberScale(low, high, {log: name === 'Log'}));
+  }
+}
+let [valueScale] = valueScales.values();
+
+/** Colour goes by rank, so that an outlier takes up no more of it than any other trial. */
+const SHADES = 8;
+const shadeOf = rank => `shade${clamp(Math.floor(rank * SHADES), 0, SHADES - 1)}`;

@@ -1,0 +1,70 @@
+// The value against each parameter.
+
+const ENOUGH_FOR_MEDIANS = 40;
+
+/** The median value in each choice, or along each stretch of the range. */
+function drawMedians(frame, {scale, of}, measured) {
+  const bins = scale.choices?.length ?? clamp(Math.floor(measured.length / 12), 3, 16);
+  const median = numbers => quantile(numbers.sort(ascending), 0.5);
+  const points = [...groupBy(measured, trial => Math.floor(scale.at(of(trial)) * bins)).values()]
+    .filter(some => some.length >= 3)
+    .map(some => [frame.x(median(some.map(trial => scale.at(of(trial))))),
+      frame.y(valueScale.at(median(some.map(trial => trial.value))))])
+    .sort((a, b) => a[0] - b[0]);
+  const half = 0.38 * (frame.right - frame.left) / bins;
+  return points.length > 0 && svg('path', {
+    class: 'line median',
+    d: scale.choices ? points.map(([x, y]) => polyline([[x - half, y], [x + half, y]])).join('')
+      : polyline(points),
+  });
+}
+
+function drawSlice(parameter, present, width) {
+  const {scale, of, name} = parameter;
+  const frame = plot(width, 220, {
+    x: scale, y: valueScale, lane: ranked.length < trials.length,
+    description: `The value against ${name}`,
+  });
+  const measured = present.filter(hasValue);
+  addMarks(frame.node,
+    present.map(trial => valueMark(frame, trial, frame.x(placeOn(scale, of(trial), trial)))), 3.6);
+  if (measured.length >= ENOUGH_FOR_MEDIANS) {
+    const named = frame.node.querySelector('.mark.baseline, .mark.best');
+    const medians = drawMedians(frame, parameter, measured);
+    if (medians) (named ?? frame.node.lastChild).before(medians);
+  }
+  return frame.node;
+}
+
+/** With no values to plot, where the trials were is still worth seeing. */
+function drawTried({scale, of, name}, present, width) {
+  const y = numberScale(trials[0].number, trials.at(-1).number, {integer: true, pad: 0.06});
+  const frame = plot(width, 170, {x: scale, y, description: `The trials along ${name}`});
+  return addMarks(frame.node, present.map(trial =>
+    markOf(trial, frame.x(scale.at(of(trial))), frame.y(y.at(trial.number)))), 3.6);
+}
+
+function slice(parameter) {
+  const present = trials.filter(trial => parameter.of(trial) != null);
+  const conditions = parameter.when.map(({parent, values}) => `${parent} is ${values.join(' or ')}`);
+  const facts = [parameter.scale.log && 'log scale',
+    parameter.share != null && `importance ${formatShare(parameter.share)}`];
+  const draw = ranked.length ? drawSlice : drawTried;
+  return html('figure', {},
+    html('figcaption', {}, html('span', {class: 'name'}, parameter.name),
+      html('small', {}, facts.filter(Boolean).join(' · '))),
+    present.length ? figure(width => draw(parameter, present, width)) : nothing('No trial has it.'),
+    conditions.length > 0 && note(`Only where ${conditions.join(' and ')}: ${
+      formatCount(present.length)} of ${counted(trials.length, 'trial')}.`));
+}
+
+function showSlices(section) {
+  if (!trials.length) return add(section, nothing(whyNoValues));
+  return add(section,
+    lead(ranked.length
+      ? `The value against each parameter; ${whichIsBetter}. The other parameters vary too.`
+      : 'No trial has a value, so these show the settings that were tried, by trial number.'),
+    html('div', {class: `slices of${Math.min(parameters.length, 5)}`}, byImportance.map(slice)),
+    legend([...keysOf(trials.map(trial => markOf(trial))),
+      ranked.length >= ENOUGH_FOR_MEDIANS && ['line median', 'median']]));
+}

@@ -1,0 +1,72 @@
+// The study as page_data.cpp wrote it, with what follows from it.
+
+const study = JSON.parse(document.getElementById('data').textContent);
+const {trials, parameters, metrics, objective} = study;
+const minimizes = objective.direction === 'minimize';
+const whichIsBetter = minimizes ? 'lower is better' : 'higher is better';
+const lossOf = value => minimizes ? value : -value;
+const hasValue = trial => trial.value != null;
+
+const KINDS = {
+  complete: 'complete',
+  excluded: 'cannot be the best',
+  pruned: 'pruned',
+  failed: 'failed',
+  cancelled: 'cancelled',
+  running: 'running',
+  queued: 'queued',
+};
+
+parameters.forEach((parameter, index) => {
+  parameter.of = trial => trial.params[index];
+  parameter.share = study.importances.find(one => one.parameter === parameter.name)?.share;
+});
+metrics.forEach((metric, index) => {
+  metric.of = trial => trial.metrics[index];
+});
+for (const trial of trials) {
+  trial.run = trial.runs.findLast(run => !run.repeat);
+  trial.value = trial.run.value;
+  trial.kind = trial.objection ? 'excluded' : trial.run.state;
+  for (const run of trial.runs) run.trial = trial;
+}
+
+const trialsByNumber = new Map(trials.map(trial => [trial.number, trial]));
+const best = trialsByNumber.get(study.best?.trial);
+const baseline = trialsByNumber.get(study.baseline?.trial);
+const runs = trials.flatMap(trial => trial.runs);
+const byImportance = parameters.toSorted((a, b) => (b.share ?? 0) - (a.share ?? 0));
+
+/** The trials that have a value, the best value first. Each gets a `rank`, from 0 up to 1. */
+const ranked = trials.filter(hasValue).sort((a, b) => lossOf(a.value) - lossOf(b.value));
+{
+  let before = 0;
+  for (const tied of groupBy(ranked, trial => trial.value).values()) {
+    for (const trial of tied) trial.rank = (before + tied.length / 2) / ranked.length;
+    before += tied.length;
+  }
+}
+
+function roleOf(trial) {
+  if (trial === best) return 'best';
+  return trial.baseline ? 'baseline' : null;
+}
+
+const whyNoValues = trials.length ? 'No trial has a value.' : 'No trial has begun yet.';
+const settingText = text => text === '' ? '""' : text ?? '–';
+const runTime = run =>
+  run.started == null ? null : Math.max(0, (run.finished ?? study.now ?? run.started) - run.started);
+
+function runName(run) {
+  return [`Trial ${run.trial.number}`, run.repeat && `repeat ${run.repeat}`,
+    run.attempt && `rerun ${run.attempt}`].filter(Boolean).join(', ');
+}
+
+function boundsText({min, max}) {
+  return [min != null && `≥ ${formatNumber(min)}`, max != null && `≤ ${formatNumber(max)}`]
+    .filter(Boolean).join(', ');
+}
+
+function breaksBound(metric, value) {
+  return value != null && (value < (metric.min ?? -Infinity) || value > (metric.max ?? Infinity));
+}

@@ -1,0 +1,69 @@
+// A smooth guess at a quantity over the unit square, by Gaussian process regression.
+
+const CELLS = 11;
+
+/** Many samples become the mean of each cell, which bounds the time of the fit. */
+function pooled(samples) {
+  if (samples.length <= CELLS * CELLS) return samples.map(sample => ({...sample, count: 1}));
+  const cells = groupBy(samples, ({x, y}) => Math.floor(x * CELLS) * CELLS + Math.floor(y * CELLS));
+  return [...cells.values()].map(some => {
+    const mean = key => sum(some.map(sample => sample[key])) / some.length;
+    return {x: mean('x'), y: mean('y'), z: mean('z'), count: some.length};
+  });
+}
+
+/** The weights w for which K w = z, and the misfit: how unlikely z is under K at its best scale. */
+function solve(covariance, z) {
+  const size = z.length;
+  const lower = range(size).map(row => new Float64Array(row + 1));
+  const weights = Float64Array.from(z);
+  let misfit = 0;
+  for (let i = 0; i < size; i++) {
+    for (let j = 0; j <= i; j++) {
+      let rest = covariance(i, j);
+      for (let k = 0; k < j; k++) rest -= lower[i][k] * lower[j][k];
+      lower[i][j] = i === j ? Math.sqrt(rest) : rest / lower[j][j];
+      weights[i] = i === j ? weights[i] / lower[i][i] : weights[i] - lower[i][j] * weights[j];
+    }
+    misfit += Math.log(lower[i][i]);
+  }
+  misfit += size / 2 * Math.log(sum(weights.map(weight => weight * weight)) + 1e-12);
+  for (let i = size - 1; i >= 0; i--) {
+    for (let j = i + 1; j < size; j++) weights[i] -= lower[j][i] * weights[j];
+    weights[i] /= lower[i][i];
+  }
+  return {weights, misfit};
+}
+
+/** How alike two places on a parameter's scale are. Choices with no order are alike or not. */
+function likeness({scale, ordered}, length) {
+  if (scale.choices && !ordered) {
+    const choice = at => Math.floor(at * scale.choices.length);
+    return (a, b) => choice(a) === choice(b) ? 1 : Math.exp(-0.3 / length);
+  }
+  return (a, b) => {
+    const distance = Math.sqrt(5) * Math.abs(a - b) / length;
+    return (1 + distance + distance * distance / 3) * Math.exp(-distance);
+  };
+}
+
+/** From samples {x, y, z} along two parameters, the guess at each of `xs` in each row of `ys`. */
+function estimateSurface(samples, across, up, xs, ys) {
+  const points = pooled(samples);
+  const mean = sum(points.map(point => point.z)) / points.length;
+  const z = points.map(point => point.z - mean);
+  const kernels = (parameter, key) => [0.2, 0.45, 1].map(length => {
+    const like = likeness(parameter, length);
+    const to = at => points.map(point => like(at, point[key]));
+    return {to, among: points.map(point => to(point[key]))};
+  });
+  const [inX, inY] = [kernels(across, 'x'), kernels(up, 'y')];
+  const fits = inX.flatMap(x => inY.flatMap(y => [0.01, 0.1, 0.7].map(noise => ({
+    x, y,
+    ...solve((i, j) => x.among[i][j] * y.among[i][j] + (i === j ? noise / points[i].count : 0), z),
+  }))));
+  const fit = fits.reduce((a, b) => b.misfit < a.misfit ? b : a);
+  const columns = xs.map(fit.x.to);
+  return ys.map(fit.y.to).map(row => columns.map(column =>
+    fit.weights.reduce((total, weight, i) => total + weight * column[i] * row[i], mean)));
+}
