@@ -1,9 +1,78 @@
 #include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "draft/draft.hpp"
+#include "util/files.hpp"
+#include "util/log.hpp"
+
+extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
 
 namespace ztune {
+namespace {
 
-int init_command(const Options& /*options*/) {
-    fail("init is not built yet");
+/// A pipe can be read only once, so its log is held in memory.
+constexpr std::size_t largest_piped_log = std::size_t{256} << 20U;
+
+draft::Surroundings look_around() {
+    draft::Surroundings surroundings{fs::current_path(), fs::current_path(), {}};
+    // Paths in a spec are relative to it, and Linux tells which file stdout is.
+    std::error_code error;
+    if (const fs::path spec = fs::canonical("/proc/self/fd/1", error);
+        !error && fs::is_regular_file(spec, error)) {
+        surroundings.spec_folder = spec.parent_path();
+    }
+    for (char* const* entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        surroundings.environment.emplace(text.substr(0, text.find('=')),
+                                         text.substr(text.find('=') + 1));
+    }
+    return surroundings;
+}
+
+draft::LogSource log_in_memory(std::string text) {
+    return [text = std::move(text)](const auto& consume) { consume(text); };
+}
+
+draft::LogSource log_in_file(const fs::path& path) {
+    if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
+        return log_in_memory(read_file(path == "-" ? "/dev/stdin" : path, largest_piped_log));
+    }
+    return [path](const auto& consume) { read_in_pieces(path, consume); };
+}
+
+draft::Draft draft_for(const Options& options) {
+    const draft::Surroundings surroundings = look_around();
+    std::vector<draft::LogSource> logs;
+    if (!options.log.empty()) {
+        logs.push_back(log_in_file(options.log));
+    }
+    const draft::Subject subject =
+        options.source.empty()
+            ? draft::subject_of_command(options.command, surroundings)
+            : draft::subject_of_source(options.source, options.cluster, logs.empty(), surroundings);
+    for (const Original::Log& log : subject.original.logs) {
+        logs.push_back(log_in_memory(log.text));
+    }
+    return draft::draft_spec(subject, logs, surroundings);
+}
+
+} // namespace
+
+int init_command(const Options& options) {
+    if (options.source.empty() == options.command.empty()) {
+        fail("init needs one thing to read: a job's name, a manifest, a script, or '--' and a "
+             "command; see 'ztune init --help'");
+    }
+    try {
+        const draft::Draft drafted = draft_for(options);
+        std::ranges::for_each(drafted.warnings, log_warning);
+        print_result(draft::spec_text(drafted));
+    } catch (const Error& error) {
+        // There is no spec yet, so flags stand for its keys.
+        throw Error(
+            replace_all(replace_all(error.what(), "job.kubernetes.container", "--container"),
+                        "job.kubernetes.kind", "--kind"));
+    }
+    return exit_code::done;
 }
 
 } // namespace ztune

@@ -53,7 +53,7 @@ std::string yaml_text(std::string_view text) {
     if (is_plain(text) && Value::of_plain(text).is_text()) {
         return std::string(text);
     }
-    if (escaped(text) == text) {
+    if (escaped(text) == text && (!contains(text, "'") || contains_any(text, "\"\\"))) {
         return "'" + replace_all(text, "'", "''") + "'";
     }
     return '"' + escaped(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"")) + '"';
@@ -67,9 +67,21 @@ std::string without_templates(std::string_view text) {
     return replace_all(text, "${{", "$${{");
 }
 
-bool fits_a_block(std::string_view text) {
+std::string yaml_block(std::string_view text, std::size_t indent) {
+    std::string quoted = yaml_text(text);
     const std::string spaced = replace_all(replace_all(text, "\n", " "), "\t", " ");
-    return valid_utf8(spaced) == spaced && escaped(spaced) == spaced;
+    if (!contains(text, "\n") || trim(text) != text || escaped(spaced) != spaced) {
+        return quoted;
+    }
+    std::string block = "|-\n";
+    for (const char c : text) {
+        block.append(block.back() == '\n' && c != '\n' ? indent : 0, ' ').push_back(c);
+    }
+    return block;
+}
+
+std::string comment_text(std::string_view text) {
+    return escaped(printable(text));
 }
 
 } // namespace ztune::draft

@@ -14,7 +14,10 @@ std::string yaml_word(std::string_view text);
 /// `text` for a place where templates are filled in.
 std::string without_templates(std::string_view text);
 
-/// Whether a YAML block or comment can hold these lines as they are.
-bool fits_a_block(std::string_view text);
+/// As `yaml_text`, but a block with this indentation where the text has lines that one can hold.
+std::string yaml_block(std::string_view text, std::size_t indent);
+
+/// Any text as one line that a comment can hold.
+std::string comment_text(std::string_view text);
 
 } // namespace ztune::draft

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "draft/draft.hpp"
+
+namespace ztune::draft {
+
+/// Makes the likeliest proposal the objective that some fit rule of the draft bears on, else the
+/// job's duration, and activates the rules that bear on it. A draft that already tunes
+/// something keeps its rules as they are.
+void choose(const std::vector<Setting>& settings, Proposals proposals, Draft& draft);
+
+} // namespace ztune::draft

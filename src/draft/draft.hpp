@@ -1,0 +1,52 @@
+#pragma once
+
+#include "draft/objectives.hpp"
+#include "draft/subject.hpp"
+
+namespace ztune::draft {
+
+/// A line of the patch, with the parameter that it passes on, if any.
+struct Rule {
+    Place place = Place::option;
+    std::string key;
+    /// As YAML.
+    std::string value;
+    std::string parameter;
+    Knob knob;
+    /// Otherwise it is commented out.
+    bool active = false;
+    /// It may give trial 0 what the base job does not say.
+    bool adds = false;
+    /// It failed its proof, so it stays commented out.
+    bool unfit = false;
+    std::string remark;
+};
+
+/// A spec, before it is text.
+struct Draft {
+    std::string name;
+    /// Comments at its top. Warnings are said on stderr too.
+    Strings notes;
+    Strings warnings;
+    std::string job;
+    std::vector<Rule> rules;
+    /// For `patch.command.program`.
+    std::string program;
+    Proposal objective;
+    /// Other objectives, which are commented out.
+    std::vector<Proposal> others;
+    std::int64_t trials = 20;
+
+    /// The first active rule that has a parameter, or null.
+    [[nodiscard]] const Rule* first_tuned() const;
+    /// A parameter's name for a setting: its last words, or more of them where those are taken.
+    [[nodiscard]] std::string free_name(std::string_view setting) const;
+};
+
+/// `logs` are in rank order. Throws `Error` where no spec can run the job.
+Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
+                 const Surroundings& surroundings);
+
+std::string spec_text(const Draft& draft);
+
+} // namespace ztune::draft

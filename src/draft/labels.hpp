@@ -1,0 +1,41 @@
+#pragma once
+
+#include "util/strings.hpp"
+
+namespace ztune::draft {
+
+/// One way in which a log prints a number, such as `val loss: 0.3` or `512 samples/s`.
+struct Label {
+    enum class Unit : std::uint8_t { none, time, time_per_step, rate };
+
+    /// A word earlier in its line that tells of validation, where `name` has none.
+    std::string phase;
+    /// What stands before the number; for a progress bar, its description. May be empty.
+    std::string name;
+    /// Between the name and the number, in each spelling seen.
+    Strings gaps;
+    /// What follows the number, as it is written, if that is a unit.
+    std::string unit_text;
+    Unit unit = Unit::none;
+    /// It is the speed that a progress bar shows.
+    bool bar = false;
+
+    std::size_t count = 0;
+    double highest = 0;
+    /// No number is below the one before it.
+    bool rising = true;
+    /// Where in the text the last one is.
+    std::size_t last_at = 0;
+};
+
+/// The words that tell of validation.
+constexpr std::string_view held_out_words =
+    "val valid validation validate validating eval evaluation evaluating test testing dev";
+
+/// The first 2,000 of a cleaned text, in the order in which they appear.
+std::vector<Label> find_labels(std::string_view text);
+
+/// A spec's regex for this label's numbers, and for none of the others'.
+std::string regex_for(const Label& label, const std::vector<Label>& all);
+
+} // namespace ztune::draft

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "util/strings.hpp"
+
+#include <map>
+
+namespace ztune::draft {
+
+/// Whether an option or a variable holds a credential, going by its name or by its value's shape.
+bool is_secret(std::string_view name, std::string_view value);
+
+/// Takes the credentials out of a local command, and has the shell read them from variables.
+class Secrets {
+public:
+    using Environment = std::map<std::string, std::string>;
+
+    /// A variable that already holds a credential is used for it.
+    explicit Secrets(Environment environment) : environment_(std::move(environment)) {}
+
+    /// `${NAME:?}`, which ends a trial at once where the variable is not set.
+    std::string expansion_for(std::string_view name, const std::string& value);
+    /// Each word in shell syntax.
+    Strings quote(const Strings& words);
+    /// Throws `Error` where a credential stands in a place that expands no variable.
+    std::string hide(const std::string& script);
+
+    /// What the user must know of the variables that now stand for them.
+    [[nodiscard]] Strings warnings() const;
+
+private:
+    Environment environment_;
+    Environment used_;
+};
+
+} // namespace ztune::draft

@@ -1,0 +1,298 @@
+#include "draft/subject.hpp"
+
+#include "backend/kubernetes/kinds.hpp"
+#include "draft/quoting.hpp"
+#include "patch/shell/trace.hpp"
+#include "util/files.hpp"
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+#include "util/yaml.hpp"
+
+namespace ztune::draft {
+namespace {
+
+/// Linux takes 128 KiB in one argument, and edits need room.
+constexpr std::size_t longest_script = std::size_t{120} << 10U;
+
+constexpr std::string_view manifest_extensions = ".yaml .yml .json";
+constexpr std::string_view script_extensions = ".sh .bash .sbatch .slurm .pbs .qsub .job";
+
+/// What dash, which is `sh` on Debian, lacks.
+constexpr const char* bash_syntax =
+    R"((?:^|[\s;&|(])(?:source|declare|pushd|shopt|time|\[\[)\s|pipefail|[<>=]\(|&>|\|&|<<<|\$')";
+
+bool matches(const char* pattern, const std::string& text) {
+    return Regex(pattern).search(valid_utf8(text));
+}
+
+/// As the spec must write it: relative where the spec stays in or below the current folder.
+std::string path_from_spec(const fs::path& path, const Surroundings& surroundings) {
+    const bool near =
+        relative_if_below(surroundings.spec_folder, surroundings.folder).is_relative();
+    std::string text = path.string();
+    if (path.is_relative() && surroundings.spec_folder != surroundings.folder) {
+        const fs::path whole = fs::weakly_canonical(surroundings.folder / path);
+        text = near ? whole.lexically_relative(surroundings.spec_folder) : whole;
+    }
+    return text.starts_with('~') ? "./" + text : text;
+}
+
+/// `shell` is empty for a text that `sh -c` runs. Else it stands before `script`, and any `zero`
+/// after.
+Subject local_subject(const Strings& shell, const std::string& script, const std::string& zero,
+                      const Json& env, const Surroundings& surroundings) {
+    if (script.size() > longest_script) {
+        fail("it is longer than the limit of {} KiB", longest_script >> 10U);
+    }
+    Subject subject;
+    LocalSettings local;
+    local.workdir = surroundings.folder;
+    subject.section = "job:\n  local:\n    command:";
+    if (shell.empty()) {
+        local.command = without_templates(script);
+        subject.section += " " + yaml_block(local.command.text(), 6) + "\n";
+    } else {
+        Strings words = shell;
+        words.push_back(script);
+        words.insert(words.end(), zero.empty() ? 0 : 1, zero);
+        subject.section += "\n";
+        for (const std::string& word : words) {
+            local.command.push(without_templates(word));
+            subject.section += "    - " + yaml_block(without_templates(word), 6) + "\n";
+        }
+    }
+    subject.section += env.members().empty() ? "" : "    env:\n";
+    for (const auto& [name, value] : env.members()) {
+        const std::string text = without_templates(value.text());
+        local.env.member(name) = text;
+        subject.section += fmt::format("      {}: {}\n", yaml_text(name), yaml_word(text));
+    }
+    if (const std::string workdir = path_from_spec(".", surroundings); workdir != ".") {
+        subject.section += "    workdir: " + yaml_text(workdir) + "\n";
+    }
+    subject.spec.job = local;
+    subject.base = load_base_job(subject.spec);
+    return subject;
+}
+
+/// On one line if that is short, else with a few options on each.
+std::string wrapped(const Strings& words) {
+    constexpr std::size_t width = 85;
+    const bool fits = join(words, " ").size() <= width;
+    std::string text;
+    for (std::size_t i = 0; i < words.size(); ++i) {
+        const std::size_t column = text.size() - (text.rfind('\n') + 1);
+        const std::size_t length =
+            words[i].size() + (i + 1 < words.size() ? words[i + 1].size() : 0);
+        const bool breaks = !fits && column + length > width &&
+                            (shell::is_option(words[i]) || contains(words[i], "="));
+        if (i > 0) {
+            text += breaks ? " \\\n  " : " ";
+        }
+        text += words[i];
+    }
+    return text;
+}
+
+/// The shell of a script's first line with its options, or bash.
+Strings shell_of(const std::string& script, const std::string& file) {
+    if (!script.starts_with("#!")) {
+        return {"bash"};
+    }
+    Strings words = split(script.substr(2, script.find('\n') - 2), " \t");
+    if (words.size() > 1 && base_name(words[0]) == "env") {
+        words.erase(words.begin(), words.begin() + (words[1] == "-S" ? 2 : 1));
+    }
+    if (words.empty() || !listed(base_name(words[0]), "sh bash dash ash ksh zsh")) {
+        fail("it is no script for sh, bash, ksh or zsh; give the command that runs it: ztune init "
+             "-- {} {}",
+             excerpt(join(words, " "), 40), file);
+    }
+    std::erase_if(words, [](const std::string& word) { return word == "-" || word == "--"; });
+    return words;
+}
+
+Subject script_subject(const std::string& file, const std::string& text,
+                       const Surroundings& surroundings) {
+    std::string script(trim(text));
+    if (script.empty()) {
+        fail("it is empty");
+    }
+    Strings shell = shell_of(script, file);
+    shell.emplace_back("-c");
+    // The text of `-c` has no source file, but it has a `$0`.
+    for (const std::string_view own : {"${BASH_SOURCE[0]", "${BASH_SOURCE"}) {
+        for (const std::string_view end : {"}", "%", "#", ":"}) {
+            script = replace_all(script, std::string(own).append(end), "${0" + std::string(end));
+        }
+    }
+    script = replace_all(script, "$BASH_SOURCE", "$0");
+    Json env = Json::object();
+    for (const std::string_view name : {"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"}) {
+        if (contains(script, name)) {
+            env.member(name) = surroundings.folder.string();
+        }
+    }
+    Secrets secrets(surroundings.environment);
+    Subject subject = local_subject(shell, secrets.hide(script), file, env, surroundings);
+    subject.name = fs::path(file).stem();
+    subject.warnings = secrets.warnings();
+    subject.notes.push_back(fmt::format("The command is a copy of {}, so that its options can be "
+                                        "edited; later changes to the file do not reach it.",
+                                        file));
+    if (matches("^#(SBATCH|PBS)\\b", script)) {
+        subject.warnings.emplace_back(
+            "ztune submits nothing to Slurm or PBS: trials run on this machine, where the "
+            "script's #SBATCH and #PBS lines have no effect; run ztune inside an allocation "
+            "(salloc, qsub -I)");
+    }
+    return subject;
+}
+
+Subject kubernetes_subject(KubernetesSettings settings, bool with_logs,
+                           const Surroundings& surroundings) {
+    Subject subject;
+    subject.original = read_original(settings, with_logs);
+    const Json& job = subject.original.job;
+    const bool live = settings.file.empty();
+    if (live) {
+        settings.kind = job["kind"].text();
+        settings.name_space = job["metadata"]["namespace"].text();
+    }
+    subject.spec.job = settings;
+    // Only the cluster has the command of a TrainJob's runtime.
+    subject.base = live ? load_base_job(subject.spec) : BaseJob{job, Json::object(), true};
+    subject.name = job["metadata"][job["metadata"].has("name") ? "name" : "generateName"].text();
+    const auto written = [&](const fs::path& path) {
+        return path.empty() ? "" : path_from_spec(path, surroundings);
+    };
+    const Json keys = Json::object({{"name", settings.name},
+                                    {"file", written(settings.file)},
+                                    {"kind", settings.kind},
+                                    {"namespace", settings.name_space},
+                                    {"container", settings.container},
+                                    {"context", settings.context},
+                                    {"kubeconfig", written(settings.kubeconfig)}});
+    subject.section = "job:\n  kubernetes:\n";
+    for (const auto& [key, value] : keys.members()) {
+        if (!value.text().empty()) {
+            subject.section += fmt::format("    {}: {}\n", key, yaml_text(value.text()));
+        }
+    }
+    return subject;
+}
+
+bool starts_a_trainer(const std::string& text) {
+    Slot slot;
+    slot.script = true;
+    slot.command = {text};
+    try {
+        return std::ranges::any_of(shell::trace_slot(slot).invocations, [](const auto& command) {
+            return command.layout.rank == shell::Rank::trainer;
+        });
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+Subject file_subject(const std::string& file, KubernetesSettings cluster,
+                     const Surroundings& surroundings) {
+    const std::string extension = lower(fs::path(file).extension().string());
+    const std::string text = read_yaml_text(file);
+    const bool script = text.starts_with("#!") || listed(extension, script_extensions) ||
+                        matches("^#(SBATCH|PBS)\\b", text);
+    if (!script && (listed(extension, manifest_extensions) || contains(text, "apiVersion"))) {
+        cluster.file = file;
+        return kubernetes_subject(cluster, false, surroundings);
+    }
+    if (extension == ".py") {
+        fail("{0} is a program; give the command that runs it: ztune init -- python3 {0}", file);
+    }
+    if (!script && !starts_a_trainer(text)) {
+        fail("{0} is neither a manifest nor a shell script; a command goes after '--', and a log "
+             "after '--log'",
+             file);
+    }
+    try {
+        return script_subject(file, text, surroundings);
+    } catch (const Error& error) {
+        fail("{}: {}", file, error.what());
+    }
+}
+
+} // namespace
+
+Subject subject_of_command(const Strings& words, const Surroundings& surroundings) {
+    for (const std::string& word : words) {
+        if (valid_utf8(word) != word) {
+            fail("the command is not UTF-8 text, which is all that a spec can hold");
+        }
+    }
+    Secrets secrets(surroundings.environment);
+    Json env = Json::object();
+    Strings prefix;
+    std::string script;
+    const bool is_text = words.size() == 1 && contains_any(words[0], " \t\n;|&") &&
+                         !fs::exists(surroundings.folder / words[0].substr(0, 200));
+    if (is_text) {
+        script = trim(words[0]);
+    } else {
+        auto word = words.begin();
+        for (; word != words.end() && shell::assigned_name(*word); ++word) {
+            const std::string name = word->substr(0, word->find('='));
+            const std::string value = word->substr(name.size() + 1);
+            if (is_secret(name, value)) {
+                prefix.push_back(name + "=\"" + secrets.expansion_for(name, value) + '"');
+            } else {
+                env.member(name) = value;
+            }
+        }
+        if (word != words.end() && !word->empty()) {
+            std::ranges::move(secrets.quote({word, words.end()}), std::back_inserter(prefix));
+            script = wrapped(prefix);
+        }
+    }
+    if (script.empty()) {
+        fail("no program follows '--'; write, say: ztune init -- python3 train.py --lr 0.001");
+    }
+    try {
+        const bool bash = is_text ? matches(bash_syntax, script) : script.starts_with("time ");
+        Subject subject = local_subject(bash ? Strings{"bash", "-c"} : Strings{},
+                                        secrets.hide(script), "", env, surroundings);
+        subject.warnings = secrets.warnings();
+        return subject;
+    } catch (const Error& error) {
+        fail("the command: {}", error.what());
+    }
+}
+
+Subject subject_of_source(const std::string& source, KubernetesSettings cluster, bool with_logs,
+                          const Surroundings& surroundings) {
+    std::error_code ignored;
+    const fs::file_status status = fs::status(source, ignored);
+    if (fs::is_regular_file(status)) {
+        return file_subject(source, cluster, surroundings);
+    }
+    if (source == "-" || (fs::exists(status) && !fs::is_directory(status))) {
+        fail("{} is not a file that can be read again; save it as one", source);
+    }
+    cluster.name = source;
+    // As kubectl names it: `pytorchjob/my-job` or `job.batch/my-job`.
+    const std::string kind = source.substr(0, source.find_first_of("./"));
+    if (std::ranges::count(source, '/') == 1 && kube::find_kind(kind) != nullptr) {
+        cluster.kind = kind;
+        cluster.name = base_name(source);
+    }
+    const std::string extension = lower(fs::path(source).extension().string());
+    if (contains(cluster.name, "/") || listed(extension, manifest_extensions) ||
+        listed(extension, script_extensions) || extension == ".py") {
+        fail("{} {}", source, fs::exists(status) ? "is a folder" : "does not exist");
+    }
+    if (cluster.name.empty() || contains_any(source, " \t\n")) {
+        fail("'{}' is no file, and cannot be a job's name; a command goes after '--'",
+             excerpt(source.substr(0, source.find_first_of(" \t\n"))) + "...");
+    }
+    return kubernetes_subject(cluster, with_logs, surroundings);
+}
+
+} // namespace ztune::draft

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "backend/factory.hpp"
+#include "backend/original.hpp"
+#include "draft/secrets.hpp"
+
+namespace ztune::draft {
+
+/// Where `init` runs.
+struct Surroundings {
+    /// The current folder, and the one that the spec will be in. Both are absolute.
+    std::filesystem::path folder;
+    std::filesystem::path spec_folder;
+    Secrets::Environment environment;
+};
+
+/// The job that a spec is drafted for.
+struct Subject {
+    /// For the study; empty for its program's.
+    std::string name;
+    /// The spec's `job` section, as text and as what it means.
+    std::string section;
+    Spec spec;
+    BaseJob base;
+    /// Empty unless it is on a cluster or in a manifest.
+    Original original;
+    /// For comments in the spec. Warnings are said on stderr too.
+    Strings notes;
+    Strings warnings;
+};
+
+// These alone choose a back end. Each throws `Error` for what no spec can run.
+
+/// The words after `--`: a command, perhaps after `NAME=value`s, or one text for a shell.
+Subject subject_of_command(const Strings& words, const Surroundings& surroundings);
+
+/// A manifest, a script, or else a job on the cluster, as `NAME` or `KIND/NAME`. May throw
+/// `Unavailable`.
+Subject subject_of_source(const std::string& source, KubernetesSettings cluster, bool with_logs,
+                          const Surroundings& surroundings);
+
+} // namespace ztune::draft

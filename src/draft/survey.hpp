@@ -1,0 +1,66 @@
+#pragma once
+
+#include "patch/slot.hpp"
+
+#include <set>
+
+namespace ztune::draft {
+
+/// The part of a patch that reaches a setting.
+enum class Place : std::uint8_t { env, option, launcher, field };
+
+/// An option or a variable, with the one value that a job gives it.
+struct Setting {
+    Place place = Place::option;
+    /// As a patch rule names it.
+    std::string key;
+    /// Empty for a bare flag.
+    std::string value;
+    // NOLINTBEGIN(readability-redundant-member-init)
+    /// The variables that its value came through.
+    Strings variables = {};
+    /// The long name of a short option, where that is known.
+    std::string long_name = {};
+    /// The job does not give it, and `value` is the default that this file declares.
+    std::string declared_in = {};
+    // NOLINTEND(readability-redundant-member-init)
+
+    [[nodiscard]] const std::string& name() const { return long_name.empty() ? key : long_name; }
+};
+
+/// What a job tells the program that it is about.
+struct Survey {
+    /// The program's options, its launcher's, and the variables, each once.
+    std::vector<Setting> settings;
+    /// The program as its command names it; empty if the job shows none.
+    std::string file;
+    /// For `patch.command.program`; empty where no other command could be meant.
+    std::string program;
+    /// `file` is a shell script, whose own options are out of sight.
+    bool runs_script = false;
+    /// It is a server, and no other command puts it to work or ends it.
+    bool only_serves = false;
+    /// All of the program's words are known, and it runs in the job's own folder.
+    bool in_plain_sight = false;
+    /// The words of the other commands, except those that read no results.
+    Strings other_words;
+};
+
+/// Passes over a slot whose script cannot be followed.
+Survey survey_slots(const std::vector<Slot>& slots);
+
+/// What the programs of a job get, with every number in one spelling.
+struct Outline {
+    /// With their slots' labels.
+    std::set<std::pair<std::string, Strings>> commands;
+    std::set<std::string> variables;
+    /// Those of replicas that only wait, as MPI's workers do.
+    std::set<std::string> idle_variables;
+
+    bool operator==(const Outline&) const = default;
+};
+
+/// Leaves out the options and variables that are `ignored`.
+Outline outline_of(const std::vector<Slot>& slots, const Strings& ignored);
+
+} // namespace ztune::draft

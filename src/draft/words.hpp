@@ -1,0 +1,14 @@
+#pragma once
+
+#include "util/strings.hpp"
+
+namespace ztune::draft {
+
+/// The words of an option's, a variable's or a log entry's name in lower case, however they are
+/// joined: `--batch-size`, `BATCH_SIZE`, `batchSize`.
+Strings words_of(std::string_view name);
+
+/// Whether any of the words is `listed`.
+bool any_listed(const Strings& words, std::string_view list);
+
+} // namespace ztune::draft
