@@ -17,7 +17,7 @@ draft::Surroundings look_around() {
     // Paths in a spec are relative to it, and Linux tells which file stdout is.
     std::error_code error;
     if (const fs::path spec = fs::canonical("/proc/self/fd/1", error);
-        !error && fs::is_regular_file(spec, error)) {
+        !error && listed(lower(spec.extension().string()), ".yaml .yml")) {
         surroundings.spec_folder = spec.parent_path();
     }
     for (char* const* entry = environ; *entry != nullptr; ++entry) {
@@ -68,9 +68,11 @@ int init_command(const Options& options) {
         print_result(draft::spec_text(drafted));
     } catch (const Error& error) {
         // There is no spec yet, so flags stand for its keys.
-        throw Error(
-            replace_all(replace_all(error.what(), "job.kubernetes.container", "--container"),
-                        "job.kubernetes.kind", "--kind"));
+        std::string message = error.what();
+        for (const std::string key : {"container", "context", "kind", "kubeconfig", "namespace"}) {
+            message = replace_all(message, "job.kubernetes." + key, "--" + key);
+        }
+        throw Error(message);
     }
     return exit_code::done;
 }

@@ -3,8 +3,8 @@
 #include "draft/annotation.hpp"
 #include "draft/choice.hpp"
 #include "draft/declared.hpp"
+#include "draft/paths.hpp"
 #include "draft/proof.hpp"
-#include "draft/quoting.hpp"
 #include "draft/words.hpp"
 #include "util/files.hpp"
 #include "util/numbers.hpp"
@@ -14,10 +14,11 @@ namespace ztune::draft {
 namespace {
 
 constexpr std::size_t most_knobs = 16;
-constexpr std::size_t most_paths = 8;
 constexpr std::string_view threads_variable = "OMP_NUM_THREADS";
 
-std::string study_name(std::string name) {
+std::string study_name(std::string_view source) {
+    source.remove_suffix(source.ends_with(".py") || source.ends_with(".sh") ? 3 : 0);
+    std::string name(source);
     std::ranges::replace_if(name, [](char c) { return !is_name_char(c); }, '-');
     return join(split(name.substr(0, 63), "-"), "-");
 }
@@ -71,62 +72,6 @@ void add_knobs(const std::vector<Setting>& settings, Draft& draft) {
     knobs.resize(std::min(knobs.size(), most_knobs));
     for (const auto& [setting, knob] : knobs) {
         draft.rules.push_back(rule_for(*setting, knob, draft));
-    }
-}
-
-/// Why a path must not be changed unasked, or empty.
-std::string doubt_about(const SharedPath& shared, const std::vector<SharedPath>& all,
-                        const Survey& survey) {
-    if (std::ranges::any_of(
-            all, [&](const SharedPath& one) { return one.path == shared.path && !one.certain; })) {
-        return "if the job writes there";
-    }
-    const auto leads_there = [&](const std::string& word) {
-        const std::string path = word.substr(word.find('=') + 1);
-        return path == shared.path ||
-               path.starts_with(shared.path + (shared.path.ends_with('/') ? "" : "/"));
-    };
-    const bool used_elsewhere = std::ranges::any_of(survey.other_words, leads_there) ||
-                                std::ranges::any_of(survey.settings, [&](const Setting& one) {
-                                    return one.place == Place::option && leads_there(one.value) &&
-                                           shared.path != "." &&
-                                           std::ranges::none_of(all, [&](const SharedPath& path) {
-                                               return path.name.ends_with(one.key);
-                                           });
-                                });
-    return used_elsewhere ? "the job names this path elsewhere too; change both" : "";
-}
-
-void add_paths(const Subject& subject, const Prover& prover, const Survey& survey, Draft& draft) {
-    std::vector<SharedPath> paths =
-        shared_paths(prover.slots(), shared_storage(subject.spec, prover.job(), prover.job()));
-    paths.resize(std::min(paths.size(), most_paths));
-    for (const SharedPath& shared : paths) {
-        if (is_secret(shared.name, shared.path) || valid_utf8(shared.name) != shared.name ||
-            std::ranges::count(draft.rules, shared.name, &Rule::key) > 0) {
-            continue;
-        }
-        const bool alone = std::ranges::count(paths, shared.name, &SharedPath::name) == 1;
-        const bool given = std::ranges::any_of(survey.settings, [&](const Setting& one) {
-            return shared.name.ends_with(one.key) && one.value == shared.path;
-        });
-        if (shared.own.empty() || !given || !alone) {
-            const std::string note = fmt::format("Trials share the path of {}; to keep their files "
-                                                 "apart, put ${{{{ trial.name }}}} in it.",
-                                                 shared.name);
-            if (!has(draft.notes, note)) {
-                draft.notes.push_back(note);
-            }
-            continue;
-        }
-        Rule& rule = draft.rules.emplace_back();
-        rule.place = shared.variable ? Place::env : Place::option;
-        rule.key = shared.name;
-        rule.value = yaml_text(shared.own);
-        rule.adds = true;
-        rule.remark = doubt_about(shared, paths, survey);
-        rule.active = rule.remark.empty();
-        rule.remark = rule.active ? "keeps the trials' files apart" : rule.remark;
     }
 }
 
@@ -243,8 +188,7 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
         read_program(surroundings.folder, survey);
     }
     Draft draft;
-    draft.name =
-        study_name(subject.name.empty() ? fs::path(survey.file).stem().string() : subject.name);
+    draft.name = study_name(subject.name.empty() ? base_name(survey.file) : subject.name);
     draft.notes = subject.notes;
     draft.warnings = subject.warnings;
     draft.job = subject.section;
@@ -252,7 +196,8 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
     note_program(survey, local, draft);
     const bool has_objective = convert_annotation(subject.original.job, survey.settings, draft);
     add_knobs(survey.settings, draft);
-    add_paths(subject, prover, survey, draft);
+    const Storage storage = shared_storage(subject.spec, prover.job(), prover.job());
+    keep_trials_apart(shared_paths(prover.slots(), storage), survey, draft);
     prover.sift(draft);
 
     const Proposals proposals = propose_objectives(logs);

@@ -82,7 +82,7 @@ constexpr std::array known{
 
 constexpr std::string_view never_words =
     "seed seeds random port ports addr address host endpoint url path dir directory file folder "
-    "epoch epochs step steps iter iters iteration iterations niter nsteps samples prompts rank "
+    "epoch epochs step steps iter iters iteration iterations niter samples prompts rank "
     "world node nodes nnodes machine machines processes np ntasks replicas gpu gpus ngpus device "
     "devices id ids index uid gid pid fold log logging save eval print checkpoint ckpt resume "
     "interval freq frequency every timeout time sleep restarts retries limit version debug verbose "
@@ -203,7 +203,11 @@ std::string unknown_range(const Setting& setting) {
 } // namespace
 
 bool is_never_tuned(const Strings& words) {
-    return any_listed(words, never_words);
+    // As in PYTHONHASHSEED and `--nepochs`.
+    const auto ends_so = [](const std::string& word) {
+        return word.ends_with("seed") || word.ends_with("epochs") || word.ends_with("steps");
+    };
+    return any_listed(words, never_words) || std::ranges::any_of(words, ends_so);
 }
 
 std::optional<Knob> knob_for(const Setting& setting, std::int64_t global_batch) {

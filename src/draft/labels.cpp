@@ -13,6 +13,7 @@ namespace {
 using Unit = Label::Unit;
 
 constexpr std::size_t most_labels = 2000;
+constexpr std::size_t most_qualifiers = 8;
 constexpr std::size_t longest_word = 60;
 constexpr std::string_view time_units =
     "s sec secs second seconds ms msec milliseconds us ns min mins minutes hours";
@@ -264,7 +265,7 @@ std::string regex_for(const Label& label, const std::vector<Label>& all) {
             const std::string_view front = without(other.name, label.name);
             const std::string word =
                 escaped(front.substr(front.substr(0, front.size() - 1).rfind(' ') + 1));
-            if (!has(qualifiers, word) && qualifiers.size() < 20) {
+            if (!has(qualifiers, word) && qualifiers.size() < most_qualifiers) {
                 qualifiers.push_back(word);
             }
         }

@@ -138,7 +138,7 @@ std::optional<Guess> guess_at(const Label& label) {
     return guess;
 }
 
-/// Its first and last whole lines, as matching sees them.
+/// Its first and last lines, as matching sees them.
 std::string sample_of(const LogSource& log) {
     std::string head;
     std::string tail;
@@ -154,7 +154,9 @@ std::string sample_of(const LogSource& log) {
     });
     if (cut) {
         head.erase(head.find_last_of("\r\n") + 1);
-        tail.erase(0, tail.find_first_of("\r\n"));
+        // The last line may be longer than the sample.
+        const std::size_t line_end = tail.find_first_of("\r\n");
+        tail.erase(0, line_end < tail.size() / 2 ? line_end : tail.find(' '));
     }
     head += tail + "\n";
     Cleaner cleaner;

@@ -16,7 +16,7 @@ constexpr std::string_view secret_words =
 /// `--pad-token` and the like name a word of a vocabulary.
 constexpr std::string_view vocabulary_words =
     "eos bos pad unk mask sep cls stop special start end image placeholder initializer per max "
-    "min first num";
+    "min first num n batch new";
 constexpr std::string_view key_owners = "api access secret private license auth account wandb";
 
 /// The group is the credential: in a URL, after a word that announces one, or by its issuer's mark.
@@ -180,13 +180,18 @@ std::string Secrets::hide(const std::string& script) {
 }
 
 Strings Secrets::warnings() const {
-    Strings warnings;
-    for (const auto& entry : used_) {
-        warnings.push_back(fmt::format(
-            "a credential is kept out of this spec: trials read it from ${}, {}", entry.first,
-            has(environment_, entry) ? "which must stay set" : "so export that before you run"));
+    if (used_.empty()) {
+        return {};
     }
-    return warnings;
+    Strings variables;
+    bool all_set = true;
+    for (const auto& entry : used_) {
+        variables.push_back("$" + entry.first);
+        all_set = all_set && has(environment_, entry);
+    }
+    return {fmt::format("credentials are kept out of this spec: trials read {}, which {}",
+                        join(variables, ", "),
+                        all_set ? "must stay set" : "you must export before you run")};
 }
 
 } // namespace ztune::draft

@@ -198,8 +198,7 @@ void describe_program(const Trace& trace, const Invocation& main, Survey& survey
         std::span(main.fields).subspan(main.layout.program), is_unknown, &Field::text);
     for (const Invocation& other : trace.invocations) {
         const std::string& name = other.fields[0].text;
-        if (other.followed || other.id == main.id ||
-            listed(name, "mkdir echo printf tee ls test [")) {
+        if (other.followed || other.id == main.id || listed(name, "echo printf tee ls test [")) {
             continue;
         }
         survey.in_plain_sight = survey.in_plain_sight && !listed(name, "cd pushd");

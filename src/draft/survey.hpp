@@ -42,7 +42,7 @@ struct Survey {
     bool only_serves = false;
     /// All of the program's words are known, and it runs in the job's own folder.
     bool in_plain_sight = false;
-    /// The words of the other commands, except those that read no results.
+    /// The words of the other commands, except those that only print or test.
     Strings other_words;
 };
 
