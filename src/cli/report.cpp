@@ -2,8 +2,29 @@
 #include "cli/output.hpp"
 #include "report/writers.hpp"
 #include "store/study_lock.hpp"
+#include "util/log.hpp"
 
 namespace ztune {
+namespace {
+
+std::string write(const std::string& format, const Summary& summary,
+                  const Expectations& expectations) {
+    if (format == "json") {
+        return write_json(summary);
+    }
+    if (format == "csv") {
+        return write_csv(summary);
+    }
+    if (format == "markdown") {
+        return write_markdown(summary, expectations);
+    }
+    if (format == "junit") {
+        return write_junit(summary, expectations);
+    }
+    return format == "html" ? write_html(summary) : write_text(summary);
+}
+
+} // namespace
 
 int report_command(const Options& options) {
     const Store store(options.database, Store::Open::to_read);
@@ -11,10 +32,19 @@ int report_command(const Options& options) {
     const Summary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()),
                   StudyLock::is_held(store.path(), study.name));
-    write_result(options, options.format == "html"   ? write_html(summary)
-                          : options.format == "json" ? write_json(summary)
-                                                     : write_text(summary));
-    return exit_code::done;
+    const Expectations expectations = check_expectations(summary, options.expectations);
+    write_result(options, write(options.format, summary, expectations));
+    if (!expectations.empty() && summary.ending.empty()) {
+        log_warning("the study has not finished, so --expect sees only its trials so far");
+    }
+    for (const Expectation& one : expectations) {
+        if (!one.met) {
+            log_error(fmt::format("--expect '{}' is not met{}{}", one.text,
+                                  one.values.empty() ? "" : ": ", one.values));
+        }
+    }
+    return std::ranges::all_of(expectations, &Expectation::met) ? exit_code::done
+                                                                : exit_code::unexpected;
 }
 
 } // namespace ztune

@@ -1,3 +1,4 @@
+#include "report/insights.hpp"
 #include "report/writers.hpp"
 
 namespace ztune {
@@ -70,9 +71,33 @@ Json confirmation_json(const Confirmed& confirmed) {
     return json;
 }
 
+Json importances_json(const Insights& insights) {
+    Json json = Json::array();
+    for (const auto& [parameter, share] : insights.importances) {
+        json.push(Json::object({{"parameter", parameter}, {"share", share}}));
+    }
+    return json;
+}
+
+/// JSON lets DEL and the C1 controls stand in a string, but a terminal may act on them.
+std::string without_controls(std::string_view json) {
+    std::string text;
+    for (std::size_t i = 0; i < json.size(); ++i) {
+        const bool is_c1 = json[i] == '\xC2' && static_cast<unsigned char>(json[i + 1]) < 0xA0;
+        if (is_c1 || json[i] == '\x7F') {
+            i += is_c1 ? 1 : 0;
+            text += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[i]));
+        } else {
+            text += json[i];
+        }
+    }
+    return text;
+}
+
 } // namespace
 
 std::string write_json(const Summary& summary) {
+    const Insights insights = insights_of(summary);
     Json json = Json::object(
         {{"study", summary.study},
          {"state", summary.state},
@@ -84,11 +109,14 @@ std::string write_json(const Summary& summary) {
          {"confirmation", summary.confirmed ? confirmation_json(*summary.confirmed) : Json()},
          {"gpu_hours", summary.cost.gpu_hours},
          {"gpu_hours_saved", summary.cost.gpu_hours_saved},
+         {"importances", importances_json(insights)},
+         {"importance_caveat", unless_empty(insights.caveat)},
+         {"advice", insights.advice},
          {"trials", Json::array()}});
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));
     }
-    return json.dump(true) + "\n";
+    return without_controls(json.dump(true)) + "\n";
 }
 
 } // namespace ztune

@@ -9,6 +9,10 @@
 namespace ztune {
 namespace {
 
+bool matters(const Insights::Importance& one) {
+    return one.share >= 0.01;
+}
+
 std::string value_in(const Trial& trial, const std::string& parameter) {
     const Value* const value = trial.point.find(parameter);
     return value != nullptr ? printable(value->text()) : "-";
@@ -59,7 +63,7 @@ std::string label_of(const Trial& trial, const Run& run) {
            (run.repeat > 0 ? fmt::format(", repeat {}", run.repeat) : "");
 }
 
-std::string heading_line(const Summary& summary) {
+std::string standing_of(const Summary& summary) {
     Strings counts;
     for (const State state : {State::complete, State::pruned, State::failed, State::cancelled,
                               State::running, State::queued}) {
@@ -68,11 +72,15 @@ std::string heading_line(const Summary& summary) {
         }
     }
     return fmt::format(
-        "Study {} is {}: {}{}.", printable(summary.study), summary.state,
+        "{}: {}{}", summary.state,
         summary.ending.empty()
             ? fmt::format("{} of {} trials begun", summary.trials.size(), summary.planned_trials)
             : printable(summary.ending),
         counts.empty() ? "" : " (" + join(counts, ", ") + ")");
+}
+
+std::string heading_line(const Summary& summary) {
+    return fmt::format("Study {} is {}.", printable(summary.study), standing_of(summary));
 }
 
 std::string answer_line(const Summary& summary) {
@@ -145,6 +153,27 @@ std::string cost_line(const Summary& summary) {
                                                 : "");
 }
 
+std::string importance_line(const Summary& summary, const Insights& insights) {
+    constexpr std::size_t most_names = 10;
+    if (!summary.best || summary.spec.space.size() == 1 || insights.importances.size() == 1) {
+        return "";
+    }
+    Strings names;
+    for (const Insights::Importance& one : insights.importances) {
+        if (!matters(one)) {
+            names.push_back(one.parameter);
+        }
+    }
+    if (names.empty()) {
+        return insights.caveat;
+    }
+    return fmt::format("Little or no effect was seen from {}.{}{}",
+                       names.size() > most_names
+                           ? fmt::format("the other {} parameters", names.size())
+                           : join(names, ", "),
+                       insights.caveat.empty() ? "" : " ", insights.caveat);
+}
+
 std::string trouble(const Spec& spec, const Trial& trial, const Run& run, const fs::path& logs) {
     if (run.failure) {
         const std::string log = display_path(logs / log_file_name(trial.number, run));
@@ -184,6 +213,16 @@ Table settings_table(const Summary& summary) {
         table.push_back({printable(name), printable(value.text())});
         if (summary.baseline) {
             table.back().push_back(value_in(summary.trials[*summary.baseline], name));
+        }
+    }
+    return table;
+}
+
+Table importance_table(const Insights& insights) {
+    Table table{{"parameter", "importance"}};
+    for (const Insights::Importance& one : insights.importances) {
+        if (matters(one) && insights.importances.size() > 1) {
+            table.push_back({one.parameter, fmt::format("{:.0f}%", one.share * 100)});
         }
     }
     return table;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "report/summary.hpp"
+#include "report/insights.hpp"
 
 // The wording that the formats share. Each text is one `printable` line with no line end, and is
 // empty where there is nothing to say. A format still has to escape it.
@@ -14,7 +14,9 @@ std::string percent(double share);
 /// `trial 3`, or `trial 3, repeat 1`.
 std::string label_of(const Trial& trial, const Run& run);
 
-/// `Study x is finished: 20 trials (19 complete, 1 failed).`
+/// `finished: all 20 trials ran (19 complete, 1 failed)`
+std::string standing_of(const Summary& summary);
+/// `Study x is <its standing>.`
 std::string heading_line(const Summary& summary);
 /// `Best: 41.2 (trial 7, minimize)`, or a sentence on why no trial is the best.
 std::string answer_line(const Summary& summary);
@@ -24,6 +26,8 @@ std::string gain_line(const Summary& summary);
 std::string noise_line(const Summary& summary);
 /// `GPU-hours: 12.4 spent.`
 std::string cost_line(const Summary& summary);
+/// What goes with `importance_table`: the parameters that it leaves out, and the caveat.
+std::string importance_line(const Summary& summary, const Insights& insights);
 
 /// Why a run that has ended cannot be the best: its failure with its log's path, or a bound.
 std::string trouble(const Spec& spec, const Trial& trial, const Run& run,
@@ -37,6 +41,8 @@ using Table = std::vector<Strings>;
 /// `parameter`, `best` and, if there is one, `baseline`, for each parameter that the best has.
 /// The summary must have a best.
 Table settings_table(const Summary& summary);
+/// `parameter` and `importance`, for those that matter, unless the study has only one.
+Table importance_table(const Insights& insights);
 /// Each finalist's mean, values and flaw.
 Table finalist_table(const Confirmed& confirmed);
 /// Each trial's number, state, value, parameters and metrics.

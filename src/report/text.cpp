@@ -50,6 +50,14 @@ std::string settings(const Summary& summary) {
     return laid_out(table, "  ");
 }
 
+std::string findings(const Summary& summary) {
+    const Insights insights = insights_of(summary);
+    Table table = importance_table(insights);
+    table.erase(table.begin());
+    return (table.empty() ? "" : "Importance:\n" + laid_out(table, "  ")) +
+           paragraph({importance_line(summary, insights)}) + paragraph(insights.advice);
+}
+
 std::string trials(const Summary& summary) {
     Table table = trial_table(summary);
     if (summary.best) {
@@ -67,7 +75,7 @@ std::string write_text(const Summary& summary) {
         answer += "\n" + laid_out(finalist_table(*summary.confirmed), "");
     }
     Strings parts{heading_line(summary) + "\n", answer + paragraph({cost_line(summary)}),
-                  trials(summary), paragraph(trouble_lines(summary))};
+                  findings(summary), trials(summary), paragraph(trouble_lines(summary))};
     std::erase(parts, "");
     return join(parts, "\n");
 }

@@ -10,13 +10,18 @@
 //                            prunes it; prints how many were taken and whether it did.
 //   {"trial": N, "loss": X}  ends a trial, as failed if X is null, or as pruned with
 //                            "pruned": true. It may say how many "seconds" it ran.
+//   {"points": [POINT, ...], "losses": [X, ...]}
+//                            prints each parameter's importance in these trials, or none, the share
+//                            that they explain, and the processor's seconds that it took.
 
 #include "search/curves.hpp"
+#include "search/gp/importance.hpp"
 #include "search/stopping.hpp"
 #include "search/suggest.hpp"
 
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <iostream>
 
 namespace {
@@ -36,6 +41,8 @@ public:
             begin(request["spec"].text(), request["keep"].is_true());
         } else if (request.has("ask")) {
             ask();
+        } else if (request.has("points")) {
+            weigh(request);
         } else if (request.has("readings")) {
             follow(trial, request["readings"]);
         } else {
@@ -67,6 +74,22 @@ private:
         answer(Json::object({{"point", point ? point->to_json() : Json()},
                              {"seconds", taken.count()},
                              {"allowed", allowed ? Json(*allowed) : Json()}}));
+    }
+
+    void weigh(const Json& request) const {
+        const Domain domain(spec_);
+        std::vector<Units> points;
+        std::vector<double> losses;
+        for (const Json& point : request["points"].items()) {
+            losses.push_back(request["losses"].items().at(points.size()).number().value_or(0));
+            points.push_back(domain.to_units(Point::from_stored(point)));
+        }
+        const std::clock_t start = std::clock();
+        const auto [shares, explained] = importances_of(domain, points, losses);
+        const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+        answer(Json::object({{"shares", Json::array({shares.begin(), shares.end()})},
+                             {"explained", explained},
+                             {"seconds", seconds}}));
     }
 
     void follow(std::size_t trial, const Json& readings) {

@@ -1,0 +1,94 @@
+#include "report/writers.hpp"
+#include "util/numbers.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+/// A spreadsheet would run text that starts like a formula, so that gets a `'` before it.
+std::string field(std::string_view raw) {
+    std::string text;
+    while (!raw.empty()) {
+        const std::size_t end = std::min(raw.find_first_of("\n\t"), raw.size());
+        text.append(printable(raw.substr(0, end))).append(raw.substr(end, 1));
+        raw.remove_prefix(std::min(end + 1, raw.size()));
+    }
+    if (text.starts_with('\t') ||
+        (contains_any(trim(text).substr(0, 1), "=+-@") && !parse_decimal(text))) {
+        text.insert(0, "'");
+    }
+    // Some spreadsheets split at a semicolon or a tab too.
+    return contains_any(text, ",\"\n;\t") ? '"' + replace_all(text, "\"", "\"\"") + '"' : text;
+}
+
+std::string record(Strings fields) {
+    std::ranges::transform(fields, fields.begin(), field);
+    return join(fields, ",") + "\r\n";
+}
+
+std::string exact(const std::optional<double>& number) {
+    return number ? Json(*number).text() : "";
+}
+
+std::string time_text(const std::optional<Time>& time) {
+    return time ? format_time(*time) : "";
+}
+
+std::optional<double> confirmed_value(const Summary& summary, const Trial& trial) {
+    if (summary.confirmed) {
+        for (const Confirmed::Finalist& one : summary.confirmed->finalists) {
+            if (one.trial == trial.number && !one.values.empty()) {
+                return mean_of(one.values);
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+Strings header(const Spec& spec) {
+    Strings names{"number", "state", "value"};
+    for (const Parameter& parameter : spec.space) {
+        names.push_back("params." + parameter.name);
+    }
+    for (const Metric& metric : spec.metrics) {
+        names.push_back("metrics." + metric.name);
+    }
+    names.insert(names.end(), {"best", "confirmed_value", "reason", "message", "job", "node",
+                               "gpus", "submitted", "started", "finished", "seconds", "log"});
+    return names;
+}
+
+Strings row_of(const Summary& summary, const Trial& trial) {
+    const Run& run = trial.run();
+    Strings row{std::to_string(trial.number), std::string(name_of(run.state)), exact(run.value)};
+    for (const Parameter& parameter : summary.spec.space) {
+        const Value* const value = trial.point.find(parameter.name);
+        row.push_back(value != nullptr ? value->text() : "");
+    }
+    for (const Metric& metric : summary.spec.metrics) {
+        const auto found = run.metrics.find(metric.name);
+        row.push_back(found != run.metrics.end() ? exact(found->second) : "");
+    }
+    const bool best = summary.best && &trial == &summary.trials[*summary.best];
+    row.insert(row.end(),
+               {best ? "true" : "false", exact(confirmed_value(summary, trial)),
+                std::string(run.failure ? name_of(run.failure->reason) : ""),
+                run.failure ? run.failure->message : run.note, run.job, run.node,
+                std::to_string(run.gpus), format_time(run.submitted), time_text(run.started),
+                time_text(run.finished),
+                run.started && run.finished ? exact(to_seconds(run.run_time({}))) : "",
+                summary.log_of(trial, run).value_or("")});
+    return row;
+}
+
+} // namespace
+
+std::string write_csv(const Summary& summary) {
+    std::string text = record(header(summary.spec));
+    for (const Trial& trial : summary.trials) {
+        text += record(row_of(summary, trial));
+    }
+    return text;
+}
+
+} // namespace ztune

@@ -1,0 +1,109 @@
+#include "report/expectations.hpp"
+
+#include "spec/names.hpp"
+#include "util/error.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+/// What an expectation can name.
+struct Fact {
+    std::string name;
+    Value value;
+    std::string why_null;
+};
+
+Value value_or_null(const std::optional<double>& number) {
+    return number ? Value::of_real(*number) : Value();
+}
+
+std::vector<Fact> facts_of(const Summary& summary) {
+    const auto value_at = [&](const std::optional<std::size_t>& index) {
+        return value_or_null(index ? summary.value_of(summary.trials[*index]) : std::nullopt);
+    };
+    const std::string no_best = "no trial is the best";
+    const std::string no_baseline = !summary.trials.empty() && !summary.trials[0].baseline
+                                        ? "not every parameter has a default"
+                                        : "the baseline has no value";
+    std::string no_gain = "the gain is not confirmed";
+    if (!summary.best || !summary.baseline) {
+        no_gain = summary.best ? no_baseline : no_best;
+    } else if (value_at(summary.baseline).number() == 0) {
+        no_gain = "the baseline is 0";
+    }
+    return {{"best.value", value_at(summary.best), no_best},
+            {"baseline.value", value_at(summary.baseline), no_baseline},
+            {"improvement", value_or_null(summary.improvement), no_gain},
+            {"failed", Value::of_integer(summary.count(State::failed)), ""},
+            {"complete", Value::of_integer(summary.count(State::complete)), ""}};
+}
+
+void require_boolean(const Expression& expression, const Value& result) {
+    if (!result.is_boolean()) {
+        fail("'{}' is not true or false; compare it, as in 'improvement > 0.05'",
+             excerpt(expression.text()));
+    }
+}
+
+/// Tries it on made-up values, so that a mistake shows even where the study's own are null.
+void check_form(const Expression& expression, const std::vector<Fact>& facts) {
+    Strings names;
+    Scope scope;
+    for (const Fact& fact : facts) {
+        names.push_back(fact.name);
+        scope.set(fact.name, Value::of_real(1.0 / static_cast<double>(names.size() + 6)));
+    }
+    check_known(expression.names(), names);
+    try {
+        require_boolean(expression, expression.evaluate(scope));
+    } catch (const Error& error) {
+        // The made-up values would only mislead.
+        const std::string_view message = error.what();
+        const bool has_values = message.ends_with(')') && !expression.names().empty();
+        throw Error(std::string(message.substr(0, has_values ? message.rfind(" (") : message.size())));
+    }
+}
+
+Expectation check(const std::string& text, const std::vector<Fact>& facts) {
+    const Expression expression = Expression::parse(text);
+    check_form(expression, facts);
+    Scope scope;
+    Strings values;
+    for (const std::string& name : expression.names()) {
+        const Fact& fact = *std::ranges::find(facts, name, &Fact::name);
+        values.push_back(name + " is " + fact.value.text());
+        if (fact.value.is_null()) {
+            values.back() += ", as " + fact.why_null;
+        } else {
+            scope.set(name, fact.value);
+        }
+    }
+    std::optional<Value> result;
+    try {
+        result = expression.evaluate_if_present(scope);
+    } catch (const Error&) {
+        values.emplace_back("it cannot be worked out from these");
+    }
+    if (result) {
+        require_boolean(expression, *result);
+    }
+    return {printable(trim(text)), result && result->truthy(), join(values, "; ")};
+}
+
+} // namespace
+
+Expectations check_expectations(const Summary& summary, const Strings& texts) {
+    const std::vector<Fact> facts = facts_of(summary);
+    Expectations expectations;
+    for (const std::string& text : texts) {
+        try {
+            expectations.push_back(check(text, facts));
+        } catch (const Error& error) {
+            fail("--expect: {}", error.what());
+        }
+    }
+    return expectations;
+}
+
+} // namespace ztune

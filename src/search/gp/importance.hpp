@@ -1,0 +1,25 @@
+#pragma once
+
+#include "search/domain.hpp"
+
+namespace ztune {
+
+/// Which axes a loss depends on.
+struct Importances {
+    /// With fewer trials nothing is told.
+    static constexpr std::size_t fewest_trials = 8;
+    /// Of more axes, only those with the plainest effects are modelled.
+    static constexpr std::size_t most_axes = 16;
+
+    /// Each axis's total effect, alone and with others, over the whole domain. They add up to 1.
+    /// Empty where no effect stands out from the noise.
+    std::vector<double> shares;
+    /// The share of the losses' variance that the axes foretell, each trial from the others.
+    double explained = 0;
+};
+
+/// A pure function. Its time is bounded, but for a pass over the points.
+Importances importances_of(const Domain& domain, const std::vector<Units>& points,
+                           const std::vector<double>& losses);
+
+} // namespace ztune

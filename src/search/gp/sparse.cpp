@@ -1,0 +1,307 @@
+#include "search/gp/sparse.hpp"
+
+#include "search/gp/process.hpp"
+#include "search/gp/warp.hpp"
+
+#include <array>
+#include <map>
+#include <numbers>
+
+namespace ztune::gp {
+namespace {
+
+using Settings = SparseModel::Settings;
+
+constexpr int top_level = 7;
+constexpr int usual_level = 4;
+constexpr int top_noise = 11;
+constexpr int usual_noise = 9;
+constexpr std::array alone_weights{0.0, 1.0, 8.0};
+// Logs of odds, set by test/bench/importance.py.
+/// Against each axis, and against any at all.
+constexpr double axis_toll = 1;
+constexpr double first_toll = 1.5;
+/// Against a scale, for each factor of e between its slopes at the two ends.
+constexpr double bend_toll = 2;
+/// By which a model must beat its rivals without an axis, for that to be needed.
+constexpr double least_margin = 1.5;
+
+/// One over the squared length scale.
+double steepness_of(int level) {
+    return 2 * std::pow(3, level - usual_level);
+}
+
+/// As a share of the kernel's variance.
+double noise_of(int level) {
+    return 0.1 * std::pow(4, level - usual_noise);
+}
+
+/// From the straight scale to ever stronger logarithms. Unlike `warps_of`, these go by the range,
+/// which a cluster of trials does not shrink, and their weights are in the losses' own units.
+Warps scales_of(const Array& losses) {
+    constexpr std::array squeezes{1e-3, 1.0, 3.0, 10.0, 30.0, 100.0, 1e3, 1e4, 1e5, -0.7, -0.95};
+    const double range = losses.maxCoeff() - losses.minCoeff();
+    const Array shares = (losses - losses.minCoeff()) / range;
+    Warps warps{Matrix(losses.size(), squeezes.size()), Vector(squeezes.size())};
+    for (Index k = 0; const double squeeze : squeezes) {
+        const Array logs = (squeeze * shares).log1p();
+        const Array centred = (logs - logs.mean()) / squeeze;
+        const double deviation = std::sqrt(centred.square().mean());
+        warps.values.col(k) = centred / deviation;
+        // The lowest loss's own slope is left out: it is what the others are measured from.
+        warps.log_weights[k++] = -logs.sum() - (static_cast<double>(losses.size() - 1) *
+                                                (std::log(deviation) + std::log(range))) - (bend_toll * std::abs(std::log1p(squeeze)));
+    }
+    return warps;
+}
+
+/// The covariances of one point with `count` others: a rational quadratic term over all the axes
+/// in use, plus one for each alone.
+template <typename Gaps> Array covariances(const Settings& settings, Index count, Gaps gaps_along) {
+    const double weight = alone_weights.at(static_cast<std::size_t>(settings.alone));
+    Array together = Array::Ones(count);
+    Array alone = Array::Zero(count);
+    for (Index i = 0; i < settings.levels.size(); ++i) {
+        if (settings.levels[i] > 0) {
+            const double steepness = steepness_of(settings.levels[i]);
+            const Array& gaps = gaps_along(i);
+            together += steepness * gaps;
+            if (weight > 0) {
+                alone += (1 + (steepness * gaps)).inverse();
+            }
+        }
+    }
+    return (together.inverse() + (weight * alone)) / (1 + weight);
+}
+
+/// Looks for the most probable settings, a step at a time.
+class Selection {
+public:
+    struct Fit {
+        /// The log of the settings' probability.
+        double score = 0;
+        Index warp = 0;
+    };
+
+    Selection(const Matrix& points, const std::vector<bool>& ordered, const Array& losses,
+              Index all_axes)
+        : warps_(scales_of(losses)), count_(losses.size()), all_axes_(all_axes) {
+        for (Index i = 0; const bool is_ordered : ordered) {
+            Array& gaps = gaps_.emplace_back(count_ * (count_ + 1) / 2);
+            for (Index k = 0, first = 0; k < count_; first += count_ - k++) {
+                gaps.segment(first, count_ - k) =
+                    squared_gaps(points.col(i).tail(count_ - k), points(k, i), is_ordered);
+            }
+            ++i;
+        }
+    }
+
+    /// Climbs from the best pair of axes, since two may show no effect but together, and from all.
+    Settings best() {
+        const Eigen::ArrayXi none = Eigen::ArrayXi::Zero(std::ssize(gaps_));
+        Settings best{none, usual_noise, 0};
+        Settings all{none + usual_level, usual_noise, 1};
+        // Rough and noisy, or smooth and exact: small steps seldom lead from one to the other.
+        for (const auto& [level, noise] : {std::pair(usual_level, usual_noise), {usual_level - 1, 3}}) {
+            take_if_better(best, climbed(best_pair(level, noise)));
+            take_if_better(all, {none + (level - 1), noise - 1, 1});
+        }
+        take_if_better(best, climbed(all));
+        return best;
+    }
+
+    /// How far the score falls without an axis that is in use, with or without another in its place.
+    double margin_of(const Settings& settings, Index axis) {
+        Settings rival = settings;
+        rival.levels[axis] = 0;
+        const Settings without = rival;
+        for (Index i = 0; i < settings.levels.size(); ++i) {
+            if (settings.levels[i] == 0) {
+                Settings swapped = without;
+                swapped.levels[i] = settings.levels[axis];
+                take_if_better(rival, swapped);
+            }
+        }
+        for (const Settings& move : shared_moves(rival)) {
+            take_if_better(rival, move);
+        }
+        return fit(settings).score - fit(rival).score;
+    }
+
+    /// The Cholesky factor of the points' covariance.
+    [[nodiscard]] Matrix factor(const Settings& settings) const {
+        const Array pairs = covariances(settings, gaps_[0].size(), [&](Index i) -> const Array& {
+            return gaps_[static_cast<std::size_t>(i)];
+        });
+        Matrix covariance = Matrix::Zero(count_, count_);
+        for (Index k = 0, first = 0; k < count_; first += count_ - k++) {
+            covariance.col(k).tail(count_ - k) = pairs.segment(first, count_ - k);
+        }
+        covariance.diagonal().array() += noise_of(settings.noise);
+        return factorized(std::move(covariance));
+    }
+
+    /// The losses' mean and scale are integrated out.
+    Fit fit(const Settings& settings) {
+        std::vector<int> key(settings.levels.begin(), settings.levels.end());
+        key.insert(key.end(), {settings.noise, settings.alone});
+        const auto [found, is_new] = fits_.try_emplace(std::move(key));
+        Fit& result = found->second;
+        if (is_new) {
+            const Matrix lower = factor(settings);
+            Matrix whitened(count_, warps_.values.cols() + 1);
+            whitened << Vector::Ones(count_), warps_.values;
+            lower.triangularView<Eigen::Lower>().solveInPlace(whitened);
+            const Vector level = whitened.col(0).normalized();
+            const auto values = whitened.rightCols(warps_.values.cols());
+            const Array squares =
+                (values - (level * (level.transpose() * values))).colwise().squaredNorm();
+            const double half = static_cast<double>(count_ - 1) / 2;
+            const Array fits = warps_.log_weights.array() + std::lgamma(half) -
+                               (half * (std::numbers::pi * squares).log());
+            result.score = fits.maxCoeff(&result.warp) - lower.diagonal().array().log().sum() -
+                           std::log(whitened.col(0).norm()) + log_prior(settings);
+        }
+        return result;
+    }
+
+    Vector values(const Settings& settings) { return warps_.values.col(fit(settings).warp); }
+
+private:
+    /// Every number of axes is as likely as another, but for the tolls.
+    [[nodiscard]] double log_prior(const Settings& settings) const {
+        const Index used = (settings.levels > 0).count();
+        double sum = used > 0 ? -first_toll : 0;
+        for (Index k = 0; k < used; ++k) {
+            sum -= axis_toll +
+                   std::log(static_cast<double>(all_axes_ - k) / static_cast<double>(k + 1));
+        }
+        return sum;
+    }
+
+    bool take_if_better(Settings& settings, const Settings& other) {
+        constexpr double least_gain = 0.05;
+        const bool better = fit(other).score > fit(settings).score + least_gain;
+        if (better) {
+            settings = other;
+        }
+        return better;
+    }
+
+    /// Or the best axis alone.
+    Settings best_pair(int level, int noise) {
+        const auto with = [&](Index one, Index other) {
+            Settings settings{Eigen::ArrayXi::Zero(std::ssize(gaps_)), noise, 0};
+            settings.levels[one] = settings.levels[other] = level;
+            return settings;
+        };
+        Settings best = with(0, 0);
+        for (Index i = 0; i < std::ssize(gaps_); ++i) {
+            for (Index k = i; k < std::ssize(gaps_); ++k) {
+                take_if_better(best, with(i, k));
+            }
+        }
+        return best;
+    }
+
+    /// An axis that comes or goes takes some noise with it.
+    static std::vector<Settings> moves_along(Index axis, const Settings& from) {
+        std::vector<Settings> moves;
+        const auto add = [&](int level, int more_noise) {
+            Settings& move = moves.emplace_back(from);
+            move.levels[axis] = std::min(level, top_level);
+            move.noise = std::clamp(from.noise + more_noise, 0, top_noise);
+        };
+        if (const int level = from.levels[axis]; level > 0) {
+            add(0, 0);
+            add(0, 1);
+            add(level - 1, 0);
+            add(level + 1, 0);
+        } else {
+            add(1, 0);
+            add(usual_level - 1, -1);
+            add(usual_level, 0);
+        }
+        return moves;
+    }
+
+    static std::vector<Settings> shared_moves(const Settings& from) {
+        std::vector<Settings> moves;
+        for (const int by : {-3, -1, 1}) {
+            moves.emplace_back(from).noise = std::clamp(from.noise + by, 0, top_noise);
+        }
+        for (int alone = 0; alone < std::ssize(alone_weights); ++alone) {
+            moves.emplace_back(from).alone = alone;
+        }
+        for (const int by : {-1, 1}) {
+            Settings& move = moves.emplace_back(from);
+            move.levels = (from.levels > 0).select((from.levels + by).max(1).min(top_level), 0);
+            move.noise = std::clamp(from.noise + by, 0, top_noise);
+        }
+        return moves;
+    }
+
+    Settings climbed(Settings settings) {
+        constexpr int most_sweeps = 6;
+        bool moved = true;
+        const auto take_best = [&](const std::vector<Settings>& moves) {
+            for (const Settings& move : moves) {
+                moved = take_if_better(settings, move) || moved;
+            }
+        };
+        for (int sweep = 0; sweep < most_sweeps && std::exchange(moved, false); ++sweep) {
+            take_best(shared_moves(settings));
+            for (Index i = 0; i < settings.levels.size(); ++i) {
+                take_best(moves_along(i, settings));
+            }
+        }
+        return settings;
+    }
+
+    Warps warps_;
+    Index count_;
+    Index all_axes_;
+    /// For each axis, the lower triangle by columns.
+    std::vector<Array> gaps_;
+    std::map<std::vector<int>, Fit> fits_;
+};
+
+} // namespace
+
+Array squared_gaps(const Array& places, double place, bool ordered) {
+    return ordered ? Array((places - place).square()) : (places != place).cast<double>() / 4;
+}
+
+SparseModel::SparseModel(Matrix points, std::vector<bool> ordered, const Array& losses,
+                         Index all_axes)
+    : points_(std::move(points)), ordered_(std::move(ordered)) {
+    Selection selection(points_, ordered_, losses, all_axes);
+    settings_ = selection.best();
+    needed_ = settings_.levels > 0;
+    for (Index i = 0; i < needed_.size(); ++i) {
+        needed_[i] = needed_[i] && selection.margin_of(settings_, i) > least_margin;
+    }
+    evidence_ = selection.fit(settings_).score;
+    const Matrix inverse = inverted(selection.factor(settings_));
+    const Vector level = inverse.rowwise().sum().normalized();
+    const Matrix whitening = inverse - (level * (level.transpose() * inverse));
+    const Vector whitened = whitening * selection.values(settings_);
+    const Array precisions = whitening.colwise().squaredNorm();
+    weights_ = whitening.transpose() * whitened;
+    const Array misses = weights_.array() / precisions;
+    explained_ = std::max(0.0, 1 - misses.square().mean());
+    surprises_ = misses * (precisions / whitened.array().square().mean()).sqrt();
+}
+
+Array SparseModel::predict(const Matrix& points) const {
+    Array sum = Array::Zero(points.rows());
+    for (Index k = 0; k < points_.rows(); ++k) {
+        sum += weights_[k] * covariances(settings_, points.rows(), [&](Index i) {
+                   return squared_gaps(points.col(i), points_(k, i),
+                                       ordered_[static_cast<std::size_t>(i)]);
+               });
+    }
+    return sum;
+}
+
+} // namespace ztune::gp
