@@ -211,6 +211,11 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
         add_stand_in(prover, local && own != surroundings.environment.end() ? own->second : "",
                      draft);
     }
+    if (survey.hides_failure && draft.objective.kind != Proposal::Kind::quality) {
+        draft.warnings.emplace_back(
+            "the commands after the program may hide its failure, so that a crash counts as a fast "
+            "trial; run the script in bash, with 'set -eo pipefail' at its top");
+    }
     note_log(subject, !logs.empty(), draft);
     prover.prove(draft);
     return draft;

@@ -61,7 +61,7 @@ bool read_unit(std::string_view after, Label& label) {
     }
     const std::string_view word =
         leading(after.substr(space), [](char c) { return is_letter(c) || c == '/'; });
-    std::string_view rest = after.substr(space + word.size());
+    const std::string_view rest = after.substr(space + word.size());
     const std::string_view per = rest.starts_with(" per second") ? " per second" : "";
     const Unit unit = per.empty() || word.empty() ? unit_of(word) : Unit::rate;
     const bool number_follows = rest.size() > 1 && rest[0] == ' ' && is_digit(rest[1]);
