@@ -235,7 +235,7 @@ Proposals propose_objectives(const std::vector<LogSource>& logs) {
         // A summary comes last, and a variant of a measure after the measure.
         std::ranges::stable_sort(guesses, {}, [](const auto& one) {
             const Strings words = words_of(one.second->name);
-            const bool variant = any_listed(words, "5 top5 acc5 prompt peak aux");
+            const bool variant = any_listed(words, "5 top5 acc5 ppl prompt peak aux");
             const bool usual = !words.empty() && listed(words.back(), "loss acc accuracy");
             return std::tuple(one.first.tier, variant, !usual, ~one.second->last_at);
         });
