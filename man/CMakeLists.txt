@@ -1,10 +1,17 @@
-# The pages are Markdown; with lowdown they also become build/man/<page>.
+# The pages are Markdown; with lowdown they also become build/man/<page> and <page>.gz.
 find_program(LOWDOWN lowdown)
-if(LOWDOWN)
-  set(pages ztune.1 ztune-spec.5)
-  foreach(page ${pages})
-    add_custom_command(OUTPUT ${page} DEPENDS ${page}.md
-      COMMAND ${LOWDOWN} -s -Tman --out-no-smarty -o ${page} ${CMAKE_CURRENT_SOURCE_DIR}/${page}.md)
-  endforeach()
-  add_custom_target(man ALL DEPENDS ${pages})
+if(NOT LOWDOWN)
+  message(WARNING "lowdown was not found, so the man pages will not be built or installed")
+  return()
 endif()
+
+set(pages ztune.1 ztune-spec.5)
+foreach(page ${pages})
+  add_custom_command(OUTPUT ${page}.gz BYPRODUCTS ${page} ${page}.raw DEPENDS ${page}.md layout.sed
+    COMMAND ${LOWDOWN} -s -Tman --out-no-smarty -o ${page}.raw ${CMAKE_CURRENT_SOURCE_DIR}/${page}.md
+    COMMAND sed -f ${CMAKE_CURRENT_SOURCE_DIR}/layout.sed ${page}.raw > ${page}
+    COMMAND gzip -9nkf ${page}
+    VERBATIM)
+endforeach()
+list(TRANSFORM pages APPEND .gz)
+add_custom_target(man ALL DEPENDS ${pages})
