@@ -51,6 +51,8 @@ add_subdirectory(man)
 add_executable(quickstart-workload examples/quickstart/workload.cpp)
 target_link_libraries(quickstart-workload PRIVATE Threads::Threads)
 
+add_subdirectory(packaging)
+
 if(ZTUNE_TESTS)
   add_subdirectory(test/unit)
   add_subdirectory(test/bench)

@@ -1,0 +1,51 @@
+# Completion of ztune for bash.
+# shellcheck shell=bash
+
+_ztune() {
+  local typed=$2 previous=$3 command='' words='' at
+  COMPREPLY=()
+  # bash makes three words of --format=html.
+  if [[ $previous == = ]]; then previous=${COMP_WORDS[COMP_CWORD - 2]}; fi
+
+  for ((at = 1; at < COMP_CWORD; at++)); do
+    if [[ $command == init && ${COMP_WORDS[at]} == -- ]]; then
+      if ((at + 1 == COMP_CWORD)); then mapfile -t COMPREPLY < <(compgen -c -- "$typed"); fi
+      compopt -o default -o filenames
+      return
+    fi
+    [[ -n $command || ${COMP_WORDS[at]} == -* ]] || command=${COMP_WORDS[at]}
+  done
+
+  case "$command $previous" in
+    'report --format') words='text json csv markdown html junit' ;;
+    'best --format') words='job command params' ;;
+    'init --kind') words='PyTorchJob TrainJob TFJob MPIJob JobSet Job' ;;
+    'run --output') compopt -o dirnames ;;
+    *' --db' | *' --log' | *' --kubeconfig' | *' --output' | *' -o') compopt -o default ;;
+    *' --study' | *' --name' | *' --trials' | *' --parallel' | *' --seed' | *' --expect') ;;
+    *' --namespace' | *' -n' | *' --container' | *' --context') ;;
+    *)
+      if [[ -z $command && $typed != -* ]]; then
+        words='init check run resume report best rescore stop'
+      elif [[ $command =~ ^(init|check|run|rescore)$ && $typed != -* ]]; then
+        compopt -o default
+      else
+        case $command in
+          '') words='--version' ;;
+          init) words='--log -n --namespace --kind --container --context --kubeconfig' ;;
+          check) words='--log' ;;
+          run) words='--db --name --study --trials --parallel --seed --output' ;;
+          resume) words='--db --study --trials --parallel' ;;
+          report) words='--db --study --format -o --output --expect' ;;
+          best) words='--db --study --format -o --output' ;;
+          rescore) words='--db --study --name' ;;
+          stop) words='--db --study' ;;
+        esac
+        words+=' -h --help -v --verbose -q --quiet'
+      fi
+      ;;
+  esac
+  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$typed")
+}
+
+complete -F _ztune ztune

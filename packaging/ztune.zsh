@@ -1,0 +1,78 @@
+#compdef ztune
+
+local curcontext=$curcontext state state_descr line ret=1
+local -A opt_args
+local -a common=(
+  '(- : *)'{-h,--help}'[print the help]'
+  '(-v --verbose)'{-v,--verbose}'[show each request too]'
+  '(-q --quiet)'{-q,--quiet}'[show no progress or notes]'
+)
+local -a subcommands=(
+  'init:write a spec for a job'
+  "check:find a spec's mistakes"
+  'run:start a study, or go on with it'
+  'resume:go on with a study, from its database'
+  "report:show a study's best point and its trials"
+  'best:print the winner, ready to apply'
+  'rescore:read the saved logs again with a corrected objective'
+  "stop:cancel and remove a study's jobs"
+)
+
+_arguments -C $common '(- : *)--version[print the version]' ': :->command' '*:: :->options' && ret=0
+if [[ $state == command ]]; then
+  _describe command subcommands
+  return
+fi
+[[ $state == options ]] || return ret
+
+local spec=':spec:_files' database='--db=[the database]:database:_files'
+local -a options_of_command
+local -a stored=($database '--study=[the study]:name: ')
+local -a named=($database '(--name --study)'{--name,--study}"=[the study's name]:name: ")
+local -a budget=(
+  "--trials=[the study's total number of trials]:number: "
+  '--parallel=[trials under way at once]:number: '
+)
+local -a output=('(-o --output)'{-o+,--output=}'[write to this file]:file:_files')
+
+curcontext=${curcontext%:*:*}:ztune-$words[1]:
+case $words[1] in
+  init)
+    local dashes=$words[(i)--]
+    if ((dashes < CURRENT)); then
+      shift dashes words
+      ((CURRENT -= dashes))
+      _normal
+      return
+    fi
+    options_of_command=(
+      ':job or file:_files'
+      '--log=[a log of the job]:log:_files'
+      '(-n --namespace)'{-n+,--namespace=}"[the job's namespace]:namespace: "
+      "--kind=[the job's kind]:kind:(PyTorchJob TrainJob TFJob MPIJob JobSet Job)"
+      '--container=[the container that runs the program]:container: '
+      "--context=[the kubeconfig's context]:context: "
+      '--kubeconfig=[the kubeconfig]:kubeconfig:_files'
+    )
+    ;;
+  check) options_of_command=($spec '--log=[a log to try the objective on]:log:_files') ;;
+  run)
+    options_of_command=(
+      $spec $named $budget
+      "--seed=[the sampler's seed]:number: "
+      '--output=[where the logs go]:folder:_files -/'
+    )
+    ;;
+  resume) options_of_command=($stored $budget) ;;
+  report)
+    options_of_command=(
+      $stored $output
+      '--format=[the format]:format:(text json csv markdown html junit)'
+      '*--expect=[exit with 3 unless this holds]:expression: '
+    )
+    ;;
+  best) options_of_command=($stored $output '--format=[the format]:format:(job command params)') ;;
+  rescore) options_of_command=($spec $named) ;;
+  stop) options_of_command=($stored) ;;
+esac
+_arguments $common $options_of_command
