@@ -1,0 +1,42 @@
+# Copy into .gitlab-ci.yml. It needs the variable ZTUNE_IMAGE, an image built from the Dockerfile,
+# and for a job on a cluster the variable KUBECONFIG, of the type File.
+tune:
+  image: $ZTUNE_IMAGE
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "web"
+    - if: $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+      changes: [spec.yaml]
+  # One run at a time, so that each starts from what the last one saved.
+  resource_group: ztune
+  interruptible: false
+  timeout: 3h
+  variables:
+    SPEC: spec.yaml
+    EXPECT: improvement > 0.05
+    TIME_LIMIT: 160m   # less than timeout, at which GitLab saves nothing
+  cache:
+    key: ztune-$CI_COMMIT_REF_SLUG
+    when: always
+    paths: [study.db*, outputs/]
+  script:
+    - ztune check "$SPEC"
+    - |
+      status=0
+      timeout "$TIME_LIMIT" ztune run "$SPEC" || status=$?
+      case $status in
+        0 | 1) ;;                  # it has ended; 1 is with no successful trial
+        2) exit 2 ;;               # it was refused, so a report would be of an older spec
+        *) ztune stop || true ;;   # paused or out of time; the next run goes on
+      esac
+    - ztune report --format html -o report.html
+    - ztune report --format markdown -o report.md
+    # Only a study that ended well is held to EXPECT. Any other fails with its own status.
+    - ztune report --format junit -o junit.xml --expect "$EXPECT" || [ "$status" != 0 ] || exit 3
+    - exit "$status"
+  after_script:
+    - if [ "$CI_JOB_STATUS" = canceled ]; then ztune stop; fi
+  artifacts:
+    when: always
+    paths: [report.html, report.md, outputs/]
+    reports:
+      junit: junit.xml

@@ -1,0 +1,26 @@
+# A pod with the study's volume and account, for `kubectl exec`. It ends after an hour.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: ztune-shell
+spec:
+  restartPolicy: Never
+  terminationGracePeriodSeconds: 1
+  serviceAccountName: ztune-study
+  securityContext:
+    runAsNonRoot: true
+    runAsUser: 65532
+    seccompProfile: {type: RuntimeDefault}
+  containers:
+  - name: ztune
+    image: ZTUNE_IMAGE
+    command: [sleep, "3600"]
+    workingDir: /study
+    securityContext:
+      allowPrivilegeEscalation: false
+      capabilities: {drop: [ALL]}
+    volumeMounts:
+    - {name: study, mountPath: /study}
+  volumes:
+  - name: study
+    persistentVolumeClaim: {claimName: ztune-study}
