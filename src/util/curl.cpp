@@ -15,15 +15,23 @@ constexpr const char* library_name = "libcurl.4.dylib";
 constexpr const char* library_name = "libcurl.so.4";
 #endif
 
+/// The libcurl in the folder that ztune was built with, else the system's. The linker's name for it
+/// comes last: on another machine it may lead to the GnuTLS flavour, which takes no CA from memory.
+void* open_library() {
+    const std::string linked = ZTUNE_CURL_LIBRARY;
+    const std::string beside = linked.substr(0, linked.rfind('/') + 1) + library_name;
+    for (const char* const name : {beside.c_str(), library_name, linked.c_str()}) {
+        if (void* const library = ::dlopen(name, RTLD_NOW)) {
+            return library;
+        }
+    }
+    fail("this back end needs {}; install it: {}", library_name, ::dlerror());
+}
+
 } // namespace
 
 Curl::Curl() {
-    // The one that ztune was built with, else the system's.
-    void* library = ::dlopen(ZTUNE_CURL_LIBRARY, RTLD_NOW);
-    library = library != nullptr ? library : ::dlopen(library_name, RTLD_NOW);
-    if (library == nullptr) {
-        fail("this back end needs libcurl; install it: {}", ::dlerror());
-    }
+    void* const library = open_library();
     const auto find = [&]<typename Function>(Function& function, const std::string& name) {
         function = reinterpret_cast<Function>(::dlsym(library, ("curl_" + name).c_str()));
         if (function == nullptr) {
