@@ -2,8 +2,6 @@
 # at install time.
 include(GNUInstallDirs)
 set(data ${CMAKE_INSTALL_DATADIR}/ztune)
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
-  OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 
 # Installs a file of examples/ with its path into the build folder replaced.
 function(install_example file build_path installed_path)
@@ -49,7 +47,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS})
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_SOURCE_DIR}/permissions.cmake)
 # From this folder, so that the install_manifest.txt of a real install is not overwritten.
 set(CPACK_INSTALL_CMAKE_PROJECTS ${CMAKE_CURRENT_BINARY_DIR} ztune ALL /)
 set(CPACK_VERBATIM_VARIABLES ON)

@@ -46,7 +46,8 @@ def deb(tmp_path_factory):
     if not shutil.which("dpkg-shlibdeps"):
         pytest.skip("a .deb needs dpkg-dev")
     folder = tmp_path_factory.mktemp("deb")
-    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder, umask=0o077)
+    output("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", folder,
+           "-D", "CPACK_DEBIAN_COMPRESSION_TYPE=gzip", umask=0o077)
     [package] = folder.glob("ztune_*.deb")
     return package
 
