@@ -5,10 +5,16 @@
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/config_files.hpp"
 #include "backend/kubernetes/format.hpp"
+#include "backend/kubernetes/handover.hpp"
+#include "backend/kubernetes/pod_names.hpp"
+#include "backend/kubernetes/preflight.hpp"
+#include "backend/kubernetes/volumes.hpp"
 #include "backend/local/backend.hpp"
 #include "backend/local/format.hpp"
 #include "backend/local/job_folder.hpp"
+#include "backend/local/preflight.hpp"
 #include "util/process.hpp"
+#include "util/yaml_writer.hpp"
 
 namespace ztune {
 
@@ -36,6 +42,49 @@ Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
                                   join(changes, ", ") + " (patch.fields can set these back)");
     }
     return blueprint;
+}
+
+Original read_original(const KubernetesSettings& settings, bool with_logs) {
+    return kube::read_original(settings, with_logs);
+}
+
+Storage shared_storage(const Spec& spec, const Json& job, const Json& other) {
+    return std::holds_alternative<KubernetesSettings>(spec.job) ? kube::shared_storage(job, other)
+                                                                : Storage{};
+}
+
+Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
+                    const JobRef& job, const Submission& submission) {
+    return std::holds_alternative<KubernetesSettings>(spec.job)
+               ? kube::preflight(spec, base, study_id, job, submission)
+               : local::preflight(submission.job);
+}
+
+std::string tuned_name(const BaseJob& base, const std::string& study_name) {
+    constexpr std::size_t longest_stem = 34;
+    const std::string& own = base.job["metadata"]["name"].text();
+    return dns_label(own.empty() || contains(own, "${{") ? study_name : own, longest_stem) +
+           "-tuned";
+}
+
+std::string job_for_owner(const Spec& spec, const BaseJob& base, const std::string& name,
+                          const Submission& submission, Strings& warnings) {
+    if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
+        return kube::manifests_for_owner(*settings, base, name, submission, warnings);
+    }
+    return to_yaml(local::as_in_a_spec(submission.job));
+}
+
+Strings ranks_among(const BaseJob& base, const std::string& job, const Strings& streams) {
+    return streams.size() > 1 ? kube::ranks_among(base.job, job, streams) : streams;
+}
+
+std::string dns_label(std::string_view text, std::size_t longest) {
+    std::string label = lower(text);
+    std::ranges::replace_if(label, [](char c) { return !is_letter(c) && !is_digit(c); }, '-');
+    label = join(split(label, "-"), "-");
+    label = ((label.empty() || is_digit(label[0]) ? "z" : "") + label).substr(0, longest);
+    return label.substr(0, label.find_last_not_of('-') + 1);
 }
 
 fs::path files_folder(const Spec& spec, const fs::path& jobs_folder, const std::string& job) {

@@ -25,6 +25,12 @@ struct Blueprint {
 
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base);
 
+/// Of the streams of one job's saved logs, those of its program, in rank order.
+Strings ranks_among(const BaseJob& base, const std::string& job, const Strings& streams);
+
+/// The text as a part of a job's name that every back end takes.
+std::string dns_label(std::string_view text, std::size_t longest);
+
 /// Where a job finds the files of its `Submission`.
 std::filesystem::path files_folder(const Spec& spec, const std::filesystem::path& jobs_folder,
                                    const std::string& job);

@@ -1,9 +1,53 @@
-#include "cli/commands.hpp"
+#include "cli/output.hpp"
+#include "report/summary.hpp"
+#include "study/winner.hpp"
+#include "util/log.hpp"
+#include "util/unicode.hpp"
+
+#include <unistd.h>
 
 namespace ztune {
+namespace {
 
-int best_command(const Options& /*options*/) {
-    fail("best is not built yet");
+/// A command must hold each value's own bytes, but a terminal must not obey them.
+std::string for_a_terminal(std::string_view text) {
+    std::string shown;
+    for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
+         text.remove_prefix(end + 1)) {
+        shown += printable(text.substr(0, end)) + "\n";
+    }
+    return shown;
+}
+
+} // namespace
+
+int best_command(const Options& options) {
+    const Store store(options.database, Store::Open::to_read);
+    const StudyRecord study = load_study(store, options.study);
+    const Summary summary =
+        summarize(study, store.trials(study.id), logs_folder(study, store.path()), false);
+    if (!summary.best) {
+        log_error(
+            fmt::format("the study {} has no best trial; 'ztune report' tells why", study.name));
+        return exit_code::no_success;
+    }
+    const Trial& trial = summary.trials[*summary.best];
+    log_progress(fmt::format("trial {}: {}  {}", trial.number, summary.value_of(trial).value_or(0),
+                             trial.point.describe()));
+    if (study.ending.empty()) {
+        log_warning("the study has not finished, so this is only the best so far");
+    } else if (summary.confirmed && summary.baseline && summary.best != summary.baseline &&
+               !summary.confirmed->gain.value_or(Gain{}).real) {
+        log_warning("confirm has not shown it to be better than the baseline; see 'ztune report'");
+    }
+    std::string text = trial.point.to_json().dump(true) + "\n";
+    if (options.format != "params") {
+        const Winner winner(summary.spec, study, trial, store.path());
+        text = options.format == "command" ? winner.command() : winner.job();
+    }
+    const bool on_screen = one_of(options.output_file, {"", "-"}) && isatty(STDOUT_FILENO) == 1;
+    write_result(options, on_screen ? for_a_terminal(text) : text);
+    return exit_code::done;
 }
 
 } // namespace ztune

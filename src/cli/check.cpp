@@ -1,9 +1,101 @@
-#include "cli/commands.hpp"
+#include "backend/original.hpp"
+#include "cli/output.hpp"
+#include "study/hook.hpp"
+#include "study/job_maker.hpp"
+#include "study/tryout.hpp"
+#include "util/diff.hpp"
+#include "util/log.hpp"
+#include "util/unicode.hpp"
+#include "util/yaml.hpp"
+#include "util/yaml_writer.hpp"
 
 namespace ztune {
+namespace {
 
-int check_command(const Options& /*options*/) {
-    fail("check is not built yet");
+std::string indented(const Strings& lines) {
+    std::string text;
+    for (const std::string& line : lines) {
+        text += "  " + printable(line) + "\n";
+    }
+    return text;
+}
+
+std::string changes(const StudyRecord& study, const Trial& trial, const Submission& submission) {
+    const Strings lines = outline_diff(to_yaml(study.base.job), to_yaml(submission.job));
+    std::string text = fmt::format(
+        "Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
+        lines.empty() ? "is the base job as it stands." : "against the base job:", indented(lines));
+    for (const auto& [name, rendered] : submission.files) {
+        text += fmt::format("Its file {} against the template:\n{}", printable(name),
+                            indented(outline_diff(study.base.files[name].text(), rendered)));
+    }
+    return text + "\n";
+}
+
+void check_objective(const Options& options, const Spec& spec, const Trial& trial,
+                     Preflight& result) {
+    if (spec.objective.duration) {
+        result.passed.emplace_back("the objective is each job's run time");
+    }
+    if (!options.log.empty()) {
+        try_objective(spec, trial, {{options.log, options.log, ""}}, true, result);
+        return;
+    }
+    if (spec.objective.duration && spec.metrics.empty()) {
+        return;
+    }
+    const auto* const cluster = std::get_if<KubernetesSettings>(&spec.job);
+    Original original = cluster != nullptr ? read_original(*cluster, true)
+                                           : Original{{}, {}, "a local job has no log yet"};
+    std::vector<SampleLog> logs;
+    logs.reserve(original.logs.size());
+    for (Original::Log& log : original.logs) {
+        logs.push_back({"the log of " + log.stream, {}, std::move(log.text)});
+    }
+    if (logs.empty()) {
+        result.warnings.push_back(fmt::format(
+            "the objective was not tried on a log, as {}; give one with --log", original.no_logs));
+    } else {
+        try_objective(spec, trial, logs, original.succeeded, result);
+    }
+}
+
+/// Returns the number of errors.
+std::size_t tell(const Preflight& result) {
+    for (const std::string& line : result.passed) {
+        print_result("ok: " + printable(line) + "\n");
+    }
+    if (!result.rights.empty()) {
+        print_result("\nThe least rights that it needs:\n" + result.rights);
+    }
+    std::ranges::for_each(result.warnings, log_warning);
+    std::ranges::for_each(result.errors, log_error);
+    return result.errors.size();
+}
+
+} // namespace
+
+int check_command(const Options& options) {
+    const SpecSource source{fs::absolute(options.spec), read_yaml_text(options.spec)};
+    const Spec spec = parse_spec(source);
+    check_study_name(spec.name);
+    check_hooks(spec);
+    const fs::path database = fs::absolute(options.database);
+    const StudyRecord study = plan_study(spec.name, source, spec, {}, database, {}, {});
+    const JobMaker maker(spec, study, database);
+    maker.rehearse();
+    const Trial trial{0, maker.first_point(), false, {maker.first_run(0)}};
+    Submission submission = maker.make(trial.point, 0, trial.run());
+    submission.job = maker.through_hook(trial, trial.run(), submission.job);
+    print_result(changes(study, trial, submission));
+
+    Preflight reading;
+    reading.passed.push_back(fmt::format("the spec is valid: {} trial{}, {} at a time", spec.trials,
+                                         spec.trials == 1 ? "" : "s", spec.parallel));
+    check_objective(options, spec, trial, reading);
+    std::size_t errors = tell(reading);
+    errors += tell(preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
+    return errors == 0 ? exit_code::done : exit_code::bad_input;
 }
 
 } // namespace ztune

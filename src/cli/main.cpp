@@ -85,6 +85,8 @@ void check_options(CLI::App& check, Options& options) {
     check
         .add_option("--log", options.log, "A log to try the objective on (default: the job's own)")
         ->type_name("FILE");
+    check.add_option("--db", options.database, "The database, for warm_start (default: study.db)")
+        ->type_name("FILE");
 }
 
 void run_options(CLI::App& run, Options& options) {

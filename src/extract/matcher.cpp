@@ -281,9 +281,13 @@ std::string Matcher::problem() const {
     if (!not_number_line_.empty()) {
         return fmt::format("'{}' captured no number, only {}", reading_.regex, not_number_line_);
     }
-    return fmt::format(
-        "'{}' matched nothing{}", reading_.regex,
-        nearest_.line().empty() ? "" : "; the nearest line is '" + excerpt(nearest_.line()) + "'");
+    Strings lines = nearest_.lines();
+    for (std::string& line : lines) {
+        line = "'" + excerpt(line) + "'";
+    }
+    return fmt::format("'{}' matched nothing{}{}{}", reading_.regex,
+                       lines.size() == 1 ? "; the nearest line is " : "",
+                       lines.size() > 1 ? "; the nearest lines are " : "", join(lines, ", "));
 }
 
 bool Matcher::ends_not_finite() const {

@@ -5,6 +5,7 @@
 namespace ztune {
 namespace {
 
+constexpr std::size_t most_kept = 3;
 constexpr std::size_t longest_compared = 256;
 constexpr std::size_t most_first_bytes = std::size_t{1} << 20U;
 constexpr std::size_t most_later_lines = 10'000;
@@ -38,14 +39,36 @@ void NearestLine::consider_one(std::string_view line) {
     for (const std::string& word : *words_) {
         score += contains(lowered, word) ? 2 * word.size() : 0;
     }
-    if (score >= score_ && !trim(line).empty()) {
-        score_ = score;
-        line_ = trim(line);
+    if (score < (best_.size() < most_kept ? 0 : best_.back().score) || trim(line).empty()) {
+        return;
     }
+    Candidate candidate{std::string(trim(line)), lowered, score};
+    std::erase_if(candidate.shape, [](char c) { return !is_letter(c); });
+    const auto twin = std::ranges::find(best_, candidate.shape, &Candidate::shape);
+    if (twin != best_.end() && twin->score > score) {
+        return;
+    }
+    if (twin != best_.end()) {
+        best_.erase(twin);
+    }
+    best_.insert(
+        std::ranges::find_if(best_, [&](const Candidate& one) { return one.score <= score; }),
+        std::move(candidate));
+    best_.resize(std::min(best_.size(), most_kept));
+}
+
+Strings NearestLine::lines() const {
+    Strings lines;
+    for (const Candidate& one : best_) {
+        if (lines.empty() || one.score > 0) {
+            lines.push_back(one.line);
+        }
+    }
+    return lines;
 }
 
 Finder NearestLine::missing_word() const {
-    const std::string lowered = lower(line_);
+    const std::string lowered = best_.empty() ? "" : lower(best_[0].line);
     Strings longest;
     for (const std::string& word : *words_) {
         if (!contains(lowered, word) && (longest.empty() || word.size() > longest[0].size())) {

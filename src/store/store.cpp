@@ -156,6 +156,43 @@ std::unique_ptr<SQLite::Database> copy_in_memory(SQLite::Database& database) {
     return copy;
 }
 
+void write_study(SQLite::Database& database, const StudyRecord& study) {
+    prepare(database,
+            "INSERT INTO studies (id, name, base_job, place, templated, seed, trials, parallel, "
+            "logs, ending, earlier, files, recency) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, "
+            "(SELECT coalesce(max(recency), 0) + 1 FROM studies)) "
+            "ON CONFLICT (id) DO UPDATE SET base_job = ?3, place = ?4, templated = ?5, "
+            "seed = ?6, trials = ?7, parallel = ?8, logs = ?9, ending = ?10, "
+            "earlier = ?11, files = ?12, recency = excluded.recency",
+            study.id, study.name, study.base.job.dump(), study.base.place.dump(),
+            int{study.base.templated}, study.seed, study.trials, study.parallel,
+            study.logs.string(), study.ending, study.earlier.dump(), study.base.files.dump())
+        .exec();
+    prepare(database,
+            "WITH newest AS (SELECT * FROM specs WHERE study = ?1 "
+            "ORDER BY revision DESC LIMIT 1) "
+            "INSERT INTO specs (study, revision, path, text) "
+            "SELECT ?1, coalesce((SELECT revision FROM newest), 0) + 1, ?2, ?3 "
+            "WHERE NOT EXISTS (SELECT 1 FROM newest WHERE path = ?2 AND text = ?3)",
+            study.id, study.source.path.string(), study.source.text)
+        .exec();
+}
+
+void write_trials(SQLite::Database& database, const std::string& study_id,
+                  const std::vector<const Trial*>& trials) {
+    for (const Trial* const trial : trials) {
+        prepare(database,
+                "INSERT OR IGNORE INTO trials (study, number, params, baseline) VALUES (?, ?, "
+                "?, ?)",
+                study_id, trial->number, trial->point.to_stored().dump(), int{trial->baseline})
+            .exec();
+        for (const Run& run : trial->runs) {
+            write_run(database, study_id, trial->number, run);
+        }
+    }
+}
+
 } // namespace
 
 template <typename Step> auto Store::transact(const char* begin, Step step) const {
@@ -238,33 +275,15 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
     });
 }
 
-void Store::save_study(const StudyRecord& study) {
+void Store::save_study(const StudyRecord& study, const std::vector<const Trial*>& trials) {
     // It can hold a base job's secrets, and may have been made by `touch` or copied.
     std::error_code ignored;
     fs::permissions(path_, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
                     ignored);
     transact(writing, [&](SQLite::Database& database) {
-        prepare(
-            database,
-            "INSERT INTO studies (id, name, base_job, place, templated, seed, trials, parallel, "
-            "logs, ending, earlier, files, recency) "
-            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, "
-            "(SELECT coalesce(max(recency), 0) + 1 FROM studies)) "
-            "ON CONFLICT (id) DO UPDATE SET base_job = ?3, place = ?4, templated = ?5, "
-            "seed = ?6, trials = ?7, parallel = ?8, logs = ?9, ending = ?10, "
-            "earlier = ?11, files = ?12, recency = excluded.recency",
-            study.id, study.name, study.base.job.dump(), study.base.place.dump(),
-            int{study.base.templated}, study.seed, study.trials, study.parallel,
-            study.logs.string(), study.ending, study.earlier.dump(), study.base.files.dump())
-            .exec();
-        return prepare(database,
-                       "WITH newest AS (SELECT * FROM specs WHERE study = ?1 "
-                       "ORDER BY revision DESC LIMIT 1) "
-                       "INSERT INTO specs (study, revision, path, text) "
-                       "SELECT ?1, coalesce((SELECT revision FROM newest), 0) + 1, ?2, ?3 "
-                       "WHERE NOT EXISTS (SELECT 1 FROM newest WHERE path = ?2 AND text = ?3)",
-                       study.id, study.source.path.string(), study.source.text)
-            .exec();
+        write_study(database, study);
+        write_trials(database, study.id, trials);
+        return trials.size();
     });
 }
 
@@ -292,16 +311,7 @@ std::vector<Trial> Store::trials(const std::string& study_id) const {
 
 void Store::save_trials(const std::string& study_id, const std::vector<const Trial*>& trials) {
     transact(writing, [&](SQLite::Database& database) {
-        for (const Trial* const trial : trials) {
-            prepare(database,
-                    "INSERT OR IGNORE INTO trials (study, number, params, baseline) VALUES (?, ?, "
-                    "?, ?)",
-                    study_id, trial->number, trial->point.to_stored().dump(), int{trial->baseline})
-                .exec();
-            for (const Run& run : trial->runs) {
-                write_run(database, study_id, trial->number, run);
-            }
-        }
+        write_trials(database, study_id, trials);
         return trials.size();
     });
 }

@@ -33,8 +33,9 @@ public:
     /// The one last run comes first.
     [[nodiscard]] Strings study_names() const;
     [[nodiscard]] std::optional<StudyRecord> find_study(const std::string& name) const;
-    /// Makes it the study last run. A changed spec is kept as a new revision.
-    void save_study(const StudyRecord& study);
+    /// Makes it the study last run. A changed spec is kept as a new revision. Any trials are
+    /// saved in the same commit.
+    void save_study(const StudyRecord& study, const std::vector<const Trial*>& trials = {});
 
     /// In order of their numbers.
     [[nodiscard]] std::vector<Trial> trials(const std::string& study_id) const;

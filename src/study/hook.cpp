@@ -3,6 +3,8 @@
 #include "util/error.hpp"
 #include "util/unicode.hpp"
 
+#include <thread>
+
 namespace ztune {
 namespace {
 
@@ -32,6 +34,14 @@ std::optional<std::string> HookCall::poll() {
         blame(result->failure + (hung_ ? ", which is the hook_timeout" : ""));
     }
     return std::move(result->output);
+}
+
+std::string HookCall::wait() {
+    for (;; std::this_thread::sleep_for(interval)) {
+        if (auto output = poll()) {
+            return std::move(*output);
+        }
+    }
 }
 
 void HookCall::blame(std::string_view problem) const {

@@ -25,6 +25,8 @@ public:
 
     /// What it printed, once it has ended. Throws `Error` if it fails or hangs.
     std::optional<std::string> poll();
+    /// The same, for a caller that has nothing else to do.
+    std::string wait();
     /// Throws `Error` that names the hook and shows its stderr.
     [[noreturn]] void blame(std::string_view problem) const;
     [[nodiscard]] bool has_hung() const { return hung_; }

@@ -5,8 +5,6 @@
 #include "util/log.hpp"
 #include "util/unicode.hpp"
 
-#include <thread>
-
 namespace ztune {
 namespace {
 
@@ -48,29 +46,18 @@ Score score_with(const Spec& spec, const Trial& trial, const Run& run, double re
     return score(spec, trial.point, {log}, std::nullopt);
 }
 
-/// False if the hook hung, as it then probably will for the others.
-bool read_run_again(const Spec& spec, const fs::path& logs, const Trial& trial, Run& run) {
-    int running = 0;
-    HookCall call(reader_of(spec, logs / log_file_name(trial.number, run)),
-                  describe_run(trial, run), spec.hook_timeout, running);
-    try {
-        auto output = call.poll();
-        for (; !output; output = call.poll()) {
-            std::this_thread::sleep_for(HookCall::interval);
-        }
-        if (const Score result = score_with(spec, trial, run, number_in(*output, call));
-            result.value) {
-            run.state = State::complete;
-            run.value = result.value;
-            run.failure.reset();
-        }
-    } catch (const Error&) {
-        return !call.has_hung();
-    }
-    return true;
-}
-
 } // namespace
+
+Found read_with_hook(const Spec& spec, const fs::path& log, const Json& input, bool& hung) {
+    int running = 0;
+    HookCall call(reader_of(spec, log), input, spec.hook_timeout, running);
+    try {
+        return {1, number_in(call.wait(), call), {}, {}};
+    } catch (const Error& error) {
+        hung = call.has_hung();
+        return {0, {}, std::string(culprit) + error.what(), {}};
+    }
+}
 
 void read_failures_again(const Spec& spec, Store& store, const std::string& study_id,
                          const fs::path& logs) {
@@ -79,10 +66,17 @@ void read_failures_again(const Spec& spec, Store& store, const std::string& stud
             if (!lacks_only_its_reading(run)) {
                 continue;
             }
-            if (!read_run_again(spec, logs, trial, run)) {
-                return;
+            bool hung = false;
+            const auto reading = read_with_hook(spec, logs / log_file_name(trial.number, run),
+                                                describe_run(trial, run), hung)
+                                     .value;
+            if (hung) {
+                return; // it probably would for the others
             }
+            run.value = reading ? score_with(spec, trial, run, *reading).value : std::nullopt;
             if (run.value) {
+                run.state = State::complete;
+                run.failure.reset();
                 store.save_trials(study_id, {&trial});
                 log_note(fmt::format("objective.exec now reads {} from the saved log of trial {}",
                                      *run.value, trial.number));

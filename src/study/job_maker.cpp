@@ -6,6 +6,7 @@
 #include "search/checks.hpp"
 #include "search/suggest.hpp"
 #include "spec/names.hpp"
+#include "study/hook.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
 #include "util/unicode.hpp"
@@ -54,11 +55,7 @@ std::string job_name(const std::string& study_name, const std::string& study_id,
     const std::string tail =
         fmt::format("{}-{}{}{}", study_id, trial, again.empty() ? "" : "-", again);
     const std::size_t longest_stem = std::min<std::size_t>(16, 31 - tail.size());
-    std::string stem = lower(study_name);
-    std::ranges::replace_if(stem, [](char c) { return !is_letter(c) && !is_digit(c); }, '-');
-    stem = join(split(stem, "-"), "-");
-    stem = ((stem.empty() || is_digit(stem[0]) ? "z" : "") + stem).substr(0, longest_stem);
-    return stem + (stem.ends_with('-') ? "" : "-") + tail;
+    return dns_label(study_name, longest_stem) + "-" + tail;
 }
 
 fs::path jobs_folder(const fs::path& database) {
@@ -150,6 +147,26 @@ Json JobMaker::from_hook(const std::string& output, const Json& given) const {
     }
     blueprint_.format->store(blueprint_.format->slots(job), job);
     return job;
+}
+
+Json JobMaker::through_hook(const Trial& trial, const Run& run, const Json& job,
+                            const Scope& paths) const {
+    if (!spec_->patch.exec) {
+        return job;
+    }
+    int running = 0;
+    Json input = hook_input(trial, run, job);
+    for (const FileRule& file : spec_->patch.files) {
+        if (const Value* const path = paths.find("files." + file.name)) {
+            input.member("files").member(file.name) = path->text();
+        }
+    }
+    HookCall call(spec_->patch.exec.value_or(Hook{}), input, spec_->hook_timeout, running);
+    try {
+        return from_hook(call.wait(), job);
+    } catch (const Error& error) {
+        fail("patch.exec: {}", error.what());
+    }
 }
 
 Point JobMaker::first_point() const {

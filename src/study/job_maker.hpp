@@ -29,6 +29,11 @@ public:
     /// The job that `patch.exec` has printed in place of `given`. Throws `Error` if it is none.
     [[nodiscard]] Json from_hook(const std::string& output, const Json& given) const;
 
+    /// The job after `patch.exec`, if there is one, which it waits for. `paths` may give other
+    /// places for `files.<name>`. Throws `Error`.
+    [[nodiscard]] Json through_hook(const Trial& trial, const Run& run, const Json& job,
+                                    const Scope& paths = {}) const;
+
     /// Makes the first trial's job, and one for each choice of each parameter, so that an edit
     /// which cannot be placed is an `Error` before anything runs. Logs what the user should know.
     void rehearse() const;

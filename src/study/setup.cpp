@@ -48,26 +48,47 @@ Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
     return meaning;
 }
 
-void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
-                        const std::vector<Trial>& trials) {
+bool is_about_reading(const std::string& change) {
+    return listed(change.substr(0, change.find('.')), "objective metrics logs");
+}
+
+/// Dotted paths, with those that `rescore` cannot mend first.
+Strings changes_between(const Json& earlier, const Json& now) {
     constexpr std::size_t most_listed = 10;
-    const bool jobs_left = std::ranges::any_of(
-        trials, [](const Trial& trial) { return !trial.runs.back().cleaned(); });
-    Strings changed =
-        differences(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left),
-                    whole_meaning(spec, now.base, jobs_left));
-    if (changed.empty()) {
-        return;
-    }
-    changed.resize(std::min(changed.size(), most_listed));
+    Strings changed = differences(earlier, now);
     for (std::string& pointer : changed) {
         pointer = join(pointer_tokens(pointer), ".");
     }
+    std::ranges::stable_partition(changed, std::not_fn(is_about_reading));
+    changed.resize(std::min(changed.size(), most_listed));
+    return changed;
+}
+
+void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
+                        const std::vector<Trial>& trials) {
+    const bool jobs_left = std::ranges::any_of(
+        trials, [](const Trial& trial) { return !trial.runs.back().cleaned(); });
+    const Strings changed =
+        changes_between(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left),
+                        whole_meaning(spec, now.base, jobs_left));
+    if (changed.empty()) {
+        return;
+    }
     fail("the study '{}' exists, and its trials would not be comparable with new ones; changed:\n"
-         "  {}\n"
+         "  {}\n{}"
          "  Start another study with --name or --db, undo the change, or go on as before with "
          "'ztune resume'.",
-         now.name, join(changed, "\n  "));
+         now.name, join(changed, "\n  "),
+         is_about_reading(changed[0])
+             ? "  To keep them, read their saved logs again with 'ztune rescore SPEC'.\n"
+             : "");
+}
+
+/// What tells a job on a cluster from another.
+Strings naming_of(const Spec& spec) {
+    const auto* const job = std::get_if<KubernetesSettings>(&spec.job);
+    return job != nullptr ? Strings{job->name, job->kind, job->name_space, job->context}
+                          : Strings{};
 }
 
 void warn_of_new_defaults(const Spec& spec, const Trial& first) {
@@ -87,9 +108,7 @@ BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
     } catch (const BaseJobMissing& missing) {
         const auto named = [](const Spec& one) {
             const auto* const job = std::get_if<KubernetesSettings>(&one.job);
-            return job != nullptr
-                       ? Strings{job->name, job->file, job->kind, job->name_space, job->context}
-                       : Strings{};
+            return std::pair(naming_of(one), job != nullptr ? job->file : fs::path());
         };
         if (earlier == nullptr || named(spec) != named(parse_spec(earlier->source))) {
             throw;
@@ -143,6 +162,26 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         study.logs = begun->logs;
     }
     return study;
+}
+
+void check_only_reading_differs(const StudyRecord& study, const Spec& spec) {
+    const Spec earlier = parse_spec(study.source);
+    Strings changed{"job"};
+    if (spec.job.index() == earlier.job.index() && naming_of(spec) == naming_of(earlier)) {
+        // No cluster is asked; `run` sees to a base job that has changed there.
+        BaseJob base =
+            std::holds_alternative<LocalSettings>(spec.job) ? load_base_job(spec) : study.base;
+        base.files = read_file_templates(spec);
+        changed = changes_between(whole_meaning(earlier, study.base, false),
+                                  whole_meaning(spec, base, false));
+    }
+    std::erase_if(changed, is_about_reading);
+    if (!changed.empty()) {
+        fail("the trials of the study '{}' did not run as this spec says; changed:\n  {}\n"
+             "  rescore takes a new objective, metrics and logs. Undo the rest, or name another "
+             "study with --study.",
+             study.name, join(changed, "\n  "));
+    }
 }
 
 StudyRecord load_study(const Store& store, const std::string& name) {

@@ -19,6 +19,9 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
                        const Overrides& overrides, const std::filesystem::path& database,
                        const std::optional<StudyRecord>& earlier, const std::vector<Trial>& trials);
 
+/// Throws `Error` unless the spec means what the study's does, apart from how logs are read.
+void check_only_reading_differs(const StudyRecord& study, const Spec& spec);
+
 /// The named study, or with an empty name the one last run. Throws `Error` if there is none.
 StudyRecord load_study(const Store& store, const std::string& name);
 

@@ -63,19 +63,45 @@ void values_as_text(Json& parent, std::string_view key) {
     }
 }
 
+void metadata_as_text(Json& metadata) {
+    values_as_text(metadata, "labels");
+    values_as_text(metadata, "annotations");
+}
+
+/// A template can leave a number where the server takes only text.
+void fields_as_text(const Kind& kind, Json& job) {
+    for (const Replica& replica : replicas_of(kind, job)) {
+        Json& pod = job.make(replica.pointer).member("template");
+        metadata_as_text(pod.member("metadata"));
+        values_as_text(pod.member("spec"), "nodeSelector");
+    }
+    for (const std::string& pointer : kind.text_fields) {
+        if (!job.at(pointer).is_null()) {
+            job.make(pointer) = std::string(job.at(pointer).text());
+        }
+    }
+}
+
+void detach_rendezvous(Json& job) {
+    if (job.at(elastic).is_null()) {
+        return;
+    }
+    const std::string name = job["metadata"]["name"].text();
+    Json& policy = job.make(elastic);
+    policy.erase("rdzvId");
+    if (!name.empty() && policy["rdzvHost"].text().starts_with(name + "-")) {
+        policy.erase("rdzvHost");
+    }
+}
+
 /// What an elastic job shares with the original goes; `with_identity` gives it its own.
 void detach_elastic(Json& job, Strings& changes) {
     if (job.at(elastic).is_null()) {
         return;
     }
-    Json& policy = job.make(elastic);
-    for (const std::string_view key : {"rdzvId", "minReplicas", "maxReplicas"}) {
-        policy.erase(key);
-    }
-    const std::string name = job["metadata"]["name"].text();
-    if (!name.empty() && policy["rdzvHost"].text().starts_with(name + "-")) {
-        policy.erase("rdzvHost");
-    }
+    detach_rendezvous(job);
+    job.make(elastic).erase("minReplicas");
+    job.make(elastic).erase("maxReplicas");
     changes.emplace_back("a fixed size and a rendezvous of its own");
 }
 
@@ -132,7 +158,8 @@ std::string job_template_of(const Replica& replica) {
     return replica.pointer.substr(0, replica.pointer.rfind('/'));
 }
 
-void warn_of_names(const Kind& kind, const Json& job, Strings& warnings) {
+/// The starts of its pods' names that the job's spec holds.
+Strings own_pods_named(const Kind& kind, const Json& job) {
     const std::string& name = job["metadata"]["name"].text();
     const std::string spec = job["spec"].dump();
     Strings suffixes{"0."};
@@ -141,12 +168,20 @@ void warn_of_names(const Kind& kind, const Json& job, Strings& warnings) {
             suffixes.push_back(group.role);
         }
     }
+    Strings named;
     for (const std::string& suffix : suffixes) {
-        if (!name.empty() && contains(spec, fmt::format("{}-{}", name, suffix))) {
-            warnings.push_back(fmt::format("the base job names its own pod ({}-{}), which is not a "
-                                           "trial's; patch that with ${{{{ trial.name }}}}",
-                                           name, suffix));
+        if (const std::string pod = name + "-" + suffix; !name.empty() && contains(spec, pod)) {
+            named.push_back(pod);
         }
+    }
+    return named;
+}
+
+void warn_of_names(const Kind& kind, const Json& job, Strings& warnings) {
+    for (const std::string& pod : own_pods_named(kind, job)) {
+        warnings.push_back(fmt::format("the base job names its own pod ({}), which is not a "
+                                       "trial's; patch that with ${{{{ trial.name }}}}",
+                                       pod));
     }
     if (const Json& subdomain = job.at("/spec/network/subdomain"); !subdomain.text().empty()) {
         warnings.push_back(fmt::format("trials share the subdomain '{}', which serves only one "
@@ -253,8 +288,7 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
         labels.member("app.kubernetes.io/managed-by") = "ztune";
         labels.member(study_label) = study_id;
         labels.member("ztune/trial") = ref.trial;
-        values_as_text(metadata, "labels");
-        values_as_text(metadata, "annotations");
+        metadata_as_text(metadata);
     };
     Json& metadata = job.member("metadata");
     metadata.member("name") = ref.name;
@@ -263,7 +297,6 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
     for (const Replica& replica : replicas_of(kind, job)) {
         Json& pod = job.make(replica.pointer).member("template");
         label(pod.member("metadata"));
-        values_as_text(pod.member("spec"), "nodeSelector");
         if (kind.shape == Kind::Shape::replicated_jobs) {
             label(job.make(job_template_of(replica)).member("metadata"));
         }
@@ -275,12 +308,31 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
             label(pod_patch(job, field, item["name"].text()).member("metadata"));
         }
     }
-    for (const std::string& pointer : kind.text_fields) {
-        if (!job.at(pointer).is_null()) {
-            job.make(pointer) = std::string(job.at(pointer).text());
-        }
-    }
+    fields_as_text(kind, job);
     identify_elastic(job, ref.name);
+    return job;
+}
+
+Json as_new_job(const Kind& kind, Json job, const std::string& name, const std::string& name_space,
+                Strings& warnings) {
+    for (const std::string& pod : own_pods_named(kind, job)) {
+        warnings.push_back(fmt::format("it names a pod of the base job ({}); change that", pod));
+    }
+    if (job.at(kind.suspend).is_true()) {
+        warnings.emplace_back("it is suspended, as the base job is");
+    }
+    detach_rendezvous(job);
+    job.erase_at(pointer_to("/metadata/annotations", runtime_annotation));
+    Json& metadata = job.member("metadata");
+    if (metadata["annotations"].members().empty()) {
+        metadata.erase("annotations");
+    }
+    metadata.member("name") = name;
+    if (!name_space.empty()) {
+        metadata.member("namespace") = name_space;
+    }
+    metadata_as_text(metadata);
+    fields_as_text(kind, job);
     return job;
 }
 

@@ -25,6 +25,11 @@ Strings warnings_about(const Kind& kind, const Json& job);
 Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::string& study_id,
                    const std::string& name_space);
 
+/// A patched base job as one that its owner can create beside the original. `name_space` may be
+/// empty.
+Json as_new_job(const Kind& kind, Json job, const std::string& name, const std::string& name_space,
+                Strings& warnings);
+
 /// A label selector that takes in the pods of a study's jobs. A TrainJob cannot always label its
 /// pods, so for that kind it takes in those of every JobSet.
 std::string pod_selector(const Kind& kind, const std::string& study_id);

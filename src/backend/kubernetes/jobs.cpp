@@ -6,13 +6,6 @@
 #include "util/log.hpp"
 
 namespace ztune::kube {
-namespace {
-
-std::string config_map_name(const JobRef& job) {
-    return job.name + "-files";
-}
-
-} // namespace
 
 std::string Jobs::path(const std::string& name) const {
     return jobs_path(*kind_, api_->connection().name_space, name);
@@ -46,7 +39,7 @@ void Jobs::submit(const JobRef& job, const Submission& submission, const Answer&
     Json manifest = submission.job;
     try {
         if (have_files_) {
-            mount_files(*kind_, manifest, config_map_name(job));
+            mount_files(*kind_, manifest, config_map_name(job.name));
         }
         manifest = with_identity(*kind_, std::move(manifest), job, study_id_,
                                  api_->connection().name_space);
@@ -85,7 +78,7 @@ void Jobs::add_files(const JobRef& job, const Json& files, const Answer& answer)
     const Json config_map =
         Json::object({{"apiVersion", "v1"},
                       {"kind", "ConfigMap"},
-                      {"metadata", Json::object({{"name", config_map_name(job)},
+                      {"metadata", Json::object({{"name", config_map_name(job.name)},
                                                  {"labels", labels},
                                                  {"ownerReferences", Json::array({owner})}})},
                       {"data", files}});
@@ -123,7 +116,7 @@ void Jobs::find(const JobRef& job, const Answer& answer) {
             answer(
                 {job.name, Accepted{uid}}); // one without the label is in no list, and so is lost
         } else {
-            api_->send("GET", core_path("configmaps/" + config_map_name(job)), {},
+            api_->send("GET", core_path("configmaps/" + config_map_name(job.name)), {},
                        [this, job, uid, answer](const Reply& files) {
                            if (files.fault && files.status != 404) {
                                answer({job.name, *files.fault});

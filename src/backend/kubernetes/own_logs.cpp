@@ -1,6 +1,6 @@
 #include "backend/kubernetes/own_logs.hpp"
 
-#include "backend/kubernetes/api.hpp"
+#include "backend/kubernetes/await.hpp"
 #include "backend/kubernetes/status.hpp"
 
 #include <fmt/core.h>
@@ -8,21 +8,10 @@
 namespace ztune::kube {
 namespace {
 
-using namespace std::chrono_literals;
-
 /// From each end of the ranks.
 constexpr std::ptrdiff_t pods_read = 2;
 /// Of a longer log, only about this much of the end is kept.
 constexpr std::size_t longest_log = std::size_t{32} << 20U;
-
-Reply await(Api& api, const std::function<void(Api::Callback)>& ask) {
-    std::optional<Reply> reply;
-    ask([&](Reply answer) { reply = std::move(answer); });
-    while (!reply) {
-        api.poll(1s);
-    }
-    return *reply;
-}
 
 void keep_end(std::string& text, std::string_view bytes) {
     text += bytes;
@@ -51,7 +40,7 @@ void read_own_logs(const Connection& connection, const std::string& container, O
     const Kind& kind = kind_of(original.job);
     const std::string path = "/api/v1/namespaces/" + url_escape(connection.name_space) + "/pods";
     const std::string selector = kind.job_label + "=" + original.job["metadata"]["name"].text();
-    const Reply listed = await(api, [&](Api::Callback done) {
+    const Reply listed = await_answer(api, [&](Api::Callback done) {
         api.list(path + "?labelSelector=" + url_escape(selector), std::move(done), "managedFields");
     });
     std::vector<const Json*> pods;
@@ -62,11 +51,12 @@ void read_own_logs(const Connection& connection, const std::string& container, O
     std::optional<Fault> fault = listed.fault;
     for (const Stream& stream : worth_reading(sighting)) {
         Original::Log log{stream.name, ""};
-        const std::string query = fmt::format("{}/{}/log?container={}", path, url_escape(stream.name),
-                                              url_escape(sighting.containers.at(stream.name).name));
-        const Reply reply = await(api, [&](Api::Callback done) {
-            api.stream(query, [&](std::string_view bytes) { keep_end(log.text, bytes); },
-                       std::move(done));
+        const std::string query =
+            fmt::format("{}/{}/log?container={}", path, url_escape(stream.name),
+                        url_escape(sighting.containers.at(stream.name).name));
+        const Reply reply = await_reply(api, [&](Api::Callback done) {
+            api.stream(
+                query, [&](std::string_view bytes) { keep_end(log.text, bytes); }, std::move(done));
         });
         if (reply.fault) {
             fault = reply.fault;

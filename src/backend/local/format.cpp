@@ -25,6 +25,16 @@ void Format::store(const std::vector<Slot>& slots, Json& job) const {
     }
 }
 
+Json as_in_a_spec(Json job) {
+    for (auto& [name, value] : job.member("env").members()) {
+        value = value == Json(false) ? Json() : value;
+    }
+    if (job["env"].members().empty()) {
+        job.erase("env");
+    }
+    return job;
+}
+
 void check_job(const Json& job) {
     const auto is_nested = [](const Json& json) { return json.is_array() || json.is_object(); };
     for (const auto& [key, value] : job.members()) {

@@ -21,4 +21,7 @@ void check_workdir(const BaseJob& base);
 /// Throws `Error` unless a job from outside has the shape of ztune's own.
 void check_job(const Json& job);
 
+/// With null for a variable that is unset, and no empty `env`.
+Json as_in_a_spec(Json job);
+
 } // namespace ztune::local

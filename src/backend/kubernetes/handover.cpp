@@ -1,0 +1,32 @@
+#include "backend/kubernetes/handover.hpp"
+
+#include "backend/kubernetes/clone.hpp"
+#include "backend/kubernetes/config_files.hpp"
+#include "util/yaml_writer.hpp"
+
+namespace ztune::kube {
+
+std::string manifests_for_owner(const KubernetesSettings& settings, const BaseJob& base,
+                                const std::string& name, const Submission& submission,
+                                Strings& warnings) {
+    const Kind& kind = kind_of(base.job);
+    const std::string name_space =
+        settings.submit_name_space.empty() ? base.place["namespace"].text() : settings.name_space;
+    Json job = submission.job;
+    std::string text;
+    if (!submission.files.empty()) {
+        mount_files(kind, job, config_map_name(name));
+        Json config_map = Json::object({{"apiVersion", "v1"}, {"kind", "ConfigMap"}});
+        config_map.make("/metadata/name") = config_map_name(name);
+        if (!name_space.empty()) {
+            config_map.make("/metadata/namespace") = name_space;
+        }
+        for (const auto& [file, content] : submission.files) {
+            config_map.member("data").member(file) = content;
+        }
+        text = to_yaml(config_map) + "---\n";
+    }
+    return text + to_yaml(as_new_job(kind, std::move(job), name, name_space, warnings));
+}
+
+} // namespace ztune::kube

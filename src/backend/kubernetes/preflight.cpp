@@ -1,0 +1,98 @@
+#include "backend/kubernetes/preflight.hpp"
+
+#include "backend/kubernetes/await.hpp"
+#include "backend/kubernetes/clone.hpp"
+#include "backend/kubernetes/config_files.hpp"
+#include "backend/kubernetes/rights.hpp"
+
+namespace ztune::kube {
+namespace {
+
+/// For a POST that changes nothing, and so can be sent again.
+Reply ask(Api& api, const std::string& path, const Json& body) {
+    Reply reply = await_answer(
+        api, [&](Api::Callback done) { api.send("POST", path, body, std::move(done)); });
+    if (reply.fault && (reply.fault->passes() || reply.fault->kind == Fault::Kind::credentials)) {
+        throw Unavailable(reply.fault->message);
+    }
+    return reply;
+}
+
+Json review_of(const Right& right) {
+    const Strings parts = split(right.resource, "/");
+    Json review = Json::object(
+        {{"apiVersion", "authorization.k8s.io/v1"}, {"kind", "SelfSubjectAccessReview"}});
+    review.make("/spec/resourceAttributes") =
+        Json::object({{"namespace", right.name_space},
+                      {"verb", right.verb},
+                      {"group", right.group},
+                      {"resource", parts[0]},
+                      {"subresource", parts.size() > 1 ? parts[1] : ""}});
+    return review;
+}
+
+void check_rights(Api& api, const std::vector<Right>& rights, Preflight& result) {
+    bool all = true;
+    for (const Right& right : rights) {
+        const Reply reply =
+            ask(api, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review_of(right));
+        if (reply.fault) {
+            result.warnings.push_back("the account's rights cannot be checked: " +
+                                      reply.fault->message);
+            return;
+        }
+        if (reply.body["status"]["allowed"].is_true()) {
+            continue;
+        }
+        all = false;
+        const std::string lack = fmt::format(
+            "the account may not {} {}{}", right.verb, right.resource,
+            right.name_space.empty() ? "" : " in the namespace '" + right.name_space + "'");
+        if (right.without.empty()) {
+            result.errors.push_back(lack);
+        } else {
+            result.warnings.push_back(lack + ", so " + right.without);
+        }
+    }
+    if (all) {
+        result.passed.emplace_back("the account has every right that the study needs");
+    }
+}
+
+void try_dry_run(Api& api, const Kind& kind, const Json& manifest, Preflight& result) {
+    const std::string& name_space = api.connection().name_space;
+    const Reply reply =
+        ask(api, jobs_path(kind, name_space) + "?dryRun=All&fieldValidation=Strict", manifest);
+    if (!reply.fault) {
+        result.passed.push_back(
+            fmt::format("the server takes trial 0's {} in a dry run, in the namespace '{}'",
+                        kind.name, name_space));
+    } else if (reply.fault->kind == Fault::Kind::over_quota) {
+        result.warnings.push_back("trials would wait for room: " + reply.fault->message);
+    } else {
+        result.errors.push_back("the server refuses trial 0 in a dry run: " + reply.fault->message);
+    }
+}
+
+} // namespace
+
+Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
+                    const JobRef& job, const Submission& submission) {
+    Api api(reconnect(std::get<KubernetesSettings>(spec.job).kubeconfig, base.place));
+    const Kind& kind = kind_of(base.job);
+    const std::vector<Right> rights = rights_needed(spec, base);
+    Preflight result;
+    result.rights = roles_for(rights);
+    check_rights(api, rights, result);
+    Json manifest = submission.job;
+    if (!submission.files.empty()) {
+        mount_files(kind, manifest, config_map_name(job.name));
+    }
+    try_dry_run(
+        api, kind,
+        with_identity(kind, std::move(manifest), job, study_id, api.connection().name_space),
+        result);
+    return result;
+}
+
+} // namespace ztune::kube

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/base_job.hpp"
+#include "spec/spec.hpp"
+
+namespace ztune {
+
+/// What a back end can tell of a trial without running it. Each text is one finding.
+struct Preflight {
+    Strings passed;
+    Strings warnings;
+    Strings errors;
+    /// Manifests that grant the least rights that the spec needs; empty where it needs none.
+    std::string rights;
+};
+
+/// Changes nothing. Throws `Unavailable` if the back end cannot be asked.
+Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
+                    const JobRef& job, const Submission& submission);
+
+} // namespace ztune

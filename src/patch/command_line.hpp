@@ -1,0 +1,10 @@
+#pragma once
+
+#include "patch/slot.hpp"
+
+namespace ztune {
+
+/// Text for a shell that runs what the slot does, with these of its variables.
+std::string as_shell_text(const Slot& slot, const Strings& variables);
+
+} // namespace ztune

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "store/store.hpp"
+
+namespace ztune {
+
+struct Rescored {
+    /// The runs whose logs were read, and those of them that now have another result.
+    int read = 0;
+    int changed = 0;
+    /// Set, and nothing is stored, where the spec gives no run a value: why the first has none.
+    std::string refusal;
+};
+
+/// Makes `source` the study's spec, and gives each run the result that this reads in its saved
+/// logs, in one commit. Throws `Error`, and changes nothing, if more than the reading of logs
+/// differs or a log is missing.
+Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source);
+
+} // namespace ztune

@@ -1,0 +1,107 @@
+#include "study/tryout.hpp"
+
+#include "extract/score.hpp"
+#include "study/hook_reading.hpp"
+#include "study/job_maker.hpp"
+
+namespace ztune {
+namespace {
+
+/// A hook takes a log's path.
+Found ask_hook(const Spec& spec, const Trial& trial, const SampleLog& log) {
+    const Json input = describe_run(trial, trial.run());
+    bool hung = false;
+    if (!log.file.empty()) {
+        return read_with_hook(spec, log.file, input, hung);
+    }
+    const fs::path file = fs::temp_directory_path() / (trial.run().job + ".txt");
+    write_atomically(file, log.text, File::owner_only);
+    Found found = read_with_hook(spec, file, input, hung);
+    fs::remove(file);
+    return found;
+}
+
+LogFindings read(const Spec& spec, const Trial& trial, const SampleLog& log) {
+    LogReader reader(spec);
+    reader.feed(log.text);
+    if (!log.file.empty()) {
+        read_in_pieces(log.file, [&](std::string_view bytes) { reader.feed(bytes); });
+    }
+    LogFindings findings = reader.finish();
+    findings.stream = log.stream;
+    if (spec.objective.exec) {
+        findings.objective = ask_hook(spec, trial, log);
+    }
+    return findings;
+}
+
+std::string counted(const Found& found) {
+    if (found.readings <= 1) {
+        return "";
+    }
+    return fmt::format(", from {} readings{}", found.kept,
+                       found.kept < found.readings
+                           ? fmt::format(" after {} skipped", found.readings - found.kept)
+                           : "");
+}
+
+void judge_metrics(const Spec& spec, const Score& scored, const LogFindings& first, bool whole,
+                   Preflight& result) {
+    bool all_read = true;
+    for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
+        const Metric& metric = spec.metrics[i];
+        if (const auto value = scored.metrics.at(metric.name)) {
+            result.passed.push_back(fmt::format("the metric {} reads {}", metric.name, *value));
+            continue;
+        }
+        all_read = false;
+        const bool bounded = metric.min || metric.max;
+        const std::string& problem = first.metrics[i].problem;
+        (whole && bounded ? result.errors : result.warnings)
+            .push_back(fmt::format("the metric {} has no value{}: {}", metric.name,
+                                   bounded ? ", so no trial could be the best" : "",
+                                   problem.empty() ? "it is not finite" : problem));
+    }
+    if (const std::string bound = broken_bound(spec, scored.metrics); all_read && !bound.empty()) {
+        result.warnings.push_back("a trial with this log could not be the best: " + bound);
+    }
+}
+
+} // namespace
+
+void try_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
+                   bool whole, Preflight& result) {
+    std::vector<LogFindings> findings;
+    findings.reserve(logs.size());
+    for (const SampleLog& log : logs) {
+        findings.push_back(read(spec, trial, log));
+    }
+    order_logs(spec, findings);
+    const LogFindings& first = findings.at(0);
+    const Score scored = score(spec, trial.point, findings, std::chrono::seconds(1));
+    std::ranges::copy(scored.warnings, std::back_inserter(result.warnings));
+    if (scored.failure) {
+        const std::string text = fmt::format("in {}: {}", first.stream, scored.failure->message);
+        if (whole && scored.failure->reason == Reason::no_match) {
+            result.errors.push_back(text + "\n  If only a patched job prints it, give such a job's "
+                                           "log with --log.");
+        } else {
+            result.warnings.push_back(whole ? text
+                                            : text + "; but that job has not ended well, so "
+                                                     "it may not have printed it yet");
+        }
+    } else if (!spec.objective.duration) {
+        result.passed.push_back(fmt::format("the objective reads {} in {}{}",
+                                            scored.value.value_or(0), first.stream,
+                                            counted(first.objective)));
+    }
+    if (const auto wanted = spec.objective.reading.value_or(Reading{}).stop_after;
+        whole && scored.value && first.objective.kept < wanted) {
+        result.warnings.push_back(
+            fmt::format("the log has {} readings, fewer than the {} of stop_after",
+                        first.objective.kept, wanted));
+    }
+    judge_metrics(spec, scored, first, whole, result);
+}
+
+} // namespace ztune

@@ -1,0 +1,95 @@
+#include "util/yaml_writer.hpp"
+
+#include "util/unicode.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune {
+namespace {
+
+/// With escapes for what JSON leaves alone, but a terminal or YAML does not.
+std::string in_quotes(std::string_view text) {
+    std::string out = replace_all(Json(text).dump(), "\x7f", "\\u007f");
+    for (unsigned code = 0x80; code < 0xA1 && contains(out, "\xC2"); ++code) {
+        out = replace_all(out, std::string{'\xC2', static_cast<char>(code)},
+                          fmt::format("\\u{:04x}", code));
+    }
+    for (const auto& [raw, escape] :
+         {std::pair("\u2028", "\\u2028"), std::pair("\u2029", "\\u2029"),
+          std::pair("\uFEFF", "\\ufeff")}) {
+        out = replace_all(out, raw, escape);
+    }
+    return out;
+}
+
+bool is_plain(std::string_view text) {
+    const std::string_view rest = text.substr(text.starts_with("--") ? 2 : 0);
+    const bool short_option = rest.size() > 1 && rest[0] == '-' && is_letter(rest[1]);
+    return !rest.empty() && (is_letter(rest[0]) || is_any(rest[0], "/_") || short_option) &&
+           std::ranges::all_of(text,
+                               [](char c) { return is_name_char(c) || is_any(c, "-./=:"); }) &&
+           !text.ends_with(':') && !text.starts_with('_') &&
+           !listed(lower(text), "y n yes no on off true false null");
+}
+
+/// Whether it has several lines, which a `|` block keeps exactly.
+bool fits_a_block(std::string_view text) {
+    const std::string flat =
+        replace_all(replace_all(replace_all(text, "\n", " "), "\\", " "), "\"", " ");
+    return contains(text, "\n") && !is_space(text[0]) && !text.ends_with("\n\n") &&
+           !text.ends_with(' ') && !contains(text, " \n") &&
+           in_quotes(flat).size() == flat.size() + 2 && valid_utf8(text) == text;
+}
+
+std::string scalar(const Json& json, const std::string& indent) {
+    const std::string& text = json.text();
+    if (!json.is_string()) {
+        return json.dump();
+    }
+    if (!fits_a_block(text)) {
+        return is_plain(text) ? text : in_quotes(text);
+    }
+    std::string block = text.ends_with('\n') ? "|" : "|-";
+    for (std::size_t at = 0; at < text.size();) {
+        const std::size_t end = std::min(text.find('\n', at), text.size());
+        block += "\n" + (end > at ? indent : "") + text.substr(at, end - at);
+        at = end + 1;
+    }
+    return block;
+}
+
+bool is_nested(const Json& json) {
+    return !json.items().empty() || !json.members().empty();
+}
+
+/// The first line goes on from what `out` ends with.
+void write(const Json& json, const std::string& indent, std::string& out) {
+    if (!is_nested(json)) {
+        out += scalar(json, indent.empty() ? "  " : indent) + "\n";
+    }
+    auto next_line = [&, first = true]() mutable {
+        out += first ? "" : indent;
+        first = false;
+    };
+    for (const Json& item : json.items()) {
+        next_line();
+        out += "- ";
+        write(item, indent + "  ", out);
+    }
+    for (const auto& [key, value] : json.members()) {
+        next_line();
+        const std::string inner = indent + (value.items().empty() ? "  " : "");
+        out += (is_plain(key) ? key : in_quotes(key)) + (is_nested(value) ? ":\n" + inner : ": ");
+        write(value, inner, out);
+    }
+}
+
+} // namespace
+
+std::string to_yaml(const Json& json) {
+    std::string out;
+    write(json, "", out);
+    return out;
+}
+
+} // namespace ztune
