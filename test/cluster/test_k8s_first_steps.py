@@ -9,12 +9,7 @@ from manifests import BASE, job_set, mpi_job, parked, pytorch_job, renamed
 from manifests import replicated_job, runtime, tf_job, train_job
 from namespace import NAME, eventually
 from studies import REPORT_BATCH, arguments, log_of, run_study, write_spec
-from testbed import Server
 from ztune_cli import Ztune
-
-
-def kubectl(server: Server, *words: str, given: str | None = None) -> str:
-    return server.kubectl("-n", NAME, *words, given=given)
 
 
 def finished(namespace, manifest):
@@ -34,7 +29,7 @@ def test_init_check_run_and_best_need_no_edit(ztune, namespace, server):
 
     ztune.run("run", "spec.yaml", "--trials", "3", "--parallel", "3")
     best = int(ztune.report()["best"]["value"])
-    kubectl(server, "create", "-f", "-", given=ztune.run("best", "--format", "job").stdout)
+    server.kubectl("create", "-f", "-", given=ztune.run("best", "--format", "job").stdout)
     pod = f"{BASE}-tuned-master-0"
     eventually(lambda: any(one["metadata"]["name"] == pod and one["status"]["phase"] == "Succeeded"
                            for one in namespace.items("Pod")))
@@ -50,8 +45,8 @@ def test_the_printed_role_is_enough_and_a_lack_is_named(ztune, namespace, server
                                     "command": {"set": {"--batch-size": "${{ batch }}"}}})
     output = ztune.run("check", spec).stdout
     role = yaml.safe_load(output[output.index("---\n"):]) | {"metadata": {"name": "least"}}
-    kubectl(server, "apply", "-f", "-", given=json.dumps(role))
-    kubectl(server, "create", "rolebinding", "least", "--role=least", "--user=newcomer")
+    server.kubectl("apply", "-f", "-", given=json.dumps(role))
+    server.kubectl("create", "rolebinding", "least", "--role=least", "--user=newcomer")
     config = yaml.safe_load((server.state / "admin.kubeconfig").read_text())
     config["users"][0]["user"]["as"] = "newcomer"
     config["contexts"][0]["context"]["namespace"] = NAME
@@ -60,12 +55,12 @@ def test_the_printed_role_is_enough_and_a_lack_is_named(ztune, namespace, server
     assert "every right" in newcomer.run("check", spec).stdout
     assert "warning" not in newcomer.run("run", spec).stderr
     assert newcomer.report()["best"]["value"] == 32
-    kinds = kubectl(server, "create", "--dry-run=server", "-o", "name", "-f", "-",
+    kinds = server.kubectl("create", "--dry-run=server", "-o", "name", "-f", "-",
                     given=newcomer.run("best").stdout)
     assert kinds.split() == [f"configmap/{BASE}-tuned-files", f"job.batch/{BASE}-tuned"]
 
     role["rules"][0]["verbs"].remove("delete")
-    kubectl(server, "apply", "-f", "-", given=json.dumps(role))
+    server.kubectl("apply", "-f", "-", given=json.dumps(role))
     eventually(lambda: "may not delete jobs" in newcomer.run("check", spec, expect=None).stderr)
     newcomer.run("check", spec, expect=2)
 

@@ -20,8 +20,16 @@ class Server:
     port: int
 
     def control(self, command: str) -> None:
-        settings = {"ZTUNE_K8S_STATE": str(self.state), "ZTUNE_K8S_PORT": str(self.port)}
-        subprocess.run([SCRIPT, command], env={**os.environ, **settings}, check=True)
+        subprocess.run([SCRIPT, command], env=self._env(), check=True)
+
+    def kubectl(self, *words: str, given: str | None = None) -> str:
+        """As the admin, in the tests' namespace."""
+        return subprocess.run(
+            [SCRIPT, "exec", "--", "kubectl", "-n", "ztune", *words], env=self._env(), input=given,
+            stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    def _env(self) -> dict[str, str]:
+        return {**os.environ, "ZTUNE_K8S_STATE": str(self.state), "ZTUNE_K8S_PORT": str(self.port)}
 
 
 def obstacle() -> str | None:
