@@ -1,26 +1,40 @@
-# Tunes the speed of a long DeepSpeed job from its first steps, through its config file.
-# Copy this file and ds_config.json.in, edit them, and run: ztune run FILE
+# yaml-language-server: $schema=ztune.schema.json
+# Tunes a DeepSpeed job's ZeRO settings for samples per second, from its first steps.
+# Put the lines of ds_config.json.in into a copy of your own config. It is written for 8 GPUs and a
+# train_batch_size of 256: change those, and the defaults to your job's values.
+# DeepSpeed 0.17.6 to 0.19.2 print no speed unless the script calls
+# deepspeed.utils.set_log_level_from_string("info").
 job:
   kubernetes:
     name: my-training-job
 
 parameters:
-  zero_stage: {type: categorical, choices: [1, 2, 3], default: 2}
-  micro_batch: {type: categorical, choices: [1, 2, 4, 8, 16], default: 4}
+  zero_stage: {choices: [1, 2, 3], default: 2}
+  micro_batch: {choices: [1, 2, 4, 8, 16], default: 4}
   overlap: {type: bool, default: false}
+  bucket: {choices: [50000000, 200000000, 500000000, 1000000000], default: 500000000}
+
+# DeepSpeed works out gradient_accumulation_steps, so leave that out of the config.
+constraints:
+  - 256 % (micro_batch * 8) == 0
 
 patch:
-  files: {ds: ds_config.json.in}   # your own config, with templates in place of the values
+  files: {ds: ds_config.json.in}
   command:
     set:
       --deepspeed_config: ${{ files.ds }}
+      --output_dir: /tmp/${{ trial.name }}   # your script's option for checkpoints
 
 objective:
   regex: 'CurrSamplesPerSec={number}'
   direction: maximize
-  skip: 10                         # the warm-up
-  stop_after: 100                  # then the job is ended
+  skip: 5
+  stop_after: 30
   take: harmonic_mean
+
+metrics:
+  memory_gb: {regex: 'MaxMemAllocated={number}', take: max}
 
 trials: 20
 confirm: 3
+timeout: 30m

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=ztune.schema.json
 # Tunes a command on this machine, for the shortest run that is still accurate enough.
 # Copy this file next to the script, edit it, and run: ztune run FILE
 job:

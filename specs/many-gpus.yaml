@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=ztune.schema.json
 # Searches for the best validation loss on many GPUs at once, and stops hopeless trials.
 # Copy this file, edit it, and run: ztune run FILE
 job:
@@ -13,6 +14,7 @@ patch:
     set:
       --learning-rate: ${{ learning_rate }}
       --weight-decay: ${{ weight_decay }}
+      --output-dir: /tmp/${{ trial.name }}   # your option for checkpoints: a folder for each trial
 
 objective:
   regex: 'val_loss[=: ]+{number}'  # printed after each epoch; the last one counts

@@ -1,0 +1,66 @@
+# yaml-language-server: $schema=ztune.schema.json
+# Tunes Megatron-LM's parallel layout for the shortest iteration at a fixed global batch.
+# It is written for 16 GPUs, 32 layers, 8 query groups and a global batch of 256: change those
+# numbers wherever they stand, and the defaults to your job's values.
+job:
+  kubernetes:
+    name: my-training-job
+    logs: last                     # the last rank prints the iteration; for an MPIJob, remove this
+
+parameters:
+  tensor: {choices: [1, 2, 4, 8], default: 2}     # at most the GPUs of one node
+  pipeline: {choices: [1, 2, 4, 8], default: 2}
+  chunks: {choices: [1, 2, 4], default: 1}        # virtual stages on each pipeline rank
+  micro_batch: {choices: [1, 2, 4, 8], default: 1}
+  recompute: {choices: [null, selective, full], default: null}
+
+# With context parallelism, divide the 16 by its size.
+constraints:
+  - 16 % (tensor * pipeline) == 0
+  - 8 % tensor == 0                # query groups; without them, attention heads
+  - 32 % (pipeline * chunks) == 0
+  - 256 % (micro_batch * 16 / (tensor * pipeline)) == 0
+  # Interleaving needs a pipeline, and micro-batches in multiples of its size.
+  - chunks == 1 or (pipeline > 1 and 256 % (micro_batch * 16 / tensor) == 0)
+
+patch:
+  env:
+    CUDA_DEVICE_MAX_CONNECTIONS: ${{ 1 if tensor > 1 else null }}
+  command:
+    set:
+      --tensor-model-parallel-size: ${{ tensor }}
+      --sequence-parallel: ${{ tensor > 1 }}
+      --pipeline-model-parallel-size: ${{ pipeline }}
+      --num-layers-per-virtual-pipeline-stage: ${{ 32 // (pipeline * chunks) if chunks > 1 else null }}
+      --num-virtual-stages-per-pipeline-rank: null
+      --micro-batch-size: ${{ micro_batch }}
+      --recompute-granularity: ${{ recompute }}
+      --recompute-method: ${{ 'uniform' if recompute == 'full' else null }}
+      --recompute-num-layers: ${{ 1 if recompute == 'full' else null }}
+      --recompute-activations: ${{ recompute == 'selective' }}
+      # The whole batch from the first iteration on.
+      --global-batch-size: 256
+      --rampup-batch-size: null
+      --step-batch-size-schedule: null
+      --exit-interval: 25
+      --log-interval: 1
+      --log-throughput: true
+      # Trials start from random weights, and write nothing.
+      --load: null
+      --pretrained-checkpoint: null
+      --save: null
+      --tensorboard-dir: null
+      --wandb-project: null
+
+objective:
+  regex: 'elapsed time per iteration \(ms\): {number}'
+  direction: minimize
+  skip: 5
+  take: median
+
+metrics:
+  tflops_per_gpu: {regex: '\(TFLOP/s/GPU\): {number}', skip: 5, take: median}
+
+trials: 30
+confirm: 2
+timeout: 30m
