@@ -178,13 +178,15 @@ LearningCurves learning_curves_of(const Summary& summary) {
     }
     const bool needs_logs = readings.size() > 1 || curves.series[0].source != Source::stored;
     std::uint64_t spent = 0;
+    curves.sampled = summary.trials.size() > most_trials;
     for (const Trial* trial : chosen_trials(summary)) {
         std::vector<Tracer> tracers(readings.begin(), readings.end());
         bool cut = false;
-        if (needs_logs && spent < most_of_all_logs && summary.log_of(*trial, trial->run())) {
+        if (spent >= most_of_all_logs) {
+            curves.sampled = true;
+        } else if (needs_logs && summary.log_of(*trial, trial->run())) {
             const std::optional<File> log = open_log(summary, *trial, trial->run());
             const std::uint64_t read = log ? trace(*log, tracers) : 0;
-            ++curves.logs;
             curves.missing_logs += log ? 0 : 1;
             spent += read;
             cut = log && read >= most_of_one_log && read < log->size();

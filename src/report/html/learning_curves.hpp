@@ -31,8 +31,8 @@ struct LearningCurves {
 
     /// The objective's first. None is empty.
     std::vector<Series> series;
-    /// The logs that were wanted, and how many of them are gone.
-    int logs = 0;
+    /// The bounds left some trials out.
+    bool sampled = false;
     int missing_logs = 0;
 };
 

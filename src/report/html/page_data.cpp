@@ -144,7 +144,7 @@ Json curves_data(const LearningCurves& curves) {
                              {"lines", array_of(one.lines, line_data)}});
     };
     return Json::object({{"series", array_of(curves.series, series)},
-                         {"logs", curves.logs},
+                         {"sampled", curves.sampled},
                          {"missingLogs", curves.missing_logs}});
 }
 

@@ -10,12 +10,14 @@ function verdict() {
   if (!beatsBaseline) return null;
   if (confirmation?.real) return ['good', 'The gain exceeds the noise'];
   const tested = confirmation?.share != null && confirmation.finalists.some(one => one.values.length > 1);
-  return ['doubt', tested ? 'The gain is within the noise' : 'Whether it exceeds the noise is unknown'];
+  return ['doubt', tested ? 'The gain is within the noise' : 'It is not known whether the gain exceeds the noise'];
 }
 
 function headline() {
   const big = (tone, text, words) => html('p', {class: `headline ${tone}`}, html('b', {}, text), ' ', words);
-  if (study.improvement > 0) return big('good', formatShare(study.improvement), 'better than the baseline');
+  if (study.improvement > 0) {
+    return big(confirmation?.real ? 'good' : '', formatShare(study.improvement), 'better than the baseline');
+  }
   if (best === baseline && ranked.length > 1) return big('words', 'The baseline is the best');
   if (confirmation && beatsBaseline && !confirmation.real) return big('words', 'No proven gain');
   return big('', formatNumber(study.best.value), ranked.length > 1 ? 'is the best value' : 'is the only value');
@@ -63,17 +65,12 @@ function settingsTable() {
     html('td', {class: 'range was'}, `metric ${boundsText(metric)}`))));
   const first = shown.length > 10 ? 8 : shown.length;
   const body = html('tbody', {}, shown.slice(0, first).map(row));
-  const showRest = event => {
-    add(body, shown.slice(first).map(row));
-    event.target.remove();
-    drawFigures();
-  };
   return html('div', {class: 'winner'},
     html('table', {},
       html('thead', {}, html('tr', {}, ['parameter', 'best', compared && 'baseline'].filter(Boolean)
         .map(name => html('th', {scope: 'col'}, name)), html('th', {scope: 'col', class: 'range'}, 'in its range'))),
       body, measures),
-    shown.length > first && html('button', {type: 'button', onclick: showRest}, `Show all ${shown.length} parameters`));
+    restButton(shown, first, rest => add(body, rest.map(row))));
 }
 
 function drawFinalists(width) {
@@ -105,7 +102,8 @@ function repeatsPart() {
 function noAnswer() {
   return html('div', {class: 'result'},
     html('p', {class: 'headline words'}, html('b', {}, trials.length ? study.answerLine : whyNoValues)),
-    runs.some(run => run.reason) && html('p', {}, html('a', {href: '#failures'}, 'See why the jobs failed')));
+    ranked.length > 0 && html('p', {}, 'The best value of all was ', formatNumber(ranked[0].value), ', in ',
+      trialLink(ranked[0]), ranked[0].objection ? `, but ${ranked[0].objection}.` : '.'));
 }
 
 function showAnswer(section) {

@@ -20,6 +20,16 @@ function drawFigures(stale = []) {
   });
 }
 
+/** If there are more than the `first` parameters, a button that passes the rest to `show`. */
+function restButton(all, first, show) {
+  const onclick = event => {
+    show(all.slice(first));
+    event.target.remove();
+    drawFigures();
+  };
+  return all.length > first && html('button', {type: 'button', onclick}, `Show all ${all.length} parameters`);
+}
+
 const pixels = number => Math.round(number * 10) / 10;
 const polyline = points => `M${points.map(point => point.map(pixels).join(' ')).join('L')}`;
 const segment = (kind, x1, y1, x2, y2) => svg('path', {class: kind, d: polyline([[x1, y1], [x2, y2]])});
@@ -44,7 +54,7 @@ function plot(width, height, {x, y, description, xTitle, yTitle, lane = false, g
   const top = yTitle ? 32 : 14;
   const floor = height - (xTitle ? 42 : 24);
   const bottom = floor - (lane ? 28 : 0);
-  const yTicks = thinned(y.ticks(Math.max(3, (bottom - top) / 55)), bottom - top, 14).ticks;
+  const yTicks = thinned(y.ticks(Math.max(4, (bottom - top) / 50)), bottom - top, 14).ticks;
   const yTexts = [...yTicks.map(tick => tick.text), lane ? 'none' : ''];
   const left = Math.min(Math.ceil(greatest(yTexts.map(widthOf))) + 10, width * 0.3);
   const right = width - 6;
@@ -54,7 +64,7 @@ function plot(width, height, {x, y, description, xTitle, yTitle, lane = false, g
     x: at => left + at * (right - left),
     y: at => bottom - clamp(at, 0, 1) * (bottom - top) - (isOffScale(at) ? 6 * Math.sign(at) : 0),
   };
-  const allTicks = x.ticks(Math.max(3, (right - left) / 90));
+  const allTicks = x.ticks(Math.max(4, (right - left) / 90));
   const widest = greatest(allTicks.map(tick => widthOf(tick.text)));
   const across = thinned(allTicks, right - left, (x.choices ? Math.min(widest, 30) : widest) + 6);
   const xLabel = ({at, text}) => {

@@ -66,7 +66,11 @@ function drawContour(across, up, width) {
     frame.x(placeOn(across.scale, across.of(trial), trial)),
     frame.y(placeOn(up.scale, up.of(trial), trial, 0.754878)),
     trial.kind === 'complete' ? `shaded ${shadeOf(trial.rank)}` : trial.kind));
-  return [addMarks(frame.node, marks, 4.5), legend([shadeKey(), ...keysOf(marks)])];
+  add(frame.node, marks.length <= 200 && svg('path', {
+    class: 'backing', d: marks.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${SHAPES.dot(6)}`).join(''),
+  }));
+  return [addMarks(frame.node, marks, 4.4), legend([shadeKey(), ...keysOf(marks)]),
+    measured.length < 20 && note(`From only ${measured.length} values, the estimate is rough.`)];
 }
 
 function showContour(section) {
@@ -90,7 +94,9 @@ function showContour(section) {
       })));
   }
   return add(section,
-    lead('The marks are real trials. The shading is an estimate from their ranks: it leaves out the',
-      'other parameters, and is only a guess where there are no marks.'),
+    lead(varied.length > 2 && study.importances.length > 0 && 'The most important come first.',
+      'The marks are real trials. The shading is an estimate from their ranks,',
+      parameters.length > 2 && 'leaves out the other parameters,',
+      'and is only a guess where there are no marks.'),
     box);
 }

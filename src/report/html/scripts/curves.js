@@ -18,7 +18,9 @@ function drawCurves(series, width) {
   if (!values.length) return nothing('None of the readings is a finite number.');
   const x = numberScale(least(series.lines.map(line => line.steps[0])),
     greatest(series.lines.map(line => line.steps.at(-1))), {integer: true, pad: 0.015});
-  const y = fittedScale(values, finite(series.lines.filter(line => line.trial === best?.number)).slice(-1));
+  const extremes = series.lines.map(line => finite([line])).filter(some => some.length)
+    .flatMap(some => [least(some), greatest(some)]);
+  const y = fittedScale(extremes, finite(series.lines.filter(line => line.trial === best?.number)).slice(-1));
   const frame = plot(width, width < 500 ? 280 : 340, {
     x, y, xTitle: 'reading', yTitle: (series.name || CURVE_SOURCES[series.source]) + scaleNote(y),
     description: 'The readings of each trial',
@@ -30,7 +32,7 @@ function drawCurves(series, width) {
     const kind = roleOf(trial) ?? (trial.kind === 'complete' ? shadeOf(trial.rank) : trial.kind);
     return {trial, kind, d: brokenLine(all), points: all.filter(point => point[1] != null)};
   }).filter(line => line.points.length);
-  const ends = lines.filter(({trial}) => trial.kind !== 'complete' || roleOf(trial))
+  const ends = lines.filter(({trial}) => !hasValue(trial) || roleOf(trial))
     .map(({trial, points}) => markOf(trial, ...points.at(-1)));
   add(frame.node,
     svg('g', {class: lines.length > 60 ? 'lines many' : 'lines'},
@@ -43,7 +45,8 @@ function drawCurves(series, width) {
     inspect(frame.node, (px, py) => lineAt(lines, px, py)),
     legend([ranked.length > 1 && shadeKey(), ...keysOf(ends)]),
     note(series.lines.length < trials.length &&
-        `${series.lines.length} of ${counted(trials.length, 'trial')} are shown, the best, the baseline and the leaders first.`,
+        `Curves of ${series.lines.length} of the ${counted(trials.length, 'trial')}.`,
+      study.curves.sampled && 'Only the best, the baseline, the leaders and a sample of the rest were read.',
       thin && 'A long curve shows only some of its readings, evenly spaced.',
       cut > 0 && `Only the start was read of ${counted(cut, 'very long log')}.`,
       missingLogs > 0 && `Missing from ${study.logs}: ${counted(missingLogs, 'log')}.`,

@@ -11,7 +11,7 @@ function records() {
 
 function drawHistory(width) {
   const x = numberScale(trials[0].number, trials.at(-1).number, {integer: true, pad: 0.025});
-  const frame = plot(width, width < 500 ? 260 : 320, {
+  const frame = plot(width, trials.length === 1 ? 140 : width < 500 ? 260 : 320, {
     x, y: valueScale, xTitle: 'trial', yTitle: `value, ${whichIsBetter}${scaleNote(valueScale)}`,
     lane: ranked.length < trials.length, description: 'The value of each trial',
   });

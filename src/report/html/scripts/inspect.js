@@ -13,7 +13,8 @@ function settingsOf(trial, among) {
     .map(parameter => [parameter.name, settingText(parameter.of(trial))]);
 }
 
-const stateBadge = state => html('span', {class: 'state'}, icon(state), state);
+const stateBadge = kind =>
+  html('span', {class: 'state'}, icon(kind), kind === 'excluded' ? 'cannot win' : kind);
 const roleBadge = trial => roleOf(trial) && html('span', {class: `badge ${roleOf(trial)}`}, roleOf(trial));
 
 function trialTip(trial) {

@@ -2,11 +2,11 @@
 
 function showHeader(header) {
   const counts = [...groupBy(trials, trial => trial.run.state)].sort((a, b) => b[1].length - a[1].length);
-  const hours = count => formatNumber(count, 3);
+  const hours = count => count < 0.01 ? 'under 0.01' : formatNumber(count, 3);
   const facts = [
     runs.length > 0 && `${formatDuration(busyTime())} under way`,
     study.gpuHours > 0 && `${hours(study.gpuHours)} GPU-hours`,
-    study.gpuHoursSaved > 0 && `about ${hours(study.gpuHoursSaved)} saved by stopping early`,
+    study.gpuHoursSaved >= 0.01 && `about ${hours(study.gpuHoursSaved)} saved by stopping early`,
   ];
   add(header.querySelector('h1'), html('span', {class: `badge ${study.state}`}, study.state));
   add(header,
@@ -41,6 +41,9 @@ for (const [id, show] of Object.entries({
   failures: showFailures, trials: showTable,
 })) {
   show(document.getElementById(id));
+}
+if (!ranked.length && runs.some(run => run.reason)) {
+  document.getElementById('answer').after(document.getElementById('failures'));
 }
 document.getElementById('plain').remove();
 document.querySelector('main').hidden = false;

@@ -6,13 +6,18 @@ const MOST_LINES = 3000;
 function parallelAxes() {
   const axis = (name, scale, of) =>
     ({name, scale, at: trial => of(trial) == null ? null : clamp(scale.at(of(trial)), 0, 1)});
+  const parameterAxis = ({name, scale, of}) => ({
+    name, scale,
+    at: trial => of(trial) == null ? null
+      : scale.at(of(trial)) + (placeOn(scale, of(trial), trial) - scale.at(of(trial))) / 4,
+  });
   const metricAxes = metrics.flatMap(metric => {
     const values = ranked.map(metric.of).filter(value => value != null);
     const bounds = [metric.min, metric.max].filter(bound => bound != null);
     return values.length ? [{...axis(metric.name, fittedScale(values, bounds), metric.of), bounds}] : [];
   });
   return [axis('value', valueScale, trial => trial.value),
-    ...byImportance.map(({name, scale, of}) => axis(name, scale, of)), ...metricAxes];
+    ...byImportance.map(parameterAxis), ...metricAxes];
 }
 
 /** Lets the mouse drag out a stretch of an axis, and tells it in pixels; null for a plain click. */
@@ -41,8 +46,9 @@ function brush(x, top, bottom, changed) {
 
 function drawParallel(shown, room) {
   const axes = parallelAxes();
-  const gap = Math.max(96, Math.floor(room / axes.length));
-  const ends = Math.min(gap / 2, 70);
+  const wanted = clamp(greatest(axes.map(axis => widthOf(axis.name))) + 16, 76, room < 500 ? 110 : 180);
+  const gap = Math.floor(Math.max(wanted, room / axes.length));
+  const ends = Math.min(gap / 2, 90);
   const width = Math.max(room, gap * axes.length);
   const lacking = axes.map(axis => shown.some(trial => axis.at(trial) == null));
   const [top, bottom] = [32, 332];
@@ -50,7 +56,8 @@ function drawParallel(shown, room) {
   const floor = lacking.includes(true) ? absentY + 10 : bottom + 6;
   const x = index => ends + index * (width - 2 * ends) / (axes.length - 1);
   const y = at => at == null ? absentY : bottom - at * (bottom - top);
-  const lines = shown.toReversed().sort((a, b) => Boolean(roleOf(a)) + (a === best) - Boolean(roleOf(b)) - (b === best))
+  const layer = trial => ['baseline', 'best'].indexOf(roleOf(trial));
+  const lines = shown.toReversed().sort((a, b) => layer(a) - layer(b))
     .map(trial => {
       const points = axes.map((axis, index) => [x(index), y(axis.at(trial))]);
       const kind = roleOf(trial) ?? (trial.objection ? 'excluded' : shadeOf(trial.rank));
@@ -64,7 +71,7 @@ function drawParallel(shown, room) {
     const tick = ({at, text}) => label(text, {class: 'end halo', x: x(index) - 6, y: y(at) + 4},
       index === 0 ? Infinity : gap - 20);
     return svg('g', {class: 'axis'},
-      label(axis.name, {class: 'title middle', x: x(index), y: 14}, labelRoom - 14),
+      label(axis.name, {class: 'title middle', x: x(index), y: 14}, labelRoom - 12),
       segment('spine', x(index), top, x(index), bottom),
       thinned(axis.scale.ticks(5), bottom - top, 15).ticks.map(one =>
         [segment('spine', x(index) - 3, y(one.at), x(index), y(one.at)), tick(one)]),
@@ -79,8 +86,11 @@ function drawParallel(shown, room) {
     svg('g', {class: `lines ${shown.length > 400 ? 'dense' : shown.length > 60 ? 'many' : ''}`},
       lines.map(line => line.node)),
     axes.map(drawAxis));
-  return html('div', {class: 'scroller', tabindex: width > room && 0},
-    inspect(node, (px, py) => lineAt(lines.filter(passes), px, py)));
+  return [
+    html('div', {class: 'scroller', tabindex: width > room && 0},
+      inspect(node, (px, py) => lineAt(lines.filter(passes), px, py))),
+    width > room && note(`Scroll sideways for all ${axes.length} axes.`),
+  ];
 }
 
 function showParallel(section) {

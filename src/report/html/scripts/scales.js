@@ -3,7 +3,7 @@
 function roundTicks(low, high, count, integer) {
   const rough = Math.max((high - low) / count, integer ? 1 : 0);
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find(factor => factor * power * 1.3 >= rough);
+  const step = power * [1, 2, 5, 10].find(factor => factor * power * 1.5 >= rough);
   const first = Math.ceil(low / step - 1e-9);
   return range(clamp(Math.floor(high / step + 1e-9) - first + 1, 0, 50))
     .map(index => (first + index) * step);

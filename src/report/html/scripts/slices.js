@@ -1,13 +1,14 @@
 // The value against each parameter.
 
-const ENOUGH_FOR_MEDIANS = 40;
+const ENOUGH_FOR_MEDIANS = 100;
+const FIRST_SLICES = 12;
 
 /** The median value in each choice, or along each stretch of the range. */
 function drawMedians(frame, {scale, of}, measured) {
-  const bins = scale.choices?.length ?? clamp(Math.floor(measured.length / 12), 3, 16);
+  const bins = scale.choices?.length ?? clamp(Math.floor(measured.length / 40), 3, 16);
   const median = numbers => quantile(numbers.sort(ascending), 0.5);
   const points = [...groupBy(measured, trial => Math.floor(scale.at(of(trial)) * bins)).values()]
-    .filter(some => some.length >= 3)
+    .filter(some => some.length >= 5)
     .map(some => [frame.x(median(some.map(trial => scale.at(of(trial))))),
       frame.y(valueScale.at(median(some.map(trial => trial.value))))])
     .sort((a, b) => a[0] - b[0]);
@@ -21,7 +22,7 @@ function drawMedians(frame, {scale, of}, measured) {
 
 function drawSlice(parameter, present, width) {
   const {scale, of, name} = parameter;
-  const frame = plot(width, 220, {
+  const frame = plot(width, ranked.length > 1 ? 220 : 120, {
     x: scale, y: valueScale, lane: ranked.length < trials.length,
     description: `The value against ${name}`,
   });
@@ -60,11 +61,14 @@ function slice(parameter) {
 
 function showSlices(section) {
   if (!trials.length) return add(section, nothing(whyNoValues));
+  const grid = html('div', {class: `slices of${Math.min(parameters.length, 5)}`},
+    byImportance.slice(0, FIRST_SLICES).map(slice));
   return add(section,
     lead(ranked.length
       ? `The value against each parameter; ${whichIsBetter}. The other parameters vary too.`
       : 'No trial has a value, so these show the settings that were tried, by trial number.'),
-    html('div', {class: `slices of${Math.min(parameters.length, 5)}`}, byImportance.map(slice)),
+    grid,
+    restButton(byImportance, FIRST_SLICES, rest => add(grid, rest.map(slice))),
     legend([...keysOf(trials.map(trial => markOf(trial))),
       ranked.length >= ENOUGH_FOR_MEDIANS && ['line median', 'median']]));
 }

@@ -9,7 +9,7 @@ const hasValue = trial => trial.value != null;
 
 const KINDS = {
   complete: 'complete',
-  excluded: 'cannot be the best',
+  excluded: 'breaks a bound or constraint',
   pruned: 'pruned',
   failed: 'failed',
   cancelled: 'cancelled',

@@ -11,7 +11,8 @@ function tableColumns() {
       cell: trial => [trialLink(trial, trial.number), roleBadge(trial), extraRuns(trial)]},
     {name: 'value', style: 'number', bestLast: !minimizes, key: trial => trial.value,
       cell: trial => formatNumber(trial.value)},
-    {name: 'state', key: trial => trial.run.state, cell: trial => stateBadge(trial.run.state)},
+    {name: 'state', key: trial => trial.kind,
+      cell: trial => stateBadge(trial.kind)},
     ...parameters.map(({name, of, scale, ordered}) => ({
       name, style: ordered ? 'number' : 'setting',
       key: trial => of(trial) != null && ordered ? scale.at(of(trial)) : of(trial),
@@ -75,7 +76,8 @@ function showTable(section) {
     addControls(section, switcher('State', states, 0, index => update({state: states[index]})));
   }
   return add(section,
-    lead('Sort by any column. A trial’s number opens its runs and logs.'),
+    lead('Sort by any column. A trial’s number opens its details.',
+      study.confirmation && 'The values are those of the first runs.'),
     html('div', {class: 'scroller', tabindex: 0}, html('table', {}, html('thead', {}, html('tr', {}, heads)), body)),
     foot);
 }
