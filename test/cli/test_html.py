@@ -160,11 +160,9 @@ def test_the_page_answers_to_the_reader(browser, study, show):
     for wanted in (rates, rates[::-1]):
         page.press("#trials th button", "rate")
         assert list(map(float, page.column("rate"))) == wanted
-        page.press("#trials th button", "momentum")
+    for _ in ("ascending", "descending"):
         page.press("#trials th button", "momentum")
         assert page.column("momentum")[-1] == "–"
-        if wanted is rates:
-            page.press("#trials th button", "rate")
     page.press("#trials .switcher button", "failed")
     assert sorted(page.column("trial")) == ["7", "9"]
 
@@ -240,11 +238,11 @@ def test_where_all_failed_the_failures_come_next(ztune, show):
 
 
 def test_text_stays_text(ztune, show):
-    texts = ["</script><script>document.title=1</script>", "<!--<script>", "=1+2", "a|b", "{{data}}",
-             "<img src=x>&amp;", "\x1b[31mred", "w" * 300]
+    texts = ["</script><script>document.title=1</script>", "<!--<script>", "=1+2", "a|b",
+             "{{data}}", "<img src=x>&amp;", "\x1b[31mred", "w" * 300]
     name = "<img src=x><!--&amp;{{script}}"
     command = r"""printf '%s\n\033[1mbad\377\376 </script>\033[0m\n' "$X"
-        [ ${{ trial.repeat }} = 0 ] && [ ${{ trial.number }} != 1 ] && echo value: 1"""
+        [ ${{ trial.number }} != 1 ] && echo value: 1"""
     run_study(ztune, local_spec(command, name=name, parameters={"x": texts}, sampler="grid",
                                 trials=len(texts)))
     page = show()
@@ -273,8 +271,8 @@ def test_an_outlier_leaves_the_scale_to_the_rest(ztune, show):
     (1, "The gain exceeds the noise"), (5000, "The gain is within the noise")])
 def test_confirm_with_maximize_and_a_bound(ztune, show, noise, verdict):
     report = run_study(ztune, local_spec(
-        "echo value: ${{ x + %d * trial.repeat * (1 + trial.number %% 2) %% 9999 }}; echo size $X"
-        % noise, parameters={"x": {"type": "categorical", "choices": [100, 200, 900], "default": 100}},
+        "echo value: ${{ x + (%d if trial.repeat > 2 else 0) }} size $X" % noise,
+        parameters={"x": {"type": "categorical", "choices": [100, 200, 900], "default": 100}},
         objective={"regex": "value: {number}", "direction": "maximize"}, sampler="grid", trials=3,
         metrics={"size": {"regex": "size {number}", "max": 500}}, confirm=3))
     page = show()

@@ -45,8 +45,8 @@ class Page:
 
     def each(self, selector: str, expression: str) -> list[Any]:
         """The value of a JavaScript expression over `e`, for each element."""
-        return list(self.browser.execute_script(
-            f"return [...document.querySelectorAll(arguments[0])].map(e => {expression})", selector))
+        script = f"return [...document.querySelectorAll(arguments[0])].map(e => {expression})"
+        return list(self.browser.execute_script(script, selector))
 
     def texts(self, selector: str) -> list[str]:
         return self.each(selector, "e.textContent")

@@ -25,8 +25,8 @@ constexpr std::size_t piece_size = std::size_t{256} << 10U;
 class Tracer {
 public:
     explicit Tracer(const Reading& reading)
-        : matcher_({reading.regex, reading.multiline, Take::last, reading.skip,
-                    reading.stop_after}) {}
+        : matcher_(
+              {reading.regex, reading.multiline, Take::last, reading.skip, reading.stop_after}) {}
 
     /// Of several readings in one line, the last is the point.
     void feed(std::string_view line) {

@@ -70,8 +70,9 @@ Json objective_data(const Objective& objective) {
 
 Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time origin) {
     const auto since = [&](const std::optional<Time>& time) {
-        return time ? Json(to_seconds(std::chrono::round<std::chrono::milliseconds>(*time - origin)))
-                    : Json();
+        return time
+                   ? Json(to_seconds(std::chrono::round<std::chrono::milliseconds>(*time - origin)))
+                   : Json();
     };
     return Json::object(
         {{"repeat", run.repeat > 0 ? Json(run.repeat) : Json()},
