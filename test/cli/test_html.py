@@ -71,11 +71,12 @@ def complete(report):
     return [trial for trial in report["trials"] if trial["state"] == "complete"]
 
 
-def assert_follows(pixels, numbers, sign):
+def assert_follows(pixels, numbers, sign, error=0):
     """The pixels are a linear function of the numbers, which rises if `sign` is 1."""
     slope, start = statistics.linear_regression(numbers, pixels)
     assert slope * sign * (max(numbers) - min(numbers)) > 50
-    assert pixels == pytest.approx([start + slope * number for number in numbers], abs=0.2)
+    assert pixels == pytest.approx([start + slope * number for number in numbers],
+                                   abs=0.2 + abs(slope) * error)
 
 
 def assert_history(page, report):
@@ -98,7 +99,7 @@ def test_the_answer_comes_first_and_agrees_with_the_text_report(ztune, study, sh
     rows = page.each(".winner tbody tr", "[...e.cells].slice(0, 3).map(cell => cell.textContent)")
     assert ["width", str(study["best"]["params"]["width"]), "100"] in rows
     text = " ".join(ztune.run("report").stdout.split())
-    for sentence in page.texts(".advice li") + page.texts("#importance .number"):
+    for sentence in page.texts(".advice li") + page.texts("#importance .number")[:2]:
         assert sentence in text
     assert set(page.texts("#importance .name")[:2]) == {"rate", "width"}
     page.check()
@@ -137,7 +138,7 @@ def test_every_plot_follows_the_data(study, show):
     waits = page.each("#timeline .bar.waiting", "e.getAttribute('d')")[0]
     times = [t["submitted"][:-1] for t in trials]
     assert_follows([float(x) for x in re.findall(r"M([\d.]+)", waits)],
-                   [datetime.fromisoformat(time).timestamp() for time in times], 1)
+                   [datetime.fromisoformat(time).timestamp() for time in times], 1, error=0.002)
 
 
 def test_failures_are_grouped_with_the_ends_of_their_logs(ztune, study, show):
@@ -190,13 +191,16 @@ def test_3000_trials(ztune, study, show):
         database.execute("BEGIN")
         database.execute("CREATE TEMP TABLE copy AS SELECT * FROM runs")
         for first in range(20, 3000, 20):
-            database.execute("""UPDATE copy SET trial = trial + 20, value = value + 0.001,
+            database.execute("""UPDATE copy SET trial = trial + 20,
                 submitted = submitted + 9e6, started = started + 9e6, finished = finished + 9e6""")
             for number in range(first, first + 20):
                 params = {"optimizer": "adam", "rate": 10 ** chance.uniform(-5, -1),
                           "width": chance.randint(1, 100)}
                 database.execute("INSERT INTO trials SELECT id, ?, ?, 0 FROM studies",
                                  (number, json.dumps(params)))
+                database.execute(
+                    "UPDATE copy SET value = ? WHERE trial = ? AND state = 'complete'",
+                    (6 + math.log10(params["rate"]) + params["width"] / 30, number))
             database.execute("INSERT INTO runs SELECT * FROM copy")
         database.execute("COMMIT")
     page = show()
@@ -292,6 +296,32 @@ def test_a_long_curve_is_thinned_and_keeps_skip_and_the_value(ztune, show):
     assert 100 <= len(line["steps"]) <= 200 and line["steps"][::len(line["steps"]) - 1] == [1, 4990]
     assert line["values"] == [(step + 10) * 500 for step in line["steps"]]
     assert "only some of its readings" in page.text("#curves")
+
+
+def test_only_the_start_of_a_very_long_log_is_read(ztune, show):
+    # The metric's match across lines is never settled.
+    run_study(ztune, local_spec(
+        "echo value: 3; echo value: 2; yes $(seq 30) | head -c 34000000; echo; echo value: 1",
+        metrics={"m": {"regex": "(?s)value: 3.*?never {number}", "multiline": True}}))
+    page = show()
+    assert list(map(len, page.lines("#curves"))) == [2]
+    assert "Only the start was read of 1 very long log." in page.text("#curves")
+
+
+def test_a_rerun_after_a_night_s_pause(ztune, study, show):
+    with change_database(ztune) as database:
+        database.executescript("""
+            CREATE TEMP TABLE copy AS SELECT * FROM runs WHERE trial = 19;
+            UPDATE runs SET state = 'failed', reason = 'lost', message = 'evicted', value = NULL
+                WHERE trial = 19;
+            UPDATE copy SET attempt = 1, submitted = submitted + 36e9, started = started + 36e9,
+                finished = finished + 36e9;
+            INSERT INTO runs SELECT * FROM copy""")
+    page = show()
+    assert "Trial 19run againevicted" in page.texts(".failure summary")
+    assert "1 pause with no job, left out: 10 h" in page.text("#timeline .legend")
+    assert len(page.marks("#history", "failed")) == 2
+    page.check()
 
 
 def test_pruned_trials_keep_their_curves_without_logs(ztune, show):

@@ -12,6 +12,7 @@ struct Asset {
 };
 
 Asset page_asset();
+/// All of `styles/`, joined.
 Asset style_asset();
 /// All of `scripts/`, joined.
 Asset script_asset();

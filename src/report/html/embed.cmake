@@ -28,11 +28,13 @@ ztune::Asset ztune::${name}_asset() {
 endfunction()
 
 # The scripts share one scope. Each may use those before it.
-set(scripts dom format study scales chart inspect answer history importance slices surface contour
-  parallel curves timeline failures table main)
+set(scripts dom format study scales chart inspect winner repeats answer history importance
+  slices surface contour parallel curves timeline failures table main)
 list(TRANSFORM scripts REPLACE ".+" "scripts/\\0.js")
+set(styles theme page controls answer plots failures tables inspect media)
+list(TRANSFORM styles REPLACE ".+" "styles/\\0.css")
 
 file(WRITE ${OUTPUT} "#include \"report/html/assets.hpp\"\n\n#include <array>\n")
 embed(page page.html)
-embed(style style.css)
+embed(style ${styles})
 embed(script ${scripts})

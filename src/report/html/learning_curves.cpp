@@ -25,19 +25,26 @@ constexpr std::size_t piece_size = std::size_t{256} << 10U;
 class Tracer {
 public:
     explicit Tracer(const Reading& reading)
-        : matcher_(
-              {reading.regex, reading.multiline, Take::last, reading.skip, reading.stop_after}) {}
+        : multiline_(reading.multiline),
+          matcher_({reading.regex, multiline_, Take::last, reading.skip, reading.stop_after}) {}
 
     /// Of several readings in one line, the last is the point.
     void feed(std::string_view line) {
-        matcher_.feed(line);
-        note();
+        held_.append(line);
+        since_reading_ += line.size();
+        // An unsettled match across lines is searched again at each feed, so those grow rarer.
+        if (!multiline_ || held_.size() >= since_reading_ / 16) {
+            flush();
+        }
     }
     [[nodiscard]] bool has_enough() const { return matcher_.tally().has_enough(); }
-    /// Counts a last line that has no end.
-    void finish() {
-        matcher_.finish();
-        note();
+    /// A last line that has no end counts only if the log is `whole`.
+    void finish(bool whole) {
+        flush();
+        if (whole) {
+            matcher_.finish();
+            note();
+        }
     }
     [[nodiscard]] Curve curve() const {
         Curve whole = curve_;
@@ -48,11 +55,18 @@ public:
     }
 
 private:
+    void flush() {
+        matcher_.feed(held_);
+        held_.clear();
+        note();
+    }
+
     void note() {
         const Tally& tally = matcher_.tally();
         if (tally.kept() == last_.step) {
             return;
         }
+        since_reading_ = 0;
         last_ = {tally.kept(), tally.result().value_or(0)};
         if (seen_++ % stride_ != 0) {
             return;
@@ -67,7 +81,10 @@ private:
         }
     }
 
+    bool multiline_;
     Matcher matcher_;
+    std::string held_;
+    std::uint64_t since_reading_ = 0;
     Curve curve_;
     Milestone last_;
     std::uint64_t seen_ = 0;
@@ -194,9 +211,7 @@ LearningCurves learning_curves_of(const Summary& summary) {
         // Any other run's last line may be cut short, within its number too.
         const bool whole = trial->run().value && !cut && !tracers.front().has_enough();
         for (std::size_t i = 0; i < tracers.size(); ++i) {
-            if (whole) {
-                tracers[i].finish();
-            }
+            tracers[i].finish(whole);
             add_line(spec, *trial, tracers[i].curve(), cut, curves.series[i]);
         }
     }

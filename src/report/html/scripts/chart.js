@@ -27,23 +27,41 @@ function restButton(all, first, show) {
     event.target.remove();
     drawFigures();
   };
-  return all.length > first && html('button', {type: 'button', onclick}, `Show all ${all.length} parameters`);
+  return (
+    all.length > first &&
+    html('button', {type: 'button', onclick}, `Show all ${all.length} parameters`)
+  );
 }
 
 const pixels = number => Math.round(number * 10) / 10;
 const polyline = points => `M${points.map(point => point.map(pixels).join(' ')).join('L')}`;
-const segment = (kind, x1, y1, x2, y2) => svg('path', {class: kind, d: polyline([[x1, y1], [x2, y2]])});
+const segment = (kind, x1, y1, x2, y2) =>
+  svg('path', {
+    class: kind,
+    d: polyline([
+      [x1, y1],
+      [x2, y2],
+    ]),
+  });
 
 function canvasOf(width, height, description) {
-  return svg('svg', {viewBox: `0 0 ${width} ${height}`, width, height, role: 'img',
-    'aria-label': description});
+  return svg('svg', {
+    viewBox: `0 0 ${width} ${height}`,
+    width,
+    height,
+    role: 'img',
+    'aria-label': description,
+  });
 }
 
 /** Every n-th tick, so that each has `room` pixels of `length`. */
 function thinned(ticks, length, room) {
   const gap = least(ticks.slice(1).map((tick, index) => (tick.at - ticks[index].at) * length));
   const every = Math.max(1, Math.ceil(room / gap));
-  return {ticks: ticks.filter((_, index) => index % every === 0), room: Math.min(gap * every, length)};
+  return {
+    ticks: ticks.filter((_, index) => index % every === 0),
+    room: Math.min(gap * every, length),
+  };
 }
 
 /**
@@ -59,7 +77,11 @@ function plot(width, height, {x, y, description, xTitle, yTitle, lane = false, g
   const left = Math.min(Math.ceil(greatest(yTexts.map(widthOf))) + 10, width * 0.3);
   const right = width - 6;
   const frame = {
-    node: canvasOf(width, height, description), left, right, top, bottom,
+    node: canvasOf(width, height, description),
+    left,
+    right,
+    top,
+    bottom,
     laneY: floor - 10,
     x: at => left + at * (right - left),
     y: at => bottom - clamp(at, 0, 1) * (bottom - top) - (isOffScale(at) ? 6 * Math.sign(at) : 0),
@@ -69,21 +91,43 @@ function plot(width, height, {x, y, description, xTitle, yTitle, lane = false, g
   const across = thinned(allTicks, right - left, (x.choices ? Math.min(widest, 30) : widest) + 6);
   const xLabel = ({at, text}) => {
     const half = Math.min(widthOf(text), across.room) / 2;
-    return label(text, {class: 'middle', x: Math.min(frame.x(at), width - half), y: floor + 17},
-      x.choices ? across.room - 4 : Infinity);
+    return label(
+      text,
+      {class: 'middle', x: Math.min(frame.x(at), width - half), y: floor + 17},
+      x.choices ? across.room - 4 : Infinity,
+    );
   };
-  add(frame.node,
-    svg('g', {class: 'axis y'}, yTicks.map(({at, text}) => [
-      grid && segment('grid', left, frame.y(at), right, frame.y(at)),
-      label(text, {class: 'end', x: left - 8, y: frame.y(at) + 4}, left - 9)])),
-    lane && [svg('rect', {class: 'lane', x: left, y: floor - 20, width: right - left, height: 20}),
-      label('none', {class: 'end', x: left - 8, y: frame.laneY + 4})],
-    svg('g', {class: 'axis x'}, segment('edge', left, floor, right, floor),
+  add(
+    frame.node,
+    svg(
+      'g',
+      {class: 'axis y'},
+      yTicks.map(({at, text}) => [
+        grid && segment('grid', left, frame.y(at), right, frame.y(at)),
+        label(text, {class: 'end', x: left - 8, y: frame.y(at) + 4}, left - 9),
+      ]),
+    ),
+    lane && [
+      svg('rect', {class: 'lane', x: left, y: floor - 20, width: right - left, height: 20}),
+      label('none', {class: 'end', x: left - 8, y: frame.laneY + 4}),
+    ],
+    svg(
+      'g',
+      {class: 'axis x'},
+      segment('edge', left, floor, right, floor),
       across.ticks.map(tick => [
-        segment('edge', frame.x(tick.at), floor, frame.x(tick.at), floor + 4), xLabel(tick)])),
-    xTitle && label(xTitle, {class: 'title middle', x: (left + right) / 2, y: height - 4},
-      right - left - 30),
-    yTitle && label(yTitle, {class: 'title', x: 0, y: 12}, width - 30));
+        segment('edge', frame.x(tick.at), floor, frame.x(tick.at), floor + 4),
+        xLabel(tick),
+      ]),
+    ),
+    xTitle &&
+      label(
+        xTitle,
+        {class: 'title middle', x: (left + right) / 2, y: height - 4},
+        right - left - 30,
+      ),
+    yTitle && label(yTitle, {class: 'title', x: 0, y: 12}, width - 30),
+  );
   return frame;
 }
 
@@ -96,10 +140,14 @@ const SHAPES = {
   above: r => `m0 ${-1.2 * r}l${1.2 * r} ${2.2 * r}h${-2.4 * r}z`,
   below: r => `m0 ${1.2 * r}l${1.2 * r} ${-2.2 * r}h${-2.4 * r}z`,
   star(r) {
-    const corners = range(10).map(i => [Math.sin(i * Math.PI / 5), -Math.cos(i * Math.PI / 5)]
-      .map(part => part * r * (i % 2 ? 0.5 : 1)));
-    const steps = corners.map((corner, i) => corner.map((part, axis) =>
-      (part - (corners[i - 1]?.[axis] ?? 0)).toFixed(2)).join(' '));
+    const corners = range(10).map(i =>
+      [Math.sin((i * Math.PI) / 5), -Math.cos((i * Math.PI) / 5)].map(
+        part => part * r * (i % 2 ? 0.5 : 1),
+      ),
+    );
+    const steps = corners.map((corner, i) =>
+      corner.map((part, axis) => (part - (corners[i - 1]?.[axis] ?? 0)).toFixed(2)).join(' '),
+    );
     return `m${steps.join('l')}z`;
   },
 };
@@ -129,44 +177,72 @@ function drawMarks(marks, largest = 4) {
   const radius = largest * (marks.length > 1000 ? 0.375 : marks.length > 200 ? 0.625 : 1);
   const order = kind => ['baseline', 'best'].indexOf(kind);
   const groups = [...groupBy(marks, mark => mark.kind)].sort(([a], [b]) => order(a) - order(b));
-  return svg('g', {class: marks.length > 200 ? 'marks dense' : 'marks'}, groups.map(([kind, some]) => {
-    const outline = outlineOf(kind, kind in SHAPES ? largest : radius);
-    const d = some.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${outline}`).join('');
-    return svg('path', {class: `mark ${kind}`, d});
-  }));
+  return svg(
+    'g',
+    {class: marks.length > 200 ? 'marks dense' : 'marks'},
+    groups.map(([kind, some]) => {
+      const outline = outlineOf(kind, kind in SHAPES ? largest : radius);
+      const d = some.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${outline}`).join('');
+      return svg('path', {class: `mark ${kind}`, d});
+    }),
+  );
 }
 
 /** Spreads the trials of one choice across its band, each always to the same place. */
 function placeOn(scale, text, trial, turn = 0.618034) {
   const spread = scale.choices && !roleOf(trial) ? (trials.length > 200 ? 0.7 : 0.36) : 0;
-  return scale.at(text) + spread * ((trial.number * turn) % 1 - 0.5) / (scale.choices?.length ?? 1);
+  return (
+    scale.at(text) + (spread * (((trial.number * turn) % 1) - 0.5)) / (scale.choices?.length ?? 1)
+  );
 }
 
 function icon(kind) {
   const line = kind.startsWith('line ');
-  return svg('svg', {class: 'icon', viewBox: '-8 -8 16 16', 'aria-hidden': 'true'},
-    line ? segment(kind, -8, 0, 8, 0)
-      : svg('path', {class: `mark ${kind}`, d: `M0 0${outlineOf(kind, 4.6)}`}));
+  return svg(
+    'svg',
+    {class: 'icon', viewBox: '-8 -8 16 16', 'aria-hidden': 'true'},
+    line
+      ? segment(kind, -8, 0, 8, 0)
+      : svg('path', {class: `mark ${kind}`, d: `M0 0${outlineOf(kind, 4.6)}`}),
+  );
 }
 
 /** Of [kind, text] pairs, and ready nodes. */
 function legend(entries) {
-  return html('div', {class: 'legend'}, entries.filter(Boolean).map(entry =>
-    Array.isArray(entry) ? html('span', {}, icon(entry[0]), entry[1]) : entry));
+  return html(
+    'div',
+    {class: 'legend'},
+    entries
+      .filter(Boolean)
+      .map(entry => (Array.isArray(entry) ? html('span', {}, icon(entry[0]), entry[1]) : entry)),
+  );
 }
 
 /** A legend's entries for those kinds that are among the marks. */
 function keysOf(marks) {
   const present = new Set(marks.map(mark => mark.kind));
-  const names = {best: 'best', baseline: 'baseline', ...KINDS, above: 'off the scale', below: 'off the scale'};
+  const names = {
+    best: 'best',
+    baseline: 'baseline',
+    ...KINDS,
+    above: 'off the scale',
+    below: 'off the scale',
+  };
   return Object.entries(names).filter(([kind]) => present.has(kind));
 }
 
 /** The shades from the worst value to the best. */
 function shadeKey() {
-  const shades = range(SHADES).reverse().map(index => html('i', {class: `shade${index}`}));
-  return html('span', {class: 'ramp'}, `worse (${formatNumber(ranked.at(-1).value, 4)})`,
-    html('span', {}, shades), `better (${formatNumber(ranked[0].value, 4)})`);
+  const shades = range(SHADES)
+    .reverse()
+    .map(index => html('i', {class: `shade${index}`}));
+  return html(
+    'span',
+    {class: 'ramp'},
+    `worse (${formatNumber(ranked.at(-1).value, 4)})`,
+    html('span', {}, shades),
+    `better (${formatNumber(ranked[0].value, 4)})`,
+  );
 }
 
-const scaleNote = scale => scale.log ? ' (log scale)' : '';
+const scaleNote = scale => (scale.log ? ' (log scale)' : '');

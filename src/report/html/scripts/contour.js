@@ -5,8 +5,12 @@ const FEWEST_FOR_CONTOUR = 5;
 /** Where a scale is sampled: `at` for the estimate and `edge` for drawing, so a choice is flat. */
 function gridOf({choices}) {
   if (!choices) return range(49).map(index => ({at: index / 48, edge: index / 48}));
-  return choices.flatMap((_, index) => [index, index + 1].map(edge =>
-    ({at: (index + 0.5) / choices.length, edge: edge / choices.length})));
+  return choices.flatMap((_, index) =>
+    [index, index + 1].map(edge => ({
+      at: (index + 0.5) / choices.length,
+      edge: edge / choices.length,
+    })),
+  );
 }
 
 /** The part of a cell, given as corners [x, y, z], in which z is at most `level`. */
@@ -15,8 +19,10 @@ function partBelow(corners, level) {
     const to = corners[(index + 1) % corners.length];
     const share = (level - from[2]) / (to[2] - from[2]);
     const crossing = [0, 1].map(axis => from[axis] + share * (to[axis] - from[axis]));
-    return [...from[2] <= level ? [from.slice(0, 2)] : [],
-      ...(from[2] <= level) !== (to[2] <= level) ? [crossing] : []];
+    return [
+      ...(from[2] <= level ? [from.slice(0, 2)] : []),
+      ...(from[2] <= level !== to[2] <= level ? [crossing] : []),
+    ];
   });
 }
 
@@ -26,8 +32,12 @@ function regionBelow(rows, level) {
   for (let row = 1; row < rows.length; row++) {
     let joined = null;
     for (let column = 1; column < rows[row].length; column++) {
-      const corners = [rows[row - 1][column - 1], rows[row - 1][column], rows[row][column],
-        rows[row][column - 1]];
+      const corners = [
+        rows[row - 1][column - 1],
+        rows[row - 1][column],
+        rows[row][column],
+        rows[row][column - 1],
+      ];
       const inside = corners.filter(corner => corner[2] <= level).length;
       if (inside === 4 && joined) {
         joined.splice(1, 2, corners[1].slice(0, 2), corners[2].slice(0, 2));
@@ -45,58 +55,117 @@ function drawContour(across, up, width) {
   const measured = present.filter(hasValue);
   if (across === up) return nothing('Pick two different parameters.');
   if (measured.length < FEWEST_FOR_CONTOUR) {
-    return nothing(`An estimate needs ${FEWEST_FOR_CONTOUR} trials with a value and both of these ` +
-      `parameters; there are ${measured.length}.`);
+    return nothing(
+      `An estimate needs ${FEWEST_FOR_CONTOUR} trials with a value and both of these ` +
+        `parameters; there are ${measured.length}.`,
+    );
   }
   const frame = plot(width, clamp(Math.round(width * 0.5), 340, 460), {
-    x: across.scale, y: up.scale, grid: false,
-    xTitle: across.name + scaleNote(across.scale), yTitle: up.name + scaleNote(up.scale),
+    x: across.scale,
+    y: up.scale,
+    grid: false,
+    xTitle: across.name + scaleNote(across.scale),
+    yTitle: up.name + scaleNote(up.scale),
     description: `The estimated value over ${across.name} and ${up.name}`,
   });
   const [xs, ys] = [gridOf(across.scale), gridOf(up.scale)];
-  const samples = measured.map(trial =>
-    ({x: across.scale.at(across.of(trial)), y: up.scale.at(up.of(trial)), z: trial.rank}));
-  const rows = estimateSurface(samples, across, up, xs.map(x => x.at), ys.map(y => y.at))
-    .map((row, j) => row.map((z, i) => [Math.round(frame.x(xs[i].edge)), Math.round(frame.y(ys[j].edge)), z]));
-  add(frame.node, svg('g', {class: 'surface'}, range(SHADES).reverse().map(index => svg('path', {
-    class: `shade${index}`,
-    d: regionBelow(rows, index === SHADES - 1 ? Infinity : (index + 1) / SHADES),
-  }))));
-  const marks = present.map(trial => markOf(trial,
-    frame.x(placeOn(across.scale, across.of(trial), trial)),
-    frame.y(placeOn(up.scale, up.of(trial), trial, 0.754878)),
-    trial.kind === 'complete' ? `shaded ${shadeOf(trial.rank)}` : trial.kind));
-  add(frame.node, marks.length <= 200 && svg('path', {
-    class: 'backing', d: marks.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${SHAPES.dot(6)}`).join(''),
+  const samples = measured.map(trial => ({
+    x: across.scale.at(across.of(trial)),
+    y: up.scale.at(up.of(trial)),
+    z: trial.rank,
   }));
-  return [addMarks(frame.node, marks, 4.4), legend([shadeKey(), ...keysOf(marks)]),
-    measured.length < 20 && note(`From only ${measured.length} values, the estimate is rough.`)];
+  const rows = estimateSurface(
+    samples,
+    across,
+    up,
+    xs.map(x => x.at),
+    ys.map(y => y.at),
+  ).map((row, j) =>
+    row.map((z, i) => [Math.round(frame.x(xs[i].edge)), Math.round(frame.y(ys[j].edge)), z]),
+  );
+  add(
+    frame.node,
+    svg(
+      'g',
+      {class: present.length > 200 ? 'surface faint' : 'surface'},
+      range(SHADES)
+        .reverse()
+        .map(index =>
+          svg('path', {
+            class: `shade${index}`,
+            d: regionBelow(rows, index === SHADES - 1 ? Infinity : (index + 1) / SHADES),
+          }),
+        ),
+    ),
+  );
+  const marks = present.map(trial =>
+    markOf(
+      trial,
+      frame.x(placeOn(across.scale, across.of(trial), trial)),
+      frame.y(placeOn(up.scale, up.of(trial), trial, 0.754878)),
+      trial.kind === 'complete' ? `shaded ${shadeOf(trial.rank)}` : trial.kind,
+    ),
+  );
+  add(
+    frame.node,
+    marks.length <= 200 &&
+      svg('path', {
+        class: 'backing',
+        d: marks.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${SHAPES.dot(6)}`).join(''),
+      }),
+  );
+  return [
+    addMarks(frame.node, marks, 4.4),
+    legend([shadeKey(), ...keysOf(marks)]),
+    measured.length < 20 && note(`From only ${measured.length} values, the estimate is rough.`),
+  ];
 }
 
 function showContour(section) {
-  const varied = byImportance.filter(({of}) => new Set(ranked.map(of).filter(text => text != null)).size > 1);
+  const varied = byImportance.filter(
+    ({of}) => new Set(ranked.map(of).filter(text => text != null)).size > 1,
+  );
   if (!ranked.length) return add(section, nothing(whyNoValues));
   if (parameters.length < 2) return add(section, nothing('The study has only one parameter.'));
   if (ranked.length < FEWEST_FOR_CONTOUR) {
-    return add(section, nothing(`An estimate needs ${FEWEST_FOR_CONTOUR} trials with a value; ` +
-      `this study has ${ranked.length}.`));
+    return add(
+      section,
+      nothing(
+        `An estimate needs ${FEWEST_FOR_CONTOUR} trials with a value; ` +
+          `this study has ${ranked.length}.`,
+      ),
+    );
   }
   if (varied.length < 2) return add(section, nothing('Fewer than two parameters have varied.'));
-  const meetsFirst = ({of}) => ranked.filter(trial =>
-    of(trial) != null && varied[0].of(trial) != null).length >= FEWEST_FOR_CONTOUR;
+  const meetsFirst = ({of}) =>
+    ranked.filter(trial => of(trial) != null && varied[0].of(trial) != null).length >=
+    FEWEST_FOR_CONTOUR;
   const pair = [varied[0], varied.slice(1).find(meetsFirst) ?? varied[1]];
   const box = figure(width => drawContour(...pair, width));
   if (varied.length > 2) {
-    addControls(section, ['across', 'up'].map((name, axis) =>
-      picker(name, varied.map(one => one.name), varied.indexOf(pair[axis]), index => {
-        pair[axis] = varied[index];
-        drawFigures([box]);
-      })));
+    addControls(
+      section,
+      ['across', 'up'].map((name, axis) =>
+        picker(
+          name,
+          varied.map(one => one.name),
+          varied.indexOf(pair[axis]),
+          index => {
+            pair[axis] = varied[index];
+            drawFigures([box]);
+          },
+        ),
+      ),
+    );
   }
-  return add(section,
-    lead(varied.length > 2 && study.importances.length > 0 && 'The most important come first.',
+  return add(
+    section,
+    lead(
+      varied.length > 2 && study.importances.length > 0 && 'Shown first: the two most important.',
       'The marks are real trials. The shading is an estimate from their ranks,',
       parameters.length > 2 && 'leaves out the other parameters,',
-      'and is only a guess where there are no marks.'),
-    box);
+      'and is only a guess where there are no marks.',
+    ),
+    box,
+  );
 }

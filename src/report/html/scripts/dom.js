@@ -38,21 +38,34 @@ const nothing = why => html('p', {class: 'nothing'}, why);
 
 /** A row of buttons of which one is pressed. */
 function switcher(label, names, chosen, choose) {
-  const buttons = names.map((name, index) => html('button', {
-    type: 'button',
-    'aria-pressed': String(index === chosen),
-    onclick() {
-      buttons.forEach((button, i) => button.setAttribute('aria-pressed', i === index));
-      choose(index);
-    },
-  }, name));
+  const buttons = names.map((name, index) =>
+    html(
+      'button',
+      {
+        type: 'button',
+        'aria-pressed': String(index === chosen),
+        onclick() {
+          buttons.forEach((button, i) => button.setAttribute('aria-pressed', i === index));
+          choose(index);
+        },
+      },
+      name,
+    ),
+  );
   return html('div', {class: 'switcher', role: 'group', 'aria-label': label}, buttons);
 }
 
 function picker(label, names, chosen, choose) {
-  return html('label', {class: 'picker'}, label,
-    html('select', {onchange: event => choose(event.target.selectedIndex)},
-      names.map((name, index) => html('option', {selected: index === chosen}, name))));
+  return html(
+    'label',
+    {class: 'picker'},
+    label,
+    html(
+      'select',
+      {onchange: event => choose(event.target.selectedIndex)},
+      names.map((name, index) => html('option', {selected: index === chosen}, name)),
+    ),
+  );
 }
 
 /** Puts controls beside a section's heading. */

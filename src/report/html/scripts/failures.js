@@ -22,12 +22,23 @@ function logEnd(run) {
 
 function failure(run, index) {
   const again = run !== run.trial.runs.findLast(one => one.repeat === run.repeat);
-  return html('details', {class: 'failure', open: index === 0},
-    html('summary', {}, html('b', {}, runName(run)), again && html('span', {class: 'badge'}, 'run again'),
-      html('span', {class: 'message'}, run.message)),
-    html('p', {class: 'settings'}, settingsOf(run.trial, parameters).map(([name, text]) =>
-      html('code', {}, `${name}=${text}`))),
-    logEnd(run));
+  return html(
+    'details',
+    {class: 'failure', open: index === 0},
+    html(
+      'summary',
+      {},
+      html('b', {}, runName(run)),
+      again && html('span', {class: 'badge'}, 'run again'),
+      html('span', {class: 'message'}, run.message),
+    ),
+    html(
+      'p',
+      {class: 'settings'},
+      settingsOf(run.trial, parameters).map(([name, text]) => html('code', {}, `${name}=${text}`)),
+    ),
+    logEnd(run),
+  );
 }
 
 /** Lists those whose logs were read, or else the first few, and only names the rest. */
@@ -35,22 +46,46 @@ function failureGroup([reason, failed]) {
   const [listed, rest] = [[], []];
   failed.forEach((run, index) => (index < 3 || run.log in study.tails ? listed : rest).push(run));
   const named = [...new Set(rest.map(run => run.trial))];
-  return html('div', {class: 'reason'},
-    html('h3', {}, html('span', {class: 'count'}, formatCount(failed.length)), REASONS[reason] ?? reason,
-      html('code', {}, reason)),
+  return html(
+    'div',
+    {class: 'reason'},
+    html(
+      'h3',
+      {},
+      html('span', {class: 'count'}, formatCount(failed.length)),
+      REASONS[reason] ?? reason,
+      html('code', {}, reason),
+    ),
     listed.slice(0, 4).map(failure),
-    listed.length + rest.length > 4 || rest.length > 0 ? html('details', {class: 'rest'},
-      html('summary', {}, `${formatCount(failed.length - Math.min(listed.length, 4))} more`),
-      listed.slice(4).map(run => failure(run)),
-      named.length > 0 && html('p', {class: 'note trial-list'}, named.length > 1 ? 'Trials' : 'Trial',
-        named.slice(0, 100).map(trial => trialLink(trial, trial.number)),
-        named.length > 100 && `and ${formatCount(named.length - 100)} more, in the table below.`)) : null);
+    listed.length + rest.length > 4 || rest.length > 0
+      ? html(
+          'details',
+          {class: 'rest'},
+          html('summary', {}, `${formatCount(failed.length - Math.min(listed.length, 4))} more`),
+          listed.slice(4).map(run => failure(run)),
+          named.length > 0 &&
+            html(
+              'p',
+              {class: 'note trial-list'},
+              named.length > 1 ? 'Trials' : 'Trial',
+              named.slice(0, 100).map(trial => trialLink(trial, trial.number)),
+              named.length > 100 &&
+                `and ${formatCount(named.length - 100)} more, in the table below.`,
+            ),
+        )
+      : null,
+  );
 }
 
 function showFailures(section) {
   const failed = runs.filter(run => run.reason);
-  if (!failed.length) return add(section, nothing(trials.length ? 'No job has failed.' : whyNoValues));
-  return add(section,
+  if (!failed.length)
+    return add(section, nothing(trials.length ? 'No job has failed.' : whyNoValues));
+  return add(
+    section,
     lead(`${formatCount(failed.length)} of ${counted(runs.length, 'job')} failed.`),
-    [...groupBy(failed, run => run.reason)].sort((a, b) => b[1].length - a[1].length).map(failureGroup));
+    [...groupBy(failed, run => run.reason)]
+      .sort((a, b) => b[1].length - a[1].length)
+      .map(failureGroup),
+  );
 }

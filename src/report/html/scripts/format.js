@@ -11,21 +11,29 @@ function formatNumber(number, digits = 7) {
 
 /** For an axis whose largest tick is `largest`, so that all of its ticks share a unit. */
 function formatTick(number, largest = Math.abs(number)) {
-  const [unit, suffix] = [[1e9, 'G'], [1e6, 'M'], [1e3, 'k']]
-    .find(([size]) => largest >= Math.max(size, 1e4) && largest < 1e12) ?? [1, ''];
+  const [unit, suffix] = [
+    [1e9, 'G'],
+    [1e6, 'M'],
+    [1e3, 'k'],
+  ].find(([size]) => largest >= Math.max(size, 1e4) && largest < 1e12) ?? [1, ''];
   return number === 0 ? '0' : formatNumber(number / unit, 12) + suffix;
 }
 
 const formatCount = count => count.toLocaleString('en-US');
 const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 const formatShare = share => `${(share * 100).toFixed(1)}%`;
+const formatImportance = share => (share < 0.005 ? '<1%' : `${Math.round(share * 100)}%`);
 
 function formatDuration(seconds) {
   if (seconds == null) return '–';
   if (seconds < 0.9995) return seconds === 0 ? '0' : `${Math.round(seconds * 1000)} ms`;
   if (seconds < 59.95) return `${formatNumber(seconds, 3)} s`;
-  const [small, ratio, names] = seconds < 3599.5 ? [1, 60, ['min', 's']]
-    : seconds < 172800 ? [60, 60, ['h', 'min']] : [3600, 24, ['d', 'h']];
+  const [small, ratio, names] =
+    seconds < 3599.5
+      ? [1, 60, ['min', 's']]
+      : seconds < 172800
+        ? [60, 60, ['h', 'min']]
+        : [3600, 24, ['d', 'h']];
   const whole = Math.round(seconds / small);
   const rest = whole % ratio > 0 ? ` ${whole % ratio} ${names[1]}` : '';
   return `${Math.floor(whole / ratio)} ${names[0]}${rest}`;

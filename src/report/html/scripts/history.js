@@ -12,40 +12,62 @@ function records() {
 function drawHistory(width) {
   const x = numberScale(trials[0].number, trials.at(-1).number, {integer: true, pad: 0.025});
   const frame = plot(width, trials.length === 1 ? 140 : width < 500 ? 260 : 320, {
-    x, y: valueScale, xTitle: 'trial', yTitle: `value, ${whichIsBetter}${scaleNote(valueScale)}`,
-    lane: ranked.length < trials.length, description: 'The value of each trial',
+    x,
+    y: valueScale,
+    xTitle: 'trial',
+    yTitle: `value, ${whichIsBetter}${scaleNote(valueScale)}`,
+    lane: ranked.length < trials.length,
+    description: 'The value of each trial',
   });
   const place = trial => valueMark(frame, trial, frame.x(x.at(trial.number)));
   const marks = trials.map(place);
   const steps = trials.length > 1 ? records().map(place) : [];
   const level = baseline && trials.length > 1 && place(baseline);
-  const far = ranked.filter(trial => isOffScale(valueScale.at(trial.value))).map(trial => trial.value);
+  const far = ranked
+    .filter(trial => isOffScale(valueScale.at(trial.value)))
+    .map(trial => trial.value);
   const ends = [...new Set([least(far), greatest(far)])].map(value => formatNumber(value, 4));
-  add(frame.node,
+  add(
+    frame.node,
     level && segment('line level', frame.left, level.y, frame.right, level.y),
-    steps.length > 0 && svg('path', {
-      class: 'line best',
-      d: `${polyline([[steps[0].x, steps[0].y]])}${
-        steps.map(step => `H${pixels(step.x)}V${pixels(step.y)}`).join('')}H${frame.right}`,
-    }));
+    steps.length > 0 &&
+      svg('path', {
+        class: 'line best',
+        d: `${polyline([[steps[0].x, steps[0].y]])}${steps
+          .map(step => `H${pixels(step.x)}V${pixels(step.y)}`)
+          .join('')}H${frame.right}`,
+      }),
+  );
   return [
     addMarks(frame.node, marks),
     legend([...keysOf(marks), steps.length > 0 && ['line best', 'best so far']]),
-    far.length > 0 && note(`Off the scale, so that the rest can be told apart: ${
-      counted(far.length, 'value')} (${ends.join(' to ')}).`),
+    far.length > 0 &&
+      note(
+        `Off the scale, so that the rest can be told apart: ${counted(
+          far.length,
+          'value',
+        )} (${ends.join(' to ')}).`,
+      ),
   ];
 }
 
 function showHistory(section) {
   if (!ranked.length) return add(section, nothing(whyNoValues));
   if (valueScales.size > 1) {
-    addControls(section, switcher('Scale of the values', [...valueScales.keys()], 0, index => {
-      valueScale = [...valueScales.values()][index];
-      drawFigures([...figures.keys()]);
-    }));
+    addControls(
+      section,
+      switcher('Scale of the values', [...valueScales.keys()], 0, index => {
+        valueScale = [...valueScales.values()][index];
+        drawFigures([...figures.keys()]);
+      }),
+    );
   }
-  return add(section,
-    lead('Each trial in the order in which it began.',
-      study.confirmation && 'These are first runs; the repeats are in the answer above.'),
-    figure(drawHistory));
+  return add(
+    section,
+    lead(
+      'Each trial in the order in which it began.',
+      confirmation && 'These are first runs; the repeats are in the answer above.',
+    ),
+    figure(drawHistory),
+  );
 }

@@ -1,24 +1,46 @@
 // Each parameter's share of the objective's variation.
 
 function importanceBars(importances) {
-  const longest = study.importances[0].share || 1;
   const names = greatest(study.importances.map(one => one.parameter.length));
   const gridTemplateColumns = `min(${names * 7.6 + 4}px, 45%) minmax(40px, 1fr) 3.6em`;
-  return html('div', {class: 'bars', style: {gridTemplateColumns}}, importances.map(({parameter, share}) => html('div', {},
-    html('span', {class: 'name'}, parameter),
-    html('span', {class: 'track'}, html('i', {style: {width: `${share / longest * 100}%`}})),
-    html('span', {class: 'number'}, formatShare(share)))));
+  return html(
+    'div',
+    {class: 'bars', style: {gridTemplateColumns}},
+    importances.map(({parameter, share}) =>
+      html(
+        'div',
+        {},
+        html('span', {class: 'name'}, parameter),
+        html('span', {class: 'track'}, html('i', {style: {width: `${share * 100}%`}})),
+        html('span', {class: 'number'}, formatImportance(share)),
+      ),
+    ),
+  );
 }
 
 function showImportance(section) {
   const {importances, caveat} = study;
-  if (!importances.length) return add(section, nothing(caveat || 'There are too few trials to tell.'));
-  const rest = importances.slice(importances.length > 12 ? 10 : 12);
-  return add(section,
-    lead('How much of the variation in the value each parameter accounts for, within the ranges searched.'),
+  if (parameters.length < 2) return add(section, nothing('The study has only one parameter.'));
+  if (!importances.length) return add(section, nothing(caveat || whyNoValues));
+  const telling = importances.filter(one => one.share >= 0.005).length;
+  const rest = importances.length > 8 ? importances.slice(clamp(telling, 3, 10)) : [];
+  return add(
+    section,
+    lead(
+      'How much of the variation in the value each parameter accounts for, within the ranges searched.',
+    ),
     importanceBars(importances.slice(0, importances.length - rest.length)),
-    rest.length > 0 && html('details', {},
-      html('summary', {}, `${rest.length} more, ${formatShare(sum(rest.map(one => one.share)))} in all`),
-      importanceBars(rest)),
-    caveat && note(caveat));
+    rest.length > 0 &&
+      html(
+        'details',
+        {},
+        html(
+          'summary',
+          {},
+          `${rest.length} more, ${formatImportance(sum(rest.map(one => one.share)))} in all`,
+        ),
+        importanceBars(rest),
+      ),
+    caveat && note(caveat),
+  );
 }

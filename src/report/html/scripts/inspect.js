@@ -4,25 +4,32 @@ const tip = document.getElementById('tip');
 const dialog = document.querySelector('dialog');
 
 function pairs(entries) {
-  return html('dl', {}, entries.filter(Boolean).map(([name, text]) =>
-    [html('dt', {}, name), html('dd', {}, text)]));
+  return html(
+    'dl',
+    {},
+    entries.filter(Boolean).map(([name, text]) => [html('dt', {}, name), html('dd', {}, text)]),
+  );
 }
 
 function settingsOf(trial, among) {
-  return among.filter(parameter => parameter.of(trial) != null)
+  return among
+    .filter(parameter => parameter.of(trial) != null)
     .map(parameter => [parameter.name, settingText(parameter.of(trial))]);
 }
 
 const stateBadge = kind =>
   html('span', {class: 'state'}, icon(kind), kind === 'excluded' ? 'cannot win' : kind);
-const roleBadge = trial => roleOf(trial) && html('span', {class: `badge ${roleOf(trial)}`}, roleOf(trial));
+const roleBadge = trial =>
+  roleOf(trial) && html('span', {class: `badge ${roleOf(trial)}`}, roleOf(trial));
 
 function trialTip(trial) {
   const settings = settingsOf(trial, byImportance);
   return [
     html('b', {}, `Trial ${trial.number}`, roleBadge(trial)),
-    pairs([hasValue(trial) ? ['value', formatNumber(trial.value)] : ['state', trial.run.state],
-      ...settings.slice(0, 8)]),
+    pairs([
+      hasValue(trial) ? ['value', formatNumber(trial.value)] : ['state', trial.run.state],
+      ...settings.slice(0, 8),
+    ]),
     settings.length > 8 && note(`Click for ${settings.length - 8} more.`),
   ];
 }
@@ -39,17 +46,33 @@ function runFacts(run) {
 
 function openTrial(trial) {
   tip.hidden = true;
-  refill(dialog, html('div', {},
-    html('h2', {}, `Trial ${trial.number}`, roleBadge(trial),
-      html('button', {type: 'button', onclick: () => dialog.close()}, 'Close')),
-    trial.objection && note(`It cannot be the best: ${trial.objection}.`),
-    pairs([...settingsOf(trial, parameters),
-      ...metrics.map(metric => [metric.name, formatNumber(metric.of(trial))])]),
-    trial.runs.map(run => [
-      html('h3', {}, trial.runs.length > 1 ? runName(run) : 'Its run'),
-      pairs([...runFacts(run), run.message && [run.reason ?? 'note', run.message],
-        run.log && ['log', `${study.logs}/${run.log}`]]),
-    ])));
+  refill(
+    dialog,
+    html(
+      'div',
+      {},
+      html(
+        'h2',
+        {},
+        `Trial ${trial.number}`,
+        roleBadge(trial),
+        html('button', {type: 'button', onclick: () => dialog.close()}, 'Close'),
+      ),
+      trial.objection && note(`It cannot be the best: ${trial.objection}.`),
+      pairs([
+        ...settingsOf(trial, parameters),
+        ...metrics.map(metric => [metric.name, formatNumber(metric.of(trial))]),
+      ]),
+      trial.runs.map(run => [
+        html('h3', {}, trial.runs.length > 1 ? runName(run) : 'Its run'),
+        pairs([
+          ...runFacts(run),
+          run.message && [run.reason ?? 'note', run.message],
+          run.log && ['log', `${study.logs}/${run.log}`],
+        ]),
+      ]),
+    ),
+  );
   dialog.showModal();
 }
 
@@ -79,16 +102,21 @@ function inspect(node, find) {
     if (found) showTip(event, found.tip ?? trialTip(found.trial));
     else tip.hidden = true;
   };
-  return fill(node, {
-    onpointermove(event) {
-      if (event.pointerType === 'mouse') show(event, !event.buttons && find(...pointIn(node, event)) || null);
+  return fill(
+    node,
+    {
+      onpointermove(event) {
+        if (event.pointerType === 'mouse')
+          show(event, (!event.buttons && find(...pointIn(node, event))) || null);
+      },
+      onpointerleave: event => show(event, null),
+      onclick(event) {
+        const found = find(...pointIn(node, event));
+        if (found) openTrial(found.trial);
+      },
     },
-    onpointerleave: event => show(event, null),
-    onclick(event) {
-      const found = find(...pointIn(node, event));
-      if (found) openTrial(found.trial);
-    },
-  }, [highlight]);
+    [highlight],
+  );
 }
 
 function nearest(items, distanceTo, reach) {
@@ -111,16 +139,20 @@ function addMarks(node, marks, radius) {
 
 /** The one of some {trial, points} that passes nearest to a pixel. Their points go rightwards. */
 function lineAt(lines, x, y) {
-  const line = nearest(lines, ({points}) => {
-    const next = points.findIndex(point => point[0] >= x);
-    if (next < 1) return Infinity;
-    const [[x1, y1], [x2, y2]] = [points[next - 1], points[next]];
-    return Math.abs((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1)) / Math.hypot(x2 - x1, y2 - y1);
-  }, 10);
+  const line = nearest(
+    lines,
+    ({points}) => {
+      const next = points.findIndex(point => point[0] >= x);
+      if (next < 1) return Infinity;
+      const [[x1, y1], [x2, y2]] = [points[next - 1], points[next]];
+      return Math.abs((x2 - x1) * (y - y1) - (y2 - y1) * (x - x1)) / Math.hypot(x2 - x1, y2 - y1);
+    },
+    10,
+  );
   return line && {trial: line.trial, outline: polyline(line.points)};
 }
 
 dialog.onclick = event => {
   if (event.target === dialog) dialog.close();
 };
-addEventListener('scroll', () => tip.hidden = true, {passive: true});
+addEventListener('scroll', () => (tip.hidden = true), {passive: true});

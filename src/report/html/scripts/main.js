@@ -1,34 +1,50 @@
 // Fills in the page.
 
 function showHeader(header) {
-  const counts = [...groupBy(trials, trial => trial.run.state)].sort((a, b) => b[1].length - a[1].length);
-  const hours = count => count < 0.01 ? 'under 0.01' : formatNumber(count, 3);
+  const counts = [...groupBy(trials, trial => trial.run.state)].sort(
+    (a, b) => b[1].length - a[1].length,
+  );
+  const hours = count => (count < 0.01 ? 'under 0.01' : formatNumber(count, 3));
   const facts = [
     runs.length > 0 && `${formatDuration(busyTime())} under way`,
     study.gpuHours > 0 && `${hours(study.gpuHours)} GPU-hours`,
     study.gpuHoursSaved >= 0.01 && `about ${hours(study.gpuHoursSaved)} saved by stopping early`,
   ];
   add(header.querySelector('h1'), html('span', {class: `badge ${study.state}`}, study.state));
-  add(header,
-    html('p', {}, [study.ending ?? `${formatCount(trials.length)} of ${counted(study.planned, 'trial')} begun`,
-      ...facts].filter(Boolean).join(' · ')),
-    legend(counts.map(([state, some]) => [state, `${formatCount(some.length)} ${state}`])));
+  add(
+    header,
+    html(
+      'p',
+      {},
+      [
+        study.ending ?? `${formatCount(trials.length)} of ${counted(study.planned, 'trial')} begun`,
+        ...facts,
+      ]
+        .filter(Boolean)
+        .join(' · '),
+    ),
+    legend(counts.map(([state, some]) => [state, `${formatCount(some.length)} ${state}`])),
+  );
 }
 
 function showFooter(footer) {
   const source = objective.duration ? 'the job’s run time in seconds' : objective.regex;
-  add(footer, pairs([
-    ['objective', `${objective.direction} ${objective.value}`],
-    source && ['reading', source],
-    runs.length > 0 && ['began', `${study.origin.slice(0, 16).replace('T', ' ')} UTC`],
-    ['seed', study.seed],
-    ['logs', study.logs],
-  ]));
+  add(
+    footer,
+    pairs([
+      ['objective', `${objective.direction} ${objective.value}`],
+      source && ['reading', source],
+      runs.length > 0 && ['began', `${study.origin.slice(0, 16).replace('T', ' ')} UTC`],
+      ['seed', study.seed],
+      ['logs', study.logs],
+    ]),
+  );
 }
 
 document.getElementById('theme').onclick = () => {
   const {style} = document.documentElement;
-  const dark = style.colorScheme ? style.colorScheme === 'dark'
+  const dark = style.colorScheme
+    ? style.colorScheme === 'dark'
     : matchMedia('(prefers-color-scheme: dark)').matches;
   style.colorScheme = dark ? 'light' : 'dark';
 };
@@ -36,9 +52,16 @@ document.getElementById('theme').onclick = () => {
 showHeader(document.querySelector('header'));
 showFooter(document.querySelector('footer'));
 for (const [id, show] of Object.entries({
-  answer: showAnswer, history: showHistory, importance: showImportance, slices: showSlices,
-  contour: showContour, parallel: showParallel, curves: showCurves, timeline: showTimeline,
-  failures: showFailures, trials: showTable,
+  answer: showAnswer,
+  history: showHistory,
+  importance: showImportance,
+  slices: showSlices,
+  contour: showContour,
+  parallel: showParallel,
+  curves: showCurves,
+  timeline: showTimeline,
+  failures: showFailures,
+  trials: showTable,
 })) {
   show(document.getElementById(id));
 }

@@ -5,18 +5,24 @@ function roundTicks(low, high, count, integer) {
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find(factor => factor * power * 1.5 >= rough);
   const first = Math.ceil(low / step - 1e-9);
-  return range(clamp(Math.floor(high / step + 1e-9) - first + 1, 0, 50))
-    .map(index => (first + index) * step);
+  return range(clamp(Math.floor(high / step + 1e-9) - first + 1, 0, 50)).map(
+    index => (first + index) * step,
+  );
 }
 
 function logTicks(low, high, count, integer) {
   const first = Math.floor(Math.log10(low));
   const decades = range(Math.ceil(Math.log10(high)) - first + 1).map(index => first + index);
-  const ticks = (factors, every) => decades.filter(decade => decade % every === 0)
-    .flatMap(decade => factors.map(factor => Number(`${factor}e${decade}`)))
-    .filter(tick => tick >= low && tick <= high && (!integer || tick >= 1));
-  const fitting = [[1, 2, 5], [1, 3], [1]].map(factors => ticks(factors, 1))
-    .find(found => found.length <= count + 1) ?? ticks([1], Math.ceil(decades.length / (count + 1)));
+  const ticks = (factors, every) =>
+    decades
+      .filter(decade => decade % every === 0)
+      .flatMap(decade => factors.map(factor => Number(`${factor}e${decade}`)))
+      .filter(tick => tick >= low && tick <= high && (!integer || tick >= 1));
+  const fitting =
+    [[1, 2, 5], [1, 3], [1]]
+      .map(factors => ticks(factors, 1))
+      .find(found => found.length <= count + 1) ??
+    ticks([1], Math.ceil(decades.length / (count + 1)));
   return fitting.length >= 2 ? fitting : roundTicks(low, high, count, integer);
 }
 
@@ -25,7 +31,7 @@ function numberScale(low, high, {log = false, integer = false, pad = 0.04} = {})
   const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
   const single = high - low <= Math.abs(high) * 1e-11;
   const span = warp(high) - warp(low);
-  const at = value => single ? 0.5 : pad + (1 - 2 * pad) * (warp(value) - warp(low)) / span;
+  const at = value => (single ? 0.5 : pad + ((1 - 2 * pad) * (warp(value) - warp(low))) / span);
   return {
     log,
     at,
@@ -54,12 +60,14 @@ function parameterScale(parameter) {
   const seen = [...new Set(trials.map(parameter.of))].filter(text => text != null);
   const areNumbers = texts => texts.every(text => text !== '' && Number.isFinite(Number(text)));
   if (parameter.choices || !areNumbers(seen)) {
-    const choices = [...new Set([...parameter.choices ?? [], ...seen])];
+    const choices = [...new Set([...(parameter.choices ?? []), ...seen])];
     return choiceScale(areNumbers(choices) ? choices.sort(ascending) : choices);
   }
   const numbers = [parameter.low, parameter.high, ...seen.map(Number)];
-  const scale = numberScale(least(numbers), greatest(numbers),
-    {log: parameter.log && least(numbers) > 0, integer: parameter.integer});
+  const scale = numberScale(least(numbers), greatest(numbers), {
+    log: parameter.log && least(numbers) > 0,
+    integer: parameter.integer,
+  });
   return {...scale, at: text => scale.at(Number(text))};
 }
 
@@ -75,13 +83,17 @@ function fittedScale(values, needed = []) {
   const bulk = [sorted[few], sorted.at(-1 - few)];
   const within = warp => {
     const reach = 4 * (warp(bulk[1]) - warp(bulk[0])) || Infinity;
-    const kept = [...needed, ...sorted.filter(value =>
-      warp(value) >= warp(bulk[0]) - reach && warp(value) <= warp(bulk[1]) + reach)];
+    const kept = [
+      ...needed,
+      ...sorted.filter(
+        value => warp(value) >= warp(bulk[0]) - reach && warp(value) <= warp(bulk[1]) + reach,
+      ),
+    ];
     return [least(kept), greatest(kept)];
   };
   const [low, high] = within(Number);
   const log = sorted[0] > 0 && low > 0 && high > 30 * low;
-  return numberScale(...log ? within(Math.log) : [low, high], {log});
+  return numberScale(...(log ? within(Math.log) : [low, high]), {log});
 }
 
 const isOffScale = at => at < 0 || at > 1;

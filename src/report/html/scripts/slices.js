@@ -9,26 +9,44 @@ function drawMedians(frame, {scale, of}, measured) {
   const median = numbers => quantile(numbers.sort(ascending), 0.5);
   const points = [...groupBy(measured, trial => Math.floor(scale.at(of(trial)) * bins)).values()]
     .filter(some => some.length >= 5)
-    .map(some => [frame.x(median(some.map(trial => scale.at(of(trial))))),
-      frame.y(valueScale.at(median(some.map(trial => trial.value))))])
+    .map(some => [
+      frame.x(median(some.map(trial => scale.at(of(trial))))),
+      frame.y(valueScale.at(median(some.map(trial => trial.value)))),
+    ])
     .sort((a, b) => a[0] - b[0]);
-  const half = 0.38 * (frame.right - frame.left) / bins;
-  return points.length > 0 && svg('path', {
-    class: 'line median',
-    d: scale.choices ? points.map(([x, y]) => polyline([[x - half, y], [x + half, y]])).join('')
-      : polyline(points),
-  });
+  const half = (0.38 * (frame.right - frame.left)) / bins;
+  return (
+    points.length > 0 &&
+    svg('path', {
+      class: 'line median',
+      d: scale.choices
+        ? points
+            .map(([x, y]) =>
+              polyline([
+                [x - half, y],
+                [x + half, y],
+              ]),
+            )
+            .join('')
+        : polyline(points),
+    })
+  );
 }
 
 function drawSlice(parameter, present, width) {
   const {scale, of, name} = parameter;
   const frame = plot(width, ranked.length > 1 ? 220 : 120, {
-    x: scale, y: valueScale, lane: ranked.length < trials.length,
+    x: scale,
+    y: valueScale,
+    lane: ranked.length < trials.length,
     description: `The value against ${name}`,
   });
   const measured = present.filter(hasValue);
-  addMarks(frame.node,
-    present.map(trial => valueMark(frame, trial, frame.x(placeOn(scale, of(trial), trial)))), 3.6);
+  addMarks(
+    frame.node,
+    present.map(trial => valueMark(frame, trial, frame.x(placeOn(scale, of(trial), trial)))),
+    3.6,
+  );
   if (measured.length >= ENOUGH_FOR_MEDIANS) {
     const named = frame.node.querySelector('.mark.baseline, .mark.best');
     const medians = drawMedians(frame, parameter, measured);
@@ -41,34 +59,63 @@ function drawSlice(parameter, present, width) {
 function drawTried({scale, of, name}, present, width) {
   const y = numberScale(trials[0].number, trials.at(-1).number, {integer: true, pad: 0.06});
   const frame = plot(width, 170, {x: scale, y, description: `The trials along ${name}`});
-  return addMarks(frame.node, present.map(trial =>
-    markOf(trial, frame.x(scale.at(of(trial))), frame.y(y.at(trial.number)))), 3.6);
+  return addMarks(
+    frame.node,
+    present.map(trial => markOf(trial, frame.x(scale.at(of(trial))), frame.y(y.at(trial.number)))),
+    3.6,
+  );
 }
 
 function slice(parameter) {
   const present = trials.filter(trial => parameter.of(trial) != null);
-  const conditions = parameter.when.map(({parent, values}) => `${parent} is ${values.join(' or ')}`);
-  const facts = [parameter.scale.log && 'log scale',
-    parameter.share != null && `importance ${formatShare(parameter.share)}`];
+  const conditions = parameter.when.map(
+    ({parent, values}) => `${parent} is ${values.join(' or ')}`,
+  );
+  const facts = [
+    parameter.scale.log && 'log scale',
+    parameter.share != null &&
+      parameters.length > 1 &&
+      `importance ${formatImportance(parameter.share)}`,
+  ];
   const draw = ranked.length ? drawSlice : drawTried;
-  return html('figure', {},
-    html('figcaption', {}, html('span', {class: 'name'}, parameter.name),
-      html('small', {}, facts.filter(Boolean).join(' · '))),
+  return html(
+    'figure',
+    {},
+    html(
+      'figcaption',
+      {},
+      html('span', {class: 'name'}, parameter.name),
+      html('small', {}, facts.filter(Boolean).join(' · ')),
+    ),
     present.length ? figure(width => draw(parameter, present, width)) : nothing('No trial has it.'),
-    conditions.length > 0 && note(`Only where ${conditions.join(' and ')}: ${
-      formatCount(present.length)} of ${counted(trials.length, 'trial')}.`));
+    conditions.length > 0 &&
+      note(
+        `Only where ${conditions.join(' and ')}: ${formatCount(
+          present.length,
+        )} of ${counted(trials.length, 'trial')}.`,
+      ),
+  );
 }
 
 function showSlices(section) {
   if (!trials.length) return add(section, nothing(whyNoValues));
-  const grid = html('div', {class: `slices of${Math.min(parameters.length, 5)}`},
-    byImportance.slice(0, FIRST_SLICES).map(slice));
-  return add(section,
-    lead(ranked.length
-      ? `The value against each parameter; ${whichIsBetter}. The other parameters vary too.`
-      : 'No trial has a value, so these show the settings that were tried, by trial number.'),
+  const grid = html(
+    'div',
+    {class: `slices of${Math.min(parameters.length, 5)}`},
+    byImportance.slice(0, FIRST_SLICES).map(slice),
+  );
+  return add(
+    section,
+    lead(
+      ranked.length
+        ? `The value against each parameter; ${whichIsBetter}. The other parameters vary too.`
+        : 'No trial has a value, so these show the settings that were tried, by trial number.',
+    ),
     grid,
     restButton(byImportance, FIRST_SLICES, rest => add(grid, rest.map(slice))),
-    legend([...keysOf(trials.map(trial => markOf(trial))),
-      ranked.length >= ENOUGH_FOR_MEDIANS && ['line median', 'median']]));
+    legend([
+      ...keysOf(trials.map(trial => markOf(trial))),
+      ranked.length >= ENOUGH_FOR_MEDIANS && ['line median', 'median'],
+    ]),
+  );
 }

@@ -1,10 +1,10 @@
 // The study as page_data.cpp wrote it, with what follows from it.
 
 const study = JSON.parse(document.getElementById('data').textContent);
-const {trials, parameters, metrics, objective} = study;
+const {trials, parameters, metrics, objective, confirmation} = study;
 const minimizes = objective.direction === 'minimize';
 const whichIsBetter = minimizes ? 'lower is better' : 'higher is better';
-const lossOf = value => minimizes ? value : -value;
+const lossOf = value => (minimizes ? value : -value);
 const hasValue = trial => trial.value != null;
 
 const KINDS = {
@@ -53,18 +53,26 @@ function roleOf(trial) {
 }
 
 const whyNoValues = trials.length ? 'No trial has a value.' : 'No trial has begun yet.';
-const settingText = text => text === '' ? '""' : text ?? '–';
+const settingText = text => (text === '' ? '""' : (text ?? '–'));
 const runTime = run =>
-  run.started == null ? null : Math.max(0, (run.finished ?? study.now ?? run.started) - run.started);
+  run.started == null
+    ? null
+    : Math.max(0, (run.finished ?? study.now ?? run.started) - run.started);
 
 function runName(run) {
-  return [`Trial ${run.trial.number}`, run.repeat && `repeat ${run.repeat}`,
-    run.attempt && `rerun ${run.attempt}`].filter(Boolean).join(', ');
+  return [
+    `Trial ${run.trial.number}`,
+    run.repeat && `repeat ${run.repeat}`,
+    run.attempt && `rerun ${run.attempt}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
 }
 
 function boundsText({min, max}) {
   return [min != null && `≥ ${formatNumber(min)}`, max != null && `≤ ${formatNumber(max)}`]
-    .filter(Boolean).join(', ');
+    .filter(Boolean)
+    .join(', ');
 }
 
 function breaksBound(metric, value) {

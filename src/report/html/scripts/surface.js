@@ -27,7 +27,7 @@ function solve(covariance, z) {
     }
     misfit += Math.log(lower[i][i]);
   }
-  misfit += size / 2 * Math.log(sum(weights.map(weight => weight * weight)) + 1e-12);
+  misfit += (size / 2) * Math.log(sum(weights.map(weight => weight * weight)) + 1e-12);
   for (let i = size - 1; i >= 0; i--) {
     for (let j = i + 1; j < size; j++) weights[i] -= lower[j][i] * weights[j];
     weights[i] /= lower[i][i];
@@ -39,11 +39,11 @@ function solve(covariance, z) {
 function likeness({scale, ordered}, length) {
   if (scale.choices && !ordered) {
     const choice = at => Math.floor(at * scale.choices.length);
-    return (a, b) => choice(a) === choice(b) ? 1 : Math.exp(-0.3 / length);
+    return (a, b) => (choice(a) === choice(b) ? 1 : Math.exp(-0.3 / length));
   }
   return (a, b) => {
-    const distance = Math.sqrt(5) * Math.abs(a - b) / length;
-    return (1 + distance + distance * distance / 3) * Math.exp(-distance);
+    const distance = (Math.sqrt(5) * Math.abs(a - b)) / length;
+    return (1 + distance + (distance * distance) / 3) * Math.exp(-distance);
   };
 }
 
@@ -52,18 +52,32 @@ function estimateSurface(samples, across, up, xs, ys) {
   const points = pooled(samples);
   const mean = sum(points.map(point => point.z)) / points.length;
   const z = points.map(point => point.z - mean);
-  const kernels = (parameter, key) => [0.2, 0.45, 1].map(length => {
-    const like = likeness(parameter, length);
-    const to = at => points.map(point => like(at, point[key]));
-    return {to, among: points.map(point => to(point[key]))};
-  });
+  const kernels = (parameter, key) =>
+    [0.2, 0.45, 1].map(length => {
+      const like = likeness(parameter, length);
+      const to = at => points.map(point => like(at, point[key]));
+      return {to, among: points.map(point => to(point[key]))};
+    });
   const [inX, inY] = [kernels(across, 'x'), kernels(up, 'y')];
-  const fits = inX.flatMap(x => inY.flatMap(y => [0.01, 0.1, 0.7].map(noise => ({
-    x, y,
-    ...solve((i, j) => x.among[i][j] * y.among[i][j] + (i === j ? noise / points[i].count : 0), z),
-  }))));
-  const fit = fits.reduce((a, b) => b.misfit < a.misfit ? b : a);
+  const fits = inX.flatMap(x =>
+    inY.flatMap(y =>
+      [0.01, 0.1, 0.7].map(noise => ({
+        x,
+        y,
+        ...solve(
+          (i, j) => x.among[i][j] * y.among[i][j] + (i === j ? noise / points[i].count : 0),
+          z,
+        ),
+      })),
+    ),
+  );
+  const fit = fits.reduce((a, b) => (b.misfit < a.misfit ? b : a));
   const columns = xs.map(fit.x.to);
-  return ys.map(fit.y.to).map(row => columns.map(column =>
-    fit.weights.reduce((total, weight, i) => total + weight * column[i] * row[i], mean)));
+  return ys
+    .map(fit.y.to)
+    .map(row =>
+      columns.map(column =>
+        fit.weights.reduce((total, weight, i) => total + weight * column[i] * row[i], mean),
+      ),
+    );
 }

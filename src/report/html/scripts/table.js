@@ -4,38 +4,60 @@ const PAGE = 25;
 
 /** Each has `key(trial)` to sort by, which is null where there is none, and `cell(trial)`. */
 function tableColumns() {
-  const remark = trial => trial.objection ? `cannot be the best: ${trial.objection}` : trial.run.message;
-  const extraRuns = trial => trial.runs.length > 1 && html('span', {class: 'badge'}, `${trial.runs.length} runs`);
+  const remark = trial =>
+    trial.objection ? `cannot be the best: ${trial.objection}` : trial.run.message;
+  const extraRuns = trial =>
+    trial.runs.length > 1 && html('span', {class: 'badge'}, `${trial.runs.length} runs`);
   return [
-    {name: 'trial', key: trial => trial.number,
-      cell: trial => [trialLink(trial, trial.number), roleBadge(trial), extraRuns(trial)]},
-    {name: 'value', style: 'number', bestLast: !minimizes, key: trial => trial.value,
-      cell: trial => formatNumber(trial.value)},
-    {name: 'state', key: trial => trial.kind,
-      cell: trial => stateBadge(trial.kind)},
+    {
+      name: 'trial',
+      key: trial => trial.number,
+      cell: trial => [trialLink(trial, trial.number), roleBadge(trial), extraRuns(trial)],
+    },
+    {
+      name: 'value',
+      style: 'number',
+      bestLast: !minimizes,
+      key: trial => trial.value,
+      cell: trial => formatNumber(trial.value),
+    },
+    {name: 'state', key: trial => trial.kind, cell: trial => stateBadge(trial.kind)},
     ...parameters.map(({name, of, scale, ordered}) => ({
-      name, style: ordered ? 'number' : 'setting',
-      key: trial => of(trial) != null && ordered ? scale.at(of(trial)) : of(trial),
+      name,
+      style: ordered ? 'number' : 'setting',
+      key: trial => (of(trial) != null && ordered ? scale.at(of(trial)) : of(trial)),
       cell: trial => settingText(of(trial)),
     })),
     ...metrics.map(metric => ({
-      name: `${metric.name} ${boundsText(metric)}`.trim(), style: 'number', key: metric.of,
-      cell: trial => html('span', {class: breaksBound(metric, metric.of(trial)) && 'broken'},
-        formatNumber(metric.of(trial))),
+      name: `${metric.name} ${boundsText(metric)}`.trim(),
+      style: 'number',
+      key: metric.of,
+      cell: trial =>
+        html(
+          'span',
+          {class: breaksBound(metric, metric.of(trial)) && 'broken'},
+          formatNumber(metric.of(trial)),
+        ),
     })),
-    {name: 'run time', style: 'number', key: trial => runTime(trial.run),
-      cell: trial => formatDuration(runTime(trial.run))},
-    ...trials.some(remark) ? [{name: 'note', style: 'remark', key: remark, cell: remark}] : [],
+    {
+      name: 'run time',
+      style: 'number',
+      key: trial => runTime(trial.run),
+      cell: trial => formatDuration(runTime(trial.run)),
+    },
+    ...(trials.some(remark) ? [{name: 'note', style: 'remark', key: remark, cell: remark}] : []),
   ];
 }
 
 /** Trials that lack the key come last in either direction. */
 function sortedBy(column, descending) {
   const collator = new Intl.Collator('en', {numeric: true});
-  const compare = (a, b) => typeof a === 'string' ? collator.compare(a, b) : a - b;
-  return trials.map(trial => [column.key(trial), trial])
-    .sort(([a], [b]) => a == null || b == null ? (a == null) - (b == null)
-      : compare(a, b) * (descending ? -1 : 1))
+  const compare = (a, b) => (typeof a === 'string' ? collator.compare(a, b) : a - b);
+  return trials
+    .map(trial => [column.key(trial), trial])
+    .sort(([a], [b]) =>
+      a == null || b == null ? (a == null) - (b == null) : compare(a, b) * (descending ? -1 : 1),
+    )
     .map(([, trial]) => trial);
 }
 
@@ -47,37 +69,74 @@ function showTable(section) {
   view.descending = Boolean(view.column.bestLast);
   const body = html('tbody');
   const foot = html('p', {class: 'note more'});
-  const heads = columns.map(column => html('th', {scope: 'col', class: column.style},
-    html('button', {
-      type: 'button',
-      onclick: () => update({
-        column, descending: column === view.column ? !view.descending : Boolean(column.bestLast),
-      }),
-    }, column.name)));
+  const heads = columns.map(column =>
+    html(
+      'th',
+      {scope: 'col', class: column.style},
+      html(
+        'button',
+        {
+          type: 'button',
+          onclick: () =>
+            update({
+              column,
+              descending: column === view.column ? !view.descending : Boolean(column.bestLast),
+            }),
+        },
+        column.name,
+      ),
+    ),
+  );
 
   function update(changes) {
     Object.assign(view, changes);
-    const matching = sortedBy(view.column, view.descending)
-      .filter(trial => view.state === 'all' || trial.run.state === view.state);
+    const matching = sortedBy(view.column, view.descending).filter(
+      trial => view.state === 'all' || trial.run.state === view.state,
+    );
     heads.forEach((head, index) => {
-      head.ariaSort = columns[index] !== view.column ? null : view.descending ? 'descending' : 'ascending';
+      head.ariaSort =
+        columns[index] !== view.column ? null : view.descending ? 'descending' : 'ascending';
     });
-    refill(body, matching.slice(0, view.rows).map(trial => html('tr', {class: roleOf(trial)},
-      columns.map(column => html('td', {class: column.style}, column.cell(trial))))));
-    const more = (text, rows) => html('button', {type: 'button', onclick: () => update({rows})}, text);
-    refill(foot, matching.length > view.rows && [
-      `${formatCount(view.rows)} of ${formatCount(matching.length)}`,
-      matching.length > view.rows + 100 && more('Show 100 more', view.rows + 100),
-      more('Show all', Infinity)]);
+    refill(
+      body,
+      matching.slice(0, view.rows).map(trial =>
+        html(
+          'tr',
+          {class: roleOf(trial)},
+          columns.map(column => html('td', {class: column.style}, column.cell(trial))),
+        ),
+      ),
+    );
+    const more = (text, rows) =>
+      html('button', {type: 'button', onclick: () => update({rows})}, text);
+    refill(
+      foot,
+      matching.length > view.rows && [
+        `${formatCount(view.rows)} of ${formatCount(matching.length)}`,
+        matching.length > view.rows + 100 && more('Show 100 more', view.rows + 100),
+        more('Show all', Infinity),
+      ],
+    );
   }
 
   update({});
   if (states.length > 2) {
-    addControls(section, switcher('State', states, 0, index => update({state: states[index]})));
+    addControls(
+      section,
+      switcher('State', states, 0, index => update({state: states[index]})),
+    );
   }
-  return add(section,
-    lead('Sort by any column. A trial’s number opens its details.',
-      study.confirmation && 'The values are those of the first runs.'),
-    html('div', {class: 'scroller', tabindex: 0}, html('table', {}, html('thead', {}, html('tr', {}, heads)), body)),
-    foot);
+  return add(
+    section,
+    lead(
+      'Sort by any column. A trial’s number opens its details.',
+      confirmation && 'The values are those of the first runs.',
+    ),
+    html(
+      'div',
+      {class: 'scroller', tabindex: 0},
+      html('table', {}, html('thead', {}, html('tr', {}, heads)), body),
+    ),
+    foot,
+  );
 }

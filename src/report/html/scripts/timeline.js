@@ -1,7 +1,8 @@
 // When each job was queued and ran.
 
 const MOST_OWN_ROWS = 24;
-const lastKnown = study.now ?? greatest(runs.map(run => run.finished ?? run.started ?? run.submitted));
+const lastKnown =
+  study.now ?? greatest(runs.map(run => run.finished ?? run.started ?? run.submitted));
 const endOf = run => Math.max(run.finished ?? lastKnown, run.submitted);
 const startOf = run => clamp(run.started ?? endOf(run), run.submitted, endOf(run));
 const bySubmission = runs.toSorted((a, b) => a.submitted - b.submitted);
@@ -19,19 +20,26 @@ function idleStretches() {
 
 /** The time during which any job was under way. */
 function busyTime() {
-  return greatest(runs.map(endOf)) - bySubmission[0].submitted -
-    sum(idleStretches().map(stretch => stretch.length));
+  return (
+    greatest(runs.map(endOf)) -
+    bySubmission[0].submitted -
+    sum(idleStretches().map(stretch => stretch.length))
+  );
 }
 
 function durationScale(total) {
-  const steps = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
+  const steps = [
+    1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
+  ];
   return {
     at: time => time / total,
     ticks(count) {
       const step = steps.find(one => one >= total / count);
       const unit = step ? 1 : 86400;
-      const times = step && total > count ? range(Math.floor(total / step) + 1).map(i => i * step)
-        : roundTicks(0, total / unit, count, false).map(time => time * unit);
+      const times =
+        step && total > count
+          ? range(Math.floor(total / step) + 1).map(i => i * step)
+          : roundTicks(0, total / unit, count, false).map(time => time * unit);
       return times.map(time => ({at: time / total, text: formatDuration(time)}));
     },
   };
@@ -40,22 +48,34 @@ function durationScale(total) {
 /** A few trials get a row each. Of more, each job takes the first row that is free. */
 function timelineRows() {
   if (trials.length <= MOST_OWN_ROWS) {
-    return {names: trials.map(trial => `${trial.number}`), title: 'trial', of: run => trials.indexOf(run.trial)};
+    return {
+      names: trials.map(trial => `${trial.number}`),
+      title: 'trial',
+      of: run => trials.indexOf(run.trial),
+    };
   }
   const freeAt = [];
-  const rows = new Map(bySubmission.map(run => {
-    const free = freeAt.findIndex(time => time <= run.submitted);
-    const row = free < 0 ? freeAt.length : free;
-    freeAt[row] = endOf(run);
-    return [run, row];
-  }));
-  return {names: freeAt.map((_, row) => `${row + 1}`), title: 'jobs at once', of: run => rows.get(run)};
+  const rows = new Map(
+    bySubmission.map(run => {
+      const free = freeAt.findIndex(time => time <= run.submitted);
+      const row = free < 0 ? freeAt.length : free;
+      freeAt[row] = endOf(run);
+      return [run, row];
+    }),
+  );
+  return {
+    names: freeAt.map((_, row) => `${row + 1}`),
+    title: 'jobs at once',
+    of: run => rows.get(run),
+  };
 }
 
 function drawTimeline(width) {
   const busy = busyTime();
   const pauses = idleStretches().filter(({length}) => length > Math.max(1, busy / 5));
-  const elapsed = time => time - bySubmission[0].submitted -
+  const elapsed = time =>
+    time -
+    bySubmission[0].submitted -
     sum(pauses.filter(pause => pause.from < time).map(pause => pause.length));
   const x = durationScale(Math.max(elapsed(greatest(runs.map(endOf))), 0.001));
   const rows = timelineRows();
@@ -63,7 +83,11 @@ function drawTimeline(width) {
   const pitch = clamp(340 / count, 480 / Math.max(count, 120), 30);
   const y = choiceScale(rows.names.toReversed());
   const frame = plot(width, Math.ceil(pitch * count) + 74, {
-    x, y, grid: false, yTitle: rows.title, xTitle: 'time since the first job',
+    x,
+    y,
+    grid: false,
+    yTitle: rows.title,
+    xTitle: 'time since the first job',
     description: 'When each job was queued and ran',
   });
   const px = time => frame.x(x.at(elapsed(time)));
@@ -73,35 +97,75 @@ function drawTimeline(width) {
     const [from, start, end] = [run.submitted, startOf(run), endOf(run)].map(px);
     const kind = run.trial === best && run.state === 'complete' ? 'best' : run.state;
     const thinnest = kind === 'best' || runs.length <= 200 ? 2 : 0.2;
-    return {run, kind, from, start, to: Math.max(end - (end - start > 4 ? 1 : 0), start + thinnest),
-      middle: frame.y(y.at(rows.names[rows.of(run)]))};
+    return {
+      run,
+      kind,
+      from,
+      start,
+      to: Math.max(end - (end - start > 4 ? 1 : 0), start + thinnest),
+      middle: frame.y(y.at(rows.names[rows.of(run)])),
+    };
   });
-  const kinds = groupBy(bars.filter(bar => bar.kind !== 'queued'), bar => bar.kind);
+  const kinds = groupBy(
+    bars.filter(bar => bar.kind !== 'queued'),
+    bar => bar.kind,
+  );
   const present = [...Object.keys(KINDS), 'best'].filter(kind => kinds.has(kind));
-  add(frame.node,
-    svg('path', {class: 'bar waiting',
-      d: bars.map(bar => box(bar.from, bar.start, bar.middle, pitch * 0.36)).join('')}),
-    present.map(kind => svg('path', {class: `bar ${kind}`,
-      d: kinds.get(kind).map(bar => box(bar.start, bar.to, bar.middle, pitch * 0.72)).join('')})),
-    pauses.map(({from}) => segment('line level', px(from), frame.top - 6, px(from), frame.bottom)));
+  add(
+    frame.node,
+    svg('path', {
+      class: 'bar waiting',
+      d: bars.map(bar => box(bar.from, bar.start, bar.middle, pitch * 0.36)).join(''),
+    }),
+    present.map(kind =>
+      svg('path', {
+        class: `bar ${kind}`,
+        d: kinds
+          .get(kind)
+          .map(bar => box(bar.start, bar.to, bar.middle, pitch * 0.72))
+          .join(''),
+      }),
+    ),
+    pauses.map(({from}) => segment('line level', px(from), frame.top - 6, px(from), frame.bottom)),
+  );
   inspect(frame.node, (atX, atY) => {
-    const bar = nearest(bars.filter(one => Math.abs(one.middle - atY) <= pitch / 2),
-      one => Math.max(one.from - atX, atX - one.to, 0), 8);
-    return bar && {trial: bar.run.trial, outline: box(bar.from, bar.to, bar.middle, pitch * 0.72),
-      tip: [html('b', {}, runName(bar.run)), pairs(runFacts(bar.run))]};
+    const bar = nearest(
+      bars.filter(one => Math.abs(one.middle - atY) <= pitch / 2),
+      one => Math.max(one.from - atX, atX - one.to, 0),
+      8,
+    );
+    return (
+      bar && {
+        trial: bar.run.trial,
+        outline: box(bar.from, bar.to, bar.middle, pitch * 0.72),
+        tip: [html('b', {}, runName(bar.run)), pairs(runFacts(bar.run))],
+      }
+    );
   });
   const key = (kind, text) => html('span', {}, html('i', {class: `swatch ${kind}`}), text);
-  return [frame.node, legend([key('waiting', 'queued'), ...present.map(kind => key(kind, kind)),
-    pauses.length > 0 && ['line level', `${counted(pauses.length, 'pause')} with no job, left out: ${
-      formatDuration(sum(pauses.map(pause => pause.length)))}`]])];
+  return [
+    frame.node,
+    legend([
+      key('waiting', 'queued'),
+      ...present.map(kind => key(kind, kind)),
+      pauses.length > 0 && [
+        'line level',
+        `${counted(pauses.length, 'pause')} with no job, left out: ${formatDuration(
+          sum(pauses.map(pause => pause.length)),
+        )}`,
+      ],
+    ]),
+  ];
 }
 
 function showTimeline(section) {
   if (!runs.length) return add(section, nothing(whyNoValues));
   const queued = sum(runs.map(run => startOf(run) - run.submitted));
   const ran = sum(runs.map(run => endOf(run) - startOf(run)));
-  const time = seconds => seconds > 0 ? formatDuration(seconds) : 'no time';
-  return add(section,
+  const time = seconds => (seconds > 0 ? formatDuration(seconds) : 'no time');
+  return add(
+    section,
     lead(`${counted(runs.length, 'job')} spent ${time(ran)} running and ${time(queued)} queued.`),
-    figure(drawTimeline));
+    figure(drawTimeline),
+  );
 }
