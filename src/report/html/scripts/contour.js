@@ -141,6 +141,7 @@ function showContour(section) {
     ranked.filter(trial => of(trial) != null && varied[0].of(trial) != null).length >=
     FEWEST_FOR_CONTOUR;
   const pair = [varied[0], varied.slice(1).find(meetsFirst) ?? varied[1]];
+  const topTwo = pair.every((one, index) => one.name === study.importances[index]?.parameter);
   const box = figure(width => drawContour(...pair, width));
   if (varied.length > 2) {
     addControls(
@@ -161,7 +162,7 @@ function showContour(section) {
   return add(
     section,
     lead(
-      varied.length > 2 && study.importances.length > 0 && 'Shown first: the two most important.',
+      varied.length > 2 && topTwo && 'Shown first: the two most important.',
       'The marks are real trials. The shading is an estimate from their ranks,',
       parameters.length > 2 && 'leaves out the other parameters,',
       'and is only a guess where there are no marks.',
