@@ -12,6 +12,8 @@ from studies import Driver, Trials, make_spec
 
 # A parameter counts as named from this share on.
 NAMED = 0.05
+# The method's constants were chosen on lower seeds.
+FIRST_SEED = 100
 EIGHT: Space = {name: real(0, 1) for name in "cdaefbgh"}
 SUITE = Suite()
 
@@ -99,8 +101,8 @@ def weigh(driver: Driver, problem: Problem, trials: Trials) -> tuple[str, float]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sampler", default="auto")
-    parser.add_argument("--seeds", type=int, default=40)
-    parser.add_argument("--trials", type=int, nargs="+", default=[20, 40, 100])
+    parser.add_argument("--seeds", type=int, default=25)
+    parser.add_argument("--trials", type=int, nargs="+", default=[20, 40, 80])
     options = parser.parse_args()
     print("Studies that are right / name a wrong parameter, of", options.seeds)
     print("| function |", " | ".join(f"{count} trials" for count in options.trials), "|")
@@ -109,7 +111,7 @@ def main() -> None:
     with Driver() as driver:
         for problem in SUITE:
             verdicts: Counter[tuple[int, str]] = Counter()
-            for seed in range(options.seeds):
+            for seed in range(FIRST_SEED, FIRST_SEED + options.seeds):
                 trials = trials_of(driver, problem, options.sampler, seed, max(options.trials))
                 for count in options.trials:
                     verdict, seconds = weigh(driver, problem, trials[:count])

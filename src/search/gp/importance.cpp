@@ -1,7 +1,7 @@
 #include "search/gp/importance.hpp"
 
 #include "search/gp/kernel.hpp"
-#include "search/gp/sparse.hpp"
+#include "search/gp/robust.hpp"
 #include "search/gp/warp.hpp"
 
 #include <map>
@@ -16,6 +16,8 @@ using gp::Matrix;
 using Indices = std::vector<Index>;
 
 constexpr Index most_points = 150;
+/// Of a conditional parameter; fewer would only fit their own noise.
+constexpr Index fewest_sightings = 5;
 constexpr std::size_t draws = 512;
 
 bool is_ordered(const Domain& domain, Index axis) {
@@ -98,65 +100,6 @@ Indices thinned(const Matrix& points, const std::vector<bool>& ordered) {
     return rows;
 }
 
-/// Whether more than a fluke or two differ from the rest.
-bool varies(const Array& losses) {
-    constexpr Index flukes = 2;
-    return std::ranges::all_of(losses,
-                               [&](double loss) { return (losses != loss).count() > flukes; });
-}
-
-std::vector<double> sorted(const Array& values) {
-    std::vector<double> list(values.begin(), values.end());
-    std::ranges::sort(list);
-    return list;
-}
-
-/// The highest of the values that are not far out. Those lie past a gap, in the top quarter, that is
-/// wider than the bulk of the values.
-double fence(const Array& values) {
-    const std::vector<double> list = sorted(values);
-    const double bottom = list[list.size() / 8];
-    const auto last = std::adjacent_find(list.end() - 1 - (std::ssize(list) / 4), list.end(),
-                                         [&](double a, double b) { return b - a > a - bottom; });
-    return last != list.end() ? *last : list.back();
-}
-
-/// A model would take any axis to explain an outlier. So it is fitted again without the losses that
-/// are far out, and without those that surprise it, in case they are likelier to be flukes.
-gp::SparseModel robust_model(const Matrix& points, const std::vector<bool>& ordered,
-                             const Array& losses, Index all_axes) {
-    constexpr double great_surprise = 3;
-    // One trial in twenty is a fluke, of any size within some powers of ten, up or down.
-    constexpr double rarity = 200;
-    const Array distances = (losses - sorted(losses)[static_cast<std::size_t>(losses.size() / 2)]).abs();
-    const Array fluke_evidence = -(distances > 0).select(distances, distances.mean()).log() - std::log(rarity);
-    gp::SparseModel best(points, ordered, losses, all_axes);
-    double best_evidence = best.evidence();
-    Indices rows(static_cast<std::size_t>(losses.size()));
-    std::iota(rows.begin(), rows.end(), 0);
-    const auto try_with = [&](const Eigen::ArrayX<bool>& is_usual) {
-        Indices kept;
-        for (Index k = 0; const Index row : rows) {
-            if (is_usual[k++]) {
-                kept.push_back(row);
-            }
-        }
-        if (kept == rows || !varies(losses(kept))) {
-            return;
-        }
-        gp::SparseModel model(points(kept, Eigen::all), ordered, losses(kept), all_axes);
-        const double evidence = model.evidence() + fluke_evidence.sum() - fluke_evidence(kept).sum();
-        if (evidence > best_evidence) {
-            best = std::move(model);
-            best_evidence = evidence;
-            rows = std::move(kept);
-        }
-    };
-    try_with(losses <= fence(losses) && losses >= -fence(-losses));
-    try_with(best.surprises().abs() < great_surprise);
-    return best;
-}
-
 void add_with_parents(const Space& space, std::size_t axis, std::vector<std::size_t>& axes) {
     if (has(axes, axis)) {
         return;
@@ -212,7 +155,10 @@ Importances importances_of(const Domain& domain, const std::vector<Units>& point
     const Matrix places = places_of(domain, points, points);
     Indices varied;
     for (Index i = 0; i < places.cols(); ++i) {
-        if (places.col(i).minCoeff() < places.col(i).maxCoeff()) {
+        const auto present = std::ranges::count_if(points, [&](const Units& units) {
+            return !std::isnan(units[static_cast<std::size_t>(i)]);
+        });
+        if (present >= fewest_sightings && places.col(i).minCoeff() < places.col(i).maxCoeff()) {
             varied.push_back(i);
         }
     }
@@ -222,11 +168,11 @@ Importances importances_of(const Domain& domain, const std::vector<Units>& point
         ordered.push_back(is_ordered(domain, axis));
     }
     const Indices rows = thinned(places(Eigen::all, axes), ordered);
-    if (axes.empty() || !varies(values(rows))) {
+    if (axes.empty() || !gp::varies(values(rows))) {
         return {};
     }
     const gp::SparseModel model =
-        robust_model(places(rows, axes), ordered, values(rows), std::ssize(varied));
+        gp::robust_model(places(rows, axes), ordered, values(rows), std::ssize(varied));
     std::vector<double> shares = total_effects(domain, model, axes, points);
     const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
     if (!std::isnormal(sum)) {

@@ -1,0 +1,76 @@
+#include "search/gp/robust.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace ztune::gp {
+namespace {
+
+using Indices = std::vector<Index>;
+
+std::vector<double> sorted(const Array& values) {
+    std::vector<double> list(values.begin(), values.end());
+    std::ranges::sort(list);
+    return list;
+}
+
+/// The highest of the values that are not far out. Those lie past the gap in the top quarter that
+/// is widest beside the values below it, if it is wider than they are.
+double fence(const Array& values) {
+    const std::vector<double> list = sorted(values);
+    const double bottom = list[list.size() / 8];
+    double highest = list.back();
+    double widest = 1;
+    for (std::size_t k = list.size() - (list.size() / 4); k < list.size(); ++k) {
+        const double gap = list[k] - list[k - 1];
+        if (const double bulk = list[k - 1] - bottom; bulk > 0 && gap / bulk > widest) {
+            widest = gap / bulk;
+            highest = list[k - 1];
+        }
+    }
+    return highest;
+}
+
+} // namespace
+
+bool varies(const Array& losses) {
+    constexpr Index flukes = 2;
+    return std::ranges::all_of(losses,
+                               [&](double loss) { return (losses != loss).count() > flukes; });
+}
+
+SparseModel robust_model(const Matrix& points, const std::vector<bool>& ordered,
+                             const Array& losses, Index all_axes) {
+    constexpr double great_surprise = 3;
+    // One trial in twenty is a fluke, of any size within some powers of ten, up or down.
+    constexpr double rarity = 200;
+    const Array distances = (losses - sorted(losses)[static_cast<std::size_t>(losses.size() / 2)]).abs();
+    const Array fluke_evidence = -(distances > 0).select(distances, distances.mean()).log() - std::log(rarity);
+    SparseModel best(points, ordered, losses, all_axes);
+    double best_evidence = best.evidence();
+    Indices rows(static_cast<std::size_t>(losses.size()));
+    std::iota(rows.begin(), rows.end(), 0);
+    const auto try_with = [&](const Eigen::ArrayX<bool>& is_usual) {
+        Indices kept;
+        for (Index k = 0; const Index row : rows) {
+            if (is_usual[k++]) {
+                kept.push_back(row);
+            }
+        }
+        if (kept == rows || !varies(losses(kept))) {
+            return;
+        }
+        SparseModel model(points(kept, Eigen::all), ordered, losses(kept), all_axes);
+        const double evidence = model.evidence() + fluke_evidence.sum() - fluke_evidence(kept).sum();
+        if (evidence > best_evidence) {
+            best = std::move(model);
+            best_evidence = evidence;
+            rows = std::move(kept);
+        }
+    };
+    try_with(losses <= fence(losses) && losses >= -fence(-losses));
+    try_with(best.surprises().abs() < great_surprise);
+    return best;
+}
+
+} // namespace ztune::gp
