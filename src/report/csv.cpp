@@ -1,3 +1,4 @@
+#include "report/columns.hpp"
 #include "report/writers.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -61,8 +62,7 @@ Strings header(const Spec& spec) {
 Strings row_of(const Summary& summary, const Trial& trial) {
     const Run& run = trial.run();
     Strings row{std::to_string(trial.number), std::string(name_of(run.state)), exact(run.value)};
-    for (const Parameter& parameter : summary.spec.space) {
-        const Value* const value = trial.point.find(parameter.name);
+    for (const Value* const value : values_in(summary.spec.space, trial.point)) {
         row.push_back(value != nullptr ? value->text() : "");
     }
     for (const Metric& metric : summary.spec.metrics) {
@@ -70,14 +70,13 @@ Strings row_of(const Summary& summary, const Trial& trial) {
         row.push_back(found != run.metrics.end() ? exact(found->second) : "");
     }
     const bool best = summary.best && &trial == &summary.trials[*summary.best];
-    row.insert(row.end(),
-               {best ? "true" : "false", exact(confirmed_value(summary, trial)),
-                std::string(run.failure ? name_of(run.failure->reason) : ""),
-                run.failure ? run.failure->message : run.note, run.job, run.node,
-                std::to_string(run.gpus), format_time(run.submitted), time_text(run.started),
-                time_text(run.finished),
-                run.started && run.finished ? exact(to_seconds(run.run_time({}))) : "",
-                summary.log_of(trial, run).value_or("")});
+    row.insert(row.end(), {best ? "true" : "false", exact(confirmed_value(summary, trial)),
+                           std::string(run.failure ? name_of(run.failure->reason) : ""),
+                           run.failure ? run.failure->message : run.note, run.job, run.node,
+                           std::to_string(run.gpus), format_time(run.submitted),
+                           time_text(run.started), time_text(run.finished),
+                           run.started && run.finished ? exact(to_seconds(run.run_time({}))) : "",
+                           summary.log_of(trial, run).value_or("")});
     return row;
 }
 

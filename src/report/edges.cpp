@@ -91,10 +91,9 @@ std::string edge_advice(const Summary& summary, const Parameter& parameter, Edge
     const Value& value = *best_of(summary).point.find(parameter.name);
     const Value end = end_of(parameter, edge);
     const bool low = edge == Edge::low;
-    const std::string start = fmt::format("The best {}, {}, lies {} the {} edge of its",
-                                          parameter.name, value.text(),
-                                          value.number() == end.number() ? "at" : "near",
-                                          low ? "lower" : "upper");
+    const std::string start =
+        fmt::format("The best {}, {}, lies {} the {} edge of its", parameter.name, value.text(),
+                    value.number() == end.number() ? "at" : "near", low ? "lower" : "upper");
     if (!parameter.choices.empty()) {
         return fmt::format("{} choices: add a {} one, and run again.", start,
                            low ? "smaller" : "larger");

@@ -55,14 +55,13 @@ void check_form(const Expression& expression, const std::vector<Fact>& facts) {
         scope.set(fact.name, Value::of_real(1.0 / static_cast<double>(names.size() + 6)));
     }
     check_known(expression.names(), names);
+    Value result;
     try {
-        require_boolean(expression, expression.evaluate(scope));
-    } catch (const Error& error) {
-        // The made-up values would only mislead.
-        const std::string_view message = error.what();
-        const bool has_values = message.ends_with(')') && !expression.names().empty();
-        throw Error(std::string(message.substr(0, has_values ? message.rfind(" (") : message.size())));
+        result = expression.evaluate(scope);
+    } catch (const Error&) {
+        fail("'{}' mixes numbers with text or null, or has no result", excerpt(expression.text()));
     }
+    require_boolean(expression, result);
 }
 
 Expectation check(const std::string& text, const std::vector<Fact>& facts) {

@@ -1,5 +1,6 @@
 #include "report/insights.hpp"
 
+#include "report/columns.hpp"
 #include "report/edges.hpp"
 #include "search/gp/importance.hpp"
 #include "study/standings.hpp"
@@ -22,11 +23,17 @@ struct Measured {
     }
 };
 
-Measured measured_in(const Summary& summary, const Domain& domain) {
+Measured measured_in(const Summary& summary) {
+    const Space& space = summary.spec.space;
     Measured measured;
     for (const Trial& trial : summary.trials) {
         if (const Run& run = trial.run(); run.state == State::complete && run.value) {
-            measured.points.push_back(domain.to_units(trial.point));
+            Units& units = measured.points.emplace_back();
+            for (const Value* const value : values_in(space, trial.point)) {
+                const auto unit =
+                    value != nullptr ? space[units.size()].locate(*value) : std::nullopt;
+                units.push_back(unit.value_or(std::nan("")));
+            }
             measured.losses.push_back(loss_of(summary.spec, *run.value));
         }
     }
@@ -65,7 +72,7 @@ std::string why_none(const std::vector<double>& losses) {
 
 std::string why_rough(const Summary& summary, std::size_t complete, std::size_t parameters,
                       double explained) {
-    constexpr std::size_t trials_per_parameter = 5;
+    const std::size_t trials_per_parameter = explained > 0.95 ? 4 : 8;
     constexpr double most = 0.75;
     Strings reasons;
     if (complete < trials_per_parameter * parameters) {
@@ -81,8 +88,9 @@ std::string why_rough(const Summary& summary, std::size_t complete, std::size_t 
         reasons.push_back(fmt::format("{} failed or pruned trials are left out", left_out));
     }
     if (parameters > Importances::most_axes) {
-        reasons.push_back(fmt::format("only the {} parameters with the plainest effects are weighed",
-                                      Importances::most_axes));
+        reasons.push_back(
+            fmt::format("only the {} parameters with the plainest effects are weighed",
+                        Importances::most_axes));
     }
     return reasons.empty() ? "" : "The importances are rough: " + join(reasons, "; ") + ".";
 }
@@ -91,9 +99,10 @@ std::string why_rough(const Summary& summary, std::size_t complete, std::size_t 
 
 Insights insights_of(const Summary& summary) {
     constexpr double least_share_for_advice = 0.03;
+    constexpr std::size_t most_advice = 5;
     const Space& space = summary.spec.space;
     const Domain domain(summary.spec);
-    const Measured measured = measured_in(summary, domain);
+    const Measured measured = measured_in(summary);
     const std::size_t complete = measured.losses.size();
     const auto [shares, explained] = importances_of(domain, measured.points, measured.losses);
     std::vector<std::size_t> axes;
@@ -117,7 +126,8 @@ Insights insights_of(const Summary& summary) {
     // A short sweep of a parameter or two can show a plain trend that is too little for the model.
     const bool is_sweep = complete >= 3 * axes.size() && complete < 2 * Importances::fewest_trials;
     for (const std::size_t i : axes) {
-        if (shares.empty() ? !is_sweep : shares[i] < least_share_for_advice) {
+        const bool may_matter = shares.empty() ? is_sweep : shares[i] >= least_share_for_advice;
+        if (!may_matter || insights.advice.size() == most_advice) {
             break;
         }
         const auto edge = open_edge(summary, space[i]);

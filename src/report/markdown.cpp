@@ -9,7 +9,8 @@
 namespace ztune {
 namespace {
 
-// A comment on GitHub holds 65,536 characters. Each of the seven lists gets this many bytes.
+// A comment on GitHub holds 65,536 characters. Each of the lists, at most seven, gets this many
+// bytes.
 constexpr std::size_t list_bytes = 8500;
 constexpr std::size_t cell_bytes = 200;
 constexpr std::size_t line_bytes = 500;
@@ -56,14 +57,15 @@ std::string fitted(const Strings& lines, std::size_t count) {
     return count > 0 ? text + fmt::format("\n... and {} more.\n", count) : text;
 }
 
-/// The first `own_columns` hold our own words, and the rest the user's.
+/// The first `own_columns` hold our own words, and the rest the user's. The names in the
+/// first row are ours or identifiers.
 std::string tabulated(const Table& table, std::size_t own_columns = 0, std::size_t left_out = 0) {
     Strings lines;
     for (const Strings& row : table) {
         std::string line = "|";
         for (std::size_t i = 0; i < row.size(); ++i) {
             const std::string cell = excerpt(row[i], cell_bytes);
-            const bool own = i < own_columns || (lines.empty() && own_columns == 0);
+            const bool own = i < own_columns || (lines.empty() && !contains_any(cell, "_."));
             line.append(" ")
                 .append(own || cell == "-" ? cell : replace_all(code(cell), "|", "\\|"))
                 .append(" |");
@@ -141,19 +143,19 @@ std::string trouble_list(const Summary& summary) {
 std::string write_markdown(const Summary& summary, const Expectations& expectations) {
     const Insights insights = insights_of(summary);
     const Table importances = importance_table(insights);
-    Strings parts{"### ztune: " + code(excerpt(summary.study, cell_bytes)) + "\n",
-                  "**" + prose(answer_line(summary)) + "**\n",
-                  paragraph({gain_line(summary), noise_line(summary)}),
-                  summary.best ? tabulated(settings_table(summary)) : "",
-                  expectation_list(expectations),
-                  summary.confirmed ? tabulated(finalist_table(*summary.confirmed), 2) : "",
-                  importances.size() > 1 ? tabulated(importances) : "",
-                  paragraph({importance_line(summary, insights)}),
-                  advice_list(insights),
-                  paragraph({"The study is " + standing_of(summary) + ".", cost_line(summary)}),
-                  summary.trials.empty() ? ""
-                                         : folded("Trials, the best first", leading_trials(summary)),
-                  trouble_list(summary)};
+    Strings parts{
+        "### ztune: " + code(excerpt(summary.study, cell_bytes)) + "\n",
+        "**" + prose(answer_line(summary)) + "**\n",
+        paragraph({gain_line(summary), noise_line(summary)}),
+        summary.best ? tabulated(settings_table(summary)) : "",
+        expectation_list(expectations),
+        summary.confirmed ? tabulated(finalist_table(*summary.confirmed), 2) : "",
+        importances.size() > 1 ? tabulated(importances) : "",
+        paragraph({importance_line(summary, insights)}),
+        advice_list(insights),
+        paragraph({"The study is " + standing_of(summary) + ".", cost_line(summary)}),
+        summary.trials.empty() ? "" : folded("Trials, the best first", leading_trials(summary)),
+        trouble_list(summary)};
     std::erase(parts, "");
     return join(parts, "\n");
 }

@@ -1,5 +1,6 @@
 #include "report/phrases.hpp"
 
+#include "report/columns.hpp"
 #include "study/standings.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
@@ -13,8 +14,7 @@ bool matters(const Insights::Importance& one) {
     return one.share >= 0.01;
 }
 
-std::string value_in(const Trial& trial, const std::string& parameter) {
-    const Value* const value = trial.point.find(parameter);
+std::string cell_of(const Value* value) {
     return value != nullptr ? printable(value->text()) : "-";
 }
 
@@ -212,7 +212,7 @@ Table settings_table(const Summary& summary) {
     for (const auto& [name, value] : summary.trials.at(summary.best.value_or(0)).point.values) {
         table.push_back({printable(name), printable(value.text())});
         if (summary.baseline) {
-            table.back().push_back(value_in(summary.trials[*summary.baseline], name));
+            table.back().push_back(cell_of(summary.trials[*summary.baseline].point.find(name)));
         }
     }
     return table;
@@ -229,7 +229,7 @@ Table importance_table(const Insights& insights) {
 }
 
 Table finalist_table(const Confirmed& confirmed) {
-    Table table{{"run again", "mean", "values"}};
+    Table table{{"run again", "mean", "values", ""}};
     for (const Confirmed::Finalist& one : confirmed.finalists) {
         Strings values;
         std::ranges::transform(one.values, std::back_inserter(values), shown);
@@ -253,9 +253,8 @@ Table trial_table(const Summary& summary) {
         const Run& run = trial.run();
         Strings row{std::to_string(trial.number), std::string(name_of(run.state)),
                     shown(run.value)};
-        for (const Parameter& parameter : summary.spec.space) {
-            row.push_back(value_in(trial, parameter.name));
-        }
+        std::ranges::transform(values_in(summary.spec.space, trial.point), std::back_inserter(row),
+                               cell_of);
         for (const Metric& metric : summary.spec.metrics) {
             const auto found = run.metrics.find(metric.name);
             row.push_back(shown(found != run.metrics.end() ? found->second : std::nullopt));

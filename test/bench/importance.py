@@ -76,6 +76,11 @@ def only_noise(**_: Any) -> float:
     return 1
 
 
+@SUITE.add(EIGHT, 1, noise=1)
+def only_skewed_noise(**_: Any) -> float:
+    return 1
+
+
 @SUITE.add(EIGHT, 1, noise=0.05)
 def only_outliers(a: float, c: float, **_: Any) -> float:
     return random.Random(c + a).choice([0.1, 10] + [1] * 18)

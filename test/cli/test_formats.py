@@ -131,6 +131,19 @@ def test_markdown_starts_with_the_answer(plain):
     assert texts[4] == "Not met: failed == 0 (failed is 1)"
 
 
+def test_the_formats_tell_what_confirm_found(ztune):
+    run_study(ztune, local_spec(
+        '[ $X$R != 3001 ] && echo "value: $((X + R))"', trials=3, confirm=2,
+        enqueue=[{"x": 400}, {"x": 300}],
+        patch={"env": {"X": "${{ x }}", "R": "${{ trial.repeat }}"}}))
+    rows = rows_of(output(ztune, "csv"))
+    assert [(row["value"], row["confirmed_value"], row["best"]) for row in rows[:2]] == [
+        ("500", "501.5", "false"), ("400", "401.5", "true")]
+    page = rendered(output(ztune, "markdown", "--expect", "best.value == 401.5"))
+    assert "cannot be the best" in "".join(page.findall("table")[1].itertext())
+    assert "not been checked" not in "".join(page.itertext())
+
+
 def test_a_long_study_fits_in_a_comment(hostile, ztune):
     shutil.copy(hostile.folder / "study.db", ztune.folder)
     with sqlite3.connect(ztune.folder / "study.db") as database:
@@ -142,7 +155,7 @@ def test_a_long_study_fits_in_a_comment(hostile, ztune):
                            for name in names]
                 database.execute(f"INSERT INTO {table} SELECT {', '.join(columns)} FROM {table}")
     assert len(rows_of(output(ztune, "csv"))) > 3000
-    many = [word for n in range(300) for word in ("--expect", f"complete > {n} or '{'x' * 400}' == ''")]
+    many = [f"--expect=complete > {n} or '{'x' * 400}' == ''" for n in range(300)]
     markdown = output(ztune, "markdown", *many)
     assert len(markdown) < 65536
     assert len(rendered(markdown).findall("details")) == 2
@@ -176,7 +189,7 @@ def test_each_unmet_expectation_is_shown_with_its_values_after_the_report(plain)
 @pytest.mark.parametrize("expression, message", [
     ("improvement >", "a value is missing"), ("", "a value is missing"),
     ("true or improvment > 0", "did you mean 'improvement'"),
-    ("improvement", "not true or false"), ("best.value < 'a'", "cannot compare")])
+    ("improvement", "not true or false"), ("best.value < 'a'", "mixes numbers with text")])
 def test_a_bad_expectation_writes_nothing(plain, expression, message):
     done = plain.run("report", "-o", "never", "--expect", "failed == 0", "--expect", expression,
                      expect=2)
@@ -227,7 +240,7 @@ def test_no_ranking_is_invented(ztune, command, trials, caveat):
 
 
 @pytest.mark.parametrize("parameter, formula, words", [
-    ([16, 32, 64], "-reading", "The best x, 64, lies at the upper edge of its choices: add a larger"),
+    ([16, 32, 64], "-reading", "x, 64, lies at the upper edge of its choices: add a larger"),
     ([16, 32, 64], "reading", "lower edge of its choices: add a smaller"),
     ({"type": "int", "low": 2, "high": 12}, "reading", "set low below 2")])
 def test_the_best_at_an_edge_gets_advice(ztune, parameter, formula, words):

@@ -25,7 +25,8 @@ bool is_ordered(const Domain& domain, Index axis) {
 }
 
 /// An absent number stands at the mean of its `trials`, so that it cannot stand in for its parent.
-Matrix places_of(const Domain& domain, std::vector<Units> points, const std::vector<Units>& trials) {
+Matrix places_of(const Domain& domain, std::vector<Units> points,
+                 const std::vector<Units>& trials) {
     for (std::size_t i = 0; i < domain.size(); ++i) {
         if (!domain.axes()[i].ordered || domain.spec().space[i].when.empty()) {
             continue;

@@ -40,12 +40,14 @@ bool varies(const Array& losses) {
 }
 
 SparseModel robust_model(const Matrix& points, const std::vector<bool>& ordered,
-                             const Array& losses, Index all_axes) {
+                         const Array& losses, Index all_axes) {
     constexpr double great_surprise = 3;
     // One trial in twenty is a fluke, of any size within some powers of ten, up or down.
     constexpr double rarity = 200;
-    const Array distances = (losses - sorted(losses)[static_cast<std::size_t>(losses.size() / 2)]).abs();
-    const Array fluke_evidence = -(distances > 0).select(distances, distances.mean()).log() - std::log(rarity);
+    const Array distances =
+        (losses - sorted(losses)[static_cast<std::size_t>(losses.size() / 2)]).abs();
+    const Array fluke_evidence =
+        -(distances > 0).select(distances, distances.mean()).log() - std::log(rarity);
     SparseModel best(points, ordered, losses, all_axes);
     double best_evidence = best.evidence();
     Indices rows(static_cast<std::size_t>(losses.size()));
@@ -61,7 +63,8 @@ SparseModel robust_model(const Matrix& points, const std::vector<bool>& ordered,
             return;
         }
         SparseModel model(points(kept, Eigen::all), ordered, losses(kept), all_axes);
-        const double evidence = model.evidence() + fluke_evidence.sum() - fluke_evidence(kept).sum();
+        const double evidence =
+            model.evidence() + fluke_evidence.sum() - fluke_evidence(kept).sum();
         if (evidence > best_evidence) {
             best = std::move(model);
             best_evidence = evidence;

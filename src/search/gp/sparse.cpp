@@ -16,6 +16,8 @@ constexpr int top_level = 7;
 constexpr int usual_level = 4;
 constexpr int top_noise = 11;
 constexpr int usual_noise = 9;
+/// Each gives the scale log(1 + squeeze * x), where x is a loss's place in their range.
+constexpr std::array squeezes{1e-3, 1.0, 3.0, 10.0, 30.0, 100.0, 1e3, 1e4, 1e5, -0.7, -0.95};
 constexpr std::array alone_weights{0.0, 1.0, 8.0};
 // Logs of odds, set by test/bench/importance.py.
 /// Against each axis, and against any at all.
@@ -39,7 +41,6 @@ double noise_of(int level) {
 /// From the straight scale to ever stronger logarithms. Unlike `warps_of`, these go by the range,
 /// which a cluster of trials does not shrink, and their weights are in the losses' own units.
 Warps scales_of(const Array& losses) {
-    constexpr std::array squeezes{1e-3, 1.0, 3.0, 10.0, 30.0, 100.0, 1e3, 1e4, 1e5, -0.7, -0.95};
     const double range = losses.maxCoeff() - losses.minCoeff();
     const Array shares = (losses - losses.minCoeff()) / range;
     Warps warps{Matrix(losses.size(), squeezes.size()), Vector(squeezes.size())};
@@ -50,7 +51,7 @@ Warps scales_of(const Array& losses) {
         warps.values.col(k) = centred / deviation;
         // The lowest loss's own slope is left out: it is what the others are measured from.
         warps.log_weights[k++] = -logs.sum() - (static_cast<double>(losses.size() - 1) *
-                                                (std::log(deviation) + std::log(range))) - (bend_toll * std::abs(std::log1p(squeeze)));
+                                                (std::log(deviation) + std::log(range)));
     }
     return warps;
 }
@@ -102,7 +103,8 @@ public:
         Settings best{none, usual_noise, 0};
         Settings all{none + usual_level, usual_noise, 1};
         // Rough and noisy, or smooth and exact: small steps seldom lead from one to the other.
-        for (const auto& [level, noise] : {std::pair(usual_level, usual_noise), {usual_level - 1, 3}}) {
+        for (const auto& [level, noise] :
+             {std::pair(usual_level, usual_noise), {usual_level - 1, 3}}) {
             take_if_better(best, climbed(best_pair(level, noise)));
             take_if_better(all, {none + (level - 1), noise - 1, 1});
         }
@@ -110,7 +112,8 @@ public:
         return best;
     }
 
-    /// How far the score falls without an axis that is in use, with or without another in its place.
+    /// How far the score falls without an axis that is in use, with or without another in its
+    /// place.
     double margin_of(const Settings& settings, Index axis) {
         Settings rival = settings;
         rival.levels[axis] = 0;
@@ -157,10 +160,10 @@ public:
             const Array squares =
                 (values - (level * (level.transpose() * values))).colwise().squaredNorm();
             const double half = static_cast<double>(count_ - 1) / 2;
-            const Array fits = warps_.log_weights.array() + std::lgamma(half) -
-                               (half * (std::numbers::pi * squares).log());
+            const Array fits = warps_.log_weights.array() + log_priors(settings) +
+                               std::lgamma(half) - (half * (std::numbers::pi * squares).log());
             result.score = fits.maxCoeff(&result.warp) - lower.diagonal().array().log().sum() -
-                           std::log(whitened.col(0).norm()) + log_prior(settings);
+                           std::log(whitened.col(0).norm());
         }
         return result;
     }
@@ -168,15 +171,17 @@ public:
     Vector values(const Settings& settings) { return warps_.values.col(fit(settings).warp); }
 
 private:
-    /// Every number of axes is as likely as another, but for the tolls.
-    [[nodiscard]] double log_prior(const Settings& settings) const {
+    /// For each scale. Every number of axes is as likely as another, but for the tolls. Noise alone
+    /// is more often skewed.
+    [[nodiscard]] Array log_priors(const Settings& settings) const {
         const Index used = (settings.levels > 0).count();
         double sum = used > 0 ? -first_toll : 0;
         for (Index k = 0; k < used; ++k) {
             sum -= axis_toll +
                    std::log(static_cast<double>(all_axes_ - k) / static_cast<double>(k + 1));
         }
-        return sum;
+        const Array bends = Eigen::Map<const Array>(squeezes.data(), squeezes.size()).log1p().abs();
+        return sum - ((used > 0 ? bend_toll : bend_toll / 2) * bends);
     }
 
     bool take_if_better(Settings& settings, const Settings& other) {

@@ -48,8 +48,9 @@ double bowl(const Units& x, Random& random) {
 
 TEST_CASE("importances are the shares of the variance", "[importance]") {
     for (const double unit : {1.0, -1e-200, 5e307}) {
-        const Importances found = weigh(
-            cube(3), 30, [&](const Units& x, Random& /*noise*/) { return unit * (2 * x[0] + x[2]); });
+        const Importances found = weigh(cube(3), 30, [&](const Units& x, Random& /*noise*/) {
+            return unit * (2 * x[0] + x[2]);
+        });
         REQUIRE(found.shares.size() == 3);
         CHECK(std::abs(found.shares[0] - 0.8) < 0.04);
         CHECK(found.shares[1] < 0.001);
