@@ -2,6 +2,7 @@
 
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
+#include "cli/display.hpp"
 #include "cli/orders.hpp"
 #include "cli/output.hpp"
 #include "cli/workplace.hpp"
@@ -39,15 +40,15 @@ void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
 int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
                 const StudyRecord& study) {
     if (orders.handed_over()) {
-        log_progress("Stopped by 'ztune stop'.");
+        log_advice("Stopped by 'ztune stop'.");
         return exit_code::interrupted + SIGTERM;
     }
     if (jobs_ended) {
-        log_progress("The jobs are cancelled, and their logs saved. To go on: " +
+        log_advice("The jobs are cancelled, and their logs saved. To go on: " +
                      command_line("resume", store, study));
     } else {
-        log_progress("Interrupted. " + resume_advice(store, study));
-        log_progress("To cancel them: " + command_line("stop", store, study));
+        log_advice("Interrupted. " + resume_advice(store, study));
+        log_advice("To cancel them: " + command_line("stop", store, study));
     }
     return exit_code::interrupted + interruption();
 }
@@ -71,7 +72,10 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         store.save_study(study);
         stored = true;
         announce(study, spec, engine, logs);
-        over = run_loop(engine, *backend, current_time, [&] { return orders.next(); });
+        Display display(spec, engine);
+        over = run_loop(
+            engine, *backend, current_time, [&] { return orders.next(); },
+            [&] { return display.refresh(); });
         study.ending = over ? engine.ending() : "";
         if (!study.ending.empty()) {
             store.save_study(study);

@@ -11,7 +11,7 @@ Order Orders::next() {
         return handed_over_ || interruption() != 0 ? Order::leave : Order::go_on;
     }
     if (!cancelling_since_) {
-        log_progress("Interrupted; cancelling the jobs. Press Ctrl-C again to leave them.");
+        log_advice("Interrupted; cancelling the jobs. Press Ctrl-C again to leave them.");
         cancelling_since_ = Clock::now();
     }
     // Wrappers and CI runners repeat a signal, or follow it with another; only a person insists.

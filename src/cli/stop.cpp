@@ -34,7 +34,7 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec) {
     try {
         if (!run_loop(engine, *backend, current_time,
                       [] { return interruption() == 0 ? Order::go_on : Order::leave; })) {
-            log_progress("Interrupted. " + stop_advice(store, study));
+            log_advice("Interrupted. " + stop_advice(store, study));
             return exit_code::interrupted + interruption();
         }
         if (study.ending.empty() && !engine.ending().empty()) {

@@ -38,6 +38,41 @@ bool Flight::occupies() const {
            std::ranges::any_of(status_->streams, &Stream::unfinished);
 }
 
+Activity::Stage Flight::stage() const {
+    using Stage = Activity::Stage;
+    if (step_ == Step::clean) {
+        return Stage::cleaning;
+    }
+    if (step_ == Step::collect || step_ == Step::read) {
+        return step_ == Step::collect ? Stage::collecting : Stage::scoring;
+    }
+    if (cancelling_) {
+        return Stage::cancelling;
+    }
+    if (run().state == State::running) {
+        return Stage::running;
+    }
+    return step_ == Step::watch || lacks_room() ? Stage::queued : Stage::submitting;
+}
+
+Activity Flight::activity(Time now) const {
+    Activity activity;
+    activity.trial = trial_;
+    activity.run = &run();
+    activity.stage = stage();
+    activity.held = lacks_room();
+    if (activity.stage == Activity::Stage::running) {
+        activity.time = now - run().started.value_or(run().submitted);
+    } else if (activity.stage == Activity::Stage::queued) {
+        activity.time = waited_for_quota_ + (now - run().submitted);
+        activity.waiting = status_ && !lacks_room() ? status_->waiting : no_room_;
+    }
+    if (leader_ && !logs_.is_behind()) {
+        activity.log = logs_.reader(*leader_);
+    }
+    return activity;
+}
+
 void Flight::cancel(Time now) {
     if (std::exchange(cancelling_, true)) {
         return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "study/glance.hpp"
 #include "study/hook_patching.hpp"
 #include "study/hook_reading.hpp"
 #include "study/patience.hpp"
@@ -36,6 +37,7 @@ public:
     [[nodiscard]] bool occupies() const;
     /// Whether its run is as the back end has it, and not as an earlier process left it.
     [[nodiscard]] bool is_current() const { return current_; }
+    [[nodiscard]] Activity activity(Time now) const;
     /// Warnings about its result, once.
     Strings take_warnings() { return std::exchange(warnings_, {}); }
 
@@ -52,6 +54,7 @@ private:
     enum class Cut : std::uint8_t { none, cancelled, pruned, enough };
 
     void go(Step step);
+    [[nodiscard]] Activity::Stage stage() const;
     void save() { shop_->ledger.commit(*trial_); }
     [[nodiscard]] JobRef ref() const {
         return {run().job, run().job_id, trial_->number, run().witness};

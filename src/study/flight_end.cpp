@@ -94,6 +94,8 @@ void Flight::read(Time now) {
         }
         if (spec.objective.exec && cut_ == Cut::none && !status.failure) {
             shop_->ledger.note(*trial_, now);
+            log_detail(fmt::format("trial {}: starting objective.exec, {}", trial_->number,
+                                   spec.objective.exec->words.at(0)));
             reading_.emplace(*shop_, logs_, describe_run(*trial_, run()), *findings_);
         }
     }

@@ -51,6 +51,8 @@ bool Flight::prepare() {
     if (!submission_) {
         submission_ = shop_->maker->make(trial_->point, trial_->number, run());
         if (shop_->spec->patch.exec) {
+            log_detail(fmt::format("trial {}: starting patch.exec, {}", trial_->number,
+                                   shop_->spec->patch.exec->words.at(0)));
             patching_.emplace(*shop_, *trial_, run(), submission_->job);
         }
     }

@@ -3,7 +3,7 @@
 namespace ztune {
 
 bool run_loop(Study& study, Backend& backend, const std::function<Time()>& now,
-              const std::function<Order()>& order) {
+              const std::function<Order()>& order, const std::function<Duration()>& show) {
     constexpr Duration longest_wait = std::chrono::milliseconds(500);
     bool over = false;
     try {
@@ -16,8 +16,8 @@ bool run_loop(Study& study, Backend& backend, const std::function<Time()>& now,
             if (over) {
                 break;
             }
-            for (const Event& event :
-                 backend.wait(std::min(study.idle_time(now()), longest_wait))) {
+            const Duration longest = show ? std::min(show(), longest_wait) : longest_wait;
+            for (const Event& event : backend.wait(std::min(study.idle_time(now()), longest))) {
                 study.handle(event, now());
             }
         }

@@ -176,7 +176,7 @@ void RunLogs::read_on() {
     }
 }
 
-LogReader* RunLogs::reader(const std::string& stream) {
+LogReader* RunLogs::reader(const std::string& stream) const {
     const auto saved = saved_.find(stream);
     return saved != saved_.end() ? saved->second.reader.get() : nullptr;
 }

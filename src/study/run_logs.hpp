@@ -32,7 +32,7 @@ public:
     /// Reads a bounded part of that.
     void read_on();
     /// What has been read of a stream; null unless `rewind` or `append` has named it.
-    LogReader* reader(const std::string& stream);
+    [[nodiscard]] LogReader* reader(const std::string& stream) const;
     /// Of these streams, given in rank order, the one that gives the objective so far.
     [[nodiscard]] std::string leader(const std::vector<Stream>& streams) const;
 

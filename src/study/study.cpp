@@ -98,6 +98,25 @@ bool Study::is_over() const {
     return flights_.empty() && (shop_.halt != Halt::no || !ending().empty());
 }
 
+Glance Study::glance(Time now) const {
+    Glance glance;
+    glance.trials = addresses_of(trials_);
+    for (const auto& [name, flight] : flights_) {
+        glance.activities.push_back(flight.activity(now));
+    }
+    std::ranges::sort(glance.activities, {}, [](const Activity& one) { return one.trial->number; });
+    glance.best = scores_.best();
+    glance.planned = shop_.study->trials;
+    if (reason_to_stop().empty()) {
+        const auto fresh = glance.planned - (std::ssize(trials_) - left_out_);
+        glance.to_start =
+            static_cast<int>(std::ssize(cancelled_) + std::max<std::ptrdiff_t>(fresh, 0));
+    }
+    glance.lanes = static_cast<int>(std::clamp<std::int64_t>(throttle_.ceiling(), 1, width()));
+    glance.halting = shop_.halt != Halt::no;
+    return glance;
+}
+
 bool Study::has_room() const {
     const auto busy =
         std::ranges::count_if(flights_, [](const auto& entry) { return entry.second.occupies(); });

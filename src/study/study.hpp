@@ -49,6 +49,7 @@ public:
     [[nodiscard]] std::size_t size() const { return trials_.size(); }
     /// Whether any of its jobs was ever accepted.
     [[nodiscard]] bool has_begun() const { return shop_.accepted != nullptr; }
+    [[nodiscard]] Glance glance(Time now) const;
 
 private:
     /// Why no more trials start; empty while they do.

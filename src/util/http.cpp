@@ -2,6 +2,7 @@
 
 #include "util/curl.hpp"
 #include "util/error.hpp"
+#include "util/log.hpp"
 #include "util/signals.hpp"
 
 #include <array>
@@ -39,6 +40,7 @@ struct List {
 
 struct Transfer {
     std::uint64_t id = 0;
+    Clock::time_point started = Clock::now();
     Pool pool;
     List headers;
     List detours;
@@ -56,6 +58,32 @@ int status_of(CURL* easy) {
     return static_cast<int>(status);
 }
 
+/// Without its user and password, or the values in its query that may be secrets.
+std::string without_secrets(std::string_view url) {
+    const std::size_t query = std::min(url.find('?'), url.size());
+    std::string shown(url.substr(0, query));
+    const std::size_t host = contains(shown, "://") ? shown.find("://") + 3 : 0;
+    if (const std::size_t at = shown.rfind('@', shown.find('/', host)); at != std::string::npos) {
+        shown.erase(host, at + 1 - host);
+    }
+    for (const std::string& pair : split(url.substr(query), "?&")) {
+        const std::string key = pair.substr(0, pair.find('='));
+        const bool secret = std::ranges::any_of(
+            std::array{"token", "continue", "sig", "key", "secret", "password", "credential"},
+            [&](const char* word) { return contains(lower(key), word); });
+        shown += (contains(shown, "?") ? "&" : "?") + (secret ? key + "=..." : pair);
+    }
+    return shown;
+}
+
+void trace(const Transfer& transfer, std::string_view outcome) {
+    if (verbosity() == Verbosity::verbose) {
+        log_detail(fmt::format("{} {} {} ({} ms)", transfer.request.method,
+                               without_secrets(transfer.request.url), outcome,
+                               (Clock::now() - transfer.started) / std::chrono::milliseconds(1)));
+    }
+}
+
 std::size_t on_body(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
     Transfer& transfer = *static_cast<Transfer*>(context);
     if (transfer.request.on_bytes && status_of(transfer.easy.get()) / 100 == 2) {
@@ -67,11 +95,15 @@ std::size_t on_body(const char* data, std::size_t /*one*/, std::size_t size, voi
 
 std::size_t on_header(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
     constexpr std::string_view name = "date:";
+    Transfer& transfer = *static_cast<Transfer*>(context);
     const std::string_view line(data, size);
+    if (transfer.request.lasts && trim(line).empty() && status_of(transfer.easy.get()) == 200) {
+        trace(transfer, "200, following");
+    }
     if (lower(line.substr(0, name.size())) == name) {
         const std::string value(trim(line.substr(name.size())));
         if (const time_t seconds = curl().getdate(value.c_str(), nullptr); seconds > 0) {
-            static_cast<Transfer*>(context)->response.date = Time(std::chrono::seconds(seconds));
+            transfer.response.date = Time(std::chrono::seconds(seconds));
         }
     }
     return size;
@@ -176,8 +208,10 @@ void finish(Transfer& transfer, CURLcode code) {
         curl().easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
         response.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, 86'400));
     } else {
+        // libcurl quotes a proxy's URL that it cannot use, password and all.
+        const std::string words = transfer.error.data();
         response.error =
-            transfer.error[0] != '\0' ? transfer.error.data() : curl().easy_strerror(code);
+            words.empty() || contains(words, "@") ? curl().easy_strerror(code) : words;
         response.trouble = trouble_of(transfer, code);
         response.body.clear();
     }
@@ -185,6 +219,8 @@ void finish(Transfer& transfer, CURLcode code) {
         response.error =
             fmt::format("its answer is larger than the limit of {} MiB", largest_body >> 20U);
     }
+    trace(transfer,
+          code == CURLE_OK ? std::to_string(response.status) : "failed: " + response.error);
     transfer.done(response);
 }
 
@@ -252,7 +288,7 @@ void HttpClient::abandon(std::uint64_t id) {
     const auto found = std::ranges::find(state_->transfers, id,
                                          [](const auto& entry) { return entry.second->id; });
     if (found != state_->transfers.end()) {
-        state_->take(found->first);
+        trace(*state_->take(found->first), "closed");
     }
 }
 

@@ -12,7 +12,9 @@ namespace ztune {
 namespace {
 
 bool muted = false;
-Verbosity verbosity = Verbosity::normal;
+Verbosity chosen = Verbosity::normal;
+std::uint64_t said_so_far = 0;
+std::function<void(std::string_view)> diversion;
 
 void say(spdlog::level::level_enum level, const std::string& line) {
     static spdlog::logger logger = [] {
@@ -20,7 +22,13 @@ void say(spdlog::level::level_enum level, const std::string& line) {
         made.set_pattern("%v");
         return made;
     }();
-    if (!muted && (verbosity != Verbosity::quiet || level > spdlog::level::info)) {
+    if (muted || (chosen == Verbosity::quiet && level <= spdlog::level::info)) {
+        return;
+    }
+    ++said_so_far;
+    if (diversion) {
+        diversion(line);
+    } else {
         logger.log(level, spdlog::string_view_t(line));
     }
 }
@@ -35,11 +43,33 @@ void say_once(spdlog::level::level_enum level, const std::string& line) {
 } // namespace
 
 void set_verbosity(Verbosity level) {
-    verbosity = level;
+    chosen = level;
+}
+
+Verbosity verbosity() {
+    return chosen;
+}
+
+std::uint64_t lines_said() {
+    return said_so_far;
+}
+
+void divert_log(std::function<void(std::string_view)> taker) {
+    diversion = std::move(taker);
 }
 
 void mute_log(bool mute) {
     muted = mute;
+}
+
+void log_detail(std::string_view line) {
+    if (chosen == Verbosity::verbose) {
+        say(spdlog::level::info, printable(line));
+    }
+}
+
+void log_advice(std::string_view line) {
+    say(spdlog::level::warn, printable(line));
 }
 
 void log_progress(std::string_view line) {

@@ -1,13 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string_view>
 
 namespace ztune {
 
 // Messages for the user, on stderr. Control characters in them are spelled out.
 
+/// Said only where `verbose`. It must hold no secret, so no program's arguments or environment.
+void log_detail(std::string_view line);
 void log_progress(std::string_view line);
+/// What the user must know to go on. Said even where `quiet`.
+void log_advice(std::string_view line);
 /// Said once, however often it is called with the same line.
 void log_note(std::string_view line);
 /// Said once, however often it is called with the same line.
@@ -19,6 +24,13 @@ enum class Verbosity : std::uint8_t { quiet, normal, verbose };
 
 /// `quiet` leaves out progress and notes.
 void set_verbosity(Verbosity level);
+Verbosity verbosity();
+
+/// How many lines have been said.
+std::uint64_t lines_said();
+
+/// While this is set, it gets each line, without its end, in place of stderr.
+void divert_log(std::function<void(std::string_view)> taker);
 
 /// While this is set, nothing is said.
 void mute_log(bool mute);

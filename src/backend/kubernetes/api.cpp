@@ -248,6 +248,7 @@ Duration Api::release() {
 }
 
 void Api::poll(Duration longest) {
+    credentials_.attend();
     http_.poll(std::min(longest, release()));
 }
 

@@ -32,6 +32,15 @@ const Identity* Credentials::identity() {
     return usable ? &grant_->identity : nullptr;
 }
 
+void Credentials::attend() {
+    if (plugin_ && !plugin_result_) {
+        plugin_result_ = plugin_->poll();
+    }
+    if (plugin_result_) {
+        loan_.reset();
+    }
+}
+
 void Credentials::renew() {
     if (!plugin_ && current_time() < renew_at_) {
         return;
@@ -50,9 +59,13 @@ void Credentials::renew() {
         take(std::move(grant));
     } else if (!plugin_) {
         plugin_started_ = Clock::now();
+        loan_.emplace();
         plugin_ = start_plugin(*user_.plugin);
-    } else if (const auto result = plugin_->poll()) {
-        take(read_grant(*user_.plugin, *result));
+    } else {
+        attend();
+        if (const auto result = std::exchange(plugin_result_, {})) {
+            take(read_grant(*user_.plugin, *result));
+        }
     }
 }
 
@@ -73,6 +86,7 @@ void Credentials::take(Grant grant) {
 void Credentials::failed(const Error& error) {
     const bool slow = plugin_ && Clock::now() - plugin_started_ >= slow_failure;
     plugin_.reset();
+    loan_.reset();
     const Time now = current_time();
     if (grant_ && now < grant_->expires.value_or(Time::max())) {
         log_warning(fmt::format("{}; the old credentials are used while they last", error.what()));

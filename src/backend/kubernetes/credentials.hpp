@@ -2,6 +2,7 @@
 
 #include "backend/kubernetes/plugin.hpp"
 #include "util/error.hpp"
+#include "util/footer.hpp"
 
 namespace ztune::kube {
 
@@ -14,6 +15,8 @@ public:
 
     /// Null while it is being renewed; ask again soon. Throws `Error` when it cannot be.
     const Identity* identity();
+    /// Notices that a plugin has ended, also while nobody asks for the identity.
+    void attend();
 
     /// Counts the renewals.
     [[nodiscard]] int generation() const { return generation_; }
@@ -33,7 +36,10 @@ private:
     /// By the wall clock, which runs on while a laptop sleeps.
     Time renew_at_;
     int failures_ = 0;
+    /// A plugin may prompt.
+    std::optional<TerminalLoan> loan_;
     std::unique_ptr<Subprocess> plugin_;
+    std::optional<Subprocess::Result> plugin_result_;
     Clock::time_point plugin_started_;
 };
 

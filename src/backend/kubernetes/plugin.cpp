@@ -2,6 +2,7 @@
 
 #include "backend/kubernetes/kubeconfig_entry.hpp"
 #include "util/error.hpp"
+#include "util/log.hpp"
 #include "util/unicode.hpp"
 
 #include <unistd.h>
@@ -59,6 +60,7 @@ std::unique_ptr<Subprocess> start_plugin(const Plugin& plugin) {
     launch.shares_stderr = true;
     launch.env = plugin.env;
     launch.env["KUBERNETES_EXEC_INFO"] = info.dump();
+    log_detail("starting the credential plugin " + plugin.command);
     try {
         return std::make_unique<Subprocess>(launch, interactive ? time_at_terminal : time_alone,
                                             largest_output);

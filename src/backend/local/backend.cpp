@@ -3,6 +3,7 @@
 #include "backend/local/job_folder.hpp"
 #include "backend/local/supervisor.hpp"
 #include "util/error.hpp"
+#include "util/log.hpp"
 #include "util/numbers.hpp"
 #include "util/process.hpp"
 #include "util/signals.hpp"
@@ -46,6 +47,7 @@ public:
         Json record = submission.job;
         record.member("env").member(job_variable) = folder.mark();
         write_atomically(folder.definition(), record.dump(), File::owner_only);
+        log_detail(fmt::format("trial {}: starting the local job {}", job.trial, job.name));
         const pid_t supervisor =
             spawn({program_.string(),
                    {"trial-supervisor", std::string(supervise_command), folder.path().string()},

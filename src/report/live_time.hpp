@@ -1,0 +1,33 @@
+#pragma once
+
+#include "spec/spec.hpp"
+#include "study/glance.hpp"
+
+namespace ztune {
+
+/// The runs of `confirm`.
+struct RepeatCount {
+    int planned = 0;
+    int to_start = 0;
+    int finalists = 0;
+    /// Every trial has its result, so these are no guess.
+    bool begun = false;
+};
+
+RepeatCount count_repeats(const Spec& spec, const Glance& glance);
+
+struct Outlook {
+    /// Nothing until there is a basis.
+    std::optional<Duration> left;
+    /// The study may well end sooner, by its target or patience, or only its budget is known.
+    bool at_most = false;
+    /// The share that is spent of the budget that is nearest its end.
+    double spent = 0;
+};
+
+/// How long the study will take. It has run undisturbed from `since` until `now`, so what time its
+/// lanes stood empty in between is taken to recur.
+Outlook outlook_of(const Spec& spec, const Glance& glance, const RepeatCount& repeats, Time since,
+                   Time now);
+
+} // namespace ztune
