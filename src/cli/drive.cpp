@@ -45,7 +45,7 @@ int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
     }
     if (jobs_ended) {
         log_advice("The jobs are cancelled, and their logs saved. To go on: " +
-                     command_line("resume", store, study));
+                   command_line("resume", store, study));
     } else {
         log_advice("Interrupted. " + resume_advice(store, study));
         log_advice("To cancel them: " + command_line("stop", store, study));

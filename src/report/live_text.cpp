@@ -77,7 +77,8 @@ std::string in_whole_seconds(Duration time) {
 std::string roughly(Duration time) {
     const auto minutes = std::chrono::round<std::chrono::minutes>(time);
     if (time < 90s) {
-        return fmt::format("{}s", std::max(std::chrono::round<std::chrono::seconds>(time), 1s).count());
+        return fmt::format("{}s",
+                           std::max(std::chrono::round<std::chrono::seconds>(time), 1s).count());
     }
     if (minutes >= 48h) {
         return fmt::format("{}d{:02}h", minutes / 24h, minutes / 1h % 24);
@@ -103,9 +104,8 @@ Progress progress_of(const Spec& spec, const Glance& glance, Time since, Time no
     const auto expected = done + glance.to_start + (repeats.begun ? 0 : out);
     const auto repeated =
         repeats.begun ? std::max<std::ptrdiff_t>(repeats.planned - repeats.to_start - out, 0) : 0;
-    const double trials_done =
-        std::clamp(outlook.spent * static_cast<double>(expected), static_cast<double>(done),
-                   static_cast<double>(expected));
+    const double trials_done = std::clamp(outlook.spent * static_cast<double>(expected),
+                                          static_cast<double>(done), static_cast<double>(expected));
 
     Progress progress;
     progress.share = (trials_done + static_cast<double>(repeated)) /
@@ -272,10 +272,11 @@ Strings live_lines(const Spec& spec, const Glance& glance, const Screen& screen,
     std::ranges::move(run_lines(spec, std::span(all).first(shown), screen),
                       std::back_inserter(lines));
     if (shown < all.size()) {
-        lines.push_back(Line(screen)
-                            .add(screen.columns < 60 ? "" : "  ")
-                            .add((shown > 0 ? "and " : "") + tally_of(std::span(all).subspan(shown)))
-                            .text());
+        lines.push_back(
+            Line(screen)
+                .add(screen.columns < 60 ? "" : "  ")
+                .add((shown > 0 ? "and " : "") + tally_of(std::span(all).subspan(shown)))
+                .text());
     }
     lines.resize(std::min(lines.size(), most));
     return lines;

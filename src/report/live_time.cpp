@@ -172,7 +172,8 @@ double time_for_trials(const Budget& budget, const Glance& glance, const Pace& p
         const double room = *budget.gpu_hours - spent.gpu_hours - queue.gpu_hours;
         runs = std::clamp(std::floor(room / pace.gpu_hours), 0.0, runs);
     }
-    const double most = budget.time ? std::max(to_seconds(*budget.time) - spent.time, 0.0) : longest;
+    const double most =
+        budget.time ? std::max(to_seconds(*budget.time) - spent.time, 0.0) : longest;
     runs = std::min(runs + queue.waiting, runs_by(most, queue.lanes, length));
     return std::min(end_of(runs, queue.lanes, length), most);
 }

@@ -117,7 +117,9 @@ void put(std::string_view text) {
 } // namespace
 
 bool is_watched_terminal() {
-    const auto is_set = [](const char* name) { return !one_of(variable(name), {"", "0", "false"}); };
+    const auto is_set = [](const char* name) {
+        return !one_of(variable(name), {"", "0", "false"});
+    };
     return ::isatty(STDERR_FILENO) == 1 && !one_of(variable("TERM"), {"", "dumb", "unknown"}) &&
            std::ranges::none_of(
                std::initializer_list{"CI", "JENKINS_URL", "TEAMCITY_VERSION", "TF_BUILD"}, is_set);

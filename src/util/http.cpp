@@ -210,8 +210,7 @@ void finish(Transfer& transfer, CURLcode code) {
     } else {
         // libcurl quotes a proxy's URL that it cannot use, password and all.
         const std::string words = transfer.error.data();
-        response.error =
-            words.empty() || contains(words, "@") ? curl().easy_strerror(code) : words;
+        response.error = words.empty() || contains(words, "@") ? curl().easy_strerror(code) : words;
         response.trouble = trouble_of(transfer, code);
         response.body.clear();
     }
