@@ -1,6 +1,5 @@
 #include "backend/kubernetes/api.hpp"
 
-#include "util/backoff.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 #include "util/unicode.hpp"
@@ -250,23 +249,6 @@ Duration Api::release() {
 void Api::poll(Duration longest) {
     credentials_.attend();
     http_.poll(std::min(longest, release()));
-}
-
-Reply Api::get_now(const std::string& path) {
-    Backoff backoff(static_cast<std::uint64_t>(current_time().time_since_epoch().count()));
-    for (const auto start = Clock::now();; sleep_until_signal(backoff.next())) {
-        std::optional<Reply> reply;
-        send("GET", path, {}, [&](Reply answer) { reply = std::move(answer); });
-        const auto asked = Clock::now();
-        while (!reply) {
-            poll(1s);
-        }
-        // No job is out yet, so whoever is not on the cluster's network is told soon.
-        const Duration patience = reply->status == 0 ? 2s : 30s;
-        if (!reply->fault || !reply->fault->passes() || asked - start > patience) {
-            return *reply;
-        }
-    }
 }
 
 } // namespace ztune::kube

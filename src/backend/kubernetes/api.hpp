@@ -38,8 +38,6 @@ public:
               Callback done, std::optional<Duration> lasts = {});
     /// No more callbacks come for the request, if it is under way. The id becomes 0.
     void abandon(Id& id);
-    /// Waits for the answer, and asks again for a short while after a passing fault.
-    Reply get_now(const std::string& path);
     void poll(Duration longest);
 
     [[nodiscard]] const Connection& connection() const { return connection_; }

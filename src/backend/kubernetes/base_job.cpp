@@ -1,6 +1,7 @@
 #include "backend/kubernetes/base_job.hpp"
 
 #include "backend/kubernetes/api.hpp"
+#include "backend/kubernetes/await.hpp"
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/manifest.hpp"
 #include "backend/kubernetes/own_logs.hpp"
@@ -21,7 +22,8 @@ Json read_from_file(const fs::path& file, const Kind* kind) {
 
 /// Throws unless the answer is the object, 403 or 404.
 Reply look_up(Api& api, const std::string& path) {
-    Reply reply = api.get_now(path);
+    Reply reply =
+        await_answer(api, [&](Api::Callback done) { api.send("GET", path, {}, std::move(done)); });
     if (!reply.fault || reply.status == 403) {
         return reply;
     }
