@@ -107,6 +107,9 @@ struct Objective {
     std::optional<Hook> exec;
     Expression value = Expression::parse("reading");
     Direction direction = Direction::minimize;
+
+    /// 0 where jobs run to their end.
+    [[nodiscard]] std::int64_t stop_after() const { return reading ? reading->stop_after : 0; }
 };
 
 struct StopEarly {

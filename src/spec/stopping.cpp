@@ -38,7 +38,7 @@ void read_settings(const Section& section, Spec& spec) {
     };
     read("start", early.follows_curves(), [&](const Yaml& node) {
         early.start = to_integer(node, 1, most_steps);
-        const std::int64_t last = spec.objective.reading.value_or(Reading{}).stop_after;
+        const std::int64_t last = spec.objective.stop_after();
         if (last > 0 && early.start >= last) {
             fail("objective.stop_after ends each trial by then, at reading {}", last);
         }

@@ -59,7 +59,7 @@ LogReader read_log(const Spec& spec, const fs::path& path, bool whole_lines) {
 /// Whether `stop_after` ended the job, or excused its end.
 bool was_cut(const Readers& readers, const Trial& trial, const Run& run) {
     return contains(run.failure ? run.failure->message : run.note, cut_note) ||
-           (readers.before->objective.reading.value_or(Reading{}).stop_after > 0 &&
+           (readers.before->objective.stop_after() > 0 &&
             read_log(*readers.before, readers.logs->path(trial.number, run, run.stream), false)
                 .has_enough());
 }

@@ -257,7 +257,7 @@ void Study::take_result(Flight& flight) {
     for (const Metric& metric : shop_.spec->metrics) {
         const auto found = run.metrics.find(metric.name);
         if (run.value && found != run.metrics.end() && !found->second &&
-            shop_.spec->objective.reading.value_or(Reading{}).stop_after > 0) {
+            shop_.spec->objective.stop_after() > 0) {
             log_warning(
                 fmt::format("trial {} has no reading for {}; with stop_after, a metric must "
                             "be printed before the job is ended",

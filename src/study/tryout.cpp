@@ -95,7 +95,7 @@ void try_objective(const Spec& spec, const Trial& trial, const std::vector<Sampl
                                             scored.value.value_or(0), first.stream,
                                             counted(first.objective)));
     }
-    if (const auto wanted = spec.objective.reading.value_or(Reading{}).stop_after;
+    if (const auto wanted = spec.objective.stop_after();
         whole && scored.value && first.objective.kept < wanted) {
         result.warnings.push_back(
             fmt::format("the log has {} readings, fewer than the {} of stop_after",

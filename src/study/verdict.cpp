@@ -119,7 +119,7 @@ Strings conclude(const Spec& spec, const JobStatus& status, std::vector<LogFindi
         result = {{}, explained(*failure, logs), result.metrics, {}};
     } else if (result.value && !enough) {
         std::ranges::move(doubts(status, read), std::back_inserter(result.warnings));
-        if (const auto wanted = spec.objective.reading.value_or(Reading{}).stop_after;
+        if (const auto wanted = spec.objective.stop_after();
             wanted > 0 && logs.at(0).objective.kept < wanted) {
             result.warnings.push_back(
                 fmt::format("the job ended after {} readings, fewer than the {} of stop_after",
