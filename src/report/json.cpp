@@ -79,21 +79,6 @@ Json importances_json(const Insights& insights) {
     return json;
 }
 
-/// JSON lets DEL and the C1 controls stand in a string, but a terminal may act on them.
-std::string without_controls(std::string_view json) {
-    std::string text;
-    for (std::size_t i = 0; i < json.size(); ++i) {
-        const bool is_c1 = json[i] == '\xC2' && static_cast<unsigned char>(json[i + 1]) < 0xA0;
-        if (is_c1 || json[i] == '\x7F') {
-            i += is_c1 ? 1 : 0;
-            text += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[i]));
-        } else {
-            text += json[i];
-        }
-    }
-    return text;
-}
-
 } // namespace
 
 std::string write_json(const Summary& summary) {
@@ -116,7 +101,7 @@ std::string write_json(const Summary& summary) {
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));
     }
-    return without_controls(json.dump(true)) + "\n";
+    return json.dump(true) + "\n";
 }
 
 } // namespace ztune

@@ -111,6 +111,22 @@ template <typename Writer> void write(Writer& writer, const Json& json) {
     }
 }
 
+/// JSON lets DEL and the C1 controls stand in a string, but a terminal may act on them.
+std::string without_controls(std::string_view json) {
+    std::string text;
+    text.reserve(json.size());
+    for (std::size_t i = 0; i < json.size(); ++i) {
+        const bool is_c1 = json[i] == '\xC2' && static_cast<unsigned char>(json[i + 1]) < 0xA0;
+        if (is_c1 || json[i] == '\x7F') {
+            i += is_c1 ? 1 : 0;
+            text += fmt::format("\\u{:04x}", static_cast<unsigned char>(json[i]));
+        } else {
+            text += json[i];
+        }
+    }
+    return text;
+}
+
 } // namespace
 
 Json Json::parse(std::string_view text, std::string_view dropped) {
@@ -139,7 +155,7 @@ std::string Json::dump(bool pretty) const {
         rapidjson::Writer<rapidjson::StringBuffer> writer(buffer);
         write(writer, *this);
     }
-    return {buffer.GetString(), buffer.GetSize()};
+    return without_controls({buffer.GetString(), buffer.GetSize()});
 }
 
 } // namespace ztune

@@ -2,21 +2,15 @@
 
 #include "util/unicode.hpp"
 
-#include <fmt/core.h>
-
 namespace ztune {
 namespace {
 
-/// With escapes for what JSON leaves alone, but a terminal or YAML does not.
+/// With escapes for what JSON leaves alone, but YAML takes for layout.
 std::string in_quotes(std::string_view text) {
-    std::string out = replace_all(Json(text).dump(), "\x7f", "\\u007f");
-    for (unsigned code = 0x80; code < 0xA1 && contains(out, "\xC2"); ++code) {
-        out = replace_all(out, std::string{'\xC2', static_cast<char>(code)},
-                          fmt::format("\\u{:04x}", code));
-    }
+    std::string out = Json(text).dump();
     for (const auto& [raw, escape] :
-         {std::pair("\u2028", "\\u2028"), std::pair("\u2029", "\\u2029"),
-          std::pair("\uFEFF", "\\ufeff")}) {
+         {std::pair("\u00A0", "\\u00a0"), std::pair("\u2028", "\\u2028"),
+          std::pair("\u2029", "\\u2029"), std::pair("\uFEFF", "\\ufeff")}) {
         out = replace_all(out, raw, escape);
     }
     return out;
