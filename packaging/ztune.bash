@@ -33,7 +33,7 @@ _ztune() {
         case $command in
           '') words='--version' ;;
           init) words='--log -n --namespace --kind --container --context --kubeconfig' ;;
-          check) words='--log' ;;
+          check) words='--log --db' ;;
           run) words='--db --name --study --trials --parallel --seed --output' ;;
           resume) words='--db --study --trials --parallel' ;;
           report) words='--db --study --format -o --output --expect' ;;

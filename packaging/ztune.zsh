@@ -55,7 +55,7 @@ case $words[1] in
       '--kubeconfig=[the kubeconfig]:kubeconfig:_files'
     )
     ;;
-  check) options_of_command=($spec '--log=[a log to try the objective on]:log:_files') ;;
+  check) options_of_command=($spec $database '--log=[a log to try the objective on]:log:_files') ;;
   run)
     options_of_command=(
       $spec $named $budget

@@ -16,6 +16,10 @@ std::unique_ptr<Backend> backend_of(const Store& store, const StudyRecord& study
 Study::Listener progress(const Spec& spec, const fs::path& logs) {
     return [&spec, logs](const Trial& trial, const Run& run, const Trial* best) {
         log_progress(progress_line(spec, trial, run, best, logs));
+        if (run.failure && run.failure->reason == Reason::no_match && !spec.objective.exec) {
+            log_note("to mend the objective, try it with 'ztune check SPEC --log FILE'; then "
+                     "'ztune rescore SPEC' reads the saved logs again, and no trial is lost");
+        }
     };
 }
 
