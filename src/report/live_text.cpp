@@ -203,18 +203,25 @@ std::string reading_of(const Spec& spec, const Activity& one) {
     return value ? number(*value) : "reading " + number(*reading);
 }
 
-/// `3 running, 2 queued: why`
+/// `3 running, 2 queued (why)`
 std::string tally_of(std::span<const Activity> activities) {
-    Strings counts;
-    for (std::size_t stage = 0; stage < stage_names.size(); ++stage) {
-        if (const auto count =
-                std::ranges::count(activities, static_cast<Stage>(stage), &Activity::stage)) {
-            counts.push_back(fmt::format("{} {}", count, stage_names.at(stage)));
-        }
-    }
     const auto waits =
         std::ranges::find_if(activities, [](const Activity& one) { return !one.waiting.empty(); });
-    return join(counts, ", ") + (waits != activities.end() ? " (" + waits->waiting + ")" : "");
+    Strings counts;
+    Strings explained;
+    for (std::size_t i = 0; i < stage_names.size(); ++i) {
+        const auto stage = static_cast<Stage>(i);
+        const auto count = std::ranges::count(activities, stage, &Activity::stage);
+        const std::string words = fmt::format("{} {}", count, stage_names.at(i));
+        if (waits != activities.end() && waits->stage == stage) {
+            explained.push_back(words + " (" + waits->waiting + ")");
+        } else if (count > 0) {
+            counts.push_back(words);
+        }
+    }
+    // The reason comes last, where a narrow screen cuts the line.
+    counts.insert(counts.end(), explained.begin(), explained.end());
+    return join(counts, ", ");
 }
 
 Strings run_lines(const Spec& spec, std::span<const Activity> activities, const Screen& screen) {

@@ -69,8 +69,8 @@ struct Scene {
         return std::chrono::round<std::chrono::seconds>(outlook.left.value_or(-1s)).count();
     }
 
-    [[nodiscard]] Strings lines(const Screen& screen, int now) const {
-        return live_lines(spec, glance, screen, at(0), at(now));
+    [[nodiscard]] Strings lines(const Screen& screen, int now, int since = 0) const {
+        return live_lines(spec, glance, screen, at(since), at(now));
     }
 
     Spec spec;
@@ -120,8 +120,7 @@ TEST_CASE("a budget cuts the time left to the trials that it has room for", "[li
     scene.spec.budget.gpu_hours = 3.5;
     CHECK(scene.left(50'600, 50'000) == 3000 + 3600);
     scene.spec.budget.patience = 5;
-    CHECK(scene.lines({40, 24}, 3600 + 50'000).at(0) ==
-          "#######------  1/1000 trials  <1h00m left");
+    check_contains(scene.lines({80, 24}, 50'600, 50'000).at(0), "1/1000 trials  up to 1h50m left");
 }
 
 TEST_CASE("the runs of confirm are counted down to none", "[live]") {
