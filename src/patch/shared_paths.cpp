@@ -48,7 +48,8 @@ Use use_of(std::string_view name, bool variable) {
     }
     const bool model = words == Strings{"model", "dir"};
     // A variable such as WORK_DIR is mostly where the code is.
-    const bool doubtful = variable ? has_any("checkpoint checkpoints ckpt") : has_any(doubtful_words);
+    const bool doubtful =
+        variable ? has_any("checkpoint checkpoints ckpt") : has_any(doubtful_words);
     return model || doubtful ? Use::may_write : Use::none;
 }
 

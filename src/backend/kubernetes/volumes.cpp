@@ -7,7 +7,8 @@ namespace {
 
 bool outlasts_its_pod(const Json& volume) {
     return std::ranges::none_of(volume.members(), [](const Json::Member& source) {
-        return listed(source.key, "emptyDir ephemeral configMap secret projected downwardAPI image") ||
+        return listed(source.key,
+                      "emptyDir ephemeral configMap secret projected downwardAPI image") ||
                source.value["readOnly"].is_true();
     });
 }

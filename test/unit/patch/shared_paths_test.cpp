@@ -11,8 +11,9 @@ std::string found_in(const std::string& script, const Storage& storage = {}) {
     slot.command = {script};
     Strings found;
     for (const SharedPath& one : shared_paths({slot}, storage)) {
-        found.push_back(one.name + (one.certain ? " " : "? ") +
-                        (one.own.empty() ? one.path : replace_all(one.own, "${{ trial.name }}", "N")));
+        found.push_back(
+            one.name + (one.certain ? " " : "? ") +
+            (one.own.empty() ? one.path : replace_all(one.own, "${{ trial.name }}", "N")));
     }
     return join(found, ", ");
 }

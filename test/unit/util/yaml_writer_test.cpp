@@ -21,8 +21,8 @@ TEST_CASE("text that a YAML reader could take for something else is quoted") {
 }
 
 TEST_CASE("any text reads back from the YAML that is written for it") {
-    const Strings pieces{"a", "\n", " ", ":", "#", "-", "--", "'", "\"", "\\", "\t", "\r", "\x1b",
-                         "é", "null", "1", "|", "{", "\u2028", "\u0085", "---", "/"};
+    const Strings pieces{"a",  "\n",   " ", ":",    "#", "-", "--", "'",      "\"",     "\\",  "\t",
+                         "\r", "\x1b", "é", "null", "1", "|", "{",  "\u2028", "\u0085", "---", "/"};
     Random random(1, 0);
     for (int i = 0; i < 3000; ++i) {
         const std::string text = random_text(random, pieces, 6);
