@@ -39,7 +39,8 @@ def test_it_keeps_the_rules_that_use_a_parameter_and_lists_the_rest(ztune):
 def test_any_value_stays_one_word_and_text(ztune):
     ztune.write("train.py", SHOW)
     value = "</script> =1+2 | $(touch bad) 'q\" \x1b[2J\x9b\nno: #"
-    for name, command in (("a", "/usr/bin/python3 train.py"), ("b", ["/usr/bin/python3", "train.py"])):
+    words = ["/usr/bin/python3", "train.py"]
+    for name, command in (("a", " ".join(words)), ("b", words)):
         run_study(ztune, local_spec(
             command, name=name, parameters={"x": [1], "v": [value]},
             patch={"env": {"X": "${{ x }}"}, "command": {"set": {"--v": "${{ v }}"}}}))

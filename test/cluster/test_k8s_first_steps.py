@@ -56,7 +56,7 @@ def test_the_printed_role_is_enough_and_a_lack_is_named(ztune, namespace, server
     assert "warning" not in newcomer.run("run", spec).stderr
     assert newcomer.report()["best"]["value"] == 32
     kinds = server.kubectl("create", "--dry-run=server", "-o", "name", "-f", "-",
-                    given=newcomer.run("best").stdout)
+                           given=newcomer.run("best").stdout)
     assert kinds.split() == [f"configmap/{BASE}-tuned-files", f"job.batch/{BASE}-tuned"]
 
     role["rules"][0]["verbs"].remove("delete")
@@ -76,7 +76,8 @@ def test_check_finds_what_the_server_refuses_and_what_trials_share(ztune, namesp
 
 
 def test_rescore_finds_the_number_in_another_pods_log(ztune, namespace):
-    template = namespace.template('echo "rank=$RANK"; [ "$RANK" = 0 ] || echo "speed=$RANK"; barrier')
+    template = namespace.template(
+        'echo "rank=$RANK"; [ "$RANK" = 0 ] || echo "speed=$RANK"; barrier')
     namespace.create(pytorch_job(template, workers=2, suspend=True))
     run_study(ztune, expect=1)
     for regex, value, pod in (("speed={number}", 2, "worker-1"), ("rank={number}", 0, "master-0")):
