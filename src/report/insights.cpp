@@ -3,8 +3,11 @@
 #include "report/columns.hpp"
 #include "report/edges.hpp"
 #include "search/gp/importance.hpp"
+#include "search/separation.hpp"
 #include "study/standings.hpp"
+#include "util/unicode.hpp"
 
+#include <array>
 #include <cmath>
 
 namespace ztune {
@@ -14,6 +17,7 @@ namespace {
 struct Measured {
     std::vector<Units> points;
     std::vector<double> losses;
+    std::vector<int> numbers;
 
     [[nodiscard]] bool varies_along(std::size_t axis) const {
         return std::ranges::any_of(points, [&](const Units& units) {
@@ -23,21 +27,49 @@ struct Measured {
     }
 };
 
+Units units_of(const Space& space, const Point& point) {
+    Units units;
+    for (const Value* const value : values_in(space, point)) {
+        const auto unit = value != nullptr ? space[units.size()].locate(*value) : std::nullopt;
+        units.push_back(unit.value_or(std::nan("")));
+    }
+    return units;
+}
+
 Measured measured_in(const Summary& summary) {
-    const Space& space = summary.spec.space;
     Measured measured;
     for (const Trial& trial : summary.trials) {
-        if (const Run& run = trial.run(); run.state == State::complete && run.value) {
-            Units& units = measured.points.emplace_back();
-            for (const Value* const value : values_in(space, trial.point)) {
-                const auto unit =
-                    value != nullptr ? space[units.size()].locate(*value) : std::nullopt;
-                units.push_back(unit.value_or(std::nan("")));
-            }
-            measured.losses.push_back(loss_of(summary.spec, *run.value));
+        if (const auto value = trial.run().value; value && trial.run().state == State::complete) {
+            measured.points.push_back(units_of(summary.spec.space, trial.point));
+            measured.losses.push_back(loss_of(summary.spec, *value));
+            measured.numbers.push_back(trial.number);
         }
     }
     return measured;
+}
+
+/// Says so where the failed trials have a setting in common that few complete ones have.
+void explain_failures(const Summary& summary, const Domain& domain, std::vector<Units> points,
+                      Insights& insights) {
+    std::vector<std::size_t> marked;
+    std::vector<const Trial*> trials(points.size());
+    for (const Trial& trial : summary.trials) {
+        if (trial.run().state == State::failed && !trial.run().failed_by(Reason::lost)) {
+            marked.push_back(points.size());
+            points.push_back(units_of(summary.spec.space, trial.point));
+            trials.push_back(&trial);
+        }
+    }
+    if (const auto part = separation_of(domain, points, marked)) {
+        constexpr std::array signs{"=", ">=", "<="};
+        insights.fails_by = summary.spec.space[part->axis].name;
+        insights.advice.push_back(fmt::format(
+            "All {} failed trials have {} {} {}, as {} of the complete ones {}.", marked.size(),
+            insights.fails_by, signs.at(static_cast<std::size_t>(part->side)),
+            excerpt(trials[part->boundary]->point.find(insights.fails_by)->text()),
+            part->inside == marked.size() ? "none" : std::to_string(part->inside - marked.size()),
+            part->inside > marked.size() + 1 ? "do" : "does"));
+    }
 }
 
 /// Whether the trials, taken in pairs, nearly all get better towards that end of the axis.
@@ -51,7 +83,7 @@ bool improves_towards(const Measured& measured, std::size_t axis, Edge edge) {
             if (measured.points[i][axis] < measured.points[k][axis]) {
                 const double rise = measured.losses[k] - measured.losses[i];
                 ++pairs;
-                agreeing += (edge == Edge::low ? rise > 0 : rise < 0) ? 1 : 0;
+                agreeing += static_cast<int>(edge == Edge::low ? rise > 0 : rise < 0);
             }
         }
     }
@@ -70,8 +102,10 @@ std::string why_none(const std::vector<double>& losses) {
                        losses.size());
 }
 
-std::string why_rough(const Summary& summary, std::size_t complete, std::size_t parameters,
-                      double explained) {
+std::string why_rough(const Summary& summary, const Measured& measured, const Importances& found,
+                      std::size_t parameters) {
+    const std::size_t complete = measured.losses.size();
+    const double explained = found.explained;
     const std::size_t trials_per_parameter = explained > 0.95 ? 4 : 8;
     constexpr double most = 0.75;
     Strings reasons;
@@ -87,6 +121,22 @@ std::string why_rough(const Summary& summary, std::size_t complete, std::size_t 
     if (static_cast<std::size_t>(left_out) * 4 > complete) {
         reasons.push_back(fmt::format("{} failed or pruned trials are left out", left_out));
     }
+    Strings flukes;
+    for (const std::size_t k : found.outliers) {
+        flukes.push_back(std::to_string(measured.numbers[k]));
+    }
+    if (!flukes.empty()) {
+        reasons.push_back(fmt::format("they leave out trial{} {}, far from what the rest foretell",
+                                      flukes.size() == 1 ? "" : "s",
+                                      excerpt(join(flukes, ", "), 60)));
+    }
+    Strings seldom;
+    for (const std::size_t axis : found.seldom_seen) {
+        seldom.push_back(summary.spec.space[axis].name);
+    }
+    if (!seldom.empty()) {
+        reasons.push_back("too few trials have " + excerpt(join(seldom, ", "), 100) + " to tell");
+    }
     if (parameters > Importances::most_axes) {
         reasons.push_back(
             fmt::format("only the {} parameters with the plainest effects are weighed",
@@ -98,16 +148,17 @@ std::string why_rough(const Summary& summary, std::size_t complete, std::size_t 
 } // namespace
 
 Insights insights_of(const Summary& summary) {
-    constexpr double least_share_for_advice = 0.03;
     constexpr std::size_t most_advice = 5;
     const Space& space = summary.spec.space;
     const Domain domain(summary.spec);
     const Measured measured = measured_in(summary);
     const std::size_t complete = measured.losses.size();
-    const auto [shares, explained] = importances_of(domain, measured.points, measured.losses);
+    const Importances found = importances_of(domain, measured.points, measured.losses);
+    const std::vector<double>& shares = found.shares;
     std::vector<std::size_t> axes;
     for (std::size_t i = 0; i < space.size(); ++i) {
-        if (measured.varies_along(i) || (!shares.empty() && shares[i] > 0)) {
+        if ((measured.varies_along(i) && !has(found.seldom_seen, i)) ||
+            (!shares.empty() && shares[i] > 0)) {
             axes.push_back(i);
         }
     }
@@ -116,17 +167,16 @@ Insights insights_of(const Summary& summary) {
     if (shares.empty()) {
         insights.caveat = why_none(measured.losses);
     } else {
-        std::ranges::stable_sort(axes, std::greater(),
-                                 [&all = shares](std::size_t i) { return all[i]; });
+        std::ranges::stable_sort(axes, std::greater(), [&](std::size_t i) { return shares[i]; });
         for (const std::size_t i : axes) {
             insights.importances.push_back({space[i].name, shares[i]});
         }
-        insights.caveat = why_rough(summary, complete, axes.size(), explained);
+        insights.caveat = why_rough(summary, measured, found, axes.size());
     }
     // A short sweep of a parameter or two can show a plain trend that is too little for the model.
     const bool is_sweep = complete >= 3 * axes.size() && complete < 2 * Importances::fewest_trials;
     for (const std::size_t i : axes) {
-        const bool may_matter = shares.empty() ? is_sweep : shares[i] >= least_share_for_advice;
+        const bool may_matter = shares.empty() ? is_sweep : shares[i] >= Insights::least_share;
         if (!may_matter || insights.advice.size() == most_advice) {
             break;
         }
@@ -135,6 +185,7 @@ Insights insights_of(const Summary& summary) {
             insights.advice.push_back(edge_advice(summary, space[i], *edge));
         }
     }
+    explain_failures(summary, domain, measured.points, insights);
     return insights;
 }
 

@@ -6,6 +6,9 @@ namespace ztune {
 
 /// What a study shows beyond its winner.
 struct Insights {
+    /// A parameter with less has little or no effect.
+    static constexpr double least_share = 0.01;
+
     struct Importance {
         std::string parameter;
         /// Its part in the objective's variation. All add up to 1.
@@ -18,6 +21,8 @@ struct Insights {
     std::string caveat;
     /// Whole sentences, such as that the best lies at the edge of a range.
     Strings advice;
+    /// The parameter that sets the failed trials apart, if one does.
+    std::string fails_by;
 };
 
 Insights insights_of(const Summary& summary);

@@ -85,10 +85,10 @@ private:
             points.push_back(domain.to_units(Point::from_stored(point)));
         }
         const std::clock_t start = std::clock();
-        const auto [shares, explained] = importances_of(domain, points, losses);
+        const Importances found = importances_of(domain, points, losses);
         const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-        answer(Json::object({{"shares", Json::array({shares.begin(), shares.end()})},
-                             {"explained", explained},
+        answer(Json::object({{"shares", Json::array({found.shares.begin(), found.shares.end()})},
+                             {"explained", found.explained},
                              {"seconds", seconds}}));
     }
 

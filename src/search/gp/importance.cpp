@@ -3,6 +3,7 @@
 #include "search/gp/kernel.hpp"
 #include "search/gp/robust.hpp"
 #include "search/gp/warp.hpp"
+#include "search/separation.hpp"
 
 #include <map>
 #include <numeric>
@@ -144,6 +145,21 @@ std::vector<double> total_effects(const Domain& domain, const gp::SparseModel& m
     return effects;
 }
 
+/// As `total_effects` would give for a step from the other losses to these. Its height is bounded,
+/// as the model's own scale would bound it, so that the other axes still show.
+double effect_of_step(const Array& losses, const Indices& apart) {
+    constexpr double highest = 10;
+    Indices others(static_cast<std::size_t>(losses.size()));
+    std::iota(others.begin(), others.end(), 0);
+    std::erase_if(others, [&](Index k) { return has(apart, k); });
+    const double mean = losses(others).mean();
+    const double deviation = (losses(others) - mean).matrix().stableNorm() /
+                             std::sqrt(static_cast<double>(others.size()));
+    const double share = static_cast<double>(apart.size()) / static_cast<double>(losses.size());
+    return 2 * share * (1 - share) *
+           ((losses(apart) - mean) / deviation).abs().min(highest).square().mean();
+}
+
 } // namespace
 
 Importances importances_of(const Domain& domain, const std::vector<Units>& points,
@@ -154,12 +170,15 @@ Importances importances_of(const Domain& domain, const std::vector<Units>& point
     // Quartered, so that no difference overflows.
     const Array values = Eigen::Map<const Array>(losses.data(), std::ssize(losses)) / 4;
     const Matrix places = places_of(domain, points, points);
+    Importances result;
     Indices varied;
     for (Index i = 0; i < places.cols(); ++i) {
         const auto present = std::ranges::count_if(points, [&](const Units& units) {
             return !std::isnan(units[static_cast<std::size_t>(i)]);
         });
-        if (present >= fewest_sightings && places.col(i).minCoeff() < places.col(i).maxCoeff()) {
+        if (present < fewest_sightings) {
+            result.seldom_seen.push_back(static_cast<std::size_t>(i));
+        } else if (places.col(i).minCoeff() < places.col(i).maxCoeff()) {
             varied.push_back(i);
         }
     }
@@ -172,17 +191,34 @@ Importances importances_of(const Domain& domain, const std::vector<Units>& point
     if (axes.empty() || !gp::varies(values(rows))) {
         return {};
     }
-    const gp::SparseModel model =
+    const auto points_at = [&](const Indices& some) {
+        std::vector<std::size_t> indices;
+        for (const Index k : some) {
+            indices.push_back(static_cast<std::size_t>(rows[static_cast<std::size_t>(k)]));
+        }
+        return indices;
+    };
+    const auto [model, far, surprising] =
         gp::robust_model(places(rows, axes), ordered, values(rows), std::ssize(varied));
-    std::vector<double> shares = total_effects(domain, model, axes, points);
-    const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
+    result.shares = total_effects(domain, model, axes, points);
+    for (const Indices& group : {far, surprising}) {
+        // Outliers that share a place, as where training diverges, are no flukes.
+        if (const auto part = separation_of(domain, points, points_at(group))) {
+            result.shares[part->axis] += effect_of_step(values(rows), group);
+        } else {
+            std::ranges::copy(points_at(group), std::back_inserter(result.outliers));
+        }
+    }
+    std::ranges::sort(result.outliers);
+    const double sum = std::accumulate(result.shares.begin(), result.shares.end(), 0.0);
     if (!std::isnormal(sum)) {
         return {};
     }
-    for (double& share : shares) {
+    for (double& share : result.shares) {
         share /= sum;
     }
-    return {std::move(shares), model.explained()};
+    result.explained = model.explained();
+    return result;
 }
 
 } // namespace ztune

@@ -16,6 +16,10 @@ struct Importances {
     std::vector<double> shares;
     /// The share of the losses' variance that the axes foretell, each trial from the others.
     double explained = 0;
+    /// The points that were taken for flukes, and left out.
+    std::vector<std::size_t> outliers;
+    /// The axes that too few points have for their own effect to be weighed.
+    std::vector<std::size_t> seldom_seen;
 };
 
 /// A pure function. Its time is bounded, but for a pass over the points.

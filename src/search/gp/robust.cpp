@@ -39,7 +39,7 @@ bool varies(const Array& losses) {
                                [&](double loss) { return (losses != loss).count() > flukes; });
 }
 
-SparseModel robust_model(const Matrix& points, const std::vector<bool>& ordered,
+RobustModel robust_model(const Matrix& points, const std::vector<bool>& ordered,
                          const Array& losses, Index all_axes) {
     constexpr double great_surprise = 3;
     // One trial in twenty is a fluke, of any size within some powers of ten, up or down.
@@ -52,28 +52,30 @@ SparseModel robust_model(const Matrix& points, const std::vector<bool>& ordered,
     double best_evidence = best.evidence();
     Indices rows(static_cast<std::size_t>(losses.size()));
     std::iota(rows.begin(), rows.end(), 0);
+    // Gives the rows that it drops.
     const auto try_with = [&](const Eigen::ArrayX<bool>& is_usual) {
         Indices kept;
+        Indices dropped;
         for (Index k = 0; const Index row : rows) {
-            if (is_usual[k++]) {
-                kept.push_back(row);
-            }
+            (is_usual[k++] ? kept : dropped).push_back(row);
         }
-        if (kept == rows || !varies(losses(kept))) {
-            return;
+        if (dropped.empty() || !varies(losses(kept))) {
+            return Indices{};
         }
         SparseModel model(points(kept, Eigen::all), ordered, losses(kept), all_axes);
         const double evidence =
             model.evidence() + fluke_evidence.sum() - fluke_evidence(kept).sum();
-        if (evidence > best_evidence) {
-            best = std::move(model);
-            best_evidence = evidence;
-            rows = std::move(kept);
+        if (evidence <= best_evidence) {
+            return Indices{};
         }
+        best = std::move(model);
+        best_evidence = evidence;
+        rows = std::move(kept);
+        return dropped;
     };
-    try_with(losses <= fence(losses) && losses >= -fence(-losses));
-    try_with(best.surprises().abs() < great_surprise);
-    return best;
+    Indices far = try_with(losses <= fence(losses) && losses >= -fence(-losses));
+    Indices surprising = try_with(best.surprises().abs() < great_surprise);
+    return {std::move(best), std::move(far), std::move(surprising)};
 }
 
 } // namespace ztune::gp

@@ -20,9 +20,9 @@ template <typename Loss> Importances weigh(const Spec& spec, int trials, Loss lo
     const Domain domain(spec);
     Random random(seed, 1);
     std::vector<Units> points;
-    std::vector<double> losses;
-    for (int k = 0; k < trials; ++k) {
-        losses.push_back(loss(points.emplace_back(domain.draw(random)), random));
+    std::vector<double> losses(static_cast<std::size_t>(trials));
+    for (double& one : losses) {
+        one = loss(points.emplace_back(domain.draw(random)), random);
     }
     return importances_of(domain, points, losses);
 }
@@ -49,7 +49,7 @@ double bowl(const Units& x, Random& random) {
 TEST_CASE("importances are the shares of the variance", "[importance]") {
     for (const double unit : {1.0, -1e-200, 5e307}) {
         const Importances found = weigh(cube(3), 30, [&](const Units& x, Random& /*noise*/) {
-            return unit * (2 * x[0] + x[2]);
+            return unit * ((2 * x[0]) + x[2]);
         });
         REQUIRE(found.shares.size() == 3);
         CHECK(std::abs(found.shares[0] - 0.8) < 0.04);
@@ -72,6 +72,21 @@ TEST_CASE("the two axes of eight that matter are named", "[importance]") {
         CHECK(named(weigh(cube(8), 40, with_flukes, seed)) == std::vector{2, 5});
     }
     CHECK(named(weigh(cube(200), 1000, together)) == std::vector{2, 5});
+}
+
+TEST_CASE("far-out losses are flukes, unless they share a place", "[importance]") {
+    const auto diverging = [](const Units& x, Random& /*noise*/) {
+        return 1 + (0.1 * x[0]) + (x[1] > 0.85 ? 100 * x[1] : 0);
+    };
+    for (int seed = 0; seed < 5; ++seed) {
+        CAPTURE(seed);
+        CHECK(has(named(weigh(cube(2), 30, diverging, seed)), 1));
+    }
+    int count = 0;
+    const auto fluke = [&](const Units& x, Random& /*noise*/) { return count++ == 3 ? 99 : x[0]; };
+    const Importances found = weigh(cube(2), 20, fluke);
+    CHECK(named(found) == std::vector{0});
+    CHECK(found.outliers == std::vector<std::size_t>{3});
 }
 
 TEST_CASE("axes that all matter are all named", "[importance]") {
