@@ -20,7 +20,11 @@ Found find_metric(const Spec& spec, const std::vector<LogFindings>& logs, std::s
 Found find_reading(const Spec& spec, const std::vector<LogFindings>& logs,
                    std::optional<Duration> duration) {
     if (!spec.objective.duration) {
-        return logs.empty() ? Found{0, {}, "the job left no log", {}} : logs[0].objective;
+        Found found = logs.empty() ? Found{0, {}, "the job left no log", {}} : logs[0].objective;
+        if (!found.value && !logs.empty() && logs[0].last_line.empty() && !spec.objective.exec) {
+            found.problem += "; the log is empty";
+        }
+        return found;
     }
     return duration ? Found{1, to_seconds(*duration), {}, {}}
                     : Found{0, {}, "the back end does not tell how long the job ran", {}};

@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::string_view place_words = "dir directory path folder file root prefix uri";
 constexpr std::string_view whole_outputs = "output out save outdir logdir savedir logfile outfile";
-constexpr std::string_view output_words =
-    "output outputs out save log logs logging tensorboard tb result results artifact artifacts";
+constexpr std::string_view output_words = "output outputs out save log logs logging tensorboard tb "
+                                          "result results artifact artifacts hydra";
 /// Some programs write there, and others read from there.
 constexpr std::string_view doubtful_words =
     "checkpoint checkpoints ckpt snapshot work exp experiment run default";
@@ -43,7 +43,7 @@ Use use_of(std::string_view name, bool variable) {
     if (!listed(words.back(), place_words)) {
         return Use::none;
     }
-    if (has_any(output_words)) {
+    if (has_any(output_words) || (has_any("default") && has_any("root"))) {
         return Use::writes;
     }
     const bool model = words == Strings{"model", "dir"};
@@ -165,14 +165,20 @@ std::vector<SharedPath> shared_paths(const std::vector<Slot>& slots, const Stora
         }
     }
     std::vector<SharedPath> paths;
-    for (const auto& [shared, use] : mentions) {
-        const auto writes_there = [&path = shared.path](const Mention& other) {
-            return other.use != Use::resumes && lies_in(path, other.shared.path) &&
-                   lies_in(other.shared.path, path);
-        };
-        if (is_seen_by_others(shared.path, storage) && !has(paths, shared) &&
-            std::ranges::any_of(mentions, writes_there)) {
-            paths.push_back(shared);
+    for (Mention one : mentions) {
+        const std::string& path = one.shared.path;
+        bool written = false;
+        bool whole = false;
+        for (const Mention& other : mentions) {
+            if (other.use != Use::resumes && lies_in(path, other.shared.path)) {
+                written = true;
+                whole = whole || lies_in(other.shared.path, path);
+            }
+        }
+        // A checkpoint within the output folder is in no trial's own.
+        one.shared.own = whole ? one.shared.own : "";
+        if (written && is_seen_by_others(path, storage) && !has(paths, one.shared)) {
+            paths.push_back(one.shared);
         }
     }
     return paths;

@@ -3,6 +3,7 @@
 #include "backend/local/format.hpp"
 #include "backend/original.hpp"
 #include "patch/config_file.hpp"
+#include "patch/hazards.hpp"
 #include "search/checks.hpp"
 #include "search/suggest.hpp"
 #include "spec/names.hpp"
@@ -183,9 +184,11 @@ Run JobMaker::first_run(int trial) const {
     return run;
 }
 
-void JobMaker::warn_of_shared_paths(const Point& point) const {
+void JobMaker::warn_of_hazards(const Point& point) const {
     const Json one = make(point, 0, first_run(0)).job;
     const Json other = make(point, 1, first_run(1)).job;
+    std::ranges::for_each(hazards_in(blueprint_.format->slots(one), !spec_->objective.duration),
+                          log_warning);
     const Storage storage = shared_storage(*spec_, one, other);
     const std::vector<SharedPath> others = shared_paths(blueprint_.format->slots(other), storage);
     for (const SharedPath& shared : shared_paths(blueprint_.format->slots(one), storage)) {
@@ -252,7 +255,7 @@ void JobMaker::rehearse() const {
         std::ranges::for_each(lines, log_warning);
     }
     if (!spec_->patch.exec) {
-        warn_of_shared_paths(first);
+        warn_of_hazards(first);
     }
     for (const FileRule& file : spec_->patch.files) {
         if (!not_passed_on({"files." + file.name}, *spec_, templates).empty()) {

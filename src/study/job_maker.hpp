@@ -44,7 +44,7 @@ public:
     [[nodiscard]] Run first_run(int trial) const;
 
 private:
-    void warn_of_shared_paths(const Point& point) const;
+    void warn_of_hazards(const Point& point) const;
     [[nodiscard]] Scope scope_of(const Point& point, int trial, const Run& run) const;
     Submission make(const Point& point, int trial, const Run& run, Strings& warnings) const;
     [[nodiscard]] Strings rehearse_at(const Point& point) const;

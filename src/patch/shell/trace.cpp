@@ -105,6 +105,13 @@ Trace trace_slot(const Slot& slot) {
     return trace;
 }
 
+std::string text_after(const Invocation& invocation) {
+    const Place& end = invocation.last.place;
+    return end.source == nullptr
+               ? ""
+               : replace_all(std::string_view(end.source->text).substr(end.end), "\\\n", "");
+}
+
 std::string describe(const Invocation& invocation) {
     Strings words;
     for (const Field& field : invocation.fields) {

@@ -49,6 +49,9 @@ struct Trace {
 /// Throws `Error` for a script that cannot be parsed.
 Trace trace_slot(const Slot& slot);
 
+/// The script's text from the end of the command's last word on, without its line continuations.
+std::string text_after(const Invocation& invocation);
+
 /// The command as people would write it, for messages.
 std::string describe(const Invocation& invocation);
 
