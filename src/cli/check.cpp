@@ -1,5 +1,6 @@
 #include "backend/original.hpp"
 #include "cli/output.hpp"
+#include "draft/secrets.hpp"
 #include "study/hook.hpp"
 #include "study/job_maker.hpp"
 #include "study/tryout.hpp"
@@ -21,13 +22,15 @@ std::string indented(const Strings& lines) {
 }
 
 std::string changes(const StudyRecord& study, const Trial& trial, const Submission& submission) {
-    const Strings lines = outline_diff(to_yaml(study.base.job), to_yaml(submission.job));
+    const Strings lines = outline_diff(to_yaml(draft::masked_job(study.base.job)),
+                                       to_yaml(draft::masked_job(submission.job)));
     std::string text = fmt::format(
         "Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
         lines.empty() ? "is the base job as it stands." : "against the base job:", indented(lines));
     for (const auto& [name, rendered] : submission.files) {
         text += fmt::format("Its file {} against the template:\n{}", printable(name),
-                            indented(outline_diff(study.base.files[name].text(), rendered)));
+                            indented(outline_diff(draft::masked(study.base.files[name].text()),
+                                                  draft::masked(rendered))));
     }
     return text + "\n";
 }

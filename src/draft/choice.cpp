@@ -13,7 +13,7 @@ using Role = Knob::Role;
 constexpr std::size_t most_active = 5;
 
 /// What ends a job, and so whether its run time depends on how well it learns.
-enum class End : std::uint8_t { unknown, count, target };
+enum class End : std::uint8_t { unknown, epochs, steps, target };
 
 End end_of(const std::vector<Setting>& settings, const Proposals& proposals) {
     const bool finished = std::ranges::count(proposals.list, Kind::total_time, &Proposal::kind) > 0;
@@ -36,7 +36,9 @@ End end_of(const std::vector<Setting>& settings, const Proposals& proposals) {
             proposals.epochs + 1 < *number) {
             return End::target;
         }
-        end = is_count ? End::count : end;
+        if (is_count && *number > 0 && end != End::steps) {
+            end = words.back() == "epochs" ? End::epochs : End::steps;
+        }
     }
     return end;
 }
@@ -88,13 +90,15 @@ public:
         }
     }
 
-    /// Steps are fastest with the smallest batch, so samples are counted.
+    /// Steps, and so a fixed number of them, are fastest with the smallest batch: samples are
+    /// counted.
     void count_samples(Proposal& proposal) const {
         const auto batch = std::ranges::find_if(draft_->rules, [](const Rule& rule) {
             return rule.active && rule.knob.role == Role::batch;
         });
-        if (proposal.kind == Kind::speed_of_steps && batch != draft_->rules.end() &&
-            !global_batch_) {
+        const bool of_steps = proposal.kind == Kind::speed_of_steps ||
+                              (proposal.kind == Kind::total_time && end_ == End::steps);
+        if (of_steps && batch != draft_->rules.end() && !global_batch_) {
             proposal.expression =
                 batch->parameter +
                 (proposal.direction == Direction::maximize ? " * reading" : " / reading");
@@ -135,6 +139,10 @@ void choose(const std::vector<Setting>& settings, Proposals proposals, Draft& dr
         // For speed, an option that is not known may well be the size of the work.
         if (chosen.empty() && best->kind == Kind::quality) {
             chosen = chooser.rules_for(*best, Worth::unknown);
+            // A whole number may well be a seed, a port or a length.
+            std::erase_if(chosen, [](const Rule* rule) {
+                return !contains(rule->knob.range, "type: float");
+            });
         }
         std::erase_if(chosen, [](const Rule* rule) { return rule->place == Place::launcher; });
     }

@@ -6,6 +6,7 @@
 #include "draft/paths.hpp"
 #include "draft/proof.hpp"
 #include "draft/words.hpp"
+#include "patch/hazards.hpp"
 #include "util/files.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -216,6 +217,8 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
             "the commands after the program may hide its failure, so that a crash counts as a fast "
             "trial; run the script in bash, with 'set -eo pipefail' at its top");
     }
+    std::ranges::move(hazards_in(prover.slots(), !draft.objective.reading.regex.empty()),
+                      std::back_inserter(draft.warnings));
     note_log(subject, !logs.empty(), draft);
     prover.prove(draft);
     return draft;

@@ -87,7 +87,7 @@ constexpr std::string_view never_words =
     "devices id ids index uid gid pid fold log logging save eval print checkpoint ckpt resume "
     "interval freq frequency every timeout time sleep restarts retries limit version debug verbose "
     "name target patience classes labels vocab token key secret password passwd pass pin auth "
-    "credential credentials apikey";
+    "credential credentials apikey rng maxit ep split test val valid validation";
 
 /// Past this, a number is no size, and its multiples might not be exact.
 constexpr double largest = 1e12;
@@ -200,6 +200,13 @@ std::string unknown_range(const Setting& setting) {
                                                       : doublings_range(setting.value, 1, 1, 0);
 }
 
+/// A switch for a setting or a count of it, as `--scale-lr` and `--num-batch` are.
+bool is_about_it(const Strings& words) {
+    return words.size() == 2 &&
+           ((listed(words[0], "use scale freeze no auto find") && words[1] == "lr") ||
+            (listed(words[0], "n num max") && words[1] == "batch"));
+}
+
 } // namespace
 
 bool is_never_tuned(const Strings& words) {
@@ -219,8 +226,9 @@ std::optional<Knob> knob_for(const Setting& setting, std::int64_t global_batch) 
     }
     const Entry* const entry = entry_for(join(words, "_"));
     // As in `--log-every-batch` and `--seed-workers`.
-    if (entry != nullptr ? any_listed(words, "seed port log logging print every start")
-                         : is_never_tuned(words)) {
+    if (entry != nullptr
+            ? any_listed(words, "seed port log logging print every start") || is_about_it(words)
+            : is_never_tuned(words) || join(words, "").size() < 3) {
         return std::nullopt;
     }
     Knob knob{unknown_range(setting)};

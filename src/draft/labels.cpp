@@ -157,6 +157,13 @@ std::size_t length_of_number(std::string_view text) {
     return length;
 }
 
+bool starts_with_a_mean(std::string_view text) {
+    const std::string_view inside =
+        trim(text.substr(std::min<std::size_t>(2, text.size()), longest_word));
+    const std::size_t length = number_length(inside);
+    return text.starts_with(" (") && length > 0 && inside.substr(length).starts_with(')');
+}
+
 class Collector {
 public:
     void read_line(std::string_view line, std::size_t offset) {
@@ -171,6 +178,7 @@ public:
             read_name(line.substr(0, at), label);
             if (read_unit(line.substr(at + length), label)) {
                 read_bar(line.substr(0, at), label);
+                label.of_one_batch = starts_with_a_mean(line.substr(at + length));
                 if (!phase.empty() && phase.data() < line.data() + at && !label.bar &&
                     !any_listed(words_of(label.name), held_out_words)) {
                     label.phase = phase;
@@ -204,6 +212,8 @@ private:
         }
         label.rising = is_new || (label.rising && number >= label.highest);
         label.highest = is_new ? number : std::max(label.highest, number);
+        label.of_one_batch = seen.of_one_batch;
+        label.first_at = is_new ? at : label.first_at;
         label.last_at = at;
         ++label.count;
     }

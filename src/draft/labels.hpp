@@ -24,7 +24,10 @@ struct Label {
     double highest = 0;
     /// No number is below the one before it.
     bool rising = true;
-    /// Where in the text the last one is.
+    /// The last one has a running mean after it, as in `Acc@1 33.2 (53.1)`.
+    bool of_one_batch = false;
+    /// Where in the text the first and the last one are.
+    std::size_t first_at = 0;
     std::size_t last_at = 0;
 };
 

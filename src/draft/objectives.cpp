@@ -20,9 +20,9 @@ constexpr std::string_view loss_words =
     "loss ppl perplexity mse rmse mae nll wer cer fid logloss bpc bpb";
 constexpr std::string_view score_words =
     "acc acc1 acc5 accuracy top1 top5 f1 auc auroc bleu rouge rouge1 rouge2 rougel map map50 miou "
-    "iou dice psnr ssim ndcg mrr reward score recall correlation r2";
-constexpr std::string_view rate_words =
-    "throughput goodput tflops tflop gflops flops mfu fps qps tps ips wps speed bandwidth busbw";
+    "iou dice psnr ssim ndcg mrr reward rew score recall correlation r2";
+constexpr std::string_view rate_words = "throughput goodput tflops tflop gflops flops mfu fps qps "
+                                        "tps ips wps sps speed bandwidth busbw";
 constexpr std::string_view time_words =
     "time elapsed runtime duration took walltime seconds dt finished completed done";
 constexpr std::string_view step_words =
@@ -43,6 +43,8 @@ enum class Tier : std::uint8_t {
     running_rate,
     held_out_score,
     held_out_loss,
+    test_score,
+    test_loss,
     final_rate,
     step_speed,
     score,
@@ -100,12 +102,30 @@ Guess guess_time(const Label& label, const Strings& words) {
             total ? Kind::total_time : Kind::speed};
 }
 
-Guess guess_quality(const Strings& words, bool held_out) {
-    const bool last = held_out || any_listed(words, "final best");
-    if (any_listed(words, loss_words) || any_listed(words, "error err")) {
-        return {last ? Tier::held_out_loss : Tier::loss, Kind::quality};
+Guess guess_quality(const Label& label, const Strings& words, bool held_out) {
+    const bool is_loss = any_listed(words, loss_words) || any_listed(words, "error err");
+    Tier tier = is_loss ? Tier::loss : Tier::score;
+    if (any_listed(words_of(label.phase + " " + label.name), "test testing")) {
+        tier = is_loss ? Tier::test_loss : Tier::test_score;
+    } else if (held_out || any_listed(words, "final best")) {
+        tier = is_loss ? Tier::held_out_loss : Tier::held_out_score;
     }
-    return {last ? Tier::held_out_score : Tier::score, Kind::quality, Direction::maximize};
+    const bool negated = any_listed(words, "neg") && !any_listed(words, "likelihood");
+    return {label.of_one_batch ? Tier::doubtful : tier, Kind::quality,
+            is_loss && !negated ? Direction::minimize : Direction::maximize};
+}
+
+/// A score that is printed only before training is a start or a setting, and a time that changes
+/// its unit is read only in part.
+bool misleads(const Label& label, Kind kind, const std::vector<Label>& all) {
+    return std::ranges::any_of(all, [&](const Label& other) {
+        if (kind == Kind::quality) {
+            return label.count == 1 && other.count > 1 && other.first_at > label.last_at &&
+                   any_listed(words_of(other.name), loss_words);
+        }
+        return label.unit == Unit::time && other.unit == Unit::time && other.name == label.name &&
+               trim(other.unit_text)[0] != trim(label.unit_text)[0];
+    });
 }
 
 std::optional<Guess> guess_at(const Label& label) {
@@ -123,7 +143,7 @@ std::optional<Guess> guess_at(const Label& label) {
                 (held_out && any_listed(words, "error err precision")))) {
         const bool counts =
             listed(words.back(), step_words) || listed(words.back(), "epoch epochs samples");
-        return counts ? std::nullopt : std::optional(guess_quality(words, held_out));
+        return counts ? std::nullopt : std::optional(guess_quality(label, words, held_out));
     } else if (label.unit != Unit::none || any_listed(words, "latency ttft tpot itl ms") ||
                (any_listed(words, time_words) && !any_listed(words, "finished completed done") &&
                 label.highest < timestamps)) {
@@ -226,7 +246,8 @@ Proposals propose_objectives(const std::vector<LogSource>& logs) {
         const std::vector<Label> labels = find_labels(sample_of(log));
         std::vector<std::pair<Guess, const Label*>> guesses;
         for (const Label& label : labels) {
-            if (const auto guess = guess_at(label)) {
+            if (auto guess = guess_at(label)) {
+                guess->tier = misleads(label, guess->kind, labels) ? Tier::doubtful : guess->tier;
                 guesses.emplace_back(*guess, &label);
             } else if (words_of(label.name) == Strings{"epoch"}) {
                 proposals.epochs = std::max(proposals.epochs, label.highest);

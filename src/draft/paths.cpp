@@ -31,11 +31,27 @@ const Setting* variable_behind(const Setting& option, const Survey& survey) {
     return found == survey.settings.end() ? nullptr : &*found;
 }
 
+/// Whether a path that may be an input is taken for an output. If that is wrong, a trial fails at
+/// once; the other mistake would let trials resume from each other unseen.
+bool is_likely_written(const SharedPath& shared, const std::vector<SharedPath>& paths,
+                       const Survey& survey) {
+    const bool trains = contains(survey.file, "train") || contains(survey.file, "finetun") ||
+                        std::ranges::any_of(survey.settings, [](const Setting& one) {
+                            return knob_for(one).value_or(Knob{}).role == Knob::Role::learning_rate;
+                        });
+    const auto saves_elsewhere = [&](const SharedPath& one) {
+        return one.path != shared.path && any_listed(words_of(one.name), "out output outdir save");
+    };
+    return trains && !(any_listed(words_of(shared.name), "model") &&
+                       std::ranges::any_of(paths, saves_elsewhere));
+}
+
 /// Why a path must not be changed unasked, or empty.
 std::string doubt_about(const std::string& path, bool moves_all,
                         const std::vector<SharedPath>& paths, const Survey& survey) {
-    if (std::ranges::any_of(
-            paths, [&](const SharedPath& one) { return one.path == path && !one.certain; })) {
+    if (std::ranges::any_of(paths, [&](const SharedPath& one) {
+            return one.path == path && !one.certain && !is_likely_written(one, paths, survey);
+        })) {
         return "if the job writes there";
     }
     const auto may_be_input = [&](const Setting& one) {
@@ -47,6 +63,14 @@ std::string doubt_about(const std::string& path, bool moves_all,
                    (!moves_all && std::ranges::any_of(survey.other_words, leads_there))
                ? "the job names this path elsewhere too; change both"
                : "";
+}
+
+void warn(const std::string& name, std::string_view remedy, Draft& draft) {
+    const std::string warning =
+        fmt::format("trials share the path of {}; to keep their files apart, {}", name, remedy);
+    if (!has(draft.warnings, warning)) {
+        draft.warnings.push_back(warning);
+    }
 }
 
 } // namespace
@@ -62,11 +86,7 @@ void keep_trials_apart(std::vector<SharedPath> paths, const Survey& survey, Draf
         });
         if (shared.own.empty() || given == survey.settings.end() ||
             std::ranges::count(paths, shared.name, &SharedPath::name) > 1) {
-            const std::string note = "Trials share the path of " + shared.name +
-                                     "; to keep their files apart, put ${{ trial.name }} in it.";
-            if (!has(draft.notes, note)) {
-                draft.notes.push_back(note);
-            }
+            warn(shared.name, "put ${{ trial.name }} in it", draft);
             continue;
         }
         const Setting* const variable = variable_behind(*given, survey);
@@ -78,6 +98,9 @@ void keep_trials_apart(std::vector<SharedPath> paths, const Survey& survey, Draf
         const std::string doubt = doubt_about(shared.path, variable != nullptr, paths, survey);
         rule.active = doubt.empty();
         rule.remark = rule.active ? "keeps the trials' files apart" : doubt;
+        if (!rule.active) {
+            warn(shared.name, "see its rule under patch, which is commented out", draft);
+        }
         if (std::ranges::count(draft.rules, rule.key, &Rule::key) == 0) {
             draft.rules.push_back(rule);
         }

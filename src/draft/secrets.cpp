@@ -6,13 +6,16 @@
 #include "util/regex.hpp"
 #include "util/unicode.hpp"
 
+#include <ranges>
+
 namespace ztune::draft {
 namespace {
 
 using shell::Quote;
 
+constexpr std::string_view mask = "***";
 constexpr std::string_view secret_words =
-    "secret password passwd passphrase apikey credential credentials authtoken";
+    "secret password passwd passphrase apikey credential credentials authtoken pw";
 /// `--pad-token` and the like name a word of a vocabulary.
 constexpr std::string_view vocabulary_words =
     "eos bos pad unk mask sep cls stop special start end image placeholder initializer per max "
@@ -22,6 +25,7 @@ constexpr std::string_view key_owners = "api access secret private license auth 
 /// The group is the credential: in a URL, after a word that announces one, or by its issuer's mark.
 constexpr const char* secret_shape =
     R"((?|://[^\s/:@'"]*:([^\s/@'"$`]+)@|(?:\bBearer|\bwandb login) +([\w.~+/=-]{16,}))"
+    R"(|(?:\blogin\b[^\n;&|]{0,200}? -p +|\bcurl\b[^\n;&|]{0,200}? (?:-u|--user) +['"]?[^\s:]+:)([^\s'"$`;&|]+))"
     R"(|[?&](?i:sig|token|X-Amz-Signature)=([\w%.~+/=-]{8,}))"
     R"(|(?<![\w/-])(hf_[A-Za-z0-9]{20,}|sk-[\w-]{20,}|gh[pousr]_\w{20,}|github_pat_\w{20,})"
     R"(|glpat-[\w-]{20,}|A[KS]IA[A-Z0-9]{16})))";
@@ -46,9 +50,10 @@ bool has_secret_name(std::string_view name) {
 }
 
 bool may_be_secret(std::string_view value) {
+    // A key in base64 may start with a slash too.
+    static Regex path(R"(^(?:\.|~)/|^/(?!(?=.*[A-Z].*[A-Z])(?=.*\d)[A-Za-z\d/+=]{19,}$))");
     return !value.empty() && !value.starts_with("--") &&
-           !listed(lower(value), "true false none null 0 1") && !value.starts_with('/') &&
-           !value.starts_with("./") && !value.starts_with("~/");
+           !listed(lower(value), "true false none null 0 1") && !path.search(valid_utf8(value));
 }
 
 Regex& shape() {
@@ -105,6 +110,37 @@ std::map<std::size_t, Quote> quotes_in(const std::string& script) {
 
 bool is_secret(std::string_view name, std::string_view value) {
     return (has_secret_name(name) && may_be_secret(value)) || shape().search(valid_utf8(value));
+}
+
+std::string masked(std::string_view text) {
+    std::string shown = valid_utf8(text);
+    const std::vector<Place> places = secrets_in(shown);
+    for (const Place& place : std::views::reverse(places)) {
+        shown.replace(place.span.begin, place.span.end - place.span.begin, mask);
+    }
+    return shown;
+}
+
+Json masked_job(Json job) {
+    const auto hide = [](std::string_view name, Json& value) {
+        value = value.is_string() && has_secret_name(name) && may_be_secret(value.text())
+                    ? Json(mask)
+                    : masked_job(std::move(value));
+    };
+    if (job.is_string()) {
+        return masked(job.text());
+    }
+    std::string option;
+    for (Json& item : job.items()) {
+        const std::string word = item.text();
+        hide(option, item);
+        option = shell::is_option(word) && !contains(word, "=") ? word : "";
+    }
+    const std::string variable = job["name"].text();
+    for (auto& [key, value] : job.members()) {
+        hide(key == "value" ? variable : key, value);
+    }
+    return job;
 }
 
 std::string Secrets::expansion_for(std::string_view name, const std::string& value) {
@@ -189,9 +225,9 @@ Strings Secrets::warnings() const {
         variables.push_back("$" + entry.first);
         all_set = all_set && has(environment_, entry);
     }
-    return {fmt::format("credentials are kept out of this spec: trials read {}, which {}",
-                        join(variables, ", "),
-                        all_set ? "must stay set" : "you must export before you run")};
+    return {fmt::format(
+        "trials read credentials from {}, which {}; check that the spec shows no others",
+        join(variables, ", "), all_set ? "must stay set" : "you must export before you run")};
 }
 
 } // namespace ztune::draft

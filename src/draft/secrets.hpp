@@ -1,5 +1,6 @@
 #pragma once
 
+#include "util/json.hpp"
 #include "util/strings.hpp"
 
 #include <map>
@@ -8,6 +9,10 @@ namespace ztune::draft {
 
 /// Whether an option or a variable holds a credential, going by its name or by its value's shape.
 bool is_secret(std::string_view name, std::string_view value);
+
+/// With `***` for each credential, to be shown.
+std::string masked(std::string_view text);
+Json masked_job(Json job);
 
 /// Takes the credentials out of a local command, and has the shell read them from variables.
 class Secrets {

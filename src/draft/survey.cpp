@@ -4,6 +4,8 @@
 #include "patch/shell/trace.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
 
 #include <span>
 #include <tuple>
@@ -203,13 +205,10 @@ bool hides_failure(const Trace& trace, const Invocation& main) {
                              (shell::is_option(word) && word[1] != '-' && contains(word, "e"));
         }
     }
-    const shell::Place& end = main.last.place;
-    if (end.source == nullptr || !others_follow) {
+    if (main.last.place.source == nullptr || !others_follow) {
         return false;
     }
-    const std::string rest =
-        replace_all(replace_all(written({end.source, end.end, end.source->text.size()}), ">&", ">"),
-                    "\\\n", "");
+    const std::string rest = replace_all(shell::text_after(main), ">&", ">");
     const std::string next = rest.substr(std::min(rest.find_first_of(";&|\n"), rest.size()), 2);
     return next.starts_with('|') && next != "||" ? !checks_pipes : next != "&&" && !exits_on_error;
 }
@@ -234,6 +233,33 @@ void describe_program(const Trace& trace, const Invocation& main, Survey& survey
             survey.program = program_words(main);
         }
         std::ranges::transform(other.fields, std::back_inserter(survey.other_words), &Field::text);
+    }
+}
+
+/// Notes Kubernetes' `$(NAME)` behind an option. Where the script computes with the variable behind
+/// an option, that is tuned in its place, so that what is computed follows.
+void tie_to_variables(const Slot& slot, std::vector<Setting>& settings) {
+    const std::string text = valid_utf8(join(slot.command, " ") + " " + join(slot.args, " "));
+    for (Setting& option : settings) {
+        if (option.place != Place::option || !knob_for(option)) {
+            continue;
+        }
+        for (const Setting& variable : settings) {
+            const std::string& name = variable.key;
+            if (variable.place != Place::env || variable.value != option.value ||
+                !is_identifier(name)) {
+                continue;
+            }
+            const std::string use = "$(" + name + ")";
+            if (contains(text, option.key + " " + use) || contains(text, option.key + "=" + use)) {
+                option.variables.push_back(name);
+            }
+            if (has(option.variables, name) &&
+                Regex(R"((?:\$\(\(|\bexpr )[^;\n]*\b)" + name + "\\b").search(text)) {
+                option = {Place::env, name, option.value, {}, option.key};
+                break;
+            }
+        }
     }
 }
 
@@ -279,6 +305,7 @@ Survey survey_slots(const std::vector<Slot>& slots) {
                 found.push_back({Place::env, name, value});
             }
         }
+        tie_to_variables(slot, found);
     }
     // A variable that fills an option is tuned there.
     std::set<std::string> seen;

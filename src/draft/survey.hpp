@@ -19,7 +19,7 @@ struct Setting {
     // NOLINTBEGIN(readability-redundant-member-init)
     /// The variables that its value came through.
     Strings variables = {};
-    /// The long name of a short option, where that is known.
+    /// The long name of a short option, or the option that a variable is tuned for.
     std::string long_name = {};
     /// The job does not give it, and `value` is the default that this file declares.
     std::string declared_in = {};

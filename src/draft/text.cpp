@@ -115,8 +115,7 @@ std::string objective_section(const Draft& draft) {
         text += line(2, true, entry, entry.starts_with("value") ? "samples, not steps" : remark);
         remark.clear();
     }
-    if (draft.objective.reading.take == Take::median &&
-        draft.objective.readings > 2 * enough_readings) {
+    if (draft.objective.reading.take == Take::median) {
         text += line(2, false, fmt::format("stop_after: {}", enough_readings),
                      "ends each trial once it has this many readings");
     }

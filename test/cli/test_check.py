@@ -96,3 +96,9 @@ def test_escapes_in_values_and_logs_stay_text(ztune):
                  "--log", "old.log", expect=2)
     assert not set(done.stdout + done.stderr) & set("\x1b\x9b\x07")
     assert "\\x1b[2J" in done.stdout
+
+
+def test_the_diff_shows_no_credential(ztune):
+    done = check(ztune, local_spec("true --api-key s3cr3t --lr 1",
+                                   patch={"command": {"set": {"--lr": "${{ x }}"}}}))
+    assert "--api-key *** --lr 500" in done.stdout and "s3cr3t" not in done.stdout + done.stderr

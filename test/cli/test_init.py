@@ -42,6 +42,12 @@ def job(container, annotations=None, worker=None):
                                              "Worker": replica(worker or container)}}}
 
 
+def test_a_variable_that_kubernetes_puts_into_an_option_is_tuned_once(ztune):
+    ztune.write("job.yaml", job({"command": ["python", "train.py", "--lr", "$(LR)"],
+                                 "env": [{"name": "LR", "value": "0.01"}]}))
+    assert ztune.run("init", "job.yaml").stdout.count("{type: float") == 1
+
+
 def init_and_run(ztune, *args):
     """Returns the spec, and what the first two trials' programs were given."""
     ztune.write("train.py", TRAINER)

@@ -164,6 +164,7 @@ TEST_CASE("seeds, ports, lengths, ranks and paths are not even offered", "[draft
     const std::string text = drafted(
         {"RANK=3 MASTER_PORT=29500 PYTHONHASHSEED=7 torchrun --nnodes 2 --node_rank 2 fit.py "
          "--seed 42 --port 8000 --epochs 10 --max_steps 100 --train-iters 50 --local_rank 2 "
+         "-e 10 -s 42 -p 8080 --maxit 9 --val_split 0.2 --test_size 0.2 --scale_lr 1 --n_batch 50 "
          "--data-dir 2024 --pin 1234 --betas 0.9 0.99 trainer.max_epochs=3 --batch-size 8"});
     const Spec spec = spec_from(uncommented(text));
     REQUIRE(spec.space.size() == 1);
@@ -188,7 +189,7 @@ TEST_CASE("only what bears on the objective is tuned", "[draft]") {
     CHECK(tuned(command + " --epochs 4", timed) == "lr dropout batch_size");
     CHECK(tuned(command + " --epochs 60", timed) == "lr dropout batch_size workers");
     CHECK(tuned(command + " --target-loss 0.1", "") == "lr dropout batch_size workers");
-    CHECK(tuned("python fit.py --alpha 0.5", "loss: 0.5\n") == "alpha");
+    CHECK(tuned("python fit.py --alpha 0.5 --hidden 64", "loss: 0.5\n") == "alpha");
     CHECK(tuned("python fit.py --size 512", "") == "omp_num_threads");
     CHECK(spec_from(drafted({"python fit.py --threads 2"}, "loss: 0.5\n")).objective.duration);
 }
@@ -200,6 +201,9 @@ TEST_CASE("a speed of steps is scaled by the batch size that is tuned", "[draft]
     };
     CHECK(objective("--bs 8", "4.5 it/s\n") == "maximize bs * reading");
     CHECK(objective("--bs 8", "step time: 0.2\n") == "maximize bs / reading");
+    CHECK(objective("--bs 8 --max_steps 100", "") == "maximize bs / reading");
+    CHECK(objective("--bs 8 --max_steps 100", "Total time: 2 s\n") == "maximize bs / reading");
+    CHECK(objective("--bs 8 --max_steps -1 --epochs 2", "") == "minimize reading");
     CHECK(objective("--threads 8", "step time: 0.2\n") == "minimize reading");
     CHECK(objective("--mbs 2 --global-batch-size 8", "step time: 0.2\n") == "minimize reading");
 }
@@ -211,6 +215,13 @@ TEST_CASE("a rule that would change the job is commented out", "[draft]") {
     CHECK(tuned("A='--lr 1e-3 --bs 8'; python fit.py $A", "loss: 1\n") == "lr bs");
 }
 
+TEST_CASE("a variable that the script computes with is tuned in its option's place", "[draft]") {
+    const std::string text =
+        drafted({"BS=32; ACC=$((256 / BS)); python fit.py --batch-size $BS --accum $ACC"});
+    check_contains(text, "\n    BS: ${{ batch_size }}");
+    CHECK_FALSE(contains(text, "--batch-size:"));
+}
+
 TEST_CASE("a trial gets its own output path, unless that could break the job", "[draft]") {
     const Cases cases{
         {"python fit.py --output-dir out", "      --output-dir: 'out/${{ trial.name }}'"},
@@ -218,8 +229,13 @@ TEST_CASE("a trial gets its own output path, unless that could break the job", "
         {"OUT=o; mkdir $OUT; python fit.py --out-dir $OUT", "    OUT: 'o/${{ trial.name }}'"},
         {"python fit.py --bs 8 --out-dir o && python score.py o/model", "# --out-dir: 'o/$"},
         {"OUT=o; python fit.py --out-dir $OUT --data $OUT/data", "# OUT: 'o/$"},
-        {"python fit.py --ckpt-dir c", "# --ckpt-dir: 'c/$"},
-        {"python fit.py --out-dir $HOME/o", "# Trials share the path of --out-dir"},
+        {"python chat.py --ckpt-dir c", "# --ckpt-dir: 'c/$"},
+        {"python chat.py --ckpt-dir c", "# Warning: trials share the path of --ckpt-dir"},
+        {"python fit.py --lr 0.1 --ckpt-dir c", "      --ckpt-dir: 'c/$"},
+        {"python train.py --model-dir m", "      --model-dir: 'm/$"},
+        {"python train.py --model-dir m --out o", "# --model-dir: 'm/$"},
+        {"python fit.py hydra.run.dir=o paths.output_dir=o", "      hydra.run.dir: 'o/$"},
+        {"python fit.py --out-dir $HOME/o", "# Warning: trials share the path of --out-dir"},
     };
     for (const auto& [command, line] : cases) {
         check_contains(drafted({command}), line);
@@ -258,6 +274,14 @@ TEST_CASE("the likeliest objective comes first, with what it reads", "[draft]") 
          R"(maximize ^ *\d.*\d, +{number}it/s\b 3.5)"},
         {"Loading took 9 s\nElapsed time: 3.2 seconds\n",
          R"(minimize \bElapsed time: {number} seconds\b 3.2)"},
+        {"Test: [9/9] Acc@1 33.2 ( 53.1)\n * Acc@1 53.25\n",
+         R"(maximize ^(?:(?!\b(?:Test)\b).)*?\bAcc@1 {number} 53.25)"},
+        {"best_val_loss=1e9\nloss: 2\nloss: 1\n", R"(minimize \bloss: {number} 1)"},
+        {"val_loss: 0.4\ntest_acc: 0.9\n", R"(minimize \bval_loss: {number} 0.4)"},
+        {"neg_log_loss: -0.5\n", R"(maximize \bneg_log_loss: {number} -0.5)"},
+        {"loss 3 took 1.2s\nloss 2 took 950ms\nloss 1 took 1.1s\n",
+         R"(minimize \bloss {number} 1)"},
+        {"SPS: 1540\n", R"(maximize \bSPS: {number} 1540)"},
         {"loss scale: 1024\nTotal time: 0:01:30\ndone in 1m 20s\napi_key: 12345\nlr: 0.1\n", ""},
     };
     for (const auto& [log, expected] : cases) {
@@ -291,6 +315,10 @@ TEST_CASE("a credential gives way to a variable, however it is quoted", "[draft]
         {"x --db https://me:s3cr3t@host/db", R"(x --db https://me:"${SECRET:?}"@host/db)"},
         {"x # WANDB_API_KEY=s3cr3t", "x # WANDB_API_KEY=..."},
         {"x --token held-in-mine", R"(x --token "${MINE:?}")"},
+        {"A_SECRET_KEY=/JalrXUtnFEMI/K7MDENG/bPx x", R"(A_SECRET_KEY="${A_SECRET_KEY:?}" x)"},
+        {"x --password /run/secrets/database1", "x --password /run/secrets/database1"},
+        {"docker login -u me -p s3cr3t r", R"(docker login -u me -p "${SECRET:?}" r)"},
+        {"curl -u me:s3cr3t url", R"(curl -u me:"${SECRET:?}" url)"},
         {"x --token a --token b", R"(x --token "${TOKEN:?}" --token "${TOKEN_2:?}")"},
         {"x --token $T --use_auth_token True --max-tokens 9",
          "x --token $T --use_auth_token True --max-tokens 9"},
@@ -302,6 +330,12 @@ TEST_CASE("a credential gives way to a variable, however it is quoted", "[draft]
     check_contains(
         error_of([] { Secrets(Secrets::Environment{}).hide("cat <<'E'\nTOKEN=s3cr3t\nE\n"); }),
         "line 2 holds a credential");
+}
+
+TEST_CASE("a job is shown without its credentials", "[draft]") {
+    const Json job = Json::parse(R"({"args": ["--api-key", "s3", "--lr", "1", "x --hf-token s3 -v"],
+        "env": [{"name": "WANDB_API_KEY", "value": "s3"}, {"name": "N", "value": "2"}], "DB_PASSWORD": "s3"})");
+    CHECK(masked_job(job).dump() == replace_all(job.dump(), "s3", "***"));
 }
 
 } // namespace
