@@ -32,7 +32,8 @@ patch:
       --sequence-parallel: ${{ tensor > 1 }}
       --pipeline-model-parallel-size: ${{ pipeline }}
       --num-layers-per-virtual-pipeline-stage: ${{ 32 // (pipeline * chunks) if chunks > 1 else null }}
-      --num-virtual-stages-per-pipeline-rank: null
+      # Always null. It names a parameter so that `ztune best` keeps the rule.
+      --num-virtual-stages-per-pipeline-rank: ${{ null if chunks > 0 else chunks }}
       --micro-batch-size: ${{ micro_batch }}
       --recompute-granularity: ${{ recompute }}
       --recompute-method: ${{ 'uniform' if recompute == 'full' else null }}

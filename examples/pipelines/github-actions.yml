@@ -77,7 +77,7 @@ jobs:
       - name: Report
         run: |
           ztune report --format html -o report.html
-          ztune report --format markdown >> "$GITHUB_STEP_SUMMARY"
+          ztune report --format markdown --expect "$EXPECT" >> "$GITHUB_STEP_SUMMARY" || true
           ztune report --format junit -o junit.xml --expect "$EXPECT" || [ "$STATUS" != 0 ] || exit 3
           exit "$STATUS"
 

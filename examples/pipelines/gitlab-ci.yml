@@ -29,7 +29,7 @@ tune:
         *) ztune stop || true ;;   # paused or out of time; the next run goes on
       esac
     - ztune report --format html -o report.html
-    - ztune report --format markdown -o report.md
+    - ztune report --format markdown -o report.md --expect "$EXPECT" || true
     # Only a study that ended well is held to EXPECT. Any other fails with its own status.
     - ztune report --format junit -o junit.xml --expect "$EXPECT" || [ "$status" != 0 ] || exit 3
     - exit "$status"

@@ -23,6 +23,10 @@ void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
                              study.name, study.trials, study.trials == 1 ? "" : "s",
                              begun == 0 ? "" : fmt::format(" ({} begun)", begun), engine.width(),
                              study.seed, display_path(logs)));
+    if (begun > 0 && std::cmp_greater_equal(begun, study.trials) && engine.is_over()) {
+        log_note(
+            "the study has had all its trials, so nothing new is tried; to go on, raise trials");
+    }
     if (engine.width() < study.parallel) {
         log_note(fmt::format("job.local.gpus has room for {} of the {} trials that parallel allows",
                              engine.width(), study.parallel));

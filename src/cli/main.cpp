@@ -205,7 +205,8 @@ int dispatch(std::span<char*> arguments) {
     } catch (const CLI::Success& request) {
         return app.exit(request);
     } catch (const CLI::ParseError& error) {
-        fail("{}; see 'ztune --help'", error.what());
+        fail("{}; {}see 'ztune --help'", error.what(),
+             app.got_subcommand("init") ? "a job's command goes after '--'; " : "");
     }
     if (app.get_subcommands().empty()) {
         fail("a command is missing: {}; see 'ztune --help'", join(names, ", "));

@@ -7,6 +7,17 @@
 namespace ztune {
 namespace {
 
+std::string format_of(const Options& options) {
+    const std::string extension = lower(fs::path(options.output_file).extension().string());
+    const std::map<std::string, std::string> formats{{".json", "json"},
+                                                     {".csv", "csv"},
+                                                     {".md", "markdown"},
+                                                     {".html", "html"},
+                                                     {".xml", "junit"}};
+    return options.format.empty() && formats.contains(extension) ? formats.at(extension)
+                                                                 : options.format;
+}
+
 std::string write(const std::string& format, const Summary& summary,
                   const Expectations& expectations) {
     if (format == "json") {
@@ -33,7 +44,7 @@ int report_command(const Options& options) {
         summarize(study, store.trials(study.id), logs_folder(study, store.path()),
                   StudyLock::is_held(store.path(), study.name));
     const Expectations expectations = check_expectations(summary, options.expectations);
-    write_result(options, write(options.format, summary, expectations));
+    write_result(options, write(format_of(options), summary, expectations));
     if (!expectations.empty() && summary.ending.empty()) {
         log_warning("the study has not finished, so --expect sees only its trials so far");
     }

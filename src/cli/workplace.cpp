@@ -18,7 +18,7 @@ Study::Listener progress(const Spec& spec, const fs::path& logs) {
         log_progress(progress_line(spec, trial, run, best, logs));
         if (run.failure && run.failure->reason == Reason::no_match && !spec.objective.exec) {
             log_note("to mend the objective, try it with 'ztune check SPEC --log FILE'; then "
-                     "'ztune rescore SPEC' reads the saved logs again, and no trial is lost");
+                     "'ztune rescore SPEC' reads the saved logs again");
         }
     };
 }

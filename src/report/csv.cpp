@@ -35,17 +35,6 @@ std::string time_text(const std::optional<Time>& time) {
     return time ? format_time(*time) : "";
 }
 
-std::optional<double> confirmed_value(const Summary& summary, const Trial& trial) {
-    if (summary.confirmed) {
-        for (const Confirmed::Finalist& one : summary.confirmed->finalists) {
-            if (one.trial == trial.number && !one.values.empty()) {
-                return mean_of(one.values);
-            }
-        }
-    }
-    return std::nullopt;
-}
-
 Strings header(const Spec& spec) {
     Strings names{"number", "state", "value"};
     for (const Parameter& parameter : spec.space) {
@@ -70,13 +59,18 @@ Strings row_of(const Summary& summary, const Trial& trial) {
         row.push_back(found != run.metrics.end() ? exact(found->second) : "");
     }
     const bool best = summary.best && &trial == &summary.trials[*summary.best];
-    row.insert(row.end(), {best ? "true" : "false", exact(confirmed_value(summary, trial)),
-                           std::string(run.failure ? name_of(run.failure->reason) : ""),
-                           run.failure ? run.failure->message : run.note, run.job, run.node,
-                           std::to_string(run.gpus), format_time(run.submitted),
-                           time_text(run.started), time_text(run.finished),
-                           run.started && run.finished ? exact(to_seconds(run.run_time({}))) : "",
-                           summary.log_of(trial, run).value_or("")});
+    const Confirmed::Finalist* const finalist = summary.finalist(trial);
+    const bool held_up = finalist != nullptr && finalist->flaw.empty() && !finalist->values.empty();
+    Strings notes{run.failure ? run.failure->message : run.note,
+                  finalist != nullptr ? finalist->flaw : ""};
+    std::erase(notes, "");
+    row.insert(row.end(),
+               {best ? "true" : "false", held_up ? exact(mean_of(finalist->values)) : "",
+                std::string(run.failure ? name_of(run.failure->reason) : ""), join(notes, "; "),
+                run.job, run.node, std::to_string(run.gpus), format_time(run.submitted),
+                time_text(run.started), time_text(run.finished),
+                run.started && run.finished ? exact(to_seconds(run.run_time({}))) : "",
+                summary.log_of(trial, run).value_or("")});
     return row;
 }
 

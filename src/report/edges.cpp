@@ -95,10 +95,15 @@ std::string edge_advice(const Summary& summary, const Parameter& parameter, Edge
         fmt::format("The best {}, {}, lies {} the {} edge of its", parameter.name, value.text(),
                     value.number() == end.number() ? "at" : "near", low ? "lower" : "upper");
     if (!parameter.choices.empty()) {
-        return fmt::format("{} choices: add a {} one, and run again.", start,
+        return fmt::format("{} choices: add a {} one, raise trials, and run again.", start,
                            low ? "smaller" : "larger");
     }
-    return fmt::format("{} range: set {} {}, and run again.", start,
+    // With a step, a range may end short of its next value.
+    if (!low && end.number() < parameter.high.number()) {
+        return fmt::format("{} range: set high to {:.12g} or more, raise trials, and run again.",
+                           start, (2 * end.number()) - end_of(parameter, edge, 1).number());
+    }
+    return fmt::format("{} range: set {} {}, raise trials, and run again.", start,
                        low ? "low below" : "high above",
                        (low ? parameter.low : parameter.high).text());
 }

@@ -72,6 +72,16 @@ Case trial_case(const Summary& summary, const Trial& trial, Result if_failed) {
         one.result = Result::skipped;
         one.message = std::string(name_of(run.state)) + (run.note.empty() ? "" : ": " + run.note);
     }
+    if (const auto failed = std::ranges::find_if(trial.runs,
+                                                 [&](const Run& again) {
+                                                     return again.repeat > 0 && again.failure &&
+                                                            &again == trial.last_of(again.repeat);
+                                                 });
+        failed != trial.runs.end()) {
+        one.result = if_failed;
+        one.message = fmt::format("repeat {}: {}", failed->repeat,
+                                  trouble(summary.spec, trial, *failed, summary.logs));
+    }
     if (run.value) {
         one.details.push_back("value: " + shown(run.value));
     }

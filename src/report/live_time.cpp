@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include <ranges>
+
 namespace ztune {
 namespace {
 
@@ -38,12 +40,12 @@ Pace pace_of(const Glance& glance, Time now) {
     const std::size_t wanted = std::max(fewest_recent, 3 * static_cast<std::size_t>(glance.lanes));
     Pace pace;
     Times gpu_hours;
-    for (auto trial = glance.trials.rbegin(); trial != glance.trials.rend(); ++trial) {
-        const Run& run = (*trial)->run();
+    for (const Trial* const trial : std::views::reverse(glance.trials)) {
+        const Run& run = trial->run();
         if (run.state == State::complete && pace.complete.size() < wanted) {
             pace.complete.push_back(length_of(run, now));
         }
-        if ((*trial)->has_result() && pace.all.size() < wanted) {
+        if (trial->has_result() && pace.all.size() < wanted) {
             pace.all.push_back(length_of(run, now));
             gpu_hours.push_back(run.gpu_hours(now));
         }

@@ -11,7 +11,7 @@ namespace ztune {
 namespace {
 
 bool matters(const Insights::Importance& one) {
-    return one.share >= 0.01;
+    return one.share >= Insights::least_share;
 }
 
 std::string cell_of(const Value* value) {
@@ -22,7 +22,7 @@ std::string better_or_worse(double share) {
     return percent(std::abs(share)) + (share >= 0 ? " better" : " worse");
 }
 
-std::string confirmed_gain(const Confirmed& confirmed, const std::string& against) {
+std::string confirmed_gain(const Confirmed& confirmed, const std::string& against, bool worse) {
     if (!confirmed.gain) {
         return "No gain over " + against +
                ", is confirmed: it gave no new values, or breaks a constraint.";
@@ -32,8 +32,9 @@ std::string confirmed_gain(const Confirmed& confirmed, const std::string& agains
         gain.interval ? fmt::format("; {:.0f}% interval {} to {}", Gain::confidence * 100,
                                     percent(gain.interval->first), percent(gain.interval->second))
                       : "";
-    const std::string size = gain.share ? better_or_worse(*gain.share) : "better";
-    if (gain.real || gain.share.value_or(0) < 0) {
+    const std::string word = worse ? "worse" : "better";
+    const std::string size = gain.share ? better_or_worse(*gain.share) : word;
+    if (gain.real || worse) {
         return fmt::format("That is {} than {}{}.", size, against, interval);
     }
     const bool once = std::ranges::all_of(
@@ -111,18 +112,31 @@ std::string gain_line(const Summary& summary) {
                    ? "There is no gain to report, as the baseline (trial 0) has no value."
                    : "There is no baseline: give every parameter a default to see the gain.";
     }
-    if (summary.baseline == summary.best) {
-        return "That is the baseline: no trial improved on the defaults.";
-    }
+    const Spec& spec = summary.spec;
     const Trial& baseline = summary.trials[*summary.baseline];
+    const auto loss = [&](const Trial& trial) {
+        return loss_of(spec, summary.value_of(trial).value_or(0));
+    };
+    if (summary.baseline == summary.best) {
+        const bool barred = std::ranges::any_of(summary.trials, [&](const Trial& trial) {
+            return trial.run().value && !can_win(spec, trial) && loss(trial) < loss(baseline);
+        });
+        return fmt::format("That is the baseline: no trial improved on the defaults{}.",
+                           barred ? " within the bounds and constraints" : "");
+    }
     const std::string against = fmt::format("the baseline, {} (trial {})",
                                             shown(summary.value_of(baseline)), baseline.number);
+    const std::string flaw = objection(spec, baseline, baseline.run());
+    const std::string why =
+        flaw.empty() ? "" : " The baseline cannot win: " + printable(flaw) + ".";
     if (summary.confirmed) {
-        return confirmed_gain(*summary.confirmed, against);
+        const bool worse = loss(summary.trials[*summary.best]) > loss(baseline);
+        return confirmed_gain(*summary.confirmed, against, worse) + why;
     }
-    return summary.improvement
-               ? fmt::format("That is {} than {}.", better_or_worse(*summary.improvement), against)
-               : "Compare " + against + ".";
+    return (summary.improvement
+                ? fmt::format("That is {} than {}.", better_or_worse(*summary.improvement), against)
+                : "Compare " + against + ".") +
+           why;
 }
 
 std::string noise_line(const Summary& summary) {
@@ -155,12 +169,12 @@ std::string cost_line(const Summary& summary) {
 
 std::string importance_line(const Summary& summary, const Insights& insights) {
     constexpr std::size_t most_names = 10;
-    if (!summary.best || summary.spec.space.size() == 1 || insights.importances.size() == 1) {
+    if (!summary.best || summary.spec.space.size() == 1) {
         return "";
     }
     Strings names;
     for (const Insights::Importance& one : insights.importances) {
-        if (!matters(one)) {
+        if (!matters(one) && one.parameter != insights.fails_by) {
             names.push_back(one.parameter);
         }
     }
@@ -196,8 +210,8 @@ Strings trouble_lines(const Summary& summary) {
             } else if (!line.empty()) {
                 lines.push_back(label + line);
             }
-            if (run.value && !run.note.empty()) {
-                lines.push_back(label + printable(run.note));
+            if ((run.value || run.state == State::pruned) && !run.note.empty()) {
+                lines.push_back(label + (run.value ? "" : "pruned: ") + printable(run.note));
             }
         }
     }

@@ -41,13 +41,19 @@ std::optional<double> improvement_of(const Summary& summary) {
 
 } // namespace
 
+const Confirmed::Finalist* Summary::finalist(const Trial& trial) const {
+    if (!confirmed) {
+        return nullptr;
+    }
+    const auto found =
+        std::ranges::find(confirmed->finalists, trial.number, &Confirmed::Finalist::trial);
+    return found == confirmed->finalists.end() ? nullptr : &*found;
+}
+
 std::optional<double> Summary::value_of(const Trial& trial) const {
-    if (confirmed && confirmed->has_winner) {
-        for (const Confirmed::Finalist& one : confirmed->finalists) {
-            if (one.trial == trial.number && !one.values.empty()) {
-                return mean_of(one.values);
-            }
-        }
+    const Confirmed::Finalist* const one = finalist(trial);
+    if (confirmed && confirmed->has_winner && one != nullptr && !one->values.empty()) {
+        return mean_of(one->values);
     }
     return trial.run().value;
 }

@@ -43,6 +43,8 @@ struct Summary {
     std::filesystem::path logs;
 
     [[nodiscard]] int count(State wanted) const;
+    /// Null unless `confirm` has run it again.
+    [[nodiscard]] const Confirmed::Finalist* finalist(const Trial& trial) const;
     /// The mean of its repeats where those named the winner, else its own value.
     [[nodiscard]] std::optional<double> value_of(const Trial& trial) const;
     /// As it should be shown from the current folder, if the run has a log.

@@ -16,7 +16,8 @@ void read_regex(const Yaml& node, const Section& section, Reading& reading) {
     };
     if (compile_pattern(reading.regex).ignores_placeholder) {
         warn("takes its number from group 1, not from {number}; to take that, write "
-             "(?<value>{number}), or make the groups before it (?:...)");
+             "(?<value>{number}), or make the groups before it (?:...); a parenthesis of the log's "
+             "own is \\(");
     }
     if (contains_any(reading.regex, "\a\b\f\v\x1b")) {
         warn("holds a control character: in \"double quotes\" YAML reads \\b as a backspace, so "

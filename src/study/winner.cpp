@@ -60,7 +60,7 @@ Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
         tuned_variables_.push_back(rule.first);
     }
     for (const std::string& rule : rules.left_out) {
-        log_warning("left out, as it served only the trials: patch." + rule);
+        log_warning("left out, as it tunes nothing or is a trial's own: patch." + rule);
     }
     if (spec.patch.exec) {
         log_warning(

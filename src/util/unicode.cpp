@@ -95,6 +95,14 @@ std::string printable(std::string_view text) {
             out += fmt::format("\\x{:02x}", byte);
         } else if (byte == 0xC2 && byte_at(valid, i + 1) < 0xA0) {
             out += fmt::format("\\u{:04x}", byte_at(valid, ++i));
+        } else if (const unsigned code = byte == 0xE2
+                                             ? 0x2000 | ((byte_at(valid, i + 1) & 0x3FU) << 6U) |
+                                                   (byte_at(valid, i + 2) & 0x3FU)
+                                             : 0;
+                   (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069)) {
+            // These would show the rest of the line in another order.
+            out += fmt::format("\\u{:04x}", code);
+            i += 2;
         } else {
             out += valid[i];
         }

@@ -242,7 +242,8 @@ def test_no_ranking_is_invented(ztune, command, trials, caveat):
 @pytest.mark.parametrize("parameter, formula, words", [
     ([16, 32, 64], "-reading", "x, 64, lies at the upper edge of its choices: add a larger"),
     ([16, 32, 64], "reading", "lower edge of its choices: add a smaller"),
-    ({"type": "int", "low": 2, "high": 12}, "reading", "set low below 2")])
+    ({"type": "int", "low": 2, "high": 12}, "reading", "set low below 2"),
+    ({"type": "int", "low": 8, "high": 100, "step": 16}, "-reading", "set high to 104 or more")])
 def test_the_best_at_an_edge_gets_advice(ztune, parameter, formula, words):
     [advice] = sweep(ztune, parameter, formula)
     assert words in advice
@@ -255,3 +256,45 @@ def test_the_best_at_an_edge_gets_advice(ztune, parameter, formula, words):
     ({"type": "int", "low": 2, "high": 12}, "max(reading, 5)", {})])
 def test_no_advice_where_widening_cannot_help(ztune, parameter, formula, keys):
     assert sweep(ztune, parameter, formula, **keys) == []
+
+
+def test_a_setting_that_the_failures_share_is_named(ztune):
+    report = run_study(ztune, local_spec(
+        '[ $B != 128 ] && echo "value: $X"', sampler="grid", trials=24,
+        parameters={"x": [1, 2, 3, 4, 5, 6], "b": [16, 32, 64, 128]},
+        patch={"env": {"X": "${{ x }}", "B": "${{ b }}"}}))
+    assert report["advice"] == [
+        "All 6 failed trials have b >= 128, as none of the complete ones does."]
+    assert "no effect" not in output(ztune, "text")
+
+
+def test_an_answer_that_a_bound_decided_says_so(ztune):
+    run_study(ztune, local_spec(
+        'echo "value: $X mem $((10 - X))"', sampler="grid", confirm=2,
+        parameters={"x": {"type": "int", "low": 0, "high": 4, "default": 0}},
+        metrics={"mem": {"regex": "mem {number}", "max": 7}}))
+    assert ("That is worse than the baseline, 0 (trial 0). The baseline cannot win: mem is 10"
+            in output(ztune, "text"))
+
+
+def test_a_leader_that_fails_when_run_again_shows_in_csv_and_junit(ztune):
+    run_study(ztune, local_spec('[ $X.${{ trial.repeat }} != 1.2 ] && echo "value: $X"',
+                                parameters={"x": [1, 2]}, sampler="grid", confirm=2))
+    rows = rows_of(output(ztune, "csv"))
+    assert [(row["confirmed_value"], bool(row["message"])) for row in rows] == [
+        ("", True), ("2", False)]
+    assert cases_of(output(ztune, "junit"))["trial 0"] == "failure"
+
+
+def test_the_format_follows_the_name_of_the_file(plain):
+    plain.run("report", "-o", "report.HTML")
+    assert (plain.folder / "report.HTML").read_text().startswith("<!DOCTYPE html>")
+    plain.run("report", "-o", "report.csv", "--format", "text")
+    assert (plain.folder / "report.csv").read_text().startswith("Study ")
+
+
+def test_a_study_with_no_trials_left_says_how_to_go_on(ztune):
+    for high, hint in ((6, False), (12, True)):
+        report = run_study(ztune, local_spec(
+            "echo value: $X", trials=2, parameters={"x": {"type": "int", "low": 1, "high": high}}))
+        assert ("to go on, raise trials" in report["stderr"]) == hint

@@ -126,13 +126,13 @@ TEST_CASE("a budget cuts the time left to the trials that it has room for", "[li
 TEST_CASE("the runs of confirm are counted down to none", "[live]") {
     Scene scene(6, 1, "confirm: 3\n");
     scene.ended(0, 10, 9);
-    CHECK(scene.left(10) == (5 + 12) * 10);
+    CHECK(scene.left(10) == (5 + 12) * std::int64_t{10});
     for (int i = 1; i < 6; ++i) {
         scene.ended(10 * i, 10 * (i + 1), i);
     }
     int to_start = 12;
     while (const auto next = Confirmation(scene.spec, scene.glance.trials).next()) {
-        CHECK(scene.left(60) == 10 * to_start);
+        CHECK(scene.left(60) == std::int64_t{10} * to_start);
         check_contains(scene.lines({}, 60).at(0), fmt::format("confirming {}/12", 12 - to_start--));
         auto& runs = scene.all.at(static_cast<std::size_t>(next->trial)).runs;
         runs.push_back(runs[0]);

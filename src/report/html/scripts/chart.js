@@ -169,7 +169,9 @@ function markOf(trial, x, y, kind = trial.kind) {
 function valueMark(frame, trial, x) {
   if (!hasValue(trial)) return markOf(trial, x, frame.laneY);
   const at = valueScale.at(trial.value);
-  return markOf(trial, x, frame.y(at), isOffScale(at) ? (at > 1 ? 'above' : 'below') : trial.kind);
+  const mark = markOf(trial, x, frame.y(at));
+  // Even the baseline's own mark would pass for a value there.
+  return isOffScale(at) ? {...mark, kind: at > 1 ? 'above' : 'below'} : mark;
 }
 
 /** One path for each kind, which stays quick with many thousands of marks. */

@@ -136,7 +136,9 @@ function showContour(section) {
       ),
     );
   }
-  if (varied.length < 2) return add(section, nothing('Fewer than two parameters have varied.'));
+  if (varied.length < 2) {
+    return add(section, nothing('Fewer than two parameters vary among the complete trials.'));
+  }
   const meetsFirst = ({of}) =>
     ranked.filter(trial => of(trial) != null && varied[0].of(trial) != null).length >=
     FEWEST_FOR_CONTOUR;

@@ -22,7 +22,8 @@ function drawHistory(width) {
   const place = trial => valueMark(frame, trial, frame.x(x.at(trial.number)));
   const marks = trials.map(place);
   const steps = trials.length > 1 ? records().map(place) : [];
-  const level = baseline && trials.length > 1 && place(baseline);
+  const level =
+    baseline && trials.length > 1 && place(baseline).kind === roleOf(baseline) && place(baseline);
   const far = ranked
     .filter(trial => isOffScale(valueScale.at(trial.value)))
     .map(trial => trial.value);

@@ -108,7 +108,8 @@ function showSlices(section) {
     section,
     lead(
       ranked.length
-        ? `The value against each parameter; ${whichIsBetter}. The other parameters vary too.`
+        ? `The value against each parameter; ${whichIsBetter}.` +
+            (parameters.length > 1 ? ' The other parameters vary too.' : '')
         : 'No trial has a value, so these show the settings that were tried, by trial number.',
     ),
     grid,
