@@ -270,7 +270,7 @@ def test_a_setting_that_the_failures_share_is_named(ztune):
 
 def test_an_answer_that_a_bound_decided_says_so(ztune):
     run_study(ztune, local_spec(
-        'echo "value: $X mem $((10 - X))"', sampler="grid", confirm=2,
+        'echo "value: $X mem $((10 - X))"', sampler="grid", confirm=2, trials=5,
         parameters={"x": {"type": "int", "low": 0, "high": 4, "default": 0}},
         metrics={"mem": {"regex": "mem {number}", "max": 7}}))
     assert ("That is worse than the baseline, 0 (trial 0). The baseline cannot win: mem is 10"
@@ -279,7 +279,7 @@ def test_an_answer_that_a_bound_decided_says_so(ztune):
 
 def test_a_leader_that_fails_when_run_again_shows_in_csv_and_junit(ztune):
     run_study(ztune, local_spec('[ $X.${{ trial.repeat }} != 1.2 ] && echo "value: $X"',
-                                parameters={"x": [1, 2]}, sampler="grid", confirm=2))
+                                parameters={"x": [1, 2]}, sampler="grid", confirm=2, trials=2))
     rows = rows_of(output(ztune, "csv"))
     assert [(row["confirmed_value"], bool(row["message"])) for row in rows] == [
         ("", True), ("2", False)]
