@@ -49,36 +49,43 @@ def test_jobs_that_each_get_some_of_their_pods_do_not_wait_for_each_other(
     assert namespace.leftovers() == []
 
 
+# The node itself can drop what is in flight at a rotation, and at a container's exit. So the lines
+# that carry these logs past 10 MiB are no readings, and the scripts end with a pause.
+def printer(form: str) -> str:
+    """The function `say LABEL FROM COUNT`, which prints numbered pieces of about 110 bytes."""
+    return ("say() { awk -v label=$1 -v from=$2 -v count=$3 'BEGIN { "
+            f'for (i = from; i < from + count; i++) printf "{form}", label, i, 0 }}\'; }}; ')
+
+
 def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: Namespace) -> None:
-    lines = 'awk -v from=$1 \'BEGIN { for (i = from; i < from + 60000; i++) ' \
-            'printf "tps=%d %0100d\\n", i, 0 }\''
-    script = f"lines() {{ {lines}; }}; lines 0; hold; lines 60000; sleep 12; lines 120000"
-    namespace.create(parked("Job", namespace.template(script)))
+    namespace.create(parked("Job", namespace.template(
+        printer(r"%s=%d %0100d\n") + "say tps 0 40000; hold; say tps 40000 25000; "
+        "say pad 0 20000; sleep 12; say tps 65000 35000; sleep 2")))
     with killed_afterwards(ztune, "run", write_spec(ztune, objective=MEAN)):
         namespace.await_holding()
-        eventually(lambda: any(path.stat().st_size > 6_000_000
+        eventually(lambda: any(path.stat().st_size > 4_000_000
                                for path in ztune.folder.glob("outputs/study/*")))
+    earlier = len(namespace.requests())
     with running(ztune, "resume"):
-        eventually(lambda: any("sinceTime" in event["requestURI"] or event["verb"] == "watch"
-                               for event in namespace.requests()[-3:]))
+        eventually(lambda: any(event["verb"] == "watch" and event["stage"] == "ResponseStarted"
+                               for event in namespace.requests()[earlier:]))
         namespace.release()
 
     [trial] = ztune.report()["trials"]
     numbers = [int(line.split()[0][4:]) for line in log_of(ztune, trial).splitlines()
                if line.startswith("tps=")]
-    assert numbers == list(range(180_000))
-    assert (trial["value"], trial["message"]) == (89_999.5, None)
+    assert len(numbers) == 100_000
+    assert numbers == list(range(100_000))
+    assert (trial["value"], trial["message"]) == (49_999.5, None)
 
 
 def test_a_progress_bar_that_a_rotation_cuts_is_counted_once(
         ztune: Ztune, namespace: Namespace) -> None:
-    bar = 'awk -v from=$1 -v count=$2 \'BEGIN { for (i = from; i < from + count; i++) ' \
-          'printf "\\rtps=%d %0100d", i, 0 }\''
     namespace.create(parked("Job", namespace.template(
-        f"bar() {{ {bar}; }}; echo; sleep 5; bar 0 100000; sleep 12; "
-        "bar 100000 1000; echo")))
+        printer(r"\r%s=%d %0100d") + "echo; sleep 5; say tps 0 90000; say pad 0 10000; sleep 12; "
+        "say tps 90000 1000; echo; sleep 2")))
     [trial] = run_study(ztune, objective=MEAN)
-    assert trial["value"] == 50_499.5
+    assert trial["value"] == 45_499.5
 
 
 def test_stop_after_goes_by_the_pod_that_prints_and_ends_the_job(
