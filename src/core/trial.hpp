@@ -73,6 +73,20 @@ using Curve = std::vector<Milestone>;
 
 using Metrics = std::map<std::string, std::optional<double>>;
 
+/// What a job asked a batch scheduler for, as far as that is known.
+struct Booking {
+    std::optional<Duration> time;
+    /// `time` is what `walltime: auto` predicted, and less than the script's own limit.
+    bool guessed = false;
+    int cpus = 0;
+    /// For the whole job.
+    std::int64_t memory_kb = 0;
+    /// The partition, for Slurm.
+    std::string queue;
+
+    bool operator==(const Booking&) const = default;
+};
+
 /// One job for a trial.
 struct Run {
     int repeat = 0;
@@ -90,6 +104,7 @@ struct Run {
     Curve curve;
     std::string node;
     int gpus = 0;
+    Booking booking;
     /// The entry of `job.local.gpus` that it was lent.
     std::string devices;
     /// The log stream that was read: a pod's name, or empty where a job has one log.

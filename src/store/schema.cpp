@@ -76,6 +76,9 @@ ALTER TABLE studies ADD COLUMN files TEXT NOT NULL DEFAULT '{}';
 ALTER TABLE runs ADD COLUMN gpus INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN devices TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN curve TEXT NOT NULL DEFAULT '[]';
+)",
+                                R"(
+ALTER TABLE runs ADD COLUMN booking TEXT NOT NULL DEFAULT '{}';
 )"};
 
 constexpr int current_format = migrations.size();

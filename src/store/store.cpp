@@ -62,6 +62,28 @@ Json to_json(const SQLite::Column& column) {
     return Json::parse(column.getString());
 }
 
+Booking read_booking(const Json& json) {
+    const auto seconds = json["seconds"].integer();
+    return {seconds ? std::optional<Duration>(std::chrono::seconds(*seconds)) : std::nullopt,
+            json["guessed"].is_true(), static_cast<int>(json["cpus"].integer().value_or(0)),
+            json["memory_kb"].integer().value_or(0), json["queue"].text()};
+}
+
+std::string booking_text(const Booking& booking) {
+    if (booking == Booking{}) {
+        return "{}";
+    }
+    Json json = Json::object({{"guessed", booking.guessed},
+                              {"cpus", booking.cpus},
+                              {"memory_kb", booking.memory_kb},
+                              {"queue", booking.queue}});
+    if (booking.time) {
+        json.member("seconds") =
+            std::int64_t{std::chrono::ceil<std::chrono::seconds>(*booking.time).count()};
+    }
+    return json.dump();
+}
+
 Run read_run(SQLite::Statement& row) {
     Run run;
     run.repeat = row.getColumn("repeat").getInt();
@@ -100,6 +122,7 @@ Run read_run(SQLite::Statement& row) {
              milestone.at("/1").number().value_or(std::numeric_limits<double>::quiet_NaN())});
     }
     run.gpus = row.getColumn("gpus").getInt();
+    run.booking = read_booking(to_json(row.getColumn("booking")));
     run.devices = row.getColumn("devices").getString();
     run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
     run.started = to_time(row.getColumn("started"));
@@ -139,12 +162,13 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         database,
         "REPLACE INTO runs (study, trial, repeat, attempt, job, job_id, state, reason, message, "
         "value, metrics, node, stream, has_log, positions, submitted, started, finished, "
-        "witness, remains, gpus, devices, curve) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "witness, remains, gpus, devices, curve, booking) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
         reason, message, run.value, metrics.dump(), run.node, run.stream, int{run.has_log},
         positions.dump(), run.submitted, run.started, run.finished, run.witness,
-        std::string(name_of(run.remains)), run.gpus, run.devices, curve.dump())
+        std::string(name_of(run.remains)), run.gpus, run.devices, curve.dump(),
+        booking_text(run.booking))
         .exec();
 }
 
