@@ -1,0 +1,168 @@
+"""What every back end must do alike."""
+
+import signal
+import time
+from datetime import datetime
+
+from opening import ALL, on
+from sites import HELD, HOLD, START, VALUE, WAIT, grid
+from ztune_cli import Ztune
+
+pytestmark = on(*ALL)
+
+ENDLESS = START + 'i=0; while :; do i=$((i + 1)); echo "value: $i"; sleep 0.1; done'
+
+
+def test_a_study_stores_each_value_log_node_and_time(site):
+    trials = site.study(START + "echo out; echo err >&2; " + VALUE, trials=4, parallel=2)
+    assert [trial["value"] for trial in trials] == [trial["params"]["x"] for trial in trials]
+    assert len(trials) == 4 and site.ztune.report()["baseline"]["value"] == 500
+    for trial in trials:
+        assert site.log(trial) == f"out\nerr\nvalue: {trial['value']}\n"
+        assert trial["submitted"][:19] <= trial["started"][:19] <= trial["finished"][:19]
+        assert [bool(run["node"]) for run in trial["runs"]] == [True]
+    site.assert_clean()
+
+
+def test_each_kind_of_failure_has_its_reason_and_is_not_run_again(site):
+    trials = site.study(START + """case $X in
+      crash) echo 'value: 1'; echo boom >&2; exit 3;;
+      signal) echo 'value: 1'; kill -9 $$;;
+      gpu) echo 'torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2 GiB'; exit 1;;
+      silent) ;;
+      nan) echo 'value: nan';;
+      *) echo 'value: 5';;
+    esac""", **grid("crash", "signal", "gpu", "silent", "nan", "fine"))
+    assert site.outcomes() == [
+        ["exit_code"], ["exit_code"], ["oom"], ["no_match"], ["not_finite"], [5]]
+    assert "exit code 3" in trials[0]["message"] and site.log(trials[0]) == "value: 1\nboom\n"
+    site.assert_clean()
+
+
+def test_values_and_config_files_reach_the_program_as_they_are(site):
+    odd = "a,b 'q\" $(touch bad) `x` \\ %j é\n#SBATCH -h"
+    (site.work / "train.sh").write_text(
+        'printf "<%s>" "$X" "${GONE-none}" "$@"; cat "$CONFIG"; echo "value: 1"')
+    site.ztune.write("config.txt", "rate ${{ y }}\n")
+    [trial] = site.study(
+        "export GONE=1\nsh train.sh --rate 1 --keep 'a b'\n", parameters={"x": [odd], "y": ["005"]},
+        patch={"env": {"X": "${{ x }}", "GONE": None, "CONFIG": "${{ files.c }}"},
+               "files": {"c": "config.txt"},
+               "command": {"program": "train.sh",
+                           "set": {"--rate": "${{ y }}", "--text": "${{ x }}"}}})
+    assert site.log(trial) == (
+        f"<{odd}><none><--rate><005><--keep><a b><--text><{odd}>rate 005\nvalue: 1\n")
+    assert not (site.work / "bad").exists()
+
+
+def test_the_log_keeps_every_byte(site):
+    noise = bytes(range(256)) * 12000
+    (site.work / "noise").write_bytes(noise)
+    [trial] = site.study("cat noise; echo note > /dev/stderr; printf '\\nvalue: 7'")
+    saved = (site.ztune.folder / trial["log"]).read_bytes()
+    whole = saved == noise + b"note\n\nvalue: 7"
+    assert whole, f"{len(saved)} bytes, which end in {saved[-30:]!r}"
+    assert trial["value"] == 7
+
+
+def test_parallel_trials_run_together_and_never_more(site):
+    trials = site.study("""touch on.$X seen.$X
+    until [ "$(ls seen.* | wc -l)" -ge 3 ]; do sleep 0.1; done
+    sleep 1; echo "value: $(ls on.* | wc -l)"; rm on.$X""", trials=6, parallel=3)
+    assert max(trial["value"] for trial in trials) == 3
+
+
+def test_stop_after_ends_an_endless_job(site):
+    site.study(ENDLESS, objective={"regex": "value: {number}", "direction": "minimize",
+                                   "take": "mean", "skip": 2, "stop_after": 5})
+    assert site.outcomes() == [[5]]
+    site.assert_clean()
+
+
+def test_a_hopeless_trial_is_pruned_while_it_runs(site):
+    body = START + """for i in $(seq 27); do
+      echo "value: $((X + 100 - i))"; [ $i != 9 ] || [ $X -le 100 ] || sleep 600; done"""
+    keys = {**grid(1, 2, 3, 900), "stop_early": {"rule": "median", "min_trials": 3}}
+    site.study(body, **{**keys, "trials": 3})
+    assert [trial["state"] for trial in site.study(body, **keys)] == ["complete"] * 3 + ["pruned"]
+    site.assert_clean()
+
+
+def test_the_specs_timeout_ends_a_job_and_keeps_its_log(site):
+    [trial] = site.study(START + "echo 'value: 1'; sleep 600", timeout=3, expect=1)
+    assert site.outcomes() == [["timeout"]] and site.log(trial).startswith("value: 1\n")
+    site.assert_clean()
+
+
+def test_jobs_outlive_ztune_and_are_collected_from_another_folder(site, tmp_path):
+    site.write_spec(f"{START}echo before; [ $X = 3 ] || {WAIT}\n{VALUE}exit $((X == 2))",
+                    **{**grid(1, 2, 3), "parallel": 2})
+    site.start()
+    saved = site.ztune.folder / "outputs/s/trial_0.txt"
+    site.until(lambda: len(site.starts()) == 2 and saved.exists() and saved.read_text())
+    site.kill()
+    site.release()
+    site.until(lambda: site.queue() == [])
+    Ztune(tmp_path, site.ztune.env).run("resume", "--db", str(site.ztune.folder / "study.db"))
+    assert site.outcomes() == [[1], ["exit_code"], [3]]
+    assert saved.read_text() == "before\nvalue: 1\n"
+    site.assert_clean()
+
+
+def test_ctrl_c_leaves_the_job_running_for_resume(site):
+    site.write_spec(HELD)
+    process = site.start()
+    site.until((site.work / "held").exists)
+    process.send_signal(signal.SIGINT)
+    site.finish(expect=130)
+    assert site.queue() == site.names()
+    site.start("resume")
+    site.release()
+    site.finish()
+    assert site.outcomes() == [[500]]
+    site.assert_clean()
+
+
+def test_stop_saves_the_log_and_removes_only_its_own_studys_jobs(site):
+    site.write_spec(f"echo before; {START}{WAIT}")
+    for count, name in enumerate(("other-study", "s"), 1):
+        site.start("run", "spec.yaml", "--name", name)
+        site.until(lambda: len(site.starts()) == count)
+        site.kill()
+    site.run("stop")
+    assert site.outcomes() == [["cancelled"]]
+    assert site.log(site.trials()[0]).startswith("before\n")
+    assert site.queue() == [job.name for job in site.folders()] == site.starts()[:1]
+
+
+def test_on_interrupt_cancel_ends_even_a_job_that_ignores_sigterm(site):
+    site.write_spec(f"trap '' TERM\n{START}(while :; do echo >> beats; sleep 0.1; done) &\n{HOLD}",
+                    on_interrupt="cancel")
+    process = site.start()
+    site.until((site.work / "held").exists)
+    process.terminate()
+    site.finish(expect=143)
+    assert site.outcomes() == [["cancelled"]]
+    site.assert_clean()
+    (site.work / "beats").unlink()
+    time.sleep(1)
+    assert not (site.work / "beats").exists()
+
+
+def test_cleanup_keeps_a_failed_jobs_folder_until_stop(site):
+    trials = site.study(START + "echo 'value: 1'; exit $X", cleanup="on_success", **grid(0, 1))
+    assert [job.name for job in site.folders()] == [trials[1]["job"]]
+    site.run("stop")
+    site.assert_clean()
+
+
+def test_the_history_is_written_in_the_standard_workload_format(site):
+    trials = site.study("sleep 2; echo 'value: 1'; exit $X", **grid(0, 1))
+    lines = site.ztune.run("report", "--format", "swf").stdout.splitlines()
+    assert "; Version: 2.2" in lines
+    rows = [[float(word) for word in line.split()] for line in lines if not line.startswith(";")]
+    assert [(len(row), row[0], row[10]) for row in rows] == [(18, 1, 1), (18, 2, 0)]
+    for row, trial in zip(rows, trials):
+        whole = datetime.fromisoformat(trial["finished"]) - datetime.fromisoformat(
+            trial["submitted"])
+        assert row[2] >= 0 and row[3] >= 1 and abs(row[2] + row[3] - whole.total_seconds()) <= 2
