@@ -78,6 +78,7 @@ struct JobStatus {
     std::optional<Duration> elapsed;
     /// Those that its pods hold, or held.
     int gpus = 0;
+    Booking booking;
     /// It is queued because a quota has no room for some of its pods.
     bool over_quota = false;
     /// In rank order.
@@ -129,6 +130,8 @@ struct Submission {
     Json job;
     /// The config files that go with it, by name.
     std::map<std::string, std::string> files;
+    /// For a batch scheduler, in place of the job's own.
+    std::optional<Duration> time_limit = {}; // NOLINT(readability-redundant-member-init)
 };
 
 /// Acts on jobs and decides nothing. Each request only starts work: `wait` gives its answer, or a

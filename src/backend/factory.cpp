@@ -1,5 +1,9 @@
 #include "backend/factory.hpp"
 
+#include "backend/batch/backend.hpp"
+#include "backend/batch/base_job.hpp"
+#include "backend/batch/format.hpp"
+#include "backend/batch/preflight.hpp"
 #include "backend/kubernetes/backend.hpp"
 #include "backend/kubernetes/base_job.hpp"
 #include "backend/kubernetes/clone.hpp"
@@ -17,15 +21,37 @@
 #include "util/yaml_writer.hpp"
 
 namespace ztune {
+namespace {
+
+Blueprint batch_blueprint(const BatchSettings& settings, const BaseJob& base) {
+    Blueprint blueprint{base.job, std::make_unique<batch::Format>(settings.kind), {}, {}};
+    const std::string option = batch::scheduler_of(settings.kind)
+                                   .bound_to_time_limit(batch::Asked(settings.kind, base.job));
+    if (settings.guesses_walltime && !option.empty()) {
+        blueprint.warnings.push_back(fmt::format(
+            "walltime: auto leaves the time limit as it is, since with {} the job could end early "
+            "and seem complete",
+            option));
+    }
+    return blueprint;
+}
+
+} // namespace
 
 BaseJob load_base_job(const Spec& spec) {
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return kube::load_base_job(*settings);
     }
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        return batch::load_base_job(*settings);
+    }
     return local::load_base_job(std::get<LocalSettings>(spec.job));
 }
 
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        return batch_blueprint(*settings, base);
+    }
     const auto* const settings = std::get_if<KubernetesSettings>(&spec.job);
     if (settings == nullptr) {
         return {base.job, std::make_unique<local::Format>(), {}, {}};
@@ -55,6 +81,9 @@ Storage shared_storage(const Spec& spec, const Json& job, const Json& other) {
 
 Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
                     const JobRef& job, const Submission& submission) {
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        return batch::preflight(*settings, base, job, submission);
+    }
     return std::holds_alternative<KubernetesSettings>(spec.job)
                ? kube::preflight(spec, base, study_id, job, submission)
                : local::preflight(submission.job);
@@ -72,6 +101,9 @@ std::string job_for_owner(const Spec& spec, const BaseJob& base, const std::stri
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return kube::manifests_for_owner(*settings, base, name, submission, warnings);
     }
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        return batch::script_for_owner(*settings, submission.job, warnings);
+    }
     return to_yaml(local::as_in_a_spec(submission.job));
 }
 
@@ -87,14 +119,39 @@ std::string dns_label(std::string_view text, std::size_t longest) {
     return label.substr(0, label.find_last_not_of('-') + 1);
 }
 
-fs::path files_folder(const Spec& spec, const fs::path& jobs_folder, const std::string& job) {
+fs::path files_folder(const Spec& spec, const BaseJob& base, const fs::path& jobs_folder,
+                      const std::string& job) {
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        return fs::path(batch::folders_of(*settings, base).path(job)) / "files";
+    }
     return std::holds_alternative<LocalSettings>(spec.job)
                ? local::JobFolder(jobs_folder / job).files()
                : fs::path(kube::files_folder);
 }
 
+void check_job(const Spec& spec, const Json& job) {
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        batch::check_job(settings->kind, job);
+    } else if (std::holds_alternative<LocalSettings>(spec.job)) {
+        local::check_job(job);
+    }
+}
+
+OwnTimeLimit own_time_limit(const Spec& spec, const Json& job) {
+    const auto* const settings = std::get_if<BatchSettings>(&spec.job);
+    if (settings == nullptr) {
+        return {};
+    }
+    const batch::Scheduler& scheduler = batch::scheduler_of(settings->kind);
+    const batch::Asked asked(settings->kind, job);
+    return {settings->walltime ? settings->walltime : scheduler.time_limit(asked),
+            settings->guesses_walltime && scheduler.bound_to_time_limit(asked).empty()};
+}
+
 void check_can_run(const Spec& spec, const BaseJob& base) {
-    if (std::holds_alternative<LocalSettings>(spec.job)) {
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        batch::check_site(*settings, base);
+    } else if (std::holds_alternative<LocalSettings>(spec.job)) {
         local::check_workdir(base);
     }
 }
@@ -104,6 +161,9 @@ std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
                                       const std::filesystem::path& jobs_folder) {
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return kube::open_backend(*settings, base, study_id);
+    }
+    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
+        return batch::open_backend(*settings, base, study_id);
     }
     return local::open_backend(jobs_folder, own_executable(), spec.timeout);
 }

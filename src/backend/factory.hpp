@@ -32,10 +32,23 @@ Strings ranks_among(const BaseJob& base, const std::string& job, const Strings& 
 std::string dns_label(std::string_view text, std::size_t longest);
 
 /// Where a job finds the files of its `Submission`.
-std::filesystem::path files_folder(const Spec& spec, const std::filesystem::path& jobs_folder,
+std::filesystem::path files_folder(const Spec& spec, const BaseJob& base,
+                                   const std::filesystem::path& jobs_folder,
                                    const std::string& job);
 
-/// Throws `Error` where every trial of a stored base job would now fail.
+/// Throws `Error` unless a patched job, or one from `patch.exec`, has its back end's shape.
+void check_job(const Spec& spec, const Json& job);
+
+/// A job's own limit on its time under a batch scheduler.
+struct OwnTimeLimit {
+    std::optional<Duration> time;
+    /// `walltime: auto` may ask for less.
+    bool may_shorten = false;
+};
+
+OwnTimeLimit own_time_limit(const Spec& spec, const Json& job);
+
+/// Throws `Error` where every trial of a stored base job would now fail, or `Unavailable`.
 void check_can_run(const Spec& spec, const BaseJob& base);
 
 /// `jobs_folder` is for a back end that keeps its jobs' state in files.

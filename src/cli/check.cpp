@@ -48,8 +48,9 @@ void check_objective(const Options& options, const Spec& spec, const Trial& tria
         return;
     }
     const auto* const cluster = std::get_if<KubernetesSettings>(&spec.job);
-    Original original = cluster != nullptr ? read_original(*cluster, true)
-                                           : Original{{}, {}, "a local job has no log yet"};
+    Original original = cluster != nullptr
+                            ? read_original(*cluster, true)
+                            : Original{{}, {}, "this job has no log that ztune can find"};
     std::vector<SampleLog> logs;
     logs.reserve(original.logs.size());
     for (Original::Log& log : original.logs) {

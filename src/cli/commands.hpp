@@ -30,6 +30,9 @@ struct Options {
     Strings command;
     /// Where `init` looks for a job.
     KubernetesSettings cluster;
+    /// Where it has a batch script submitted.
+    std::string ssh;
+    std::string workdir;
 };
 
 // Each returns the exit code, or throws `Error` or `Unavailable`.

@@ -39,16 +39,24 @@ draft::LogSource log_in_file(const fs::path& path) {
     return [path](const auto& consume) { read_in_pieces(path, consume); };
 }
 
+draft::Subject subject_of(const Options& options, bool with_logs,
+                          const draft::Surroundings& surroundings) {
+    if (auto subject = draft::subject_of_batch_script(options.source, options.ssh, options.workdir,
+                                                      surroundings)) {
+        return std::move(*subject);
+    }
+    return options.source.empty()
+               ? draft::subject_of_command(options.command, surroundings)
+               : draft::subject_of_source(options.source, options.cluster, with_logs, surroundings);
+}
+
 draft::Draft draft_for(const Options& options) {
     const draft::Surroundings surroundings = look_around();
     std::vector<draft::LogSource> logs;
     if (!options.log.empty()) {
         logs.push_back(log_in_file(options.log));
     }
-    const draft::Subject subject =
-        options.source.empty()
-            ? draft::subject_of_command(options.command, surroundings)
-            : draft::subject_of_source(options.source, options.cluster, logs.empty(), surroundings);
+    const draft::Subject subject = subject_of(options, logs.empty(), surroundings);
     for (const Original::Log& log : subject.original.logs) {
         logs.push_back(log_in_memory(log.text));
     }

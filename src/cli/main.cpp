@@ -78,6 +78,10 @@ void init_options(CLI::App& init, Options& options) {
         ->description("The kubeconfig (default: as kubectl)")
         ->each([&cluster](const std::string& file) { cluster.kubeconfig = file; })
         ->type_name("FILE");
+    init.add_option("--ssh", options.ssh, "The login host that a batch script is submitted on")
+        ->type_name("HOST");
+    init.add_option("--workdir", options.workdir, "The folder that it is submitted in")
+        ->type_name("DIR");
 }
 
 void check_options(CLI::App& check, Options& options) {

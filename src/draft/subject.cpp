@@ -25,18 +25,6 @@ bool matches(const char* pattern, const std::string& text) {
     return Regex(pattern).search(valid_utf8(text));
 }
 
-/// As the spec must write it: relative where the spec stays in or below the current folder.
-std::string path_from_spec(const fs::path& path, const Surroundings& surroundings) {
-    const bool near =
-        relative_if_below(surroundings.spec_folder, surroundings.folder).is_relative();
-    std::string text = path.string();
-    if (path.is_relative() && surroundings.spec_folder != surroundings.folder) {
-        const fs::path whole = fs::weakly_canonical(surroundings.folder / path);
-        text = near ? whole.lexically_relative(surroundings.spec_folder) : whole;
-    }
-    return text.starts_with('~') ? "./" + text : text;
-}
-
 /// `shell` is empty for a text that `sh -c` runs. Else it stands before `script`, and any `zero`
 /// after.
 Subject local_subject(const Strings& shell, const std::string& script, const std::string& zero,
@@ -140,12 +128,6 @@ Subject script_subject(const std::string& file, const std::string& text,
     subject.notes.push_back(fmt::format("The command is a copy of {}, so that its options can be "
                                         "edited; later changes to the file do not reach it.",
                                         file));
-    if (matches("^#(SBATCH|PBS)\\b", script)) {
-        subject.warnings.emplace_back(
-            "ztune submits nothing to Slurm or PBS: trials run on this machine, where the "
-            "script's #SBATCH and #PBS lines have no effect; run ztune inside an allocation "
-            "(salloc, qsub -I)");
-    }
     return subject;
 }
 
@@ -199,8 +181,7 @@ Subject file_subject(const std::string& file, KubernetesSettings cluster,
                      const Surroundings& surroundings) {
     const std::string extension = lower(fs::path(file).extension().string());
     const std::string text = read_yaml_text(file);
-    const bool script = text.starts_with("#!") || listed(extension, script_extensions) ||
-                        matches("^#(SBATCH|PBS)\\b", text);
+    const bool script = text.starts_with("#!") || listed(extension, script_extensions);
     if (!script && (listed(extension, manifest_extensions) || contains(text, "apiVersion"))) {
         cluster.file = file;
         return kubernetes_subject(cluster, false, surroundings);
@@ -221,6 +202,17 @@ Subject file_subject(const std::string& file, KubernetesSettings cluster,
 }
 
 } // namespace
+
+std::string path_from_spec(const fs::path& path, const Surroundings& surroundings) {
+    const bool near =
+        relative_if_below(surroundings.spec_folder, surroundings.folder).is_relative();
+    std::string text = path.string();
+    if (path.is_relative() && surroundings.spec_folder != surroundings.folder) {
+        const fs::path whole = fs::weakly_canonical(surroundings.folder / path);
+        text = near ? whole.lexically_relative(surroundings.spec_folder) : whole;
+    }
+    return text.starts_with('~') ? "./" + text : text;
+}
 
 Subject subject_of_command(const Strings& words, const Surroundings& surroundings) {
     for (const std::string& word : words) {

@@ -14,6 +14,9 @@ struct Surroundings {
     Secrets::Environment environment;
 };
 
+/// As the spec must write it: relative where the spec stays in or below the current folder.
+std::string path_from_spec(const std::filesystem::path& path, const Surroundings& surroundings);
+
 /// The job that a spec is drafted for.
 struct Subject {
     /// For the study; empty for its program's.
@@ -33,6 +36,12 @@ struct Subject {
 
 /// The words after `--`: a command, perhaps after `NAME=value`s, or one text for a shell.
 Subject subject_of_command(const Strings& words, const Surroundings& surroundings);
+
+/// Nothing unless `file` is a script for Slurm or PBS. `ssh` and `workdir` may be empty; with
+/// `ssh`, the file may be on that host.
+std::optional<Subject> subject_of_batch_script(const std::string& file, const std::string& ssh,
+                                               const std::string& workdir,
+                                               const Surroundings& surroundings);
 
 /// A manifest, a script, or else a job on the cluster, as `NAME` or `KIND/NAME`. May throw
 /// `Unavailable`.

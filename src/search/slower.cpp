@@ -175,10 +175,10 @@ std::optional<double> time_allowed(const Spec& spec, const History& history, con
         return std::nullopt;
     }
     const double allowed = *seconds * (1 + spec.stop_early.margin);
-    if (std::holds_alternative<LocalSettings>(spec.job)) {
+    if (!std::holds_alternative<KubernetesSettings>(spec.job)) {
         return allowed;
     }
-    // A cluster counts whole seconds, so a run can be up to one longer than it is said to be.
+    // Kubernetes counts whole seconds, so a run can be up to one longer than it is said to be.
     return spec.objective.duration ? std::ceil(allowed) : allowed + 1;
 }
 

@@ -103,32 +103,104 @@ void read_kubernetes(const Section& section, const fs::path& folder, Spec& spec)
     spec.job = settings;
 }
 
+/// One text is split at blanks, as on a command line.
+Json to_words(const Yaml& node, const Spec& spec) {
+    Json words = Json::array();
+    if (node.is_list()) {
+        for (const Yaml& item : node.items) {
+            words.push(to_template_text(item, spec));
+        }
+        return words;
+    }
+    const std::string text = to_template_text(node, spec);
+    if (contains_any(text, "'\"\\") || (contains(text, "${{") && contains_any(text, " \t"))) {
+        fail("with quotes or templates, write it as a list, one item for each word");
+    }
+    return split(text, " \t\n");
+}
+
+void read_batch(const Section& section, BatchSettings::Kind kind, const fs::path& folder,
+                Spec& spec) {
+    BatchSettings settings;
+    settings.kind = kind;
+    section.require("script", "the script that you submit", [&](const Yaml& node) {
+        settings.script_as_written = to_text(node);
+        if (settings.script_as_written.empty() || contains(settings.script_as_written, "\n")) {
+            fail("expected the path of a file");
+        }
+        settings.script = resolve_path(folder, settings.script_as_written);
+    });
+    section.read("args", [&](const Yaml& node) { settings.args = to_words(node, spec); });
+    section.read("options", [&](const Yaml& node) { settings.options = to_words(node, spec); });
+    section.read("ssh", [&](const Yaml& node) {
+        settings.ssh = to_text(node);
+        const auto fits = [](char c) { return is_name_char(c) || is_any(c, ".-@:/[]%+"); };
+        if (settings.ssh.empty() || settings.ssh[0] == '-' ||
+            !std::ranges::all_of(settings.ssh, fits)) {
+            fail("expected a host, or user@host; ssh's options go in ~/.ssh/config");
+        }
+    });
+    section.read_text("workdir", settings.workdir_as_written);
+    settings.workdir = settings.ssh.empty()
+                           ? resolve_path(folder, settings.workdir_as_written).string()
+                           : settings.workdir_as_written;
+    section.read("walltime", [&](const Yaml& node) {
+        settings.guesses_walltime = keyword(to_text(node)) == "auto";
+        if (!settings.guesses_walltime && !parse_duration(to_text(node))) {
+            fail("expected auto, or a duration such as 30m or 1h30m");
+        }
+        if (!settings.guesses_walltime) {
+            settings.walltime = to_duration(node);
+        }
+    });
+    spec.job = settings;
+}
+
+void read_back_end(const std::string& name, const Yaml& node, Mistakes& mistakes,
+                   const fs::path& folder, Spec& spec) {
+    const auto section = [&](const Strings& keys) {
+        return Section(node, "job." + name, keys, mistakes);
+    };
+    if (name == "local") {
+        read_local(section({"command", "env", "workdir", "gpus"}), folder, spec);
+    } else if (name == "kubernetes") {
+        read_kubernetes(section({"name", "file", "kind", "namespace", "submit_namespace", "context",
+                                 "kubeconfig", "container", "replicas", "logs"}),
+                        folder, spec);
+    } else {
+        read_batch(section({"script", "args", "options", "workdir", "ssh", "walltime"}),
+                   name == "slurm" ? BatchSettings::Kind::slurm : BatchSettings::Kind::pbs, folder,
+                   spec);
+    }
+}
+
 } // namespace
 
+bool job_is_a_file(const Spec& spec) {
+    const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
+    return kubernetes != nullptr ? !kubernetes->file.empty()
+                                 : std::holds_alternative<BatchSettings>(spec.job);
+}
+
 void read_job(const Section& top, const std::filesystem::path& folder, Spec& spec) {
-    top.require("job", "the job to tune, under 'local' or 'kubernetes'", [&](const Yaml& node) {
+    const Strings back_ends{"local", "kubernetes", "slurm", "pbs"};
+    const std::string advice = "the job to tune, under one of " + join(back_ends, ", ");
+    top.require("job", advice, [&](const Yaml& node) {
         const std::size_t mistakes_before = top.mistakes().count();
-        const Section job(node, "job", {"local", "kubernetes"}, top.mistakes());
-        const Yaml* const local = job.find("local");
-        const Yaml* const kubernetes = job.find("kubernetes");
-        if (local != nullptr) {
-            read_local(
-                Section(*local, "job.local", {"command", "env", "workdir", "gpus"}, top.mistakes()),
-                folder, spec);
+        const Section job(node, "job", back_ends, top.mistakes());
+        Strings given;
+        for (const std::string& name : back_ends) {
+            if (const Yaml* const settings = job.find(name)) {
+                read_back_end(name, *settings, top.mistakes(), folder, spec);
+                given.push_back(name);
+            }
         }
-        if (kubernetes != nullptr) {
-            read_kubernetes(Section(*kubernetes, "job.kubernetes",
-                                    {"name", "file", "kind", "namespace", "submit_namespace",
-                                     "context", "kubeconfig", "container", "replicas", "logs"},
-                                    top.mistakes()),
-                            folder, spec);
+        if (given.size() > 1) {
+            fail("it has both {} and {}; keep exactly one back end", given[0], given[1]);
         }
-        if (local != nullptr && kubernetes != nullptr) {
-            fail("it has both local and kubernetes; keep exactly one back end");
-        }
-        if (local == nullptr && kubernetes == nullptr &&
-            top.mistakes().count() == mistakes_before) {
-            fail("it needs one back end: local with a command, or kubernetes with a name or file");
+        if (given.empty() && top.mistakes().count() == mistakes_before) {
+            fail("it needs one back end: local with a command, kubernetes with a name or file, or "
+                 "slurm or pbs with a script");
         }
     });
 }

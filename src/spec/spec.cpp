@@ -50,7 +50,7 @@ void check_use(const Spec& spec) {
     }
     if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
         check_parameters_are_used(spec, Json::array({local->command, local->env}));
-    } else if (std::get<KubernetesSettings>(spec.job).file.empty()) {
+    } else if (!job_is_a_file(spec)) {
         check_parameters_are_used(spec, {});
     }
 }
@@ -59,11 +59,9 @@ void check_use(const Spec& spec) {
 /// is not the cure for one of them.
 void note_unmentioned(const Section& top, const std::string& text, const Spec& spec) {
     const Yaml* const parameters = top.find("parameters");
-    const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
     if (parameters == nullptr || top.mistakes().mention("job") ||
         top.mistakes().mention("patch.files") || top.mistakes().mention("patch.exec") ||
-        spec.patch.exec || !spec.patch.files.empty() ||
-        (kubernetes != nullptr && !kubernetes->file.empty())) {
+        spec.patch.exec || !spec.patch.files.empty() || job_is_a_file(spec)) {
         return;
     }
     std::string spaced = text;

@@ -38,6 +38,26 @@ struct KubernetesSettings {
     std::string container;
 };
 
+struct BatchSettings {
+    enum class Kind : std::uint8_t { slurm, pbs };
+
+    Kind kind = Kind::slurm;
+    std::filesystem::path script;
+    std::string script_as_written;
+    /// Lists of texts, which may hold templates.
+    Json args = Json::array();
+    Json options = Json::array();
+    /// Where jobs are submitted. With `ssh` it is on that host, and may be relative to the home.
+    std::string workdir;
+    std::string workdir_as_written = ".";
+    std::string ssh;
+    /// In place of the script's own time limit.
+    std::optional<Duration> walltime;
+    bool guesses_walltime = false;
+
+    [[nodiscard]] std::string key() const { return kind == Kind::slurm ? "job.slurm" : "job.pbs"; }
+};
+
 struct OptionRule {
     std::string option;
     std::vector<Template> values;
@@ -177,7 +197,7 @@ struct Spec {
     static constexpr std::int64_t most_repeats = 1'000;
 
     std::string name;
-    std::variant<LocalSettings, KubernetesSettings> job;
+    std::variant<LocalSettings, KubernetesSettings, BatchSettings> job;
     LogChoice logs = LogChoice::automatic;
     Space space;
     std::vector<Constraint> constraints;
@@ -206,6 +226,9 @@ struct Spec {
     /// What is allowed but probably not meant.
     Strings warnings;
 };
+
+/// Whether the base job is a file, whose templates are known only once it is read.
+bool job_is_a_file(const Spec& spec);
 
 /// The first that the point does not satisfy, or null.
 const Constraint* broken_constraint(const Spec& spec, const Point& point);

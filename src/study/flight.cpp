@@ -239,6 +239,11 @@ void Flight::on(const JobStatus& status, Time now) {
     }
     current_ = true;
     run().gpus = std::max(run().gpus, status.gpus);
+    if (status.booking != Booking{}) {
+        const bool guessed = run().booking.guessed;
+        run().booking = status.booking;
+        run().booking.guessed = guessed;
+    }
     const auto late = overdue(status, now);
     const bool ended = status.phase == JobStatus::Phase::ended;
     if (!ended) {

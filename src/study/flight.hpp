@@ -64,6 +64,8 @@ private:
     void submit(Time now);
     /// False while `patch.exec` runs.
     bool prepare();
+    /// Settles the time limit that its job asks for.
+    void book(Submission& submission);
     void fail_to_start(const std::string& message, Time now);
     void withdraw(const std::string& why, Time now);
     void hold(Time now);

@@ -131,7 +131,8 @@ void Flight::record(const JobStatus& status, Time now) {
         return one.repeat == run().repeat && one.failed_by(Reason::lost);
     });
     const bool again = run().failed_by(Reason::lost) && losses <= shop_->spec->retries;
-    if (again) {
+    const bool needs_longer = hit_guess(run(), shop_->spec->timeout);
+    if (again || needs_longer) {
         trial_->runs.push_back(shop_->next_run(*trial_, run().repeat, now));
     }
     save();
@@ -139,6 +140,11 @@ void Flight::record(const JobStatus& status, Time now) {
         log_progress(fmt::format("trial {} will run again (retry {} of {}): {}", trial_->number,
                                  losses, shop_->spec->retries,
                                  run().failure.value_or(Failure{}).message));
+    } else if (needs_longer) {
+        log_progress(fmt::format("trial {} will run again with its script's time limit: it needs "
+                                 "more than the {} that walltime: auto asked for",
+                                 trial_->number,
+                                 format_duration(run().booking.time.value_or(Duration()))));
     }
     if (run().remains != Remains::live) {
         shop_->lent.erase(run().job);

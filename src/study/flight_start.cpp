@@ -40,11 +40,32 @@ void Flight::submit(Time now) {
         fail_to_start(error.what(), now);
         return;
     }
+    const Booking booking = run().booking;
+    Submission submission = submission_.value_or(Submission{});
+    book(submission);
     // `start_timeout` counts from here, also for a process that takes the job over.
-    if (std::exchange(run().submitted, now) != now || devices != run().devices) {
+    if (std::exchange(run().submitted, now) != now || devices != run().devices ||
+        booking != run().booking) {
         save();
     }
-    shop_->backend->submit(ref(), submission_.value_or(Submission{}));
+    shop_->backend->submit(ref(), submission);
+}
+
+void Flight::book(Submission& submission) {
+    const OwnTimeLimit own = own_time_limit(*shop_->spec, submission.job);
+    Booking& booking = run().booking;
+    // An earlier submit may yet turn out to have worked, so a guess is never changed.
+    if (!booking.guessed) {
+        const bool outran_one = std::ranges::any_of(
+            trial_->runs, [&](const Run& one) { return hit_guess(one, shop_->spec->timeout); });
+        const auto guess =
+            own.may_shorten && !outran_one ? shop_->time_keeper.guess(own.time) : std::nullopt;
+        booking.guessed = guess.has_value();
+        booking.time = guess ? guess : own.time;
+    }
+    if (booking.guessed) {
+        submission.time_limit = booking.time;
+    }
 }
 
 bool Flight::prepare() {

@@ -1,6 +1,5 @@
 #include "study/job_maker.hpp"
 
-#include "backend/local/format.hpp"
 #include "backend/original.hpp"
 #include "patch/config_file.hpp"
 #include "patch/hazards.hpp"
@@ -78,7 +77,8 @@ Scope JobMaker::scope_of(const Point& point, int trial, const Run& run) const {
     Scope scope = trial_scope(point, study_->name, trial, run.repeat, run.job);
     for (const FileRule& file : spec_->patch.files) {
         scope.set("files." + file.name,
-                  Value::of_text(files_folder(*spec_, jobs_folder_, run.job) / file.file_name));
+                  Value::of_text(files_folder(*spec_, study_->base, jobs_folder_, run.job) /
+                                 file.file_name));
     }
     return scope;
 }
@@ -101,6 +101,10 @@ Submission JobMaker::make(const Point& point, int trial, const Run& run, Strings
         apply_patch(patch, *blueprint_.format, blueprint_.job, study_->base.templated, scope);
     warnings = std::move(patched.warnings);
     Submission submission{std::move(patched.job), {}};
+    if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job)) {
+        check_job(*spec_, submission.job);
+        submission.time_limit = batch->walltime;
+    }
     for (const auto& [name, text] : study_->base.files.members()) {
         try {
             submission.files[name] = render_config(name, text.text(), scope);
@@ -116,7 +120,7 @@ Json JobMaker::hook_input(const Trial& trial, const Run& run, const Json& job) c
     input.member("job") = job;
     for (const FileRule& file : spec_->patch.files) {
         input.member("files").member(file.name) =
-            (files_folder(*spec_, jobs_folder_, run.job) / file.file_name).string();
+            (files_folder(*spec_, study_->base, jobs_folder_, run.job) / file.file_name).string();
     }
     return input;
 }
@@ -140,11 +144,11 @@ Json JobMaker::from_hook(const std::string& output, const Json& given) const {
         fail("it must print a job of the kind that it was given, and printed '{}'",
              excerpt(output));
     }
-    if (const auto* const local = std::get_if<LocalSettings>(&spec_->job)) {
-        local::check_job(job);
-        if (const std::string_view lent = LocalSettings::gpus_variable; !local->gpus.empty()) {
-            job.member("env").member(lent) = given["env"][lent];
-        }
+    check_job(*spec_, job);
+    if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
+        local != nullptr && !local->gpus.empty()) {
+        const std::string_view lent = LocalSettings::gpus_variable;
+        job.member("env").member(lent) = given["env"][lent];
     }
     blueprint_.format->store(blueprint_.format->slots(job), job);
     return job;

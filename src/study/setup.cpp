@@ -38,6 +38,9 @@ Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
     // A checkout in another place runs the same job.
     if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
         job.member("workdir") = local->workdir_as_written;
+    } else if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
+        job.member("workdir") = batch->workdir_as_written;
+        job.member("scheduler") = batch->key();
     }
     Json meaning = meaning_of(spec);
     meaning.member("job") = job;
@@ -86,6 +89,10 @@ void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, cons
 
 /// What tells a job on a cluster from another.
 Strings naming_of(const Spec& spec) {
+    if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
+        return {batch->key(), batch->script_as_written, batch->args.dump(), batch->options.dump(),
+                batch->ssh,   batch->workdir_as_written};
+    }
     const auto* const job = std::get_if<KubernetesSettings>(&spec.job);
     return job != nullptr ? Strings{job->name, job->kind, job->name_space, job->context}
                           : Strings{};

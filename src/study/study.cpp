@@ -35,6 +35,7 @@ Study::Study(Equipment equipment, Listener listener)
             shop_.accepted = run.job_id.empty() ? shop_.accepted : &trial;
             if (run.ended()) {
                 spending_.add(run);
+                shop_.time_keeper.add(run);
             }
             if (shop_.halt == Halt::stop && run.remains == Remains::kept) {
                 run.remains = Remains::ended;
@@ -241,6 +242,7 @@ void Study::take_result(Flight& flight) {
     const Trial& trial = flight.trial();
     const Run& run = flight.run();
     spending_.add(run);
+    shop_.time_keeper.add(run);
     shop_.referee.tell(trial);
     if (run.state == State::cancelled || &run != &trial.runs.back()) {
         return;

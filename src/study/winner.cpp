@@ -38,7 +38,7 @@ Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
     const TunedRules rules = tuned_rules(spec.patch, tuned);
     Scope scope = trial_scope(trial.point, study.name, trial.number, 0, name_);
     for (const FileRule& file : spec.patch.files) {
-        const fs::path folder = is_local() ? folder_ : files_folder(spec, {}, name_);
+        const fs::path folder = is_manifest() ? files_folder(spec, study.base, {}, name_) : folder_;
         scope.set("files." + file.name, Value::of_text(folder / file.file_name));
     }
     for (const FileRule& file : spec.patch.files) {
@@ -68,8 +68,8 @@ Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
     }
 }
 
-bool Winner::is_local() const {
-    return std::holds_alternative<LocalSettings>(spec_->job);
+bool Winner::is_manifest() const {
+    return std::holds_alternative<KubernetesSettings>(spec_->job);
 }
 
 void Winner::save_files() const {
@@ -77,11 +77,17 @@ void Winner::save_files() const {
         make_folders(folder_);
         write_atomically(folder_ / name, text);
         log_note(fmt::format("its file {} is saved as {}", name, display_path(folder_ / name)));
+        if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job);
+            batch != nullptr && !batch->ssh.empty()) {
+            log_warning(fmt::format("the script names {} by its path on this machine; copy the "
+                                    "file to {}, and mend that path",
+                                    name, batch->ssh));
+        }
     }
 }
 
 std::string Winner::job() const {
-    if (is_local()) {
+    if (!is_manifest()) {
         save_files();
     }
     Strings warnings;
@@ -101,7 +107,7 @@ std::string Winner::command() const {
         Strings variables;
         for (const Slot::Variable& variable : slot.env) {
             const auto had_it = [&](const Slot& old) { return has(old.env, variable); };
-            if (is_local() || has(tuned_variables_, variable.name) ||
+            if (!is_manifest() || has(tuned_variables_, variable.name) ||
                 std::ranges::none_of(before, had_it)) {
                 variables.push_back(variable.name);
             }

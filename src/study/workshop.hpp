@@ -3,6 +3,7 @@
 #include "study/job_maker.hpp"
 #include "study/ledger.hpp"
 #include "study/referee.hpp"
+#include "study/time_keeper.hpp"
 
 namespace ztune {
 
@@ -35,6 +36,7 @@ struct Workshop : Equipment {
 
     Ledger ledger;
     Referee referee;
+    TimeKeeper time_keeper;
     /// The entries of `job.local.gpus` that jobs have, by job.
     std::map<std::string, std::string> lent;
     int hooks_running = 0;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "backend/base_job.hpp"
+#include "spec/spec.hpp"
+
+#include <memory>
+
+namespace ztune::batch {
+
+/// Runs jobs under Slurm or PBS.
+std::unique_ptr<Backend> open_backend(const BatchSettings& settings, const BaseJob& base,
+                                      const std::string& study_id);
+
+} // namespace ztune::batch

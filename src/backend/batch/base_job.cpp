@@ -1,0 +1,105 @@
+#include "backend/batch/base_job.hpp"
+
+#include "backend/batch/format.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::batch {
+namespace {
+
+/// Slurm's own limit is 4 MiB.
+constexpr std::size_t largest_script = std::size_t{1} << 20U;
+
+std::string where(const BatchSettings& settings) {
+    return settings.ssh.empty() ? "" : " on " + settings.ssh;
+}
+
+/// The folder's absolute path.
+std::string enter(const BatchSettings& settings, std::string_view folder) {
+    const bool from_home = folder == "~" || folder.starts_with("~/");
+    const Reply reply =
+        LoginShell::on(settings.ssh)
+            .call(fmt::format("CDPATH= cd -- {}{} >/dev/null && pwd", from_home ? "\"$HOME\"/" : "",
+                              word(folder.substr(from_home ? 1 : 0))));
+    if (reply.code != 0 || !reply.output.starts_with('/')) {
+        fail("{}.workdir: {} is not a folder{}", settings.key(), folder, where(settings));
+    }
+    return reply.output.substr(0, reply.output.size() - 1);
+}
+
+} // namespace
+
+std::string read_script(const BatchSettings& settings) {
+    if (std::error_code ignored; fs::exists(settings.script, ignored)) {
+        return read_file(settings.script, largest_script);
+    }
+    if (settings.ssh.empty()) {
+        throw BaseJobMissing(fmt::format("{}.script: {} does not exist", settings.key(),
+                                         display_path(settings.script)));
+    }
+    const std::string workdir = enter(settings, settings.workdir);
+    const std::string& path = settings.script_as_written;
+    const bool from_home = path.starts_with("~/");
+    const Reply reply =
+        LoginShell::on(settings.ssh)
+            .call(fmt::format("cd {} && head -c {} <{}{}", word(workdir), largest_script + 1,
+                              from_home ? "\"$HOME\"" : "", word(path.substr(from_home ? 1 : 0))));
+    if (reply.code != 0) {
+        throw BaseJobMissing(fmt::format("{}.script: there is no {}, and {} cannot be read in {}{}",
+                                         settings.key(), display_path(settings.script), path,
+                                         workdir, where(settings)));
+    }
+    if (reply.output.size() > largest_script) {
+        fail("{} is larger than the limit of {} MiB", path, largest_script >> 20U);
+    }
+    return reply.output;
+}
+
+Json job_of(const BatchSettings& settings, std::string_view bytes) {
+    // The database holds JSON, so this is what a resumed study would run.
+    const Json job = Json::object({{"script", valid_utf8(decode_text_file(bytes))},
+                                   {"args", settings.args},
+                                   {"options", settings.options},
+                                   {"env", Json::object()}});
+    try {
+        check_job(settings.kind, job);
+    } catch (const Error& error) {
+        fail("{}: {}", settings.script_as_written, error.what());
+    }
+    return job;
+}
+
+BaseJob load_base_job(const BatchSettings& settings) {
+    const std::string workdir = enter(settings, settings.workdir);
+    return {job_of(settings, read_script(settings)),
+            Json::object({{"workdir", workdir}, {"cluster", settings.ssh + ":" + workdir}}), true};
+}
+
+void check_site(const BatchSettings& settings, const BaseJob& base) {
+    enter(settings, base.place["workdir"].text());
+    const std::string program = scheduler_of(settings.kind).submitter();
+    if (LoginShell::on(settings.ssh).call("command -v " + program).code != 0) {
+        fail("there is no {} on PATH{}; run ztune on a login node, or name one as {}.ssh", program,
+             where(settings), settings.key());
+    }
+}
+
+JobFolders folders_of(const BatchSettings& settings, const BaseJob& base) {
+    return {settings.kind, base.place["workdir"].text()};
+}
+
+std::string script_for_owner(const BatchSettings& settings, const Json& job, Strings& warnings) {
+    Strings command = job["options"].texts();
+    const Strings args = job["args"].texts();
+    if (!command.empty() || !args.empty()) {
+        command.insert(command.begin(), scheduler_of(settings.kind).submitter());
+        // qsub passes arguments only to a program that is named after `--`.
+        const bool as_program = settings.kind == Kind::pbs && !args.empty();
+        command.insert(command.end(), as_program ? 1 : 0, "--");
+        command.emplace_back("SCRIPT");
+        command.insert(command.end(), args.begin(), args.end());
+        warnings.push_back("submit it as: " + words(command));
+    }
+    return script_text(settings.kind, job);
+}
+
+} // namespace ztune::batch

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "spec/spec.hpp"
+
+namespace ztune::batch {
+
+using Kind = BatchSettings::Kind;
+
+struct Directive {
+    /// Counted from 0.
+    std::size_t line = 0;
+    Strings words;
+};
+
+/// The top of a batch script, as its scheduler reads it.
+struct Header {
+    /// The program of its `#!` line, with its one argument; empty if there is no such line.
+    Strings interpreter;
+    std::vector<Directive> directives;
+    /// Where the line after the last of these begins.
+    std::size_t end = 0;
+};
+
+/// Throws `Error` for a directive that goes on in the next line.
+Header read_header(Kind kind, std::string_view script);
+
+/// The line that its scheduler reads as these words. Throws `Error` if one has a line end.
+std::string directive_line(Kind kind, const Strings& words);
+
+/// What a job asks its scheduler for: its directives' words, then its `options`, which beat them.
+class Asked {
+public:
+    Asked(Kind kind, const Json& job);
+
+    /// Each value of an option, by its long name or its letter; the last one counts.
+    [[nodiscard]] Strings values(std::string_view name, std::string_view letter = {}) const;
+    [[nodiscard]] std::optional<std::string> last(std::string_view name,
+                                                  std::string_view letter = {}) const;
+    /// Whether one of the `listed` words is there, alone or before a `=`.
+    [[nodiscard]] bool has_any(std::string_view names) const;
+
+private:
+    Strings words_;
+};
+
+} // namespace ztune::batch

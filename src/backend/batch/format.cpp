@@ -1,0 +1,129 @@
+#include "backend/batch/format.hpp"
+
+#include "backend/batch/login_shell.hpp"
+#include "backend/batch/scheduler.hpp"
+#include "util/error.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::batch {
+namespace {
+
+/// In `bash -c SCRIPT NAME ARGS...`, the form in which a script's use of its arguments is followed.
+constexpr std::size_t script_index = 2;
+
+Slot list_slot(const std::string& label, const Strings& words) {
+    Slot slot;
+    slot.label = label;
+    slot.main = false;
+    slot.command = {"scheduler"};
+    slot.args = words;
+    return slot;
+}
+
+void replace_line(std::string& text, std::size_t number, const std::string& line) {
+    std::size_t at = 0;
+    for (; number > 0; --number) {
+        at = text.find('\n', at) + 1;
+    }
+    text.replace(at, text.find('\n', at) - at, line);
+}
+
+void check_interpreter(const Strings& interpreter) {
+    Strings words = split(join(interpreter, " "), " \t");
+    if (words.size() > 1 && base_name(words[0]) == "env") {
+        words.erase(words.begin(), words.begin() + (words[1] == "-S" ? 2 : 1));
+    }
+    if (!words.empty() && !listed(base_name(words[0]), "sh bash dash ash ksh zsh")) {
+        fail("it is a script for {}, and ztune edits only those for sh, bash, ksh and zsh; write "
+             "one that starts it",
+             excerpt(words[0], 40));
+    }
+}
+
+} // namespace
+
+std::vector<Slot> Format::slots(const Json& job) const {
+    const std::string& script = job["script"].text();
+    Slot main;
+    main.label = "the batch script";
+    main.args = job["args"].texts();
+    main.script = main.args.empty();
+    main.command = main.script ? Strings{script} : Strings{"bash", "-c", script, "job.sh"};
+    for (const auto& [name, value] : job["env"].members()) {
+        main.env.push_back({name, value.text(), value.is_null() || value == Json(false)});
+    }
+    std::vector<Slot> slots{main, list_slot("the options", job["options"].texts())};
+    for (const Header header = read_header(kind_, script);
+         const Directive& directive : header.directives) {
+        slots.push_back(list_slot(fmt::format("the directive in line {}", directive.line + 1),
+                                  directive.words));
+    }
+    return slots;
+}
+
+void Format::store(const std::vector<Slot>& slots, Json& job) const {
+    const Slot& main = slots.at(0);
+    std::string script = main.command.at(main.script ? 0 : script_index);
+    // To the shell a directive is a comment, where a template was filled with no quotes.
+    const Header header = read_header(kind_, job["script"].text());
+    for (std::size_t i = 0; i < header.directives.size(); ++i) {
+        if (const Strings& words = slots.at(i + 2).args; words != header.directives[i].words) {
+            replace_line(script, header.directives[i].line, directive_line(kind_, words));
+        }
+    }
+    job.member("script") = script;
+    job.member("args") = main.args;
+    job.member("options") = slots.at(1).args;
+    for (const Slot::Variable& variable : main.env) {
+        job.member("env").member(variable.name) =
+            variable.removed ? Json(false) : Json(variable.text);
+    }
+}
+
+void check_job(Kind kind, const Json& job) {
+    const auto is_nested = [](const Json& json) { return json.is_array() || json.is_object(); };
+    for (const auto& [key, value] : job.members()) {
+        if (!one_of(key, {"script", "args", "options", "env"})) {
+            fail("a batch job has only script, args, options and env, not '{}'", key);
+        }
+        if (one_of(key, {"args", "options"}) &&
+            (!value.is_array() || std::ranges::any_of(value.items(), is_nested))) {
+            fail("{} must be a list of words", key);
+        }
+    }
+    for (const auto& [name, value] : job["env"].members()) {
+        if (!is_identifier(name) || is_nested(value)) {
+            fail("a script cannot export '{}': a name has only letters, digits and _, and a value "
+                 "is text",
+                 excerpt(name));
+        }
+    }
+    const std::string& script = job["script"].text();
+    if (trim(script).empty()) {
+        fail("the script is empty");
+    }
+    if (contains(script, std::string_view("\0", 1))) {
+        fail("the script is not a text file");
+    }
+    check_interpreter(read_header(kind, script).interpreter);
+    scheduler_of(kind).check(Asked(kind, job));
+}
+
+std::string script_text(Kind kind, const Json& job, const std::string& first) {
+    std::string lines = first;
+    Strings names;
+    for (const auto& [name, value] : job["env"].members()) {
+        if (value.is_null() || value == Json(false)) {
+            lines += fmt::format("unset {}\n", name);
+        } else {
+            lines += fmt::format("export {}={}\n", name, word(value.text()));
+            names.push_back(name);
+        }
+    }
+    lines += scheduler_of(kind).pass_to_steps(Asked(kind, job), names);
+    std::string script = job["script"].text();
+    script += script.ends_with('\n') ? "" : "\n";
+    return script.insert(read_header(kind, script).end, lines);
+}
+
+} // namespace ztune::batch

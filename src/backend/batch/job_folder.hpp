@@ -1,0 +1,80 @@
+#pragma once
+
+#include "backend/batch/scheduler.hpp"
+
+namespace ztune::batch {
+
+/// What a job's folder says of it. Times are the cluster's.
+struct Records {
+    struct Start {
+        std::string id;
+        std::string node;
+        Time time;
+        int gpus = 0;
+    };
+    struct End {
+        int exit_code = 0;
+        /// It was told to end, or a part of its log could not be written.
+        bool disturbed = false;
+        Time time;
+        std::uint64_t log_size = 0;
+    };
+
+    /// Just before they were read.
+    Time now;
+    bool exists = false;
+    /// ztune has made the claim, so no job has run or ever will.
+    bool sealed = false;
+    /// The job that made the claim has been started a second time.
+    bool requeued = false;
+    /// It was submitted more than once.
+    bool resent = false;
+    std::optional<Start> start;
+    std::optional<End> end;
+    std::uint64_t log_size = 0;
+    /// The end of what the scheduler printed, once the job is over and that file is there.
+    std::optional<std::string> notes;
+};
+
+/// Each job has a folder on the file system that the login host and the nodes share. Schedulers
+/// forget jobs, and a submit can work without saying so; the folder is what makes a job run once
+/// and keeps its result. These give the shell text that acts on the folders.
+class JobFolders {
+public:
+    /// What a script prints, and fails with, where it cannot write in a folder.
+    static constexpr std::string_view cannot_write = "cannot write the job files in workdir";
+    /// The same where an earlier process is still submitting the job.
+    static constexpr std::string_view busy = "an earlier submit of the job is still under way";
+
+    /// `workdir` is absolute.
+    JobFolders(Kind kind, std::string workdir) : kind_(kind), workdir_(std::move(workdir)) {}
+
+    [[nodiscard]] std::string path(const std::string& job) const;
+    [[nodiscard]] Order order(const std::string& job, const Submission& submission) const;
+    /// The script as it is submitted.
+    [[nodiscard]] std::string script(const std::string& job, const Submission& submission) const;
+
+    /// Prints the job's id.
+    [[nodiscard]] std::string submit(const std::string& job, const Submission& submission) const;
+    /// Removes the folder of a job that was refused, unless an earlier submit may have worked.
+    [[nodiscard]] std::string take_back(const std::string& job) const;
+    /// Prints the job's id if the folder has it, and else goes on with `otherwise`.
+    [[nodiscard]] std::string find(const std::string& job, const std::string& otherwise) const;
+    /// Makes sure that a job which has not begun never will, and goes on with `then`.
+    [[nodiscard]] std::string seal(const std::string& job, const std::string& then) const;
+    [[nodiscard]] std::string erase(const std::string& job) const;
+    /// Prints at most `length` bytes.
+    [[nodiscard]] std::string read_log(const std::string& job, std::uint64_t offset,
+                                       std::size_t length) const;
+    /// For `read_records`. Those that are `over`, as the scheduler has it, are sealed first.
+    [[nodiscard]] std::string look(const Strings& jobs, const Strings& over) const;
+
+private:
+    Kind kind_;
+    std::string workdir_;
+};
+
+/// By job.
+std::map<std::string, Records> read_records(std::string_view output);
+
+} // namespace ztune::batch

@@ -1,0 +1,174 @@
+#include "backend/batch/judge.hpp"
+
+#include "util/unicode.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune::batch {
+namespace {
+
+using namespace std::chrono_literals;
+using Phase = JobStatus::Phase;
+
+/// After this, a job's own record is believed although the scheduler is still tidying up.
+constexpr Duration longest_epilogue = 60s;
+/// A limit counts from a little before the script starts.
+constexpr Duration prologue = 2s;
+
+struct Ending {
+    std::optional<Failure> failure;
+};
+/// Nothing while a file that would tell may yet show up.
+using Verdict = std::optional<Ending>;
+
+Ending lost(std::string message) {
+    return {Failure{Reason::lost, std::move(message)}};
+}
+
+Ending own_ending(const Records::End& end) {
+    if (end.exit_code == 0) {
+        return {};
+    }
+    return {Failure{Reason::exit_code, fmt::format("exit code {}", end.exit_code)}};
+}
+
+Ending never_ran(const Evidence& evidence) {
+    if (!evidence.listed) {
+        return lost("the job left the queue without running");
+    }
+    if (evidence.listed->failure) {
+        return {evidence.listed->failure};
+    }
+    const Strings notes = split(evidence.records.notes.value_or(""), "\n");
+    return {Failure{Reason::cannot_start,
+                    "the job ended before its script began; the nodes must be able to write in "
+                    "workdir" +
+                        (notes.empty() ? "" : ": " + excerpt(notes.back()))}};
+}
+
+bool reached_time_limit(const Evidence& evidence) {
+    const Records& records = evidence.records;
+    return records.start && records.end && evidence.booking.time &&
+           records.end->time - records.start->time + prologue >= *evidence.booking.time;
+}
+
+/// A script can catch the signal that ends it and exit with 0, so its own record is never enough.
+Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
+    const Records& records = evidence.records;
+    const Listed listed = evidence.listed.value_or(Listed{});
+    const bool patient = evidence.over_for < longest_file_delay;
+    if (records.sealed) {
+        return never_ran(evidence);
+    }
+    if (listed.failure && !listed.vague) {
+        return Ending{listed.failure};
+    }
+    const auto noted = scheduler.read_notes(records.notes.value_or(""));
+    const bool succeeded = listed.exit_code == 0 && records.end && records.end->exit_code == 0;
+    // A job may outlive one of its processes that was killed for memory.
+    if (noted && !(succeeded && noted->reason == Reason::oom && !records.end->disturbed)) {
+        return Ending{noted};
+    }
+    if (records.end && !records.end->disturbed && !listed.failure) {
+        return own_ending(*records.end);
+    }
+    if (reached_time_limit(evidence)) {
+        return Ending{Failure{Reason::timeout, "the scheduler ended it at its time limit"}};
+    }
+    const bool was_killed = records.end || (evidence.listed && !listed.exit_code);
+    if (patient && !(was_killed && records.notes)) {
+        return std::nullopt;
+    }
+    if (listed.failure) {
+        return Ending{listed.failure};
+    }
+    return lost(was_killed ? "the job was cancelled or killed, or could not write its log"
+                           : "the job is gone, and left no record of its end");
+}
+
+/// For a job that the scheduler still has.
+Verdict early_verdict_of(const Evidence& evidence, const Listed& listed) {
+    const Records& records = evidence.records;
+    if (listed.phase == Listed::Phase::queued && evidence.had_started) {
+        return lost("the scheduler requeued the job");
+    }
+    if (listed.failure && !records.start) {
+        return Ending{listed.failure};
+    }
+    if (listed.phase == Listed::Phase::finishing && records.end && !records.end->disturbed &&
+        records.now - records.end->time > longest_epilogue) {
+        return own_ending(*records.end);
+    }
+    return std::nullopt;
+}
+
+Verdict any_verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
+    const Records& records = evidence.records;
+    if (!records.exists) {
+        return lost("the job's folder is gone");
+    }
+    if (records.requeued) {
+        return lost("the scheduler requeued the job");
+    }
+    if (evidence.is_over()) {
+        return verdict_of(scheduler, evidence);
+    }
+    return records.sealed ? lost("the job was stopped before it ran")
+                          : early_verdict_of(evidence, evidence.listed.value_or(Listed{}));
+}
+
+} // namespace
+
+std::optional<Listed> pick(const std::vector<Listed>& namesakes, const Records& records) {
+    // A server may give its name in an id in full, or not.
+    const auto number = [](const std::string& id) { return id.substr(0, id.find('.')); };
+    std::optional<Listed> best;
+    for (const Listed& job : namesakes) {
+        const bool counts = records.start ? number(job.id) == number(records.start->id)
+                                          : !best || job.phase < best->phase;
+        if (counts) {
+            best = job;
+        }
+    }
+    return best;
+}
+
+JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
+    const Records& records = evidence.records;
+    JobStatus status;
+    Stream& stream = status.streams.emplace_back();
+    stream.first_rank = true;
+    status.booking = evidence.booking;
+    status.gpus = evidence.listed.value_or(Listed{}).gpus;
+    status.waiting = evidence.listed.value_or(Listed{}).waiting;
+    status.fresh = evidence.asked && !records.end && !evidence.is_over();
+    if (records.start) {
+        status.phase = Phase::running;
+        status.started = records.start->time;
+        status.gpus = std::max(status.gpus, records.start->gpus);
+        stream.node = records.start->node;
+        const Time until = records.end ? records.end->time : records.now;
+        status.run_time = std::max(until - records.start->time, Duration::zero());
+        status.elapsed = status.fresh ? status.run_time : std::nullopt;
+    }
+    const Verdict verdict = any_verdict_of(scheduler, evidence);
+    const bool log_is_late =
+        records.end && (records.log_size < records.end->log_size || !records.start);
+    if (!verdict || (log_is_late && evidence.over_for < longest_file_delay && !verdict->failure)) {
+        return status;
+    }
+    status.phase = Phase::ended;
+    status.fresh = true;
+    status.failure = verdict->failure;
+    status.elapsed.reset();
+    status.logs_missing = log_is_late;
+    stream.first_rank = !log_is_late;
+    if (records.end) {
+        status.finished = records.end->time;
+    } else {
+        status.run_time.reset();
+    }
+    return status;
+}
+
+} // namespace ztune::batch

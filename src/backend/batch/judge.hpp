@@ -1,0 +1,35 @@
+#pragma once
+
+#include "backend/batch/job_folder.hpp"
+
+namespace ztune::batch {
+
+/// How long a file that a node has written may take to show on the login host.
+constexpr Duration longest_file_delay = std::chrono::seconds(270);
+
+/// All that is known of a job.
+struct Evidence {
+    /// Read after the scheduler was asked.
+    Records records;
+    /// The scheduler has been asked since the job was accepted.
+    bool asked = false;
+    /// The job was known to have started before it was asked.
+    bool had_started = false;
+    /// Nothing where it has forgotten the job.
+    std::optional<Listed> listed;
+    /// What it last said of the job's requests.
+    Booking booking;
+    /// How long it has said that the job is over, or has not known it.
+    Duration over_for{};
+
+    [[nodiscard]] bool is_over() const {
+        return asked && (!listed || listed->phase == Listed::Phase::over);
+    }
+};
+
+/// Of the jobs with one name, which repeated submits can make, the one that counts.
+std::optional<Listed> pick(const std::vector<Listed>& namesakes, const Records& records);
+
+JobStatus judge(const Scheduler& scheduler, const Evidence& evidence);
+
+} // namespace ztune::batch

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "util/files.hpp"
+
+#include <deque>
+#include <functional>
+
+namespace ztune::batch {
+
+/// The text as one word for a shell.
+std::string word(std::string_view text);
+std::string words(const Strings& texts);
+
+struct Reply {
+    /// Set where no answer came. The script may have run all the same.
+    std::optional<Fault> fault;
+    int code = 0;
+    /// Its stdout and stderr.
+    std::string output;
+};
+
+/// One long-lived shell where jobs are submitted: on this machine, or on a login host through the
+/// user's ssh. It runs scripts in order, and is started again after it is lost.
+class LoginShell {
+public:
+    using Taker = std::function<void(Reply)>;
+
+    /// The process's one shell on that host; an empty name is this machine.
+    static LoginShell& on(const std::string& host);
+
+    explicit LoginShell(std::string host) : host_(std::move(host)) {}
+
+    /// `taker` is called from a later `poll`. A script runs whole or not at all.
+    void run(const std::string& script, Taker taker);
+    /// Sends and reads what it can, waiting at most `longest` for that or for a signal.
+    void poll(Duration longest);
+    /// Waits for the reply. Throws `Unavailable` if none comes. Only here may ssh ask for a
+    /// password.
+    Reply call(const std::string& script);
+    /// No taker given so far is called.
+    void forget_takers();
+
+private:
+    struct Request {
+        /// Stands before and after the output. It is random, so no job can print it.
+        std::string mark;
+        Taker taker;
+    };
+    struct Process {
+        pid_t pid = 0;
+        File input;
+        File output;
+        File errors;
+    };
+
+    void start();
+    void send();
+    /// False once the shell is gone.
+    bool receive();
+    void deliver();
+    void lose(const std::string& why);
+
+    std::string host_;
+    bool may_prompt_ = false;
+    std::optional<Process> process_;
+    std::deque<Request> requests_;
+    std::string unsent_;
+    std::string received_;
+    std::string errors_;
+    Clock::time_point heard_at_;
+};
+
+} // namespace ztune::batch

@@ -1,0 +1,102 @@
+#pragma once
+
+#include "backend/batch/directives.hpp"
+#include "backend/batch/login_shell.hpp"
+
+namespace ztune::batch {
+
+/// What a scheduler says of a job.
+struct Listed {
+    enum class Phase : std::uint8_t { queued, running, finishing, over };
+
+    std::string id;
+    std::string name;
+    Phase phase = Phase::queued;
+    /// Where the scheduler ended it, or will never start it.
+    std::optional<Failure> failure;
+    /// The failure does not say why it was killed.
+    bool vague = false;
+    /// Where it ended by itself.
+    std::optional<int> exit_code;
+    /// Why it is queued.
+    std::string waiting;
+    Booking booking;
+    int gpus = 0;
+};
+
+/// What ztune adds to a job's own options.
+struct Order {
+    std::string name;
+    /// For what the scheduler itself prints.
+    std::string notes_file;
+    std::optional<Duration> time_limit;
+};
+
+/// All that differs between Slurm and PBS. It runs nothing: commands are shell text.
+class Scheduler {
+public:
+    Scheduler() = default;
+    Scheduler(const Scheduler&) = delete;
+    Scheduler& operator=(const Scheduler&) = delete;
+    Scheduler(Scheduler&&) = delete;
+    Scheduler& operator=(Scheduler&&) = delete;
+    virtual ~Scheduler() = default;
+
+    /// `sbatch` or `qsub`.
+    [[nodiscard]] virtual std::string submitter() const = 0;
+
+    /// Throws `Error` for what cannot be one trial, such as an array.
+    virtual void check(const Asked& asked) const = 0;
+    [[nodiscard]] virtual std::optional<Duration> time_limit(const Asked& asked) const = 0;
+    /// The option that makes the job act on its time limit, which then must stay; or empty.
+    [[nodiscard]] virtual std::string bound_to_time_limit(const Asked& asked) const = 0;
+    /// Lines that let these variables reach the job's steps, where they would not.
+    [[nodiscard]] virtual std::string pass_to_steps(const Asked& asked,
+                                                    const Strings& names) const = 0;
+    /// Lines that set `id`, `node` and `gpus` inside a job.
+    [[nodiscard]] virtual std::string self_description() const = 0;
+
+    /// The script's path goes after it. It prints the job's id.
+    [[nodiscard]] virtual std::string submit(const Strings& options, const Order& order) const = 0;
+    /// It reads the script, and submits nothing. Empty if there is no such command.
+    [[nodiscard]] virtual std::string dry_run(const Strings& options, const Order& order) const = 0;
+    /// Prints the ids of the user's jobs with that name.
+    [[nodiscard]] virtual std::string find(const Asked& asked, const std::string& name) const = 0;
+    /// Ends the user's jobs with that name. It prints their ids, if `list` needs them.
+    [[nodiscard]] virtual std::string cancel(const Asked& asked, const std::string& name) const = 0;
+    /// One call for at least the jobs with these ids, whose names all have the `study`'s id.
+    [[nodiscard]] virtual std::string list(const Asked& asked, const std::string& study,
+                                           const Strings& ids) const = 0;
+
+    /// The ids among the lines of an output.
+    [[nodiscard]] virtual Strings read_ids(std::string_view output) const = 0;
+    /// Nothing where the call failed, so that a job's absence means nothing.
+    [[nodiscard]] virtual std::optional<std::vector<Listed>>
+    read_list(const Reply& reply) const = 0;
+    /// Why the scheduler ended a job, by what it printed there.
+    [[nodiscard]] virtual std::optional<Failure> read_notes(std::string_view notes) const = 0;
+    /// What a failed command's words mean.
+    [[nodiscard]] virtual Fault::Kind read_refusal(std::string_view output) const = 0;
+
+    /// For a reply that is a failure.
+    [[nodiscard]] Fault fault_of(const Reply& reply) const;
+};
+
+const Scheduler& slurm();
+const Scheduler& pbs();
+const Scheduler& scheduler_of(Kind kind);
+
+// For the two schedulers' own use.
+
+/// Whether the text has one of the phrases, in any letter case.
+bool says(std::string_view text, std::initializer_list<std::string_view> phrases);
+/// The fields between separators, empty ones too.
+Strings fields_of(std::string_view text, char separator);
+/// `[[hours:]minutes:]seconds`, where the last field counts `unit` seconds.
+std::optional<Duration> read_clock(std::string_view text, std::int64_t unit = 1);
+/// `8gb` or `500M` in KiB, with `unit` bytes for a bare number; 0 if it is no size.
+std::int64_t read_size(std::string_view text, double unit);
+/// 0 if it is no count.
+int read_count(std::string_view text);
+
+} // namespace ztune::batch
