@@ -1,5 +1,6 @@
 #include "patch/environment.hpp"
 
+#include "patch/container_env.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
 #include "util/error.hpp"
@@ -11,9 +12,13 @@ using shell::Field;
 using shell::Fields;
 using shell::Quote;
 
+std::string text_of(const Slot& slot) {
+    return join(slot.command, " ") + " " + join(slot.args, " ");
+}
+
 /// A script that has no bearing on the variable need not even be readable.
 bool may_matter(const Slot& slot, const std::string& name) {
-    const std::string text = join(slot.command, " ") + " " + join(slot.args, " ");
+    const std::string text = text_of(slot);
     return contains(text, name) || contains(text, "mpirun") || contains(text, "orterun");
 }
 
@@ -56,7 +61,12 @@ public:
             }
         }
         for (const shell::Stage& stage : invocation.layout.stages) {
-            wrapper(fields, stage);
+            if (!stage.container) {
+                wrapper(fields, stage);
+            }
+        }
+        for (const shell::Container& container : invocation.layout.containers) {
+            overwrite_in_container(fields, container, name_, value_, editor_);
         }
     }
 
@@ -160,6 +170,11 @@ void set_variable(Slot& slot, const std::string& name, const Value& value) {
         slot.env.push_back(wanted);
     }
     std::ranges::replace(slot.env, name, wanted, &Slot::Variable::name);
+}
+
+bool sets_variable(const Slot& slot, const std::string& name) {
+    const auto variable = std::ranges::find(slot.env, name, &Slot::Variable::name);
+    return variable != slot.env.end() ? !variable->removed : contains(text_of(slot), name + "=");
 }
 
 } // namespace ztune

@@ -60,20 +60,6 @@ std::optional<std::string> spelled_like(const std::string& old, bool flag) {
     return std::nullopt;
 }
 
-/// How a field was written, if it is just one expansion whose value is not known.
-std::string unknown_expansion(const Field& field) {
-    if (!shell::is_unknown(field.text)) {
-        return "";
-    }
-    shell::Place place = field.cells[0].place;
-    while (place.source != nullptr && place.source->depth > 0 &&
-           place.source->text[place.begin] == shell::unknown_text) {
-        place = place.source->cells[place.begin].place;
-    }
-    return place.source != nullptr ? place.source->text.substr(place.begin, place.end - place.begin)
-                                   : "";
-}
-
 bool is_switch(const Setting& setting) {
     return !setting.list && setting.values.size() == 1 && setting.values[0].is_boolean();
 }
@@ -136,6 +122,10 @@ OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option,
     }
     // Launchers first, then wrappers: `-n` is mpirun's before it is nice's.
     std::ranges::stable_partition(stages, &shell::Stage::launcher);
+    // A container's short options never stand in for those of a launcher: `srun -c`, `exec -c`.
+    if (!option.starts_with("--") && std::ranges::any_of(stages, &shell::Stage::launcher)) {
+        std::erase_if(stages, [](const shell::Stage& stage) { return stage.container; });
+    }
     Occurrences found;
     for (const shell::Stage& stage : stages) {
         if (!stage.launcher && (!found.empty() || !wrappers_too)) {
@@ -191,7 +181,7 @@ void OptionEditor::check_rest(const Occurrence& found, std::size_t values) {
 
 void OptionEditor::require_visible(const std::string& option) const {
     for (const Field& field : *fields_) {
-        const std::string written = unknown_expansion(field);
+        const std::string written = shell::unknown_expansion(field);
         if (!is_hydra(option) && has(split(written, " \t\n\"'`(){};+="), option)) {
             fail("cannot drop {} from inside '{}'; write the option out in the command", option,
                  excerpt(written));
@@ -352,7 +342,10 @@ void OptionEditor::add(const Strings& words, const Field& after) {
              "passes its arguments on, say so with 'program: {}' under patch.command",
              shown, describe(*command_), base_name(program.text));
     }
-    const bool unread = layout.program + 1 == fields_->size() && shell::is_unknown(program.text) &&
+    const bool image =
+        !layout.containers.empty() && layout.containers.back().command == layout.program + 1;
+    const bool unread = !image && layout.program + 1 == fields_->size() &&
+                        shell::is_unknown(program.text) &&
                         (layout.stages.empty() || !layout.stages.back().python);
     if (unread ||
         (layout.runs != Layout::Runs::program && layout.runs != Layout::Runs::script_file)) {

@@ -1,8 +1,10 @@
 #include "patch/patch.hpp"
 
 #include "patch/command.hpp"
+#include "patch/container_env.hpp"
 #include "patch/environment.hpp"
 #include "patch/placeholders.hpp"
+#include "patch/unreached.hpp"
 #include "util/error.hpp"
 
 namespace ztune {
@@ -53,6 +55,36 @@ std::vector<Slot*> slots_to_patch(std::vector<Slot>& slots, const Strings& repli
     return chosen;
 }
 
+void apply_env_rules(const Patch& patch, const Scope& scope, Slot& slot, Strings& warnings) {
+    const auto has_rule = [&](const std::string& name) {
+        return std::ranges::any_of(patch.env, [&](const auto& rule) { return rule.first == name; });
+    };
+    Strings set_here;
+    Strings set_in_other_trials;
+    for (const auto& [name, value] : patch.env) {
+        if (!value.lacks_a_parameter(scope) && !value.evaluate(scope).is_null()) {
+            set_here.push_back(name);
+        } else if (!value.names().empty() &&
+                   std::ranges::none_of(container_aliases(name), has_rule)) {
+            set_in_other_trials.push_back(name);
+        }
+    }
+    // Before a null takes away the option that would pass a value on.
+    warn_of_unreached(slot, set_in_other_trials, warnings);
+    for (const auto& [name, value] : patch.env) {
+        if (value.lacks_a_parameter(scope)) {
+            continue;
+        }
+        set_variable(slot, name, value.evaluate(scope));
+        for (const std::string& alias : container_aliases(name)) {
+            if (sets_variable(slot, alias) && !has_rule(alias)) {
+                set_variable(slot, alias, value.evaluate(scope));
+            }
+        }
+    }
+    warn_of_unreached(slot, set_here, warnings);
+}
+
 /// Two programs may share a variable, so that one block undoes another. Setting the same values
 /// again then changes something.
 void check_blocks_agree(const Patch& patch, const Scope& scope, const std::vector<Slot*>& slots) {
@@ -91,13 +123,8 @@ Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& bas
         }
     }
     const std::vector<Slot*> chosen = slots_to_patch(slots, patch.replicas);
-    for (const auto& [name, value] : patch.env) {
-        if (value.lacks_a_parameter(scope)) {
-            continue;
-        }
-        for (Slot* const slot : chosen) {
-            set_variable(*slot, name, value.evaluate(scope));
-        }
+    for (Slot* const slot : chosen) {
+        apply_env_rules(patch, scope, *slot, result.warnings);
     }
     for (const CommandRules& rules : patch.command) {
         apply_command_rules(rules, scope, chosen, !patch.replicas.empty(), result.warnings);

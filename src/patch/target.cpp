@@ -27,15 +27,24 @@ bool is_word(const shell::Field& field, const std::string& word) {
     return field.text == word || field.text.ends_with("/" + word) || "./" + field.text == word;
 }
 
-Strings options_of(const CommandRules& rules) {
-    Strings options = rules.remove;
-    for (const auto* const list : {&rules.set, &rules.launcher}) {
-        std::ranges::transform(*list, std::back_inserter(options), &OptionRule::option);
+/// How many of the rules' options it has. Those of a container count only for `launcher`.
+std::size_t count_held(const Invocation& invocation, const CommandRules& rules) {
+    shell::Fields own = invocation.fields;
+    for (const shell::Container& container : invocation.layout.containers) {
+        for (std::size_t at = container.start; at < container.end; ++at) {
+            own[at].text.clear();
+        }
     }
-    return options;
+    const auto holds = [](const shell::Fields& fields) {
+        return [&fields](const std::string& option) { return holds_option(fields, option); };
+    };
+    return static_cast<std::size_t>(
+        std::ranges::count_if(rules.remove, holds(own)) +
+        std::ranges::count_if(rules.set, holds(own), &OptionRule::option) +
+        std::ranges::count_if(rules.launcher, holds(invocation.fields), &OptionRule::option));
 }
 
-Candidates gather(const shell::Trace& trace, const Strings& options) {
+Candidates gather(const shell::Trace& trace, const CommandRules& rules) {
     Candidates candidates;
     std::map<std::string, std::size_t> index;
     for (const Invocation& invocation : trace.invocations) {
@@ -47,10 +56,7 @@ Candidates gather(const shell::Trace& trace, const Strings& options) {
         Candidate& candidate = candidates[at];
         candidate.variants.push_back(&invocation);
         candidate.rank = std::max(candidate.rank, invocation.layout.rank);
-        const auto held = std::ranges::count_if(options, [&](const std::string& option) {
-            return holds_option(invocation.fields, option);
-        });
-        candidate.options = std::max(candidate.options, static_cast<std::size_t>(held));
+        candidate.options = std::max(candidate.options, count_held(invocation, rules));
     }
     return candidates;
 }
@@ -154,8 +160,7 @@ std::optional<std::size_t> find_program(const shell::Fields& fields, const std::
 }
 
 Target find_target(const shell::Trace& trace, const CommandRules& rules) {
-    const Strings options = options_of(rules);
-    Candidates all = gather(trace, options);
+    Candidates all = gather(trace, rules);
     if (!rules.program.empty()) {
         keep_named(all, rules.program);
     }
@@ -163,7 +168,7 @@ Target find_target(const shell::Trace& trace, const CommandRules& rules) {
     const bool every_arm = !rules.program.empty() && only_one_runs(trace, all);
     Candidates chosen = all;
     if (!every_arm) {
-        narrow(chosen, options.size());
+        narrow(chosen, rules.remove.size() + rules.set.size() + rules.launcher.size());
     }
 
     Target target;

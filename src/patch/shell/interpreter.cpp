@@ -202,8 +202,14 @@ void Interpreter::invoke(Fields fields, const Field& last, const Cells* input) {
     apply_builtin(fields);
 
     const Layout layout = layout_of(fields);
-    Invocation invocation{
-        script_path_ + command_, std::move(fields), layout, last, false, captured_, arms_};
+    Invocation invocation{script_path_ + command_,
+                          std::move(fields),
+                          layout,
+                          last,
+                          false,
+                          captured_,
+                          arms_,
+                          input != nullptr ? *input : Cells{}};
     // In `run() { "$@"; }` each call is a command of its own, and its end is at the call.
     if (invocation.fields[layout.program].positional && invocation.fields.back().positional) {
         invocation.last = invocation.fields.back();

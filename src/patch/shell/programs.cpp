@@ -26,8 +26,6 @@ constexpr std::string_view wrappers =
 
 /// The same, but only after `run` or `exec`.
 constexpr std::string_view environments = "uv poetry pipenv pdm pixi conda mamba micromamba";
-/// The same again, with an image before the command.
-constexpr std::string_view containers = "docker podman singularity apptainer";
 
 constexpr std::string_view trainers =
     "vllm llamafactory-cli axolotl swift tune trl fairseq-train fairseq-hydra-train litgpt yolo "
@@ -54,13 +52,12 @@ constexpr std::string_view switches =
     "--no_local_rank --force_multi --bind_cores_to_rank --no_ssh --no_ssh_check --multi_gpu --cpu "
     "--use_deepspeed --use_fsdp --debug --quiet --verbose -v --allow-run-as-root --oversubscribe "
     "--tag-output --report-bindings --use-hwthread-cpus -l --label --unbuffered --exclusive "
-    "--overlap --exact --kill-on-bad-exit -K --pty --gloo --mpi --rm -it --nv --foreground "
+    "--overlap --exact --kill-on-bad-exit -K --pty --gloo --mpi --foreground "
     "--preserve-status --no-capture-output --frozen --locked --no-sync --localalloc -oL -eL -o0";
 
 /// Options whose value may look like a program.
 constexpr std::string_view always_valued =
-    "-n --name -J --job-name --launcher --prolog --epilog --task-prolog --task-epilog --python "
-    "--entrypoint";
+    "-n --name -J --job-name --launcher --prolog --epilog --task-prolog --task-epilog --python";
 
 bool is_python(std::string_view name) {
     const std::string_view stem = name.substr(0, name.find_first_of("0123456789"));
@@ -99,7 +96,14 @@ public:
 
 private:
     [[nodiscard]] std::string_view word(std::size_t at) const {
+        if (at == image_ && !entrypoint_.empty()) {
+            return entrypoint_;
+        }
         return at < fields_->size() ? std::string_view((*fields_)[at].text) : "";
+    }
+
+    [[nodiscard]] bool is_program(std::size_t at) const {
+        return looks_like_program(word(at)) || container_at(*fields_, at);
     }
 
     [[nodiscard]] bool any_later(bool (*test)(std::string_view)) const {
@@ -132,10 +136,13 @@ private:
         if (listed(name, wrappers)) {
             return read_wrapper(name, word(at_ + 1) == "profile" ? 2 : 1, false);
         }
-        if (runs_command && (listed(name, environments) || listed(name, containers))) {
+        if (runs_command && listed(name, environments)) {
             return read_wrapper(name, 2, false);
         }
-        if (is_unknown(name) && any_later(looks_like_program)) {
+        if (const auto container = container_at(*fields_, at_)) {
+            return read_container(*container);
+        }
+        if (is_unknown(name) && (any_later(looks_like_program) || any_later(is_container_tool))) {
             return read_wrapper("", 1, true);
         }
         read_program(name);
@@ -152,6 +159,28 @@ private:
             layout_.runs = Layout::Runs::script_file;
             at_ += !is_shell_file(name) && at_ + 1 < fields_->size() ? 1U : 0U;
         }
+    }
+
+    bool read_container(const Container& container) {
+        layout_.stages.push_back(
+            {container.tool, container.begin, container.end, false, false, true});
+        layout_.containers.push_back(container);
+        at_ = container.command;
+        if (!container.run || at_ == container.end) {
+            return true;
+        }
+        image_ = at_ - 1;
+        entrypoint_ = container.value_of("--entrypoint");
+        if (!entrypoint_.empty()) {
+            at_ = image_;
+            return true;
+        }
+        // Docker would run words that are added to none in place of the image's own command.
+        const bool arguments = at_ < fields_->size()
+                                   ? is_option(word(at_)) || contains(word(at_), "=")
+                                   : container.family == Container::Family::apptainer;
+        at_ = arguments ? image_ : at_;
+        return !arguments;
     }
 
     /// For programs that hand the text after their `-c` to a shell.
@@ -225,29 +254,29 @@ private:
         const bool attached =
             contains(option, "=") || (option.size() > 2 && option[1] != '-' && is_digit(option[2]));
         const bool valued =
-            !attached && !listed(option, switches) && !is_option(next) && !looks_like_program(next);
+            !attached && !listed(option, switches) && !is_option(next) && !is_program(at_ + 1);
         return valued ? 2 : 1;
     }
 
     /// A word that is no option: a duration, a CPU list, an assignment, or an option's value.
     [[nodiscard]] bool precedes_program() const {
         const std::string_view here = word(at_);
-        if (looks_like_program(here)) {
+        if (is_program(at_)) {
             return false;
         }
         if (here == "-" || assigned_name(here) || number_length(here.substr(0, 1)) > 0) {
             return true;
         }
         if (here.starts_with(unknown_text) && !contains(here, "/")) {
-            return any_later(looks_like_program);
+            return any_later(looks_like_program) || any_later(is_container_tool);
         }
         return !contains(here, "/") && !listed(here, wrappers) && !listed(here, utilities) &&
-               any_later(starts_programs);
+               (any_later(starts_programs) || any_later(is_container_tool));
     }
 
     bool read_wrapper(std::string_view name, std::size_t name_length, bool launcher) {
         Stage stage{std::string(name), at_ + name_length, 0, launcher, false};
-        bool operand_follows = listed(name, containers) || name == "flock";
+        bool operand_follows = name == "flock";
         for (at_ = stage.begin; at_ < fields_->size() && word(at_) != "--";) {
             if (is_option(word(at_))) {
                 at_ += option_length();
@@ -267,6 +296,9 @@ private:
     const Fields* fields_;
     std::size_t at_ = 0;
     Layout layout_;
+    /// What `--entrypoint` names is read in place of the image.
+    std::string entrypoint_;
+    std::size_t image_ = 0;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "patch/shell/containers.hpp"
 #include "patch/shell/text.hpp"
 
 #include <optional>
@@ -17,6 +18,7 @@ struct Stage {
     std::size_t end = 0;
     bool launcher = false;
     bool python = false;
+    bool container = false;
 };
 
 /// Which of a command's fields do what, as in `srun -N2 torchrun --standalone train.py --lr 1`.
@@ -30,7 +32,10 @@ struct Layout {
     };
 
     std::vector<Stage> stages;
-    /// The program's own arguments follow it. The last field, where it runs nothing.
+    /// One for each stage that is a container.
+    std::vector<Container> containers;
+    /// The program's own arguments follow it. An image stands for its entrypoint. The last field,
+    /// where it runs nothing.
     std::size_t program = 0;
     Runs runs = Runs::program;
     Rank rank = Rank::other;

@@ -30,6 +30,19 @@ std::string text_of(const Cells& cells) {
     return text;
 }
 
+std::string unknown_expansion(const Field& field) {
+    if (!is_unknown(field.text)) {
+        return "";
+    }
+    Place place = field.cells[0].place;
+    while (place.source != nullptr && place.source->depth > 0 &&
+           place.source->text[place.begin] == unknown_text) {
+        place = place.source->cells[place.begin].place;
+    }
+    return place.source != nullptr ? place.source->text.substr(place.begin, place.end - place.begin)
+                                   : "";
+}
+
 bool survives_splitting(std::string_view text) {
     return !text.empty() && !contains_any(text, " \t\n*?");
 }

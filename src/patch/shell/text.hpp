@@ -107,6 +107,9 @@ constexpr bool is_unknown(std::string_view text) {
     return text.size() == 1 && text[0] == unknown_text;
 }
 
+/// How a field was written, if it is just one expansion whose value is not known.
+std::string unknown_expansion(const Field& field);
+
 /// The quoting in force in a slot's own strings.
 inline Quote quote_of(const Slot& slot) {
     return slot.expands_dollars ? Quote::dollars : Quote::verbatim;

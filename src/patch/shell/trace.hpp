@@ -25,6 +25,8 @@ struct Invocation {
     bool captured = false;
     /// Those that it is in, outermost first.
     std::vector<Arm> arms;
+    /// What a here-document gives it to read.
+    Cells input;
 };
 
 /// A place where a script sets a variable.

@@ -1,0 +1,217 @@
+#include "patch/shell/containers.hpp"
+
+#include "patch/shell/programs.hpp"
+#include "util/strings.hpp"
+
+namespace ztune::shell {
+namespace {
+
+using Family = Container::Family;
+
+constexpr std::string_view docker_tools = "docker podman nvidia-docker";
+constexpr std::string_view apptainer_tools = "apptainer singularity";
+
+struct Dialect {
+    /// Options before `run` or `exec` that take no value.
+    std::string_view global_switches;
+    /// Options after it that take none.
+    std::string_view switches;
+    /// The common ones that take one. A long option in neither list is judged by what follows it.
+    std::string_view valued;
+};
+
+constexpr Dialect docker_dialect{
+    "-D --debug --tls --tlsverify -r --remote --noout --syslog --transient-store",
+    "-d --detach -i --interactive -t --tty -P --publish-all -q --quiet --rm --rmi --init "
+    "--privileged --read-only --read-only-tmpfs --sig-proxy --no-healthcheck --oom-kill-disable "
+    "--disable-content-trust --use-api-socket --env-host --http-proxy --no-hosts --no-hostname "
+    "--passwd --replace --rootfs --tls-verify --unsetenv-all --latest",
+    "-e --env --env-file -v --volume --mount -w --workdir -u --user -p --publish --name --gpus "
+    "--device --runtime --shm-size --ipc --net --network --ulimit --cap-add --security-opt "
+    "--group-add --entrypoint"};
+
+constexpr Dialect apptainer_dialect{
+    "-d --debug -q --quiet -s --silent -v --verbose --nocolor --build-config",
+    "-e --cleanenv -c --contain -C --containall -f --fakeroot -i --ipc -n --net -p --pid -u "
+    "--userns -w --writable --writable-tmpfs --uts --compat --no-compat --oci --no-oci --nv "
+    "--nvccli --rocm --no-nv --no-rocm --allow-setuid --keep-privs --no-privs --no-eval --no-home "
+    "--no-https --nohttps --no-init --no-pid --no-umask --no-setgroups --no-tmp-sandbox "
+    "--disable-cache --docker-login --passphrase --oom-kill-disable --sharens --unsquash "
+    "--underlay --sif-fuse --keep-layers --ignore-subuid --ignore-userns "
+    "--ignore-fakeroot-command",
+    "--env --env-file -B --bind --mount -H --home -o --overlay -S --scratch -W --workdir --pwd "
+    "--cwd --app"};
+
+bool is_image_file(std::string_view word) {
+    const std::size_t dot = word.rfind('.');
+    return dot != std::string_view::npos && listed(word.substr(dot), ".sif .simg .img .sqsh");
+}
+
+/// Where the item of a row of CSV ends that starts at `at`.
+std::size_t item_end(std::string_view row, std::size_t at) {
+    for (bool in_quotes = false; at < row.size() && (in_quotes || row[at] != ','); ++at) {
+        in_quotes = in_quotes != (row[at] == '"');
+    }
+    return at;
+}
+
+class Reader {
+public:
+    Reader(const Fields& fields, std::size_t start) : fields_(&fields), at_(start + 1) {
+        container_.tool = base_name(word(start));
+        container_.start = start;
+        if (listed(container_.tool, apptainer_tools)) {
+            container_.family = Family::apptainer;
+            dialect_ = &apptainer_dialect;
+        }
+    }
+
+    std::optional<Container> read() {
+        while (is_option(word(at_)) || is_unknown(word(at_))) {
+            const bool valued = is_option(word(at_)) && !contains(word(at_), "=") &&
+                                !listed(word(at_), dialect_->global_switches) &&
+                                !listed(word(at_ + 1), "run exec container");
+            at_ += valued ? 2U : 1U;
+        }
+        at_ += word(at_) == "container" ? 1U : 0U;
+        if (!one_of(word(at_), {"run", "exec"})) {
+            return std::nullopt;
+        }
+        container_.run = word(at_) == "run";
+        container_.begin = ++at_;
+        while (at_ < fields_->size() && read_option()) {
+        }
+        container_.end = std::min(at_, fields_->size());
+        at_ += word(at_) == "--" ? 1U : 0U;
+        const bool unnamed = !container_.run && container_.is_on("-l --latest");
+        container_.command = std::min(at_ + (unnamed ? 0 : 1), fields_->size());
+        return container_;
+    }
+
+private:
+    [[nodiscard]] std::string_view word(std::size_t at) const {
+        return at < fields_->size() ? std::string_view((*fields_)[at].text) : "";
+    }
+
+    /// False once `at_` is past the options.
+    bool read_option() {
+        const std::string_view here = word(at_);
+        if (is_unknown(here) && stands_for_options()) {
+            container_.unknown_options = true;
+        } else if (!is_option(here) || here == "--") {
+            return false;
+        } else if (here.starts_with("--")) {
+            read_long(here);
+        } else {
+            read_letters(here);
+        }
+        ++at_;
+        return true;
+    }
+
+    /// Tells `$OPTIONS` from `$IMAGE` by its name, or else by what follows.
+    [[nodiscard]] bool stands_for_options() const {
+        const std::string_view next = word(at_ + 1);
+        const std::string spelling = lower(unknown_expansion((*fields_)[at_]));
+        const auto named = [&](std::string_view parts) {
+            return std::ranges::any_of(split(parts, " "),
+                                       [&](const auto& part) { return contains(spelling, part); });
+        };
+        if (named("opts option args flag") || (*fields_)[at_].several) {
+            return !next.empty();
+        }
+        if (named("image img sif")) {
+            return false;
+        }
+        const std::string_view option = next.substr(0, next.find('='));
+        if (is_option(next)) {
+            return !container_.run || option == "-it" || listed(option, dialect_->switches) ||
+                   listed(option, dialect_->valued);
+        }
+        return named("bind mount volume gpu") || is_image_file(next) ||
+               (contains(next, ":") && !contains_any(next, "= "));
+    }
+
+    void read_long(std::string_view here) {
+        const std::string name(here.substr(0, here.find('=')));
+        const std::string_view next = word(at_ + 1);
+        if (name.size() < here.size()) {
+            read_value(name, name.size() + 1, false);
+        } else if (listed(name, dialect_->valued) ||
+                   (!is_switch(name) && !is_option(next) && !is_image_file(next))) {
+            read_value(name, 0, false);
+        } else {
+            container_.options.push_back({name, "true"});
+        }
+    }
+
+    /// The first letter that takes a value takes the rest of the word, or else the next word.
+    void read_letters(std::string_view here) {
+        for (std::size_t i = 1; i < here.size(); ++i) {
+            const std::string name{'-', here[i]};
+            const bool equals = here.substr(i + 1).starts_with('=');
+            if (equals || !is_switch(name)) {
+                const std::size_t offset = i + (equals ? 2 : 1);
+                read_value(name, i + 1 < here.size() ? offset : 0, i > 1);
+                return;
+            }
+            container_.options.push_back({name, "true"});
+        }
+    }
+
+    [[nodiscard]] bool is_switch(std::string_view name) const {
+        return listed(name, dialect_->switches) || (name == "-l" && !container_.run);
+    }
+
+    /// The value starts at `offset` in this word, or with 0 is the next word.
+    void read_value(const std::string& option, std::size_t offset, bool bundled) {
+        const std::size_t at = at_;
+        at_ += offset == 0 ? 1U : 0U;
+        const std::string value(word(at_).substr(offset));
+        container_.options.push_back({option, value});
+        const bool docker = container_.family == Family::docker;
+        if (option != "--env" && (option != "-e" || !docker)) {
+            return;
+        }
+        // Apptainer reads a value with several `=` as a row of CSV.
+        const bool row = !docker && value.find('=') != value.rfind('=');
+        for (std::size_t begin = 0; begin < value.size();) {
+            const std::size_t end = row ? item_end(value, begin) : value.size();
+            const std::string item = value.substr(begin, end - begin);
+            const std::size_t first = row && item.starts_with('"') ? 1 : 0;
+            container_.variables.push_back({item.substr(first, item.find('=') - first),
+                                            contains(item, "="), at, at_, offset + begin,
+                                            offset + end, item.size() < value.size(), bundled});
+            begin = end + 1;
+        }
+    }
+
+    const Fields* fields_;
+    std::size_t at_;
+    const Dialect* dialect_ = &docker_dialect;
+    Container container_;
+};
+
+} // namespace
+
+std::string_view Container::value_of(std::string_view names) const {
+    const auto last =
+        std::ranges::find_if(options.rbegin(), options.rend(),
+                             [&](const Option& one) { return listed(one.name, names); });
+    return last != options.rend() ? std::string_view(last->value) : "";
+}
+
+bool Container::is_on(std::string_view names) const {
+    return listed(lower(value_of(names)), "true t 1");
+}
+
+bool is_container_tool(std::string_view word) {
+    return listed(base_name(word), docker_tools) || listed(base_name(word), apptainer_tools);
+}
+
+std::optional<Container> container_at(const Fields& fields, std::size_t at) {
+    return at < fields.size() && is_container_tool(fields[at].text) ? Reader(fields, at).read()
+                                                                    : std::nullopt;
+}
+
+} // namespace ztune::shell
