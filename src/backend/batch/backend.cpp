@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr std::size_t piece_size = std::size_t{1} << 20U;
 /// Of all jobs together, which bounds the memory and the wait of other commands.
 constexpr int most_reads = 8;
-constexpr Duration between_cancels = 30s;
+constexpr Duration between_cancels = 10s;
 /// A node that does not answer can keep a cancelled job listed for hours.
 constexpr Duration longest_finish = 2min;
 /// Clocks that differ by less are taken for the same.
@@ -238,14 +238,18 @@ private:
         if (known != nullptr && known->evidence.is_over() && !known->evidence.records.resent) {
             tidy(job.name, request);
         } else {
-            watch_.add(job.name, {job.id});
-            send_cancel(job.name, request);
+            send_cancel(job.name, request, watch_.add(job.name, {job.id}));
         }
     }
 
-    void send_cancel(const std::string& name, Request& request) {
+    void send_cancel(const std::string& name, Request& request, const Watch::Job& job) {
+        // Only an id that the scheduler lists as this job's is safe, since ids are used again.
+        Strings ids;
+        for (const Listed& one : job.namesakes) {
+            ids.insert(ids.end(), one.phase == Listed::Phase::over ? 0 : 1, one.id);
+        }
         request.cancelled_at = Clock::now();
-        run(name, folders_.seal(name, scheduler_->cancel(asked_, name)),
+        run(name, folders_.seal(name, scheduler_->cancel(asked_, name, ids)),
             [this, name](const Reply& reply) {
                 if (reply.fault || reply.code != 0) {
                     finish({name, fault_of(reply)});
@@ -265,7 +269,7 @@ private:
             })) {
             tidy(name, request);
         } else if (now - request.cancelled_at > between_cancels) {
-            send_cancel(name, request);
+            send_cancel(name, request, job);
         }
     }
 

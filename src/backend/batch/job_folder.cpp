@@ -79,7 +79,7 @@ std::string JobFolders::path(const std::string& job) const {
 }
 
 Order JobFolders::order(const std::string& job, const Submission& submission) const {
-    return {job, path(job) + "/scheduler", submission.time_limit};
+    return {job, fs::path(path(job)) / notes_file_name, submission.time_limit};
 }
 
 std::string JobFolders::script(const std::string& job, const Submission& submission) const {
@@ -121,7 +121,7 @@ std::string JobFolders::take_back(const std::string& job) const {
 
 std::string JobFolders::find(const std::string& job, const std::string& otherwise) const {
     return fmt::format(R"sh({}[ -e "$folder/sent" ] || exit 0
-[ ! -s "$folder/id" ] || exec cat "$folder/id"
+[ ! -s "$folder/id" ] || cat "$folder/id"
 ({}) || exit
 [ ! -f "$folder/claim/start" ] || cut -d ' ' -f 1 "$folder/claim/start")sh",
                        unless_busy(path(job)), otherwise);

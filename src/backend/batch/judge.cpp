@@ -12,6 +12,8 @@ using Phase = JobStatus::Phase;
 
 /// After this, a job's own record is believed although the scheduler is still tidying up.
 constexpr Duration longest_epilogue = 60s;
+/// How long after a later file of the same folder an earlier one may show up.
+constexpr Duration longest_reordering = 20s;
 /// A limit counts from a little before the script starts.
 constexpr Duration prologue = 2s;
 
@@ -75,7 +77,9 @@ Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
     if (reached_time_limit(evidence)) {
         return Ending{Failure{Reason::timeout, "the scheduler ended it at its time limit"}};
     }
-    const bool was_killed = records.end || (evidence.listed && !listed.exit_code);
+    const bool all_delivered = scheduler.delivers_notes_last() && records.notes &&
+                               !evidence.listed && evidence.over_for > longest_reordering;
+    const bool was_killed = records.end || (evidence.listed && !listed.exit_code) || all_delivered;
     if (patient && !(was_killed && records.notes)) {
         return std::nullopt;
     }

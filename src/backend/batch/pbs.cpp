@@ -62,7 +62,7 @@ void read_ending(Attributes& facts, Listed& job) {
 Listed read_job(const std::string& id, Attributes& facts) {
     Listed job;
     job.id = id;
-    job.name = facts["Job_Name"];
+    job.name = own_name(facts["Job_Name"], facts["Output_Path"]);
     job.booking.time = read_time(facts["Resource_List.walltime"]);
     job.booking.cpus = read_count(facts["Resource_List.ncpus"]);
     job.booking.memory_kb = read_size(facts["Resource_List.mem"], 1);
@@ -147,26 +147,29 @@ public:
     }
 
     // A job may end between the two commands, so qdel's failure is none; `list` tells what is left.
-    [[nodiscard]] std::string cancel(const Asked& /*asked*/,
-                                     const std::string& name) const override {
+    [[nodiscard]] std::string cancel(const Asked& /*asked*/, const std::string& name,
+                                     const Strings& ids) const override {
         return fmt::format("set -f\nids=$({}) || exit\n[ -n \"$ids\" ] || exit 0\necho \"$ids\"\n"
                            "said=$(qdel $ids 2>&1) || case $said in\n"
                            "*Unauthorized* | *'No Permission'*) echo \"$said\"; exit 1 ;;\nesac",
-                           select(name));
+                           ids.empty() ? select(name) : "printf '%s\\n' " + words(ids));
     }
 
     // The errors are printed last, so that none lands in the middle of a line.
     [[nodiscard]] std::string list(const Asked& /*asked*/, const std::string& /*study*/,
-                                   const Strings& ids) const override {
+                                   const Strings& ids, bool history) const override {
         if (ids.empty()) {
             return ":";
         }
-        return fmt::format("set -- {}\n"
-                           "{{ said=$(qstat -f -x \"$@\" 2>&1 >&3); code=$?; }} 3>&1\n"
-                           "case $said in *'{}'*)\n"
-                           "  {{ said=$(qstat -f \"$@\" 2>&1 >&3); code=$?; }} 3>&1 ;;\nesac\n"
-                           "printf '\\n%s\\n' \"$said\"\nexit \"$code\"",
-                           words(ids), no_history);
+        return fmt::format(
+            "ask() {{ {{ said=$(qstat -f \"$@\" {0} 2>&1 >&3); code=$?; }} 3>&1; }}\n"
+            "ask {1}\ncase $said in *'{2}'*) echo {2}; ask ;; esac\n"
+            "printf '\\n%s\\n' \"$said\"\nexit \"$code\"",
+            words(ids), history ? "-x" : "", no_history);
+    }
+
+    [[nodiscard]] bool denies_history(std::string_view output) const override {
+        return output.starts_with(no_history);
     }
 
     [[nodiscard]] Strings read_ids(std::string_view output) const override {
@@ -218,6 +221,8 @@ public:
                    ? over_limit(cause.substr(0, cause.find(' ')))
                    : Failure{Reason::lost, fmt::format("PBS killed the job: {}", cause)};
     }
+
+    [[nodiscard]] bool delivers_notes_last() const override { return true; }
 
     [[nodiscard]] Fault::Kind read_refusal(std::string_view output) const override {
         if (says(output, {"Maximum number of jobs", "would exceed"})) {

@@ -30,6 +30,11 @@ const Scheduler& scheduler_of(Kind kind) {
     return kind == Kind::slurm ? slurm() : pbs();
 }
 
+std::string own_name(const std::string& name, const fs::path& notes_file) {
+    return notes_file.filename() == notes_file_name ? notes_file.parent_path().filename().string()
+                                                    : name;
+}
+
 bool says(std::string_view text, std::initializer_list<std::string_view> phrases) {
     const std::string lowered = lower(text);
     return std::ranges::any_of(

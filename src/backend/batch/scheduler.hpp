@@ -10,6 +10,7 @@ struct Listed {
     enum class Phase : std::uint8_t { queued, running, finishing, over };
 
     std::string id;
+    /// ztune's, even if the job has been given another.
     std::string name;
     Phase phase = Phase::queued;
     /// Where the scheduler ended it, or will never start it.
@@ -23,6 +24,9 @@ struct Listed {
     Booking booking;
     int gpus = 0;
 };
+
+/// In each job's folder.
+constexpr std::string_view notes_file_name = "scheduler";
 
 /// What ztune adds to a job's own options.
 struct Order {
@@ -62,11 +66,15 @@ public:
     [[nodiscard]] virtual std::string dry_run(const Strings& options, const Order& order) const = 0;
     /// Prints the ids of the user's jobs with that name.
     [[nodiscard]] virtual std::string find(const Asked& asked, const std::string& name) const = 0;
-    /// Ends the user's jobs with that name. It prints their ids, if `list` needs them.
-    [[nodiscard]] virtual std::string cancel(const Asked& asked, const std::string& name) const = 0;
+    /// Ends the user's jobs with these ids, or else that name. It prints their ids, if `list` needs
+    /// them.
+    [[nodiscard]] virtual std::string cancel(const Asked& asked, const std::string& name,
+                                             const Strings& ids) const = 0;
     /// One call for at least the jobs with these ids, whose names all have the `study`'s id.
+    /// `history` is false once an answer `denies_history`.
     [[nodiscard]] virtual std::string list(const Asked& asked, const std::string& study,
-                                           const Strings& ids) const = 0;
+                                           const Strings& ids, bool history) const = 0;
+    [[nodiscard]] virtual bool denies_history(std::string_view output) const = 0;
 
     /// The ids among the lines of an output.
     [[nodiscard]] virtual Strings read_ids(std::string_view output) const = 0;
@@ -75,6 +83,8 @@ public:
     read_list(const Reply& reply) const = 0;
     /// Why the scheduler ended a job, by what it printed there.
     [[nodiscard]] virtual std::optional<Failure> read_notes(std::string_view notes) const = 0;
+    /// Whether that file is made only once the job is over.
+    [[nodiscard]] virtual bool delivers_notes_last() const = 0;
     /// What a failed command's words mean.
     [[nodiscard]] virtual Fault::Kind read_refusal(std::string_view output) const = 0;
 
@@ -88,6 +98,8 @@ const Scheduler& scheduler_of(Kind kind);
 
 // For the two schedulers' own use.
 
+/// A site or a script may rename a job, but the file for its notes stays in its folder.
+std::string own_name(const std::string& name, const fs::path& notes_file);
 /// Whether the text has one of the phrases, in any letter case.
 bool says(std::string_view text, std::initializer_list<std::string_view> phrases);
 /// The fields between separators, empty ones too.

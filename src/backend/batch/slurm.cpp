@@ -5,10 +5,21 @@
 namespace ztune::batch {
 namespace {
 
-/// The reason comes last, since it is free text.
+/// Free text comes last.
 constexpr std::string_view columns = "JobID:|,Name:|,State:|,exit_code:|,TimeLimit:|,NumCPUs:|,"
-                                     "Partition:|,tres-alloc:|,Reason:|";
-enum Column : std::uint8_t { id, name, state, status, limit, cpus, partition, tres, reason };
+                                     "Partition:|,tres-alloc:|,Reason:|,STDOUT:|";
+enum Column : std::uint8_t {
+    id,
+    name,
+    state,
+    status,
+    limit,
+    cpus,
+    partition,
+    tres,
+    reason,
+    output
+};
 
 /// A user's defaults in these would hide jobs, or make a command wait.
 constexpr std::string_view no_defaults =
@@ -69,7 +80,7 @@ void read_ending(const std::string& ending, int wait_status, Listed& job) {
 Listed read_job(const Strings& fields) {
     Listed job;
     job.id = fields[id];
-    job.name = fields[name];
+    job.name = own_name(fields[name], fields[fields.size() - 2]);
     job.booking.time = read_time(fields[limit]);
     job.booking.cpus = read_count(fields[cpus]);
     job.booking.queue = fields[partition];
@@ -182,12 +193,16 @@ public:
                            about_own_jobs("squeue -h -a -t all", asked), word(job));
     }
 
-    [[nodiscard]] std::string cancel(const Asked& asked, const std::string& job) const override {
-        return fmt::format("{}{} -n {}", no_defaults, about_own_jobs("scancel", asked), word(job));
+    [[nodiscard]] std::string cancel(const Asked& asked, const std::string& job,
+                                     const Strings& ids) const override {
+        return fmt::format("{}{} {}", no_defaults, about_own_jobs("scancel", asked),
+                           ids.empty() ? "-n " + word(job) : words(ids));
     }
 
+    [[nodiscard]] bool denies_history(std::string_view /*output*/) const override { return false; }
+
     [[nodiscard]] std::string list(const Asked& asked, const std::string& study,
-                                   const Strings& /*ids*/) const override {
+                                   const Strings& /*ids*/, bool /*history*/) const override {
         return fmt::format("{}jobs=$({} -O {}) || exit\nprintf '%s\\n' \"$jobs\" | grep -F -e {}\n"
                            "[ $? -le 1 ]",
                            no_defaults, about_own_jobs("squeue -h -a -t all", asked), word(columns),
@@ -214,7 +229,7 @@ public:
             for (std::string& field : fields) {
                 field = std::string(trim(field));
             }
-            if (fields.size() > reason) {
+            if (fields.size() > output) {
                 jobs.push_back(read_job(fields));
             }
         }
@@ -238,6 +253,8 @@ public:
                    ? std::optional(Failure{Reason::lost, "the job was cancelled"})
                    : std::nullopt;
     }
+
+    [[nodiscard]] bool delivers_notes_last() const override { return false; }
 
     [[nodiscard]] Fault::Kind read_refusal(std::string_view output) const override {
         if (says(output, {"MaxSubmitJob", "GrpSubmitJob", "MaxJobCount", "job queue full",

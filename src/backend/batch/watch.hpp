@@ -53,6 +53,7 @@ private:
     bool looking_ = false;
     /// The scheduler's last answer was a fault.
     bool failing_ = false;
+    bool history_ = true;
     Backoff backoff_;
     Clock::time_point due_;
     Clock::time_point asked_at_;
