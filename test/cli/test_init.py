@@ -85,20 +85,19 @@ def test_with_nothing_to_tune_it_says_so_and_still_runs(ztune):
     assert given[0][1] is None and given[1][1] is not None
 
 
-def test_a_batch_script_is_edited_and_keeps_its_trials_apart(ztune):
-    ztune.write("jobs/fit.sbatch", f"""\ufeff#!/usr/bin/env bash
-#SBATCH --gpus=1
+def test_a_shell_script_is_edited_and_keeps_its_trials_apart(ztune):
+    ztune.write("jobs/fit.sh", f"""\ufeff#!/usr/bin/env bash
 set -eu
 cd "$SLURM_SUBMIT_DIR"
-test -f "$(dirname "${{BASH_SOURCE[0]}}")/fit.sbatch"
+test -f "$(dirname "${{BASH_SOURCE[0]}}")/fit.sh"
 export OMP_NUM_THREADS=2
 SIZE=${{SIZE:-32}}
 ARGS=(--batch-size "$SIZE" --epochs 1 --output-dir out)
 {sys.executable} -m json.tool --help > /dev/null
 {sys.executable} train.py "${{ARGS[@]}}" 2>&1 | cat
 """.replace("\n", "\r\n"))
-    spec, given = init_and_run(ztune, "jobs/fit.sbatch")
-    assert "submits nothing to Slurm" in spec
+    spec, given = init_and_run(ztune, "jobs/fit.sh")
+    assert "a copy of jobs/fit.sh" in spec
     first, second = ztune.report()["trials"]
     assert first["params"] == {"batch_size": 32, "omp_num_threads": 2}
     assert given[1][:2] == [["--batch-size", str(second["params"]["batch_size"]), "--epochs", "1",

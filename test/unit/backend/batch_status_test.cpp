@@ -1,0 +1,173 @@
+#include "backend/batch/judge.hpp"
+#include "support/test.hpp"
+
+namespace ztune::batch {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* started = "j claim/start 5 100.5 2 node1\n";
+
+std::string slurm_line(const std::string& state, int status = 0, const std::string& why = "None") {
+    return fmt::format("5|j|{}|{}|10:00|4|main|cpu=4,mem=2G,gres/gpu=1|{}|/w/j/scheduler|\n", state,
+                       status, why);
+}
+
+std::string pbs_text(const std::string& attributes) {
+    return "Job Id: 5.server\n    Job_Name = j\n    " + replace_all(attributes, ";", "\n    ") +
+           "\n";
+}
+
+std::string ended(int code, bool disturbed = false, int seconds = 10) {
+    return fmt::format("{}j end {} {} {}.5 7\nj log 7\n", started, code, disturbed ? 1 : 0,
+                       100 + seconds);
+}
+
+Evidence evidence_of(const Scheduler& scheduler, const std::string& listing,
+                     const std::string& files) {
+    Evidence evidence;
+    evidence.records = read_records("111.0\nj exists\n" + files)["j"];
+    evidence.asked = true;
+    evidence.listed = pick(scheduler.read_list({{}, 0, listing}).value_or(std::vector<Listed>{}),
+                           evidence.records);
+    evidence.booking.time = 10min;
+    return evidence;
+}
+
+std::string outcome(const Scheduler& scheduler, const Evidence& evidence) {
+    const JobStatus status = judge(scheduler, evidence);
+    if (status.phase != JobStatus::Phase::ended) {
+        return status.phase == JobStatus::Phase::queued ? "queued" : "running";
+    }
+    return std::string(status.failure ? name_of(status.failure->reason) : "success");
+}
+
+std::string outcome(const Scheduler& scheduler, const std::string& listing,
+                    const std::string& files, Duration over_for = {}) {
+    Evidence evidence = evidence_of(scheduler, listing, files);
+    evidence.over_for = over_for;
+    return outcome(scheduler, evidence);
+}
+
+TEST_CASE("each of Slurm's endings has its reason") {
+    CHECK(outcome(slurm(), slurm_line("COMPLETED"), ended(0)) == "success");
+    CHECK(outcome(slurm(), slurm_line("FAILED", 768), ended(3)) == "exit_code");
+    for (const auto& [state, reason] : Cases{{"TIMEOUT", "timeout"},
+                                             {"OUT_OF_MEMORY", "oom"},
+                                             {"CANCELLED", "lost"},
+                                             {"NODE_FAIL", "lost"},
+                                             {"PREEMPTED", "lost"},
+                                             {"RUNNING", "running"},
+                                             {"COMPLETING", "running"}}) {
+        CHECK(outcome(slurm(), slurm_line(state), ended(0)) == reason);
+    }
+    CHECK(outcome(slurm(), slurm_line("PENDING", 0, "QOSMaxJobsPerUserLimit"), "") == "queued");
+    CHECK(outcome(slurm(), slurm_line("PENDING", 0, "QOSMaxGRESPerJob"), "") == "cannot_start");
+    CHECK(outcome(slurm(), slurm_line("FAILED", 53), "j claim/sealed\n") == "cannot_start");
+}
+
+TEST_CASE("each of PBS's endings has its reason") {
+    const std::string notes = "j notes\n";
+    const auto finished = [](int status) {
+        return pbs_text(fmt::format("job_state = F;Exit_status = {}", status));
+    };
+    CHECK(outcome(pbs(), finished(0), ended(0)) == "success");
+    CHECK(outcome(pbs(), finished(3), ended(3)) == "exit_code");
+    CHECK(outcome(pbs(), finished(-29), started) == "timeout");
+    CHECK(outcome(pbs(), finished(-27), started) == "oom");
+    CHECK(outcome(pbs(), finished(-4), started) == "lost");
+    CHECK(outcome(pbs(), finished(271), started + notes) == "lost");
+    CHECK(outcome(pbs(), finished(271), started) == "running"); // its notes will tell why
+    CHECK(outcome(pbs(), finished(271),
+                  started + std::string("j notes =>> PBS: job killed: mem 9 exceeded limit 8\n")) ==
+          "oom");
+    CHECK(outcome(pbs(), pbs_text("job_state = Q;comment = Can Nev\n\ter Run: no"), "") ==
+          "cannot_start");
+}
+
+TEST_CASE("a forgotten job is judged by its folder") {
+    CHECK(outcome(slurm(), "", ended(0)) == "success");
+    CHECK(outcome(slurm(), "", ended(1)) == "exit_code");
+    CHECK(outcome(slurm(), "", ended(0, true) + "j notes\n") == "lost");
+    CHECK(outcome(slurm(), "", ended(0, true, 600)) == "timeout");
+    CHECK(outcome(slurm(), "", ended(0) + "j notes CANCELLED AT 1 DUE TO TIME LIMIT ***\n") ==
+          "timeout");
+    CHECK(outcome(slurm(), "", "j claim/sealed\n") == "lost");
+    CHECK(outcome(slurm(), "", ended(0) + "j claim/requeued\n") == "lost");
+}
+
+TEST_CASE("late files are waited for, but not for ever") {
+    const std::string short_log = ended(0) + "j log 3\n";
+    CHECK(outcome(slurm(), slurm_line("COMPLETED"), started, 269s) == "running");
+    CHECK(outcome(slurm(), slurm_line("COMPLETED"), started, 271s) == "lost");
+    CHECK(outcome(slurm(), slurm_line("COMPLETED"), short_log, 269s) == "running");
+    Evidence evidence = evidence_of(slurm(), slurm_line("COMPLETED"), short_log);
+    evidence.over_for = 271s;
+    CHECK(judge(slurm(), evidence).logs_missing);
+}
+
+TEST_CASE("a job is requeued only if it was queued after it had started") {
+    Evidence evidence = evidence_of(slurm(), slurm_line("PENDING"), started);
+    CHECK(outcome(slurm(), evidence) == "running");
+    evidence.had_started = true;
+    CHECK(outcome(slurm(), evidence) == "lost");
+}
+
+TEST_CASE("of two jobs with one name, the one with the claim counts") {
+    const std::string twin = replace_all(slurm_line("FAILED", 256), "5|j", "6|j");
+    CHECK(outcome(slurm(), twin + slurm_line("RUNNING"), started) == "running");
+    CHECK(outcome(slurm(), slurm_line("PENDING") + twin, "") == "queued");
+}
+
+TEST_CASE("a job that was renamed is still known") {
+    const std::string line = replace_all(slurm_line("RUNNING"), "5|j", "5|renamed");
+    CHECK(evidence_of(slurm(), line, started).listed.value_or(Listed{}).name == "j");
+}
+
+TEST_CASE("a failed call is no empty list") {
+    CHECK_FALSE(slurm().read_list({{}, 1, "slurm_load_jobs error: Socket timed out"}));
+    CHECK_FALSE(pbs().read_list({{}, 1, "Connection refused\nqstat: cannot connect to server"}));
+    CHECK_FALSE(pbs().read_list({{}, 1, "qstat: Unknown Job Id 4.s\nqstat: End of File"}));
+    CHECK(pbs().read_list({{}, 153, "qstat: Unknown Job Id 4.s\n"}));
+}
+
+TEST_CASE("refusals are told apart by their words") {
+    using enum Fault::Kind;
+    const std::string policy = "sbatch: error: Job violates accounting/QOS policy";
+    CHECK(slurm().read_refusal("sbatch: error: QOSMaxSubmitJobPerUserLimit\n" + policy) ==
+          over_quota);
+    CHECK(slurm().read_refusal("sbatch: error: QOSMaxWallDurationPerJobLimit\n" + policy) ==
+          rejected);
+    CHECK(slurm().read_refusal("Socket timed out on send/recv operation") == passing);
+    CHECK(slurm().read_refusal("Invalid partition name specified") == rejected);
+    CHECK(pbs().read_refusal("qsub: would exceed complex's per-user limit") == over_quota);
+    CHECK(pbs().read_refusal("qsub: Job violates queue and/or server resource limits") == rejected);
+    CHECK(pbs().read_refusal("Failed to recv data from background qsub") == passing);
+}
+
+TEST_CASE("no damaged answer makes a success of a job without a clean end record") {
+    Random random(5, 0);
+    const Strings pieces{"\n",    "|",    " ",   "0", "-", "9999999999999999999",
+                         "1e999", "\n\t", " = ", "j"};
+    int successes = 0;
+    for (int round = 0; round < 3000; ++round) {
+        const Scheduler& scheduler = round % 2 == 0 ? slurm() : pbs();
+        const std::string listing = mutated(
+            random,
+            round % 2 == 0 ? slurm_line("COMPLETED") : pbs_text("job_state = F;Exit_status = 0"),
+            pieces);
+        const std::string files = mutated(random, ended(0, round % 3 == 0), pieces);
+        const Evidence evidence = evidence_of(scheduler, listing, files);
+        if (outcome(scheduler, evidence) == "success") {
+            ++successes;
+            const auto end = evidence.records.end.value_or(Records::End{1, true, {}, 0});
+            CAPTURE(listing, files);
+            CHECK((end.exit_code == 0 && !end.disturbed &&
+                   end.log_size <= evidence.records.log_size));
+        }
+    }
+    CHECK(successes > 100);
+}
+
+} // namespace
+} // namespace ztune::batch
