@@ -5,7 +5,7 @@ if(NOT LOWDOWN)
   return()
 endif()
 
-set(pages ztune.1 ztune-spec.5)
+set(pages ztune.1 ztune-spec.5 ztune-backends.7)
 foreach(page ${pages})
   add_custom_command(OUTPUT ${page}.gz BYPRODUCTS ${page} ${page}.raw DEPENDS ${page}.md layout.sed
     COMMAND ${LOWDOWN} -s -Tman --out-no-smarty -o ${page}.raw ${CMAKE_CURRENT_SOURCE_DIR}/${page}.md

@@ -22,6 +22,8 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} 
 if(TARGET man)
   install(FILES ${PROJECT_BINARY_DIR}/man/ztune.1.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${PROJECT_BINARY_DIR}/man/ztune-spec.5.gz DESTINATION ${CMAKE_INSTALL_MANDIR}/man5)
+  install(FILES ${PROJECT_BINARY_DIR}/man/ztune-backends.7.gz
+    DESTINATION ${CMAKE_INSTALL_MANDIR}/man7)
 endif()
 
 # Not under doc/, which slim images leave out. What a run has left in these folders stays behind.
@@ -54,9 +56,9 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PACKAGE_CONTACT "The ztune authors" CACHE STRING "The .deb's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "tuner for training jobs that already run")
 set(CPACK_PACKAGE_DESCRIPTION "\
-A short spec names a job, on Kubernetes or on this machine, its parameters
-and the number in its log. ztune clones the job for each trial, edits its
-environment and command, reads the result and cleans up.
+A short spec names a job, on Kubernetes, Slurm, PBS or this machine, its
+parameters and the number in its log. ztune clones the job for each trial,
+edits its environment and command, reads the result and cleans up.
 
 To try it: ztune run /usr/${data}/examples/quickstart/spec.yaml")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -23,7 +23,7 @@ _ztune() {
     'run --output') compopt -o dirnames ;;
     *' --db' | *' --log' | *' --kubeconfig' | *' --output' | *' -o') compopt -o default ;;
     *' --study' | *' --name' | *' --trials' | *' --parallel' | *' --seed' | *' --expect') ;;
-    *' --namespace' | *' -n' | *' --container' | *' --context') ;;
+    *' --namespace' | *' -n' | *' --container' | *' --context' | *' --ssh' | *' --workdir') ;;
     *)
       if [[ -z $command && $typed != -* ]]; then
         words='init check run resume report best rescore stop'
@@ -32,7 +32,7 @@ _ztune() {
       else
         case $command in
           '') words='--version' ;;
-          init) words='--log -n --namespace --kind --container --context --kubeconfig' ;;
+          init) words='--log -n --namespace --kind --container --context --kubeconfig --ssh --workdir' ;;
           check) words='--log --db' ;;
           run) words='--db --name --study --trials --parallel --seed --output' ;;
           resume) words='--db --study --trials --parallel' ;;

@@ -52,6 +52,8 @@ case $words[1] in
       "--kind=[the job's kind]:kind:(PyTorchJob TrainJob TFJob MPIJob JobSet Job)"
       '--container=[the container that runs the program]:container: '
       "--context=[the kubeconfig's context]:context: "
+      '--ssh=[the login host of a batch script]:host:_hosts'
+      '--workdir=[the folder that it is submitted in]:folder: '
       '--kubeconfig=[the kubeconfig]:kubeconfig:_files'
     )
     ;;

@@ -12,7 +12,7 @@ import pytest
 from ztune_cli import BINARY, ROOT, Ztune, wait_for
 
 BUILD = BINARY.parent
-PAGES = ["ztune", "ztune-spec"]
+PAGES = ["ztune", "ztune-spec", "ztune-backends"]
 
 pytestmark = pytest.mark.skipif(
     not (BUILD / "CPackConfig.cmake").exists(), reason="the binary is not in its build folder")

@@ -30,6 +30,8 @@ BASE = {
 SURROUNDINGS = {
     ("job", "local"): {"command": "train"},
     ("job", "kubernetes"): {"name": "base"},
+    ("job", "slurm"): {"script": "job.sh"},
+    ("job", "pbs"): {"script": "job.sh"},
     ("parameters", NAME): {"type": "float", "low": 1, "high": 1000},
     ("metrics", NAME): {"regex": "m={number}"},
     ("stop_early",): {"rule": "none"},

@@ -1,0 +1,25 @@
+# yaml-language-server: $schema=../../specs/ztune.schema.json
+#
+# Copy this folder to a file system that the nodes share. There, on a login node:
+#
+#   ztune check spec.yaml && ztune run spec.yaml
+#   ztune best > tuned.sbatch && sbatch tuned.sbatch
+name: copy
+job:
+  slurm:
+    script: job.sbatch
+    walltime: auto             # minutes, and not the script's hour, once a trial is complete
+    # ssh: login.example.org   # to run ztune on your own machine
+    # workdir: /scratch/me     # a shared folder there
+parameters:
+  block_size: {type: int, low: 64, high: 1048576, log: true, default: 64}
+patch:
+  command:
+    program: dd
+    set:
+      bs: ${{ block_size }}
+objective:
+  regex: 'copied, {number} s'
+  direction: minimize
+trials: 6
+parallel: 3
