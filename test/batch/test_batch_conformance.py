@@ -133,6 +133,8 @@ def test_stop_saves_the_log_and_removes_only_its_own_studys_jobs(site):
     assert site.outcomes() == [["cancelled"]]
     assert site.log(site.trials()[0]).startswith("before\n")
     assert site.queue() == [job.name for job in site.folders()] == site.starts()[:1]
+    site.run("stop", "--study", "other-study")
+    assert site.queue() == []
 
 
 def test_on_interrupt_cancel_ends_even_a_job_that_ignores_sigterm(site):

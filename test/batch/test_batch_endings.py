@@ -37,6 +37,13 @@ def test_a_job_over_a_limit_of_pbs_fails_for_that_reason(site, old_release, limi
 
 
 @on("pbs")
+def test_a_time_limit_is_known_although_the_script_keeps_its_output_on_the_node(site):
+    site.expire(site.start_held(site.job(GRACEFUL, site.time_limit(3600), "-k oe")))
+    site.finish(expect=1)
+    assert site.outcomes() == [["timeout"]]
+
+
+@on("pbs")
 def test_a_time_limit_that_struck_while_ztune_was_dead_is_known_without_history(site):
     site.pbs.kill_delay = 0
     name = site.start_held(site.job(HELD, site.time_limit(3600)))
@@ -115,8 +122,8 @@ def test_a_preempted_job_is_run_again(site):
 @pytest.mark.parametrize("directive", ["--requeue", "--no-requeue"])
 def test_a_job_whose_node_fails_is_run_again(site, directive):
     site.start_held(site.job(GRACEFUL, directive))
+    # The node returns to service as soon as its daemon is heard from.
     site.slurm.run("scontrol", "update", "node=testbed", "state=down", "reason=test")
-    site.slurm.run("scontrol", "update", "node=testbed", "state=resume")
     site.finish()
     assert_ran_again(site)
 

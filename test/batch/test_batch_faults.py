@@ -50,8 +50,16 @@ def test_a_submit_that_failed_although_it_worked_is_not_repeated(site):
     assert_undisturbed(site, 500)
 
 
+@on("slurm", "pbs")
+def test_a_submit_that_prints_no_id_is_not_repeated(site):
+    site.commands.intercept(site.submit_command, 'real "$@" >/dev/null; echo Thank you; exit')
+    site.study(START + VALUE)
+    assert site.submitted() == site.names()
+    assert_undisturbed(site, 500)
+
+
 @on(FORGETFUL, "pbs")
-def test_nor_is_one_whose_job_has_ended_and_been_forgotten_by_then(site):
+def test_nor_is_one_that_fails_only_when_its_job_has_been_forgotten(site):
     listed = site.pick('"$here/squeue" -h -t all', '"$here/qselect"')
     lose_an_answer(site, f'while [[ $({listed}) ]]; do sleep 0.5; done')
     site.study(START + VALUE)

@@ -1,5 +1,6 @@
 """From a job script to a spec, and from the study back to a script."""
 
+import re
 import shutil
 import subprocess
 
@@ -48,7 +49,7 @@ def test_init_check_run_and_best_need_no_edit(site):
 def test_check_shows_the_patch_and_asks_sbatch(site):
     site.write_spec(site.job(VALUE, "--cpus-per-task=3"))
     shown = site.ztune.run("check", "spec.yaml").stdout
-    assert "+export X=500" in shown.replace("'", "") and "using 3 processors" in shown
+    assert re.search(r"^ *\+.*X\W+500", shown, re.M) and "using 3 processors" in shown
     site.write_spec(site.job(VALUE, "-p gone"))
     assert "invalid partition" in site.ztune.run("check", "spec.yaml", expect=2).stderr
     assert (site.submitted(), site.folders()) == ([], [])

@@ -9,7 +9,7 @@ from sites import START, VALUE
 
 TRIALS = 40
 # The last jobs wait for the last kill, so that there is always a study to be killed.
-BODY = f"""{START}echo 'value: -1'; sleep $((1 + X % 3))
+BODY = f"""{START}echo 'value: -1'; sleep $((2 + X % 4))
 [ ${{{{ trial.number }}}} -lt {TRIALS - 2} ] || until [ -e go ]; do sleep 0.2; done
 {VALUE}"""
 

@@ -3,7 +3,7 @@
 import pytest
 
 from opening import on
-from sites import START, VALUE, grid
+from sites import HELD, START, VALUE, grid
 
 BOTH = ("slurm", "pbs")
 
@@ -11,7 +11,7 @@ BOTH = ("slurm", "pbs")
 def refusal(site, job):
     site.write_spec(job)
     errors = site.run(expect=2)
-    assert (site.submitted(), site.folders()) == ([], [])
+    assert (site.queue(), site.folders()) == ([], [])
     return errors
 
 
@@ -97,6 +97,39 @@ def test_srun_steps_get_the_options_and_the_env(site):
     assert site.log(trial) == "value: 1500\n" * 2
 
 
+@on("slurm")
+@pytest.mark.parametrize("export", ["NONE", "X=1,OTHER=2"])
+def test_env_rules_reach_a_step_whatever_the_script_exports(site, export):
+    site.study(site.job("/usr/bin/srun /bin/sh -c 'echo value: $X'", f"--export={export}"))
+    assert site.outcomes() == [[500]]
+
+
+@on("slurm")
+def test_a_warning_signal_reaches_the_scripts_trap(site):
+    name = site.start_held(f"trap 'touch go; echo warned' USR1\n{HELD}")
+    site.slurm.run("scancel", "--batch", "--signal=USR1", "-n", name)
+    site.finish()
+    assert site.log(site.trials()[0]) == "before\nwarned\nvalue: 500\n"
+
+
+@on("slurm")
+def test_the_users_defaults_for_slurms_commands_do_no_harm(site):
+    site.ztune.env.update(SQUEUE_PARTITION="short", SQUEUE_NAMES="mine", SQUEUE_FORMAT="%u",
+                          SCANCEL_PARTITION="short", SBATCH_JOB_NAME="mine", SBATCH_WAIT="1")
+    site.start_held()
+    site.ztune.run("stop")
+    site.finish(expect=143)
+    assert site.outcomes() == [["cancelled"]]
+    site.assert_clean()
+
+
+@on(*BOTH)
+def test_a_process_that_the_script_leaves_behind_does_not_hold_the_job(site):
+    site.study(f"sleep 600 &\n{START}{VALUE}")
+    assert site.outcomes() == [[500]]
+    site.assert_clean()
+
+
 @on("pbs")
 @pytest.mark.parametrize("start, reaches", [
     ("docker run --rm -v /data:/data image", False),
@@ -145,6 +178,7 @@ def test_what_is_not_one_plain_job_is_refused(site):
     job = site.job("")
     site.ztune.write("job.sh", f"#!/bin/tcsh\n{VALUE}")
     assert "csh" in refusal(site, job)
+    assert site.submitted() == []
 
 
 @on(*BOTH, "ssh")
@@ -157,7 +191,7 @@ def test_a_missing_script_or_workdir_is_named(site):
 def test_resume_uses_the_stored_script_and_run_refuses_a_changed_one(site):
     site.study(VALUE)
     site.job("echo 'value: 0'")
-    assert "value: 0" in site.run(expect=2)
+    assert "job.script" in site.run(expect=2)
     site.run("resume", "--trials", "2")
     assert [trial["value"] for trial in site.trials()] == [
         500, site.trials()[1]["params"]["x"]]

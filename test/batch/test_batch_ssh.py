@@ -42,8 +42,8 @@ def test_a_dropped_connection_is_made_again(site):
 def test_a_connection_that_drops_during_a_submit_makes_no_second_job(site):
     site.commands.intercept("sbatch", """
         if [[ $* != *--test-only* ]] && first; then
-          real "$@" >/dev/null
-          for _ in {1..1000}; do [[ -e $here/dropped ]] && exit; sleep 0.2; done
+          id=$(real "$@")
+          for _ in {1..1000}; do [[ -e $here/dropped ]] && exec echo "$id"; sleep 0.2; done
         fi""")
     site.write_spec(TALKATIVE)
     site.start()
