@@ -1,6 +1,7 @@
 """What the scheduler or a person does to a job maps to the right state."""
 
 import time
+from datetime import datetime
 
 import pytest
 
@@ -126,6 +127,19 @@ def test_a_job_whose_node_fails_is_run_again(site, directive):
     site.slurm.run("scontrol", "update", "node=testbed", "state=down", "reason=test")
     site.finish()
     assert_ran_again(site)
+
+
+@on("slurm", *PBS)
+@pytest.mark.parametrize("body", [HELD, START + "mkdir held; sleep 600"], ids=["loop", "program"])
+def test_a_killed_job_has_finished_when_it_died_and_not_when_that_was_seen(site, body):
+    name = site.start_held(body, retries=0)
+    site.kill()
+    site.cancel(name)
+    site.until(lambda: site.queue() == [])
+    gone = time.time()
+    time.sleep(3)
+    site.run(expect=1)
+    assert datetime.fromisoformat(site.trials()[0]["finished"]).timestamp() <= gone + 1
 
 
 @on("pbs-history")
