@@ -26,6 +26,19 @@ std::string enter(const BatchSettings& settings, std::string_view folder) {
     return reply.output.substr(0, reply.output.size() - 1);
 }
 
+/// The database holds only UTF-8, and a command must not change on its way there. A comment may.
+void check_encoding(std::string_view text) {
+    int number = 0;
+    for (const std::string& line : fields_of(text, '\n')) {
+        ++number;
+        if (const std::string code =
+                trim(line).starts_with('#') ? "" : line.substr(0, line.find(" # "));
+            valid_utf8(code) != code) {
+            fail("line {} is not UTF-8 text; save the script as UTF-8", number);
+        }
+    }
+}
+
 } // namespace
 
 std::string read_script(const BatchSettings& settings) {
@@ -55,13 +68,14 @@ std::string read_script(const BatchSettings& settings) {
 }
 
 Json job_of(const BatchSettings& settings, std::string_view bytes) {
-    // The database holds JSON, so this is what a resumed study would run.
-    const Json job = Json::object({{"script", valid_utf8(decode_text_file(bytes))},
+    const std::string text = decode_text_file(bytes);
+    const Json job = Json::object({{"script", valid_utf8(text)},
                                    {"args", settings.args},
                                    {"options", settings.options},
                                    {"env", Json::object()}});
     try {
         check_job(settings.kind, job);
+        check_encoding(text);
     } catch (const Error& error) {
         fail("{}: {}", settings.script_as_written, error.what());
     }

@@ -66,9 +66,10 @@ Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
         return Ending{listed.failure};
     }
     const auto noted = scheduler.read_notes(records.notes.value_or(""));
-    const bool succeeded = listed.exit_code == 0 && records.end && records.end->exit_code == 0;
+    const bool succeeded = listed.exit_code == 0 && records.end && records.end->exit_code == 0 &&
+                           !records.end->disturbed;
     // A job may outlive one of its processes that was killed for memory.
-    if (noted && !(succeeded && noted->reason == Reason::oom && !records.end->disturbed)) {
+    if (noted && (noted->reason != Reason::oom || !succeeded)) {
         return Ending{noted};
     }
     if (records.end && !records.end->disturbed && !listed.failure) {
@@ -158,7 +159,8 @@ JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
     const Verdict verdict = any_verdict_of(scheduler, evidence);
     const bool log_is_late =
         records.end && (records.log_size < records.end->log_size || !records.start);
-    if (!verdict || (log_is_late && evidence.over_for < longest_file_delay && !verdict->failure)) {
+    if (!verdict || (log_is_late && evidence.over_for < longest_file_delay &&
+                     (evidence.is_over() || !verdict->failure))) {
         return status;
     }
     status.phase = Phase::ended;

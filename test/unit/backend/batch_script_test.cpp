@@ -108,6 +108,12 @@ TEST_CASE("what cannot be one trial is refused") {
     }
 }
 
+TEST_CASE("another encoding is taken only where it changes no command") {
+    CHECK(job_of({}, "\xEF\xBB\xBF#!/bin/sh\r\n# caf\xE9\r\nrun\r\n")["script"].text() ==
+          "#!/bin/sh\n# caf\uFFFD\nrun\n");
+    check_contains(error_of([] { job_of({}, "#!/bin/sh\ncd caf\xE9\n"); }), "line 2 is not UTF-8");
+}
+
 TEST_CASE("a damaged header keeps its directives once variables are added") {
     Random random(11, 0);
     const Strings pieces{"\n", "#SBATCH ", "#PBS ", "#!", "'", "\\", ":", " ", "-t", "-", "9", "x"};

@@ -101,6 +101,7 @@ TEST_CASE("late files are waited for, but not for ever") {
     CHECK(outcome(slurm(), slurm_line("COMPLETED"), started, 269s) == "running");
     CHECK(outcome(slurm(), slurm_line("COMPLETED"), started, 271s) == "lost");
     CHECK(outcome(slurm(), slurm_line("COMPLETED"), short_log, 269s) == "running");
+    CHECK(outcome(slurm(), slurm_line("FAILED", 256), ended(1) + "j log 3\n") == "running");
     Evidence evidence = evidence_of(slurm(), slurm_line("COMPLETED"), short_log);
     evidence.over_for = 271s;
     CHECK(judge(slurm(), evidence).logs_missing);
