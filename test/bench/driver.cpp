@@ -13,9 +13,13 @@
 //   {"points": [POINT, ...], "losses": [X, ...]}
 //                            prints each parameter's importance in these trials, or none, the share
 //                            that they explain, and the processor's seconds that it took.
+//   {"stays": [{"point": POINT, "loss": X, "node": NAME, "from": S, "to": S}, ...]}
+//                            prints the effects of nodes on these jobs, and the processor's
+//                            seconds.
 
 #include "search/curves.hpp"
 #include "search/gp/importance.hpp"
+#include "search/node_effects.hpp"
 #include "search/stopping.hpp"
 #include "search/suggest.hpp"
 
@@ -43,6 +47,8 @@ public:
             ask();
         } else if (request.has("points")) {
             weigh(request);
+        } else if (request.has("stays")) {
+            compare_nodes(request["stays"]);
         } else if (request.has("readings")) {
             follow(trial, request["readings"]);
         } else {
@@ -90,6 +96,25 @@ private:
         answer(Json::object({{"shares", Json::array({found.shares.begin(), found.shares.end()})},
                              {"explained", found.explained},
                              {"seconds", seconds}}));
+    }
+
+    void compare_nodes(const Json& jobs) const {
+        const Domain domain(spec_);
+        std::vector<Stay> stays;
+        for (const Json& job : jobs.items()) {
+            stays.push_back({job["node"].text(), job["from"].number().value_or(0),
+                             job["to"].number().value_or(0), job["loss"].number(),
+                             domain.to_units(Point::from_stored(job["point"]))});
+        }
+        const std::clock_t start = std::clock();
+        Json effects = Json::array();
+        for (const NodeEffect& effect : node_effects_of(domain, std::move(stays))) {
+            effects.push(Json::object({{"overlap", effect.kind == NodeEffect::Kind::overlap},
+                                       {"node", effect.node},
+                                       {"change", effect.change}}));
+        }
+        const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+        answer(Json::object({{"effects", effects}, {"seconds", seconds}}));
     }
 
     void follow(std::size_t trial, const Json& readings) {

@@ -1,6 +1,5 @@
 #include "search/gp/regression.hpp"
 
-#include "search/gp/fit.hpp"
 #include "search/gp/warp.hpp"
 
 namespace ztune::gp {
@@ -11,27 +10,6 @@ constexpr double least_noise = 1e-8;
 constexpr int fitting_calls = 14;
 /// A single fit is too sure of itself, so its deviations are widened.
 constexpr double boldness = 1.15;
-
-/// Typical values and their spread, for values of deviation 1 on axes of length 1.
-Prior prior_for(const Domain& domain) {
-    const auto axes = static_cast<double>(domain.size());
-    Prior prior(domain);
-    prior.set(Kernel::joint, 0.7, 1);
-    prior.set(Kernel::noise, 1e-3, 3);
-    prior.set(Kernel::poor_noise, 1e-2, 2);
-    prior.set(Kernel::ruggedness, 0.02, 2);
-    for (Index i = 0; const Domain::Axis& axis : domain.axes()) {
-        const auto at = [&](Kernel::PerAxis row) { return Kernel::index(domain, row, i); };
-        // A parent's value changes what the other parameters mean.
-        const double steepness = (axis.ordered ? 16 : 3.5) * (axis.parent ? 4 : 1);
-        prior.set(at(Kernel::steepness), steepness / axes, 1.8);
-        prior.set(at(Kernel::alone), (axis.has_few_values() ? 1.6 : 0.6) / axes, 1.5);
-        prior.set(at(Kernel::reach), 2.2, 0.4);
-        prior.set(at(Kernel::bend), 1, 0.6);
-        ++i;
-    }
-    return prior;
-}
 
 /// Trials gather where values are good, so what is far from them is probably worse than their mean.
 /// This keeps the search near its leaders, as a trust region would.
@@ -71,6 +49,26 @@ Sample sample_of(const Matrix& points, const Array& values, const Array& doubts)
 
 } // namespace
 
+Prior regression_prior(const Domain& domain) {
+    const auto axes = static_cast<double>(domain.size());
+    Prior prior(domain);
+    prior.set(Kernel::joint, 0.7, 1);
+    prior.set(Kernel::noise, 1e-3, 3);
+    prior.set(Kernel::poor_noise, 1e-2, 2);
+    prior.set(Kernel::ruggedness, 0.02, 2);
+    for (Index i = 0; const Domain::Axis& axis : domain.axes()) {
+        const auto at = [&](Kernel::PerAxis row) { return Kernel::index(domain, row, i); };
+        // A parent's value changes what the other parameters mean.
+        const double steepness = (axis.ordered ? 16 : 3.5) * (axis.parent ? 4 : 1);
+        prior.set(at(Kernel::steepness), steepness / axes, 1.8);
+        prior.set(at(Kernel::alone), (axis.has_few_values() ? 1.6 : 0.6) / axes, 1.5);
+        prior.set(at(Kernel::reach), 2.2, 0.4);
+        prior.set(at(Kernel::bend), 1, 0.6);
+        ++i;
+    }
+    return prior;
+}
+
 Regression::Regression(const Domain& domain, Matrix points, Array values, Trends hints,
                        const Array& doubts)
     : points_(std::move(points)), values_(std::move(values)),
@@ -80,7 +78,7 @@ Regression::Regression(const Domain& domain, Matrix points, Array values, Trends
 Process Regression::fit(const Domain& domain) {
     trends_.push_back(level());
     trends_.push_back(bowl(domain));
-    const Prior prior = prior_for(domain);
+    const Prior prior = regression_prior(domain);
     const std::vector<Index> rows = rows_to_fit(values_.size());
     const Sample part = sample_of(points_(rows, Eigen::all), values_(rows), doubts_(rows));
     const Vector place =

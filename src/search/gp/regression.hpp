@@ -1,8 +1,11 @@
 #pragma once
 
-#include "search/gp/process.hpp"
+#include "search/gp/fit.hpp"
 
 namespace ztune::gp {
+
+/// Typical settings and their spread, for values of deviation 1 on axes of length 1.
+Prior regression_prior(const Domain& domain);
 
 /// A model of a number that trials measure, where lower is better.
 class Regression {

@@ -1,0 +1,294 @@
+#include "search/gp/offsets.hpp"
+
+#include "search/gp/regression.hpp"
+
+#include <numbers>
+#include <numeric>
+
+namespace ztune::gp {
+namespace {
+
+using Indices = std::vector<Index>;
+
+/// Each stretch of this many trials is a process of its own, with the kernel that all share.
+constexpr Index longest_stretch = 120;
+constexpr Index most_to_fit = 80;
+constexpr int fitting_calls = 30;
+constexpr int fits = 3;
+constexpr std::size_t most_offsets = 5;
+constexpr Index drift_terms = 3;
+// For values of deviation 1.
+constexpr double least_noise = 1e-4;
+constexpr double usual_drift = 0.3;
+constexpr double usual_offset = 0.5;
+// Set by test/bench/nodes.py.
+/// For all factors together, if the model were exact.
+constexpr double false_alarms = 0.005;
+/// In deviations, of those that most trials keep to.
+constexpr double great_surprise = 4;
+/// The same before the first fit, which a fluke harms more than a missing trial does.
+constexpr double first_surprise = 2.5;
+
+struct Trials {
+    Matrix points;
+    Array values;
+    /// A column for each.
+    Matrix factors;
+
+    [[nodiscard]] Index size() const { return values.size(); }
+    template <typename Rows> [[nodiscard]] Trials part(const Rows& rows) const {
+        return {points(rows, Eigen::all), values(rows), factors(rows, Eigen::all)};
+    }
+};
+
+double deviation_of(const Array& values) {
+    return std::sqrt((values - values.mean()).square().mean());
+}
+
+/// The first row and the length of each.
+std::vector<std::pair<Index, Index>> stretches_of(Index trials) {
+    const Index count = (trials + longest_stretch - 1) / longest_stretch;
+    std::vector<std::pair<Index, Index>> stretches;
+    for (Index k = 0; k < count; ++k) {
+        const Index first = k * trials / count;
+        stretches.emplace_back(first, ((k + 1) * trials / count) - first);
+    }
+    return stretches;
+}
+
+/// Slow waves over the trials' order, each scaled by its prior deviation.
+Matrix drifts(Index trials) {
+    const Array angles = Array::LinSpaced(trials, 0, std::numbers::pi);
+    Matrix waves(trials, drift_terms);
+    for (Index k = 0; k < drift_terms; ++k) {
+        const auto turns = static_cast<double>(k + 1);
+        waves.col(k) = (turns * angles).cos() * (usual_drift / turns);
+    }
+    return waves;
+}
+
+/// Smooth and noisy. One that was fitted to flukes would bend to them, and so hide them.
+Kernel stiff_kernel(const Domain& domain) {
+    Prior prior = regression_prior(domain);
+    prior.set(Kernel::noise, 0.3, 0);
+    return {domain, prior.mean};
+}
+
+/// With room for every factor, so that none is taken for noise and none is favoured.
+Kernel fitted_kernel(const Domain& domain, const Trials& trials) {
+    const Index count = std::min(trials.size(), most_to_fit);
+    Indices rows;
+    for (Index k = 0; k < count; ++k) {
+        rows.push_back(k * trials.size() / count);
+    }
+    const Trials some = trials.part(rows);
+    Matrix columns(count, 1 + drift_terms + some.factors.cols());
+    columns << Vector::Ones(count), drifts(count), usual_offset * some.factors;
+    Trends trends;
+    for (Index k = 0; k < columns.cols(); ++k) {
+        trends.push_back({[&columns, k](const Matrix&) { return Array(columns.col(k)); }});
+    }
+    const Prior prior = regression_prior(domain);
+    const Sample sample{some.points, some.values.matrix(), Vector::Zero(1),
+                        Vector::Constant(count, least_noise), Vector::Zero(count)};
+    Evidence evidence(domain, prior, trends, sample);
+    return evidence.kernel(evidence.peak(Vector::Zero(prior.mean.size()), fitting_calls));
+}
+
+/// The inverse of the values' covariance, with their mean integrated out. Each column of `more` is
+/// a further trend.
+Matrix precision_of(const Kernel& kernel, const Matrix& points, const Matrix& more) {
+    const Matrix waves = drifts(points.rows());
+    Matrix covariance =
+        kernel.among(kernel.bent(points)) + (waves * waves.transpose()) + (more * more.transpose());
+    covariance.diagonal().array() += least_noise + kernel.value(Kernel::noise);
+    const Matrix inverse = inverted(factorized(std::move(covariance)));
+    const Vector level = inverse.rowwise().sum().normalized();
+    const Matrix whitening = inverse - (level * (level.transpose() * inverse));
+    return whitening.transpose() * whitening;
+}
+
+/// The rows but for those, one in six at most, that lie far from what the others foretell.
+Indices without_flukes(const Kernel& kernel, const Trials& trials, double limit) {
+    constexpr double deviations_per_median = 1.48;
+    Indices kept;
+    for (const auto& [first, count] : stretches_of(trials.size())) {
+        const Trials some = trials.part(Eigen::seqN(first, count));
+        Matrix precision = precision_of(kernel, some.points, usual_offset * some.factors);
+        Indices rows(static_cast<std::size_t>(count));
+        std::iota(rows.begin(), rows.end(), 0);
+        while (std::ssize(rows) > count - (count / 6)) {
+            const Array pulls = precision * some.values.matrix();
+            const Array own = precision.diagonal();
+            Array surprises = pulls(rows).abs() / own(rows).sqrt();
+            Index worst = 0;
+            const double greatest = surprises.maxCoeff(&worst);
+            std::ranges::sort(surprises);
+            if (greatest <= limit * deviations_per_median * surprises[surprises.size() / 2]) {
+                break;
+            }
+            const Index row = rows[static_cast<std::size_t>(worst)];
+            const Vector column = precision.col(row);
+            precision -= column * column.transpose() / column[row];
+            rows.erase(rows.begin() + worst);
+        }
+        std::ranges::transform(rows, std::back_inserter(kept),
+                               [from = first](Index row) { return from + row; });
+    }
+    return kept;
+}
+
+/// Generalised least squares of the values on one factor, beside those that were admitted.
+class Residuals {
+public:
+    /// The trials must outlive this.
+    Residuals(const Kernel& kernel, const Trials& trials)
+        : trials_(&trials), factors_(trials.factors), values_(trials.size()),
+          diagonal_(trials.size()) {
+        for (const auto& [first, count] : stretches_of(trials.size())) {
+            const Trials some = trials.part(Eigen::seqN(first, count));
+            Matrix precision = precision_of(kernel, some.points, Matrix(count, 0));
+            // The noise differs as a search closes in, so each stretch has its own scale.
+            const double squares = some.values.matrix().dot(precision * some.values.matrix());
+            precision /= std::max(squares / static_cast<double>(count), least_noise);
+            factors_.middleRows(first, count) = precision * some.factors;
+            values_.segment(first, count) = precision * some.values.matrix();
+            diagonal_.segment(first, count) = precision.diagonal();
+            freedom_ += static_cast<double>(count - 1);
+        }
+    }
+
+    void admit(Index factor) {
+        const Vector pull = factors_.col(factor) / std::sqrt(weight(factor));
+        factors_ -= pull * (pull.transpose() * trials_->factors);
+        values_ -= pull * pull.dot(trials_->values.matrix());
+        diagonal_ -= pull.array().square();
+        --freedom_;
+    }
+
+    [[nodiscard]] double size(Index factor) const { return score(factor) / weight(factor); }
+    [[nodiscard]] double freedom() const { return freedom_ - 1; }
+
+    /// Student's t without the trial that adds most to it; 0 if other factors tell the same.
+    [[nodiscard]] double strength(Index factor) const {
+        constexpr double tiny = 1e-6;
+        const Array own = diagonal_.max(tiny);
+        const auto pulls = factors_.col(factor).array();
+        const Array weights = weight(factor) - (pulls.square() / own);
+        if (!(weights.minCoeff() > tiny)) {
+            return 0;
+        }
+        const Array scores = score(factor) - (pulls * values_.array() / own);
+        const Array rest = values_.dot(trials_->values.matrix()) -
+                           (values_.array().square() / own) - (scores.square() / weights);
+        const Array each = scores / (weights * rest.max(tiny) / freedom()).sqrt();
+        return std::max(score(factor) > 0 ? each.minCoeff() : -each.maxCoeff(), 0.0);
+    }
+
+private:
+    [[nodiscard]] double weight(Index factor) const {
+        return factors_.col(factor).dot(trials_->factors.col(factor));
+    }
+    [[nodiscard]] double score(Index factor) const {
+        return values_.dot(trials_->factors.col(factor));
+    }
+
+    const Trials* trials_;
+    // The precision times each, and its diagonal.
+    Matrix factors_;
+    Vector values_;
+    Array diagonal_;
+    double freedom_ = 0;
+};
+
+/// The strongest factors in turn, however weak, since two may each hide the other.
+Indices suspects(Residuals residuals, Index factors) {
+    constexpr double favour_for_rises = 2;
+    constexpr double least_freedom = 6;
+    Indices found;
+    while (found.size() < most_offsets && residuals.freedom() >= least_freedom) {
+        Array strengths(factors);
+        for (Index k = 0; k < factors; ++k) {
+            strengths[k] = residuals.strength(k) * (residuals.size(k) > 0 ? favour_for_rises : 1);
+        }
+        Index best = 0;
+        if (strengths.maxCoeff(&best) <= 0) {
+            break;
+        }
+        residuals.admit(best);
+        found.push_back(best);
+    }
+    return found;
+}
+
+/// Drops the weakest suspect until each stands out beside the others.
+std::vector<Offset> proven(const Residuals& residuals, Index factors) {
+    const double tail = false_alarms / static_cast<double>(2 * factors);
+    for (Indices kept = suspects(residuals, factors); !kept.empty();) {
+        std::vector<Offset> offsets;
+        std::vector<double> margins;
+        for (const Index factor : kept) {
+            Residuals beside = residuals;
+            for (const Index other : kept) {
+                if (other != factor) {
+                    beside.admit(other);
+                }
+            }
+            offsets.push_back({static_cast<std::size_t>(factor), beside.size(factor)});
+            margins.push_back(beside.strength(factor) - student_quantile(tail, beside.freedom()));
+        }
+        const auto weakest = std::ranges::min_element(margins);
+        if (*weakest > 0) {
+            return offsets;
+        }
+        kept.erase(kept.begin() + (weakest - margins.begin()));
+    }
+    return {};
+}
+
+} // namespace
+
+std::vector<Offset> offsets_of(const Domain& domain, const std::vector<Units>& points,
+                               const std::vector<double>& values,
+                               const std::vector<Factor>& factors) {
+    Trials trials{to_matrix(domain, points),
+                  Eigen::Map<const Array>(values.data(), std::ssize(values)),
+                  Matrix::Zero(std::ssize(values), std::ssize(factors))};
+    for (Index k = 0; const Factor& factor : factors) {
+        for (const auto& [trial, amount] : factor) {
+            trials.factors(static_cast<Index>(trial), k) = amount;
+        }
+        ++k;
+    }
+    trials.values -= trials.values.mean();
+    if (!std::isnormal(deviation_of(trials.values))) {
+        return {};
+    }
+    Kernel kernel = stiff_kernel(domain);
+    Indices usual;
+    double unit = 1;
+    // Each fit judges all the trials again, so one that was left out can come back.
+    for (int k = 0; k < fits; ++k) {
+        Indices rows = without_flukes(kernel, trials, k == 0 ? first_surprise : great_surprise);
+        if (rows == usual) {
+            break;
+        }
+        usual = std::move(rows);
+        const Array some = trials.values(usual);
+        const double deviation = deviation_of(some);
+        if (!std::isnormal(deviation) || some.minCoeff() == some.maxCoeff()) {
+            return {};
+        }
+        trials.values = (trials.values - some.mean()) / deviation;
+        unit *= deviation;
+        kernel = fitted_kernel(domain, trials.part(usual));
+    }
+    trials = trials.part(usual);
+    std::vector<Offset> offsets = proven(Residuals(kernel, trials), trials.factors.cols());
+    for (Offset& offset : offsets) {
+        offset.size *= unit;
+    }
+    return offsets;
+}
+
+} // namespace ztune::gp
