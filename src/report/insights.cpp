@@ -48,6 +48,25 @@ Measured measured_in(const Summary& summary) {
     return measured;
 }
 
+/// Of every run that has ended, repeats and reruns too.
+std::vector<Stay> stays_in(const Summary& summary) {
+    std::vector<Stay> stays;
+    for (const Trial& trial : summary.trials) {
+        const Time origin = summary.trials[0].runs[0].submitted;
+        for (const Run& run : trial.runs) {
+            if (run.started && run.finished) {
+                stays.push_back({run.node, to_seconds(*run.started - origin),
+                                 to_seconds(*run.finished - origin),
+                                 run.value && run.state == State::complete
+                                     ? std::optional(loss_of(summary.spec, *run.value))
+                                     : std::nullopt,
+                                 units_of(summary.spec.space, trial.point)});
+            }
+        }
+    }
+    return stays;
+}
+
 /// Says so where the failed trials have a setting in common that few complete ones have.
 void explain_failures(const Summary& summary, const Domain& domain, std::vector<Units> points,
                       Insights& insights) {
@@ -186,6 +205,7 @@ Insights insights_of(const Summary& summary) {
         }
     }
     explain_failures(summary, domain, measured.points, insights);
+    insights.node_effects = node_effects_of(domain, stays_in(summary));
     return insights;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/summary.hpp"
+#include "search/node_effects.hpp"
 
 namespace ztune {
 
@@ -23,6 +24,7 @@ struct Insights {
     Strings advice;
     /// The parameter that sets the failed trials apart, if one does.
     std::string fails_by;
+    std::vector<NodeEffect> node_effects;
 };
 
 Insights insights_of(const Summary& summary);

@@ -1,4 +1,4 @@
-#include "report/insights.hpp"
+#include "report/phrases.hpp"
 #include "report/writers.hpp"
 
 namespace ztune {
@@ -6,6 +6,10 @@ namespace {
 
 Json to_json(const std::optional<Time>& time) {
     return time ? Json(format_time(*time)) : Json();
+}
+
+Json in_seconds(const std::optional<Duration>& time) {
+    return time ? Json(to_seconds(*time)) : Json();
 }
 
 Json unless_empty(const std::string& text) {
@@ -23,6 +27,7 @@ void add_run_fields(const Summary& summary, const Trial& trial, const Run& run, 
     json.member("gpus") = run.gpus;
     json.member("pod") = unless_empty(run.stream);
     json.member("log") = summary.log_of(trial, run);
+    json.member("time_requested") = in_seconds(run.booking.time);
     json.member("submitted") = format_time(run.submitted);
     json.member("started") = to_json(run.started);
     json.member("finished") = to_json(run.finished);
@@ -79,6 +84,26 @@ Json importances_json(const Insights& insights) {
     return json;
 }
 
+Json node_effects_json(const Insights& insights) {
+    Json json = Json::array();
+    for (const NodeEffect& effect : insights.node_effects) {
+        json.push(
+            Json::object({{"kind", effect.kind == NodeEffect::Kind::node ? "node" : "overlap"},
+                          {"node", effect.node},
+                          {"runs", static_cast<std::int64_t>(effect.jobs)},
+                          {"worse_by", effect.change},
+                          {"relative", effect.relative},
+                          {"message", node_line(effect)}}));
+    }
+    return json;
+}
+
+Json times_json(const Times& times) {
+    return Json::object({{"requested", in_seconds(times.requested)},
+                         {"used", in_seconds(times.used)},
+                         {"queued", in_seconds(times.queued)}});
+}
+
 } // namespace
 
 std::string write_json(const Summary& summary) {
@@ -94,9 +119,12 @@ std::string write_json(const Summary& summary) {
          {"confirmation", summary.confirmed ? confirmation_json(*summary.confirmed) : Json()},
          {"gpu_hours", summary.cost.gpu_hours},
          {"gpu_hours_saved", summary.cost.gpu_hours_saved},
+         {"time", times_json(summary.times)},
+         {"walltime_reruns", summary.times.short_guesses},
          {"importances", importances_json(insights)},
          {"importance_caveat", unless_empty(insights.caveat)},
          {"advice", insights.advice},
+         {"node_effects", node_effects_json(insights)},
          {"trials", Json::array()}});
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));

@@ -97,9 +97,10 @@ std::string expectation_list(const Expectations& expectations) {
 }
 
 std::string advice_list(const Insights& insights) {
-    Strings lines;
-    for (const std::string& sentence : insights.advice) {
-        lines.push_back("- " + prose(sentence));
+    Strings lines = node_lines(insights);
+    lines.insert(lines.end(), insights.advice.begin(), insights.advice.end());
+    for (std::string& line : lines) {
+        line = "- " + prose(line);
     }
     return fitted(lines, lines.size());
 }
@@ -153,7 +154,8 @@ std::string write_markdown(const Summary& summary, const Expectations& expectati
         importances.size() > 1 ? tabulated(importances) : "",
         paragraph({importance_line(summary, insights)}),
         advice_list(insights),
-        paragraph({"The study is " + standing_of(summary) + ".", cost_line(summary)}),
+        paragraph({"The study is " + standing_of(summary) + ".", cost_line(summary),
+                   queue_line(summary), request_line(summary)}),
         summary.trials.empty() ? "" : folded("Trials, the best first", leading_trials(summary)),
         trouble_list(summary)};
     std::erase(parts, "");

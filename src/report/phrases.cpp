@@ -3,6 +3,7 @@
 #include "report/columns.hpp"
 #include "study/standings.hpp"
 #include "util/files.hpp"
+#include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
 #include <cmath>
@@ -167,6 +168,58 @@ std::string cost_line(const Summary& summary) {
                                                 : "");
 }
 
+std::string queue_line(const Summary& summary) {
+    const Times& times = summary.times;
+    const bool has_queue =
+        times.requested || !std::holds_alternative<LocalSettings>(summary.spec.job);
+    return has_queue && times.used + times.queued > Duration::zero()
+               ? fmt::format("Jobs ran for {} and were queued for {}.", format_duration(times.used),
+                             format_duration(times.queued))
+               : "";
+}
+
+std::string request_line(const Summary& summary) {
+    const Times& times = summary.times;
+    const Duration requested = times.requested.value_or(Duration());
+    if (requested <= Duration::zero()) {
+        return "";
+    }
+    const double share = to_seconds(times.used_of_requested) / to_seconds(requested);
+    std::string line = fmt::format(
+        "Of the {} that they requested, they used {} ({}).", format_duration(requested),
+        format_duration(times.used_of_requested), share < 0.001 ? "under 0.1%" : percent(share));
+    if (times.short_guesses == 0) {
+        return line;
+    }
+    return fmt::format("{} {} {} run again.", line, times.short_guesses,
+                       times.short_guesses == 1 ? "job hit its guessed time limit and was"
+                                                : "jobs hit their guessed time limits and were");
+}
+
+std::string node_line(const NodeEffect& effect) {
+    const double size = round_to_digits(std::abs(effect.change) * (effect.relative ? 100 : 1), 2);
+    const std::string change = fmt::format("about {:g}{} {}", size, effect.relative ? "%" : "",
+                                           effect.change > 0 ? "worse" : "better");
+    const std::string node = excerpt(effect.node);
+    if (effect.kind == NodeEffect::Kind::node) {
+        return fmt::format("The {} values from node {} are {} than their parameters explain, so "
+                           "the ranking is in doubt: keep the jobs to nodes that are alike.",
+                           effect.jobs, node, change);
+    }
+    return fmt::format(
+        "Trials that overlapped on node {}{} are {} than their parameters explain: {} ran beside "
+        "{:.1f} others on average, and the rest beside {:.1f}. Lower parallel, or give each job a "
+        "node of its own.",
+        node, effect.nodes > 1 ? fmt::format(" and {} more", effect.nodes - 1) : "", change,
+        effect.jobs, effect.neighbours, effect.usual_neighbours);
+}
+
+Strings node_lines(const Insights& insights) {
+    Strings lines;
+    std::ranges::transform(insights.node_effects, std::back_inserter(lines), node_line);
+    return lines;
+}
+
 std::string importance_line(const Summary& summary, const Insights& insights) {
     constexpr std::size_t most_names = 10;
     if (!summary.best || summary.spec.space.size() == 1) {
@@ -205,8 +258,10 @@ Strings trouble_lines(const Summary& summary) {
             const std::string label = label_of(trial, run) + ": ";
             const std::string line = trouble(summary.spec, trial, run, summary.logs);
             if (run.failure && &run != trial.last_of(run.repeat)) {
-                lines.push_back(fmt::format("{}run again, as attempt {} was lost: {}", label,
-                                            run.attempt, printable(run.failure->message)));
+                lines.push_back(fmt::format("{}run again, as attempt {} {}: {}", label, run.attempt,
+                                            outran_guess(trial, run) ? "hit its guessed time limit"
+                                                                     : "was lost",
+                                            printable(run.failure->message)));
             } else if (!line.empty()) {
                 lines.push_back(label + line);
             }

@@ -26,6 +26,13 @@ std::string gain_line(const Summary& summary);
 std::string noise_line(const Summary& summary);
 /// `GPU-hours: 12.4 spent.`
 std::string cost_line(const Summary& summary);
+/// `Jobs ran for 2h10m and were queued for 35m00s.`, unless they are local ones.
+std::string queue_line(const Summary& summary);
+/// How much of the time that the jobs asked for they used, and how often a guess fell short.
+std::string request_line(const Summary& summary);
+/// `Values on node gpu-3 are about 30% worse ...`
+std::string node_line(const NodeEffect& effect);
+Strings node_lines(const Insights& insights);
 /// What goes with `importance_table`: the parameters that it leaves out, and the caveat.
 std::string importance_line(const Summary& summary, const Insights& insights);
 

@@ -93,7 +93,9 @@ Summary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs:
             summary.baseline = i;
         }
     }
-    summary.cost = cost_of(all, running ? current_time() : Time());
+    const Time now = running ? current_time() : Time();
+    summary.cost = cost_of(all, now);
+    summary.times = times_of(all, now);
     confirm(summary);
     summary.improvement = improvement_of(summary);
     return summary;

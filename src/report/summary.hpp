@@ -1,6 +1,7 @@
 #pragma once
 
 #include "report/cost.hpp"
+#include "report/times.hpp"
 #include "search/gain.hpp"
 #include "store/study_record.hpp"
 
@@ -40,6 +41,7 @@ struct Summary {
     std::optional<double> improvement;
     std::optional<Confirmed> confirmed;
     Cost cost;
+    Times times;
     std::filesystem::path logs;
 
     [[nodiscard]] int count(State wanted) const;

@@ -55,7 +55,8 @@ std::string findings(const Summary& summary) {
     Table table = importance_table(insights);
     table.erase(table.begin());
     return (table.empty() ? "" : "Importance:\n" + laid_out(table, "  ")) +
-           paragraph({importance_line(summary, insights)}) + paragraph(insights.advice);
+           paragraph({importance_line(summary, insights)}) + paragraph(insights.advice) +
+           paragraph(node_lines(insights));
 }
 
 std::string trials(const Summary& summary) {
@@ -74,7 +75,9 @@ std::string write_text(const Summary& summary) {
     if (summary.confirmed) {
         answer += "\n" + laid_out(finalist_table(*summary.confirmed), "");
     }
-    Strings parts{heading_line(summary) + "\n", answer + paragraph({cost_line(summary)}),
+    Strings parts{heading_line(summary) + "\n",
+                  answer +
+                      paragraph({cost_line(summary), queue_line(summary), request_line(summary)}),
                   findings(summary), trials(summary), paragraph(trouble_lines(summary))};
     std::erase(parts, "");
     return join(parts, "\n");

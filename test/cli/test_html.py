@@ -14,6 +14,7 @@ import pytest
 from selenium.webdriver import ActionChains
 
 from gated import kill, start_until_trial_1
+from job_histories import set_run, slow_down
 from local_specs import local_spec, run_study
 from report_page import Page, start_browser
 from ztune_cli import Ztune
@@ -348,3 +349,14 @@ def test_a_study_that_still_runs(ztune, show):
     finally:
         kill(process)
         ztune.run("stop")
+
+
+def test_a_slow_node_and_the_time_requested_are_told(ztune, show):
+    run_study(ztune, local_spec("echo value: $((X + 1000))", trials=24, sampler="sobol", seed=1))
+    assert "Nodes" not in show().texts(".advice h3")
+    slow_down(ztune, "<b>gpu07")
+    set_run(ztune, 0, booking={"seconds": 50})
+    page = show()
+    assert ztune.report()["node_effects"][0]["message"] in page.texts("#answer .advice li")
+    assert "Of the 50.0s that they requested, they used 1.0s (2.0%)." in page.text("#timeline")
+    page.check()

@@ -136,7 +136,7 @@ class FakeKubernetes(ThreadingHTTPServer):
 
     def pod_of(self, job: str) -> dict[str, Any]:
         return {"metadata": {"name": f"{job}-pod", "labels": {"job-name": job}},
-                "spec": {"containers": [{"name": "main"}]},
+                "spec": {"nodeName": "gpu-1", "containers": [{"name": "main"}]},
                 "status": {"phase": "Succeeded" if self.has_ended(job) else "Running"}}
 
 

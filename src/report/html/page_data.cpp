@@ -203,6 +203,8 @@ Json page_data(const Summary& summary) {
          {"answerLine", answer_line(summary)},
          {"gainLine", gain_line(summary)},
          {"noiseLine", noise_line(summary)},
+         {"requestLine", request_line(summary)},
+         {"nodeLines", node_lines(insights)},
          {"advice", insights.advice},
          {"importances", array_of(insights.importances, importance)},
          {"caveat", insights.caveat},

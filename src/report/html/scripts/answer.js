@@ -85,6 +85,22 @@ function noAnswer() {
   );
 }
 
+function remarks(title, lines) {
+  return (
+    lines.length > 0 &&
+    html(
+      'div',
+      {class: 'advice'},
+      html('h3', {}, title),
+      html(
+        'ul',
+        {},
+        lines.map(sentence => html('li', {}, sentence)),
+      ),
+    )
+  );
+}
+
 function showAnswer(section) {
   const [tone, words] = verdict() ?? [];
   add(
@@ -114,16 +130,7 @@ function showAnswer(section) {
           settingsTable(),
         ),
     confirmation && repeatsPart(),
-    study.advice.length > 0 &&
-      html(
-        'div',
-        {class: 'advice'},
-        html('h3', {}, 'Advice'),
-        html(
-          'ul',
-          {},
-          study.advice.map(sentence => html('li', {}, sentence)),
-        ),
-      ),
+    remarks('Nodes', study.nodeLines),
+    remarks('Advice', study.advice),
   );
 }

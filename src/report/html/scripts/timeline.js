@@ -165,7 +165,10 @@ function showTimeline(section) {
   const time = seconds => (seconds > 0 ? formatDuration(seconds) : 'no time');
   return add(
     section,
-    lead(`${counted(runs.length, 'job')} spent ${time(ran)} running and ${time(queued)} queued.`),
+    lead(
+      `${counted(runs.length, 'job')} spent ${time(ran)} running and ${time(queued)} queued.`,
+      study.requestLine,
+    ),
     figure(drawTimeline),
   );
 }
