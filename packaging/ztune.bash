@@ -17,7 +17,7 @@ _ztune() {
   done
 
   case "$command $previous" in
-    'report --format') words='text json csv markdown html junit' ;;
+    'report --format') words='text json csv markdown html junit swf' ;;
     'best --format') words='job command params' ;;
     'init --kind') words='PyTorchJob TrainJob TFJob MPIJob JobSet Job' ;;
     'run --output') compopt -o dirnames ;;

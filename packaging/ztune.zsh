@@ -69,7 +69,7 @@ case $words[1] in
   report)
     options_of_command=(
       $stored $output
-      '--format=[the format]:format:(text json csv markdown html junit)'
+      '--format=[the format]:format:(text json csv markdown html junit swf)'
       '*--expect=[exit with 3 unless this holds]:expression: '
     )
     ;;

@@ -112,7 +112,7 @@ void resume_options(CLI::App& resume, Options& options) {
 
 void report_options(CLI::App& report, Options& options) {
     add_stored_study(report, options);
-    add_format(report, options, {"text", "json", "csv", "markdown", "html", "junit"});
+    add_format(report, options, {"text", "json", "csv", "markdown", "html", "junit", "swf"});
     report
         .add_option("--expect", options.expectations,
                     "Exit with 3 unless this holds. It can use best.value, baseline.value, "

@@ -9,11 +9,9 @@ namespace {
 
 std::string format_of(const Options& options) {
     const std::string extension = lower(fs::path(options.output_file).extension().string());
-    const std::map<std::string, std::string> formats{{".json", "json"},
-                                                     {".csv", "csv"},
-                                                     {".md", "markdown"},
-                                                     {".html", "html"},
-                                                     {".xml", "junit"}};
+    const std::map<std::string, std::string> formats{{".json", "json"},   {".csv", "csv"},
+                                                     {".md", "markdown"}, {".html", "html"},
+                                                     {".xml", "junit"},   {".swf", "swf"}};
     return options.format.empty() && formats.contains(extension) ? formats.at(extension)
                                                                  : options.format;
 }
@@ -31,6 +29,9 @@ std::string write(const std::string& format, const Summary& summary,
     }
     if (format == "junit") {
         return write_junit(summary, expectations);
+    }
+    if (format == "swf") {
+        return write_swf(summary);
     }
     return format == "html" ? write_html(summary) : write_text(summary);
 }

@@ -11,6 +11,7 @@ std::string write_json(const Summary& summary);
 std::string write_junit(const Summary& summary, const Expectations& expectations);
 /// Short enough for a comment on GitHub, however long the study.
 std::string write_markdown(const Summary& summary, const Expectations& expectations);
+std::string write_swf(const Summary& summary);
 std::string write_text(const Summary& summary);
 
 /// One line about a run that has just ended. `best` may be null.
