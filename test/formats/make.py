@@ -1,6 +1,6 @@
 """Writes the fixture of the format that the built binary writes, which is then never changed.
 
-Usage: PYTHONPATH=test/support:test/fakes python3 test/formats/make.py test/formats/<format>
+Usage: PYTHONPATH=test/support:test/fakes:test/batch python3 test/formats/make.py test/formats/<n>
 """
 
 import json
@@ -12,6 +12,8 @@ from pathlib import Path
 from fake_kubernetes import FakeKubernetes, Fault
 from fake_studies import SPEC
 from gated import kill, wait_until_running
+from opening import opened
+from sites import Site
 from ztune_cli import Ztune, wait_for
 
 LOCAL = """\
@@ -76,6 +78,12 @@ def run_on_cluster(ztune: Ztune) -> None:
         process.communicate()
 
 
+def run_on_pbs(site: Site) -> None:
+    """A trial with its script's time limit, and one with a guessed one."""
+    site.ztune.write("job.pbs", '#PBS -l walltime=24:00:00,ncpus=2,mem=1gb\necho "value: $X"\n')
+    site.study({"pbs": {"script": "job.pbs", "walltime": "auto"}}, name="batch", trials=2, seed=1)
+
+
 def run_locally(ztune: Ztune) -> None:
     """A failure, a rerun, and a job that ends after ztune has been killed."""
     ztune.write("first.yaml", LOCAL.replace("warm_start", "#").replace("*-4)", "*-9)"))
@@ -90,19 +98,20 @@ def run_locally(ztune: Ztune) -> None:
 
 
 def main(fixture: Path) -> None:
-    with tempfile.TemporaryDirectory(prefix="study") as folder:
-        ztune = Ztune(Path(folder))
+    with tempfile.TemporaryDirectory() as folder, opened("pbs", Path(folder)) as site:
+        ztune = site.ztune
+        run_on_pbs(site)
         run_on_cluster(ztune)
         ztune.write("config.yaml", "loss: ${{ rate }}\n")
         ztune.write("pruned.yaml", PRUNED)
         ztune.run("run", "pruned.yaml")
         run_locally(ztune)
-        for name in ("first", "local", "cluster", "pruned"):
+        for name in ("first", "local", "cluster", "pruned", "batch"):
             report = json.dumps(ztune.report("--study", name), indent=1, ensure_ascii=False)
             ztune.write(f"{name}.json", report + "\n")
-        shutil.copytree(folder, fixture, ignore=shutil.ignore_patterns(
+        shutil.copytree(ztune.folder, fixture, ignore=shutil.ignore_patterns(
             "go", "waiting", "config", "cluster.yaml", "first.yaml", "pruned.yaml", "config.yaml",
-            "study.db.lock"))
+            "job.pbs", "spec.yaml", "study.db.lock"))
 
 
 if __name__ == "__main__":
