@@ -18,6 +18,7 @@
 #include "backend/local/job_folder.hpp"
 #include "backend/local/preflight.hpp"
 #include "util/process.hpp"
+#include "util/regex.hpp"
 #include "util/yaml_writer.hpp"
 
 namespace ztune {
@@ -32,6 +33,12 @@ Blueprint batch_blueprint(const BatchSettings& settings, const BaseJob& base) {
             "walltime: auto leaves the time limit as it is, since with {} the job could end early "
             "and seem complete",
             option));
+    }
+    if (Regex(R"((?m)^[^#\n]*\b(sbatch|qsub|scancel|qdel|scontrol +requeue) )")
+            .search(base.job["script"].text())) {
+        blueprint.warnings.emplace_back(
+            "the script seems to submit or end jobs itself; ztune reads only a trial's own job, "
+            "removes no other, and runs one again that was cancelled or requeued");
     }
     return blueprint;
 }

@@ -144,6 +144,10 @@ void read_batch(const Section& section, BatchSettings::Kind kind, const fs::path
     settings.workdir = settings.ssh.empty()
                            ? resolve_path(folder, settings.workdir_as_written).string()
                            : settings.workdir_as_written;
+    section.read("jobs_dir", [&](const Yaml& node) {
+        settings.jobs_dir =
+            settings.ssh.empty() ? resolve_path(folder, to_text(node)).string() : to_text(node);
+    });
     section.read("walltime", [&](const Yaml& node) {
         settings.guesses_walltime = keyword(to_text(node)) == "auto";
         if (!settings.guesses_walltime && !parse_duration(to_text(node))) {
@@ -168,7 +172,7 @@ void read_back_end(const std::string& name, const Yaml& node, Mistakes& mistakes
                                  "kubeconfig", "container", "replicas", "logs"}),
                         folder, spec);
     } else {
-        read_batch(section({"script", "args", "options", "workdir", "ssh", "walltime"}),
+        read_batch(section({"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"}),
                    name == "slurm" ? BatchSettings::Kind::slurm : BatchSettings::Kind::pbs, folder,
                    spec);
     }

@@ -50,6 +50,8 @@ struct BatchSettings {
     /// Where jobs are submitted. With `ssh` it is on that host, and may be relative to the home.
     std::string workdir;
     std::string workdir_as_written = ".";
+    /// The same for the jobs' own folders; empty for `workdir`.
+    std::string jobs_dir;
     std::string ssh;
     /// In place of the script's own time limit.
     std::optional<Duration> walltime;

@@ -161,7 +161,11 @@ void Flight::handle(const Event& event, Time now) {
 void Flight::on(const Fault& fault, Time now) {
     const bool refused = fault.kind == Fault::Kind::rejected ||
                          (fault.kind == Fault::Kind::forbidden && shop_->accepted == nullptr);
-    if (refused && step_ == Step::submit) {
+    if (refused && step_ == Step::submit && run().booking.guessed) {
+        guess_refused_ = fault.message;
+        run().booking = {};
+        go(Step::find);
+    } else if (refused && step_ == Step::submit) {
         fail_to_start(fault.message, now);
     } else if (fault.kind == Fault::Kind::over_quota && step_ == Step::submit) {
         no_room_ = fault.message;

@@ -118,6 +118,8 @@ private:
     /// Why a quota last had no room for it, and how often and when that was so.
     std::string no_room_;
     int refusals_ = 0;
+    /// The scheduler's words, where it refused the job with a guessed time limit.
+    std::string guess_refused_;
     Time held_since_;
     /// Before it was last submitted. An outage is no wait in the queue.
     Duration waited_for_quota_{};

@@ -56,10 +56,12 @@ void Flight::book(Submission& submission) {
     Booking& booking = run().booking;
     // An earlier submit may yet turn out to have worked, so a guess is never changed.
     if (!booking.guessed) {
-        const bool outran_one = std::ranges::any_of(
-            trial_->runs, [&](const Run& one) { return hit_guess(one, shop_->spec->timeout); });
+        const bool needs_all =
+            !guess_refused_.empty() || std::ranges::any_of(trial_->runs, [&](const Run& one) {
+                return hit_guess(one, shop_->spec->timeout);
+            });
         const auto guess =
-            own.may_shorten && !outran_one ? shop_->time_keeper.guess(own.time) : std::nullopt;
+            own.may_shorten && !needs_all ? shop_->time_keeper.guess(own.time) : std::nullopt;
         booking.guessed = guess.has_value();
         booking.time = guess ? guess : own.time;
     }
@@ -97,6 +99,11 @@ void Flight::fail_to_start(const std::string& message, Time now) {
 }
 
 void Flight::on(const Accepted& accepted, Time now) {
+    if (!guess_refused_.empty()) {
+        shop_->time_keeper.give_up();
+        log_warning("walltime: auto stops guessing, as the scheduler refused a shorter job: " +
+                    guess_refused_);
+    }
     run().job_id = accepted.id;
     shop_->ledger.note(*trial_, now);
     shop_->accepted = trial_;

@@ -14,7 +14,7 @@ void TimeKeeper::add(const Run& run) {
 }
 
 std::optional<Duration> TimeKeeper::guess(std::optional<Duration> own) const {
-    if (complete_ == 0) {
+    if (complete_ == 0 || given_up_) {
         return std::nullopt;
     }
     // The fewer trials there are, the likelier it is that the next is longer than all of them.

@@ -12,8 +12,11 @@ public:
 
     /// A limit that a trial is unlikely to reach, if that is less than `own`, its script's.
     [[nodiscard]] std::optional<Duration> guess(std::optional<Duration> own) const;
+    /// The scheduler takes no job with so little time.
+    void give_up() { given_up_ = true; }
 
 private:
+    bool given_up_ = false;
     int complete_ = 0;
     /// A run that was cut short would have taken at least as long, so it counts too.
     Duration longest_{};

@@ -159,7 +159,9 @@ def test_one_status_call_serves_all_jobs_at_a_polite_rate(site):
     time.sleep(6)
     site.release()
     site.finish()
-    calls = site.commands.calls("squeue", "scontrol", "sacct", "qstat", "qselect")
+    # Each job asks once whether it was preempted.
+    assert len(site.commands.calls("scontrol")) <= 8
+    calls = site.commands.calls("squeue", "sacct", "qstat", "qselect")
     # One more may find that PBS keeps no history.
     assert 2 <= len(calls) <= (time.time() - began) / 2 + 2, [call.command for call in calls]
 

@@ -28,6 +28,12 @@ Fault for_no_submit(Fault fault) {
     return fault;
 }
 
+/// Mere absence from a listing is no proof, and a second submit may have left a twin.
+bool is_surely_gone(const Evidence& evidence) {
+    return evidence.is_over() && (evidence.listed || evidence.records.end) &&
+           !evidence.records.resent;
+}
+
 class BatchBackend : public Backend {
 public:
     BatchBackend(const BatchSettings& settings, const BaseJob& base, const std::string& study_id)
@@ -235,7 +241,7 @@ private:
     void stop(const JobRef& job, Request::Kind kind) {
         Request& request = ask(job.name, kind);
         const Watch::Job* const known = watch_.find(job.name);
-        if (known != nullptr && known->evidence.is_over() && !known->evidence.records.resent) {
+        if (known != nullptr && is_surely_gone(known->evidence)) {
             tidy(job.name, request);
         } else {
             send_cancel(job.name, request, watch_.add(job.name, {job.id}));

@@ -14,14 +14,15 @@ std::string where(const BatchSettings& settings) {
 }
 
 /// The folder's absolute path.
-std::string enter(const BatchSettings& settings, std::string_view folder) {
+std::string enter(const BatchSettings& settings, std::string_view folder,
+                  std::string_view key = "workdir") {
     const bool from_home = folder == "~" || folder.starts_with("~/");
     const Reply reply =
         LoginShell::on(settings.ssh)
             .call(fmt::format("CDPATH= cd -- {}{} >/dev/null && pwd", from_home ? "\"$HOME\"/" : "",
                               word(folder.substr(from_home ? 1 : 0))));
     if (reply.code != 0 || !reply.output.starts_with('/')) {
-        fail("{}.workdir: {} is not a folder{}", settings.key(), folder, where(settings));
+        fail("{}.{}: {} is not a folder{}", settings.key(), key, folder, where(settings));
     }
     return reply.output.substr(0, reply.output.size() - 1);
 }
@@ -84,12 +85,17 @@ Json job_of(const BatchSettings& settings, std::string_view bytes) {
 
 BaseJob load_base_job(const BatchSettings& settings) {
     const std::string workdir = enter(settings, settings.workdir);
+    const std::string home =
+        settings.jobs_dir.empty() ? workdir : enter(settings, settings.jobs_dir, "jobs_dir");
     return {job_of(settings, read_script(settings)),
-            Json::object({{"workdir", workdir}, {"cluster", settings.ssh + ":" + workdir}}), true};
+            Json::object(
+                {{"workdir", workdir}, {"home", home}, {"cluster", settings.ssh + ":" + home}}),
+            true};
 }
 
 void check_site(const BatchSettings& settings, const BaseJob& base) {
     enter(settings, base.place["workdir"].text());
+    enter(settings, base.place["home"].text(), "jobs_dir");
     const std::string program = scheduler_of(settings.kind).submitter();
     if (LoginShell::on(settings.ssh).call("command -v " + program).code != 0) {
         fail("there is no {} on PATH{}; run ztune on a login node, or name one as {}.ssh", program,
@@ -98,7 +104,7 @@ void check_site(const BatchSettings& settings, const BaseJob& base) {
 }
 
 JobFolders folders_of(const BatchSettings& settings, const BaseJob& base) {
-    return {settings.kind, base.place["workdir"].text()};
+    return {settings.kind, base.place["workdir"].text(), base.place["home"].text()};
 }
 
 std::string script_for_owner(const BatchSettings& settings, const Json& job, Strings& warnings) {

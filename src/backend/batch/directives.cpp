@@ -57,7 +57,7 @@ std::string quoted_for(Kind kind, const std::string& word) {
     return in_quotes ? '"' + text + '"' : text;
 }
 
-Strings interpreter_of(std::string_view line) {
+Strings read_interpreter(std::string_view line) {
     line = trim(line.substr(2));
     const std::size_t blank = line.find_first_of(" \t");
     if (blank == std::string_view::npos) {
@@ -77,7 +77,7 @@ Header read_header(Kind kind, std::string_view script) {
         const std::string_view bare = trim(line);
         const std::string_view text = kind == Kind::pbs ? bare : line;
         if (number == 0 && line.starts_with("#!")) {
-            header.interpreter = interpreter_of(line);
+            header.interpreter = read_interpreter(line);
             header.end = at;
         } else if (text.starts_with(prefix)) {
             if (kind == Kind::pbs && bare.ends_with('\\')) {

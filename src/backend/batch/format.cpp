@@ -11,6 +11,10 @@ namespace {
 /// In `bash -c SCRIPT NAME ARGS...`, the form in which a script's use of its arguments is followed.
 constexpr std::size_t script_index = 2;
 
+bool unsets(const Json& value) {
+    return value.is_null() || value == Json(false);
+}
+
 Slot list_slot(const std::string& label, const Strings& words) {
     Slot slot;
     slot.label = label;
@@ -50,7 +54,7 @@ std::vector<Slot> Format::slots(const Json& job) const {
     main.script = main.args.empty();
     main.command = main.script ? Strings{script} : Strings{"bash", "-c", script, "job.sh"};
     for (const auto& [name, value] : job["env"].members()) {
-        main.env.push_back({name, value.text(), value.is_null() || value == Json(false)});
+        main.env.push_back({name, value.text(), unsets(value)});
     }
     std::vector<Slot> slots{main, list_slot("the options", job["options"].texts())};
     for (const Header header = read_header(kind_, script);
@@ -105,22 +109,33 @@ void check_job(Kind kind, const Json& job) {
     if (contains(script, std::string_view("\0", 1))) {
         fail("the script is not a text file");
     }
-    check_interpreter(read_header(kind, script).interpreter);
+    check_interpreter(interpreter_of(kind, job));
     scheduler_of(kind).check(Asked(kind, job));
+}
+
+Strings interpreter_of(Kind kind, const Json& job) {
+    const Strings own = read_header(kind, job["script"].text()).interpreter;
+    const auto shells = kind == Kind::pbs ? Asked(kind, job).last("", "-S") : std::nullopt;
+    return own.empty() && shells ? Strings{shells->substr(0, shells->find_first_of("@,"))} : own;
+}
+
+Strings exported_names(const Json& job) {
+    Strings names;
+    for (const auto& [name, value] : job["env"].members()) {
+        if (!unsets(value)) {
+            names.push_back(name);
+        }
+    }
+    return names;
 }
 
 std::string script_text(Kind kind, const Json& job, const std::string& first) {
     std::string lines = first;
-    Strings names;
     for (const auto& [name, value] : job["env"].members()) {
-        if (value.is_null() || value == Json(false)) {
-            lines += fmt::format("unset {}\n", name);
-        } else {
-            lines += fmt::format("export {}={}\n", name, word(value.text()));
-            names.push_back(name);
-        }
+        lines += unsets(value) ? fmt::format("unset {}\n", name)
+                               : fmt::format("export {}={}\n", name, word(value.text()));
     }
-    lines += scheduler_of(kind).pass_to_steps(Asked(kind, job), names);
+    lines += scheduler_of(kind).pass_to_steps(Asked(kind, job), exported_names(job));
     std::string script = job["script"].text();
     script += script.ends_with('\n') ? "" : "\n";
     return script.insert(read_header(kind, script).end, lines);

@@ -21,6 +21,11 @@ private:
 /// Throws `Error` unless it has the shape of a batch job, and is one that can be a trial.
 void check_job(Kind kind, const Json& job);
 
+/// What runs the job's script; empty where it does not say.
+Strings interpreter_of(Kind kind, const Json& job);
+/// Of the variables that the job's `env` sets.
+Strings exported_names(const Json& job);
+
 /// The job's script with `first` and then its variables below the directives.
 std::string script_text(Kind kind, const Json& job, const std::string& first = "");
 

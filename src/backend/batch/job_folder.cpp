@@ -13,30 +13,30 @@ constexpr std::string_view parent = ".ztune-jobs";
 
 /// A shell goes on with its submit after ztune is killed, and `sending` has its pid meanwhile.
 std::string unless_busy(const std::string& folder) {
-    return fmt::format(R"sh(folder={}
-if [ -f "$folder/sending" ] && read -r pid <"$folder/sending" && [ "$pid" != "$$" ] &&
-  kill -0 "$pid" 2>/dev/null && [ -n "$(find "$folder/sending" -mmin -3)" ]; then echo {}; exit 1; fi
+    return fmt::format(R"sh(zt_dir={}
+if [ -f "$zt_dir/sending" ] && read -r zt_pid <"$zt_dir/sending" && [ "$zt_pid" != "$$" ] &&
+  kill -0 "$zt_pid" 2>/dev/null && [ -n "$(find "$zt_dir/sending" -mmin -3)" ]; then echo {}; exit 1; fi
 )sh",
                        word(folder), JobFolders::busy);
 }
 
 /// `mkdir` is decided by a file system's server, so it holds where a listing is stale.
 constexpr std::string_view sealing =
-    R"sh(if mkdir "$folder/claim" 2>/dev/null; then : >"$folder/claim/sealed"; fi)sh";
+    R"sh(if mkdir "$zt_dir/claim" 2>/dev/null; then : >"$zt_dir/claim/sealed"; fi)sh";
 
 // Listing a folder makes an NFS client look again for the files that it has missed.
 constexpr std::string_view looking = R"sh(
-for folder; do
-  [ -d "$folder" ] || continue
-  echo "$folder exists"
+for zt_dir; do
+  [ -d "$zt_dir" ] || continue
+  echo "$zt_dir exists"
   for file in claim/sealed claim/requeued resent; do
-    [ ! -e "$folder/$file" ] || echo "$folder $file"
+    [ ! -e "$zt_dir/$file" ] || echo "$zt_dir $file"
   done
   for file in claim/start end; do
-    [ -f "$folder/$file" ] && read -r line <"$folder/$file" && echo "$folder $file $line"
+    [ -f "$zt_dir/$file" ] && read -r line <"$zt_dir/$file" && echo "$zt_dir $file $line"
   done
 done
-for folder; do shift; set -- "$@" "$folder/log"; done
+for zt_dir; do shift; set -- "$@" "$zt_dir/log"; done
 wc -c -- "$@" 2>/dev/null | while read -r size file; do echo "${file%/log} log $size"; done
 )sh";
 
@@ -61,9 +61,9 @@ void read_record(const Strings& line, Records& records) {
     records.resent = records.resent || what == "resent";
     if (what == "claim/start" && line.size() > 5) {
         records.start = {line[2], line[5], read_time(line[3]), read_count(line[4])};
-    } else if (what == "end" && line.size() > 5 && is_digits(line[2])) {
-        records.end = {read_count(line[2]), line[3] != "0", read_time(line[4]),
-                       read_length(line[5])};
+    } else if (what == "end" && line.size() > 5 && is_digits(line[2]) && is_digits(line[3])) {
+        records.end = {read_count(line[2]), static_cast<unsigned>(read_count(line[3])),
+                       read_time(line[4]), read_length(line[5])};
     } else if (what == "log" && line.size() > 2) {
         records.log_size = read_length(line[2]);
     } else if (what == "notes") {
@@ -75,7 +75,7 @@ void read_record(const Strings& line, Records& records) {
 } // namespace
 
 std::string JobFolders::path(const std::string& job) const {
-    return fs::path(workdir_) / parent / job;
+    return fs::path(home_) / parent / job;
 }
 
 Order JobFolders::order(const std::string& job, const Submission& submission) const {
@@ -95,22 +95,22 @@ std::string JobFolders::submit(const std::string& job, const Submission& submiss
     }
     std::string writing;
     for (const auto& [name, text] : files) {
-        writing += fmt::format(" &&\n  printf %s {} >\"$folder\"/{}", word(text), word(name));
+        writing += fmt::format(" &&\n  printf %s {} >\"$zt_dir\"/{}", word(text), word(name));
     }
     // Another study may remove the empty parent meanwhile, hence the second mkdir.
     return fmt::format(
-        R"sh({0}refuse() {{ echo {2}; exit 1; }}
-cd {1} || refuse
-if [ -e "$folder/sent" ]; then : >"$folder/resent"; else
-  {{ mkdir -p "$folder/files" 2>/dev/null || mkdir -p "$folder/files"; }} && chmod 700 "$folder"{3} &&
-  : >"$folder/sent"
-fi && echo "$$" >"$folder/sending" || refuse
-said=$({4} "$folder/job.sh")
-code=$?
-[ "$code" != 0 ] || echo "$said" >>"$folder/id"
-rm -f "$folder/sending"
-echo "$said"
-exit "$code")sh",
+        R"sh({0}zt_refuse() {{ echo {2}; exit 1; }}
+cd {1} || zt_refuse
+if [ -e "$zt_dir/sent" ]; then : >"$zt_dir/resent"; else
+  {{ mkdir -p "$zt_dir/files" 2>/dev/null || mkdir -p "$zt_dir/files"; }} && chmod 700 "$zt_dir"{3} &&
+  : >"$zt_dir/sent"
+fi && echo "$$" >"$zt_dir/sending" || zt_refuse
+zt_said=$({4} "$zt_dir/job.sh")
+zt_code=$?
+[ "$zt_code" != 0 ] || echo "$zt_said" >>"$zt_dir/id"
+rm -f "$zt_dir/sending"
+echo "$zt_said"
+exit "$zt_code")sh",
         unless_busy(path(job)), word(workdir_), cannot_write, writing,
         scheduler_of(kind_).submit(submission.job["options"].texts(), order(job, submission)));
 }
@@ -120,10 +120,10 @@ std::string JobFolders::take_back(const std::string& job) const {
 }
 
 std::string JobFolders::find(const std::string& job, const std::string& otherwise) const {
-    return fmt::format(R"sh({}[ -e "$folder/sent" ] || exit 0
-[ ! -s "$folder/id" ] || cat "$folder/id"
+    return fmt::format(R"sh({}[ -e "$zt_dir/sent" ] || exit 0
+[ ! -s "$zt_dir/id" ] || cat "$zt_dir/id"
 ({}) || exit
-[ ! -f "$folder/claim/start" ] || cut -d ' ' -f 1 "$folder/claim/start")sh",
+[ ! -f "$zt_dir/claim/start" ] || cut -d ' ' -f 1 "$zt_dir/claim/start")sh",
                        unless_busy(path(job)), otherwise);
 }
 
@@ -144,17 +144,17 @@ std::string JobFolders::read_log(const std::string& job, std::uint64_t offset,
 
 std::string JobFolders::look(const Strings& jobs, const Strings& over) const {
     return fmt::format(R"sh(date +%s.%N
-cd {} || exit
+cd {} 2>/dev/null || {{ echo {}; exit 0; }}
 cd {} 2>/dev/null || exit 0
 set -- {}
-for folder; do
-  ls -a "$folder" "$folder/claim" >/dev/null 2>&1
+for zt_dir; do
+  ls -a "$zt_dir" "$zt_dir/claim" >/dev/null 2>&1
   {}
-  [ ! -f "$folder/scheduler" ] ||
-    {{ tail -c 2000 "$folder/scheduler"; printf '\n\n'; }} | sed "s/^/$folder notes /"
+  [ ! -f "$zt_dir/scheduler" ] ||
+    {{ tail -c 2000 "$zt_dir/scheduler"; printf '\n\n'; }} | sed "s/^/$zt_dir notes /"
 done
 set -- {}{})sh",
-                       word(workdir_), word("./" + std::string(parent)), words(over), sealing,
+                       word(home_), no_home, word("./" + std::string(parent)), words(over), sealing,
                        words(jobs), looking);
 }
 

@@ -13,11 +13,18 @@ struct Records {
         int gpus = 0;
     };
     struct End {
+        enum Flag : std::uint8_t { terminated = 1, signalled = 2, log_changed = 4, preempted = 8 };
+
         int exit_code = 0;
-        /// It was told to end, or a part of its log could not be written.
-        bool disturbed = false;
+        unsigned flags = 0;
         Time time;
         std::uint64_t log_size = 0;
+
+        [[nodiscard]] bool was(Flag flag) const { return (flags & flag) != 0; }
+        /// Its exit code says nothing of its trial.
+        [[nodiscard]] bool disturbed() const {
+            return was(terminated) || was(log_changed) || was(preempted);
+        }
     };
 
     /// Just before they were read.
@@ -42,12 +49,17 @@ struct Records {
 class JobFolders {
 public:
     /// What a script prints, and fails with, where it cannot write in a folder.
-    static constexpr std::string_view cannot_write = "cannot write the job files in workdir";
+    static constexpr std::string_view cannot_write = "cannot write the job files";
     /// The same where an earlier process is still submitting the job.
     static constexpr std::string_view busy = "an earlier submit of the job is still under way";
+    /// The line that `look` prints where `home` is missing.
+    static constexpr std::string_view no_home = "homeless";
 
-    /// `workdir` is absolute.
-    JobFolders(Kind kind, std::string workdir) : kind_(kind), workdir_(std::move(workdir)) {}
+    /// Jobs are submitted in `workdir`, and their folders are below `home`. Both are absolute.
+    JobFolders(Kind kind, std::string workdir, std::string home)
+        : kind_(kind), workdir_(std::move(workdir)), home_(std::move(home)) {}
+
+    [[nodiscard]] const std::string& home() const { return home_; }
 
     [[nodiscard]] std::string path(const std::string& job) const;
     [[nodiscard]] Order order(const std::string& job, const Submission& submission) const;
@@ -72,6 +84,7 @@ public:
 private:
     Kind kind_;
     std::string workdir_;
+    std::string home_;
 };
 
 /// By job.

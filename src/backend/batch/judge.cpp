@@ -42,16 +42,41 @@ Ending never_ran(const Evidence& evidence) {
         return {evidence.listed->failure};
     }
     const Strings notes = split(evidence.records.notes.value_or(""), "\n");
-    return {Failure{Reason::cannot_start,
-                    "the job ended before its script began; the nodes must be able to write in "
-                    "workdir" +
-                        (notes.empty() ? "" : ": " + excerpt(notes.back()))}};
+    return {Failure{Reason::cannot_start, "the job ended before its script began: " +
+                                              (notes.empty() ? "do the nodes share its folder?"
+                                                             : excerpt(notes.back()))}};
 }
 
-bool reached_time_limit(const Evidence& evidence) {
+/// Whether it ended within `margin` of its time limit.
+bool ended_near_limit(const Evidence& evidence, Duration margin) {
     const Records& records = evidence.records;
     return records.start && records.end && evidence.booking.time &&
-           records.end->time - records.start->time + prologue >= *evidence.booking.time;
+           records.end->time - records.start->time + margin >= *evidence.booking.time;
+}
+
+/// A signal to its steps alone leaves no trace, so there the time must tell.
+bool was_told_to_wind_up(const Evidence& evidence) {
+    const Records::End end = evidence.records.end.value_or(Records::End{});
+    const bool seen = end.was(Records::End::signalled) || end.was(Records::End::terminated);
+    const Duration half = evidence.booking.time.value_or(Duration()) / 2;
+    return evidence.notice > Duration() &&
+           ended_near_limit(evidence, seen ? evidence.notice : std::min(evidence.notice, half));
+}
+
+Verdict flagged_ending(const Evidence& evidence) {
+    const Records::End end = evidence.records.end.value_or(Records::End{});
+    if (end.was(Records::End::preempted)) {
+        return lost("the job was preempted");
+    }
+    if (end.was(Records::End::log_changed)) {
+        return lost("the job's log could not be written, or something overwrote it; if the script "
+                    "copies files back into workdir, set jobs_dir to another folder");
+    }
+    if (was_told_to_wind_up(evidence)) {
+        return Ending{Failure{Reason::timeout,
+                              "it came so near its time limit that --signal told it to wind up"}};
+    }
+    return std::nullopt;
 }
 
 /// A script can catch the signal that ends it and exit with 0, so its own record is never enough.
@@ -67,15 +92,18 @@ Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
     }
     const auto noted = scheduler.read_notes(records.notes.value_or(""));
     const bool succeeded = listed.exit_code == 0 && records.end && records.end->exit_code == 0 &&
-                           !records.end->disturbed;
+                           !records.end->disturbed();
     // A job may outlive one of its processes that was killed for memory.
     if (noted && (noted->reason != Reason::oom || !succeeded)) {
         return Ending{noted};
     }
-    if (records.end && !records.end->disturbed && !listed.failure) {
+    if (Verdict flagged = flagged_ending(evidence)) {
+        return flagged;
+    }
+    if (records.end && !records.end->disturbed() && !listed.failure) {
         return own_ending(*records.end);
     }
-    if (reached_time_limit(evidence)) {
+    if (ended_near_limit(evidence, prologue)) {
         return Ending{Failure{Reason::timeout, "the scheduler ended it at its time limit"}};
     }
     const bool all_delivered = scheduler.delivers_notes_last() && records.notes &&
@@ -87,22 +115,25 @@ Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
     if (listed.failure) {
         return Ending{listed.failure};
     }
-    return lost(was_killed ? "the job was cancelled or killed, or could not write its log"
+    return lost(was_killed ? "the job was cancelled or killed"
                            : "the job is gone, and left no record of its end");
 }
 
 /// For a job that the scheduler still has.
 Verdict early_verdict_of(const Evidence& evidence, const Listed& listed) {
     const Records& records = evidence.records;
-    if (listed.phase == Listed::Phase::queued && evidence.had_started) {
+    const bool was_stopped =
+        records.end ? records.end->disturbed()
+                    : records.start && records.now - records.start->time > longest_listing_delay;
+    if (listed.phase == Listed::Phase::queued && evidence.had_started && was_stopped) {
         return lost("the scheduler requeued the job");
     }
     if (listed.failure && !records.start) {
         return Ending{listed.failure};
     }
-    if (listed.phase == Listed::Phase::finishing && records.end && !records.end->disturbed &&
+    if (listed.phase == Listed::Phase::finishing && records.end && !records.end->disturbed() &&
         records.now - records.end->time > longest_epilogue) {
-        return own_ending(*records.end);
+        return flagged_ending(evidence).value_or(own_ending(*records.end));
     }
     return std::nullopt;
 }

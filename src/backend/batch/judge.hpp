@@ -6,6 +6,8 @@ namespace ztune::batch {
 
 /// How long a file that a node has written may take to show on the login host.
 constexpr Duration longest_file_delay = std::chrono::seconds(270);
+/// How old a listing may be, since some sites answer from a cache.
+constexpr Duration longest_listing_delay = std::chrono::seconds(30);
 
 /// All that is known of a job.
 struct Evidence {
@@ -21,9 +23,13 @@ struct Evidence {
     Booking booking;
     /// How long it has said that the job is over, or has not known it.
     Duration over_for{};
+    /// It is new and was never listed, which a cached listing would explain.
+    bool may_yet_show = false;
+    /// How long before its time limit it may be told to wind up.
+    Duration notice{};
 
     [[nodiscard]] bool is_over() const {
-        return asked && (!listed || listed->phase == Listed::Phase::over);
+        return asked && (listed ? listed->phase == Listed::Phase::over : !may_yet_show);
     }
 };
 

@@ -29,9 +29,11 @@ constexpr std::size_t longest_reply = std::size_t{64} << 20U;
 constexpr std::size_t kept_errors = std::size_t{2} << 10U;
 
 // Jobs inherit this shell's environment. Sites set it up in login profiles, and only bash hands on
-// exported functions, such as `module`.
+// exported functions, such as `module`. A profile gets neither to read the commands nor to set
+// the options of the shell that runs them.
 constexpr const char* remote_command =
-    "sh -c 'command -v bash >/dev/null && exec bash -l -s; exec sh -l -s'";
+    "sh -c 'exec 3<&0 </dev/null; set -- \"$(command -v bash || echo sh)\"; "
+    "exec \"$1\" -l -c \"exec $1 -s <&3 3<&-\"'";
 
 Launch local_launch() {
     std::string shell = "/bin/sh";
@@ -51,7 +53,12 @@ Launch ssh_launch(const std::string& host, bool prompts) {
         command.insert(command.end(), {"-o", option});
     }
     command.insert(command.end(), {"--", host, remote_command});
-    return {"ssh", command, prompts ? Launch::Apart::no : Launch::Apart::own_session};
+    if (!prompts) {
+        return {"ssh", command, Launch::Apart::own_session};
+    }
+    // It shares the terminal, but must outlive a Ctrl-C for the jobs to be cancelled.
+    command.insert(command.begin(), {"sh", "-c", "trap '' INT; exec \"$@\"", "sh"});
+    return {"/bin/sh", command, Launch::Apart::no};
 }
 
 bool refuses_login(const std::string& errors) {
@@ -95,9 +102,10 @@ void LoginShell::run(const std::string& script, Taker taker) {
     const std::string mark = fmt::format("ztune-{:08x}{:08x}", random(), random());
     // A shell reads the braces whole before it runs any of it. The mark is printed in two parts, so
     // that a shell which echoes its input does not give it away.
-    unsent_ += fmt::format("{{ printf '%s%s\\n' {0} {1}\n(\n{2}\n) </dev/null 2>&1 && s=0 || s=$?\n"
-                           "printf '%s%s %s\\n' {0} {1} \"$s\"\n}}\n",
-                           mark.substr(0, 1), mark.substr(1), script);
+    unsent_ += fmt::format(
+        "{{ printf '%s%s\\n' {0} {1}\n(\n{2}\n) </dev/null 2>&1 && zt_code=0 || zt_code=$?\n"
+        "printf '%s%s %s\\n' {0} {1} \"$zt_code\"\n}}\n",
+        mark.substr(0, 1), mark.substr(1), script);
     if (requests_.empty()) {
         heard_at_ = Clock::now();
     }

@@ -116,10 +116,12 @@ public:
         return "";
     }
 
-    [[nodiscard]] std::string self_description() const override {
-        return "id=$PBS_JOBID node= gpus=0\n"
-               "[ ! -r \"$PBS_NODEFILE\" ] || read -r node <\"$PBS_NODEFILE\"\n";
+    [[nodiscard]] std::string inside_job(const Strings& /*names*/) const override {
+        return "zt_id=$PBS_JOBID zt_node= zt_gpus=0\nzt_preempted() { false; }\n"
+               "[ ! -r \"$PBS_NODEFILE\" ] || read -r zt_node <\"$PBS_NODEFILE\"\n";
     }
+
+    [[nodiscard]] Duration notice(const Asked& /*asked*/) const override { return {}; }
 
     [[nodiscard]] std::string submit(const Strings& options, const Order& order) const override {
         // qsub takes what precedes a colon for a host, and the copy may go through a shell.
@@ -198,7 +200,9 @@ public:
                 failed = failed || (reply.code != 0 && line.starts_with("qstat:"));
             }
         }
-        if (failed || (reply.code != 0 && !excused)) {
+        // Another program's qstat, such as Torque's, takes these options for something else.
+        const bool foreign = found.empty() && !trim(reply.output).empty();
+        if (failed || ((reply.code != 0 || foreign) && !excused)) {
             return std::nullopt;
         }
         std::vector<Listed> jobs;

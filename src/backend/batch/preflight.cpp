@@ -13,12 +13,13 @@ Preflight preflight(const BatchSettings& settings, const BaseJob& base, const Jo
     const JobFolders folders = folders_of(settings, base);
     const std::string& workdir = base.place["workdir"].text();
     Preflight result;
-    if (shell.call("test -w " + word(workdir)).code == 0) {
+    if (shell.call("test -w " + word(folders.home())).code == 0) {
         result.passed.push_back(
-            fmt::format("jobs keep their files in {}, which the nodes must share", workdir));
+            fmt::format("jobs keep their files in {}, which the nodes must share", folders.home()));
     } else {
         result.errors.push_back(
-            fmt::format("{}.workdir: cannot write in {}", settings.key(), workdir));
+            fmt::format("cannot write in {}; name another folder as {}.jobs_dir", folders.home(),
+                        settings.key()));
     }
 
     const std::string dry_run =

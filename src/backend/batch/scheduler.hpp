@@ -57,8 +57,11 @@ public:
     /// Lines that let these variables reach the job's steps, where they would not.
     [[nodiscard]] virtual std::string pass_to_steps(const Asked& asked,
                                                     const Strings& names) const = 0;
-    /// Lines that set `id`, `node` and `gpus` inside a job.
-    [[nodiscard]] virtual std::string self_description() const = 0;
+    /// For a job's supervisor: lines that set `zt_id`, `zt_node` and `zt_gpus`, and define
+    /// `zt_preempted`. `names` are the variables that must reach the job's steps.
+    [[nodiscard]] virtual std::string inside_job(const Strings& names) const = 0;
+    /// How long before its time limit the job may be told to wind up.
+    [[nodiscard]] virtual Duration notice(const Asked& asked) const = 0;
 
     /// The script's path goes after it. It prints the job's id.
     [[nodiscard]] virtual std::string submit(const Strings& options, const Order& order) const = 0;

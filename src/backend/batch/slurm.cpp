@@ -7,7 +7,7 @@ namespace {
 
 /// Free text comes last.
 constexpr std::string_view columns = "JobID:|,Name:|,State:|,exit_code:|,TimeLimit:|,NumCPUs:|,"
-                                     "Partition:|,tres-alloc:|,Reason:|,STDOUT:|";
+                                     "Partition:|,tres-alloc:|,PreemptTime:|,Reason:|,STDOUT:|";
 enum Column : std::uint8_t {
     id,
     name,
@@ -17,6 +17,7 @@ enum Column : std::uint8_t {
     cpus,
     partition,
     tres,
+    preempted,
     reason,
     output
 };
@@ -25,7 +26,7 @@ enum Column : std::uint8_t {
 constexpr std::string_view no_defaults =
     "unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_FORMAT "
     "SCANCEL_ACCOUNT SCANCEL_BATCH SCANCEL_FULL SCANCEL_INTERACTIVE SCANCEL_PARTITION SCANCEL_QOS "
-    "SCANCEL_STATE SCANCEL_WCKEY SBATCH_WAIT SBATCH_ARRAY_INX\n";
+    "SCANCEL_NAME SCANCEL_STATE SCANCEL_WCKEY SBATCH_WAIT SBATCH_ARRAY_INX\n";
 
 /// `min`, `min:sec`, `h:m:s` or `d-h[:m[:s]]`. Zero is no limit.
 std::optional<Duration> read_time(std::string_view text) {
@@ -97,6 +98,9 @@ Listed read_job(const Strings& fields) {
     if (listed(now, "COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY DEADLINE BOOT_FAIL NODE_FAIL "
                     "PREEMPTED")) {
         read_ending(now, read_count(fields[status]), job);
+        if (!job.failure && !fields[preempted].empty() && is_digit(fields[preempted][0])) {
+            job.failure = {Reason::lost, "the job was preempted"};
+        }
     } else if (listed(now,
                       "PENDING REQUEUED REQUEUE_FED REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT")) {
         job.waiting = why == "None" ? "" : why;
@@ -136,7 +140,7 @@ public:
     [[nodiscard]] std::string submitter() const override { return "sbatch"; }
 
     void check(const Asked& asked) const override {
-        if (asked.last("--array", "-a")) {
+        if (asked.last("--array", "-a") || asked.has_any("--ar --arr --arra")) {
             fail("it is a job array (--array), and a trial is one job; take that option away");
         }
         if (asked.has_any("hetjob packjob :")) {
@@ -175,9 +179,33 @@ public:
         return fmt::format("export SLURM_EXPORT_ENV={}\n", word(join(exported, ",")));
     }
 
-    [[nodiscard]] std::string self_description() const override {
-        return "id=$SLURM_JOB_ID node=$SLURMD_NODENAME gpus=${SLURM_GPUS##*:}\n"
-               "gpus=${gpus:-$((${SLURM_GPUS_ON_NODE:-0} * ${SLURM_JOB_NUM_NODES:-1}))}\n";
+    // During a GraceTime only the steps are signalled, and the job may then end as COMPLETED.
+    // SBATCH_EXPORT can hold variables back as --export does, and only the job can tell.
+    [[nodiscard]] std::string inside_job(const Strings& names) const override {
+        const std::string lines =
+            R"sh(zt_id=$SLURM_JOB_ID zt_node=$SLURMD_NODENAME zt_gpus=${SLURM_GPUS##*:}
+zt_gpus=${zt_gpus:-$((${SLURM_GPUS_ON_NODE:-0} * ${SLURM_JOB_NUM_NODES:-1}))}
+zt_preempted() { timeout 10 scontrol show job "$zt_id" 2>/dev/null | grep -q ' PreemptTime=[0-9]'; }
+)sh";
+        return names.empty() ? lines
+                             : lines + fmt::format(R"sh(case ,${{SLURM_EXPORT_ENV:-ALL}}, in
+*,[Aa][Ll][Ll],*) ;;
+,[Nn][Oo][Nn][Ee], | ,NIL,) SLURM_EXPORT_ENV={0} ;;
+*) SLURM_EXPORT_ENV=$SLURM_EXPORT_ENV,{0} ;;
+esac
+)sh",
+                                                   word(join(names, ",")));
+    }
+
+    // The signal may come up to a minute early.
+    [[nodiscard]] Duration notice(const Asked& asked) const override {
+        const auto signal = asked.last("--signal");
+        if (!signal) {
+            return {};
+        }
+        const std::size_t at = signal->find('@');
+        return std::chrono::seconds(
+            60 + (at == std::string::npos ? 60 : read_count(signal->substr(at + 1))));
     }
 
     [[nodiscard]] std::string submit(const Strings& options, const Order& order) const override {

@@ -1,5 +1,6 @@
 #include "backend/batch/supervisor.hpp"
 
+#include "backend/batch/format.hpp"
 #include "backend/batch/scheduler.hpp"
 
 #include <fmt/core.h>
@@ -7,64 +8,96 @@
 namespace ztune::batch {
 namespace {
 
-// Output goes through a pipe, since `echo >/dev/stderr` would empty a file. A shell starts what it
-// does not wait for with SIGINT and SIGQUIT ignored, which the `trap -` undoes.
-constexpr std::string_view supervision = R"sh(
-record() { echo "$2" >"$folder/$1.new" && mv -f "$folder/$1.new" "$folder/$1"; }
-child= disturbed=0 woken=
-pass() { woken=1; [ -z "$child" ] || kill -s "$1" "$child" 2>/dev/null; }
-trap 'disturbed=1; pass TERM' TERM
-for signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do trap "pass $signal" "$signal"; done
+/// It has the job's id, so that a job which the script submits is not taken for this one.
+std::string mark_of(const std::string& job) {
+    return word(job) + ":\"${SLURM_JOB_ID-}${PBS_JOBID-}\"";
+}
 
-if ! mkdir "$folder/claim" 2>/dev/null; then
-  read -r owner _ <"$folder/claim/start" && [ "$owner" = "$id" ] && : >"$folder/claim/requeued"
+// Every name has a prefix, since the job would get the new value of one that it inherits. The bits
+// of `zt_flags` are those of `Records::End`.
+constexpr std::string_view claiming = R"sh(
+zt_record() { echo "$2" >"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
+zt_pass() { [ -z "$zt_child" ] || kill -s "$1" "$zt_child" 2>/dev/null; }
+zt_child= zt_canary= zt_copier= zt_flags=0
+# A canary that is still there shows that only this shell was told to end.
+trap 'zt_flags=$((zt_flags | 1)) zt_woken=1; sleep 1; ! kill -0 "$zt_canary" 2>/dev/null || zt_pass TERM' TERM
+for zt_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do
+  trap "zt_flags=\$((zt_flags | 2)) zt_woken=1; zt_pass $zt_signal" "$zt_signal"
+done
+
+if ! mkdir "$zt_dir/claim" 2>/dev/null; then
+  read -r zt_owner _ <"$zt_dir/claim/start" && [ "$zt_owner" = "$zt_id" ] && : >"$zt_dir/claim/requeued"
   exit 1
 fi
-: >>"$folder/log"
-pipe=${TMPDIR:-/tmp}/ztune-$ZTUNE_BATCH_JOB-$$ copier=
-if mkfifo -m 600 "$pipe" 2>/dev/null; then
-  (trap '' TERM HUP INT QUIT USR1 USR2 ALRM XCPU; exec cat <"$pipe" >>"$folder/log") &
-  copier=$!
-  exec 9>"$pipe"
-  rm -f "$pipe"
+)sh";
+
+// Output goes through a pipe, since `echo >/dev/stderr` would empty a file, and is counted there.
+// Job control gives the script a process group of its own to signal, and leaves SIGINT as it is.
+constexpr std::string_view running = R"sh(
+: >>"$zt_dir/log"
+zt_pipe=${TMPDIR:-/tmp}/ztune-${zt_dir##*/}-$$
+if mkfifo -m 600 "$zt_pipe" 2>/dev/null; then
+  (
+    trap '' TERM HUP INT QUIT USR1 USR2 ALRM XCPU
+    zt_count=$(tee -a "$zt_dir/log" <"$zt_pipe" | wc -c)
+    [ "$zt_count" -eq "$(wc -c <"$zt_dir/log")" ]
+  ) &
+  zt_copier=$!
+  exec 9>"$zt_pipe"
+  rm -f "$zt_pipe"
 else
-  exec 9>>"$folder/log"
+  exec 9>>"$zt_dir/log"
 fi
-record claim/start "$id $(date +%s.%N) ${gpus:-0} ${node:-$(uname -n)}" || exit 1
+zt_record claim/start "$zt_id $(date +%s.%N) ${zt_gpus:-0} ${zt_node:-$(uname -n)}" || exit 1
 
 exec 8<&0
-(trap - INT QUIT; [ "$disturbed" = 0 ] && exec "$@") <&8 >&9 2>&9 8<&- 9>&- &
-child=$!
+[ -z "$BASH_VERSION" ] || set -m
+(while kill -0 "$$"; do sleep 5; done) >/dev/null 2>&1 8<&- 9>&- &
+zt_canary=$!
+([ "$((zt_flags & 1))" = 0 ] && exec "$@") <&8 >&9 2>&9 8<&- 9>&- &
+zt_child=$!
+set +m
 exec 9>&-
-while woken=; wait "$child"; code=$?; [ "$code" -gt 128 ] && [ -n "$woken" ]; do :; done
-ended=$(date +%s.%N) child= tries=0
+while zt_woken=; wait "$zt_child"; zt_code=$?; [ "$zt_code" -gt 128 ] && [ -n "$zt_woken" ]; do :; done
+# bash can lose the code of a child that ends just as a signal comes.
+[ "$zt_code" -ge 0 ] || zt_code=143 zt_flags=$((zt_flags | 1))
+zt_ended=$(date +%s.%N) zt_group=$zt_child zt_child=
+)sh";
 
-# What the job has left behind may hold the pipe for ever.
-while [ -n "$copier" ] && [ "$((tries += 1))" -le 60 ]; do
-  kill -0 "$copier" 2>/dev/null || { wait "$copier" || disturbed=1; break; }
+// What the job has left behind may hold the pipe for ever.
+constexpr std::string_view ending = R"sh(
+zt_tries=0
+while [ -n "$zt_copier" ] && [ "$((zt_tries += 1))" -le 60 ]; do
+  [ "$zt_tries" != 40 ] || kill -s TERM -- "-$zt_group" 2>/dev/null
+  kill -0 "$zt_copier" 2>/dev/null || { wait "$zt_copier" || zt_flags=$((zt_flags | 4)); break; }
   sleep 0.05
 done
-record end "$code $disturbed $ended $(wc -c <"$folder/log")"
-[ "$disturbed" = 0 ] || [ "$code" = 0 ] || { trap - TERM; kill -s TERM "$$"; }
-exit "$code"
+! zt_preempted || zt_flags=$((zt_flags | 8))
+zt_record end "$zt_code $zt_flags $zt_ended $(wc -c <"$zt_dir/log")"
+kill -s TERM -- "-$zt_canary" "$zt_canary" "-$zt_group" 2>/dev/null
+[ "$((zt_flags & 1))" = 0 ] || [ "$zt_code" = 0 ] || { trap - TERM; kill -s TERM "$$"; }
+exit "$zt_code"
 )sh";
 
 } // namespace
 
-// Only bash hands on exported functions.
+// Only bash hands on exported functions, and has job control with no terminal.
 std::string handover_line(const std::string& job, const std::string& folder) {
-    return fmt::format("[ \"${{ZTUNE_BATCH_JOB-}}\" = {} ] || exec \"${{BASH:-/bin/sh}}\" {}\n",
-                       word(job), word(folder + "/supervise"));
+    return fmt::format("[ \"${{ZTUNE_BATCH_JOB-}}\" = {} ] || "
+                       "exec \"$(command -v bash || echo /bin/sh)\" {}\n",
+                       mark_of(job), word(folder + "/supervise"));
 }
 
 std::string supervisor_text(Kind kind, const std::string& job, const std::string& folder,
                             const Json& definition) {
-    const Strings interpreter = read_header(kind, definition["script"].text()).interpreter;
-    return fmt::format(
-        "set +eu\nexport ZTUNE_BATCH_JOB={}\nfolder={}\n"
-        "set -- {} \"$folder/job.sh\" {}\n{}{}",
-        word(job), word(folder), interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : words(interpreter),
-        words(definition["args"].texts()), scheduler_of(kind).self_description(), supervision);
+    const Strings interpreter = interpreter_of(kind, definition);
+    return fmt::format("set +eu\nexport ZTUNE_BATCH_JOB={}\nzt_dir={}\n"
+                       "set -- {} \"$zt_dir/job.sh\" {}\n{}{}{}{}",
+                       mark_of(job), word(folder),
+                       interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : words(interpreter),
+                       words(definition["args"].texts()),
+                       scheduler_of(kind).inside_job(exported_names(definition)), claiming, running,
+                       ending);
 }
 
 } // namespace ztune::batch

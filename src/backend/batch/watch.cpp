@@ -21,6 +21,7 @@ Watch::Watch(LoginShell& shell, const Scheduler& scheduler, JobFolders folders, 
 Watch::Job& Watch::add(const std::string& name, const Strings& ids) {
     if (!jobs_.contains(name)) {
         news_at_ = Clock::now();
+        jobs_[name].evidence.may_yet_show = true;
     }
     Job& job = jobs_[name];
     job.ids.insert(ids.begin(), ids.end());
@@ -107,6 +108,12 @@ void Watch::read_folders(const Strings& names) {
             fail(scheduler_->fault_of(reply));
             return;
         }
+        const bool has_home = !reply.output.ends_with(std::string(JobFolders::no_home) + "\n");
+        if (saw_home_ && !has_home) {
+            fail({Fault::Kind::passing, "cannot enter the folder " + folders_.home()});
+            return;
+        }
+        saw_home_ = has_home;
         looking_ = false;
         failing_ = false;
         backoff_.reset();
@@ -141,6 +148,10 @@ void Watch::take(Job& job, Records records) {
     if (evidence.listed) {
         evidence.booking = evidence.listed->booking;
     }
+    job.was_listed = job.was_listed || evidence.listed;
+    evidence.may_yet_show =
+        !job.was_listed && !evidence.records.start && now - job.added < longest_listing_delay;
+    evidence.notice = scheduler_->notice(asked_);
     job.over_since =
         evidence.is_over() ? job.over_since.value_or(now) : std::optional<Clock::time_point>();
     evidence.over_for = std::chrono::ceil<Duration>(now - job.over_since.value_or(now));

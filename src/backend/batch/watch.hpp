@@ -19,6 +19,8 @@ public:
         /// What the scheduler last listed under its name.
         std::vector<Listed> namesakes;
         std::optional<Clock::time_point> over_since;
+        Clock::time_point added = Clock::now();
+        bool was_listed = false;
     };
     /// Told of the jobs whose evidence is new, or of a failed look.
     using Listener = std::function<void(const Strings& jobs, const std::optional<Fault>& fault)>;
@@ -54,6 +56,8 @@ private:
     /// The scheduler's last answer was a fault.
     bool failing_ = false;
     bool history_ = true;
+    /// A home that goes missing later is an outage; one that was never there holds no job.
+    bool saw_home_ = false;
     Backoff backoff_;
     Clock::time_point due_;
     Clock::time_point asked_at_;

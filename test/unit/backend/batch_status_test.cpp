@@ -9,8 +9,8 @@ using namespace std::chrono_literals;
 constexpr const char* started = "j claim/start 5 100.5 2 node1\n";
 
 std::string slurm_line(const std::string& state, int status = 0, const std::string& why = "None") {
-    return fmt::format("5|j|{}|{}|10:00|4|main|cpu=4,mem=2G,gres/gpu=1|{}|/w/j/scheduler|\n", state,
-                       status, why);
+    return fmt::format("5|j|{}|{}|10:00|4|main|cpu=4,mem=2G,gres/gpu=1|N/A|{}|/w/j/scheduler|\n",
+                       state, status, why);
 }
 
 std::string pbs_text(const std::string& attributes) {
@@ -18,9 +18,8 @@ std::string pbs_text(const std::string& attributes) {
            "\n";
 }
 
-std::string ended(int code, bool disturbed = false, int seconds = 10) {
-    return fmt::format("{}j end {} {} {}.5 7\nj log 7\n", started, code, disturbed ? 1 : 0,
-                       100 + seconds);
+std::string ended(int code, unsigned flags = 0, int seconds = 10) {
+    return fmt::format("{}j end {} {} {}.5 7\nj log 7\n", started, code, flags, 100 + seconds);
 }
 
 Evidence evidence_of(const Scheduler& scheduler, const std::string& listing,
@@ -88,12 +87,31 @@ TEST_CASE("each of PBS's endings has its reason") {
 TEST_CASE("a forgotten job is judged by its folder") {
     CHECK(outcome(slurm(), "", ended(0)) == "success");
     CHECK(outcome(slurm(), "", ended(1)) == "exit_code");
-    CHECK(outcome(slurm(), "", ended(0, true) + "j notes\n") == "lost");
-    CHECK(outcome(slurm(), "", ended(0, true, 600)) == "timeout");
+    CHECK(outcome(slurm(), "", ended(0, Records::End::terminated) + "j notes\n") == "lost");
+    CHECK(outcome(slurm(), "", ended(0, Records::End::terminated, 600)) == "timeout");
     CHECK(outcome(slurm(), "", ended(0) + "j notes CANCELLED AT 1 DUE TO TIME LIMIT ***\n") ==
           "timeout");
     CHECK(outcome(slurm(), "", "j claim/sealed\n") == "lost");
     CHECK(outcome(slurm(), "", ended(0) + "j claim/requeued\n") == "lost");
+}
+
+TEST_CASE("a job that was cut short is no success, although Slurm says so") {
+    const std::string completed = slurm_line("COMPLETED");
+    CHECK(outcome(slurm(), replace_all(completed, "N/A", "2026-01-05T09:00:00"), ended(0)) ==
+          "lost");
+    CHECK(outcome(slurm(), "", ended(0, Records::End::preempted)) == "lost");
+    CHECK(outcome(slurm(), completed, ended(0, Records::End::log_changed)) == "lost");
+    const auto with_notice = [&](const std::string& option, unsigned flags, int seconds) {
+        Evidence evidence = evidence_of(slurm(), completed, ended(0, flags, seconds));
+        evidence.notice =
+            slurm().notice(Asked(Kind::slurm, Json::object({{"options", Strings{option}}})));
+        return outcome(slurm(), evidence);
+    };
+    CHECK(with_notice("--signal=USR1@100", 0, 450) == "timeout");
+    CHECK(with_notice("--signal=USR1@100", 0, 430) == "success");
+    CHECK(with_notice("--signal=B:USR1@590", 0, 10) == "success");
+    CHECK(with_notice("--signal=B:USR1@590", Records::End::signalled, 10) == "timeout");
+    CHECK(with_notice("--nice", Records::End::signalled, 590) == "success");
 }
 
 TEST_CASE("late files are waited for, but not for ever") {
@@ -111,6 +129,8 @@ TEST_CASE("a job is requeued only if it was queued after it had started") {
     Evidence evidence = evidence_of(slurm(), slurm_line("PENDING"), started);
     CHECK(outcome(slurm(), evidence) == "running");
     evidence.had_started = true;
+    CHECK(outcome(slurm(), evidence) == "running"); // the listing may be from a cache
+    evidence.records.now += 30s;
     CHECK(outcome(slurm(), evidence) == "lost");
 }
 
@@ -129,6 +149,7 @@ TEST_CASE("a failed call is no empty list") {
     CHECK_FALSE(slurm().read_list({{}, 1, "slurm_load_jobs error: Socket timed out"}));
     CHECK_FALSE(pbs().read_list({{}, 1, "Connection refused\nqstat: cannot connect to server"}));
     CHECK_FALSE(pbs().read_list({{}, 1, "qstat: Unknown Job Id 4.s\nqstat: End of File"}));
+    CHECK_FALSE(pbs().read_list({{}, 0, "<Data><Job></Job></Data>\n"}));
     CHECK(pbs().read_list({{}, 153, "qstat: Unknown Job Id 4.s\n"}));
 }
 
@@ -157,13 +178,13 @@ TEST_CASE("no damaged answer makes a success of a job without a clean end record
             random,
             round % 2 == 0 ? slurm_line("COMPLETED") : pbs_text("job_state = F;Exit_status = 0"),
             pieces);
-        const std::string files = mutated(random, ended(0, round % 3 == 0), pieces);
+        const std::string files = mutated(random, ended(0, round % 3 == 0 ? 1 : 0), pieces);
         const Evidence evidence = evidence_of(scheduler, listing, files);
         if (outcome(scheduler, evidence) == "success") {
             ++successes;
-            const auto end = evidence.records.end.value_or(Records::End{1, true, {}, 0});
+            const auto end = evidence.records.end.value_or(Records::End{1, 1, {}, 0});
             CAPTURE(listing, files);
-            CHECK((end.exit_code == 0 && !end.disturbed &&
+            CHECK((end.exit_code == 0 && !end.disturbed() &&
                    end.log_size <= evidence.records.log_size));
         }
     }
