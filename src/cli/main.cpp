@@ -202,7 +202,7 @@ int dispatch(std::span<char*> arguments) {
     }
     app.require_subcommand(0, 1);
     app.footer("Example: ztune init my-job > spec.yaml && ztune check spec.yaml && ztune run "
-               "spec.yaml\nThe manual: man ztune, man ztune-spec");
+               "spec.yaml\nThe manual: man ztune, man ztune-spec, man ztune-backends");
     arguments = without_command(arguments, options);
     try {
         app.parse(static_cast<int>(arguments.size()), arguments.data());
