@@ -1,0 +1,16 @@
+"""What a fake cloud service records of its traffic."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class Exchange:
+    """A request and its reply. If the answer was lost, the reply is the one that was due."""
+
+    method: str
+    target: str  # the path and query, as sent
+    headers: dict[str, str]  # by lower-case name
+    body: bytes
+    status: int
+    reply_headers: dict[str, str]  # by lower-case name
+    reply: bytes
