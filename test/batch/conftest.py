@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-pytest.register_assert_rewrite("sites", "node_study")
+pytest.register_assert_rewrite("sites", "node_study", "cloud_sites")
 
 from opening import opened  # noqa: E402
 from sites import Site  # noqa: E402

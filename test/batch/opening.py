@@ -10,6 +10,7 @@ import pytest
 import fake_pbs_commands
 import slurm_cluster
 from batch_sites import PbsSite, SlurmSite, SshSite
+from cloud_sites import CLOUD, opened_cloud
 from sites import Site
 from wrappers import Wrappers
 from ztune_cli import Ztune
@@ -17,7 +18,7 @@ from ztune_cli import Ztune
 SLURM = ("slurm", "ssh")
 PBS = ("pbs", "pbs-history")
 BATCH = SLURM + PBS
-ALL = ("local", *BATCH)
+ALL = ("local", *BATCH, *CLOUD)
 # These forget a job as soon as they can.
 FORGETFUL, FORGETFUL_SSH = "slurm-forgetful", "ssh-forgetful"
 MIN_JOB_AGE = 2
@@ -30,6 +31,10 @@ def on(*names: str) -> pytest.MarkDecorator:
 
 @contextmanager
 def opened(name: str, folder: Path) -> Iterator[Site]:
+    if name in CLOUD:
+        with opened_cloud(name, folder) as cloud:
+            yield cloud
+        return
     ztune, commands = Ztune(folder / "study"), Wrappers(folder / "commands")
     ztune.folder.mkdir()
     path = commands.folder

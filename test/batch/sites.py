@@ -31,6 +31,9 @@ def grid(*choices: object) -> dict[str, Any]:
 class Site:
     """This machine, with no scheduler. Jobs run in `work`."""
 
+    # A managed service keeps a log as lines of text, and has no nodes, folders or config files.
+    managed = False
+
     def __init__(self, ztune: Ztune) -> None:
         self.ztune, self.work = ztune, ztune.folder
         self._process: "subprocess.Popen[str] | None" = None

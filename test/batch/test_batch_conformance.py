@@ -20,7 +20,7 @@ def test_a_study_stores_each_value_log_node_and_time(site):
     for trial in trials:
         assert site.log(trial) == f"out\nerr\nvalue: {trial['value']}\n"
         assert trial["submitted"][:19] <= trial["started"][:19] <= trial["finished"][:19]
-        assert [bool(run["node"]) for run in trial["runs"]] == [True]
+        assert [bool(run["node"]) for run in trial["runs"]] == [not site.managed]
     site.assert_clean()
 
 
@@ -44,10 +44,13 @@ def test_values_and_config_files_reach_the_program_as_they_are(site):
     (site.work / "train.sh").write_text(
         'printf "<%s>" "$X" "${GONE-none}" "$@"; cat "$CONFIG"; echo "value: 1"')
     site.ztune.write("config.txt", "rate ${{ y }}\n")
+    files, config = {"c": "config.txt"}, "${{ files.c }}"
+    if site.managed:
+        files, config = {}, "config.txt"
+        (site.work / config).write_text("rate 005\n")
     [trial] = site.study(
         "export GONE=1\nsh train.sh --rate 1 --keep 'a b'\n", parameters={"x": [odd], "y": ["005"]},
-        patch={"env": {"X": "${{ x }}", "GONE": None, "CONFIG": "${{ files.c }}"},
-               "files": {"c": "config.txt"},
+        patch={"env": {"X": "${{ x }}", "GONE": None, "CONFIG": config}, "files": files,
                "command": {"program": "train.sh",
                            "set": {"--rate": "${{ y }}", "--text": "${{ x }}"}}})
     assert site.log(trial) == (
@@ -57,9 +60,14 @@ def test_values_and_config_files_reach_the_program_as_they_are(site):
 
 def test_the_log_keeps_every_byte(site):
     noise = bytes(range(256)) * 12000
+    if site.managed:
+        noise = ("".join(map(chr, range(32, 256))) + "\x1b[1m\t\r€\n").encode() * 4000
     (site.work / "noise").write_bytes(noise)
     [trial] = site.study("cat noise; echo note > /dev/stderr; printf '\\nvalue: 7'")
     saved = (site.ztune.folder / trial["log"]).read_bytes()
+    if site.managed:
+        # Its service may drop an empty line, and does not tell whether the last one was ended.
+        saved = saved.removesuffix(b"\n").replace(b"note\nvalue", b"note\n\nvalue")
     whole = saved == noise + b"note\n\nvalue: 7"
     assert whole, f"{len(saved)} bytes, which end in {saved[-30:]!r}"
     assert trial["value"] == 7
@@ -132,7 +140,8 @@ def test_stop_saves_the_log_and_removes_only_its_own_studys_jobs(site):
     site.run("stop")
     assert site.outcomes() == [["cancelled"]]
     assert site.log(site.trials()[0]).startswith("before\n")
-    assert site.queue() == [job.name for job in site.folders()] == site.starts()[:1]
+    assert site.queue() == site.starts()[:1]
+    assert [job.name for job in site.folders()] == ([] if site.managed else site.queue())
     site.run("stop", "--study", "other-study")
     assert site.queue() == []
 
@@ -153,7 +162,7 @@ def test_on_interrupt_cancel_ends_even_a_job_that_ignores_sigterm(site):
 
 def test_cleanup_keeps_a_failed_jobs_folder_until_stop(site):
     trials = site.study(START + "echo 'value: 1'; exit $X", cleanup="on_success", **grid(0, 1))
-    assert [job.name for job in site.folders()] == [trials[1]["job"]]
+    assert [job.name for job in site.folders()] == ([] if site.managed else [trials[1]["job"]])
     site.run("stop")
     site.assert_clean()
 

@@ -1,0 +1,96 @@
+"""Quotas, and endings that are not the program's doing."""
+
+import pytest
+
+from cloud_sites import CLOUD
+from opening import on
+from sites import HELD, START, VALUE, grid
+
+# On Vertex AI, the share of refusals that come later, as a failed job.
+QUOTAS = pytest.mark.parametrize(
+    "site, late", [*((name, 0) for name in CLOUD), ("vertex", 1)], indirect=["site"])
+
+
+@QUOTAS
+def test_trials_wait_for_room_under_a_quota_and_use_no_retries(site, late):
+    site.fleet.quota, site.cloud.late_share = 2, late
+    trials = site.study(f"sleep 1; {VALUE}", retries=0, **grid(*range(1, 7)))
+    assert [trial["value"] for trial in trials] == [1, 2, 3, 4, 5, 6]
+    assert site.cloud.over_quota and site.fleet.peak == 2 and len(site.fleet.ran) == 6
+    site.assert_ran_once()
+
+
+@QUOTAS
+def test_a_quota_of_zero_is_an_error_that_names_it(site, late):
+    site.fleet.quota, site.cloud.late_share = 0, late
+    site.write_spec(VALUE, **grid(1, 2))
+    assert site.quota_name in site.run(expect=2)
+    assert not site.fleet.ran and site.queue() == []
+    site.fleet.set_quota(2)
+    site.run()
+    assert [trial["value"] for trial in site.trials()] == [1, 2]
+
+
+@on("azureml", "sagemaker")
+def test_a_quota_that_others_have_filled_is_waited_for(site):
+    site.fleet.quota = 1
+    other = site.cloud.parse("other", site.request("sleep 600"))
+    site.fleet.add(other)
+    site.write_spec(VALUE)
+    site.start()
+    site.until(lambda: site.cloud.over_quota >= (3 if site.kind == "sagemaker" else 1))
+    site.fleet.stop(other)
+    site.finish()
+    assert site.outcomes() == [[500]]
+
+
+@on("azureml")
+def test_start_timeout_cancels_a_queued_job(site):
+    site.fleet.quota = 1
+    site.fleet.add(site.cloud.parse("other", site.request("sleep 600")))
+    site.study(VALUE, start_timeout=2, expect=1)
+    assert site.outcomes() == [["cannot_start"]] and site.queue() == ["other"]
+
+
+def interrupted(site):
+    """Returns a spot job once ztune has had the chance to see it without its machine."""
+    job = site.named(site.start_held(site.job(HELD, spot=True)))
+    site.fleet.interrupt(job)
+    polls = site.cloud.calls["get"] + site.cloud.calls["list"]
+    site.until(lambda: site.cloud.calls["get"] + site.cloud.calls["list"] >= polls + 3)
+    return job
+
+
+@on(*CLOUD)
+def test_a_spot_job_that_the_service_restarts_goes_on_with_a_warning(site):
+    job = interrupted(site)
+    site.fleet.restart(job)
+    errors = site.finish()
+    assert site.outcomes() == [[500]] and "warning" in errors
+    assert site.log(site.trials()[0]) == "before\nbefore\nvalue: 500\n"
+    site.assert_clean([job.name] * 2)
+
+
+@on(*CLOUD)
+def test_a_spot_job_that_never_gets_its_machine_back_is_run_again(site):
+    site.fleet.stop(interrupted(site), "preempted")
+    site.finish()
+    assert site.outcomes() == [["lost", 500]]
+    site.assert_clean()
+
+
+@on(*CLOUD)
+def test_a_job_that_someone_cancels_is_run_again_whatever_it_printed(site):
+    site.fleet.stop(site.named(site.start_held(f"echo value: 1\n{HELD}")))
+    site.finish()
+    assert site.outcomes() == [["lost", 500]]
+    site.assert_clean()
+
+
+@pytest.mark.parametrize(
+    "site, cancels", [*((name, False) for name in CLOUD), ("vertex", True)], indirect=["site"])
+def test_the_services_time_limit_is_a_timeout(site, cancels):
+    site.cloud.timeout_cancels = cancels
+    [trial] = site.study(site.job(f"{START}echo value: 1; sleep 600", limit=2), expect=1)
+    assert site.outcomes() == [["timeout"]] and site.log(trial).startswith("value: 1\n")
+    site.assert_clean()
