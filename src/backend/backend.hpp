@@ -161,6 +161,16 @@ public:
     /// and leaves alone a job of that name that is not this study's.
     virtual void remove(const JobRef& job) = 0;
 
+    /// Drops a `submit` that still awaits its turn, which then answers `Absent`.
+    virtual void take_back(const JobRef& /*job*/) {}
+    /// Where a submit can take effect long after it was given up: stops and reports each job of
+    /// the study that has the name of one of these, which are over, and another id. Answers `Done`
+    /// as the job `sweeper`, unless it returns false.
+    virtual bool sweep(const std::vector<JobRef>& /*over*/) { return false; }
+    static constexpr std::string_view sweeper = "(sweep)";
+    /// Whether a log can still grow after it was collected. `collect` then needs no `watch`.
+    [[nodiscard]] virtual bool logs_can_lag() const { return false; }
+
     /// Returns what has happened, waiting at most `longest` for something to, or for a signal.
     virtual std::vector<Event> wait(Duration longest) = 0;
 };

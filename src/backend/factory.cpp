@@ -4,6 +4,9 @@
 #include "backend/batch/base_job.hpp"
 #include "backend/batch/format.hpp"
 #include "backend/batch/preflight.hpp"
+#include "backend/cloud/backend.hpp"
+#include "backend/cloud/base_job.hpp"
+#include "backend/cloud/logs.hpp"
 #include "backend/kubernetes/backend.hpp"
 #include "backend/kubernetes/base_job.hpp"
 #include "backend/kubernetes/clone.hpp"
@@ -52,12 +55,18 @@ BaseJob load_base_job(const Spec& spec) {
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
         return batch::load_base_job(*settings);
     }
+    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
+        return cloud::load_base_job(*settings);
+    }
     return local::load_base_job(std::get<LocalSettings>(spec.job));
 }
 
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
         return batch_blueprint(*settings, base);
+    }
+    if (std::holds_alternative<CloudSettings>(spec.job)) {
+        return cloud::make_blueprint(spec, base);
     }
     const auto* const settings = std::get_if<KubernetesSettings>(&spec.job);
     if (settings == nullptr) {
@@ -81,7 +90,24 @@ Original read_original(const KubernetesSettings& settings, bool with_logs) {
     return kube::read_original(settings, with_logs);
 }
 
+Original read_original(const CloudSettings& settings, bool with_logs) {
+    return cloud::read_original(settings, with_logs);
+}
+
+Original read_original(const Spec& spec) {
+    if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
+        return kube::read_original(*settings, true);
+    }
+    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
+        return cloud::read_original(*settings, true);
+    }
+    return {{}, {}, "this job has no log that ztune can find"};
+}
+
 Storage shared_storage(const Spec& spec, const Json& job, const Json& other) {
+    if (std::holds_alternative<CloudSettings>(spec.job)) {
+        return {false, job.has("jobSpec") ? Strings{"/gcs", "/mnt/nfs"} : Strings{}};
+    }
     return std::holds_alternative<KubernetesSettings>(spec.job) ? kube::shared_storage(job, other)
                                                                 : Storage{};
 }
@@ -91,6 +117,9 @@ Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& st
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
         return batch::preflight(*settings, base, job, submission);
     }
+    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
+        return cloud::preflight(*settings, base, job);
+    }
     return std::holds_alternative<KubernetesSettings>(spec.job)
                ? kube::preflight(spec, base, study_id, job, submission)
                : local::preflight(submission.job);
@@ -98,7 +127,8 @@ Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& st
 
 std::string tuned_name(const BaseJob& base, const std::string& study_name) {
     constexpr std::size_t longest_stem = 34;
-    const std::string& own = base.job["metadata"]["name"].text();
+    const std::string& own =
+        (base.place.has("name") ? base.place : base.job["metadata"])["name"].text();
     return dns_label(own.empty() || contains(own, "${{") ? study_name : own, longest_stem) +
            "-tuned";
 }
@@ -111,10 +141,18 @@ std::string job_for_owner(const Spec& spec, const BaseJob& base, const std::stri
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
         return batch::script_for_owner(*settings, submission.job, warnings);
     }
+    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
+        Json job = submission.job;
+        cloud::dialect_of(settings->kind)->finish(name, job);
+        return job.dump(true) + "\n";
+    }
     return to_yaml(local::as_in_a_spec(submission.job));
 }
 
 Strings ranks_among(const BaseJob& base, const std::string& job, const Strings& streams) {
+    if (!base.job.has("kind")) {
+        return cloud::in_rank_order(streams);
+    }
     return streams.size() > 1 ? kube::ranks_among(base.job, job, streams) : streams;
 }
 
@@ -141,6 +179,14 @@ void check_job(const Spec& spec, const Json& job) {
         batch::check_job(settings->kind, job);
     } else if (std::holds_alternative<LocalSettings>(spec.job)) {
         local::check_job(job);
+    }
+}
+
+void finish_job(const Spec& spec, const std::string& name, Json& job) {
+    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
+        cloud::dialect_of(settings->kind)->finish(name, job);
+    } else if (std::holds_alternative<BatchSettings>(spec.job)) {
+        check_job(spec, job);
     }
 }
 
@@ -171,6 +217,9 @@ std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
     }
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
         return batch::open_backend(*settings, base, study_id);
+    }
+    if (std::holds_alternative<CloudSettings>(spec.job)) {
+        return cloud::open_backend(spec, base, study_id);
     }
     return local::open_backend(jobs_folder, own_executable(), spec.timeout);
 }

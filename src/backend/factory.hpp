@@ -39,6 +39,10 @@ std::filesystem::path files_folder(const Spec& spec, const BaseJob& base,
 /// Throws `Error` unless a patched job, or one from `patch.exec`, has its back end's shape.
 void check_job(const Spec& spec, const Json& job);
 
+/// Makes a patched job one of its own under this name, and throws `Error` unless its back end can
+/// take it.
+void finish_job(const Spec& spec, const std::string& name, Json& job);
+
 /// A job's own limit on its time under a batch scheduler.
 struct OwnTimeLimit {
     std::optional<Duration> time;

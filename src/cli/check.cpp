@@ -47,10 +47,7 @@ void check_objective(const Options& options, const Spec& spec, const Trial& tria
     if (spec.objective.duration && spec.metrics.empty()) {
         return;
     }
-    const auto* const cluster = std::get_if<KubernetesSettings>(&spec.job);
-    Original original = cluster != nullptr
-                            ? read_original(*cluster, true)
-                            : Original{{}, {}, "this job has no log that ztune can find"};
+    Original original = read_original(spec);
     std::vector<SampleLog> logs;
     logs.reserve(original.logs.size());
     for (Original::Log& log : original.logs) {

@@ -33,6 +33,8 @@ struct Options {
     /// Where it has a batch script submitted.
     std::string ssh;
     std::string workdir;
+    /// Where it looks for a job of a managed service, or its file.
+    CloudSettings cloud;
 };
 
 // Each returns the exit code, or throws `Error` or `Unavailable`.

@@ -8,6 +8,7 @@
 #include "cli/workplace.hpp"
 #include "report/writers.hpp"
 #include "search/checks.hpp"
+#include "study/review.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 
@@ -41,6 +42,13 @@ void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
     }
 }
 
+bool run_on_display(Study& engine, Backend& backend, const Spec& spec, Orders& orders) {
+    Display display(spec, engine);
+    return run_loop(
+        engine, backend, current_time, [&] { return orders.next(); },
+        [&] { return display.refresh(); });
+}
+
 int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
                 const StudyRecord& study) {
     if (orders.handed_over()) {
@@ -65,22 +73,32 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
     const fs::path logs = logs_folder(study, store.path());
     read_failures_again(spec, store, study.id, logs);
     const auto backend = backend_of(store, study, spec);
-    Study engine({&spec, &study, &maker, &store, backend.get(), logs}, progress(spec, logs));
+    const Equipment equipment{&spec, &study, &maker, &store, backend.get(), logs};
+    auto engine = std::make_unique<Study>(equipment, progress(spec, logs));
     Orders orders(spec, lock);
-    bool stored = engine.size() > 0;
+    bool stored = engine->size() > 0;
     bool over = false;
     try {
-        const File claim = claim_logs_folder(logs, engine.size() == 0);
+        const File claim = claim_logs_folder(logs, engine->size() == 0);
         catch_signals();
         study.ending.clear();
         store.save_study(study);
         stored = true;
-        announce(study, spec, engine, logs);
-        Display display(spec, engine);
-        over = run_loop(
-            engine, *backend, current_time, [&] { return orders.next(); },
-            [&] { return display.refresh(); });
-        study.ending = over ? engine.ending() : "";
+        announce(study, spec, *engine, logs);
+        begin_sweeping(store, study, *backend);
+        Reviewed reviewed = Reviewed::changed;
+        while (reviewed == Reviewed::changed) {
+            over = run_on_display(*engine, *backend, spec, orders);
+            reviewed = over && !engine->ending().empty()
+                           ? review(store, study, spec, *backend,
+                                    [&] { return orders.next() != Order::go_on; })
+                           : Reviewed::left;
+            // With corrected values, the study may not be over after all.
+            if (reviewed == Reviewed::changed) {
+                engine = std::make_unique<Study>(equipment, progress(spec, logs));
+            }
+        }
+        study.ending = reviewed == Reviewed::left ? "" : engine->ending();
         if (!study.ending.empty()) {
             store.save_study(study);
         }
@@ -89,7 +107,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
     } catch (const std::exception& error) {
         // Once jobs are out, whatever stops the study only pauses it.
         const bool passing = dynamic_cast<const Unavailable*>(&error) != nullptr;
-        if (!stored || !(passing || engine.has_begun())) {
+        if (!stored || !(passing || engine->has_begun())) {
             throw;
         }
         if (orders.cancelling()) {

@@ -4,6 +4,8 @@
 #include "util/files.hpp"
 #include "util/log.hpp"
 
+#include <array>
+
 extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
 
 namespace ztune {
@@ -41,6 +43,10 @@ draft::LogSource log_in_file(const fs::path& path) {
 
 draft::Subject subject_of(const Options& options, bool with_logs,
                           const draft::Surroundings& surroundings) {
+    if (auto subject =
+            draft::subject_of_cloud_job(options.source, options.cloud, with_logs, surroundings)) {
+        return std::move(*subject);
+    }
     if (auto subject = draft::subject_of_batch_script(options.source, options.ssh, options.workdir,
                                                       surroundings)) {
         return std::move(*subject);
@@ -66,7 +72,9 @@ draft::Draft draft_for(const Options& options) {
 } // namespace
 
 int init_command(const Options& options) {
-    if (options.source.empty() == options.command.empty()) {
+    const std::array given{!options.source.empty(), !options.command.empty(),
+                           !options.cloud.file.empty()};
+    if (std::ranges::count(given, true) != 1) {
         fail("init needs one thing to read: a job's name, a manifest, a script, or '--' and a "
              "command; see 'ztune init --help'");
     }
@@ -79,6 +87,16 @@ int init_command(const Options& options) {
         std::string message = error.what();
         for (const std::string key : {"container", "context", "kind", "kubeconfig", "namespace"}) {
             message = replace_all(message, "job.kubernetes." + key, "--" + key);
+        }
+        for (std::size_t i = 0; i < CloudSettings::names().size(); ++i) {
+            const std::string section = "job." + CloudSettings::names()[i] + ".";
+            Strings keys = CloudSettings::place_keys(static_cast<CloudSettings::Kind>(i));
+            keys.emplace_back("endpoint");
+            for (const std::string& key : keys) {
+                message = replace_all(message, section + key, "--" + replace_all(key, "_", "-"));
+            }
+            message =
+                replace_all(replace_all(message, section + "name: ", ""), section + "file: ", "");
         }
         throw Error(message);
     }

@@ -59,9 +59,35 @@ void add_format(CLI::App& command, Options& options, const Strings& formats) {
         ->type_name("FILE");
 }
 
+void add_cloud_job(CLI::App& init, CloudSettings& cloud) {
+    for (std::size_t i = 0; i < CloudSettings::names().size(); ++i) {
+        init.add_option("--" + CloudSettings::names()[i])
+            ->description("A job of this service, as its vendor's command has printed it")
+            ->each([&cloud, i](const std::string& file) {
+                if (!cloud.file.empty()) {
+                    fail("init reads the file of one job");
+                }
+                cloud.kind = static_cast<CloudSettings::Kind>(i);
+                cloud.file = file;
+            })
+            ->type_name("FILE");
+    }
+    for (const std::string key :
+         {"project", "region", "subscription", "resource_group", "workspace"}) {
+        init.add_option("--" + replace_all(key, "_", "-"))
+            ->description("That of a managed service's job")
+            ->each([&cloud, key](const std::string& text) { cloud.place.member(key) = text; })
+            ->type_name("NAME");
+    }
+    init.add_option("--endpoint", cloud.endpoint, "In place of all that service's hosts")
+        ->type_name("URL");
+}
+
 void init_options(CLI::App& init, Options& options) {
-    init.add_option("job", options.source,
-                    "A job on the cluster, a manifest or a script; or after --, a command")
+    init.add_option(
+            "job", options.source,
+            "A job on the cluster, vertex/ID, azureml/NAME, sagemaker/NAME, a manifest or a "
+            "script; or after --, a command")
         ->type_name("JOB|FILE");
     init.add_option("--log", options.log, "A log of the job (default: a live job's own)")
         ->type_name("FILE");
@@ -82,6 +108,7 @@ void init_options(CLI::App& init, Options& options) {
         ->type_name("HOST");
     init.add_option("--workdir", options.workdir, "The folder that it is submitted in")
         ->type_name("DIR");
+    add_cloud_job(init, options.cloud);
 }
 
 void check_options(CLI::App& check, Options& options) {

@@ -3,6 +3,7 @@
 #include "cli/workplace.hpp"
 #include "store/study_lock.hpp"
 #include "study/loop.hpp"
+#include "study/review.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 
@@ -21,7 +22,12 @@ std::size_t count_jobs(const Store& store, const StudyRecord& study, Remains lea
 
 int stop_study(Store& store, StudyRecord& study, const Spec& spec) {
     const std::size_t jobs = count_jobs(store, study, Remains::kept);
+    const bool managed = std::holds_alternative<CloudSettings>(spec.job);
+    const auto leave = [] { return interruption() != 0; };
     if (jobs == 0) {
+        if (managed) {
+            sweep(store, study, *backend_of(store, study, spec), leave);
+        }
         log_progress(fmt::format("The study {} has no jobs.", study.name));
         return exit_code::done;
     }
@@ -33,19 +39,22 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec) {
                  progress(spec, logs));
     try {
         if (!run_loop(engine, *backend, current_time,
-                      [] { return interruption() == 0 ? Order::go_on : Order::leave; })) {
+                      [&] { return leave() ? Order::leave : Order::go_on; }) ||
+            !sweep(store, study, *backend, leave)) {
             log_advice("Interrupted. " + stop_advice(store, study));
             return exit_code::interrupted + interruption();
         }
-        if (study.ending.empty() && !engine.ending().empty()) {
+        // Logs that can lag are read once more before a study counts as finished.
+        if (study.ending.empty() && !managed && !engine.ending().empty()) {
             study.ending = engine.ending();
             store.save_study(study);
         }
     } catch (const std::exception& error) {
         throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
     }
-    log_progress(fmt::format("Removed {} job{} of the study {}; the logs are in {}.", jobs,
-                             jobs == 1 ? "" : "s", study.name, display_path(logs)));
+    log_progress(fmt::format("{} {} job{} of the study {}; the logs are in {}.",
+                             managed ? "Ended" : "Removed", jobs, jobs == 1 ? "" : "s", study.name,
+                             display_path(logs)));
     if (study.ending.empty()) {
         log_progress("To go on: " + command_line("resume", store, study));
     }

@@ -71,7 +71,8 @@ std::string Prover::flaw_of(const Draft& draft) const {
             return "the job does not give it this one value everywhere";
         }
         const Parameter& last = spec.space.back();
-        if (last.name != draft.rules.back().parameter || last.size() == 1U) {
+        if (last.name != draft.rules.back().parameter || last.size() == 1U ||
+            draft.rules.back().place == Place::field) {
             return "";
         }
         point.set(last.name, last.from_unit(last.from_unit(1) == *point.find(last.name) ? 0 : 1));

@@ -27,6 +27,8 @@ struct Subject {
     BaseJob base;
     /// Empty unless it is on a cluster or in a manifest.
     Original original;
+    /// What the job sets outside its commands and variables: pointers to values.
+    Json fields = Json::object();
     /// For comments in the spec. Warnings are said on stderr too.
     Strings notes;
     Strings warnings;
@@ -42,6 +44,11 @@ Subject subject_of_command(const Strings& words, const Surroundings& surrounding
 std::optional<Subject> subject_of_batch_script(const std::string& file, const std::string& ssh,
                                                const std::string& workdir,
                                                const Surroundings& surroundings);
+
+/// Nothing unless `source` is `SERVICE/NAME`, or `cloud` has a file. `cloud` has the flags' values.
+/// May throw `Unavailable`.
+std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSettings cloud,
+                                            bool with_logs, const Surroundings& surroundings);
 
 /// A manifest, a script, or else a job on the cluster, as `NAME` or `KIND/NAME`. May throw
 /// `Unavailable`.

@@ -175,10 +175,11 @@ std::optional<double> time_allowed(const Spec& spec, const History& history, con
         return std::nullopt;
     }
     const double allowed = *seconds * (1 + spec.stop_early.margin);
-    if (!std::holds_alternative<KubernetesSettings>(spec.job)) {
+    if (!std::holds_alternative<KubernetesSettings>(spec.job) &&
+        !std::holds_alternative<CloudSettings>(spec.job)) {
         return allowed;
     }
-    // Kubernetes counts whole seconds, so a run can be up to one longer than it is said to be.
+    // These count whole seconds, so a run can be up to one longer than it is said to be.
     return spec.objective.duration ? std::ceil(allowed) : allowed + 1;
 }
 

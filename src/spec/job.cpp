@@ -71,21 +71,26 @@ void read_local(const Section& section, const fs::path& folder, Spec& spec) {
     spec.job = local;
 }
 
+void read_name_or_file(const Section& section, const std::string& key, std::string_view advice,
+                       const fs::path& folder, std::string& name, fs::path& file) {
+    if (section.find("file") == nullptr) {
+        section.require("name", advice, [&](const Yaml& node) {
+            name = to_text(node);
+            if (name.empty()) {
+                fail("the name is empty");
+            }
+        });
+    } else if (section.find("name") != nullptr) {
+        section.complain("file", key + " has both name and file; keep one");
+    }
+    section.read("file", [&](const Yaml& node) { file = resolve_path(folder, to_text(node)); });
+}
+
 void read_kubernetes(const Section& section, const fs::path& folder, Spec& spec) {
     KubernetesSettings settings;
-    if (section.find("file") == nullptr) {
-        section.require("name", "name a job on the cluster, or give its manifest as 'file'",
-                        [&](const Yaml& node) {
-                            settings.name = to_text(node);
-                            if (settings.name.empty()) {
-                                fail("the name is empty");
-                            }
-                        });
-    } else if (section.find("name") != nullptr) {
-        section.complain("file", "job.kubernetes has both name and file; keep one");
-    }
-    section.read("file",
-                 [&](const Yaml& node) { settings.file = resolve_path(folder, to_text(node)); });
+    read_name_or_file(section, "job.kubernetes",
+                      "name a job on the cluster, or give its manifest as 'file'", folder,
+                      settings.name, settings.file);
     section.read("kubeconfig", [&](const Yaml& node) {
         settings.kubeconfig = resolve_path(folder, to_text(node));
     });
@@ -160,6 +165,27 @@ void read_batch(const Section& section, BatchSettings::Kind kind, const fs::path
     spec.job = settings;
 }
 
+void read_cloud(const Section& section, CloudSettings::Kind kind, const fs::path& folder,
+                Spec& spec) {
+    CloudSettings settings;
+    settings.kind = kind;
+    read_name_or_file(section, settings.key(),
+                      "name a job that has run, or give its description as 'file'", folder,
+                      settings.name, settings.file);
+    for (const std::string& key : CloudSettings::place_keys(kind)) {
+        section.read(key, [&](const Yaml& node) { settings.place.member(key) = to_text(node); });
+    }
+    section.read_text("endpoint", settings.endpoint);
+    section.read("grace", [&](const Yaml& node) {
+        settings.grace = to_duration(node);
+        if (settings.grace > std::chrono::hours(1)) {
+            fail("it must be at most 1h");
+        }
+    });
+    section.read_word("logs", {"auto", "first", "last"}, spec.logs);
+    spec.job = settings;
+}
+
 void read_back_end(const std::string& name, const Yaml& node, Mistakes& mistakes,
                    const fs::path& folder, Spec& spec) {
     const auto section = [&](const Strings& keys) {
@@ -171,6 +197,12 @@ void read_back_end(const std::string& name, const Yaml& node, Mistakes& mistakes
         read_kubernetes(section({"name", "file", "kind", "namespace", "submit_namespace", "context",
                                  "kubeconfig", "container", "replicas", "logs"}),
                         folder, spec);
+    } else if (const Strings& clouds = CloudSettings::names(); has(clouds, name)) {
+        const auto kind =
+            static_cast<CloudSettings::Kind>(std::ranges::find(clouds, name) - clouds.begin());
+        Strings keys = CloudSettings::place_keys(kind);
+        keys.insert(keys.end(), {"name", "file", "endpoint", "grace", "logs"});
+        read_cloud(section(keys), kind, folder, spec);
     } else {
         read_batch(section({"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"}),
                    name == "slurm" ? BatchSettings::Kind::slurm : BatchSettings::Kind::pbs, folder,
@@ -180,14 +212,30 @@ void read_back_end(const std::string& name, const Yaml& node, Mistakes& mistakes
 
 } // namespace
 
+const Strings& CloudSettings::names() {
+    static const Strings names{"vertex", "azureml", "sagemaker"};
+    return names;
+}
+
+Strings CloudSettings::place_keys(Kind kind) {
+    if (kind == Kind::azureml) {
+        return {"subscription", "resource_group", "workspace"};
+    }
+    return kind == Kind::vertex ? Strings{"project", "region"} : Strings{"region"};
+}
+
 bool job_is_a_file(const Spec& spec) {
+    if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job)) {
+        return !cloud->file.empty();
+    }
     const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
     return kubernetes != nullptr ? !kubernetes->file.empty()
                                  : std::holds_alternative<BatchSettings>(spec.job);
 }
 
 void read_job(const Section& top, const std::filesystem::path& folder, Spec& spec) {
-    const Strings back_ends{"local", "kubernetes", "slurm", "pbs"};
+    Strings back_ends{"local", "kubernetes", "slurm", "pbs"};
+    std::ranges::copy(CloudSettings::names(), std::back_inserter(back_ends));
     const std::string advice = "the job to tune, under one of " + join(back_ends, ", ");
     top.require("job", advice, [&](const Yaml& node) {
         const std::size_t mistakes_before = top.mistakes().count();
@@ -203,8 +251,8 @@ void read_job(const Section& top, const std::filesystem::path& folder, Spec& spe
             fail("it has both {} and {}; keep exactly one back end", given[0], given[1]);
         }
         if (given.empty() && top.mistakes().count() == mistakes_before) {
-            fail("it needs one back end: local with a command, kubernetes with a name or file, or "
-                 "slurm or pbs with a script");
+            fail("it needs one back end: local with a command, slurm or pbs with a script, or "
+                 "kubernetes, vertex, azureml or sagemaker with a name or file");
         }
     });
 }

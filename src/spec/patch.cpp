@@ -171,6 +171,13 @@ void read_patch(const Section& top, const fs::path& folder, Spec& spec) {
             }
             spec.patch.fields.member(entry.key.text) = to_field(entry.value, spec);
         });
+        if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job);
+            cloud != nullptr && !spec.patch.files.empty()) {
+            patch.complain("files", fmt::format("patch.files cannot work with {}, whose jobs take "
+                                                "no files along; pass the values with patch.env or "
+                                                "patch.command, and let the job write its file",
+                                                cloud->key()));
+        }
         if (local != nullptr && !local->command.is_null() && !spec.patch.fields.members().empty()) {
             patch.complain("fields", "patch.fields edits a manifest, and a local job has none; use "
                                      "patch.env or patch.command");

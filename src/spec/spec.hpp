@@ -60,6 +60,30 @@ struct BatchSettings {
     [[nodiscard]] std::string key() const { return kind == Kind::slurm ? "job.slurm" : "job.pbs"; }
 };
 
+/// For a managed training service.
+struct CloudSettings {
+    enum class Kind : std::uint8_t { vertex, azureml, sagemaker };
+
+    /// Their keys under `job`, in the order of `Kind`.
+    static const Strings& names();
+    /// The keys that say where a service's jobs are, such as `region`.
+    static Strings place_keys(Kind kind);
+
+    Kind kind = Kind::vertex;
+    std::string name;
+    std::filesystem::path file;
+    /// Those of `place_keys` that are given.
+    Json place = Json::object();
+    /// A URL in place of all the service's hosts.
+    std::string endpoint;
+    /// How late a new job may be listed, or a line reach its log.
+    Duration grace = std::chrono::seconds(30);
+
+    [[nodiscard]] std::string key() const {
+        return "job." + names().at(static_cast<std::size_t>(kind));
+    }
+};
+
 struct OptionRule {
     std::string option;
     std::vector<Template> values;
@@ -199,7 +223,7 @@ struct Spec {
     static constexpr std::int64_t most_repeats = 1'000;
 
     std::string name;
-    std::variant<LocalSettings, KubernetesSettings, BatchSettings> job;
+    std::variant<LocalSettings, KubernetesSettings, BatchSettings, CloudSettings> job;
     LogChoice logs = LogChoice::automatic;
     Space space;
     std::vector<Constraint> constraints;

@@ -81,6 +81,8 @@ void Flight::cancel(Time now) {
         release(now);
     } else if (step_ == Step::watch || due_) {
         go(step_); // watching anew gives a status at once: a job that has just ended still counts
+    } else if (step_ == Step::submit) {
+        shop_->backend->take_back(ref());
     }
 }
 

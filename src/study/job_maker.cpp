@@ -101,8 +101,8 @@ Submission JobMaker::make(const Point& point, int trial, const Run& run, Strings
         apply_patch(patch, *blueprint_.format, blueprint_.job, study_->base.templated, scope);
     warnings = std::move(patched.warnings);
     Submission submission{std::move(patched.job), {}};
+    finish_job(*spec_, run.job, submission.job);
     if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job)) {
-        check_job(*spec_, submission.job);
         submission.time_limit = batch->walltime;
     }
     for (const auto& [name, text] : study_->base.files.members()) {

@@ -250,4 +250,16 @@ Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source) {
     return result;
 }
 
+bool rescore_run(Store& store, const StudyRecord& study, const Spec& spec, Trial& trial, Run& run) {
+    const SavedLogs logs(logs_folder(study, store.path()));
+    const Run before = run;
+    read_run({&spec, &spec, &study.base, &logs}, trial, run);
+    if (run.stream != before.stream) {
+        logs.set_aside(trial.number, before);
+    }
+    store.save_trials(study.id, {&trial});
+    logs.settle(trial.number, run);
+    return run.value != before.value || run.metrics != before.metrics;
+}
+
 } // namespace ztune

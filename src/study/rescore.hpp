@@ -17,4 +17,8 @@ struct Rescored {
 /// differs or a log is missing.
 Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source);
 
+/// Gives one run, whose saved logs have changed, the result that they now hold, and commits it.
+/// Returns whether that is another one.
+bool rescore_run(Store& store, const StudyRecord& study, const Spec& spec, Trial& trial, Run& run);
+
 } // namespace ztune

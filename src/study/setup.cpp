@@ -93,6 +93,9 @@ Strings naming_of(const Spec& spec) {
         return {batch->key(), batch->script_as_written, batch->args.dump(), batch->options.dump(),
                 batch->ssh,   batch->workdir_as_written};
     }
+    if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job)) {
+        return {cloud->key(), cloud->name, cloud->place.dump()};
+    }
     const auto* const job = std::get_if<KubernetesSettings>(&spec.job);
     return job != nullptr ? Strings{job->name, job->kind, job->name_space, job->context}
                           : Strings{};
@@ -114,6 +117,9 @@ BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
         return load_base_job(spec);
     } catch (const BaseJobMissing& missing) {
         const auto named = [](const Spec& one) {
+            if (const auto* const cloud = std::get_if<CloudSettings>(&one.job)) {
+                return std::pair(naming_of(one), cloud->file);
+            }
             const auto* const job = std::get_if<KubernetesSettings>(&one.job);
             return std::pair(naming_of(one), job != nullptr ? job->file : fs::path());
         };

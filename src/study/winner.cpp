@@ -69,7 +69,8 @@ Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
 }
 
 bool Winner::is_manifest() const {
-    return std::holds_alternative<KubernetesSettings>(spec_->job);
+    return std::holds_alternative<KubernetesSettings>(spec_->job) ||
+           std::holds_alternative<CloudSettings>(spec_->job);
 }
 
 void Winner::save_files() const {

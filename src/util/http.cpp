@@ -78,8 +78,9 @@ std::string without_secrets(std::string_view url) {
 
 void trace(const Transfer& transfer, std::string_view outcome) {
     if (verbosity() == Verbosity::verbose) {
-        log_detail(fmt::format("{} {} {} ({} ms)", transfer.request.method,
-                               without_secrets(transfer.request.url), outcome,
+        const HttpRequest& request = transfer.request;
+        log_detail(fmt::format("{} {}{} {} ({} ms)", request.method, without_secrets(request.url),
+                               request.label.empty() ? "" : " " + request.label, outcome,
                                (Clock::now() - transfer.started) / std::chrono::milliseconds(1)));
     }
 }
@@ -157,7 +158,17 @@ void set_request(Transfer& transfer, long silent_seconds) {
     curl().easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
     curl().easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.head.get());
     curl().easy_setopt(easy, CURLOPT_USERAGENT, "ztune");
-    if (!request.body.empty()) {
+    if (const auto& signing = request.signing) {
+        const std::string scope = fmt::format("aws:amz:{}:{}", signing->region, signing->service);
+        curl().easy_setopt(easy, CURLOPT_AWS_SIGV4, scope.c_str());
+        curl().easy_setopt(easy, CURLOPT_USERNAME, signing->key_id.c_str());
+        curl().easy_setopt(easy, CURLOPT_PASSWORD, signing->secret.c_str());
+    }
+    if (request.once) {
+        curl().easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
+        curl().easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
+    }
+    if (!request.body.empty() || request.method == "POST") {
         curl().easy_setopt(easy, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
         curl().easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
     }

@@ -23,6 +23,14 @@ struct Route {
     std::string proxy;
 };
 
+/// For AWS's Signature Version 4, which libcurl gets right only where the URL has no path or query.
+struct Signing {
+    std::string region;
+    std::string service;
+    std::string key_id;
+    std::string secret;
+};
+
 struct HttpRequest {
     std::string method = "GET";
     std::string url;
@@ -35,6 +43,12 @@ struct HttpRequest {
     std::function<void(std::string_view)> on_bytes;
     /// Set where the server may rightly be silent: the longest that the answer can take.
     std::optional<Duration> lasts;
+    std::optional<Signing> signing;
+    /// What `-v` shows beside a URL that does not tell what is asked.
+    std::string label;
+    /// libcurl sends a request again if a connection that it reused closes with no answer. This
+    /// one gets a new connection instead.
+    bool once = false;
 };
 
 struct HttpResponse {

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "backend/cloud/service.hpp"
+
+namespace ztune::cloud::azureml {
+
+std::unique_ptr<Service> connect(Site site, std::string study_id);
+
+Task<Grant> sign_in(Client& client);
+
+/// `/subscriptions/.../workspaces/NAME`, escaped for a URL or not.
+std::string workspace_of(const Json& place, bool escaped);
+
+/// The `properties` of a job that `az ml job show` has printed. Throws `Error`.
+Json properties_from_cli(const Json& shown, const std::string& workspace);
+
+/// `details` is the job's record in the run history, or null.
+Sighting sighting_of(const Json& job, const Json& details, const Credentials& credentials);
+
+/// Whether the words of a refusal for lack of cores show that no wait would help.
+bool never_fits(const std::string& words);
+
+/// Of a run's `logFiles`, the path of the one that a pass reads, or empty.
+std::string log_path(const Json& files, const LogPass& pass);
+
+} // namespace ztune::cloud::azureml

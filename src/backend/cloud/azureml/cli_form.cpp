@@ -1,0 +1,140 @@
+// A job as `az ml job show` prints it, which is not as the service has it.
+#include "backend/cloud/azureml/azureml.hpp"
+#include "util/log.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::cloud::azureml {
+namespace {
+
+std::string camel_case(const std::string& key) {
+    Strings words = split(key, "_");
+    for (std::size_t i = 1; i < words.size(); ++i) {
+        words[i].replace(0, 1, upper(words[i].substr(0, 1)));
+    }
+    return join(words, "");
+}
+
+/// All of its members but `type`.
+Json camel_cased(const Json& object) {
+    Json result = Json::object();
+    for (const auto& [key, value] : object.members()) {
+        if (key != "type") {
+            result.member(camel_case(key)) = value;
+        }
+    }
+    return result;
+}
+
+/// The value that stands for `word` in pairs of words, or else the word.
+std::string translated(const std::string& word, std::string_view pairs) {
+    const Strings words = split(pairs, " =");
+    for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
+        if (words[i] == lower(word)) {
+            return words[i + 1];
+        }
+    }
+    return word;
+}
+
+/// From `azureml:NAME`, `azureml:NAME:VERSION`, `azureml:NAME@LABEL` or `azureml:/a/whole/id`.
+std::string resource_id(const std::string& text, const std::string& workspace,
+                        std::string_view collection) {
+    constexpr std::string_view prefix = "azureml:";
+    if (contains(text, "://")) {
+        return text;
+    }
+    std::string name = text.substr(text.starts_with(prefix) ? prefix.size() : 0);
+    if (name.starts_with("/subscriptions/")) {
+        return name;
+    }
+    const bool has_versions = collection != "computes";
+    if (!matches(has_versions ? R"(\A[^/:@]+[:@][^/:@]+\z)" : R"(\A[^/:@]+\z)", name) ||
+        (collection == "codes" && !text.starts_with(prefix))) {
+        fail("'{}' is not yet among the workspace's {}, and ztune uploads nothing; run the job "
+             "once with 'az ml job create', and tune that job",
+             excerpt(text, 60), collection);
+    }
+    return fmt::format("{}/{}/{}", workspace, collection,
+                       replace_all(replace_all(name, ":", "/versions/"), "@", "/labels/"));
+}
+
+/// `type_key` is `jobInputType` or `jobOutputType`.
+Json data_of(const Json& entry, std::string_view type_key, const std::string& workspace) {
+    const std::string type = entry["type"].text().empty() ? "uri_folder" : entry["type"].text();
+    Json data =
+        Json::object({{std::string(type_key), type}, {"description", entry["description"]}});
+    if (const std::string& path = entry["path"].text(); !path.empty()) {
+        const std::string uri =
+            resource_id(path, workspace, type.ends_with("_model") ? "models" : "data");
+        data.member("uri") = uri;
+    }
+    if (entry.has("mode")) {
+        data.member("mode") =
+            translated(entry["mode"].text(),
+                       "ro_mount=ReadOnlyMount rw_mount=ReadWriteMount download=Download "
+                       "upload=Upload direct=Direct eval_mount=EvalMount "
+                       "eval_download=EvalDownload");
+    }
+    return data;
+}
+
+void add_data(const Json& shown, const std::string& workspace, Json& job) {
+    for (const auto& [name, input] : shown["inputs"].members()) {
+        const Json& value = input.is_object() ? input["default"] : input;
+        job.member("inputs").member(name) =
+            input.has("path") ? data_of(input, "jobInputType", workspace)
+                              : Json::object({{"jobInputType", "literal"}, {"value", value}});
+    }
+    for (const auto& [name, output] : shown["outputs"].members()) {
+        if (name != "default") {
+            job.member("outputs").member(name) = data_of(output, "jobOutputType", workspace);
+        }
+    }
+}
+
+Json typed(const Json& part, std::string_view type_key, std::string_view types) {
+    Json result = camel_cased(part);
+    result.member(type_key) = translated(part["type"].text(), types);
+    return result;
+}
+
+} // namespace
+
+Json properties_from_cli(const Json& shown, const std::string& workspace) {
+    Json job = Json::object({{"jobType", "Command"},
+                             {"command", shown["command"]},
+                             {"environmentVariables", shown["environment_variables"]},
+                             {"experimentName", shown["experiment_name"]},
+                             {"description", shown["description"]},
+                             {"tags", shown["tags"]}});
+    for (const std::string key : {"code", "environment", "compute"}) {
+        if (!shown[key].is_null() && (key != "compute" || shown[key].text() != "serverless")) {
+            job.member(key + "Id") = resource_id(
+                shown[key].is_object() ? "its " + key : shown[key].text(), workspace, key + "s");
+        }
+    }
+    add_data(shown, workspace, job);
+    if (shown["resources"].is_object()) {
+        job.member("resources") = camel_cased(shown["resources"]);
+    }
+    if (shown["distribution"].is_object()) {
+        job.member("distribution") = typed(shown["distribution"], "distributionType",
+                                           "pytorch=PyTorch tensorflow=TensorFlow mpi=Mpi");
+    }
+    if (shown["identity"].is_object()) {
+        job.member("identity") = typed(shown["identity"], "identityType",
+                                       "managed=Managed managed_identity=Managed "
+                                       "user_identity=UserIdentity aml_token=AMLToken");
+    }
+    if (const std::string& seconds = shown["limits"]["timeout"].text(); !seconds.empty()) {
+        job.member("limits") =
+            Json::object({{"jobLimitsType", "Command"}, {"timeout", "PT" + seconds + "S"}});
+    }
+    if (lower(shown["queue_settings"]["job_tier"].text()) == "spot") {
+        log_warning("the job's queue_settings cannot be passed on, so its trials run at the full "
+                    "price; for spot prices, use a low-priority compute cluster");
+    }
+    return job;
+}
+
+} // namespace ztune::cloud::azureml

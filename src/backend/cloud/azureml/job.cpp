@@ -1,0 +1,123 @@
+// How a command job is written.
+#include "backend/cloud/azureml/azureml.hpp"
+#include "backend/cloud/dialect.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+constexpr std::string_view cloned =
+    "jobType command codeId environmentId computeId environmentVariables inputs outputs resources "
+    "limits distribution identity experimentName description tags";
+
+/// The service leaves no field out, and writes null instead.
+void drop_nulls(Json& json) {
+    std::erase_if(json.members(), [](const Json::Member& one) { return one.value.is_null(); });
+    std::ranges::for_each(json.members(), drop_nulls, &Json::Member::value);
+}
+
+void give_own_place(const std::string& name, Json& output) {
+    const std::string uri = output["uri"].text();
+    // The service fills in `${{name}}` itself.
+    if (uri.empty() || contains(uri, name) || matches(R"(\$\{\{ *name *\}\})", uri)) {
+        return;
+    }
+    const std::size_t cut =
+        output["jobOutputType"].text() == "uri_file" ? uri.rfind('/') + 1 : uri.size();
+    output.member("uri") = own_folder(uri.substr(0, cut), name) + uri.substr(cut);
+}
+
+class AzureMl : public Dialect {
+public:
+    [[nodiscard]] std::unique_ptr<Service> connect(Site site, std::string study_id) const override {
+        return azureml::connect(std::move(site), std::move(study_id));
+    }
+
+    [[nodiscard]] std::string resource_of(const Json& described) const override {
+        return described.has("id") ? described["id"].text()
+                                   : described["properties"]["computeId"].text();
+    }
+
+    [[nodiscard]] std::string name_of(const Json& described) const override {
+        return described["name"].text();
+    }
+
+    [[nodiscard]] Json request_of(const Json& described, const Json& place) const override {
+        const bool from_cli = !described["properties"].has("jobType");
+        const std::string& type =
+            (from_cli ? described["type"] : described["properties"]["jobType"]).text();
+        if (!type.empty() && lower(type) != "command") {
+            fail("it is a {} job, and ztune tunes only command jobs", lower(excerpt(type, 40)));
+        }
+        Json properties =
+            from_cli ? azureml::properties_from_cli(described, azureml::workspace_of(place, false))
+                     : only(described["properties"], cloned);
+        drop_nulls(properties);
+        // It is where the old job's logs are.
+        properties.erase_at("/outputs/default");
+        for (const char* key : {"inputs", "outputs", "environmentVariables"}) {
+            set_or_drop(properties, key, properties[key]);
+        }
+        drop_own_labels(properties, "tags");
+        return Json::object({{"properties", properties}});
+    }
+
+    [[nodiscard]] Json settings_of(const Json& job) const override {
+        Json settings = Json::object();
+        for (const auto& [name, input] : job["properties"]["inputs"].members()) {
+            if (input["jobInputType"].text() == "literal") {
+                settings.member(pointer_to("/properties/inputs", name) + "/value") = input["value"];
+            }
+        }
+        return settings;
+    }
+
+    [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
+        const Json& command = job["properties"]["command"];
+        if (trim(command.text()).empty()) {
+            fail("the job has no command, which is one text; save what 'az ml job show' prints");
+        }
+        Slot slot;
+        slot.label = "the job's command";
+        slot.script = true;
+        slot.command = {command.text()};
+        slot.env = variables_at(job["properties"], "environmentVariables");
+        return {slot};
+    }
+
+    void store(const std::vector<Slot>& slots, Json& job) const override {
+        Json& properties = job.member("properties");
+        properties.member("command") = slots.at(0).command.at(0);
+        set_or_drop(properties, "environmentVariables", as_map(slots.at(0).env));
+    }
+
+    void finish(const std::string& name, Json& job) const override {
+        check_keys(job, "properties", "a command job");
+        check_keys(job["properties"], "displayName properties services " + std::string(cloned),
+                   "a command job's /properties");
+        mend_types(job, "instanceCount processCountPerInstance workerCount parameterServerCount");
+        Json& properties = job.member("properties");
+        properties.member("displayName") = name;
+        if (properties["environmentId"].text().empty()) {
+            fail("the job has no environment");
+        }
+        for (auto& [key, part] : properties.members()) {
+            for (auto& [own_name, entry] : part.members()) {
+                if (key == "outputs") {
+                    give_own_place(name, entry);
+                } else if (key == "inputs" && !entry.has("jobInputType")) {
+                    const Json value = entry.is_object() ? entry["value"] : entry;
+                    entry = Json::object({{"jobInputType", "literal"}, {"value", value}});
+                }
+            }
+        }
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Dialect> azureml_dialect() {
+    return std::make_unique<AzureMl>();
+}
+
+} // namespace ztune::cloud

@@ -1,0 +1,202 @@
+#include "backend/cloud/base_job.hpp"
+
+#include "backend/cloud/logs.hpp"
+#include "util/files.hpp"
+#include "util/unicode.hpp"
+#include "util/yaml.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+/// Of a longer log, the end is kept.
+constexpr std::size_t largest_log = std::size_t{64} << 20U;
+
+Json to_json(const Yaml& node, bool as_text) {
+    if (node.is_scalar()) {
+        return node.quoted || as_text ? Json(node.text) : Value::of_plain(node.text).to_json();
+    }
+    if (node.is_null()) {
+        return {};
+    }
+    Json json = node.is_map() ? Json::object() : Json::array();
+    for (const Yaml& item : node.items) {
+        json.push(to_json(item, as_text));
+    }
+    for (const auto& [key, value] : node.entries) {
+        json.members().push_back({key.text, to_json(value, as_text || holds_text(key.text))});
+    }
+    return json;
+}
+
+/// Throws `Error` for what the spec must mend, and `Unavailable` for the rest.
+template <typename T> T await(Service& service, Task<T> task) {
+    try {
+        return service.client.reactor.run(std::move(task));
+    } catch (const Refusal& refusal) {
+        if (refusal.kind == Fault::Kind::rejected || refusal.kind == Fault::Kind::forbidden) {
+            throw Error(refusal.what());
+        }
+        throw Unavailable(refusal.what());
+    }
+}
+
+/// The base job as its service has it.
+struct Named {
+    explicit Named(const CloudSettings& settings)
+        : id(base_name(trim(settings.name))), place(place_of(settings, settings.name)),
+          service(dialect_of(settings.kind)->connect({settings, place}, "")) {
+        const bool by_number = settings.kind == Kind::vertex;
+        if (!matches(by_number ? R"(\A\d{1,30}\z)" : R"(\A[A-Za-z0-9][\w-]{0,254}\z)", id)) {
+            fail("{}.name: '{}' is not a job's {}", settings.key(), excerpt(id),
+                 by_number ? "id, the number that 'gcloud ai custom-jobs list' shows" : "name");
+        }
+        described = await(*service, service->describe(id));
+        if (described.is_null()) {
+            throw BaseJobMissing(fmt::format("{} has no job {} in {}", title_of(settings.kind), id,
+                                             place["namespace"].text()));
+        }
+    }
+
+    std::string id;
+    Json place;
+    std::unique_ptr<Service> service;
+    Json described;
+};
+
+Json read_description(const CloudSettings& settings) {
+    if (std::error_code ignored; !fs::exists(settings.file, ignored)) {
+        throw BaseJobMissing(
+            fmt::format("{}.file: {} does not exist", settings.key(), display_path(settings.file)));
+    }
+    const std::string text = read_yaml_text(settings.file);
+    // Azure ML has a template of its own for the job's name.
+    return parse_description(settings.kind == Kind::azureml && !contains(text, "$${{name}}")
+                                 ? replace_all(text, "${{name}}", "$${{name}}")
+                                 : text,
+                             display_path(settings.file));
+}
+
+BaseJob base_of(const CloudSettings& settings, const Json& described, Json place) {
+    const auto dialect = dialect_of(settings.kind);
+    BaseJob base{{}, std::move(place), !settings.file.empty()};
+    base.place.member("name") = dialect->name_of(described);
+    try {
+        base.job = dialect->request_of(described, base.place);
+        std::ignore = dialect->slots(base.job);
+    } catch (const Error& error) {
+        fail("{}: {}", base.templated ? display_path(settings.file) : "the job " + settings.name,
+             error.what());
+    }
+    return base;
+}
+
+void read_logs(Named& named, Original& original) {
+    Service& service = *named.service;
+    const auto seen = await(service, service.look(named.id, Urgency::usual));
+    if (!seen) {
+        return;
+    }
+    original.succeeded = seen->phase == Sighting::Phase::ended && !seen->failure;
+    Cursors cursors;
+    for (const std::string& stream : streams_of(named.id, seen->ranks)) {
+        cursors[stream] = "";
+    }
+    std::map<std::string, std::string> texts;
+    JobLogs logs(service, {named.id, named.id}, cursors, [&](const LogBytes& piece) {
+        std::string& text = texts[piece.stream];
+        text += piece.bytes;
+        text.erase(0, text.size() > largest_log ? text.size() - (largest_log / 2) : 0);
+    });
+    await(service, logs.snatch(*seen));
+    for (auto& [stream, text] : texts) {
+        original.logs.push_back({stream.empty() ? named.id : stream, std::move(text)});
+    }
+}
+
+/// A service may ignore a field that it does not know, so that all trials run the same job.
+Strings doubts_about(const Json& fields, const Json& job) {
+    Strings lines;
+    for (const auto& [pointer, value] : fields.members()) {
+        const Json* parent = &job;
+        for (const std::string& token : pointer_tokens(pointer)) {
+            Strings keys;
+            std::ranges::transform(parent->members(), std::back_inserter(keys), &Json::Member::key);
+            if (const auto near = parent->has(token) ? std::nullopt : nearest(token, keys)) {
+                lines.push_back(fmt::format("patch.fields: {} adds the field '{}'; did you mean "
+                                            "the job's '{}'?",
+                                            pointer, token, *near));
+            }
+            parent = &parent->at(pointer_to("", token));
+        }
+    }
+    return lines;
+}
+
+} // namespace
+
+Json parse_description(std::string_view text, const std::string& file) {
+    std::vector<Yaml> documents = parse_yaml(text, file);
+    if (documents.size() == 1 && documents[0].is_list()) {
+        documents = std::vector(documents[0].items);
+    }
+    if (documents.size() != 1 || !documents[0].is_map()) {
+        fail("{} must describe one job, as JSON or YAML{}", file,
+             documents.size() > 1 ? fmt::format(", and holds {}", documents.size()) : "");
+    }
+    return to_json(documents[0], false);
+}
+
+BaseJob load_base_job(const CloudSettings& settings) {
+    if (settings.file.empty()) {
+        const Named named(settings);
+        return base_of(settings, named.described, named.place);
+    }
+    const Json described = read_description(settings);
+    return base_of(settings, described,
+                   place_of(settings, dialect_of(settings.kind)->resource_of(described)));
+}
+
+Original read_original(const CloudSettings& settings, bool with_logs) {
+    if (!settings.file.empty()) {
+        return {read_description(settings), {}, "a file has no log"};
+    }
+    Named named(settings);
+    Original original{named.described, {}, "the service has no log of the job"};
+    try {
+        if (with_logs) {
+            read_logs(named, original);
+        }
+    } catch (const Error& error) {
+        original.no_logs = error.what();
+    }
+    return original;
+}
+
+Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
+    auto dialect = dialect_of(std::get<CloudSettings>(spec.job).kind);
+    Blueprint blueprint{base.job, {}, {}, doubts_about(spec.patch.fields, base.job)};
+    blueprint.notes = dialect->make_trial_safe(blueprint.job);
+    blueprint.format = std::move(dialect);
+    return blueprint;
+}
+
+Preflight preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job) {
+    const auto service = dialect_of(settings.kind)->connect({settings, base.place}, "");
+    Preflight result;
+    const auto attempt = [&](const std::string& passed, auto task) {
+        try {
+            await(*service, std::move(task));
+            result.passed.push_back(passed);
+        } catch (const Error& error) {
+            result.errors.emplace_back(error.what());
+        }
+    };
+    attempt(fmt::format("{} takes the credentials, and shows its jobs in {}; it has no way to try "
+                        "a job, or its quota, without running it",
+                        service->client.title, base.place["namespace"].text()),
+            service->find(job.name));
+    attempt("logs may be read", service->probe_logs());
+    return result;
+}
+
+} // namespace ztune::cloud

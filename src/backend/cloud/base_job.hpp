@@ -1,0 +1,20 @@
+#pragma once
+
+#include "backend/cloud/dialect.hpp"
+#include "backend/factory.hpp"
+#include "backend/original.hpp"
+#include "backend/preflight.hpp"
+
+namespace ztune::cloud {
+
+/// A job's description as YAML or JSON. Throws `Error`.
+Json parse_description(std::string_view text, const std::string& file);
+
+BaseJob load_base_job(const CloudSettings& settings);
+Original read_original(const CloudSettings& settings, bool with_logs);
+Blueprint make_blueprint(const Spec& spec, const BaseJob& base);
+
+/// None of the services can try a job without running it, so this shows only that they answer.
+Preflight preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job);
+
+} // namespace ztune::cloud

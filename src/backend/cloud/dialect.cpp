@@ -1,0 +1,136 @@
+#include "backend/cloud/dialect.hpp"
+
+#include "util/numbers.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+bool is_nested(const Json& json) {
+    return json.is_array() || json.is_object();
+}
+
+void make_text(Json& json) {
+    std::ranges::for_each(json.items(), make_text);
+    std::ranges::for_each(json.members(), make_text, &Json::Member::value);
+    if (!is_nested(json) && !json.is_null()) {
+        json = Json(json.text());
+    }
+}
+
+} // namespace
+
+std::unique_ptr<Dialect> dialect_of(Kind kind) {
+    if (kind == Kind::vertex) {
+        return vertex_dialect();
+    }
+    return kind == Kind::azureml ? azureml_dialect() : sagemaker_dialect();
+}
+
+bool holds_text(std::string_view key) {
+    return listed(key, "command args env labels replicaCount environmentVariables "
+                       "environment_variables inputs tags name displayName display_name "
+                       "experimentName experiment_name description HyperParameters Environment "
+                       "ContainerEntrypoint ContainerArguments Tags");
+}
+
+void mend_types(Json& job, std::string_view numbers) {
+    for (Json& item : job.items()) {
+        mend_types(item, numbers);
+    }
+    for (auto& [key, value] : job.members()) {
+        if (holds_text(key)) {
+            make_text(value);
+        } else if (listed(key, numbers) && !value.is_null()) {
+            const auto number = parse_decimal(trim(value.text()));
+            const auto whole = number ? whole_number(*number) : std::nullopt;
+            if (!whole) {
+                fail("{} must be a whole number, not {}", key, excerpt(value.dump(), 40));
+            }
+            value = *whole;
+        } else {
+            mend_types(value, numbers);
+        }
+    }
+}
+
+Json only(const Json& object, std::string_view keys) {
+    Json kept = Json::object();
+    for (const auto& [key, value] : object.members()) {
+        if (listed(key, keys) && !value.is_null()) {
+            kept.member(key) = value;
+        }
+    }
+    return kept;
+}
+
+void check_keys(const Json& object, std::string_view keys, std::string_view where) {
+    for (const auto& [key, value] : object.members()) {
+        if (!listed(key, keys)) {
+            fail("{} has no field '{}'{}", where, excerpt(key, 60),
+                 suggestion(key, split(keys, " ")));
+        }
+    }
+}
+
+void drop_own_labels(Json& parent, std::string_view key) {
+    Json labels = parent[key];
+    for (const std::string_view own : {study_label, trial_label, job_label}) {
+        labels.erase(own);
+    }
+    set_or_drop(parent, key, std::move(labels));
+}
+
+Strings words_at(const Json& parent, std::string_view key) {
+    const Json& list = parent[key];
+    if (!(list.is_array() || list.is_null()) || std::ranges::any_of(list.items(), is_nested)) {
+        fail("the job's {} must be a list of words", key);
+    }
+    return list.texts();
+}
+
+void set_or_drop(Json& parent, std::string_view key, Json value) {
+    if (value.items().empty() && value.members().empty()) {
+        parent.erase(key);
+    } else {
+        parent.member(key) = std::move(value);
+    }
+}
+
+std::vector<Slot::Variable> variables_at(const Json& parent, std::string_view key) {
+    const Json& map = parent[key];
+    if (!(map.is_object() || map.is_null()) ||
+        std::ranges::any_of(map.members(), is_nested, &Json::Member::value)) {
+        fail("the job's {} must be a map from names to texts", key);
+    }
+    std::vector<Slot::Variable> variables;
+    for (const auto& [name, value] : map.members()) {
+        variables.push_back({name, value.text(), false});
+    }
+    return variables;
+}
+
+Json as_map(const std::vector<Slot::Variable>& variables) {
+    Json map = Json::object();
+    for (const Slot::Variable& variable : variables) {
+        if (!variable.removed) {
+            map.member(variable.name) = variable.text.value_or("");
+        }
+    }
+    return map;
+}
+
+std::string own_folder(const std::string& location, const std::string& name) {
+    if (contains(location, name)) {
+        return location;
+    }
+    return location.ends_with('/') ? location + name + "/" : location + "/" + name;
+}
+
+void give_own_folder(Json& job, std::string_view pointer, const std::string& name) {
+    if (const std::string location = job.at(pointer).text(); !location.empty()) {
+        job.make(pointer) = own_folder(location, name);
+    }
+}
+
+} // namespace ztune::cloud

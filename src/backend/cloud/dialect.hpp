@@ -1,0 +1,66 @@
+#pragma once
+
+#include "backend/cloud/service.hpp"
+#include "patch/slot.hpp"
+
+namespace ztune::cloud {
+
+/// How one service writes its jobs. A job is kept as the body of a request to create it.
+class Dialect : public JobFormat {
+public:
+    [[nodiscard]] virtual std::unique_ptr<Service> connect(Site site,
+                                                           std::string study_id) const = 0;
+
+    // `described` is a job as the service or its vendor's command gives it.
+
+    /// Its full name or ARN, if it says.
+    [[nodiscard]] virtual std::string resource_of(const Json& described) const = 0;
+    /// What its owner calls it.
+    [[nodiscard]] virtual std::string name_of(const Json& described) const = 0;
+    /// Without its name, or anything that the service filled in. Throws `Error` if it is no job.
+    [[nodiscard]] virtual Json request_of(const Json& described, const Json& place) const = 0;
+
+    /// Takes out what would cost money after a trial has ended, and says what that was.
+    virtual Strings make_trial_safe(Json& /*job*/) const { return {}; }
+    /// The values that it gives its program outside the command and the variables, by pointer.
+    [[nodiscard]] virtual Json settings_of(const Json& /*job*/) const { return Json::object(); }
+    /// Gives it this name, its own places to write in, and the types that the service wants. It
+    /// can be repeated. Throws `Error` for what the service would refuse or ignore.
+    virtual void finish(const std::string& name, Json& job) const = 0;
+};
+
+std::unique_ptr<Dialect> dialect_of(Kind kind);
+
+// Each service's folder has one of these.
+std::unique_ptr<Dialect> vertex_dialect();
+std::unique_ptr<Dialect> azureml_dialect();
+std::unique_ptr<Dialect> sagemaker_dialect();
+
+// What they share. Lists of keys have single spaces between them.
+
+/// Whether all that stands under this key is text, whatever it spells.
+bool holds_text(std::string_view key);
+/// Makes such values text, and whole numbers of those under the keys `numbers`.
+void mend_types(Json& job, std::string_view numbers);
+
+/// Those of its members that are there and not null.
+Json only(const Json& object, std::string_view keys);
+/// Throws `Error` for any other member.
+void check_keys(const Json& object, std::string_view keys, std::string_view where);
+/// Takes ztune's own out of a map of labels or tags.
+void drop_own_labels(Json& parent, std::string_view key);
+
+/// Throws `Error` unless it is a list of words, or absent.
+Strings words_at(const Json& parent, std::string_view key);
+/// An empty list or map is left out.
+void set_or_drop(Json& parent, std::string_view key, Json value);
+/// For an environment that is a map.
+std::vector<Slot::Variable> variables_at(const Json& parent, std::string_view key);
+Json as_map(const std::vector<Slot::Variable>& variables);
+
+/// The folder `name` below a location, unless that has the name in it.
+std::string own_folder(const std::string& location, const std::string& name);
+/// Does that to the text that the pointer names, if there is one.
+void give_own_folder(Json& job, std::string_view pointer, const std::string& name);
+
+} // namespace ztune::cloud

@@ -1,0 +1,55 @@
+#include "backend/cloud/roster.hpp"
+
+#include "util/log.hpp"
+
+namespace ztune::cloud {
+
+Task<std::string> Roster::create(const JobRef& job, const Json& request) {
+    settled_.erase(job.name);
+    try {
+        co_return co_await service_->create(job, request);
+    } catch (const Refusal& refusal) {
+        if (refusal.passes()) {
+            listed_by_[job.name] = Clock::now() + service_->client.grace();
+        }
+        throw;
+    }
+}
+
+Task<std::string> Roster::find(const JobRef& job) {
+    Client& client = service_->client;
+    settled_.erase(job.name);
+    const Clock::time_point sure =
+        listed_by_.try_emplace(job.name, begun_ + client.grace()).first->second;
+    for (;;) {
+        const Clock::time_point asked = Clock::now();
+        const std::string id = co_await service_->find(job.name);
+        if (!id.empty() || asked >= sure || !service_->takes_a_name_twice()) {
+            co_return id;
+        }
+        co_await client.reactor.sleep_until(std::min(sure, Clock::now() + (client.grace() / 3)));
+    }
+}
+
+Task<> Roster::sweep() {
+    const std::vector<Listed> jobs = co_await service_->list();
+    for (const Listed& job : jobs) {
+        const auto own = settled_.find(job.name);
+        if (own == settled_.end() || own->second.id == job.id || job.cancelled) {
+            continue;
+        }
+        if (reported_.insert(job.id).second) {
+            log_warning(fmt::format(
+                "trial {} has a surplus job, {}, from a request that {} showed only after the "
+                "grace of {}; {}",
+                own->second.trial, job.id, service_->client.title,
+                format_duration(service_->client.site.grace),
+                job.active ? "it is cancelled" : "it has already ended, and is not counted"));
+        }
+        if (job.active) {
+            co_await service_->cancel(job.id);
+        }
+    }
+}
+
+} // namespace ztune::cloud

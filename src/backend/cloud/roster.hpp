@@ -1,0 +1,37 @@
+#pragma once
+
+#include "backend/cloud/service.hpp"
+
+#include <set>
+
+namespace ztune::cloud {
+
+/// Sees to it that a name has one job, where the service does not.
+class Roster {
+public:
+    /// `service` must outlive this.
+    explicit Roster(Service& service) : service_(&service) {}
+
+    /// `Service::create`, for a name that is known to have no job.
+    Task<std::string> create(const JobRef& job, const Json& request);
+    /// The id of the name's job, or empty once a create that may have been sent would be listed.
+    Task<std::string> find(const JobRef& job);
+
+    /// The name has no job, and no request for one was sent.
+    void clear(const std::string& name) { listed_by_[name] = {}; }
+    /// Any other job of this name is a surplus; with no id, all are.
+    void settle(const JobRef& job) { settled_[job.name] = job; }
+    /// Reports each surplus job once, and cancels those that have not ended.
+    Task<> sweep();
+
+private:
+    Service* service_;
+    /// An earlier process may have sent any create until this one began.
+    Clock::time_point begun_ = Clock::now();
+    /// When a list is sure to show the job, if it exists.
+    std::map<std::string, Clock::time_point> listed_by_;
+    std::map<std::string, JobRef> settled_;
+    std::set<std::string> reported_;
+};
+
+} // namespace ztune::cloud

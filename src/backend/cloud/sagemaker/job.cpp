@@ -1,0 +1,164 @@
+// How a training job is written.
+#include "backend/cloud/dialect.hpp"
+#include "backend/cloud/sagemaker/sagemaker.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+constexpr std::string_view cloned =
+    "HyperParameters AlgorithmSpecification RoleArn InputDataConfig OutputDataConfig "
+    "ResourceConfig VpcConfig StoppingCondition Tags Environment RetryStrategy "
+    "EnableNetworkIsolation EnableInterContainerTrafficEncryption EnableManagedSpotTraining "
+    "CheckpointConfig DebugHookConfig DebugRuleConfigurations TensorBoardOutputConfig "
+    "ExperimentConfig ProfilerConfig ProfilerRuleConfigurations RemoteDebugConfig InfraCheckConfig "
+    "SessionChainingConfig ServerlessJobConfig MlflowConfig ModelPackageConfig";
+constexpr std::string_view warm_pool = "/ResourceConfig/KeepAlivePeriodInSeconds";
+constexpr std::size_t most_entries = 100;
+constexpr std::size_t most_own_tags = 47;
+
+void check_lengths(const Json& parent, std::string_view key, std::ptrdiff_t longest) {
+    const Json& entries = parent[key];
+    if (entries.items().size() + entries.members().size() > most_entries) {
+        fail("{} has more than the {} entries that SageMaker takes", key, most_entries);
+    }
+    const auto check = [&](const std::string& what, const Json& value) {
+        const auto length = std::ranges::count_if(value.text(), std::not_fn(is_continuation));
+        if (length > longest) {
+            fail("{} has {} characters, and SageMaker takes {}", what, length, longest);
+        }
+    };
+    for (std::size_t i = 0; i < entries.items().size(); ++i) {
+        check(fmt::format("word {} of {}", i + 1, key), entries.items()[i]);
+    }
+    for (const auto& [name, value] : entries.members()) {
+        check(fmt::format("{}.{}", key, excerpt(name, 60)), value);
+    }
+}
+
+/// The Python SDK passes these as JSON texts.
+void rename_in_hyperparameters(const std::string& name, Json& job) {
+    if (job["HyperParameters"].has("sagemaker_job_name")) {
+        job.make("/HyperParameters/sagemaker_job_name") = Json(name).dump();
+    }
+    const std::string& text = job["HyperParameters"]["model_dir"].text();
+    if (const std::string folder = captured(R"re(\A"?(s3://[^"]+)"?\z)re", text); !folder.empty()) {
+        job.make("/HyperParameters/model_dir") =
+            replace_all(text, folder, own_folder(folder, name));
+    }
+}
+
+class SageMaker : public Dialect {
+public:
+    [[nodiscard]] std::unique_ptr<Service> connect(Site site, std::string study_id) const override {
+        return sagemaker::connect(std::move(site), std::move(study_id));
+    }
+
+    [[nodiscard]] std::string resource_of(const Json& described) const override {
+        return described["TrainingJobArn"].text();
+    }
+
+    [[nodiscard]] std::string name_of(const Json& described) const override {
+        return described["TrainingJobName"].text();
+    }
+
+    [[nodiscard]] Json request_of(const Json& described, const Json& /*place*/) const override {
+        Json job = only(described, cloned);
+        if (!job.has("RoleArn")) {
+            fail("it is no training job, as it has no RoleArn; save what 'aws sagemaker "
+                 "describe-training-job' prints");
+        }
+        job.erase_at("/ResourceConfig/SelectedInstanceType");
+        job.erase_at("/ResourceConfig/SelectedInstanceCount");
+        job.erase_at("/HyperParameters/_tuning_objective_metric");
+        if (job["ResourceConfig"]["InstanceCount"].integer() == 0) {
+            job.erase_at("/ResourceConfig/InstanceCount");
+        }
+        if (!job["AlgorithmSpecification"]["AlgorithmName"].text().empty()) {
+            job.erase_at("/AlgorithmSpecification/TrainingImage");
+        }
+        std::erase_if(job.member("Tags").items(), [](const Json& tag) {
+            const std::string& key = tag["Key"].text();
+            return key.starts_with("aws:") || one_of(key, {study_label, trial_label, job_label});
+        });
+        std::erase_if(job.members(), [](const Json::Member& member) {
+            return member.value.is_null() || member.value == Json::array();
+        });
+        return job;
+    }
+
+    Strings make_trial_safe(Json& job) const override {
+        if (one_of(job.at(warm_pool).text(), {"", "0"})) {
+            return {};
+        }
+        job.erase_at(warm_pool);
+        return {"a warm pool is paid for after its job has ended, so trials keep none "
+                "(patch.fields can set /ResourceConfig/KeepAlivePeriodInSeconds back)"};
+    }
+
+    [[nodiscard]] Json settings_of(const Json& job) const override {
+        Json settings = Json::object();
+        for (const auto& [name, value] : job["HyperParameters"].members()) {
+            if (!name.starts_with("sagemaker_")) {
+                settings.member(pointer_to("/HyperParameters", name)) = value;
+            }
+        }
+        return settings;
+    }
+
+    [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
+        Slot slot;
+        slot.label = "the training job";
+        slot.command = words_at(job["AlgorithmSpecification"], "ContainerEntrypoint");
+        slot.args = words_at(job["AlgorithmSpecification"], "ContainerArguments");
+        slot.env = variables_at(job, "Environment");
+        return {slot};
+    }
+
+    void store(const std::vector<Slot>& patched, Json& job) const override {
+        const Slot before = slots(job).at(0);
+        const Slot& slot = patched.at(0);
+        if (before.command.empty() && before.args.empty() && !slot.args.empty()) {
+            fail("patch.command: the job has no ContainerEntrypoint or ContainerArguments, and "
+                 "words there would replace the 'train' that starts its image; set its options "
+                 "under patch.fields, as /HyperParameters/NAME");
+        }
+        if (job["AlgorithmSpecification"].is_object()) {
+            set_or_drop(job.member("AlgorithmSpecification"), "ContainerEntrypoint", slot.command);
+            set_or_drop(job.member("AlgorithmSpecification"), "ContainerArguments", slot.args);
+        }
+        set_or_drop(job, "Environment", as_map(slot.env));
+    }
+
+    void finish(const std::string& name, Json& job) const override {
+        check_keys(job, "TrainingJobName " + std::string(cloned), "a training job");
+        mend_types(job, "InstanceCount VolumeSizeInGB KeepAlivePeriodInSeconds MaxRuntimeInSeconds "
+                        "MaxWaitTimeInSeconds MaxPendingTimeInSeconds MaximumRetryAttempts");
+        job.member("TrainingJobName") = name;
+        // The service itself puts the job's name below its other outputs.
+        give_own_folder(job, "/CheckpointConfig/S3Uri", name);
+        rename_in_hyperparameters(name, job);
+        std::ignore = variables_at(job, "HyperParameters");
+        for (const Slot::Variable& variable : variables_at(job, "Environment")) {
+            if (!is_identifier(variable.name)) {
+                fail("SageMaker takes no variable '{}': a name has only letters, digits and _",
+                     excerpt(variable.name));
+            }
+        }
+        check_lengths(job["AlgorithmSpecification"], "ContainerEntrypoint", 256);
+        check_lengths(job["AlgorithmSpecification"], "ContainerArguments", 256);
+        check_lengths(job, "Environment", 512);
+        check_lengths(job, "HyperParameters", 2500);
+        if (job["Tags"].items().size() > most_own_tags) {
+            fail("the job has more than {} tags, which leaves no room for ztune's", most_own_tags);
+        }
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Dialect> sagemaker_dialect() {
+    return std::make_unique<SageMaker>();
+}
+
+} // namespace ztune::cloud

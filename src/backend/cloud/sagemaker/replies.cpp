@@ -1,0 +1,113 @@
+// What SageMaker's and CloudWatch's answers mean.
+#include "backend/cloud/gpus.hpp"
+#include "backend/cloud/sagemaker/sagemaker.hpp"
+#include "backend/cloud/status.hpp"
+#include "util/numbers.hpp"
+
+namespace ztune::cloud::sagemaker {
+namespace {
+
+using Phase = Sighting::Phase;
+
+std::optional<Time> time_of(const Json& json) {
+    constexpr double latest = 1e11;
+    const double seconds = json.number().value_or(0);
+    if (seconds <= 0 || seconds > latest) {
+        return std::nullopt;
+    }
+    return Time(std::chrono::round<Duration>(std::chrono::duration<double>(seconds)));
+}
+
+void count_machines(const Json& resources, Sighting& seen) {
+    constexpr std::int64_t most = 10'000;
+    const auto& groups = resources["InstanceGroups"].items();
+    seen.ranks = 0;
+    for (const Json& group : groups.empty() ? std::vector{resources} : groups) {
+        const auto count_of = [&](const char* key) { return group[key].integer().value_or(0); };
+        const std::int64_t count = std::clamp<std::int64_t>(
+            std::max(count_of("InstanceCount"), count_of("SelectedInstanceCount")), 1, most);
+        const Json& type =
+            group[group.has("SelectedInstanceType") ? "SelectedInstanceType" : "InstanceType"];
+        seen.ranks += count;
+        seen.gpus += static_cast<int>(count) * gpus_of_aws_instance(type.text());
+    }
+}
+
+/// Its start comes before its data and image are fetched, which is no part of its program's time.
+void follow_transitions(const Json& job, Time now, Sighting& seen) {
+    for (const Json& step : job["SecondaryStatusTransitions"].items()) {
+        const std::string& status = step["Status"].text();
+        const auto start = time_of(step["StartTime"]);
+        seen.interrupted = seen.interrupted || listed(status, "Interrupted Restarting");
+        if (status == "Training" && start) {
+            const Time end = time_of(step["EndTime"]).value_or(seen.finished.value_or(now));
+            seen.run_time = seen.run_time.value_or(Duration()) + std::max(end - *start, Duration());
+        }
+        seen.waiting = step["StatusMessage"].text();
+    }
+    seen.interrupted =
+        seen.interrupted || listed(job["SecondaryStatus"].text(), "Interrupted Restarting");
+}
+
+Failure failure_of(const Json& job, const std::string& words, const Sighting& seen) {
+    const std::string& secondary = job["SecondaryStatus"].text();
+    if (secondary == "MaxRuntimeExceeded") {
+        return over_own_limit("StoppingCondition.MaxRuntimeInSeconds");
+    }
+    if (secondary == "MaxWaitTimeExceeded") {
+        return {Reason::lost, "the job got too little spot capacity in its MaxWaitTimeInSeconds"};
+    }
+    if (job["TrainingJobStatus"].text() != "Failed") {
+        return cancelled_outside();
+    }
+    if (matches("\\A(CapacityError|InternalServerError)", words)) {
+        return {Reason::lost, words};
+    }
+    const Failure crash = crash_in(words.empty() ? "the job failed" : words);
+    const bool ran = seen.run_time || words.starts_with("AlgorithmError") ||
+                     (seen.started && !job.has("SecondaryStatusTransitions"));
+    return ran || crash.reason == Reason::oom ? crash
+                                              : Failure{Reason::cannot_start, crash.message};
+}
+
+} // namespace
+
+Sighting sighting_of(const Json& job, const Credentials& credentials, Time now) {
+    const std::string& status = job["TrainingJobStatus"].text();
+    Sighting seen;
+    count_machines(job["ResourceConfig"], seen);
+    seen.created = time_of(job["CreationTime"]);
+    seen.started = time_of(job["TrainingStartTime"]);
+    if (listed(status, "Completed Failed Stopped Deleting")) {
+        seen.phase = Phase::ended;
+        seen.finished =
+            time_of(job[job.has("TrainingEndTime") ? "TrainingEndTime" : "LastModifiedTime"]);
+    }
+    follow_transitions(job, now, seen);
+    seen.waiting = credentials.redact(seen.waiting);
+    if (seen.phase != Phase::ended) {
+        const bool prepares = listed(job["SecondaryStatus"].text(),
+                                     "Pending Starting LaunchingMLInstances PreparingTrainingStack "
+                                     "Downloading DownloadingTrainingImage");
+        seen.phase = seen.run_time || (seen.started && !prepares) ? Phase::running : Phase::queued;
+    } else if (status != "Completed") {
+        seen.failure = failure_of(job, credentials.redact(job["FailureReason"].text()), seen);
+    }
+    return seen;
+}
+
+bool never_fits(const std::string& words) {
+    const auto limit = parse_integer(captured(R"(' is (\d+) )", words));
+    return limit && *limit < parse_integer(captured(R"(delta of (\d+))", words)).value_or(1);
+}
+
+Strings attempts_of(const Strings& streams, const std::string& job, std::int64_t rank) {
+    const std::string prefix = fmt::format("{}/algo-{}-", job, rank + 1);
+    Strings own = streams;
+    std::erase_if(own, [&](const std::string& name) { return !name.starts_with(prefix); });
+    std::ranges::sort(own, {},
+                      [](const std::string& name) { return std::pair(name.size(), name); });
+    return own;
+}
+
+} // namespace ztune::cloud::sagemaker

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "backend/cloud/client.hpp"
+#include "backend/cloud/log_pass.hpp"
+
+namespace ztune::cloud {
+
+/// What a service says of a job.
+struct Sighting {
+    using Phase = JobStatus::Phase;
+
+    Phase phase = Phase::queued;
+    std::optional<Failure> failure;
+    std::string waiting;
+    std::optional<Time> created;
+    std::optional<Time> started;
+    std::optional<Time> finished;
+    /// How long its program has run, where that is not all the time since it started.
+    std::optional<Duration> run_time;
+    int gpus = 0;
+    /// How many logs its program writes.
+    std::int64_t ranks = 1;
+    /// What the service calls the last of those, where the number does not tell.
+    std::string last_rank;
+    /// It ended before it ran, for lack of room, and its name is free again.
+    bool crowded_out = false;
+    /// The service has stopped it and begun it again.
+    bool interrupted = false;
+    /// The service has lost touch with it.
+    bool stalled = false;
+};
+
+/// One of a study's jobs, in a list.
+struct Listed {
+    std::string name;
+    std::string id;
+    bool active = false;
+    bool cancelled = false;
+};
+
+/// One service's requests. They throw `Refusal`. Their arguments must outlive them.
+class Service {
+public:
+    Service(Kind kind, Site site, Client::SignIn sign_in, std::string study_id)
+        : client(kind, std::move(site), sign_in), study(std::move(study_id)) {}
+    Service(const Service&) = delete;
+    Service& operator=(const Service&) = delete;
+    Service(Service&&) = delete;
+    Service& operator=(Service&&) = delete;
+    virtual ~Service() = default;
+
+    /// Whether a create that is sent twice makes two jobs.
+    [[nodiscard]] virtual bool takes_a_name_twice() const { return false; }
+    /// `create` must have waited for its turn here.
+    virtual Limiter& creates() = 0;
+
+    /// Labels the job as the study's, sends it at most once, and gives its id.
+    virtual Task<std::string> create(const JobRef& job, const Json& request) = 0;
+    /// The id of the study's job of this name, or empty.
+    virtual Task<std::string> find(const std::string& name) = 0;
+    /// Anyone's job as the service describes it, or null.
+    virtual Task<Json> describe(const std::string& id) = 0;
+    /// Nothing where there is no such job.
+    virtual Task<std::optional<Sighting>> look(const std::string& id, Urgency urgency) = 0;
+    /// Asks it to stop. It may have ended meanwhile.
+    virtual Task<> cancel(const std::string& id) = 0;
+    /// Reads one log up to its present end.
+    virtual Task<> read(LogPass& pass) = 0;
+    /// Shows that logs may be read.
+    virtual Task<> probe_logs() = 0;
+    /// All of the study's jobs that ran or may run; needed where it `takes_a_name_twice`.
+    virtual Task<std::vector<Listed>> list() { co_return std::vector<Listed>(); }
+
+    Client client;
+    std::string study;
+
+protected:
+    /// What marks a job as this study's.
+    [[nodiscard]] Json labels_for(const JobRef& job) const {
+        return Json::object({{std::string(study_label), study},
+                             {std::string(trial_label), std::to_string(job.trial)},
+                             {std::string(job_label), job.name}});
+    }
+};
+
+} // namespace ztune::cloud

@@ -1,0 +1,124 @@
+#include "backend/cloud/site.hpp"
+
+#include "util/error.hpp"
+#include "util/http.hpp"
+#include "util/numbers.hpp"
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+
+#include <array>
+
+namespace ztune::cloud {
+namespace {
+
+struct PlaceKey {
+    Kind kind;
+    const char* key;
+    /// Finds it in a job's full name.
+    const char* in_resource;
+    const char* variables;
+    /// A region becomes a part of the host that gets the credentials.
+    const char* shape;
+};
+
+constexpr const char* region_shape = "[a-z]+(-[a-z0-9]+){1,4}";
+constexpr std::array place_keys{
+    PlaceKey{Kind::vertex, "project", "projects/([^/]+)/locations/",
+             "CLOUDSDK_CORE_PROJECT GOOGLE_CLOUD_PROJECT", "[a-z0-9][a-z0-9.:-]{0,127}"},
+    PlaceKey{Kind::vertex, "region", "/locations/([^/]+)/",
+             "CLOUDSDK_AI_REGION GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_REGION", region_shape},
+    PlaceKey{Kind::azureml, "subscription", "(?i)/subscriptions/([^/]+)/", "AZURE_SUBSCRIPTION_ID",
+             "[A-Za-z0-9-]{1,64}"},
+    PlaceKey{Kind::azureml, "resource_group", "(?i)/resourceGroups/([^/]+)/",
+             "AZURE_DEFAULTS_GROUP", R"([\p{L}\p{N}_.()-]{0,89}[\p{L}\p{N}_()-])"},
+    PlaceKey{Kind::azureml, "workspace", "(?i)/workspaces/([^/]+)/", "AZURE_DEFAULTS_WORKSPACE",
+             "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"},
+    PlaceKey{Kind::sagemaker, "region",
+             "^arn:[^:]+:sagemaker:([^:]+):", "AWS_REGION AWS_DEFAULT_REGION", region_shape},
+};
+
+std::string value_of(const PlaceKey& one, const CloudSettings& settings,
+                     const std::string& resource) {
+    std::string value(trim(settings.place[one.key].text()));
+    value = value.empty() ? captured(one.in_resource, resource) : value;
+    const Strings variables = split(one.variables, " ");
+    for (const std::string& name : variables) {
+        value = value.empty() ? variable(name.c_str()) : value;
+    }
+    if (value.empty()) {
+        fail("{}.{} is missing, and {} is not set", settings.key(), one.key, variables[0]);
+    }
+    value = one.kind == Kind::azureml ? value : lower(value);
+    if (!matches(fmt::format(R"(\A{}\z)", one.shape), value)) {
+        fail("{}.{}: '{}' is not the id of a {}", settings.key(), one.key, excerpt(value),
+             replace_all(one.key, "_", " "));
+    }
+    return value;
+}
+
+std::string endpoint_of(const CloudSettings& settings) {
+    const std::string& text = settings.endpoint;
+    if (text.empty()) {
+        return text;
+    }
+    const Url url = parse_url(text).value_or(Url{});
+    if (url.has_user || contains_any(text, "?#") ||
+        (url.scheme != "https" && (url.scheme != "http" || !is_loopback(url.host)))) {
+        fail("{}.endpoint must be an https URL with no user or query, as it gets the credentials; "
+             "http will do only on this machine",
+             settings.key());
+    }
+    return text.substr(0, text.find_last_not_of('/') + 1);
+}
+
+Regex& compiled(const std::string& pattern) {
+    static std::map<std::string, Regex> known;
+    return known.try_emplace(pattern, pattern).first->second;
+}
+
+} // namespace
+
+Site::Site(const CloudSettings& settings, Json where)
+    : place(std::move(where)), endpoint(endpoint_of(settings)), grace(settings.grace) {
+    if (!endpoint.empty() && is_loopback(parse_url(endpoint).value_or(Url{}).host)) {
+        speed = std::clamp(parse_decimal(variable("ZTUNE_CLOCK_SPEED")).value_or(1), 1.0, 1e4);
+    }
+}
+
+std::string Site::origin(const std::string& host) const {
+    return endpoint.empty() ? "https://" + host : endpoint;
+}
+
+std::string title_of(Kind kind) {
+    return std::array{"Vertex AI", "Azure ML", "SageMaker"}.at(static_cast<std::size_t>(kind));
+}
+
+Json place_of(const CloudSettings& settings, const std::string& resource) {
+    Json place = Json::object();
+    Strings parts;
+    for (const PlaceKey& one : place_keys) {
+        if (one.kind == settings.kind) {
+            place.member(one.key) = parts.emplace_back(value_of(one, settings, resource));
+        }
+    }
+    place.member("namespace") = lower(join(parts, "/"));
+    place.member("cluster") = endpoint_of(settings);
+    return place;
+}
+
+std::string variable(const char* name) {
+    const char* const value = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
+    return std::string(trim(value != nullptr ? value : ""));
+}
+
+std::string captured(const std::string& pattern, std::string_view text) {
+    Regex& regex = compiled(pattern);
+    const std::string valid = valid_utf8(text);
+    return regex.search(valid) ? std::string(regex.group(1).value_or(Span{}).of(valid)) : "";
+}
+
+bool matches(const std::string& pattern, std::string_view text) {
+    return compiled(pattern).search(valid_utf8(text));
+}
+
+} // namespace ztune::cloud

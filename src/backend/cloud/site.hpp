@@ -1,0 +1,47 @@
+#pragma once
+
+#include "spec/spec.hpp"
+
+namespace ztune::cloud {
+
+using Kind = CloudSettings::Kind;
+
+/// What marks a trial's job, as labels or tags.
+constexpr std::string_view study_label = "ztune-study";
+constexpr std::string_view trial_label = "ztune-trial";
+constexpr std::string_view job_label = "ztune-job";
+
+/// Where a service's jobs are.
+struct Site {
+    /// `place` has the keys of `CloudSettings::place_keys`.
+    Site(const CloudSettings& settings, Json where);
+
+    [[nodiscard]] const std::string& operator[](std::string_view key) const {
+        return place[key].text();
+    }
+    /// The endpoint, or else the https URL of this host.
+    [[nodiscard]] std::string origin(const std::string& host) const;
+
+    Json place;
+    /// With no `/` at its end.
+    std::string endpoint;
+    Duration grace;
+    /// `ZTUNE_CLOCK_SPEED`, for an endpoint on this machine.
+    double speed = 1;
+};
+
+/// `Vertex AI`
+std::string title_of(Kind kind);
+
+/// For `BaseJob::place`. Each key comes from the spec, else from `resource`, which is the base
+/// job's full name or ARN, else from the environment. Throws `Error` if one is missing or unfit.
+Json place_of(const CloudSettings& settings, const std::string& resource);
+
+/// The variable's value, or empty.
+std::string variable(const char* name);
+
+/// The group of the pattern's first match, or empty.
+std::string captured(const std::string& pattern, std::string_view text);
+bool matches(const std::string& pattern, std::string_view text);
+
+} // namespace ztune::cloud

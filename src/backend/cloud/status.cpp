@@ -1,0 +1,100 @@
+#include "backend/cloud/status.hpp"
+
+#include "backend/cloud/logs.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+using Phase = JobStatus::Phase;
+
+// A job's witness.
+constexpr const char* has_run = "ran";
+constexpr const char* was_interrupted = "interrupted";
+
+/// The time that an interrupted job took says nothing of its point.
+void excuse_time(const Spec& spec, JobStatus& status) {
+    const bool overran = (status.failure && status.failure->reason == Reason::timeout) ||
+                         (spec.timeout && status.run_time > spec.timeout && !status.failure);
+    if (overran || (spec.objective.duration && !status.failure)) {
+        status.phase = Phase::ended;
+        status.failure = {Reason::lost,
+                          "the service interrupted the job, so its run time is not its own"};
+    }
+    if (status.elapsed) {
+        status.elapsed = Duration::zero();
+    }
+}
+
+} // namespace
+
+JobStatus status_of(const Spec& spec, const JobRef& job, const Sighting& seen, Time now) {
+    const bool ran_before = !job.witness.empty();
+    JobStatus status;
+    if (seen.crowded_out && !ran_before) {
+        status.over_quota = true;
+        status.waiting = seen.failure.value_or(Failure{}).message;
+        return status;
+    }
+    const bool interrupted = seen.interrupted || job.witness == was_interrupted ||
+                             (ran_before && seen.phase == Phase::queued);
+    status.phase = interrupted && seen.phase == Phase::queued ? Phase::running : seen.phase;
+    status.failure = seen.failure;
+    status.waiting = seen.waiting;
+    status.gpus = seen.gpus;
+    status.finished = seen.finished;
+    const bool never_ran =
+        status.phase == Phase::queued ||
+        (seen.failure && seen.failure->reason != Reason::exit_code && !seen.started && !ran_before);
+    if (never_ran) {
+        return status;
+    }
+    status.started = seen.started;
+    status.witness = interrupted ? was_interrupted : has_run;
+    status.run_time = seen.run_time;
+    if (seen.started && !seen.run_time) {
+        status.run_time = std::max(seen.finished.value_or(now) - *seen.started, Duration::zero());
+    }
+    if (status.phase == Phase::running) {
+        status.elapsed = status.run_time.value_or(Duration::zero());
+    }
+    for (const std::string& name : streams_of(job.name, seen.ranks)) {
+        Stream& stream = status.streams.emplace_back();
+        stream.name = name;
+        stream.first_rank = status.streams.size() == 1;
+    }
+    if (interrupted) {
+        excuse_time(spec, status);
+    }
+    return status;
+}
+
+bool is_interrupted(const JobStatus& status) {
+    return status.witness == was_interrupted;
+}
+
+JobStatus lost_job(const JobRef& job, const std::string& why) {
+    JobStatus status;
+    status.phase = Phase::ended;
+    status.failure = {Reason::lost, fmt::format("the job {} {}", job.name, why)};
+    return status;
+}
+
+Failure crash_in(const std::string& words) {
+    const std::string code = captured(
+        R"((?i)\b(?:non-zero status of|exit(?:ed)? ?(?:with )?(?:status code|status|code))\W{1,3}(-?\d+))",
+        words);
+    const bool memory =
+        matches(R"((?i)out of memory|OutOfMemory|OOM ?Kill|instance type with more memory)", words);
+    return {memory ? Reason::oom : Reason::exit_code,
+            code.empty() ? words : fmt::format("exit code {} ({})", code, words)};
+}
+
+Failure cancelled_outside() {
+    return {Reason::lost, "the job was cancelled from outside"};
+}
+
+Failure over_own_limit(const std::string& field) {
+    return {Reason::timeout, "the job reached its own time limit, " + field};
+}
+
+} // namespace ztune::cloud

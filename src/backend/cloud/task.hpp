@@ -1,0 +1,86 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <optional>
+#include <utility>
+
+namespace ztune::cloud {
+
+template <typename T> struct TaskResult {
+    void return_value(T given) { value = std::move(given); }
+    T take() { return std::move(value).value(); } // NOLINT(bugprone-unchecked-optional-access)
+
+    std::optional<T> value;
+};
+
+template <> struct TaskResult<void> {
+    void return_void() {}
+    void take() {}
+};
+
+/// A coroutine. It begins when it is awaited or started, and is dropped, with whatever it waits
+/// for, when this object goes. GCC 12 miscompiles aggregates and lambdas that are made inside a
+/// `co_await` expression, so give those a name first.
+template <typename T = void> class [[nodiscard]] Task {
+public:
+    // NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
+    struct promise_type : TaskResult<T> {
+        struct Return : std::suspend_always {
+            std::coroutine_handle<>
+            await_suspend(std::coroutine_handle<promise_type> own) const noexcept {
+                return own.promise().caller;
+            }
+        };
+
+        Task get_return_object() {
+            return Task(std::coroutine_handle<promise_type>::from_promise(*this));
+        }
+        std::suspend_always initial_suspend() { return {}; }
+        Return final_suspend() noexcept { return {}; }
+        void unhandled_exception() { error = std::current_exception(); }
+
+        std::coroutine_handle<> caller = std::noop_coroutine();
+        std::exception_ptr error;
+    };
+
+    [[nodiscard]] bool await_ready() const { return false; }
+    // NOLINTEND(readability-identifier-naming,readability-convert-member-functions-to-static)
+
+    Task() = default;
+    Task(Task&& other) noexcept : handle_(std::exchange(other.handle_, {})) {}
+    Task& operator=(Task&& other) noexcept {
+        const Task old(std::exchange(handle_, std::exchange(other.handle_, {})));
+        return *this;
+    }
+    Task(const Task&) = delete;
+    Task& operator=(const Task&) = delete;
+    ~Task() {
+        if (handle_) {
+            handle_.destroy();
+        }
+    }
+
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<> caller) {
+        handle_.promise().caller = caller;
+        return handle_;
+    }
+    /// Its result, or what it threw.
+    T await_resume() {
+        if (handle_.promise().error) {
+            std::rethrow_exception(handle_.promise().error);
+        }
+        return handle_.promise().take();
+    }
+
+    /// Runs it up to its first wait.
+    void start() { handle_.resume(); }
+    [[nodiscard]] bool is_under_way() const { return handle_ && !handle_.done(); }
+
+private:
+    explicit Task(std::coroutine_handle<promise_type> handle) : handle_(handle) {}
+
+    std::coroutine_handle<promise_type> handle_;
+};
+
+} // namespace ztune::cloud

@@ -1,0 +1,162 @@
+// How a CustomJob is written.
+#include "backend/cloud/dialect.hpp"
+#include "backend/cloud/vertex/vertex.hpp"
+#include "patch/shell/text.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+constexpr std::string_view pools = "/jobSpec/workerPoolSpecs";
+constexpr std::size_t most_variables = 100;
+
+/// gcloud's config files may spell `workerPoolSpecs` as `worker_pool_specs`.
+void use_camel_case(Json& json) {
+    std::ranges::for_each(json.items(), use_camel_case);
+    for (auto& [key, value] : json.members()) {
+        for (std::size_t at = 0; (at = key.find('_')) != std::string::npos;) {
+            key.replace(at, 2, upper(key.substr(at + 1, 1)));
+        }
+        if (key != "labels") {
+            use_camel_case(value);
+        }
+    }
+}
+
+/// Where each pool that runs a program says how, with the pool's number.
+std::vector<std::pair<std::size_t, std::string>> programs_of(const Json& job) {
+    std::vector<std::pair<std::size_t, std::string>> found;
+    for (std::size_t i = 0; i < job.at(pools).items().size(); ++i) {
+        for (const char* key : {"containerSpec", "pythonPackageSpec"}) {
+            if (job.at(pools).items()[i][key].is_object()) {
+                found.emplace_back(i, fmt::format("{}/{}/{}", pools, i, key));
+            }
+        }
+    }
+    if (found.empty()) {
+        fail("the job has no containerSpec or pythonPackageSpec under jobSpec.workerPoolSpecs");
+    }
+    return found;
+}
+
+Strings command_of(const Json& program) {
+    return program.has("pythonModule") ? Strings{"python3", "-m", program["pythonModule"].text()}
+                                       : words_at(program, "command");
+}
+
+/// The service would expand `$(NAME)` in a variable's value.
+std::string kept_literal(std::string_view text) {
+    std::string kept;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const std::size_t after = text[at] == '$' ? text.find_first_not_of('$', at) : text.size();
+        kept.append(after < text.size() && text[after] == '(' ? 2 : 1, text[at]);
+    }
+    return kept;
+}
+
+Json env_of(const Slot& slot, const Json& before) {
+    Json env = Json::array();
+    for (std::size_t i = 0; i < slot.env.size(); ++i) {
+        const std::string text = slot.env[i].text.value_or("");
+        const std::string old = i < before.items().size() ? before.items()[i]["value"].text() : "";
+        // What its owner wrote around a template is meant to be expanded.
+        const bool own = text == old || (contains(old, "$(") && has(old, shell::placeholder_start));
+        if (!slot.env[i].removed) {
+            env.push(Json::object(
+                {{"name", slot.env[i].name}, {"value", own ? text : kept_literal(text)}}));
+        }
+    }
+    return env;
+}
+
+class Vertex : public Dialect {
+public:
+    [[nodiscard]] std::unique_ptr<Service> connect(Site site, std::string study_id) const override {
+        return vertex::connect(std::move(site), std::move(study_id));
+    }
+
+    [[nodiscard]] std::string resource_of(const Json& described) const override {
+        return described["name"].text();
+    }
+
+    [[nodiscard]] std::string name_of(const Json& described) const override {
+        return described["displayName"].text();
+    }
+
+    [[nodiscard]] Json request_of(const Json& described, const Json& /*place*/) const override {
+        Json whole = described;
+        use_camel_case(whole);
+        Json job = whole.has("workerPoolSpecs") ? Json::object({{"jobSpec", whole}})
+                                                : only(whole, "jobSpec labels encryptionSpec");
+        if (!job["jobSpec"].is_object()) {
+            fail("it is no CustomJob, as it has no jobSpec; save what 'gcloud ai custom-jobs "
+                 "describe' prints");
+        }
+        job.erase_at("/jobSpec/experimentRun");
+        drop_own_labels(job, "labels");
+        return job;
+    }
+
+    [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
+        std::vector<Slot> slots;
+        for (const auto& [pool, pointer] : programs_of(job)) {
+            const Json& program = job.at(pointer);
+            Slot& slot = slots.emplace_back();
+            slot.role = fmt::format("workerpool{}", pool);
+            slot.label = fmt::format("worker pool {}", pool);
+            slot.main = !contains(program["imageUri"].text(), "/reductionserver");
+            slot.command = command_of(program);
+            slot.args = words_at(program, "args");
+            if (!program["env"].is_array() && !program["env"].is_null()) {
+                fail("the env of {} must be a list of names and values", slot.label);
+            }
+            for (const Json& entry : program["env"].items()) {
+                slot.env.push_back({entry["name"].text(), entry["value"].text(), false});
+            }
+        }
+        return slots;
+    }
+
+    void store(const std::vector<Slot>& slots, Json& job) const override {
+        auto slot = slots.begin();
+        for (const auto& [pool, pointer] : programs_of(job)) {
+            Json& program = job.make(pointer);
+            if (!program.has("pythonModule")) {
+                set_or_drop(program, "command", slot->command);
+            } else if (slot->command.size() == command_of(program).size()) {
+                program.member("pythonModule") = slot->command.back();
+            } else {
+                fail("{} is a pythonPackageSpec, whose interpreter takes no options", slot->label);
+            }
+            set_or_drop(program, "args", slot->args);
+            set_or_drop(program, "env", env_of(*slot++, program["env"]));
+        }
+    }
+
+    void finish(const std::string& name, Json& job) const override {
+        check_keys(job, "displayName jobSpec labels encryptionSpec", "a CustomJob");
+        mend_types(job, "acceleratorCount bootDiskSizeGb");
+        job.member("displayName") = name;
+        give_own_folder(job, "/jobSpec/baseOutputDirectory/outputUriPrefix", name);
+        for (const Slot& slot : slots(job)) {
+            if (slot.env.size() > most_variables) {
+                fail("{} has {} variables, and Vertex AI takes {}", slot.label, slot.env.size(),
+                     most_variables);
+            }
+            for (const Slot::Variable& variable : slot.env) {
+                if (!is_identifier(variable.name)) {
+                    fail("Vertex AI takes no variable '{}': a name has only letters, digits and _",
+                         excerpt(variable.name));
+                }
+            }
+        }
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Dialect> vertex_dialect() {
+    return std::make_unique<Vertex>();
+}
+
+} // namespace ztune::cloud

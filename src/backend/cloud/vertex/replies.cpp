@@ -1,0 +1,131 @@
+// What Vertex AI's and Cloud Logging's answers mean.
+#include "backend/cloud/status.hpp"
+#include "backend/cloud/vertex/vertex.hpp"
+#include "util/numbers.hpp"
+
+namespace ztune::cloud::vertex {
+namespace {
+
+using namespace std::chrono_literals;
+using Phase = Sighting::Phase;
+
+/// Of google.rpc.Code.
+constexpr std::string_view deadline_exceeded = "4";
+constexpr std::string_view exhausted = "8";
+constexpr std::string_view service_faults = "10 13 14";
+
+int count_in(const Json& json, int otherwise) {
+    constexpr std::int64_t most = 10'000;
+    return static_cast<int>(
+        std::clamp<std::int64_t>(parse_integer(json.text()).value_or(otherwise), 0, most));
+}
+
+void count_machines(const Json& pools, Sighting& seen) {
+    seen.ranks = 0;
+    for (std::size_t i = 0; i < pools.items().size(); ++i) {
+        const Json& pool = pools.items()[i];
+        const int replicas = pool.members().empty() ? 0 : count_in(pool["replicaCount"], 1);
+        seen.gpus += replicas * count_in(pool["machineSpec"]["acceleratorCount"], 0);
+        // The pools after these hold parameter servers and evaluators.
+        if (i < 2 && replicas > 0) {
+            seen.ranks += replicas;
+            seen.last_rank = fmt::format("workerpool{}-{}", i, replicas - 1);
+        }
+    }
+}
+
+Failure failure_of(const Json& job, const std::string& state, const std::string& words,
+                   Sighting& seen) {
+    const std::string& code = job["error"]["code"].text();
+    const auto limit = parse_duration(job.at("/jobSpec/scheduling/timeout").text());
+    if (matches("(?i)exited with|ran out of memory", words)) {
+        return crash_in(words);
+    }
+    if (state == "EXPIRED" || code == deadline_exceeded || matches("(?i)timed? ?out", words) ||
+        (limit > Duration::zero() && seen.started && seen.finished &&
+         *seen.finished - *seen.started >= limit)) {
+        return over_own_limit("jobSpec.scheduling.timeout");
+    }
+    if (state == "CANCELLED") {
+        return cancelled_outside();
+    }
+    const bool preempted = matches("(?i)preempt", words);
+    if (code == exhausted || listed(code, service_faults) || preempted ||
+        matches("(?i)stockout", words)) {
+        seen.crowded_out = code == exhausted && !preempted;
+        return {Reason::lost, words};
+    }
+    return seen.started ? crash_in(words) : Failure{Reason::cannot_start, words};
+}
+
+/// To the millisecond, as a filter's bound is: rounding would move some across it.
+std::optional<Time> time_of(const Json& entry) {
+    std::string text = entry["timestamp"].text();
+    if (const std::size_t point = text.find('.'); point != std::string::npos) {
+        const std::size_t end = std::min(text.find_first_of("Z+-", point), text.size());
+        const std::size_t kept = std::min(point + 4, end);
+        text.erase(kept, end - kept);
+    }
+    return parse_time(text);
+}
+
+std::string text_of(const Json& entry) {
+    Json fields = entry["jsonPayload"];
+    if (entry.has("textPayload") || fields.is_null() || fields["message"].is_string()) {
+        return (entry.has("textPayload") ? entry["textPayload"] : fields["message"]).text();
+    }
+    // A line that is a JSON object is stored as one.
+    fields.erase("attrs");
+    fields.erase("levelname");
+    return fields.dump();
+}
+
+} // namespace
+
+Sighting sighting_of(const Json& job, const Credentials& credentials) {
+    const std::string state = replace_all(job["state"].text(), "JOB_STATE_", "");
+    Sighting seen;
+    count_machines(job["jobSpec"]["workerPoolSpecs"], seen);
+    seen.created = parse_time(job["createTime"].text());
+    if (listed(state, "QUEUED PENDING")) {
+        seen.waiting = "Vertex AI shows it as " + lower(state);
+        return seen;
+    }
+    seen.started = parse_time(job["startTime"].text());
+    if (!listed(state, "SUCCEEDED FAILED CANCELLED EXPIRED PARTIALLY_SUCCEEDED")) {
+        seen.phase = state == "RUNNING" || seen.started ? Phase::running : Phase::queued;
+        return seen;
+    }
+    seen.phase = Phase::ended;
+    seen.finished = parse_time(job[job.has("endTime") ? "endTime" : "updateTime"].text());
+    if (state != "SUCCEEDED") {
+        const std::string& message = job["error"]["message"].text();
+        const std::string words =
+            credentials.redact(message.substr(0, message.find(" To find out more")));
+        seen.failure = failure_of(job, state, words.empty() ? "it ended as " + state : words, seen);
+    }
+    return seen;
+}
+
+std::string log_filter(const LogPass& pass, std::optional<Time> from) {
+    std::string filter =
+        fmt::format(R"(resource.type="ml_job" AND resource.labels.job_id="{}")", pass.id);
+    if (pass.ranks > 1) {
+        filter += fmt::format(R"( AND resource.labels.task_name="{}")",
+                              pass.rank == 0 ? "workerpool0-0" : pass.rank_name);
+    }
+    if (!from && pass.created) {
+        from = *pass.created - 10min; // a machine's clock may be behind
+    }
+    return from ? fmt::format(R"({} AND timestamp>="{}")", filter, format_time(*from)) : filter;
+}
+
+bool read_entries(const Json& page, EntryReader& reader) {
+    return std::ranges::all_of(page["entries"].items(), [&](const Json& entry) {
+        const auto time = time_of(entry);
+        return !time || entry.at("/resource/labels/task_name").text() == "service" ||
+               reader.add(*time, text_of(entry));
+    });
+}
+
+} // namespace ztune::cloud::vertex

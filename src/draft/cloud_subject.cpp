@@ -1,0 +1,61 @@
+// What `init` makes of a job of a managed service.
+#include "backend/cloud/base_job.hpp"
+#include "draft/quoting.hpp"
+#include "draft/subject.hpp"
+#include "util/files.hpp"
+
+namespace ztune::draft {
+namespace {
+
+std::string section_of(const CloudSettings& settings, const BaseJob& base,
+                       const Surroundings& surroundings) {
+    std::string section = fmt::format("job:\n  {}:\n", settings.key().substr(sizeof "job"));
+    const auto add = [&](const std::string& key, const std::string& text) {
+        section += text.empty() ? "" : fmt::format("    {}: {}\n", key, yaml_text(text));
+    };
+    add("name", std::string(base_name(settings.name)));
+    add("file", settings.file.empty() ? "" : path_from_spec(settings.file, surroundings));
+    for (const std::string& key : CloudSettings::place_keys(settings.kind)) {
+        add(key, base.place[key].text());
+    }
+    add("endpoint", settings.endpoint);
+    return section;
+}
+
+} // namespace
+
+std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSettings cloud,
+                                            bool with_logs, const Surroundings& surroundings) {
+    const Strings& services = CloudSettings::names();
+    const std::size_t slash = source.find('/');
+    const auto service = std::ranges::find(services, lower(source.substr(0, slash)));
+    if (std::error_code ignored;
+        slash != std::string::npos && service != services.end() && !fs::exists(source, ignored)) {
+        cloud.kind = static_cast<CloudSettings::Kind>(service - services.begin());
+        cloud.name = source.substr(slash + 1);
+    } else if (cloud.file.empty()) {
+        if (!cloud.place.members().empty() || !cloud.endpoint.empty()) {
+            fail("--{} is for a job of a managed service, such as vertex/ID, azureml/NAME or "
+                 "sagemaker/NAME",
+                 cloud.endpoint.empty() ? replace_all(cloud.place.members()[0].key, "_", "-")
+                                        : "endpoint");
+        }
+        return std::nullopt;
+    }
+    for (const auto& [key, value] : cloud.place.members()) {
+        if (!has(CloudSettings::place_keys(cloud.kind), key)) {
+            fail("--{} is not for a job of {}", replace_all(key, "_", "-"),
+                 cloud::title_of(cloud.kind));
+        }
+    }
+    Subject subject;
+    subject.spec.job = cloud;
+    subject.base = load_base_job(subject.spec);
+    subject.original = read_original(cloud, with_logs);
+    subject.name = subject.base.place["name"].text();
+    subject.section = section_of(cloud, subject.base, surroundings);
+    subject.fields = cloud::dialect_of(cloud.kind)->settings_of(subject.base.job);
+    return subject;
+}
+
+} // namespace ztune::draft

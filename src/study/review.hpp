@@ -1,0 +1,27 @@
+#pragma once
+
+#include "backend/backend.hpp"
+#include "spec/spec.hpp"
+#include "store/store.hpp"
+
+#include <functional>
+
+namespace ztune {
+
+// For back ends whose jobs and logs can show up late. With others, these do nothing. They return
+// early once `leave` is true, and throw `Unavailable` where the back end stays down.
+
+/// Has the back end look for surplus jobs from now on.
+void begin_sweeping(const Store& store, const StudyRecord& study, Backend& backend);
+/// Waits until it has done so once more. False if it was told to leave.
+bool sweep(const Store& store, const StudyRecord& study, Backend& backend,
+           const std::function<bool()>& leave);
+
+enum class Reviewed : std::uint8_t { unchanged, changed, left };
+
+/// Once a study is over: sweeps, reads each log once more, and corrects the runs whose logs have
+/// grown. Each log is read only once, however often this is called.
+Reviewed review(Store& store, const StudyRecord& study, const Spec& spec, Backend& backend,
+                const std::function<bool()>& leave);
+
+} // namespace ztune
