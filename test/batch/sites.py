@@ -33,6 +33,7 @@ class Site:
 
     # A managed service keeps a log as lines of text, and has no nodes, folders or config files.
     managed = False
+    multiline_words = True
 
     def __init__(self, ztune: Ztune) -> None:
         self.ztune, self.work = ztune, ztune.folder

@@ -41,6 +41,8 @@ def test_each_kind_of_failure_has_its_reason_and_is_not_run_again(site):
 
 def test_values_and_config_files_reach_the_program_as_they_are(site):
     odd = "a,b 'q\" $(touch bad) `x` \\ %j é\n#SBATCH -h"
+    if not site.multiline_words:
+        odd = odd.replace("\n", " ")
     (site.work / "train.sh").write_text(
         'printf "<%s>" "$X" "${GONE-none}" "$@"; cat "$CONFIG"; echo "value: 1"')
     site.ztune.write("config.txt", "rate ${{ y }}\n")

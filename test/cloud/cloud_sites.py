@@ -1,6 +1,7 @@
 """The sites that are a managed training service, each a fake on loopback."""
 
 import json
+import re
 import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
@@ -174,14 +175,16 @@ class AzureMlSite(CloudSite):
 class SageMakerSite(CloudSite):
     kind, fake, quota_name = "sagemaker", fake_sagemaker.FakeSageMaker, fake_sagemaker.QUOTA
     place = {"region": fake_sagemaker.REGION}
+    multiline_words = False
 
     def request(self, script: str, machines: int = 1, limit: int = 3600,
                 spot: bool = False) -> dict[str, Any]:
         env = {"KEPT": "kept"}
-        # An argument has at most 256 characters, so a longer script is part of the image.
-        if len(script) > 200:
+        # An argument is one line of at most 256 characters. Any other script is in the image.
+        if len(script) > 200 or re.search(r"(&|\bdo|\bin)\n", script):
             (self.work / "job.sh").write_text(script.replace("${{ trial.name }}", "$JOB"))
             script, env["JOB"] = "exec sh job.sh", "${{ trial.name }}"
+        script = script.strip().replace("\n", "; ")
         return {
             "TrainingJobName": BASE, "Environment": env,
             "Tags": [{"Key": "team", "Value": "vision"}],

@@ -147,7 +147,7 @@ def test_hyperparameters_are_sent_as_text(site):
     request = {**site.request('echo "value: $SM_HP_LR"'),
                "HyperParameters": {"lr": "0.1", "epochs": "3", "gone": "1"}}
     site.study(site.settings(name=site.base(request)), **grid(0.25), patch={"fields": {
-        "HyperParameters.lr": "${{ x }}", "HyperParameters.gone": None,
+        "/HyperParameters/lr": "${{ x }}", "/HyperParameters/gone": None,
         "/HyperParameters/steps": "${{ x * 8 }}"}})
     assert site.outcomes() == [[0.25]]
     sent = site.created()[0].request["HyperParameters"]
@@ -158,6 +158,13 @@ def test_hyperparameters_are_sent_as_text(site):
 def test_a_value_that_is_too_long_for_the_service_is_refused(site):
     assert "512" in refusal(site.ztune, local_spec("", job=site.job(VALUE), **grid("x" * 513)))
     assert site.created() == []
+
+
+@on("sagemaker")
+def test_a_line_break_in_an_argument_is_refused(site):
+    spec = local_spec("", job=site.job("sh train.sh --lr 1"), patch=PATCH, **grid("1", "a\nb"))
+    assert "ContainerArguments" in refusal(site.ztune, spec)
+    assert site.cloud.calls["create"] == 0
 
 
 @on(*CLOUD)

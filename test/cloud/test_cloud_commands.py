@@ -38,7 +38,9 @@ def test_init_drafts_a_spec_from_a_named_job_and_its_log(site):
 @pytest.mark.parametrize("site, file", FILES, indirect=["site"])
 def test_init_drafts_a_spec_from_a_file(site, file):
     print_base(site, file)
-    assert init_and_run(site, f"--{site.kind}", file)["job"][site.kind]["file"] == file
+    site.ztune.write("log.txt", "loss: 0.7\nloss: 0.6\n")
+    spec = init_and_run(site, "--log", "log.txt", f"--{site.kind}", file)
+    assert spec["job"][site.kind]["file"] == file
 
 
 @on("sagemaker")

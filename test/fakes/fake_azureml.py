@@ -113,6 +113,13 @@ class FakeAzureMl(FakeCloud):
                 return json_reply({
                     "id": W, "name": WORKSPACE, "type": KIND, "location": "eastus", "properties": {
                         "discoveryUrl": f"{self.url}/discovery", "provisioningState": "Succeeded"}})
+            case "GET", ["computes", name]:
+                self._admit(request, "compute", "read")
+                return json_reply({
+                    "id": f"{W}/computes/{name}", "name": name, "type": f"{KIND}/computes",
+                    "properties": {"computeType": "AmlCompute", "properties": {
+                        "vmSize": "STANDARD_NC4AS_T4_V3",
+                        "vmPriority": "LowPriority" if name == "spot" else "Dedicated"}}})
             case "GET", ["jobs"]:
                 self._admit(request, "list", "read")
                 return self._list(request.query)

@@ -108,6 +108,8 @@ class FakeSageMaker(FakeCloud):
         env, hyper = body.get("Environment", {}), body.get("HyperParameters", {})
         require_lengths("Environment", list(env.values()), 512)
         require_lengths("HyperParameters", list(hyper.values()), 2500)
+        require("\n" not in "".join([*words, *hyper.values()]),
+                "1 validation error detected: Member must satisfy regular expression pattern: .*")
         require(all(re.fullmatch(r"[a-zA-Z_]\w*", key, re.A) for key in env), "Invalid variable")
         tags = {tag["Key"]: tag["Value"] for tag in body.get("Tags", [])}
         require(len(tags) == len(body.get("Tags", [])) <= 50, "Too many tags, or a key twice")
