@@ -56,9 +56,9 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_PACKAGE_CONTACT "The ztune authors" CACHE STRING "The .deb's maintainer")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "tuner for training jobs that already run")
 set(CPACK_PACKAGE_DESCRIPTION "\
-A short spec names a job, on Kubernetes, Slurm, PBS or this machine, its
-parameters and the number in its log. ztune clones the job for each trial,
-edits its environment and command, reads the result and cleans up.
+A short spec names a job, on Kubernetes, Slurm, PBS, a cloud or this machine,
+its parameters and the number in its log. ztune clones the job for each
+trial, edits its environment and command, reads the result and cleans up.
 
 To try it: ztune run /usr/${data}/examples/quickstart/spec.yaml")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

@@ -22,6 +22,9 @@ _ztune() {
     'init --kind') words='PyTorchJob TrainJob TFJob MPIJob JobSet Job' ;;
     'run --output') compopt -o dirnames ;;
     *' --db' | *' --log' | *' --kubeconfig' | *' --output' | *' -o') compopt -o default ;;
+    'init --vertex' | 'init --azureml' | 'init --sagemaker') compopt -o default ;;
+    *' --project' | *' --region' | *' --endpoint') ;;
+    *' --subscription' | *' --resource-group' | *' --workspace') ;;
     *' --study' | *' --name' | *' --trials' | *' --parallel' | *' --seed' | *' --expect') ;;
     *' --namespace' | *' -n' | *' --container' | *' --context' | *' --ssh' | *' --workdir') ;;
     *)
@@ -32,7 +35,11 @@ _ztune() {
       else
         case $command in
           '') words='--version' ;;
-          init) words='--log -n --namespace --kind --container --context --kubeconfig --ssh --workdir' ;;
+          init)
+            words='--log -n --namespace --kind --container --context --kubeconfig --ssh --workdir'
+            words+=' --vertex --azureml --sagemaker --project --region --subscription'
+            words+=' --resource-group --workspace --endpoint'
+            ;;
           check) words='--log --db' ;;
           run) words='--db --name --study --trials --parallel --seed --output' ;;
           resume) words='--db --study --trials --parallel' ;;

@@ -54,6 +54,15 @@ case $words[1] in
       "--context=[the kubeconfig's context]:context: "
       '--ssh=[the login host of a batch script]:host:_hosts'
       '--workdir=[the folder that it is submitted in]:folder: '
+      '--vertex=[a job as gcloud prints it]:file:_files'
+      '--azureml=[a job as az prints it]:file:_files'
+      '--sagemaker=[a job as aws prints it]:file:_files'
+      "--project=[a Vertex AI job's project]:project: "
+      "--region=[a Vertex AI or SageMaker job's region]:region: "
+      "--subscription=[an Azure ML job's subscription]:subscription: "
+      "--resource-group=[an Azure ML job's resource group]:group: "
+      "--workspace=[an Azure ML job's workspace]:workspace: "
+      "--endpoint=[in place of all the service's hosts]:URL: "
       '--kubeconfig=[the kubeconfig]:kubeconfig:_files'
     )
     ;;

@@ -28,6 +28,7 @@ BASE = {
 }
 # What a section needs before each of its keys is read. NAME stands for a name of the user's.
 SURROUNDINGS = {
+    **{("job", service): {"name": "a"} for service in ("vertex", "azureml", "sagemaker")},
     ("job", "local"): {"command": "train"},
     ("job", "kubernetes"): {"name": "base"},
     ("job", "slurm"): {"script": "job.sh"},

@@ -1,0 +1,24 @@
+# yaml-language-server: $schema=../../specs/ztune.schema.json
+#
+# Each trial rents a machine. Put in your workspace, and in job.yaml your environment and cluster.
+# After 'az login':
+#
+#   ztune check spec.yaml && ztune run spec.yaml
+#   ztune best --format params
+name: copy
+job:
+  azureml:
+    file: job.yaml             # or a job that has run: name: calm_boot_1a2b3c
+    subscription: 00000000-0000-0000-0000-000000000000
+    resource_group: my-group
+    workspace: my-workspace
+parameters:
+  block_size: {type: int, low: 64, high: 1048576, log: true, default: 64}
+patch:
+  fields:
+    /properties/inputs/block_size/value: ${{ block_size }}
+objective:
+  regex: 'copied, {number} s'
+  direction: minimize
+trials: 6
+parallel: 3

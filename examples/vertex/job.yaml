@@ -1,0 +1,14 @@
+# Your own job's is what 'gcloud ai custom-jobs describe ID' prints. This one copies 64 MiB, and
+# says how long that took.
+displayName: copy
+jobSpec:
+  workerPoolSpecs:
+  - machineSpec:
+      machineType: n1-standard-4
+    replicaCount: '1'
+    containerSpec:
+      imageUri: debian:12
+      command: [dd]
+      args: [if=/dev/zero, of=/dev/null, bs=64, count=64M, iflag=count_bytes]
+  scheduling:
+    timeout: 600s
