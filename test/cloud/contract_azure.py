@@ -1,4 +1,4 @@
-"""Azure ML's jobs, workspace and run history, by the SDK's generated clients."""
+"""Azure ML's jobs, computes, workspace and run history, by the SDK's generated clients."""
 
 import ast
 import re
@@ -22,6 +22,7 @@ OPERATIONS = [
     (ARM, "jobs", "build_cancel_request_initial", "_cancel_initial"),
     (ARM, "jobs", "build_delete_request_initial", "_delete_initial"),
     (ARM, "workspaces", "build_get_request", "get"),
+    (ARM, "compute", "build_get_request", "get"),
     (HISTORY, "runs", "build_get_details_request", "get_details"),
 ]
 

@@ -13,7 +13,7 @@ from local_specs import local_spec, run_study
 from ztune_cli import Ztune
 
 GRACE, SPEED = 30, 5
-LATEST = GRACE / SPEED * 2 / 3  # seconds after a job's end
+LATEST = 60  # seconds: so lines come just after the reader has been told that there are no more
 
 
 @pytest.fixture

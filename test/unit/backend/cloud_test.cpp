@@ -1,0 +1,264 @@
+#include "backend/cloud/azureml/azureml.hpp"
+#include "backend/cloud/base_job.hpp"
+#include "backend/cloud/gpus.hpp"
+#include "backend/cloud/sagemaker/sagemaker.hpp"
+#include "backend/cloud/status.hpp"
+#include "backend/cloud/vertex/vertex.hpp"
+#include "support/test.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Time noon = Time(1'772'366'400s);
+
+Json json_of(const std::string& yaml) {
+    return parse_description(yaml, "job.yaml");
+}
+
+const Credentials& no_credentials() {
+    static Reactor reactor(1);
+    static const Credentials credentials(reactor, {});
+    return credentials;
+}
+
+std::string outcome(const Sighting& seen) {
+    if (seen.phase != Sighting::Phase::ended) {
+        return seen.phase == Sighting::Phase::queued ? "queued" : "running";
+    }
+    if (seen.crowded_out) {
+        return "waits";
+    }
+    return std::string(seen.failure ? name_of(seen.failure->reason) : "success");
+}
+
+Spec spec_with(const std::string& objective) {
+    return spec_from("job: {vertex: {name: 1}}\nparameters: {x: [1]}\ntimeout: 1h\n"
+                     "patch: {env: {X: '${{ x }}'}}\n"
+                     "objective: {direction: minimize, " +
+                     objective + "}");
+}
+
+TEST_CASE("each ending of a CustomJob has its meaning") {
+    const std::string ran = "startTime: '2026-03-01T12:00:00Z', endTime: '2026-03-01T12:10:00Z', ";
+    for (const auto& [job, expected] : Cases{
+             {"state: JOB_STATE_PENDING, startTime: '2026-03-01T12:00:00Z'", "queued"},
+             {ran + "state: JOB_STATE_CANCELLING", "running"},
+             {ran + "state: JOB_STATE_SUCCEEDED", "success"},
+             {ran + "state: JOB_STATE_PARTIALLY_SUCCEEDED", "exit_code"},
+             {ran + "state: JOB_STATE_CANCELLED, error: {code: 1, message: CANCELED}", "lost"},
+             {ran + "state: JOB_STATE_CANCELLED, jobSpec: {scheduling: {timeout: 600s}}",
+              "timeout"},
+             {ran + "state: JOB_STATE_FAILED, error: {code: 13, message: Internal error}", "lost"},
+             {ran +
+                  "state: JOB_STATE_FAILED, error: {code: 8, message: a replica ran out of memory}",
+              "oom"},
+             {"state: JOB_STATE_FAILED, error: {code: 8, message: metrics exceed quota limits}",
+              "waits"},
+             {"state: JOB_STATE_FAILED, error: {code: 3, message: no such image}", "cannot_start"},
+         }) {
+        CAPTURE(job);
+        CHECK(outcome(vertex::sighting_of(json_of("{" + job + "}"), no_credentials())) == expected);
+    }
+}
+
+TEST_CASE("a program's own words do not pass for the service's") {
+    const std::string words = "exit code: 1. timeout, quota, preempted, CapacityError";
+    const Json job =
+        json_of("{TrainingJobStatus: Failed, FailureReason: 'AlgorithmError: " + words +
+                "', properties: {status: Failed}}");
+    CHECK(outcome(sagemaker::sighting_of(job, no_credentials(), noon)) == "exit_code");
+    const Json details = json_of("{error: {error: {code: UserError, message: '" + words + "'}}}");
+    CHECK(outcome(azureml::sighting_of(job, details, no_credentials())) == "exit_code");
+}
+
+TEST_CASE("a training job's run time leaves out its download") {
+    const Sighting seen = sagemaker::sighting_of(json_of(R"(
+TrainingJobStatus: Completed
+TrainingStartTime: 100
+TrainingEndTime: 900
+ResourceConfig: {InstanceType: ml.p4d.24xlarge, InstanceCount: 2}
+SecondaryStatusTransitions:
+- {Status: Downloading, StartTime: 100, EndTime: 400}
+- {Status: Training, StartTime: 400, EndTime: 850.5})"),
+                                                 no_credentials(), noon);
+    CHECK(seen.run_time == Duration(450'500ms));
+    CHECK(seen.gpus == 16);
+}
+
+TEST_CASE("an interruption is never held against a trial") {
+    Sighting seen;
+    seen.phase = Sighting::Phase::running;
+    seen.started = noon;
+    JobRef job{"j", "1"};
+    const Spec by_log = spec_with("regex: 'v: {number}'");
+    CHECK(status_of(by_log, job, seen, noon + 9s).elapsed == Duration(9s));
+    job.witness = status_of(by_log, job, seen, noon).witness;
+
+    seen.phase = Sighting::Phase::queued;
+    job.witness = status_of(by_log, job, seen, noon).witness;
+    seen.phase = Sighting::Phase::running;
+    CHECK(status_of(by_log, job, seen, noon + 9s).elapsed == Duration(0s));
+    CHECK_FALSE(status_of(by_log, job, seen, noon + 9s).failure);
+    for (const JobStatus& status : {status_of(by_log, job, seen, noon + 2h),
+                                    status_of(spec_with("source: duration"), job, seen, noon)}) {
+        CHECK(status.failure.value_or(Failure{}).reason == Reason::lost);
+    }
+}
+
+TEST_CASE("a quota that can never have room is told from a full one") {
+    const auto aws = [](int limit, int delta) {
+        return sagemaker::never_fits(
+            fmt::format("limit 'ml.p3.2xlarge for training job usage' is {} Instances, with "
+                        "current utilization "
+                        "of 1 Instances and a request delta of {} Instances",
+                        limit, delta));
+    };
+    CHECK((aws(0, 1) && aws(2, 4) && !aws(4, 4) && !sagemaker::never_fits("other words")));
+    CHECK(azureml::never_fits("a vCPU quota of 0"));
+    CHECK(azureml::never_fits("a vCPU quota of 4, and 1 node maps to 6 vCPUs"));
+    CHECK_FALSE(azureml::never_fits("a vCPU quota of 24, and 1 node maps to 6 vCPUs"));
+}
+
+TEST_CASE("a machine's type tells its GPUs") {
+    const std::map<std::string, int> aws{{"ml.g5.xlarge", 1},   {"ml.g5.12xlarge", 4},
+                                         {"ml.g5.16xlarge", 1}, {"ml.g6e.48xlarge", 8},
+                                         {"ml.p3.8xlarge", 4},  {"ml.m5.12xlarge", 0}};
+    for (const auto& [type, gpus] : aws) {
+        CHECK(gpus_of_aws_instance(type) == gpus);
+    }
+    CHECK(gpus_of_azure_size("STANDARD_NC24ADS_A100_V4") == 1);
+    CHECK(gpus_of_azure_size("Standard_NC24s_v3") == 4);
+    CHECK(gpus_of_azure_size("Standard_ND96asr_v4") == 8);
+    CHECK(gpus_of_azure_size("Standard_DS3_v2") == 0);
+}
+
+TEST_CASE("each rank's log is found among a run's files") {
+    const auto path = [](const Strings& names, std::int64_t rank, bool ended = false) {
+        Json files;
+        for (const std::string& name : names) {
+            files.member(name) = "url";
+        }
+        LogPass pass;
+        pass.rank = rank;
+        pass.ended = ended;
+        return azureml::log_path(files, pass);
+    };
+    const Strings ranks{"user_logs/std_log_process_10.txt", "user_logs/std_log_process_02.txt",
+                        "user_logs/std_log_process_00.txt", "system_logs/std_log.txt"};
+    CHECK(path(ranks, 0) == ranks[2]);
+    CHECK(path(ranks, 11).empty());
+    CHECK(path(ranks, 11, true) == ranks[0]);
+    CHECK(path({"azureml-logs/55_setup.txt", "azureml-logs/70_driver_log.txt"}, 0) ==
+          "azureml-logs/70_driver_log.txt");
+    CHECK(path({"user_logs/retry_001/std_log.txt", "user_logs/std_log.txt"}, 0) ==
+          "user_logs/retry_001/std_log.txt");
+    CHECK(sagemaker::attempts_of({"t/algo-10-5", "t/algo-1-20", "t/algo-1-9"}, "t", 0) ==
+          Strings{"t/algo-1-9", "t/algo-1-20"});
+}
+
+TEST_CASE("entries that arrive in any order within the grace are each read once, in order") {
+    constexpr Duration grace = 5ms;
+    for (std::int64_t seed = 0; seed < 300; ++seed) {
+        CAPTURE(seed);
+        Random random(seed, 0);
+        const auto up_to = [&](std::size_t most) { return Duration(random.below(most)); };
+        std::vector<std::pair<Time, Time>> entries; // written, and visible
+        std::string whole;
+        for (Time time = noon; entries.size() < 60; time += up_to(700)) {
+            whole += fmt::format("{}\n", entries.size());
+            entries.emplace_back(time, time + up_to(5000));
+        }
+        std::string saved;
+        std::string cursor;
+        const Time end = entries.back().first + grace;
+        for (Time now = noon, last; last < end; last = now, now += up_to(4000)) {
+            LogPass pass;
+            pass.grace = grace;
+            pass.young = now >= end ? LogPass::Young::settled : LogPass::Young::left;
+            pass.cursor = cursor;
+            pass.taker = [&](const LogBytes& piece) { saved += piece.bytes; };
+            EntryReader reader(pass);
+            reader.begin_page(now);
+            for (std::size_t i = 0; i < entries.size(); ++i) {
+                const auto [written, visible] = entries[i];
+                if (visible <= now && written >= reader.from() &&
+                    !reader.add(written, std::to_string(i))) {
+                    break;
+                }
+                if (random.below(5) == 0) {
+                    reader.end_page();
+                }
+            }
+            reader.end_page();
+            cursor = pass.cursor;
+        }
+        REQUIRE(saved == whole);
+    }
+}
+
+TEST_CASE("a message has no credential in it") {
+    Reactor reactor(1);
+    Credentials credentials(reactor, {});
+    credentials.hide("se/cr+et");
+    CHECK(credentials.redact("a se/cr+et\n or se%2Fcr%2Bet") == "a *** or ***");
+    CHECK(credentials.redact("https://h/f?sv=1&sig=abc%3D&se=2") == "https://h/f?sv=1***&se=2");
+    CHECK(credentials.redact("Bearer 0123456789012345678901 is old") == "*** is old");
+}
+
+TEST_CASE("a region cannot lead the credentials elsewhere") {
+    CloudSettings settings;
+    settings.kind = Kind::sagemaker;
+    for (const char* region : {"evil.example/", "us-east-1.example.org", "a@b", "us-east-1\n#"}) {
+        settings.place.member("region") = region;
+        check_contains(error_of([&] { place_of(settings, ""); }), "is not the id of a region");
+    }
+    settings.place.member("region") = "US-East-1";
+    CHECK(place_of(settings, "")["region"].text() == "us-east-1");
+    for (const char* endpoint :
+         {"http://example.org", "https://me:pw@example.org", "ftp://x", "x"}) {
+        settings.endpoint = endpoint;
+        check_contains(error_of([&] { place_of(settings, ""); }), "must be an https URL");
+    }
+}
+
+TEST_CASE("any description gives a job that can be finished twice, or an error") {
+    const std::vector<std::pair<Kind, std::string>> seeds{
+        {Kind::vertex, "{jobSpec: {workerPoolSpecs: [{replicaCount: 1, machineSpec: "
+                       "{acceleratorCount: '2'}, containerSpec: {args: [a, 005], env: [{name: A, "
+                       "value: 1}]}}, {}], baseOutputDirectory: {outputUriPrefix: 'gs://b/'}}}"},
+        {Kind::azureml, "{type: command, command: a, environment: 'azureml:e:1', compute: c, "
+                        "inputs: {a: 1, b: {path: 'azureml:d@latest'}}, outputs: {o: {type: "
+                        "uri_file, path: 'azureml://d/f'}}, limits: {timeout: 5}}"},
+        {Kind::sagemaker, "{RoleArn: r, Tags: [{Key: a}], HyperParameters: {model_dir: 's3://b'}, "
+                          "AlgorithmSpecification: {ContainerArguments: [1]}, ResourceConfig: "
+                          "{InstanceCount: 1}, CheckpointConfig: {S3Uri: 's3://c'}}"}};
+    const Strings pieces{"[", "]", "{", "}", ", ", ": ", "null", "1", "_", "'", "{}", "[]", "/"};
+    Random random(8, 0);
+    for (const auto& [kind, text] : seeds) {
+        const auto dialect = dialect_of(kind);
+        int jobs = 0;
+        for (int round = 0; round < 1500; ++round) {
+            const std::string description = round == 0 ? text : mutated(random, text, pieces);
+            CAPTURE(description);
+            Json job;
+            const std::string error = error_of([&] {
+                job = dialect->request_of(json_of(description), {});
+                dialect->store(dialect->slots(job), job);
+                dialect->finish("trial-7", job);
+            });
+            REQUIRE((round > 0 || error.empty()));
+            if (error.empty()) {
+                Json again = job;
+                dialect->finish("trial-7", again);
+                REQUIRE(again.dump() == job.dump());
+                ++jobs;
+            }
+        }
+        CHECK(jobs > 100);
+    }
+}
+
+} // namespace
+} // namespace ztune::cloud
