@@ -159,15 +159,25 @@ private:
         co_return missing ? Json() : answer.json();
     }
 
+    /// Only one task at a time holds this, so that what all need is asked for once.
+    Task<std::shared_ptr<bool>> alone() {
+        while (!holder_.expired()) {
+            co_await client.reactor.sleep(std::chrono::milliseconds(200));
+        }
+        auto turn = std::make_shared<bool>();
+        holder_ = turn;
+        co_return turn;
+    }
+
     /// Null where the run history does not know the job yet.
     Task<Json> details_of(const std::string& id, Urgency urgency) {
-        if (history_.empty()) {
+        if (const auto turn = co_await alone(); history_.empty()) {
             Call own("read the workspace", "GET", workspace_ + std::string(version), reads_,
-                     urgency);
+                     Urgency::usual);
             const Answer workspace = co_await client.ask(std::move(own));
             Call call("find the run history", "GET",
                       trusted(workspace.json()["properties"]["discoveryUrl"].text(), true),
-                      client.others, urgency);
+                      client.others, Urgency::usual);
             call.anonymous = true;
             const Answer hosts = co_await client.ask(std::move(call));
             const std::string url = trusted(hosts.json()["history"].text(), true);
@@ -186,7 +196,7 @@ private:
         if (gpus_of_azure_size(size) > 0 || name.empty()) {
             co_return gpus_of_azure_size(size);
         }
-        if (!sizes_.contains(name)) {
+        if (const auto turn = co_await alone(); !sizes_.contains(name)) {
             Call call("read the compute " + name, "GET",
                       fmt::format("{}/computes/{}{}", workspace_, url_escape(name), version),
                       reads_, Urgency::usual);
@@ -234,6 +244,7 @@ private:
     std::string path_;
     std::string workspace_;
     std::string history_;
+    std::weak_ptr<bool> holder_;
     /// Of the machines of each compute target.
     std::map<std::string, std::string> sizes_;
     // Resource Manager's buckets hold 250 reads and 200 writes, and a second adds 25 and 10.

@@ -17,7 +17,7 @@ constexpr std::string_view warm_pool = "/ResourceConfig/KeepAlivePeriodInSeconds
 constexpr std::size_t most_entries = 100;
 constexpr std::size_t most_own_tags = 47;
 
-void check_lengths(const Json& parent, std::string_view key, std::ptrdiff_t longest) {
+void check_texts(const Json& parent, std::string_view key, std::ptrdiff_t longest) {
     const Json& entries = parent[key];
     if (entries.items().size() + entries.members().size() > most_entries) {
         fail("{} has more than the {} entries that SageMaker takes", key, most_entries);
@@ -26,6 +26,9 @@ void check_lengths(const Json& parent, std::string_view key, std::ptrdiff_t long
         const auto length = std::ranges::count_if(value.text(), std::not_fn(is_continuation));
         if (length > longest) {
             fail("{} has {} characters, and SageMaker takes {}", what, length, longest);
+        }
+        if (key != "Environment" && contains_any(value.text(), "\r\n")) {
+            fail("{} has a line break, which SageMaker takes only in a variable", what);
         }
     };
     for (std::size_t i = 0; i < entries.items().size(); ++i) {
@@ -145,10 +148,10 @@ public:
                      excerpt(variable.name));
             }
         }
-        check_lengths(job["AlgorithmSpecification"], "ContainerEntrypoint", 256);
-        check_lengths(job["AlgorithmSpecification"], "ContainerArguments", 256);
-        check_lengths(job, "Environment", 512);
-        check_lengths(job, "HyperParameters", 2500);
+        check_texts(job["AlgorithmSpecification"], "ContainerEntrypoint", 256);
+        check_texts(job["AlgorithmSpecification"], "ContainerArguments", 256);
+        check_texts(job, "Environment", 512);
+        check_texts(job, "HyperParameters", 2500);
         if (job["Tags"].items().size() > most_own_tags) {
             fail("the job has more than {} tags, which leaves no room for ztune's", most_own_tags);
         }

@@ -60,6 +60,14 @@ public:
         }
         const std::string id = id_of(answer.json());
         held_[id] = Clock::now();
+        // Until the first job has room, a quota of zero is a mistake that ends the study.
+        if (job.trial == 0) {
+            co_await await_start(id);
+        }
+        if (const auto late = refused_late_.extract(job.name)) {
+            co_await check_can_ever_fit(job.name, request, late.mapped());
+            throw Refusal(Fault::Kind::over_quota, late.mapped());
+        }
         co_return id;
     }
 
@@ -198,6 +206,21 @@ private:
                   urgency);
         call.carry(query);
         return ask(std::move(call));
+    }
+
+    /// Looks at a new job until it has begun or ended, for at most a grace.
+    Task<> await_start(const std::string& id) {
+        try {
+            for (const auto end = Clock::now() + client.grace(); Clock::now() < end;) {
+                co_await client.reactor.sleep(2s);
+                const std::optional<Sighting> seen = co_await look(id, Urgency::usual);
+                if (seen && seen->phase != Sighting::Phase::queued) {
+                    co_return;
+                }
+            }
+        } catch (const Refusal&) {
+            co_return; // the job exists, which the study must learn
+        }
     }
 
     /// A refusal does not tell the quota's size. It is too small for this job if the job is refused
