@@ -141,9 +141,9 @@ std::string job_for_owner(const Spec& spec, const BaseJob& base, const std::stri
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
         return batch::script_for_owner(*settings, submission.job, warnings);
     }
-    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
+    if (std::holds_alternative<CloudSettings>(spec.job)) {
         Json job = submission.job;
-        cloud::dialect_of(settings->kind)->finish(name, job);
+        finish_job(spec, base, name, job);
         return job.dump(true) + "\n";
     }
     return to_yaml(local::as_in_a_spec(submission.job));
@@ -182,9 +182,11 @@ void check_job(const Spec& spec, const Json& job) {
     }
 }
 
-void finish_job(const Spec& spec, const std::string& name, Json& job) {
+void finish_job(const Spec& spec, const BaseJob& base, const std::string& name, Json& job) {
     if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
-        cloud::dialect_of(settings->kind)->finish(name, job);
+        const auto dialect = cloud::dialect_of(settings->kind);
+        dialect->adapt(base, job);
+        dialect->finish(name, job);
     } else if (std::holds_alternative<BatchSettings>(spec.job)) {
         check_job(spec, job);
     }

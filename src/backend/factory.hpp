@@ -41,7 +41,7 @@ void check_job(const Spec& spec, const Json& job);
 
 /// Makes a patched job one of its own under this name, and throws `Error` unless its back end can
 /// take it.
-void finish_job(const Spec& spec, const std::string& name, Json& job);
+void finish_job(const Spec& spec, const BaseJob& base, const std::string& name, Json& job);
 
 /// A job's own limit on its time under a batch scheduler.
 struct OwnTimeLimit {

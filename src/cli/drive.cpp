@@ -116,7 +116,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         throw paused(error, store, study);
     }
     if (study.ending.empty()) {
-        return interrupted(orders, over, store, study);
+        return interrupted(orders, over && orders.cancelling(), store, study);
     }
     log_progress("finished: " + study.ending);
     const Summary summary = summarize(study, store.trials(study.id), logs, false);

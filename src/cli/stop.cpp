@@ -20,14 +20,24 @@ std::size_t count_jobs(const Store& store, const StudyRecord& study, Remains lea
     return jobs;
 }
 
+/// The jobs are over by now, so a log that cannot be read again does not make `stop` fail.
+Reviewed review_if_possible(Store& store, const StudyRecord& study, const Spec& spec,
+                            Backend& backend) {
+    try {
+        return review(store, study, spec, backend, [] { return interruption() != 0; });
+    } catch (const Unavailable& error) {
+        log_warning(fmt::format("not all logs were read once more, so a value may lack lines that "
+                                "came late: {}",
+                                error.what()));
+        return Reviewed::left;
+    }
+}
+
 int stop_study(Store& store, StudyRecord& study, const Spec& spec) {
     const std::size_t jobs = count_jobs(store, study, Remains::kept);
     const bool managed = std::holds_alternative<CloudSettings>(spec.job);
     const auto leave = [] { return interruption() != 0; };
-    if (jobs == 0) {
-        if (managed) {
-            sweep(store, study, *backend_of(store, study, spec), leave);
-        }
+    if (jobs == 0 && !managed) {
         log_progress(fmt::format("The study {} has no jobs.", study.name));
         return exit_code::done;
     }
@@ -44,17 +54,18 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec) {
             log_advice("Interrupted. " + stop_advice(store, study));
             return exit_code::interrupted + interruption();
         }
-        // Logs that can lag are read once more before a study counts as finished.
-        if (study.ending.empty() && !managed && !engine.ending().empty()) {
+        if (review_if_possible(store, study, spec, *backend) == Reviewed::unchanged &&
+            study.ending.empty() && !engine.ending().empty()) {
             study.ending = engine.ending();
             store.save_study(study);
         }
     } catch (const std::exception& error) {
         throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
     }
-    log_progress(fmt::format("{} {} job{} of the study {}; the logs are in {}.",
-                             managed ? "Ended" : "Removed", jobs, jobs == 1 ? "" : "s", study.name,
-                             display_path(logs)));
+    log_progress(fmt::format("{} of the study {}{}; the logs are in {}.",
+                             managed ? "No job"
+                                     : fmt::format("Removed {} job{}", jobs, jobs == 1 ? "" : "s"),
+                             study.name, managed ? " is left running" : "", display_path(logs)));
     if (study.ending.empty()) {
         log_progress("To go on: " + command_line("resume", store, study));
     }

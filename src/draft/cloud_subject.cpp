@@ -36,7 +36,7 @@ std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSett
     } else if (cloud.file.empty()) {
         if (!cloud.place.members().empty() || !cloud.endpoint.empty()) {
             fail("--{} is for a job of a managed service, such as vertex/ID, azureml/NAME or "
-                 "sagemaker/NAME",
+                 "sagemaker/NAME; its file goes after --vertex, --azureml or --sagemaker",
                  cloud.endpoint.empty() ? replace_all(cloud.place.members()[0].key, "_", "-")
                                         : "endpoint");
         }
@@ -54,7 +54,11 @@ std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSett
     subject.original = read_original(cloud, with_logs);
     subject.name = subject.base.place["name"].text();
     subject.section = section_of(cloud, subject.base, surroundings);
-    subject.fields = cloud::dialect_of(cloud.kind)->settings_of(subject.base.job);
+    for (const Json settings = cloud::dialect_of(cloud.kind)->settings_of(subject.base.job);
+         const auto& [pointer, value] : settings.members()) {
+        subject.fields.push_back(
+            {Place::field, pointer, value.text(), {}, cloud::setting_name(pointer)});
+    }
     return subject;
 }
 

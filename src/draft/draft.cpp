@@ -39,15 +39,6 @@ void read_program(const fs::path& folder, Survey& survey) {
     }
 }
 
-void add_fields(const Json& fields, Survey& survey) {
-    for (const auto& [pointer, value] : fields.members()) {
-        const Strings steps = pointer_tokens(pointer);
-        Setting setting{Place::field, pointer, value.text()};
-        setting.long_name = steps.back() == "value" ? steps.at(steps.size() - 2) : steps.back();
-        survey.settings.push_back(std::move(setting));
-    }
-}
-
 Rule rule_for(const Setting& setting, Knob knob, const Draft& draft) {
     Rule rule;
     rule.place = setting.place;
@@ -197,7 +188,7 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
     if (local) {
         read_program(surroundings.folder, survey);
     }
-    add_fields(subject.fields, survey);
+    std::ranges::copy(subject.fields, std::back_inserter(survey.settings));
     Draft draft;
     draft.name = study_name(subject.name.empty() ? base_name(survey.file) : subject.name);
     draft.notes = subject.notes;

@@ -3,6 +3,7 @@
 #include "backend/factory.hpp"
 #include "backend/original.hpp"
 #include "draft/secrets.hpp"
+#include "draft/survey.hpp"
 
 namespace ztune::draft {
 
@@ -27,8 +28,8 @@ struct Subject {
     BaseJob base;
     /// Empty unless it is on a cluster or in a manifest.
     Original original;
-    /// What the job sets outside its commands and variables: pointers to values.
-    Json fields = Json::object();
+    /// What the job sets outside its commands and variables.
+    std::vector<Setting> fields;
     /// For comments in the spec. Warnings are said on stderr too.
     Strings notes;
     Strings warnings;

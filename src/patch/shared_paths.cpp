@@ -43,7 +43,8 @@ Use use_of(std::string_view name, bool variable) {
     if (!listed(words.back(), place_words)) {
         return Use::none;
     }
-    if (has_any(output_words) || (has_any("default") && has_any("root"))) {
+    if (has_any(output_words) || (!variable && words == Strings{"job", "dir"}) ||
+        (has_any("default") && has_any("root"))) {
         return Use::writes;
     }
     const bool model = words == Strings{"model", "dir"};

@@ -35,6 +35,10 @@ fs::path stored_logs_path(const fs::path& folder, const fs::path& database) {
 Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
     Json job = make_blueprint(spec, base).job;
     job.erase_at("/metadata/name");
+    // People and tools tag a cloud's job long after it has run.
+    for (const char* remark : {"/labels", "/Tags", "/properties/tags", "/properties/description"}) {
+        job.erase_at(remark);
+    }
     // A checkout in another place runs the same job.
     if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
         job.member("workdir") = local->workdir_as_written;

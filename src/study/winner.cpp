@@ -125,6 +125,11 @@ std::string Winner::command() const {
     for (std::size_t i = 0; texts.size() > 1 && i < texts.size(); ++i) {
         texts[i].insert(0, "# " + dns_label(roles[i], roles[i].size() + 1) + "\n");
     }
+    if (std::holds_alternative<CloudSettings>(spec_->job) &&
+        !spec_->patch.fields.members().empty()) {
+        log_warning("the command does not show what patch.fields sets; --format job and --format "
+                    "params do");
+    }
     if (const fs::path folder = submission_.job["workdir"].text();
         !folder.empty() && folder != fs::current_path()) {
         log_note("it runs in " + display_path(folder));

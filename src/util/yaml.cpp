@@ -2,6 +2,7 @@
 
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/regex.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml_tidy.hpp"
 
@@ -247,6 +248,28 @@ std::string_view hint(const YAML::Exception& error, std::string_view text) {
     return "";
 }
 
+/// JSON escapes a character beyond U+FFFF as two halves, which YAML does not know.
+std::string with_pairs_joined(std::string_view text) {
+    if (!contains(lower(text), "\\ud") || !is_any(trim(text)[0], "{[") ||
+        valid_utf8(text) != text) {
+        return std::string(text);
+    }
+    Regex escape(R"(\\(?:u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|.))");
+    const auto bits = [&](Span half) {
+        return std::stoul(std::string(half.of(text)), nullptr, 16) & 0x3FFU;
+    };
+    std::string joined;
+    std::size_t copied = 0;
+    for (std::size_t at = 0; escape.search(text, at); at = escape.group(0).value_or(Span{}).end) {
+        if (const auto high = escape.group(1), low = escape.group(2); high && low) {
+            joined += text.substr(copied, high->begin - 2 - copied);
+            joined += fmt::format("\\U{:08X}", 0x10000 + (bits(*high) << 10U) + bits(*low));
+            copied = low->end;
+        }
+    }
+    return joined.append(text.substr(copied));
+}
+
 } // namespace
 
 const Yaml& Yaml::operator[](std::string_view key) const {
@@ -266,7 +289,7 @@ std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
         fail("{}:1:1: this is not a text file", file);
     }
     check_flow_size(text, file);
-    std::string tidied = tidy_yaml(text);
+    std::string tidied = tidy_yaml(with_pairs_joined(text));
     const auto last_line = std::ranges::count(tidied, '\n');
     std::istringstream stream(tidied.ends_with('\n') ? tidied.append(end_mark) + "\n" : tidied);
     std::vector<Yaml> documents;

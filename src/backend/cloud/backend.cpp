@@ -20,6 +20,8 @@ constexpr Duration between_wanted_reads = 10s;
 constexpr Duration between_idle_reads = 1min;
 constexpr Duration between_sweeps = 1min;
 constexpr Duration longest_stall = 30min;
+constexpr Duration usual_stop = 5min;
+constexpr Duration longest_wait_for_log = 10s;
 /// A cancel is best effort, so it is asked for again.
 constexpr int looks_for_each_cancel = 6;
 
@@ -162,6 +164,11 @@ private:
         job.awaits_turn = true;
         try {
             co_await service_->client.credentials.current();
+            // No job is paid for whose result could not be read.
+            if (job.ref.trial == 0 && !probed_) {
+                co_await service_->probe();
+                probed_ = true;
+            }
         } catch (const Refusal&) {
             job.awaits_turn = false;
             throw;
@@ -214,8 +221,10 @@ private:
         return last;
     }
 
-    Duration between_looks() const {
-        return std::max(least_between_looks, std::ssize(jobs_) * look_for_each_job);
+    [[nodiscard]] Duration between_looks() const {
+        const auto busy = std::ranges::count_if(
+            jobs_, [](const auto& entry) { return entry.second.request.is_under_way(); });
+        return std::max(least_between_looks, busy * look_for_each_job);
     }
 
     Task<> watching(Job& job) {
@@ -227,7 +236,12 @@ private:
                     co_return;
                 }
             } catch (const Refusal& refusal) {
-                tell("", refusal.fault()); // no job's own fault, and the next answer clears it
+                // Rights that go by tags reach a new job late.
+                const bool too_soon = refusal.kind == Fault::Kind::forbidden && !job.watched &&
+                                      Clock::now() - job.in_touch < service_->client.grace();
+                if (!too_soon) {
+                    tell("", refusal.fault()); // no job's own fault, and the next answer clears it
+                }
             }
             co_await reactor().sleep(between_looks());
         }
@@ -259,10 +273,34 @@ private:
         } else if (job.logs && job.seen && job.seen->phase == Phase::ended) {
             co_await job.logs->settle(*job.seen);
         } else if (job.logs && job.seen) {
+            start(job.follower, job.ref.name, cancelling_soon(job.ref.id));
             co_await job.logs->snatch(*job.seen);
         }
         job.over = !job.watched;
         tell(job.ref.name, Collected{});
+    }
+
+    /// The study would rather store its decision first, but the job is paid for meanwhile, and its
+    /// log outlives it.
+    Task<> cancelling_soon(std::string id) {
+        co_await reactor().sleep(longest_wait_for_log);
+        try {
+            co_await service_->cancel(id);
+        } catch (const Refusal& refusal) {
+            log_detail(refusal.what()); // `stopping` asks again
+        }
+    }
+
+    void complain_if_stuck(const JobRef& job, Clock::time_point since) {
+        const std::string words = fmt::format("{} has not ended the job {}, which was cancelled",
+                                              service_->client.title, job.id);
+        if (Clock::now() - since > reactor().real(longest_stall)) {
+            throw Refusal(Fault::Kind::forbidden,
+                          fmt::format("{} {} ago", words, format_duration(longest_stall)));
+        }
+        if (Clock::now() - since > reactor().real(usual_stop)) {
+            log_warning(words + "; still trying");
+        }
     }
 
     Task<> stopping(Job& job) {
@@ -272,9 +310,11 @@ private:
             roster_.settle(own);
         }
         bool ended = own.id.empty() || (job.seen && job.seen->phase == Phase::ended);
+        const auto since = Clock::now();
         // One that this process has not seen has most likely ended.
         for (int round = job.seen ? 0 : -1; !ended; ++round) {
             if (round % looks_for_each_cancel == 0) {
+                complain_if_stuck(own, since);
                 co_await service_->cancel(own.id);
             }
             if (round >= 0) {
@@ -304,6 +344,7 @@ private:
     std::unique_ptr<Dialect> dialect_;
     std::unique_ptr<Service> service_;
     Roster roster_;
+    bool probed_ = false;
     std::vector<Event> events_;
     std::exception_ptr unforeseen_;
     std::map<std::string, Job> jobs_;

@@ -50,6 +50,9 @@ struct Named {
             fail("{}.name: '{}' is not a job's {}", settings.key(), excerpt(id),
                  by_number ? "id, the number that 'gcloud ai custom-jobs list' shows" : "name");
         }
+        if (by_number && contains(settings.name, "/") && !contains(settings.name, "/customJobs/")) {
+            fail("{}.name: '{}' is not a CustomJob", settings.key(), excerpt(settings.name));
+        }
         described = await(*service, service->describe(id));
         if (described.is_null()) {
             throw BaseJobMissing(fmt::format("{} has no job {} in {}", title_of(settings.kind), id,
@@ -132,7 +135,30 @@ Strings doubts_about(const Json& fields, const Json& job) {
     return lines;
 }
 
+Strings shared_settings(const Json& settings, const Json& fields) {
+    Strings lines;
+    for (const auto& [pointer, value] : settings.members()) {
+        Slot slot;
+        slot.command = {"python3", "train.py", "--" + setting_name(pointer), value.text()};
+        for (const SharedPath& shared : shared_paths({slot}, {false, {}})) {
+            if (!fields.has(pointer) && !contains(shared.path, "${{")) {
+                lines.push_back(fmt::format(
+                    "every trial gets {} {}, so if it is written to, they can overwrite or resume "
+                    "from each other's files and the base job's; to fix it, put under "
+                    "patch.fields:  {}: {}",
+                    setting_name(pointer), shared.path, pointer, Json(shared.own).dump()));
+            }
+        }
+    }
+    return lines;
+}
+
 } // namespace
+
+std::string setting_name(const std::string& pointer) {
+    const Strings steps = pointer_tokens(pointer);
+    return steps.size() > 2 ? steps.at(steps.size() - 2) : steps.back();
+}
 
 Json parse_description(std::string_view text, const std::string& file) {
     std::vector<Yaml> documents = parse_yaml(text, file);
@@ -175,6 +201,14 @@ Original read_original(const CloudSettings& settings, bool with_logs) {
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
     auto dialect = dialect_of(std::get<CloudSettings>(spec.job).kind);
     Blueprint blueprint{base.job, {}, {}, doubts_about(spec.patch.fields, base.job)};
+    std::ranges::move(shared_settings(dialect->settings_of(base.job), spec.patch.fields),
+                      std::back_inserter(blueprint.warnings));
+    if (const Slot slot = dialect->slots(base.job).at(0);
+        base.job.has("RoleArn") && !spec.patch.command.empty() && slot.command.empty() &&
+        slot.args.empty() && !contains(spec.patch.fields.dump(), "/AlgorithmSpecification")) {
+        fail("patch.command: the job has no ContainerEntrypoint or ContainerArguments to edit; set "
+             "its options under patch.fields, as /HyperParameters/NAME");
+    }
     blueprint.notes = dialect->make_trial_safe(blueprint.job);
     blueprint.format = std::move(dialect);
     return blueprint;
@@ -195,7 +229,10 @@ Preflight preflight(const CloudSettings& settings, const BaseJob& base, const Jo
                         "a job, or its quota, without running it",
                         service->client.title, base.place["namespace"].text()),
             service->find(job.name));
-    attempt("logs may be read", service->probe_logs());
+    attempt(settings.kind == Kind::azureml && settings.name.empty()
+                ? "the run history may be read; whether a log may, only a job can show"
+                : "logs may be read",
+            service->probe());
     return result;
 }
 

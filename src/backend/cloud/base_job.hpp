@@ -10,6 +10,9 @@ namespace ztune::cloud {
 /// A job's description as YAML or JSON. Throws `Error`.
 Json parse_description(std::string_view text, const std::string& file);
 
+/// What the program calls one of `Dialect::settings_of`.
+std::string setting_name(const std::string& pointer);
+
 BaseJob load_base_job(const CloudSettings& settings);
 Original read_original(const CloudSettings& settings, bool with_logs);
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base);

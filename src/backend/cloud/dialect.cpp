@@ -1,5 +1,6 @@
 #include "backend/cloud/dialect.hpp"
 
+#include "util/log.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
@@ -55,6 +56,7 @@ void mend_types(Json& job, std::string_view numbers) {
 }
 
 Json only(const Json& object, std::string_view keys) {
+    doubt_keys(object, keys);
     Json kept = Json::object();
     for (const auto& [key, value] : object.members()) {
         if (listed(key, keys) && !value.is_null()) {
@@ -62,6 +64,19 @@ Json only(const Json& object, std::string_view keys) {
         }
     }
     return kept;
+}
+
+void doubt_keys(const Json& object, std::string_view keys) {
+    // What the services add.
+    constexpr std::string_view known = "id name type state status error componentId";
+    for (const auto& [key, value] : object.members()) {
+        if (const auto near = nearest(key, split(keys, " "));
+            near && !listed(key, keys) && !listed(key, known)) {
+            log_warning(fmt::format("the base job's '{}' is not known, and trials do not get it; "
+                                    "did you mean '{}'?",
+                                    excerpt(key, 60), *near));
+        }
+    }
 }
 
 void check_keys(const Json& object, std::string_view keys, std::string_view where) {

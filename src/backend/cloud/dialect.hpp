@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backend/base_job.hpp"
 #include "backend/cloud/service.hpp"
 #include "patch/slot.hpp"
 
@@ -24,6 +25,9 @@ public:
     virtual Strings make_trial_safe(Json& /*job*/) const { return {}; }
     /// The values that it gives its program outside the command and the variables, by pointer.
     [[nodiscard]] virtual Json settings_of(const Json& /*job*/) const { return Json::object(); }
+    /// Writes the values that a patch has set as the base job's own are written. Throws `Error` for
+    /// one that would not reach the program as it is.
+    virtual void adapt(const BaseJob& /*base*/, Json& /*job*/) const {}
     /// Gives it this name, its own places to write in, and the types that the service wants. It
     /// can be repeated. Throws `Error` for what the service would refuse or ignore.
     virtual void finish(const std::string& name, Json& job) const = 0;
@@ -45,6 +49,8 @@ void mend_types(Json& job, std::string_view numbers);
 
 /// Those of its members that are there and not null.
 Json only(const Json& object, std::string_view keys);
+/// Warns of each other member that looks like one of them misspelled, as it is left out.
+void doubt_keys(const Json& object, std::string_view keys);
 /// Throws `Error` for any other member.
 void check_keys(const Json& object, std::string_view keys, std::string_view where);
 /// Takes ztune's own out of a map of labels or tags.

@@ -39,7 +39,9 @@ bool EntryReader::add(Time time, std::string_view text) {
     }
     past_fixed_ = past_fixed_ || (pass_->young != LogPass::Young::settled &&
                                   time + pass_->grace + milliseconds(1) > pass_->begun);
-    if (past_fixed_ && pass_->young == LogPass::Young::left) {
+    // A job that runs may print faster than it is read.
+    if (past_fixed_ && (pass_->young == LogPass::Young::left ||
+                        time > pass_->begun.value_or(time) + std::chrono::seconds(1))) {
         return false;
     }
     (past_fixed_ ? young_ : fixed_).append(text).append(text.ends_with('\n') ? "" : "\n");

@@ -31,7 +31,7 @@ LogPass JobLogs::pass_over(const std::string& stream, const Sighting& job, LogPa
     pass.stream = stream;
     pass.rank = rank_of(stream);
     pass.ranks = job.ranks;
-    pass.rank_name = pass.rank > 0 ? job.last_rank : "";
+    pass.rank_name = pass.rank == job.ranks - 1 ? job.last_rank : "";
     pass.created = job.created;
     pass.ended = job.phase == Sighting::Phase::ended;
     pass.urgency = urgency;

@@ -6,14 +6,40 @@ namespace ztune::cloud {
 
 Task<std::string> Roster::create(const JobRef& job, const Json& request) {
     settled_.erase(job.name);
+    std::string id;
     try {
-        co_return co_await service_->create(job, request);
+        id = co_await service_->create(job, request);
     } catch (const Refusal& refusal) {
         if (refusal.passes()) {
             listed_by_[job.name] = Clock::now() + service_->client.grace();
         }
         throw;
     }
+    // Until the first job has room, a quota of zero is a mistake that ends the study.
+    if (job.trial == 0 && service_->refuses_late()) {
+        const Sighting seen = co_await await_start(id);
+        if (seen.crowded_out) {
+            throw Refusal(seen.too_large ? Fault::Kind::rejected : Fault::Kind::over_quota,
+                          seen.failure.value_or(Failure{}).message);
+        }
+    }
+    co_return id;
+}
+
+Task<Sighting> Roster::await_start(const std::string& id) {
+    Client& client = service_->client;
+    try {
+        for (const auto end = Clock::now() + client.grace(); Clock::now() < end;) {
+            co_await client.reactor.sleep(std::chrono::seconds(2));
+            const std::optional<Sighting> seen = co_await service_->look(id, Urgency::usual);
+            if (seen && seen->phase != Sighting::Phase::queued) {
+                co_return *seen;
+            }
+        }
+    } catch (const Refusal&) {
+        co_return Sighting(); // the job exists, which the study must learn
+    }
+    co_return Sighting();
 }
 
 Task<std::string> Roster::find(const JobRef& job) {

@@ -25,6 +25,9 @@ public:
     Task<> sweep();
 
 private:
+    /// Looks at a new job until it has begun or ended, for at most a grace.
+    Task<Sighting> await_start(const std::string& id);
+
     Service* service_;
     /// An earlier process may have sent any create until this one began.
     Clock::time_point begun_ = Clock::now();

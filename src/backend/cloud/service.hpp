@@ -24,6 +24,8 @@ struct Sighting {
     std::string last_rank;
     /// It ended before it ran, for lack of room, and its name is free again.
     bool crowded_out = false;
+    /// And it needs more than the whole quota.
+    bool too_large = false;
     /// The service has stopped it and begun it again.
     bool interrupted = false;
     /// The service has lost touch with it.
@@ -51,6 +53,8 @@ public:
 
     /// Whether a create that is sent twice makes two jobs.
     [[nodiscard]] virtual bool takes_a_name_twice() const { return false; }
+    /// Whether it may take a job, and only then find that it has no room.
+    [[nodiscard]] virtual bool refuses_late() const { return true; }
     /// `create` must have waited for its turn here.
     virtual Limiter& creates() = 0;
 
@@ -66,8 +70,8 @@ public:
     virtual Task<> cancel(const std::string& id) = 0;
     /// Reads one log up to its present end.
     virtual Task<> read(LogPass& pass) = 0;
-    /// Shows that logs may be read.
-    virtual Task<> probe_logs() = 0;
+    /// Shows that jobs and their logs may be read, as far as that can be told.
+    virtual Task<> probe() = 0;
     /// All of the study's jobs that ran or may run; needed where it `takes_a_name_twice`.
     virtual Task<std::vector<Listed>> list() { co_return std::vector<Listed>(); }
 

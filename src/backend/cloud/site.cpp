@@ -40,6 +40,13 @@ constexpr std::array place_keys{
 std::string value_of(const PlaceKey& one, const CloudSettings& settings,
                      const std::string& resource) {
     std::string value(trim(settings.place[one.key].text()));
+    const std::string in_name = captured(one.in_resource, settings.name);
+    // A project has a number too.
+    if (!value.empty() && !in_name.empty() && lower(value) != lower(in_name) &&
+        !is_digits(in_name)) {
+        fail("{}.{} is {}, and the job's name says {}; keep one", settings.key(), one.key,
+             excerpt(value), excerpt(in_name));
+    }
     value = value.empty() ? captured(one.in_resource, resource) : value;
     const Strings variables = split(one.variables, " ");
     for (const std::string& name : variables) {
@@ -79,7 +86,8 @@ Regex& compiled(const std::string& pattern) {
 } // namespace
 
 Site::Site(const CloudSettings& settings, Json where)
-    : place(std::move(where)), endpoint(endpoint_of(settings)), grace(settings.grace) {
+    : place(std::move(where)), endpoint(endpoint_of(settings)), grace(settings.grace),
+      base_id(settings.name.empty() ? "ztune-check" : base_name(trim(settings.name))) {
     if (!endpoint.empty() && is_loopback(parse_url(endpoint).value_or(Url{}).host)) {
         speed = std::clamp(parse_decimal(variable("ZTUNE_CLOCK_SPEED")).value_or(1), 1.0, 1e4);
     }

@@ -26,6 +26,8 @@ struct Site {
     /// With no `/` at its end.
     std::string endpoint;
     Duration grace;
+    /// The base job's id, or else one that no job is likely to have.
+    std::string base_id;
     /// `ZTUNE_CLOCK_SPEED`, for an endpoint on this machine.
     double speed = 1;
 };

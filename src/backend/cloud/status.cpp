@@ -30,7 +30,7 @@ void excuse_time(const Spec& spec, JobStatus& status) {
 JobStatus status_of(const Spec& spec, const JobRef& job, const Sighting& seen, Time now) {
     const bool ran_before = !job.witness.empty();
     JobStatus status;
-    if (seen.crowded_out && !ran_before) {
+    if (seen.crowded_out && !seen.too_large && !ran_before) {
         status.over_quota = true;
         status.waiting = seen.failure.value_or(Failure{}).message;
         return status;
@@ -62,6 +62,10 @@ JobStatus status_of(const Spec& spec, const JobRef& job, const Sighting& seen, T
         stream.name = name;
         stream.first_rank = status.streams.size() == 1;
     }
+    // ztune itself may have cancelled it for that, and been killed.
+    if (seen.failure == cancelled_outside() && spec.timeout && status.run_time > spec.timeout) {
+        status.failure = {Reason::timeout, "still running after " + format_duration(*spec.timeout)};
+    }
     if (interrupted) {
         excuse_time(spec, status);
     }
@@ -83,8 +87,9 @@ Failure crash_in(const std::string& words) {
     const std::string code = captured(
         R"((?i)\b(?:non-zero status of|exit(?:ed)? ?(?:with )?(?:status code|status|code))\W{1,3}(-?\d+))",
         words);
-    const bool memory =
-        matches(R"((?i)out of memory|OutOfMemory|OOM ?Kill|instance type with more memory)", words);
+    const bool memory = matches(
+        R"((?i)(?:out of|low on) memory|OutOfMemory|OOM ?Kill|instance type with more memory)",
+        words);
     return {memory ? Reason::oom : Reason::exit_code,
             code.empty() ? words : fmt::format("exit code {} ({})", code, words)};
 }

@@ -27,7 +27,7 @@ public:
     // NOLINTBEGIN(readability-identifier-naming,readability-convert-member-functions-to-static)
     struct promise_type : TaskResult<T> {
         struct Return : std::suspend_always {
-            std::coroutine_handle<>
+            [[nodiscard]] std::coroutine_handle<>
             await_suspend(std::coroutine_handle<promise_type> own) const noexcept {
                 return own.promise().caller;
             }

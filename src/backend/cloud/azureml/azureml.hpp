@@ -11,6 +11,11 @@ Task<Grant> sign_in(Client& client);
 /// `/subscriptions/.../workspaces/NAME`, escaped for a URL or not.
 std::string workspace_of(const Json& place, bool escaped);
 
+/// From `azureml:NAME`, `azureml:NAME:VERSION`, `azureml:NAME@LABEL` or `azureml:/a/whole/id`.
+/// `collection` is `computes`, say. Throws `Error`.
+std::string resource_id(const std::string& text, const std::string& workspace,
+                        std::string_view collection);
+
 /// The `properties` of a job that `az ml job show` has printed. Throws `Error`.
 Json properties_from_cli(const Json& shown, const std::string& workspace);
 

@@ -1,6 +1,6 @@
 // A job as `az ml job show` prints it, which is not as the service has it.
 #include "backend/cloud/azureml/azureml.hpp"
-#include "util/log.hpp"
+#include "backend/cloud/dialect.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud::azureml {
@@ -34,28 +34,6 @@ std::string translated(const std::string& word, std::string_view pairs) {
         }
     }
     return word;
-}
-
-/// From `azureml:NAME`, `azureml:NAME:VERSION`, `azureml:NAME@LABEL` or `azureml:/a/whole/id`.
-std::string resource_id(const std::string& text, const std::string& workspace,
-                        std::string_view collection) {
-    constexpr std::string_view prefix = "azureml:";
-    if (contains(text, "://")) {
-        return text;
-    }
-    std::string name = text.substr(text.starts_with(prefix) ? prefix.size() : 0);
-    if (name.starts_with("/subscriptions/")) {
-        return name;
-    }
-    const bool has_versions = collection != "computes";
-    if (!matches(has_versions ? R"(\A[^/:@]+[:@][^/:@]+\z)" : R"(\A[^/:@]+\z)", name) ||
-        (collection == "codes" && !text.starts_with(prefix))) {
-        fail("'{}' is not yet among the workspace's {}, and ztune uploads nothing; run the job "
-             "once with 'az ml job create', and tune that job",
-             excerpt(text, 60), collection);
-    }
-    return fmt::format("{}/{}/{}", workspace, collection,
-                       replace_all(replace_all(name, ":", "/versions/"), "@", "/labels/"));
 }
 
 /// `type_key` is `jobInputType` or `jobOutputType`.
@@ -100,7 +78,30 @@ Json typed(const Json& part, std::string_view type_key, std::string_view types) 
 
 } // namespace
 
+std::string resource_id(const std::string& text, const std::string& workspace,
+                        std::string_view collection) {
+    constexpr std::string_view prefix = "azureml:";
+    if (contains(text, "://")) {
+        return text;
+    }
+    std::string name = text.substr(text.starts_with(prefix) ? prefix.size() : 0);
+    if (name.starts_with("/subscriptions/")) {
+        return name;
+    }
+    const bool has_versions = collection != "computes";
+    if (!matches(has_versions ? R"(\A[^/:@]+[:@][^/:@]+\z)" : R"(\A[^/:@]+\z)", name) ||
+        (collection == "codes" && !text.starts_with(prefix))) {
+        fail("{} is not yet among the workspace's {}, and ztune uploads nothing; run the job "
+             "once with 'az ml job create', and tune that job",
+             text.empty() ? "what the file spells out" : "'" + excerpt(text, 60) + "'", collection);
+    }
+    return fmt::format("{}/{}/{}", workspace, collection,
+                       replace_all(replace_all(name, ":", "/versions/"), "@", "/labels/"));
+}
+
 Json properties_from_cli(const Json& shown, const std::string& workspace) {
+    doubt_keys(shown, "command code environment compute environment_variables inputs outputs "
+                      "resources distribution identity limits experiment_name description tags");
     Json job = Json::object({{"jobType", "Command"},
                              {"command", shown["command"]},
                              {"environmentVariables", shown["environment_variables"]},
@@ -109,8 +110,7 @@ Json properties_from_cli(const Json& shown, const std::string& workspace) {
                              {"tags", shown["tags"]}});
     for (const std::string key : {"code", "environment", "compute"}) {
         if (!shown[key].is_null() && (key != "compute" || shown[key].text() != "serverless")) {
-            job.member(key + "Id") = resource_id(
-                shown[key].is_object() ? "its " + key : shown[key].text(), workspace, key + "s");
+            job.member(key + "Id") = resource_id(shown[key].text(), workspace, key + "s");
         }
     }
     add_data(shown, workspace, job);
@@ -129,10 +129,6 @@ Json properties_from_cli(const Json& shown, const std::string& workspace) {
     if (const std::string& seconds = shown["limits"]["timeout"].text(); !seconds.empty()) {
         job.member("limits") =
             Json::object({{"jobLimitsType", "Command"}, {"timeout", "PT" + seconds + "S"}});
-    }
-    if (lower(shown["queue_settings"]["job_tier"].text()) == "spot") {
-        log_warning("the job's queue_settings cannot be passed on, so its trials run at the full "
-                    "price; for spot prices, use a low-priority compute cluster");
     }
     return job;
 }

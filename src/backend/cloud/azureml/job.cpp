@@ -1,6 +1,7 @@
 // How a command job is written.
 #include "backend/cloud/azureml/azureml.hpp"
 #include "backend/cloud/dialect.hpp"
+#include "util/log.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud {
@@ -25,6 +26,19 @@ void give_own_place(const std::string& name, Json& output) {
     const std::size_t cut =
         output["jobOutputType"].text() == "uri_file" ? uri.rfind('/') + 1 : uri.size();
     output.member("uri") = own_folder(uri.substr(0, cut), name) + uri.substr(cut);
+}
+
+/// The service puts an input's value into the command as it is.
+void check_stays_one_word(const std::string& command, const std::string& name,
+                          const std::string& value) {
+    const std::string use = R"(\$\{\{ *inputs\.\Q)" + replace_all(name, "\\", "") + R"(\E *\}\})";
+    const bool bare = matches(fmt::format(R"((?<!["']){0}|{0}(?!["']))", use), command);
+    if (matches(use, command) && (bare ? !matches(R"(\A[\w@%+=:,./\x{80}-\x{10ffff}-]+\z)", value)
+                                       : contains_any(value, "\"'$`\\"))) {
+        fail("Azure ML puts the input {} into the command with no quotes of its own, so '{}' would "
+             "not stay one word; pass it with patch.command.set or patch.env",
+             name, excerpt(value, 60));
+    }
 }
 
 class AzureMl : public Dialect {
@@ -53,6 +67,15 @@ public:
             from_cli ? azureml::properties_from_cli(described, azureml::workspace_of(place, false))
                      : only(described["properties"], cloned);
         drop_nulls(properties);
+        if (lower(described.at("/queue_settings/job_tier").text() +
+                  described.at("/properties/queueSettings/jobTier").text()) == "spot") {
+            log_warning("the job's queue settings cannot be passed on, so its trials run at the "
+                        "full price; for spot prices, use a low-priority compute cluster");
+        }
+        if (!properties.has("command")) {
+            fail("it has no command; save what 'az ml job show' prints, or for a job of Batch AI "
+                 "see ztune-backends(7)");
+        }
         // It is where the old job's logs are.
         properties.erase_at("/outputs/default");
         for (const char* key : {"inputs", "outputs", "environmentVariables"}) {
@@ -75,7 +98,7 @@ public:
     [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
         const Json& command = job["properties"]["command"];
         if (trim(command.text()).empty()) {
-            fail("the job has no command, which is one text; save what 'az ml job show' prints");
+            fail("the job has no /properties/command, which is one text");
         }
         Slot slot;
         slot.label = "the job's command";
@@ -89,6 +112,25 @@ public:
         Json& properties = job.member("properties");
         properties.member("command") = slots.at(0).command.at(0);
         set_or_drop(properties, "environmentVariables", as_map(slots.at(0).env));
+    }
+
+    void adapt(const BaseJob& base, Json& job) const override {
+        for (const std::string key : {"code", "compute", "environment"}) {
+            const std::string pointer = "/properties/" + key + "Id";
+            if (const std::string id = job.at(pointer).text();
+                !id.empty() && job.at(pointer) != base.job.at(pointer)) {
+                job.make(pointer) =
+                    azureml::resource_id(id, azureml::workspace_of(base.place, false), key + "s");
+            }
+        }
+        const Json& properties = job["properties"];
+        for (const auto& [name, input] : properties["inputs"].members()) {
+            const Json& value = input.is_object() ? input["value"] : input;
+            if (!value.is_null() &&
+                value.text() != base.job["properties"]["inputs"][name]["value"].text()) {
+                check_stays_one_word(properties["command"].text(), name, value.text());
+            }
+        }
     }
 
     void finish(const std::string& name, Json& job) const override {

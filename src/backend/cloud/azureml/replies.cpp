@@ -40,11 +40,16 @@ std::string words_of(const Json& error) {
     return join(words, ": ");
 }
 
-Failure failure_of(const Json& properties, const std::string& words, const Sighting& seen) {
+Failure failure_of(const Json& properties, const std::string& words, Sighting& seen) {
     const bool cancelled = properties["status"].text() == "Canceled";
     // The words go on with the program's own, which may say anything.
     if (!cancelled && matches("(?i)exit(ed)? ?(with )?(status|code)", words)) {
         return crash_in(words);
+    }
+    if (matches("(?i)(vCPU|core)s? ?quota|QuotaReached", words)) {
+        seen.crowded_out = true;
+        seen.too_large = never_fits(words);
+        return {seen.too_large ? Reason::cannot_start : Reason::lost, words};
     }
     // ISO 8601, as `PT1H30M` or `P2D`.
     const auto limit = parse_duration(
@@ -53,9 +58,6 @@ Failure failure_of(const Json& properties, const std::string& words, const Sight
         (limit && seen.started && seen.finished && *seen.finished - *seen.started >= *limit)) {
         return seen.started ? over_own_limit("limits.timeout")
                             : Failure{Reason::cannot_start, words};
-    }
-    if (matches("(?i)quota", words)) {
-        return {never_fits(words) ? Reason::cannot_start : Reason::lost, words};
     }
     if (matches("(?i)pre-?empt|\\A(ServiceError|SystemError)", words)) {
         return {Reason::lost, words};
@@ -103,7 +105,7 @@ Sighting sighting_of(const Json& job, const Json& details, const Credentials& cr
 
 bool never_fits(const std::string& words) {
     const auto quota = parse_integer(captured(R"((?i)(?:quota|limit) (?:of|is) (\d+))", words));
-    return quota && *quota < parse_integer(captured(R"(maps to (\d+))", words)).value_or(1);
+    return quota && *quota < parse_integer(captured(R"(maps? to (\d+))", words)).value_or(1);
 }
 
 std::string log_path(const Json& files, const LogPass& pass) {

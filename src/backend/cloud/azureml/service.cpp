@@ -32,12 +32,13 @@ public:
         for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
             body.make("/properties/tags").member(key) = value;
         }
-        Call call("create the job " + job.name, "PUT", url_of(job.name), writes_, Urgency::usual);
-        call.carry(body);
-        call.request.once = call.has_turn = true;
         // A PUT would change a job that has the name.
-        Json existing = co_await describe(job.name);
+        Json existing = co_await latest(job.name);
+        const std::string id = id_of(job.name);
         if (existing.is_null()) {
+            Call call("create the job " + id, "PUT", url_of(id), writes_, Urgency::usual);
+            call.carry(body);
+            call.request.once = call.has_turn = true;
             const Answer answer = co_await client.ask(std::move(call));
             if (answer.fault && answer.fault->kind == Fault::Kind::over_quota &&
                 never_fits(answer.words)) {
@@ -46,20 +47,20 @@ public:
             if (!has(answer.codes, "JobPropertyImmutable") &&
                 !contains(answer.words, "already exists")) {
                 answer.require();
-                co_return job.name;
+                co_return id;
             }
-            existing = co_await describe(job.name);
+            existing = co_await describe(id);
         }
         if (!is_own(existing)) {
             throw Refusal(existing.is_null() ? Fault::Kind::passing : Fault::Kind::rejected,
-                          "Azure ML has another job named " + job.name);
+                          "Azure ML has another job named " + id);
         }
-        co_return job.name;
+        co_return id;
     }
 
     Task<std::string> find(const std::string& name) override {
-        const Json job = co_await describe(name);
-        co_return is_own(job) ? name : "";
+        const Json job = co_await latest(name);
+        co_return is_own(job) ? id_of(name) : "";
     }
 
     Task<Json> describe(const std::string& id) override { return get(id, Urgency::usual); }
@@ -72,8 +73,15 @@ public:
         Sighting seen = sighting_of(job, {}, client.credentials);
         if (seen.phase == Sighting::Phase::ended ||
             (seen.phase == Sighting::Phase::running && !seen.started)) {
-            const Json details = co_await details_of(id, Urgency::usual);
-            seen = sighting_of(job, details, client.credentials);
+            try {
+                const Json details = co_await details_of(id, Urgency::usual);
+                seen = sighting_of(job, details, client.credentials);
+            } catch (const Refusal& refusal) {
+                // Its log will meet the same refusal, but jobs can still be cancelled.
+                if (refusal.passes()) {
+                    throw;
+                }
+            }
         }
         const Json& resources = job["properties"]["resources"];
         const int each = co_await gpus_in(job["properties"]["computeId"].text(),
@@ -111,9 +119,16 @@ public:
         }
     }
 
-    Task<> probe_logs() override {
-        const std::string none = "ztune";
-        co_await details_of(none, Urgency::usual);
+    Task<> probe() override {
+        const std::string& id = client.site.base_id;
+        const Json details = co_await details_of(id, Urgency::usual);
+        if (const auto& files = details["logFiles"].members(); !files.empty()) {
+            const Answer answer =
+                co_await ask_for_bytes(files[0].value.text(), 0, 1, Urgency::usual);
+            if (answer.status != 404 && answer.status != 416) {
+                answer.require();
+            }
+        }
     }
 
 private:
@@ -123,6 +138,26 @@ private:
 
     [[nodiscard]] bool is_own(const Json& job) const {
         return !job.is_null() && job["properties"]["tags"][study_label].text() == study;
+    }
+
+    /// A job that the quota has failed keeps its name, so the next gets `-q1`, and so on.
+    std::string id_of(const std::string& name) {
+        return turned_away_[name] > 0 ? fmt::format("{}-q{}", name, turned_away_[name]) : name;
+    }
+
+    /// The job that now has that id, or null.
+    Task<Json> latest(const std::string& name) {
+        for (;; ++turned_away_[name]) {
+            const std::string id = id_of(name);
+            Json job = co_await describe(id);
+            if (!is_own(job) || job["properties"]["status"].text() != "Failed") {
+                co_return job;
+            }
+            const Json details = co_await details_of(id, Urgency::usual);
+            if (!sighting_of(job, details, client.credentials).crowded_out) {
+                co_return job;
+            }
+        }
     }
 
     /// Where to send what is meant for a URL that the service has given. One that gets the token
@@ -183,7 +218,7 @@ private:
             const std::string url = trusted(hosts.json()["history"].text(), true);
             history_ = url.substr(0, url.find_last_not_of('/') + 1);
         }
-        Call call("read the run " + id, "GET",
+        Call call("read the run history", "GET",
                   fmt::format("{}/history/v1.0{}/runs/{}/details", history_, path_, url_escape(id)),
                   client.others, urgency);
         const Answer answer = co_await client.ask(std::move(call));
@@ -209,17 +244,22 @@ private:
         co_return gpus_of_azure_size(sizes_[name]);
     }
 
+    Task<Answer> ask_for_bytes(const std::string& signed_url, std::int64_t from, std::int64_t count,
+                               Urgency urgency) {
+        Call call("read a log in the workspace's storage account", "GET",
+                  trusted(signed_url, false), blobs_, urgency);
+        call.anonymous = true;
+        call.request.headers.push_back(fmt::format("Range: bytes={}-{}", from, from + count - 1));
+        return client.ask(std::move(call));
+    }
+
     Task<> download(const std::string& path, const std::string& signed_url, LogPass& pass) {
         for (bool more = true; more;) {
             const std::int64_t length =
                 parse_integer(pass.cursor.substr(0, pass.cursor.find(' '))).value_or(0);
             std::int64_t from = std::max<std::int64_t>(length - overlap, 0);
-            Call call("read the log of " + pass.id, "GET", trusted(signed_url, false), blobs_,
-                      pass.urgency);
-            call.anonymous = true;
-            call.request.headers.push_back(
-                fmt::format("Range: bytes={}-{}", from, from + piece_size - 1));
-            const Answer answer = co_await client.ask(std::move(call));
+            const Answer answer =
+                co_await ask_for_bytes(signed_url, from, piece_size, pass.urgency);
             if (answer.status == 404) {
                 co_return;
             }
@@ -245,6 +285,7 @@ private:
     std::string workspace_;
     std::string history_;
     std::weak_ptr<bool> holder_;
+    std::map<std::string, int> turned_away_;
     /// Of the machines of each compute target.
     std::map<std::string, std::string> sizes_;
     // Resource Manager's buckets hold 250 reads and 200 writes, and a second adds 25 and 10.

@@ -51,6 +51,12 @@ void rename_in_hyperparameters(const std::string& name, Json& job) {
     }
 }
 
+/// A hyperparameter's text, where it is a JSON string.
+std::optional<std::string> unquoted(const Json& value) {
+    const Json inner = value.text().starts_with('"') ? json_or_null(value.text()) : Json();
+    return inner.is_string() ? std::optional(inner.text()) : std::nullopt;
+}
+
 class SageMaker : public Dialect {
 public:
     [[nodiscard]] std::unique_ptr<Service> connect(Site site, std::string study_id) const override {
@@ -102,8 +108,9 @@ public:
     [[nodiscard]] Json settings_of(const Json& job) const override {
         Json settings = Json::object();
         for (const auto& [name, value] : job["HyperParameters"].members()) {
-            if (!name.starts_with("sagemaker_")) {
-                settings.member(pointer_to("/HyperParameters", name)) = value;
+            if (!name.starts_with("sagemaker_") && name != "model_dir") {
+                settings.member(pointer_to("/HyperParameters", name)) =
+                    unquoted(value).value_or(value.text());
             }
         }
         return settings;
@@ -119,18 +126,21 @@ public:
     }
 
     void store(const std::vector<Slot>& patched, Json& job) const override {
-        const Slot before = slots(job).at(0);
         const Slot& slot = patched.at(0);
-        if (before.command.empty() && before.args.empty() && !slot.args.empty()) {
-            fail("patch.command: the job has no ContainerEntrypoint or ContainerArguments, and "
-                 "words there would replace the 'train' that starts its image; set its options "
-                 "under patch.fields, as /HyperParameters/NAME");
-        }
         if (job["AlgorithmSpecification"].is_object()) {
             set_or_drop(job.member("AlgorithmSpecification"), "ContainerEntrypoint", slot.command);
             set_or_drop(job.member("AlgorithmSpecification"), "ContainerArguments", slot.args);
         }
         set_or_drop(job, "Environment", as_map(slot.env));
+    }
+
+    void adapt(const BaseJob& base, Json& job) const override {
+        for (const auto& [name, own] : base.job["HyperParameters"].members()) {
+            if (const Json value = job["HyperParameters"][name];
+                unquoted(own) && !value.is_null() && !unquoted(value)) {
+                job.member("HyperParameters").member(name) = Json(value.text()).dump();
+            }
+        }
     }
 
     void finish(const std::string& name, Json& job) const override {

@@ -101,6 +101,25 @@ bool never_fits(const std::string& words) {
     return limit && *limit < parse_integer(captured(R"(delta of (\d+))", words)).value_or(1);
 }
 
+std::string as_printed(std::string_view message) {
+    std::string text;
+    for (std::size_t at = 0; at < message.size(); ++at) {
+        const std::string_view code = message.substr(at, 4);
+        const char next = at + 4 < message.size() ? message[at + 4] : ' ';
+        // As in `Epoch #015: ...`.
+        const bool is_a_count =
+            at > 1 && message[at - 1] == ' ' && is_letter(message[at - 2]) && is_any(next, " :,/");
+        if (message[at] == '#' &&
+            (code == "#033" ? next == '[' : !is_a_count && listed(code, "#010 #011 #015"))) {
+            text += static_cast<char>(((code[2] - '0') * 8) + (code[3] - '0'));
+            at += 3;
+        } else {
+            text += message[at];
+        }
+    }
+    return text;
+}
+
 Strings attempts_of(const Strings& streams, const std::string& job, std::int64_t rank) {
     const std::string prefix = fmt::format("{}/algo-{}-", job, rank + 1);
     Strings own = streams;

@@ -4,9 +4,11 @@
 namespace ztune::cloud::sagemaker {
 namespace {
 
+using namespace std::chrono_literals;
 using std::chrono::milliseconds;
 
 constexpr const char* log_group = "/aws/sagemaker/TrainingJobs";
+constexpr Duration tags_lag = 5min;
 
 Json named(const std::string& job) {
     return Json::object({{"TrainingJobName", job}});
@@ -25,9 +27,7 @@ bool read_events(const Json& page, EntryReader& reader) {
     return std::ranges::all_of(page["events"].items(), [&](const Json& event) {
         const auto stamp =
             std::clamp<std::int64_t>(event["timestamp"].integer().value_or(0), 0, latest);
-        // SageMaker spells control characters in octal, which would glue a colour to its number.
-        return reader.add(Time(milliseconds(stamp)),
-                          replace_all(event["message"].text(), "#033[", "\033["));
+        return reader.add(Time(milliseconds(stamp)), as_printed(event["message"].text()));
     });
 }
 
@@ -36,6 +36,7 @@ public:
     SageMaker(Site site, std::string study_id)
         : Service(Kind::sagemaker, std::move(site), sign_in, std::move(study_id)) {}
 
+    [[nodiscard]] bool refuses_late() const override { return false; }
     Limiter& creates() override { return creates_; }
 
     Task<std::string> create(const JobRef& job, const Json& request) override {
@@ -43,9 +44,13 @@ public:
         for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
             body.member("Tags").push(Json::object({{"Key", key}, {"Value", value}}));
         }
-        Call call = call_to("CreateTrainingJob", "create the job " + job.name, body, creates_);
-        call.request.once = call.has_turn = true;
-        const Answer answer = co_await client.ask(std::move(call));
+        Answer answer = co_await send_create(job.name, body);
+        // A built-in algorithm's job is described with metrics that no request may name.
+        if (contains(answer.words, "can't override the metric definitions")) {
+            body.erase_at("/AlgorithmSpecification/MetricDefinitions");
+            co_await creates_.turn(Urgency::paying);
+            answer = co_await send_create(job.name, body);
+        }
         if (has(answer.codes, "ResourceInUse")) {
             const std::string id = co_await find(job.name);
             if (!id.empty()) {
@@ -61,11 +66,21 @@ public:
     }
 
     Task<std::string> find(const std::string& name) override {
-        const Json job = co_await describe(name);
-        const bool own = std::ranges::any_of(job["Tags"].items(), [&](const Json& tag) {
-            return tag["Key"].text() == study_label && tag["Value"].text() == study;
-        });
-        co_return own ? name : "";
+        for (;;) {
+            const Json job = co_await describe(name);
+            const auto& tags = job["Tags"].items();
+            const auto tag = std::ranges::find(tags, study_label,
+                                               [](const Json& one) { return one["Key"].text(); });
+            if (tag != tags.end()) {
+                co_return (*tag)["Value"].text() == study ? name : "";
+            }
+            // A new job's tags may show only later.
+            const auto created = sighting_of(job, client.credentials, {}).created;
+            if (!created || client.now() - *created > client.reactor.real(tags_lag)) {
+                co_return "";
+            }
+            co_await client.reactor.sleep(5s);
+        }
     }
 
     Task<Json> describe(const std::string& id) override {
@@ -128,9 +143,10 @@ public:
         }
     }
 
-    Task<> probe_logs() override {
-        const std::string none = "ztune";
-        co_await streams_of(none, Urgency::usual);
+    Task<> probe() override {
+        const std::string& id = client.site.base_id;
+        co_await describe(id);
+        co_await streams_of(id, Urgency::usual);
     }
 
 private:
@@ -150,6 +166,12 @@ private:
         return call;
     }
 
+    Task<Answer> send_create(const std::string& name, const Json& body) {
+        Call call = call_to("CreateTrainingJob", "create the job " + name, body, creates_);
+        call.request.once = call.has_turn = true;
+        return client.ask(std::move(call));
+    }
+
     Task<Json> get(const std::string& id, Urgency urgency) {
         Call call = call_to("DescribeTrainingJob", "read the job " + id, named(id), reads_);
         call.urgency = urgency;
@@ -162,7 +184,7 @@ private:
             Json::object({{"logGroupName", log_group}, {"logStreamNamePrefix", job + "/"}});
         Strings names;
         for (bool more = true; more;) {
-            Call call = call_to("DescribeLogStreams", "list the logs of " + job, query, streams_);
+            Call call = call_to("DescribeLogStreams", "list logs", query, streams_);
             call.urgency = urgency;
             const Answer answer = co_await client.ask(std::move(call));
             // Before an account's first job there is no group.

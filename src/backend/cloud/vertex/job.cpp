@@ -2,6 +2,7 @@
 #include "backend/cloud/dialect.hpp"
 #include "backend/cloud/vertex/vertex.hpp"
 #include "patch/shell/text.hpp"
+#include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud {
@@ -90,7 +91,11 @@ public:
                                                 : only(whole, "jobSpec labels encryptionSpec");
         if (!job["jobSpec"].is_object()) {
             fail("it is no CustomJob, as it has no jobSpec; save what 'gcloud ai custom-jobs "
-                 "describe' prints");
+                 "describe' prints, or for a job of AI Platform see ztune-backends(7)");
+        }
+        // gcloud takes one pool in place of a list.
+        if (job.at(pools).is_object()) {
+            job.make(pools) = Json::array({job.at(pools)});
         }
         job.erase_at("/jobSpec/experimentRun");
         drop_own_labels(job, "labels");
@@ -137,6 +142,10 @@ public:
         check_keys(job, "displayName jobSpec labels encryptionSpec", "a CustomJob");
         mend_types(job, "acceleratorCount bootDiskSizeGb");
         job.member("displayName") = name;
+        constexpr std::string_view timeout = "/jobSpec/scheduling/timeout";
+        if (const auto seconds = job.at(timeout).text(); parse_decimal(seconds)) {
+            job.make(timeout) = seconds + "s";
+        }
         give_own_folder(job, "/jobSpec/baseOutputDirectory/outputUriPrefix", name);
         for (const Slot& slot : slots(job)) {
             if (slot.env.size() > most_variables) {
@@ -147,6 +156,10 @@ public:
                 if (!is_identifier(variable.name)) {
                     fail("Vertex AI takes no variable '{}': a name has only letters, digits and _",
                          excerpt(variable.name));
+                }
+                if (variable.text == "") {
+                    fail("Vertex AI takes no empty variable, such as {}; null leaves one out",
+                         variable.name);
                 }
             }
         }

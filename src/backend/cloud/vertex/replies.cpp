@@ -22,15 +22,20 @@ int count_in(const Json& json, int otherwise) {
 
 void count_machines(const Json& pools, Sighting& seen) {
     seen.ranks = 0;
+    int machines = 0;
     for (std::size_t i = 0; i < pools.items().size(); ++i) {
         const Json& pool = pools.items()[i];
         const int replicas = pool.members().empty() ? 0 : count_in(pool["replicaCount"], 1);
         seen.gpus += replicas * count_in(pool["machineSpec"]["acceleratorCount"], 0);
+        machines += replicas;
         // The pools after these hold parameter servers and evaluators.
         if (i < 2 && replicas > 0) {
             seen.ranks += replicas;
             seen.last_rank = fmt::format("workerpool{}-{}", i, replicas - 1);
         }
+    }
+    if (machines <= 1) {
+        seen.last_rank.clear();
     }
 }
 
@@ -38,7 +43,7 @@ Failure failure_of(const Json& job, const std::string& state, const std::string&
                    Sighting& seen) {
     const std::string& code = job["error"]["code"].text();
     const auto limit = parse_duration(job.at("/jobSpec/scheduling/timeout").text());
-    if (matches("(?i)exited with|ran out of memory", words)) {
+    if (matches("(?i)exited with|ran out of memory|low on (memory|disk)", words)) {
         return crash_in(words);
     }
     if (state == "EXPIRED" || code == deadline_exceeded || matches("(?i)timed? ?out", words) ||
@@ -49,10 +54,13 @@ Failure failure_of(const Json& job, const std::string& state, const std::string&
     if (state == "CANCELLED") {
         return cancelled_outside();
     }
-    const bool preempted = matches("(?i)preempt", words);
-    if (code == exhausted || listed(code, service_faults) || preempted ||
-        matches("(?i)stockout", words)) {
-        seen.crowded_out = code == exhausted && !preempted;
+    if (code == exhausted || listed(code, service_faults) ||
+        matches("(?i)preempt|stockout", words)) {
+        // Until a job runs, its start is given as its creation.
+        const bool began = seen.started > seen.created.value_or(Time()) + 5s;
+        seen.crowded_out =
+            code == exhausted &&
+            (contains(words, "quota") || (!began && matches("(?i)insufficient|stockout", words)));
         return {Reason::lost, words};
     }
     return seen.started ? crash_in(words) : Failure{Reason::cannot_start, words};
@@ -69,15 +77,30 @@ std::optional<Time> time_of(const Json& entry) {
     return parse_time(text);
 }
 
+/// With the blanks that Python's `json.dumps` puts in.
+std::string spaced(const Json& json) {
+    Strings parts;
+    std::ranges::transform(json.items(), std::back_inserter(parts), spaced);
+    for (const auto& [key, value] : json.members()) {
+        parts.push_back(Json(key).dump() + ": " + spaced(value));
+    }
+    if (json.is_object()) {
+        return "{" + join(parts, ", ") + "}";
+    }
+    return json.is_array() ? "[" + join(parts, ", ") + "]" : json.dump();
+}
+
+/// A line that is a JSON object is stored as its fields, and any other as a `message`.
 std::string text_of(const Json& entry) {
     Json fields = entry["jsonPayload"];
-    if (entry.has("textPayload") || fields.is_null() || fields["message"].is_string()) {
-        return (entry.has("textPayload") ? entry["textPayload"] : fields["message"]).text();
+    if (entry.has("textPayload") || fields.is_null()) {
+        return entry["textPayload"].text();
     }
-    // A line that is a JSON object is stored as one.
-    fields.erase("attrs");
-    fields.erase("levelname");
-    return fields.dump();
+    for (const char* added : {"attrs", "levelname", "created", "pathname", "lineno"}) {
+        fields.erase(added);
+    }
+    return fields.members().size() == 1 && fields["message"].is_string() ? fields["message"].text()
+                                                                         : spaced(fields);
 }
 
 } // namespace
@@ -110,9 +133,9 @@ Sighting sighting_of(const Json& job, const Credentials& credentials) {
 std::string log_filter(const LogPass& pass, std::optional<Time> from) {
     std::string filter =
         fmt::format(R"(resource.type="ml_job" AND resource.labels.job_id="{}")", pass.id);
-    if (pass.ranks > 1) {
+    if (pass.ranks > 1 || !pass.rank_name.empty()) {
         filter += fmt::format(R"( AND resource.labels.task_name="{}")",
-                              pass.rank == 0 ? "workerpool0-0" : pass.rank_name);
+                              pass.rank_name.empty() ? "workerpool0-0" : pass.rank_name);
     }
     if (!from && pass.created) {
         from = *pass.created - 10min; // a machine's clock may be behind

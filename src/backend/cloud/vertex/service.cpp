@@ -29,6 +29,18 @@ Strings accelerators_of(const Json& job) {
     return kinds;
 }
 
+/// All that its quotas count.
+std::string machines_of(const Json& job) {
+    std::string text;
+    for (const Json& pool : job.at("/jobSpec/workerPoolSpecs").items()) {
+        const Json& machine = pool["machineSpec"];
+        text += fmt::format("{} {} {} {};", pool["replicaCount"].text(),
+                            machine["machineType"].text(), machine["acceleratorType"].text(),
+                            machine["acceleratorCount"].integer().value_or(0));
+    }
+    return text;
+}
+
 class Vertex : public Service {
 public:
     Vertex(Site site, std::string study_id)
@@ -60,14 +72,6 @@ public:
         }
         const std::string id = id_of(answer.json());
         held_[id] = Clock::now();
-        // Until the first job has room, a quota of zero is a mistake that ends the study.
-        if (job.trial == 0) {
-            co_await await_start(id);
-        }
-        if (const auto late = refused_late_.extract(job.name)) {
-            co_await check_can_ever_fit(job.name, request, late.mapped());
-            throw Refusal(Fault::Kind::over_quota, late.mapped());
-        }
         co_return id;
     }
 
@@ -95,6 +99,7 @@ public:
         }
         const Sighting seen = sighting_of(job, client.credentials);
         held_[id] = Clock::now();
+        note_if_it_ran(job);
         if (seen.crowded_out) {
             held_.erase(id);
             refused_late_[job["labels"][job_label].text()] =
@@ -127,7 +132,12 @@ public:
         }
     }
 
-    Task<> probe_logs() override {
+    Task<> probe() override {
+        Call call("read jobs", "GET", jobs_ + "/1", others_, Urgency::usual);
+        const Answer job = co_await ask(std::move(call));
+        if (job.fault && job.fault->kind != Fault::Kind::rejected) {
+            job.require();
+        }
         LogPass pass;
         pass.id = "0";
         const Json query = log_query(log_filter(pass, client.now() - 1min));
@@ -141,6 +151,7 @@ public:
         std::vector<Listed> own;
         for (const Json& job : jobs) {
             if (is_own(job)) {
+                note_if_it_ran(job);
                 own.push_back({job["labels"][job_label].text(), id_of(job),
                                sighting_of(job, client.credentials).phase != Sighting::Phase::ended,
                                job["state"].text() == "JOB_STATE_CANCELLED"});
@@ -154,6 +165,12 @@ private:
     [[nodiscard]] bool is_own(const Json& job) const {
         return job["labels"][study_label].text() == study &&
                !sighting_of(job, client.credentials).crowded_out;
+    }
+
+    void note_if_it_ran(const Json& job) {
+        if (listed(job["state"].text(), "JOB_STATE_RUNNING JOB_STATE_SUCCEEDED")) {
+            have_fitted_.insert(machines_of(job));
+        }
     }
 
     /// A user's own login is billed to gcloud's project, unless a header names another.
@@ -208,29 +225,15 @@ private:
         return ask(std::move(call));
     }
 
-    /// Looks at a new job until it has begun or ended, for at most a grace.
-    Task<> await_start(const std::string& id) {
-        try {
-            for (const auto end = Clock::now() + client.grace(); Clock::now() < end;) {
-                co_await client.reactor.sleep(2s);
-                const std::optional<Sighting> seen = co_await look(id, Urgency::usual);
-                if (seen && seen->phase != Sighting::Phase::queued) {
-                    co_return;
-                }
-            }
-        } catch (const Refusal&) {
-            co_return; // the job exists, which the study must learn
-        }
-    }
-
     /// A refusal does not tell the quota's size. It is too small for this job if the job is refused
-    /// for a whole grace in which no other has held its kind of GPU.
+    /// for a whole grace in which no other has held its kind of GPU, and none like it has run.
     Task<> check_can_ever_fit(const std::string& name, const Json& request, std::string refusal) {
         constexpr std::array active{"RUNNING", "PENDING", "QUEUED", "CANCELLING"};
         const auto now = Clock::now();
         const Duration grace = client.grace();
         std::erase_if(held_, [&](const auto& entry) { return now - entry.second > 2 * grace; });
-        bool contested = !held_.empty() || !matches("(?i)quota", refusal);
+        bool contested = !held_.empty() || !contains(refusal, "quota") ||
+                         have_fitted_.contains(machines_of(request));
         const Strings wanted = accelerators_of(request);
         for (const char* state : active) {
             if (!contested) {
@@ -260,6 +263,7 @@ private:
     bool names_project_ = false;
     /// When each of the study's jobs may last have held some quota, by id.
     std::map<std::string, Clock::time_point> held_;
+    std::set<std::string> have_fitted_;
     /// By name: the words of a refusal that came as a failed job, and since when nothing else
     /// explains the refusals.
     std::map<std::string, std::string> refused_late_;
