@@ -4,7 +4,9 @@
 # After 'az login':
 #
 #   ztune check spec.yaml && ztune run spec.yaml
-#   ztune best --format params
+#   ztune best > tuned.json
+#   workspace=$(az ml workspace show -g my-group -n my-workspace --query id -o tsv)
+#   az rest -m put -u "$workspace/jobs/copy-tuned?api-version=2022-10-01" -b @tuned.json
 name: copy
 job:
   azureml:

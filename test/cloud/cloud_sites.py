@@ -2,8 +2,10 @@
 
 import json
 import re
+import re
 import subprocess
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -113,8 +115,10 @@ class CloudSite(Site, ABC):
 
     def assert_ran_once(self) -> None:
         """Nothing ran twice or unknown to the study, and nothing is left running."""
-        assert [name for name, times in self.fleet.ran.items() if times > 1] == []
-        assert set(self.fleet.ran) <= set(self.names())
+        # On Azure ML, a job that follows one which the quota has failed has a suffix.
+        ran = Counter(re.sub(r"-q\d+$", "", name) for name in self.fleet.ran.elements())
+        assert [name for name, times in ran.items() if times > 1] == []
+        assert set(ran) <= set(self.names())
         assert self.queue() == []
 
     def assert_proper(self) -> None:

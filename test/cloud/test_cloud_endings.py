@@ -3,12 +3,14 @@
 import pytest
 
 from cloud_sites import CLOUD
+from fake_cloud_jobs import Play
 from opening import on
 from sites import HELD, START, VALUE, grid
 
-# On Vertex AI, the share of refusals that come later, as a failed job.
+# The share of refusals that come later, as a failed job.
 QUOTAS = pytest.mark.parametrize(
-    "site, late", [*((name, 0) for name in CLOUD), ("vertex", 1)], indirect=["site"])
+    "site, late", [*((name, 0) for name in CLOUD), ("vertex", 1), ("azureml", 1)],
+    indirect=["site"])
 
 
 @QUOTAS
@@ -29,6 +31,27 @@ def test_a_quota_of_zero_is_an_error_that_names_it(site, late):
     site.fleet.set_quota(2)
     site.run()
     assert [trial["value"] for trial in site.trials()] == [1, 2]
+
+
+@QUOTAS
+def test_a_job_that_is_larger_than_the_quota_cannot_start(site, late):
+    site.fleet.quota, site.cloud.late_share = 2, late
+    site.write_spec(site.job(VALUE, machines=4))
+    assert site.quota_name in site.run(expect=2) and not site.fleet.ran
+
+
+@on("vertex")
+def test_a_quota_that_once_had_room_is_waited_for(site):
+    def script(job, _):
+        site.fleet.quota = int(job.env["X"]) - 1
+        return Play([f"value: {job.env['X']}"], 5)
+    site.fleet.script = script
+    site.write_spec("train", **{**grid(1, 2), "parallel": 1})
+    site.start()
+    site.until(lambda: site.cloud.over_quota >= 5)
+    site.fleet.set_quota(1)
+    site.finish()
+    assert site.outcomes() == [[1], [2]]
 
 
 @on("azureml", "sagemaker")

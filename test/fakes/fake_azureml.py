@@ -18,7 +18,8 @@ W = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{GROUP}/providers/{KIND}/{WOR
 QUOTA = "Standard NCASv3_T4 family vCPU quota"
 MUTABLE = ("description", "tags", "displayName", "properties", "isArchived")
 SYSTEM_LOG = "system_logs/lifecycler/lifecycler.log"
-STATUSES = {"queued": "Queued", "starting": "Preparing", "running": "Running",
+STATUSES = {"no_capacity": "Failed",
+            "queued": "Queued", "starting": "Preparing", "running": "Running",
             "interrupted": "Queued", "finishing": "Finalizing", "success": "Completed",
             "failure": "Failed", "cancelled": "Canceled", "timeout": "Canceled",
             "preempted": "Failed"}
@@ -218,14 +219,17 @@ class FakeAzureMl(FakeCloud):
             old.request, old.labels = body, job.labels
             return json_reply(self.show(old))
         self.over_quota += not self.fleet.has_room(job)
-        if job.gpus > self.fleet.quota:
-            return error(
-                400, "UserError", f"The specified subscription has a {QUOTA} of "
-                f"{self.fleet.quota * 4} and cannot accommodate {job.gpus} requested managed "
-                f"compute nodes, which map to {job.gpus * 4} vCPUs.",
-                "JobNodeCountExceedsCoreQuota")
+        if not self.fleet.has_room(job) and self.chance.random() < self.late_share:
+            job.stopping = "no_capacity"
+        elif job.gpus > self.fleet.quota:
+            return error(400, "UserError", self._no_quota(job), "JobNodeCountExceedsCoreQuota")
         self.fleet.add(job)
         return json_reply(self.show(job), 201)
+
+    def _no_quota(self, job: Job) -> str:
+        return (f"The specified subscription has a {QUOTA} of {self.fleet.quota * 4} and cannot "
+                f"accommodate {job.gpus} requested managed compute nodes, which map to "
+                f"{job.gpus * 4} vCPUs.")
 
     def _list(self, query: dict[str, str]) -> Reply:
         before = float(query.get("$skip", "inf"))
@@ -240,6 +244,7 @@ class FakeAzureMl(FakeCloud):
         faults = {
             "failure": ("UserError", "Execution failed. User process 'sh' exited with status code "
                         f"{job.code}. Please check log file 'user_logs/std_log.txt' for details."),
+            "no_capacity": ("UserError", self._no_quota(job)),
             "preempted": ("ServiceError", "The job's low priority node was preempted.")}
         fault = faults.get(str(job.ending)) if job.ended else None
         warnings = [{"message": "The run was canceled, as it exceeded its maximum run duration."}]

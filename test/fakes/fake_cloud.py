@@ -77,6 +77,7 @@ class FakeCloud(ABC):
         self.throttled: Counter[str] = Counter()
         self.lost: Counter[str] = Counter()
         self.over_quota = self.expired = 0
+        self.late_share = 0.0  # of the refusals for quota, those that come as a failed job
         self.complaints: list[str] = []  # what no client should ever do
         self.other_secrets: list[str] = []
 

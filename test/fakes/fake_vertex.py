@@ -67,7 +67,6 @@ class FakeVertex(FakeCloud):
     def __init__(self, folder: Path, speed: float) -> None:
         super().__init__(folder, speed)
         self.limits = {"write": PerMinute(60), "read": PerMinute(600), "log": PerMinute(60)}
-        self.late_share = 0.0  # of the refusals for quota, those that come as a failed job
         self.timeout_cancels = False  # whether a job over its limit is cancelled, or fails
 
     def route(self, request: Request) -> Reply:

@@ -4,7 +4,14 @@
 
 namespace ztune::cloud {
 
+void Roster::clear(const std::string& name) {
+    if (listed_by_.insert_or_assign(name, Clock::time_point()).second) {
+        unused_.insert(name);
+    }
+}
+
 Task<std::string> Roster::create(const JobRef& job, const Json& request) {
+    unused_.erase(job.name);
     settled_.erase(job.name);
     std::string id;
     try {
@@ -45,6 +52,9 @@ Task<Sighting> Roster::await_start(const std::string& id) {
 Task<std::string> Roster::find(const JobRef& job) {
     Client& client = service_->client;
     settled_.erase(job.name);
+    if (unused_.contains(job.name)) {
+        co_return "";
+    }
     const Clock::time_point sure =
         listed_by_.try_emplace(job.name, begun_ + client.grace()).first->second;
     for (;;) {

@@ -17,8 +17,8 @@ public:
     /// The id of the name's job, or empty once a create that may have been sent would be listed.
     Task<std::string> find(const JobRef& job);
 
-    /// The name has no job, and no request for one was sent.
-    void clear(const std::string& name) { listed_by_[name] = {}; }
+    /// The name has no job, and no request for one is under way.
+    void clear(const std::string& name);
     /// Any other job of this name is a surplus; with no id, all are.
     void settle(const JobRef& job) { settled_[job.name] = job; }
     /// Reports each surplus job once, and cancels those that have not ended.
@@ -33,6 +33,8 @@ private:
     Clock::time_point begun_ = Clock::now();
     /// When a list is sure to show the job, if it exists.
     std::map<std::string, Clock::time_point> listed_by_;
+    /// For these no process has ever sent a create.
+    std::set<std::string> unused_;
     std::map<std::string, JobRef> settled_;
     std::set<std::string> reported_;
 };

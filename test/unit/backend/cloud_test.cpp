@@ -5,6 +5,7 @@
 #include "backend/cloud/status.hpp"
 #include "backend/cloud/vertex/vertex.hpp"
 #include "support/test.hpp"
+#include "util/log.hpp"
 
 namespace ztune::cloud {
 namespace {
@@ -56,6 +57,14 @@ TEST_CASE("each ending of a CustomJob has its meaning") {
               "oom"},
              {"state: JOB_STATE_FAILED, error: {code: 8, message: metrics exceed quota limits}",
               "waits"},
+             {"state: JOB_STATE_FAILED, error: {code: 8, message: Replicas low on memory}", "oom"},
+             {"state: JOB_STATE_FAILED, error: {code: 8, message: Replicas low on disk}",
+              "exit_code"},
+             {"state: JOB_STATE_FAILED, error: {code: 8, message: Resources are insufficient}",
+              "waits"},
+             {ran +
+                  "state: JOB_STATE_FAILED, error: {code: 8, message: Resources are insufficient}",
+              "lost"},
              {"state: JOB_STATE_FAILED, error: {code: 3, message: no such image}", "cannot_start"},
          }) {
         CAPTURE(job);
@@ -198,6 +207,33 @@ TEST_CASE("entries that arrive in any order within the grace are each read once,
     }
 }
 
+TEST_CASE("a log reads as it was printed") {
+    for (const auto& [stored, printed] : Cases{{"loss:#0110.25#015 9%", "loss:\t0.25\r 9%"},
+                                               {"#033[32m1#033[0m #033", "\033[32m1\033[0m #033"},
+                                               {"Epoch #015: a #01", "Epoch #015: a #01"}}) {
+        CHECK(sagemaker::as_printed(stored) == printed);
+    }
+    std::string saved;
+    LogPass pass;
+    pass.young = LogPass::Young::given;
+    pass.taker = [&](const LogBytes& piece) { saved += piece.bytes; };
+    EntryReader reader(pass);
+    reader.begin_page(noon);
+    // The last is from after the reading began, which a job that prints on must not prolong.
+    CHECK_FALSE(vertex::read_entries(json_of(R"(entries:
+- {timestamp: '2026-03-01T11:00:00Z', jsonPayload: {message: a, levelname: INFO}}
+- {timestamp: '2026-03-01T11:00:00.9999999Z', jsonPayload: {message: b, loss: [0.25, 1]}}
+- {timestamp: '2026-03-01T12:00:02Z', textPayload: c})"),
+                                     reader));
+    reader.end_page();
+    CHECK(saved == "a\n{\"message\": \"b\", \"loss\": [0.25, 1]}\n");
+    CHECK(pass.cursor == "1772362800999 1");
+}
+
+TEST_CASE("a character that JSON escapes in two halves is read") {
+    CHECK(json_of(R"({"a": "\ud83d\uDE80 \\ud83d\\ude80"})")["a"].text() == "🚀 \\ud83d\\ude80");
+}
+
 TEST_CASE("a message has no credential in it") {
     Reactor reactor(1);
     Credentials credentials(reactor, {});
@@ -236,6 +272,7 @@ TEST_CASE("any description gives a job that can be finished twice, or an error")
                           "{InstanceCount: 1}, CheckpointConfig: {S3Uri: 's3://c'}}"}};
     const Strings pieces{"[", "]", "{", "}", ", ", ": ", "null", "1", "_", "'", "{}", "[]", "/"};
     Random random(8, 0);
+    mute_log(true);
     for (const auto& [kind, text] : seeds) {
         const auto dialect = dialect_of(kind);
         int jobs = 0;
@@ -258,6 +295,7 @@ TEST_CASE("any description gives a job that can be finished twice, or an error")
         }
         CHECK(jobs > 100);
     }
+    mute_log(false);
 }
 
 } // namespace
