@@ -118,3 +118,30 @@ def test_creates_that_await_their_turn_are_not_sent_after_ctrl_c(site):
     process.terminate()
     site.finish(expect=143)
     assert len(site.created()) < 400 and site.queue() == []
+
+
+@on("azureml")
+def test_a_job_that_does_not_respond_is_cancelled_and_run_again(site):
+    def show(job):
+        shown = plain(job)
+        if job is site.created()[0] and not job.ended:
+            shown["properties"]["status"] = "NotResponding"
+        return shown
+    plain, site.cloud.show = site.cloud.show, show
+    site.fleet.script = lambda job, _: Play(
+        ["value: 1"], 1e9 if job is site.created()[0] else 1)
+    site.ztune.env["ZTUNE_CLOCK_SPEED"] = "300"
+    site.study("train")
+    assert site.outcomes() == [["lost", 1]] and site.queue() == []
+
+
+@on(*CLOUD)
+def test_an_outage_in_mid_study_costs_nothing(site):
+    site.start_held(**grid(1, 2))
+    site.cloud.lost_share = 1
+    site.release()
+    site.until(lambda: site.cloud.lost.total() > 30)
+    site.cloud.lost_share = 0
+    site.finish()
+    assert site.outcomes() == [[1], [2]]
+    site.assert_clean()

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import contract
 from cloud_sites import BASE, CLOUD
 from opening import on
 from sites import VALUE
@@ -85,3 +86,15 @@ def test_a_new_tag_on_the_base_job_is_no_change(site):
     with_file(site, json.loads(json.dumps(request).replace("vision", "speech")), trials=2)
     site.run()
     assert [trial["state"] for trial in site.trials()] == ["complete"] * 2
+
+
+@pytest.mark.parametrize("site, pointer", [
+    ("vertex", "/jobSpec/workerPoolSpecs/0/machineSpec/machineTyp"),
+    ("azureml", "/properties/resources/instanceCont"),
+    ("sagemaker", "/ResourceConfig/InstanceTyp")], indirect=["site"])
+def test_a_field_that_ztune_sends_misspelled_fails_the_contract(site, pointer):
+    site.write_spec(VALUE, patch={"env": {"X": "${{ x }}"}, "fields": {pointer: 1}})
+    assert "did you mean the job's" in site.ztune.run("run", "spec.yaml", expect=None).stderr
+    faults = contract.faults(site.kind, site.cloud.exchanges)
+    assert faults and all(pointer.split("/")[-1] in fault for fault in faults)
+    site.cloud.exchanges.clear()

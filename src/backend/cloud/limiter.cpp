@@ -50,4 +50,13 @@ void Limiter::hold_back(Duration pause) {
     all_.tokens = std::min(all_.tokens, -to_seconds(pause) * all_.per_second);
 }
 
+Task<std::shared_ptr<bool>> Turnstile::enter() {
+    while (!holder_.expired()) {
+        co_await reactor_->sleep(200ms);
+    }
+    auto turn = std::make_shared<bool>();
+    holder_ = turn;
+    co_return turn;
+}
+
 } // namespace ztune::cloud

@@ -41,4 +41,17 @@ private:
     std::uint64_t tickets_ = 0;
 };
 
+/// Lets one task in at a time, so that what all need is asked for once.
+class Turnstile {
+public:
+    explicit Turnstile(Reactor& reactor) : reactor_(&reactor) {}
+
+    /// The task is in for as long as it holds the result.
+    Task<std::shared_ptr<bool>> enter();
+
+private:
+    Reactor* reactor_;
+    std::weak_ptr<bool> holder_;
+};
+
 } // namespace ztune::cloud

@@ -74,12 +74,18 @@ Task<> Roster::sweep() {
         if (own == settled_.end() || own->second.id == job.id || job.cancelled) {
             continue;
         }
-        if (reported_.insert(job.id).second) {
+        const int trial = own->second.trial;
+        if (!reported_.contains(job.id)) {
+            // The list may be older than the quota's refusal of it.
+            const std::optional<Sighting> seen = co_await service_->look(job.id, Urgency::paying);
+            if (!seen || seen->crowded_out) {
+                continue;
+            }
+            reported_.insert(job.id);
             log_warning(fmt::format(
                 "trial {} has a surplus job, {}, from a request that {} showed only after the "
                 "grace of {}; {}",
-                own->second.trial, job.id, service_->client.title,
-                format_duration(service_->client.site.grace),
+                trial, job.id, service_->client.title, format_duration(service_->client.site.grace),
                 job.active ? "it is cancelled" : "it has already ended, and is not counted"));
         }
         if (job.active) {

@@ -1,4 +1,5 @@
 #include "backend/cloud/azureml/azureml.hpp"
+#include "backend/cloud/azureml/history.hpp"
 #include "backend/cloud/base_job.hpp"
 #include "backend/cloud/gpus.hpp"
 #include "backend/cloud/sagemaker/sagemaker.hpp"
@@ -257,6 +258,20 @@ TEST_CASE("a region cannot lead the credentials elsewhere") {
         settings.endpoint = endpoint;
         check_contains(error_of([&] { place_of(settings, ""); }), "must be an https URL");
     }
+}
+
+TEST_CASE("Azure's token goes only to Azure ML, or to the endpoint") {
+    CloudSettings settings;
+    const Site direct(settings, {});
+    CHECK(azureml::trusted(direct, "https://eu.api.azureml.ms/h", true) ==
+          "https://eu.api.azureml.ms/h");
+    for (const char* url : {"https://azureml.ms.example.org/", "https://xazureml.ms/",
+                            "http://eu.api.azureml.ms/", "https://a.azureml.ms@example.org/", ""}) {
+        CHECK_THROWS_AS(azureml::trusted(direct, url, true), Refusal);
+    }
+    settings.endpoint = "https://gate.example/";
+    CHECK(azureml::trusted({settings, {}}, "https://gate.example.org/h?a", true) ==
+          "https://gate.example/h?a");
 }
 
 TEST_CASE("any description gives a job that can be finished twice, or an error") {

@@ -4,12 +4,15 @@
 
 namespace ztune::cloud::azureml {
 
+constexpr std::string_view version = "?api-version=2022-10-01";
+
 std::unique_ptr<Service> connect(Site site, std::string study_id);
 
 Task<Grant> sign_in(Client& client);
 
 /// `/subscriptions/.../workspaces/NAME`, escaped for a URL or not.
 std::string workspace_of(const Json& place, bool escaped);
+std::string workspace_url(const Site& site);
 
 /// From `azureml:NAME`, `azureml:NAME:VERSION`, `azureml:NAME@LABEL` or `azureml:/a/whole/id`.
 /// `collection` is `computes`, say. Throws `Error`.
