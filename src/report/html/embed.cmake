@@ -3,7 +3,10 @@
 
 function(literal_of hex variable)
   string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${hex}")
-  set(${variable} "std::to_array<char>({${bytes}})" PARENT_SCOPE)
+  # Clang cannot instantiate std::to_array for more than 65,535 items.
+  string(LENGTH "${hex}" digits)
+  math(EXPR size "${digits} / 2")
+  set(${variable} "std::array<char, ${size}>{${bytes}}" PARENT_SCOPE)
 endfunction()
 
 function(embed name)
