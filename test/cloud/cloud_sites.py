@@ -2,7 +2,6 @@
 
 import json
 import re
-import re
 import subprocess
 from abc import ABC, abstractmethod
 from collections import Counter
