@@ -4,7 +4,7 @@
 #include "draft/quoting.hpp"
 #include "patch/shell/trace.hpp"
 #include "util/files.hpp"
-#include "util/regex.hpp"
+#include "util/matching.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 
@@ -20,10 +20,6 @@ constexpr std::string_view script_extensions = ".sh .bash .sbatch .slurm .pbs .q
 /// What dash, which is `sh` on Debian, lacks.
 constexpr const char* bash_syntax =
     R"((?:^|[\s;&|(])(?:source|declare|pushd|shopt|time|\[\[)\s|pipefail|[<>=]\(|&>|\|&|<<<|\$')";
-
-bool matches(const char* pattern, const std::string& text) {
-    return Regex(pattern).search(valid_utf8(text));
-}
 
 /// `shell` is empty for a text that `sh -c` runs. Else it stands before `script`, and any `zero`
 /// after.

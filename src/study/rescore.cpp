@@ -141,11 +141,6 @@ void read_run(const Readers& readers, const Trial& trial, Run& run) {
     run.failure = result.failure;
 }
 
-bool can_be_read(const Run& run) {
-    return run.has_log && run.ended() && run.state != State::cancelled &&
-           !run.failed_by(Reason::lost) && !run.failed_by(Reason::cannot_start);
-}
-
 void require_log(const SavedLogs& logs, const Trial& trial, const Run& run) {
     if (const fs::path path = logs.path(trial.number, run, run.stream); !fs::exists(path)) {
         fail("the log {} is missing, so nothing was changed. Put it back; or put an empty file "
@@ -224,6 +219,11 @@ void store_all(Store& store, const StudyRecord& study, const SavedLogs& logs,
 }
 
 } // namespace
+
+bool can_be_read(const Run& run) {
+    return run.has_log && run.ended() && run.state != State::cancelled &&
+           !run.failed_by(Reason::lost) && !run.failed_by(Reason::cannot_start);
+}
 
 Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source) {
     const Spec spec = parse_spec(source);

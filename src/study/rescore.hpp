@@ -12,6 +12,9 @@ struct Rescored {
     std::string refusal;
 };
 
+/// Whether its job ran to a result, and left a log.
+bool can_be_read(const Run& run);
+
 /// Makes `source` the study's spec, and gives each run the result that this reads in its saved
 /// logs, in one commit. Throws `Error`, and changes nothing, if more than the reading of logs
 /// differs or a log is missing.

@@ -45,10 +45,7 @@ public:
           logs_(logs_folder(study, store.path())), trials_(store.trials(study.id)) {
         for (Trial& trial : trials_) {
             for (Run& run : trial.runs) {
-                const bool counts = run.state == State::complete ||
-                                    (run.state == State::failed && !run.failed_by(Reason::lost) &&
-                                     !run.failed_by(Reason::cannot_start));
-                if (counts && run.has_log && run.witness != reviewed) {
+                if (can_be_read(run) && run.state != State::pruned && run.witness != reviewed) {
                     waiting_.push_back({&trial, &run, Patience(run.job), Time()});
                 }
             }

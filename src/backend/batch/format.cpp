@@ -2,6 +2,7 @@
 
 #include "backend/batch/login_shell.hpp"
 #include "backend/batch/scheduler.hpp"
+#include "backend/job_fields.hpp"
 #include "util/error.hpp"
 #include "util/unicode.hpp"
 
@@ -85,7 +86,6 @@ void Format::store(const std::vector<Slot>& slots, Json& job) const {
 }
 
 void check_job(Kind kind, const Json& job) {
-    const auto is_nested = [](const Json& json) { return json.is_array() || json.is_object(); };
     for (const auto& [key, value] : job.members()) {
         if (!one_of(key, {"script", "args", "options", "env"})) {
             fail("a batch job has only script, args, options and env, not '{}'", key);

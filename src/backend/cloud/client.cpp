@@ -80,6 +80,12 @@ void Answer::require() const {
     }
 }
 
+void Answer::require_unless_rejected() const {
+    if (fault && fault->kind != Fault::Kind::rejected) {
+        require();
+    }
+}
+
 Json Answer::json() const {
     require();
     Json json = json_or_null(body);

@@ -30,7 +30,9 @@ struct Call {
 struct Answer {
     /// Throws the fault, if there is one.
     void require() const;
-    /// The same, and if the body is no JSON object.
+    /// The same, unless the service has only refused the request for what it is.
+    void require_unless_rejected() const;
+    /// As `require`, and if the body is no JSON object.
     [[nodiscard]] Json json() const;
 
     /// 0 where none came.

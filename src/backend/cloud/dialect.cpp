@@ -7,10 +7,6 @@
 namespace ztune::cloud {
 namespace {
 
-bool is_nested(const Json& json) {
-    return json.is_array() || json.is_object();
-}
-
 void make_text(Json& json) {
     std::ranges::for_each(json.items(), make_text);
     std::ranges::for_each(json.members(), make_text, &Json::Member::value);
@@ -55,6 +51,13 @@ void mend_types(Json& job, std::string_view numbers) {
     }
 }
 
+std::string camel_case(std::string key) {
+    for (std::size_t at = 0; (at = key.find('_')) != std::string::npos;) {
+        key.replace(at, 2, upper(key.substr(at + 1, 1)));
+    }
+    return key;
+}
+
 Json only(const Json& object, std::string_view keys) {
     doubt_keys(object, keys);
     Json kept = Json::object();
@@ -94,22 +97,6 @@ void drop_own_labels(Json& parent, std::string_view key) {
         labels.erase(own);
     }
     set_or_drop(parent, key, std::move(labels));
-}
-
-Strings words_at(const Json& parent, std::string_view key) {
-    const Json& list = parent[key];
-    if (!(list.is_array() || list.is_null()) || std::ranges::any_of(list.items(), is_nested)) {
-        fail("the job's {} must be a list of words", key);
-    }
-    return list.texts();
-}
-
-void set_or_drop(Json& parent, std::string_view key, Json value) {
-    if (value.items().empty() && value.members().empty()) {
-        parent.erase(key);
-    } else {
-        parent.member(key) = std::move(value);
-    }
 }
 
 std::vector<Slot::Variable> variables_at(const Json& parent, std::string_view key) {

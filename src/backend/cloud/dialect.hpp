@@ -2,6 +2,7 @@
 
 #include "backend/base_job.hpp"
 #include "backend/cloud/service.hpp"
+#include "backend/job_fields.hpp"
 #include "patch/slot.hpp"
 
 namespace ztune::cloud {
@@ -47,6 +48,8 @@ bool holds_text(std::string_view key);
 /// Makes such values text, and whole numbers of those under the keys `numbers`.
 void mend_types(Json& job, std::string_view numbers);
 
+/// `worker_pool_specs` as `workerPoolSpecs`.
+std::string camel_case(std::string key);
 /// Those of its members that are there and not null.
 Json only(const Json& object, std::string_view keys);
 /// Warns of each other member that looks like one of them misspelled, as it is left out.
@@ -56,10 +59,6 @@ void check_keys(const Json& object, std::string_view keys, std::string_view wher
 /// Takes ztune's own out of a map of labels or tags.
 void drop_own_labels(Json& parent, std::string_view key);
 
-/// Throws `Error` unless it is a list of words, or absent.
-Strings words_at(const Json& parent, std::string_view key);
-/// An empty list or map is left out.
-void set_or_drop(Json& parent, std::string_view key, Json value);
 /// For an environment that is a map.
 std::vector<Slot::Variable> variables_at(const Json& parent, std::string_view key);
 Json as_map(const std::vector<Slot::Variable>& variables);

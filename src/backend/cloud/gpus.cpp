@@ -1,6 +1,6 @@
 #include "backend/cloud/gpus.hpp"
 
-#include "backend/cloud/site.hpp"
+#include "util/matching.hpp"
 
 #include <fmt/core.h>
 

@@ -3,7 +3,6 @@
 #include "util/error.hpp"
 #include "util/http.hpp"
 #include "util/numbers.hpp"
-#include "util/regex.hpp"
 #include "util/unicode.hpp"
 
 #include <array>
@@ -78,11 +77,6 @@ std::string endpoint_of(const CloudSettings& settings) {
     return text.substr(0, text.find_last_not_of('/') + 1);
 }
 
-Regex& compiled(const std::string& pattern) {
-    static std::map<std::string, Regex> known;
-    return known.try_emplace(pattern, pattern).first->second;
-}
-
 } // namespace
 
 Site::Site(const CloudSettings& settings, Json where)
@@ -117,16 +111,6 @@ Json place_of(const CloudSettings& settings, const std::string& resource) {
 std::string variable(const char* name) {
     const char* const value = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
     return std::string(trim(value != nullptr ? value : ""));
-}
-
-std::string captured(const std::string& pattern, std::string_view text) {
-    Regex& regex = compiled(pattern);
-    const std::string valid = valid_utf8(text);
-    return regex.search(valid) ? std::string(regex.group(1).value_or(Span{}).of(valid)) : "";
-}
-
-bool matches(const std::string& pattern, std::string_view text) {
-    return compiled(pattern).search(valid_utf8(text));
 }
 
 } // namespace ztune::cloud

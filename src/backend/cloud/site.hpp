@@ -1,6 +1,7 @@
 #pragma once
 
 #include "spec/spec.hpp"
+#include "util/matching.hpp"
 
 namespace ztune::cloud {
 
@@ -41,9 +42,5 @@ Json place_of(const CloudSettings& settings, const std::string& resource);
 
 /// The variable's value, or empty.
 std::string variable(const char* name);
-
-/// The group of the pattern's first match, or empty.
-std::string captured(const std::string& pattern, std::string_view text);
-bool matches(const std::string& pattern, std::string_view text);
 
 } // namespace ztune::cloud

@@ -1,5 +1,6 @@
 #include "backend/kubernetes/format.hpp"
 
+#include "backend/job_fields.hpp"
 #include "backend/kubernetes/layout.hpp"
 #include "backend/kubernetes/train_job.hpp"
 #include "util/error.hpp"
@@ -27,22 +28,12 @@ Strings container_pointers(const Json& job, const Replica& replica) {
     return pointers;
 }
 
-Strings words_of(const Json& container, std::string_view key, const std::string& label) {
-    const Json& list = container[key];
-    const bool nested = std::ranges::any_of(
-        list.items(), [](const Json& item) { return item.is_array() || item.is_object(); });
-    if (nested || !(list.is_array() || list.is_null())) {
-        fail("the {} of {} must be a list of words", key, label);
-    }
-    return list.texts();
-}
-
 Slot slot_of(const Json& container, const std::string& role, const std::string& label) {
     Slot slot;
     slot.role = lower(role);
     slot.label = label;
-    slot.command = words_of(container, "command", slot.label);
-    slot.args = words_of(container, "args", slot.label);
+    slot.command = words_at(container, "command", slot.label);
+    slot.args = words_at(container, "args", slot.label);
     slot.expands_dollars = true;
     if (!container["env"].is_array() && !container["env"].is_null()) {
         fail("the env of {} must be a list of names and values", slot.label);
@@ -56,14 +47,6 @@ Slot slot_of(const Json& container, const std::string& role, const std::string& 
     return slot;
 }
 
-void store_list(Json& container, std::string_view key, Json list) {
-    if (list.items().empty()) {
-        container.erase(key);
-    } else {
-        container.member(key) = std::move(list);
-    }
-}
-
 void store_slot(const Slot& slot, Json& container) {
     Json env = Json::array();
     for (std::size_t i = 0; i < slot.env.size(); ++i) {
@@ -74,9 +57,9 @@ void store_slot(const Slot& slot, Json& container) {
                          : container["env"].items().at(i));
         }
     }
-    store_list(container, "command", slot.command);
-    store_list(container, "args", slot.args);
-    store_list(container, "env", std::move(env));
+    set_or_drop(container, "command", slot.command);
+    set_or_drop(container, "args", slot.args);
+    set_or_drop(container, "env", std::move(env));
 }
 
 Part part_of(const Layout& layout, const Replica& replica) {

@@ -6,14 +6,6 @@
 namespace ztune::cloud::azureml {
 namespace {
 
-std::string camel_case(const std::string& key) {
-    Strings words = split(key, "_");
-    for (std::size_t i = 1; i < words.size(); ++i) {
-        words[i].replace(0, 1, upper(words[i].substr(0, 1)));
-    }
-    return join(words, "");
-}
-
 /// All of its members but `type`.
 Json camel_cased(const Json& object) {
     Json result = Json::object();

@@ -81,9 +81,7 @@ public:
     Task<> cancel(const std::string& id) override {
         Call call("cancel the job " + id, "POST", url_of(id, "/cancel"), writes_, Urgency::paying);
         const Answer answer = co_await client.ask(std::move(call));
-        if (answer.fault && answer.fault->kind != Fault::Kind::rejected) {
-            answer.require();
-        }
+        answer.require_unless_rejected();
     }
 
     Task<> read(LogPass& pass) override { return history_.read(pass); }

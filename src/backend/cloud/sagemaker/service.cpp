@@ -110,9 +110,7 @@ public:
     Task<> cancel(const std::string& id) override {
         Call call = call_to("StopTrainingJob", "stop the job " + id, named(id), stops_);
         const Answer answer = co_await client.ask(std::move(call));
-        if (answer.fault && answer.fault->kind != Fault::Kind::rejected) {
-            answer.require();
-        }
+        answer.require_unless_rejected();
     }
 
     Task<> read(LogPass& pass) override {

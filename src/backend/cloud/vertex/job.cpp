@@ -15,9 +15,7 @@ constexpr std::size_t most_variables = 100;
 void use_camel_case(Json& json) {
     std::ranges::for_each(json.items(), use_camel_case);
     for (auto& [key, value] : json.members()) {
-        for (std::size_t at = 0; (at = key.find('_')) != std::string::npos;) {
-            key.replace(at, 2, upper(key.substr(at + 1, 1)));
-        }
+        key = camel_case(key);
         if (key != "labels") {
             use_camel_case(value);
         }

@@ -113,9 +113,7 @@ public:
                   Urgency::paying);
         call.carry(Json::object());
         const Answer answer = co_await ask(std::move(call));
-        if (answer.fault && answer.fault->kind != Fault::Kind::rejected) {
-            answer.require();
-        }
+        answer.require_unless_rejected();
     }
 
     Task<> read(LogPass& pass) override {
@@ -135,9 +133,7 @@ public:
     Task<> probe() override {
         Call call("read jobs", "GET", jobs_ + "/1", others_, Urgency::usual);
         const Answer job = co_await ask(std::move(call));
-        if (job.fault && job.fault->kind != Fault::Kind::rejected) {
-            job.require();
-        }
+        job.require_unless_rejected();
         LogPass pass;
         pass.id = "0";
         const Json query = log_query(log_filter(pass, client.now() - 1min));

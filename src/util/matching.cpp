@@ -1,0 +1,28 @@
+#include "util/matching.hpp"
+
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+
+#include <map>
+
+namespace ztune {
+namespace {
+
+Regex& compiled(const std::string& pattern) {
+    static std::map<std::string, Regex> known;
+    return known.try_emplace(pattern, pattern).first->second;
+}
+
+} // namespace
+
+std::string captured(const std::string& pattern, std::string_view text) {
+    Regex& regex = compiled(pattern);
+    const std::string valid = valid_utf8(text);
+    return regex.search(valid) ? std::string(regex.group(1).value_or(Span{}).of(valid)) : "";
+}
+
+bool matches(const std::string& pattern, std::string_view text) {
+    return compiled(pattern).search(valid_utf8(text));
+}
+
+} // namespace ztune
