@@ -90,10 +90,6 @@ Original read_original(const KubernetesSettings& settings, bool with_logs) {
     return kube::read_original(settings, with_logs);
 }
 
-Original read_original(const CloudSettings& settings, bool with_logs) {
-    return cloud::read_original(settings, with_logs);
-}
-
 Original read_original(const Spec& spec) {
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return kube::read_original(*settings, true);
@@ -105,8 +101,9 @@ Original read_original(const Spec& spec) {
 }
 
 Storage shared_storage(const Spec& spec, const Json& job, const Json& other) {
-    if (std::holds_alternative<CloudSettings>(spec.job)) {
-        return {false, job.has("jobSpec") ? Strings{"/gcs", "/mnt/nfs"} : Strings{}};
+    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
+        return {false,
+                settings->kind == cloud::Kind::vertex ? Strings{"/gcs", "/mnt/nfs"} : Strings{}};
     }
     return std::holds_alternative<KubernetesSettings>(spec.job) ? kube::shared_storage(job, other)
                                                                 : Storage{};

@@ -26,7 +26,6 @@ struct Original {
 /// Reads the job from the cluster or from its file; a file has no logs, and needs no cluster.
 /// Throws `BaseJobMissing`, another `Error` or `Unavailable`.
 Original read_original(const KubernetesSettings& settings, bool with_logs);
-Original read_original(const CloudSettings& settings, bool with_logs);
 /// The same for any back end; the others' jobs have no log that ztune can find.
 Original read_original(const Spec& spec);
 

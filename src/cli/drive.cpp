@@ -86,12 +86,12 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         stored = true;
         announce(study, spec, *engine, logs);
         begin_sweeping(store, study, *backend);
+        const auto leave = [&] { return orders.next() != Order::go_on; };
         Reviewed reviewed = Reviewed::changed;
         while (reviewed == Reviewed::changed) {
             over = run_on_display(*engine, *backend, spec, orders);
-            reviewed = over && !engine->ending().empty()
-                           ? review(store, study, spec, *backend,
-                                    [&] { return orders.next() != Order::go_on; })
+            reviewed = over && !engine->ending().empty() && sweep(store, study, *backend, leave)
+                           ? review(store, study, spec, *backend, leave)
                            : Reviewed::left;
             // With corrected values, the study may not be over after all.
             if (reviewed == Reviewed::changed) {

@@ -51,7 +51,7 @@ std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSett
     Subject subject;
     subject.spec.job = cloud;
     subject.base = load_base_job(subject.spec);
-    subject.original = read_original(cloud, with_logs);
+    subject.original = cloud::read_original(cloud, with_logs);
     subject.name = subject.base.place["name"].text();
     subject.section = section_of(cloud, subject.base, surroundings);
     for (const Json settings = cloud::dialect_of(cloud.kind)->settings_of(subject.base.job);

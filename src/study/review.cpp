@@ -220,11 +220,8 @@ Reviewed review(Store& store, const StudyRecord& study, const Spec& spec, Backen
     if (!backend.logs_can_lag()) {
         return Reviewed::unchanged;
     }
-    // A surplus job costs money, and one more may be listed by the time that the logs are read.
-    if (!sweep(store, study, backend, leave)) {
-        return Reviewed::left;
-    }
     const Reviewed result = Review(store, study, spec, backend).carry_out(leave);
+    // One more surplus job may be listed by now.
     return result == Reviewed::left || sweep(store, study, backend, leave) ? result
                                                                            : Reviewed::left;
 }

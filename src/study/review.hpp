@@ -19,8 +19,8 @@ bool sweep(const Store& store, const StudyRecord& study, Backend& backend,
 
 enum class Reviewed : std::uint8_t { unchanged, changed, left };
 
-/// Once a study is over: sweeps, reads each log once more, and corrects the runs whose logs have
-/// grown. Each log is read only once, however often this is called.
+/// Once a study is over and swept: reads each log once more, corrects the runs whose logs have
+/// grown, and sweeps again. Each log is read only once, however often this is called.
 Reviewed review(Store& store, const StudyRecord& study, const Spec& spec, Backend& backend,
                 const std::function<bool()>& leave);
 

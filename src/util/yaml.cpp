@@ -250,7 +250,7 @@ std::string_view hint(const YAML::Exception& error, std::string_view text) {
 
 /// JSON escapes a character beyond U+FFFF as two halves, which YAML does not know.
 std::string with_pairs_joined(std::string_view text) {
-    if (!contains(lower(text), "\\ud") || !is_any(trim(text)[0], "{[") ||
+    if (!contains_any(trim(text).substr(0, 1), "{[") || !contains(lower(text), "\\ud") ||
         valid_utf8(text) != text) {
         return std::string(text);
     }

@@ -199,12 +199,13 @@ Original read_original(const CloudSettings& settings, bool with_logs) {
 }
 
 Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
-    auto dialect = dialect_of(std::get<CloudSettings>(spec.job).kind);
+    const Kind kind = std::get<CloudSettings>(spec.job).kind;
+    auto dialect = dialect_of(kind);
     Blueprint blueprint{base.job, {}, {}, doubts_about(spec.patch.fields, base.job)};
     std::ranges::move(shared_settings(dialect->settings_of(base.job), spec.patch.fields),
                       std::back_inserter(blueprint.warnings));
     if (const Slot slot = dialect->slots(base.job).at(0);
-        base.job.has("RoleArn") && !spec.patch.command.empty() && slot.command.empty() &&
+        kind == Kind::sagemaker && !spec.patch.command.empty() && slot.command.empty() &&
         slot.args.empty() && !contains(spec.patch.fields.dump(), "/AlgorithmSpecification")) {
         fail("patch.command: the job has no ContainerEntrypoint or ContainerArguments to edit; set "
              "its options under patch.fields, as /HyperParameters/NAME");

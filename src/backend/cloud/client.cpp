@@ -1,5 +1,7 @@
 #include "backend/cloud/client.hpp"
 
+#include "util/backoff.hpp"
+
 namespace ztune::cloud {
 namespace {
 
@@ -97,8 +99,7 @@ Json Answer::json() const {
 
 Client::Client(Kind kind, Site where, SignIn sign_in)
     : title(title_of(kind)), site(std::move(where)), reactor(site.speed), others(reactor, 10, 20),
-      credentials(reactor, [this, sign_in] { return sign_in(*this); }),
-      backoff_(static_cast<std::uint64_t>(steady_time().count())) {}
+      credentials(reactor, [this, sign_in] { return sign_in(*this); }) {}
 
 Time Client::now() const {
     return offset_ ? Time(steady_time() + *offset_) : current_time();
@@ -169,7 +170,7 @@ Task<Answer> Client::exchange(const Call& call, const Grant& grant, Duration& re
 }
 
 Task<Answer> Client::ask(Call call) {
-    Backoff backoff(static_cast<std::uint64_t>(backoff_.next().count()));
+    Backoff backoff(static_cast<std::uint64_t>(steady_time().count()));
     int failures = 0;
     int throttlings = 0;
     int renewals = 0;

@@ -3,7 +3,6 @@
 #include "backend/cloud/credentials.hpp"
 #include "backend/cloud/limiter.hpp"
 #include "backend/cloud/site.hpp"
-#include "util/backoff.hpp"
 
 namespace ztune::cloud {
 
@@ -76,7 +75,6 @@ private:
 
     /// The service's clock less the steady one.
     std::optional<Duration> offset_;
-    Backoff backoff_;
 };
 
 } // namespace ztune::cloud

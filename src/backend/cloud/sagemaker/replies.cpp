@@ -103,21 +103,20 @@ bool never_fits(const std::string& words) {
 
 std::string as_printed(std::string_view message) {
     std::string text;
-    for (std::size_t at = 0; at < message.size(); ++at) {
+    std::size_t copied = 0;
+    for (std::size_t at = 0; (at = message.find('#', at)) != std::string_view::npos; ++at) {
         const std::string_view code = message.substr(at, 4);
         const char next = at + 4 < message.size() ? message[at + 4] : ' ';
         // As in `Epoch #015: ...`.
         const bool is_a_count =
             at > 1 && message[at - 1] == ' ' && is_letter(message[at - 2]) && is_any(next, " :,/");
-        if (message[at] == '#' &&
-            (code == "#033" ? next == '[' : !is_a_count && listed(code, "#010 #011 #015"))) {
+        if (code == "#033" ? next == '[' : !is_a_count && listed(code, "#010 #011 #015")) {
+            text += message.substr(copied, at - copied);
             text += static_cast<char>(((code[2] - '0') * 8) + (code[3] - '0'));
-            at += 3;
-        } else {
-            text += message[at];
+            copied = at + code.size();
         }
     }
-    return text;
+    return text.append(message.substr(copied));
 }
 
 Strings attempts_of(const Strings& streams, const std::string& job, std::int64_t rank) {
