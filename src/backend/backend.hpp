@@ -41,23 +41,6 @@ struct Fault {
     [[nodiscard]] bool passes() const { return kind == Kind::passing || kind == Kind::unreachable; }
 };
 
-/// One of a job's logs.
-struct Stream {
-    /// Empty where a job has just one.
-    std::string name;
-    std::string node;
-    /// Its writer failed and was replaced, so it is saved but not read.
-    bool superseded = false;
-    /// Its writer had not ended.
-    bool unfinished = false;
-    /// It is rank 0's.
-    bool first_rank = false;
-    /// How its writer crashed, which a job that succeeds can hide.
-    std::optional<Failure> crash;
-
-    bool operator==(const Stream&) const = default;
-};
-
 struct JobStatus {
     enum class Phase : std::uint8_t { queued, running, ended };
 
@@ -90,6 +73,8 @@ struct JobStatus {
     /// What the back end must remember of the job to notice, after a restart of ztune, that it was
     /// disturbed meanwhile.
     std::string witness;
+    /// The back end's own doubts about any value that the job gives.
+    Caveats caveats;
 };
 
 struct LogBytes {
@@ -132,6 +117,9 @@ struct Submission {
     std::map<std::string, std::string> files;
     /// For a batch scheduler, in place of the job's own.
     std::optional<Duration> time_limit = {}; // NOLINT(readability-redundant-member-init)
+    /// Whether a crash of the training program shows in the job's exit status or is reported in
+    /// its log.
+    bool exit_status_known = false;
 };
 
 /// Acts on jobs and decides nothing. Each request only starts work: `wait` gives its answer, or a

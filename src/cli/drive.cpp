@@ -8,6 +8,7 @@
 #include "cli/workplace.hpp"
 #include "report/writers.hpp"
 #include "search/checks.hpp"
+#include "study/rescore.hpp"
 #include "study/review.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
@@ -71,7 +72,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
                 const JobMaker& maker) {
     check_can_run(spec, study.base);
     const fs::path logs = logs_folder(study, store.path());
-    read_failures_again(spec, store, study.id, logs);
+    refresh_results(store, study, spec);
     const auto backend = backend_of(store, study, spec);
     const Equipment equipment{&spec, &study, &maker, &store, backend.get(), logs};
     auto engine = std::make_unique<Study>(equipment, progress(spec, logs));

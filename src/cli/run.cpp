@@ -7,8 +7,8 @@
 namespace ztune {
 
 int run_command(const Options& options) {
-    const SpecSource source{fs::absolute(options.spec), read_yaml_text(options.spec)};
-    const Spec spec = parse_spec(source);
+    SpecSource source{fs::absolute(options.spec), read_yaml_text(options.spec)};
+    Spec spec = parse_spec(source);
     const std::string name = options.study.empty() ? spec.name : options.study;
     check_study_name(name);
     check_hooks(spec);
@@ -26,6 +26,8 @@ int run_command(const Options& options) {
     Store store(database, Store::Open::or_create);
     const StudyLock lock(database, name);
     if (const auto earlier = store.find_study(name)) {
+        source.confirms_by_default = earlier->source.confirms_by_default;
+        spec = parse_spec(source);
         try {
             study = plan(earlier, store.trials(earlier->id));
         } catch (const Unavailable& error) {

@@ -58,6 +58,30 @@ double Run::gpu_hours(Time now) const {
     return gpus * std::chrono::duration<double, std::ratio<3600>>(run_time(now)).count();
 }
 
+std::string Run::message() const {
+    if (failure) {
+        return failure->message;
+    }
+    Strings lines = split(note, "\n");
+    for (const auto& [kind, text] : caveats) {
+        if (kind == Caveat::Kind::log_gap || kind == Caveat::Kind::log_incomplete ||
+            kind == Caveat::Kind::cut_short) {
+            lines.push_back(text);
+        }
+    }
+    return join(lines, "; ");
+}
+
+ReadingUnits units_of(const std::vector<Trial>& trials) {
+    ReadingUnits units;
+    for (const Trial& trial : trials) {
+        for (const Run& run : trial.runs) {
+            units.insert(run.units.begin(), run.units.end());
+        }
+    }
+    return units;
+}
+
 const Run* Trial::last_of(int repeat) const {
     const auto after = std::ranges::upper_bound(runs, repeat, {}, &Run::repeat);
     return after != runs.begin() && (after - 1)->repeat == repeat ? &*(after - 1) : nullptr;

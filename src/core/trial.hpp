@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/caveat.hpp"
 #include "core/point.hpp"
 #include "util/time.hpp"
 
@@ -49,15 +50,21 @@ struct Failure {
 /// What a saved log may lack, since the back end had dropped it before it was read.
 enum class Gap : std::uint8_t { none, start, middle };
 
+/// What one saved log lacks, and where.
+struct LogGap {
+    Gap kind = Gap::none;
+    /// The lengths that the saved log had at its first and its last gap in the middle.
+    std::uint64_t first_at = 0;
+    std::uint64_t last_at = 0;
+};
+
 /// How much of one of a job's logs is safely on disk, and where to read on from.
 struct LogPosition {
     std::string cursor; ///< the back end's own; empty at the start
     std::uint64_t length = 0;
     /// A hash of the last bytes, which shows a file that something else has since written.
     std::string ending;
-    Gap gap = Gap::none;
-    /// The length at the last gap in the middle.
-    std::uint64_t gap_at = 0;
+    LogGap gap;
 };
 
 /// How a run stood after this many readings were kept.
@@ -87,6 +94,51 @@ struct Booking {
     bool operator==(const Booking&) const = default;
 };
 
+/// One of a job's logs.
+struct Stream {
+    /// Empty where a job has just one.
+    std::string name;
+    std::string node;
+    /// Its writer failed and was replaced, so it is saved but not read.
+    bool superseded = false;
+    /// Its writer had not ended.
+    bool unfinished = false;
+    /// It is rank 0's.
+    bool first_rank = false;
+    /// How its writer crashed, which a job that succeeds can hide.
+    std::optional<Failure> crash;
+
+    bool operator==(const Stream&) const = default;
+};
+
+/// All that is known about how a job ended, apart from what its logs say. It is stored, so that
+/// `rescore` decides on the same facts as `run` did.
+struct JobOutcome {
+    /// Set if the back end reported a failure, or if ztune ended the job at a time limit.
+    std::optional<Failure> failure;
+    /// By a monotonic clock where ztune measured it, and otherwise by the platform's.
+    std::optional<Duration> run_time;
+    /// Whether ztune ended the job because of `stop_after`. Formats before 5 did not record it.
+    std::optional<bool> cut_short;
+    /// Whether a crash of the training program would show in the job's exit status or be reported
+    /// in its log. If not, the log is searched for signs of one.
+    bool exit_status_known = false;
+    /// Some of the job's logs were gone before they were read.
+    bool logs_missing = false;
+    /// The sidecars that kept the job going after its program had ended.
+    Strings held_by;
+    /// In rank order.
+    std::vector<Stream> streams;
+    /// By stream, for those that lack something.
+    std::map<std::string, LogGap> gaps;
+    /// Doubts that hold however the logs are read.
+    Caveats caveats;
+};
+
+/// The unit that a study's readings are converted to, by the metric's name or by `reading` for the
+/// objective. It is empty for numbers that have no unit.
+using ReadingUnits = std::map<std::string, std::string>;
+
 /// One job for a trial.
 struct Run {
     int repeat = 0;
@@ -98,7 +150,12 @@ struct Run {
     std::optional<Failure> failure;
     std::optional<double> value;
     Metrics metrics;
-    /// Why it was pruned, or what its log lacks. A failure's message includes that.
+    /// The units of its readings, which all runs of a study share.
+    ReadingUnits units;
+    /// The doubts about its value.
+    Caveats caveats;
+    JobOutcome outcome;
+    /// Why it was pruned.
     std::string note;
     /// The objective's value along the way, where `stop_early` goes by that.
     Curve curve;
@@ -127,6 +184,12 @@ struct Run {
     [[nodiscard]] bool failed_by(Reason reason) const {
         return failure && failure->reason == reason;
     }
+    /// Whether it has a value that no gap in its log can have changed.
+    [[nodiscard]] bool has_whole_value() const {
+        return value && !has_caveat(caveats, Caveat::Kind::log_gap);
+    }
+    /// Says why it failed or was pruned, or what its log lacks. It is empty otherwise.
+    [[nodiscard]] std::string message() const;
 };
 
 /// A point, and the runs that measure it. It has at least one.
@@ -147,6 +210,9 @@ struct Trial {
         return run().ended() && run().state != State::cancelled;
     }
 };
+
+/// Returns the units that a study's readings have been converted to so far.
+ReadingUnits units_of(const std::vector<Trial>& trials);
 
 /// `trial_3.txt`, or for a stream that was not the one read, `trial_3.<stream>.txt`.
 std::string log_file_name(int trial, const Run& run, std::string_view stream = {});

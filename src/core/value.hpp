@@ -6,19 +6,22 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ztune {
 
 /// A parameter's or an expression's value, with the exact text that a job gets for it.
 class Value {
 public:
-    enum class Type : std::uint8_t { null, boolean, integer, real, text };
+    enum class Type : std::uint8_t { null, boolean, integer, real, text, list };
 
     Value() = default;
     static Value of_boolean(bool flag);
     static Value of_integer(std::int64_t number);
     static Value of_real(double number);
     static Value of_text(std::string text);
+    /// A choice that is a list of scalars.
+    static Value of_list(const std::vector<Value>& items);
     /// An unquoted YAML 1.2 scalar. A number keeps its spelling (`3.10`, `007`).
     static Value of_plain(std::string_view spelling);
 
@@ -28,7 +31,10 @@ public:
     [[nodiscard]] bool is_integer() const { return type_ == Type::integer; }
     [[nodiscard]] bool is_number() const { return is_integer() || type_ == Type::real; }
     [[nodiscard]] bool is_text() const { return type_ == Type::text; }
+    [[nodiscard]] bool is_list() const { return type_ == Type::list; }
 
+    /// The items of a list; empty for any other value.
+    [[nodiscard]] const std::vector<Value>& items() const { return items_; }
     [[nodiscard]] const std::string& text() const { return text_; }
     /// Booleans count as 0 and 1.
     [[nodiscard]] std::int64_t integer() const { return integer_; }
@@ -51,6 +57,7 @@ private:
     std::string text_ = "null";
     std::int64_t integer_ = 0;
     double real_ = 0;
+    std::vector<Value> items_;
 };
 
 } // namespace ztune

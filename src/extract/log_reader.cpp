@@ -6,9 +6,19 @@ namespace {
 /// The most that is worked on at once, which bounds the buffers.
 constexpr std::size_t largest_piece = std::size_t{256} << 10U;
 
+/// Whether readings that are missing could have changed what `take` gives.
+bool gap_can_change(const Reading& reading, std::int64_t before_first_gap,
+                    std::int64_t after_last_gap) {
+    if (const std::int64_t needed = reading.take == Take::first ? 1 : reading.stop_after;
+        needed > 0) {
+        return before_first_gap < reading.skip + needed;
+    }
+    return reading.take != Take::last || after_last_gap == 0;
+}
+
 } // namespace
 
-LogReader::LogReader(const Spec& spec) {
+LogReader::LogReader(const Spec& spec, ReadingUnits* /*units*/) {
     if (spec.objective.reading) {
         objective_.emplace(*spec.objective.reading, spec.stop_early);
     }
@@ -21,7 +31,54 @@ LogReader::LogReader(const Spec& spec) {
     }
 }
 
+void LogReader::expect(const LogGap& gap) {
+    for (const std::uint64_t place : {gap.first_at, gap.last_at}) {
+        if (gap.kind == Gap::middle && place >= bytes_fed_) {
+            gaps_ahead_.insert(place);
+        }
+    }
+}
+
 void LogReader::feed(std::string_view bytes) {
+    while (!gaps_ahead_.empty() && *gaps_ahead_.begin() - bytes_fed_ <= bytes.size()) {
+        const std::size_t before = gaps_ahead_.extract(gaps_ahead_.begin()).value() - bytes_fed_;
+        feed_between_gaps(bytes.substr(0, before));
+        bytes.remove_prefix(before);
+        pass_gap();
+    }
+    feed_between_gaps(bytes);
+}
+
+void LogReader::pass_gap() {
+    at_last_gap_ = {readings()};
+    for (const Matcher& metric : metrics_) {
+        at_last_gap_.push_back(metric.tally().count());
+    }
+    if (at_first_gap_.empty()) {
+        at_first_gap_ = at_last_gap_;
+    }
+}
+
+void LogReader::judge_gaps(LogFindings& findings) const {
+    const auto judge = [&](const Reading& reading, std::size_t index, Found& found) {
+        found.gap_matters =
+            gap_can_change(reading, at_first_gap_[index], found.readings - at_last_gap_[index]);
+    };
+    if (objective_) {
+        const Reading& reading = objective_->reading();
+        findings.ends_in_gap = at_last_gap_[0] == findings.objective.readings;
+        if (reading.stop_after > 0 && at_first_gap_[0] >= reading.skip + reading.stop_after) {
+            return; // Nothing counts after the objective's last reading, not even for a metric.
+        }
+        judge(reading, 0, findings.objective);
+    }
+    for (std::size_t i = 0; i < metrics_.size(); ++i) {
+        judge(metrics_[i].reading(), i + 1, findings.metrics[i]);
+    }
+}
+
+void LogReader::feed_between_gaps(std::string_view bytes) {
+    bytes_fed_ += bytes.size();
     for (std::size_t at = 0; at < bytes.size(); at += largest_piece) {
         std::string_view text = cleaner_.clean(bytes.substr(at, largest_piece));
         tail_.feed(text);
@@ -83,7 +140,13 @@ LogFindings LogReader::finish() {
     for (Matcher& metric : metrics_) {
         findings.metrics.push_back(metric.finish());
     }
-    findings.ends_in_gap = objective_ && readings_at_gap_ == findings.objective.readings;
+    if (!gaps_ahead_.empty()) {
+        pass_gap();
+    }
+    if (!at_first_gap_.empty()) {
+        judge_gaps(findings);
+    }
+    findings.crash = tail_.crash();
     findings.last_line = tail_.last_line();
     findings.out_of_memory = tail_.ends_out_of_memory();
     return findings;

@@ -4,6 +4,8 @@
 #include "extract/matcher.hpp"
 #include "extract/tail.hpp"
 
+#include <set>
+
 namespace ztune {
 
 /// What a spec's patterns found in one log.
@@ -17,6 +19,7 @@ struct LogFindings {
     std::string last_line;
     /// The log ends with a CUDA out-of-memory error.
     bool out_of_memory = false;
+    CrashSigns crash;
     /// A part of the log is missing, and the objective has no reading after it.
     bool ends_in_gap = false;
 };
@@ -26,11 +29,13 @@ struct LogFindings {
 /// readers share their regexes and buffers, and so must share a thread.
 class LogReader {
 public:
-    explicit LogReader(const Spec& spec);
+    /// `units` are those of the study, and must outlive this. The first reader to see a reading
+    /// adds its unit, and every reader converts to it. Without them, the log stands alone.
+    explicit LogReader(const Spec& spec, ReadingUnits* units = nullptr);
 
     void feed(std::string_view bytes);
-    /// A part of the log is missing here.
-    void note_gap() { readings_at_gap_ = readings(); }
+    /// Says where parts of the log are missing. Call it before the bytes after them are fed.
+    void expect(const LogGap& gap);
     LogFindings finish();
 
     /// The objective's readings so far, skipped ones too.
@@ -48,9 +53,20 @@ public:
     [[nodiscard]] std::optional<double> reading_so_far() const;
 
 private:
-    void feed_clean(std::string_view text);
+    /// How many readings the objective and then each metric had at some place in the log.
+    using Counts = std::vector<std::int64_t>;
 
-    std::optional<std::int64_t> readings_at_gap_;
+    void feed_between_gaps(std::string_view bytes);
+    void feed_clean(std::string_view text);
+    void pass_gap();
+    void judge_gaps(LogFindings& findings) const;
+
+    std::uint64_t bytes_fed_ = 0;
+    /// The places of the gaps that are still to come.
+    std::set<std::uint64_t> gaps_ahead_;
+    /// Both are empty until a gap is passed.
+    Counts at_first_gap_;
+    Counts at_last_gap_;
     bool curve_needs_metrics_ = false;
     std::vector<std::vector<std::optional<double>>> metrics_at_;
     Cleaner cleaner_;

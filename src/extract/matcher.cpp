@@ -316,7 +316,8 @@ Found Matcher::finish() {
     }
     const auto warn = [&](std::string_view what, const std::string& line) {
         if (!line.empty()) {
-            found.warnings.push_back(fmt::format("'{}' {} {}", reading_.regex, what, line));
+            found.caveats.push_back({Caveat::Kind::skipped_line,
+                                     fmt::format("'{}' {} {}", reading_.regex, what, line)});
         }
     };
     warn("took only part of a number:", partial_line_);

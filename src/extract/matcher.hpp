@@ -19,12 +19,14 @@ struct Found {
     /// Why there is no value.
     std::string problem;
     /// At most one of each kind, each showing a line.
-    Strings warnings;
+    Caveats caveats;
     /// Its whole lines have as many readings as `stop_after` asks for. A line without an end may
     /// have been cut short, within its number too, when the job was killed.
     bool enough = false;
     /// The readings that `skip` left.
     std::int64_t kept = 0;
+    /// Readings in a missing part of the log could have changed the value.
+    bool gap_matters = false;
 };
 
 /// Applies one pattern to cleaned text as it comes, holding only a bounded part of it.
@@ -37,6 +39,7 @@ public:
     std::size_t feed(std::string_view text);
     Found finish();
 
+    [[nodiscard]] const Reading& reading() const { return reading_; }
     [[nodiscard]] const Tally& tally() const { return tally_; }
     /// The value so far. May be NaN or infinite.
     [[nodiscard]] std::optional<double> value() const;

@@ -43,6 +43,19 @@ std::optional<Failure> unusable(const Found& found, const std::string& what) {
     return std::nullopt;
 }
 
+/// Whether the reading or metric of this name can change which trial is the best.
+bool decides(const Spec& spec, const std::string& name) {
+    return has(spec.objective.value.names(), name) ||
+           std::ranges::any_of(spec.metrics, [&](const Metric& metric) {
+               return metric.name == name && (metric.min || metric.max);
+           });
+}
+
+std::string unit_named(const ReadingUnits& units, const std::string& name) {
+    const auto found = units.find(name);
+    return found != units.end() ? found->second : "";
+}
+
 void evaluate(const Expression& expression, const Scope& scope, Score& score) {
     try {
         const Value value = expression.evaluate(scope);
@@ -74,7 +87,8 @@ Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>
     Score result;
     Scope scope = point;
     const auto use = [&](const std::string& name, const Found& found, const std::string& what) {
-        result.warnings.insert(result.warnings.end(), found.warnings.begin(), found.warnings.end());
+        std::ranges::copy(found.caveats, std::back_inserter(result.caveats));
+        result.gap_matters = result.gap_matters || (found.gap_matters && decides(spec, name));
         const auto failure = unusable(found, what);
         if (!failure) {
             scope.set(name, Value::of_real(found.value.value_or(0)));
@@ -112,6 +126,17 @@ std::optional<double> value_so_far(const Spec& spec, const Point& point, double 
     Score result;
     evaluate(spec.objective.value, scope, result);
     return result.value;
+}
+
+std::string objective_unit(const Spec& spec, const ReadingUnits& units) {
+    if (!spec.objective.unit.empty() || spec.objective.value.text() != "reading") {
+        return spec.objective.unit;
+    }
+    return spec.objective.duration ? "s" : unit_named(units, "reading");
+}
+
+std::string metric_unit(const Metric& metric, const ReadingUnits& units) {
+    return metric.reading.unit.empty() ? unit_named(units, metric.name) : metric.reading.unit;
 }
 
 std::string broken_bound(const Spec& spec, const Metrics& metrics) {

@@ -9,7 +9,9 @@ struct Score {
     std::optional<double> value;
     std::optional<Failure> failure;
     Metrics metrics;
-    Strings warnings;
+    Caveats caveats;
+    /// A missing part of a log could have changed the value, or a metric that has a bound.
+    bool gap_matters = false;
 };
 
 /// Puts the logs of a job, given in rank order, into the order in which they are consulted, the
@@ -24,6 +26,10 @@ Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>
 /// it cannot be worked out. `metrics` are in the spec's order.
 std::optional<double> value_so_far(const Spec& spec, const Point& point, double reading,
                                    const std::vector<std::optional<double>>& metrics);
+
+/// The units to show with the objective's value and with a metric. Each is empty if it has none.
+std::string objective_unit(const Spec& spec, const ReadingUnits& units);
+std::string metric_unit(const Metric& metric, const ReadingUnits& units);
 
 /// Why a run with these metrics cannot be the best; empty if it can.
 std::string broken_bound(const Spec& spec, const Metrics& metrics);

@@ -61,8 +61,7 @@ Strings row_of(const Summary& summary, const Trial& trial) {
     const bool best = summary.best && &trial == &summary.trials[*summary.best];
     const Confirmed::Finalist* const finalist = summary.finalist(trial);
     const bool held_up = finalist != nullptr && finalist->flaw.empty() && !finalist->values.empty();
-    Strings notes{run.failure ? run.failure->message : run.note,
-                  finalist != nullptr ? finalist->flaw : ""};
+    Strings notes{run.message(), finalist != nullptr ? finalist->flaw : ""};
     std::erase(notes, "");
     row.insert(row.end(),
                {best ? "true" : "false", held_up ? exact(mean_of(finalist->values)) : "",

@@ -20,7 +20,7 @@ Json unless_empty(const std::string& text) {
 void add_run_fields(const Summary& summary, const Trial& trial, const Run& run, Json& json) {
     json.member("state") = name_of(run.state);
     json.member("reason") = run.failure ? Json(name_of(run.failure->reason)) : Json();
-    json.member("message") = run.failure ? Json(run.failure->message) : unless_empty(run.note);
+    json.member("message") = unless_empty(run.message());
     json.member("value") = run.value;
     json.member("job") = run.job;
     json.member("node") = unless_empty(run.node);
@@ -61,7 +61,8 @@ Json point_json(const Summary& summary, std::optional<std::size_t> index) {
 Json confirmation_json(const Confirmed& confirmed) {
     const Gain gain = confirmed.gain.value_or(Gain{});
     Json json = Json::object(
-        {{"significant", gain.real},
+        {{"significant", gain.deterministic ? Json() : Json(gain.real)},
+         {"deterministic", gain.deterministic},
          {"gain", gain.share},
          {"interval",
           gain.interval ? Json::array({gain.interval->first, gain.interval->second}) : Json()},

@@ -213,13 +213,13 @@ RepeatCount count_repeats(const Spec& spec, const Glance& glance) {
         const int finalists = std::min(glance.planned, most_leaders + (baseline ? 1 : 0));
         return {spec.confirm * finalists, spec.confirm * finalists, finalists, false};
     }
-    const Confirmation confirmation(spec, glance.trials);
+    const Confirmation confirmation = confirmation_of(spec, glance.trials);
     std::vector<const Trial*> in;
     int rounds = spec.confirm;
     int earliest = std::numeric_limits<int>::max();
-    for (const Confirmation::Finalist& one : confirmation.finalists()) {
+    for (const Confirmation::Finalist& one : confirmation.finalists) {
         const Run& last = one.trial->runs.back();
-        if (one.trial->baseline || !one.flaw.starts_with("in repeat")) {
+        if (one.trial->baseline || !one.flawed_in_repeat) {
             in.push_back(one.trial);
             rounds = std::min(rounds, repeats_started(*one.trial));
             earliest = std::min(earliest, last.repeat - (last.state == State::cancelled ? 1 : 0));
@@ -230,7 +230,7 @@ RepeatCount count_repeats(const Spec& spec, const Glance& glance) {
         return trial->runs.back().repeat > earliest && trial->runs.back().state != State::cancelled;
     });
     const int to_start = ((spec.confirm - rounds) * finalists) - static_cast<int>(ahead);
-    return {spec.confirm * finalists, confirmation.next() ? std::max(to_start, 1) : 0, finalists,
+    return {spec.confirm * finalists, confirmation.next ? std::max(to_start, 1) : 0, finalists,
             true};
 }
 

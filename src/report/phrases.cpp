@@ -265,8 +265,8 @@ Strings trouble_lines(const Summary& summary) {
             } else if (!line.empty()) {
                 lines.push_back(label + line);
             }
-            if ((run.value || run.state == State::pruned) && !run.note.empty()) {
-                lines.push_back(label + (run.value ? "" : "pruned: ") + printable(run.note));
+            if ((run.value || run.state == State::pruned) && !run.message().empty()) {
+                lines.push_back(label + (run.value ? "" : "pruned: ") + printable(run.message()));
             }
         }
     }

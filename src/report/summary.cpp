@@ -9,17 +9,33 @@
 namespace ztune {
 namespace {
 
+Metrics mean_metrics(const Confirmation::Finalist& finalist) {
+    Metrics means = finalist.trial->run().metrics;
+    for (auto& [name, mean] : means) {
+        Repeats values;
+        for (const Run* const run : finalist.runs) {
+            if (const auto found = run->metrics.find(name);
+                found != run->metrics.end() && found->second) {
+                values.push_back(found->second.value_or(0));
+            }
+        }
+        mean = values.empty() ? mean : mean_of(values);
+    }
+    return means;
+}
+
 void confirm(Summary& summary) {
-    const Confirmation confirmation(summary.spec, addresses_of(summary.trials));
-    if (!confirmation.is_complete()) {
+    const Confirmation confirmation = confirmation_of(summary.spec, addresses_of(summary.trials));
+    if (!confirmation.complete) {
+        summary.awaits_confirmation = !confirmation.finalists.empty();
         return;
     }
-    const Confirmation::Finalist* const winner = confirmation.winner();
-    Confirmed confirmed{{}, winner != nullptr, confirmation.gain()};
-    for (const Confirmation::Finalist& one : confirmation.finalists()) {
-        confirmed.finalists.push_back({one.trial->number, one.values, one.flaw});
+    Confirmed confirmed{
+        {}, confirmation.has_winner, confirmation.gain, confirmation.settled_by_trials};
+    for (const Confirmation::Finalist& one : confirmation.finalists) {
+        confirmed.finalists.push_back({one.trial->number, one.values, mean_metrics(one), one.flaw});
     }
-    const Trial* const best = confirmation.best();
+    const Trial* const best = confirmation.best;
     summary.best = best != nullptr
                        ? std::optional(static_cast<std::size_t>(best - summary.trials.data()))
                        : std::nullopt;
@@ -34,8 +50,9 @@ std::optional<double> improvement_of(const Summary& summary) {
     const double after = summary.value_of(summary.trials[*summary.best]).value_or(0);
     const double share =
         (loss_of(summary.spec, before) - loss_of(summary.spec, after)) / std::abs(before);
+    const bool real = summary.confirmed && summary.confirmed->gain.value_or(Gain{}).real;
     const bool unproven =
-        summary.confirmed && share > 0 && !summary.confirmed->gain.value_or(Gain{}).real;
+        !real && (summary.spec.confirm_auto || (summary.spec.confirm > 0 && share > 0));
     return std::isfinite(share) && !unproven ? std::optional(share) : std::nullopt;
 }
 

@@ -12,6 +12,8 @@ struct Confirmed {
     struct Finalist {
         int trial = 0;
         std::vector<double> values;
+        /// The mean of each metric over the runs that gave the values.
+        Metrics metrics;
         /// Why it cannot win, if it cannot.
         std::string flaw;
     };
@@ -21,6 +23,8 @@ struct Confirmed {
     bool has_winner = false;
     /// Nothing with no baseline, or where that won.
     std::optional<Gain> gain;
+    /// No job ran again: the values are those of other trials that behaved like repeats.
+    bool settled_by_trials = false;
 };
 
 /// What every format reports of a study.
@@ -37,9 +41,11 @@ struct Summary {
     /// Indices into `trials`.
     std::optional<std::size_t> best;
     std::optional<std::size_t> baseline;
-    /// The gain as a share of the baseline; nothing where `confirm` found it within the noise.
+    /// The gain as a share of the baseline. Unless `confirm` is 0, a gain must be shown to be real.
     std::optional<double> improvement;
     std::optional<Confirmed> confirmed;
+    /// `confirm` still has runs to make. In a finished study, the budget had no room for them.
+    bool awaits_confirmation = false;
     Cost cost;
     Times times;
     std::filesystem::path logs;

@@ -1,6 +1,6 @@
 #include "search/gain.hpp"
 
-#include "search/gp/numeric.hpp"
+#include "search/gp/student.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -33,12 +33,50 @@ double mean_of(const Repeats& repeats) {
     return mean;
 }
 
+bool are_identical(const Repeats& repeats) {
+    return repeats.size() > 1 && std::ranges::count(repeats, repeats[0]) == std::ssize(repeats);
+}
+
+Gain untested_gain(double winner, double baseline) {
+    Gain gain;
+    if (baseline != 0) {
+        gain.share = (baseline - winner) / std::abs(baseline);
+    }
+    return gain;
+}
+
+Gain deterministic_gain(double winner, double baseline) {
+    Gain gain = untested_gain(winner, baseline);
+    gain.real = winner < baseline;
+    gain.deterministic = true;
+    return gain;
+}
+
+Gain gain_within(double winner, double baseline, const SquaredMargins& margins) {
+    Gain gain = untested_gain(winner, baseline);
+    gain.real = baseline - winner > std::sqrt(margins.winner + margins.baseline);
+    // Fieller's interval for the ratio of the two means.
+    if (margins.baseline < baseline * baseline) {
+        const double of_winner = margins.winner / baseline / baseline;
+        const double of_baseline = margins.baseline / baseline / baseline;
+        const double ratio = winner / baseline;
+        const double half =
+            std::sqrt((of_winner * (1 - of_baseline)) + (ratio * ratio * of_baseline));
+        const double centre = (1 - (ratio / (1 - of_baseline))) * std::copysign(1.0, baseline);
+        gain.interval = {centre - (half / (1 - of_baseline)), centre + (half / (1 - of_baseline))};
+    }
+    return gain;
+}
+
 Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders) {
     const double before = mean_of(baseline);
     const double unit = before != 0 ? std::abs(before) : 1;
-    const double gain = (before - mean_of(winner)) / unit;
-    Gain result;
-    result.share = before != 0 ? std::optional(gain) : std::nullopt;
+    if (winner.size() < 2 || baseline.size() < 2) {
+        return untested_gain(mean_of(winner), before);
+    }
+    if (are_identical(winner) && are_identical(baseline)) {
+        return deterministic_gain(winner[0], baseline[0]);
+    }
 
     // A few runs tell little of their noise, so all the points' are pooled: in proportion to
     // their means, as a timing's is, if all have one sign.
@@ -54,9 +92,6 @@ Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<R
         squares += squares_of(repeats, scale(repeats));
         freedom += count_of(repeats) - 1;
     }
-    if (winner.size() < 2 || baseline.size() < 2) {
-        return result;
-    }
     const auto pooled = [&](const Repeats& one) {
         return squares / freedom * std::pow(scale(one) / unit, 2) / count_of(one);
     };
@@ -69,18 +104,7 @@ Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<R
     const double t2 = std::pow(gp::student_quantile(tail, freedom), 2);
     const double of_winner = t2 * (noisier ? own(winner) : pooled(winner));
     const double of_baseline = t2 * (noisier ? own(baseline) : pooled(baseline));
-    result.real = gain > std::sqrt(of_winner + of_baseline);
-
-    // Fieller's interval for the ratio of the two means.
-    if (before != 0 && of_baseline < 1) {
-        const double ratio = mean_of(winner) / before;
-        const double half =
-            std::sqrt((of_winner * (1 - of_baseline)) + (ratio * ratio * of_baseline));
-        const double centre = (1 - (ratio / (1 - of_baseline))) * before / unit;
-        result.interval = {centre - (half / (1 - of_baseline)),
-                           centre + (half / (1 - of_baseline))};
-    }
-    return result;
+    return gain_within(mean_of(winner) / unit, before / unit, {of_winner, of_baseline});
 }
 
 } // namespace ztune

@@ -10,6 +10,8 @@ namespace ztune {
 using Repeats = std::vector<double>;
 
 double mean_of(const Repeats& repeats);
+/// Whether there are at least two, and all are the same.
+bool are_identical(const Repeats& repeats);
 
 /// By how much a winner's mean loss is below a baseline's, as shares of the baseline's.
 struct Gain {
@@ -17,11 +19,24 @@ struct Gain {
 
     /// Nothing where the baseline's mean is 0.
     std::optional<double> share;
-    /// Nothing with one run of each, or where the baseline's mean may be 0.
+    /// Nothing with one run of each, with identical runs, or where the baseline's mean may be 0.
     std::optional<std::pair<double, double>> interval;
     /// The winner is better by more than the noise explains.
     bool real = false;
+    /// The repeats were identical. They measure no noise, so a gain stands without a test.
+    bool deterministic = false;
 };
+
+/// The square of how far each point's mean loss may be off.
+struct SquaredMargins {
+    double winner = 0;
+    double baseline = 0;
+};
+
+// These take the two mean losses.
+Gain untested_gain(double winner, double baseline);
+Gain deterministic_gain(double winner, double baseline);
+Gain gain_within(double winner, double baseline, const SquaredMargins& margins);
 
 /// The interval allows for the winner's being the luckiest of the `leaders`, which include it.
 Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders);

@@ -1,4 +1,4 @@
-#include "search/gp/numeric.hpp"
+#include "search/gp/student.hpp"
 #include "search/stopping.hpp"
 #include "search/time_cost.hpp"
 

@@ -22,7 +22,13 @@ void read_running(const Section& top, Spec& spec) {
         spec.retries = static_cast<int>(to_integer(node, 0, Spec::most_retries));
     });
     top.read("confirm", [&](const Yaml& node) {
-        spec.confirm = static_cast<int>(to_integer(node, 0, Spec::most_repeats));
+        spec.confirm_auto = lower(trim(node.text)) == "auto";
+        try {
+            spec.confirm =
+                spec.confirm_auto ? 0 : static_cast<int>(to_integer(node, 0, Spec::most_repeats));
+        } catch (const Error& error) {
+            fail("{}; it may also be auto", error.what());
+        }
     });
     top.read("timeout", [&](const Yaml& node) { spec.timeout = to_duration(node); });
     top.read("start_timeout", [&](const Yaml& node) { spec.start_timeout = to_duration(node); });
@@ -142,6 +148,7 @@ Spec parse_spec(const SpecSource& source) {
                        "stop_early", "budget",       "hook_timeout"},
                       mistakes);
     Spec spec;
+    spec.confirm_auto = source.confirms_by_default;
     spec.name = source.path.stem().string();
     top.read("name", [&](const Yaml& node) {
         spec.name = to_text(node);

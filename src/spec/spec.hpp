@@ -137,6 +137,10 @@ struct Reading {
     std::int64_t skip = 0;
     /// Readings after this many kept ones do not count; 0 for no limit.
     std::int64_t stop_after = 0;
+    /// A run with fewer kept readings has no value.
+    std::int64_t min_readings = 0;
+    /// The unit that readings are converted to. If empty, it is the first that the study saw.
+    std::string unit = {}; // NOLINT(readability-redundant-member-init)
 };
 
 struct Metric {
@@ -147,6 +151,10 @@ struct Metric {
 };
 
 struct Objective {
+    /// What is measured, as reports call it.
+    std::string name = "value";
+    /// The value's unit as the spec gives it, or empty.
+    std::string unit;
     /// Nothing where the reading is the job's duration or a hook's, or `value` needs none.
     std::optional<Reading> reading;
     bool duration = false;
@@ -214,6 +222,9 @@ struct WarmStart {
 struct SpecSource {
     std::filesystem::path path; ///< absolute
     std::string text;
+    /// Whether a spec without the key `confirm` means `auto`. It means 0 in a study that began
+    /// before that was the default.
+    bool confirms_by_default = true;
 };
 
 struct Spec {
@@ -236,7 +247,9 @@ struct Spec {
     int parallel = 1;
     int max_failures = 10;
     int retries = 2;
+    /// How often each leader and the baseline run again; 0 with `confirm: auto`.
     int confirm = 0;
+    bool confirm_auto = false;
     std::optional<Duration> timeout;
     std::optional<Duration> start_timeout;
     Duration hook_timeout = std::chrono::minutes(1);
@@ -251,6 +264,8 @@ struct Spec {
     std::map<std::string, std::string> places;
     /// What is allowed but probably not meant.
     Strings warnings;
+
+    [[nodiscard]] bool confirms() const { return confirm_auto || confirm > 0; }
 };
 
 /// Whether the base job is a file, whose templates are known only once it is read.

@@ -79,6 +79,34 @@ ALTER TABLE runs ADD COLUMN curve TEXT NOT NULL DEFAULT '[]';
 )",
                                 R"(
 ALTER TABLE runs ADD COLUMN booking TEXT NOT NULL DEFAULT '{}';
+)",
+                                R"(
+ALTER TABLE studies ADD COLUMN confirms_by_default INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE studies ADD COLUMN inputs TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE runs ADD COLUMN units TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE runs ADD COLUMN caveats TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN job_reason TEXT;
+ALTER TABLE runs ADD COLUMN job_message TEXT;
+ALTER TABLE runs ADD COLUMN job_caveats TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN run_time INTEGER;
+ALTER TABLE runs ADD COLUMN cut_short INTEGER;
+ALTER TABLE runs ADD COLUMN exit_status_known INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN logs_missing INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN held_by TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN streams TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN gaps TEXT NOT NULL DEFAULT '{}';
+
+-- Earlier formats kept the following facts only in the words of a run's message.
+UPDATE runs SET job_reason = reason, job_message = message
+  WHERE reason NOT IN ('no_match', 'not_finite');
+UPDATE runs SET cut_short = 1 WHERE instr(message, 'an earlier stop_after cut its job short');
+UPDATE runs SET gaps = json_object(stream, json_object('gap', 1))
+  WHERE instr(message, 'the log of ' || stream || ' was not read from its start');
+UPDATE runs SET gaps = json_object(stream, json_object('gap', 2))
+  WHERE instr(message, 'part of the log of ' || stream || ' is gone for good');
+UPDATE runs SET message = NULL, caveats = json_array(json_object(
+    'kind', CASE WHEN cut_short THEN 'cut_short' ELSE 'log_incomplete' END, 'message', message))
+  WHERE state = 'complete' AND message IS NOT NULL;
 )"};
 
 constexpr int current_format = migrations.size();

@@ -1,16 +1,19 @@
 #include "store/store.hpp"
 
+#include "store/run_row.hpp"
 #include "store/schema.hpp"
+#include "store/statement.hpp"
 #include "util/files.hpp"
 
 #include <SQLiteCpp/Backup.h>
-#include <SQLiteCpp/Database.h>
-#include <SQLiteCpp/Statement.h>
 #include <fcntl.h>
 #include <sqlite3.h>
 
 namespace ztune {
 namespace {
+
+using sql::prepare;
+using sql::to_json;
 
 constexpr int busy_milliseconds = 60'000;
 constexpr const char* reading = "BEGIN";
@@ -29,149 +32,6 @@ constexpr const char* writing = "BEGIN IMMEDIATE";
     throw Error(message + (damaged ? "; restore it from a copy, or choose another with --db" : ""));
 }
 
-template <typename T> void bind_one(SQLite::Statement& statement, int index, const T& value) {
-    statement.bind(index, value);
-}
-
-void bind_one(SQLite::Statement& statement, int index, const Time& time) {
-    statement.bind(index, std::int64_t{time.time_since_epoch().count()});
-}
-
-template <typename T>
-void bind_one(SQLite::Statement& statement, int index, const std::optional<T>& value) {
-    if (value) {
-        bind_one(statement, index, *value);
-    }
-}
-
-template <typename... Values>
-SQLite::Statement prepare(SQLite::Database& database, const char* sql, const Values&... values) {
-    SQLite::Statement statement(database, sql);
-    if constexpr (sizeof...(values) > 0) {
-        int index = 0;
-        (bind_one(statement, ++index, values), ...);
-    }
-    return statement;
-}
-
-std::optional<Time> to_time(const SQLite::Column& column) {
-    return column.isNull() ? std::nullopt : std::optional(Time(Duration(column.getInt64())));
-}
-
-Json to_json(const SQLite::Column& column) {
-    return Json::parse(column.getString());
-}
-
-Booking read_booking(const Json& json) {
-    const auto seconds = json["seconds"].integer();
-    return {seconds ? std::optional<Duration>(std::chrono::seconds(*seconds)) : std::nullopt,
-            json["guessed"].is_true(), static_cast<int>(json["cpus"].integer().value_or(0)),
-            json["memory_kb"].integer().value_or(0), json["queue"].text()};
-}
-
-std::string booking_text(const Booking& booking) {
-    if (booking == Booking{}) {
-        return "{}";
-    }
-    Json json = Json::object({{"guessed", booking.guessed},
-                              {"cpus", booking.cpus},
-                              {"memory_kb", booking.memory_kb},
-                              {"queue", booking.queue}});
-    if (booking.time) {
-        json.member("seconds") =
-            std::int64_t{std::chrono::ceil<std::chrono::seconds>(*booking.time).count()};
-    }
-    return json.dump();
-}
-
-Run read_run(SQLite::Statement& row) {
-    Run run;
-    run.repeat = row.getColumn("repeat").getInt();
-    run.attempt = row.getColumn("attempt").getInt();
-    run.job = row.getColumn("job").getString();
-    run.job_id = row.getColumn("job_id").getString();
-    run.state = state_named(row.getColumn("state").getString()).value_or(State::failed);
-    if (const auto reason = reason_named(row.getColumn("reason").getString())) {
-        run.failure = {*reason, row.getColumn("message").getString()};
-    } else {
-        run.note = row.getColumn("message").getString();
-    }
-    if (!row.getColumn("value").isNull()) {
-        run.value = row.getColumn("value").getDouble();
-    }
-    const Json metrics = to_json(row.getColumn("metrics"));
-    for (const auto& [name, value] : metrics.members()) {
-        run.metrics[name] = value.number();
-    }
-    run.node = row.getColumn("node").getString();
-    run.stream = row.getColumn("stream").getString();
-    run.has_log = row.getColumn("has_log").getInt() != 0;
-    const Json positions = to_json(row.getColumn("positions"));
-    for (const auto& [stream, position] : positions.members()) {
-        run.positions[stream] = {
-            position["cursor"].text(),
-            static_cast<std::uint64_t>(position["length"].integer().value_or(0)),
-            position["ending"].text(),
-            static_cast<Gap>(std::clamp<std::int64_t>(position["gap"].integer().value_or(0), 0, 2)),
-            static_cast<std::uint64_t>(position["gap_at"].integer().value_or(0))};
-    }
-    const Json curve = to_json(row.getColumn("curve"));
-    for (const Json& milestone : curve.items()) {
-        run.curve.push_back(
-            {milestone.at("/0").integer().value_or(0),
-             milestone.at("/1").number().value_or(std::numeric_limits<double>::quiet_NaN())});
-    }
-    run.gpus = row.getColumn("gpus").getInt();
-    run.booking = read_booking(to_json(row.getColumn("booking")));
-    run.devices = row.getColumn("devices").getString();
-    run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
-    run.started = to_time(row.getColumn("started"));
-    run.finished = to_time(row.getColumn("finished"));
-    run.witness = row.getColumn("witness").getString();
-    run.remains = remains_named(row.getColumn("remains").getString()).value_or(Remains::live);
-    return run;
-}
-
-void write_run(SQLite::Database& database, const std::string& study, int trial, const Run& run) {
-    Json metrics = Json::object();
-    for (const auto& [name, value] : run.metrics) {
-        metrics.member(name) = value;
-    }
-    Json positions = Json::object();
-    for (const auto& [stream, position] : run.positions) {
-        positions.member(stream) =
-            Json::object({{"cursor", position.cursor},
-                          {"length", static_cast<std::int64_t>(position.length)},
-                          {"ending", position.ending},
-                          {"gap", static_cast<int>(position.gap)},
-                          {"gap_at", static_cast<std::int64_t>(position.gap_at)}});
-    }
-    Json curve = Json::array();
-    for (const Milestone& milestone : run.curve) {
-        curve.push(Json::array({milestone.step, milestone.value}));
-    }
-    std::optional<std::string> reason;
-    std::optional<std::string> message;
-    if (run.failure) {
-        reason = name_of(run.failure->reason);
-        message = run.failure->message;
-    } else if (!run.note.empty()) {
-        message = run.note;
-    }
-    prepare(
-        database,
-        "REPLACE INTO runs (study, trial, repeat, attempt, job, job_id, state, reason, message, "
-        "value, metrics, node, stream, has_log, positions, submitted, started, finished, "
-        "witness, remains, gpus, devices, curve, booking) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
-        reason, message, run.value, metrics.dump(), run.node, run.stream, int{run.has_log},
-        positions.dump(), run.submitted, run.started, run.finished, run.witness,
-        std::string(name_of(run.remains)), run.gpus, run.devices, curve.dump(),
-        booking_text(run.booking))
-        .exec();
-}
-
 std::unique_ptr<SQLite::Database> copy_in_memory(SQLite::Database& database) {
     auto copy = std::make_unique<SQLite::Database>(":memory:", SQLite::OPEN_READWRITE);
     if (const int code = SQLite::Backup(*copy, database).executeStep(); code != SQLITE_DONE) {
@@ -183,15 +43,16 @@ std::unique_ptr<SQLite::Database> copy_in_memory(SQLite::Database& database) {
 void write_study(SQLite::Database& database, const StudyRecord& study) {
     prepare(database,
             "INSERT INTO studies (id, name, base_job, place, templated, seed, trials, parallel, "
-            "logs, ending, earlier, files, recency) "
-            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, "
+            "logs, ending, earlier, files, confirms_by_default, inputs, recency) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, "
             "(SELECT coalesce(max(recency), 0) + 1 FROM studies)) "
             "ON CONFLICT (id) DO UPDATE SET base_job = ?3, place = ?4, templated = ?5, "
             "seed = ?6, trials = ?7, parallel = ?8, logs = ?9, ending = ?10, "
-            "earlier = ?11, files = ?12, recency = excluded.recency",
+            "earlier = ?11, files = ?12, inputs = ?14, recency = excluded.recency",
             study.id, study.name, study.base.job.dump(), study.base.place.dump(),
             int{study.base.templated}, study.seed, study.trials, study.parallel,
-            study.logs.string(), study.ending, study.earlier.dump(), study.base.files.dump())
+            study.logs.string(), study.ending, study.earlier.dump(), study.base.files.dump(),
+            int{study.source.confirms_by_default}, study.inputs.dump())
         .exec();
     prepare(database,
             "WITH newest AS (SELECT * FROM specs WHERE study = ?1 "
@@ -286,7 +147,8 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
         return StudyRecord{
             .id = row.getColumn("id").getString(),
             .name = name,
-            .source = {row.getColumn("path").getString(), row.getColumn("text").getString()},
+            .source = {row.getColumn("path").getString(), row.getColumn("text").getString(),
+                       row.getColumn("confirms_by_default").getInt() != 0},
             .base = {to_json(row.getColumn("base_job")), to_json(row.getColumn("place")),
                      row.getColumn("templated").getInt() != 0, to_json(row.getColumn("files"))},
             .seed = row.getColumn("seed").getInt64(),
@@ -295,6 +157,7 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
             .logs = row.getColumn("logs").getString(),
             .ending = row.getColumn("ending").getString(),
             .earlier = to_json(row.getColumn("earlier")),
+            .inputs = to_json(row.getColumn("inputs")),
         };
     });
 }

@@ -22,6 +22,8 @@ struct StudyRecord {
     std::string ending;
     /// Copies of the trials that `warm_start` names.
     Json earlier = Json::object();
+    /// The fingerprints of the scripts and config files that its trials ran with.
+    Json inputs = Json::object();
 };
 
 } // namespace ztune

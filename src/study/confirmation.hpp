@@ -5,17 +5,18 @@
 
 namespace ztune {
 
-/// `confirm`: the leaders and the baseline are run again in rounds, and the winner is named on
-/// those runs alone. Round n is repeat n of each. All follows from the trials, so nothing more is
-/// stored; when more trials change the leaders, only rounds that all of them ran in count.
-class Confirmation {
-public:
+/// The state of `confirm`, which runs leaders and the baseline again and names the winner on those
+/// runs alone. It follows from the trials, so nothing more is stored.
+struct Confirmation {
     struct Finalist {
         const Trial* trial = nullptr;
-        /// Those of the rounds that count.
+        /// The values that count, and the runs that gave them. There are no runs where other
+        /// trials gave the values.
         std::vector<double> values;
+        std::vector<const Run*> runs;
         /// Why it cannot win: one of its repeats failed, or broke a bound.
         std::string flaw;
+        bool flawed_in_repeat = false;
 
         [[nodiscard]] double mean() const { return mean_of(values); }
     };
@@ -23,41 +24,29 @@ public:
     struct Repeat {
         int trial = 0;
         int repeat = 0;
+        /// How many jobs, this one included, must run before their values tell anything.
+        int jobs_needed = 1;
     };
 
-    /// The spec and the trials must outlive this.
-    Confirmation(const Spec& spec, std::vector<const Trial*> trials);
-
     /// In the order of their trials' numbers.
-    [[nodiscard]] const std::vector<Finalist>& finalists() const { return finalists_; }
-    /// The run to start next, if any is still to start.
-    [[nodiscard]] std::optional<Repeat> next() const;
-    /// Whether there are finalists, and all their runs have ended.
-    [[nodiscard]] bool is_complete() const;
-    /// Null if every leader has a flaw. The baseline wins a tie.
-    [[nodiscard]] const Finalist* winner() const;
-    /// The winner's trial, else the best that has no flaw, if any.
-    [[nodiscard]] const Trial* best() const;
-    /// Null unless it is a finalist with values.
-    [[nodiscard]] const Finalist* baseline() const;
-    /// Nothing unless there are both, and they differ.
-    [[nodiscard]] std::optional<Gain> gain() const;
-
-private:
-    /// Whether it is a leader that a repeat before this round has put out.
-    [[nodiscard]] bool is_out(const Trial& trial, int round) const;
-    [[nodiscard]] bool is_under_way(int round) const;
-    void tally(Finalist& finalist) const;
-    [[nodiscard]] Repeats losses_of(const Finalist& finalist) const;
-
-    const Spec* spec_;
-    std::vector<const Trial*> trials_;
-    std::vector<Finalist> finalists_;
-    /// The rounds that every finalist has a run in, unless it was out.
-    std::vector<int> rounds_;
-    /// The round to fill next.
-    int open_round_ = 1;
+    std::vector<Finalist> finalists;
+    /// The run to start next, if one can start now.
+    std::optional<Repeat> next;
+    /// There are finalists, and all the runs that they need have ended.
+    bool complete = false;
+    /// Other trials had already repeated the leader's and the baseline's values, so no job ran.
+    bool settled_by_trials = false;
+    /// False if every leader has a flaw.
+    bool has_winner = false;
+    /// The finalist with the best mean, where the baseline wins a tie. Without a winner, it is the
+    /// best trial that has no flaw, or null.
+    const Trial* best = nullptr;
+    /// Nothing unless a leader has won and the baseline has values.
+    std::optional<Gain> gain;
 };
+
+/// The result points into the trials.
+Confirmation confirmation_of(const Spec& spec, const std::vector<const Trial*>& trials);
 
 template <typename Trials> std::vector<const Trial*> addresses_of(const Trials& trials) {
     std::vector<const Trial*> addresses;

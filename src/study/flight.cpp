@@ -20,9 +20,10 @@ constexpr Duration clock_slack = 1s;
 } // namespace
 
 Flight::Flight(Workshop& shop, Trial& trial, std::size_t index, bool fresh)
-    : shop_(&shop), trial_(&trial), index_(index), logs_(*shop.spec, shop.logs, trial, index),
-      patience_(run().job), step_(fresh ? Step::submit : Step::find), current_(fresh),
-      watched_(fresh), checkpoint_(run().submitted) {
+    : shop_(&shop), trial_(&trial), index_(index),
+      logs_(*shop.spec, shop.units, shop.logs, trial, index), patience_(run().job),
+      step_(fresh ? Step::submit : Step::find), current_(fresh), watched_(fresh),
+      checkpoint_(run().submitted) {
     if (run().ended()) {
         step_ = Step::clean;
     } else if (!run().job_id.empty()) {

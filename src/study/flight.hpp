@@ -38,8 +38,6 @@ public:
     /// Whether its run is as the back end has it, and not as an earlier process left it.
     [[nodiscard]] bool is_current() const { return current_; }
     [[nodiscard]] Activity activity(Time now) const;
-    /// Warnings about its result, once.
-    Strings take_warnings() { return std::exchange(warnings_, {}); }
 
     /// A quota had no room for its job, which is therefore not out, or is being withdrawn.
     [[nodiscard]] bool lacks_room() const { return step_ == Step::withdraw || step_ == Step::hold; }
@@ -86,6 +84,9 @@ private:
     void end(JobStatus status, Cut cut);
     void collect();
     void read(Time now);
+    void note_outcome(const JobStatus& status);
+    /// Whether its value would decide the answer, but comes from a log with a gap.
+    [[nodiscard]] bool needs_whole_run() const;
     /// Commits the run's result, together with the trial's next run if it is to have one.
     void record(const JobStatus& status, Time now);
     void clean(Time now);
@@ -114,6 +115,8 @@ private:
     Remains after_cleaning_ = Remains::kept;
 
     std::optional<Submission> submission_;
+    /// Whether `submission_` has had all its edits.
+    bool prepared_ = false;
     std::optional<HookPatching> patching_;
     /// Why a quota last had no room for it, and how often and when that was so.
     std::string no_room_;
@@ -138,7 +141,6 @@ private:
 
     std::optional<std::vector<LogFindings>> findings_;
     std::optional<HookReading> reading_;
-    Strings warnings_;
 };
 
 } // namespace ztune

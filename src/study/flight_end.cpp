@@ -1,7 +1,8 @@
 // A flight once its job is over, or is to be.
 #include "study/flight.hpp"
 
-#include "study/verdict.hpp"
+#include "extract/evaluate_run.hpp"
+#include "study/standings.hpp"
 #include "util/log.hpp"
 
 namespace ztune {
@@ -103,7 +104,10 @@ void Flight::read(Time now) {
         due_ = now + HookCall::interval;
         return;
     }
-    warnings_ = conclude(spec, status, std::move(*findings_), trial_->point, run());
+    note_outcome(status);
+    run().has_log = !findings_->empty();
+    run().units = shop_->units;
+    evaluate_run(spec, trial_->point, run().outcome, std::move(*findings_)).store_in(run());
     if (run().has_log) {
         logs_.promote(run().stream);
     }
@@ -113,9 +117,40 @@ void Flight::read(Time now) {
         run().value.reset();
         run().failure.reset();
         run().metrics.clear();
-        warnings_.clear();
+        run().caveats.clear();
     }
     record(status, now);
+}
+
+void Flight::note_outcome(const JobStatus& status) {
+    JobOutcome& outcome = run().outcome;
+    outcome.failure = status.failure;
+    outcome.run_time = status.run_time;
+    outcome.cut_short = cut_ == Cut::enough && status.phase != JobStatus::Phase::ended;
+    outcome.logs_missing = status.logs_missing;
+    outcome.held_by = status.held_by;
+    outcome.streams = status.streams;
+    outcome.caveats = status.caveats;
+    if (const std::string change = watched_ && shop_->changed_input ? shop_->changed_input() : "";
+        !change.empty()) {
+        outcome.caveats.push_back(
+            {Caveat::Kind::input_changed,
+             "its job may have read a changed file: " + split(change, "\n").at(0)});
+    }
+    for (const auto& [stream, position] : run().positions) {
+        if (position.gap.kind != Gap::none) {
+            outcome.gaps[stream] = position.gap;
+        }
+    }
+}
+
+bool Flight::needs_whole_run() const {
+    if (!run().value || run().has_whole_value()) {
+        return false;
+    }
+    const auto loss = [&](const Run& one) { return loss_of(*shop_->spec, one.value.value_or(0)); };
+    return run().repeat > 0 || trial_->baseline || shop_->best == nullptr ||
+           loss(run()) < loss(shop_->best->run());
 }
 
 void Flight::record(const JobStatus& status, Time now) {
@@ -128,9 +163,11 @@ void Flight::record(const JobStatus& status, Time now) {
         status.finished.value_or(vanished ? run().started.value_or(run().submitted) : now);
     run().remains = may_still_run(run(), status) ? Remains::live : Remains::ended;
     const auto losses = std::ranges::count_if(trial_->runs, [&](const Run& one) {
-        return one.repeat == run().repeat && one.failed_by(Reason::lost);
+        return one.repeat == run().repeat &&
+               (one.failed_by(Reason::lost) || has_caveat(one.caveats, Caveat::Kind::log_gap));
     });
-    const bool again = run().failed_by(Reason::lost) && losses <= shop_->spec->retries;
+    const bool again =
+        (run().failed_by(Reason::lost) || needs_whole_run()) && losses <= shop_->spec->retries;
     const bool needs_longer = hit_guess(run(), shop_->spec->timeout);
     if (again || needs_longer) {
         trial_->runs.push_back(shop_->next_run(*trial_, run().repeat, now));
@@ -138,8 +175,7 @@ void Flight::record(const JobStatus& status, Time now) {
     save();
     if (again) {
         log_progress(fmt::format("trial {} will run again (retry {} of {}): {}", trial_->number,
-                                 losses, shop_->spec->retries,
-                                 run().failure.value_or(Failure{}).message));
+                                 losses, shop_->spec->retries, run().message()));
     } else if (needs_longer) {
         log_progress(fmt::format("trial {} will run again with its script's time limit: it needs "
                                  "more than the {} that walltime: auto asked for",

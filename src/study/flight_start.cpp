@@ -1,6 +1,7 @@
 // A flight until its job is accepted, and has room.
 #include "study/flight.hpp"
 
+#include "patch/exit_status.hpp"
 #include "util/log.hpp"
 
 namespace ztune {
@@ -44,9 +45,14 @@ void Flight::submit(Time now) {
     Submission submission = submission_.value_or(Submission{});
     book(submission);
     // `start_timeout` counts from here, also for a process that takes the job over.
+    const bool status_known = submission.exit_status_known;
+    const bool learned =
+        std::exchange(run().outcome.exit_status_known, status_known) != status_known;
     if (std::exchange(run().submitted, now) != now || devices != run().devices ||
         booking != run().booking) {
         save();
+    } else if (learned) {
+        shop_->ledger.note(*trial_, now);
     }
     shop_->backend->submit(ref(), submission);
 }
@@ -73,6 +79,7 @@ void Flight::book(Submission& submission) {
 bool Flight::prepare() {
     if (!submission_) {
         submission_ = shop_->maker->make(trial_->point, trial_->number, run());
+        prepared_ = false;
         if (shop_->spec->patch.exec) {
             log_detail(fmt::format("trial {}: starting patch.exec, {}", trial_->number,
                                    shop_->spec->patch.exec->words.at(0)));
@@ -82,6 +89,10 @@ bool Flight::prepare() {
     if (auto job = patching_ ? patching_->poll() : std::nullopt) {
         submission_->job = std::move(*job);
         patching_.reset();
+    }
+    if (!patching_ && !std::exchange(prepared_, true)) {
+        submission_->exit_status_known =
+            capture_exit_status(shop_->maker->format(), submission_->job);
     }
     return !patching_;
 }

@@ -2,7 +2,6 @@
 
 #include "extract/capture.hpp"
 #include "extract/score.hpp"
-#include "util/log.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune {
@@ -28,24 +27,6 @@ Hook reader_of(const Spec& spec, const fs::path& log) {
     return hook;
 }
 
-/// Where a part of the log is gone, the message must stay.
-bool lacks_only_its_reading(const Run& run) {
-    const std::string message = run.failure.value_or(Failure{}).message;
-    return run.failed_by(Reason::no_match) && run.has_log && contains(message, culprit) &&
-           !contains(message, "gone for good");
-}
-
-Score score_with(const Spec& spec, const Trial& trial, const Run& run, double reading) {
-    LogFindings log;
-    log.objective.value = reading;
-    for (const Metric& metric : spec.metrics) {
-        const auto found = run.metrics.find(metric.name);
-        log.metrics.emplace_back().value =
-            found != run.metrics.end() ? found->second : std::nullopt;
-    }
-    return score(spec, trial.point, {log}, std::nullopt);
-}
-
 } // namespace
 
 Found read_with_hook(const Spec& spec, const fs::path& log, const Json& input, bool& hung) {
@@ -56,32 +37,6 @@ Found read_with_hook(const Spec& spec, const fs::path& log, const Json& input, b
     } catch (const Error& error) {
         hung = call.has_hung();
         return {0, {}, std::string(culprit) + error.what(), {}};
-    }
-}
-
-void read_failures_again(const Spec& spec, Store& store, const std::string& study_id,
-                         const fs::path& logs) {
-    for (Trial& trial : spec.objective.exec ? store.trials(study_id) : std::vector<Trial>()) {
-        for (Run& run : trial.runs) {
-            if (!lacks_only_its_reading(run)) {
-                continue;
-            }
-            bool hung = false;
-            const auto reading = read_with_hook(spec, logs / log_file_name(trial.number, run),
-                                                describe_run(trial, run), hung)
-                                     .value;
-            if (hung) {
-                return; // it probably would for the others
-            }
-            run.value = reading ? score_with(spec, trial, run, *reading).value : std::nullopt;
-            if (run.value) {
-                run.state = State::complete;
-                run.failure.reset();
-                store.save_trials(study_id, {&trial});
-                log_note(fmt::format("objective.exec now reads {} from the saved log of trial {}",
-                                     *run.value, trial.number));
-            }
-        }
     }
 }
 

@@ -28,9 +28,4 @@ private:
 /// Waits for what `objective.exec` reads in a log. Sets `hung` if it passed its time limit.
 Found read_with_hook(const Spec& spec, const fs::path& log, const Json& input, bool& hung);
 
-/// Calls `objective.exec` again on the saved logs for which it failed, as it may have been mended,
-/// and stores the values that it now gives.
-void read_failures_again(const Spec& spec, Store& store, const std::string& study_id,
-                         const fs::path& logs);
-
 } // namespace ztune

@@ -38,6 +38,7 @@ public:
     /// which cannot be placed is an `Error` before anything runs. Logs what the user should know.
     void rehearse() const;
 
+    [[nodiscard]] const JobFormat& format() const { return *blueprint_.format; }
     /// Trial 0's.
     [[nodiscard]] Point first_point() const;
     /// A trial's first run, as it would be if it were alone.

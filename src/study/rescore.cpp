@@ -1,5 +1,6 @@
 #include "study/rescore.hpp"
 
+#include "extract/evaluate_run.hpp"
 #include "extract/score.hpp"
 #include "study/confirmation.hpp"
 #include "study/hook_reading.hpp"
@@ -13,37 +14,28 @@
 namespace ztune {
 namespace {
 
-constexpr std::string_view cut_note =
-    "an earlier stop_after cut its job short, so its log holds only a part of a run";
-
 /// What all runs are read with.
 struct Readers {
     const Spec* before;
     const Spec* now;
     const BaseJob* base;
     const SavedLogs* logs;
+    ReadingUnits* units;
 };
 
-/// The job did all that was asked of it.
-bool ended_well(const Run& run) {
-    return run.state == State::complete || run.failed_by(Reason::no_match) ||
-           run.failed_by(Reason::not_finite);
-}
+/// `objective.exec` passed its time limit.
+class HookHung : public Error {
+public:
+    using Error::Error;
+};
 
-/// What a run's note or message says about a part of its log that is gone.
-std::string gaps_of(const Run& run) {
-    const std::string& text = run.failure ? run.failure->message : run.note;
-    const std::size_t from = std::min(text.find("part of the log of "), text.find("the log of "));
-    if (from == std::string::npos || !contains(text.substr(from), "gone for good")) {
-        return "";
-    }
-    return replace_all(text.substr(from), "; " + std::string(cut_note), "");
+bool lacks_only_a_value(const Run& run) {
+    return run.failed_by(Reason::no_match) || run.failed_by(Reason::not_finite);
 }
 
 /// With `whole_lines`, a last line that has no end is left out: a kill may have cut it short.
-LogReader read_log(const Spec& spec, const fs::path& path, bool whole_lines) {
+void read_log(const fs::path& path, bool whole_lines, LogReader& reader) {
     constexpr std::size_t longest_held = std::size_t{1} << 20U;
-    LogReader reader(spec);
     std::string held;
     read_in_pieces(path, [&](std::string_view bytes) {
         held += bytes;
@@ -53,92 +45,93 @@ LogReader read_log(const Spec& spec, const fs::path& path, bool whole_lines) {
         reader.feed(std::string_view(held).substr(0, ready));
         held.erase(0, ready);
     });
-    return reader;
 }
 
-/// Whether `stop_after` ended the job, or excused its end.
-bool was_cut(const Readers& readers, const Trial& trial, const Run& run) {
-    return contains(run.failure ? run.failure->message : run.note, cut_note) ||
-           (readers.before->objective.stop_after() > 0 &&
-            read_log(*readers.before, readers.logs->path(trial.number, run, run.stream), false)
-                .has_enough());
+/// Works out what formats before 5 did not record, from the spec that the run was last read with.
+void complete_outcome(const Readers& readers, const Trial& trial, Run& run) {
+    JobOutcome& job = run.outcome;
+    const Objective& before = readers.before->objective;
+    if (!job.cut_short) {
+        LogReader reader(*readers.before);
+        if (before.stop_after() > 0 && !job.failure) {
+            read_log(readers.logs->path(trial.number, run, run.stream), false, reader);
+        }
+        job.cut_short = reader.has_enough();
+    }
+    if (job.run_time) {
+        return;
+    }
+    if (before.duration && before.value.text() == "reading" && run.value) {
+        job.run_time = std::chrono::round<Duration>(std::chrono::duration<double>(*run.value));
+    } else if (run.started && run.finished && *run.finished >= *run.started) {
+        job.run_time = *run.finished - *run.started;
+    }
 }
 
-/// In the order in which they are consulted. Gives the run the curve of the first.
-std::vector<LogFindings> read_logs(const Readers& readers, const Trial& trial, Run& run, bool cut) {
+/// Gives `objective.exec` the logs in the order in which a regex would try them.
+void ask_hook(const Readers& readers, const Trial& trial, const Run& run,
+              std::vector<LogFindings>& logs) {
+    std::vector<LogFindings> ordered = logs;
+    order_logs(*readers.now, ordered);
+    for (const LogFindings& next : ordered) {
+        bool hung = false;
+        Found& found = std::ranges::find(logs, next.stream, &LogFindings::stream)->objective;
+        found = read_with_hook(*readers.now, readers.logs->path(trial.number, run, next.stream),
+                               describe_run(trial, run), hung);
+        if (hung) {
+            throw HookHung(found.problem);
+        }
+        if (found.value || readers.now->logs != LogChoice::automatic) {
+            return;
+        }
+    }
+}
+
+void read_run(const Readers& readers, const Trial& trial, Run& run) {
     const Spec& spec = *readers.now;
+    complete_outcome(readers, trial, run);
+    const JobOutcome& job = run.outcome;
+    const bool ended_well = !job.failure && run.state != State::pruned;
     std::vector<LogFindings> logs;
     std::map<std::string, Curve> curves;
     for (const std::string& stream : readers.logs->streams(*readers.base, trial.number, run)) {
-        LogReader reader = read_log(spec, readers.logs->path(trial.number, run, stream), cut);
+        LogReader reader(spec, readers.units);
+        if (const auto gap = job.gaps.find(stream); gap != job.gaps.end()) {
+            reader.expect(gap->second);
+        }
+        read_log(readers.logs->path(trial.number, run, stream),
+                 !ended_well || job.cut_short.value_or(false), reader);
         run.curve.clear();
         extend_curve(spec, trial.point, reader, run);
         curves[stream] = run.curve;
         logs.emplace_back(reader.finish()).stream = stream;
     }
-    order_logs(spec, logs);
-    for (auto log = logs.begin(); spec.objective.exec && ended_well(run) && log != logs.end();
-         ++log) {
-        bool hung = false;
-        log->objective = read_with_hook(spec, readers.logs->path(trial.number, run, log->stream),
-                                        describe_run(trial, run), hung);
-        if (hung) {
-            throw Error(log->objective.problem);
-        }
-        if (log->objective.value) {
-            std::rotate(logs.begin(), log, log + 1);
-        }
-        if (logs[0].objective.value || spec.logs != LogChoice::automatic) {
-            break;
-        }
+    if (spec.objective.exec && ended_well) {
+        ask_hook(readers, trial, run, logs);
     }
-    run.curve = curves[logs[0].stream];
-    return logs;
-}
-
-std::optional<Duration> duration_of(const Spec& before, const Run& run) {
-    if (before.objective.duration && before.objective.value.text() == "reading" && run.value) {
-        return std::chrono::round<Duration>(std::chrono::duration<double>(*run.value));
-    }
-    return run.started && run.finished ? std::optional(run.run_time({})) : std::nullopt;
-}
-
-void read_run(const Readers& readers, const Trial& trial, Run& run) {
-    const Spec& spec = *readers.now;
-    const bool cut = ended_well(run) && was_cut(readers, trial, run);
-    const std::vector<LogFindings> logs = read_logs(readers, trial, run, cut || !ended_well(run));
-    const bool enough = logs[0].objective.enough;
-    Score result = score(spec, trial.point, logs, duration_of(*readers.before, run));
+    const RunResult result = evaluate_run(spec, trial.point, job, std::move(logs));
+    run.curve = curves[result.stream];
+    run.units = *readers.units;
     if (run.state == State::pruned) {
         return;
     }
-    run.metrics = result.metrics;
-    if (!ended_well(run) && !(enough && result.value)) {
+    if (job.failure && run.failure && result.failure) {
+        run.metrics = result.metrics; // The stored failure is already explained.
         return;
     }
-    if (cut && spec.objective.duration) {
-        result = {
-            {}, Failure{Reason::no_match, "no reading: its whole run time is not known"}, {}, {}};
+    result.store_in(run);
+    for (const Caveat& caveat : run.caveats) {
+        log_warning(fmt::format("trial {}: {}", trial.number, caveat.message));
     }
-    Strings notes = split(gaps_of(run), "\n");
-    // A later rescore must know of a cut that this spec no longer shows.
-    if (cut && !enough) {
-        notes.emplace_back(cut_note);
+}
+
+void commit(Store& store, const StudyRecord& study, const SavedLogs& logs, const Trial& trial,
+            const Run& before, const Run& now) {
+    if (now.stream != before.stream) {
+        logs.set_aside(trial.number, before);
     }
-    run.note = join(notes, "; ");
-    if (!run.note.empty()) {
-        result.warnings.push_back(run.note);
-    }
-    if (result.failure && !run.note.empty()) {
-        result.failure->message += "; " + std::exchange(run.note, {});
-    }
-    for (const std::string& warning : result.warnings) {
-        log_warning(fmt::format("trial {}: {}", trial.number, warning));
-    }
-    run.stream = logs[0].stream;
-    run.state = result.value ? State::complete : State::failed;
-    run.value = result.value;
-    run.failure = result.failure;
+    store.save_trials(study.id, {&trial});
+    logs.settle(trial.number, now);
 }
 
 void require_log(const SavedLogs& logs, const Trial& trial, const Run& run) {
@@ -166,8 +159,7 @@ std::string reason_to_stop(const Spec& spec, const std::vector<Trial>& trials) {
 /// A study that its results ended can go on with other ones, and new leaders are to be confirmed.
 std::string new_ending(const Readers& readers, const std::string& ending,
                        const std::vector<Trial>& before, const std::vector<Trial>& now) {
-    if (ending.empty() ||
-        (readers.now->confirm > 0 && Confirmation(*readers.now, addresses_of(now)).next())) {
+    if (ending.empty() || confirmation_of(*readers.now, addresses_of(now)).next) {
         return "";
     }
     return ending == reason_to_stop(*readers.before, before) ? reason_to_stop(*readers.now, now)
@@ -181,6 +173,7 @@ Rescored read_trials(const Readers& readers, std::vector<Trial>& trials) {
         for (Run& run : trial.runs) {
             if (!can_be_read(run)) {
                 run.curve.clear();
+                run.units.clear();
                 continue;
             }
             require_log(*readers.logs, trial, run);
@@ -189,8 +182,8 @@ Rescored read_trials(const Readers& readers, std::vector<Trial>& trials) {
             ++result.read;
             result.changed += run.value != before.value || run.metrics != before.metrics ? 1 : 0;
             any_value = any_value || run.value.has_value();
-            if (result.refusal.empty() && run.failure && ended_well(run)) {
-                result.refusal = fmt::format("trial {}: {}", trial.number, run.failure->message);
+            if (result.refusal.empty() && lacks_only_a_value(run)) {
+                result.refusal = fmt::format("trial {}: {}", trial.number, run.message());
             }
         }
     }
@@ -199,12 +192,11 @@ Rescored read_trials(const Readers& readers, std::vector<Trial>& trials) {
 }
 
 void store_all(Store& store, const StudyRecord& study, const SavedLogs& logs,
-               const std::vector<Trial>& before, std::vector<Trial>& trials) {
+               const std::vector<Trial>& before, const std::vector<Trial>& trials) {
     for (std::size_t t = 0; t < trials.size(); ++t) {
         for (std::size_t r = 0; r < trials[t].runs.size(); ++r) {
-            if (Run& run = trials[t].runs[r]; run.stream != before[t].runs[r].stream) {
+            if (trials[t].runs[r].stream != before[t].runs[r].stream) {
                 logs.set_aside(trials[t].number, before[t].runs[r]);
-                run.node.clear();
             }
         }
     }
@@ -225,12 +217,14 @@ bool can_be_read(const Run& run) {
            !run.failed_by(Reason::lost) && !run.failed_by(Reason::cannot_start);
 }
 
-Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source) {
+Rescored rescore(Store& store, StudyRecord& study, SpecSource source) {
+    source.confirms_by_default = study.source.confirms_by_default;
     const Spec spec = parse_spec(source);
     const Spec earlier = parse_spec(study.source);
     check_only_reading_differs(study, spec);
     const SavedLogs logs(logs_folder(study, store.path()));
-    const Readers readers{&earlier, &spec, &study.base, &logs};
+    ReadingUnits units;
+    const Readers readers{&earlier, &spec, &study.base, &logs, &units};
     const std::vector<Trial> before = store.trials(study.id);
     std::vector<Trial> trials = before;
     Rescored result = read_trials(readers, trials);
@@ -244,7 +238,7 @@ Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source) {
                                 "pruned, though one might win by this one",
                                 pruned));
     }
-    study.source = source;
+    study.source = std::move(source);
     study.ending = new_ending(readers, study.ending, before, trials);
     store_all(store, study, logs, before, trials);
     return result;
@@ -253,13 +247,48 @@ Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source) {
 bool rescore_run(Store& store, const StudyRecord& study, const Spec& spec, Trial& trial, Run& run) {
     const SavedLogs logs(logs_folder(study, store.path()));
     const Run before = run;
-    read_run({&spec, &spec, &study.base, &logs}, trial, run);
-    if (run.stream != before.stream) {
-        logs.set_aside(trial.number, before);
-    }
-    store.save_trials(study.id, {&trial});
-    logs.settle(trial.number, run);
+    ReadingUnits units = units_of(store.trials(study.id));
+    read_run({&spec, &spec, &study.base, &logs, &units}, trial, run);
+    commit(store, study, logs, trial, before, run);
     return run.value != before.value || run.metrics != before.metrics;
+}
+
+void refresh_results(Store& store, const StudyRecord& study, const Spec& spec) {
+    std::vector<Trial> trials = store.trials(study.id);
+    const SavedLogs logs(logs_folder(study, store.path()));
+    ReadingUnits units = units_of(trials);
+    const bool reads_numbers = spec.objective.reading || !spec.metrics.empty();
+    for (Trial& trial : trials) {
+        for (Run& run : trial.runs) {
+            const bool gives_units = reads_numbers && units.empty() && run.value;
+            const bool hook_failed = spec.objective.exec && run.failed_by(Reason::no_match);
+            const fs::path log = logs.path(trial.number, run, run.stream);
+            if (!(gives_units || hook_failed) || !run.has_log || !fs::exists(log)) {
+                continue;
+            }
+            const Run before = run;
+            if (gives_units) {
+                LogReader reader(spec, &units);
+                read_log(log, false, reader);
+                std::ignore = reader.finish();
+                run.units = units;
+                commit(store, study, logs, trial, before, run);
+                continue;
+            }
+            try {
+                read_run({&spec, &spec, &study.base, &logs, &units}, trial, run);
+            } catch (const HookHung&) {
+                return; // It would probably hang for the other runs too.
+            }
+            if (run.value) {
+                commit(store, study, logs, trial, before, run);
+                log_note(fmt::format("objective.exec now reads {} from the saved log of trial {}",
+                                     *run.value, trial.number));
+            } else {
+                run = before;
+            }
+        }
+    }
 }
 
 } // namespace ztune

@@ -18,10 +18,15 @@ bool can_be_read(const Run& run);
 /// Makes `source` the study's spec, and gives each run the result that this reads in its saved
 /// logs, in one commit. Throws `Error`, and changes nothing, if more than the reading of logs
 /// differs or a log is missing.
-Rescored rescore(Store& store, StudyRecord& study, const SpecSource& source);
+Rescored rescore(Store& store, StudyRecord& study, SpecSource source);
 
 /// Gives one run, whose saved logs have changed, the result that they now hold, and commits it.
 /// Returns whether that is another one.
 bool rescore_run(Store& store, const StudyRecord& study, const Spec& spec, Trial& trial, Run& run);
+
+/// Prepares the stored runs for a study that goes on. It calls `objective.exec` again on the logs
+/// for which it failed, as the hook may have been mended. In a study that has not recorded the
+/// units of its readings, it learns them from a saved log.
+void refresh_results(Store& store, const StudyRecord& study, const Spec& spec);
 
 } // namespace ztune

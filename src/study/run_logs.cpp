@@ -84,7 +84,7 @@ void RunLogs::cut(const std::string& stream, Saved& saved) {
     }
     saved.length = saved.position.length;
     if (!saved.reader || saved.read > saved.length) {
-        saved.reader = std::make_unique<LogReader>(*spec_);
+        saved.reader = std::make_unique<LogReader>(*spec_, units_);
         saved.read = 0;
     }
 }
@@ -109,8 +109,12 @@ void RunLogs::append(const LogBytes& piece) {
         cut(piece.stream, saved);
     }
     open(piece.stream).write(piece.bytes);
-    saved.position.gap = std::max(saved.position.gap, piece.gap);
-    saved.position.gap_at = piece.gap == Gap::middle ? saved.length : saved.position.gap_at;
+    LogGap& gap = saved.position.gap;
+    if (piece.gap == Gap::middle) {
+        gap.first_at = gap.kind == Gap::middle ? gap.first_at : saved.length;
+        gap.last_at = saved.length;
+    }
+    gap.kind = std::max(gap.kind, piece.gap);
     if (saved.read == saved.length) {
         feed(saved, piece.bytes);
         saved.read += piece.bytes.size();
@@ -120,19 +124,12 @@ void RunLogs::append(const LogBytes& piece) {
     saved.not_on_disk += piece.bytes.size();
     unsynced_ += piece.bytes.size();
     if (!piece.cursor.empty()) {
-        saved.position = {piece.cursor, saved.length, "", saved.position.gap,
-                          saved.position.gap_at};
+        saved.position = {piece.cursor, saved.length, "", gap};
     }
 }
 
 void RunLogs::feed(Saved& saved, std::string_view bytes) {
-    if (const std::uint64_t gap = saved.position.gap_at; saved.position.gap == Gap::middle &&
-                                                         gap >= saved.read &&
-                                                         gap - saved.read <= bytes.size()) {
-        saved.reader->feed(bytes.substr(0, gap - saved.read));
-        saved.reader->note_gap();
-        bytes.remove_prefix(gap - saved.read);
-    }
+    saved.reader->expect(saved.position.gap);
     saved.reader->feed(bytes);
 }
 
@@ -155,6 +152,7 @@ void RunLogs::sync() {
             run().positions[stream] = saved.position;
         }
     }
+    run().units = *units_;
     unsynced_ = 0;
 }
 

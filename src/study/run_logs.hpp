@@ -10,8 +10,9 @@ namespace ztune {
 class RunLogs {
 public:
     /// All must outlive this. `index` is that of the run in the trial's.
-    RunLogs(const Spec& spec, const fs::path& folder, Trial& trial, std::size_t index)
-        : spec_(&spec), folder_(&folder), trial_(&trial), index_(index) {}
+    RunLogs(const Spec& spec, ReadingUnits& units, const fs::path& folder, Trial& trial,
+            std::size_t index)
+        : spec_(&spec), units_(&units), folder_(&folder), trial_(&trial), index_(index) {}
 
     /// Those of which something is saved.
     [[nodiscard]] Strings streams() const;
@@ -60,6 +61,7 @@ private:
     static void feed(Saved& saved, std::string_view bytes);
 
     const Spec* spec_;
+    ReadingUnits* units_;
     const fs::path* folder_;
     Trial* trial_;
     std::size_t index_;

@@ -7,6 +7,9 @@ namespace {
 
 /// A shorter time with no job is ztune's own, between two trials, and no pause.
 constexpr Duration shortest_pause = std::chrono::seconds(10);
+/// A clear gain is nearly always confirmed within this many jobs.
+constexpr int reserved_jobs = 4;
+constexpr int fewest_jobs_for_a_reserve = 4 * reserved_jobs;
 
 void merge(std::map<Time, Time>& spans, Time begin, Time end) {
     for (auto after = spans.upper_bound(end + shortest_pause);
@@ -21,13 +24,13 @@ void merge(std::map<Time, Time>& spans, Time begin, Time end) {
 } // namespace
 
 void Spending::add(const Run& ended) {
-    if (ended.repeat > 0) {
+    if (!counts(ended)) {
         return;
     }
     const Time finished = std::max(ended.finished.value_or(Time()), ended.submitted);
     merge(busy_, ended.submitted, finished);
     gpu_hours_ += ended.gpu_hours(finished);
-    if (ended.state == State::complete) {
+    if (ended.state == State::complete && ended.repeat == 0) {
         ++whole_runs_;
         whole_time_ += finished - ended.submitted;
         whole_gpu_hours_ += ended.gpu_hours(finished);
@@ -44,13 +47,24 @@ Duration Spending::time_with(Time since, Time now) const {
     return time;
 }
 
-Spending::Verdict Spending::judge(const Budget& budget, const std::vector<const Run*>& under_way,
-                                  Time now) const {
+int Spending::jobs_to_reserve() const {
+    const Budget& budget = spec_->budget;
+    const int runs = std::max(whole_runs_, 1);
+    const bool is_small =
+        (budget.time && *budget.time < whole_time_ / runs * fewest_jobs_for_a_reserve) ||
+        (budget.gpu_hours &&
+         *budget.gpu_hours < whole_gpu_hours_ / runs * fewest_jobs_for_a_reserve);
+    return spec_->confirm_auto && !is_small ? reserved_jobs : 0;
+}
+
+Spending::Verdict Spending::judge(const std::vector<const Run*>& under_way, Time now,
+                                  int jobs) const {
+    const Budget& budget = spec_->budget;
     const int runs = std::max(whole_runs_, 1);
     const double usual = whole_gpu_hours_ / runs;
     Time since = now;
     double used = gpu_hours_;
-    double promised = gpu_hours_ + usual;
+    double promised = gpu_hours_ + (usual * jobs);
     for (const Run* const run : under_way) {
         since = std::min(since, run->submitted);
         used += run->gpu_hours(now);
@@ -69,7 +83,7 @@ Spending::Verdict Spending::judge(const Budget& budget, const std::vector<const 
     if (budget.gpu_hours && used >= *budget.gpu_hours) {
         return {of_gpus("is spent"), true};
     }
-    if (budget.time && time + (whole_time_ / runs) > *budget.time) {
+    if (budget.time && time + (whole_time_ / runs * jobs) > *budget.time) {
         return {of_time("has no room for another trial"), false};
     }
     if (budget.gpu_hours && promised > *budget.gpu_hours) {

@@ -16,15 +16,26 @@ public:
         bool spent = false;
     };
 
+    /// The spec must outlive this.
+    explicit Spending(const Spec& spec) : spec_(&spec) {}
+
+    /// The repeats of `confirm: auto` count against the budget; those of `confirm: N` do not.
+    [[nodiscard]] bool counts(const Run& run) const {
+        return run.repeat == 0 || spec_->confirm_auto;
+    }
     void add(const Run& ended);
-    /// No trial starts that would probably not end within the budget.
-    [[nodiscard]] Verdict judge(const Budget& budget, const std::vector<const Run*>& under_way,
-                                Time now) const;
+    /// Gives a reason to stop unless so many more jobs would probably end within the budget.
+    [[nodiscard]] Verdict judge(const std::vector<const Run*>& under_way, Time now,
+                                int jobs = 1) const;
+    /// How many jobs the search should leave room for, so that `confirm: auto` can finish. A small
+    /// budget goes to the search alone.
+    [[nodiscard]] int jobs_to_reserve() const;
 
 private:
     /// The time in which some job was under way, if one has been from `since` until `now`.
     [[nodiscard]] Duration time_with(Time since, Time now) const;
 
+    const Spec* spec_;
     /// From their starts to their ends; they lie apart.
     std::map<Time, Time> busy_;
     double gpu_hours_ = 0;

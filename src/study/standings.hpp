@@ -9,7 +9,8 @@ namespace ztune {
 double loss_of(const Spec& spec, double value);
 Curve losses_of(const Spec& spec, Curve values);
 
-/// Why a run's value does not count: it breaks a metric's bound, or a constraint that came later.
+/// Why a run's value does not count: its log has a gap, or it breaks a metric's bound or a
+/// constraint that came later.
 std::string objection(const Spec& spec, const Trial& trial, const Run& run);
 
 /// Whether the trial has a value that counts.

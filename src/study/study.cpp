@@ -22,7 +22,8 @@ Study::Study(Equipment equipment, Listener listener)
     : shop_(std::move(equipment)), listener_(std::move(listener)),
       scout_({*shop_.spec, shop_.study->seed, earlier_histories(shop_.study->earlier)},
              mode_for(shop_), static_cast<std::size_t>(shop_.study->trials)),
-      scores_(*shop_.spec), throttle_(stable_hash(shop_.study->id)), patience_(shop_.study->id) {
+      scores_(*shop_.spec), spending_(*shop_.spec), throttle_(stable_hash(shop_.study->id)),
+      patience_(shop_.study->id) {
     std::multimap<std::optional<Time>, const Trial*> results;
     for (Trial& stored : shop_.store->trials(shop_.study->id)) {
         Trial& trial = trials_.emplace_back(std::move(stored));
@@ -32,6 +33,7 @@ Study::Study(Equipment equipment, Listener listener)
             results.emplace(trial.run().finished, &trial);
         }
         for (Run& run : trial.runs) {
+            shop_.units.insert(run.units.begin(), run.units.end());
             shop_.accepted = run.job_id.empty() ? shop_.accepted : &trial;
             if (run.ended()) {
                 spending_.add(run);
@@ -46,6 +48,7 @@ Study::Study(Equipment equipment, Listener listener)
     for (const auto& [finished, trial] : results) {
         scores_.count(*trial);
     }
+    shop_.best = scores_.best();
 }
 
 void Study::take_up(Trial& trial, bool fresh) {
@@ -83,12 +86,15 @@ std::string Study::reason_to_stop() const {
 }
 
 std::optional<Confirmation::Repeat> Study::next_repeat() const {
-    if (shop_.spec->confirm == 0 || reason_to_stop().empty() ||
+    if (!shop_.spec->confirms() || reason_to_stop().empty() ||
         std::ranges::any_of(flights_,
                             [](const auto& entry) { return !entry.second.trial().has_result(); })) {
         return std::nullopt;
     }
-    return Confirmation(*shop_.spec, addresses_of(trials_)).next();
+    const auto next = confirmation_of(*shop_.spec, addresses_of(trials_)).next;
+    const bool has_budget =
+        !next || !shop_.spec->confirm_auto || next->jobs_needed <= repeats_in_budget_;
+    return has_budget ? next : std::nullopt;
 }
 
 std::string Study::ending() const {
@@ -136,19 +142,29 @@ void Study::take_stock(Time now) {
         std::vector<const Run*> under_way;
         bool known = true;
         for (const auto& [name, flight] : flights_) {
-            if (!flight.run().ended() && flight.run().repeat == 0) {
+            if (!flight.run().ended() && spending_.counts(flight.run())) {
                 under_way.push_back(&flight.run());
                 known = known && flight.is_current();
             }
         }
+        const bool has_leader = scores_.best() != nullptr && !scores_.best()->baseline &&
+                                trials_[0].baseline && trials_[0].run().value;
+        budget_ =
+            spending_.judge(under_way, now, 1 + (has_leader ? spending_.jobs_to_reserve() : 0));
+        const auto fits = [&](int jobs) {
+            return spending_.judge(under_way, now, jobs).reason.empty();
+        };
+        repeats_in_budget_ = int{fits(1)} + int{fits(2)};
         // A job that an earlier process left may have ended long ago.
-        budget_ = spending_.judge(budget, under_way, now);
         budget_.spent = budget_.spent && known;
     }
     for (auto& [name, flight] : flights_) {
-        const bool to_be_confirmed = flight.trial().baseline && shop_.spec->confirm > 0;
-        const bool needless = budget_.spent || (scores_.has_met_target() && !to_be_confirmed);
-        if (shop_.halt != Halt::no || (needless && flight.run().repeat == 0)) {
+        const Run& run = flight.run();
+        const bool to_be_confirmed =
+            run.repeat > 0 || (flight.trial().baseline && shop_.spec->confirms());
+        const bool needless = (budget_.spent && spending_.counts(run)) ||
+                              (scores_.has_met_target() && !to_be_confirmed);
+        if (shop_.halt != Halt::no || needless) {
             flight.cancel(now);
         }
     }
@@ -170,12 +186,19 @@ bool Study::fill(Time now) {
         held->release(now);
         return true;
     }
+    const auto inputs_changed = [&] {
+        changed_input_ = shop_.changed_input ? shop_.changed_input() : "";
+        return !changed_input_.empty();
+    };
+    if (new_trial && inputs_changed()) {
+        return false;
+    }
     if (new_trial && (start_trial(now) || !used_up_)) {
         return !awaits_point_;
     }
     const auto next = room ? next_repeat() : std::nullopt;
     Trial* const trial = next ? &trials_.at(static_cast<std::size_t>(next->trial)) : nullptr;
-    if (!next || !std::ranges::all_of(trial->runs, &Run::cleaned)) {
+    if (!next || !std::ranges::all_of(trial->runs, &Run::cleaned) || inputs_changed()) {
         return false;
     }
     start_run(*trial, next->repeat, now);
@@ -250,22 +273,13 @@ void Study::take_result(Flight& flight) {
     if (run.repeat == 0) {
         scout_.tell(static_cast<std::size_t>(trial.number), observe(*shop_.spec, trial));
         scores_.count(trial);
+        shop_.best = scores_.best();
     }
     listener_(trial, run, scores_.best());
-    for (const std::string& warning : flight.take_warnings()) {
-        log_warning(fmt::format("trial {}: {}", trial.number, warning));
+    for (const Caveat& caveat : run.caveats) {
+        log_warning(fmt::format("trial {}: {}", trial.number, caveat.message));
     }
     warn_if_all_alike(trial, run);
-    for (const Metric& metric : shop_.spec->metrics) {
-        const auto found = run.metrics.find(metric.name);
-        if (run.value && found != run.metrics.end() && !found->second &&
-            shop_.spec->objective.stop_after() > 0) {
-            log_warning(
-                fmt::format("trial {} has no reading for {}; with stop_after, a metric must "
-                            "be printed before the job is ended",
-                            trial.number, metric.name));
-        }
-    }
     if (shop_.spec->budget.gpu_hours && run.state == State::complete && run.gpus == 0) {
         log_warning("the jobs ask for no GPUs, so budget.gpu_hours limits nothing");
     }
@@ -295,7 +309,12 @@ void Study::advance(Time now) {
     }
     throttle_.advance(now, shop_.width());
     awaits_point_ = false;
+    changed_input_.clear();
     for (take_stock(now); fill(now); take_stock(now)) {
+    }
+    if (flights_.empty() && !changed_input_.empty()) {
+        shop_.ledger.flush();
+        throw InputChanged(changed_input_);
     }
     if (now >= shop_.ledger.due().value_or(Time::max())) {
         shop_.ledger.flush();

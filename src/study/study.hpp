@@ -13,6 +13,13 @@
 
 namespace ztune {
 
+/// A script or config file has changed since the baseline ran, so no further job may start. It is
+/// thrown once the jobs that were under way have been collected.
+class InputChanged : public Error {
+public:
+    using Error::Error;
+};
+
 /// Decides which trials run. It reads no clock and never waits: time and events are passed in.
 class Study {
 public:
@@ -81,6 +88,8 @@ private:
     Scoreboard scores_;
     Spending spending_;
     Spending::Verdict budget_;
+    /// How many more repeats of `confirm: auto` the budget has room for, counted up to two.
+    int repeats_in_budget_ = 2;
     Throttle throttle_;
     /// By job name.
     std::map<std::string, Flight> flights_;
@@ -91,6 +100,8 @@ private:
     int left_out_ = 0;
     /// Why a halt had to give up on a job. It pauses the study once the others are stopped.
     std::string unstoppable_;
+    /// Names the changed file that keeps new jobs from starting.
+    std::string changed_input_;
     bool used_up_ = false;
     bool awaits_point_ = false;
 };

@@ -1,5 +1,6 @@
 #include "study/tryout.hpp"
 
+#include "extract/evaluate_run.hpp"
 #include "extract/score.hpp"
 #include "study/hook_reading.hpp"
 #include "study/job_maker.hpp"
@@ -21,8 +22,8 @@ Found ask_hook(const Spec& spec, const Trial& trial, const SampleLog& log) {
     return found;
 }
 
-LogFindings read(const Spec& spec, const Trial& trial, const SampleLog& log) {
-    LogReader reader(spec);
+LogFindings read(const Spec& spec, const Trial& trial, const SampleLog& log, ReadingUnits& units) {
+    LogReader reader(spec, &units);
     reader.feed(log.text);
     if (!log.file.empty()) {
         read_in_pieces(log.file, [&](std::string_view bytes) { reader.feed(bytes); });
@@ -35,6 +36,10 @@ LogFindings read(const Spec& spec, const Trial& trial, const SampleLog& log) {
     return findings;
 }
 
+std::string with_unit(double value, const std::string& unit) {
+    return fmt::format("{}{}{}", value, unit.empty() ? "" : " ", unit);
+}
+
 std::string counted(const Found& found) {
     if (found.readings <= 1) {
         return "";
@@ -45,7 +50,7 @@ std::string counted(const Found& found) {
                            : "");
 }
 
-void judge_metrics(const Spec& spec, const Score& scored, const LogFindings& first, bool whole,
+void judge_metrics(const Spec& spec, const RunResult& scored, const LogFindings& first, bool whole,
                    Preflight& result) {
     bool all_read = true;
     for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
@@ -72,14 +77,22 @@ void judge_metrics(const Spec& spec, const Score& scored, const LogFindings& fir
 void try_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
                    bool whole, Preflight& result) {
     std::vector<LogFindings> findings;
+    ReadingUnits units;
     findings.reserve(logs.size());
     for (const SampleLog& log : logs) {
-        findings.push_back(read(spec, trial, log));
+        findings.push_back(read(spec, trial, log, units));
     }
-    order_logs(spec, findings);
-    const LogFindings& first = findings.at(0);
-    const Score scored = score(spec, trial.point, findings, std::chrono::seconds(1));
-    std::ranges::copy(scored.warnings, std::back_inserter(result.warnings));
+    // Only the log is at hand, so it is read as that of a job which succeeded in a second.
+    JobOutcome job;
+    job.run_time = std::chrono::seconds(1);
+    const RunResult scored = evaluate_run(spec, trial.point, job, findings);
+    const LogFindings& first = *std::ranges::find(findings, scored.stream, &LogFindings::stream);
+    for (const Caveat& caveat : scored.caveats) {
+        const bool may_yet_come = caveat.kind == Caveat::Kind::few_readings && !whole;
+        if (caveat.kind != Caveat::Kind::missing_metric && !may_yet_come) {
+            result.warnings.push_back(caveat.message);
+        }
+    }
     if (scored.failure) {
         const std::string text = fmt::format("in {}: {}", first.stream, scored.failure->message);
         if (whole && scored.failure->reason == Reason::no_match) {
@@ -91,15 +104,10 @@ void try_objective(const Spec& spec, const Trial& trial, const std::vector<Sampl
                                                      "it may not have printed it yet");
         }
     } else if (!spec.objective.duration) {
-        result.passed.push_back(fmt::format("the objective reads {} in {}{}",
-                                            scored.value.value_or(0), first.stream,
-                                            counted(first.objective)));
-    }
-    if (const auto wanted = spec.objective.stop_after();
-        whole && scored.value && first.objective.kept < wanted) {
-        result.warnings.push_back(
-            fmt::format("the log has {} readings, fewer than the {} of stop_after",
-                        first.objective.kept, wanted));
+        result.passed.push_back(
+            fmt::format("the objective reads {} in {}{}",
+                        with_unit(scored.value.value_or(0), objective_unit(spec, units)),
+                        first.stream, counted(first.objective)));
     }
     judge_metrics(spec, scored, first, whole, result);
 }

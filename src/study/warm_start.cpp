@@ -29,11 +29,11 @@ StudyRecord earlier_study(const Store& store, const WarmStart& start, const std:
 /// What a trial teaches, where its study's `confirm` has the last word.
 Observation judged(const Spec& spec, const Confirmation& confirmation, const Trial& trial) {
     Observation seen = observe(spec, trial);
-    for (const Confirmation::Finalist& one : confirmation.finalists()) {
-        if (one.trial != &trial || !confirmation.is_complete()) {
+    for (const Confirmation::Finalist& one : confirmation.finalists) {
+        if (one.trial != &trial || !confirmation.complete) {
             continue;
         }
-        if (&one == confirmation.winner()) {
+        if (confirmation.has_winner && one.trial == confirmation.best) {
             seen.loss = std::numeric_limits<double>::lowest(); // only the order counts
         } else if (!one.flaw.empty()) {
             seen.outcome = Outcome::bad;
@@ -50,7 +50,7 @@ History teachings(const Spec& spec, const StudyRecord& source, const std::vector
         fail("the study '{}' has none of these parameters; it has {}", source.name,
              join(parameter_names(theirs), ", "));
     }
-    const Confirmation confirmation(theirs, addresses_of(trials));
+    const Confirmation confirmation = confirmation_of(theirs, addresses_of(trials));
     History history;
     for (const Trial& trial : trials) {
         if (Observation seen = judged(theirs, confirmation, trial); seen.outcome <= Outcome::bad) {

@@ -5,6 +5,8 @@
 #include "study/referee.hpp"
 #include "study/time_keeper.hpp"
 
+#include <functional>
+
 namespace ztune {
 
 /// A study that halts starts nothing, and cancels the jobs that have not ended.
@@ -26,6 +28,9 @@ struct Equipment {
     Halt halt = Halt::no;
     /// Points are worked out on another thread.
     bool threaded = true;
+    /// Returns a message that names a script or config file which has changed since the baseline
+    /// ran, or nothing. No job starts while it returns one. It may be unset.
+    std::function<std::string()> changed_input = {}; // NOLINT(readability-redundant-member-init)
 };
 
 /// What all the runs of a study share.
@@ -37,6 +42,7 @@ struct Workshop : Equipment {
     Ledger ledger;
     Referee referee;
     TimeKeeper time_keeper;
+    ReadingUnits units;
     /// The entries of `job.local.gpus` that jobs have, by job.
     std::map<std::string, std::string> lent;
     int hooks_running = 0;
@@ -44,6 +50,8 @@ struct Workshop : Equipment {
     bool answered = false;
     /// A trial whose job the back end has accepted, if there is one.
     const Trial* accepted = nullptr;
+    /// The best trial so far, if there is one.
+    const Trial* best = nullptr;
 
     /// Someone is probably waiting, and should soon hear of an outage.
     [[nodiscard]] bool hurried() const { return !answered || halt != Halt::no; }

@@ -48,7 +48,7 @@ void ztune::fuzz(std::string_view input) {
         insist(whole.value.has_value() != whole.failure.has_value(), "a value or a reason");
         insist(std::isfinite(whole.value.value_or(0)), "a value is finite");
         insist(whole.value == pieces.value && whole.metrics == pieces.metrics &&
-                   whole.warnings == pieces.warnings,
+                   whole.caveats == pieces.caveats,
                "the size of the pieces changes nothing");
     });
 }

@@ -80,7 +80,7 @@ Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time o
          {"state", name_of(run.state)},
          {"value", run.value},
          {"reason", run.failure ? Json(name_of(run.failure->reason)) : Json()},
-         {"message", text_or_null(run.failure ? run.failure->message : run.note)},
+         {"message", text_or_null(run.message())},
          {"node", text_or_null(run.node)},
          {"log", summary.log_of(trial, run) ? Json(log_file_name(trial.number, run)) : Json()},
          {"submitted", since(run.submitted)},

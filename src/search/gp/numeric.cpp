@@ -1,5 +1,7 @@
 #include "search/gp/numeric.hpp"
 
+#include "search/gp/student.hpp"
+
 #include <LBFGSB.h>
 #include <unsupported/Eigen/SpecialFunctions>
 

@@ -28,7 +28,5 @@ double log_mass(double z);
 double log_improvement(double z);
 /// The z below which this share of the mass lies.
 double quantile(double share);
-/// The t above which this share, below a half, of Student's distribution lies.
-double student_quantile(double share, double freedom);
 
 } // namespace ztune::gp

@@ -1,6 +1,7 @@
 #include "search/gp/offsets.hpp"
 
 #include "search/gp/regression.hpp"
+#include "search/gp/student.hpp"
 
 #include <numbers>
 #include <numeric>

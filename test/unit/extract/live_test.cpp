@@ -74,7 +74,7 @@ TEST_CASE("nothing after the last reading that stop_after asks for counts") {
             CHECK(found.objective.readings == 3);
             CHECK(found.objective.kept == 2);
             CHECK(found.objective.enough);
-            CHECK(found.objective.warnings.empty());
+            CHECK(found.objective.caveats.empty());
             CHECK(found.metrics[0].value == 2);
         }
     }

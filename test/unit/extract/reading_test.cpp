@@ -25,7 +25,7 @@ std::string outcome(const Found& found) {
         return "nan";
     }
     return (found.value ? fmt::format("{}", *found.value) : "none") +
-           std::string(found.warnings.size(), '!');
+           std::string(found.caveats.size(), '!');
 }
 
 } // namespace

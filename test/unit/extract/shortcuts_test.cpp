@@ -57,7 +57,7 @@ std::string read(const Reading& reading, std::string_view log, std::size_t piece
     const LogFindings findings = reader.finish();
     for (const Found& found : {findings.objective, findings.metrics[0]}) {
         told += fmt::format("{} {} {} {}\n", found.readings, found.value.value_or(-1),
-                            found.problem, join(found.warnings, "\n"));
+                            found.problem, join(messages_of(found.caveats), "\n"));
     }
     return replace_all(told, comment, "") + findings.last_line;
 }

@@ -1,4 +1,5 @@
 #include "search/gp/fit.hpp"
+#include "search/gp/student.hpp"
 #include "search/gp/warp.hpp"
 #include "search/studies.hpp"
 

@@ -10,15 +10,16 @@ TEST_CASE("a saved log goes on from its position, unless something else has writ
     const fs::path logs = folder / "logs";
     Trial trial{0, {}, false, {Run{}}};
     const Spec spec;
-    RunLogs first(spec, logs, trial, 0);
+    ReadingUnits units;
+    RunLogs first(spec, units, logs, trial, 0);
     first.append({"", "value: 400\n", "cursor"});
     first.sync();
     first.append({"", "cut off", ""});
-    CHECK(RunLogs(spec, logs, trial, 0).rewind({""}).at("") == "cursor");
+    CHECK(RunLogs(spec, units, logs, trial, 0).rewind({""}).at("") == "cursor");
     CHECK(read_file(logs / "trial_0.txt", 100) == "value: 400\n");
 
     write_atomically(logs / "trial_0.txt", "value: 100\n");
-    CHECK(RunLogs(spec, logs, trial, 0).rewind({""}).at("").empty());
+    CHECK(RunLogs(spec, units, logs, trial, 0).rewind({""}).at("").empty());
     CHECK(read_file(logs / "trial_0.txt", 100).empty());
 }
 

@@ -1,0 +1,122 @@
+#include "analysis/sequential_test.hpp"
+
+#include "search/gp/student.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+/// The chance of a false gain that each of the five analyses may take. Their results are
+/// correlated, so together they stay within the 5% that a 90% interval leaves on one side.
+constexpr double error_per_analysis = 0.01;
+
+/// Estimates of the variance of one run at each point.
+struct Noise {
+    double leader = 0;
+    double baseline = 0;
+    double degrees_of_freedom = 0;
+};
+
+double count_of(const Repeats& losses) {
+    return static_cast<double>(losses.size());
+}
+
+double variance_of(const Repeats& losses) {
+    const double mean = mean_of(losses);
+    double squares = 0;
+    for (const double loss : losses) {
+        squares += (loss - mean) * (loss - mean);
+    }
+    return squares / (count_of(losses) - 1);
+}
+
+Noise noise_of(const Repeats& leader, const Repeats& baseline) {
+    return {variance_of(leader), variance_of(baseline), count_of(leader) + count_of(baseline) - 2};
+}
+
+Repeats with_first(const Measurements& point) {
+    Repeats all = point.repeats;
+    all.push_back(point.first);
+    return all;
+}
+
+/// Sharpens an estimate with the neighbouring trials. They add degrees of freedom, but never lower
+/// the noise that the two points have shown themselves. Noise often grows with the value, so that
+/// of a pair is scaled up for a point whose value is larger.
+Noise with_neighbours(const Noise& own, double leader, double baseline,
+                      const std::vector<NeighbourPair>& neighbours) {
+    Noise pooled{own.leader * own.degrees_of_freedom, own.baseline * own.degrees_of_freedom,
+                 own.degrees_of_freedom + static_cast<double>(neighbours.size())};
+    for (const auto& [one, other] : neighbours) {
+        const double level = (std::abs(one) + std::abs(other)) / 2;
+        const auto variance_at = [&, difference = one - other](double loss) {
+            return std::pow(difference * (level > 0 ? std::max(std::abs(loss) / level, 1.0) : 1),
+                            2) /
+                   2;
+        };
+        pooled.leader += variance_at(leader);
+        pooled.baseline += variance_at(baseline);
+    }
+    pooled.leader /= pooled.degrees_of_freedom;
+    pooled.baseline /= pooled.degrees_of_freedom;
+    return pooled.leader + pooled.baseline >= own.leader + own.baseline
+               ? pooled
+               : Noise{own.leader, own.baseline, pooled.degrees_of_freedom};
+}
+
+/// Whether every run gave the same loss. Two repeats can show that without the first run, which a
+/// cold cache may have slowed.
+bool is_constant(const Measurements& point) {
+    return are_identical(point.repeats.size() > 1 ? point.repeats : with_first(point));
+}
+
+} // namespace
+
+bool is_analysed_after(int repeats) {
+    return repeats >= 2 && (repeats == 3 || repeats % 2 == 0);
+}
+
+TestResult test_gain(const Measurements& leader, const Measurements& baseline,
+                     const std::vector<NeighbourPair>& neighbours, double resolution) {
+    const std::size_t rounds = std::min(leader.repeats.size(), baseline.repeats.size());
+    if (rounds == 0) {
+        return {};
+    }
+    const double after = mean_of(leader.repeats);
+    const double before = mean_of(baseline.repeats);
+    if (is_constant(leader) && is_constant(baseline)) {
+        // Rounding often makes two noisy runs equal, so a gain of one step needs a second round.
+        const bool may_be_rounding = rounds < 2 && before - after < 1.5 * resolution;
+        return may_be_rounding ? TestResult{untested_gain(after, before), false}
+                               : TestResult{deterministic_gain(after, before), true};
+    }
+
+    const Noise own = noise_of(with_first(leader), with_first(baseline));
+    std::vector<Noise> estimates{own, with_neighbours(own, after, before, neighbours)};
+    if (rounds > 1) {
+        // A cold cache or a drifting machine sets the first runs apart without making them noisy.
+        estimates.push_back(noise_of(leader.repeats, baseline.repeats));
+    }
+    SquaredMargins narrowest{HUGE_VAL, HUGE_VAL};
+    for (const Noise& noise : estimates) {
+        const double t2 =
+            std::pow(gp::student_quantile(error_per_analysis, noise.degrees_of_freedom), 2);
+        const SquaredMargins margins{t2 * noise.leader / count_of(leader.repeats),
+                                     t2 * noise.baseline / count_of(baseline.repeats)};
+        if (margins.winner + margins.baseline < narrowest.winner + narrowest.baseline) {
+            narrowest = margins;
+        }
+    }
+    const Gain gain = gain_within(after, before, narrowest);
+
+    // The test gives up once the gain is too small a share of its margin to outgrow it in the
+    // rounds that are left. After one round, the baseline must also have matched the leader's luck.
+    const double margin = std::sqrt(narrowest.winner + narrowest.baseline);
+    const bool futile = rounds > 1 ? before - after <= (rounds > 2 ? margin / 3 : 0)
+                                   : before <= std::min(after, leader.first);
+    return {gain, gain.real || futile};
+}
+
+} // namespace ztune

@@ -1,0 +1,115 @@
+#include "analysis/trial_evidence.hpp"
+
+#include "search/domain.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <span>
+#include <tuple>
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t most_pairs = 5;
+/// Pairs are sought among this many of the latest trials, which keeps the time flat.
+constexpr std::size_t most_searched = 60;
+
+constexpr std::size_t fewest_in_a_group = 3;
+/// With fewer in both groups together, fast and slow nodes could sort them apart by chance.
+constexpr std::size_t fewest_in_both_groups = 10;
+/// The distance between the groups must be this many times the range of the wider one.
+constexpr double least_separation = 3;
+
+double squared_distance(const Domain& domain, const Units& one, const Units& other) {
+    double sum = 0;
+    for (std::size_t i = 0; i < domain.size(); ++i) {
+        if (std::isnan(one[i]) || std::isnan(other[i])) {
+            sum += std::isnan(one[i]) == std::isnan(other[i]) ? 0 : 1;
+        } else if (domain.axes()[i].ordered) {
+            sum += std::pow(one[i] - other[i], 2);
+        } else {
+            sum += one[i] == other[i] ? 0 : 1;
+        }
+    }
+    return sum;
+}
+
+bool are_far_apart(const Replicates& groups) {
+    if (std::min(groups.leader.size(), groups.baseline.size()) < fewest_in_a_group ||
+        groups.leader.size() + groups.baseline.size() < fewest_in_both_groups) {
+        return false;
+    }
+    const auto leader = std::ranges::minmax(groups.leader);
+    const auto baseline = std::ranges::minmax(groups.baseline);
+    return baseline.min - leader.max >
+           least_separation * std::max(leader.max - leader.min, baseline.max - baseline.min);
+}
+
+} // namespace
+
+std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<TrialLoss>& trials) {
+    const auto latest = std::span(trials).last(std::min(trials.size(), most_searched));
+    const Domain domain(spec);
+    std::vector<Units> places;
+    std::vector<std::tuple<double, std::size_t, std::size_t>> candidates;
+    for (const TrialLoss& trial : latest) {
+        places.push_back(domain.to_units(*trial.point));
+        for (std::size_t other = 0; other + 1 < places.size(); ++other) {
+            candidates.emplace_back(squared_distance(domain, places.back(), places[other]),
+                                    places.size() - 1, other);
+        }
+    }
+    std::ranges::sort(candidates);
+    std::vector<NeighbourPair> pairs;
+    std::set<std::size_t> used;
+    for (const auto& [distance, one, other] : candidates) {
+        if (pairs.size() < most_pairs && !used.contains(one) && !used.contains(other)) {
+            pairs.emplace_back(latest[one].loss, latest[other].loss);
+            used.insert({one, other});
+        }
+    }
+    return pairs;
+}
+
+double resolution_of(const std::vector<TrialLoss>& trials) {
+    constexpr int most_decimals = 15;
+    int decimals = 0;
+    for (const TrialLoss& trial : trials) {
+        for (; decimals < most_decimals; ++decimals) {
+            const double steps = trial.loss * std::pow(10, decimals);
+            if (std::abs(steps - std::round(steps)) <= std::abs(steps) * 1e-12) {
+                break;
+            }
+        }
+    }
+    return std::pow(10, -decimals);
+}
+
+std::optional<Replicates> find_replicates(const std::vector<TrialLoss>& trials,
+                                          std::size_t leader) {
+    for (const auto& [name, before] : trials.at(0).point->values) {
+        const Value* const after = trials.at(leader).point->find(name);
+        if (after == nullptr || *after == before) {
+            continue;
+        }
+        Replicates groups;
+        // Unless the groups alternate in time, a machine that got faster would look the same.
+        bool alternate = false;
+        for (const TrialLoss& trial : trials) {
+            const Value* const value = trial.point->find(name);
+            if (value != nullptr && *value == *after) {
+                groups.leader.push_back(trial.loss);
+            } else if (value != nullptr && *value == before) {
+                groups.baseline.push_back(trial.loss);
+                alternate = !groups.leader.empty();
+            }
+        }
+        if (alternate && are_far_apart(groups)) {
+            return groups;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace ztune

@@ -1,0 +1,211 @@
+#include "extract/evaluate_run.hpp"
+
+#include "extract/score.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune {
+namespace {
+
+using Kind = Caveat::Kind;
+
+/// Adds what the logs tell about a program that ended with an error.
+Failure explained(Failure failure, const std::vector<LogFindings>& logs) {
+    if (failure.reason != Reason::exit_code) {
+        return failure;
+    }
+    if (std::ranges::any_of(logs, &LogFindings::out_of_memory)) {
+        return {Reason::oom, failure.message + ", out of GPU memory"};
+    }
+    // The message names the pod that failed, where there are several.
+    const auto own = std::ranges::find_if(logs, [&](const LogFindings& log) {
+        return log.stream.empty() || contains(failure.message, " " + log.stream + " ");
+    });
+    if (own != logs.end() && !own->last_line.empty()) {
+        failure.message += fmt::format("; its last line is '{}'", own->last_line);
+    }
+    return failure;
+}
+
+/// Finds a crash of the training program that its script hid by exiting with 0. The log's own
+/// signs of a crash count only where the program's exit status is out of reach.
+std::optional<Failure> hidden_crash(const JobOutcome& job, const std::vector<LogFindings>& logs) {
+    for (const LogFindings& log : logs) {
+        if (log.crash.reported) {
+            return log.crash.reported;
+        }
+    }
+    for (const LogFindings& log : logs) {
+        if (log.crash.inferred && !job.exit_status_known) {
+            return log.crash.inferred;
+        }
+    }
+    return std::nullopt;
+}
+
+LogGap gap_in(const JobOutcome& job, const std::string& stream) {
+    const auto found = job.gaps.find(stream);
+    return found != job.gaps.end() ? found->second : LogGap{};
+}
+
+/// Says why the run fails although the back end reports that its job succeeded.
+std::optional<Failure> failure_despite_success(const Spec& spec, const JobOutcome& job,
+                                               const std::vector<LogFindings>& logs,
+                                               const Stream& read, bool has_value) {
+    if (auto crash = hidden_crash(job, logs)) {
+        return crash;
+    }
+    const bool others_matter = !has_value || !read.first_rank || spec.logs == LogChoice::last;
+    if (job.logs_missing && others_matter) {
+        return Failure{
+            Reason::lost,
+            "the job succeeded, but its pods or files went before they were read: log lost"};
+    }
+    const bool lacks_last = !logs.empty() && logs[0].ends_in_gap &&
+                            spec.objective.reading.value_or(Reading{}).take == Take::last;
+    if (gap_in(job, read.name).kind == Gap::middle && (!has_value || lacks_last)) {
+        return Failure{Reason::lost,
+                       "the job succeeded, but what is left of its log lacks its value"};
+    }
+    for (const Stream& stream : job.streams) {
+        if (stream.crash && !stream.superseded && (!has_value || stream.name == read.name)) {
+            return stream.crash;
+        }
+    }
+    return std::nullopt;
+}
+
+/// Adds the doubts about a value that was read from the log of a job up to the job's end.
+void add_job_caveats(const Spec& spec, const JobOutcome& job, const Stream& read, std::int64_t kept,
+                     Caveats& caveats) {
+    if (read.unfinished) {
+        caveats.push_back({Kind::log_incomplete,
+                           read.name + " was still running when the job ended, so its log may "
+                                       "lack its last readings"});
+    }
+    if (!job.held_by.empty()) {
+        caveats.push_back(
+            {Kind::sidecar,
+             fmt::format("the program ended, but the sidecar {} did not, so ztune ends the job",
+                         join(job.held_by, " and "))});
+    }
+    for (const Stream& stream : job.streams) {
+        if (stream.crash) {
+            caveats.push_back(
+                {Kind::worker_crashed, "the job succeeded, though " + stream.crash->message});
+        }
+    }
+    if (const auto wanted = spec.objective.stop_after(); kept < wanted) {
+        caveats.push_back(
+            {Kind::few_readings,
+             fmt::format("the job ended after {} readings, fewer than the {} of stop_after", kept,
+                         wanted)});
+    }
+}
+
+void add_missing_metrics(const Spec& spec, RunResult& result) {
+    for (const auto& [name, value] : result.metrics) {
+        if (!value) {
+            result.caveats.push_back(
+                {Kind::missing_metric,
+                 fmt::format("the log has no usable reading for {}{}", name,
+                             spec.objective.stop_after() > 0
+                                 ? "; with stop_after, a metric must be printed before the job "
+                                   "is ended"
+                                 : "")});
+        }
+    }
+}
+
+/// Describes what the logs lack. The start of a log is only suspected to be gone, so that is told
+/// only where it would matter.
+Caveats log_caveats(const Spec& spec, const JobOutcome& job, const RunResult& result,
+                    bool gap_matters) {
+    const auto needs_start = [](const Reading& reading) {
+        return reading.take != Take::last || reading.stop_after > 0;
+    };
+    const bool start_matters = !result.value || spec.objective.exec ||
+                               needs_start(spec.objective.reading.value_or(Reading{})) ||
+                               std::ranges::any_of(spec.metrics, needs_start, &Metric::reading);
+    Caveats caveats;
+    for (const auto& [stream, gap] : job.gaps) {
+        const std::string log = stream.empty() ? "the log" : "the log of " + stream;
+        if (gap.kind == Gap::middle) {
+            caveats.push_back({gap_matters ? Kind::log_gap : Kind::log_incomplete,
+                               "part of " + log +
+                                   " is gone for good, as it was rotated while it was not being "
+                                   "read, so readings may be missing"});
+        } else if (gap.kind == Gap::start && start_matters && stream == result.stream) {
+            caveats.push_back({Kind::log_incomplete, log + " was not read from its start, which is "
+                                                           "gone for good if it was rotated "
+                                                           "meanwhile"});
+        }
+    }
+    return caveats;
+}
+
+} // namespace
+
+void RunResult::store_in(Run& run) const {
+    run.state = value ? State::complete : State::failed;
+    run.value = value;
+    run.failure = failure;
+    run.metrics = metrics;
+    run.caveats = caveats;
+    run.note.clear();
+    run.node = node.empty() && stream == run.stream ? run.node : node;
+    run.stream = stream;
+}
+
+RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& job,
+                       std::vector<LogFindings> logs) {
+    order_logs(spec, logs);
+    const LogFindings first = logs.empty() ? LogFindings{} : logs[0];
+    const auto found = std::ranges::find(job.streams, first.stream, &Stream::name);
+    Stream read = found != job.streams.end() ? *found : Stream{};
+    read.name = first.stream;
+
+    Score scored = score(spec, point, logs, job.run_time);
+    RunResult result{scored.value, scored.failure, scored.metrics, std::move(scored.caveats),
+                     read.name,    read.node};
+    // What becomes of a job once it has given enough readings is no part of its trial.
+    const bool ran_to_its_end = !first.objective.enough;
+    const bool cut_short = ran_to_its_end && job.cut_short.value_or(false);
+    if (ran_to_its_end) {
+        const auto failure =
+            job.failure ? job.failure
+                        : failure_despite_success(spec, job, logs, read, scored.value.has_value());
+        if (failure) {
+            result.failure = explained(*failure, logs);
+        } else if (cut_short && spec.objective.duration) {
+            result.failure = {Reason::no_match, "no reading: its whole run time is not known"};
+        }
+    }
+    if (result.failure) {
+        result.value.reset();
+        result.caveats.clear();
+    } else {
+        add_missing_metrics(spec, result);
+        if (ran_to_its_end) {
+            add_job_caveats(spec, job, read, first.objective.kept, result.caveats);
+        }
+        std::ranges::copy(job.caveats, std::back_inserter(result.caveats));
+    }
+
+    const bool hook_reads_gap = spec.objective.exec && gap_in(job, read.name).kind == Gap::middle;
+    Caveats missing = log_caveats(spec, job, result, scored.gap_matters || hook_reads_gap);
+    if (cut_short) {
+        missing.push_back({Kind::cut_short, "an earlier stop_after cut its job short, so its log "
+                                            "holds only a part of a run"});
+    }
+    for (Caveat& caveat : missing) {
+        if (result.failure) {
+            result.failure->message += "; " + caveat.message;
+        } else {
+            result.caveats.push_back(std::move(caveat));
+        }
+    }
+    return result;
+}
+
+} // namespace ztune

@@ -1,0 +1,8 @@
+#pragma once
+
+namespace ztune::gp {
+
+/// The t above which this share, below a half, of Student's distribution lies.
+double student_quantile(double share, double freedom);
+
+} // namespace ztune::gp

@@ -1,0 +1,223 @@
+#include "store/run_row.hpp"
+
+#include "store/statement.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace ztune {
+namespace {
+
+using sql::prepare;
+using sql::to_json;
+using sql::to_time;
+
+Booking read_booking(const Json& json) {
+    const auto seconds = json["seconds"].integer();
+    return {seconds ? std::optional<Duration>(std::chrono::seconds(*seconds)) : std::nullopt,
+            json["guessed"].is_true(), static_cast<int>(json["cpus"].integer().value_or(0)),
+            json["memory_kb"].integer().value_or(0), json["queue"].text()};
+}
+
+std::string booking_text(const Booking& booking) {
+    if (booking == Booking{}) {
+        return "{}";
+    }
+    Json json = Json::object({{"guessed", booking.guessed},
+                              {"cpus", booking.cpus},
+                              {"memory_kb", booking.memory_kb},
+                              {"queue", booking.queue}});
+    if (booking.time) {
+        json.member("seconds") =
+            std::int64_t{std::chrono::ceil<std::chrono::seconds>(*booking.time).count()};
+    }
+    return json.dump();
+}
+
+LogGap read_gap(const Json& json) {
+    const std::int64_t last = json["gap_at"].integer().value_or(0);
+    return {static_cast<Gap>(std::clamp<std::int64_t>(json["gap"].integer().value_or(0), 0, 2)),
+            static_cast<std::uint64_t>(json["first_gap_at"].integer().value_or(last)),
+            static_cast<std::uint64_t>(last)};
+}
+
+Json gap_json(const LogGap& gap) {
+    return Json::object({{"gap", static_cast<int>(gap.kind)},
+                         {"first_gap_at", static_cast<std::int64_t>(gap.first_at)},
+                         {"gap_at", static_cast<std::int64_t>(gap.last_at)}});
+}
+
+Caveats read_caveats(const Json& json) {
+    Caveats caveats;
+    for (const Json& one : json.items()) {
+        caveats.push_back(
+            {caveat_kind_named(one["kind"].text()).value_or(Caveat{}.kind), one["message"].text()});
+    }
+    return caveats;
+}
+
+std::string caveats_text(const Caveats& caveats) {
+    Json json = Json::array();
+    for (const auto& [kind, message] : caveats) {
+        json.push(Json::object({{"kind", name_of(kind)}, {"message", message}}));
+    }
+    return json.dump();
+}
+
+std::optional<Failure> failure_of(std::string_view reason, const std::string& message) {
+    const auto known = reason_named(reason);
+    return known ? std::optional(Failure{*known, message}) : std::nullopt;
+}
+
+std::optional<std::string> reason_of(const std::optional<Failure>& failure) {
+    return failure ? std::optional(std::string(name_of(failure->reason))) : std::nullopt;
+}
+
+std::optional<std::string> message_of(const std::optional<Failure>& failure) {
+    return failure ? std::optional(failure->message) : std::nullopt;
+}
+
+std::string streams_text(const std::vector<Stream>& streams) {
+    Json json = Json::array();
+    for (const Stream& stream : streams) {
+        json.push(Json::object({{"name", stream.name},
+                                {"node", stream.node},
+                                {"superseded", stream.superseded},
+                                {"unfinished", stream.unfinished},
+                                {"first_rank", stream.first_rank},
+                                {"reason", reason_of(stream.crash)},
+                                {"message", message_of(stream.crash)}}));
+    }
+    return json.dump();
+}
+
+JobOutcome read_outcome(SQLite::Statement& row) {
+    JobOutcome outcome;
+    outcome.failure = failure_of(row.getColumn("job_reason").getString(),
+                                 row.getColumn("job_message").getString());
+    if (const SQLite::Column time = row.getColumn("run_time"); !time.isNull()) {
+        outcome.run_time = Duration(time.getInt64());
+    }
+    if (const SQLite::Column cut = row.getColumn("cut_short"); !cut.isNull()) {
+        outcome.cut_short = cut.getInt() != 0;
+    }
+    outcome.exit_status_known = row.getColumn("exit_status_known").getInt() != 0;
+    outcome.logs_missing = row.getColumn("logs_missing").getInt() != 0;
+    const Json held_by = to_json(row.getColumn("held_by"));
+    for (const Json& sidecar : held_by.items()) {
+        outcome.held_by.push_back(sidecar.text());
+    }
+    const Json streams = to_json(row.getColumn("streams"));
+    for (const Json& one : streams.items()) {
+        outcome.streams.push_back({one["name"].text(), one["node"].text(),
+                                   one["superseded"].is_true(), one["unfinished"].is_true(),
+                                   one["first_rank"].is_true(),
+                                   failure_of(one["reason"].text(), one["message"].text())});
+    }
+    const Json gaps = to_json(row.getColumn("gaps"));
+    for (const auto& [stream, gap] : gaps.members()) {
+        outcome.gaps[stream] = read_gap(gap);
+    }
+    outcome.caveats = read_caveats(to_json(row.getColumn("job_caveats")));
+    return outcome;
+}
+
+} // namespace
+
+Run read_run(SQLite::Statement& row) {
+    Run run;
+    run.repeat = row.getColumn("repeat").getInt();
+    run.attempt = row.getColumn("attempt").getInt();
+    run.job = row.getColumn("job").getString();
+    run.job_id = row.getColumn("job_id").getString();
+    run.state = state_named(row.getColumn("state").getString()).value_or(State::failed);
+    const std::string message = row.getColumn("message").getString();
+    run.failure = failure_of(row.getColumn("reason").getString(), message);
+    run.note = run.failure ? "" : message;
+    if (!row.getColumn("value").isNull()) {
+        run.value = row.getColumn("value").getDouble();
+    }
+    const Json metrics = to_json(row.getColumn("metrics"));
+    for (const auto& [name, value] : metrics.members()) {
+        run.metrics[name] = value.number();
+    }
+    const Json units = to_json(row.getColumn("units"));
+    for (const auto& [name, unit] : units.members()) {
+        run.units[name] = unit.text();
+    }
+    run.caveats = read_caveats(to_json(row.getColumn("caveats")));
+    run.outcome = read_outcome(row);
+    run.node = row.getColumn("node").getString();
+    run.stream = row.getColumn("stream").getString();
+    run.has_log = row.getColumn("has_log").getInt() != 0;
+    const Json positions = to_json(row.getColumn("positions"));
+    for (const auto& [stream, position] : positions.members()) {
+        run.positions[stream] = {
+            position["cursor"].text(),
+            static_cast<std::uint64_t>(position["length"].integer().value_or(0)),
+            position["ending"].text(), read_gap(position)};
+    }
+    const Json curve = to_json(row.getColumn("curve"));
+    for (const Json& milestone : curve.items()) {
+        run.curve.push_back(
+            {milestone.at("/0").integer().value_or(0),
+             milestone.at("/1").number().value_or(std::numeric_limits<double>::quiet_NaN())});
+    }
+    run.gpus = row.getColumn("gpus").getInt();
+    run.booking = read_booking(to_json(row.getColumn("booking")));
+    run.devices = row.getColumn("devices").getString();
+    run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
+    run.started = to_time(row.getColumn("started"));
+    run.finished = to_time(row.getColumn("finished"));
+    run.witness = row.getColumn("witness").getString();
+    run.remains = remains_named(row.getColumn("remains").getString()).value_or(Remains::live);
+    return run;
+}
+
+void write_run(SQLite::Database& database, const std::string& study, int trial, const Run& run) {
+    Json metrics = Json::object();
+    for (const auto& [name, value] : run.metrics) {
+        metrics.member(name) = value;
+    }
+    Json positions = Json::object();
+    for (const auto& [stream, position] : run.positions) {
+        Json& json = positions.member(stream) = gap_json(position.gap);
+        json.member("cursor") = position.cursor;
+        json.member("length") = static_cast<std::int64_t>(position.length);
+        json.member("ending") = position.ending;
+    }
+    Json units = Json::object();
+    for (const auto& [name, unit] : run.units) {
+        units.member(name) = unit;
+    }
+    const JobOutcome& job = run.outcome;
+    Json gaps = Json::object();
+    for (const auto& [stream, gap] : job.gaps) {
+        gaps.member(stream) = gap_json(gap);
+    }
+    Json curve = Json::array();
+    for (const Milestone& milestone : run.curve) {
+        curve.push(Json::array({milestone.step, milestone.value}));
+    }
+    const auto message = run.failure || run.note.empty() ? message_of(run.failure) : run.note;
+    prepare(
+        database,
+        "REPLACE INTO runs (study, trial, repeat, attempt, job, job_id, state, reason, message, "
+        "value, metrics, node, stream, has_log, positions, submitted, started, finished, "
+        "witness, remains, gpus, devices, curve, booking, units, caveats, job_reason, job_message, "
+        "job_caveats, run_time, cut_short, exit_status_known, logs_missing, held_by, streams, "
+        "gaps) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
+        reason_of(run.failure), message, run.value, metrics.dump(), run.node, run.stream,
+        int{run.has_log}, positions.dump(), run.submitted, run.started, run.finished, run.witness,
+        std::string(name_of(run.remains)), run.gpus, run.devices, curve.dump(),
+        booking_text(run.booking), units.dump(), caveats_text(run.caveats), reason_of(job.failure),
+        message_of(job.failure), caveats_text(job.caveats), job.run_time,
+        std::optional<int>(job.cut_short), int{job.exit_status_known}, int{job.logs_missing},
+        Json(job.held_by).dump(), streams_text(job.streams), gaps.dump())
+        .exec();
+}
+
+} // namespace ztune
