@@ -30,7 +30,7 @@ def make_spec(problem: Problem, sampler: str, seed: int, **more: Any) -> str:
         "patch": {"command": {"program": "trial",
                               "set": {name: "${{ %s }}" % name for name in problem.space}}},
         "objective": {"regex": r"value: (\S+)", "direction": "minimize"},
-        "sampler": sampler, "seed": seed, **more}, indent=1)
+        "sampler": sampler, "seed": seed, "confirm": 0, **more}, indent=1)
 
 
 class Driver:

@@ -81,7 +81,7 @@ def test_a_broken_follow_counts_no_line_twice_and_none_in_part(ztune, server, fa
 
 @pytest.mark.parametrize("rotated", [False, True])
 def test_a_restart_goes_on_from_the_stored_position_or_says_what_is_gone(ztune, server, rotated):
-    process = start(ztune)
+    process = start(ztune, retries=0)
     server.print("value: 100")
     await_saved(ztune, "100")
     await_stored_position(ztune)
@@ -96,9 +96,48 @@ def test_a_restart_goes_on_from_the_stored_position_or_says_what_is_gone(ztune, 
         assert ("gone for good" in words) == rotated
 
 
+def resume_across_a_gap(ztune, server, **keys):
+    """The job prints 100, 1100 and 300, and the second is lost. A second job prints only 500."""
+    process = start(ztune, **keys)
+    server.print("value: 100")
+    await_saved(ztune, "100")
+    await_stored_position(ztune)
+    kill(process)
+    server.print("value: 1100")
+    server.rotate()
+    server.print("value: 300")
+    process = ztune.start("resume")
+    await_saved(ztune, "300")
+    server.faults.append(Fault(
+        "POST", "/jobs", 500, then=lambda: (server.rotate(), server.print("value: 500"))))
+    return finish(ztune, server, process)
+
+
+def test_a_value_that_a_gap_may_have_changed_wins_only_after_a_whole_run(ztune, server):
+    trial = resume_across_a_gap(ztune, server)
+    assert [run["value"] for run in trial["runs"]] == [200, 500]
+    assert ztune.report()["best"]["value"] == 500
+
+
+def test_without_a_whole_run_such_a_value_never_wins_even_after_a_rescore(ztune, server):
+    assert resume_across_a_gap(ztune, server, retries=0)["value"] == 200
+    assert ztune.report()["best"] is None
+    for take, best in (("max", None), ("last", 300), ("first", 100), ("mean", None)):
+        ztune.write("spec.yaml", {**SPEC, "objective": {**SPEC["objective"], "take": take}})
+        ztune.run("rescore", "spec.yaml")
+        assert (ztune.report()["best"] or {}).get("value") == best, take
+
+
+@pytest.mark.parametrize("take, value", [("last", 300), ("first", 100)])
+def test_a_gap_that_cannot_have_changed_the_value_costs_no_job(ztune, server, take, value):
+    trial = resume_across_a_gap(ztune, server, objective={**SPEC["objective"], "take": take})
+    assert [run["value"] for run in trial["runs"]] == [value]
+    assert ztune.report()["best"]["value"] == value
+
+
 @pytest.mark.parametrize("lost", [False, True])
 def test_a_follow_that_falls_silent_is_trusted_only_across_a_short_pause(ztune, server, lost):
-    process = start(ztune)
+    process = start(ztune, retries=0)
     server.print("x" * 300_000, "warm")
     await_saved(ztune, "warm")
     server.lines.append((stamp(printed := time.time()), "value: 100"))

@@ -44,6 +44,7 @@ def write_spec(ztune: Ztune, **changes: object) -> str:
         "patch": {"command": {"set": {"--batch-size": "${{ batch }}"}}},
         "objective": {"regex": "Elapsed time: ([0-9.]+) seconds", "direction": "minimize"},
         "trials": 1,
+        "confirm": 0,
         **changes}).name
 
 

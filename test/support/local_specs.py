@@ -6,7 +6,10 @@ from ztune_cli import Ztune
 
 
 def local_spec(command: str | list[str], **keys: Any) -> dict[str, Any]:
-    """A study of `command`, which gets its parameter x as $X and prints 'value: N'."""
+    """A study of `command`, which gets its parameter x as $X and prints 'value: N'.
+
+    It runs one job for each trial. `confirm=None` gives it ztune's own default instead.
+    """
     return {
         "name": "s",
         "job": {"local": {"command": command}},
@@ -14,6 +17,7 @@ def local_spec(command: str | list[str], **keys: Any) -> dict[str, Any]:
         "patch": {"env": {"X": "${{ x }}"}},
         "objective": {"regex": "value: {number}", "direction": "minimize"},
         "trials": 1,
+        "confirm": 0,
         **keys,
     }
 

@@ -44,11 +44,11 @@ TEST_CASE("a gain is a share of the baseline, whatever its sign") {
         const auto [low, high] = gain.interval.value_or(std::pair(9, 9));
         return fmt::format("{} {:.3f} {:.2f} {:.2f}", gain.real, gain.share.value_or(9), low, high);
     };
-    CHECK(shown({8, 8}, {10, 10}) == "true 0.200 0.20 0.20");
-    CHECK(shown({-12, -12}, {-10, -10}) == "true 0.200 0.20 0.20");
+    CHECK(shown({8, 8}, {10, 10}) == "true 0.200 9.00 9.00");
+    CHECK(shown({-12, -12}, {-10, -10}) == "true 0.200 9.00 9.00");
     // t is 2.132 for 4 degrees of freedom, and each mean's standard error 1 / sqrt(3).
     CHECK(shown({-1, 0, 1}, {9, 10, 11}) == "true 1.000 0.88 1.12");
-    CHECK(shown({10, 10}, {10, 10}) == "false 0.000 0.00 0.00");
+    CHECK(shown({10, 10}, {10, 10}) == "false 0.000 9.00 9.00");
     CHECK(shown({1}, {10}) == "false 0.900 9.00 9.00");
     CHECK(shown({-5, -5.1}, {0, 0}) == "true 9.000 9.00 9.00");
 }

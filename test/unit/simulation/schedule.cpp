@@ -20,11 +20,12 @@ std::string spec_text(Chance& chance) {
     const std::size_t trials = 2 + chance.below(7);
     const std::size_t parallel = 1 + chance.below(3);
     const std::size_t retries = chance.below(4);
-    const std::size_t confirm = chance.below(4) == 0 ? 1 + chance.below(2) : 0;
+    const Strings confirms{"0", "0", "0", "0", "1", "2", "auto", "auto"};
+    const std::string& confirm = confirms[chance.below(confirms.size())];
     const std::string stop_after = chance.below(4) == 0 ? "2" : "null";
     return fmt::format(R"(
 job: {{local: {{command: run}}}}
-parameters: {{x: {{type: int, low: 1, high: 1000}}}}
+parameters: {{x: {{type: int, low: 1, high: 1000{}}}}}
 patch: {{env: {{X: '${{{{ x }}}}'}}}}
 objective: {{regex: 'value: {{number}}', direction: minimize, stop_after: {}}}
 timeout: 40s
@@ -36,8 +37,8 @@ cleanup: {}
 confirm: {}
 sampler: tpe
 )",
-                       stop_after, trials, parallel, retries,
-                       cleanups[chance.below(cleanups.size())], confirm);
+                       confirm == "auto" ? ", default: 601" : "", stop_after, trials, parallel,
+                       retries, cleanups[chance.below(cleanups.size())], confirm);
 }
 
 class Simulation {
@@ -233,14 +234,40 @@ private:
             }
             const auto better = std::ranges::count_if(
                 trials, [&](const Trial& other) { return beats(spec_, other, &trial); });
-            expect(trial.runs.back().repeat ==
-                       (trial.run().value && better < 3 ? spec_.confirm : 0),
+            expect(spec_.confirm_auto || trial.runs.back().repeat ==
+                                             (trial.run().value && better < 3 ? spec_.confirm : 0),
                    "the leaders, and no others, are repeated as often as confirm says");
             const auto point = suggest(spec_, record_.seed, history);
             expect(spec_.parallel > 1 || (point && point->key() == trial.point.key()),
                    "one at a time, the trials are those of an undisturbed study");
             history.push_back(observe(spec_, trial));
         }
+        if (spec_.confirm_auto) {
+            check_confirmation(trials);
+        }
+    }
+
+    /// The jobs have no noise, so one repeat of the leader and of the baseline proves a gain.
+    void check_confirmation(const std::vector<Trial>& trials) const {
+        int repeats = 0;
+        bool any_lost = false;
+        const Trial* best = nullptr;
+        for (const Trial& trial : trials) {
+            best = beats(spec_, trial, best) ? &trial : best;
+            for (const Run& run : trial.runs) {
+                if (run.repeat > 0 && &run == trial.last_of(run.repeat)) {
+                    ++repeats;
+                    any_lost = any_lost || !run.value;
+                }
+            }
+        }
+        const bool has_leader = trials[0].run().value && best != trials.data();
+        expect(repeats <= (has_leader ? std::min(spec_.trials, 8) : 0),
+               "confirm: auto keeps within its limit, and runs no job without a leader");
+        const Confirmation confirmation = confirmation_of(spec_, addresses_of(trials));
+        expect(!has_leader || any_lost ||
+                   (confirmation.best == best && confirmation.gain.value_or(Gain{}).real),
+               "confirm: auto proves the leader's gain");
     }
 
     /// In memory where that is possible, since no fsync matters here.
