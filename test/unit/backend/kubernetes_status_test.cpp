@@ -1,5 +1,5 @@
 #include "backend/kubernetes/log_attempts.hpp"
-#include "study/verdict.hpp"
+#include "extract/evaluate_run.hpp"
 #include "support/pods.hpp"
 #include "support/test.hpp"
 
@@ -241,8 +241,11 @@ TEST_CASE("a job that succeeded has no value from a rank that crashed, or with r
             logs.push_back(reader.finish());
             logs.back().stream = status.streams.at(logs.size() - 1).name;
         }
-        Run run;
-        const std::size_t warnings = conclude(spec, status, logs, {}, run).size();
+        JobOutcome job;
+        job.logs_missing = status.logs_missing;
+        job.streams = status.streams;
+        const RunResult run = evaluate_run(spec, {}, job, logs);
+        const std::size_t warnings = run.caveats.size();
         const auto& failure = run.failure;
         return failure ? std::string(name_of(failure->reason))
                        : fmt::format("{} with {} warnings", run.value.value_or(0), warnings);

@@ -131,7 +131,7 @@ TEST_CASE("the runs of confirm are counted down to none", "[live]") {
         scene.ended(10 * i, 10 * (i + 1), i);
     }
     int to_start = 12;
-    while (const auto next = Confirmation(scene.spec, scene.glance.trials).next()) {
+    while (const auto next = confirmation_of(scene.spec, scene.glance.trials).next) {
         CHECK(scene.left(60) == std::int64_t{10} * to_start);
         check_contains(scene.lines({}, 60).at(0), fmt::format("confirming {}/12", 12 - to_start--));
         auto& runs = scene.all.at(static_cast<std::size_t>(next->trial)).runs;

@@ -41,13 +41,15 @@ TEST_CASE("a full quota is tried rarely, and room that comes is soon all used") 
 }
 
 TEST_CASE("a study's time is that in which it had a job, and its GPU-hours those of all jobs") {
-    Spending spending;
+    Spec spec;
+    Spending spending(spec);
     spending.add(run_of(100h, 101h, 4));
     spending.add(run_of(0h, 1h, 4));
     spending.add(run_of(30min, 90min, 4));
     const Run live = run_of(200h, {}, 4);
     const auto verdict = [&](const Budget& budget) {
-        const auto [reason, spent] = spending.judge(budget, {&live}, Time(200h + 30min));
+        spec.budget = budget;
+        const auto [reason, spent] = spending.judge({&live}, Time(200h + 30min));
         return reason.empty() ? "goes on" : std::string(spent ? "cancels" : "starts none");
     };
     CHECK(verdict({3h, {}, {}, {}}) == "cancels");
