@@ -4,13 +4,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace ztune {
 namespace {
 
-/// The chance of a false gain that each of the five analyses may take. Their results are
-/// correlated, so together they stay within the 5% that a 90% interval leaves on one side.
-constexpr double error_per_analysis = 0.01;
+/// The chance of a false gain that each of the five analyses may take. Together they
+/// stay within the 5% that a 90% interval leaves on one side.
+constexpr double error_per_analysis = 0.007;
+
+/// So many of the closest pairs of trials estimate the noise, unless the rest suggest more of it.
+constexpr std::size_t most_pooled_pairs = 5;
+/// After so many rounds, the repeats are trusted whatever the other trials suggest.
+constexpr std::size_t rounds_that_stand_alone = 3;
 
 /// Estimates of the variance of one run at each point.
 struct Noise {
@@ -46,7 +52,7 @@ Repeats with_first(const Measurements& point) {
 /// the noise that the two points have shown themselves. Noise often grows with the value, so that
 /// of a pair is scaled up for a point whose value is larger.
 Noise with_neighbours(const Noise& own, double leader, double baseline,
-                      const std::vector<NeighbourPair>& neighbours) {
+                      std::span<const NeighbourPair> neighbours) {
     Noise pooled{own.leader * own.degrees_of_freedom, own.baseline * own.degrees_of_freedom,
                  own.degrees_of_freedom + static_cast<double>(neighbours.size())};
     for (const auto& [one, other] : neighbours) {
@@ -64,6 +70,15 @@ Noise with_neighbours(const Noise& own, double leader, double baseline,
     return pooled.leader + pooled.baseline >= own.leader + own.baseline
                ? pooled
                : Noise{own.leader, own.baseline, pooled.degrees_of_freedom};
+}
+
+/// Whether neighbouring trials often differ by half of the gain or more. A job that lands on fast
+/// and slow nodes does that, and a few of its runs can agree closely by chance.
+bool neighbours_differ_as_much(double gain, const std::vector<NeighbourPair>& neighbours) {
+    const auto differing = std::ranges::count_if(neighbours, [&](const NeighbourPair& pair) {
+        return std::abs(pair.first - pair.second) >= gain / 2;
+    });
+    return differing > 1 && differing * 3 >= std::ssize(neighbours);
 }
 
 /// Whether every run gave the same loss. Two repeats can show that without the first run, which a
@@ -94,10 +109,17 @@ TestResult test_gain(const Measurements& leader, const Measurements& baseline,
     }
 
     const Noise own = noise_of(with_first(leader), with_first(baseline));
-    std::vector<Noise> estimates{own, with_neighbours(own, after, before, neighbours)};
-    if (rounds > 1) {
-        // A cold cache or a drifting machine sets the first runs apart without making them noisy.
-        estimates.push_back(noise_of(leader.repeats, baseline.repeats));
+    std::vector<Noise> estimates{with_neighbours(own, after, before, neighbours)};
+    if (rounds >= rounds_that_stand_alone ||
+        !neighbours_differ_as_much(before - after, neighbours)) {
+        const auto closest =
+            std::span(neighbours).first(std::min(neighbours.size(), most_pooled_pairs));
+        estimates.front() = with_neighbours(own, after, before, closest);
+        estimates.push_back(own);
+        if (rounds > 1) {
+            // A cold cache or a drifting machine sets the first runs apart, but not the repeats.
+            estimates.push_back(noise_of(leader.repeats, baseline.repeats));
+        }
     }
     SquaredMargins narrowest{HUGE_VAL, HUGE_VAL};
     for (const Noise& noise : estimates) {

@@ -11,7 +11,7 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_pairs = 5;
+constexpr std::size_t most_pairs = 8;
 /// Pairs are sought among this many of the latest trials, which keeps the time flat.
 constexpr std::size_t most_searched = 60;
 

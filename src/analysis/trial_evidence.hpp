@@ -13,8 +13,8 @@ struct TrialLoss {
     double loss = 0;
 };
 
-/// Returns a few disjoint pairs of trials that lie closest together in the space. They are chosen
-/// by their points alone, so their losses do not understate the noise.
+/// Returns a few disjoint pairs of trials that lie closest together in the space, the closest
+/// first. They are chosen by their points alone, so their losses do not understate the noise.
 std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<TrialLoss>& trials);
 
 /// Returns the largest power of ten, up to 1, of which every loss is a multiple.

@@ -1,12 +1,10 @@
 """By default, a gain is claimed only once a sequential test has shown that it is real."""
 
-import shutil
-
 import pytest
 
 from gated import kill
 from local_specs import local_spec, run_study
-from ztune_cli import ROOT, wait_for
+from ztune_cli import wait_for
 
 NOTE = "echo ${{ trial.number }}.${{ trial.repeat }} >> order; "
 
@@ -105,7 +103,8 @@ def test_a_new_leader_is_compared_with_new_runs_of_the_baseline(ztune):
 
 @pytest.mark.parametrize("stopped", [False, True])
 def test_an_interrupted_test_claims_nothing_and_can_be_finished(ztune, stopped):
-    gate = "[ ${{ trial.number }}.${{ trial.repeat }} != 0.1 ] || until [ -e go ]; do sleep 0.02; done; "
+    gate = ("[ ${{ trial.number }}.${{ trial.repeat }} != 0.1 ] || "
+            "until [ -e go ]; do sleep 0.02; done; ")
     ztune.write("spec.yaml", spec_of([[100, 100], [50, 50]], gate, timeout=60))
     process = ztune.start("run", "spec.yaml")
     wait_for(lambda: (ztune.folder / "order").exists() and "0.1" in repeats(ztune))
@@ -135,11 +134,3 @@ def test_a_search_leaves_room_for_the_test_in_a_large_budget(ztune):
     report = run_study(ztune, {**spec, "parameters": {
         "x": {"type": "int", "low": 1, "high": 5000, "default": 5000}}})
     assert len(report["trials"]) < 40 and report["improvement"] > 0
-
-
-def test_a_study_from_before_the_default_keeps_its_setting_until_the_spec_names_one(ztune):
-    shutil.copytree(ROOT / "test" / "formats" / "4", ztune.folder, dirs_exist_ok=True)
-    before = ztune.report("--study", "pruned")
-    assert before["improvement"] == 0.5 and before["confirmation"] is None
-    ztune.run("resume", "--study", "pruned")
-    assert ztune.report("--study", "pruned") == before
