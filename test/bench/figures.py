@@ -111,7 +111,7 @@ class Run:
 
 @contextmanager
 def ztune_run(job: Json, environment: Mapping[str, str] | None = None, *, regex: str = VALUE,
-              take: str = "last", **keys: Any) -> Iterator[Run]:
+              take: str = "last", binary: Path = ZTUNE, **keys: Any) -> Iterator[Run]:
     """A random search over the variable X. Leaving early cancels its jobs."""
     with tempfile.TemporaryDirectory(prefix="ztune-bench-") as name, ThreadPoolExecutor() as pool:
         folder = Path(name)
@@ -125,7 +125,7 @@ def ztune_run(job: Json, environment: Mapping[str, str] | None = None, *, regex:
         # tiny, stands between Python and ztune.
         with (folder / "said").open("wb") as said:
             process = subprocess.Popen(
-                ["time", "-f", "%M", "-o", "peak", ZTUNE, "run", "bench.yaml"], cwd=folder,
+                ["time", "-f", "%M", "-o", "peak", binary, "run", "bench.yaml"], cwd=folder,
                 env={**os.environ, **(environment or {})}, stdin=subprocess.DEVNULL, stdout=said,
                 stderr=said, start_new_session=True)
 
