@@ -1,5 +1,5 @@
 #include "cli/output.hpp"
-#include "report/summary.hpp"
+#include "report/gain_text.hpp"
 #include "study/winner.hpp"
 #include "util/log.hpp"
 #include "util/unicode.hpp"
@@ -32,13 +32,16 @@ int best_command(const Options& options) {
         return exit_code::no_success;
     }
     const Trial& trial = summary.trials[*summary.best];
-    log_progress(fmt::format("trial {}: {}  {}", trial.number, summary.value_of(trial).value_or(0),
-                             trial.point.describe()));
+    const std::string value = with_unit(summary.value_of(trial), summary.unit, summary.digits);
+    log_progress(fmt::format("trial {}: {}  {}", trial.number,
+                             named_value(summary.spec.objective, value), trial.point.describe()));
+    const Caveat::Kind doubt = gain_caveat(summary).value_or(Caveat{}).kind;
     if (study.ending.empty()) {
         log_warning("the study has not finished, so this is only the best so far");
-    } else if (summary.confirmed && summary.baseline && summary.best != summary.baseline &&
-               !summary.confirmed->gain.value_or(Gain{}).real) {
-        log_warning("confirm has not shown it to be better than the baseline; see 'ztune report'");
+    } else if (summary.spec.confirms() && summary.baseline && summary.best != summary.baseline &&
+               (doubt == Caveat::Kind::unconfirmed || doubt == Caveat::Kind::within_noise)) {
+        log_warning("confirm has not shown it to be better than the baseline, as " +
+                    why_no_improvement(summary));
     }
     std::string text = trial.point.to_json().dump(true) + "\n";
     if (options.format != "params") {

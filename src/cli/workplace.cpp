@@ -14,8 +14,10 @@ std::unique_ptr<Backend> backend_of(const Store& store, const StudyRecord& study
 }
 
 Study::Listener progress(const Spec& spec, const fs::path& logs) {
-    return [&spec, logs](const Trial& trial, const Run& run, const Trial* best) {
-        log_progress(progress_line(spec, trial, run, best, logs));
+    return [&spec, logs, earlier_best = std::optional<double>()](const Trial& trial, const Run& run,
+                                                                 const Trial* best) mutable {
+        log_progress(progress_line(spec, trial, run, best, earlier_best, logs));
+        earlier_best = best != nullptr ? best->run().value : std::nullopt;
         if (run.failure && run.failure->reason == Reason::no_match && !spec.objective.exec) {
             log_note("to mend the objective, try it with 'ztune check SPEC --log FILE'; then "
                      "'ztune rescore SPEC' reads the saved logs again");

@@ -1,4 +1,6 @@
+#include "report/caveats.hpp"
 #include "report/columns.hpp"
+#include "report/metric_changes.hpp"
 #include "report/writers.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -35,6 +37,12 @@ std::string time_text(const std::optional<Time>& time) {
     return time ? format_time(*time) : "";
 }
 
+std::string cell_of(const Caveats& caveats) {
+    Strings lines(caveats.size());
+    std::ranges::transform(caveats, lines.begin(), tagged);
+    return join(lines, " | ");
+}
+
 Strings header(const Spec& spec) {
     Strings names{"number", "state", "value"};
     for (const Parameter& parameter : spec.space) {
@@ -44,19 +52,24 @@ Strings header(const Spec& spec) {
         names.push_back("metrics." + metric.name);
     }
     names.insert(names.end(), {"best", "confirmed_value", "reason", "message", "job", "node",
-                               "gpus", "submitted", "started", "finished", "seconds", "log"});
+                               "gpus", "submitted", "started", "finished", "seconds", "log",
+                               "objective", "unit", "disqualified", "caveats", "study_caveats"});
+    for (const Metric& metric : spec.metrics) {
+        names.insert(names.end(), {"units." + metric.name, "confirmed_metrics." + metric.name,
+                                   "changes." + metric.name});
+    }
     return names;
 }
 
-Strings row_of(const Summary& summary, const Trial& trial) {
+Strings row_of(const Summary& summary, const Trial& trial, const std::vector<MetricChange>& changes,
+               const Caveats& of_study) {
     const Run& run = trial.run();
     Strings row{std::to_string(trial.number), std::string(name_of(run.state)), exact(run.value)};
     for (const Value* const value : values_in(summary.spec.space, trial.point)) {
         row.push_back(value != nullptr ? value->text() : "");
     }
     for (const Metric& metric : summary.spec.metrics) {
-        const auto found = run.metrics.find(metric.name);
-        row.push_back(found != run.metrics.end() ? exact(found->second) : "");
+        row.push_back(exact(metric_in(run.metrics, metric)));
     }
     const bool best = summary.best && &trial == &summary.trials[*summary.best];
     const Confirmed::Finalist* const finalist = summary.finalist(trial);
@@ -69,7 +82,13 @@ Strings row_of(const Summary& summary, const Trial& trial) {
                 run.job, run.node, std::to_string(run.gpus), format_time(run.submitted),
                 time_text(run.started), time_text(run.finished),
                 run.started && run.finished ? exact(to_seconds(run.run_time({}))) : "",
-                summary.log_of(trial, run).value_or("")});
+                summary.log_of(trial, run).value_or(""), summary.spec.objective.name, summary.unit,
+                summary.objection_to(trial), cell_of(trial_caveats(trial)), cell_of(of_study)});
+    for (const MetricChange& one : changes) {
+        row.insert(row.end(),
+                   {one.unit, held_up ? exact(metric_in(finalist->metrics, *one.metric)) : "",
+                    best ? exact(one.share) : ""});
+    }
     return row;
 }
 
@@ -77,8 +96,12 @@ Strings row_of(const Summary& summary, const Trial& trial) {
 
 std::string write_csv(const Summary& summary) {
     std::string text = record(header(summary.spec));
-    for (const Trial& trial : summary.trials) {
-        text += record(row_of(summary, trial));
+    const std::vector<MetricChange> changes = metric_changes(summary);
+    const Caveats caveats = study_caveats(summary, insights_of(summary));
+    for (std::size_t i = 0; i < summary.trials.size(); ++i) {
+        // The study's caveats are in the best trial's row, or else in the first.
+        text += record(row_of(summary, summary.trials[i], changes,
+                              i == summary.best.value_or(0) ? caveats : Caveats()));
     }
     return text;
 }

@@ -1,5 +1,6 @@
 #include "report/expectations.hpp"
 
+#include "report/gain_text.hpp"
 #include "spec/names.hpp"
 #include "util/error.hpp"
 #include "util/unicode.hpp"
@@ -26,15 +27,9 @@ std::vector<Fact> facts_of(const Summary& summary) {
     const std::string no_baseline = !summary.trials.empty() && !summary.trials[0].baseline
                                         ? "not every parameter has a default"
                                         : "the baseline has no value";
-    std::string no_gain = "the gain is not confirmed";
-    if (!summary.best || !summary.baseline) {
-        no_gain = summary.best ? no_baseline : no_best;
-    } else if (value_at(summary.baseline).number() == 0) {
-        no_gain = "the baseline is 0";
-    }
     return {{"best.value", value_at(summary.best), no_best},
             {"baseline.value", value_at(summary.baseline), no_baseline},
-            {"improvement", value_or_null(summary.improvement), no_gain},
+            {"improvement", value_or_null(summary.improvement), why_no_improvement(summary)},
             {"failed", Value::of_integer(summary.count(State::failed)), ""},
             {"complete", Value::of_integer(summary.count(State::complete)), ""}};
 }

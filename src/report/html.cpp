@@ -1,5 +1,7 @@
+#include "report/caveats.hpp"
 #include "report/html/assets.hpp"
 #include "report/html/page_data.hpp"
+#include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
 #include "util/unicode.hpp"
@@ -12,10 +14,12 @@ std::string as_text(std::string_view text) {
 }
 
 /// For a viewer that runs no scripts, as some CI servers have.
-std::string plain_answer(const Summary& summary) {
+std::string plain_answer(const Summary& summary, const Insights& insights) {
     Strings lines{heading_line(summary), answer_line(summary),
                   summary.best ? summary.trials[*summary.best].point.describe() : "",
-                  gain_line(summary), noise_line(summary)};
+                  gain_line(summary), gain_caveat_line(summary)};
+    std::ranges::move(metric_lines(summary), std::back_inserter(lines));
+    std::ranges::move(other_caveat_lines(summary, insights), std::back_inserter(lines));
     std::erase(lines, "");
     std::ranges::transform(lines, lines.begin(), as_text);
     return join(lines, "\n");
@@ -35,16 +39,17 @@ std::string filled(std::string_view page, const std::map<std::string_view, std::
 } // namespace
 
 std::string write_html(const Summary& summary) {
+    const Insights insights = insights_of(summary);
     const Asset style = style_asset();
     const Asset script = script_asset();
     return filled(page_asset().text,
                   {{"study", as_text(summary.study)},
-                   {"plain", plain_answer(summary)},
+                   {"plain", plain_answer(summary, insights)},
                    {"style", std::string(style.text)},
                    {"style_digest", encode_base64(style.digest)},
                    {"script", std::string(script.text)},
                    {"script_digest", encode_base64(script.digest)},
-                   {"data", replace_all(page_data(summary).dump(), "<", "\\u003c")}});
+                   {"data", replace_all(page_data(summary, insights).dump(), "<", "\\u003c")}});
 }
 
 } // namespace ztune

@@ -2,6 +2,7 @@
 
 #include "report/columns.hpp"
 #include "report/edges.hpp"
+#include "report/searched_space.hpp"
 #include "search/gp/importance.hpp"
 #include "search/separation.hpp"
 #include "study/standings.hpp"
@@ -36,11 +37,11 @@ Units units_of(const Space& space, const Point& point) {
     return units;
 }
 
-Measured measured_in(const Summary& summary) {
+Measured measured_in(const Summary& summary, const Space& space) {
     Measured measured;
     for (const Trial& trial : summary.trials) {
         if (const auto value = trial.run().value; value && trial.run().state == State::complete) {
-            measured.points.push_back(units_of(summary.spec.space, trial.point));
+            measured.points.push_back(units_of(space, trial.point));
             measured.losses.push_back(loss_of(summary.spec, *value));
             measured.numbers.push_back(trial.number);
         }
@@ -49,7 +50,7 @@ Measured measured_in(const Summary& summary) {
 }
 
 /// Of every run that has ended, repeats and reruns too.
-std::vector<Stay> stays_in(const Summary& summary) {
+std::vector<Stay> stays_in(const Summary& summary, const Space& space) {
     std::vector<Stay> stays;
     for (const Trial& trial : summary.trials) {
         const Time origin = summary.trials[0].runs[0].submitted;
@@ -60,7 +61,7 @@ std::vector<Stay> stays_in(const Summary& summary) {
                                  run.value && run.state == State::complete
                                      ? std::optional(loss_of(summary.spec, *run.value))
                                      : std::nullopt,
-                                 units_of(summary.spec.space, trial.point)});
+                                 units_of(space, trial.point)});
             }
         }
     }
@@ -75,7 +76,7 @@ void explain_failures(const Summary& summary, const Domain& domain, std::vector<
     for (const Trial& trial : summary.trials) {
         if (trial.run().state == State::failed && !trial.run().failed_by(Reason::lost)) {
             marked.push_back(points.size());
-            points.push_back(units_of(summary.spec.space, trial.point));
+            points.push_back(units_of(domain.spec().space, trial.point));
             trials.push_back(&trial);
         }
     }
@@ -115,7 +116,7 @@ std::string why_none(const std::vector<double>& losses) {
                            Importances::fewest_trials);
     }
     if (std::ranges::min(losses) == std::ranges::max(losses)) {
-        return "Every complete trial gave the same value: check that the parameters reach the job.";
+        return std::string(Insights::identical_values_line);
     }
     return fmt::format("No parameter's effect stands out from the noise in {} complete trials.",
                        losses.size());
@@ -145,9 +146,10 @@ std::string why_rough(const Summary& summary, const Measured& measured, const Im
         flukes.push_back(std::to_string(measured.numbers[k]));
     }
     if (!flukes.empty()) {
-        reasons.push_back(fmt::format("they leave out trial{} {}, far from what the rest foretell",
-                                      flukes.size() == 1 ? "" : "s",
-                                      excerpt(join(flukes, ", "), 60)));
+        reasons.push_back(fmt::format("trial{} {} {} left out as {}", flukes.size() == 1 ? "" : "s",
+                                      excerpt(join(flukes, ", "), 60),
+                                      flukes.size() == 1 ? "was" : "were",
+                                      flukes.size() == 1 ? "an outlier" : "outliers"));
     }
     Strings seldom;
     for (const std::size_t axis : found.seldom_seen) {
@@ -169,8 +171,10 @@ std::string why_rough(const Summary& summary, const Measured& measured, const Im
 Insights insights_of(const Summary& summary) {
     constexpr std::size_t most_advice = 5;
     const Space& space = summary.spec.space;
-    const Domain domain(summary.spec);
-    const Measured measured = measured_in(summary);
+    Spec searched = summary.spec;
+    searched.space = searched_space(space, summary.trials);
+    const Domain domain(searched);
+    const Measured measured = measured_in(summary, searched.space);
     const std::size_t complete = measured.losses.size();
     const Importances found = importances_of(domain, measured.points, measured.losses);
     const std::vector<double>& shares = found.shares;
@@ -183,6 +187,7 @@ Insights insights_of(const Summary& summary) {
     }
 
     Insights insights;
+    insights.identical_values = are_identical(measured.losses);
     if (shares.empty()) {
         insights.caveat = why_none(measured.losses);
     } else {
@@ -205,7 +210,7 @@ Insights insights_of(const Summary& summary) {
         }
     }
     explain_failures(summary, domain, measured.points, insights);
-    insights.node_effects = node_effects_of(domain, stays_in(summary));
+    insights.node_effects = node_effects_of(domain, stays_in(summary, searched.space));
     return insights;
 }
 

@@ -9,6 +9,8 @@ namespace ztune {
 struct Insights {
     /// A parameter with less has little or no effect.
     static constexpr double least_share = 0.01;
+    static constexpr std::string_view identical_values_line =
+        "Every complete trial gave the same value: check that the parameters reach the job.";
 
     struct Importance {
         std::string parameter;
@@ -20,6 +22,8 @@ struct Insights {
     std::vector<Importance> importances;
     /// Why there are none, or why they are rough; else empty.
     std::string caveat;
+    /// Several trials are complete, and all have one value.
+    bool identical_values = false;
     /// Whole sentences, such as that the best lies at the edge of a range.
     Strings advice;
     /// The parameter that sets the failed trials apart, if one does.

@@ -1,3 +1,5 @@
+#include "report/caveats.hpp"
+#include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
 
@@ -14,6 +16,33 @@ Json in_seconds(const std::optional<Duration>& time) {
 
 Json unless_empty(const std::string& text) {
     return text.empty() ? Json() : Json(text);
+}
+
+Json caveats_json(const Caveats& caveats) {
+    Json json = Json::array();
+    for (const auto& [kind, message] : caveats) {
+        json.push(Json::object({{"kind", name_of(kind)}, {"message", message}}));
+    }
+    return json;
+}
+
+Json metrics_json(const Metrics& metrics) {
+    Json json = Json::object();
+    for (const auto& [name, value] : metrics) {
+        json.member(name) = value;
+    }
+    return json;
+}
+
+Json metric_changes_json(const Summary& summary) {
+    Json json = Json::object();
+    for (const MetricChange& one : metric_changes(summary)) {
+        json.member(one.metric->name) = Json::object({{"unit", unless_empty(one.unit)},
+                                                      {"best", one.best},
+                                                      {"baseline", one.baseline},
+                                                      {"change", one.share}});
+    }
+    return json;
 }
 
 /// The fields that a trial shares with its runs.
@@ -36,15 +65,16 @@ void add_run_fields(const Summary& summary, const Trial& trial, const Run& run, 
 Json trial_json(const Summary& summary, const Trial& trial) {
     Json json = Json::object({{"number", trial.number}, {"params", trial.point.to_json()}});
     add_run_fields(summary, trial, trial.run(), json);
-    json.member("metrics") = Json::object();
-    for (const auto& [name, value] : trial.run().metrics) {
-        json.member("metrics").member(name) = value;
-    }
+    json.member("metrics") = metrics_json(trial.run().metrics);
     for (const Run& run : trial.runs) {
         Json entry = Json::object({{"repeat", run.repeat}, {"attempt", run.attempt}});
         add_run_fields(summary, trial, run, entry);
+        entry.member("metrics") = metrics_json(run.metrics);
+        entry.member("caveats") = caveats_json(run.caveats);
         json.member("runs").push(std::move(entry));
     }
+    json.member("disqualified") = unless_empty(summary.objection_to(trial));
+    json.member("caveats") = caveats_json(trial_caveats(trial));
     return json;
 }
 
@@ -55,7 +85,8 @@ Json point_json(const Summary& summary, std::optional<std::size_t> index) {
     const Trial& trial = summary.trials[*index];
     return Json::object({{"number", trial.number},
                          {"value", summary.value_of(trial)},
-                         {"params", trial.point.to_json()}});
+                         {"params", trial.point.to_json()},
+                         {"metrics", metrics_json(summary.metrics_of(trial))}});
 }
 
 Json confirmation_json(const Confirmed& confirmed) {
@@ -72,8 +103,10 @@ Json confirmation_json(const Confirmed& confirmed) {
             .push(Json::object({{"number", one.trial},
                                 {"mean", one.values.empty() ? Json() : Json(mean_of(one.values))},
                                 {"values", Json::array({one.values.begin(), one.values.end()})},
-                                {"flaw", unless_empty(one.flaw)}}));
+                                {"flaw", unless_empty(one.flaw)},
+                                {"metrics", metrics_json(one.metrics)}}));
     }
+    json.member("settled_by_trials") = confirmed.settled_by_trials;
     return json;
 }
 
@@ -126,6 +159,10 @@ std::string write_json(const Summary& summary) {
          {"importance_caveat", unless_empty(insights.caveat)},
          {"advice", insights.advice},
          {"node_effects", node_effects_json(insights)},
+         {"objective", Json::object({{"name", summary.spec.objective.name},
+                                     {"unit", unless_empty(summary.unit)}})},
+         {"metrics", metric_changes_json(summary)},
+         {"caveats", caveats_json(study_caveats(summary, insights))},
          {"trials", Json::array()}});
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));

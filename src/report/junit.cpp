@@ -1,3 +1,6 @@
+#include "extract/score.hpp"
+#include "report/caveats.hpp"
+#include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
 #include "util/unicode.hpp"
@@ -47,6 +50,12 @@ std::string element_of(const Case& one, const std::string& group) {
     return xml + "\n      <system-out>" + body + "</system-out>\n    </testcase>\n";
 }
 
+void add_caveats(const Caveats& caveats, Case& one) {
+    for (const Caveat& caveat : caveats) {
+        one.details.push_back("caveat " + tagged(caveat));
+    }
+}
+
 Case study_case(const Summary& summary) {
     Case one{"the study has a best trial", Result::passed, answer_line(summary), {}, 0};
     if (summary.best) {
@@ -54,8 +63,10 @@ Case study_case(const Summary& summary) {
     } else {
         one.result = summary.ending.empty() ? Result::skipped : Result::failure;
     }
-    one.details.insert(one.details.end(), {gain_line(summary), noise_line(summary),
-                                           heading_line(summary), cost_line(summary)});
+    one.details.push_back(gain_line(summary));
+    std::ranges::move(metric_lines(summary), std::back_inserter(one.details));
+    add_caveats(study_caveats(summary, insights_of(summary)), one);
+    one.details.insert(one.details.end(), {heading_line(summary), cost_line(summary)});
     return one;
 }
 
@@ -66,6 +77,9 @@ Case trial_case(const Summary& summary, const Trial& trial, Result if_failed) {
              trouble(summary.spec, trial, run, summary.logs),
              {trial.point.describe()},
              run.finished ? std::max(0.0, to_seconds(run.run_time({}))) : 0};
+    if (const std::string flaw = summary.objection_to(trial); !flaw.empty()) {
+        one.message = "cannot be the best: " + flaw;
+    }
     if (run.state == State::failed) {
         one.result = if_failed;
     } else if (run.state != State::complete) {
@@ -83,11 +97,17 @@ Case trial_case(const Summary& summary, const Trial& trial, Result if_failed) {
                                   trouble(summary.spec, trial, *failed, summary.logs));
     }
     if (run.value) {
-        one.details.push_back("value: " + shown(run.value));
+        one.details.push_back(summary.spec.objective.name + ": " +
+                              with_unit(run.value, summary.unit, summary.digits));
     }
-    for (const auto& [name, value] : run.metrics) {
-        one.details.push_back(name + ": " + shown(value));
+    for (const Metric& metric : summary.spec.metrics) {
+        if (run.metrics.contains(metric.name)) {
+            one.details.push_back(
+                metric.name + ": " +
+                with_unit(metric_in(run.metrics, metric), metric_unit(metric, summary.units)));
+        }
     }
+    add_caveats(trial_caveats(trial), one);
     return one;
 }
 

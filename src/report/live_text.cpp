@@ -1,6 +1,8 @@
 #include "report/live_text.hpp"
 
 #include "extract/score.hpp"
+#include "report/number_text.hpp"
+#include "study/confirmation_rules.hpp"
 #include "study/standings.hpp"
 #include "util/columns.hpp"
 #include "util/unicode.hpp"
@@ -64,10 +66,6 @@ private:
     std::string text_;
 };
 
-std::string number(double value) {
-    return fmt::format("{:.7g}", value);
-}
-
 std::string in_whole_seconds(Duration time) {
     const auto seconds = std::chrono::floor<std::chrono::seconds>(std::max(time, Duration()));
     return seconds < 1min ? fmt::format("{}s", seconds.count()) : format_duration(seconds);
@@ -113,8 +111,12 @@ Progress progress_of(const Spec& spec, const Glance& glance, Time since, Time no
     const std::string count =
         fmt::format("{}/{}", done, std::max<std::ptrdiff_t>(glance.planned, expected));
     if (repeats.begun && repeats.planned > 0) {
-        const std::string confirming = fmt::format("confirming {}/{}", repeated, repeats.planned);
-        progress.count = {count + " trials, " + confirming, confirming, confirming};
+        const std::string confirming =
+            repeats.at_most > 0
+                ? fmt::format("confirming, {} of at most {} jobs done", repeated, repeats.at_most)
+                : fmt::format("confirming {}/{}", repeated, repeats.planned);
+        progress.count = {count + " trials, " + confirming, confirming,
+                          repeats.at_most > 0 ? "confirming" : confirming};
     } else {
         const std::string failures = failed > 0 ? fmt::format(", {} failed", failed) : "";
         progress.count = {count + " trials" + failures, count + failures, count};
@@ -160,21 +162,34 @@ Strings standing_of(const Spec& spec, const Glance& glance, const Trial& best) {
     if (best.baseline) {
         return {fmt::format(" (trial {}, the baseline)", best.number), " (baseline)"};
     }
-    const double before = first.baseline ? first.run().value.value_or(0) : 0;
-    const double share =
-        (loss_of(spec, before) - loss_of(spec, best.run().value.value_or(0))) / std::abs(before);
-    if (!std::isfinite(share)) {
+    if (finalist_of(spec, best, {}).flawed_in_repeat) {
+        return {trial + ", disqualified by a repeat", ", disqualified"};
+    }
+    if (!first.baseline || !first.run().value) {
         return {trial};
     }
-    const std::string gain =
-        fmt::format(", {:.1f}% {}", std::abs(share) * 100, share >= 0 ? "better" : "worse");
-    return {trial + gain + " than the baseline", trial + gain, gain};
+    const double before = first.run().value.value_or(0);
+    const double after = best.run().value.value_or(0);
+    const Change change(before, after, objective_unit(spec, best.run().units));
+    const std::string_view word =
+        loss_of(spec, after) <= loss_of(spec, before) ? "better" : "worse";
+    // These are first runs, so the gain is never the one that `confirm` has tested.
+    const std::string doubt = spec.confirms() ? ", unconfirmed" : "";
+    const std::string gain = ", " + change.brief(word) + doubt;
+    return {trial + ", " + change.against_baseline(word) + doubt, trial + gain, gain, trial};
+}
+
+/// `best latency 41.2 ms`
+std::string best_value(const Spec& spec, const Glance& glance, const Trial& best) {
+    const int digits = digits_to_tell_apart(leading_values(spec, glance.trials));
+    const std::string unit = objective_unit(spec, best.run().units);
+    return "best " + named_value(spec.objective, with_unit(best.run().value, unit, digits));
 }
 
 std::string best_line(const Spec& spec, const Glance& glance, const Trial& best,
                       const Screen& screen) {
     return Line(screen)
-        .add("best " + number(best.run().value.value_or(0)), bold)
+        .add(best_value(spec, glance, best), bold)
         .add_one_of(standing_of(spec, glance, best))
         .add_detail(best.point.describe(), faint)
         .text();
@@ -191,7 +206,7 @@ std::string state_of(const Activity& one) {
 }
 
 /// The value that the run would have if it ended now.
-std::string reading_of(const Spec& spec, const Activity& one) {
+std::string reading_of(const Spec& spec, const Glance& glance, const Activity& one, bool narrow) {
     if (one.log == nullptr || one.run->ended()) {
         return "";
     }
@@ -200,7 +215,12 @@ std::string reading_of(const Spec& spec, const Activity& one) {
         return "warm-up";
     }
     const auto value = value_so_far(spec, one.trial->point, *reading, one.log->metrics_so_far());
-    return value ? number(*value) : "reading " + number(*reading);
+    if (!value) {
+        return "reading " + shown(reading);
+    }
+    const Run& with_units = glance.best != nullptr ? glance.best->run() : *one.run;
+    const std::string text = with_unit(value, objective_unit(spec, with_units.units));
+    return narrow ? text : named_value(spec.objective, text);
 }
 
 /// `3 running, 2 queued (why)`
@@ -224,13 +244,15 @@ std::string tally_of(std::span<const Activity> activities) {
     return join(counts, ", ");
 }
 
-Strings run_lines(const Spec& spec, std::span<const Activity> activities, const Screen& screen) {
+Strings run_lines(const Spec& spec, const Glance& glance, std::span<const Activity> activities,
+                  const Screen& screen) {
     const bool narrow = screen.columns < 60;
     std::vector<std::array<std::string, 3>> cells;
     // Columns that are wide enough from the start do not jump about.
     std::array<std::size_t, 3> widths{0, narrow ? 0U : 13U, 0};
     for (const Activity& one : activities) {
-        cells.push_back({label_of(one, narrow), state_of(one), reading_of(spec, one)});
+        cells.push_back(
+            {label_of(one, narrow), state_of(one), reading_of(spec, glance, one, narrow)});
         for (std::size_t i = 0; i < widths.size(); ++i) {
             widths.at(i) = std::max(widths.at(i), cells.back().at(i).size());
         }
@@ -271,18 +293,18 @@ Strings live_lines(const Spec& spec, const Glance& glance, const Screen& screen,
     // Where not all fit, a job that is only being removed gives way.
     std::vector<Activity> all = glance.activities;
     const std::size_t room = most - std::min(most, lines.size());
-    std::size_t shown = all.size();
-    if (shown > room) {
+    std::size_t visible = all.size();
+    if (visible > room) {
         std::ranges::stable_partition(all, [](const Activity& one) { return !one.run->ended(); });
-        shown = std::max<std::size_t>(room, 1) - 1;
+        visible = std::max<std::size_t>(room, 1) - 1;
     }
-    std::ranges::move(run_lines(spec, std::span(all).first(shown), screen),
+    std::ranges::move(run_lines(spec, glance, std::span(all).first(visible), screen),
                       std::back_inserter(lines));
-    if (shown < all.size()) {
+    if (visible < all.size()) {
         lines.push_back(
             Line(screen)
                 .add(screen.columns < 60 ? "" : "  ")
-                .add((shown > 0 ? "and " : "") + tally_of(std::span(all).subspan(shown)))
+                .add((visible > 0 ? "and " : "") + tally_of(std::span(all).subspan(visible)))
                 .text());
     }
     lines.resize(std::min(lines.size(), most));
@@ -293,12 +315,12 @@ std::string status_line(const Spec& spec, const Glance& glance, Time since, Time
     const Progress progress = progress_of(spec, glance, since, now);
     Strings parts{progress.count[0], progress.left[0]};
     if (const Trial* const best = glance.best) {
-        parts.push_back("best " + number(best->run().value.value_or(0)) +
-                        standing_of(spec, glance, *best)[0]);
+        parts.push_back(best_value(spec, glance, *best) + standing_of(spec, glance, *best)[0]);
     }
     if (glance.activities.size() == 1) {
         const Activity& one = glance.activities[0];
-        const std::string detail = one.waiting.empty() ? reading_of(spec, one) : one.waiting;
+        const std::string detail =
+            one.waiting.empty() ? reading_of(spec, glance, one, false) : one.waiting;
         parts.push_back(label_of(one, false) + " " + state_of(one) +
                         (detail.empty() ? "" : " (" + detail + ")"));
     } else {

@@ -18,6 +18,9 @@ constexpr std::size_t fewest_recent = 30;
 /// As `Spending` has it: a shorter time with no job counts against `budget.time`.
 constexpr Duration shortest_pause = std::chrono::seconds(10);
 constexpr int most_leaders = 3;
+/// `confirm: auto` needs at least one run each of the leader and the baseline.
+constexpr int fewest_auto_jobs = 2;
+constexpr int most_auto_jobs = 8;
 constexpr double longest = 3e9;
 
 double mean(const Times& times) {
@@ -113,12 +116,12 @@ struct Spent {
     double gpu_hours = 0;
 };
 
-Spent spent_of(const Glance& glance, Time now) {
+Spent spent_of(const Spec& spec, const Glance& glance, Time now) {
     Spent spent;
     std::vector<std::pair<Time, Time>> spans;
     for (const Trial* const trial : glance.trials) {
         for (const Run& run : trial->runs) {
-            if (run.repeat == 0) {
+            if (run.repeat == 0 || spec.confirm_auto) {
                 spans.emplace_back(run.submitted, run.finished.value_or(now));
                 spent.gpu_hours += run.gpu_hours(now);
             }
@@ -200,15 +203,40 @@ int repeats_started(const Trial& trial) {
     }));
 }
 
+bool is_searching(const Glance& glance) {
+    return glance.to_start > 0 || std::ranges::any_of(glance.activities, [](const Activity& one) {
+               return !one.trial->has_result();
+           });
+}
+
+RepeatCount count_auto_repeats(const Spec& spec, const Glance& glance) {
+    if (is_searching(glance)) {
+        const bool has_leader =
+            glance.best != nullptr && !glance.best->baseline && glance.trials.at(0)->baseline;
+        const int jobs = has_leader ? fewest_auto_jobs : 0;
+        return {jobs, jobs, jobs, false};
+    }
+    int started = 0;
+    for (const Trial* const trial : glance.trials) {
+        started += repeats_started(*trial);
+    }
+    const auto next = confirmation_of(spec, glance.trials).next;
+    const int to_start = next ? next->jobs_needed : 0;
+    const int limit = std::min(most_auto_jobs, static_cast<int>(glance.trials.size()));
+    return {started + to_start, to_start, fewest_auto_jobs, true,
+            std::max(limit, started + to_start)};
+}
+
 } // namespace
 
 RepeatCount count_repeats(const Spec& spec, const Glance& glance) {
+    if (spec.confirm_auto) {
+        return count_auto_repeats(spec, glance);
+    }
     if (spec.confirm == 0) {
         return {};
     }
-    if (glance.to_start > 0 || std::ranges::any_of(glance.activities, [](const Activity& one) {
-            return !one.trial->has_result();
-        })) {
+    if (is_searching(glance)) {
         const bool baseline = !glance.trials.empty() && glance.trials[0]->baseline;
         const int finalists = std::min(glance.planned, most_leaders + (baseline ? 1 : 0));
         return {spec.confirm * finalists, spec.confirm * finalists, finalists, false};
@@ -237,15 +265,19 @@ RepeatCount count_repeats(const Spec& spec, const Glance& glance) {
 Outlook outlook_of(const Spec& spec, const Glance& glance, const RepeatCount& repeats, Time since,
                    Time now) {
     const Budget& budget = spec.budget;
-    const Spent spent = budget.time || budget.gpu_hours ? spent_of(glance, now) : Spent{};
+    const Spent spent = budget.time || budget.gpu_hours ? spent_of(spec, glance, now) : Spent{};
     Outlook outlook;
     outlook.spent = std::max(budget.time ? spent.time / to_seconds(*budget.time) : 0,
                              budget.gpu_hours ? spent.gpu_hours / *budget.gpu_hours : 0);
     // Failures are quick, and say nothing of how long a trial takes.
     if (const Pace pace = pace_of(glance, now); !pace.complete.empty()) {
         const double gap = gap_of(glance, since, now);
-        outlook.left = from_seconds(time_for_trials(budget, glance, pace, spent, gap, now) +
-                                    time_for_repeats(glance, repeats, pace, gap, now));
+        double left = time_for_trials(budget, glance, pace, spent, gap, now) +
+                      time_for_repeats(glance, repeats, pace, gap, now);
+        if (budget.time && spec.confirm_auto) {
+            left = std::min(left, to_seconds(*budget.time) - spent.time);
+        }
+        outlook.left = from_seconds(left);
         outlook.at_most = glance.to_start > 0 && (budget.target || budget.patience);
     } else if (budget.time && spec.confirm == 0) {
         outlook.left = from_seconds(to_seconds(*budget.time) - spent.time);

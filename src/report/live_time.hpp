@@ -12,6 +12,9 @@ struct RepeatCount {
     int finalists = 0;
     /// Every trial has its result, so these are no guess.
     bool begun = false;
+    /// With `confirm: auto`, `planned` counts only the runs that are certain, and this is the
+    /// limit.
+    int at_most = 0;
 };
 
 RepeatCount count_repeats(const Spec& spec, const Glance& glance);

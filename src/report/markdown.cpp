@@ -1,3 +1,4 @@
+#include "report/caveats.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
 #include "study/standings.hpp"
@@ -9,9 +10,9 @@
 namespace ztune {
 namespace {
 
-// A comment on GitHub holds 65,536 characters. Each of the lists, at most seven, gets this many
+// A comment on GitHub holds 65,536 characters. Each of the lists, at most nine, gets this many
 // bytes.
-constexpr std::size_t list_bytes = 8500;
+constexpr std::size_t list_bytes = 6600;
 constexpr std::size_t cell_bytes = 200;
 constexpr std::size_t line_bytes = 500;
 constexpr std::size_t most_columns = 15;
@@ -27,21 +28,39 @@ std::string code(const std::string& text) {
     return text.empty() ? "" : fmt::format("{0}{1}{2}{1}{0}", fence, padded ? " " : "", text);
 }
 
-/// One of our own sentences, with a code span for each word that is more than a word or a number.
+/// Whether the word is only a word or a number, to which Markdown and GitHub give no meaning.
+bool is_plain(const std::string& word) {
+    const bool has_letter = std::ranges::any_of(word, is_letter);
+    const auto is_harmless = [&](char c) {
+        return is_letter(c) || is_digit(c) || is_any(c, "-+%('") || (c == '.' && !has_letter);
+    };
+    return (std::ranges::all_of(word, is_harmless) && !contains(lower(word), "gh-")) ||
+           parse_decimal(word);
+}
+
+/// One of our own sentences, with a code span around each run of words that are not plain.
 std::string prose(const std::string& sentence) {
-    Strings words = split(excerpt(sentence, line_bytes), " ");
-    for (std::string& word : words) {
-        const std::size_t end = word.find_last_not_of(".,:;)") + 1;
-        const std::string core = word.substr(0, end);
-        const bool plain = std::ranges::all_of(core, [&](char c) {
-            return is_letter(c) || is_digit(c) || is_any(c, "-+%('") ||
-                   (c == '.' && !std::ranges::any_of(core, is_letter));
-        });
-        if (!plain && !parse_decimal(core)) {
-            word = code(core) + word.substr(end);
+    Strings parts;
+    Strings span;
+    const auto end_span = [&](const std::string& punctuation) {
+        if (!span.empty()) {
+            parts.push_back(code(join(std::exchange(span, {}), " ")) + punctuation);
+        }
+    };
+    for (const std::string& word : split(excerpt(sentence, line_bytes), " ")) {
+        const std::size_t end = word.find_last_not_of(".,:;)'") + 1;
+        if (is_plain(word.substr(0, end))) {
+            end_span("");
+            parts.push_back(word);
+        } else {
+            span.push_back(word.substr(0, end));
+            if (end < word.size()) {
+                end_span(word.substr(end));
+            }
         }
     }
-    return join(words, " ");
+    end_span("");
+    return join(parts, " ");
 }
 
 /// As many of the lines as fit, and how many are left of `count`.
@@ -57,15 +76,15 @@ std::string fitted(const Strings& lines, std::size_t count) {
     return count > 0 ? text + fmt::format("\n... and {} more.\n", count) : text;
 }
 
-/// The first `own_columns` hold our own words, and the rest the user's. The names in the
-/// first row are ours or identifiers.
+/// The first `own_columns` hold our own words, and the rest the user's. In the first row, only
+/// a title of plain words is left as it is.
 std::string tabulated(const Table& table, std::size_t own_columns = 0, std::size_t left_out = 0) {
     Strings lines;
     for (const Strings& row : table) {
         std::string line = "|";
         for (std::size_t i = 0; i < row.size(); ++i) {
             const std::string cell = excerpt(row[i], cell_bytes);
-            const bool own = i < own_columns || (lines.empty() && !contains_any(cell, "_."));
+            const bool own = lines.empty() ? prose(cell) == cell : i < own_columns;
             line.append(" ")
                 .append(own || cell == "-" ? cell : replace_all(code(cell), "|", "\\|"))
                 .append(" |");
@@ -96,20 +115,23 @@ std::string expectation_list(const Expectations& expectations) {
     return fitted(lines, lines.size());
 }
 
-std::string advice_list(const Insights& insights) {
-    Strings lines = node_lines(insights);
-    lines.insert(lines.end(), insights.advice.begin(), insights.advice.end());
+std::string bullet_list(Strings lines) {
     for (std::string& line : lines) {
         line = "- " + prose(line);
     }
     return fitted(lines, lines.size());
 }
 
+std::string caveat_list(const Summary& summary, const Insights& insights) {
+    const Strings lines = other_caveat_lines(summary, insights);
+    return lines.empty() ? "" : "**Caveats**\n\n" + bullet_list(lines);
+}
+
 /// The best first, and then those that cannot win, in their order.
 std::string leading_trials(const Summary& summary) {
     std::vector<std::pair<double, std::size_t>> order;
     for (const Trial& trial : summary.trials) {
-        const double loss = can_win(summary.spec, trial)
+        const double loss = trial.run().value && summary.objection_to(trial).empty()
                                 ? loss_of(summary.spec, trial.run().value.value_or(0))
                                 : HUGE_VAL;
         order.emplace_back(summary.best == order.size() ? -HUGE_VAL : loss, order.size());
@@ -147,13 +169,15 @@ std::string write_markdown(const Summary& summary, const Expectations& expectati
     Strings parts{
         "### ztune: " + code(excerpt(summary.study, cell_bytes)) + "\n",
         "**" + prose(answer_line(summary)) + "**\n",
-        paragraph({gain_line(summary), noise_line(summary)}),
+        paragraph({gain_line(summary), gain_caveat_line(summary)}),
         summary.best ? tabulated(settings_table(summary)) : "",
+        summary.best && !summary.spec.metrics.empty() ? tabulated(metric_table(summary)) : "",
         expectation_list(expectations),
-        summary.confirmed ? tabulated(finalist_table(*summary.confirmed), 2) : "",
+        caveat_list(summary, insights),
+        summary.confirmed ? tabulated(finalist_table(summary), 2) : "",
         importances.size() > 1 ? tabulated(importances) : "",
         paragraph({importance_line(summary, insights)}),
-        advice_list(insights),
+        bullet_list(insights.advice),
         paragraph({"The study is " + standing_of(summary) + ".", cost_line(summary),
                    queue_line(summary), request_line(summary)}),
         summary.trials.empty() ? "" : folded("Trials, the best first", leading_trials(summary)),

@@ -1,6 +1,8 @@
 #include "report/phrases.hpp"
 
+#include "extract/score.hpp"
 #include "report/columns.hpp"
+#include "report/metric_changes.hpp"
 #include "study/standings.hpp"
 #include "util/files.hpp"
 #include "util/numbers.hpp"
@@ -19,46 +21,17 @@ std::string cell_of(const Value* value) {
     return value != nullptr ? printable(value->text()) : "-";
 }
 
-std::string better_or_worse(double share) {
-    return percent(std::abs(share)) + (share >= 0 ? " better" : " worse");
-}
-
-std::string confirmed_gain(const Confirmed& confirmed, const std::string& against, bool worse) {
-    if (!confirmed.gain) {
-        return "No gain over " + against +
-               ", is confirmed: it gave no new values, or breaks a constraint.";
+/// Why a later attempt took this run's place.
+std::string rerun_line(const Trial& trial, const Run& run) {
+    std::string_view why = "had a gap in its log";
+    if (run.failure) {
+        why = outran_guess(trial, run) ? "hit its guessed time limit" : "was lost";
     }
-    const Gain& gain = *confirmed.gain;
-    const std::string interval =
-        gain.interval ? fmt::format("; {:.0f}% interval {} to {}", Gain::confidence * 100,
-                                    percent(gain.interval->first), percent(gain.interval->second))
-                      : "";
-    const std::string word = worse ? "worse" : "better";
-    const std::string size = gain.share ? better_or_worse(*gain.share) : word;
-    if (gain.real || worse) {
-        return fmt::format("That is {} than {}{}.", size, against, interval);
-    }
-    const bool once = std::ranges::all_of(
-        confirmed.finalists, [](const Confirmed::Finalist& one) { return one.values.size() < 2; });
-    return fmt::format("{} {}: it measured {}{}.",
-                       once ? "One repeat cannot tell a gain from the noise; set confirm to 3 or "
-                              "more. Compare"
-                            : "That is within the noise of",
-                       against, size, interval);
+    return fmt::format("run again, as attempt {} {}: {}", run.attempt, why,
+                       printable(run.message()));
 }
 
 } // namespace
-
-std::string shown(const std::optional<double>& value) {
-    if (!value) {
-        return "-";
-    }
-    return fmt::format("{:.{}g}", *value, std::abs(*value) >= 1e4 ? 12 : 7);
-}
-
-std::string percent(double share) {
-    return fmt::format("{:.1f}%", share * 100);
-}
 
 std::string label_of(const Trial& trial, const Run& run) {
     return fmt::format("trial {}", trial.number) +
@@ -88,70 +61,24 @@ std::string heading_line(const Summary& summary) {
 std::string answer_line(const Summary& summary) {
     if (summary.best) {
         const Trial& best = summary.trials[*summary.best];
-        return fmt::format("Best: {} (trial {}, {})", shown(summary.value_of(best)), best.number,
-                           name_of(summary.spec.objective.direction));
+        const Objective& objective = summary.spec.objective;
+        return fmt::format("Best: {} (trial {}, {}{})",
+                           with_unit(summary.value_of(best), summary.unit, summary.digits),
+                           best.number, name_of(objective.direction),
+                           has_own_name(objective) ? " " + printable(objective.name) : "");
     }
     if (summary.confirmed) {
         return "No trial held up when it was run again.";
+    }
+    if (std::ranges::any_of(summary.trials, [](const Trial& trial) {
+            return trial.run().value && !trial.run().has_whole_value();
+        })) {
+        return "No trial has a value that counts.";
     }
     return summary.count(State::complete) > 0
                ? fmt::format("No trial kept within the bounds of the metrics{}.",
                              summary.spec.constraints.empty() ? "" : " and the constraints")
                : "No trial has succeeded.";
-}
-
-std::string gain_line(const Summary& summary) {
-    if (!summary.best) {
-        return "";
-    }
-    if (summary.confirmed && !summary.confirmed->has_winner) {
-        return "No leader held up when it was run again. This is the best of the rest, and is not "
-               "confirmed.";
-    }
-    if (!summary.baseline) {
-        return summary.trials[0].baseline
-                   ? "There is no gain to report, as the baseline (trial 0) has no value."
-                   : "There is no baseline: give every parameter a default to see the gain.";
-    }
-    const Spec& spec = summary.spec;
-    const Trial& baseline = summary.trials[*summary.baseline];
-    const auto loss = [&](const Trial& trial) {
-        return loss_of(spec, summary.value_of(trial).value_or(0));
-    };
-    if (summary.baseline == summary.best) {
-        const bool barred = std::ranges::any_of(summary.trials, [&](const Trial& trial) {
-            return trial.run().value && !can_win(spec, trial) && loss(trial) < loss(baseline);
-        });
-        return fmt::format("That is the baseline: no trial improved on the defaults{}.",
-                           barred ? " within the bounds and constraints" : "");
-    }
-    const std::string against = fmt::format("the baseline, {} (trial {})",
-                                            shown(summary.value_of(baseline)), baseline.number);
-    const std::string flaw = objection(spec, baseline, baseline.run());
-    const std::string why =
-        flaw.empty() ? "" : " The baseline cannot win: " + printable(flaw) + ".";
-    if (summary.confirmed) {
-        const bool worse = loss(summary.trials[*summary.best]) > loss(baseline);
-        return confirmed_gain(*summary.confirmed, against, worse) + why;
-    }
-    return (summary.improvement
-                ? fmt::format("That is {} than {}.", better_or_worse(*summary.improvement), against)
-                : "Compare " + against + ".") +
-           why;
-}
-
-std::string noise_line(const Summary& summary) {
-    if (!summary.best || summary.confirmed) {
-        return "";
-    }
-    if (summary.spec.confirm > 0 && summary.ending.empty()) {
-        return "That is not confirmed yet.";
-    }
-    if (summary.improvement.value_or(0) <= 0) {
-        return "";
-    }
-    return fmt::format("The gain has not been checked against noise{}.",
-                       summary.spec.confirm > 0 ? "" : ": add 'confirm: 3' to the spec for that");
 }
 
 std::string cost_line(const Summary& summary) {
@@ -214,15 +141,9 @@ std::string node_line(const NodeEffect& effect) {
         effect.jobs, effect.neighbours, effect.usual_neighbours);
 }
 
-Strings node_lines(const Insights& insights) {
-    Strings lines;
-    std::ranges::transform(insights.node_effects, std::back_inserter(lines), node_line);
-    return lines;
-}
-
 std::string importance_line(const Summary& summary, const Insights& insights) {
     constexpr std::size_t most_names = 10;
-    if (!summary.best || summary.spec.space.size() == 1) {
+    if (!summary.best || summary.spec.space.size() == 1 || insights.identical_values) {
         return "";
     }
     Strings names;
@@ -257,16 +178,18 @@ Strings trouble_lines(const Summary& summary) {
         for (const Run& run : trial.runs) {
             const std::string label = label_of(trial, run) + ": ";
             const std::string line = trouble(summary.spec, trial, run, summary.logs);
-            if (run.failure && &run != trial.last_of(run.repeat)) {
-                lines.push_back(fmt::format("{}run again, as attempt {} {}: {}", label, run.attempt,
-                                            outran_guess(trial, run) ? "hit its guessed time limit"
-                                                                     : "was lost",
-                                            printable(run.failure->message)));
-            } else if (!line.empty()) {
+            const bool has_gap = run.value && !run.has_whole_value();
+            // The caveats tell of a gap, and the table of finalists of a bound that a repeat broke.
+            const bool told_elsewhere =
+                has_gap || (run.value && run.repeat > 0 && summary.finalist(trial) != nullptr);
+            if ((run.failure || has_gap) && &run != trial.last_of(run.repeat)) {
+                lines.push_back(label + rerun_line(trial, run));
+            } else if (!line.empty() && !told_elsewhere) {
                 lines.push_back(label + line);
             }
-            if ((run.value || run.state == State::pruned) && !run.message().empty()) {
-                lines.push_back(label + (run.value ? "" : "pruned: ") + printable(run.message()));
+            if ((run.value || run.state == State::pruned) && !run.note.empty()) {
+                lines.push_back(label + (run.value ? "" : "pruned: ") +
+                                printable(replace_all(run.note, "\n", "; ")));
             }
         }
     }
@@ -287,6 +210,20 @@ Table settings_table(const Summary& summary) {
     return table;
 }
 
+Table metric_table(const Summary& summary) {
+    const bool compared = summary.baseline && summary.baseline != summary.best;
+    Table table{{"metric", "best", "baseline", "change"}};
+    for (const MetricChange& one : metric_changes(summary)) {
+        table.push_back({printable(one.metric->name), with_unit(one.best, one.unit, one.digits),
+                         with_unit(one.baseline, one.unit, one.digits),
+                         one.brief.empty() ? "-" : one.brief});
+    }
+    for (Strings& row : table) {
+        row.resize(compared ? 4 : 2);
+    }
+    return table;
+}
+
 Table importance_table(const Insights& insights) {
     Table table{{"parameter", "importance"}};
     for (const Insights::Importance& one : insights.importances) {
@@ -297,13 +234,18 @@ Table importance_table(const Insights& insights) {
     return table;
 }
 
-Table finalist_table(const Confirmed& confirmed) {
-    Table table{{"run again", "mean", "values", ""}};
-    for (const Confirmed::Finalist& one : confirmed.finalists) {
+Table finalist_table(const Summary& summary) {
+    if (!summary.confirmed) {
+        return {};
+    }
+    const auto text_of = [&](double value) { return shown(value, summary.digits); };
+    Table table{{summary.confirmed->settled_by_trials ? "trials like" : "run again",
+                 column_title("mean", summary.unit), "values", ""}};
+    for (const Confirmed::Finalist& one : summary.confirmed->finalists) {
         Strings values;
-        std::ranges::transform(one.values, std::back_inserter(values), shown);
+        std::ranges::transform(one.values, std::back_inserter(values), text_of);
         table.push_back({fmt::format("trial {}", one.trial),
-                         one.values.empty() ? "-" : shown(mean_of(one.values)),
+                         one.values.empty() ? "-" : text_of(mean_of(one.values)),
                          excerpt(join(values, " "), 200),
                          one.flaw.empty() ? "" : "cannot be the best: " + printable(one.flaw)});
     }
@@ -311,22 +253,23 @@ Table finalist_table(const Confirmed& confirmed) {
 }
 
 Table trial_table(const Summary& summary) {
-    Table table{{"trial", "state", "value"}};
+    Table table{{"trial", "state", column_title(summary.spec.objective.name, summary.unit)}};
     for (const Parameter& parameter : summary.spec.space) {
         table[0].push_back(printable(parameter.name));
     }
     for (const Metric& metric : summary.spec.metrics) {
-        table[0].push_back(printable(metric.name));
+        table[0].push_back(column_title(metric.name, metric_unit(metric, summary.units)));
     }
     for (const Trial& trial : summary.trials) {
         const Run& run = trial.run();
-        Strings row{std::to_string(trial.number), std::string(name_of(run.state)),
-                    shown(run.value)};
+        const bool counts = summary.objection_to(trial).empty();
+        Strings row{std::to_string(trial.number),
+                    std::string(counts ? name_of(run.state) : "disqualified"),
+                    shown(run.value, summary.digits)};
         std::ranges::transform(values_in(summary.spec.space, trial.point), std::back_inserter(row),
                                cell_of);
         for (const Metric& metric : summary.spec.metrics) {
-            const auto found = run.metrics.find(metric.name);
-            row.push_back(shown(found != run.metrics.end() ? found->second : std::nullopt));
+            row.push_back(shown(metric_in(run.metrics, metric)));
         }
         table.push_back(std::move(row));
     }

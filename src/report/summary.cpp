@@ -1,6 +1,8 @@
 #include "report/summary.hpp"
 
-#include "study/confirmation.hpp"
+#include "extract/score.hpp"
+#include "report/number_text.hpp"
+#include "study/confirmation_rules.hpp"
 #include "study/standings.hpp"
 #include "util/files.hpp"
 
@@ -24,16 +26,41 @@ Metrics mean_metrics(const Confirmation::Finalist& finalist) {
     return means;
 }
 
+std::string flaw_in_repeats(const Spec& spec, const Trial& trial) {
+    const Confirmation::Finalist finalist = finalist_of(spec, trial, {});
+    return finalist.flawed_in_repeat ? finalist.flaw : "";
+}
+
+template <typename Test>
+std::optional<std::size_t> best_by_first_runs(const Summary& summary, Test is_eligible) {
+    const std::vector<Trial>& all = summary.trials;
+    std::optional<std::size_t> best;
+    for (std::size_t i = 0; i < all.size(); ++i) {
+        if (beats(summary.spec, all[i], best ? &all[*best] : nullptr) && is_eligible(all[i])) {
+            best = i;
+        }
+    }
+    return best;
+}
+
 void confirm(Summary& summary) {
     const Confirmation confirmation = confirmation_of(summary.spec, addresses_of(summary.trials));
     if (!confirmation.complete) {
         summary.awaits_confirmation = !confirmation.finalists.empty();
+        if (summary.spec.confirm_auto) {
+            summary.best = best_by_first_runs(summary, [&](const Trial& trial) {
+                return flaw_in_repeats(summary.spec, trial).empty();
+            });
+        }
         return;
     }
     Confirmed confirmed{
         {}, confirmation.has_winner, confirmation.gain, confirmation.settled_by_trials};
     for (const Confirmation::Finalist& one : confirmation.finalists) {
-        confirmed.finalists.push_back({one.trial->number, one.values, mean_metrics(one), one.flaw});
+        std::vector<int> repeats(one.runs.size());
+        std::ranges::transform(one.runs, repeats.begin(), &Run::repeat);
+        confirmed.finalists.push_back(
+            {one.trial->number, one.values, std::move(repeats), mean_metrics(one), one.flaw});
     }
     const Trial* const best = confirmation.best;
     summary.best = best != nullptr
@@ -42,7 +69,7 @@ void confirm(Summary& summary) {
     summary.confirmed = std::move(confirmed);
 }
 
-std::optional<double> improvement_of(const Summary& summary) {
+std::optional<double> improvement_of(const Summary& summary, const SpecSource& source) {
     if (!summary.best || !summary.baseline) {
         return std::nullopt;
     }
@@ -51,9 +78,31 @@ std::optional<double> improvement_of(const Summary& summary) {
     const double share =
         (loss_of(summary.spec, before) - loss_of(summary.spec, after)) / std::abs(before);
     const bool real = summary.confirmed && summary.confirmed->gain.value_or(Gain{}).real;
-    const bool unproven =
-        !real && (summary.spec.confirm_auto || (summary.spec.confirm > 0 && share > 0));
+    // A study from before `confirm: auto` keeps its raw gain until its repeats have ended.
+    const bool needs_proof =
+        summary.spec.confirm > 0 && (summary.confirmed || source.confirms_by_default);
+    const bool unproven = !real && (summary.spec.confirm_auto || (needs_proof && share > 0));
     return std::isfinite(share) && !unproven ? std::optional(share) : std::nullopt;
+}
+
+int digits_of(const Summary& summary) {
+    std::vector<double> values = leading_values(summary.spec, addresses_of(summary.trials));
+    std::vector<double> means;
+    const Confirmed confirmed = summary.confirmed.value_or(Confirmed{});
+    for (const Confirmed::Finalist& one : confirmed.finalists) {
+        if (!one.values.empty()) {
+            means.push_back(mean_of(one.values));
+        }
+    }
+    return std::max(digits_to_tell_apart(std::move(values)),
+                    digits_to_tell_apart(std::move(means)));
+}
+
+/// The finalist whose means stand for the trial, or null.
+const Confirmed::Finalist* measured_again(const Summary& summary, const Trial& trial) {
+    const Confirmed::Finalist* const one = summary.finalist(trial);
+    const bool has_winner = summary.confirmed && summary.confirmed->has_winner;
+    return has_winner && one != nullptr && !one->values.empty() ? one : nullptr;
 }
 
 } // namespace
@@ -68,11 +117,26 @@ const Confirmed::Finalist* Summary::finalist(const Trial& trial) const {
 }
 
 std::optional<double> Summary::value_of(const Trial& trial) const {
-    const Confirmed::Finalist* const one = finalist(trial);
-    if (confirmed && confirmed->has_winner && one != nullptr && !one->values.empty()) {
-        return mean_of(one->values);
+    const Confirmed::Finalist* const one = measured_again(*this, trial);
+    return one != nullptr ? mean_of(one->values) : trial.run().value;
+}
+
+const Metrics& Summary::metrics_of(const Trial& trial) const {
+    const Confirmed::Finalist* const one = measured_again(*this, trial);
+    return one != nullptr ? one->metrics : trial.run().metrics;
+}
+
+std::string Summary::objection_to(const Trial& trial) const {
+    if (!trial.run().value || (best && &trial == &trials[*best])) {
+        return "";
     }
-    return trial.run().value;
+    const std::string own = objection(spec, trial, trial.run());
+    return own.empty() ? flaw_in_repeats(spec, trial) : own;
+}
+
+std::optional<double> metric_in(const Metrics& metrics, const Metric& metric) {
+    const auto found = metrics.find(metric.name);
+    return found != metrics.end() ? found->second : std::nullopt;
 }
 
 int Summary::count(State wanted) const {
@@ -100,12 +164,12 @@ Summary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs:
     summary.spec = parse_spec(study.source);
     summary.trials = std::move(trials);
     summary.logs = logs;
+    summary.units = units_of(summary.trials);
+    summary.unit = objective_unit(summary.spec, summary.units);
+    summary.best = best_by_first_runs(summary, [](const Trial& /*trial*/) { return true; });
 
     const std::vector<Trial>& all = summary.trials;
     for (std::size_t i = 0; i < all.size(); ++i) {
-        if (beats(summary.spec, all[i], summary.best ? &all[*summary.best] : nullptr)) {
-            summary.best = i;
-        }
         if (all[i].baseline && all[i].run().value) {
             summary.baseline = i;
         }
@@ -114,7 +178,8 @@ Summary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs:
     summary.cost = cost_of(all, now);
     summary.times = times_of(all, now);
     confirm(summary);
-    summary.improvement = improvement_of(summary);
+    summary.improvement = improvement_of(summary, study.source);
+    summary.digits = digits_of(summary);
     return summary;
 }
 

@@ -12,6 +12,8 @@ struct Confirmed {
     struct Finalist {
         int trial = 0;
         std::vector<double> values;
+        /// The repeat that gave each value. It is empty where other trials gave the values.
+        std::vector<int> repeats;
         /// The mean of each metric over the runs that gave the values.
         Metrics metrics;
         /// Why it cannot win, if it cannot.
@@ -38,6 +40,11 @@ struct Summary {
     int planned_trials = 0;
     Spec spec;
     std::vector<Trial> trials;
+    /// The units of the readings, and that of the objective's value.
+    ReadingUnits units;
+    std::string unit;
+    /// The significant digits that tell the leaders' values apart.
+    int digits = 0;
     /// Indices into `trials`.
     std::optional<std::size_t> best;
     std::optional<std::size_t> baseline;
@@ -55,9 +62,15 @@ struct Summary {
     [[nodiscard]] const Confirmed::Finalist* finalist(const Trial& trial) const;
     /// The mean of its repeats where those named the winner, else its own value.
     [[nodiscard]] std::optional<double> value_of(const Trial& trial) const;
+    /// The same for its metrics.
+    [[nodiscard]] const Metrics& metrics_of(const Trial& trial) const;
+    /// Why a trial that has a value is disqualified, by its first run or a repeat; else empty.
+    [[nodiscard]] std::string objection_to(const Trial& trial) const;
     /// As it should be shown from the current folder, if the run has a log.
     [[nodiscard]] std::optional<std::string> log_of(const Trial& trial, const Run& run) const;
 };
+
+std::optional<double> metric_in(const Metrics& metrics, const Metric& metric);
 
 Summary summarize(const StudyRecord& study, std::vector<Trial> trials,
                   const std::filesystem::path& logs, bool running);

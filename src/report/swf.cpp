@@ -1,4 +1,7 @@
 // The Standard Workload Format, 2.2, of the Parallel Workloads Archive.
+#include "report/caveats.hpp"
+#include "report/metric_changes.hpp"
+#include "report/phrases.hpp"
 #include "report/writers.hpp"
 
 #include <fmt/chrono.h>
@@ -52,6 +55,25 @@ std::string_view status_of(const Run& run) {
     return run.state == State::failed ? "0" : "5";
 }
 
+/// The format has no fields for a study's answer and its caveats, so they are notes.
+std::string answer_notes(const Summary& summary) {
+    Strings notes{fmt::format("The objective is {}.",
+                              column_title(summary.spec.objective.name, summary.unit)),
+                  answer_line(summary), gain_line(summary)};
+    std::ranges::move(metric_lines(summary), std::back_inserter(notes));
+    for (const Caveat& caveat : study_caveats(summary, insights_of(summary))) {
+        notes.push_back("Caveat " + tagged(caveat));
+    }
+    for (const std::string& line : run_caveat_lines(summary)) {
+        notes.push_back("Caveat on " + line);
+    }
+    std::string text;
+    for (const std::string& note : notes) {
+        text += note.empty() ? "" : header("Note", note);
+    }
+    return text;
+}
+
 class Workload {
 public:
     explicit Workload(const Summary& summary) : summary_(&summary) {
@@ -72,7 +94,7 @@ public:
     }
 
     [[nodiscard]] std::string text() const {
-        std::string text = head();
+        std::string text = head() + answer_notes(*summary_);
         for (std::size_t number = 0; const Run* const run : runs_) {
             text += line(++number, *run);
         }

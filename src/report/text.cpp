@@ -1,3 +1,6 @@
+#include "extract/score.hpp"
+#include "report/caveats.hpp"
+#include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
 #include "util/files.hpp"
@@ -50,13 +53,16 @@ std::string settings(const Summary& summary) {
     return laid_out(table, "  ");
 }
 
-std::string findings(const Summary& summary) {
-    const Insights insights = insights_of(summary);
+/// A title with its lines indented below it, or nothing if there are none.
+std::string titled(const std::string& title, const Strings& lines) {
+    return lines.empty() ? "" : title + ":\n  " + join(lines, "\n  ") + "\n";
+}
+
+std::string findings(const Summary& summary, const Insights& insights) {
     Table table = importance_table(insights);
     table.erase(table.begin());
     return (table.empty() ? "" : "Importance:\n" + laid_out(table, "  ")) +
-           paragraph({importance_line(summary, insights)}) + paragraph(insights.advice) +
-           paragraph(node_lines(insights));
+           paragraph({importance_line(summary, insights)}) + paragraph(insights.advice);
 }
 
 std::string trials(const Summary& summary) {
@@ -70,24 +76,30 @@ std::string trials(const Summary& summary) {
 } // namespace
 
 std::string write_text(const Summary& summary) {
-    std::string answer = answer_line(summary) + "\n" + (summary.best ? settings(summary) : "") +
-                         paragraph({gain_line(summary), noise_line(summary)});
-    if (summary.confirmed) {
-        answer += "\n" + laid_out(finalist_table(*summary.confirmed), "");
-    }
+    const Insights insights = insights_of(summary);
     Strings parts{heading_line(summary) + "\n",
-                  answer +
-                      paragraph({cost_line(summary), queue_line(summary), request_line(summary)}),
-                  findings(summary), trials(summary), paragraph(trouble_lines(summary))};
+                  answer_line(summary) + "\n" + (summary.best ? settings(summary) : "") +
+                      paragraph({gain_line(summary), gain_caveat_line(summary)}),
+                  titled("Metrics of the best trial", metric_lines(summary)),
+                  titled("Caveats", other_caveat_lines(summary, insights)),
+                  laid_out(finalist_table(summary), ""),
+                  paragraph({cost_line(summary), queue_line(summary), request_line(summary)}),
+                  findings(summary, insights),
+                  trials(summary),
+                  paragraph(trouble_lines(summary))};
     std::erase(parts, "");
     return join(parts, "\n");
 }
 
 std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
-                          const fs::path& logs) {
-    Strings parts{fmt::format("{}: {}", label_of(trial, run),
-                              run.value ? shown(run.value) : std::string(name_of(run.state))),
-                  trial.point.describe()};
+                          std::optional<double> earlier_best, const fs::path& logs) {
+    std::string result(name_of(run.state));
+    if (run.value) {
+        const int digits = digits_to_tell_apart({*run.value, earlier_best.value_or(*run.value)});
+        result = named_value(spec.objective,
+                             with_unit(run.value, objective_unit(spec, run.units), digits));
+    }
+    Strings parts{fmt::format("{}: {}", label_of(trial, run), result), trial.point.describe()};
     if (run.state == State::pruned) {
         parts.push_back(run.note);
     } else if (const std::string line = trouble(spec, trial, run, logs); !line.empty()) {

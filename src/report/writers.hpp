@@ -14,8 +14,9 @@ std::string write_markdown(const Summary& summary, const Expectations& expectati
 std::string write_swf(const Summary& summary);
 std::string write_text(const Summary& summary);
 
-/// One line about a run that has just ended. `best` may be null.
+/// One line about a run that has just ended. `best` may be null. The value gets enough digits to
+/// tell it from `earlier_best`.
 std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
-                          const std::filesystem::path& logs);
+                          std::optional<double> earlier_best, const std::filesystem::path& logs);
 
 } // namespace ztune

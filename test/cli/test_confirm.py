@@ -90,11 +90,12 @@ def test_confirming_goes_on_after_a_kill_or_a_stop(ztune, stopped):
     process = ztune.start("run", "spec.yaml")
     wait_for((ztune.folder / "held").exists)
     kill(process)
-    assert ztune.report()["confirmation"] is None
+    assert ztune.report()["confirmation"] is ztune.report()["improvement"] is None
     assert "not confirmed yet" in ztune.run("report").stdout
     if stopped:
         ztune.run("stop")
     ztune.write("go", "")
     ztune.run("resume")
     assert len(order(ztune)) == 8 + stopped
-    assert ztune.report()["confirmation"]["significant"]
+    report = ztune.report()
+    assert report["confirmation"]["deterministic"] and report["improvement"] == pytest.approx(4 / 9)

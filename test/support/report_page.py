@@ -38,9 +38,9 @@ class Page:
         browser.get_log("performance")
         browser.get(self.url)
 
-    def resize(self, width: int) -> None:
+    def resize(self, width: int, height: int = 800) -> None:
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", {
-            "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False})
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": False})
         self.browser.execute_script("dispatchEvent(new Event('resize'))")
 
     def each(self, selector: str, expression: str) -> list[Any]:
@@ -56,6 +56,16 @@ class Page:
 
     def press(self, selector: str, text: str) -> None:
         assert any(self.each(selector, f"e.textContent === {json.dumps(text)} && !e.click()"))
+
+    def point_at(self, selector: str, point: Point) -> None:
+        """Moves the mouse to a pixel of the plot that the selector names."""
+        self.each(selector, "e.scrollIntoView({block: 'center', behavior: 'instant'})")
+        # The page hides its tip on a scroll event, which comes with the next frame.
+        self.browser.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
+        box = self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
+        self.browser.execute_cdp_cmd("Input.dispatchMouseEvent", {
+            "type": "mouseMoved", "x": box["left"] + point[0], "y": box["top"] + point[1]})
 
     def marks(self, selector: str, kind: str = "mark") -> list[Point]:
         """From left to right."""

@@ -3,6 +3,7 @@
 #include "extract/lines.hpp"
 #include "extract/score.hpp"
 #include "report/html/saved_logs.hpp"
+#include "search/curves.hpp"
 #include "study/standings.hpp"
 
 #include <limits>
@@ -171,9 +172,21 @@ void add_line(const Spec& spec, const Trial& trial, Curve curve, bool cut, Serie
                               .value_or(std::numeric_limits<double>::quiet_NaN());
         }
     }
-    if (curve.size() > 1) {
+    if (curve.size() > (trial.run().state == State::pruned ? 0U : 1U)) {
         series.lines.push_back({trial.number, std::move(curve), cut});
     }
+}
+
+/// The stopping rules compare a running average, and their notes quote it.
+Series as_judged(Series series) {
+    series.source = Source::judged;
+    for (LearningCurves::Line& line : series.lines) {
+        const Curve values = line.curve;
+        for (Milestone& point : line.curve) {
+            point.value = level_at(values, point.step).value_or(point.value);
+        }
+    }
+    return series;
 }
 
 } // namespace
@@ -216,6 +229,9 @@ LearningCurves learning_curves_of(const Summary& summary) {
         }
     }
     std::erase_if(curves.series, [](const Series& series) { return series.lines.empty(); });
+    if (!curves.series.empty() && curves.series[0].source == Source::stored) {
+        curves.series.insert(curves.series.begin(), as_judged(curves.series[0]));
+    }
     return curves;
 }
 

@@ -9,7 +9,8 @@ namespace ztune {
 struct LearningCurves {
     struct Line {
         int trial = 0;
-        /// At least two points. A long curve keeps evenly spaced ones, and its last.
+        /// At least two points, unless the trial was pruned. A long curve keeps evenly spaced ones,
+        /// and its last.
         Curve curve;
         /// Its log goes on beyond what was read.
         bool cut = false;
@@ -17,7 +18,8 @@ struct LearningCurves {
 
     struct Series {
         enum class Source : std::uint8_t {
-            stored,   ///< the objective as `stop_early` saw it
+            judged,   ///< the running average of the objective, which `stop_early` compares
+            stored,   ///< the objective's values that went into that average
             values,   ///< the objective's value at each reading
             readings, ///< its bare readings, as its value needs metrics too
             metric,

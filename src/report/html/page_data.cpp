@@ -1,10 +1,10 @@
 #include "report/html/page_data.hpp"
 
+#include "report/caveats.hpp"
 #include "report/html/learning_curves.hpp"
 #include "report/html/saved_logs.hpp"
-#include "report/insights.hpp"
+#include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
-#include "study/standings.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
@@ -61,11 +61,33 @@ Json parameter_data(const Parameter& parameter) {
     return json;
 }
 
-Json objective_data(const Objective& objective) {
-    return Json::object({{"direction", name_of(objective.direction)},
+Json objective_data(const Summary& summary) {
+    const Objective& objective = summary.spec.objective;
+    return Json::object({{"name", objective.name},
+                         {"unit", summary.unit},
+                         {"digits", summary.digits},
+                         {"direction", name_of(objective.direction)},
                          {"value", objective.value.text()},
                          {"duration", objective.duration},
                          {"regex", objective.reading ? Json(objective.reading->regex) : Json()}});
+}
+
+Json metric_data(const MetricChange& one) {
+    return Json::object({{"name", one.metric->name},
+                         {"unit", one.unit},
+                         {"digits", one.digits},
+                         {"min", one.metric->min},
+                         {"max", one.metric->max},
+                         {"best", one.best},
+                         {"baseline", one.baseline},
+                         {"change", one.brief},
+                         {"changeLine", one.text},
+                         {"mayBeACost", one.may_be_a_cost}});
+}
+
+/// In the order of the spec's metrics.
+Json measures_data(const Spec& spec, const Metrics& metrics) {
+    return array_of(spec.metrics, [&](const Metric& one) { return Json(metric_in(metrics, one)); });
 }
 
 Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time origin) {
@@ -79,6 +101,8 @@ Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time o
          {"attempt", run.attempt > 0 ? Json(run.attempt) : Json()},
          {"state", name_of(run.state)},
          {"value", run.value},
+         {"metrics", run.metrics.empty() ? Json() : measures_data(summary.spec, run.metrics)},
+         {"caveats", run.caveats.empty() ? Json() : Json(messages_of(run.caveats))},
          {"reason", run.failure ? Json(name_of(run.failure->reason)) : Json()},
          {"message", text_or_null(run.message())},
          {"node", text_or_null(run.node)},
@@ -89,23 +113,16 @@ Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time o
 }
 
 Json trial_data(const Summary& summary, const Trial& trial, Time origin) {
-    const Run& own = trial.run();
     const auto setting = [&](const Parameter& parameter) {
         const Value* const value = trial.point.find(parameter.name);
         return value != nullptr ? Json(value->text()) : Json();
     };
-    const auto measure = [&](const Metric& metric) {
-        const auto found = own.metrics.find(metric.name);
-        return found != own.metrics.end() ? Json(found->second) : Json();
-    };
     const auto run = [&](const Run& one) { return run_data(summary, trial, one, origin); };
-    return Json::object(
-        {{"number", trial.number},
-         {"baseline", trial.baseline ? Json(true) : Json()},
-         {"params", array_of(summary.spec.space, setting)},
-         {"metrics", array_of(summary.spec.metrics, measure)},
-         {"objection", text_or_null(own.value ? objection(summary.spec, trial, own) : "")},
-         {"runs", array_of(trial.runs, run)}});
+    return Json::object({{"number", trial.number},
+                         {"baseline", trial.baseline ? Json(true) : Json()},
+                         {"params", array_of(summary.spec.space, setting)},
+                         {"objection", text_or_null(summary.objection_to(trial))},
+                         {"runs", array_of(trial.runs, run)}});
 }
 
 /// The ends of the first failures' logs, by file name; false for one that is gone.
@@ -139,7 +156,7 @@ Json line_data(const LearningCurves::Line& line) {
 
 Json curves_data(const LearningCurves& curves) {
     const auto series = [](const LearningCurves::Series& one) {
-        constexpr std::array sources{"stored", "values", "readings", "metric"};
+        constexpr std::array sources{"judged", "stored", "values", "readings", "metric"};
         return Json::object({{"source", sources.at(static_cast<std::size_t>(one.source))},
                              {"name", one.name},
                              {"lines", array_of(one.lines, line_data)}});
@@ -149,17 +166,45 @@ Json curves_data(const LearningCurves& curves) {
                          {"missingLogs", curves.missing_logs}});
 }
 
-Json confirmation_data(const Confirmed& confirmed) {
-    const auto finalist = [](const Confirmed::Finalist& one) {
+Json confirmation_data(const Spec& spec, const Confirmed& confirmed) {
+    const auto finalist = [&](const Confirmed::Finalist& one) {
         return Json::object({{"trial", one.trial},
                              {"values", Json::array({one.values.begin(), one.values.end()})},
+                             {"repeats", Json::array({one.repeats.begin(), one.repeats.end()})},
+                             {"metrics", measures_data(spec, one.metrics)},
                              {"flaw", text_or_null(one.flaw)}});
     };
-    const Gain gain = confirmed.gain.value_or(Gain{});
     return Json::object({{"hasWinner", confirmed.has_winner},
-                         {"real", gain.real},
-                         {"share", gain.share},
+                         {"settledByTrials", confirmed.settled_by_trials},
                          {"finalists", array_of(confirmed.finalists, finalist)}});
+}
+
+Json gain_data(const Summary& summary) {
+    // In the order of `GainStatus`.
+    constexpr std::array statuses{"no_best",
+                                  "no_baseline",
+                                  "baseline_is_best",
+                                  "baseline_won_repeats",
+                                  "no_better",
+                                  "unchecked",
+                                  "unfinished",
+                                  "no_leader_held_up",
+                                  "baseline_not_repeated",
+                                  "too_few_repeats",
+                                  "within_noise",
+                                  "deterministic",
+                                  "real"};
+    static_assert(statuses.size() == static_cast<std::size_t>(GainStatus::real) + 1);
+    Json json =
+        Json::object({{"status", statuses.at(static_cast<std::size_t>(gain_status(summary)))},
+                      {"line", gain_line(summary)},
+                      {"caveat", gain_caveat_line(summary)}});
+    if (summary.improvement.value_or(0) > 0 && !summary.awaits_confirmation) {
+        const Change change = objective_change(summary);
+        json.member("size") = change.size();
+        json.member("words") = trim(change.against_baseline("better").substr(change.size().size()));
+    }
+    return json;
 }
 
 Json standing_data(const Summary& summary, std::optional<std::size_t> index) {
@@ -170,16 +215,12 @@ Json standing_data(const Summary& summary, std::optional<std::size_t> index) {
 
 } // namespace
 
-Json page_data(const Summary& summary) {
+Json page_data(const Summary& summary, const Insights& insights) {
     const Spec& spec = summary.spec;
     const Time now = current_time();
     const Time origin = summary.trials.empty() ? now : summary.trials[0].runs[0].submitted;
-    const Insights insights = insights_of(summary);
     const auto importance = [](const Insights::Importance& one) {
         return Json::object({{"parameter", one.parameter}, {"share", one.share}});
-    };
-    const auto metric = [](const Metric& one) {
-        return Json::object({{"name", one.name}, {"min", one.min}, {"max", one.max}});
     };
     Json data = Json::object(
         {{"study", summary.study},
@@ -192,19 +233,16 @@ Json page_data(const Summary& summary) {
          {"logs", display_path(summary.logs)},
          {"gpuHours", summary.cost.gpu_hours},
          {"gpuHoursSaved", summary.cost.gpu_hours_saved},
-         {"objective", objective_data(spec.objective)},
+         {"objective", objective_data(summary)},
          {"parameters", array_of(spec.space, parameter_data)},
-         {"metrics", array_of(spec.metrics, metric)},
+         {"metrics", array_of(metric_changes(summary), metric_data)},
          {"best", standing_data(summary, summary.best)},
          {"baseline", standing_data(summary, summary.baseline)},
-         {"improvement", summary.improvement},
-         {"confirm", spec.confirm},
-         {"confirmation", summary.confirmed ? confirmation_data(*summary.confirmed) : Json()},
+         {"gain", gain_data(summary)},
+         {"confirmation", summary.confirmed ? confirmation_data(spec, *summary.confirmed) : Json()},
          {"answerLine", answer_line(summary)},
-         {"gainLine", gain_line(summary)},
-         {"noiseLine", noise_line(summary)},
          {"requestLine", request_line(summary)},
-         {"nodeLines", node_lines(insights)},
+         {"caveatLines", other_caveat_lines(summary, insights)},
          {"advice", insights.advice},
          {"importances", array_of(insights.importances, importance)},
          {"caveat", insights.caveat},

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "report/summary.hpp"
+#include "report/insights.hpp"
 
 namespace ztune {
 
 /// All that the page's scripts draw from. Its texts are printable, and its times are seconds since
 /// `origin`. It is no interface: pipelines have the JSON report.
-Json page_data(const Summary& summary);
+Json page_data(const Summary& summary, const Insights& insights);
 
 } // namespace ztune

@@ -26,6 +26,8 @@ struct Scene {
                          "parameters: {x: {type: int, low: 0, high: 999}}\n"
                          "objective: {regex: 'v={number}', direction: minimize, skip: 1}\n" +
                          keys)) {
+        spec.confirm_auto = false;
+        spec.objective.name = "value";
         glance.planned = glance.to_start = trials;
         glance.lanes = lanes;
     }
@@ -140,6 +142,27 @@ TEST_CASE("the runs of confirm are counted down to none", "[live]") {
     }
     CHECK(to_start == 0);
     CHECK(scene.left(60) == 0);
+}
+
+TEST_CASE("the display follows confirm: auto, and calls its gain unconfirmed", "[live]") {
+    Scene scene(3, 1);
+    scene.spec.confirm_auto = true;
+    scene.spec.objective.name = "throughput";
+    scene.spec.objective.unit = "it/s";
+    scene.spec.objective.direction = Direction::maximize;
+    scene.ended(0, 10, 100);
+    scene.ended(10, 20, 600);
+    CHECK(scene.left(20) == 30);
+    scene.ended(20, 30, 300);
+    CHECK(scene.left(30) == 20);
+    const Strings lines = scene.lines({100, 24}, 30);
+    check_contains(lines.at(0), "3/3 trials, confirming, 0 of at most 3 jobs done");
+    CHECK(lines.at(1) ==
+          "best throughput 600 it/s (trial 1), 6.0 times the baseline, unconfirmed  x=1");
+    for (int columns = 20; columns < 100; ++columns) {
+        const std::string line = scene.lines({columns, 24}, 30).at(1);
+        CHECK(contains(line, "6.0") == contains(line, "unconfirmed"));
+    }
 }
 
 TEST_CASE("the display says less on a narrow screen", "[live]") {

@@ -1,38 +1,45 @@
 // The answer: the best settings against the baseline, the gain, and whether to believe it.
 
-const beatsBaseline = Boolean(
-  best && baseline && best !== baseline && lossOf(study.best.value) < lossOf(study.baseline.value),
-);
+const NOT_KNOWN = ['doubt', 'It is not known whether the gain exceeds the noise'];
 
-/** Whether the gain exceeds the noise, as [tone, words]; nothing where there is no gain. */
-function verdict() {
-  if (confirmation && !confirmation.hasWinner) return ['doubt', 'Not confirmed'];
-  if (!beatsBaseline) return null;
-  if (confirmation?.real) return ['good', 'The gain exceeds the noise'];
-  const tested =
-    confirmation?.share != null && confirmation.finalists.some(one => one.values.length > 1);
-  return [
-    'doubt',
-    tested ? 'The gain is within the noise' : 'It is not known whether the gain exceeds the noise',
-  ];
-}
+/** The tone and the title of the verdict, by the gain's status. The rest have no gain to judge. */
+const VERDICTS = {
+  real: ['good', 'The gain exceeds the noise'],
+  deterministic: ['good', 'The gain repeats exactly'],
+  within_noise: ['doubt', 'The gain is within the noise'],
+  unchecked: NOT_KNOWN,
+  too_few_repeats: NOT_KNOWN,
+  unfinished: NOT_KNOWN,
+  baseline_not_repeated: NOT_KNOWN,
+  no_leader_held_up: ['doubt', 'Not confirmed'],
+};
 
 function headline() {
-  const big = (tone, text, words) =>
-    html('p', {class: `headline ${tone}`}, html('b', {}, text), ' ', words);
-  if (study.improvement > 0) {
-    return big(
-      confirmation?.real ? 'good' : '',
-      formatShare(study.improvement),
-      'better than the baseline',
-    );
-  }
+  const {status, size, words} = study.gain;
+  const big = (tone, text, rest) =>
+    html('p', {class: `headline ${tone}`}, html('b', {}, text), ' ', rest);
+  if (size) return big(status === 'unchecked' ? '' : 'good', size, words);
   if (best === baseline && ranked.length > 1) return big('words', 'The baseline is the best');
-  if (confirmation && beatsBaseline && !confirmation.real) return big('words', 'No proven gain');
+  if (status === 'within_noise' || status === 'too_few_repeats') {
+    return big('words', 'No proven gain');
+  }
   return big(
     '',
-    formatNumber(study.best.value),
-    ranked.length > 1 ? 'is the best value' : 'is the only value',
+    formatValue(study.best.value),
+    `is the ${ranked.length > 1 ? 'best' : 'only'} ${objective.name}`,
+  );
+}
+
+/** The metrics that the best settings change much, where that may be unwanted. */
+function costs() {
+  const changed = metrics.filter(metric => metric.mayBeACost);
+  return (
+    changed.length > 0 &&
+    html(
+      'div',
+      {class: 'cost doubt'},
+      changed.map(metric => html('p', {}, html('b', {}, metric.name), ` is ${metric.changeLine}.`)),
+    )
   );
 }
 
@@ -57,7 +64,7 @@ function comparison() {
           {class: drawn && 'track'},
           drawn && html('i', {style: {width: `${(value / greatest(values)) * 100}%`}}),
         ),
-        html('span', {class: 'number'}, formatNumber(value)),
+        html('span', {class: 'number'}, formatValue(value)),
       ),
     ),
   );
@@ -77,7 +84,7 @@ function noAnswer() {
         'p',
         {},
         'The best value of all was ',
-        formatNumber(ranked[0].value),
+        formatValue(ranked[0].value),
         ', in ',
         trialLink(ranked[0]),
         ranked[0].objection ? `, but ${ranked[0].objection}.` : '.',
@@ -102,7 +109,7 @@ function remarks(title, lines) {
 }
 
 function showAnswer(section) {
-  const [tone, words] = verdict() ?? [];
+  const [tone, words] = VERDICTS[study.gain.status] ?? [];
   add(
     section,
     !best
@@ -116,7 +123,9 @@ function showAnswer(section) {
             html(
               'p',
               {class: 'kicker'},
-              `${study.state === 'finished' ? 'Result' : 'So far'} · ${whichIsBetter}`,
+              `${study.state === 'finished' ? 'Result' : 'So far'} · `,
+              html('span', {class: 'objective'}, titleOf(objective)),
+              ` · ${whichIsBetter}`,
             ),
             headline(),
             comparison(),
@@ -124,13 +133,14 @@ function showAnswer(section) {
               'div',
               {class: `verdict ${tone ?? ''}`},
               words && html('b', {}, words),
-              sentences([study.gainLine, study.noiseLine]),
+              sentences([study.gain.line, study.gain.caveat]),
             ),
+            costs(),
           ),
-          settingsTable(),
+          html('div', {}, settingsTable(), metrics.length > 0 && metricsTable()),
         ),
+    remarks('Caveats', study.caveatLines),
     confirmation && repeatsPart(),
-    remarks('Nodes', study.nodeLines),
     remarks('Advice', study.advice),
   );
 }

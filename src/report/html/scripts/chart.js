@@ -235,15 +235,17 @@ function keysOf(marks) {
 
 /** The shades from the worst value to the best. */
 function shadeKey() {
+  const alike = formatNumber(ranked[0].value, 4) === formatNumber(ranked.at(-1).value, 4);
+  const digits = alike ? objective.digits : 4;
   const shades = range(SHADES)
     .reverse()
     .map(index => html('i', {class: `shade${index}`}));
   return html(
     'span',
     {class: 'ramp'},
-    `worse (${formatNumber(ranked.at(-1).value, 4)})`,
+    `${titleOf(objective)}: worse (${formatNumber(ranked.at(-1).value, digits)})`,
     html('span', {}, shades),
-    `better (${formatNumber(ranked[0].value, 4)})`,
+    `better (${formatNumber(ranked[0].value, digits)})`,
   );
 }
 

@@ -66,7 +66,7 @@ function drawContour(across, up, width) {
     grid: false,
     xTitle: across.name + scaleNote(across.scale),
     yTitle: up.name + scaleNote(up.scale),
-    description: `The estimated value over ${across.name} and ${up.name}`,
+    description: `The estimated ${objective.name} over ${across.name} and ${up.name}`,
   });
   const [xs, ys] = [gridOf(across.scale), gridOf(up.scale)];
   const samples = measured.map(trial => ({

@@ -1,10 +1,18 @@
 // How the objective and the metrics went during the runs.
 
+/** For each source of the objective's curves: its button, and the title of its axis. */
 const CURVE_SOURCES = {
-  stored: 'the value so far, as stop_early saw it',
-  values: 'the value at each reading',
-  readings: 'each reading, before objective.value is worked out',
+  judged: ['as judged', `${titleOf(objective)}, running average`],
+  stored: [objective.name, `${titleOf(objective)} so far`],
+  values: [objective.name, `${titleOf(objective)} at each reading`],
+  readings: ['reading', 'each reading, before objective.value is worked out'],
 };
+
+const isStored = ({source}) => source === 'judged' || source === 'stored';
+
+function curveTitle({name, source}) {
+  return CURVE_SOURCES[source]?.[1] ?? titleOf(metrics.find(metric => metric.name === name));
+}
 
 /** A curve's path, with a gap wherever it is not finite. */
 function brokenLine(points) {
@@ -13,6 +21,22 @@ function brokenLine(points) {
       y == null ? '' : `${points[index - 1]?.[1] == null ? 'M' : 'L'}${pixels(x)} ${pixels(y)}`,
     )
     .join('');
+}
+
+/** One reading of a trial. With `stop_early`, both its value and the average that was judged. */
+function readingTip(series, trial, step) {
+  const facts = study.curves.series
+    .filter(one => one === series || (isStored(one) && isStored(series)))
+    .map(one => {
+      const {steps, values} = one.lines.find(line => line.trial === trial.number);
+      return [curveTitle(one), formatNumber(values[steps.indexOf(step)])];
+    });
+  return [
+    html('b', {}, `Trial ${trial.number}, reading ${step}`, roleBadge(trial)),
+    pairs([...facts, ...settingsOf(trial, byImportance).slice(0, 8)]),
+    trial.kind === 'pruned' && note(`Pruned: ${trial.run.message}.`),
+    objectionNote(trial),
+  ];
 }
 
 function drawCurves(series, width) {
@@ -36,7 +60,7 @@ function drawCurves(series, width) {
     x,
     y,
     xTitle: 'reading',
-    yTitle: (series.name || CURVE_SOURCES[series.source]) + scaleNote(y),
+    yTitle: curveTitle(series) + scaleNote(y),
     description: 'The readings of each trial',
   });
   const lines = series.lines
@@ -48,12 +72,32 @@ function drawCurves(series, width) {
         readings[index] == null ? null : frame.y(y.at(readings[index])),
       ]);
       const kind = roleOf(trial) ?? (trial.kind === 'complete' ? shadeOf(trial.rank) : trial.kind);
-      return {trial, kind, d: brokenLine(all), points: all.filter(point => point[1] != null)};
+      return {
+        trial,
+        kind,
+        d: brokenLine(all),
+        points: all.filter(point => point[1] != null),
+        steps: steps.filter((_, index) => readings[index] != null),
+        endsAt: y.at(readings.findLast(value => value != null)),
+      };
     })
     .filter(line => line.points.length);
   const ends = lines
-    .filter(({trial}) => !hasValue(trial) || roleOf(trial))
-    .map(({trial, points}) => markOf(trial, ...points.at(-1)));
+    .filter(({trial}) => !hasValue(trial) || roleOf(trial) || trial.objection)
+    .map(({trial, points, endsAt}) => ({
+      ...markOf(trial, ...points.at(-1)),
+      // A mark at the edge would pass for a reading there.
+      ...(isOffScale(endsAt) && {kind: endsAt > 1 ? 'above' : 'below'}),
+    }));
+  const find = (px, py) => {
+    const end = nearest(ends, mark => Math.hypot(mark.x - px, mark.y - py), 10);
+    const trial = (end ?? lineAt(lines, px, py))?.trial;
+    if (!trial) return null;
+    const {points, steps} = lines.find(line => line.trial === trial);
+    const index = nearest(range(points.length), i => Math.abs(points[i][0] - px), Infinity);
+    const outline = polyline(points) + polyline([points[index]]) + SHAPES.dot(5);
+    return {trial, outline, tip: readingTip(series, trial, steps[index])};
+  };
   add(
     frame.node,
     svg(
@@ -64,13 +108,17 @@ function drawCurves(series, width) {
     drawMarks(ends, 3.6),
   );
   const cut = series.lines.filter(line => line.cut).length;
-  const thin =
-    series.source !== 'stored' && series.lines.some(({steps}) => steps.length < steps.at(-1));
+  const thin = !isStored(series) && series.lines.some(({steps}) => steps.length < steps.at(-1));
   const {missingLogs} = study.curves;
   return [
-    inspect(frame.node, (px, py) => lineAt(lines, px, py)),
+    inspect(frame.node, find),
     legend([ranked.length > 1 && shadeKey(), ...keysOf(ends)]),
     note(
+      series.source === 'judged' &&
+        'stop_early compares this average, over the last quarter of the readings so far, ' +
+          'and a pruned trial’s note quotes it.',
+      series.source === 'stored' &&
+        'A pruned trial’s note quotes the running average of this curve; see “as judged”.',
       series.lines.length < trials.length &&
         `Curves of ${series.lines.length} of the ${counted(trials.length, 'trial')}.`,
       study.curves.sampled &&
@@ -102,7 +150,7 @@ function showCurves(section) {
       section,
       switcher(
         'What to show',
-        series.map(one => one.name || 'objective'),
+        series.map(one => one.name || CURVE_SOURCES[one.source][0]),
         0,
         index => {
           chosen = series[index];

@@ -9,6 +9,15 @@ function formatNumber(number, digits = 7) {
   return String(size >= 10 ** digits ? Math.round(number) : Number(number.toPrecision(digits)));
 }
 
+/** A number of the objective or of a metric, with its unit. */
+function formatMeasure({unit, digits}, number) {
+  const gap = !unit || unit === '%' ? '' : ' ';
+  return formatNumber(number, digits) + (number == null ? '' : gap + unit);
+}
+
+/** The name of the objective or of a metric with its unit, for an axis or a column. */
+const titleOf = ({name, unit}) => (unit ? `${name} (${unit})` : name);
+
 /** For an axis whose largest tick is `largest`, so that all of its ticks share a unit. */
 function formatTick(number, largest = Math.abs(number)) {
   const [unit, suffix] = [
@@ -21,7 +30,6 @@ function formatTick(number, largest = Math.abs(number)) {
 
 const formatCount = count => count.toLocaleString('en-US');
 const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
-const formatShare = share => `${(share * 100).toFixed(1)}%`;
 const formatImportance = share => (share < 0.005 ? '<1%' : `${Math.round(share * 100)}%`);
 
 function formatDuration(seconds) {

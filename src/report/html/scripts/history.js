@@ -1,6 +1,6 @@
 // Each trial's value in the order in which they began, and the best so far.
 
-/** The trials that were the best when they came. */
+/** The trials that were the best when they came, without those that are disqualified. */
 function records() {
   const found = [];
   for (const trial of trials.filter(one => hasValue(one) && !one.objection)) {
@@ -15,9 +15,9 @@ function drawHistory(width) {
     x,
     y: valueScale,
     xTitle: 'trial',
-    yTitle: `value, ${whichIsBetter}${scaleNote(valueScale)}`,
+    yTitle: `${titleOf(objective)}, ${whichIsBetter}${scaleNote(valueScale)}`,
     lane: ranked.length < trials.length,
-    description: 'The value of each trial',
+    description: `The ${objective.name} of each trial`,
   });
   const place = trial => valueMark(frame, trial, frame.x(x.at(trial.number)));
   const marks = trials.map(place);

@@ -27,7 +27,8 @@ function showImportance(section) {
   return add(
     section,
     lead(
-      'How much of the variation in the value each parameter accounts for, within the ranges searched.',
+      `How much of the variation in the ${objective.name} each parameter accounts for,`,
+      'within the ranges searched.',
     ),
     importanceBars(importances.slice(0, importances.length - rest.length)),
     rest.length > 0 &&

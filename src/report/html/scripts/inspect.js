@@ -18,18 +18,38 @@ function settingsOf(trial, among) {
 }
 
 const stateBadge = kind =>
-  html('span', {class: 'state'}, icon(kind), kind === 'excluded' ? 'cannot win' : kind);
+  html('span', {class: 'state'}, icon(kind), KINDS[kind]);
 const roleBadge = trial =>
   roleOf(trial) && html('span', {class: `badge ${roleOf(trial)}`}, roleOf(trial));
 
+const objectionNote = trial =>
+  trial.objection && note(`It is disqualified, and cannot be the best: ${trial.objection}.`);
+
+/** Pairs of names and texts, for numbers that are in the order of the metrics. */
+function metricFacts(numbers) {
+  return metrics.map((metric, index) => {
+    const number = numbers?.[index];
+    const kind = breaksBound(metric, number) && 'broken';
+    return numbers && [metric.name, html('span', {class: kind}, formatMeasure(metric, number))];
+  });
+}
+
+/** The mean of the trial's repeats, or null. */
+function meanOfRepeats({finalist}) {
+  return finalist?.repeats.length ? sum(finalist.values) / finalist.values.length : null;
+}
+
 function trialTip(trial) {
+  const mean = meanOfRepeats(trial);
   const settings = settingsOf(trial, byImportance);
   return [
     html('b', {}, `Trial ${trial.number}`, roleBadge(trial)),
     pairs([
-      hasValue(trial) ? ['value', formatNumber(trial.value)] : ['state', trial.run.state],
+      hasValue(trial) ? [objective.name, formatValue(trial.value)] : ['state', trial.run.state],
+      mean != null && ['mean of repeats', formatValue(mean)],
       ...settings.slice(0, 8),
     ]),
+    objectionNote(trial),
     settings.length > 8 && note(`Click for ${settings.length - 8} more.`),
   ];
 }
@@ -37,7 +57,8 @@ function trialTip(trial) {
 function runFacts(run) {
   return [
     ['state', stateBadge(run.state)],
-    run.value != null && ['value', formatNumber(run.value)],
+    run.value != null && [objective.name, formatValue(run.value)],
+    ...metricFacts(run.metrics),
     run.started != null && ['queued for', formatDuration(Math.max(0, run.started - run.submitted))],
     run.started != null && ['ran for', formatDuration(runTime(run))],
     run.node && ['node', run.node],
@@ -58,16 +79,22 @@ function openTrial(trial) {
         roleBadge(trial),
         html('button', {type: 'button', onclick: () => dialog.close()}, 'Close'),
       ),
-      trial.objection && note(`It cannot be the best: ${trial.objection}.`),
-      pairs([
-        ...settingsOf(trial, parameters),
-        ...metrics.map(metric => [metric.name, formatNumber(metric.of(trial))]),
-      ]),
+      objectionNote(trial),
+      pairs(settingsOf(trial, parameters)),
+      meanOfRepeats(trial) != null && [
+        html('h3', {}, 'The means of its repeats'),
+        pairs([
+          [objective.name, formatValue(meanOfRepeats(trial))],
+          ...metricFacts(trial.finalist.metrics),
+        ]),
+      ],
       trial.runs.map(run => [
         html('h3', {}, trial.runs.length > 1 ? runName(run) : 'Its run'),
         pairs([
           ...runFacts(run),
-          run.message && [run.reason ?? 'note', run.message],
+          !run.caveats?.some(caveat => run.message?.includes(caveat)) &&
+            run.message && [run.reason ?? 'note', run.message],
+          ...(run.caveats ?? []).map(caveat => ['caveat', caveat]),
           run.log && ['log', `${study.logs}/${run.log}`],
         ]),
       ]),
@@ -128,12 +155,12 @@ function nearest(items, distanceTo, reach) {
   return found;
 }
 
-/** Draws the marks in a plot, and lets the reader point at them. */
+/** Draws the marks in a plot, and lets the reader point at them. A mark may have a `tip`. */
 function addMarks(node, marks, radius) {
   return inspect(add(node, drawMarks(marks, radius)), (x, y) => {
     const distanceTo = mark => Math.hypot(mark.x - x, mark.y - y) - (roleOf(mark.trial) ? 5 : 0);
     const mark = nearest(marks, distanceTo, 20);
-    return mark && {trial: mark.trial, outline: `M${mark.x} ${mark.y}${SHAPES.dot(9)}`};
+    return mark && {...mark, outline: `M${mark.x} ${mark.y}${SHAPES.dot(9)}`};
   });
 }
 

@@ -6,7 +6,8 @@ function showHeader(header) {
   );
   const hours = count => (count < 0.01 ? 'under 0.01' : formatNumber(count, 3));
   const facts = [
-    runs.length > 0 && `${formatDuration(busyTime())} under way`,
+    runs.length > 0 &&
+      `${formatDuration(elapsedTime())} elapsed${longPauses().length ? ', without pauses' : ''}`,
     study.gpuHours > 0 && `${hours(study.gpuHours)} GPU-hours`,
     study.gpuHoursSaved >= 0.01 && `about ${hours(study.gpuHoursSaved)} saved by stopping early`,
   ];
@@ -32,7 +33,8 @@ function showFooter(footer) {
   add(
     footer,
     pairs([
-      ['objective', `${objective.direction} ${objective.value}`],
+      ['objective', `${objective.direction} ${titleOf(objective)}`],
+      objective.value !== 'reading' && ['computed as', objective.value],
       source && ['reading', source],
       runs.length > 0 && ['began', `${study.origin.slice(0, 16).replace('T', ' ')} UTC`],
       ['seed', study.seed],

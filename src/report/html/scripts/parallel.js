@@ -21,11 +21,11 @@ function parallelAxes() {
     const values = ranked.map(metric.of).filter(value => value != null);
     const bounds = [metric.min, metric.max].filter(bound => bound != null);
     return values.length
-      ? [{...axis(metric.name, fittedScale(values, bounds), metric.of), bounds}]
+      ? [{...axis(titleOf(metric), fittedScale(values, bounds), metric.of), bounds}]
       : [];
   });
   return [
-    axis('value', valueScale, trial => trial.value),
+    axis(titleOf(objective), valueScale, trial => trial.value),
     ...byImportance.map(parameterAxis),
     ...metricAxes,
   ];

@@ -1,17 +1,25 @@
 // The values that `confirm` measured.
 
+/** What the pointer shows over one of a finalist's values. */
+function repeatTip({trial, values, repeats}, index) {
+  const run = trial.runs.findLast(one => one.repeat && one.repeat === repeats[index]);
+  return [
+    html('b', {}, run ? runName(run) : `A trial like trial ${trial.number}`, roleBadge(trial)),
+    pairs([[objective.name, formatValue(values[index])], ...metricFacts(run?.metrics)]),
+    objectionNote(trial),
+  ];
+}
+
 function drawFinalists(width) {
-  const finalists = confirmation.finalists.map(one => ({
-    ...one,
-    trial: trialsByNumber.get(one.trial),
-  }));
+  const {finalists} = confirmation;
   const values = finalists.flatMap(one => one.values);
   const names = finalists.map(one => `trial ${one.trial.number}`);
   const x = numberScale(least(values), greatest(values));
   const y = choiceScale(names.toReversed());
-  const frame = plot(width, 38 + 28 * finalists.length, {
+  const frame = plot(width, 56 + 28 * finalists.length, {
     x,
     y,
+    xTitle: titleOf(objective),
     description: 'The repeats of each finalist',
   });
   const at = (value, index) => [frame.x(x.at(value)), frame.y(y.at(names[index]))];
@@ -21,27 +29,32 @@ function drawFinalists(width) {
   });
   return addMarks(
     add(frame.node, means),
-    finalists.flatMap(({trial, values: repeats, flaw}, index) =>
-      repeats.map(value => markOf(trial, ...at(value, index), flaw ? 'excluded' : 'complete')),
+    finalists.flatMap((finalist, row) =>
+      finalist.values.map((value, index) => ({
+        ...markOf(finalist.trial, ...at(value, row), finalist.flaw ? 'excluded' : 'complete'),
+        tip: repeatTip(finalist, index),
+      })),
     ),
     4.6,
   );
 }
 
 function repeatsPart() {
+  const {settledByTrials} = confirmation;
   return html(
     'div',
     {class: 'repeats'},
-    html('h3', {}, 'Run again'),
+    html('h3', {}, settledByTrials ? 'Trials that count as repeats' : 'Run again'),
     confirmation.finalists.some(one => one.values.length) && [
       figure(drawFinalists),
       note(
-        'Each mark is a repeat, and each upright line their mean.',
+        `Each mark is a ${settledByTrials ? 'trial' : 'repeat'}, and each upright line their mean.`,
         confirmation.hasWinner && 'The values above are these means.',
+        settledByTrials && metrics.length > 0 && 'The metrics are those of the two trials alone.',
       ),
     ],
     confirmation.finalists
       .filter(one => one.flaw)
-      .map(one => note(`Trial ${one.trial} cannot be the best: ${one.flaw}.`)),
+      .map(one => note(`Trial ${one.trial.number} is disqualified, and cannot be the best: ${one.flaw}.`)),
   );
 }

@@ -35,11 +35,12 @@ function drawMedians(frame, {scale, of}, measured) {
 
 function drawSlice(parameter, present, width) {
   const {scale, of, name} = parameter;
-  const frame = plot(width, ranked.length > 1 ? 220 : 120, {
+  const frame = plot(width, ranked.length > 1 ? 238 : 138, {
     x: scale,
     y: valueScale,
+    yTitle: titleOf(objective),
     lane: ranked.length < trials.length,
-    description: `The value against ${name}`,
+    description: `The ${objective.name} against ${name}`,
   });
   const measured = present.filter(hasValue);
   addMarks(
@@ -108,7 +109,7 @@ function showSlices(section) {
     section,
     lead(
       ranked.length
-        ? `The value against each parameter; ${whichIsBetter}.` +
+        ? `The ${objective.name} against each parameter; ${whichIsBetter}.` +
             (parameters.length > 1 ? ' The other parameters vary too.' : '')
         : 'No trial has a value, so these show the settings that were tried, by trial number.',
     ),

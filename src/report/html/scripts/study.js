@@ -5,11 +5,12 @@ const {trials, parameters, metrics, objective, confirmation} = study;
 const minimizes = objective.direction === 'minimize';
 const whichIsBetter = minimizes ? 'lower is better' : 'higher is better';
 const lossOf = value => (minimizes ? value : -value);
+const formatValue = value => formatMeasure(objective, value);
 const hasValue = trial => trial.value != null;
 
 const KINDS = {
   complete: 'complete',
-  excluded: 'breaks a bound or constraint',
+  excluded: 'disqualified',
   pruned: 'pruned',
   failed: 'failed',
   cancelled: 'cancelled',
@@ -22,7 +23,7 @@ parameters.forEach((parameter, index) => {
   parameter.share = study.importances.find(one => one.parameter === parameter.name)?.share;
 });
 metrics.forEach((metric, index) => {
-  metric.of = trial => trial.metrics[index];
+  metric.of = trial => trial.run.metrics?.[index];
 });
 for (const trial of trials) {
   trial.run = trial.runs.findLast(run => !run.repeat);
@@ -32,6 +33,10 @@ for (const trial of trials) {
 }
 
 const trialsByNumber = new Map(trials.map(trial => [trial.number, trial]));
+for (const finalist of confirmation?.finalists ?? []) {
+  finalist.trial = trialsByNumber.get(finalist.trial);
+  finalist.trial.finalist = finalist;
+}
 const best = trialsByNumber.get(study.best?.trial);
 const baseline = trialsByNumber.get(study.baseline?.trial);
 const runs = trials.flatMap(trial => trial.runs);

@@ -5,7 +5,9 @@ const PAGE = 25;
 /** Each has `key(trial)` to sort by, which is null where there is none, and `cell(trial)`. */
 function tableColumns() {
   const remark = trial =>
-    trial.objection ? `cannot be the best: ${trial.objection}` : trial.run.message;
+    trial.objection
+      ? `cannot be the best: ${trial.objection}`
+      : (trial.run.message ?? trial.run.caveats?.join('; '));
   const extraRuns = trial =>
     trial.runs.length > 1 && html('span', {class: 'badge'}, `${trial.runs.length} runs`);
   return [
@@ -15,11 +17,11 @@ function tableColumns() {
       cell: trial => [trialLink(trial, trial.number), roleBadge(trial), extraRuns(trial)],
     },
     {
-      name: 'value',
+      name: titleOf(objective),
       style: 'number',
       bestLast: !minimizes,
       key: trial => trial.value,
-      cell: trial => formatNumber(trial.value),
+      cell: trial => formatNumber(trial.value, objective.digits),
     },
     {name: 'state', key: trial => trial.kind, cell: trial => stateBadge(trial.kind)},
     ...parameters.map(({name, of, scale, ordered}) => ({
@@ -29,7 +31,7 @@ function tableColumns() {
       cell: trial => settingText(of(trial)),
     })),
     ...metrics.map(metric => ({
-      name: `${metric.name} ${boundsText(metric)}`.trim(),
+      name: `${titleOf(metric)} ${boundsText(metric)}`.trim(),
       style: 'number',
       key: metric.of,
       cell: trial =>
@@ -64,7 +66,7 @@ function sortedBy(column, descending) {
 function showTable(section) {
   if (!trials.length) return add(section, nothing(whyNoValues));
   const columns = tableColumns();
-  const states = ['all', ...new Set(trials.map(trial => trial.run.state))];
+  const states = ['all', ...new Set(trials.map(trial => KINDS[trial.kind]))];
   const view = {column: columns[ranked.length ? 1 : 0], state: 'all', rows: PAGE};
   view.descending = Boolean(view.column.bestLast);
   const body = html('tbody');
@@ -91,7 +93,7 @@ function showTable(section) {
   function update(changes) {
     Object.assign(view, changes);
     const matching = sortedBy(view.column, view.descending).filter(
-      trial => view.state === 'all' || trial.run.state === view.state,
+      trial => view.state === 'all' || KINDS[trial.kind] === view.state,
     );
     heads.forEach((head, index) => {
       head.ariaSort =

@@ -27,6 +27,18 @@ function busyTime() {
   );
 }
 
+/** The idle stretches that are long enough for the timeline to leave them out. */
+function longPauses() {
+  const shortest = Math.max(1, busyTime() / 5);
+  return idleStretches().filter(({length}) => length > shortest);
+}
+
+/** The length of the timeline: from the first job's submission to the last job's end. */
+function elapsedTime() {
+  const paused = sum(longPauses().map(pause => pause.length));
+  return greatest(runs.map(endOf)) - bySubmission[0].submitted - paused;
+}
+
 function durationScale(total) {
   const steps = [
     1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
@@ -70,14 +82,19 @@ function timelineRows() {
   };
 }
 
+function barKind({trial, state}) {
+  if (state !== 'complete') return state;
+  if (trial === best) return 'best';
+  return trial.objection ? 'excluded' : state;
+}
+
 function drawTimeline(width) {
-  const busy = busyTime();
-  const pauses = idleStretches().filter(({length}) => length > Math.max(1, busy / 5));
+  const pauses = longPauses();
   const elapsed = time =>
     time -
     bySubmission[0].submitted -
     sum(pauses.filter(pause => pause.from < time).map(pause => pause.length));
-  const x = durationScale(Math.max(elapsed(greatest(runs.map(endOf))), 0.001));
+  const x = durationScale(Math.max(elapsedTime(), 0.001));
   const rows = timelineRows();
   const count = rows.names.length;
   const pitch = clamp(340 / count, 480 / Math.max(count, 120), 30);
@@ -87,7 +104,7 @@ function drawTimeline(width) {
     y,
     grid: false,
     yTitle: rows.title,
-    xTitle: 'time since the first job',
+    xTitle: 'elapsed time',
     description: 'When each job was queued and ran',
   });
   const px = time => frame.x(x.at(elapsed(time)));
@@ -95,7 +112,7 @@ function drawTimeline(width) {
     `M${from.toFixed(2)} ${pixels(middle - height / 2)}H${to.toFixed(2)}v${pixels(height)}H${from.toFixed(2)}z`;
   const bars = runs.map(run => {
     const [from, start, end] = [run.submitted, startOf(run), endOf(run)].map(px);
-    const kind = run.trial === best && run.state === 'complete' ? 'best' : run.state;
+    const kind = barKind(run);
     const thinnest = kind === 'best' || runs.length <= 200 ? 2 : 0.2;
     return {
       run,
@@ -147,7 +164,7 @@ function drawTimeline(width) {
     frame.node,
     legend([
       key('waiting', 'queued'),
-      ...present.map(kind => key(kind, kind)),
+      ...present.map(kind => key(kind, KINDS[kind] ?? kind)),
       pauses.length > 0 && [
         'line level',
         `${counted(pauses.length, 'pause')} with no job, left out: ${formatDuration(
@@ -166,7 +183,8 @@ function showTimeline(section) {
   return add(
     section,
     lead(
-      `${counted(runs.length, 'job')} spent ${time(ran)} running and ${time(queued)} queued.`,
+      `Added up, ${counted(runs.length, 'job')} spent ${time(ran)} running`,
+      `and ${time(queued)} queued.`,
       study.requestLine,
     ),
     figure(drawTimeline),

@@ -1,4 +1,4 @@
-// The best settings beside the baseline's.
+// The best trial's settings and metrics beside the baseline's.
 
 /** Where the best and the baseline lie in a parameter's range. */
 function drawRange({scale, of, low, high, name}, width) {
@@ -46,27 +46,6 @@ function settingsTable() {
         figure(width => drawRange(parameter, width)),
       ),
     );
-  const measures =
-    metrics.length > 0 &&
-    html(
-      'tbody',
-      {class: 'measures'},
-      metrics.map(metric =>
-        html(
-          'tr',
-          {},
-          html('th', {scope: 'row', class: 'name'}, metric.name),
-          [best, ...(compared ? [baseline] : [])].map(trial =>
-            html(
-              'td',
-              {class: breaksBound(metric, metric.of(trial)) ? 'broken' : trial !== best && 'was'},
-              formatNumber(metric.of(trial)),
-            ),
-          ),
-          html('td', {class: 'range was'}, `metric ${boundsText(metric)}`),
-        ),
-      ),
-    );
   const first = shown.length > 10 ? 8 : shown.length;
   const body = html('tbody', {}, shown.slice(0, first).map(row));
   return html(
@@ -88,8 +67,45 @@ function settingsTable() {
         ),
       ),
       body,
-      measures,
     ),
     restButton(shown, first, rest => add(body, rest.map(row))),
+  );
+}
+
+/** These numbers are the means of the repeats wherever the objective's are. */
+function metricsTable() {
+  const compared = baseline && baseline !== best;
+  const cell = (metric, value, kind) =>
+    html('td', {class: breaksBound(metric, value) ? 'broken' : kind}, formatMeasure(metric, value));
+  const row = metric =>
+    html(
+      'tr',
+      {class: metric.mayBeACost && 'doubt'},
+      html(
+        'th',
+        {scope: 'row', class: 'name'},
+        metric.name,
+        boundsText(metric) && html('small', {class: 'bounds'}, boundsText(metric)),
+      ),
+      cell(metric, metric.best),
+      compared && [
+        cell(metric, metric.baseline, 'was'),
+        html('td', {class: 'change'}, metric.change || '–'),
+      ],
+    );
+  const titles = ['metric', 'best', ...(compared ? ['baseline', 'change'] : [])];
+  return html(
+    'table',
+    {class: 'measures'},
+    html(
+      'thead',
+      {},
+      html(
+        'tr',
+        {},
+        titles.map(title => html('th', {scope: 'col'}, title)),
+      ),
+    ),
+    html('tbody', {}, metrics.map(row)),
   );
 }

@@ -1,0 +1,191 @@
+#include "report/caveats.hpp"
+
+#include "report/gain_text.hpp"
+#include "report/metric_changes.hpp"
+#include "report/phrases.hpp"
+#include "study/standings.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+using Kind = Caveat::Kind;
+
+/// `a, b and c`, or `a, b, c and 12 more`.
+std::string listed_in_words(Strings items) {
+    constexpr std::size_t most_items = 10;
+    if (items.size() > most_items) {
+        const std::size_t more = items.size() - most_items + 1;
+        items.resize(most_items);
+        items.back() = fmt::format("{} more", more);
+    }
+    const std::string last = items.back();
+    items.pop_back();
+    return items.empty() ? last : join(items, ", ") + " and " + last;
+}
+
+std::string trials_named(const Strings& numbers) {
+    return (numbers.size() == 1 ? "trial " : "trials ") + listed_in_words(numbers);
+}
+
+template <typename Test> Strings numbers_of(const Summary& summary, Test test) {
+    Strings numbers;
+    for (const Trial& trial : summary.trials) {
+        if (test(trial)) {
+            numbers.push_back(std::to_string(trial.number));
+        }
+    }
+    return numbers;
+}
+
+void add_changed_defaults(const Summary& summary, Caveats& caveats) {
+    if (summary.trials.empty() || !summary.trials[0].baseline) {
+        return;
+    }
+    Strings changes;
+    for (const Parameter& one : summary.spec.space) {
+        const Value* const tried = summary.trials[0].point.find(one.name);
+        if (one.default_value && tried != nullptr && tried->text() != one.default_value->text()) {
+            changes.push_back(fmt::format("{}={}", one.name, excerpt(tried->text(), 40)));
+        }
+    }
+    if (!changes.empty()) {
+        caveats.push_back({Kind::defaults_changed,
+                           fmt::format("The defaults have changed since the baseline ran with {}, "
+                                       "so any gain is measured from the earlier defaults.",
+                                       listed_in_words(changes))});
+    }
+}
+
+void add_changed_metrics(const Summary& summary, Caveats& caveats) {
+    Strings names;
+    for (const MetricChange& one : metric_changes(summary)) {
+        if (one.may_be_a_cost) {
+            names.push_back(printable(one.metric->name));
+        }
+    }
+    if (!names.empty()) {
+        caveats.push_back(
+            {Kind::metric_changed,
+             fmt::format("The best settings also change {} by {:.0f}% or more. A min or max on a "
+                         "metric limits what the winner may cost in it.",
+                         listed_in_words(names), MetricChange::large_share * 100)});
+    }
+}
+
+void add_doubtful_trials(const Summary& summary, Caveats& caveats) {
+    if (!summary.best) {
+        return;
+    }
+    const Trial& best = summary.trials[*summary.best];
+    const Strings compared = numbers_of(summary, [&](const Trial& trial) {
+        return (&trial == &best || trial.baseline) && !trial_caveats(trial).empty();
+    });
+    if (!compared.empty()) {
+        caveats.push_back(
+            {Kind::doubtful_trials, fmt::format("The answer rests on {}, whose runs have caveats.",
+                                                trials_named(compared))});
+    }
+    const Strings passed_over = numbers_of(summary, [&](const Trial& trial) {
+        const Run& run = trial.run();
+        return run.value && !run.has_whole_value() &&
+               loss_of(summary.spec, *run.value) <
+                   loss_of(summary.spec, best.run().value.value_or(0));
+    });
+    if (!passed_over.empty()) {
+        caveats.push_back({Kind::doubtful_trials,
+                           fmt::format("A better value was read from {}, but a value from a log "
+                                       "with a gap cannot win.",
+                                       trials_named(passed_over))});
+    }
+}
+
+/// Some caveats of a run put the whole ranking in doubt, whichever trial has them.
+void add_doubts_about_the_ranking(const Summary& summary, Caveats& caveats) {
+    for (const auto& [kind, consequence] :
+         {std::pair(Kind::input_changed, "The ranking may not be due to the parameters alone"),
+          {Kind::stale_pruning, "A pruned trial might have won under the present objective"}}) {
+        const Strings numbers = numbers_of(summary, [wanted = kind](const Trial& trial) {
+            return has_caveat(trial_caveats(trial), wanted);
+        });
+        if (!numbers.empty()) {
+            caveats.push_back(
+                {kind, fmt::format("{}; see {}.", consequence, trials_named(numbers))});
+        }
+    }
+}
+
+} // namespace
+
+Caveats study_caveats(const Summary& summary, const Insights& insights) {
+    Caveats caveats;
+    if (auto caveat = gain_caveat(summary)) {
+        caveats.push_back(std::move(*caveat));
+    }
+    add_changed_metrics(summary, caveats);
+    if (insights.identical_values) {
+        caveats.push_back({Kind::identical_values, std::string(Insights::identical_values_line)});
+    }
+    add_changed_defaults(summary, caveats);
+    add_doubtful_trials(summary, caveats);
+    add_doubts_about_the_ranking(summary, caveats);
+    for (const NodeEffect& effect : insights.node_effects) {
+        caveats.push_back({Kind::node_effect, node_line(effect)});
+    }
+    if (summary.best && summary.spec.space.size() > 1 && !insights.importances.empty() &&
+        !insights.caveat.empty()) {
+        caveats.push_back({Kind::rough_importance, insights.caveat});
+    }
+    return caveats;
+}
+
+Caveats trial_caveats(const Trial& trial) {
+    Caveats caveats;
+    for (const Run& run : trial.runs) {
+        for (const Caveat& caveat : run.caveats) {
+            if (&run == trial.last_of(run.repeat) && !has(caveats, caveat)) {
+                caveats.push_back(caveat);
+            }
+        }
+    }
+    return caveats;
+}
+
+Strings run_caveat_lines(const Summary& summary) {
+    std::vector<std::pair<Caveat, Strings>> groups;
+    std::map<std::string, std::size_t> group_of_message;
+    for (const Trial& trial : summary.trials) {
+        for (const Caveat& caveat : trial_caveats(trial)) {
+            const auto [entry, is_new] = group_of_message.emplace(caveat.message, groups.size());
+            if (is_new) {
+                groups.emplace_back(caveat, Strings());
+            }
+            const bool only_in_repeats = !has(trial.run().caveats, caveat);
+            groups[entry->second].second.push_back(
+                fmt::format("{}{}", trial.number, only_in_repeats ? " (run again)" : ""));
+        }
+    }
+    Strings lines;
+    for (const auto& [caveat, numbers] : groups) {
+        lines.push_back(
+            fmt::format("{}: {}{}", trials_named(numbers), printable(caveat.message),
+                        caveat.kind == Kind::log_gap ? "; that value does not count" : ""));
+    }
+    return lines;
+}
+
+Strings other_caveat_lines(const Summary& summary, const Insights& insights) {
+    Caveats caveats = study_caveats(summary, insights);
+    std::erase_if(caveats, [of_gain = gain_caveat(summary)](const Caveat& one) {
+        return one == of_gain || one.kind == Kind::rough_importance;
+    });
+    Strings lines = messages_of(caveats);
+    std::ranges::move(run_caveat_lines(summary), std::back_inserter(lines));
+    return lines;
+}
+
+std::string tagged(const Caveat& caveat) {
+    return fmt::format("{}: {}", name_of(caveat.kind), caveat.message);
+}
+
+} // namespace ztune

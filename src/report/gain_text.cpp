@@ -1,0 +1,276 @@
+#include "report/gain_text.hpp"
+
+#include "study/standings.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+using Kind = Caveat::Kind;
+
+/// `confirm: auto` never uses more extra jobs than this, however many trials the study has.
+constexpr std::size_t most_extra_jobs = 8;
+
+const Trial& best_of(const Summary& summary) {
+    return summary.trials.at(summary.best.value_or(0));
+}
+
+const Trial& baseline_of(const Summary& summary) {
+    return summary.trials.at(summary.baseline.value_or(0));
+}
+
+double loss_in(const Summary& summary, const Trial& trial) {
+    return loss_of(summary.spec, summary.value_of(trial).value_or(0));
+}
+
+bool was_ahead_of_baseline(const Summary& summary, const Trial& trial) {
+    return trial.run().value &&
+           loss_of(summary.spec, trial.run().value.value_or(0)) <
+               loss_of(summary.spec, baseline_of(summary).run().value.value_or(0));
+}
+
+/// Whether the test had too few runs to tell a gain from the noise.
+bool lacked_repeats(const Summary& summary, const Confirmed& confirmed) {
+    if (!summary.spec.confirm_auto) {
+        return std::ranges::all_of(confirmed.finalists, [](const Confirmed::Finalist& one) {
+            return one.values.size() < 2;
+        });
+    }
+    std::size_t extra_jobs = 0;
+    for (const Trial& trial : summary.trials) {
+        for (const Run& run : trial.runs) {
+            extra_jobs += run.repeat > 0 && &run == trial.last_of(run.repeat) ? 1U : 0U;
+        }
+    }
+    return summary.trials.size() < most_extra_jobs && extra_jobs >= summary.trials.size();
+}
+
+GainStatus status_after_repeats(const Summary& summary, const Confirmed& confirmed) {
+    if (!confirmed.gain) {
+        return GainStatus::baseline_not_repeated;
+    }
+    if (confirmed.gain->real) {
+        return confirmed.gain->deterministic ? GainStatus::deterministic : GainStatus::real;
+    }
+    return lacked_repeats(summary, confirmed) ? GainStatus::too_few_repeats
+                                              : GainStatus::within_noise;
+}
+
+/// Why the runs of `confirm` have not all been made, and how to make them.
+std::string how_to_finish(const Summary& summary) {
+    if (summary.state == "running") {
+        return "the study is still running";
+    }
+    if (summary.ending.empty()) {
+        return "the study is paused; 'ztune resume' finishes it";
+    }
+    int trials = 0;
+    for (const Trial& trial : summary.trials) {
+        trials = trial.has_result() ? trial.number + 1 : trials;
+    }
+    const Budget& budget = summary.spec.budget;
+    if (summary.spec.confirm_auto && (budget.time || budget.gpu_hours)) {
+        return fmt::format("the budget had no room to run the leader and the baseline again; raise "
+                           "the budget and run the spec again with '--trials {}', so that the "
+                           "search does not use it up",
+                           trials);
+    }
+    return fmt::format("the study ended before the leader and the baseline had run again; run the "
+                       "spec again with '--trials {}'",
+                       trials);
+}
+
+std::string why_no_baseline(const Summary& summary) {
+    return !summary.trials.empty() && !summary.trials[0].baseline
+               ? "not every parameter has a default"
+               : "the baseline has no value";
+}
+
+std::string why_baseline_not_repeated(const Summary& summary) {
+    return broken_constraint(summary.spec, baseline_of(summary).point) != nullptr
+               ? "the baseline breaks a constraint, so it cannot run again"
+               : "the baseline gave no value when it ran again";
+}
+
+std::string why_too_few_repeats(const Summary& summary) {
+    return summary.spec.confirm_auto
+               ? fmt::format("{0} trials are too few to tell the gain from the noise, because "
+                             "'confirm: auto' uses no more extra jobs than the study has trials; "
+                             "raise trials and run the spec again",
+                             summary.trials.size())
+               : "one repeat cannot tell a gain from the noise; set confirm to auto, or to 3 or "
+                 "more";
+}
+
+std::string sentence(std::string clause) {
+    if (clause.at(0) >= 'a' && clause[0] <= 'z') {
+        clause[0] = static_cast<char>(clause[0] - 'a' + 'A');
+    }
+    return clause + ".";
+}
+
+/// `30.1% better than the baseline, 58.9 s (trial 0); 90% interval 27.0% to 33.0%`
+std::string comparison(const Summary& summary) {
+    const Trial& baseline = baseline_of(summary);
+    const double gain = loss_in(summary, baseline) - loss_in(summary, best_of(summary));
+    const Change change = objective_change(summary);
+    std::string text = fmt::format(
+        "{}, {} (trial {})",
+        gain == 0 ? "the same as the baseline"
+                  : change.against_baseline(gain > 0 ? "better" : "worse"),
+        with_unit(summary.value_of(baseline), summary.unit, summary.digits), baseline.number);
+    const Gain tested = summary.confirmed.value_or(Confirmed{}).gain.value_or(Gain{});
+    if (tested.interval) {
+        text += fmt::format("; {:.0f}% interval {}", Gain::confidence * 100,
+                            change.interval(*tested.interval, summary.spec.objective.direction));
+    }
+    return text;
+}
+
+std::string baseline_is_best_line(const Summary& summary) {
+    const bool barred = std::ranges::any_of(summary.trials, [&](const Trial& trial) {
+        return trial.run().has_whole_value() && was_ahead_of_baseline(summary, trial);
+    });
+    return fmt::format("That is the baseline: no trial improved on the defaults{}.",
+                       barred ? " within the bounds and constraints" : "");
+}
+
+} // namespace
+
+GainStatus gain_status(const Summary& summary) {
+    const std::optional<Confirmed>& confirmed = summary.confirmed;
+    if (!summary.best) {
+        return GainStatus::no_best;
+    }
+    if (confirmed && !confirmed->has_winner) {
+        return GainStatus::no_leader_held_up;
+    }
+    if (!summary.baseline) {
+        return GainStatus::no_baseline;
+    }
+    if (summary.best == summary.baseline) {
+        const bool challenged =
+            confirmed && std::ranges::any_of(summary.trials, [&](auto& trial) {
+                return summary.finalist(trial) != nullptr && was_ahead_of_baseline(summary, trial);
+            });
+        return challenged ? GainStatus::baseline_won_repeats : GainStatus::baseline_is_best;
+    }
+    if (loss_in(summary, best_of(summary)) >= loss_in(summary, baseline_of(summary)) &&
+        !summary.objection_to(baseline_of(summary)).empty()) {
+        return GainStatus::no_better;
+    }
+    if (confirmed) {
+        return status_after_repeats(summary, *confirmed);
+    }
+    if (!summary.spec.confirms()) {
+        return GainStatus::unchecked;
+    }
+    return summary.awaits_confirmation ? GainStatus::unfinished : GainStatus::baseline_not_repeated;
+}
+
+Change objective_change(const Summary& summary) {
+    return {summary.value_of(baseline_of(summary)).value_or(0),
+            summary.value_of(best_of(summary)).value_or(0), summary.unit};
+}
+
+std::string gain_line(const Summary& summary) {
+    if (!summary.best || !summary.baseline) {
+        return "";
+    }
+    const GainStatus status = gain_status(summary);
+    if (status == GainStatus::baseline_won_repeats) {
+        return "That is the baseline: the trial that led did not beat it when both ran again.";
+    }
+    if (summary.best == summary.baseline) {
+        return status == GainStatus::baseline_is_best ? baseline_is_best_line(summary)
+                                                      : "That is the baseline.";
+    }
+    const bool is_claimed = status == GainStatus::real || status == GainStatus::deterministic ||
+                            status == GainStatus::unchecked || status == GainStatus::no_better;
+    std::string line = (is_claimed ? "That is " : "It measured ") + comparison(summary) + ".";
+    const bool settled = summary.confirmed && summary.confirmed->settled_by_trials;
+    if (status == GainStatus::real) {
+        line +=
+            settled ? " The gain is real." : " The gain is real: it held up when both ran again.";
+    }
+    if (settled) {
+        line += " No job ran again: the values are the means of the trials that share the setting "
+                "which decides the result.";
+    }
+    const std::string flaw = summary.objection_to(baseline_of(summary));
+    if (!flaw.empty() && status != GainStatus::baseline_not_repeated) {
+        line += " The baseline cannot win: " + printable(flaw) + ".";
+    }
+    return line;
+}
+
+std::optional<Caveat> gain_caveat(const Summary& summary) {
+    switch (gain_status(summary)) {
+    case GainStatus::no_baseline:
+        return Caveat{
+            Kind::no_baseline,
+            summary.trials[0].baseline
+                ? "There is no gain to report, as the baseline (trial 0) has no value."
+                : "There is no baseline: give every parameter a default to see the gain."};
+    case GainStatus::unchecked:
+        return Caveat{Kind::unconfirmed, "The gain has not been checked against noise: set "
+                                         "'confirm: auto' in the spec and run it again for that."};
+    case GainStatus::unfinished:
+        return Caveat{Kind::unconfirmed,
+                      "The gain is not confirmed yet, because " + how_to_finish(summary) + "."};
+    case GainStatus::no_leader_held_up:
+        return Caveat{Kind::unconfirmed,
+                      summary.best == summary.baseline
+                          ? "No leader held up when it was run again, so there is no gain."
+                          : "No leader held up when it was run again. This is the best of the "
+                            "rest, and is not confirmed."};
+    case GainStatus::baseline_not_repeated:
+        return Caveat{Kind::unconfirmed,
+                      "No gain is confirmed, because " + why_baseline_not_repeated(summary) + "."};
+    case GainStatus::too_few_repeats:
+        return Caveat{Kind::unconfirmed, sentence(why_too_few_repeats(summary))};
+    case GainStatus::within_noise:
+        return Caveat{Kind::within_noise, "The difference from the baseline is within the noise, "
+                                          "so no gain is claimed."};
+    case GainStatus::deterministic:
+        return Caveat{Kind::seed_not_varied,
+                      "The repeats were identical, so the gain stands, but the seed was not varied "
+                      "and no noise was measured. If the job has a seed, set it to "
+                      "${{ trial.repeat }} to learn whether the gain holds for other seeds."};
+    default:
+        return std::nullopt;
+    }
+}
+
+std::string gain_caveat_line(const Summary& summary) {
+    return gain_caveat(summary).value_or(Caveat{}).message;
+}
+
+std::string why_no_improvement(const Summary& summary) {
+    switch (gain_status(summary)) {
+    case GainStatus::no_best:
+        return "no trial is the best";
+    case GainStatus::no_baseline:
+        return why_no_baseline(summary);
+    case GainStatus::baseline_is_best:
+        return "no trial improved on the baseline";
+    case GainStatus::baseline_won_repeats:
+        return "the leader did not beat the baseline when both ran again";
+    case GainStatus::no_better:
+        return "no trial that can win is better than the baseline";
+    case GainStatus::unfinished:
+        return "the gain is not confirmed yet: " + how_to_finish(summary);
+    case GainStatus::no_leader_held_up:
+        return "no leader held up when it was run again";
+    case GainStatus::baseline_not_repeated:
+        return why_baseline_not_repeated(summary);
+    case GainStatus::too_few_repeats:
+        return why_too_few_repeats(summary);
+    case GainStatus::within_noise:
+        return "the difference from the baseline is within the noise";
+    default:
+        return "the baseline is 0";
+    }
+}
+
+} // namespace ztune
