@@ -20,6 +20,8 @@ struct Expression::Node {
         negation,
         choice, ///< then, condition, else
         call,
+        list,
+        index, ///< list, position
     };
 
     Kind kind = Kind::literal;
@@ -35,7 +37,7 @@ using Node = Expression::Node;
 constexpr std::size_t most_tokens = 500;
 
 bool is_function(std::string_view word) {
-    return one_of(word, {"min", "max", "round"});
+    return one_of(word, {"min", "max", "round", "len"});
 }
 
 std::size_t token_length(std::string_view text) {
@@ -58,7 +60,7 @@ std::size_t token_length(std::string_view text) {
     if (one_of(text.substr(0, 2), {"**", "//", "==", "!=", "<=", ">="})) {
         return 2;
     }
-    if (!contains("+-*/%<>(),", text.substr(0, 1))) {
+    if (!contains("+-*/%<>(),[]", text.substr(0, 1))) {
         fail("unexpected '{}'{}", excerpt(text, 20),
              contains("&|!", text.substr(0, 1)) ? "; write and, or, not" : "");
     }
@@ -159,6 +161,10 @@ private:
             return make(Node::Kind::arithmetic, op, literal(Value::of_integer(0)), sign());
         }
         Node base = atom();
+        while (accept("[")) {
+            base = make(Node::Kind::index, "", std::move(base), choice());
+            expect("]");
+        }
         if (accept("**")) {
             return make(Node::Kind::arithmetic, "**", std::move(base), sign());
         }
@@ -167,7 +173,7 @@ private:
 
     Node call(const std::string& function) {
         if (!is_function(function)) {
-            fail("there is no function '{}'; use min, max or round", function);
+            fail("there is no function '{}'; use min, max, round or len", function);
         }
         Node node = make(Node::Kind::call, function, choice());
         while (accept(",")) {
@@ -177,12 +183,24 @@ private:
         return node;
     }
 
+    Node list() {
+        Node node = make(Node::Kind::list, "");
+        while (peek() != "]" && (node.operands.empty() || accept(","))) {
+            node.operands.push_back(choice());
+        }
+        expect("]");
+        return node;
+    }
+
     Node atom() {
         const std::string token = peek();
         if (token.empty()) {
             fail("a value is missing at the end");
         }
         ++at_;
+        if (token == "[") {
+            return list();
+        }
         if (token == "(") {
             Node node = choice();
             expect(")");
@@ -249,7 +267,10 @@ Value evaluate_node(const Node& node, const Scope& scope) {
         }
         return Value::of_boolean(true);
     }
+    case Node::Kind::index:
+        return item_at(operand(0), operand(1));
     case Node::Kind::call:
+    case Node::Kind::list:
         break;
     }
     std::vector<Value> arguments;
@@ -257,7 +278,8 @@ Value evaluate_node(const Node& node, const Scope& scope) {
     for (const Node& argument : node.operands) {
         arguments.push_back(evaluate_node(argument, scope));
     }
-    return call_function(node.word, arguments);
+    return node.kind == Node::Kind::list ? Value::of_list(arguments)
+                                         : call_function(node.word, arguments);
 }
 
 /// How far a node that is false is from being true; above 0.

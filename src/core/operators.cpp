@@ -130,12 +130,16 @@ Value arithmetic(std::string_view op, const Value& a, const Value& b) {
 }
 
 bool compare(std::string_view op, const Value& a, const Value& b) {
+    if (a.is_list() && b.is_list() && (op == "==" || op == "!=")) {
+        const auto equal = [](const Value& x, const Value& y) { return compare("==", x, y); };
+        return std::ranges::equal(a.items(), b.items(), equal) == (op == "==");
+    }
     std::partial_ordering order = std::partial_ordering::unordered;
     if (whole(a) && whole(b)) {
         order = a.integer() <=> b.integer();
     } else if (numeric(a) && numeric(b)) {
         order = a.number() <=> b.number();
-    } else if (a.type() == b.type()) {
+    } else if (a.type() == b.type() && !a.is_list()) {
         order = a.text() <=> b.text();
     }
     if (op == "==" || op == "!=") {
@@ -148,7 +152,25 @@ bool compare(std::string_view op, const Value& a, const Value& b) {
            (op[0] == '<' ? std::is_lt(order) : std::is_gt(order));
 }
 
+Value item_at(const Value& list, const Value& index) {
+    const std::int64_t size = std::ssize(list.items());
+    if (!index.is_integer() || index.integer() >= size || index.integer() < -size) {
+        fail("{} has no item {}", list.to_json().dump(), index.to_json().dump());
+    }
+    return list.items()[static_cast<std::size_t>((index.integer() + size) % size)];
+}
+
 Value call_function(std::string_view name, const std::vector<Value>& arguments) {
+    if (name == "len") {
+        if (arguments.size() != 1 || !arguments[0].is_list()) {
+            fail("len takes one list");
+        }
+        return Value::of_integer(std::ssize(arguments[0].items()));
+    }
+    if (name != "round" && arguments.size() == 1 && arguments[0].is_list() &&
+        arguments[0].truthy()) {
+        return call_function(name, arguments[0].items());
+    }
     for (const Value& argument : arguments) {
         require_number(name, argument);
     }

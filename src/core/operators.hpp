@@ -17,4 +17,7 @@ bool compare(std::string_view op, const Value& a, const Value& b);
 /// `min max round`
 Value call_function(std::string_view name, const std::vector<Value>& arguments);
 
+/// `list[index]`, where a negative index counts from the end.
+Value item_at(const Value& list, const Value& index);
+
 } // namespace ztune

@@ -61,6 +61,15 @@ int sampled_digits(const Parameter& parameter) {
     return std::clamp(usual_digits + static_cast<int>(narrowness), usual_digits, 17);
 }
 
+/// Whether two values differ at most in their spelling, as 0.10 and 0.1 do.
+bool means_the_same(const Value& a, const Value& b) {
+    if (a.is_list() && b.is_list()) {
+        return std::ranges::equal(a.items(), b.items(), means_the_same);
+    }
+    const bool numeric = (a.is_number() && b.is_number()) || (a.is_boolean() && b.is_boolean());
+    return numeric ? a.number() == b.number() : a.text() == b.text();
+}
+
 } // namespace
 
 bool Condition::holds_in(const Point& point) const {
@@ -173,11 +182,8 @@ std::optional<Value> Parameter::match(const Value& value) const {
     if (type == Type::categorical) {
         auto found = std::ranges::find(choices, value);
         if (found == choices.end()) {
-            found = std::ranges::find_if(choices, [&](const Value& choice) {
-                const bool numeric = (choice.is_number() && value.is_number()) ||
-                                     (choice.is_boolean() && value.is_boolean());
-                return numeric ? choice.number() == value.number() : choice.text() == value.text();
-            });
+            found = std::ranges::find_if(
+                choices, [&](const Value& choice) { return means_the_same(choice, value); });
         }
         return found == choices.end() ? std::nullopt : std::optional(*found);
     }

@@ -21,6 +21,14 @@ std::optional<std::int64_t> parse_yaml_integer(std::string_view text) {
                                                               : std::nullopt;
 }
 
+Json array_of(const std::vector<Value>& items, Json (Value::*convert)() const) {
+    Json array = Json::array();
+    for (const Value& item : items) {
+        array.push((item.*convert)());
+    }
+    return array;
+}
+
 } // namespace
 
 Value Value::of_boolean(bool flag) {
@@ -54,6 +62,14 @@ Value Value::of_text(std::string text) {
     return value;
 }
 
+Value Value::of_list(const std::vector<Value>& items) {
+    Value value;
+    value.type_ = Type::list;
+    value.items_ = items;
+    value.text_ = value.to_json().dump();
+    return value;
+}
+
 Value Value::of_plain(std::string_view spelling) {
     if (one_of(spelling, {"", "~", "null", "Null", "NULL"})) {
         return {};
@@ -71,6 +87,9 @@ Value Value::of_plain(std::string_view spelling) {
 }
 
 bool Value::truthy() const {
+    if (is_list()) {
+        return !items_.empty();
+    }
     return is_text() ? !text_.empty() : real_ != 0;
 }
 
@@ -80,6 +99,9 @@ Json Value::to_json() const {
     }
     if (is_boolean()) {
         return truthy();
+    }
+    if (is_list()) {
+        return array_of(items_, &Value::to_json);
     }
     if (is_text()) {
         return text_;
@@ -94,12 +116,20 @@ Json Value::to_json() const {
 }
 
 Json Value::to_stored() const {
+    if (is_list()) {
+        return array_of(items_, &Value::to_stored);
+    }
     const Json json = to_json();
     const bool exact = is_null() || is_text() || (!json.is_string() && json.text() == text_);
     return exact ? json : Json::object({{"plain", text_}});
 }
 
 Value Value::from_stored(const Json& json) {
+    if (json.is_array()) {
+        std::vector<Value> items;
+        std::ranges::transform(json.items(), std::back_inserter(items), from_stored);
+        return of_list(items);
+    }
     if (json.is_string()) {
         return of_text(json.text());
     }

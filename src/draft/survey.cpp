@@ -271,9 +271,15 @@ std::string with_plain_number(const std::string& word) {
 
 Strings outline_words(const Invocation& command, const Strings& ignored) {
     Strings words;
+    bool after_mpi = false;
     for (std::size_t at = 0; at < command.fields.size(); ++at) {
         const std::string& word = command.fields[at].text;
-        // A variable's rule gives mpirun a `-x NAME`.
+        // A variable's rule gives an MPI launcher `-x NAME` or `env NAME=value`.
+        after_mpi =
+            at < command.layout.program && (after_mpi || base_name(word).starts_with("mpi"));
+        if (after_mpi && (word == "env" || shell::assigned_name(word))) {
+            continue;
+        }
         const bool passes_on = word == "-x" && at < command.layout.program;
         if (passes_on || has(ignored, word)) {
             ++at;
@@ -339,7 +345,10 @@ Outline outline_of(const std::vector<Slot>& slots, const Strings& ignored) {
             // One that holds options shows in the commands.
             const bool options =
                 contains_any(variable.value, " \t\n") || shell::is_option(variable.value);
-            if (!options && !has(ignored, variable.name)) {
+            // A variable's rule also sets the one from which Apptainer takes it.
+            const bool alias = variable.name.starts_with("APPTAINERENV_") ||
+                               variable.name.starts_with("SINGULARITYENV_");
+            if (!options && !alias && !has(ignored, variable.name)) {
                 (idle ? outline.idle_variables : outline.variables)
                     .insert(with_plain_number(slot.label + variable.name + "=" + variable.value));
             }

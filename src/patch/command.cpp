@@ -1,6 +1,7 @@
 #include "patch/command.hpp"
 
 #include "patch/options.hpp"
+#include "patch/spelling.hpp"
 #include "patch/target.hpp"
 #include "util/error.hpp"
 
@@ -21,13 +22,27 @@ std::vector<Value> present_values(const std::vector<Template>& templates, const 
     return values;
 }
 
+/// A list among the values stands for its items, except in a list for Hydra, which can be nested.
+Setting setting_of(const OptionRule& rule, const std::vector<Value>& values) {
+    if (!rule.list && !values.empty() && values[0].is_list()) {
+        return {rule.option, values[0].items(), true, true};
+    }
+    Setting setting{rule.option, {}, rule.list};
+    for (const Value& value : values) {
+        const bool flattened = value.is_list() && rule.option.starts_with('-');
+        std::ranges::copy(flattened ? value.items() : std::vector{value},
+                          std::back_inserter(setting.values));
+    }
+    return setting;
+}
+
 /// A rule that uses an absent parameter is skipped.
 std::vector<Setting> settings_of(const std::vector<OptionRule>& rules, const Scope& scope) {
     std::vector<Setting> settings;
     for (const OptionRule& rule : rules) {
         if (std::ranges::none_of(
                 rule.values, [&](const Template& one) { return one.lacks_a_parameter(scope); })) {
-            settings.push_back({rule.option, present_values(rule.values, scope), rule.list});
+            settings.push_back(setting_of(rule, present_values(rule.values, scope)));
         }
     }
     return settings;
@@ -66,8 +81,25 @@ bool stands_alone(const Template& word, const Scope& scope) {
             std::ranges::any_of(texts_it_may_give(word), is_option_or_setting));
 }
 
+/// Adds the value of one entry of `append`. What the spec writes out stays as it is written.
+void append_spelled(const Template& entry, const Value& value, const Readers& readers,
+                    Strings& words) {
+    const std::string before = words.empty() ? "" : words.back();
+    const auto offset = override_value_offset(value.text(), before);
+    if (entry.names().empty() || has(texts_it_may_give(entry), value.text())) {
+        words.push_back(value.text());
+    } else if (readers.argparse && is_dashed_value(value.text(), before)) {
+        words.back() += "=" + value.text();
+    } else if (readers.hydra && offset && !entry.meaning().text().starts_with("${{")) {
+        words.push_back(value.text().substr(0, *offset) + hydra_text(value.text().substr(*offset)));
+    } else {
+        std::ranges::copy(option_words(value), std::back_inserter(words));
+    }
+}
+
 /// A word that uses an absent parameter is skipped, with the option whose value it would be.
-Strings words_to_append(const std::vector<Template>& templates, const Scope& scope) {
+Strings words_to_append(const std::vector<Template>& templates, const Scope& scope,
+                        const Readers& readers) {
     Strings words;
     std::string dropped;
     bool awaits_value = false;
@@ -84,7 +116,7 @@ Strings words_to_append(const std::vector<Template>& templates, const Scope& sco
             words.pop_back();
         } else if (!value.is_null()) {
             dropped.clear();
-            words.push_back(value.text());
+            append_spelled(one, value, readers, words);
         }
         awaits_value = shell::is_option(value.text()) && !contains(value.text(), "=");
     }
@@ -110,7 +142,6 @@ const shell::Invocation* launching(const shell::Trace& trace, const shell::Invoc
 
 void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& trace,
           const Target& target, Slot& slot, std::set<std::string>& removed, Strings& warnings) {
-    const Strings appended = words_to_append(rules.append, scope);
     shell::Editor editor;
     for (const shell::Invocation* const command : target.invocations) {
         for (const Setting& setting : settings_of(rules.launcher, scope)) {
@@ -127,7 +158,7 @@ void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& tra
         for (const Setting& setting : settings_of(rules.set, scope)) {
             options.set(setting);
         }
-        options.append(appended);
+        options.append(words_to_append(rules.append, scope, readers_of(*command)));
     }
     editor.apply(slot);
 }
@@ -175,9 +206,9 @@ void apply_command_rules(const CommandRules& rules, const Scope& scope,
         const bool absent = target.invocations.empty();
         if (any_runs && !every && !runs_program(target, rules)) {
             if (slots[i]->command.empty() && slots[i]->args.empty()) {
-                warnings.push_back(fmt::format("patch.command does not reach {}, which runs its "
-                                               "image's own command",
-                                               slots[i]->label));
+                fail("patch.command cannot edit {}, which runs its image's own command; write that "
+                     "command into the job, or list the replicas that train under 'replicas'",
+                     slots[i]->label);
             }
             continue;
         }
@@ -187,9 +218,6 @@ void apply_command_rules(const CommandRules& rules, const Scope& scope,
             }
             edit(rules, scope, traces[i], target, *slots[i], removed, warnings);
         });
-        if (!target.warning.empty()) {
-            warnings.push_back(target.warning);
-        }
     }
     for (const std::string& option : rules.remove) {
         if (!removed.contains(option)) {

@@ -197,6 +197,15 @@ std::string escaped_with_edges(std::string_view text) {
     return out.starts_with(' ') ? out.replace(0, 1, "\\u0020") : out;
 }
 
+std::string bracketed(const Value& list, const std::function<std::string(const Value&)>& spell) {
+    Strings items;
+    for (const Value& item : list.items()) {
+        items.push_back(item.to_json().is_string() ? '"' + escaped(item.text()) + '"'
+                                                   : spell(item));
+    }
+    return "[" + join(items, ", ") + "]";
+}
+
 std::string requoted(std::string_view text) {
     return replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"");
 }

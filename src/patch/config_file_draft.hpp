@@ -79,6 +79,10 @@ std::string escaped_with_edges(std::string_view text);
 /// Text from outside double quotes as it must be inside them. Lines stay as they are.
 std::string requoted(std::string_view text);
 
+/// The list in brackets, as JSON, YAML and TOML all write one. Text is put in double quotes, and
+/// any other scalar is what `spell` makes of it.
+std::string bracketed(const Value& list, const std::function<std::string(const Value&)>& spell);
+
 void fill_json(Draft& draft);
 void fill_yaml(Draft& draft);
 void fill_toml(Draft& draft);

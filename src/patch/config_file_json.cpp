@@ -8,6 +8,9 @@ namespace {
 constexpr std::size_t deepest = 500;
 
 std::string spelled(const Value& value) {
+    if (value.is_list()) {
+        return bracketed(value, spelled);
+    }
     const Json json = value.to_json();
     return json.is_string() ? '"' + escaped(json.text()) + '"' : json.dump();
 }

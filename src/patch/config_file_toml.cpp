@@ -15,6 +15,9 @@ std::string spelled(const Draft& draft, const Token& token, const Value& value) 
                       "this template is null or absent, and TOML has no null; give it a value for "
                       "that case with 'a if condition else b'");
     }
+    if (value.is_list() && !token.is_key) {
+        return bracketed(value, [&](const Value& item) { return spelled(draft, token, item); });
+    }
     const Json json = value.to_json();
     return json.is_string() || token.is_key ? '"' + escaped(value.text()) + '"' : json.dump();
 }

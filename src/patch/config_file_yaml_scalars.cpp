@@ -27,6 +27,9 @@ std::optional<std::string> typed(const Value* value) {
     if (value == nullptr || value->to_json().is_string()) {
         return std::nullopt;
     }
+    if (value->is_list()) {
+        return bracketed(*value, [](const Value& item) { return typed(&item).value_or(""); });
+    }
     std::string text = value->to_json().dump();
     if (const std::size_t exponent = text.find_first_of("eE");
         value->is_number() && exponent != std::string::npos) {

@@ -6,19 +6,6 @@ namespace {
 using shell::Container;
 using shell::Field;
 
-/// The bytes `[begin, end)` of a field, as something to edit.
-Field part_of(const Field& field, std::size_t begin, std::size_t end) {
-    if (begin == 0 && end == field.text.size()) {
-        return field;
-    }
-    Field part;
-    part.cells.assign(field.cells.begin() + static_cast<std::ptrdiff_t>(begin),
-                      field.cells.begin() + static_cast<std::ptrdiff_t>(end));
-    part.text = shell::text_of(part.cells);
-    part.split = field.split || field.splits_variables;
-    return part;
-}
-
 void drop(const shell::Fields& fields, const Container::Variable& variable, shell::Editor& editor) {
     const Field& field = fields[variable.value_at];
     if (variable.end < field.text.size()) {
@@ -50,6 +37,24 @@ void overwrite(const Field& field, Container::Family family, const Container::Va
 }
 
 } // namespace
+
+Field part_of(const Field& field, std::size_t begin, std::size_t end) {
+    if (begin == 0 && end == field.text.size()) {
+        return field;
+    }
+    Field part;
+    part.cells.assign(field.cells.begin() + static_cast<std::ptrdiff_t>(begin),
+                      field.cells.begin() + static_cast<std::ptrdiff_t>(end));
+    part.text = shell::text_of(part.cells);
+    part.split = field.split || field.splits_variables;
+    return part;
+}
+
+std::string apptainer_assignment(const std::string& name, const std::string& text) {
+    const bool needs_quotes = (contains(text, "=") && contains_any(text, ",\"\n"));
+    return needs_quotes ? '"' + name + "=" + replace_all(text, "\"", "\"\"") + '"'
+                        : name + "=" + text;
+}
 
 Strings container_aliases(const std::string& name) {
     return {"APPTAINERENV_" + name, "SINGULARITYENV_" + name};

@@ -3,6 +3,8 @@
 #include "patch/container_env.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
+#include "patch/spelling.hpp"
+#include "patch/wrappers.hpp"
 #include "util/error.hpp"
 
 namespace ztune {
@@ -17,150 +19,123 @@ std::string text_of(const Slot& slot) {
 }
 
 /// A script that has no bearing on the variable need not even be readable.
-bool may_matter(const Slot& slot, const std::string& name) {
+bool may_matter(const Slot& slot, const VariableSetting& variable) {
     const std::string text = text_of(slot);
-    return contains(text, name) || contains(text, "mpirun") || contains(text, "orterun");
+    const Strings signs =
+        split("docker |podman |apptainer |singularity |sudo |env -|--export", "|");
+    return contains(text, variable.name) || contains(text, "mpirun") || contains(text, "orterun") ||
+           (variable.tuned && std::ranges::any_of(signs, [&](const std::string& sign) {
+                return contains(text, sign);
+            }));
 }
 
-bool is_open_mpi(const Fields& fields, const shell::Stage& stage) {
-    const auto options = std::span(fields).subspan(stage.begin, stage.end - stage.begin);
-    return one_of(stage.name, {"mpirun", "orterun"}) &&
-           std::ranges::none_of(options, [](const Field& field) {
-               return listed(field.text, "-genv -genvall -genvlist -env -envall -ppn -hosts");
-           });
+void overwrite_assignment(const shell::Assignment& found, const VariableSetting& variable,
+                          shell::Editor& editor) {
+    const auto& [name, value, tuned] = variable;
+    if (!found.word) {
+        fail("the script computes {} itself, in a loop, an array, arithmetic or a read, and "
+             "would overwrite it; change the script, or tune another variable",
+             name);
+    }
+    if (!value.is_null()) {
+        editor.rewrite(*found.word, name + "=" + quoted(value.text(), Quote::bare));
+    } else if (found.command) {
+        editor.rewrite(*found.command, "unset " + name);
+    } else {
+        editor.erase(*found.word);
+    }
 }
 
-class VariableEdit {
-public:
-    VariableEdit(std::string name, Value value)
-        : name_(std::move(name)), value_(std::move(value)) {}
+/// Edits `NAME=1`, `--env=NAME=1`, `-x NAME` or `-genv NAME 1`, if that stands at `at`.
+void overwrite_option(const Fields& fields, std::size_t at, std::size_t end,
+                      const VariableSetting& variable, shell::Editor& editor) {
+    const auto& [name, value, tuned] = variable;
+    const std::string& word = fields[at].text;
+    const std::string& before = fields[at - 1].text;
+    const bool assigns = before != "--export" &&
+                         (word.starts_with(name + "=") || word.starts_with("--env=" + name + "="));
+    const bool two_words = word == name && one_of(before, {"-genv", "-env"}) && at + 1 < end;
+    if (!assigns && !two_words && (word != name || before != "-x")) {
+        return;
+    }
+    if (value.is_null()) {
+        const std::size_t first = listed(before, "-x -e --env -genv -env") ? at - 1 : at;
+        for (std::size_t i = first; i <= (two_words ? at + 1 : at); ++i) {
+            editor.erase(fields[i]);
+        }
+    } else if (assigns) {
+        editor.replace(fields[at], value.text(), word.find(name + "=") + name.size() + 1);
+    } else if (two_words) {
+        editor.replace(fields[at + 1], value.text());
+    }
+}
 
-    void assignment(const shell::Assignment& found) {
-        if (found.name != name_) {
-            return;
-        }
-        if (!found.word) {
-            fail("the script computes {} itself, in a loop, an array, arithmetic or a read, and "
-                 "would overwrite it; change the script, or tune another variable",
-                 name_);
-        }
-        if (!value_.is_null()) {
-            editor_.rewrite(*found.word, name_ + "=" + quoted(value_.text(), Quote::bare));
-        } else if (found.command) {
-            editor_.rewrite(*found.command, "unset " + name_);
-        } else {
-            editor_.erase(*found.word);
+void overwrite_in_command(const shell::Invocation& command, const VariableSetting& variable,
+                          shell::Editor& editor) {
+    const Fields& fields = command.fields;
+    for (const Field& field : fields) {
+        if (fields[0].text == "unset" && field.text == variable.name && !variable.value.is_null()) {
+            editor.replace(field, "ZTUNE_KEEPS_" + variable.name);
         }
     }
-
-    void command(const shell::Invocation& invocation) {
-        const Fields& fields = invocation.fields;
-        for (const Field& field : fields) {
-            if (fields[0].text == "unset" && field.text == name_ && !value_.is_null()) {
-                editor_.replace(field, "ZTUNE_KEEPS_" + name_);
-            }
-        }
-        for (const shell::Stage& stage : invocation.layout.stages) {
-            if (!stage.container) {
-                wrapper(fields, stage);
-            }
-        }
-        for (const shell::Container& container : invocation.layout.containers) {
-            overwrite_in_container(fields, container, name_, value_, editor_);
+    for (const shell::Stage& stage : command.layout.stages) {
+        for (std::size_t at = stage.begin; !stage.container && at < stage.end; ++at) {
+            overwrite_option(fields, at, stage.end, variable, editor);
         }
     }
-
-    void apply(Slot& slot) const { editor_.apply(slot); }
-
-private:
-    void wrapper(const Fields& fields, const shell::Stage& stage) {
-        bool passed = false;
-        bool cleared = false;
-        for (std::size_t at = stage.begin; at < stage.end; ++at) {
-            passed = overwrite(fields, at, stage.end) || passed;
-            cleared = cleared || clears(stage, fields[at - 1].text, fields[at].text);
-        }
-        if (passed || value_.is_null()) {
-            return;
-        }
-        if (cleared) {
-            fail("the options of '{0}' clear or set {1} themselves; let it pass through there",
-                 stage.name, name_);
-        }
-        if (is_open_mpi(fields, stage)) {
-            editor_.insert_after(fields[stage.begin - 1], {"-x", name_});
-        }
+    for (const shell::Container& container : command.layout.containers) {
+        overwrite_in_container(fields, container, variable.name, variable.value, editor);
     }
+}
 
-    [[nodiscard]] bool clears(const shell::Stage& stage, const std::string& before,
-                              const std::string& word) const {
-        if (stage.name == "env") {
-            return one_of(word,
-                          {"-i", "-", "--ignore-environment", "-u" + name_, "--unset=" + name_}) ||
-                   (word == name_ && before == "-u");
-        }
-        return stage.name == "srun" && word.starts_with("--export=") &&
-               (contains(word, "=" + name_ + "=") || contains(word, "," + name_ + "=") ||
-                (!contains(word, "ALL") && !has(split(word, "=,"), name_)));
-    }
-
-    /// Edits `NAME=1`, `--env=NAME=1`, `-x NAME` or `-genv NAME 1`, if that stands at `at`.
-    bool overwrite(const Fields& fields, std::size_t at, std::size_t end) {
-        const std::string& word = fields[at].text;
-        const std::string& before = fields[at - 1].text;
-        const bool assigns =
-            word.starts_with(name_ + "=") || word.starts_with("--env=" + name_ + "=");
-        const bool two_words = word == name_ && one_of(before, {"-genv", "-env"}) && at + 1 < end;
-        if (!assigns && !two_words && (word != name_ || before != "-x")) {
-            return false;
-        }
-        if (value_.is_null()) {
-            const std::size_t first = listed(before, "-x -e --env -genv -env") ? at - 1 : at;
-            for (std::size_t i = first; i <= (two_words ? at + 1 : at); ++i) {
-                editor_.erase(fields[i]);
-            }
-        } else if (assigns) {
-            editor_.replace(fields[at], value_.text(), word.find(name_ + "=") + name_.size() + 1);
-        } else if (two_words) {
-            editor_.replace(fields[at + 1], value_.text());
-        }
-        return true;
-    }
-
-    std::string name_;
-    Value value_;
-    shell::Editor editor_;
-};
-
-void edit_script(Slot& slot, const std::string& name, const Value& value) {
+void edit_script(Slot& slot, const VariableSetting& variable, bool assignments_too) {
     std::optional<shell::Trace> trace;
     try {
         trace = shell::trace_slot(slot);
     } catch (const Error&) {
-        if (may_matter(slot, name)) {
+        if (may_matter(slot, variable)) {
             throw;
         }
         return;
     }
-    VariableEdit edit(name, value);
+    shell::Editor editor;
     for (const shell::Assignment& assignment : trace->assignments) {
-        edit.assignment(assignment);
+        if (assignments_too && assignment.name == variable.name) {
+            overwrite_assignment(assignment, variable, editor);
+        }
     }
-    for (const shell::Invocation& invocation : trace->invocations) {
-        edit.command(invocation);
+    for (const shell::Invocation& command : trace->invocations) {
+        overwrite_in_command(command, variable, editor);
     }
-    edit.apply(slot);
+    const Strings aliases = pass_through_wrappers(slot, *trace, variable, editor);
+    editor.apply(slot);
+    for (const std::string& alias : aliases) {
+        if (std::ranges::count(slot.env, alias, &Slot::Variable::name) == 0) {
+            set_variable(slot, {alias, variable.value, variable.tuned});
+        }
+    }
+}
+
+/// The script may make the value a word of a command, as in `--shift $SHIFT`.
+VariableSetting spelled_for_script(const Slot& slot, VariableSetting variable) {
+    const std::string text = without_negative_exponent(variable.value.text());
+    if (text != variable.value.text() && contains(text_of(slot), variable.name)) {
+        variable.value = Value::of_plain(text);
+    }
+    return variable;
 }
 
 } // namespace
 
-void set_variable(Slot& slot, const std::string& name, const Value& value) {
+void set_variable(Slot& slot, const VariableSetting& setting) {
+    const VariableSetting variable = spelled_for_script(slot, setting);
+    const auto& [name, value, tuned] = variable;
     try {
         if (has(slot.reserved, name)) {
             fail("the job's operator sets that variable itself; set the field that it comes from "
                  "with patch.fields");
         }
-        edit_script(slot, name, value);
+        edit_script(slot, variable, true);
     } catch (const Error& error) {
         fail("patch.env cannot set {} in {}: {}", name, slot.label, error.what());
     }
@@ -170,6 +145,10 @@ void set_variable(Slot& slot, const std::string& name, const Value& value) {
         slot.env.push_back(wanted);
     }
     std::ranges::replace(slot.env, name, wanted, &Slot::Variable::name);
+}
+
+void pass_variable(Slot& slot, const VariableSetting& variable) {
+    edit_script(slot, variable, false);
 }
 
 bool sets_variable(const Slot& slot, const std::string& name) {

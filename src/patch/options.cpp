@@ -64,24 +64,50 @@ bool is_switch(const Setting& setting) {
     return !setting.list && setting.values.size() == 1 && setting.values[0].is_boolean();
 }
 
-Strings texts_of(const Setting& setting) {
+} // namespace
+
+Strings OptionEditor::texts_of(const Setting& setting, std::string_view old) const {
+    const bool key = is_hydra(setting.option);
+    // A program that accepts an old value which Hydra would reject is not Hydra.
+    const bool hydra =
+        key && readers_.hydra && (contains(old, {&shell::unknown_text, 1}) || is_hydra_value(old));
     Strings texts;
     for (const Value& value : setting.values) {
-        texts.push_back(value.text());
+        if (hydra) {
+            texts.push_back(setting.list ? hydra_item(value) : hydra_text(value.text()));
+        } else {
+            texts.push_back(key ? value.text() : without_negative_exponent(value.text()));
+        }
     }
-    if (is_hydra(setting.option) && setting.list) {
-        return {"[" + join(texts, ",") + "]"};
+    if (setting.list_value && old.starts_with('[') && !hydra) {
+        return {Value::of_list(setting.values).text()};
     }
-    return texts;
+    if (setting.list_value && contains(old, ",") && !old.starts_with('[') && !hydra) {
+        return {old.starts_with('(') ? "(" + join(texts, ",") + ")" : join(texts, ",")};
+    }
+    return key && setting.list ? Strings{"[" + join(texts, ",") + "]"} : texts;
 }
 
-/// The words for an option that the command lacks.
-Strings new_words(const Setting& setting) {
+bool OptionEditor::must_attach(const Setting& setting, const Strings& texts) const {
+    const auto dashed = std::ranges::find_if(texts, looks_like_option);
+    if (!readers_.argparse || is_hydra(setting.option) || dashed == texts.end() ||
+        (setting.list && !setting.list_value)) {
+        return false;
+    }
+    if (texts.size() > 1) {
+        fail("the program would take '{}' for an option, and not for one of the values of {}; pass "
+             "the list in patch.env, or as one text",
+             excerpt(*dashed), setting.option);
+    }
+    return true;
+}
+
+Strings OptionEditor::new_words(const Setting& setting) const {
     Strings words = texts_of(setting);
-    if (words.empty()) {
+    if (words.empty() && !setting.list_value) {
         return {};
     }
-    if (is_hydra(setting.option)) {
+    if (is_hydra(setting.option) || must_attach(setting, words)) {
         return {setting.option + "=" + words[0]};
     }
     if (is_switch(setting)) {
@@ -90,8 +116,6 @@ Strings new_words(const Setting& setting) {
     words.insert(words.begin(), setting.option);
     return words;
 }
-
-} // namespace
 
 bool holds_option(const shell::Fields& fields, const std::string& option) {
     return std::ranges::any_of(fields, [&](const Field& field) {
@@ -102,16 +126,22 @@ bool holds_option(const shell::Fields& fields, const std::string& option) {
 OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
                            Editor& editor, Strings& warnings)
     : command_(&command), fields_(&command.fields), editor_(&editor), warnings_(&warnings),
-      named_(find_program(command.fields, program)) {}
+      readers_(readers_of(command)), named_(find_program(command.fields, program)) {}
 
 OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) const {
     Occurrences found;
+    Occurrences respelled;
     for (std::size_t at = command_->layout.program + 1; at < fields_->size(); ++at) {
-        if (is_occurrence((*fields_)[at].text, option)) {
-            found.push_back({at, attached_value((*fields_)[at].text, option), fields_->size()});
+        const std::string& word = (*fields_)[at].text;
+        if (is_occurrence(word, option)) {
+            found.push_back({at, attached_value(word, option), fields_->size()});
+        } else if (option.starts_with("--") &&
+                   is_occurrence(with_dashes(word), with_dashes(option))) {
+            respelled.push_back(
+                {at, attached_value(with_dashes(word), with_dashes(option)), fields_->size()});
         }
     }
-    return found;
+    return found.empty() ? respelled : found;
 }
 
 OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option,
@@ -171,7 +201,13 @@ void OptionEditor::erase(const Occurrence& found, std::size_t values) {
 
 void OptionEditor::check_rest(const Occurrence& found, std::size_t values) {
     const std::size_t all = count_values(found, true);
-    if (values < all && (found.at + all + 1 < found.limit || values < count_values(found, false))) {
+    if (values < count_values(found, false)) {
+        fail("{0} is followed by several numbers, and the rule gives one value; list them all, as "
+             "in "
+             "'{0}: [VALUE, {1}]', or write '{0}: [VALUE]' to replace them all",
+             (*fields_)[found.at].text, (*fields_)[found.at + values + 1].text);
+    }
+    if (values < all && found.at + all + 1 < found.limit) {
         warnings_->push_back(fmt::format("patch.command leaves '{}' in place, taking it for no "
                                          "value of {}; if it is one, set the option to a list",
                                          (*fields_)[found.at + values + 1].text,
@@ -216,9 +252,10 @@ void OptionEditor::overwrite_switch(const Occurrence& found, const Setting& sett
 
 bool OptionEditor::overwrite_values(const Occurrence& found, const Setting& setting) {
     const Field& option = (*fields_)[found.at];
-    Strings texts = texts_of(setting);
-    const bool drops = texts.empty();
     const std::size_t run = count_values(found, setting.list);
+    const std::string single = run == 1 ? (*fields_)[found.at + 1].text : "";
+    Strings texts = texts_of(setting, found.offset ? option.text.substr(*found.offset) : single);
+    const bool drops = texts.empty();
     const std::size_t old = setting.list || drops ? run : std::min<std::size_t>(run, 1);
     check_rest(found, old);
     const Field& last = (*fields_)[found.at + std::min(old, texts.size())];
@@ -226,10 +263,18 @@ bool OptionEditor::overwrite_values(const Occurrence& found, const Setting& sett
         texts = {join(texts, ",")};
     }
     const bool fits = Editor::fits(last, texts) &&
+                      (!must_attach(setting, texts) || Editor::fits(option, texts)) &&
                       Editor::fits((*fields_)[found.at + std::min<std::size_t>(old, 1)], texts);
     if (drops || !fits || (found.offset && texts.size() > 1)) {
         erase(found, old);
-        return drops;
+        return drops && !setting.list_value;
+    }
+    if (!found.offset && must_attach(setting, texts)) {
+        editor_->replace(option, "=" + texts[0], option.text.size());
+        for (std::size_t i = 1; i <= old; ++i) {
+            editor_->erase((*fields_)[found.at + i], true);
+        }
+        return true;
     }
     if (found.offset) {
         editor_->replace(option, texts[0], *found.offset);
@@ -268,14 +313,6 @@ void OptionEditor::set(const Setting& setting) {
     }
     if (new_words(setting).empty()) {
         require_visible(setting.option);
-    }
-    if (found.empty() &&
-        holds_option({fields_->begin() + static_cast<std::ptrdiff_t>(command_->layout.program),
-                      fields_->end()},
-                     setting.option)) {
-        warnings_->push_back(fmt::format("the command spells {} with other dashes or underscores, "
-                                         "and patch.command.set leaves that as it is",
-                                         setting.option));
     }
 }
 

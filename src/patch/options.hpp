@@ -3,6 +3,7 @@
 #include "core/value.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
+#include "patch/spelling.hpp"
 
 namespace ztune {
 
@@ -11,6 +12,9 @@ struct Setting {
     std::string option;
     std::vector<Value> values;
     bool list = false;
+    /// The values are the items of one list that a template gave. If there are none, the option
+    /// stays.
+    bool list_value = false;
 };
 
 bool holds_option(const shell::Fields& fields, const std::string& option);
@@ -45,12 +49,20 @@ private:
     [[nodiscard]] std::size_t count_values(const Occurrence& found, bool several) const;
     [[nodiscard]] const shell::Field& launcher_end(const std::string& option) const;
 
+    /// The values as the program will accept them, in the style of the `old` value if there is one.
+    [[nodiscard]] Strings texts_of(const Setting& setting, std::string_view old = {}) const;
+    /// Whether the option and its texts must be one word, with `=` between them.
+    [[nodiscard]] bool must_attach(const Setting& setting, const Strings& texts) const;
+    /// The words for an option that the command lacks.
+    [[nodiscard]] Strings new_words(const Setting& setting) const;
+
     /// False where the setting still has to be added.
     bool overwrite(const Occurrences& found, const Setting& setting);
     bool overwrite_values(const Occurrence& found, const Setting& setting);
     void overwrite_switch(const Occurrence& found, const Setting& setting);
     void erase(const Occurrence& found, std::size_t values);
-    /// Warns where a word that stays could be another of the option's values.
+    /// Where a word that stays could be another of the option's values, it throws `Error` for a
+    /// number and warns of text.
     void check_rest(const Occurrence& found, std::size_t values);
     /// After which field a new option goes.
     [[nodiscard]] const shell::Field& options_end() const;
@@ -62,6 +74,7 @@ private:
     const shell::Fields* fields_;
     shell::Editor* editor_;
     Strings* warnings_;
+    Readers readers_;
     /// The field that `program` names.
     std::optional<std::size_t> named_;
 };

@@ -4,7 +4,6 @@
 #include "patch/container_env.hpp"
 #include "patch/environment.hpp"
 #include "patch/placeholders.hpp"
-#include "patch/unreached.hpp"
 #include "util/error.hpp"
 
 namespace ztune {
@@ -55,34 +54,34 @@ std::vector<Slot*> slots_to_patch(std::vector<Slot>& slots, const Strings& repli
     return chosen;
 }
 
-void apply_env_rules(const Patch& patch, const Scope& scope, Slot& slot, Strings& warnings) {
+void apply_env_rules(const Patch& patch, const Scope& scope, Slot& slot) {
     const auto has_rule = [&](const std::string& name) {
         return std::ranges::any_of(patch.env, [&](const auto& rule) { return rule.first == name; });
     };
-    Strings set_here;
-    Strings set_in_other_trials;
-    for (const auto& [name, value] : patch.env) {
-        if (!value.lacks_a_parameter(scope) && !value.evaluate(scope).is_null()) {
-            set_here.push_back(name);
-        } else if (!value.names().empty() &&
-                   std::ranges::none_of(container_aliases(name), has_rule)) {
-            set_in_other_trials.push_back(name);
-        }
-    }
-    // Before a null takes away the option that would pass a value on.
-    warn_of_unreached(slot, set_in_other_trials, warnings);
-    for (const auto& [name, value] : patch.env) {
-        if (value.lacks_a_parameter(scope)) {
+    for (const auto& [name, rule] : patch.env) {
+        if (rule.lacks_a_parameter(scope)) {
             continue;
         }
-        set_variable(slot, name, value.evaluate(scope));
+        const VariableSetting variable{name, rule.evaluate(scope), !rule.names().empty()};
         for (const std::string& alias : container_aliases(name)) {
             if (sets_variable(slot, alias) && !has_rule(alias)) {
-                set_variable(slot, alias, value.evaluate(scope));
+                set_variable(slot, {alias, variable.value, variable.tuned});
             }
         }
+        set_variable(slot, variable);
     }
-    warn_of_unreached(slot, set_here, warnings);
+}
+
+/// Fills the slot's templates, and lets each variable that has one through to the program.
+void fill_templates(Placeholders& placeholders, const Patch& patch, Slot& slot) {
+    const auto variables = placeholders.variables(slot);
+    placeholders.fill(slot);
+    for (const auto& [name, text] : variables) {
+        if (slot.main &&
+            std::ranges::count(patch.env, name, &std::pair<std::string, Template>::first) == 0) {
+            pass_variable(slot, {name, Value::of_text(text), true});
+        }
+    }
 }
 
 /// Two programs may share a variable, so that one block undoes another. Setting the same values
@@ -117,14 +116,14 @@ Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& bas
     std::vector<Slot> slots = format.slots(result.job);
     for (Slot& slot : slots) {
         try {
-            placeholders.fill(slot);
+            fill_templates(placeholders, patch, slot);
         } catch (const Error& error) {
             fail("cannot fill the templates in {}: {}", slot.label, error.what());
         }
     }
     const std::vector<Slot*> chosen = slots_to_patch(slots, patch.replicas);
     for (Slot* const slot : chosen) {
-        apply_env_rules(patch, scope, *slot, result.warnings);
+        apply_env_rules(patch, scope, *slot);
     }
     for (const CommandRules& rules : patch.command) {
         apply_command_rules(rules, scope, chosen, !patch.replicas.empty(), result.warnings);

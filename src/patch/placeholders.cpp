@@ -3,6 +3,7 @@
 #include "core/template.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
+#include "patch/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -44,11 +45,20 @@ std::pair<std::size_t, std::size_t> origin(Place place) {
     return {place.source->root, place.begin};
 }
 
+std::string written(const Field& word) {
+    return word.place.source->text.substr(word.place.begin, word.place.end - word.place.begin);
+}
+
 } // namespace
 
 Json Placeholders::insert(const Json& document, const Scope& scope) {
     if (document.is_string()) {
         return Template::parse(document.text()).render(scope, [&](const Value& value) {
+            if (contains(document.text(), "'" + value.text() + "' if") ||
+                contains(document.text(), "else '" + value.text() + "'") ||
+                contains(document.text(), '"' + value.text() + '"')) {
+                written_out_.insert(values_.size());
+            }
             values_.push_back(value);
             return fmt::format("{}{}{}", shell::placeholder_start, values_.size() - 1,
                                placeholder_end);
@@ -118,13 +128,49 @@ void Placeholders::drop_nulls(Slot& slot) const {
     editor.apply(slot);
 }
 
-void Placeholders::fill(Slot& slot) const {
+std::string Placeholders::filled(std::string_view text) const {
+    std::string result;
+    std::size_t at = 0;
+    for (auto match = find(text); match; match = find(text, at)) {
+        result.append(text, at, match->begin - at).append(values_[match->index].text());
+        at = match->end;
+    }
+    return result.append(text, at);
+}
+
+std::vector<std::pair<std::string, std::string>> Placeholders::variables(const Slot& slot) const {
+    std::vector<std::pair<std::string, std::string>> found;
+    if (!has_placeholders(slot) || !may_hold_variables_back(slot)) {
+        return found;
+    }
+    const shell::Trace trace = shell::trace_slot(slot);
+    const auto add = [&](const std::string& name, const std::string& text, int assignments) {
+        // The value of a variable that the script goes on to change is not known.
+        if (find(text) && !has_null(text) && !contains_any(text, "$`'\"\\") &&
+            std::ranges::count(trace.assignments, name, &shell::Assignment::name) <= assignments) {
+            found.emplace_back(name, filled(text));
+        }
+    };
+    for (const Slot::Variable& variable : slot.env) {
+        add(variable.name, variable.text.value_or(""), 0);
+    }
+    for (const shell::Assignment& one : trace.assignments) {
+        if (one.word && (!one.command || written(*one.command).starts_with("export"))) {
+            const std::string text = written(*one.word);
+            add(one.name, join(split(text.substr(text.find('=') + 1), "'\""), ""), 1);
+        }
+    }
+    return found;
+}
+
+void Placeholders::fill(Slot& slot) {
     if (!has_placeholders(slot)) {
         return;
     }
     if (std::ranges::any_of(values_, &Value::is_null)) {
         drop_nulls(slot);
     }
+    respell(slot);
     const shell::Trace trace = shell::trace_slot(slot);
 
     // A placeholder is quoted for the innermost script that reads it.
@@ -176,17 +222,11 @@ void Placeholders::fill(Json& document) const {
         fill(value);
     }
     const std::string text = document.text();
-    auto match = find(text);
+    const auto match = find(text);
     if (match && match->begin == 0 && match->end == text.size()) {
         document = values_[match->index].to_json();
     } else if (match) {
-        std::string filled;
-        std::size_t at = 0;
-        for (; match; match = find(text, at)) {
-            filled.append(text, at, match->begin - at).append(values_[match->index].text());
-            at = match->end;
-        }
-        document = filled.append(text, at);
+        document = filled(text);
     }
 }
 

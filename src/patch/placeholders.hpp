@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/expression.hpp"
+#include "patch/shell/editor.hpp"
+#include "patch/shell/trace.hpp"
 #include "patch/slot.hpp"
 
 namespace ztune {
@@ -12,9 +14,14 @@ public:
     /// The document with a placeholder for each template in its texts.
     Json insert(const Json& document, const Scope& scope);
 
+    /// The variables to which the slot's environment, or an export in its script, gives a value
+    /// with a template in it, each with that value.
+    [[nodiscard]] std::vector<std::pair<std::string, std::string>>
+    variables(const Slot& slot) const;
+
     /// Fills those in a slot, each quoted for its place. Throws `Error` where a value cannot
     /// reach the program as one word.
-    void fill(Slot& slot) const;
+    void fill(Slot& slot);
     /// Fills the rest. One that is a whole text keeps its type, and null removes the text.
     void fill(Json& document) const;
 
@@ -32,8 +39,17 @@ private:
     [[nodiscard]] std::optional<Match> find(std::string_view text, std::size_t from = 0) const;
     [[nodiscard]] bool has_null(std::string_view text) const;
     void drop_nulls(Slot& slot) const;
+    [[nodiscard]] std::string filled(std::string_view text) const;
+
+    // In placeholders_spelling.cpp.
+    /// Writes the values that a program would not accept as they are in a way that it does.
+    void respell(Slot& slot);
+    void respell_word(const shell::Invocation& command, std::size_t at, shell::Editor& editor);
+    void respell_override(const shell::Field& field, std::size_t offset, shell::Editor& editor);
 
     std::vector<Value> values_;
+    /// The indices of the values that their own expression writes out, as in `'-v' if x else null`.
+    std::set<std::size_t> written_out_;
 };
 
 } // namespace ztune

@@ -120,6 +120,26 @@ bool may_train(const Candidate& one) {
             (one.options > 0 || one.first().layout.runs == shell::Layout::Runs::script_file));
 }
 
+bool is_named_like_a_trainer(const Candidate& one) {
+    const Invocation& command = one.first();
+    const Strings words =
+        split(lower(base_name(command.fields[command.layout.program].text)), "._-");
+    return std::ranges::any_of(words, [](const std::string& word) {
+        return listed(
+            word, "train training trainer pretrain finetune fit run main launch bench benchmark");
+    });
+}
+
+/// Whether `other` is as likely to be meant as the command that was chosen for its rank, as in
+/// `python prepare.py; bash train.sh`.
+bool is_as_likely(const Candidate& other, const Candidate& chosen) {
+    if (other.first().captured || is_named_like_a_trainer(chosen)) {
+        return false;
+    }
+    return other.options > chosen.options ||
+           (other.options == chosen.options && is_named_like_a_trainer(other));
+}
+
 /// Those with the words of `program`, side by side where any has them so.
 void keep_named(Candidates& candidates, const std::string& program) {
     const Strings words = split(program, " \t\n");
@@ -181,12 +201,8 @@ Target find_target(const shell::Trace& trace, const CommandRules& rules) {
         if (!may_train(other) || other.variants == chosen[0].variants) {
             continue;
         }
-        if (exclude_each_other(trace, other, chosen[0])) {
+        if (exclude_each_other(trace, other, chosen[0]) || is_as_likely(other, chosen[0])) {
             chosen.push_back(other);
-        } else if (other.options > 0 || chosen[0].options == 0) {
-            target.warning = fmt::format("patch.command edits '{}' and not '{}'; "
-                                         "patch.command.program chooses the command",
-                                         describe(chosen[0].first()), describe(other.first()));
         }
     }
     if (chosen.size() > 1 && !every_arm) {

@@ -12,7 +12,6 @@ struct Target {
     shell::Rank rank = shell::Rank::utility;
     /// Where several commands could be meant, the message that says so.
     std::string doubt;
-    std::string warning;
 };
 
 Target find_target(const shell::Trace& trace, const CommandRules& rules);

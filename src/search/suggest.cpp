@@ -51,12 +51,13 @@ bool has_all(const Point& whole, const Point& part) {
                                [&](const auto& entry) { return has(whole.values, entry); });
 }
 
-/// Takes a trial's point off the entries of `enqueue` that are still to be tried. A trial after the
-/// first answers one partial entry, and any trial answers those that are its whole point.
-void answer_wishes(std::vector<Point>& open, std::size_t number, const Point& point) {
+/// Takes a trial's point off the entries of `enqueue` that are still to be tried. A trial that does
+/// not run the defaults answers one partial entry, and any trial answers those that are its whole
+/// point.
+void answer_wishes(std::vector<Point>& open, bool of_defaults, const Point& point) {
     const auto answered =
         std::ranges::find_if(open, [&](const Point& wish) { return has_all(point, wish); });
-    if (number > 0 && answered != open.end()) {
+    if (!of_defaults && answered != open.end()) {
         open.erase(answered);
     }
     std::erase_if(open, [&](const Point& wish) { return has_all(wish, point); });
@@ -89,7 +90,7 @@ public:
         if (number == size()) {
             places_.push_back({domain_.to_units(seen.point), Observation::Outcome::unknown});
             tried_.keys.insert(seen.point.key());
-            answer_wishes(wishes_, number, seen.point);
+            answer_wishes(wishes_, runs_defaults(number), seen.point);
         }
         Place& place = places_.at(number);
         tried_.crowding.remove(place.units, place.outcome);
@@ -104,10 +105,11 @@ public:
     }
 
     std::optional<Point> next() {
-        const std::vector<Point> defaults{size() == 0 ? defaults_of(spec_.space) : Point()};
-        for (const Point& wish : size() == 0 ? defaults : wishes_) {
+        const bool of_defaults = runs_defaults(size());
+        const std::vector<Point> defaults{of_defaults ? defaults_of(spec_.space) : Point()};
+        for (const Point& wish : of_defaults ? defaults : wishes_) {
             GridMark start;
-            if (auto point = sample(Domain(spec_, wish, size() > 0), start)) {
+            if (auto point = sample(Domain(spec_, wish, !of_defaults), start)) {
                 return point;
             }
         }
@@ -119,6 +121,11 @@ private:
         Units units;
         Observation::Outcome outcome;
     };
+
+    /// Trial 0 takes whatever defaults there are. With none, an enqueued point takes its place.
+    [[nodiscard]] bool runs_defaults(std::size_t number) const {
+        return number == 0 && (spec_.enqueue.empty() || !defaults_of(spec_.space).values.empty());
+    }
 
     [[nodiscard]] bool learns() const {
         return sampler_ == Sampler::gp || sampler_ == Sampler::tpe;

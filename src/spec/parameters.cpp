@@ -26,15 +26,27 @@ void check_name(const std::string& name) {
     }
 }
 
+Value to_choice(const Yaml& node) {
+    if (!node.is_list()) {
+        return to_value(node);
+    }
+    std::vector<Value> items;
+    std::ranges::transform(node.items, std::back_inserter(items), to_choice);
+    return Value::of_list(items);
+}
+
 void read_choices(const Yaml& list, Parameter& parameter) {
     if (!list.is_list() || list.items.empty()) {
         fail("expected a list of choices, such as [16, 32, 64]");
     }
     std::set<std::pair<bool, std::string>> seen;
     for (const Yaml& item : list.items) {
-        const Value choice = to_value(item);
+        const Value choice = to_choice(item);
         if (!seen.emplace(choice.is_null(), choice.text()).second) {
-            fail("the choice '{}' is repeated", choice.text());
+            fail("the choice '{}' is repeated{}", choice.text(),
+                 !item.quoted && contains_any(item.text, "()")
+                     ? "; YAML has no tuples, so write a list such as [3, 5]"
+                     : "");
         }
         parameter.choices.push_back(choice);
     }
@@ -144,7 +156,15 @@ Condition to_condition(const Yaml::Entry& entry, const Spec& spec) {
     if (!parent->size()) {
         fail("'{}' is a float with no step, which takes no one value again", parent->name);
     }
-    for (const Yaml& item : entry.value.is_list() ? entry.value.items : std::vector{entry.value}) {
+    // `when: {widths: [32, 32]}` may name one list, rather than a list of values.
+    const auto is_a_choice = [&](const Yaml& node) {
+        return parent->match(to_choice(node)).has_value();
+    };
+    const bool several =
+        entry.value.is_list() &&
+        (!is_a_choice(entry.value) ||
+         (!entry.value.items.empty() && std::ranges::all_of(entry.value.items, is_a_choice)));
+    for (const Yaml& item : several ? entry.value.items : std::vector{entry.value}) {
         condition.values.push_back(to_value_of(*parent, item));
     }
     if (condition.values.empty()) {
@@ -185,12 +205,14 @@ Value to_value_of(const Parameter& parameter, const Yaml& node) {
         fail("{} is not one of its values, {} to {}{}", node.text, parameter.low.text(),
              parameter.high.text(), parameter.step ? " in steps of " + parameter.step->text() : "");
     }
-    for (const Value& written : {to_value(node), Value::of_plain(node.text)}) {
+    const Value choice = to_choice(node);
+    for (const Value& written : {choice, choice.is_list() ? choice : Value::of_plain(node.text)}) {
         if (const auto value = parameter.match(written)) {
             return *value;
         }
     }
-    fail("'{}' is not one of its choices; add it to them", node.text);
+    fail("'{}' is not one of its choices; add it to them",
+         choice.is_list() ? choice.text() : node.text);
 }
 
 void read_parameters(const Section& top, Spec& spec) {

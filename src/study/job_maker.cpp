@@ -3,9 +3,12 @@
 #include "backend/original.hpp"
 #include "patch/config_file.hpp"
 #include "patch/hazards.hpp"
+#include "patch/script_files.hpp"
 #include "search/checks.hpp"
+#include "search/effects.hpp"
 #include "search/suggest.hpp"
 #include "spec/names.hpp"
+#include "spec/torn_tuples.hpp"
 #include "study/hook.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
@@ -239,9 +242,47 @@ void JobMaker::rehearse_with(const Point& first, const std::string& parameter,
     }
 }
 
+void JobMaker::check_files_are_named(const Point& point, const Json& templates) const {
+    const Scope scope = scope_of(point, 0, first_run(0));
+    for (const FileRule& file : spec_->patch.files) {
+        // On Kubernetes the path is the same for every trial, so the job may write it out.
+        const std::string name = "files." + file.name;
+        if (!not_passed_on({name}, *spec_, templates).empty() &&
+            !contains(make(point, 0, first_run(0)).job.dump(), scope.find(name)->text())) {
+            fail("patch.files: nothing tells the job where its file {0} is, so the job would not "
+                 "read it; "
+                 "pass it the path as ${{{{ files.{0} }}}}, under patch.command or patch.env",
+                 file.name);
+        }
+    }
+}
+
+void JobMaker::check_local_scripts(const Point& point) const {
+    const auto* const local = std::get_if<LocalSettings>(&spec_->job);
+    if (local == nullptr) {
+        return;
+    }
+    Strings tuned;
+    const auto add = [&](const std::string& variable, const Strings& names) {
+        if (std::ranges::any_of(
+                names, [&](const std::string& name) { return spec_->places.contains(name); })) {
+            tuned.push_back(variable);
+        }
+    };
+    for (const auto& [name, rule] : spec_->patch.env) {
+        add(name, rule.names());
+    }
+    for (const auto& [name, text] : local->env.members()) {
+        add(name, template_names(text));
+    }
+    const Json job = make(point, 0, first_run(0)).job;
+    check_script_files(format().slots(job).at(0), job["workdir"].text(), tuned);
+}
+
 void JobMaker::rehearse() const {
     const Json templates = checked_templates();
     check_parameters_are_used(*spec_, templates);
+    check_for_torn_tuples(*spec_, study_->source.text);
 
     const Strings doubts = check_search(*spec_);
     const Point first = first_point();
@@ -254,24 +295,25 @@ void JobMaker::rehearse() const {
             rehearse_with(first, condition.parent, condition.values.at(0));
         }
     }
+    // The hook may use any parameter or file, and calling it could have side effects.
+    if (!spec_->patch.exec) {
+        check_files_are_named(first, templates);
+        check_local_scripts(first);
+        check_parameters_change_the_job(*spec_, first, [&](const Point& point) {
+            const Submission submission = make(point, 0, first_run(0));
+            std::string text = submission.job.dump();
+            for (const auto& [name, content] : submission.files) {
+                text += Json(content).dump();
+            }
+            return text;
+        });
+    }
     std::ranges::for_each(blueprint_.notes, log_note);
     for (const Strings& lines : {spec_->warnings, doubts, blueprint_.warnings, warnings}) {
         std::ranges::for_each(lines, log_warning);
     }
     if (!spec_->patch.exec) {
         warn_of_hazards(first);
-    }
-    for (const FileRule& file : spec_->patch.files) {
-        if (!not_passed_on({"files." + file.name}, *spec_, templates).empty()) {
-            log_warning(fmt::format("nothing tells the job where its file {0} is; pass it the path "
-                                    "as ${{{{ files.{0} }}}}",
-                                    file.name));
-        }
-    }
-    for (const std::string& name : not_passed_on(parameter_names(*spec_), *spec_, templates)) {
-        log_warning(fmt::format(
-            "{}: only {} uses the parameter '{}'; the job never gets it", spec_->places.at(name),
-            has(spec_->objective.value.names(), name) ? "objective.value" : "'when'", name));
     }
 }
 

@@ -35,7 +35,8 @@ public:
                                     const Scope& paths = {}) const;
 
     /// Makes the first trial's job, and one for each choice of each parameter, so that an edit
-    /// which cannot be placed is an `Error` before anything runs. Logs what the user should know.
+    /// which cannot be placed is an `Error` before anything runs. So is a parameter that changes
+    /// nothing in the job. Logs what the user should know.
     void rehearse() const;
 
     [[nodiscard]] const JobFormat& format() const { return *blueprint_.format; }
@@ -45,6 +46,8 @@ public:
     [[nodiscard]] Run first_run(int trial) const;
 
 private:
+    void check_files_are_named(const Point& point, const Json& templates) const;
+    void check_local_scripts(const Point& point) const;
     void warn_of_hazards(const Point& point) const;
     [[nodiscard]] Scope scope_of(const Point& point, int trial, const Run& run) const;
     Submission make(const Point& point, int trial, const Run& run, Strings& warnings) const;

@@ -359,11 +359,11 @@
 - name: a new option goes before the end of options
   command: python t.py -- extra
   gets: {python: [t.py, --lr, '0.5', --, extra]}
-- name: env cannot pass a command that clears it
-  command: env - python t.py
+- name: env passes srun's own list
+  command: srun --export=ALL,V=2 sh -c 'python t.py $V'
+  gets: {python: [t.py, '0.5', --lr, '0.5']}
+- name: env cannot pass ssh
+  command: ssh host python t.py
+  rules: {}
   gets: error
-  says: clear or set V
-- name: env cannot pass srun's own list
-  command: srun --export=ALL,V=2 python t.py
-  gets: error
-  says: clear or set V
+  says: does not pass the variable V

@@ -8,7 +8,8 @@ namespace {
 
 using Family = Container::Family;
 
-constexpr std::string_view docker_tools = "docker podman nvidia-docker";
+constexpr std::string_view docker_tools =
+    "docker podman nvidia-docker nerdctl docker-compose podman-compose";
 constexpr std::string_view apptainer_tools = "apptainer singularity";
 
 struct Dialect {
@@ -25,7 +26,8 @@ constexpr Dialect docker_dialect{
     "-d --detach -i --interactive -t --tty -P --publish-all -q --quiet --rm --rmi --init "
     "--privileged --read-only --read-only-tmpfs --sig-proxy --no-healthcheck --oom-kill-disable "
     "--disable-content-trust --use-api-socket --env-host --http-proxy --no-hosts --no-hostname "
-    "--passwd --replace --rootfs --tls-verify --unsetenv-all --latest",
+    "--passwd --replace --rootfs --tls-verify --unsetenv-all --latest -T --no-TTY --no-deps "
+    "--build --service-ports --use-aliases --remove-orphans --quiet-pull",
     "-e --env --env-file -v --volume --mount -w --workdir -u --user -p --publish --name --gpus "
     "--device --runtime --shm-size --ipc --net --network --ulimit --cap-add --security-opt "
     "--group-add --entrypoint"};
@@ -67,10 +69,10 @@ public:
     }
 
     std::optional<Container> read() {
-        while (is_option(word(at_)) || is_unknown(word(at_))) {
+        while (is_option(word(at_)) || is_unknown(word(at_)) || word(at_) == "compose") {
             const bool valued = is_option(word(at_)) && !contains(word(at_), "=") &&
                                 !listed(word(at_), dialect_->global_switches) &&
-                                !listed(word(at_ + 1), "run exec container");
+                                !listed(word(at_ + 1), "run exec container compose");
             at_ += valued ? 2U : 1U;
         }
         at_ += word(at_) == "container" ? 1U : 0U;

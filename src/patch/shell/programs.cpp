@@ -3,6 +3,7 @@
 #include "util/numbers.hpp"
 #include "util/strings.hpp"
 
+#include <array>
 #include <utility>
 
 namespace ztune::shell {
@@ -40,7 +41,8 @@ constexpr std::string_view utilities =
     "readlink realpath mktemp printenv tar unzip gzip gunzip curl wget git rsync scp ssh sshd "
     "service nslookup getent ping nc jq pip pip3 pipx apt apt-get yum dnf apk ldconfig module "
     "nvidia-smi nvcc scontrol squeue aws gsutil gcloud az huggingface-cli hf wandb tensorboard "
-    "uv poetry pipenv pdm pixi conda mamba micromamba docker podman singularity apptainer";
+    "uv poetry pipenv pdm pixi conda mamba micromamba docker podman singularity apptainer "
+    "nerdctl docker-compose sysctl systemctl cpupower modprobe mount umount swapoff";
 
 constexpr std::string_view utility_modules =
     "pip venv ensurepip virtualenv compileall site http.server json.tool wandb tensorboard.main "
@@ -53,11 +55,20 @@ constexpr std::string_view switches =
     "--use_deepspeed --use_fsdp --debug --quiet --verbose -v --allow-run-as-root --oversubscribe "
     "--tag-output --report-bindings --use-hwthread-cpus -l --label --unbuffered --exclusive "
     "--overlap --exact --kill-on-bad-exit -K --pty --gloo --mpi --foreground "
-    "--preserve-status --no-capture-output --frozen --locked --no-sync --localalloc -oL -eL -o0";
+    "--preserve-status --no-capture-output --frozen --locked --no-sync --localalloc -oL -eL -o0 "
+    "-genvall -genvnone -envall -envnone";
 
 /// Options whose value may look like a program.
 constexpr std::string_view always_valued =
     "-n --name -J --job-name --launcher --prolog --epilog --task-prolog --task-epilog --python";
+
+/// For wrappers whose options are all known, those that take a value. The rest take none.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 2> valued_options{{
+    {"env", "-u --unset -iu -C --chdir -a --argv0 -S --split-string"},
+    {"sudo",
+     "-u --user -Eu -Hu -iu -nu -EHu -HEu -g --group -C --close-from -D --chdir -p --prompt -R "
+     "--chroot -r --role -t --type -T --command-timeout -U --other-user --host"},
+}};
 
 bool is_python(std::string_view name) {
     const std::string_view stem = name.substr(0, name.find_first_of("0123456789"));
@@ -189,6 +200,9 @@ private:
              ++at) {
             if (word(at) == "--command" ||
                 (is_option(word(at)) && !word(at).starts_with("--") && word(at).ends_with('c'))) {
+                if (listed(base_name(word(at_)), "su runuser")) {
+                    layout_.stages.push_back({"su", at_ + 1, at, false, false});
+                }
                 at_ = at + 1;
                 layout_.runs = Layout::Runs::shell_text;
                 return true;
@@ -242,9 +256,14 @@ private:
         return false;
     }
 
-    [[nodiscard]] std::size_t option_length() const {
+    [[nodiscard]] std::size_t option_length(std::string_view wrapper) const {
         const std::string_view option = word(at_);
         const std::string_view next = word(at_ + 1);
+        for (const auto& [name, valued] : valued_options) {
+            if (name == wrapper) {
+                return listed(option, valued) ? 2 : 1;
+            }
+        }
         if (listed(option, "--mca -mca --gmca -gmca --prtemca -genv -env")) {
             return 3;
         }
@@ -276,10 +295,12 @@ private:
 
     bool read_wrapper(std::string_view name, std::size_t name_length, bool launcher) {
         Stage stage{std::string(name), at_ + name_length, 0, launcher, false};
+        stage.options_end = stage.begin;
         bool operand_follows = name == "flock";
         for (at_ = stage.begin; at_ < fields_->size() && word(at_) != "--";) {
             if (is_option(word(at_))) {
-                at_ += option_length();
+                at_ += option_length(name);
+                stage.options_end = std::min(at_, fields_->size());
             } else if (std::exchange(operand_follows, false) || precedes_program()) {
                 ++at_;
             } else {

@@ -19,6 +19,8 @@ struct Stage {
     bool launcher = false;
     bool python = false;
     bool container = false;
+    /// For a launcher or wrapper, the field after its last option and that option's value.
+    std::size_t options_end = 0;
 };
 
 /// Which of a command's fields do what, as in `srun -N2 torchrun --standalone train.py --lr 1`.

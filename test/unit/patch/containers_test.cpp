@@ -6,26 +6,14 @@ using namespace ztune;
 
 namespace {
 
-/// The rules may use `v`, which is absent where the value is null.
-Patched patched(const std::string& script, const std::string& rules, const Value& value = {}) {
+std::string edited(const std::string& script, const std::string& rules) {
     const Spec spec = spec_from("job: {kubernetes: {file: f}}\n"
-                                "parameters: {u: [1, 2], v: {choices: [1], when: {u: 1}}}\n"
+                                "parameters: {u: [1, 2]}\n"
                                 "objective: {source: duration, direction: minimize}\npatch: " +
                                 rules);
-    Scope scope;
-    if (!value.is_null()) {
-        scope.set("v", value);
-    }
-    return apply_patch(spec.patch, local::Format(), Json::object({{"command", script}}), false,
-                       scope);
-}
-
-std::string edited(const std::string& script, const std::string& rules) {
-    return patched(script, rules).job["command"].text();
-}
-
-std::string warnings(const std::string& script, const std::string& rules = "{env: {V: 5}}") {
-    return join(patched(script, rules).warnings, "\n");
+    return apply_patch(spec.patch, local::Format(), Json::object({{"command", script}}), false, {})
+        .job["command"]
+        .text();
 }
 
 } // namespace
@@ -118,75 +106,6 @@ TEST_CASE("an env rule overwrites what a container is given") {
     }
     CHECK(edited("APPTAINERENV_V=2 apptainer run i", "{env: {APPTAINERENV_V: 3, V: 5}}") ==
           "APPTAINERENV_V=3 apptainer run i");
-}
-
-TEST_CASE("a variable that a container keeps out gets a warning") {
-    CHECK(warnings("docker run i ./a; docker run i ./b") ==
-          "ztune sets V for the job, but 'docker run' does not pass it to the program; put this "
-          "before the image:  -e V");
-    const Cases cases{
-        {"docker run img", "'docker run' does not"},
-        {"podman run -e VV -e A=V --env-host=false i t", "'podman run' does not"},
-        {"docker run -e A=1,V=2 i t -e V", "does not"},
-        {"docker run i t $VV V=1", "does not"},
-        {"docker run i sh -c 'python t.py $V'", "does not"},
-        {"docker run -i i sh <<'EOF'\npython t.py $V\nEOF", "does not"},
-        {"echo $V; V=1 docker run i t", "does not"},
-        {"docker exec box t", "before the container's name:  -e V"},
-        {"docker run --env-file f i t", "may not"},
-        {"docker run $OPTS i t", "may not"},
-        {"docker run -e $NAME i t", "may not"},
-        {"sudo docker run -e V i t", "'sudo docker run' does not"},
-        {"sudo docker run i t", "-e V=\"$V\""},
-        {"srun singularity -s exec --cleanenv i t", "'singularity exec --cleanenv' does not"},
-        {"apptainer exec -e i t", "--env V=\"$V\""},
-        {"apptainer exec -fC i t", "'apptainer exec -C' does not"},
-        {"apptainer run --containall --env A=1 i", "does not"},
-        {"apptainer exec --compat i bash -c 'cd /x; ./t'", "does not"},
-        {"singularity exec --oci i t", "does not"},
-        {"apptainer exec -eC --env-file f i t", "may not"},
-    };
-    for (const auto& [script, part] : cases) {
-        CAPTURE(script);
-        check_contains(warnings(script), part);
-    }
-    check_contains(warnings("apptainer exec i t", "{env: {LD_LIBRARY_PATH: /x}}"), "does not");
-    check_contains(warnings("docker run i t", "{env: {V: '${{ v }}'}}"), "does not");
-}
-
-TEST_CASE("a variable that arrives in a container gets none") {
-    for (const std::string script : {
-             "docker run -e V i t",
-             "docker run --env=V --env-file f i t",
-             "docker run -ite V=1 i t",
-             "podman run --env-host i t",
-             "podman run -e 'V*' i t",
-             "sudo -E docker run -e V i t",
-             "sudo docker run -e V=\"$V\" i t",
-             "docker run i t --lr $V",
-             "docker run -e LR=${V:-1} i t",
-             "docker run i t $((V * 2))",
-             "A=\"--lr $V\"; docker run i t $A",
-             "sh -c \"docker run i t $V\"",
-             "docker run i sh -c \"t $V\"",
-             "docker run -i i sh <<EOF\npython t.py $V\nEOF",
-             "docker run i env V=1 t",
-             "docker run i sh -c 'export V=1; t'",
-             "docker run -d --name box -e V i sleep 9; docker exec box t",
-             "docker run -d redis; docker run i nvidia-smi; python t.py",
-             "apptainer exec --nv -c -B/e i t -e",
-             "apptainer exec --cleanenv=false --env-file f i t",
-             "apptainer exec -e --env A=1,V=2 i t",
-             "SINGULARITYENV_V=1 singularity exec -e i t",
-             "export APPTAINERENV_V=$V; apptainer exec -C i t",
-             "singularity exec --oci --no-compat i t",
-         }) {
-        CAPTURE(script);
-        CHECK(warnings(script).empty());
-        CHECK(warnings(script, "{env: {V: '${{ v }}'}}").empty());
-    }
-    CHECK(warnings("docker run i t", "{env: {V: null, DOCKER_HOST: h}}").empty());
-    CHECK(warnings("apptainer exec -e i t", "{env: {V: 1, APPTAINERENV_V: 1}}").empty());
 }
 
 TEST_CASE("a broken container command is edited or refused") {

@@ -61,6 +61,7 @@ TEST_CASE("every byte that is not edited stays") {
          "export  V=0.5 # threads\nV=0.5 python t.py"},
         {"export V=1; export A=1 V=2; V=3 python t.py", "{env: {V: null}}",
          "unset V; export A=1; python t.py"},
+        {"python t.py --a_b 2", "{command: {set: {--a-b: 1}}}", "python t.py --a_b 1"},
         {"python t.py 'unclosed", "{env: {V: 1}}", "python t.py 'unclosed"},
     };
     for (const Strings& one : cases) {
@@ -69,17 +70,21 @@ TEST_CASE("every byte that is not edited stays") {
     }
 }
 
-TEST_CASE("an edit that rests on a guess says so") {
+TEST_CASE("an edit that rests on a guess is refused, or says so") {
     const auto warnings = [](const std::string& script) {
         return join(apply_patch(patch_from("{command: {set: {--a-b: 1}}}"), local::Format(),
                                 Json::object({{"command", script}}), true, {})
                         .warnings,
                     "");
     };
-    check_contains(warnings("python prep.py; bash train.sh"), "and not 'bash train.sh'");
-    check_contains(warnings("python t.py --a-b 30 60"), "leaves '60' in place");
+    const auto refusal = [&](const std::string& script) {
+        return error_of([&] { return warnings(script); });
+    };
+    check_contains(refusal("python prep.py; bash train.sh"), "several commands");
+    check_contains(refusal("python prep.py; ./fit --a-b 2"), "several commands");
+    check_contains(refusal("python t.py --a-b 30 60"), "'--a-b: [VALUE, 60]'");
     check_contains(warnings("python t.py --a-b q k --x"), "leaves 'k' in place");
-    check_contains(warnings("python t.py --a_b 2"), "other dashes or underscores");
+    CHECK(warnings("python train.py; bash upload.sh").empty());
     CHECK(warnings("bash setup.sh; python t.py --a-b x data; upload y").empty());
 }
 
@@ -177,6 +182,7 @@ TEST_CASE("command rules pass over a replica that only waits, and never one that
     CHECK_FALSE(contains(worker_after(R"(["sleep","infinity"])"), "--lr"));
     check_contains(worker_after(R"(["./train"])"), R"(["./train","--lr","2"])");
     check_contains(error_of([&] { return worker_after(R"(["bash","run.sh"])"); }), "of Worker");
+    check_contains(error_of([&] { return worker_after("[]"); }), "its image's own command");
 }
 
 TEST_CASE("fields and a file's templates keep their types") {

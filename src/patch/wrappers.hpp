@@ -1,0 +1,24 @@
+#pragma once
+
+#include "patch/environment.hpp"
+#include "patch/shell/editor.hpp"
+#include "patch/shell/trace.hpp"
+
+namespace ztune {
+
+/// A quick test for whether the slot names any wrapper that can keep a variable from its program.
+bool may_hold_variables_back(const Slot& slot);
+
+/// Edits each wrapper that would keep the variable from a program, such as `docker run`, `sudo` or
+/// `env -i`, so that it passes the variable on. A wrapper that assigns the variable itself is left
+/// to the caller. Returns other variables that must get the same value. Throws `Error` where no
+/// edit can do it.
+Strings pass_through_wrappers(const Slot& slot, const shell::Trace& trace,
+                              const VariableSetting& variable, shell::Editor& editor);
+
+/// Whether a wrapper in this command of the slot keeps the variable from the program, as it is
+/// written.
+bool drops_variable(const Slot& slot, const shell::Trace& trace, shell::Invocation command,
+                    const std::string& name);
+
+} // namespace ztune

@@ -1,0 +1,137 @@
+#include "search/effects.hpp"
+
+#include "search/checks.hpp"
+#include "search/legal.hpp"
+#include "util/error.hpp"
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t most_told = 3;
+/// How many values of the parameter in question are tried at the first point, and at each other.
+constexpr std::uint64_t thorough_values = 1000;
+constexpr std::uint64_t quick_values = 8;
+constexpr std::size_t random_points = 100;
+/// How many points may differ from the first in the value of just one parameter.
+constexpr std::uint64_t neighbours = 1000;
+
+/// All of a parameter's values if it has at most `count`, and otherwise that many from across its
+/// range, starting with its two ends.
+std::vector<Value> spread_values(const Parameter& parameter, std::uint64_t count, Random& random) {
+    const std::uint64_t size = parameter.size().value_or(count + 1);
+    std::vector<Value> values;
+    for (std::uint64_t i = 0; i < std::min(size, count); ++i) {
+        values.push_back(
+            size <= count ? parameter.at(i)
+                          : parameter.from_unit(i < 2 ? static_cast<double>(i) : random.uniform()));
+    }
+    return values;
+}
+
+/// Nothing can overwrite a rule of `patch.env`, so one that is just the parameter needs no test.
+bool is_a_variable(const Spec& spec, const Parameter& parameter) {
+    const Json whole = "${{ " + parameter.name + " }}";
+    return std::ranges::any_of(spec.patch.env,
+                               [&](const auto& rule) { return rule.second.meaning() == whole; });
+}
+
+class EffectSearch {
+public:
+    EffectSearch(const Spec& spec, const Point& first, const RenderJob& render)
+        : spec_(&spec), domain_(spec), first_(&first), render_(&render) {}
+
+    bool has_no_effect(const Parameter& parameter) {
+        std::optional<Point> start = *first_;
+        if (first_->find(parameter.name) == nullptr) {
+            start = nearby_with(*spec_, *first_, parameter.name, parameter.from_unit(0));
+        }
+        if (!start || matters_at(*start, parameter, quick_values) ||
+            matters_at(*start, parameter, thorough_values)) {
+            return false;
+        }
+        const auto matters = [&](const Point& point) {
+            return matters_at(point, parameter, quick_values);
+        };
+        return std::ranges::none_of(other_points(*start, parameter), matters);
+    }
+
+private:
+    /// The point with one value changed. Parameters under a `when` come and go with it.
+    Point changed(Point point, const std::string& name, const Value& value) {
+        point.set(name, value);
+        Units units = domain_.to_units(point);
+        domain_.settle(units, random_);
+        Point result = domain_.to_point(units);
+        // Going through the unit cube may round a float, which would look like an effect.
+        for (auto& [known, settled] : result.values) {
+            const Value* const exact = point.find(known);
+            settled = exact != nullptr ? *exact : settled;
+        }
+        return result;
+    }
+
+    /// The constraints are ignored here, since they may not let one parameter change alone.
+    bool matters_at(const Point& point, const Parameter& parameter, std::uint64_t count) {
+        const auto job = point.find(parameter.name) != nullptr ? job_at(point) : std::nullopt;
+        return job && std::ranges::any_of(
+                          spread_values(parameter, count, random_), [&](const Value& value) {
+                              return job_at(changed(point, parameter.name, value)) != job;
+                          });
+    }
+
+    [[nodiscard]] std::optional<std::string> job_at(const Point& point) const {
+        try {
+            return (*render_)(point);
+        } catch (const Error&) {
+            return std::nullopt;
+        }
+    }
+
+    std::vector<Point> other_points(const Point& start, const Parameter& tested) {
+        constexpr std::int64_t tries = 20'000;
+        std::vector<Point> points;
+        for (const Units& units : LegalFinder(domain_, random_, tries).draw_many(random_points)) {
+            points.push_back(domain_.to_point(units));
+        }
+        const std::uint64_t each = std::max<std::uint64_t>(2, neighbours / spec_->space.size());
+        for (const Parameter& other : spec_->space) {
+            if (&other != &tested && start.find(other.name) != nullptr) {
+                for (const Value& value : spread_values(other, each, random_)) {
+                    points.push_back(changed(start, other.name, value));
+                }
+            }
+        }
+        return points;
+    }
+
+    const Spec* spec_;
+    Domain domain_;
+    const Point* first_;
+    const RenderJob* render_;
+    Random random_{0, 0};
+};
+
+} // namespace
+
+void check_parameters_change_the_job(const Spec& spec, const Point& first,
+                                     const RenderJob& render) {
+    EffectSearch search(spec, first, render);
+    Strings lines;
+    for (const Parameter& parameter : spec.space) {
+        if (lines.size() == most_told || parameter.size() == 1U || is_a_variable(spec, parameter) ||
+            !search.has_no_effect(parameter)) {
+            continue;
+        }
+        lines.push_back(fmt::format(
+            "{0}: the parameter '{1}' changes nothing in the job, so its trials would differ only "
+            "by "
+            "chance; pass it to the job as ${{{{ {1} }}}} where no later rule overwrites it and no "
+            "rounding hides it, or remove it",
+            spec.places.at(parameter.name), parameter.name));
+    }
+    if (!lines.empty()) {
+        throw Error(join(lines, "\n"));
+    }
+}
+
+} // namespace ztune
