@@ -111,7 +111,7 @@ def test_stop_after_tells_of_a_metric_that_comes_too_late(ztune):
     report = run_study(ztune, local_spec(
         "seq -f 'value: %g' 9; echo 'size: 1'", objective=FIRST_FIVE,
         metrics={"size": {"regex": "size: {number}"}}))
-    assert "no reading for size; with stop_after" in report["stderr"]
+    assert "no usable reading for size; with stop_after" in report["stderr"]
 
 
 def test_trials_that_all_start_at_once_are_pruned_too(ztune):
