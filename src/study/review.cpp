@@ -134,8 +134,12 @@ private:
             return false;
         }
         if (fault != nullptr) {
-            log_warning(fmt::format("the log of trial {} was not read again: {}",
-                                    reading.trial->number, fault->message));
+            const Caveat caveat{Caveat::Kind::log_incomplete,
+                                "its log could not be read again for lines that came late: " +
+                                    fault->message};
+            reading.run->outcome.caveats.push_back(caveat);
+            reading.run->caveats.push_back(caveat);
+            log_warning(fmt::format("trial {}: {}", reading.trial->number, caveat.message));
         } else {
             keep_what_grew(reading);
         }

@@ -85,11 +85,11 @@ def interrupted(site):
 
 
 @on(*CLOUD)
-def test_a_spot_job_that_the_service_restarts_goes_on_with_a_warning(site):
+def test_a_spot_job_that_the_service_restarts_goes_on_with_a_caveat(site):
     job = interrupted(site)
     site.fleet.restart(job)
     errors = site.finish()
-    assert site.outcomes() == [[500]] and "warning" in errors
+    assert site.outcomes() == [[500]] and "more than one attempt" in errors
     assert site.log(site.trials()[0]) == "before\nbefore\nvalue: 500\n"
     site.assert_clean([job.name] * 2)
 

@@ -210,11 +210,6 @@ private:
         } else {
             status = status_of(*spec_, job.ref, *seen, service_->client.now());
         }
-        if (is_interrupted(status) && !status.failure) {
-            log_warning(fmt::format("{} interrupted the job of trial {} and starts it again; its "
-                                    "log may hold the lines of both attempts",
-                                    service_->client.title, job.ref.trial));
-        }
         job.ref.witness = status.witness;
         const bool last = status.phase == Phase::ended;
         tell(job.ref.name, std::move(status));

@@ -11,14 +11,33 @@ using Phase = JobStatus::Phase;
 constexpr const char* has_run = "ran";
 constexpr const char* was_interrupted = "interrupted";
 
-/// The time that an interrupted job took says nothing of its point.
-void excuse_time(const Spec& spec, JobStatus& status) {
+/// Whether a reading's value changes when the log holds the lines of two attempts.
+bool needs_one_attempt(const Reading& reading) {
+    const bool is_extreme = reading.take == Take::min || reading.take == Take::max;
+    const bool is_one_line = reading.take == Take::first || reading.take == Take::last;
+    // The second attempt's warm-up would not be skipped.
+    return reading.stop_after > 0 || (is_extreme ? reading.skip > 0 : !is_one_line);
+}
+
+/// Fails a job that the service has restarted, so that it runs again, if the restart would change
+/// its value. Otherwise the value stands, with a caveat.
+void judge_interruption(const Spec& spec, JobStatus& status) {
     const bool overran = (status.failure && status.failure->reason == Reason::timeout) ||
                          (spec.timeout && status.run_time > spec.timeout && !status.failure);
-    if (overran || (spec.objective.duration && !status.failure)) {
+    const auto lose = [&](std::string_view consequence) {
         status.phase = Phase::ended;
         status.failure = {Reason::lost,
-                          "the service interrupted the job, so its run time is not its own"};
+                          fmt::format("the service interrupted the job, so {}", consequence)};
+    };
+    if (overran || (spec.objective.duration && !status.failure)) {
+        lose("its run time is not its own");
+    } else if (!status.failure && spec.objective.reading &&
+               needs_one_attempt(*spec.objective.reading)) {
+        lose("its value would mix the readings of two attempts");
+    } else if (!status.failure) {
+        status.caveats.push_back({Caveat::Kind::restarted,
+                                  "the service interrupted the job and started it again, so its "
+                                  "log holds the lines of more than one attempt"});
     }
     if (status.elapsed) {
         status.elapsed = Duration::zero();
@@ -67,13 +86,9 @@ JobStatus status_of(const Spec& spec, const JobRef& job, const Sighting& seen, T
         status.failure = {Reason::timeout, "still running after " + format_duration(*spec.timeout)};
     }
     if (interrupted) {
-        excuse_time(spec, status);
+        judge_interruption(spec, status);
     }
     return status;
-}
-
-bool is_interrupted(const JobStatus& status) {
-    return status.witness == was_interrupted;
 }
 
 JobStatus lost_job(const JobRef& job, const std::string& why) {

@@ -8,8 +8,6 @@ namespace ztune::cloud {
 /// the service's clock.
 JobStatus status_of(const Spec& spec, const JobRef& job, const Sighting& seen, Time now);
 
-bool is_interrupted(const JobStatus& status);
-
 /// A job that has ended without the service's help.
 JobStatus lost_job(const JobRef& job, const std::string& why);
 

@@ -111,8 +111,11 @@ TEST_CASE("an interruption is never held against a trial") {
     seen.phase = Sighting::Phase::running;
     CHECK(status_of(by_log, job, seen, noon + 9s).elapsed == Duration(0s));
     CHECK_FALSE(status_of(by_log, job, seen, noon + 9s).failure);
-    for (const JobStatus& status : {status_of(by_log, job, seen, noon + 2h),
-                                    status_of(spec_with("source: duration"), job, seen, noon)}) {
+    CHECK(has_caveat(status_of(by_log, job, seen, noon + 9s).caveats, Caveat::Kind::restarted));
+    for (const JobStatus& status :
+         {status_of(by_log, job, seen, noon + 2h),
+          status_of(spec_with("regex: '{number}', take: mean"), job, seen, noon),
+          status_of(spec_with("source: duration"), job, seen, noon)}) {
         CHECK(status.failure.value_or(Failure{}).reason == Reason::lost);
     }
 }
