@@ -208,6 +208,13 @@ void check_can_run(const Spec& spec, const BaseJob& base) {
     }
 }
 
+std::optional<Time> submitters_time(const Spec& spec, const fs::path& jobs_folder,
+                                    const std::string& job) {
+    return std::holds_alternative<LocalSettings>(spec.job)
+               ? local::JobFolder(jobs_folder / job).submitters_time()
+               : std::nullopt;
+}
+
 std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
                                       const std::string& study_id,
                                       const std::filesystem::path& jobs_folder) {

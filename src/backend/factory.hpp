@@ -55,6 +55,11 @@ OwnTimeLimit own_time_limit(const Spec& spec, const Json& job);
 /// Throws `Error` where every trial of a stored base job would now fail, or `Unavailable`.
 void check_can_run(const Spec& spec, const BaseJob& base);
 
+/// Returns the present time by the clock of the process that submitted a job which still runs, if
+/// the back end can tell.
+std::optional<Time> submitters_time(const Spec& spec, const std::filesystem::path& jobs_folder,
+                                    const std::string& job);
+
 /// `jobs_folder` is for a back end that keeps its jobs' state in files.
 std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
                                       const std::string& study_id,

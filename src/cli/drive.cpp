@@ -3,6 +3,7 @@
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/display.hpp"
+#include "cli/input_check.hpp"
 #include "cli/orders.hpp"
 #include "cli/output.hpp"
 #include "cli/workplace.hpp"
@@ -10,6 +11,7 @@
 #include "search/checks.hpp"
 #include "study/rescore.hpp"
 #include "study/review.hpp"
+#include "study/study_clock.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 
@@ -43,11 +45,15 @@ void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
     }
 }
 
-bool run_on_display(Study& engine, Backend& backend, const Spec& spec, Orders& orders) {
+bool run_on_display(Study& engine, Backend& backend, const Spec& spec, Orders& orders,
+                    InputCheck& inputs) {
     Display display(spec, engine);
     return run_loop(
         engine, backend, current_time, [&] { return orders.next(); },
-        [&] { return display.refresh(); });
+        [&] {
+            inputs.poll();
+            return display.refresh();
+        });
 }
 
 int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
@@ -72,31 +78,49 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
                 const JobMaker& maker) {
     check_can_run(spec, study.base);
     const fs::path logs = logs_folder(study, store.path());
-    refresh_results(store, study, spec);
+    continue_study_clock(store, study, spec);
+    try {
+        refresh_results(store, study, spec);
+    } catch (const Unavailable& error) {
+        throw paused(error, store, study);
+    }
     const auto backend = backend_of(store, study, spec);
-    const Equipment equipment{&spec, &study, &maker, &store, backend.get(), logs};
-    auto engine = std::make_unique<Study>(equipment, progress(spec, logs));
+    std::unique_ptr<Study> engine;
+    InputCheck inputs(store, study, spec, maker, engine);
+    Equipment equipment{&spec, &study, &maker, &store, backend.get(), logs};
+    equipment.changed_input = [&] { return inputs.changed_input(); };
+    const Study::Listener listener =
+        [&, tell = progress(spec, logs)](const Trial& trial, const Run& run, const Trial* best) {
+            tell(trial, run, best);
+            inputs.note_result(run);
+        };
+    engine = std::make_unique<Study>(equipment, listener);
     Orders orders(spec, lock);
     bool stored = engine->size() > 0;
     bool over = false;
     try {
         const File claim = claim_logs_folder(logs, engine->size() == 0);
         catch_signals();
-        study.ending.clear();
-        store.save_study(study);
+        inputs.begin();
         stored = true;
+        if (inputs.follow_objective_hook()) {
+            engine = std::make_unique<Study>(equipment, listener);
+        }
         announce(study, spec, *engine, logs);
         begin_sweeping(store, study, *backend);
         const auto leave = [&] { return orders.next() != Order::go_on; };
         Reviewed reviewed = Reviewed::changed;
         while (reviewed == Reviewed::changed) {
-            over = run_on_display(*engine, *backend, spec, orders);
+            over = run_on_display(*engine, *backend, spec, orders, inputs);
             reviewed = over && !engine->ending().empty() && sweep(store, study, *backend, leave)
                            ? review(store, study, spec, *backend, leave)
                            : Reviewed::left;
+            if (reviewed == Reviewed::unchanged && inputs.follow_objective_hook()) {
+                reviewed = Reviewed::changed;
+            }
             // With corrected values, the study may not be over after all.
             if (reviewed == Reviewed::changed) {
-                engine = std::make_unique<Study>(equipment, progress(spec, logs));
+                engine = std::make_unique<Study>(equipment, listener);
             }
         }
         study.ending = reviewed == Reviewed::left ? "" : engine->ending();
@@ -105,6 +129,12 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         }
     } catch (const LogsInUse&) {
         throw;
+    } catch (const InputChanged& error) {
+        if (!inputs.has_begun()) {
+            throw;
+        }
+        throw Unavailable(fmt::format("{}\n  Once the change is undone: {}", error.what(),
+                                      command_line("resume", store, study)));
     } catch (const std::exception& error) {
         // Once jobs are out, whatever stops the study only pauses it.
         const bool passing = dynamic_cast<const Unavailable*>(&error) != nullptr;

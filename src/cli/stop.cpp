@@ -4,6 +4,7 @@
 #include "store/study_lock.hpp"
 #include "study/loop.hpp"
 #include "study/review.hpp"
+#include "study/study_clock.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 
@@ -41,6 +42,7 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec) {
         log_progress(fmt::format("The study {} has no jobs.", study.name));
         return exit_code::done;
     }
+    continue_study_clock(store, study, spec);
     const fs::path logs = logs_folder(study, store.path());
     const auto backend = backend_of(store, study, spec);
     const File claim = claim_logs_folder(logs, false);

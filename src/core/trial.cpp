@@ -51,6 +51,9 @@ std::optional<Reason> reason_named(std::string_view name) {
 }
 
 Duration Run::run_time(Time now) const {
+    if (finished && outcome.run_time) {
+        return std::max(*outcome.run_time, Duration::zero());
+    }
     return started ? std::max(finished.value_or(now) - *started, Duration::zero()) : Duration();
 }
 

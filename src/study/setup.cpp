@@ -2,10 +2,12 @@
 
 #include "backend/factory.hpp"
 #include "patch/config_file.hpp"
+#include "search/checks.hpp"
 #include "spec/meaning.hpp"
 #include "study/warm_start.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
+#include "util/yaml.hpp"
 
 #include <random>
 
@@ -147,6 +149,35 @@ Json read_file_templates(const Spec& spec) {
     return files;
 }
 
+/// Without `trials`, a grid is tried whole. Its first points alone would leave the first
+/// parameters at their first values.
+int trials_for(const Spec& spec, const SpecSource& source, const StudyRecord* begun) {
+    constexpr int largest_default_grid = 200;
+    const auto says_trials = [&] {
+        return std::ranges::any_of(parse_yaml(source.text, source.path.string()),
+                                   [](const Yaml& one) { return !one["trials"].is_null(); });
+    };
+    if (spec.sampler != Sampler::grid || !grid_exceeds(spec, spec.trials) || says_trials()) {
+        return spec.trials;
+    }
+    // A study that has begun never grows unless it is told to.
+    const int most = begun != nullptr ? begun->trials : largest_default_grid;
+    if (grid_exceeds(spec, most)) {
+        if (begun != nullptr) {
+            return std::max(most, spec.trials);
+        }
+        fail("sampler: the grid has more than {} points, and the spec does not say how many to "
+             "try; set trials, or make the grid smaller, or leave sampler out so that ztune "
+             "chooses the points",
+             most);
+    }
+    int trials = spec.trials;
+    while (grid_exceeds(spec, trials)) {
+        ++trials;
+    }
+    return trials;
+}
+
 } // namespace
 
 StudyRecord plan_study(const std::string& name, const SpecSource& source, const Spec& spec,
@@ -160,12 +191,13 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         .source = source,
         .base = current_base_job(spec, begun),
         .seed = overrides.seed.value_or(spec.seed.value_or(earlier ? earlier->seed : new_seed())),
-        .trials = overrides.trials.value_or(spec.trials),
+        .trials = overrides.trials ? *overrides.trials : trials_for(spec, source, begun),
         .parallel = overrides.parallel.value_or(spec.parallel),
         .logs = stored_logs_path(overrides.output.value_or("outputs") / name, database),
         .ending = "",
         .earlier =
             copy_earlier_studies(spec, name, database, begun != nullptr ? begun->earlier : Json()),
+        .inputs = begun != nullptr ? begun->inputs : Json::object(),
     };
     study.base.files = read_file_templates(spec);
     if (begun != nullptr) {

@@ -27,7 +27,9 @@ void Spending::add(const Run& ended) {
     if (!counts(ended)) {
         return;
     }
-    const Time finished = std::max(ended.finished.value_or(Time()), ended.submitted);
+    // A cluster dates the end by its own clock, which may be behind this machine's.
+    const Time finished =
+        std::max(ended.finished.value_or(Time()), ended.submitted + ended.run_time(Time()));
     merge(busy_, ended.submitted, finished);
     gpu_hours_ += ended.gpu_hours(finished);
     if (ended.state == State::complete && ended.repeat == 0) {

@@ -1,5 +1,6 @@
 #include "util/time.hpp"
 
+#include "util/clock.hpp"
 #include "util/numbers.hpp"
 #include "util/strings.hpp"
 
@@ -29,10 +30,36 @@ std::optional<Duration> zone_offset(std::string_view zone) {
     return zone[0] == '-' ? -size : size;
 }
 
+/// The time at which the machine was started, by the clock of `current_time`.
+Time& boot_time() {
+    static Time time = wall_time() - time_since_boot();
+    return time;
+}
+
 } // namespace
 
-Time current_time() {
+Time wall_time() {
     return std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+Duration time_since_boot() {
+    timespec time{};
+#ifdef __APPLE__
+    ::clock_gettime(CLOCK_MONOTONIC, &time);
+#else
+    ::clock_gettime(CLOCK_BOOTTIME, &time);
+#endif
+    return std::chrono::seconds(time.tv_sec) +
+           std::chrono::floor<Duration>(std::chrono::nanoseconds(time.tv_nsec));
+}
+
+Time current_time() {
+    const Time boot = boot_time();
+    return boot + time_since_boot();
+}
+
+void set_current_time(Time now) {
+    boot_time() = now - time_since_boot();
 }
 
 std::string format_time(Time time) {

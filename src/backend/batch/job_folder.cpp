@@ -32,7 +32,7 @@ for zt_dir; do
   for file in claim/sealed claim/requeued resent; do
     [ ! -e "$zt_dir/$file" ] || echo "$zt_dir $file"
   done
-  for file in claim/start end; do
+  for file in claim/start claim/heartbeat end; do
     [ -f "$zt_dir/$file" ] && read -r line <"$zt_dir/$file" && echo "$zt_dir $file $line"
   done
 done
@@ -50,6 +50,51 @@ Time read_time(std::string_view text) {
 
 std::uint64_t read_length(std::string_view text) {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(text).value_or(0), 0));
+}
+
+/// A moment by a node's clock and by its uptime.
+struct Moment {
+    Time time;
+    Duration uptime{};
+};
+
+/// A job's moments, by the name of their record.
+using Moments = std::map<std::string, Moment>;
+
+void read_moment(const Strings& line, Moments& moments) {
+    const auto take = [&](std::string_view record, std::size_t time, std::size_t uptime) {
+        if (line[1] == record && line.size() > uptime) {
+            moments[line[1]] = {read_time(line[time]), read_time(line[uptime]).time_since_epoch()};
+        }
+    };
+    take("claim/start", 3, 6);
+    take("claim/heartbeat", 2, 3);
+    take("end", 4, 6);
+}
+
+/// Takes a job's run time from its node's uptime wherever the clock disagrees with that.
+void apply_uptime(const Moments& moments, Records& records) {
+    using namespace std::chrono_literals;
+    // The uptime has only hundredths of a second, so the clock is used while the two agree.
+    constexpr Duration tolerance = 100ms;
+    // The supervisor writes a heartbeat every five seconds.
+    constexpr Duration heartbeat_validity = 6s;
+    if (!records.start || !moments.contains("claim/start")) {
+        return;
+    }
+    const Moment& start = moments.at("claim/start");
+    if (records.end && moments.contains("end")) {
+        const Duration run_time = moments.at("end").uptime - start.uptime;
+        if (std::chrono::abs(records.end->time - start.time - run_time) > tolerance) {
+            records.start->time = records.end->time - run_time;
+        }
+    } else if (!records.end) {
+        const auto heartbeat = moments.find("claim/heartbeat");
+        const Moment& last = heartbeat != moments.end() ? heartbeat->second : start;
+        const Duration age = records.now - last.time;
+        records.elapsed =
+            last.uptime - start.uptime + (age > 0s && age < heartbeat_validity ? age : 0s);
+    }
 }
 
 /// The words of a line: the job, what it is about, and that file's own.
@@ -160,12 +205,17 @@ set -- {}{})sh",
 
 std::map<std::string, Records> read_records(std::string_view output) {
     std::map<std::string, Records> found;
+    std::map<std::string, Moments> moments;
     const Time now = read_time(output);
     for (const std::string& line : split(output, "\n")) {
         if (const Strings words = split(line, " "); words.size() > 1) {
             found[words[0]].now = now;
             read_record(words, found[words[0]]);
+            read_moment(words, moments[words[0]]);
         }
+    }
+    for (auto& [job, records] : found) {
+        apply_uptime(moments[job], records);
     }
     return found;
 }

@@ -4,7 +4,8 @@
 
 namespace ztune::batch {
 
-/// What a job's folder says of it. Times are the cluster's.
+/// What a job's folder says of it. Times are the cluster's. If the node's clock was set while the
+/// job ran, the start of a job that has ended is moved to fit its real run time.
 struct Records {
     struct Start {
         std::string id;
@@ -41,6 +42,9 @@ struct Records {
     std::uint64_t log_size = 0;
     /// The end of what the scheduler printed, once the job is over and that file is there.
     std::optional<std::string> notes;
+    /// How long a job without an end record is sure to have run, by its node's uptime. It is absent
+    /// where the node does not tell its uptime.
+    std::optional<Duration> elapsed;
 };
 
 /// Each job has a folder on the file system that the login host and the nodes share. Schedulers

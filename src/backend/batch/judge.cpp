@@ -184,7 +184,8 @@ JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
         status.gpus = std::max(status.gpus, records.start->gpus);
         stream.node = records.start->node;
         const Time until = records.end ? records.end->time : records.now;
-        status.run_time = std::max(until - records.start->time, Duration::zero());
+        status.run_time =
+            std::max(records.elapsed.value_or(until - records.start->time), Duration::zero());
         status.elapsed = status.fresh ? status.run_time : std::nullopt;
     }
     const Verdict verdict = any_verdict_of(scheduler, evidence);

@@ -17,6 +17,8 @@ std::string mark_of(const std::string& job) {
 // of `zt_flags` are those of `Records::End`.
 constexpr std::string_view claiming = R"sh(
 zt_record() { echo "$2" >"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
+# Sets zt_up to the node's uptime, which no change of its clock moves.
+zt_uptime() { zt_up=; [ ! -r /proc/uptime ] || read -r zt_up _ </proc/uptime; }
 zt_pass() { [ -z "$zt_child" ] || kill -s "$1" "$zt_child" 2>/dev/null; }
 zt_child= zt_canary= zt_copier= zt_flags=0
 # A canary that is still there shows that only this shell was told to end.
@@ -48,11 +50,16 @@ if mkfifo -m 600 "$zt_pipe" 2>/dev/null; then
 else
   exec 9>>"$zt_dir/log"
 fi
-zt_record claim/start "$zt_id $(date +%s.%N) ${zt_gpus:-0} ${zt_node:-$(uname -n)}" || exit 1
+zt_began=$(date +%s.%N)
+zt_uptime
+zt_record claim/start "$zt_id $zt_began ${zt_gpus:-0} ${zt_node:-$(uname -n)} $zt_up" || exit 1
 
 exec 8<&0
 [ -z "$BASH_VERSION" ] || set -m
-(while kill -0 "$$"; do sleep 5; done) >/dev/null 2>&1 8<&- 9>&- &
+(while sleep 5; kill -0 "$$"; do
+  zt_uptime
+  echo "$(date +%s.%N) $zt_up" >"$zt_dir/claim/heartbeat"
+done) >/dev/null 2>&1 8<&- 9>&- &
 zt_canary=$!
 ([ "$((zt_flags & 1))" = 0 ] && exec "$@") <&8 >&9 2>&9 8<&- 9>&- &
 zt_child=$!
@@ -62,6 +69,7 @@ while zt_woken=; wait "$zt_child"; zt_code=$?; [ "$zt_code" -gt 128 ] && [ -n "$
 # bash can lose the code of a child that ends just as a signal comes.
 [ "$zt_code" -ge 0 ] || zt_code=143 zt_flags=$((zt_flags | 1))
 zt_ended=$(date +%s.%N) zt_group=$zt_child zt_child=
+zt_uptime
 )sh";
 
 // What the job has left behind may hold the pipe for ever.
@@ -73,7 +81,7 @@ while [ -n "$zt_copier" ] && [ "$((zt_tries += 1))" -le 60 ]; do
   sleep 0.05
 done
 ! zt_preempted || zt_flags=$((zt_flags | 8))
-zt_record end "$zt_code $zt_flags $zt_ended $(wc -c <"$zt_dir/log")"
+zt_record end "$zt_code $zt_flags $zt_ended $(wc -c <"$zt_dir/log") $zt_up"
 kill -s TERM -- "-$zt_canary" "$zt_canary" "-$zt_group" 2>/dev/null
 [ "$((zt_flags & 1))" = 0 ] || [ "$zt_code" = 0 ] || { trap - TERM; kill -s TERM "$$"; }
 exit "$zt_code"

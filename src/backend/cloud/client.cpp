@@ -1,6 +1,7 @@
 #include "backend/cloud/client.hpp"
 
 #include "util/backoff.hpp"
+#include "util/clock.hpp"
 
 namespace ztune::cloud {
 namespace {
@@ -102,7 +103,7 @@ Client::Client(Kind kind, Site where, SignIn sign_in)
       credentials(reactor, [this, sign_in] { return sign_in(*this); }) {}
 
 Time Client::now() const {
-    return offset_ ? Time(steady_time() + *offset_) : current_time();
+    return offset_ ? Time(steady_time() + *offset_) : wall_time();
 }
 
 void Client::explain(const HttpResponse& response, Answer& answer) const {

@@ -1,6 +1,7 @@
 #include "backend/cloud/credentials.hpp"
 
 #include "backend/cloud/site.hpp"
+#include "util/clock.hpp"
 #include "util/log.hpp"
 #include "util/subprocess.hpp"
 #include "util/unicode.hpp"
@@ -24,11 +25,11 @@ bool fits_a_header(std::string_view text) {
 } // namespace
 
 bool Credentials::is_valid() const {
-    return grant_ && current_time() < grant_->expires.value_or(Time::max());
+    return grant_ && wall_time() < grant_->expires.value_or(Time::max());
 }
 
 Task<Grant> Credentials::current() {
-    if ((!is_valid() || current_time() >= renew_at_) && !renewal_.is_under_way()) {
+    if ((!is_valid() || wall_time() >= renew_at_) && !renewal_.is_under_way()) {
         renewal_ = renew();
         renewal_.start();
     }
@@ -56,7 +57,7 @@ Task<> Credentials::renew() {
                 grant.key_id.empty() != grant.secret.empty()) {
                 fail("there are no usable credentials: {}", grant.advice);
             }
-            const Time now = current_time();
+            const Time now = wall_time();
             // By this machine's clock, which may be wrong; the service will tell.
             if (grant.expires <= now) {
                 grant.expires.reset();
@@ -73,7 +74,7 @@ Task<> Credentials::renew() {
         } catch (const std::exception& error) {
             failure_ = {Fault::Kind::credentials, error.what()};
         }
-        renew_at_ = current_time() + reactor_->real(least_between_renewals);
+        renew_at_ = wall_time() + reactor_->real(least_between_renewals);
         if (tried < tries) {
             co_await reactor_->sleep(1s);
         }

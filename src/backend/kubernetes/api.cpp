@@ -1,5 +1,6 @@
 #include "backend/kubernetes/api.hpp"
 
+#include "util/clock.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
 #include "util/unicode.hpp"
@@ -57,7 +58,7 @@ Fault unanswered(const HttpResponse& response, const std::string& server) {
 /// `secret` is kept out of the message, in case the server repeats it.
 Reply to_reply(const HttpResponse& response, bool wants_json, const std::string& server,
                std::string_view secret, std::string_view dropped) {
-    Reply reply{response.status, {}, {}, response.date.value_or(current_time())};
+    Reply reply{response.status, {}, {}, response.date.value_or(wall_time())};
     std::string problem = "it is no object";
     try {
         reply.body = Json::parse(response.body, dropped);

@@ -1,6 +1,7 @@
 #include "backend/kubernetes/credentials.hpp"
 
 #include "backend/kubernetes/kubeconfig_entry.hpp"
+#include "util/clock.hpp"
 #include "util/log.hpp"
 
 namespace ztune::kube {
@@ -28,7 +29,7 @@ const Identity* Credentials::identity() {
     } catch (const Error& error) {
         failed(error);
     }
-    const bool usable = grant_ && (current_time() < grant_->expires.value_or(Time::max()));
+    const bool usable = grant_ && (wall_time() < grant_->expires.value_or(Time::max()));
     return usable ? &grant_->identity : nullptr;
 }
 
@@ -42,7 +43,7 @@ void Credentials::attend() {
 }
 
 void Credentials::renew() {
-    if (!plugin_ && current_time() < renew_at_) {
+    if (!plugin_ && wall_time() < renew_at_) {
         return;
     }
     if (!user_.plugin) {
@@ -70,7 +71,7 @@ void Credentials::renew() {
 }
 
 void Credentials::take(Grant grant) {
-    const Time now = current_time();
+    const Time now = wall_time();
     renew_at_ = user_.token_file.empty() ? Time::max() : now + token_file_use;
     if (grant.expires) {
         const Duration life = *grant.expires > now ? *grant.expires - now : doubtful_use;
@@ -87,7 +88,7 @@ void Credentials::failed(const Error& error) {
     const bool slow = plugin_ && Clock::now() - plugin_started_ >= slow_failure;
     plugin_.reset();
     loan_.reset();
-    const Time now = current_time();
+    const Time now = wall_time();
     if (grant_ && now < grant_->expires.value_or(Time::max())) {
         log_warning(fmt::format("{}; the old credentials are used while they last", error.what()));
         renew_at_ = std::min(now + doubtful_use, grant_->expires.value_or(Time::max()));

@@ -1,5 +1,6 @@
 #include "backend/kubernetes/pod_log.hpp"
 
+#include "util/clock.hpp"
 #include "util/log.hpp"
 
 #include <fmt/core.h>
@@ -132,7 +133,7 @@ void PodLog::take(std::string_view bytes) {
     heard_at_ = Clock::now();
     emit(answer_.take(bytes), false);
     if (const auto newest = answer_.place().newest; newest && !answer_.is_seeking()) {
-        const Duration lag = current_time() - *newest;
+        const Duration lag = wall_time() - *newest;
         least_lag_ = std::min(least_lag_, lag);
         backlog_ = following_ && lag - least_lag_ >= late_line ? backlog_ + bytes.size() : 0;
     }

@@ -46,6 +46,7 @@ public:
         }
         Json record = submission.job;
         record.member("env").member(job_variable) = folder.mark();
+        record.member(JobFolder::clock_key) = JobFolder::own_clock();
         write_atomically(folder.definition(), record.dump(), File::owner_only);
         log_detail(fmt::format("trial {}: starting the local job {}", job.trial, job.name));
         const pid_t supervisor =

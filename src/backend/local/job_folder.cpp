@@ -1,5 +1,6 @@
 #include "backend/local/job_folder.hpp"
 
+#include "util/clock.hpp"
 #include "util/error.hpp"
 
 #include <fcntl.h>
@@ -12,8 +13,7 @@ namespace ztune::local {
 namespace {
 
 /// Null for a record that is missing, or that a crash of the machine left unfinished.
-Json read_record(const fs::path& path) {
-    constexpr std::size_t largest = std::size_t{1} << 16U;
+Json read_record(const fs::path& path, std::size_t largest = std::size_t{1} << 16U) {
     const auto file = File::try_open(path, O_RDONLY);
     try {
         return file ? Json::parse(file->read(largest)) : Json();
@@ -30,7 +30,8 @@ std::optional<Duration> to_duration(const Json& json) {
 std::optional<Time> last_change(const fs::path& path) {
     struct stat info{};
     return ::stat(path.c_str(), &info) == 0
-               ? std::optional(Time(std::chrono::seconds(info.st_mtime + 1)))
+               ? std::optional(Time(std::chrono::seconds(info.st_mtime + 1)) +
+                               (current_time() - wall_time()))
                : std::nullopt;
 }
 
@@ -74,6 +75,21 @@ std::optional<pid_t> JobFolder::orphaned_group() const {
         return std::nullopt;
     }
     return static_cast<pid_t>(*group);
+}
+
+Json JobFolder::own_clock() {
+    const Time now = current_time();
+    return std::int64_t{(now - time_since_boot()).time_since_epoch().count()};
+}
+
+std::optional<Time> JobFolder::time_by(const Json& definition) {
+    const auto boot = to_duration(definition[clock_key]);
+    return boot ? std::optional(Time(*boot) + time_since_boot()) : std::nullopt;
+}
+
+std::optional<Time> JobFolder::submitters_time() const {
+    constexpr std::size_t largest = std::size_t{1} << 20U;
+    return supervisor() ? time_by(read_record(definition(), largest)) : std::nullopt;
 }
 
 std::string JobFolder::start_record(pid_t group, Time started) {

@@ -39,6 +39,16 @@ public:
     /// The process group of a job that outlived its supervisor.
     [[nodiscard]] std::optional<pid_t> orphaned_group() const;
 
+    /// The member of the definition that lets the job be dated by the clock of the process that
+    /// submitted it, whatever has happened to the system's clock since.
+    static constexpr std::string_view clock_key = "boot_time";
+    /// Returns this process's value for `clock_key`.
+    static Json own_clock();
+    /// Returns the present time by the submitter's clock. It holds only until the machine restarts.
+    static std::optional<Time> time_by(const Json& definition);
+    /// The same for this job, while its supervisor lives.
+    [[nodiscard]] std::optional<Time> submitters_time() const;
+
     static std::string start_record(pid_t group, Time started);
     void record_end(const JobStatus& status) const;
     /// Queued until its program has started.

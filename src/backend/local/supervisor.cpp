@@ -1,6 +1,7 @@
 #include "backend/local/supervisor.hpp"
 
 #include "backend/local/recorder.hpp"
+#include "util/clock.hpp"
 #include "util/error.hpp"
 #include "util/process.hpp"
 #include "util/signals.hpp"
@@ -168,6 +169,7 @@ void enter(const File& folder) {
 JobStatus run_job(const File& home, const File& claim, Recorder& log) {
     const JobFolder folder(".");
     const Json job = Json::parse(read_file(folder.definition(), largest_definition));
+    set_current_time(JobFolder::time_by(job).value_or(current_time()));
     auto [from_job, to_log] = File::pipe();
     if (claim.try_lock_inheritably()) {
         ::fcntl(claim.descriptor(), F_SETFD, 0);

@@ -1,4 +1,5 @@
 #include "backend/cloud/azureml/azureml.hpp"
+#include "util/clock.hpp"
 #include "util/files.hpp"
 #include "util/numbers.hpp"
 
@@ -76,7 +77,7 @@ Task<Grant> sign_in(Client& client) {
     call.request.body =
         fmt::format("grant_type=client_credentials&client_id={}&scope={}.default&{}",
                     url_escape(variable("AZURE_CLIENT_ID")), url_escape(resource), proof);
-    const Time asked = current_time();
+    const Time asked = wall_time();
     const Answer answer = co_await client.ask(std::move(call));
     const Json granted = answer.json();
     grant.token = granted["access_token"].text();

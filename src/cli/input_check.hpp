@@ -1,0 +1,48 @@
+#pragma once
+
+#include "study/inputs/input_guard.hpp"
+#include "study/study.hpp"
+
+namespace ztune {
+
+/// Joins an `InputGuard` to a running study and its database. It also decides when the study's
+/// record is saved, because a command that is refused must leave the stored study as it was.
+class InputCheck {
+public:
+    /// All must outlive this. `engine` may be replaced, and is null only before `begin`.
+    InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobMaker& maker,
+               const std::unique_ptr<Study>& engine)
+        : store_(&store), study_(&study), spec_(&spec), engine_(&engine),
+          guard_(spec, study, maker) {}
+
+    /// Saves the study as unfinished, unless a changed file keeps it from starting jobs.
+    void begin();
+    /// Whether this process has been free to start jobs at any time.
+    [[nodiscard]] bool has_begun() const { return begun_; }
+
+    /// For `Equipment::changed_input`.
+    std::string changed_input();
+    void note_result(const Run& run);
+    void poll() { guard_.poll(); }
+
+    /// If the scripts of `objective.exec` have changed, reads all saved logs again, so that every
+    /// value comes from the same hook. Returns whether it did, which leaves the engine out of date.
+    bool follow_objective_hook();
+
+private:
+    [[nodiscard]] Glance glance() const { return (*engine_)->glance(current_time()); }
+    std::string changes();
+    /// Whether the study is about to find that it has no point left to try.
+    [[nodiscard]] bool runs_out_of_points() const;
+    void save(bool begins);
+
+    Store* store_;
+    StudyRecord* study_;
+    const Spec* spec_;
+    const std::unique_ptr<Study>* engine_;
+    InputGuard guard_;
+    bool begun_ = false;
+    bool has_new_results_ = false;
+};
+
+} // namespace ztune

@@ -1,0 +1,128 @@
+#pragma once
+
+#include "backend/input_reader.hpp"
+#include "patch/slot.hpp"
+#include "study/inputs/file_names.hpp"
+
+#include <set>
+
+/// Finds the scripts and config files that a job reads, without running it.
+namespace ztune::inputs {
+
+using Variables = std::map<std::string, std::string>;
+
+/// What a command sees of the file system and the environment.
+struct Context {
+    struct Mount {
+        std::string outside;
+        std::string inside;
+    };
+
+    /// The current folder, and then the earlier ones. Those are tried too, since a job often
+    /// copies its files to a scratch folder that does not exist yet.
+    Strings folders;
+    Variables variables;
+    std::vector<Mount> mounts;
+    /// The command runs in a container that sees nothing but its mounts.
+    bool confined = false;
+
+    /// Returns the absolute, normalised path that a word names from the current folder.
+    [[nodiscard]] std::string absolute(std::string_view word) const;
+    /// Returns where a path of the command lies outside its container, or empty if nowhere.
+    [[nodiscard]] std::string outside(const std::string& path) const;
+};
+
+/// Returns `path` as seen from `folder`, with no `.` or `..` in it.
+std::string joined_path(std::string_view folder, std::string_view path);
+
+/// Keeps what has been read. It gathers the requests to a remote reader, to send them together.
+class FileCache {
+public:
+    explicit FileCache(InputReader& reader) : reader_(&reader) {}
+
+    /// Returns null if the file is missing, or if it is remote and has not been fetched yet.
+    const InputFile* find(const std::string& path);
+    /// Fetches the remote files that `find` was asked for. Returns false if there were none.
+    bool fetch_wanted();
+    [[nodiscard]] InputReader& reader() const { return *reader_; }
+
+private:
+    InputReader* reader_;
+    InputReader::Files files_;
+    std::set<std::string> wanted_;
+};
+
+/// A file that a command names.
+struct Located {
+    /// Where ztune reads it.
+    std::string path;
+    /// Its path for the command, which differs in a container.
+    std::string inside;
+    std::string_view text;
+
+    [[nodiscard]] std::string folder() const { return joined_path(inside, ".."); }
+};
+
+/// Collects the files of one job, in the order in which its commands run.
+class Finder {
+public:
+    explicit Finder(FileCache& cache) : cache_(&cache) {}
+
+    /// Returns the existing file that a word names, unless it is an installed one.
+    std::optional<Located> locate(const Context& context, std::string_view word);
+    /// Records a file. Returns false if it was known already.
+    bool add(const Located& file, Role role);
+    /// Records that the job writes the file whose path is this, or ends in it if it is relative.
+    void note_write(const std::string& path);
+    /// Records that a program has run, which may have written any file that its words or its
+    /// source code mention.
+    void note_program(std::string_view words, bool builds);
+    /// Records that a program writes to a path which it may have been given as its config file.
+    void note_config_writer() { may_write_configs_ = true; }
+
+    [[nodiscard]] bool follows_a_build() const { return has_built_; }
+    [[nodiscard]] InputReader& reader() const { return cache_->reader(); }
+    /// Returns the files that the job reads and is not known to write.
+    [[nodiscard]] std::map<std::string, Role> files() const;
+
+private:
+    FileCache* cache_;
+    std::map<std::string, Role> files_;
+    std::set<std::string> written_;
+    /// The source code of the program that is being followed, and of those that ran before it.
+    std::vector<std::string_view> current_code_;
+    std::vector<std::string_view> earlier_code_;
+    std::string earlier_words_;
+    bool has_built_ = false;
+    bool may_write_configs_ = false;
+};
+
+/// Follows the commands of a slot, and the shell scripts that they run or source.
+void follow_slot(Finder& finder, const Slot& slot, Context context);
+
+/// Records the config files and scripts among a program's arguments, and those that they name.
+/// Returns whether there were any.
+bool follow_arguments(Finder& finder, const Context& context, const Strings& words);
+/// The same for the value of one option or variable. `at_best` is the surest role that it can get.
+bool follow_value(Finder& finder, const Context& context, std::string_view option,
+                  std::string_view value, Role at_best = Role::program);
+
+/// How a Python program is started.
+struct PythonCall {
+    enum class Kind : std::uint8_t { file, module, code };
+
+    Kind kind = Kind::file;
+    std::string program;
+    Strings arguments;
+    /// An argument names a config file, so a default path in the code is probably not used.
+    bool has_config = false;
+};
+
+/// Records a Python program, the local modules that it imports, and the config files in its code.
+void follow_python(Finder& finder, const Context& context, const PythonCall& call);
+
+/// If the program is a Hydra application, records the config files that Hydra composes for it.
+void follow_hydra(Finder& finder, const Context& context, const Located& program,
+                  const Strings& arguments);
+
+} // namespace ztune::inputs

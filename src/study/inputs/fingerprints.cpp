@@ -1,0 +1,172 @@
+#include "study/inputs/fingerprints.hpp"
+
+#include "util/files.hpp"
+
+namespace ztune::inputs {
+namespace {
+
+/// These are stored, in the order of `Role`.
+const Strings& role_names() {
+    static const Strings names{"program", "config", "possible_output"};
+    return names;
+}
+
+std::string hash_of(std::string_view bytes) {
+    return fmt::format("{:016x}", stable_hash(bytes));
+}
+
+} // namespace
+
+std::map<std::string, Role> Fingerprints::files_of(const Command& command, FileCache& cache) const {
+    std::map<std::string, Role> files;
+    for (const std::string& path : site_.reader->listed_by(command.job)) {
+        files[path] = Role::program;
+    }
+    if (site_.workdir.empty()) {
+        return files;
+    }
+    Context context{{site_.workdir}, {}, {}, false};
+    for (const std::string name : {"HOME", "PYTHONPATH"}) {
+        if (const auto value = site_.reader->variable(name)) {
+            context.variables[name] = *value;
+        }
+    }
+    if (site_.start != ".") {
+        context.folders.insert(context.folders.begin(), context.absolute(site_.start));
+    }
+    // Each pass over remote files finds the names of more, and all of those are fetched at once.
+    for (;;) {
+        Finder finder(cache);
+        for (const Slot& slot : command.slots) {
+            if (slot.main) {
+                follow_slot(finder, slot, context);
+            }
+        }
+        if (!cache.fetch_wanted()) {
+            return finder.files();
+        }
+    }
+}
+
+void Fingerprints::record(const std::vector<Command>& commands) {
+    std::map<std::string, File> files;
+    if (site_.reader && !commands.empty()) {
+        FileCache cache(*site_.reader);
+        std::map<std::string, Role> common = files_of(commands[0], cache);
+        for (std::size_t i = 1; i < commands.size() && !common.empty(); ++i) {
+            const auto others = files_of(commands[i], cache);
+            std::erase_if(common, [&](const auto& one) { return !others.contains(one.first); });
+        }
+        std::ranges::for_each(common, [&](const auto& one) { cache.find(one.first); });
+        cache.fetch_wanted();
+        for (const auto& [path, role] : common) {
+            if (const InputFile* const file = cache.find(path)) {
+                const std::string hash = hash_of(file->bytes);
+                files[path] = {role, hash, file->stamp, hash, file->stamp};
+            }
+        }
+    }
+    files_ = std::move(files);
+    stored_ = {};
+    has_dropped_ = false;
+}
+
+void Fingerprints::load_stored() {
+    const std::string& before = stored_["workdir"].text();
+    std::map<std::string, File> files;
+    for (const auto& [stored_path, entry] : stored_["files"].members()) {
+        std::string path = stored_path;
+        if (before != site_.workdir) {
+            // A file outside the workdir may or may not have moved with it.
+            const fs::path relative = fs::path(path).lexically_relative(before);
+            const std::string moved = joined_path(site_.workdir, relative.string());
+            if (*relative.begin() != ".." || site_.reader->read({moved})[moved]) {
+                path = moved;
+            }
+        }
+        const auto role = std::ranges::find(role_names(), entry["role"].text());
+        const std::string& hash = entry["hash"].text();
+        const std::string& stamp = entry["stamp"].text();
+        files[path] = {role != role_names().end() ? static_cast<Role>(role - role_names().begin())
+                                                  : Role::possible_output,
+                       hash, stamp, hash, stamp};
+    }
+    files_ = std::move(files);
+    stored_ = {};
+}
+
+void Fingerprints::refresh(bool thorough) {
+    if (!stored_.is_null()) {
+        load_stored();
+    }
+    Strings paths;
+    for (const auto& [path, file] : files_) {
+        if (thorough || site_.reader->stamp(path) != file.stamp_now) {
+            paths.push_back(path);
+        }
+    }
+    if (paths.empty()) {
+        return;
+    }
+    const InputReader::Files read = site_.reader->read(paths);
+    for (const std::string& path : paths) {
+        File& file = files_[path];
+        const auto found = read.find(path);
+        const std::optional<InputFile> now = found != read.end() ? found->second : std::nullopt;
+        file.stamp_now = now ? now->stamp : "";
+        if (found != read.end()) {
+            file.hash_now = now ? hash_of(now->bytes) : "";
+        }
+    }
+}
+
+void Fingerprints::drop_outputs() {
+    const auto dropped = std::erase_if(files_, [](const auto& entry) {
+        const File& file = entry.second;
+        const bool was_saved_unchanged = file.stamp_now != file.stamp && file.hash_now == file.hash;
+        return (file.role == Role::config && was_saved_unchanged) ||
+               (file.role == Role::possible_output &&
+                (was_saved_unchanged || file.hash_now != file.hash));
+    });
+    has_dropped_ = has_dropped_ || dropped > 0;
+}
+
+void Fingerprints::poll() {
+    if (!files_.empty() && site_.reader->is_remote()) {
+        Strings paths;
+        std::ranges::transform(files_, std::back_inserter(paths),
+                               [](const auto& entry) { return entry.first; });
+        site_.reader->poll(paths);
+    }
+}
+
+Strings Fingerprints::changed() const {
+    Strings names;
+    for (const auto& [path, file] : files_) {
+        if (file.hash_now != file.hash) {
+            names.push_back(site_.reader->describe(path) +
+                            (file.hash_now.empty() ? " (which is gone)" : ""));
+        }
+    }
+    return names;
+}
+
+bool Fingerprints::was_written() const {
+    return has_dropped_ || !changed().empty();
+}
+
+Json Fingerprints::to_json() const {
+    if (!stored_.is_null()) {
+        return stored_;
+    }
+    Json files = Json::object();
+    for (const auto& [path, file] : files_) {
+        files.members().push_back(
+            {path, Json::object({{"role", role_names().at(static_cast<std::size_t>(file.role))},
+                                 {"hash", file.hash},
+                                 {"stamp", file.stamp}})});
+    }
+    return Json::object({{"workdir", site_.workdir}, {"files", files}});
+}
+
+} // namespace ztune::inputs

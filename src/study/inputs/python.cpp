@@ -1,0 +1,170 @@
+// Finds a Python program's local modules, and the config files that its code names.
+#include "study/inputs/finder.hpp"
+#include "util/matching.hpp"
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+
+#include <deque>
+
+namespace ztune::inputs {
+namespace {
+
+/// Returns the groups of each match. A group that took no part is empty.
+std::vector<Strings> all_matches(Regex& regex, std::string_view text) {
+    std::vector<Strings> matches;
+    for (std::size_t at = 0; regex.search(text, at); at = regex.group(0).value_or(Span{}).end) {
+        Strings& groups = matches.emplace_back();
+        for (std::size_t i = 1; i <= regex.group_count(); ++i) {
+            groups.emplace_back(regex.group(i).value_or(Span{}).of(text));
+        }
+    }
+    return matches;
+}
+
+/// Returns the dotted names that the code may import. A relative one starts with dots.
+Strings imported_names(std::string_view code) {
+    static Regex statement(
+        R"((?:^|[;:])[ \t]*+(?:from[ \t]++([.\w]++)[ \t]++)?import[ \t]++(\([^)]*+\)|(?:\\\n|[^\n#;])++))");
+    Strings names;
+    for (const Strings& match : all_matches(statement, code)) {
+        const std::string& package = match[0];
+        if (!package.empty()) {
+            names.push_back(package);
+        }
+        const std::string prefix = package + (package.empty() || package.ends_with('.') ? "" : ".");
+        for (const std::string& line : split(match[1], "\n")) {
+            for (const std::string& item : split(line.substr(0, line.find('#')), ",()\\")) {
+                if (const Strings words = split(item, " \t\r"); !words.empty() && words[0] != "*") {
+                    names.push_back(prefix + words[0]);
+                }
+            }
+        }
+    }
+    return names;
+}
+
+/// Whether the code writes to a path that it holds in a variable, as in `open(args.config, "w")`.
+/// A path that is built in place, as in `open(out / "log", "w")`, is not one of its arguments.
+bool writes_a_given_path(std::string_view code) {
+    return matches(R"(\bopen\([\w.\[\]]+, *(?:mode=)?["'](?:[wa]|r\+))"
+                   R"(|(?:\w|Path\([\w.\[\]]+\))\.write_text\(|OmegaConf\.save\(\w+, *[\w.]+\))",
+                   code);
+}
+
+class PythonFollower {
+public:
+    PythonFollower(Finder& finder, const Context& context, const PythonCall& call)
+        : finder_(&finder), context_(&context), call_(&call) {}
+
+    void follow() {
+        std::optional<Located> program;
+        if (call_->kind == PythonCall::Kind::file) {
+            program = finder_->locate(*context_, call_->program);
+            if (!program) {
+                return;
+            }
+            set_roots(program->folder());
+            queue(program);
+        } else if (call_->kind == PythonCall::Kind::module) {
+            set_roots(".");
+            program = import(call_->program + ".__main__", "");
+        } else {
+            set_roots(".");
+            read_code(call_->program, ".");
+        }
+        if (writes_a_given_path(program ? program->text : call_->program)) {
+            finder_->note_config_writer();
+        }
+        if (program) {
+            follow_hydra(*finder_, *context_, *program, call_->arguments);
+        }
+        for (; !unread_.empty(); unread_.pop_front()) {
+            read_code(unread_.front().text, unread_.front().folder());
+        }
+    }
+
+private:
+    /// The last two stand for a project that is installed with `pip install -e`.
+    void set_roots(const std::string& first) {
+        const auto path = context_->variables.find("PYTHONPATH");
+        roots_ = path != context_->variables.end() ? split(path->second, ":") : Strings{};
+        roots_.insert(roots_.begin(), first);
+        roots_.insert(roots_.end(), {".", "src"});
+    }
+
+    void queue(const std::optional<Located>& file) {
+        if (file && seen_.insert(file->path).second) {
+            finder_->add(*file, Role::program);
+            unread_.push_back(*file);
+        }
+    }
+
+    /// Records the packages and the module along a dotted name, and returns the last one found.
+    std::optional<Located> import(const std::string& name, const std::string& own_folder) {
+        const std::size_t dots = std::min(name.find_first_not_of('.'), name.size());
+        std::string package = own_folder;
+        for (std::size_t level = 1; level < dots; ++level) {
+            package += "/..";
+        }
+        for (std::string path : dots > 0 ? Strings{package} : roots_) {
+            std::optional<Located> last;
+            for (const std::string& part : split(name, ".")) {
+                path += "/" + part;
+                const auto init = finder_->locate(*context_, path + "/__init__.py");
+                const auto module = finder_->locate(*context_, path + ".py");
+                if (init || module) {
+                    last = init ? init : module;
+                    queue(last);
+                }
+            }
+            if (last) {
+                return last;
+            }
+        }
+        return std::nullopt;
+    }
+
+    void read_code(std::string_view bytes, const std::string& folder) {
+        const std::string code = valid_utf8(bytes);
+        for (const std::string& name : imported_names(code)) {
+            if (name.starts_with('.') || imported_.insert(name).second) {
+                import(name, folder);
+            }
+        }
+        static Regex writing(R"(\b(?:open|Path)\(["']([^"'\n]+)["'](?:, *["'][wa]|\)\.write_))");
+        for (const Strings& match : all_matches(writing, code)) {
+            finder_->note_write(context_->outside(context_->absolute(match[0])));
+        }
+        static Regex literal(R"(#.*+|["']([\w./-]+\.(?:ya?ml|toml|ini|cfg|gin|json|py))["'])");
+        Context beside = *context_;
+        beside.folders.push_back(folder);
+        // The configs of MMEngine are Python files, which include others through `_base_`.
+        const bool includes_code = contains(code, "_base_ =");
+        for (const Strings& match : all_matches(literal, code)) {
+            const std::string& path = match[0];
+            const bool is_likely =
+                has_extension(path, "py")
+                    ? includes_code
+                    : !has_extension(path, "json") || role_by_name("", path) == Role::config;
+            if (is_likely && !call_->has_config) {
+                follow_value(*finder_, beside, "", path, Role::possible_output);
+            }
+        }
+    }
+
+    Finder* finder_;
+    const Context* context_;
+    const PythonCall* call_;
+    Strings roots_;
+    std::set<std::string> seen_;
+    std::set<std::string> imported_;
+    std::deque<Located> unread_;
+};
+
+} // namespace
+
+void follow_python(Finder& finder, const Context& context, const PythonCall& call) {
+    PythonFollower(finder, context, call).follow();
+}
+
+} // namespace ztune::inputs

@@ -1,0 +1,159 @@
+#include "study/inputs/shell_script.hpp"
+
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+
+#include <array>
+
+namespace ztune::inputs {
+namespace {
+
+/// A usual way to compute a path, and a plain word that means the same. `{}` is its second group.
+struct Idiom {
+    std::string_view pattern;
+    std::string_view plain;
+};
+
+constexpr std::array<Idiom, 6> path_idioms{{
+    {R"(\$\{(?:0|BASH_SOURCE(?:\[0\])?)%/\*\})", "${0}/.."},
+    {R"(\$\{BASH_SOURCE(?:\[0\])?(?::-[^}]*)?\}|\$BASH_SOURCE\b)", "${0}"},
+    {R"(\$\(pwd(?: -P)?\)|`pwd`)", "${PWD}"},
+    {R"(\$\(\s*(?:realpath|readlink -[fem]) +(?:-- )?("?)([^\s"()]+)\1\s*\))", "{}"},
+    {R"((?:\$\(|`)\s*dirname +(?:-- )?("?)([^\s"()`]+)\1\s*[)`])", "{}/.."},
+    {R"(\$\(\s*cd +(?:-[-P] )*("?)([^\s"();&]+)\1[\s;&>/\w]*?\bpwd(?: -P)?\s*\))", "{}"},
+}};
+
+/// Replaces the command substitutions that only compute a path, which the tracer cannot evaluate.
+std::string with_plain_paths(std::string text) {
+    static std::vector<Regex> regexes = [] {
+        std::vector<Regex> all;
+        all.reserve(path_idioms.size());
+        for (const Idiom& idiom : path_idioms) {
+            all.emplace_back(std::string(idiom.pattern));
+        }
+        return all;
+    }();
+    for (bool changed = true; std::exchange(changed, false);) {
+        for (std::size_t i = 0; i < regexes.size(); ++i) {
+            Regex& regex = regexes[i];
+            for (std::size_t at = 0; regex.search(text, at); changed = true) {
+                const Span whole = regex.group(0).value_or(Span{});
+                const Span path =
+                    regex.group_count() > 1 ? regex.group(2).value_or(Span{}) : Span{};
+                at = whole.begin;
+                text.replace(at, whole.end - at,
+                             replace_all(path_idioms.at(i).plain, "{}", path.of(text)));
+            }
+        }
+    }
+    return text;
+}
+
+std::string_view written_at(const shell::Place& place) {
+    return place.source == nullptr
+               ? std::string_view()
+               : std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
+}
+
+/// The tracer gives the words of commands, but not the values of variables or the targets of
+/// redirections. So these are made the words of made-up commands in a second script.
+class Probes {
+public:
+    explicit Probes(ShellScript& script) : script_(&script) {
+        for (const shell::Assignment& one : script.trace.assignments) {
+            text_ += fmt::format("{}\n", one.word ? std::string(written_at(one.word->place))
+                                                  : "unset " + one.name);
+            if (is_identifier(one.name)) {
+                text_ += fmt::format("ztune_value {0} \"${0}\"\n", one.name);
+            }
+        }
+        std::set<const shell::Source*> sources;
+        for (const shell::Invocation& command : script.trace.invocations) {
+            const shell::Source* const source = command.last.place.source;
+            if (source != nullptr && !source->cells.empty() && sources.insert(source).second) {
+                shell::Arena arena;
+                visit(shell::parse_script(*source, arena), *source);
+            }
+        }
+    }
+
+    void evaluate(Slot slot) {
+        if (text_.empty()) {
+            return;
+        }
+        // A script that runs as `bash -c TEXT NAME ARGUMENTS...` keeps its arguments.
+        if (slot.command.size() > 2 && slot.command[1] == "-c") {
+            slot.command[2] = text_;
+        } else {
+            slot.command = {text_};
+            slot.args.clear();
+            slot.script = true;
+        }
+        for (const shell::Trace trace = shell::trace_slot(slot);
+             const shell::Invocation& probe : trace.invocations) {
+            const shell::Fields& fields = probe.fields;
+            if (fields[0].text == "ztune_value" && fields.size() == 3) {
+                script_->variables[fields[1].text] = fields[2].text;
+            } else if (fields[0].text == "ztune_read") {
+                script_->read.push_back(fields.back().text);
+            } else if (fields[0].text == "ztune_write") {
+                script_->written.push_back(fields.back().text);
+            }
+        }
+    }
+
+private:
+    /// Returns the part of the source that the node's commands cover.
+    Span visit(const shell::Node& node, const shell::Source& source) {
+        Span span{source.text.size(), 0};
+        const auto cover = [&](std::size_t begin, std::size_t end) {
+            span = {std::min(span.begin, begin), std::max(span.end, end)};
+        };
+        for (const shell::Word& word : node.words) {
+            cover(word.place.begin, word.place.end);
+        }
+        for (const shell::Node& child : node.children) {
+            const Span inner = visit(child, source);
+            cover(inner.begin, inner.end);
+        }
+        for (const shell::Word& word : node.other_words) {
+            const std::string_view before =
+                trim(std::string_view(source.text).substr(0, word.place.begin));
+            if (before.ends_with('>') || before.ends_with(">|") || before.ends_with('<')) {
+                text_ += fmt::format("ztune_{} {}\n", before.ends_with('<') ? "read" : "write",
+                                     word.written());
+            }
+        }
+        if (node.kind == shell::Node::Kind::subshell) {
+            script_->subshells.push_back({&source, span.begin, span.end});
+        }
+        return span;
+    }
+
+    ShellScript* script_;
+    std::string text_;
+};
+
+} // namespace
+
+ShellScript analyze_script(Slot slot, const Variables& variables) {
+    ShellScript script;
+    script.variables = variables;
+    slot.env.clear();
+    for (const auto& [name, value] : variables) {
+        slot.env.push_back({name, value, false});
+    }
+    try {
+        for (std::string& word : slot.command) {
+            word = with_plain_paths(valid_utf8(word));
+        }
+        script.trace = shell::trace_slot(slot);
+        Probes(script).evaluate(slot);
+    } catch (const Error&) {
+        // Without knowing what the script writes, none of its files can be trusted.
+        script.trace.invocations.clear();
+    }
+    return script;
+}
+
+} // namespace ztune::inputs

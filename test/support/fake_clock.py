@@ -1,0 +1,16 @@
+"""A system clock that a test can set, through libfaketime."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def faked_clock(file: Path) -> dict[str, str]:
+    """The variables that make a program's clock follow the offset in `file`, such as `-1h`."""
+    libraries = sorted(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
+    if not libraries:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("it needs the package faketime")
+    file.write_text("+0")
+    return {"LD_PRELOAD": str(libraries[0]), "FAKETIME_TIMESTAMP_FILE": str(file),
+            "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}
