@@ -17,6 +17,9 @@ constexpr std::size_t most_qualifiers = 8;
 constexpr std::size_t longest_word = 60;
 constexpr std::string_view time_units =
     "s sec secs second seconds ms msec milliseconds us ns min mins minutes hours";
+/// A program that prints one of these is likely to choose among them by the size of the time.
+constexpr std::string_view short_time_units = "ns us ms s min";
+constexpr std::string_view any_short_time_unit = "(?:[nu\u00B5m]?s|min)";
 constexpr std::string_view log_levels = "INFO DEBUG WARNING WARN ERROR root";
 
 template <typename Test> std::string_view leading(std::string_view text, Test test) {
@@ -112,10 +115,12 @@ std::string_view name_before(std::string_view text) {
 }
 
 void read_name(std::string_view before, Label& label) {
-    std::string_view rest = before;
-    for (const std::string_view call : {"tensor(", "np.float64(", "np.float32("}) {
-        rest = rest.ends_with(call) ? without(rest, call) : rest;
+    // A reading goes through these, so the regex need not name them.
+    for (const std::string_view call : {"tensor(", "tensor([", "array(", "array([", "Array(",
+                                        "np.float64(", "np.float32(", "np.float16("}) {
+        before = before.ends_with(call) ? without(before, call) : before;
     }
+    std::string_view rest = before;
     rest = without(rest, trailing(rest, [](char c) { return is_any(c, " \t:=\"'"); }));
     label.name = rest.size() < before.size() ? name_before(rest) : "";
     label.gaps = {label.name.empty() ? "" : std::string(before.substr(rest.size()))};
@@ -128,6 +133,11 @@ void read_bar(std::string_view before, Label& label) {
     if (label.unit != Unit::none && contains(times, ":") && contains(times, ",") &&
         without(before, times).ends_with('[')) {
         label.bar = true;
+        // A slow bar shows the inverse of its speed. A regex that spells out one reads both.
+        if (label.unit == Unit::time_per_step && label.unit_text.starts_with("s/")) {
+            label.unit = Unit::rate;
+            label.unit_text = label.unit_text.substr(2) + "/s";
+        }
         label.name = trim(leading(before, [](char c) { return is_letter(c) || c == ' '; }));
         label.gaps = {label.name.empty() && is_digit(trim(before)[0]) ? " " : ""};
     }
@@ -142,6 +152,18 @@ std::string_view phase_in(std::string_view line) {
         at += word.size();
     }
     return {};
+}
+
+/// The label's unit as a regex. A short unit of time is not spelled out, so that a trial which
+/// prints another is still read, and converted.
+std::string unit_pattern(const Label& label) {
+    const std::string& text = label.unit_text;
+    const std::size_t begin = text.starts_with(' ') ? 1 : 0;
+    const std::size_t end = std::min(text.find('/'), text.size());
+    if (label.bar || end <= begin || !listed(text.substr(begin, end - begin), short_time_units)) {
+        return text;
+    }
+    return text.substr(0, begin) + std::string(any_short_time_unit) + text.substr(end);
 }
 
 std::string punctuation(const std::string& gap) {
@@ -199,7 +221,7 @@ private:
             seen.gaps = {""};
         }
         const std::string key =
-            join({seen.phase, seen.name, punctuation(seen.gaps[0]), seen.unit_text}, "\n") +
+            join({seen.phase, seen.name, punctuation(seen.gaps[0]), unit_pattern(seen)}, "\n") +
             (seen.bar ? "\n" : "");
         if ((seen.name.empty() && seen.unit <= Unit::time) ||
             (labels_.size() == most_labels && !places_.contains(key))) {
@@ -256,7 +278,7 @@ std::vector<Label> find_labels(std::string_view text) {
 
 std::string regex_for(const Label& label, const std::vector<Label>& all) {
     const std::string number =
-        "{number}" + escaped(label.unit_text) + (label.unit_text.empty() ? "" : "\\b");
+        "{number}" + unit_pattern(label) + (label.unit_text.empty() ? "" : "\\b");
     if (label.bar) {
         const std::string start = label.gaps[0].empty() ? "" : "^ *\\d.*";
         return (label.name.empty() ? start : "^ *" + label.name + "\\b.*") + "\\d, +" + number;
@@ -264,7 +286,7 @@ std::string regex_for(const Label& label, const std::vector<Label>& all) {
     Strings phases;
     Strings qualifiers;
     for (const Label& other : all) {
-        if (other.bar || other.unit_text != label.unit_text ||
+        if (other.bar || unit_pattern(other) != unit_pattern(label) ||
             punctuation(other.gaps[0]) != punctuation(label.gaps[0])) {
             continue;
         }

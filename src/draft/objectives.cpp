@@ -220,7 +220,7 @@ std::vector<Proposal> shortlist(const std::vector<std::pair<Tier, Proposal>>& ra
 void read_values(std::vector<Proposal>& proposals, const std::vector<LogSource>& logs) {
     Spec spec;
     for (const Proposal& proposal : proposals) {
-        spec.metrics.push_back({"", proposal.reading, {}, {}});
+        spec.metrics.push_back({std::to_string(spec.metrics.size()), proposal.reading, {}, {}});
     }
     std::vector<LogFindings> findings;
     for (const LogSource& log : logs) {

@@ -1,29 +1,39 @@
 #pragma once
 
+#include "extract/bytes.hpp"
+#include "extract/log_value.hpp"
+#include "spec/regex_text.hpp"
 #include "util/numbers.hpp"
-#include "util/regex.hpp"
-
-#include <optional>
-#include <string_view>
+#include "util/strings.hpp"
 
 namespace ztune {
 
+/// The decimal number at `at`, if no digit, sign or point around it could make it part of another;
+/// else its length is 0.
+LeadingDecimal clear_number(std::string_view text, std::size_t at);
+
+/// Whether a suffix, a unit or more of the value may follow the clear number that ends at `end`.
+inline bool may_go_on(std::string_view text, std::size_t end) {
+    static constexpr ByteSet ends("\n\t,;)]}|%\"<>!([");
+    if (end >= text.size() || ends.has(text[end])) {
+        return false;
+    }
+    const bool joins_digits = text[end] == ':' || text[end] == '\'' || text[end] == '_';
+    return !joins_digits || (end + 1 < text.size() && is_digit(text[end + 1]));
+}
+
+/// Whether the clear number at `at` may be the last part of a value, as in `1:30` or `2 min 5`.
+bool may_start_earlier(std::string_view text, std::size_t at);
+
+/// Where a regex has matched.
 struct Capture {
-    /// Nothing where the captured text is not a number. May be NaN or infinite.
-    std::optional<double> number;
-    /// The log shows a longer number here, of which the pattern took only a part.
-    bool partial = false;
-    /// How a comma in it was understood.
-    bool thousands_comma = false;
-    bool decimal_comma = false;
+    Span match;
+    Span group;
+    /// The text before this belongs to earlier readings.
+    std::size_t floor = 0;
 };
 
-/// The decimal number at `at`, if nothing around it could make it part of another; else its length
-/// is 0. It is `open_ended` unless the pattern also matches what follows. For a capture of just
-/// this text, `read_capture` gives the same number and no remark.
-LeadingDecimal clear_number(std::string_view text, std::size_t at, bool open_ended);
-
-/// The number that a pattern's `group` captured, within its whole `match` in `text`.
-Capture read_capture(std::string_view text, Span match, Span group);
+/// The value that a capture is a part of. It leaves out what the regex spells out around the group.
+LogValue read_capture(std::string_view text, const Capture& capture, const NumberPlace& place);
 
 } // namespace ztune

@@ -55,6 +55,9 @@ inline bool Cleaner::skips(char c) {
     const bool visible = c >= ' ' && c <= '~';
     switch (mode) {
     case Mode::after_return:
+        if (c != '\n') {
+            redraws_->push_back(out_);
+        }
         return c == '\n';
     case Mode::escape:
         if (c == '[' || c == ']') {
@@ -67,6 +70,7 @@ inline bool Cleaner::skips(char c) {
         mode_ = visible && c < '@' ? Mode::sequence : Mode::text;
         if (cursor_moves.has(c)) { // what follows is another update
             *out_++ = '\n';
+            redraws_->push_back(out_);
         }
         return visible;
     case Mode::title:
@@ -132,14 +136,23 @@ inline std::size_t Cleaner::take(std::string_view bytes) {
     return 1;
 }
 
+std::vector<const char*>& Cleaner::shared_redraws() {
+    static std::vector<const char*> starts;
+    return starts;
+}
+
 std::string_view Cleaner::clean(std::string_view bytes) {
-    if (mode_ == Mode::text && cut_.empty() && is_plain(bytes)) {
+    redraws_->clear();
+    if (mode_ == Mode::text && cut_.empty() && !starts_with_redraw_ && is_plain(bytes)) {
         return bytes;
     }
     // Cleaning never makes a text longer.
     static std::string cleaned;
     cleaned.resize(std::max(cleaned.size(), cut_.size() + bytes.size()));
     out_ = cleaned.data();
+    if (starts_with_redraw_) {
+        redraws_->push_back(out_);
+    }
     while (!cut_.empty() && !bytes.empty()) {
         const std::string character = std::exchange(cut_, {}) + bytes[0];
         if (utf8_length(character) != 0) {
@@ -155,6 +168,7 @@ std::string_view Cleaner::clean(std::string_view bytes) {
         bytes.remove_prefix(copy_text(bytes));
         bytes.remove_prefix(bytes.empty() ? 0 : take(bytes));
     }
+    starts_with_redraw_ = !redraws_->empty() && redraws_->back() == out_;
     return {cleaned.data(), out_};
 }
 

@@ -1,10 +1,24 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ztune {
+
+/// The lines of a cleaned text that a carriage return or a move of the cursor began, so that a
+/// terminal draws them over earlier ones.
+struct Redraws {
+    /// Where they start, in order.
+    std::span<const char* const> starts;
+
+    [[nodiscard]] bool has(const char* line) const {
+        return std::ranges::binary_search(starts, line);
+    }
+};
 
 /// Turns a log's bytes, in pieces of any size, into the text that matching sees: no terminal
 /// escapes, NULs or invalid UTF-8, and `\n` for every line end and move of the cursor.
@@ -13,8 +27,13 @@ public:
     /// The cleaned text of this piece, which may be `bytes` itself. It is valid until the next
     /// call on any cleaner.
     std::string_view clean(std::string_view bytes);
+    /// Those of the last cleaned text, for as long as that is valid.
+    [[nodiscard]] Redraws redraws() const { return {*redraws_}; }
 
 private:
+    /// Like the cleaned text, the list is shared by all cleaners.
+    static std::vector<const char*>& shared_redraws();
+
     enum class Mode : std::uint8_t { text, after_return, escape, sequence, title };
 
     /// False where the byte is not part of the escape, and so is text again.
@@ -30,6 +49,9 @@ private:
     std::string cut_;
     /// Where the next byte of cleaned text goes, during a call.
     char* out_ = nullptr;
+    std::vector<const char*>* redraws_ = &shared_redraws();
+    /// The last piece ended where a redrawn line starts.
+    bool starts_with_redraw_ = false;
 };
 
 } // namespace ztune

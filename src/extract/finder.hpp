@@ -18,6 +18,7 @@ public:
     [[nodiscard]] std::size_t find(std::string_view text, std::size_t from) const {
         return find(text, {from, text.size()});
     }
+    [[nodiscard]] bool is_everywhere() const { return everywhere_; }
 
 private:
     /// One byte of a word, in each place of a block.

@@ -74,7 +74,7 @@ Frame::Match Frame::match(std::string_view lines, std::size_t at) const {
     while (least_gap_ && (lines[begin] == ' ' || lines[begin] == '\t')) {
         ++begin;
     }
-    const auto [number, length] = clear_number(lines, begin, suffix_.empty());
+    const auto [number, length] = clear_number(lines, begin);
     const Span group{begin, begin + length};
     if (length == 0 || begin - gap < least_gap_.value_or(0) ||
         !stands_at(lines, group.end, suffix_)) {

@@ -18,13 +18,17 @@ bool gap_can_change(const Reading& reading, std::int64_t before_first_gap,
 
 } // namespace
 
-LogReader::LogReader(const Spec& spec, ReadingUnits* /*units*/) {
+LogReader::LogReader(const Spec& spec, ReadingUnits* units) {
     if (spec.objective.reading) {
-        objective_.emplace(*spec.objective.reading, spec.stop_early);
+        const bool is_value = spec.objective.value.text() == "reading";
+        objective_.emplace(
+            *spec.objective.reading, spec.stop_early,
+            StudyUnit{units, "reading",
+                      is_value ? std::optional(spec.objective.direction) : std::nullopt});
     }
     metrics_.reserve(spec.metrics.size());
     for (const Metric& metric : spec.metrics) {
-        metrics_.emplace_back(metric.reading);
+        metrics_.emplace_back(metric.reading, StopEarly{}, StudyUnit{units, metric.name, {}});
         curve_needs_metrics_ =
             curve_needs_metrics_ ||
             (spec.stop_early.follows_curves() && has(spec.objective.value.names(), metric.name));
@@ -92,9 +96,10 @@ void LogReader::feed_between_gaps(std::string_view bytes) {
 }
 
 void LogReader::feed_clean(std::string_view text) {
-    const std::size_t counted = objective_ ? objective_->feed(text) : text.size();
+    const std::size_t counted =
+        objective_ ? objective_->feed(text, cleaner_.redraws()) : text.size();
     for (Matcher& metric : metrics_) {
-        metric.feed(text.substr(0, counted));
+        metric.feed(text.substr(0, counted), cleaner_.redraws());
     }
     if (curve_needs_metrics_ && metrics_at_.size() < curve().size()) {
         metrics_at_.resize(curve().size(), metrics_so_far());

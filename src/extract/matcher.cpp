@@ -1,10 +1,9 @@
 #include "extract/matcher.hpp"
 
-#include "extract/capture.hpp"
 #include "extract/lines.hpp"
 #include "util/unicode.hpp"
 
-#include <limits>
+#include <utility>
 
 namespace ztune {
 namespace {
@@ -17,12 +16,14 @@ constexpr std::size_t context = NearMisses::context;
 
 } // namespace
 
-Matcher::Matcher(const Reading& reading, const StopEarly& early)
+Matcher::Matcher(const Reading& reading, const StopEarly& early, StudyUnit study)
     : reading_(reading), prepared_(Prepared::of(reading.regex)),
-      clue_(prepared_->outline.clues.data()), tally_(reading, early), misses_(*prepared_),
+      clue_(prepared_->outline.clues.data()),
+      readings_(reading, prepared_->pattern, early, std::move(study)), misses_(*prepared_),
       nearest_(prepared_->words) {}
 
-std::size_t Matcher::feed(std::string_view text) {
+std::size_t Matcher::feed(std::string_view text, Redraws redraws) {
+    redraws_ = redraws;
     std::size_t used = 0;
     if (!is_done()) {
         used = reading_.multiline ? feed_across_lines(text) : feed_lines(text);
@@ -32,7 +33,7 @@ std::size_t Matcher::feed(std::string_view text) {
         }
         give_back_room(pending_);
     }
-    return tally_.has_enough() ? used : text.size();
+    return tally().has_enough() ? used : text.size();
 }
 
 std::size_t Matcher::feed_lines(std::string_view text) {
@@ -44,8 +45,11 @@ std::size_t Matcher::feed_lines(std::string_view text) {
         end_pending();
     }
     const std::size_t used = is_done() ? first : scan_lines(lines, first);
-    if (tally_.count() == 0) {
+    if (tally().count() == 0) {
         nearest_.consider(lines.substr(first));
+    }
+    if (pending_.empty()) {
+        pending_is_redrawn_ = redraws_.has(text.data() + lines.size());
     }
     pending_.append(is_done() ? "" : text.substr(lines.size()));
     return used;
@@ -85,12 +89,12 @@ std::size_t Matcher::scan_lines(std::string_view lines, std::size_t at) {
 std::size_t Matcher::take_framed(const Frame& frame, std::string_view lines, std::size_t& word) {
     Span last;
     std::size_t end = 0;
-    while (word < lines.size() && word >= end && !tally_.has_enough()) {
+    while (word < lines.size() && word >= end && !tally().has_enough()) {
         const Frame::Match match = frame.match(lines, word);
-        if (match.end == 0) {
+        if (match.end == 0 || !is_usual(lines, match.group.end)) {
             break;
         }
-        tally_.add(match.number);
+        readings_.add_as_it_is(match.number, {}, [&] { return is_redrawn(lines, word); });
         last = match.group;
         end = match.end;
         word = clue_->words.find(lines, word + 1);
@@ -115,7 +119,7 @@ std::size_t Matcher::feed_across_lines(std::string_view text) {
 
 void Matcher::end_pending() {
     scan_pending(pending_.size());
-    if (tally_.count() == 0 && !reading_.multiline) {
+    if (tally().count() == 0 && !reading_.multiline) {
         nearest_.consider(pending_);
     }
     forget_pending();
@@ -160,11 +164,13 @@ std::size_t Matcher::scan(std::string_view text, Span line, std::size_t stop, st
             if (match.begin >= stop) {
                 break;
             }
-            step(subject, match, stop);
+            step(subject, match);
             word = clue_->words.find(text, line.begin + resume_);
         }
-        if (!is_done() && may_miss(text, line, stop, word)) {
-            misses_.passed_over(subject, passed_.begin, {std::min(passed_.end, stop), stop});
+        if (!is_done() && reading_.multiline) {
+            hold_near_miss(subject, {std::min(passed_.end, stop), stop});
+        } else if (!is_done() && (word < line.end || clue_->words.is_everywhere())) {
+            take_near_misses(subject, stop);
         }
     } catch (const Error& error) {
         give_up(error, subject);
@@ -172,18 +178,22 @@ std::size_t Matcher::scan(std::string_view text, Span line, std::size_t stop, st
     return word;
 }
 
-bool Matcher::may_miss(std::string_view text, Span line, std::size_t stop, std::size_t word) const {
-    const Span rest{line.begin + passed_.begin, line.begin + stop + 1};
-    if (reading_.multiline || rest.end > text.size()) {
-        return true;
+void Matcher::take_near_misses(std::string_view text, std::size_t stop) {
+    for (Span rest{passed_.end, stop}; rest.begin <= stop && !is_done();) {
+        const auto miss = misses_.first(text, rest.begin, rest);
+        if (!miss) {
+            break;
+        }
+        add(miss->value, {text, miss->at, miss->step});
+        rest.begin = std::max(miss->value.quantity.end, character_start(text, miss->at + 1));
     }
-    if (prepared_->outline.before == "\n") {
-        static constexpr ByteSet number_starts("0123456789+-nNiI \t\v\f");
-        return number_starts.has(text[line.begin]);
+}
+
+void Matcher::hold_near_miss(std::string_view text, Span span) {
+    if (auto miss = misses_.last(text, passed_.begin, span)) {
+        held_line_ = line_around(text, miss->at);
+        held_miss_ = std::move(miss);
     }
-    const bool needs_clue = clue_->follows_number || (clue_->leads_number && passed_.begin > 0 &&
-                                                      is_digit(text[rest.begin - 1]));
-    return (word < line.end || !needs_clue) && prepared_->signs_of_miss.find(text, rest) < rest.end;
 }
 
 bool Matcher::search_growing(std::string_view lines, std::size_t& at) {
@@ -200,8 +210,8 @@ std::size_t Matcher::scan_growing(std::string_view lines) {
                 resume_ = lines.size();
                 break;
             }
-            step(lines, match, lines.size());
-            if (tally_.has_enough()) {
+            step(lines, match);
+            if (tally().has_enough()) {
                 // The first line that settles the match is the same however the log was cut.
                 std::size_t end = next_line(lines, resume_ - 1);
                 while (end < lines.size() && !search_growing(lines.substr(0, end), from)) {
@@ -213,7 +223,7 @@ std::size_t Matcher::scan_growing(std::string_view lines) {
         const std::size_t ripe =
             line_start(lines, std::min(resume_, lines.size() - std::min(lines.size(), context)));
         if (ripe > passed_.end) {
-            misses_.passed_over_so_far(lines, passed_.begin, {passed_.end, ripe});
+            hold_near_miss(lines, {passed_.end, ripe});
             passed_.end = ripe;
         }
     } catch (const Error& error) {
@@ -222,16 +232,70 @@ std::size_t Matcher::scan_growing(std::string_view lines) {
     return lines.size();
 }
 
-void Matcher::step(std::string_view text, Span match, std::size_t stop) {
-    if (!take(text, match)) {
-        // Later lines may not have come yet, so they never have a say.
-        std::string_view seen = text.substr(0, character_start(text, match.end + (2 * context)));
-        seen = seen.substr(0, next_line(seen, std::max(match.end, match.begin + 1) - 1));
-        misses_.passed_over(seen, passed_.begin,
-                            {passed_.end, std::min({match.end + 1, stop, seen.size()})});
+void Matcher::step(std::string_view text, Span match) {
+    const Pattern& pattern = prepared_->pattern;
+    const Span group = pattern.regex.group(pattern.group).value_or(Span{match.begin, match.begin});
+    const auto [number, length] = clear_number(text, group.begin);
+    std::size_t end = match.end;
+    if (length > 0 && group.begin + length == group.end && is_usual(text, group.end) &&
+        (pattern.place.before != Neighbour::anything || !may_start_earlier(text, group.begin))) {
+        readings_.add_as_it_is(number, step_of_match(pattern, text),
+                               [&] { return is_redrawn(text, group.begin); });
+        misses_.matched(group.of(text));
+    } else {
+        end =
+            std::max(end, take_unusual(text, {match, group, std::min(passed_.begin, group.begin)}));
     }
-    resume_ = std::max(match.end, character_start(text, std::max(match.begin, resume_) + 1));
+    held_miss_.reset();
+    resume_ = std::max(end, character_start(text, std::max(match.begin, resume_) + 1));
     passed_ = {resume_, resume_};
+}
+
+inline bool Matcher::is_usual(std::string_view text, std::size_t end) const {
+    if (!may_go_on(text, end) || prepared_->pattern.place.after == Neighbour::literal) {
+        return bare_is_usual_;
+    }
+    for (const char c : usual_tail_) {
+        if (c != (end < text.size() ? text[end] : '\n')) {
+            return false;
+        }
+        ++end;
+    }
+    return !usual_tail_.empty();
+}
+
+std::size_t Matcher::take_unusual(std::string_view text, const Capture& capture) {
+    const Pattern& pattern = prepared_->pattern;
+    const LogValue value = read_capture(text, capture, pattern.place);
+    add(value, {text, capture.group.begin, step_of_match(pattern, text)});
+    if (!value.is_number()) {
+        return 0;
+    }
+    const Quantity& quantity = value.quantity;
+    const Span tail{quantity.number_end, quantity.decided_at};
+    // After any other character, more digits could follow.
+    const bool is_word =
+        tail.begin < text.size() && (is_letter(text[tail.begin]) || is_any(text[tail.begin], " /"));
+    if (tail.end > 0 && is_word && readings_.leaves_alone(quantity)) {
+        usual_tail_ = tail.of(text);
+        usual_tail_.resize(tail.end - tail.begin, '\n');
+    }
+    misses_.matched(capture.group.of(text));
+    return quantity.number_end;
+}
+
+void Matcher::add(const LogValue& value, const Origin& origin) {
+    readings_.add(value, origin, [&] { return is_redrawn(origin.text, origin.at); });
+    bare_is_usual_ = readings_.leaves_alone({});
+    usual_tail_.clear();
+}
+
+bool Matcher::is_redrawn(std::string_view text, std::size_t at) const {
+    if (reading_.multiline) {
+        return false;
+    }
+    return text.data() == pending_.data() ? pending_is_redrawn_
+                                          : redraws_.has(text.data() + line_start(text, at));
 }
 
 void Matcher::give_up(const Error& error, std::string_view text) {
@@ -239,48 +303,7 @@ void Matcher::give_up(const Error& error, std::string_view text) {
                            line_around(text, resume_));
 }
 
-bool Matcher::take(std::string_view text, Span match) {
-    const Pattern& pattern = prepared_->pattern;
-    const Span group = pattern.regex.group(pattern.group).value_or(Span{match.begin, match.begin});
-    const auto [number, length] = clear_number(text, group.begin, match.end <= group.end);
-    if (length == 0 || group.begin + length != group.end) {
-        return take_unclear(text, match, group);
-    }
-    tally_.add(number);
-    misses_.matched(group.of(text));
-    return true;
-}
-
-bool Matcher::take_unclear(std::string_view text, Span match, Span group) {
-    const Capture capture = read_capture(text, match, group);
-    if (capture.number) {
-        tally_.add(*capture.number);
-        misses_.matched(group.of(text));
-    }
-    const auto note = [&](bool applies, std::string& line) {
-        if (applies && line.empty()) {
-            line =
-                fmt::format("'{}' in: {}", excerpt(group.of(text)), line_around(text, group.begin));
-        }
-    };
-    note(capture.partial, partial_line_);
-    note(!capture.number, not_number_line_);
-    note(capture.thousands_comma, thousands_line_);
-    decimal_commas_ = decimal_commas_ || capture.decimal_comma;
-    return capture.number.has_value();
-}
-
-std::string Matcher::problem() const {
-    if (!gave_up_.empty()) {
-        return gave_up_;
-    }
-    if (tally_.count() > 0) {
-        return fmt::format("'{}' matched {} times, and skip drops {}", reading_.regex,
-                           tally_.count(), reading_.skip);
-    }
-    if (!not_number_line_.empty()) {
-        return fmt::format("'{}' captured no number, only {}", reading_.regex, not_number_line_);
-    }
+std::string Matcher::no_match_message() const {
     Strings lines = nearest_.lines();
     for (std::string& line : lines) {
         line = "'" + excerpt(line) + "'";
@@ -290,42 +313,29 @@ std::string Matcher::problem() const {
                        lines.size() > 1 ? "; the nearest lines are " : "", join(lines, ", "));
 }
 
-bool Matcher::ends_not_finite() const {
-    return misses_.ends_not_finite() && gave_up_.empty() &&
-           (reading_.take == Take::last || tally_.count() == 0);
-}
-
 std::optional<double> Matcher::value() const {
-    if (ends_not_finite()) {
-        return std::numeric_limits<double>::quiet_NaN();
-    }
-    return gave_up_.empty() ? tally_.result() : std::nullopt;
+    return gave_up_.empty() ? readings_.value() : std::nullopt;
 }
 
 Found Matcher::finish() {
-    const bool enough = tally_.has_enough();
+    const bool enough = tally().has_enough();
     end_pending();
-    Found found{tally_.count(), value(), {}, {}, enough, tally_.kept()};
-    if (ends_not_finite()) {
-        ++found.readings;
-        return found;
-    }
-    if (!found.value) {
-        found.problem = problem();
-        return found;
-    }
-    const auto warn = [&](std::string_view what, const std::string& line) {
-        if (!line.empty()) {
-            found.caveats.push_back({Caveat::Kind::skipped_line,
-                                     fmt::format("'{}' {} {}", reading_.regex, what, line)});
+    if (auto miss = std::exchange(held_miss_, {}); miss && !is_done()) {
+        // Earlier near misses were not kept, so this one is a reading only if the last is taken.
+        if (reading_.take != Take::last && miss->value.is_number()) {
+            miss->value.kind = LogValue::Kind::text;
         }
-    };
-    warn("took only part of a number:", partial_line_);
-    warn("captured text that is not a number, which was passed over:", not_number_line_);
-    warn("passed over a value that is not finite:", misses_.not_finite());
-    warn("passed over a number that {number} would take:", misses_.other_number());
-    warn("met decimal commas, yet took this comma for thousands:",
-         decimal_commas_ ? thousands_line_ : "");
+        add(miss->value, {held_line_, 0, miss->step});
+    }
+    Found found = readings_.finish();
+    found.enough = enough;
+    if (!gave_up_.empty()) {
+        found.value.reset();
+        found.caveats.clear();
+        found.problem = gave_up_;
+    } else if (!found.value && found.problem.empty()) {
+        found.problem = no_match_message();
+    }
     return found;
 }
 

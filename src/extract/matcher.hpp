@@ -1,8 +1,10 @@
 #pragma once
 
+#include "extract/capture.hpp"
+#include "extract/cleaner.hpp"
 #include "extract/near_misses.hpp"
 #include "extract/nearest_line.hpp"
-#include "extract/tally.hpp"
+#include "extract/readings.hpp"
 #include "util/error.hpp"
 
 #include <string>
@@ -10,43 +12,23 @@
 
 namespace ztune {
 
-/// What one pattern found in one log.
-struct Found {
-    /// Skipped ones too.
-    std::int64_t readings = 0;
-    /// May be NaN or infinite.
-    std::optional<double> value;
-    /// Why there is no value.
-    std::string problem;
-    /// At most one of each kind, each showing a line.
-    Caveats caveats;
-    /// Its whole lines have as many readings as `stop_after` asks for. A line without an end may
-    /// have been cut short, within its number too, when the job was killed.
-    bool enough = false;
-    /// The readings that `skip` left.
-    std::int64_t kept = 0;
-    /// Readings in a missing part of the log could have changed the value.
-    bool gap_matters = false;
-};
-
 /// Applies one pattern to cleaned text as it comes, holding only a bounded part of it.
 class Matcher {
 public:
     /// Keeps a curve if `early` follows curves.
-    explicit Matcher(const Reading& reading, const StopEarly& early = {});
+    explicit Matcher(const Reading& reading, const StopEarly& early = {}, StudyUnit study = {});
 
     /// Says how much of `text` counts: nothing after the line that brings enough readings does.
-    std::size_t feed(std::string_view text);
+    std::size_t feed(std::string_view text, Redraws redraws = {});
     Found finish();
 
     [[nodiscard]] const Reading& reading() const { return reading_; }
-    [[nodiscard]] const Tally& tally() const { return tally_; }
+    [[nodiscard]] const Tally& tally() const { return readings_.tally(); }
     /// The value so far. May be NaN or infinite.
     [[nodiscard]] std::optional<double> value() const;
 
 private:
-    [[nodiscard]] bool is_done() const { return tally_.has_enough() || !gave_up_.empty(); }
-    [[nodiscard]] bool ends_not_finite() const;
+    [[nodiscard]] bool is_done() const { return tally().has_enough() || !gave_up_.empty(); }
     std::size_t feed_lines(std::string_view text);
     std::size_t feed_across_lines(std::string_view text);
     /// Takes the matches in whole lines from `at` on, and says where the line that is enough ends.
@@ -63,27 +45,31 @@ private:
     /// Takes the matches that start before `stop` in the part `line` of `text`, in which the next
     /// clue is at `word`. Returns where the first clue after those matches is.
     std::size_t scan(std::string_view text, Span line, std::size_t stop, std::size_t word);
-    /// Whether the rest of that line, after the last match, can hold a near miss.
-    [[nodiscard]] bool may_miss(std::string_view text, Span line, std::size_t stop,
-                                std::size_t word) const;
+    /// Takes the values that the regex did not, from after the last match up to `stop`.
+    void take_near_misses(std::string_view text, std::size_t stop);
+    /// For a pattern across lines, keeps the last near miss in `span` until a match follows it.
+    void hold_near_miss(std::string_view text, Span span);
     /// Moves `at` up to where the next match starts or may yet start; true if it is settled.
     bool search_growing(std::string_view lines, std::size_t& at);
     /// Takes the matches that no later line can change, and says how much of `lines` counts.
     std::size_t scan_growing(std::string_view lines);
     /// Takes the last search's match, and moves on past it.
-    void step(std::string_view text, Span match, std::size_t stop);
-    /// False where the match holds no number.
-    bool take(std::string_view text, Span match);
-    /// The same for a capture that is not a clear number.
-    bool take_unclear(std::string_view text, Span match, Span group);
+    void step(std::string_view text, Span match);
+    /// Whether the clear number that ends at `end` is a reading just as it stands.
+    [[nodiscard]] bool is_usual(std::string_view text, std::size_t end) const;
+    /// Takes any capture, and returns where its number ends.
+    std::size_t take_unusual(std::string_view text, const Capture& capture);
+    void add(const LogValue& value, const Origin& origin);
+    /// Whether the line of this place in the text that is being scanned was drawn over another.
+    [[nodiscard]] bool is_redrawn(std::string_view text, std::size_t at) const;
     void give_up(const Error& error, std::string_view text);
-    [[nodiscard]] std::string problem() const;
+    [[nodiscard]] std::string no_match_message() const;
 
     Reading reading_;
     std::shared_ptr<Prepared> prepared_;
     /// The one that the search goes by.
     const Clue* clue_;
-    Tally tally_;
+    Readings readings_;
     NearMisses misses_;
     NearestLine nearest_;
 
@@ -94,11 +80,19 @@ private:
     /// Where the text after the last match starts, and how far it was searched for near misses.
     Span passed_;
 
+    /// Those of the text that is being fed, and whether the unfinished line is one.
+    Redraws redraws_;
+    bool pending_is_redrawn_ = false;
+
+    /// Whether a number with nothing after it needs no conversion.
+    bool bare_is_usual_ = false;
+    /// What followed the last number, if it needed no conversion. Most logs repeat it.
+    std::string usual_tail_;
+
+    /// With `multiline`: the last near miss after the last match, and its line.
+    std::optional<NearMiss> held_miss_;
+    std::string held_line_;
     std::string gave_up_;
-    std::string partial_line_;
-    std::string not_number_line_;
-    std::string thousands_line_;
-    bool decimal_commas_ = false;
 };
 
 } // namespace ztune

@@ -1,12 +1,24 @@
 #pragma once
 
+#include "extract/log_value.hpp"
 #include "extract/prepared.hpp"
 
 namespace ztune {
 
-/// Looks at the text that a pattern did not match. `loss=([0-9.]+) ` passes over `loss=nan` and
-/// `loss=1e-05`, which would leave a stale value standing. Such a line shows itself by matching
-/// once a number that the pattern does take stands in that place.
+/// A value that stands where a pattern expects its number, but that the regex does not take.
+struct NearMiss {
+    LogValue value;
+    std::size_t at = 0;
+    std::optional<double> step;
+};
+
+/// What the group `step` of the pattern's last match in `text` says: 0 if it holds no number, and
+/// nothing if the pattern has no such group.
+std::optional<double> step_of_match(const Pattern& pattern, std::string_view text);
+
+/// Looks at the text that a pattern did not match. `loss=([0-9.]+) ` passes over `loss=nan`,
+/// `loss=1e-05` and `loss=tensor(0.4)`, which would leave an older value standing. Such a line
+/// shows itself by matching once a number that the regex does take stands in that place.
 class NearMisses {
 public:
     /// How much text on each side of a place is tried with it.
@@ -17,28 +29,23 @@ public:
 
     /// The pattern took this text for a reading.
     void matched(std::string_view capture);
-    /// It took nothing from `text` since `from`, of which `span` is the part not yet looked at.
-    void passed_over(std::string_view text, std::size_t from, Span span);
-    /// The same, but the next `matched` takes back what this finds, unless `passed_over` is first.
-    void passed_over_so_far(std::string_view text, std::size_t from, Span span);
-
-    /// Each is a line, or empty.
-    [[nodiscard]] const std::string& not_finite() const { return not_finite_; }
-    [[nodiscard]] const std::string& other_number() const { return other_number_; }
-    /// No reading came after a `not_finite` line.
-    [[nodiscard]] bool ends_not_finite() const { return ends_not_finite_; }
+    /// The first one that starts within `span`, or at its end if the text ends there. The pattern
+    /// took nothing from `text` since `from`.
+    std::optional<NearMiss> first(std::string_view text, std::size_t from, Span span);
+    /// The last one, in a text of many lines.
+    std::optional<NearMiss> last(std::string_view text, std::size_t from, Span span);
 
 private:
-    void look(std::string_view text, Span span, std::string_view around);
-    bool would_match(std::string_view text, Span word);
+    std::optional<NearMiss> at_place(std::string_view text, std::size_t from, std::size_t at);
+    std::optional<NearMiss> as_number(std::string_view text, std::size_t from, NearMiss miss);
+    std::optional<NearMiss> as_text(std::string_view text, std::size_t from, NearMiss miss);
+    /// Whether the pattern matches with a number, and then `unit`, in place of the text from the
+    /// start of `miss` to `end`. If so, `miss` gets its step.
+    bool would_match(std::string_view text, std::size_t from, NearMiss& miss, std::size_t end,
+                     std::string_view unit = {});
 
     Prepared* prepared_;
     std::string last_capture_ = "1.0e+00";
-    std::string not_finite_;
-    std::string other_number_;
-    /// Those two, as they were before `passed_over_so_far`.
-    std::optional<std::pair<std::string, std::string>> settled_;
-    bool ends_not_finite_ = false;
 };
 
 } // namespace ztune

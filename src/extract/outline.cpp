@@ -15,7 +15,6 @@ constexpr std::size_t most_words = 8;
 struct Words {
     Strings any;
     ByteSet lead;
-    bool leads_number = false;
     bool follows_number = false;
 
     [[nodiscard]] std::size_t shortest() const {
@@ -54,12 +53,11 @@ Part joined(const Sequence& parts) {
         const Part& part = *at;
         // A number that stands in for a near miss can bring these with it.
         if (part.plain.find_first_not_of(" .,+-eE") != std::string::npos) {
-            const bool leads = number != parts.end() && at < number &&
-                               std::all_of(at + 1, number, std::mem_fn(&Part::blank));
-            whole.required.push_back({{part.plain}, whole.bytes, leads, at > number});
+            whole.required.push_back({{part.plain}, whole.bytes, at > number});
         }
         for (Words words : part.required) {
             words.lead.add(whole.bytes);
+            words.follows_number = words.follows_number || at > number;
             whole.required.push_back(std::move(words));
         }
         whole.bytes.add(part.bytes);
@@ -237,8 +235,7 @@ Outline outline_of(const std::string& regex, std::size_t group) {
             outline.clues.push_back({Finder({outline.frame->prefix()}), {}});
         }
         for (const Words& words : either(branches).required) {
-            outline.clues.push_back(
-                {Finder(words.any), words.lead, words.leads_number, words.follows_number});
+            outline.clues.push_back({Finder(words.any), words.lead, words.follows_number});
         }
         const Sequence& parts = branches[0];
         const auto number = std::ranges::find_if(parts, &Part::is_number);

@@ -10,8 +10,7 @@ struct Clue {
     Finder words;
     /// The bytes that a match can have before that word.
     ByteSet lead;
-    /// The one word has no digit, and comes right before the number, or anywhere after it.
-    bool leads_number = false;
+    /// The word comes after the number.
     bool follows_number = false;
 
     /// The first place from `from` on where a match can start, if the first word is at `word`.

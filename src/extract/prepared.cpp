@@ -1,5 +1,7 @@
 #include "extract/prepared.hpp"
 
+#include "util/error.hpp"
+
 #include <map>
 
 namespace ztune {
@@ -19,17 +21,45 @@ Strings plain_words(const std::string& regex) {
     return words;
 }
 
-std::string longest(const Strings& words) {
-    return words.empty() ? "" : std::ranges::max(words, {}, &std::string::size);
+bool takes_any_digits(std::string_view group) {
+    if (contains(group, number_placeholder)) {
+        return true;
+    }
+    try {
+        Regex whole("\\A" + std::string(group) + "\\z");
+        return std::ranges::all_of(Strings{"7", "0.5", "1.0", "1234567.8901234"},
+                                   [&](const std::string& number) { return whole.search(number); });
+    } catch (const Error&) {
+        return false; // It refers to another group.
+    }
+}
+
+/// Leaves out the shortcuts that would hide a part of a value from the matcher.
+void keep_sound_shortcuts(const Prepared& prepared, Outline& outline) {
+    if (prepared.pattern.place.before == Neighbour::anything) {
+        outline.frame.reset();
+    }
+    // A line with the label and another unit must be seen too.
+    if (!prepared.spelled_unit.empty()) {
+        std::erase_if(outline.clues, [](const Clue& clue) { return clue.follows_number; });
+    }
+    if (outline.clues.empty()) {
+        outline.clues.push_back({Finder({""}), {}});
+    }
 }
 
 } // namespace
 
 Prepared::Prepared(const std::string& regex)
-    : pattern(compile_pattern(regex)), outline(outline_of(regex, pattern.group)),
-      words(plain_words(regex)), longest_word(longest(words)),
-      signs_of_miss({"nan", "inf", longest_word}) {
+    : pattern(compile_pattern(regex)), outline(outline_of(pattern.text, pattern.group)),
+      words(plain_words(regex)), any_word(words.empty() ? Strings{""} : words),
+      text_before({outline.before}),
+      takes_any_number(takes_any_digits(pattern.place.source.of(regex))) {
     std::ranges::transform(words, words.begin(), lower);
+    if (pattern.unit && !pattern.place.label.empty()) {
+        spelled_unit = (pattern.place.word_is_spaced ? " " : "") + pattern.unit->text;
+    }
+    keep_sound_shortcuts(*this, outline);
 }
 
 std::shared_ptr<Prepared> Prepared::of(const std::string& regex) {

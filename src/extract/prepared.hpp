@@ -16,10 +16,14 @@ struct Prepared {
     Outline outline;
     /// The runs of letters and digits that stand for themselves, in lower case.
     Strings words;
-    /// The longest of them, as written.
-    std::string longest_word;
-    /// Text without one of these has no near miss.
-    Finder signs_of_miss;
+    /// Text without one of those words has no near miss.
+    Finder any_word;
+    /// Finds the outline's `before`.
+    Finder text_before;
+    /// The unit that the regex spells out, with its space. It is empty unless there is a label too.
+    std::string spelled_unit;
+    /// The number's group takes any digits with or without a point, which `(0\.\d+)` does not.
+    bool takes_any_number = false;
 };
 
 } // namespace ztune

@@ -92,9 +92,11 @@ Score score(const Spec& spec, const Point& point, const std::vector<LogFindings>
         const auto failure = unusable(found, what);
         if (!failure) {
             scope.set(name, Value::of_real(found.value.value_or(0)));
-        } else if (!result.failure &&
-                   (name == "reading" || has(spec.objective.value.names(), name))) {
-            result.failure = failure;
+        } else if (name == "reading" || has(spec.objective.value.names(), name) ||
+                   (found.inconvertible && decides(spec, name))) {
+            result.failure = result.failure ? result.failure : failure;
+        } else if (found.inconvertible) {
+            result.caveats.push_back({Caveat::Kind::skipped_line, failure->message});
         }
         return failure ? std::nullopt : found.value;
     };
@@ -129,6 +131,11 @@ std::optional<double> value_so_far(const Spec& spec, const Point& point, double 
 }
 
 std::string objective_unit(const Spec& spec, const ReadingUnits& units) {
+    for (const Metric& metric : spec.metrics) {
+        if (spec.objective.unit.empty() && spec.objective.value.text() == metric.name) {
+            return metric_unit(metric, units);
+        }
+    }
     if (!spec.objective.unit.empty() || spec.objective.value.text() != "reading") {
         return spec.objective.unit;
     }

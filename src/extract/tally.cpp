@@ -14,7 +14,7 @@ Tally::Tally(const Reading& reading, const StopEarly& early)
     : take_(reading.take), skip_(reading.skip), stop_after_(reading.stop_after), early_(early),
       milestone_(early.follows_curves() ? early.milestone_after(0) : 0) {}
 
-void Tally::add(double reading) {
+void Tally::add(double reading, std::optional<double> step, bool repeats) {
     if (++count_ <= skip_) {
         return;
     }
@@ -42,9 +42,22 @@ void Tally::add(double reading) {
         median_.add(reading);
         break;
     }
-    if (kept() == milestone_) {
-        curve_.push_back({milestone_, reduced()});
-        milestone_ = early_.milestone_after(milestone_);
+    if (milestone_ > 0) {
+        extend_curve(step, repeats && !first);
+    }
+}
+
+void Tally::extend_curve(std::optional<double> step, bool repeats) {
+    constexpr double largest_step = 1e15;
+    if (step) {
+        steps_ = static_cast<std::int64_t>(std::clamp(*step, 0.0, largest_step));
+    } else if (!repeats) {
+        ++steps_;
+    }
+    // A numbered reading may lie beyond the milestone. The curve has it at its own step.
+    if (steps_ >= milestone_) {
+        curve_.push_back({steps_, reduced()});
+        milestone_ = early_.milestone_after(steps_);
     }
 }
 

@@ -14,7 +14,9 @@ public:
     /// Keeps a curve if `early` follows curves.
     Tally(const Reading& reading, const StopEarly& early);
 
-    void add(double reading);
+    /// `step` is the reading's own number, if the regex has a group for it. Otherwise each kept
+    /// reading is one step, unless it `repeats` the one before.
+    void add(double reading, std::optional<double> step = {}, bool repeats = false);
     /// Skipped readings count too.
     [[nodiscard]] std::int64_t count() const { return count_; }
     [[nodiscard]] std::int64_t kept() const { return std::max<std::int64_t>(0, count_ - skip_); }
@@ -26,6 +28,7 @@ public:
 
 private:
     [[nodiscard]] double reduced() const;
+    void extend_curve(std::optional<double> step, bool repeats);
 
     Take take_;
     std::int64_t skip_;
@@ -34,6 +37,7 @@ private:
     /// The step of the next milestone, or 0.
     std::int64_t milestone_;
     std::int64_t count_ = 0;
+    std::int64_t steps_ = 0;
     /// The one reading that `take` picks, or else a sum.
     double picked_ = 0;
     long double sum_ = 0;

@@ -4,28 +4,52 @@
 #include <cmath>
 
 namespace ztune {
+namespace {
+
+std::optional<double> loss_at(const Curve& curve, std::int64_t step) {
+    const auto after = std::ranges::lower_bound(curve, step, {}, &Milestone::step);
+    if (after == curve.end() || (after == curve.begin() && after->step != step)) {
+        return std::nullopt;
+    }
+    if (after->step == step) {
+        return after->value;
+    }
+    const Milestone& before = *std::prev(after);
+    return std::lerp(before.value, after->value,
+                     static_cast<double>(step - before.step) /
+                         static_cast<double>(after->step - before.step));
+}
+
+} // namespace
 
 std::int64_t last_step(const Curve& curve) {
     return curve.empty() ? 0 : curve.back().step;
 }
 
-std::optional<double> level_at(const Curve& curve, std::int64_t step) {
-    auto at = std::ranges::lower_bound(curve, step, {}, &Milestone::step);
-    if (at == curve.end() || at->step != step) {
-        return std::nullopt;
+std::int64_t window_start(std::int64_t step) {
+    return step - (step / 4);
+}
+
+std::optional<double> level_at(const Curve& curve, std::int64_t step, const Curve& grid,
+                               std::int64_t from) {
+    const auto last = loss_at(curve, step);
+    if (!last || !std::isfinite(*last)) {
+        return last ? std::optional(HUGE_VAL) : std::nullopt;
     }
-    if (!std::isfinite(at->value)) {
-        return HUGE_VAL;
-    }
-    double mean = at->value;
-    for (int count = 1; at != curve.begin() && std::prev(at)->step >= step - (step / 4);) {
+    double mean = *last;
+    auto at = std::ranges::lower_bound(grid, step, {}, &Milestone::step);
+    for (int count = 1; at != grid.begin() && std::prev(at)->step >= from;) {
         --at;
-        if (std::isfinite(at->value)) {
+        if (const double loss = loss_at(curve, at->step).value_or(HUGE_VAL); std::isfinite(loss)) {
             ++count;
-            mean += (at->value / count) - (mean / count);
+            mean += (loss / count) - (mean / count);
         }
     }
     return mean;
+}
+
+std::optional<double> level_at(const Curve& curve, std::int64_t step) {
+    return level_at(curve, step, curve, window_start(step));
 }
 
 double median_of(std::vector<double> numbers) {

@@ -1,5 +1,6 @@
 #include "search/stopping.hpp"
 
+#include "extract/prepared.hpp"
 #include "search/curves.hpp"
 #include "search/gp/forecast.hpp"
 
@@ -20,12 +21,21 @@ bool learns(const Spec& spec) {
     return spec.sampler <= Sampler::tpe;
 }
 
-bool is_judged_at(const StopEarly& early, std::int64_t step) {
+/// Whether the rule judges a trial at the milestone `step`, which follows the one at `previous`. A
+/// log that numbers its readings may have none at a rung, and is then judged at the next.
+bool is_judged_at(const StopEarly& early, std::int64_t previous, std::int64_t step) {
     std::int64_t rung = early.start;
-    while (early.rule == Rule::asha && rung < step) {
+    while (early.rule == Rule::asha && rung <= previous) {
         rung *= early.factor;
     }
-    return early.rule == Rule::asha ? rung == step : step >= early.start;
+    return rung <= step;
+}
+
+/// `reading 3`, or `step 300` where the log numbers its readings.
+std::string place_name(const Spec& spec, std::int64_t step) {
+    const auto& reading = spec.objective.reading;
+    const bool numbered = reading && Prepared::of(reading->regex)->pattern.step_group;
+    return fmt::format("{} {}", numbered ? "step" : "reading", step);
 }
 
 /// How a trial stands at one step among the others that came as far. Those that failed or cannot
@@ -43,11 +53,20 @@ struct Field {
 
 Field field_at(const Spec& spec, const History& history, std::size_t trial, std::int64_t step) {
     Field field;
-    field.own = level_at(history[trial].curve, step).value_or(HUGE_VAL);
+    // Trials may log at different intervals. So all are averaged at the steps of this one, and only
+    // over a stretch that all have readings for.
+    const Curve& grid = history[trial].curve;
+    std::int64_t from = window_start(step);
+    for (const Observation& peer : history) {
+        if (!peer.curve.empty() && peer.curve[0].step <= step) {
+            from = std::max(from, peer.curve[0].step);
+        }
+    }
+    field.own = level_at(grid, step, grid, from).value_or(HUGE_VAL);
     for (const Observation& peer : history) {
         const bool complete = peer.outcome == Outcome::measured;
         const bool running = peer.outcome == Outcome::pending;
-        const auto level = level_at(peer.curve, step);
+        const auto level = level_at(peer.curve, step, grid, from);
         if (!level || &peer == &history[trial] ||
             (!complete && !running && peer.outcome != Outcome::pruned) ||
             broken_constraint(spec, peer.point) != nullptr) {
@@ -59,7 +78,7 @@ Field field_at(const Spec& spec, const History& history, std::size_t trial, std:
             field.best = std::min(field.best, peer.loss);
         }
         field.ahead += *level < field.own ? 1 : 0;
-        field.running_ahead += *level < field.own && running && last_step(peer.curve) > 1 ? 1 : 0;
+        field.running_ahead += *level < field.own && running && peer.curve.size() > 1 ? 1 : 0;
     }
     return field;
 }
@@ -96,19 +115,21 @@ std::string shown(const Spec& spec, double loss) {
 std::string verdict(const Spec& spec, const Field& field, std::int64_t step) {
     const StopEarly& early = spec.stop_early;
     if (std::isinf(field.own)) {
-        return fmt::format("its value at reading {} is not finite", step);
+        return fmt::format("its value at {} is not finite", place_name(spec, step));
     }
     if (early.rule == Rule::median) {
         const double median = median_of(field.others);
-        return field.own <= median ? ""
-                                   : fmt::format("{} at reading {} is worse than the median, {}",
-                                                 shown(spec, field.own), step, shown(spec, median));
+        return field.own <= median
+                   ? ""
+                   : fmt::format("{} at {} is worse than the median, {}", shown(spec, field.own),
+                                 place_name(spec, step), shown(spec, median));
     }
     const std::int64_t count = std::ssize(field.others) + 1;
     return field.ahead * early.factor < count
                ? ""
-               : fmt::format("{} at reading {} ranks {} of {}, outside the best 1/{}",
-                             shown(spec, field.own), step, field.ahead + 1, count, early.factor);
+               : fmt::format("{} at {} ranks {} of {}, outside the best 1/{}",
+                             shown(spec, field.own), place_name(spec, step), field.ahead + 1, count,
+                             early.factor);
 }
 
 /// How many whole runs the study can afford to give to trials that are behind. It aims to run a
@@ -157,9 +178,10 @@ std::string tempered(const Spec& spec, const History& history, std::size_t trial
     if (outlook.loss - (std::min(spare, widest_benefit) * outlook.doubt) <= field.best) {
         return "";
     }
-    return !reason.empty() ? reason
-                           : fmt::format("{} at reading {} is not on course to clearly beat {}",
-                                         shown(spec, field.own), step, shown(spec, field.best));
+    return !reason.empty()
+               ? reason
+               : fmt::format("{} at {} is not on course to clearly beat {}", shown(spec, field.own),
+                             place_name(spec, step), shown(spec, field.best));
 }
 
 } // namespace
@@ -171,7 +193,8 @@ std::string reason_to_prune(const Spec& spec, const History& history, std::size_
     const std::int64_t fewest = early.rule == Rule::median ? early.min_trials : 1;
     for (auto at = curve.rbegin();
          early.follows_curves() && at != curve.rend() && at->step > judged; ++at) {
-        if (!is_judged_at(early, at->step)) {
+        const std::int64_t previous = std::next(at) == curve.rend() ? 0 : std::next(at)->step;
+        if (!is_judged_at(early, previous, at->step)) {
             continue;
         }
         if (const Field field = field_at(spec, history, trial, at->step);

@@ -1,16 +1,42 @@
 #include "spec/meaning.hpp"
 
 #include "spec/names.hpp"
+#include "spec/pattern.hpp"
 
 namespace ztune {
 namespace {
 
-Json meaning_of(const Reading& reading) {
+std::string meaning_of_unit(const std::string& text) {
+    const auto unit = parse_unit(text);
+    return unit ? unit->meaning() : "";
+}
+
+/// Says what the readings are converted to. It is empty if they are left as the log has them.
+std::string conversion_of(const Reading& reading, const std::string& name,
+                          const ReadingUnits& units) {
+    if (compile_pattern(reading.regex).unit) {
+        return "";
+    }
+    const auto seen = units.find(name);
+    if (seen == units.end()) {
+        return meaning_of_unit(reading.unit);
+    }
+    if (!seen->second.empty()) {
+        return meaning_of_unit(reading.unit.empty() ? seen->second : reading.unit);
+    }
+    // The logs have no units, but these two kinds change what a suffix such as `G` means.
+    const auto unit = parse_unit(reading.unit);
+    return unit && (unit->is_factor() || unit->measure == Unit::size) ? unit->meaning() : "";
+}
+
+Json meaning_of(const Reading& reading, const std::string& name, const ReadingUnits& units) {
     return Json::object({{"regex", reading.regex},
                          {"multiline", reading.multiline},
                          {"take", static_cast<int>(reading.take)},
                          {"skip", reading.skip},
-                         {"stop_after", reading.stop_after}});
+                         {"stop_after", reading.stop_after},
+                         {"min_readings", std::max<std::int64_t>(reading.min_readings, 1)},
+                         {"unit", conversion_of(reading, name, units)}});
 }
 
 Json meaning_of(const std::vector<Template>& values) {
@@ -47,16 +73,19 @@ Json meaning_of(const Patch& patch) {
 
 } // namespace
 
-Json meaning_of(const Spec& spec) {
+Json meaning_of(const Spec& spec, const ReadingUnits& units) {
     const Objective& goal = spec.objective;
-    Json objective = goal.reading ? meaning_of(*goal.reading) : Json::object();
+    Json objective = goal.reading ? meaning_of(*goal.reading, "reading", units) : Json::object();
     objective.member("source") = goal.duration ? "duration" : "log";
     objective.member("exec") = goal.exec.value_or(Hook{}).words;
+    if (goal.exec && goal.value.text() == "reading") {
+        objective.member("unit") = meaning_of_unit(goal.unit);
+    }
     objective.member("value") = goal.value.text();
     objective.member("direction") = name_of(goal.direction);
     Json metrics = Json::object();
     for (const Metric& metric : spec.metrics) {
-        metrics.member(metric.name) = meaning_of(metric.reading);
+        metrics.member(metric.name) = meaning_of(metric.reading, metric.name, units);
     }
     const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
     return Json::object({{"parameters", parameter_names(spec)},

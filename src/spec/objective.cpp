@@ -1,20 +1,24 @@
 #include "spec/names.hpp"
+#include "spec/objective_name.hpp"
 #include "spec/parts.hpp"
 #include "spec/pattern.hpp"
+#include "util/unicode.hpp"
 
 namespace ztune {
 namespace {
 
 void read_regex(const Yaml& node, const Section& section, Reading& reading) {
-    reading.regex = to_text(node);
+    std::string regex = to_text(node);
     // A YAML block ends with a line end that nobody means as part of the pattern.
-    if (!reading.multiline && reading.regex.ends_with('\n')) {
-        reading.regex.pop_back();
+    if (!reading.multiline && regex.ends_with('\n')) {
+        regex.pop_back();
     }
+    const Pattern pattern = compile_pattern(regex);
+    reading.regex = regex;
     const auto warn = [&](std::string_view advice) {
         section.mistakes().warn(node, fmt::format("{} {}", section.path("regex"), advice));
     };
-    if (compile_pattern(reading.regex).ignores_placeholder) {
+    if (pattern.ignores_placeholder) {
         warn("takes its number from group 1, not from {number}; to take that, write "
              "(?<value>{number}), or make the groups before it (?:...); a parenthesis of the log's "
              "own is \\(");
@@ -36,7 +40,40 @@ Reading read_reading(const Section& section) {
         reading.stop_after =
             to_integer(node, 1, std::numeric_limits<std::int64_t>::max() - reading.skip);
     });
+    section.read("min_readings", [&](const Yaml& node) {
+        reading.min_readings = to_integer(node, 1);
+        if (reading.stop_after > 0 && reading.min_readings > reading.stop_after) {
+            fail("stop_after keeps only {} readings, so every trial would fail",
+                 reading.stop_after);
+        }
+    });
     return reading;
+}
+
+/// A name or a unit, which reports show within a line.
+std::string to_caption(const Yaml& node) {
+    constexpr std::size_t longest = 100;
+    const std::string text(trim(to_text(node)));
+    if (text.empty() || text.size() > longest || printable(text) != text ||
+        contains_any(text, "\n\t")) {
+        fail("expected one line of text, of at most {} bytes", longest);
+    }
+    return text;
+}
+
+/// A unit that the regex spells out is never converted, so another `unit` would mislabel it.
+void check_unit_fits_regex(const Reading& reading) {
+    const std::string& text = reading.unit;
+    const auto wanted = parse_unit(text);
+    if (!wanted || reading.regex.empty()) {
+        return;
+    }
+    const auto spelled = compile_pattern(reading.regex).unit;
+    if (spelled && convert(2, *spelled, *wanted).value_or(2) != 2) {
+        fail("the regex spells out '{0}', so its readings stay in {0}. To convert them to {1}, "
+             "take '{0}' out of the regex",
+             spelled->text, text);
+    }
 }
 
 void read_metric(const Yaml::Entry& entry, Mistakes& mistakes, Spec& spec) {
@@ -45,10 +82,15 @@ void read_metric(const Yaml::Entry& entry, Mistakes& mistakes, Spec& spec) {
     if (metric.name == "reading" || spec.places.contains(metric.name)) {
         fail("a parameter or the objective's reading has this name; choose another");
     }
-    const Section section(entry.value, "metrics." + metric.name,
-                          {"regex", "multiline", "take", "skip", "min", "max"}, mistakes);
+    const Section section(
+        entry.value, "metrics." + metric.name,
+        {"regex", "multiline", "take", "skip", "min", "max", "unit", "min_readings"}, mistakes);
     section.require("regex", "a pattern such as 'memory: {number}'", [](const Yaml&) {});
     metric.reading = read_reading(section);
+    section.read("unit", [&](const Yaml& node) {
+        metric.reading.unit = to_caption(node);
+        check_unit_fits_regex(metric.reading);
+    });
     section.read("min", [&](const Yaml& node) { metric.min = to_number(node).number(); });
     section.read("max", [&](const Yaml& node) {
         metric.max = to_number(node).number();
@@ -99,11 +141,44 @@ void read_source(const Section& section, const std::filesystem::path& folder,
                                   "or 'source: duration' for the job's run time");
         return;
     }
-    for (const std::string_view key : {"take", "skip", "multiline", "stop_after"}) {
+    for (const std::string_view key : {"take", "skip", "multiline", "stop_after", "min_readings"}) {
         if (section.find(key) != nullptr) {
             section.complain(key, section.path(key) + " needs objective.regex");
         }
     }
+}
+
+/// The run time is measured in seconds, so another unit becomes an expression.
+void convert_run_time(Objective& objective) {
+    const auto unit = parse_unit(objective.unit);
+    if (!unit || !unit->is_time()) {
+        fail("the run time cannot be converted from s to {}; give a unit of time, such as min",
+             objective.unit);
+    }
+    if (unit->scale > 1) {
+        objective.value = Expression::parse(fmt::format("reading / {}", scaled(1, unit->scale)));
+    } else if (unit->scale < 1) {
+        objective.value =
+            Expression::parse(fmt::format("reading * {}", scaled(1, 1 / unit->scale)));
+    }
+}
+
+/// `unit` is that of the objective's value. It converts the reading only where that is the value.
+void read_name_and_unit(const Section& section, Objective& objective) {
+    objective.name = default_name(objective);
+    section.read("name", [&](const Yaml& node) { objective.name = to_caption(node); });
+    section.read("unit", [&](const Yaml& node) {
+        objective.unit = to_caption(node);
+        if (objective.value.text() != "reading") {
+            return;
+        }
+        if (objective.reading) {
+            objective.reading->unit = objective.unit;
+            check_unit_fits_regex(*objective.reading);
+        } else if (objective.duration) {
+            convert_run_time(objective);
+        }
+    });
 }
 
 } // namespace
@@ -115,7 +190,8 @@ void read_objective(const Section& top, const std::filesystem::path& folder, Spe
                 [&](const Yaml& node) {
                     const Section section(node, "objective",
                                           {"regex", "direction", "source", "value", "take", "skip",
-                                           "multiline", "stop_after", "exec"},
+                                           "multiline", "stop_after", "exec", "name", "unit",
+                                           "min_readings"},
                                           top.mistakes());
                     section.require("direction", "minimize or maximize", [&](const Yaml& word) {
                         spec.objective.direction =
@@ -123,6 +199,7 @@ void read_objective(const Section& top, const std::filesystem::path& folder, Spe
                     });
                     section.read("value", [&](const Yaml& value) { read_value(value, spec); });
                     read_source(section, folder, spec.objective);
+                    read_name_and_unit(section, spec.objective);
                 });
 }
 

@@ -13,15 +13,11 @@ constexpr std::string_view any_number =
     R"()(?:[eE][-+]?[0-9]+)?(?![0-9]))"
     R"(|(?<![A-Za-z])(?i:nan|infinity|inf)(?![A-Za-z])))";
 
-} // namespace
-
-Pattern compile_pattern(const std::string& text) {
+Regex compiled(const std::string& text) {
     std::string expanded;
-    bool first = true;
     for (std::size_t at = 0; at < text.size();) {
         if (std::string_view(text).substr(at).starts_with(number_placeholder)) {
-            expanded += fmt::format("({}{})", first ? "?<ztune_number>" : "", any_number);
-            first = false;
+            expanded += fmt::format("({})", any_number);
             at += number_placeholder.size();
         } else {
             const std::size_t length = text[at] == '\\' ? 2 : 1;
@@ -29,14 +25,43 @@ Pattern compile_pattern(const std::string& text) {
             at += length;
         }
     }
-    Pattern pattern{Regex(expanded)};
+    return Regex(expanded);
+}
+
+void choose_groups(Pattern& pattern) {
+    const auto step = pattern.regex.group_named("step");
+    if (const auto named = pattern.regex.group_named("value")) {
+        pattern.group = *named;
+    } else if (step == 1) {
+        // A regex whose only group is called `step` takes its number from it.
+        const std::size_t next = group_after(pattern.text, 1);
+        pattern.group = next <= pattern.regex.group_count() ? next : 1;
+    }
+    pattern.step_group = step == pattern.group ? std::nullopt : step;
+}
+
+} // namespace
+
+Pattern compile_pattern(const std::string& text) {
+    Pattern pattern{compiled(text), text, 1, {}, false, {}, {}};
     if (pattern.regex.group_count() == 0) {
         fail("it has no group for the number; put {} where the number stands", number_placeholder);
     }
-    if (const auto named = pattern.regex.group_named("value")) {
-        pattern.group = *named;
-    } else {
-        pattern.ignores_placeholder = pattern.regex.group_named("ztune_number").value_or(1) != 1;
+    choose_groups(pattern);
+    pattern.place = number_place(text, pattern.group);
+    pattern.ignores_placeholder =
+        !pattern.regex.group_named("value") && pattern.place.precedes_placeholder;
+    if (auto unit = parse_unit(pattern.place.word); unit && !unit->is_factor()) {
+        pattern.unit = std::move(unit);
+    }
+    // A progress bar turns its speed upside down once a step takes more than a second.
+    if (const std::string inverse = pattern.unit ? inverse_spelling(*pattern.unit) : "";
+        !inverse.empty()) {
+        const Span word = pattern.place.word_source;
+        pattern.text.replace(word.begin, word.end - word.begin,
+                             fmt::format("(?:{}|{})", word.of(text), inverse));
+        pattern.regex = compiled(pattern.text);
+        pattern.place.after = Neighbour::other;
     }
     return pattern;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "spec/regex_text.hpp"
+#include "spec/units.hpp"
 #include "util/regex.hpp"
 
 #include <string>
@@ -11,10 +13,17 @@ constexpr std::string_view number_placeholder = "{number}";
 /// A spec's regex, ready to match.
 struct Pattern {
     Regex regex;
+    /// The spec's regex, with a speed such as `it/s` widened to take its inverse too.
+    std::string text;
     /// The group that holds the number.
     std::size_t group = 1;
+    /// The group that numbers the readings.
+    std::optional<std::size_t> step_group;
     /// It has `{number}`, but the number is taken from a group before it.
     bool ignores_placeholder = false;
+    NumberPlace place;
+    /// The unit that the regex spells out after the number. The readings are in that unit.
+    std::optional<Unit> unit;
 };
 
 /// Expands `{number}` and compiles. Throws `Error` for a bad regex or one with no group.

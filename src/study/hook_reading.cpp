@@ -7,16 +7,33 @@
 namespace ztune {
 namespace {
 
+/// A hook's units are converted only to the spec's own, so that no study's units are needed.
+double converted(const Quantity& quantity, const Objective& objective, const HookCall& call) {
+    Reading reading{std::string(number_placeholder)};
+    reading.unit = objective.value.text() == "reading" ? objective.unit : "";
+    if (quantity.unit && reading.unit.empty()) {
+        call.blame(fmt::format("it printed a number in {}; print it without a unit, or set "
+                               "objective.unit to convert it",
+                               quantity.unit->text));
+    }
+    UnitConverter converter(reading, Prepared::of(reading.regex)->pattern, {});
+    const auto number = converter.convert(quantity);
+    if (!number) {
+        call.blame(converter.mismatch(quantity));
+    }
+    return *number;
+}
+
 /// Libraries print banners, so only the last line counts.
-double number_in(const std::string& output, const HookCall& call) {
+double number_in(const std::string& output, const Objective& objective, const HookCall& call) {
     const Strings lines = split(trim(valid_utf8(output)), "\r\n");
     const std::string line = lines.empty() ? "" : lines.back();
-    const Capture capture = read_capture(line, {0, line.size()}, {0, line.size()});
-    if (!capture.number) {
+    const LogValue value = read_capture(line, {{0, line.size()}, {0, line.size()}}, {});
+    if (!value.is_number()) {
         call.blame(line.empty() ? "it printed nothing"
                                 : fmt::format("its last line, '{}', is no number", excerpt(line)));
     }
-    return *capture.number;
+    return converted(value.quantity, objective, call);
 }
 
 constexpr std::string_view culprit = "objective.exec: ";
@@ -33,7 +50,7 @@ Found read_with_hook(const Spec& spec, const fs::path& log, const Json& input, b
     int running = 0;
     HookCall call(reader_of(spec, log), input, spec.hook_timeout, running);
     try {
-        return {1, number_in(call.wait(), call), {}, {}};
+        return {1, number_in(call.wait(), spec.objective, call), {}, {}};
     } catch (const Error& error) {
         hung = call.has_hung();
         return {0, {}, std::string(culprit) + error.what(), {}};
@@ -64,7 +81,7 @@ bool HookReading::poll(std::vector<LogFindings>& findings) {
             if (!output) {
                 return false;
             }
-            found.value = number_in(*output, *call_);
+            found.value = number_in(*output, shop_->spec->objective, *call_);
             found.readings = 1;
             left_.clear();
         } catch (const Error& error) {

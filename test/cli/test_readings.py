@@ -55,9 +55,9 @@ def test_logs_as_programs_write_them(ztune, log, objective, expected):
     assert read(ztune, log, **objective)["result"] == expected
 
 
-def test_a_capture_that_ends_inside_a_number_gets_a_warning_with_the_line(ztune):
-    stderr = read(ztune, "rate=1,024.5 img/s\n", regex="rate=([0-9.]+)")["stderr"]
-    assert "warning" in stderr and "rate=1,024.5 img/s" in stderr
+def test_a_capture_that_ends_inside_a_number_reads_all_of_it(ztune):
+    trial = read(ztune, "rate=1,024.5 img/s\n", regex="rate=([0-9.]+)")
+    assert trial["result"] == 1024.5 and "warning" not in trial["stderr"]
 
 
 def test_no_match_shows_the_nearest_line_and_the_log(ztune):

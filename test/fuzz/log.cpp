@@ -35,6 +35,8 @@ void ztune::fuzz(std::string_view input) {
         spec_with("regex: '([-0-9.,]+) s', take: median, skip: 1"),
         spec_with(R"(regex: 'v=\s*(?<value>\S+)\nend', multiline: true, take: harmonic_mean)"),
         spec_with(R"(regex: '\bv=\s*{number} s', stop_after: 3)"),
+        spec_with("regex: '{number}it/s', take: mean, min_readings: 2"),
+        spec_with(R"(regex: '(?<step>\d+).*?{number}', unit: ms)"),
     };
     if (input.empty()) {
         return;

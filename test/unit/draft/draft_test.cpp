@@ -264,7 +264,7 @@ TEST_CASE("the likeliest objective comes first, with what it reads", "[draft]") 
          R"(maximize "eval/acc": {number} 0.75)"},
         {"{'loss': 0.3}\n{'eval_loss': 4e-1, 'eval_runtime': 2}\n",
          "minimize 'eval_loss': {number} 0.4"},
-        {"loss=tensor(0.25, device='cuda:0')\n", R"(minimize \bloss=tensor\({number} 0.25)"},
+        {"loss=tensor(0.25, device='cuda:0')\n", R"(minimize \bloss={number} 0.25)"},
         {" * Acc@1 76.1 Acc@5 92.8\n", R"(maximize \bAcc@1 {number} 76.1)"},
         {"\x1b[32m1,234.5 samples/s\x1b[0m\n", R"(maximize {number} samples/s\b 1234.5)"},
         {"loss 0.3 tok/s 900\n", R"(maximize \btok/s {number} 900)"},
@@ -281,6 +281,9 @@ TEST_CASE("the likeliest objective comes first, with what it reads", "[draft]") 
         {"neg_log_loss: -0.5\n", R"(maximize \bneg_log_loss: {number} -0.5)"},
         {"loss 3 took 1.2s\nloss 2 took 950ms\nloss 1 took 1.1s\n",
          R"(minimize \bloss {number} 1)"},
+        {" 50%|# | 1/2 [00:01<00:01,  2.0s/it]\r", R"(maximize ^ *\d.*\d, +{number}it/s\b 0.5)"},
+        {"step time: 950 ms\nstep time: 1.2 s\n",
+         "minimize \\bstep time: {number} (?:[nu\u00B5m]?s|min)\\b 1200"},
         {"SPS: 1540\n", R"(maximize \bSPS: {number} 1540)"},
         {"loss scale: 1024\nTotal time: 0:01:30\ndone in 1m 20s\napi_key: 12345\nlr: 0.1\n", ""},
     };

@@ -19,7 +19,7 @@ LogFindings read(const Reading& reading, std::string_view log, std::size_t piece
     return reader.finish();
 }
 
-/// The value, with `!` for each warning.
+/// The value, with `!` for each caveat.
 std::string outcome(const Found& found) {
     if (found.value && std::isnan(*found.value)) {
         return "nan";
@@ -30,7 +30,7 @@ std::string outcome(const Found& found) {
 
 } // namespace
 
-TEST_CASE("a capture is read whole, or with a warning, or not at all") {
+TEST_CASE("a capture is read whole, or with a caveat, or not at all") {
     const std::vector<Strings> cases{
         {"a={number}", "a=0,93", "0.93"},
         {"a={number}", "a=0,123", "0.123"},
@@ -42,45 +42,46 @@ TEST_CASE("a capture is read whole, or with a warning, or not at all") {
         {"a={number}", "a=info", "none"},
         {"a={number}", "a=1e999", "inf"},
         {"a={number}", "a=2epochs", "2"},
-        {"{number},{number}", "3,4", "3!"},
+        {"{number},{number}", "3,4", "3"},
         {".*{number} s", "took 12.5 s", "12.5"},
         {R"re((\d+) a=(?<value>{number}))re", "3 a=4", "4"},
         {R"re(a=(\S+))re", "a=1.234,5", "1234.5"},
         {R"re(a=(\S+))re", "a=93%,", "93"},
-        {R"re(a=(\S+))re", "a=300ms", "none"},
-        {R"re(a=(\S+))re", "a=1\na=N/A", "1!"},
+        {R"re(a=(\S+))re", "a=300ms", "300"},
+        {R"re(a=(\S+))re", "a=1\na=N/A", "none"},
         {"a=([0-9.e]+)", "a=1.5e-05", "1.5e-05"},
         {"a=([0-9.]+)", "a=1.E+2", "100"},
-        {"a=([0-9.]+).*", "a=0,93", "0!"},
-        {R"re(a=(\d+))re", "a=12.5", "12!"},
-        {"([0-9.]+) s", "1,234.5 s", "234.5!"},
-        {"([0-9.]+) s", "t: 1.5e-05 s", "5!"},
-        {"([0-9.]+) dB", "gain -3.2 dB", "3.2!"},
+        {"a=([0-9.]+).*", "a=0,93", "0.93"},
+        {R"re(a=(\d+))re", "a=12.5", "12.5"},
+        {"([0-9.]+) s", "1,234.5 s", "1234.5"},
+        {"([0-9.]+) s", "t: 1.5e-05 s", "1.5e-05"},
+        {"([0-9.]+) dB", "gain -3.2 dB", "-3.2"},
         {R"re(^\d+,([0-9.]+),)re", "3,0.5,7", "0.5"},
-        {"a=([0-9.]+)", "a=inf\na=2", "2!"},
+        {"a=([0-9.]+)", "a=inf\na=2", "2"},
         {"a=([0-9.]+)", "a=2 b=nan", "2"},
         {R"re(a=(\d+\.\d+) s)re", "a=2.5 s\na=nan s", "nan"},
         {R"re(a=(\d+\.\d{4}))re", "a=0.9000\na=nan", "nan"},
         {R"re(a (\d\.\d+E[+-]\d+))re", "a 1.2E+00\na NAN", "nan"},
         {"a=([0-9.]+) b=([0-9.]+)", "a=0.9 b=0.5\na=nan b=nan", "nan"},
-        {"t: ([0-9.]+) s", "t: 2.0 s\nt: 1.5e-05 s", "2!"},
-        {"t: ([0-9.]+) s", "t: 999.0 s\nt: 1,234.5 s", "999!"},
-        {"t: ([0-9.]+)", "t: 0.3 lr 1e-4\nt: -0.2", "0.3!"},
-        {"t: ([0-9.]+)", "t: 0.3\nbest: -0.2x lr 1e-4", "0.3!"},
+        {"t: ([0-9.]+) s", "t: 2.0 s\nt: 1.5e-05 s", "1.5e-05"},
+        {"t: ([0-9.]+) s", "t: 999.0 s\nt: 1,234.5 s", "1234.5"},
+        {"t: ([0-9.]+)", "t: 0.3 lr 1e-4\nt: -0.2", "-0.2"},
+        {"t: ([0-9.]+)", "t: 0.3\nbest: -0.2x lr 1e-4", "-0.2"},
         {R"re(\bt: ([0-9.]+))re", "t: 0.3\nbest: -0.2x lr 1e-4", "0.3"},
-        {"t={number}", "t=0:01:23.45", "0!"},
-        {"t={number}", "t=1m23.4s", "1!"},
-        {"t={number}", "t=1'234.5", "1!"},
-        {"t={number}", "t=1.234.567", "1.234!"},
-        {"t={number}", "t=12.3k", "12.3!"},
+        {"t={number}", "t=0:01:23.45", "83.45"},
+        {"t={number}", "t=1m23.4s", "83.4"},
+        {"t={number}", "t=1'234.5", "1234.5"},
+        {"t={number}", "t=1.234.567", "1234567"},
+        {"t={number}", "t=1.2.3", "1.2!"},
+        {"t={number}", "t=12.3k", "12300"},
         {"t={number}k", "t=12.3k", "12.3"},
         {"t={number}", "t=12MB", "12"},
         {"t={number}", "t=0,987 t=1,012", "1012!"},
         {"t={number}", "t=\u22120.5", "-0.5"},
         {"t={number}", "t=0.5\x1b[2K\x1b[1G12/20", "0.5"},
         {"t.*{number}", "t=1.5e-05", "1.5e-05"},
-        {"t.*{number}", "t: .5", "5!"},
-        {"([0-9.]+) s", "1.5e3 s", "3!"},
+        {"t.*{number}", "t: .5", "0.5"},
+        {"([0-9.]+) s", "1.5e3 s", "1500"},
         {"a={number}|b={number}", "a=1 b=2", "1!"},
         {"a={number}$", "a=1\r\n", "1"},
         {"a={number}", "\x1b]0;title\aa=\x1b(B\x1b[m4\x1b[K", "4"},

@@ -20,7 +20,8 @@ std::string random_log(Random& random) {
         "t=|t=|t=|T=|loss: |LOSS: |lo\u017Fs: | s| "
         "s|1|2.5|0.25|e-3|1e-05|-|,|.|234|nan|inf|INFO|\n|"
         "\n|\n|\r|\r\n| | |\v|\x1b[1m|\x1b[2A|\x1b|[|\x1b]|\a|\xE2|\x96|\x88|\u2588\u2588\u2588|"
-        "\u00E9|\u2212|\U0001F600|\xED\xA0\x80|\xFF|x|k|%|words that fill more than a block",
+        "\u00E9|\u2212|\U0001F600|\xED\xA0\x80|\xFF|x|k|%|ms| min|/it|it/s|:30|tensor(|)|N/A|=|"
+        "words that fill more than a block",
         "|");
     std::string log = random_text(random, pieces, 80);
     if (random.below(8) == 0) { // more than a match across lines keeps around it
@@ -37,7 +38,7 @@ Reading random_reading(Random& random) {
               "~");
     static const Strings numbers =
         split(R"({number} {number} ([0-9.]+) ([0-9.]*) (\S+) (\d+) (?<value>\d+\.\d+))", " ");
-    static const Strings ends = split(R"( s~\s*s~$~%~k~t=~\b~.*s~(?= s)~(?: s|%)~\n)", "~");
+    static const Strings ends = split(R"( s~\s*s~$~%~k~t=~\b~.*s~(?= s)~(?: s|%)~\n~it/s)", "~");
     return {starts[random.below(starts.size())] + numbers[random.below(numbers.size())] +
                 random_text(random, ends, 1),
             random.below(3) == 0, random.below(2) == 0 ? Take::mean : Take::last, 0,

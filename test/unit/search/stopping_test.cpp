@@ -221,3 +221,35 @@ TEST_CASE("a trial that was stopped after three times the best's time is taken t
     CHECK(estimates.at(1).loss == Approx(360));
     CHECK(estimates.at(2).loss == Approx(120));
 }
+
+TEST_CASE("trials that log at different intervals are compared at the same step") {
+    const auto logged = [](Outcome outcome, double offset, std::int64_t interval,
+                           std::int64_t last) {
+        Observation seen{{}, outcome, 0, {}};
+        for (std::int64_t step = interval; step <= last; step += interval) {
+            seen.loss = offset + (1000 / static_cast<double>(step));
+            seen.curve.push_back({step, seen.loss});
+        }
+        return seen;
+    };
+    for (const std::string rule : {"median", "asha"}) {
+        Spec spec = rule_spec(rule);
+        spec.objective.reading = Reading{R"(step (?<step>\d+) loss (.*))"};
+        for (const auto& [own, others] :
+             {std::pair(7, 100), std::pair(100, 7), std::pair(30, 50)}) {
+            const auto first_reason = [&, interval = own, theirs = others](double offset) {
+                History history(7, logged(Outcome::measured, 1, theirs, 2000));
+                std::string reason;
+                for (std::int64_t step = interval; step < 1000 && reason.empty();
+                     step += interval) {
+                    history.back() = logged(Outcome::pending, offset, interval, step);
+                    reason = reason_to_prune(spec, history, history.size() - 1, step - interval);
+                }
+                return reason;
+            };
+            CAPTURE(rule, own, others);
+            CHECK(first_reason(0.9).empty());
+            check_contains(first_reason(3), " at step ");
+        }
+    }
+}

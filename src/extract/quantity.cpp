@@ -1,0 +1,284 @@
+#include "extract/quantity.hpp"
+
+#include "util/strings.hpp"
+
+#include <cmath>
+#include <map>
+
+namespace ztune {
+namespace {
+
+using UnitPointer = std::shared_ptr<const Unit>;
+
+constexpr std::size_t longest_unit = 40;
+constexpr std::size_t most_blanks = 8;
+constexpr double minute = 60;
+/// After a space, these are as likely to be the label of the next number as to be a unit.
+constexpr std::string_view likely_labels = "min Min MIN m h d k K M G T B";
+
+/// Remembers the answers, since a log repeats a few words.
+UnitPointer unit_named(std::string_view word) {
+    constexpr std::size_t most_kept = 1024;
+    static std::map<std::string, UnitPointer, std::less<>> known;
+    if (const auto found = known.find(word); found != known.end()) {
+        return found->second;
+    }
+    if (known.size() >= most_kept) {
+        known.clear();
+    }
+    const auto unit = parse_unit(word);
+    return known.emplace(word, unit ? std::make_shared<const Unit>(*unit) : nullptr).first->second;
+}
+
+bool is_whole(double number) {
+    return number == std::floor(number) && std::isfinite(number);
+}
+
+/// A word after a number that can be a unit.
+struct UnitWord {
+    /// Null if there is none.
+    UnitPointer unit;
+    std::size_t end = 0;
+    bool spaced = false;
+
+    [[nodiscard]] bool is_time() const { return unit && unit->is_time(); }
+};
+
+/// Reads what follows one number, and notes how far it had to look.
+class TailReader {
+public:
+    TailReader(std::string_view text, std::size_t begin) : text_(text), begin_(begin) {}
+
+    void read(Quantity& quantity) {
+        quantity.suffix_end = quantity.end = quantity.number_end;
+        if (!read_clock(quantity, quantity.number, quantity.end, 0)) {
+            read_words(quantity);
+        }
+        quantity.decided_at = number_mattered_ ? 0 : furthest_ + 1;
+    }
+
+private:
+    char at(std::size_t index) {
+        furthest_ = std::max(furthest_, index);
+        return index < text_.size() ? text_[index] : '\n';
+    }
+
+    bool has_at(std::size_t index, std::string_view part) {
+        return std::ranges::all_of(part, [&](char c) { return at(index++) == c; });
+    }
+
+    std::size_t after_blanks(std::size_t index) {
+        for (const std::string_view space : {"\u00A0", "\u202F"}) {
+            if (has_at(index, space)) {
+                return index + space.size();
+            }
+        }
+        const std::size_t limit = index + most_blanks;
+        while (index < limit && at(index) == ' ') {
+            ++index;
+        }
+        return index;
+    }
+
+    std::size_t after_word(std::size_t index) {
+        const std::size_t limit = index + longest_unit;
+        if (has_at(index, "\u00B5") || has_at(index, "\u03BC")) {
+            index += 2;
+        }
+        while (index < limit &&
+               (is_letter(at(index)) || (at(index) == '/' && is_letter(at(index + 1))))) {
+            ++index;
+        }
+        return index;
+    }
+
+    UnitWord word_after(std::size_t number_end) {
+        const std::size_t begin = after_blanks(number_end);
+        const std::size_t end = after_word(begin);
+        const bool spaced = begin > number_end;
+        if (end == begin || at(end) == '_' || (spaced && at(begin) == '/')) {
+            return {};
+        }
+        const auto up_to = [&](std::size_t stop) {
+            return UnitWord{unit_named(text_.substr(begin, stop - begin)), stop, spaced};
+        };
+        constexpr std::string_view per = " per ";
+        if (has_at(end, per) && is_letter(at(end + per.size()))) {
+            if (UnitWord longer = up_to(after_word(end + per.size())); longer.unit) {
+                return longer;
+            }
+        }
+        return up_to(end);
+    }
+
+    std::optional<Numeral> numeral_at(std::size_t index) {
+        if (!is_digit(at(index)) && !is_any(at(index), "+-.nNiI")) {
+            return std::nullopt;
+        }
+        number_mattered_ = number_mattered_ || !is_letter(at(index));
+        at(after_word(index));
+        return read_numeral(text_, index);
+    }
+
+    /// Whether the number that ends here needs no label, as in `3 s`, `3/10`, `30%` or `0:30`.
+    bool stands_alone(std::size_t number_end) {
+        const UnitWord word = word_after(number_end);
+        return is_any(at(number_end), "/%:") || (word.unit && !is_any(at(word.end), ":=") &&
+                                                 !listed(word.unit->text, likely_labels));
+    }
+
+    /// Whether our own number follows its label after white space alone, as in `loss 0.4`.
+    bool label_has_no_colon() {
+        number_mattered_ = true;
+        const std::size_t last = text_.substr(0, begin_).find_last_not_of(" \t");
+        return last != std::string_view::npos && is_name_char(text_[last]);
+    }
+
+    /// Whether the word names what comes next, as in `0.9 s=3`, `5 m: 2` and `0.4 min 0.3`.
+    bool is_label(const UnitWord& word) {
+        if (is_digit(at(word.end))) {
+            return true;
+        }
+        if (!word.spaced) {
+            return false;
+        }
+        const bool likely = listed(word.unit->text, likely_labels);
+        if (at(word.end) == '=' ||
+            (likely && is_any(at(word.end), "-.") && is_letter(at(word.end + 1)))) {
+            return true;
+        }
+        const std::size_t next = after_blanks(word.end);
+        const bool has_colon = is_any(at(next), ":=");
+        const auto value = numeral_at(has_colon ? after_blanks(next + 1) : next);
+        if (has_colon) {
+            return likely || (value && (next == word.end || !stands_alone(value->end)));
+        }
+        const bool counts = word.unit->is_rate() && word.unit->measure != Unit::size;
+        return value && next > word.end && !stands_alone(value->end) &&
+               (likely || (counts && label_has_no_colon()));
+    }
+
+    static void set_seconds(Quantity& quantity, double seconds, std::size_t number_end,
+                            std::size_t end) {
+        quantity.number = scaled(std::copysign(seconds, quantity.number) / 10, 10);
+        quantity.unit = unit_named("s");
+        quantity.compound = true;
+        quantity.suffix_end = quantity.number_end = number_end;
+        quantity.end = end;
+    }
+
+    /// Reads `1:23` as minutes and seconds, and `1:23:45` with hours. The first part, `first`, ends
+    /// at `index`. `earlier` is the seconds of the days before it.
+    bool read_clock(Quantity& quantity, double first, std::size_t index, double earlier) {
+        double total = std::abs(first);
+        int parts = 1;
+        for (; parts < 3 && at(index) == ':' && is_digit(at(index + 1)) && at(index + 1) < '6' &&
+               is_digit(at(index + 2)) && !is_digit(at(index + 3));
+             ++parts) {
+            const auto part = numeral_at(index + 1);
+            if (!part || !is_whole(total)) {
+                return false;
+            }
+            total = (total * minute) + part->number;
+            index = part->end;
+        }
+        if (parts == 1) {
+            return false;
+        }
+        const UnitWord word = word_after(index);
+        const bool has_word = word.is_time() && !is_label(word);
+        const bool in_hours = has_word && parts == 2 && word.unit->scale > 60;
+        set_seconds(quantity, earlier + (total * (in_hours ? minute : 1)), index,
+                    has_word ? word.end : index);
+        return true;
+    }
+
+    /// Reads `1m30s`, `1h30`, `2 min, 5 s` and `1 day, 2:03:04`. `word` is the first part's unit.
+    bool read_parts(Quantity& quantity, UnitWord word) {
+        double part = std::abs(quantity.number);
+        double total = part * static_cast<double>(word.unit->scale);
+        Quantity sum = quantity;
+        for (;;) {
+            std::size_t next = after_blanks(word.end + (is_any(at(word.end), ",:") ? 1 : 0));
+            next += has_at(next, "and ") ? 4U : 0U;
+            const auto numeral = is_digit(at(next)) ? numeral_at(next) : std::nullopt;
+            if (!numeral || !is_whole(part)) {
+                break;
+            }
+            if (word.unit->scale > 3600 && read_clock(sum, numeral->number, numeral->end, total)) {
+                break;
+            }
+            part = numeral->number;
+            const UnitWord smaller = word_after(numeral->end);
+            if (smaller.is_time() && smaller.unit->scale < word.unit->scale &&
+                !(smaller.spaced && at(smaller.end) == '=')) {
+                total += part * static_cast<double>(smaller.unit->scale);
+                set_seconds(sum, total, numeral->end, smaller.end);
+                word = smaller;
+                continue;
+            }
+            if (!word.spaced && next == word.end && part < minute && word.unit->scale >= 60 &&
+                word.unit->scale <= 3600 && !is_name_char(at(numeral->end))) {
+                total += part * static_cast<double>(word.unit->scale) / minute;
+                set_seconds(sum, total, numeral->end, numeral->end);
+            }
+            break;
+        }
+        quantity = sum;
+        return quantity.compound;
+    }
+
+    /// Bytes are whole, and a model has few billions: `512 B` and `512B`, but `1.5 B` and `7B`.
+    bool is_billions(const UnitWord& word, double number) {
+        if (word.unit->text != "B") {
+            return false;
+        }
+        number_mattered_ = true;
+        const UnitWord next = word_after(word.end);
+        return !is_whole(number) || (!word.spaced && std::abs(number) < 100) ||
+               (next.unit && next.unit->is_rate() && !is_label(next));
+    }
+
+    void read_words(Quantity& quantity) {
+        UnitWord word = word_after(quantity.number_end);
+        if (!word.unit || (word.is_time() && read_parts(quantity, word)) || is_label(word)) {
+            return;
+        }
+        if (word.unit->is_factor() || is_billions(word, quantity.number)) {
+            quantity.suffix = word.unit->text[0];
+            quantity.suffix_end = quantity.end = word.end;
+            word = word_after(word.end);
+            if (!word.unit || word.unit->is_factor() || is_label(word)) {
+                return;
+            }
+        }
+        quantity.unit = word.unit;
+        quantity.end = word.end;
+    }
+
+    std::string_view text_;
+    std::size_t begin_;
+    std::size_t furthest_ = 0;
+    bool number_mattered_ = false;
+};
+
+} // namespace
+
+void read_suffix_and_unit(std::string_view text, std::size_t begin, Quantity& quantity) {
+    TailReader(text, begin).read(quantity);
+}
+
+std::optional<Quantity> read_quantity(std::string_view text, std::size_t at) {
+    const auto numeral = read_numeral(text, at);
+    if (!numeral) {
+        return std::nullopt;
+    }
+    Quantity quantity;
+    quantity.number = numeral->number;
+    quantity.style = numeral->style;
+    quantity.number_end = numeral->end;
+    read_suffix_and_unit(text, at, quantity);
+    return quantity;
+}
+
+} // namespace ztune

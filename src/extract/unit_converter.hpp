@@ -1,0 +1,65 @@
+#pragma once
+
+#include "extract/quantity.hpp"
+#include "spec/pattern.hpp"
+#include "spec/spec.hpp"
+
+namespace ztune {
+
+/// Where a study keeps the unit of one pattern's readings.
+struct StudyUnit {
+    /// Null if the log stands alone. It must outlive those who use it.
+    ReadingUnits* units = nullptr;
+    /// The metric's name, or `reading` for the objective.
+    std::string name;
+    /// Set if the reading itself is the objective's value.
+    std::optional<Direction> direction;
+};
+
+/// Converts one pattern's readings in one log. Their unit is the one that the regex spells out,
+/// else the spec's `unit`, else the first that the study saw.
+class UnitConverter {
+public:
+    UnitConverter(const Reading& reading, const Pattern& pattern, StudyUnit study);
+
+    /// Returns nothing if the reading cannot be converted, and `mismatch` then names both units.
+    std::optional<double> convert(const Quantity& quantity);
+    /// Whether any number with this suffix and unit would now be converted to itself.
+    [[nodiscard]] bool leaves_alone(const Quantity& quantity) const;
+    /// Whether bare numbers were taken while the study had no unit, and it has one now.
+    [[nodiscard]] bool misread_bare_numbers() const { return took_bare_ && target_.has_value(); }
+    /// Records that the readings have no unit, unless the study has one by now.
+    void finish();
+
+    [[nodiscard]] bool is_speed() const { return target_ && target_->is_speed(); }
+    /// Says that a reading with this unit, or without one, cannot be converted.
+    [[nodiscard]] std::string mismatch(const Quantity& quantity) const;
+    /// Says what had to be guessed, or is empty.
+    [[nodiscard]] const std::string& doubt() const { return doubt_; }
+
+private:
+    /// Takes over the study's unit if another reader has recorded one.
+    void look_up();
+    void record(const std::string& text);
+    void adopt(const Unit& first);
+    /// Decides whether a `B` is bytes or billions.
+    Quantity with_b_decided(Quantity quantity);
+    std::optional<double> convert_bare(const Quantity& quantity);
+    std::optional<double> convert_unit(const Quantity& quantity);
+
+    StudyUnit study_;
+    /// In lower case.
+    std::string label_;
+    /// The regex or the spec gives the unit, so a bare number is in that unit.
+    bool given_ = false;
+    /// The unit as it is written. It is empty for bare numbers, and unset until it is known.
+    std::optional<std::string> name_;
+    /// Unset also where `name_` is no unit that ztune knows.
+    std::optional<Unit> target_;
+    bool took_bare_ = false;
+    bool took_suffix_ = false;
+    bool took_any_ = false;
+    std::string doubt_;
+};
+
+} // namespace ztune

@@ -1,0 +1,223 @@
+#include "spec/units.hpp"
+
+#include "util/numbers.hpp"
+#include "util/strings.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+/// One side of a unit's slash.
+struct Part {
+    std::string measure;
+    long double scale = 1;
+};
+
+struct TimeUnit {
+    /// In lower case. Those of one letter must be written so, and the others may have any case.
+    std::string_view spellings;
+    long double seconds;
+};
+
+constexpr std::array<TimeUnit, 7> time_units{{
+    {"ns nsec nsecs nanosecond nanoseconds", 1e-9L},
+    {"us \u00B5s \u03BCs usec usecs \u00B5sec \u03BCsec microsecond microseconds", 1e-6L},
+    {"ms msec msecs millis millisecond milliseconds", 1e-3L},
+    {"s sec secs second seconds", 1},
+    {"m min mins minute minutes", 60},
+    {"h hr hrs hour hours", 3600},
+    {"d day days", 86400},
+}};
+
+/// The words in each row count the same thing.
+constexpr std::array<std::string_view, 6> synonyms{"step it iter iteration batch batche update",
+                                                   "sample example ex img image im frame",
+                                                   "token tok",
+                                                   "request req query querie",
+                                                   "flop",
+                                                   "op"};
+
+/// Rates that are written without a slash.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> abbreviations{{
+    {"fps", "frames/s"},
+    {"qps", "queries/s"},
+    {"rps", "requests/s"},
+    {"tps", "tokens/s"},
+    {"wps", "words/s"},
+    {"hz", "/s"},
+}};
+
+/// The power of 1000 or 1024 that a prefix such as `M` stands for, or 0.
+int power_of(char prefix) {
+    return static_cast<int>(std::string_view("KMGTP").find(upper({&prefix, 1})) + 1);
+}
+
+std::optional<Part> time_part(std::string_view word) {
+    const std::string spelling = word.size() > 1 ? lower(word) : std::string(word);
+    for (const TimeUnit& unit : time_units) {
+        if (listed(spelling, unit.spellings)) {
+            return Part{std::string(Unit::time), unit.seconds};
+        }
+    }
+    return std::nullopt;
+}
+
+/// `MB` is 1000 × 1000 bytes, and `MiB` is 1024 × 1024. `Mb` means bits only in a rate.
+std::optional<Part> size_part(std::string_view word, bool in_rate) {
+    const int power = word.size() > 1 ? power_of(word[0]) : 0;
+    const bool capital = word[0] >= 'A' && word[0] <= 'Z';
+    std::string_view rest = word.substr(power > 0 ? 1 : 0);
+    const bool binary = power > 0 && is_any(rest[0], "iI");
+    rest.remove_prefix(binary ? 1 : 0);
+    const bool bits = (power > 0 || in_rate) && listed(lower(rest), "bit bits");
+    const bool bytes = rest == "B" || listed(lower(rest), "byte bytes") ||
+                       (power > 0 && rest == "b") || (binary && capital && rest.empty());
+    if (!bits && !bytes) {
+        return std::nullopt;
+    }
+    const bool eighth = bits || (in_rate && capital && rest == "b");
+    return Part{std::string(Unit::size),
+                std::pow(binary ? 1024.0L : 1000.0L, power) / (eighth ? 8 : 1)};
+}
+
+std::string singular(std::string_view word) {
+    std::string noun = lower(word);
+    noun.resize(noun.size() - (noun.size() > 2 && noun.ends_with('s') ? 1 : 0));
+    return noun;
+}
+
+/// The first word of the row of `synonyms` that has this word, or empty.
+std::string known_item(std::string_view word) {
+    for (const std::string_view row : synonyms) {
+        if (!word.empty() && listed(singular(word), row)) {
+            return std::string(row.substr(0, row.find(' ')));
+        }
+    }
+    return "";
+}
+
+Part item_part(std::string_view word) {
+    if (const std::string item = known_item(word); !item.empty()) {
+        return {item};
+    }
+    const std::string item = known_item(word.substr(1));
+    if (power_of(word[0]) > 0 && word[0] != 'm' && !item.empty()) {
+        return {item, std::pow(1000.0L, power_of(word[0]))};
+    }
+    return {singular(word)};
+}
+
+Part any_part(std::string_view word, bool in_rate) {
+    if (word.empty()) {
+        return {};
+    }
+    if (const auto time = time_part(word)) {
+        return *time;
+    }
+    if (const auto size = size_part(word, in_rate)) {
+        return *size;
+    }
+    if (word.size() == 1 && suffix_factor(word[0]) > 0) {
+        return {"", static_cast<long double>(suffix_factor(word[0]))};
+    }
+    return item_part(word);
+}
+
+/// Spells `fps`, `Gbps`, `TFLOPS` and `tokens per second` with a slash.
+std::string with_slashes(std::string_view text) {
+    const std::string_view first = text.substr(0, text.find('/'));
+    const std::string rest(text.substr(first.size()));
+    const std::string word = lower(first);
+    for (const auto& [abbreviation, rate] : abbreviations) {
+        if (word == abbreviation) {
+            return std::string(rate) + rest;
+        }
+    }
+    if (word.ends_with("bps") && word.size() <= 4) {
+        const bool bytes = first.ends_with("Bps");
+        return fmt::format("{}{}/s{}", first.substr(0, first.size() - 3), bytes ? "B" : "bit",
+                           rest);
+    }
+    if (word.ends_with("flops") && word.size() <= 6 && !listed(rest, "/s /sec")) {
+        return fmt::format("{}/s{}", first, rest);
+    }
+    return replace_all(text, " per ", "/");
+}
+
+} // namespace
+
+bool Unit::is_like(const Unit& other) const {
+    return measure == other.measure && per == other.per && qualifier == other.qualifier;
+}
+
+bool Unit::is_inverse_of(const Unit& other) const {
+    return is_speed() && other.is_speed() && measure == other.per && per == other.measure &&
+           qualifier == other.qualifier;
+}
+
+std::string Unit::meaning() const {
+    return fmt::format("{:.12g} {}/{}{}", static_cast<double>(scale), measure, per, qualifier);
+}
+
+double suffix_factor(char letter) {
+    if (letter == 'B') {
+        return 1e9;
+    }
+    return is_any(letter, "kKMGT") ? std::pow(1000.0, power_of(letter)) : 0;
+}
+
+std::optional<Unit> parse_unit(std::string_view text) {
+    const std::string spelled = with_slashes(text);
+    Strings words = split(spelled, "/");
+    if (words.empty() || contains(spelled, " ")) {
+        return std::nullopt;
+    }
+    if (spelled.starts_with('/')) {
+        words.insert(words.begin(), "");
+    }
+    const Part per = words.size() > 1 ? any_part(words[1], false) : Part{};
+    const Part measure = any_part(words[0], per.measure == Unit::time);
+    Unit unit{std::string(text), measure.measure, per.measure, "", measure.scale / per.scale};
+    for (std::size_t i = 2; i < words.size(); ++i) {
+        unit.qualifier += "/" + singular(words[i]);
+    }
+    const bool physical = one_of(unit.measure, {Unit::time, Unit::size});
+    // `m/s`, `min/max` and `w/h` only look like units.
+    const bool false_friend = (words.size() > 1 && unit.measure == unit.per) ||
+                              (!unit.per.empty() && listed(unit.per, "max avg mean")) ||
+                              unit.measure.size() == 1;
+    const bool known = physical || unit.is_rate() || (unit.is_factor() && words.size() == 1);
+    return known && !false_friend ? std::optional(unit) : std::nullopt;
+}
+
+std::string inverse_spelling(const Unit& unit) {
+    const Strings words = split(unit.text, "/");
+    if (!unit.is_speed() || words.size() != 2) {
+        return "";
+    }
+    const std::string inverse = words[1] + "/" + words[0];
+    const auto parsed = parse_unit(inverse);
+    return parsed && parsed->is_inverse_of(unit) ? inverse : "";
+}
+
+double scaled(double number, long double factor) {
+    constexpr int exact_digits = 15;
+    const auto product = static_cast<double>(static_cast<long double>(number) * factor);
+    return factor == 1 ? number : round_to_digits(product, exact_digits);
+}
+
+std::optional<double> convert(double number, const Unit& from, const Unit& to) {
+    if (from.is_like(to)) {
+        return scaled(number, from.scale / to.scale);
+    }
+    if (from.is_inverse_of(to)) {
+        return scaled(1 / number, 1 / (from.scale * to.scale));
+    }
+    return std::nullopt;
+}
+
+} // namespace ztune
