@@ -60,62 +60,7 @@ std::optional<std::string> spelled_like(const std::string& old, bool flag) {
     return std::nullopt;
 }
 
-bool is_switch(const Setting& setting) {
-    return !setting.list && setting.values.size() == 1 && setting.values[0].is_boolean();
-}
-
 } // namespace
-
-Strings OptionEditor::texts_of(const Setting& setting, std::string_view old) const {
-    const bool key = is_hydra(setting.option);
-    // A program that accepts an old value which Hydra would reject is not Hydra.
-    const bool hydra =
-        key && readers_.hydra && (contains(old, {&shell::unknown_text, 1}) || is_hydra_value(old));
-    Strings texts;
-    for (const Value& value : setting.values) {
-        if (hydra) {
-            texts.push_back(setting.list ? hydra_item(value) : hydra_text(value.text()));
-        } else {
-            texts.push_back(key ? value.text() : without_negative_exponent(value.text()));
-        }
-    }
-    if (setting.list_value && old.starts_with('[') && !hydra) {
-        return {Value::of_list(setting.values).text()};
-    }
-    if (setting.list_value && contains(old, ",") && !old.starts_with('[') && !hydra) {
-        return {old.starts_with('(') ? "(" + join(texts, ",") + ")" : join(texts, ",")};
-    }
-    return key && setting.list ? Strings{"[" + join(texts, ",") + "]"} : texts;
-}
-
-bool OptionEditor::must_attach(const Setting& setting, const Strings& texts) const {
-    const auto dashed = std::ranges::find_if(texts, looks_like_option);
-    if (!readers_.argparse || is_hydra(setting.option) || dashed == texts.end() ||
-        (setting.list && !setting.list_value)) {
-        return false;
-    }
-    if (texts.size() > 1) {
-        fail("the program would take '{}' for an option, and not for one of the values of {}; pass "
-             "the list in patch.env, or as one text",
-             excerpt(*dashed), setting.option);
-    }
-    return true;
-}
-
-Strings OptionEditor::new_words(const Setting& setting) const {
-    Strings words = texts_of(setting);
-    if (words.empty() && !setting.list_value) {
-        return {};
-    }
-    if (is_hydra(setting.option) || must_attach(setting, words)) {
-        return {setting.option + "=" + words[0]};
-    }
-    if (is_switch(setting)) {
-        return setting.values[0].truthy() ? Strings{setting.option} : Strings{};
-    }
-    words.insert(words.begin(), setting.option);
-    return words;
-}
 
 bool holds_option(const shell::Fields& fields, const std::string& option) {
     return std::ranges::any_of(fields, [&](const Field& field) {
@@ -295,7 +240,7 @@ bool OptionEditor::overwrite_values(const Occurrence& found, const Setting& sett
 bool OptionEditor::overwrite(const Occurrences& found, const Setting& setting) {
     bool placed = !found.empty();
     for (const Occurrence& occurrence : found) {
-        if (is_switch(setting)) {
+        if (setting.is_switch()) {
             overwrite_switch(occurrence, setting);
         } else {
             placed = overwrite_values(occurrence, setting) && placed;

@@ -15,6 +15,12 @@ struct Setting {
     /// The values are the items of one list that a template gave. If there are none, the option
     /// stays.
     bool list_value = false;
+
+    /// Whether it is written `key=value`, with no dash.
+    [[nodiscard]] bool is_key() const { return !option.starts_with('-'); }
+    [[nodiscard]] bool is_switch() const {
+        return !list && values.size() == 1 && values[0].is_boolean();
+    }
 };
 
 bool holds_option(const shell::Fields& fields, const std::string& option);
@@ -49,6 +55,7 @@ private:
     [[nodiscard]] std::size_t count_values(const Occurrence& found, bool several) const;
     [[nodiscard]] const shell::Field& launcher_end(const std::string& option) const;
 
+    // In options_spelling.cpp.
     /// The values as the program will accept them, in the style of the `old` value if there is one.
     [[nodiscard]] Strings texts_of(const Setting& setting, std::string_view old = {}) const;
     /// Whether the option and its texts must be one word, with `=` between them.

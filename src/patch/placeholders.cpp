@@ -45,8 +45,18 @@ std::pair<std::size_t, std::size_t> origin(Place place) {
     return {place.source->root, place.begin};
 }
 
-std::string written(const Field& word) {
-    return word.place.source->text.substr(word.place.begin, word.place.end - word.place.begin);
+/// What a `NAME=value` word writes after its `=`, without any quotes.
+std::string assigned_text(const Field& word) {
+    const std::string text =
+        word.place.source->text.substr(word.place.begin, word.place.end - word.place.begin);
+    return join(split(text.substr(text.find('=') + 1), "'\""), "");
+}
+
+/// Whether it is of the form `NAME=${NAME:-1}`, and so keeps a value that the variable has.
+bool only_gives_a_default(const shell::Assignment& one) {
+    const std::string text = one.word ? assigned_text(*one.word) : "";
+    return text.ends_with('}') &&
+           (text.starts_with("${" + one.name + ":-") || text.starts_with("${" + one.name + "-"));
 }
 
 } // namespace
@@ -144,20 +154,24 @@ std::vector<std::pair<std::string, std::string>> Placeholders::variables(const S
         return found;
     }
     const shell::Trace trace = shell::trace_slot(slot);
-    const auto add = [&](const std::string& name, const std::string& text, int assignments) {
+    const auto add = [&](const std::string& name, const std::string& text,
+                         const shell::Assignment* origin) {
         // The value of a variable that the script goes on to change is not known.
+        const auto changes_it = [&](const shell::Assignment& one) {
+            return one.name == name && &one != origin && !only_gives_a_default(one);
+        };
         if (find(text) && !has_null(text) && !contains_any(text, "$`'\"\\") &&
-            std::ranges::count(trace.assignments, name, &shell::Assignment::name) <= assignments) {
+            std::ranges::none_of(trace.assignments, changes_it)) {
             found.emplace_back(name, filled(text));
         }
     };
     for (const Slot::Variable& variable : slot.env) {
-        add(variable.name, variable.text.value_or(""), 0);
+        add(variable.name, variable.text.value_or(""), nullptr);
     }
     for (const shell::Assignment& one : trace.assignments) {
-        if (one.word && (!one.command || written(*one.command).starts_with("export"))) {
-            const std::string text = written(*one.word);
-            add(one.name, join(split(text.substr(text.find('=') + 1), "'\""), ""), 1);
+        if (one.word &&
+            (!one.command || contains(one.word->place.source->text, "export " + one.name))) {
+            add(one.name, assigned_text(*one.word), &one);
         }
     }
     return found;

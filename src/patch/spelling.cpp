@@ -2,6 +2,8 @@
 
 #include "util/numbers.hpp"
 
+#include <span>
+
 namespace ztune {
 namespace {
 

@@ -65,6 +65,14 @@ Rank rank_of_script(const std::string& script) {
 
 } // namespace
 
+std::string all_text(const Slot& slot) {
+    std::string text = join(slot.command, " ") + " " + join(slot.args, " ");
+    for (const Slot::Variable& variable : slot.env) {
+        text += " " + variable.text.value_or("");
+    }
+    return text;
+}
+
 bool expands_variable(std::span<const shell::Field> fields, const std::string& name) {
     return std::ranges::any_of(
         fields, [&](const shell::Field& field) { return expands_in(field.cells, name); });

@@ -8,6 +8,9 @@
 /// Questions about which commands of a script need a variable.
 namespace ztune {
 
+/// The slot's command and the values of its variables, as one text to search.
+std::string all_text(const Slot& slot);
+
 /// Whether any of the fields has text that the shell took from the variable, as in `--lr $LR`.
 bool expands_variable(std::span<const shell::Field> fields, const std::string& name);
 

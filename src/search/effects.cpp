@@ -20,6 +20,7 @@ constexpr std::uint64_t neighbours = 1000;
 std::vector<Value> spread_values(const Parameter& parameter, std::uint64_t count, Random& random) {
     const std::uint64_t size = parameter.size().value_or(count + 1);
     std::vector<Value> values;
+    values.reserve(std::min(size, count));
     for (std::uint64_t i = 0; i < std::min(size, count); ++i) {
         values.push_back(
             size <= count ? parameter.at(i)

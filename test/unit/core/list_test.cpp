@@ -20,13 +20,12 @@ TEST_CASE("expressions compare, index and measure lists") {
                                             {"not []", "true"}}) {
         CHECK(Expression::parse(text).evaluate(scope).text() == result);
     }
-    for (const auto& [text, cause] : Cases{{"k[2]", "has no item 2"},
-                                           {"k < [1]", "cannot compare"},
-                                           {"len(1)", "one list"},
-                                           {"k * 2", "needs numbers"},
-                                           {"[1 2]", "']' is missing"}}) {
-        check_contains(
-            error_of([&, source = text] { return Expression::parse(source).evaluate(scope); }),
-            cause);
+    for (const auto& one : Cases{{"k[2]", "has no item 2"},
+                                 {"k < [1]", "cannot compare"},
+                                 {"len(1)", "one list"},
+                                 {"k * 2", "needs numbers"},
+                                 {"[1 2]", "']' is missing"}}) {
+        check_contains(error_of([&] { return Expression::parse(one.first).evaluate(scope); }),
+                       one.second);
     }
 }

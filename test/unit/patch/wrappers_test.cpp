@@ -101,6 +101,8 @@ TEST_CASE("a variable with a template in the job itself is passed too") {
         Json::parse(R"({"command": "docker run i t", "env": {"A": "${{ v }}", "B": "1"}})");
     CHECK(patched(job, "{}")["command"].text() == "docker run -e A i t");
     CHECK(edited("export A=\"x${{ v }}\"; env -i ./t", "{}") == "export A=\"x5\"; env -i A=x5 ./t");
+    CHECK(edited("A=${{ v }}; export A; A=${A:-1}; sudo ./t", "{}") ==
+          "A=5; export A; A=${A:-1}; sudo A=5 ./t");
     CHECK(edited("A=${{ v }}; docker run i t $A", "{}") == "A=5; docker run i t $A");
 }
 
