@@ -14,6 +14,8 @@ patch:
       --order: ${{ order }}
       --threads: ${{ threads }}
 objective:
+  name: elapsed time
+  unit: s
   regex: 'Elapsed time: ([0-9.]+) seconds'
   direction: minimize
 trials: 20

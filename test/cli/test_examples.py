@@ -6,20 +6,26 @@ import sys
 from ztune_cli import ROOT
 
 
-def assert_reports_a_gain(ztune, example, trials):
+def assert_judges_the_gain(ztune, example, trials):
+    """The times are measured, so the best trial may or may not beat the baseline."""
     stdout = ztune.run("run", str(ROOT / "examples" / example), "--trials", str(trials)).stdout
     report = ztune.report()
     assert len(report["trials"]) == trials and report["baseline"]["number"] == 0
-    assert report["improvement"] >= 0 and "baseline" in stdout
-    return report
+    if report["improvement"]:
+        assert "The gain is real" in stdout or "the gain stands" in stdout
+    else:
+        assert "That is the baseline" in stdout or "the noise" in stdout
+    return {**report, "stdout": stdout}
 
 
 def test_the_quick_start_runs(ztune):
-    report = assert_reports_a_gain(ztune, "quickstart/spec.yaml", 6)
+    report = assert_judges_the_gain(ztune, "quickstart/spec.yaml", 6)
     assert all(trial["state"] == "complete" for trial in report["trials"])
+    assert report["objective"] == {"name": "elapsed time", "unit": "s"}
+    assert f" s (trial {report['best']['number']}, minimize elapsed time)" in report["stdout"]
 
 
 def test_the_pytorch_example_runs_locally(ztune):
     # Its `python3` is to be this one, which has torch.
     ztune.env["PATH"] = f"{os.path.dirname(sys.executable)}:{ztune.env['PATH']}"
-    assert_reports_a_gain(ztune, "pytorch/local.yaml", 2)
+    assert_judges_the_gain(ztune, "pytorch/local.yaml", 2)

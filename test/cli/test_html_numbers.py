@@ -1,5 +1,6 @@
 """The page's numbers are the ones that were measured and judged, in a real browser."""
 
+import json
 import re
 
 import pytest
@@ -173,3 +174,15 @@ def test_the_leaders_can_be_told_apart_and_no_gain_is_rounded_to_100_percent(ztu
     page = show()
     assert page.text(".headline") == "99.99% better than the baseline"
     assert len(set(page.column("value"))) == 4
+
+
+def test_the_curves_are_in_the_unit_of_the_study(ztune, show):
+    run_study(ztune, local_spec(
+        "if [ $X = 1 ]; then printf 'time: 950 ms\\ntime: 900 ms\\n'; "
+        "else printf 'time: 1.5 s\\ntime: 1.2 s\\n'; fi",
+        parameters={"x": [1, 2]}, sampler="grid", trials=2,
+        objective={"regex": "time: {number}", "direction": "minimize"}))
+    page = show()
+    lines = json.loads(page.text("#data"))["curves"]["series"][0]["lines"]
+    assert [line["values"] for line in lines] == [[950, 900], [1500, 1200]]
+    assert "time (ms) at each reading" in page.texts("#curves .title")

@@ -25,16 +25,20 @@ constexpr std::size_t piece_size = std::size_t{256} << 10U;
 /// Follows one pattern through a log, keeping fewer of its readings as they grow in number.
 class Tracer {
 public:
-    explicit Tracer(const Reading& reading)
-        : multiline_(reading.multiline),
-          matcher_({reading.regex, multiline_, Take::last, reading.skip, reading.stop_after}) {}
+    Tracer(const Reading& reading, StudyUnit unit)
+        : multiline_(reading.multiline), matcher_(taking_each(reading), {}, std::move(unit)) {}
 
     /// Of several readings in one line, the last is the point.
-    void feed(std::string_view line) {
+    void feed(std::string_view line, Redraws redraws) {
+        if (!multiline_) {
+            matcher_.feed(line, redraws);
+            note();
+            return;
+        }
         held_.append(line);
         since_reading_ += line.size();
         // An unsettled match across lines is searched again at each feed, so those grow rarer.
-        if (!multiline_ || held_.size() >= since_reading_ / 16) {
+        if (held_.size() >= since_reading_ / 16) {
             flush();
         }
     }
@@ -56,6 +60,11 @@ public:
     }
 
 private:
+    static Reading taking_each(Reading reading) {
+        reading.take = Take::last;
+        return reading;
+    }
+
     void flush() {
         matcher_.feed(held_);
         held_.clear();
@@ -152,7 +161,7 @@ std::uint64_t trace(const File& log, std::vector<Tracer>& tracers) {
             const std::string_view line = text.substr(0, next_line(text, 0));
             text.remove_prefix(line.size());
             for (Tracer& tracer : tracers) {
-                tracer.feed(line);
+                tracer.feed(line, cleaner.redraws());
             }
             if (tracers.front().has_enough()) {
                 return read;
@@ -194,14 +203,16 @@ Series as_judged(Series series) {
 LearningCurves learning_curves_of(const Summary& summary) {
     const Spec& spec = summary.spec;
     LearningCurves curves;
-    std::vector<Reading> readings;
+    // The curves are in the study's units, whichever unit a log begins with.
+    ReadingUnits units = summary.units;
+    std::vector<std::pair<Reading, StudyUnit>> readings;
     if (spec.objective.reading) {
         curves.series.push_back({source_of_objective(spec), "", {}});
-        readings.push_back(*spec.objective.reading);
+        readings.emplace_back(*spec.objective.reading, StudyUnit{&units, "reading", {}});
     }
     for (std::size_t i = 0; i < std::min(spec.metrics.size(), most_metrics); ++i) {
         curves.series.push_back({Source::metric, spec.metrics[i].name, {}});
-        readings.push_back(spec.metrics[i].reading);
+        readings.emplace_back(spec.metrics[i].reading, StudyUnit{&units, spec.metrics[i].name, {}});
     }
     if (readings.empty()) {
         return curves;
@@ -210,7 +221,11 @@ LearningCurves learning_curves_of(const Summary& summary) {
     std::uint64_t spent = 0;
     curves.sampled = summary.trials.size() > most_trials;
     for (const Trial* trial : chosen_trials(summary)) {
-        std::vector<Tracer> tracers(readings.begin(), readings.end());
+        std::vector<Tracer> tracers;
+        tracers.reserve(readings.size());
+        for (const auto& [reading, unit] : readings) {
+            tracers.emplace_back(reading, unit);
+        }
         bool cut = false;
         if (spent >= most_of_all_logs) {
             curves.sampled = true;

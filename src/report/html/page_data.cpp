@@ -1,5 +1,6 @@
 #include "report/html/page_data.hpp"
 
+#include "extract/prepared.hpp"
 #include "report/caveats.hpp"
 #include "report/html/learning_curves.hpp"
 #include "report/html/saved_logs.hpp"
@@ -63,9 +64,12 @@ Json parameter_data(const Parameter& parameter) {
 
 Json objective_data(const Summary& summary) {
     const Objective& objective = summary.spec.objective;
+    const bool has_steps =
+        objective.reading && Prepared::of(objective.reading->regex)->pattern.step_group;
     return Json::object({{"name", objective.name},
                          {"unit", summary.unit},
                          {"digits", summary.digits},
+                         {"hasSteps", has_steps},
                          {"direction", name_of(objective.direction)},
                          {"value", objective.value.text()},
                          {"duration", objective.duration},

@@ -10,6 +10,9 @@ const CURVE_SOURCES = {
 
 const isStored = ({source}) => source === 'judged' || source === 'stored';
 
+/** Only the curves that `stop_early` judged go by the steps that the log numbers. */
+const stepName = series => (isStored(series) && objective.hasSteps ? 'step' : 'reading');
+
 function curveTitle({name, source}) {
   return CURVE_SOURCES[source]?.[1] ?? titleOf(metrics.find(metric => metric.name === name));
 }
@@ -32,7 +35,7 @@ function readingTip(series, trial, step) {
       return [curveTitle(one), formatNumber(values[steps.indexOf(step)])];
     });
   return [
-    html('b', {}, `Trial ${trial.number}, reading ${step}`, roleBadge(trial)),
+    html('b', {}, `Trial ${trial.number}, ${stepName(series)} ${step}`, roleBadge(trial)),
     pairs([...facts, ...settingsOf(trial, byImportance).slice(0, 8)]),
     trial.kind === 'pruned' && note(`Pruned: ${trial.run.message}.`),
     objectionNote(trial),
@@ -59,7 +62,7 @@ function drawCurves(series, width) {
   const frame = plot(width, width < 500 ? 280 : 340, {
     x,
     y,
-    xTitle: 'reading',
+    xTitle: stepName(series),
     yTitle: curveTitle(series) + scaleNote(y),
     description: 'The readings of each trial',
   });
@@ -115,7 +118,7 @@ function drawCurves(series, width) {
     legend([ranked.length > 1 && shadeKey(), ...keysOf(ends)]),
     note(
       series.source === 'judged' &&
-        'stop_early compares this average, over the last quarter of the readings so far, ' +
+        'stop_early compares this average, over the last quarter of the run so far, ' +
           'and a pruned trial’s note quotes it.',
       series.source === 'stored' &&
         'A pruned trial’s note quotes the running average of this curve; see “as judged”.',
