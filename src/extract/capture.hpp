@@ -14,7 +14,7 @@ LeadingDecimal clear_number(std::string_view text, std::size_t at);
 
 /// Whether a suffix, a unit or more of the value may follow the clear number that ends at `end`.
 inline bool may_go_on(std::string_view text, std::size_t end) {
-    static constexpr ByteSet ends("\n\t,;)]}|%\"<>!([");
+    static constexpr ByteSet ends("\n,;)]}|%\"<>!");
     if (end >= text.size() || ends.has(text[end])) {
         return false;
     }

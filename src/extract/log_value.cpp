@@ -163,12 +163,15 @@ LogValue read_log_value(std::string_view text, std::size_t at) {
     text = text.substr(0, at + (2 * longest_value));
     Unwrapper wrappers(text.substr(0, at + longest_value), at);
     if (!wrappers.open()) {
-        return read_bare(text, at);
+        const bool has_prefix =
+            at + 1 < text.size() && is_any(text[at], "~$") && is_digit(text[at + 1]);
+        return read_bare(text, at + (has_prefix ? 1 : 0));
     }
     LogValue value = read_bare(text.substr(0, at + longest_value), wrappers.at());
     if (!value.is_number() || !wrappers.close(value.quantity.end)) {
         wrappers.skip_rest();
-        const bool missing = wrappers.has_type() || value.kind == Kind::missing;
+        const bool is_list = value.is_number() && text.substr(value.quantity.end).starts_with(',');
+        const bool missing = wrappers.has_type() || is_list || value.kind == Kind::missing;
         return no_number(missing ? Kind::missing : Kind::text, wrappers.at());
     }
     Quantity& quantity = value.quantity;

@@ -274,8 +274,8 @@ std::size_t Matcher::take_unusual(std::string_view text, const Capture& capture)
     const Quantity& quantity = value.quantity;
     const Span tail{quantity.number_end, quantity.decided_at};
     // After any other character, more digits could follow.
-    const bool is_word =
-        tail.begin < text.size() && (is_letter(text[tail.begin]) || is_any(text[tail.begin], " /"));
+    const bool is_word = tail.begin < text.size() &&
+                         (is_letter(text[tail.begin]) || is_any(text[tail.begin], " \t/(["));
     if (tail.end > 0 && is_word && readings_.leaves_alone(quantity)) {
         usual_tail_ = tail.of(text);
         usual_tail_.resize(tail.end - tail.begin, '\n');

@@ -13,6 +13,7 @@ using Kind = LogValue::Kind;
 
 constexpr std::string_view blanks = " \t\v\f";
 constexpr std::string_view spaces = " \t\v\f\n";
+constexpr ByteSet blank_bytes(blanks);
 
 bool has_at(std::string_view text, std::size_t at, std::string_view lowered) {
     return at <= text.size() &&
@@ -59,6 +60,17 @@ std::string_view text_before(std::string_view text, std::size_t at) {
     return Span{character_start(text, at - std::min(at, NearMisses::context)), at}.of(text);
 }
 
+/// How many more spaces stand before `at` than the regex has, as when a number has a fixed width.
+std::size_t padding_at(std::string_view text, std::size_t at, const NumberPlace& place) {
+    if (!place.spaces_before || place.label.empty()) {
+        return 0;
+    }
+    const std::string_view before = text_before(text, at);
+    const std::size_t end = before.find_last_not_of(' ') + 1;
+    const bool runs_on = *place.spaces_before == 0 && end > 0 && is_name_char(before[end - 1]);
+    return runs_on ? 0 : before.size() - std::min(before.size(), end + *place.spaces_before);
+}
+
 bool ends_line(std::string_view text, std::size_t at) {
     return at == text.size() || text[at] == '\n';
 }
@@ -90,9 +102,11 @@ bool NearMisses::would_match(std::string_view text, std::size_t from, NearMiss& 
     if (unit.empty() && !fits_before(prepared_->outline, after)) {
         return false;
     }
-    const std::string_view before = text_before(text, miss.at);
-    const std::size_t taken = before.size() - std::min(before.size(), miss.at - from);
     Pattern& pattern = prepared_->pattern;
+    const std::size_t begin = miss.at - padding_at(text, miss.at, pattern.place);
+    const std::string_view before = text_before(text, begin);
+    const std::size_t taken =
+        before.size() - std::min(before.size(), begin - std::min(begin, from));
     static std::string trial;
     const auto takes = [&](Span place) {
         for (std::size_t at = taken; at <= place.begin && pattern.regex.search(trial, at);) {
@@ -129,7 +143,8 @@ std::optional<NearMiss> NearMisses::as_number(std::string_view text, std::size_t
     const Pattern& pattern = prepared_->pattern;
     Quantity& quantity = miss.value.quantity;
     const std::string_view digits = Span{miss.at, quantity.number_end}.of(text);
-    const bool is_plain = digits.find_first_not_of("0123456789.") == std::string_view::npos;
+    const bool is_plain = digits.find_first_not_of("0123456789.") == std::string_view::npos &&
+                          padding_at(text, miss.at, pattern.place) == 0;
     const bool has_label = !pattern.place.label.empty();
     // What follows the number is tried as a part of the value, and then as spelled by the regex.
     for (std::size_t tried = 0;
@@ -173,8 +188,9 @@ std::optional<NearMiss> NearMisses::as_text(std::string_view text, std::size_t f
         return std::nullopt;
     }
     // A dash or a word such as `error` is no value unless a colon introduces it.
-    const bool is_prose = !listed(lower(Span{miss.at, end}.of(text)), "n/a none null") &&
-                          !contains(Span{miss.at, end}.of(text), "(");
+    const bool is_prose =
+        !listed(lower(Span{miss.at, end}.of(text)), "n/a none null") &&
+        !(end > miss.at && is_letter(text[miss.at]) && contains(Span{miss.at, end}.of(text), "("));
     if (place.label.empty() || place.before == Neighbour::anything ||
         (!has_colon && (miss.value.kind == Kind::text || is_prose))) {
         return std::nullopt;
@@ -188,7 +204,10 @@ std::optional<NearMiss> NearMisses::as_text(std::string_view text, std::size_t f
 
 std::optional<NearMiss> NearMisses::at_place(std::string_view text, std::size_t from,
                                              std::size_t at) {
-    if ((at < text.size() && (is_any(text[at], blanks) || is_continuation(text[at]))) ||
+    const char c = at < text.size() ? text[at] : '\n';
+    if (blank_bytes.has(c) || is_continuation(c) ||
+        (is_digit(c) && prepared_->takes_any_digit &&
+         padding_at(text, at, prepared_->pattern.place) == 0) ||
         !can_start_value(text, at) || !fits_after(prepared_->outline, text_before(text, at))) {
         return std::nullopt;
     }

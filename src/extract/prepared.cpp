@@ -55,6 +55,7 @@ Prepared::Prepared(const std::string& regex)
       words(plain_words(regex)), any_word(words.empty() ? Strings{""} : words),
       text_before({outline.before}),
       takes_any_number(takes_any_digits(pattern.place.source.of(regex))) {
+    takes_any_digit = takes_any_number && pattern.place.source.end == regex.size();
     std::ranges::transform(words, words.begin(), lower);
     if (pattern.unit && !pattern.place.label.empty()) {
         spelled_unit = (pattern.place.word_is_spaced ? " " : "") + pattern.unit->text;

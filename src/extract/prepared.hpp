@@ -24,6 +24,8 @@ struct Prepared {
     std::string spelled_unit;
     /// The number's group takes any digits with or without a point, which `(0\.\d+)` does not.
     bool takes_any_number = false;
+    /// That group also ends the regex, so no value that starts with a digit is a near miss.
+    bool takes_any_digit = false;
 };
 
 } // namespace ztune

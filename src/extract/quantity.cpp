@@ -74,7 +74,7 @@ private:
             }
         }
         const std::size_t limit = index + most_blanks;
-        while (index < limit && at(index) == ' ') {
+        while (index < limit && (at(index) == ' ' || at(index) == '\t')) {
             ++index;
         }
         return index;
@@ -92,8 +92,22 @@ private:
         return index;
     }
 
+    /// Such as `[ms]`. In `0.4 (min)`, the word is a remark.
+    UnitWord word_in_brackets(std::size_t bracket) {
+        const std::size_t end = after_word(bracket + 1);
+        const std::string_view word = text_.substr(bracket + 1, end - bracket - 1);
+        if (word.empty() || !is_any(at(end), ")]") ||
+            (at(end) == ')' && listed(word, likely_labels))) {
+            return {};
+        }
+        return {unit_named(word), end + 1, true};
+    }
+
     UnitWord word_after(std::size_t number_end) {
         const std::size_t begin = after_blanks(number_end);
+        if (is_any(at(begin), "([")) {
+            return word_in_brackets(begin);
+        }
         const std::size_t end = after_word(begin);
         const bool spaced = begin > number_end;
         if (end == begin || at(end) == '_' || (spaced && at(begin) == '/')) {
@@ -102,9 +116,16 @@ private:
         const auto up_to = [&](std::size_t stop) {
             return UnitWord{unit_named(text_.substr(begin, stop - begin)), stop, spaced};
         };
-        constexpr std::string_view per = " per ";
-        if (has_at(end, per) && is_letter(at(end + per.size()))) {
-            if (UnitWord longer = up_to(after_word(end + per.size())); longer.unit) {
+        for (const std::string_view per : {" per ", " / "}) {
+            if (!has_at(end, per) || !is_letter(at(end + per.size()))) {
+                continue;
+            }
+            // A slash between spaces may also separate fields, as in `5 s / loss 0.4`.
+            const std::size_t stop = after_word(end + per.size());
+            const std::size_t next = after_blanks(stop);
+            const bool is_field = per == " / " && (is_digit(at(next)) || is_any(at(next), ":=_") ||
+                                                   is_letter(at(next)));
+            if (UnitWord longer = up_to(stop); longer.unit && !is_field) {
                 return longer;
             }
         }
@@ -125,6 +146,14 @@ private:
         const UnitWord word = word_after(number_end);
         return is_any(at(number_end), "/%:") || (word.unit && !is_any(at(word.end), ":=") &&
                                                  !listed(word.unit->text, likely_labels));
+    }
+
+    /// Whether a word follows this number that is no label, as in `3 epochs`.
+    bool counts_something(std::size_t number_end) {
+        const std::size_t begin = after_blanks(number_end);
+        const std::size_t end = after_word(begin);
+        const std::size_t next = after_blanks(end);
+        return end > begin && !is_any(at(next), ":=_") && !numeral_at(next);
     }
 
     /// Whether our own number follows its label after white space alone, as in `loss 0.4`.
@@ -153,9 +182,11 @@ private:
         if (has_colon) {
             return likely || (value && (next == word.end || !stands_alone(value->end)));
         }
-        const bool counts = word.unit->is_rate() && word.unit->measure != Unit::size;
-        return value && next > word.end && !stands_alone(value->end) &&
-               (likely || (counts && label_has_no_colon()));
+        const bool counts = word.unit->is_speed() && word.unit->measure != Unit::size;
+        if (!value || next == word.end || stands_alone(value->end) || !(likely || counts)) {
+            return false;
+        }
+        return label_has_no_colon() || (likely && !counts_something(value->end));
     }
 
     static void set_seconds(Quantity& quantity, double seconds, std::size_t number_end,
@@ -245,7 +276,7 @@ private:
             return;
         }
         if (word.unit->is_factor() || is_billions(word, quantity.number)) {
-            quantity.suffix = word.unit->text[0];
+            quantity.suffix = suffix_named(word.unit->text);
             quantity.suffix_end = quantity.end = word.end;
             word = word_after(word.end);
             if (!word.unit || word.unit->is_factor() || is_label(word)) {

@@ -25,8 +25,8 @@ void Readings::add_unreadable(LogValue::Kind kind, const Origin& origin) {
 }
 
 void Readings::add_quantity(const Quantity& quantity, const Origin& origin, bool repeated) {
-    const bool is_speed = converter_.is_speed() || (quantity.unit && quantity.unit->is_speed());
-    if (repeated && (origin.step || !is_speed)) {
+    is_speed_ = converter_.is_speed() || (quantity.unit && quantity.unit->is_speed());
+    if (repeated && (origin.step || !is_speed_)) {
         if (unread_.mismatch.empty()) {
             pass_unread();
         }

@@ -61,8 +61,9 @@ public:
         if (has_unread_) {
             pass_unread();
         }
-        const bool repeated = repeats(number, step, is_redrawn);
-        if (!repeated || (!step && converter_.is_speed())) {
+        const bool repeated = repeats(
+            number, step, [&] { return (!is_speed_ || tally_.keeps_curve()) && is_redrawn(); });
+        if (!repeated || (!step && is_speed_)) {
             tally_.add(number, step, repeated);
         }
     }
@@ -109,6 +110,7 @@ private:
     /// The last number as the log has it. Its bits are compared, so that NaN repeats too.
     std::uint64_t last_bits_ = 0;
     double last_step_ = 0;
+    bool is_speed_ = false;
 
     bool has_unread_ = false;
     Unread unread_;

@@ -42,7 +42,7 @@ void Tally::add(double reading, std::optional<double> step, bool repeats) {
         median_.add(reading);
         break;
     }
-    if (milestone_ > 0) {
+    if (keeps_curve()) {
         extend_curve(step, repeats && !first);
     }
 }

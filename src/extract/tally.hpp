@@ -22,6 +22,7 @@ public:
     [[nodiscard]] std::int64_t kept() const { return std::max<std::int64_t>(0, count_ - skip_); }
     /// Whether it has as many as `stop_after` asks for.
     [[nodiscard]] bool has_enough() const { return stop_after_ > 0 && kept() >= stop_after_; }
+    [[nodiscard]] bool keeps_curve() const { return milestone_ > 0; }
     [[nodiscard]] const Curve& curve() const { return curve_; }
     /// Nothing without a kept reading. May be NaN or infinite.
     [[nodiscard]] std::optional<double> result() const;

@@ -153,9 +153,7 @@ bool UnitConverter::leaves_alone(const Quantity& quantity) const {
     if (!quantity.unit) {
         return given_ || !target_;
     }
-    const bool recorded = study_.units == nullptr || study_.units->contains(study_.name);
-    return recorded && target_ && quantity.unit->is_like(*target_) &&
-           quantity.unit->scale == target_->scale;
+    return target_ && quantity.unit->is_like(*target_) && quantity.unit->scale == target_->scale;
 }
 
 void UnitConverter::finish() {

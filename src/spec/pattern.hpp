@@ -13,7 +13,7 @@ constexpr std::string_view number_placeholder = "{number}";
 /// A spec's regex, ready to match.
 struct Pattern {
     Regex regex;
-    /// The spec's regex, with a speed such as `it/s` widened to take its inverse too.
+    /// The spec's regex, with a speed such as `it/s` widened to take its other spellings too.
     std::string text;
     /// The group that holds the number.
     std::size_t group = 1;

@@ -115,6 +115,18 @@ Neighbour neighbour(const auto& begin, const auto& end, Kind bracket) {
                                                               : Neighbour::other;
 }
 
+std::optional<std::size_t> spaces_before(const Tokens& tokens, std::size_t at) {
+    std::size_t count = 0;
+    for (; at > 0 && tokens[at - 1].kind != Kind::literal; --at) {
+        const Token& token = tokens[at - 1];
+        if (token.kind == Kind::blank && (token.quantified || token.text != " ")) {
+            return std::nullopt;
+        }
+        count += token.kind == Kind::blank ? 1 : 0;
+    }
+    return count;
+}
+
 /// A text like those that the first `count` tokens match. A line end stands for unknown text, and
 /// a tab for a number.
 std::string sample_text(const Tokens& tokens, std::size_t count) {
@@ -187,6 +199,9 @@ NumberPlace number_place(const std::string& regex, std::size_t group) {
     place.before =
         neighbour(std::make_reverse_iterator(token(span.begin)), tokens.rend(), Kind::open);
     place.after = neighbour(token(span.end), tokens.end(), Kind::close);
+    if (place.before == Neighbour::literal) {
+        place.spaces_before = spaces_before(tokens, span.begin);
+    }
     place.label = label_in(sample_text(tokens, span.begin));
     read_word(tokens, span.end, place);
     const auto is_placeholder = [](const Token& one) { return one.kind == Kind::number; };

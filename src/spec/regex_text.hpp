@@ -21,6 +21,8 @@ struct NumberPlace {
     Neighbour after = Neighbour::other;
     /// Where the regex has the group.
     Span source;
+    /// How many spaces it has before the number, if that is fixed and a literal precedes them.
+    std::optional<std::size_t> spaces_before;
     /// The words that introduce the number, such as `val loss`. It may be empty.
     std::string label;
     /// The word that is spelled out after the number, such as `ms`, unless it is the next number's

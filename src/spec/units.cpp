@@ -51,6 +51,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> abbreviat
     {"hz", "/s"},
 }};
 
+/// Factors that are written as words, and the suffix that each stands for.
+constexpr std::array<std::pair<std::string_view, char>, 4> factor_words{
+    {{"thousand", 'k'}, {"million", 'M'}, {"billion", 'B'}, {"trillion", 'T'}}};
+
 /// The power of 1000 or 1024 that a prefix such as `M` stands for, or 0.
 int power_of(char prefix) {
     return static_cast<int>(std::string_view("KMGTP").find(upper({&prefix, 1})) + 1);
@@ -121,8 +125,8 @@ Part any_part(std::string_view word, bool in_rate) {
     if (const auto size = size_part(word, in_rate)) {
         return *size;
     }
-    if (word.size() == 1 && suffix_factor(word[0]) > 0) {
-        return {"", static_cast<long double>(suffix_factor(word[0]))};
+    if (const char suffix = suffix_named(word); suffix != 0) {
+        return {"", static_cast<long double>(suffix_factor(suffix))};
     }
     return item_part(word);
 }
@@ -145,7 +149,7 @@ std::string with_slashes(std::string_view text) {
     if (word.ends_with("flops") && word.size() <= 6 && !listed(rest, "/s /sec")) {
         return fmt::format("{}/s{}", first, rest);
     }
-    return replace_all(text, " per ", "/");
+    return replace_all(replace_all(text, " per ", "/"), " / ", "/");
 }
 
 } // namespace
@@ -168,6 +172,15 @@ double suffix_factor(char letter) {
         return 1e9;
     }
     return is_any(letter, "kKMGT") ? std::pow(1000.0, power_of(letter)) : 0;
+}
+
+char suffix_named(std::string_view word) {
+    for (const auto& [name, suffix] : factor_words) {
+        if (singular(word) == name) {
+            return suffix;
+        }
+    }
+    return word.size() == 1 && suffix_factor(word[0]) > 0 ? word[0] : '\0';
 }
 
 std::optional<Unit> parse_unit(std::string_view text) {

@@ -43,6 +43,9 @@ std::optional<Unit> parse_unit(std::string_view text);
 /// What a letter such as `k` or `M` after a number multiplies it by, or 0 for any other letter.
 double suffix_factor(char letter);
 
+/// The letter for a factor such as `k` or `million`, or 0 for any other word.
+char suffix_named(std::string_view word);
+
 /// `s/it` for `it/s`, and the reverse. It is empty for a unit that is no speed with one slash.
 std::string inverse_spelling(const Unit& unit);
 

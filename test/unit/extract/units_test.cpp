@@ -89,6 +89,10 @@ TEST_CASE("readings are converted to the first unit") {
         {"2 samples/s\n60 samples/min", "1 samples/s"},
         {"950/s\n1.2k/s", "1200 /s"},
         {"950 ms 12 errors\n1.2 s 3 errors", "1200 ms"},
+        {"950 ms / step\n1.2 s / step", "1200 ms / step"},
+        {"950 ms / loss 3\n1.2 s / loss 2", "1200 ms"},
+        {"950 [ms]\n1.2 [s]", "1200 ms"},
+        {"45\ts\n2 min 3 epochs", "120 s"},
         {"0\n5 ms\n0", "0 ms"},
         {"60\n5 ms", "5 ms"},
     });
@@ -99,6 +103,7 @@ TEST_CASE("a suffix multiplies, and a time may have several parts") {
         {"950\n12k", "12000"},
         {"1.1 M params", "1100000"},
         {"350M\n7B", "7000000000"},
+        {"950 thousand\n1.2 million", "1200000"},
         {"1.5B", "1500000000"},
         {"350M\n175B", "175000000000!"},
         {"1m30s", "90 s"},
@@ -117,15 +122,34 @@ TEST_CASE("a suffix multiplies, and a time may have several parts") {
 }
 
 TEST_CASE("a word after a number is not always its unit") {
-    for (const std::string rest :
-         {" min 0.3", " min: 0.3", " min=0.3",     " min_lr 3",      " min/max 1/2",
-          " s=3",     " s: 3",     " m: 2",        " m 2",           " k=5",
-          " M: nan",  " h2",       " s3://bucket", " tokens/s: 900", " ms=12",
-          " dB",      "%",         " step 5",      " train/loss 3",  " m/s",
-          ", 5 s",    "x"}) {
+    for (const std::string rest : {" min 0.3",
+                                   " min 0.3 max 0.9",
+                                   " min: 0.3",
+                                   " min=0.3",
+                                   " min_lr 3",
+                                   " min/max 1/2",
+                                   " s=3",
+                                   " s: 3",
+                                   " m: 2",
+                                   " m 2",
+                                   " k=5",
+                                   " M: nan",
+                                   " h2",
+                                   " s3://bucket",
+                                   " tokens/s: 900",
+                                   " ms=12",
+                                   " dB",
+                                   "%",
+                                   " step 5",
+                                   " train/loss 3",
+                                   " m/s",
+                                   " (min)",
+                                   ", 5 s",
+                                   "x"}) {
         check_values({{"2\n0.4" + rest, "0.4"}, {"2" + rest, "2"}});
     }
     check_regexes({{"loss {number}", "loss 0.4 tok/s 900", "0.4"},
+                   {"loss {number}", "loss 0.4 sec/step 0.2", "0.4"},
                    {"loss {number} min {number}", "loss 0.4 min 0.3", "0.4"}});
 }
 
@@ -151,17 +175,18 @@ TEST_CASE("a reading goes through wrappers") {
 
 TEST_CASE("an older line never stands in silently for the last one") {
     for (const std::string last : {"N/A", "None", "null", "'n/a'", "--", "", "np.float64(0.4",
-                                   "tensor([0.4, 0.5])", "1.5e-"}) {
+                                   "tensor([0.4, 0.5])", "[0.4, 0.5]", "1.5e-"}) {
         check_values({{"0.9\n" + last, "none"},
                       {last + "\n0.9", "0.9"},
                       {fmt::format("0.9\n{0}\n0.8\n{0}", last), "0.8!"}});
         CHECK(outcome(in_unit("", Take::min), "v: 0.9\nv: " + last) == "0.9!");
     }
-    check_values({{"0.9\nsaved to disk", "0.9!"}});
+    check_values({{"0.9\nsaved to disk", "0.9!"}, {"10.9\n 9.4", "9.4"}, {"0.9\n~0.4", "0.4"}});
     check_contains(read({"v: {number}"}, "v: 0.9\nv: None\n").problem, "v: None");
     check_regexes({
         {R"(acc: (0\.\d+))", "acc: 0.9\nacc: 1.000", "1"},
         {R"(acc: (\d+\.\d+))", "acc: 0.9\nacc: 3 epochs ago", "0.9!"},
+        {"v={number} s", "v=10.9 s\nv= 9.4 s", "9.4 s"},
         {"v: {number} s", "v: 2 s\nv: N/A", "none"},
         {"loss {number}", "loss 2\nsaving the loss curve\nloss - done", "2"},
         {R"(acc:\s*{number})", "acc: 0.9\nper-class acc:", "0.9!"},
@@ -179,6 +204,8 @@ TEST_CASE("a unit that the regex spells out is left alone") {
         {"v: {number} samples", "v: 950 samples/s\nv: 1.2k samples/s", "1200"},
         {"{number} samples/s", "950 samples/s\n1.2k samples/s", "1200 samples/s"},
         {"{number}it/s", "2.0s/it\n4.0it/s\n4.0s/it", "0.25 it/s"},
+        {"{number}ms/step", "9s 950ms/step\n20s 2s/step", "2000 ms/step"},
+        {"{number} it/s", "3 it/s, 0.33 s/it", "3 it/s"},
         {"took {number}s", "took 50s\ntook 1m30s", "90 s"},
         {"{number} s", "took 50 s\ntook 2 min 5 s", "125 s"},
         {"v: {number} ?(?:ms|s)", "v: 950 ms\nv: 1.2 s", "1200 ms"},
