@@ -45,6 +45,15 @@ void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
     }
 }
 
+void prepare(Store& store, const StudyRecord& study, const Spec& spec) {
+    continue_study_clock(store, study, spec);
+    try {
+        refresh_results(store, study, spec);
+    } catch (const Unavailable& error) {
+        throw paused(error, store, study);
+    }
+}
+
 bool run_on_display(Study& engine, Backend& backend, const Spec& spec, Orders& orders,
                     InputCheck& inputs) {
     Display display(spec, engine);
@@ -78,12 +87,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
                 const JobMaker& maker) {
     check_can_run(spec, study.base);
     const fs::path logs = logs_folder(study, store.path());
-    continue_study_clock(store, study, spec);
-    try {
-        refresh_results(store, study, spec);
-    } catch (const Unavailable& error) {
-        throw paused(error, store, study);
-    }
+    prepare(store, study, spec);
     const auto backend = backend_of(store, study, spec);
     std::unique_ptr<Study> engine;
     InputCheck inputs(store, study, spec, maker, engine);

@@ -81,7 +81,7 @@ Texts project() {
         {"tool", "#!/bin/sh\npython a.py"},
         {"bench", std::string("\177ELF\0", 5)},
         {"bench.cu", ""},
-        {"app.py", "@hydra.main(config_path=\"conf\", config_name=\"base\")"},
+        {"app.py", "@hydra.main(config_path='conf', config_name='base')"},
         {"conf/base.yaml", "defaults: [_self_, {net: small}, {optional db: null}]"},
         {"conf/net/small.yaml", "defaults: [common]"},
         {"conf/net/common.yaml", ""},
