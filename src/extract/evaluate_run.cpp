@@ -1,6 +1,7 @@
 #include "extract/evaluate_run.hpp"
 
 #include "extract/score.hpp"
+#include "util/regex.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +11,7 @@ namespace {
 using Kind = Caveat::Kind;
 
 /// Adds what the logs tell about a program that ended with an error.
-Failure explained(Failure failure, const std::vector<LogFindings>& logs) {
+Failure explained(Failure failure, const std::vector<LogFindings>& logs, bool quote_last_line) {
     if (failure.reason != Reason::exit_code) {
         return failure;
     }
@@ -21,23 +22,47 @@ Failure explained(Failure failure, const std::vector<LogFindings>& logs) {
     const auto own = std::ranges::find_if(logs, [&](const LogFindings& log) {
         return log.stream.empty() || contains(failure.message, " " + log.stream + " ");
     });
-    if (own != logs.end() && !own->last_line.empty()) {
+    if (quote_last_line && own != logs.end() && !own->last_line.empty()) {
         failure.message += fmt::format("; its last line is '{}'", own->last_line);
     }
     return failure;
 }
 
+/// Whether the program went on after a sign of a crash, as it does after an error that it caught.
+bool went_on_after(const Spec& spec, const CrashSign& sign, bool log_has_readings) {
+    if (log_has_readings) {
+        LogReader reader(spec);
+        reader.feed(sign.rest);
+        return reader.finish().objective.readings > 0;
+    }
+    // The lines that a script and a program's exit handlers print after a crash are few.
+    constexpr std::ptrdiff_t most_closing_lines = 50;
+    static Regex recovery(R"((?i)\b(?:retr[yi]|recover|reduc|halv|smaller|fall\w* ?back))");
+    return !sign.fatal &&
+           (std::ranges::count(sign.rest, '\n') > most_closing_lines || recovery.search(sign.rest));
+}
+
 /// Finds a crash of the training program that its script hid by exiting with 0. The log's own
 /// signs of a crash count only where the program's exit status is out of reach.
-std::optional<Failure> hidden_crash(const JobOutcome& job, const std::vector<LogFindings>& logs) {
+std::optional<Failure> hidden_crash(const Spec& spec, const JobOutcome& job,
+                                    const std::vector<LogFindings>& logs) {
+    const auto failure = [](const LogFindings& log, const std::string& what) {
+        return Failure{Reason::exit_code,
+                       fmt::format("{}{}, although the job's script succeeded{}", what,
+                                   log.stream.empty() ? "" : " in " + log.stream,
+                                   log.crash.inferred ? fmt::format("; the log says '{}'",
+                                                                    log.crash.inferred->line)
+                                                      : "")};
+    };
     for (const LogFindings& log : logs) {
-        if (log.crash.reported) {
-            return log.crash.reported;
+        if (!log.crash.reported.empty()) {
+            return failure(log, log.crash.reported);
         }
     }
     for (const LogFindings& log : logs) {
-        if (log.crash.inferred && !job.exit_status_known) {
-            return log.crash.inferred;
+        if (log.crash.inferred && !job.exit_status_known &&
+            !went_on_after(spec, *log.crash.inferred, log.objective.readings > 0)) {
+            return failure(log, "the program crashed");
         }
     }
     return std::nullopt;
@@ -52,9 +77,6 @@ LogGap gap_in(const JobOutcome& job, const std::string& stream) {
 std::optional<Failure> failure_despite_success(const Spec& spec, const JobOutcome& job,
                                                const std::vector<LogFindings>& logs,
                                                const Stream& read, bool has_value) {
-    if (auto crash = hidden_crash(job, logs)) {
-        return crash;
-    }
     const bool others_matter = !has_value || !read.first_rank || spec.logs == LogChoice::last;
     if (job.logs_missing && others_matter) {
         return Failure{
@@ -172,11 +194,14 @@ RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& j
     const bool ran_to_its_end = !first.objective.enough;
     const bool cut_short = ran_to_its_end && job.cut_short.value_or(false);
     if (ran_to_its_end) {
+        const auto crash = job.failure ? std::nullopt : hidden_crash(spec, job, logs);
         const auto failure =
             job.failure ? job.failure
                         : failure_despite_success(spec, job, logs, read, scored.value.has_value());
-        if (failure) {
-            result.failure = explained(*failure, logs);
+        if (crash) {
+            result.failure = explained(*crash, logs, false);
+        } else if (failure) {
+            result.failure = explained(*failure, logs, true);
         } else if (cut_short && spec.objective.duration) {
             result.failure = {Reason::no_match, "no reading: its whole run time is not known"};
         }
@@ -188,6 +213,11 @@ RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& j
         add_missing_metrics(spec, result);
         if (ran_to_its_end) {
             add_job_caveats(spec, job, read, first.objective.kept, result.caveats);
+        }
+        if (first.crash.retried) {
+            result.caveats.push_back({Kind::restarted,
+                                      "the script ran its program again after a failure, so the "
+                                      "log holds more than one attempt"});
         }
         std::ranges::copy(job.caveats, std::back_inserter(result.caveats));
     }

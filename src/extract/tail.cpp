@@ -12,12 +12,12 @@ constexpr std::size_t tail_size = std::size_t{32} << 10U;
 constexpr std::size_t longest_mention = 64;
 constexpr std::size_t none = std::string::npos;
 
-/// Where the last mention of running out of memory starts, from `from` on.
-std::size_t last_mention(std::string_view text, std::size_t from) {
+/// Where the last mention of running out of memory starts.
+std::size_t last_mention(std::string_view text) {
     // Each mention has one of these.
     static const Finder signs({"of memory", "ofmemory", "_of_memory", "alloc"});
     std::size_t last = none;
-    for (std::size_t at = signs.find(text, from); at < text.size();) {
+    for (std::size_t at = signs.find(text, 0); at < text.size();) {
         const std::size_t begin = at - std::min(at, longest_mention);
         const std::size_t end = line_end(text, at);
         const std::string lowered = lower(Span{begin, end}.of(text));
@@ -43,36 +43,42 @@ std::size_t last_line_start(std::string_view text) {
 } // namespace
 
 void Tail::feed(std::string_view text) {
-    std::size_t searched = 0;
+    reports_.feed(text);
     if (text.size() >= tail_size) {
-        text.remove_prefix(text.size() - tail_size);
-        mention_ = none;
-    } else {
-        searched = text_.size() - std::min(text_.size(), longest_mention);
-        text = text_.append(text);
+        text_ = text.substr(text.size() - tail_size);
+        return;
     }
-    if (const std::size_t found = last_mention(text, searched); found != none) {
-        mention_ = mention_ == none ? found : std::max(mention_, found);
+    if (text_.size() + text.size() > tail_size + (tail_size / 4)) {
+        text_.erase(0, text_.size() + text.size() - tail_size);
     }
-    const std::size_t first = text.size() - std::min(text.size(), tail_size);
-    mention_ = mention_ < first ? none : mention_;
-    const std::size_t kept = std::min(mention_, first + last_line_start(text.substr(first)));
-    mention_ -= mention_ == none ? 0 : kept;
-    text_ = text.substr(kept);
-    give_back_room(text_);
+    text_.append(text);
+}
+
+std::string_view Tail::end() const {
+    const std::size_t first = text_.size() - std::min(text_.size(), tail_size);
+    return std::string_view(text_).substr(character_start(text_, first));
 }
 
 std::string Tail::last_line() const {
-    return excerpt(trim(valid_utf8(std::string_view(text_).substr(last_line_start(text_)))));
+    std::string_view text = end();
+    while (text.substr(last_line_start(text)).starts_with(crash_report::prefix)) {
+        text = text.substr(0, last_line_start(text));
+    }
+    return excerpt(trim(valid_utf8(text.substr(last_line_start(text)))));
+}
+
+CrashSigns Tail::crash() const {
+    return {reports_.failure(), reports_.retried(), last_crash_sign(end())};
 }
 
 bool Tail::ends_out_of_memory() const {
-    if (mention_ == none) {
+    const std::size_t mention = last_mention(end());
+    if (mention == none) {
         return false;
     }
     static Regex other_error(R"(^(?:Assertion|Attribute|FileNotFound|Import|Index|Key|)"
                              R"(ModuleNotFound|Name|Permission|Type|Value|ZeroDivision)Error\b)");
-    return !other_error.search(std::string_view(text_).substr(next_line(text_, mention_)));
+    return !other_error.search(end().substr(next_line(end(), mention)));
 }
 
 } // namespace ztune

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "core/trial.hpp"
+#include "extract/crash_reports.hpp"
+#include "extract/crash_signs.hpp"
 
 #include <string>
 #include <string_view>
@@ -9,28 +11,31 @@ namespace ztune {
 
 /// What a log shows of a crash of the training program.
 struct CrashSigns {
-    /// The job's script reported the program's exit status, and that is a failure.
-    std::optional<Failure> reported;
-    /// The log ends the way that the log of a crashed program does.
-    std::optional<Failure> inferred;
+    /// Describes a failure whose exit status the job's script reported. Empty if there is none.
+    std::string reported;
+    /// The script reported a failure and then tried again.
+    bool retried = false;
+    /// The last message near the end of the log that looks like a crash.
+    std::optional<CrashSign> inferred;
 };
 
-/// What the last 32 KiB of a cleaned log say. It holds only the last line of them, unless they
-/// mention running out of memory.
+/// Keeps the last 32 KiB of a cleaned log, and says how the log ends.
 class Tail {
 public:
     void feed(std::string_view text);
 
-    /// The last line with any text, fit for a message.
+    /// The last line with any text that the job itself printed, fit for a message.
     [[nodiscard]] std::string last_line() const;
     /// A run that recovered from the error and later died of another did not end with it.
     [[nodiscard]] bool ends_out_of_memory() const;
-    [[nodiscard]] CrashSigns crash() const { return {}; }
+    [[nodiscard]] CrashSigns crash() const;
 
 private:
+    [[nodiscard]] std::string_view end() const;
+
+    /// It may hold somewhat more than is needed, so that small pieces do not each move it.
     std::string text_;
-    /// Where in it the last mention starts.
-    std::size_t mention_ = std::string::npos;
+    CrashReports reports_;
 };
 
 } // namespace ztune

@@ -1,11 +1,24 @@
 #pragma once
 
 #include "patch/slot.hpp"
+#include "spec/spec.hpp"
+
+#include <functional>
 
 namespace ztune {
 
+/// What `capture_exit_status` needs to know besides the job.
+struct CaptureSettings {
+    /// It shows which program is tuned.
+    const Patch* patch = nullptr;
+    std::string job_name;
+    /// Throws `Error` if the back end would refuse an edited job. It may be unset.
+    std::function<void(const Json&)> check;
+};
+
 /// Edits the job's scripts so that they report a crash of the training program which they would
 /// otherwise hide. Returns whether the status of every training program is then within reach.
-bool capture_exit_status(const JobFormat& format, Json& job);
+/// A job that hides nothing is not changed.
+bool capture_exit_status(const JobFormat& format, const CaptureSettings& settings, Json& job);
 
 } // namespace ztune

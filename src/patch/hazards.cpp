@@ -5,6 +5,8 @@
 #include "util/regex.hpp"
 #include "util/unicode.hpp"
 
+#include <span>
+
 namespace ztune {
 namespace {
 
@@ -24,23 +26,63 @@ bool publishes(const Invocation& command) {
     return false;
 }
 
-void add_hazards(const Invocation& command, bool is_last, bool reads_log, Strings& hazards) {
-    const std::string program = excerpt(base_name(command.fields[command.layout.program].text));
-    if (publishes(command)) {
-        hazards.emplace_back("every trial would push its model to the Hub; to stop that, put under "
-                             "patch.command.set:  --push_to_hub: false");
-    }
+bool is_in_background(const Invocation& command) {
+    return std::ranges::any_of(command.path,
+                               [](const shell::Frame& frame) { return frame.node->background; });
+}
+
+bool is_idle(const Invocation& command) {
+    return listed(command.fields[0].text, idle_commands) || is_in_background(command);
+}
+
+/// Whether the command prints something that is known only when it runs, such as a time.
+bool prints_a_result(const Invocation& command) {
+    return std::ranges::any_of(command.fields, [](const shell::Field& field) {
+        return contains(field.text, std::string(1, shell::unknown_text)) &&
+               shell::unknown_expansion(field) != "$!";
+    });
+}
+
+/// Whether both of the command's output streams go to files.
+bool prints_nothing(const Invocation& command) {
     const std::string after = valid_utf8(shell::text_after(command));
-    if (is_last && Regex(R"(\A(?:[<>]&|&>|[^;&|\n#])*+&(?!&))").search(after)) {
-        hazards.push_back(fmt::format("{} runs in the background, so a trial would end before it "
-                                      "does; take the '&' away, or end the script with 'wait $!'",
-                                      program));
+    const std::string file =
+        R"( *+(?![&>(]|["']?/dev/(?!null)|["']?/proc/|["']?\$\{?\w+\}?["']?(?:\s|$))[^\s;&|]+)";
+    return Regex(
+               fmt::format(R"(\A *+(?:&>>?{0}|1?>>?{0} +2>(?:&1|>?{0})|2>>?{0} +1?>>?{0}))", file))
+        .search(after);
+}
+
+/// Refuses a training program that the script leaves behind, or whose output nothing can read.
+void check_last_program(const shell::Trace& trace, const Invocation& command, bool reads_log) {
+    const std::string program = excerpt(base_name(command.fields[command.layout.program].text));
+    const auto later =
+        std::span(trace.invocations)
+            .subspan(static_cast<std::size_t>(&command - trace.invocations.data()) + 1);
+    // A trap can wait for the program, or print its output.
+    const bool has_trap = std::ranges::any_of(
+        trace.invocations, [](const Invocation& one) { return one.fields[0].text == "trap"; });
+    if (has_trap || command.captured || !std::ranges::all_of(later, is_idle)) {
+        return;
     }
-    Regex to_file(R"(\A[^;&|\n#]*?(?<![\d>])[1&]?>>?+ *+(?!&|["']?/dev/std|/proc/|>\()\S)");
-    if (is_last && reads_log && to_file.search(replace_all(after, "2>&1", ""))) {
-        hazards.push_back(fmt::format("the output of {} goes to a file, but ztune reads only what "
-                                      "a job prints; take the redirection away",
-                                      program));
+    const bool has_other_work = std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
+        return one.layout.rank == shell::Rank::trainer && !one.followed && !is_in_background(one);
+    });
+    if (is_in_background(command) && !has_other_work) {
+        fail("{} runs in the background and nothing waits for it, so a trial would end before it "
+             "does; take the '&' away, or end the script with 'wait'",
+             program);
+    }
+    const bool has_follower = std::ranges::any_of(trace.invocations, is_in_background);
+    const bool is_only_program =
+        std::ranges::none_of(trace.invocations, [&](const Invocation& one) {
+            return one.id != command.id && !one.followed && one.layout.rank != shell::Rank::utility;
+        });
+    if (reads_log && is_only_program && !has_follower && prints_nothing(command) &&
+        std::ranges::none_of(later, prints_a_result)) {
+        fail("all output of {} goes to a file, but ztune reads only what a job prints; take the "
+             "redirection away, or write '2>&1 | tee FILE'",
+             program);
     }
 }
 
@@ -55,13 +97,14 @@ Strings hazards_in(const std::vector<Slot>& slots, bool reads_log) {
         } catch (const Error&) {
             continue; // a script that cannot be followed shows nothing
         }
-        const Invocation* last = nullptr;
         for (const Invocation& one : trace.invocations) {
-            last = one.captured || listed(one.fields[0].text, idle_commands) ? last : &one;
-        }
-        for (const Invocation& one : trace.invocations) {
-            if (one.layout.rank == shell::Rank::trainer && !one.followed && !one.captured) {
-                add_hazards(one, &one == last, reads_log, hazards);
+            if (one.layout.rank != shell::Rank::trainer || one.followed || one.captured) {
+                continue;
+            }
+            check_last_program(trace, one, reads_log);
+            if (publishes(one)) {
+                hazards.emplace_back("every trial would push its model to the Hub; to stop that, "
+                                     "put under patch.command.set:  --push_to_hub: false");
             }
         }
     }

@@ -4,8 +4,9 @@
 
 namespace ztune {
 
-/// Warnings of what the training program's command does that spoils a study: it is not waited for,
-/// it publishes its model or, where the study `reads_log`, its output goes to a file.
+/// Warnings of what the training program's command does that spoils a study: it publishes its
+/// model. Throws `Error` where no trial could give a value: the program is not waited for or,
+/// where the study `reads_log` with a regex, all its output goes to a file.
 Strings hazards_in(const std::vector<Slot>& slots, bool reads_log);
 
 } // namespace ztune

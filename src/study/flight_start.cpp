@@ -1,6 +1,7 @@
 // A flight until its job is accepted, and has room.
 #include "study/flight.hpp"
 
+#include "backend/factory.hpp"
 #include "patch/exit_status.hpp"
 #include "util/log.hpp"
 
@@ -91,8 +92,11 @@ bool Flight::prepare() {
         patching_.reset();
     }
     if (!patching_ && !std::exchange(prepared_, true)) {
-        submission_->exit_status_known =
-            capture_exit_status(shop_->maker->format(), submission_->job);
+        const auto check = [&](Json job) {
+            finish_job(*shop_->spec, shop_->study->base, run().job, job);
+        };
+        submission_->exit_status_known = capture_exit_status(
+            shop_->maker->format(), {&shop_->spec->patch, run().job, check}, submission_->job);
     }
     return !patching_;
 }

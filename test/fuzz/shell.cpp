@@ -1,5 +1,6 @@
 // The input is a local job's script.
 #include "backend/local/format.hpp"
+#include "patch/exit_status.hpp"
 #include "patch/patch.hpp"
 #include "patch/shell/trace.hpp"
 #include "target.hpp"
@@ -15,10 +16,12 @@ patch:
 )"})
                                    .patch;
     const local::Format format;
-    const Json job = apply_patch(patch, format, Json::object({{"command", input}}), true,
-                                 {{{"v", Value::of_text("0.5")}}})
-                         .job;
+    Json job = apply_patch(patch, format, Json::object({{"command", input}}), true,
+                           {{{"v", Value::of_text("0.5")}}})
+                   .job;
     insist(contains(job["command"].text(), "--new"), "an edit that is accepted is made");
+    unrefused("capturing the exit status refuses no job",
+              [&] { return capture_exit_status(format, {&patch, "job", {}}, job); });
     unrefused("an edited script can be read",
               [&] { return shell::trace_slot(format.slots(job).at(0)); });
 }

@@ -138,6 +138,8 @@ void Interpreter::apply_builtin(const Fields& fields) {
         }
         if (builtin == "set" && (word == "allexport" || (is_option(word) && contains(word, "a")))) {
             variables_.export_all();
+        } else if (builtin == "unset" && fields[1].text == "-f") {
+            functions_.erase(word);
         } else if (builtin == "unset") {
             variables_.forget(word);
         } else if (builtin == "let" || (builtin == "printf" && before == "-v") ||

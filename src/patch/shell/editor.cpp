@@ -53,6 +53,24 @@ std::optional<std::size_t> variable_before(const Place& place) {
     return found ? std::optional(at - 1) : std::nullopt;
 }
 
+/// Where the character at `at` was written. Of the variables that it came through, this takes the
+/// use of the first that gives no text outside `range`, since other commands may share its value.
+std::optional<Place> origin_within(const Place& range, std::size_t at) {
+    const std::span<const Cell> cells(range.source->cells);
+    for (const Use* use = cells[at].use; use != nullptr; use = use->inner) {
+        const auto from_use = [&](const Cell& cell) { return came_through(cell, *use); };
+        const bool inside = std::ranges::none_of(cells.first(range.begin), from_use) &&
+                            std::ranges::none_of(cells.subspan(range.end), from_use);
+        if (inside && use->extensible) {
+            return use->place;
+        }
+        if (!use->certain) {
+            return std::nullopt;
+        }
+    }
+    return cells[at].place.source != nullptr ? std::optional(cells[at].place) : std::nullopt;
+}
+
 void require_fit(const Field& field, const Strings& texts) {
     if (!Editor::fits(field, texts)) {
         fail("'{}' cannot stay one word beside '{}', because the script splits the variable that "
@@ -130,6 +148,33 @@ void Editor::insert_after(const Field& field, const Strings& words) {
     } else {
         insert_after_cells(field.cells, " " + join(words, " "));
     }
+}
+
+bool Editor::surround(const Place& place, const std::string& before, const std::string& after) {
+    Place first = place;
+    Place last = place;
+    std::string opening = before;
+    std::string closing = after;
+    while (first.source->depth > 0 || last.source->depth > 0) {
+        // Where both ends are in one source, all that lies between them is surrounded.
+        Place both = first;
+        both.end = last.end;
+        const bool together = first.source == last.source && first.begin < last.end;
+        const bool is_first = first.source->depth >= last.source->depth;
+        const bool is_last = last.source->depth >= first.source->depth;
+        const auto begin = is_first ? origin_within(together ? both : first, first.begin) : first;
+        const auto end = is_last ? origin_within(together ? both : last, last.end - 1) : last;
+        if (!begin || !end) {
+            return false;
+        }
+        first = *begin;
+        last = *end;
+        opening = is_first && !opening.empty() ? quoted(opening, first.quote) : opening;
+        closing = is_last && !closing.empty() ? quoted(closing, last.quote) : closing;
+    }
+    splice(*first.source, first.begin, first.begin, opening, AtUse::never);
+    splice(*last.source, last.end, last.end, closing, AtUse::never);
+    return true;
 }
 
 void Editor::put(const Place& place, std::string_view text, AtUse at_use) {

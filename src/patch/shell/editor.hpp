@@ -26,6 +26,10 @@ public:
     /// variable could also hold something else.
     void erase(const Field& field, bool is_value = false);
     void insert_after(const Field& field, const Strings& words);
+    /// Puts shell syntax before and after a place in a script. Returns false, and edits nothing,
+    /// where the place starts or ends in a variable that may have other values.
+    [[nodiscard]] bool surround(const Place& place, const std::string& before,
+                                const std::string& after);
 
     /// Throws `Error` if edits overlap.
     void apply(Slot& slot) const;

@@ -52,7 +52,10 @@ Node Parser::list() {
          skip_lines()) {
         node.children.push_back(chain());
         skip_blanks();
-        if (peek() == '&' || (peek() == ';' && peek(1) != ';' && peek(1) != '&')) {
+        if (accept("&")) {
+            node.children.back().background = true;
+            node.children.back().place.end = at_;
+        } else if (peek() == ';' && peek(1) != ';' && peek(1) != '&') {
             ++at_;
         }
     }
@@ -66,15 +69,26 @@ Node Parser::chain() {
         node.children.push_back(pipeline());
         node.children.back().after_failure = failure;
     }
+    node.place = node.children.front().place;
+    node.place.end = node.children.back().place.end;
     return node;
 }
 
 Node Parser::pipeline() {
-    Node node = around(Node::Kind::sequence, command());
-    for (skip_blanks(); peek(1) != '|' && (accept("|&") || accept("|")); skip_blanks()) {
+    Node node;
+    node.form = Node::Form::pipeline;
+    skip_blanks();
+    node.place = {source_, at_, at_, Quote::bare};
+    while (accept_keyword("!")) {
+        node.negated = !node.negated;
+    }
+    node.children.push_back(command());
+    for (skip_blanks(); peek(1) != '|' && accept("|"); skip_blanks()) {
+        node.children.back().redirects_errors |= accept("&");
         skip_lines();
         node.children.push_back(command());
     }
+    node.place.end = node.children.back().place.end;
     return node;
 }
 
@@ -90,12 +104,15 @@ Node Parser::command() {
     }
     Node node;
     if (compound(node)) {
+        node.place.end = at_;
         for (skip_blanks(); redirection(node); skip_blanks()) {
+            node.place.end = at_;
         }
     } else {
         at_ = start;
         node = simple_command();
     }
+    node.place = {source_, start, node.place.end, Quote::bare};
     --depth_;
     return node;
 }
@@ -113,8 +130,10 @@ bool Parser::compound(Node& node) {
         node = if_clause();
     } else if (accept_keyword("while") || accept_keyword("until")) {
         node = loop(list());
+        node.form = Node::Form::while_loop;
     } else if (accept_keyword("for") || accept_keyword("select")) {
         node = for_clause();
+        node.form = Node::Form::for_loop;
     } else if (accept_keyword("case")) {
         node = case_clause();
     } else if (accept_keyword("[[")) {
@@ -131,6 +150,7 @@ bool Parser::compound(Node& node) {
 Node Parser::if_clause() {
     descend();
     Node node = list();
+    node.form = Node::Form::conditional;
     expect("then");
     Node branches = around(Node::Kind::branches, list());
     if (accept_keyword("elif")) {
@@ -219,6 +239,7 @@ Node Parser::function(std::string name) {
     skip_lines();
     Node node = around(Node::Kind::function, command());
     node.name = std::move(name);
+    node.place.end = node.children[0].place.end;
     return node;
 }
 
@@ -227,13 +248,13 @@ Node Parser::simple_command() {
     node.number = commands_++;
     const std::size_t start = at_;
     for (skip_blanks();; skip_blanks()) {
-        if (redirection(node)) {
-            continue;
+        if (!redirection(node)) {
+            if (!at_word()) {
+                break;
+            }
+            node.words.push_back(word());
         }
-        if (!at_word()) {
-            break;
-        }
-        node.words.push_back(word());
+        node.place.end = at_;
     }
     if (node.words.size() == 1 && peek() == '(') {
         return function(std::string(node.words[0].written()));
@@ -259,8 +280,11 @@ bool Parser::redirection(Node& node) {
         at_ = start;
         return false;
     }
+    const std::string_view descriptor = text_.substr(start, at_ - start - op->size());
     skip_blanks();
     Word target = word();
+    node.redirects_errors |=
+        descriptor == "2" || op->starts_with('&') || (*op == ">&" && !is_digits(target.written()));
     if (*op == "<<" || *op == "<<-") {
         Heredoc heredoc{
             {}, contains_any(target.written(), "\\'\""), *op == "<<-", std::make_shared<Word>()};

@@ -41,18 +41,21 @@ Field as_field(const Word& word) {
 
 void Interpreter::run_script(Cells text, Fields arguments) {
     variables_.set_arguments(std::move(arguments));
-    evaluate(std::move(text));
+    evaluate(std::move(text), Frame::Entry::shell);
 }
 
-void Interpreter::evaluate(Cells text) {
+void Interpreter::evaluate(Cells text, Frame::Entry entry) {
     const Override depth(depth_, depth_ + 1);
     const Override path(script_path_, script_path_ + command_ + "/");
     Arena& arena = *trace_->arena;
-    run(scripts_.emplace_back(parse_script(arena.derive(std::move(text)), arena)));
+    trace_->scripts.push_back(
+        std::make_unique<const Node>(parse_script(arena.derive(std::move(text)), arena)));
+    run(*trace_->scripts.back(), entry);
 }
 
-void Interpreter::run(const Node& node) {
+void Interpreter::run(const Node& node, Frame::Entry entry) {
     trace_->arena->spend(0);
+    path_.push_back({&node, entry, entry == Frame::Entry::shell ? starter_ : std::nullopt});
     for (const Word& word : node.other_words) {
         run_substitutions(word);
     }
@@ -81,8 +84,10 @@ void Interpreter::run(const Node& node) {
         break;
     case Node::Kind::function:
         functions_[node.name] = node.children.data();
+        trace_->functions[node.name] = node.children.data();
         break;
     }
+    path_.pop_back();
 }
 
 void Interpreter::run_chain(const Node& node) {
@@ -127,7 +132,7 @@ void Interpreter::run_substitutions(const Word& word) {
     for (const Node& substitution : word.substitutions) {
         const Override own(variables_, variables_);
         const Override captured(captured_, true);
-        run(substitution);
+        run(substitution, Frame::Entry::substitution);
     }
     for (const Word& item : word.items) {
         run_substitutions(item);
@@ -195,7 +200,7 @@ void Interpreter::invoke(Fields fields, const Field& last, const Cells* input) {
         return;
     }
     if (depth_ < deepest && fields[0].text == "eval") {
-        evaluate(joined(after(fields, 1)));
+        evaluate(joined(after(fields, 1)), Frame::Entry::eval);
         return;
     }
     apply_control(fields);
@@ -209,7 +214,9 @@ void Interpreter::invoke(Fields fields, const Field& last, const Cells* input) {
                           false,
                           captured_,
                           arms_,
-                          input != nullptr ? *input : Cells{}};
+                          input != nullptr ? *input : Cells{},
+                          path_};
+    trace_->arena->spend(path_.size());
     // In `run() { "$@"; }` each call is a command of its own, and its end is at the call.
     if (invocation.fields[layout.program].positional && invocation.fields.back().positional) {
         invocation.last = invocation.fields.back();
@@ -232,7 +239,7 @@ void Interpreter::call(const Node& body, Fields arguments) {
     variables_.set_arguments(std::move(arguments));
     const Override arms(arms_at_call_, arms_.size());
     const Override<std::optional<Variables>> returned(returned_, std::nullopt);
-    run(body);
+    run(body, Frame::Entry::call);
     if (returned_) {
         variables_.merge(*returned_);
     }
@@ -242,6 +249,7 @@ void Interpreter::call(const Node& body, Fields arguments) {
 void Interpreter::start_shell(const Invocation& invocation, Cells text) {
     const Override own(variables_, variables_.inherited());
     const Override functions(functions_, functions_);
+    const Override starter(starter_, std::optional(trace_->invocations.size() - 1));
     const Fields& fields = invocation.fields;
     const std::size_t program = invocation.layout.program;
     for (const Field& field : std::span(fields).first(program)) {
@@ -253,7 +261,7 @@ void Interpreter::start_shell(const Invocation& invocation, Cells text) {
     }
     if (invocation.layout.runs != Layout::Runs::shell_text) {
         variables_.forget("@");
-        evaluate(std::move(text));
+        evaluate(std::move(text), Frame::Entry::shell);
         return;
     }
     if (program + 1 < fields.size()) {

@@ -19,12 +19,12 @@ public:
     void invoke(Fields fields, const Field& last, const Cells* input = nullptr);
 
 private:
-    void run(const Node& node);
+    void run(const Node& node, Frame::Entry entry = Frame::Entry::child);
     void run_chain(const Node& node);
     void run_branches(const Node& node);
     void run_substitutions(const Word& word);
     void run_command(const Node& node);
-    void evaluate(Cells text);
+    void evaluate(Cells text, Frame::Entry entry);
     void call(const Node& body, Fields arguments);
     void start_shell(const Invocation& invocation, Cells text);
 
@@ -42,7 +42,9 @@ private:
     Trace* trace_;
     Variables variables_;
     std::map<std::string, const Node*> functions_;
-    std::deque<Node> scripts_;
+    Path path_;
+    /// The invocation that started the current shell.
+    std::optional<std::size_t> starter_;
     /// Where the current command is, through nested scripts and through function calls.
     std::string script_path_;
     std::string call_path_;

@@ -80,7 +80,20 @@ struct Node {
         function,
     };
 
+    /// What a sequence was written as. The last child of a conditional or a loop holds its
+    /// branches, and the children before that are its condition.
+    enum class Form : std::uint8_t { list, pipeline, conditional, for_loop, while_loop };
+
     Kind kind = Kind::sequence;
+    Form form = Form::list;
+    /// Where a command, a pipeline or a chain is written. A chain's place includes its `&`.
+    Place place;
+    /// A chain that is followed by `&`.
+    bool background = false;
+    /// A pipeline that starts with `!`.
+    bool negated = false;
+    /// A command that redirects its standard error, or that is followed by `|&`.
+    bool redirects_errors = false;
     /// Counts the commands of a script in the order in which they start.
     std::size_t number = 0;
     /// A command's own words, its leading assignments too.
@@ -96,6 +109,13 @@ struct Node {
     std::string name;
     /// Variables that a loop or arithmetic sets.
     Strings computed;
+
+    /// Empty for a node that has no place.
+    [[nodiscard]] std::string_view written() const {
+        return place.source == nullptr ? std::string_view()
+                                       : std::string_view(place.source->text)
+                                             .substr(place.begin, place.end - place.begin);
+    }
 };
 
 /// Parses POSIX shell with bash's additions. Throws `Error` for bad syntax.

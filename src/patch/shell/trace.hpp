@@ -4,12 +4,25 @@
 #include "patch/shell/syntax.hpp"
 #include "patch/slot.hpp"
 
+#include <map>
 #include <set>
 
 namespace ztune::shell {
 
 /// The number of an `if`, `case` or loop, and of one of its arms.
 using Arm = std::pair<std::size_t, std::size_t>;
+
+/// One of the nodes that lead from a slot's script to a command.
+struct Frame {
+    /// How the node is reached from the one before it.
+    enum class Entry : std::uint8_t { child, substitution, call, eval, shell };
+
+    const Node* node = nullptr;
+    Entry entry = Entry::child;
+    /// For a new shell, the index of the invocation that starts it.
+    std::optional<std::size_t> starter;
+};
+using Path = std::vector<Frame>;
 
 /// A command that a slot may run, with its variables expanded.
 struct Invocation {
@@ -27,6 +40,8 @@ struct Invocation {
     std::vector<Arm> arms;
     /// What a here-document gives it to read.
     Cells input;
+    /// The nodes that lead to it, ending with its own. Empty where no script runs it.
+    Path path;
 };
 
 /// A place where a script sets a variable.
@@ -42,6 +57,10 @@ struct Assignment {
 struct Trace {
     /// On the heap, so that a trace can move while its cells point into this.
     std::unique_ptr<Arena> arena = std::make_unique<Arena>();
+    /// The scripts that paths point into.
+    std::vector<std::unique_ptr<const Node>> scripts;
+    /// The body of each function that a script defines.
+    std::map<std::string, const Node*> functions;
     std::vector<Invocation> invocations;
     std::vector<Assignment> assignments;
     /// The arms that end the script.

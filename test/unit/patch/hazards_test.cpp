@@ -4,7 +4,7 @@
 
 namespace ztune {
 
-TEST_CASE("a command that would spoil a study gets a warning, and no other does") {
+TEST_CASE("a command that would spoil a study is refused or warned of, and no other is") {
     for (const auto& [script, words] : Cases{
              {"nohup python train.py --lr 1 &", "background"},
              {"python train.py 2>&1 &\necho $!", "background"},
@@ -13,7 +13,14 @@ TEST_CASE("a command that would spoil a study gets a warning, and no other does"
              {"python train.py 2>&1 && echo done", ""},
              {"python train.py # a > b & c", ""},
              {"python train.py > train.out 2>&1", "goes to a file"},
-             {"python train.py \\\n 2>&1 >>a", "goes to a file"},
+             {"python train.py \\\n >>a 2>b", "goes to a file"},
+             {"python train.py > a", ""},
+             {"python train.py > a 2>&1; echo \"loss: $(tail -1 a)\"", ""},
+             {"python train.py > a 2>&1; echo $SECONDS", ""},
+             {"tail -F a & python train.py > a 2>&1", ""},
+             {"python train.py; python upload.py &", ""},
+             {"python train.py & trap wait EXIT", ""},
+             {"python train.py | tee a &", "background"},
              {"python train.py &>a; echo done", "goes to a file"},
              {"python train.py > a; cat a", ""},
              {"python train.py 2> errors", ""},
@@ -28,9 +35,11 @@ TEST_CASE("a command that would spoil a study gets a warning, and no other does"
         Slot slot;
         slot.script = true;
         slot.command = {script};
-        const Strings hazards = hazards_in({slot}, true);
-        REQUIRE(hazards.size() == (words.empty() ? 0 : 1));
-        check_contains(join(hazards, ""), words);
+        std::string said;
+        const std::string refusal = error_of([&] { said = join(hazards_in({slot}, true), ""); });
+        CHECK(refusal.empty() == one_of(words, {"", "Hub"}));
+        CHECK(said.empty() == (words != "Hub"));
+        check_contains(refusal + said, words);
     }
 }
 

@@ -1,0 +1,111 @@
+#include "patch/status/status_reports.hpp"
+
+#include "extract/crash_reports.hpp"
+#include "util/strings.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune::status_reports {
+namespace {
+
+/// Prints a line for the log. The code does not contain the line's prefix as it is printed, so a
+/// script that shows its own text reports nothing by that.
+std::string print(const Report& report, std::string_view event, std::string_view more) {
+    return fmt::format(R"(printf "\n~%s~ %s {}\n" ztune {}{})", event, report.label, more);
+}
+
+/// A failure that may be withdrawn leaves an empty folder, which also a subshell can do. A
+/// container may have only one of these two places to write in.
+std::string on_folder(std::string_view command, const Report& report) {
+    return fmt::format("{0} /tmp/ztune-{1}-{2} || {0} /dev/shm/ztune-{1}-{2}", command, report.job,
+                       report.label);
+}
+
+/// Reports the status in `zt_s`, unless it is no crash. It never fails.
+std::string report_status(const Report& report) {
+    Strings tests;
+    if (report.optional) {
+        tests.push_back(fmt::format("[ -z {} ]", report.label));
+    }
+    for (const int status : report.ignored) {
+        tests.push_back(fmt::format("[ $zt_s = {} ]", status));
+    }
+    if (report.reader_may_leave) {
+        tests.emplace_back(
+            R"({ { [ $zt_s = 1 ] || [ $zt_s = 120 ]; } && ! (trap "" PIPE; echo) 2>/dev/null; })");
+    }
+    std::string action;
+    if (!report.job.empty()) {
+        action = fmt::format("{{ {} || :; }} 2>/dev/null; ", on_folder("mkdir -p", report));
+    }
+    if (report.brief) {
+        action += print(report, crash_report::failed, "");
+    } else {
+        action += fmt::format(
+            "zt_n=$zt_s zt_w=; until [ $zt_n = 0 ]; do set -- {}; shift $((zt_n % 10)); "
+            R"(zt_w=" $1$zt_w" zt_n=$((zt_n / 10)); done; {})",
+            crash_report::digits,
+            print(report, fmt::format("{} {}%s", crash_report::failed, crash_report::with_status),
+                  R"( "$zt_w")"));
+    }
+    tests.push_back(fmt::format("{{ {} >&{} || :; }}", action, report.descriptor));
+    return join(tests, " || ");
+}
+
+} // namespace
+
+Wrapper for_command(const Report& report, bool piped, bool is_exec, bool withdraws,
+                    const std::string& trapped) {
+    const std::string handler = fmt::format(
+        "{}; {}; exit $zt_s", report.brief ? "zt_s=$?" : "{ zt_s=$?; set +x; } 2>/dev/null",
+        report_status(report));
+    const std::string first = withdraws ? withdrawal(report) + "; " : "";
+    if (!piped && !is_exec) {
+        // The subshell keeps the script's variables and options as they are.
+        return {" { " + first, fmt::format(" || ({}); }}", handler)};
+    }
+    // A subshell that is about to end needs no other, and `exit` sets off no ERR trap.
+    const std::string traps =
+        trapped.empty() ? "" : fmt::format("{{ trap : {}; }} 2>/dev/null; ", trapped);
+    return {fmt::format(" {} {}{}{}", piped ? "(" : "{", traps, first, is_exec ? "( " : ""),
+            fmt::format("{} || {{ {}; }}{}", is_exec ? " )" : "", handler,
+                        piped ? " )" : "; { exit; } 2>/dev/null; }")};
+}
+
+std::string withdrawal(const Report& report) {
+    return fmt::format("{{ (zt_s=$?; if {}; then {}; fi; exit $zt_s) && :; }} >&{} 2>/dev/null",
+                       on_folder("rmdir", report), print(report, crash_report::retried, ""),
+                       report.descriptor);
+}
+
+std::string job_note(const Report& report, std::size_t depth) {
+    return fmt::format(
+        R"({{ zt_jobs{0}="${{zt_jobs{0}-}} $!"; eval "zt_job_$!="{1}; }} 2>/dev/null)", depth,
+        report.label);
+}
+
+Wrapper for_wait(Report report, std::size_t depth) {
+    report.label = R"("$zt_l")";
+    report.optional = true;
+    constexpr std::string_view text =
+        // The function stands in for the builtin once, and keeps its own commands out of a trace.
+        R"( {{ wait() {{ {{ zt_x=$- zt_s=0 zt_args=$#; set +x; }} 2>/dev/null; unset -f wait; )"
+        // A job's label is there until its status has been seen.
+        R"(zt_report() {{ eval "zt_l=\${{zt_job_$zt_p-}} zt_job_$zt_p="; )"
+        R"([ $zt_s = 0 ] || ({0}); }}; )"
+        // `wait -n` does not say which job has ended, so its status goes to those that are gone.
+        R"(case ${{1-}} in -*|%*) wait "$@" || zt_s=$?; eval "set -- ${{zt_jobs{1}-}}"; )"
+        R"([ $zt_s = 0 ] || for zt_p in "$@"; do kill -0 $zt_p 2>/dev/null || zt_report; done;; )"
+        // A plain `wait` forgets all statuses, so the noted jobs are waited for one at a time.
+        R"(*) [ $# != 0 ] || eval "set -- ${{zt_jobs{1}-}}"; for zt_p in "$@"; do )"
+        R"(if [ $zt_args = 0 ] && eval "[ -z \"\$zt_job_$zt_p\" ]"; then continue; fi; )"
+        R"(zt_s=0; wait "$zt_p" || zt_s=$?; )"
+        // The job still runs if a trap has interrupted the wait.
+        R"(if [ $zt_s -gt 128 ] && kill -0 "$zt_p" 2>/dev/null; then zt_args=1; break; fi; )"
+        R"(case $zt_p in ""|*[!0-9]*) ;; *) zt_report;; esac; done; )"
+        R"([ $zt_args != 0 ] || {{ zt_s=0; wait || zt_s=$?; }};; esac; )"
+        R"({{ case $zt_x in *x*) set -x;; esac; return $zt_s; }} 2>/dev/null; }}; )";
+    return {fmt::format(text, report_status(report), depth), "; }"};
+}
+
+} // namespace ztune::status_reports

@@ -1,0 +1,140 @@
+#include "patch/exit_status.hpp"
+
+#include "backend/local/format.hpp"
+#include "patch/shell/trace.hpp"
+#include "support/test.hpp"
+
+namespace ztune {
+namespace {
+
+struct Captured {
+    std::string script;
+    bool known = false;
+};
+
+Captured captured(const std::string& script, std::function<void(const Json&)> check = {}) {
+    const Patch patch;
+    Json job = Json::object({{"command", script}});
+    const bool known = capture_exit_status(local::Format(), {&patch, "job", std::move(check)}, job);
+    return {job["command"].text(), known};
+}
+
+} // namespace
+
+TEST_CASE("exit status: a job that hides nothing is left as it is") {
+    for (const std::string script : {
+             "python train.py",
+             "cd src; export A=1\npython train.py >log 2>&1 # the end",
+             "exec python train.py",
+             "python train.py && echo done",
+             "cat data | python train.py",
+             "set -e\npython train.py\necho done",
+             "set -euo pipefail; python train.py | tee log; echo done",
+             "set -o pipefail; python train.py | tee log",
+             "set -e; for seed in 1 2; do python train.py --seed $seed; done; echo done",
+             "bash -ec 'python train.py; echo done'",
+             "python train.py || exit 1; echo done",
+             "python train.py || { echo failed; exit 1; }; echo done",
+             "python train.py; exit $?",
+             "python train.py; status=$?; rm -rf tmp; exit $status",
+             "python train.py & wait $!",
+             "python train.py & pid=$!; trap 'kill $pid' TERM; wait $pid",
+             "trap 'rm -rf tmp' EXIT; python train.py",
+             "main() { python train.py; }; main",
+             "if [ -f a ]; then python train.py --resume; else python train.py; fi",
+             "srun bash -c 'torchrun train.py'",
+             "python a.py || python b.py",
+             "python download.py || true; python train.py",
+             "if python -c 'import apex'; then A=1; fi; python train.py",
+             "N=$(python gpus.py); python model.py",
+             "python train.py --help | head -1; python train.py",
+             "python server.py & python client.py",
+         }) {
+        CAPTURE(script);
+        const Captured result = captured(script);
+        CHECK(result.script == script);
+        CHECK(result.known);
+    }
+}
+
+TEST_CASE("exit status: it is not known for a program that may hide a crash itself") {
+    for (const std::string script :
+         {"bash run.sh", "./train | tee log", "docker run image --lr 1", "source run.sh", "echo '",
+          "python train.py | head -3", "python train.py & sleep 9; kill $!"}) {
+        CAPTURE(script);
+        CHECK_FALSE(captured(script).known);
+    }
+}
+
+TEST_CASE("exit status: the additions keep the script's lines and its first comments") {
+    const std::string header = "#!/bin/bash\n#SBATCH --time=5\n\n";
+    const std::string script = header + "exec 2>errors\npython train.py \\\n  --lr 1 | tee log\n";
+    const Captured result = captured(script);
+    CHECK(result.known);
+    CHECK(result.script.size() > script.size());
+    CHECK(result.script.starts_with(header));
+    CHECK(std::ranges::count(result.script, '\n') == std::ranges::count(script, '\n'));
+}
+
+TEST_CASE("exit status: the additions are brief or left out where a command must be short") {
+    const std::string script = "python train.py | tee log";
+    const auto at_most = [](std::size_t length) {
+        return [length](const Json& job) {
+            if (job["command"].text().size() > length) {
+                fail("too long");
+            }
+        };
+    };
+    const Captured brief = captured(script, at_most(256));
+    CHECK((brief.known && brief.script != script));
+    const Captured none = captured(script, at_most(script.size()));
+    CHECK((!none.known && none.script == script));
+}
+
+TEST_CASE("exit status: any script that could be read can be read with its additions") {
+    const Strings pieces{"python train.py",
+                         " | tee a",
+                         " || ",
+                         " && ",
+                         "; ",
+                         "\n",
+                         " & ",
+                         "wait",
+                         "( ",
+                         " )",
+                         "{ ",
+                         "; }",
+                         "'",
+                         "\"",
+                         "bash -c ",
+                         "eval ",
+                         "$(",
+                         "f() ",
+                         "f",
+                         "$A",
+                         "A=",
+                         " 2>&1",
+                         "exec ",
+                         "until ",
+                         "do ",
+                         "; done ",
+                         "! ",
+                         "`"};
+    Random random(16, 0);
+    int edited = 0;
+    for (int i = 0; i < 3000; ++i) {
+        const std::string script =
+            random_text(random, pieces, 3) + "python train.py " + random_text(random, pieces, 5);
+        CAPTURE(script);
+        Slot slot;
+        slot.script = true;
+        slot.command = {captured(script).script};
+        if (slot.command[0] != script) {
+            ++edited;
+            REQUIRE(error_of([&] { shell::trace_slot(slot); }).empty());
+        }
+    }
+    CHECK(edited > 50);
+}
+
+} // namespace ztune
