@@ -189,7 +189,7 @@ bool can_start_value(std::string_view text, std::size_t at) {
     const bool after_sign =
         is_any(before(1), "+-") && is_any(before(2), "eE") && is_digit(before(3));
     return !is_name_char(before(1)) && before(1) != '.' && !after_sign &&
-           !(before(1) == ',' && is_digit(before(2)));
+           (before(1) != ',' || !is_digit(before(2)));
 }
 
 } // namespace ztune

@@ -188,9 +188,9 @@ std::optional<NearMiss> NearMisses::as_text(std::string_view text, std::size_t f
         return std::nullopt;
     }
     // A dash or a word such as `error` is no value unless a colon introduces it.
-    const bool is_prose =
-        !listed(lower(Span{miss.at, end}.of(text)), "n/a none null") &&
-        !(end > miss.at && is_letter(text[miss.at]) && contains(Span{miss.at, end}.of(text), "("));
+    const std::string_view word = Span{miss.at, end}.of(text);
+    const bool is_call = contains(word, "(") && is_letter(word[0]);
+    const bool is_prose = !is_call && !listed(lower(word), "n/a none null");
     if (place.label.empty() || place.before == Neighbour::anything ||
         (!has_colon && (miss.value.kind == Kind::text || is_prose))) {
         return std::nullopt;

@@ -242,7 +242,7 @@ private:
             part = numeral->number;
             const UnitWord smaller = word_after(numeral->end);
             if (smaller.is_time() && smaller.unit->scale < word.unit->scale &&
-                !(smaller.spaced && at(smaller.end) == '=')) {
+                (!smaller.spaced || at(smaller.end) != '=')) {
                 total += part * static_cast<double>(smaller.unit->scale);
                 set_seconds(sum, total, numeral->end, smaller.end);
                 word = smaller;

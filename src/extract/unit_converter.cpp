@@ -52,7 +52,7 @@ void UnitConverter::look_up() {
     }
 }
 
-void UnitConverter::record(const std::string& text) {
+void UnitConverter::record(const std::string& text) const {
     if (study_.units != nullptr) {
         std::string& recorded = (*study_.units)[study_.name];
         recorded = recorded.empty() ? text : recorded;

@@ -40,7 +40,7 @@ public:
 private:
     /// Takes over the study's unit if another reader has recorded one.
     void look_up();
-    void record(const std::string& text);
+    void record(const std::string& text) const;
     void adopt(const Unit& first);
     /// Decides whether a `B` is bytes or billions.
     Quantity with_b_decided(Quantity quantity);

@@ -43,19 +43,19 @@ void choose_groups(Pattern& pattern) {
 
 /// A regex for the units that a progress bar puts in place of the spelled one as its speed changes:
 /// `s/it` for `it/s`, and `s/step` for `ms/step`. It is empty for other units.
-std::string other_spellings(const Pattern& pattern) {
-    const std::string inverse = pattern.unit ? inverse_spelling(*pattern.unit) : "";
+std::string other_spellings(const Unit& unit, bool spaced) {
+    const std::string inverse = inverse_spelling(unit);
     if (inverse.empty()) {
         return "";
     }
-    const bool is_rate = pattern.unit->is_rate();
-    const Strings words = split(is_rate ? pattern.unit->text : inverse, "/");
+    const bool is_rate = unit.is_rate();
+    const Strings words = split(is_rate ? unit.text : inverse, "/");
     Strings spellings;
     if (!is_rate && listed(words[1], "ns us \u00B5s ms s")) {
         spellings.push_back("[nu\u00B5m]?s/" + words[0]);
     }
     // A log that puts a space before its units may well print a speed both ways in one line.
-    if (words[1] == "s" && !pattern.place.word_is_spaced) {
+    if (words[1] == "s" && !spaced) {
         spellings.push_back(inverse);
     }
     return join(spellings, "|");
@@ -75,7 +75,9 @@ Pattern compile_pattern(const std::string& text) {
     if (auto unit = parse_unit(pattern.place.word); unit && !unit->is_factor()) {
         pattern.unit = std::move(unit);
     }
-    if (const std::string others = other_spellings(pattern); !others.empty()) {
+    const std::string others =
+        pattern.unit ? other_spellings(*pattern.unit, pattern.place.word_is_spaced) : "";
+    if (!others.empty()) {
         const Span word = pattern.place.word_source;
         pattern.text.replace(word.begin, word.end - word.begin,
                              fmt::format("(?:{}|{})", word.of(text), others));

@@ -348,7 +348,7 @@ TEST_CASE("the group step numbers the readings") {
 }
 
 TEST_CASE("min_readings counts the readings that skip leaves") {
-    Reading reading{"v={number}", false, Take::last, 1, 0, 2};
+    const Reading reading{"v={number}", false, Take::last, 1, 0, 2};
     CHECK(read(reading, "v=1\nv=2\nv=3\n").value == 3);
     check_contains(read(reading, "v=1\n\rv=2\rv=2\n").problem, "1 reading, fewer than the 2");
 }

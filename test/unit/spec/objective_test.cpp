@@ -29,6 +29,7 @@ TEST_CASE("an objective's default name says what is measured") {
         {"regex: '^{number}$'", "value"},
         {"regex: 'loss={number}', name: final loss", "final loss"},
         {"regex: 'step time: {number}', value: batch / reading", "batch / step time"},
+        {"regex: 't={number}', name: dur\u00E9e, unit: \u00B5s", "dur\u00E9e"},
         {"value: memory", "memory"},
         {"source: duration, unit: min", "run time"},
         {"exec: [python3, tools/bleu.py]", "bleu"},
@@ -42,7 +43,7 @@ TEST_CASE("a unit that would mislabel the value is refused") {
     const Cases cases{
         {"regex: 't={number} ms', unit: s", "take 'ms' out of the regex"},
         {"source: duration, unit: GB", "from s to GB"},
-        {"regex: 't={number}', unit: \"a\\nb\"", "one line"},
+        {R"(regex: 't={number}', unit: "a\nb")", "one line"},
         {"regex: 't={number}', stop_after: 2, min_readings: 3", "every trial would fail"},
         {"source: duration, min_readings: 3", "needs objective.regex"},
     };
