@@ -125,6 +125,13 @@ void add_job_caveats(const Spec& spec, const JobOutcome& job, const Stream& read
     }
 }
 
+void add_retry_caveat(const LogFindings& log, Caveats& caveats) {
+    if (log.crash.retried) {
+        caveats.push_back({Kind::restarted, "the script ran its program again after a failure, so "
+                                            "the log holds more than one attempt"});
+    }
+}
+
 void add_missing_metrics(const Spec& spec, RunResult& result) {
     for (const auto& [name, value] : result.metrics) {
         if (!value) {
@@ -214,11 +221,7 @@ RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& j
         if (ran_to_its_end) {
             add_job_caveats(spec, job, read, first.objective.kept, result.caveats);
         }
-        if (first.crash.retried) {
-            result.caveats.push_back({Kind::restarted,
-                                      "the script ran its program again after a failure, so the "
-                                      "log holds more than one attempt"});
-        }
+        add_retry_caveat(first, result.caveats);
         std::ranges::copy(job.caveats, std::back_inserter(result.caveats));
     }
 

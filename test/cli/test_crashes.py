@@ -76,7 +76,8 @@ def test_a_hidden_crash_fails_its_trial(ztune, shell, script):
     "python train.py |& grep value",
     "python train.py > >(cat >log-$X); sleep 0.2; cat log-$X",
     "exec > >(tee log) 2>&1; python train.py; sleep 0.2",
-    "python train.py & wait -n; echo $?",
+    "python train.py & wait -n; echo done",
+    "python train.py & sleep 0.5; wait -n; echo done",
     "train() { python train.py | cat; }; export -f train; bash -c train",
     "ARGS=(python train.py); \"${ARGS[@]}\" | cat",
 ])

@@ -17,7 +17,7 @@ PROGRAM = f"""#!/bin/sh
 case $* in
   *optional*) exit 1 ;;
   *steady*) X={HEALTHY} ;;
-  *serve*) exec sleep 60 ;;
+  *serve*) touch "up-$X"; exec sleep 60 ;;
   *flaky*) if mkdir "attempt-$X" 2>/dev/null; then exit 1; fi ;;
 esac
 echo "value: $X"
@@ -80,7 +80,9 @@ COMMANDS = [
     "Rscript fit.R",
     "for try in a b; do python train.py flaky && break; done",
     "python train.py optional || python train.py",
-    "python serve.py & server=$!; python train.py; kill $server",
+    # A child of bash that is killed before it has started its program runs the EXIT trap.
+    "rm -f up-$X; python serve.py & server=$!; until [ -e up-$X ]; do sleep 0.05; done\n"
+    "python train.py; kill $server",
 ]
 
 

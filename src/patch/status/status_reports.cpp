@@ -95,6 +95,9 @@ Wrapper for_wait(Report report, std::size_t depth) {
         R"([ $zt_s = 0 ] || ({0}); }}; )"
         // `wait -n` does not say which job has ended, so its status goes to those that are gone.
         R"(case ${{1-}} in -*|%*) wait "$@" || zt_s=$?; eval "set -- ${{zt_jobs{1}-}}"; )"
+        // It gives 127 where bash has already dropped a killed job, whose status is still known.
+        R"([ $zt_s != 127 ] || {{ for zt_p in "$@"; do zt_s=0; kill -0 $zt_p 2>/dev/null || )"
+        R"({{ wait $zt_p 2>/dev/null || zt_s=$?; zt_report; }}; done; zt_s=127; }}; )"
         R"([ $zt_s = 0 ] || for zt_p in "$@"; do kill -0 $zt_p 2>/dev/null || zt_report; done;; )"
         // A plain `wait` forgets all statuses, so the noted jobs are waited for one at a time.
         R"(*) [ $# != 0 ] || eval "set -- ${{zt_jobs{1}-}}"; for zt_p in "$@"; do )"

@@ -73,10 +73,10 @@ bool is_program(const Invocation& invocation) {
     const bool only_asks = std::ranges::any_of(invocation.fields, [](const shell::Field& field) {
         return one_of(field.text, {"--help", "--version"});
     });
+    const bool manages_ray = invocation.fields[0].text == "ray" && invocation.fields.size() > 1 &&
+                             listed(invocation.fields[1].text, "start stop status");
     return invocation.layout.rank != Rank::utility && !only_asks &&
-           !listed(base_name(program_word(invocation)), system_tools) &&
-           !(invocation.fields[0].text == "ray" && invocation.fields.size() > 1 &&
-             listed(invocation.fields[1].text, "start stop status"));
+           !listed(base_name(program_word(invocation)), system_tools) && !manages_ray;
 }
 
 bool is_inside(const Invocation& inner, const shell::Trace& trace, const Invocation& outer) {

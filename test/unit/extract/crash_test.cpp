@@ -64,8 +64,7 @@ TEST_CASE("crash: messages that healthy programs print fail no run") {
              replace_all(traceback("RuntimeError: CUDA out of memory"), "<module>", "evaluate"),
              traceback("KeyboardInterrupt"),
              traceback("BrokenPipeError: [Errno 32] Broken pipe"),
-             "[rank0]:[W ProcessGroupNCCL.cpp:1168] Warning: process group has NOT been "
-             "destroyed\n",
+             "[rank0]:[W NCCL.cpp:1168] Warning: process group has NOT been destroyed\n",
              "node:12:34 [0] NCCL INFO comm 0x55 rank 0 - Abort COMPLETE\n",
              "CUDA out of memory, so the batch is halved\n",
              "Killed 3 idle workers\n",
