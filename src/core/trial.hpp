@@ -184,9 +184,13 @@ struct Run {
     [[nodiscard]] bool failed_by(Reason reason) const {
         return failure && failure->reason == reason;
     }
-    /// Whether it has a value that no gap in its log can have changed.
+    /// Whether its job may have read a script or config file that differs from the baseline's.
+    [[nodiscard]] bool ran_changed_input() const {
+        return has_caveat(outcome.caveats, Caveat::Kind::input_changed);
+    }
+    /// Whether it has a value that neither a gap in its log nor a changed file can have altered.
     [[nodiscard]] bool has_whole_value() const {
-        return value && !has_caveat(caveats, Caveat::Kind::log_gap);
+        return value && !has_caveat(caveats, Caveat::Kind::log_gap) && !ran_changed_input();
     }
     /// Says why it failed or was pruned, or what its log lacks. It is empty otherwise.
     [[nodiscard]] std::string message() const;
@@ -207,7 +211,7 @@ struct Trial {
     [[nodiscard]] const Run& run() const { return *last_of(0); }
     /// It will not be run again, except to confirm it.
     [[nodiscard]] bool has_result() const {
-        return run().ended() && run().state != State::cancelled;
+        return run().ended() && run().state != State::cancelled && !run().ran_changed_input();
     }
 };
 

@@ -202,7 +202,7 @@ struct Constraint {
     std::string place;
 };
 
-/// A point, whole or partial, to try after trial 0.
+/// A point, whole or partial, to try before the sampler chooses any.
 struct Wish {
     Point point;
     std::string place;

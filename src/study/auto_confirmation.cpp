@@ -11,8 +11,6 @@ namespace {
 using Finalist = Confirmation::Finalist;
 using Trials = std::vector<const Trial*>;
 
-constexpr std::size_t most_jobs = 8;
-
 /// The runs of a trial's repeats from `first` on: the last attempt of each, unless it was
 /// cancelled.
 std::vector<const Run*> repeats_of(const Trial& trial, int first) {
@@ -80,7 +78,7 @@ private:
     }
 
     [[nodiscard]] int jobs_left() const {
-        return static_cast<int>(std::min(most_jobs, trials_->size())) -
+        return std::min(Confirmation::most_auto_jobs, static_cast<int>(trials_->size())) -
                static_cast<int>(spent_.size());
     }
 

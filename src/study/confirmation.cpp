@@ -19,7 +19,7 @@ std::string flaw_of(const Spec& spec, const Trial& trial, const Run& run) {
     }
     const bool own_fault = run.failure && !run.failed_by(Reason::lost) &&
                            !run.failed_by(Reason::cannot_start) &&
-                           &run == trial.last_of(run.repeat);
+                           !run.ran_changed_input() && &run == trial.last_of(run.repeat);
     return own_fault && !trial.baseline
                ? fmt::format("it failed ({})", name_of(run.failure->reason))
                : "";

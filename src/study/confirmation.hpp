@@ -8,6 +8,9 @@ namespace ztune {
 /// The state of `confirm`, which runs leaders and the baseline again and names the winner on those
 /// runs alone. It follows from the trials, so nothing more is stored.
 struct Confirmation {
+    /// The most extra jobs that `confirm: auto` runs.
+    static constexpr int most_auto_jobs = 8;
+
     struct Finalist {
         const Trial* trial = nullptr;
         /// The values that count, and the runs that gave them. There are no runs where other

@@ -131,7 +131,7 @@ void Flight::note_outcome(const JobStatus& status) {
     outcome.held_by = status.held_by;
     outcome.streams = status.streams;
     outcome.caveats = status.caveats;
-    if (const std::string change = watched_ && shop_->changed_input ? shop_->changed_input() : "";
+    if (const std::string change = shop_->changed_input ? shop_->changed_input() : "";
         !change.empty()) {
         outcome.caveats.push_back(
             {Caveat::Kind::input_changed,
@@ -145,7 +145,7 @@ void Flight::note_outcome(const JobStatus& status) {
 }
 
 bool Flight::needs_whole_run() const {
-    if (!run().value || run().has_whole_value()) {
+    if (!has_caveat(run().caveats, Caveat::Kind::log_gap)) {
         return false;
     }
     const auto loss = [&](const Run& one) { return loss_of(*shop_->spec, one.value.value_or(0)); };

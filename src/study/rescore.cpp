@@ -2,6 +2,7 @@
 
 #include "extract/evaluate_run.hpp"
 #include "extract/score.hpp"
+#include "spec/meaning.hpp"
 #include "study/confirmation.hpp"
 #include "study/hook_reading.hpp"
 #include "study/job_maker.hpp"
@@ -191,6 +192,16 @@ Rescored read_trials(const Readers& readers, std::vector<Trial>& trials) {
     return result;
 }
 
+void note_stale_pruning(std::vector<Trial>& trials) {
+    for (Trial& trial : trials) {
+        for (Run& run : trial.runs) {
+            if (run.state == State::pruned) {
+                run.caveats = {{Caveat::Kind::stale_pruning, "an earlier objective stopped it early, so it stays pruned, though it might win by this one"}};
+            }
+        }
+    }
+}
+
 void store_all(Store& store, const StudyRecord& study, const SavedLogs& logs,
                const std::vector<Trial>& before, const std::vector<Trial>& trials) {
     for (std::size_t t = 0; t < trials.size(); ++t) {
@@ -231,12 +242,8 @@ Rescored rescore(Store& store, StudyRecord& study, SpecSource source) {
     if (!result.refusal.empty()) {
         return result;
     }
-    if (const auto pruned = std::ranges::count(trials, State::pruned,
-                                               [](const Trial& one) { return one.run().state; });
-        pruned > 0) {
-        log_warning(fmt::format("the earlier objective stopped {} of the trials early; they stay "
-                                "pruned, though one might win by this one",
-                                pruned));
+    if (meaning_of(earlier)["objective"] != meaning_of(spec)["objective"]) {
+        note_stale_pruning(trials);
     }
     study.source = std::move(source);
     study.ending = new_ending(readers, study.ending, before, trials);

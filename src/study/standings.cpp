@@ -41,6 +41,9 @@ Curve losses_of(const Spec& spec, Curve values) {
 }
 
 std::string objection(const Spec& spec, const Trial& trial, const Run& run) {
+    if (run.ran_changed_input()) {
+        return "its job may have read a changed file";
+    }
     if (run.value && !run.has_whole_value()) {
         return "a missing part of its log may have changed its value";
     }

@@ -270,7 +270,7 @@ void Study::take_result(Flight& flight) {
     if (run.state == State::cancelled || &run != &trial.runs.back()) {
         return;
     }
-    if (run.repeat == 0) {
+    if (run.repeat == 0 && trial.has_result()) {
         scout_.tell(static_cast<std::size_t>(trial.number), observe(*shop_.spec, trial));
         scores_.count(trial);
         shop_.best = scores_.best();

@@ -131,12 +131,11 @@ def test_a_process_that_the_script_leaves_behind_does_not_hold_the_job(site):
 
 
 @on("pbs")
-@pytest.mark.parametrize("start, reaches", [
-    ("docker run --rm -v /data:/data image", False),
-    ("singularity exec --nv image.sif", True),
-    ("apptainer exec --cleanenv image.sif", False)])
-def test_a_program_in_a_container_gets_its_options_and_a_lost_env_rule_is_told(
-        site, start, reaches):
+@pytest.mark.parametrize("start, passed", [
+    ("docker run --rm -v /data:/data image", "-e THREADS image"),
+    ("singularity exec --nv image.sif", "--nv image.sif"),
+    ("apptainer exec --cleanenv image.sif", "--env THREADS=500 image.sif")])
+def test_a_program_in_a_container_gets_its_options_and_variables(site, start, passed):
     site.commands.add(start.split()[0], ["echo"])
     site.write_spec(f"PATH={site.commands.folder}:$PATH\n{start} python train.py --lr 1\n"
                     "echo 'value: 1'\n",
@@ -144,7 +143,7 @@ def test_a_program_in_a_container_gets_its_options_and_a_lost_env_rule_is_told(
                            "command": {"set": {"--lr": "${{ x }}", "--new": 2}}})
     errors = site.run()
     assert "python train.py --lr 500 --new 2\n" in site.log(site.trials()[0])
-    assert ("THREADS" in errors) != reaches
+    assert passed in site.log(site.trials()[0]) and "THREADS" not in errors
 
 
 @on("slurm", "ssh", "pbs")

@@ -179,6 +179,9 @@ parameters: {x: {type: float, low: 1e-5, high: 1E+1, log: true, default: '1e-3'}
 parameters: {x: {type: int, low: '1', high: 1e3, step: 1, log: 'false'}}
 parameters: {x: {type: bool}, y: {choices: [a, null], default: null, when: {x: true}}}
 parameters: {x: &range {type: int, low: 1, high: 8}, y: {<<: *range, high: 16, when: {x: [1, 2]}}}
+parameters: {x: [1], k: {choices: [[1, 2], [3]], default: [3]}}
+confirm: auto
+confirm: 3
 constraints: x < 5
 enqueue: {x: 2}
 enqueue: [{x: 2}, {x: 3}]
@@ -191,6 +194,7 @@ objective: {source: duration, direction: minimize}
 objective: {exec: ./score, direction: maximize, regex: null}
 objective: {value: x, direction: maximize}
 objective: {regex: 'v={number}', direction: maximize, take: harmonic_mean, skip: 1, stop_after: 9}
+objective: {regex: 'v={number}', direction: minimize, name: step time, unit: ms, min_readings: 3}
 metrics: {memory: {regex: 'm={number}', multiline: true, min: -1e-3, max: '80'}}
 timeout: 90
 timeout: 1.5h
@@ -214,7 +218,7 @@ job: {kubernetes: {name: base, logs: all}}
 parameters: {}
 parameters: {x: 3}
 parameters: {x: []}
-parameters: {x: [[1, 2]]}
+parameters: {x: [{a: 1}]}
 parameters: {x: [1], batch-size: [1]}
 parameters: {x: {low: 1, high: 8}}
 parameters: {x: {type: integer, low: 1, high: 8}}
@@ -244,6 +248,7 @@ metrics: {memory: 'm={number}'}
 metrics: {memory: {max: 80}}
 trials: 1.5
 trials: many
+confirm: always
 timeout: 1:30
 timeout: 30m1h
 timeout: 10 minutes
