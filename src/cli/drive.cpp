@@ -9,6 +9,7 @@
 #include "cli/workplace.hpp"
 #include "report/writers.hpp"
 #include "search/checks.hpp"
+#include "search/suggest.hpp"
 #include "study/rescore.hpp"
 #include "study/review.hpp"
 #include "study/study_clock.hpp"
@@ -40,8 +41,9 @@ void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
                                 "first {} are tried",
                                 study.trials));
     }
-    if (std::ssize(spec.enqueue) >= study.trials) {
-        log_warning("trials leaves no room for every point of enqueue after trial 0");
+    if (std::ssize(spec.enqueue) + (defaults_of(spec.space).values.empty() ? 0 : 1) >
+        study.trials) {
+        log_warning("trials leaves no room for every point of enqueue; raise it to try the rest");
     }
 }
 

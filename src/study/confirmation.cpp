@@ -18,8 +18,8 @@ std::string flaw_of(const Spec& spec, const Trial& trial, const Run& run) {
         return run.has_whole_value() ? broken_bound(spec, run.metrics) : "";
     }
     const bool own_fault = run.failure && !run.failed_by(Reason::lost) &&
-                           !run.failed_by(Reason::cannot_start) &&
-                           !run.ran_changed_input() && &run == trial.last_of(run.repeat);
+                           !run.failed_by(Reason::cannot_start) && !run.ran_changed_input() &&
+                           &run == trial.last_of(run.repeat);
     return own_fault && !trial.baseline
                ? fmt::format("it failed ({})", name_of(run.failure->reason))
                : "";

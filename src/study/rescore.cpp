@@ -196,7 +196,9 @@ void note_stale_pruning(std::vector<Trial>& trials) {
     for (Trial& trial : trials) {
         for (Run& run : trial.runs) {
             if (run.state == State::pruned) {
-                run.caveats = {{Caveat::Kind::stale_pruning, "an earlier objective stopped it early, so it stays pruned, though it might win by this one"}};
+                run.caveats = {
+                    {Caveat::Kind::stale_pruning, "an earlier objective stopped it early, so it "
+                                                  "stays pruned, though it might win by this one"}};
             }
         }
     }

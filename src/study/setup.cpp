@@ -149,33 +149,17 @@ Json read_file_templates(const Spec& spec) {
     return files;
 }
 
-/// Without `trials`, a grid is tried whole. Its first points alone would leave the first
-/// parameters at their first values.
-int trials_for(const Spec& spec, const SpecSource& source, const StudyRecord* begun) {
-    constexpr int largest_default_grid = 200;
-    const auto says_trials = [&] {
-        return std::ranges::any_of(parse_yaml(source.text, source.path.string()),
-                                   [](const Yaml& one) { return !one["trials"].is_null(); });
-    };
-    if (spec.sampler != Sampler::grid || !grid_exceeds(spec, spec.trials) || says_trials()) {
-        return spec.trials;
-    }
-    // A study that has begun never grows unless it is told to.
-    const int most = begun != nullptr ? begun->trials : largest_default_grid;
-    if (grid_exceeds(spec, most)) {
-        if (begun != nullptr) {
-            return std::max(most, spec.trials);
-        }
-        fail("sampler: the grid has more than {} points, and the spec does not say how many to "
-             "try; set trials, or make the grid smaller, or leave sampler out so that ztune "
+/// The first points of a grid alone leave the first parameters at their first values. So a new
+/// study tries only a part of its grid if it is told to, and never because of the default.
+void check_grid_fits(const Spec& spec, const SpecSource& source) {
+    if (spec.sampler == Sampler::grid && grid_exceeds(spec, spec.trials) &&
+        std::ranges::all_of(parse_yaml(source.text, source.path.string()),
+                            [](const Yaml& one) { return one["trials"].is_null(); })) {
+        fail("sampler: the grid has more points than the {} trials that a study has by default; "
+             "set trials to at least the size of the grid, or leave sampler out so that ztune "
              "chooses the points",
-             most);
+             spec.trials);
     }
-    int trials = spec.trials;
-    while (grid_exceeds(spec, trials)) {
-        ++trials;
-    }
-    return trials;
 }
 
 } // namespace
@@ -185,13 +169,16 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
                        const std::optional<StudyRecord>& earlier,
                        const std::vector<Trial>& trials) {
     const StudyRecord* const begun = earlier && !trials.empty() ? &*earlier : nullptr;
+    if (begun == nullptr && !overrides.trials) {
+        check_grid_fits(spec, source);
+    }
     StudyRecord study{
         .id = earlier ? earlier->id : new_study_id(),
         .name = name,
         .source = source,
         .base = current_base_job(spec, begun),
         .seed = overrides.seed.value_or(spec.seed.value_or(earlier ? earlier->seed : new_seed())),
-        .trials = overrides.trials ? *overrides.trials : trials_for(spec, source, begun),
+        .trials = overrides.trials.value_or(spec.trials),
         .parallel = overrides.parallel.value_or(spec.parallel),
         .logs = stored_logs_path(overrides.output.value_or("outputs") / name, database),
         .ending = "",

@@ -1,4 +1,4 @@
-"""Without `trials`, a grid is tried whole."""
+"""The default number of trials never cuts a grid short."""
 
 from local_specs import local_spec, refusal, run_study
 
@@ -10,12 +10,10 @@ def grid_spec(points):
     return spec
 
 
-def test_the_last_point_of_a_grid_can_win(ztune):
-    report = run_study(ztune, grid_spec(23))
-    assert [trial["value"] for trial in report["trials"]] == [-x for x in range(1, 24)]
-    assert "warning" not in report["stderr"]
-    assert run_study(ztune, grid_spec(23))["trials"] == report["trials"]
+def test_a_grid_that_fits_is_tried_whole(ztune):
+    assert run_study(ztune, grid_spec(20))["best"]["value"] == -20
 
 
-def test_a_huge_grid_needs_trials(ztune):
-    assert "set trials" in refusal(ztune, grid_spec(201))
+def test_a_larger_grid_needs_trials(ztune):
+    assert "set trials" in refusal(ztune, grid_spec(21))
+    assert run_study(ztune, {**grid_spec(21), "trials": 21})["best"]["value"] == -21
