@@ -97,10 +97,11 @@ def test_a_change_in_mid_study_stops_it_once_its_jobs_are_collected(ztune, watch
     errors = process.communicate()[1]
     assert process.returncode == (4 if watched else 2) and "env.sh has changed" in errors
     assert states(ztune) == ["complete"] * 2
-    assert not watched or "trial 1: its job may have read a changed file: env.sh" in errors
+    assert "trial 1: its job may have read a changed file: env.sh" in errors
+    assert ztune.report()["best"]["number"] == 0
     ztune.write("env.sh", "")
     ztune.run("resume")
-    assert [number for number, _ in starts(ztune)] == [0, 1, 2]
+    assert [number for number, _ in starts(ztune)] == [0, 1, 1, 2]
 
 
 @pytest.mark.parametrize("name", ["train.py", "config.yaml"])
