@@ -79,7 +79,11 @@ ReadingUnits units_of(const std::vector<Trial>& trials) {
     ReadingUnits units;
     for (const Trial& trial : trials) {
         for (const Run& run : trial.runs) {
-            units.insert(run.units.begin(), run.units.end());
+            // Under a spec's `unit`, bare numbers may come before the first reading with a unit.
+            for (const auto& [name, unit] : run.units) {
+                std::string& known = units[name];
+                known = known.empty() ? unit : known;
+            }
         }
     }
     return units;

@@ -7,32 +7,20 @@
 namespace ztune {
 namespace {
 
-void read_regex(const Yaml& node, const Section& section, Reading& reading) {
+void read_regex(const Yaml& node, Reading& reading) {
     std::string regex = to_text(node);
     // A YAML block ends with a line end that nobody means as part of the pattern.
     if (!reading.multiline && regex.ends_with('\n')) {
         regex.pop_back();
     }
-    const Pattern pattern = compile_pattern(regex);
+    compile_pattern(regex);
     reading.regex = regex;
-    const auto warn = [&](std::string_view advice) {
-        section.mistakes().warn(node, fmt::format("{} {}", section.path("regex"), advice));
-    };
-    if (pattern.ignores_placeholder) {
-        warn("takes its number from group 1, not from {number}; to take that, write "
-             "(?<value>{number}), or make the groups before it (?:...); a parenthesis of the log's "
-             "own is \\(");
-    }
-    if (contains_any(reading.regex, "\a\b\f\v\x1b")) {
-        warn("holds a control character: in \"double quotes\" YAML reads \\b as a backspace, so "
-             "write a regex in 'single quotes'");
-    }
 }
 
 Reading read_reading(const Section& section) {
     Reading reading;
     section.read("multiline", [&](const Yaml& node) { reading.multiline = to_boolean(node); });
-    section.read("regex", [&](const Yaml& node) { read_regex(node, section, reading); });
+    section.read("regex", [&](const Yaml& node) { read_regex(node, reading); });
     section.read_word("take", {"last", "first", "min", "max", "mean", "median", "harmonic_mean"},
                       reading.take);
     section.read("skip", [&](const Yaml& node) { reading.skip = to_integer(node, 0); });

@@ -87,4 +87,18 @@ Pattern compile_pattern(const std::string& text) {
     return pattern;
 }
 
+void check_regex(const std::string& text, const std::string& key) {
+    if (compile_pattern(text).ignores_placeholder) {
+        fail("{} has a group before {{number}}, so it is unclear which is the reading. Name that "
+             "one, as in (?<value>{{number}}), or write the other as (?:...). A parenthesis of the "
+             "log's own is \\(",
+             key);
+    }
+    if (contains_any(text, "\a\b\f\v\x1b")) {
+        fail("{} holds a control character. In \"double quotes\" YAML reads \\b as a backspace, so "
+             "write a regex in 'single quotes'. To match such a character, write it as \\x08",
+             key);
+    }
+}
+
 } // namespace ztune

@@ -29,4 +29,8 @@ struct Pattern {
 /// Expands `{number}` and compiles. Throws `Error` for a bad regex or one with no group.
 Pattern compile_pattern(const std::string& text);
 
+/// Throws `Error` if a regex that compiles would still read the wrong number or none. `key` is
+/// where the spec has it.
+void check_regex(const std::string& text, const std::string& key);
+
 } // namespace ztune

@@ -1,4 +1,5 @@
 #include "spec/parts.hpp"
+#include "spec/pattern.hpp"
 
 namespace ztune {
 namespace {
@@ -39,6 +40,11 @@ void read_settings(const Section& section, Spec& spec) {
     read("start", early.follows_curves(), [&](const Yaml& node) {
         early.start = to_integer(node, 1, most_steps);
         const std::int64_t last = spec.objective.stop_after();
+        // With the group `step`, `start` counts the log's own steps and not readings.
+        const auto& reading = spec.objective.reading;
+        if (reading && !reading->regex.empty() && compile_pattern(reading->regex).step_group) {
+            return;
+        }
         if (last > 0 && early.start >= last) {
             fail("objective.stop_after ends each trial by then, at reading {}", last);
         }

@@ -8,6 +8,7 @@
 #include "search/effects.hpp"
 #include "search/suggest.hpp"
 #include "spec/names.hpp"
+#include "spec/pattern.hpp"
 #include "spec/torn_tuples.hpp"
 #include "study/hook.hpp"
 #include "util/files.hpp"
@@ -283,6 +284,12 @@ void JobMaker::rehearse() const {
     const Json templates = checked_templates();
     check_parameters_are_used(*spec_, templates);
     check_for_torn_tuples(*spec_, study_->source.text);
+    if (const auto& reading = spec_->objective.reading) {
+        check_regex(reading->regex, "objective.regex");
+    }
+    for (const Metric& metric : spec_->metrics) {
+        check_regex(metric.reading.regex, "metrics." + metric.name + ".regex");
+    }
 
     const Strings doubts = check_search(*spec_);
     const Point first = first_point();

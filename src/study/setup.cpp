@@ -34,7 +34,8 @@ fs::path stored_logs_path(const fs::path& folder, const fs::path& database) {
     return relative_if_below(fs::weakly_canonical(fs::absolute(folder)), database.parent_path());
 }
 
-Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
+Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left,
+                   const ReadingUnits& units = {}) {
     Json job = make_blueprint(spec, base).job;
     job.erase_at("/metadata/name");
     // People and tools tag a cloud's job long after it has run.
@@ -48,7 +49,7 @@ Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left) {
         job.member("workdir") = batch->workdir_as_written;
         job.member("scheduler") = batch->key();
     }
-    Json meaning = meaning_of(spec);
+    Json meaning = meaning_of(spec, units);
     meaning.member("job") = job;
     meaning.member("patch").member("files") = base.files;
     meaning.member("namespace") = base.place["namespace"];
@@ -77,9 +78,10 @@ void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, cons
                         const std::vector<Trial>& trials) {
     const bool jobs_left = std::ranges::any_of(
         trials, [](const Trial& trial) { return !trial.runs.back().cleaned(); });
+    const ReadingUnits units = units_of(trials);
     const Strings changed =
-        changes_between(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left),
-                        whole_meaning(spec, now.base, jobs_left));
+        changes_between(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left, units),
+                        whole_meaning(spec, now.base, jobs_left, units));
     if (changed.empty()) {
         return;
     }

@@ -43,7 +43,8 @@ LOGS = {"few matches": quiet_line, "a match on every line": step_line,
 def write_log(path: Path, line: Callable[[int, float], str], megabytes: int) -> float:
     """Repeats one stretch of about a megabyte, and returns the mean of its readings."""
     chance = random.Random(1)
-    text = "".join(line(step, chance.uniform(0.1, 3)) for step in range(10_000))
+    # Neighbours always differ, since a bar that repeats a value gives only one reading.
+    text = "".join(line(step, chance.uniform(0.1, 1.5) + step % 2 * 1.5) for step in range(10_000))
     stretch = text.encode()
     with path.open("wb") as log:
         while log.tell() < megabytes * MEGABYTE:

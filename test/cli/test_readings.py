@@ -113,6 +113,7 @@ def test_a_lone_backslash_in_double_quotes_suggests_single_ones(ztune):
     assert "spec.yaml:6:" in message and "single quotes" in message
 
 
-def test_a_backspace_in_a_regex_gets_a_warning(ztune):
-    report = run_study(ztune, SPEC_WITH_REGEX % r'"\bt=([0-9]+)"', expect=1)
-    assert "backspace" in report["stderr"]
+@pytest.mark.parametrize("regex, advice", [(r'"\bt=([0-9]+)"', "backspace"),
+                                           ("'(t|u)={number}'", "(?<value>{number})")])
+def test_a_regex_that_would_not_read_the_number_is_refused(ztune, regex, advice):
+    assert advice in refusal(ztune, SPEC_WITH_REGEX % regex)

@@ -95,3 +95,12 @@ for i in range(1, 10):
     report = run_study(ztune, draft + "confirm: 0\n")
     assert all(trial["state"] == "complete" for trial in report["trials"])
     assert report["best"]["params"] == {"batch_size": 128} and report["best"]["value"] == 64
+
+
+def test_a_unit_that_converts_nothing_needs_no_rescore(ztune):
+    lines = ["cost: 950 ms", "cost: 1.2 s"]
+    ztune.write("spec.yaml", study_of(lines))
+    ztune.run("run", "spec.yaml", "--trials", "1")
+    ztune.write("spec.yaml", study_of(lines, unit="ms"))
+    ztune.run("run", "spec.yaml", "--trials", "2")
+    assert values(ztune.report()) == [950, 1200]
