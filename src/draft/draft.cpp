@@ -213,13 +213,12 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
         add_stand_in(prover, local && own != surroundings.environment.end() ? own->second : "",
                      draft);
     }
-    if (survey.hides_failure && draft.objective.kind != Proposal::Kind::quality) {
-        draft.warnings.emplace_back(
-            "the commands after the program may hide its failure, so that a crash counts as a fast "
-            "trial; run the script in bash, with 'set -eo pipefail' at its top");
+    try {
+        std::ranges::move(hazards_in(prover.slots(), !draft.objective.reading.regex.empty()),
+                          std::back_inserter(draft.warnings));
+    } catch (const Error& refusal) {
+        draft.warnings.emplace_back(refusal.what());
     }
-    std::ranges::move(hazards_in(prover.slots(), !draft.objective.reading.regex.empty()),
-                      std::back_inserter(draft.warnings));
     note_log(subject, !logs.empty(), draft);
     prover.prove(draft);
     return draft;

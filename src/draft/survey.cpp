@@ -190,34 +190,10 @@ std::string program_words(const Invocation& command) {
     return subcommand ? name + " " + command.fields[at + 1].text : name;
 }
 
-bool hides_failure(const Trace& trace, const Invocation& main) {
-    bool exits_on_error = false;
-    bool checks_pipes = false;
-    bool others_follow = false;
-    for (const Invocation& one : trace.invocations) {
-        const std::string& name = one.fields[0].text;
-        others_follow = others_follow || (&one > &main && one.id != main.id && !one.captured &&
-                                          one.arms.size() <= main.arms.size());
-        for (const Field& field : one.fields) {
-            const std::string& word = name == "set" || one.followed ? field.text : name;
-            checks_pipes = checks_pipes || word == "pipefail";
-            exits_on_error = exits_on_error || listed(word, "errexit exit") ||
-                             (shell::is_option(word) && word[1] != '-' && contains(word, "e"));
-        }
-    }
-    if (main.last.place.source == nullptr || !others_follow) {
-        return false;
-    }
-    const std::string rest = replace_all(shell::text_after(main), ">&", ">");
-    const std::string next = rest.substr(std::min(rest.find_first_of(";&|\n"), rest.size()), 2);
-    return next.starts_with('|') && next != "||" ? !checks_pipes : next != "&&" && !exits_on_error;
-}
-
 void describe_program(const Trace& trace, const Invocation& main, Survey& survey) {
     const std::string& file = main.fields[main.layout.program].text;
     survey.file = is_unknown(base_name(file)) ? "" : file;
     survey.runs_script = main.layout.runs == shell::Layout::Runs::script_file;
-    survey.hides_failure = hides_failure(trace, main);
     survey.only_serves = program_words(main) == "vllm serve" || file.ends_with(".api_server") ||
                          file.ends_with(".launch_server");
     survey.in_plain_sight = std::ranges::none_of(

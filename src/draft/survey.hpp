@@ -40,8 +40,6 @@ struct Survey {
     bool runs_script = false;
     /// It is a server, and no other command puts it to work or ends it.
     bool only_serves = false;
-    /// The job may succeed although the program fails, as after `| tee`.
-    bool hides_failure = false;
     /// All of the program's words are known, and it runs in the job's own folder.
     bool in_plain_sight = false;
     /// The words of the other commands, except those that only print or test.

@@ -1,5 +1,6 @@
 #include "report/gain_text.hpp"
 
+#include "study/confirmation.hpp"
 #include "study/standings.hpp"
 #include "util/unicode.hpp"
 
@@ -7,9 +8,6 @@ namespace ztune {
 namespace {
 
 using Kind = Caveat::Kind;
-
-/// `confirm: auto` never uses more extra jobs than this, however many trials the study has.
-constexpr std::size_t most_extra_jobs = 8;
 
 const Trial& best_of(const Summary& summary) {
     return summary.trials.at(summary.best.value_or(0));
@@ -42,7 +40,8 @@ bool lacked_repeats(const Summary& summary, const Confirmed& confirmed) {
             extra_jobs += run.repeat > 0 && &run == trial.last_of(run.repeat) ? 1U : 0U;
         }
     }
-    return summary.trials.size() < most_extra_jobs && extra_jobs >= summary.trials.size();
+    return std::ssize(summary.trials) < Confirmation::most_auto_jobs &&
+           extra_jobs >= summary.trials.size();
 }
 
 GainStatus status_after_repeats(const Summary& summary, const Confirmed& confirmed) {

@@ -85,8 +85,7 @@ Json point_json(const Summary& summary, std::optional<std::size_t> index) {
     const Trial& trial = summary.trials[*index];
     return Json::object({{"number", trial.number},
                          {"value", summary.value_of(trial)},
-                         {"params", trial.point.to_json()},
-                         {"metrics", metrics_json(summary.metrics_of(trial))}});
+                         {"params", trial.point.to_json()}});
 }
 
 Json confirmation_json(const Confirmed& confirmed) {

@@ -20,7 +20,6 @@ constexpr Duration shortest_pause = std::chrono::seconds(10);
 constexpr int most_leaders = 3;
 /// `confirm: auto` needs at least one run each of the leader and the baseline.
 constexpr int fewest_auto_jobs = 2;
-constexpr int most_auto_jobs = 8;
 constexpr double longest = 3e9;
 
 double mean(const Times& times) {
@@ -222,7 +221,8 @@ RepeatCount count_auto_repeats(const Spec& spec, const Glance& glance) {
     }
     const auto next = confirmation_of(spec, glance.trials).next;
     const int to_start = next ? next->jobs_needed : 0;
-    const int limit = std::min(most_auto_jobs, static_cast<int>(glance.trials.size()));
+    const int limit =
+        std::min(Confirmation::most_auto_jobs, static_cast<int>(glance.trials.size()));
     return {started + to_start, to_start, fewest_auto_jobs, true,
             std::max(limit, started + to_start)};
 }

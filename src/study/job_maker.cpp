@@ -195,8 +195,9 @@ Run JobMaker::first_run(int trial) const {
 void JobMaker::warn_of_hazards(const Point& point) const {
     const Json one = make(point, 0, first_run(0)).job;
     const Json other = make(point, 1, first_run(1)).job;
-    std::ranges::for_each(hazards_in(blueprint_.format->slots(one), !spec_->objective.duration),
-                          log_warning);
+    std::ranges::for_each(
+        hazards_in(blueprint_.format->slots(one), spec_->objective.reading.has_value()),
+        log_warning);
     const Storage storage = shared_storage(*spec_, one, other);
     const std::vector<SharedPath> others = shared_paths(blueprint_.format->slots(other), storage);
     for (const SharedPath& shared : shared_paths(blueprint_.format->slots(one), storage)) {

@@ -196,9 +196,9 @@ void note_stale_pruning(std::vector<Trial>& trials) {
     for (Trial& trial : trials) {
         for (Run& run : trial.runs) {
             if (run.state == State::pruned) {
-                run.caveats = {
-                    {Caveat::Kind::stale_pruning, "an earlier objective stopped it early, so it "
-                                                  "stays pruned, though it might win by this one"}};
+                run.caveats = {{Caveat::Kind::stale_pruning,
+                                "an earlier objective stopped it early, so it "
+                                "stays pruned, though it might win by this one"}};
             }
         }
     }
@@ -263,38 +263,36 @@ bool rescore_run(Store& store, const StudyRecord& study, const Spec& spec, Trial
 }
 
 void refresh_results(Store& store, const StudyRecord& study, const Spec& spec) {
+    const auto stored = store.find_study(study.name);
+    const bool goes_on = stored && (stored->ending.empty() || stored->trials < study.trials ||
+                                    stored->source.text != study.source.text);
     std::vector<Trial> trials = store.trials(study.id);
     const SavedLogs logs(logs_folder(study, store.path()));
     ReadingUnits units = units_of(trials);
-    const bool reads_numbers = spec.objective.reading || !spec.metrics.empty();
     for (Trial& trial : trials) {
         for (Run& run : trial.runs) {
-            const bool gives_units = reads_numbers && units.empty() && run.value;
-            const bool hook_failed = spec.objective.exec && run.failed_by(Reason::no_match);
-            const fs::path log = logs.path(trial.number, run, run.stream);
-            if (!(gives_units || hook_failed) || !run.has_log || !fs::exists(log)) {
+            const bool has_old_value = goes_on && run.value && !run.outcome.cut_short.has_value();
+            const bool hook_failed = run.failed_by(Reason::no_match);
+            if (!(spec.objective.exec ? hook_failed : has_old_value) || !run.has_log ||
+                !fs::exists(logs.path(trial.number, run, run.stream))) {
                 continue;
             }
             const Run before = run;
-            if (gives_units) {
-                LogReader reader(spec, &units);
-                read_log(log, false, reader);
-                std::ignore = reader.finish();
-                run.units = units;
-                commit(store, study, logs, trial, before, run);
-                continue;
-            }
             try {
                 read_run({&spec, &spec, &study.base, &logs, &units}, trial, run);
             } catch (const HookHung&) {
                 return; // It would probably hang for the other runs too.
             }
-            if (run.value) {
-                commit(store, study, logs, trial, before, run);
-                log_note(fmt::format("objective.exec now reads {} from the saved log of trial {}",
-                                     *run.value, trial.number));
-            } else {
+            if (hook_failed && !run.value) {
                 run = before;
+                continue;
+            }
+            commit(store, study, logs, trial, before, run);
+            if (run.value != before.value) {
+                log_note(fmt::format("{} now reads {} from the saved log of trial {}",
+                                     hook_failed ? "objective.exec" : "this version of ztune",
+                                     run.value ? fmt::format("{}", *run.value) : "no value",
+                                     trial.number));
             }
         }
     }

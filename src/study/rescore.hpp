@@ -25,8 +25,8 @@ Rescored rescore(Store& store, StudyRecord& study, SpecSource source);
 bool rescore_run(Store& store, const StudyRecord& study, const Spec& spec, Trial& trial, Run& run);
 
 /// Prepares the stored runs for a study that goes on. It calls `objective.exec` again on the logs
-/// for which it failed, as the hook may have been mended. In a study that has not recorded the
-/// units of its readings, it learns them from a saved log.
+/// for which it failed, as the hook may have been mended. It also reads again the logs whose
+/// values were stored before format 5, so that those are comparable with the values to come.
 void refresh_results(Store& store, const StudyRecord& study, const Spec& spec);
 
 } // namespace ztune

@@ -59,9 +59,13 @@ def test_what_only_a_message_recorded_is_still_known(ztune, spec, message, kind,
     assert report["best"]["number"] == best
 
 
-def test_new_readings_are_converted_to_the_unit_of_its_saved_logs(ztune, spec):
+def test_its_values_are_read_again_only_when_new_ones_are_to_be_compared_with_them(ztune, spec):
     ztune.write("outputs/pruned/trial_0.txt", "loss: 2 ms\n")
+    ztune.write("outputs/pruned/trial_1.txt", "loss: 1 s\n")
+    ztune.run("run", "pruned.yaml")
+    assert [trial["value"] for trial in ztune.report()["trials"]] == [2, 1, None]
+
     ztune.write("bin/cat", "#!/bin/sh\necho 'loss: 0.0005 s'\n").chmod(0o755)
     ztune.env["PATH"] = f"{ztune.folder / 'bin'}:{ztune.env['PATH']}"
     ztune.run("run", "pruned.yaml", "--trials", "4")
-    assert ztune.report()["trials"][3]["value"] == 0.5
+    assert [trial["value"] for trial in ztune.report()["trials"]] == [2, 1000, None, 0.5]

@@ -74,6 +74,23 @@ void add_streams(const Kind& kind, const Layout& layout, const std::vector<Pod>&
     }
 }
 
+/// Some operators call a job a success as soon as rank 0 is one. A rank that had crashed before
+/// that took no part in the rest of the training, so the job fails. A later crash is at teardown.
+std::optional<Failure> crash_before_rank_0_ended(const std::vector<Pod>& pods,
+                                                 const std::vector<Stream>& streams) {
+    std::optional<Time> end;
+    for (std::size_t i = 0; i < pods.size(); ++i) {
+        end = streams[i].first_rank && !streams[i].superseded ? pods[i].finished : end;
+    }
+    for (std::size_t i = 0; i < pods.size(); ++i) {
+        if (streams[i].crash && !streams[i].superseded && pods[i].finished &&
+            pods[i].finished < end) {
+            return streams[i].crash;
+        }
+    }
+    return std::nullopt;
+}
+
 } // namespace
 
 Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>& pods,
@@ -109,6 +126,9 @@ Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>
     status.logs_missing = ended && !layout.any_decides &&
                           std::cmp_less(std::ranges::count_if(ranked, is_rank), layout.ranks());
     add_streams(kind, layout, ranked, sighting);
+    if (ended && !status.failure) {
+        status.failure = crash_before_rank_0_ended(ranked, status.streams);
+    }
     return sighting;
 }
 

@@ -242,6 +242,7 @@ TEST_CASE("a job that succeeded has no value from a rank that crashed, or with r
             logs.back().stream = status.streams.at(logs.size() - 1).name;
         }
         JobOutcome job;
+        job.failure = status.failure;
         job.logs_missing = status.logs_missing;
         job.streams = status.streams;
         const RunResult run = evaluate_run(spec, {}, job, logs);
@@ -255,6 +256,7 @@ TEST_CASE("a job that succeeded has no value from a rank that crashed, or with r
     crashed.make("/status/phase") = "Failed";
     CHECK(result({master, crashed}, {"", "v=2"}) == "exit_code");
     CHECK(result({master, crashed}, {"v=1", "v=2"}) == "1 with 1 warnings");
+    CHECK(result({pod("master", 0, ended(1, 9)), crashed}, {"v=1", "v=2"}) == "exit_code");
     CHECK(result({pod("worker", 0, ended(1, 3))}, {"v=2"}) == "lost");
     CHECK(result({master}, {"v=1"}) == "1 with 0 warnings");
 }

@@ -242,16 +242,10 @@ TEST_CASE("a trial gets its own output path, unless that could break the job", "
     }
 }
 
-TEST_CASE("a crash that could pass for a fast trial gets a warning", "[draft]") {
-    const auto warns = [](const std::string& script) {
-        return contains(drafted({script}), "may hide its failure");
-    };
-    CHECK(warns("set -e; python fit.py --bs 8 2>&1 | tee log"));
-    CHECK(warns("python fit.py --bs 8; echo done"));
-    CHECK_FALSE(warns("set -eo pipefail; python fit.py --bs 8 2>&1 | tee log; echo done"));
-    CHECK_FALSE(warns("python fit.py --bs 8 > log && echo done"));
-    CHECK_FALSE(warns("python fit.py --bs 8 || exit 1; echo done"));
-    CHECK_FALSE(warns("echo start; python fit.py --bs 8"));
+TEST_CASE("a job that run would refuse is drafted, with the reason", "[draft]") {
+    const std::string draft = drafted({"python train.py --bs 8 &"});
+    check_contains(draft, "background");
+    check_contains(draft, "objective:");
 }
 
 TEST_CASE("the likeliest objective comes first, with what it reads", "[draft]") {
