@@ -14,7 +14,8 @@ constexpr std::size_t longest_unit = 40;
 constexpr std::size_t most_blanks = 8;
 constexpr double minute = 60;
 /// After a space, these are as likely to be the label of the next number as to be a unit.
-constexpr std::string_view likely_labels = "min Min MIN m h d k K M G T B";
+constexpr std::string_view likely_labels = "min Min MIN m h d k K M G T B W J";
+constexpr std::string_view score_names = "loss acc accuracy ppl perplexity auc bleu reward";
 
 /// Remembers the answers, since a log repeats a few words.
 UnitPointer unit_named(std::string_view word) {
@@ -163,6 +164,12 @@ private:
         return last != std::string_view::npos && is_name_char(text_[last]);
     }
 
+    /// Whether our own number is a score, which no speed can belong to.
+    [[nodiscard]] bool follows_a_score() const {
+        const std::string_view before = text_.substr(0, begin_);
+        return names_a_score(before.substr(0, before.find_last_not_of(" \t:=") + 1));
+    }
+
     /// Whether the word names what comes next, as in `0.9 s=3`, `5 m: 2` and `0.4 min 0.3`.
     bool is_label(const UnitWord& word) {
         if (is_digit(at(word.end))) {
@@ -186,7 +193,8 @@ private:
         if (!value || next == word.end || stands_alone(value->end) || !(likely || counts)) {
             return false;
         }
-        return label_has_no_colon() || (likely && !counts_something(value->end));
+        return label_has_no_colon() || (counts && follows_a_score()) ||
+               (likely && !counts_something(value->end));
     }
 
     static void set_seconds(Quantity& quantity, double seconds, std::size_t number_end,
@@ -270,9 +278,41 @@ private:
                (next.unit && next.unit->is_rate() && !is_label(next));
     }
 
+    /// The unit that a number shares with its deviation, as in `12.5 ± 0.3 ms`, or null.
+    UnitPointer unit_after_deviation(std::size_t number_end) {
+        const std::size_t begin = after_blanks(number_end);
+        for (const std::string_view sign : {"\u00B1", "+/-", "+-"}) {
+            const auto deviation =
+                has_at(begin, sign) ? numeral_at(after_blanks(begin + sign.size())) : std::nullopt;
+            if (deviation) {
+                const UnitWord word = word_after(deviation->end);
+                return word.unit && !word.unit->is_factor() && !is_label(word) ? word.unit
+                                                                               : nullptr;
+            }
+        }
+        return nullptr;
+    }
+
+    std::string unknown_unit_after(std::size_t number_end) {
+        const std::size_t begin = after_blanks(number_end);
+        if (at(begin) == '%') {
+            return "%";
+        }
+        const std::size_t end = after_word(begin);
+        const std::size_t next = after_blanks(end);
+        const bool ends_field =
+            is_any(at(next), "\n,;|)]}") || (at(end) == '.' && is_any(at(end + 1), " \n"));
+        return ends_field ? std::string(text_.substr(begin, end - begin)) : "";
+    }
+
     void read_words(Quantity& quantity) {
         UnitWord word = word_after(quantity.number_end);
-        if (!word.unit || (word.is_time() && read_parts(quantity, word)) || is_label(word)) {
+        if (!word.unit) {
+            quantity.unit = unit_after_deviation(quantity.number_end);
+            quantity.unknown_unit = unknown_unit_after(quantity.number_end);
+            return;
+        }
+        if ((word.is_time() && read_parts(quantity, word)) || is_label(word)) {
             return;
         }
         if (word.unit->is_factor() || is_billions(word, quantity.number)) {
@@ -294,6 +334,14 @@ private:
 };
 
 } // namespace
+
+bool names_a_score(std::string_view label) {
+    std::size_t begin = label.size();
+    while (begin > 0 && label.size() - begin < longest_unit && is_letter(label[begin - 1])) {
+        --begin;
+    }
+    return begin < label.size() && listed(lower(label.substr(begin)), score_names);
+}
 
 void read_suffix_and_unit(std::string_view text, std::size_t begin, Quantity& quantity) {
     TailReader(text, begin).read(quantity);

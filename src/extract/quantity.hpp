@@ -16,6 +16,8 @@ struct Quantity {
     char suffix = 0;
     /// Null for a bare number.
     std::shared_ptr<const Unit> unit;
+    /// A `%`, or a word that ends the number's field and is no unit that ztune knows, such as `dB`.
+    std::string unknown_unit;
     Numeral::Style style = Numeral::Style::plain;
     /// It is a time in several parts, such as `1:30` or `1m30s`.
     bool compound = false;
@@ -29,6 +31,9 @@ struct Quantity {
     /// after any number. A line end stands for the text's end. It is 0 if the number had a say.
     std::size_t decided_at = 0;
 };
+
+/// Whether the label ends in the name of a score that has no unit, as `val_loss` does.
+bool names_a_score(std::string_view label);
 
 /// The number that starts at `at`, with its suffix and unit.
 std::optional<Quantity> read_quantity(std::string_view text, std::size_t at);

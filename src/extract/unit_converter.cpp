@@ -21,6 +21,25 @@ bool needs_no_unit(const Quantity& quantity) {
     return !quantity.unit && (quantity.number == 0 || !std::isfinite(quantity.number));
 }
 
+/// `errors` and `Error` are one word, but `mV` and `MV` are two.
+bool is_same_word(const std::string& one, const std::string& other) {
+    const auto stem = [](const std::string& word) {
+        return word.size() > 3 ? lower(word.substr(0, word.size() - (word.ends_with('s') ? 1 : 0)))
+                               : word;
+    };
+    return stem(one) == stem(other);
+}
+
+/// Such as `g` and `kg`, or `mV` and `kV`.
+bool differ_by_prefix(const std::string& one, const std::string& other) {
+    const auto base = [](const std::string& word) {
+        return word.substr(word.size() > 1 && is_any(word[0], "umkKMGT") ? 1 : 0);
+    };
+    return !is_same_word(one, other) &&
+           (is_same_word(base(one), other) || is_same_word(one, base(other)) ||
+            base(one) == base(other));
+}
+
 double with_suffix(const Quantity& quantity) {
     return quantity.suffix == 0
                ? quantity.number
@@ -57,6 +76,40 @@ void UnitConverter::record(const std::string& text) const {
         std::string& recorded = (*study_.units)[study_.name];
         recorded = recorded.empty() ? text : recorded;
     }
+}
+
+std::string UnitConverter::first_seen(std::string_view key, const std::string& text) {
+    // No reading's name has a space, so this entry is apart from the units themselves.
+    ReadingUnits& units = study_.units != nullptr ? *study_.units : own_units_;
+    return units.emplace(fmt::format("{} {}", study_.name, key), text).first->second;
+}
+
+void UnitConverter::compare_form(bool is_percentage) {
+    const std::string form = is_percentage ? "percentage" : "plain";
+    if (first_seen("form", form) != form) {
+        doubt_ = "read a percentage in one log and a plain number in another, and compared them "
+                 "as they are; make the program print one form";
+    }
+}
+
+bool UnitConverter::fits_first_word(const std::string& word) {
+    if (word.empty() || word == "%" || names_a_score(label_)) {
+        return true;
+    }
+    const std::string given = given_ ? name_.value_or("") : "";
+    const std::string first = differ_by_prefix(given, word) ? given : first_seen("word", word);
+    if (differ_by_prefix(first, word)) {
+        unfit_word_ = word;
+        first_word_ = first;
+        return false;
+    }
+    if (!is_same_word(first, word)) {
+        doubt_ = fmt::format("read numbers in '{}' and in '{}', which ztune cannot convert, and "
+                             "compared them as they are; if these are units, make the program "
+                             "print only one",
+                             first, word);
+    }
+    return true;
 }
 
 void UnitConverter::adopt(const Unit& first) {
@@ -141,13 +194,19 @@ std::optional<double> UnitConverter::convert(const Quantity& quantity) {
         return quantity.number;
     }
     look_up();
+    if (!took_any_ && !given_) {
+        compare_form(quantity.unknown_unit == "%");
+    }
+    if (!fits_first_word(quantity.unknown_unit)) {
+        return std::nullopt;
+    }
     took_any_ = true;
     const Quantity decided = with_b_decided(quantity);
     return decided.unit ? convert_unit(decided) : convert_bare(decided);
 }
 
 bool UnitConverter::leaves_alone(const Quantity& quantity) const {
-    if (!took_any_ || quantity.suffix != 0) {
+    if (!took_any_ || quantity.suffix != 0 || is_unfit(quantity)) {
         return false;
     }
     if (!quantity.unit) {
@@ -164,6 +223,10 @@ void UnitConverter::finish() {
 }
 
 std::string UnitConverter::mismatch(const Quantity& quantity) const {
+    if (is_unfit(quantity)) {
+        return fmt::format("a reading in {} cannot be converted to {}, as ztune knows neither unit",
+                           unfit_word_, first_word_);
+    }
     std::string from =
         quantity.unit ? "a reading in " + quantity.unit->text : "a reading without a unit";
     if (!quantity.unit && quantity.suffix != 0) {

@@ -41,6 +41,16 @@ private:
     /// Takes over the study's unit if another reader has recorded one.
     void look_up();
     void record(const std::string& text) const;
+    /// The first text that the study saw under this key. It is `text` if there was none.
+    std::string first_seen(std::string_view key, const std::string& text);
+    /// Notes a doubt if some of the study's logs have percentages and others plain numbers.
+    void compare_form(bool is_percentage);
+    /// Compares a word after a number with the first that the study saw there. It returns false if
+    /// the two are sizes of one unit. Other words may be remarks, so they only give a doubt.
+    bool fits_first_word(const std::string& word);
+    [[nodiscard]] bool is_unfit(const Quantity& quantity) const {
+        return !unfit_word_.empty() && quantity.unknown_unit == unfit_word_;
+    }
     void adopt(const Unit& first);
     /// Decides whether a `B` is bytes or billions.
     Quantity with_b_decided(Quantity quantity);
@@ -48,6 +58,8 @@ private:
     std::optional<double> convert_unit(const Quantity& quantity);
 
     StudyUnit study_;
+    /// Stands in for the study's units if the log stands alone.
+    ReadingUnits own_units_;
     /// In lower case.
     std::string label_;
     /// The regex or the spec gives the unit, so a bare number is in that unit.
@@ -60,6 +72,9 @@ private:
     bool took_suffix_ = false;
     bool took_any_ = false;
     std::string doubt_;
+    /// The last word that did not fit, and the word that it was compared with.
+    std::string unfit_word_;
+    std::string first_word_;
 };
 
 } // namespace ztune

@@ -93,10 +93,12 @@ std::string why_baseline_not_repeated(const Summary& summary) {
 
 std::string why_too_few_repeats(const Summary& summary) {
     return summary.spec.confirm_auto
-               ? fmt::format("{0} trials are too few to tell the gain from the noise, because "
-                             "'confirm: auto' uses no more extra jobs than the study has trials; "
-                             "raise trials and run the spec again",
-                             summary.trials.size())
+               ? fmt::format(
+                     "{0} trials are too few to tell the gain from the noise, because "
+                     "'confirm: auto' uses no more extra jobs than the study has trials; "
+                     "set confirm to 3 or more, or raise trials if the space has more points, "
+                     "and run the spec again",
+                     summary.trials.size())
                : "one repeat cannot tell a gain from the noise; set confirm to auto, or to 3 or "
                  "more";
 }

@@ -33,6 +33,34 @@ constexpr std::array<TimeUnit, 7> time_units{{
     {"d day days", 86400},
 }};
 
+struct MetricUnit {
+    std::string_view spellings;
+    std::string_view measure;
+    long double scale;
+};
+
+constexpr std::string_view power_measure = "<power>";
+constexpr std::string_view energy_measure = "<energy>";
+
+/// Each may have a prefix from `m` to `P`.
+constexpr std::array<MetricUnit, 3> metric_units{{
+    {"W watt watts Watt Watts", power_measure, 1},
+    {"J joule joules Joule Joules", energy_measure, 1},
+    {"Wh", energy_measure, 3600},
+}};
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> prefix_words{{
+    {"milli", "m"},
+    {"kilo", "k"},
+    {"mega", "M"},
+    {"giga", "G"},
+    {"tera", "T"},
+    {"kibi", "Ki"},
+    {"mebi", "Mi"},
+    {"gibi", "Gi"},
+    {"tebi", "Ti"},
+}};
+
 /// The words in each row count the same thing.
 constexpr std::array<std::string_view, 6> synonyms{"step it iter iteration batch batche update",
                                                    "sample example ex img image im frame",
@@ -42,13 +70,16 @@ constexpr std::array<std::string_view, 6> synonyms{"step it iter iteration batch
                                                    "op"};
 
 /// Rates that are written without a slash.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 6> abbreviations{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> abbreviations{{
     {"fps", "frames/s"},
     {"qps", "queries/s"},
     {"rps", "requests/s"},
     {"tps", "tokens/s"},
     {"wps", "words/s"},
     {"hz", "/s"},
+    {"khz", "k/s"},
+    {"mhz", "M/s"},
+    {"ghz", "G/s"},
 }};
 
 /// Factors that are written as words, and the suffix that each stands for.
@@ -88,6 +119,29 @@ std::optional<Part> size_part(std::string_view word, bool in_rate) {
                 std::pow(binary ? 1024.0L : 1000.0L, power) / (eighth ? 8 : 1)};
 }
 
+std::optional<Part> metric_part(std::string_view word) {
+    for (const MetricUnit& unit : metric_units) {
+        const int power = word[0] == 'm' ? -1 : power_of(word[0]);
+        if (word.size() > 1 && power != 0 && listed(word.substr(1), unit.spellings)) {
+            return Part{std::string(unit.measure), unit.scale * std::pow(1000.0L, power)};
+        }
+        if (listed(word, unit.spellings)) {
+            return Part{std::string(unit.measure), unit.scale};
+        }
+    }
+    return std::nullopt;
+}
+
+/// `Mbytes` for `megabytes`.
+std::string with_short_prefix(std::string_view word) {
+    for (const auto& [prefix, symbol] : prefix_words) {
+        if (word.size() > prefix.size() && lower(word).starts_with(prefix)) {
+            return std::string(symbol).append(word.substr(prefix.size()));
+        }
+    }
+    return std::string(word);
+}
+
 std::string singular(std::string_view word) {
     std::string noun = lower(word);
     noun.resize(noun.size() - (noun.size() > 2 && noun.ends_with('s') ? 1 : 0));
@@ -122,8 +176,12 @@ Part any_part(std::string_view word, bool in_rate) {
     if (const auto time = time_part(word)) {
         return *time;
     }
-    if (const auto size = size_part(word, in_rate)) {
+    const std::string shortened = with_short_prefix(word);
+    if (const auto size = size_part(shortened, in_rate)) {
         return *size;
+    }
+    if (const auto metric = metric_part(shortened)) {
+        return *metric;
     }
     if (const char suffix = suffix_named(word); suffix != 0) {
         return {"", static_cast<long double>(suffix_factor(suffix))};
@@ -146,7 +204,9 @@ std::string with_slashes(std::string_view text) {
         return fmt::format("{}{}/s{}", first.substr(0, first.size() - 3), bytes ? "B" : "bit",
                            rest);
     }
-    if (word.ends_with("flops") && word.size() <= 6 && !listed(rest, "/s /sec")) {
+    const bool is_operations =
+        (word.ends_with("flops") && word.size() <= 6) || listed(first, "MOPS GOPS TOPS");
+    if (is_operations && !listed(rest, "/s /sec")) {
         return fmt::format("{}/s{}", first, rest);
     }
     return replace_all(replace_all(text, " per ", "/"), " / ", "/");
@@ -198,7 +258,8 @@ std::optional<Unit> parse_unit(std::string_view text) {
     for (std::size_t i = 2; i < words.size(); ++i) {
         unit.qualifier += "/" + singular(words[i]);
     }
-    const bool physical = one_of(unit.measure, {Unit::time, Unit::size});
+    const bool physical =
+        one_of(unit.measure, {Unit::time, Unit::size, power_measure, energy_measure});
     // `m/s`, `min/max` and `w/h` only look like units.
     const bool false_friend = (words.size() > 1 && unit.measure == unit.per) ||
                               (!unit.per.empty() && listed(unit.per, "max avg mean")) ||

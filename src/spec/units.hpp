@@ -6,7 +6,8 @@
 
 namespace ztune {
 
-/// A unit of time, size or rate, such as `ms`, `GiB` or `tokens/s`, or a bare factor such as `k`.
+/// A unit of time, size, rate, power or energy, such as `ms`, `GiB`, `tokens/s` or `kW`, or a bare
+/// factor such as `k`.
 struct Unit {
     /// The names that `measure` and `per` have for time and size. No word of a log can be one.
     static constexpr std::string_view time = "<time>";
@@ -14,7 +15,8 @@ struct Unit {
 
     /// As it was written.
     std::string text;
-    /// What is measured: time, size, or a thing that is counted. It is empty for a bare factor.
+    /// What is measured, such as time, size, or a thing that is counted. It is empty for a bare
+    /// factor.
     std::string measure;
     /// What stands after the first slash, if anything.
     std::string per;

@@ -51,12 +51,13 @@ std::string counted(const Found& found) {
 }
 
 void judge_metrics(const Spec& spec, const RunResult& scored, const LogFindings& first, bool whole,
-                   Preflight& result) {
+                   const ReadingUnits& units, Preflight& result) {
     bool all_read = true;
     for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
         const Metric& metric = spec.metrics[i];
         if (const auto value = scored.metrics.at(metric.name)) {
-            result.passed.push_back(fmt::format("the metric {} reads {}", metric.name, *value));
+            result.passed.push_back(fmt::format("the metric {} reads {}", metric.name,
+                                                with_unit(*value, metric_unit(metric, units))));
             continue;
         }
         all_read = false;
@@ -109,7 +110,7 @@ void try_objective(const Spec& spec, const Trial& trial, const std::vector<Sampl
                         with_unit(scored.value.value_or(0), objective_unit(spec, units)),
                         first.stream, counted(first.objective)));
     }
-    judge_metrics(spec, scored, first, whole, result);
+    judge_metrics(spec, scored, first, whole, units, result);
 }
 
 } // namespace ztune

@@ -27,6 +27,7 @@ def values(report):
     ("950", "12k", [950, 12000]),
     ("59s", "1m05s", [59, 65]),
     ("2s/it", "0.25it/s", [2, 4]),
+    ("950 W", "1.2 kW", [950, 1200]),
 ])
 def test_every_trial_is_read_in_the_first_unit_of_the_study(ztune, first, second, expected):
     report = run_study(ztune, study_of([f"cost: {first}", f"cost: {second}"]))
@@ -46,10 +47,31 @@ def test_the_unit_outlasts_the_process_and_rescore_changes_it(ztune):
     assert values(ztune.report()) == [0.95, 1.2]
 
 
-def test_a_reading_that_cannot_be_converted_fails_its_trial(ztune):
-    report = run_study(ztune, study_of(["cost: 950 ms", "cost: 3 GB"]))
+@pytest.mark.parametrize("first, second", [("ms", "GB"), ("samples/s", "tokens/s"), ("g", "kg")])
+def test_a_reading_that_cannot_be_converted_fails_its_trial(ztune, first, second):
+    report = run_study(ztune, study_of([f"cost: 950 {first}", f"cost: 3 {second}"]))
     assert values(report) == [950, "no_match"]
-    assert "in GB cannot be converted to ms" in report["trials"][1]["message"]
+    assert f"in {second} cannot be converted to {first}" in report["trials"][1]["message"]
+
+
+@pytest.mark.parametrize("first, second, words", [
+    ("12 USD", "11 EUR", "in 'USD' and in 'EUR'"),
+    ("93%", "0.95", "a percentage in one log"),
+])
+def test_unknown_units_that_differ_get_a_caveat_in_a_later_process(ztune, first, second, words):
+    ztune.write("spec.yaml", study_of([f"cost: {first}", f"cost: {second}"]))
+    ztune.run("run", "spec.yaml", "--trials", "1")
+    ztune.run("run", "spec.yaml", "--trials", "2")
+    none, [caveat] = (trial["caveats"] for trial in ztune.report()["trials"])
+    assert none == [] and caveat["kind"] == "ambiguous_number" and words in caveat["message"]
+
+
+def test_check_shows_the_unit_of_a_metric(ztune):
+    spec = study_of(["cost: 1", "cost: 2"])
+    spec["metrics"] = {"memory": {"regex": "memory: {number}", "unit": "GB"}}
+    ztune.write("spec.yaml", spec)
+    ztune.write("job.log", "cost: 1 memory: 900 MB\n")
+    assert "memory reads 0.9 GB" in ztune.run("check", "spec.yaml", "--log", "job.log").stdout
 
 
 def test_a_metric_is_converted_before_its_bound_is_checked(ztune):

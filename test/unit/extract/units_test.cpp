@@ -88,6 +88,13 @@ TEST_CASE("readings are converted to the first unit") {
         {"950 tokens per second\n1.2 ktok/s", "1200 tokens per second"},
         {"2 samples/s\n60 samples/min", "1 samples/s"},
         {"950/s\n1.2k/s", "1200 /s"},
+        {"950 W\n1.2 kW", "1200 W"},
+        {"2 watts\n500mW", "0.5 watts"},
+        {"950 kJ\n1 kWh", "3600 kJ"},
+        {"950 MHz\n1.2 GHz", "1200 MHz"},
+        {"950 GOPS\n1.2 TOPS", "1200 GOPS"},
+        {"950 megabytes\n1.2 Gigabytes", "1200 megabytes"},
+        {"950 \u00B1 3 ms\n1.2 +/- 0.1 s", "1200 ms"},
         {"950 ms 12 errors\n1.2 s 3 errors", "1200 ms"},
         {"950 ms / step\n1.2 s / step", "1200 ms / step"},
         {"950 ms / loss 3\n1.2 s / loss 2", "1200 ms"},
@@ -151,6 +158,26 @@ TEST_CASE("a word after a number is not always its unit") {
     check_regexes({{"loss {number}", "loss 0.4 tok/s 900", "0.4"},
                    {"loss {number}", "loss 0.4 sec/step 0.2", "0.4"},
                    {"loss {number} min {number}", "loss 0.4 min 0.3", "0.4"}});
+}
+
+TEST_CASE("units that ztune does not know are never compared in silence") {
+    check_values({
+        {"950 g\n1.2 kg\n1.3 kg", "none"},
+        {"950mV\n1.2V", "none"},
+        {"950 tok\n1.2 Ktok", "none"},
+        {"950 USD\n900 USD\n800 EUR\n700 EUR", "700!"},
+        {"3 dB\n4 dB", "4"},
+        {"2 errors\n1 error", "1"},
+        {"3\n2 best", "2"},
+        {"3 lr 0.1\n2 epoch 3", "2"},
+    });
+    CHECK(contains(read(in_unit("kg"), "v: 950 g\n").problem, "in g cannot be converted to kg"));
+    check_regexes({{"loss: {number}", "loss: 3 worse\nloss: 2 better", "2"}});
+}
+
+TEST_CASE("a speed that labels the next number is no unit of a score") {
+    check_regexes({{"loss: {number}", "loss: 0.9 tok/s 3000\nval_loss: 0.3", "0.3"},
+                   {"loss: {number}", "loss: 0.9 ms/batch 30.2", "0.9"}});
 }
 
 TEST_CASE("a reading goes through wrappers") {
