@@ -14,6 +14,8 @@ struct CaptureSettings {
     std::string job_name;
     /// Throws `Error` if the back end would refuse an edited job. It may be unset.
     std::function<void(const Json&)> check;
+    /// The job before its templates were filled, which shows the commands that get parameters.
+    const Json* base_job = nullptr;
 };
 
 /// Edits the job's scripts so that they report a crash of the training program which they would

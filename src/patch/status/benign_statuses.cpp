@@ -12,6 +12,7 @@ using status_reports::Report;
 
 // A shell gives 128 plus the number of the signal that ended a program.
 constexpr int timed_out = 124;
+constexpr int not_found = 127;
 constexpr int by_sigint = 130;
 constexpr int by_sigkill = 137;
 constexpr int by_sigpipe = 141;
@@ -94,6 +95,9 @@ void allow_closed_pipes(const Invocation& command, Report& report) {
 void allow_deliberate_ends(const shell::Trace& trace, const WatchedProgram& program,
                            Report& report) {
     const Invocation& command = *program.invocation;
+    if (program.is_secondary) {
+        report.ignored.insert(not_found);
+    }
     allow_timeouts(command, false, report);
     for (const shell::Frame& frame : command.path) {
         if (frame.starter) {

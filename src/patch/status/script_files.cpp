@@ -5,6 +5,8 @@
 #include "util/regex.hpp"
 #include "util/unicode.hpp"
 
+#include <fmt/core.h>
+
 namespace ztune {
 namespace {
 
@@ -17,13 +19,20 @@ constexpr std::size_t longest_script = std::size_t{32} << 10U;
 constexpr std::string_view harmless_commands =
     "echo printf set unset export mkdir date true : ulimit umask hostname nvidia-smi trap sleep";
 
-constexpr std::string_view plain_wrappers = "exec time timeout nohup nice taskset numactl stdbuf";
+constexpr std::string_view plain_wrappers =
+    "exec time timeout nohup nice taskset numactl stdbuf env setsid";
+
+constexpr std::string_view shells = "sh bash dash ash zsh ksh";
+
+/// How the command ends that runs a changed file in place of its copy.
+constexpr std::string_view own_file = R"( "$0" "$@")";
 
 /// A script that looks at its own file or at command lines would notice, and other users of the
 /// machine could see a credential in an argument.
 constexpr std::string_view unfit_text =
-    R"(BASH_SOURCE|\bcaller\b|\bpgrep\b|\bpkill\b|\bps\b|[\x00-\x02]|://[^/\s]*@|)"
-    R"((?i:token|secret|password|passwd|key|login|bearer)["']?[=: ]+["']?[\w/+-]{8})";
+    R"(BASH_SOURCE|\bcaller\b|\bpgrep\b|\bpkill\b|\bps(?: +[-a-z]| *[|>;)]|$)|[\x00-\x02]|://[^/\s]*@|)"
+    R"((?i:token(?![=: ]+\d+\b)|secret|password|passwd|key|login|bearer))"
+    R"(["']?[=: ]+["']?[\w/+-]{8})";
 
 /// The words that start a shell as the script's first line asks. Empty if it names no shell.
 Strings interpreter_of(std::string_view text) {
@@ -40,77 +49,239 @@ Strings interpreter_of(std::string_view text) {
                : Strings();
 }
 
-/// Whether the file that the command will run is the one that is there now.
+/// What POSIX `cksum` prints for the text: its CRC and its size.
+std::string cksum(std::string_view text) {
+    std::uint32_t crc = 0;
+    const auto add = [&](std::uint8_t byte) {
+        crc ^= std::uint32_t{byte} << 24U;
+        for (int bit = 0; bit < 8; ++bit) {
+            crc = (crc << 1U) ^ ((crc >> 31U) * 0x04C11DB7U);
+        }
+    };
+    for (const char c : text) {
+        add(static_cast<std::uint8_t>(c));
+    }
+    for (std::size_t size = text.size(); size > 0; size >>= 8U) {
+        add(static_cast<std::uint8_t>(size));
+    }
+    return fmt::format("{} {}", ~crc, text.size());
+}
+
+/// Code for the start of a copy, which runs the file instead unless it is still the same.
+std::string check_of_file(std::string_view text, const Strings& interpreter) {
+    Strings words;
+    for (const std::string& word : interpreter) {
+        words.push_back(shell::quoted(word, shell::Quote::bare));
+    }
+    return fmt::format(R"({{ cksum <"$0" | grep -qx '{}'; }} 2>/dev/null || exec {}{}; )",
+                       cksum(text), join(words, " "), own_file);
+}
+
+/// Whether the file that the command will run is certainly the one that is there now.
 bool runs_file_as_it_is(const shell::Trace& trace, const Invocation& command) {
     const auto before = static_cast<std::size_t>(&command - trace.invocations.data());
-    return command.layout.runs == shell::Layout::Runs::script_file &&
-           command.fields[command.layout.program].kind != shell::Field::Kind::piece &&
-           std::ranges::all_of(
-               command.layout.stages,
-               [](const auto& stage) { return listed(stage.name, plain_wrappers); }) &&
+    const shell::Field& name = command.fields[command.layout.program];
+    return std::ranges::none_of(name.cells, &shell::Cell::use) &&
+           !has(name.text, shell::unknown_text) &&
+           std::ranges::none_of(command.layout.stages,
+                                [](const auto& stage) { return stage.name == "env"; }) &&
            std::ranges::all_of(std::span(trace.invocations).first(before), [&](const auto& one) {
                const bool names_file =
-                   !one.path.empty() && contains(one.path.back().node->written(),
-                                                 command.fields[command.layout.program].text);
-               return (one.followed && one.layout.stages.empty()) ||
+                   !one.path.empty() && contains(one.path.back().node->written(), name.text);
+               return (one.followed && one.layout.stages.empty() && inlined_name(one).empty()) ||
                       (listed(one.fields[0].text, harmless_commands) && !names_file);
            });
 }
 
-bool inline_file(const Invocation& command, const fs::path& workdir, shell::Editor& editor) {
+/// The part of a path after all that is known only when the job runs, as in `$HERE/run.sh`.
+std::string known_part(const std::string& path) {
+    const std::size_t unknown = path.rfind(shell::unknown_text);
+    return unknown == std::string::npos ? path : "." + path.substr(unknown + 1);
+}
+
+/// Guesses where the file is. A wrong guess does no harm, as the copy is checked against the file.
+std::optional<fs::path> find_file(const shell::Trace& trace, const Invocation& command,
+                                  const Strings& folders) {
+    std::vector<fs::path> places(folders.begin(), folders.end());
+    std::error_code error;
+    const auto before = static_cast<std::size_t>(&command - trace.invocations.data());
+    for (const Invocation& one : std::span(trace.invocations).first(before)) {
+        if (!listed(one.fields[0].text, "cd pushd") || one.fields.size() < 2) {
+            continue;
+        }
+        const std::string target = known_part(one.fields.back().text);
+        const auto from = std::ranges::find_if(
+            places, [&](const fs::path& place) { return fs::is_directory(place / target, error); });
+        if (from != places.end()) {
+            fs::path place = *from / target;
+            places.insert(places.begin(), std::move(place));
+        }
+    }
+    for (const fs::path& place : places) {
+        fs::path path = place / known_part(command.fields[command.layout.program].text);
+        if (fs::is_regular_file(path, error)) {
+            return fs::file_size(path, error) <= longest_script ? std::optional(path)
+                                                                : std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
+/// In a script that is run and not sourced, `$0` is the same as `BASH_SOURCE`, and a copy has it.
+std::string without_bash_source(std::string text) {
+    if (contains(text, "<<")) {
+        return text; // a here-document may be the text of another script
+    }
+    for (const char* const name : {"${BASH_SOURCE[0]", "${BASH_SOURCE"}) {
+        for (const char* const end : {"}", "%", ":-"}) {
+            text = replace_all(text, std::string(name) + end, std::string("${0") + end);
+        }
+    }
+    return replace_all(text, "\"$BASH_SOURCE\"", "\"$0\"");
+}
+
+bool can_inline(const Invocation& command) {
+    const shell::Field& name = command.fields[command.layout.program];
+    const bool is_file =
+        command.layout.runs == shell::Layout::Runs::script_file ||
+        (command.layout.runs == shell::Layout::Runs::program && contains(name.text, "/"));
+    // Words are added where the name is written, so that must not be among a function's arguments.
+    return is_file && name.kind != shell::Field::Kind::piece && !name.positional && !name.split &&
+           std::ranges::all_of(command.layout.stages, [](const auto& stage) {
+               return listed(stage.name, plain_wrappers);
+           });
+}
+
+/// Puts words before a field, which stays as it is written.
+bool insert_before(const shell::Field& field, Strings words, shell::Editor& editor) {
+    if (field.kind == shell::Field::Kind::argument) {
+        words.push_back(field.text);
+        editor.replace(field, words[0]);
+        editor.insert_after(field, {words.begin() + 1, words.end()});
+        return true;
+    }
+    std::string syntax;
+    for (const std::string& word : words) {
+        syntax += shell::quoted(word, shell::Quote::bare) + " ";
+    }
+    return editor.surround(field.place, syntax, "");
+}
+
+bool inline_file(const Invocation& command, const fs::path& path, bool may_change,
+                 shell::Editor& editor) {
     const std::size_t at = command.layout.program;
     const shell::Field& name = command.fields[at];
-    const fs::path path = workdir / name.text;
-    std::error_code error;
-    if (!fs::is_regular_file(path, error) || fs::file_size(path, error) > longest_script) {
-        return false;
-    }
     const std::string text = read_file(path, longest_script);
+    std::string copy = without_bash_source(text);
     static Regex unfit{std::string(unfit_text)};
-    if (text != valid_utf8(text) || unfit.search(text)) {
+    if (text != valid_utf8(text) || unfit.search(copy)) {
         return false;
     }
-    const auto before = std::span(command.fields).first(at);
-    const bool given_to_shell = std::ranges::any_of(before, [](const shell::Field& field) {
-        return listed(base_name(field.text), "sh bash dash ash zsh ksh");
-    });
-    Strings words = given_to_shell ? Strings() : interpreter_of(text);
+    // The shell that the command names, with its options.
+    Strings given;
+    for (const shell::Field& field : std::span(command.fields).first(at)) {
+        if (!given.empty() || listed(base_name(field.text), shells)) {
+            given.push_back(field.text);
+        }
+    }
+    Strings words = given.empty() ? interpreter_of(text) : Strings();
+    std::error_code error;
     const bool executable = contains(name.text, "/") && (fs::status(path, error).permissions() &
                                                          fs::perms::owner_exec) != fs::perms::none;
-    if (given_to_shell ? before.back().text == "--" : words.empty() || !executable) {
+    if (given.empty() ? words.empty() || !executable
+                      : given.back() == "--" || has(join(given, " "), shell::unknown_text)) {
         return false;
     }
-    words.insert(words.end(), {"-c", text, name.text});
-    editor.replace(name, words[0]);
-    editor.insert_after(name, {words.begin() + 1, words.end()});
-    return true;
+    if (may_change) {
+        copy.insert(0, check_of_file(text, given));
+    }
+    words.insert(words.end(), {"-c", copy});
+    return insert_before(name, std::move(words), editor);
 }
 
 } // namespace
 
-std::optional<InlinedScripts> inline_script_files(const Slot& slot, const shell::Trace& trace,
-                                                  const std::vector<WatchedProgram>& watched,
-                                                  const std::string& workdir) {
+bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
+                         const std::vector<WatchedProgram>& watched, const Strings* only) {
     shell::Editor editor;
-    Strings names;
+    const Strings folders = scripts.folders;
+    std::set<std::string> edited;
     for (const WatchedProgram& program : watched) {
         const Invocation& command = *program.invocation;
-        // A name that comes from a variable may be used elsewhere too.
-        const auto is_literal = [&] {
-            const shell::Field& name = command.fields[command.layout.program];
-            return !name.positional && std::ranges::none_of(name.cells, &shell::Cell::use);
-        };
-        if (runs_file_as_it_is(trace, command) && is_literal() &&
-            inline_file(command, workdir, editor)) {
-            names.push_back(command.fields[command.layout.program].text);
+        const std::string& name = command.fields[command.layout.program].text;
+        if (!can_inline(command) || (only != nullptr && !has(*only, name))) {
+            continue;
+        }
+        // One place in a script, such as the body of a loop, may run several files.
+        const bool has_variants = std::ranges::any_of(trace.invocations, [&](const auto& other) {
+            return other.id == command.id && other.fields[other.layout.program].text != name;
+        });
+        const bool may_change = !runs_file_as_it_is(trace, command);
+        const auto path = find_file(trace, command, may_change ? folders : Strings{folders[0]});
+        if (path && !has_variants && edited.insert(command.id).second &&
+            inline_file(command, *path, may_change, editor)) {
+            scripts.names.push_back(name);
+            scripts.folders.push_back(path->parent_path());
+            scripts.may_change = scripts.may_change || may_change;
         }
     }
-    if (names.empty()) {
+    if (scripts.folders.size() == folders.size()) {
+        return false;
+    }
+    editor.apply(scripts.slot);
+    return true;
+}
+
+std::optional<Slot> inline_sourced_files(const Slot& slot, const shell::Trace& trace,
+                                         const std::string& workdir) {
+    shell::Editor editor;
+    std::set<const shell::Node*> edited;
+    for (const Invocation& one : trace.invocations) {
+        if (one.fields.size() != 2 || one.path.empty()) {
+            continue;
+        }
+        const std::string& builtin = one.fields[0].text;
+        const std::string& name = one.fields[1].text;
+        const shell::Node& node = *one.path.back().node;
+        // Without a slash, `.` does not look in the working directory in every shell.
+        const bool is_plain = node.written() == fmt::format("{} {}", builtin, name) &&
+                              (builtin == "source" || (builtin == "." && contains(name, "/")));
+        const auto path = is_plain ? find_file(trace, one, {workdir}) : std::nullopt;
+        const std::string text = path ? read_file(*path, longest_script) : "";
+        static Regex unfit(fmt::format(R"({}|\breturn\b)", unfit_text));
+        if (text.empty() || text != valid_utf8(text) || unfit.search(text) ||
+            !edited.insert(&node).second) {
+            continue;
+        }
+        const std::string before = fmt::format(
+            "if {{ command -v {} >/dev/null && cksum <{} | grep -qx '{}'; }} 2>/dev/null; "
+            "then eval {}; else ",
+            builtin, name, cksum(text), shell::quoted(text, shell::Quote::bare));
+        if (!editor.surround(node.place, before, "; fi")) {
+            return std::nullopt;
+        }
+    }
+    if (edited.empty()) {
         return std::nullopt;
     }
-    InlinedScripts inlined{slot, std::move(names)};
-    editor.apply(inlined.slot);
+    Slot inlined = slot;
+    editor.apply(inlined);
     return inlined;
+}
+
+std::string inlined_name(const Invocation& command) {
+    const std::size_t at = command.layout.program + 1;
+    if (command.layout.runs != shell::Layout::Runs::shell_text || at >= command.fields.size()) {
+        return "";
+    }
+    // In `sh -c TEXT sh a b`, the word only stands in the place of a name.
+    const std::string& name = command.fields[at].text;
+    return listed(name, shells) || listed(name, "_ - --") ? "" : name;
+}
+
+bool reruns_file(const Invocation& command) {
+    return !command.path.empty() && command.fields[0].text == "exec" &&
+           command.path.back().node->written().ends_with(own_file);
 }
 
 } // namespace ztune

@@ -148,7 +148,9 @@ private:
         // from another file, in which `||` would turn `set -e` off.
         const Invocation& command = *program.invocation;
         const bool sources = std::ranges::any_of(trace_->invocations, [](const Invocation& one) {
-            return one_of(one.fields[0].text, {"source", "."});
+            return one_of(one.fields[0].text, {"source", "."}) &&
+                   (one.fields.size() < 2 ||
+                    !listed(base_name(one.fields[1].text), "activate conda.sh"));
         });
         const bool may_be_function = command.layout.rank != shell::Rank::trainer &&
                                      command.layout.program == 0 &&

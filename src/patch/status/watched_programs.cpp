@@ -1,37 +1,27 @@
 #include "patch/status/watched_programs.hpp"
 
+#include "patch/shell/path.hpp"
 #include "patch/shell/retries.hpp"
+#include "patch/status/program_names.hpp"
+#include "patch/status/script_files.hpp"
 #include "patch/target.hpp"
 
 namespace ztune {
 namespace {
 
+using program_names::is_evaluation;
+using program_names::is_helper;
+using program_names::is_main;
+using program_names::is_program;
+using program_names::is_programmable_tool;
+using program_names::name_of;
+using program_names::program_word;
 using shell::Invocation;
 using shell::Rank;
 using Runs = shell::Layout::Runs;
 
-/// Words in the name of a program that does a job's main work.
-constexpr std::string_view main_words =
-    "train training trainer pretrain finetune finetuning sft fit bench benchmark main";
-
-/// Words in the name of a program that does not.
-constexpr std::string_view helper_words =
-    "setup install download fetch prepare prep init env check probe has detect count wait warmup "
-    "monitor watch watchdog heartbeat upload sync copy backup push export convert plot plots "
-    "visualize summarize report notify alert mail slack cleanup clean teardown failure error";
-
-/// Words in the name of a program that works on what the training program has left.
-constexpr std::string_view evaluation_words = "eval evaluate test validate score predict infer";
-
-/// System tools that the layout of a command does not know as utilities.
-constexpr std::string_view system_tools =
-    "disown jobs killall pgrep pidof diff cmp yes lscpu lsblk lsof lspci uptime top watch vmstat "
-    "iostat mpstat dmesg dcgmi rocm-smi ibstat ifconfig ip sysctl mount umount mkfifo md5sum "
-    "sha256sum tree less more nl paste column ts logger mail sendmail zip make cmake ninja gcc "
-    "g++ cc clang ml spack sinfo sacct sstat scancel sbatch qstat qsub kubectl rclone dvc";
-
 /// How sure it is that a command does the job's main work.
-enum class Role : std::uint8_t { unknown, own_program, main, tuned };
+enum class Role : std::uint8_t { unknown, own_program, given_parameter, main, tuned };
 
 struct Candidate {
     const Invocation* invocation = nullptr;
@@ -44,39 +34,10 @@ struct Candidate {
 };
 using Candidates = std::vector<Candidate>;
 
-std::string_view program_word(const Invocation& invocation) {
-    return invocation.fields[invocation.layout.program].text;
-}
-
-/// The name of the program's file or module. Empty for code that is written in the command.
-std::string_view name_of(const Invocation& invocation) {
-    const std::string_view word = program_word(invocation);
-    return contains_any(word, " \n(") ? "" : base_name(word);
-}
-
-bool is_named(const Invocation& invocation, std::string_view words) {
-    return std::ranges::any_of(split(lower(name_of(invocation)), "._-0123456789"),
-                               [&](const std::string& word) { return listed(word, words); });
-}
-
-bool is_helper(const Invocation& invocation) {
-    return is_named(invocation, helper_words) && !is_named(invocation, main_words);
-}
-
 bool has_launcher(const Invocation& invocation) {
     return std::ranges::any_of(invocation.layout.stages, [](const shell::Stage& stage) {
         return stage.launcher || stage.container;
     });
-}
-
-bool is_program(const Invocation& invocation) {
-    const bool only_asks = std::ranges::any_of(invocation.fields, [](const shell::Field& field) {
-        return one_of(field.text, {"--help", "--version"});
-    });
-    const bool manages_ray = invocation.fields[0].text == "ray" && invocation.fields.size() > 1 &&
-                             listed(invocation.fields[1].text, "start stop status");
-    return invocation.layout.rank != Rank::utility && !only_asks &&
-           !listed(base_name(program_word(invocation)), system_tools) && !manages_ray;
 }
 
 bool is_inside(const Invocation& inner, const shell::Trace& trace, const Invocation& outer) {
@@ -100,12 +61,15 @@ bool uses_tuned_variable(const Invocation& invocation, const Slot& slot, const P
     });
 }
 
-Role role_of(const Invocation& invocation, const Slot& slot, const Patch& patch) {
+Role role_of(const Invocation& invocation, bool has_parameter) {
     if (is_helper(invocation) || (invocation.followed && !has_launcher(invocation))) {
         return Role::unknown;
     }
-    if (is_named(invocation, main_words) || uses_tuned_variable(invocation, slot, patch)) {
+    if (is_main(invocation)) {
         return Role::main;
+    }
+    if (has_parameter) {
+        return Role::given_parameter;
     }
     const bool is_file = invocation.layout.runs == Runs::script_file ||
                          (!name_of(invocation).empty() && contains(program_word(invocation), "/"));
@@ -166,17 +130,46 @@ void find_background_use(const shell::Trace& trace, Candidate& candidate) {
     candidate.is_abandoned = !waited_for;
 }
 
-Candidates candidates_in(const shell::Trace& trace, const Slot& slot, const Patch& patch) {
+Role best_role(const Candidates& all) {
+    return all.empty() ? Role::unknown : std::ranges::max(all, {}, &Candidate::role).role;
+}
+
+/// The commands that pass the test, but not the shells that only run one of them.
+Candidates commands_in(const shell::Trace& trace, bool (*test)(const Invocation&)) {
     Candidates candidates;
     for (const Invocation& one : trace.invocations) {
-        // A shell counts as a program only if it runs none.
         const bool runs_program =
             one.followed && std::ranges::any_of(trace.invocations, [&](const Invocation& inner) {
-                return is_program(inner) && is_inside(inner, trace, one);
+                return is_inside(inner, trace, one) &&
+                       (is_program(inner) || is_programmable_tool(inner)) && !reruns_file(inner);
             });
-        if (is_program(one) && !runs_program) {
-            find_background_use(trace, candidates.emplace_back(Candidate{
-                                           &one, role_of(one, slot, patch), false, false}));
+        if (test(one) && !runs_program && !reruns_file(one)) {
+            find_background_use(trace, candidates.emplace_back(Candidate{&one}));
+        }
+    }
+    return candidates;
+}
+
+Candidates candidates_in(const shell::Trace& trace, const Slot& slot, const Patch& patch,
+                         const Strings& templated) {
+    Candidates candidates = commands_in(trace, is_program);
+    if (candidates.empty()) {
+        candidates = commands_in(trace, is_programmable_tool);
+        std::erase_if(candidates, [](const Candidate& one) {
+            return shell::is_tested(*one.invocation) && name_of(*one.invocation) == "awk";
+        });
+    }
+    const auto has_parameter = [&](const Candidate& one) {
+        return has(templated, one.invocation->id) ||
+               uses_tuned_variable(*one.invocation, slot, patch);
+    };
+    for (Candidate& one : candidates) {
+        one.role = role_of(*one.invocation, has_parameter(one));
+    }
+    // A program that alone gets the parameters is no helper, whatever its name is.
+    if (best_role(candidates) < Role::given_parameter) {
+        for (Candidate& one : candidates) {
+            one.role = has_parameter(one) ? Role::given_parameter : one.role;
         }
     }
     for (const CommandRules& rules :
@@ -193,7 +186,7 @@ Candidates candidates_in(const shell::Trace& trace, const Slot& slot, const Patc
     };
     if (std::ranges::any_of(candidates, may_be_client)) {
         std::erase_if(candidates, [](const Candidate& one) {
-            return one.is_service() && !is_named(*one.invocation, main_words);
+            return one.is_service() && !is_main(*one.invocation);
         });
     }
     return candidates;
@@ -204,26 +197,71 @@ bool is_optional(const Candidate& one) {
     return one.invocation->captured || shell::is_tested(*one.invocation);
 }
 
+/// Inline code whose status is tested, as in `python -c 'import x' || ...`, is mostly a probe.
 std::size_t length_of(const Candidate& one) {
-    return is_helper(*one.invocation) || one.invocation->captured ? 0
-                                                                  : one.invocation->fields.size();
+    const Invocation& command = *one.invocation;
+    const bool is_probe = name_of(command).empty() && shell::is_tested(command);
+    return is_helper(command) || command.captured || is_probe ? 0 : command.fields.size();
+}
+
+/// Whether `tee` keeps a log of the command, as scripts do for the program that they are about.
+bool is_logged(const Invocation& invocation) {
+    const shell::Path& path = invocation.path;
+    if (path.size() < 2 || !shell::is_piped(path, path.size() - 1)) {
+        return false;
+    }
+    return shell::child_index(path, path.size() - 1) == 0 &&
+           contains(path[path.size() - 2].node->children.back().written(), "tee ");
+}
+
+/// Whether a command of which nothing is known may be the training program.
+bool unknown_matters(const Candidate& one, const Candidates& all) {
+    const Role best = best_role(all);
+    if (best >= Role::main) {
+        return false;
+    }
+    if (!is_helper(*one.invocation) && !is_optional(one) &&
+        (best == Role::unknown || is_logged(*one.invocation))) {
+        return true;
+    }
+    // Otherwise the longest is the likeliest, if the known programs only read what it has left.
+    std::size_t longest = 0;
+    for (const Candidate& other : all) {
+        if (other.role == Role::unknown) {
+            longest = std::max(longest, length_of(other));
+        } else if (other.role != Role::own_program || !is_evaluation(*other.invocation)) {
+            return false;
+        }
+    }
+    return length_of(one) == longest &&
+           (best == Role::unknown || (longest > 0 && !is_optional(one)) ||
+            is_logged(*one.invocation));
 }
 
 bool matters(const Candidate& one, const Candidates& all) {
-    const Role best = std::ranges::max(all, {}, &Candidate::role).role;
     if (one.role == Role::unknown) {
-        // Among commands of which nothing is known, the longest is the likeliest.
-        return best == Role::unknown &&
-               length_of(one) == length_of(std::ranges::max(all, {}, length_of));
+        return unknown_matters(one, all);
     }
+    const Role best = best_role(all);
     if (one.role >= Role::main || !is_optional(one)) {
         return true;
     }
-    return one.role == best && std::ranges::none_of(all, [&](const Candidate& other) {
-               return other.role == best && !is_optional(other) &&
-                      !is_named(*other.invocation, evaluation_words) &&
-                      !shell::runs_only_after_failure(*one.invocation, *other.invocation);
-           });
+    if (one.role != best) {
+        return false;
+    }
+    // A `$(...)` before another program mostly computes one of its settings.
+    const auto is_likelier = [&](const Candidate& other) {
+        return other.role == best && !is_optional(other) && !is_evaluation(*other.invocation) &&
+               (shell::is_tested(*one.invocation) || other.invocation > one.invocation) &&
+               !shell::runs_only_after_failure(*one.invocation, *other.invocation);
+    };
+    return one.role == Role::given_parameter || std::ranges::none_of(all, is_likelier);
+}
+
+bool is_secondary(const Candidate& one, const Candidates& all) {
+    const Role best = best_role(all);
+    return one.role < best || (best == Role::unknown &&
+                               length_of(one) < length_of(std::ranges::max(all, {}, length_of)));
 }
 
 bool is_same_call(const Invocation& one, const Invocation& other) {
@@ -266,15 +304,14 @@ std::string new_label(const Invocation& invocation, const std::vector<WatchedPro
 bool can_replace(const Candidate& later, const Invocation& earlier) {
     const Invocation& one = *later.invocation;
     return (program_word(one) == program_word(earlier) ||
-            (later.role != Role::unknown && !is_named(one, evaluation_words))) &&
+            (later.role != Role::unknown && !is_evaluation(one))) &&
            shell::runs_only_after_failure(earlier, one);
 }
 
 /// A launcher can fail by itself, and a script file has a status of its own.
 void add_outer_shells(const shell::Trace& trace, std::vector<WatchedProgram>& watched) {
     for (const Invocation& outer : trace.invocations) {
-        const std::size_t name = outer.layout.program + 1;
-        const bool is_file = name < outer.fields.size() && outer.fields[name].text.ends_with(".sh");
+        const bool is_file = !inlined_name(outer).empty();
         const auto inner = std::ranges::find_if(watched, [&](const WatchedProgram& one) {
             return is_inside(*one.invocation, trace, outer);
         });
@@ -289,8 +326,8 @@ void add_outer_shells(const shell::Trace& trace, std::vector<WatchedProgram>& wa
 } // namespace
 
 std::vector<WatchedProgram> watched_programs(const shell::Trace& trace, const Slot& slot,
-                                             const Patch& patch) {
-    const Candidates candidates = candidates_in(trace, slot, patch);
+                                             const Patch& patch, const Strings& templated) {
+    const Candidates candidates = candidates_in(trace, slot, patch, templated);
     std::vector<WatchedProgram> watched;
     for (const Candidate& one : candidates) {
         std::string label;
@@ -303,8 +340,13 @@ std::vector<WatchedProgram> watched_programs(const shell::Trace& trace, const Sl
         if (!label.empty() || matters(one, candidates)) {
             const bool is_retry = !label.empty() || shell::is_in_retry_loop(*one.invocation);
             label = label.empty() ? new_label(*one.invocation, watched) : label;
-            watched.push_back(
-                {one.invocation, label, {}, is_retry, one.is_stopped, one.is_abandoned});
+            watched.push_back({one.invocation,
+                               label,
+                               {},
+                               is_retry,
+                               one.is_stopped,
+                               one.is_abandoned,
+                               is_secondary(one, candidates)});
         }
     }
     add_outer_shells(trace, watched);

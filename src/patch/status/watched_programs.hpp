@@ -18,13 +18,16 @@ struct WatchedProgram {
     bool is_stopped = false;
     /// It runs in the background, and no `wait` is meant for it.
     bool is_abandoned = false;
+    /// Another command is more likely the training program, so this one need not be installed.
+    bool is_secondary = false;
 };
 
 /// Chooses the training program among a script's commands, and the other programs of the user's
 /// whose failure the script does not expect. Probes, servers, and helpers for setting up or
-/// cleaning up are left out.
+/// cleaning up are left out. `templated` has the ids of the commands that hold a parameter's
+/// template.
 std::vector<WatchedProgram> watched_programs(const shell::Trace& trace, const Slot& slot,
-                                             const Patch& patch);
+                                             const Patch& patch, const Strings& templated);
 
 /// Whether the command sends a signal to a process.
 bool sends_signal(const shell::Invocation& invocation);

@@ -57,6 +57,23 @@ TEST_CASE("exit status: a job that hides nothing is left as it is") {
     }
 }
 
+TEST_CASE("exit status: the command that holds a parameter's template is watched") {
+    const Patch patch;
+    const auto is_edited = [&](const std::string& value) {
+        const auto job_with = [](const std::string& text) {
+            return Json::object(
+                {{"command", "python data.py && python model.py " + text + " || :"}});
+        };
+        const Json base = job_with(value);
+        Json job = job_with("3");
+        capture_exit_status(local::Format(), {&patch, "job", {}, &base}, job);
+        return contains(job["command"].text(), "ztune model.py") &&
+               !contains(job["command"].text(), "ztune data.py");
+    };
+    CHECK(is_edited("${{ depth }}"));
+    CHECK_FALSE(is_edited("${{ trial.number }}"));
+}
+
 TEST_CASE("exit status: it is not known for a program that may hide a crash itself") {
     for (const std::string script :
          {"bash run.sh", "./train | tee log", "docker run image --lr 1", "source run.sh", "echo '",

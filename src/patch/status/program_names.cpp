@@ -1,0 +1,90 @@
+#include "patch/status/program_names.hpp"
+
+namespace ztune::program_names {
+namespace {
+
+using shell::Invocation;
+
+/// Words in the name of a program that does a job's main work.
+constexpr std::string_view main_words =
+    "train training trainer pretrain finetune finetuning sft fit bench benchmark main";
+
+/// Words in the name of a program that does not.
+constexpr std::string_view helper_words =
+    "setup install download fetch prepare prep init env check probe has detect count wait warmup "
+    "monitor watch watchdog heartbeat upload sync copy backup push export convert plot plots "
+    "visualize summarize report notify alert mail slack cleanup clean teardown failure error";
+
+/// Words in the name of a program that works on what the training program has left.
+constexpr std::string_view evaluation_words =
+    "eval evaluate test validate score predict infer parse extract collect summary analyze";
+
+/// System tools that the layout of a command does not know as utilities.
+constexpr std::string_view system_tools =
+    "disown jobs killall pgrep pidof diff cmp yes lscpu lsblk lsof lspci uptime top watch vmstat "
+    "iostat mpstat dmesg dcgmi rocm-smi ibstat ifconfig ip sysctl mount umount mkfifo md5sum "
+    "sha256sum tree less more nl paste column ts logger mail sendmail zip make cmake ninja gcc "
+    "g++ cc clang ml spack sinfo sacct sstat scancel sbatch qstat qsub kubectl rclone dvc "
+    "cksum fuser lsb_release deactivate dos2unix";
+
+Strings words_in_name(const Invocation& invocation) {
+    return split(lower(name_of(invocation)), "._-0123456789");
+}
+
+bool is_named(const Invocation& invocation, std::string_view words) {
+    return std::ranges::any_of(words_in_name(invocation),
+                               [&](const std::string& word) { return listed(word, words); });
+}
+
+} // namespace
+
+std::string_view program_word(const Invocation& invocation) {
+    return invocation.fields[invocation.layout.program].text;
+}
+
+/// The name of the program's file or module. Empty for code that is written in the command.
+std::string_view name_of(const Invocation& invocation) {
+    const std::string_view word = program_word(invocation);
+    return contains_any(word, " \n(") ? "" : base_name(word);
+}
+
+bool is_main(const Invocation& invocation) {
+    return is_named(invocation, main_words) && !is_helper(invocation);
+}
+
+bool is_helper(const Invocation& invocation) {
+    if (!is_named(invocation, helper_words)) {
+        return false;
+    }
+    // The first word says what a program does, unless the name lists several things.
+    return !is_named(invocation, main_words) ||
+           (listed(words_in_name(invocation).front(), helper_words) &&
+            !is_named(invocation, "and then"));
+}
+
+bool is_program(const Invocation& invocation) {
+    const bool only_asks = std::ranges::any_of(invocation.fields, [](const shell::Field& field) {
+        return one_of(field.text, {"--help", "--version"});
+    });
+    const bool manages_ray = invocation.fields[0].text == "ray" && invocation.fields.size() > 1 &&
+                             listed(invocation.fields[1].text, "start stop status");
+    const auto& stages = invocation.layout.stages;
+    const bool reads_code = !stages.empty() && stages.back().python && !invocation.input.empty();
+    return (invocation.layout.rank != shell::Rank::utility ||
+            (reads_code && invocation.layout.runs == shell::Layout::Runs::nothing)) &&
+           !only_asks && !listed(base_name(program_word(invocation)), system_tools) && !manages_ray;
+}
+
+bool is_evaluation(const Invocation& invocation) {
+    return is_named(invocation, evaluation_words);
+}
+
+bool is_programmable_tool(const Invocation& invocation) {
+    return name_of(invocation) == "make" ||
+           (name_of(invocation) == "awk" &&
+            std::ranges::any_of(invocation.fields, [](const shell::Field& field) {
+                return contains(field.text, "BEGIN") || field.text == "-f";
+            }));
+}
+
+} // namespace ztune::program_names
