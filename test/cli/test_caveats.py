@@ -114,7 +114,6 @@ def test_the_objective_and_the_metrics_are_named_with_their_units(ztune):
     assert report["objective"] == {"name": "step time", "unit": "ms"}
     assert report["metrics"] == {
         "memory": {"unit": "GiB", "best": 26, "baseline": 10, "change": 1.6}}
-    assert report["metrics"]["memory"]["best"] == 26
     assert report["trials"][1]["metrics"] == {"memory": 7}
     assert "trial 1, repeat 2: step time 49 ms  x=" in report["stderr"]
     assert ztune.run("best").stderr.startswith("trial 1: step time 50 ms  x=")
