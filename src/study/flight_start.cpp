@@ -96,7 +96,8 @@ bool Flight::prepare() {
             finish_job(*shop_->spec, shop_->study->base, run().job, job);
         };
         submission_->exit_status_known = capture_exit_status(
-            shop_->maker->format(), {&shop_->spec->patch, run().job, check}, submission_->job);
+            shop_->maker->format(),
+            {&shop_->spec->patch, run().job, check, &shop_->study->base.job}, submission_->job);
     }
     return !patching_;
 }

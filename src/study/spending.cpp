@@ -2,14 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 namespace ztune {
 namespace {
 
 /// A shorter time with no job is ztune's own, between two trials, and no pause.
 constexpr Duration shortest_pause = std::chrono::seconds(10);
-/// A clear gain is nearly always confirmed within this many jobs.
-constexpr int reserved_jobs = 4;
-constexpr int fewest_jobs_for_a_reserve = 4 * reserved_jobs;
+/// A clear gain is nearly always confirmed within four jobs, and often within two.
+constexpr std::array reserves{4, 2};
+/// The reserve is at most a quarter of the budget.
+constexpr int budget_per_reserved_job = 4;
 
 void merge(std::map<Time, Time>& spans, Time begin, Time end) {
     for (auto after = spans.upper_bound(end + shortest_pause);
@@ -52,11 +55,16 @@ Duration Spending::time_with(Time since, Time now) const {
 int Spending::jobs_to_reserve() const {
     const Budget& budget = spec_->budget;
     const int runs = std::max(whole_runs_, 1);
-    const bool is_small =
-        (budget.time && *budget.time < whole_time_ / runs * fewest_jobs_for_a_reserve) ||
-        (budget.gpu_hours &&
-         *budget.gpu_hours < whole_gpu_hours_ / runs * fewest_jobs_for_a_reserve);
-    return spec_->confirm_auto && !is_small ? reserved_jobs : 0;
+    const auto holds = [&](int jobs) {
+        return (!budget.time || *budget.time >= whole_time_ / runs * jobs) &&
+               (!budget.gpu_hours || *budget.gpu_hours >= whole_gpu_hours_ / runs * jobs);
+    };
+    for (const int jobs : reserves) {
+        if (spec_->confirm_auto && holds(jobs * budget_per_reserved_job)) {
+            return jobs;
+        }
+    }
+    return 0;
 }
 
 Spending::Verdict Spending::judge(const std::vector<const Run*>& under_way, Time now,
