@@ -141,15 +141,17 @@ const shell::Invocation* launching(const shell::Trace& trace, const shell::Invoc
 }
 
 void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& trace,
-          const Target& target, Slot& slot, std::set<std::string>& removed, Strings& warnings) {
+          const Target& target, const std::string& workdir, Slot& slot,
+          std::set<std::string>& removed, Strings& warnings) {
     shell::Editor editor;
     for (const shell::Invocation* const command : target.invocations) {
+        const Readers readers = readers_of(*command, workdir);
         for (const Setting& setting : settings_of(rules.launcher, scope)) {
-            OptionEditor(*launching(trace, *command, setting.option), rules.program, editor,
-                         warnings)
+            const shell::Invocation& outer = *launching(trace, *command, setting.option);
+            OptionEditor(outer, rules.program, readers_of(outer, ""), editor, warnings)
                 .set_for_launcher(setting);
         }
-        OptionEditor options(*command, rules.program, editor, warnings);
+        OptionEditor options(*command, rules.program, readers, editor, warnings);
         for (const std::string& option : rules.remove) {
             if (options.remove(option)) {
                 removed.insert(option);
@@ -158,7 +160,7 @@ void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& tra
         for (const Setting& setting : settings_of(rules.set, scope)) {
             options.set(setting);
         }
-        options.append(words_to_append(rules.append, scope, readers_of(*command)));
+        options.append(words_to_append(rules.append, scope, readers));
     }
     editor.apply(slot);
 }
@@ -190,7 +192,8 @@ template <typename Step> void within(const Slot& slot, Step step) {
 } // namespace
 
 void apply_command_rules(const CommandRules& rules, const Scope& scope,
-                         const std::vector<Slot*>& slots, bool every, Strings& warnings) {
+                         const std::vector<Slot*>& slots, bool every, const std::string& workdir,
+                         Strings& warnings) {
     std::vector<shell::Trace> traces(slots.size());
     std::vector<Target> targets(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -216,7 +219,7 @@ void apply_command_rules(const CommandRules& rules, const Scope& scope,
             if (absent || !target.doubt.empty()) {
                 throw Error(absent ? why_nothing(rules, *slots[i], traces[i]) : target.doubt);
             }
-            edit(rules, scope, traces[i], target, *slots[i], removed, warnings);
+            edit(rules, scope, traces[i], target, workdir, *slots[i], removed, warnings);
         });
     }
     for (const std::string& option : rules.remove) {

@@ -69,9 +69,9 @@ bool holds_option(const shell::Fields& fields, const std::string& option) {
 }
 
 OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
-                           Editor& editor, Strings& warnings)
+                           Readers readers, Editor& editor, Strings& warnings)
     : command_(&command), fields_(&command.fields), editor_(&editor), warnings_(&warnings),
-      readers_(readers_of(command)), named_(find_program(command.fields, program)) {}
+      readers_(readers), named_(find_program(command.fields, program)) {}
 
 OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) const {
     Occurrences found;

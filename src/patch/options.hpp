@@ -29,7 +29,7 @@ bool holds_option(const shell::Fields& fields, const std::string& option);
 class OptionEditor {
 public:
     /// `program` is the rules' own, or empty.
-    OptionEditor(const shell::Invocation& command, const std::string& program,
+    OptionEditor(const shell::Invocation& command, const std::string& program, Readers readers,
                  shell::Editor& editor, Strings& warnings);
 
     void set(const Setting& setting);

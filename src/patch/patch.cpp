@@ -86,7 +86,8 @@ void fill_templates(Placeholders& placeholders, const Patch& patch, Slot& slot) 
 
 /// Two programs may share a variable, so that one block undoes another. Setting the same values
 /// again then changes something.
-void check_blocks_agree(const Patch& patch, const Scope& scope, const std::vector<Slot*>& slots) {
+void check_blocks_agree(const Patch& patch, const Scope& scope, const std::vector<Slot*>& slots,
+                        const std::string& workdir) {
     for (CommandRules rules : patch.command) {
         rules.remove.clear();
         rules.append.clear();
@@ -95,7 +96,7 @@ void check_blocks_agree(const Patch& patch, const Scope& scope, const std::vecto
                                [](const Slot* slot) { return *slot; });
         Strings ignored;
         apply_command_rules(rules, scope, slots_to_patch(copies, {}), !patch.replicas.empty(),
-                            ignored);
+                            workdir, ignored);
         if (!std::ranges::equal(copies, slots,
                                 [](const Slot& a, const Slot* b) { return a == *b; })) {
             fail("patch.command: another block undoes the one for '{}', since their programs share "
@@ -109,7 +110,8 @@ void check_blocks_agree(const Patch& patch, const Scope& scope, const std::vecto
 
 Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& base, bool templated,
                     const Scope& scope) {
-    Placeholders placeholders;
+    const std::string workdir = base["workdir"].text();
+    Placeholders placeholders(workdir);
     Patched result{templated ? placeholders.insert(base, scope) : base, {}};
     set_fields(patch.fields, scope, placeholders, result.job);
 
@@ -126,10 +128,11 @@ Patched apply_patch(const Patch& patch, const JobFormat& format, const Json& bas
         apply_env_rules(patch, scope, *slot);
     }
     for (const CommandRules& rules : patch.command) {
-        apply_command_rules(rules, scope, chosen, !patch.replicas.empty(), result.warnings);
+        apply_command_rules(rules, scope, chosen, !patch.replicas.empty(), workdir,
+                            result.warnings);
     }
     if (patch.command.size() > 1) {
-        check_blocks_agree(patch, scope, chosen);
+        check_blocks_agree(patch, scope, chosen, workdir);
     }
     format.store(slots, result.job);
     placeholders.fill(result.job);

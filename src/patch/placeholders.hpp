@@ -11,6 +11,9 @@ namespace ztune {
 /// part of a word, so that scripts can be parsed to learn how it must be quoted where it stands.
 class Placeholders {
 public:
+    /// `workdir` is as for `readers_of`.
+    explicit Placeholders(std::string workdir = "") : workdir_(std::move(workdir)) {}
+
     /// The document with a placeholder for each template in its texts.
     Json insert(const Json& document, const Scope& scope);
 
@@ -47,6 +50,7 @@ private:
     void respell_word(const shell::Invocation& command, std::size_t at, shell::Editor& editor);
     void respell_override(const shell::Field& field, std::size_t offset, shell::Editor& editor);
 
+    std::string workdir_;
     std::vector<Value> values_;
     /// The indices of the values that their own expression writes out, as in `'-v' if x else null`.
     std::set<std::size_t> written_out_;

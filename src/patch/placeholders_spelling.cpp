@@ -71,7 +71,7 @@ void Placeholders::respell_word(const shell::Invocation& command, std::size_t at
     if (is_uncertain(field) || written_out_.contains(match->index)) {
         return;
     }
-    const Readers readers = readers_of(command);
+    const Readers readers = readers_of(command, workdir_);
     const bool attached =
         at_end && field.text.starts_with("--") && field.text.find('=') + 1 == match->begin;
     if (value.is_list() && (whole || attached)) {

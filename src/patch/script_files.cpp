@@ -4,6 +4,7 @@
 #include "patch/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/matching.hpp"
 
 namespace ztune {
 namespace {
@@ -14,19 +15,31 @@ using shell::Rank;
 constexpr int deepest = 4;
 constexpr std::size_t largest_script = std::size_t{1} << 20U;
 
+/// Whether a script names the variable anywhere but in a comment or in a message for the log.
+bool names_variable(const std::string& script, const std::string& name) {
+    return std::ranges::any_of(split(script, "\n"), [&](const std::string& line) {
+        return has(split(line, " \t\r=,:;'\"${}()"), name) &&
+               !matches(R"(^\s*(#|(echo|printf) [^>|;&]*$))", line);
+    });
+}
+
 /// Looks for a way by which one variable could reach a program. Whatever cannot be read counts as
 /// one.
 class Search {
 public:
-    Search(fs::path folder, std::string name)
-        : folder_(std::move(folder)), name_(std::move(name)) {}
+    explicit Search(std::string name) : name_(std::move(name)) {}
 
     /// `file` is the slot's script file, or empty for the job's own command, which is already
     /// edited.
-    bool reaches_a_program(const Slot& slot, const std::string& file, int depth) {
+    bool reaches_a_program(const Slot& slot, const std::string& file, fs::path folder, int depth) {
         const shell::Trace trace = shell::trace_slot(slot);
         bool blocked = false;
         for (const Invocation& command : trace.invocations) {
+            if (command.fields[0].text == "cd" && !command.captured) {
+                // An unknown folder is most often the script's own, and usually the present one.
+                const std::string& target = command.fields.back().text;
+                folder /= has(target, shell::unknown_text) ? "." : target;
+            }
             const bool is_program = command.layout.rank != Rank::utility;
             if (is_program && expands_variable(command.fields, name_)) {
                 return true;
@@ -35,7 +48,7 @@ public:
                 continue;
             }
             if ((!file.empty() && is_dropped(slot, trace, command, file)) ||
-                is_dropped_in_script(command, depth)) {
+                is_dropped_in_script(command, folder, depth)) {
                 blocked = true;
             } else if (is_program) {
                 return true;
@@ -63,25 +76,27 @@ private:
         });
     }
 
-    bool is_dropped_in_script(const Invocation& command, int depth) {
+    bool is_dropped_in_script(const Invocation& command, const fs::path& folder, int depth) {
         const std::string& file = command.fields[command.layout.program].text;
         std::error_code ignored;
-        if (command.layout.runs != shell::Layout::Runs::script_file ||
-            !command.layout.containers.empty() || depth == deepest ||
-            !fs::is_regular_file(folder_ / file, ignored)) {
+        const bool is_script = command.layout.runs == shell::Layout::Runs::script_file;
+        if ((!is_script && !contains(file, "/")) || !command.layout.containers.empty() ||
+            depth == deepest || !fs::is_regular_file(folder / file, ignored)) {
             return false;
         }
         Slot script;
         script.script = true;
-        script.command = {read_file(folder_ / file, largest_script)};
+        script.command = {read_file(folder / file, largest_script)};
+        if (!is_script && !matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", script.command[0])) {
+            return false;
+        }
         // A script that names the variable, or takes variables from a file, is trusted to pass it
         // on.
-        return !has(split(script.command[0], " \t\r\n=,:;'\"${}()"), name_) &&
+        return !names_variable(script.command[0], name_) &&
                !contains(script.command[0], "--env-file") &&
-               !reaches_a_program(script, file, depth + 1);
+               !reaches_a_program(script, file, folder, depth + 1);
     }
 
-    fs::path folder_;
     std::string name_;
     std::string obstacle_;
 };
@@ -90,12 +105,13 @@ private:
 
 void check_script_files(const Slot& slot, const fs::path& folder, const Strings& variables) {
     for (const std::string& name : variables) {
-        Search search(folder, name);
+        Search search(name);
         const auto is_alias = [&](const Slot::Variable& one) {
             return one.name.ends_with("ENV_" + name);
         };
         try {
-            if (std::ranges::any_of(slot.env, is_alias) || search.reaches_a_program(slot, "", 0)) {
+            if (std::ranges::any_of(slot.env, is_alias) ||
+                search.reaches_a_program(slot, "", folder, 0)) {
                 continue;
             }
         } catch (const Error&) {

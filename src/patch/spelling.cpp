@@ -1,7 +1,10 @@
 #include "patch/spelling.hpp"
 
+#include "util/matching.hpp"
 #include "util/numbers.hpp"
 
+#include <filesystem>
+#include <fstream>
 #include <span>
 
 namespace ztune {
@@ -116,16 +119,38 @@ std::string hydra_quoted(std::string_view text) {
     return result.append(backslashes, '\\') + "'";
 }
 
+/// Whether the program's file shows that it is no Hydra application: it is compiled, or it splits
+/// its arguments at `=` itself.
+bool reads_keys_itself(const std::filesystem::path& program) {
+    constexpr std::size_t most_read = std::size_t{64} << 10U;
+    std::error_code ignored;
+    if (!program.is_absolute() || !std::filesystem::is_regular_file(program, ignored)) {
+        return false;
+    }
+    std::ifstream file(program, std::ios::binary);
+    std::string code(most_read, '\0');
+    file.read(code.data(), std::ssize(code));
+    code.resize(static_cast<std::size_t>(file.gcount()));
+    if (code.starts_with("\177ELF")) {
+        return true;
+    }
+    const bool splits = (contains(code, "#*=") && !matches(R"(python|\.py\b|\$@"?\s*\n)", code)) ||
+                        matches(R"((split|partition)\(\s*["']=["'])", code);
+    return splits && !matches("(?i)hydra|omegaconf", code);
+}
+
 } // namespace
 
-Readers readers_of(const shell::Invocation& command) {
+Readers readers_of(const shell::Invocation& command, const std::string& workdir) {
     const shell::Layout& layout = command.layout;
     const auto own = std::span(command.fields).subspan(layout.program);
     const bool sweeps = std::ranges::any_of(
         own, [](const shell::Field& field) { return listed(field.text, hydra_sweep_options); });
     return {layout.rank == shell::Rank::trainer && layout.runs == shell::Layout::Runs::program,
             layout.rank != shell::Rank::utility && !sweeps &&
-                !listed(base_name(own[0].text), plain_key_readers)};
+                !listed(base_name(own[0].text), plain_key_readers) &&
+                (workdir.empty() || !layout.containers.empty() ||
+                 !reads_keys_itself(std::filesystem::path(workdir) / own[0].text))};
 }
 
 std::string without_negative_exponent(const std::string& text) {

@@ -13,7 +13,8 @@ struct Readers {
     bool hydra = false;
 };
 
-Readers readers_of(const shell::Invocation& command);
+/// `workdir` is where the program's file may be found on this machine, or empty.
+Readers readers_of(const shell::Invocation& command, const std::string& workdir);
 
 /// `-1e-05` as `-0.00001`, since argparse takes the former for an option. Any other text is kept.
 std::string without_negative_exponent(const std::string& text);

@@ -11,6 +11,7 @@
 #include "spec/pattern.hpp"
 #include "spec/torn_tuples.hpp"
 #include "study/hook.hpp"
+#include "study/inputs/overwritten_variables.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
 #include "util/unicode.hpp"
@@ -259,9 +260,9 @@ void JobMaker::check_files_are_named(const Point& point, const Json& templates) 
     }
 }
 
-void JobMaker::check_local_scripts(const Point& point) const {
+void JobMaker::check_scripts(const Point& point) const {
     const auto* const local = std::get_if<LocalSettings>(&spec_->job);
-    if (local == nullptr) {
+    if (local == nullptr && !std::holds_alternative<BatchSettings>(spec_->job)) {
         return;
     }
     Strings tuned;
@@ -274,11 +275,20 @@ void JobMaker::check_local_scripts(const Point& point) const {
     for (const auto& [name, rule] : spec_->patch.env) {
         add(name, rule.names());
     }
-    for (const auto& [name, text] : local->env.members()) {
-        add(name, template_names(text));
+    if (local != nullptr) {
+        for (const auto& [name, text] : local->env.members()) {
+            add(name, template_names(text));
+        }
+    }
+    if (tuned.empty()) {
+        return;
     }
     const Json job = make(point, 0, first_run(0)).job;
-    check_script_files(format().slots(job).at(0), job["workdir"].text(), tuned);
+    const Slot slot = format().slots(job).at(0);
+    if (local != nullptr) {
+        check_script_files(slot, job["workdir"].text(), tuned);
+    }
+    inputs::check_variables_are_kept(open_input_site(*spec_, study_->base), slot, tuned);
 }
 
 void JobMaker::rehearse() const {
@@ -306,7 +316,7 @@ void JobMaker::rehearse() const {
     // The hook may use any parameter or file, and calling it could have side effects.
     if (!spec_->patch.exec) {
         check_files_are_named(first, templates);
-        check_local_scripts(first);
+        check_scripts(first);
         check_parameters_change_the_job(*spec_, first, [&](const Point& point) {
             const Submission submission = make(point, 0, first_run(0));
             std::string text = submission.job.dump();

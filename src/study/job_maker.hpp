@@ -47,7 +47,7 @@ public:
 
 private:
     void check_files_are_named(const Point& point, const Json& templates) const;
-    void check_local_scripts(const Point& point) const;
+    void check_scripts(const Point& point) const;
     void warn_of_hazards(const Point& point) const;
     [[nodiscard]] Scope scope_of(const Point& point, int trial, const Run& run) const;
     Submission make(const Point& point, int trial, const Run& run, Strings& warnings) const;

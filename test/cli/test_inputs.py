@@ -141,6 +141,27 @@ for name in ('config.yaml', 'made.sh'):
     assert states(ztune) == ["complete"] * 4
 
 
+@pytest.mark.parametrize("words, name, code", [
+    ("params.json", "params.json", "import helper; helper.add(sys.argv[1])"),
+    ("", "args.txt", "import helper; helper.add(os.environ['ARGS_FILE'])"),
+    ("top.yaml", "top.yaml", "if later: open(sys.argv[1], 'a').write('x')"),
+    ("--top-file top.yaml", "top.yaml", "if later: Path(args.top_file).write_text('x')"),
+    ("", "top.yaml", "if later: open(os.environ['TOP'], 'a').write('x')"),
+    ("", "top.yaml", "TOP = Path('top.yaml')\nif later: TOP.open('a').write('x')"),
+])
+def test_a_record_that_jobs_add_to_is_no_change(ztune, words, name, code):
+    ztune.write(name, "")
+    ztune.write("helper.py", "def add(path): open(path, 'a').write('x')")
+    ztune.write("train.py", f"""import argparse, sys
+from pathlib import Path
+{PROGRAM}
+args = argparse.Namespace(top_file=sys.argv[-1])
+later = os.environ['X'] != '500'
+{code}""")
+    run_study(ztune, spec(f"ARGS_FILE=args.txt TOP=top.yaml python3 train.py {words}", trials=3))
+    assert states(ztune) == ["complete"] * 3 and (ztune.folder / name).read_text()
+
+
 def test_data_and_files_chosen_by_a_parameter_may_change(ztune):
     names = ["conf/1.yaml", "conf/2.yaml", "conf/3.yaml", "train.json", "model.pt"]
     for name in [*names, "train.sh"]:

@@ -69,6 +69,18 @@ def test_argparse_accepts_every_value(ztune, way, option, choices):
     assert parsed(ztune, f"{sys.executable} t.py {words}", rules, {"v": choices}) == choices
 
 
+@pytest.mark.parametrize("words, rules", [
+    ("text=a", {"set": {"text": "${{ v }}"}}),
+    ("", {"append": ["text=${{ v }}"]}),
+    ("text=${{ v }}", {})])
+def test_a_program_that_splits_its_own_arguments_gets_no_quotes(ztune, words, rules):
+    ztune.write("t.py", "import json, sys\nprint(json.dumps(sys.argv[1].split('=', 1)[1]))\n"
+                        "print('value: 1')")
+    choices = ["a,b", "(3, 5)", "x&y"]
+    assert parsed(ztune, f"{sys.executable} t.py {words}", rules, {"v": choices}) == choices
+    assert "'\\''" not in ztune.run("best", "--format", "command").stdout
+
+
 def through_hydra(ztune, python, way, values):
     """Passes all the values in one job, since Hydra is slow to start."""
     ztune.write("t.py", HYDRA)

@@ -92,6 +92,9 @@ def test_python_is_unbuffered_in_a_container_whose_log_is_read_live(wrapped):
     ("docker run --rm image ./train", True),
     ("nvidia-smi; sudo bash -c './train'", True),
     ("sh inner.sh", True),
+    ("cd sub && ./start", True),
+    ('# X is tuned\necho "X is $X"\ndocker run --rm image ./train', True),
+    ("echo $X > x.txt\ndocker run --rm image ./train", False),
     ("ssh host python train.py", True),
     ("docker run -e X image ./train", False),
     ("docker run --env-file <(env) image ./train", False),
@@ -102,6 +105,7 @@ def test_python_is_unbuffered_in_a_container_whose_log_is_read_live(wrapped):
 def test_a_script_file_that_drops_the_variable_is_refused(ztune, script, refused):
     ztune.write("run.sh", script)
     ztune.write("inner.sh", "env -i ./train")
+    ztune.write("sub/start", "#!/bin/sh\ndocker run image ./train")
     spec = local_spec("bash run.sh")
     ztune.write("spec.yaml", spec)
     if refused:

@@ -13,11 +13,16 @@ constexpr std::string_view script_extensions = "py sh bash r jl js mjs lua pl rb
 constexpr std::string_view config_words =
     "config configs configuration conf cfg settings params parameters hparams hyperparams "
     "hyperparameters hyp args arguments flags flagfile options opts recipe recipes deepspeed gin";
+/// A JSON or text file with one of the other words, such as `params.json`, is often a record that
+/// each job adds to.
+constexpr std::string_view sure_config_words =
+    "config configs configuration conf cfg flagfile deepspeed gin";
 constexpr std::string_view writing_words =
     "o of out output outputs outfile save saved dump write export dest destination target";
 constexpr std::string_view output_words =
     "log logs logfile result results metric metrics score scores summary report stats history "
-    "predictions preds best last latest state status progress cache trace profile counter";
+    "predictions preds best last latest state status progress cache trace profile counter "
+    "count counts leaderboard scoreboard ledger journal timings tried seen visited";
 constexpr std::string_view checkpoint_words = "checkpoint checkpoints ckpt resume restore weights";
 constexpr std::string_view credential_words =
     "secret secrets token tokens credential credentials key keys auth password kubeconfig netrc";
@@ -65,8 +70,14 @@ std::optional<Role> role_by_name(std::string_view option, std::string_view path)
         !(is_plain || is_script || has_extension(name, config_extensions))) {
         return std::nullopt;
     }
+    const bool may_be_data = is_plain || has_extension(name, "json");
+    const std::string_view stem = name.substr(0, name.rfind('.'));
+    const bool is_sure = !may_be_data || has_word(option, sure_config_words) ||
+                         has_word(stem, sure_config_words) ||
+                         has_word(folder_name(path), sure_config_words);
+    const Role config = is_sure ? Role::config : Role::possible_output;
     if (has_word(option, config_words)) {
-        return Role::config;
+        return config;
     }
     if (is_result(option) || has_word(name, credential_words)) {
         return std::nullopt;
@@ -74,17 +85,19 @@ std::optional<Role> role_by_name(std::string_view option, std::string_view path)
     if (is_script) {
         return Role::config;
     }
-    const bool may_be_data = is_plain || has_extension(name, "json");
-    const std::string_view stem = name.substr(0, name.rfind('.'));
     if (is_never_config(stem) || is_result(stem) || (may_be_data && has_word(option, data_words))) {
         return std::nullopt;
     }
     if (has_word(stem, config_words) || has_word(folder_name(path), config_words)) {
-        return Role::config;
+        return config;
     }
     const bool is_data = has_word(stem, data_words) || has_word(folder_name(path), data_words);
     return is_plain || (may_be_data && is_data) ? std::nullopt
                                                 : std::optional(Role::possible_output);
+}
+
+bool is_named_as_config(std::string_view path) {
+    return has_word(base_name(path), config_words) || has_word(folder_name(path), config_words);
 }
 
 bool is_output_option(std::string_view option) {

@@ -21,6 +21,9 @@ enum class Role : std::uint8_t {
 /// checkpoints and credentials.
 std::optional<Role> role_by_name(std::string_view option, std::string_view path);
 
+/// Whether the name of the file or of its folder has a word such as "config" or "params".
+bool is_named_as_config(std::string_view path);
+
 /// Whether the option names a file that its program writes.
 bool is_output_option(std::string_view option);
 

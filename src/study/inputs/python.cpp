@@ -1,6 +1,7 @@
 // Finds a Python program's local modules, and the config files that its code names.
 #include "study/inputs/finder.hpp"
 #include "util/matching.hpp"
+#include "util/numbers.hpp"
 #include "util/regex.hpp"
 #include "util/unicode.hpp"
 
@@ -46,7 +47,8 @@ Strings imported_names(std::string_view code) {
 /// Whether the code writes to a path that it holds in a variable, as in `open(args.config, "w")`.
 /// A path that is built in place, as in `open(out / "log", "w")`, is not one of its arguments.
 bool writes_a_given_path(std::string_view code) {
-    return matches(R"(\bopen\([\w.\[\]]+, *(?:mode=)?["'](?:[wa]|r\+))"
+    return matches(R"(\bopen\((?:[\w.\[\]]+|os\.environ\[\S+\]), *(?:mode=)?["'](?:[wa]|r\+))"
+                   R"(|(?:\w|Path\([\w.\[\]]+\))\.open\(["'](?:[wa]|r\+))"
                    R"(|(?:\w|Path\([\w.\[\]]+\))\.write_text\(|OmegaConf\.save\(\w+, *[\w.]+\))",
                    code);
 }
@@ -124,6 +126,51 @@ private:
         return std::nullopt;
     }
 
+    /// Returns the path that an expression gives, if it is a literal, an argument, a variable of
+    /// the environment or a constant that holds one of those. Returns empty otherwise.
+    [[nodiscard]] std::string path_in(std::string expression, const std::string& code) const {
+        if (matches("^[A-Z][A-Z_0-9]*$", expression)) {
+            expression =
+                captured(R"((?:^|[\n;]) *)" + expression + R"( *= *([^\n#;]*[^\s#;]))", code);
+        }
+        if (const std::string inner = captured(R"(^(?:pathlib\.)?Path\((.*)\)$)", expression);
+            !inner.empty()) {
+            expression = inner;
+        }
+        const Strings& arguments = call_->arguments;
+        const auto index = parse_integer(captured(R"(^sys\.argv\[(\d+)\]$)", expression));
+        if (index && *index > 0 && *index <= std::ssize(arguments)) {
+            return arguments[static_cast<std::size_t>(*index - 1)];
+        }
+        const std::string option = captured(R"(^(?:args|opts?|FLAGS)\.(\w+)$)", expression);
+        for (std::size_t i = 0; !option.empty() && i < arguments.size(); ++i) {
+            const std::size_t equals = arguments[i].find('=');
+            if (replace_all(arguments[i].substr(0, equals), "-", "_") == "__" + option) {
+                const bool is_next = equals == std::string::npos && i + 1 < arguments.size();
+                return is_next ? arguments[i + 1] : arguments[i].substr(equals + 1);
+            }
+        }
+        const auto variable = context_->variables.find(captured(
+            R"(^os\.(?:environ\[|environ\.get\(|getenv\()["'](\w+)["'][^\])]*[\])]$)", expression));
+        return variable != context_->variables.end()
+                   ? variable->second
+                   : captured(R"(^["']([^"']+)["']$)", expression);
+    }
+
+    void note_writes(const std::string& code) {
+        static Regex writing(
+            R"(\bopen\(((?:[^\n,()]|\([^\n()]*+\))++), *(?:mode=)?["'](?:[wa]|r\+))"
+            R"(|\b(Path\([^\n()]++\)|[A-Z][A-Z_0-9]*+)\.(?:write_|open\(["'][wa]))");
+        for (const Strings& match : all_matches(writing, code)) {
+            const std::string expression = match[0] + match[1];
+            const std::string path = path_in(expression, code);
+            // Many programs write a config file that they are given only if it is missing.
+            if (!path.empty() && (contains(expression, path) || !is_named_as_config(path))) {
+                finder_->note_write(context_->outside(context_->absolute(path)));
+            }
+        }
+    }
+
     void read_code(std::string_view bytes, const std::string& folder) {
         const std::string code = valid_utf8(bytes);
         for (const std::string& name : imported_names(code)) {
@@ -131,10 +178,7 @@ private:
                 import(name, folder);
             }
         }
-        static Regex writing(R"(\b(?:open|Path)\(["']([^"'\n]+)["'](?:, *["'][wa]|\)\.write_))");
-        for (const Strings& match : all_matches(writing, code)) {
-            finder_->note_write(context_->outside(context_->absolute(match[0])));
-        }
+        note_writes(code);
         static Regex literal(R"(#.*+|["']([\w./-]+\.(?:ya?ml|toml|ini|cfg|gin|json|py))["'])");
         Context beside = *context_;
         beside.folders.push_back(folder);
@@ -142,10 +186,9 @@ private:
         const bool includes_code = contains(code, "_base_ =");
         for (const Strings& match : all_matches(literal, code)) {
             const std::string& path = match[0];
-            const bool is_likely =
-                has_extension(path, "py")
-                    ? includes_code
-                    : !has_extension(path, "json") || role_by_name("", path) == Role::config;
+            const bool is_likely = has_extension(path, "py")
+                                       ? includes_code
+                                       : !has_extension(path, "json") || is_named_as_config(path);
             if (is_likely && !call_->has_config) {
                 follow_value(*finder_, beside, "", path, Role::possible_output);
             }

@@ -152,6 +152,7 @@ ShellScript analyze_script(Slot slot, const Variables& variables) {
     } catch (const Error&) {
         // Without knowing what the script writes, none of its files can be trusted.
         script.trace.invocations.clear();
+        script.was_parsed = false;
     }
     return script;
 }

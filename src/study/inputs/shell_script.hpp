@@ -18,6 +18,7 @@ struct ShellScript {
     };
 
     shell::Trace trace;
+    bool was_parsed = true;
     /// The variables that it starts with, and the last value of each one that it sets.
     Variables variables;
     /// The targets of its redirections.

@@ -1,0 +1,356 @@
+#include "study/inputs/overwritten_variables.hpp"
+
+#include "study/inputs/shell_script.hpp"
+#include "util/error.hpp"
+#include "util/matching.hpp"
+
+#include <span>
+
+namespace ztune::inputs {
+namespace {
+
+using shell::Invocation;
+using shell::Node;
+using Runs = shell::Layout::Runs;
+
+constexpr int deepest_script = 8;
+constexpr int most_scripts = 200;
+
+// The tracer lists commands and assignments apart. To learn their order, the value of each
+// assignment that matters is replaced by a call of one of these made-up commands.
+constexpr std::string_view overwrite_probe = "ztune_overwrites";
+constexpr std::string_view use_probe = "ztune_uses";
+
+std::string_view written(const shell::Place& place) {
+    return std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
+}
+
+/// Whether a command such as `A=1 program` runs something, so that its assignments end with it.
+bool runs_something(const Node& command) {
+    const auto first = std::ranges::find_if(command.words, [](const shell::Word& word) {
+        return !shell::assigned_name(word.written());
+    });
+    return first != command.words.end() &&
+           !listed(first->written(), "export declare typeset readonly");
+}
+
+/// Returns the node at whose end the shell forgets what a command has set, or null if it never
+/// does.
+const Node* scope_of(std::span<const shell::Frame> path) {
+    const Node* scope = nullptr;
+    for (std::size_t i = 1; i < path.size(); ++i) {
+        const Node& parent = *path[i - 1].node;
+        if (path[i].entry != shell::Frame::Entry::child || parent.kind == Node::Kind::subshell ||
+            parent.background ||
+            (parent.form == Node::Form::pipeline && parent.children.size() > 1)) {
+            scope = path[i].node;
+        }
+    }
+    return scope;
+}
+
+bool is_within(const Invocation& command, const Node* scope) {
+    return scope == nullptr || std::ranges::count(command.path, scope, &shell::Frame::node) > 0;
+}
+
+/// Whether the command runs only in a branch, or only if a test or another program says so.
+bool is_conditional(const Invocation& command) {
+    for (std::size_t i = 1; i < command.path.size(); ++i) {
+        const Node& parent = *command.path[i - 1].node;
+        const Node* const node = command.path[i].node;
+        if (parent.kind != Node::Kind::chain ||
+            command.path[i].entry != shell::Frame::Entry::child) {
+            continue;
+        }
+        const bool follows_a_test =
+            std::any_of(parent.children.data(), node, [](const Node& earlier) {
+                return !matches(R"(^(cd|pushd|source|\.|export|set|module|conda|mkdir|echo)\s)",
+                                earlier.written());
+            });
+        if (node->after_failure || follows_a_test) {
+            return true;
+        }
+    }
+    return !command.arms.empty();
+}
+
+/// Whether a sourcing command only waits for a test that its file exists, as in
+/// `[ -f .env ] && . .env`.
+bool follows_test_for_file(const Invocation& command) {
+    const shell::Place& place = command.last.place;
+    return command.arms.size() < 2 && place.source != nullptr &&
+           matches(R"(\[ -[efrs] \S+ \]+[\s;]*(then|&&)\s+(set -a\W+)?(source|\.) +\S*$)",
+                   std::string_view(place.source->text).substr(0, place.end));
+}
+
+/// Follows one variable through a job's scripts. Whatever cannot be read counts as a use of it.
+class Search {
+public:
+    Search(Finder& finder, std::string name) : finder_(&finder), name_(std::move(name)) {}
+
+    /// Returns the file that keeps the job's value from everything that might use it, or empty.
+    std::string overwriting_file(const Slot& slot, const Context& context) {
+        const ShellScript script = analyze_script(slot, context.variables);
+        for (const shell::Assignment& one : script.trace.assignments) {
+            used_ = used_ || (one.word && expands(written(one.word->place)));
+        }
+        follow(script.trace, {"", "", context, "", 0});
+        return used_ || (printed_ && !has_blocked_a_program_) ? "" : culprit_;
+    }
+
+private:
+    struct Script {
+        /// These two are empty for the job's own command, which already has the right value.
+        std::string path;
+        std::string_view text;
+        Context context;
+        /// The file that had overwritten the variable when this script started, if any.
+        std::string overwritten_by;
+        int depth = 0;
+    };
+
+    /// A folder, or the name of an overwriting file, that holds until `scope` ends.
+    struct Change {
+        const Node* scope = nullptr;
+        std::string value;
+    };
+
+    static std::string in_force(const std::vector<Change>& changes, const Invocation& command) {
+        std::string value;
+        for (const Change& change : changes) {
+            value = is_within(command, change.scope) ? change.value : value;
+        }
+        return value;
+    }
+
+    [[nodiscard]] bool expands(std::string_view text) const {
+        return matches(R"((?s)(\$\{?[#!]?|\(\(.*|printenv +)\b)" + name_ + R"(\b)", text);
+    }
+
+    [[nodiscard]] bool expands(const Invocation& command) const {
+        const auto in = [&](const std::vector<shell::Word>& words) {
+            return std::ranges::any_of(
+                words, [&](const shell::Word& word) { return expands(word.written()); });
+        };
+        return std::ranges::any_of(command.path, [&](const shell::Frame& frame) {
+            const Node& node = *frame.node;
+            return in(node.words) || in(node.other_words) ||
+                   (node.input && expands(node.input->written()));
+        });
+    }
+
+    /// Whether a wrapper sets the variable, as in `env NAME=1` or `srun --export=ALL,NAME=1`.
+    [[nodiscard]] bool is_set_by_wrapper(const Invocation& command) const {
+        return std::ranges::any_of(std::span(command.fields).first(command.layout.program),
+                                   [&](const shell::Field& field) {
+                                       return matches("(^|[=,])" + name_ + "=", field.text);
+                                   });
+    }
+
+    /// Whether the job's own command may set the variable again after this command.
+    [[nodiscard]] bool is_set_later(const shell::Trace& trace, const Invocation& command) const {
+        const shell::Place& here = command.last.place;
+        return std::ranges::any_of(trace.assignments, [&](const shell::Assignment& one) {
+            return one.name == name_ && (!one.word || one.word->place.source != here.source ||
+                                         one.word->place.begin > here.begin);
+        });
+    }
+
+    /// Returns the file that has overwritten the variable when the script ends, if any.
+    std::string follow(const shell::Trace& trace, Script script) {
+        std::vector<Change> overwrites{{nullptr, script.overwritten_by}};
+        std::vector<Change> folders{{nullptr, script.context.folders.at(0)}};
+        const bool is_own = script.path.empty();
+        for (const Invocation& command : trace.invocations) {
+            const std::string& program = command.fields[command.layout.program].text;
+            const std::span path(command.path);
+            script.context.folders = {in_force(folders, command)};
+            std::string overwritten_by = in_force(overwrites, command);
+            note_use(command, overwritten_by);
+            if (is_set_by_wrapper(command)) {
+                overwritten_by = script.path;
+                if (command.followed && !path.empty()) {
+                    overwrites.push_back({path.back().node, overwritten_by});
+                }
+            }
+            if (listed(program, "cd pushd popd")) {
+                folders.push_back(
+                    {scope_of(path), script.context.absolute(command.fields.back().text)});
+            } else if (program == overwrite_probe) {
+                note_overwrite(command, script.path, overwrites);
+            } else if (program == "unset") {
+                if (std::ranges::count(command.fields, name_, &shell::Field::text) > 0 &&
+                    !is_conditional(command)) {
+                    overwrites.push_back({scope_of(path), script.path});
+                }
+            } else if (!command.followed && program != use_probe) {
+                const std::string after = run(command, script, overwritten_by);
+                if (!after.empty() && !(is_own && is_set_later(trace, command))) {
+                    overwrites.push_back({scope_of(path), after});
+                }
+            }
+        }
+        return in_force(overwrites, Invocation{});
+    }
+
+    /// A probe runs in a substitution, inside the command that holds the assignment.
+    static void note_overwrite(const Invocation& probe, const std::string& file,
+                               std::vector<Change>& overwrites) {
+        std::span path(probe.path);
+        while (path.back().entry != shell::Frame::Entry::substitution) {
+            path = path.first(path.size() - 1);
+        }
+        path = path.first(path.size() - 1);
+        if (runs_something(*path.back().node)) {
+            overwrites.push_back({path.back().node, file});
+        } else if (!is_conditional(probe)) {
+            overwrites.push_back({scope_of(path), file});
+        }
+    }
+
+    void note_use(const Invocation& command, const std::string& overwritten_by) {
+        if (command.fields[0].text != use_probe && !expands(command)) {
+            return;
+        }
+        // A line of the log is no use of the value, unless the script itself is the program.
+        const bool only_prints =
+            listed(command.fields[0].text, "echo printf") && !command.captured &&
+            std::ranges::all_of(command.path, [](const shell::Frame& frame) {
+                const Node& node = *frame.node;
+                return node.other_words.empty() &&
+                       (node.form != Node::Form::pipeline || node.children.size() == 1);
+            });
+        if (!overwritten_by.empty()) {
+            culprit_ = overwritten_by;
+        } else if (only_prints) {
+            printed_ = true;
+        } else {
+            used_ = true;
+        }
+    }
+
+    /// For a command that sources a file, returns the file that has then overwritten the variable.
+    std::string run(const Invocation& command, const Script& script,
+                    const std::string& overwritten_by) {
+        const shell::Layout& layout = command.layout;
+        const std::string& program = command.fields[layout.program].text;
+        const bool is_sourced = listed(command.fields[0].text, "source .");
+        const bool is_script = layout.runs == Runs::script_file;
+        const auto file = layout.containers.empty() && (is_script || contains(program, "/")) &&
+                                  script.depth < deepest_script && ++scripts_ < most_scripts
+                              ? finder_->locate(script.context, program)
+                              : std::nullopt;
+        if (file && (is_script || matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", file->text))) {
+            const std::string after = follow_file(command, {file->path, file->text, script.context,
+                                                            overwritten_by, script.depth + 1});
+            return is_sourced && (!is_conditional(command) || follows_test_for_file(command))
+                       ? after
+                       : "";
+        }
+        if (layout.rank != shell::Rank::utility || !layout.containers.empty() ||
+            listed(program, "printenv env ssh xargs awk")) {
+            used_ = used_ || overwritten_by.empty();
+            has_blocked_a_program_ = true;
+            culprit_ = overwritten_by;
+        }
+        return "";
+    }
+
+    std::string follow_file(const Invocation& command, Script script) {
+        Slot slot;
+        slot.command = {"bash", "-c", std::string(script.text), script.path};
+        script.context.variables["PWD"] = script.context.folders.at(0);
+        const ShellScript plain = analyze_script(slot, script.context.variables);
+        if (!add_probes(plain.trace, slot.command[2]) || !plain.was_parsed) {
+            used_ = true;
+        }
+        for (const shell::Field& field :
+             std::span(command.fields).subspan(command.layout.program + 1)) {
+            slot.args.push_back(field.text);
+        }
+        const ShellScript probed = analyze_script(slot, script.context.variables);
+        script.context.variables = plain.variables;
+        return follow(probed.trace, std::move(script));
+    }
+
+    /// Returns false if the script may give the variable a value that its caller has chosen.
+    bool add_probes(const shell::Trace& trace, std::string& text) const {
+        std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> edits;
+        for (const shell::Assignment& one : trace.assignments) {
+            if (!one.word) {
+                if (one.name == name_) {
+                    return false;
+                }
+                continue;
+            }
+            const shell::Place& place = one.word->place;
+            const bool uses = expands(written(place));
+            if (!uses && one.name != name_) {
+                continue;
+            }
+            // An assignment in an inner script, such as that of an `eval`, gets no probe.
+            const shell::Source* const parent = place.source->cells.at(0).place.source;
+            if (parent == nullptr || !parent->cells.empty() ||
+                (!uses && matches(R"(\$\{?([1-9@*]|OPTARG))", written(place)))) {
+                return false;
+            }
+            text = place.source->text;
+            edits[place.begin] = {
+                place.end - place.begin,
+                fmt::format("{}=$({})", one.name, uses ? use_probe : overwrite_probe)};
+        }
+        for (const auto& [begin, edit] : edits) {
+            text.replace(begin, edit.first, edit.second);
+        }
+        return true;
+    }
+
+    Finder* finder_;
+    std::string name_;
+    int scripts_ = 0;
+    bool used_ = false;
+    bool printed_ = false;
+    bool has_blocked_a_program_ = false;
+    std::string culprit_;
+};
+
+} // namespace
+
+void check_variables_are_kept(const InputSite& site, const Slot& slot, const Strings& variables) {
+    if (!site.reader || site.reader->is_remote() || site.workdir.empty()) {
+        return;
+    }
+    Context context{{site.workdir}, {}, {}, false};
+    for (const std::string name : {"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"}) {
+        context.variables[name] = site.workdir;
+    }
+    if (const auto home = site.reader->variable("HOME")) {
+        context.variables["HOME"] = *home;
+    }
+    context.folders = {context.absolute(site.start)};
+    context.variables["PWD"] = context.folders[0];
+    for (const Slot::Variable& variable : slot.env) {
+        if (variable.text && !variable.removed) {
+            context.variables[variable.name] = *variable.text;
+        }
+    }
+    FileCache cache(*site.reader);
+    Finder finder(cache);
+    for (const std::string& name : variables) {
+        const auto is_alias = [&](const Slot::Variable& one) {
+            return one.name.ends_with("ENV_" + name);
+        };
+        if (!is_identifier(name) || std::ranges::any_of(slot.env, is_alias)) {
+            continue;
+        }
+        if (const std::string file = Search(finder, name).overwriting_file(slot, context);
+            !file.empty()) {
+            fail("{0} overwrites the variable {1}, so every trial would run with the same value, "
+                 "and ztune does not edit script files; make it a default there, as in "
+                 "{1}=\"${{{1}:-value}}\"",
+                 site.reader->describe(file), name);
+        }
+    }
+}
+
+} // namespace ztune::inputs
