@@ -182,8 +182,8 @@ private:
         return fmt::format(
             "{} {} {} {} {} -1 -1 {} {} {} {} 1 -1 1 {} -1 -1 -1\n", number,
             between(runs_.front()->submitted, run.submitted), between(run.submitted, run.started),
-            between(run.started, run.finished), if_positive(run.started ? processors(run) : 0),
-            if_positive(processors(run)),
+            seconds(run.started && run.finished ? std::optional(run.run_time({})) : std::nullopt),
+            if_positive(run.started ? processors(run) : 0), if_positive(processors(run)),
             seconds(booking.time ? booking.time : summary_->spec.timeout),
             if_positive(booking.cpus > 0 ? booking.memory_kb / booking.cpus : 0), status_of(run),
             if_positive(queue == queues_.end() ? 0 : queue - queues_.begin() + 1));

@@ -10,7 +10,9 @@ def faked_clock(file: Path) -> dict[str, str]:
     """The variables that make a program's clock follow the offset in `file`, such as `-1h`."""
     libraries = sorted(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))
     if not libraries:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("it needs the package faketime")
+        if os.environ.get("CI"):
+            pytest.fail("it needs the package faketime")
+        pytest.skip("it needs the package faketime")
     file.write_text("+0")
     return {"LD_PRELOAD": str(libraries[0]), "FAKETIME_TIMESTAMP_FILE": str(file),
             "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1"}

@@ -16,6 +16,8 @@ def set_run(ztune: Ztune, trial: int, attempt: int = 0, **columns: Any) -> None:
     for name in {"submitted", "started", "finished"} & columns.keys():
         if columns[name] is not None:
             columns[name] = round((ORIGIN + columns[name]) * 1e6)
+    if "finished" in columns:
+        columns["run_time"] = None
     if "booking" in columns:
         columns["booking"] = json.dumps(columns["booking"])
     with closing(sqlite3.connect(ztune.folder / "study.db")) as database, database:

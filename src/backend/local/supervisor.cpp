@@ -69,8 +69,7 @@ public:
     Job(pid_t leader, File output, Recorder& log)
         : leader_(leader), output_(std::move(output)), log_(&log) {}
 
-    JobStatus run(const JobFolder& folder) {
-        const auto start = Clock::now();
+    JobStatus run(const JobFolder& folder, Clock::time_point start) {
         const auto over = [&] { return exit_ || log_->loss() || interruption() != 0; };
         // It is read again and again, as a later `run` may change it.
         auto timeout = folder.timeout();
@@ -175,6 +174,7 @@ JobStatus run_job(const File& home, const File& claim, Recorder& log) {
         ::fcntl(claim.descriptor(), F_SETFD, 0);
     }
     const Time started = current_time();
+    const auto start = Clock::now();
     const pid_t leader = start_job(job, File(std::move(to_log)));
     try {
         enter(home);
@@ -183,7 +183,7 @@ JobStatus run_job(const File& home, const File& claim, Recorder& log) {
         ::kill(-leader, SIGKILL);
         throw;
     }
-    return Job(leader, std::move(from_job), log).run(folder);
+    return Job(leader, std::move(from_job), log).run(folder, start);
 }
 
 } // namespace
