@@ -105,10 +105,10 @@ void try_objective(const Spec& spec, const Trial& trial, const std::vector<Sampl
                                                      "it may not have printed it yet");
         }
     } else if (!spec.objective.duration) {
+        const std::string unit = objective_unit(spec, units);
         result.passed.push_back(
-            fmt::format("the objective reads {} in {}{}",
-                        with_unit(scored.value.value_or(0), objective_unit(spec, units)),
-                        first.stream, counted(first.objective)));
+            fmt::format("the objective reads {} in {}{}{}", scored.value.value_or(0), first.stream,
+                        counted(first.objective), unit.empty() ? "" : "; its unit is " + unit));
     }
     judge_metrics(spec, scored, first, whole, units, result);
 }

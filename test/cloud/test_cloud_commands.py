@@ -50,7 +50,8 @@ def test_init_offers_hyperparameters(site):
     name = site.base(request, ["loss: 0.01"])
     site.ztune.write("spec.yaml", site.ztune.run("init", f"sagemaker/{name}", *site.flags()).stdout)
     site.run("run", "spec.yaml", "--trials", "2")
-    assert site.outcomes() == [[trial["params"]["learning_rate"]] for trial in site.trials()]
+    assert [trial["value"] for trial in site.trials()] == [
+        trial["params"]["learning_rate"] for trial in site.trials()]
 
 
 @on(*CLOUD)

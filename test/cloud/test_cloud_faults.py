@@ -102,7 +102,8 @@ def test_stop_corrects_a_value_whose_log_has_grown(site):
     site.start()
     site.until(lambda: len(site.fleet.ran) == 2)
     site.kill()
-    assert site.trials()[0]["value"] == 9
+    # Azure's log can end in the middle of a line, and a value that is cut off fails the trial.
+    assert site.trials()[0]["value"] in ((9, None) if site.kind == "azureml" else (9,))
     site.fleet.reveal()
     assert "corrected" in site.run("stop")
     assert site.outcomes() == [[1], ["cancelled"]]

@@ -37,11 +37,13 @@ def check_first_spec(
     report = ztune.report()
     trials = report["trials"]
     assert [trial["state"] for trial in trials] == ["complete"] * 20
+    # The job has no noise, so one repeat of the leader and one of the baseline confirm the gain.
+    repeats = [trials[number]["runs"][1] for number in (report["best"]["number"], 0)]
     assert [job["metadata"]["name"] for job in namespace.submitted()] == [
-        trial["job"] for trial in trials]
+        run["job"] for run in trials + repeats]
     assert [trial["log"] for trial in trials] == [
         f"outputs/resnet-speed/trial_{number}.txt" for number in range(20)]
-    assert len(list((ztune.folder / "outputs/resnet-speed").glob("*.txt"))) == 20 * len(pods)
+    assert len(list((ztune.folder / "outputs/resnet-speed").glob("*.txt"))) == 22 * len(pods)
     for trial in trials:
         rate, batch, threads = (
             trial["params"][name] for name in ("learning_rate", "batch_size", "omp_num_threads"))
