@@ -13,6 +13,7 @@ using UnitPointer = std::shared_ptr<const Unit>;
 constexpr std::size_t longest_unit = 40;
 constexpr std::size_t most_blanks = 8;
 constexpr double minute = 60;
+constexpr double day = 86'400;
 /// After a space, these are as likely to be the label of the next number as to be a unit.
 constexpr std::string_view likely_labels = "min Min MIN m h d k K M G T B W J";
 constexpr std::string_view score_names = "loss acc accuracy ppl perplexity auc bleu reward";
@@ -52,7 +53,7 @@ public:
 
     void read(Quantity& quantity) {
         quantity.suffix_end = quantity.end = quantity.number_end;
-        if (!read_clock(quantity, quantity.number, quantity.end, 0)) {
+        if (!read_clock(quantity, quantity.number, quantity.end, 0) && !read_days(quantity)) {
             read_words(quantity);
         }
         quantity.decided_at = number_mattered_ ? 0 : furthest_ + 1;
@@ -232,6 +233,17 @@ private:
         return true;
     }
 
+    /// Reads `1-02:03:04`, as Slurm writes a time of more than a day.
+    bool read_days(Quantity& quantity) {
+        const std::size_t dash = quantity.number_end;
+        if (at(dash) != '-' || at(dash + 3) != ':' || at(dash + 6) != ':') {
+            return false;
+        }
+        const auto hours = numeral_at(dash + 1);
+        return hours && hours->end == dash + 3 && is_whole(quantity.number) &&
+               read_clock(quantity, hours->number, hours->end, std::abs(quantity.number) * day);
+    }
+
     /// Reads `1m30s`, `1h30`, `2 min, 5 s` and `1 day, 2:03:04`. `word` is the first part's unit.
     bool read_parts(Quantity& quantity, UnitWord word) {
         double part = std::abs(quantity.number);
@@ -293,6 +305,19 @@ private:
         return nullptr;
     }
 
+    /// The unit that a size shares with its total, as in `1.2/80 GB`, or null.
+    UnitPointer unit_after_total(std::size_t number_end) {
+        const std::size_t slash = after_blanks(number_end);
+        const auto total = at(slash) == '/' ? numeral_at(after_blanks(slash + 1)) : std::nullopt;
+        if (!total) {
+            return nullptr;
+        }
+        const UnitWord word = word_after(total->end);
+        const bool is_size = word.unit && word.unit->measure == Unit::size &&
+                             !word.unit->is_speed() && word.unit->text != "B";
+        return is_size && !is_label(word) ? word.unit : nullptr;
+    }
+
     std::string unknown_unit_after(std::size_t number_end) {
         const std::size_t begin = after_blanks(number_end);
         if (at(begin) == '%') {
@@ -308,7 +333,8 @@ private:
     void read_words(Quantity& quantity) {
         UnitWord word = word_after(quantity.number_end);
         if (!word.unit) {
-            quantity.unit = unit_after_deviation(quantity.number_end);
+            const UnitPointer shared = unit_after_deviation(quantity.number_end);
+            quantity.unit = shared ? shared : unit_after_total(quantity.number_end);
             quantity.unknown_unit = unknown_unit_after(quantity.number_end);
             return;
         }

@@ -95,6 +95,7 @@ TEST_CASE("readings are converted to the first unit") {
         {"950 GOPS\n1.2 TOPS", "1200 GOPS"},
         {"950 megabytes\n1.2 Gigabytes", "1200 megabytes"},
         {"950 \u00B1 3 ms\n1.2 +/- 0.1 s", "1200 ms"},
+        {"950/80000 MB\n1.2 / 80 GB", "1200 MB"},
         {"950 ms 12 errors\n1.2 s 3 errors", "1200 ms"},
         {"950 ms / step\n1.2 s / step", "1200 ms / step"},
         {"950 ms / loss 3\n1.2 s / loss 2", "1200 ms"},
@@ -124,6 +125,7 @@ TEST_CASE("a suffix multiplies, and a time may have several parts") {
         {"01:23.5", "83.5 s"},
         {"1:30 h", "5400 s"},
         {"1 day, 2:03:04", "93784 s"},
+        {"23:59:59\n1-02:03:04", "93784 s"},
         {"500 ms\n0m1.5s", "1500 ms"},
     });
 }
@@ -152,6 +154,9 @@ TEST_CASE("a word after a number is not always its unit") {
                                    " m/s",
                                    " (min)",
                                    ", 5 s",
+                                   "/10 GB: 3",
+                                   "/10 MB/s",
+                                   "-12-31",
                                    "x"}) {
         check_values({{"2\n0.4" + rest, "0.4"}, {"2" + rest, "2"}});
     }
