@@ -104,10 +104,11 @@ void Flight::read(Time now) {
         due_ = now + HookCall::interval;
         return;
     }
+    auto findings = std::move(*findings_);
     note_outcome(status);
-    run().has_log = !findings_->empty();
+    run().has_log = !findings.empty();
     run().units = shop_->units;
-    evaluate_run(spec, trial_->point, run().outcome, std::move(*findings_)).store_in(run());
+    evaluate_run(spec, trial_->point, run().outcome, std::move(findings)).store_in(run());
     if (run().has_log) {
         logs_.promote(run().stream);
     }

@@ -223,6 +223,21 @@ void store_all(Store& store, const StudyRecord& study, const SavedLogs& logs,
     }
 }
 
+/// A hook that failed may work now. A value from an earlier release must be comparable with those
+/// of new trials, if the study `goes_on`.
+bool is_worth_rereading(const Run& run, const Spec& spec, bool goes_on) {
+    const bool has_old_value = goes_on && run.value && !run.outcome.cut_short.has_value();
+    return run.has_log && (spec.objective.exec ? run.failed_by(Reason::no_match) : has_old_value);
+}
+
+void note_new_value(const Spec& spec, const Trial& trial, const Run& before, const Run& run) {
+    if (run.value != before.value) {
+        log_note(fmt::format("{} now reads {} from the saved log of trial {}",
+                             spec.objective.exec ? "objective.exec" : "this version of ztune",
+                             run.value ? fmt::format("{}", *run.value) : "no value", trial.number));
+    }
+}
+
 } // namespace
 
 bool can_be_read(const Run& run) {
@@ -271,9 +286,7 @@ void refresh_results(Store& store, const StudyRecord& study, const Spec& spec) {
     ReadingUnits units = units_of(trials);
     for (Trial& trial : trials) {
         for (Run& run : trial.runs) {
-            const bool has_old_value = goes_on && run.value && !run.outcome.cut_short.has_value();
-            const bool hook_failed = run.failed_by(Reason::no_match);
-            if (!(spec.objective.exec ? hook_failed : has_old_value) || !run.has_log ||
+            if (!is_worth_rereading(run, spec, goes_on) ||
                 !fs::exists(logs.path(trial.number, run, run.stream))) {
                 continue;
             }
@@ -283,17 +296,12 @@ void refresh_results(Store& store, const StudyRecord& study, const Spec& spec) {
             } catch (const HookHung&) {
                 return; // It would probably hang for the other runs too.
             }
-            if (hook_failed && !run.value) {
+            if (!before.value && !run.value) {
                 run = before;
                 continue;
             }
             commit(store, study, logs, trial, before, run);
-            if (run.value != before.value) {
-                log_note(fmt::format("{} now reads {} from the saved log of trial {}",
-                                     hook_failed ? "objective.exec" : "this version of ztune",
-                                     run.value ? fmt::format("{}", *run.value) : "no value",
-                                     trial.number));
-            }
+            note_new_value(spec, trial, before, run);
         }
     }
 }
