@@ -57,7 +57,7 @@ public:
         }
     }
     /// Adds a number whose suffix and unit `leaves_alone` has approved.
-    void add_as_it_is(double number, std::optional<double> step, const auto& is_redrawn) {
+    void add_as_it_is(double number, const std::optional<double>& step, const auto& is_redrawn) {
         if (has_unread_) {
             pass_unread();
         }
@@ -88,7 +88,7 @@ private:
 
     /// Whether the number merely shows the last reading again. Such a number is no new reading,
     /// unless it is a speed, which a progress bar measures again for each redraw.
-    bool repeats(double number, std::optional<double> step, const auto& is_redrawn) {
+    bool repeats(double number, const std::optional<double>& step, const auto& is_redrawn) {
         const auto bits = std::bit_cast<std::uint64_t>(number);
         const bool same_step = step && std::exchange(last_step_, *step) == *step;
         return std::exchange(last_bits_, bits) == bits && tally_.count() > 0 &&

@@ -14,10 +14,7 @@ Tally::Tally(const Reading& reading, const StopEarly& early)
     : take_(reading.take), skip_(reading.skip), stop_after_(reading.stop_after), early_(early),
       milestone_(early.follows_curves() ? early.milestone_after(0) : 0) {}
 
-void Tally::add(double reading, std::optional<double> step, bool repeats) {
-    if (++count_ <= skip_) {
-        return;
-    }
+void Tally::keep(double reading) {
     const bool first = count_ == skip_ + 1;
     switch (take_) {
     case Take::last:
@@ -42,12 +39,9 @@ void Tally::add(double reading, std::optional<double> step, bool repeats) {
         median_.add(reading);
         break;
     }
-    if (keeps_curve()) {
-        extend_curve(step, repeats && !first);
-    }
 }
 
-void Tally::extend_curve(std::optional<double> step, bool repeats) {
+void Tally::extend_curve(const std::optional<double>& step, bool repeats) {
     constexpr double largest_step = 1e15;
     if (step) {
         steps_ = static_cast<std::int64_t>(std::clamp(*step, 0.0, largest_step));

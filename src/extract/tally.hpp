@@ -16,7 +16,15 @@ public:
 
     /// `step` is the reading's own number, if the regex has a group for it. Otherwise each kept
     /// reading is one step, unless it `repeats` the one before.
-    void add(double reading, std::optional<double> step = {}, bool repeats = false);
+    void add(double reading, const std::optional<double>& step = {}, bool repeats = false) {
+        if (++count_ <= skip_) {
+            return;
+        }
+        keep(reading);
+        if (keeps_curve()) {
+            extend_curve(step, repeats && kept() > 1);
+        }
+    }
     /// Skipped readings count too.
     [[nodiscard]] std::int64_t count() const { return count_; }
     [[nodiscard]] std::int64_t kept() const { return std::max<std::int64_t>(0, count_ - skip_); }
@@ -29,7 +37,8 @@ public:
 
 private:
     [[nodiscard]] double reduced() const;
-    void extend_curve(std::optional<double> step, bool repeats);
+    void keep(double reading);
+    void extend_curve(const std::optional<double>& step, bool repeats);
 
     Take take_;
     std::int64_t skip_;
