@@ -102,6 +102,19 @@ def test_only_the_last_attempt_counts(ztune, shell, script):
     check_script(ztune, shell, script, healthy_log_is_the_same=False)
 
 
+@SHELLS
+@pytest.mark.parametrize("inner", [
+    "python train.py <<END\ninput\nEND",
+    "cat <<END\ninput\nEND\npython train.py | cat",
+    "cat <<END\ninput\nEND\ntrap 'echo stopped' TERM\npython train.py | cat",
+    "cat <<END\ninput\nEND\npython train.py &\nwait",
+    "cat <<END\ninput\nEND\npython a.py optional || python train.py",
+    "cat <<END\ninput\nEND\npython train.py >log-$X 2>&1\ncat log-$X",
+])
+def test_a_here_document_in_a_command_substitution_works_as_before(ztune, shell, inner):
+    check_script(ztune, shell, f'out=$({inner}\n); echo "$? $out"', "optional" not in inner)
+
+
 def test_ztunes_own_lines_give_no_reading(ztune):
     install_programs(ztune)
     [trial] = run_trials(ztune, "set -e; for i in a b; do python gpt2.py flaky && break; done",

@@ -136,5 +136,6 @@ def output_without_ztune(ztune: Ztune, command: list[str], x: int) -> str:
 
 def own_lines(log: str) -> list[str]:
     """The lines of a log that neither ztune's additions nor the shell itself printed."""
+    # When bash reports a killed command, it also prints the command's here-document.
     return [line for line in log.splitlines()
-            if line and not re.search(r"^~ztune~ |Killed|Terminated|Done  ", line)]
+            if line and not re.search(r"^~ztune~ |Killed|Terminated|Done  |^(input|END)$", line)]

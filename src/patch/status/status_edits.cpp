@@ -234,7 +234,8 @@ private:
         edits_.complete = edits_.complete && log.reaches_log;
         if (log.saved_by != nullptr) {
             surround(site.path, log.saved_by->children.front().place,
-                     fmt::format(" exec {}>&2; ", log.number), "");
+                     fmt::format(" {}exec {}>&2; ", status_reports::spare_separator, log.number),
+                     "");
         }
     }
 

@@ -56,8 +56,9 @@ std::string report_status(const Report& report) {
 
 Wrapper for_command(const Report& report, bool piped, bool is_exec, bool withdraws,
                     const std::string& trapped) {
+    const std::string capture = fmt::format("zt_s=$?; {}", spare_separator);
     const std::string handler = fmt::format(
-        "{}; {}; exit $zt_s", report.brief ? "zt_s=$?" : "{ zt_s=$?; set +x; } 2>/dev/null",
+        "{}{}; exit $zt_s", report.brief ? capture : "{ " + capture + "set +x; } 2>/dev/null; ",
         report_status(report));
     const std::string first = withdraws ? withdrawal(report) + "; " : "";
     if (!piped && !is_exec) {
@@ -66,22 +67,23 @@ Wrapper for_command(const Report& report, bool piped, bool is_exec, bool withdra
     }
     // A subshell that is about to end needs no other, and `exit` sets off no ERR trap.
     const std::string traps =
-        trapped.empty() ? "" : fmt::format("{{ trap : {}; }} 2>/dev/null; ", trapped);
+        trapped.empty() ? ""
+                        : fmt::format("{{ {}trap : {}; }} 2>/dev/null; ", spare_separator, trapped);
     return {fmt::format(" {} {}{}{}", piped ? "(" : "{", traps, first, is_exec ? "( " : ""),
             fmt::format("{} || {{ {}; }}{}", is_exec ? " )" : "", handler,
                         piped ? " )" : "; { exit; } 2>/dev/null; }")};
 }
 
 std::string withdrawal(const Report& report) {
-    return fmt::format("{{ (zt_s=$?; if {}; then {}; fi; exit $zt_s) && :; }} >&{} 2>/dev/null",
-                       on_folder("rmdir", report), print(report, crash_report::retried, ""),
-                       report.descriptor);
+    return fmt::format("{{ (zt_s=$?; {}if {}; then {}; fi; exit $zt_s) && :; }} >&{} 2>/dev/null",
+                       spare_separator, on_folder("rmdir", report),
+                       print(report, crash_report::retried, ""), report.descriptor);
 }
 
 std::string job_note(const Report& report, std::size_t depth) {
     return fmt::format(
-        R"({{ zt_jobs{0}="${{zt_jobs{0}-}} $!"; eval "zt_job_$!="{1}; }} 2>/dev/null)", depth,
-        report.label);
+        R"({{ {2}zt_jobs{0}="${{zt_jobs{0}-}} $!"; eval "zt_job_$!="{1}; }} 2>/dev/null)", depth,
+        report.label, spare_separator);
 }
 
 Wrapper for_wait(Report report, std::size_t depth) {

@@ -2,12 +2,18 @@
 
 #include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 /// The shell code that is added to a script so that it reports a failure in its log. It is POSIX
 /// shell on one line, needs no file, and runs no command of its own unless something has failed or
 /// runs in the background. extract/crash_reports.hpp reads what it prints.
 namespace ztune::status_reports {
+
+/// In a command substitution, bash 5.2 loses the first `;` after a here-document. So wherever
+/// that may be one of ours, it stands between two assignments, or between this one and a
+/// builtin. Such commands do the same with and without it.
+constexpr std::string_view spare_separator = "zt_w=; ";
 
 /// How the failure of one command is reported.
 struct Report {
