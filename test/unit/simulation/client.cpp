@@ -104,6 +104,10 @@ void Client::collect(const JobRef& job, const Cursors& cursors) {
         }
         return Event{job.name, collected};
     });
+    if (Job* const found = cluster_->find(job.name);
+        found != nullptr && std::holds_alternative<Fault>(events_[job.name].back().what)) {
+        ++found->failed_collections;
+    }
 }
 
 void Client::end(const JobRef& job, bool remove) {

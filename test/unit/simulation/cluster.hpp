@@ -23,6 +23,8 @@ struct Job {
     bool deleted = false;
     bool stopped = false;
     bool removed = false;
+    /// How many requests for its whole log have failed.
+    int failed_collections = 0;
 
     /// How a job with this x fails by its own fault, if it does.
     static std::optional<Reason> fate(std::int64_t x);

@@ -201,9 +201,12 @@ private:
             return;
         }
         const std::int64_t x = trial.point.values.at(0).second.integer();
-        // Its readings outweigh its fate, unless it was deleted before they were saved.
-        const bool has_enough =
-            stops_after() && Job::fate(x) != Reason::cannot_start && (run.value || !job->deleted);
+        // Its readings outweigh its fate, unless it was deleted before they were saved, or was
+        // past its timeout and had to be stopped although its log could not be had.
+        const bool log_may_be_gone =
+            job->deleted || (Job::fate(x) == Reason::timeout && job->failed_collections >= 2);
+        const bool has_enough = stops_after() && Job::fate(x) != Reason::cannot_start &&
+                                (run.value || !log_may_be_gone);
         const auto fate = has_enough ? std::nullopt : Job::fate(x);
         // A create is at most a minute late, and a job queues for at most 46 seconds.
         expect(fate == Reason::cannot_start || job->start - run.submitted <= 106s,
@@ -234,8 +237,10 @@ private:
             }
             const auto better = std::ranges::count_if(
                 trials, [&](const Trial& other) { return beats(spec_, other, &trial); });
-            expect(spec_.confirm_auto || trial.runs.back().repeat ==
-                                             (trial.run().value && better < 3 ? spec_.confirm : 0),
+            const Run& last = trial.runs.back();
+            const int rounds = trial.run().value && better < 3 ? spec_.confirm : 0;
+            const bool is_out = last.repeat > 0 && !last.value && !last.failed_by(Reason::lost);
+            expect(spec_.confirm_auto || last.repeat == rounds || (is_out && last.repeat < rounds),
                    "the leaders, and no others, are repeated as often as confirm says");
             const auto point = suggest(spec_, record_.seed, history);
             expect(spec_.parallel > 1 || (point && point->key() == trial.point.key()),
