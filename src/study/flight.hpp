@@ -83,6 +83,9 @@ private:
     // Once it is over: flight_end.cpp
     void end(JobStatus status, Cut cut);
     void collect();
+    /// A job that ztune ends is complete if its saved log has the readings of `stop_after`. It is
+    /// lost if it was ended for those readings and the saved log lacks them.
+    void check_enough_readings(JobStatus& status);
     void read(Time now);
     void note_outcome(const JobStatus& status);
     /// Whether its value would decide the answer, but comes from a log with a gap.

@@ -75,17 +75,26 @@ void Flight::on(const Collected& collected, Time now) {
     read(now);
 }
 
+void Flight::check_enough_readings(JobStatus& status) {
+    const LogReader* const leader = follow_leader(status.streams);
+    if (cut_ != Cut::none && leader != nullptr && leader->has_enough()) {
+        cut_ = Cut::enough;
+    } else if (cut_ == Cut::enough && !status.failure) {
+        status.failure = {Reason::lost, "its last readings could not be fetched: log lost"};
+        status_ = status;
+    }
+}
+
 void Flight::read(Time now) {
     const Spec& spec = *shop_->spec;
-    const JobStatus status = status_.value_or(JobStatus{});
+    JobStatus status = status_.value_or(JobStatus{});
     if (logs_.is_behind()) {
         due_ = now;
         return;
     }
     if (!findings_) {
         logs_.sync();
-        const LogReader* const leader = follow_leader(status.streams);
-        cut_ = cut_ != Cut::none && leader != nullptr && leader->has_enough() ? Cut::enough : cut_;
+        check_enough_readings(status);
         findings_.emplace();
         for (const Stream& stream : status.streams) {
             if (LogReader* const reader = logs_.reader(stream.name);

@@ -197,7 +197,8 @@ private:
         }
         expect(job != cluster_.jobs().end(), "a result comes from a job");
         if (run.failed_by(Reason::lost)) {
-            expect(job->deleted || job->evicted, "a healthy job is never given up");
+            expect(job->deleted || job->evicted || (stops_after() && job->failed_collections >= 2),
+                   "a healthy job is never given up");
             return;
         }
         const std::int64_t x = trial.point.values.at(0).second.integer();

@@ -34,6 +34,14 @@ TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a j
     }
 }
 
+TEST_CASE("a job that stop_after ends gives no value from a part of its readings") {
+    Tally tally;
+    // In this schedule, both requests for the rest of such a job's log fail.
+    const Outcome outcome = simulate({73462, 1.75}, tally);
+    CAPTURE(outcome.violation, outcome.scene);
+    CHECK(outcome.violation.empty());
+}
+
 TEST_CASE("a study survives a crash at each one of its writes and calls") {
     Tally tally;
     for (int seed = 0; seed < 2; ++seed) {
