@@ -120,6 +120,11 @@ struct Submission {
     /// Whether a crash of the training program shows in the job's exit status or is reported in
     /// its log.
     bool exit_status_known = false;
+    /// The spec's `timeout`. The back end has the platform enforce it too, so that it holds while
+    /// no ztune runs.
+    std::optional<Duration> timeout = {}; // NOLINT(readability-redundant-member-init)
+    /// The paths that isolation gave the job.
+    Strings outputs = {}; // NOLINT(readability-redundant-member-init)
 };
 
 /// Acts on jobs and decides nothing. Each request only starts work: `wait` gives its answer, or a

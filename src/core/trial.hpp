@@ -164,6 +164,8 @@ struct Run {
     Booking booking;
     /// The entry of `job.local.gpus` that it was lent.
     std::string devices;
+    /// The paths that isolation gave it in place of the base job's output paths.
+    Strings outputs;
     /// The log stream that was read: a pod's name, or empty where a job has one log.
     std::string stream;
     bool has_log = false;

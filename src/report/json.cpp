@@ -56,6 +56,7 @@ void add_run_fields(const Summary& summary, const Trial& trial, const Run& run, 
     json.member("gpus") = run.gpus;
     json.member("pod") = unless_empty(run.stream);
     json.member("log") = summary.log_of(trial, run);
+    json.member("outputs") = run.outputs;
     json.member("time_requested") = in_seconds(run.booking.time);
     json.member("submitted") = format_time(run.submitted);
     json.member("started") = to_json(run.started);

@@ -166,6 +166,10 @@ Run read_run(SQLite::Statement& row) {
     run.gpus = row.getColumn("gpus").getInt();
     run.booking = read_booking(to_json(row.getColumn("booking")));
     run.devices = row.getColumn("devices").getString();
+    const Json outputs = to_json(row.getColumn("outputs"));
+    for (const Json& path : outputs.items()) {
+        run.outputs.push_back(path.text());
+    }
     run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
     run.started = to_time(row.getColumn("started"));
     run.finished = to_time(row.getColumn("finished"));
@@ -206,9 +210,9 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         "value, metrics, node, stream, has_log, positions, submitted, started, finished, "
         "witness, remains, gpus, devices, curve, booking, units, caveats, job_reason, job_message, "
         "job_caveats, run_time, cut_short, exit_status_known, logs_missing, held_by, streams, "
-        "gaps) "
+        "gaps, outputs) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
         reason_of(run.failure), message, run.value, metrics.dump(), run.node, run.stream,
         int{run.has_log}, positions.dump(), run.submitted, run.started, run.finished, run.witness,
@@ -216,7 +220,7 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         booking_text(run.booking), units.dump(), caveats_text(run.caveats), reason_of(job.failure),
         message_of(job.failure), caveats_text(job.caveats), job.run_time,
         std::optional<int>(job.cut_short), int{job.exit_status_known}, int{job.logs_missing},
-        Json(job.held_by).dump(), streams_text(job.streams), gaps.dump())
+        Json(job.held_by).dump(), streams_text(job.streams), gaps.dump(), Json(run.outputs).dump())
         .exec();
 }
 

@@ -107,6 +107,9 @@ UPDATE runs SET gaps = json_object(stream, json_object('gap', 2))
 UPDATE runs SET message = NULL, caveats = json_array(json_object(
     'kind', CASE WHEN cut_short THEN 'cut_short' ELSE 'log_incomplete' END, 'message', message))
   WHERE state = 'complete' AND message IS NOT NULL;
+)",
+                                R"(
+ALTER TABLE runs ADD COLUMN outputs TEXT NOT NULL DEFAULT '[]';
 )"};
 
 constexpr int current_format = migrations.size();

@@ -49,10 +49,11 @@ void Flight::submit(Time now) {
     const bool status_known = submission.exit_status_known;
     const bool learned =
         std::exchange(run().outcome.exit_status_known, status_known) != status_known;
+    const Strings outputs = std::exchange(run().outputs, submission.outputs);
     if (std::exchange(run().submitted, now) != now || devices != run().devices ||
         booking != run().booking) {
         save();
-    } else if (learned) {
+    } else if (learned || outputs != run().outputs) {
         shop_->ledger.note(*trial_, now);
     }
     shop_->backend->submit(ref(), submission);

@@ -106,6 +106,7 @@ Submission JobMaker::make(const Point& point, int trial, const Run& run, Strings
         apply_patch(patch, *blueprint_.format, blueprint_.job, study_->base.templated, scope);
     warnings = std::move(patched.warnings);
     Submission submission{std::move(patched.job), {}};
+    submission.timeout = spec_->timeout;
     finish_job(*spec_, study_->base, run.job, submission.job);
     if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job)) {
         submission.time_limit = batch->walltime;
