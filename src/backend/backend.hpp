@@ -15,6 +15,9 @@ struct JobRef {
     int trial = 0;
     /// The last `JobStatus::witness`.
     std::string witness = {}; // NOLINT(readability-redundant-member-init)
+    /// Stands for the path of the study's database. A submit marks the job with it, so that the job
+    /// can be found after the database is lost.
+    std::string origin = {}; // NOLINT(readability-redundant-member-init)
 };
 
 struct Accepted {
@@ -99,7 +102,11 @@ struct Collected {
 };
 
 /// The request is carried out. With no job: the back end answers.
-struct Done {};
+struct Done {
+    /// Set where `cancel` or `remove` has given up on a job that is still there, or may be. The back
+    /// end has warned of it.
+    bool job_is_left = false;
+};
 
 struct Event {
     /// The job's name; empty for news of the back end as a whole.

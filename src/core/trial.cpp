@@ -94,6 +94,11 @@ const Run* Trial::last_of(int repeat) const {
     return after != runs.begin() && (after - 1)->repeat == repeat ? &*(after - 1) : nullptr;
 }
 
+Run& Trial::add(Run run) {
+    const auto after = std::ranges::upper_bound(runs, run.repeat, {}, &Run::repeat);
+    return *runs.insert(after, std::move(run));
+}
+
 std::string log_file_name(int trial, const Run& run, std::string_view stream) {
     std::string name = fmt::format("trial_{}", trial);
     if (run.repeat != 0 || run.attempt != 0) {

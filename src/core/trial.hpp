@@ -176,8 +176,12 @@ struct Run {
     /// The back end's own notes on the job.
     std::string witness;
     Remains remains = Remains::live;
+    /// `--retry` has asked for another attempt in its place, so its result no longer counts.
+    bool retried = false;
 
     [[nodiscard]] bool ended() const { return state != State::queued && state != State::running; }
+    /// It is over, and another attempt is to take its place.
+    [[nodiscard]] bool is_void() const { return state == State::cancelled || retried; }
     /// Nothing more is owed to the back end.
     [[nodiscard]] bool cleaned() const { return remains >= Remains::kept; }
     /// From its start to its end, or else to `now`.
@@ -209,11 +213,13 @@ struct Trial {
 
     /// The last attempt at a repeat; null if there is none.
     [[nodiscard]] const Run* last_of(int repeat) const;
+    /// Puts the run in its place among `runs`, which moves those of later repeats.
+    Run& add(Run run);
     /// The run that the trial's own fields come from.
     [[nodiscard]] const Run& run() const { return *last_of(0); }
     /// It will not be run again, except to confirm it.
     [[nodiscard]] bool has_result() const {
-        return run().ended() && run().state != State::cancelled && !run().ran_changed_input();
+        return run().ended() && !run().is_void() && !run().ran_changed_input();
     }
 };
 

@@ -175,6 +175,7 @@ Run read_run(SQLite::Statement& row) {
     run.finished = to_time(row.getColumn("finished"));
     run.witness = row.getColumn("witness").getString();
     run.remains = remains_named(row.getColumn("remains").getString()).value_or(Remains::live);
+    run.retried = row.getColumn("retried").getInt() != 0;
     return run;
 }
 
@@ -210,9 +211,9 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         "value, metrics, node, stream, has_log, positions, submitted, started, finished, "
         "witness, remains, gpus, devices, curve, booking, units, caveats, job_reason, job_message, "
         "job_caveats, run_time, cut_short, exit_status_known, logs_missing, held_by, streams, "
-        "gaps, outputs) "
+        "gaps, outputs, retried) "
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
         reason_of(run.failure), message, run.value, metrics.dump(), run.node, run.stream,
         int{run.has_log}, positions.dump(), run.submitted, run.started, run.finished, run.witness,
@@ -220,7 +221,8 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         booking_text(run.booking), units.dump(), caveats_text(run.caveats), reason_of(job.failure),
         message_of(job.failure), caveats_text(job.caveats), job.run_time,
         std::optional<int>(job.cut_short), int{job.exit_status_known}, int{job.logs_missing},
-        Json(job.held_by).dump(), streams_text(job.streams), gaps.dump(), Json(run.outputs).dump())
+        Json(job.held_by).dump(), streams_text(job.streams), gaps.dump(), Json(run.outputs).dump(),
+        int{run.retried})
         .exec();
 }
 

@@ -109,7 +109,10 @@ UPDATE runs SET message = NULL, caveats = json_array(json_object(
   WHERE state = 'complete' AND message IS NOT NULL;
 )",
                                 R"(
+ALTER TABLE studies ADD COLUMN home TEXT NOT NULL DEFAULT '';
+ALTER TABLE studies ADD COLUMN host TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN outputs TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE runs ADD COLUMN retried INTEGER NOT NULL DEFAULT 0;
 )"};
 
 constexpr int current_format = migrations.size();

@@ -43,16 +43,18 @@ std::unique_ptr<SQLite::Database> copy_in_memory(SQLite::Database& database) {
 void write_study(SQLite::Database& database, const StudyRecord& study) {
     prepare(database,
             "INSERT INTO studies (id, name, base_job, place, templated, seed, trials, parallel, "
-            "logs, ending, earlier, files, confirms_by_default, inputs, recency) "
-            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, "
+            "logs, ending, earlier, files, confirms_by_default, inputs, home, host, recency) "
+            "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, "
             "(SELECT coalesce(max(recency), 0) + 1 FROM studies)) "
             "ON CONFLICT (id) DO UPDATE SET base_job = ?3, place = ?4, templated = ?5, "
             "seed = ?6, trials = ?7, parallel = ?8, logs = ?9, ending = ?10, "
-            "earlier = ?11, files = ?12, inputs = ?14, recency = excluded.recency",
+            "earlier = ?11, files = ?12, inputs = ?14, home = ?15, host = ?16, "
+            "recency = excluded.recency",
             study.id, study.name, study.base.job.dump(), study.base.place.dump(),
             int{study.base.templated}, study.seed, study.trials, study.parallel,
             study.logs.string(), study.ending, study.earlier.dump(), study.base.files.dump(),
-            int{study.source.confirms_by_default}, study.inputs.dump())
+            int{study.source.confirms_by_default}, study.inputs.dump(), study.home.string(),
+            study.host)
         .exec();
     prepare(database,
             "WITH newest AS (SELECT * FROM specs WHERE study = ?1 "
@@ -158,6 +160,8 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
             .ending = row.getColumn("ending").getString(),
             .earlier = to_json(row.getColumn("earlier")),
             .inputs = to_json(row.getColumn("inputs")),
+            .home = row.getColumn("home").getString(),
+            .host = row.getColumn("host").getString(),
         };
     });
 }

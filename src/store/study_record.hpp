@@ -24,6 +24,10 @@ struct StudyRecord {
     Json earlier = Json::object();
     /// The fingerprints of the scripts and config files that its trials ran with.
     Json inputs = Json::object();
+    /// Where its database was when it last ran, which shows a database that was moved or copied.
+    /// Both are empty in formats before 6.
+    std::filesystem::path home = {}; // NOLINT(readability-redundant-member-init)
+    std::string host = {};           // NOLINT(readability-redundant-member-init)
 };
 
 } // namespace ztune
