@@ -50,7 +50,7 @@ public:
     void submit(const JobRef& job, const Submission& submission) override {
         log_detail(fmt::format("trial {}: {} {}", job.trial, scheduler_->submitter(), job.name));
         ask(job.name, Request::Kind::identify);
-        run(job.name, folders_.submit(job.name, submission),
+        run(job.name, folders_.submit(job, submission),
             [this, name = job.name](const Reply& reply) { on_submitted(name, reply); });
     }
 

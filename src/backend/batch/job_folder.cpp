@@ -131,8 +131,10 @@ std::string JobFolders::script(const std::string& job, const Submission& submiss
     return script_text(kind_, submission.job, handover_line(job, path(job)));
 }
 
-std::string JobFolders::submit(const std::string& job, const Submission& submission) const {
+std::string JobFolders::submit(const JobRef& ref, const Submission& submission) const {
+    const std::string& job = ref.name;
     std::map<std::string, std::string> files{
+        {"origin", ref.origin},
         {"job.sh", script(job, submission)},
         {"supervise", supervisor_text(kind_, job, path(job), submission.job)}};
     for (const auto& [name, text] : submission.files) {

@@ -70,8 +70,8 @@ public:
     /// The script as it is submitted.
     [[nodiscard]] std::string script(const std::string& job, const Submission& submission) const;
 
-    /// Prints the job's id.
-    [[nodiscard]] std::string submit(const std::string& job, const Submission& submission) const;
+    /// Prints the job's id. The folder's file `origin` gets `JobRef::origin`.
+    [[nodiscard]] std::string submit(const JobRef& ref, const Submission& submission) const;
     /// Removes the folder of a job that was refused, unless an earlier submit may have worked.
     [[nodiscard]] std::string take_back(const std::string& job) const;
     /// Prints the job's id if the folder has it, and else goes on with `otherwise`.
