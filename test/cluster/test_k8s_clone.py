@@ -45,7 +45,7 @@ def test_a_job_read_from_the_server_is_sent_without_its_generated_selector_and_l
     assert trial["value"] == 32
     assert "selector" not in sent["spec"]
     assert sent["spec"]["template"]["metadata"]["labels"].keys() == OWN_LABELS | {"team"}
-    assert sent["metadata"]["labels"].keys() == OWN_LABELS | {"team"}
+    assert sent["metadata"]["labels"].keys() == OWN_LABELS | {"ztune/origin", "team"}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -59,7 +59,8 @@ def test_a_trial_drops_gitops_marks_keeps_its_queue_and_is_labelled_as_ztunes(
     run_study(ztune, cleanup="never")
 
     [sent], [pod] = namespace.submitted(), namespace.items("Pod")
-    assert sent["metadata"]["labels"].keys() == OWN_LABELS | {"kueue.x-k8s.io/queue-name"}
+    assert sent["metadata"]["labels"].keys() == OWN_LABELS | {
+        "ztune/origin", "kueue.x-k8s.io/queue-name"}
     assert sent["metadata"]["annotations"]["owner"] == "vision"
     assert "argocd.argoproj.io/sync-wave" not in sent["metadata"]["annotations"]
     for labels in (sent["metadata"]["labels"], pod["metadata"]["labels"]):

@@ -98,7 +98,7 @@ public:
                 track(job, Aim::see_gone);
             } else {
                 events_.push_back(std::holds_alternative<Absent>(event.what)
-                                      ? Event{job.name, Done{}}
+                                      ? Event{job.name, Done{.job_is_left = true}}
                                       : std::move(event));
             }
         });
@@ -219,7 +219,7 @@ private:
         } else if (Clock::now() - tracked.since >= patience_for_deletion) {
             log_warning(
                 fmt::format("the job {} is deleted, but it or its pods are still ending", name));
-            events_.push_back({name, Done{}});
+            events_.push_back({name, Done{.job_is_left = true}});
         } else {
             return;
         }

@@ -293,6 +293,9 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
     Json& metadata = job.member("metadata");
     metadata.member("name") = ref.name;
     metadata.member("namespace") = name_space;
+    if (!ref.origin.empty()) {
+        metadata.member("labels").member(origin_label) = ref.origin;
+    }
     label(metadata);
     for (const Replica& replica : replicas_of(kind, job)) {
         Json& pod = job.make(replica.pointer).member("template");

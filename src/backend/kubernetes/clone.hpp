@@ -6,6 +6,8 @@
 namespace ztune::kube {
 
 constexpr std::string_view study_label = "ztune/study";
+/// Holds `JobRef::origin`.
+constexpr std::string_view origin_label = "ztune/origin";
 
 /// The job without its status and without what ties it to its server, owner or deployment tool.
 /// Its name stays.
