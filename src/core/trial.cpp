@@ -10,7 +10,8 @@ namespace {
 
 constexpr std::array<std::string_view, 6> state_names{"queued", "running",   "complete",
                                                       "failed", "cancelled", "pruned"};
-constexpr std::array<std::string_view, 4> remains_names{"live", "ended", "kept", "removed"};
+constexpr std::array<std::string_view, 5> remains_names{"live", "ended", "kept", "removed",
+                                                        "foreign"};
 constexpr std::array<std::string_view, 7> reason_names{
     "exit_code", "oom", "timeout", "cannot_start", "no_match", "not_finite", "lost"};
 

@@ -30,6 +30,7 @@ enum class Remains : std::uint8_t {
     ended, ///< it has ended by itself, and awaits cleaning up
     kept,  ///< it is left there, as `cleanup` says
     removed,
+    foreign, ///< it belongs to the database that this one was copied from
 };
 
 std::string_view name_of(Direction direction);
