@@ -2,6 +2,7 @@
 #include "report/gain_text.hpp"
 #include "study/winner.hpp"
 #include "util/log.hpp"
+#include "util/masking.hpp"
 #include "util/unicode.hpp"
 
 #include <unistd.h>
@@ -23,6 +24,7 @@ std::string for_a_terminal(std::string_view text) {
 
 int best_command(const Options& options) {
     const Store store(options.database, Store::Open::to_read);
+    check_output_file(options, store);
     const StudyRecord study = load_study(store, options.study);
     const Summary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()), false);
@@ -49,7 +51,10 @@ int best_command(const Options& options) {
         text = options.format == "command" ? winner.command() : winner.job();
     }
     const bool on_screen = one_of(options.output_file, {"", "-"}) && isatty(STDOUT_FILENO) == 1;
-    write_result(options, on_screen ? for_a_terminal(text) : text);
+    // A job can hold secrets that ztune does not recognise.
+    const bool is_public = options.format == "params" && masker().mask(text) == text;
+    write_result(options, on_screen ? for_a_terminal(text) : text,
+                 is_public ? Readers::anyone : Readers::owner);
     return exit_code::done;
 }
 

@@ -3,6 +3,7 @@
 #include "draft/draft.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
+#include "util/masking.hpp"
 
 #include <array>
 
@@ -58,11 +59,13 @@ draft::Subject subject_of(const Options& options, bool with_logs,
 
 draft::Draft draft_for(const Options& options) {
     const draft::Surroundings surroundings = look_around();
+    masker().learn_job(options.command);
     std::vector<draft::LogSource> logs;
     if (!options.log.empty()) {
         logs.push_back(log_in_file(options.log));
     }
     const draft::Subject subject = subject_of(options, logs.empty(), surroundings);
+    masker().learn_job(subject.base.job);
     for (const Original::Log& log : subject.original.logs) {
         logs.push_back(log_in_memory(log.text));
     }
@@ -81,7 +84,7 @@ int init_command(const Options& options) {
     try {
         const draft::Draft drafted = draft_for(options);
         std::ranges::for_each(drafted.warnings, log_warning);
-        print_result(draft::spec_text(drafted));
+        print_verbatim(draft::spec_text(drafted));
     } catch (const Error& error) {
         // There is no spec yet, so flags stand for its keys.
         std::string message = error.what();

@@ -1,6 +1,7 @@
 #include "cli/input_check.hpp"
 
 #include "search/suggest.hpp"
+#include "study/job_secrets.hpp"
 #include "study/rescore.hpp"
 #include "study/standings.hpp"
 #include "util/log.hpp"
@@ -14,6 +15,7 @@ std::string InputCheck::changes() {
 void InputCheck::save(bool begins) {
     if (begins && !std::exchange(begun_, true)) {
         guard_.take_unsaved();
+        record_secrets(*study_);
         store_->save_study(*study_);
     } else if (begun_ && guard_.take_unsaved()) {
         store_->save_study(*study_);

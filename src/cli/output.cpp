@@ -1,6 +1,10 @@
 #include "cli/output.hpp"
 
+#include "study/study_files.hpp"
 #include "util/files.hpp"
+#include "util/masking.hpp"
+
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -9,6 +13,10 @@
 namespace ztune {
 
 void print_result(std::string_view text) {
+    print_verbatim(masker().mask(text));
+}
+
+void print_verbatim(std::string_view text) {
     const bool written =
         std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0;
     if (!written && errno != EPIPE) {
@@ -16,15 +24,32 @@ void print_result(std::string_view text) {
     }
 }
 
-void write_result(const Options& options, std::string_view text) {
-    if (options.output_file.empty() || options.output_file == "-") {
-        print_result(text);
+void check_output_file(const Options& options, const Store& store) {
+    if (one_of(options.output_file, {"", "-"})) {
         return;
     }
-    if (std::error_code ignored; fs::equivalent(options.output_file, options.database, ignored)) {
-        fail("-o {} would overwrite the database", options.output_file);
+    if (const std::string role = role_in_studies(options.output_file, store); !role.empty()) {
+        fail("-o {} would overwrite {}; choose another file", options.output_file, role);
     }
-    File(options.output_file, O_WRONLY | O_CREAT | O_TRUNC).write(text);
+}
+
+void write_result(const Options& options, std::string_view text, Readers readers) {
+    if (one_of(options.output_file, {"", "-"})) {
+        print_verbatim(text);
+        return;
+    }
+    const File file(options.output_file, O_WRONLY | O_CREAT,
+                    readers == Readers::owner ? File::owner_only : File::anyone);
+    if (struct stat status{}; ::fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode)) {
+        // The file may have existed. Its mode cannot be changed if it is another user's.
+        if (readers == Readers::owner && (status.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
+            ::fchmod(file.descriptor(), status.st_mode & S_IRWXU) != 0 &&
+            masker().mask(text) != text) {
+            fail_on_file("keep the job's secrets from other readers of", options.output_file);
+        }
+        file.truncate(0);
+    }
+    file.write(text);
 }
 
 } // namespace ztune

@@ -40,12 +40,13 @@ std::string write(const std::string& format, const Summary& summary,
 
 int report_command(const Options& options) {
     const Store store(options.database, Store::Open::to_read);
+    check_output_file(options, store);
     const StudyRecord study = load_study(store, options.study);
     const Summary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()),
                   StudyLock::is_held(store.path(), study.name));
     const Expectations expectations = check_expectations(summary, options.expectations);
-    write_result(options, write(format_of(options), summary, expectations));
+    write_result(options, write(format_of(options), summary, expectations), Readers::anyone);
     if (!expectations.empty() && summary.ending.empty()) {
         log_warning("the study has not finished, so --expect sees only its trials so far");
     }

@@ -4,6 +4,7 @@
 #include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "study/standings.hpp"
+#include "util/masking.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune {
@@ -61,7 +62,7 @@ void add_changed_metrics(const Summary& summary, Caveats& caveats) {
     Strings names;
     for (const MetricChange& one : metric_changes(summary)) {
         if (one.may_be_a_cost) {
-            names.push_back(printable(one.metric->name));
+            names.push_back(displayed(one.metric->name));
         }
     }
     if (!names.empty()) {
@@ -168,7 +169,7 @@ Strings run_caveat_lines(const Summary& summary) {
     Strings lines;
     for (const auto& [caveat, numbers] : groups) {
         lines.push_back(
-            fmt::format("{}: {}{}", trials_named(numbers), printable(caveat.message),
+            fmt::format("{}: {}{}", trials_named(numbers), displayed(caveat.message),
                         caveat.kind == Kind::log_gap ? "; that value does not count" : ""));
     }
     return lines;

@@ -2,8 +2,8 @@
 #include "report/columns.hpp"
 #include "report/metric_changes.hpp"
 #include "report/writers.hpp"
+#include "util/masking.hpp"
 #include "util/numbers.hpp"
-#include "util/unicode.hpp"
 
 namespace ztune {
 namespace {
@@ -13,7 +13,7 @@ std::string field(std::string_view raw) {
     std::string text;
     while (!raw.empty()) {
         const std::size_t end = std::min(raw.find_first_of("\n\t"), raw.size());
-        text.append(printable(raw.substr(0, end))).append(raw.substr(end, 1));
+        text.append(displayed(raw.substr(0, end))).append(raw.substr(end, 1));
         raw.remove_prefix(std::min(end + 1, raw.size()));
     }
     if (text.starts_with('\t') ||

@@ -3,6 +3,7 @@
 #include "report/gain_text.hpp"
 #include "spec/names.hpp"
 #include "util/error.hpp"
+#include "util/masking.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune {
@@ -82,7 +83,7 @@ Expectation check(const std::string& text, const std::vector<Fact>& facts) {
     if (result) {
         require_boolean(expression, *result);
     }
-    return {printable(trim(text)), result && result->truthy(), join(values, "; ")};
+    return {displayed(trim(text)), result && result->truthy(), join(values, "; ")};
 }
 
 } // namespace

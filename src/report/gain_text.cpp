@@ -2,7 +2,7 @@
 
 #include "study/confirmation.hpp"
 #include "study/standings.hpp"
-#include "util/unicode.hpp"
+#include "util/masking.hpp"
 
 namespace ztune {
 namespace {
@@ -200,7 +200,7 @@ std::string gain_line(const Summary& summary) {
     }
     const std::string flaw = summary.objection_to(baseline_of(summary));
     if (!flaw.empty() && status != GainStatus::baseline_not_repeated) {
-        line += " The baseline cannot win: " + printable(flaw) + ".";
+        line += " The baseline cannot win: " + displayed(flaw) + ".";
     }
     return line;
 }

@@ -4,13 +4,13 @@
 #include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
-#include "util/unicode.hpp"
+#include "util/masking.hpp"
 
 namespace ztune {
 namespace {
 
 std::string as_text(std::string_view text) {
-    return replace_all(replace_all(printable(text), "&", "&amp;"), "<", "&lt;");
+    return replace_all(replace_all(displayed(text), "&", "&amp;"), "<", "&lt;");
 }
 
 /// For a viewer that runs no scripts, as some CI servers have.

@@ -2,6 +2,7 @@
 #include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
+#include "util/masking.hpp"
 
 namespace ztune {
 namespace {
@@ -138,6 +139,16 @@ Json times_json(const Times& times) {
                          {"queued", in_seconds(times.queued)}});
 }
 
+void mask_texts(Json& json) {
+    if (json.is_string()) {
+        json = masker().mask(json.text());
+    }
+    std::ranges::for_each(json.items(), mask_texts);
+    for (Json::Member& member : json.members()) {
+        mask_texts(member.value);
+    }
+}
+
 } // namespace
 
 std::string write_json(const Summary& summary) {
@@ -167,6 +178,7 @@ std::string write_json(const Summary& summary) {
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));
     }
+    mask_texts(json);
     return json.dump(true) + "\n";
 }
 

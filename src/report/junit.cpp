@@ -3,7 +3,7 @@
 #include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
-#include "util/unicode.hpp"
+#include "util/masking.hpp"
 
 namespace ztune {
 namespace {
@@ -20,7 +20,7 @@ struct Case {
 
 /// For an element or a quoted attribute.
 std::string escaped(std::string_view raw) {
-    std::string text = printable(raw);
+    std::string text = displayed(raw);
     for (const auto& [from, to] : {std::pair("&", "&amp;"),
                                    {"<", "&lt;"},
                                    {">", "&gt;"},

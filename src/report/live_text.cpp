@@ -5,7 +5,7 @@
 #include "study/confirmation_rules.hpp"
 #include "study/standings.hpp"
 #include "util/columns.hpp"
-#include "util/unicode.hpp"
+#include "util/masking.hpp"
 
 #include <array>
 #include <cmath>
@@ -39,7 +39,7 @@ public:
     [[nodiscard]] const std::string& text() const { return text_; }
 
     Line& add(std::string_view words, std::string_view style = plain) {
-        const std::string safe = screen_.unicode ? printable(words) : ascii_only(printable(words));
+        const std::string safe = screen_.unicode ? displayed(words) : ascii_only(displayed(words));
         const std::string part = clipped(safe, room_, screen_.unicode ? "…" : "...");
         room_ = part == safe ? room_ - columns_of(part) : 0;
         text_ += screen_.colour && !style.empty() && !part.empty()

@@ -10,9 +10,9 @@
 namespace ztune {
 namespace {
 
-// A comment on GitHub holds 65,536 characters. Each of the lists, at most nine, gets this many
+// A comment on GitHub holds 65,536 characters. Each of the lists, at most ten, gets this many
 // bytes.
-constexpr std::size_t list_bytes = 6600;
+constexpr std::size_t list_bytes = 5900;
 constexpr std::size_t cell_bytes = 200;
 constexpr std::size_t line_bytes = 500;
 constexpr std::size_t most_columns = 15;
@@ -127,6 +127,14 @@ std::string caveat_list(const Summary& summary, const Insights& insights) {
     return lines.empty() ? "" : "**Caveats**\n\n" + bullet_list(lines);
 }
 
+std::string output_list(const Summary& summary) {
+    Strings lines = best_outputs(summary);
+    for (std::string& line : lines) {
+        line = "- " + code(excerpt(line, line_bytes));
+    }
+    return lines.empty() ? "" : "**Outputs of the best trial**\n\n" + fitted(lines, lines.size());
+}
+
 /// The best first, and then those that cannot win, in their order.
 std::string leading_trials(const Summary& summary) {
     std::vector<std::pair<double, std::size_t>> order;
@@ -172,6 +180,7 @@ std::string write_markdown(const Summary& summary, const Expectations& expectati
         paragraph({gain_line(summary), gain_caveat_line(summary)}),
         summary.best ? tabulated(settings_table(summary)) : "",
         summary.best && !summary.spec.metrics.empty() ? tabulated(metric_table(summary)) : "",
+        output_list(summary),
         expectation_list(expectations),
         caveat_list(summary, insights),
         summary.confirmed ? tabulated(finalist_table(summary), 2) : "",

@@ -2,7 +2,7 @@
 
 #include "extract/score.hpp"
 #include "report/number_text.hpp"
-#include "util/unicode.hpp"
+#include "util/masking.hpp"
 
 #include <fmt/core.h>
 
@@ -63,7 +63,7 @@ Strings metric_lines(const Summary& summary) {
     }
     Strings lines;
     for (const MetricChange& one : metric_changes(summary)) {
-        lines.push_back(printable(one.metric->name) + ": " +
+        lines.push_back(displayed(one.metric->name) + ": " +
                         with_unit(one.best, one.unit, one.digits));
         if (!one.text.empty()) {
             lines.back() += fmt::format(" (was {}), {}",

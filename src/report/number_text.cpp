@@ -1,8 +1,8 @@
 #include "report/number_text.hpp"
 
 #include "study/standings.hpp"
+#include "util/masking.hpp"
 #include "util/numbers.hpp"
-#include "util/unicode.hpp"
 
 #include <fmt/core.h>
 
@@ -30,7 +30,7 @@ std::string shown(const std::optional<double>& value, int digits) {
 
 std::string with_unit(const std::optional<double>& value, const std::string& unit, int digits) {
     const bool is_joined = unit.empty() || unit == "%";
-    return value ? shown(value, digits) + (is_joined ? "" : " ") + printable(unit) : shown(value);
+    return value ? shown(value, digits) + (is_joined ? "" : " ") + displayed(unit) : shown(value);
 }
 
 bool has_own_name(const Objective& objective) {
@@ -38,11 +38,11 @@ bool has_own_name(const Objective& objective) {
 }
 
 std::string named_value(const Objective& objective, const std::string& value) {
-    return has_own_name(objective) ? printable(objective.name) + " " + value : value;
+    return has_own_name(objective) ? displayed(objective.name) + " " + value : value;
 }
 
 std::string column_title(const std::string& name, const std::string& unit) {
-    return printable(unit.empty() ? name : fmt::format("{} ({})", name, unit));
+    return displayed(unit.empty() ? name : fmt::format("{} ({})", name, unit));
 }
 
 int digits_to_tell_apart(std::vector<double> numbers) {

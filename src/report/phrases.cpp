@@ -5,6 +5,7 @@
 #include "report/metric_changes.hpp"
 #include "study/standings.hpp"
 #include "util/files.hpp"
+#include "util/masking.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
@@ -18,17 +19,19 @@ bool matters(const Insights::Importance& one) {
 }
 
 std::string cell_of(const Value* value) {
-    return value != nullptr ? printable(value->text()) : "-";
+    return value != nullptr ? displayed(value->text()) : "-";
 }
 
 /// Why a later attempt took this run's place.
 std::string rerun_line(const Trial& trial, const Run& run) {
     std::string_view why = "had a gap in its log";
-    if (run.failure) {
+    if (run.failure && run.retried) {
+        why = "failed";
+    } else if (run.failure) {
         why = outran_guess(trial, run) ? "hit its guessed time limit" : "was lost";
     }
     return fmt::format("run again, as attempt {} {}: {}", run.attempt, why,
-                       printable(run.message()));
+                       displayed(run.message()));
 }
 
 } // namespace
@@ -50,12 +53,12 @@ std::string standing_of(const Summary& summary) {
         "{}: {}{}", summary.state,
         summary.ending.empty()
             ? fmt::format("{} of {} trials begun", summary.trials.size(), summary.planned_trials)
-            : printable(summary.ending),
+            : displayed(summary.ending),
         counts.empty() ? "" : " (" + join(counts, ", ") + ")");
 }
 
 std::string heading_line(const Summary& summary) {
-    return fmt::format("Study {} is {}.", printable(summary.study), standing_of(summary));
+    return fmt::format("Study {} is {}.", displayed(summary.study), standing_of(summary));
 }
 
 std::string answer_line(const Summary& summary) {
@@ -65,7 +68,7 @@ std::string answer_line(const Summary& summary) {
         return fmt::format("Best: {} (trial {}, {}{})",
                            with_unit(summary.value_of(best), summary.unit, summary.digits),
                            best.number, name_of(objective.direction),
-                           has_own_name(objective) ? " " + printable(objective.name) : "");
+                           has_own_name(objective) ? " " + displayed(objective.name) : "");
     }
     if (summary.confirmed) {
         return "No trial held up when it was run again.";
@@ -79,6 +82,12 @@ std::string answer_line(const Summary& summary) {
                ? fmt::format("No trial kept within the bounds of the metrics{}.",
                              summary.spec.constraints.empty() ? "" : " and the constraints")
                : "No trial has succeeded.";
+}
+
+Strings best_outputs(const Summary& summary) {
+    Strings paths = summary.best ? summary.trials[*summary.best].run().outputs : Strings{};
+    std::ranges::transform(paths, paths.begin(), displayed);
+    return paths;
 }
 
 std::string cost_line(const Summary& summary) {
@@ -165,11 +174,11 @@ std::string importance_line(const Summary& summary, const Insights& insights) {
 std::string trouble(const Spec& spec, const Trial& trial, const Run& run, const fs::path& logs) {
     if (run.failure) {
         const std::string log = display_path(logs / log_file_name(trial.number, run));
-        return printable(fmt::format("{}: {}{}", name_of(run.failure->reason), run.failure->message,
+        return displayed(fmt::format("{}: {}{}", name_of(run.failure->reason), run.failure->message,
                                      run.has_log ? " (" + log + ")" : ""));
     }
     const std::string bound = run.value ? objection(spec, trial, run) : "";
-    return bound.empty() ? "" : "cannot be the best: " + printable(bound);
+    return bound.empty() ? "" : "cannot be the best: " + displayed(bound);
 }
 
 Strings trouble_lines(const Summary& summary) {
@@ -189,7 +198,7 @@ Strings trouble_lines(const Summary& summary) {
             }
             if ((run.value || run.state == State::pruned) && !run.note.empty()) {
                 lines.push_back(label + (run.value ? "" : "pruned: ") +
-                                printable(replace_all(run.note, "\n", "; ")));
+                                displayed(replace_all(run.note, "\n", "; ")));
             }
         }
     }
@@ -202,7 +211,7 @@ Table settings_table(const Summary& summary) {
         table[0].emplace_back("baseline");
     }
     for (const auto& [name, value] : summary.trials.at(summary.best.value_or(0)).point.values) {
-        table.push_back({printable(name), printable(value.text())});
+        table.push_back({displayed(name), displayed(value.text())});
         if (summary.baseline) {
             table.back().push_back(cell_of(summary.trials[*summary.baseline].point.find(name)));
         }
@@ -214,7 +223,7 @@ Table metric_table(const Summary& summary) {
     const bool compared = summary.baseline && summary.baseline != summary.best;
     Table table{{"metric", "best", "baseline", "change"}};
     for (const MetricChange& one : metric_changes(summary)) {
-        table.push_back({printable(one.metric->name), with_unit(one.best, one.unit, one.digits),
+        table.push_back({displayed(one.metric->name), with_unit(one.best, one.unit, one.digits),
                          with_unit(one.baseline, one.unit, one.digits),
                          one.brief.empty() ? "-" : one.brief});
     }
@@ -247,7 +256,7 @@ Table finalist_table(const Summary& summary) {
         table.push_back({fmt::format("trial {}", one.trial),
                          one.values.empty() ? "-" : text_of(mean_of(one.values)),
                          excerpt(join(values, " "), 200),
-                         one.flaw.empty() ? "" : "cannot be the best: " + printable(one.flaw)});
+                         one.flaw.empty() ? "" : "cannot be the best: " + displayed(one.flaw)});
     }
     return table;
 }
@@ -255,7 +264,7 @@ Table finalist_table(const Summary& summary) {
 Table trial_table(const Summary& summary) {
     Table table{{"trial", "state", column_title(summary.spec.objective.name, summary.unit)}};
     for (const Parameter& parameter : summary.spec.space) {
-        table[0].push_back(printable(parameter.name));
+        table[0].push_back(displayed(parameter.name));
     }
     for (const Metric& metric : summary.spec.metrics) {
         table[0].push_back(column_title(metric.name, metric_unit(metric, summary.units)));

@@ -17,6 +17,8 @@ std::string standing_of(const Summary& summary);
 std::string heading_line(const Summary& summary);
 /// `Best: 41.2 ms (trial 7, minimize latency)`, or a sentence on why no trial is the best.
 std::string answer_line(const Summary& summary);
+/// The paths that the best trial's first run wrote in place of the base job's output paths.
+Strings best_outputs(const Summary& summary);
 /// `GPU-hours: 12.4 spent.`
 std::string cost_line(const Summary& summary);
 /// `Jobs ran for 2h10m and were queued for 35m00s.`, unless they are local ones.

@@ -3,6 +3,7 @@
 #include "report/metric_changes.hpp"
 #include "report/phrases.hpp"
 #include "report/writers.hpp"
+#include "util/masking.hpp"
 
 #include <fmt/chrono.h>
 
@@ -18,7 +19,7 @@ constexpr std::string_view unknown = "-1";
 /// A line of the header. Any byte that is not printable ASCII is spelled out.
 std::string header(std::string_view key, std::string_view text) {
     std::string line = fmt::format("; {}: ", key);
-    for (const char c : text) {
+    for (const char c : masker().mask(text)) {
         const auto byte = static_cast<unsigned char>(c);
         line += byte >= ' ' && byte <= '~' ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
     }

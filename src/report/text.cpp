@@ -81,6 +81,7 @@ std::string write_text(const Summary& summary) {
                   answer_line(summary) + "\n" + (summary.best ? settings(summary) : "") +
                       paragraph({gain_line(summary), gain_caveat_line(summary)}),
                   titled("Metrics of the best trial", metric_lines(summary)),
+                  titled("Outputs of the best trial", best_outputs(summary)),
                   titled("Caveats", other_caveat_lines(summary, insights)),
                   laid_out(finalist_table(summary), ""),
                   paragraph({cost_line(summary), queue_line(summary), request_line(summary)}),

@@ -1,6 +1,7 @@
 #include "study/hook.hpp"
 
 #include "util/error.hpp"
+#include "util/masking.hpp"
 #include "util/unicode.hpp"
 
 #include <thread>
@@ -45,7 +46,7 @@ std::string HookCall::wait() {
 }
 
 void HookCall::blame(std::string_view problem) const {
-    const std::string errors = join(split(trim(valid_utf8(errors_)), "\r\n"), " | ");
+    const std::string errors = join(split(trim(masker().mask(errors_)), "\r\n"), " | ");
     const std::size_t cut = errors.size() - std::min(errors.size(), longest_errors);
     fail("'{}' failed: {}{}{}{}", excerpt(join(hook_.words, " ")), problem,
          errors.empty() ? "" : "; its stderr: ", cut > 0 ? "..." : "",

@@ -1,7 +1,7 @@
 #include "util/log.hpp"
 
+#include "util/masking.hpp"
 #include "util/strings.hpp"
-#include "util/unicode.hpp"
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -64,29 +64,29 @@ void mute_log(bool mute) {
 
 void log_detail(std::string_view line) {
     if (chosen == Verbosity::verbose) {
-        say(spdlog::level::info, printable(line));
+        say(spdlog::level::info, displayed(line));
     }
 }
 
 void log_advice(std::string_view line) {
-    say(spdlog::level::warn, printable(line));
+    say(spdlog::level::warn, displayed(line));
 }
 
 void log_progress(std::string_view line) {
-    say(spdlog::level::info, printable(line));
+    say(spdlog::level::info, displayed(line));
 }
 
 void log_note(std::string_view line) {
-    say_once(spdlog::level::info, "note: " + printable(line));
+    say_once(spdlog::level::info, "note: " + displayed(line));
 }
 
 void log_warning(std::string_view line) {
-    say_once(spdlog::level::warn, "warning: " + printable(line));
+    say_once(spdlog::level::warn, "warning: " + displayed(line));
 }
 
 void log_error(std::string_view lines) {
     for (const std::string& line : split(lines, "\n")) {
-        say(spdlog::level::err, (line.starts_with(' ') ? "" : "error: ") + printable(line));
+        say(spdlog::level::err, (line.starts_with(' ') ? "" : "error: ") + displayed(line));
     }
 }
 

@@ -53,11 +53,11 @@ Code compile(const std::string& pattern, std::uint32_t options, std::uint32_t ji
     return compiled;
 }
 
-/// The limits and the stack of every match.
+/// The limits and the stack of every match in this thread.
 pcre2_match_context* shared_context() {
-    static const Owned<pcre2_jit_stack> stack(
+    thread_local const Owned<pcre2_jit_stack> stack(
         pcre2_jit_stack_create(first_stack, largest_stack, nullptr), pcre2_jit_stack_free);
-    static const Owned<pcre2_match_context> context = [] {
+    thread_local const Owned<pcre2_match_context> context = [] {
         Owned<pcre2_match_context> made(pcre2_match_context_create(nullptr),
                                         pcre2_match_context_free);
         pcre2_set_match_limit(made.get(), match_limit);

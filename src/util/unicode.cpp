@@ -1,5 +1,6 @@
 #include "util/unicode.hpp"
 
+#include "util/masking.hpp"
 #include "util/strings.hpp"
 
 #include <fmt/core.h>
@@ -111,8 +112,14 @@ std::string printable(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text, std::size_t limit) {
+    // A secret that the limit would cut is masked while it is whole.
+    constexpr std::size_t longest_secret = 4096;
+    const bool is_cut = text.size() > limit && text.size() - limit > longest_secret;
+    const std::string masked =
+        masker().mask(is_cut ? text.substr(0, limit + longest_secret) : text);
+    text = masked;
     if (text.size() <= limit) {
-        return printable(text);
+        return printable(text) + (is_cut ? "..." : "");
     }
     while (limit > 0 && is_continuation(text[limit])) {
         --limit;

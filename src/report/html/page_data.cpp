@@ -111,6 +111,7 @@ Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time o
          {"message", text_or_null(run.message())},
          {"node", text_or_null(run.node)},
          {"log", summary.log_of(trial, run) ? Json(log_file_name(trial.number, run)) : Json()},
+         {"outputs", run.outputs.empty() ? Json() : Json(run.outputs)},
          {"submitted", since(run.submitted)},
          {"started", since(run.started)},
          {"finished", since(run.finished)}});

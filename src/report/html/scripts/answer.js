@@ -139,6 +139,10 @@ function showAnswer(section) {
           ),
           html('div', {}, settingsTable(), metrics.length > 0 && metricsTable()),
         ),
+    remarks(
+      'Outputs of the best trial',
+      (best?.run.outputs ?? []).map(path => html('code', {}, path)),
+    ),
     remarks('Caveats', study.caveatLines),
     confirmation && repeatsPart(),
     remarks('Advice', study.advice),

@@ -95,6 +95,7 @@ function openTrial(trial) {
           !run.caveats?.some(caveat => run.message?.includes(caveat)) &&
             run.message && [run.reason ?? 'note', run.message],
           ...(run.caveats ?? []).map(caveat => ['caveat', caveat]),
+          ...(run.outputs ?? []).map(path => ['output', path]),
           run.log && ['log', `${study.logs}/${run.log}`],
         ]),
       ]),

@@ -1,0 +1,146 @@
+#include "study/study_files.hpp"
+
+#include "backend/factory.hpp"
+#include "study/job_maker.hpp"
+#include "study/setup.hpp"
+#include "util/files.hpp"
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+#include "util/yaml.hpp"
+
+#include <fcntl.h>
+
+namespace ztune {
+namespace {
+
+struct Use {
+    fs::path path;
+    std::string role;
+};
+
+/// Returns where a write would go, even through a link to a file that is not there yet.
+fs::path destination_of(fs::path path) {
+    constexpr int most_links = 40;
+    std::error_code error;
+    path = fs::absolute(path);
+    for (int count = 0; count < most_links && fs::is_symlink(path, error); ++count) {
+        path = path.parent_path() / fs::read_symlink(path, error);
+    }
+    return fs::weakly_canonical(path, error);
+}
+
+bool is_same_file(const fs::path& target, const fs::path& other) {
+    std::error_code ignored;
+    return !other.empty() &&
+           (fs::equivalent(target, other, ignored) || target == destination_of(other));
+}
+
+void add_files_of_spec(const SpecSource& source, std::vector<Use>& uses) {
+    uses.push_back({source.path, "the spec"});
+    const Spec spec = parse_spec(source);
+    if (const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job)) {
+        uses.push_back({kubernetes->file, "the base job"});
+        uses.push_back({kubernetes->kubeconfig, "the kubeconfig"});
+    } else if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
+        uses.push_back({batch->script, "the base job"});
+    } else if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job)) {
+        uses.push_back({cloud->file, "the base job"});
+    }
+    for (const FileRule& file : spec.patch.files) {
+        uses.push_back({file.source, "a template"});
+    }
+    for (const std::optional<Hook>& hook : {spec.patch.exec, spec.objective.exec}) {
+        for (std::size_t i = 0; hook && i < hook->words.size(); ++i) {
+            const fs::path path = resolve_path(hook->folder, hook->words[i]);
+            if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+                uses.push_back({path, "a file of a hook"});
+            }
+        }
+    }
+}
+
+std::vector<Use> files_of(const StudyRecord& study, const fs::path& database) {
+    std::vector<Use> uses;
+    add_files_of_spec(study.source, uses);
+    // The study's folder may have been moved or copied since it ran.
+    for (const fs::path& folder : {database.parent_path(), fs::current_path()}) {
+        const fs::path moved = folder / study.source.path.filename();
+        if (std::error_code ignored; moved != study.source.path && fs::exists(moved, ignored)) {
+            add_files_of_spec({moved, study.source.text}, uses);
+        }
+    }
+    for (const char* const key : {"job", "patch_hook"}) {
+        for (const auto& [path, fingerprint] : study.inputs[key]["files"].members()) {
+            if (std::error_code ignored; fs::exists(path, ignored)) {
+                uses.push_back({path, "a script or config file"});
+            }
+        }
+    }
+    return uses;
+}
+
+/// A report may be written beside the logs, so only their names count.
+bool is_log(const fs::path& target, const fs::path& logs) {
+    static Regex log_name(R"(\Atrial_\d.*\.txt\z)");
+    const auto has_log_name = [](const fs::path& path) {
+        return log_name.search(valid_utf8(path.filename().string()));
+    };
+    std::error_code error;
+    return (has_log_name(target) && is_same_file(target.parent_path(), logs)) ||
+           std::ranges::any_of(fs::directory_iterator(logs, error), [&](const auto& entry) {
+               return has_log_name(entry.path()) && fs::equivalent(target, entry.path(), error);
+           });
+}
+
+/// Recognises a spec or a database by its content, which finds one that was renamed too.
+std::string role_by_content(const fs::path& target) {
+    try {
+        if (!fs::is_regular_file(target)) {
+            return "";
+        }
+        if (File(target, O_RDONLY).read(64).starts_with("SQLite format 3")) {
+            return "a database";
+        }
+        const std::string text = read_yaml_text(target);
+        if (!contains(text, "job") || !contains(text, "parameters")) {
+            return "";
+        }
+        const std::vector<Yaml> documents = parse_yaml(text, "");
+        const bool is_spec = !documents.empty() && documents[0]["job"].is_map() &&
+                             !documents[0]["parameters"].is_null();
+        return is_spec ? "a spec" : "";
+    } catch (const std::runtime_error&) {
+        return "";
+    }
+}
+
+} // namespace
+
+std::string role_in_studies(const fs::path& file, const Store& store) {
+    const fs::path target = destination_of(file);
+    if (is_same_file(target, store.path())) {
+        return "the database";
+    }
+    for (const char* const suffix : {"-journal", ".lock"}) {
+        if (is_same_file(target, store.path().string() + suffix)) {
+            return "a file of the database";
+        }
+    }
+    if (relative_if_below(target, destination_of(jobs_folder(store.path()))) != target) {
+        return "a file of a running job";
+    }
+    for (const std::string& name : store.study_names()) {
+        const StudyRecord study = store.find_study(name).value_or(StudyRecord{});
+        for (const auto& [path, role] : files_of(study, store.path())) {
+            if (is_same_file(target, path)) {
+                return fmt::format("{} of the study {}", role, name);
+            }
+        }
+        if (is_log(target, logs_folder(study, store.path()))) {
+            return "a log of the study " + name;
+        }
+    }
+    return role_by_content(target);
+}
+
+} // namespace ztune

@@ -1,0 +1,221 @@
+#include "util/secrets.hpp"
+
+#include "util/numbers.hpp"
+#include "util/strings.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+constexpr std::string_view password_endings =
+    "secret password passwd passphrase apikey credential credentials authtoken";
+/// These stand for a secret only in some names: compare `DB_PASS` with `BACKWARD_PASS`.
+constexpr std::string_view vague_words =
+    "token key pass pwd pw pat jwt auth authorization dsn webhook";
+/// A key or a token of one of these is a secret.
+constexpr std::string_view issuer_words =
+    "api access secret private license auth account session bearer refresh registry db database "
+    "mysql smtp hf hub wandb github gitlab slurm";
+/// `--pad-token` names a word of a vocabulary, and `SORT_KEY` a field.
+constexpr std::string_view harmless_words =
+    "eos bos pad unk mask sep cls stop special start end image placeholder initializer per max "
+    "min first num n batch new class instance prompt sort metric monitor label text input target "
+    "cache partition primary public experiment column";
+/// A name that ends in one of these only tells something about a secret.
+constexpr std::string_view describing_words =
+    "file path dir name names id ids arn ref type mode len length size count ttl version endpoint";
+
+/// The group is the secret: in a URL, after a word that announces one, or by its issuer's mark.
+constexpr const char* shape_pattern =
+    R"((?|://[^\s/:@'"]*:([^\s/'"$`]+)@(?!sha256:)|\bhttps?://([\w-]{20,})@)"
+    R"(|(?:\bBearer|\bwandb login(?: --relogin)?|\b(?i:authorization)\W{1,4}(?i:basic|token)))"
+    R"( +([\w.~+/=-]{16,}))"
+    R"(|(?:\blogin\b[^\n;&|]{0,200}? -p +|\bcurl\b[^\n;&|]{0,200}? (?:-u|--user) +['"]?[^\s:]+:)([^\s'"$`;&|]+))"
+    R"(|[?&](?i:sig|token|X-Amz-Signature|X-Amz-Security-Token|X-Goog-Signature)=([\w%.~+/=-]{8,}))"
+    R"(|://hooks\.slack\.com/services/([\w/]{20,}))"
+    R"(|(?<![\w-])(hf_[A-Za-z0-9]{20,}|sk-(?=[\w-]{0,80}?[A-Za-z0-9]{16})[\w-]{20,})"
+    R"(|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,}|A[KS]IA[A-Z0-9]{16})"
+    R"(|wandb_v1_\w{20,}|nvapi-[\w-]{30,}|pypi-AgE[\w-]{30,}|dapi[0-9a-f]{32}|xox[abprs]-[\w-]{20,})"
+    R"(|AIza[\w-]{35}|ya29\.[\w.-]{20,}|eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*|eyJ[\w+/=-]{40,})))";
+
+// In these two, group 1 is a name, and group 2 its value without quotes.
+
+/// `NAME=value`, `--name value` or `${NAME:-value}`.
+constexpr const char* shell_pattern =
+    R"re((?<![\w.-])(?=(?|(-[\w.-]{1,80})(?:=|(?:[ \t]|\\\n)+)|([\w.]{1,80})(?:=|:[-=])))re"
+    R"re((?|'([^']+)'|\\?"([^"$`\\]+)\\?"|([^\s'"$`\\;&|<>(){}]++)(?![$`]))))re";
+
+/// `name: value`, `"name": "value"` or `name = 'value'`.
+constexpr const char* config_pattern =
+    R"re((?<![\w.-])(?=([\w.-]{1,80}+)(?:\\?['"]\]?)?(?::[ \t]*|[ \t]+=[ \t]+))re"
+    R"re((?|'([^'\n]+)'|\\?"([^"\\\n]+)\\?"|([^\s'"$`\\;&|<>(){}\[\],]++)(?![$`(\[]))))re";
+
+/// How sure a name alone makes it that its value is a secret.
+enum class Hint : std::uint8_t { none, weak, fair, strong };
+
+/// In lower case. A capital after a small letter starts a word, as in `accessToken`.
+Strings words_in(std::string_view name) {
+    std::string spaced;
+    for (const char c : name) {
+        const bool after_small = !spaced.empty() && spaced.back() >= 'a';
+        spaced += after_small && c >= 'A' && c <= 'Z' ? " " : "";
+        spaced += is_letter(c) || is_digit(c) ? c : ' ';
+    }
+    return split(lower(spaced), " ");
+}
+
+Hint hint_of(std::string_view name) {
+    static const Strings endings = split(password_endings, " ");
+    const Strings words = words_in(name);
+    if (words.empty()) {
+        return Hint::none;
+    }
+    const auto any_word = [&](std::string_view list) {
+        return std::ranges::any_of(words, [&](const auto& word) { return listed(word, list); });
+    };
+    const std::string& last = words.back();
+    if (std::ranges::any_of(endings, [&](const auto& one) { return last.ends_with(one); })) {
+        return Hint::strong;
+    }
+    const bool capitals = upper(name) == name;
+    if (listed(last, vague_words) && words.size() > 1 &&
+        std::any_of(words.begin(), words.end() - 1,
+                    [](const auto& word) { return listed(word, issuer_words); })) {
+        return last == "auth" ? Hint::weak : Hint::strong;
+    }
+    if (last == "token" && !any_word(harmless_words)) {
+        return capitals || words.size() == 1 ? Hint::strong : Hint::fair;
+    }
+    if (last == "key" || last == "pass" || last == "pw") {
+        const bool meant = (capitals || last == "pw") && !any_word(harmless_words);
+        return meant ? Hint::fair : Hint::none;
+    }
+    const bool mentions = any_word(password_endings) || any_word(vague_words);
+    return lower(name).ends_with("access_key_id") || last.ends_with("token") ||
+                   (mentions && !listed(last, describing_words))
+               ? Hint::weak
+               : Hint::none;
+}
+
+/// Whether the value is a switch, a path or a template, which no name makes a secret.
+bool is_no_secret(std::string_view value) {
+    // A key in base64 may start with a slash too.
+    thread_local Regex path(
+        R"(\A(?:\.{1,2}|~)/|\A/(?!(?=.*[A-Z].*[A-Z])(?=.*\d)[A-Za-z\d/+=]{19,}$))"
+        R"(|\A[\w./-]+\.(?:json|ya?ml|txt|pem|csv|pt|parquet)\z)");
+    return value.empty() || value.starts_with("--") || value.starts_with(secret_mask) ||
+           listed(lower(value), "true false none null 0 1") || path.search(valid_utf8(value));
+}
+
+Regex& shapes() {
+    thread_local Regex regex(shape_pattern);
+    return regex;
+}
+
+using Places = std::vector<SecretPlace>;
+
+/// Adds the values that `accepts` takes. It is given a name, what follows that, and the value.
+template <typename Test>
+void add_named(Regex& regex, std::string_view text, Places& places, Test accepts) {
+    for (std::size_t at = 0; regex.search(text, at);) {
+        const Span name = regex.group(1).value_or(Span{});
+        const Span value = regex.group(2).value_or(Span{});
+        at = name.end;
+        if (accepts(name.of(text), Span{name.end, value.begin}.of(text), value.of(text))) {
+            places.push_back({value, std::string(name.of(text))});
+            at = value.end;
+        }
+    }
+}
+
+/// Adds the shapes, and joins the places that overlap.
+Places with_shapes(std::string_view text, Places places) {
+    for (Span found; shapes().search(text, found.end);) {
+        found = shapes().group(1).value_or(Span{});
+        if (found.of(text) != secret_mask) {
+            places.push_back({found, ""});
+        }
+    }
+    std::ranges::stable_sort(places, {}, [](const SecretPlace& one) { return one.span.begin; });
+    Places apart;
+    for (SecretPlace& place : places) {
+        if (!apart.empty() && place.span.begin < apart.back().span.end) {
+            apart.back().span.end = std::max(apart.back().span.end, place.span.end);
+        } else {
+            apart.push_back(std::move(place));
+        }
+    }
+    return apart;
+}
+
+Regex& shell_settings() {
+    thread_local Regex regex(shell_pattern);
+    return regex;
+}
+
+} // namespace
+
+bool looks_random(std::string_view text) {
+    constexpr std::size_t shortest_mixed = 7;
+    constexpr std::size_t longest_word = 15;
+    for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
+        for (end = begin; end < text.size() && (is_letter(text[end]) || is_digit(text[end]));) {
+            ++end;
+        }
+        const std::string_view run = Span{begin, end}.of(text);
+        if (run.size() > longest_word ||
+            (run.size() >= shortest_mixed && std::ranges::any_of(run, is_letter) &&
+             std::ranges::any_of(run, is_digit))) {
+            return !parse_decimal(text);
+        }
+    }
+    return false;
+}
+
+bool may_be_secret(std::string_view name, std::string_view value) {
+    return hint_of(name) >= Hint::fair ? !is_no_secret(value) : is_likely_secret(name, value);
+}
+
+bool is_likely_secret(std::string_view name, std::string_view value) {
+    constexpr std::size_t shortest_password = 4;
+    constexpr std::size_t shortest_key = 13;
+    const Hint hint = value.size() < shortest_password ? Hint::none : hint_of(name);
+    if (hint == Hint::none || is_no_secret(value) || contains(value, "${{")) {
+        return false;
+    }
+    if (parse_decimal(value)) {
+        constexpr std::size_t shortest_number = 6;
+        return hint == Hint::strong && is_digits(value) && value.size() >= shortest_number;
+    }
+    const bool is_long = value.size() >= shortest_key;
+    return hint == Hint::strong ||
+           (hint == Hint::fair ? is_long || looks_random(value) : is_long && looks_random(value));
+}
+
+bool has_secret_shape(std::string_view text) {
+    return shapes().search(valid_utf8(text));
+}
+
+std::vector<SecretPlace> secrets_in_script(std::string_view script) {
+    Places places;
+    add_named(shell_settings(), script, places,
+              [](auto name, auto /*between*/, auto value) { return may_be_secret(name, value); });
+    return with_shapes(script, std::move(places));
+}
+
+std::vector<SecretPlace> secrets_in_text(std::string_view text) {
+    thread_local Regex config_settings(config_pattern);
+    const auto accepts = [](auto name, std::string_view between, std::string_view value) {
+        // Prose has no `NAME=value`, and no `"name": "value"`.
+        const bool is_setting = between.starts_with('=') ||
+                                (is_any(between[0], "'\"") && is_any(between.back(), "'\""));
+        return is_likely_secret(name, value) &&
+               (is_setting || (looks_random(value) && !contains(value, "://")));
+    };
+    Places places;
+    add_named(shell_settings(), text, places, accepts);
+    add_named(config_settings, text, places, accepts);
+    return with_shapes(text, std::move(places));
+}
+
+} // namespace ztune
