@@ -222,7 +222,7 @@ std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
         return kube::open_backend(*settings, base, study_id);
     }
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
-        return batch::open_backend(*settings, base, study_id);
+        return batch::open_backend(*settings, base, study_id, spec.timeout);
     }
     if (std::holds_alternative<CloudSettings>(spec.job)) {
         return cloud::open_backend(spec, base, study_id);

@@ -1,6 +1,7 @@
-"""A PBS server that runs its jobs on this machine. It follows OpenPBS's manual and source."""
+"""A PBS server that runs its jobs on this machine. It behaves as OpenPBS 23.06 does."""
 
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -12,8 +13,6 @@ from pathlib import Path
 
 SERVER = "pbs01"
 NODE_CPUS = 8
-# Each queue's longest walltime.
-QUEUES = {"workq": None, "short": 300}
 LIMIT_STATUS = {"walltime": -29, "mem": -27}
 DELETED, FINISHED, FAILED = 91, 92, 93
 
@@ -24,6 +23,22 @@ def seconds_of(text: str) -> int:
 
 def clock_text(seconds: float) -> str:
     return f"{int(seconds) // 3600:02}:{int(seconds) // 60 % 60:02}:{int(seconds) % 60:02}"
+
+
+@dataclass
+class Queue:
+    enabled: bool = True
+    # The limits on a job's walltime.
+    shortest: int = 0
+    longest: int | None = None
+    # The limits on the user's jobs in it, and on their CPUs.
+    max_queued: int | None = None
+    max_queued_cpus: int | None = None
+    # A routing queue takes any job, and then hands it on to this one.
+    destination: str | None = None
+
+    def fits(self, walltime: int | None) -> bool:
+        return walltime is None or self.shortest <= walltime <= (self.longest or walltime)
 
 
 @dataclass
@@ -46,13 +61,21 @@ class Job:
     used: float = 0
     times: dict[str, float] = field(default_factory=dict)
     shell: "subprocess.Popen[bytes] | None" = None
+    # It has left no trace, even in the history.
+    purged: bool = False
     # "deleted", "requeued" or the limit that it broke, and when its processes get SIGKILL.
     doom: str | None = None
     deadline: float = 0
+    # It is listed as running until then, although its processes may be gone.
+    lingers_until: float = 0
 
     @property
     def walltime(self) -> int | None:
         return seconds_of(self.resources["walltime"]) if "walltime" in self.resources else None
+
+    @property
+    def owner(self) -> str:
+        return f"{self.variables['PBS_O_LOGNAME']}@{self.variables['PBS_O_HOST']}"
 
     @property
     def vnode(self) -> str:
@@ -63,6 +86,12 @@ class Job:
         """Those of its first chunk."""
         parts = self.resources.get("select", "").split("+")[0].split(":")
         return int(dict(part.split("=", 1) for part in parts if "=" in part).get("ncpus", 1))
+
+    @property
+    def gpus(self) -> int:
+        chunks = [re.fullmatch(r"(?:(\d+):)?.*ngpus=(\d+).*", chunk)
+                  for chunk in self.resources.get("select", "").split("+")]
+        return sum(int(one[1] or 1) * int(one[2]) for one in chunks if one)
 
 
 class FakePbs:
@@ -75,11 +104,16 @@ class FakePbs:
         # Releases before 22.05 report a broken limit only as the signal that ended the job.
         self.old_release = False
         self.max_jobs: int | None = None
+        self.queues = {"workq": Queue(), "short": Queue(longest=300)}
+        self.node_gpus = 8
+        self.login_shell = "/bin/bash"
         # So many of the next submissions are queued, although qsub fails.
         self.lost_answers = 0
         # How long after a job has gone its output file shows up.
         self.output_delay = 0.0
         self.kill_delay = 10.0
+        # How long a running job that is deleted is still listed as running.
+        self.delete_delay = 0.5
         self.jobs_per_node = 100
         self.place: Callable[[Job], str] = lambda job: "node1"
 
@@ -103,9 +137,23 @@ class FakePbs:
     def delete(self, job: Job) -> None:
         with self.lock:
             if job.state == "R":
+                if not job.doom:
+                    job.comment = f"{job.comment} and terminated by {job.owner}"
+                    job.lingers_until = time.time() + self.delete_delay
                 self._end(job, "deleted")
             elif job.state in "QH":
                 job.state, job.substate = "F", DELETED
+
+    def delete_by_force(self, job: Job) -> None:
+        """Ends a running job as `qdel -W force` does: at once, and with no output delivered."""
+        with self.lock:
+            assert job.shell
+            os.kill(job.shell.pid, signal.SIGSTOP)
+            while self._signal(job, signal.SIGKILL):
+                time.sleep(0.01)
+            job.shell.wait()
+            job.state, job.substate, job.exit_status = "F", DELETED, 256 + signal.SIGKILL
+            job.times["mtime"] = time.time()
 
     def requeue(self, job: Job) -> None:
         """As when its node dies: its processes get no warning."""
@@ -148,11 +196,20 @@ class FakePbs:
                 job.shell.wait()
 
     def _schedule(self, job: Job) -> None:
+        if destination := self.queues[job.options["q"]].destination:
+            if self.queues[destination].fits(job.walltime):
+                job.options["q"] = destination
+            else:
+                job.state, job.purged = "F", True
+            return
         node = self.place(job)
         there = sum(other.state == "R" and other.node == node for other in self.jobs.values())
         lack = f"Insufficient amount of resource: ncpus (R: {job.cpus} A: 0 T: {NODE_CPUS})"
         if job.cpus > NODE_CPUS:
             job.comment = f"Can Never Run: {lack}"
+        elif job.gpus > self.node_gpus:
+            job.comment = ("Can Never Run: Insufficient amount of resource: ngpus "
+                           f"(R: {job.gpus} A: {self.node_gpus} T: {self.node_gpus})")
         elif not self.scheduling or there >= self.jobs_per_node:
             job.comment = f"Not Running: {lack}"
         else:
@@ -172,7 +229,7 @@ class FakePbs:
         # The shell gets the script's name on its input, so a `#!` line counts.
         with self._stream(job, "o").open("ab") as out, self._stream(job, "e").open("ab") as errors:
             job.shell = subprocess.Popen(
-                [job.options.get("S", "/bin/bash")], stdin=subprocess.PIPE, stdout=out,
+                [job.options.get("S", self.login_shell)], stdin=subprocess.PIPE, stdout=out,
                 stderr=errors, cwd=self.home, env=env, start_new_session=True)
         assert job.shell.stdin
         with job.shell.stdin as commands:
@@ -192,6 +249,8 @@ class FakePbs:
         if not job.doom and job.shell.poll() is None or self._signal(job, signal.SIGKILL):
             return
         code = job.shell.wait()
+        if time.time() < job.lingers_until:
+            return
         if job.doom == "requeued" and job.options.get("r") != "n":
             job.state, job.substate, job.node, job.doom = "Q", 10, None, None
             return
@@ -218,8 +277,10 @@ class FakePbs:
             job.substate, outcome = FAILED, "failed"
         else:
             job.substate, outcome = FINISHED, "finished"
-        job.state, job.comment = "F", f"{job.comment} and {outcome}"
-        job.times["obittime"] = time.time()
+        job.state = "F"
+        if job.doom != "deleted":
+            job.comment = f"{job.comment} and {outcome}"
+        job.times["obittime"] = job.times["mtime"] = time.time()
 
     def _stream(self, job: Job, stream: str) -> Path:
         joined = job.options.get("j", "n")

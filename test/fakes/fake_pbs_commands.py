@@ -24,7 +24,7 @@ Answer = tuple[int, str, str]
 
 def _known(pbs: FakePbs, word: str) -> Job | None:
     job = pbs.jobs.get(word if "." in word else f"{word}.{SERVER}")
-    return job if job and (pbs.history or job.state != "F") else None
+    return job if job and not job.purged and (pbs.history or job.state != "F") else None
 
 
 def qstat(pbs: FakePbs, call: Call) -> Answer:
@@ -34,7 +34,7 @@ def qstat(pbs: FakePbs, call: Call) -> Answer:
         raise Refusal(2, "qstat: this fake has only the full format")
     code, errors, jobs = 0, "", []
     if "-x" in options and not pbs.history:
-        errors = f"qstat: {NO_HISTORY}\n" * max(len(ids), 1)
+        errors = "".join(f"qstat: {NO_HISTORY} {word}\n" for word in ids or [""])
     elif not ids:
         jobs = list(pbs.jobs.values()) if "-x" in options else pbs.live()
     else:
@@ -46,17 +46,20 @@ def qstat(pbs: FakePbs, call: Call) -> Answer:
                                           " obtain historical job information\n")
             else:
                 jobs.append(job)
-    text = as_json(jobs) if options.get("-F") == "json" else "".join(map(as_text, jobs))
-    return code, text, errors
+    if options.get("-F") == "json":
+        return code, as_json(jobs), errors
+    utc = call.env.get("TZ", "").startswith("UTC")
+    return code, "".join(as_text(job, utc) for job in jobs), errors
 
 
 def qselect(pbs: FakePbs, call: Call) -> Answer:
-    options = dict(getopt.getopt(call.words, "N:u:x")[0])
+    options = dict(getopt.getopt(call.words, "N:q:u:x")[0])
     if "-x" in options and not pbs.history:
         return 0, "", f"qselect: {NO_HISTORY}\n"
     return 0, "".join(
         f"{job.id}\n" for job in (pbs.jobs.values() if "-x" in options else pbs.live())
         if options.get("-N") in (None, job.name)
+        and options.get("-q", "").partition("@")[0] in ("", job.options["q"])
         and options.get("-u") in (None, job.variables["PBS_O_LOGNAME"])), ""
 
 
@@ -77,8 +80,9 @@ def qdel(pbs: FakePbs, call: Call) -> Answer:
 
 def answer(pbs: FakePbs, command: str, call: Call) -> Answer:
     if pbs.down:
-        return 255, "", (
-            f"Connection refused\n{command}: cannot connect to server {SERVER} (errno=15010)\n")
+        words = (f"Couldn't connect to cluster: {SERVER}" if command == "qdel" else
+                 f"{command}: cannot connect to server {SERVER} (errno=15010)")
+        return 255 if command == "qstat" else 15010 % 256, "", f"Connection refused\n{words}\n"
     try:
         with pbs.lock:
             if command == "qsub":

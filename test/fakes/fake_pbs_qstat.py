@@ -9,11 +9,11 @@ from fake_pbs import SERVER, Job, clock_text
 WIDTH = 78
 
 
-def attributes(job: Job) -> dict[str, str]:
+def attributes(job: Job, utc: bool = False) -> dict[str, str]:
     host = job.variables["PBS_O_HOST"]
     used = {"cpupercent": 0, "mem": "4096kb", "ncpus": job.cpus, "walltime": clock_text(job.used)}
     found: dict[str, object] = {
-        "Job_Name": job.name, "Job_Owner": f"{job.variables['PBS_O_LOGNAME']}@{host}",
+        "Job_Name": job.name, "Job_Owner": job.owner,
         **{f"resources_used.{name}": value for name, value in used.items() if job.node},
         "job_state": job.state, "queue": job.options["q"], "server": SERVER,
         "Error_Path": f"{host}:{job.paths['e']}",
@@ -23,7 +23,10 @@ def attributes(job: Job) -> dict[str, str]:
         "Output_Path": f"{host}:{job.paths['o']}", "Rerunable": job.options.get("r") != "n",
         **{f"Resource_List.{name}": value
            for name, value in {"ncpus": str(job.cpus), "nodect": "1", **job.resources}.items()},
-        **{name: time.ctime(moment) for name, moment in job.times.items()},
+        "Resource_List.ngpus": job.gpus or job.resources.get("ngpus"),
+        # Dates have no zone. The site's own is nine hours ahead of UTC.
+        **{name: time.asctime(time.gmtime(moment + (0 if utc else 9 * 3600)))
+           for name, moment in job.times.items()},
         "substate": job.substate,
         "Variable_List": ",".join(
             name + "=" + re.sub(r"([,'\"\\])", r"\\\1", value)
@@ -33,10 +36,13 @@ def attributes(job: Job) -> dict[str, str]:
     return {name: str(value) for name, value in found.items() if value is not None}
 
 
-def as_text(job: Job) -> str:
-    """A long value goes on after a newline and a tab, in mid-word if need be."""
+def as_text(job: Job, utc: bool) -> str:
+    """A long value goes on after a newline and a tab, in mid-word if need be.
+
+    A value's own line breaks are printed as they are.
+    """
     lines = [f"Job Id: {job.id}"]
-    for name, value in attributes(job).items():
+    for name, value in attributes(job, utc).items():
         line = f"    {name} = {value}"
         lines.append(line[:WIDTH + 1])
         lines += ["\t" + line[at:at + WIDTH - 7] for at in range(WIDTH + 1, len(line), WIDTH - 7)]

@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from fake_pbs import QUEUES, SERVER, FakePbs, Job, clock_text, seconds_of
+from fake_pbs import SERVER, FakePbs, Job, clock_text, seconds_of
 
 OPTIONS = "a:A:c:C:e:fhIj:J:k:l:m:M:N:o:p:q:r:R:S:u:v:VW:XzP:"
 VALUES = {"N": r"[-\w+.]{1,230}", "j": "oe|eo|n", "k": "n|[oed]+", "r": "y|n"}
@@ -49,13 +49,14 @@ def qsub(pbs: FakePbs, call: Call) -> str:
             raise Refusal(2, f"qsub: illegal -{letter} value\n{USAGE}")
     resources = _resources([value for option, value in pairs if option == "-l"])
     variables = _variables(options, call)
-    _admit(pbs, options["q"], resources)
+    options["q"] = options["q"].removesuffix(f"@{SERVER}")
 
     number = 700 + len(pbs.jobs)
     name = options.get("N", Path(operands[0]).name if operands else "STDIN")
     paths = {stream: call.folder / options.get(stream, f"{name}.{stream}{number}").split(":", 1)[-1]
              for stream in "oe"}
     job = Job(f"{number}.{SERVER}", name, script, call.words, options, resources, variables, paths)
+    _admit(pbs, job)
     job.times = dict.fromkeys(("ctime", "qtime"), time.time())
     if "h" in options:
         job.state, job.substate = "H", 20
@@ -89,7 +90,7 @@ def _resources(lists: list[str]) -> dict[str, str]:
     for item in [item for one in lists for item in one.split(",")]:
         name, _, value = item.partition("=")
         if name not in RESOURCES:
-            raise Refusal(15035, f"qsub: Unknown resource: {name}")
+            raise Refusal(15035, f"qsub: Unknown resource Resource_List.{name}")
         if not re.fullmatch(RESOURCES[name], value):
             raise Refusal(15014, f"qsub: Illegal attribute or resource value Resource_List.{name}")
         resources[name] = clock_text(seconds_of(value)) if name == "walltime" else value
@@ -98,22 +99,34 @@ def _resources(lists: list[str]) -> dict[str, str]:
 
 def _variables(options: dict[str, str], call: Call) -> dict[str, str]:
     variables = {f"PBS_O_{name}": call.env.get(name, "") for name in ("HOME", "PATH", "SHELL")}
-    variables.update(PBS_O_LOGNAME=getpass.getuser(), PBS_O_WORKDIR=str(call.folder),
-                     PBS_O_QUEUE=options["q"], PBS_O_HOST="login.cluster.test")
+    variables.update(PBS_O_LOGNAME=getpass.getuser(), PBS_O_WORKDIR=str(call.folder))
     asked = {}
     for item in re.findall(r"""(?:[^,'"]|'[^']*'|"[^"]*")+""", options.get("v", "")):
         name, equals, value = item.strip().partition("=")
         if not equals and name not in call.env:
             raise Refusal(1, "qsub: cannot send environment with the job")
         asked[name] = re.sub("['\"]", "", value) if equals else call.env[name]
-    return {**(call.env if "V" in options else {}), **variables, **asked}
+    return {**variables, **(call.env if "V" in options else {}), **variables, **asked,
+            "PBS_O_QUEUE": options["q"], "PBS_O_HOST": "login.cluster.test"}
 
 
-def _admit(pbs: FakePbs, queue: str, resources: dict[str, str]) -> None:
-    if queue not in QUEUES:
+def _admit(pbs: FakePbs, job: Job) -> None:
+    name = job.options["q"]
+    if not (queue := pbs.queues.get(name)):
         raise Refusal(15018, "qsub: Unknown queue")
-    if (longest := QUEUES[queue]) and seconds_of(resources.get("walltime", "0")) > longest:
+    if not queue.fits(job.walltime):
         raise Refusal(15036, "qsub: Job violates queue and/or server resource limits")
-    if pbs.max_jobs is not None and len(pbs.live()) >= pbs.max_jobs:
+    there = [other for other in pbs.live() if other.options["q"] == name] + [job]
+    refusal = None
+    if not queue.enabled:
+        refusal = Refusal(15021, "qsub: Queue is not enabled")
+    elif queue.max_queued is not None and len(there) > queue.max_queued:
+        refusal = Refusal(15142, "qsub: would exceed queue generic's per-user limit")
+    elif queue.max_queued_cpus and sum(one.cpus for one in there) > queue.max_queued_cpus:
+        refusal = Refusal(
+            15143, f"qsub: would exceed per-user limit on resource ncpus in queue {name}")
+    elif pbs.max_jobs is not None and len(pbs.live()) >= pbs.max_jobs:
+        refusal = Refusal(15142, "qsub: would exceed complex's per-user limit")
+    if refusal:
         pbs.refusals += 1
-        raise Refusal(15142, "qsub: would exceed complex's per-user limit")
+        raise refusal

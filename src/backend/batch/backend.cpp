@@ -28,6 +28,11 @@ Fault for_no_submit(Fault fault) {
     return fault;
 }
 
+/// The last id, as it was first given: the job's own record lacks its cluster.
+std::string surest(const Strings& ids) {
+    return *std::ranges::find(ids, job_number(ids.back()), job_number);
+}
+
 /// Mere absence from a listing is no proof, and a second submit may have left a twin.
 bool is_surely_gone(const Evidence& evidence) {
     return evidence.is_over() && (evidence.listed || evidence.records.end) &&
@@ -36,9 +41,10 @@ bool is_surely_gone(const Evidence& evidence) {
 
 class BatchBackend : public Backend {
 public:
-    BatchBackend(const BatchSettings& settings, const BaseJob& base, const std::string& study_id)
+    BatchBackend(const BatchSettings& settings, const BaseJob& base, const std::string& study_id,
+                 std::optional<Duration> timeout)
         : shell_(&LoginShell::on(settings.ssh)), scheduler_(&scheduler_of(settings.kind)),
-          folders_(folders_of(settings, base)), asked_(settings.kind, base.job),
+          folders_(folders_of(settings, base)), asked_(settings.kind, base.job), timeout_(timeout),
           watch_(*shell_, *scheduler_, folders_, asked_, study_id,
                  [this](const Strings& jobs, const auto& fault) { on_look(jobs, fault); }) {}
     BatchBackend(const BatchBackend&) = delete;
@@ -50,26 +56,32 @@ public:
     void submit(const JobRef& job, const Submission& submission) override {
         log_detail(fmt::format("trial {}: {} {}", job.trial, scheduler_->submitter(), job.name));
         ask(job.name, Request::Kind::identify);
-        run(job.name, folders_.submit(job, submission),
-            [this, name = job.name](const Reply& reply) { on_submitted(name, reply); });
+        has_timeout_.insert(job.name);
+        call(job.name, folders_.submit(job, submission),
+             [this, name = job.name](const Reply& reply) { on_submitted(name, reply); });
     }
 
     void find(const JobRef& job) override {
         ask(job.name, Request::Kind::identify);
-        run(job.name, folders_.find(job.name, scheduler_->find(asked_, job.name)),
-            [this, name = job.name](const Reply& reply) {
-                const Strings ids = scheduler_->read_ids(reply.output);
-                if (reply.fault || reply.code != 0) {
-                    finish({name, fault_of(reply)});
-                } else {
-                    finish(ids.empty() ? Event{name, Absent{}} : Event{name, Accepted{ids.back()}});
-                }
-            });
+        call(job.name, folders_.find(job.name, asked_),
+             [this, name = job.name](const Reply& reply) {
+                 const Strings ids = scheduler_->read_ids(reply.output);
+                 if (reply.fault || reply.code != 0) {
+                     finish({name, fault_of(reply)});
+                 } else {
+                     finish(ids.empty() ? Event{name, Absent{}}
+                                        : Event{name, Accepted{surest(ids)}});
+                 }
+             });
     }
 
     void watch(const JobRef& job, const Cursors& cursors) override {
         ask(job.name, Request::Kind::watch).offset = offset_in(cursors);
         watch_.add(job.name, {job.id});
+        // The spec may have had another timeout when an earlier process submitted the job.
+        if (has_timeout_.insert(job.name).second) {
+            shell_->run(folders_.set_timeout(job.name, timeout_), {});
+        }
     }
 
     void refresh(const JobRef& /*job*/) override {} // every look gives a status
@@ -117,20 +129,28 @@ private:
         return request;
     }
 
-    void run(const std::string& name, const std::string& script, LoginShell::Taker taker) {
+    /// Runs a script that calls the scheduler.
+    void call(const std::string& name, const std::string& script, LoginShell::Taker taker) {
+        run(name, script, std::move(taker), scheduler_->setup());
+    }
+
+    void run(const std::string& name, const std::string& script, LoginShell::Taker taker,
+             const std::string& setup = "") {
         Request& request = requests_.at(name);
         request.busy = true;
         const bool reads = request.unread;
         reads_ += reads ? 1 : 0;
-        shell_->run(script, [this, name, reads, number = request.number,
-                             taker = std::move(taker)](Reply reply) {
-            reads_ -= reads ? 1 : 0;
-            if (const auto found = requests_.find(name);
-                found != requests_.end() && found->second.number == number) {
-                found->second.busy = false;
-                taker(std::move(reply));
-            }
-        });
+        shell_->run(
+            script,
+            [this, name, reads, number = request.number, taker = std::move(taker)](Reply reply) {
+                reads_ -= reads ? 1 : 0;
+                if (const auto found = requests_.find(name);
+                    found != requests_.end() && found->second.number == number) {
+                    found->second.busy = false;
+                    taker(std::move(reply));
+                }
+            },
+            setup);
     }
 
     void finish(Event event) {
@@ -255,25 +275,32 @@ private:
             ids.insert(ids.end(), one.phase == Listed::Phase::over ? 0 : 1, one.id);
         }
         request.cancelled_at = Clock::now();
-        run(name, folders_.seal(name, scheduler_->cancel(asked_, name, ids)),
-            [this, name](const Reply& reply) {
-                if (reply.fault || reply.code != 0) {
-                    finish({name, fault_of(reply)});
-                } else {
-                    watch_.add(name, scheduler_->read_ids(reply.output));
-                    watch_.ask_again(name);
-                }
-            });
+        call(name, folders_.cancel(name, asked_, ids, {job.ids.begin(), job.ids.end()}),
+             [this, name](const Reply& reply) {
+                 if (reply.fault || reply.code != 0) {
+                     finish({name, fault_of(reply)});
+                 } else {
+                     watch_.add(name, scheduler_->read_ids(reply.output));
+                     watch_.ask_again(name);
+                 }
+             });
     }
 
     void go_on_stopping(const std::string& name, Request& request, const Watch::Job& job) {
         const auto now = Clock::now();
-        const Listed::Phase enough =
-            now - request.since > longest_finish ? Listed::Phase::finishing : Listed::Phase::over;
-        if (job.evidence.asked && std::ranges::all_of(job.namesakes, [&](const Listed& one) {
-                return one.phase >= enough;
-            })) {
+        const bool is_ending = std::ranges::all_of(
+            job.namesakes, [](const Listed& one) { return one.phase >= Listed::Phase::finishing; });
+        // Only a job that the scheduler has never listed may be out of its sight.
+        const bool is_known = job.was_listed && job.namesakes.empty();
+        if (job.evidence.asked && (is_known || is_gone(job.namesakes, job.evidence.records))) {
             tidy(name, request);
+        } else if (job.evidence.asked && is_ending && now - request.since > longest_finish) {
+            log_warning(fmt::format("the job {} was cancelled, but {}", name,
+                                    job.namesakes.empty()
+                                        ? "it still runs, and this scheduler does not know it"
+                                        : "it has not left the queue; its node may not answer"));
+            watch_.drop(name);
+            finish({name, Done{.job_is_left = true}});
         } else if (now - request.cancelled_at > between_cancels) {
             send_cancel(name, request, job);
         }
@@ -281,6 +308,7 @@ private:
 
     void tidy(const std::string& name, const Request& request) {
         watch_.drop(name);
+        has_timeout_.erase(name);
         if (request.kind == Request::Kind::cancel) {
             finish({name, Done{}});
             return;
@@ -295,6 +323,9 @@ private:
     JobFolders folders_;
     /// By the base job.
     Asked asked_;
+    std::optional<Duration> timeout_;
+    /// The jobs whose folders have that timeout.
+    std::set<std::string> has_timeout_;
     Watch watch_;
     std::map<std::string, Request> requests_;
     std::uint64_t requests_made_ = 0;
@@ -306,8 +337,9 @@ private:
 } // namespace
 
 std::unique_ptr<Backend> open_backend(const BatchSettings& settings, const BaseJob& base,
-                                      const std::string& study_id) {
-    return std::make_unique<BatchBackend>(settings, base, study_id);
+                                      const std::string& study_id,
+                                      std::optional<Duration> timeout) {
+    return std::make_unique<BatchBackend>(settings, base, study_id, timeout);
 }
 
 } // namespace ztune::batch

@@ -10,6 +10,6 @@ namespace ztune::batch {
 
 /// Runs jobs under Slurm or PBS.
 std::unique_ptr<Backend> open_backend(const BatchSettings& settings, const BaseJob& base,
-                                      const std::string& study_id);
+                                      const std::string& study_id, std::optional<Duration> timeout);
 
 } // namespace ztune::batch

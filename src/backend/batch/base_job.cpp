@@ -40,6 +40,22 @@ void check_encoding(std::string_view text) {
     }
 }
 
+/// PBS runs a script that names no interpreter in the user's login shell.
+void check_login_shell(const BatchSettings& settings) {
+    const Reply reply =
+        LoginShell::on(settings.ssh)
+            .call(R"sh(getent passwd "$(id -un)" 2>/dev/null | cut -d : -f 7; echo "${SHELL-}")sh");
+    for (const std::string& shell : split(reply.output, "\n")) {
+        if (listed(base_name(shell), "csh tcsh bsd-csh fish nu xonsh elvish")) {
+            fail("{} has no #! line, so PBS would run it in your login shell{}, {}. ztune edits "
+                 "only "
+                 "scripts for sh, bash, ksh and zsh. If it is one, add the first line #!/bin/bash; "
+                 "otherwise write one that starts it",
+                 settings.script_as_written, where(settings), shell);
+        }
+    }
+}
+
 } // namespace
 
 std::string read_script(const BatchSettings& settings) {
@@ -100,6 +116,9 @@ void check_site(const BatchSettings& settings, const BaseJob& base) {
     if (LoginShell::on(settings.ssh).call("command -v " + program).code != 0) {
         fail("there is no {} on PATH{}; run ztune on a login node, or name one as {}.ssh", program,
              where(settings), settings.key());
+    }
+    if (settings.kind == Kind::pbs && interpreter_of(settings.kind, base.job).empty()) {
+        check_login_shell(settings);
     }
 }
 

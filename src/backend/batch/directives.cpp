@@ -106,17 +106,27 @@ Asked::Asked(Kind kind, const Json& job) {
          const Directive& directive : header.directives) {
         std::ranges::copy(directive.words, std::back_inserter(words_));
     }
+    directive_words_ = std::ssize(words_);
     std::ranges::copy(job["options"].texts(), std::back_inserter(words_));
 }
 
-Strings Asked::values(std::string_view name, std::string_view letter) const {
+Asked Asked::options_only() const {
+    Asked options = *this;
+    options.words_.erase(options.words_.begin(), options.words_.begin() + directive_words_);
+    options.directive_words_ = 0;
+    return options;
+}
+
+Strings Asked::values(std::string_view names, std::string_view letter) const {
     Strings found;
     for (std::size_t i = 0; i < words_.size(); ++i) {
         const std::string& word = words_[i];
-        if (!word.empty() && (word == name || word == letter)) {
+        const std::size_t equals = word.find('=');
+        const bool is_named = word.starts_with("--") && listed(word.substr(0, equals), names);
+        if (is_named ? equals == std::string::npos : !word.empty() && word == letter) {
             found.push_back(++i < words_.size() ? words_[i] : "");
-        } else if (!name.empty() && word.starts_with(std::string(name) + "=")) {
-            found.push_back(word.substr(name.size() + 1));
+        } else if (is_named) {
+            found.push_back(word.substr(equals + 1));
         } else if (!letter.empty() && word.starts_with(letter)) {
             found.push_back(word.substr(letter.size()));
         }
@@ -124,8 +134,8 @@ Strings Asked::values(std::string_view name, std::string_view letter) const {
     return found;
 }
 
-std::optional<std::string> Asked::last(std::string_view name, std::string_view letter) const {
-    const Strings found = values(name, letter);
+std::optional<std::string> Asked::last(std::string_view names, std::string_view letter) const {
+    const Strings found = values(names, letter);
     return found.empty() ? std::nullopt : std::optional(found.back());
 }
 

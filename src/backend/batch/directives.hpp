@@ -32,15 +32,20 @@ class Asked {
 public:
     Asked(Kind kind, const Json& job);
 
-    /// Each value of an option, by its long name or its letter; the last one counts.
-    [[nodiscard]] Strings values(std::string_view name, std::string_view letter = {}) const;
-    [[nodiscard]] std::optional<std::string> last(std::string_view name,
+    /// The same without the directives.
+    [[nodiscard]] Asked options_only() const;
+
+    /// Each value of an option, by its `listed` long names or its letter; the last one counts.
+    [[nodiscard]] Strings values(std::string_view names, std::string_view letter = {}) const;
+    [[nodiscard]] std::optional<std::string> last(std::string_view names,
                                                   std::string_view letter = {}) const;
     /// Whether one of the `listed` words is there, alone or before a `=`.
     [[nodiscard]] bool has_any(std::string_view names) const;
 
 private:
     Strings words_;
+    /// How many of the words are the directives'.
+    std::ptrdiff_t directive_words_ = 0;
 };
 
 } // namespace ztune::batch

@@ -20,9 +20,16 @@ if [ -f "$zt_dir/sending" ] && read -r zt_pid <"$zt_dir/sending" && [ "$zt_pid" 
                        word(folder), JobFolders::busy);
 }
 
-/// `mkdir` is decided by a file system's server, so it holds where a listing is stale.
+/// `mkdir` is decided by a file system's server, so it holds where a listing is stale. A full disk
+/// must not end the script, as a failed `: >FILE` would.
 constexpr std::string_view sealing =
-    R"sh(if mkdir "$zt_dir/claim" 2>/dev/null; then : >"$zt_dir/claim/sealed"; fi)sh";
+    R"sh({ mkdir "$zt_dir/claim" && true >"$zt_dir/claim/sealed"; } 2>/dev/null)sh";
+
+/// Whole seconds, or an empty line for no limit.
+std::string timeout_line(std::optional<Duration> timeout) {
+    return timeout ? fmt::format("{}\n", std::chrono::ceil<std::chrono::seconds>(*timeout).count())
+                   : "\n";
+}
 
 // Listing a folder makes an NFS client look again for the files that it has missed.
 constexpr std::string_view looking = R"sh(
@@ -92,6 +99,7 @@ void apply_uptime(const Moments& moments, Records& records) {
         const auto heartbeat = moments.find("claim/heartbeat");
         const Moment& last = heartbeat != moments.end() ? heartbeat->second : start;
         const Duration age = records.now - last.time;
+        records.heartbeat = last.time;
         records.elapsed =
             last.uptime - start.uptime + (age > 0s && age < heartbeat_validity ? age : 0s);
     }
@@ -119,6 +127,12 @@ void read_record(const Strings& line, Records& records) {
 
 } // namespace
 
+// A node whose clock is far off shows none, which is better than showing it for ever.
+bool Records::shows_life() const {
+    constexpr Duration two_heartbeats = std::chrono::seconds(11);
+    return heartbeat && std::chrono::abs(now - *heartbeat) < two_heartbeats;
+}
+
 std::string JobFolders::path(const std::string& job) const {
     return fs::path(home_) / parent / job;
 }
@@ -135,6 +149,7 @@ std::string JobFolders::submit(const JobRef& ref, const Submission& submission) 
     const std::string& job = ref.name;
     std::map<std::string, std::string> files{
         {"origin", ref.origin},
+        {"timeout", timeout_line(submission.timeout)},
         {"job.sh", script(job, submission)},
         {"supervise", supervisor_text(kind_, job, path(job), submission.job)}};
     for (const auto& [name, text] : submission.files) {
@@ -144,38 +159,60 @@ std::string JobFolders::submit(const JobRef& ref, const Submission& submission) 
     for (const auto& [name, text] : files) {
         writing += fmt::format(" &&\n  printf %s {} >\"$zt_dir\"/{}", word(text), word(name));
     }
-    // Another study may remove the empty parent meanwhile, hence the second mkdir.
+    const Scheduler& scheduler = scheduler_of(kind_);
+    // The files may hold tokens. Only the subshell has the narrow umask, since the job inherits it.
+    // Another study may remove the empty parent meanwhile, hence the second try.
     return fmt::format(
         R"sh({0}zt_refuse() {{ echo {2}; exit 1; }}
+zt_make() {{ mkdir -p "${{zt_dir%/*}}" && (umask 077 && mkdir -p "$zt_dir/files"); }}
+zt_submit() {{
+{4}
+}}
+zt_where={5}
 cd {1} || zt_refuse
 if [ -e "$zt_dir/sent" ]; then : >"$zt_dir/resent"; else
-  {{ mkdir -p "$zt_dir/files" 2>/dev/null || mkdir -p "$zt_dir/files"; }} && chmod 700 "$zt_dir"{3} &&
-  : >"$zt_dir/sent"
+  {{ zt_make 2>/dev/null || zt_make; }} && chmod 700 "$zt_dir" && (umask 077{3} &&
+  echo "$zt_where" >"$zt_dir/destination") && : >"$zt_dir/sent"
 fi && echo "$$" >"$zt_dir/sending" || zt_refuse
-zt_said=$({4} "$zt_dir/job.sh")
+zt_said=$(zt_submit "$zt_dir/job.sh")
 zt_code=$?
 [ "$zt_code" != 0 ] || echo "$zt_said" >>"$zt_dir/id"
 rm -f "$zt_dir/sending"
 echo "$zt_said"
 exit "$zt_code")sh",
         unless_busy(path(job)), word(workdir_), cannot_write, writing,
-        scheduler_of(kind_).submit(submission.job["options"].texts(), order(job, submission)));
+        scheduler.submit(submission.job["options"].texts(), order(job, submission)),
+        scheduler.destination(Asked(kind_, submission.job)));
+}
+
+std::string JobFolders::open(const std::string& job, const Asked& base) const {
+    return fmt::format(R"sh({}zt_where={}
+[ ! -s "$zt_dir/destination" ] || read -r zt_where <"$zt_dir/destination"
+)sh",
+                       unless_busy(path(job)), scheduler_of(kind_).destination(base));
 }
 
 std::string JobFolders::take_back(const std::string& job) const {
     return fmt::format("[ ! -e {} ] || exit 0\n{}", word(path(job) + "/resent"), erase(job));
 }
 
-std::string JobFolders::find(const std::string& job, const std::string& otherwise) const {
+std::string JobFolders::find(const std::string& job, const Asked& base) const {
     return fmt::format(R"sh({}[ -e "$zt_dir/sent" ] || exit 0
 [ ! -s "$zt_dir/id" ] || cat "$zt_dir/id"
 ({}) || exit
 [ ! -f "$zt_dir/claim/start" ] || cut -d ' ' -f 1 "$zt_dir/claim/start")sh",
-                       unless_busy(path(job)), otherwise);
+                       open(job, base), scheduler_of(kind_).find(job));
 }
 
-std::string JobFolders::seal(const std::string& job, const std::string& then) const {
-    return fmt::format("{}{}\n{}", unless_busy(path(job)), sealing, then);
+std::string JobFolders::cancel(const std::string& job, const Asked& base, const Strings& live,
+                               const Strings& known) const {
+    return fmt::format("{}{}\n{}", open(job, base), sealing,
+                       scheduler_of(kind_).cancel(job, live, known));
+}
+
+std::string JobFolders::set_timeout(const std::string& job, std::optional<Duration> timeout) const {
+    return fmt::format("cd {} && printf %s {} >timeout.new && mv -f timeout.new timeout",
+                       word(path(job)), word(timeout_line(timeout)));
 }
 
 std::string JobFolders::erase(const std::string& job) const {

@@ -14,7 +14,13 @@ struct Records {
         int gpus = 0;
     };
     struct End {
-        enum Flag : std::uint8_t { terminated = 1, signalled = 2, log_changed = 4, preempted = 8 };
+        enum Flag : std::uint8_t {
+            terminated = 1,
+            signalled = 2,
+            log_changed = 4,
+            preempted = 8,
+            timed_out = 16
+        };
 
         int exit_code = 0;
         unsigned flags = 0;
@@ -24,7 +30,7 @@ struct Records {
         [[nodiscard]] bool was(Flag flag) const { return (flags & flag) != 0; }
         /// Its exit code says nothing of its trial.
         [[nodiscard]] bool disturbed() const {
-            return was(terminated) || was(log_changed) || was(preempted);
+            return was(terminated) || was(log_changed) || was(preempted) || was(timed_out);
         }
     };
 
@@ -45,6 +51,11 @@ struct Records {
     /// How long a job without an end record is sure to have run, by its node's uptime. It is absent
     /// where the node does not tell its uptime.
     std::optional<Duration> elapsed;
+    /// When a job without an end record last showed that it was running.
+    std::optional<Time> heartbeat;
+
+    /// Its supervisor has only just written, whatever the scheduler says.
+    [[nodiscard]] bool shows_life() const;
 };
 
 /// Each job has a folder on the file system that the login host and the nodes share. Schedulers
@@ -74,10 +85,15 @@ public:
     [[nodiscard]] std::string submit(const JobRef& ref, const Submission& submission) const;
     /// Removes the folder of a job that was refused, unless an earlier submit may have worked.
     [[nodiscard]] std::string take_back(const std::string& job) const;
-    /// Prints the job's id if the folder has it, and else goes on with `otherwise`.
-    [[nodiscard]] std::string find(const std::string& job, const std::string& otherwise) const;
-    /// Makes sure that a job which has not begun never will, and goes on with `then`.
-    [[nodiscard]] std::string seal(const std::string& job, const std::string& then) const;
+    /// Prints the ids that the folder and the scheduler have for the job, the surest last. `base`
+    /// tells where it was sent if its folder does not.
+    [[nodiscard]] std::string find(const std::string& job, const Asked& base) const;
+    /// Makes sure that a job which has not begun never will, and goes on with `Scheduler::cancel`.
+    [[nodiscard]] std::string cancel(const std::string& job, const Asked& base, const Strings& live,
+                                     const Strings& known) const;
+    /// Tells the job's supervisor the spec's `timeout` anew.
+    [[nodiscard]] std::string set_timeout(const std::string& job,
+                                          std::optional<Duration> timeout) const;
     [[nodiscard]] std::string erase(const std::string& job) const;
     /// Prints at most `length` bytes.
     [[nodiscard]] std::string read_log(const std::string& job, std::uint64_t offset,
@@ -86,6 +102,9 @@ public:
     [[nodiscard]] std::string look(const Strings& jobs, const Strings& over) const;
 
 private:
+    /// Sets `zt_dir` and `zt_where`, or fails as `busy`.
+    [[nodiscard]] std::string open(const std::string& job, const Asked& base) const;
+
     Kind kind_;
     std::string workdir_;
     std::string home_;

@@ -34,17 +34,35 @@ Ending own_ending(const Records::End& end) {
     return {Failure{Reason::exit_code, fmt::format("exit code {}", end.exit_code)}};
 }
 
-Ending never_ran(const Evidence& evidence) {
-    if (!evidence.listed) {
+/// The last lines that the scheduler or the login shell printed for the job.
+std::string last_notes(const Records& records) {
+    constexpr std::ptrdiff_t most = 3;
+    const Strings lines = split(records.notes.value_or(""), "\n");
+    return excerpt(join({lines.end() - std::min(std::ssize(lines), most), lines.end()}, "; "), 400);
+}
+
+/// For an ending that nothing explains, where what the scheduler printed may.
+Ending with_notes(Failure failure, const Records& records) {
+    const std::string notes = last_notes(records);
+    failure.message += notes.empty() ? "" : "; the scheduler printed: " + notes;
+    return {failure};
+}
+
+Ending never_ran(const Scheduler& scheduler, const Evidence& evidence) {
+    const Records& records = evidence.records;
+    if (evidence.listed && evidence.listed->failure) {
+        return with_notes(*evidence.listed->failure, records);
+    }
+    if (const auto noted = scheduler.read_notes(records.notes.value_or(""))) {
+        return {noted};
+    }
+    const std::string notes = last_notes(records);
+    if (!evidence.listed && notes.empty()) {
         return lost("the job left the queue without running");
     }
-    if (evidence.listed->failure) {
-        return {evidence.listed->failure};
-    }
-    const Strings notes = split(evidence.records.notes.value_or(""), "\n");
-    return {Failure{Reason::cannot_start, "the job ended before its script began: " +
-                                              (notes.empty() ? "do the nodes share its folder?"
-                                                             : excerpt(notes.back()))}};
+    return {Failure{Reason::cannot_start,
+                    "the job ended before its script began: " +
+                        (notes.empty() ? "do the nodes share its folder?" : notes)}};
 }
 
 /// Whether it ended within `margin` of its time limit.
@@ -85,14 +103,16 @@ Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
     const Listed listed = evidence.listed.value_or(Listed{});
     const bool patient = evidence.over_for < longest_file_delay;
     if (records.sealed) {
-        return never_ran(evidence);
+        return never_ran(scheduler, evidence);
     }
     if (listed.failure && !listed.vague) {
         return Ending{listed.failure};
     }
     const auto noted = scheduler.read_notes(records.notes.value_or(""));
-    const bool succeeded = listed.exit_code == 0 && records.end && records.end->exit_code == 0 &&
-                           !records.end->disturbed();
+    const bool scheduler_agrees =
+        evidence.listed ? listed.exit_code == 0 : !scheduler.fails_job_for_memory();
+    const bool succeeded =
+        scheduler_agrees && records.end && records.end->exit_code == 0 && !records.end->disturbed();
     // A job may outlive one of its processes that was killed for memory.
     if (noted && (noted->reason != Reason::oom || !succeeded)) {
         return Ending{noted};
@@ -109,14 +129,15 @@ Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
     const bool all_delivered = scheduler.delivers_notes_last() && records.notes &&
                                !evidence.listed && evidence.over_for > longest_reordering;
     const bool was_killed = records.end || (evidence.listed && !listed.exit_code) || all_delivered;
-    if (patient && !(was_killed && records.notes)) {
+    if ((patient && !(was_killed && records.notes)) || (!patient && records.shows_life())) {
         return std::nullopt;
     }
     if (listed.failure) {
-        return Ending{listed.failure};
+        return with_notes(*listed.failure, records);
     }
-    return lost(was_killed ? "the job was cancelled or killed"
-                           : "the job is gone, and left no record of its end");
+    return with_notes({Reason::lost, was_killed ? "the job was cancelled or killed"
+                                                : "the job is gone, and left no record of its end"},
+                      records);
 }
 
 /// For a job that the scheduler still has.
@@ -146,6 +167,9 @@ Verdict any_verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
     if (records.requeued) {
         return lost("the scheduler requeued the job");
     }
+    if (records.end && records.end->was(Records::End::timed_out)) {
+        return Ending{Failure{Reason::timeout, "still running after the study's timeout"}};
+    }
     if (evidence.is_over()) {
         return verdict_of(scheduler, evidence);
     }
@@ -156,17 +180,25 @@ Verdict any_verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
 } // namespace
 
 std::optional<Listed> pick(const std::vector<Listed>& namesakes, const Records& records) {
-    // A server may give its name in an id in full, or not.
-    const auto number = [](const std::string& id) { return id.substr(0, id.find('.')); };
     std::optional<Listed> best;
     for (const Listed& job : namesakes) {
-        const bool counts = records.start ? number(job.id) == number(records.start->id)
-                                          : !best || job.phase < best->phase;
-        if (counts) {
+        const bool has_claim =
+            !records.start || job_number(job.id) == job_number(records.start->id);
+        // The entry that a moved job leaves behind stays as it is when the job ends.
+        const bool is_outdated = job.moved && records.end;
+        if (has_claim && !is_outdated && (!best || job.phase < best->phase)) {
             best = job;
         }
     }
     return best;
+}
+
+bool is_gone(const std::vector<Listed>& namesakes, const Records& records) {
+    const bool is_held = std::ranges::any_of(namesakes, [](const Listed& job) {
+        return job.phase != Listed::Phase::over && !job.moved;
+    });
+    const auto own = pick(namesakes, records);
+    return !is_held && ((own && !own->moved) || !records.shows_life());
 }
 
 JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
@@ -205,6 +237,12 @@ JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
         status.finished = records.end->time;
     } else {
         status.run_time.reset();
+        if (records.start) {
+            const Time last_seen =
+                std::max(records.heartbeat.value_or(Time()), records.start->time);
+            const auto listed_end = evidence.listed.value_or(Listed{}).finished;
+            status.finished = std::max(listed_end.value_or(Time()), last_seen);
+        }
     }
     return status;
 }

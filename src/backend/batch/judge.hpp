@@ -36,6 +36,9 @@ struct Evidence {
 /// Of the jobs with one name, which repeated submits can make, the one that counts.
 std::optional<Listed> pick(const std::vector<Listed>& namesakes, const Records& records);
 
+/// Whether nothing is left of a job that was cancelled, by what the scheduler has listed since.
+bool is_gone(const std::vector<Listed>& namesakes, const Records& records);
+
 JobStatus judge(const Scheduler& scheduler, const Evidence& evidence);
 
 } // namespace ztune::batch

@@ -1,5 +1,6 @@
 #include "backend/batch/login_shell.hpp"
 
+#include "backend/batch/allocation.hpp"
 #include "patch/shell/text.hpp"
 #include "util/error.hpp"
 #include "util/log.hpp"
@@ -97,15 +98,15 @@ LoginShell& LoginShell::on(const std::string& host) {
     return shells.try_emplace(host, host).first->second;
 }
 
-void LoginShell::run(const std::string& script, Taker taker) {
+void LoginShell::run(const std::string& script, Taker taker, const std::string& setup) {
     std::random_device random;
     const std::string mark = fmt::format("ztune-{:08x}{:08x}", random(), random());
     // A shell reads the braces whole before it runs any of it. The mark is printed in two parts, so
     // that a shell which echoes its input does not give it away.
-    unsent_ += fmt::format(
-        "{{ printf '%s%s\\n' {0} {1}\n(\n{2}\n) </dev/null 2>&1 && zt_code=0 || zt_code=$?\n"
-        "printf '%s%s %s\\n' {0} {1} \"$zt_code\"\n}}\n",
-        mark.substr(0, 1), mark.substr(1), script);
+    unsent_ += fmt::format("{{ printf '%s%s\\n' {0} {1}\n{{ :\n{3}\n}} </dev/null >/dev/null 2>&1\n"
+                           "(\n{2}\n) </dev/null 2>&1 && zt_code=0 || zt_code=$?\n"
+                           "printf '%s%s %s\\n' {0} {1} \"$zt_code\"\n}}\n",
+                           mark.substr(0, 1), mark.substr(1), script, setup);
     if (requests_.empty()) {
         heard_at_ = Clock::now();
     }
@@ -126,6 +127,7 @@ void LoginShell::start() {
     for (const File* const file : {&input, &output, &errors}) {
         ::fcntl(file->descriptor(), F_SETFL, O_NONBLOCK);
     }
+    unsent_.insert(0, leave_allocation());
     process_ = {pid, std::move(input), std::move(output), std::move(errors)};
 }
 

@@ -21,7 +21,8 @@ struct Reply {
 };
 
 /// One long-lived shell where jobs are submitted: on this machine, or on a login host through the
-/// user's ssh. It runs scripts in order, and is started again after it is lost.
+/// user's ssh. It runs scripts in order, and is started again after it is lost. It drops the
+/// variables of an allocation that ztune runs in, so that no job inherits them.
 class LoginShell {
 public:
     using Taker = std::function<void(Reply)>;
@@ -31,8 +32,9 @@ public:
 
     explicit LoginShell(std::string host) : host_(std::move(host)) {}
 
-    /// `taker` is called from a later `poll`. A script runs whole or not at all.
-    void run(const std::string& script, Taker taker);
+    /// `taker` is called from a later `poll`. A script runs whole or not at all, in a subshell.
+    /// `setup` runs before it in the shell itself, so the variables that it sets last.
+    void run(const std::string& script, Taker taker, const std::string& setup = "");
     /// Sends and reads what it can, waiting at most `longest` for that or for a signal.
     void poll(Duration longest);
     /// Waits for the reply. Throws `Unavailable` if none comes. Only here may ssh ask for a

@@ -1,12 +1,9 @@
-// PBS's commands and words. Its JSON is often invalid, so its plain text is read.
-#include "backend/batch/scheduler.hpp"
+// PBS's commands.
+#include "backend/batch/pbs_answers.hpp"
 #include "util/error.hpp"
-#include "util/numbers.hpp"
 
 namespace ztune::batch {
 namespace {
-
-using Attributes = std::map<std::string, std::string>;
 
 /// With this, `qstat -x` lists nothing, not even a running job, and exits with 0.
 constexpr std::string_view no_history = "not configured to maintain job history";
@@ -22,72 +19,45 @@ std::optional<std::string> setting(const Strings& lists, const std::string& key)
     return found;
 }
 
-std::optional<Duration> read_time(std::string_view text) {
-    const auto time = read_clock(text.substr(0, text.find('.')));
-    return time == Duration::zero() ? std::nullopt : time;
-}
-
-Failure over_limit(std::string_view resource) {
-    Reason reason = Reason::exit_code;
-    if (one_of(resource, {"walltime", "cput"})) {
-        reason = Reason::timeout;
-    } else if (one_of(resource, {"mem", "vmem"})) {
-        reason = Reason::oom;
+/// Of all chunks, as in `select=2:ncpus=8:ngpus=4+ngpus=1`, or else of the job as a whole.
+int requested_gpus(const Asked& asked) {
+    constexpr std::int64_t most = 1'000'000;
+    const Strings lists = asked.values("", "-l");
+    std::int64_t gpus = 0;
+    for (const std::string& chunk :
+         split(setting(lists, "select").value_or(setting(lists, "nodes").value_or("")), "+")) {
+        const Strings parts = fields_of(chunk, ':');
+        const std::int64_t count = is_digits(parts[0]) ? read_count(parts[0]) : 1;
+        gpus = std::min(gpus + (count * read_count(setting(parts, "ngpus").value_or(""))), most);
     }
-    return {reason, fmt::format("PBS ended it at its limit of {}", resource)};
-}
-
-void read_ending(Attributes& facts, Listed& job) {
-    static const std::map<std::int64_t, std::string_view> limits{{-24, "ncpus"}, {-25, "ncpus"},
-                                                                 {-26, "vmem"},  {-27, "mem"},
-                                                                 {-28, "cput"},  {-29, "walltime"}};
-    job.phase = Listed::Phase::over;
-    const auto status = parse_integer(facts["Exit_status"]);
-    if (!status) {
-        job.failure = {Reason::lost, "the job was deleted before it ran"};
-    } else if (limits.contains(*status)) {
-        job.failure = over_limit(limits.at(*status));
-    } else if (*status < 0) {
-        job.failure = {Reason::lost, fmt::format("PBS could not run the job (exit status {}): {}",
-                                                 *status, facts["comment"])};
-    } else if (*status > 255 || facts["substate"] == "91") {
-        // Before release 22.05, this is also how a job ends at a limit.
-        job.failure = {Reason::lost, "the job was deleted or killed"};
-        job.vague = true;
-    } else {
-        job.exit_code = static_cast<int>(*status);
-    }
-}
-
-Listed read_job(const std::string& id, Attributes& facts) {
-    Listed job;
-    job.id = id;
-    job.name = own_name(facts["Job_Name"], facts["Output_Path"]);
-    job.booking.time = read_time(facts["Resource_List.walltime"]);
-    job.booking.cpus = read_count(facts["Resource_List.ncpus"]);
-    job.booking.memory_kb = read_size(facts["Resource_List.mem"], 1);
-    job.booking.queue = facts["queue"];
-    job.gpus = read_count(facts["Resource_List.ngpus"]);
-    const std::string& state = facts["job_state"];
-    if (one_of(state, {"F", "X"})) {
-        read_ending(facts, job);
-    } else if (one_of(state, {"Q", "H", "W", "T"})) {
-        job.waiting = facts["comment"];
-        if (says(job.waiting, {"Can Never Run"})) {
-            job.failure = {Reason::cannot_start, "PBS says: " + job.waiting};
-        } else if (says(job.waiting, {"too many failed attempts"})) {
-            job.failure = {Reason::lost, "PBS says: " + job.waiting};
-        }
-    } else {
-        // Of a job that has moved to another server, only its own files tell more.
-        job.phase = one_of(state, {"E", "M"}) ? Listed::Phase::finishing : Listed::Phase::running;
-    }
-    return job;
+    return gpus > 0 ? static_cast<int>(gpus) : read_count(setting(lists, "ngpus").value_or(""));
 }
 
 std::string select(const std::string& name) {
-    return fmt::format("qselect -N {} -u \"$(id -un)\"", word(name));
+    return fmt::format("qselect -N {} -u \"$(id -un)\" ${{zt_where:+-q \"@$zt_where\"}}",
+                       word(name));
 }
+
+constexpr std::string_view too_large =
+    "no other job counts towards that limit, so this one is too large";
+
+/// PBS has the same words for a limit on a resource that other jobs have filled, and for one that
+/// a job exceeds alone. This succeeds if `zt_answer` has them, and there is no such other job.
+constexpr std::string_view is_alone = R"sh(zt_alone() {
+  case $zt_answer in
+  *'limit on resource '*' in queue '*) zt_queue=${zt_answer##* in queue } && zt_queue=${zt_queue%%[[:space:]]*} ;;
+  *'limit on resource '*' in complex'*) zt_queue= ;;
+  *) return 1 ;;
+  esac
+  zt_place=$zt_queue${zt_where:+@$zt_where}
+  case $zt_answer in *'exceed per-user '* | *'exceed user '*)
+    zt_others=$(qselect -u "$(id -un)" ${zt_place:+-q "$zt_place"}) && [ -z "$zt_others" ]
+    return ;;
+  esac
+  if [ -n "$zt_queue" ]; then qstat -Q -f "$zt_place"; else qstat -B -f ${zt_where:+"$zt_where"}; fi |
+    tr -d '\n\t' | grep -q 'state_count = Transit:0 Queued:0 Held:0 Waiting:0 Running:0 Exiting:0 Begun:0'
+} 2>/dev/null
+)sh";
 
 class Pbs : public Scheduler {
 public:
@@ -104,7 +74,7 @@ public:
     }
 
     [[nodiscard]] std::optional<Duration> time_limit(const Asked& asked) const override {
-        return read_time(setting(asked.values("", "-l"), "walltime").value_or(""));
+        return pbs_answers::read_time(setting(asked.values("", "-l"), "walltime").value_or(""));
     }
 
     [[nodiscard]] std::string bound_to_time_limit(const Asked& asked) const override {
@@ -116,12 +86,22 @@ public:
         return "";
     }
 
-    [[nodiscard]] std::string inside_job(const Strings& /*names*/) const override {
-        return "zt_id=$PBS_JOBID zt_node= zt_gpus=0\nzt_preempted() { false; }\n"
-               "[ ! -r \"$PBS_NODEFILE\" ] || read -r zt_node <\"$PBS_NODEFILE\"\n";
+    [[nodiscard]] std::string inside_job(const Asked& asked,
+                                         const Strings& /*names*/) const override {
+        return fmt::format("zt_id=$PBS_JOBID zt_node= zt_gpus={}\nzt_preempted() {{ false; }}\n"
+                           "[ ! -r \"$PBS_NODEFILE\" ] || read -r zt_node <\"$PBS_NODEFILE\"\n",
+                           requested_gpus(asked));
     }
 
     [[nodiscard]] Duration notice(const Asked& /*asked*/) const override { return {}; }
+
+    [[nodiscard]] std::string setup() const override { return ""; }
+
+    [[nodiscard]] std::string destination(const Asked& asked) const override {
+        const std::string queue = asked.last("", "-q").value_or("");
+        const std::size_t at = queue.find('@');
+        return at == std::string::npos ? "\"${PBS_DEFAULT-}\"" : word(queue.substr(at + 1));
+    }
 
     [[nodiscard]] std::string submit(const Strings& options, const Order& order) const override {
         // qsub takes what precedes a colon for a host, and the copy may go through a shell.
@@ -136,7 +116,16 @@ public:
             all.insert(all.end(), {"-l", fmt::format("walltime={:02}:{:02}:{:02}", seconds / 3600,
                                                      seconds / 60 % 60, seconds % 60)});
         }
-        return "qsub -f " + words(all);
+        // The last other job may have ended just after the refusal, hence the second try.
+        return fmt::format(R"sh({}for zt_try in 1 2; do
+  zt_answer=$(qsub -f {} "$1" 2>&1)
+  zt_status=$?
+  [ "$zt_status" != 0 ] && zt_alone || break
+  [ "$zt_try" = 1 ] || zt_answer="$zt_answer; {}"
+done
+printf '%s\n' "$zt_answer"
+return "$zt_status")sh",
+                           is_alone, words(all), too_large);
     }
 
     [[nodiscard]] std::string dry_run(const Strings& /*options*/,
@@ -144,17 +133,15 @@ public:
         return "";
     }
 
-    [[nodiscard]] std::string find(const Asked& /*asked*/, const std::string& name) const override {
-        return select(name);
-    }
+    [[nodiscard]] std::string find(const std::string& name) const override { return select(name); }
 
     // A job may end between the two commands, so qdel's failure is none; `list` tells what is left.
-    [[nodiscard]] std::string cancel(const Asked& /*asked*/, const std::string& name,
-                                     const Strings& ids) const override {
+    [[nodiscard]] std::string cancel(const std::string& name, const Strings& live,
+                                     const Strings& /*known*/) const override {
         return fmt::format("set -f\nids=$({}) || exit\n[ -n \"$ids\" ] || exit 0\necho \"$ids\"\n"
                            "said=$(qdel $ids 2>&1) || case $said in\n"
                            "*Unauthorized* | *'No Permission'*) echo \"$said\"; exit 1 ;;\nesac",
-                           ids.empty() ? select(name) : "printf '%s\\n' " + words(ids));
+                           live.empty() ? select(name) : "printf '%s\\n' " + words(live));
     }
 
     // The errors are printed last, so that none lands in the middle of a line.
@@ -164,7 +151,7 @@ public:
             return ":";
         }
         return fmt::format(
-            "ask() {{ {{ said=$(qstat -f \"$@\" {0} 2>&1 >&3); code=$?; }} 3>&1; }}\n"
+            "ask() {{ {{ said=$(TZ=UTC0 qstat -f \"$@\" {0} 2>&1 >&3); code=$?; }} 3>&1; }}\n"
             "ask {1}\ncase $said in *'{2}'*) echo {2}; ask ;; esac\n"
             "printf '\\n%s\\n' \"$said\"\nexit \"$code\"",
             words(ids), history ? "-x" : "", no_history);
@@ -183,59 +170,28 @@ public:
     }
 
     [[nodiscard]] std::optional<std::vector<Listed>> read_list(const Reply& reply) const override {
-        std::vector<std::pair<std::string, Attributes>> found;
-        bool excused = false;
-        bool failed = reply.fault.has_value();
-        for (const std::string& line : split(replace_all(reply.output, "\n\t", ""), "\n")) {
-            const std::size_t equals = line.find(" = ");
-            if (line.starts_with("Job Id: ")) {
-                found.emplace_back(trim(line.substr(line.find(':') + 1)), Attributes{});
-            } else if (line.starts_with("    ") && equals != std::string::npos && !found.empty()) {
-                // A variable's value may have lines of its own, which come after the real ones.
-                found.back().second.try_emplace(std::string(trim(line.substr(0, equals))),
-                                                line.substr(equals + 3));
-            } else if (says(line, {"Unknown Job Id", "Job has finished"})) {
-                excused = true;
-            } else {
-                failed = failed || (reply.code != 0 && line.starts_with("qstat:"));
-            }
-        }
-        // Another program's qstat, such as Torque's, takes these options for something else.
-        const bool foreign = found.empty() && !trim(reply.output).empty();
-        if (failed || ((reply.code != 0 || foreign) && !excused)) {
-            return std::nullopt;
-        }
-        std::vector<Listed> jobs;
-        jobs.reserve(found.size());
-        for (auto& [id, facts] : found) {
-            jobs.push_back(read_job(id, facts));
-        }
-        return jobs;
+        return pbs_answers::read_list(reply);
     }
 
     [[nodiscard]] std::optional<Failure> read_notes(std::string_view notes) const override {
-        constexpr std::string_view killed = "PBS: job killed: ";
-        const std::size_t at = notes.find(killed);
-        if (at == std::string_view::npos) {
-            return std::nullopt;
-        }
-        const std::string_view rest = notes.substr(at + killed.size());
-        const std::string_view cause = rest.substr(0, rest.find('\n'));
-        return contains(cause, "exceeded limit")
-                   ? over_limit(cause.substr(0, cause.find(' ')))
-                   : Failure{Reason::lost, fmt::format("PBS killed the job: {}", cause)};
+        return pbs_answers::read_notes(notes);
     }
 
     [[nodiscard]] bool delivers_notes_last() const override { return true; }
 
+    [[nodiscard]] bool fails_job_for_memory() const override { return false; }
+
     [[nodiscard]] Fault::Kind read_refusal(std::string_view output) const override {
-        if (says(output, {"Maximum number of jobs", "would exceed"})) {
+        if (says(output, {too_large})) {
+            return Fault::Kind::rejected;
+        }
+        if (says(output, {"Maximum number of jobs", "would exceed", "Queue is not enabled"})) {
             return Fault::Kind::over_quota;
         }
         if (says(output, {"pbs_iff", "No Permission", "authenticat", "credential"})) {
             return Fault::Kind::credentials;
         }
-        if (says(output, {"cannot connect", "Connection refused"})) {
+        if (says(output, {"cannot connect", "Couldn't connect", "Connection refused"})) {
             return Fault::Kind::unreachable;
         }
         return says(output, {"timed out", "Communication failure", "End of File", "Premature end",

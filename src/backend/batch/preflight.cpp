@@ -25,7 +25,9 @@ Preflight preflight(const BatchSettings& settings, const BaseJob& base, const Jo
     const std::string dry_run =
         scheduler.dry_run(submission.job["options"].texts(), folders.order(job.name, submission));
     const Reply reply = shell.call(
-        dry_run.empty() ? scheduler.find(Asked(settings.kind, submission.job), job.name)
+        dry_run.empty() ? fmt::format("zt_where={}\n{}",
+                                      scheduler.destination(Asked(settings.kind, submission.job)),
+                                      scheduler.find(job.name))
                         : fmt::format("cd {} && printf %s {} | (\n{}\n)", word(workdir),
                                       word(folders.script(job.name, submission)), dry_run));
     if (reply.code == 0) {

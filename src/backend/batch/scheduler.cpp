@@ -30,6 +30,10 @@ const Scheduler& scheduler_of(Kind kind) {
     return kind == Kind::slurm ? slurm() : pbs();
 }
 
+std::string_view job_number(std::string_view id) {
+    return id.substr(0, id.find_first_of(".;"));
+}
+
 std::string own_name(const std::string& name, const fs::path& notes_file) {
     return notes_file.filename() == notes_file_name ? notes_file.parent_path().filename().string()
                                                     : name;

@@ -9,6 +9,7 @@ namespace ztune::batch {
 struct Listed {
     enum class Phase : std::uint8_t { queued, running, finishing, over };
 
+    /// It tells where the job is, too: `5;cluster` or `5.server`.
     std::string id;
     /// ztune's, even if the job has been given another.
     std::string name;
@@ -17,6 +18,10 @@ struct Listed {
     std::optional<Failure> failure;
     /// The failure does not say why it was killed.
     bool vague = false;
+    /// Another cluster or server has taken it over, so only its own files tell more.
+    bool moved = false;
+    /// Where it is over, and the scheduler tells when that was.
+    std::optional<Time> finished;
     /// Where it ended by itself.
     std::optional<int> exit_code;
     /// Why it is queued.
@@ -59,20 +64,26 @@ public:
                                                     const Strings& names) const = 0;
     /// For a job's supervisor: lines that set `zt_id`, `zt_node` and `zt_gpus`, and define
     /// `zt_preempted`. `names` are the variables that must reach the job's steps.
-    [[nodiscard]] virtual std::string inside_job(const Strings& names) const = 0;
+    [[nodiscard]] virtual std::string inside_job(const Asked& asked,
+                                                 const Strings& names) const = 0;
     /// How long before its time limit the job may be told to wind up.
     [[nodiscard]] virtual Duration notice(const Asked& asked) const = 0;
 
-    /// The script's path goes after it. It prints the job's id.
+    /// What `LoginShell::run` is given as its setup with any of the commands below.
+    [[nodiscard]] virtual std::string setup() const = 0;
+    /// A shell word for the clusters or the server that such a job would be sent to now. `submit`,
+    /// `find` and `cancel` expect a job's own in `zt_where`.
+    [[nodiscard]] virtual std::string destination(const Asked& asked) const = 0;
+    /// The body of a shell function whose argument is the script's path. It prints the job's id.
     [[nodiscard]] virtual std::string submit(const Strings& options, const Order& order) const = 0;
     /// It reads the script, and submits nothing. Empty if there is no such command.
     [[nodiscard]] virtual std::string dry_run(const Strings& options, const Order& order) const = 0;
     /// Prints the ids of the user's jobs with that name.
-    [[nodiscard]] virtual std::string find(const Asked& asked, const std::string& name) const = 0;
-    /// Ends the user's jobs with these ids, or else that name. It prints their ids, if `list` needs
-    /// them.
-    [[nodiscard]] virtual std::string cancel(const Asked& asked, const std::string& name,
-                                             const Strings& ids) const = 0;
+    [[nodiscard]] virtual std::string find(const std::string& name) const = 0;
+    /// Ends the user's jobs with the `live` ids. If there are none it ends those with that name,
+    /// and prints their ids. `known` are all the ids that the job has had.
+    [[nodiscard]] virtual std::string cancel(const std::string& name, const Strings& live,
+                                             const Strings& known) const = 0;
     /// One call for at least the jobs with these ids, whose names all have the `study`'s id.
     /// `history` is false once an answer `denies_history`.
     [[nodiscard]] virtual std::string list(const Asked& asked, const std::string& study,
@@ -88,6 +99,8 @@ public:
     [[nodiscard]] virtual std::optional<Failure> read_notes(std::string_view notes) const = 0;
     /// Whether that file is made only once the job is over.
     [[nodiscard]] virtual bool delivers_notes_last() const = 0;
+    /// Whether it counts a job as failed once any of its processes is killed for memory.
+    [[nodiscard]] virtual bool fails_job_for_memory() const = 0;
     /// What a failed command's words mean.
     [[nodiscard]] virtual Fault::Kind read_refusal(std::string_view output) const = 0;
 
@@ -98,6 +111,9 @@ public:
 const Scheduler& slurm();
 const Scheduler& pbs();
 const Scheduler& scheduler_of(Kind kind);
+
+/// An id without its cluster or server, which is not always given, or not in full.
+std::string_view job_number(std::string_view id);
 
 // For the two schedulers' own use.
 

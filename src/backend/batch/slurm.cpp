@@ -1,26 +1,11 @@
-// Slurm's commands and words.
-#include "backend/batch/scheduler.hpp"
+// Slurm's commands.
+#include "backend/batch/slurm_answers.hpp"
 #include "util/error.hpp"
+
+#include <set>
 
 namespace ztune::batch {
 namespace {
-
-/// Free text comes last.
-constexpr std::string_view columns = "JobID:|,Name:|,State:|,exit_code:|,TimeLimit:|,NumCPUs:|,"
-                                     "Partition:|,tres-alloc:|,PreemptTime:|,Reason:|,STDOUT:|";
-enum Column : std::uint8_t {
-    id,
-    name,
-    state,
-    status,
-    limit,
-    cpus,
-    partition,
-    tres,
-    preempted,
-    reason,
-    output
-};
 
 /// A user's defaults in these would hide jobs, or make a command wait.
 constexpr std::string_view no_defaults =
@@ -28,98 +13,52 @@ constexpr std::string_view no_defaults =
     "SCANCEL_ACCOUNT SCANCEL_BATCH SCANCEL_FULL SCANCEL_INTERACTIVE SCANCEL_PARTITION SCANCEL_QOS "
     "SCANCEL_NAME SCANCEL_STATE SCANCEL_WCKEY SBATCH_WAIT SBATCH_ARRAY_INX\n";
 
-/// `min`, `min:sec`, `h:m:s` or `d-h[:m[:s]]`. Zero is no limit.
-std::optional<Duration> read_time(std::string_view text) {
-    const std::size_t dash = text.find('-');
-    const auto colons = std::ranges::count(text, ':');
-    std::optional<Duration> time = read_clock(text, colons == 0 ? 60 : 1);
-    if (dash != std::string_view::npos) {
-        const std::int64_t unit = colons == 1 ? 60 : 1;
-        const auto days = read_clock(text.substr(0, dash), 86'400);
-        const auto rest = read_clock(text.substr(dash + 1), colons == 0 ? 3600 : unit);
-        time = days && rest && dash < text.find(':') ? std::optional(*days + *rest) : std::nullopt;
+/// `zt_ids CLUSTER COMMAND...` runs a command, and adds the cluster to each line's bare job id.
+/// `zt_on CLUSTER COMMAND...` also aims the command at the user's jobs there. It gives no `-M` for
+/// the cluster at hand, since that option needs an accounting database.
+constexpr std::string_view helpers = R"sh(zt_ids() {
+  zt_suffix=${1:+;$1}; shift
+  zt_lines=$("$@")
+  zt_status=$?
+  printf '%s\n' "$zt_lines" | LC_ALL=C sed 's/^\([0-9][0-9]*\) *\(|.*\)\{0,1\}$/\1'"$zt_suffix"'\2/'
+  return "$zt_status"
+}
+zt_on() (
+  unset SLURM_CLUSTERS
+  zt_there=${1:-$zt_cluster} zt_command=$2; shift 2
+  if [ "$zt_there" = "$zt_cluster" ]; then zt_ids "$zt_there" "$zt_command" -u "$(id -u)" "$@"; exit; fi
+  zt_ids "$zt_there" "$zt_command" -u "$(id -u)" -M "$zt_there" "$@" && exit
+  zt_status=$?
+  echo "the job was sent to the cluster $zt_there, and Slurm's commands here reach ${zt_cluster:-none}" >&2
+  exit "$zt_status"
+)
+)sh";
+
+constexpr const char* own_destination = "\"$zt_where\"";
+
+/// Such a text needs no quotes. A template in the base job is none.
+bool is_cluster_list(std::string_view text) {
+    return !text.empty() &&
+           std::ranges::all_of(text, [](char c) { return is_name_char(c) || is_any(c, ".,-"); });
+}
+
+/// Empty for an id that names none. It may be a list, or `all`, for a job that was found by name.
+std::string cluster_of(const std::string& id) {
+    return id.substr(std::min(job_number(id).size() + 1, id.size()));
+}
+
+/// As shell words. `otherwise` stands for the cluster of an id that names none.
+std::set<std::string> clusters_of(const Strings& ids, const std::string& otherwise) {
+    std::set<std::string> clusters;
+    for (const std::string& id : ids) {
+        const std::string cluster = cluster_of(id);
+        clusters.insert(cluster.empty() ? otherwise : word(cluster));
     }
-    if (!time || *time == Duration::zero()) {
-        return std::nullopt;
-    }
-    return std::chrono::ceil<std::chrono::minutes>(*time);
+    return clusters;
 }
 
-bool never_starts(const std::string& why) {
-    return listed(why, "PartitionTimeLimit PartitionNodeLimit PartitionConfig BadConstraints "
-                       "DependencyNeverSatisfied InvalidAccount InvalidQOS QOSNotAllowed "
-                       "AccountNotAllowed MaxMemPerLimit") ||
-           (contains(why, "Max") && (contains(why, "PerJob") || contains(why, "PerNode"))) ||
-           why.starts_with("QOSMin");
-}
-
-Failure time_is_up() {
-    return {Reason::timeout, "Slurm ended it at its time limit"};
-}
-
-Failure out_of_memory() {
-    return {Reason::oom, "Slurm ended it for using more memory than it asked for"};
-}
-
-void read_ending(const std::string& ending, int wait_status, Listed& job) {
-    job.phase = Listed::Phase::over;
-    if (ending == "TIMEOUT") {
-        job.failure = time_is_up();
-    } else if (ending == "OUT_OF_MEMORY") {
-        job.failure = out_of_memory();
-    } else if (ending == "DEADLINE") {
-        job.failure = {Reason::cannot_start, "it could not end before its --deadline"};
-    } else if (ending == "CANCELLED") {
-        job.failure = {Reason::lost, "the job was cancelled"};
-    } else if (!one_of(ending, {"COMPLETED", "FAILED"})) {
-        job.failure = {Reason::lost, "Slurm ended the job as " + ending};
-    } else if (wait_status % 256 == 0) {
-        job.exit_code = wait_status / 256;
-    }
-}
-
-Listed read_job(const Strings& fields) {
-    Listed job;
-    job.id = fields[id];
-    job.name = own_name(fields[name], fields[fields.size() - 2]);
-    job.booking.time = read_time(fields[limit]);
-    job.booking.cpus = read_count(fields[cpus]);
-    job.booking.queue = fields[partition];
-    for (const std::string& resource : split(fields[tres], ",")) {
-        const std::string value = resource.substr(resource.find('=') + 1);
-        if (resource.starts_with("mem=")) {
-            job.booking.memory_kb = read_size(value, 1 << 20);
-        } else if (resource.starts_with("gres/gpu=")) {
-            job.gpus = read_count(value);
-        }
-    }
-    const std::string& now = fields[state];
-    const std::string& why = fields[reason];
-    if (listed(now, "COMPLETED FAILED CANCELLED TIMEOUT OUT_OF_MEMORY DEADLINE BOOT_FAIL NODE_FAIL "
-                    "PREEMPTED")) {
-        read_ending(now, read_count(fields[status]), job);
-        if (!job.failure && !fields[preempted].empty() && is_digit(fields[preempted][0])) {
-            job.failure = {Reason::lost, "the job was preempted"};
-        }
-    } else if (listed(now,
-                      "PENDING REQUEUED REQUEUE_FED REQUEUE_HOLD RESV_DEL_HOLD SPECIAL_EXIT")) {
-        job.waiting = why == "None" ? "" : why;
-        if (never_starts(why)) {
-            job.failure = {Reason::cannot_start, "Slurm will never start it: " + why};
-        } else if (says(why, {"requeued held", "JobHoldMaxRequeue"})) {
-            job.failure = {Reason::lost, "Slurm could not launch it: " + why};
-        }
-    } else {
-        job.phase =
-            listed(now, "COMPLETING STAGE_OUT") ? Listed::Phase::finishing : Listed::Phase::running;
-    }
-    return job;
-}
-
-/// The start of a command about the user's jobs, wherever they were sent.
-std::string about_own_jobs(std::string_view command, const Asked& asked) {
-    const auto clusters = asked.last("--clusters", "-M");
-    return fmt::format("{} -u \"$(id -u)\"{}", command, clusters ? " -M " + word(*clusters) : "");
+std::string find_on(const std::string& cluster, const std::string& job) {
+    return fmt::format("zt_on {} squeue -h -a -t all -n {} -o %i", cluster, word(job));
 }
 
 std::string sbatch(const std::string& mode, Strings options, const Order& order) {
@@ -132,7 +71,7 @@ std::string sbatch(const std::string& mode, Strings options, const Order& order)
         options.push_back(fmt::format(
             "--time={}", std::chrono::ceil<std::chrono::minutes>(*order.time_limit).count()));
     }
-    return fmt::format("{}sbatch {} {}", no_defaults, mode, words(options));
+    return fmt::format("sbatch {} {}", mode, words(options));
 }
 
 class Slurm : public Scheduler {
@@ -153,7 +92,7 @@ public:
     }
 
     [[nodiscard]] std::optional<Duration> time_limit(const Asked& asked) const override {
-        return read_time(asked.last("--time", "-t").value_or(""));
+        return slurm_answers::read_time(asked.last("--time", "-t").value_or(""));
     }
 
     [[nodiscard]] std::string bound_to_time_limit(const Asked& asked) const override {
@@ -181,7 +120,8 @@ public:
 
     // During a GraceTime only the steps are signalled, and the job may then end as COMPLETED.
     // SBATCH_EXPORT can hold variables back as --export does, and only the job can tell.
-    [[nodiscard]] std::string inside_job(const Strings& names) const override {
+    [[nodiscard]] std::string inside_job(const Asked& /*asked*/,
+                                         const Strings& names) const override {
         const std::string lines =
             R"sh(zt_id=$SLURM_JOB_ID zt_node=$SLURMD_NODENAME zt_gpus=${SLURM_GPUS##*:}
 zt_gpus=${zt_gpus:-$((${SLURM_GPUS_ON_NODE:-0} * ${SLURM_JOB_NUM_NODES:-1}))}
@@ -208,85 +148,103 @@ esac
             60 + (at == std::string::npos ? 60 : read_count(signal->substr(at + 1))));
     }
 
+    // Login hosts of several clusters often share a file system, and so a study. Every id therefore
+    // names its cluster, and `zt_cluster` is the one that this host's commands reach.
+    [[nodiscard]] std::string setup() const override {
+        return R"sh([ -n "${zt_cluster-}" ] ||
+zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName *= *//p'))sh";
+    }
+
+    // The command line beats the variables, which beat the directives.
+    [[nodiscard]] std::string destination(const Asked& asked) const override {
+        const auto named_in = [](const Asked& words) {
+            const std::string clusters = words.last("--clusters --cluster", "-M").value_or("");
+            return is_cluster_list(clusters) ? clusters : "";
+        };
+        if (const std::string option = named_in(asked.options_only()); !option.empty()) {
+            return option;
+        }
+        const std::string directive = named_in(asked);
+        return fmt::format("\"${{SLURM_CLUSTERS:-${{SBATCH_CLUSTERS:-{}}}}}\"",
+                           directive.empty() ? "$zt_cluster" : directive);
+    }
+
     [[nodiscard]] std::string submit(const Strings& options, const Order& order) const override {
-        return sbatch("--parsable", options, order);
+        return fmt::format("{}{}zt_ids \"$zt_cluster\" {} \"$1\"", no_defaults, helpers,
+                           sbatch("--parsable", options, order));
     }
 
     [[nodiscard]] std::string dry_run(const Strings& options, const Order& order) const override {
-        return sbatch("--test-only", options, order);
+        return std::string(no_defaults) + sbatch("--test-only", options, order);
     }
 
-    [[nodiscard]] std::string find(const Asked& asked, const std::string& job) const override {
-        return fmt::format("{}{} -n {} -o %i", no_defaults,
-                           about_own_jobs("squeue -h -a -t all", asked), word(job));
+    [[nodiscard]] std::string find(const std::string& job) const override {
+        return fmt::format("{}{}{}", no_defaults, helpers, find_on(own_destination, job));
     }
 
-    [[nodiscard]] std::string cancel(const Asked& asked, const std::string& job,
-                                     const Strings& ids) const override {
-        return fmt::format("{}{} {}", no_defaults, about_own_jobs("scancel", asked),
-                           ids.empty() ? "-n " + word(job) : words(ids));
+    [[nodiscard]] std::string cancel(const std::string& job, const Strings& live,
+                                     const Strings& known) const override {
+        Strings commands;
+        // A number means another job on each cluster, so it is used only where one is named.
+        Strings unsure = live.empty() ? known : Strings{};
+        for (const std::string& id : live) {
+            if (const std::string cluster = cluster_of(id);
+                cluster == "all" || contains(cluster, ",")) {
+                unsure.push_back(id);
+            } else {
+                commands.push_back(
+                    fmt::format("zt_on {} scancel {}", word(cluster), word(job_number(id))));
+            }
+        }
+        unsure.insert(unsure.end(), live.empty() && known.empty() ? 1 : 0, "");
+        for (const std::string& cluster : clusters_of(unsure, own_destination)) {
+            commands.push_back(fmt::format("zt_on {} scancel -n {}", cluster, word(job)));
+            commands.push_back(find_on(cluster, job));
+        }
+        return fmt::format("{}{}{}", no_defaults, helpers, join(commands, " &&\n"));
     }
 
     [[nodiscard]] bool denies_history(std::string_view /*output*/) const override { return false; }
 
-    [[nodiscard]] std::string list(const Asked& asked, const std::string& study,
-                                   const Strings& /*ids*/, bool /*history*/) const override {
-        return fmt::format("{}jobs=$({} -O {}) || exit\nprintf '%s\\n' \"$jobs\" | grep -F -e {}\n"
+    [[nodiscard]] std::string list(const Asked& asked, const std::string& study, const Strings& ids,
+                                   bool /*history*/) const override {
+        std::string commands = ":";
+        for (const std::string& cluster : clusters_of(ids, destination(asked))) {
+            commands += fmt::format(" && zt_on {} squeue -h -a -t all -O {}", cluster,
+                                    word(slurm_answers::columns));
+        }
+        return fmt::format("{}{}jobs=$({}) || exit\nprintf '%s\\n' \"$jobs\" | grep -F -e {}\n"
                            "[ $? -le 1 ]",
-                           no_defaults, about_own_jobs("squeue -h -a -t all", asked), word(columns),
-                           word(study));
+                           no_defaults, helpers, commands, word(study));
     }
 
     [[nodiscard]] Strings read_ids(std::string_view output) const override {
         Strings ids;
         for (const std::string& line : split(output, "\n")) {
-            if (const std::string first(trim(line.substr(0, line.find(';')))); is_digits(first)) {
-                ids.push_back(first);
+            const std::string id(trim(line));
+            const std::string_view number = std::string_view(id).substr(0, id.find(';'));
+            if (is_digits(number)) {
+                ids.emplace_back(is_cluster_list(cluster_of(id)) ? id : number);
             }
         }
         return ids;
     }
 
     [[nodiscard]] std::optional<std::vector<Listed>> read_list(const Reply& reply) const override {
-        if (reply.fault || reply.code != 0) {
-            return std::nullopt;
-        }
-        std::vector<Listed> jobs;
-        for (const std::string& line : split(reply.output, "\n")) {
-            Strings fields = fields_of(line, '|');
-            for (std::string& field : fields) {
-                field = std::string(trim(field));
-            }
-            if (fields.size() > output) {
-                jobs.push_back(read_job(fields));
-            }
-        }
-        return jobs;
+        return slurm_answers::read_list(reply);
     }
 
     [[nodiscard]] std::optional<Failure> read_notes(std::string_view notes) const override {
-        if (says(notes, {"DUE TO TIME LIMIT"})) {
-            return time_is_up();
-        }
-        if (says(notes, {"oom-kill", "oom_kill", "exceeded memory limit", "job memory limit"})) {
-            return out_of_memory();
-        }
-        if (const std::size_t cause = notes.find("DUE TO "); cause != std::string_view::npos) {
-            const std::string_view rest = notes.substr(cause);
-            return Failure{Reason::lost,
-                           "Slurm ended the job " +
-                               lower(trim(rest.substr(0, rest.find_first_of("*,\n"))))};
-        }
-        return says(notes, {"CANCELLED AT"})
-                   ? std::optional(Failure{Reason::lost, "the job was cancelled"})
-                   : std::nullopt;
+        return slurm_answers::read_notes(notes);
     }
 
     [[nodiscard]] bool delivers_notes_last() const override { return false; }
 
+    [[nodiscard]] bool fails_job_for_memory() const override { return true; }
+
     [[nodiscard]] Fault::Kind read_refusal(std::string_view output) const override {
         if (says(output, {"MaxSubmitJob", "GrpSubmitJob", "MaxJobCount", "job queue full",
-                          "temporarily unable to accept job"})) {
+                          "temporarily unable to accept job", "partition not available"})) {
             return Fault::Kind::over_quota;
         }
         if (says(output, {"authentication", "munge", "credential"})) {

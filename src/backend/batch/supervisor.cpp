@@ -16,7 +16,8 @@ std::string mark_of(const std::string& job) {
 // Every name has a prefix, since the job would get the new value of one that it inherits. The bits
 // of `zt_flags` are those of `Records::End`.
 constexpr std::string_view claiming = R"sh(
-zt_record() { echo "$2" >"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
+# It writes in place, so that the room which is set aside for the end record serves on a full disk.
+zt_record() { echo "$2" 1<>"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
 # Sets zt_up to the node's uptime, which no change of its clock moves.
 zt_uptime() { zt_up=; [ ! -r /proc/uptime ] || read -r zt_up _ </proc/uptime; }
 zt_pass() { [ -z "$zt_child" ] || kill -s "$1" "$zt_child" 2>/dev/null; }
@@ -26,6 +27,9 @@ trap 'zt_flags=$((zt_flags | 1)) zt_woken=1; sleep 1; ! kill -0 "$zt_canary" 2>/
 for zt_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do
   trap "zt_flags=\$((zt_flags | 2)) zt_woken=1; zt_pass $zt_signal" "$zt_signal"
 done
+# The canary sends this once the job is past its timeout, and again if the job does not end.
+trap 'zt_woken=1; zt_signal=TERM; [ "$((zt_flags & 16))" = 0 ] || zt_signal=KILL
+[ -z "$zt_child" ] || { zt_flags=$((zt_flags | 16)); kill -s $zt_signal -- "-$zt_child" 2>/dev/null || zt_pass $zt_signal; }' VTALRM
 
 if ! mkdir "$zt_dir/claim" 2>/dev/null; then
   read -r zt_owner _ <"$zt_dir/claim/start" && [ "$zt_owner" = "$zt_id" ] && : >"$zt_dir/claim/requeued"
@@ -37,6 +41,7 @@ fi
 // Job control gives the script a process group of its own to signal, and leaves SIGINT as it is.
 constexpr std::string_view running = R"sh(
 : >>"$zt_dir/log"
+printf '%100s\n' '' >"$zt_dir/end.new"
 zt_pipe=${TMPDIR:-/tmp}/ztune-${zt_dir##*/}-$$
 if mkfifo -m 600 "$zt_pipe" 2>/dev/null; then
   (
@@ -56,9 +61,15 @@ zt_record claim/start "$zt_id $zt_began ${zt_gpus:-0} ${zt_node:-$(uname -n)} $z
 
 exec 8<&0
 [ -z "$BASH_VERSION" ] || set -m
-(while sleep 5; kill -0 "$$"; do
+(zt_first=${zt_up%.*} zt_ran=0 zt_late=0
+while sleep 5; kill -0 "$$"; do
   zt_uptime
-  echo "$(date +%s.%N) $zt_up" >"$zt_dir/claim/heartbeat"
+  echo "$(date +%s.%N) $zt_up" 1<>"$zt_dir/claim/heartbeat"
+  if [ -n "$zt_up" ]; then zt_ran=$((${zt_up%.*} - zt_first)); else zt_ran=$((zt_ran + 5)); fi
+  read -r zt_limit <"$zt_dir/timeout" && zt_timeout=$zt_limit
+  if [ "$zt_late" != 0 ] || [ "$zt_ran" -gt "${zt_timeout:-$zt_ran}" ]; then
+    [ "$((zt_late += 1))" = 2 ] || kill -s VTALRM "$$"
+  fi
 done) >/dev/null 2>&1 8<&- 9>&- &
 zt_canary=$!
 ([ "$((zt_flags & 1))" = 0 ] && exec "$@") <&8 >&9 2>&9 8<&- 9>&- &
@@ -99,13 +110,14 @@ std::string handover_line(const std::string& job, const std::string& folder) {
 std::string supervisor_text(Kind kind, const std::string& job, const std::string& folder,
                             const Json& definition) {
     const Strings interpreter = interpreter_of(kind, definition);
-    return fmt::format("set +eu\nexport ZTUNE_BATCH_JOB={}\nzt_dir={}\n"
-                       "set -- {} \"$zt_dir/job.sh\" {}\n{}{}{}{}",
-                       mark_of(job), word(folder),
-                       interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : words(interpreter),
-                       words(definition["args"].texts()),
-                       scheduler_of(kind).inside_job(exported_names(definition)), claiming, running,
-                       ending);
+    return fmt::format(
+        "set +eu\nexport ZTUNE_BATCH_JOB={}\nzt_dir={}\n"
+        "set -- {} \"$zt_dir/job.sh\" {}\n{}{}{}{}",
+        mark_of(job), word(folder),
+        interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : words(interpreter),
+        words(definition["args"].texts()),
+        scheduler_of(kind).inside_job(Asked(kind, definition), exported_names(definition)),
+        claiming, running, ending);
 }
 
 } // namespace ztune::batch

@@ -9,7 +9,8 @@ namespace ztune::batch {
 std::string handover_line(const std::string& job, const std::string& folder);
 
 /// The supervisor: a shell script that claims the job's folder, keeps its output, passes signals on
-/// to it, and records its start and its end.
+/// to it, ends it after the seconds in the folder's file `timeout`, and records its start and its
+/// end.
 std::string supervisor_text(Kind kind, const std::string& job, const std::string& folder,
                             const Json& definition);
 

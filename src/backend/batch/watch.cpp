@@ -72,30 +72,32 @@ void Watch::ask_scheduler() {
         names.push_back(name);
         ids.insert(ids.end(), job.ids.begin(), job.ids.end());
     }
-    shell_->run(scheduler_->list(asked_, study_id_, ids, history_),
-                [this, names](const Reply& reply) {
-                    asked_at_ = Clock::now();
-                    history_ = history_ && !scheduler_->denies_history(reply.output);
-                    const auto listing = scheduler_->read_list(reply);
-                    if (!listing) {
-                        fail(scheduler_->fault_of(reply));
-                        return;
-                    }
-                    std::map<std::string, std::vector<Listed>> by_name;
-                    for (const Listed& one : *listing) {
-                        by_name[one.name].push_back(one);
-                    }
-                    for (const std::string& name : names) {
-                        if (const auto found = jobs_.find(name); found != jobs_.end()) {
-                            Job& job = found->second;
-                            job.namesakes = by_name[name];
-                            job.evidence.asked = true;
-                            job.evidence.had_started = job.evidence.records.start.has_value();
-                            job.evidence.listed = pick(job.namesakes, job.evidence.records);
-                        }
-                    }
-                    read_folders(names);
-                });
+    shell_->run(
+        scheduler_->list(asked_, study_id_, ids, history_),
+        [this, names](const Reply& reply) {
+            asked_at_ = Clock::now();
+            history_ = history_ && !scheduler_->denies_history(reply.output);
+            const auto listing = scheduler_->read_list(reply);
+            if (!listing) {
+                fail(scheduler_->fault_of(reply));
+                return;
+            }
+            std::map<std::string, std::vector<Listed>> by_name;
+            for (const Listed& one : *listing) {
+                by_name[one.name].push_back(one);
+            }
+            for (const std::string& name : names) {
+                if (const auto found = jobs_.find(name); found != jobs_.end()) {
+                    Job& job = found->second;
+                    job.namesakes = by_name[name];
+                    job.evidence.asked = true;
+                    job.evidence.had_started = job.evidence.records.start.has_value();
+                    job.evidence.listed = pick(job.namesakes, job.evidence.records);
+                }
+            }
+            read_folders(names);
+        },
+        scheduler_->setup());
 }
 
 void Watch::read_folders(const Strings& names) {
@@ -142,7 +144,9 @@ void Watch::take(Job& job, Records records) {
     evidence.records = std::move(records);
     evidence.listed = pick(job.namesakes, evidence.records);
     // An earlier submit has made the claim, and the scheduler was perhaps not asked about that one.
-    if (const auto& start = evidence.records.start; start && job.ids.insert(start->id).second) {
+    if (const auto& start = evidence.records.start;
+        start && std::ranges::count(job.ids, job_number(start->id), job_number) == 0) {
+        job.ids.insert(start->id);
         evidence.asked = evidence.asked && evidence.listed;
     }
     if (evidence.listed) {

@@ -1,0 +1,174 @@
+#include "backend/batch/pbs_answers.hpp"
+
+#include "util/numbers.hpp"
+
+#include <fmt/core.h>
+
+#include <ctime>
+
+namespace ztune::batch::pbs_answers {
+namespace {
+
+using Attributes = std::map<std::string, std::string>;
+
+constexpr std::string_view variable_list = "    Variable_List = ";
+
+/// `Mon Jan  5 09:00:00 2026`
+std::optional<Time> read_date(const std::string& text) {
+    std::tm date{};
+    if (::strptime(text.c_str(), "%a %b %d %H:%M:%S %Y", &date) == nullptr) {
+        return std::nullopt;
+    }
+    return Time(std::chrono::seconds(::timegm(&date)));
+}
+
+/// The words of the cgroups hook.
+bool says_out_of_memory(std::string_view text) {
+    return says(text, {"Cgroup mem limit exceeded", "Cgroup memsw limit exceeded"});
+}
+
+Failure over_limit(std::string_view resource) {
+    Reason reason = Reason::exit_code;
+    if (one_of(resource, {"walltime", "cput"})) {
+        reason = Reason::timeout;
+    } else if (one_of(resource, {"mem", "vmem"})) {
+        reason = Reason::oom;
+    }
+    return {reason, fmt::format("PBS ended it at its limit of {}", resource)};
+}
+
+void read_ending(Attributes& facts, Listed& job) {
+    static const std::map<std::int64_t, std::string_view> limits{{-24, "ncpus"}, {-25, "ncpus"},
+                                                                 {-26, "vmem"},  {-27, "mem"},
+                                                                 {-28, "cput"},  {-29, "walltime"}};
+    job.phase = Listed::Phase::over;
+    // A job that was deleted by force has no obittime, and was last changed by that.
+    job.finished = read_date(facts[facts.contains("obittime") ? "obittime" : "mtime"]);
+    const auto status = parse_integer(facts["Exit_status"]);
+    if (!status) {
+        job.failure = {Reason::lost, "the job was deleted before it ran"};
+    } else if (limits.contains(*status)) {
+        job.failure = over_limit(limits.at(*status));
+    } else if (*status < 0) {
+        job.failure = {Reason::lost, fmt::format("PBS could not run the job (exit status {}): {}",
+                                                 *status, facts["comment"])};
+    } else if (facts["substate"] == "91") {
+        job.failure = {Reason::lost, "the job was deleted"};
+    } else if (*status > 0 && says_out_of_memory(facts["resources_used.diag_messages"])) {
+        job.failure = over_limit("mem");
+    } else if (*status > 255) {
+        // Before release 22.05, this is also how a job ends at a limit.
+        job.failure = {Reason::lost, "the job was deleted or killed"};
+        job.vague = true;
+    } else {
+        job.exit_code = static_cast<int>(*status);
+    }
+}
+
+Listed read_job(const std::string& id, Attributes& facts) {
+    Listed job;
+    job.id = id;
+    job.name = own_name(facts["Job_Name"], facts["Output_Path"]);
+    job.booking.time = read_time(facts["Resource_List.walltime"]);
+    job.booking.cpus = read_count(facts["Resource_List.ncpus"]);
+    job.booking.memory_kb = read_size(facts["Resource_List.mem"], 1);
+    job.booking.queue = facts["queue"];
+    job.gpus = read_count(facts["Resource_List.ngpus"]);
+    const std::string& state = facts["job_state"];
+    if (one_of(state, {"F", "X"})) {
+        read_ending(facts, job);
+    } else if (one_of(state, {"Q", "H", "W", "T"})) {
+        // "Can Never Run" is a wait too: it speaks only of the nodes that there are now.
+        job.waiting = facts["comment"];
+        if (says(job.waiting, {"too many failed attempts"})) {
+            job.failure = {Reason::lost, "PBS says: " + job.waiting};
+        }
+    } else {
+        job.moved = state == "M";
+        job.phase = one_of(state, {"E", "M"}) ? Listed::Phase::finishing : Listed::Phase::running;
+    }
+    return job;
+}
+
+/// Whether the text has a comma that is not escaped, and `next` after it.
+bool has_separator(std::string_view text, std::string_view next) {
+    for (std::size_t at = 0; at < text.size(); at += text[at] == '\\' ? 2U : 1U) {
+        if (text[at] == ',' && text.substr(at + 1).starts_with(next)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// The last line of the `Variable_List` that begins at `first`. The line breaks in its values are
+/// printed as they are, so those lines can look like anything. But their commas are escaped, and
+/// the server puts `PBS_O_QUEUE` after the user's variables.
+std::size_t end_of_variables(const Strings& lines, std::size_t first) {
+    for (std::size_t at = first; at < lines.size(); ++at) {
+        if (at > first && lines[at].starts_with(variable_list) &&
+            has_separator(lines[at].substr(0, lines[at].find(',') + 1), "")) {
+            break; // the next job's
+        }
+        if (has_separator(lines[at], "PBS_O_QUEUE=")) {
+            return at;
+        }
+    }
+    return first;
+}
+
+} // namespace
+
+std::optional<Duration> read_time(std::string_view text) {
+    const auto time = read_clock(text.substr(0, text.find('.')));
+    return time == Duration::zero() ? std::nullopt : time;
+}
+
+std::optional<std::vector<Listed>> read_list(const Reply& reply) {
+    std::vector<std::pair<std::string, Attributes>> found;
+    bool excused = false;
+    bool failed = reply.fault.has_value();
+    const Strings lines = split(replace_all(reply.output, "\n\t", ""), "\n");
+    for (std::size_t at = 0; at < lines.size(); ++at) {
+        const std::string& line = lines[at];
+        const std::size_t equals = line.find(" = ");
+        if (line.starts_with(variable_list)) {
+            at = end_of_variables(lines, at);
+        } else if (line.starts_with("Job Id: ") && at + 1 < lines.size() &&
+                   lines[at + 1].starts_with("    Job_Name = ")) {
+            found.emplace_back(trim(line.substr(line.find(':') + 1)), Attributes{});
+        } else if (line.starts_with("    ") && equals != std::string::npos && !found.empty()) {
+            found.back().second.try_emplace(std::string(trim(line.substr(0, equals))),
+                                            line.substr(equals + 3));
+        } else if (says(line, {"Unknown Job Id", "Job has finished"})) {
+            excused = true;
+        } else {
+            failed = failed || (reply.code != 0 && line.starts_with("qstat:"));
+        }
+    }
+    // Another program's qstat, such as Torque's, takes these options for something else.
+    const bool foreign = found.empty() && !trim(reply.output).empty();
+    if (failed || ((reply.code != 0 || foreign) && !excused)) {
+        return std::nullopt;
+    }
+    std::vector<Listed> jobs;
+    jobs.reserve(found.size());
+    for (auto& [id, facts] : found) {
+        jobs.push_back(read_job(id, facts));
+    }
+    return jobs;
+}
+
+std::optional<Failure> read_notes(std::string_view notes) {
+    constexpr std::string_view killed = "PBS: job killed: ";
+    const std::size_t at = notes.find(killed);
+    if (at == std::string_view::npos) {
+        return says_out_of_memory(notes) ? std::optional(over_limit("mem")) : std::nullopt;
+    }
+    const std::string_view rest = notes.substr(at + killed.size());
+    const std::string_view cause = rest.substr(0, rest.find('\n'));
+    return contains(cause, "exceeded limit")
+               ? over_limit(cause.substr(0, cause.find(' ')))
+               : Failure{Reason::lost, fmt::format("PBS killed the job: {}", cause)};
+}
+
+} // namespace ztune::batch::pbs_answers

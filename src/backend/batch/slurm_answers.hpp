@@ -1,0 +1,17 @@
+#pragma once
+
+#include "backend/batch/scheduler.hpp"
+
+/// Reads what Slurm prints. `Scheduler` describes the functions that have its names.
+namespace ztune::batch::slurm_answers {
+
+/// What `read_list` expects of `squeue -O`. Free text comes last.
+constexpr std::string_view columns = "JobID:|,Name:|,State:|,exit_code:|,TimeLimit:|,NumCPUs:|,"
+                                     "Partition:|,tres-alloc:|,PreemptTime:|,Reason:|,STDOUT:|";
+
+/// `min`, `min:sec`, `h:m:s` or `d-h[:m[:s]]`. Zero is no limit.
+std::optional<Duration> read_time(std::string_view text);
+std::optional<std::vector<Listed>> read_list(const Reply& reply);
+std::optional<Failure> read_notes(std::string_view notes);
+
+} // namespace ztune::batch::slurm_answers
