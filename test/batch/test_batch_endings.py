@@ -153,12 +153,11 @@ def test_a_job_that_is_always_lost_uses_up_its_retries(site):
     assert site.outcomes() == [["lost", "lost"]]
 
 
-@on("slurm", "pbs")
+@on("slurm")
 def test_a_job_that_can_never_start_fails_at_once(site):
-    directives = site.pick(["-p short", "--time=${{ x }}"], ["-l select=1:ncpus=${{ x }}"])
-    trials = site.study(site.job(START + VALUE, *directives), **grid(2, 64))
+    trials = site.study(site.job(START + VALUE, "-p short", "--time=${{ x }}"), **grid(2, 64))
     assert site.outcomes() == [[2], ["cannot_start"]]
-    assert site.pick("PartitionTimeLimit", "Can Never Run") in trials[1]["message"]
+    assert "PartitionTimeLimit" in trials[1]["message"]
     site.assert_clean(ran=site.names()[:1])
 
 

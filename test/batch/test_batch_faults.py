@@ -159,8 +159,8 @@ def test_one_status_call_serves_all_jobs_at_a_polite_rate(site):
     time.sleep(6)
     site.release()
     site.finish()
-    # Each job asks once whether it was preempted.
-    assert len(site.commands.calls("scontrol")) <= 8
+    # Each job asks once whether it was preempted, and ztune once for the cluster's name.
+    assert len(site.commands.calls("scontrol")) <= 9
     calls = site.commands.calls("squeue", "sacct", "qstat", "qselect")
     # One more may find that PBS keeps no history.
     assert 2 <= len(calls) <= (time.time() - began) / 2 + 2, [call.command for call in calls]

@@ -106,8 +106,7 @@ def test_a_job_that_the_script_submits_of_itself_runs_nothing(site):
 
 @on("pbs")
 def test_a_guess_that_the_queue_refuses_costs_no_trial(site):
-    site.commands.intercept("qsub", """case $* in *walltime=00:0*)
-        echo 'qsub: Job violates queue and/or server resource limits' >&2; exit 188 ;; esac""")
+    site.pbs.queues["workq"].shortest = 3600
     site.write_spec(site.job(VALUE, site.time_limit(86400), walltime="auto"),
                     **{**grid(1, 2, 3), "parallel": 1})
     assert "stops guessing" in site.run()

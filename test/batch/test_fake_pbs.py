@@ -26,7 +26,7 @@ def test_without_history_a_job_is_hidden_from_x_and_vanishes(site):
     job = submit(site, f"echo out; echo err >&2; touch held; {WAIT}", "-j", "oe", "-o", "log")
     site.until((site.work / "held").exists)
     assert call(site, "qstat", "-f", "-x", job) == (
-        0, "", "qstat: PBS is not configured to maintain job history\n")
+        0, "", f"qstat: PBS is not configured to maintain job history {job}\n")
     assert "job_state = R" in call(site, "qstat", "-f", job)[1]
     assert not (site.work / "log").exists()
     site.release()
@@ -61,3 +61,37 @@ def test_qsub_refuses_crlf_and_a_scripts_arguments(site):
     assert "script contains cr, lf" in call(site, "qsub", given="true\r\n")[2]
     site.job("true")
     assert call(site, "qsub", "job.sh", "word")[0] == 2 and site.submitted() == []
+
+
+@on("pbs")
+def test_refusals_have_the_words_and_exit_codes_of_openpbs(site):
+    def refusal(*options):
+        code, _, errors = call(site, "qsub", *options, given="true\n")
+        return code, errors.strip().removeprefix("qsub: ")
+    queue = site.pbs.queues["workq"]
+    assert refusal("-l", "nosuch=1") == (187, "Unknown resource Resource_List.nosuch")
+    queue.shortest, queue.max_queued_cpus = 60, 1
+    assert refusal("-l", "walltime=1") == (188, "Job violates queue and/or server resource limits")
+    assert refusal("-l", "select=1:ncpus=2") == (
+        39, "would exceed per-user limit on resource ncpus in queue workq")
+    queue.max_queued = 0
+    assert refusal()[1] == "would exceed queue generic's per-user limit"
+    queue.enabled = False
+    assert refusal() == (173, "Queue is not enabled")
+    site.pbs.down = True
+    for command, code in [("qstat", 255), ("qsub", 162), ("qselect", 162)]:
+        assert call(site, command) == (
+            code, "",
+            f"Connection refused\n{command}: cannot connect to server pbs01 (errno=15010)\n")
+    assert call(site, "qdel", "700") == (
+        162, "", "Connection refused\nCouldn't connect to cluster: pbs01\n")
+
+
+@on("pbs")
+def test_a_deleted_job_is_listed_as_running_for_a_while(site):
+    site.pbs.delete_delay = 600
+    job = submit(site, f"touch held; {WAIT}")
+    site.until((site.work / "held").exists)
+    assert call(site, "qdel", job)[0] == 0
+    text = call(site, "qstat", "-f", job)[1].replace("\n\t", "")
+    assert "job_state = R" in text and " and terminated by " in text

@@ -93,6 +93,16 @@ TEST_CASE("time limits are read in each spelling") {
     CHECK(limit(Kind::pbs, "#PBS -lwalltime=100:00:00\n#PBS -l soft_walltime=5") == 100h);
 }
 
+TEST_CASE("a PBS job records the GPUs that it asks for") {
+    for (const auto& [request, gpus] : Cases{{"select=2:ncpus=8:ngpus=4+ngpus=1:mem=1gb", "9"},
+                                             {"select=1:ncpus=8", "0"},
+                                             {"nodes=2:ppn=4:ngpus=2", "4"},
+                                             {"walltime=1:00,ngpus=3", "3"}}) {
+        check_contains(pbs().inside_job(Asked(Kind::pbs, job_from("#PBS -l " + request)), {}),
+                       "zt_gpus=" + gpus + "\n");
+    }
+}
+
 TEST_CASE("what cannot be one trial is refused") {
     for (const auto& [script, cause] : Cases{{"#SBATCH --array=1-4\nrun", "array"},
                                              {"#SBATCH hetjob\nrun", "heterogeneous"},

@@ -81,7 +81,97 @@ TEST_CASE("each of PBS's endings has its reason") {
                   started + std::string("j notes =>> PBS: job killed: mem 9 exceeded limit 8\n")) ==
           "oom");
     CHECK(outcome(pbs(), pbs_text("job_state = Q;comment = Can Nev\n\ter Run: no"), "") ==
-          "cannot_start");
+          "queued");
+}
+
+TEST_CASE("Slurm's exit codes are read in the old form and the new") {
+    for (const auto& [text, code] : std::map<std::string, std::optional<int>>{
+             {"0", 0}, {"768", 3}, {"9", {}}, {"0:0", 0}, {"3:0", 3}, {"0:9", {}}}) {
+        const std::string line = replace_all(slurm_line("FAILED", 77), "77", text);
+        CAPTURE(text);
+        CHECK(evidence_of(slurm(), line, "").listed.value_or(Listed{}).exit_code == code);
+    }
+}
+
+TEST_CASE("an expedited job is queued, and a revoked one is judged by its folder") {
+    const auto phase_of = [](const std::string& state) {
+        return evidence_of(slurm(), slurm_line(state), "").listed.value_or(Listed{}).phase;
+    };
+    CHECK(phase_of("EXPEDITING") == Listed::Phase::queued);
+    CHECK(outcome(slurm(), slurm_line("REVOKED"), "") == "queued");
+    CHECK(outcome(slurm(), slurm_line("REVOKED"), started) == "running");
+    CHECK(outcome(slurm(), slurm_line("REVOKED"), ended(0)) == "success");
+    CHECK(outcome(slurm(), slurm_line("REVOKED") + slurm_line("NODE_FAIL"), ended(0)) == "lost");
+}
+
+TEST_CASE("the words of PBS's cgroups hook mean that a failed job ran out of memory") {
+    const std::string notes = "j notes Cgroup mem limit exceeded: oom-kill:constraint=MEMCG\n";
+    CHECK(outcome(pbs(), "", ended(137) + notes) == "oom");
+    CHECK(outcome(pbs(), "", ended(0) + notes) == "success");
+    const std::string diagnosis = R"(resources_used.diag_messages = '{"n1":"Cgroup mem limit )"
+                                  R"(exceeded"}';job_state = F;Exit_status = )";
+    CHECK(outcome(pbs(), pbs_text(diagnosis + "137"), ended(137)) == "oom");
+    CHECK(outcome(pbs(), pbs_text(diagnosis + "0"), ended(0)) == "success");
+}
+
+TEST_CASE("a job that left no end record ended when PBS says, or at its last heartbeat") {
+    const std::string files = "j claim/start 5 100.5 0 node1 7.0\nj claim/heartbeat 105.5 12.0\n";
+    const std::string deleted = pbs_text(
+        "job_state = F;mtime = Thu Jan  1 00:01:48 1970;substate = 91;Exit_status = 265");
+    CHECK(outcome(pbs(), deleted, files) == "lost");
+    CHECK(judge(pbs(), evidence_of(pbs(), deleted, files)).finished == Time(108s));
+    Evidence forgotten = evidence_of(pbs(), "", files);
+    forgotten.over_for = 271s;
+    CHECK(outcome(pbs(), forgotten) == "running"); // it has only just written
+    forgotten.records.now += 271s;
+    CHECK(judge(pbs(), forgotten).finished == Time(105'500ms));
+}
+
+TEST_CASE("a cancelled job is gone only once its scheduler and its folder agree") {
+    const auto gone = [](const std::string& listing, const std::string& files) {
+        return is_gone(slurm().read_list({{}, 0, listing}).value_or(std::vector<Listed>{}),
+                       evidence_of(slurm(), listing, files).records);
+    };
+    const std::string alive = "j claim/start 5 100.5 0 node1 7.0\nj claim/heartbeat 110.5 17.0\n";
+    CHECK(gone(slurm_line("CANCELLED"), alive));
+    CHECK(gone("", ended(143)));
+    CHECK(gone("", "j claim/start 5 50.5 0 node1 7.0\n"));
+    CHECK_FALSE(gone("", alive));
+    CHECK_FALSE(gone(slurm_line("REVOKED"), alive));
+    CHECK_FALSE(gone(slurm_line("COMPLETING"), ended(143)));
+    CHECK_FALSE(gone(slurm_line("PENDING"), "j claim/sealed\n"));
+}
+
+TEST_CASE("no line of a variable's value is taken for a part of PBS's answer") {
+    Random random(3, 0);
+    const Strings pieces{"\n",
+                         "\n\t",
+                         "\nJob Id: 6.server\n    Job_Name = j",
+                         "\n    job_state = F",
+                         "\n    Exit_status = 0",
+                         "\n    Variable_List = A=1",
+                         "\nqstat: End of File",
+                         "\\,PBS_O_QUEUE=q",
+                         "\\\\",
+                         "x"};
+    for (int round = 0; round < 500; ++round) {
+        const std::string record =
+            pbs_text("job_state = F") + "    Variable_List = PBS_O_HOME=/h,A=" +
+            random_text(random, pieces, 8) + ",\n\tPBS_O_QUEUE=q\n    Exit_status = 3\n\n";
+        CAPTURE(record);
+        const auto jobs =
+            pbs().read_list({{}, 153, record + record + "qstat: Unknown Job Id 4.server\n"});
+        REQUIRE(jobs.value_or(std::vector<Listed>{}).size() == 2);
+        for (const Listed& job : jobs.value_or(std::vector<Listed>{})) {
+            CHECK((job.id == "5.server" && job.exit_code == 3));
+        }
+    }
+}
+
+TEST_CASE("an id keeps the cluster that sbatch names") {
+    CHECK(slurm().read_ids("sbatch: note\n5;b\n6\n7;$(x)\n") == Strings{"5;b", "6", "7"});
+    const std::string line = replace_all(slurm_line("RUNNING"), "5|j", "5;b|j");
+    CHECK(evidence_of(slurm(), line, started).listed.value_or(Listed{}).id == "5;b");
 }
 
 TEST_CASE("a forgotten job is judged by its folder") {
@@ -164,6 +254,12 @@ TEST_CASE("refusals are told apart by their words") {
     CHECK(slurm().read_refusal("Invalid partition name specified") == rejected);
     CHECK(pbs().read_refusal("qsub: would exceed complex's per-user limit") == over_quota);
     CHECK(pbs().read_refusal("qsub: Job violates queue and/or server resource limits") == rejected);
+    CHECK(slurm().read_refusal("Required partition not available (inactive or drain)") ==
+          over_quota);
+    CHECK(pbs().read_refusal("qsub: Queue is not enabled") == over_quota);
+    CHECK(pbs().read_refusal("qsub: would exceed queue generic's per-user limit") == over_quota);
+    CHECK(pbs().read_refusal("qsub: Unknown resource Resource_List.nosuch") == rejected);
+    CHECK(pbs().read_refusal("Couldn't connect to cluster: pbs01") == unreachable);
     CHECK(pbs().read_refusal("Failed to recv data from background qsub") == passing);
 }
 

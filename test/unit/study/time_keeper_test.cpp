@@ -38,6 +38,21 @@ TEST_CASE("a script that asks for no time keeps within the queue's default") {
     CHECK_FALSE(keeper.guess({}));
 }
 
+TEST_CASE("a guess whose job was dropped from the queue is not made again") {
+    TimeKeeper keeper;
+    keeper.add(run_of(10min));
+    Run run = run_of(0min, Reason::lost);
+    run.booking.time = 46min;
+    run.booking.guessed = true;
+    CHECK_FALSE(hit_guess(run, {})); // it had started
+    run.started.reset();
+    CHECK(hit_guess(run, {}));
+    keeper.add(run);
+    CHECK_FALSE(keeper.guess(24h));
+    keeper.add(run_of(1h));
+    CHECK(keeper.guess(24h) == 181min);
+}
+
 TEST_CASE("the spec's own timeout is no missed guess") {
     Run run = run_of(5min, Reason::timeout);
     CHECK_FALSE(hit_guess(run, {}));
