@@ -85,13 +85,13 @@ def test_what_pbs_printed_is_shown_for_a_job_whose_script_never_began(site):
 def test_a_job_that_alone_exceeds_a_limit_fails_and_one_that_others_crowd_out_waits(site):
     site.pbs.queues["workq"].max_queued_cpus = 4
     site.write_spec(site.job(f"{START}{WAIT}\n{VALUE}", "-l select=1:ncpus=${{ x }}"),
-                    **{**grid(3, 2, 5), "parallel": 2})
+                    **{**grid(2, 3, 5), "parallel": 2})
     site.start()
     site.until(lambda: site.pbs.refusals)
     site.release()
     site.until(lambda: len(site.starts()) == 2)
     site.finish()
-    assert site.outcomes() == [[3], [2], ["cannot_start"]]
+    assert site.outcomes() == [[2], [3], ["cannot_start"]]
     assert "limit on resource ncpus in queue workq" in site.trials()[2]["message"]
 
 

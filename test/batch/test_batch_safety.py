@@ -87,6 +87,17 @@ def test_stop_returns_only_when_pbs_has_let_go_of_the_job(site):
     site.assert_clean()
 
 
+@on("pbs")
+def test_stop_ends_a_running_job_that_the_scheduler_at_hand_does_not_know(site):
+    site.start_held()
+    site.kill()
+    site.commands.intercept("qstat", "echo qstat: Unknown Job Id 700.pbs01 >&2; exit 153")
+    site.commands.intercept("qselect", "exit 0")
+    assert "Removed 1 job" in site.run("stop")
+    [job] = site.pbs.jobs.values()
+    assert job.shell.wait(timeout=2) != 0
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     """It must come before `site`, since a Slurm sees only the mounts that it started with."""

@@ -153,7 +153,7 @@ class FakePbs:
                 time.sleep(0.01)
             job.shell.wait()
             job.state, job.substate, job.exit_status = "F", DELETED, 256 + signal.SIGKILL
-            job.times["mtime"] = time.time()
+            job.times["obittime"] = job.times["mtime"] = time.time()
 
     def requeue(self, job: Job) -> None:
         """As when its node dies: its processes get no warning."""

@@ -274,6 +274,10 @@ private:
         for (const Listed& one : job.namesakes) {
             ids.insert(ids.end(), one.phase == Listed::Phase::over ? 0 : 1, one.id);
         }
+        if (ids.empty() && job.evidence.is_over() && job.evidence.records.shows_life()) {
+            // The scheduler does not know it, so its own supervisor must end it.
+            shell_->run(folders_.set_timeout(name, Duration::zero()), {});
+        }
         request.cancelled_at = Clock::now();
         call(name, folders_.cancel(name, asked_, ids, {job.ids.begin(), job.ids.end()}),
              [this, name](const Reply& reply) {

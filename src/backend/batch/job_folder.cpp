@@ -129,7 +129,6 @@ void read_record(const Strings& line, Records& records) {
 
 // A node whose clock is far off shows none, which is better than showing it for ever.
 bool Records::shows_life() const {
-    constexpr Duration two_heartbeats = std::chrono::seconds(11);
     return heartbeat && std::chrono::abs(now - *heartbeat) < two_heartbeats;
 }
 

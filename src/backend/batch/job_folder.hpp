@@ -4,6 +4,9 @@
 
 namespace ztune::batch {
 
+/// A job's supervisor writes a heartbeat every five seconds.
+constexpr Duration two_heartbeats = std::chrono::seconds(11);
+
 /// What a job's folder says of it. Times are the cluster's. If the node's clock was set while the
 /// job ran, the start of a job that has ended is moved to fit its real run time.
 struct Records {

@@ -209,7 +209,8 @@ JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
     status.booking = evidence.booking;
     status.gpus = evidence.listed.value_or(Listed{}).gpus;
     status.waiting = evidence.listed.value_or(Listed{}).waiting;
-    status.fresh = evidence.asked && !records.end && !evidence.is_over();
+    const bool runs_unlisted = records.shows_life() && evidence.over_for > two_heartbeats;
+    status.fresh = evidence.asked && !records.end && (!evidence.is_over() || runs_unlisted);
     if (records.start) {
         status.phase = Phase::running;
         status.started = records.start->time;

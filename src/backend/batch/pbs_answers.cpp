@@ -42,7 +42,7 @@ void read_ending(Attributes& facts, Listed& job) {
                                                                  {-26, "vmem"},  {-27, "mem"},
                                                                  {-28, "cput"},  {-29, "walltime"}};
     job.phase = Listed::Phase::over;
-    // A job that was deleted by force has no obittime, and was last changed by that.
+    // Where there is no obittime, the job's last change was its end.
     job.finished = read_date(facts[facts.contains("obittime") ? "obittime" : "mtime"]);
     const auto status = parse_integer(facts["Exit_status"]);
     if (!status) {
