@@ -90,10 +90,11 @@ Listed read_job(const std::string& id, Attributes& facts) {
     return job;
 }
 
-/// Whether the text has a comma that is not escaped, and `next` after it.
-bool has_separator(std::string_view text, std::string_view next) {
-    for (std::size_t at = 0; at < text.size(); at += text[at] == '\\' ? 2U : 1U) {
-        if (text[at] == ',' && text.substr(at + 1).starts_with(next)) {
+/// Whether the line has the variable `PBS_O_QUEUE`, and not only its name inside a value.
+bool has_queue_variable(std::string_view line) {
+    constexpr std::string_view name = "PBS_O_QUEUE=";
+    for (std::size_t at = 0; at < line.size(); at += line[at] == '\\' ? 2U : 1U) {
+        if (line[at] == ',' && line.substr(at + 1).starts_with(name)) {
             return true;
         }
     }
@@ -105,11 +106,7 @@ bool has_separator(std::string_view text, std::string_view next) {
 /// the server puts `PBS_O_QUEUE` after the user's variables.
 std::size_t end_of_variables(const Strings& lines, std::size_t first) {
     for (std::size_t at = first; at < lines.size(); ++at) {
-        if (at > first && lines[at].starts_with(variable_list) &&
-            has_separator(lines[at].substr(0, lines[at].find(',') + 1), "")) {
-            break; // the next job's
-        }
-        if (has_separator(lines[at], "PBS_O_QUEUE=")) {
+        if (has_queue_variable(lines[at])) {
             return at;
         }
     }
