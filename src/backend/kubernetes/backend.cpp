@@ -95,7 +95,7 @@ public:
         tracked_.erase(job.name);
         jobs_.remove(job, [this, job](Event event) {
             if (std::holds_alternative<Done>(event.what)) {
-                track(job, Aim::see_gone);
+                track(job, Aim::see_gone).was_listed = !mirror_.job(job.name).is_null();
             } else {
                 events_.push_back(std::holds_alternative<Absent>(event.what)
                                       ? Event{job.name, Done{.job_is_left = true}}
@@ -136,9 +136,13 @@ private:
         /// A list that began earlier may not have the job yet.
         std::uint64_t first_listing = 0;
         Clock::time_point since;
+        /// Whether the mirror had the job when it was deleted.
+        bool was_listed = false;
+        /// Whether a pod has been seen to give up waiting for its leader.
+        bool gave_up = false;
         std::vector<Stream> streams;
         Follower follower;
-        /// By pod.
+        /// By stream.
         std::map<std::string, PodLog> logs;
 
         [[nodiscard]] bool needs_news() const { return aim == Aim::watch || aim == Aim::see_gone; }
@@ -215,6 +219,11 @@ private:
                 {name, Fault{Fault::Kind::passing,
                              "the job " + name + " is there although it was deleted"}});
         } else if (job.is_null() && !has_pods) {
+            // A watch that never showed the job is no proof that it is gone.
+            if (!fresh && !tracked.was_listed) {
+                mirror_.refresh();
+                return;
+            }
             events_.push_back({name, Done{}});
         } else if (Clock::now() - tracked.since >= patience_for_deletion) {
             log_warning(
@@ -234,14 +243,18 @@ private:
         if (std::exchange(tracked.streams, sighting.status.streams) != tracked.streams) {
             mirror_.hurry();
         }
-        for (const Json* const json : pods) {
-            const auto container = sighting.containers.find((*json)["metadata"]["name"].text());
-            if (container != sighting.containers.end()) {
-                log_of(tracked, container->first).see(container->second, *json, now);
-            }
+        for (const auto& [stream, container] : sighting.containers) {
+            const auto pod = std::ranges::find(pods, container.pod, [](const Json* json) {
+                return (*json)["metadata"]["name"].text();
+            });
+            log_of(tracked, stream).see(container, **pod, now);
+        }
+        jobs_.allow_for_start(sighting.start_allowance);
+        if (!sighting.pod_that_gave_up.empty() && !std::exchange(tracked.gave_up, true)) {
+            jobs_.wait_longer_than(sighting.pod_that_gave_up);
         }
         auto status = tracked.follower.see(std::move(sighting), Clock::now());
-        ask_for_events(tracked);
+        ask_questions(tracked);
         if (!status) {
             return;
         }
@@ -258,25 +271,39 @@ private:
         events_.push_back({tracked.job.name, std::move(*status)});
     }
 
-    /// Events only explain a wait, so no fault in getting them matters.
-    void ask_for_events(Tracked& tracked) {
+    void ask_questions(Tracked& tracked) {
         const auto now = Clock::now();
-        const auto selector = asked_until_ <= now + (burst_of_questions * between_questions)
-                                  ? tracked.follower.question(now)
-                                  : std::nullopt;
-        if (!selector) {
+        if (asked_until_ > now + (burst_of_questions * between_questions)) {
             return;
         }
-        asked_until_ = std::max(asked_until_, now) + between_questions;
-        api_.list(jobs_.core_path("events") + "?fieldSelector=" + url_escape(*selector),
-                  [this, job = tracked.job.name, selector = *selector](const Reply& reply) {
-                      if (const auto found = tracked_.find(job); found != tracked_.end()) {
-                          found->second.follower.hear(selector, reply.body);
-                      }
-                      if (reply.status == 403) {
-                          log_note("this account may not list events, which say why a job waits");
-                      }
-                  });
+        for (const Query& query : tracked.follower.questions(now)) {
+            asked_until_ = std::max(asked_until_, now) + between_questions;
+            ask(tracked.job.name, query, 0);
+        }
+    }
+
+    /// Events and Workloads only explain a wait, so no fault in getting them matters. `version` is
+    /// an index into `kueue_versions`.
+    void ask(const std::string& job, const Query& query, std::size_t version) {
+        const std::string path = query.is_for_workloads ? kueue_path(kueue_versions.at(version),
+                                                                     api_.connection().name_space,
+                                                                     "workloads?labelSelector=")
+                                                        : jobs_.core_path("events?fieldSelector=");
+        api_.list(
+            path + url_escape(query.selector), [this, job, query, version](const Reply& reply) {
+                if (query.is_for_workloads && reply.status == 404 &&
+                    version + 1 < kueue_versions.size()) {
+                    ask(job, query, version + 1);
+                    return;
+                }
+                if (const auto found = tracked_.find(job); found != tracked_.end()) {
+                    found->second.follower.hear(query, reply.body);
+                }
+                if (reply.status == 403) {
+                    log_note(fmt::format("this account may not list {}, which say why a job waits",
+                                         query.is_for_workloads ? "Kueue's workloads" : "events"));
+                }
+            });
     }
 
     Api api_;

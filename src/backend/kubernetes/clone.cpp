@@ -1,6 +1,6 @@
 #include "backend/kubernetes/clone.hpp"
 
-#include "backend/kubernetes/layout.hpp"
+#include "backend/kubernetes/own_hosts.hpp"
 #include "backend/kubernetes/train_job.hpp"
 
 #include <fmt/core.h>
@@ -26,10 +26,13 @@ constexpr std::string_view foreign_annotations =
     "argocd.argoproj.io/* meta.helm.sh/* helm.sh/hook* helm.sh/resource-policy "
     "kueue.x-k8s.io/prebuilt-workload-name kueue.x-k8s.io/multikueue-origin* "
     "kueue.x-k8s.io/stopping kueue.x-k8s.io/workload kueue.x-k8s.io/workload-slice-name "
-    "kueue.x-k8s.io/trainjob-override-idx zenith-tune/optimization-config ztune/runtime";
+    "kueue.x-k8s.io/trainjob-override-idx zenith-tune/optimization-config ztune/* "
+    "autoscaling.x-k8s.io/consume-provisioning-request "
+    "autoscaling.x-k8s.io/provisioning-class-name "
+    "cluster-autoscaler.kubernetes.io/consume-provisioning-request "
+    "cluster-autoscaler.kubernetes.io/provisioning-class-name";
 
 constexpr const char* elastic = "/spec/elasticPolicy";
-constexpr const char* workers = "/spec/pytorchReplicaSpecs/Worker";
 
 Json without_keys(const Json& map, const Strings& patterns) {
     Json kept = map;
@@ -105,11 +108,14 @@ void detach_elastic(Json& job, Strings& changes) {
     changes.emplace_back("a fixed size and a rendezvous of its own");
 }
 
-void identify_elastic(Json& job, const std::string& name) {
+void identify_elastic(const Kind& kind, Json& job, const std::string& name) {
     if (job.at(elastic).is_null()) {
         return;
     }
-    const std::int64_t size = job.at(workers)["replicas"].integer().value_or(1);
+    std::int64_t size = 0;
+    for (const Replica& replica : replicas_of(kind, job)) {
+        size += job.at(replica.pointer)["replicas"].integer().value_or(1);
+    }
     Json& policy = job.make(elastic);
     for (const auto& [key, value] :
          {std::pair("rdzvId", Json(name)), std::pair("minReplicas", Json(size)),
@@ -136,6 +142,19 @@ void hold_back_launcher(const Kind& kind, Json& job, const Json& fields, Strings
     }
 }
 
+/// Writes out a pointer for each item of the list that `#` stands for.
+Strings for_each_item(const Json& job, const std::string& pointer) {
+    const std::size_t at = pointer.find("/#/");
+    if (at == std::string::npos) {
+        return {pointer};
+    }
+    Strings pointers;
+    for (std::size_t i = 0; i < job.at(pointer.substr(0, at)).items().size(); ++i) {
+        pointers.push_back(std::string(pointer).replace(at + 1, 1, std::to_string(i)));
+    }
+    return pointers;
+}
+
 /// The kind's overrides that the job does not meet, with their pointers written out.
 std::vector<Kind::Override> unmet_overrides(const Kind& kind, const Json& job) {
     std::vector<Kind::Override> unmet;
@@ -143,10 +162,14 @@ std::vector<Kind::Override> unmet_overrides(const Kind& kind, const Json& job) {
     for (const Kind::Override& rule : kind.overrides) {
         for (const Replica& replica :
              rule.pointer.starts_with('*') ? replicas : std::vector<Replica>(1)) {
-            const std::string pointer = replace_all(rule.pointer, "*", replica.pointer);
-            if (!job.at(replace_all(rule.only_with, "*", replica.pointer)).is_null() &&
-                job.at(pointer) != rule.value) {
-                unmet.push_back({pointer, rule.value, ""});
+            if (job.at(replace_all(rule.only_with, "*", replica.pointer)).is_null()) {
+                continue;
+            }
+            for (const std::string& pointer :
+                 for_each_item(job, replace_all(rule.pointer, "*", replica.pointer))) {
+                if (job.at(pointer) != rule.value) {
+                    unmet.push_back({pointer, rule.value, "", rule.silent});
+                }
             }
         }
     }
@@ -158,35 +181,15 @@ std::string job_template_of(const Replica& replica) {
     return replica.pointer.substr(0, replica.pointer.rfind('/'));
 }
 
-/// The starts of its pods' names that the job's spec holds.
-Strings own_pods_named(const Kind& kind, const Json& job) {
-    const std::string& name = job["metadata"]["name"].text();
-    const std::string spec = job["spec"].dump();
-    Strings suffixes{"0."};
-    for (const Group& group : layout_of(kind, job).groups) {
-        if (!group.role.empty()) {
-            suffixes.push_back(group.role);
-        }
-    }
-    Strings named;
-    for (const std::string& suffix : suffixes) {
-        if (const std::string pod = name + "-" + suffix; !name.empty() && contains(spec, pod)) {
-            named.push_back(pod);
-        }
-    }
-    return named;
-}
-
-void warn_of_names(const Kind& kind, const Json& job, Strings& warnings) {
-    for (const std::string& pod : own_pods_named(kind, job)) {
-        warnings.push_back(fmt::format("the base job names its own pod ({}), which is not a "
-                                       "trial's; patch that with ${{{{ trial.name }}}}",
-                                       pod));
-    }
+void warn_of_subdomain(const Kind& kind, Json job, Strings& warnings) {
     if (const Json& subdomain = job.at("/spec/network/subdomain"); !subdomain.text().empty()) {
         warnings.push_back(fmt::format("trials share the subdomain '{}', which serves only one "
                                        "JobSet; patch it with ${{{{ trial.name }}}}",
                                        subdomain.text()));
+    }
+    if (kind.shape == Kind::Shape::single && rename_own_hosts(kind, job, "", "")) {
+        warnings.emplace_back("the Job's pods find each other through a Service, which must also "
+                              "select the pods of trials, and so not go by the job's name");
     }
 }
 
@@ -233,7 +236,7 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
     Strings changes;
     for (const Kind::Override& rule : unmet_overrides(kind, job)) {
         const Json old = job.at(rule.pointer);
-        const std::string field(base_name(rule.pointer));
+        const std::string field = pointer_tokens(rule.pointer).back();
         const std::string change =
             rule.value.is_null() ? "no " + field : field + ": " + rule.value.text();
         if (rule.value.is_null()) {
@@ -241,7 +244,8 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
         } else {
             job.make(rule.pointer) = rule.value;
         }
-        if (!has(changes, change) && !fields.has(rule.pointer) && old != Json(false)) {
+        if (!rule.silent && !has(changes, change) && !fields.has(rule.pointer) &&
+            old != Json(false)) {
             changes.push_back(change);
         }
     }
@@ -257,24 +261,17 @@ bool keeps_overrides(const Kind& kind, const Json& job) {
 
 Strings warnings_about(const Kind& kind, const Json& job) {
     Strings warnings;
-    warn_of_names(kind, job, warnings);
+    warn_of_subdomain(kind, job, warnings);
     const std::string spec = job["spec"].dump();
     if (!runtime_outline(job)["spec"]["ttlSecondsAfterFinished"].is_null()) {
         warnings.emplace_back("the runtime's ttlSecondsAfterFinished deletes a trial's pods, and "
                               "with them any log that ztune has not saved by then");
     }
-    if (!job["spec"]["activeDeadlineSeconds"].is_null() ||
-        !job["spec"]["runPolicy"]["activeDeadlineSeconds"].is_null()) {
-        warnings.emplace_back(
-            "a trial that reaches the base job's activeDeadlineSeconds may lose "
-            "its log with its pods; a shorter timeout in the spec saves it first");
-    }
     if (contains(spec, "\"kueue.x-k8s.io/multikueue\"")) {
         warnings.emplace_back("the job is managed by MultiKueue, so its pods and logs are on "
                               "another cluster, where ztune cannot read them");
     }
-    if (job["metadata"]["labels"].has("kueue.x-k8s.io/queue-name") &&
-        contains(spec, "\"nodeSelector\"")) {
+    if (job["metadata"]["labels"].has(queue_label) && contains(spec, "\"nodeSelector\"")) {
         warnings.emplace_back("trials keep the base job's nodeSelector, with any labels that Kueue "
                               "added to it, so they run on the same kind of node");
     }
@@ -290,6 +287,7 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
         labels.member("ztune/trial") = ref.trial;
         metadata_as_text(metadata);
     };
+    rename_own_hosts(kind, job, ref.name, name_space);
     Json& metadata = job.member("metadata");
     metadata.member("name") = ref.name;
     metadata.member("namespace") = name_space;
@@ -312,18 +310,14 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
         }
     }
     fields_as_text(kind, job);
-    identify_elastic(job, ref.name);
+    identify_elastic(kind, job, ref.name);
     return job;
 }
 
-Json as_new_job(const Kind& kind, Json job, const std::string& name, const std::string& name_space,
-                Strings& warnings) {
-    for (const std::string& pod : own_pods_named(kind, job)) {
-        warnings.push_back(fmt::format("it names a pod of the base job ({}); change that", pod));
-    }
-    if (job.at(kind.suspend).is_true()) {
-        warnings.emplace_back("it is suspended, as the base job is");
-    }
+Json as_new_job(const Kind& kind, Json job, const std::string& name,
+                const std::string& name_space) {
+    rename_own_hosts(kind, job, name, name_space);
+    job.erase_at(kind.suspend);
     detach_rendezvous(job);
     job.erase_at(pointer_to("/metadata/annotations", runtime_annotation));
     Json& metadata = job.member("metadata");

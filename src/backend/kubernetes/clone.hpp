@@ -6,6 +6,7 @@
 namespace ztune::kube {
 
 constexpr std::string_view study_label = "ztune/study";
+constexpr std::string_view queue_label = "kueue.x-k8s.io/queue-name";
 /// Holds `JobRef::origin`.
 constexpr std::string_view origin_label = "ztune/origin";
 
@@ -27,10 +28,9 @@ Strings warnings_about(const Kind& kind, const Json& job);
 Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::string& study_id,
                    const std::string& name_space);
 
-/// A patched base job as one that its owner can create beside the original. `name_space` may be
-/// empty.
-Json as_new_job(const Kind& kind, Json job, const std::string& name, const std::string& name_space,
-                Strings& warnings);
+/// A patched base job as one that its owner can create beside the original, and that is not
+/// suspended. `name_space` may be empty.
+Json as_new_job(const Kind& kind, Json job, const std::string& name, const std::string& name_space);
 
 /// A label selector that takes in the pods of a study's jobs. A TrainJob cannot always label its
 /// pods, so for that kind it takes in those of every JobSet.

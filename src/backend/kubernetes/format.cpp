@@ -83,8 +83,16 @@ Slot trainer_slot(const Kind& kind, const Json& job, const std::string& wanted) 
     return slot;
 }
 
-void store_trainer(const Slot& slot, Json& job) {
+void store_trainer(const Kind& kind, Slot slot, Json& job) {
     const Json before = job["spec"]["trainer"];
+    // The controller completes only this exact command, so new words go into the args.
+    if (const Strings& fixed = kind.completed_command;
+        before["command"].texts() == fixed && slot.command.size() > fixed.size() &&
+        std::equal(fixed.begin(), fixed.end(), slot.command.begin())) {
+        slot.args.insert(slot.args.begin(), slot.command.begin() + std::ssize(fixed),
+                         slot.command.end());
+        slot.command = fixed;
+    }
     Json trainer = before;
     store_slot(slot, trainer);
     // Without the field, the runtime's words would be back.
@@ -170,7 +178,7 @@ std::vector<Slot> Format::slots(const Json& job) const {
 
 void Format::store(const std::vector<Slot>& slots, Json& job) const {
     if (kind_->shape == Kind::Shape::runtime) {
-        store_trainer(slots.at(0), job);
+        store_trainer(*kind_, slots.at(0), job);
     }
     auto slot = slots.begin();
     for (const Replica& replica : replicas_of(*kind_, job)) {

@@ -13,6 +13,9 @@ std::string manifests_for_owner(const KubernetesSettings& settings, const BaseJo
     const std::string name_space =
         settings.submit_name_space.empty() ? base.place["namespace"].text() : settings.name_space;
     Json job = submission.job;
+    if (job.at(kind.suspend).is_true() && !job["metadata"]["labels"].has(queue_label)) {
+        warnings.emplace_back("unlike the base job, it starts as soon as it is created");
+    }
     std::string text;
     if (!submission.files.empty()) {
         mount_files(kind, job, config_map_name(name));
@@ -26,7 +29,7 @@ std::string manifests_for_owner(const KubernetesSettings& settings, const BaseJo
         }
         text = to_yaml(config_map) + "---\n";
     }
-    return text + to_yaml(as_new_job(kind, std::move(job), name, name_space, warnings));
+    return text + to_yaml(as_new_job(kind, std::move(job), name, name_space));
 }
 
 } // namespace ztune::kube

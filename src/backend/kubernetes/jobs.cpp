@@ -43,6 +43,7 @@ void Jobs::submit(const JobRef& job, const Submission& submission, const Answer&
         }
         manifest = with_identity(*kind_, std::move(manifest), job, study_id_,
                                  api_->connection().name_space);
+        set_deadlines(*kind_, manifest, submission.timeout, allowance_);
     } catch (const Error& error) {
         answer({job.name, Fault{Fault::Kind::rejected, error.what()}});
         return;
@@ -101,6 +102,16 @@ void Jobs::add_files(const JobRef& job, const Json& files, const Answer& answer)
                        }
                        answer(std::move(erased));
                    });
+               });
+}
+
+void Jobs::wait_longer_than(const std::string& pod) {
+    // The mirror keeps no commands, and the account may be allowed only to list pods.
+    api_->list(core_path("pods?fieldSelector=") + url_escape("metadata.name=" + pod),
+               [this](const Reply& reply) {
+                   if (const Json& found = reply.body.at("/items/0"); found.is_object()) {
+                       allowance_.pod_that_gave_up = found;
+                   }
                });
 }
 

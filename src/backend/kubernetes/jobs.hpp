@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/kubernetes/api.hpp"
-#include "backend/kubernetes/kinds.hpp"
+#include "backend/kubernetes/deadline.hpp"
 
 namespace ztune::kube {
 
@@ -20,6 +20,11 @@ public:
     /// Answers `Done` once the server has taken the deletion, and `Absent` for another's job.
     void remove(const JobRef& job, const Answer& answer);
 
+    /// Gives the jobs that are submitted from now on at least this long to start.
+    void allow_for_start(Duration time) { allowance_.time = std::max(allowance_.time, time); }
+    /// Reads a pod that gave up waiting for its leader, so that later ones wait without a limit.
+    void wait_longer_than(const std::string& pod);
+
     [[nodiscard]] std::string path(const std::string& name = "") const;
     /// That of the namespace's `pods`, `events` and the like.
     [[nodiscard]] std::string core_path(std::string_view plural) const;
@@ -35,6 +40,7 @@ private:
     const Kind* kind_;
     std::string study_id_;
     bool have_files_;
+    StartAllowance allowance_;
     /// The uids of jobs that were found without their ConfigMaps, by name.
     std::map<std::string, std::string> half_made_;
 };

@@ -2,6 +2,7 @@
 
 #include "backend/kubernetes/causes.hpp"
 #include "backend/kubernetes/clone.hpp"
+#include "backend/kubernetes/helpers.hpp"
 #include "backend/kubernetes/witness.hpp"
 
 #include <fmt/core.h>
@@ -174,12 +175,30 @@ struct Judge {
         }
     }
 
+    /// A pod whose sidecar has crashed goes on holding its resources, and its job does not end.
+    bool judge_sidecars(Sighting& sighting) const {
+        for (const Pod& pod : *pods) {
+            const auto helper = pod.over || pod.finished ? std::nullopt : failed_helper(pod);
+            if (helper && helper->is_sidecar && !disruption_of(pod)) {
+                sighting.status.failure = helper->failure;
+                sighting.status.held_by = {helper->container};
+                sighting.inferred = true;
+                return true;
+            }
+        }
+        return false;
+    }
+
     bool judge(Sighting& sighting) const {
         JobStatus& status = sighting.status;
         const bool succeeded = true_condition(*job, kind->success) != nullptr;
         const bool done = succeeded || (kind->deletes_pods_on_failure && is_decided());
         status.failure = preemption(done);
         if (status.failure) {
+            // Kueue stops a job in the same way when it reaches this limit.
+            if ((*job)["metadata"]["labels"].has("kueue.x-k8s.io/max-exec-time-seconds")) {
+                sighting.wait.ask = ask_queue(*job, true);
+            }
             return true;
         }
         // An elastic job can show both ends at once, and then one of its ranks did crash.
@@ -204,7 +223,7 @@ struct Judge {
             if (sighting.inferred) {
                 infer_end(status);
             }
-            return succeeded || sighting.inferred;
+            return succeeded || sighting.inferred || (strict && judge_sidecars(sighting));
         }
         if (!succeeded && outlives_a_crash(false)) {
             status.held_by = {"its controller"};

@@ -7,6 +7,23 @@
 namespace ztune::kube {
 namespace {
 
+/// The overrides of every kind that has pod templates.
+void add_pod_overrides(Kind& kind) {
+    for (const char* const pointer : {
+             // These would restart a crashed container in place.
+             "*/template/spec/containers/#/restartPolicy",
+             "*/template/spec/containers/#/restartPolicyRules",
+             "*/template/spec/initContainers/#/restartPolicyRules",
+             // These would make the trials part of the base job's gang.
+             "*/template/spec/schedulingGroup",
+             "*/template/spec/workloadRef",
+             // With this, Kueue may admit a trial with fewer pods than the others.
+             "/metadata/annotations/kueue.x-k8s.io~1job-min-parallelism",
+         }) {
+        kind.overrides.push_back({pointer, {}, ""});
+    }
+}
+
 /// What the kinds of Kubeflow's training operator share.
 Kind kubeflow_job(const std::string& name, const std::string& replica_specs) {
     Kind kind;
@@ -17,18 +34,21 @@ Kind kubeflow_job(const std::string& name, const std::string& replica_specs) {
     kind.replica_specs = replica_specs;
     kind.success = "Succeeded";
     kind.suspend = "/spec/runPolicy/suspend";
+    kind.deadline = "/spec/runPolicy/activeDeadlineSeconds";
     kind.job_label = "training.kubeflow.org/job-name";
     kind.role_label = "training.kubeflow.org/replica-type";
     kind.index_label = "training.kubeflow.org/replica-index";
     kind.overrides = {
         {"*/restartPolicy", "Never", ""},
-        {"*/template/spec/restartPolicy", "Never", "*/template/spec/restartPolicy"},
+        // The operator ignores this field, and warns of it each time it tries to create a pod.
+        {"*/template/spec/restartPolicy", {}, "", true},
         {"/spec/runPolicy/cleanPodPolicy", "None", ""},
         // Reaching any limit, 0 too, makes older operators delete the pods.
         {"/spec/runPolicy/backoffLimit", {}, ""},
         {"/spec/runPolicy/ttlSecondsAfterFinished", {}, ""},
         {kind.suspend, {}, ""},
     };
+    add_pod_overrides(kind);
     return kind;
 }
 
@@ -36,6 +56,7 @@ Kind pytorch_job() {
     Kind kind = kubeflow_job("PyTorchJob", "/spec/pytorchReplicaSpecs");
     kind.roles = {{.name = "master", .leads = true}, {.name = "worker"}};
     kind.container = "pytorch";
+    kind.leader_waiter = "init-pytorch";
     kind.overrides.push_back({"/spec/elasticPolicy/maxRestarts", 0, "/spec/elasticPolicy"});
     kind.overrides.push_back({"/spec/elasticPolicy/metrics", {}, ""});
     kind.text_fields = {"/spec/nprocPerNode"};
@@ -79,6 +100,7 @@ Kind mpi_job_v2() {
     Kind kind = mpi_job();
     kind.api_version = "kubeflow.org/v2beta1";
     kind.roles[0].in_a_job = true;
+    kind.has_own_subdomain = true;
     kind.server_command = {"/usr/sbin/sshd", "-De"};
     kind.role_label = "training.kubeflow.org/job-role";
     // Here the limit is that of the launcher's Job, where none means 6.
@@ -94,6 +116,7 @@ Kind batch_job() {
     kind.plural = "jobs";
     kind.success = "Complete";
     kind.suspend = "/spec/suspend";
+    kind.deadline = "/spec/activeDeadlineSeconds";
     kind.deletes_pods_on_failure = true;
     kind.job_label = "job-name";
     kind.index_label = "batch.kubernetes.io/job-completion-index";
@@ -106,6 +129,7 @@ Kind batch_job() {
         {"*/ttlSecondsAfterFinished", {}, ""},
         {"*/suspend", {}, ""},
     };
+    add_pod_overrides(kind);
     return kind;
 }
 
@@ -117,6 +141,8 @@ Kind job_set() {
     kind.shape = Kind::Shape::replicated_jobs;
     kind.replica_specs = "/spec/replicatedJobs";
     kind.success = "Completed";
+    kind.deadline = "";
+    kind.has_own_subdomain = true;
     kind.job_label = "jobset.sigs.k8s.io/jobset-name";
     kind.role_label = "jobset.sigs.k8s.io/replicatedjob-name";
     kind.overrides.insert(kind.overrides.end(), {{"/spec/failurePolicy/maxRestarts", 0,
@@ -125,6 +151,8 @@ Kind job_set() {
                                                  {"/spec/failurePolicy/restartStrategy", {}, ""},
                                                  {"/spec/ttlSecondsAfterFinished", {}, ""},
                                                  {kind.suspend, {}, ""}});
+    // Without a policy, a trial's volume claims are deleted with it.
+    kind.overrides.push_back({"/spec/volumeClaimPolicies/#/retentionPolicy", {}, ""});
     return kind;
 }
 
@@ -138,6 +166,8 @@ Kind train_job() {
     kind.replica_specs = "";
     kind.container = "node";
     kind.success = "Complete";
+    kind.deadline = "/spec/activeDeadlineSeconds";
+    kind.completed_command = {"tune", "run"};
     kind.always_restarts = true;
     kind.overrides = {{kind.suspend, {}, ""}};
     kind.reserved_env = {"PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR",
@@ -213,6 +243,12 @@ std::vector<Replica> replicas_of(const Kind& kind, const Json& job) {
 std::string jobs_path(const Kind& kind, const std::string& name_space, const std::string& name) {
     return fmt::format("/apis/{}/namespaces/{}/{}{}", kind.api_version, url_escape(name_space),
                        kind.plural, name.empty() ? "" : "/" + url_escape(name));
+}
+
+std::string kueue_path(std::string_view version, const std::string& name_space,
+                       const std::string& resource) {
+    return fmt::format("/apis/kueue.x-k8s.io/{}/namespaces/{}/{}", version, url_escape(name_space),
+                       resource);
 }
 
 } // namespace ztune::kube

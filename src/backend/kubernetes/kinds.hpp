@@ -2,6 +2,7 @@
 
 #include "util/json.hpp"
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -37,13 +38,16 @@ struct Kind {
         int usual_count = 1;
     };
 
-    /// In its pointers, a leading `*` stands for the spec of each replica type.
+    /// In its pointers, a leading `*` stands for the spec of each replica type. In `pointer`, `#`
+    /// stands for each item of a list.
     struct Override {
         std::string pointer;
         /// Null removes the field.
         Json value;
         /// It applies only where this pointer names something.
         std::string only_with;
+        /// The user is not told of it, because it does not change how the job runs.
+        bool silent = false;
     };
 
     std::string name;
@@ -64,6 +68,14 @@ struct Kind {
     std::string success;
     /// The field by which a queue holds the job back, or preempts it.
     std::string suspend;
+    /// The field that limits the time of the job as a whole, if there is one.
+    std::string deadline;
+    /// The init container that the operator adds to wait, for a limited time, for the leading pod.
+    std::string leader_waiter;
+    /// Whether its controller makes a Service of the job's name, which is its pods' subdomain.
+    bool has_own_subdomain = false;
+    /// A command that the controller completes, but only if the job has exactly these words.
+    Strings completed_command;
     /// Whether its controller deletes the other pods once one has failed.
     bool deletes_pods_on_failure = false;
     /// No field keeps it from restarting what crashes, so ztune ends it at its first crash.
@@ -105,5 +117,11 @@ std::vector<Replica> replicas_of(const Kind& kind, const Json& job);
 /// The URL path of a namespace's jobs of this kind, or of one of them.
 std::string jobs_path(const Kind& kind, const std::string& name_space,
                       const std::string& name = "");
+
+/// The versions of Kueue's API, newest first.
+constexpr std::array<std::string_view, 2> kueue_versions{"v1beta2", "v1beta1"};
+/// The URL path of one of Kueue's resources in a namespace.
+std::string kueue_path(std::string_view version, const std::string& name_space,
+                       const std::string& resource);
 
 } // namespace ztune::kube

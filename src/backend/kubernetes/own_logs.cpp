@@ -51,9 +51,9 @@ void read_own_logs(const Connection& connection, const std::string& container, O
     std::optional<Fault> fault = listed.fault;
     for (const Stream& stream : worth_reading(sighting)) {
         Original::Log log{stream.name, ""};
-        const std::string query =
-            fmt::format("{}/{}/log?container={}", path, url_escape(stream.name),
-                        url_escape(sighting.containers.at(stream.name).name));
+        const std::string query = fmt::format("{}/{}/log?container={}", path,
+                                              url_escape(sighting.containers.at(stream.name).pod),
+                                              url_escape(sighting.containers.at(stream.name).name));
         const Reply reply = await_reply(api, [&](Api::Callback done) {
             api.stream(
                 query, [&](std::string_view bytes) { keep_end(log.text, bytes); }, std::move(done));

@@ -73,6 +73,21 @@ const Json& ending_of(const Json& container_status) {
     return now["exitCode"].integer().value_or(0) != 0 || before.is_null() ? now : before;
 }
 
+std::optional<Time> deletion_time(const Json& pod) {
+    const Json& metadata = pod["metadata"];
+    // The timestamp is the end of the period of grace.
+    const auto end = parse_time(metadata["deletionTimestamp"].text());
+    const std::chrono::seconds grace(std::clamp<std::int64_t>(
+        metadata["deletionGracePeriodSeconds"].integer().value_or(0), 0, 1'000'000'000));
+    return end ? std::optional(*end - grace) : std::nullopt;
+}
+
+bool is_out_of_touch(const Json& pod) {
+    // The node's controller changes this one condition, and leaves the kubelet's others.
+    return true_condition(pod, "ContainersReady") != nullptr &&
+           true_condition(pod, "Ready") == nullptr && pod["spec"]["readinessGates"].items().empty();
+}
+
 std::int64_t job_index_of(const Json& pod) {
     const Json& label = pod["metadata"]["labels"]["jobset.sigs.k8s.io/job-index"];
     return std::clamp<std::int64_t>(parse_integer(label.text()).value_or(0), 0, 1'000'000);
@@ -129,16 +144,10 @@ Pod read_pod(const Kind& kind, const Layout& layout, const Json& json, const std
     if (!pod.finished || pod.over) {
         pod.sidecars.clear();
     }
-    // The timestamp is the end of the period of grace.
-    if (const auto deadline = parse_time(metadata["deletionTimestamp"].text())) {
-        const std::chrono::seconds grace(std::clamp<std::int64_t>(
-            metadata["deletionGracePeriodSeconds"].integer().value_or(0), 0, 1'000'000'000));
-        pod.cut_short = !pod.finished || *pod.finished >= *deadline - grace;
+    if (const auto deleted = deletion_time(json)) {
+        pod.cut_short = !pod.finished || *pod.finished >= *deleted;
     }
-    // The node's controller changes this one condition, and leaves the kubelet's others.
-    pod.out_of_touch = true_condition(json, "ContainersReady") != nullptr &&
-                       true_condition(json, "Ready") == nullptr &&
-                       json["spec"]["readinessGates"].items().empty();
+    pod.out_of_touch = is_out_of_touch(json);
     return pod;
 }
 

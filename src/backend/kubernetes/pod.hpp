@@ -48,6 +48,12 @@ const Json* true_condition(const Json& object, std::string_view type);
 /// How a container ended, or null. A crash is not hidden by the run that followed it.
 const Json& ending_of(const Json& container_status);
 
+/// When the deletion of a pod was asked for, if it was.
+std::optional<Time> deletion_time(const Json& pod);
+
+/// Whether the pod's node has stopped reporting.
+bool is_out_of_touch(const Json& pod);
+
 /// Which of its role's Jobs a JobSet's pod belongs to; 0 for any other pod.
 std::int64_t job_index_of(const Json& pod);
 

@@ -45,7 +45,7 @@ void PodLog::go_on_from(const std::string& cursor) {
 
 void PodLog::see(const Container& container, const Json& pod, Time now) {
     container_ = container;
-    const std::vector<Json>& statuses = pod["status"]["containerStatuses"].items();
+    const std::vector<Json> statuses = container_statuses(pod);
     const auto status = std::ranges::find(statuses, container.name,
                                           [](const Json& one) { return one["name"].text(); });
     if (status == statuses.end()) {
@@ -105,9 +105,9 @@ void PodLog::advance() {
 
 void PodLog::request(Purpose purpose) {
     const bool follow = purpose == Purpose::follow;
-    std::string path =
-        fmt::format("{}/{}/log?container={}&timestamps=true{}", desk_->pods, url_escape(pod_),
-                    url_escape(container_.name), follow ? "&follow=true" : "");
+    std::string path = fmt::format("{}/{}/log?container={}&timestamps=true{}", desk_->pods,
+                                   url_escape(container_.pod.empty() ? pod_ : container_.pod),
+                                   url_escape(container_.name), follow ? "&follow=true" : "");
     if (container_.previous) {
         path += "&previous=true";
     }

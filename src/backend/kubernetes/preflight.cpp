@@ -3,6 +3,7 @@
 #include "backend/kubernetes/await.hpp"
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/config_files.hpp"
+#include "backend/kubernetes/deadline.hpp"
 #include "backend/kubernetes/rights.hpp"
 
 namespace ztune::kube {
@@ -74,6 +75,33 @@ void try_dry_run(Api& api, const Kind& kind, const Json& manifest, Preflight& re
     }
 }
 
+/// Kueue's webhook accepts any queue name. An answer that is not about the queue, as from a cluster
+/// without Kueue or for an account that may not read queues, proves nothing.
+void check_queue(Api& api, const Json& manifest, Preflight& result) {
+    const std::string& queue = manifest["metadata"]["labels"][queue_label].text();
+    const std::string& name_space = api.connection().name_space;
+    if (queue.empty()) {
+        return;
+    }
+    for (const std::string_view version : kueue_versions) {
+        const std::string path =
+            kueue_path(version, name_space, "localqueues/" + url_escape(queue));
+        const Reply reply = await_answer(
+            api, [&](Api::Callback done) { api.send("GET", path, {}, std::move(done)); });
+        if (reply.status == 404 && reply.fault &&
+            contains(reply.fault->message, "\"" + queue + "\" not found")) {
+            result.errors.push_back(
+                fmt::format("the label {} names the LocalQueue '{}', which does not exist in the "
+                            "namespace '{}'",
+                            queue_label, queue, name_space));
+            return;
+        }
+        if (reply.status != 404) {
+            return;
+        }
+    }
+}
+
 } // namespace
 
 Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
@@ -88,10 +116,10 @@ Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& st
     if (!submission.files.empty()) {
         mount_files(kind, manifest, config_map_name(job.name));
     }
-    try_dry_run(
-        api, kind,
-        with_identity(kind, std::move(manifest), job, study_id, api.connection().name_space),
-        result);
+    manifest = with_identity(kind, std::move(manifest), job, study_id, api.connection().name_space);
+    set_deadlines(kind, manifest, submission.timeout, {});
+    try_dry_run(api, kind, manifest, result);
+    check_queue(api, manifest, result);
     return result;
 }
 

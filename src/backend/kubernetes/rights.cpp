@@ -1,7 +1,7 @@
 #include "backend/kubernetes/rights.hpp"
 
 #include "backend/kubernetes/base_job.hpp"
-#include "backend/kubernetes/kinds.hpp"
+#include "backend/kubernetes/clone.hpp"
 
 #include <fmt/core.h>
 
@@ -26,6 +26,12 @@ std::vector<Right> rights_needed(const Spec& spec, const BaseJob& base) {
     if (!spec.patch.files.empty()) {
         rights.push_back({"", "configmaps", "create", here, ""});
         rights.push_back({"", "configmaps", "get", here, ""});
+    }
+    if (base.job["metadata"]["labels"].has(queue_label)) {
+        rights.push_back({"kueue.x-k8s.io", "workloads", "list", here,
+                          "a job that Kueue cannot admit waits until start_timeout"});
+        rights.push_back({"kueue.x-k8s.io", "localqueues", "get", here,
+                          "the name of the job's queue is not checked"});
     }
     if (kind.shape == Kind::Shape::runtime) {
         const bool local = base.job.at("/spec/runtimeRef/kind").text() == "TrainingRuntime";

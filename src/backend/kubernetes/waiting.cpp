@@ -1,5 +1,6 @@
 #include "backend/kubernetes/waiting.hpp"
 
+#include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/witness.hpp"
 
 #include <fmt/core.h>
@@ -13,14 +14,15 @@ namespace {
 
 using Outlook = Wait::Outlook;
 
-bool mentions(const std::string& text, std::initializer_list<std::string_view> parts) {
-    const std::string lowered = lower(text);
-    return std::ranges::any_of(parts,
-                               [&](std::string_view part) { return contains(lowered, part); });
+Query events_of(const Json& object) {
+    return {"involvedObject.uid=" + object["metadata"]["uid"].text()};
 }
 
-std::string events_of(const Json& object) {
-    return "involvedObject.uid=" + object["metadata"]["uid"].text();
+/// For a child of the job, whose uid is not known.
+Query events_of_child(const Json& job, std::string_view kind, const std::string& suffix) {
+    return {fmt::format("involvedObject.kind={},involvedObject.name={}{}", kind,
+                        job["metadata"]["name"].text(), suffix),
+            parse_time(job["metadata"]["creationTimestamp"].text()).value_or(Time())};
 }
 
 Wait wait_of_container(const Pod& pod, const Json& waiting) {
@@ -28,7 +30,7 @@ Wait wait_of_container(const Pod& pod, const Json& waiting) {
     const std::string& message = waiting["message"].text();
     const std::string words = fmt::format("pod {} cannot start: {}: {}", pod.name, reason, message);
     if (listed(reason, "InvalidImageName ErrImageNeverPull")) {
-        return {words, Outlook::hopeless, ""};
+        return {words, Outlook::hopeless};
     }
     if (!listed(reason, "ErrImagePull ImagePullBackOff CreateContainerConfigError "
                         "CreateContainerError")) {
@@ -39,7 +41,7 @@ Wait wait_of_container(const Pod& pod, const Json& waiting) {
                            "internal server error", "bad gateway", "service unavailable",
                            "gateway timeout", "connection reset", "unexpected eof"});
     return {words, registry_is_busy ? Outlook::open : Outlook::blocked,
-            contains(reason, "Pull") ? events_of(*pod.json) : ""};
+            contains(reason, "Pull") ? std::vector{events_of(*pod.json)} : std::vector<Query>()};
 }
 
 Wait wait_of(const Pod& pod) {
@@ -56,21 +58,21 @@ Wait wait_of(const Pod& pod) {
             const bool no_claim =
                 contains(message, "persistentvolumeclaim \"") && contains(message, "\" not found");
             return {fmt::format("pod {} has no node: {}", pod.name, message),
-                    no_claim ? Outlook::blocked : Outlook::open, ""};
+                    no_claim ? Outlook::blocked : Outlook::open};
         }
     }
     if (!pod.started && !pod.over) {
-        wait = {fmt::format("pod {} has not started", pod.name), Outlook::open,
-                events_of(*pod.json)};
+        wait = {
+            fmt::format("pod {} has not started", pod.name), Outlook::open, {events_of(*pod.json)}};
     } else if (pod.is(Part::initializer) && !pod.over) {
-        wait = {fmt::format("pod {} is preparing it", pod.name), Outlook::open, ""};
+        wait = {fmt::format("pod {} is preparing it", pod.name), Outlook::open};
     }
     return wait;
 }
 
 /// The events of whatever should make the pods that a group lacks; empty if it lacks none.
-std::string ask_maker(const Kind& kind, const Json& job, const Group& group,
-                      const std::vector<Pod>& pods) {
+std::vector<Query> ask_maker(const Kind& kind, const Json& job, const Group& group,
+                             const std::vector<Pod>& pods) {
     std::map<std::int64_t, std::size_t> made;
     for (const Pod& pod : pods) {
         made[job_index_of(*pod.json)] += pod.group == &group ? 1 : 0;
@@ -78,14 +80,20 @@ std::string ask_maker(const Kind& kind, const Json& job, const Group& group,
     const std::size_t jobs = std::max<std::size_t>(group.jobs, 1);
     for (std::int64_t index = 0; std::cmp_less(index, jobs); ++index) {
         if (made[index] < group.at_once / jobs) {
-            return group.jobs == 0
-                       ? events_of(job)
-                       : fmt::format("involvedObject.kind=Job,involvedObject.name={}-{}{}",
-                                     job["metadata"]["name"].text(), group.role,
-                                     kind.roles.empty() ? fmt::format("-{}", index) : "");
+            std::vector<Query> queries;
+            if (group.jobs > 0) {
+                const std::string number = kind.roles.empty() ? fmt::format("-{}", index) : "";
+                queries.push_back(events_of_child(job, "Job", "-" + group.role + number));
+            }
+            // An owner that cannot create its child says so in an event of its own.
+            if (kind.shape == Kind::Shape::runtime) {
+                queries.push_back(events_of_child(job, "JobSet", ""));
+            }
+            queries.push_back(events_of(job));
+            return queries;
         }
     }
-    return "";
+    return {};
 }
 
 /// Nothing if the job has the pods that it should have by now.
@@ -99,11 +107,12 @@ std::optional<Wait> wait_for_pods(const Kind& kind, const Json& job, const Layou
     }
     if (suspended) {
         return Wait{"it is suspended, as by a queue that has not admitted it", Outlook::open,
-                    events_of(job)};
+                    ask_queue(job, is_suspended(kind, job))};
     }
     // Ranks may be made only once the initializers have ended, or the servers are up.
     for (const Group& group : layout.groups | std::views::reverse) {
-        const std::string ask = group.stage == 0 ? ask_maker(kind, job, group, pods) : "";
+        const auto ask =
+            group.stage == 0 ? ask_maker(kind, job, group, pods) : std::vector<Query>();
         if (!ask.empty()) {
             return Wait{fmt::format("it has {} of its {} pods", present, layout.at_once()),
                         Outlook::open, ask};
@@ -115,15 +124,6 @@ std::optional<Wait> wait_for_pods(const Kind& kind, const Json& job, const Layou
         }
     }
     return std::nullopt;
-}
-
-Time time_of(const Json& event) {
-    Time newest;
-    for (const Json& field :
-         {event["lastTimestamp"], event["eventTime"], event["series"]["lastObservedTime"]}) {
-        newest = std::max(newest, parse_time(field.text()).value_or(Time()));
-    }
-    return newest;
 }
 
 } // namespace
@@ -143,35 +143,21 @@ Wait find_wait(const Kind& kind, const Json& job, const Layout& layout,
                                          : wait;
 }
 
-Wait wait_in_events(const Json& events) {
-    const std::vector<Json>& items = events["items"].items();
-    const auto newest = std::ranges::max_element(items, {}, [](const Json& event) {
-        return std::pair(time_of(event), event["type"].text() != "Warning");
-    });
-    if (newest == items.end()) {
-        return {};
+std::vector<Query> ask_queue(const Json& job, bool is_suspended) {
+    std::vector<Query> queries{events_of(job)};
+    queries[0].is_suspended = is_suspended;
+    if (is_suspended && job["metadata"]["labels"].has(queue_label)) {
+        queries.insert(queries.begin(),
+                       {.selector = "kueue.x-k8s.io/job-uid=" + job["metadata"]["uid"].text(),
+                        .is_for_workloads = true});
     }
-    const std::string& reason = (*newest)["reason"].text();
-    const std::string& message = (*newest)["message"].text();
-    const bool of_creation =
-        (reason.starts_with("FailedCreate") && reason != "FailedCreatePodSandBox") ||
-        contains(message, "pod created failed");
-    // The MPI operator has no webhook, and tells this way of a job that it will not run.
-    // JobSet's refuses a pod only until its leader pod has a node.
-    const bool refused =
-        reason == "ValidationError" ||
-        (of_creation && mentions(message, {"forbidden", "is invalid", "denied"}) &&
-         !mentions(message, {"exceeded quota", "status unknown for quota", "leader pod"}));
-    const bool lacking = reason == "FailedMount" && mentions(message, {"secret", "configmap"}) &&
-                         mentions(message, {"\" not found", "non-existent"}) &&
-                         !contains(message, "\"ztune-files\""); // ztune may have made it late
-    // Events are dated to the second, in which a pull can begin and fail.
-    const bool pulling =
-        reason == "Pulling" && std::ranges::none_of(items, [&](const Json& one) {
-            return one["reason"].text() == "Failed" && time_of(one) == time_of(*newest);
-        });
-    return {fmt::format("{}: {}", reason, message),
-            refused || lacking ? Outlook::blocked : Outlook::open, "", pulling};
+    return queries;
+}
+
+bool mentions(const std::string& text, std::initializer_list<std::string_view> parts) {
+    const std::string lowered = lower(text);
+    return std::ranges::any_of(parts,
+                               [&](std::string_view part) { return contains(lowered, part); });
 }
 
 } // namespace ztune::kube

@@ -6,6 +6,19 @@
 
 namespace ztune::kube {
 
+/// A request for the objects that may explain a wait.
+struct Query {
+    /// A field selector for events, or a label selector for Kueue's Workloads.
+    std::string selector;
+    /// Older events are those of an earlier job that had the same name.
+    Time since = {}; // NOLINT(readability-redundant-member-init)
+    bool is_for_workloads = false;
+    /// Whether the job is suspended, so that its queue may have given up on it.
+    bool is_suspended = false;
+
+    bool operator==(const Query&) const = default;
+};
+
 /// Why a job has not started.
 struct Wait {
     enum class Outlook : std::uint8_t {
@@ -17,16 +30,21 @@ struct Wait {
     /// Empty where nothing tells.
     std::string why;
     Outlook outlook = Outlook::open;
-    /// A field selector for the events that may tell more: those of a pod, or of what makes it.
-    std::string ask;
+    /// What may tell more: the events of a pod or of what makes it, or the job's Workload.
+    std::vector<Query> ask = {}; // NOLINT(readability-redundant-member-init)
     /// An image is being pulled. Meanwhile a pod still shows how its last pull failed.
     bool pulling = false;
+    /// The queue has stopped the job because it reached its maximum execution time.
+    bool out_of_time = false;
 };
 
 Wait find_wait(const Kind& kind, const Json& job, const Layout& layout,
                const std::vector<Pod>& pods);
 
-/// What a list of one object's events says. Only the newest counts, as the others may be overcome.
-Wait wait_in_events(const Json& events);
+/// The queries that tell why a queue holds a job back, or has stopped it.
+std::vector<Query> ask_queue(const Json& job, bool is_suspended);
+
+/// Whether the text has one of these lower-case parts, in any letter case.
+bool mentions(const std::string& text, std::initializer_list<std::string_view> parts);
 
 } // namespace ztune::kube

@@ -17,6 +17,18 @@ std::string suspension_mark(const Json& job) {
 
 } // namespace
 
+Witness Witness::parse(const std::string& text) {
+    const std::size_t end = text.find(' ');
+    if (!text.starts_with('+') || end == std::string::npos) {
+        return {std::nullopt, text};
+    }
+    return {parse_time(text.substr(1, end - 1)), text.substr(end + 1)};
+}
+
+std::string Witness::text() const {
+    return start ? fmt::format("+{} {}", format_time(*start), pods) : pods;
+}
+
 std::string witness_of(const Json& job, const std::vector<Pod>& pods) {
     Strings words;
     for (const Pod& pod : pods) {

@@ -7,6 +7,17 @@ namespace ztune::kube {
 
 // Some evictions and preemptions leave no trace but new pods. A job's witness is what shows them.
 
+/// The parts of the text that is stored with a run.
+struct Witness {
+    /// When the job started. Its pods show this too, but a deadline can delete them.
+    std::optional<Time> start;
+    /// What `witness_of` returned. The functions below take this part.
+    std::string pods;
+
+    static Witness parse(const std::string& text);
+    [[nodiscard]] std::string text() const;
+};
+
 /// `name=uid` for each pod that runs, and when a queue last let the job go. Empty if none runs.
 std::string witness_of(const Json& job, const std::vector<Pod>& pods);
 bool is_witnessed(const Pod& pod, const std::string& witness);

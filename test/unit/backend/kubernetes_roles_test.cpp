@@ -211,18 +211,21 @@ TEST_CASE("a TrainJob fails at its first crash, which a restart does not hide") 
 TEST_CASE("a job that lacks pods is explained by the events of what makes them") {
     const Json mpi = mpi_job("v2beta1");
     const std::vector workers{pod(mpi, "worker", 0, running(1)), pod(mpi, "worker", 1, running(1))};
-    CHECK(see(mpi, "", {}).wait.ask == "involvedObject.uid=u");
-    CHECK(see(mpi, "", workers).wait.ask ==
+    CHECK(see(mpi, "", {}).wait.ask.at(0).selector == "involvedObject.uid=u");
+    CHECK(see(mpi, "", workers).wait.ask.at(0).selector ==
           "involvedObject.kind=Job,involvedObject.name=j-launcher");
-    CHECK(see(mpi, "", {workers[0], pod(mpi, "worker", 1, {})}).wait.ask ==
+    CHECK(see(mpi, "", {workers[0], pod(mpi, "worker", 1, {})}).wait.ask.at(0).selector ==
           "involvedObject.uid=first");
 
     const Json train = train_job();
-    CHECK(see(train, "", {}).wait.ask.ends_with("name=j-dataset-initializer-0"));
+    CHECK(see(train, "", {}).wait.ask.at(0).selector.ends_with("name=j-dataset-initializer-0"));
     CHECK(see(train, "", {pod(train, "dataset-initializer", 0, ended(1, 2))})
-              .wait.ask.ends_with("name=j-node-0"));
+              .wait.ask.at(0)
+              .selector.ends_with("name=j-node-0"));
     const Json set = job_of("JobSet", "", R"({"replicatedJobs": [{"name": "w", "replicas": 2}]})");
-    CHECK(see(set, "", {pod(set, "w", 0, running(1))}).wait.ask.ends_with("name=j-w-1"));
+    CHECK(see(set, "", {pod(set, "w", 0, running(1))})
+              .wait.ask.at(0)
+              .selector.ends_with("name=j-w-1"));
 }
 
 TEST_CASE("a suspended job queues if nothing has run, and is preempted if something has") {

@@ -1,3 +1,4 @@
+#include "backend/kubernetes/events.hpp"
 #include "backend/kubernetes/log_attempts.hpp"
 #include "extract/evaluate_run.hpp"
 #include "support/pods.hpp"
@@ -192,7 +193,7 @@ TEST_CASE("only a wait that will not end by itself is held against a job") {
     CHECK(of_container("ContainerCreating", "") == Outlook::open);
 
     const auto of_events = [](const std::vector<Strings>& events) {
-        return wait_in_events(events_of(events)).outlook;
+        return wait_in({}, events_of(events)).outlook;
     };
     const Strings no_secret{"FailedMount", R"(secret "gone" not found)"};
     CHECK(of_events({{"FailedCreate", "denied: leader pod not yet scheduled"}}) == Outlook::open);

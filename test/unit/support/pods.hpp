@@ -59,8 +59,9 @@ inline Json events_of(const std::vector<Strings>& events) {
     return list;
 }
 
-/// When and how a job ends that keeps showing the same, and has these events.
-inline std::string end_of(const Sighting& sighting, const std::vector<Strings>& events = {}) {
+/// When and how a job ends that keeps showing the same, and has these events and Workloads.
+inline std::string end_of(const Sighting& sighting, const std::vector<Strings>& events = {},
+                          const Json& workloads = {}) {
     Follower follower;
     for (int second = 0; second < 1000; ++second) {
         const Clock::time_point now(second * 1s);
@@ -70,8 +71,8 @@ inline std::string end_of(const Sighting& sighting, const std::vector<Strings>& 
             return fmt::format("{} s: {}{}", second, join(status->held_by, ","),
                                failure ? " " + std::string(name_of(failure->reason)) : "");
         }
-        if (const auto uid = follower.question(now)) {
-            follower.hear(*uid, events_of(events));
+        for (const kube::Query& query : follower.questions(now)) {
+            follower.hear(query, query.is_for_workloads ? workloads : events_of(events));
         }
     }
     return "never";

@@ -1,0 +1,125 @@
+#include "backend/kubernetes/deadline.hpp"
+
+#include "backend/kubernetes/layout.hpp"
+#include "backend/kubernetes/train_job.hpp"
+#include "util/numbers.hpp"
+
+namespace ztune::kube {
+namespace {
+
+constexpr std::string_view timeout_annotation = "ztune/timeout";
+constexpr std::string_view deadline_annotation = "ztune/deadline";
+constexpr std::string_view deadline_field = "activeDeadlineSeconds";
+/// The API server refuses a pod with a longer deadline.
+constexpr std::int64_t most_seconds = 2'147'483'647;
+
+std::int64_t whole_seconds(Duration duration) {
+    return std::clamp<std::int64_t>(std::chrono::ceil<std::chrono::seconds>(duration).count(), 1,
+                                    most_seconds);
+}
+
+std::optional<Duration> shorter(std::optional<Duration> a, std::optional<Duration> b) {
+    return a && b ? std::min(a, b) : std::max(a, b);
+}
+
+/// Removes a valid deadline and returns it. The server refuses any other with a clear message.
+std::optional<Duration> take_deadline(Json& job, const std::string& pointer) {
+    const auto deadline = pointer.empty() ? std::nullopt : seconds_in(job.at(pointer));
+    if (deadline) {
+        job.erase_at(pointer);
+    }
+    return deadline;
+}
+
+/// Runs a copy of the operator's waiting container until it succeeds, so that the original, which
+/// comes after it, finds the leading pod at once.
+void add_unlimited_wait(const Kind& kind, Json& job, const Json& pod) {
+    const std::vector<Json>& containers = pod["spec"]["initContainers"].items();
+    const auto original = std::ranges::find(containers, kind.leader_waiter,
+                                            [](const Json& one) { return one["name"].text(); });
+    if (original == containers.end() ||
+        !listed(base_name(original->at("/command/0").text()), "sh bash")) {
+        return;
+    }
+    Json waiter = Json::object({{"name", "ztune-wait"}});
+    for (const std::string& key :
+         split("image imagePullPolicy resources securityContext env", " ")) {
+        if (original->has(key)) {
+            waiter.member(key) = (*original)[key];
+        }
+    }
+    const Json& labels = pod["metadata"]["labels"];
+    Strings command{original->at("/command/0").text(), "-c", R"(until "$@"; do sleep 1; done)",
+                    "wait"};
+    for (const std::string_view key : {"command", "args"}) {
+        for (const std::string& word : (*original)[key].texts()) {
+            command.push_back(replace_all(word, labels[kind.job_label].text() + "-",
+                                          job["metadata"]["name"].text() + "-"));
+        }
+    }
+    waiter.member("command") = command;
+    for (const Replica& replica : replicas_of(kind, job)) {
+        if (lower(replica.role) == labels[kind.role_label].text()) {
+            job.make(replica.pointer + "/template/spec/initContainers").push(waiter);
+        }
+    }
+}
+
+/// Trainer has had the field since 2.2, the release that also brought `runtimePatches`.
+bool takes_train_job_deadline(const Json& job) {
+    return job["spec"].has("runtimePatches") ||
+           runtime_outline(job)["patchField"].text() == "runtimePatches";
+}
+
+} // namespace
+
+std::optional<Duration> seconds_in(const Json& field) {
+    const auto seconds = parse_integer(field.text());
+    if (!seconds || *seconds <= 0) {
+        return std::nullopt;
+    }
+    return std::chrono::seconds(std::min(*seconds, most_seconds));
+}
+
+std::optional<Duration> own_time_limit_of(const Json& job) {
+    return seconds_in(job["metadata"]["annotations"][deadline_annotation]);
+}
+
+std::optional<Duration> time_limit_of(const Json& job) {
+    return shorter(seconds_in(job["metadata"]["annotations"][timeout_annotation]),
+                   own_time_limit_of(job));
+}
+
+void set_deadlines(const Kind& kind, Json& job, std::optional<Duration> timeout,
+                   const StartAllowance& allowance) {
+    add_unlimited_wait(kind, job, allowance.pod_that_gave_up);
+    const auto own = take_deadline(job, kind.deadline);
+    for (const auto& [key, value] :
+         {std::pair(timeout_annotation, timeout), std::pair(deadline_annotation, own)}) {
+        if (value) {
+            job.make("/metadata/annotations").member(key) = std::to_string(whole_seconds(*value));
+        }
+    }
+    const auto limit = time_limit_of(job);
+    // A TrainJob cannot change its pods' deadline, so it keeps one for the job as a whole.
+    if (kind.shape == Kind::Shape::runtime && limit && (own || takes_train_job_deadline(job))) {
+        job.make(kind.deadline) = whole_seconds(*limit + allowance.time);
+    }
+    const std::vector<Group> groups = layout_of(kind, job).groups;
+    for (const Replica& replica : replicas_of(kind, job)) {
+        const std::string pointer = pointer_to(replica.pointer + "/template/spec", deadline_field);
+        // Each replicated job of a JobSet can have a deadline too.
+        auto deadline = shorter(take_deadline(job, pointer_to(replica.pointer, deadline_field)),
+                                seconds_in(job.at(pointer)));
+        const auto group = std::ranges::find(groups, lower(replica.role), &Group::role);
+        const bool prepares = group != groups.end() && group->part == Part::initializer;
+        if (limit && !prepares && (!deadline || deadline > limit)) {
+            deadline = *limit + allowance.time;
+        }
+        if (deadline) {
+            job.make(pointer) = whole_seconds(*deadline);
+        }
+    }
+}
+
+} // namespace ztune::kube

@@ -1,0 +1,152 @@
+#include "backend/kubernetes/expiry.hpp"
+
+#include "backend/kubernetes/clone.hpp"
+#include "backend/kubernetes/deadline.hpp"
+#include "backend/kubernetes/pod.hpp"
+
+namespace ztune::kube {
+namespace {
+
+using Timer = Expiry::Timer;
+
+std::optional<Time> time_in(const Json& field) {
+    const auto time = parse_time(field.text());
+    return time > Time() ? time : std::nullopt;
+}
+
+/// The kubelet names the deadline only once the containers have stopped. Other ranks can crash
+/// during that grace period, so a pod also counts as expired by the clock alone.
+std::optional<Expiry> pod_deadline(const Kind& kind, const Json& job, const Json& pod, Time now) {
+    const Json& status = pod["status"];
+    const auto length = seconds_in(pod["spec"]["activeDeadlineSeconds"]);
+    const auto start = time_in(status["startTime"]);
+    if (!length || !start) {
+        return std::nullopt;
+    }
+    const Time at = *start + *length;
+    const bool over = one_of(status["phase"].text(), {"Failed", "Succeeded"});
+    const bool expired = status["reason"].text() == "DeadlineExceeded" ||
+                         (!over && now >= at && !is_out_of_touch(pod));
+    const auto limit = time_limit_of(job);
+    const bool for_limit = limit && length > limit;
+    const auto deleted = deletion_time(pod);
+    // A job that may restart its pods can outlive a deadline of its own.
+    if (!expired || (deleted && *deleted < at) || (!for_limit && !keeps_overrides(kind, job))) {
+        return std::nullopt;
+    }
+    return Expiry{for_limit ? Timer::time_limit : Timer::own_deadline, at, *length, &pod};
+}
+
+std::optional<Expiry> job_deadline(const Kind& kind, const Json& job) {
+    const Json* const failed = true_condition(job, "Failed");
+    if (failed == nullptr || (*failed)["reason"].text() != "DeadlineExceeded" ||
+        !time_limit_of(job) || kind.deadline.empty()) {
+        return std::nullopt;
+    }
+    const auto at = time_in((*failed)["lastTransitionTime"]);
+    const auto length = seconds_in(job.at(kind.deadline));
+    return at && length ? std::optional(Expiry{Timer::time_limit, *at, *length, nullptr})
+                        : std::nullopt;
+}
+
+/// Whether a leading pod had started its containers by `time`.
+bool leader_had_started(const std::vector<const Json*>& pods, Time time) {
+    return std::ranges::any_of(pods, [&](const Json* pod) {
+        return (*pod)["metadata"]["labels"]["training.kubeflow.org/job-role"].text() == "master" &&
+               std::ranges::any_of(
+                   (*pod)["status"]["containerStatuses"].items(), [&](const Json& container) {
+                       const Json& state = container["state"];
+                       const auto start = time_in(
+                           state[state.has("running") ? "running" : "terminated"]["startedAt"]);
+                       return start && *start <= time;
+                   });
+    });
+}
+
+/// If the leading pod ran for most of the wait, then its name does not resolve, which is a failure.
+std::optional<Expiry> leader_wait(const Kind& kind, const Json& pod,
+                                  const std::vector<const Json*>& pods) {
+    for (const Json& container : pod["status"]["initContainerStatuses"].items()) {
+        const Json& ended = container["state"]["terminated"];
+        const auto start = time_in(ended["startedAt"]);
+        const auto end = time_in(ended["finishedAt"]);
+        if (container["name"].text() == kind.leader_waiter && start && end &&
+            ended["exitCode"].integer() == 1 && pod["status"]["phase"].text() == "Failed" &&
+            !deletion_time(pod) && !leader_had_started(pods, *start + ((*end - *start) / 2))) {
+            return Expiry{Timer::leader_wait, *end, *end - *start, &pod};
+        }
+    }
+    return std::nullopt;
+}
+
+/// Returns whether the container has ended since `time`. The kubelet also shows a container that
+/// never started as terminated, but without dates.
+bool rewind_container(Json& container, Time time) {
+    const Json state = container["state"];
+    const bool ended = state.has("terminated");
+    const auto start = time_in(state[ended ? "terminated" : "running"]["startedAt"]);
+    const auto end = time_in(state["terminated"]["finishedAt"]);
+    if (state.has("waiting") || (end && *end < time)) {
+        return false;
+    }
+    Json& before = container.member("state") = Json::object();
+    if (start && *start < time) {
+        before.make("/running/startedAt") = format_time(*start);
+    }
+    return ended;
+}
+
+Json pod_before(Json pod, Time time) {
+    Json& status = pod.member("status");
+    bool was_active = status["reason"].text() == "DeadlineExceeded";
+    for (const std::string_view list : {"initContainerStatuses", "containerStatuses"}) {
+        // A pod that failed in an init container keeps its other containers waiting.
+        for (Json& container : status.member(list).items()) {
+            was_active = rewind_container(container, time) || was_active;
+        }
+    }
+    if (was_active) {
+        status.member("phase") = "Running";
+        status.erase("reason");
+    }
+    if (deletion_time(pod) >= time) {
+        pod.erase_at("/metadata/deletionTimestamp");
+    }
+    return pod;
+}
+
+} // namespace
+
+std::optional<Expiry> first_expiry(const Kind& kind, const Json& job,
+                                   const std::vector<const Json*>& pods, Time now) {
+    std::optional<Expiry> first = job_deadline(kind, job);
+    for (const Json* const pod : pods) {
+        for (const auto& one :
+             {pod_deadline(kind, job, *pod, now), leader_wait(kind, *pod, pods)}) {
+            if (one && (!first || one->at < first->at)) {
+                first = one;
+            }
+        }
+    }
+    return first;
+}
+
+JobObjects state_before(Time time, const Kind& kind, const Json& job,
+                        const std::vector<const Json*>& pods) {
+    JobObjects before{job, {}};
+    bool succeeded_later = false;
+    for (const Json* const pod : pods) {
+        before.pods.push_back(pod_before(*pod, time));
+        succeeded_later = succeeded_later || ((*pod)["status"]["phase"].text() == "Succeeded" &&
+                                              before.pods.back()["status"]["phase"] != "Succeeded");
+    }
+    std::erase_if(before.job.make("/status/conditions").items(), [&](const Json& condition) {
+        const std::string& type = condition["type"].text();
+        const auto since = time_in(condition["lastTransitionTime"]);
+        return (listed(type, "Failed FailureTarget") && (!since || *since >= time)) ||
+               (type == kind.success && succeeded_later);
+    });
+    return before;
+}
+
+} // namespace ztune::kube

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "backend/kubernetes/kinds.hpp"
+#include "util/time.hpp"
+
+namespace ztune::kube {
+
+/// A timer on the cluster that has run out and ends the job: a deadline, or the operator's limit
+/// on the wait for the leading pod. What it means for the trial depends on the state of the job
+/// at that moment.
+struct Expiry {
+    enum class Timer : std::uint8_t {
+        time_limit,   ///< a deadline that `set_deadlines` made from the time limit
+        own_deadline, ///< a pod's deadline that comes from the base job
+        leader_wait,  ///< the init container that waits for the leading pod
+    };
+
+    Timer timer = Timer::time_limit;
+    Time at;
+    /// How long the timer ran.
+    Duration length{};
+    /// Null for a deadline of the job as a whole.
+    const Json* pod = nullptr;
+};
+
+/// The first timer that ran out, if any did by `now`.
+std::optional<Expiry> first_expiry(const Kind& kind, const Json& job,
+                                   const std::vector<const Json*>& pods, Time now);
+
+/// A job and its pods.
+struct JobObjects {
+    Json job;
+    std::vector<Json> pods;
+};
+
+/// Reconstructs the job and its pods as they were just before `time`.
+JobObjects state_before(Time time, const Kind& kind, const Json& job,
+                        const std::vector<const Json*>& pods);
+
+} // namespace ztune::kube
