@@ -74,8 +74,8 @@ class Namespace:
     def names(self, kind: str) -> list[str]:
         return sorted(item["metadata"]["name"] for item in self.items(kind))
 
-    def log(self, pod: str) -> str:
-        return self.api.text("GET", f"{collection('Pod', NAME)}/{pod}/log")
+    def log(self, pod: str, container: str = "") -> str:
+        return self.api.text("GET", f"{collection('Pod', NAME)}/{pod}/log?container={container}")
 
     def evict(self, pod: str) -> None:
         self.api.call("POST", f"{collection('Pod', NAME)}/{pod}/eviction", {
@@ -111,7 +111,8 @@ class Namespace:
 
     def empty(self) -> None:
         def sweep() -> bool:
-            kinds = (*JOB_KINDS, "TrainingRuntime", "Pod", "Service", "ResourceQuota")
+            kinds = (*JOB_KINDS, "TrainingRuntime", "LocalQueue", "Pod", "Service",
+                     "ResourceQuota")
             found = [item for kind in kinds for item in self.items(kind)]
             found += self.api.items("ConfigMap", NAME, labels=OURS)
             found += self.api.items("ClusterTrainingRuntime")

@@ -1,5 +1,7 @@
 """The stand-in operator and the CRD behave as Kubeflow's do. These tests do not run ztune."""
 
+import time
+
 import pytest
 
 from manifests import BASE, pytorch_job
@@ -130,9 +132,12 @@ def test_clean_pod_policy_removes_pods_at_the_end(
     eventually(lambda: namespace.names("Pod") == kept)
 
 
-def test_a_deadline_fails_the_job_and_a_ttl_then_deletes_it(namespace: Namespace) -> None:
+def test_a_deadline_fails_the_job_at_its_next_change_and_a_ttl_then_deletes_it(
+        namespace: Namespace) -> None:
     job = namespace.create(pytorch_job(
-        namespace.template("hold"), activeDeadlineSeconds=2, ttlSecondsAfterFinished=3))
+        namespace.template("hold"), activeDeadlineSeconds=2, ttlSecondsAfterFinished=1))
+    time.sleep(3)
+    namespace.api.call("PATCH", address(job), {"metadata": {"labels": {"changed": "yes"}}})
     namespace.await_condition(job, "Failed")
 
     assert "deadline" in last_message(namespace, job)

@@ -1,16 +1,25 @@
-"""Jobs that do not start."""
+"""Jobs that do not start, or that their queue or one of their own containers stops."""
 
-from manifests import parked
+from contextlib import ExitStack
+
+from manifests import (batch_job, job_set, mpi_job, parked, pytorch_job, renamed, replicated_job,
+                       runtime, train_job)
 from namespace import Namespace
-from studies import REPORT_BATCH, write_spec
+from operators.api import Json
+from operators.kueue import LABEL, REQUEST
+from studies import REPORT_BATCH, log_of, running, write_spec
 from ztune_cli import Ztune
 
+WORDS = {"image": "absent:1", "env": 'secret "no-env" not found',
+         "volume": 'secret "no-keys" not found', "admission": 'serviceaccount "nobody"',
+         "gpus": "Insufficient nvidia.com/gpu", "quota": "exceeded quota: small"}
 
-def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
-        ztune: Ztune, namespace: Namespace) -> None:
-    """One study for all the cases, as each takes half a minute."""
-    namespace.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small"},
-                      "spec": {"hard": {"requests.nvidia.com/gpu": "500"}}})
+
+def helper(name: str, script: str, **fields: object) -> Json:
+    return {"name": name, "image": "busybox:1.35", "command": ["sh", "-c", script], **fields}
+
+
+def job_with_six_faults(namespace: Namespace) -> Json:
     template = namespace.template(
         REPORT_BATCH, image="${{ 'absent:1' if case == 'image' else 'busybox:1.35' }}",
         envFrom=[{"secretRef": {"name": "no-env", "optional": "${{ case != 'env' }}"}}],
@@ -21,19 +30,98 @@ def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
     pod["volumes"].append({"name": "keys", "secret": {
         "secretName": "no-keys", "optional": "${{ case != 'volume' }}"}})
     pod["containers"][0]["volumeMounts"].append({"name": "keys", "mountPath": "/keys"})
-    ztune.write("job.yaml", parked("Job", template))
-    words = {"image": "absent:1", "env": 'secret "no-env" not found',
-             "volume": 'secret "no-keys" not found', "admission": 'serviceaccount "nobody"',
-             "gpus": "Insufficient nvidia.com/gpu", "quota": "exceeded quota: small"}
-    errors = ztune.run("run", write_spec(
-        ztune, job={"kubernetes": {"file": "job.yaml"}}, parameters={"case": list(words)},
-        patch={}, trials=6, parallel=6, start_timeout="50s"), expect=1).stderr
+    return parked("Job", template)
+
+
+def other_cases(namespace: Namespace) -> dict[str, tuple[Json, Json, str | None, str]]:
+    """Each case has a job, its patch.fields, the reason for its end, and words of its message."""
+    def template(script: str = REPORT_BATCH, **spec: object) -> Json:
+        plain = namespace.template(script)
+        return {"spec": plain["spec"] | spec}
+
+    def queued(job: Json, queue: str, **labels: str) -> Json:
+        job["metadata"]["labels"] = {LABEL + "queue-name": queue, **labels}
+        return job
+
+    namespace.create({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "LocalQueue",
+                      "metadata": {"name": "open"}})
+    node = renamed(template(), "node")
+    namespace.create(runtime(replicated_job("node", node, step="trainer"), network="no map"))
+    refused = template(priorityClassName="none-such")
+    provisioned = template() | {"metadata": {"annotations": {REQUEST: "old"}}}
+    shrinkable = queued(batch_job(template(), parallelism=2), "open")
+    shrinkable["metadata"]["annotations"] = {LABEL + "job-min-parallelism": "1"}
+    tuned = renamed(template(), "node")
+    tuned["spec"]["volumes"][0]["configMap"]["items"] = [{"key": "python", "path": "tune"}]
+    namespace.create(runtime(replicated_job("node", tuned, step="trainer"))
+                     | {"metadata": {"name": "torchtune"}})
+    torchtune = train_job(command=["tune", "run"])
+    torchtune["spec"]["runtimeRef"]["name"] = "torchtune"
+    pod = "/spec/pytorchReplicaSpecs/Master/template"
+    return {
+        "hidden-refusal": (pytorch_job(refused), {f"{pod}/spec/restartPolicy": "Never"},
+                           "cannot_start", "no PriorityClass"),
+        "mpi-refusal": (mpi_job(refused, "v1"), {}, "cannot_start", "no PriorityClass"),
+        "no-child-job": (job_set(replicated_job("main", template(hostname="No Name"))), {},
+                         "cannot_start", "JobCreationFailed"),
+        "no-job-set": (train_job(), {}, "cannot_start", "TrainJobResourcesCreationFailed"),
+        "misspelt-queue": (queued(batch_job(template()), "misspelt"), {},
+                           "cannot_start", "LocalQueue misspelt doesn't exist"),
+        "provisioned": (queued(batch_job(provisioned), "open"), {}, None, ""),
+        "shrinkable": (shrinkable, {}, None, ""),
+        "torchtune": (torchtune, {}, None, ""),
+        "finished-workload": (queued(batch_job(template()), "open"),
+                              {"/spec/template/metadata/annotations": {REQUEST: "old"}},
+                              "cannot_start", "PodSetUpdate"),
+        "out-of-time": (queued(batch_job(template("hold")), "open",
+                               **{LABEL + "max-exec-time-seconds": "30"}), {},
+                        "timeout", "maximum execution time"),
+        "own-deadline": (pytorch_job(template("hold"), activeDeadlineSeconds=5), {},
+                         "timeout", "the job's own deadline"),
+        "failed-init": (batch_job(template(initContainers=[
+            helper("fetch", "echo no such bucket; exit 7")])), {}, "exit_code", "no such bucket"),
+        "crashing-sidecar": (batch_job(template("hold", initContainers=[
+            helper("proxy", "echo bad config; exit 1", restartPolicy="Always")])), {},
+            "exit_code", "sidecar proxy"),
+    }
+
+
+def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
+        ztune: Ztune, namespace: Namespace) -> None:
+    """All the cases run at once, as most take half a minute."""
+    namespace.create({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": {"name": "small"},
+                      "spec": {"hard": {"requests.nvidia.com/gpu": "500"}}})
+    from_file = {"kubernetes": {"file": "job.yaml"}}
+    cases = other_cases(namespace)
+    studies = {name: Ztune(ztune.folder / name, ztune.env) for name in cases}
+    with ExitStack() as stack:
+        for name, (job, fields, reason, _) in cases.items():
+            studies[name].folder.mkdir()
+            studies[name].write("job.yaml", job)
+            patch = {"command": {"set": {"--batch-size": "${{ batch }}"}}, "fields": fields}
+            spec = write_spec(studies[name], job=from_file, patch=patch)
+            stack.enter_context(running(studies[name], "run", spec, expect=1 if reason else 0))
+        ztune.write("job.yaml", job_with_six_faults(namespace))
+        errors = ztune.run("run", write_spec(
+            ztune, job=from_file, parameters={"case": list(WORDS)},
+            patch={}, trials=6, parallel=6, start_timeout="50s"), expect=1).stderr
 
     for trial in ztune.report()["trials"]:
         case = trial["params"]["case"]
         assert (trial["reason"], len(trial["runs"])) == ("cannot_start", 1)
-        assert words[case] in trial["message"]
+        assert WORDS[case] in trial["message"]
         assert ("start_timeout" in trial["message"]) == (case in ("gpus", "quota"))
-        assert any(f"trial {trial['number']} is waiting" in line and words[case] in line
+        assert any(f"trial {trial['number']} is waiting" in line and WORDS[case] in line
                    for line in errors.splitlines())
+    trials = {name: study.report()["trials"][0] for name, study in studies.items()}
+    for name, (_, _, reason, words) in cases.items():
+        assert (name, [run["reason"] for run in trials[name]["runs"]]) == (name, [reason])
+        assert words in (trials[name]["message"] or ""), name
+    assert "no such bucket" in log_of(studies["failed-init"], trials["failed-init"])
+    assert len(list(studies["shrinkable"].folder.glob("outputs/study/*.txt"))) == 2
+    assert "full_finetune_single_device" in log_of(studies["torchtune"], trials["torchtune"])
+    [log] = studies["crashing-sidecar"].folder.glob("outputs/study/*.proxy.txt")
+    assert log.read_text() == "bad config\n"
+    checked = studies["misspelt-queue"].run("check", "spec.yaml", expect=2).stderr
+    assert "LocalQueue 'misspelt', which does not exist" in checked
     assert namespace.leftovers() == []

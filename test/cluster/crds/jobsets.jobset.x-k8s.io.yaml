@@ -25,6 +25,7 @@ spec:
               ttlSecondsAfterFinished: {type: integer}
               managedBy: {type: string}
               network: *anything
+              volumeClaimPolicies: {type: array, items: *anything}
               successPolicy: *anything
               failurePolicy: *anything
               replicatedJobs:

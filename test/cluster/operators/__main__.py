@@ -1,4 +1,7 @@
-"""Usage: python3 -m operators PORT PKI-FOLDER. Lists are the truth; watches only wake them."""
+"""Usage: python3 -m operators PORT PKI-FOLDER DNS-ADDRESS.
+
+Lists are the truth; watches only wake the controllers.
+"""
 
 import logging
 import sys
@@ -6,18 +9,16 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from http.client import HTTPException
 from pathlib import Path
 
-from . import job_set, mpi, train_job
-from .api import Api, ApiError, Json
+from . import dns, job_set, kueue, mpi, train_job
+from .api import FAULTS, Api, Json
 from .children import LABEL
 from .reconcile import Reconciler
 
 PAUSE_SECONDS = 0.1  # between passes, so that a burst of changes costs one
-TIMER_SECONDS = 0.2  # between passes while a deadline or a TTL runs
+TIMER_SECONDS = 0.2  # between passes while a time limit or a TTL runs
 RETRY_SECONDS = 1.0
-FAULTS = (ApiError, HTTPException, OSError)
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Controller:
     children: dict[str, str]
     # Gets the API, a job, and a list for each kind of child. True if time alone calls for more.
     reconcile: Callable[..., bool | None]
+    # Selects the jobs that it acts on.
+    labels: str = ""
 
 
 def training_operator(kind: str) -> Controller:
@@ -43,6 +46,7 @@ CONTROLLERS = [
     Controller("JobSet", "jobset.x-k8s.io/v1alpha2",
                {"Job": f"{job_set.LABEL}jobset-name"}, job_set.reconcile),
     Controller("TrainJob", "trainer.kubeflow.org/v1alpha1", {"JobSet": ""}, train_job.reconcile),
+    Controller("Job", "batch/v1", {"Workload": ""}, kueue.reconcile, kueue.JOBS),
 ]
 
 
@@ -66,7 +70,7 @@ def reconcile_all(api: Api, controller: Controller) -> float | None:
     # Jobs last: a job whose pods went because it was deleted must not get new ones.
     children = [api.items(kind, labels=labels) for kind, labels in controller.children.items()]
     due = []
-    for job in api.items(controller.kind, version=controller.version):
+    for job in api.items(controller.kind, labels=controller.labels, version=controller.version):
         if "deletionTimestamp" in job["metadata"] or not was_created_as(job, controller.version):
             continue
         try:
@@ -80,7 +84,7 @@ def reconcile_all(api: Api, controller: Controller) -> float | None:
 
 def control(api: Api, controller: Controller) -> None:
     changed = threading.Event()
-    for kind, labels in {controller.kind: "", **controller.children}.items():
+    for kind, labels in {controller.kind: controller.labels, **controller.children}.items():
         threading.Thread(target=wake_on_change, args=(api, kind, labels, changed)).start()
     due = None
     while True:
@@ -98,6 +102,7 @@ def main() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s")
     api = Api(int(sys.argv[1]), Path(sys.argv[2]))
     threads = [threading.Thread(target=control, args=(api, each)) for each in CONTROLLERS]
+    threads.append(threading.Thread(target=dns.serve, args=(api, sys.argv[3])))
     for thread in threads:
         thread.start()
     print("ready", flush=True)

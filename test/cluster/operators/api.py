@@ -4,7 +4,7 @@ import json
 import ssl
 from collections.abc import Iterator
 from contextlib import closing
-from http.client import HTTPSConnection
+from http.client import HTTPException, HTTPSConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -20,6 +20,9 @@ COLLECTIONS = {
     "ClusterTrainingRuntime": ("/apis/trainer.kubeflow.org/v1alpha1", "clustertrainingruntimes"),
     "JobSet": ("/apis/jobset.x-k8s.io/v1alpha2", "jobsets"),
     "Job": ("/apis/batch/v1", "jobs"),
+    "Workload": ("/apis/kueue.x-k8s.io/v1beta2", "workloads"),
+    "LocalQueue": ("/apis/kueue.x-k8s.io/v1beta2", "localqueues"),
+    "Event": ("/api/v1", "events"),
     "Pod": ("/api/v1", "pods"),
     "Service": ("/api/v1", "services"),
     "ConfigMap": ("/api/v1", "configmaps"),
@@ -29,9 +32,13 @@ COLLECTIONS = {
 
 
 class ApiError(Exception):
-    def __init__(self, code: int, message: str) -> None:
-        super().__init__(f"{code}: {message}")
+    def __init__(self, code: int, request: str, body: str) -> None:
+        super().__init__(f"{code}: {request}: {body}")
         self.code = code
+        self.explanation = str(json.loads(body)["message"]) if body.startswith("{") else body
+
+
+FAULTS = (ApiError, HTTPException, OSError)
 
 
 def collection(kind: str, namespace: str | None = None, version: str = "") -> str:
@@ -80,7 +87,7 @@ class Api:
             response = connection.getresponse()
             text = response.read().decode()
         if response.status >= 400:
-            raise ApiError(response.status, f"{method} {path}: {text}")
+            raise ApiError(response.status, f"{method} {path}", text)
         return text
 
     def call(self, method: str, path: str, body: Json | None = None) -> Json:
@@ -91,7 +98,8 @@ class Api:
               version: str = "") -> list[Json]:
         path = f"{collection(kind, namespace, version)}?labelSelector={quote(labels)}"
         listed = self.call("GET", path)["items"]
-        return [{**item, "kind": kind} for item in listed]
+        served_as = collection(kind, None, version).split("/", 2)[2].rpartition("/")[0]
+        return [{**item, "apiVersion": served_as, "kind": kind} for item in listed]
 
     def create(self, item: Json) -> Json:
         return self.call("POST", f"{home(item)}?fieldValidation=Strict", item)

@@ -8,8 +8,11 @@ from .job import PORT_NAME, Job, ReplicaSpec
 
 LABEL = "training.kubeflow.org/"
 
-# The real one waits for the Master's DNS name. With no DNS, this one only delays the worker.
-INIT_CONTAINER = {"name": "init-pytorch", "image": "busybox:1.35", "command": ["true"]}
+# The real init container looks the Master up 100 times, 2 s apart. This one looks more often in the
+# same time, and a test can shorten that with this annotation on the job.
+LOOKUPS = "test.ztune/master-lookups"
+WAIT_FOR_MASTER = ("err=1;for i in $(seq {}); do if nslookup {}; then err=0 && break; fi;"
+                   "echo waiting for master; sleep 0.25; done; exit $err")
 
 
 def pod(job: Job, replica: ReplicaSpec, index: int) -> Json:
@@ -27,7 +30,10 @@ def pod(job: Job, replica: ReplicaSpec, index: int) -> Json:
         container.setdefault("env", []).extend(
             {"name": name, "value": value} for name, value in injected(job, replica, index).items())
     if job.kind == "PyTorchJob" and job.has_master and replica.type == "Worker":
-        spec.setdefault("initContainers", []).append(INIT_CONTAINER)
+        lookups = job.manifest["metadata"].get("annotations", {}).get(LOOKUPS, 800)
+        spec.setdefault("initContainers", []).append({
+            "name": "init-pytorch", "image": "busybox:1.35",
+            "command": ["sh", "-c", WAIT_FOR_MASTER.format(lookups, job.pod_name("Master", 0))]})
     if job.kind == "MPIJob" and replica.type == "Worker":
         spec["containers"][0].setdefault("command", ["sleep", "365d"])  # there is no sshd
     return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}

@@ -2,6 +2,7 @@
 
 import copy
 
+from . import events
 from .api import Api, Json, child_metadata, owned_by
 from .status import Status
 
@@ -44,7 +45,8 @@ def reconcile(api: Api, manifest: Json, all_jobs: list[Json]) -> None:
                 job = _job(manifest, each, index)
                 if job["metadata"]["name"] not in jobs \
                         and all(map(is_met, each.get("dependsOn", []))):
-                    api.create(job)
+                    with events.reporting(api, manifest, "JobCreationFailed"):
+                        api.create(job)
     status.save(api)
 
 

@@ -1,10 +1,12 @@
-# What Kueue's webhook does to a new job, for the jobs in the queue `gated`.
+# What Kueue's webhook does to a new job, for the jobs in these queues.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata: {name: queue}
 spec:
   matchConstraints:
-    objectSelector: {matchLabels: {kueue.x-k8s.io/queue-name: gated}}
+    objectSelector:
+      matchExpressions:
+      - {key: kueue.x-k8s.io/queue-name, operator: In, values: [gated, open, misspelt]}
     resourceRules:
     - apiGroups: [batch, kubeflow.org, trainer.kubeflow.org, jobset.x-k8s.io]
       apiVersions: ["*"]

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from . import children
-from .api import Api, Json, owned_by
+from . import children, events
+from .api import Api, ApiError, Json, owned_by
 from .job import CONTAINERS, Job, ReplicaSpec
 from .status import Status, now
 
@@ -32,7 +32,8 @@ class Reconciler:
         else:
             self._advance()
         self.status.save(self.api)
-        return "activeDeadlineSeconds" in policy
+        # The deadline is checked only when something else calls for a pass.
+        return False
 
     def _advance(self) -> None:
         if self.status.holds("Suspended"):
@@ -72,7 +73,7 @@ class Reconciler:
         for index in range(replica.count):
             name = self.job.pod_name(replica.type, index)
             if name not in self.pods:
-                self.api.create(children.pod(self.job, replica, index))
+                self._create_pod(replica, index)
             elif counted_as := COUNTED_AS.get(self.pods[name]["status"]["phase"]):
                 counts[counted_as] += 1
                 if self._is_retried(replica, self.pods[name]):
@@ -81,6 +82,29 @@ class Reconciler:
                 # Refused if the name is too long, and then the job never gets a status.
                 self.api.create(children.service(self.job, replica, index))
         self.status.fields["replicaStatuses"][replica.type] = dict(counts)
+
+    def _create_pod(self, replica: ReplicaSpec, index: int) -> None:
+        api, manifest = self.api, self.job.manifest
+        is_mpi = self.job.kind == "MPIJob"
+        if is_mpi:
+            events.record(api, manifest, "ServiceAccount is exist", "ServiceAccount", "Normal")
+        if "restartPolicy" in replica.template["spec"]:
+            events.record(api, manifest, "SetPodTemplateRestartPolicy",
+                          "Restart policy in pod template will be overwritten by restart policy "
+                          "in replica spec")
+        try:
+            pod = api.create(children.pod(self.job, replica, index))
+        except ApiError as error:
+            if error.code != 409 and is_mpi:
+                events.record(api, manifest, "FailedCreatePod", "Created worker pod: ")
+                events.record(api, manifest, "MPIJobFailed",
+                              f"{replica.type.lower()} pod created failed: {error.explanation}")
+            elif error.code != 409:
+                events.record(api, manifest, "FailedCreatePod",
+                              f"Error creating: {error.explanation}")
+            raise
+        events.record(api, manifest, "SuccessfulCreatePod",
+                      f"Created pod: {pod['metadata']['name']}", "Normal")
 
     def _judge(self, replica: ReplicaSpec) -> None:
         title = self.job.title

@@ -2,24 +2,38 @@
 
 from typing import Any
 
+from . import events
 from .api import Api, Json, address, child_metadata, owned_by
-from .status import Status
+from .status import Status, now
 
 STEP = "trainer.kubeflow.org/trainjob-ancestor-step"
 NODE = "node"
+# Trainer adds the recipe and its config only to exactly this command.
+TORCHTUNE = ["tune", "run"]
 
 
-def reconcile(api: Api, manifest: Json, job_sets: list[Json]) -> None:
+def reconcile(api: Api, manifest: Json, job_sets: list[Json]) -> bool:
     status = Status(manifest)
     if status.finished:
-        return
+        return False
     suspended = manifest["spec"].get("suspend", False)
     status.follow_suspension(suspended)
     job_set = owned_by(manifest, job_sets).get(manifest["metadata"]["name"])
+    deadline = None if suspended else manifest["spec"].get("activeDeadlineSeconds")
+    if deadline is None:
+        status.fields.pop("startTime", None)
+    else:
+        status.fields.setdefault("startTime", now())
     if job_set is None:
-        api.create({"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet",
-                    "metadata": child_metadata(manifest, manifest["metadata"]["name"]),
-                    "spec": _job_set_spec(api, manifest) | {"suspend": suspended}})
+        with events.reporting(api, manifest, "TrainJobResourcesCreationFailed",
+                              "TrainJob resources reconciliation failed: "):
+            api.create({"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet",
+                        "metadata": child_metadata(manifest, manifest["metadata"]["name"]),
+                        "spec": _job_set_spec(api, manifest) | {"suspend": suspended}})
+    elif deadline is not None and status.seconds_since("startTime") >= deadline:
+        status.set("Failed", "TrainJob exceeded its active deadline")
+        status.fields["conditions"][-1]["reason"] = "DeadlineExceeded"
+        api.delete(job_set)
     else:
         if job_set["spec"]["suspend"] != suspended:
             api.suspend(job_set, suspended)
@@ -29,6 +43,7 @@ def reconcile(api: Api, manifest: Json, job_sets: list[Json]) -> None:
             if theirs.holds(condition):
                 status.set(own, f"jobset {condition.lower()}")
     status.save(api)
+    return deadline is not None
 
 
 def _merged(base: Any, patch: Any) -> Any:
@@ -68,6 +83,8 @@ def _job_set_spec(api: Api, manifest: Json) -> Json:
 
 def _set_up(container: Json, trainer: Json, torch_nodes: int | None) -> None:
     container |= {key: trainer[key] for key in ("image", "command", "args") if key in trainer}
+    if container.get("command") == TORCHTUNE:
+        container["command"] = [*TORCHTUNE, "full_finetune_single_device", "--config", "llama"]
     if "resourcesPerNode" in trainer:
         container["resources"] = trainer["resourcesPerNode"]
     container["env"] = _merged(container.get("env", []), trainer.get("env", []))
