@@ -1,35 +1,11 @@
 #include "core/expression.hpp"
 
-#include "core/operators.hpp"
+#include "core/evaluator.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
-#include <cmath>
-
 namespace ztune {
-
-struct Expression::Node {
-    enum class Kind : std::uint8_t {
-        literal,
-        name,
-        arithmetic,
-        comparison,
-        both,
-        either,
-        negation,
-        choice, ///< then, condition, else
-        call,
-        list,
-        index, ///< list, position
-    };
-
-    Kind kind = Kind::literal;
-    std::string word; ///< the name, operator or function
-    std::vector<Node> operands;
-    Value value;
-};
-
 namespace {
 
 using Node = Expression::Node;
@@ -79,13 +55,13 @@ Strings tokenize(std::string_view text) {
 }
 
 template <typename... Operands> Node make(Node::Kind kind, std::string word, Operands... operands) {
-    Node node{kind, std::move(word), {}, {}};
+    Node node{kind, std::move(word), {}, {}, {}};
     (node.operands.push_back(std::move(operands)), ...);
     return node;
 }
 
 Node literal(Value value) {
-    return {Node::Kind::literal, {}, {}, std::move(value)};
+    return {Node::Kind::literal, {}, {}, std::move(value), {}};
 }
 
 /// One method for each level of precedence, loosest first.
@@ -142,14 +118,14 @@ private:
         return accept("not") ? make(Node::Kind::negation, "", negation()) : comparison();
     }
 
-    /// `a < b <= c` is one node, with its operators in `word`.
+    /// `a < b <= c` is one node.
     Node comparison() {
         Node node = make(Node::Kind::comparison, "", sum());
         while (listed(peek(), "== != < <= > >=")) {
-            node.word += (*tokens_)[at_++] + " ";
+            node.comparisons.push_back((*tokens_)[at_++]);
             node.operands.push_back(sum());
         }
-        return node.word.empty() ? std::move(node.operands[0]) : std::move(node);
+        return node.comparisons.empty() ? std::move(node.operands[0]) : std::move(node);
     }
 
     Node sum() { return chain(Node::Kind::arithmetic, "+ -", &Parser::product); }
@@ -229,88 +205,12 @@ private:
     std::size_t at_ = 0;
 };
 
-class NoValue : public Error {
-public:
-    using Error::Error;
-};
-
-Value evaluate_node(const Node& node, const Scope& scope) {
-    const auto operand = [&](std::size_t i) { return evaluate_node(node.operands[i], scope); };
-    switch (node.kind) {
-    case Node::Kind::literal:
-        return node.value;
-    case Node::Kind::name:
-        if (const Value* const value = scope.find(node.word)) {
-            return *value;
-        }
-        throw NoValue(fmt::format("'{}' has no value", node.word));
-    case Node::Kind::arithmetic:
-        return arithmetic(node.word, operand(0), operand(1));
-    case Node::Kind::both:
-    case Node::Kind::either: {
-        const Value left = operand(0);
-        return left.truthy() == (node.kind == Node::Kind::both) ? operand(1) : left;
+/// Whether the node's value is a boolean in every scope.
+bool is_condition(const Node& node) {
+    if (node.kind == Node::Kind::both || node.kind == Node::Kind::either) {
+        return std::ranges::all_of(node.operands, is_condition);
     }
-    case Node::Kind::negation:
-        return Value::of_boolean(!operand(0).truthy());
-    case Node::Kind::choice:
-        return operand(operand(1).truthy() ? 0 : 2);
-    case Node::Kind::comparison: {
-        Value left = operand(0);
-        std::size_t next = 1;
-        for (const std::string& op : split(node.word, " ")) {
-            Value right = operand(next++);
-            if (!compare(op, left, right)) {
-                return Value::of_boolean(false);
-            }
-            left = std::move(right);
-        }
-        return Value::of_boolean(true);
-    }
-    case Node::Kind::index:
-        return item_at(operand(0), operand(1));
-    case Node::Kind::call:
-    case Node::Kind::list:
-        break;
-    }
-    std::vector<Value> arguments;
-    arguments.reserve(node.operands.size());
-    for (const Node& argument : node.operands) {
-        arguments.push_back(evaluate_node(argument, scope));
-    }
-    return node.kind == Node::Kind::list ? Value::of_list(arguments)
-                                         : call_function(node.word, arguments);
-}
-
-/// How far a node that is false is from being true; above 0.
-double distance_to_true(const Node& node, const Scope& scope) {
-    constexpr double least = 0.01;
-    const auto of = [&](const Node& part) {
-        try {
-            return evaluate_node(part, scope).truthy() ? 0 : distance_to_true(part, scope);
-        } catch (const Error&) {
-            return least; // a part that the whole never came to
-        }
-    };
-    if (node.kind == Node::Kind::both) {
-        return of(node.operands[0]) + of(node.operands[1]);
-    }
-    if (node.kind == Node::Kind::either) {
-        return std::min(of(node.operands[0]), of(node.operands[1]));
-    }
-    if (node.kind != Node::Kind::comparison) {
-        return 1;
-    }
-    Value left = evaluate_node(node.operands[0], scope);
-    std::size_t next = 1;
-    for (const std::string& op : split(node.word, " ")) {
-        Value right = evaluate_node(node.operands[next++], scope);
-        if (!compare(op, left, right)) {
-            return least + std::log1p(std::abs(left.number() - right.number()));
-        }
-        left = std::move(right);
-    }
-    return least;
+    return node.kind == Node::Kind::comparison || node.kind == Node::Kind::negation;
 }
 
 } // namespace
@@ -336,7 +236,11 @@ void Expression::explain(const std::exception& error, const Scope& scope) const 
 
 Value Expression::evaluate(const Scope& scope) const {
     try {
-        return evaluate_node(*root_, scope);
+        Evaluator evaluator(scope);
+        if (auto value = evaluator.value(*root_)) {
+            return std::move(*value);
+        }
+        fail("'{}' has no value", evaluator.missing());
     } catch (const Error& error) {
         explain(error, scope);
     }
@@ -344,21 +248,23 @@ Value Expression::evaluate(const Scope& scope) const {
 
 std::optional<Value> Expression::evaluate_if_present(const Scope& scope) const {
     try {
-        return evaluate_node(*root_, scope);
-    } catch (const NoValue&) {
-        return std::nullopt;
+        return Evaluator(scope).value(*root_);
     } catch (const Error& error) {
         explain(error, scope);
     }
 }
 
 double Expression::shortfall(const Scope& scope) const {
-    const auto value = evaluate_if_present(scope);
+    const auto value = is_condition(*root_) ? std::nullopt : evaluate_if_present(scope);
     if (value && !value->is_boolean()) {
         explain(Error(fmt::format("it gives {}, not true or false", value->to_json().dump())),
                 scope);
     }
-    return !value || value->truthy() ? 0 : distance_to_true(*root_, scope);
+    try {
+        return Evaluator(scope).distance_to_true(*root_).value_or(0);
+    } catch (const Error& error) {
+        explain(error, scope);
+    }
 }
 
 bool Expression::is_keyword(std::string_view word) {

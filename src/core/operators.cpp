@@ -17,6 +17,22 @@ bool whole(const Value& value) {
     return value.is_integer() || value.is_boolean();
 }
 
+Number of_integer(std::int64_t integer) {
+    return {true, integer, static_cast<double>(integer)};
+}
+
+bool divides(std::string_view op) {
+    return op[0] == '/' || op[0] == '%';
+}
+
+bool satisfies(std::string_view op, std::partial_ordering order) {
+    if (op[0] == '=' || op[0] == '!') {
+        return std::is_eq(order) == (op[0] == '=');
+    }
+    return (op.size() == 2 && std::is_eq(order)) ||
+           (op[0] == '<' ? std::is_lt(order) : std::is_gt(order));
+}
+
 void require_number(std::string_view op, const Value& value) {
     if (!numeric(value)) {
         fail("'{}' needs numbers, not {}", op, value.to_json().dump());
@@ -46,7 +62,7 @@ std::optional<std::int64_t> whole_arithmetic(std::string_view op, std::int64_t a
     if (op == "**") {
         return b >= 0 ? std::optional(power(a, b)) : std::nullopt;
     }
-    if (one_of(op, {"+", "-", "*"})) {
+    if (!divides(op)) {
         return checked(op[0], a, b);
     }
     std::int64_t quotient = b == -1 ? checked('-', 0, a) : a / b;
@@ -103,6 +119,40 @@ Value round_value(const std::vector<Value>& arguments) {
 
 } // namespace
 
+std::optional<Number> Number::of(const Value& value) {
+    return numeric(value) ? std::optional(Number{ztune::whole(value), value.integer(), value.number()})
+                          : std::nullopt;
+}
+
+Value Number::to_value() const {
+    return whole ? Value::of_integer(integer) : Value::of_real(real);
+}
+
+std::optional<Number> calculate(std::string_view op, const Number& a, const Number& b) {
+    if (divides(op) && b.real == 0) {
+        return std::nullopt;
+    }
+    if (a.whole && b.whole) {
+        if (const auto result = whole_arithmetic(op, a.integer, b.integer)) {
+            return of_integer(*result);
+        }
+    }
+    const double result = real_arithmetic(op, a.real, b.real);
+    if (!std::isfinite(result)) {
+        return std::nullopt;
+    }
+    if (op == "//") {
+        const auto integer = whole_number(result);
+        return integer ? of_integer(*integer) : Number{false, 0, result};
+    }
+    // Fifteen digits hide binary rounding: 0.1 * 3 is 0.3.
+    return Number{false, 0, round_to_digits(result, 15)};
+}
+
+bool compare(std::string_view op, const Number& a, const Number& b) {
+    return satisfies(op, a.whole && b.whole ? a.integer <=> b.integer : a.real <=> b.real);
+}
+
 Value arithmetic(std::string_view op, const Value& a, const Value& b) {
     if (op == "+" && a.is_text() && b.is_text()) {
         return Value::of_text(a.text() + b.text());
@@ -113,20 +163,14 @@ Value arithmetic(std::string_view op, const Value& a, const Value& b) {
     }
     require_number(op, a);
     require_number(op, b);
-    if (one_of(op, {"/", "//", "%"}) && b.number() == 0) {
+    if (const auto result =
+            calculate(op, Number::of(a).value_or(Number{}), Number::of(b).value_or(Number{}))) {
+        return result->to_value();
+    }
+    if (divides(op) && b.number() == 0) {
         fail("division by zero");
     }
-    if (whole(a) && whole(b)) {
-        if (const auto result = whole_arithmetic(op, a.integer(), b.integer())) {
-            return Value::of_integer(*result);
-        }
-    }
-    const double result = real_arithmetic(op, a.number(), b.number());
-    if (!std::isfinite(result)) {
-        fail("{} {} {} is not a finite number", a.text(), op, b.text());
-    }
-    // Fifteen digits hide binary rounding: 0.1 * 3 is 0.3.
-    return op == "//" ? whole_if_possible(result) : Value::of_real(round_to_digits(result, 15));
+    fail("{} {} {} is not a finite number", a.text(), op, b.text());
 }
 
 bool compare(std::string_view op, const Value& a, const Value& b) {
@@ -134,22 +178,16 @@ bool compare(std::string_view op, const Value& a, const Value& b) {
         const auto equal = [](const Value& x, const Value& y) { return compare("==", x, y); };
         return std::ranges::equal(a.items(), b.items(), equal) == (op == "==");
     }
-    std::partial_ordering order = std::partial_ordering::unordered;
-    if (whole(a) && whole(b)) {
-        order = a.integer() <=> b.integer();
-    } else if (numeric(a) && numeric(b)) {
-        order = a.number() <=> b.number();
-    } else if (a.type() == b.type() && !a.is_list()) {
-        order = a.text() <=> b.text();
+    if (const auto x = Number::of(a), y = Number::of(b); x && y) {
+        return compare(op, *x, *y);
     }
-    if (op == "==" || op == "!=") {
-        return std::is_eq(order) == (op == "==");
-    }
-    if (order == std::partial_ordering::unordered || a.is_null()) {
+    const std::partial_ordering order = a.type() == b.type() && !a.is_list()
+                                            ? a.text() <=> b.text()
+                                            : std::partial_ordering::unordered;
+    if (op != "==" && op != "!=" && (order == std::partial_ordering::unordered || a.is_null())) {
         fail("cannot compare {} with {}", a.to_json().dump(), b.to_json().dump());
     }
-    return (op.size() == 2 && std::is_eq(order)) ||
-           (op[0] == '<' ? std::is_lt(order) : std::is_gt(order));
+    return satisfies(op, order);
 }
 
 Value item_at(const Value& list, const Value& index) {

@@ -10,6 +10,22 @@ namespace ztune {
 // What the operators and functions of expressions compute. Each throws `Error` where it has no
 // result.
 
+/// A number without the text of a `Value`, which takes far longer to make than the number.
+struct Number {
+    bool whole = false;
+    /// Counts only if it is whole.
+    std::int64_t integer = 0;
+    double real = 0;
+
+    /// Nothing unless the value is a number or a boolean.
+    static std::optional<Number> of(const Value& value);
+    [[nodiscard]] Value to_value() const;
+};
+
+/// As `arithmetic`, but it returns nothing for a division by zero or a result that is not finite.
+std::optional<Number> calculate(std::string_view op, const Number& a, const Number& b);
+bool compare(std::string_view op, const Number& a, const Number& b);
+
 /// `+ - * / // % **`. Integers stay integers wherever the result is whole.
 Value arithmetic(std::string_view op, const Value& a, const Value& b);
 /// `== != < <= > >=`

@@ -4,8 +4,12 @@
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
 #include "patch/spelling.hpp"
+#include "patch/variable_uses.hpp"
 #include "patch/wrappers.hpp"
 #include "util/error.hpp"
+
+#include <unordered_map>
+#include <unordered_set>
 
 namespace ztune {
 namespace {
@@ -13,6 +17,10 @@ namespace {
 using shell::Field;
 using shell::Fields;
 using shell::Quote;
+using Settings = std::span<const VariableSetting>;
+
+/// An edit reads the whole script. Up to this many variables get an edit each, and more share one.
+constexpr std::size_t most_single_edits = 8;
 
 std::string text_of(const Slot& slot) {
     return join(slot.command, " ") + " " + join(slot.args, " ");
@@ -88,32 +96,81 @@ void overwrite_in_command(const shell::Invocation& command, const VariableSettin
     }
 }
 
-void edit_script(Slot& slot, const VariableSetting& variable, bool assignments_too) {
+/// The places of a script that may have to be edited for each variable.
+class VariableIndex {
+public:
+    explicit VariableIndex(const shell::Trace& trace) {
+        for (const shell::Assignment& assignment : trace.assignments) {
+            assignments_[assignment.name].push_back(&assignment);
+        }
+        for (const shell::Invocation& command : trace.invocations) {
+            if (has_wrapper(command)) {
+                wrapped_.push_back(&command);
+            }
+            for (const Field& field : command.fields) {
+                const std::string word = field.text.substr(field.text.starts_with("--env=") ? 6 : 0);
+                add(word.substr(0, word.find('=')), command);
+            }
+            for (const shell::Container& container : command.layout.containers) {
+                for (const shell::Container::Variable& variable : container.variables) {
+                    add(variable.name, command);
+                }
+            }
+        }
+    }
+
+    const auto& assignments(const std::string& name) { return assignments_[name]; }
+    const auto& commands_naming(const std::string& name) { return commands_[name]; }
+    [[nodiscard]] const auto& wrapped_commands() const { return wrapped_; }
+
+private:
+    void add(const std::string& name, const shell::Invocation& command) {
+        auto& commands = commands_[name];
+        if (commands.empty() || commands.back() != &command) {
+            commands.push_back(&command);
+        }
+    }
+
+    std::unordered_map<std::string, std::vector<const shell::Assignment*>> assignments_;
+    std::unordered_map<std::string, std::vector<const shell::Invocation*>> commands_;
+    std::vector<const shell::Invocation*> wrapped_;
+};
+
+void edit_script(Slot& slot, Settings variables, bool assignments_too) {
     std::optional<shell::Trace> trace;
     try {
         trace = shell::trace_slot(slot);
     } catch (const Error&) {
-        if (may_matter(slot, variable)) {
+        if (std::ranges::any_of(
+                variables, [&](const VariableSetting& one) { return may_matter(slot, one); })) {
             throw;
         }
         return;
     }
+    VariableIndex index(*trace);
     shell::Editor editor;
-    for (const shell::Assignment& assignment : trace->assignments) {
-        if (assignments_too && assignment.name == variable.name) {
-            overwrite_assignment(assignment, variable, editor);
+    std::vector<VariableSetting> aliases;
+    for (const VariableSetting& variable : variables) {
+        for (const shell::Assignment* const assignment : index.assignments(variable.name)) {
+            if (assignments_too) {
+                overwrite_assignment(*assignment, variable, editor);
+            }
+        }
+        for (const shell::Invocation* const command : index.commands_naming(variable.name)) {
+            overwrite_in_command(*command, variable, editor);
+        }
+        Strings names;
+        for (const shell::Invocation* const command : index.wrapped_commands()) {
+            pass_through_wrappers(slot, *trace, *command, variable, editor, names);
+        }
+        for (const std::string& name : names) {
+            if (std::ranges::count(slot.env, name, &Slot::Variable::name) == 0) {
+                aliases.push_back({name, variable.value, variable.tuned});
+            }
         }
     }
-    for (const shell::Invocation& command : trace->invocations) {
-        overwrite_in_command(command, variable, editor);
-    }
-    const Strings aliases = pass_through_wrappers(slot, *trace, variable, editor);
     editor.apply(slot);
-    for (const std::string& alias : aliases) {
-        if (std::ranges::count(slot.env, alias, &Slot::Variable::name) == 0) {
-            set_variable(slot, {alias, variable.value, variable.tuned});
-        }
-    }
+    set_variables(slot, aliases);
 }
 
 /// The script may make the value a word of a command, as in `--shift $SHIFT`.
@@ -125,30 +182,107 @@ VariableSetting spelled_for_script(const Slot& slot, VariableSetting variable) {
     return variable;
 }
 
+void set_together(Slot& slot, Settings settings) {
+    std::vector<VariableSetting> variables;
+    try {
+        for (const VariableSetting& setting : settings) {
+            if (has(slot.reserved, setting.name)) {
+                fail("the job's operator sets that variable itself; set the field that it comes "
+                     "from with patch.fields");
+            }
+            variables.push_back(spelled_for_script(slot, setting));
+        }
+        edit_script(slot, variables, true);
+    } catch (const Error& error) {
+        fail("patch.env cannot set {} in {}: {}", settings[0].name, slot.label, error.what());
+    }
+    std::unordered_multimap<std::string, std::size_t> positions;
+    for (std::size_t i = 0; i < slot.env.size(); ++i) {
+        positions.emplace(slot.env[i].name, i);
+    }
+    const Quote quote = shell::quote_of(slot);
+    for (const auto& [name, value, tuned] : variables) {
+        const Slot::Variable wanted{name, quoted(value.text(), quote), value.is_null()};
+        const auto [first, last] = positions.equal_range(name);
+        if (first == last) {
+            slot.env.push_back(wanted);
+        }
+        std::for_each(first, last, [&](const auto& entry) { slot.env[entry.second] = wanted; });
+    }
+}
+
+void pass_together(Slot& slot, Settings variables) {
+    edit_script(slot, variables, false);
+}
+
+using Edit = void (*)(Slot&, Settings);
+
+/// Where one edit for all the variables fails, as when two of them change the same word, each half
+/// gets its own. An error therefore always comes from a single variable.
+void edit_by_halves(Slot& slot, Settings variables, Edit edit) {
+    if (variables.size() == 1) {
+        edit(slot, variables);
+        return;
+    }
+    try {
+        Slot edited = slot;
+        edit(edited, variables);
+        slot = std::move(edited);
+    } catch (const Error&) {
+        edit_by_halves(slot, variables.first(variables.size() / 2), edit);
+        edit_by_halves(slot, variables.subspan(variables.size() / 2), edit);
+    }
+}
+
+/// Whether setting the variable may change which commands the script has, so that the next variable
+/// needs a new trace. A removal takes words away, and a value may be a command line or a wrapper.
+bool may_change_commands(const VariableSetting& variable, const std::string& script) {
+    const std::string& text = variable.value.text();
+    return (variable.value.is_null() || contains_any(text, " \t\n=") || is_wrapper(text)) &&
+           contains(script, variable.name);
+}
+
+void edit_in_batches(Slot& slot, Settings variables, Edit edit) {
+    const bool singly = variables.size() <= most_single_edits;
+    const std::string script = all_text(slot);
+    while (!variables.empty()) {
+        std::unordered_set<std::string_view> names;
+        for (const VariableSetting& variable : variables) {
+            if (!names.insert(variable.name).second || singly ||
+                may_change_commands(variable, script)) {
+                break;
+            }
+        }
+        edit_by_halves(slot, variables.first(names.size()), edit);
+        variables = variables.subspan(names.size());
+    }
+}
+
 } // namespace
 
 void set_variable(Slot& slot, const VariableSetting& setting) {
-    const VariableSetting variable = spelled_for_script(slot, setting);
-    const auto& [name, value, tuned] = variable;
-    try {
-        if (has(slot.reserved, name)) {
-            fail("the job's operator sets that variable itself; set the field that it comes from "
-                 "with patch.fields");
-        }
-        edit_script(slot, variable, true);
-    } catch (const Error& error) {
-        fail("patch.env cannot set {} in {}: {}", name, slot.label, error.what());
-    }
-    const Quote quote = shell::quote_of(slot);
-    const Slot::Variable wanted{name, quoted(value.text(), quote), value.is_null()};
-    if (std::ranges::count(slot.env, name, &Slot::Variable::name) == 0) {
-        slot.env.push_back(wanted);
-    }
-    std::ranges::replace(slot.env, name, wanted, &Slot::Variable::name);
+    set_together(slot, {&setting, 1});
+}
+
+void set_variables(Slot& slot, Settings settings) {
+    edit_in_batches(slot, settings, set_together);
 }
 
 void pass_variable(Slot& slot, const VariableSetting& variable) {
-    edit_script(slot, variable, false);
+    pass_together(slot, {&variable, 1});
+}
+
+void pass_variables(Slot& slot, Settings variables) {
+    edit_in_batches(slot, variables, pass_together);
+}
+
+bool sets_container_aliases(const Slot& slot) {
+    std::string text = text_of(slot);
+    for (const Slot::Variable& variable : slot.env) {
+        text += " " + variable.name;
+    }
+    return std::ranges::any_of(container_aliases(""),
+                               [&](const std::string& prefix) { return contains(text, prefix); });
 }
 
 bool sets_variable(const Slot& slot, const std::string& name) {

@@ -3,6 +3,8 @@
 #include "core/value.hpp"
 #include "patch/slot.hpp"
 
+#include <span>
+
 namespace ztune {
 
 /// The value that a variable is to have in a job's program.
@@ -17,9 +19,16 @@ struct VariableSetting {
 /// assigns. Throws `Error` where that cannot be done.
 void set_variable(Slot& slot, const VariableSetting& setting);
 
+/// The same for each of these in turn, in a time that grows linearly with their number.
+void set_variables(Slot& slot, std::span<const VariableSetting> settings);
+
 /// The same for a variable that the slot already gives this value: it only has to get through the
 /// wrappers of the program.
 void pass_variable(Slot& slot, const VariableSetting& variable);
+void pass_variables(Slot& slot, std::span<const VariableSetting> variables);
+
+/// A quick test for whether the slot may set any of the `container_aliases` of a variable.
+bool sets_container_aliases(const Slot& slot);
 
 /// Whether the slot's variables or its text give this variable a value.
 bool sets_variable(const Slot& slot, const std::string& name);

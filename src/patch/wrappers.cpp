@@ -87,17 +87,24 @@ bool may_hold_variables_back(const Slot& slot) {
         [](const std::string& word) { return find_wrapper(word) != nullptr; });
 }
 
-Strings pass_through_wrappers(const Slot& slot, const shell::Trace& trace,
-                              const VariableSetting& variable, shell::Editor& editor) {
-    Strings aliases;
-    if (variable.value.is_null()) {
-        return aliases;
-    }
-    for (const shell::Invocation& command : trace.invocations) {
+bool is_wrapper(std::string_view word) {
+    return find_wrapper(word) != nullptr;
+}
+
+bool has_wrapper(const shell::Invocation& command) {
+    return find_wrapper(command.fields[command.layout.program].text) != nullptr ||
+           std::ranges::any_of(command.layout.stages, [](const Stage& stage) {
+               return find_wrapper(stage.name) != nullptr;
+           });
+}
+
+void pass_through_wrappers(const Slot& slot, const shell::Trace& trace,
+                           const shell::Invocation& command, const VariableSetting& variable,
+                           shell::Editor& editor, Strings& aliases) {
+    if (!variable.value.is_null()) {
         pass_through(VariablePasser(slot, command, variable, editor, aliases), trace, command,
                      variable);
     }
-    return aliases;
 }
 
 bool drops_variable(const Slot& slot, const shell::Trace& trace, shell::Invocation command,

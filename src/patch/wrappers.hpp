@@ -9,12 +9,19 @@ namespace ztune {
 /// A quick test for whether the slot names any wrapper that can keep a variable from its program.
 bool may_hold_variables_back(const Slot& slot);
 
-/// Edits each wrapper that would keep the variable from a program, such as `docker run`, `sudo` or
+/// Whether the word names such a wrapper.
+bool is_wrapper(std::string_view word);
+
+/// Whether one of those wrappers takes part in the command.
+bool has_wrapper(const shell::Invocation& command);
+
+/// Edits each wrapper of the command that would keep the variable from a program, such as `docker run`, `sudo` or
 /// `env -i`, so that it passes the variable on. A wrapper that assigns the variable itself is left
-/// to the caller. Returns other variables that must get the same value. Throws `Error` where no
+/// to the caller. Adds other variables that must get the same value to `aliases`. Throws `Error` where no
 /// edit can do it.
-Strings pass_through_wrappers(const Slot& slot, const shell::Trace& trace,
-                              const VariableSetting& variable, shell::Editor& editor);
+void pass_through_wrappers(const Slot& slot, const shell::Trace& trace,
+                           const shell::Invocation& command, const VariableSetting& variable,
+                           shell::Editor& editor, Strings& aliases);
 
 /// Whether a wrapper in this command of the slot keeps the variable from the program, as it is
 /// written.

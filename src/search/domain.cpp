@@ -3,16 +3,15 @@
 #include "util/error.hpp"
 
 #include <limits>
+#include <unordered_map>
 
 namespace ztune {
 namespace {
 
 constexpr double absent = std::numeric_limits<double>::quiet_NaN();
 
-std::size_t index_of(const Space& space, const std::string& name) {
-    return static_cast<std::size_t>(std::ranges::find(space, name, &Parameter::name) -
-                                    space.begin());
-}
+/// More than any comparison of numbers falls short by.
+constexpr double hopeless = 1000;
 
 } // namespace
 
@@ -20,6 +19,10 @@ Domain::Domain(const Spec& spec, Point held, bool insist)
     : spec_(&spec), held_(std::move(held)), insist_(insist), axes_(spec.space.size()),
       links_(spec.space.size()), order_(parents_first(spec.space)) {
     const Space& space = spec.space;
+    std::unordered_map<std::string_view, std::size_t> index_of;
+    for (std::size_t i = 0; i < space.size(); ++i) {
+        index_of.emplace(space[i].name, i);
+    }
     for (std::size_t i = 0; i < space.size(); ++i) {
         axes_[i].count = static_cast<double>(space[i].size().value_or(0));
         axes_[i].ordered = space[i].ordered();
@@ -27,7 +30,7 @@ Domain::Domain(const Spec& spec, Point held, bool insist)
             axes_[i].held = space[i].to_unit(*value);
         }
         for (const Condition& condition : space[i].when) {
-            Link link{index_of(space, condition.parent), {}};
+            Link link{index_of.at(condition.parent), {}};
             axes_[link.parent].parent = true;
             for (const Value& value : condition.values) {
                 link.places.push_back(space[link.parent].to_unit(value).value_or(absent));
@@ -38,10 +41,14 @@ Domain::Domain(const Spec& spec, Point held, bool insist)
     for (const Constraint& constraint : spec.constraints) {
         involved_.emplace_back();
         for (const std::string& name : constraint.condition.names()) {
-            add_with_parents(index_of(space, name), involved_.back());
-            add_with_parents(index_of(space, name), constrained_);
+            add_with_parents(index_of.at(name), involved_.back());
         }
     }
+}
+
+void Domain::hold(std::size_t axis, double unit, Value value) {
+    axes_[axis].held = unit;
+    held_.set(spec_->space[axis].name, std::move(value));
 }
 
 void Domain::add_with_parents(std::size_t axis, std::vector<std::size_t>& axes) const {
@@ -111,8 +118,12 @@ double Domain::moved(std::size_t axis, double unit, double reach, Random& random
 }
 
 double Domain::shortfall(const Units& units, std::vector<std::size_t>* culprits) const {
-    // More than any comparison of numbers falls short by.
-    constexpr double hopeless = 1000;
+    std::size_t suspect = 0;
+    return shortfall_up_to(HUGE_VAL, units, suspect, culprits);
+}
+
+double Domain::shortfall_up_to(double limit, const Units& units, std::size_t& suspect,
+                               std::vector<std::size_t>* culprits) const {
     double total = 0;
     for (std::size_t i = 0; insist_ && i < size(); ++i) {
         if (axes_[i].held && std::isnan(units[i])) {
@@ -122,20 +133,39 @@ double Domain::shortfall(const Units& units, std::vector<std::size_t>* culprits)
             }
         }
     }
+    // Each constraint gets a scope of only its own parameters, in which a name is quick to find.
+    std::vector<std::optional<Value>> values(involved_.empty() ? 0 : size());
     Scope scope;
-    for (const std::size_t i : constrained_) {
-        if (!std::isnan(units[i])) {
-            scope.values.emplace_back(spec_->space[i].name, value_at(i, units[i]));
+    const std::vector<std::size_t>* in_scope = nullptr;
+    const auto part_of = [&](std::size_t k) {
+        if (in_scope == nullptr || *in_scope != involved_[k]) {
+            in_scope = &involved_[k];
+            scope.values.clear();
+            for (const std::size_t i : involved_[k]) {
+                if (!values[i] && !std::isnan(units[i])) {
+                    values[i] = value_at(i, units[i]);
+                }
+                if (const auto& value = values[i]) {
+                    scope.values.emplace_back(spec_->space[i].name, *value);
+                }
+            }
         }
+        try {
+            return std::fmin(spec_->constraints[k].condition.shortfall(scope), hopeless);
+        } catch (const Error&) {
+            return hopeless;
+        }
+    };
+    if (suspect > 0 && part_of(suspect) > limit) {
+        return HUGE_VAL;
     }
     for (std::size_t k = 0; k < involved_.size(); ++k) {
-        double part = 0;
-        try {
-            part = std::fmin(spec_->constraints[k].condition.shortfall(scope), hopeless);
-        } catch (const Error&) {
-            part = hopeless;
-        }
+        const double part = part_of(k);
         total += part;
+        if (total > limit) {
+            suspect = k;
+            return HUGE_VAL;
+        }
         if (part > 0 && culprits != nullptr) {
             culprits->insert(culprits->end(), involved_[k].begin(), involved_[k].end());
         }

@@ -32,6 +32,9 @@ public:
     [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
     [[nodiscard]] std::size_t size() const { return axes_.size(); }
 
+    /// Holds one more parameter at the value that has this place.
+    void hold(std::size_t axis, double unit, Value value);
+
     /// Moves each place to that of its value, takes out what is absent, and draws what is missing.
     void settle(Units& units, Random& random) const;
     /// Settled, and perhaps illegal.
@@ -45,6 +48,12 @@ public:
     /// that bear on it.
     [[nodiscard]] double shortfall(const Units& units,
                                    std::vector<std::size_t>* culprits = nullptr) const;
+
+    /// As `shortfall`, but it stops early and returns infinity once the result must exceed `limit`.
+    /// `suspect` is the index of the constraint to try first, and becomes that of the one which
+    /// ended the search.
+    [[nodiscard]] double shortfall_up_to(double limit, const Units& units, std::size_t& suspect,
+                                         std::vector<std::size_t>* culprits = nullptr) const;
 
     [[nodiscard]] Point to_point(const Units& units) const;
     /// A number from another range has a place too, perhaps beyond [0, 1]; an unknown choice counts
@@ -72,7 +81,6 @@ private:
     std::vector<std::size_t> order_;
     /// For each constraint, the axes that it names, and their parents.
     std::vector<std::vector<std::size_t>> involved_;
-    std::vector<std::size_t> constrained_;
 };
 
 } // namespace ztune

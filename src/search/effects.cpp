@@ -2,6 +2,7 @@
 
 #include "search/checks.hpp"
 #include "search/legal.hpp"
+#include "search/screening.hpp"
 #include "util/error.hpp"
 
 namespace ztune {
@@ -29,11 +30,22 @@ std::vector<Value> spread_values(const Parameter& parameter, std::uint64_t count
     return values;
 }
 
-/// Nothing can overwrite a rule of `patch.env`, so one that is just the parameter needs no test.
-bool is_a_variable(const Spec& spec, const Parameter& parameter) {
-    const Json whole = "${{ " + parameter.name + " }}";
-    return std::ranges::any_of(spec.patch.env,
-                               [&](const auto& rule) { return rule.second.meaning() == whole; });
+/// The parameters that need no search. Nothing can overwrite a rule of `patch.env`, so one that is
+/// just a parameter shows that it changes the job.
+std::set<std::string> known_to_matter(const Spec& spec, const Point& first,
+                                      const RenderJob& render) {
+    std::set<std::string> known;
+    for (const auto& [variable, rule] : spec.patch.env) {
+        const Strings names = rule.names();
+        if (names.size() == 1 && rule.meaning() == Json("${{ " + names[0] + " }}")) {
+            known.insert(names[0]);
+        }
+    }
+    if (!std::ranges::all_of(spec.space,
+                             [&](const Parameter& one) { return known.contains(one.name); })) {
+        known.merge(screen_for_effects(spec, first, render));
+    }
+    return known;
 }
 
 class EffectSearch {
@@ -117,9 +129,10 @@ private:
 void check_parameters_change_the_job(const Spec& spec, const Point& first,
                                      const RenderJob& render) {
     EffectSearch search(spec, first, render);
+    const std::set<std::string> known = known_to_matter(spec, first, render);
     Strings lines;
     for (const Parameter& parameter : spec.space) {
-        if (lines.size() == most_told || parameter.size() == 1U || is_a_variable(spec, parameter) ||
+        if (lines.size() == most_told || parameter.size() == 1U || known.contains(parameter.name) ||
             !search.has_no_effect(parameter)) {
             continue;
         }

@@ -106,7 +106,7 @@ bool LegalFinder::mend(Units& units) {
         }
         domain_->settle(next, *random_);
         std::vector<std::size_t> blamed;
-        if (const double left = domain_->shortfall(next, &blamed); left <= shortfall) {
+        if (const double left = domain_->shortfall_up_to(shortfall, next, suspect_, &blamed); left <= shortfall) {
             idle = left < shortfall ? 0 : idle;
             shortfall = left;
             units = std::move(next);
@@ -118,7 +118,7 @@ bool LegalFinder::mend(Units& units) {
 
 std::optional<Units> LegalFinder::draw(int draws) {
     Units units = domain_->draw(*random_);
-    while (domain_->shortfall(units) > 0) {
+    while (domain_->shortfall_up_to(0, units, suspect_) > 0) {
         if (--tries_ <= 0 || --draws <= 0) {
             return mend(units) ? std::optional(units) : std::nullopt;
         }

@@ -27,6 +27,8 @@ private:
     const Domain* domain_;
     Random* random_;
     std::int64_t tries_;
+    /// The constraint that last ruled a point out, and so is likely to rule out the next.
+    std::size_t suspect_ = 0;
 };
 
 /// How far a walk of the grid has come.

@@ -2,6 +2,8 @@
 
 #include "util/error.hpp"
 
+#include <set>
+
 namespace ztune {
 
 Strings parameter_names(const Spec& spec) {
@@ -35,9 +37,8 @@ Strings not_passed_on(Strings unused, const Spec& spec, const Json& base_job) {
     if (spec.patch.exec) {
         return {};
     }
-    const auto use = [&](const Strings& names) {
-        std::erase_if(unused, [&](const std::string& name) { return has(names, name); });
-    };
+    std::set<std::string> used;
+    const auto use = [&](const Strings& names) { used.insert(names.begin(), names.end()); };
     use(template_names(base_job));
     use(template_names(spec.patch.fields));
     for (const auto& [name, value] : spec.patch.env) {
@@ -51,6 +52,7 @@ Strings not_passed_on(Strings unused, const Spec& spec, const Json& base_job) {
             }
         }
     }
+    std::erase_if(unused, [&](const std::string& name) { return used.contains(name); });
     return unused;
 }
 

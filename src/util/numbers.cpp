@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
@@ -104,6 +105,28 @@ std::optional<std::int64_t> whole_number(double number) {
 }
 
 double round_to_digits(double number, int significant_digits) {
+    // Powers of ten up to 1e22 and integers of 15 digits are exact, so their quotient is rounded as
+    // the decimal would be. The product is off by at most 1/16, which matters only near a tie.
+    constexpr int exact_digits = 15;
+    static constexpr auto powers = [] {
+        std::array<double, 23> all{1};
+        for (std::size_t i = 1; i < all.size(); ++i) {
+            all.at(i) = all.at(i - 1) * 10;
+        }
+        return all;
+    }();
+    if (significant_digits > 0 && significant_digits <= exact_digits) {
+        const double least = powers.at(static_cast<std::size_t>(significant_digits - 1));
+        const double size = std::abs(number);
+        const auto* const scale =
+            std::ranges::partition_point(powers, [&](double one) { return size * one < least; });
+        const double scaled = scale != powers.end() ? number * *scale : 0;
+        const double rounded = std::nearbyint(scaled);
+        if (std::abs(scaled) > least && std::abs(scaled) < least * 10 &&
+            std::abs(scaled - rounded) < 0.4) {
+            return rounded / *scale;
+        }
+    }
     return parse_decimal(fmt::format("{:.{}e}", number, significant_digits - 1)).value_or(number);
 }
 

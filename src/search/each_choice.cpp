@@ -1,0 +1,108 @@
+#include "search/each_choice.hpp"
+
+#include "search/legal.hpp"
+#include "search/parameter_groups.hpp"
+#include "util/error.hpp"
+
+#include <set>
+#include <span>
+
+namespace ztune {
+namespace {
+
+/// One value of one parameter.
+struct Choice {
+    std::size_t axis = 0;
+    double unit = 0;
+    const Value* value = nullptr;
+};
+
+class ChoiceTester {
+public:
+    ChoiceTester(const Spec& spec, const Point& first, const std::function<void(const Point&)>& test)
+        : domain_(spec, {}, true), first_(domain_.to_units(first)), test_(&test) {}
+
+    /// Tests one point that has all these values. If there is none, or its test fails, each half
+    /// of them is tested by itself.
+    void test_together(std::span<const Choice> choices) const {
+        try {
+            if (const auto point = point_with(choices)) {
+                (*test_)(*point);
+                return;
+            }
+        } catch (const Error& error) {
+            if (choices.size() == 1) {
+                fail("with {} = {}: {}", domain_.spec().space[choices[0].axis].name,
+                     choices[0].value->to_json().dump(), error.what());
+            }
+        }
+        if (choices.size() > 1) {
+            test_together(choices.first(choices.size() / 2));
+            test_together(choices.subspan(choices.size() / 2));
+        }
+    }
+
+private:
+    [[nodiscard]] std::optional<Point> point_with(std::span<const Choice> choices) const {
+        constexpr std::int64_t tries = 1000;
+        Domain domain = domain_;
+        for (const Choice& choice : choices) {
+            domain.hold(choice.axis, choice.unit, *choice.value);
+        }
+        Random random = random_;
+        Units units = first_;
+        return LegalFinder(domain, random, tries).mend(units)
+                   ? std::optional(domain.to_point(units))
+                   : std::nullopt;
+    }
+
+    Domain domain_;
+    Units first_;
+    const std::function<void(const Point&)>* test_;
+    Random random_{0, 0};
+};
+
+/// The choice with this index of each parameter of the group that has so many.
+std::vector<Choice> choices_at(std::size_t index, const Space& space,
+                               const std::vector<std::size_t>& group) {
+    std::vector<Choice> choices;
+    for (const std::size_t axis : group) {
+        const std::vector<Value>& all = space[axis].choices;
+        if (index < all.size()) {
+            choices.push_back({axis,
+                               (static_cast<double>(index) + 0.5) / static_cast<double>(all.size()),
+                               &all[index]});
+        }
+    }
+    return choices;
+}
+
+} // namespace
+
+void try_each_choice(const Spec& spec, const Point& first,
+                     const std::function<void(const Point&)>& test) {
+    const ChoiceTester tester(spec, first, test);
+    std::set<std::pair<std::string, std::string>> tested_conditions;
+    for (const std::vector<std::size_t>& group : parameter_groups(spec.space)) {
+        for (std::size_t index = 0;; ++index) {
+            const std::vector<Choice> choices = choices_at(index, spec.space, group);
+            if (choices.empty()) {
+                break;
+            }
+            tester.test_together(choices);
+        }
+        for (const Condition& condition : spec.space[group[0]].when) {
+            const auto parent = std::ranges::find(spec.space, condition.parent, &Parameter::name);
+            const Value& value = condition.values.at(0);
+            // The values of a parent that has choices are tested with its own group.
+            if (parent->choices.empty() &&
+                tested_conditions.emplace(condition.parent, value.text()).second) {
+                const Choice choice{static_cast<std::size_t>(parent - spec.space.begin()),
+                                    parent->to_unit(value).value_or(0), &value};
+                tester.test_together({&choice, 1});
+            }
+        }
+    }
+}
+
+} // namespace ztune
