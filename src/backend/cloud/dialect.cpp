@@ -93,7 +93,7 @@ void check_keys(const Json& object, std::string_view keys, std::string_view wher
 
 void drop_own_labels(Json& parent, std::string_view key) {
     Json labels = parent[key];
-    for (const std::string_view own : {study_label, trial_label, job_label}) {
+    for (const std::string_view own : {study_label, trial_label, job_label, origin_label}) {
         labels.erase(own);
     }
     set_or_drop(parent, key, std::move(labels));

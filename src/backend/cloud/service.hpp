@@ -2,6 +2,7 @@
 
 #include "backend/cloud/client.hpp"
 #include "backend/cloud/log_pass.hpp"
+#include "backend/orphans.hpp"
 
 namespace ztune::cloud {
 
@@ -40,6 +41,12 @@ struct Listed {
     bool cancelled = false;
 };
 
+/// Anyone's job that has not ended.
+struct ActiveJob {
+    std::string id;
+    Json labels;
+};
+
 /// One service's requests. They throw `Refusal`. Their arguments must outlive them.
 class Service {
 public:
@@ -74,16 +81,22 @@ public:
     virtual Task<> probe() = 0;
     /// All of the study's jobs that ran or may run; needed where it `takes_a_name_twice`.
     virtual Task<std::vector<Listed>> list() { co_return std::vector<Listed>(); }
+    /// The jobs that may be orphans. Where the service cannot list by a label's value, only its
+    /// newest jobs are looked at.
+    virtual Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) = 0;
 
     Client client;
     std::string study;
 
 protected:
+    static constexpr int most_pages_of_jobs = 10;
+
     /// What marks a job as this study's.
     [[nodiscard]] Json labels_for(const JobRef& job) const {
         return Json::object({{std::string(study_label), study},
                              {std::string(trial_label), std::to_string(job.trial)},
-                             {std::string(job_label), job.name}});
+                             {std::string(job_label), job.name},
+                             {std::string(origin_label), job.origin}});
     }
 };
 

@@ -11,6 +11,8 @@ using Kind = CloudSettings::Kind;
 constexpr std::string_view study_label = "ztune-study";
 constexpr std::string_view trial_label = "ztune-trial";
 constexpr std::string_view job_label = "ztune-job";
+/// Holds `JobRef::origin`.
+constexpr std::string_view origin_label = "ztune-origin";
 
 /// Where a service's jobs are.
 struct Site {

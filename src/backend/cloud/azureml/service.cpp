@@ -84,6 +84,26 @@ public:
         answer.require_unless_rejected();
     }
 
+    Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& /*query*/) override {
+        const std::string jobs = workspace_ + "/jobs";
+        std::string url = fmt::format("{}{}&tag={}", jobs, version, origin_label);
+        std::vector<ActiveJob> active;
+        for (int pages = 0; pages < most_pages_of_jobs && !url.empty(); ++pages) {
+            Call call("list jobs", "GET", url, reads_, Urgency::usual);
+            const Answer answer = co_await client.ask(std::move(call));
+            const Json page = answer.json();
+            for (const Json& job : page["value"].items()) {
+                if (sighting_of(job, {}, client.credentials).phase != Sighting::Phase::ended) {
+                    active.push_back({job["name"].text(), job["properties"]["tags"]});
+                }
+            }
+            // Only the link's query is used, so that the token goes to no other host.
+            const std::string& next = page["nextLink"].text();
+            url = contains(next, "?") ? jobs + next.substr(next.find('?')) : "";
+        }
+        co_return active;
+    }
+
     Task<> read(LogPass& pass) override { return history_.read(pass); }
     Task<> probe() override { return history_.probe(); }
 

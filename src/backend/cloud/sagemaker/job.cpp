@@ -88,7 +88,8 @@ public:
         }
         std::erase_if(job.member("Tags").items(), [](const Json& tag) {
             const std::string& key = tag["Key"].text();
-            return key.starts_with("aws:") || one_of(key, {study_label, trial_label, job_label});
+            return key.starts_with("aws:") ||
+                   one_of(key, {study_label, trial_label, job_label, origin_label});
         });
         std::erase_if(job.members(), [](const Json::Member& member) {
             return member.value.is_null() || member.value == Json::array();

@@ -1,5 +1,6 @@
 // The requests to SageMaker and CloudWatch Logs.
 #include "backend/cloud/sagemaker/sagemaker.hpp"
+#include "util/matching.hpp"
 
 namespace ztune::cloud::sagemaker {
 namespace {
@@ -111,6 +112,34 @@ public:
         Call call = call_to("StopTrainingJob", "stop the job " + id, named(id), stops_);
         const Answer answer = co_await client.ask(std::move(call));
         answer.require_unless_rejected();
+    }
+
+    Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) override {
+        Json request = Json::object(
+            {{"StatusEquals", "InProgress"}, {"SortOrder", "Descending"}, {"MaxResults", 100}});
+        std::vector<ActiveJob> active;
+        for (int pages = 0; pages < most_pages_of_jobs; ++pages) {
+            Call call = call_to("ListTrainingJobs", "list jobs", request, reads_);
+            const Answer answer = co_await client.ask(std::move(call));
+            const Json page = answer.json();
+            for (const Json& summary : page["TrainingJobSummaries"].items()) {
+                // The list has no tags, so they are read for each job that is named like a trial's.
+                const std::string name = summary["TrainingJobName"].text();
+                if (!query.known.contains(name) &&
+                    matches(R"(-[a-z0-9]{6,10}-\d+(-[ra0-9]+)?$)", name)) {
+                    const Json job = co_await describe(name);
+                    active.push_back({name, Json::object()});
+                    for (const Json& tag : job["Tags"].items()) {
+                        active.back().labels.member(tag["Key"].text()) = tag["Value"];
+                    }
+                }
+            }
+            if (page["NextToken"].text().empty()) {
+                break;
+            }
+            request.member("NextToken") = page["NextToken"];
+        }
+        co_return active;
     }
 
     Task<> read(LogPass& pass) override {

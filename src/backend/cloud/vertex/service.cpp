@@ -156,6 +156,18 @@ public:
         co_return own;
     }
 
+    Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) override {
+        const std::vector<Json> jobs =
+            co_await jobs_where(fmt::format(R"(labels.{}="{}")", origin_label, query.origin));
+        std::vector<ActiveJob> active;
+        for (const Json& job : jobs) {
+            if (sighting_of(job, client.credentials).phase != Sighting::Phase::ended) {
+                active.push_back({id_of(job), job["labels"]});
+            }
+        }
+        co_return active;
+    }
+
 private:
     /// One that the quota turned away is as if it had never been made.
     [[nodiscard]] bool is_own(const Json& job) const {
