@@ -6,7 +6,7 @@
 #   ztune check spec.yaml && ztune run spec.yaml
 #   ztune best > tuned.json
 #   workspace=$(az ml workspace show -g my-group -n my-workspace --query id -o tsv)
-#   az rest -m put -u "$workspace/jobs/copy-tuned?api-version=2022-10-01" -b @tuned.json
+#   az rest -m put -u "$workspace/jobs/copy-tuned?api-version=2024-04-01" -b @tuned.json
 name: copy
 job:
   azureml:

@@ -1,4 +1,8 @@
-"""Azure ML's jobs, computes, workspace and run history, by the SDK's generated clients."""
+"""Azure ML's jobs, assets, computes, workspace and run history, by the SDK's generated clients.
+
+Debian's SDK has no API later than 2022-10-01. ztune uses 2024-04-01, so the one field of that
+version which it needs, a command job's queueSettings, is added here by hand.
+"""
 
 import ast
 import re
@@ -14,6 +18,8 @@ from contract_shapes import (Shape, body_faults, media_faults, path_pattern, que
                              value_faults)
 
 ARM, HISTORY = "v2022_10_01", "runhistory"
+API_VERSION = "2024-04-01"
+TIERS = ["Null", "Spot", "Basic", "Standard", "Premium"]
 # A client, its file of operations, the function that builds a request, and the method that sends it
 OPERATIONS = [
     (ARM, "jobs", "build_get_request", "get"),
@@ -23,6 +29,8 @@ OPERATIONS = [
     (ARM, "jobs", "build_delete_request_initial", "_delete_initial"),
     (ARM, "workspaces", "build_get_request", "get"),
     (ARM, "compute", "build_get_request", "get"),
+    (ARM, "environment_versions", "build_list_request", "list"),
+    (ARM, "data_versions", "build_list_request", "list"),
     (HISTORY, "runs", "build_get_details_request", "get_details"),
 ]
 
@@ -41,7 +49,11 @@ class Route:
 
 @cache
 def _models(client: str) -> Models:
-    return Models(AZURE / client)
+    models = Models(AZURE / client)
+    if client == ARM:
+        models.shape("CommandJob").members["queueSettings"] = Shape(
+            "object", nullable=True, members={"jobTier": Shape("string", enum=TIERS)})
+    return models
 
 
 @cache
@@ -68,8 +80,8 @@ def _query(builder: str, models: Models) -> Shape:
     for name, variable in re.findall(r"_query_parameters\['(.+?)'\] = \S+\(\"(\w+)\"", builder):
         enum = re.search(rf"pop\('{variable}'.*_models\.(\w+)", builder)
         query.members[name] = Shape("string", enum=models.enums[enum[1]] if enum else ())
-    if version := re.findall(r"pop\('api_version', \"(.+?)\"", builder):
-        query.members["api-version"].enum = version
+    if "pop('api_version'" in builder:
+        query.members["api-version"].enum = [API_VERSION]
         query.required.add("api-version")
     return query
 

@@ -48,7 +48,7 @@ VERTEX = {
 
 WORKSPACE = ("/subscriptions/s/resourceGroups/g/providers/Microsoft.MachineLearningServices"
              "/workspaces/w")
-VERSION = "?api-version=2022-10-01"
+VERSION = "?api-version=2024-04-01"
 COMMAND_JOB: dict[str, Any] = {
     "jobType": "Command", "command": "train", "environmentId": "e",
     "environmentVariables": {"X": "1"}, "resources": {"instanceCount": 1},

@@ -48,6 +48,14 @@ def test_without_credentials_nothing_starts_and_the_commands_words_are_shown(sit
     assert site.outcomes() == [[500]]
 
 
+@on("sagemaker")
+def test_an_aws_command_that_is_too_old_is_told_the_version_that_works(site):
+    site.commands.intercept("aws", "echo 'aws: error: Invalid choice' >&2; exit 252")
+    site.write_spec(VALUE)
+    errors = site.run(expect=4)
+    assert "Invalid choice" in errors and "AWS CLI 2.9 or later" in errors
+
+
 @on(*CLOUD)
 def test_a_login_that_lapses_pauses_the_study_and_resume_goes_on(site):
     name = site.start_held()

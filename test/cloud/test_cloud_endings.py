@@ -90,7 +90,9 @@ def test_a_spot_job_that_the_service_restarts_goes_on_with_a_caveat(site):
     site.fleet.restart(job)
     errors = site.finish()
     assert site.outcomes() == [[500]] and "more than one attempt" in errors
-    assert site.log(site.trials()[0]) == "before\nbefore\nvalue: 500\n"
+    # Azure ML gives each attempt a log of its own.
+    attempts = 1 if site.kind == "azureml" else 2
+    assert site.log(site.trials()[0]) == "before\n" * attempts + "value: 500\n"
     site.assert_clean([job.name] * 2)
 
 
@@ -117,3 +119,36 @@ def test_the_services_time_limit_is_a_timeout(site, cancels):
     [trial] = site.study(site.job(f"{START}echo value: 1; sleep 600", limit=2), expect=1)
     assert site.outcomes() == [["timeout"]] and site.log(trial).startswith("value: 1\n")
     site.assert_clean()
+
+
+@on("vertex")
+def test_a_failure_is_judged_only_once_its_error_code_is_there(site):
+    site.cloud.error_delay = 60
+    site.fleet.stop(site.named(site.start_held()), "preempted")
+    site.finish()
+    assert site.outcomes() == [["lost", 500]]
+
+
+@on(*CLOUD)
+def test_the_service_enforces_the_timeout_while_no_ztune_runs(site):
+    site.ztune.env["ZTUNE_CLOCK_SPEED"] = "600"  # which shortens the allowance to a second
+    site.cloud.limits.clear()
+    site.write_spec("sleep 600", timeout=2)
+    site.start()
+    with site.fleet.changed:
+        assert site.fleet.changed.wait_for(site.created, 60)
+        site.kill()
+        assert site.fleet.changed.wait_for(lambda: not site.fleet.live(), 20)
+    assert [job.ending for job in site.created()] == ["timeout"]
+    site.run("resume", expect=1)
+    assert site.outcomes() == [["timeout"]]
+    assert "still running after 2.0s" in site.trials()[0]["message"]
+
+
+@on(*CLOUD)
+def test_stop_asks_again_until_the_job_has_really_ended(site):
+    site.fleet.ignored_cancels = 1
+    site.start_held()
+    site.kill()
+    site.run("stop")
+    assert site.fleet.live() == [] and site.cloud.calls["cancel"] >= 2

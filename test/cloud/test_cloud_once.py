@@ -70,6 +70,16 @@ def test_a_job_that_is_listed_past_the_grace_is_cancelled_and_reported(site):
                for line in errors.splitlines())
 
 
+@on("vertex")
+def test_stop_waits_until_a_surplus_job_has_really_ended(site):
+    site.study(VALUE)
+    [job] = site.created()
+    site.fleet.script, site.fleet.ignored_cancels = lambda *_: Play(["value: 1"], 1e9), 1
+    site.fleet.add(site.cloud.parse(job.name, job.request))
+    site.run("stop")
+    assert site.fleet.live() == [] and site.cloud.calls["cancel"] >= 2
+
+
 @on(*CLOUD)
 def test_a_large_study_under_every_limit_and_fault(site):
     def lines(x):

@@ -17,6 +17,7 @@ KIND = "Microsoft.MachineLearningServices/workspaces"
 W = f"/subscriptions/{SUBSCRIPTION}/resourceGroups/{GROUP}/providers/{KIND}/{WORKSPACE}"
 QUOTA = "Standard NCASv3_T4 family vCPU quota"
 MUTABLE = ("description", "tags", "displayName", "properties", "isArchived")
+QUEUE_SETTINGS_SINCE = "2024-04-01"
 SYSTEM_LOG = "system_logs/lifecycler/lifecycler.log"
 STATUSES = {"no_capacity": "Failed",
             "queued": "Queued", "starting": "Preparing", "running": "Running",
@@ -52,22 +53,21 @@ def seconds(duration: str) -> float:
 def status(job: Job) -> str:
     if job.ended:
         return STATUSES[str(job.ending)]
+    if job.in_place and job.phase == "interrupted":
+        return "Running"
     return "CancelRequested" if job.stopping in ("cancelled", "timeout") else STATUSES[job.phase]
 
 
 def files(job: Job) -> dict[str, bytes]:
-    """An upload may end within a line."""
+    """An upload may end within a line. Each later attempt has a folder of its own."""
     found = {SYSTEM_LOG: b"lifecycler: value: 123456\n"} if job.started else {}
-    behind = set()
-    for log in job.logs:
+    for number, log in enumerate(job.logs):
         rank = f"_process_{log.machine}" if len(job.programs) > 1 else ""
-        path, arrived = f"user_logs/std_log{rank}.txt", log.arrived()
-        data = b"".join(chunk.data for chunk in arrived)
-        if path not in behind and (arrived or job.ended and not log.chunks):
+        attempt, arrived = number // len(job.programs), log.arrived()
+        folder = f"user_logs/retry_{attempt:03}" if attempt else "user_logs"
+        if arrived or job.ended and not log.chunks:
             cut = b"".join(chunk.data[:-2] for chunk in log.chunks[len(arrived):][:1])
-            found[path] = found.get(path, b"") + data + cut
-        if len(arrived) < len(log.chunks):
-            behind.add(path)
+            found[f"{folder}/std_log{rank}.txt"] = b"".join(chunk.data for chunk in arrived) + cut
     return found
 
 
@@ -78,6 +78,7 @@ class FakeAzureMl(FakeCloud):
         super().__init__(folder, speed)
         self.limits = {"read": Bucket(250, 25), "write": Bucket(200, 10)}
         self.url_lifetime = 600.0
+        self.versions: dict[str, list[str]] = {}  # of environments and data assets, oldest first
         self.client_secret = secret("client~+&")
         self.other_secrets.append(self.client_secret)
         self._signed: dict[str, tuple[str, float]] = {}
@@ -121,19 +122,28 @@ class FakeAzureMl(FakeCloud):
                     "properties": {"computeType": "AmlCompute", "properties": {
                         "vmSize": "STANDARD_NC4AS_T4_V3",
                         "vmPriority": "LowPriority" if name == "spot" else "Dedicated"}}})
+            case "GET", ["environments" | "data" as kind, name, "versions"]:
+                self._admit(request, "versions", "read")
+                return self._versions(kind, name, request.query)
             case "GET", ["jobs"]:
                 self._admit(request, "list", "read")
                 return self._list(request.query)
             case "GET", ["jobs", name]:
                 self._admit(request, "get", "read")
-                return json_reply(self.show(self._job(name)))
+                shown = self.show(self._job(name))
+                if request.query["api-version"] < QUEUE_SETTINGS_SINCE:
+                    del shown["properties"]["queueSettings"]
+                return json_reply(shown)
             case "PUT", ["jobs", name]:
                 self._admit(request, "create", "write")
+                require(request.query["api-version"] >= QUEUE_SETTINGS_SINCE
+                        or "queueSettings" not in request.json()["properties"],
+                        "Could not find member 'queueSettings'.")
                 return self._put(name, request.json())
             case "POST", ["jobs", name, "cancel"]:
                 self._admit(request, "cancel", "write")
                 require(not self._job(name).ended, "The job is in a terminal state.")
-                self.fleet.stop(self._job(name))
+                self.fleet.cancel(self._job(name))
                 return Reply(202, headers={
                     "location": f"{self.url}{W}/jobs/{name}?{urlencode(request.query)}"})
         return self.unknown(request)
@@ -146,6 +156,8 @@ class FakeAzureMl(FakeCloud):
         for key in ("environmentId", "computeId", "codeId"):
             require((job.get(key) or W).startswith(("/subscriptions/", "azureml://registries/")),
                     f"{key} is not a valid resource id.")
+        require("/labels/" not in str([job["environmentId"], job.get("inputs")]),
+                "A label is not supported here.")
 
         def substitute(match: re.Match[str]) -> str:
             item = (job.get(match[1]) or {}).get(match[2])
@@ -172,6 +184,7 @@ class FakeAzureMl(FakeCloud):
             "properties": {
                 "description": None, "displayName": job.name, "experimentName": "Default",
                 "isArchived": False, "identity": None, "distribution": None, "limits": None,
+                "queueSettings": {"jobTier": "Null"},
                 **given, "status": status(job), "parameters": {}, "tags": job.labels,
                 "properties": {
                     **(given.get("properties") or {}), "_azureml.ComputeTargetType": "amlctrain",
@@ -239,6 +252,16 @@ class FakeAzureMl(FakeCloud):
             {**query, "$skip": repr(jobs[49].created)}, safe="$")
         return json_reply({"value": [self.show(job) for job in jobs[:50]],
                            **present(nextLink=link)})
+
+    def _versions(self, kind: str, name: str, query: dict[str, str]) -> Reply:
+        if name not in self.versions:
+            return error(404, "UserError", f"No asset exists for name: {name}.", "NotFoundError")
+        order = -1 if query.get("$orderBy") == "createdtime desc" else 1
+        properties = {"dataType": "uri_folder", "dataUri": "azureml://d"} if kind == "data" else {}
+        return json_reply({"value": [
+            {"id": f"{W}/{kind}/{name}/versions/{version}", "name": version,
+             "properties": properties}
+            for version in self.versions[name][::order][:int(query.get("$top", 100))]]})
 
     def _details(self, job: Job) -> Reply:
         faults = {

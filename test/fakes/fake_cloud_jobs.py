@@ -48,6 +48,7 @@ class Log:
 
     machine: int
     opened: float
+    host: int = 0  # it changes when the machine is replaced
     chunks: list[Chunk] = field(default_factory=list)
 
     def arrived(self) -> list[Chunk]:
@@ -65,6 +66,7 @@ class Job:
     programs: list[Program]  # one for each machine
     gpus: int
     limit: float | None  # in real seconds, as timestamps are
+    retries: int = 0  # after SIGABRT or SIGSEGV
     created: float = field(default_factory=time.time)
     listed: float = 0
     started: float | None = None
@@ -74,6 +76,8 @@ class Job:
     stopping: Ending | None = None
     interruptions: list[float] = field(default_factory=list)
     interrupted: bool = False
+    in_place: bool = False  # whether the service hides its interruptions
+    host: int = 0
     code: int = 0
     failed_machine: int = 0
     logs: list[Log] = field(default_factory=list)
@@ -102,6 +106,7 @@ class Fleet:
         self.script: Callable[[Job, int], Play] | None = None  # of a job and a machine
         self.start_delay, self.finish_delay, self.kill_delay = 3.0, 1.5, 30.0
         self.list_lag = self.log_lag = 0.0
+        self.ignored_cancels = 0  # a cancel is best effort, and this many more will do nothing
         self.withheld: bytes | None = None  # a line with this in it waits for `reveal`
         self._unended: list[Job] = []
         self._threads: list[threading.Thread] = []
@@ -136,7 +141,7 @@ class Fleet:
         job.created -= 3600
         job.started, job.ended = job.created + 60, job.created + 600
         job.phase, job.ending = "ended", "success"
-        job.logs = [Log(0, job.started, [
+        job.logs = [Log(0, job.started, 0, [
             Chunk(f"{line}\n".encode(), int((job.started + 1 + i) * 1e9), 0)
             for i, line in enumerate(lines)])]
         self.jobs[job.key] = job
@@ -146,12 +151,27 @@ class Fleet:
             job.stopping = job.stopping or why
             self.changed.notify_all()
 
+    def cancel(self, job: Job) -> None:
+        """What a client's request does."""
+        if self.ignored_cancels:
+            self.ignored_cancels -= 1
+        else:
+            self.stop(job)
+
     def interrupt(self, job: Job) -> None:
         """Takes a spot job's machines away, until `restart` or `stop`."""
         with self.changed:
             job.interrupted = True
             self.changed.notify_all()
             self.changed.wait_for(lambda: job.phase in ("interrupted", "ended"))
+
+    def restart_in_place(self, job: Job, moves: bool) -> None:
+        """Starts a job's programs again at once, on other machines if it `moves`."""
+        with self.changed:
+            job.in_place = True
+            job.host += moves
+            self.interrupt(job)
+            self.restart(job)
 
     def restart(self, job: Job) -> None:
         with self.changed:
@@ -192,6 +212,8 @@ class Fleet:
                     job.interruptions.append(time.time())
                     self.changed.notify_all()
                     self.changed.wait_for(lambda: job.stopping or not job.interrupted)
+                elif not job.stopping and job.retries and job.code in (134, 139):
+                    job.retries -= 1
                 elif not job.stopping:
                     job.phase, job.ending = "finishing", "failure" if job.code else "success"
                     self._pause(self.finish_delay, lambda: False)
@@ -219,7 +241,7 @@ class Fleet:
                 self.changed.notify_all()
 
         for number in range(len(job.programs)):
-            job.logs.append(Log(number, time.time()))
+            job.logs.append(Log(number, time.time(), job.host))
             threading.Thread(target=machine, args=(job.logs[-1],), daemon=True).start()
         if not self.changed.wait_for(lambda: not busy or self._halted(job), job.limit):
             self.stop(job, "timeout")

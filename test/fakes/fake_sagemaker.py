@@ -128,7 +128,8 @@ class FakeSageMaker(FakeCloud):
         resources = shown["ResourceConfig"]
         starts = [log.opened for log in job.logs if log.machine == 0]
         steps = sorted([(job.created, "Starting"), *((start, "Training") for start in starts),
-                        *((moment, "Interrupted") for moment in job.interruptions)])
+                        *((moment, "Starting" if job.in_place else "Interrupted")
+                          for moment in job.interruptions)])
         if steps[-1][1] != statuses(job)[1]:
             steps.append((job.ended or steps[-1][0], statuses(job)[1]))
         failed = job.ended and job.ending == "failure"
@@ -177,7 +178,7 @@ class FakeSageMaker(FakeCloud):
         job = self._job(body["TrainingJobName"])
         require(not job.ended and not job.stopping, "The request was rejected because the "
                 f"training job is in status {statuses(job)[0]}.")
-        self.fleet.stop(job)
+        self.fleet.cancel(job)
         return Reply(200, headers={"content-type": "application/x-amz-json-1.1"})
 
     def _tags(self, body: Any) -> Reply:

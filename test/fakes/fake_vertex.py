@@ -68,6 +68,7 @@ class FakeVertex(FakeCloud):
         super().__init__(folder, speed)
         self.limits = {"write": PerMinute(60), "read": PerMinute(600), "log": PerMinute(60)}
         self.timeout_cancels = False  # whether a job over its limit is cancelled, or fails
+        self.error_delay = 0.0  # from a job's end to its error code; the maker says about a minute
 
     def route(self, request: Request) -> Reply:
         credential = self.login.find(
@@ -95,7 +96,7 @@ class FakeVertex(FakeCloud):
                 self._admit(request, "cancel", "read")
                 if self._job(key).ended:
                     return error("FAILED_PRECONDITION", "The CustomJob has already ended.")
-                self.fleet.stop(self._job(key))
+                self.fleet.cancel(self._job(key))
                 return json_reply({})
         return self.unknown(request)
 
@@ -118,9 +119,10 @@ class FakeVertex(FakeCloud):
             replicas = int(pool.get("replicaCount", 1))
             programs += [Program(words + part.get("args", []), env)] * replicas
             gpus += replicas * int(pool["machineSpec"].get("acceleratorCount", 0))
-        limit = float(spec.get("scheduling", {}).get("timeout", "604800s").removesuffix("s"))
+        scheduling = spec.get("scheduling", {})
+        limit = float(scheduling.get("timeout", "604800s").removesuffix("s"))
         return Job(name, str(self.chance.randrange(10**18, 2**63)), body, labels, programs, gpus,
-                   limit)
+                   limit, 0 if scheduling.get("disableRetries") else 3)
 
     def show(self, job: Job) -> dict[str, Any]:
         return {**job.request, **present(
@@ -148,11 +150,13 @@ class FakeVertex(FakeCloud):
         elif job.stopping == "cancelled":
             state = "CANCELLING"
         else:
-            state = "RUNNING" if job.phase in ("running", "finishing") else "PENDING"
+            runs = job.phase in ("running", "finishing") or job.in_place
+            state = "RUNNING" if runs else "PENDING"
         return f"JOB_STATE_{state}"
 
     def _error(self, job: Job) -> dict[str, Any]:
-        if not job.ended or job.ending == "success":
+        if not job.ended or job.ending == "success" or (
+                time.time() < job.ended + self.error_delay / self.fleet.speed):
             return {}
         replica = f"The replica {tasks(job)[job.failed_machine]}"
         code, message = {
@@ -189,17 +193,18 @@ class FakeVertex(FakeCloud):
         return json_reply(present(
             customJobs=shown, nextPageToken=repr(jobs[size - 1].created) if jobs[size:] else ""))
 
-    def _entries(self, job: Job) -> Iterator[tuple[int, str, str, float, str]]:
-        """Of each its stamp, id, task, time of arrival and text. They arrive in any order."""
+    def _entries(self, job: Job) -> Iterator[tuple[int, str, str, int, float, str]]:
+        """Of each its stamp, id, task, host, time of arrival and text. They arrive in any order."""
         for i, (moment, text) in enumerate([
                 (job.created, "Waiting for job to be provisioned.\n"),
                 (job.started, "Job is running.\n"), (job.ended, "Job has ended.\n")]):
             if moment:
-                yield int(moment * 1e6) * 1000, f"s{job.key}{i}", "service", moment, text
+                yield int(moment * 1e6) * 1000, f"s{job.key}{i}", "service", 0, moment, text
         names = tasks(job)
         for n, log in enumerate(job.logs):
             for i, chunk in enumerate(log.chunks):
                 yield (chunk.nanoseconds, f"w{job.key}{n:03}{i:07}", names[log.machine],
+                       1000 + 100 * log.host + log.machine,
                        chunk.visible, chunk.data.decode(errors="replace"))
 
     def _log(self, body: Any) -> Reply:
@@ -217,13 +222,15 @@ class FakeVertex(FakeCloud):
         now, found = time.time(), []
         named = [job for job in self.fleet.jobs.values() if job.key in text]
         for job in named or self.fleet.jobs.values():
-            for stamp, key, task, visible, line in self._entries(job):
+            for stamp, key, task, host, visible, line in self._entries(job):
                 if visible > now or place and not (
                         [stamp, key] < place if backwards else [stamp, key] > place):
                     continue
                 labels = {"job_id": job.key, "task_name": task, "project_id": PROJECT}
                 received = max(stamp, int(visible * 1e9))
-                entry = {"insertId": key, "logName": f"projects/{PROJECT}/logs/{task}"}
+                entry = present(
+                    insertId=key, logName=f"projects/{PROJECT}/logs/{task}",
+                    labels={"compute.googleapis.com/resource_id": str(host)} if host else {})
                 if test({**entry, "timestamp": stamp, "receiveTimestamp": received,
                          "resource.type": "ml_job",
                          **{f"resource.labels.{k}": v for k, v in labels.items()}}):

@@ -1,6 +1,6 @@
 #include "backend/cloud/backend.hpp"
 
-#include "backend/cloud/dialect.hpp"
+#include "backend/cloud/deadline.hpp"
 #include "backend/cloud/logs.hpp"
 #include "backend/cloud/roster.hpp"
 #include "backend/cloud/status.hpp"
@@ -30,7 +30,9 @@ public:
     Cloud(const Spec& spec, const CloudSettings& settings, const BaseJob& base,
           const std::string& study_id)
         : spec_(&spec), dialect_(dialect_of(settings.kind)),
-          service_(dialect_->connect({settings, base.place}, study_id)), roster_(*service_) {}
+          service_(dialect_->connect({settings, base.place}, study_id)), roster_(*service_),
+          deadline_(*dialect_, base.job, spec.timeout, reactor().real(dialect_->usual_overhead())),
+          seeks_restarts_(service_->hides_restarts() && needs_one_attempt(spec)) {}
 
     void submit(const JobRef& ref, const Submission& submission) override {
         Job& job = take_up(ref);
@@ -135,8 +137,10 @@ private:
     }
 
     void open_logs(Job& job, const Cursors& cursors) {
-        job.logs.emplace(*service_, job.ref, cursors,
-                         [this, &job](LogBytes piece) { tell(job.ref.name, std::move(piece)); });
+        job.logs.emplace(
+            *service_, job.ref, cursors,
+            [this, &job](LogBytes piece) { tell(job.ref.name, std::move(piece)); },
+            seeks_restarts_);
     }
 
     void start(Task<>& place, const std::string& name, Task<> work) {
@@ -158,6 +162,10 @@ private:
         roster_.clear(job.ref.name);
         try {
             dialect_->finish(job.ref.name, request); // `patch.exec` may have changed anything
+            deadline_.impose_on(request);
+            if (seeks_restarts_) {
+                dialect_->mark_starts(request);
+            }
         } catch (const Error& error) {
             throw Refusal(Fault::Kind::rejected, error.what());
         }
@@ -209,6 +217,7 @@ private:
             status = lost_job(job.ref, "has not responded for " + format_duration(longest_stall));
         } else {
             status = status_of(*spec_, job.ref, *seen, service_->client.now());
+            deadline_.explain(*seen, status);
         }
         job.ref.witness = status.witness;
         const bool last = status.phase == Phase::ended;
@@ -222,12 +231,24 @@ private:
         return std::max(least_between_looks, busy * look_for_each_job);
     }
 
+    /// A job's success is not reported before its whole log has shown that it ran only once.
+    Task<> look_for_restart(Job& job, Sighting& seen) {
+        if (job.logs && seen.phase == Phase::ended && !seen.failure) {
+            job.follower = {};
+            co_await job.logs->settle(seen);
+        }
+        seen.interrupted = seen.interrupted || (job.logs && job.logs->restarted());
+    }
+
     Task<> watching(Job& job) {
         for (Urgency urgency = Urgency::usual;; urgency = Urgency::leisure) {
             try {
-                const std::optional<Sighting> seen = co_await service_->look(job.ref.id, urgency);
+                std::optional<Sighting> seen = co_await service_->look(job.ref.id, urgency);
+                if (seen && seeks_restarts_) {
+                    co_await look_for_restart(job, *seen);
+                }
                 tell("", Done{});
-                if (report(job, seen)) {
+                if ((!seen || !seen->awaits_reason) && report(job, seen)) {
                     co_return;
                 }
             } catch (const Refusal& refusal) {
@@ -286,9 +307,9 @@ private:
         }
     }
 
-    void complain_if_stuck(const JobRef& job, Clock::time_point since) {
+    void complain_if_stuck(const std::string& id, Clock::time_point since) {
         const std::string words = fmt::format("{} has not ended the job {}, which was cancelled",
-                                              service_->client.title, job.id);
+                                              service_->client.title, id);
         if (Clock::now() - since > reactor().real(longest_stall)) {
             throw Refusal(Fault::Kind::forbidden,
                           fmt::format("{} {} ago", words, format_duration(longest_stall)));
@@ -309,13 +330,14 @@ private:
         // One that this process has not seen has most likely ended.
         for (int round = job.seen ? 0 : -1; !ended; ++round) {
             if (round % looks_for_each_cancel == 0) {
-                complain_if_stuck(own, since);
+                complain_if_stuck(own.id, since);
                 co_await service_->cancel(own.id);
             }
             if (round >= 0) {
                 co_await reactor().sleep(round == 0 ? 1s : between_looks());
             }
             const std::optional<Sighting> seen = co_await service_->look(own.id, Urgency::usual);
+            job.in_touch = seen ? Clock::now() : job.in_touch;
             ended = seen ? seen->phase == Phase::ended
                          : Clock::now() - job.in_touch >= service_->client.grace();
         }
@@ -326,7 +348,15 @@ private:
     Task<> sweeping() {
         for (;;) {
             try {
-                co_await roster_.sweep();
+                // A cancel is best effort, so the sweep is done only when no surplus job is active.
+                for (const auto since = Clock::now();;) {
+                    const std::string active = co_await roster_.sweep();
+                    if (active.empty()) {
+                        break;
+                    }
+                    complain_if_stuck(active, since);
+                    co_await reactor().sleep(between_looks());
+                }
                 tell(std::string(sweeper), Done{});
             } catch (const Refusal& refusal) {
                 tell(std::string(sweeper), refusal.fault());
@@ -339,6 +369,9 @@ private:
     std::unique_ptr<Dialect> dialect_;
     std::unique_ptr<Service> service_;
     Roster roster_;
+    Deadline deadline_;
+    /// Whether the logs must show that a job ran only once.
+    bool seeks_restarts_;
     bool probed_ = false;
     std::vector<Event> events_;
     std::exception_ptr unforeseen_;

@@ -90,6 +90,8 @@ BaseJob base_of(const CloudSettings& settings, const Json& described, Json place
         fail("{}: {}", base.templated ? display_path(settings.file) : "the job " + settings.name,
              error.what());
     }
+    const auto service = dialect->connect({settings, base.place}, "");
+    await(*service, service->pin_versions(base.job));
     return base;
 }
 

@@ -22,7 +22,8 @@ public:
     /// Without its name, or anything that the service filled in. Throws `Error` if it is no job.
     [[nodiscard]] virtual Json request_of(const Json& described, const Json& place) const = 0;
 
-    /// Takes out what would cost money after a trial has ended, and says what that was.
+    /// Takes out what would cost money after a trial has ended or mix the readings of two attempts,
+    /// and says what that was.
     virtual Strings make_trial_safe(Json& /*job*/) const { return {}; }
     /// The values that it gives its program outside the command and the variables, by pointer.
     [[nodiscard]] virtual Json settings_of(const Json& /*job*/) const { return Json::object(); }
@@ -32,6 +33,16 @@ public:
     /// Gives it this name, its own places to write in, and the types that the service wants. It
     /// can be repeated. Throws `Error` for what the service would refuse or ignore.
     virtual void finish(const std::string& name, Json& job) const = 0;
+
+    // These take a finished job.
+
+    /// How long the service lets it run. Nothing if there is no limit.
+    [[nodiscard]] virtual std::optional<Duration> time_limit_of(const Json& job) const = 0;
+    virtual void set_time_limit(std::chrono::seconds limit, Json& job) const = 0;
+    /// How much of that limit the service may spend before the program starts, or after it ends.
+    [[nodiscard]] virtual Duration usual_overhead() const { return std::chrono::minutes(1); }
+    /// Where the service hides restarts, makes the job print `start_line` at each start, if it can.
+    virtual void mark_starts(Json& /*job*/) const {}
 };
 
 std::unique_ptr<Dialect> dialect_of(Kind kind);

@@ -18,9 +18,11 @@ void LogPass::give(std::string bytes, const std::string& next, bool anew) {
 }
 
 EntryReader::EntryReader(LogPass& pass) : pass_(&pass) {
-    if (const Strings parts = split(pass.cursor, " "); parts.size() == 2) {
+    if (const Strings parts = split(pass.cursor, " "); parts.size() >= 2) {
         first_ = newest_ = parse_integer(parts[0]).value_or(0);
         to_skip_ = count_ = parse_integer(parts[1]).value_or(0);
+        signs_ =
+            fixed_signs_ = {parts.size() > 2 && parts[2] == "1", parts.size() > 3 ? parts[3] : ""};
     }
 }
 
@@ -32,7 +34,17 @@ void EntryReader::begin_page(Time asked) {
     pass_->begun = pass_->begun.value_or(asked);
 }
 
-bool EntryReader::add(Time time, std::string_view text) {
+bool EntryReader::shows_restart(const AttemptSigns& signs) {
+    if ((signs.is_start && signs_.is_start) ||
+        (!signs.machine.empty() && !signs_.machine.empty() && signs.machine != signs_.machine)) {
+        return true;
+    }
+    signs_.is_start = signs_.is_start || signs.is_start;
+    signs_.machine = signs.machine.empty() ? signs_.machine : signs.machine;
+    return false;
+}
+
+bool EntryReader::add(Time time, std::string_view text, const AttemptSigns& signs) {
     const std::int64_t stamp = std::chrono::floor<milliseconds>(time).time_since_epoch().count();
     if (stamp < first_ || (stamp == first_ && to_skip_-- > 0)) {
         return true;
@@ -44,16 +56,27 @@ bool EntryReader::add(Time time, std::string_view text) {
                         time > pass_->begun.value_or(time) + std::chrono::seconds(1))) {
         return false;
     }
-    (past_fixed_ ? young_ : fixed_).append(text).append(text.ends_with('\n') ? "" : "\n");
+    if (pass_->one_attempt && shows_restart(signs)) {
+        pass_->restarted = true;
+        return false;
+    }
+    const std::string lines = std::string(text) + (text.ends_with('\n') ? "" : "\n");
+    (past_fixed_ ? young_ : fixed_) +=
+        signs.is_start ? replace_all(lines, std::string(start_line) + "\n", "") : lines;
     if (!past_fixed_ && stamp >= newest_) {
         count_ = stamp == newest_ ? count_ + 1 : 1;
         newest_ = stamp;
+        fixed_signs_ = signs_;
     }
     return true;
 }
 
 void EntryReader::end_page() {
-    pass_->give(std::exchange(fixed_, {}), fmt::format("{} {}", newest_, count_));
+    std::string cursor = fmt::format("{} {}", newest_, count_);
+    if (fixed_signs_.is_start || !fixed_signs_.machine.empty()) {
+        cursor += fmt::format(" {} {}", int{fixed_signs_.is_start}, fixed_signs_.machine);
+    }
+    pass_->give(std::exchange(fixed_, {}), cursor);
     pass_->give(std::exchange(young_, {}), "");
 }
 

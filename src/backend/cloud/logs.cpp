@@ -37,6 +37,7 @@ LogPass JobLogs::pass_over(const std::string& stream, const Sighting& job, LogPa
     pass.urgency = urgency;
     pass.grace = service_->client.grace();
     pass.young = young;
+    pass.one_attempt = one_attempt_;
     pass.cursor = cursors_[stream];
     pass.taker = [this](LogBytes piece) {
         if (!piece.cursor.empty() || piece.anew) {
@@ -45,6 +46,11 @@ LogPass JobLogs::pass_over(const std::string& stream, const Sighting& job, LogPa
         taker_(std::move(piece));
     };
     return pass;
+}
+
+Task<> JobLogs::read(LogPass& pass) {
+    co_await service_->read(pass);
+    restarted_ = restarted_ || pass.restarted;
 }
 
 Task<> JobLogs::wait_until(Time time) {
@@ -56,14 +62,14 @@ Task<> JobLogs::follow(Sighting job) {
     const Strings streams = streams_of(job_.name, job.ranks);
     for (const std::string& stream : streams) {
         LogPass pass = pass_over(stream, job, LogPass::Young::left, Urgency::leisure);
-        co_await service_->read(pass);
+        co_await read(pass);
     }
 }
 
 Task<> JobLogs::snatch(Sighting job) {
     for (const auto& entry : cursors_) {
         LogPass pass = pass_over(entry.first, job, LogPass::Young::given, Urgency::paying);
-        co_await service_->read(pass);
+        co_await read(pass);
     }
 }
 
@@ -74,6 +80,9 @@ Task<> JobLogs::settle(Sighting job) {
     if (end == std::chrono::floor<std::chrono::seconds>(end)) {
         end += std::chrono::seconds(1);
     }
+    for (const std::string& stream : streams_of(job_.name, job.ranks)) {
+        cursors_.try_emplace(stream); // One that was never followed has no cursor yet.
+    }
     Strings open;
     std::ranges::transform(cursors_, std::back_inserter(open), &Cursors::value_type::first);
     for (Time next = end + grace; !open.empty();) {
@@ -81,7 +90,7 @@ Task<> JobLogs::settle(Sighting job) {
         const Strings streams = std::exchange(open, {});
         for (const std::string& stream : streams) {
             LogPass pass = pass_over(stream, job, LogPass::Young::settled, Urgency::usual);
-            co_await service_->read(pass);
+            co_await read(pass);
             const bool old = pass.begun.value_or(next) >= end + (graces_until_old * grace);
             // One rank's lines show that the others' would have arrived.
             const bool blank =
@@ -99,7 +108,7 @@ Task<> JobLogs::review(Sighting job) {
     co_await wait_until(end + (2 * service_->client.grace()));
     for (const auto& entry : cursors_) {
         LogPass pass = pass_over(entry.first, job, LogPass::Young::settled, Urgency::usual);
-        co_await service_->read(pass);
+        co_await read(pass);
     }
 }
 

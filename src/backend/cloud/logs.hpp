@@ -14,10 +14,10 @@ class JobLogs {
 public:
     using Taker = std::function<void(LogBytes)>;
 
-    /// `service` must outlive this.
-    JobLogs(Service& service, JobRef job, Cursors cursors, Taker taker)
+    /// `service` must outlive this. With `one_attempt`, a log is read only up to a restart.
+    JobLogs(Service& service, JobRef job, Cursors cursors, Taker taker, bool one_attempt = false)
         : service_(&service), job_(std::move(job)), cursors_(std::move(cursors)),
-          taker_(std::move(taker)) {}
+          taker_(std::move(taker)), one_attempt_(one_attempt) {}
 
     /// What is old enough to have its place, of a job that runs.
     Task<> follow(Sighting job);
@@ -28,7 +28,11 @@ public:
     /// The same in one reading, once twice the grace has passed.
     Task<> review(Sighting job);
 
+    /// Whether a log has shown a second attempt.
+    [[nodiscard]] bool restarted() const { return restarted_; }
+
 private:
+    Task<> read(LogPass& pass);
     [[nodiscard]] LogPass pass_over(const std::string& stream, const Sighting& job,
                                     LogPass::Young young, Urgency urgency);
     Task<> wait_until(Time time);
@@ -37,6 +41,8 @@ private:
     JobRef job_;
     Cursors cursors_;
     Taker taker_;
+    bool one_attempt_;
+    bool restarted_ = false;
 };
 
 } // namespace ztune::cloud

@@ -36,10 +36,12 @@ Task<std::string> Roster::create(const JobRef& job, const Json& request) {
 Task<Sighting> Roster::await_start(const std::string& id) {
     Client& client = service_->client;
     try {
-        for (const auto end = Clock::now() + client.grace(); Clock::now() < end;) {
+        const auto end = Clock::now() + client.grace();
+        for (bool awaits_reason = false; awaits_reason || Clock::now() < end;) {
             co_await client.reactor.sleep(std::chrono::seconds(2));
             const std::optional<Sighting> seen = co_await service_->look(id, Urgency::usual);
-            if (seen && seen->phase != Sighting::Phase::queued) {
+            awaits_reason = seen && seen->awaits_reason;
+            if (seen && seen->phase != Sighting::Phase::queued && !awaits_reason) {
                 co_return *seen;
             }
         }
@@ -67,7 +69,8 @@ Task<std::string> Roster::find(const JobRef& job) {
     }
 }
 
-Task<> Roster::sweep() {
+Task<std::string> Roster::sweep() {
+    std::string active;
     const std::vector<Listed> jobs = co_await service_->list();
     for (const Listed& job : jobs) {
         const auto own = settled_.find(job.name);
@@ -78,7 +81,7 @@ Task<> Roster::sweep() {
         if (!reported_.contains(job.id)) {
             // The list may be older than the quota's refusal of it.
             const std::optional<Sighting> seen = co_await service_->look(job.id, Urgency::paying);
-            if (!seen || seen->crowded_out) {
+            if (!seen || seen->crowded_out || seen->awaits_reason) {
                 continue;
             }
             reported_.insert(job.id);
@@ -90,8 +93,10 @@ Task<> Roster::sweep() {
         }
         if (job.active) {
             co_await service_->cancel(job.id);
+            active = job.id;
         }
     }
+    co_return active;
 }
 
 } // namespace ztune::cloud

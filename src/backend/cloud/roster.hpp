@@ -22,7 +22,8 @@ public:
     /// Any other job of this name is a surplus; with no id, all are.
     void settle(const JobRef& job) { settled_[job.name] = job; }
     /// Reports each surplus job once, and cancels those that have not ended.
-    Task<> sweep();
+    /// Returns the id of one that was still active, or empty.
+    Task<std::string> sweep();
 
 private:
     /// Looks at a new job until it has begun or ended, for at most a grace.

@@ -29,6 +29,10 @@ struct Sighting {
     bool too_large = false;
     /// The service has stopped it and begun it again.
     bool interrupted = false;
+    /// It has failed, and the service has yet to say why.
+    bool awaits_reason = false;
+    /// The longest that the service lets it run, if the job says.
+    std::optional<Duration> time_limit;
     /// The service has lost touch with it.
     bool stalled = false;
 };
@@ -62,6 +66,8 @@ public:
     [[nodiscard]] virtual bool takes_a_name_twice() const { return false; }
     /// Whether it may take a job, and only then find that it has no room.
     [[nodiscard]] virtual bool refuses_late() const { return true; }
+    /// Whether it may restart a job's program and show that only in the log.
+    [[nodiscard]] virtual bool hides_restarts() const { return false; }
     /// `create` must have waited for its turn here.
     virtual Limiter& creates() = 0;
 
@@ -71,6 +77,9 @@ public:
     virtual Task<std::string> find(const std::string& name) = 0;
     /// Anyone's job as the service describes it, or null.
     virtual Task<Json> describe(const std::string& id) = 0;
+    /// Replaces each reference to the latest version of something, such as an environment, with the
+    /// version that is the latest now.
+    virtual Task<> pin_versions(Json& /*request*/) { co_return; }
     /// Nothing where there is no such job.
     virtual Task<std::optional<Sighting>> look(const std::string& id, Urgency urgency) = 0;
     /// Asks it to stop. It may have ended meanwhile.

@@ -11,14 +11,6 @@ using Phase = JobStatus::Phase;
 constexpr const char* has_run = "ran";
 constexpr const char* was_interrupted = "interrupted";
 
-/// Whether a reading's value changes when the log holds the lines of two attempts.
-bool needs_one_attempt(const Reading& reading) {
-    const bool is_extreme = reading.take == Take::min || reading.take == Take::max;
-    const bool is_one_line = reading.take == Take::first || reading.take == Take::last;
-    // The second attempt's warm-up would not be skipped.
-    return reading.stop_after > 0 || (is_extreme ? reading.skip > 0 : !is_one_line);
-}
-
 /// Fails a job that the service has restarted, so that it runs again, if the restart would change
 /// its value. Otherwise the value stands, with a caveat.
 void judge_interruption(const Spec& spec, JobStatus& status) {
@@ -31,8 +23,7 @@ void judge_interruption(const Spec& spec, JobStatus& status) {
     };
     if (overran || (spec.objective.duration && !status.failure)) {
         lose("its run time is not its own");
-    } else if (!status.failure && spec.objective.reading &&
-               needs_one_attempt(*spec.objective.reading)) {
+    } else if (!status.failure && needs_one_attempt(spec)) {
         lose("its value would mix the readings of two attempts");
     } else if (!status.failure) {
         status.caveats.push_back({Caveat::Kind::restarted,
@@ -45,6 +36,16 @@ void judge_interruption(const Spec& spec, JobStatus& status) {
 }
 
 } // namespace
+
+bool needs_one_attempt(const Spec& spec) {
+    const auto reads_more = [](const Reading& reading) {
+        return reading.take != Take::last || reading.stop_after > 0;
+    };
+    const Objective& objective = spec.objective;
+    return objective.duration || objective.exec ||
+           (objective.reading && reads_more(*objective.reading)) ||
+           std::ranges::any_of(spec.metrics, reads_more, &Metric::reading);
+}
 
 JobStatus status_of(const Spec& spec, const JobRef& job, const Sighting& seen, Time now) {
     const bool ran_before = !job.witness.empty();

@@ -8,6 +8,10 @@ namespace ztune::cloud {
 /// the service's clock.
 JobStatus status_of(const Spec& spec, const JobRef& job, const Sighting& seen, Time now);
 
+/// Whether a result would be wrong if the service restarted its job. Only the last reading of a log
+/// is sure to be the same as in a job that ran once.
+bool needs_one_attempt(const Spec& spec);
+
 /// A job that has ended without the service's help.
 JobStatus lost_job(const JobRef& job, const std::string& why);
 

@@ -1,6 +1,7 @@
 #include "backend/cloud/azureml/azureml.hpp"
 #include "backend/cloud/azureml/history.hpp"
 #include "backend/cloud/base_job.hpp"
+#include "backend/cloud/deadline.hpp"
 #include "backend/cloud/gpus.hpp"
 #include "backend/cloud/sagemaker/sagemaker.hpp"
 #include "backend/cloud/status.hpp"
@@ -115,8 +116,64 @@ TEST_CASE("an interruption is never held against a trial") {
     for (const JobStatus& status :
          {status_of(by_log, job, seen, noon + 2h),
           status_of(spec_with("regex: '{number}', take: mean"), job, seen, noon),
+          status_of(spec_with("regex: '{number}', take: min"), job, seen, noon),
+          status_of(spec_with("exec: ./score"), job, seen, noon),
           status_of(spec_with("source: duration"), job, seen, noon)}) {
         CHECK(status.failure.value_or(Failure{}).reason == Reason::lost);
+    }
+}
+
+TEST_CASE("the service's deadline only shortens a limit, and makes room for a long download") {
+    const auto dialect = dialect_of(Kind::sagemaker);
+    const auto limit_for = [&](const Deadline& deadline, Json job) {
+        deadline.impose_on(job);
+        return dialect->time_limit_of(job);
+    };
+    const Json base = json_of("{StoppingCondition: {MaxRuntimeInSeconds: 36000}}");
+    Deadline deadline(*dialect, base, 1h, 10min);
+    CHECK(limit_for(deadline, base) == 70min);
+    CHECK(limit_for(deadline, json_of("{StoppingCondition: {MaxRuntimeInSeconds: 60}}")) == 1min);
+    CHECK(limit_for({*dialect, base, 48h, 10min}, Json::object()) == 24h);
+    CHECK(limit_for({*dialect, base, std::nullopt, 10min}, base) == 10h);
+
+    const auto reason_after = [&](int download, int limit) {
+        const Sighting seen = sagemaker::sighting_of(
+            json_of(fmt::format(R"(
+TrainingJobStatus: Stopped
+SecondaryStatus: MaxRuntimeExceeded
+StoppingCondition: {{MaxRuntimeInSeconds: {0}}}
+TrainingStartTime: 1
+TrainingEndTime: {0}
+SecondaryStatusTransitions: [{{Status: {2}, StartTime: {1}}}])",
+                                limit, download, download < limit ? "Training" : "Downloading")),
+            no_credentials(), noon);
+        JobStatus status = status_of(spec_with("source: duration"), {"j", "1"}, seen, noon);
+        deadline.explain(seen, status);
+        return status.failure.value_or(Failure{}).reason;
+    };
+    CHECK(reason_after(300, 4200) == Reason::timeout);
+    CHECK(reason_after(35'000, 36'000) == Reason::timeout);
+    CHECK(limit_for(deadline, base) == 70min);
+    CHECK(reason_after(1800, 4200) == Reason::lost);
+    CHECK(limit_for(deadline, base) == 3h);
+    CHECK(reason_after(4200, 4200) == Reason::lost);
+}
+
+TEST_CASE("a second attempt is noticed after a cursor, and none of it is read") {
+    for (const AttemptSigns& second : {AttemptSigns{true, "7"}, AttemptSigns{false, "8"}}) {
+        std::string saved;
+        LogPass pass;
+        pass.young = LogPass::Young::settled;
+        pass.one_attempt = true;
+        pass.taker = [&](const LogBytes& piece) { saved += piece.bytes; };
+        for (const bool restarted : {false, true}) {
+            EntryReader reader(pass);
+            CHECK(reader.add(noon, std::string(start_line) + "\nfirst", {true, "7"}));
+            CHECK((!restarted || !reader.add(noon + 1s, "second", second)));
+            reader.end_page();
+            CHECK(pass.restarted == restarted);
+        }
+        CHECK(saved == "first\n");
     }
 }
 

@@ -4,7 +4,7 @@
 
 namespace ztune::cloud::azureml {
 
-constexpr std::string_view version = "?api-version=2022-10-01";
+constexpr std::string_view version = "?api-version=2024-04-01";
 
 std::unique_ptr<Service> connect(Site site, std::string study_id);
 
@@ -21,6 +21,9 @@ std::string resource_id(const std::string& text, const std::string& workspace,
 
 /// The `properties` of a job that `az ml job show` has printed. Throws `Error`.
 Json properties_from_cli(const Json& shown, const std::string& workspace);
+
+/// `limits.timeout`, if the job has it.
+std::optional<Duration> time_limit_of(const Json& job);
 
 /// `details` is the job's record in the run history, or null.
 Sighting sighting_of(const Json& job, const Json& details, const Credentials& credentials);

@@ -93,7 +93,8 @@ std::string resource_id(const std::string& text, const std::string& workspace,
 
 Json properties_from_cli(const Json& shown, const std::string& workspace) {
     doubt_keys(shown, "command code environment compute environment_variables inputs outputs "
-                      "resources distribution identity limits experiment_name description tags");
+                      "resources distribution identity limits experiment_name description tags "
+                      "queue_settings");
     Json job = Json::object({{"jobType", "Command"},
                              {"command", shown["command"]},
                              {"environmentVariables", shown["environment_variables"]},
@@ -117,6 +118,10 @@ Json properties_from_cli(const Json& shown, const std::string& workspace) {
         job.member("identity") = typed(shown["identity"], "identityType",
                                        "managed=Managed managed_identity=Managed "
                                        "user_identity=UserIdentity aml_token=AMLToken");
+    }
+    if (const std::string& tier = shown["queue_settings"]["job_tier"].text(); !tier.empty()) {
+        job.make("/queueSettings/jobTier") =
+            translated(tier, "spot=Spot basic=Basic standard=Standard premium=Premium");
     }
     if (const std::string& seconds = shown["limits"]["timeout"].text(); !seconds.empty()) {
         job.member("limits") =

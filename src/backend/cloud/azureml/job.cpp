@@ -1,7 +1,6 @@
 // How a command job is written.
 #include "backend/cloud/azureml/azureml.hpp"
 #include "backend/cloud/dialect.hpp"
-#include "util/log.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::cloud {
@@ -9,7 +8,7 @@ namespace {
 
 constexpr std::string_view cloned =
     "jobType command codeId environmentId computeId environmentVariables inputs outputs resources "
-    "limits distribution identity experimentName description tags";
+    "limits distribution identity experimentName description tags queueSettings";
 
 /// The service leaves no field out, and writes null instead.
 void drop_nulls(Json& json) {
@@ -67,10 +66,11 @@ public:
             from_cli ? azureml::properties_from_cli(described, azureml::workspace_of(place, false))
                      : only(described["properties"], cloned);
         drop_nulls(properties);
-        if (lower(described.at("/queue_settings/job_tier").text() +
-                  described.at("/properties/queueSettings/jobTier").text()) == "spot") {
-            log_warning("the job's queue settings cannot be passed on, so its trials run at the "
-                        "full price; for spot prices, use a low-priority compute cluster");
+        // The stable API has no other queue setting, and spells a missing tier as `Null`.
+        const std::string tier = properties["queueSettings"]["jobTier"].text();
+        properties.erase("queueSettings");
+        if (!tier.empty() && lower(tier) != "null") {
+            properties.make("/queueSettings/jobTier") = tier;
         }
         if (!properties.has("command")) {
             fail("it has no command; save what 'az ml job show' prints, or for a job of Batch AI "
@@ -121,6 +121,10 @@ public:
                 !id.empty() && job.at(pointer) != base.job.at(pointer)) {
                 job.make(pointer) =
                     azureml::resource_id(id, azureml::workspace_of(base.place, false), key + "s");
+                if (contains(job.at(pointer).text(), "/labels/")) {
+                    fail("'{}' could give trials different versions; write azureml:NAME:VERSION",
+                         excerpt(id));
+                }
             }
         }
         const Json& properties = job["properties"];
@@ -153,6 +157,15 @@ public:
                 }
             }
         }
+    }
+
+    [[nodiscard]] std::optional<Duration> time_limit_of(const Json& job) const override {
+        return azureml::time_limit_of(job);
+    }
+
+    void set_time_limit(std::chrono::seconds limit, Json& job) const override {
+        job.make("/properties/limits") = Json::object(
+            {{"jobLimitsType", "Command"}, {"timeout", fmt::format("PT{}S", limit.count())}});
     }
 };
 

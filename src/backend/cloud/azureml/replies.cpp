@@ -51,9 +51,7 @@ Failure failure_of(const Json& properties, const std::string& words, Sighting& s
         seen.too_large = never_fits(words);
         return {seen.too_large ? Reason::cannot_start : Reason::lost, words};
     }
-    // ISO 8601, as `PT1H30M` or `P2D`.
-    const auto limit = parse_duration(
-        replace_all(replace_all(properties["limits"]["timeout"].text(), "P", ""), "T", ""));
+    const auto limit = seen.time_limit;
     if (matches("(?i)timed? ?out|run ?duration|time limit", words) ||
         (limit && seen.started && seen.finished && *seen.finished - *seen.started >= *limit)) {
         return seen.started ? over_own_limit("limits.timeout")
@@ -75,11 +73,21 @@ std::int64_t number_in(const std::string& path) {
 
 } // namespace
 
+std::optional<Duration> time_limit_of(const Json& job) {
+    // ISO 8601, as `PT1H30M` or `P2D`.
+    const std::string& text = job.at("/properties/limits/timeout").text();
+    return parse_duration(replace_all(replace_all(text, "P", ""), "T", ""));
+}
+
 Sighting sighting_of(const Json& job, const Json& details, const Credentials& credentials) {
     const Json& properties = job["properties"];
     const std::string& status = properties["status"].text();
     Sighting seen;
     seen.ranks = ranks_of(properties);
+    seen.time_limit = time_limit_of(job);
+    seen.interrupted = std::ranges::any_of(details["logFiles"].members(), [](const auto& file) {
+        return file.key.starts_with("user_logs/retry_");
+    });
     seen.stalled = listed(status, "NotResponding Paused");
     if (listed(status, "NotStarted Starting Provisioning Preparing Queued")) {
         seen.waiting = "Azure ML shows it as " + status;

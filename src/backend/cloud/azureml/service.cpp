@@ -52,6 +52,28 @@ public:
 
     Task<Json> describe(const std::string& id) override { return get(id, Urgency::usual); }
 
+    /// The service does not fully support labels, so Microsoft's SDK resolves them too.
+    Task<> pin_versions(Json& request) override {
+        Strings pointers{"/properties/environmentId", "/properties/codeId"};
+        for (const auto& [name, input] : request["properties"]["inputs"].members()) {
+            pointers.push_back(pointer_to("/properties/inputs", name) + "/uri");
+        }
+        std::map<std::string, std::string> versions;
+        for (const std::string& pointer : pointers) {
+            const std::string id = request.at(pointer).text();
+            const std::string asset =
+                captured(R"(\A(/subscriptions/[\w./()-]+)/labels/latest\z)", id);
+            if (asset.empty()) {
+                continue;
+            }
+            if (!versions.contains(asset)) {
+                const std::string newest = co_await newest_version(asset);
+                versions[asset] = newest;
+            }
+            request.make(pointer) = asset + "/versions/" + versions[asset];
+        }
+    }
+
     Task<std::optional<Sighting>> look(const std::string& id, Urgency urgency) override {
         const Json job = co_await get(id, urgency);
         if (job.is_null()) {
@@ -146,6 +168,24 @@ private:
                      join(answer.codes, " ")) &&
             !matches("(?i)workspaces/[^/']+' under resource group", answer.words);
         co_return missing ? Json() : answer.json();
+    }
+
+    /// `asset` is the resource id of an environment, a data asset or a model.
+    Task<std::string> newest_version(const std::string& asset) {
+        const std::string name(base_name(asset));
+        Call call("find the latest version of " + name, "GET",
+                  fmt::format("{}{}/versions{}&$orderBy=createdtime%20desc&$top=1",
+                              client.site.origin("management.azure.com"), asset, version),
+                  reads_, Urgency::usual);
+        const Answer answer = co_await client.ask(std::move(call));
+        const std::string newest = answer.json().at("/value/0/name").text();
+        if (newest.empty()) {
+            throw Refusal(Fault::Kind::rejected,
+                          fmt::format("Azure ML has no version of {0}, which the job names as "
+                                      "{0}@latest",
+                                      name));
+        }
+        co_return newest;
     }
 
     /// Those of one machine; 0 where that cannot be told.

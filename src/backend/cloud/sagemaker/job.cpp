@@ -15,7 +15,7 @@ constexpr std::string_view cloned =
     "SessionChainingConfig ServerlessJobConfig MlflowConfig ModelPackageConfig";
 constexpr std::string_view warm_pool = "/ResourceConfig/KeepAlivePeriodInSeconds";
 constexpr std::size_t most_entries = 100;
-constexpr std::size_t most_own_tags = 47;
+constexpr std::size_t most_own_tags = 46;
 
 void check_texts(const Json& parent, std::string_view key, std::ptrdiff_t longest) {
     const Json& entries = parent[key];
@@ -98,6 +98,7 @@ public:
     }
 
     Strings make_trial_safe(Json& job) const override {
+        job.erase("RetryStrategy"); // ztune itself runs the job again, under a new name.
         if (one_of(job.at(warm_pool).text(), {"", "0"})) {
             return {};
         }
@@ -167,6 +168,17 @@ public:
             fail("the job has more than {} tags, which leaves no room for ztune's", most_own_tags);
         }
     }
+
+    [[nodiscard]] std::optional<Duration> time_limit_of(const Json& job) const override {
+        constexpr std::chrono::days by_default(1);
+        return sagemaker::time_limit_of(job).value_or(by_default);
+    }
+
+    void set_time_limit(std::chrono::seconds limit, Json& job) const override {
+        job.make("/StoppingCondition/MaxRuntimeInSeconds") = std::int64_t{limit.count()};
+    }
+
+    [[nodiscard]] Duration usual_overhead() const override { return std::chrono::minutes(10); }
 };
 
 } // namespace

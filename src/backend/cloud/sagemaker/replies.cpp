@@ -39,6 +39,9 @@ void follow_transitions(const Json& job, Time now, Sighting& seen) {
         const std::string& status = step["Status"].text();
         const auto start = time_of(step["StartTime"]);
         seen.interrupted = seen.interrupted || listed(status, "Interrupted Restarting");
+        // A retry of the service's own goes back to `Starting`.
+        seen.interrupted =
+            seen.interrupted || (seen.run_time && listed(status, "Starting Downloading"));
         if (status == "Training" && start) {
             const Time end = time_of(step["EndTime"]).value_or(seen.finished.value_or(now));
             seen.run_time = seen.run_time.value_or(Duration()) + std::max(end - *start, Duration());
@@ -72,12 +75,17 @@ Failure failure_of(const Json& job, const std::string& words, const Sighting& se
 
 } // namespace
 
+std::optional<Duration> time_limit_of(const Json& job) {
+    return parse_duration(job.at("/StoppingCondition/MaxRuntimeInSeconds").text() + "s");
+}
+
 Sighting sighting_of(const Json& job, const Credentials& credentials, Time now) {
     const std::string& status = job["TrainingJobStatus"].text();
     Sighting seen;
     count_machines(job["ResourceConfig"], seen);
     seen.created = time_of(job["CreationTime"]);
     seen.started = time_of(job["TrainingStartTime"]);
+    seen.time_limit = time_limit_of(job);
     if (listed(status, "Completed Failed Stopped Deleting")) {
         seen.phase = Phase::ended;
         seen.finished =
@@ -92,6 +100,10 @@ Sighting sighting_of(const Json& job, const Credentials& credentials, Time now) 
         seen.phase = seen.run_time || (seen.started && !prepares) ? Phase::running : Phase::queued;
     } else if (status != "Completed") {
         seen.failure = failure_of(job, credentials.redact(job["FailureReason"].text()), seen);
+        if (!seen.run_time && job["SecondaryStatus"].text() == "MaxRuntimeExceeded" &&
+            job.has("SecondaryStatusTransitions")) {
+            seen.run_time = Duration::zero(); // The download took all of its time.
+        }
     }
     return seen;
 }

@@ -8,6 +8,9 @@ std::unique_ptr<Service> connect(Site site, std::string study_id);
 
 Task<Grant> sign_in(Client& client);
 
+/// `StoppingCondition.MaxRuntimeInSeconds`, if the job has it.
+std::optional<Duration> time_limit_of(const Json& job);
+
 /// Of what `DescribeTrainingJob` gives. `now` is by the service's clock.
 Sighting sighting_of(const Json& job, const Credentials& credentials, Time now);
 

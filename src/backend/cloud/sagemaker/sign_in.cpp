@@ -13,8 +13,9 @@ Task<Grant> sign_in(Client& client) {
         co_return grant;
     }
     const std::string command = "aws configure export-credentials --format process";
-    grant.advice = "sign in with 'aws sso login' or 'aws configure', or set AWS_ACCESS_KEY_ID and "
-                   "AWS_SECRET_ACCESS_KEY";
+    grant.advice =
+        "sign in with 'aws sso login' or 'aws configure', using AWS CLI 2.9 or later, or "
+        "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY";
     const std::string output = co_await client.credentials.output_of(command, grant.advice);
     const Json printed = json_or_null(output);
     grant.key_id = printed["AccessKeyId"].text();

@@ -9,6 +9,7 @@ namespace ztune::cloud {
 namespace {
 
 constexpr std::string_view pools = "/jobSpec/workerPoolSpecs";
+constexpr std::string_view timeout = "/jobSpec/scheduling/timeout";
 constexpr std::size_t most_variables = 100;
 
 /// gcloud's config files may spell `workerPoolSpecs` as `worker_pool_specs`.
@@ -100,6 +101,11 @@ public:
         return job;
     }
 
+    Strings make_trial_safe(Json& job) const override {
+        job.make("/jobSpec/scheduling/disableRetries") = true;
+        return {};
+    }
+
     [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
         std::vector<Slot> slots;
         for (const auto& [pool, pointer] : programs_of(job)) {
@@ -140,7 +146,6 @@ public:
         check_keys(job, "displayName jobSpec labels encryptionSpec", "a CustomJob");
         mend_types(job, "acceleratorCount bootDiskSizeGb");
         job.member("displayName") = name;
-        constexpr std::string_view timeout = "/jobSpec/scheduling/timeout";
         if (const auto seconds = job.at(timeout).text(); parse_decimal(seconds)) {
             job.make(timeout) = seconds + "s";
         }
@@ -159,6 +164,28 @@ public:
                     fail("Vertex AI takes no empty variable, such as {}; null leaves one out",
                          variable.name);
                 }
+            }
+        }
+    }
+
+    [[nodiscard]] std::optional<Duration> time_limit_of(const Json& job) const override {
+        constexpr std::chrono::days by_default(7);
+        return vertex::time_limit_of(job).value_or(by_default);
+    }
+
+    void set_time_limit(std::chrono::seconds limit, Json& job) const override {
+        job.make(timeout) = fmt::format("{}s", limit.count());
+    }
+
+    /// Only a command that starts with a shell proves that the image has one.
+    void mark_starts(Json& job) const override {
+        for (const auto& [pool, pointer] : programs_of(job)) {
+            const Strings command = command_of(job.at(pointer));
+            if (!command.empty() && listed(base_name(command[0]), "sh bash dash zsh")) {
+                Strings words{command[0], "-c", fmt::format(R"(echo '{}'; exec "$@")", start_line),
+                              command[0]};
+                words.insert(words.end(), command.begin(), command.end());
+                job.make(pointer).member("command") = words;
             }
         }
     }

@@ -42,13 +42,12 @@ void count_machines(const Json& pools, Sighting& seen) {
 Failure failure_of(const Json& job, const std::string& state, const std::string& words,
                    Sighting& seen) {
     const std::string& code = job["error"]["code"].text();
-    const auto limit = parse_duration(job.at("/jobSpec/scheduling/timeout").text());
+    const auto limit = seen.time_limit;
     if (matches("(?i)exited with|ran out of memory|low on (memory|disk)", words)) {
         return crash_in(words);
     }
     if (state == "EXPIRED" || code == deadline_exceeded || matches("(?i)timed? ?out", words) ||
-        (limit > Duration::zero() && seen.started && seen.finished &&
-         *seen.finished - *seen.started >= limit)) {
+        (limit && seen.started && seen.finished && *seen.finished - *seen.started >= limit)) {
         return over_own_limit("jobSpec.scheduling.timeout");
     }
     if (state == "CANCELLED") {
@@ -103,13 +102,28 @@ std::string text_of(const Json& entry) {
                                                                          : spaced(fields);
 }
 
+/// A worker that is restarted for maintenance moves to another machine. The runner of a Python
+/// package announces each start by itself.
+AttemptSigns signs_in(const Json& entry, std::string_view text) {
+    const std::string& machine = entry["labels"]["compute.googleapis.com/resource_id"].text();
+    return {contains(text, start_line) ||
+                text.starts_with("Running task with arguments: --cluster="),
+            is_digits(machine) ? machine : ""};
+}
+
 } // namespace
+
+std::optional<Duration> time_limit_of(const Json& job) {
+    const auto limit = parse_duration(job.at("/jobSpec/scheduling/timeout").text());
+    return limit > Duration::zero() ? limit : std::nullopt;
+}
 
 Sighting sighting_of(const Json& job, const Credentials& credentials) {
     const std::string state = replace_all(job["state"].text(), "JOB_STATE_", "");
     Sighting seen;
     count_machines(job["jobSpec"]["workerPoolSpecs"], seen);
     seen.created = parse_time(job["createTime"].text());
+    seen.time_limit = time_limit_of(job);
     if (listed(state, "QUEUED PENDING")) {
         seen.waiting = "Vertex AI shows it as " + lower(state);
         return seen;
@@ -121,6 +135,7 @@ Sighting sighting_of(const Json& job, const Credentials& credentials) {
     }
     seen.phase = Phase::ended;
     seen.finished = parse_time(job[job.has("endTime") ? "endTime" : "updateTime"].text());
+    seen.awaits_reason = state == "FAILED" && job["error"]["code"].integer().value_or(0) == 0;
     if (state != "SUCCEEDED") {
         const std::string& message = job["error"]["message"].text();
         const std::string words =
@@ -146,8 +161,11 @@ std::string log_filter(const LogPass& pass, std::optional<Time> from) {
 bool read_entries(const Json& page, EntryReader& reader) {
     return std::ranges::all_of(page["entries"].items(), [&](const Json& entry) {
         const auto time = time_of(entry);
-        return !time || entry.at("/resource/labels/task_name").text() == "service" ||
-               reader.add(*time, text_of(entry));
+        if (!time || entry.at("/resource/labels/task_name").text() == "service") {
+            return true;
+        }
+        const std::string text = text_of(entry);
+        return reader.add(*time, text, signs_in(entry, text));
     });
 }
 

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 
 constexpr int page_size = 1000;
 constexpr int jobs_on_a_page = 100;
+/// The service sets the code about a minute after a job has ended.
+constexpr Duration longest_wait_for_error_code = 3min;
 
 std::string id_of(const Json& job) {
     std::string id(base_name(job["name"].text()));
@@ -51,6 +53,7 @@ public:
                           url_escape(client.site["project"]), client.site["region"])) {}
 
     [[nodiscard]] bool takes_a_name_twice() const override { return true; }
+    [[nodiscard]] bool hides_restarts() const override { return true; }
     Limiter& creates() override { return creates_; }
 
     Task<std::string> create(const JobRef& job, const Json& request) override {
@@ -97,7 +100,10 @@ public:
         if (job.is_null()) {
             co_return std::nullopt;
         }
-        const Sighting seen = sighting_of(job, client.credentials);
+        Sighting seen = sighting_of(job, client.credentials);
+        seen.awaits_reason =
+            seen.awaits_reason && seen.finished &&
+            client.now() - *seen.finished < client.reactor.real(longest_wait_for_error_code);
         held_[id] = Clock::now();
         note_if_it_ran(job);
         if (seen.crowded_out) {

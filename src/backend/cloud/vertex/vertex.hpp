@@ -8,6 +8,9 @@ std::unique_ptr<Service> connect(Site site, std::string study_id);
 
 Task<Grant> sign_in(Client& client);
 
+/// `jobSpec.scheduling.timeout`, if the job has it.
+std::optional<Duration> time_limit_of(const Json& job);
+
 /// Of a CustomJob.
 Sighting sighting_of(const Json& job, const Credentials& credentials);
 
