@@ -120,8 +120,9 @@ Value round_value(const std::vector<Value>& arguments) {
 } // namespace
 
 std::optional<Number> Number::of(const Value& value) {
-    return numeric(value) ? std::optional(Number{ztune::whole(value), value.integer(), value.number()})
-                          : std::nullopt;
+    return numeric(value)
+               ? std::optional(Number{ztune::whole(value), value.integer(), value.number()})
+               : std::nullopt;
 }
 
 Value Number::to_value() const {

@@ -108,7 +108,8 @@ public:
                 wrapped_.push_back(&command);
             }
             for (const Field& field : command.fields) {
-                const std::string word = field.text.substr(field.text.starts_with("--env=") ? 6 : 0);
+                const std::string word =
+                    field.text.substr(field.text.starts_with("--env=") ? 6 : 0);
                 add(word.substr(0, word.find('=')), command);
             }
             for (const shell::Container& container : command.layout.containers) {

@@ -31,8 +31,8 @@ public:
 
     /// `file` is the slot's script file, or empty for the job's own command, which is already
     /// edited.
-    bool reaches_a_program(const Slot& slot, const std::string& file, fs::path folder, int depth) {
-        const shell::Trace trace = shell::trace_slot(slot);
+    bool reaches_a_program(const Slot& slot, const shell::Trace& trace, const std::string& file,
+                           fs::path folder, int depth) {
         bool blocked = false;
         for (const Invocation& command : trace.invocations) {
             if (command.fields[0].text == "cd" && !command.captured) {
@@ -94,7 +94,7 @@ private:
         // on.
         return !names_variable(script.command[0], name_) &&
                !contains(script.command[0], "--env-file") &&
-               !reaches_a_program(script, file, folder, depth + 1);
+               !reaches_a_program(script, shell::trace_slot(script), file, folder, depth + 1);
     }
 
     std::string name_;
@@ -104,14 +104,18 @@ private:
 } // namespace
 
 void check_script_files(const Slot& slot, const fs::path& folder, const Strings& variables) {
+    std::optional<shell::Trace> trace;
     for (const std::string& name : variables) {
         Search search(name);
         const auto is_alias = [&](const Slot::Variable& one) {
             return one.name.ends_with("ENV_" + name);
         };
         try {
+            if (!trace) {
+                trace = shell::trace_slot(slot);
+            }
             if (std::ranges::any_of(slot.env, is_alias) ||
-                search.reaches_a_program(slot, "", folder, 0)) {
+                search.reaches_a_program(slot, *trace, "", folder, 0)) {
                 continue;
             }
         } catch (const Error&) {

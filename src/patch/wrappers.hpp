@@ -15,10 +15,10 @@ bool is_wrapper(std::string_view word);
 /// Whether one of those wrappers takes part in the command.
 bool has_wrapper(const shell::Invocation& command);
 
-/// Edits each wrapper of the command that would keep the variable from a program, such as `docker run`, `sudo` or
-/// `env -i`, so that it passes the variable on. A wrapper that assigns the variable itself is left
-/// to the caller. Adds other variables that must get the same value to `aliases`. Throws `Error` where no
-/// edit can do it.
+/// Edits each wrapper of the command that would keep the variable from a program, such as `docker
+/// run`, `sudo` or `env -i`, so that it passes the variable on. A wrapper that assigns the variable
+/// itself is left to the caller. Adds other variables that must get the same value to `aliases`.
+/// Throws `Error` where no edit can do it.
 void pass_through_wrappers(const Slot& slot, const shell::Trace& trace,
                            const shell::Invocation& command, const VariableSetting& variable,
                            shell::Editor& editor, Strings& aliases);

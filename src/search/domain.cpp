@@ -51,6 +51,18 @@ void Domain::hold(std::size_t axis, double unit, Value value) {
     held_.set(spec_->space[axis].name, std::move(value));
 }
 
+void Domain::make_present(std::size_t axis, Units& units) const {
+    for (const Link& link : links_[axis]) {
+        const bool parent_is_absent = std::isnan(units[link.parent]);
+        if (!has(link.places, units[link.parent])) {
+            units[link.parent] = link.places.at(0);
+        }
+        if (parent_is_absent) {
+            make_present(link.parent, units);
+        }
+    }
+}
+
 void Domain::add_with_parents(std::size_t axis, std::vector<std::size_t>& axes) const {
     if (!has(axes, axis)) {
         axes.push_back(axis);

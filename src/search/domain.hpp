@@ -35,6 +35,9 @@ public:
     /// Holds one more parameter at the value that has this place.
     void hold(std::size_t axis, double unit, Value value);
 
+    /// Gives the axis's parents, and theirs, values under which it is present.
+    void make_present(std::size_t axis, Units& units) const;
+
     /// Moves each place to that of its value, takes out what is absent, and draws what is missing.
     void settle(Units& units, Random& random) const;
     /// Settled, and perhaps illegal.

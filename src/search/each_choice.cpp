@@ -19,7 +19,8 @@ struct Choice {
 
 class ChoiceTester {
 public:
-    ChoiceTester(const Spec& spec, const Point& first, const std::function<void(const Point&)>& test)
+    ChoiceTester(const Spec& spec, const Point& first,
+                 const std::function<void(const Point&)>& test)
         : domain_(spec, {}, true), first_(domain_.to_units(first)), test_(&test) {}
 
     /// Tests one point that has all these values. If there is none, or its test fails, each half
@@ -46,11 +47,12 @@ private:
     [[nodiscard]] std::optional<Point> point_with(std::span<const Choice> choices) const {
         constexpr std::int64_t tries = 1000;
         Domain domain = domain_;
+        Units units = first_;
         for (const Choice& choice : choices) {
             domain.hold(choice.axis, choice.unit, *choice.value);
+            domain.make_present(choice.axis, units);
         }
         Random random = random_;
-        Units units = first_;
         return LegalFinder(domain, random, tries).mend(units)
                    ? std::optional(domain.to_point(units))
                    : std::nullopt;

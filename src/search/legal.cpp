@@ -106,7 +106,8 @@ bool LegalFinder::mend(Units& units) {
         }
         domain_->settle(next, *random_);
         std::vector<std::size_t> blamed;
-        if (const double left = domain_->shortfall_up_to(shortfall, next, suspect_, &blamed); left <= shortfall) {
+        if (const double left = domain_->shortfall_up_to(shortfall, next, suspect_, &blamed);
+            left <= shortfall) {
             idle = left < shortfall ? 0 : idle;
             shortfall = left;
             units = std::move(next);

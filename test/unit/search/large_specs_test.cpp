@@ -1,0 +1,77 @@
+// The checks before the first job render a number of jobs that does not grow with the parameters.
+#include "search/each_choice.hpp"
+#include "search/effects.hpp"
+#include "search/studies.hpp"
+
+using namespace ztune;
+
+namespace {
+
+/// The parameters p0, p1 and so on, after those in `others`.
+Spec spec_of(int count, const std::string& form, const std::string& others = "",
+             const std::string& more = "") {
+    std::string parameters = others;
+    for (int i = 0; i < count; ++i) {
+        parameters += fmt::format("p{}: {}, ", i, form);
+    }
+    return search_spec("{" + parameters + "}", "random", more);
+}
+
+Point first_of(const Spec& spec) {
+    return suggest(spec, 1, {}).value_or(Point());
+}
+
+} // namespace
+
+TEST_CASE("each choice of many parameters is tried in a few legal points") {
+    const Spec spec =
+        spec_of(200, "{choices: [a, b, c], when: {model: big}}",
+                "model: {choices: [small, big], default: small}, ", "constraints: [p3 != p4]");
+    std::set<std::string> tried;
+    int points = 0;
+    try_each_choice(spec, first_of(spec), [&](const Point& point) {
+        ++points;
+        CHECK(is_legal(spec, point));
+        for (const auto& [name, value] : point.values) {
+            tried.insert(name + "=" + value.text());
+        }
+    });
+    CHECK(tried.size() == 2 + (200 * 3));
+    CHECK(points < 40);
+}
+
+TEST_CASE("the one bad choice among many parameters is named") {
+    const Spec spec = spec_of(200, "{choices: [a, b, c], default: a}");
+    CHECK(error_of([&] {
+              try_each_choice(spec, first_of(spec), [](const Point& point) {
+                  if (has(point.values, std::pair(std::string("p137"), Value::of_text("c")))) {
+                      fail("no");
+                  }
+              });
+          }) == "with p137 = \"c\": no");
+}
+
+TEST_CASE("many parameters are shown to change the job by a fixed number of jobs") {
+    for (const std::string form : {"[a, b, c]", "{type: float, low: 0, high: 1}", "{type: bool}"}) {
+        CAPTURE(form);
+        const Spec spec = spec_of(60, form);
+        int jobs = 0;
+        std::string unused;
+        const RenderJob render = [&](const Point& point) {
+            ++jobs;
+            std::string job;
+            for (const auto& [name, value] : point.values) {
+                job += fmt::format(" --{} {}", name, name == unused ? "1" : value.text());
+            }
+            return job;
+        };
+        check_parameters_change_the_job(spec, first_of(spec), render);
+        CHECK(jobs == 32);
+        if (form == "{type: bool}") {
+            unused = "p41";
+            check_contains(
+                error_of([&] { check_parameters_change_the_job(spec, first_of(spec), render); }),
+                "'p41' changes nothing");
+        }
+    }
+}
