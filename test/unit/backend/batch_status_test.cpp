@@ -116,8 +116,8 @@ TEST_CASE("the words of PBS's cgroups hook mean that a failed job ran out of mem
 
 TEST_CASE("a job that left no end record ended when PBS says, or at its last heartbeat") {
     const std::string files = "j claim/start 5 100.5 0 node1 7.0\nj claim/heartbeat 105.5 12.0\n";
-    const std::string deleted = pbs_text(
-        "job_state = F;mtime = Thu Jan  1 00:01:48 1970;substate = 91;Exit_status = 265");
+    const std::string deleted =
+        pbs_text("job_state = F;mtime = Thu Jan  1 00:01:48 1970;substate = 91;Exit_status = 265");
     CHECK(outcome(pbs(), deleted, files) == "lost");
     CHECK(judge(pbs(), evidence_of(pbs(), deleted, files)).finished == Time(108s));
     Evidence forgotten = evidence_of(pbs(), "", files);
@@ -156,8 +156,9 @@ TEST_CASE("no line of a variable's value is taken for a part of PBS's answer") {
                          "x"};
     for (int round = 0; round < 500; ++round) {
         const std::string record =
-            pbs_text("job_state = F") + "    Variable_List = PBS_O_HOME=/h,A=" +
-            random_text(random, pieces, 8) + ",\n\tPBS_O_QUEUE=q\n    Exit_status = 3\n\n";
+            pbs_text("job_state = F") +
+            "    Variable_List = PBS_O_HOME=/h,A=" + random_text(random, pieces, 8) +
+            ",\n\tPBS_O_QUEUE=q\n    Exit_status = 3\n\n";
         CAPTURE(record);
         const auto jobs =
             pbs().read_list({{}, 153, record + record + "qstat: Unknown Job Id 4.server\n"});
