@@ -170,7 +170,7 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
     }
 
     [[nodiscard]] std::string submit(const Strings& options, const Order& order) const override {
-        return fmt::format("{}{}zt_ids \"$zt_cluster\" {} \"$1\"", no_defaults, helpers,
+        return fmt::format(R"({}{}zt_ids "$zt_cluster" {} "$1")", no_defaults, helpers,
                            sbatch("--parsable", options, order));
     }
 
