@@ -35,6 +35,17 @@ std::string changes(const StudyRecord& study, const Trial& trial, const Submissi
     return text + "\n";
 }
 
+std::string isolation_changes(const isolation::Result& isolated) {
+    Strings lines;
+    std::ranges::transform(isolated.changes, std::back_inserter(lines),
+                           &isolation::Change::description);
+    return lines.empty() ? ""
+                         : fmt::format("Isolation keeps each run apart. In trial 0:\n{}To keep a "
+                                       "setting as the base job has it, list it under 'shared' in "
+                                       "the spec.\n\n",
+                                       indented(lines));
+}
+
 void check_objective(const Options& options, const Spec& spec, const Trial& trial,
                      Preflight& result) {
     if (spec.objective.duration) {
@@ -88,7 +99,8 @@ int check_command(const Options& options) {
     const Trial trial{0, maker.first_point(), false, {maker.first_run(0)}};
     Submission submission = maker.make(trial.point, 0, trial.run());
     submission.job = maker.through_hook(trial, trial.run(), submission.job);
-    print_result(changes(study, trial, submission));
+    const isolation::Result isolated = maker.isolate(submission, 0, trial.run());
+    print_result(changes(study, trial, submission) + isolation_changes(isolated));
 
     Preflight reading;
     reading.passed.push_back(fmt::format("the spec is valid: {} trial{}, {} at a time", spec.trials,

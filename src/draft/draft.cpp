@@ -1,12 +1,14 @@
 #include "draft/draft.hpp"
 
+#include "backend/isolation_site.hpp"
 #include "draft/annotation.hpp"
 #include "draft/choice.hpp"
 #include "draft/declared.hpp"
-#include "draft/paths.hpp"
 #include "draft/proof.hpp"
+#include "draft/secrets.hpp"
 #include "draft/words.hpp"
 #include "patch/hazards.hpp"
+#include "patch/isolation/isolation.hpp"
 #include "util/files.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -133,6 +135,26 @@ void note_program(const Survey& survey, bool local, Draft& draft) {
     }
 }
 
+/// Says what `run` will change by itself. Throws the `Error` with which `run` would refuse the job.
+void note_isolation(const Subject& subject, const Prover& prover, Draft& draft) {
+    const IsolationSites sites(subject.spec, subject.base);
+    const Json base = prover.job();
+    isolation::Site site = sites.site_of(base, "RUN");
+    site.read_file = site.is_here ? site.read_file : nullptr;
+    isolation::Job job{prover.slots(), {}};
+    Strings names;
+    for (const auto& change :
+         isolation::isolate({&site, &subject.spec.shared, "RUN", {}}, job).changes) {
+        if (!has(names, change.name) && !is_secret("", change.name)) {
+            names.push_back(change.name);
+        }
+    }
+    if (!names.empty()) {
+        draft.notes.push_back(fmt::format("To keep the runs apart, ztune changes {} by itself.",
+                                          excerpt(join(names, ", "), 200)));
+    }
+}
+
 void note_log(const Subject& subject, bool has_log, Draft& draft) {
     const bool live = !subject.base.templated;
     if (!draft.objective.reading.regex.empty()) {
@@ -198,8 +220,6 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
     note_program(survey, local, draft);
     const bool has_objective = convert_annotation(subject.original.job, survey.settings, draft);
     add_knobs(survey.settings, draft);
-    const Storage storage = shared_storage(subject.spec, prover.job(), prover.job());
-    keep_trials_apart(shared_paths(prover.slots(), storage), survey, draft);
     prover.sift(draft);
 
     const Proposals proposals = propose_objectives(logs);
@@ -214,10 +234,11 @@ Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
                      draft);
     }
     try {
-        std::ranges::move(hazards_in(prover.slots(), !draft.objective.reading.regex.empty()),
-                          std::back_inserter(draft.warnings));
+        check_for_lost_output(prover.slots(), !draft.objective.reading.regex.empty());
+        note_isolation(subject, prover, draft);
     } catch (const Error& refusal) {
-        draft.warnings.emplace_back(refusal.what());
+        const std::string warning = join(split(refusal.what(), " \n"), " ");
+        draft.warnings.push_back(masked(warning));
     }
     note_log(subject, !logs.empty(), draft);
     prover.prove(draft);

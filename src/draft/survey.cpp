@@ -208,7 +208,6 @@ void describe_program(const Trace& trace, const Invocation& main, Survey& survey
         if (is_program(other) && !other.captured && other.layout.rank >= main.layout.rank) {
             survey.program = program_words(main);
         }
-        std::ranges::transform(other.fields, std::back_inserter(survey.other_words), &Field::text);
     }
 }
 

@@ -42,8 +42,6 @@ struct Survey {
     bool only_serves = false;
     /// All of the program's words are known, and it runs in the job's own folder.
     bool in_plain_sight = false;
-    /// The words of the other commands, except those that only print or test.
-    Strings other_words;
 };
 
 /// Passes over a slot whose script cannot be followed.

@@ -15,17 +15,6 @@ using shell::Invocation;
 /// After a program, these neither wait for it nor show what it wrote.
 constexpr std::string_view idle_commands = "echo printf date disown true : exit cd ls set export";
 
-bool publishes(const Invocation& command) {
-    for (std::size_t i = command.layout.program + 1; i < command.fields.size(); ++i) {
-        const std::string word = lower(replace_all(command.fields[i].text, "-", "_"));
-        const std::string next = i + 1 < command.fields.size() ? command.fields[i + 1].text : "";
-        if (word == "__push_to_hub=true" || (word == "__push_to_hub" && lower(next) != "false")) {
-            return true;
-        }
-    }
-    return false;
-}
-
 bool is_in_background(const Invocation& command) {
     return std::ranges::any_of(command.path,
                                [](const shell::Frame& frame) { return frame.node->background; });
@@ -88,8 +77,7 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
 
 } // namespace
 
-Strings hazards_in(const std::vector<Slot>& slots, bool reads_log) {
-    Strings hazards;
+void check_for_lost_output(const std::vector<Slot>& slots, bool reads_log) {
     for (const Slot& slot : slots) {
         shell::Trace trace;
         try {
@@ -102,15 +90,8 @@ Strings hazards_in(const std::vector<Slot>& slots, bool reads_log) {
                 continue;
             }
             check_last_program(trace, one, reads_log);
-            if (publishes(one)) {
-                hazards.emplace_back("every trial would push its model to the Hub; to stop that, "
-                                     "put under patch.command.set:  --push_to_hub: false");
-            }
         }
     }
-    std::ranges::sort(hazards);
-    hazards.erase(std::ranges::unique(hazards).begin(), hazards.end());
-    return hazards;
 }
 
 } // namespace ztune

@@ -4,9 +4,8 @@
 
 namespace ztune {
 
-/// Warnings of what the training program's command does that spoils a study: it publishes its
-/// model. Throws `Error` where no trial could give a value: the program is not waited for or,
-/// where the study `reads_log` with a regex, all its output goes to a file.
-Strings hazards_in(const std::vector<Slot>& slots, bool reads_log);
+/// Throws `Error` if a job would end before its training program does, or if the objective
+/// `reads_log` and all that the program prints goes to a file.
+void check_for_lost_output(const std::vector<Slot>& slots, bool reads_log);
 
 } // namespace ztune

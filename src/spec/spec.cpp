@@ -48,6 +48,22 @@ void read_running(const Section& top, Spec& spec) {
     }
 }
 
+Shared to_shared(const Yaml& node) {
+    Shared shared;
+    for (const Yaml& item : to_list(node)) {
+        // People also write several names on one line, without brackets.
+        for (const std::string& name : split(to_text(item), node.is_list() ? "," : ", ")) {
+            if (one_of(lower(name), {"true", "yes", "on"})) {
+                fail("write 'all', or list the options, variables and config keys that trials may "
+                     "share, as in [--cache_dir, WANDB_RUN_ID]");
+            }
+            shared.all = shared.all || lower(trim(name)) == "all";
+            shared.names.emplace_back(trim(name));
+        }
+    }
+    return shared;
+}
+
 /// A manifest or a config file may use parameters too, so with one this check waits until it is
 /// read.
 void check_use(const Spec& spec) {
@@ -141,11 +157,12 @@ Spec parse_spec(const SpecSource& source) {
              mistakes.place(documents[0]));
     }
     const Section top(documents[0], "",
-                      {"job",        "parameters",   "patch",       "objective",    "metrics",
-                       "name",       "trials",       "parallel",    "timeout",      "start_timeout",
-                       "retries",    "max_failures", "cleanup",     "on_interrupt", "sampler",
-                       "seed",       "constraints",  "enqueue",     "warm_start",   "confirm",
-                       "stop_early", "budget",       "hook_timeout"},
+                      {"job",         "parameters",    "patch",        "objective",
+                       "metrics",     "name",          "trials",       "parallel",
+                       "timeout",     "start_timeout", "retries",      "max_failures",
+                       "cleanup",     "on_interrupt",  "sampler",      "seed",
+                       "constraints", "enqueue",       "warm_start",   "confirm",
+                       "stop_early",  "budget",        "hook_timeout", "shared"},
                       mistakes);
     Spec spec;
     spec.confirm_auto = source.confirms_by_default;
@@ -159,6 +176,7 @@ Spec parse_spec(const SpecSource& source) {
     read_files(top, source.path.parent_path(), spec);
     read_job(top, source.path.parent_path(), spec);
     read_patch(top, source.path.parent_path(), spec);
+    top.read("shared", [&](const Yaml& node) { spec.shared = to_shared(node); });
     read_objective(top, source.path.parent_path(), spec);
     read_stopping(top, spec);
     read_running(top, spec);

@@ -218,6 +218,13 @@ struct WarmStart {
     std::string place;
 };
 
+/// What isolation leaves as the base job has it.
+struct Shared {
+    bool all = false;
+    /// Options, variables, config keys and paths.
+    Strings names;
+};
+
 /// A spec's file as it is kept in the database.
 struct SpecSource {
     std::filesystem::path path; ///< absolute
@@ -241,6 +248,7 @@ struct Spec {
     std::vector<Wish> enqueue;
     std::vector<WarmStart> warm_start;
     Patch patch;
+    Shared shared;
     Objective objective;
     std::vector<Metric> metrics;
     int trials = 20;

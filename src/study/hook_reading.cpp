@@ -2,6 +2,7 @@
 
 #include "extract/capture.hpp"
 #include "extract/score.hpp"
+#include "study/run_isolator.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune {
@@ -38,8 +39,8 @@ double number_in(const std::string& output, const Objective& objective, const Ho
 
 constexpr std::string_view culprit = "objective.exec: ";
 
-Hook reader_of(const Spec& spec, const fs::path& log) {
-    Hook hook = spec.objective.exec.value_or(Hook{});
+Hook reader_of(const Spec& spec, const fs::path& log, const Json& input) {
+    Hook hook = following_outputs(spec, input["trial"]["name"].text(), input["outputs"].texts());
     hook.words.push_back(fs::absolute(log).string());
     return hook;
 }
@@ -48,7 +49,7 @@ Hook reader_of(const Spec& spec, const fs::path& log) {
 
 Found read_with_hook(const Spec& spec, const fs::path& log, const Json& input, bool& hung) {
     int running = 0;
-    HookCall call(reader_of(spec, log), input, spec.hook_timeout, running);
+    HookCall call(reader_of(spec, log, input), input, spec.hook_timeout, running);
     try {
         return {1, number_in(call.wait(), spec.objective, call), {}, {}};
     } catch (const Error& error) {
@@ -73,7 +74,7 @@ bool HookReading::poll(std::vector<LogFindings>& findings) {
     for (; !left_.empty(); call_.reset()) {
         Found& found = std::ranges::find(findings, left_.back(), &LogFindings::stream)->objective;
         if (!call_) {
-            call_.emplace(reader_of(*shop_->spec, logs_->path(left_.back())), input_,
+            call_.emplace(reader_of(*shop_->spec, logs_->path(left_.back()), input_), input_,
                           shop_->spec->hook_timeout, shop_->hooks_running);
         }
         try {

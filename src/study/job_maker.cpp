@@ -1,6 +1,5 @@
 #include "study/job_maker.hpp"
 
-#include "backend/original.hpp"
 #include "patch/config_file.hpp"
 #include "patch/hazards.hpp"
 #include "patch/script_files.hpp"
@@ -71,12 +70,14 @@ Json describe_run(const Trial& trial, const Run& run) {
     return Json::object(
         {{"params", trial.point.to_json()},
          {"trial",
-          Json::object({{"number", trial.number}, {"name", run.job}, {"repeat", run.repeat}})}});
+          Json::object({{"number", trial.number}, {"name", run.job}, {"repeat", run.repeat}})},
+         {"outputs", run.outputs}});
 }
 
 JobMaker::JobMaker(const Spec& spec, const StudyRecord& study, const fs::path& database)
     : spec_(&spec), study_(&study), jobs_folder_(jobs_folder(database)),
-      blueprint_(make_blueprint(spec, study.base)) {}
+      blueprint_(make_blueprint(spec, study.base)),
+      isolator_(spec, study.base, *blueprint_.format) {}
 
 Scope JobMaker::scope_of(const Point& point, int trial, const Run& run) const {
     Scope scope = trial_scope(point, study_->name, trial, run.repeat, run.job);
@@ -194,18 +195,28 @@ Run JobMaker::first_run(int trial) const {
     return run;
 }
 
-void JobMaker::warn_of_hazards(const Point& point) const {
-    const Json one = make(point, 0, first_run(0)).job;
-    const Json other = make(point, 1, first_run(1)).job;
-    std::ranges::for_each(
-        hazards_in(blueprint_.format->slots(one), spec_->objective.reading.has_value()),
-        log_warning);
-    const Storage storage = shared_storage(*spec_, one, other);
-    const std::vector<SharedPath> others = shared_paths(blueprint_.format->slots(other), storage);
-    for (const SharedPath& shared : shared_paths(blueprint_.format->slots(one), storage)) {
-        if (has(others, shared)) {
-            log_warning(warning_about(shared));
+isolation::Result JobMaker::isolate(Submission& submission, int trial, const Run& run) const {
+    isolation::Result result = isolator_.isolate(submission, trial, run, study_->parallel);
+    if (!result.changes.empty()) {
+        finish_job(*spec_, study_->base, run.job, submission.job);
+    }
+    return result;
+}
+
+void JobMaker::check_hazards(const Point& point) const {
+    Submission submission = make(point, 0, first_run(0));
+    check_for_lost_output(format().slots(submission.job), spec_->objective.reading.has_value());
+    Strings names;
+    for (const isolation::Change& change : isolate(submission, 0, first_run(0)).changes) {
+        if (!has(names, change.name)) {
+            names.push_back(change.name);
         }
+    }
+    if (!names.empty()) {
+        log_note(fmt::format("to keep the runs apart from each other and from the base job, ztune "
+                             "changes {}; 'ztune check' shows how, and 'shared' in the spec keeps "
+                             "a setting as it is",
+                             join(names, ", ")));
     }
 }
 
@@ -332,7 +343,7 @@ void JobMaker::rehearse() const {
         std::ranges::for_each(lines, log_warning);
     }
     if (!spec_->patch.exec) {
-        warn_of_hazards(first);
+        check_hazards(first);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "backend/factory.hpp"
 #include "patch/patch.hpp"
 #include "store/study_record.hpp"
+#include "study/run_isolator.hpp"
 
 namespace ztune {
 
@@ -13,7 +14,7 @@ std::string job_name(const std::string& study_name, const std::string& study_id,
 /// Where a back end that needs files keeps those of the database's jobs.
 std::filesystem::path jobs_folder(const std::filesystem::path& database);
 
-/// What every hook is told: `params` and `trial`.
+/// What every hook is told: `params`, `trial` and `outputs`.
 Json describe_run(const Trial& trial, const Run& run);
 
 /// Turns points into jobs.
@@ -22,7 +23,8 @@ public:
     /// Both must outlive this. `database` is where the study is kept.
     JobMaker(const Spec& spec, const StudyRecord& study, const std::filesystem::path& database);
 
-    /// Throws `Error` where the patch cannot be applied for this point. It leaves out `patch.exec`.
+    /// Throws `Error` where the patch cannot be applied for this point. It leaves out `patch.exec`
+    /// and isolation.
     [[nodiscard]] Submission make(const Point& point, int trial, const Run& run) const;
     /// What `patch.exec` is given.
     [[nodiscard]] Json hook_input(const Trial& trial, const Run& run, const Json& job) const;
@@ -33,6 +35,10 @@ public:
     /// places for `files.<name>`. Throws `Error`.
     [[nodiscard]] Json through_hook(const Trial& trial, const Run& run, const Json& job,
                                     const Scope& paths = {}) const;
+
+    /// Gives a job that has been through `patch.exec` its own output paths, and keeps it from
+    /// publishing. Throws `Error` where that cannot be done, or `Unavailable`.
+    isolation::Result isolate(Submission& submission, int trial, const Run& run) const;
 
     /// Makes the first trial's job, and one for each choice of each parameter, so that an edit
     /// which cannot be placed is an `Error` before anything runs. So is a parameter that changes
@@ -48,7 +54,7 @@ public:
 private:
     void check_files_are_named(const Point& point, const Json& templates) const;
     void check_scripts(const Point& point) const;
-    void warn_of_hazards(const Point& point) const;
+    void check_hazards(const Point& point) const;
     [[nodiscard]] Scope scope_of(const Point& point, int trial, const Run& run) const;
     Submission make(const Point& point, int trial, const Run& run, Strings& warnings) const;
     [[nodiscard]] Strings rehearse_at(const Point& point) const;
@@ -60,6 +66,7 @@ private:
     const StudyRecord* study_;
     std::filesystem::path jobs_folder_;
     Blueprint blueprint_;
+    RunIsolator isolator_;
 };
 
 } // namespace ztune

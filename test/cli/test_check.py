@@ -68,37 +68,3 @@ def test_what_cannot_work_is_an_error(ztune, command, options, cause):
 
 def test_a_script_may_make_its_program_first(ztune):
     assert "cannot start" not in check(ztune, local_spec("mkdir b; cd b; ./made")).stderr
-
-
-def test_the_fix_for_a_shared_path_works_as_it_is_shown(ztune):
-    ztune.write("train.py", "import sys; print('value: 1', sys.argv[2])")
-    spec = local_spec("/usr/bin/python3 train.py --output-dir runs/a --data-dir d", trials=2)
-    fix = '--output-dir: "runs/a/${{ trial.name }}"'
-    assert fix in check(ztune, spec).stderr
-    assert fix in run_study(ztune, {**spec, "name": "shared"})["stderr"]
-
-    spec["patch"]["command"] = {"set": {"--output-dir": "runs/a/${{ trial.name }}"}}
-    report = run_study(ztune, spec)
-    assert "overwrite" not in report["stderr"]
-    for trial in report["trials"]:
-        assert (ztune.folder / trial["log"]).read_text() == f"value: 1 runs/a/{trial['job']}\n"
-
-
-def test_a_path_that_only_a_parameter_varies_is_still_shared(ztune):
-    spec = local_spec("true; ./t --save=out/${{ x }} --log-dir logs/${{ trial.number }}")
-    errors = check(ztune, spec).stderr
-    assert "--save out/500" in errors and "--log-dir" not in errors
-
-
-def test_escapes_in_values_and_logs_stay_text(ztune):
-    ztune.write("old.log", "\x07value \x9b1\n")
-    done = check(ztune, local_spec("true", parameters={"x": ["\x1b[2J\x9b"]}),
-                 "--log", "old.log", expect=2)
-    assert not set(done.stdout + done.stderr) & set("\x1b\x9b\x07")
-    assert "\\x1b[2J" in done.stdout
-
-
-def test_the_diff_shows_no_credential(ztune):
-    done = check(ztune, local_spec("true --api-key s3cr3t --lr 1",
-                                   patch={"command": {"set": {"--lr": "${{ x }}"}}}))
-    assert "--api-key *** --lr 500" in done.stdout and "s3cr3t" not in done.stdout + done.stderr

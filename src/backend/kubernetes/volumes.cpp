@@ -2,6 +2,8 @@
 
 #include "backend/kubernetes/kinds.hpp"
 
+#include <set>
+
 namespace ztune::kube {
 namespace {
 
@@ -46,6 +48,28 @@ Storage shared_storage(const Json& job, const Json& other) {
         }
     }
     return storage;
+}
+
+isolation::Storage lasting_storage(const Json& job, const std::string& job_name) {
+    // A TrainJob's volumes are in its runtime.
+    isolation::Storage storage{kind_of(job).shape == Kind::Shape::runtime, {}, true};
+    for (const Json& mount : lasting_mounts(job)) {
+        if (!contains(mount.dump(), job_name)) {
+            storage.mounts.push_back(mount["mountPath"].text());
+        }
+    }
+    return storage;
+}
+
+std::string working_folder(const Json& job) {
+    std::set<std::string> folders;
+    for (const Replica& replica : replicas_of(kind_of(job), job)) {
+        for (const Json& container :
+             job.at(replica.pointer + "/template/spec/containers").items()) {
+            folders.insert(container["workingDir"].text());
+        }
+    }
+    return folders.size() == 1 ? *folders.begin() : "";
 }
 
 } // namespace ztune::kube

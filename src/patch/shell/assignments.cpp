@@ -65,7 +65,26 @@ void Interpreter::assign(const Word& word, const Node* only_thing_in) {
     std::vector<Binding> values;
     each_variant(
         [&](Expander& expander) { values.push_back(assigned_value(word, name, expander)); });
+    if (auto& operands = trace_->operands; operands && !word.array) {
+        for (const Binding& value : values) {
+            operands->push_back(
+                {value.cells, name, false, {}, nullptr, trace_->invocations.size()});
+        }
+    }
     variables_.set(name, std::move(values));
+    if (trace_->operands && variables_.is_exported(name)) {
+        mark_exported(name);
+    }
+}
+
+void Interpreter::mark_exported(const std::string& name) {
+    variables_.mark_exported(name);
+    if (auto& operands = trace_->operands) {
+        trace_->arena->spend(operands->size() / 64);
+        for (Operand& operand : *operands) {
+            operand.exported = operand.exported || operand.variable == name;
+        }
+    }
 }
 
 void Interpreter::declare(std::span<const Word> words, const Node& node) {
@@ -85,8 +104,8 @@ void Interpreter::declare(std::span<const Word> words, const Node& node) {
             variables_.forget(name);
             trace_->assignments.push_back(assignment_of(name, word, alone));
         }
-        if (exports) {
-            variables_.mark_exported(name);
+        if (exports && !name.empty()) {
+            mark_exported(name);
         }
     }
 }

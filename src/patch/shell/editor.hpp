@@ -26,6 +26,14 @@ public:
     /// variable could also hold something else.
     void erase(const Field& field, bool is_value = false);
     void insert_after(const Field& field, const Strings& words);
+    /// Replaces some of the characters of a word, or adds text after them. Where they are all that
+    /// a variable gave, the edit is made at the variable's use.
+    void replace_part(std::span<const Cell> cells, std::string_view text) {
+        replace_cells(cells, text, AtUse::always);
+    }
+    void insert_after_part(std::span<const Cell> cells, std::string_view text) {
+        insert_after_cells(cells, text);
+    }
     /// Puts shell syntax before and after a place in a script. Returns false, and edits nothing,
     /// where the place starts or ends in a variable that may have other values.
     [[nodiscard]] bool surround(const Place& place, const std::string& before,

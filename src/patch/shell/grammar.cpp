@@ -296,6 +296,7 @@ bool Parser::redirection(Node& node) {
     } else if (*op == "<<<") {
         node.input = std::make_shared<Word>(std::move(target));
     } else {
+        target.redirection = *op;
         node.other_words.push_back(std::move(target));
     }
     return true;

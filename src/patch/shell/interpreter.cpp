@@ -58,6 +58,7 @@ void Interpreter::run(const Node& node, Frame::Entry entry) {
     path_.push_back({&node, entry, entry == Frame::Entry::shell ? starter_ : std::nullopt});
     for (const Word& word : node.other_words) {
         run_substitutions(word);
+        record_operand(word, node);
     }
     for (const std::string& name : node.computed) {
         compute(name);
@@ -136,6 +137,15 @@ void Interpreter::run_substitutions(const Word& word) {
     }
     for (const Word& item : word.items) {
         run_substitutions(item);
+    }
+}
+
+void Interpreter::record_operand(const Word& word, const Node& node) {
+    if (auto& operands = trace_->operands) {
+        each_variant([&](Expander& expander) {
+            operands->push_back({expander.text(word.parts), "", false, word.redirection, &node,
+                                 trace_->invocations.size()});
+        });
     }
 }
 

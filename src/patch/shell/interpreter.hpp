@@ -23,6 +23,7 @@ private:
     void run_chain(const Node& node);
     void run_branches(const Node& node);
     void run_substitutions(const Word& word);
+    void record_operand(const Word& word, const Node& node);
     void run_command(const Node& node);
     void evaluate(Cells text, Frame::Entry entry);
     void call(const Node& body, Fields arguments);
@@ -30,6 +31,7 @@ private:
 
     // In assignments.cpp.
     void assign(const Word& word, const Node* only_thing_in);
+    void mark_exported(const std::string& name);
     void declare(std::span<const Word> words, const Node& node);
     void shift(std::optional<std::int64_t> count);
     void apply_control(const Fields& fields);

@@ -1,5 +1,6 @@
 #include "patch/shell/programs.hpp"
 
+#include "patch/trainers.hpp"
 #include "util/numbers.hpp"
 #include "util/strings.hpp"
 
@@ -28,9 +29,7 @@ constexpr std::string_view wrappers =
 /// The same, but only after `run` or `exec`.
 constexpr std::string_view environments = "uv poetry pipenv pdm pixi conda mamba micromamba";
 
-constexpr std::string_view trainers =
-    "vllm llamafactory-cli axolotl swift tune trl fairseq-train fairseq-hydra-train litgpt yolo "
-    "Rscript julia";
+constexpr std::string_view other_interpreters = "Rscript julia";
 
 constexpr std::string_view utilities =
     ": . [ test true false set shift unset export declare typeset local readonly alias source "
@@ -163,7 +162,8 @@ private:
     void read_program(std::string_view name) {
         if (listed(name, utilities)) {
             layout_.rank = Rank::utility;
-        } else if (name.ends_with(".py") || listed(name, trainers)) {
+        } else if (name.ends_with(".py") || listed(name, other_interpreters) ||
+                   is_trainer_executable(name)) {
             layout_.rank = Rank::trainer;
         }
         if (is_shell_file(name) || name == "source" || name == ".") {

@@ -59,6 +59,8 @@ struct Word {
     bool has_quotes = false;
     /// The commands in its `$(...)`, backticks and `<(...)`.
     std::vector<Node> substitutions;
+    /// The operator, such as `>>`, if the word is the target of a redirection.
+    std::string_view redirection;
     /// `NAME=(...)`
     bool array = false;
     std::vector<Word> items;

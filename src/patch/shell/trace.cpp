@@ -78,13 +78,21 @@ Field entrypoint(const Fields& arguments) {
 
 } // namespace
 
-Trace trace_slot(const Slot& slot) {
+Trace trace_slot(const Slot& slot, Operands operands) {
     Trace trace;
+    if (operands == Operands::record) {
+        trace.operands.emplace();
+    }
     Roots roots(slot, *trace.arena);
     Strings words = slot.command;
     words.insert(words.end(), slot.args.begin(), slot.args.end());
     for (std::size_t i = 0; i < slot.env.size(); ++i) {
-        roots.define(slot.env[i], words.size() + i);
+        const Slot::Variable& variable = slot.env[i];
+        roots.define(variable, words.size() + i);
+        if (trace.operands && variable.text && !variable.removed) {
+            const Cells cells = roots.variables().get(variable.name)->front().cells;
+            trace.operands->push_back({cells, variable.name, true, {}, nullptr, 0});
+        }
     }
     Fields fields;
     for (const std::string& word : words) {

@@ -53,6 +53,21 @@ struct Assignment {
     std::optional<Field> command;
 };
 
+/// A value that is no argument of a command: that of a variable, the target of a redirection, or a
+/// word of a `for`, a `case` or a `[[ ]]`.
+struct Operand {
+    Cells cells;
+    /// The variable that gets the value, or empty.
+    std::string variable;
+    bool exported = false;
+    /// The operator, such as `>>`, if it is the target of a redirection.
+    std::string_view redirection;
+    /// Null for a variable.
+    const Node* node = nullptr;
+    /// The number of invocations that come before it.
+    std::size_t position = 0;
+};
+
 /// What a slot would do, found by following its script without running anything.
 struct Trace {
     /// On the heap, so that a trace can move while its cells point into this.
@@ -65,10 +80,14 @@ struct Trace {
     std::vector<Assignment> assignments;
     /// The arms that end the script.
     std::set<Arm> final_arms;
+    /// Each variant of each operand, starting with the slot's own variables, if they are asked for.
+    std::optional<std::vector<Operand>> operands;
 };
 
+enum class Operands : std::uint8_t { skip, record };
+
 /// Throws `Error` for a script that cannot be parsed.
-Trace trace_slot(const Slot& slot);
+Trace trace_slot(const Slot& slot, Operands operands = Operands::skip);
 
 /// The script's text from the end of the command's last word on, without its line continuations.
 std::string text_after(const Invocation& invocation);

@@ -30,6 +30,9 @@ public:
     void set_arguments(Fields arguments);
 
     void mark_exported(const std::string& name) { exported_.insert(name); }
+    [[nodiscard]] bool is_exported(const std::string& name) const {
+        return exported_.contains(name);
+    }
     /// `set -a`
     void export_all() { export_all_ = true; }
     /// What a new shell starts with.

@@ -222,24 +222,12 @@ TEST_CASE("a variable that the script computes with is tuned in its option's pla
     CHECK_FALSE(contains(text, "--batch-size:"));
 }
 
-TEST_CASE("a trial gets its own output path, unless that could break the job", "[draft]") {
-    const Cases cases{
-        {"python fit.py --output-dir out", "      --output-dir: 'out/${{ trial.name }}'"},
-        {"python fit.py --save c --load c", "      --load: 'c/${{ trial.name }}'"},
-        {"OUT=o; mkdir $OUT; python fit.py --out-dir $OUT", "    OUT: 'o/${{ trial.name }}'"},
-        {"python fit.py --bs 8 --out-dir o && python score.py o/model", "# --out-dir: 'o/$"},
-        {"OUT=o; python fit.py --out-dir $OUT --data $OUT/data", "# OUT: 'o/$"},
-        {"python chat.py --ckpt-dir c", "# --ckpt-dir: 'c/$"},
-        {"python chat.py --ckpt-dir c", "# Warning: trials share the path of --ckpt-dir"},
-        {"python fit.py --lr 0.1 --ckpt-dir c", "      --ckpt-dir: 'c/$"},
-        {"python train.py --model-dir m", "      --model-dir: 'm/$"},
-        {"python train.py --model-dir m --out o", "# --model-dir: 'm/$"},
-        {"python fit.py hydra.run.dir=o paths.output_dir=o", "      hydra.run.dir: 'o/$"},
-        {"python fit.py --out-dir $HOME/o", "# Warning: trials share the path of --out-dir"},
-    };
-    for (const auto& [command, line] : cases) {
-        check_contains(drafted({command}), line);
-    }
+TEST_CASE("a draft leaves output paths to isolation, and says so", "[draft]") {
+    const std::string draft = drafted({"python fit.py --lr 0.1 --save c --load c"});
+    check_contains(draft, "ztune changes --save by itself");
+    CHECK_FALSE(contains(draft, "trial.name"));
+    check_contains(drafted({"fairseq-train data --lr 0.1"}), "changes --save-dir by itself");
+    check_contains(drafted({"yolo train resume=True batch=8"}), "# Warning: with resume");
 }
 
 TEST_CASE("a job that run would refuse is drafted, with the reason", "[draft]") {

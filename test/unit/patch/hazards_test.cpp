@@ -4,7 +4,7 @@
 
 namespace ztune {
 
-TEST_CASE("a command that would spoil a study is refused or warned of, and no other is") {
+TEST_CASE("a command that would spoil a study is refused, and no other is") {
     for (const auto& [script, words] : Cases{
              {"nohup python train.py --lr 1 &", "background"},
              {"python train.py 2>&1 &\necho $!", "background"},
@@ -28,18 +28,14 @@ TEST_CASE("a command that would spoil a study is refused or warned of, and no ot
              {"python train.py >&2", ""},
              {"python train.py > /dev/stderr", ""},
              {"python train.py 2>&1 | tee a", ""},
-             {"python train.py --push_to_hub --lr 1", "Hub"},
-             {"python train.py --push_to_hub False", ""},
          }) {
         CAPTURE(script);
         Slot slot;
         slot.script = true;
         slot.command = {script};
-        std::string said;
-        const std::string refusal = error_of([&] { said = join(hazards_in({slot}, true), ""); });
-        CHECK(refusal.empty() == one_of(words, {"", "Hub"}));
-        CHECK(said.empty() == (words != "Hub"));
-        check_contains(refusal + said, words);
+        const std::string refusal = error_of([&] { check_for_lost_output({slot}, true); });
+        CHECK(refusal.empty() == words.empty());
+        check_contains(refusal, words);
     }
 }
 

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "backend/base_job.hpp"
+#include "patch/isolation/site.hpp"
+#include "spec/spec.hpp"
+
+#include <memory>
+
+namespace ztune {
+
+/// Tells isolation where the jobs of a study run, and reads their files for it. Each file is read
+/// once, since a study stops when one of them changes.
+class IsolationSites {
+public:
+    /// Both must outlive this. It contacts nothing until a file is read.
+    IsolationSites(const Spec& spec, const BaseJob& base);
+
+    /// The result must not outlive this or the job.
+    [[nodiscard]] isolation::Site site_of(const Json& job, const std::string& job_name) const;
+    /// Whether two jobs can run on one machine and share its ports.
+    [[nodiscard]] bool jobs_share_ports() const;
+    /// Returns the values that a job gives its program outside its command and its variables, as
+    /// SageMaker's hyperparameters are given. Each is a list of its name and its value, under its
+    /// JSON pointer.
+    [[nodiscard]] Json settings_of(const Json& job) const;
+
+private:
+    struct Files;
+
+    const Spec* spec_;
+    std::shared_ptr<Files> files_;
+};
+
+} // namespace ztune

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "patch/isolation/request.hpp"
+
+namespace ztune::isolation {
+
+/// Writes into the job the settings that its programs would otherwise take from their own defaults
+/// or config files, where these name an output, a tracker's run or a switch that publishes. They
+/// keep their values, and are then isolated like any other. Throws `Error` for one that cannot be
+/// given from outside.
+void spell_out_defaults(const Scan& scan, const Request& request, Job& job, Changes& changes);
+
+} // namespace ztune::isolation

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "patch/isolation/request.hpp"
+
+/// Keeps a run from touching what the base job and the other runs write.
+namespace ztune::isolation {
+
+/// An output path of the base job, and the one that a run has in its place.
+struct MovedPath {
+    std::string name;
+    /// Both are as the job would write them from the folder in which it starts.
+    std::string original;
+    std::string own;
+    bool is_file = false;
+};
+
+struct Result {
+    std::vector<MovedPath> outputs;
+    Changes changes;
+};
+
+/// Gives the job its own output paths, tracker run and ports, and turns publishing off. Throws
+/// `Error`, with the lines to add to the spec, for anything shared that cannot be separated.
+Result isolate(const Request& request, Job& job);
+
+} // namespace ztune::isolation

@@ -1,0 +1,289 @@
+#include "patch/isolation/outputs.hpp"
+
+#include "util/files.hpp"
+#include "util/matching.hpp"
+
+#include <array>
+#include <set>
+
+namespace ztune::isolation {
+namespace {
+
+using Kind = Mention::Kind;
+
+/// What a utility does with its operands.
+struct Utility {
+    /// A regex for its command line.
+    std::string_view command;
+    Access operands;
+    Access last_operand;
+};
+
+constexpr std::array utilities{
+    Utility{"^(mkdir|rm|rmdir|chmod|chown) |^find .* -(delete|exec rm)|^(aws s3|gsutil( -\\S+)*|"
+            "gcloud storage) rm ",
+            Access::prepares, Access::prepares},
+    Utility{"^(tee|touch|truncate|mv) |^sed (.* )?-i", Access::writes, Access::writes},
+    Utility{"^(cp|ln|install|rsync|scp|rclone|azcopy) |^(aws s3|gsutil( -\\S+)*|gcloud storage) "
+            "(cp|sync|rsync|mv) ",
+            Access::reads, Access::writes},
+    Utility{R"(^(source|\.) )", Access::reads, Access::reads},
+};
+
+/// In a part of a path that only the running job knows, these show that it is new for each job.
+constexpr const char* unique_expansion =
+    R"(\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
+
+const Utility* utility_of(const Command& command) {
+    const std::string line = command.line();
+    const auto* const found = std::ranges::find_if(
+        utilities, [&](const Utility& one) { return matches(std::string(one.command), line); });
+    return found == utilities.end() ? nullptr : found;
+}
+
+/// The field of the last word that is no option, nor the value of a long one.
+std::size_t last_operand(const Command& command) {
+    const shell::Fields& fields = command.invocation->fields;
+    std::size_t at = fields.size() - 1;
+    while (at > command.invocation->layout.program &&
+           (shell::is_option(fields[at].text) ||
+            matches("^--(ex|in)clude$|^--(region|profile|acl|endpoint-url|storage-class)$",
+                    fields[at - 1].text))) {
+        --at;
+    }
+    return at;
+}
+
+bool is_new_for_each_job(const Mention& mention, const std::string& key, const Request& request) {
+    // Hydra and Azure ML fill in `${...}`, here with a path that is isolated in its own right.
+    const std::string reference = captured(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", mention.text);
+    return contains(key, request.job_name) || matches(unique_expansion, key) ||
+           matches("^(hydra:|outputs\\.)", reference) ||
+           (role_of(reference, false) >= Role::output &&
+            role_of(reference, false) <= Role::checkpoint_folder);
+}
+
+std::size_t extension_length(const std::string& key, const Mention& mention, const Site& site) {
+    std::error_code ignored;
+    if (names_folder(mention.name) || mention.text.ends_with('/') ||
+        (site.is_here && key.starts_with('/') && fs::is_directory(key, ignored))) {
+        return 0;
+    }
+    return captured(R"([^./]((?:\.(?:tar|pth))?\.[A-Za-z]\w{0,11})$)", base_name(key)).size();
+}
+
+class WriteFinder {
+public:
+    WriteFinder(const Job& job, const Scan& scan, const Request& request)
+        : job_(&job), scan_(&scan), request_(&request) {
+        for (const Mention& mention : scan.mentions()) {
+            if (mention.role == Role::output && is_path_value(mention.name, mention.text)) {
+                with_output_.insert(mention.command);
+            }
+        }
+    }
+
+    Writes find() && {
+        const std::vector<Mention>& mentions = scan_->mentions();
+        std::ranges::transform(mentions, std::back_inserter(writes_.access),
+                               [&](const Mention& mention) { return access_of(mention); });
+        std::vector<Write> sources;
+        for (std::size_t i = 0; i < mentions.size(); ++i) {
+            if (writes_.access[i] != Access::writes || mentions[i].text.empty()) {
+                continue;
+            }
+            const Write write{i, scan_->key_of(mentions[i])};
+            if (mentions[i].kind == Kind::variable && is_only_read(write)) {
+                writes_.access[i] = Access::unknown;
+                continue;
+            }
+            writes_.all.push_back(write);
+            if (job_->slots[mentions[i].slot].main && is_result(mentions[i])) {
+                sources.push_back(write);
+            }
+        }
+        for (const Write& write : writes_.all) {
+            if (is_copy_of_result(write, sources)) {
+                sources.push_back(write);
+            }
+        }
+        std::ranges::stable_sort(sources, {}, [](const Write& one) { return one.key.size(); });
+        for (const Write& write : sources) {
+            add_output(write);
+        }
+        return std::move(writes_);
+    }
+
+private:
+    [[nodiscard]] Access access_of_setting(const Mention& mention) const {
+        const bool is_short_output = mention.name == "-o" && mention.command->trains &&
+                                     matches(R"([/.]|(?i)out|ckpt|checkpoint|run)", mention.text);
+        if (is_written(is_short_output ? Role::output : mention.role, mention.name, mention.text,
+                       mention.command, with_output_.contains(mention.command))) {
+            return Access::writes;
+        }
+        return mention.role >= Role::input && mention.role <= Role::model ? Access::reads
+                                                                          : Access::unknown;
+    }
+
+    [[nodiscard]] Access access_of(const Mention& mention) const {
+        if (mention.kind == Kind::launcher_option || mention.is_switch) {
+            return Access::inspects;
+        }
+        if (contains(mention.redirection, ">")) {
+            const bool is_descriptor = mention.redirection == ">&" && mention.text.size() == 1;
+            return is_descriptor ? Access::inspects : Access::writes;
+        }
+        if (mention.kind == Kind::other) {
+            const bool is_code = mention.text.ends_with(".py") || mention.text.ends_with(".sh");
+            return is_code ? Access::reads : Access::inspects;
+        }
+        if (mention.kind != Kind::argument) {
+            return access_of_setting(mention);
+        }
+        if (const Utility* const utility = utility_of(*mention.command)) {
+            return mention.field == last_operand(*mention.command) ? utility->last_operand
+                                                                   : utility->operands;
+        }
+        return is_setting(mention) ? access_of_setting(mention) : Access::inspects;
+    }
+
+    /// Whether it is something that the user's own program is told, and not a utility's operand.
+    static bool is_setting(const Mention& mention) {
+        return mention.kind == Kind::variable || mention.kind == Kind::config ||
+               (mention.kind == Kind::argument && utility_of(*mention.command) == nullptr &&
+                (!mention.command->is_utility() || mention.command->invocation->followed));
+    }
+
+    /// A variable's name is a weaker sign than the option that it is passed to.
+    [[nodiscard]] bool is_only_read(const Write& variable) const {
+        const Mention& own = scan_->mentions()[variable.mention];
+        if (is_wholly_unknown(variable.key) || (own.exported && own.role == Role::output)) {
+            return is_wholly_unknown(variable.key);
+        }
+        bool is_read = false;
+        for (std::size_t i = 0; i < writes_.access.size(); ++i) {
+            const Mention& other = scan_->mentions()[i];
+            if (other.kind != Kind::variable && is_setting(other) && other.command == own.command &&
+                other.text == own.text) {
+                if (writes_.access[i] == Access::writes) {
+                    return false;
+                }
+                is_read = is_read || writes_.access[i] == Access::reads;
+            }
+        }
+        return is_read;
+    }
+
+    /// A file to which the training program's own output is sent counts too, unless it is appended
+    /// to, since two trials at once would otherwise read each other's values from it.
+    static bool is_result(const Mention& mention) {
+        if (is_setting(mention)) {
+            return true;
+        }
+        const Command& command = *mention.command;
+        const bool replaces = mention.redirection.empty()
+                                  ? matches("^tee (?!(.* )?(-a|--append)\\b)", command.line())
+                                  : !mention.redirection.ends_with(">>") && command.is_program();
+        return replaces && is_path_value("", mention.text) &&
+               matches(R"((?i)\.(log|out|err)$|(^|[/_.-])logs?([/_.-]|$))", mention.text);
+    }
+
+    /// Whether the job copies what it has trained to this path.
+    [[nodiscard]] bool is_copy_of_result(const Write& target,
+                                         const std::vector<Write>& results) const {
+        const std::vector<Mention>& mentions = scan_->mentions();
+        const Mention& own = mentions[target.mention];
+        if (own.kind != Kind::argument || is_setting(own) ||
+            own.field != last_operand(*own.command)) {
+            return false;
+        }
+        const bool is_main = job_->slots[own.slot].main;
+        const bool follows_training =
+            std::ranges::any_of(scan_->commands(), [&](const Command& command) {
+                return command.trains && runs_before(&command, own.command);
+            });
+        return std::ranges::any_of(mentions, [&](const Mention& source) {
+            if (source.command != own.command || source.kind != Kind::argument || &source == &own ||
+                source.is_switch) {
+                return false;
+            }
+            const std::string key = scan_->key_of(source);
+            const auto gives_it = [&](const Write& result) {
+                return lies_in(key, result.key) &&
+                       (!is_main || runs_before(mentions[result.mention].command, own.command));
+            };
+            return std::ranges::any_of(results, gives_it) ||
+                   (follows_training && (is_url(target.key) || looks_like_model_file(key)));
+        });
+    }
+
+    void add_output(const Write& write) {
+        const Mention& mention = scan_->mentions()[write.mention];
+        const Site& site = *request_->site;
+        const auto holds_it = [&](const Output& one) { return lies_in(write.key, one.key); };
+        if (request_->shares(mention) || is_new_for_each_job(mention, write.key, *request_) ||
+            !is_seen_by_others(write.key, site) || std::ranges::any_of(writes_.outputs, holds_it)) {
+            return;
+        }
+        const std::size_t extension = extension_length(write.key, mention, site);
+        const bool is_inside = listed(base_name(mention.text), ". ..") ||
+                               ((extension == 0 || is_url(write.key)) &&
+                                has_no_room_beside(write.key, scan_->location_of(mention), site));
+        writes_.outputs.push_back({write.key, write.mention,
+                                   (is_inside ? "/" : "-") + request_->tag(),
+                                   is_inside ? 0 : extension});
+    }
+
+    const Job* job_;
+    const Scan* scan_;
+    const Request* request_;
+    std::set<const Command*> with_output_;
+    Writes writes_;
+};
+
+} // namespace
+
+Writes find_writes(const Job& job, const Scan& scan, const Request& request) {
+    return WriteFinder(job, scan, request).find();
+}
+
+// Where a name leaves a doubt, the path is taken for an output. If that is wrong, the trial fails
+// at once; the other mistake would damage a checkpoint unseen.
+bool is_written(Role role, std::string_view name, std::string_view value, const Command* command,
+                bool has_output) {
+    if (role < Role::output || role > Role::model || !is_path_value(name, value)) {
+        return false;
+    }
+    if (role == Role::output || role == Role::log) {
+        return true;
+    }
+    if ((command != nullptr && command->only_uses_model) ||
+        matches("(?i)pretrained", std::string(value))) {
+        return false;
+    }
+    if (role == Role::checkpoint_folder) {
+        return true;
+    }
+    const bool trains = command != nullptr && command->trains;
+    return !has_output && !looks_like_input(base_name(value)) &&
+           (names_folder(name) ||
+            (trains && (looks_like_model_file(value) || !contains(lower(name), "model"))));
+}
+
+bool runs_before(const Command* first, const Command* second) {
+    if (first == nullptr || second == nullptr || first->slot != second->slot ||
+        first->invocation->id == second->invocation->id) {
+        return false;
+    }
+    const std::vector<shell::Arm>& a = first->invocation->arms;
+    const std::vector<shell::Arm>& b = second->invocation->arms;
+    const auto [x, y] = std::ranges::mismatch(a, b);
+    const bool exclude_each_other = x != a.end() && y != b.end() && x->first == y->first;
+    // A trap, or a `tail -f` in the background, reads what a later command writes.
+    const bool is_deferred =
+        second->program() == "trap" || (second->is_utility() && second->is_in_background());
+    return !exclude_each_other && (first->step < second->step || is_deferred);
+}
+
+} // namespace ztune::isolation

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+/// What the name of an option, a variable or a config key says about its value.
+namespace ztune::isolation {
+
+enum class Role : std::uint8_t {
+    none,
+    /// A path that is only read, or a cache.
+    input,
+    /// A checkpoint to start from.
+    resume,
+    /// A path to which a model or another result is written.
+    output,
+    log,
+    /// A folder for checkpoints, which a training program writes and any other program reads.
+    checkpoint_folder,
+    /// A model, which is usually read, but which some training programs write.
+    model,
+    /// A name from which many programs derive their output folder.
+    run_name,
+    /// A tracker's run id, for which any new value starts a new run.
+    run_id,
+    /// A setting that names an existing run of a tracker.
+    existing_run,
+    /// Says whether a tracker insists on finding the run.
+    resume_mode,
+    /// A switch that publishes the model or deletes the checkpoint that was loaded.
+    side_effect,
+    /// The port, or the address with the port, at which the ranks of a job meet.
+    rendezvous_port,
+    /// A port of a server, which may be part of the job or not.
+    port,
+};
+
+Role role_of(std::string_view name, bool is_variable);
+
+/// Returns a name in lower case, without its leading dashes and plus signs, and with `_` for `-`.
+std::string plain_name(std::string_view name);
+
+/// Whether one name is the other or its last parts, as `--output-dir` is for `train.output_dir`.
+bool is_same_setting(std::string_view one, std::string_view other);
+
+/// Whether the name ends in a word such as "dir" or "folder".
+bool names_folder(std::string_view name);
+
+/// Whether a setting with this name and value names a path, unlike `--output json` or `--save 5`.
+bool is_path_value(std::string_view name, std::string_view value);
+
+/// Whether the path has a word such as "pretrained" or "data".
+bool looks_like_input(std::string_view path);
+bool looks_like_model_file(std::string_view path);
+bool looks_like_config_file(std::string_view path);
+
+} // namespace ztune::isolation

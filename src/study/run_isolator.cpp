@@ -1,0 +1,162 @@
+#include "study/run_isolator.hpp"
+
+#include "patch/isolation/program_files.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/matching.hpp"
+
+namespace ztune {
+namespace {
+
+/// The name under which a job's own settings are isolated like a config file.
+constexpr const char* settings_file = "the job's settings.json";
+
+/// Ports are taken from below 29400, where those of PyTorch and the system's own choices start.
+int first_port(const std::string& job_name, int trial, int repeat) {
+    constexpr std::uint64_t lowest = 10'000;
+    constexpr std::uint64_t ranges = 2'400;
+    // Runs of one trial may be under way together, and they stay clear of the next 100 trials'.
+    constexpr std::uint64_t between_repeats = 101;
+    const std::string study = captured(R"(-([^-]+)-\d+(?:-[ra\d]+)?$)", job_name);
+    const std::uint64_t index = (stable_hash(study) % ranges) + static_cast<std::uint64_t>(trial) +
+                                (between_repeats * static_cast<std::uint64_t>(repeat));
+    return static_cast<int>(lowest + (index % ranges * isolation::Request::ports_per_run));
+}
+
+void store_settings(const Json& settings, const std::string& isolated, Json& job) {
+    const Json values = Json::parse(isolated);
+    for (const auto& [pointer, setting] : settings.members()) {
+        const Json& value = values[setting.at("/0").text()];
+        const std::string& old = setting.at("/1").text();
+        if (value.is_null()) {
+            job.erase_at(pointer);
+        } else if (value.text() != old) {
+            // The service may want the value in quotes of its own.
+            job.make(pointer) = replace_all(job.at(pointer).text(), old, value.text());
+        }
+    }
+}
+
+fs::path start_folder(const Spec& spec) {
+    if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
+        return local->workdir;
+    }
+    const auto* const batch = std::get_if<BatchSettings>(&spec.job);
+    return batch != nullptr && batch->ssh.empty() ? fs::path(batch->workdir)
+                                                  : spec.objective.exec.value_or(Hook{}).folder;
+}
+
+/// Moves each path in the word that starts with `original`.
+std::string with_own_path(std::string word, const fs::path& folder, const fs::path& original,
+                          const fs::path& own) {
+    const auto resolved = [&](const fs::path& path) {
+        std::error_code ignored;
+        return isolation::is_url(path.string()) ? path
+                                                : fs::weakly_canonical(folder / path, ignored);
+    };
+    const std::vector<Span> parts = isolation::path_candidates(word);
+    const std::string given = word;
+    // The last part comes first, so that the places of the others stay. The first is the whole
+    // word.
+    for (auto part = parts.rbegin();
+         part != parts.rend() && (part + 1 != parts.rend() || word == given); ++part) {
+        for (std::size_t end = part->end; end > part->begin; --end) {
+            if ((end == part->end || given[end] == '/') &&
+                resolved(given.substr(part->begin, end - part->begin)) == resolved(original)) {
+                const fs::path path = own.is_absolute() && !isolation::is_url(own.string()) &&
+                                              given[part->begin] != '/'
+                                          ? own.lexically_proximate(folder)
+                                          : own;
+                word.replace(part->begin, end - part->begin, path.string());
+                break;
+            }
+        }
+    }
+    return word;
+}
+
+} // namespace
+
+RunIsolator::RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat& format)
+    : spec_(&spec), format_(&format), sites_(spec, base) {}
+
+isolation::Result RunIsolator::isolate(Submission& submission, int trial, const Run& run,
+                                       int parallel) const {
+    const isolation::Site site = sites_.site_of(submission.job, run.job);
+    isolation::Request request{&site, &spec_->shared, run.job, {}};
+    if (parallel > 1 && sites_.jobs_share_ports()) {
+        request.first_port = first_port(run.job, trial, run.repeat);
+    }
+    isolation::Job job{format_->slots(submission.job), submission.files};
+    const Json settings = sites_.settings_of(submission.job);
+    if (!settings.members().empty()) {
+        Json values;
+        for (const auto& [pointer, setting] : settings.members()) {
+            values.member(setting.at("/0").text()) = setting.at("/1");
+        }
+        job.files[settings_file] = values.dump(true);
+    }
+    isolation::Result result = isolation::isolate(request, job);
+    if (result.changes.empty()) {
+        return result;
+    }
+    format_->store(job.slots, submission.job);
+    if (const auto file = job.files.extract(settings_file)) {
+        store_settings(settings, file.mapped(), submission.job);
+    }
+    submission.files = std::move(job.files);
+    std::ranges::transform(result.outputs, std::back_inserter(submission.outputs),
+                           &isolation::MovedPath::own);
+    check_objective_hook(result, trial);
+    return result;
+}
+
+void RunIsolator::check_objective_hook(const isolation::Result& result, int trial) const {
+    const Hook hook = spec_->objective.exec.value_or(Hook{});
+    for (const std::string& word : hook.words) {
+        constexpr std::size_t largest_script = std::size_t{1} << 20U;
+        std::error_code ignored;
+        const fs::path file = hook.folder / word;
+        const bool is_script =
+            fs::is_regular_file(file, ignored) && fs::file_size(file, ignored) <= largest_script;
+        const std::string text = is_script ? read_file(file, largest_script) : "";
+        if (matches(R"(["'.]outputs\b(?!/))", text)) {
+            continue;
+        }
+        for (const auto& [name, original, own, is_file] : result.outputs) {
+            // The script may add the trial's number to the folder by itself.
+            const std::size_t numbered = original.rfind('/', original.rfind(std::to_string(trial)));
+            const bool has_number = contains(original, std::to_string(trial)) &&
+                                    numbered != std::string::npos && numbered > 0;
+            if (isolation::has_path_in_text(text, original, is_file) ||
+                (has_number &&
+                 isolation::has_path_in_text(text, original.substr(0, numbered), false))) {
+                isolation::refuse(
+                    fmt::format("objective.exec: {} has the path {} written into it, so it would "
+                                "not read the files of the trial, which are in {}",
+                                word, original, own),
+                    "Let it take that path as an argument, or from 'outputs' in the JSON on its "
+                    "standard input.",
+                    name.empty() ? original : name);
+            }
+        }
+    }
+}
+
+Hook following_outputs(const Spec& spec, const std::string& job_name, const Strings& outputs) {
+    Hook hook = spec.objective.exec.value_or(Hook{});
+    const std::string tag = isolation::Request{nullptr, nullptr, job_name, {}}.tag();
+    for (const std::string& output : outputs) {
+        const std::string original = replace_all(replace_all(output, "/" + tag, ""), "-" + tag, "");
+        const auto placed = [&](const std::string& path) {
+            return isolation::is_url(path) ? fs::path(path) : start_folder(spec) / path;
+        };
+        for (std::size_t i = 1; i < hook.words.size() && original != tag; ++i) {
+            hook.words[i] =
+                with_own_path(hook.words[i], hook.folder, placed(original), placed(output));
+        }
+    }
+    return hook;
+}
+
+} // namespace ztune

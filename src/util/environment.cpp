@@ -1,0 +1,16 @@
+#include "util/environment.hpp"
+
+extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
+
+namespace ztune {
+
+std::map<std::string, std::string> environment_variables() {
+    std::map<std::string, std::string> variables;
+    for (char* const* entry = environ; *entry != nullptr; ++entry) {
+        const std::string_view text = *entry;
+        variables.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+    }
+    return variables;
+}
+
+} // namespace ztune

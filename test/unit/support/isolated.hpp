@@ -1,0 +1,68 @@
+#pragma once
+
+#include "patch/isolation/isolation.hpp"
+#include "support/test.hpp"
+
+namespace ztune {
+
+/// Isolates jobs that start in /w, as the run J.
+struct IsolationFixture {
+    isolation::Site site{{}, "/w", "/w", false, true, {}, nullptr};
+    Shared shared;
+    std::optional<int> first_port;
+    /// The job's own files, by their paths below /w.
+    std::map<std::string, std::string> files;
+    isolation::Result result;
+
+    static Slot script_slot(const std::string& script) {
+        Slot slot;
+        slot.script = true;
+        slot.command = {script};
+        return slot;
+    }
+
+    isolation::Job isolated(isolation::Job job) {
+        site.read_file = [this](const std::string& path) {
+            const auto file = files.find(replace_all(path, "/w/", ""));
+            return file != files.end() ? std::optional(file->second) : std::nullopt;
+        };
+        result = isolation::isolate({&site, &shared, "job7", first_port}, job);
+        return job;
+    }
+
+    /// In the result, `@` stands for the run's tag.
+    static std::string tagged(const std::string& text) {
+        return replace_all(text, "ztune-job7", "@");
+    }
+
+    std::string script(const std::string& text) {
+        return tagged(isolated({{script_slot(text)}, {}}).slots[0].command[0]);
+    }
+
+    /// An empty expectation means that the script stays as it is.
+    void check_scripts(const Cases& cases) {
+        for (const auto& [before, after] : cases) {
+            CAPTURE(before);
+            std::string text;
+            CHECK(error_of([&] { text = script(before); }).empty());
+            CHECK(text == (after.empty() ? before : after));
+        }
+    }
+
+    /// Each script is written as it must come out, and goes in without its `-@` and `/@`.
+    void check_paths(const Strings& scripts) {
+        for (const std::string& after : scripts) {
+            check_scripts({{replace_all(replace_all(after, "-@", ""), "/@", ""), after}});
+        }
+    }
+
+    void check_refusal(const std::string& text, const Strings& parts) {
+        CAPTURE(text);
+        const std::string message = error_of([&] { script(text); });
+        for (const std::string& part : parts) {
+            check_contains(message, part);
+        }
+    }
+};
+
+} // namespace ztune
