@@ -101,7 +101,7 @@ ARGS=(--batch-size "$SIZE" --epochs 1 --output-dir out)
     first, second = ztune.report()["trials"]
     assert first["params"] == {"batch_size": 32, "omp_num_threads": 2}
     assert given[1][:2] == [["--batch-size", str(second["params"]["batch_size"]), "--epochs", "1",
-                             "--output-dir", "out/" + second["job"]],
+                             "--output-dir", "out-ztune-" + second["job"]],
                             str(second["params"]["omp_num_threads"])]
 
 

@@ -91,12 +91,15 @@ private:
         });
     }
 
+    [[nodiscard]] bool must_be_unset(const HiddenSetting& setting) const {
+        return setting.role == Role::existing_run ||
+               (command_->trainer != nullptr &&
+                is_listed_setting(setting.name, command_->trainer->publishes));
+    }
+
     [[nodiscard]] bool matters(const HiddenSetting& setting, bool hides_output) const {
         const auto& [source, name, value, role, file] = setting;
-        const bool publishes =
-            role == Role::side_effect ||
-            (command_->trainer != nullptr && is_listed_setting(name, command_->trainer->publishes));
-        if (publishes || role == Role::run_id || role == Role::existing_run) {
+        if (role == Role::side_effect || role == Role::run_id || must_be_unset(setting)) {
             return !value.empty() && !listed(lower(value), off_values) &&
                    !value.starts_with("${") &&
                    (source != Source::code || role == Role::side_effect);
@@ -136,7 +139,7 @@ private:
         const auto& [source, name, value, role, file] = setting;
         const std::string shown = shown_path(file, *request_->site, true);
         const std::string problem =
-            role == Role::side_effect || !is_path_value(name, value) || role > Role::model
+            must_be_unset(setting) || role > Role::model
                 ? fmt::format("{} sets {}, which every trial would get", shown, name)
                 : fmt::format("{} has the path {}{}, which every trial would share with the base "
                               "job",
@@ -148,7 +151,8 @@ private:
         } else if (source == Source::code) {
             refuse(problem, "Let the program take that from an option, such as --output_dir.",
                    name);
-        } else if (const std::string option = override_for(name); !option.empty()) {
+        } else if (const std::string option = override_for(name);
+                   !option.empty() && !(option.starts_with('-') && must_be_unset(setting))) {
             options.emplace_back(option, value);
         } else {
             refuse(problem,

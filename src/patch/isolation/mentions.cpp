@@ -224,7 +224,9 @@ void Scan::add_options(const Command& command, std::size_t begin, std::size_t en
                 .exported = is_variable;
         } else if (!shell::is_option(word)) {
             add(kind, option, cells, &command);
-        } else if (at + 1 == end || shell::is_option(fields[at + 1].text)) {
+        } else if (at + 1 == end || shell::is_option(fields[at + 1].text) ||
+                   (role_of(word, false) == Role::side_effect &&
+                    contains(fields[at + 1].text, "="))) {
             add(kind, word, {}, &command).is_switch = true;
         } else {
             continue;

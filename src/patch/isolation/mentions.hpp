@@ -74,6 +74,10 @@ struct Mention {
 
     /// The value without the quotes that Hydra allows around it.
     [[nodiscard]] std::span<const shell::Cell> path() const;
+    /// Whether it is a variable or an argument of a shell's text, which other mentions may use.
+    [[nodiscard]] bool is_passed_on() const {
+        return kind == Kind::variable || (kind == Kind::argument && command->invocation->followed);
+    }
     /// The variables that the value came through.
     [[nodiscard]] Strings variables() const;
     /// Names it in a message.

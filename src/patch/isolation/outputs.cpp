@@ -221,7 +221,7 @@ private:
     void add_output(const Write& write) {
         const Mention& mention = scan_->mentions()[write.mention];
         const Site& site = *request_->site;
-        const auto holds_it = [&](const Output& one) { return lies_in(write.key, one.key); };
+        const auto holds_it = [&](const Output& one) { return one.holds(write.key); };
         if (request_->shares(mention) || is_new_for_each_job(mention, write.key, *request_) ||
             !is_seen_by_others(write.key, site) || std::ranges::any_of(writes_.outputs, holds_it)) {
             return;
@@ -230,9 +230,9 @@ private:
         const bool is_inside = listed(base_name(mention.text), ". ..") ||
                                ((extension == 0 || is_url(write.key)) &&
                                 has_no_room_beside(write.key, scan_->location_of(mention), site));
-        writes_.outputs.push_back({write.key, write.mention,
-                                   (is_inside ? "/" : "-") + request_->tag(),
-                                   is_inside ? 0 : extension});
+        writes_.outputs.push_back(
+            {write.key, write.mention, (is_inside ? "/" : "-") + request_->tag(),
+             is_inside ? 0 : extension, lies_in(scan_->location_of(mention).folder, write.key)});
     }
 
     const Job* job_;

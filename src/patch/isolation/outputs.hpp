@@ -14,6 +14,12 @@ struct Output {
     std::string suffix;
     /// The length of a file's extension, before which the suffix goes.
     std::size_t extension = 0;
+    /// The job's working folder lies in it, so a relative path says nothing about belonging to it.
+    bool is_working_folder = false;
+
+    [[nodiscard]] bool holds(const std::string& path) const {
+        return is_working_folder ? path == key : lies_in(path, key);
+    }
 
     /// Returns the run's own key for one that lies in this output.
     [[nodiscard]] std::string moved(std::string path) const {

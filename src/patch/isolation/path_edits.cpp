@@ -19,8 +19,7 @@ public:
     void run() {
         for (const bool variables : {true, false}) {
             for (std::size_t i = 0; i < plan_->size(); ++i) {
-                if (!(*plan_)[i].insertions.empty() &&
-                    (mention(i).kind == Mention::Kind::variable) == variables) {
+                if (!(*plan_)[i].insertions.empty() && mention(i).is_passed_on() == variables) {
                     guarded(i, [&] { variables ? move_variable(i) : insert(i); });
                 }
             }
@@ -187,7 +186,7 @@ void make_missing_folders(const Scan& scan, const Writes& writes, const Request&
     for (const Write& write : writes.all) {
         const Mention& mention = scan.mentions()[write.mention];
         const auto output = std::ranges::find_if(
-            writes.outputs, [&](const Output& one) { return lies_in(write.key, one.key); });
+            writes.outputs, [&](const Output& one) { return one.holds(write.key); });
         // The trainers that ztune knows make their own folders.
         const bool makes_its_own = mention.role != Role::none && mention.command != nullptr &&
                                    mention.command->trainer != nullptr &&

@@ -29,7 +29,7 @@ public:
             }
             const std::string key = scan_->key_of(mention, part);
             const auto output = std::ranges::find_if(
-                writes_->outputs, [&](const Output& one) { return lies_in(key, one.key); });
+                writes_->outputs, [&](const Output& one) { return one.holds(key); });
             if (output == writes_->outputs.end() || contains(key, request_->job_name) ||
                 !follows(index, part, key, *output)) {
                 continue;
@@ -39,10 +39,12 @@ public:
                 break;
             }
         }
-        if (is_private) {
-            expectation.demand = expectation.insertions.empty() ? Demand::none : Demand::preferred;
-        } else if (expectation.insertions.empty() && access == Access::inspects) {
-            expectation.demand = Demand::none;
+        if (expectation.insertions.empty()) {
+            const bool is_free = is_private || access == Access::inspects ||
+                                 (mention.is_passed_on() && access == Access::unknown);
+            expectation.demand = is_free ? Demand::none : Demand::required;
+        } else if (mention.is_passed_on() && (is_private || access != Access::writes)) {
+            expectation.demand = Demand::preferred;
         }
         return expectation;
     }
@@ -52,6 +54,7 @@ private:
     static bool may_be_path(std::string_view text, Span part) {
         const char before = part.begin > 0 ? text[part.begin - 1] : ' ';
         return contains(part.of(text), "/") || is_any(before, "'\"=") ||
+               (part.begin == 0 && text.substr(part.end).starts_with(',')) ||
                looks_like_model_file(part.of(text));
     }
 
@@ -103,9 +106,7 @@ private:
         const std::string_view path = part.of(mention.text);
         const bool is_inside = output.suffix.starts_with('/');
         if (access == Access::writes || access == Access::prepares) {
-            return is_path_value(mention.name, path) &&
-                   (!is_inside || mention.role != Role::none || key == output.key ||
-                    !is_current_folder(output));
+            return is_path_value(mention.name, path);
         }
         const bool has_variable = !mention.variables().empty();
         const bool is_plain_word = !contains_any(path, "/.") && !has_variable;
@@ -133,14 +134,8 @@ private:
         if (is_plain_word && (prints || is_name)) {
             return false;
         }
-        if (is_current_folder(output)) {
-            return mention.kind == Kind::argument && key == output.key;
-        }
-        return !is_known_input(mention, key, output);
-    }
 
-    [[nodiscard]] bool is_current_folder(const Output& output) const {
-        return lies_in(scan_->location_of(scan_->mentions()[output.mention]).folder, output.key);
+        return !is_known_input(mention, key, output);
     }
 
     /// The suffix goes after the last of the path's leading parts that is the output.
@@ -178,7 +173,7 @@ private:
 /// After a program that writes to the current folder, any word could name one of its files.
 void check_current_folder(const Scan& scan, const Output& output) {
     const Mention& writer = scan.mentions()[output.mention];
-    if (!lies_in(scan.location_of(writer).folder, output.key)) {
+    if (!output.is_working_folder) {
         return;
     }
     for (const Command& later : scan.commands()) {

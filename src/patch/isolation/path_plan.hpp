@@ -15,8 +15,8 @@ struct Expectation {
     enum class Demand : std::uint8_t {
         /// The mention must get its insertions, and must otherwise stay as it is.
         required,
-        /// It is a variable that only the script uses. It gets its insertions if that suits all of
-        /// its uses, since the uses that ztune cannot follow then move too.
+        /// It is a variable or a script's argument. It gets its insertions if that suits all of its
+        /// uses, since the uses that ztune cannot follow then move too.
         preferred,
         /// It may change along with a variable, or not.
         none,

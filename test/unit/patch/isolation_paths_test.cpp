@@ -29,7 +29,7 @@ TEST_CASE_METHOD(IsolationFixture, "each output gets a path beside the base job'
         "OUT=runs/$NAME-@; mkdir -p \"$OUT\"; python train.py \"$OUT\"",
         "OUT=${OUT:-out}-@; python train.py --output_dir $OUT",
         "ARGS=(--lr 1 --save ck-@); torchrun train.py \"${ARGS[@]}\"",
-        "ARGS=\"--lr 1 --save ck-@\"; srun bash -c \"python train.py $ARGS\"",
+        "ARGS=\"--lr 1 --save ck\"; srun bash -c \"python train.py $ARGS-@\"",
         "run() { python train.py --save \"$1-@\"; }; run a; run b",
         "python train.py 2>&1 | tee train-@.log; grep loss train-@.log",
         "sh -c 'mkdir -p $2; echo 1 > $2/model' sh --output_dir out-@",
@@ -97,7 +97,7 @@ TEST_CASE_METHOD(IsolationFixture, "the steps around a program follow its output
 
 TEST_CASE_METHOD(IsolationFixture, "a folder with no room beside it gets one inside",
                  "[isolation]") {
-    check_paths({"python train.py --output_dir ./@ --data d --foo x/y",
+    check_paths({"python train.py --output_dir ./@ --data d --foo x/y --logdir l-@",
                  "python train.py --output_dir /checkpoints/@",
                  "python train.py --output_dir gs://bucket/@",
                  "python train.py --output_dir $SCRATCH/@ --data $SCRATCH/imagenet",
@@ -128,7 +128,7 @@ TEST_CASE_METHOD(IsolationFixture, "a run's folder is made if the base job's exi
 TEST_CASE_METHOD(IsolationFixture, "rendered config files are isolated", "[isolation]") {
     for (const auto& [name, after] : Cases{
              {"c.yaml", "lr: 1\noutput_dir: saves/a-@ # here\nresume_from: saves/a/last\n"},
-             {"c.yaml", "é: {x: é, save_dir: 'a b-@'}\ncheckpoint:\n  dir: &d ck-@\nmore: *d\n"},
+             {"c.yaml", "é: {x: é, save_dir: 'a b-@'}\ncheckpoint:\n  dir: &d ck-@\nlogdir: *d\n"},
              {"c.yaml", "output_dir:\n  o-@\nlog_dir: ${output_dir}/logs\ndata: {path: d}\n"},
              {"c.json", "{\"train\":{\"outputDir\":\"o-@\",\"cache_dir\":\"o/cache\"}}"},
              {"c.toml", "[output]\npath = \"o-@\"\n# out_dir = 'x'\n[data]\npath = 'd'\n"},
@@ -190,7 +190,7 @@ TEST_CASE_METHOD(IsolationFixture, "isolating any script refuses it or leaves no
                          "python train.py --save out",
                          " --push_to_hub",
                          " --master_port 29500"};
-    Random random(17);
+    Random random(17, 0);
     first_port = 12000;
     int changed = 0;
     for (int i = 0; i < 1500; ++i) {
@@ -210,7 +210,7 @@ TEST_CASE("a config setting's offset is where its value stands", "[isolation]") 
     const Strings pieces{"a",     "out_dir", ": ",  " = ", "\n", "\n  ",    "- ",
                          "'x y'", "\"p/q\"", "{",   "}",   "[",  "]",       ", ",
                          "é",     "# c",     "&k ", "*k",  "\t", "--save ", "\r\n"};
-    Random random(18);
+    Random random(18, 0);
     int placed = 0;
     for (int i = 0; i < 3000; ++i) {
         const std::string text = random_text(random, pieces, 12);

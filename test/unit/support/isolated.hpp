@@ -36,7 +36,10 @@ struct IsolationFixture {
     }
 
     std::string script(const std::string& text) {
-        return tagged(isolated({{script_slot(text)}, {}}).slots[0].command[0]);
+        const std::string after = tagged(isolated({{script_slot(text)}, {}}).slots[0].command[0]);
+        // The line that makes a folder has a test of its own.
+        return site.runs_here && after.starts_with("[ ! -d") ? after.substr(after.find("; ") + 2)
+                                                             : after;
     }
 
     /// An empty expectation means that the script stays as it is.

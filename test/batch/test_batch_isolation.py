@@ -1,0 +1,14 @@
+"""Isolation under the schedulers."""
+
+from opening import on
+from checkpoints import RESUMING, assert_each_started_anew, content, production
+from sites import grid
+
+
+@on("slurm", "ssh", "pbs")
+def test_no_trial_touches_the_base_jobs_checkpoint(site):
+    before = production(site.work / "runs" / "a")
+    site.ztune.write(str(site.work / "fit.sh"), f'{RESUMING}; fit "$2"')
+    trials = site.study("sh fit.sh --output_dir runs/a\n", **grid(1, 2, 3))
+    assert content(site.work / "runs" / "a") == before
+    assert_each_started_anew(trials, site.work)

@@ -1,0 +1,17 @@
+"""Isolation on a volume that the trials share with the base job."""
+
+from checkpoints import RESUMING, assert_each_started_anew, content, production
+from manifests import parked
+from studies import arguments, log_of, run_study
+
+
+def test_no_trial_touches_the_base_jobs_checkpoint(ztune, namespace):
+    before = production(namespace.shared / "ckpt")
+    namespace.create(parked("Job", namespace.template(
+        f'{RESUMING}; fit "$(option --output-dir "$@")"',
+        args=["--output-dir", "/shared/ckpt", "--log-dir", "/tmp/own"])))
+    trials = run_study(ztune, trials=2, parallel=2,
+                       objective={"regex": "value: {number}", "direction": "minimize"})
+    assert content(namespace.shared / "ckpt") == before
+    assert_each_started_anew(trials, namespace.shared, "/shared/")
+    assert "/tmp/own" in arguments(log_of(ztune, trials[0]))
