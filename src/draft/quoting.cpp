@@ -2,6 +2,7 @@
 
 #include "core/value.hpp"
 #include "util/error.hpp"
+#include "util/masking.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::draft {
@@ -81,7 +82,7 @@ std::string yaml_block(std::string_view text, std::size_t indent) {
 }
 
 std::string comment_text(std::string_view text) {
-    return escaped(printable(text));
+    return escaped(displayed(text));
 }
 
 } // namespace ztune::draft

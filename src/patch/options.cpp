@@ -44,6 +44,13 @@ std::string with_dashes(std::string_view word) {
     return replace_all(word, "_", "-");
 }
 
+/// A text that is equal for an option and all its occurrences, however they are spelled.
+std::string lookup_key(std::string_view word) {
+    word.remove_prefix(std::min(word.find_first_not_of('+'), word.size()));
+    const std::string name = with_dashes(word.substr(0, word.find('=')));
+    return name.starts_with('-') && !name.starts_with("--") ? name.substr(0, 2) : name;
+}
+
 /// `flag` in the style of `old`, if that is a boolean.
 std::optional<std::string> spelled_like(const std::string& old, bool flag) {
     constexpr std::array<std::pair<std::string_view, std::string_view>, 6> styles{
@@ -63,20 +70,38 @@ std::optional<std::string> spelled_like(const std::string& old, bool flag) {
 } // namespace
 
 bool holds_option(const shell::Fields& fields, const std::string& option) {
-    return std::ranges::any_of(fields, [&](const Field& field) {
-        return is_occurrence(with_dashes(field.text), with_dashes(option));
+    return OptionIndex(fields).holds(option);
+}
+
+OptionIndex::OptionIndex(const shell::Fields& fields) : fields_(&fields) {
+    for (std::size_t at = 0; at < fields.size(); ++at) {
+        positions_[lookup_key(fields[at].text)].push_back(at);
+    }
+}
+
+std::span<const std::size_t> OptionIndex::candidates(std::string_view option) const {
+    const auto found = positions_.find(lookup_key(option));
+    return found != positions_.end() ? found->second : std::span<const std::size_t>();
+}
+
+bool OptionIndex::holds(const std::string& option) const {
+    return std::ranges::any_of(candidates(option), [&](std::size_t at) {
+        return is_occurrence(with_dashes((*fields_)[at].text), with_dashes(option));
     });
 }
 
 OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
                            Readers readers, Editor& editor, Strings& warnings)
     : command_(&command), fields_(&command.fields), editor_(&editor), warnings_(&warnings),
-      readers_(readers), named_(find_program(command.fields, program)) {}
+      readers_(readers), named_(find_program(command.fields, program)), index_(command.fields) {}
 
 OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) const {
     Occurrences found;
     Occurrences respelled;
-    for (std::size_t at = command_->layout.program + 1; at < fields_->size(); ++at) {
+    for (const std::size_t at : index_.candidates(option)) {
+        if (at <= command_->layout.program) {
+            continue;
+        }
         const std::string& word = (*fields_)[at].text;
         if (is_occurrence(word, option)) {
             found.push_back({at, attached_value(word, option), fields_->size()});

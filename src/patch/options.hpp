@@ -25,6 +25,21 @@ struct Setting {
 
 bool holds_option(const shell::Fields& fields, const std::string& option);
 
+/// Finds the fields that could be an option without looking at all of them.
+class OptionIndex {
+public:
+    /// The fields must outlive this.
+    explicit OptionIndex(const shell::Fields& fields);
+
+    /// The positions of the option's occurrences in any spelling, and perhaps of other fields.
+    [[nodiscard]] std::span<const std::size_t> candidates(std::string_view option) const;
+    [[nodiscard]] bool holds(const std::string& option) const;
+
+private:
+    const shell::Fields* fields_;
+    std::map<std::string, std::vector<std::size_t>> positions_;
+};
+
 /// Edits the options of one command. Each method throws `Error` where its edit cannot be placed.
 class OptionEditor {
 public:
@@ -84,6 +99,7 @@ private:
     Readers readers_;
     /// The field that `program` names.
     std::optional<std::size_t> named_;
+    OptionIndex index_;
 };
 
 } // namespace ztune

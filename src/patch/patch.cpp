@@ -58,30 +58,35 @@ void apply_env_rules(const Patch& patch, const Scope& scope, Slot& slot) {
     const auto has_rule = [&](const std::string& name) {
         return std::ranges::any_of(patch.env, [&](const auto& rule) { return rule.first == name; });
     };
+    const bool has_aliases = sets_container_aliases(slot);
+    std::vector<VariableSetting> variables;
     for (const auto& [name, rule] : patch.env) {
         if (rule.lacks_a_parameter(scope)) {
             continue;
         }
         const VariableSetting variable{name, rule.evaluate(scope), !rule.names().empty()};
         for (const std::string& alias : container_aliases(name)) {
-            if (sets_variable(slot, alias) && !has_rule(alias)) {
-                set_variable(slot, {alias, variable.value, variable.tuned});
+            if (has_aliases && sets_variable(slot, alias) && !has_rule(alias)) {
+                variables.push_back({alias, variable.value, variable.tuned});
             }
         }
-        set_variable(slot, variable);
+        variables.push_back(variable);
     }
+    set_variables(slot, variables);
 }
 
 /// Fills the slot's templates, and lets each variable that has one through to the program.
 void fill_templates(Placeholders& placeholders, const Patch& patch, Slot& slot) {
     const auto variables = placeholders.variables(slot);
     placeholders.fill(slot);
+    std::vector<VariableSetting> passed;
     for (const auto& [name, text] : variables) {
         if (slot.main &&
             std::ranges::count(patch.env, name, &std::pair<std::string, Template>::first) == 0) {
-            pass_variable(slot, {name, Value::of_text(text), true});
+            passed.push_back({name, Value::of_text(text), true});
         }
     }
+    pass_variables(slot, passed);
 }
 
 /// Two programs may share a variable, so that one block undoes another. Setting the same values

@@ -36,7 +36,9 @@ std::size_t count_held(const Invocation& invocation, const CommandRules& rules) 
         }
     }
     const auto holds = [](const shell::Fields& fields) {
-        return [&fields](const std::string& option) { return holds_option(fields, option); };
+        return [index = OptionIndex(fields)](const std::string& option) {
+            return index.holds(option);
+        };
     };
     return static_cast<std::size_t>(
         std::ranges::count_if(rules.remove, holds(own)) +

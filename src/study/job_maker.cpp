@@ -4,6 +4,7 @@
 #include "patch/hazards.hpp"
 #include "patch/script_files.hpp"
 #include "search/checks.hpp"
+#include "search/each_choice.hpp"
 #include "search/effects.hpp"
 #include "search/suggest.hpp"
 #include "spec/names.hpp"
@@ -246,17 +247,6 @@ Json JobMaker::checked_templates() const {
     return templates;
 }
 
-void JobMaker::rehearse_with(const Point& first, const std::string& parameter,
-                             const Value& value) const {
-    try {
-        if (const auto point = nearby_with(*spec_, first, parameter, value)) {
-            std::ignore = rehearse_at(*point);
-        }
-    } catch (const Error& error) {
-        fail("with {} = {}: {}", parameter, value.to_json().dump(), error.what());
-    }
-}
-
 void JobMaker::check_files_are_named(const Point& point, const Json& templates) const {
     const Scope scope = scope_of(point, 0, first_run(0));
     for (const FileRule& file : spec_->patch.files) {
@@ -317,14 +307,7 @@ void JobMaker::rehearse() const {
     const Strings doubts = check_search(*spec_);
     const Point first = first_point();
     const Strings warnings = rehearse_at(first);
-    for (const Parameter& parameter : spec_->space) {
-        for (const Value& choice : parameter.choices) {
-            rehearse_with(first, parameter.name, choice);
-        }
-        for (const Condition& condition : parameter.when) {
-            rehearse_with(first, condition.parent, condition.values.at(0));
-        }
-    }
+    try_each_choice(*spec_, first, [&](const Point& point) { std::ignore = rehearse_at(point); });
     // The hook may use any parameter or file, and calling it could have side effects.
     if (!spec_->patch.exec) {
         check_files_are_named(first, templates);

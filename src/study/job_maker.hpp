@@ -60,7 +60,6 @@ private:
     [[nodiscard]] Strings rehearse_at(const Point& point) const;
     /// The base job's templates and the config files', once their names are checked.
     [[nodiscard]] Json checked_templates() const;
-    void rehearse_with(const Point& first, const std::string& parameter, const Value& value) const;
 
     const Spec* spec_;
     const StudyRecord* study_;

@@ -76,7 +76,7 @@ bool Winner::is_manifest() const {
 void Winner::save_files() const {
     for (const auto& [name, text] : submission_.files) {
         make_folders(folder_);
-        write_atomically(folder_ / name, text);
+        write_atomically(folder_ / name, text, File::owner_only);
         log_note(fmt::format("its file {} is saved as {}", name, display_path(folder_ / name)));
         if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job);
             batch != nullptr && !batch->ssh.empty()) {

@@ -4,6 +4,7 @@
 #include "util/error.hpp"
 #include "util/matching.hpp"
 
+#include <set>
 #include <span>
 
 namespace ztune::inputs {
@@ -98,6 +99,9 @@ public:
         return used_ || (printed_ && !has_blocked_a_program_) ? "" : culprit_;
     }
 
+    /// The names that the script files which were followed assign, or have in their commands.
+    [[nodiscard]] const std::set<std::string>& names_in_files() const { return names_in_files_; }
+
 private:
     struct Script {
         /// These two are empty for the job's own command, which already has the right value.
@@ -161,6 +165,9 @@ private:
         std::vector<Change> overwrites{{nullptr, script.overwritten_by}};
         std::vector<Change> folders{{nullptr, script.context.folders.at(0)}};
         const bool is_own = script.path.empty();
+        if (!is_own) {
+            note_names(trace);
+        }
         for (const Invocation& command : trace.invocations) {
             const std::string& program = command.fields[command.layout.program].text;
             const std::span path(command.path);
@@ -191,6 +198,18 @@ private:
             }
         }
         return in_force(overwrites, Invocation{});
+    }
+
+    void note_names(const shell::Trace& trace) {
+        for (const shell::Assignment& one : trace.assignments) {
+            names_in_files_.insert(one.name);
+        }
+        for (const Invocation& command : trace.invocations) {
+            for (const shell::Field& field : command.fields) {
+                const Strings parts = split(field.text, "=,");
+                names_in_files_.insert(parts.begin(), parts.end());
+            }
+        }
     }
 
     /// A probe runs in a substitution, inside the command that holds the assignment.
@@ -312,6 +331,7 @@ private:
     bool printed_ = false;
     bool has_blocked_a_program_ = false;
     std::string culprit_;
+    std::set<std::string> names_in_files_;
 };
 
 } // namespace
@@ -336,11 +356,15 @@ void check_variables_are_kept(const InputSite& site, const Slot& slot, const Str
     }
     FileCache cache(*site.reader);
     Finder finder(cache);
+    // One search for a variable that nothing has shows which of the others a file could overwrite.
+    Search survey(finder, "ZTUNE_NO_VARIABLE");
+    survey.overwriting_file(slot, context);
     for (const std::string& name : variables) {
         const auto is_alias = [&](const Slot::Variable& one) {
             return one.name.ends_with("ENV_" + name);
         };
-        if (!is_identifier(name) || std::ranges::any_of(slot.env, is_alias)) {
+        if (!survey.names_in_files().contains(name) || !is_identifier(name) ||
+            std::ranges::any_of(slot.env, is_alias)) {
             continue;
         }
         if (const std::string file = Search(finder, name).overwriting_file(slot, context);
