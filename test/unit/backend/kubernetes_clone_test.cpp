@@ -5,6 +5,8 @@
 #include "backend/kubernetes/train_job.hpp"
 #include "support/test.hpp"
 
+#include <map>
+
 using namespace ztune;
 using namespace ztune::kube;
 using namespace std::chrono_literals;
@@ -50,9 +52,11 @@ std::string renamed(const std::string& kind, const std::string& text) {
     const std::string spec = "{subdomain: svc1, containers: [{name: mpi-worker, env: [{name: A, "
                              "value: " +
                              Json(text).dump() + "}]}]}";
-    const Json job = kind == "JobSet" ? job_set(spec)
-                     : kind == "Job"  ? base_job("Job", "template: {spec: " + spec + "}")
-                                      : pytorch_job("{spec: " + spec + "}");
+    const Json job =
+        std::map<std::string, Json>{{"JobSet", job_set(spec)},
+                                    {"Job", base_job("Job", "template: {spec: " + spec + "}")},
+                                    {"PyTorchJob", pytorch_job("{spec: " + spec + "}")}}
+            .at(kind);
     const std::string pod = replicas_of(kind_of(job), job).at(0).pointer;
     return trial_of(job).at(pod + "/template/spec/containers/0/env/0/value").text();
 }
