@@ -20,6 +20,7 @@ _ztune() {
     'report --format') words='text json csv markdown html junit swf' ;;
     'best --format') words='job command params' ;;
     'init --kind') words='PyTorchJob TrainJob TFJob MPIJob JobSet Job' ;;
+    'run --retry' | 'resume --retry') words='failed' ;;
     'run --output') compopt -o dirnames ;;
     *' --db' | *' --log' | *' --kubeconfig' | *' --output' | *' -o') compopt -o default ;;
     'init --vertex' | 'init --azureml' | 'init --sagemaker') compopt -o default ;;
@@ -32,6 +33,8 @@ _ztune() {
         words='init check run resume report best rescore stop'
       elif [[ $command =~ ^(init|check|run|rescore)$ && $typed != -* ]]; then
         compopt -o default
+      elif [[ $previous == --orphans && $typed != -* ]]; then
+        compopt -o default
       else
         case $command in
           '') words='--version' ;;
@@ -41,12 +44,12 @@ _ztune() {
             words+=' --resource-group --workspace --endpoint'
             ;;
           check) words='--log --db' ;;
-          run) words='--db --name --study --trials --parallel --seed --output' ;;
-          resume) words='--db --study --trials --parallel' ;;
+          run) words='--db --name --study --trials --parallel --seed --output --retry' ;;
+          resume) words='--db --study --trials --parallel --retry' ;;
           report) words='--db --study --format -o --output --expect' ;;
           best) words='--db --study --format -o --output' ;;
           rescore) words='--db --study --name' ;;
-          stop) words='--db --study' ;;
+          stop) words='--db --study --orphans' ;;
         esac
         words+=' -h --help -v --verbose -q --quiet'
       fi

@@ -32,6 +32,7 @@ local -a named=($database '(--name --study)'{--name,--study}"=[the study's name]
 local -a budget=(
   "--trials=[the study's total number of trials]:number: "
   '--parallel=[trials under way at once]:number: '
+  '*--retry=[run these trials again]:failed or trial numbers:(failed)'
 )
 local -a output=('(-o --output)'{-o+,--output=}'[write to this file]:file:_files')
 
@@ -84,6 +85,10 @@ case $words[1] in
     ;;
   best) options_of_command=($stored $output '--format=[the format]:format:(job command params)') ;;
   rescore) options_of_command=($spec $named) ;;
-  stop) options_of_command=($stored) ;;
+  stop)
+    options_of_command=(
+      $stored '::spec:_files' '--orphans[end only the jobs that a lost database has left]'
+    )
+    ;;
 esac
 _arguments $common $options_of_command

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "study/retry.hpp"
 #include "study/setup.hpp"
 
 namespace ztune {
@@ -20,6 +21,9 @@ struct Options {
     std::string study;
     std::string spec;
     Overrides overrides;
+    Retry retry;
+    /// `stop` ends the jobs of a lost database, and no others.
+    bool orphans = false;
     /// Empty for the command's default.
     std::string format;
     std::string output_file;

@@ -5,11 +5,14 @@
 #include "cli/display.hpp"
 #include "cli/input_check.hpp"
 #include "cli/orders.hpp"
+#include "cli/orphans.hpp"
 #include "cli/output.hpp"
 #include "cli/workplace.hpp"
 #include "report/writers.hpp"
 #include "search/checks.hpp"
 #include "search/suggest.hpp"
+#include "study/logs_claim.hpp"
+#include "study/ownership.hpp"
 #include "study/rescore.hpp"
 #include "study/review.hpp"
 #include "study/study_clock.hpp"
@@ -47,13 +50,38 @@ void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
     }
 }
 
-void prepare(Store& store, const StudyRecord& study, const Spec& spec) {
-    continue_study_clock(store, study, spec);
+/// Brings the stored study up to date, and returns the claim on its folder of logs.
+File prepare(Store& store, StudyRecord& study, const Spec& spec, const Retry& retry) {
+    const bool stored = !store.trials(study.id).empty();
     try {
+        take_ownership(store, study, spec);
+        File claim = claim_logs_folder(store, study);
+        continue_study_clock(store, study, spec);
         refresh_results(store, study, spec);
+        request_retries(store, study, spec, retry);
+        return claim;
     } catch (const Unavailable& error) {
-        throw paused(error, store, study);
+        throw stored ? paused(error, store, study) : error;
     }
+}
+
+/// Warns of the jobs that a lost database has left. Returns `Equipment::gpus_taken`.
+std::function<Strings()> heed_orphans(const Store& store, const StudyRecord& study,
+                                      const Spec& spec) {
+    const Orphans orphans(spec, study.base, store.path());
+    const auto* const local = std::get_if<LocalSettings>(&spec.job);
+    if (orphans.warn(command_line("stop", store, study)).empty() || local == nullptr ||
+        local->gpus.empty()) {
+        return {};
+    }
+    log_advice("No trial gets a GPU of such a job until that job has ended.");
+    return [orphans] {
+        Strings taken;
+        for (const Orphan& orphan : orphans.find()) {
+            taken.push_back(orphan.devices);
+        }
+        return taken;
+    };
 }
 
 bool run_on_display(Study& engine, Backend& backend, const Spec& spec, Orders& orders,
@@ -86,15 +114,21 @@ int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
 } // namespace
 
 int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
-                const JobMaker& maker) {
+                const JobMaker& maker, const Options& options) {
     check_can_run(spec, study.base);
+    const std::string name_suffix = new_name_suffix(store, study);
+    const File claim = prepare(store, study, spec, options.retry);
     const fs::path logs = logs_folder(study, store.path());
-    prepare(store, study, spec);
-    const auto backend = backend_of(store, study, spec);
+    auto backend = backend_of(store, study, spec);
     std::unique_ptr<Study> engine;
     InputCheck inputs(store, study, spec, maker, engine);
     Equipment equipment{&spec, &study, &maker, &store, backend.get(), logs};
     equipment.changed_input = [&] { return inputs.changed_input(); };
+    equipment.name_suffix = name_suffix;
+    // `resume` needs no cluster for a study that is over, so it looks only for local jobs.
+    if (!options.spec.empty() || std::holds_alternative<LocalSettings>(spec.job)) {
+        equipment.gpus_taken = heed_orphans(store, study, spec);
+    }
     const Study::Listener listener =
         [&, tell = progress(spec, logs)](const Trial& trial, const Run& run, const Trial* best) {
             tell(trial, run, best);
@@ -105,7 +139,6 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
     bool stored = engine->size() > 0;
     bool over = false;
     try {
-        const File claim = claim_logs_folder(logs, engine->size() == 0);
         catch_signals();
         inputs.begin();
         stored = true;
@@ -133,8 +166,6 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         if (!study.ending.empty()) {
             store.save_study(study);
         }
-    } catch (const LogsInUse&) {
-        throw;
     } catch (const InputChanged& error) {
         if (!inputs.has_begun()) {
             throw;
@@ -147,10 +178,17 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         if (!stored || !(passing || engine->has_begun())) {
             throw;
         }
-        if (orders.cancelling()) {
+        if (!orders.cancelling()) {
+            throw paused(error, store, study);
+        }
+        if (dynamic_cast<const BackendDown*>(&error) != nullptr) {
             throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
         }
-        throw paused(error, store, study);
+        engine.reset();
+        backend.reset();
+        cancel_in_spite_of(error.what(), store, study, spec,
+                           [&] { return orders.next() == Order::leave; });
+        return exit_code::interrupted + interruption();
     }
     if (study.ending.empty()) {
         return interrupted(orders, over && orders.cancelling(), store, study);
@@ -158,6 +196,11 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
     log_progress("finished: " + study.ending);
     const Summary summary = summarize(study, store.trials(study.id), logs, false);
     print_result(write_text(summary));
+    if (summary.count(State::complete) == 0 && summary.count(State::failed) > 0) {
+        log_progress(
+            fmt::format("If the cause lay outside the job and is mended: {} --retry failed",
+                        command_line("resume", store, study)));
+    }
     return summary.count(State::complete) > 0 ? exit_code::done : exit_code::no_success;
 }
 

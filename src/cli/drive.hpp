@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/commands.hpp"
 #include "store/store.hpp"
 #include "store/study_lock.hpp"
 #include "study/job_maker.hpp"
@@ -9,6 +10,6 @@ namespace ztune {
 /// Stores the study and runs it until it ends, pauses or is interrupted. Prints the report, and
 /// returns the exit code.
 int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
-                const JobMaker& maker);
+                const JobMaker& maker, const Options& options);
 
 } // namespace ztune

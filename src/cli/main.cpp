@@ -42,6 +42,14 @@ void add_budget(CLI::App& command, Overrides& overrides) {
                "Trials under way at once");
 }
 
+void add_retry(CLI::App& command, Retry& retry) {
+    command.add_option("--retry")
+        ->description("Run trials again: 'failed', or their numbers, as in 0,4")
+        ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+        ->each([&retry](const std::string& text) { retry.add(text); })
+        ->type_name("TRIALS");
+}
+
 void add_spec(CLI::App& command, Options& options) {
     command.add_option("spec", options.spec, "The spec: see ztune-spec(5)")
         ->required()
@@ -124,6 +132,7 @@ void run_options(CLI::App& run, Options& options) {
     add_spec(run, options);
     add_database(run, options, "--name,--study", "The study's name (default: the spec's)");
     add_budget(run, options.overrides);
+    add_retry(run, options.retry);
     add_number(run, "--seed", options.overrides.seed, std::numeric_limits<std::int64_t>::min(),
                std::numeric_limits<std::int64_t>::max(), "The sampler's seed");
     run.add_option("--output")
@@ -135,6 +144,7 @@ void run_options(CLI::App& run, Options& options) {
 void resume_options(CLI::App& resume, Options& options) {
     add_stored_study(resume, options);
     add_budget(resume, options.overrides);
+    add_retry(resume, options.retry);
 }
 
 void report_options(CLI::App& report, Options& options) {
@@ -157,6 +167,13 @@ void rescore_options(CLI::App& rescore, Options& options) {
     add_spec(rescore, options);
     add_database(rescore, options, "--study,--name",
                  "The study (default: the spec's, else the one last run)");
+}
+
+void stop_options(CLI::App& stop, Options& options) {
+    add_stored_study(stop, options);
+    stop.add_flag("--orphans", options.orphans, "End only the jobs that a lost database has left");
+    stop.add_option("spec", options.spec, "With --orphans and no database: their spec")
+        ->type_name("FILE");
 }
 
 struct Command {
@@ -187,7 +204,7 @@ constexpr std::array commands{
     Command{"rescore", "Read the saved logs again with a corrected objective",
             "ztune rescore spec.yaml", rescore_options, rescore_command},
     Command{"stop", "Cancel and remove a study's jobs, keeping their logs",
-            "ztune stop --db study.db", add_stored_study, stop_command},
+            "ztune stop --db study.db", stop_options, stop_command},
 };
 
 void add_verbosity(CLI::App& app) {

@@ -6,6 +6,7 @@
 #include "search/checks.hpp"
 #include "store/study_lock.hpp"
 #include "study/hook.hpp"
+#include "study/logs_claim.hpp"
 #include "util/log.hpp"
 #include "util/yaml.hpp"
 
@@ -33,6 +34,7 @@ int rescore_command(const Options& options) {
                                                    : load_study(store, options.study).name;
     const StudyLock lock(store.path(), name);
     StudyRecord study = load_study(store, name);
+    const File claim = claim_logs_folder(store, study);
     const Rescored result = rescore(store, study, source);
     if (!result.refusal.empty()) {
         log_error("this objective gives no trial a value, so nothing was changed\n  " +

@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/drive.hpp"
 #include "study/hook.hpp"
+#include "study/ownership.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune {
@@ -29,14 +30,14 @@ int run_command(const Options& options) {
         source.confirms_by_default = earlier->source.confirms_by_default;
         spec = parse_spec(source);
         try {
-            study = plan(earlier, store.trials(earlier->id));
+            study = plan(earlier, own_trials(store, *earlier, spec));
         } catch (const Unavailable& error) {
             throw paused(error, store, *earlier);
         }
     } else if (study.id.empty()) {
         study = plan({}, {});
     }
-    return drive_study(store, lock, study, spec, JobMaker(spec, study, database));
+    return drive_study(store, lock, study, spec, JobMaker(spec, study, database), options);
 }
 
 } // namespace ztune

@@ -1,31 +1,40 @@
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
+#include "cli/orphans.hpp"
 #include "cli/workplace.hpp"
+#include "patch/shell/text.hpp"
 #include "store/study_lock.hpp"
+#include "study/logs_claim.hpp"
 #include "study/loop.hpp"
+#include "study/ownership.hpp"
 #include "study/review.hpp"
 #include "study/study_clock.hpp"
 #include "util/log.hpp"
 #include "util/signals.hpp"
+#include "util/yaml.hpp"
 
 namespace ztune {
 namespace {
 
-/// Those of which at least this much remains.
-std::size_t count_jobs(const Store& store, const StudyRecord& study, Remains least) {
-    std::size_t jobs = 0;
+bool is_interrupted() {
+    return interruption() != 0;
+}
+
+/// Returns the runs of whose jobs at least this much remains.
+std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study, Remains least) {
+    std::vector<Run> runs;
     for (const Trial& trial : store.trials(study.id)) {
-        jobs += static_cast<std::size_t>(std::ranges::count_if(
-            trial.runs, [&](const Run& run) { return run.remains <= least; }));
+        std::ranges::copy_if(trial.runs, std::back_inserter(runs),
+                             [&](const Run& run) { return run.remains <= least; });
     }
-    return jobs;
+    return runs;
 }
 
 /// The jobs are over by now, so a log that cannot be read again does not make `stop` fail.
 Reviewed review_if_possible(Store& store, const StudyRecord& study, const Spec& spec,
                             Backend& backend) {
     try {
-        return review(store, study, spec, backend, [] { return interruption() != 0; });
+        return review(store, study, spec, backend, is_interrupted);
     } catch (const Unavailable& error) {
         log_warning(fmt::format("not all logs were read once more, so a value may lack lines that "
                                 "came late: {}",
@@ -34,59 +43,156 @@ Reviewed review_if_possible(Store& store, const StudyRecord& study, const Spec& 
     }
 }
 
-int stop_study(Store& store, StudyRecord& study, const Spec& spec) {
-    const std::size_t jobs = count_jobs(store, study, Remains::kept);
-    const bool managed = std::holds_alternative<CloudSettings>(spec.job);
-    const auto leave = [] { return interruption() != 0; };
-    if (jobs == 0 && !managed) {
-        log_progress(fmt::format("The study {} has no jobs.", study.name));
-        return exit_code::done;
-    }
+/// Saves the logs and results, and removes the jobs. Returns false if it was interrupted.
+bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
     continue_study_clock(store, study, spec);
-    const fs::path logs = logs_folder(study, store.path());
     const auto backend = backend_of(store, study, spec);
-    const File claim = claim_logs_folder(logs, false);
-    catch_signals();
-    Study engine({&spec, &study, nullptr, &store, backend.get(), logs, Halt::stop},
-                 progress(spec, logs));
-    try {
-        if (!run_loop(engine, *backend, current_time,
-                      [&] { return leave() ? Order::leave : Order::go_on; }) ||
-            !sweep(store, study, *backend, leave)) {
-            log_advice("Interrupted. " + stop_advice(store, study));
-            return exit_code::interrupted + interruption();
-        }
-        if (review_if_possible(store, study, spec, *backend) == Reviewed::unchanged &&
-            study.ending.empty() && !engine.ending().empty()) {
-            study.ending = engine.ending();
-            store.save_study(study);
-        }
-    } catch (const std::exception& error) {
-        throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
+    const File claim = claim_logs_folder(store, study);
+    const fs::path logs = logs_folder(study, store.path());
+    Equipment equipment{&spec, &study, nullptr, &store, backend.get(), logs, Halt::stop};
+    equipment.name_suffix = new_name_suffix(store, study);
+    Study engine(equipment, progress(spec, logs));
+    if (!run_loop(engine, *backend, current_time,
+                  [] { return is_interrupted() ? Order::leave : Order::go_on; }) ||
+        !sweep(store, study, *backend, is_interrupted)) {
+        return false;
     }
-    log_progress(fmt::format("{} of the study {}{}; the logs are in {}.",
-                             managed ? "No job"
-                                     : fmt::format("Removed {} job{}", jobs, jobs == 1 ? "" : "s"),
-                             study.name, managed ? " is left running" : "", display_path(logs)));
+    if (review_if_possible(store, study, spec, *backend) == Reviewed::unchanged &&
+        study.ending.empty() && !engine.ending().empty()) {
+        study.ending = engine.ending();
+        store.save_study(study);
+    }
+    return true;
+}
+
+/// Says what became of the jobs that the study had `before`, by what the database now holds.
+int tell_outcome(const Store& store, const StudyRecord& study, const Spec& spec,
+                 const std::vector<Run>& before) {
+    std::size_t removed = 0;
+    Strings left;
+    for (const Trial& trial : store.trials(study.id)) {
+        for (const Run& run : trial.runs) {
+            if (run.remains <= Remains::kept) {
+                left.push_back(run.job);
+            } else if (!run.job_id.empty() && std::ranges::count(before, run.job, &Run::job) > 0) {
+                ++removed;
+            }
+        }
+    }
+    if (!left.empty()) {
+        throw Unavailable(fmt::format("these jobs are not gone: {}\n  {}", join(left, ", "),
+                                      stop_advice(store, study)));
+    }
+    const bool managed = std::holds_alternative<CloudSettings>(spec.job);
+    log_progress(fmt::format(
+        "{} of the study {}{}; the logs are in {}.",
+        managed ? "No job" : fmt::format("Removed {} job{}", removed, removed == 1 ? "" : "s"),
+        study.name, managed ? " is left running" : "",
+        display_path(logs_folder(study, store.path()))));
     if (study.ending.empty()) {
         log_progress("To go on: " + command_line("resume", store, study));
     }
     return exit_code::done;
 }
 
+/// `obstacle` says why the database cannot be written, if that is known already.
+int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string obstacle) {
+    const std::vector<Run> before = runs_with_jobs(store, study, Remains::kept);
+    const auto original = original_of(study, store.path());
+    if (original && !before.empty()) {
+        log_warning(fmt::format("{} is a copy, and leaves the jobs of its original alone. To stop "
+                                "those: ztune stop --db {} --study {}",
+                                display_path(store.path()),
+                                quoted(display_path(*original), shell::Quote::bare),
+                                quoted(study.name, shell::Quote::bare)));
+    }
+    if (original || (before.empty() && !std::holds_alternative<CloudSettings>(spec.job))) {
+        log_progress(fmt::format("The study {} has no jobs.", study.name));
+        return exit_code::done;
+    }
+    catch_signals();
+    try {
+        if (obstacle.empty() && !save_and_remove(store, study, spec)) {
+            log_advice("Interrupted. " + stop_advice(store, study));
+            return exit_code::interrupted + interruption();
+        }
+    } catch (const BackendDown& error) {
+        throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
+    } catch (const std::runtime_error& error) {
+        obstacle = error.what();
+    }
+    if (obstacle.empty()) {
+        return tell_outcome(store, study, spec, before);
+    }
+    cancel_in_spite_of(obstacle, store, study, spec, is_interrupted);
+    return exit_code::done;
+}
+
+void warn_of_local_orphans(const fs::path& database) {
+    Spec spec;
+    spec.job = LocalSettings{};
+    Orphans(spec, {}, database)
+        .warn("ztune stop --db " + quoted(display_path(database), shell::Quote::bare));
+}
+
+int stop_orphans(const Options& options) {
+    if (!options.spec.empty()) {
+        const Spec spec = parse_spec({fs::absolute(options.spec), read_yaml_text(options.spec)});
+        return Orphans(spec, load_base_job(spec), options.database).remove();
+    }
+    if (!fs::exists(options.database)) {
+        log_note("only local jobs are looked for; for those on a cluster, name their spec too");
+        Spec spec;
+        spec.job = LocalSettings{};
+        return Orphans(spec, {}, options.database).remove();
+    }
+    const StudyRecord study =
+        load_study(Store(options.database, Store::Open::to_read), options.study);
+    return Orphans(parse_spec(study.source), study.base, options.database).remove();
+}
+
 } // namespace
 
 int stop_command(const Options& options) {
-    Store store(options.database, Store::Open::existing);
-    const std::string name = load_study(store, options.study).name;
-    const StudyLock lock(store.path(), name, StudyLock::IfInUse::ask_holder_to_leave);
-    StudyRecord study = load_study(store, name);
-    const int code = stop_study(store, study, parse_spec(study.source));
-    for (const std::string& other_name : options.study.empty() ? store.study_names() : Strings{}) {
-        const StudyRecord other = load_study(store, other_name);
-        if (other_name != name && count_jobs(store, other, Remains::live) > 0) {
+    if (options.orphans) {
+        return stop_orphans(options);
+    }
+    if (!options.spec.empty()) {
+        fail("stop takes a spec only with --orphans; name a study with --db and --study");
+    }
+    if (!fs::exists(options.database)) {
+        warn_of_local_orphans(options.database);
+        fail("there is no database at {}; name one with --db. If it was deleted while jobs ran, "
+             "end them with 'ztune stop --orphans SPEC'",
+             options.database);
+    }
+    std::optional<Store> store;
+    std::optional<StudyLock> lock;
+    std::string obstacle;
+    try {
+        store.emplace(options.database, Store::Open::existing);
+    } catch (const Unavailable& error) {
+        obstacle = error.what();
+        store.emplace(options.database, Store::Open::to_read);
+    }
+    const std::string name = load_study(*store, options.study).name;
+    try {
+        lock.emplace(store->path(), name, StudyLock::IfInUse::ask_holder_to_leave);
+    } catch (const Unavailable& error) {
+        obstacle = error.what(); // There is no room for the lock's file, so nobody holds it.
+    }
+    StudyRecord study = load_study(*store, name);
+    const Spec spec = parse_spec(study.source);
+    const int code = stop_study(*store, study, spec, obstacle);
+    if (code == exit_code::done) {
+        Orphans(spec, study.base, store->path()).warn(command_line("stop", *store, study));
+    }
+    for (const std::string& other_name : options.study.empty() ? store->study_names() : Strings{}) {
+        const StudyRecord other = load_study(*store, other_name);
+        if (other_name != name && !runs_with_jobs(*store, other, Remains::live).empty() &&
+            !original_of(other, store->path())) {
             log_note(fmt::format("the study {} has jobs too; to stop them: {}", other_name,
-                                 command_line("stop", store, other)));
+                                 command_line("stop", *store, other)));
         }
     }
     return code;

@@ -1,10 +1,11 @@
 #include "cli/workplace.hpp"
 
 #include "backend/factory.hpp"
+#include "cli/advice.hpp"
 #include "report/writers.hpp"
+#include "study/job_ending.hpp"
+#include "study/review.hpp"
 #include "util/log.hpp"
-
-#include <fcntl.h>
 
 namespace ztune {
 
@@ -25,19 +26,24 @@ Study::Listener progress(const Spec& spec, const fs::path& logs) {
     };
 }
 
-File claim_logs_folder(const fs::path& logs, bool fresh) {
-    make_folders(logs);
-    File folder(logs, O_RDONLY);
-    if (!folder.try_lock_inheritably()) {
-        throw LogsInUse(fmt::format("another study is writing its logs to {}; wait for it or stop "
-                                    "it, or give a new study another --name or --output",
-                                    display_path(logs)));
+void cancel_in_spite_of(const std::string& obstacle, const Store& store, const StudyRecord& study,
+                        const Spec& spec, const std::function<bool()>& leave) {
+    log_warning(obstacle + "; the jobs are cancelled without saving their logs");
+    try {
+        const auto backend = backend_of(store, study, spec);
+        const EndedJobs jobs = cancel_without_saving(store, study, *backend, leave);
+        if (!jobs.left.empty()) {
+            throw Unavailable("these jobs are not gone: " + join(jobs.left, ", "));
+        }
+        if (!sweep(store, study, *backend, leave)) {
+            throw Unavailable("the search for surplus jobs was interrupted");
+        }
+    } catch (const std::runtime_error& error) {
+        throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
     }
-    if (fresh && fs::exists(logs / log_file_name(0, {}))) {
-        log_warning(fmt::format("{} holds the logs of an earlier study, which this one overwrites",
-                                display_path(logs)));
-    }
-    return folder;
+    log_advice(fmt::format("No job of the study {} is left running. Once its files can be written "
+                           "again, to go on: {}",
+                           study.name, command_line("resume", store, study)));
 }
 
 } // namespace ztune

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "study/study.hpp"
-#include "util/error.hpp"
 
 namespace ztune {
 
@@ -10,13 +9,9 @@ std::unique_ptr<Backend> backend_of(const Store& store, const StudyRecord& study
 /// Prints a line for each result. `spec` must outlive it.
 Study::Listener progress(const Spec& spec, const fs::path& logs);
 
-class LogsInUse : public Error {
-public:
-    using Error::Error;
-};
-
-/// Two studies writing the same files would read each other's numbers. The claim lasts as long as
-/// the result. Throws `LogsInUse`.
-File claim_logs_folder(const fs::path& logs, bool fresh);
+/// Cancels the study's jobs although `obstacle` keeps their logs and results from being saved, and
+/// says so. Throws `Unavailable` if some may still run.
+void cancel_in_spite_of(const std::string& obstacle, const Store& store, const StudyRecord& study,
+                        const Spec& spec, const std::function<bool()>& leave);
 
 } // namespace ztune

@@ -200,6 +200,16 @@ std::vector<Trial> Store::trials(const std::string& study_id) const {
     });
 }
 
+std::set<std::string> Store::job_names() const {
+    return transact(reading, [](SQLite::Database& database) {
+        std::set<std::string> names;
+        for (auto row = prepare(database, "SELECT job FROM runs"); row.executeStep();) {
+            names.insert(row.getColumn(0).getString());
+        }
+        return names;
+    });
+}
+
 void Store::save_trials(const std::string& study_id, const std::vector<const Trial*>& trials) {
     transact(writing, [&](SQLite::Database& database) {
         write_trials(database, study_id, trials);

@@ -3,6 +3,7 @@
 #include "store/study_record.hpp"
 
 #include <memory>
+#include <set>
 
 namespace SQLite {
 class Database;
@@ -39,6 +40,8 @@ public:
 
     /// In order of their numbers.
     [[nodiscard]] std::vector<Trial> trials(const std::string& study_id) const;
+    /// Returns the names of the jobs of all its studies.
+    [[nodiscard]] std::set<std::string> job_names() const;
     void save_trials(const std::string& study_id, const std::vector<const Trial*>& trials);
     void erase_trials(const std::string& study_id);
 

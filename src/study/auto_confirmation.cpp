@@ -12,12 +12,11 @@ using Finalist = Confirmation::Finalist;
 using Trials = std::vector<const Trial*>;
 
 /// The runs of a trial's repeats from `first` on: the last attempt of each, unless it was
-/// cancelled.
+/// cancelled or is to be retried.
 std::vector<const Run*> repeats_of(const Trial& trial, int first) {
     std::vector<const Run*> runs;
     for (const Run& run : trial.runs) {
-        if (run.repeat >= first && &run == trial.last_of(run.repeat) &&
-            run.state != State::cancelled) {
+        if (run.repeat >= first && &run == trial.last_of(run.repeat) && !run.is_void()) {
             runs.push_back(&run);
         }
     }
@@ -119,7 +118,7 @@ private:
             done == series.of_baseline.size() ? done % 2 == 0 : done < series.of_baseline.size();
         const Trial& trial = leaders_turn ? leader : *baseline_;
         const Run& last = trial.runs.back();
-        const int repeat = last.repeat + (last.state == State::cancelled ? 0 : 1);
+        const int repeat = last.repeat + (last.is_void() ? 0 : 1);
         return {trial.number, std::max(repeat, series.first_repeat),
                 is_analysed_after(series.size() + 1) ? 1 : 2};
     }

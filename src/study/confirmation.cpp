@@ -14,6 +14,9 @@ bool has_baseline_to_repeat(const Spec& spec, const std::vector<const Trial*>& t
 // A fault of the cluster shows nothing about a point. The baseline is the job that runs today, so
 // its failures do not count against it either.
 std::string flaw_of(const Spec& spec, const Trial& trial, const Run& run) {
+    if (run.retried) {
+        return "";
+    }
     if (run.value) {
         return run.has_whole_value() ? broken_bound(spec, run.metrics) : "";
     }

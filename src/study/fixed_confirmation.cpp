@@ -108,10 +108,11 @@ std::optional<Repeat> Rounds::next() const {
         return std::nullopt;
     }
     for (const Finalist& finalist : finalists_) {
-        const Run& last = finalist.trial->runs.back();
-        if (last.state == State::cancelled &&
-            (last.repeat == open_round_ || has(rounds_, last.repeat))) {
-            return Repeat{finalist.trial->number, last.repeat};
+        for (const Run& run : finalist.trial->runs) {
+            if (run.is_void() && &run == finalist.trial->last_of(run.repeat) &&
+                (run.repeat == open_round_ || has(rounds_, run.repeat))) {
+                return Repeat{finalist.trial->number, run.repeat};
+            }
         }
     }
     // Each round starts with another finalist, so that none always runs first.

@@ -1,6 +1,7 @@
 // A flight's steps, and its course while its job is out.
 #include "study/flight.hpp"
 
+#include "study/job_ending.hpp"
 #include "util/log.hpp"
 
 namespace ztune {
@@ -179,7 +180,7 @@ void Flight::on(const Fault& fault, Time now) {
     } else if (step_ == Step::collect && is_in_the_way(fault)) {
         log_warning(
             fmt::format("the log of trial {} is not whole: {}", trial_->number, fault.message));
-        on(Collected{}, now);
+        finish_collecting({}, now);
     } else {
         due_ = now + patience_.after(fault, now, shop_->hurried());
         if (step_ == Step::submit || step_ == Step::withdraw) {
@@ -266,7 +267,9 @@ void Flight::on(const JobStatus& status, Time now) {
     } else if (ended || late) {
         JobStatus last = status;
         last.failure = late ? late : status.failure;
-        end(std::move(last), Cut::none);
+        const bool was_cancelled =
+            ended && status.failure && fs::exists(cancel_mark(shop_->logs, run()));
+        end(std::move(last), was_cancelled ? Cut::cancelled : Cut::none);
     } else if (cancelling_ || pruned) {
         end(status, pruned ? Cut::pruned : Cut::cancelled);
     } else {

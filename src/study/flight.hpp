@@ -55,7 +55,7 @@ private:
     [[nodiscard]] Activity::Stage stage() const;
     void save() { shop_->ledger.commit(*trial_); }
     [[nodiscard]] JobRef ref() const {
-        return {run().job, run().job_id, trial_->number, run().witness};
+        return {run().job, run().job_id, trial_->number, run().witness, shop_->origin};
     }
 
     // Until its job is accepted: flight_start.cpp
@@ -83,6 +83,8 @@ private:
     // Once it is over: flight_end.cpp
     void end(JobStatus status, Cut cut);
     void collect();
+    /// Goes on with the logs as they are saved.
+    void finish_collecting(const Collected& collected, Time now);
     /// A job that ztune ends is complete if its saved log has the readings of `stop_after`. It is
     /// lost if it was ended for those readings and the saved log lacks them.
     void check_enough_readings(JobStatus& status);

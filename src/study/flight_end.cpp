@@ -2,6 +2,7 @@
 #include "study/flight.hpp"
 
 #include "extract/evaluate_run.hpp"
+#include "study/job_ending.hpp"
 #include "study/standings.hpp"
 #include "util/log.hpp"
 
@@ -49,6 +50,15 @@ void Flight::collect() {
 }
 
 void Flight::on(const Collected& collected, Time now) {
+    for (const std::string& stream : logs_.intact() ? logs_.streams() : Strings{}) {
+        if (!has(collected.lost, stream)) {
+            logs_.finish(stream);
+        }
+    }
+    finish_collecting(collected, now);
+}
+
+void Flight::finish_collecting(const Collected& collected, Time now) {
     if (!logs_.intact()) {
         due_ = now + patience_.after(
                          {Fault::Kind::passing,
@@ -173,14 +183,14 @@ void Flight::record(const JobStatus& status, Time now) {
         status.finished.value_or(vanished ? run().started.value_or(run().submitted) : now);
     run().remains = may_still_run(run(), status) ? Remains::live : Remains::ended;
     const auto losses = std::ranges::count_if(trial_->runs, [&](const Run& one) {
-        return one.repeat == run().repeat &&
+        return one.repeat == run().repeat && !one.retried &&
                (one.failed_by(Reason::lost) || has_caveat(one.caveats, Caveat::Kind::log_gap));
     });
     const bool again =
         (run().failed_by(Reason::lost) || needs_whole_run()) && losses <= shop_->spec->retries;
     const bool needs_longer = hit_guess(run(), shop_->spec->timeout);
     if (again || needs_longer) {
-        trial_->runs.push_back(shop_->next_run(*trial_, run().repeat, now));
+        trial_->add(shop_->next_run(*trial_, run().repeat, now));
     }
     save();
     if (again) {
@@ -218,12 +228,15 @@ void Flight::clean(Time now) {
     }
 }
 
-void Flight::on(const Done& /*done*/, Time now) {
+void Flight::on(const Done& done, Time now) {
     if (step_ == Step::withdraw) {
         hold(now);
         return;
     }
-    run().remains = after_cleaning_;
+    std::error_code ignored;
+    fs::remove(cancel_mark(shop_->logs, run()), ignored);
+    // `stop` goes back over the jobs that are kept.
+    run().remains = done.job_is_left ? Remains::kept : after_cleaning_;
     shop_->lent.erase(run().job);
     shop_->ledger.note(*trial_, now);
 }

@@ -26,7 +26,7 @@ std::vector<JobRef> jobs_that_are_over(const Store& store, const StudyRecord& st
     std::vector<JobRef> jobs;
     for (const Trial& trial : store.trials(study.id)) {
         for (const Run& run : trial.runs) {
-            if (run.cleaned() || !run.job_id.empty()) {
+            if (run.remains != Remains::foreign && (run.cleaned() || !run.job_id.empty())) {
                 jobs.push_back({run.job, run.job_id, trial.number});
             }
         }
@@ -114,7 +114,8 @@ private:
         Cursors cursors;
         for (const std::string& stream : logs_.streams(study_->base, reading.trial->number, run)) {
             reading.saved[stream] = logs_.path(reading.trial->number, run, stream);
-            const File emptied(beside(reading.saved[stream]), O_WRONLY | O_CREAT | O_TRUNC);
+            fs::remove(beside(reading.saved[stream])); // It may be a link to another file.
+            const File emptied(beside(reading.saved[stream]), O_WRONLY | O_CREAT | O_EXCL);
             cursors[stream] = "";
         }
         reading.due = Time::max();

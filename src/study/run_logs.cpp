@@ -31,6 +31,27 @@ void move_file(const fs::path& from, const fs::path& to) {
     }
 }
 
+/// A write through a symbolic link would change some other file, so the log takes the link's place.
+void remove_if_link(const fs::path& path) {
+    if (std::error_code missing; fs::is_symlink(path, missing)) {
+        fs::remove(path);
+    }
+}
+
+/// Puts a file of its own in place of one that has another name too, as `cp -l` leaves it.
+void separate_from_hard_links(const fs::path& path) {
+    std::error_code missing;
+    if (!fs::is_regular_file(fs::symlink_status(path, missing)) || fs::hard_link_count(path) == 1) {
+        return;
+    }
+    const fs::path part = path.string() + ".part";
+    fs::remove(part);
+    const File copy(part, O_WRONLY | O_CREAT | O_EXCL);
+    read_in_pieces(path, [&](std::string_view piece) { copy.write(piece); });
+    copy.sync();
+    move_file(part, path);
+}
+
 } // namespace
 
 fs::path RunLogs::path(const std::string& stream) const {
@@ -38,7 +59,8 @@ fs::path RunLogs::path(const std::string& stream) const {
 }
 
 File RunLogs::open(const std::string& stream) const {
-    constexpr int flags = O_RDWR | O_CREAT | O_APPEND;
+    constexpr int flags = O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW;
+    remove_if_link(path(stream));
     if (auto file = File::try_open(path(stream), flags)) {
         return std::move(*file);
     }
@@ -71,18 +93,20 @@ RunLogs::Saved& RunLogs::take_over(const std::string& stream) {
     if (!fs::exists(path(stream)) && bears_out(path(""), position)) {
         move_file(path(""), path(stream));
     }
+    remove_if_link(path(stream));
+    separate_from_hard_links(path(stream));
     Saved& saved = saved_[stream];
     saved.position = bears_out(path(stream), position) ? position : LogPosition{};
-    cut(stream, saved);
+    cut(stream, saved, saved.position.length);
     return saved;
 }
 
-void RunLogs::cut(const std::string& stream, Saved& saved) {
-    if (const File file = open(stream); file.size() != saved.position.length) {
-        file.truncate(saved.position.length);
+void RunLogs::cut(const std::string& stream, Saved& saved, std::uint64_t length) {
+    if (const File file = open(stream); file.size() != length) {
+        file.truncate(length);
         saved.synced = false;
     }
-    saved.length = saved.position.length;
+    saved.length = saved.next = length;
     if (!saved.reader || saved.read > saved.length) {
         saved.reader = std::make_unique<LogReader>(*spec_, units_);
         saved.read = 0;
@@ -95,20 +119,45 @@ Cursors RunLogs::rewind(const Strings& streams) {
         Saved& saved = take_over(stream);
         if (open(stream).size() != saved.length) {
             saved.position = {};
+            cut(stream, saved, 0);
         }
-        cut(stream, saved);
+        saved.next = saved.position.length;
         cursors[stream] = saved.position.cursor;
     }
     return cursors;
+}
+
+std::string_view RunLogs::new_bytes(const LogBytes& piece, Saved& saved) {
+    const std::string_view bytes = piece.bytes;
+    if (saved.next == saved.length) {
+        return bytes;
+    }
+    const std::size_t size = std::min<std::uint64_t>(bytes.size(), saved.length - saved.next);
+    const File file = open(piece.stream);
+    file.seek(saved.next);
+    if (piece.gap == Gap::none && file.read(size) == bytes.substr(0, size)) {
+        saved.next += size;
+        return bytes.substr(size);
+    }
+    cut(piece.stream, saved, saved.next);
+    return bytes;
+}
+
+void RunLogs::finish(const std::string& stream) {
+    if (const auto found = saved_.find(stream);
+        found != saved_.end() && found->second.next < found->second.length) {
+        cut(stream, found->second, found->second.next);
+    }
 }
 
 void RunLogs::append(const LogBytes& piece) {
     Saved& saved = take_over(piece.stream);
     if (piece.anew) {
         saved.position = {};
-        cut(piece.stream, saved);
+        cut(piece.stream, saved, 0);
     }
-    open(piece.stream).write(piece.bytes);
+    const std::string_view bytes = new_bytes(piece, saved);
+    open(piece.stream).write(bytes);
     LogGap& gap = saved.position.gap;
     if (piece.gap == Gap::middle) {
         gap.first_at = gap.kind == Gap::middle ? gap.first_at : saved.length;
@@ -116,15 +165,16 @@ void RunLogs::append(const LogBytes& piece) {
     }
     gap.kind = std::max(gap.kind, piece.gap);
     if (saved.read == saved.length) {
-        feed(saved, piece.bytes);
-        saved.read += piece.bytes.size();
+        feed(saved, bytes);
+        saved.read += bytes.size();
     }
-    saved.length += piece.bytes.size();
+    saved.length += bytes.size();
+    saved.next += bytes.size();
     saved.synced = false;
-    saved.not_on_disk += piece.bytes.size();
-    unsynced_ += piece.bytes.size();
+    saved.not_on_disk += bytes.size();
+    unsynced_ += bytes.size();
     if (!piece.cursor.empty()) {
-        saved.position = {piece.cursor, saved.length, "", gap};
+        saved.position = {piece.cursor, saved.next, "", gap};
     }
 }
 

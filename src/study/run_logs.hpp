@@ -16,9 +16,12 @@ public:
 
     /// Those of which something is saved.
     [[nodiscard]] Strings streams() const;
-    /// Cuts each stream's file back to its last cursor, and says where to read on from.
+    /// Says where to read on from. The bytes after a stream's last cursor will come again, and are
+    /// kept until something else comes in their place, since the request may fail.
     Cursors rewind(const Strings& streams);
     void append(const LogBytes& piece);
+    /// Drops what has not come again since `rewind`, now that the stream was read to its end.
+    void finish(const std::string& stream);
     /// How many bytes have come since `sync`.
     [[nodiscard]] std::uint64_t unsynced() const { return unsynced_; }
     /// Makes the files durable, unless they have grown too fast for that, and then sets the run's
@@ -47,6 +50,8 @@ private:
         /// That of the last cursor.
         LogPosition position;
         std::uint64_t length = 0;
+        /// Where the next bytes that come belong. It is below `length` only after `rewind`.
+        std::uint64_t next = 0;
         std::uint64_t read = 0;
         std::uint64_t not_on_disk = 0;
         bool synced = false;
@@ -57,7 +62,9 @@ private:
     [[nodiscard]] File open(const std::string& stream) const;
     /// As the run's `positions` have it, unless its file does not bear that out.
     Saved& take_over(const std::string& stream);
-    void cut(const std::string& stream, Saved& saved);
+    void cut(const std::string& stream, Saved& saved, std::uint64_t length);
+    /// Returns the piece's bytes without those that are saved already.
+    std::string_view new_bytes(const LogBytes& piece, Saved& saved);
     static void feed(Saved& saved, std::string_view bytes);
 
     const Spec* spec_;

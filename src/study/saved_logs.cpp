@@ -46,7 +46,8 @@ void SavedLogs::set_aside(int trial, const Run& run) const {
     fs::create_hard_link(from, to, no_links);
     if (no_links) {
         const fs::path part = to.string() + ".part";
-        fs::copy_file(from, part, fs::copy_options::overwrite_existing);
+        fs::remove(part); // It may be a link to another file.
+        fs::copy_file(from, part);
         File(part, O_RDONLY).sync();
         fs::rename(part, to);
     }

@@ -4,9 +4,11 @@
 #include "patch/config_file.hpp"
 #include "search/checks.hpp"
 #include "spec/meaning.hpp"
+#include "study/ownership.hpp"
 #include "study/warm_start.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
+#include "util/unicode.hpp"
 #include "util/yaml.hpp"
 
 #include <random>
@@ -14,16 +16,7 @@
 namespace ztune {
 namespace {
 
-std::string new_study_id() {
-    constexpr std::string_view alphabet = "abcdefghijklmnopqrstuvwxyz0123456789";
-    constexpr std::size_t length = 6;
-    std::random_device device;
-    std::string id;
-    while (id.size() < length) {
-        id += alphabet[device() % alphabet.size()];
-    }
-    return id;
-}
+constexpr std::size_t id_length = 6;
 
 std::int64_t new_seed() {
     return std::random_device()() >> 1U;
@@ -32,6 +25,24 @@ std::int64_t new_seed() {
 /// A folder beside or below the database is kept as a relative path.
 fs::path stored_logs_path(const fs::path& folder, const fs::path& database) {
     return relative_if_below(fs::weakly_canonical(fs::absolute(folder)), database.parent_path());
+}
+
+/// A study whose folder of logs was another's has moved on to one with a number after that name.
+bool is_same_or_numbered(const fs::path& wanted, const fs::path& stored) {
+    return stored == wanted || stored.string().starts_with(wanted.string() + "-");
+}
+
+/// A job is stored and passed on as JSON, which holds only UTF-8.
+void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::path& database) {
+    const bool is_local = std::holds_alternative<LocalSettings>(spec.job);
+    for (const std::string& folder :
+         {study.base.job["workdir"].text(), study.base.place["workdir"].text(),
+          study.base.place["home"].text(), is_local ? database.parent_path().string() : ""}) {
+        if (valid_utf8(folder) != folder) {
+            fail("the path of the folder {} is not UTF-8 text; rename the folder, or use another",
+                 valid_utf8(folder));
+        }
+    }
 }
 
 Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left,
@@ -77,7 +88,7 @@ Strings changes_between(const Json& earlier, const Json& now) {
 void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
                         const std::vector<Trial>& trials) {
     const bool jobs_left = std::ranges::any_of(
-        trials, [](const Trial& trial) { return !trial.runs.back().cleaned(); });
+        trials, [](const Trial& trial) { return !std::ranges::all_of(trial.runs, &Run::cleaned); });
     const ReadingUnits units = units_of(trials);
     const Strings changed =
         changes_between(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left, units),
@@ -175,7 +186,7 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         check_grid_fits(spec, source);
     }
     StudyRecord study{
-        .id = earlier ? earlier->id : new_study_id(),
+        .id = earlier ? earlier->id : random_name_part(id_length),
         .name = name,
         .source = source,
         .base = current_base_job(spec, begun),
@@ -187,12 +198,15 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         .earlier =
             copy_earlier_studies(spec, name, database, begun != nullptr ? begun->earlier : Json()),
         .inputs = begun != nullptr ? begun->inputs : Json::object(),
+        .home = earlier ? earlier->home : fs::path(),
+        .host = earlier ? earlier->host : "",
     };
+    check_folder_names(study, spec, database);
     study.base.files = read_file_templates(spec);
     if (begun != nullptr) {
         check_same_meaning(*begun, study, spec, trials);
         warn_of_new_defaults(spec, trials.front());
-        if (overrides.output && study.logs != begun->logs) {
+        if (overrides.output && !is_same_or_numbered(study.logs, begun->logs)) {
             fail("the study '{}' keeps its logs in {}; leave --output out, or start another study "
                  "with --name",
                  name, display_path(logs_folder(*begun, database)));

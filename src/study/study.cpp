@@ -16,6 +16,11 @@ Scout::Mode mode_for(const Workshop& shop) {
     return shop.width() > 1 ? Scout::Mode::ahead : Scout::Mode::on_demand;
 }
 
+/// Whether `--retry` has asked for a result that the trial does not have yet.
+bool awaits_retry(const Trial& trial) {
+    return !trial.has_result() && trial.runs.front().retried;
+}
+
 } // namespace
 
 Study::Study(Equipment equipment, Listener listener)
@@ -63,12 +68,18 @@ void Study::take_up(Trial& trial, bool fresh) {
         scout_.tell(static_cast<std::size_t>(trial.number),
                     {trial.point, Observation::Outcome::unknown, 0, {}});
         ++left_out_;
+    } else if (awaits_retry(trial)) {
+        retries_.insert(trial.number);
     } else if (!trial.has_result() && trial.number - left_out_ < shop_.study->trials) {
         cancelled_.insert(trial.number);
     }
 }
 
 std::string Study::reason_to_stop() const {
+    // Only the time and the GPU-hours can keep a trial from being retried.
+    if (!retries_.empty()) {
+        return budget_.reason;
+    }
     if (cancelled_.empty() && std::ssize(trials_) - left_out_ >= shop_.study->trials) {
         return fmt::format("all {} trial{} ran", scores_.results(),
                            scores_.results() == 1 ? "" : "s");
@@ -116,8 +127,8 @@ Glance Study::glance(Time now) const {
     glance.planned = shop_.study->trials;
     if (reason_to_stop().empty()) {
         const auto fresh = glance.planned - (std::ssize(trials_) - left_out_);
-        glance.to_start =
-            static_cast<int>(std::ssize(cancelled_) + std::max<std::ptrdiff_t>(fresh, 0));
+        glance.to_start = static_cast<int>(std::ssize(retries_) + std::ssize(cancelled_) +
+                                           std::max<std::ptrdiff_t>(fresh, 0));
     }
     glance.lanes = static_cast<int>(std::clamp<std::int64_t>(throttle_.ceiling(), 1, width()));
     glance.halting = shop_.halt != Halt::no;
@@ -162,8 +173,9 @@ void Study::take_stock(Time now) {
         const Run& run = flight.run();
         const bool to_be_confirmed =
             run.repeat > 0 || (flight.trial().baseline && shop_.spec->confirms());
-        const bool needless = (budget_.spent && spending_.counts(run)) ||
-                              (scores_.has_met_target() && !to_be_confirmed);
+        const bool needless =
+            (budget_.spent && spending_.counts(run)) ||
+            (scores_.has_met_target() && !to_be_confirmed && !awaits_retry(flight.trial()));
         if (shop_.halt != Halt::no || needless) {
             flight.cancel(now);
         }
@@ -206,8 +218,8 @@ bool Study::fill(Time now) {
 }
 
 bool Study::start_trial(Time now) {
-    if (!cancelled_.empty()) {
-        const int number = cancelled_.extract(cancelled_.begin()).value();
+    if (std::set<int>& waiting = retries_.empty() ? cancelled_ : retries_; !waiting.empty()) {
+        const int number = waiting.extract(waiting.begin()).value();
         start_run(trials_.at(static_cast<std::size_t>(number)), 0, now);
         return true;
     }
@@ -229,12 +241,12 @@ bool Study::start_trial(Time now) {
 }
 
 void Study::start_run(Trial& trial, int repeat, Time now) {
-    trial.runs.push_back(shop_.next_run(trial, repeat, now));
-    shop_.lend_to(trial.runs.back());
+    Run& run = trial.add(shop_.next_run(trial, repeat, now));
+    shop_.lend_to(run);
     shop_.ledger.commit(trial);
     shop_.referee.tell(trial);
     take_up(trial, true);
-    Flight& flight = flights_.at(trial.runs.back().job);
+    Flight& flight = flights_.at(run.job);
     drive(flight, now, [&] { flight.advance(now); });
 }
 
@@ -257,7 +269,7 @@ void Study::drive(Flight& flight, Time now, const std::function<void()>& act) {
     if (flight.run().cleaned()) {
         flights_.erase(flight.run().job);
         // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
-        take_up(trial, !trial.runs.back().ended() && shop_.halt != Halt::stop);
+        take_up(trial, !std::ranges::all_of(trial.runs, &Run::ended) && shop_.halt != Halt::stop);
     }
 }
 
@@ -267,7 +279,7 @@ void Study::take_result(Flight& flight) {
     spending_.add(run);
     shop_.time_keeper.add(run);
     shop_.referee.tell(trial);
-    if (run.state == State::cancelled || &run != &trial.runs.back()) {
+    if (run.state == State::cancelled || &run != trial.last_of(run.repeat)) {
         return;
     }
     if (run.repeat == 0 && trial.has_result()) {
@@ -334,7 +346,7 @@ void Study::handle(const Event& event, Time now) {
     if (const auto found = flights_.find(event.job); found != flights_.end()) {
         try {
             drive(found->second, now, [&] { found->second.handle(event, now); });
-        } catch (const Unavailable& error) {
+        } catch (const BackendDown& error) {
             if (shop_.halt == Halt::no || fault == nullptr) {
                 throw;
             }

@@ -95,6 +95,8 @@ private:
     std::map<std::string, Flight> flights_;
     /// The numbers of the trials that were cancelled, and run again before any new one.
     std::set<int> cancelled_;
+    /// The numbers of those that `--retry` has asked for, which run before all others.
+    std::set<int> retries_;
     Patience patience_;
     /// Cancelled trials that are no longer in the space. They do not count against `trials`.
     int left_out_ = 0;

@@ -1,5 +1,7 @@
 #include "study/workshop.hpp"
 
+#include "backend/orphans.hpp"
+
 namespace ztune {
 namespace {
 
@@ -17,6 +19,10 @@ bool overlap(const std::string& one, const std::string& other) {
 
 } // namespace
 
+Workshop::Workshop(Equipment equipment)
+    : Equipment(std::move(equipment)), origin(origin_of(*spec, store->path())),
+      ledger(*store, study->id), referee(*spec, study->trials) {}
+
 int Workshop::width() const {
     const Strings& gpus = gpus_of(*spec);
     return gpus.empty() ? study->parallel
@@ -27,7 +33,7 @@ Run Workshop::next_run(const Trial& trial, int repeat, Time now) const {
     Run run;
     run.repeat = repeat;
     run.attempt = static_cast<int>(std::ranges::count(trial.runs, repeat, &Run::repeat));
-    run.job = job_name(study->name, study->id, trial.number, repeat, run.attempt);
+    run.job = job_name(study->name, study->id + name_suffix, trial.number, repeat, run.attempt);
     run.submitted = now;
     return run;
 }
@@ -41,9 +47,13 @@ bool Workshop::lend_to(Run& run) {
     run.devices.clear();
     // An entry that is listed twice can be lent twice. The least used goes first.
     std::ptrdiff_t fewest = std::ssize(gpus);
+    Strings taken = gpus_taken && !gpus.empty() ? gpus_taken() : Strings{};
+    for (const auto& [job, devices] : lent) {
+        taken.push_back(devices);
+    }
     for (const std::string& entry : gpus) {
         const auto users = std::ranges::count_if(
-            lent, [&](const auto& loan) { return overlap(loan.second, entry); });
+            taken, [&](const std::string& devices) { return overlap(devices, entry); });
         if (users < std::min(fewest, std::ranges::count(gpus, entry))) {
             fewest = users;
             run.devices = entry;

@@ -31,14 +31,19 @@ struct Equipment {
     /// Returns a message that names a script or config file which has changed since the baseline
     /// ran, or nothing. No job starts while it returns one. It may be unset.
     std::function<std::string()> changed_input = {}; // NOLINT(readability-redundant-member-init)
+    /// Follows the study's id in the names of new jobs. See `new_name_suffix`.
+    std::string name_suffix = {}; // NOLINT(readability-redundant-member-init)
+    /// Returns the entries of `job.local.gpus` that the jobs of a lost database hold. It may be
+    /// unset.
+    std::function<Strings()> gpus_taken = {}; // NOLINT(readability-redundant-member-init)
 };
 
 /// What all the runs of a study share.
 struct Workshop : Equipment {
-    explicit Workshop(Equipment equipment)
-        : Equipment(std::move(equipment)), ledger(*store, study->id),
-          referee(*spec, study->trials) {}
+    explicit Workshop(Equipment equipment);
 
+    /// The `JobRef::origin` of the study's jobs.
+    std::string origin;
     Ledger ledger;
     Referee referee;
     TimeKeeper time_keeper;

@@ -4,11 +4,11 @@ import contextlib
 import json
 import shutil
 import sqlite3
-import subprocess
 
 import pytest
 
-from gated import kill, start_until_trial_1, starts
+from disks import fill, mounted_small_disk
+from gated import is_alive, kill, start_until_trial_1, starts
 from local_specs import local_spec, refusal, run_study
 from ztune_cli import ROOT, Ztune, wait_for
 
@@ -61,11 +61,8 @@ def test_only_its_owner_can_read_the_database(ztune, touched):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", tmp_path],
-                      capture_output=True).returncode != 0:
-        pytest.skip("a small disk needs the right to mount one")
-    yield Ztune(tmp_path)
-    subprocess.run(["umount", "--lazy", tmp_path], check=True)
+    with mounted_small_disk(tmp_path):
+        yield Ztune(tmp_path)
 
 
 @pytest.mark.parametrize("watched", [True, False])
@@ -76,8 +73,7 @@ def test_a_full_disk_pauses_the_study_and_loses_nothing(small_disk, watched):
         seq 9000; echo "value: $X" """)
     if not watched:
         kill(process)
-    with pytest.raises(OSError):
-        ztune.write("ballast", bytes(1 << 20))
+    fill(ztune.folder)
     ztune.write("go", "")
     if watched:
         errors = process.communicate()[1]
@@ -93,6 +89,30 @@ def test_a_full_disk_pauses_the_study_and_loses_nothing(small_disk, watched):
     for trial in ztune.report()["trials"]:
         assert trial["value"] == trial["params"]["x"]
         assert len((ztune.folder / trial["log"]).read_text().splitlines()) == 9001
+
+
+@pytest.mark.parametrize("how", ["stop", "interrupt"])
+def test_jobs_are_stopped_on_a_full_disk_and_run_again_later(small_disk, how):
+    ztune = small_disk
+    process = start_until_trial_1(ztune, retries=0, on_interrupt="cancel")
+    if how == "stop":
+        kill(process)
+    fill(ztune.folder)
+    if how == "stop":
+        errors = ztune.run("stop").stderr
+    else:
+        process.terminate()
+        errors = process.communicate()[1]
+    assert "without saving" in errors and "Removed" not in errors
+    assert not is_alive(starts(ztune)[1][1])
+
+    (ztune.folder / "ballast").unlink()
+    ztune.write("go", "")
+    ztune.run("resume")
+    runs = ztune.report()["trials"][1]["runs"]
+    assert [run["state"] for run in runs] == ["cancelled", "complete"]
+    assert (ztune.folder / runs[0]["log"]).read_text() == "before\n"
+    assert all(path.suffix == ".txt" for path in ztune.folder.glob("outputs/s/*"))
 
 
 def assert_includes(new, old):

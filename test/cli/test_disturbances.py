@@ -1,14 +1,13 @@
 """What is done to a local job, or to its folder, while ztune is away."""
 
 import os
-import shutil
 import signal
 
 import pytest
 
 from gated import GATED, is_alive, kill, start_until_trial_1, starts
 from local_specs import local_spec, run_study
-from ztune_cli import Ztune, wait_for
+from ztune_cli import wait_for
 
 
 def runs_of_trial_1(ztune):
@@ -26,17 +25,6 @@ def test_a_shutdown_that_signals_every_process_is_no_result(ztune, handler):
     ztune.write("go", "")
     ztune.run("resume")
     assert runs_of_trial_1(ztune) == ["lost", None]
-
-
-def test_a_copy_of_the_folder_leaves_the_originals_job_alone(ztune, tmp_path_factory):
-    kill(start_until_trial_1(ztune))
-    copy = Ztune(tmp_path_factory.mktemp("copy"))
-    shutil.copytree(ztune.folder, copy.folder, dirs_exist_ok=True)
-    copy.write("go", "")
-    copy.run("run", "spec.yaml")
-    ztune.write("go", "")
-    ztune.run("resume")
-    assert runs_of_trial_1(ztune) == [None]
 
 
 def test_a_database_that_has_moved_alone_finds_its_job(ztune):

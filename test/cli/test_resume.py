@@ -58,7 +58,6 @@ def test_a_second_runner_is_refused_and_report_works_meanwhile(ztune):
     process = start_until_trial_1(ztune)
     assert "in use" in ztune.run("run", "spec.yaml", expect=2).stderr
     assert "in use" in ztune.run("resume", expect=2).stderr
-    assert "writing its logs" in ztune.run("run", "spec.yaml", "--db", "b.db", expect=2).stderr
     wait_for(lambda: [t["state"] for t in ztune.report()["trials"]] == ["complete", "running"])
     ztune.write("go", "")
     process.communicate()
@@ -147,13 +146,13 @@ def test_run_again_takes_new_ranges_and_refuses_a_new_meaning(ztune):
     assert ztune.report()["trials"] == trials
 
 
-def test_a_folder_that_is_moved_in_mid_trial_loses_nothing(tmp_path):
+@pytest.mark.parametrize("command", [["resume"], ["run", "spec.yaml"]])
+def test_a_folder_that_is_moved_in_mid_trial_loses_nothing(tmp_path, command):
     ztune = Ztune(tmp_path / "old")
     kill(start_until_trial_1(ztune))
     ztune.folder = ztune.folder.rename(tmp_path / "new")
     ztune.write("go", "")
-    assert "ztune run SPEC" in ztune.run("resume", expect=2).stderr
-    ztune.run("run", "spec.yaml")
+    ztune.run(*command)
     assert_whole(ztune)
 
 

@@ -3,6 +3,7 @@
 #include "backend/local/job_folder.hpp"
 #include "backend/local/supervisor.hpp"
 #include "util/error.hpp"
+#include "util/host.hpp"
 #include "util/log.hpp"
 #include "util/numbers.hpp"
 #include "util/process.hpp"
@@ -12,7 +13,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <set>
 
@@ -25,12 +25,6 @@ using namespace std::chrono_literals;
 constexpr Duration look_interval = 50ms;
 constexpr std::size_t piece_size = std::size_t{256} << 10U;
 
-std::string host_name() {
-    std::array<char, 256> name{};
-    ::gethostname(name.data(), name.size() - 1);
-    return name.data();
-}
-
 class LocalBackend : public Backend {
 public:
     LocalBackend(fs::path folder, fs::path program, std::optional<Duration> timeout)
@@ -40,6 +34,7 @@ public:
         const JobFolder folder = folder_of(job);
         make_folders(folder.path());
         folder.set_timeout(timeout_);
+        folder.set_database(job.origin);
         for (const auto& [name, text] : submission.files) {
             make_folders(folder.files());
             write_atomically(folder.files() / name, text, File::owner_only);
@@ -68,6 +63,7 @@ public:
     void watch(const JobRef& job, const Cursors& cursors) override {
         if (const JobFolder folder = folder_of(job); folder.supervisor()) {
             folder.set_timeout(timeout_);
+            folder.set_database(job.origin);
         }
         ask(job, Request::Kind::watch).offset = offset_in(cursors);
     }

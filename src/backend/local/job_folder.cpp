@@ -5,12 +5,15 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 
 namespace ztune::local {
 namespace {
+
+constexpr std::size_t largest_definition = std::size_t{1} << 20U;
 
 /// Null for a record that is missing, or that a crash of the machine left unfinished.
 Json read_record(const fs::path& path, std::size_t largest = std::size_t{1} << 16U) {
@@ -46,6 +49,28 @@ std::string JobFolder::mark() const {
     struct stat info{};
     ::stat(path_.c_str(), &info);
     return fmt::format("{}:{}", path_.filename().string(), info.st_ino);
+}
+
+bool JobFolder::is_this_users() const {
+    struct stat info{};
+    return ::stat(path_.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == ::geteuid();
+}
+
+// The path is stored relative to the folder, so that both can be moved together.
+fs::path JobFolder::database() const {
+    constexpr std::size_t longest = 8192;
+    const auto file = File::try_open(path_ / "origin", O_RDONLY);
+    return file ? (path_ / file->read(longest)).lexically_normal() : fs::path();
+}
+
+void JobFolder::set_database(const fs::path& database) const {
+    if (!database.empty() && database != this->database()) {
+        write_atomically(path_ / "origin", database.lexically_relative(path_).string());
+    }
+}
+
+std::string JobFolder::variable(std::string_view name) const {
+    return read_record(definition(), largest_definition)["env"][name].text();
 }
 
 std::optional<Duration> JobFolder::timeout() const {
@@ -88,8 +113,7 @@ std::optional<Time> JobFolder::time_by(const Json& definition) {
 }
 
 std::optional<Time> JobFolder::submitters_time() const {
-    constexpr std::size_t largest = std::size_t{1} << 20U;
-    return supervisor() ? time_by(read_record(definition(), largest)) : std::nullopt;
+    return supervisor() ? time_by(read_record(definition(), largest_definition)) : std::nullopt;
 }
 
 std::string JobFolder::start_record(pid_t group, Time started) {

@@ -28,6 +28,13 @@ public:
     /// It stays when the folder is moved, and differs in a copy.
     [[nodiscard]] std::string mark() const;
 
+    [[nodiscard]] bool is_this_users() const;
+    /// The database that last looked after the job; empty if that is not recorded.
+    [[nodiscard]] fs::path database() const;
+    void set_database(const fs::path& database) const;
+    /// Returns the value that the job's definition gives to an environment variable.
+    [[nodiscard]] std::string variable(std::string_view name) const;
+
     [[nodiscard]] std::optional<Duration> timeout() const;
     void set_timeout(std::optional<Duration> limit) const;
 
@@ -38,6 +45,8 @@ public:
     [[nodiscard]] bool waits_for_room() const;
     /// The process group of a job that outlived its supervisor.
     [[nodiscard]] std::optional<pid_t> orphaned_group() const;
+    [[nodiscard]] bool has_processes() const { return supervisor() || orphaned_group(); }
+    [[nodiscard]] bool has_end_record() const { return fs::exists(end()); }
 
     /// The member of the definition that lets the job be dated by the clock of the process that
     /// submitted it, whatever has happened to the system's clock since.

@@ -73,7 +73,9 @@ public:
         const auto over = [&] { return exit_ || log_->loss() || interruption() != 0; };
         // It is read again and again, as a later `run` may change it.
         auto timeout = folder.timeout();
-        for (; !over() && (!timeout || Clock::now() < start + *timeout);
+        // Once its folder is deleted, nothing could collect the job or stop it.
+        const auto is_wanted = [&] { return fs::exists(folder.claim()); };
+        for (; !over() && is_wanted() && (!timeout || Clock::now() < start + *timeout);
              timeout = folder.timeout()) {
             const auto next = Clock::now() + timeout_interval;
             wait_until(timeout ? std::min(next, start + *timeout) : next, over);

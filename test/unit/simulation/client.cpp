@@ -21,6 +21,7 @@ std::optional<Fault> Client::fault() {
 }
 
 void Client::request(const JobRef& job, const std::function<Event()>& act) {
+    before_request(job);
     maybe_crash();
     const auto refusal = fault();
     const Event answer = refusal ? Event{job.name, *refusal} : act();
@@ -61,6 +62,7 @@ std::size_t Client::offset_at(const std::string& cursor) const {
 }
 
 void Client::watch(const JobRef& job, const Cursors& cursors) {
+    before_request(job);
     maybe_crash();
     events_[job.name].clear();
     watched_[job.name] = {job.id, cursors.contains("") ? offset_at(cursors.at("")) : 0};

@@ -12,6 +12,8 @@ enum class Planted : std::uint8_t {
     takes_silence_for_loss,
     reads_logs_twice,
     trusts_stale_news,
+    takes_a_copy_for_the_original,
+    reuses_names,
 };
 
 /// One process's back end. It crashes, loses requests and answers, and delivers different jobs'
@@ -29,6 +31,8 @@ public:
     void cancel(const JobRef& job) override { end(job, false); }
     void remove(const JobRef& job) override { end(job, true); }
     std::vector<Event> wait(Duration longest) override;
+
+    std::function<void(const JobRef&)> before_request = [](const JobRef& /*job*/) {};
 
 private:
     struct Watch {

@@ -13,10 +13,13 @@ bool has_sidecar(std::int64_t x) {
 
 } // namespace
 
-std::optional<Reason> Job::fate(std::int64_t x) {
+std::optional<Reason> Job::fate() const {
     constexpr std::array reasons{Reason::exit_code, Reason::timeout, Reason::cannot_start};
     const auto index = static_cast<std::size_t>(x % 13);
-    return index < reasons.size() ? std::optional(reasons.at(index)) : std::nullopt;
+    if (index < reasons.size()) {
+        return reasons.at(index);
+    }
+    return spoiled ? std::optional(Reason::exit_code) : std::nullopt;
 }
 
 bool Job::is_live(Time now) const {
@@ -56,7 +59,7 @@ JobStatus Job::status(Time now, const Strings& streams) const {
     } else if (has_ended(now)) {
         status.phase = JobStatus::Phase::ended;
         status.held_by = has_sidecar(x) ? Strings{"proxy"} : Strings{};
-        if (fate(x) == Reason::exit_code) {
+        if (fate() == Reason::exit_code) {
             status.failure = {Reason::exit_code, "exit code 1"};
         }
     }
@@ -97,10 +100,11 @@ const Job* Cluster::add(const JobRef& ref, std::int64_t x, Time when) {
         return nullptr;
     }
     before_creation(ref);
-    const auto fate = Job::fate(x);
     Job& job = jobs_.emplace_back();
     job.ref = {ref.name, fmt::format("id{}", jobs_.size()), ref.trial};
     job.x = x;
+    job.spoiled = fails_jobs;
+    const auto fate = job.fate();
     job.prints_all = endless_jobs_print_ && fate == Reason::timeout;
     if (chance_->strikes("no room for pods", 0.1)) {
         job.crowded_until = when += chance_->up_to(40s);

@@ -25,9 +25,11 @@ struct Job {
     bool removed = false;
     /// How many requests for its whole log have failed.
     int failed_collections = 0;
+    /// It was made while a passing fault failed every job.
+    bool spoiled = false;
 
-    /// How a job with this x fails by its own fault, if it does.
-    static std::optional<Reason> fate(std::int64_t x);
+    /// How it fails without ztune's or the cluster's doing, if it does.
+    [[nodiscard]] std::optional<Reason> fate() const;
     [[nodiscard]] bool exists() const { return !deleted && !removed; }
     [[nodiscard]] bool has_ended(Time now) const { return !evicted && end <= now; }
     /// It holds resources, as an evicted job's other pods and a sidecar do too.
@@ -59,6 +61,8 @@ public:
     void create_late(const JobRef& ref, std::int64_t x);
     void end(const JobRef& ref, bool remove);
 
+    /// While this is set, each new job that would succeed fails.
+    bool fails_jobs = false;
     std::function<void(const JobRef&)> before_creation;
     std::function<void(const Job&)> before_ending;
 

@@ -1,10 +1,13 @@
 #include "simulation/schedule.hpp"
 
-#include "search/suggest.hpp"
+#include "simulation/database.hpp"
 #include "simulation/disk.hpp"
+#include "study/job_ending.hpp"
+#include "study/logs_claim.hpp"
 #include "study/loop.hpp"
+#include "study/ownership.hpp"
+#include "study/retry.hpp"
 #include "study/setup.hpp"
-#include "study/standings.hpp"
 #include "support/temporary_folder.hpp"
 #include "util/log.hpp"
 
@@ -14,6 +17,19 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int most_steps = 100'000;
+
+/// How often the user may retry, copy, move or delete in one schedule.
+constexpr int most_user_actions = 3;
+
+std::map<fs::path, std::string> logs_below(const fs::path& folder) {
+    std::map<fs::path, std::string> logs;
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+        if (entry.path().extension() == ".txt") {
+            logs[entry.path()] = read_file(entry.path(), 1000);
+        }
+    }
+    return logs;
+}
 
 std::string spec_text(Chance& chance) {
     const Strings cleanups{"always", "always", "on_success", "never"};
@@ -36,6 +52,7 @@ retries: {}
 cleanup: {}
 confirm: {}
 sampler: tpe
+max_failures: 3
 )",
                        confirm == "auto" ? ", default: 601" : "", stop_after, trials, parallel,
                        retries, cleanups[chance.below(cleanups.size())], confirm);
@@ -45,32 +62,47 @@ class Simulation {
 public:
     Simulation(const Schedule& schedule, Tally& tally)
         : chance_(schedule.seed, schedule.trouble, schedule.fatal_point, tally),
-          planted_(schedule.planted), source_{folder_ / "spec.yaml", spec_text(chance_)},
-          spec_(parse_spec(source_)),
-          record_(plan_study("s", source_, spec_, {{}, {}, schedule.seed, {}}, folder_ / "study.db",
-                             {}, {})),
-          maker_(spec_, record_, folder_ / "study.db"),
+          planted_(schedule.planted), seed_(schedule.seed),
+          source_{folder_ / "spec.yaml", spec_text(chance_)}, spec_(parse_spec(source_)),
           cluster_(chance_, chance_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"},
-                   stops_after()) {
-        record_.id = "k3x9q2";
-        cluster_.before_creation = [this](const JobRef& job) { check_creation(job); };
-        cluster_.before_ending = [this](const Job& job) { check_ending(job); };
+                   spec_.objective.stop_after() > 0) {
+        make_folders(folder_ / "first");
+        add_database(fs::canonical(folder_ / "first") / "study.db");
+        cluster_.fails_jobs = chance_.strikes("passing fault in every job", 0.05);
+        cluster_.before_creation = [this](const JobRef& job) {
+            if (const Database& owner = owner_of(job); !owner.deleted) {
+                owner.check_creation(spec_, cluster_, job);
+            }
+        };
+        cluster_.before_ending = [this](const Job& job) {
+            if (const Database& owner = owner_of(job.ref); !owner.deleted) {
+                owner.check_ending(job, orders_);
+            }
+        };
     }
 
     void run() {
-        while (!run_process(chance_.strikes("stop", 0.1) ? Halt::stop : Halt::no)) {
+        while (Database* const database = next_database()) {
+            database->finished =
+                run_process(*database, chance_.strikes("stop", 0.1) ? Halt::stop : Halt::no);
             cluster_.pass(chance_.up_to(chance_.below(4) == 0 ? 10min : 5s));
+            act_as_user(*database);
         }
-        check_results();
-        check_nothing_left(spec_.cleanup == Cleanup::always);
-        while (!run_process(Halt::stop)) {
+        for (Database& database : databases_) {
+            if (!database.deleted) {
+                database.check_results(spec_, cluster_);
+                database.check_nothing_left(cluster_, spec_.cleanup == Cleanup::always);
+                while (!run_process(database, Halt::stop)) {
+                }
+                database.check_results(spec_, cluster_);
+            }
         }
-        check_results();
+        remove_orphans();
     }
 
     [[nodiscard]] long points() const { return chance_.points(); }
 
-    /// The spec, and what the cluster and the database hold.
+    /// The spec, and what the cluster and the databases hold.
     [[nodiscard]] std::string scene() const {
         std::string text = source_.text;
         for (const Job& job : cluster_.jobs()) {
@@ -78,34 +110,176 @@ public:
                                 job.ref.name, job.ref.id, job.x, job.evicted.has_value(),
                                 job.deleted, job.stopped, job.removed);
         }
-        for (const Trial& trial : committed()) {
-            for (const Run& run : trial.runs) {
-                text += fmt::format("run {} {} {} {} {}\n", run.job, run.job_id, name_of(run.state),
-                                    name_of(run.remains), run.failure.value_or(Failure{}).message);
+        for (const Database& database : databases_) {
+            text +=
+                fmt::format("database {} deleted={}\n", database.path.string(), database.deleted);
+            for (const Trial& trial : database.deleted ? std::vector<Trial>() : database.trials()) {
+                for (const Run& run : trial.runs) {
+                    text += fmt::format("run {} {} {} {} retried={} {}\n", run.job, run.job_id,
+                                        name_of(run.state), name_of(run.remains), run.retried,
+                                        run.message());
+                }
             }
         }
         return text;
     }
 
 private:
-    [[nodiscard]] bool stops_after() const {
-        return spec_.objective.reading.value_or(Reading{}).stop_after > 0;
+    void add_database(const fs::path& path) {
+        StudyRecord plan = plan_study("s", source_, spec_,
+                                      {{}, {}, seed_, path.parent_path() / "logs"}, path, {}, {});
+        plan.id = fmt::format("k3x9q{}", databases_.size());
+        databases_.push_back({path, plan});
     }
 
-    /// True where the study has finished.
-    bool run_process(Halt halt) {
+    /// Returns one of those whose study is not finished, or null.
+    Database* next_database() {
+        std::vector<Database*> open;
+        for (Database& database : databases_) {
+            if (!database.deleted && !database.finished) {
+                open.push_back(&database);
+            }
+        }
+        return open.empty() ? nullptr : open[chance_.below(open.size())];
+    }
+
+    [[nodiscard]] const Database& owner_of(const JobRef& job) const {
+        return *std::ranges::find_if(
+            databases_, [&](const Database& one) { return one.jobs.contains(job.name); });
+    }
+
+    void note_request(Database& database, const JobRef& job) const {
+        for (const Database& other : databases_) {
+            expect(&other == &database || !other.jobs.contains(job.name),
+                   "a study touches only its own jobs");
+        }
+        database.jobs.insert(job.name);
+    }
+
+    void act_as_user(Database& database) {
+        if (database.finished && std::exchange(cluster_.fails_jobs, false)) {
+            retry_failures_of_all();
+        }
+        if (user_actions_ >= most_user_actions || !database.is_at_home()) {
+            return;
+        }
+        if (chance_.strikes("retry", database.finished ? 0.1 : 0.01)) {
+            const std::size_t trials = database.trials().size();
+            retry(database, trials == 0 || chance_.below(2) == 0
+                                ? Retry{true, {}}
+                                : Retry{false, {static_cast<int>(chance_.below(trials))}});
+        } else if (chance_.strikes("copied database", 0.01)) {
+            copy(database);
+        } else if (databases_.size() == 1 && chance_.strikes("moved database", 0.005)) {
+            const fs::path folder = new_folder(database);
+            fs::rename(database.path.parent_path(), folder);
+            database.path = folder / database.path.filename();
+        } else if (databases_.size() == 1 && chance_.strikes("deleted database", 0.005)) {
+            fs::remove(database.path);
+            fs::remove(database.path.string() + "-journal");
+            database.deleted = true;
+            logs_of_deleted_ = logs_below(database.path.parent_path());
+            add_database(database.path);
+        } else {
+            return;
+        }
+        ++user_actions_;
+    }
+
+    [[nodiscard]] fs::path new_folder(const Database& database) const {
+        return database.path.parent_path().parent_path() / fmt::format("folder{}", user_actions_);
+    }
+
+    /// Copies the whole folder, or the database alone, which then shares the folder of logs.
+    void copy(const Database& original) {
+        Database copy{original.path, original.plan};
+        if (chance_.below(2) == 0) {
+            fs::copy(original.path.parent_path(), new_folder(original),
+                     fs::copy_options::recursive);
+            copy.path = new_folder(original) / original.path.filename();
+        } else {
+            copy.path.replace_filename(fmt::format("copy{}.db", user_actions_));
+            fs::copy_file(original.path, copy.path);
+        }
+        databases_.push_back(copy);
+    }
+
+    void retry_failures_of_all() {
+        for (Database& database : databases_) {
+            if (!database.deleted && database.study()) {
+                retry(database, {true, {}});
+            }
+        }
+    }
+
+    /// A process can die while it stores the request, which must then be whole or absent.
+    void retry(Database& database, const Retry& retry) {
+        const auto count_results = [&] {
+            return std::ranges::count_if(database.trials(), &Trial::has_result);
+        };
+        const auto is_asked_for = [&](const Trial& trial) {
+            return trial.has_result() && (retry.trials.contains(trial.number) ||
+                                          (retry.failed && trial.run().state == State::failed));
+        };
+        const auto before = count_results();
+        const auto asked = std::ranges::count_if(database.trials(), is_asked_for);
+        for (bool stored = false; !stored;) {
+            chance_.revive();
+            try {
+                const FaultyDisk disk(chance_);
+                Store store(database.path, Store::Open::existing);
+                StudyRecord study = load_study(store, "s");
+                request_retries(store, study, spec_, retry);
+                stored = true;
+            } catch (const Unavailable&) {
+                stored = false;
+            }
+            const auto forgotten = before - count_results();
+            expect(forgotten == asked || (forgotten == 0 && !stored),
+                   "a retry forgets all the results that it names, or none");
+        }
+        database.finished = false;
+    }
+
+    /// Takes the steps of `run` or `stop`. True where the study has finished.
+    bool run_process(Database& database, Halt halt) {
         chance_.revive();
         if (halt != Halt::no) {
             note_order();
         }
         try {
             const FaultyDisk disk(chance_);
-            Store store(folder_ / "study.db", Store::Open::or_create);
-            store.save_study(record_);
+            Store store(database.path, Store::Open::or_create);
+            StudyRecord record = store.find_study("s").value_or(database.plan);
+            if (planted_ == Planted::takes_a_copy_for_the_original) {
+                record.home.clear();
+            }
+            if (halt == Halt::stop && original_of(record, store.path())) {
+                return false;
+            }
+            // A schedule must be repeatable, so a count stands in for the random letters.
+            const bool has_suffix =
+                !new_name_suffix(store, record).empty() && planted_ != Planted::reuses_names;
+            const std::string suffix = has_suffix ? fmt::format("{:04}", ++processes_) : "";
+            take_ownership(store, record, spec_);
+            const File claim = claim_logs_folder(store, record);
+            store.save_study(record);
+            const JobMaker maker(spec_, record, database.path);
             Client client(cluster_, chance_, planted_);
-            Study study({&spec_, &record_, &maker_, &store, &client, folder_ / "logs", halt, false},
-                        [this](const Trial& trial, const Run& run, const Trial* /*best*/) {
-                            expect(told_.emplace(trial.number, run.repeat).second,
+            client.before_request = [&](const JobRef& job) { note_request(database, job); };
+            Study study({&spec_,
+                         &record,
+                         &maker,
+                         &store,
+                         &client,
+                         logs_folder(record, store.path()),
+                         halt,
+                         false,
+                         {},
+                         suffix},
+                        [&](const Trial& trial, const Run& run, const Trial* /*best*/) {
+                            const long retried = std::ranges::count_if(trial.runs, &Run::retried);
+                            expect(database.told.emplace(trial.number, run.repeat, retried).second,
                                    "a result is told once");
                         });
             Order order = halt == Halt::no ? Order::go_on : Order::cancel;
@@ -113,13 +287,49 @@ private:
                 study, client, [this] { return cluster_.now(); },
                 [&] { return order = next_order(order); });
             if (over) {
-                check_nothing_left(halt == Halt::stop);
+                database.check_nothing_left(cluster_, halt == Halt::stop);
             }
             return over && !study.ending().empty();
         } catch (const Crash&) {
             return false;
         } catch (const Unavailable&) {
             return false;
+        }
+    }
+
+    /// Takes the steps of `stop --orphans` where a database was deleted.
+    void remove_orphans() {
+        const Database& lost = databases_.front();
+        if (!lost.deleted) {
+            return;
+        }
+        cluster_.pass(1min); // A create that was held up has arrived by then.
+        for (bool done = false; !done;) {
+            expect(++steps_ < most_steps, "the orphans are removed in the end");
+            const auto known = Store(lost.path, Store::Open::existing).job_names();
+            std::vector<JobRef> orphans;
+            for (const Job& job : cluster_.jobs()) {
+                if (job.exists() && !known.contains(job.ref.name) &&
+                    owner_of(job.ref).path == lost.path) {
+                    expect(lost.jobs.contains(job.ref.name), "only a lost database has orphans");
+                    orphans.push_back(job.ref);
+                }
+            }
+            chance_.revive();
+            try {
+                Client client(cluster_, chance_, planted_);
+                done = remove_jobs(
+                           client, orphans, [this] { return cluster_.now(); }, [] { return false; })
+                           .left.empty();
+            } catch (const Crash&) {
+                done = false;
+            } catch (const Unavailable&) {
+                done = false;
+            }
+        }
+        lost.check_nothing_left(cluster_, true);
+        for (const auto& [path, text] : logs_of_deleted_) {
+            expect(read_file(path, 1000) == text, "a deleted database's logs are not overwritten");
         }
     }
 
@@ -134,161 +344,21 @@ private:
         return chance_.strikes("interrupt", 0.004) ? Order::leave : order;
     }
 
-    /// What another process would find.
-    [[nodiscard]] std::vector<Trial> committed() const {
-        return Store(folder_ / "study.db", Store::Open::existing).trials(record_.id);
-    }
-
-    static const Run* run_of(const std::vector<Trial>& trials, const JobRef& job) {
-        for (const Trial& trial : trials) {
-            const auto run = std::ranges::find(trial.runs, job.name, &Run::job);
-            if (run != trial.runs.end()) {
-                return &*run;
-            }
-        }
-        return nullptr;
-    }
-
-    void check_creation(const JobRef& ref) const {
-        const std::vector<Trial> trials = committed();
-        expect(run_of(trials, ref) != nullptr, "a run is stored before its job is made");
-        int live = 0;
-        for (const Job& job : cluster_.jobs()) {
-            live += job.is_live(cluster_.now()) ? 1 : 0;
-            if (job.ref.trial == ref.trial) {
-                expect(!job.is_live(cluster_.now()), "a trial has at most one live job");
-                const Run& run = *run_of(trials, job.ref);
-                expect(job.deleted || job.crowded_until || run.failed_by(Reason::lost) ||
-                           run.state == State::cancelled ||
-                           run.repeat < run_of(trials, ref)->repeat,
-                       "a trial runs again only if its job was lost or cancelled");
-            }
-        }
-        expect(live < spec_.parallel, "no more jobs run than parallel allows");
-    }
-
-    void check_ending(const Job& job) const {
-        const std::vector<Trial> trials = committed();
-        const Run* const run = run_of(trials, job.ref);
-        const bool withdrawn = job.crowded_until && run != nullptr && run->job_id.empty();
-        expect(withdrawn || (run != nullptr && run->ended()),
-               "a result is stored before its job is removed");
-        if (run->state == State::cancelled && !run->job_id.empty()) {
-            const Time order =
-                *std::prev(std::ranges::upper_bound(orders_, run->finished.value_or(Time())));
-            expect(!job.has_ended(order), "a job that had ended is counted, not cancelled");
-        }
-    }
-
-    void check_nothing_left(bool none_kept) const {
-        for (const Job& job : cluster_.jobs()) {
-            expect(!job.is_live(cluster_.now()), "no job is left running");
-            expect(!none_kept || !job.exists(), "no job is left");
-        }
-    }
-
-    void check_run(const Trial& trial, const Run& run) const {
-        const auto job = std::ranges::find(cluster_.jobs(), run.job_id,
-                                           [](const Job& one) { return one.ref.id; });
-        if (run.state == State::cancelled) {
-            expect(!run.value && &run != trial.last_of(run.repeat),
-                   "a cancelled trial is run again");
-            return;
-        }
-        expect(job != cluster_.jobs().end(), "a result comes from a job");
-        if (run.failed_by(Reason::lost)) {
-            expect(job->deleted || job->evicted || (stops_after() && job->failed_collections >= 2),
-                   "a healthy job is never given up");
-            return;
-        }
-        const std::int64_t x = trial.point.values.at(0).second.integer();
-        // Its readings outweigh its fate, unless it was deleted before they were saved, or was
-        // past its timeout and had to be stopped although its log could not be had.
-        const bool log_may_be_gone =
-            job->deleted || (Job::fate(x) == Reason::timeout && job->failed_collections >= 2);
-        const bool has_enough = stops_after() && Job::fate(x) != Reason::cannot_start &&
-                                (run.value || !log_may_be_gone);
-        const auto fate = has_enough ? std::nullopt : Job::fate(x);
-        // A create is at most a minute late, and a job queues for at most 46 seconds.
-        expect(fate == Reason::cannot_start || job->start - run.submitted <= 106s,
-               "a job's wait in the queue is counted from its submit");
-        expect(&run == trial.last_of(run.repeat) && job->x == x,
-               "a trial has one result, of its own point");
-        expect(fate ? run.failed_by(*fate) && !run.value : run.value == static_cast<double>(x),
-               "the result is the job's");
-        expect(fate || read_file(folder_ / "logs" / log_file_name(trial.number, run), 1000) ==
-                           job->whole_log(),
-               "the saved log is the job's");
-    }
-
-    void check_results() const {
-        const std::vector<Trial> trials = committed();
-        expect(std::ssize(trials) == spec_.trials, "every trial is there");
-        History history;
-        for (const Trial& trial : trials) {
-            for (const Run& run : trial.runs) {
-                check_run(trial, run);
-                const auto losses = std::ranges::count_if(trial.runs, [&](const Run& one) {
-                    return one.repeat == run.repeat && one.failed_by(Reason::lost);
-                });
-                expect(trial.last_of(run.repeat)->failed_by(Reason::lost)
-                           ? losses == spec_.retries + 1
-                           : losses <= spec_.retries,
-                       "a lost trial is run again as often as retries says");
-            }
-            const auto better = std::ranges::count_if(
-                trials, [&](const Trial& other) { return beats(spec_, other, &trial); });
-            const Run& last = trial.runs.back();
-            const int rounds = trial.run().value && better < 3 ? spec_.confirm : 0;
-            const bool is_out = last.repeat > 0 && !last.value && !last.failed_by(Reason::lost);
-            expect(spec_.confirm_auto || last.repeat == rounds || (is_out && last.repeat < rounds),
-                   "the leaders, and no others, are repeated as often as confirm says");
-            const auto point = suggest(spec_, record_.seed, history);
-            expect(spec_.parallel > 1 || (point && point->key() == trial.point.key()),
-                   "one at a time, the trials are those of an undisturbed study");
-            history.push_back(observe(spec_, trial));
-        }
-        if (spec_.confirm_auto) {
-            check_confirmation(trials);
-        }
-    }
-
-    /// The jobs have no noise, so one repeat of the leader and of the baseline proves a gain.
-    void check_confirmation(const std::vector<Trial>& trials) const {
-        int repeats = 0;
-        bool any_lost = false;
-        const Trial* best = nullptr;
-        for (const Trial& trial : trials) {
-            best = beats(spec_, trial, best) ? &trial : best;
-            for (const Run& run : trial.runs) {
-                if (run.repeat > 0 && &run == trial.last_of(run.repeat)) {
-                    ++repeats;
-                    any_lost = any_lost || !run.value;
-                }
-            }
-        }
-        const bool has_leader = trials[0].run().value && best != trials.data();
-        expect(repeats <= (has_leader ? std::min(spec_.trials, 8) : 0),
-               "confirm: auto keeps within its limit, and runs no job without a leader");
-        const Confirmation confirmation = confirmation_of(spec_, addresses_of(trials));
-        expect(!has_leader || any_lost ||
-                   (confirmation.best == best && confirmation.gain.value_or(Gain{}).real),
-               "confirm: auto proves the leader's gain");
-    }
-
     /// In memory where that is possible, since no fsync matters here.
     TemporaryFolder folder_{fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()};
     Chance chance_;
     Planted planted_;
+    int seed_;
     SpecSource source_;
     Spec spec_;
-    StudyRecord record_;
-    JobMaker maker_;
     Cluster cluster_;
-    std::set<std::pair<int, int>> told_;
+    std::deque<Database> databases_;
+    std::map<fs::path, std::string> logs_of_deleted_;
     /// When each order to cancel or stop was given.
     std::vector<Time> orders_;
     int steps_ = 0;
+    int processes_ = 0;
+    int user_actions_ = 0;
 };
 
 } // namespace

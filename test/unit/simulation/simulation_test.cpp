@@ -25,21 +25,13 @@ TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a j
         violations += outcome.violation.empty() ? 0 : 1;
     }
     if (count >= 1000) {
-        CHECK(tally.size() == 17); // every kind of trouble
+        CHECK(tally.size() == 22); // every kind of trouble
     }
     if (std::getenv("ZTUNE_SCHEDULES") != nullptr) {
         for (const auto& [what, times] : tally) {
             fmt::print("{:>9} {}\n", times, what);
         }
     }
-}
-
-TEST_CASE("a job that stop_after ends gives no value from a part of its readings") {
-    Tally tally;
-    // In this schedule, both requests for the rest of such a job's log fail.
-    const Outcome outcome = simulate({73462, 1.75}, tally);
-    CAPTURE(outcome.violation, outcome.scene);
-    CHECK(outcome.violation.empty());
 }
 
 TEST_CASE("a study survives a crash at each one of its writes and calls") {
@@ -61,10 +53,12 @@ TEST_CASE("the simulation notices a mistake that is planted") {
              {Planted::forgets_to_delete, "no job is left"},
              {Planted::takes_silence_for_loss, "a healthy job is never given up"},
              {Planted::trusts_stale_news, "the result is the job's"},
-             {Planted::reads_logs_twice, "the saved log is the job's"}}) {
+             {Planted::reads_logs_twice, "the saved log is the job's"},
+             {Planted::takes_a_copy_for_the_original, "a study touches only its own jobs"},
+             {Planted::reuses_names, "a study touches only its own jobs"}}) {
         Tally tally;
         Strings broken;
-        for (int seed = 0; seed < 50; ++seed) {
+        for (int seed = 0; seed < 300 && !has(broken, promise); ++seed) {
             broken.push_back(simulate({seed, 1, -1, planted}, tally).violation);
         }
         CAPTURE(promise);

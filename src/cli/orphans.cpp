@@ -1,0 +1,84 @@
+#include "cli/orphans.hpp"
+
+#include "cli/commands.hpp"
+#include "study/job_ending.hpp"
+#include "study/job_maker.hpp"
+#include "util/files.hpp"
+#include "util/log.hpp"
+#include "util/signals.hpp"
+
+namespace ztune {
+
+Orphans::Orphans(const Spec& spec, const BaseJob& base, const fs::path& database)
+    : spec_(&spec), base_(&base), database_(fs::weakly_canonical(fs::absolute(database))) {}
+
+std::set<std::string> Orphans::known_jobs() const {
+    std::error_code missing;
+    return fs::exists(database_) && !fs::is_empty(database_, missing)
+               ? Store(database_, Store::Open::to_read).job_names()
+               : std::set<std::string>();
+}
+
+std::vector<Orphan> Orphans::find() const {
+    std::vector<Orphan> orphans = find_orphans(*spec_, *base_, jobs_folder(database_),
+                                               {origin_of(*spec_, database_), known_jobs()});
+    if (!orphans.empty()) {
+        // A study that runs meanwhile stores each job before it submits it.
+        const std::set<std::string> known = known_jobs();
+        std::erase_if(orphans, [&](const Orphan& one) { return known.contains(one.job.name); });
+    }
+    std::ranges::sort(orphans, {}, [](const Orphan& one) { return one.job.name; });
+    return orphans;
+}
+
+std::vector<Orphan> Orphans::warn(const std::string& command) const {
+    std::vector<Orphan> orphans;
+    try {
+        orphans = find();
+    } catch (const std::runtime_error& error) {
+        log_note(
+            fmt::format("cannot look for jobs that a deleted database has left: {}", error.what()));
+    }
+    Strings names;
+    for (const Orphan& one : orphans) {
+        names.push_back(one.job.name +
+                        (one.devices.empty() ? "" : " (on GPU " + one.devices + ")"));
+    }
+    if (!names.empty()) {
+        log_warning(
+            fmt::format("a database that was deleted, moved or replaced has left {} job{} "
+                        "running: {}. Unless that database still needs {}, run: {} --orphans",
+                        names.size(), names.size() == 1 ? "" : "s", join(names, ", "),
+                        names.size() == 1 ? "it" : "them", command));
+    }
+    return orphans;
+}
+
+int Orphans::remove() const {
+    std::map<std::string, std::vector<JobRef>> by_study;
+    for (const Orphan& one : find()) {
+        by_study[one.study_id].push_back(one.job);
+    }
+    if (by_study.empty()) {
+        log_progress("No job of a lost database is running.");
+        return exit_code::done;
+    }
+    catch_signals();
+    Strings left;
+    for (const auto& [study_id, jobs] : by_study) {
+        const auto backend = open_backend(*spec_, *base_, study_id, jobs_folder(database_));
+        const EndedJobs result =
+            remove_jobs(*backend, jobs, current_time, [] { return interruption() != 0; });
+        if (!result.ended.empty()) {
+            log_progress(fmt::format("Ended {}.", join(result.ended, ", ")));
+        }
+        left.insert(left.end(), result.left.begin(), result.left.end());
+    }
+    if (!left.empty()) {
+        log_error("these jobs may still run: " + join(left, ", "));
+        return interruption() != 0 ? exit_code::interrupted + interruption() : exit_code::paused;
+    }
+    return exit_code::done;
+}
+
+} // namespace ztune

@@ -1,0 +1,137 @@
+#include "study/logs_claim.hpp"
+
+#include "study/ownership.hpp"
+#include "study/setup.hpp"
+#include "util/log.hpp"
+
+#include <fcntl.h>
+
+namespace ztune {
+namespace {
+
+/// Who writes to a folder of logs.
+struct Owner {
+    std::string study_id;
+    /// Relative to the folder, so that both can be moved or copied together.
+    fs::path database;
+
+    bool operator==(const Owner&) const = default;
+};
+
+/// It lies beside the folder, which holds nothing but logs.
+fs::path owner_file(const fs::path& folder) {
+    return folder.parent_path() / ("." + folder.filename().string() + ".owner");
+}
+
+std::optional<Owner> read_owner(const fs::path& folder) {
+    constexpr std::size_t longest = 8192;
+    const auto file = File::try_open(owner_file(folder), O_RDONLY | O_NONBLOCK);
+    const std::string text = file ? file->read(longest) : "";
+    const std::size_t end = text.find('\n');
+    return end == std::string::npos
+               ? std::nullopt
+               : std::optional(Owner{text.substr(0, end), text.substr(end + 1)});
+}
+
+/// Returns a path at which nothing lies, not even a link that a write would follow.
+fs::path cleared(const fs::path& path) {
+    std::error_code ignored;
+    fs::remove(path, ignored);
+    return path;
+}
+
+void write_owner(const fs::path& folder, const Owner& owner) {
+    const fs::path partial = cleared(owner_file(folder).string() + ".part");
+    try {
+        File(partial, O_WRONLY | O_CREAT | O_EXCL)
+            .write(owner.study_id + "\n" + owner.database.string());
+    } catch (const Error& error) {
+        // Only the folder itself may be writable. Its logs still keep a new study out.
+        log_detail(error.what());
+        return;
+    }
+    fs::rename(partial, owner_file(folder));
+}
+
+bool holds_logs(const fs::path& folder) {
+    return std::ranges::any_of(fs::directory_iterator(folder), [](const auto& entry) {
+        return entry.path().filename().string().starts_with("trial_");
+    });
+}
+
+void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs::path& to) {
+    std::set<std::string> names;
+    for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
+        names.insert(entry.path().filename());
+    }
+    const auto copy = [&](const std::string& name) {
+        const File target(cleared(to / name), O_WRONLY | O_CREAT | O_EXCL);
+        read_in_pieces(from / name, [&](std::string_view piece) { target.write(piece); });
+        target.sync();
+    };
+    for (const Trial& trial : trials) {
+        for (const Run& run : trial.runs) {
+            const fs::path own = log_file_name(trial.number, run);
+            if (!run.has_log || !names.contains(own)) {
+                continue;
+            }
+            copy(own);
+            // Each pod's name starts with its job's.
+            const std::string of_pods = own.stem().string() + "." + run.job;
+            for (auto name = names.lower_bound(of_pods);
+                 name != names.end() && name->starts_with(of_pods); ++name) {
+                copy(*name);
+            }
+        }
+    }
+}
+
+} // namespace
+
+File claim_logs_folder(Store& store, StudyRecord& study) {
+    const std::vector<Trial> trials = store.trials(study.id);
+    const fs::path first = study.logs;
+    std::optional<fs::path> shared;
+    for (int number = 1;; ++number) {
+        study.logs = number == 1 ? first : fs::path(fmt::format("{}-{}", first.string(), number));
+        make_folders(logs_folder(study, store.path()));
+        const fs::path folder = fs::canonical(logs_folder(study, store.path()));
+        File lock(folder, O_RDONLY);
+        const std::optional<Owner> owner = read_owner(folder);
+        const bool is_this_studys = owner && owner->study_id == study.id;
+        if (is_this_studys &&
+            is_other_copy((folder / owner->database).lexically_normal(), study, store.path())) {
+            shared = shared.value_or(folder);
+            continue;
+        }
+        // A folder of an earlier format has no owner's file, and an archive may have left it out.
+        const bool has_own_logs = is_this_studys || (!owner && number == 1 && !trials.empty());
+        if (!lock.try_lock_inheritably()) {
+            if (has_own_logs) {
+                fail("another study is writing its logs to {}; wait for it or stop it",
+                     display_path(folder));
+            }
+            continue;
+        }
+        if (!has_own_logs && holds_logs(folder)) {
+            continue;
+        }
+        if (const Owner own{study.id, store.path().lexically_relative(folder)}; owner != own) {
+            write_owner(folder, own);
+        }
+        if (number > 1 && !trials.empty()) {
+            if (shared) {
+                copy_logs(trials, *shared, folder);
+            }
+            store.save_study(study);
+        }
+        if (number > 1) {
+            log_note(fmt::format("{} holds another study's logs, so this one's go to {}",
+                                 display_path(store.path().parent_path() / first),
+                                 display_path(folder)));
+        }
+        return lock;
+    }
+}
+
+} // namespace ztune

@@ -1,0 +1,172 @@
+#include "study/ownership.hpp"
+
+#include "backend/local/job_folder.hpp"
+#include "study/confirmation.hpp"
+#include "study/job_maker.hpp"
+#include "util/host.hpp"
+#include "util/log.hpp"
+#include "util/yaml.hpp"
+
+#include <random>
+
+namespace ztune {
+namespace {
+
+/// Returns whether the run's job stays with the original.
+bool give_up_job(Run& run, const Spec& spec, const fs::path& database, const fs::path& original) {
+    const local::JobFolder folder(jobs_folder(database) / run.job);
+    std::error_code ignored;
+    // A local job's folder that was copied too is this database's to read and to remove.
+    const bool has_own_folder =
+        std::holds_alternative<LocalSettings>(spec.job) && fs::exists(folder.path(), ignored) &&
+        !fs::equivalent(folder.path(), jobs_folder(original) / run.job, ignored);
+    if (has_own_folder) {
+        run.job_id = folder.path().string();
+    } else {
+        run.remains = Remains::foreign;
+    }
+    if (run.ended() || (has_own_folder && folder.has_end_record())) {
+        return false;
+    }
+    run.state = State::cancelled;
+    run.finished = run.started.value_or(run.submitted);
+    run.positions.clear();
+    run.witness.clear();
+    run.remains = std::max(run.remains, Remains::ended);
+    return true;
+}
+
+/// Returns the names of the jobs that had not ended.
+Strings give_up_jobs(std::vector<Trial>& trials, const Spec& spec, const fs::path& database,
+                     const fs::path& original) {
+    Strings names;
+    for (Trial& trial : trials) {
+        for (Run& run : trial.runs) {
+            if (run.remains < Remains::removed && give_up_job(run, spec, database, original)) {
+                names.push_back(run.job);
+            }
+        }
+    }
+    return names;
+}
+
+/// Whether the jobs run in a folder that is named relative to the spec's.
+bool workdir_follows_spec(const Spec& spec) {
+    const auto is_relative = [](const std::string& path) {
+        return !path.starts_with('/') && !path.starts_with('~');
+    };
+    if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
+        return batch->ssh.empty() && is_relative(batch->workdir_as_written);
+    }
+    const auto* const local = std::get_if<LocalSettings>(&spec.job);
+    return local != nullptr && is_relative(local->workdir_as_written);
+}
+
+bool holds_text(const fs::path& path, const std::string& text) {
+    try {
+        return read_yaml_text(path) == text;
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+} // namespace
+
+std::string random_name_part(std::size_t length) {
+    constexpr std::string_view alphabet = "abcdefghijklmnopqrstuvwxyz0123456789";
+    std::random_device device;
+    std::string text;
+    while (text.size() < length) {
+        text += alphabet[device() % alphabet.size()];
+    }
+    return text;
+}
+
+std::string new_name_suffix(const Store& store, const StudyRecord& study) {
+    constexpr std::size_t length = 4;
+    return store.find_study(study.name) ? random_name_part(length) : "";
+}
+
+bool is_other_copy(const fs::path& other, const StudyRecord& study, const fs::path& database) {
+    std::error_code error;
+    if (!fs::is_regular_file(other, error)) {
+        // Another user's folder may hide it. On another host, that path is some other folder.
+        return error == std::errc::permission_denied && study.host == host_name();
+    }
+    if (fs::equivalent(other, database, error) || fs::is_empty(other, error)) {
+        return false;
+    }
+    try {
+        const auto found = Store(other, Store::Open::to_read).find_study(study.name);
+        return found && found->id == study.id;
+    } catch (const std::runtime_error&) {
+        return true;
+    }
+}
+
+std::optional<fs::path> original_of(const StudyRecord& study, const fs::path& database) {
+    return is_other_copy(study.home, study, database) ? std::optional(study.home) : std::nullopt;
+}
+
+std::vector<Trial> own_trials(const Store& store, const StudyRecord& study, const Spec& spec) {
+    std::vector<Trial> trials = store.trials(study.id);
+    if (const auto original = original_of(study, store.path())) {
+        give_up_jobs(trials, spec, store.path(), *original);
+    }
+    return trials;
+}
+
+void follow_spec(const Store& store, StudyRecord& study) {
+    const fs::path before = study.home.parent_path();
+    const fs::path now = store.path().parent_path();
+    if (study.home.empty() || before == now) {
+        return;
+    }
+    std::error_code ignored;
+    const fs::path folder = fs::weakly_canonical(study.source.path.parent_path(), ignored);
+    const fs::path moved =
+        (now / folder.lexically_relative(before) / study.source.path.filename()).lexically_normal();
+    const bool has_moved = holds_text(moved, study.source.text);
+    if (has_moved) {
+        study.source.path = moved;
+    }
+    const Spec spec = parse_spec(study.source);
+    if (!workdir_follows_spec(spec)) {
+        return;
+    }
+    if (!has_moved) {
+        if (original_of(study, store.path())) {
+            fail("{} is a copy of {}, and its jobs would run in the original's folder; go on with "
+                 "'ztune run SPEC', which runs them beside that spec",
+                 display_path(store.path()), display_path(study.home));
+        }
+    } else if (std::holds_alternative<LocalSettings>(spec.job)) {
+        study.base.job.member("workdir") = load_base_job(spec).job["workdir"];
+    } else if (std::ranges::all_of(own_trials(store, study, spec), [](const Trial& trial) {
+                   return std::ranges::all_of(trial.runs, &Run::cleaned);
+               })) {
+        // A batch job that is still out writes to its folder's old path, so the study stays there.
+        study.base.place = load_base_job(spec).place;
+    }
+}
+
+void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
+    const auto original = original_of(study, store.path());
+    const bool has_moved = !study.home.empty() && study.home != store.path();
+    study.home = store.path();
+    study.host = host_name();
+    if (!has_moved) {
+        return;
+    }
+    std::vector<Trial> trials = original ? store.trials(study.id) : std::vector<Trial>();
+    const Strings left = original ? give_up_jobs(trials, spec, store.path(), *original) : Strings{};
+    store.save_study(study, addresses_of(trials));
+    if (!left.empty()) {
+        log_warning(fmt::format("{} is a copy of {}, which keeps its unfinished jobs: {}. The copy "
+                                "runs their trials again.",
+                                display_path(store.path()), display_path(*original),
+                                join(left, ", ")));
+    }
+}
+
+} // namespace ztune

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "simulation/cluster.hpp"
+#include "store/store.hpp"
+#include "util/files.hpp"
+
+#include <set>
+
+namespace ztune::simulation {
+
+/// One database of a schedule, wherever it is moved to, and the promises that it must keep.
+struct Database {
+    fs::path path;
+    /// What `run` would store if the database held no study.
+    StudyRecord plan;
+    bool deleted = false;
+    bool finished = false;
+    /// The names of the jobs that its processes have made requests about.
+    std::set<std::string> jobs = {}; // NOLINT(readability-redundant-member-init)
+    /// The results that were told: the trial, the repeat, and how many attempts were retried.
+    std::set<std::tuple<int, int, long>> told = {}; // NOLINT(readability-redundant-member-init)
+
+    /// These return what another process would find.
+    [[nodiscard]] std::vector<Trial> trials() const;
+    [[nodiscard]] std::optional<StudyRecord> study() const;
+    /// Whether the study has last run at this path.
+    [[nodiscard]] bool is_at_home() const;
+
+    void check_creation(const Spec& spec, const Cluster& cluster, const JobRef& ref) const;
+    /// `orders` are the times at which an order to cancel or stop was given.
+    void check_ending(const Job& job, const std::vector<Time>& orders) const;
+    void check_nothing_left(const Cluster& cluster, bool none_kept) const;
+    void check_results(const Spec& spec, const Cluster& cluster) const;
+};
+
+} // namespace ztune::simulation
