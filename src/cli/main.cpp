@@ -1,5 +1,6 @@
 #include "backend/local/supervisor.hpp"
 #include "cli/commands.hpp"
+#include "study/hook_supervisor.hpp"
 #include "util/log.hpp"
 #include "util/numbers.hpp"
 #include "util/process.hpp"
@@ -229,6 +230,9 @@ int dispatch(std::span<char*> arguments) {
     if (arguments.size() == 3 && arguments[1] == local::supervise_command) {
         local::supervise(arguments[2]);
         return exit_code::done;
+    }
+    if (arguments.size() > 3 && arguments[1] == supervise_hook_command) {
+        supervise_hook({arguments.begin() + 2, arguments.end()});
     }
     fill_standard_descriptors();
     exit_on_signals();

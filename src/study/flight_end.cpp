@@ -183,12 +183,12 @@ void Flight::record(const JobStatus& status, Time now) {
         status.finished.value_or(vanished ? run().started.value_or(run().submitted) : now);
     run().remains = may_still_run(run(), status) ? Remains::live : Remains::ended;
     const auto losses = std::ranges::count_if(trial_->runs, [&](const Run& one) {
-        return one.repeat == run().repeat && !one.retried &&
+        return one.repeat == run().repeat && !one.retried && !was_guess_dropped(one) &&
                (one.failed_by(Reason::lost) || has_caveat(one.caveats, Caveat::Kind::log_gap));
     });
-    const bool again =
-        (run().failed_by(Reason::lost) || needs_whole_run()) && losses <= shop_->spec->retries;
     const bool needs_longer = hit_guess(run(), shop_->spec->timeout);
+    const bool again = !needs_longer && (run().failed_by(Reason::lost) || needs_whole_run()) &&
+                       losses <= shop_->spec->retries;
     if (again || needs_longer) {
         trial_->add(shop_->next_run(*trial_, run().repeat, now));
     }
@@ -197,9 +197,11 @@ void Flight::record(const JobStatus& status, Time now) {
         log_progress(fmt::format("trial {} will run again (retry {} of {}): {}", trial_->number,
                                  losses, shop_->spec->retries, run().message()));
     } else if (needs_longer) {
-        log_progress(fmt::format("trial {} will run again with its script's time limit: it needs "
-                                 "more than the {} that walltime: auto asked for",
+        log_progress(fmt::format("trial {} will run again with its script's time limit: {} "
+                                 "the {} that walltime: auto asked for",
                                  trial_->number,
+                                 was_guess_dropped(run()) ? "the queue dropped its job with"
+                                                          : "it needs more than",
                                  format_duration(run().booking.time.value_or(Duration()))));
     }
     if (run().remains != Remains::live) {

@@ -65,7 +65,7 @@ void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs:
         names.insert(entry.path().filename());
     }
     const auto copy = [&](const std::string& name) {
-        const File target(cleared(to / name), O_WRONLY | O_CREAT | O_EXCL);
+        const File target(cleared(to / name), O_WRONLY | O_CREAT | O_EXCL, File::owner_only);
         read_in_pieces(from / name, [&](std::string_view piece) { target.write(piece); });
         target.sync();
     };

@@ -115,7 +115,8 @@ private:
         for (const std::string& stream : logs_.streams(study_->base, reading.trial->number, run)) {
             reading.saved[stream] = logs_.path(reading.trial->number, run, stream);
             fs::remove(beside(reading.saved[stream])); // It may be a link to another file.
-            const File emptied(beside(reading.saved[stream]), O_WRONLY | O_CREAT | O_EXCL);
+            const File emptied(beside(reading.saved[stream]), O_WRONLY | O_CREAT | O_EXCL,
+                               File::owner_only);
             cursors[stream] = "";
         }
         reading.due = Time::max();

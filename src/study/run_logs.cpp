@@ -46,7 +46,7 @@ void separate_from_hard_links(const fs::path& path) {
     }
     const fs::path part = path.string() + ".part";
     fs::remove(part);
-    const File copy(part, O_WRONLY | O_CREAT | O_EXCL);
+    const File copy(part, O_WRONLY | O_CREAT | O_EXCL, File::owner_only);
     read_in_pieces(path, [&](std::string_view piece) { copy.write(piece); });
     copy.sync();
     move_file(part, path);
@@ -61,11 +61,11 @@ fs::path RunLogs::path(const std::string& stream) const {
 File RunLogs::open(const std::string& stream) const {
     constexpr int flags = O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW;
     remove_if_link(path(stream));
-    if (auto file = File::try_open(path(stream), flags)) {
+    if (auto file = File::try_open(path(stream), flags, File::owner_only)) {
         return std::move(*file);
     }
     make_folders(*folder_);
-    return {path(stream), flags};
+    return {path(stream), flags, File::owner_only};
 }
 
 Strings RunLogs::streams() const {

@@ -4,6 +4,7 @@
 #include "patch/config_file.hpp"
 #include "search/checks.hpp"
 #include "spec/meaning.hpp"
+#include "study/job_secrets.hpp"
 #include "study/ownership.hpp"
 #include "study/warm_start.hpp"
 #include "util/files.hpp"
@@ -203,6 +204,7 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
     };
     check_folder_names(study, spec, database);
     study.base.files = read_file_templates(spec);
+    learn_secrets(study);
     if (begun != nullptr) {
         check_same_meaning(*begun, study, spec, trials);
         warn_of_new_defaults(spec, trials.front());
@@ -245,6 +247,7 @@ StudyRecord load_study(const Store& store, const std::string& name) {
     if (!study) {
         fail("{} holds no study '{}'{}", display_path(store.path()), name, suggestion(name, names));
     }
+    learn_secrets(*study);
     return *study;
 }
 

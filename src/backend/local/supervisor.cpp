@@ -202,7 +202,7 @@ void supervise(const std::filesystem::path& folder) {
     if (!lock.try_lock()) {
         return;
     }
-    Recorder recorder(File(job.log(), O_WRONLY | O_CREAT | O_APPEND), lock);
+    Recorder recorder(File(job.log(), O_WRONLY | O_CREAT | O_APPEND, File::owner_only), lock);
     const auto claim = File::try_open(job.claim(), O_RDWR | O_CREAT | O_EXCL);
     if (!claim) {
         return;
