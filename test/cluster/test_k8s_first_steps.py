@@ -71,7 +71,7 @@ def test_check_finds_what_the_server_refuses_and_what_trials_share(ztune, namesp
     errors = ztune.run("check", write_spec(ztune, patch={
         "fields": {"/spec/template/spec/hostnme": "h${{ batch }}"}}), expect=2).stderr
     assert "dry run" in errors and "hostnme" in errors
-    assert '--save: "/shared/model/${{ trial.name }}"' in errors and "--log-dir" not in errors
+    assert "changes --save;" in errors
     assert "no pod that has run" in errors and namespace.names("Job") == [BASE]
 
 

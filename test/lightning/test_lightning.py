@@ -16,7 +16,7 @@ def test_the_production_checkpoint_is_neither_changed_nor_resumed(tmp_path, opti
     ztune = Ztune(tmp_path)
     ztune.write("train.py", Path(__file__).with_name("train.py").read_text())
     command = f"{os.environ['LIGHTNING_PYTHON']} train.py --lr 0.01 --epochs 2 {option}"
-    subprocess.run(command.replace("--epochs 2", "--epochs 1"), shell=True, cwd=tmp_path, check=True)
+    subprocess.run(f"{command} --epochs 1", shell=True, cwd=tmp_path, check=True)
     before = content(tmp_path / "runs")
     assert "last.ckpt" in before
 

@@ -8,7 +8,7 @@ import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 
-class Regression(lightning.LightningModule):
+class Regression(lightning.LightningModule):  # type: ignore[misc]
     def __init__(self, rate: float) -> None:
         super().__init__()
         self.layer, self.rate = torch.nn.Linear(4, 1), rate
@@ -36,7 +36,7 @@ def main() -> None:
     trainer = lightning.Trainer(
         default_root_dir=given.default_root_dir, max_epochs=given.epochs, accelerator="cpu",
         enable_progress_bar=False, callbacks=[ModelCheckpoint(last.parent, save_last=True)])
-    trainer.fit(model, torch.utils.data.DataLoader(data, batch_size=8),
+    trainer.fit(model, list(data.split(8)),
                 ckpt_path=last if last.exists() else None)
     print(f"loss: {model.training_step(data).item()}")
 
