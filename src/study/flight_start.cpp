@@ -93,6 +93,7 @@ bool Flight::prepare() {
         patching_.reset();
     }
     if (!patching_ && !std::exchange(prepared_, true)) {
+        shop_->maker->isolate(*submission_, trial_->number, run());
         const auto check = [&](Json job) {
             finish_job(*shop_->spec, shop_->study->base, run().job, job);
         };

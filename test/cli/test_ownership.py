@@ -96,7 +96,7 @@ def test_a_database_that_is_restored_elsewhere_keeps_its_running_job(tmp_path):
         first.write("config", server.kubeconfig())
         first.write("spec.yaml", SPEC)
         process = first.start("run", "spec.yaml")
-        wait_for(lambda: server.created and states(first) == [["running"]])
+        wait_for(lambda: any("/pods?" in request.path for request in server.requests))
         kill(process)
         # An archive of a pipeline leaves hidden files out.
         shutil.copytree(first.folder, second.folder, ignore=shutil.ignore_patterns(".*"))
@@ -182,7 +182,7 @@ def test_stop_does_not_claim_to_have_removed_a_job_that_it_left_alone(ztune):
         ztune.write("config", server.kubeconfig())
         ztune.write("spec.yaml", SPEC)
         process = ztune.start("run", "spec.yaml")
-        wait_for(lambda: server.created and states(ztune) == [["running"]])
+        wait_for(lambda: any("/pods?" in request.path for request in server.requests))
         kill(process)
         server.jobs[server.created[0]]["metadata"]["labels"].clear()
         errors = ztune.run("stop", expect=4).stderr

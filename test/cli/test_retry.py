@@ -22,7 +22,8 @@ def grid(*choices):
 
 @pytest.mark.parametrize("command", [["resume"], ["run", "spec.yaml"]])
 def test_after_max_failures_the_study_goes_on_as_if_nothing_had_failed(ztune, command):
-    report = run_study(ztune, local_spec(MENDED, trials=12, max_failures=3, seed=1), expect=1)
+    spec = local_spec(MENDED, trials=12, max_failures=3, seed=1, enqueue=[{"x": 100}, {"x": 900}])
+    report = run_study(ztune, spec, expect=1)
     assert len(report["trials"]) == 3 and "--retry failed" in report["stderr"]
     ztune.write("mended", "")
     assert "was lost" not in ztune.run(*command, "--retry", "failed").stdout
@@ -30,7 +31,7 @@ def test_after_max_failures_the_study_goes_on_as_if_nothing_had_failed(ztune, co
     trials = ztune.report()["trials"]
     assert [len(trial["runs"]) for trial in trials] == [2] * 3 + [1] * 9
     assert len({run["job"] for trial in trials for run in trial["runs"]}) == 15
-    calm = run_study(ztune, local_spec(MENDED, trials=12, seed=1, name="calm"))["trials"]
+    calm = run_study(ztune, {**spec, "name": "calm"})["trials"]
     assert [trial["params"] for trial in trials] == [trial["params"] for trial in calm]
 
 
