@@ -1,5 +1,6 @@
 #include "study/hook.hpp"
 
+#include "study/hook_supervisor.hpp"
 #include "util/error.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"
@@ -22,7 +23,7 @@ std::optional<std::string> HookCall::poll() {
         launch.arguments[0] = launch.program;
         launch.folder = hook_.folder;
         launch.input = &input;
-        process_ = std::make_unique<Subprocess>(launch, time_limit_, largest_output);
+        process_ = start_supervised(launch, time_limit_, largest_output);
         ++*running_;
     }
     auto result = process_ ? process_->poll() : std::nullopt;
