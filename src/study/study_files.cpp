@@ -1,6 +1,5 @@
 #include "study/study_files.hpp"
 
-#include "backend/factory.hpp"
 #include "study/job_maker.hpp"
 #include "study/setup.hpp"
 #include "util/files.hpp"
@@ -9,6 +8,8 @@
 #include "util/yaml.hpp"
 
 #include <fcntl.h>
+
+#include <set>
 
 namespace ztune {
 namespace {
@@ -59,20 +60,32 @@ void add_files_of_spec(const SpecSource& source, std::vector<Use>& uses) {
     }
 }
 
-std::vector<Use> files_of(const StudyRecord& study, const fs::path& database) {
-    std::vector<Use> uses;
-    add_files_of_spec(study.source, uses);
-    // The study's folder may have been moved or copied since it ran.
-    for (const fs::path& folder : {database.parent_path(), fs::current_path()}) {
-        const fs::path moved = folder / study.source.path.filename();
-        if (std::error_code ignored; moved != study.source.path && fs::exists(moved, ignored)) {
-            add_files_of_spec({moved, study.source.text}, uses);
+/// Returns the spec's stored path, and where it is now if the study's folder was moved or copied.
+std::set<fs::path> places_of_spec(const fs::path& stored, const fs::path& database) {
+    std::set<fs::path> places{stored};
+    for (fs::path above = stored; above.has_relative_path();) {
+        above = above.parent_path();
+        for (const fs::path& folder : {database.parent_path(), fs::current_path()}) {
+            const fs::path moved = folder / stored.lexically_relative(above);
+            if (std::error_code ignored; fs::exists(moved, ignored)) {
+                places.insert(moved);
+            }
         }
     }
-    for (const char* const key : {"job", "patch_hook"}) {
-        for (const auto& [path, fingerprint] : study.inputs[key]["files"].members()) {
-            if (std::error_code ignored; fs::exists(path, ignored)) {
-                uses.push_back({path, "a script or config file"});
+    return places;
+}
+
+std::vector<Use> files_of(const StudyRecord& study, const fs::path& database) {
+    std::vector<Use> uses;
+    for (const fs::path& spec : places_of_spec(study.source.path, database)) {
+        add_files_of_spec({spec, study.source.text}, uses);
+        for (const char* const key : {"job", "patch_hook"}) {
+            for (const auto& [stored, fingerprint] : study.inputs[key]["files"].members()) {
+                const fs::path path = spec.parent_path() / fs::path(stored).lexically_relative(
+                                                               study.source.path.parent_path());
+                if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+                    uses.push_back({path, "a script or config file"});
+                }
             }
         }
     }
