@@ -360,3 +360,15 @@ def test_a_slow_node_and_the_time_requested_are_told(ztune, show):
     assert ztune.report()["node_effects"][0]["message"] in page.texts("#answer .advice li")
     assert "Of the 50.0s that they requested, they used 1.0s (2.0%)." in page.text("#timeline")
     page.check()
+
+
+def test_the_outputs_of_the_winner_are_in_the_reports_for_people(ztune, study, show):
+    with change_database(ztune) as database:
+        database.execute("UPDATE runs SET outputs = json_array('/ckpt/<b>' || trial, 's3://b/x')")
+    path = f"/ckpt/<b>{study['best']['number']}"
+    assert f"Outputs of the best trial:\n  {path}\n  s3://b/x\n" in ztune.run("report").stdout
+    assert f"- `{path}`\n- `s3://b/x`\n" in ztune.run("report", "--format", "markdown").stdout
+    page = show()
+    assert page.texts(".advice code") == [path, "s3://b/x"]
+    page.press("button.link", "3")
+    assert "/ckpt/<b>3" in page.text("dialog[open]")
