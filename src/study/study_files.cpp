@@ -51,8 +51,9 @@ void add_files_of_spec(const SpecSource& source, std::vector<Use>& uses) {
         uses.push_back({file.source, "a template"});
     }
     for (const std::optional<Hook>& hook : {spec.patch.exec, spec.objective.exec}) {
-        for (std::size_t i = 0; hook && i < hook->words.size(); ++i) {
-            const fs::path path = resolve_path(hook->folder, hook->words[i]);
+        const auto [words, folder] = hook.value_or(Hook{});
+        for (const std::string& word : words) {
+            const fs::path path = resolve_path(folder, word);
             if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
                 uses.push_back({path, "a file of a hook"});
             }

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
@@ -66,9 +67,9 @@ void add_parts(std::string_view text, std::string_view secret, Spans& spans) {
     const std::string_view tail = secret.substr(secret.size() - shortest_part);
     for (std::size_t at = text.find(tail); at != none; at = text.find(tail, at + 1)) {
         const std::string_view before = text.substr(0, at + tail.size());
+        const auto backwards = std::views::reverse(before);
         const auto begin = static_cast<std::size_t>(
-            before.rend() -
-            std::mismatch(before.rbegin(), before.rend(), secret.rbegin(), secret.rend()).first);
+            backwards.end() - std::ranges::mismatch(backwards, std::views::reverse(secret)).in1);
         if (begin == 0 || before.substr(0, begin).ends_with("...")) {
             spans.push_back({begin, before.size()});
         }
@@ -237,7 +238,7 @@ void Masker::learn_hashes(const Json& hashes) {
 }
 
 std::string Masker::mask(std::string_view text) const {
-    std::string valid = valid_utf8(text);
+    const std::string valid = valid_utf8(text);
     Spans spans;
     for (const SecretPlace& place : secrets_in_text(valid)) {
         spans.push_back(place.span);
