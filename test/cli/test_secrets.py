@@ -2,6 +2,8 @@
 
 import subprocess
 
+from fake_kubernetes import FakeKubernetes, Fault
+from fake_studies import SPEC
 from local_specs import local_spec
 from ztune_cli import Ztune
 
@@ -101,3 +103,20 @@ def test_init_quotes_no_secret_from_a_log(ztune):
                      "python3", "train.py", "--lr", "0.1", "--api-key", IN_COMMAND)
     assert_masked(done.stdout + done.stderr)
     assert "loss" in done.stdout
+
+
+def test_a_manifests_secrets_are_masked_and_best_does_not_overwrite_it(ztune):
+    container = {"name": "main", "command": ["train"],
+                 "env": [{"name": "WANDB_API_KEY", "value": IN_SPEC}]}
+    ztune.write("job.yaml", {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "base"},
+                             "spec": {"template": {"spec": {"containers": [container]}}}})
+    ztune.write("spec.yaml", {
+        **SPEC, "job": {"kubernetes": {"file": "job.yaml", "kubeconfig": "config"}}})
+    with FakeKubernetes().serving() as server:
+        ztune.write("config", server.kubeconfig())
+        server.faults.append(Fault("POST", "/jobs", 422, f"the webhook dislikes {IN_SPEC}"))
+        done = ztune.run("run", "spec.yaml", expect=None)
+    shown = done.stdout + done.stderr + ztune.run("report", "--format", "json").stdout
+    assert_masked(shown)
+    assert "the webhook dislikes ***" in shown
+    assert "would overwrite the base job" in ztune.run("best", "-o", "job.yaml", expect=2).stderr
