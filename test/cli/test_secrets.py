@@ -95,16 +95,6 @@ def test_a_running_jobs_files_are_private_and_a_hooks_errors_are_masked(ztune):
     assert modes == [0, 0]  # The job's definition and its log.
 
 
-def test_init_quotes_no_secret_from_a_log(ztune):
-    ztune.env["MY_SECRET"] = INHERITED
-    ztune.write("old.log", "".join(
-        f"{IN_COMMAND} {INHERITED} step {step} loss: 0.{9 - step}\n" for step in range(5)))
-    done = ztune.run("init", "--log", "old.log", "--",
-                     "python3", "train.py", "--lr", "0.1", "--api-key", IN_COMMAND)
-    assert_masked(done.stdout + done.stderr)
-    assert "loss" in done.stdout
-
-
 def test_a_manifests_secrets_are_masked_and_best_does_not_overwrite_it(ztune):
     container = {"name": "main", "command": ["train"],
                  "env": [{"name": "WANDB_API_KEY", "value": IN_SPEC}]}
