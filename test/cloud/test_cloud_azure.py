@@ -19,7 +19,8 @@ def test_a_spot_jobs_trials_keep_its_tier(site, named):
     request["properties"]["queueSettings"] = {"jobTier": "Spot"}
     site.ztune.write("job.yaml", {"command": VALUE, "environment": "azureml:train:3",
                                   "queue_settings": {"job_tier": "spot"}})
-    site.write_spec(site.settings(**{"name": site.base(request)} if named else {"file": "job.yaml"}))
+    site.write_spec(site.settings(name=site.base(request)) if named
+                    else site.settings(file="job.yaml"))
     errors = site.run()
     assert site.created()[0].request["properties"]["queueSettings"] == {"jobTier": "Spot"}
     assert "low-priority" not in errors and "full price" not in errors

@@ -31,14 +31,14 @@ def test_the_sdks_quoted_hyperparameters_are_drafted_and_stay_quoted(site):
         "learning_rate": '"0.001"', "checkpoint_dir": '"s3://b/c"', "model_dir": '"s3://b/m"'}},
         ["loss: 2", "loss: 1"])
     site.ztune.write("spec.yaml", site.ztune.run("init", f"sagemaker/{BASE}", *site.flags()).stdout)
-    assert '/HyperParameters/checkpoint_dir: "s3://b/c/${{ trial.name }}"' in site.run(
-        "run", "spec.yaml", "--trials", "2")
+    site.run("run", "spec.yaml", "--trials", "2")
     assert len(site.trials()) == 2
     for trial in site.trials():
         sent = site.named(trial["job"]).request["HyperParameters"]
         rate = json.loads(sent["learning_rate"])
         assert isinstance(rate, str) and float(rate) == trial["params"]["learning_rate"]
-        assert sent["model_dir"] == f'"s3://b/m/{trial["job"]}"'
+        assert sent["model_dir"] == f'"s3://b/m-ztune-{trial["job"]}"'
+        assert sent["checkpoint_dir"] == f'"s3://b/c-ztune-{trial["job"]}"'
 
 
 @on("azureml")
@@ -63,7 +63,7 @@ def test_a_config_file_of_gcloud_with_one_pool_and_a_shared_job_dir(site):
     pool["containerSpec"].update(command=["python3", "task.py"], args=["--job-dir=gs://b/j"])
     with_file(site, {"workerPoolSpecs": pool, "scheduling": {"timeout": 600}})
     done = site.ztune.run("check", "spec.yaml")
-    assert "every trial gets --job-dir gs://b/j" in done.stderr and "600s" in done.stdout
+    assert "--job-dir=gs://b/j-ztune-" in done.stdout and "600s" in done.stdout
 
 
 @on("vertex")

@@ -137,24 +137,6 @@ Strings doubts_about(const Json& fields, const Json& job) {
     return lines;
 }
 
-Strings shared_settings(const Json& settings, const Json& fields) {
-    Strings lines;
-    for (const auto& [pointer, value] : settings.members()) {
-        Slot slot;
-        slot.command = {"python3", "train.py", "--" + setting_name(pointer), value.text()};
-        for (const SharedPath& shared : shared_paths({slot}, {false, {}})) {
-            if (!fields.has(pointer) && !contains(shared.path, "${{")) {
-                lines.push_back(fmt::format(
-                    "every trial gets {} {}, so if it is written to, they can overwrite or resume "
-                    "from each other's files and the base job's; to fix it, put under "
-                    "patch.fields:  {}: {}",
-                    setting_name(pointer), shared.path, pointer, Json(shared.own).dump()));
-            }
-        }
-    }
-    return lines;
-}
-
 } // namespace
 
 std::string setting_name(const std::string& pointer) {
@@ -204,8 +186,6 @@ Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
     const Kind kind = std::get<CloudSettings>(spec.job).kind;
     auto dialect = dialect_of(kind);
     Blueprint blueprint{base.job, {}, {}, doubts_about(spec.patch.fields, base.job)};
-    std::ranges::move(shared_settings(dialect->settings_of(base.job), spec.patch.fields),
-                      std::back_inserter(blueprint.warnings));
     if (const Slot slot = dialect->slots(base.job).at(0);
         kind == Kind::sagemaker && !spec.patch.command.empty() && slot.command.empty() &&
         slot.args.empty() && !contains(spec.patch.fields.dump(), "/AlgorithmSpecification")) {

@@ -122,17 +122,4 @@ Json as_map(const std::vector<Slot::Variable>& variables) {
     return map;
 }
 
-std::string own_folder(const std::string& location, const std::string& name) {
-    if (contains(location, name)) {
-        return location;
-    }
-    return location.ends_with('/') ? location + name + "/" : location + "/" + name;
-}
-
-void give_own_folder(Json& job, std::string_view pointer, const std::string& name) {
-    if (const std::string location = job.at(pointer).text(); !location.empty()) {
-        job.make(pointer) = own_folder(location, name);
-    }
-}
-
 } // namespace ztune::cloud

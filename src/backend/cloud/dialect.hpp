@@ -7,6 +7,20 @@
 
 namespace ztune::cloud {
 
+/// A field of a job through which a trial could touch what the base job has written.
+struct SharedField {
+    enum class Use : std::uint8_t { folder, file, run_name, publishing, inseparable };
+
+    /// The job need not have it.
+    std::string pointer;
+    /// What the spec's `shared` calls it.
+    std::string name;
+    Use use = Use::folder;
+    /// For one that is inseparable: what is wrong, and a sentence that says what to change.
+    std::string problem = {}; // NOLINT(readability-redundant-member-init)
+    std::string remedy = {};  // NOLINT(readability-redundant-member-init)
+};
+
 /// How one service writes its jobs. A job is kept as the body of a request to create it.
 class Dialect : public JobFormat {
 public:
@@ -27,10 +41,14 @@ public:
     virtual Strings make_trial_safe(Json& /*job*/) const { return {}; }
     /// The values that it gives its program outside the command and the variables, by pointer.
     [[nodiscard]] virtual Json settings_of(const Json& /*job*/) const { return Json::object(); }
+    /// The service itself keeps all other fields' outputs apart, by the job's name.
+    [[nodiscard]] virtual std::vector<SharedField> shared_fields(const Json& job) const = 0;
+    /// The folders in its containers whose files other jobs see. A `*` stands for any one folder.
+    [[nodiscard]] virtual Strings shared_mounts(const Json& /*job*/) const { return {}; }
     /// Writes the values that a patch has set as the base job's own are written. Throws `Error` for
     /// one that would not reach the program as it is.
     virtual void adapt(const BaseJob& /*base*/, Json& /*job*/) const {}
-    /// Gives it this name, its own places to write in, and the types that the service wants. It
+    /// Gives it this name and the types that the service wants. It
     /// can be repeated. Throws `Error` for what the service would refuse or ignore.
     virtual void finish(const std::string& name, Json& job) const = 0;
 
@@ -73,10 +91,5 @@ void drop_own_labels(Json& parent, std::string_view key);
 /// For an environment that is a map.
 std::vector<Slot::Variable> variables_at(const Json& parent, std::string_view key);
 Json as_map(const std::vector<Slot::Variable>& variables);
-
-/// The folder `name` below a location, unless that has the name in it.
-std::string own_folder(const std::string& location, const std::string& name);
-/// Does that to the text that the pointer names, if there is one.
-void give_own_folder(Json& job, std::string_view pointer, const std::string& name);
 
 } // namespace ztune::cloud

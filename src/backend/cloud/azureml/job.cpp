@@ -16,17 +16,6 @@ void drop_nulls(Json& json) {
     std::ranges::for_each(json.members(), drop_nulls, &Json::Member::value);
 }
 
-void give_own_place(const std::string& name, Json& output) {
-    const std::string uri = output["uri"].text();
-    // The service fills in `${{name}}` itself.
-    if (uri.empty() || contains(uri, name) || matches(R"(\$\{\{ *name *\}\})", uri)) {
-        return;
-    }
-    const std::size_t cut =
-        output["jobOutputType"].text() == "uri_file" ? uri.rfind('/') + 1 : uri.size();
-    output.member("uri") = own_folder(uri.substr(0, cut), name) + uri.substr(cut);
-}
-
 /// The service puts an input's value into the command as it is.
 void check_stays_one_word(const std::string& command, const std::string& name,
                           const std::string& value) {
@@ -95,6 +84,38 @@ public:
         return settings;
     }
 
+    [[nodiscard]] std::vector<SharedField> shared_fields(const Json& job) const override {
+        using Use = SharedField::Use;
+        std::vector<SharedField> fields;
+        for (const auto& [key, output] : job["properties"]["outputs"].members()) {
+            const std::string pointer = pointer_to("/properties/outputs", key);
+            const std::string name = "outputs." + key;
+            const std::string& uri = output["uri"].text();
+            fields.push_back({pointer + "/assetName", name, Use::publishing});
+            fields.push_back({pointer + "/assetVersion", name, Use::publishing});
+            if (!contains(uri, "://")) { // It is the id of a registered asset.
+                fields.push_back({pointer + "/uri", name, Use::publishing});
+            } else if (!matches(R"(\$\{\{ *name *\}\})", uri)) { // The service fills that in.
+                const bool is_file = output["jobOutputType"].text() == "uri_file";
+                fields.push_back({pointer + "/uri", name, is_file ? Use::file : Use::folder});
+            }
+        }
+        for (const auto& [key, input] : job["properties"]["inputs"].members()) {
+            const std::string pointer = pointer_to("/properties/inputs", key);
+            if (input["mode"].text() == "ReadWriteMount") {
+                fields.push_back(
+                    {pointer + "/uri", "inputs." + key, Use::inseparable,
+                     fmt::format("the input {} is mounted for writing, so every trial could change "
+                                 "the base job's files",
+                                 key),
+                     fmt::format("If the job writes there, make it an output. Otherwise add this "
+                                 "line under patch.fields:\n    {}/mode: ReadOnlyMount",
+                                 pointer)});
+            }
+        }
+        return fields;
+    }
+
     [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
         const Json& command = job["properties"]["command"];
         if (trim(command.text()).empty()) {
@@ -149,9 +170,7 @@ public:
         }
         for (auto& [key, part] : properties.members()) {
             for (auto& [own_name, entry] : part.members()) {
-                if (key == "outputs") {
-                    give_own_place(name, entry);
-                } else if (key == "inputs" && !entry.has("jobInputType")) {
+                if (key == "inputs" && !entry.has("jobInputType")) {
                     const Json value = entry.is_object() ? entry["value"] : entry;
                     entry = Json::object({{"jobInputType", "literal"}, {"value", value}});
                 }

@@ -39,18 +39,6 @@ void check_texts(const Json& parent, std::string_view key, std::ptrdiff_t longes
     }
 }
 
-/// The Python SDK passes these as JSON texts.
-void rename_in_hyperparameters(const std::string& name, Json& job) {
-    if (job["HyperParameters"].has("sagemaker_job_name")) {
-        job.make("/HyperParameters/sagemaker_job_name") = Json(name).dump();
-    }
-    const std::string& text = job["HyperParameters"]["model_dir"].text();
-    if (const std::string folder = captured(R"re(\A"?(s3://[^"]+)"?\z)re", text); !folder.empty()) {
-        job.make("/HyperParameters/model_dir") =
-            replace_all(text, folder, own_folder(folder, name));
-    }
-}
-
 /// A hyperparameter's text, where it is a JSON string.
 std::optional<std::string> unquoted(const Json& value) {
     const Json inner = value.text().starts_with('"') ? json_or_null(value.text()) : Json();
@@ -118,6 +106,49 @@ public:
         return settings;
     }
 
+    [[nodiscard]] std::vector<SharedField> shared_fields(const Json& job) const override {
+        using Use = SharedField::Use;
+        std::vector<SharedField> fields{
+            {"/CheckpointConfig/S3Uri", "CheckpointConfig"},
+            {"/TensorBoardOutputConfig/S3OutputPath", "TensorBoardOutputConfig"},
+            {"/DebugHookConfig/S3OutputPath", "DebugHookConfig"},
+            {"/ProfilerConfig/S3OutputPath", "ProfilerConfig"},
+            {"/ExperimentConfig/RunName", "ExperimentConfig.RunName", Use::run_name},
+            {"/MlflowConfig/MlflowRunName", "MlflowConfig.MlflowRunName", Use::run_name}};
+        for (const std::string rules : {"DebugRuleConfigurations", "ProfilerRuleConfigurations"}) {
+            for (std::size_t i = 0; i < job[rules].items().size(); ++i) {
+                fields.push_back({fmt::format("/{}/{}/S3OutputPath", rules, i), rules});
+            }
+        }
+        if (contains(job["HyperParameters"]["model_dir"].text(), "s3://")) {
+            fields.push_back({"/HyperParameters/model_dir", "model_dir"});
+        }
+        // A job that starts from a model package, or is serverless, may need the group.
+        const bool needs_group = job.has("ServerlessJobConfig") ||
+                                 job["ModelPackageConfig"].has("SourceModelPackageArn");
+        if (!needs_group) {
+            fields.push_back({"/ModelPackageConfig", "ModelPackageConfig", Use::publishing});
+        } else {
+            fields.push_back(
+                {"/ModelPackageConfig", "ModelPackageConfig", Use::inseparable,
+                 "every trial would register its model in the group that ModelPackageConfig names",
+                 "Name a group for the trials under patch.fields, as "
+                 "/ModelPackageConfig/ModelPackageGroupArn, and then share that."});
+        }
+        return fields;
+    }
+
+    [[nodiscard]] Strings shared_mounts(const Json& job) const override {
+        Strings mounts;
+        for (const Json& channel : job["InputDataConfig"].items()) {
+            if (channel.at("/DataSource/FileSystemDataSource/FileSystemAccessMode").text() ==
+                "rw") {
+                mounts.push_back("/opt/ml/input/data/" + channel["ChannelName"].text());
+            }
+        }
+        return mounts;
+    }
+
     [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
         Slot slot;
         slot.label = "the training job";
@@ -150,9 +181,10 @@ public:
         mend_types(job, "InstanceCount VolumeSizeInGB KeepAlivePeriodInSeconds MaxRuntimeInSeconds "
                         "MaxWaitTimeInSeconds MaxPendingTimeInSeconds MaximumRetryAttempts");
         job.member("TrainingJobName") = name;
-        // The service itself puts the job's name below its other outputs.
-        give_own_folder(job, "/CheckpointConfig/S3Uri", name);
-        rename_in_hyperparameters(name, job);
+        // The Python SDK passes this as a JSON text.
+        if (job["HyperParameters"].has("sagemaker_job_name")) {
+            job.make("/HyperParameters/sagemaker_job_name") = Json(name).dump();
+        }
         std::ignore = variables_at(job, "HyperParameters");
         for (const Slot::Variable& variable : variables_at(job, "Environment")) {
             if (!is_identifier(variable.name)) {

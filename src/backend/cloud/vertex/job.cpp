@@ -106,6 +106,14 @@ public:
         return {};
     }
 
+    [[nodiscard]] std::vector<SharedField> shared_fields(const Json& /*job*/) const override {
+        return {{"/jobSpec/baseOutputDirectory/outputUriPrefix", "baseOutputDirectory"}};
+    }
+
+    [[nodiscard]] Strings shared_mounts(const Json& /*job*/) const override {
+        return {"/gcs/*", "/mnt/nfs/*"};
+    }
+
     [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
         std::vector<Slot> slots;
         for (const auto& [pool, pointer] : programs_of(job)) {
@@ -149,7 +157,6 @@ public:
         if (const auto seconds = job.at(timeout).text(); parse_decimal(seconds)) {
             job.make(timeout) = seconds + "s";
         }
-        give_own_folder(job, "/jobSpec/baseOutputDirectory/outputUriPrefix", name);
         for (const Slot& slot : slots(job)) {
             if (slot.env.size() > most_variables) {
                 fail("{} has {} variables, and Vertex AI takes {}", slot.label, slot.env.size(),

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backend/cloud/dialect.hpp"
+#include "patch/isolation/isolation.hpp"
+
+namespace ztune::cloud {
+
+/// Makes each of the job's `shared_fields` the run's own, and adds what it did to `result`. Throws
+/// `Error`, with the line to add to the spec, for one that cannot be separated.
+void isolate_fields(const Dialect& dialect, const isolation::Request& request, Json& job,
+                    isolation::Result& result);
+
+} // namespace ztune::cloud
