@@ -10,6 +10,9 @@ from gated import kill
 from local_specs import refusal, run_study
 from ztune_cli import wait_for
 
+# The list and the watch of the study's own jobs, which the search for orphans comes before.
+OWN_JOBS = "/jobs?labelSelector=ztune%2Fstudy"
+
 
 @pytest.fixture
 def server(ztune):
@@ -29,9 +32,9 @@ def server(ztune):
     Fault("POST", "/jobs", HANG),
     Fault("POST", "/jobs", 401),
     Fault("POST", "/jobs", 200, "{}"),
-    Fault("GET", "/jobs?", 429, times=2),
-    Fault("GET", "/jobs?", 200, "{}"),
-    Fault("GET", "/jobs?", 200, "<html>Sign in to the Wi-Fi</html>"),
+    Fault("GET", OWN_JOBS, 429, times=2),
+    Fault("GET", OWN_JOBS, 200, "{}"),
+    Fault("GET", OWN_JOBS, 200, "<html>Sign in to the Wi-Fi</html>"),
     Fault("GET", "/pods?", 410),
     Fault("GET", "/jobs/s-", 404),
     Fault("DELETE", "/jobs", 200, "{}"),
@@ -71,8 +74,8 @@ def test_a_log_that_is_gone_is_lost_and_not_a_missing_match(ztune, server, fault
 def test_a_closed_connection_then_410_then_429_only_delay_the_trial(ztune, server):
     server.running = True
     server.faults += [
-        Fault("GET", "/jobs?", CUT_SHORT, skip=1), Fault("GET", "/jobs?", 410, skip=1),
-        Fault("GET", "/jobs?", 429, skip=1, headers={"Retry-After": "2"},
+        Fault("GET", OWN_JOBS, CUT_SHORT, skip=1), Fault("GET", OWN_JOBS, 410, skip=1),
+        Fault("GET", OWN_JOBS, 429, skip=1, headers={"Retry-After": "2"},
               then=lambda: setattr(server, "running", False))]
     run_study(ztune, SPEC)
     assert_undisturbed(ztune, server)
@@ -93,7 +96,7 @@ def test_lists_are_read_to_their_last_page_and_again_when_a_page_has_expired(ztu
     Fault("POST", "/jobs", 404, "the server could not find the requested resource", skip=1),
     Fault("POST", "/jobs", 403, "namespace default: it is being terminated", skip=1),
     Fault("POST", "/jobs", 302, skip=1),
-    Fault("GET", "/jobs?", 200, " " * (65 << 20))], ids=lambda fault: str(fault.status))
+    Fault("GET", OWN_JOBS, 200, " " * (65 << 20))], ids=lambda fault: str(fault.status))
 def test_a_refusal_that_is_not_about_the_job_pauses_and_fails_no_trial(ztune, server, fault):
     server.faults.append(fault)
     assert ("64 MiB" in run_study(ztune, SPEC, expect=4)["stderr"]) == (fault.status == 200)

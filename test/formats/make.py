@@ -85,9 +85,10 @@ def run_on_pbs(site: Site) -> None:
 
 
 def run_locally(ztune: Ztune) -> None:
-    """A failure, a rerun, and a job that ends after ztune has been killed."""
+    """A failure, a rerun, a retry, and a job that ends after ztune has been killed."""
     ztune.write("first.yaml", LOCAL.replace("warm_start", "#").replace("*-4)", "*-9)"))
     ztune.run("run", "first.yaml")
+    ztune.run("resume", "--retry", "failed")
     ztune.write("local.yaml", LOCAL)
     process = ztune.start("run", "local.yaml")
     wait_for((ztune.folder / "waiting").exists)

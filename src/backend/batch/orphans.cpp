@@ -59,9 +59,13 @@ std::vector<Orphan> find_orphans(const BatchSettings& settings, const BaseJob& b
     LoginShell& shell = LoginShell::on(settings.ssh);
     const Scheduler& scheduler = scheduler_of(settings.kind);
     const std::string parent = folders_of(settings, base).path("");
-    const Strings ids = read_folders(shell, scheduler, parent, query).ids;
+    Strings ids = read_folders(shell, scheduler, parent, query).ids;
     shell.run(":", [](const Reply& /*reply*/) {}, scheduler.setup());
-    // Slurm lists each job's output file, so it also shows a job whose folder was deleted.
+    // Slurm lists each job's output file, so it also shows a job whose folder was deleted. It asks
+    // the cluster of each id, and an id that names none stands for the base job's.
+    if (settings.kind == Kind::slurm) {
+        ids.emplace_back("0");
+    }
     const Reply reply =
         shell.call(scheduler.list(Asked(settings.kind, base.job), parent, ids, false));
     auto jobs = scheduler.read_list(reply);
