@@ -23,6 +23,35 @@ TEST_CASE("a saved log goes on from its position, unless something else has writ
     CHECK(read_file(logs / "trial_0.txt", 100).empty());
 }
 
+TEST_CASE("bytes after the last cursor stay until others come in their place") {
+    const TemporaryFolder folder;
+    const fs::path path = folder / "logs";
+    Trial trial{0, {}, false, {Run{}}};
+    const Spec spec;
+    ReadingUnits units;
+    RunLogs logs(spec, units, path, trial, 0);
+    const auto saved = [&] { return read_file(path / "trial_0.txt", 100); };
+    logs.append({"", "one\n", "first"});
+    logs.append({"", "two\nthree\n", ""});
+
+    // This request fails after a part of the same bytes.
+    CHECK(logs.rewind({""}).at("") == "first");
+    logs.append({"", "two\n", "second"});
+    CHECK(saved() == "one\ntwo\nthree\n");
+
+    CHECK(logs.rewind({""}).at("") == "second");
+    logs.append({"", "three\nfour\n", ""});
+    CHECK(saved() == "one\ntwo\nthree\nfour\n");
+
+    logs.rewind({""});
+    logs.append({"", "other\n", ""});
+    CHECK(saved() == "one\ntwo\nother\n");
+
+    logs.rewind({""});
+    logs.finish("");
+    CHECK(saved() == "one\ntwo\n");
+}
+
 TEST_CASE("a study pauses at once for credentials, and late for an outage") {
     const auto minutes_until_pause = [](Fault::Kind kind, bool hurried) {
         Patience patience("job");
