@@ -103,8 +103,8 @@ struct Collected {
 
 /// The request is carried out. With no job: the back end answers.
 struct Done {
-    /// Set where `cancel` or `remove` has given up on a job that is still there, or may be. The back
-    /// end has warned of it.
+    /// Set where `cancel` or `remove` has given up on a job that is still there, or may be. The
+    /// back end has warned of it.
     bool job_is_left = false;
 };
 
