@@ -67,9 +67,13 @@ File prepare(Store& store, StudyRecord& study, const Spec& spec, const Retry& re
 
 /// Warns of the jobs that a lost database has left. Returns `Equipment::gpus_taken`.
 std::function<Strings()> heed_orphans(const Store& store, const StudyRecord& study,
-                                      const Spec& spec) {
-    const Orphans orphans(spec, study.base, store.path());
+                                      const Spec& spec, const Options& options) {
     const auto* const local = std::get_if<LocalSettings>(&spec.job);
+    // `resume` needs no cluster for a study that is over, so it looks only for local jobs.
+    if (options.spec.empty() && local == nullptr) {
+        return {};
+    }
+    const Orphans orphans(spec, study.base, store.path());
     if (orphans.warn(command_line("stop", store, study)).empty() || local == nullptr ||
         local->gpus.empty()) {
         return {};
@@ -111,6 +115,17 @@ int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
     return exit_code::interrupted + interruption();
 }
 
+/// Ends the jobs after an `error` has stopped the loop that was cancelling them.
+int go_on_cancelling(const std::exception& error, Orders& orders, const Store& store,
+                     const StudyRecord& study, const Spec& spec) {
+    if (dynamic_cast<const BackendDown*>(&error) != nullptr) {
+        throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
+    }
+    cancel_in_spite_of(error.what(), store, study, spec,
+                       [&] { return orders.next() == Order::leave; });
+    return exit_code::interrupted + interruption();
+}
+
 } // namespace
 
 int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
@@ -125,10 +140,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
     Equipment equipment{&spec, &study, &maker, &store, backend.get(), logs};
     equipment.changed_input = [&] { return inputs.changed_input(); };
     equipment.name_suffix = name_suffix;
-    // `resume` needs no cluster for a study that is over, so it looks only for local jobs.
-    if (!options.spec.empty() || std::holds_alternative<LocalSettings>(spec.job)) {
-        equipment.gpus_taken = heed_orphans(store, study, spec);
-    }
+    equipment.gpus_taken = heed_orphans(store, study, spec, options);
     const Study::Listener listener =
         [&, tell = progress(spec, logs)](const Trial& trial, const Run& run, const Trial* best) {
             tell(trial, run, best);
@@ -181,14 +193,9 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
         if (!orders.cancelling()) {
             throw paused(error, store, study);
         }
-        if (dynamic_cast<const BackendDown*>(&error) != nullptr) {
-            throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
-        }
         engine.reset();
         backend.reset();
-        cancel_in_spite_of(error.what(), store, study, spec,
-                           [&] { return orders.next() == Order::leave; });
-        return exit_code::interrupted + interruption();
+        return go_on_cancelling(error, orders, store, study, spec);
     }
     if (study.ending.empty()) {
         return interrupted(orders, over && orders.cancelling(), store, study);

@@ -86,6 +86,20 @@ void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs:
     }
 }
 
+/// Stores the study's new folder. `shared` holds the logs that it has in common with its original.
+void move_on(Store& store, const StudyRecord& study, const std::vector<Trial>& trials,
+             const std::optional<fs::path>& shared, const fs::path& wanted) {
+    const fs::path folder = logs_folder(study, store.path());
+    if (shared) {
+        copy_logs(trials, *shared, folder);
+    }
+    if (!trials.empty()) {
+        store.save_study(study);
+    }
+    log_note(fmt::format("{} holds another study's logs, so this one's go to {}",
+                         display_path(wanted), display_path(folder)));
+}
+
 } // namespace
 
 File claim_logs_folder(Store& store, StudyRecord& study) {
@@ -119,16 +133,8 @@ File claim_logs_folder(Store& store, StudyRecord& study) {
         if (const Owner own{study.id, store.path().lexically_relative(folder)}; owner != own) {
             write_owner(folder, own);
         }
-        if (number > 1 && !trials.empty()) {
-            if (shared) {
-                copy_logs(trials, *shared, folder);
-            }
-            store.save_study(study);
-        }
         if (number > 1) {
-            log_note(fmt::format("{} holds another study's logs, so this one's go to {}",
-                                 display_path(store.path().parent_path() / first),
-                                 display_path(folder)));
+            move_on(store, study, trials, shared, store.path().parent_path() / first);
         }
         return lock;
     }

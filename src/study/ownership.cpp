@@ -161,7 +161,7 @@ void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
     std::vector<Trial> trials = original ? store.trials(study.id) : std::vector<Trial>();
     const Strings left = original ? give_up_jobs(trials, spec, store.path(), *original) : Strings{};
     store.save_study(study, addresses_of(trials));
-    if (!left.empty()) {
+    if (original && !left.empty()) {
         log_warning(fmt::format("{} is a copy of {}, which keeps its unfinished jobs: {}. The copy "
                                 "runs their trials again.",
                                 display_path(store.path()), display_path(*original),
