@@ -126,6 +126,18 @@ int go_on_cancelling(const std::exception& error, Orders& orders, const Store& s
     return exit_code::interrupted + interruption();
 }
 
+int finished(const Store& store, const StudyRecord& study, const fs::path& logs) {
+    log_progress("finished: " + study.ending);
+    const Summary summary = summarize(study, store.trials(study.id), logs, false);
+    print_result(write_text(summary));
+    if (summary.count(State::complete) == 0 && summary.count(State::failed) > 0) {
+        log_progress(
+            fmt::format("If the cause lay outside the job and is mended: {} --retry failed",
+                        command_line("resume", store, study)));
+    }
+    return summary.count(State::complete) > 0 ? exit_code::done : exit_code::no_success;
+}
+
 } // namespace
 
 int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
@@ -200,15 +212,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
     if (study.ending.empty()) {
         return interrupted(orders, over && orders.cancelling(), store, study);
     }
-    log_progress("finished: " + study.ending);
-    const Summary summary = summarize(study, store.trials(study.id), logs, false);
-    print_result(write_text(summary));
-    if (summary.count(State::complete) == 0 && summary.count(State::failed) > 0) {
-        log_progress(
-            fmt::format("If the cause lay outside the job and is mended: {} --retry failed",
-                        command_line("resume", store, study)));
-    }
-    return summary.count(State::complete) > 0 ? exit_code::done : exit_code::no_success;
+    return finished(store, study, logs);
 }
 
 } // namespace ztune
