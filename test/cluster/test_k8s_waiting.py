@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from manifests import (batch_job, job_set, mpi_job, parked, pytorch_job, renamed, replicated_job,
                        runtime, train_job)
-from namespace import Namespace
+from namespace import Namespace, eventually
 from operators.api import Json
 from operators.kueue import LABEL, REQUEST
 from studies import REPORT_BATCH, log_of, running, write_spec
@@ -31,6 +31,11 @@ def job_with_six_faults(namespace: Namespace) -> Json:
         "secretName": "no-keys", "optional": "${{ case != 'volume' }}"}})
     pod["containers"][0]["volumeMounts"].append({"name": "keys", "mountPath": "/keys"})
     return parked("Job", template)
+
+
+def shows_each_cause(namespace: Namespace) -> bool:
+    messages = " ".join(event.get("message", "") for event in namespace.items("Event"))
+    return all(words in messages for words in WORDS.values())
 
 
 def other_cases(namespace: Namespace) -> dict[str, tuple[Json, Json, str | None, str]]:
@@ -94,17 +99,20 @@ def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
     from_file = {"kubernetes": {"file": "job.yaml"}}
     cases = other_cases(namespace)
     studies = {name: Ztune(ztune.folder / name, ztune.env) for name in cases}
+    ztune.write("job.yaml", job_with_six_faults(namespace))
+    spec = write_spec(ztune, job=from_file, parameters={"case": list(WORDS)},
+                      patch={}, trials=6, parallel=6, start_timeout="50s")
     with ExitStack() as stack:
+        errors = stack.enter_context(running(ztune, "run", spec, expect=1))
+        # ztune says once why a trial waits, so the other studies must not delay these causes.
+        eventually(lambda: shows_each_cause(namespace))
         for name, (job, fields, reason, _) in cases.items():
             studies[name].folder.mkdir()
             studies[name].write("job.yaml", job)
             patch = {"command": {"set": {"--batch-size": "${{ batch }}"}}, "fields": fields}
-            spec = write_spec(studies[name], job=from_file, patch=patch)
+            shared = {"shared": ["output_dir"]} if name == "torchtune" else {}
+            spec = write_spec(studies[name], job=from_file, patch=patch, **shared)
             stack.enter_context(running(studies[name], "run", spec, expect=1 if reason else 0))
-        ztune.write("job.yaml", job_with_six_faults(namespace))
-        errors = ztune.run("run", write_spec(
-            ztune, job=from_file, parameters={"case": list(WORDS)},
-            patch={}, trials=6, parallel=6, start_timeout="50s"), expect=1).stderr
 
     for trial in ztune.report()["trials"]:
         case = trial["params"]["case"]
@@ -112,7 +120,7 @@ def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
         assert WORDS[case] in trial["message"]
         assert ("start_timeout" in trial["message"]) == (case in ("gpus", "quota"))
         assert any(f"trial {trial['number']} is waiting" in line and WORDS[case] in line
-                   for line in errors.splitlines())
+                   for line in errors[0].splitlines())
     trials = {name: study.report()["trials"][0] for name, study in studies.items()}
     for name, (_, _, reason, words) in cases.items():
         assert (name, [run["reason"] for run in trials[name]["runs"]]) == (name, [reason])
