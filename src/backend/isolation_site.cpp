@@ -69,9 +69,23 @@ isolation::Site IsolationSites::site_of(const Json& job, const std::string& job_
     site.is_here = !input.reader->is_remote();
     site.submit_folder = site.runs_here ? job["workdir"].text() : input.workdir;
     site.start = input.start == "~" ? "~" : (fs::path(site.submit_folder) / input.start).string();
-    site.environment = files_->environment;
+
     site.read_file = [this](const std::string& path) { return files_->read(path); };
     return site;
+}
+
+std::map<std::string, std::string> IsolationSites::inherited_variables(const Json& job) const {
+    std::map<std::string, std::string> variables = files_->environment;
+    if (std::holds_alternative<KubernetesSettings>(spec_->job)) {
+        for (const Json& source : kube::config_map_sources(job)) {
+            const auto text = files_->read(source["configMapRef"]["name"].text());
+            for (const Json entries = Json::parse(text.value_or("{}"));
+                 const auto& [key, value] : entries.members()) {
+                variables[source["prefix"].text() + key] = value.text();
+            }
+        }
+    }
+    return variables;
 }
 
 bool IsolationSites::jobs_share_ports() const {

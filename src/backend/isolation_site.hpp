@@ -15,8 +15,11 @@ public:
     /// Both must outlive this. It contacts nothing until a file is read.
     IsolationSites(const Spec& spec, const BaseJob& base);
 
-    /// The result must not outlive this or the job.
+    /// The result must not outlive this or the job. Its `environment` is left empty.
     [[nodiscard]] isolation::Site site_of(const Json& job, const std::string& job_name) const;
+    /// Returns the variables that a job gets from outside its own description: from ztune's
+    /// environment, or from whole ConfigMaps. Throws `Unavailable`.
+    [[nodiscard]] std::map<std::string, std::string> inherited_variables(const Json& job) const;
     /// Whether two jobs can run on one machine and share its ports.
     [[nodiscard]] bool jobs_share_ports() const;
     /// Returns the values that a job gives its program outside its command and its variables, as

@@ -82,7 +82,8 @@ RunIsolator::RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat&
 
 isolation::Result RunIsolator::isolate(Submission& submission, int trial, const Run& run,
                                        int parallel) const {
-    const isolation::Site site = sites_.site_of(submission.job, run.job);
+    isolation::Site site = sites_.site_of(submission.job, run.job);
+    site.environment = sites_.inherited_variables(submission.job);
     isolation::Request request{&site, &spec_->shared, run.job, {}};
     if (parallel > 1 && sites_.jobs_share_ports()) {
         request.first_port = first_port(run.job, trial, run.repeat);

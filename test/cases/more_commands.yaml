@@ -15,8 +15,8 @@
   v: "a 'b' $c"
   gets: {python: [train.py, --lr, "a 'b' $c"]}
 - name: a substitution in an argument is not the trainer
-  command: python train.py --out "$(python3 name.py --short)x" --n $((1 + (2)))
-  gets: {python: [train.py, --out, x, --n, '3', --lr, '0.5'], python3: [name.py, --short]}
+  command: python train.py --tag "$(python3 name.py --short)x" --n $((1 + (2)))
+  gets: {python: [train.py, --tag, x, --n, '3', --lr, '0.5'], python3: [name.py, --short]}
 - name: a substitution as the old value goes whole
   command: python train.py --lr "$(echo "0.1 )")" --b `echo 2`
   gets: {python: [train.py, --lr, '0.5', --b, '2']}
@@ -65,9 +65,9 @@
   command: "python train.py \\\n  --b 2\\\n  | tee out.txt || { echo failed; exit 1; }"
   gets: {python: [train.py, --b, '2', --lr, '0.5']}
 - name: a variable that is a value is replaced where it is used
-  command: LR=0.1; python train.py --lr $LR --out=run-$LR --lr=${LR}
+  command: LR=0.1; python train.py --lr $LR --tag=run-$LR --lr=${LR}
   v: a b
-  gets: {python: [train.py, --lr, a b, --out=run-0.1, --lr=a b]}
+  gets: {python: [train.py, --lr, a b, --tag=run-0.1, --lr=a b]}
 - name: strings that are built up
   command: |
     LR=0.1

@@ -73,8 +73,10 @@ def test_many_gpus(ztune):
     [trial] = study(ztune, spec("many-gpus"), "torchrun train.py --output-dir /data/run",
                     ["val_loss=0.9", "val_loss: 0.7", "train_loss=0.1"], budget=None)["trials"]
     assert trial["value"] == 0.7
-    assert trial["calls"] == [
-        f"train.py --output-dir /tmp/{trial['job']} --learning-rate 0.0003 --weight-decay 0.01"]
+    [(option, port, call)] = [call.split(" ", 2) for call in trial["calls"]]
+    assert option == "--master_port" and port != "29500"
+    assert call == (
+        f"train.py --output-dir /tmp/{trial['job']} --learning-rate 0.0003 --weight-decay 0.01")
 
 
 @pytest.mark.parametrize("memory", ["  max mem: 9120", ""], ids=["gpu", "cpu"])

@@ -61,6 +61,18 @@ isolation::Storage lasting_storage(const Json& job, const std::string& job_name)
     return storage;
 }
 
+std::vector<Json> config_map_sources(const Json& job) {
+    std::vector<Json> sources;
+    for (const Replica& replica : replicas_of(kind_of(job), job)) {
+        for (const Json& container :
+             job.at(replica.pointer + "/template/spec/containers").items()) {
+            std::ranges::copy_if(container["envFrom"].items(), std::back_inserter(sources),
+                                 [](const Json& source) { return source.has("configMapRef"); });
+        }
+    }
+    return sources;
+}
+
 std::string working_folder(const Json& job) {
     std::set<std::string> folders;
     for (const Replica& replica : replicas_of(kind_of(job), job)) {

@@ -34,7 +34,7 @@ bool is_read_unasked(const std::string& name) {
 bool is_variable_in(std::string_view text, const std::string& name) {
     for (std::size_t at = 0; (at = text.find(name, at + 1)) != std::string_view::npos;) {
         const std::size_t end = at + name.size();
-        if (is_any(text[at - 1], "${\"'") && (end == text.size() || !is_name_char(text[end]))) {
+        if (is_any(text[at - 1], "${(\"'") && (end == text.size() || !is_name_char(text[end]))) {
             return true;
         }
     }
