@@ -39,8 +39,13 @@ std::string isolation_changes(const isolation::Result& isolated) {
     Strings lines;
     std::ranges::transform(isolated.changes, std::back_inserter(lines),
                            &isolation::Change::description);
+    if (isolated.outputs.empty() && !isolated.shared_mounts.empty()) {
+        lines.push_back(fmt::format(
+            "no output path is in sight; what the program writes below {} by itself is shared",
+            join(isolated.shared_mounts, " or ")));
+    }
     return lines.empty() ? ""
-                         : fmt::format("Isolation keeps each run apart. In trial 0:\n{}To keep a "
+                         : fmt::format("Isolation in trial 0:\n{}To keep a "
                                        "setting as the base job has it, list it under 'shared' in "
                                        "the spec.\n\n",
                                        indented(lines));

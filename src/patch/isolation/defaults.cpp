@@ -100,9 +100,7 @@ private:
     [[nodiscard]] bool matters(const HiddenSetting& setting, bool hides_output) const {
         const auto& [source, name, value, role, file] = setting;
         if (role == Role::side_effect || role == Role::run_id || must_be_unset(setting)) {
-            return !value.empty() && !listed(lower(value), off_values) &&
-                   !value.starts_with("${") &&
-                   (source != Source::code || role == Role::side_effect);
+            return !value.empty() && !listed(lower(value), off_values) && !value.starts_with("${");
         }
         if (!is_path_value(name, value) || !is_seen_by_others(key_of(value), *request_->site)) {
             return false;
@@ -149,7 +147,10 @@ private:
         } else if (source == Source::variable_default) {
             variables.emplace_back(name, value);
         } else if (source == Source::code) {
-            refuse(problem, "Let the program take that from an option, such as --output_dir.",
+            refuse(problem,
+                   role > Role::model
+                       ? "Let the program do that only if an option tells it to."
+                       : "Let the program take that path from an option, such as --output_dir.",
                    name);
         } else if (const std::string option = override_for(name);
                    !option.empty() && !(option.starts_with('-') && must_be_unset(setting))) {
@@ -306,7 +307,7 @@ void spell_out_defaults(const Scan& scan, const Request& request, Job& job, Chan
     std::map<std::size_t, shell::Editor> editors;
     std::vector<std::pair<std::size_t, VariableSetting>> variables;
     for (const Command& command : scan.commands()) {
-        if (!command.is_program() || !job.slots[command.slot].main) {
+        if (!command.is_program() || !scan.is_isolated(command.slot)) {
             continue;
         }
         Completer completer(scan, command, job, request);

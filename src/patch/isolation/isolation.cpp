@@ -139,19 +139,21 @@ bool is_shell_script(const Command& command) {
 /// Returns the old output that a later program has written into its own text, or null.
 const MovedPath* fixed_path_in(const Scan& scan, const Command& command, const Request& request,
                                const Result& result) {
-    const auto is_own = [&](const Mention& one) { return contains(one.text, request.job_name); };
-    const bool is_told = std::ranges::any_of(scan.mentions(), [&](const Mention& one) {
-        return one.command == &command && is_own(one);
-    });
     const auto found = std::ranges::find_if(result.outputs, [&](const MovedPath& path) {
-        return std::ranges::any_of(scan.mentions(),
-                                   [&](const Mention& one) {
-                                       return is_own(one) && one.name == path.name &&
-                                              runs_before(one.command, &command);
-                                   }) &&
+        const auto has_it = [&](const Mention& one) {
+            return contains(one.text, request.job_name) && contains(one.text, base_name(path.own));
+        };
+        const auto is_written_earlier = [&](const Mention& one) {
+            return one.name == path.name && has_it(one) && runs_before(one.command, &command);
+        };
+        const auto is_told = [&](const Mention& one) {
+            return one.command == &command && has_it(one);
+        };
+        return std::ranges::any_of(scan.mentions(), is_written_earlier) &&
+               std::ranges::none_of(scan.mentions(), is_told) &&
                has_path_in_text(command.source, path.original, path.is_file);
     });
-    return is_told || found == result.outputs.end() ? nullptr : &*found;
+    return found == result.outputs.end() ? nullptr : &*found;
 }
 
 Result isolate_within(const Request& request, Job& job, int depth);
@@ -162,7 +164,11 @@ std::optional<Change> change_inside(const Scan& scan, const Command& command, co
     const shell::Invocation& invocation = *command.invocation;
     Slot script;
     script.label = command.program();
-    script.command = {"bash", "-c", command.source, command.program()};
+    const std::string outer_text = join(job.slots[command.slot].command, " ");
+    const bool exports_all =
+        command.is_utility() && matches(R"(\bset +(-\w*a|-o allexport))", outer_text);
+    script.command = {"bash", "-c", (exports_all ? "set -a; " : "") + command.source,
+                      command.program()};
     for (const auto& field : std::span(invocation.fields).subspan(invocation.layout.program + 1)) {
         script.args.push_back(field.text);
     }
@@ -182,7 +188,6 @@ std::optional<Change> change_inside(const Scan& scan, const Command& command, co
     for (const auto& file : job.files) {
         copy.files[file.first] = "";
     }
-    const std::string outer_text = join(job.slots[command.slot].command, " ");
     for (const Change& change : isolate_within(inner, copy, depth + 1).changes) {
         // A variable that a sourced file sets is isolated where the job uses it.
         const bool is_used_outside =
@@ -206,7 +211,8 @@ bool inline_script(const Request& request, const std::string& name, Slot& slot) 
     for (std::size_t i = 0; i < programs.size(); ++i) {
         programs[i].invocation = &trace.invocations[i];
     }
-    InlinedScripts scripts{slot, {}, {Location::start_of(site).folder, site.submit_folder}, false};
+    InlinedScripts scripts{
+        slot, {}, {Location::start_of(site).folder, site.submit_folder}, false, true};
     const Strings only{name};
     if (!inline_script_files(scripts, trace, programs, &only)) {
         return false;
@@ -289,6 +295,7 @@ Result isolate(const Request& request, Job& job) {
     }
     const Job completed = job;
     Result result = isolate_within(request, job, 0);
+    result.shared_mounts = request.site->storage.mounts;
     // An inherited variable may be a secret, so the job keeps only those that have changed.
     for (std::size_t i = 0; i < job.slots.size(); ++i) {
         std::erase_if(job.slots[i].env, [&](const Slot::Variable& variable) {

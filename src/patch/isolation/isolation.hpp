@@ -17,6 +17,8 @@ struct MovedPath {
 struct Result {
     std::vector<MovedPath> outputs;
     Changes changes;
+    /// The volumes that the runs share with the base job.
+    Strings shared_mounts;
 };
 
 /// Gives the job its own output paths, tracker run and ports, and turns publishing off. Throws

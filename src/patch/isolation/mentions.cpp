@@ -153,6 +153,14 @@ Scan::Scan(const Job& job, const Site& site) : site_(&site), start_(Location::st
         }
         first_command_.push_back(commands_.size());
         add_commands(slot);
+        bool is_isolated = job.slots[slot].main;
+        for (std::size_t i = first_command_[slot]; i < commands_.size(); ++i) {
+            commands_[i].precedes_main = commands_[i].trains && !job.slots[slot].main;
+            is_isolated = is_isolated || commands_[i].trains;
+        }
+        if (is_isolated) {
+            isolated_.push_back(slot);
+        }
         add_operands(slot);
         for (std::size_t i = first_command_[slot]; i < commands_.size(); ++i) {
             add_launcher_options(commands_[i]);
@@ -180,7 +188,15 @@ void Scan::add_commands(std::size_t slot) {
         }
         describe(command, *site_);
         if (invocation.followed) {
-            moves.emplace_back(&command, command.location);
+            Location inner = command.location;
+            // In `bash -c TEXT run.sh`, the text takes itself for that file.
+            if (const std::size_t name = invocation.layout.program + 1;
+                name < invocation.fields.size() &&
+                contains_any(invocation.fields[name].text, "/.")) {
+                const std::string script = inner.inside(invocation.fields[name].cells, *site_);
+                inner.script_folder = script.substr(0, script.rfind('/'));
+            }
+            moves.emplace_back(&command, std::move(inner));
         } else if (listed(command.program(), "cd pushd popd")) {
             Location inner = command.location;
             const bool returns =
@@ -249,8 +265,38 @@ void Scan::add_arguments(const Command& command) {
     add_options(command, program + (has_text ? 2 : 1), invocation.fields.size(), Kind::argument);
     if (!invocation.followed) {
         add(Kind::other, "", invocation.fields[program].cells, &command).field = program;
-        add(Kind::other, "", invocation.input, &command);
+        if (!add_here_document(command)) {
+            add(Kind::other, "", invocation.input, &command);
+        }
     }
+}
+
+/// Returns false unless the command writes its here-document to a config file.
+bool Scan::add_here_document(const Command& command) {
+    const shell::Cells& input = command.invocation->input;
+    if (input.empty() || !listed(command.program(), "cat tee")) {
+        return false;
+    }
+    const auto target = std::ranges::find_if(mentions_, [&](const Mention& one) {
+        return one.command == &command && one.kind != Kind::variable &&
+               looks_like_config_file(one.text) && !one.text.ends_with(".sh") &&
+               !one.text.ends_with(".py");
+    });
+    if (target == mentions_.end()) {
+        return false;
+    }
+    const std::string file(base_name(target->text));
+    const std::string text = shell::text_of(input);
+    for (const auto& [key, value, offset] : config_settings(file, text)) {
+        if (offset && text.substr(std::min(*offset, text.size())).starts_with(value)) {
+            Mention& mention =
+                add(Kind::config, key, std::span(input).subspan(*offset, value.size()),
+                    receiver(command.slot, command.step));
+            mention.file = file;
+            mention.is_in_script = true;
+        }
+    }
+    return true;
 }
 
 /// Returns the command that most likely uses a variable which is set before the step `from`.
@@ -318,7 +364,7 @@ std::string Scan::key_of(const Mention& mention, Span part) const {
 }
 
 void edit_mention(const Mention& mention, Span part, std::string_view text, Job& job) {
-    if (mention.kind == Kind::config) {
+    if (mention.is_in_file()) {
         if (!mention.offset) {
             fail("its value is written with escapes");
         }

@@ -23,6 +23,8 @@ struct Command {
     bool trains = false;
     /// Its name says that it evaluates, serves or converts a model.
     bool only_uses_model = false;
+    /// It trains in a container other than the main one, which then presumably uses the result.
+    bool precedes_main = false;
 
     [[nodiscard]] const std::string& program() const {
         return invocation->fields[invocation->layout.program].text;
@@ -67,13 +69,16 @@ struct Mention {
     /// It is a variable that programs can see.
     bool exported = false;
     std::string_view redirection = {};
-    /// For a config key, the file and the value's place in it.
+    /// For a config key, the file and the value's place in it. A file that the script writes from a
+    /// here-document is edited through `cells`.
+    bool is_in_script = false;
     std::string file = {};
     std::optional<std::size_t> offset = {};
     // NOLINTEND(readability-redundant-member-init)
 
     /// The value without the quotes that Hydra allows around it.
     [[nodiscard]] std::span<const shell::Cell> path() const;
+    [[nodiscard]] bool is_in_file() const { return kind == Kind::config && !is_in_script; }
     /// Whether it is a variable or an argument of a shell's text, which other mentions may use.
     [[nodiscard]] bool is_passed_on() const {
         return kind == Kind::variable || (kind == Kind::argument && command->invocation->followed);
@@ -97,6 +102,8 @@ public:
     [[nodiscard]] const std::deque<Command>& commands() const { return commands_; }
     [[nodiscard]] const std::vector<Mention>& mentions() const { return mentions_; }
     [[nodiscard]] const shell::Trace& trace(std::size_t slot) const { return traces_[slot]; }
+    /// Whether the slot is a main one, or trains although it is not.
+    [[nodiscard]] bool is_isolated(std::size_t slot) const { return has(isolated_, slot); }
     /// Whether the slot's script could be parsed.
     [[nodiscard]] bool was_parsed(std::size_t slot) const { return !has(unparsed_, slot); }
 
@@ -113,6 +120,7 @@ private:
     void add_launcher_options(const Command& command);
     void add_options(const Command& command, std::size_t begin, std::size_t end,
                      Mention::Kind kind);
+    bool add_here_document(const Command& command);
     void add_operands(std::size_t slot);
     void add_config(const Job& job, const std::string& name, const std::string& text);
     Mention& add(Mention::Kind kind, std::string name, std::span<const shell::Cell> cells,
@@ -123,6 +131,7 @@ private:
     Location start_;
     std::deque<shell::Trace> traces_;
     std::vector<std::size_t> unparsed_;
+    std::vector<std::size_t> isolated_;
     std::deque<Command> commands_;
     /// For each slot, the index of its first command.
     std::vector<std::size_t> first_command_;

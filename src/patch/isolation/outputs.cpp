@@ -1,7 +1,10 @@
 #include "patch/isolation/outputs.hpp"
 
+#include "patch/isolation/parent_folders.hpp"
 #include "util/files.hpp"
 #include "util/matching.hpp"
+
+#include <fmt/core.h>
 
 #include <array>
 #include <set>
@@ -16,7 +19,9 @@ struct Utility {
     /// A regex for its command line.
     std::string_view command;
     Access operands;
-    Access last_operand;
+    Access target;
+    /// A regex whose group is the target. If it is empty, the last operand is.
+    std::string_view target_word = {}; // NOLINT(readability-redundant-member-init)
 };
 
 constexpr std::array utilities{
@@ -27,6 +32,8 @@ constexpr std::array utilities{
     Utility{"^(cp|ln|install|rsync|scp|rclone|azcopy) |^(aws s3|gsutil( -\\S+)*|gcloud storage) "
             "(cp|sync|rsync|mv) ",
             Access::reads, Access::writes},
+    Utility{"^tar (.* )?-?[a-z]*c[a-z]*f ", Access::reads, Access::writes, " -?[a-z]*f (\\S+)"},
+    Utility{"^zip ", Access::reads, Access::writes, "^zip (?:-\\S+ )*(\\S+)"},
     Utility{R"(^(source|\.) )", Access::reads, Access::reads},
 };
 
@@ -41,9 +48,16 @@ const Utility* utility_of(const Command& command) {
     return found == utilities.end() ? nullptr : found;
 }
 
-/// The field of the last word that is no option, nor the value of a long one.
-std::size_t last_operand(const Command& command) {
+/// Returns the field that a utility writes to. Unless its entry says otherwise, that is the last
+/// word which is no option, nor the value of a long one.
+std::size_t target_field(const Command& command) {
     const shell::Fields& fields = command.invocation->fields;
+    if (const Utility* const utility = utility_of(command);
+        utility != nullptr && !utility->target_word.empty()) {
+        const std::string word = captured(std::string(utility->target_word), command.line());
+        return static_cast<std::size_t>(std::ranges::find(fields, word, &shell::Field::text) -
+                                        fields.begin());
+    }
     std::size_t at = fields.size() - 1;
     while (at > command.invocation->layout.program &&
            (shell::is_option(fields[at].text) ||
@@ -72,6 +86,31 @@ std::size_t extension_length(const std::string& key, const Mention& mention, con
     return captured(R"([^./]((?:\.(?:tar|pth))?\.[A-Za-z]\w{0,11})$)", base_name(key)).size();
 }
 
+/// Whether the program declares the option with a fixed set of values.
+bool has_choices(std::string_view source, std::string_view option) {
+    const std::size_t at = std::min(source.find(fmt::format("'{}'", option)),
+                                    source.find(fmt::format("\"{}\"", option)));
+    return at != std::string_view::npos &&
+           matches(R"(\A[^()]*\bchoices\s*=)", source.substr(at, 300));
+}
+
+/// Whether the program loads from the option's value, and does nothing else with it but test it.
+bool is_only_loaded(std::string_view source, std::string_view option) {
+    const std::string attribute = "." + plain_name(option);
+    bool is_loaded = false;
+    for (const std::string& line : contains(source, attribute) ? split(source, "\n") : Strings()) {
+        if (!contains(line, attribute)) {
+            continue;
+        }
+        if (matches("(?i)save|dump|write|makedirs|mkdir", line) ||
+            !matches(R"(load|from_pretrained|^\s*(el)?if |print\()", line)) {
+            return false;
+        }
+        is_loaded = is_loaded || matches("load|from_pretrained", line);
+    }
+    return is_loaded;
+}
+
 class WriteFinder {
 public:
     WriteFinder(const Job& job, const Scan& scan, const Request& request)
@@ -98,7 +137,7 @@ public:
                 continue;
             }
             writes_.all.push_back(write);
-            if (job_->slots[mentions[i].slot].main && is_result(mentions[i])) {
+            if (scan_->is_isolated(mentions[i].slot) && is_result(mentions[i], write.key)) {
                 sources.push_back(write);
             }
         }
@@ -111,19 +150,40 @@ public:
         for (const Write& write : sources) {
             add_output(write);
         }
+        widen_outputs(*scan_, *request_, writes_);
         return std::move(writes_);
     }
 
 private:
     [[nodiscard]] Access access_of_setting(const Mention& mention) const {
-        const bool is_short_output = mention.name == "-o" && mention.command->trains &&
-                                     matches(R"([/.]|(?i)out|ckpt|checkpoint|run)", mention.text);
-        if (is_written(is_short_output ? Role::output : mention.role, mention.name, mention.text,
-                       mention.command, with_output_.contains(mention.command))) {
+        const bool has_output = with_output_.contains(mention.command);
+        // An option such as `-o` or `--project` tells by its value that it is an output.
+        const bool has_telling_value =
+            mention.kind == Kind::argument && mention.role == Role::none &&
+            mention.command->trains &&
+            (mention.name == "-o"
+                 ? matches(R"([/.]|(?i)out|ckpt|checkpoint|run)", mention.text)
+                 : !has_output && matches("(?i)(dir|folder|root|project)$", mention.name) &&
+                       matches(R"((?i)(^|/)(runs|ckpts?|checkpoints?|outputs?)(/[^/]*){0,2}$)",
+                               mention.text));
+        if (is_written(has_telling_value ? Role::output : mention.role, mention.name, mention.text,
+                       mention.command, has_output) &&
+            !is_downloaded(mention)) {
             return Access::writes;
         }
         return mention.role >= Role::input && mention.role <= Role::model ? Access::reads
                                                                           : Access::unknown;
+    }
+
+    /// Whether a path that may be an input is one that an earlier utility fetches.
+    [[nodiscard]] bool is_downloaded(const Mention& mention) const {
+        return (mention.role == Role::model || mention.role == Role::checkpoint_folder) &&
+               std::ranges::any_of(scan_->mentions(), [&](const Mention& one) {
+                   return one.text == mention.text && one.kind == Kind::argument &&
+                          runs_before(one.command, mention.command) &&
+                          matches("^(wget|curl|(hf|huggingface-cli) download|git clone) ",
+                                  one.command->line());
+               });
     }
 
     [[nodiscard]] Access access_of(const Mention& mention) const {
@@ -142,7 +202,7 @@ private:
             return access_of_setting(mention);
         }
         if (const Utility* const utility = utility_of(*mention.command)) {
-            return mention.field == last_operand(*mention.command) ? utility->last_operand
+            return mention.field == target_field(*mention.command) ? utility->target
                                                                    : utility->operands;
         }
         return is_setting(mention) ? access_of_setting(mention) : Access::inspects;
@@ -175,18 +235,29 @@ private:
         return is_read;
     }
 
-    /// A file to which the training program's own output is sent counts too, unless it is appended
-    /// to, since two trials at once would otherwise read each other's values from it.
-    static bool is_result(const Mention& mention) {
+    /// Besides what a program is told to write, a file counts that `>` or `tee` fills for a later
+    /// step, or with the training program's output. Two trials at once would otherwise read each
+    /// other's. One that is appended to, or that only a utility writes, is the job's own record.
+    [[nodiscard]] bool is_result(const Mention& mention, const std::string& key) const {
         if (is_setting(mention)) {
             return true;
         }
         const Command& command = *mention.command;
-        const bool replaces = mention.redirection.empty()
-                                  ? matches("^tee (?!(.* )?(-a|--append)\\b)", command.line())
-                                  : !mention.redirection.ends_with(">>") && command.is_program();
-        return replaces && is_path_value("", mention.text) &&
-               matches(R"((?i)\.(log|out|err)$|(^|[/_.-])logs?([/_.-]|$))", mention.text);
+        const bool is_tee = mention.redirection.empty();
+        if (!is_path_value("", mention.text) || mention.redirection.ends_with(">>") ||
+            (is_tee && !matches("^tee (?!(.* )?(-a|--append)\\b)", command.line()))) {
+            return false;
+        }
+        const bool is_from_program = is_tee || command.is_program();
+        const bool is_log =
+            matches(R"((?i)\.(log|out|err)$|(^|[/_.-])logs?([/_.-]|$))", mention.text);
+        return (is_from_program && is_log) || (!is_tee && command.trains) ||
+               std::ranges::any_of(scan_->mentions(), [&](const Mention& later) {
+                   return later.kind == Kind::argument && base_name(later.text) == base_name(key) &&
+                          runs_before(&command, later.command) &&
+                          (is_from_program || later.command->is_program()) &&
+                          scan_->key_of(later) == key;
+               });
     }
 
     /// Whether the job copies what it has trained to this path.
@@ -195,7 +266,7 @@ private:
         const std::vector<Mention>& mentions = scan_->mentions();
         const Mention& own = mentions[target.mention];
         if (own.kind != Kind::argument || is_setting(own) ||
-            own.field != last_operand(*own.command)) {
+            own.field != target_field(*own.command)) {
             return false;
         }
         const bool is_main = job_->slots[own.slot].main;
@@ -248,15 +319,20 @@ Writes find_writes(const Job& job, const Scan& scan, const Request& request) {
     return WriteFinder(job, scan, request).find();
 }
 
-// Where a name leaves a doubt, the path is taken for an output. If that is wrong, the trial fails
-// at once; the other mistake would damage a checkpoint unseen.
+// Where a name leaves a doubt, the path is taken for an output. If that is wrong, the trial usually
+// fails at once; the other mistake would damage a checkpoint unseen.
 bool is_written(Role role, std::string_view name, std::string_view value, const Command* command,
                 bool has_output) {
     if (role < Role::output || role > Role::model || !is_path_value(name, value)) {
         return false;
     }
+    const std::string_view source = command != nullptr ? command->source : std::string_view();
     if (role == Role::output || role == Role::log) {
-        return true;
+        return contains_any(value, "/.") || !has_choices(source, name);
+    }
+    if (is_only_loaded(source, name) ||
+        (has_output && matches("(?i)(^|/)(weights|models|hf)/", value))) {
+        return false;
     }
     if ((command != nullptr && command->only_uses_model) ||
         matches("(?i)pretrained", std::string(value))) {
@@ -272,8 +348,11 @@ bool is_written(Role role, std::string_view name, std::string_view value, const 
 }
 
 bool runs_before(const Command* first, const Command* second) {
-    if (first == nullptr || second == nullptr || first->slot != second->slot ||
-        first->invocation->id == second->invocation->id) {
+    if (first == nullptr || second == nullptr || first->slot != second->slot) {
+        return first != nullptr && second != nullptr && first->precedes_main &&
+               !second->precedes_main && first->slot > second->slot;
+    }
+    if (first->invocation->id == second->invocation->id) {
         return false;
     }
     const std::vector<shell::Arm>& a = first->invocation->arms;

@@ -18,6 +18,9 @@ public:
 
     void run() {
         for (const bool variables : {true, false}) {
+            if (!variables) {
+                insert_all_at_once();
+            }
             for (std::size_t i = 0; i < plan_->size(); ++i) {
                 if (!(*plan_)[i].insertions.empty() && mention(i).is_passed_on() == variables) {
                     guarded(i, [&] { variables ? move_variable(i) : insert(i); });
@@ -79,6 +82,38 @@ private:
                 edit(index, {at, at}, text);
             }
             added += text.size();
+        }
+    }
+
+    /// Most edits do not affect each other, so one scan serves them all. If any does, this undoes
+    /// them.
+    void insert_all_at_once() {
+        const Job saved = *job_;
+        std::map<std::size_t, shell::Editor> editors;
+        std::vector<std::size_t> edited;
+        try {
+            for (std::size_t i = 0; i < plan_->size(); ++i) {
+                const Mention& own = mention(i);
+                if ((*plan_)[i].insertions.empty() || own.is_passed_on() || own.is_in_file() ||
+                    own.text != (*plan_)[i].before) {
+                    continue;
+                }
+                edited.push_back(i);
+                for (const auto& [at, text] : (*plan_)[i].insertions) {
+                    editors[own.slot].insert_after_part(std::span(own.cells).first(at), text);
+                }
+            }
+            for (const auto& [slot, editor] : editors) {
+                editor.apply(job_->slots[slot]);
+            }
+        } catch (const Error&) {
+            restore(saved);
+            return;
+        }
+        scan_ = Scan(*job_, *request_->site);
+        const auto is_right = [&](std::size_t i) { return mention(i).text == (*plan_)[i].after(); };
+        if (scan_.mentions().size() != plan_->size() || !std::ranges::all_of(edited, is_right)) {
+            restore(saved);
         }
     }
 
@@ -192,7 +227,7 @@ void make_missing_folders(const Scan& scan, const Writes& writes, const Request&
                                    mention.command->trainer != nullptr &&
                                    !mention.command->trainer->executable.empty();
         if (output == writes.outputs.end() || output->extension > 0 || makes_its_own ||
-            request.shares(mention) || !job.slots[mention.slot].main ||
+            request.shares(mention) || !scan.is_isolated(mention.slot) ||
             !scan.was_parsed(mention.slot)) {
             continue;
         }

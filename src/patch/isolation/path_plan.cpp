@@ -99,6 +99,14 @@ private:
         });
     }
 
+    [[nodiscard]] bool is_read_as_input(const std::string& key) const {
+        return std::ranges::any_of(scan_->mentions(), [&](const Mention& one) {
+            return (one.role == Role::input || one.role == Role::resume) &&
+                   one.kind != Kind::variable && base_name(one.text) == base_name(key) &&
+                   scan_->key_of(one) == key && !is_written_earlier(one, key);
+        });
+    }
+
     [[nodiscard]] bool follows(std::size_t index, Span part, const std::string& key,
                                const Output& output) const {
         const Mention& mention = scan_->mentions()[index];
@@ -106,15 +114,25 @@ private:
         const std::string_view path = part.of(mention.text);
         const bool is_inside = output.suffix.starts_with('/');
         if (access == Access::writes || access == Access::prepares) {
-            return is_path_value(mention.name, path);
+            return mention.role == Role::none || is_path_value(mention.name, path);
         }
         const bool has_variable = !mention.variables().empty();
-        const bool is_plain_word = !contains_any(path, "/.") && !has_variable;
+        const bool is_plain_word = !contains_any(path, "/.") && !has_variable &&
+                                   !(mention.kind == Kind::other && part.begin > 0);
         if (mention.kind == Kind::other && mention.field > 0 && access == Access::reads) {
             return false; // It is the program itself.
         }
         if (mention.kind == Kind::variable && !mention.exported) {
             return access == Access::unknown && contains(path, "/");
+        }
+        // A test that guards a step must see what that step writes.
+        if (mention.command != nullptr && !output.is_working_folder &&
+            (mention.kind == Kind::other ? mention.redirection.empty() && mention.field == 0 &&
+                                               contains(path, "/") && access == Access::inspects
+                                         : mention.kind == Kind::argument &&
+                                               listed(mention.command->program(), "[ test")) &&
+            !is_inside && !is_read_as_input(key)) {
+            return true;
         }
         if (is_written_earlier(mention, key)) {
             return follows_as_later_step(mention, key, output, is_plain_word);

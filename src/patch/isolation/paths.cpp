@@ -19,6 +19,10 @@ constexpr std::string_view image_folder = "\x01$PWD\x03";
 /// Starts the key of a path that exists only in a container.
 constexpr std::string_view private_root = "\x01(container)\x03";
 
+/// The usual ways in which a script finds its own folder.
+constexpr const char* own_folder_expansion =
+    R"(^(?!.*\.\.)(?!.*dirname.*dirname)(\$\{0%/\*\}|.*dirname.*\$\{?(0|BASH_SOURCE)))";
+
 std::string unknown(std::string_view written) {
     return fmt::format("{}{}{}", unknown_start, written, unknown_end);
 }
@@ -66,7 +70,7 @@ bool has_no_room_here(const fs::path& path) {
 
 Location Location::start_of(const Site& site) {
     const std::string folder = site.start == "~" ? home_of(site) : site.start;
-    return {folder.empty() ? "." : normalised(folder), {}, false};
+    return {folder.empty() ? "." : normalised(folder), {}, false, ""};
 }
 
 std::string Location::inside(std::span<const shell::Cell> path, const Site& site) const {
@@ -85,6 +89,8 @@ std::string Location::inside(std::span<const shell::Cell> path, const Site& site
         } else if (listed(written, "$SLURM_SUBMIT_DIR $PBS_O_WORKDIR") &&
                    !site.submit_folder.empty()) {
             text += site.submit_folder;
+        } else if (!script_folder.empty() && matches(own_folder_expansion, written)) {
+            text += script_folder;
         } else {
             text += unknown(written);
         }

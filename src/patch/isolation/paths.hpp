@@ -25,6 +25,9 @@ struct Location {
     /// The command runs in a container that shares nothing but its mounts.
     bool confined = false;
 
+    /// The folder of the script that runs, if that is known.
+    std::string script_folder;
+
     static Location start_of(const Site& site);
 
     /// Returns the key of a path as the command sees it.

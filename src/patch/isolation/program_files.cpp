@@ -1,6 +1,7 @@
 #include "patch/isolation/program_files.hpp"
 
 #include "patch/isolation/config_settings.hpp"
+#include "patch/isolation/outputs.hpp"
 #include "util/files.hpp"
 #include "util/matching.hpp"
 #include "util/unicode.hpp"
@@ -8,6 +9,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 
 namespace ztune::isolation {
 namespace {
@@ -19,6 +21,12 @@ using Settings = std::vector<HiddenSetting>;
 struct Idiom {
     Source source;
     std::string_view pattern;
+    // NOLINTBEGIN(readability-redundant-member-init)
+    /// A regex that the code must match for the idiom to count.
+    std::string_view library = {};
+    // NOLINTEND(readability-redundant-member-init)
+    /// It counts only for a parameter of a function or a field of a class.
+    bool is_declaration = false;
 };
 
 constexpr std::string_view text_literal = R"((?:(?:pathlib\.)?Path\()?["']([^"'{}\n\\]+)["'])";
@@ -27,15 +35,25 @@ constexpr std::array idioms{
     Idiom{Source::option_default,
           R"((?:add_argument|click\.option)\(\s*(?:["']-\w+["']\s*,\s*)?["'](--[\w.-]+)["'])"
           R"((?:[^()]|\([^()]*\))*?\bdefault\s*=\s*TEXT\)?\s*[,)])"},
+    Idiom{Source::option_default, R"(DEFINE_string\(\s*["'](\w+)["']\s*,\s*TEXT)"},
+    Idiom{
+        Source::option_default,
+        R"((?<![\w.])(\w+)(?:\s*:\s*(?:str|Path|Optional\[\w+\]))?\s*=\s*(?:field\(\s*default\s*=\s*)?TEXT)",
+        R"(\b(fire\.Fire|tyro\.cli|HfArgumentParser|simple_parsing|draccus)\b)", true},
     Idiom{Source::variable_default, R"(os\.(?:getenv|environ\.get)\(\s*["'](\w+)["']\s*,\s*TEXT)"},
     Idiom{
         Source::code,
         R"((?<![\w.])(?!default\b)(\w+(?i:dir|dirpath|folder|path))\s*=\s*TEXT\)?\s*(?:[,)#]|$))"},
     Idiom{Source::code, R"((?<![\w.])(dirpath)\s*=\s*TEXT)"},
+    Idiom{Source::code, R"(^(OUT|OUTPUT|CHECKPOINTS)\s*=\s*(?=(?:pathlib\.)?Path\()TEXT)"},
+    Idiom{Source::code, R"(\b(wandb\.init\((?:[^()]*,\s*)?id)\s*=\s*TEXT)"},
     Idiom{Source::code, R"((?:torch\.save\((?:[^(),]|\([^()]*\)|\{[^{}]*\})+,|)"
                         R"(\.save_(?:pretrained|checkpoint|model|weights)\()\s*()TEXT\)?\s*[,)])"},
     Idiom{Source::code, R"((?<![\w.])(push_to_hub)\s*=\s*(True)\b)"},
-    Idiom{Source::code, R"(^(?: {4})?[\w.]+\.(push_to_hub)\(\s*TEXT)"},
+    // A call counts unless some setting of that name may guard it.
+    Idiom{
+        Source::code,
+        R"(\A(?![\s\S]*(?:push.to.hub\b(?!\()|\bif\b.*(?:push|hub|upload)))[\s\S]*?\.(push_to_hub)(\())"},
 };
 
 std::string without_comments(const std::string& code) {
@@ -55,7 +73,16 @@ bool may_give_option(const Command& command, std::string_view code, std::size_t 
                captured(R"(^add_parser\(\s*["']([\w-]+))", code.substr(parser, 80)));
 }
 
-void read_python(const Command& command, Settings& settings) {
+bool declares(std::string_view code, Span match) {
+    const std::string_view before = code.substr(0, match.begin);
+    const std::size_t function = before.rfind("def ");
+    const bool is_parameter = function != std::string_view::npos &&
+                              !matches(R"(\)\s*(->[^:]*)?:)", before.substr(function));
+    return is_parameter || matches(R"(\A\w+\s*:)", match.of(code));
+}
+
+void read_python(const Command& command, const std::string& text, const std::string& path,
+                 Settings& settings) {
     static std::vector<Regex> regexes = [] {
         std::vector<Regex> all;
         all.reserve(idioms.size());
@@ -64,21 +91,39 @@ void read_python(const Command& command, Settings& settings) {
         }
         return all;
     }();
-    const std::string code = without_comments(command.source);
+    const std::string code = without_comments(text);
     for (std::size_t i = 0; i < idioms.size(); ++i) {
+        const Idiom& idiom = idioms.at(i);
         Regex& regex = regexes[i];
-        const Source source = idioms.at(i).source;
-        for (Span match; regex.search(code, match.end);) {
+        const bool applies = idiom.library.empty() || matches(std::string(idiom.library), code);
+        for (Span match; applies && regex.search(code, match.end);) {
             match = regex.group(0).value_or(Span{0, code.size()});
-            const std::string name(regex.group(1).value_or(Span{}).of(code));
             const std::string value(regex.group(2).value_or(Span{}).of(code));
-            if (source != Source::option_default || may_give_option(command, code, match.begin)) {
-                const Role role = name.empty() ? Role::output
-                                               : role_for(command.trainer, name,
-                                                          source == Source::variable_default);
-                settings.push_back(
-                    {source, name.empty() ? value : name, value, role, command.source_path});
+            std::string name(regex.group(1).value_or(Span{}).of(code));
+            name = name.starts_with("wandb.init") ? "wandb.id" : name;
+            const bool is_option = idiom.source == Source::option_default;
+            if ((is_option && !may_give_option(command, code, match.begin)) ||
+                (idiom.is_declaration && !declares(code, match))) {
+                continue;
             }
+            name.insert(0, is_option && !name.starts_with('-') ? "--" : "");
+            const Role role = name.empty() ? Role::output
+                                           : role_for(command.trainer, name,
+                                                      idiom.source == Source::variable_default);
+            settings.push_back({idiom.source, name.empty() ? value : name, value, role, path});
+        }
+    }
+}
+
+/// Reads the modules beside the program in which programs usually declare their options.
+void read_option_modules(const Command& command, const Site& site, Settings& settings) {
+    for (const std::string& module : split("opts options args arguments cli", " ")) {
+        const std::string path =
+            (fs::path(command.source_path).parent_path() / (module + ".py")).string();
+        const bool is_imported =
+            matches(fmt::format(R"(^(import|from) {}\b)", module), command.source);
+        if (const auto text = is_imported ? site.read_file(path) : std::nullopt) {
+            read_python(command, *text, path, settings);
         }
     }
 }
@@ -92,7 +137,7 @@ public:
     /// is.
     std::vector<ConfigSetting> read(const std::string& path, std::string prefix) {
         const auto text = is_known(path) ? site_->read_file(path) : std::nullopt;
-        if (!text || text->size() > largest) {
+        if (!text || text->size() > largest || !seen_.insert(path).second) {
             return {};
         }
         prefix = matches("^# *@package _global_", *text) ? "" : prefix;
@@ -101,46 +146,77 @@ public:
             settings_->push_back({Source::config_file, prefix + key, value,
                                   role_for(command_->trainer, prefix + key, false), path});
         }
+        for (const ConfigSetting& one : found) {
+            if (matches(
+                    R"((?i)^_*(base|bases|include|includes|inherit|extends|imports?)(_config|_from)?_*$)",
+                    one.key) &&
+                looks_like_config_file(one.value)) {
+                read((fs::path(path).parent_path() / one.value).lexically_normal().string(),
+                     prefix);
+            }
+        }
         return found;
     }
 
-    /// Reads a Hydra application's primary config, and the groups that its `defaults` choose.
+    /// Reads the files that Hydra composes for an application.
     void read_hydra(const Scan& scan) {
-        const auto given = [&](std::string_view names, const std::string& otherwise) {
-            const auto found = std::ranges::find_if(scan.mentions(), [&](const Mention& one) {
-                return one.command == command_ && listed(one.name, names);
-            });
-            return found != scan.mentions().end() ? found->text : otherwise;
-        };
-        const auto in_code = [&](std::string_view name) {
-            return captured(fmt::format(R"({}\s*=\s*["']([^"']+))", name), command_->source);
-        };
-        const fs::path folder = fs::path(command_->source_path).parent_path() /
-                                given("--config-path -cp", in_code("config_path"));
-        const auto file = [&](const std::string& name) {
-            return (folder / (name.ends_with(".yaml") ? name : name + ".yaml"))
-                .lexically_normal()
-                .string();
-        };
-        for (const ConfigSetting& one :
-             read(file(given("--config-name -cn", in_code("config_name"))), "")) {
-            if (const std::string group =
-                    captured(R"(^defaults\.(?:override )?([\w/]+)$)", one.key);
-                !group.empty()) {
-                read(file(group + "/" + given(group, one.value)),
-                     replace_all(group, "/", ".") + ".");
+        for (const Mention& one : scan.mentions()) {
+            if (one.command == command_ && one.kind == Mention::Kind::argument) {
+                given_[one.name.substr(
+                    std::min(one.name.find_first_not_of('+'), one.name.size()))] = one.text;
             }
         }
-        std::erase_if(*settings_, [](const auto& one) { return one.name.starts_with("defaults"); });
+        const auto setting = [&](const char* option, const char* short_option,
+                                 std::string_view name) {
+            const std::string in_code =
+                captured(fmt::format(R"({}\s*=\s*["']([^"']+))", name), command_->source);
+            return given(option, given(short_option, in_code));
+        };
+        folder_ = fs::path(command_->source_path).parent_path() /
+                  setting("--config-path", "-cp", "config_path");
+        // What is chosen on the command line wins, so it comes first.
+        for (const auto& [group, option] : given_) {
+            if (matches(R"(^\w[\w/]*$)", group) && matches(R"(^[A-Za-z][\w/.-]*$)", option)) {
+                compose(group, option);
+            }
+        }
+        compose("", setting("--config-name", "-cn", "config_name"));
+        std::erase_if(*settings_,
+                      [](const auto& one) { return matches(R"((^|\.)defaults(\.|$))", one.name); });
     }
 
 private:
+    [[nodiscard]] std::string given(const std::string& name, const std::string& otherwise) const {
+        const auto found = given_.find(name);
+        return found != given_.end() ? found->second : otherwise;
+    }
+
+    void compose(const std::string& group, const std::string& name) {
+        const fs::path file = folder_ / group / (name.ends_with(".yaml") ? name : name + ".yaml");
+        const std::string prefix = group.empty() ? "" : replace_all(group, "/", ".") + ".";
+        for (const ConfigSetting& one : read(file.lexically_normal().string(), prefix)) {
+            const std::string inner =
+                captured(R"(^defaults\.(?:override |optional )?([\w/]+)$)", one.key);
+            if (one.key == "defaults" && one.value != "_self_") {
+                compose(group, one.value);
+            } else if (!inner.empty()) {
+                const std::string path =
+                    inner.starts_with('/') ? inner.substr(1) : (fs::path(group) / inner).string();
+                compose(path, given(path, one.value));
+            }
+        }
+    }
+
     /// A larger file is data.
     static constexpr std::size_t largest = std::size_t{256} << 10U;
 
     const Command* command_;
     const Site* site_;
     Settings* settings_;
+    std::set<std::string> seen_;
+    /// For Hydra, the values on the command line, and the folder of the config files.
+    std::map<std::string, std::string> given_;
+    fs::path folder_;
 };
 
 bool names_config_file(const Mention& mention) {
@@ -150,12 +226,31 @@ bool names_config_file(const Mention& mention) {
     }
     const bool is_config_option =
         matches("(?i)conf|cfg|param|args|recipe|settings|^-c$", mention.name);
-    // A JSON file is more often data, or a record of an earlier run.
+
     return mention.kind == Mention::Kind::argument && looks_like_config_file(mention.text) &&
            !mention.text.ends_with(".sh") &&
-           (is_config_option ||
-            (mention.role == Role::none &&
-             (!mention.text.ends_with(".json") || mention.command->trainer != nullptr)));
+           (is_config_option || (mention.role == Role::none &&
+                                 (!mention.text.ends_with(".json") ||
+                                  (mention.name.empty() && !looks_like_input(mention.text)))));
+}
+
+/// Returns the file itself, or those from which an earlier command makes it, as `sed` may.
+std::vector<const Mention*> origins_of(const Scan& scan, const Mention& file) {
+    const auto written = std::ranges::find_if(scan.mentions(), [&](const Mention& one) {
+        return contains(one.redirection, ">") && runs_before(one.command, file.command) &&
+               scan.key_of(one) == scan.key_of(file);
+    });
+    if (written == scan.mentions().end()) {
+        return {&file};
+    }
+    std::vector<const Mention*> origins;
+    for (const Mention& one : scan.mentions()) {
+        if (one.command == written->command && one.command->is_utility() && &one != &*written &&
+            one.kind != Mention::Kind::variable && looks_like_config_file(one.text)) {
+            origins.push_back(&one);
+        }
+    }
+    return origins;
 }
 
 } // namespace
@@ -172,13 +267,23 @@ std::vector<HiddenSetting> hidden_settings(const Scan& scan, const Command& comm
         configs.read_hydra(scan);
     }
     for (const Mention& mention : scan.mentions()) {
-        if (mention.command == &command && names_config_file(mention) &&
-            !job.files.contains(std::string(base_name(mention.text)))) {
-            configs.read(scan.key_of(mention), "");
+        if (mention.command != &command ||
+            job.files.contains(std::string(base_name(mention.text)))) {
+            continue;
+        }
+        if (mention.kind == Mention::Kind::argument && mention.text.starts_with('@')) {
+            configs.read(scan.key_of(mention, {1, mention.text.size()}), "");
+        } else if (names_config_file(mention)) {
+            for (const Mention* const file : origins_of(scan, mention)) {
+                if (!job.files.contains(std::string(base_name(file->text)))) {
+                    configs.read(scan.key_of(*file), "");
+                }
+            }
         }
     }
     if (command.source_path.ends_with(".py")) {
-        read_python(command, settings);
+        read_python(command, command.source, command.source_path, settings);
+        read_option_modules(command, site, settings);
     }
     return settings;
 }

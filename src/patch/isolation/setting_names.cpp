@@ -20,11 +20,12 @@ struct Rule {
 };
 
 constexpr std::string_view place = "(dir|directory|dirpath|folder|root|path|file|filename|"
-                                   "filepath|prefix|uri|url|location)";
+                                   "filepath|prefix|uri|url|location|bucket)";
 
 /// These are tried on the whole dotted name. The first that matches counts.
 constexpr std::array tracker_rules{
     Rule{"_(mlflow_(\\w+_)?run_id|comet_(\\w+_)?experiment_key|comet_start_mode|aim_run_hash|"
+         "registered_model_name|"
          "(clearml|trains)_(task|proc_master)_id|wandb_(resume_(id|from)|fork_from))_$",
          Role::existing_run},
     Rule{"_(wandb|swanlab|neptune|logger)_((run|custom|logger|kwargs|init|args)_)*id_$",

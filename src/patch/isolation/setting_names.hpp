@@ -24,7 +24,7 @@ enum class Role : std::uint8_t {
     run_name,
     /// A tracker's run id, for which any new value starts a new run.
     run_id,
-    /// A setting that names an existing run of a tracker.
+    /// A setting that names an existing run of a tracker, or a model in its registry.
     existing_run,
     /// Says whether a tracker insists on finding the run.
     resume_mode,

@@ -16,7 +16,8 @@ constexpr std::string_view off_values = "false no off 0 f n none null ~";
 /// Commands that only publish.
 constexpr const char* publishing_command =
     "^((huggingface-cli|hf|modelscope) upload|wandb artifact put|(git|docker|podman|ollama|dvc) "
-    "push|kaggle (models|datasets) )";
+    "push|kaggle (models|datasets) |(push|upload|publish)[\\w-]*(hub|hf|model)[\\w-]*\\.(py|sh)\\b|"
+    "(push|upload|publish)[\\w-]*\\.(py|sh)(?=.* --(repo|hub)))";
 
 /// What one setting must become. No value takes it away.
 struct Replacement {
@@ -31,6 +32,13 @@ bool names_its_output(const Scan& scan, const Command* command) {
     });
 }
 
+bool moves_its_output(const Scan& scan, const Command* command, const Request& request) {
+    return std::ranges::any_of(scan.mentions(), [&](const Mention& one) {
+        return one.command == command && one.role == Role::output && !request.shares(one) &&
+               is_seen_by_others(scan.key_of(one), *request.site);
+    });
+}
+
 /// Many programs save under the experiment's name, and resume from there.
 bool may_name_folder(const Scan& scan, const Mention& mention) {
     return mention.command != nullptr &&
@@ -41,7 +49,8 @@ bool may_name_folder(const Scan& scan, const Mention& mention) {
            });
 }
 
-std::optional<Replacement> replacement_for(const Mention& mention, const Request& request) {
+std::optional<Replacement> replacement_for(const Scan& scan, const Mention& mention,
+                                           const Request& request) {
     const bool is_off =
         !mention.is_switch && (mention.text.empty() || listed(lower(mention.text), off_values));
     const bool is_utility = mention.kind == Kind::argument && mention.command->is_utility() &&
@@ -58,14 +67,24 @@ std::optional<Replacement> replacement_for(const Mention& mention, const Request
     switch (is_private ? Role::none : mention.role) {
     case Role::side_effect:
         return Replacement{"false", "is turned off"};
+    case Role::resume:
+        return plain_name(mention.name).ends_with("resume_from_checkpoint") &&
+                       lower(mention.text) == "true" &&
+                       moves_its_output(scan, mention.command, request)
+                   ? std::optional(
+                         Replacement{std::nullopt, "is left out, as the run's folder starts empty"})
+                   : std::nullopt;
     case Role::existing_run:
-        return Replacement{std::nullopt, "is left out, so that the tracker starts a new run"};
+        return Replacement{
+            std::nullopt,
+            "is left out, so that no existing run or model of the tracker is changed"};
     case Role::resume_mode:
         return listed(lower(mention.text), "must auto true")
                    ? std::optional(Replacement{"allow", "becomes allow"})
                    : std::nullopt;
     case Role::run_id:
-        return mention.is_switch
+        // A small number is more likely an index that the program parses.
+        return mention.is_switch || (is_digits(mention.text) && mention.text.size() < 4)
                    ? std::nullopt
                    : std::optional(Replacement{request.job_name, "becomes " + request.job_name});
     default:
@@ -74,9 +93,8 @@ std::optional<Replacement> replacement_for(const Mention& mention, const Request
 }
 
 void replace_in_config(const Mention& mention, const Replacement& replacement, Job& job) {
-    const std::string& file = job.files[mention.file];
     const std::size_t begin = mention.offset.value_or(0);
-    const bool is_quoted = begin > 0 && is_any(file[begin - 1], "'\"");
+    const bool is_quoted = begin > 0 && is_any(job.files.at(mention.file)[begin - 1], "'\"");
     const bool has_null = matches(R"((?i)\.(ya?ml|json)$)", mention.file);
     std::string text = replacement.value.value_or(has_null || !is_quoted ? "null" : "");
     if (text == "false" && (mention.text == "True" || mention.file.ends_with(".py"))) {
@@ -132,7 +150,7 @@ void replace(const Mention& mention, const Replacement& replacement, Job& job) {
 bool edit_next(const Scan& scan, const Request& request, Job& job, Changes& changes) {
     for (const Mention& mention : scan.mentions()) {
         const auto replacement =
-            job.slots[mention.slot].main ? replacement_for(mention, request) : std::nullopt;
+            scan.is_isolated(mention.slot) ? replacement_for(scan, mention, request) : std::nullopt;
         if (!replacement) {
             continue;
         }
@@ -153,9 +171,10 @@ bool edit_next(const Scan& scan, const Request& request, Job& job, Changes& chan
     }
     for (const Command& command : scan.commands()) {
         const std::string words = captured(publishing_command, command.line());
-        if (!words.empty() && !request.shares(base_name(command.program()))) {
+        if (!words.empty() && !request.shares(base_name(command.program())) &&
+            command.invocation->fields[0].text != "true") {
             shell::Editor editor;
-            editor.replace(command.invocation->fields[command.invocation->layout.program], "true");
+            editor.replace(command.invocation->fields[0], "true");
             editor.apply(job.slots[command.slot]);
             note_change(changes, {std::string(base_name(command.program())),
                                   fmt::format("'{}' is not run", trim(words))});
@@ -165,18 +184,28 @@ bool edit_next(const Scan& scan, const Request& request, Job& job, Changes& chan
     return false;
 }
 
-/// Returns the mentions of a name under which a training program may save.
-std::vector<std::size_t> folder_names(const Scan& scan, const Request& request) {
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < scan.mentions().size(); ++i) {
-        const Mention& one = scan.mentions()[i];
-        if (one.role == Role::run_name && one.kind != Kind::variable &&
-            is_path_value("dir", one.text) && !contains(one.text, request.job_name) &&
-            !request.shares(one) && may_name_folder(scan, one)) {
-            found.push_back(i);
+/// Returns where the tag goes in each mention of a name under which a training program may save,
+/// and in each later path that has a folder of that name.
+std::map<std::size_t, std::size_t> folder_names(const Scan& scan, const Request& request) {
+    const std::vector<Mention>& mentions = scan.mentions();
+    std::map<std::size_t, std::size_t> places;
+    for (std::size_t i = 0; i < mentions.size(); ++i) {
+        const Mention& name = mentions[i];
+        if (name.role != Role::run_name || name.kind == Kind::variable ||
+            !is_path_value("dir", name.text) || contains(name.text, request.job_name) ||
+            request.shares(name) || !may_name_folder(scan, name)) {
+            continue;
+        }
+        places[i] = (name.text.size() + name.path().size()) / 2;
+        for (std::size_t j = 0; j < mentions.size(); ++j) {
+            const std::size_t at = (mentions[j].text + "/").find("/" + name.text + "/");
+            if (at != std::string::npos && mentions[j].role != Role::input &&
+                runs_before(name.command, mentions[j].command)) {
+                places[j] = at + 1 + name.text.size();
+            }
         }
     }
-    return found;
+    return places;
 }
 
 /// A variable that comes from a Secret or a ConfigMap has no text to be scanned.
@@ -217,16 +246,19 @@ void stop_side_effects(Scan& scan, const Request& request, Job& job, Changes& ch
     if (!storage.everywhere && storage.mounts.empty()) {
         return;
     }
-    for (const std::size_t index : folder_names(scan, request)) {
+    for (const auto& [index, end] : folder_names(scan, request)) {
         const Mention& name = scan.mentions().at(index);
-        if (!contains(name.text, request.job_name)) {
-            const std::size_t end = (name.text.size() + name.path().size()) / 2;
-            edit_mention(name, {end, end}, "-" + request.tag(), job);
-            note_change(changes, {name.name, fmt::format("{} ends in -{}, as the program may save "
-                                                         "under that name",
-                                                         name.label(), request.tag())});
-            scan = Scan(job, *request.site);
+        if (contains(name.text, request.job_name)) {
+            continue;
         }
+        edit_mention(name, {end, end}, "-" + request.tag(), job);
+        if (name.role == Role::run_name) {
+            note_change(
+                changes,
+                {name.name, fmt::format("{} ends in -{}, as the program may save under that name",
+                                        name.label(), request.tag())});
+        }
+        scan = Scan(job, *request.site);
     }
 }
 

@@ -140,15 +140,16 @@ std::string without_bash_source(std::string text) {
     return replace_all(text, "\"$BASH_SOURCE\"", "\"$0\"");
 }
 
-bool can_inline(const Invocation& command) {
+bool can_inline(const Invocation& command, bool through_launchers) {
     const shell::Field& name = command.fields[command.layout.program];
     const bool is_file =
         command.layout.runs == shell::Layout::Runs::script_file ||
         (command.layout.runs == shell::Layout::Runs::program && contains(name.text, "/"));
     // Words are added where the name is written, so that must not be among a function's arguments.
     return is_file && name.kind != shell::Field::Kind::piece && !name.positional && !name.split &&
-           std::ranges::all_of(command.layout.stages, [](const auto& stage) {
-               return listed(stage.name, plain_wrappers);
+           std::ranges::all_of(command.layout.stages, [&](const auto& stage) {
+               return listed(stage.name, plain_wrappers) ||
+                      (through_launchers && listed(stage.name, "srun mpirun mpiexec"));
            });
 }
 
@@ -209,7 +210,8 @@ bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
     for (const WatchedProgram& program : watched) {
         const Invocation& command = *program.invocation;
         const std::string& name = command.fields[command.layout.program].text;
-        if (!can_inline(command) || (only != nullptr && !has(*only, name))) {
+        if (!can_inline(command, scripts.through_launchers) ||
+            (only != nullptr && !has(*only, name))) {
             continue;
         }
         // One place in a script, such as the body of a loop, may run several files.

@@ -12,6 +12,8 @@ struct InlinedScripts {
     Strings folders;
     /// A file could change before it runs, and then the job runs the file and not its copy.
     bool may_change = false;
+    /// A script that `srun` or another launcher starts is copied too.
+    bool through_launchers = false;
 };
 
 /// Turns each watched `bash run.sh` or `./run.sh` into `bash -c TEXT run.sh`, whose text can be

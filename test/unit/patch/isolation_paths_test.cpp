@@ -88,6 +88,26 @@ TEST_CASE_METHOD(IsolationFixture, "the steps around a program follow its output
         "tail -F out-@/log & python train.py --output_dir out-@",
         "trap 'cat out-@/log' EXIT; python train.py --output_dir out-@",
         "D=runs/a-@; python train.py --output_dir $D; python eval.py ${D%/}/best",
+        "R=runs/a-@; rm -rf $R; mkdir -p $R/ck; python train.py --output_dir $R/ck",
+        "rm -rf runs-@/*; python train.py --output_dir runs-@/a --data runs/data",
+        "python train.py --output_dir exp/a-@/ck; python eval.py --exp_dir exp/a-@",
+        "python train.py --output_dir runs-@/a; python eval.py runs-@/*/best.pt",
+        "for s in 1 2; do python train.py --save o-@/s$s; done; python eval.py o-@/s1 o-@/s2",
+        "python train.py --root /d/x --save /d/x/a-@; python eval.py --root /d/x; ls /d/x",
+        "[ -d tok-@ ] || python prep.py --output_dir tok-@; python train.py --data_dir tok-@",
+        "[[ -f out-@/done ]] || python train.py --output_dir out-@",
+        "[ -f o/last.pt ] && python train.py --resume o/last.pt --output_dir o-@",
+        "python train.py --output_dir out-@; python -c \"load(join('out-@', 'm'))\"",
+        "python train.py --output_dir out-@ && tar czf release/m-@.tar.gz out-@",
+        "python train.py --output_dir runs/a-@ && ln -sfn runs/a-@ latest-@",
+        "python train.py > metrics-@.txt; cat metrics-@.txt",
+        "cat > c-@.yaml <<END\nlr: $LR\noutput_dir: o-@\nEND\npython train.py --config c-@.yaml",
+        "python train.py --run_name prod-@; cat runs/prod-@/metrics.txt conf/prod.yaml",
+        "python train.py --project runs/train-@ --name a --img_dir images",
+        "hf download x --local-dir m; python train.py --model_dir m",
+        "python train.py --checkpoint_dir weights/llama --output_dir o-@",
+        "bash -c 'cd \"$(dirname \"$0\")\"; python train.py --save o-@' jobs/run.sh; cat "
+        "jobs/o-@/m",
         "python train.py --output_dir out-@; cp out-@/m.pt /models/prod/m-@.pt",
         "python train.py --output_dir out-@; aws s3 sync out-@ s3://b/prod-@ --exclude '*.log'",
         "docker run -v $PWD/runs:/r img python train.py --output_dir /r/a-@; cat runs/a-@/m",
@@ -145,6 +165,14 @@ TEST_CASE_METHOD(IsolationFixture, "rendered config files are isolated", "[isola
     CHECK(tagged(job.files.at("c.yaml")) == "output_dir: o-@\npush_to_hub: false\n");
 }
 
+TEST_CASE_METHOD(IsolationFixture, "training in an init container is isolated", "[isolation]") {
+    Slot init = script_slot("python train.py --output_dir o");
+    init.main = false;
+    const auto job = isolated({{script_slot("python eval.py o/m"), init}, {}});
+    CHECK(tagged(job.slots[0].command[0]) == "python eval.py o-@/m");
+    CHECK(tagged(job.slots[1].command[0]) == "python train.py --output_dir o-@");
+}
+
 TEST_CASE_METHOD(IsolationFixture, "shared keeps what it lists", "[isolation]") {
     shared.names = {"--output-dir", "CK", "hydra.run.dir", "train.log"};
     check_paths({"python train.py --output_dir o --log_dir l-@ hydra.run.dir=h | tee train.log",
@@ -158,6 +186,7 @@ TEST_CASE_METHOD(IsolationFixture, "what cannot be separated is refused", "[isol
                   {"working folder", "shared: [--output_dir]"});
     check_refusal("A='--load c --save c'; python train.py $A; python eval.py $A",
                   {"--load", "shared: [--load]"});
+    check_refusal("rm -rf out*; python train.py --output_dir out", {"'rm out*' would delete"});
     check_refusal("python train.py --output_dir o; case", {"cannot follow", "[--output_dir]"});
     check_refusal("export OUTPUT_DIR=$S/o; python train.py --resume $OUTPUT_DIR/last.pt",
                   {"--resume must keep the old path", "shared: [OUTPUT_DIR]"});

@@ -48,6 +48,20 @@ TEST_CASE_METHOD(IsolationFixture, "outputs in a program's own files are found",
         {"conf/main.yaml", "defaults:\n- trainer: gpu\nlog_dir: ${hydra:runtime.output_dir}\n"},
         {"conf/trainer/gpu.yaml", "default_root_dir: r\n"},
         {"c.yaml", "output_dir: o\n"},
+        {"child.yaml", "_base_: c.yaml\n"},
+        {"a.json", "{\"output_dir\": \"o\"}"},
+        {"a.txt", "--output_dir\no\n"},
+        {"conf/experiment/prod.yaml", "# @package _global_\ndefaults: [more]\npush_to_hub: true\n"},
+        {"conf/experiment/more.yaml", "# @package _global_\nsave_dir: s\n"},
+        {"fired.py", "def main(lr=1, output_dir='lora'):\n    log_dir = 'x'\nfire.Fire(main)"},
+        {"uses.py", "from opts import parser"},
+        {"opts.py", "flags.DEFINE_string('save_dir', 's', 'Where to save.')"},
+        {"train_ft.py", "p.add_argument('--output', choices=['a'])\nif exists(a.model_path):\n    "
+                        "torch.load(a.model_path)"},
+        {"pushes.py", "def main():\n    trainer.push_to_hub()"},
+        {"guarded.py", "if args.push_to_hub:\n    trainer.push_to_hub()"},
+        {"tracks.py", "wandb.init(project='p', id='prod')"},
+        {".env", "WANDB_RUN_ID=a\n"},
         {"run.sh", "python train.py --output_dir \"$1\" --save_dir \"$2\""},
     };
     check_scripts({
@@ -55,6 +69,13 @@ TEST_CASE_METHOD(IsolationFixture, "outputs in a program's own files are found",
          "python a.py --out-dir runs/a-@; python b.py --ckpt runs/a-@/best.pt"},
         {"python a.py --out-dir x", "python a.py --out-dir x-@"},
         {"python b.py", ""},
+        {"python guarded.py", ""},
+        {"python train_ft.py --model_path m.pt --output hidden", ""},
+        {"python fired.py", "python fired.py --output_dir lora-@"},
+        {"python uses.py", "python uses.py --save_dir s-@"},
+        {"python app.py hydra.run.dir=h +experiment=prod",
+         "python app.py hydra.run.dir=h-@ +experiment=prod ++push_to_hub=false ++save_dir=s-@ "
+         "++trainer.default_root_dir=r-@"},
         {"python app.py hydra.run.dir=h",
          "python app.py hydra.run.dir=h-@ ++trainer.default_root_dir=r-@"},
         {"python train.py --config c.yaml --output-dir x",
@@ -68,6 +89,16 @@ TEST_CASE_METHOD(IsolationFixture, "outputs in a program's own files are found",
                   {"later.py has the path out"});
     check_refusal("python train.py --config c.yaml",
                   {"files: {config: \"c.yaml\"}", "[output_dir]"});
+    for (const char* const script :
+         {"python t.py --config child.yaml", "python t.py a.json", "python t.py @a.txt",
+          "sed s/a/b/ c.yaml > run.yaml; python t.py run.yaml"}) {
+        check_refusal(script, {"files: {config: ", "output_dir]"});
+    }
+    check_refusal("python pushes.py", {"only if an option", "shared: [push_to_hub]"});
+    check_refusal("python tracks.py", {"shared: [wandb.id]"});
+    check_refusal("set -a; . ./.env; python t.py", {"shared: [WANDB_RUN_ID]"});
+    check_refusal("python train.py --save out; python later.py --save res",
+                  {"later.py has the path out"});
     check_refusal("sh run.sh a b", {"run.sh has --output_dir", "shared: [--output_dir]"});
     shared.names = {"model.pt", "output_dir"};
     check_scripts({{"python fixed.py", ""}, {"python train.py --config c.yaml", ""}});
@@ -87,7 +118,10 @@ TEST_CASE_METHOD(IsolationFixture, "no run publishes, or continues a tracker's r
         {"python t.py && hf upload me/m .", "python t.py && true upload me/m ."},
         {"python t.py --wandb_run_id a logger.wandb.id=b --wandb_project p",
          "python t.py --wandb_run_id job7 logger.wandb.id=job7 --wandb_project p"},
-        {"python t.py --wandb-resume-id a", "python t.py"},
+        {"python t.py --wandb-resume-id a --run_id 3", "python t.py --run_id 3"},
+        {"python t.py; python push_to_hub.py a", "python t.py; true push_to_hub.py a"},
+        {"python t.py --output_dir o --resume_from_checkpoint True",
+         "python t.py --output_dir o-@"},
         {"export WANDB_RUN_ID=a WANDB_RESUME=must; python t.py",
          "export WANDB_RUN_ID=job7 WANDB_RESUME=allow; python t.py"},
         {"export MLFLOW_RUN_ID=a; python t.py", "unset MLFLOW_RUN_ID; python t.py"},
