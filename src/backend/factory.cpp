@@ -15,7 +15,7 @@
 #include "backend/kubernetes/handover.hpp"
 #include "backend/kubernetes/pod_names.hpp"
 #include "backend/kubernetes/preflight.hpp"
-#include "backend/kubernetes/volumes.hpp"
+
 #include "backend/local/backend.hpp"
 #include "backend/local/format.hpp"
 #include "backend/local/job_folder.hpp"
@@ -98,15 +98,6 @@ Original read_original(const Spec& spec) {
         return cloud::read_original(*settings, true);
     }
     return {{}, {}, "this job has no log that ztune can find"};
-}
-
-Storage shared_storage(const Spec& spec, const Json& job, const Json& other) {
-    if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
-        return {false,
-                settings->kind == cloud::Kind::vertex ? Strings{"/gcs", "/mnt/nfs"} : Strings{}};
-    }
-    return std::holds_alternative<KubernetesSettings>(spec.job) ? kube::shared_storage(job, other)
-                                                                : Storage{};
 }
 
 Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,

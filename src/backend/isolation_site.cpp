@@ -1,6 +1,7 @@
 #include "backend/isolation_site.hpp"
 
 #include "backend/cloud/base_job.hpp"
+#include "backend/cloud/isolation.hpp"
 #include "backend/input_reader.hpp"
 #include "backend/kubernetes/volumes.hpp"
 #include "util/environment.hpp"
@@ -52,8 +53,7 @@ IsolationSites::IsolationSites(const Spec& spec, const BaseJob& base)
 isolation::Site IsolationSites::site_of(const Json& job, const std::string& job_name) const {
     isolation::Site site;
     if (const auto* const cloud = std::get_if<CloudSettings>(&spec_->job)) {
-        const bool is_vertex = cloud->kind == CloudSettings::Kind::vertex;
-        site.storage = {false, is_vertex ? Strings{"/gcs/*", "/mnt/nfs/*"} : Strings{}, false};
+        site.storage = {false, cloud::dialect_of(cloud->kind)->shared_mounts(job), false};
         return site;
     }
     if (std::holds_alternative<KubernetesSettings>(spec_->job)) {
@@ -102,6 +102,13 @@ Json IsolationSites::settings_of(const Json& job) const {
         }
     }
     return settings;
+}
+
+void IsolationSites::isolate_fields(const isolation::Request& request, Json& job,
+                                    isolation::Result& result) const {
+    if (const auto* const service = std::get_if<CloudSettings>(&spec_->job)) {
+        cloud::isolate_fields(*cloud::dialect_of(service->kind), request, job, result);
+    }
 }
 
 } // namespace ztune

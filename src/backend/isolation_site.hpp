@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backend/base_job.hpp"
-#include "patch/isolation/site.hpp"
+#include "patch/isolation/isolation.hpp"
 #include "spec/spec.hpp"
 
 #include <memory>
@@ -26,6 +26,10 @@ public:
     /// SageMaker's hyperparameters are given. Each is a list of its name and its value, under its
     /// JSON pointer.
     [[nodiscard]] Json settings_of(const Json& job) const;
+    /// Isolates the fields through which the platform itself writes for the job, and adds to
+    /// `result`. Throws `Error` for one that cannot be separated.
+    void isolate_fields(const isolation::Request& request, Json& job,
+                        isolation::Result& result) const;
 
 private:
     struct Files;

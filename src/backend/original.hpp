@@ -1,6 +1,5 @@
 #pragma once
 
-#include "patch/shared_paths.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune {
@@ -28,9 +27,5 @@ struct Original {
 Original read_original(const KubernetesSettings& settings, bool with_logs);
 /// The same for any back end; the others' jobs have no log that ztune can find.
 Original read_original(const Spec& spec);
-
-/// For `shared_paths`. `other` is a second copy of the job, or the same: a volume in which the two
-/// differ is not shared.
-Storage shared_storage(const Spec& spec, const Json& job, const Json& other);
 
 } // namespace ztune

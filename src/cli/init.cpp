@@ -1,13 +1,12 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 #include "draft/draft.hpp"
+#include "util/environment.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
 #include "util/masking.hpp"
 
 #include <array>
-
-extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
 
 namespace ztune {
 namespace {
@@ -16,17 +15,13 @@ namespace {
 constexpr std::size_t largest_piped_log = std::size_t{256} << 20U;
 
 draft::Surroundings look_around() {
-    draft::Surroundings surroundings{fs::current_path(), fs::current_path(), {}};
+    draft::Surroundings surroundings{fs::current_path(), fs::current_path(),
+                                     environment_variables()};
     // Paths in a spec are relative to it, and Linux tells which file stdout is.
     std::error_code error;
     if (const fs::path spec = fs::canonical("/proc/self/fd/1", error);
         !error && listed(lower(spec.extension().string()), ".yaml .yml")) {
         surroundings.spec_folder = spec.parent_path();
-    }
-    for (char* const* entry = environ; *entry != nullptr; ++entry) {
-        const std::string_view text = *entry;
-        surroundings.environment.emplace(text.substr(0, text.find('=')),
-                                         text.substr(text.find('=') + 1));
     }
     return surroundings;
 }

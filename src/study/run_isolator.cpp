@@ -98,6 +98,7 @@ isolation::Result RunIsolator::isolate(Submission& submission, int trial, const 
         job.files[settings_file] = values.dump(true);
     }
     isolation::Result result = isolation::isolate(request, job);
+    sites_.isolate_fields(request, submission.job, result);
     if (result.changes.empty()) {
         return result;
     }

@@ -6,7 +6,7 @@
 
 namespace ztune {
 
-// Messages for the user, on stderr. Control characters in them are spelled out.
+// Messages for the user, on stderr. Secrets are masked, and control characters spelled out.
 
 /// Said only where `verbose`. It must hold no secret, so no program's arguments or environment.
 void log_detail(std::string_view line);

@@ -1,5 +1,6 @@
 #include "util/masking.hpp"
 
+#include "util/environment.hpp"
 #include "util/http.hpp"
 #include "util/secrets.hpp"
 #include "util/unicode.hpp"
@@ -8,8 +9,6 @@
 #include <mutex>
 #include <ranges>
 #include <set>
-
-extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
 
 namespace ztune {
 namespace {
@@ -252,9 +251,8 @@ std::string Masker::mask(std::string_view text) const {
 Masker& masker() {
     static const std::unique_ptr<Masker> one = [] {
         auto made = std::make_unique<Masker>();
-        for (char* const* entry = environ; *entry != nullptr; ++entry) {
-            const std::string_view text = *entry;
-            made->learn_setting(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
+        for (const auto& [name, value] : environment_variables()) {
+            made->learn_setting(name, value);
         }
         return made;
     }();

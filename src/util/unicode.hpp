@@ -20,7 +20,7 @@ std::string valid_utf8(std::string_view text);
 /// One line that is safe on a terminal: control characters are spelled out.
 std::string printable(std::string_view text);
 
-/// A printable line of at most about `limit` bytes.
+/// A printable line of at most about `limit` bytes, with its secrets masked.
 std::string excerpt(std::string_view text, std::size_t limit = 160);
 
 /// A word from a fixed set as it was meant, whatever its letter case, width or full stop.

@@ -38,18 +38,6 @@ std::vector<Json> lasting_mounts(const Json& job) {
 
 } // namespace
 
-Storage shared_storage(const Json& job, const Json& other) {
-    // A TrainJob's volumes are in its runtime.
-    Storage storage{kind_of(job).shape == Kind::Shape::runtime, {}};
-    const std::vector<Json> others = lasting_mounts(other);
-    for (const Json& mount : lasting_mounts(job)) {
-        if (has(others, mount)) {
-            storage.folders.push_back(mount["mountPath"].text());
-        }
-    }
-    return storage;
-}
-
 isolation::Storage lasting_storage(const Json& job, const std::string& job_name) {
     // A TrainJob's volumes are in its runtime.
     isolation::Storage storage{kind_of(job).shape == Kind::Shape::runtime, {}, true};

@@ -1,12 +1,12 @@
 #include "patch/isolation/outputs.hpp"
 
 #include "patch/isolation/parent_folders.hpp"
+#include "patch/isolation/utilities.hpp"
 #include "util/files.hpp"
 #include "util/matching.hpp"
 
 #include <fmt/core.h>
 
-#include <array>
 #include <set>
 
 namespace ztune::isolation {
@@ -14,59 +14,9 @@ namespace {
 
 using Kind = Mention::Kind;
 
-/// What a utility does with its operands.
-struct Utility {
-    /// A regex for its command line.
-    std::string_view command;
-    Access operands;
-    Access target;
-    /// A regex whose group is the target. If it is empty, the last operand is.
-    std::string_view target_word = {}; // NOLINT(readability-redundant-member-init)
-};
-
-constexpr std::array utilities{
-    Utility{"^(mkdir|rm|rmdir|chmod|chown) |^find .* -(delete|exec rm)|^(aws s3|gsutil( -\\S+)*|"
-            "gcloud storage) rm ",
-            Access::prepares, Access::prepares},
-    Utility{"^(tee|touch|truncate|mv) |^sed (.* )?-i", Access::writes, Access::writes},
-    Utility{"^(cp|ln|install|rsync|scp|rclone|azcopy) |^(aws s3|gsutil( -\\S+)*|gcloud storage) "
-            "(cp|sync|rsync|mv) ",
-            Access::reads, Access::writes},
-    Utility{"^tar (.* )?-?[a-z]*c[a-z]*f ", Access::reads, Access::writes, " -?[a-z]*f (\\S+)"},
-    Utility{"^zip ", Access::reads, Access::writes, "^zip (?:-\\S+ )*(\\S+)"},
-    Utility{R"(^(source|\.) )", Access::reads, Access::reads},
-};
-
 /// In a part of a path that only the running job knows, these show that it is new for each job.
 constexpr const char* unique_expansion =
     R"(\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
-
-const Utility* utility_of(const Command& command) {
-    const std::string line = command.line();
-    const auto* const found = std::ranges::find_if(
-        utilities, [&](const Utility& one) { return matches(std::string(one.command), line); });
-    return found == utilities.end() ? nullptr : found;
-}
-
-/// Returns the field that a utility writes to. Unless its entry says otherwise, that is the last
-/// word which is no option, nor the value of a long one.
-std::size_t target_field(const Command& command) {
-    const shell::Fields& fields = command.invocation->fields;
-    if (const Utility* const utility = utility_of(command);
-        utility != nullptr && !utility->target_word.empty()) {
-        const std::string word = captured(std::string(utility->target_word), command.line());
-        return static_cast<std::size_t>(std::ranges::find(fields, word, &shell::Field::text) -
-                                        fields.begin());
-    }
-    std::size_t at = fields.size() - 1;
-    while (at > command.invocation->layout.program &&
-           (shell::is_option(fields[at].text) ||
-            matches("^--(ex|in)clude$|^--(region|profile|acl|endpoint-url|storage-class)$",
-                    fields[at - 1].text))) {
-        --at;
-    }
-    return at;
-}
 
 bool is_new_for_each_job(const Mention& mention, const std::string& key, const Request& request) {
     // Hydra and Azure ML fill in `${...}`, here with a path that is isolated in its own right.

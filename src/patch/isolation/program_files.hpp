@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/mentions.hpp"
+#include "patch/isolation/scan.hpp"
 
 /// What a program's source code and config files say about its settings.
 namespace ztune::isolation {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/mentions.hpp"
+#include "patch/isolation/scan.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune::isolation {
