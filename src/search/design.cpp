@@ -43,7 +43,7 @@ double spread_after(const Sightings& sightings) {
 
 std::vector<Units> design_candidates(const Domain& domain, const Sightings& sightings,
                                      Random& random) {
-    LegalFinder finder(domain, random, tries);
+    LegalFinder finder(domain, random, affordable_tries(domain, tries));
     const double spread = spread_after(sightings);
     const std::size_t count = sightings.empty() ? 1 : candidate_count;
     std::multimap<double, Units> ranked;

@@ -15,6 +15,48 @@ constexpr double hopeless = 1000;
 
 } // namespace
 
+/// Evaluates constraints at one point. Each gets a scope of only its own parameters, in which a
+/// name is quick to find.
+class Domain::ConstraintTester {
+public:
+    ConstraintTester(const Domain& domain, const Units& units)
+        : domain_(&domain), units_(&units), values_(domain.involved_.empty() ? 0 : domain.size()) {}
+
+    double shortfall(std::size_t constraint) {
+        const std::vector<std::size_t>& axes = domain_->involved_[constraint];
+        if (in_scope_ == nullptr || *in_scope_ != axes) {
+            fill_scope(axes);
+        }
+        try {
+            return std::fmin(domain_->spec().constraints[constraint].condition.shortfall(scope_),
+                             hopeless);
+        } catch (const Error&) {
+            return hopeless;
+        }
+    }
+
+private:
+    void fill_scope(const std::vector<std::size_t>& axes) {
+        in_scope_ = &axes;
+        scope_.values.clear();
+        for (const std::size_t i : axes) {
+            std::optional<Value>& value = values_[i];
+            if (!value && !std::isnan((*units_)[i])) {
+                value = domain_->value_at(i, (*units_)[i]);
+            }
+            if (value) {
+                scope_.values.emplace_back(domain_->spec().space[i].name, *value);
+            }
+        }
+    }
+
+    const Domain* domain_;
+    const Units* units_;
+    std::vector<std::optional<Value>> values_;
+    Scope scope_;
+    const std::vector<std::size_t>* in_scope_ = nullptr;
+};
+
 Domain::Domain(const Spec& spec, Point held, bool insist)
     : spec_(&spec), held_(std::move(held)), insist_(insist), axes_(spec.space.size()),
       links_(spec.space.size()), order_(parents_first(spec.space)) {
@@ -145,34 +187,12 @@ double Domain::shortfall_up_to(double limit, const Units& units, std::size_t& su
             }
         }
     }
-    // Each constraint gets a scope of only its own parameters, in which a name is quick to find.
-    std::vector<std::optional<Value>> values(involved_.empty() ? 0 : size());
-    Scope scope;
-    const std::vector<std::size_t>* in_scope = nullptr;
-    const auto part_of = [&](std::size_t k) {
-        if (in_scope == nullptr || *in_scope != involved_[k]) {
-            in_scope = &involved_[k];
-            scope.values.clear();
-            for (const std::size_t i : involved_[k]) {
-                if (!values[i] && !std::isnan(units[i])) {
-                    values[i] = value_at(i, units[i]);
-                }
-                if (const auto& value = values[i]) {
-                    scope.values.emplace_back(spec_->space[i].name, *value);
-                }
-            }
-        }
-        try {
-            return std::fmin(spec_->constraints[k].condition.shortfall(scope), hopeless);
-        } catch (const Error&) {
-            return hopeless;
-        }
-    };
-    if (suspect > 0 && part_of(suspect) > limit) {
+    ConstraintTester tester(*this, units);
+    if (suspect > 0 && tester.shortfall(suspect) > limit) {
         return HUGE_VAL;
     }
     for (std::size_t k = 0; k < involved_.size(); ++k) {
-        const double part = part_of(k);
+        const double part = tester.shortfall(k);
         total += part;
         if (total > limit) {
             suspect = k;

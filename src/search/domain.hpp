@@ -67,6 +67,8 @@ public:
     [[nodiscard]] const Point& held() const { return held_; }
 
 private:
+    class ConstraintTester;
+
     struct Link {
         std::size_t parent = 0;
         std::vector<double> places;

@@ -138,6 +138,11 @@ std::vector<Units> LegalFinder::draw_many(std::size_t count) {
     return drawn;
 }
 
+std::int64_t affordable_tries(const Domain& domain, std::int64_t tries) {
+    constexpr std::int64_t few = 100;
+    return tries * few / std::max<std::int64_t>(few, std::ssize(domain.spec().constraints));
+}
+
 std::optional<Point> first_on_grid(const Domain& domain, std::int64_t steps,
                                    const std::function<bool(const Point&)>& wanted,
                                    GridMark* mark) {

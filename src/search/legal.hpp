@@ -31,6 +31,10 @@ private:
     std::size_t suspect_ = 0;
 };
 
+/// A try evaluates every constraint, so past 100 of them a search for candidates gets fewer than
+/// its usual `tries`, and takes no longer.
+std::int64_t affordable_tries(const Domain& domain, std::int64_t tries);
+
 /// How far a walk of the grid has come.
 struct GridMark {
     /// Of each parameter's value, parents first; empty at the start.

@@ -37,7 +37,7 @@ def fields(count: int) -> Spec:
 
 
 def constrained(count: int, tight: bool) -> Spec:
-    """The tight constraints leave about a thousandth of the space."""
+    """The tight constraints keep all the parameters within 0.3 of each other."""
     chance = random.Random(1)
     spec = local('echo "loss: $P0"', 0, patch={"env": rules("P{}", 8)}, trials=TRIALS, confirm=0,
                  seed=1)

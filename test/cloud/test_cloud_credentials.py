@@ -32,7 +32,8 @@ def test_a_token_that_ends_before_its_time_is_renewed_once(site):
     site.write_spec("train", **in_turn(2))
     errors = site.run("run", "spec.yaml", "-v")
     assert site.outcomes() == [[1], [2]] and "warning" not in errors
-    assert site.cloud.expired >= 2 and len(site.login.issued()) == 3
+    # The search for orphans signs in by itself.
+    assert site.cloud.expired >= 2 and len(site.login.issued()) == 1 + 3
     site.assert_ran_once()
 
 
@@ -108,7 +109,8 @@ def test_a_service_principal_signs_in_again(site):
     site.login.revoke()
     site.release()
     site.finish()
-    assert site.outcomes() == [[500]] and site.cloud.calls["token"] == 2
+    # The search for orphans signs in by itself.
+    assert site.outcomes() == [[500]] and site.cloud.calls["token"] == 1 + 2
 
 
 @on("azureml")

@@ -232,7 +232,7 @@ private:
     }
 
     /// A job's success is not reported before its whole log has shown that it ran only once.
-    Task<> look_for_restart(Job& job, Sighting& seen) {
+    static Task<> look_for_restart(Job& job, Sighting& seen) {
         if (job.logs && seen.phase == Phase::ended && !seen.failure) {
             job.follower = {};
             co_await job.logs->settle(seen);

@@ -20,7 +20,7 @@ class Climber {
 public:
     Climber(const Domain& domain, const Worth& worth, const Crowding& crowding, Random& random)
         : domain_(&domain), worth_(&worth), crowding_(&crowding), random_(&random),
-          finder_(domain, random, tries) {}
+          finder_(domain, random, affordable_tries(domain, tries)) {}
 
     /// Those of the legal points that are not taken, the worthiest first.
     [[nodiscard]] std::vector<Candidate> judge(std::vector<Units> points) const {
@@ -173,7 +173,8 @@ std::vector<Units> climb(const Domain& domain, const Worth& worth, const Crowdin
         climber.scatter(leaders[k], near_count / (k + 1), near);
     }
     std::vector<Candidate> found;
-    for (const auto& points : {near, LegalFinder(domain, random, tries).draw_many(far_count)}) {
+    LegalFinder finder(domain, random, affordable_tries(domain, tries));
+    for (const auto& points : {near, finder.draw_many(far_count)}) {
         if (std::vector<Candidate> judged = climber.judge(points); !judged.empty()) {
             found.push_back(climber.ascend(std::move(judged[0])));
         }

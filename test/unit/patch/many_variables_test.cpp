@@ -38,10 +38,11 @@ TEST_CASE("many variables that are set together give the job that one at a time 
         together.command = {random_text(random, commands, 3) + "true"};
         std::vector<VariableSetting> variables;
         for (int i = 0; i < 12; ++i) {
-            const Value value = i == 0 && round % 2 == 0 ? Value::of_text("sudo")
-                                : random.below(5) == 0   ? Value()
-                                                         : Value::of_integer(5);
+            const Value value = random.below(5) == 0 ? Value() : Value::of_integer(5);
             variables.push_back({fmt::format("V{}", i), value, true});
+        }
+        if (round % 2 == 0) {
+            variables[0].value = Value::of_text("sudo");
         }
         CAPTURE(together.command[0]);
         Slot singly = together;
