@@ -51,6 +51,10 @@ std::string InputCheck::changed_input() {
 
 void InputCheck::note_result(const Run& run) {
     has_new_results_ = true;
+    // The hook may have put secrets of its own into the job.
+    if (begun_ && spec_->patch.exec && record_new_hashes(*study_)) {
+        store_->save_study(*study_);
+    }
     if (run.value) {
         guard_.note_value();
         save(false);

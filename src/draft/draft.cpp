@@ -138,8 +138,7 @@ void note_program(const Survey& survey, bool local, Draft& draft) {
 /// Says what `run` will change by itself. Throws the `Error` with which `run` would refuse the job.
 void note_isolation(const Subject& subject, const Prover& prover, Draft& draft) {
     const IsolationSites sites(subject.spec, subject.base);
-    const Json base = prover.job();
-    isolation::Site site = sites.site_of(base, "RUN");
+    isolation::Site site = sites.site_of(prover.job(), "RUN");
     site.read_file = site.is_here ? site.read_file : nullptr;
     isolation::Job job{prover.slots(), {}};
     Strings names;

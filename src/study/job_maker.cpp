@@ -14,6 +14,7 @@
 #include "study/inputs/overwritten_variables.hpp"
 #include "util/files.hpp"
 #include "util/log.hpp"
+#include "util/masking.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune {
@@ -152,6 +153,7 @@ Json JobMaker::from_hook(const std::string& output, const Json& given) const {
         fail("it must print a job of the kind that it was given, and printed '{}'",
              excerpt(output));
     }
+    masker().learn_job(job);
     check_job(*spec_, job);
     if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
         local != nullptr && !local->gpus.empty()) {

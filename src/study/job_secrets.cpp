@@ -68,15 +68,26 @@ void record_secrets(StudyRecord& study) {
     for (const auto& [path, fingerprint] : study.inputs["job"]["files"].members()) {
         try {
             if (fs::is_regular_file(path)) {
-                masker().learn_source(read_file(path, largest_source));
+                const std::string text = read_file(path, largest_source);
+                masker().learn_source(text);
+                if (listed(lower(fs::path(path).extension().string()), ".yaml .yml .json")) {
+                    masker().learn_job(document_in(text));
+                }
             }
         } catch (const std::runtime_error&) {
             continue; // It is too large for a script, or belongs to another machine.
         }
     }
-    if (Json hashes = masker().hashes(); !hashes.items().empty()) {
-        study.inputs.member(hashes_key) = std::move(hashes);
+    record_new_hashes(study);
+}
+
+bool record_new_hashes(StudyRecord& study) {
+    Json hashes = masker().hashes();
+    if (hashes.items().empty() || hashes == study.inputs[hashes_key]) {
+        return false;
     }
+    study.inputs.member(hashes_key) = std::move(hashes);
+    return true;
 }
 
 } // namespace ztune

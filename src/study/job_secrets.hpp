@@ -13,4 +13,7 @@ void learn_secrets(const StudyRecord& study);
 /// saved logs although they are not in its environment.
 void record_secrets(StudyRecord& study);
 
+/// Adds the hashes of the secrets that were learned since then. Returns whether there were any.
+bool record_new_hashes(StudyRecord& study);
+
 } // namespace ztune

@@ -3,6 +3,8 @@
 #include "study/ownership.hpp"
 #include "study/setup.hpp"
 #include "util/log.hpp"
+#include "util/matching.hpp"
+#include "util/numbers.hpp"
 
 #include <fcntl.h>
 
@@ -56,6 +58,16 @@ void write_owner(const fs::path& folder, const Owner& owner) {
 bool holds_logs(const fs::path& folder) {
     return std::ranges::any_of(fs::directory_iterator(folder), [](const auto& entry) {
         return entry.path().filename().string().starts_with("trial_");
+    });
+}
+
+/// A run is stored before its log is written. So the log of a run that the database lacks shows
+/// that the database is a backup, and that a newer copy of it may still need this folder.
+bool holds_later_logs(const fs::path& folder, const std::vector<Trial>& trials) {
+    return std::ranges::any_of(fs::directory_iterator(folder), [&](const auto& entry) {
+        const auto number =
+            parse_integer(captured(R"(^trial_(\d+)\..*txt$)", entry.path().filename().string()));
+        return number && std::cmp_greater_equal(*number, trials.size());
     });
 }
 
@@ -114,7 +126,8 @@ File claim_logs_folder(Store& store, StudyRecord& study) {
         const std::optional<Owner> owner = read_owner(folder);
         const bool is_this_studys = owner && owner->study_id == study.id;
         if (is_this_studys &&
-            is_other_copy((folder / owner->database).lexically_normal(), study, store.path())) {
+            (is_other_copy((folder / owner->database).lexically_normal(), study, store.path()) ||
+             holds_later_logs(folder, trials))) {
             shared = shared.value_or(folder);
             continue;
         }

@@ -40,9 +40,12 @@ bool mark_runs(Trial& trial, const Spec& spec, const Retry& retry) {
                                  trial.number, trial.point.describe()));
         }
     }
+    // Whatever spoiled a trial's first run may have spoiled its repeats.
+    const bool starts_anew = marked;
     for (const Run& run : trial.runs) {
-        if ((named || retry.failed) && run.repeat > 0 && &run == trial.last_of(run.repeat) &&
-            run.state == State::failed && !run.retried) {
+        const bool is_spoiled =
+            starts_anew ? run.ended() : (named || retry.failed) && run.state == State::failed;
+        if (is_spoiled && run.repeat > 0 && &run == trial.last_of(run.repeat) && !run.retried) {
             mark(trial, run.repeat);
             marked = true;
         }

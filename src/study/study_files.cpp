@@ -3,6 +3,7 @@
 #include "study/job_maker.hpp"
 #include "study/setup.hpp"
 #include "util/files.hpp"
+#include "util/matching.hpp"
 #include "util/regex.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
@@ -153,6 +154,16 @@ std::string role_in_studies(const fs::path& file, const Store& store) {
         if (is_log(target, logs_folder(study, store.path()))) {
             return "a log of the study " + name;
         }
+    }
+    // Another database's folder of logs is known by the file that names its owner.
+    const fs::path folder = target.parent_path();
+    std::error_code ignored;
+    if (matches(R"(^\..+\.owner$)", target.filename().string())) {
+        return "the file that says which study a folder of logs belongs to";
+    }
+    if (fs::exists(folder.parent_path() / ("." + folder.filename().string() + ".owner"), ignored) &&
+        is_log(target, folder)) {
+        return "a log of another study";
     }
     return role_by_content(target);
 }

@@ -204,7 +204,7 @@ std::vector<pid_t> processes_with(const std::string& variable) {
     for (const int pid : numbered_entries("/proc")) {
         std::ifstream variables(fmt::format("/proc/{}/environ", pid));
         for (std::string entry; std::getline(variables, entry, '\0');) {
-            if (entry == variable) {
+            if (variable.ends_with(':') ? entry.starts_with(variable) : entry == variable) {
                 found.push_back(pid);
             }
         }

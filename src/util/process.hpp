@@ -60,7 +60,8 @@ void close_inherited_descriptors();
 
 /// Makes this process the parent of its orphaned descendants, where the system can (Linux).
 void adopt_orphans();
-/// The processes that were started with `NAME=value`, where the system tells (Linux).
+/// The processes that were started with `NAME=value`, where the system tells (Linux). A value
+/// that ends in a colon stands for all that start so.
 std::vector<pid_t> processes_with(const std::string& variable);
 /// This process's children, where the system tells (Linux).
 std::vector<pid_t> child_processes();

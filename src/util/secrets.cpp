@@ -47,7 +47,7 @@ constexpr const char* shell_pattern =
 
 /// `name: value`, `"name": "value"` or `name = 'value'`.
 constexpr const char* config_pattern =
-    R"re((?<![\w.-])(?=([\w.-]{1,80}+)(?:\\?['"]\]?)?(?::[ \t]*|[ \t]+=[ \t]+))re"
+    R"re((?<![\w.-])(?=([\w.-]{1,80}+)(?:\\?['"]\]?)?(?::[ \t]*|[ \t]+=[ \t]+|(?<=\])=))re"
     R"re((?|'([^'\n]+)'|\\?"([^"\\\n]+)\\?"|([^\s'"$`\\;&|<>(){}\[\],]++)(?![$`(\[]))))re";
 
 /// How sure a name alone makes it that its value is a secret.

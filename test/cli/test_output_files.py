@@ -36,6 +36,12 @@ def refusal(ztune, command, target):
     return errors
 
 
+def test_the_logs_of_another_database_are_refused(study):
+    study.run("run", "other.yaml", "--db", "second.db")
+    assert "a log of another study" in refusal(study, "report", "outputs/other-2/trial_0.txt")
+    assert "which study" in refusal(study, "report", "outputs/.s.owner")
+
+
 def test_the_files_of_every_study_are_refused_by_any_name(study):
     for number, (name, role) in enumerate(NEEDED.items()):
         os.symlink(name, study.folder / f"soft{number}")

@@ -79,14 +79,17 @@ def test_a_database_that_is_copied_alone_runs_nothing_in_the_originals_folder(tm
     assert len(starts(ztune)) == 1
 
 
-def test_a_backup_that_is_put_back_uses_no_job_name_twice(ztune):
+def test_a_backup_that_is_put_back_uses_no_job_name_or_log_twice(ztune):
     run_study(ztune, local_spec(VALUE))
     backup, shared = (ztune.folder / "study.db").read_bytes(), jobs(ztune)
     ztune.run("resume", "--trials", "3")
-    earlier = jobs(ztune)
+    earlier, logs = jobs(ztune), contents(ztune.folder / "outputs/s")
     ztune.write("study.db", backup)
     ztune.run("resume", "--trials", "3")
     assert jobs(ztune) & earlier == shared
+    assert contents(ztune.folder / "outputs/s") == logs
+    assert {Path(trial["log"]).parent.name for trial in ztune.report()["trials"]} == {"s-2"}
+    assert_logs_are_own(ztune)
 
 
 def test_a_database_that_is_restored_elsewhere_keeps_its_running_job(tmp_path):
@@ -168,6 +171,13 @@ def test_the_jobs_of_other_studies_and_databases_are_no_orphans(ztune):
         ztune.run("stop", "--orphans", "--db", database)
     assert is_alive(starts(ztune)[1][1])
     ztune.run("stop", "--study", "s")
+
+
+def test_stop_ends_a_job_whose_folder_was_moved_away(ztune):
+    kill(start_until_trial_1(ztune))
+    (ztune.folder / ".ztune-jobs").rename(ztune.folder / "elsewhere")
+    ztune.run("stop")
+    wait_for(lambda: not is_alive(starts(ztune)[1][1]))
 
 
 def test_a_job_ends_when_its_folder_is_deleted(ztune):

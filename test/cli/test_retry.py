@@ -59,17 +59,23 @@ def test_a_retry_goes_on_after_a_kill_and_keeps_to_parallel(ztune):
 
 
 @pytest.mark.parametrize("confirm", [2, "auto"])
-def test_a_failed_repeat_and_a_confirmed_trial_can_run_again(ztune, confirm):
+def test_a_failed_repeat_can_run_again(ztune, confirm):
     command = f"[ ${{{{ trial.repeat }}}}$X != 11 ] || test -e mended || exit 1; {VALUE}"
     spec = local_spec(command, **grid(50, 1, 60, 70), confirm=confirm)
     assert run_study(ztune, spec)["best"]["value"] != 1
     ztune.write("mended", "")
     ztune.run("resume", "--retry", "failed")
     assert ztune.report()["best"]["value"] == 1
-    before = ztune.report()["trials"][1]["runs"]
+
+
+@pytest.mark.parametrize("confirm", [2, "auto"])
+def test_the_old_repeats_of_a_retried_trial_no_longer_count(ztune, confirm):
+    command = f"[ $X != 1 ] || ! test -e mended || X=90; {VALUE}"
+    spec = local_spec(command, **grid(50, 1, 20, 70), confirm=confirm)
+    assert run_study(ztune, spec)["best"]["value"] == 1
+    ztune.write("mended", "")
     ztune.run("resume", "--retry", "1")
-    runs = ztune.report()["trials"][1]["runs"]
-    assert runs[:1] + runs[2:] == before and (runs[1]["repeat"], runs[1]["value"]) == (0, 1)
+    assert ztune.report()["best"]["value"] == 20
 
 
 def test_a_bad_request_is_refused_and_changes_nothing(ztune):

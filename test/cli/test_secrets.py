@@ -95,6 +95,19 @@ def test_a_running_jobs_files_are_private_and_a_hooks_errors_are_masked(ztune):
     assert modes == [0, 0]  # The job's definition and its log.
 
 
+def test_the_secrets_of_a_hook_and_of_a_config_file_are_masked(ztune):
+    ztune.write("conf.yaml", "password: correcthorse\n")
+    ztune.write("train.sh", 'echo "refused $DB_PASSWORD $(cut -d: -f2 "$2")"; exit 1')
+    ztune.write("hook.sh", """sed "s/\\"X\\"/\\"DB_PASSWORD\\": \\"Zq8k$((6 * 7))fjLmPx\\", &/" """)
+    ztune.write("spec.yaml", local_spec(
+        "sh train.sh --config conf.yaml",
+        patch={"env": {"X": "${{ x }}"}, "exec": ["sh", "hook.sh"]}))
+    shown = ztune.run("run", "spec.yaml", expect=1).stderr
+    assert "Zq8k42fjLmPx  correcthorse" in (ztune.folder / "outputs/s/trial_0.txt").read_text()
+    shown += ztune.run("report", "--format", "html").stdout
+    assert "refused ***" in shown and "Zq8k42" not in shown and "correcthorse" not in shown
+
+
 def test_a_manifests_secrets_are_masked_and_best_does_not_overwrite_it(ztune):
     container = {"name": "main", "command": ["train"],
                  "env": [{"name": "WANDB_API_KEY", "value": IN_SPEC}]}

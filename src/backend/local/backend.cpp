@@ -134,8 +134,10 @@ private:
         if (const auto group = folder.orphaned_group()) {
             ::kill(-*group, SIGKILL);
         }
-        for (const pid_t process :
-             processes_with(fmt::format("{}={}", job_variable, folder.mark()))) {
+        // If the folder was moved away, the job's name alone must do.
+        const std::string mark =
+            fs::exists(folder.path()) ? folder.mark() : folder.path().filename().string() + ":";
+        for (const pid_t process : processes_with(fmt::format("{}={}", job_variable, mark))) {
             ::kill(process, SIGKILL);
         }
     }

@@ -215,7 +215,7 @@ private:
         };
         const Site& site = *request_->site;
         if (names.empty() || std::ranges::any_of(names, is_settled) ||
-            !(site.storage.everywhere || !site.storage.mounts.empty())) {
+            (!site.storage.everywhere && site.storage.mounts.empty())) {
             return;
         }
         const bool has_read_config =

@@ -249,12 +249,13 @@ bool check_program_files(const Request& request, const Job& isolated, const Resu
                 "Let it take that path as an argument.",
                 fixed->name.empty() ? fixed->original : fixed->name);
         }
+        const std::string name = change.value_or(Change{}).name;
         refuse(fmt::format("{} has {}, which every trial would share with the base job, and ztune "
                            "cannot edit that script",
-                           command.program(), change->name),
+                           command.program(), name),
                "Let the script take that value from an argument or a variable, or write its "
                "commands into the job.",
-               change->name);
+               name);
     }
     return false;
 }

@@ -129,7 +129,7 @@ private:
         const std::string& before = (*plan_)[index].before;
         const std::string now = mention(index).text;
         const auto new_tail =
-            std::mismatch(before.rbegin(), before.rend(), now.rbegin(), now.rend()).second;
+            std::ranges::mismatch(before.rbegin(), before.rend(), now.rbegin(), now.rend()).in2;
         const std::size_t tag_end = now.rfind(request_->tag()) + request_->tag().size();
         const auto end = std::max(static_cast<std::size_t>(new_tail.base() - now.begin()), tag_end);
         const std::string path = before.substr(0, before.size() - (now.size() - end));

@@ -87,8 +87,8 @@ private:
                                       const Output& output) const {
         return std::ranges::any_of(scan_->mentions(), [&](const Mention& other) {
             if (other.text.empty() || other.kind == Kind::other ||
-                !(other.command == mention.command ||
-                  runs_before(other.command, mention.command))) {
+                (other.command != mention.command &&
+                 !runs_before(other.command, mention.command))) {
                 return false;
             }
             const bool is_data = other.role == Role::input && key != output.key;
@@ -118,7 +118,7 @@ private:
         }
         const bool has_variable = !mention.variables().empty();
         const bool is_plain_word = !contains_any(path, "/.") && !has_variable &&
-                                   !(mention.kind == Kind::other && part.begin > 0);
+                                   (mention.kind != Kind::other || part.begin == 0);
         if (mention.kind == Kind::other && mention.field > 0 && access == Access::reads) {
             return false; // It is the program itself.
         }
@@ -214,8 +214,8 @@ void check_current_folder(const Scan& scan, const Output& output) {
 
 std::string Expectation::after() const {
     std::string text = before;
-    for (auto one = insertions.rbegin(); one != insertions.rend(); ++one) {
-        text.insert(one->at, one->text);
+    for (const Insertion& one : insertions) {
+        text.insert(one.at + text.size() - before.size(), one.text);
     }
     return text;
 }

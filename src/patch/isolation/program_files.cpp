@@ -81,6 +81,14 @@ bool declares(std::string_view code, Span match) {
     return is_parameter || matches(R"(\A\w+\s*:)", match.of(code));
 }
 
+std::string setting_name(const Idiom& idiom, std::string_view written) {
+    if (written.starts_with("wandb.init")) {
+        return "wandb.id";
+    }
+    const bool lacks_dashes = idiom.source == Source::option_default && !written.starts_with('-');
+    return (lacks_dashes ? "--" : "") + std::string(written);
+}
+
 void read_python(const Command& command, const std::string& text, const std::string& path,
                  Settings& settings) {
     static std::vector<Regex> regexes = [] {
@@ -99,14 +107,13 @@ void read_python(const Command& command, const std::string& text, const std::str
         for (Span match; applies && regex.search(code, match.end);) {
             match = regex.group(0).value_or(Span{0, code.size()});
             const std::string value(regex.group(2).value_or(Span{}).of(code));
-            std::string name(regex.group(1).value_or(Span{}).of(code));
-            name = name.starts_with("wandb.init") ? "wandb.id" : name;
+            const std::string name = setting_name(idiom, regex.group(1).value_or(Span{}).of(code));
             const bool is_option = idiom.source == Source::option_default;
             if ((is_option && !may_give_option(command, code, match.begin)) ||
                 (idiom.is_declaration && !declares(code, match))) {
                 continue;
             }
-            name.insert(0, is_option && !name.starts_with('-') ? "--" : "");
+
             const Role role = name.empty() ? Role::output
                                            : role_for(command.trainer, name,
                                                       idiom.source == Source::variable_default);

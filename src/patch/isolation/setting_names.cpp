@@ -94,7 +94,7 @@ bool fits(std::string_view pattern, const std::string& words) {
 /// In `checkpoint.dir` or `hydra.run.dir`, the last part alone says nothing.
 std::string telling_part(std::string_view name) {
     const Strings parts = split(name, ".");
-    const std::string last = spaced(parts.empty() ? "" : parts.back());
+    std::string last = spaced(parts.empty() ? "" : parts.back());
     if (parts.size() < 2 || !fits("^_(dir|directory|folder|root|path|file|uri)_$", last)) {
         return last;
     }
