@@ -2,7 +2,7 @@
 
 import pytest
 
-from local_specs import local_spec, run_study
+from local_specs import local_spec
 
 
 def check(ztune, spec, *options, expect=0):
