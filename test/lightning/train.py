@@ -36,7 +36,7 @@ def main() -> None:
     trainer = lightning.Trainer(
         default_root_dir=given.default_root_dir, max_epochs=given.epochs, accelerator="cpu",
         enable_progress_bar=False, callbacks=[ModelCheckpoint(last.parent, save_last=True)])
-    trainer.fit(model, list(data.split(8)),
+    trainer.fit(model, list(torch.split(data, 8)),
                 ckpt_path=last if last.exists() else None)
     print(f"loss: {model.training_step(data).item()}")
 
