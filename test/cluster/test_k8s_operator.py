@@ -134,13 +134,14 @@ def test_clean_pod_policy_removes_pods_at_the_end(
 
 def test_a_deadline_fails_the_job_at_its_next_change_and_a_ttl_then_deletes_it(
         namespace: Namespace) -> None:
-    job = namespace.create(pytorch_job(
-        namespace.template("hold"), activeDeadlineSeconds=2, ttlSecondsAfterFinished=1))
+    job = namespace.create(pytorch_job(namespace.template("hold"), activeDeadlineSeconds=2))
     time.sleep(3)
     namespace.api.call("PATCH", address(job), {"metadata": {"labels": {"changed": "yes"}}})
     namespace.await_condition(job, "Failed")
 
     assert "deadline" in last_message(namespace, job)
+    namespace.api.call(
+        "PATCH", address(job), {"spec": {"runPolicy": {"ttlSecondsAfterFinished": 1}}})
     eventually(lambda: not namespace.names("PyTorchJob"))
 
 
