@@ -33,7 +33,7 @@ Confirmation::Finalist finalist_of(const Spec& spec, const Trial& trial,
     Confirmation::Finalist finalist;
     finalist.trial = &trial;
     for (const Run* const run : counted) {
-        if (run->has_whole_value()) {
+        if (run->has_whole_value() && !run->retried) {
             finalist.values.push_back(run->value.value_or(0));
             finalist.runs.push_back(run);
         }

@@ -133,7 +133,8 @@ def test_a_trace_of_a_healthy_script_is_as_it_was(ztune, shell, script):
     command = [shell, "-c", "set -x; " + script]
     [trial] = run_trials(ztune, command, [HEALTHY])
     plain = output_without_ztune(ztune, command, HEALTHY)
-    assert sorted(log_of(ztune, trial).split()) == sorted(plain.split())
+    traced = log_of(ztune, trial).replace(f"-ztune-{trial['job']}", "")
+    assert sorted(traced.split()) == sorted(plain.split())
 
 
 @SHELLS

@@ -143,11 +143,9 @@ def test_a_plugins_prompt_and_an_error_are_not_drawn_over(ztune, server):
         terminal.enter(RUN)
         terminal.shows("Code:")
         terminal.enter("one")
-        wait_for(lambda: terminal.text().count("Code:") == 2)
-        terminal.enter("one")
         terminal.shows("trial 0  queued", "has not started")
         server.accepts = lambda token: token == "two"
-        wait_for(lambda: terminal.text().count("Code:") == 3)
+        wait_for(lambda: terminal.text().count("Code:") == 2)
         assert not frames(terminal.text())
         terminal.enter("two")
         terminal.shows("\nCode: two\n░", "trial 0  queued")

@@ -70,7 +70,7 @@ def test_a_failed_repeat_can_run_again(ztune, confirm):
 
 @pytest.mark.parametrize("confirm", [2, "auto"])
 def test_the_old_repeats_of_a_retried_trial_no_longer_count(ztune, confirm):
-    command = f"[ $X != 1 ] || ! test -e mended || X=90; {VALUE}"
+    command = f'if [ $X = 1 ] && test -e mended; then echo "value: 90"; else {VALUE}; fi'
     spec = local_spec(command, **grid(50, 1, 20, 70), confirm=confirm)
     assert run_study(ztune, spec)["best"]["value"] == 1
     ztune.write("mended", "")

@@ -21,6 +21,18 @@ constexpr Duration first_retry = 500ms;
 /// A plugin that fails so slowly is waiting for a person, and is not asked again.
 constexpr Duration slow_failure = 30s;
 
+/// What a plugin last gave this process for a server. Each part of ztune has a connection of its
+/// own, and a plugin may prompt, so a new connection starts with this.
+std::optional<Grant>& last_grant(const std::string& server, const Plugin& plugin) {
+    static std::map<Strings, std::optional<Grant>> grants;
+    Strings key = plugin.arguments;
+    key.insert(key.end(), {server, plugin.command});
+    for (const auto& [name, value] : plugin.env) {
+        key.push_back(name + "=" + value);
+    }
+    return grants[key];
+}
+
 } // namespace
 
 const Identity* Credentials::identity() {
@@ -59,13 +71,21 @@ void Credentials::renew() {
         }
         take(std::move(grant));
     } else if (!plugin_) {
+        const std::optional<Grant>& last = last_grant(connection_->server, *user_.plugin);
+        if (generation_ == 0 && last &&
+            wall_time() + largest_margin < last->expires.value_or(Time::max())) {
+            take(*last);
+            return;
+        }
         plugin_started_ = Clock::now();
         loan_.emplace();
         plugin_ = start_plugin(*user_.plugin);
     } else {
         attend();
         if (const auto result = std::exchange(plugin_result_, {})) {
-            take(read_grant(*user_.plugin, *result));
+            const Grant grant = read_grant(*user_.plugin, *result);
+            last_grant(connection_->server, *user_.plugin) = grant;
+            take(grant);
         }
     }
 }

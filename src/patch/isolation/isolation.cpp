@@ -125,7 +125,9 @@ Result isolate_commands(const Request& request, Job& job) {
             result.changes,
             {mention.name.empty() || mention.role == Role::none ? path.original : mention.name,
              fmt::format("{} is {} in place of {}", mention.label(), path.own, path.original),
-             is_wholly_unknown(output.key)});
+             is_wholly_unknown(output.key),
+             !mention.redirection.empty() ||
+                 (mention.kind == Mention::Kind::argument && mention.command->program() == "tee")});
     }
     return result;
 }
@@ -188,20 +190,21 @@ std::optional<Change> change_inside(const Scan& scan, const Command& command, co
     for (const auto& file : job.files) {
         copy.files[file.first] = "";
     }
+    std::optional<Change> found;
     for (const Change& change : isolate_within(inner, copy, depth + 1).changes) {
         // A variable that a sourced file sets is isolated where the job uses it.
         const bool is_used_outside =
             command.is_utility() && is_variable_in(outer_text, change.name);
-        if (!change.is_uncertain && !is_used_outside) {
-            return change;
+        if (!change.is_uncertain && !is_used_outside && (!found || found->is_log)) {
+            found = change;
         }
     }
-    return std::nullopt;
+    return found;
 }
 
 /// Has the job run a copy of a script file's text, which can be edited. Returns false if the script
 /// could tell the difference.
-bool inline_script(const Request& request, const std::string& name, Slot& slot) {
+bool inline_script(const Request& request, const Command& command, Slot& slot) {
     const Site& site = *request.site;
     if (!site.is_here) {
         return false;
@@ -211,9 +214,13 @@ bool inline_script(const Request& request, const std::string& name, Slot& slot) 
     for (std::size_t i = 0; i < programs.size(); ++i) {
         programs[i].invocation = &trace.invocations[i];
     }
-    InlinedScripts scripts{
-        slot, {}, {Location::start_of(site).folder, site.submit_folder}, false, true};
-    const Strings only{name};
+    InlinedScripts scripts{slot,
+                           {},
+                           {Location::start_of(site).folder, site.submit_folder,
+                            fs::path(command.source_path).parent_path()},
+                           false,
+                           true};
+    const Strings only{command.program()};
     if (!inline_script_files(scripts, trace, programs, &only)) {
         return false;
     }
@@ -238,7 +245,7 @@ bool check_program_files(const Request& request, const Job& isolated, const Resu
         if (fixed == nullptr && !change) {
             continue;
         }
-        if (is_script && inline_script(request, command.program(), original.slots[command.slot])) {
+        if (is_script && inline_script(request, command, original.slots[command.slot])) {
             return true;
         }
         if (fixed != nullptr) {
@@ -249,7 +256,12 @@ bool check_program_files(const Request& request, const Job& isolated, const Resu
                 "Let it take that path as an argument.",
                 fixed->name.empty() ? fixed->original : fixed->name);
         }
-        const std::string name = change.value_or(Change{}).name;
+        const Change needed = change.value_or(Change{});
+        // Runs that take turns cannot read each other's values from a log that each starts anew.
+        if (needed.is_log && !request.first_port) {
+            continue;
+        }
+        const std::string& name = needed.name;
         refuse(fmt::format("{} has {}, which every trial would share with the base job, and ztune "
                            "cannot edit that script",
                            command.program(), name),

@@ -16,7 +16,7 @@ using Kind = Mention::Kind;
 
 /// In a part of a path that only the running job knows, these show that it is new for each job.
 constexpr const char* unique_expansion =
-    R"(\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
+    R"(\x01[<>]\(|\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
 
 bool is_new_for_each_job(const Mention& mention, const std::string& key, const Request& request) {
     // Hydra and Azure ML fill in `${...}`, here with a path that is isolated in its own right.
@@ -194,7 +194,9 @@ private:
         }
         const Command& command = *mention.command;
         const bool is_tee = mention.redirection.empty();
-        if (!is_path_value("", mention.text) || mention.redirection.ends_with(">>") ||
+        // A target that only the running job knows may be a device, such as /dev/stdout.
+        if (!is_path_value("", mention.text) || is_wholly_unknown(key) ||
+            mention.redirection.ends_with(">>") ||
             (is_tee && !matches("^tee (?!(.* )?(-a|--append)\\b)", command.line()))) {
             return false;
         }

@@ -30,6 +30,8 @@ struct Change {
     std::string description;
     /// The old path is known only when the job runs.
     bool is_uncertain = false;
+    /// It concerns only a file that takes a command's printed output.
+    bool is_log = false;
 
     bool operator==(const Change&) const = default;
 };

@@ -58,6 +58,7 @@ TEST_CASE_METHOD(IsolationFixture, "what a job only reads stays as it is", "[iso
         "cp out/base.pt /tmp/init.pt; python train.py --output_dir out-@",
         "if [ $A ]; then ./t.py --load c --save c-@; else ./t.py --load c --save c-@; fi",
         "python train.py >> history.log; echo $$ > pid; wget -O x.log http://h/x",
+        "python train.py > >(cat) 2> $ERRORS",
         "WORK_DIR=/code python train.py",
         "docker run img python train.py --output_dir /tmp/o",
     });
