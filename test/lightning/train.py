@@ -13,8 +13,9 @@ class Regression(lightning.LightningModule):  # type: ignore[misc]
         super().__init__()
         self.layer, self.rate = torch.nn.Linear(4, 1), rate
 
-    def training_step(self, batch: torch.Tensor) -> torch.Tensor:
-        return torch.nn.functional.mse_loss(self.layer(batch), batch.sum(1, keepdim=True))
+    def training_step(self, batch: list[torch.Tensor]) -> torch.Tensor:
+        [data] = batch
+        return torch.nn.functional.mse_loss(self.layer(data), data.sum(1, keepdim=True))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.SGD(self.parameters(), lr=self.rate)
@@ -36,9 +37,9 @@ def main() -> None:
     trainer = lightning.Trainer(
         default_root_dir=given.default_root_dir, max_epochs=given.epochs, accelerator="cpu",
         enable_progress_bar=False, callbacks=[ModelCheckpoint(last.parent, save_last=True)])
-    trainer.fit(model, list(torch.split(data, 8)),
-                ckpt_path=last if last.exists() else None)
-    print(f"loss: {model.training_step(data).item()}")
+    loader = torch.utils.data.DataLoader(torch.utils.data.TensorDataset(data), batch_size=8)
+    trainer.fit(model, loader, ckpt_path=last if last.exists() else None)
+    print(f"loss: {model.training_step([data]).item()}")
 
 
 if __name__ == "__main__":
