@@ -63,6 +63,14 @@ def other_cases(namespace: Namespace) -> dict[str, tuple[Json, Json, str | None,
     torchtune = train_job(command=["tune", "run"])
     torchtune["spec"]["runtimeRef"]["name"] = "torchtune"
     pod = "/spec/pytorchReplicaSpecs/Master/template"
+    # Whether the program starts beside a sidecar that exits at once is a race in the kubelet. So
+    # one sidecar waits for the program, and the other never lets it start.
+    crash = "echo bad config; exit 1"
+    await_program = "until [ -e /shared/holding.$HOSTNAME ]; do sleep 1; done; "
+    late_proxy = helper("proxy", await_program + crash, restartPolicy="Always",
+                        volumeMounts=[{"name": "shared", "mountPath": "/shared"}])
+    unready_proxy = helper("proxy", crash, restartPolicy="Always",
+                           startupProbe={"exec": {"command": ["false"]}, "failureThreshold": 100})
     return {
         "hidden-refusal": (pytorch_job(refused), {f"{pod}/spec/restartPolicy": "Never"},
                            "cannot_start", "no PriorityClass"),
@@ -85,9 +93,10 @@ def other_cases(namespace: Namespace) -> dict[str, tuple[Json, Json, str | None,
                          "timeout", "the job's own deadline"),
         "failed-init": (batch_job(template(initContainers=[
             helper("fetch", "echo no such bucket; exit 7")])), {}, "exit_code", "no such bucket"),
-        "crashing-sidecar": (batch_job(template("hold", initContainers=[
-            helper("proxy", "echo bad config; exit 1", restartPolicy="Always")])), {},
-            "exit_code", "sidecar proxy"),
+        "crashing-sidecar": (batch_job(template("hold", initContainers=[late_proxy])), {},
+                             "exit_code", "sidecar proxy"),
+        "unready-sidecar": (batch_job(template("hold", initContainers=[unready_proxy])), {},
+                            "exit_code", "sidecar proxy"),
     }
 
 
@@ -130,6 +139,7 @@ def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
     assert "full_finetune_single_device" in log_of(studies["torchtune"], trials["torchtune"])
     [log] = studies["crashing-sidecar"].folder.glob("outputs/study/*.proxy.txt")
     assert log.read_text() == "bad config\n"
+    assert log_of(studies["unready-sidecar"], trials["unready-sidecar"]) == "bad config\n"
     checked = studies["misspelt-queue"].run("check", "spec.yaml", expect=2).stderr
     assert "LocalQueue 'misspelt', which does not exist" in checked
     assert namespace.leftovers() == []
