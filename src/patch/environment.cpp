@@ -269,10 +269,6 @@ void set_variables(Slot& slot, Settings settings) {
     edit_in_batches(slot, settings, set_together);
 }
 
-void pass_variable(Slot& slot, const VariableSetting& variable) {
-    pass_together(slot, {&variable, 1});
-}
-
 void pass_variables(Slot& slot, Settings variables) {
     edit_in_batches(slot, variables, pass_together);
 }

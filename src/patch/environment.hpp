@@ -22,9 +22,8 @@ void set_variable(Slot& slot, const VariableSetting& setting);
 /// The same for each of these in turn, in a time that grows linearly with their number.
 void set_variables(Slot& slot, std::span<const VariableSetting> settings);
 
-/// The same for a variable that the slot already gives this value: it only has to get through the
-/// wrappers of the program.
-void pass_variable(Slot& slot, const VariableSetting& variable);
+/// The same for variables that the slot already gives these values: they only have to get through
+/// the wrappers of the program.
 void pass_variables(Slot& slot, std::span<const VariableSetting> variables);
 
 /// A quick test for whether the slot may set any of the `container_aliases` of a variable.

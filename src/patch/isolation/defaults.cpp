@@ -14,8 +14,6 @@ namespace {
 using Overrides = Trainer::Overrides;
 using Source = HiddenSetting::Source;
 
-constexpr std::string_view off_values = "false no off 0 none null ~";
-
 /// Finds what one program's command lacks.
 class Completer {
 public:
@@ -100,7 +98,7 @@ private:
     [[nodiscard]] bool matters(const HiddenSetting& setting, bool hides_output) const {
         const auto& [source, name, value, role, file] = setting;
         if (role == Role::side_effect || role == Role::run_id || must_be_unset(setting)) {
-            return !value.empty() && !listed(lower(value), off_values) && !value.starts_with("${");
+            return !value.empty() && !is_off_value(value) && !value.starts_with("${");
         }
         if (!is_path_value(name, value) || !is_seen_by_others(key_of(value), *request_->site)) {
             return false;
@@ -214,8 +212,7 @@ private:
                         : is_given(name));
         };
         const Site& site = *request_->site;
-        if (names.empty() || std::ranges::any_of(names, is_settled) ||
-            (!site.storage.everywhere && site.storage.mounts.empty())) {
+        if (names.empty() || std::ranges::any_of(names, is_settled) || site.storage.is_private()) {
             return;
         }
         const bool has_read_config =
@@ -262,7 +259,7 @@ private:
 
     void allow_fresh_start(const Trainer& trainer, Changes& changes) {
         const Mention* const given = find_given(trainer.resumes);
-        const bool resumes = given == nullptr || !listed(lower(given->text), off_values);
+        const bool resumes = given == nullptr || !is_off_value(given->text);
         if (!trainer.fresh_start.empty() && resumes && !keeps_output(trainer) &&
             !request_->shares(trainer.fresh_start)) {
             const Mention* const own = find_given(trainer.fresh_start);

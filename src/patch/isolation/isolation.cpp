@@ -56,8 +56,7 @@ void add_inherited(const Site& site, const std::string& sources, Slot& slot) {
 
 /// What ztune cannot follow may still show that it has an output.
 void check_unseen(const Scan& scan, const Request& request, const Slot& slot, std::size_t index) {
-    const Storage& storage = request.site->storage;
-    if (!slot.main || (!storage.everywhere && storage.mounts.empty())) {
+    if (!scan.is_isolated(index) || request.site->storage.is_private()) {
         return;
     }
     const std::string text = join(slot.command, " ") + " " + join(slot.args, " ");
@@ -166,6 +165,7 @@ std::optional<Change> change_inside(const Scan& scan, const Command& command, co
     const shell::Invocation& invocation = *command.invocation;
     Slot script;
     script.label = command.program();
+    script.main = scan.is_isolated(command.slot);
     const std::string outer_text = join(job.slots[command.slot].command, " ");
     const bool exports_all =
         command.is_utility() && matches(R"(\bset +(-\w*a|-o allexport))", outer_text);
@@ -233,12 +233,13 @@ bool check_program_files(const Request& request, const Job& isolated, const Resu
                          int depth, Job& original) {
     const Scan scan(isolated, *request.site);
     for (const Command& command : scan.commands()) {
-        if (command.source.empty() || !isolated.slots[command.slot].main ||
-            reruns_file(*command.invocation)) {
+        if (command.source.empty() || reruns_file(*command.invocation)) {
             continue;
         }
         const bool is_script = is_shell_script(command) && command.trainer == nullptr;
-        const MovedPath* const fixed = fixed_path_in(scan, command, request, result);
+        const MovedPath* const fixed = scan.is_isolated(command.slot)
+                                           ? fixed_path_in(scan, command, request, result)
+                                           : nullptr;
         const auto change = fixed == nullptr && is_script && depth < deepest_script
                                 ? change_inside(scan, command, isolated, request, depth)
                                 : std::nullopt;

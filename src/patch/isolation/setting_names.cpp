@@ -142,6 +142,10 @@ bool names_folder(std::string_view name) {
     return matches("(dir|directory|dirpath|folder|root)_$", spaced(name));
 }
 
+bool is_off_value(std::string_view value) {
+    return listed(lower(value), "false no off 0 f n none null ~");
+}
+
 bool is_path_value(std::string_view name, std::string_view value) {
     if (trim(value).empty() || listed(lower(value), no_paths) || contains(value, "\n") ||
         is_any(value[0], "[{") || value.starts_with("/proc/") ||

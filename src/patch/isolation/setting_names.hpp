@@ -50,6 +50,9 @@ bool names_folder(std::string_view name);
 /// Whether a setting with this name and value names a path, unlike `--output json` or `--save 5`.
 bool is_path_value(std::string_view name, std::string_view value);
 
+/// Whether the value turns a setting off, as `false` and `none` do.
+bool is_off_value(std::string_view value);
+
 /// Whether the path has a word such as "pretrained" or "data".
 bool looks_like_input(std::string_view path);
 bool looks_like_model_file(std::string_view path);

@@ -11,8 +11,6 @@ namespace {
 
 using Kind = Mention::Kind;
 
-constexpr std::string_view off_values = "false no off 0 f n none null ~";
-
 /// Commands that only publish.
 constexpr const char* publishing_command =
     "^((huggingface-cli|hf|modelscope) upload|wandb artifact put|(git|docker|podman|ollama|dvc) "
@@ -51,8 +49,7 @@ bool may_name_folder(const Scan& scan, const Mention& mention) {
 
 std::optional<Replacement> replacement_for(const Scan& scan, const Mention& mention,
                                            const Request& request) {
-    const bool is_off =
-        !mention.is_switch && (mention.text.empty() || listed(lower(mention.text), off_values));
+    const bool is_off = !mention.is_switch && (mention.text.empty() || is_off_value(mention.text));
     const bool is_utility = mention.kind == Kind::argument && mention.command->is_utility() &&
                             !mention.command->invocation->followed;
     if (is_off || is_utility || mention.kind == Kind::other || mention.name.empty() ||
@@ -230,9 +227,9 @@ void replace_unseen_variables(const Request& request, Slot& slot, Changes& chang
 
 void stop_side_effects(Scan& scan, const Request& request, Job& job, Changes& changes) {
     const Job before = job;
-    for (Slot& slot : job.slots) {
-        if (slot.main) {
-            replace_unseen_variables(request, slot, changes);
+    for (std::size_t slot = 0; slot < job.slots.size(); ++slot) {
+        if (scan.is_isolated(slot)) {
+            replace_unseen_variables(request, job.slots[slot], changes);
         }
     }
     if (job != before) {
@@ -242,8 +239,7 @@ void stop_side_effects(Scan& scan, const Request& request, Job& job, Changes& ch
          left > 0 && edit_next(scan, request, job, changes); --left) {
         scan = Scan(job, *request.site);
     }
-    const Storage& storage = request.site->storage;
-    if (!storage.everywhere && storage.mounts.empty()) {
+    if (request.site->storage.is_private()) {
         return;
     }
     for (const auto& [index, end] : folder_names(scan, request)) {

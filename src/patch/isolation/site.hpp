@@ -14,6 +14,9 @@ struct Storage {
     Strings mounts;
     /// Whether a relative path may lead to one of those, because the job's folder is not known.
     bool may_start_in_mount = true;
+
+    /// Whether no other job sees any of its files.
+    [[nodiscard]] bool is_private() const { return !everywhere && mounts.empty(); }
 };
 
 /// What is known of the place where a job runs.

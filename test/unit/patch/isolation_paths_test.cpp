@@ -172,6 +172,24 @@ TEST_CASE_METHOD(IsolationFixture, "training in an init container is isolated", 
     CHECK(tagged(job.slots[1].command[0]) == "python train.py --output_dir o-@");
 }
 
+TEST_CASE_METHOD(IsolationFixture, "an init container that trains is checked like the main one",
+                 "[isolation]") {
+    site.is_here = site.runs_here = false;
+    const auto with_init = [&](const std::string& script, const std::string& hidden_variable) {
+        Slot init = script_slot(script);
+        init.main = false;
+        init.env.push_back({hidden_variable, std::nullopt, false});
+        return isolated({{script_slot("python eval.py"), init}, {}}).slots[1];
+    };
+    files["run.sh"] = "python train.py --output_dir o\n";
+    files["fetch.sh"] = "python download.py --output_dir data\n";
+    check_contains(error_of([&] { with_init("bash run.sh", "A"); }), "shared: [--output_dir]");
+    check_contains(error_of([&] { with_init("python train.py", "OUTPUT_DIR"); }),
+                   "shared: [OUTPUT_DIR]");
+    CHECK(with_init("python train.py", "WANDB_RUN_ID").env.at(0).text == "job7");
+    CHECK(with_init("bash fetch.sh", "OUTPUT_DIR").command == Strings{"bash fetch.sh"});
+}
+
 TEST_CASE_METHOD(IsolationFixture, "shared keeps what it lists", "[isolation]") {
     shared.names = {"--output-dir", "CK", "hydra.run.dir", "train.log"};
     check_paths({"python train.py --output_dir o --log_dir l-@ hydra.run.dir=h | tee train.log",
