@@ -103,10 +103,7 @@ JobOutcome read_outcome(SQLite::Statement& row) {
     }
     outcome.exit_status_known = row.getColumn("exit_status_known").getInt() != 0;
     outcome.logs_missing = row.getColumn("logs_missing").getInt() != 0;
-    const Json held_by = to_json(row.getColumn("held_by"));
-    for (const Json& sidecar : held_by.items()) {
-        outcome.held_by.push_back(sidecar.text());
-    }
+    outcome.held_by = to_json(row.getColumn("held_by")).texts();
     const Json streams = to_json(row.getColumn("streams"));
     for (const Json& one : streams.items()) {
         outcome.streams.push_back({one["name"].text(), one["node"].text(),
@@ -166,10 +163,7 @@ Run read_run(SQLite::Statement& row) {
     run.gpus = row.getColumn("gpus").getInt();
     run.booking = read_booking(to_json(row.getColumn("booking")));
     run.devices = row.getColumn("devices").getString();
-    const Json outputs = to_json(row.getColumn("outputs"));
-    for (const Json& path : outputs.items()) {
-        run.outputs.push_back(path.text());
-    }
+    run.outputs = to_json(row.getColumn("outputs")).texts();
     run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
     run.started = to_time(row.getColumn("started"));
     run.finished = to_time(row.getColumn("finished"));

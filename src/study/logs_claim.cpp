@@ -20,11 +20,6 @@ struct Owner {
     bool operator==(const Owner&) const = default;
 };
 
-/// It lies beside the folder, which holds nothing but logs.
-fs::path owner_file(const fs::path& folder) {
-    return folder.parent_path() / ("." + folder.filename().string() + ".owner");
-}
-
 std::optional<Owner> read_owner(const fs::path& folder) {
     constexpr std::size_t longest = 8192;
     const auto file = File::try_open(owner_file(folder), O_RDONLY | O_NONBLOCK);
@@ -113,6 +108,10 @@ void move_on(Store& store, const StudyRecord& study, const std::vector<Trial>& t
 }
 
 } // namespace
+
+fs::path owner_file(const fs::path& folder) {
+    return folder.parent_path() / ("." + folder.filename().string() + ".owner");
+}
 
 File claim_logs_folder(Store& store, StudyRecord& study) {
     const std::vector<Trial> trials = store.trials(study.id);

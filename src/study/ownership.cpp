@@ -12,27 +12,34 @@
 namespace ztune {
 namespace {
 
-/// Returns whether the run's job stays with the original.
-bool give_up_job(Run& run, const Spec& spec, const fs::path& database, const fs::path& original) {
-    const local::JobFolder folder(jobs_folder(database) / run.job);
+/// Returns the folder of a local job, if that was copied along with the database.
+std::optional<local::JobFolder> copied_folder(const std::string& job, const fs::path& database,
+                                              const fs::path& original) {
+    const fs::path path = jobs_folder(database) / job;
     std::error_code ignored;
-    // A local job's folder that was copied too is this database's to read and to remove.
-    const bool has_own_folder =
-        std::holds_alternative<LocalSettings>(spec.job) && fs::exists(folder.path(), ignored) &&
-        !fs::equivalent(folder.path(), jobs_folder(original) / run.job, ignored);
-    if (has_own_folder) {
-        run.job_id = folder.path().string();
-    } else {
-        run.remains = Remains::foreign;
+    return fs::exists(path, ignored) && !fs::equivalent(path, jobs_folder(original) / job, ignored)
+               ? std::optional(local::JobFolder(path))
+               : std::nullopt;
+}
+
+/// Returns whether the run's job had not ended, and so goes on for the original.
+bool give_up_job(Run& run, const Spec& spec, const fs::path& database, const fs::path& original) {
+    const auto folder = std::holds_alternative<LocalSettings>(spec.job)
+                            ? copied_folder(run.job, database, original)
+                            : std::nullopt;
+    // The copied folder of a job that is over is this database's to read and to remove.
+    if (folder && (run.ended() || folder->has_end_record())) {
+        run.job_id = folder->path().string();
+        return false;
     }
-    if (run.ended() || (has_own_folder && folder.has_end_record())) {
+    run.remains = Remains::foreign;
+    if (run.ended()) {
         return false;
     }
     run.state = State::cancelled;
     run.finished = run.started.value_or(run.submitted);
     run.positions.clear();
     run.witness.clear();
-    run.remains = std::max(run.remains, Remains::ended);
     return true;
 }
 
@@ -160,6 +167,12 @@ void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
     }
     std::vector<Trial> trials = original ? store.trials(study.id) : std::vector<Trial>();
     const Strings left = original ? give_up_jobs(trials, spec, store.path(), *original) : Strings{};
+    // The back end is never asked about these jobs, as it could end the original's by their names.
+    for (const std::string& job : left) {
+        if (const auto folder = copied_folder(job, store.path(), original.value_or(""))) {
+            folder->erase();
+        }
+    }
     store.save_study(study, addresses_of(trials));
     if (original && !left.empty()) {
         log_warning(fmt::format("{} is a copy of {}, which keeps its unfinished jobs: {}. The copy "

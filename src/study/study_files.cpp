@@ -1,6 +1,7 @@
 #include "study/study_files.hpp"
 
 #include "study/job_maker.hpp"
+#include "study/logs_claim.hpp"
 #include "study/setup.hpp"
 #include "util/files.hpp"
 #include "util/matching.hpp"
@@ -161,8 +162,7 @@ std::string role_in_studies(const fs::path& file, const Store& store) {
     if (matches(R"(^\..+\.owner$)", target.filename().string())) {
         return "the file that says which study a folder of logs belongs to";
     }
-    if (fs::exists(folder.parent_path() / ("." + folder.filename().string() + ".owner"), ignored) &&
-        is_log(target, folder)) {
+    if (fs::exists(owner_file(folder), ignored) && is_log(target, folder)) {
         return "a log of another study";
     }
     return role_by_content(target);

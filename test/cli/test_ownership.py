@@ -27,6 +27,15 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def leave_a_running_job(ztune, server):
+    server.running = True
+    ztune.write("config", server.kubeconfig())
+    ztune.write("spec.yaml", SPEC)
+    process = ztune.start("run", "spec.yaml")
+    wait_for(lambda: any("/pods?" in request.path for request in server.requests))
+    kill(process)
+
+
 def assert_logs_are_own(ztune, *args):
     for trial in ztune.report(*args)["trials"]:
         assert (ztune.folder / trial["log"]).read_text().endswith(f"value: {trial['value']}\n")
@@ -51,6 +60,19 @@ def test_a_copied_folder_leaves_the_originals_job_and_files_alone(tmp_path, comm
     ztune.write("go", "")
     ztune.run("resume")
     assert states(ztune) == [["complete"]] * 3 and jobs(ztune) & jobs(copy) == shared
+
+
+def test_a_copy_that_has_lost_its_job_folders_leaves_the_originals_job_alone(tmp_path):
+    ztune, copy = Ztune(tmp_path / "a"), Ztune(tmp_path / "b")
+    kill(start_until_trial_1(ztune))
+    shutil.copytree(ztune.folder, copy.folder)
+    copy.write("go", "")
+    # The copy takes the study over, and is refused before it asks anything of the back end.
+    assert "is a copy" in copy.run("resume", "--retry", "9", expect=2).stderr
+    shutil.rmtree(copy.folder / ".ztune-jobs", ignore_errors=True)
+    copy.run("resume")
+    assert is_alive(starts(ztune)[1][1])
+    ztune.run("stop")
 
 
 def test_a_database_that_is_copied_beside_the_original_gets_logs_of_its_own(ztune):
@@ -95,12 +117,7 @@ def test_a_backup_that_is_put_back_uses_no_job_name_or_log_twice(ztune):
 def test_a_database_that_is_restored_elsewhere_keeps_its_running_job(tmp_path):
     first, second = Ztune(tmp_path / "first"), Ztune(tmp_path / "second")
     with FakeKubernetes().serving() as server:
-        server.running = True
-        first.write("config", server.kubeconfig())
-        first.write("spec.yaml", SPEC)
-        process = first.start("run", "spec.yaml")
-        wait_for(lambda: any("/pods?" in request.path for request in server.requests))
-        kill(process)
+        leave_a_running_job(first, server)
         # An archive of a pipeline leaves hidden files out.
         shutil.copytree(first.folder, second.folder, ignore=shutil.ignore_patterns(".*"))
         shutil.rmtree(first.folder)
@@ -188,12 +205,7 @@ def test_a_job_ends_when_its_folder_is_deleted(ztune):
 
 def test_stop_does_not_claim_to_have_removed_a_job_that_it_left_alone(ztune):
     with FakeKubernetes().serving() as server:
-        server.running = True
-        ztune.write("config", server.kubeconfig())
-        ztune.write("spec.yaml", SPEC)
-        process = ztune.start("run", "spec.yaml")
-        wait_for(lambda: any("/pods?" in request.path for request in server.requests))
-        kill(process)
+        leave_a_running_job(ztune, server)
         server.jobs[server.created[0]]["metadata"]["labels"].clear()
         errors = ztune.run("stop", expect=4).stderr
         assert f"not gone: {server.created[0]}" in errors and "Removed" not in errors

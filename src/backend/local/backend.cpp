@@ -194,7 +194,7 @@ private:
             return false;
         }
         if (request.kind == Request::Kind::remove) {
-            erase(folder);
+            folder.erase();
         }
         events_.push_back({name, Done{}});
         return true;
@@ -204,7 +204,7 @@ private:
         const JobFolder& folder = request.folder;
         const JobStatus status = folder.status();
         if (status.failure && status.failure->reason == Reason::cannot_start) {
-            erase(folder);
+            folder.erase();
             events_.push_back({name, Fault{Fault::Kind::rejected, status.failure->message}});
         } else if (status.phase != JobStatus::Phase::queued) {
             events_.push_back({name, Accepted{folder.path().string()}});
@@ -235,12 +235,6 @@ private:
         request.offset += bytes.size();
         events_.push_back({name, LogBytes{"", std::move(bytes), std::to_string(request.offset)}});
         return request.urgent;
-    }
-
-    static void erase(const JobFolder& folder) {
-        std::error_code ignored;
-        fs::remove_all(folder.path(), ignored);
-        fs::remove(folder.path().parent_path(), ignored); // only if it is empty
     }
 
     fs::path folder_;

@@ -51,6 +51,12 @@ std::string JobFolder::mark() const {
     return fmt::format("{}:{}", path_.filename().string(), info.st_ino);
 }
 
+void JobFolder::erase() const {
+    std::error_code ignored;
+    fs::remove_all(path_, ignored);
+    fs::remove(path_.parent_path(), ignored);
+}
+
 bool JobFolder::is_this_users() const {
     struct stat info{};
     return ::stat(path_.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == ::geteuid();

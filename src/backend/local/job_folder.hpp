@@ -28,6 +28,9 @@ public:
     /// It stays when the folder is moved, and differs in a copy.
     [[nodiscard]] std::string mark() const;
 
+    /// Removes the folder, and the one above it if that is then empty.
+    void erase() const;
+
     [[nodiscard]] bool is_this_users() const;
     /// The database that last looked after the job; empty if that is not recorded.
     [[nodiscard]] fs::path database() const;
