@@ -74,7 +74,7 @@ bool means_the_same(const Value& a, const Value& b) {
 
 bool Condition::holds_in(const Point& point) const {
     const Value* const value = point.find(parent);
-    return value != nullptr && has(values, *value);
+    return value != nullptr && values.index_of(*value).has_value();
 }
 
 bool Parameter::belongs_in(const Point& point) const {
@@ -102,7 +102,7 @@ std::optional<std::uint64_t> Parameter::size() const {
 
 Value Parameter::at(std::uint64_t index) const {
     if (type == Type::categorical) {
-        return choices.at(index);
+        return choices[index];
     }
     if (type == Type::integer) {
         const auto start = static_cast<std::uint64_t>(low.integer());
@@ -140,12 +140,11 @@ Value Parameter::from_unit(double unit) const {
 
 std::optional<double> Parameter::to_unit(const Value& value) const {
     if (type == Type::categorical) {
-        const auto found = std::ranges::find(choices, value);
-        if (found == choices.end()) {
+        const auto index = choices.index_of(value);
+        if (!index) {
             return std::nullopt;
         }
-        return (static_cast<double>(found - choices.begin()) + 0.5) /
-               static_cast<double>(choices.size());
+        return (static_cast<double>(*index) + 0.5) / static_cast<double>(choices.size());
     }
     if (!value.is_number() || value.number() < low.number() || value.number() > high.number()) {
         return std::nullopt;
@@ -180,11 +179,11 @@ std::optional<double> Parameter::locate(const Value& value) const {
 
 std::optional<Value> Parameter::match(const Value& value) const {
     if (type == Type::categorical) {
-        auto found = std::ranges::find(choices, value);
-        if (found == choices.end()) {
-            found = std::ranges::find_if(
-                choices, [&](const Value& choice) { return means_the_same(choice, value); });
+        if (const auto index = choices.index_of(value)) {
+            return choices[*index];
         }
+        const auto found = std::ranges::find_if(
+            choices, [&](const Value& choice) { return means_the_same(choice, value); });
         return found == choices.end() ? std::nullopt : std::optional(*found);
     }
     if (!to_unit(value)) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/point.hpp"
+#include "core/value_list.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -12,7 +13,7 @@ namespace ztune {
 /// Holds where the parameter `parent` is present, with one of these values.
 struct Condition {
     std::string parent;
-    std::vector<Value> values;
+    ValueList values;
 
     [[nodiscard]] bool holds_in(const Point& point) const;
 };
@@ -28,7 +29,7 @@ struct Parameter {
     std::optional<Value> step;
     bool log = false;
     /// In ascending order when all are numbers. A `bool` has the choices false and true.
-    std::vector<Value> choices;
+    ValueList choices;
     std::optional<Value> default_value;
     /// It is present only in points where all of these hold.
     std::vector<Condition> when;

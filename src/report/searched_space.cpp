@@ -11,11 +11,12 @@ void add_choice(const Value& value, Parameter& parameter) {
     if (parameter.match(value)) {
         return;
     }
-    std::vector<Value>& choices = parameter.choices;
+    std::vector<Value> choices = parameter.choices.items();
     choices.insert(value.is_number() && parameter.ordered()
                        ? std::ranges::upper_bound(choices, value.number(), {}, &Value::number)
                        : choices.end(),
                    value);
+    parameter.choices = ValueList(std::move(choices));
 }
 
 void widen_range(const Value& value, Parameter& parameter) {

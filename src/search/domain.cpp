@@ -57,6 +57,10 @@ private:
     const std::vector<std::size_t>* in_scope_ = nullptr;
 };
 
+bool Domain::Link::holds_in(const Units& units) const {
+    return !std::isnan(units[parent]) && std::ranges::binary_search(places, units[parent]);
+}
+
 Domain::Domain(const Spec& spec, Point held, bool insist)
     : spec_(&spec), held_(std::move(held)), insist_(insist), axes_(spec.space.size()),
       links_(spec.space.size()), order_(parents_first(spec.space)) {
@@ -75,8 +79,11 @@ Domain::Domain(const Spec& spec, Point held, bool insist)
             Link link{index_of.at(condition.parent), {}};
             axes_[link.parent].parent = true;
             for (const Value& value : condition.values) {
-                link.places.push_back(space[link.parent].to_unit(value).value_or(absent));
+                if (const auto place = space[link.parent].to_unit(value)) {
+                    link.places.push_back(*place);
+                }
             }
+            std::ranges::sort(link.places);
             links_[i].push_back(std::move(link));
         }
     }
@@ -96,7 +103,7 @@ void Domain::hold(std::size_t axis, double unit, Value value) {
 void Domain::make_present(std::size_t axis, Units& units) const {
     for (const Link& link : links_[axis]) {
         const bool parent_is_absent = std::isnan(units[link.parent]);
-        if (!has(link.places, units[link.parent])) {
+        if (!link.holds_in(units)) {
             units[link.parent] = link.places.at(0);
         }
         if (parent_is_absent) {
@@ -131,8 +138,8 @@ double Domain::snapped(std::size_t axis, double unit) const {
 
 void Domain::settle(Units& units, Random& random) const {
     for (const std::size_t i : order_) {
-        const bool present = std::ranges::all_of(
-            links_[i], [&](const Link& link) { return has(link.places, units[link.parent]); });
+        const bool present =
+            std::ranges::all_of(links_[i], [&](const Link& link) { return link.holds_in(units); });
         if (!present) {
             units[i] = absent;
         } else if (const auto held = axes_[i].held) {

@@ -71,7 +71,10 @@ private:
 
     struct Link {
         std::size_t parent = 0;
+        /// In ascending order.
         std::vector<double> places;
+
+        [[nodiscard]] bool holds_in(const Units& units) const;
     };
 
     [[nodiscard]] Value value_at(std::size_t axis, double unit) const;

@@ -17,6 +17,9 @@ struct Choice {
     const Value* value = nullptr;
 };
 
+/// Choices, each as its axis and its unit.
+using ChoiceSet = std::set<std::pair<std::size_t, double>>;
+
 class ChoiceTester {
 public:
     ChoiceTester(const Spec& spec, const Point& first,
@@ -64,12 +67,41 @@ private:
     Random random_{0, 0};
 };
 
+/// Tests random points while they bring enough new choices, and returns the choices that passed.
+/// With many parameters, a few such points have most choices, however conditions and constraints
+/// tie the parameters together.
+ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Point&)>& test) {
+    constexpr std::int64_t tries = 100'000;
+    constexpr std::size_t fewest_new = 3;
+    const Domain domain(spec);
+    Random random(0, 0);
+    LegalFinder finder(domain, random, affordable_tries(domain, tries));
+    ChoiceSet passed;
+    while (const auto units = finder.draw()) {
+        try {
+            test(domain.to_point(*units));
+        } catch (const Error&) {
+            break; // The tests of single choices name the one at fault.
+        }
+        const std::size_t before = passed.size();
+        for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+            if (!spec.space[axis].choices.empty() && !std::isnan((*units)[axis])) {
+                passed.emplace(axis, (*units)[axis]);
+            }
+        }
+        if (passed.size() < before + fewest_new) {
+            break;
+        }
+    }
+    return passed;
+}
+
 /// The choice with this index of each parameter of the group that has so many.
 std::vector<Choice> choices_at(std::size_t index, const Space& space,
                                const std::vector<std::size_t>& group) {
     std::vector<Choice> choices;
     for (const std::size_t axis : group) {
-        const std::vector<Value>& all = space[axis].choices;
+        const ValueList& all = space[axis].choices;
         if (index < all.size()) {
             choices.push_back({axis,
                                (static_cast<double>(index) + 0.5) / static_cast<double>(all.size()),
@@ -84,18 +116,25 @@ std::vector<Choice> choices_at(std::size_t index, const Space& space,
 void try_each_choice(const Spec& spec, const Point& first,
                      const std::function<void(const Point&)>& test) {
     const ChoiceTester tester(spec, first, test);
+    const ChoiceSet passed =
+        spec.space.size() > most_checked_singly ? test_random_points(spec, test) : ChoiceSet();
     std::set<std::pair<std::string, std::string>> tested_conditions;
     for (const std::vector<std::size_t>& group : parameter_groups(spec.space)) {
         for (std::size_t index = 0;; ++index) {
-            const std::vector<Choice> choices = choices_at(index, spec.space, group);
+            std::vector<Choice> choices = choices_at(index, spec.space, group);
             if (choices.empty()) {
                 break;
             }
-            tester.test_together(choices);
+            std::erase_if(choices, [&](const Choice& choice) {
+                return passed.contains({choice.axis, choice.unit});
+            });
+            if (!choices.empty()) {
+                tester.test_together(choices);
+            }
         }
         for (const Condition& condition : spec.space[group[0]].when) {
             const auto parent = std::ranges::find(spec.space, condition.parent, &Parameter::name);
-            const Value& value = condition.values.at(0);
+            const Value& value = condition.values[0];
             // The values of a parent that has choices are tested with its own group.
             if (parent->choices.empty() &&
                 tested_conditions.emplace(condition.parent, value.text()).second) {

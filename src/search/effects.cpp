@@ -30,8 +30,24 @@ std::vector<Value> spread_values(const Parameter& parameter, std::uint64_t count
     return values;
 }
 
-/// The parameters that need no search. Nothing can overwrite a rule of `patch.env`, so one that is
-/// just a parameter shows that it changes the job.
+/// Whether the rule gives two texts for the two ends of the parameter's range. `scope` has the
+/// rule's other parameters.
+bool changes_rule(const Parameter& parameter, const Template& rule, Scope scope) {
+    const auto value_at = [&](double unit) {
+        scope.set(parameter.name, parameter.from_unit(unit));
+        return rule.evaluate(scope);
+    };
+    try {
+        const Value low = value_at(0);
+        const Value high = value_at(1);
+        return !low.is_null() && !high.is_null() && low.text() != high.text();
+    } catch (const Error&) {
+        return false;
+    }
+}
+
+/// The parameters that need no search. Nothing can overwrite a rule of `patch.env`, so a parameter
+/// that changes such a rule changes the job.
 std::set<std::string> known_to_matter(const Spec& spec, const Point& first,
                                       const RenderJob& render) {
     std::set<std::string> known;
@@ -39,6 +55,20 @@ std::set<std::string> known_to_matter(const Spec& spec, const Point& first,
         const Strings names = rule.names();
         if (names.size() == 1 && rule.meaning() == Json("${{ " + names[0] + " }}")) {
             known.insert(names[0]);
+            continue;
+        }
+        Scope scope;
+        for (const std::string& name : names) {
+            if (const Value* const value = first.find(name)) {
+                scope.set(name, *value);
+            }
+        }
+        for (const std::string& name : names) {
+            const auto parameter = std::ranges::find(spec.space, name, &Parameter::name);
+            if (parameter != spec.space.end() && scope.find(name) != nullptr &&
+                changes_rule(*parameter, rule, scope)) {
+                known.insert(name);
+            }
         }
     }
     if (!std::ranges::all_of(spec.space,

@@ -18,7 +18,7 @@ std::vector<std::vector<std::size_t>> parameter_groups(const Space& space) {
     for (std::size_t i = 0; i < space.size(); ++i) {
         std::string conditions;
         for (const Condition& condition : space[i].when) {
-            conditions += condition.parent + Value::of_list(condition.values).text();
+            conditions += condition.parent + Value::of_list(condition.values.items()).text();
         }
         (parents.contains(space[i].name) ? groups.emplace_back() : by_condition[conditions])
             .push_back(i);

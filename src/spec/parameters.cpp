@@ -40,6 +40,7 @@ void read_choices(const Yaml& list, Parameter& parameter) {
         fail("expected a list of choices, such as [16, 32, 64]");
     }
     std::set<std::pair<bool, std::string>> seen;
+    std::vector<Value> choices;
     for (const Yaml& item : list.items) {
         const Value choice = to_choice(item);
         if (!seen.emplace(choice.is_null(), choice.text()).second) {
@@ -48,11 +49,12 @@ void read_choices(const Yaml& list, Parameter& parameter) {
                      ? "; YAML has no tuples, so write a list such as [3, 5]"
                      : "");
         }
-        parameter.choices.push_back(choice);
+        choices.push_back(choice);
     }
-    if (parameter.ordered()) {
-        std::ranges::stable_sort(parameter.choices, {}, &Value::number);
+    if (std::ranges::all_of(choices, &Value::is_number)) {
+        std::ranges::stable_sort(choices, {}, &Value::number);
     }
+    parameter.choices = ValueList(std::move(choices));
 }
 
 Value to_bound(const Yaml& node, const Parameter& parameter) {
@@ -133,7 +135,7 @@ void read_parameter(const Section& section, Parameter& parameter) {
         parameter.type = *form == Form::real ? Parameter::Type::real : Parameter::Type::integer;
         read_range(section, parameter);
     } else if (*form == Form::boolean) {
-        parameter.choices = {Value::of_boolean(false), Value::of_boolean(true)};
+        parameter.choices = ValueList({Value::of_boolean(false), Value::of_boolean(true)});
     } else {
         section.require("choices", "a list such as [16, 32, 64]",
                         [&](const Yaml& node) { read_choices(node, parameter); });
@@ -143,7 +145,7 @@ void read_parameter(const Section& section, Parameter& parameter) {
         read_default(section, parameter);
     } else {
         parameter.low = {};
-        parameter.choices.clear();
+        parameter.choices = {};
     }
 }
 
@@ -164,9 +166,11 @@ Condition to_condition(const Yaml::Entry& entry, const Spec& spec) {
         entry.value.is_list() &&
         (!is_a_choice(entry.value) ||
          (!entry.value.items.empty() && std::ranges::all_of(entry.value.items, is_a_choice)));
+    std::vector<Value> values;
     for (const Yaml& item : several ? entry.value.items : std::vector{entry.value}) {
-        condition.values.push_back(to_value_of(*parent, item));
+        values.push_back(to_value_of(*parent, item));
     }
+    condition.values = ValueList(std::move(values));
     if (condition.values.empty()) {
         fail("the list is empty, so the parameter would never exist");
     }

@@ -31,7 +31,7 @@ const Value* torn_start(const std::vector<Value>& values, std::string_view sourc
 
 void check_for_torn_tuples(const Spec& spec, std::string_view source) {
     for (const Parameter& parameter : spec.space) {
-        if (const Value* const start = torn_start(parameter.choices, source)) {
+        if (const Value* const start = torn_start(parameter.choices.items(), source)) {
             fail(
                 "{}: parameters.{}: YAML has no tuples and splits the choice that starts with '{}' "
                 "at its comma; write a list such as [3, 5], or text in quotes such as '(3, 5)'",

@@ -49,7 +49,7 @@ Json texts_of(const std::vector<Value>& values) {
 Json parameter_data(const Parameter& parameter) {
     Json json = Json::object({{"name", parameter.name}, {"ordered", parameter.ordered()}});
     if (parameter.type == Parameter::Type::categorical) {
-        json.member("choices") = texts_of(parameter.choices);
+        json.member("choices") = texts_of(parameter.choices.items());
     } else {
         json.member("low") = parameter.low.number();
         json.member("high") = parameter.high.number();
@@ -57,7 +57,8 @@ Json parameter_data(const Parameter& parameter) {
         json.member("integer") = parameter.type == Parameter::Type::integer;
     }
     json.member("when") = array_of(parameter.when, [](const Condition& condition) {
-        return Json::object({{"parent", condition.parent}, {"values", texts_of(condition.values)}});
+        return Json::object(
+            {{"parent", condition.parent}, {"values", texts_of(condition.values.items())}});
     });
     return json;
 }

@@ -16,7 +16,7 @@ Spec spec_with(const std::string& choice, const std::string& rules) {
 }
 
 Scope scope_of(const Spec& spec) {
-    return {{{"v", spec.space.at(0).choices.at(0)}}};
+    return {{{"v", spec.space.at(0).choices[0]}}};
 }
 
 /// Each case has the choice, the command, the rules and the result. `@` is the template.

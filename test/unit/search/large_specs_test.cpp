@@ -40,6 +40,28 @@ TEST_CASE("each choice of many parameters is tried in a few legal points") {
     CHECK(points < 40);
 }
 
+TEST_CASE("parameters that are tied in pairs have their choices tried in a few points too") {
+    std::string pairs;
+    Strings constraints;
+    for (int i = 0; i < 100; ++i) {
+        pairs += fmt::format("a{0}: [a, b], b{0}: {{choices: [a, b], when: {{a{0}: a}}}}, ", i);
+        constraints.push_back(fmt::format("p{} != p{}", i, i + 1));
+    }
+    const Spec spec =
+        spec_of(101, "[a, b, c, d]", pairs, "constraints: [" + join(constraints, ", ") + "]");
+    std::set<std::string> tried;
+    int points = 0;
+    try_each_choice(spec, first_of(spec), [&](const Point& point) {
+        ++points;
+        CHECK(is_legal(spec, point));
+        for (const auto& [name, value] : point.values) {
+            tried.insert(name + "=" + value.text());
+        }
+    });
+    CHECK(tried.size() == (200 * 2) + (101 * 4));
+    CHECK(points < 60);
+}
+
 TEST_CASE("the one bad choice among many parameters is named") {
     const Spec spec = spec_of(200, "{choices: [a, b, c], default: a}");
     CHECK(error_of([&] {
@@ -74,4 +96,21 @@ TEST_CASE("many parameters are shown to change the job by a fixed number of jobs
                 "'p41' changes nothing");
         }
     }
+}
+
+TEST_CASE("a parameter that changes a rule of patch.env needs no job to show it") {
+    Spec spec = spec_of(3, "[1, 2, 3]");
+    spec.patch.env = {{"A", Template::parse("${{ p0 * p1 }}")},
+                      {"B", Template::parse("${{ p1 * p2 }}")}};
+    int jobs = 0;
+    const RenderJob render = [&](const Point& point) {
+        ++jobs;
+        return spec.patch.env[0].second.evaluate(point).text() + " " +
+               spec.patch.env[1].second.evaluate(point).text();
+    };
+    check_parameters_change_the_job(spec, first_of(spec), render);
+    CHECK(jobs == 0);
+    spec.patch.env[1].second = Template::parse("${{ p1 + 0 * p2 }}");
+    check_contains(error_of([&] { check_parameters_change_the_job(spec, first_of(spec), render); }),
+                   "'p2' changes nothing");
 }
