@@ -1,5 +1,6 @@
 #include "backend/kubernetes/expiry.hpp"
 
+#include "backend/kubernetes/causes.hpp"
 #include "backend/kubernetes/clone.hpp"
 #include "backend/kubernetes/deadline.hpp"
 #include "backend/kubernetes/pod.hpp"
@@ -8,6 +9,10 @@ namespace ztune::kube {
 namespace {
 
 using Timer = Expiry::Timer;
+
+/// JAX waits this long for the other ranks, and PyTorch longer. A crash that comes sooner is the
+/// program's own.
+constexpr Duration shortest_peer_wait = std::chrono::minutes(5);
 
 std::optional<Time> time_in(const Json& field) {
     const auto time = parse_time(field.text());
@@ -129,6 +134,34 @@ std::optional<Expiry> first_expiry(const Kind& kind, const Json& job,
         }
     }
     return first;
+}
+
+std::optional<Expiry> peer_wait(const Kind& kind, const Json& job,
+                                const std::vector<const Json*>& pods,
+                                const std::string& container) {
+    const Layout layout = layout_of(kind, job, pods);
+    std::vector<Pod> peers;
+    std::optional<Expiry> first;
+    for (const Json* const json : pods) {
+        Pod pod = read_pod(kind, layout, *json, container);
+        if (pod.is(Part::initializer)) {
+            continue;
+        }
+        if (pod.crashed && pod.started && pod.finished && (!first || *pod.finished < first->at)) {
+            const auto cause = pod.cut_short ? std::nullopt : first_cause({&pod, 1});
+            if (cause && cause->reason == Reason::exit_code) {
+                first = Expiry{Timer::peer_wait, *pod.finished, *pod.finished - *pod.started, json};
+            }
+        }
+        peers.push_back(std::move(pod));
+    }
+    if (!first || first->length < shortest_peer_wait) {
+        return std::nullopt;
+    }
+    // A pod that is gone may have run, so only one that is there shows a wait.
+    const auto started = static_cast<std::size_t>(std::ranges::count_if(
+        peers, [&](const Pod& pod) { return pod.started && *pod.started < first->at; }));
+    return started < std::min(peers.size(), layout.at_once()) ? first : std::nullopt;
 }
 
 JobObjects state_before(Time time, const Kind& kind, const Json& job,

@@ -48,6 +48,13 @@ std::optional<JobStatus> Follower::see(Sighting sighting, Clock::time_point now)
         ask_interval_ = first_question;
         ask_at_ = ended ? now : now + ask_interval_;
     }
+    // A job that ran unseen looks as if it were still queued.
+    if (const Wait told = heard(); told.out_of_time) {
+        status.phase = JobStatus::Phase::ended;
+        status.failure = {Reason::timeout, "its queue stopped it: " + told.why};
+        status.over_quota = false;
+        return status;
+    }
     if (ended) {
         return see_end(std::move(sighting), now);
     }
@@ -83,10 +90,6 @@ std::optional<JobStatus> Follower::see_end(Sighting sighting, Clock::time_point 
     const bool lost = status.failure && status.failure->reason == Reason::lost;
     const bool settled =
         lasted(true, ended_since_, status.failure ? grace_after_failure : grace_after_success, now);
-    if (const Wait told = heard(); told.out_of_time) {
-        status.failure = {Reason::timeout, "its queue stopped it: " + told.why};
-        return status;
-    }
     if (answer_count_ < questions_after_a_stop * queries_.size() &&
         !lasted(true, ended_since_, patience_after_a_stop, now)) {
         return std::nullopt;

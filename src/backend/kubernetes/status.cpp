@@ -258,7 +258,12 @@ Sighting observe_before(const Expiry& expiry, const Kind& kind, const Json& job,
 Sighting sight(const Kind& kind, const Json& job, const std::vector<const Json*>& pods,
                const std::string& container, const std::string& witness, Time now) {
     const Witness known = Witness::parse(witness);
-    const auto expiry = job.is_null() ? std::nullopt : first_expiry(kind, job, pods, now);
+    auto expiry = job.is_null() ? std::nullopt : first_expiry(kind, job, pods, now);
+    if (const auto wait =
+            job.is_null() || known.start ? std::nullopt : peer_wait(kind, job, pods, container);
+        wait && (!expiry || wait->at < expiry->at)) {
+        expiry = wait;
+    }
     Sighting sighting = expiry ? observe_before(*expiry, kind, job, pods, container, known)
                                : observe(kind, job, pods, container, known.pods, now);
     JobStatus& status = sighting.status;

@@ -101,7 +101,9 @@ TEST_CASE("a Workload's reason is shown, and a queue that does not exist is no w
 
 TEST_CASE("a job that Kueue stops at its maximum execution time has timed out") {
     const Sighting stopped = in_queue("pod=uid");
-    CHECK(end_of(stopped, {{"Stopped", "The workload is deactivated due to exceeding the maximum "
-                                       "execution time"}}) == "1 s:  timeout");
+    const Strings out_of_time{
+        "Stopped", "The workload is deactivated due to exceeding the maximum execution time"};
+    CHECK(end_of(stopped, {out_of_time}) == "1 s:  timeout");
+    CHECK(end_of(in_queue(), {out_of_time}) == "4 s:  timeout");
     CHECK(end_of(stopped, {{"Stopped", "Preempted to accommodate a workload"}}) == "3 s:  lost");
 }

@@ -186,6 +186,34 @@ TEST_CASE("a Worker that gives up waiting for its Master is time in the queue") 
     check_contains(failure_of(see(job, {pod("master", running(2)), gave_up}, 60)), "init-pytorch");
 }
 
+TEST_CASE("a program that gives up waiting for another pod is time in the queue") {
+    const auto outcome = [](const std::string& kind, const Json& crash, std::vector<Json> others) {
+        const std::string spec = kind == "Job"
+                                     ? R"({"parallelism": 2, "completions": 2})"
+                                     : R"({"pytorchReplicaSpecs": {"Master": {}, "Worker": {}}})";
+        Json job = trial(kind, spec);
+        job.make("/status/conditions/0/reason") = "BackoffLimitExceeded";
+        job.make("/status/conditions/0/lastTransitionTime") = at(700);
+        others.push_back(in_phase("Failed", pod("master", crash)));
+        for (Json& one : others) {
+            one.erase_at("/spec/activeDeadlineSeconds");
+        }
+        const Sighting sighting = see(job, others, 710);
+        return is_submitted_again(sighting) ? "again" : split(failure_of(sighting), ":").at(0);
+    };
+    const Json pending = without_node(pod("worker", {}));
+    const Json gave_up = ended(1, 602, 1);
+    for (const std::string kind : {"PyTorchJob", "Job"}) {
+        CAPTURE(kind);
+        CHECK(outcome(kind, gave_up, {pending}) == "again");
+        CHECK(outcome(kind, gave_up, {pod("worker", running(650))}) == "again");
+        CHECK(outcome(kind, gave_up, {pod("worker", running(3))}) == "exit_code");
+        CHECK(outcome(kind, ended(1, 20, 1), {pending}) == "exit_code");
+        CHECK(outcome(kind, ended(1, 602, 137, "OOMKilled"), {pending}) == "oom");
+    }
+    CHECK(outcome("Job", gave_up, {}) == "exit_code");
+}
+
 TEST_CASE("a failed init container's log is read in place of the program's") {
     Json job = trial("Job", "{}");
     job.make("/status/conditions/0/reason") = "BackoffLimitExceeded";
