@@ -132,6 +132,7 @@ private:
     /// Before it was last submitted. An outage is no wait in the queue.
     Duration waited_for_quota_{};
     std::optional<Time> told_why_;
+    std::string told_words_;
 
     /// The job's last status; from `Step::collect` on, how it ended.
     std::optional<JobStatus> status_;

@@ -11,6 +11,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration between_explanations = 5min;
+constexpr Duration soonest_new_explanation = 10s;
 constexpr Duration between_looks_for_gpus = 50ms;
 /// A job that is refused again may be too large for the quota, so it lets others try.
 constexpr Duration rest_when_refused_again = 30s;
@@ -177,9 +178,15 @@ void Flight::release(Time now) {
 }
 
 void Flight::tell_why(const std::string& waiting, Time now) {
-    if (!waiting.empty() && (!told_why_ || now - *told_why_ >= between_explanations)) {
+    // The cause often becomes known later. So new words are told sooner, at intervals that double.
+    const Duration pause = told_why_ && waiting != told_words_
+                               ? std::clamp(*told_why_ - run().submitted, soonest_new_explanation,
+                                            between_explanations)
+                               : between_explanations;
+    if (!waiting.empty() && (!told_why_ || now - *told_why_ >= pause)) {
         log_note(fmt::format("trial {} is waiting: {}", trial_->number, waiting));
         told_why_ = now;
+        told_words_ = waiting;
     }
 }
 

@@ -110,10 +110,10 @@ def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
     studies = {name: Ztune(ztune.folder / name, ztune.env) for name in cases}
     ztune.write("job.yaml", job_with_six_faults(namespace))
     spec = write_spec(ztune, job=from_file, parameters={"case": list(WORDS)},
-                      patch={}, trials=6, parallel=6, start_timeout="50s")
+                      patch={}, trials=6, parallel=6, start_timeout="90s")
     with ExitStack() as stack:
         errors = stack.enter_context(running(ztune, "run", spec, expect=1))
-        # ztune says once why a trial waits, so the other studies must not delay these causes.
+        # The other studies must not delay these causes until start_timeout has passed.
         eventually(lambda: shows_each_cause(namespace))
         for name, (job, fields, reason, _) in cases.items():
             studies[name].folder.mkdir()
