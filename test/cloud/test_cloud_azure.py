@@ -40,10 +40,25 @@ def test_latest_is_resolved_once_for_the_whole_study(site):
 
 
 @on("azureml")
+def test_latest_is_resolved_in_a_job_that_is_written_as_a_request(site):
+    site.cloud.versions = {"images": ["old", "new"]}
+    request = site.request(VALUE)
+    request["properties"]["inputs"] = {
+        "data": {"jobInputType": "uri_folder", "uri": "azureml:images@latest"}}
+    site.ztune.write("job.yaml", request)
+    site.study(site.settings(file="job.yaml"))
+    [job] = site.created()
+    assert job.request["properties"]["inputs"]["data"]["uri"] == f"{W}/data/images/versions/new"
+
+
+@on("azureml")
 def test_latest_is_refused_where_it_cannot_be_resolved(site):
     site.ztune.write("job.yaml", LATEST)
     assert "latest version of train" in refusal(
         site.ztune, local_spec("", job=site.settings(file="job.yaml")))
-    patch = {"env": {"X": "${{ x }}"}, "fields": {"/properties/environmentId": "train@latest"}}
-    assert "NAME:VERSION" in refusal(site.ztune, local_spec("", job=site.job(VALUE), patch=patch))
+    job = site.job(VALUE)
+    data = {"data": {"jobInputType": "uri_folder", "uri": "azureml:images@latest"}}
+    for fields in ({"/properties/environmentId": "train@latest"}, {"/properties/inputs": data}):
+        patch = {"env": {"X": "${{ x }}"}, "fields": fields}
+        assert "NAME:VERSION" in refusal(site.ztune, local_spec("", job=job, patch=patch))
     assert site.created() == []

@@ -1,5 +1,7 @@
 """Restarts that a service does not show in its job's state."""
 
+import sys
+
 import pytest
 
 from cloud_sites import CLOUD
@@ -32,6 +34,15 @@ def test_a_move_to_another_machine_shows_the_restart_of_a_job_that_has_no_shell(
     request["jobSpec"]["workerPoolSpecs"][0]["containerSpec"]["command"].insert(0, "env")
     site.ztune.write("job.json", request)
     restart_while_no_ztune_runs(site, site.settings(file="job.json"), moves=True)
+
+
+@on("vertex")
+def test_a_restart_of_a_python_program_on_the_same_machine_is_noticed(site):
+    request = site.request(SCRIPT)
+    request["jobSpec"]["workerPoolSpecs"][0]["containerSpec"]["command"][:0] = [
+        sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
+    site.ztune.write("job.json", request)
+    restart_while_no_ztune_runs(site, site.settings(file="job.json"), moves=False)
 
 
 @on("vertex")

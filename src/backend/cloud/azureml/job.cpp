@@ -29,6 +29,10 @@ void check_stays_one_word(const std::string& command, const std::string& name,
     }
 }
 
+[[noreturn]] void refuse_label(const std::string& id) {
+    fail("'{}' could give trials different versions; write azureml:NAME:VERSION", excerpt(id));
+}
+
 class AzureMl : public Dialect {
 public:
     [[nodiscard]] std::unique_ptr<Service> connect(Site site, std::string study_id) const override {
@@ -143,13 +147,17 @@ public:
                 job.make(pointer) =
                     azureml::resource_id(id, azureml::workspace_of(base.place, false), key + "s");
                 if (contains(job.at(pointer).text(), "/labels/")) {
-                    fail("'{}' could give trials different versions; write azureml:NAME:VERSION",
-                         excerpt(id));
+                    refuse_label(id);
                 }
             }
         }
         const Json& properties = job["properties"];
         for (const auto& [name, input] : properties["inputs"].members()) {
+            if (const std::string& uri = input["uri"].text();
+                uri != base.job["properties"]["inputs"][name]["uri"].text() &&
+                matches(R"(\A(azureml:|/subscriptions/).*(@|/labels/)\w+\z)", uri)) {
+                refuse_label(uri);
+            }
             const Json& value = input.is_object() ? input["value"] : input;
             if (!value.is_null() &&
                 value.text() != base.job["properties"]["inputs"][name]["value"].text()) {

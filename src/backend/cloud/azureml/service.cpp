@@ -60,7 +60,14 @@ public:
         }
         std::map<std::string, std::string> versions;
         for (const std::string& pointer : pointers) {
-            const std::string id = request.at(pointer).text();
+            std::string id = request.at(pointer).text();
+            if (pointer.ends_with("/uri") && id.starts_with("azureml:") &&
+                id.ends_with("@latest")) {
+                const std::string type =
+                    request.at(pointer.substr(0, pointer.rfind('/')))["jobInputType"].text();
+                id = resource_id(id, workspace_of(client.site.place, false),
+                                 type.ends_with("_model") ? "models" : "data");
+            }
             const std::string asset =
                 captured(R"(\A(/subscriptions/[\w./()-]+)/labels/latest\z)", id);
             if (asset.empty()) {

@@ -44,6 +44,21 @@ Strings command_of(const Json& program) {
                                        : words_at(program, "command");
 }
 
+/// Returns words with which this interpreter prints `start_line` and then runs the words that
+/// follow. They are empty for any other program.
+Strings start_marker(const std::string& program) {
+    if (listed(base_name(program), "sh bash dash zsh")) {
+        return {program, "-c", fmt::format(R"(echo '{}'; exec "$@")", start_line), program};
+    }
+    if (matches(R"(\Apython[\d.]*\z)", base_name(program))) {
+        return {program, "-c",
+                fmt::format(
+                    R"(import os, sys; os.write(1, b'{}\n'); os.execvp(sys.argv[1], sys.argv[1:]))",
+                    start_line)};
+    }
+    return {};
+}
+
 /// The service would expand `$(NAME)` in a variable's value.
 std::string kept_literal(std::string_view text) {
     std::string kept;
@@ -184,13 +199,12 @@ public:
         job.make(timeout) = fmt::format("{}s", limit.count());
     }
 
-    /// Only a command that starts with a shell proves that the image has one.
+    /// Only a command that starts with a shell or with Python proves that the image has one.
     void mark_starts(Json& job) const override {
         for (const auto& [pool, pointer] : programs_of(job)) {
-            const Strings command = command_of(job.at(pointer));
-            if (!command.empty() && listed(base_name(command[0]), "sh bash dash zsh")) {
-                Strings words{command[0], "-c", fmt::format(R"(echo '{}'; exec "$@")", start_line),
-                              command[0]};
+            const Strings command = words_at(job.at(pointer), "command");
+            if (Strings words = command.empty() ? Strings() : start_marker(command[0]);
+                !words.empty()) {
                 words.insert(words.end(), command.begin(), command.end());
                 job.make(pointer).member("command") = words;
             }
