@@ -72,6 +72,15 @@ def test_a_script_without_a_first_line_is_refused_where_the_login_shell_is_csh(s
     site.ztune.run("check", "spec.yaml")
 
 
+@on("pbs")
+def test_the_login_shell_is_the_accounts_and_not_that_of_the_terminal(site):
+    site.commands.add("getent", ["sh", "-c", "echo ann:x:1:1::/home/ann:/bin/bash"])
+    site.ztune.env["SHELL"] = "/usr/bin/fish"
+    site.write_spec(site.job(""))
+    site.ztune.write("job.sh", f"#PBS -l walltime=2:00\n{VALUE}")
+    assert "login shell" not in site.ztune.run("check", "spec.yaml").stderr
+
+
 @on(*PBS)
 def test_what_pbs_printed_is_shown_for_a_job_whose_script_never_began(site):
     shell = site.ztune.write("shell", "#!/bin/sh\nsleep 3; echo Illegal variable name.; exit 1\n")
@@ -100,13 +109,14 @@ def test_a_job_that_is_deleted_by_force_ends_at_once_and_at_the_time_that_pbs_gi
     name = site.start_held(retries=0)
     site.kill()
     time.sleep(2)
+    before = time.time()
     site.pbs.delete_by_force(site.pbs.named(name))
     deleted = time.time()
     time.sleep(2)
     site.run(expect=1)
     [trial] = site.trials()
     assert trial["reason"] == "lost"
-    assert deleted - 1.5 <= datetime.fromisoformat(trial["finished"]).timestamp() <= deleted
+    assert int(before) <= datetime.fromisoformat(trial["finished"]).timestamp() <= deleted
 
 
 @on("pbs-history")

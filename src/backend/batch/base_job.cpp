@@ -44,12 +44,13 @@ void check_encoding(std::string_view text) {
 void check_login_shell(const BatchSettings& settings) {
     const Reply reply =
         LoginShell::on(settings.ssh)
-            .call(R"sh(getent passwd "$(id -un)" 2>/dev/null | cut -d : -f 7; echo "${SHELL-}")sh");
+            .call(
+                R"sh(getent passwd "$(id -un)" 2>/dev/null | cut -d : -f 7 | grep . || echo "${SHELL-}")sh");
     for (const std::string& shell : split(reply.output, "\n")) {
         if (listed(base_name(shell), "csh tcsh bsd-csh fish nu xonsh elvish")) {
             fail("{} has no #! line, so PBS would run it in your login shell{}, {}. ztune edits "
-                 "only "
-                 "scripts for sh, bash, ksh and zsh. If it is one, add the first line #!/bin/bash; "
+                 "only scripts for sh, bash, ksh and zsh. If it is one, add the first line "
+                 "#!/bin/bash; "
                  "otherwise write one that starts it",
                  settings.script_as_written, where(settings), shell);
         }
