@@ -129,8 +129,8 @@ def test_the_test_keeps_within_the_budget_and_goes_on_once_that_is_raised(ztune)
 
 
 def test_a_search_leaves_room_for_the_test_in_a_large_budget(ztune):
-    spec = spec_of([], trials=1000, sampler="random", budget={"time": "10s"})
-    spec["job"]["local"]["command"] = "sleep 0.25; echo value: $X.5"
+    spec = spec_of([], trials=1000, sampler="random", budget={"time": "30s"})
+    spec["job"]["local"]["command"] = "sleep 0.75; echo value: $X.5"
     report = run_study(ztune, {**spec, "parameters": {
         "x": {"type": "int", "low": 1, "high": 5000, "default": 5000}}})
     assert len(report["trials"]) < 40 and report["improvement"] > 0

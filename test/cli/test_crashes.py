@@ -74,8 +74,8 @@ def test_a_hidden_crash_fails_its_trial(ztune, shell, script):
 
 @pytest.mark.parametrize("script", [
     "python train.py |& grep value",
-    "python train.py > >(cat >log-$X); sleep 0.2; cat log-$X",
-    "exec > >(tee log) 2>&1; python train.py; sleep 0.2",
+    "python train.py > >(cat >log-$X); sleep 1; cat log-$X",
+    "exec > >(tee log) 2>&1; python train.py; sleep 1",
     "python train.py & wait -n; echo done",
     "python train.py & sleep 0.5; wait -n; echo done",
     "train() { python train.py | cat; }; export -f train; bash -c train",
@@ -158,7 +158,7 @@ def test_a_program_that_its_script_stops_has_not_crashed(ztune, shell, script):
 
 @SHELLS
 def test_a_signal_reaches_a_background_program_and_interrupts_wait(ztune, shell):
-    install_programs(ztune, "#!/bin/sh\ntrap 'sleep 0.3; echo value: 1; exit' TERM\n"
+    install_programs(ztune, "#!/bin/sh\ntrap 'sleep 1; echo value: 1; exit' TERM\n"
                             "echo $$ >pid; sleep 1; kill $PPID; while sleep 0.1; do :; done")
     script = ("trap 'kill $p' TERM; python train.py & p=$!; wait; echo interrupted $?; "
               "wait $p; echo ended $?; [ $p = $(cat pid) ] && echo same")

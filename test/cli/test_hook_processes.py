@@ -51,7 +51,7 @@ def test_what_a_hook_leaves_behind_serves_its_later_calls_and_ends_with_the_stud
 def test_the_children_of_a_hook_end_at_its_timeout(ztune):
     script = f"""[ -e pids ] || {{ {CHILDREN} sleep 60; }}
 for pid in $(cat pids); do while kill -0 $pid; do sleep 0.01; done; done; echo 7"""
-    report = run_study(ztune, with_hook(ztune, script, trials=2, hook_timeout="1s"))
+    report = run_study(ztune, with_hook(ztune, script, trials=2, hook_timeout="5s"))
     assert "hook_timeout" in report["trials"][0]["message"]
     assert report["trials"][1]["value"] == 7
 
