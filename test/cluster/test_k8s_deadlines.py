@@ -45,9 +45,10 @@ def test_a_deadline_that_runs_out_before_the_start_uses_no_retry(
         ztune: Ztune, namespace: Namespace) -> None:
     template = namespace.template(REPORT_BATCH)
     template["spec"]["initContainers"] = [UNTIL_RELEASED]
-    namespace.create(batch_job(template, suspend=True, activeDeadlineSeconds=60))
+    namespace.create(batch_job(template, suspend=True, activeDeadlineSeconds=20))
     with running(ztune, "run", write_spec(ztune, retries=0)) as errors:
-        assert shorten_deadline(namespace, 3) == 150
+        # Only a deadline that is longer than the job's limit is one that ztune has set.
+        assert shorten_deadline(namespace, 21) == 110
         eventually(lambda: len(namespace.submitted()) == 2)
         namespace.release()
 
@@ -55,7 +56,7 @@ def test_a_deadline_that_runs_out_before_the_start_uses_no_retry(
     assert (trial["value"], len(trial["runs"])) == (32, 1)
     assert "so it is submitted again" in errors[0]
     best = ztune.run("best", "--format", "job").stdout
-    assert best.count("activeDeadlineSeconds") == 1 and "activeDeadlineSeconds: 60\n" in best
+    assert best.count("activeDeadlineSeconds") == 1 and "activeDeadlineSeconds: 20\n" in best
     assert "suspend" not in best and "ztune/" not in best
 
 
