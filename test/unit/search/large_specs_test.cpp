@@ -21,12 +21,8 @@ Point first_of(const Spec& spec) {
     return suggest(spec, 1, {}).value_or(Point());
 }
 
-} // namespace
-
-TEST_CASE("each choice of many parameters is tried in a few legal points") {
-    const Spec spec =
-        spec_of(200, "{choices: [a, b, c], when: {model: big}}",
-                "model: {choices: [small, big], default: small}, ", "constraints: [p3 != p4]");
+/// Returns how many distinct choices are tried, and in how many points.
+std::pair<std::size_t, int> count_tried(const Spec& spec) {
     std::set<std::string> tried;
     int points = 0;
     try_each_choice(spec, first_of(spec), [&](const Point& point) {
@@ -36,7 +32,17 @@ TEST_CASE("each choice of many parameters is tried in a few legal points") {
             tried.insert(name + "=" + value.text());
         }
     });
-    CHECK(tried.size() == 2 + (200 * 3));
+    return {tried.size(), points};
+}
+
+} // namespace
+
+TEST_CASE("each choice of many parameters is tried in a few legal points") {
+    const Spec spec =
+        spec_of(200, "{choices: [a, b, c], when: {model: big}}",
+                "model: {choices: [small, big], default: small}, ", "constraints: [p3 != p4]");
+    const auto [choices, points] = count_tried(spec);
+    CHECK(choices == 2 + (200 * 3));
     CHECK(points < 40);
 }
 
@@ -49,16 +55,8 @@ TEST_CASE("parameters that are tied in pairs have their choices tried in a few p
     }
     const Spec spec =
         spec_of(101, "[a, b, c, d]", pairs, "constraints: [" + join(constraints, ", ") + "]");
-    std::set<std::string> tried;
-    int points = 0;
-    try_each_choice(spec, first_of(spec), [&](const Point& point) {
-        ++points;
-        CHECK(is_legal(spec, point));
-        for (const auto& [name, value] : point.values) {
-            tried.insert(name + "=" + value.text());
-        }
-    });
-    CHECK(tried.size() == (200 * 2) + (101 * 4));
+    const auto [choices, points] = count_tried(spec);
+    CHECK(choices == (200 * 2) + (101 * 4));
     CHECK(points < 60);
 }
 
