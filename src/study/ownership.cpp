@@ -165,16 +165,20 @@ void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
     if (!has_moved) {
         return;
     }
-    std::vector<Trial> trials = original ? store.trials(study.id) : std::vector<Trial>();
-    const Strings left = original ? give_up_jobs(trials, spec, store.path(), *original) : Strings{};
+    if (!original) {
+        store.save_study(study, {});
+        return;
+    }
+    std::vector<Trial> trials = store.trials(study.id);
+    const Strings left = give_up_jobs(trials, spec, store.path(), *original);
     // The back end is never asked about these jobs, as it could end the original's by their names.
     for (const std::string& job : left) {
-        if (const auto folder = copied_folder(job, store.path(), original.value_or(""))) {
+        if (const auto folder = copied_folder(job, store.path(), *original)) {
             folder->erase();
         }
     }
     store.save_study(study, addresses_of(trials));
-    if (original && !left.empty()) {
+    if (!left.empty()) {
         log_warning(fmt::format("{} is a copy of {}, which keeps its unfinished jobs: {}. The copy "
                                 "runs their trials again.",
                                 display_path(store.path()), display_path(*original),

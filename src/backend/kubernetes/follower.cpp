@@ -48,8 +48,9 @@ std::optional<JobStatus> Follower::see(Sighting sighting, Clock::time_point now)
         ask_interval_ = first_question;
         ask_at_ = ended ? now : now + ask_interval_;
     }
+    const Wait told = heard();
     // A job that ran unseen looks as if it were still queued.
-    if (const Wait told = heard(); told.out_of_time) {
+    if (told.out_of_time) {
         status.phase = JobStatus::Phase::ended;
         status.failure = {Reason::timeout, "its queue stopped it: " + told.why};
         status.over_quota = false;
@@ -71,7 +72,6 @@ std::optional<JobStatus> Follower::see(Sighting sighting, Clock::time_point now)
         status.failure = sighting.silence;
         return status;
     }
-    const Wait told = heard();
     const bool explained = sighting.wait.outlook != Wait::Outlook::open || told.why.empty();
     status.waiting = sighting.wait.why + (explained ? "" : ": " + told.why);
     status.over_quota = !explained && contains(told.why, "exceeded quota");

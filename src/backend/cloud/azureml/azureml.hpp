@@ -19,6 +19,9 @@ std::string workspace_url(const Site& site);
 std::string resource_id(const std::string& text, const std::string& workspace,
                         std::string_view collection);
 
+/// Returns the collection of the workspace that holds an input or an output of this type.
+std::string_view collection_of(std::string_view type);
+
 /// The `properties` of a job that `az ml job show` has printed. Throws `Error`.
 Json properties_from_cli(const Json& shown, const std::string& workspace);
 

@@ -34,8 +34,7 @@ Json data_of(const Json& entry, std::string_view type_key, const std::string& wo
     Json data =
         Json::object({{std::string(type_key), type}, {"description", entry["description"]}});
     if (const std::string& path = entry["path"].text(); !path.empty()) {
-        const std::string uri =
-            resource_id(path, workspace, type.ends_with("_model") ? "models" : "data");
+        const std::string uri = resource_id(path, workspace, collection_of(type));
         data.member("uri") = uri;
     }
     if (entry.has("mode")) {
@@ -89,6 +88,10 @@ std::string resource_id(const std::string& text, const std::string& workspace,
     }
     return fmt::format("{}/{}/{}", workspace, collection,
                        replace_all(replace_all(name, ":", "/versions/"), "@", "/labels/"));
+}
+
+std::string_view collection_of(std::string_view type) {
+    return type.ends_with("_model") ? "models" : "data";
 }
 
 Json properties_from_cli(const Json& shown, const std::string& workspace) {

@@ -65,8 +65,7 @@ public:
                 id.ends_with("@latest")) {
                 const std::string type =
                     request.at(pointer.substr(0, pointer.rfind('/')))["jobInputType"].text();
-                id = resource_id(id, workspace_of(client.site.place, false),
-                                 type.ends_with("_model") ? "models" : "data");
+                id = resource_id(id, workspace_of(client.site.place, false), collection_of(type));
             }
             const std::string asset =
                 captured(R"(\A(/subscriptions/[\w./()-]+)/labels/latest\z)", id);
