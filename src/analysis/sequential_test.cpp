@@ -11,49 +11,49 @@ namespace {
 
 /// The chance of a false gain that each of the five analyses may take. Together they
 /// stay within the 5% that a 90% interval leaves on one side.
-constexpr double error_per_analysis = 0.007;
+constexpr double alpha_per_analysis = 0.007;
 
 /// So many of the closest pairs of trials estimate the noise, unless the rest suggest more of it.
-constexpr std::size_t most_pooled_pairs = 5;
+constexpr std::size_t max_pooled_pairs = 5;
 /// After so many rounds, the repeats are trusted whatever the other trials suggest.
-constexpr std::size_t rounds_that_stand_alone = 3;
+constexpr std::size_t rounds_to_trust_repeats = 3;
 
 /// Estimates of the variance of one run at each point.
-struct Noise {
+struct NoiseEstimate {
     double leader = 0;
     double baseline = 0;
     double degrees_of_freedom = 0;
 };
 
-double count_of(const Repeats& losses) {
+double run_count(const Repeats& losses) {
     return static_cast<double>(losses.size());
 }
 
-double variance_of(const Repeats& losses) {
+double sample_variance(const Repeats& losses) {
     const double mean = mean_of(losses);
     double squares = 0;
     for (const double loss : losses) {
         squares += (loss - mean) * (loss - mean);
     }
-    return squares / (count_of(losses) - 1);
+    return squares / (run_count(losses) - 1);
 }
 
-Noise noise_of(const Repeats& leader, const Repeats& baseline) {
-    return {variance_of(leader), variance_of(baseline), count_of(leader) + count_of(baseline) - 2};
+NoiseEstimate estimate_noise(const Repeats& leader, const Repeats& baseline) {
+    return {sample_variance(leader), sample_variance(baseline), run_count(leader) + run_count(baseline) - 2};
 }
 
-Repeats with_first(const Measurements& point) {
+Repeats all_losses(const PointLosses& point) {
     Repeats all = point.repeats;
-    all.push_back(point.first);
+    all.push_back(point.search_loss);
     return all;
 }
 
 /// Sharpens an estimate with the neighbouring trials. They add degrees of freedom, but never lower
 /// the noise that the two points have shown themselves. Noise often grows with the value, so that
 /// of a pair is scaled up for a point whose value is larger.
-Noise with_neighbours(const Noise& own, double leader, double baseline,
+NoiseEstimate pool_with_neighbours(const NoiseEstimate& own, double leader, double baseline,
                       std::span<const NeighbourPair> neighbours) {
-    Noise pooled{own.leader * own.degrees_of_freedom, own.baseline * own.degrees_of_freedom,
+    NoiseEstimate pooled{own.leader * own.degrees_of_freedom, own.baseline * own.degrees_of_freedom,
                  own.degrees_of_freedom + static_cast<double>(neighbours.size())};
     for (const auto& [one, other] : neighbours) {
         const double level = (std::abs(one) + std::abs(other)) / 2;
@@ -69,12 +69,12 @@ Noise with_neighbours(const Noise& own, double leader, double baseline,
     pooled.baseline /= pooled.degrees_of_freedom;
     return pooled.leader + pooled.baseline >= own.leader + own.baseline
                ? pooled
-               : Noise{own.leader, own.baseline, pooled.degrees_of_freedom};
+               : NoiseEstimate{own.leader, own.baseline, pooled.degrees_of_freedom};
 }
 
 /// Whether neighbouring trials often differ by half of the gain or more. A job that lands on fast
 /// and slow nodes does that, and a few of its runs can agree closely by chance.
-bool neighbours_differ_as_much(double gain, const std::vector<NeighbourPair>& neighbours) {
+bool neighbours_are_noisy(double gain, const std::vector<NeighbourPair>& neighbours) {
     const auto differing = std::ranges::count_if(neighbours, [&](const NeighbourPair& pair) {
         return std::abs(pair.first - pair.second) >= gain / 2;
     });
@@ -83,17 +83,17 @@ bool neighbours_differ_as_much(double gain, const std::vector<NeighbourPair>& ne
 
 /// Whether every run gave the same loss. Two repeats can show that without the first run, which a
 /// cold cache may have slowed.
-bool is_constant(const Measurements& point) {
-    return are_identical(point.repeats.size() > 1 ? point.repeats : with_first(point));
+bool has_constant_loss(const PointLosses& point) {
+    return are_identical(point.repeats.size() > 1 ? point.repeats : all_losses(point));
 }
 
 } // namespace
 
-bool is_analysed_after(int repeats) {
+bool is_analysis_due(int repeats) {
     return repeats >= 2 && (repeats == 3 || repeats % 2 == 0);
 }
 
-TestResult test_gain(const Measurements& leader, const Measurements& baseline,
+GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
                      const std::vector<NeighbourPair>& neighbours, double resolution) {
     const std::size_t rounds = std::min(leader.repeats.size(), baseline.repeats.size());
     if (rounds == 0) {
@@ -101,44 +101,44 @@ TestResult test_gain(const Measurements& leader, const Measurements& baseline,
     }
     const double after = mean_of(leader.repeats);
     const double before = mean_of(baseline.repeats);
-    if (is_constant(leader) && is_constant(baseline)) {
+    if (has_constant_loss(leader) && has_constant_loss(baseline)) {
         // Rounding often makes two noisy runs equal, so a gain of one step needs a second round.
         const bool may_be_rounding = rounds < 2 && before - after < 1.5 * resolution;
-        return may_be_rounding ? TestResult{untested_gain(after, before), false}
-                               : TestResult{deterministic_gain(after, before), true};
+        return may_be_rounding ? GainTestResult{untested_gain(after, before), false}
+                               : GainTestResult{deterministic_gain(after, before), true};
     }
 
-    const Noise own = noise_of(with_first(leader), with_first(baseline));
-    std::vector<Noise> estimates{with_neighbours(own, after, before, neighbours)};
-    if (rounds >= rounds_that_stand_alone ||
-        !neighbours_differ_as_much(before - after, neighbours)) {
+    const NoiseEstimate own = estimate_noise(all_losses(leader), all_losses(baseline));
+    std::vector<NoiseEstimate> estimates{pool_with_neighbours(own, after, before, neighbours)};
+    if (rounds >= rounds_to_trust_repeats ||
+        !neighbours_are_noisy(before - after, neighbours)) {
         const auto closest =
-            std::span(neighbours).first(std::min(neighbours.size(), most_pooled_pairs));
-        estimates.front() = with_neighbours(own, after, before, closest);
+            std::span(neighbours).first(std::min(neighbours.size(), max_pooled_pairs));
+        estimates.front() = pool_with_neighbours(own, after, before, closest);
         estimates.push_back(own);
         if (rounds > 1) {
             // A cold cache or a drifting machine sets the first runs apart, but not the repeats.
-            estimates.push_back(noise_of(leader.repeats, baseline.repeats));
+            estimates.push_back(estimate_noise(leader.repeats, baseline.repeats));
         }
     }
     SquaredMargins narrowest{HUGE_VAL, HUGE_VAL};
-    for (const Noise& noise : estimates) {
+    for (const NoiseEstimate& noise : estimates) {
         const double t2 =
-            std::pow(gp::student_quantile(error_per_analysis, noise.degrees_of_freedom), 2);
-        const SquaredMargins margins{t2 * noise.leader / count_of(leader.repeats),
-                                     t2 * noise.baseline / count_of(baseline.repeats)};
+            std::pow(gp::student_quantile(alpha_per_analysis, noise.degrees_of_freedom), 2);
+        const SquaredMargins margins{t2 * noise.leader / run_count(leader.repeats),
+                                     t2 * noise.baseline / run_count(baseline.repeats)};
         if (margins.winner + margins.baseline < narrowest.winner + narrowest.baseline) {
             narrowest = margins;
         }
     }
-    const Gain gain = gain_within(after, before, narrowest);
+    const Gain gain = gain_with_margins(after, before, narrowest);
 
     // The test gives up once the gain is too small a share of its margin to outgrow it in the
     // rounds that are left. After one round, the baseline must also have matched the leader's luck.
     const double margin = std::sqrt(narrowest.winner + narrowest.baseline);
     const bool futile = rounds > 1 ? before - after <= (rounds > 2 ? margin / 3 : 0)
-                                   : before <= std::min(after, leader.first);
-    return {gain, gain.real || futile};
+                                   : before <= std::min(after, leader.search_loss);
+    return {gain, gain.significant || futile};
 }
 
 } // namespace ztune

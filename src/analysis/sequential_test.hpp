@@ -5,10 +5,10 @@
 namespace ztune {
 
 /// The losses that were measured at one point.
-struct Measurements {
+struct PointLosses {
     /// The loss of the run that the search made. It shows how noisy the job is, but it never counts
     /// towards the mean, because the leader was chosen for having been lucky in that run.
-    double first = 0;
+    double search_loss = 0;
     Repeats repeats;
 };
 
@@ -17,7 +17,7 @@ struct Measurements {
 using NeighbourPair = std::pair<double, double>;
 
 /// One analysis of a group-sequential test of whether the leader is better than the baseline.
-struct TestResult {
+struct GainTestResult {
     /// Nothing until both have a repeat.
     std::optional<Gain> gain;
     /// The gain is real, or further repeats are unlikely to show that it is.
@@ -25,10 +25,10 @@ struct TestResult {
 };
 
 /// Whether the test is analysed once this many repeats of the two points together have run.
-bool is_analysed_after(int repeats);
+bool is_analysis_due(int repeats);
 
 /// `resolution` is the step between the values that the job can print, such as 1 for whole seconds.
-TestResult test_gain(const Measurements& leader, const Measurements& baseline,
+GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
                      const std::vector<NeighbourPair>& neighbours, double resolution);
 
 } // namespace ztune

@@ -11,17 +11,17 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_pairs = 8;
+constexpr std::size_t max_neighbour_pairs = 8;
 /// Pairs are sought among this many of the latest trials, which keeps the time flat.
-constexpr std::size_t most_searched = 60;
+constexpr std::size_t max_trials_searched = 60;
 
-constexpr std::size_t fewest_in_a_group = 3;
+constexpr std::size_t min_group_size = 3;
 /// With fewer in both groups together, fast and slow nodes could sort them apart by chance.
-constexpr std::size_t fewest_in_both_groups = 10;
+constexpr std::size_t min_total_size = 10;
 /// The distance between the groups must be this many times the range of the wider one.
-constexpr double least_separation = 3;
+constexpr double min_separation = 3;
 
-double squared_distance(const Domain& domain, const Units& one, const Units& other) {
+double neighbour_distance(const EncodedSpace& domain, const UnitVector& one, const UnitVector& other) {
     double sum = 0;
     for (std::size_t i = 0; i < domain.size(); ++i) {
         if (std::isnan(one[i]) || std::isnan(other[i])) {
@@ -36,27 +36,27 @@ double squared_distance(const Domain& domain, const Units& one, const Units& oth
 }
 
 bool are_far_apart(const Replicates& groups) {
-    if (std::min(groups.leader.size(), groups.baseline.size()) < fewest_in_a_group ||
-        groups.leader.size() + groups.baseline.size() < fewest_in_both_groups) {
+    if (std::min(groups.leader.size(), groups.baseline.size()) < min_group_size ||
+        groups.leader.size() + groups.baseline.size() < min_total_size) {
         return false;
     }
     const auto leader = std::ranges::minmax(groups.leader);
     const auto baseline = std::ranges::minmax(groups.baseline);
     return baseline.min - leader.max >
-           least_separation * std::max(leader.max - leader.min, baseline.max - baseline.min);
+           min_separation * std::max(leader.max - leader.min, baseline.max - baseline.min);
 }
 
 } // namespace
 
 std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<TrialLoss>& trials) {
-    const auto latest = std::span(trials).last(std::min(trials.size(), most_searched));
-    const Domain domain(spec);
-    std::vector<Units> places;
+    const auto latest = std::span(trials).last(std::min(trials.size(), max_trials_searched));
+    const EncodedSpace domain(spec);
+    std::vector<UnitVector> places;
     std::vector<std::tuple<double, std::size_t, std::size_t>> candidates;
     for (const TrialLoss& trial : latest) {
-        places.push_back(domain.to_units(*trial.point));
+        places.push_back(domain.encode(*trial.point));
         for (std::size_t other = 0; other + 1 < places.size(); ++other) {
-            candidates.emplace_back(squared_distance(domain, places.back(), places[other]),
+            candidates.emplace_back(neighbour_distance(domain, places.back(), places[other]),
                                     places.size() - 1, other);
         }
     }
@@ -64,7 +64,7 @@ std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<Tri
     std::vector<NeighbourPair> pairs;
     std::set<std::size_t> used;
     for (const auto& [distance, one, other] : candidates) {
-        if (pairs.size() < most_pairs && !used.contains(one) && !used.contains(other)) {
+        if (pairs.size() < max_neighbour_pairs && !used.contains(one) && !used.contains(other)) {
             pairs.emplace_back(latest[one].loss, latest[other].loss);
             used.insert({one, other});
         }
@@ -72,7 +72,7 @@ std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<Tri
     return pairs;
 }
 
-double resolution_of(const std::vector<TrialLoss>& trials) {
+double loss_resolution(const std::vector<TrialLoss>& trials) {
     constexpr int most_decimals = 15;
     int decimals = 0;
     for (const TrialLoss& trial : trials) {

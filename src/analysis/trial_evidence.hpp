@@ -18,7 +18,7 @@ struct TrialLoss {
 std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<TrialLoss>& trials);
 
 /// Returns the largest power of ten, up to 1, of which every loss is a multiple.
-double resolution_of(const std::vector<TrialLoss>& trials);
+double loss_resolution(const std::vector<TrialLoss>& trials);
 
 /// The losses of trials that behave like repeats of the leader and of the baseline.
 struct Replicates {

@@ -13,8 +13,8 @@ struct JobRef {
     /// The back end's id, once known.
     std::string id;
     int trial = 0;
-    /// The last `JobStatus::witness`.
-    std::string witness = {}; // NOLINT(readability-redundant-member-init)
+    /// The last `JobStatus::backend_state`.
+    std::string backend_state = {}; // NOLINT(readability-redundant-member-init)
     /// Stands for the path of the study's database. A submit marks the job with it, so that the job
     /// can be found after the database is lost.
     std::string origin = {}; // NOLINT(readability-redundant-member-init)
@@ -25,12 +25,12 @@ struct Accepted {
 };
 
 /// The job was never accepted, so it may be submitted.
-struct Absent {};
+struct NotFound {};
 
 /// A request did not get its answer. This never says anything about a trial's point.
 struct Fault {
     enum class Kind : std::uint8_t {
-        passing,     ///< it may have been carried out, and may be tried again
+        transient,     ///< it may have been carried out, and may be tried again
         unreachable, ///< the same, and no answer came at all
         credentials, ///< no request will work until the user acts
         forbidden,   ///< this one request will not work until the user acts
@@ -38,10 +38,10 @@ struct Fault {
         rejected,    ///< refused for what it is
     };
 
-    Kind kind = Kind::passing;
+    Kind kind = Kind::transient;
     std::string message;
 
-    [[nodiscard]] bool passes() const { return kind == Kind::passing || kind == Kind::unreachable; }
+    [[nodiscard]] bool is_transient() const { return kind == Kind::transient || kind == Kind::unreachable; }
 };
 
 struct JobStatus {
@@ -50,11 +50,11 @@ struct JobStatus {
     Phase phase = Phase::queued;
     /// False where the back end may have missed news of a job that has not ended. No job is stopped
     /// on such a status alone.
-    bool fresh = true;
+    bool up_to_date = true;
     /// Set when it ended without success.
     std::optional<Failure> failure;
     /// Why it is queued, if that is known.
-    std::string waiting;
+    std::string queue_reason;
     std::optional<Time> started;
     std::optional<Time> finished;
     /// By the job's own clock, without queueing. Absent while nothing calls for a timeout from
@@ -64,18 +64,18 @@ struct JobStatus {
     std::optional<Duration> elapsed;
     /// Those that its pods hold, or held.
     int gpus = 0;
-    Booking booking;
+    ResourceRequest resources;
     /// It is queued because a quota has no room for some of its pods.
     bool over_quota = false;
     /// In rank order.
-    std::vector<Stream> streams;
+    std::vector<LogStream> streams;
     /// Some of its logs are gone.
     bool logs_missing = false;
     /// The helpers, such as a sidecar, that keep it going although its program has ended.
-    Strings held_by;
+    Strings blocking_helpers;
     /// What the back end must remember of the job to notice, after a restart of ztune, that it was
     /// disturbed meanwhile.
-    std::string witness;
+    std::string backend_state;
     /// The back end's own doubts about any value that the job gives.
     Caveats caveats;
 };
@@ -86,32 +86,32 @@ struct LogBytes {
     /// Where reading can go on after these bytes; empty if it cannot.
     std::string cursor;
     /// What may be missing before these bytes.
-    Gap gap = Gap::none;
+    GapKind gap = GapKind::none;
     /// The stream has begun anew, so what came before is void.
-    bool anew = false;
+    bool restarted = false;
     /// The back end may soon drop these bytes.
-    bool perishable = false;
+    bool may_be_rotated = false;
 };
 
 /// Every log has been read to its end.
 struct Collected {
     /// The streams that turned out to be gone.
-    Strings lost;
+    Strings lost_streams;
     /// Set where one that was still being written is cut off, which other ranks then crash of.
-    std::optional<Failure> cut_off;
+    std::optional<Failure> cut_off_failure;
 };
 
 /// The request is carried out. With no job: the back end answers.
 struct Done {
     /// Set where `cancel` or `remove` has given up on a job that is still there, or may be. The
     /// back end has warned of it.
-    bool job_is_left = false;
+    bool job_remains = false;
 };
 
 struct Event {
     /// The job's name; empty for news of the back end as a whole.
     std::string job;
-    std::variant<Accepted, Absent, Fault, JobStatus, LogBytes, Collected, Done> what;
+    std::variant<Accepted, NotFound, Fault, JobStatus, LogBytes, Collected, Done> payload;
 };
 
 /// By stream; empty to read from the start.
@@ -147,7 +147,7 @@ public:
 
     /// Answers `Accepted`.
     virtual void submit(const JobRef& job, const Submission& submission) = 0;
-    /// Answers `Accepted` or `Absent`.
+    /// Answers `Accepted` or `NotFound`.
     virtual void find(const JobRef& job) = 0;
     /// Gives a `JobStatus` now and then, and any `LogBytes` that can be had early, until `collect`.
     virtual void watch(const JobRef& job, const Cursors& cursors) = 0;
@@ -161,13 +161,13 @@ public:
     /// and leaves alone a job of that name that is not this study's.
     virtual void remove(const JobRef& job) = 0;
 
-    /// Drops a `submit` that still awaits its turn, which then answers `Absent`.
-    virtual void take_back(const JobRef& /*job*/) {}
+    /// Drops a `submit` that still awaits its turn, which then answers `NotFound`.
+    virtual void drop_pending_submit(const JobRef& /*job*/) {}
     /// Where a submit can take effect long after it was given up: stops and reports each job of
     /// the study that has the name of one of these, which are over, and another id. Answers `Done`
     /// as the job `sweeper`, unless it returns false.
-    virtual bool sweep(const std::vector<JobRef>& /*over*/) { return false; }
-    static constexpr std::string_view sweeper = "(sweep)";
+    virtual bool cancel_duplicates(const std::vector<JobRef>& /*over*/) { return false; }
+    static constexpr std::string_view cancel_duplicates_job = "(sweep)";
     /// Whether a log can still grow after it was collected. `collect` then needs no `watch`.
     [[nodiscard]] virtual bool logs_can_lag() const { return false; }
 

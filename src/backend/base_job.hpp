@@ -9,7 +9,7 @@ namespace ztune {
 struct BaseJob {
     Json job;
     /// Where its trials run, in the back end's own terms. It holds no credentials.
-    Json place = Json::object();
+    Json location = Json::object();
     /// Its texts may hold templates.
     bool templated = false;
     /// The templates of `patch.files`, by the names of the files that they make.

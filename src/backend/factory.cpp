@@ -27,11 +27,11 @@
 namespace ztune {
 namespace {
 
-Blueprint batch_blueprint(const BatchSettings& settings, const BaseJob& base) {
-    Blueprint blueprint{base.job, std::make_unique<batch::Format>(settings.kind), {}, {}};
+JobTemplate batch_job_template(const BatchSettings& settings, const BaseJob& base) {
+    JobTemplate blueprint{base.job, std::make_unique<batch::BatchFormat>(settings.kind), {}, {}};
     const std::string option = batch::scheduler_of(settings.kind)
-                                   .bound_to_time_limit(batch::Asked(settings.kind, base.job));
-    if (settings.guesses_walltime && !option.empty()) {
+                                   .time_dependent_option(batch::JobOptions(settings.kind, base.job));
+    if (settings.auto_walltime && !option.empty()) {
         blueprint.warnings.push_back(fmt::format(
             "walltime: auto leaves the time limit as it is, since with {} the job could end early "
             "and seem complete",
@@ -61,23 +61,23 @@ BaseJob load_base_job(const Spec& spec) {
     return local::load_base_job(std::get<LocalSettings>(spec.job));
 }
 
-Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
+JobTemplate make_job_template(const Spec& spec, const BaseJob& base) {
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
-        return batch_blueprint(*settings, base);
+        return batch_job_template(*settings, base);
     }
     if (std::holds_alternative<CloudSettings>(spec.job)) {
-        return cloud::make_blueprint(spec, base);
+        return cloud::make_job_template(spec, base);
     }
     const auto* const settings = std::get_if<KubernetesSettings>(&spec.job);
     if (settings == nullptr) {
-        return {base.job, std::make_unique<local::Format>(), {}, {}};
+        return {base.job, std::make_unique<local::LocalFormat>(), {}, {}};
     }
-    const kube::Kind& kind = kube::kind_of(base.job);
-    Blueprint blueprint{base.job,
-                        std::make_unique<kube::Format>(kind, settings->container),
+    const kube::JobKind& kind = kube::kind_of(base.job);
+    JobTemplate blueprint{base.job,
+                        std::make_unique<kube::KubernetesFormat>(kind, settings->container),
                         {},
-                        kube::warnings_about(kind, base.job)};
-    const Strings changes = kube::make_trial_safe(kind, blueprint.job, spec.patch.fields);
+                        kube::clone_warnings(kind, base.job)};
+    const Strings changes = kube::apply_trial_overrides(kind, blueprint.job, spec.patch.fields);
     if (!changes.empty()) {
         blueprint.notes.push_back("so that a trial starts, fails at its first crash and keeps its "
                                   "logs, its job gets " +
@@ -86,21 +86,21 @@ Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
     return blueprint;
 }
 
-Original read_original(const KubernetesSettings& settings, bool with_logs) {
-    return kube::read_original(settings, with_logs);
+SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs) {
+    return kube::read_source_job(settings, with_logs);
 }
 
-Original read_original(const Spec& spec) {
+SourceJob read_source_job(const Spec& spec) {
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
-        return kube::read_original(*settings, true);
+        return kube::read_source_job(*settings, true);
     }
     if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
-        return cloud::read_original(*settings, true);
+        return cloud::read_source_job(*settings, true);
     }
     return {{}, {}, "this job has no log that ztune can find"};
 }
 
-Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
+PreflightResult preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
                     const JobRef& job, const Submission& submission) {
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
         return batch::preflight(*settings, base, job, submission);
@@ -113,35 +113,35 @@ Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& st
                : local::preflight(submission.job);
 }
 
-std::string tuned_name(const BaseJob& base, const std::string& study_name) {
+std::string exported_job_name(const BaseJob& base, const std::string& study_name) {
     constexpr std::size_t longest_stem = 34;
     const std::string& own =
-        (base.place.has("name") ? base.place : base.job["metadata"])["name"].text();
+        (base.location.has("name") ? base.location : base.job["metadata"])["name"].text();
     return dns_label(own.empty() || contains(own, "${{") ? study_name : own, longest_stem) +
            "-tuned";
 }
 
-std::string job_for_owner(const Spec& spec, const BaseJob& base, const std::string& name,
+std::string export_job(const Spec& spec, const BaseJob& base, const std::string& name,
                           const Submission& submission, Strings& warnings) {
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
-        return kube::manifests_for_owner(*settings, base, name, submission, warnings);
+        return kube::export_manifests(*settings, base, name, submission, warnings);
     }
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
-        return batch::script_for_owner(*settings, submission.job, warnings);
+        return batch::export_script(*settings, submission.job, warnings);
     }
     if (std::holds_alternative<CloudSettings>(spec.job)) {
         Json job = submission.job;
-        finish_job(spec, base, name, job);
+        finalize_job(spec, base, name, job);
         return job.dump(true) + "\n";
     }
-    return to_yaml(local::as_in_a_spec(submission.job));
+    return to_yaml(local::to_spec_form(submission.job));
 }
 
-Strings ranks_among(const BaseJob& base, const std::string& job, const Strings& streams) {
+Strings rank_streams(const BaseJob& base, const std::string& job, const Strings& streams) {
     if (!base.job.has("kind")) {
         return cloud::in_rank_order(streams);
     }
-    return streams.size() > 1 ? kube::ranks_among(base.job, job, streams) : streams;
+    return streams.size() > 1 ? kube::rank_pod_names(base.job, job, streams) : streams;
 }
 
 std::string dns_label(std::string_view text, std::size_t longest) {
@@ -155,10 +155,10 @@ std::string dns_label(std::string_view text, std::size_t longest) {
 fs::path files_folder(const Spec& spec, const BaseJob& base, const fs::path& jobs_folder,
                       const std::string& job) {
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
-        return fs::path(batch::folders_of(*settings, base).path(job)) / "files";
+        return fs::path(batch::job_folders(*settings, base).path(job)) / "files";
     }
     return std::holds_alternative<LocalSettings>(spec.job)
-               ? local::JobFolder(jobs_folder / job).files()
+               ? local::JobFolder(jobs_folder / job).files_dir()
                : fs::path(kube::files_folder);
 }
 
@@ -170,39 +170,39 @@ void check_job(const Spec& spec, const Json& job) {
     }
 }
 
-void finish_job(const Spec& spec, const BaseJob& base, const std::string& name, Json& job) {
+void finalize_job(const Spec& spec, const BaseJob& base, const std::string& name, Json& job) {
     if (const auto* const settings = std::get_if<CloudSettings>(&spec.job)) {
-        const auto dialect = cloud::dialect_of(settings->kind);
-        dialect->adapt(base, job);
-        dialect->finish(name, job);
+        const auto dialect = cloud::make_schema(settings->kind);
+        dialect->normalize_patched(base, job);
+        dialect->finalize(name, job);
     } else if (std::holds_alternative<BatchSettings>(spec.job)) {
         check_job(spec, job);
     }
 }
 
-OwnTimeLimit own_time_limit(const Spec& spec, const Json& job) {
+JobWalltime job_walltime(const Spec& spec, const Json& job) {
     const auto* const settings = std::get_if<BatchSettings>(&spec.job);
     if (settings == nullptr) {
         return {};
     }
     const batch::Scheduler& scheduler = batch::scheduler_of(settings->kind);
-    const batch::Asked asked(settings->kind, job);
+    const batch::JobOptions asked(settings->kind, job);
     return {settings->walltime ? settings->walltime : scheduler.time_limit(asked),
-            settings->guesses_walltime && scheduler.bound_to_time_limit(asked).empty()};
+            settings->auto_walltime && scheduler.time_dependent_option(asked).empty()};
 }
 
 void check_can_run(const Spec& spec, const BaseJob& base) {
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
-        batch::check_site(*settings, base);
+        batch::check_cluster(*settings, base);
     } else if (std::holds_alternative<LocalSettings>(spec.job)) {
         local::check_workdir(base);
     }
 }
 
-std::optional<Time> submitters_time(const Spec& spec, const fs::path& jobs_folder,
+std::optional<Time> submitter_time(const Spec& spec, const fs::path& jobs_folder,
                                     const std::string& job) {
     return std::holds_alternative<LocalSettings>(spec.job)
-               ? local::JobFolder(jobs_folder / job).submitters_time()
+               ? local::JobFolder(jobs_folder / job).submitter_time()
                : std::nullopt;
 }
 
@@ -218,7 +218,7 @@ std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
     if (std::holds_alternative<CloudSettings>(spec.job)) {
         return cloud::open_backend(spec, base, study_id);
     }
-    return local::open_backend(jobs_folder, own_executable(), spec.timeout);
+    return local::open_backend(jobs_folder, current_executable(), spec.timeout);
 }
 
 } // namespace ztune

@@ -14,7 +14,7 @@ namespace ztune {
 BaseJob load_base_job(const Spec& spec);
 
 /// What every trial's job is made from.
-struct Blueprint {
+struct JobTemplate {
     /// The base job with the changes that make it fit to be a trial.
     Json job;
     std::unique_ptr<JobFormat> format;
@@ -23,10 +23,10 @@ struct Blueprint {
     Strings warnings;
 };
 
-Blueprint make_blueprint(const Spec& spec, const BaseJob& base);
+JobTemplate make_job_template(const Spec& spec, const BaseJob& base);
 
 /// Of the streams of one job's saved logs, those of its program, in rank order.
-Strings ranks_among(const BaseJob& base, const std::string& job, const Strings& streams);
+Strings rank_streams(const BaseJob& base, const std::string& job, const Strings& streams);
 
 /// The text as a part of a job's name that every back end takes.
 std::string dns_label(std::string_view text, std::size_t longest);
@@ -41,23 +41,23 @@ void check_job(const Spec& spec, const Json& job);
 
 /// Makes a patched job one of its own under this name, and throws `Error` unless its back end can
 /// take it.
-void finish_job(const Spec& spec, const BaseJob& base, const std::string& name, Json& job);
+void finalize_job(const Spec& spec, const BaseJob& base, const std::string& name, Json& job);
 
 /// A job's own limit on its time under a batch scheduler.
-struct OwnTimeLimit {
+struct JobWalltime {
     std::optional<Duration> time;
     /// `walltime: auto` may ask for less.
     bool may_shorten = false;
 };
 
-OwnTimeLimit own_time_limit(const Spec& spec, const Json& job);
+JobWalltime job_walltime(const Spec& spec, const Json& job);
 
 /// Throws `Error` where every trial of a stored base job would now fail, or `Unavailable`.
 void check_can_run(const Spec& spec, const BaseJob& base);
 
 /// Returns the present time by the clock of the process that submitted a job which still runs, if
 /// the back end can tell.
-std::optional<Time> submitters_time(const Spec& spec, const std::filesystem::path& jobs_folder,
+std::optional<Time> submitter_time(const Spec& spec, const std::filesystem::path& jobs_folder,
                                     const std::string& job);
 
 /// `jobs_folder` is for a back end that keeps its jobs' state in files.

@@ -7,10 +7,10 @@
 namespace ztune {
 
 /// What a job that is made for its owner is called.
-std::string tuned_name(const BaseJob& base, const std::string& study_name);
+std::string exported_job_name(const BaseJob& base, const std::string& study_name);
 
 /// A patched base job, with its config files, in the form that the back end's own tools take.
-std::string job_for_owner(const Spec& spec, const BaseJob& base, const std::string& name,
+std::string export_job(const Spec& spec, const BaseJob& base, const std::string& name,
                           const Submission& submission, Strings& warnings);
 
 } // namespace ztune

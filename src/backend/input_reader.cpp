@@ -12,7 +12,7 @@
 namespace ztune {
 namespace {
 
-class LocalReader : public InputReader {
+class LocalInputReader : public InputReader {
 public:
     Files read(const Strings& paths) override {
         Files files;
@@ -22,10 +22,10 @@ public:
         return files;
     }
 
-    std::string stamp(const std::string& path) override {
+    std::string version(const std::string& path) override {
         struct stat info{};
         if (::stat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode) ||
-            std::cmp_greater(info.st_size, largest_file)) {
+            std::cmp_greater(info.st_size, max_file_size)) {
             return "";
         }
 #ifdef __APPLE__
@@ -41,7 +41,7 @@ public:
         return display_path(path);
     }
 
-    std::optional<std::string> variable(const std::string& name) override {
+    std::optional<std::string> inherited_variable(const std::string& name) override {
         const char* const value = std::getenv(name.c_str());
         return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
     }
@@ -49,33 +49,33 @@ public:
 private:
     std::optional<InputFile> read_one(const std::string& path) {
         // The stamp is taken first, so that a write during the read shows at the next look.
-        std::string before = stamp(path);
+        std::string before = version(path);
         if (before.empty()) {
             return std::nullopt;
         }
         try {
-            return InputFile{std::move(before), read_file(path, largest_file)};
+            return InputFile{std::move(before), read_file(path, max_file_size)};
         } catch (const Error&) {
             return std::nullopt;
         }
     }
 };
 
-InputSite batch_site(const BatchSettings& settings, const BaseJob& base) {
+InputLocation batch_input_location(const BatchSettings& settings, const BaseJob& base) {
     // PBS starts a job in the home folder, and Slurm where it was submitted.
     const std::string start =
         settings.kind == BatchSettings::Kind::pbs
             ? "~"
-            : batch::Asked(settings.kind, base.job).last("--chdir", "-D").value_or(".");
+            : batch::JobOptions(settings.kind, base.job).last_value("--chdir", "-D").value_or(".");
     return {settings.ssh.empty() ? local_input_reader() : batch::remote_input_reader(settings.ssh),
-            base.place["workdir"].text(), start};
+            base.location["workdir"].text(), start};
 }
 
 } // namespace
 
-InputSite open_input_site(const Spec& spec, const BaseJob& base) {
+InputLocation open_input_location(const Spec& spec, const BaseJob& base) {
     if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
-        return batch_site(*settings, base);
+        return batch_input_location(*settings, base);
     }
     if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
         return {kube::config_map_reader(*settings, base), "", ""};
@@ -88,7 +88,7 @@ InputSite open_input_site(const Spec& spec, const BaseJob& base) {
 }
 
 std::unique_ptr<InputReader> local_input_reader() {
-    return std::make_unique<LocalReader>();
+    return std::make_unique<LocalInputReader>();
 }
 
 } // namespace ztune

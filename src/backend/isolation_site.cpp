@@ -9,8 +9,8 @@
 
 namespace ztune {
 
-struct IsolationSites::Files {
-    InputSite input;
+struct IsolationContext::FileCache {
+    InputLocation input;
     std::map<std::string, std::string> environment;
     std::map<std::string, std::optional<std::string>> texts;
 
@@ -28,7 +28,7 @@ struct IsolationSites::Files {
         if (!texts.contains(path)) {
             const std::string_view key = base_name(path);
             std::optional<std::string> text;
-            for (const std::string& entry : input.reader->listed_by(job)) {
+            for (const std::string& entry : input.reader->declared_inputs(job)) {
                 const auto file = base_name(entry) == key && contains(entry, "/")
                                       ? input.reader->read({entry})[entry]
                                       : std::nullopt;
@@ -40,9 +40,9 @@ struct IsolationSites::Files {
     }
 };
 
-IsolationSites::IsolationSites(const Spec& spec, const BaseJob& base)
-    : spec_(&spec), files_(std::make_shared<Files>()) {
-    files_->input = open_input_site(spec, base);
+IsolationContext::IsolationContext(const Spec& spec, const BaseJob& base)
+    : spec_(&spec), files_(std::make_shared<FileCache>()) {
+    files_->input = open_input_location(spec, base);
     const auto* const batch = std::get_if<BatchSettings>(&spec.job);
     if (std::holds_alternative<LocalSettings>(spec.job) ||
         (batch != nullptr && batch->ssh.empty())) {
@@ -50,31 +50,31 @@ IsolationSites::IsolationSites(const Spec& spec, const BaseJob& base)
     }
 }
 
-isolation::Site IsolationSites::site_of(const Json& job, const std::string& job_name) const {
-    isolation::Site site;
+isolation::JobHost IsolationContext::site_of(const Json& job, const std::string& job_name) const {
+    isolation::JobHost site;
     if (const auto* const cloud = std::get_if<CloudSettings>(&spec_->job)) {
-        site.storage = {false, cloud::dialect_of(cloud->kind)->shared_mounts(job), false};
+        site.storage = {false, cloud::make_schema(cloud->kind)->shared_mounts(job), false};
         return site;
     }
     if (std::holds_alternative<KubernetesSettings>(spec_->job)) {
-        site.storage = kube::lasting_storage(job, job_name);
-        site.start = kube::working_folder(job);
+        site.storage = kube::persistent_storage(job, job_name);
+        site.start_dir = kube::common_working_dir(job);
         site.read_file = [this, &job](const std::string& path) {
             return files_->read_from_config_map(job, path);
         };
         return site;
     }
-    const InputSite& input = files_->input;
-    site.runs_here = std::holds_alternative<LocalSettings>(spec_->job);
-    site.is_here = !input.reader->is_remote();
-    site.submit_folder = site.runs_here ? job["workdir"].text() : input.workdir;
-    site.start = input.start == "~" ? "~" : (fs::path(site.submit_folder) / input.start).string();
+    const InputLocation& input = files_->input;
+    site.runs_locally = std::holds_alternative<LocalSettings>(spec_->job);
+    site.has_local_files = !input.reader->is_remote();
+    site.submit_dir = site.runs_locally ? job["workdir"].text() : input.workdir;
+    site.start_dir = input.start_dir == "~" ? "~" : (fs::path(site.submit_dir) / input.start_dir).string();
 
     site.read_file = [this](const std::string& path) { return files_->read(path); };
     return site;
 }
 
-std::map<std::string, std::string> IsolationSites::inherited_variables(const Json& job) const {
+std::map<std::string, std::string> IsolationContext::inherited_variables(const Json& job) const {
     std::map<std::string, std::string> variables = files_->environment;
     if (std::holds_alternative<KubernetesSettings>(spec_->job)) {
         for (const Json& source : kube::config_map_sources(job)) {
@@ -88,15 +88,15 @@ std::map<std::string, std::string> IsolationSites::inherited_variables(const Jso
     return variables;
 }
 
-bool IsolationSites::jobs_share_ports() const {
+bool IsolationContext::jobs_share_ports() const {
     return std::holds_alternative<LocalSettings>(spec_->job) ||
            std::holds_alternative<BatchSettings>(spec_->job);
 }
 
-Json IsolationSites::settings_of(const Json& job) const {
+Json IsolationContext::hyperparameters_of(const Json& job) const {
     Json settings = Json::object();
     if (const auto* const service = std::get_if<CloudSettings>(&spec_->job)) {
-        for (const Json own = cloud::dialect_of(service->kind)->settings_of(job);
+        for (const Json own = cloud::make_schema(service->kind)->hyperparameters(job);
              const auto& [pointer, value] : own.members()) {
             settings.member(pointer) = Json::array({cloud::setting_name(pointer), value.text()});
         }
@@ -104,10 +104,10 @@ Json IsolationSites::settings_of(const Json& job) const {
     return settings;
 }
 
-void IsolationSites::isolate_fields(const isolation::Request& request, Json& job,
-                                    isolation::Result& result) const {
+void IsolationContext::isolate_fields(const isolation::RunSettings& request, Json& job,
+                                    isolation::IsolationResult& result) const {
     if (const auto* const service = std::get_if<CloudSettings>(&spec_->job)) {
-        cloud::isolate_fields(*cloud::dialect_of(service->kind), request, job, result);
+        cloud::isolate_fields(*cloud::make_schema(service->kind), request, job, result);
     }
 }
 

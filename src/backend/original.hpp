@@ -5,7 +5,7 @@
 namespace ztune {
 
 /// A job as its owner wrote it, before anything is done to make it a trial.
-struct Original {
+struct SourceJob {
     struct Log {
         /// The pod's name.
         std::string stream;
@@ -17,15 +17,15 @@ struct Original {
     /// In rank order; of a large job, only the first and last few.
     std::vector<Log> logs;
     /// Why there are no logs, if there are none.
-    std::string no_logs;
+    std::string no_logs_reason;
     /// It has ended well, so its logs hold all that a trial's would.
     bool succeeded = false;
 };
 
 /// Reads the job from the cluster or from its file; a file has no logs, and needs no cluster.
 /// Throws `BaseJobMissing`, another `Error` or `Unavailable`.
-Original read_original(const KubernetesSettings& settings, bool with_logs);
+SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs);
 /// The same for any back end; the others' jobs have no log that ztune can find.
-Original read_original(const Spec& spec);
+SourceJob read_source_job(const Spec& spec);
 
 } // namespace ztune

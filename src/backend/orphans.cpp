@@ -9,7 +9,7 @@
 
 namespace ztune {
 
-std::string origin_of(const Spec& spec, const fs::path& database) {
+std::string database_origin(const Spec& spec, const fs::path& database) {
     if (std::holds_alternative<LocalSettings>(spec.job)) {
         return database.string();
     }

@@ -15,18 +15,18 @@ struct Orphan {
     /// The id of the study that started it.
     std::string study_id;
     /// For a local job, the entry of `job.local.gpus` that it was lent.
-    std::string devices = {}; // NOLINT(readability-redundant-member-init)
+    std::string gpu_ids = {}; // NOLINT(readability-redundant-member-init)
 };
 
 struct OrphanQuery {
     /// The `JobRef::origin` of the jobs to look for.
     std::string origin;
     /// The names of the jobs that the database lists.
-    std::set<std::string> known;
+    std::set<std::string> known_jobs;
 };
 
 /// Returns the `JobRef::origin` for the jobs that this database starts.
-std::string origin_of(const Spec& spec, const std::filesystem::path& database);
+std::string database_origin(const Spec& spec, const std::filesystem::path& database);
 
 /// Asks the back end once. Throws `Unavailable` or `Error` if it does not tell.
 std::vector<Orphan> find_orphans(const Spec& spec, const BaseJob& base,

@@ -7,16 +7,16 @@
 namespace ztune {
 
 /// What a back end can tell of a trial without running it. Each text is one finding.
-struct Preflight {
+struct PreflightResult {
     Strings passed;
     Strings warnings;
     Strings errors;
     /// Manifests that grant the least rights that the spec needs; empty where it needs none.
-    std::string rights;
+    std::string rbac_manifests;
 };
 
 /// Changes nothing. Throws `Unavailable` if the back end cannot be asked.
-Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
+PreflightResult preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
                     const JobRef& job, const Submission& submission);
 
 } // namespace ztune

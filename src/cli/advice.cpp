@@ -5,7 +5,7 @@
 
 namespace ztune {
 
-std::string command_line(std::string_view command, const Store& store, const StudyRecord& study) {
+std::string study_command_line(std::string_view command, const Store& store, const StudyRecord& study) {
     return fmt::format("ztune {} --db {} --study {}", command,
                        quoted(display_path(store.path()), shell::Quote::bare),
                        quoted(study.name, shell::Quote::bare));
@@ -13,14 +13,14 @@ std::string command_line(std::string_view command, const Store& store, const Stu
 
 std::string resume_advice(const Store& store, const StudyRecord& study) {
     return "Nothing is lost, and running jobs go on. To go on: " +
-           command_line("resume", store, study);
+           study_command_line("resume", store, study);
 }
 
 std::string stop_advice(const Store& store, const StudyRecord& study) {
-    return "Some jobs may still run. To stop them: " + command_line("stop", store, study);
+    return "Some jobs may still run. To stop them: " + study_command_line("stop", store, study);
 }
 
-Unavailable paused(const std::exception& error, const Store& store, const StudyRecord& study) {
+Unavailable with_resume_advice(const std::exception& error, const Store& store, const StudyRecord& study) {
     return Unavailable{fmt::format("{}\n  {}", error.what(), resume_advice(store, study))};
 }
 

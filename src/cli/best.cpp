@@ -11,7 +11,7 @@ namespace ztune {
 namespace {
 
 /// A command must hold each value's own bytes, but a terminal must not obey them.
-std::string for_a_terminal(std::string_view text) {
+std::string escape_for_terminal(std::string_view text) {
     std::string shown;
     for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos;
          text.remove_prefix(end + 1)) {
@@ -23,10 +23,10 @@ std::string for_a_terminal(std::string_view text) {
 } // namespace
 
 int best_command(const Options& options) {
-    const Store store(options.database, Store::Open::to_read);
+    const Store store(options.database, Store::Open::read_only);
     check_output_file(options, store);
     const StudyRecord study = load_study(store, options.study);
-    const Summary summary =
+    const StudySummary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()), false);
     if (!summary.best) {
         log_error(
@@ -34,11 +34,11 @@ int best_command(const Options& options) {
         return exit_code::no_success;
     }
     const Trial& trial = summary.trials[*summary.best];
-    const std::string value = with_unit(summary.value_of(trial), summary.unit, summary.digits);
+    const std::string value = format_with_unit(summary.reported_value(trial), summary.unit, summary.digits);
     log_progress(fmt::format("trial {}: {}  {}", trial.number,
-                             named_value(summary.spec.objective, value), trial.point.describe()));
+                             with_objective_name(summary.spec.objective, value), trial.point.describe()));
     const Caveat::Kind doubt = gain_caveat(summary).value_or(Caveat{}).kind;
-    if (study.ending.empty()) {
+    if (study.stop_reason.empty()) {
         log_warning("the study has not finished, so this is only the best so far");
     } else if (summary.spec.confirms() && summary.baseline && summary.best != summary.baseline &&
                (doubt == Caveat::Kind::unconfirmed || doubt == Caveat::Kind::within_noise)) {
@@ -47,15 +47,15 @@ int best_command(const Options& options) {
     }
     std::string text = trial.point.to_json().dump(true) + "\n";
     if (options.format != "params") {
-        const Winner winner(summary.spec, study, trial, store.path());
+        const BestJob winner(summary.spec, study, trial, store.path());
         text = options.format == "command" ? winner.command() : winner.job();
     }
     const bool on_screen = one_of(options.output_file, {"", "-"}) && isatty(STDOUT_FILENO) == 1;
     // A job can hold secrets that ztune does not recognise.
     const bool is_public = options.format == "params" && masker().mask(text) == text;
-    write_result(options, on_screen ? for_a_terminal(text) : text,
-                 is_public ? Readers::anyone : Readers::owner);
-    return exit_code::done;
+    write_result(options, on_screen ? escape_for_terminal(text) : text,
+                 is_public ? FileAccess::anyone : FileAccess::owner);
+    return exit_code::success;
 }
 
 } // namespace ztune

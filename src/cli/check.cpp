@@ -13,7 +13,7 @@
 namespace ztune {
 namespace {
 
-std::string indented(const Strings& lines) {
+std::string indent_lines(const Strings& lines) {
     std::string text;
     for (const std::string& line : lines) {
         text += "  " + printable(line) + "\n";
@@ -21,21 +21,21 @@ std::string indented(const Strings& lines) {
     return text;
 }
 
-std::string changes(const StudyRecord& study, const Trial& trial, const Submission& submission) {
-    const Strings lines = outline_diff(to_yaml(draft::masked_job(study.base.job)),
-                                       to_yaml(draft::masked_job(submission.job)));
+std::string describe_job_changes(const StudyRecord& study, const Trial& trial, const Submission& submission) {
+    const Strings lines = context_diff(to_yaml(draft::mask_job(study.base.job)),
+                                       to_yaml(draft::mask_job(submission.job)));
     std::string text = fmt::format(
         "Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
-        lines.empty() ? "is the base job as it stands." : "against the base job:", indented(lines));
+        lines.empty() ? "is the base job as it stands." : "against the base job:", indent_lines(lines));
     for (const auto& [name, rendered] : submission.files) {
         text += fmt::format("Its file {} against the template:\n{}", printable(name),
-                            indented(outline_diff(draft::masked(study.base.files[name].text()),
-                                                  draft::masked(rendered))));
+                            indent_lines(context_diff(draft::mask_script(study.base.files[name].text()),
+                                                  draft::mask_script(rendered))));
     }
     return text + "\n";
 }
 
-std::string isolation_changes(const isolation::Result& isolated) {
+std::string describe_isolation(const isolation::IsolationResult& isolated) {
     Strings lines;
     std::ranges::transform(isolated.changes, std::back_inserter(lines),
                            &isolation::Change::description);
@@ -48,42 +48,42 @@ std::string isolation_changes(const isolation::Result& isolated) {
                          : fmt::format("Isolation in trial 0:\n{}To keep a "
                                        "setting as the base job has it, list it under 'shared' in "
                                        "the spec.\n\n",
-                                       indented(lines));
+                                       indent_lines(lines));
 }
 
-void check_objective(const Options& options, const Spec& spec, const Trial& trial,
-                     Preflight& result) {
+void check_sample_logs(const Options& options, const Spec& spec, const Trial& trial,
+                     PreflightResult& result) {
     if (spec.objective.duration) {
         result.passed.emplace_back("the objective is each job's run time");
     }
     if (!options.log.empty()) {
-        try_objective(spec, trial, {{options.log, options.log, ""}}, true, result);
+        check_objective(spec, trial, {{options.log, options.log, ""}}, true, result);
         return;
     }
     if (spec.objective.duration && spec.metrics.empty()) {
         return;
     }
-    Original original = read_original(spec);
+    SourceJob original = read_source_job(spec);
     std::vector<SampleLog> logs;
     logs.reserve(original.logs.size());
-    for (Original::Log& log : original.logs) {
+    for (SourceJob::Log& log : original.logs) {
         logs.push_back({"the log of " + log.stream, {}, std::move(log.text)});
     }
     if (logs.empty()) {
         result.warnings.push_back(fmt::format(
-            "the objective was not tried on a log, as {}; give one with --log", original.no_logs));
+            "the objective was not tried on a log, as {}; give one with --log", original.no_logs_reason));
     } else {
-        try_objective(spec, trial, logs, original.succeeded, result);
+        check_objective(spec, trial, logs, original.succeeded, result);
     }
 }
 
 /// Returns the number of errors.
-std::size_t tell(const Preflight& result) {
+std::size_t print_preflight(const PreflightResult& result) {
     for (const std::string& line : result.passed) {
         print_result("ok: " + printable(line) + "\n");
     }
-    if (!result.rights.empty()) {
-        print_result("\nThe least rights that it needs:\n" + result.rights);
+    if (!result.rbac_manifests.empty()) {
+        print_result("\nThe least rights that it needs:\n" + result.rbac_manifests);
     }
     std::ranges::for_each(result.warnings, log_warning);
     std::ranges::for_each(result.errors, log_error);
@@ -99,21 +99,21 @@ int check_command(const Options& options) {
     check_hooks(spec);
     const fs::path database = fs::absolute(options.database);
     const StudyRecord study = plan_study(spec.name, source, spec, {}, database, {}, {});
-    const JobMaker maker(spec, study, database);
-    maker.rehearse();
+    const JobBuilder maker(spec, study, database);
+    maker.dry_run();
     const Trial trial{0, maker.first_point(), false, {maker.first_run(0)}};
-    Submission submission = maker.make(trial.point, 0, trial.run());
-    submission.job = maker.through_hook(trial, trial.run(), submission.job);
-    const isolation::Result isolated = maker.isolate(submission, 0, trial.run());
-    print_result(changes(study, trial, submission) + isolation_changes(isolated));
+    Submission submission = maker.build(trial.point, 0, trial.run());
+    submission.job = maker.apply_patch_hook(trial, trial.run(), submission.job);
+    const isolation::IsolationResult isolated = maker.isolate(submission, 0, trial.run());
+    print_result(describe_job_changes(study, trial, submission) + describe_isolation(isolated));
 
-    Preflight reading;
+    PreflightResult reading;
     reading.passed.push_back(fmt::format("the spec is valid: {} trial{}, {} at a time", spec.trials,
                                          spec.trials == 1 ? "" : "s", spec.parallel));
-    check_objective(options, spec, trial, reading);
-    std::size_t errors = tell(reading);
-    errors += tell(preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
-    return errors == 0 ? exit_code::done : exit_code::bad_input;
+    check_sample_logs(options, spec, trial, reading);
+    std::size_t errors = print_preflight(reading);
+    errors += print_preflight(preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
+    return errors == 0 ? exit_code::success : exit_code::bad_input;
 }
 
 } // namespace ztune

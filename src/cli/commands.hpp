@@ -6,10 +6,10 @@
 namespace ztune {
 
 namespace exit_code {
-constexpr int done = 0;
+constexpr int success = 0;
 constexpr int no_success = 1;
 constexpr int bad_input = 2;
-constexpr int unexpected = 3;
+constexpr int expectation_failed = 3;
 constexpr int paused = 4;
 /// Plus the signal's number.
 constexpr int interrupted = 128;
@@ -20,8 +20,8 @@ struct Options {
     std::string database = "study.db";
     std::string study;
     std::string spec;
-    Overrides overrides;
-    Retry retry;
+    CliOverrides overrides;
+    RetryRequest retry;
     /// `stop` ends the jobs of a lost database, and no others.
     bool orphans = false;
     /// Empty for the command's default.

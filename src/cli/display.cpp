@@ -8,53 +8,53 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration between_frames = 100ms;
+constexpr Duration min_frame_interval = 100ms;
 /// However large the study, frames take at most one part in this many of the time.
-constexpr int frames_share = 50;
-constexpr Duration longest_between_frames = 1s;
-constexpr Duration shortest_sleep = 10s;
-constexpr Duration first_silence = 1min;
+constexpr int frame_cost_factor = 50;
+constexpr Duration max_frame_interval = 1s;
+constexpr Duration suspend_threshold = 10s;
+constexpr Duration first_status_delay = 1min;
 /// Some CI systems end a job that is silent for ten minutes.
-constexpr Duration later_silence = 5min;
+constexpr Duration status_interval = 5min;
 
 } // namespace
 
-Display::Display(const Spec& spec, const Study& study) : spec_(&spec), study_(&study) {
-    if (verbosity() != Verbosity::quiet && is_watched_terminal()) {
+ProgressDisplay::ProgressDisplay(const Spec& spec, const Study& study) : spec_(&spec), study_(&study) {
+    if (verbosity() != Verbosity::quiet && is_interactive_terminal()) {
         footer_.emplace();
     }
 }
 
-Duration Display::refresh() {
+Duration ProgressDisplay::refresh() {
     if (footer_) {
-        footer_->attend();
+        footer_->handle_suspend();
     }
     const Time now = current_time();
-    if (now - std::exchange(refreshed_, now) > shortest_sleep) {
+    if (now - std::exchange(last_refresh_, now) > suspend_threshold) {
         awake_since_ = now;
     }
     if (!footer_) {
-        break_silence(now);
-        return first_silence;
+        log_status_if_due(now);
+        return first_status_delay;
     }
-    if (const auto start = Clock::now(); start >= due_) {
-        if (const auto screen = footer_->screen()) {
-            footer_->draw(live_lines(*spec_, study_->glance(now), *screen, awake_since_, now));
+    if (const auto start = Clock::now(); start >= next_frame_) {
+        if (const auto screen = footer_->terminal()) {
+            footer_->draw(live_lines(*spec_, study_->snapshot(now), *screen, awake_since_, now));
         }
-        due_ = start + std::clamp(frames_share * std::chrono::ceil<Duration>(Clock::now() - start),
-                                  between_frames, longest_between_frames);
+        next_frame_ = start + std::clamp(frame_cost_factor * std::chrono::ceil<Duration>(Clock::now() - start),
+                                  min_frame_interval, max_frame_interval);
     }
-    return std::max(std::chrono::ceil<Duration>(due_ - Clock::now()), Duration());
+    return std::max(std::chrono::ceil<Duration>(next_frame_ - Clock::now()), Duration());
 }
 
-void Display::break_silence(Time now) {
-    if (lines_said() != lines_said_) {
-        status_due_ = Clock::now() + first_silence;
+void ProgressDisplay::log_status_if_due(Time now) {
+    if (logged_line_count() != lines_logged_) {
+        status_due_ = Clock::now() + first_status_delay;
     } else if (Clock::now() >= status_due_) {
-        log_progress(status_line(*spec_, study_->glance(now), awake_since_, now));
-        status_due_ = Clock::now() + later_silence;
+        log_progress(status_line(*spec_, study_->snapshot(now), awake_since_, now));
+        status_due_ = Clock::now() + status_interval;
     }
-    lines_said_ = lines_said();
+    lines_logged_ = logged_line_count();
 }
 
 } // namespace ztune

@@ -7,25 +7,25 @@ namespace ztune {
 
 /// Shows a study that is under way: live on a terminal, and elsewhere by a line after a long
 /// silence.
-class Display {
+class ProgressDisplay {
 public:
     /// Both must outlive this.
-    Display(const Spec& spec, const Study& study);
+    ProgressDisplay(const Spec& spec, const Study& study);
 
     /// Says how soon it should be called again. Calling it sooner costs next to nothing.
     Duration refresh();
 
 private:
-    void break_silence(Time now);
+    void log_status_if_due(Time now);
 
     const Spec* spec_;
     const Study* study_;
     std::optional<Footer> footer_;
-    Clock::time_point due_;
+    Clock::time_point next_frame_;
     /// The process has not been suspended or asleep since then.
     Time awake_since_ = current_time();
-    Time refreshed_ = awake_since_;
-    std::uint64_t lines_said_ = 0;
+    Time last_refresh_ = awake_since_;
+    std::uint64_t lines_logged_ = 0;
     Clock::time_point status_due_;
 };
 

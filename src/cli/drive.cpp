@@ -24,34 +24,34 @@
 namespace ztune {
 namespace {
 
-void announce(const StudyRecord& study, const Spec& spec, const Study& engine,
+void log_study_start(const StudyRecord& study, const Spec& spec, const Study& engine,
               const fs::path& logs) {
-    const std::size_t begun = engine.size();
+    const std::size_t begun = engine.trial_count();
     log_progress(fmt::format("study {}: {} trial{}{}, {} at a time, seed {}, logs in {}",
                              study.name, study.trials, study.trials == 1 ? "" : "s",
-                             begun == 0 ? "" : fmt::format(" ({} begun)", begun), engine.width(),
+                             begun == 0 ? "" : fmt::format(" ({} begun)", begun), engine.parallelism(),
                              study.seed, display_path(logs)));
-    if (begun > 0 && std::cmp_greater_equal(begun, study.trials) && engine.is_over()) {
+    if (begun > 0 && std::cmp_greater_equal(begun, study.trials) && engine.is_done()) {
         log_note(
             "the study has had all its trials, so nothing new is tried; to go on, raise trials");
     }
-    if (engine.width() < study.parallel) {
+    if (engine.parallelism() < study.parallel) {
         log_note(fmt::format("job.local.gpus has room for {} of the {} trials that parallel allows",
-                             engine.width(), study.parallel));
+                             engine.parallelism(), study.parallel));
     }
-    if (spec.sampler == Sampler::grid && grid_exceeds(spec, study.trials)) {
+    if (spec.sampler == SamplerKind::grid && grid_exceeds(spec, study.trials)) {
         log_warning(fmt::format("the grid has more points than the study has trials, so only its "
                                 "first {} are tried",
                                 study.trials));
     }
-    if (std::ssize(spec.enqueue) + (defaults_of(spec.space).values.empty() ? 0 : 1) >
+    if (std::ssize(spec.enqueue) + (default_point(spec.space).values.empty() ? 0 : 1) >
         study.trials) {
         log_warning("trials leaves no room for every point of enqueue; raise it to try the rest");
     }
 }
 
 /// Brings the stored study up to date, and returns the claim on its folder of logs.
-File prepare(Store& store, StudyRecord& study, const Spec& spec, const Retry& retry) {
+File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec, const RetryRequest& retry) {
     const bool stored = !store.trials(study.id).empty();
     try {
         take_ownership(store, study, spec);
@@ -61,20 +61,20 @@ File prepare(Store& store, StudyRecord& study, const Spec& spec, const Retry& re
         request_retries(store, study, spec, retry);
         return claim;
     } catch (const Unavailable& error) {
-        throw stored ? paused(error, store, study) : error;
+        throw stored ? with_resume_advice(error, store, study) : error;
     }
 }
 
-/// Warns of the jobs that a lost database has left. Returns `Equipment::gpus_taken`.
-std::function<Strings()> heed_orphans(const Store& store, const StudyRecord& study,
+/// Warns of the jobs that a lost database has left. Returns `StudyDeps::gpus_taken`.
+std::function<Strings()> check_for_orphans(const Store& store, const StudyRecord& study,
                                       const Spec& spec, const Options& options) {
     const auto* const local = std::get_if<LocalSettings>(&spec.job);
     // `resume` needs no cluster for a study that is over, so it looks only for local jobs.
     if (options.spec.empty() && local == nullptr) {
         return {};
     }
-    const Orphans orphans(spec, study.base, store.path());
-    if (orphans.warn(command_line("stop", store, study)).empty() || local == nullptr ||
+    const OrphanFinder orphans(spec, study.base, store.path());
+    if (orphans.warn(study_command_line("stop", store, study)).empty() || local == nullptr ||
         local->gpus.empty()) {
         return {};
     }
@@ -82,112 +82,112 @@ std::function<Strings()> heed_orphans(const Store& store, const StudyRecord& stu
     return [orphans] {
         Strings taken;
         for (const Orphan& orphan : orphans.find()) {
-            taken.push_back(orphan.devices);
+            taken.push_back(orphan.gpu_ids);
         }
         return taken;
     };
 }
 
-bool run_on_display(Study& engine, Backend& backend, const Spec& spec, Orders& orders,
+bool run_with_display(Study& engine, Backend& backend, const Spec& spec, InterruptHandler& orders,
                     InputCheck& inputs) {
-    Display display(spec, engine);
+    ProgressDisplay display(spec, engine);
     return run_loop(
-        engine, backend, current_time, [&] { return orders.next(); },
+        engine, backend, current_time, [&] { return orders.poll(); },
         [&] {
             inputs.poll();
             return display.refresh();
         });
 }
 
-int interrupted(const Orders& orders, bool jobs_ended, const Store& store,
+int report_interruption(const InterruptHandler& orders, bool jobs_ended, const Store& store,
                 const StudyRecord& study) {
-    if (orders.handed_over()) {
+    if (orders.stop_requested()) {
         log_advice("Stopped by 'ztune stop'.");
         return exit_code::interrupted + SIGTERM;
     }
     if (jobs_ended) {
         log_advice("The jobs are cancelled, and their logs saved. To go on: " +
-                   command_line("resume", store, study));
+                   study_command_line("resume", store, study));
     } else {
         log_advice("Interrupted. " + resume_advice(store, study));
-        log_advice("To cancel them: " + command_line("stop", store, study));
+        log_advice("To cancel them: " + study_command_line("stop", store, study));
     }
-    return exit_code::interrupted + interruption();
+    return exit_code::interrupted + received_stop_signal();
 }
 
 /// Ends the jobs after an `error` has stopped the loop that was cancelling them.
-int go_on_cancelling(const std::exception& error, Orders& orders, const Store& store,
+int cancel_after_error(const std::exception& error, InterruptHandler& orders, const Store& store,
                      const StudyRecord& study, const Spec& spec) {
     if (dynamic_cast<const BackendDown*>(&error) != nullptr) {
         throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
     }
-    cancel_in_spite_of(error.what(), store, study, spec,
-                       [&] { return orders.next() == Order::leave; });
-    return exit_code::interrupted + interruption();
+    force_cancel_jobs(error.what(), store, study, spec,
+                       [&] { return orders.poll() == LoopAction::detach; });
+    return exit_code::interrupted + received_stop_signal();
 }
 
-int finished(const Store& store, const StudyRecord& study, const fs::path& logs) {
-    log_progress("finished: " + study.ending);
-    const Summary summary = summarize(study, store.trials(study.id), logs, false);
+int report_finished(const Store& store, const StudyRecord& study, const fs::path& logs) {
+    log_progress("finished: " + study.stop_reason);
+    const StudySummary summary = summarize(study, store.trials(study.id), logs, false);
     print_result(write_text(summary));
-    if (summary.count(State::complete) == 0 && summary.count(State::failed) > 0) {
+    if (summary.count(RunState::complete) == 0 && summary.count(RunState::failed) > 0) {
         log_progress(
             fmt::format("If the cause lay outside the job and is mended: {} --retry failed",
-                        command_line("resume", store, study)));
+                        study_command_line("resume", store, study)));
     }
-    return summary.count(State::complete) > 0 ? exit_code::done : exit_code::no_success;
+    return summary.count(RunState::complete) > 0 ? exit_code::success : exit_code::no_success;
 }
 
 } // namespace
 
-int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
-                const JobMaker& maker, const Options& options) {
+int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
+                const JobBuilder& maker, const Options& options) {
     check_can_run(spec, study.base);
     const std::string name_suffix = new_name_suffix(store, study);
-    const File claim = prepare(store, study, spec, options.retry);
+    const File claim = prepare_stored_study(store, study, spec, options.retry);
     const fs::path logs = logs_folder(study, store.path());
-    auto backend = backend_of(store, study, spec);
+    auto backend = open_study_backend(store, study, spec);
     std::unique_ptr<Study> engine;
     InputCheck inputs(store, study, spec, maker, engine);
-    Equipment equipment{&spec, &study, &maker, &store, backend.get(), logs};
+    StudyDeps equipment{&spec, &study, &maker, &store, backend.get(), logs};
     equipment.changed_input = [&] { return inputs.changed_input(); };
     equipment.name_suffix = name_suffix;
-    equipment.gpus_taken = heed_orphans(store, study, spec, options);
+    equipment.gpus_taken = check_for_orphans(store, study, spec, options);
     const Study::Listener listener =
-        [&, tell = progress(spec, logs)](const Trial& trial, const Run& run, const Trial* best) {
+        [&, tell = make_progress_listener(spec, logs)](const Trial& trial, const Run& run, const Trial* best) {
             tell(trial, run, best);
-            inputs.note_result(run);
+            inputs.on_result(run);
         };
     engine = std::make_unique<Study>(equipment, listener);
-    Orders orders(spec, lock);
-    bool stored = engine->size() > 0;
+    InterruptHandler orders(spec, lock);
+    bool stored = engine->trial_count() > 0;
     bool over = false;
     try {
         catch_signals();
         inputs.begin();
         stored = true;
-        if (inputs.follow_objective_hook()) {
+        if (inputs.rescore_if_hook_changed()) {
             engine = std::make_unique<Study>(equipment, listener);
         }
-        announce(study, spec, *engine, logs);
-        begin_sweeping(store, study, *backend);
-        const auto leave = [&] { return orders.next() != Order::go_on; };
-        Reviewed reviewed = Reviewed::changed;
-        while (reviewed == Reviewed::changed) {
-            over = run_on_display(*engine, *backend, spec, orders, inputs);
-            reviewed = over && !engine->ending().empty() && sweep(store, study, *backend, leave)
-                           ? review(store, study, spec, *backend, leave)
-                           : Reviewed::left;
-            if (reviewed == Reviewed::unchanged && inputs.follow_objective_hook()) {
-                reviewed = Reviewed::changed;
+        log_study_start(study, spec, *engine, logs);
+        start_duplicate_scan(store, study, *backend);
+        const auto leave = [&] { return orders.poll() != LoopAction::proceed; };
+        SyncResult reviewed = SyncResult::changed;
+        while (reviewed == SyncResult::changed) {
+            over = run_with_display(*engine, *backend, spec, orders, inputs);
+            reviewed = over && !engine->final_stop_reason().empty() && cancel_duplicates(store, study, *backend, leave)
+                           ? sync_late_logs(store, study, spec, *backend, leave)
+                           : SyncResult::interrupted;
+            if (reviewed == SyncResult::unchanged && inputs.rescore_if_hook_changed()) {
+                reviewed = SyncResult::changed;
             }
             // With corrected values, the study may not be over after all.
-            if (reviewed == Reviewed::changed) {
+            if (reviewed == SyncResult::changed) {
                 engine = std::make_unique<Study>(equipment, listener);
             }
         }
-        study.ending = reviewed == Reviewed::left ? "" : engine->ending();
-        if (!study.ending.empty()) {
+        study.stop_reason = reviewed == SyncResult::interrupted ? "" : engine->final_stop_reason();
+        if (!study.stop_reason.empty()) {
             store.save_study(study);
         }
     } catch (const InputChanged& error) {
@@ -195,7 +195,7 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
             throw;
         }
         throw Unavailable(fmt::format("{}\n  Once the change is undone: {}", error.what(),
-                                      command_line("resume", store, study)));
+                                      study_command_line("resume", store, study)));
     } catch (const std::exception& error) {
         // Once jobs are out, whatever stops the study only pauses it.
         const bool passing = dynamic_cast<const Unavailable*>(&error) != nullptr;
@@ -203,16 +203,16 @@ int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const S
             throw;
         }
         if (!orders.cancelling()) {
-            throw paused(error, store, study);
+            throw with_resume_advice(error, store, study);
         }
         engine.reset();
         backend.reset();
-        return go_on_cancelling(error, orders, store, study, spec);
+        return cancel_after_error(error, orders, store, study, spec);
     }
-    if (study.ending.empty()) {
-        return interrupted(orders, over && orders.cancelling(), store, study);
+    if (study.stop_reason.empty()) {
+        return report_interruption(orders, over && orders.cancelling(), store, study);
     }
-    return finished(store, study, logs);
+    return report_finished(store, study, logs);
 }
 
 } // namespace ztune

@@ -9,7 +9,7 @@ namespace ztune {
 
 /// Stores the study and runs it until it ends, pauses or is interrupted. Prints the report, and
 /// returns the exit code.
-int drive_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
-                const JobMaker& maker, const Options& options);
+int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
+                const JobBuilder& maker, const Options& options);
 
 } // namespace ztune

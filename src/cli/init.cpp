@@ -12,15 +12,15 @@ namespace ztune {
 namespace {
 
 /// A pipe can be read only once, so its log is held in memory.
-constexpr std::size_t largest_piped_log = std::size_t{256} << 20U;
+constexpr std::size_t max_piped_log_bytes = std::size_t{256} << 20U;
 
-draft::Surroundings look_around() {
-    draft::Surroundings surroundings{fs::current_path(), fs::current_path(),
+draft::InitContext current_environment() {
+    draft::InitContext surroundings{fs::current_path(), fs::current_path(),
                                      environment_variables()};
     // Paths in a spec are relative to it, and Linux tells which file stdout is.
     std::error_code error;
     if (const fs::path spec = fs::canonical("/proc/self/fd/1", error);
-        !error && listed(lower(spec.extension().string()), ".yaml .yml")) {
+        !error && in_word_list(lower(spec.extension().string()), ".yaml .yml")) {
         surroundings.spec_folder = spec.parent_path();
     }
     return surroundings;
@@ -32,36 +32,36 @@ draft::LogSource log_in_memory(std::string text) {
 
 draft::LogSource log_in_file(const fs::path& path) {
     if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
-        return log_in_memory(read_file(path == "-" ? "/dev/stdin" : path, largest_piped_log));
+        return log_in_memory(read_file(path == "-" ? "/dev/stdin" : path, max_piped_log_bytes));
     }
-    return [path](const auto& consume) { read_in_pieces(path, consume); };
+    return [path](const auto& consume) { read_in_chunks(path, consume); };
 }
 
-draft::Subject subject_of(const Options& options, bool with_logs,
-                          const draft::Surroundings& surroundings) {
+draft::InspectedJob inspect_job_source(const Options& options, bool with_logs,
+                          const draft::InitContext& surroundings) {
     if (auto subject =
-            draft::subject_of_cloud_job(options.source, options.cloud, with_logs, surroundings)) {
+            draft::inspect_cloud_job(options.source, options.cloud, with_logs, surroundings)) {
         return std::move(*subject);
     }
-    if (auto subject = draft::subject_of_batch_script(options.source, options.ssh, options.workdir,
+    if (auto subject = draft::inspect_batch_script(options.source, options.ssh, options.workdir,
                                                       surroundings)) {
         return std::move(*subject);
     }
     return options.source.empty()
-               ? draft::subject_of_command(options.command, surroundings)
-               : draft::subject_of_source(options.source, options.cluster, with_logs, surroundings);
+               ? draft::inspect_command(options.command, surroundings)
+               : draft::inspect_source(options.source, options.cluster, with_logs, surroundings);
 }
 
-draft::Draft draft_for(const Options& options) {
-    const draft::Surroundings surroundings = look_around();
-    masker().learn_job(options.command);
+draft::Draft make_draft(const Options& options) {
+    const draft::InitContext surroundings = current_environment();
+    masker().add_job(options.command);
     std::vector<draft::LogSource> logs;
     if (!options.log.empty()) {
         logs.push_back(log_in_file(options.log));
     }
-    const draft::Subject subject = subject_of(options, logs.empty(), surroundings);
-    masker().learn_job(subject.base.job);
-    for (const Original::Log& log : subject.original.logs) {
+    const draft::InspectedJob subject = inspect_job_source(options, logs.empty(), surroundings);
+    masker().add_job(subject.base.job);
+    for (const SourceJob::Log& log : subject.source.logs) {
         logs.push_back(log_in_memory(log.text));
     }
     return draft::draft_spec(subject, logs, surroundings);
@@ -77,9 +77,9 @@ int init_command(const Options& options) {
              "command; see 'ztune init --help'");
     }
     try {
-        const draft::Draft drafted = draft_for(options);
+        const draft::Draft drafted = make_draft(options);
         std::ranges::for_each(drafted.warnings, log_warning);
-        print_verbatim(draft::spec_text(drafted));
+        print_verbatim(draft::format_draft(drafted));
     } catch (const Error& error) {
         // There is no spec yet, so flags stand for its keys.
         std::string message = error.what();
@@ -88,7 +88,7 @@ int init_command(const Options& options) {
         }
         for (std::size_t i = 0; i < CloudSettings::names().size(); ++i) {
             const std::string section = "job." + CloudSettings::names()[i] + ".";
-            Strings keys = CloudSettings::place_keys(static_cast<CloudSettings::Kind>(i));
+            Strings keys = CloudSettings::scope_keys(static_cast<CloudSettings::Kind>(i));
             keys.emplace_back("endpoint");
             for (const std::string& key : keys) {
                 message = replace_all(message, section + key, "--" + replace_all(key, "_", "-"));
@@ -98,7 +98,7 @@ int init_command(const Options& options) {
         }
         throw Error(message);
     }
-    return exit_code::done;
+    return exit_code::success;
 }
 
 } // namespace ztune

@@ -8,68 +8,68 @@
 
 namespace ztune {
 
-std::string InputCheck::changes() {
-    return guard_.changes([this] { return glance(); });
+std::string InputCheck::describe_changes() {
+    return guard_.describe_changes([this] { return snapshot(); });
 }
 
 void InputCheck::save(bool begins) {
     if (begins && !std::exchange(begun_, true)) {
-        guard_.take_unsaved();
+        guard_.take_dirty();
         record_secrets(*study_);
         store_->save_study(*study_);
-    } else if (begun_ && guard_.take_unsaved()) {
+    } else if (begun_ && guard_.take_dirty()) {
         store_->save_study(*study_);
     }
 }
 
 void InputCheck::begin() {
-    study_->ending.clear();
-    if (!guard_.knows_objective_hook()) {
-        guard_.note_objective_hook();
+    study_->stop_reason.clear();
+    if (!guard_.has_objective_hook_hash()) {
+        guard_.record_objective_hook();
     }
     // A study that is over needs no files, and perhaps cannot reach them.
-    save((*engine_)->is_over() || changes().empty());
+    save((*engine_)->is_done() || describe_changes().empty());
 }
 
-bool InputCheck::runs_out_of_points() const {
-    const Glance now = glance();
+bool InputCheck::is_space_exhausted() const {
+    const StudySnapshot now = snapshot();
     History history;
     for (const Trial* const trial : now.trials) {
         if (!trial->has_result()) {
             return false;
         }
-        history.push_back(observe(*spec_, *trial));
+        history.push_back(to_observation(*spec_, *trial));
     }
     return now.to_start > 0 && !suggest(*spec_, study_->seed, history);
 }
 
 std::string InputCheck::changed_input() {
-    const std::string message = changes();
+    const std::string message = describe_changes();
     save(message.empty());
-    return message.empty() || runs_out_of_points() ? "" : message;
+    return message.empty() || is_space_exhausted() ? "" : message;
 }
 
-void InputCheck::note_result(const Run& run) {
+void InputCheck::on_result(const Run& run) {
     has_new_results_ = true;
     // The hook may have put secrets of its own into the job.
     if (begun_ && spec_->patch.exec && record_new_hashes(*study_)) {
         store_->save_study(*study_);
     }
     if (run.value) {
-        guard_.note_value();
+        guard_.on_value();
         save(false);
     }
 }
 
-bool InputCheck::follow_objective_hook() {
-    const auto goes_on = [&] { return glance().to_start > 0 && !runs_out_of_points(); };
+bool InputCheck::rescore_if_hook_changed() {
+    const auto goes_on = [&] { return snapshot().to_start > 0 && !is_space_exhausted(); };
     if (!begun_ || !guard_.objective_hook_changed() || !(has_new_results_ || goes_on())) {
         return false;
     }
     log_progress("objective.exec has changed, so it reads the saved logs again");
     std::string obstacle;
     try {
-        obstacle = rescore(*store_, *study_, study_->source).refusal;
+        obstacle = rescore(*store_, *study_, study_->source).error;
     } catch (const Error& error) {
         obstacle = error.what();
     }
@@ -77,7 +77,7 @@ bool InputCheck::follow_objective_hook() {
         log_warning("the earlier trials keep their values: " + obstacle);
         return false;
     }
-    guard_.note_objective_hook();
+    guard_.record_objective_hook();
     save(false);
     return true;
 }

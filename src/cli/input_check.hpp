@@ -10,7 +10,7 @@ namespace ztune {
 class InputCheck {
 public:
     /// All must outlive this. `engine` may be replaced, and is null only before `begin`.
-    InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobMaker& maker,
+    InputCheck(Store& store, StudyRecord& study, const Spec& spec, const JobBuilder& maker,
                const std::unique_ptr<Study>& engine)
         : store_(&store), study_(&study), spec_(&spec), engine_(&engine),
           guard_(spec, study, maker) {}
@@ -20,20 +20,20 @@ public:
     /// Whether this process has been free to start jobs at any time.
     [[nodiscard]] bool has_begun() const { return begun_; }
 
-    /// For `Equipment::changed_input`.
+    /// For `StudyDeps::changed_input`.
     std::string changed_input();
-    void note_result(const Run& run);
+    void on_result(const Run& run);
     void poll() { guard_.poll(); }
 
     /// If the scripts of `objective.exec` have changed, reads all saved logs again, so that every
     /// value comes from the same hook. Returns whether it did, which leaves the engine out of date.
-    bool follow_objective_hook();
+    bool rescore_if_hook_changed();
 
 private:
-    [[nodiscard]] Glance glance() const { return (*engine_)->glance(current_time()); }
-    std::string changes();
+    [[nodiscard]] StudySnapshot snapshot() const { return (*engine_)->snapshot(current_time()); }
+    std::string describe_changes();
     /// Whether the study is about to find that it has no point left to try.
-    [[nodiscard]] bool runs_out_of_points() const;
+    [[nodiscard]] bool is_space_exhausted() const;
     void save(bool begins);
 
     Store* store_;

@@ -36,14 +36,14 @@ void add_database(CLI::App& command, Options& options, const std::string& study_
     command.add_option(study_flags, options.study, study_help)->type_name("NAME");
 }
 
-void add_budget(CLI::App& command, Overrides& overrides) {
-    add_number(command, "--trials", overrides.trials, 1, Spec::most_trials,
+void add_budget(CLI::App& command, CliOverrides& overrides) {
+    add_number(command, "--trials", overrides.trials, 1, Spec::max_trials,
                "The study's total number of trials");
-    add_number(command, "--parallel", overrides.parallel, 1, Spec::most_parallel,
+    add_number(command, "--parallel", overrides.parallel, 1, Spec::max_parallel,
                "Trials under way at once");
 }
 
-void add_retry(CLI::App& command, Retry& retry) {
+void add_retry(CLI::App& command, RetryRequest& retry) {
     command.add_option("--retry")
         ->description("Run trials again: 'failed', or their numbers, as in 0,4")
         ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
@@ -85,7 +85,7 @@ void add_cloud_job(CLI::App& init, CloudSettings& cloud) {
          {"project", "region", "subscription", "resource_group", "workspace"}) {
         init.add_option("--" + replace_all(key, "_", "-"))
             ->description("That of a managed service's job")
-            ->each([&cloud, key](const std::string& text) { cloud.place.member(key) = text; })
+            ->each([&cloud, key](const std::string& text) { cloud.scope.member(key) = text; })
             ->type_name("NAME");
     }
     init.add_option("--endpoint", cloud.endpoint, "In place of all that service's hosts")
@@ -177,34 +177,34 @@ void stop_options(CLI::App& stop, Options& options) {
         ->type_name("FILE");
 }
 
-struct Command {
+struct Subcommand {
     std::string_view name;
     std::string_view summary;
     std::string_view example;
     void (*add_options)(CLI::App&, Options&);
-    int (*carry_out)(const Options&);
+    int (*run)(const Options&);
 };
 
-constexpr std::array commands{
-    Command{"init", "Write a spec for a job; runs nothing",
+constexpr std::array subcommands{
+    Subcommand{"init", "Write a spec for a job; runs nothing",
             "ztune init my-job > spec.yaml\n"
             "         ztune init --log train.log -- python train.py --lr 0.001 > spec.yaml",
             init_options, init_command},
-    Command{"check", "Find a spec's mistakes; submits nothing",
+    Subcommand{"check", "Find a spec's mistakes; submits nothing",
             "ztune check spec.yaml --log train.log", check_options, check_command},
-    Command{"run", "Start a study, or go on with it if it exists",
+    Subcommand{"run", "Start a study, or go on with it if it exists",
             "ztune run spec.yaml --trials 40 --parallel 4", run_options, run_command},
-    Command{"resume", "Go on with a study, from its database",
+    Subcommand{"resume", "Go on with a study, from its database",
             "ztune resume --db study.db --trials 60", resume_options, resume_command},
-    Command{"report", "Show a study's best point and its trials",
+    Subcommand{"report", "Show a study's best point and its trials",
             "ztune report --format html -o report.html\n"
             "         ztune report --format markdown --expect 'improvement > 0.05'",
             report_options, report_command},
-    Command{"best", "Print the winner, ready to apply", "ztune best | kubectl create -f -",
+    Subcommand{"best", "Print the winner, ready to apply", "ztune best | kubectl create -f -",
             best_options, best_command},
-    Command{"rescore", "Read the saved logs again with a corrected objective",
+    Subcommand{"rescore", "Read the saved logs again with a corrected objective",
             "ztune rescore spec.yaml", rescore_options, rescore_command},
-    Command{"stop", "Cancel and remove a study's jobs, keeping their logs",
+    Subcommand{"stop", "Cancel and remove a study's jobs, keeping their logs",
             "ztune stop --db study.db", stop_options, stop_command},
 };
 
@@ -216,7 +216,7 @@ void add_verbosity(CLI::App& app) {
 }
 
 /// Takes `init`'s command off the arguments, since its words are no options of ours.
-std::span<char*> without_command(std::span<char*> arguments, Options& options) {
+std::span<char*> split_off_job_command(std::span<char*> arguments, Options& options) {
     const auto dashes = std::ranges::find(arguments, std::string_view("--"));
     if (dashes == arguments.end() ||
         std::find(arguments.begin(), dashes, std::string_view("init")) == dashes) {
@@ -229,7 +229,7 @@ std::span<char*> without_command(std::span<char*> arguments, Options& options) {
 int dispatch(std::span<char*> arguments) {
     if (arguments.size() == 3 && arguments[1] == local::supervise_command) {
         local::supervise(arguments[2]);
-        return exit_code::done;
+        return exit_code::success;
     }
     if (arguments.size() > 3 && arguments[1] == supervise_hook_command) {
         supervise_hook({arguments.begin() + 2, arguments.end()});
@@ -241,7 +241,7 @@ int dispatch(std::span<char*> arguments) {
     app.set_version_flag("--version", "ztune " ZTUNE_VERSION);
     add_verbosity(app);
     Strings names;
-    for (const Command& command : commands) {
+    for (const Subcommand& command : subcommands) {
         CLI::App& one =
             *app.add_subcommand(names.emplace_back(command.name), std::string(command.summary));
         command.add_options(one, options);
@@ -251,7 +251,7 @@ int dispatch(std::span<char*> arguments) {
     app.require_subcommand(0, 1);
     app.footer("Example: ztune init my-job > spec.yaml && ztune check spec.yaml && ztune run "
                "spec.yaml\nThe manual: man ztune, man ztune-spec, man ztune-backends");
-    arguments = without_command(arguments, options);
+    arguments = split_off_job_command(arguments, options);
     try {
         app.parse(static_cast<int>(arguments.size()), arguments.data());
     } catch (const CLI::Success& request) {
@@ -266,8 +266,8 @@ int dispatch(std::span<char*> arguments) {
     if (options.database.empty()) {
         fail("--db needs a file's name");
     }
-    return std::ranges::find(commands, app.get_subcommands()[0]->get_name(), &Command::name)
-        ->carry_out(options);
+    return std::ranges::find(subcommands, app.get_subcommands()[0]->get_name(), &Subcommand::name)
+        ->run(options);
 }
 
 } // namespace

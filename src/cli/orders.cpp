@@ -5,10 +5,10 @@
 
 namespace ztune {
 
-Order Orders::next() {
-    handed_over_ = lock_->is_wanted();
-    if (handed_over_ || interruption() == 0 || spec_->on_interrupt == OnInterrupt::detach) {
-        return handed_over_ || interruption() != 0 ? Order::leave : Order::go_on;
+LoopAction InterruptHandler::poll() {
+    stop_requested_ = lock_->is_release_requested();
+    if (stop_requested_ || received_stop_signal() == 0 || spec_->on_interrupt == OnInterrupt::detach) {
+        return stop_requested_ || received_stop_signal() != 0 ? LoopAction::detach : LoopAction::proceed;
     }
     if (!cancelling_since_) {
         log_advice("Interrupted; cancelling the jobs. Press Ctrl-C again to leave them.");
@@ -18,7 +18,7 @@ Order Orders::next() {
     if (Clock::now() - *cancelling_since_ < std::chrono::milliseconds(200)) {
         interrupts_ = interrupt_count();
     }
-    return interrupt_count() > interrupts_ ? Order::leave : Order::cancel;
+    return interrupt_count() > interrupts_ ? LoopAction::detach : LoopAction::cancel;
 }
 
 } // namespace ztune

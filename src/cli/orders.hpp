@@ -6,20 +6,20 @@
 namespace ztune {
 
 /// Turns signals, and a `ztune stop` elsewhere, into orders.
-class Orders {
+class InterruptHandler {
 public:
     /// Both must outlive this.
-    Orders(const Spec& spec, const StudyLock& lock) : spec_(&spec), lock_(&lock) {}
+    InterruptHandler(const Spec& spec, const StudyLock& lock) : spec_(&spec), lock_(&lock) {}
 
-    Order next();
+    LoopAction poll();
 
-    [[nodiscard]] bool handed_over() const { return handed_over_; }
+    [[nodiscard]] bool stop_requested() const { return stop_requested_; }
     [[nodiscard]] bool cancelling() const { return cancelling_since_.has_value(); }
 
 private:
     const Spec* spec_;
     const StudyLock* lock_;
-    bool handed_over_ = false;
+    bool stop_requested_ = false;
     std::optional<Clock::time_point> cancelling_since_;
     int interrupts_ = 0;
 };

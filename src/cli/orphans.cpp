@@ -9,19 +9,19 @@
 
 namespace ztune {
 
-Orphans::Orphans(const Spec& spec, const BaseJob& base, const fs::path& database)
+OrphanFinder::OrphanFinder(const Spec& spec, const BaseJob& base, const fs::path& database)
     : spec_(&spec), base_(&base), database_(fs::weakly_canonical(fs::absolute(database))) {}
 
-std::set<std::string> Orphans::known_jobs() const {
+std::set<std::string> OrphanFinder::known_jobs() const {
     std::error_code missing;
     return fs::exists(database_) && !fs::is_empty(database_, missing)
-               ? Store(database_, Store::Open::to_read).job_names()
+               ? Store(database_, Store::Open::read_only).job_names()
                : std::set<std::string>();
 }
 
-std::vector<Orphan> Orphans::find() const {
+std::vector<Orphan> OrphanFinder::find() const {
     std::vector<Orphan> orphans = find_orphans(*spec_, *base_, jobs_folder(database_),
-                                               {origin_of(*spec_, database_), known_jobs()});
+                                               {database_origin(*spec_, database_), known_jobs()});
     if (!orphans.empty()) {
         // A study that runs meanwhile stores each job before it submits it.
         const std::set<std::string> known = known_jobs();
@@ -31,7 +31,7 @@ std::vector<Orphan> Orphans::find() const {
     return orphans;
 }
 
-std::vector<Orphan> Orphans::warn(const std::string& command) const {
+std::vector<Orphan> OrphanFinder::warn(const std::string& command) const {
     std::vector<Orphan> orphans;
     try {
         orphans = find();
@@ -42,7 +42,7 @@ std::vector<Orphan> Orphans::warn(const std::string& command) const {
     Strings names;
     for (const Orphan& one : orphans) {
         names.push_back(one.job.name +
-                        (one.devices.empty() ? "" : " (on GPU " + one.devices + ")"));
+                        (one.gpu_ids.empty() ? "" : " (on GPU " + one.gpu_ids + ")"));
     }
     if (!names.empty()) {
         log_warning(
@@ -54,31 +54,31 @@ std::vector<Orphan> Orphans::warn(const std::string& command) const {
     return orphans;
 }
 
-int Orphans::remove() const {
+int OrphanFinder::remove() const {
     std::map<std::string, std::vector<JobRef>> by_study;
     for (const Orphan& one : find()) {
         by_study[one.study_id].push_back(one.job);
     }
     if (by_study.empty()) {
         log_progress("No job of a lost database is running.");
-        return exit_code::done;
+        return exit_code::success;
     }
     catch_signals();
     Strings left;
     for (const auto& [study_id, jobs] : by_study) {
         const auto backend = open_backend(*spec_, *base_, study_id, jobs_folder(database_));
-        const EndedJobs result =
-            remove_jobs(*backend, jobs, current_time, [] { return interruption() != 0; });
+        const CancelResult result =
+            remove_jobs(*backend, jobs, current_time, [] { return received_stop_signal() != 0; });
         if (!result.ended.empty()) {
             log_progress(fmt::format("Ended {}.", join(result.ended, ", ")));
         }
-        left.insert(left.end(), result.left.begin(), result.left.end());
+        left.insert(left.end(), result.remaining.begin(), result.remaining.end());
     }
     if (!left.empty()) {
         log_error("these jobs may still run: " + join(left, ", "));
-        return interruption() != 0 ? exit_code::interrupted + interruption() : exit_code::paused;
+        return received_stop_signal() != 0 ? exit_code::interrupted + received_stop_signal() : exit_code::paused;
     }
-    return exit_code::done;
+    return exit_code::success;
 }
 
 } // namespace ztune

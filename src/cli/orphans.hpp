@@ -6,10 +6,10 @@
 namespace ztune {
 
 /// Finds and ends the jobs that a lost database has left behind.
-class Orphans {
+class OrphanFinder {
 public:
     /// `spec` and `base` say where to look, and must outlive this. The database need not exist.
-    Orphans(const Spec& spec, const BaseJob& base, const std::filesystem::path& database);
+    OrphanFinder(const Spec& spec, const BaseJob& base, const std::filesystem::path& database);
 
     /// Throws `Unavailable` or `Error` if the back end does not tell.
     [[nodiscard]] std::vector<Orphan> find() const;

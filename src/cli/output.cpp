@@ -28,21 +28,21 @@ void check_output_file(const Options& options, const Store& store) {
     if (one_of(options.output_file, {"", "-"})) {
         return;
     }
-    if (const std::string role = role_in_studies(options.output_file, store); !role.empty()) {
+    if (const std::string role = describe_study_file(options.output_file, store); !role.empty()) {
         fail("-o {} would overwrite {}; choose another file", options.output_file, role);
     }
 }
 
-void write_result(const Options& options, std::string_view text, Readers readers) {
+void write_result(const Options& options, std::string_view text, FileAccess readers) {
     if (one_of(options.output_file, {"", "-"})) {
         print_verbatim(text);
         return;
     }
     const File file(options.output_file, O_WRONLY | O_CREAT,
-                    readers == Readers::owner ? File::owner_only : File::anyone);
+                    readers == FileAccess::owner ? File::owner_only : File::default_mode);
     if (struct stat status{}; ::fstat(file.descriptor(), &status) == 0 && S_ISREG(status.st_mode)) {
         // The file may have existed. Its mode cannot be changed if it is another user's.
-        if (readers == Readers::owner && (status.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
+        if (readers == FileAccess::owner && (status.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
             ::fchmod(file.descriptor(), status.st_mode & S_IRWXU) != 0 &&
             masker().mask(text) != text) {
             fail_on_file("keep the job's secrets from other readers of", options.output_file);

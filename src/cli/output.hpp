@@ -14,9 +14,9 @@ void print_verbatim(std::string_view text);
 /// Throws `Error` if the file of `-o` is one that a study needs.
 void check_output_file(const Options& options, const Store& store);
 
-enum class Readers : std::uint8_t { anyone, owner };
+enum class FileAccess : std::uint8_t { anyone, owner };
 
 /// Writes the text as it is to the file of `-o`, or else to stdout.
-void write_result(const Options& options, std::string_view text, Readers readers);
+void write_result(const Options& options, std::string_view text, FileAccess readers);
 
 } // namespace ztune

@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-std::string format_of(const Options& options) {
+std::string report_format(const Options& options) {
     const std::string extension = lower(fs::path(options.output_file).extension().string());
     const std::map<std::string, std::string> formats{{".json", "json"},   {".csv", "csv"},
                                                      {".md", "markdown"}, {".html", "html"},
@@ -16,7 +16,7 @@ std::string format_of(const Options& options) {
                                                                  : options.format;
 }
 
-std::string write(const std::string& format, const Summary& summary,
+std::string render_report(const std::string& format, const StudySummary& summary,
                   const Expectations& expectations) {
     if (format == "json") {
         return write_json(summary);
@@ -39,15 +39,15 @@ std::string write(const std::string& format, const Summary& summary,
 } // namespace
 
 int report_command(const Options& options) {
-    const Store store(options.database, Store::Open::to_read);
+    const Store store(options.database, Store::Open::read_only);
     check_output_file(options, store);
     const StudyRecord study = load_study(store, options.study);
-    const Summary summary =
+    const StudySummary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()),
                   StudyLock::is_held(store.path(), study.name));
     const Expectations expectations = check_expectations(summary, options.expectations);
-    write_result(options, write(format_of(options), summary, expectations), Readers::anyone);
-    if (!expectations.empty() && summary.ending.empty()) {
+    write_result(options, render_report(report_format(options), summary, expectations), FileAccess::anyone);
+    if (!expectations.empty() && summary.end_reason.empty()) {
         log_warning("the study has not finished, so --expect sees only its trials so far");
     }
     for (const Expectation& one : expectations) {
@@ -56,8 +56,8 @@ int report_command(const Options& options) {
                                   one.values.empty() ? "" : ": ", one.values));
         }
     }
-    return std::ranges::all_of(expectations, &Expectation::met) ? exit_code::done
-                                                                : exit_code::unexpected;
+    return std::ranges::all_of(expectations, &Expectation::met) ? exit_code::success
+                                                                : exit_code::expectation_failed;
 }
 
 } // namespace ztune

@@ -12,10 +12,10 @@ int resume_command(const Options& options) {
     StudyRecord study = load_study(store, name);
     study.trials = options.overrides.trials.value_or(study.trials);
     study.parallel = options.overrides.parallel.value_or(study.parallel);
-    follow_spec(store, study);
+    relocate_spec(store, study);
     const Spec spec = parse_spec(study.source);
     check_hooks(spec);
-    return drive_study(store, lock, study, spec, JobMaker(spec, study, store.path()), options);
+    return run_study(store, lock, study, spec, JobBuilder(spec, study, store.path()), options);
 }
 
 } // namespace ztune

@@ -20,7 +20,7 @@ int run_command(const Options& options) {
                           const std::vector<Trial>& trials) {
         StudyRecord study =
             plan_study(name, source, spec, options.overrides, database, earlier, trials);
-        JobMaker(spec, study, database).rehearse();
+        JobBuilder(spec, study, database).dry_run();
         return study;
     };
     StudyRecord study = fs::exists(database) ? StudyRecord{} : plan({}, {});
@@ -30,14 +30,14 @@ int run_command(const Options& options) {
         source.confirms_by_default = earlier->source.confirms_by_default;
         spec = parse_spec(source);
         try {
-            study = plan(earlier, own_trials(store, *earlier, spec));
+            study = plan(earlier, owned_trials(store, *earlier, spec));
         } catch (const Unavailable& error) {
-            throw paused(error, store, *earlier);
+            throw with_resume_advice(error, store, *earlier);
         }
     } else if (study.id.empty()) {
         study = plan({}, {});
     }
-    return drive_study(store, lock, study, spec, JobMaker(spec, study, database), options);
+    return run_study(store, lock, study, spec, JobBuilder(spec, study, database), options);
 }
 
 } // namespace ztune

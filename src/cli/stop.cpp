@@ -17,62 +17,62 @@ namespace ztune {
 namespace {
 
 bool is_interrupted() {
-    return interruption() != 0;
+    return received_stop_signal() != 0;
 }
 
 /// Returns the runs of whose jobs at least this much remains.
-std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study, Remains least) {
+std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study, CleanupState least) {
     std::vector<Run> runs;
     for (const Trial& trial : store.trials(study.id)) {
         std::ranges::copy_if(trial.runs, std::back_inserter(runs),
-                             [&](const Run& run) { return run.remains <= least; });
+                             [&](const Run& run) { return run.cleanup_state <= least; });
     }
     return runs;
 }
 
 /// The jobs are over by now, so a log that cannot be read again does not make `stop` fail.
-Reviewed review_if_possible(Store& store, const StudyRecord& study, const Spec& spec,
+SyncResult try_sync_late_logs(Store& store, const StudyRecord& study, const Spec& spec,
                             Backend& backend) {
     try {
-        return review(store, study, spec, backend, is_interrupted);
+        return sync_late_logs(store, study, spec, backend, is_interrupted);
     } catch (const Unavailable& error) {
         log_warning(fmt::format("not all logs were read once more, so a value may lack lines that "
                                 "came late: {}",
                                 error.what()));
-        return Reviewed::left;
+        return SyncResult::interrupted;
     }
 }
 
 /// Saves the logs and results, and removes the jobs. Returns false if it was interrupted.
 bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
     continue_study_clock(store, study, spec);
-    const auto backend = backend_of(store, study, spec);
+    const auto backend = open_study_backend(store, study, spec);
     const File claim = claim_logs_folder(store, study);
     const fs::path logs = logs_folder(study, store.path());
-    Equipment equipment{&spec, &study, nullptr, &store, backend.get(), logs, Halt::stop};
+    StudyDeps equipment{&spec, &study, nullptr, &store, backend.get(), logs, HaltMode::stop};
     equipment.name_suffix = new_name_suffix(store, study);
-    Study engine(equipment, progress(spec, logs));
+    Study engine(equipment, make_progress_listener(spec, logs));
     if (!run_loop(engine, *backend, current_time,
-                  [] { return is_interrupted() ? Order::leave : Order::go_on; }) ||
-        !sweep(store, study, *backend, is_interrupted)) {
+                  [] { return is_interrupted() ? LoopAction::detach : LoopAction::proceed; }) ||
+        !cancel_duplicates(store, study, *backend, is_interrupted)) {
         return false;
     }
-    if (review_if_possible(store, study, spec, *backend) == Reviewed::unchanged &&
-        study.ending.empty() && !engine.ending().empty()) {
-        study.ending = engine.ending();
+    if (try_sync_late_logs(store, study, spec, *backend) == SyncResult::unchanged &&
+        study.stop_reason.empty() && !engine.final_stop_reason().empty()) {
+        study.stop_reason = engine.final_stop_reason();
         store.save_study(study);
     }
     return true;
 }
 
 /// Says what became of the jobs that the study had `before`, by what the database now holds.
-int tell_outcome(const Store& store, const StudyRecord& study, const Spec& spec,
+int report_stop_outcome(const Store& store, const StudyRecord& study, const Spec& spec,
                  const std::vector<Run>& before) {
     std::size_t removed = 0;
     Strings left;
     for (const Trial& trial : store.trials(study.id)) {
         for (const Run& run : trial.runs) {
-            if (run.remains <= Remains::kept) {
+            if (run.cleanup_state <= CleanupState::kept) {
                 left.push_back(run.job);
             } else if (!run.job_id.empty() && std::ranges::count(before, run.job, &Run::job) > 0) {
                 ++removed;
@@ -89,16 +89,16 @@ int tell_outcome(const Store& store, const StudyRecord& study, const Spec& spec,
         managed ? "No job" : fmt::format("Removed {} job{}", removed, removed == 1 ? "" : "s"),
         study.name, managed ? " is left running" : "",
         display_path(logs_folder(study, store.path()))));
-    if (study.ending.empty()) {
-        log_progress("To go on: " + command_line("resume", store, study));
+    if (study.stop_reason.empty()) {
+        log_progress("To go on: " + study_command_line("resume", store, study));
     }
-    return exit_code::done;
+    return exit_code::success;
 }
 
 /// `obstacle` says why the database cannot be written, if that is known already.
 int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string obstacle) {
-    const std::vector<Run> before = runs_with_jobs(store, study, Remains::kept);
-    const auto original = original_of(study, store.path());
+    const std::vector<Run> before = runs_with_jobs(store, study, CleanupState::kept);
+    const auto original = original_database(study, store.path());
     if (original && !before.empty()) {
         log_warning(fmt::format("{} is a copy, and leaves the jobs of its original alone. To stop "
                                 "those: ztune stop --db {} --study {}",
@@ -108,13 +108,13 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string o
     }
     if (original || (before.empty() && !std::holds_alternative<CloudSettings>(spec.job))) {
         log_progress(fmt::format("The study {} has no jobs.", study.name));
-        return exit_code::done;
+        return exit_code::success;
     }
     catch_signals();
     try {
         if (obstacle.empty() && !save_and_remove(store, study, spec)) {
             log_advice("Interrupted. " + stop_advice(store, study));
-            return exit_code::interrupted + interruption();
+            return exit_code::interrupted + received_stop_signal();
         }
     } catch (const BackendDown& error) {
         throw Unavailable(fmt::format("{}\n  {}", error.what(), stop_advice(store, study)));
@@ -122,33 +122,33 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string o
         obstacle = error.what();
     }
     if (obstacle.empty()) {
-        return tell_outcome(store, study, spec, before);
+        return report_stop_outcome(store, study, spec, before);
     }
-    cancel_in_spite_of(obstacle, store, study, spec, is_interrupted);
-    return exit_code::done;
+    force_cancel_jobs(obstacle, store, study, spec, is_interrupted);
+    return exit_code::success;
 }
 
 void warn_of_local_orphans(const fs::path& database) {
     Spec spec;
     spec.job = LocalSettings{};
-    Orphans(spec, {}, database)
+    OrphanFinder(spec, {}, database)
         .warn("ztune stop --db " + quoted(display_path(database), shell::Quote::bare));
 }
 
 int stop_orphans(const Options& options) {
     if (!options.spec.empty()) {
         const Spec spec = parse_spec({fs::absolute(options.spec), read_yaml_text(options.spec)});
-        return Orphans(spec, load_base_job(spec), options.database).remove();
+        return OrphanFinder(spec, load_base_job(spec), options.database).remove();
     }
     if (!fs::exists(options.database)) {
         log_note("only local jobs are looked for; for those on a cluster, name their spec too");
         Spec spec;
         spec.job = LocalSettings{};
-        return Orphans(spec, {}, options.database).remove();
+        return OrphanFinder(spec, {}, options.database).remove();
     }
     const StudyRecord study =
-        load_study(Store(options.database, Store::Open::to_read), options.study);
-    return Orphans(parse_spec(study.source), study.base, options.database).remove();
+        load_study(Store(options.database, Store::Open::read_only), options.study);
+    return OrphanFinder(parse_spec(study.source), study.base, options.database).remove();
 }
 
 } // namespace
@@ -173,26 +173,26 @@ int stop_command(const Options& options) {
         store.emplace(options.database, Store::Open::existing);
     } catch (const Unavailable& error) {
         obstacle = error.what();
-        store.emplace(options.database, Store::Open::to_read);
+        store.emplace(options.database, Store::Open::read_only);
     }
     const std::string name = load_study(*store, options.study).name;
     try {
-        lock.emplace(store->path(), name, StudyLock::IfInUse::ask_holder_to_leave);
+        lock.emplace(store->path(), name, StudyLock::IfInUse::request_release);
     } catch (const Unavailable& error) {
         obstacle = error.what(); // There is no room for the lock's file, so nobody holds it.
     }
     StudyRecord study = load_study(*store, name);
     const Spec spec = parse_spec(study.source);
     const int code = stop_study(*store, study, spec, obstacle);
-    if (code == exit_code::done) {
-        Orphans(spec, study.base, store->path()).warn(command_line("stop", *store, study));
+    if (code == exit_code::success) {
+        OrphanFinder(spec, study.base, store->path()).warn(study_command_line("stop", *store, study));
     }
     for (const std::string& other_name : options.study.empty() ? store->study_names() : Strings{}) {
         const StudyRecord other = load_study(*store, other_name);
-        if (other_name != name && !runs_with_jobs(*store, other, Remains::live).empty() &&
-            !original_of(other, store->path())) {
+        if (other_name != name && !runs_with_jobs(*store, other, CleanupState::live).empty() &&
+            !original_database(other, store->path())) {
             log_note(fmt::format("the study {} has jobs too; to stop them: {}", other_name,
-                                 command_line("stop", *store, other)));
+                                 study_command_line("stop", *store, other)));
         }
     }
     return code;

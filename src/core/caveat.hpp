@@ -48,8 +48,8 @@ struct Caveat {
 using Caveats = std::vector<Caveat>;
 
 std::string_view name_of(Caveat::Kind kind);
-std::optional<Caveat::Kind> caveat_kind_named(std::string_view name);
-std::vector<std::string> messages_of(const Caveats& caveats);
+std::optional<Caveat::Kind> parse_caveat_kind(std::string_view name);
+std::vector<std::string> caveat_messages(const Caveats& caveats);
 bool has_caveat(const Caveats& caveats, Caveat::Kind kind);
 
 } // namespace ztune

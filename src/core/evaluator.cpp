@@ -10,32 +10,32 @@ namespace {
 using Kind = Expression::Node::Kind;
 
 /// The distance of a comparison that only just fails.
-constexpr double least_distance = 0.01;
+constexpr double min_violation = 0.01;
 
-double distance_between(double left, double right) {
-    return least_distance + std::log1p(std::abs(left - right));
+double violation_between(double left, double right) {
+    return min_violation + std::log1p(std::abs(left - right));
 }
 
 } // namespace
 
-std::optional<Number> Evaluator::number(const Node& node) const {
+std::optional<Number> Evaluator::evaluate_number(const Node& node) const {
     if (node.kind == Kind::literal) {
-        return Number::of(node.value);
+        return Number::from_value(node.value);
     }
     if (node.kind == Kind::name) {
         const Value* const found = scope_->find(node.word);
-        return found != nullptr ? Number::of(*found) : std::nullopt;
+        return found != nullptr ? Number::from_value(*found) : std::nullopt;
     }
-    const auto left = node.kind == Kind::arithmetic ? number(node.operands[0]) : std::nullopt;
-    const auto right = left ? number(node.operands[1]) : std::nullopt;
-    return left && right ? calculate(node.word, *left, *right) : std::nullopt;
+    const auto left = node.kind == Kind::arithmetic ? evaluate_number(node.operands[0]) : std::nullopt;
+    const auto right = left ? evaluate_number(node.operands[1]) : std::nullopt;
+    return left && right ? try_arithmetic(node.word, *left, *right) : std::nullopt;
 }
 
-std::optional<Value> Evaluator::value_of_operands(const Node& node) {
+std::optional<Value> Evaluator::apply_to_operands(const Node& node) {
     std::vector<Value> operands;
     operands.reserve(node.operands.size());
     for (const Node& operand : node.operands) {
-        auto one = value(operand);
+        auto one = evaluate(operand);
         if (!one) {
             return std::nullopt;
         }
@@ -44,18 +44,18 @@ std::optional<Value> Evaluator::value_of_operands(const Node& node) {
     switch (node.kind) {
     case Kind::arithmetic:
         return arithmetic(node.word, operands[0], operands[1]);
-    case Kind::negation:
-        return Value::of_boolean(!operands[0].truthy());
+    case Kind::logical_not:
+        return Value::from_bool(!operands[0].truthy());
     case Kind::index:
         return item_at(operands[0], operands[1]);
     case Kind::list:
-        return Value::of_list(operands);
+        return Value::from_list(operands);
     default:
         return call_function(node.word, operands);
     }
 }
 
-std::optional<Value> Evaluator::value(const Node& node) {
+std::optional<Value> Evaluator::evaluate(const Node& node) {
     switch (node.kind) {
     case Kind::literal:
         return node.value;
@@ -63,72 +63,72 @@ std::optional<Value> Evaluator::value(const Node& node) {
         if (const Value* const found = scope_->find(node.word)) {
             return *found;
         }
-        missing_ = node.word;
+        missing_name_ = node.word;
         return std::nullopt;
-    case Kind::both:
-    case Kind::either: {
-        const auto left = value(node.operands[0]);
-        return left && left->truthy() == (node.kind == Kind::both) ? value(node.operands[1]) : left;
+    case Kind::logical_and:
+    case Kind::logical_or: {
+        const auto left = evaluate(node.operands[0]);
+        return left && left->truthy() == (node.kind == Kind::logical_and) ? evaluate(node.operands[1]) : left;
     }
-    case Kind::choice: {
-        const auto condition = value(node.operands[1]);
-        return condition ? value(node.operands[condition->truthy() ? 0 : 2]) : std::nullopt;
+    case Kind::conditional: {
+        const auto condition = evaluate(node.operands[1]);
+        return condition ? evaluate(node.operands[condition->truthy() ? 0 : 2]) : std::nullopt;
     }
     case Kind::comparison: {
-        const auto distance = distance_of_comparison(node);
-        return distance ? std::optional(Value::of_boolean(*distance == 0)) : std::nullopt;
+        const auto distance = comparison_violation(node);
+        return distance ? std::optional(Value::from_bool(*distance == 0)) : std::nullopt;
     }
     default:
-        return value_of_operands(node);
+        return apply_to_operands(node);
     }
 }
 
-std::optional<double> Evaluator::distance_of_comparison(const Node& node) {
+std::optional<double> Evaluator::comparison_violation(const Node& node) {
     for (std::size_t i = 0; i < node.comparisons.size(); ++i) {
-        const auto x = number(node.operands[i]);
-        const auto y = x ? number(node.operands[i + 1]) : std::nullopt;
+        const auto x = evaluate_number(node.operands[i]);
+        const auto y = x ? evaluate_number(node.operands[i + 1]) : std::nullopt;
         if (!x || !y) {
             break;
         }
-        if (!compare(node.comparisons[i], *x, *y)) {
-            return distance_between(x->real, y->real);
+        if (!apply_comparison(node.comparisons[i], *x, *y)) {
+            return violation_between(x->real, y->real);
         }
         if (i + 1 == node.comparisons.size()) {
             return 0;
         }
     }
-    auto left = value(node.operands[0]);
+    auto left = evaluate(node.operands[0]);
     for (std::size_t i = 0; left && i < node.comparisons.size(); ++i) {
-        auto right = value(node.operands[i + 1]);
-        if (right && !compare(node.comparisons[i], *left, *right)) {
-            return distance_between(left->number(), right->number());
+        auto right = evaluate(node.operands[i + 1]);
+        if (right && !apply_comparison(node.comparisons[i], *left, *right)) {
+            return violation_between(left->number(), right->number());
         }
         left = std::move(right);
     }
     return left ? std::optional(0.0) : std::nullopt;
 }
 
-std::optional<double> Evaluator::distance_to_true(const Node& node) {
+std::optional<double> Evaluator::violation(const Node& node) {
     if (node.kind == Kind::comparison) {
-        return distance_of_comparison(node);
+        return comparison_violation(node);
     }
-    if (node.kind != Kind::both && node.kind != Kind::either) {
-        const auto result = value(node);
+    if (node.kind != Kind::logical_and && node.kind != Kind::logical_or) {
+        const auto result = evaluate(node);
         return result ? std::optional(result->truthy() ? 0.0 : 1.0) : std::nullopt;
     }
-    const auto left = distance_to_true(node.operands[0]);
-    if (!left || (*left == 0 && node.kind == Kind::either)) {
+    const auto left = violation(node.operands[0]);
+    if (!left || (*left == 0 && node.kind == Kind::logical_or)) {
         return left;
     }
-    if (*left == 0 || node.kind == Kind::either) {
-        const auto right = distance_to_true(node.operands[1]);
+    if (*left == 0 || node.kind == Kind::logical_or) {
+        const auto right = violation(node.operands[1]);
         return right && *left > 0 ? std::min(*left, *right) : right;
     }
     // `and` short-circuits here, so its right side need not have a value.
     try {
-        return *left + distance_to_true(node.operands[1]).value_or(least_distance);
+        return *left + violation(node.operands[1]).value_or(min_violation);
     } catch (const Error&) {
-        return *left + least_distance;
+        return *left + min_violation;
     }
 }
 

@@ -11,10 +11,10 @@ struct Expression::Node {
         name,
         arithmetic,
         comparison,
-        both,
-        either,
-        negation,
-        choice, ///< then, condition, else
+        logical_and,
+        logical_or,
+        logical_not,
+        conditional, ///< then, condition, else
         call,
         list,
         index, ///< list, position
@@ -41,22 +41,22 @@ public:
     explicit Evaluator(const Scope& scope) : scope_(&scope) {}
 
     /// Nothing where the evaluation comes to a name that the scope lacks.
-    std::optional<Value> value(const Node& node);
+    std::optional<Value> evaluate(const Node& node);
     /// How far a condition is from being true: 0 if it is true, and nothing if it comes to a name
     /// that the scope lacks.
-    std::optional<double> distance_to_true(const Node& node);
+    std::optional<double> violation(const Node& node);
 
     /// The last name that the scope lacked.
-    [[nodiscard]] std::string_view missing() const { return missing_; }
+    [[nodiscard]] std::string_view missing_name() const { return missing_name_; }
 
 private:
     /// Nothing unless the node is plain arithmetic that has a result.
-    [[nodiscard]] std::optional<Number> number(const Node& node) const;
-    std::optional<Value> value_of_operands(const Node& node);
-    std::optional<double> distance_of_comparison(const Node& node);
+    [[nodiscard]] std::optional<Number> evaluate_number(const Node& node) const;
+    std::optional<Value> apply_to_operands(const Node& node);
+    std::optional<double> comparison_violation(const Node& node);
 
     const Scope* scope_;
-    std::string_view missing_;
+    std::string_view missing_name_;
 };
 
 } // namespace ztune

@@ -10,7 +10,7 @@ namespace {
 
 using Node = Expression::Node;
 
-constexpr std::size_t most_tokens = 500;
+constexpr std::size_t max_tokens = 500;
 
 bool is_function(std::string_view word) {
     return one_of(word, {"min", "max", "round", "len"});
@@ -46,31 +46,31 @@ std::size_t token_length(std::string_view text) {
 Strings tokenize(std::string_view text) {
     Strings tokens;
     for (text = trim(text); !text.empty(); text = trim(text.substr(tokens.back().size()))) {
-        if (tokens.size() == most_tokens) {
-            fail("an expression can have at most {} tokens", most_tokens);
+        if (tokens.size() == max_tokens) {
+            fail("an expression can have at most {} tokens", max_tokens);
         }
         tokens.emplace_back(text.substr(0, token_length(text)));
     }
     return tokens;
 }
 
-template <typename... Operands> Node make(Node::Kind kind, std::string word, Operands... operands) {
+template <typename... Operands> Node make_node(Node::Kind kind, std::string word, Operands... operands) {
     Node node{kind, std::move(word), {}, {}, {}};
     (node.operands.push_back(std::move(operands)), ...);
     return node;
 }
 
-Node literal(Value value) {
+Node literal_node(Value value) {
     return {Node::Kind::literal, {}, {}, std::move(value), {}};
 }
 
 /// One method for each level of precedence, loosest first.
-class Parser {
+class ExpressionParser {
 public:
-    Parser(const Strings& tokens, Strings& names) : tokens_(&tokens), names_(&names) {}
+    ExpressionParser(const Strings& tokens, Strings& names) : tokens_(&tokens), names_(&names) {}
 
-    Node whole() {
-        Node node = choice();
+    Node parse() {
+        Node node = conditional();
         if (!peek().empty()) {
             fail("unexpected '{}'", peek());
         }
@@ -78,11 +78,11 @@ public:
     }
 
 private:
-    [[nodiscard]] std::string peek() const { return at_ < tokens_->size() ? (*tokens_)[at_] : ""; }
+    [[nodiscard]] std::string peek() const { return position_ < tokens_->size() ? (*tokens_)[position_] : ""; }
 
     bool accept(std::string_view token) {
         const bool found = peek() == token;
-        at_ += found ? 1 : 0;
+        position_ += found ? 1 : 0;
         return found;
     }
 
@@ -93,56 +93,56 @@ private:
         }
     }
 
-    Node chain(Node::Kind kind, std::string_view operators, Node (Parser::*operand)()) {
+    Node binary_chain(Node::Kind kind, std::string_view operators, Node (ExpressionParser::*operand)()) {
         Node node = (this->*operand)();
-        while (listed(peek(), operators)) {
-            std::string op = (*tokens_)[at_++];
-            node = make(kind, std::move(op), std::move(node), (this->*operand)());
+        while (in_word_list(peek(), operators)) {
+            std::string op = (*tokens_)[position_++];
+            node = make_node(kind, std::move(op), std::move(node), (this->*operand)());
         }
         return node;
     }
 
-    Node choice() {
-        Node node = either();
+    Node conditional() {
+        Node node = logical_or();
         if (!accept("if")) {
             return node;
         }
-        Node condition = either();
+        Node condition = logical_or();
         expect("else");
-        return make(Node::Kind::choice, "", std::move(node), std::move(condition), choice());
+        return make_node(Node::Kind::conditional, "", std::move(node), std::move(condition), conditional());
     }
 
-    Node either() { return chain(Node::Kind::either, "or", &Parser::both); }
-    Node both() { return chain(Node::Kind::both, "and", &Parser::negation); }
-    Node negation() {
-        return accept("not") ? make(Node::Kind::negation, "", negation()) : comparison();
+    Node logical_or() { return binary_chain(Node::Kind::logical_or, "or", &ExpressionParser::logical_and); }
+    Node logical_and() { return binary_chain(Node::Kind::logical_and, "and", &ExpressionParser::logical_not); }
+    Node logical_not() {
+        return accept("not") ? make_node(Node::Kind::logical_not, "", logical_not()) : comparison();
     }
 
     /// `a < b <= c` is one node.
     Node comparison() {
-        Node node = make(Node::Kind::comparison, "", sum());
-        while (listed(peek(), "== != < <= > >=")) {
-            node.comparisons.push_back((*tokens_)[at_++]);
+        Node node = make_node(Node::Kind::comparison, "", sum());
+        while (in_word_list(peek(), "== != < <= > >=")) {
+            node.comparisons.push_back((*tokens_)[position_++]);
             node.operands.push_back(sum());
         }
         return node.comparisons.empty() ? std::move(node.operands[0]) : std::move(node);
     }
 
-    Node sum() { return chain(Node::Kind::arithmetic, "+ -", &Parser::product); }
-    Node product() { return chain(Node::Kind::arithmetic, "* / // %", &Parser::sign); }
+    Node sum() { return binary_chain(Node::Kind::arithmetic, "+ -", &ExpressionParser::product); }
+    Node product() { return binary_chain(Node::Kind::arithmetic, "* / // %", &ExpressionParser::unary); }
 
-    Node sign() {
+    Node unary() {
         const std::string op = peek();
         if (accept("-") || accept("+")) {
-            return make(Node::Kind::arithmetic, op, literal(Value::of_integer(0)), sign());
+            return make_node(Node::Kind::arithmetic, op, literal_node(Value::from_integer(0)), unary());
         }
         Node base = atom();
         while (accept("[")) {
-            base = make(Node::Kind::index, "", std::move(base), choice());
+            base = make_node(Node::Kind::index, "", std::move(base), conditional());
             expect("]");
         }
         if (accept("**")) {
-            return make(Node::Kind::arithmetic, "**", std::move(base), sign());
+            return make_node(Node::Kind::arithmetic, "**", std::move(base), unary());
         }
         return base;
     }
@@ -151,18 +151,18 @@ private:
         if (!is_function(function)) {
             fail("there is no function '{}'; use min, max, round or len", function);
         }
-        Node node = make(Node::Kind::call, function, choice());
+        Node node = make_node(Node::Kind::call, function, conditional());
         while (accept(",")) {
-            node.operands.push_back(choice());
+            node.operands.push_back(conditional());
         }
         expect(")");
         return node;
     }
 
     Node list() {
-        Node node = make(Node::Kind::list, "");
+        Node node = make_node(Node::Kind::list, "");
         while (peek() != "]" && (node.operands.empty() || accept(","))) {
-            node.operands.push_back(choice());
+            node.operands.push_back(conditional());
         }
         expect("]");
         return node;
@@ -173,20 +173,20 @@ private:
         if (token.empty()) {
             fail("a value is missing at the end");
         }
-        ++at_;
+        ++position_;
         if (token == "[") {
             return list();
         }
         if (token == "(") {
-            Node node = choice();
+            Node node = conditional();
             expect(")");
             return node;
         }
         if (token[0] == '\'' || token[0] == '"') {
-            return literal(Value::of_text(token.substr(1, token.size() - 2)));
+            return literal_node(Value::from_text(token.substr(1, token.size() - 2)));
         }
-        if (Value value = Value::of_plain(token); !value.is_text()) {
-            return literal(std::move(value));
+        if (Value value = Value::parse_scalar(token); !value.is_text()) {
+            return literal_node(std::move(value));
         }
         if (!is_identifier(token.substr(0, 1)) || Expression::is_keyword(token)) {
             fail("unexpected '{}'", token);
@@ -197,20 +197,20 @@ private:
         if (!has(*names_, token)) {
             names_->push_back(token);
         }
-        return make(Node::Kind::name, token);
+        return make_node(Node::Kind::name, token);
     }
 
     const Strings* tokens_;
     Strings* names_;
-    std::size_t at_ = 0;
+    std::size_t position_ = 0;
 };
 
 /// Whether the node's value is a boolean in every scope.
 bool is_condition(const Node& node) {
-    if (node.kind == Node::Kind::both || node.kind == Node::Kind::either) {
+    if (node.kind == Node::Kind::logical_and || node.kind == Node::Kind::logical_or) {
         return std::ranges::all_of(node.operands, is_condition);
     }
-    return node.kind == Node::Kind::comparison || node.kind == Node::Kind::negation;
+    return node.kind == Node::Kind::comparison || node.kind == Node::Kind::logical_not;
 }
 
 } // namespace
@@ -219,7 +219,7 @@ Expression Expression::parse(std::string_view text) {
     Expression expression;
     try {
         const Strings tokens = tokenize(text);
-        expression.root_ = std::make_shared<const Node>(Parser(tokens, expression.names_).whole());
+        expression.root_ = std::make_shared<const Node>(ExpressionParser(tokens, expression.names_).parse());
         expression.text_ = join(tokens, " ");
     } catch (const Error& error) {
         fail("in the expression '{}': {}", excerpt(trim(text)), error.what());
@@ -227,7 +227,7 @@ Expression Expression::parse(std::string_view text) {
     return expression;
 }
 
-void Expression::explain(const std::exception& error, const Scope& scope) const {
+void Expression::fail_with_context(const std::exception& error, const Scope& scope) const {
     Point used = scope;
     std::erase_if(used.values, [&](const auto& entry) { return !has(names_, entry.first); });
     fail("in the expression '{}': {}{}", excerpt(text_), error.what(),
@@ -237,38 +237,38 @@ void Expression::explain(const std::exception& error, const Scope& scope) const 
 Value Expression::evaluate(const Scope& scope) const {
     try {
         Evaluator evaluator(scope);
-        if (auto value = evaluator.value(*root_)) {
+        if (auto value = evaluator.evaluate(*root_)) {
             return std::move(*value);
         }
-        fail("'{}' has no value", evaluator.missing());
+        fail("'{}' has no value", evaluator.missing_name());
     } catch (const Error& error) {
-        explain(error, scope);
+        fail_with_context(error, scope);
     }
 }
 
 std::optional<Value> Expression::evaluate_if_present(const Scope& scope) const {
     try {
-        return Evaluator(scope).value(*root_);
+        return Evaluator(scope).evaluate(*root_);
     } catch (const Error& error) {
-        explain(error, scope);
+        fail_with_context(error, scope);
     }
 }
 
-double Expression::shortfall(const Scope& scope) const {
+double Expression::violation(const Scope& scope) const {
     const auto value = is_condition(*root_) ? std::nullopt : evaluate_if_present(scope);
     if (value && !value->is_boolean()) {
-        explain(Error(fmt::format("it gives {}, not true or false", value->to_json().dump())),
+        fail_with_context(Error(fmt::format("it gives {}, not true or false", value->to_json().dump())),
                 scope);
     }
     try {
-        return Evaluator(scope).distance_to_true(*root_).value_or(0);
+        return Evaluator(scope).violation(*root_).value_or(0);
     } catch (const Error& error) {
-        explain(error, scope);
+        fail_with_context(error, scope);
     }
 }
 
 bool Expression::is_keyword(std::string_view word) {
-    return one_of(word, {"and", "or", "not", "if", "else"}) || !Value::of_plain(word).is_text();
+    return one_of(word, {"and", "or", "not", "if", "else"}) || !Value::parse_scalar(word).is_text();
 }
 
 } // namespace ztune

@@ -25,7 +25,7 @@ public:
     [[nodiscard]] std::optional<Value> evaluate_if_present(const Scope& scope) const;
     /// For a condition: 0 where it holds or comes to a name that the scope lacks, else a measure
     /// of how far it is from holding. Throws `Error` unless it gives true or false.
-    [[nodiscard]] double shortfall(const Scope& scope) const;
+    [[nodiscard]] double violation(const Scope& scope) const;
     [[nodiscard]] const Strings& names() const { return names_; }
     /// The tokens joined by single spaces, so that spacing changes no meaning.
     [[nodiscard]] const std::string& text() const { return text_; }
@@ -34,7 +34,7 @@ public:
     static bool is_keyword(std::string_view word);
 
 private:
-    [[noreturn]] void explain(const std::exception& error, const Scope& scope) const;
+    [[noreturn]] void fail_with_context(const std::exception& error, const Scope& scope) const;
 
     std::shared_ptr<const Node> root_;
     Strings names_;

@@ -9,19 +9,19 @@
 namespace ztune {
 namespace {
 
-bool numeric(const Value& value) {
+bool is_numeric(const Value& value) {
     return value.is_number() || value.is_boolean();
 }
 
-bool whole(const Value& value) {
+bool is_integral(const Value& value) {
     return value.is_integer() || value.is_boolean();
 }
 
-Number of_integer(std::int64_t integer) {
+Number integer_number(std::int64_t integer) {
     return {true, integer, static_cast<double>(integer)};
 }
 
-bool divides(std::string_view op) {
+bool is_division(std::string_view op) {
     return op[0] == '/' || op[0] == '%';
 }
 
@@ -34,12 +34,12 @@ bool satisfies(std::string_view op, std::partial_ordering order) {
 }
 
 void require_number(std::string_view op, const Value& value) {
-    if (!numeric(value)) {
+    if (!is_numeric(value)) {
         fail("'{}' needs numbers, not {}", op, value.to_json().dump());
     }
 }
 
-std::int64_t checked(char op, std::int64_t a, std::int64_t b) {
+std::int64_t checked_arithmetic(char op, std::int64_t a, std::int64_t b) {
     std::int64_t result = 0;
     if ((op == '+' && __builtin_add_overflow(a, b, &result)) ||
         (op == '-' && __builtin_sub_overflow(a, b, &result)) ||
@@ -49,23 +49,23 @@ std::int64_t checked(char op, std::int64_t a, std::int64_t b) {
     return result;
 }
 
-std::int64_t power(std::int64_t base, std::int64_t exponent) {
+std::int64_t integer_power(std::int64_t base, std::int64_t exponent) {
     if (exponent == 0) {
         return 1;
     }
-    const std::int64_t half = power(base, exponent / 2);
-    return checked('*', checked('*', half, half), exponent % 2 == 1 ? base : 1);
+    const std::int64_t half = integer_power(base, exponent / 2);
+    return checked_arithmetic('*', checked_arithmetic('*', half, half), exponent % 2 == 1 ? base : 1);
 }
 
 /// Nothing where the result is not whole.
-std::optional<std::int64_t> whole_arithmetic(std::string_view op, std::int64_t a, std::int64_t b) {
+std::optional<std::int64_t> integer_arithmetic(std::string_view op, std::int64_t a, std::int64_t b) {
     if (op == "**") {
-        return b >= 0 ? std::optional(power(a, b)) : std::nullopt;
+        return b >= 0 ? std::optional(integer_power(a, b)) : std::nullopt;
     }
-    if (!divides(op)) {
-        return checked(op[0], a, b);
+    if (!is_division(op)) {
+        return checked_arithmetic(op[0], a, b);
     }
-    std::int64_t quotient = b == -1 ? checked('-', 0, a) : a / b;
+    std::int64_t quotient = b == -1 ? checked_arithmetic('-', 0, a) : a / b;
     std::int64_t remainder = a - (quotient * b);
     if (remainder != 0 && (remainder < 0) != (b < 0)) {
         --quotient;
@@ -98,9 +98,9 @@ double real_arithmetic(std::string_view op, double a, double b) {
     }
 }
 
-Value whole_if_possible(double number) {
-    const auto integer = whole_number(number);
-    return integer ? Value::of_integer(*integer) : Value::of_real(number);
+Value integer_if_exact(double number) {
+    const auto integer = exact_integer(number);
+    return integer ? Value::from_integer(*integer) : Value::from_real(number);
 }
 
 Value round_value(const std::vector<Value>& arguments) {
@@ -109,33 +109,33 @@ Value round_value(const std::vector<Value>& arguments) {
     }
     const Value& value = arguments[0];
     const double decimals = arguments.size() == 2 ? arguments[1].number() : 0;
-    if (whole(value) && decimals >= 0) {
-        return Value::of_integer(value.integer());
+    if (is_integral(value) && decimals >= 0) {
+        return Value::from_integer(value.integer());
     }
     const double scale = std::pow(10.0, std::clamp(decimals, -100.0, 100.0));
     const double rounded = round_to_digits(std::nearbyint(value.number() * scale) / scale, 15);
-    return decimals > 0 ? Value::of_real(rounded) : whole_if_possible(rounded);
+    return decimals > 0 ? Value::from_real(rounded) : integer_if_exact(rounded);
 }
 
 } // namespace
 
-std::optional<Number> Number::of(const Value& value) {
-    return numeric(value)
-               ? std::optional(Number{ztune::whole(value), value.integer(), value.number()})
+std::optional<Number> Number::from_value(const Value& value) {
+    return is_numeric(value)
+               ? std::optional(Number{ztune::is_integral(value), value.integer(), value.number()})
                : std::nullopt;
 }
 
 Value Number::to_value() const {
-    return whole ? Value::of_integer(integer) : Value::of_real(real);
+    return is_integer ? Value::from_integer(integer) : Value::from_real(real);
 }
 
-std::optional<Number> calculate(std::string_view op, const Number& a, const Number& b) {
-    if (divides(op) && b.real == 0) {
+std::optional<Number> try_arithmetic(std::string_view op, const Number& a, const Number& b) {
+    if (is_division(op) && b.real == 0) {
         return std::nullopt;
     }
-    if (a.whole && b.whole) {
-        if (const auto result = whole_arithmetic(op, a.integer, b.integer)) {
-            return of_integer(*result);
+    if (a.is_integer && b.is_integer) {
+        if (const auto result = integer_arithmetic(op, a.integer, b.integer)) {
+            return integer_number(*result);
         }
     }
     const double result = real_arithmetic(op, a.real, b.real);
@@ -143,20 +143,20 @@ std::optional<Number> calculate(std::string_view op, const Number& a, const Numb
         return std::nullopt;
     }
     if (op == "//") {
-        const auto integer = whole_number(result);
-        return integer ? of_integer(*integer) : Number{false, 0, result};
+        const auto integer = exact_integer(result);
+        return integer ? integer_number(*integer) : Number{false, 0, result};
     }
     // Fifteen digits hide binary rounding: 0.1 * 3 is 0.3.
     return Number{false, 0, round_to_digits(result, 15)};
 }
 
-bool compare(std::string_view op, const Number& a, const Number& b) {
-    return satisfies(op, a.whole && b.whole ? a.integer <=> b.integer : a.real <=> b.real);
+bool apply_comparison(std::string_view op, const Number& a, const Number& b) {
+    return satisfies(op, a.is_integer && b.is_integer ? a.integer <=> b.integer : a.real <=> b.real);
 }
 
 Value arithmetic(std::string_view op, const Value& a, const Value& b) {
     if (op == "+" && a.is_text() && b.is_text()) {
-        return Value::of_text(a.text() + b.text());
+        return Value::from_text(a.text() + b.text());
     }
     if (op == "+" && a.is_text() != b.is_text()) {
         fail(
@@ -165,22 +165,22 @@ Value arithmetic(std::string_view op, const Value& a, const Value& b) {
     require_number(op, a);
     require_number(op, b);
     if (const auto result =
-            calculate(op, Number::of(a).value_or(Number{}), Number::of(b).value_or(Number{}))) {
+            try_arithmetic(op, Number::from_value(a).value_or(Number{}), Number::from_value(b).value_or(Number{}))) {
         return result->to_value();
     }
-    if (divides(op) && b.number() == 0) {
+    if (is_division(op) && b.number() == 0) {
         fail("division by zero");
     }
     fail("{} {} {} is not a finite number", a.text(), op, b.text());
 }
 
-bool compare(std::string_view op, const Value& a, const Value& b) {
+bool apply_comparison(std::string_view op, const Value& a, const Value& b) {
     if (a.is_list() && b.is_list() && (op == "==" || op == "!=")) {
-        const auto equal = [](const Value& x, const Value& y) { return compare("==", x, y); };
+        const auto equal = [](const Value& x, const Value& y) { return apply_comparison("==", x, y); };
         return std::ranges::equal(a.items(), b.items(), equal) == (op == "==");
     }
-    if (const auto x = Number::of(a), y = Number::of(b); x && y) {
-        return compare(op, *x, *y);
+    if (const auto x = Number::from_value(a), y = Number::from_value(b); x && y) {
+        return apply_comparison(op, *x, *y);
     }
     const std::partial_ordering order = a.type() == b.type() && !a.is_list()
                                             ? a.text() <=> b.text()
@@ -204,7 +204,7 @@ Value call_function(std::string_view name, const std::vector<Value>& arguments) 
         if (arguments.size() != 1 || !arguments[0].is_list()) {
             fail("len takes one list");
         }
-        return Value::of_integer(std::ssize(arguments[0].items()));
+        return Value::from_integer(std::ssize(arguments[0].items()));
     }
     if (name != "round" && arguments.size() == 1 && arguments[0].is_list() &&
         arguments[0].truthy()) {
@@ -218,7 +218,7 @@ Value call_function(std::string_view name, const std::vector<Value>& arguments) 
     }
     Value result = arguments.at(0);
     for (const Value& argument : arguments) {
-        if (compare(name == "min" ? "<" : ">", argument, result)) {
+        if (apply_comparison(name == "min" ? "<" : ">", argument, result)) {
             result = argument;
         }
     }

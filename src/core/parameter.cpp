@@ -9,21 +9,21 @@
 namespace ztune {
 namespace {
 
-constexpr int usual_digits = 6;
+constexpr int min_sample_digits = 6;
 constexpr int exact_digits = 15;
 
-double step_of(const Parameter& parameter) {
+double step_size(const Parameter& parameter) {
     if (parameter.step) {
         return parameter.step->number();
     }
     return parameter.type == Parameter::Type::integer ? 1 : 0;
 }
 
-std::uint64_t whole_step(const Parameter& parameter) {
+std::uint64_t integer_step(const Parameter& parameter) {
     return parameter.step ? static_cast<std::uint64_t>(parameter.step->integer()) : 1;
 }
 
-std::uint64_t whole_distance(const Value& from, const Value& to) {
+std::uint64_t integer_distance(const Value& from, const Value& to) {
     return static_cast<std::uint64_t>(to.integer()) - static_cast<std::uint64_t>(from.integer());
 }
 
@@ -34,7 +34,7 @@ double magnitude(const Parameter& parameter) {
 /// The range on the parameter's own scale. Each end of a stepped range gets half a step more, so
 /// that the ends are as likely as their neighbours.
 std::pair<double, double> scaled_range(const Parameter& parameter) {
-    const double half = step_of(parameter) / 2;
+    const double half = step_size(parameter) / 2;
     const double low = parameter.low.number();
     const auto count = parameter.size();
     const double high = (count ? parameter.at(*count - 1) : parameter.high).number();
@@ -51,20 +51,20 @@ std::uint64_t clamped_index(double index, std::uint64_t count) {
 }
 
 std::uint64_t nearest_index(const Parameter& parameter, double number, std::uint64_t count) {
-    return clamped_index(std::round((number - parameter.low.number()) / step_of(parameter)), count);
+    return clamped_index(std::round((number - parameter.low.number()) / step_size(parameter)), count);
 }
 
 /// Six digits, and one more for each power of ten by which the range is narrower than its values.
 int sampled_digits(const Parameter& parameter) {
     const double width = parameter.high.number() - parameter.low.number();
     const double narrowness = std::floor(std::log10(magnitude(parameter) / width));
-    return std::clamp(usual_digits + static_cast<int>(narrowness), usual_digits, 17);
+    return std::clamp(min_sample_digits + static_cast<int>(narrowness), min_sample_digits, 17);
 }
 
 /// Whether two values differ at most in their spelling, as 0.10 and 0.1 do.
-bool means_the_same(const Value& a, const Value& b) {
+bool is_equivalent(const Value& a, const Value& b) {
     if (a.is_list() && b.is_list()) {
-        return std::ranges::equal(a.items(), b.items(), means_the_same);
+        return std::ranges::equal(a.items(), b.items(), is_equivalent);
     }
     const bool numeric = (a.is_number() && b.is_number()) || (a.is_boolean() && b.is_boolean());
     return numeric ? a.number() == b.number() : a.text() == b.text();
@@ -77,11 +77,11 @@ bool Condition::holds_in(const Point& point) const {
     return value != nullptr && values.index_of(*value).has_value();
 }
 
-bool Parameter::belongs_in(const Point& point) const {
+bool Parameter::is_active_in(const Point& point) const {
     return std::ranges::all_of(when, [&](const Condition& one) { return one.holds_in(point); });
 }
 
-bool Parameter::ordered() const {
+bool Parameter::is_ordered() const {
     return std::ranges::all_of(choices, &Value::is_number);
 }
 
@@ -90,7 +90,7 @@ std::optional<std::uint64_t> Parameter::size() const {
         return choices.size();
     }
     if (type == Type::integer) {
-        return (whole_distance(low, high) / whole_step(*this)) + 1;
+        return (integer_distance(low, high) / integer_step(*this)) + 1;
     }
     if (!step) {
         return low.number() == high.number() ? std::optional<std::uint64_t>(1) : std::nullopt;
@@ -106,21 +106,21 @@ Value Parameter::at(std::uint64_t index) const {
     }
     if (type == Type::integer) {
         const auto start = static_cast<std::uint64_t>(low.integer());
-        return Value::of_integer(static_cast<std::int64_t>(start + (index * whole_step(*this))));
+        return Value::from_integer(static_cast<std::int64_t>(start + (index * integer_step(*this))));
     }
     if (index == 0) {
-        return Value::of_real(low.number());
+        return Value::from_real(low.number());
     }
     // The sum is exact only down to the last digit of its larger term.
-    const double offset = static_cast<double>(index) * step_of(*this);
+    const double offset = static_cast<double>(index) * step_size(*this);
     const double sum = low.number() + offset;
     const double larger = std::max(std::abs(low.number()), offset);
     const double lost = std::ceil(std::log10(larger / std::abs(sum)));
     if (lost >= exact_digits - 1) {
-        return Value::of_real(0);
+        return Value::from_real(0);
     }
     const int digits = exact_digits - std::max(0, static_cast<int>(lost));
-    return Value::of_real(std::min(round_to_digits(sum, digits), high.number()));
+    return Value::from_real(std::min(round_to_digits(sum, digits), high.number()));
 }
 
 Value Parameter::from_unit(double unit) const {
@@ -135,7 +135,7 @@ Value Parameter::from_unit(double unit) const {
         return at(nearest_index(*this, number, *count));
     }
     const double rounded = round_to_digits(number, sampled_digits(*this));
-    return Value::of_real(std::clamp(rounded, low.number(), high.number()));
+    return Value::from_real(std::clamp(rounded, low.number(), high.number()));
 }
 
 std::optional<double> Parameter::to_unit(const Value& value) const {
@@ -154,11 +154,11 @@ std::optional<double> Parameter::to_unit(const Value& value) const {
     return to > from ? std::clamp((scaled - from) / (to - from), 0.0, 1.0) : 0.5;
 }
 
-std::optional<double> Parameter::locate(const Value& value) const {
-    if (const auto unit = to_unit(match(value).value_or(value))) {
+std::optional<double> Parameter::to_unit_unbounded(const Value& value) const {
+    if (const auto unit = to_unit(canonical_value(value).value_or(value))) {
         return unit;
     }
-    if (!value.is_number() || !ordered() || size() == 1U || (log && value.number() <= 0)) {
+    if (!value.is_number() || !is_ordered() || size() == 1U || (log && value.number() <= 0)) {
         return std::nullopt;
     }
     if (type != Type::categorical) {
@@ -177,13 +177,13 @@ std::optional<double> Parameter::locate(const Value& value) const {
            static_cast<double>(choices.size());
 }
 
-std::optional<Value> Parameter::match(const Value& value) const {
+std::optional<Value> Parameter::canonical_value(const Value& value) const {
     if (type == Type::categorical) {
         if (const auto index = choices.index_of(value)) {
             return choices[*index];
         }
         const auto found = std::ranges::find_if(
-            choices, [&](const Value& choice) { return means_the_same(choice, value); });
+            choices, [&](const Value& choice) { return is_equivalent(choice, value); });
         return found == choices.end() ? std::nullopt : std::optional(*found);
     }
     if (!to_unit(value)) {
@@ -191,25 +191,25 @@ std::optional<Value> Parameter::match(const Value& value) const {
     }
     if (type == Type::integer) {
         const bool on_step =
-            value.is_integer() && whole_distance(low, value) % whole_step(*this) == 0;
-        return on_step ? std::optional(Value::of_integer(value.integer())) : std::nullopt;
+            value.is_integer() && integer_distance(low, value) % integer_step(*this) == 0;
+        return on_step ? std::optional(Value::from_integer(value.integer())) : std::nullopt;
     }
     if (step &&
         at(nearest_index(*this, value.number(), size().value_or(1))).number() != value.number()) {
         return std::nullopt;
     }
-    return Value::of_real(value.number());
+    return Value::from_real(value.number());
 }
 
-bool lies_in(const Space& space, const Point& point) {
+bool is_in_space(const SearchSpace& space, const Point& point) {
     return std::ranges::all_of(space, [&](const Parameter& parameter) {
         const Value* const value = point.find(parameter.name);
-        return parameter.belongs_in(point) ? value != nullptr && parameter.to_unit(*value)
+        return parameter.is_active_in(point) ? value != nullptr && parameter.to_unit(*value)
                                            : value == nullptr;
     });
 }
 
-std::vector<std::size_t> parents_first(const Space& space) {
+std::vector<std::size_t> dependency_order(const SearchSpace& space) {
     std::vector<std::size_t> order;
     std::set<std::string_view> placed;
     for (bool grew = true; grew;) {

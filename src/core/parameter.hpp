@@ -34,10 +34,10 @@ struct Parameter {
     /// It is present only in points where all of these hold.
     std::vector<Condition> when;
 
-    [[nodiscard]] bool belongs_in(const Point& point) const;
+    [[nodiscard]] bool is_active_in(const Point& point) const;
 
     /// Whether values that lie close in the interval are alike.
-    [[nodiscard]] bool ordered() const;
+    [[nodiscard]] bool is_ordered() const;
     /// How many values there are; nothing for a float with no step.
     [[nodiscard]] std::optional<std::uint64_t> size() const;
     /// The value with this index, which is below `size()`.
@@ -48,18 +48,18 @@ struct Parameter {
     [[nodiscard]] std::optional<double> to_unit(const Value& value) const;
     /// As `to_unit`, but a number that lies outside has a place too, beyond [0, 1] or between
     /// two choices.
-    [[nodiscard]] std::optional<double> locate(const Value& value) const;
+    [[nodiscard]] std::optional<double> to_unit_unbounded(const Value& value) const;
     /// This parameter's own spelling of `value`, if that is one of its values.
-    [[nodiscard]] std::optional<Value> match(const Value& value) const;
+    [[nodiscard]] std::optional<Value> canonical_value(const Value& value) const;
 };
 
-using Space = std::vector<Parameter>;
+using SearchSpace = std::vector<Parameter>;
 
 /// False for a point from before a range or a list of choices was narrowed, or a `when` changed.
-bool lies_in(const Space& space, const Point& point);
+bool is_in_space(const SearchSpace& space, const Point& point);
 
 /// The parameters' indices, in the spec's order except that each comes after its parents. Those
 /// that depend on themselves are left out.
-std::vector<std::size_t> parents_first(const Space& space);
+std::vector<std::size_t> dependency_order(const SearchSpace& space);
 
 } // namespace ztune

@@ -6,13 +6,13 @@
 namespace ztune {
 namespace {
 
-constexpr std::string_view opening = "${{";
-constexpr std::string_view closing = "}}";
+constexpr std::string_view open_marker = "${{";
+constexpr std::string_view close_marker = "}}";
 
 /// Where the `}}` that ends an expression is: not inside quotes.
 std::size_t find_closing(std::string_view text) {
     for (std::size_t at = 0; at < text.size(); ++at) {
-        if (text.substr(at).starts_with(closing)) {
+        if (text.substr(at).starts_with(close_marker)) {
             return at;
         }
         if (text[at] == '\'' || text[at] == '"') {
@@ -20,12 +20,12 @@ std::size_t find_closing(std::string_view text) {
             at = close == std::string_view::npos ? at : close;
         }
     }
-    fail("the template '{}{}' has no closing {}; write ${} for a literal {}", opening,
-         excerpt(text, 40), closing, opening, opening);
+    fail("the template '{}{}' has no closing {}; write ${} for a literal {}", open_marker,
+         excerpt(text, 40), close_marker, open_marker, open_marker);
 }
 
 /// Azure ML fills these in itself.
-bool passes_through(std::string_view inside) {
+bool is_azure_placeholder(std::string_view inside) {
     return trim(inside).starts_with("inputs.") || trim(inside).starts_with("outputs.");
 }
 
@@ -34,12 +34,12 @@ bool passes_through(std::string_view inside) {
 Template Template::parse(std::string_view text) {
     Template result;
     std::string literal;
-    for (std::size_t at = 0; (at = text.find(opening)) != std::string_view::npos;) {
+    for (std::size_t at = 0; (at = text.find(open_marker)) != std::string_view::npos;) {
         const bool escaped = at > 0 && text[at - 1] == '$';
         literal += text.substr(0, escaped ? at - 1 : at);
-        text.remove_prefix(at + opening.size());
-        if (escaped || passes_through(text)) {
-            literal += opening;
+        text.remove_prefix(at + open_marker.size());
+        if (escaped || is_azure_placeholder(text)) {
+            literal += open_marker;
             continue;
         }
         if (!literal.empty()) {
@@ -47,18 +47,18 @@ Template Template::parse(std::string_view text) {
         }
         const std::size_t end = find_closing(text);
         result.parts_.emplace_back(Expression::parse(text.substr(0, end)));
-        text.remove_prefix(end + closing.size());
+        text.remove_prefix(end + close_marker.size());
     }
     literal += text;
     if (result.parts_.empty()) {
-        result.constant_ = Value::of_text(literal);
+        result.constant_ = Value::from_text(literal);
     } else if (!literal.empty()) {
         result.parts_.emplace_back(literal);
     }
     return result;
 }
 
-bool Template::lacks_a_parameter(const Scope& scope) const {
+bool Template::uses_inactive_parameter(const Scope& scope) const {
     return std::ranges::any_of(parts_, [&](const auto& part) {
         const auto* const expression = std::get_if<Expression>(&part);
         return expression != nullptr && !expression->evaluate_if_present(scope);
@@ -77,7 +77,7 @@ Value Template::evaluate(const Scope& scope) const {
         null = null || value.is_null();
         return value.text();
     });
-    return null ? Value() : Value::of_text(std::move(text));
+    return null ? Value() : Value::from_text(std::move(text));
 }
 
 std::string Template::render(const Scope& scope,
@@ -102,7 +102,7 @@ Strings Template::names() const {
     return names;
 }
 
-Json Template::meaning() const {
+Json Template::canonical_form() const {
     if (parts_.empty()) {
         return constant_.to_stored();
     }
@@ -110,7 +110,7 @@ Json Template::meaning() const {
     for (const auto& part : parts_) {
         const auto* const expression = std::get_if<Expression>(&part);
         text += expression != nullptr ? "${{ " + expression->text() + " }}"
-                                      : replace_all(std::get<std::string>(part), opening, "$${{");
+                                      : replace_all(std::get<std::string>(part), open_marker, "$${{");
     }
     return text;
 }
@@ -128,10 +128,10 @@ Strings template_names(const Json& document) {
 
 Scope trial_scope(Point point, const std::string& study, int trial, int repeat,
                   const std::string& job) {
-    point.set("study.name", Value::of_text(study));
-    point.set("trial.number", Value::of_integer(trial));
-    point.set("trial.repeat", Value::of_integer(repeat));
-    point.set("trial.name", Value::of_text(job));
+    point.set("study.name", Value::from_text(study));
+    point.set("trial.number", Value::from_integer(trial));
+    point.set("trial.repeat", Value::from_integer(repeat));
+    point.set("trial.name", Value::from_text(job));
     return point;
 }
 

@@ -17,7 +17,7 @@ public:
     static Template parse(std::string_view text);
 
     /// Whether it comes to a parameter that the scope lacks. Such an expression counts as null.
-    [[nodiscard]] bool lacks_a_parameter(const Scope& scope) const;
+    [[nodiscard]] bool uses_inactive_parameter(const Scope& scope) const;
     /// One whole template keeps its type. Any other is text, or null if a part of it is.
     [[nodiscard]] Value evaluate(const Scope& scope) const;
     /// The text, with what `spell` makes of each expression's value in its place.
@@ -25,7 +25,7 @@ public:
                                      const std::function<std::string(const Value&)>& spell) const;
     [[nodiscard]] Strings names() const;
     /// Equal for templates that differ only in spacing.
-    [[nodiscard]] Json meaning() const;
+    [[nodiscard]] Json canonical_form() const;
 
 private:
     Value constant_; ///< counts only when there are no parts

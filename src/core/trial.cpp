@@ -10,13 +10,13 @@ namespace {
 
 constexpr std::array<std::string_view, 6> state_names{"queued", "running",   "complete",
                                                       "failed", "cancelled", "pruned"};
-constexpr std::array<std::string_view, 5> remains_names{"live", "ended", "kept", "removed",
+constexpr std::array<std::string_view, 5> cleanup_state_names{"live", "ended", "kept", "removed",
                                                         "foreign"};
 constexpr std::array<std::string_view, 7> reason_names{
     "exit_code", "oom", "timeout", "cannot_start", "no_match", "not_finite", "lost"};
 
 template <typename Enum, typename Names>
-std::optional<Enum> named(const Names& names, std::string_view name) {
+std::optional<Enum> parse_enum(const Names& names, std::string_view name) {
     const auto index = std::ranges::find(names, name) - names.begin();
     return index < std::ssize(names) ? std::optional(static_cast<Enum>(index)) : std::nullopt;
 }
@@ -27,28 +27,28 @@ std::string_view name_of(Direction direction) {
     return direction == Direction::minimize ? "minimize" : "maximize";
 }
 
-std::string_view name_of(State state) {
+std::string_view name_of(RunState state) {
     return state_names.at(static_cast<std::size_t>(state));
 }
 
-std::string_view name_of(Reason reason) {
+std::string_view name_of(FailureReason reason) {
     return reason_names.at(static_cast<std::size_t>(reason));
 }
 
-std::string_view name_of(Remains remains) {
-    return remains_names.at(static_cast<std::size_t>(remains));
+std::string_view name_of(CleanupState remains) {
+    return cleanup_state_names.at(static_cast<std::size_t>(remains));
 }
 
-std::optional<Remains> remains_named(std::string_view name) {
-    return named<Remains>(remains_names, name);
+std::optional<CleanupState> parse_cleanup_state(std::string_view name) {
+    return parse_enum<CleanupState>(cleanup_state_names, name);
 }
 
-std::optional<State> state_named(std::string_view name) {
-    return named<State>(state_names, name);
+std::optional<RunState> parse_state(std::string_view name) {
+    return parse_enum<RunState>(state_names, name);
 }
 
-std::optional<Reason> reason_named(std::string_view name) {
-    return named<Reason>(reason_names, name);
+std::optional<FailureReason> parse_reason(std::string_view name) {
+    return parse_enum<FailureReason>(reason_names, name);
 }
 
 Duration Run::run_time(Time now) const {
@@ -66,7 +66,7 @@ std::string Run::message() const {
     if (failure) {
         return failure->message;
     }
-    Strings lines = split(note, "\n");
+    Strings lines = split(prune_reason, "\n");
     for (const auto& [kind, text] : caveats) {
         if (kind == Caveat::Kind::log_gap || kind == Caveat::Kind::log_incomplete ||
             kind == Caveat::Kind::cut_short) {
@@ -76,7 +76,7 @@ std::string Run::message() const {
     return join(lines, "; ");
 }
 
-ReadingUnits units_of(const std::vector<Trial>& trials) {
+ReadingUnits reading_units(const std::vector<Trial>& trials) {
     ReadingUnits units;
     for (const Trial& trial : trials) {
         for (const Run& run : trial.runs) {
@@ -90,7 +90,7 @@ ReadingUnits units_of(const std::vector<Trial>& trials) {
     return units;
 }
 
-const Run* Trial::last_of(int repeat) const {
+const Run* Trial::last_attempt(int repeat) const {
     const auto after = std::ranges::upper_bound(runs, repeat, {}, &Run::repeat);
     return after != runs.begin() && (after - 1)->repeat == repeat ? &*(after - 1) : nullptr;
 }

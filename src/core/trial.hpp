@@ -13,8 +13,8 @@
 namespace ztune {
 
 enum class Direction : std::uint8_t { minimize, maximize };
-enum class State : std::uint8_t { queued, running, complete, failed, cancelled, pruned };
-enum class Reason : std::uint8_t {
+enum class RunState : std::uint8_t { queued, running, complete, failed, cancelled, pruned };
+enum class FailureReason : std::uint8_t {
     exit_code,
     oom,
     timeout,
@@ -25,7 +25,7 @@ enum class Reason : std::uint8_t {
 };
 
 /// What the back end still has of a run's job.
-enum class Remains : std::uint8_t {
+enum class CleanupState : std::uint8_t {
     live,  ///< it may hold resources
     ended, ///< it has ended by itself, and awaits cleaning up
     kept,  ///< it is left there, as `cleanup` says
@@ -34,26 +34,26 @@ enum class Remains : std::uint8_t {
 };
 
 std::string_view name_of(Direction direction);
-std::string_view name_of(State state);
-std::string_view name_of(Reason reason);
-std::string_view name_of(Remains remains);
-std::optional<Remains> remains_named(std::string_view name);
-std::optional<State> state_named(std::string_view name);
-std::optional<Reason> reason_named(std::string_view name);
+std::string_view name_of(RunState state);
+std::string_view name_of(FailureReason reason);
+std::string_view name_of(CleanupState remains);
+std::optional<CleanupState> parse_cleanup_state(std::string_view name);
+std::optional<RunState> parse_state(std::string_view name);
+std::optional<FailureReason> parse_reason(std::string_view name);
 
 struct Failure {
-    Reason reason = Reason::exit_code;
+    FailureReason reason = FailureReason::exit_code;
     std::string message;
 
     bool operator==(const Failure&) const = default;
 };
 
 /// What a saved log may lack, since the back end had dropped it before it was read.
-enum class Gap : std::uint8_t { none, start, middle };
+enum class GapKind : std::uint8_t { none, start, middle };
 
 /// What one saved log lacks, and where.
 struct LogGap {
-    Gap kind = Gap::none;
+    GapKind kind = GapKind::none;
     /// The lengths that the saved log had at its first and its last gap in the middle.
     std::uint64_t first_at = 0;
     std::uint64_t last_at = 0;
@@ -64,39 +64,39 @@ struct LogPosition {
     std::string cursor; ///< the back end's own; empty at the start
     std::uint64_t length = 0;
     /// A hash of the last bytes, which shows a file that something else has since written.
-    std::string ending;
+    std::string tail_hash;
     LogGap gap;
 };
 
 /// How a run stood after this many readings were kept.
-struct Milestone {
+struct IntermediateValue {
     std::int64_t step = 0;
     double value = 0;
 
-    bool operator==(const Milestone&) const = default;
+    bool operator==(const IntermediateValue&) const = default;
 };
 
 /// By step.
-using Curve = std::vector<Milestone>;
+using Curve = std::vector<IntermediateValue>;
 
 using Metrics = std::map<std::string, std::optional<double>>;
 
 /// What a job asked a batch scheduler for, as far as that is known.
-struct Booking {
+struct ResourceRequest {
     std::optional<Duration> time;
     /// `time` is what `walltime: auto` predicted, and less than the script's own limit.
-    bool guessed = false;
+    bool estimated = false;
     int cpus = 0;
     /// For the whole job.
     std::int64_t memory_kb = 0;
     /// The partition, for Slurm.
     std::string queue;
 
-    bool operator==(const Booking&) const = default;
+    bool operator==(const ResourceRequest&) const = default;
 };
 
 /// One of a job's logs.
-struct Stream {
+struct LogStream {
     /// Empty where a job has just one.
     std::string name;
     std::string node;
@@ -109,7 +109,7 @@ struct Stream {
     /// How its writer crashed, which a job that succeeds can hide.
     std::optional<Failure> crash;
 
-    bool operator==(const Stream&) const = default;
+    bool operator==(const LogStream&) const = default;
 };
 
 /// All that is known about how a job ended, apart from what its logs say. It is stored, so that
@@ -127,9 +127,9 @@ struct JobOutcome {
     /// Some of the job's logs were gone before they were read.
     bool logs_missing = false;
     /// The sidecars that kept the job going after its program had ended.
-    Strings held_by;
+    Strings sidecars;
     /// In rank order.
-    std::vector<Stream> streams;
+    std::vector<LogStream> streams;
     /// By stream, for those that lack something.
     std::map<std::string, LogGap> gaps;
     /// Doubts that hold however the logs are read.
@@ -147,7 +147,7 @@ struct Run {
     std::string job;
     /// The back end's id for the job; empty until it is known to be accepted.
     std::string job_id;
-    State state = State::queued;
+    RunState state = RunState::queued;
     std::optional<Failure> failure;
     std::optional<double> value;
     Metrics metrics;
@@ -157,12 +157,12 @@ struct Run {
     Caveats caveats;
     JobOutcome outcome;
     /// Why it was pruned.
-    std::string note;
+    std::string prune_reason;
     /// The objective's value along the way, where `stop_early` goes by that.
     Curve curve;
     std::string node;
     int gpus = 0;
-    Booking booking;
+    ResourceRequest resources;
     /// The entry of `job.local.gpus` that it was lent.
     std::string devices;
     /// The paths that isolation gave it in place of the base job's output paths.
@@ -170,25 +170,25 @@ struct Run {
     /// The log stream that was read: a pod's name, or empty where a job has one log.
     std::string stream;
     bool has_log = false;
-    std::map<std::string, LogPosition> positions; ///< by stream
+    std::map<std::string, LogPosition> log_positions; ///< by stream
     Time submitted;
     std::optional<Time> started;
     std::optional<Time> finished;
     /// The back end's own notes on the job.
-    std::string witness;
-    Remains remains = Remains::live;
+    std::string backend_state;
+    CleanupState cleanup_state = CleanupState::live;
     /// `--retry` has asked for another attempt in its place, so its result no longer counts.
     bool retried = false;
 
-    [[nodiscard]] bool ended() const { return state != State::queued && state != State::running; }
+    [[nodiscard]] bool ended() const { return state != RunState::queued && state != RunState::running; }
     /// It is over, and another attempt is to take its place.
-    [[nodiscard]] bool is_void() const { return state == State::cancelled || retried; }
+    [[nodiscard]] bool is_discarded() const { return state == RunState::cancelled || retried; }
     /// Nothing more is owed to the back end.
-    [[nodiscard]] bool cleaned() const { return remains >= Remains::kept; }
+    [[nodiscard]] bool is_cleaned_up() const { return cleanup_state >= CleanupState::kept; }
     /// From its start to its end, or else to `now`.
     [[nodiscard]] Duration run_time(Time now) const;
     [[nodiscard]] double gpu_hours(Time now) const;
-    [[nodiscard]] bool failed_by(Reason reason) const {
+    [[nodiscard]] bool failed_by(FailureReason reason) const {
         return failure && failure->reason == reason;
     }
     /// Whether its job may have read a script or config file that differs from the baseline's.
@@ -196,7 +196,7 @@ struct Run {
         return has_caveat(outcome.caveats, Caveat::Kind::input_changed);
     }
     /// Whether it has a value that neither a gap in its log nor a changed file can have altered.
-    [[nodiscard]] bool has_whole_value() const {
+    [[nodiscard]] bool has_reliable_value() const {
         return value && !has_caveat(caveats, Caveat::Kind::log_gap) && !ran_changed_input();
     }
     /// Says why it failed or was pruned, or what its log lacks. It is empty otherwise.
@@ -213,19 +213,19 @@ struct Trial {
     std::vector<Run> runs;
 
     /// The last attempt at a repeat; null if there is none.
-    [[nodiscard]] const Run* last_of(int repeat) const;
+    [[nodiscard]] const Run* last_attempt(int repeat) const;
     /// Puts the run in its place among `runs`, which moves those of later repeats.
     Run& add(Run run);
     /// The run that the trial's own fields come from.
-    [[nodiscard]] const Run& run() const { return *last_of(0); }
+    [[nodiscard]] const Run& run() const { return *last_attempt(0); }
     /// It will not be run again, except to confirm it.
     [[nodiscard]] bool has_result() const {
-        return run().ended() && !run().is_void() && !run().ran_changed_input();
+        return run().ended() && !run().is_discarded() && !run().ran_changed_input();
     }
 };
 
 /// Returns the units that a study's readings have been converted to so far.
-ReadingUnits units_of(const std::vector<Trial>& trials);
+ReadingUnits reading_units(const std::vector<Trial>& trials);
 
 /// `trial_3.txt`, or for a stream that was not the one read, `trial_3.<stream>.txt`.
 std::string log_file_name(int trial, const Run& run, std::string_view stream = {});

@@ -21,7 +21,7 @@ std::optional<std::int64_t> parse_yaml_integer(std::string_view text) {
                                                               : std::nullopt;
 }
 
-Json array_of(const std::vector<Value>& items, Json (Value::*convert)() const) {
+Json to_json_array(const std::vector<Value>& items, Json (Value::*convert)() const) {
     Json array = Json::array();
     for (const Value& item : items) {
         array.push((item.*convert)());
@@ -31,14 +31,14 @@ Json array_of(const std::vector<Value>& items, Json (Value::*convert)() const) {
 
 } // namespace
 
-Value Value::of_boolean(bool flag) {
-    Value value = of_integer(flag ? 1 : 0);
+Value Value::from_bool(bool flag) {
+    Value value = from_integer(flag ? 1 : 0);
     value.type_ = Type::boolean;
     value.text_ = flag ? "true" : "false";
     return value;
 }
 
-Value Value::of_integer(std::int64_t number) {
+Value Value::from_integer(std::int64_t number) {
     Value value;
     value.type_ = Type::integer;
     value.text_ = std::to_string(number);
@@ -47,7 +47,7 @@ Value Value::of_integer(std::int64_t number) {
     return value;
 }
 
-Value Value::of_real(double number) {
+Value Value::from_real(double number) {
     Value value;
     value.type_ = Type::real;
     value.text_ = format_float(number);
@@ -55,14 +55,14 @@ Value Value::of_real(double number) {
     return value;
 }
 
-Value Value::of_text(std::string text) {
+Value Value::from_text(std::string text) {
     Value value;
     value.type_ = Type::text;
     value.text_ = std::move(text);
     return value;
 }
 
-Value Value::of_list(const std::vector<Value>& items) {
+Value Value::from_list(const std::vector<Value>& items) {
     Value value;
     value.type_ = Type::list;
     value.items_ = items;
@@ -70,17 +70,17 @@ Value Value::of_list(const std::vector<Value>& items) {
     return value;
 }
 
-Value Value::of_plain(std::string_view spelling) {
+Value Value::parse_scalar(std::string_view spelling) {
     if (one_of(spelling, {"", "~", "null", "Null", "NULL"})) {
         return {};
     }
-    Value value = of_text(std::string(spelling));
+    Value value = from_text(std::string(spelling));
     if (one_of(spelling, {"true", "True", "TRUE", "false", "False", "FALSE"})) {
-        value = of_boolean(lower(spelling) == "true");
+        value = from_bool(lower(spelling) == "true");
     } else if (const auto integer = parse_yaml_integer(spelling)) {
-        value = of_integer(*integer);
+        value = from_integer(*integer);
     } else if (const auto real = parse_decimal(spelling); real && std::isfinite(*real)) {
-        value = of_real(*real);
+        value = from_real(*real);
     }
     value.text_ = spelling;
     return value;
@@ -101,12 +101,12 @@ Json Value::to_json() const {
         return truthy();
     }
     if (is_list()) {
-        return array_of(items_, &Value::to_json);
+        return to_json_array(items_, &Value::to_json);
     }
     if (is_text()) {
         return text_;
     }
-    if (const auto number = Json::spelled_number(text_)) {
+    if (const auto number = Json::number_literal(text_)) {
         return *number;
     }
     if (is_integer()) {
@@ -117,7 +117,7 @@ Json Value::to_json() const {
 
 Json Value::to_stored() const {
     if (is_list()) {
-        return array_of(items_, &Value::to_stored);
+        return to_json_array(items_, &Value::to_stored);
     }
     const Json json = to_json();
     const bool exact = is_null() || is_text() || (!json.is_string() && json.text() == text_);
@@ -128,12 +128,12 @@ Value Value::from_stored(const Json& json) {
     if (json.is_array()) {
         std::vector<Value> items;
         std::ranges::transform(json.items(), std::back_inserter(items), from_stored);
-        return of_list(items);
+        return from_list(items);
     }
     if (json.is_string()) {
-        return of_text(json.text());
+        return from_text(json.text());
     }
-    return of_plain(json.is_object() ? json["plain"].text() : json.text());
+    return parse_scalar(json.is_object() ? json["plain"].text() : json.text());
 }
 
 } // namespace ztune

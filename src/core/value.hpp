@@ -16,14 +16,14 @@ public:
     enum class Type : std::uint8_t { null, boolean, integer, real, text, list };
 
     Value() = default;
-    static Value of_boolean(bool flag);
-    static Value of_integer(std::int64_t number);
-    static Value of_real(double number);
-    static Value of_text(std::string text);
+    static Value from_bool(bool flag);
+    static Value from_integer(std::int64_t number);
+    static Value from_real(double number);
+    static Value from_text(std::string text);
     /// A choice that is a list of scalars.
-    static Value of_list(const std::vector<Value>& items);
+    static Value from_list(const std::vector<Value>& items);
     /// An unquoted YAML 1.2 scalar. A number keeps its spelling (`3.10`, `007`).
-    static Value of_plain(std::string_view spelling);
+    static Value parse_scalar(std::string_view spelling);
 
     [[nodiscard]] Type type() const { return type_; }
     [[nodiscard]] bool is_null() const { return type_ == Type::null; }

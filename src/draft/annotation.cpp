@@ -8,26 +8,26 @@
 namespace ztune::draft {
 namespace {
 
-void leave_out(const std::string& what, std::string_view why, Draft& draft) {
+void warn_not_converted(const std::string& what, std::string_view why, Draft& draft) {
     draft.warnings.push_back(
         fmt::format("{} of the ZenithTune annotation is not converted: {}", what, why));
 }
 
-template <typename Step> bool attempt(const std::string& what, Draft& draft, Step step) {
+template <typename Step> bool try_convert(const std::string& what, Draft& draft, Step step) {
     try {
         step();
         return true;
     } catch (const Error& error) {
-        leave_out(what, error.what(), draft);
+        warn_not_converted(what, error.what(), draft);
         return false;
     }
 }
 
-void note_other_keys(const Yaml& map, const std::string& path, std::string_view known,
+void warn_unknown_keys(const Yaml& map, const std::string& path, std::string_view known,
                      Draft& draft) {
     for (const auto& [key, value] : map.entries) {
-        if (!listed(key.text, known)) {
-            leave_out(path + excerpt(key.text, 40), "ztune has nothing like it", draft);
+        if (!in_word_list(key.text, known)) {
+            warn_not_converted(path + excerpt(key.text, 40), "ztune has nothing like it", draft);
         }
     }
 }
@@ -35,15 +35,15 @@ void note_other_keys(const Yaml& map, const std::string& path, std::string_view 
 /// As Python, which reads YAML 1.1, hands it to the job.
 std::string choice_text(const Yaml& node) {
     const std::string text = to_text(node);
-    if (!node.quoted && listed(lower(text), "true yes on false no off")) {
-        return listed(lower(text), "true yes on") ? "'True'" : "'False'";
+    if (!node.quoted && in_word_list(lower(text), "true yes on false no off")) {
+        return in_word_list(lower(text), "true yes on") ? "'True'" : "'False'";
     }
-    return yaml_word(text);
+    return yaml_scalar(text);
 }
 
 /// Without its closing brace, so that a default can follow.
-std::string open_range(const Yaml& variable) {
-    const std::string type = keyword(variable["type"].text);
+std::string unclosed_range_text(const Yaml& variable) {
+    const std::string type = normalize_keyword(variable["type"].text);
     if (type == "categorical") {
         Strings choices;
         for (const Yaml& choice : variable["choices"].items) {
@@ -59,18 +59,18 @@ std::string open_range(const Yaml& variable) {
         fail("its range is not a list of two numbers");
     }
     std::string range = fmt::format("{{type: {}, low: {}, high: {}", type,
-                                    yaml_word(to_text(ends[0])), yaml_word(to_text(ends[1])));
-    if (listed(keyword(variable["log"].text), "true yes on")) {
+                                    yaml_scalar(to_text(ends[0])), yaml_scalar(to_text(ends[1])));
+    if (in_word_list(normalize_keyword(variable["log"].text), "true yes on")) {
         range += ", log: true";
     }
     if (!variable["step"].is_null()) {
-        range += ", step: " + yaml_word(to_text(variable["step"]));
+        range += ", step: " + yaml_scalar(to_text(variable["step"]));
     }
     return range;
 }
 
 /// What the spec's parser has against a parameter's definition, or empty.
-std::string fault_in(const std::string& range) {
+std::string range_error(const std::string& range) {
     try {
         parse_spec({"/spec", "job: {local: {command: '${{ p }}'}}\n"
                              "objective: {source: duration, direction: minimize}\n"
@@ -85,47 +85,47 @@ std::string fault_in(const std::string& range) {
     }
 }
 
-Rule rule_for(const Yaml& variable, const std::vector<Setting>& settings, const Draft& draft) {
+DraftRule convert_variable(const Yaml& variable, const std::vector<Setting>& settings, const Draft& draft) {
     if (!variable["name"].is_scalar()) {
         fail("it has no name");
     }
     const std::string name = to_text(variable["name"]);
-    Rule rule;
-    rule.place = Place::env;
+    DraftRule rule;
+    rule.target = PatchTarget::env;
     rule.key = variable["target_env"].is_null() ? upper(name) : to_text(variable["target_env"]);
-    if (std::ranges::count(draft.rules, rule.key, &Rule::key) > 0) {
+    if (std::ranges::count(draft.rules, rule.key, &DraftRule::key) > 0) {
         fail("another sets the same variable");
     }
-    rule.parameter = draft.free_name(name);
+    rule.parameter = draft.unique_parameter_name(name);
     rule.value = "${{ " + rule.parameter + " }}";
-    rule.active = rule.adds = true;
-    const std::string range = open_range(variable);
-    rule.knob.range = range + "}";
-    if (const std::string fault = fault_in(rule.knob.range); !fault.empty()) {
+    rule.active = rule.adds_setting = true;
+    const std::string range = unclosed_range_text(variable);
+    rule.tunable.range = range + "}";
+    if (const std::string fault = range_error(rule.tunable.range); !fault.empty()) {
         throw Error(fault);
     }
-    const Setting as_option{Place::option, rule.parameter, "1"};
-    rule.knob.role = knob_for(as_option).value_or(Knob{}).role;
+    const Setting as_option{PatchTarget::option, rule.parameter, "1"};
+    rule.tunable.role = suggest_tunable(as_option).value_or(Tunable{}).role;
     const auto own = std::ranges::find_if(settings, [&](const Setting& one) {
-        return one.place == Place::env ? one.key == rule.key : has(one.variables, rule.key);
+        return one.target == PatchTarget::env ? one.key == rule.key : has(one.variables, rule.key);
     });
     const std::string with_default =
-        own == settings.end() ? "" : range + ", default: " + yaml_word(own->value) + "}";
-    if (own != settings.end() && fault_in(with_default).empty()) {
-        rule.knob.range = with_default;
+        own == settings.end() ? "" : range + ", default: " + yaml_scalar(own->value) + "}";
+    if (own != settings.end() && range_error(with_default).empty()) {
+        rule.tunable.range = with_default;
     } else {
         rule.remark = "with a default, trial 0 would be a baseline";
     }
     return rule;
 }
 
-Proposal objective_for(const Yaml& objective, Draft& draft) {
+ObjectiveCandidate convert_objective(const Yaml& objective, Draft& draft) {
     if (objective["regex"].text.empty()) {
         fail("it has no regex");
     }
-    Proposal proposal;
-    proposal.kind = Proposal::Kind::unknown;
-    Reading& reading = proposal.reading;
+    ObjectiveCandidate proposal;
+    proposal.kind = ObjectiveCandidate::Kind::unknown;
+    MetricPattern& reading = proposal.pattern;
     reading.regex = to_text(objective["regex"]);
     // Python takes the whole match where there is no group, and matches across lines.
     if (Regex(reading.regex).group_count() == 0) {
@@ -135,27 +135,27 @@ Proposal objective_for(const Yaml& objective, Draft& draft) {
                         contains(reading.regex, "(?s)");
     compile_pattern(reading.regex);
     if (!objective["selector"].is_null()) {
-        reading.take = static_cast<Take>(
-            to_word(objective["selector"], {"last", "first", "min", "max", "mean", "median"}));
+        reading.aggregation = static_cast<Aggregation>(
+            to_keyword_index(objective["selector"], {"last", "first", "min", "max", "mean", "median"}));
     }
     if (objective["direction"].is_null()) {
         draft.warnings.emplace_back("the ZenithTune annotation has no direction; check 'minimize'");
     } else {
         proposal.direction =
-            static_cast<Direction>(to_word(objective["direction"], {"minimize", "maximize"}));
+            static_cast<Direction>(to_keyword_index(objective["direction"], {"minimize", "maximize"}));
     }
-    note_other_keys(objective, "objective.", "name regex direction selector", draft);
+    warn_unknown_keys(objective, "objective.", "name regex direction selector", draft);
     return proposal;
 }
 
-std::string flow_text(const Yaml& node) {
+std::string to_flow_yaml(const Yaml& node) {
     Strings parts;
-    std::ranges::transform(node.items, std::back_inserter(parts), flow_text);
+    std::ranges::transform(node.items, std::back_inserter(parts), to_flow_yaml);
     for (const auto& [key, value] : node.entries) {
         if (is_secret(key.text == "value" ? node["name"].text : "", value.text)) {
             fail("it holds a credential");
         }
-        parts.push_back(yaml_text(key.text) + ": " + flow_text(value));
+        parts.push_back(yaml_string(key.text) + ": " + to_flow_yaml(value));
     }
     if (node.is_list() || node.is_map()) {
         return node.is_list() ? "[" + join(parts, ", ") + "]" : "{" + join(parts, ", ") + "}";
@@ -164,22 +164,22 @@ std::string flow_text(const Yaml& node) {
         fail("it holds a credential");
     }
     const Value value = to_value(node);
-    return value.is_text() ? yaml_text(without_templates(value.text())) : value.text();
+    return value.is_text() ? yaml_string(escape_templates(value.text())) : value.text();
 }
 
 /// Maps are merged, and all else is replaced.
-void add_fields(const Yaml& map, const std::string& pointer, Draft& draft) {
+void add_field_rules(const Yaml& map, const std::string& pointer, Draft& draft) {
     for (const Yaml::Entry& entry : map.entries) {
-        Rule rule;
-        rule.place = Place::field;
-        rule.key = pointer_to(pointer, entry.key.text);
-        rule.active = rule.adds = true;
+        DraftRule rule;
+        rule.target = PatchTarget::field;
+        rule.key = child_pointer(pointer, entry.key.text);
+        rule.active = rule.adds_setting = true;
         if (entry.value.is_map()) {
-            add_fields(entry.value, rule.key, draft);
+            add_field_rules(entry.value, rule.key, draft);
             continue;
         }
-        attempt("custom_patches " + excerpt(rule.key), draft, [&] {
-            rule.value = flow_text(entry.value);
+        try_convert("custom_patches " + excerpt(rule.key), draft, [&] {
+            rule.value = to_flow_yaml(entry.value);
             draft.rules.push_back(rule);
         });
     }
@@ -192,11 +192,11 @@ void add_trial_variables(const Json& job, const Strings& labels, Draft& draft) {
                                          {"ZENITH_TUNE_PARAMS_LABEL", join(labels, ",")}});
     const std::string text = job["spec"].dump();
     for (const auto& [name, value] : variables.members()) {
-        Rule& rule = draft.rules.emplace_back();
-        rule.place = Place::env;
+        DraftRule& rule = draft.rules.emplace_back();
+        rule.target = PatchTarget::env;
         rule.key = name;
-        rule.value = yaml_word(value.text());
-        rule.adds = true;
+        rule.value = yaml_scalar(value.text());
+        rule.adds_setting = true;
         rule.active = contains(text, name);
         rule.remark = rule.active ? "" : "if the program reads it";
     }
@@ -207,7 +207,7 @@ void add_trial_variables(const Json& job, const Strings& labels, Draft& draft) {
 bool convert_annotation(const Json& job, const std::vector<Setting>& settings, Draft& draft) {
     const Json& annotations = job["metadata"]["annotations"];
     Yaml config;
-    if (!annotations.has(zenith_annotation) || !attempt("the text", draft, [&] {
+    if (!annotations.has(zenith_annotation) || !try_convert("the text", draft, [&] {
             const auto documents = parse_yaml(annotations[zenith_annotation].text(), "annotation");
             if (documents.size() != 1 || !documents[0].is_map()) {
                 fail("it is not a map with variables and an objective");
@@ -220,30 +220,30 @@ bool convert_annotation(const Json& job, const std::vector<Setting>& settings, D
     Strings labels;
     for (const Yaml& variable : config["variables"].items) {
         const std::string name = excerpt(variable["name"].text, 40);
-        attempt("the variable '" + name + "'", draft, [&] {
-            draft.rules.push_back(rule_for(variable, settings, draft));
-            labels.push_back(without_templates(name) + "=" + draft.rules.back().value);
-            note_other_keys(variable, name + ".", "name type range log step choices target_env",
+        try_convert("the variable '" + name + "'", draft, [&] {
+            draft.rules.push_back(convert_variable(variable, settings, draft));
+            labels.push_back(escape_templates(name) + "=" + draft.rules.back().value);
+            warn_unknown_keys(variable, name + ".", "name type range log step choices target_env",
                             draft);
         });
     }
     if (labels.empty()) {
-        leave_out("variables", "it lists none that can be used", draft);
+        warn_not_converted("variables", "it lists none that can be used", draft);
     } else {
         add_trial_variables(job, labels, draft);
     }
-    add_fields(config["custom_patches"], "", draft);
+    add_field_rules(config["custom_patches"], "", draft);
     if (!config["n_trials"].is_null()) {
-        attempt("n_trials", draft,
-                [&] { draft.trials = to_integer(config["n_trials"], 1, Spec::most_trials); });
+        try_convert("n_trials", draft,
+                [&] { draft.trials = to_integer(config["n_trials"], 1, Spec::max_trials); });
     }
     if (!config["wait_resources"].is_null()) {
-        leave_out("wait_resources", "trials always wait for room, up to start_timeout", draft);
+        warn_not_converted("wait_resources", "trials always wait for room, up to start_timeout", draft);
     }
-    note_other_keys(config, "", "variables objective n_trials wait_resources custom_patches",
+    warn_unknown_keys(config, "", "variables objective n_trials wait_resources custom_patches",
                     draft);
-    return attempt("the objective", draft,
-                   [&] { draft.objective = objective_for(config["objective"], draft); });
+    return try_convert("the objective", draft,
+                   [&] { draft.objective = convert_objective(config["objective"], draft); });
 }
 
 } // namespace ztune::draft

@@ -10,11 +10,11 @@
 namespace ztune::draft {
 namespace {
 
-using Kind = BatchSettings::Kind;
+using BatchKind = BatchSettings::Kind;
 
-bool is_installed(Kind kind) {
+bool is_installed(BatchKind kind) {
     try {
-        find_program(batch::scheduler_of(kind).submitter(), {});
+        find_program(batch::scheduler_of(kind).submit_program(), {});
         return true;
     } catch (const Error&) {
         return false;
@@ -22,7 +22,7 @@ bool is_installed(Kind kind) {
 }
 
 /// By its directives, or else its extension.
-std::optional<Kind> kind_of(const fs::path& file, std::string_view text) {
+std::optional<BatchKind> detect_scheduler(const fs::path& file, std::string_view text) {
     bool slurm = false;
     bool pbs = false;
     for (const std::string& line : split(text, "\n")) {
@@ -33,35 +33,35 @@ std::optional<Kind> kind_of(const fs::path& file, std::string_view text) {
         }
     }
     if (slurm && pbs) {
-        return is_installed(Kind::pbs) && !is_installed(Kind::slurm) ? Kind::pbs : Kind::slurm;
+        return is_installed(BatchKind::pbs) && !is_installed(BatchKind::slurm) ? BatchKind::pbs : BatchKind::slurm;
     }
     const std::string extension = slurm || pbs ? "" : lower(file.extension().string());
     if (slurm || one_of(extension, {".sbatch", ".slurm"})) {
-        return Kind::slurm;
+        return BatchKind::slurm;
     }
-    return pbs || one_of(extension, {".pbs", ".qsub"}) ? std::optional(Kind::pbs) : std::nullopt;
+    return pbs || one_of(extension, {".pbs", ".qsub"}) ? std::optional(BatchKind::pbs) : std::nullopt;
 }
 
-std::string section_of(const BatchSettings& settings, const Surroundings& surroundings) {
+std::string batch_job_section(const BatchSettings& settings, const InitContext& surroundings) {
     std::error_code ignored;
     const std::string script = fs::exists(settings.script, ignored)
-                                   ? path_from_spec(settings.script, surroundings)
+                                   ? path_relative_to_spec(settings.script, surroundings)
                                    : settings.script_as_written;
     const std::string workdir =
-        settings.ssh.empty() ? path_from_spec(settings.workdir, surroundings) : settings.workdir;
+        settings.ssh.empty() ? path_relative_to_spec(settings.workdir, surroundings) : settings.workdir;
     return fmt::format(
         "job:\n  {}:\n    script: {}\n{}{}"
         "    # walltime: auto  # asks for the time that finished trials predict, to start sooner\n",
-        settings.kind == Kind::slurm ? "slurm" : "pbs", yaml_text(script),
-        settings.ssh.empty() ? "" : "    ssh: " + yaml_text(settings.ssh) + "\n",
-        workdir == "." ? "" : "    workdir: " + yaml_text(workdir) + "\n");
+        settings.kind == BatchKind::slurm ? "slurm" : "pbs", yaml_string(script),
+        settings.ssh.empty() ? "" : "    ssh: " + yaml_string(settings.ssh) + "\n",
+        workdir == "." ? "" : "    workdir: " + yaml_string(workdir) + "\n");
 }
 
 } // namespace
 
-std::optional<Subject> subject_of_batch_script(const std::string& file, const std::string& ssh,
+std::optional<InspectedJob> inspect_batch_script(const std::string& file, const std::string& ssh,
                                                const std::string& workdir,
-                                               const Surroundings& surroundings) {
+                                               const InitContext& surroundings) {
     constexpr std::size_t top_size = std::size_t{256} << 10U;
     BatchSettings settings;
     settings.script = file;
@@ -74,7 +74,7 @@ std::optional<Subject> subject_of_batch_script(const std::string& file, const st
     } else if (!ssh.empty() && !file.empty() && !fs::exists(file, ignored)) {
         bytes = batch::read_script(settings);
     }
-    const auto kind = bytes.empty() ? std::nullopt : kind_of(file, decode_text_file(bytes));
+    const auto kind = bytes.empty() ? std::nullopt : detect_scheduler(file, decode_text_file(bytes));
     if (!kind) {
         if (!ssh.empty() || !workdir.empty()) {
             fail("--ssh and --workdir are for a script with #SBATCH or #PBS lines");
@@ -82,16 +82,16 @@ std::optional<Subject> subject_of_batch_script(const std::string& file, const st
         return std::nullopt;
     }
     settings.kind = *kind;
-    Subject subject;
+    InspectedJob subject;
     subject.name = settings.script.stem();
-    subject.section = section_of(settings, surroundings);
-    subject.base = {batch::job_of(settings, batch::read_script(settings)), Json::object(), true};
+    subject.job_section = batch_job_section(settings, surroundings);
+    subject.base = {batch::job_from_script(settings, batch::read_script(settings)), Json::object(), true};
     subject.spec.job = settings;
     if (ssh.empty() && !is_installed(*kind)) {
         subject.warnings.push_back(fmt::format(
             "this machine has no {}: run the study on a login node, or draft it again with --ssh "
             "HOST --workdir DIR",
-            batch::scheduler_of(*kind).submitter()));
+            batch::scheduler_of(*kind).submit_program()));
     }
     return subject;
 }

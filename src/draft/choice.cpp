@@ -6,98 +6,98 @@
 namespace ztune::draft {
 namespace {
 
-using Kind = Proposal::Kind;
-using Role = Knob::Role;
+using ObjectiveKind = ObjectiveCandidate::Kind;
+using TunableRole = Tunable::Role;
 
 /// Twenty trials cannot tell the effects of more apart.
-constexpr std::size_t most_active = 5;
+constexpr std::size_t max_active_rules = 5;
 
 /// What ends a job, and so whether its run time depends on how well it learns.
-enum class End : std::uint8_t { unknown, epochs, steps, target };
+enum class StopCondition : std::uint8_t { unknown, epochs, steps, target };
 
-End end_of(const std::vector<Setting>& settings, const Proposals& proposals) {
-    const bool finished = std::ranges::count(proposals.list, Kind::total_time, &Proposal::kind) > 0;
-    End end = End::unknown;
+StopCondition infer_stop_condition(const std::vector<Setting>& settings, const ObjectiveCandidates& proposals) {
+    const bool finished = std::ranges::count(proposals.list, ObjectiveKind::total_time, &ObjectiveCandidate::kind) > 0;
+    StopCondition end = StopCondition::unknown;
     for (const Setting& setting : settings) {
-        const Strings words = words_of(setting.name());
+        const Strings words = split_name(setting.name());
         const auto number = parse_decimal(setting.value);
         if (!number || words.empty()) {
             continue;
         }
-        if (any_listed(words, "patience") ||
-            (any_listed(words, "target goal stop") &&
-             any_listed(words, "acc accuracy loss score metric quality error ppl"))) {
-            return End::target;
+        if (any_in_word_list(words, "patience") ||
+            (any_in_word_list(words, "target goal stop") &&
+             any_in_word_list(words, "acc accuracy loss score metric quality error ppl"))) {
+            return StopCondition::target;
         }
-        const bool is_count = listed(words.back(), "epochs steps iters iterations") &&
+        const bool is_count = in_word_list(words.back(), "epochs steps iters iterations") &&
                               (words.size() == 1 ||
-                               listed(words[words.size() - 2], "max num n train training total"));
+                               in_word_list(words[words.size() - 2], "max num n train training total"));
         if (is_count && words.back() == "epochs" && finished && proposals.epochs > 0 &&
             proposals.epochs + 1 < *number) {
-            return End::target;
+            return StopCondition::target;
         }
-        if (is_count && *number > 0 && end != End::steps) {
-            end = words.back() == "epochs" ? End::epochs : End::steps;
+        if (is_count && *number > 0 && end != StopCondition::steps) {
+            end = words.back() == "epochs" ? StopCondition::epochs : StopCondition::steps;
         }
     }
     return end;
 }
 
-bool bears_on(const Knob& knob, Kind kind, End end) {
-    if (kind == Kind::quality) {
-        return knob.aim != Aim::speed;
+bool affects_objective(const Tunable& knob, ObjectiveKind kind, StopCondition end) {
+    if (kind == ObjectiveKind::quality) {
+        return knob.effect != Effect::speed;
     }
-    return knob.aim != Aim::quality ||
-           (kind == Kind::total_time &&
-            (end == End::target || (end == End::unknown && knob.role == Role::learning_rate)));
+    return knob.effect != Effect::quality ||
+           (kind == ObjectiveKind::total_time &&
+            (end == StopCondition::target || (end == StopCondition::unknown && knob.role == TunableRole::learning_rate)));
 }
 
 /// Beside a global batch size, a batch size only splits the same work.
-Knob as_it_acts(Knob knob, bool global_batch) {
-    knob.aim = global_batch && knob.role == Role::batch ? Aim::speed : knob.aim;
+Tunable adjust_for_global_batch(Tunable knob, bool global_batch) {
+    knob.effect = global_batch && knob.role == TunableRole::batch ? Effect::speed : knob.effect;
     return knob;
 }
 
-class Chooser {
+class RuleSelector {
 public:
-    Chooser(Draft& draft, End end)
-        : draft_(&draft), end_(end),
-          global_batch_(std::ranges::any_of(draft.rules, [](const Rule& rule) {
-              return rule.knob.role == Role::global_batch;
+    RuleSelector(Draft& draft, StopCondition end)
+        : draft_(&draft), stop_(end),
+          global_batch_(std::ranges::any_of(draft.rules, [](const DraftRule& rule) {
+              return rule.tunable.role == TunableRole::global_batch;
           })) {}
 
-    [[nodiscard]] std::vector<Rule*> rules_for(const Proposal& objective, Worth worth) const {
-        std::vector<Rule*> rules;
-        for (Rule& rule : draft_->rules) {
-            if (!rule.parameter.empty() && !rule.unfit && rule.knob.worth == worth &&
-                bears_on(as_it_acts(rule.knob, global_batch_), objective.kind, end_) &&
-                rules.size() < most_active) {
+    [[nodiscard]] std::vector<DraftRule*> rules_for(const ObjectiveCandidate& objective, Priority worth) const {
+        std::vector<DraftRule*> rules;
+        for (DraftRule& rule : draft_->rules) {
+            if (!rule.parameter.empty() && !rule.rejected && rule.tunable.priority == worth &&
+                affects_objective(adjust_for_global_batch(rule.tunable, global_batch_), objective.kind, stop_) &&
+                rules.size() < max_active_rules) {
                 rules.push_back(&rule);
             }
         }
         return rules;
     }
 
-    void explain(Rule& rule) const {
-        const Kind kind = draft_->objective.kind;
-        if (rule.unfit || rule.knob.worth != Worth::high) {
+    void add_remark(DraftRule& rule) const {
+        const ObjectiveKind kind = draft_->objective.kind;
+        if (rule.rejected || rule.tunable.priority != Priority::high) {
             return;
         }
-        if (!bears_on(as_it_acts(rule.knob, global_batch_), kind, end_)) {
-            rule.remark = kind == Kind::quality ? "for speed" : "for a loss or score";
-        } else if (rule.knob.aim == Aim::quality && kind != Kind::quality && end_ != End::target) {
+        if (!affects_objective(adjust_for_global_batch(rule.tunable, global_batch_), kind, stop_)) {
+            rule.remark = kind == ObjectiveKind::quality ? "for speed" : "for a loss or score";
+        } else if (rule.tunable.effect == Effect::quality && kind != ObjectiveKind::quality && stop_ != StopCondition::target) {
             rule.remark = "drop it unless the job stops at a target";
         }
     }
 
     /// Steps, and so a fixed number of them, are fastest with the smallest batch: samples are
     /// counted.
-    void count_samples(Proposal& proposal) const {
-        const auto batch = std::ranges::find_if(draft_->rules, [](const Rule& rule) {
-            return rule.active && rule.knob.role == Role::batch;
+    void scale_by_batch_size(ObjectiveCandidate& proposal) const {
+        const auto batch = std::ranges::find_if(draft_->rules, [](const DraftRule& rule) {
+            return rule.active && rule.tunable.role == TunableRole::batch;
         });
-        const bool of_steps = proposal.kind == Kind::speed_of_steps ||
-                              (proposal.kind == Kind::total_time && end_ == End::steps);
+        const bool of_steps = proposal.kind == ObjectiveKind::step_speed ||
+                              (proposal.kind == ObjectiveKind::total_time && stop_ == StopCondition::steps);
         if (of_steps && batch != draft_->rules.end() && !global_batch_) {
             proposal.expression =
                 batch->parameter +
@@ -108,56 +108,56 @@ public:
 
 private:
     Draft* draft_;
-    End end_;
+    StopCondition stop_;
     bool global_batch_;
 };
 
 } // namespace
 
-void choose(const std::vector<Setting>& settings, Proposals proposals, Draft& draft) {
-    const End end = end_of(settings, proposals);
-    std::vector<Proposal>& list = proposals.list;
+void select_objective_and_rules(const std::vector<Setting>& settings, ObjectiveCandidates proposals, Draft& draft) {
+    const StopCondition end = infer_stop_condition(settings, proposals);
+    std::vector<ObjectiveCandidate>& list = proposals.list;
     // Where a job stops at a target, every trial ends with about the same score.
-    std::ranges::stable_partition(list, [&](const Proposal& one) {
-        return !one.doubtful && (end != End::target || one.kind == Kind::total_time);
+    std::ranges::stable_partition(list, [&](const ObjectiveCandidate& one) {
+        return !one.uncertain && (end != StopCondition::target || one.kind == ObjectiveKind::total_time);
     });
     list.emplace(
-        std::ranges::find_if(list.rbegin(), list.rend(), std::not_fn(&Proposal::doubtful)).base());
+        std::ranges::find_if(list.rbegin(), list.rend(), std::not_fn(&ObjectiveCandidate::uncertain)).base());
 
-    const Chooser chooser(draft, end);
-    auto best = std::ranges::find_if(list, [&](const Proposal& one) {
-        return !one.doubtful && !chooser.rules_for(one, Worth::high).empty();
+    const RuleSelector chooser(draft, end);
+    auto best = std::ranges::find_if(list, [&](const ObjectiveCandidate& one) {
+        return !one.uncertain && !chooser.rules_for(one, Priority::high).empty();
     });
-    std::vector<Rule*> chosen;
+    std::vector<DraftRule*> chosen;
     if (draft.first_tuned() != nullptr) {
-        best = std::ranges::find(list, false, &Proposal::doubtful);
+        best = std::ranges::find(list, false, &ObjectiveCandidate::uncertain);
     } else if (best != list.end()) {
-        chosen = chooser.rules_for(*best, Worth::high);
+        chosen = chooser.rules_for(*best, Priority::high);
     } else {
-        best = std::ranges::find(list, false, &Proposal::doubtful);
-        chosen = chooser.rules_for(*best, Worth::some);
+        best = std::ranges::find(list, false, &ObjectiveCandidate::uncertain);
+        chosen = chooser.rules_for(*best, Priority::medium);
         // For speed, an option that is not known may well be the size of the work.
-        if (chosen.empty() && best->kind == Kind::quality) {
-            chosen = chooser.rules_for(*best, Worth::unknown);
+        if (chosen.empty() && best->kind == ObjectiveKind::quality) {
+            chosen = chooser.rules_for(*best, Priority::unknown);
             // A whole number may well be a seed, a port or a length.
-            std::erase_if(chosen, [](const Rule* rule) {
-                return !contains(rule->knob.range, "type: float");
+            std::erase_if(chosen, [](const DraftRule* rule) {
+                return !contains(rule->tunable.range, "type: float");
             });
         }
-        std::erase_if(chosen, [](const Rule* rule) { return rule->place == Place::launcher; });
+        std::erase_if(chosen, [](const DraftRule* rule) { return rule->target == PatchTarget::launcher; });
     }
     draft.objective = *best;
     list.erase(best);
-    draft.others = std::move(list);
-    for (Rule* const rule : chosen) {
+    draft.other_objectives = std::move(list);
+    for (DraftRule* const rule : chosen) {
         rule->active = true;
     }
-    for (Rule& rule : draft.rules) {
-        chooser.explain(rule);
+    for (DraftRule& rule : draft.rules) {
+        chooser.add_remark(rule);
     }
-    chooser.count_samples(draft.objective);
-    for (Proposal& other : draft.others) {
-        chooser.count_samples(other);
+    chooser.scale_by_batch_size(draft.objective);
+    for (ObjectiveCandidate& other : draft.other_objectives) {
+        chooser.scale_by_batch_size(other);
     }
 }
 

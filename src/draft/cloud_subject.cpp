@@ -7,16 +7,16 @@
 namespace ztune::draft {
 namespace {
 
-std::string section_of(const CloudSettings& settings, const BaseJob& base,
-                       const Surroundings& surroundings) {
+std::string cloud_job_section(const CloudSettings& settings, const BaseJob& base,
+                       const InitContext& surroundings) {
     std::string section = fmt::format("job:\n  {}:\n", settings.key().substr(sizeof "job"));
     const auto add = [&](const std::string& key, const std::string& text) {
-        section += text.empty() ? "" : fmt::format("    {}: {}\n", key, yaml_text(text));
+        section += text.empty() ? "" : fmt::format("    {}: {}\n", key, yaml_string(text));
     };
     add("name", std::string(base_name(settings.name)));
-    add("file", settings.file.empty() ? "" : path_from_spec(settings.file, surroundings));
-    for (const std::string& key : CloudSettings::place_keys(settings.kind)) {
-        add(key, base.place[key].text());
+    add("file", settings.file.empty() ? "" : path_relative_to_spec(settings.file, surroundings));
+    for (const std::string& key : CloudSettings::scope_keys(settings.kind)) {
+        add(key, base.location[key].text());
     }
     add("endpoint", settings.endpoint);
     return section;
@@ -24,8 +24,8 @@ std::string section_of(const CloudSettings& settings, const BaseJob& base,
 
 } // namespace
 
-std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSettings cloud,
-                                            bool with_logs, const Surroundings& surroundings) {
+std::optional<InspectedJob> inspect_cloud_job(const std::string& source, CloudSettings cloud,
+                                            bool with_logs, const InitContext& surroundings) {
     const Strings& services = CloudSettings::names();
     const std::size_t slash = source.find('/');
     const auto service = std::ranges::find(services, lower(source.substr(0, slash)));
@@ -34,30 +34,30 @@ std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSett
         cloud.kind = static_cast<CloudSettings::Kind>(service - services.begin());
         cloud.name = source.substr(slash + 1);
     } else if (cloud.file.empty()) {
-        if (!cloud.place.members().empty() || !cloud.endpoint.empty()) {
+        if (!cloud.scope.members().empty() || !cloud.endpoint.empty()) {
             fail("--{} is for a job of a managed service, such as vertex/ID, azureml/NAME or "
                  "sagemaker/NAME; its file goes after --vertex, --azureml or --sagemaker",
-                 cloud.endpoint.empty() ? replace_all(cloud.place.members()[0].key, "_", "-")
+                 cloud.endpoint.empty() ? replace_all(cloud.scope.members()[0].key, "_", "-")
                                         : "endpoint");
         }
         return std::nullopt;
     }
-    for (const auto& [key, value] : cloud.place.members()) {
-        if (!has(CloudSettings::place_keys(cloud.kind), key)) {
+    for (const auto& [key, value] : cloud.scope.members()) {
+        if (!has(CloudSettings::scope_keys(cloud.kind), key)) {
             fail("--{} is not for a job of {}", replace_all(key, "_", "-"),
-                 cloud::title_of(cloud.kind));
+                 cloud::service_title(cloud.kind));
         }
     }
-    Subject subject;
+    InspectedJob subject;
     subject.spec.job = cloud;
     subject.base = load_base_job(subject.spec);
-    subject.original = cloud::read_original(cloud, with_logs);
-    subject.name = subject.base.place["name"].text();
-    subject.section = section_of(cloud, subject.base, surroundings);
-    for (const Json settings = cloud::dialect_of(cloud.kind)->settings_of(subject.base.job);
+    subject.source = cloud::read_source_job(cloud, with_logs);
+    subject.name = subject.base.location["name"].text();
+    subject.job_section = cloud_job_section(cloud, subject.base, surroundings);
+    for (const Json settings = cloud::make_schema(cloud.kind)->hyperparameters(subject.base.job);
          const auto& [pointer, value] : settings.members()) {
         subject.fields.push_back(
-            {Place::field, pointer, value.text(), {}, cloud::setting_name(pointer)});
+            {PatchTarget::field, pointer, value.text(), {}, cloud::setting_name(pointer)});
     }
     return subject;
 }

@@ -16,7 +16,7 @@
 namespace ztune::draft {
 namespace {
 
-constexpr std::size_t most_knobs = 16;
+constexpr std::size_t max_tunables = 16;
 constexpr std::string_view threads_variable = "OMP_NUM_THREADS";
 
 std::string study_name(std::string_view source) {
@@ -26,14 +26,14 @@ std::string study_name(std::string_view source) {
     return join(split(name.substr(0, 63), "-"), "-");
 }
 
-void read_program(const fs::path& folder, Survey& survey) {
-    if (!survey.in_plain_sight || !survey.file.ends_with(".py")) {
+void read_python_options(const fs::path& folder, JobSettings& survey) {
+    if (!survey.fully_resolved || !survey.file.ends_with(".py")) {
         return;
     }
     try {
         const fs::path file = folder / survey.file;
         if (std::error_code ignored; fs::is_regular_file(file, ignored)) {
-            add_declared(decode_text_file(read_file(file, std::size_t{1} << 20U)), file.filename(),
+            add_python_options(decode_text_file(read_file(file, std::size_t{1} << 20U)), file.filename(),
                          survey.settings);
         }
     } catch (const Error&) {
@@ -41,62 +41,62 @@ void read_program(const fs::path& folder, Survey& survey) {
     }
 }
 
-Rule rule_for(const Setting& setting, Knob knob, const Draft& draft) {
-    Rule rule;
-    rule.place = setting.place;
+DraftRule make_rule(const Setting& setting, Tunable knob, const Draft& draft) {
+    DraftRule rule;
+    rule.target = setting.target;
     rule.key = setting.key;
-    rule.parameter = draft.free_name(setting.name());
+    rule.parameter = draft.unique_parameter_name(setting.name());
     rule.value = "${{ " + rule.parameter + " }}";
-    rule.knob = std::move(knob);
-    rule.adds = !setting.declared_in.empty();
-    rule.remark = rule.adds ? setting.declared_in + "'s own default" : "";
+    rule.tunable = std::move(knob);
+    rule.adds_setting = !setting.declared_in.empty();
+    rule.remark = rule.adds_setting ? setting.declared_in + "'s own default" : "";
     return rule;
 }
 
 /// The most promising of the settings that no rule has yet.
-void add_knobs(const std::vector<Setting>& settings, Draft& draft) {
+void add_tunable_rules(const std::vector<Setting>& settings, Draft& draft) {
     std::int64_t global_batch = 0;
     for (const Setting& setting : settings) {
-        if (knob_for(setting).value_or(Knob{}).role == Knob::Role::global_batch) {
+        if (suggest_tunable(setting).value_or(Tunable{}).role == Tunable::Role::global_batch) {
             global_batch = parse_integer(setting.value).value_or(0);
         }
     }
-    std::vector<std::pair<const Setting*, Knob>> knobs;
+    std::vector<std::pair<const Setting*, Tunable>> knobs;
     for (const Setting& setting : settings) {
-        const bool taken = std::ranges::any_of(draft.rules, [&](const Rule& rule) {
+        const bool taken = std::ranges::any_of(draft.rules, [&](const DraftRule& rule) {
             return rule.key == setting.key || has(setting.variables, rule.key);
         });
-        if (const auto knob = knob_for(setting, global_batch); knob && !taken) {
+        if (const auto knob = suggest_tunable(setting, global_batch); knob && !taken) {
             knobs.emplace_back(&setting, *knob);
         }
     }
     std::ranges::stable_sort(knobs, std::greater(),
-                             [](const auto& one) { return one.second.worth; });
-    knobs.resize(std::min(knobs.size(), most_knobs));
+                             [](const auto& one) { return one.second.priority; });
+    knobs.resize(std::min(knobs.size(), max_tunables));
     for (const auto& [setting, knob] : knobs) {
-        draft.rules.push_back(rule_for(*setting, knob, draft));
+        draft.rules.push_back(make_rule(*setting, knob, draft));
     }
 }
 
 /// A spec needs a parameter: the thread count if it can be had, else one that changes nothing.
-void add_stand_in(const Prover& prover, const std::string& own_threads, Draft& draft) {
-    const auto threads = std::ranges::find(draft.rules, threads_variable, &Rule::key);
+void add_fallback_parameter(const DraftValidator& prover, const std::string& own_threads, Draft& draft) {
+    const auto threads = std::ranges::find(draft.rules, threads_variable, &DraftRule::key);
     if (threads != draft.rules.end()) {
-        threads->active = !threads->unfit;
+        threads->active = !threads->rejected;
     } else {
-        const Setting setting{Place::env, std::string(threads_variable), own_threads};
-        const Knob unset{"{type: categorical, choices: [null, 1, 2, 4, 8], default: null}"};
-        Rule rule = rule_for(setting, knob_for(setting).value_or(unset), draft);
+        const Setting setting{PatchTarget::env, std::string(threads_variable), own_threads};
+        const Tunable unset{"{type: categorical, choices: [null, 1, 2, 4, 8], default: null}"};
+        DraftRule rule = make_rule(setting, suggest_tunable(setting).value_or(unset), draft);
         rule.active = true;
-        rule.adds = knob_for(setting).has_value();
-        rule.remark = rule.adds ? "" : "null leaves it unset";
+        rule.adds_setting = suggest_tunable(setting).has_value();
+        rule.remark = rule.adds_setting ? "" : "null leaves it unset";
         draft.rules.push_back(rule);
-        prover.sift(draft);
+        prover.reject_invalid_rules(draft);
     }
     if (draft.first_tuned() == nullptr) {
-        Rule rule = rule_for({Place::env, "ZTUNE_RUN", ""},
+        DraftRule rule = make_rule({PatchTarget::env, "ZTUNE_RUN", ""},
                              {"{type: categorical, choices: [1, 2, 3], default: 1}"}, draft);
-        rule.active = rule.adds = true;
+        rule.active = rule.adds_setting = true;
         rule.remark = "runs the same job three times";
         draft.rules.push_back(rule);
     }
@@ -106,21 +106,21 @@ void add_stand_in(const Prover& prover, const std::string& own_threads, Draft& d
         draft.first_tuned()->parameter));
 }
 
-void keep_objective(const Proposal& annotations, const std::vector<LogSource>& logs, Draft& draft) {
-    std::vector<Proposal> own{annotations};
-    read_values(own, logs);
-    draft.others.insert(draft.others.begin(), draft.objective);
+void use_annotation_objective(const ObjectiveCandidate& annotations, const std::vector<LogSource>& logs, Draft& draft) {
+    std::vector<ObjectiveCandidate> own{annotations};
+    read_candidate_values(own, logs);
+    draft.other_objectives.insert(draft.other_objectives.begin(), draft.objective);
     draft.objective = own[0];
-    std::erase_if(draft.others, [&](const Proposal& one) {
-        return one.doubtful ||
-               (one.value && one.value == own[0].value && one.readings == own[0].readings);
+    std::erase_if(draft.other_objectives, [&](const ObjectiveCandidate& one) {
+        return one.uncertain ||
+               (one.value && one.value == own[0].value && one.reading_count == own[0].reading_count);
     });
     if (!logs.empty() && !draft.objective.value) {
         draft.warnings.emplace_back("the annotation's regex reads nothing in the log");
     }
 }
 
-void note_program(const Survey& survey, bool local, Draft& draft) {
+void note_program(const JobSettings& survey, bool local, Draft& draft) {
     if (survey.file.empty()) {
         draft.notes.emplace_back("The job shows no program whose options could be edited.");
     }
@@ -129,18 +129,18 @@ void note_program(const Survey& survey, bool local, Draft& draft) {
             fmt::format("Options inside {} cannot be edited from here{}.", base_name(survey.file),
                         local ? "; for those, use 'ztune init " + survey.file + "'" : ""));
     }
-    if (survey.only_serves) {
+    if (survey.is_server_only) {
         draft.warnings.emplace_back("the program is a server, so no trial would end; start it in "
                                     "the background, and a benchmark after it");
     }
 }
 
 /// Says what `run` will change by itself. Throws the `Error` with which `run` would refuse the job.
-void note_isolation(const Subject& subject, const Prover& prover, Draft& draft) {
-    const IsolationSites sites(subject.spec, subject.base);
-    isolation::Site site = sites.site_of(prover.job(), "RUN");
-    site.read_file = site.is_here ? site.read_file : nullptr;
-    isolation::Job job{prover.slots(), {}};
+void note_isolation(const InspectedJob& subject, const DraftValidator& prover, Draft& draft) {
+    const IsolationContext sites(subject.spec, subject.base);
+    isolation::JobHost site = sites.site_of(prover.job(), "RUN");
+    site.read_file = site.has_local_files ? site.read_file : nullptr;
+    isolation::JobParts job{prover.slots(), {}};
     Strings names;
     for (const auto& change :
          isolation::isolate({&site, &subject.spec.shared, "RUN", {}}, job).changes) {
@@ -154,17 +154,17 @@ void note_isolation(const Subject& subject, const Prover& prover, Draft& draft) 
     }
 }
 
-void note_log(const Subject& subject, bool has_log, Draft& draft) {
+void note_log(const InspectedJob& subject, bool has_log, Draft& draft) {
     const bool live = !subject.base.templated;
-    if (!draft.objective.reading.regex.empty()) {
-        if (live && !subject.original.logs.empty() && !subject.original.succeeded) {
+    if (!draft.objective.pattern.regex.empty()) {
+        if (live && !subject.source.logs.empty() && !subject.source.succeeded) {
             draft.notes.emplace_back("The job has not run to its end, so its log may lack the "
                                      "number that matters.");
         }
     } else if (!has_log) {
         draft.notes.push_back(fmt::format(
             "With no log{}, the objective is the run time. 'ztune init --log FILE' finds others.",
-            live && !subject.original.no_logs.empty() ? " (" + subject.original.no_logs + ")"
+            live && !subject.source.no_logs_reason.empty() ? " (" + subject.source.no_logs_reason + ")"
                                                       : ""));
     } else {
         draft.notes.emplace_back("The log has no number that the parameters clearly bear on, so "
@@ -174,26 +174,26 @@ void note_log(const Subject& subject, bool has_log, Draft& draft) {
 
 } // namespace
 
-const Rule* Draft::first_tuned() const {
+const DraftRule* Draft::first_tuned() const {
     const auto found = std::ranges::find_if(
-        rules, [](const Rule& rule) { return rule.active && !rule.parameter.empty(); });
+        rules, [](const DraftRule& rule) { return rule.active && !rule.parameter.empty(); });
     return found == rules.end() ? nullptr : &*found;
 }
 
-std::string Draft::free_name(std::string_view setting) const {
+std::string Draft::unique_parameter_name(std::string_view setting) const {
     const auto usable = [](const std::string& words) {
         const bool fits =
             is_identifier(words) && !Expression::is_keyword(words) && words != "reading";
         return fits ? words : "p_" + words;
     };
     const auto is_free = [&](const std::string& one) {
-        return std::ranges::count(rules, one, &Rule::parameter) == 0;
+        return std::ranges::count(rules, one, &DraftRule::parameter) == 0;
     };
-    std::string last = usable(join(words_of(setting.substr(setting.rfind('.') + 1)), "_"));
+    std::string last = usable(join(split_name(setting.substr(setting.rfind('.') + 1)), "_"));
     if (is_free(last)) {
         return last;
     }
-    const std::string whole = usable(join(words_of(setting), "_"));
+    const std::string whole = usable(join(split_name(setting), "_"));
     std::string numbered = whole;
     for (int number = 2; !is_free(numbered); ++number) {
         numbered = fmt::format("{}_{}", whole, number);
@@ -201,46 +201,46 @@ std::string Draft::free_name(std::string_view setting) const {
     return numbered;
 }
 
-Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
-                 const Surroundings& surroundings) {
-    const Prover prover(subject, surroundings.spec_folder);
-    Survey survey = survey_slots(prover.slots());
+Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
+                 const InitContext& surroundings) {
+    const DraftValidator prover(subject, surroundings.spec_folder);
+    JobSettings survey = find_job_settings(prover.slots());
     const bool local = std::holds_alternative<LocalSettings>(subject.spec.job);
     if (local) {
-        read_program(surroundings.folder, survey);
+        read_python_options(surroundings.folder, survey);
     }
     std::ranges::copy(subject.fields, std::back_inserter(survey.settings));
     Draft draft;
     draft.name = study_name(subject.name.empty() ? base_name(survey.file) : subject.name);
     draft.notes = subject.notes;
     draft.warnings = subject.warnings;
-    draft.job = subject.section;
+    draft.job = subject.job_section;
     draft.program = survey.program;
     note_program(survey, local, draft);
-    const bool has_objective = convert_annotation(subject.original.job, survey.settings, draft);
-    add_knobs(survey.settings, draft);
-    prover.sift(draft);
+    const bool has_objective = convert_annotation(subject.source.job, survey.settings, draft);
+    add_tunable_rules(survey.settings, draft);
+    prover.reject_invalid_rules(draft);
 
-    const Proposals proposals = propose_objectives(logs);
-    const Proposal annotations = draft.objective;
-    choose(survey.settings, proposals, draft);
+    const ObjectiveCandidates proposals = propose_objectives(logs);
+    const ObjectiveCandidate annotations = draft.objective;
+    select_objective_and_rules(survey.settings, proposals, draft);
     if (has_objective) {
-        keep_objective(annotations, logs, draft);
+        use_annotation_objective(annotations, logs, draft);
     }
     if (draft.first_tuned() == nullptr) {
         const auto own = surroundings.environment.find(std::string(threads_variable));
-        add_stand_in(prover, local && own != surroundings.environment.end() ? own->second : "",
+        add_fallback_parameter(prover, local && own != surroundings.environment.end() ? own->second : "",
                      draft);
     }
     try {
-        check_for_lost_output(prover.slots(), !draft.objective.reading.regex.empty());
+        check_for_lost_output(prover.slots(), !draft.objective.pattern.regex.empty());
         note_isolation(subject, prover, draft);
     } catch (const Error& refusal) {
         const std::string warning = join(split(refusal.what(), " \n"), " ");
-        draft.warnings.push_back(masked(warning));
+        draft.warnings.push_back(mask_script(warning));
     }
     note_log(subject, !logs.empty(), draft);
-    prover.prove(draft);
+    prover.validate(draft);
     return draft;
 }
 

@@ -6,19 +6,19 @@
 namespace ztune::draft {
 
 /// A line of the patch, with the parameter that it passes on, if any.
-struct Rule {
-    Place place = Place::option;
+struct DraftRule {
+    PatchTarget target = PatchTarget::option;
     std::string key;
     /// As YAML.
     std::string value;
     std::string parameter;
-    Knob knob;
+    Tunable tunable;
     /// Otherwise it is commented out.
     bool active = false;
     /// It may give trial 0 what the base job does not say.
-    bool adds = false;
+    bool adds_setting = false;
     /// It failed its proof, so it stays commented out.
-    bool unfit = false;
+    bool rejected = false;
     std::string remark;
 };
 
@@ -29,24 +29,24 @@ struct Draft {
     Strings notes;
     Strings warnings;
     std::string job;
-    std::vector<Rule> rules;
+    std::vector<DraftRule> rules;
     /// For `patch.command.program`.
     std::string program;
-    Proposal objective;
+    ObjectiveCandidate objective;
     /// Other objectives, which are commented out.
-    std::vector<Proposal> others;
+    std::vector<ObjectiveCandidate> other_objectives;
     std::int64_t trials = 20;
 
     /// The first active rule that has a parameter, or null.
-    [[nodiscard]] const Rule* first_tuned() const;
+    [[nodiscard]] const DraftRule* first_tuned() const;
     /// A parameter's name for a setting: its last words, or more of them where those are taken.
-    [[nodiscard]] std::string free_name(std::string_view setting) const;
+    [[nodiscard]] std::string unique_parameter_name(std::string_view setting) const;
 };
 
 /// `logs` are in rank order. Throws `Error` where no spec can run the job.
-Draft draft_spec(const Subject& subject, const std::vector<LogSource>& logs,
-                 const Surroundings& surroundings);
+Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
+                 const InitContext& surroundings);
 
-std::string spec_text(const Draft& draft);
+std::string format_draft(const Draft& draft);
 
 } // namespace ztune::draft

@@ -25,7 +25,7 @@ bool needs_escape(char32_t code) {
 }
 
 /// What stands between double quotes for valid UTF-8, less the escapes of `"` and `\`.
-std::string escaped(std::string_view text) {
+std::string escape_yaml(std::string_view text) {
     std::string result;
     while (!text.empty()) {
         const std::string_view character = text.substr(0, utf8_length(text));
@@ -39,7 +39,7 @@ std::string escaped(std::string_view text) {
     return result;
 }
 
-bool is_plain(std::string_view text) {
+bool needs_no_quotes(std::string_view text) {
     return std::ranges::any_of(text, is_name_char) && !text.starts_with("---") &&
            !text.starts_with("...") &&
            std::ranges::all_of(text, [](char c) { return is_name_char(c) || is_any(c, "-./=+"); });
@@ -47,31 +47,31 @@ bool is_plain(std::string_view text) {
 
 } // namespace
 
-std::string yaml_text(std::string_view text) {
+std::string yaml_string(std::string_view text) {
     if (valid_utf8(text) != text || text.find('\0') != std::string_view::npos) {
         fail("'{}' is not UTF-8 text, which is all that a spec can hold", excerpt(text, 60));
     }
-    if (is_plain(text) && Value::of_plain(text).is_text()) {
+    if (needs_no_quotes(text) && Value::parse_scalar(text).is_text()) {
         return std::string(text);
     }
-    if (escaped(text) == text && (!contains(text, "'") || contains_any(text, "\"\\"))) {
+    if (escape_yaml(text) == text && (!contains(text, "'") || contains_any(text, "\"\\"))) {
         return "'" + replace_all(text, "'", "''") + "'";
     }
-    return '"' + escaped(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"")) + '"';
+    return '"' + escape_yaml(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"")) + '"';
 }
 
-std::string yaml_word(std::string_view text) {
-    return Value::of_plain(text).is_number() ? std::string(text) : yaml_text(text);
+std::string yaml_scalar(std::string_view text) {
+    return Value::parse_scalar(text).is_number() ? std::string(text) : yaml_string(text);
 }
 
-std::string without_templates(std::string_view text) {
+std::string escape_templates(std::string_view text) {
     return replace_all(text, "${{", "$${{");
 }
 
 std::string yaml_block(std::string_view text, std::size_t indent) {
-    std::string quoted = yaml_text(text);
+    std::string quoted = yaml_string(text);
     const std::string spaced = replace_all(replace_all(text, "\n", " "), "\t", " ");
-    if (!contains(text, "\n") || trim(text) != text || escaped(spaced) != spaced) {
+    if (!contains(text, "\n") || trim(text) != text || escape_yaml(spaced) != spaced) {
         return quoted;
     }
     std::string block = "|-\n";
@@ -82,7 +82,7 @@ std::string yaml_block(std::string_view text, std::size_t indent) {
 }
 
 std::string comment_text(std::string_view text) {
-    return escaped(displayed(text));
+    return escape_yaml(safe_for_display(text));
 }
 
 } // namespace ztune::draft

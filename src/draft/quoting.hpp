@@ -6,13 +6,13 @@ namespace ztune::draft {
 
 /// One line of YAML that reads back as exactly this text, inside `{...}` too. Throws `Error` for
 /// what a spec cannot hold: a NUL or invalid UTF-8.
-std::string yaml_text(std::string_view text);
+std::string yaml_string(std::string_view text);
 
 /// The same for a place where any scalar is taken as text, so that a number needs no quotes.
-std::string yaml_word(std::string_view text);
+std::string yaml_scalar(std::string_view text);
 
 /// `text` for a place where templates are filled in.
-std::string without_templates(std::string_view text);
+std::string escape_templates(std::string_view text);
 
 /// As `yaml_text`, but a block with this indentation where the text has lines that one can hold.
 std::string yaml_block(std::string_view text, std::size_t indent);

@@ -14,13 +14,13 @@ namespace {
 using shell::Quote;
 
 /// The quoting in force where each placeholder of the script stands, by its offset.
-std::map<std::size_t, Quote> quotes_in(const std::string& script) {
-    Slot slot;
-    slot.script = true;
+std::map<std::size_t, Quote> placeholder_quotes(const std::string& script) {
+    ProcessSpec slot;
+    slot.is_script = true;
     slot.command = {script};
     std::map<std::size_t, Quote> quotes;
-    const shell::Trace trace = shell::trace_slot(slot);
-    for (const shell::Place& place : trace.arena->placeholders) {
+    const shell::Trace trace = shell::trace_process(slot);
+    for (const shell::SourceRange& place : trace.arena->placeholders) {
         if (place.source->depth == 1 && place.source->text.size() == script.size()) {
             quotes.emplace(place.begin, place.quote);
         }
@@ -34,23 +34,23 @@ bool is_secret(std::string_view name, std::string_view value) {
     return may_be_secret(name, value) || has_secret_shape(value);
 }
 
-std::string masked(std::string_view text) {
+std::string mask_script(std::string_view text) {
     std::string shown = valid_utf8(text);
-    const std::vector<SecretPlace> places = secrets_in_script(shown);
-    for (const SecretPlace& place : std::views::reverse(places)) {
+    const std::vector<SecretMatch> places = secrets_in_script(shown);
+    for (const SecretMatch& place : std::views::reverse(places)) {
         shown.replace(place.span.begin, place.span.end - place.span.begin, secret_mask);
     }
     return shown;
 }
 
-Json masked_job(Json job) {
+Json mask_job(Json job) {
     const auto hide = [](std::string_view name, Json& value) {
         value = value.is_string() && may_be_secret(name, value.text())
                     ? Json(secret_mask)
-                    : masked_job(std::move(value));
+                    : mask_job(std::move(value));
     };
     if (job.is_string()) {
-        return masked(job.text());
+        return mask_script(job.text());
     }
     std::string option;
     for (Json& item : job.items()) {
@@ -65,9 +65,9 @@ Json masked_job(Json job) {
     return job;
 }
 
-std::string Secrets::expansion_for(std::string_view name, const std::string& value) {
+std::string SecretExtractor::expansion_for(std::string_view name, const std::string& value) {
     constexpr std::size_t shortest_distinct = 8;
-    std::string stem = upper(join(words_of(name), "_"));
+    std::string stem = upper(join(split_name(name), "_"));
     stem.insert(0, is_identifier(stem) ? "" : "_");
     const auto holds = [&](const auto& entry) {
         return entry.second == value && is_identifier(entry.first) &&
@@ -83,7 +83,7 @@ std::string Secrets::expansion_for(std::string_view name, const std::string& val
     return "${" + variable + ":?}";
 }
 
-Strings Secrets::quote(const Strings& words) {
+Strings SecretExtractor::quote_words(const Strings& words) {
     Strings quoted;
     std::string option;
     for (const std::string& word : words) {
@@ -102,14 +102,14 @@ Strings Secrets::quote(const Strings& words) {
     return quoted;
 }
 
-std::string Secrets::hide(const std::string& script) {
-    const std::vector<SecretPlace> places = secrets_in_script(script);
+std::string SecretExtractor::replace_secrets(const std::string& script) {
+    const std::vector<SecretMatch> places = secrets_in_script(script);
     std::string marked = script;
     for (const auto& [span, name] : places) {
         marked.replace(span.begin, span.end - span.begin, span.end - span.begin,
                        shell::placeholder_start);
     }
-    std::map<std::size_t, Quote> quotes = quotes_in(marked);
+    std::map<std::size_t, Quote> quotes = placeholder_quotes(marked);
     std::string hidden;
     std::size_t at = 0;
     for (const auto& [span, name] : places) {
@@ -121,7 +121,7 @@ std::string Secrets::hide(const std::string& script) {
             continue;
         }
         const std::string expansion =
-            expansion_for(name.empty() ? "secret" : name, std::string(span.of(script)));
+            expansion_for(name.empty() ? "secret" : name, std::string(span.slice(script)));
         if (quote == Quote::bare) {
             hidden += '"' + expansion + '"';
         } else if (quote == Quote::single) {
@@ -138,7 +138,7 @@ std::string Secrets::hide(const std::string& script) {
     return hidden.append(script, at);
 }
 
-Strings Secrets::warnings() const {
+Strings SecretExtractor::warnings() const {
     if (used_.empty()) {
         return {};
     }

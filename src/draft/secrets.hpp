@@ -11,23 +11,23 @@ namespace ztune::draft {
 bool is_secret(std::string_view name, std::string_view value);
 
 /// With `***` for each credential, to be shown.
-std::string masked(std::string_view text);
-Json masked_job(Json job);
+std::string mask_script(std::string_view text);
+Json mask_job(Json job);
 
 /// Takes the credentials out of a local command, and has the shell read them from variables.
-class Secrets {
+class SecretExtractor {
 public:
     using Environment = std::map<std::string, std::string>;
 
     /// A variable that already holds a credential is used for it.
-    explicit Secrets(Environment environment) : environment_(std::move(environment)) {}
+    explicit SecretExtractor(Environment environment) : environment_(std::move(environment)) {}
 
     /// `${NAME:?}`, which ends a trial at once where the variable is not set.
     std::string expansion_for(std::string_view name, const std::string& value);
     /// Each word in shell syntax.
-    Strings quote(const Strings& words);
+    Strings quote_words(const Strings& words);
     /// Throws `Error` where a credential stands in a place that expands no variable.
-    std::string hide(const std::string& script);
+    std::string replace_secrets(const std::string& script);
 
     /// What the user must know of the variables that now stand for them.
     [[nodiscard]] Strings warnings() const;

@@ -12,7 +12,7 @@ namespace ztune::draft {
 namespace {
 
 /// Linux takes 128 KiB in one argument, and edits need room.
-constexpr std::size_t longest_script = std::size_t{120} << 10U;
+constexpr std::size_t max_script_size = std::size_t{120} << 10U;
 
 constexpr std::string_view manifest_extensions = ".yaml .yml .json";
 constexpr std::string_view script_extensions = ".sh .bash .sbatch .slurm .pbs .qsub .job";
@@ -23,36 +23,36 @@ constexpr const char* bash_syntax =
 
 /// `shell` is empty for a text that `sh -c` runs. Else it stands before `script`, and any `zero`
 /// after.
-Subject local_subject(const Strings& shell, const std::string& script, const std::string& zero,
-                      const Json& env, const Surroundings& surroundings) {
-    if (script.size() > longest_script) {
-        fail("it is longer than the limit of {} KiB", longest_script >> 10U);
+InspectedJob make_local_job(const Strings& shell, const std::string& script, const std::string& zero,
+                      const Json& env, const InitContext& surroundings) {
+    if (script.size() > max_script_size) {
+        fail("it is longer than the limit of {} KiB", max_script_size >> 10U);
     }
-    Subject subject;
+    InspectedJob subject;
     LocalSettings local;
     local.workdir = surroundings.folder;
-    subject.section = "job:\n  local:\n    command:";
+    subject.job_section = "job:\n  local:\n    command:";
     if (shell.empty()) {
-        local.command = without_templates(script);
-        subject.section += " " + yaml_block(local.command.text(), 6) + "\n";
+        local.command = escape_templates(script);
+        subject.job_section += " " + yaml_block(local.command.text(), 6) + "\n";
     } else {
         Strings words = shell;
         words.push_back(script);
         words.insert(words.end(), zero.empty() ? 0 : 1, zero);
-        subject.section += "\n";
+        subject.job_section += "\n";
         for (const std::string& word : words) {
-            local.command.push(without_templates(word));
-            subject.section += "    - " + yaml_block(without_templates(word), 6) + "\n";
+            local.command.push(escape_templates(word));
+            subject.job_section += "    - " + yaml_block(escape_templates(word), 6) + "\n";
         }
     }
-    subject.section += env.members().empty() ? "" : "    env:\n";
+    subject.job_section += env.members().empty() ? "" : "    env:\n";
     for (const auto& [name, value] : env.members()) {
-        const std::string text = without_templates(value.text());
+        const std::string text = escape_templates(value.text());
         local.env.member(name) = text;
-        subject.section += fmt::format("      {}: {}\n", yaml_text(name), yaml_word(text));
+        subject.job_section += fmt::format("      {}: {}\n", yaml_string(name), yaml_scalar(text));
     }
-    if (const std::string workdir = path_from_spec(".", surroundings); workdir != ".") {
-        subject.section += "    workdir: " + yaml_text(workdir) + "\n";
+    if (const std::string workdir = path_relative_to_spec(".", surroundings); workdir != ".") {
+        subject.job_section += "    workdir: " + yaml_string(workdir) + "\n";
     }
     subject.spec.job = local;
     subject.base = load_base_job(subject.spec);
@@ -60,7 +60,7 @@ Subject local_subject(const Strings& shell, const std::string& script, const std
 }
 
 /// On one line if that is short, else with a few options on each.
-std::string wrapped(const Strings& words) {
+std::string wrap_command(const Strings& words) {
     constexpr std::size_t width = 85;
     const bool fits = join(words, " ").size() <= width;
     std::string text;
@@ -79,7 +79,7 @@ std::string wrapped(const Strings& words) {
 }
 
 /// The shell of a script's first line with its options, or bash.
-Strings shell_of(const std::string& script, const std::string& file) {
+Strings shebang_shell(const std::string& script, const std::string& file) {
     if (!script.starts_with("#!")) {
         return {"bash"};
     }
@@ -87,7 +87,7 @@ Strings shell_of(const std::string& script, const std::string& file) {
     if (words.size() > 1 && base_name(words[0]) == "env") {
         words.erase(words.begin(), words.begin() + (words[1] == "-S" ? 2 : 1));
     }
-    if (words.empty() || !listed(base_name(words[0]), "sh bash dash ash ksh zsh")) {
+    if (words.empty() || !in_word_list(base_name(words[0]), "sh bash dash ash ksh zsh")) {
         fail("it is no script for sh, bash, ksh or zsh; give the command that runs it: ztune init "
              "-- {} {}",
              excerpt(join(words, " "), 40), file);
@@ -96,13 +96,13 @@ Strings shell_of(const std::string& script, const std::string& file) {
     return words;
 }
 
-Subject script_subject(const std::string& file, const std::string& text,
-                       const Surroundings& surroundings) {
+InspectedJob inspect_script(const std::string& file, const std::string& text,
+                       const InitContext& surroundings) {
     std::string script(trim(text));
     if (script.empty()) {
         fail("it is empty");
     }
-    Strings shell = shell_of(script, file);
+    Strings shell = shebang_shell(script, file);
     shell.emplace_back("-c");
     // The text of `-c` has no source file, but it has a `$0`.
     for (const std::string_view own : {"${BASH_SOURCE[0]", "${BASH_SOURCE"}) {
@@ -117,8 +117,8 @@ Subject script_subject(const std::string& file, const std::string& text,
             env.member(name) = surroundings.folder.string();
         }
     }
-    Secrets secrets(surroundings.environment);
-    Subject subject = local_subject(shell, secrets.hide(script), file, env, surroundings);
+    SecretExtractor secrets(surroundings.environment);
+    InspectedJob subject = make_local_job(shell, secrets.replace_secrets(script), file, env, surroundings);
     subject.name = fs::path(file).stem();
     subject.warnings = secrets.warnings();
     subject.notes.push_back(fmt::format("The command is a copy of {}, so that its options can be "
@@ -127,11 +127,11 @@ Subject script_subject(const std::string& file, const std::string& text,
     return subject;
 }
 
-Subject kubernetes_subject(KubernetesSettings settings, bool with_logs,
-                           const Surroundings& surroundings) {
-    Subject subject;
-    subject.original = read_original(settings, with_logs);
-    const Json& job = subject.original.job;
+InspectedJob inspect_kubernetes_job(KubernetesSettings settings, bool with_logs,
+                           const InitContext& surroundings) {
+    InspectedJob subject;
+    subject.source = read_source_job(settings, with_logs);
+    const Json& job = subject.source.job;
     const bool live = settings.file.empty();
     if (live) {
         settings.kind = job["kind"].text();
@@ -142,7 +142,7 @@ Subject kubernetes_subject(KubernetesSettings settings, bool with_logs,
     subject.base = live ? load_base_job(subject.spec) : BaseJob{job, Json::object(), true};
     subject.name = job["metadata"][job["metadata"].has("name") ? "name" : "generateName"].text();
     const auto written = [&](const fs::path& path) {
-        return path.empty() ? "" : path_from_spec(path, surroundings);
+        return path.empty() ? "" : path_relative_to_spec(path, surroundings);
     };
     const Json keys = Json::object({{"name", settings.name},
                                     {"file", written(settings.file)},
@@ -151,47 +151,47 @@ Subject kubernetes_subject(KubernetesSettings settings, bool with_logs,
                                     {"container", settings.container},
                                     {"context", settings.context},
                                     {"kubeconfig", written(settings.kubeconfig)}});
-    subject.section = "job:\n  kubernetes:\n";
+    subject.job_section = "job:\n  kubernetes:\n";
     for (const auto& [key, value] : keys.members()) {
         if (!value.text().empty()) {
-            subject.section += fmt::format("    {}: {}\n", key, yaml_text(value.text()));
+            subject.job_section += fmt::format("    {}: {}\n", key, yaml_string(value.text()));
         }
     }
     return subject;
 }
 
-bool starts_a_trainer(const std::string& text) {
-    Slot slot;
-    slot.script = true;
+bool runs_training_program(const std::string& text) {
+    ProcessSpec slot;
+    slot.is_script = true;
     slot.command = {text};
     try {
-        return std::ranges::any_of(shell::trace_slot(slot).invocations, [](const auto& command) {
-            return command.layout.rank == shell::Rank::trainer;
+        return std::ranges::any_of(shell::trace_process(slot).invocations, [](const auto& command) {
+            return command.layout.kind == shell::ProgramKind::trainer;
         });
     } catch (const Error&) {
         return false;
     }
 }
 
-Subject file_subject(const std::string& file, KubernetesSettings cluster,
-                     const Surroundings& surroundings) {
+InspectedJob inspect_file(const std::string& file, KubernetesSettings cluster,
+                     const InitContext& surroundings) {
     const std::string extension = lower(fs::path(file).extension().string());
     const std::string text = read_yaml_text(file);
-    const bool script = text.starts_with("#!") || listed(extension, script_extensions);
-    if (!script && (listed(extension, manifest_extensions) || contains(text, "apiVersion"))) {
+    const bool script = text.starts_with("#!") || in_word_list(extension, script_extensions);
+    if (!script && (in_word_list(extension, manifest_extensions) || contains(text, "apiVersion"))) {
         cluster.file = file;
-        return kubernetes_subject(cluster, false, surroundings);
+        return inspect_kubernetes_job(cluster, false, surroundings);
     }
     if (extension == ".py") {
         fail("{0} is a program; give the command that runs it: ztune init -- python3 {0}", file);
     }
-    if (!script && !starts_a_trainer(text)) {
+    if (!script && !runs_training_program(text)) {
         fail("{0} is neither a manifest nor a shell script; a command goes after '--', and a log "
              "after '--log'",
              file);
     }
     try {
-        return script_subject(file, text, surroundings);
+        return inspect_script(file, text, surroundings);
     } catch (const Error& error) {
         fail("{}: {}", file, error.what());
     }
@@ -199,7 +199,7 @@ Subject file_subject(const std::string& file, KubernetesSettings cluster,
 
 } // namespace
 
-std::string path_from_spec(const fs::path& path, const Surroundings& surroundings) {
+std::string path_relative_to_spec(const fs::path& path, const InitContext& surroundings) {
     const bool near =
         relative_if_below(surroundings.spec_folder, surroundings.folder).is_relative();
     std::string text = path.string();
@@ -210,13 +210,13 @@ std::string path_from_spec(const fs::path& path, const Surroundings& surrounding
     return text.starts_with('~') ? "./" + text : text;
 }
 
-Subject subject_of_command(const Strings& words, const Surroundings& surroundings) {
+InspectedJob inspect_command(const Strings& words, const InitContext& surroundings) {
     for (const std::string& word : words) {
         if (valid_utf8(word) != word) {
             fail("the command is not UTF-8 text, which is all that a spec can hold");
         }
     }
-    Secrets secrets(surroundings.environment);
+    SecretExtractor secrets(surroundings.environment);
     Json env = Json::object();
     Strings prefix;
     std::string script;
@@ -236,8 +236,8 @@ Subject subject_of_command(const Strings& words, const Surroundings& surrounding
             }
         }
         if (word != words.end() && !word->empty()) {
-            std::ranges::move(secrets.quote({word, words.end()}), std::back_inserter(prefix));
-            script = wrapped(prefix);
+            std::ranges::move(secrets.quote_words({word, words.end()}), std::back_inserter(prefix));
+            script = wrap_command(prefix);
         }
     }
     if (script.empty()) {
@@ -245,8 +245,8 @@ Subject subject_of_command(const Strings& words, const Surroundings& surrounding
     }
     try {
         const bool bash = is_text ? matches(bash_syntax, script) : script.starts_with("time ");
-        Subject subject = local_subject(bash ? Strings{"bash", "-c"} : Strings{},
-                                        secrets.hide(script), "", env, surroundings);
+        InspectedJob subject = make_local_job(bash ? Strings{"bash", "-c"} : Strings{},
+                                        secrets.replace_secrets(script), "", env, surroundings);
         subject.warnings = secrets.warnings();
         return subject;
     } catch (const Error& error) {
@@ -254,12 +254,12 @@ Subject subject_of_command(const Strings& words, const Surroundings& surrounding
     }
 }
 
-Subject subject_of_source(const std::string& source, KubernetesSettings cluster, bool with_logs,
-                          const Surroundings& surroundings) {
+InspectedJob inspect_source(const std::string& source, KubernetesSettings cluster, bool with_logs,
+                          const InitContext& surroundings) {
     std::error_code ignored;
     const fs::file_status status = fs::status(source, ignored);
     if (fs::is_regular_file(status)) {
-        return file_subject(source, cluster, surroundings);
+        return inspect_file(source, cluster, surroundings);
     }
     if (source == "-" || (fs::exists(status) && !fs::is_directory(status))) {
         fail("{} is not a file that can be read again; save it as one", source);
@@ -272,15 +272,15 @@ Subject subject_of_source(const std::string& source, KubernetesSettings cluster,
         cluster.name = base_name(source);
     }
     const std::string extension = lower(fs::path(source).extension().string());
-    if (contains(cluster.name, "/") || listed(extension, manifest_extensions) ||
-        listed(extension, script_extensions) || extension == ".py") {
+    if (contains(cluster.name, "/") || in_word_list(extension, manifest_extensions) ||
+        in_word_list(extension, script_extensions) || extension == ".py") {
         fail("{} {}", source, fs::exists(status) ? "is a folder" : "does not exist");
     }
     if (cluster.name.empty() || contains_any(source, " \t\n")) {
         fail("'{}' is no file, and cannot be a job's name; a command goes after '--'",
              excerpt(source.substr(0, source.find_first_of(" \t\n"))) + "...");
     }
-    return kubernetes_subject(cluster, with_logs, surroundings);
+    return inspect_kubernetes_job(cluster, with_logs, surroundings);
 }
 
 } // namespace ztune::draft

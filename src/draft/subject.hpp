@@ -8,26 +8,26 @@
 namespace ztune::draft {
 
 /// Where `init` runs.
-struct Surroundings {
+struct InitContext {
     /// The current folder, and the one that the spec will be in. Both are absolute.
     std::filesystem::path folder;
     std::filesystem::path spec_folder;
-    Secrets::Environment environment;
+    SecretExtractor::Environment environment;
 };
 
 /// As the spec must write it: relative where the spec stays in or below the current folder.
-std::string path_from_spec(const std::filesystem::path& path, const Surroundings& surroundings);
+std::string path_relative_to_spec(const std::filesystem::path& path, const InitContext& surroundings);
 
 /// The job that a spec is drafted for.
-struct Subject {
+struct InspectedJob {
     /// For the study; empty for its program's.
     std::string name;
     /// The spec's `job` section, as text and as what it means.
-    std::string section;
+    std::string job_section;
     Spec spec;
     BaseJob base;
     /// Empty unless it is on a cluster or in a manifest.
-    Original original;
+    SourceJob source;
     /// What the job sets outside its commands and variables.
     std::vector<Setting> fields;
     /// For comments in the spec. Warnings are said on stderr too.
@@ -38,22 +38,22 @@ struct Subject {
 // These alone choose a back end. Each throws `Error` for what no spec can run.
 
 /// The words after `--`: a command, perhaps after `NAME=value`s, or one text for a shell.
-Subject subject_of_command(const Strings& words, const Surroundings& surroundings);
+InspectedJob inspect_command(const Strings& words, const InitContext& surroundings);
 
 /// Nothing unless `file` is a script for Slurm or PBS. `ssh` and `workdir` may be empty; with
 /// `ssh`, the file may be on that host.
-std::optional<Subject> subject_of_batch_script(const std::string& file, const std::string& ssh,
+std::optional<InspectedJob> inspect_batch_script(const std::string& file, const std::string& ssh,
                                                const std::string& workdir,
-                                               const Surroundings& surroundings);
+                                               const InitContext& surroundings);
 
 /// Nothing unless `source` is `SERVICE/NAME`, or `cloud` has a file. `cloud` has the flags' values.
 /// May throw `Unavailable`.
-std::optional<Subject> subject_of_cloud_job(const std::string& source, CloudSettings cloud,
-                                            bool with_logs, const Surroundings& surroundings);
+std::optional<InspectedJob> inspect_cloud_job(const std::string& source, CloudSettings cloud,
+                                            bool with_logs, const InitContext& surroundings);
 
 /// A manifest, a script, or else a job on the cluster, as `NAME` or `KIND/NAME`. May throw
 /// `Unavailable`.
-Subject subject_of_source(const std::string& source, KubernetesSettings cluster, bool with_logs,
-                          const Surroundings& surroundings);
+InspectedJob inspect_source(const std::string& source, KubernetesSettings cluster, bool with_logs,
+                          const InitContext& surroundings);
 
 } // namespace ztune::draft

@@ -7,11 +7,11 @@
 namespace ztune::draft {
 
 /// The part of a patch that reaches a setting.
-enum class Place : std::uint8_t { env, option, launcher, field };
+enum class PatchTarget : std::uint8_t { env, option, launcher, field };
 
 /// An option or a variable, with the one value that a job gives it.
 struct Setting {
-    Place place = Place::option;
+    PatchTarget target = PatchTarget::option;
     /// As a patch rule names it.
     std::string key;
     /// Empty for a bare flag.
@@ -29,7 +29,7 @@ struct Setting {
 };
 
 /// What a job tells the program that it is about.
-struct Survey {
+struct JobSettings {
     /// The program's options, its launcher's, and the variables, each once.
     std::vector<Setting> settings;
     /// The program as its command names it; empty if the job shows none.
@@ -39,26 +39,26 @@ struct Survey {
     /// `file` is a shell script, whose own options are out of sight.
     bool runs_script = false;
     /// It is a server, and no other command puts it to work or ends it.
-    bool only_serves = false;
+    bool is_server_only = false;
     /// All of the program's words are known, and it runs in the job's own folder.
-    bool in_plain_sight = false;
+    bool fully_resolved = false;
 };
 
 /// Passes over a slot whose script cannot be followed.
-Survey survey_slots(const std::vector<Slot>& slots);
+JobSettings find_job_settings(const std::vector<ProcessSpec>& slots);
 
 /// What the programs of a job get, with every number in one spelling.
-struct Outline {
+struct JobFingerprint {
     /// With their slots' labels.
     std::set<std::pair<std::string, Strings>> commands;
     std::set<std::string> variables;
     /// Those of replicas that only wait, as MPI's workers do.
     std::set<std::string> idle_variables;
 
-    bool operator==(const Outline&) const = default;
+    bool operator==(const JobFingerprint&) const = default;
 };
 
 /// Leaves out the options and variables that are `ignored`.
-Outline outline_of(const std::vector<Slot>& slots, const Strings& ignored);
+JobFingerprint fingerprint_job(const std::vector<ProcessSpec>& slots, const Strings& ignored);
 
 } // namespace ztune::draft

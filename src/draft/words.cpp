@@ -2,7 +2,7 @@
 
 namespace ztune::draft {
 
-Strings words_of(std::string_view name) {
+Strings split_name(std::string_view name) {
     const auto is_lower = [&](std::size_t at) {
         return at < name.size() && name[at] >= 'a' && name[at] <= 'z';
     };
@@ -18,8 +18,8 @@ Strings words_of(std::string_view name) {
     return split(lower(spaced), " ");
 }
 
-bool any_listed(const Strings& words, std::string_view list) {
-    return std::ranges::any_of(words, [&](const std::string& word) { return listed(word, list); });
+bool any_in_word_list(const Strings& words, std::string_view list) {
+    return std::ranges::any_of(words, [&](const std::string& word) { return in_word_list(word, list); });
 }
 
 } // namespace ztune::draft

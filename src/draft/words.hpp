@@ -6,9 +6,9 @@ namespace ztune::draft {
 
 /// The words of an option's, a variable's or a log entry's name in lower case, however they are
 /// joined: `--batch-size`, `BATCH_SIZE`, `batchSize`.
-Strings words_of(std::string_view name);
+Strings split_name(std::string_view name);
 
 /// Whether any of the words is `listed`.
-bool any_listed(const Strings& words, std::string_view list);
+bool any_in_word_list(const Strings& words, std::string_view list);
 
 } // namespace ztune::draft

@@ -37,17 +37,17 @@ private:
 
 /// Signed bytes that GCC and Clang work on all at once, on any processor. A comparison gives -1
 /// where it holds, and 0 elsewhere.
-using Block = signed char __attribute__((vector_size(16)));
-constexpr std::size_t block_size = sizeof(Block);
+using SimdBlock = signed char __attribute__((vector_size(16)));
+constexpr std::size_t block_size = sizeof(SimdBlock);
 
-inline Block load_block(const char* bytes) {
-    Block block;
+inline SimdBlock load_block(const char* bytes) {
+    SimdBlock block;
     std::memcpy(&block, bytes, block_size);
     return block;
 }
 
 /// Bit `i` is set where byte `i` is negative.
-inline unsigned bits_of(Block block) {
+inline unsigned sign_mask(SimdBlock block) {
 #ifdef __SSE2__
     return static_cast<unsigned>(_mm_movemask_epi8(reinterpret_cast<__m128i>(block)));
 #else

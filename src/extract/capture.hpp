@@ -10,10 +10,10 @@ namespace ztune {
 
 /// The decimal number at `at`, if no digit, sign or point around it could make it part of another;
 /// else its length is 0.
-LeadingDecimal clear_number(std::string_view text, std::size_t at);
+DecimalPrefix parse_isolated_number(std::string_view text, std::size_t at);
 
 /// Whether a suffix, a unit or more of the value may follow the clear number that ends at `end`.
-inline bool may_go_on(std::string_view text, std::size_t end) {
+inline bool may_have_suffix(std::string_view text, std::size_t end) {
     static constexpr ByteSet ends("\n,;)]}|%\"<>!");
     if (end >= text.size() || ends.has(text[end])) {
         return false;
@@ -30,10 +30,10 @@ struct Capture {
     Span match;
     Span group;
     /// The text before this belongs to earlier readings.
-    std::size_t floor = 0;
+    std::size_t min_begin = 0;
 };
 
 /// The value that a capture is a part of. It leaves out what the regex spells out around the group.
-LogValue read_capture(std::string_view text, const Capture& capture, const NumberPlace& place);
+LogValue read_capture(std::string_view text, const Capture& capture, const NumberContext& place);
 
 } // namespace ztune

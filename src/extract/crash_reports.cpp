@@ -9,9 +9,9 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t longest_line = 160;
-constexpr std::size_t most_failures = 64;
-constexpr std::size_t none = std::string_view::npos;
+constexpr std::size_t max_report_length = 160;
+constexpr std::size_t max_failures = 64;
+constexpr std::size_t not_found = std::string_view::npos;
 
 /// The signals whose numbers are the same on every system.
 constexpr std::array<std::pair<int, std::string_view>, 8> signal_names{{{1, "SIGHUP"},
@@ -23,7 +23,7 @@ constexpr std::array<std::pair<int, std::string_view>, 8> signal_names{{{1, "SIG
                                                                         {11, "SIGSEGV"},
                                                                         {15, "SIGTERM"}}};
 
-int spelled_number(std::string_view text) {
+int parse_digit_words(std::string_view text) {
     static const Strings digits = split(crash_report::digits, " ");
     int number = 0;
     for (const std::string& word : split(text, " ")) {
@@ -41,44 +41,44 @@ bool may_start_report(std::string_view text) {
 
 } // namespace
 
-void CrashReports::feed(std::string_view text) {
+void CrashReportParser::feed(std::string_view text) {
     if (const std::string cut = std::exchange(unfinished_, {}); !cut.empty()) {
-        read_lines(cut + std::string(text.substr(0, longest_line)), cut.size());
+        read_lines(cut + std::string(text.substr(0, max_report_length)), cut.size());
     }
     if (unfinished_.empty()) {
         read_lines(text, text.size());
     }
 }
 
-void CrashReports::read_lines(std::string_view text, std::size_t limit) {
+void CrashReportParser::read_lines(std::string_view text, std::size_t limit) {
     constexpr char first = crash_report::prefix[0];
     for (std::size_t at = text.find(first); at < limit; at = text.find(first, at + 1)) {
-        const std::string_view line = text.substr(at, longest_line);
+        const std::string_view line = text.substr(at, max_report_length);
         if (!may_start_report(line)) {
             continue;
         }
-        if (const std::size_t end = line.find('\n'); end != none) {
+        if (const std::size_t end = line.find('\n'); end != not_found) {
             read_line(line.substr(0, end));
-        } else if (line.size() < longest_line) {
+        } else if (line.size() < max_report_length) {
             unfinished_ = line;
             return;
         }
     }
 }
 
-void CrashReports::read_line(std::string_view line) {
+void CrashReportParser::read_line(std::string_view line) {
     line.remove_prefix(crash_report::prefix.size());
     const std::string program(line.substr(0, line.find(' ')));
     const std::string_view event = trim(line.substr(program.size()));
     if (event == crash_report::retried) {
         std::erase_if(failures_, [&](const auto& failure) { return failure.first == program; });
         retried_ = true;
-    } else if (event.starts_with(crash_report::failed) && failures_.size() < most_failures) {
-        failures_.emplace_back(program, spelled_number(event));
+    } else if (event.starts_with(crash_report::failed) && failures_.size() < max_failures) {
+        failures_.emplace_back(program, parse_digit_words(event));
     }
 }
 
-std::string CrashReports::failure() const {
+std::string CrashReportParser::failure() const {
     if (failures_.empty()) {
         return "";
     }

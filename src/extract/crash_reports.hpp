@@ -23,7 +23,7 @@ constexpr std::string_view digits = "zero one two three four five six seven eigh
 } // namespace crash_report
 
 /// Finds those lines anywhere in a log that arrives in pieces.
-class CrashReports {
+class CrashReportParser {
 public:
     void feed(std::string_view text);
 

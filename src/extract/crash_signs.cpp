@@ -17,18 +17,18 @@ struct FatalLine {
     std::string_view pattern;
 };
 
-constexpr std::string_view shell_notice =
+constexpr std::string_view shell_signal_pattern =
     R"((?:^|: line \d+: +\d+ )(?:Killed|Segmentation fault|Aborted|Bus error|)"
     R"(Illegal instruction|Floating point exception)(?: +\(core dumped\)| *$|  ))";
 
 constexpr std::array fatal_lines{
     // Shells.
-    FatalLine{"Killed", shell_notice},
-    FatalLine{"Segmentation fault", shell_notice},
-    FatalLine{"Aborted", shell_notice},
-    FatalLine{"Bus error", shell_notice},
-    FatalLine{"Illegal instruction", shell_notice},
-    FatalLine{"Floating point exception", shell_notice},
+    FatalLine{"Killed", shell_signal_pattern},
+    FatalLine{"Segmentation fault", shell_signal_pattern},
+    FatalLine{"Aborted", shell_signal_pattern},
+    FatalLine{"Bus error", shell_signal_pattern},
+    FatalLine{"Illegal instruction", shell_signal_pattern},
+    FatalLine{"Floating point exception", shell_signal_pattern},
     FatalLine{"Command terminated", R"(^Command terminated by signal (?!2$|13$|15$))"},
     FatalLine{"Command exited", R"(^Command exited with non-zero status)"},
     // Launchers.
@@ -57,7 +57,7 @@ constexpr std::array fatal_lines{
 };
 
 /// Matches bash's notice about a process of the kind that scripts kill themselves.
-constexpr std::string_view killed_helper =
+constexpr std::string_view killed_helper_pattern =
     R"(Killed  .*(?:nvidia-smi|dcgmi|tensorboard|serve|monitor|watch|sleep|tail |top |stat ))";
 
 /// Python prints these before the traceback of an error that does not end the program.
@@ -71,25 +71,25 @@ constexpr std::string_view harmless_errors = "KeyboardInterrupt BrokenPipeError 
 constexpr std::string_view traceback_start = "Traceback (most recent call last)";
 
 std::string_view line_at(std::string_view text, std::size_t at) {
-    return Span{line_start(text, at), line_end(text, at)}.of(text);
+    return Span{line_start(text, at), line_end(text, at)}.slice(text);
 }
 
 /// A sign, and where the text after it starts.
-struct Candidate {
+struct CrashMatch {
     std::string_view line;
     std::size_t end = 0;
     bool fatal = false;
 };
 
-std::optional<Candidate> last_fatal_line(std::string_view text, const FatalLine& kind) {
+std::optional<CrashMatch> last_fatal_line(std::string_view text, const FatalLine& kind) {
     std::optional<Regex> pattern;
-    std::optional<Candidate> last;
+    std::optional<CrashMatch> last;
     for (std::size_t at = text.find(kind.text); at != std::string_view::npos;
          at = text.find(kind.text, next_line(text, at))) {
         if (!pattern) {
             pattern.emplace(std::string(kind.pattern));
         }
-        static Regex helper{std::string(killed_helper)};
+        static Regex helper{std::string(killed_helper_pattern)};
         if (const std::string_view line = line_at(text, at);
             pattern->search(line) && !helper.search(line)) {
             last = {line, next_line(text, at), true};
@@ -100,7 +100,7 @@ std::optional<Candidate> last_fatal_line(std::string_view text, const FatalLine&
 
 /// Reads the Python traceback whose first line has `traceback_start` at `at`. Each of its lines may
 /// start with a label of the same width, such as `[rank0]: `.
-std::optional<Candidate> traceback_at(std::string_view text, std::size_t at) {
+std::optional<CrashMatch> parse_traceback(std::string_view text, std::size_t at) {
     const std::size_t label = at - line_start(text, at);
     const std::string_view first_frame = line_at(text, next_line(text, at));
     for (at = next_line(text, at); at < text.size(); at = next_line(text, at)) {
@@ -110,7 +110,7 @@ std::optional<Candidate> traceback_at(std::string_view text, std::size_t at) {
         }
         static Regex error(R"(\A[A-Za-z_][\w.]*(?::|$))");
         if (error.search(line)) {
-            return Candidate{line, next_line(text, at), false};
+            return CrashMatch{line, next_line(text, at), false};
         }
     }
     return std::nullopt;
@@ -124,12 +124,12 @@ bool is_caught_or_probe(std::string_view first_frame) {
             !contains(first_frame, "in _run_module_as_main"));
 }
 
-std::optional<Candidate> last_traceback(std::string_view text) {
-    std::optional<Candidate> last;
+std::optional<CrashMatch> last_traceback(std::string_view text) {
+    std::optional<CrashMatch> last;
     bool harmless = false;
     for (std::size_t at = text.find(traceback_start); at != std::string_view::npos;) {
         const std::size_t start = line_start(text, at);
-        const auto found = traceback_at(text, at);
+        const auto found = parse_traceback(text, at);
         if (!found) {
             break;
         }
@@ -143,7 +143,7 @@ std::optional<Candidate> last_traceback(std::string_view text) {
             harmless = harmless_line.search(context);
         }
         if (!harmless && !is_caught_or_probe(line_at(text, next_line(text, at))) &&
-            !listed(found->line.substr(0, found->line.find(':')), harmless_errors)) {
+            !in_word_list(found->line.substr(0, found->line.find(':')), harmless_errors)) {
             last = found;
         }
         at = text.find(traceback_start, found->end);
@@ -153,9 +153,9 @@ std::optional<Candidate> last_traceback(std::string_view text) {
 
 } // namespace
 
-std::optional<CrashSign> last_crash_sign(std::string_view text) {
+std::optional<CrashMessage> find_last_crash_message(std::string_view text) {
     text.remove_prefix(character_start(text, 0));
-    std::optional<Candidate> last = last_traceback(text);
+    std::optional<CrashMatch> last = last_traceback(text);
     for (const FatalLine& kind : fatal_lines) {
         const auto found = last_fatal_line(text, kind);
         last = found && (!last || found->end >= last->end) ? found : last;
@@ -163,7 +163,7 @@ std::optional<CrashSign> last_crash_sign(std::string_view text) {
     if (!last) {
         return std::nullopt;
     }
-    return CrashSign{excerpt(trim(last->line)), std::string(text.substr(last->end)), last->fatal};
+    return CrashMessage{excerpt(trim(last->line)), std::string(text.substr(last->end)), last->fatal};
 }
 
 } // namespace ztune

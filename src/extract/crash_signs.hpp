@@ -7,7 +7,7 @@
 namespace ztune {
 
 /// A message of the kind that a crashing program, its launcher or its shell prints.
-struct CrashSign {
+struct CrashMessage {
     /// The line that says what went wrong.
     std::string line;
     /// The text of the log after it.
@@ -17,6 +17,6 @@ struct CrashSign {
 };
 
 /// The last sign of a crash in the end of a cleaned log.
-std::optional<CrashSign> last_crash_sign(std::string_view text);
+std::optional<CrashMessage> find_last_crash_message(std::string_view text);
 
 } // namespace ztune

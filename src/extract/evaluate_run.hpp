@@ -21,6 +21,6 @@ struct RunResult {
 /// Decides the result of a run from how its job ended and from what its logs hold. `run`,
 /// `rescore` and `check` all decide here. The logs are given in rank order.
 RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& job,
-                       std::vector<LogFindings> logs);
+                       std::vector<ParsedLog> logs);
 
 } // namespace ztune

@@ -2,7 +2,7 @@
 
 namespace ztune {
 
-Finder::Word::Word(std::string_view word) {
+LiteralFinder::Word::Word(std::string_view word) {
     word = word.substr(0, block_size);
     for (std::size_t i = 0; i < word.size(); ++i) {
         const signed char case_bit = is_letter(word[i]) ? 'a' - 'A' : 0;
@@ -12,23 +12,23 @@ Finder::Word::Word(std::string_view word) {
     }
     for (std::size_t i = 0; i < probes.size(); ++i) {
         const std::size_t offset = i * (word.size() - 1) / (probes.size() - 1);
-        probes[i] = {Block{} + bytes[offset], Block{} + case_bits[offset], offset};
+        probes[i] = {SimdBlock{} + bytes[offset], SimdBlock{} + case_bits[offset], offset};
     }
 }
 
-inline unsigned Finder::Word::places(const char* at) const {
+inline unsigned LiteralFinder::Word::match_mask(const char* at) const {
     const auto agrees = [&](const Probe& probe) {
         return (load_block(at + probe.offset) | probe.case_bit) == probe.byte;
     };
-    unsigned likely = bits_of(agrees(probes[0]) & agrees(probes[1]) & agrees(probes[2]));
-    while (likely != 0 && (bits_of((load_block(at + lowest_bit(likely)) | case_bits) != bytes) &
+    unsigned likely = sign_mask(agrees(probes[0]) & agrees(probes[1]) & agrees(probes[2]));
+    while (likely != 0 && (sign_mask((load_block(at + lowest_bit(likely)) | case_bits) != bytes) &
                            length_bits) != 0) {
         likely &= likely - 1;
     }
     return likely;
 }
 
-Finder::Finder(const Strings& words) : everywhere_(has(words, "")) {
+LiteralFinder::LiteralFinder(const Strings& words) : everywhere_(has(words, "")) {
     for (const std::string& word : words) {
         if (!word.empty()) {
             words_.emplace_back(word);
@@ -36,15 +36,15 @@ Finder::Finder(const Strings& words) : everywhere_(has(words, "")) {
     }
 }
 
-inline unsigned Finder::places(const char* at) const {
+inline unsigned LiteralFinder::match_mask(const char* at) const {
     unsigned bits = 0;
     for (const Word& word : words_) {
-        bits |= word.places(at);
+        bits |= word.match_mask(at);
     }
     return bits;
 }
 
-std::size_t Finder::find(std::string_view text, Span span) const {
+std::size_t LiteralFinder::find(std::string_view text, Span span) const {
     if (everywhere_) {
         return std::min(span.begin, span.end);
     }
@@ -53,20 +53,20 @@ std::size_t Finder::find(std::string_view text, Span span) const {
     std::size_t at = span.begin;
     if (words_.size() == 1) { // the usual case, with the word in registers
         for (const Word& word = words_[0]; at < safe_end; at += block_size) {
-            if (const unsigned bits = word.places(text.data() + at); bits != 0) {
+            if (const unsigned bits = word.match_mask(text.data() + at); bits != 0) {
                 return std::min(at + lowest_bit(bits), span.end);
             }
         }
     }
     for (; at < safe_end; at += block_size) {
-        if (const unsigned bits = places(text.data() + at); bits != 0) {
+        if (const unsigned bits = match_mask(text.data() + at); bits != 0) {
             return std::min(at + lowest_bit(bits), span.end);
         }
     }
     for (; at < span.end; at += block_size) {
         std::array<char, read> padded{};
         text.copy(padded.data(), read, at);
-        if (const unsigned bits = places(padded.data()); bits != 0) {
+        if (const unsigned bits = match_mask(padded.data()); bits != 0) {
             return std::min(at + lowest_bit(bits), span.end);
         }
     }

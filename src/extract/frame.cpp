@@ -6,7 +6,7 @@
 namespace ztune {
 namespace {
 
-std::string unescaped(std::string_view text) {
+std::string unescape_regex(std::string_view text) {
     std::string plain;
     for (std::size_t at = 0; at < text.size(); ++at) {
         at += text[at] == '\\' ? 1U : 0U;
@@ -16,13 +16,13 @@ std::string unescaped(std::string_view text) {
 }
 
 /// `plain` has no line end, so the last one of `lines` stops this.
-bool stands_at(std::string_view lines, std::size_t at, std::string_view plain) {
+bool has_literal_at(std::string_view lines, std::size_t at, std::string_view plain) {
     return std::ranges::all_of(plain, [&](char c) { return lines[at++] == c; });
 }
 
 } // namespace
 
-ByteSet bytes_of(std::string_view one_character) {
+ByteSet class_bytes(std::string_view one_character) {
     Regex regex{std::string(one_character)};
     ByteSet bytes;
     for (int code = 0; code < 256; ++code) {
@@ -34,7 +34,7 @@ ByteSet bytes_of(std::string_view one_character) {
     return bytes;
 }
 
-std::optional<Frame> Frame::of(const std::string& regex) {
+std::optional<SimplePattern> SimplePattern::parse(const std::string& regex) {
     static Regex shape(R"(\A(\^|\\b(?=\w))?)"                                 // the start
                        R"(((?:[^\\^$.|?*+()\[{\n]|\\[^A-Za-z0-9\n])++))"      // the prefix
                        R"((?:\\s([*+]))?)"                                    // the gap
@@ -44,45 +44,45 @@ std::optional<Frame> Frame::of(const std::string& regex) {
         return std::nullopt;
     }
     const auto part = [&](std::size_t group) {
-        return shape.group(group).value_or(Span{}).of(regex);
+        return shape.group(group).value_or(Span{}).slice(regex);
     };
-    Frame frame;
+    SimplePattern frame;
     frame.starts_line_ = part(1) == "^";
     frame.starts_word_ = part(1) == "\\b";
-    frame.prefix_ = unescaped(part(2));
+    frame.prefix_ = unescape_regex(part(2));
     if (!part(3).empty()) {
-        frame.least_gap_ = part(3) == "+" ? 1 : 0;
+        frame.min_spaces_ = part(3) == "+" ? 1 : 0;
     }
     if (!part(4).empty()) {
-        frame.bytes_ = bytes_of(part(4));
+        frame.class_bytes_ = class_bytes(part(4));
     }
-    frame.suffix_ = unescaped(part(5));
+    frame.suffix_ = unescape_regex(part(5));
     return frame;
 }
 
-bool Frame::may_start(std::string_view lines, std::size_t at) const {
+bool SimplePattern::may_start(std::string_view lines, std::size_t at) const {
     const char before = at == 0 ? '\n' : lines[at - 1];
     return starts_line_ ? before == '\n' : !starts_word_ || !is_name_char(before);
 }
 
-Frame::Match Frame::match(std::string_view lines, std::size_t at) const {
-    if (!may_start(lines, at) || !stands_at(lines, at, prefix_)) {
+SimplePattern::Match SimplePattern::match(std::string_view lines, std::size_t at) const {
+    if (!may_start(lines, at) || !has_literal_at(lines, at, prefix_)) {
         return {};
     }
     const std::size_t gap = at + prefix_.size();
     std::size_t begin = gap;
-    while (least_gap_ && (lines[begin] == ' ' || lines[begin] == '\t')) {
+    while (min_spaces_ && (lines[begin] == ' ' || lines[begin] == '\t')) {
         ++begin;
     }
-    const auto [number, length] = clear_number(lines, begin);
+    const auto [number, length] = parse_isolated_number(lines, begin);
     const Span group{begin, begin + length};
-    if (length == 0 || begin - gap < least_gap_.value_or(0) ||
-        !stands_at(lines, group.end, suffix_)) {
+    if (length == 0 || begin - gap < min_spaces_.value_or(0) ||
+        !has_literal_at(lines, group.end, suffix_)) {
         return {};
     }
-    if (bytes_) {
-        const auto takes = [&bytes = *bytes_](char c) { return bytes.has(c); };
-        if (takes(lines[group.end]) || !std::ranges::all_of(group.of(lines), takes)) {
+    if (class_bytes_) {
+        const auto takes = [&bytes = *class_bytes_](char c) { return bytes.has(c); };
+        if (takes(lines[group.end]) || !std::ranges::all_of(group.slice(lines), takes)) {
             return {};
         }
     }

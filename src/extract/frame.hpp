@@ -7,7 +7,7 @@ namespace ztune {
 
 /// A pattern that is only plain text around `{number}` or one repeated class, as most are. Where a
 /// log holds a clear number, it is read faster than by the regex.
-class Frame {
+class SimplePattern {
 public:
     struct Match {
         double number = 0;
@@ -17,7 +17,7 @@ public:
     };
 
     /// Of a spec's regex that compiles; nothing if it has another shape.
-    static std::optional<Frame> of(const std::string& regex);
+    static std::optional<SimplePattern> parse(const std::string& regex);
 
     /// The text that each match starts with; not empty.
     [[nodiscard]] const std::string& prefix() const { return prefix_; }
@@ -31,13 +31,13 @@ private:
     bool starts_word_ = false;
     std::string prefix_;
     /// How much white space must follow the prefix, if any may.
-    std::optional<std::size_t> least_gap_;
+    std::optional<std::size_t> min_spaces_;
     /// What the class may take; nothing for `{number}`.
-    std::optional<ByteSet> bytes_;
+    std::optional<ByteSet> class_bytes_;
     std::string suffix_;
 };
 
 /// The ASCII that a regex for one character, such as `[0-9.]`, takes, and all bytes beyond ASCII.
-ByteSet bytes_of(std::string_view one_character);
+ByteSet class_bytes(std::string_view one_character);
 
 } // namespace ztune

@@ -6,7 +6,7 @@
 namespace ztune {
 
 std::size_t character_start(std::string_view text, std::size_t at) {
-    while (at < text.size() && is_continuation(text[at])) {
+    while (at < text.size() && is_utf8_continuation(text[at])) {
         ++at;
     }
     return at;
@@ -16,7 +16,7 @@ std::size_t next_line(std::string_view text, std::size_t at) {
     return std::min(line_end(text, at) + 1, text.size());
 }
 
-std::string line_around(std::string_view text, std::size_t at) {
+std::string line_excerpt(std::string_view text, std::size_t at) {
     constexpr std::size_t before = 80;
     const std::size_t from = character_start(text, at - std::min(at, before));
     const std::size_t begin = from + (text.substr(from, at - from).rfind('\n') + 1);
@@ -24,7 +24,7 @@ std::string line_around(std::string_view text, std::size_t at) {
     return excerpt(trim(rest.substr(0, rest.find('\n'))));
 }
 
-void give_back_room(std::string& text) {
+void shrink_buffer(std::string& text) {
     constexpr std::size_t spare = 512;
     if (text.capacity() > (2 * text.size()) + spare) {
         text.shrink_to_fit();

@@ -14,7 +14,7 @@ std::size_t character_start(std::string_view text, std::size_t at);
 /// Where the line that holds `at` starts.
 inline std::size_t line_start(std::string_view text, std::size_t at) {
     for (; at >= block_size; at -= block_size) {
-        if (const unsigned ends = bits_of(load_block(&text[at - block_size]) == '\n'); ends != 0) {
+        if (const unsigned ends = sign_mask(load_block(&text[at - block_size]) == '\n'); ends != 0) {
             return at - block_size + static_cast<std::size_t>(std::bit_width(ends));
         }
     }
@@ -30,9 +30,9 @@ inline std::size_t line_end(std::string_view text, std::size_t at) {
 std::size_t next_line(std::string_view text, std::size_t at);
 
 /// The part of the line around `at`, fit for a message.
-std::string line_around(std::string_view text, std::size_t at);
+std::string line_excerpt(std::string_view text, std::size_t at);
 
 /// Frees what a text that waits for more holds far beyond its size.
-void give_back_room(std::string& text);
+void shrink_buffer(std::string& text);
 
 } // namespace ztune

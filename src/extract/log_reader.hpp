@@ -9,17 +9,17 @@
 namespace ztune {
 
 /// What a spec's patterns found in one log.
-struct LogFindings {
+struct ParsedLog {
     /// The log's stream: a pod's name, or empty.
     std::string stream;
-    Found objective;
+    PatternResult objective;
     /// In the spec's order.
-    std::vector<Found> metrics;
+    std::vector<PatternResult> metrics;
     /// The last line with any text.
     std::string last_line;
     /// The log ends with a CUDA out-of-memory error.
     bool out_of_memory = false;
-    CrashSigns crash;
+    CrashEvidence crash;
     /// A part of the log is missing, and the objective has no reading after it.
     bool ends_in_gap = false;
 };
@@ -35,11 +35,11 @@ public:
 
     void feed(std::string_view bytes);
     /// Says where parts of the log are missing. Call it before the bytes after them are fed.
-    void expect(const LogGap& gap);
-    LogFindings finish();
+    void expect_gap(const LogGap& gap);
+    ParsedLog finish();
 
     /// The objective's readings so far, skipped ones too.
-    [[nodiscard]] std::int64_t readings() const;
+    [[nodiscard]] std::int64_t reading_count() const;
     /// Whether the objective has as many as `stop_after` asks for.
     [[nodiscard]] bool has_enough() const;
     /// The objective's `take` over the readings kept so far, at each milestone of `stop_early`;
@@ -56,10 +56,10 @@ private:
     /// How many readings the objective and then each metric had at some place in the log.
     using Counts = std::vector<std::int64_t>;
 
-    void feed_between_gaps(std::string_view bytes);
-    void feed_clean(std::string_view text);
-    void pass_gap();
-    void judge_gaps(LogFindings& findings) const;
+    void feed_contiguous(std::string_view bytes);
+    void feed_stripped(std::string_view text);
+    void record_gap();
+    void mark_gap_effects(ParsedLog& findings) const;
 
     std::uint64_t bytes_fed_ = 0;
     /// The places of the gaps that are still to come.
@@ -69,10 +69,10 @@ private:
     Counts at_last_gap_;
     bool curve_needs_metrics_ = false;
     std::vector<std::vector<std::optional<double>>> metrics_at_;
-    Cleaner cleaner_;
-    std::optional<Matcher> objective_;
-    std::vector<Matcher> metrics_;
-    Tail tail_;
+    AnsiStripper stripper_;
+    std::optional<PatternMatcher> objective_;
+    std::vector<PatternMatcher> metrics_;
+    LogTail tail_;
 };
 
 } // namespace ztune

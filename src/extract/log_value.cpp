@@ -7,8 +7,8 @@ namespace {
 
 using Kind = LogValue::Kind;
 
-constexpr std::size_t longest_value = 400;
-constexpr std::size_t longest_name = 40;
+constexpr std::size_t max_value_length = 400;
+constexpr std::size_t max_type_name_length = 40;
 /// The types that print a number as `type(0.4)`, in lower case and without their module, their
 /// width in bits, or a prefix such as `Device`.
 constexpr std::string_view wrapper_types =
@@ -23,13 +23,13 @@ bool is_wrapper_type(std::string_view name) {
     name = name.substr(name.rfind('.') + 1);
     const std::string type = lower(name.substr(0, name.find_last_not_of("0123456789_") + 1));
     return type.ends_with("tensor") || type.ends_with("array") ||
-           (!type.empty() && listed(type, wrapper_types));
+           (!type.empty() && in_word_list(type, wrapper_types));
 }
 
 /// Reads one value within a piece of one line.
-class Unwrapper {
+class WrapperParser {
 public:
-    Unwrapper(std::string_view text, std::size_t at) : text_(text), at_(at) {}
+    WrapperParser(std::string_view text, std::size_t at) : text_(text), at_(at) {}
 
     /// Moves past all that opens a wrapper, and says whether there was any.
     bool open() {
@@ -90,7 +90,7 @@ private:
             return value < text_.find('\n', at_) && enter(value + tensorflow_value.size(), '>');
         }
         std::size_t end = at_;
-        while (end < std::min(text_.size(), at_ + longest_name) &&
+        while (end < std::min(text_.size(), at_ + max_type_name_length) &&
                (is_name_char(text_[end]) || text_[end] == '.')) {
             ++end;
         }
@@ -130,7 +130,7 @@ private:
     bool has_type_ = false;
 };
 
-LogValue no_number(Kind kind, std::size_t end) {
+LogValue non_number_value(Kind kind, std::size_t end) {
     LogValue value{kind, {}};
     value.quantity.end = end;
     return value;
@@ -140,11 +140,11 @@ LogValue read_word(std::string_view text, std::size_t at) {
     const std::size_t stop = std::min(text.find_first_of(" \t\n,;|)]}\"'", at), text.size());
     std::string_view word = text.substr(at, stop - at);
     word = word.substr(0, word.find_last_not_of(".!") + 1);
-    const bool missing = !word.empty() && listed(lower(word), missing_words);
-    return no_number(missing ? Kind::missing : Kind::text, at + word.size());
+    const bool missing = !word.empty() && in_word_list(lower(word), missing_words);
+    return non_number_value(missing ? Kind::missing : Kind::text, at + word.size());
 }
 
-LogValue read_bare(std::string_view text, std::size_t at) {
+LogValue read_unwrapped(std::string_view text, std::size_t at) {
     const auto quantity = read_quantity(text, at);
     if (!quantity) {
         return read_word(text, at);
@@ -152,7 +152,7 @@ LogValue read_bare(std::string_view text, std::size_t at) {
     std::string_view rest = text.substr(quantity->end, 3);
     rest = rest.substr(0, rest.find('\n'));
     if (one_of(rest, {"e", "e-", "e+", "E-", "E+"})) {
-        return no_number(Kind::missing, quantity->end + rest.size()); // The exponent is cut off.
+        return non_number_value(Kind::missing, quantity->end + rest.size()); // The exponent is cut off.
     }
     return {Kind::number, *quantity};
 }
@@ -160,19 +160,19 @@ LogValue read_bare(std::string_view text, std::size_t at) {
 } // namespace
 
 LogValue read_log_value(std::string_view text, std::size_t at) {
-    text = text.substr(0, at + (2 * longest_value));
-    Unwrapper wrappers(text.substr(0, at + longest_value), at);
+    text = text.substr(0, at + (2 * max_value_length));
+    WrapperParser wrappers(text.substr(0, at + max_value_length), at);
     if (!wrappers.open()) {
         const bool has_prefix =
             at + 1 < text.size() && is_any(text[at], "~$") && is_digit(text[at + 1]);
-        return read_bare(text, at + (has_prefix ? 1 : 0));
+        return read_unwrapped(text, at + (has_prefix ? 1 : 0));
     }
-    LogValue value = read_bare(text.substr(0, at + longest_value), wrappers.at());
+    LogValue value = read_unwrapped(text.substr(0, at + max_value_length), wrappers.at());
     if (!value.is_number() || !wrappers.close(value.quantity.end)) {
         wrappers.skip_rest();
         const bool is_list = value.is_number() && text.substr(value.quantity.end).starts_with(',');
         const bool missing = wrappers.has_type() || is_list || value.kind == Kind::missing;
-        return no_number(missing ? Kind::missing : Kind::text, wrappers.at());
+        return non_number_value(missing ? Kind::missing : Kind::text, wrappers.at());
     }
     Quantity& quantity = value.quantity;
     quantity.number_end = quantity.suffix_end = quantity.end = wrappers.at();
@@ -180,7 +180,7 @@ LogValue read_log_value(std::string_view text, std::size_t at) {
         read_suffix_and_unit(text, at, quantity);
     }
     quantity.wrapped = true;
-    quantity.decided_at = 0;
+    quantity.lookahead_end = 0;
     return value;
 }
 

@@ -9,44 +9,44 @@ namespace ztune {
 namespace {
 
 /// The longest match that is sure to be found, within a line and across lines.
-constexpr std::size_t line_reach = std::size_t{6} << 20U;
-constexpr std::size_t multiline_reach = std::size_t{1} << 20U;
+constexpr std::size_t max_line_match = std::size_t{6} << 20U;
+constexpr std::size_t max_multiline_match = std::size_t{1} << 20U;
 /// How much text before a search is kept, for lookbehinds and near misses.
-constexpr std::size_t context = NearMisses::context;
+constexpr std::size_t lookbehind_size = NearMissFinder::context_size;
 
 } // namespace
 
-Matcher::Matcher(const Reading& reading, const StopEarly& early, StudyUnit study)
-    : reading_(reading), prepared_(Prepared::of(reading.regex)),
-      clue_(prepared_->outline.clues.data()),
-      readings_(reading, prepared_->pattern, early, std::move(study)), misses_(*prepared_),
-      nearest_(prepared_->words) {}
+PatternMatcher::PatternMatcher(const MetricPattern& reading, const StopEarly& early, StudyUnit study)
+    : pattern_(reading), compiled_(CachedPattern::get(reading.regex)),
+      literals_(compiled_->prefilter.literals.data()),
+      readings_(reading, compiled_->pattern, early, std::move(study)), misses_(*compiled_),
+      nearest_(compiled_->words) {}
 
-std::size_t Matcher::feed(std::string_view text, Redraws redraws) {
+std::size_t PatternMatcher::feed(std::string_view text, RedrawnLines redraws) {
     redraws_ = redraws;
     std::size_t used = 0;
     if (!is_done()) {
-        used = reading_.multiline ? feed_across_lines(text) : feed_lines(text);
-        make_room();
+        used = pattern_.multiline ? feed_multiline(text) : feed_lines(text);
+        limit_pending();
         if (is_done()) {
-            forget_pending();
+            clear_pending();
         }
-        give_back_room(pending_);
+        shrink_buffer(pending_);
     }
-    return tally().has_enough() ? used : text.size();
+    return aggregator().has_enough() ? used : text.size();
 }
 
-std::size_t Matcher::feed_lines(std::string_view text) {
+std::size_t PatternMatcher::feed_lines(std::string_view text) {
     const std::string_view lines = text.substr(0, line_start(text, text.size()));
     std::size_t first = 0;
     if (!pending_.empty() && !lines.empty()) {
         first = next_line(lines, 0);
         pending_.append(lines.substr(0, first - 1));
-        end_pending();
+        flush_pending();
     }
     const std::size_t used = is_done() ? first : scan_lines(lines, first);
-    if (tally().count() == 0) {
-        nearest_.consider(lines.substr(first));
+    if (aggregator().count() == 0) {
+        nearest_.feed(lines.substr(first));
     }
     if (pending_.empty()) {
         pending_is_redrawn_ = redraws_.has(text.data() + lines.size());
@@ -55,132 +55,132 @@ std::size_t Matcher::feed_lines(std::string_view text) {
     return used;
 }
 
-std::size_t Matcher::scan_lines(std::string_view lines, std::size_t at) {
-    const Outline& outline = prepared_->outline;
-    for (std::size_t word = clue_->words.find(lines, at); word < lines.size() && !is_done();) {
-        if (outline.frame && clue_ == outline.clues.data()) {
-            const std::size_t end = take_framed(*outline.frame, lines, word);
+std::size_t PatternMatcher::scan_lines(std::string_view lines, std::size_t at) {
+    const RegexPrefilter& outline = compiled_->prefilter;
+    for (std::size_t word = literals_->words.find(lines, at); word < lines.size() && !is_done();) {
+        if (outline.simple && literals_ == outline.literals.data()) {
+            const std::size_t end = scan_simple(*outline.simple, lines, word);
             if (is_done() || word == lines.size()) {
                 return next_line(lines, end);
             }
             resume_ = end - std::min(end, line_start(lines, word));
-            passed_ = {resume_, resume_};
+            unmatched_ = {resume_, resume_};
             word = std::max(word, end);
         }
         const Span line{line_start(lines, word), line_end(lines, word)};
-        const Clue* const used = clue_;
+        const RequiredLiterals* const used = literals_;
         word = scan(lines, line, line.end - line.begin, word);
         at = line.end + 1;
         if (resume_ == 0) {
             // Another clue may be rarer, and the rarest keeps its turn the longest.
-            clue_ = clue_ == &outline.clues.back() ? outline.clues.data() : clue_ + 1;
-        } else if (outline.frame) {
-            clue_ = outline.clues.data();
+            literals_ = literals_ == &outline.literals.back() ? outline.literals.data() : literals_ + 1;
+        } else if (outline.simple) {
+            literals_ = outline.literals.data();
         }
-        if (clue_ != used || word < at) {
-            word = clue_->words.find(lines, at);
+        if (literals_ != used || word < at) {
+            word = literals_->words.find(lines, at);
         }
         resume_ = 0;
-        passed_ = {};
+        unmatched_ = {};
     }
     return at;
 }
 
-std::size_t Matcher::take_framed(const Frame& frame, std::string_view lines, std::size_t& word) {
+std::size_t PatternMatcher::scan_simple(const SimplePattern& frame, std::string_view lines, std::size_t& word) {
     Span last;
     std::size_t end = 0;
-    while (word < lines.size() && word >= end && !tally().has_enough()) {
-        const Frame::Match match = frame.match(lines, word);
-        if (match.end == 0 || !is_usual(lines, match.group.end)) {
+    while (word < lines.size() && word >= end && !aggregator().has_enough()) {
+        const SimplePattern::Match match = frame.match(lines, word);
+        if (match.end == 0 || !needs_no_conversion(lines, match.group.end)) {
             break;
         }
-        readings_.add_as_it_is(match.number, {}, [&] { return is_redrawn(lines, word); });
+        readings_.add_unconverted(match.number, {}, [&] { return is_redrawn(lines, word); });
         last = match.group;
         end = match.end;
-        word = clue_->words.find(lines, word + 1);
+        word = literals_->words.find(lines, word + 1);
     }
     if (end > 0) {
-        misses_.matched(last.of(lines));
+        misses_.note_capture(last.slice(lines));
     }
     return end;
 }
 
-std::size_t Matcher::feed_across_lines(std::string_view text) {
+std::size_t PatternMatcher::feed_multiline(std::string_view text) {
     const std::size_t held = pending_.size();
     const std::size_t whole = line_start(text, text.size());
     pending_.append(text);
     if (whole == 0) {
         return 0;
     }
-    const std::size_t used = scan_growing(std::string_view(pending_).substr(0, held + whole));
-    drop(passed_.end - std::min(passed_.end, context));
+    const std::size_t used = scan_partial(std::string_view(pending_).substr(0, held + whole));
+    drop_pending(unmatched_.end - std::min(unmatched_.end, lookbehind_size));
     return used - std::min(used, held);
 }
 
-void Matcher::end_pending() {
+void PatternMatcher::flush_pending() {
     scan_pending(pending_.size());
-    if (tally().count() == 0 && !reading_.multiline) {
-        nearest_.consider(pending_);
+    if (aggregator().count() == 0 && !pattern_.multiline) {
+        nearest_.feed(pending_);
     }
-    forget_pending();
+    clear_pending();
 }
 
-void Matcher::forget_pending() {
+void PatternMatcher::clear_pending() {
     pending_.clear();
     resume_ = 0;
-    passed_ = {};
+    unmatched_ = {};
 }
 
-void Matcher::make_room() {
-    const std::size_t reach = reading_.multiline ? multiline_reach : line_reach;
-    if (pending_.size() < reach + multiline_reach) {
+void PatternMatcher::limit_pending() {
+    const std::size_t reach = pattern_.multiline ? max_multiline_match : max_line_match;
+    if (pending_.size() < reach + max_multiline_match) {
         return;
     }
     const std::size_t stop = character_start(pending_, pending_.size() - reach);
     scan_pending(stop);
     resume_ = std::max(resume_, stop);
-    passed_ = {resume_, resume_};
-    drop(resume_ - context);
+    unmatched_ = {resume_, resume_};
+    drop_pending(resume_ - lookbehind_size);
 }
 
-void Matcher::drop(std::size_t count) {
+void PatternMatcher::drop_pending(std::size_t count) {
     count = character_start(pending_, count);
     pending_.erase(0, count);
     resume_ -= count;
-    passed_ = {passed_.begin - std::min(passed_.begin, count), passed_.end - count};
+    unmatched_ = {unmatched_.begin - std::min(unmatched_.begin, count), unmatched_.end - count};
 }
 
-void Matcher::scan_pending(std::size_t stop) {
-    scan(pending_, {0, pending_.size()}, stop, clue_->words.find(pending_, resume_));
+void PatternMatcher::scan_pending(std::size_t stop) {
+    scan(pending_, {0, pending_.size()}, stop, literals_->words.find(pending_, resume_));
 }
 
-std::size_t Matcher::scan(std::string_view text, Span line, std::size_t stop, std::size_t word) {
-    Regex& regex = prepared_->pattern.regex;
-    const std::string_view subject = line.of(text);
+std::size_t PatternMatcher::scan(std::string_view text, Span line, std::size_t stop, std::size_t word) {
+    Regex& regex = compiled_->pattern.regex;
+    const std::string_view subject = line.slice(text);
     try {
         while (word < line.end && resume_ < stop && !is_done() &&
-               regex.search(subject, clue_->start(subject, resume_, word - line.begin))) {
+               regex.search(subject, literals_->earliest_start(subject, resume_, word - line.begin))) {
             const Span match = regex.group(0).value_or(Span{resume_, resume_});
             if (match.begin >= stop) {
                 break;
             }
-            step(subject, match);
-            word = clue_->words.find(text, line.begin + resume_);
+            add_match(subject, match);
+            word = literals_->words.find(text, line.begin + resume_);
         }
-        if (!is_done() && reading_.multiline) {
-            hold_near_miss(subject, {std::min(passed_.end, stop), stop});
-        } else if (!is_done() && (word < line.end || clue_->words.is_everywhere())) {
-            take_near_misses(subject, stop);
+        if (!is_done() && pattern_.multiline) {
+            hold_near_miss(subject, {std::min(unmatched_.end, stop), stop});
+        } else if (!is_done() && (word < line.end || literals_->words.matches_everywhere())) {
+            add_near_misses(subject, stop);
         }
     } catch (const Error& error) {
-        give_up(error, subject);
+        record_regex_error(error, subject);
     }
     return word;
 }
 
-void Matcher::take_near_misses(std::string_view text, std::size_t stop) {
-    for (Span rest{passed_.end, stop}; rest.begin <= stop && !is_done();) {
-        const auto miss = misses_.first(text, rest.begin, rest);
+void PatternMatcher::add_near_misses(std::string_view text, std::size_t stop) {
+    for (Span rest{unmatched_.end, stop}; rest.begin <= stop && !is_done();) {
+        const auto miss = misses_.find_first(text, rest.begin, rest);
         if (!miss) {
             break;
         }
@@ -189,150 +189,150 @@ void Matcher::take_near_misses(std::string_view text, std::size_t stop) {
     }
 }
 
-void Matcher::hold_near_miss(std::string_view text, Span span) {
-    if (auto miss = misses_.last(text, passed_.begin, span)) {
-        held_line_ = line_around(text, miss->at);
+void PatternMatcher::hold_near_miss(std::string_view text, Span span) {
+    if (auto miss = misses_.find_last(text, unmatched_.begin, span)) {
+        held_line_ = line_excerpt(text, miss->at);
         held_miss_ = std::move(miss);
     }
 }
 
-bool Matcher::search_growing(std::string_view lines, std::size_t& at) {
-    at = clue_->start(lines, at, clue_->words.find(lines, at));
-    return at < lines.size() && prepared_->pattern.regex.search_growing(lines, at);
+bool PatternMatcher::search_partial(std::string_view lines, std::size_t& at) {
+    at = literals_->earliest_start(lines, at, literals_->words.find(lines, at));
+    return at < lines.size() && compiled_->pattern.regex.search_partial(lines, at);
 }
 
-std::size_t Matcher::scan_growing(std::string_view lines) {
+std::size_t PatternMatcher::scan_partial(std::string_view lines) {
     try {
-        while (resume_ < lines.size() && search_growing(lines, resume_)) {
-            const Span match = prepared_->pattern.regex.group(0).value_or(Span{resume_, resume_});
+        while (resume_ < lines.size() && search_partial(lines, resume_)) {
+            const Span match = compiled_->pattern.regex.group(0).value_or(Span{resume_, resume_});
             std::size_t from = resume_;
             if (match.begin >= lines.size()) {
                 resume_ = lines.size();
                 break;
             }
-            step(lines, match);
-            if (tally().has_enough()) {
+            add_match(lines, match);
+            if (aggregator().has_enough()) {
                 // The first line that settles the match is the same however the log was cut.
                 std::size_t end = next_line(lines, resume_ - 1);
-                while (end < lines.size() && !search_growing(lines.substr(0, end), from)) {
+                while (end < lines.size() && !search_partial(lines.substr(0, end), from)) {
                     end = next_line(lines, end);
                 }
                 return end;
             }
         }
         const std::size_t ripe =
-            line_start(lines, std::min(resume_, lines.size() - std::min(lines.size(), context)));
-        if (ripe > passed_.end) {
-            hold_near_miss(lines, {passed_.end, ripe});
-            passed_.end = ripe;
+            line_start(lines, std::min(resume_, lines.size() - std::min(lines.size(), lookbehind_size)));
+        if (ripe > unmatched_.end) {
+            hold_near_miss(lines, {unmatched_.end, ripe});
+            unmatched_.end = ripe;
         }
     } catch (const Error& error) {
-        give_up(error, lines);
+        record_regex_error(error, lines);
     }
     return lines.size();
 }
 
-void Matcher::step(std::string_view text, Span match) {
-    const Pattern& pattern = prepared_->pattern;
+void PatternMatcher::add_match(std::string_view text, Span match) {
+    const CompiledPattern& pattern = compiled_->pattern;
     const Span group = pattern.regex.group(pattern.group).value_or(Span{match.begin, match.begin});
-    const auto [number, length] = clear_number(text, group.begin);
+    const auto [number, length] = parse_isolated_number(text, group.begin);
     std::size_t end = match.end;
-    if (length > 0 && group.begin + length == group.end && is_usual(text, group.end) &&
-        (pattern.place.before != Neighbour::anything || !may_start_earlier(text, group.begin))) {
-        readings_.add_as_it_is(number, step_of_match(pattern, text),
+    if (length > 0 && group.begin + length == group.end && needs_no_conversion(text, group.end) &&
+        (pattern.context.before != AdjacentText::anything || !may_start_earlier(text, group.begin))) {
+        readings_.add_unconverted(number, captured_step(pattern, text),
                                [&] { return is_redrawn(text, group.begin); });
-        misses_.matched(group.of(text));
+        misses_.note_capture(group.slice(text));
     } else {
         end =
-            std::max(end, take_unusual(text, {match, group, std::min(passed_.begin, group.begin)}));
+            std::max(end, add_capture(text, {match, group, std::min(unmatched_.begin, group.begin)}));
     }
     held_miss_.reset();
     resume_ = std::max(end, character_start(text, std::max(match.begin, resume_) + 1));
-    passed_ = {resume_, resume_};
+    unmatched_ = {resume_, resume_};
 }
 
-inline bool Matcher::is_usual(std::string_view text, std::size_t end) const {
-    if (!may_go_on(text, end) || prepared_->pattern.place.after == Neighbour::literal) {
-        return bare_is_usual_;
+inline bool PatternMatcher::needs_no_conversion(std::string_view text, std::size_t end) const {
+    if (!may_have_suffix(text, end) || compiled_->pattern.context.after == AdjacentText::literal) {
+        return bare_is_identity_;
     }
-    for (const char c : usual_tail_) {
+    for (const char c : identity_suffix_) {
         if (c != (end < text.size() ? text[end] : '\n')) {
             return false;
         }
         ++end;
     }
-    return !usual_tail_.empty();
+    return !identity_suffix_.empty();
 }
 
-std::size_t Matcher::take_unusual(std::string_view text, const Capture& capture) {
-    const Pattern& pattern = prepared_->pattern;
-    const LogValue value = read_capture(text, capture, pattern.place);
-    add(value, {text, capture.group.begin, step_of_match(pattern, text)});
+std::size_t PatternMatcher::add_capture(std::string_view text, const Capture& capture) {
+    const CompiledPattern& pattern = compiled_->pattern;
+    const LogValue value = read_capture(text, capture, pattern.context);
+    add(value, {text, capture.group.begin, captured_step(pattern, text)});
     if (!value.is_number()) {
         return 0;
     }
     const Quantity& quantity = value.quantity;
-    const Span tail{quantity.number_end, quantity.decided_at};
+    const Span tail{quantity.number_end, quantity.lookahead_end};
     // After any other character, more digits could follow.
     const bool is_word = tail.begin < text.size() &&
                          (is_letter(text[tail.begin]) || is_any(text[tail.begin], " \t/(["));
-    if (tail.end > 0 && is_word && readings_.leaves_alone(quantity)) {
-        usual_tail_ = tail.of(text);
-        usual_tail_.resize(tail.end - tail.begin, '\n');
+    if (tail.end > 0 && is_word && readings_.is_identity(quantity)) {
+        identity_suffix_ = tail.slice(text);
+        identity_suffix_.resize(tail.end - tail.begin, '\n');
     }
-    misses_.matched(capture.group.of(text));
+    misses_.note_capture(capture.group.slice(text));
     return quantity.number_end;
 }
 
-void Matcher::add(const LogValue& value, const Origin& origin) {
+void PatternMatcher::add(const LogValue& value, const ReadingContext& origin) {
     readings_.add(value, origin, [&] { return is_redrawn(origin.text, origin.at); });
-    bare_is_usual_ = readings_.leaves_alone({});
-    usual_tail_.clear();
+    bare_is_identity_ = readings_.is_identity({});
+    identity_suffix_.clear();
 }
 
-bool Matcher::is_redrawn(std::string_view text, std::size_t at) const {
-    if (reading_.multiline) {
+bool PatternMatcher::is_redrawn(std::string_view text, std::size_t at) const {
+    if (pattern_.multiline) {
         return false;
     }
     return text.data() == pending_.data() ? pending_is_redrawn_
                                           : redraws_.has(text.data() + line_start(text, at));
 }
 
-void Matcher::give_up(const Error& error, std::string_view text) {
-    gave_up_ = fmt::format("the regex gave up ({}) near: {}; make it backtrack less", error.what(),
-                           line_around(text, resume_));
+void PatternMatcher::record_regex_error(const Error& error, std::string_view text) {
+    regex_error_ = fmt::format("the regex gave up ({}) near: {}; make it backtrack less", error.what(),
+                           line_excerpt(text, resume_));
 }
 
-std::string Matcher::no_match_message() const {
+std::string PatternMatcher::no_match_message() const {
     Strings lines = nearest_.lines();
     for (std::string& line : lines) {
         line = "'" + excerpt(line) + "'";
     }
-    return fmt::format("'{}' matched nothing{}{}{}", reading_.regex,
+    return fmt::format("'{}' matched nothing{}{}{}", pattern_.regex,
                        lines.size() == 1 ? "; the nearest line is " : "",
                        lines.size() > 1 ? "; the nearest lines are " : "", join(lines, ", "));
 }
 
-std::optional<double> Matcher::value() const {
-    return gave_up_.empty() ? readings_.value() : std::nullopt;
+std::optional<double> PatternMatcher::value() const {
+    return regex_error_.empty() ? readings_.value() : std::nullopt;
 }
 
-Found Matcher::finish() {
-    const bool enough = tally().has_enough();
-    end_pending();
+PatternResult PatternMatcher::finish() {
+    const bool enough = aggregator().has_enough();
+    flush_pending();
     if (auto miss = std::exchange(held_miss_, {}); miss && !is_done()) {
         // Earlier near misses were not kept, so this one is a reading only if the last is taken.
-        if (reading_.take != Take::last && miss->value.is_number()) {
+        if (pattern_.aggregation != Aggregation::last && miss->value.is_number()) {
             miss->value.kind = LogValue::Kind::text;
         }
         add(miss->value, {held_line_, 0, miss->step});
     }
-    Found found = readings_.finish();
-    found.enough = enough;
-    if (!gave_up_.empty()) {
+    PatternResult found = readings_.finish();
+    found.has_enough = enough;
+    if (!regex_error_.empty()) {
         found.value.reset();
         found.caveats.clear();
-        found.problem = gave_up_;
+        found.problem = regex_error_;
     } else if (!found.value && found.problem.empty()) {
         found.problem = no_match_message();
     }

@@ -16,21 +16,21 @@ public:
 private:
     /// Keys are in the order of their values.
     using Key = std::uint64_t;
-    struct Slot {
+    struct Bucket {
         Key key = 0;
         std::uint64_t count = 0;
     };
 
-    [[nodiscard]] std::size_t home(Key key) const;
-    void put(Key key, std::uint64_t count);
+    [[nodiscard]] std::size_t bucket_index(Key key) const;
+    void insert(Key key, std::uint64_t count);
     void grow();
     void for_each(const auto& visit) const;
 
     /// A hash table, which stays smaller than a list of all the values would be.
-    std::vector<Slot> slots_;
-    std::size_t used_slots_ = 0;
+    std::vector<Bucket> buckets_;
+    std::size_t used_buckets_ = 0;
     /// The values that found no room there, in parts, so that growing never copies them all.
-    std::vector<std::vector<Key>> rest_;
+    std::vector<std::vector<Key>> overflow_;
     /// The last value waits while its slot is fetched from memory.
     Key last_ = 0;
     std::uint64_t count_ = 0;

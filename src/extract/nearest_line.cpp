@@ -5,41 +5,41 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_kept = 3;
-constexpr std::size_t longest_compared = 256;
-constexpr std::size_t most_first_bytes = std::size_t{1} << 20U;
-constexpr std::size_t most_later_lines = 10'000;
+constexpr std::size_t max_similar_lines = 3;
+constexpr std::size_t max_compared_length = 256;
+constexpr std::size_t max_head_bytes = std::size_t{1} << 20U;
+constexpr std::size_t max_later_lines = 10'000;
 
 } // namespace
 
-void NearestLine::consider(std::string_view lines) {
+void SimilarLines::feed(std::string_view lines) {
     std::size_t at = 0;
-    while (at < lines.size() && first_bytes_ < most_first_bytes) {
+    while (at < lines.size() && head_bytes_ < max_head_bytes) {
         const std::size_t end = line_end(lines, at);
-        consider_one(Span{at, end}.of(lines));
-        first_bytes_ += end + 1 - at;
+        score_line(Span{at, end}.slice(lines));
+        head_bytes_ += end + 1 - at;
         at = end + 1;
     }
-    while (at < lines.size() && later_lines_ < most_later_lines) {
+    while (at < lines.size() && later_lines_ < max_later_lines) {
         const std::size_t word = missing_word().find(lines, at);
         if (word == lines.size()) {
             break;
         }
         const std::size_t end = line_end(lines, word);
-        consider_one(Span{line_start(lines, word), end}.of(lines));
+        score_line(Span{line_start(lines, word), end}.slice(lines));
         ++later_lines_;
         at = end + 1;
     }
 }
 
-void NearestLine::consider_one(std::string_view line) {
-    line = line.substr(0, character_start(line, std::min(longest_compared, line.size())));
+void SimilarLines::score_line(std::string_view line) {
+    line = line.substr(0, character_start(line, std::min(max_compared_length, line.size())));
     const std::string lowered = lower(line);
     std::size_t score = std::ranges::any_of(line, is_digit) ? 1 : 0;
     for (const std::string& word : *words_) {
         score += contains(lowered, word) ? 2 * word.size() : 0;
     }
-    if (score < (best_.size() < most_kept ? 0 : best_.back().score) || trim(line).empty()) {
+    if (score < (best_.size() < max_similar_lines ? 0 : best_.back().score) || trim(line).empty()) {
         return;
     }
     Candidate candidate{std::string(trim(line)), lowered, score};
@@ -54,10 +54,10 @@ void NearestLine::consider_one(std::string_view line) {
     best_.insert(
         std::ranges::find_if(best_, [&](const Candidate& one) { return one.score <= score; }),
         std::move(candidate));
-    best_.resize(std::min(best_.size(), most_kept));
+    best_.resize(std::min(best_.size(), max_similar_lines));
 }
 
-Strings NearestLine::lines() const {
+Strings SimilarLines::lines() const {
     Strings lines;
     for (const Candidate& one : best_) {
         if (lines.empty() || one.score > 0) {
@@ -67,7 +67,7 @@ Strings NearestLine::lines() const {
     return lines;
 }
 
-Finder NearestLine::missing_word() const {
+LiteralFinder SimilarLines::missing_word() const {
     const std::string lowered = best_.empty() ? "" : lower(best_[0].line);
     Strings longest;
     for (const std::string& word : *words_) {
@@ -75,7 +75,7 @@ Finder NearestLine::missing_word() const {
             longest = {word};
         }
     }
-    return Finder(longest);
+    return LiteralFinder(longest);
 }
 
 } // namespace ztune

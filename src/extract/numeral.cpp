@@ -11,11 +11,11 @@ namespace {
 
 using Style = Numeral::Style;
 
-constexpr std::size_t longest_number = 400;
-constexpr std::array<std::string_view, 6> separators{",", ".", "'", "_", "\u00A0", "\u202F"};
+constexpr std::size_t max_numeral_length = 400;
+constexpr std::array<std::string_view, 6> digit_separators{",", ".", "'", "_", "\u00A0", "\u202F"};
 
 /// These give an `end` that counts from the start of `text`.
-std::optional<Numeral> not_finite(std::string_view text) {
+std::optional<Numeral> parse_non_finite(std::string_view text) {
     const std::size_t sign = is_any(text[0], "+-") ? 1 : 0;
     if (sign == text.size() || !is_any(text[sign], "nNiI")) {
         return std::nullopt;
@@ -34,7 +34,7 @@ std::optional<Numeral> not_finite(std::string_view text) {
     return std::nullopt;
 }
 
-std::size_t after_digits(std::string_view text, std::size_t at) {
+std::size_t skip_digits(std::string_view text, std::size_t at) {
     while (at < text.size() && is_digit(text[at])) {
         ++at;
     }
@@ -48,7 +48,7 @@ bool digits_follow(std::string_view text, std::size_t at, std::string_view marks
 
 /// Reads the digits before `whole_end` without `separator`, and then the rest of a decimal number
 /// whose point is `point`.
-Numeral joined(std::string_view text, std::size_t whole_end, std::string_view separator,
+Numeral parse_without_separators(std::string_view text, std::size_t whole_end, std::string_view separator,
                char point) {
     std::string plain = replace_all(text.substr(0, whole_end), separator, "");
     const std::size_t dropped = whole_end - plain.size();
@@ -56,22 +56,22 @@ Numeral joined(std::string_view text, std::size_t whole_end, std::string_view se
     if (digits_follow(text, whole_end, {&point, 1})) {
         plain[whole_end - dropped] = '.';
     }
-    const auto [number, length] = leading_decimal(plain);
+    const auto [number, length] = parse_decimal_prefix(plain);
     return {number, length + dropped};
 }
 
 /// Digits in threes: `1,234.5`, `1'234`, `1.234.567` and `1.234,5`.
-std::optional<Numeral> grouped(std::string_view text, std::size_t first, std::size_t first_end) {
+std::optional<Numeral> parse_grouped_digits(std::string_view text, std::size_t first, std::size_t first_end) {
     const auto* const separator = std::ranges::find_if(
-        separators, [&](std::string_view one) { return text.substr(first_end).starts_with(one); });
-    if (separator == separators.end() || first_end - first > 3 || text[first] == '0') {
+        digit_separators, [&](std::string_view one) { return text.substr(first_end).starts_with(one); });
+    if (separator == digit_separators.end() || first_end - first > 3 || text[first] == '0') {
         return std::nullopt;
     }
     std::size_t end = first_end;
     std::size_t groups = 0;
     for (; text.substr(end).starts_with(*separator); ++groups) {
         const std::size_t digits = end + separator->size();
-        const std::size_t count = after_digits(text, digits) - digits;
+        const std::size_t count = skip_digits(text, digits) - digits;
         if (count == 0) {
             break;
         }
@@ -84,7 +84,7 @@ std::optional<Numeral> grouped(std::string_view text, std::size_t first, std::si
     if (groups == 0 || (*separator == "." && groups == 1 && !has_comma)) {
         return std::nullopt;
     }
-    Numeral numeral = joined(text, end, *separator, has_comma ? ',' : '.');
+    Numeral numeral = parse_without_separators(text, end, *separator, has_comma ? ',' : '.');
     if (has_comma && digits_follow(text, numeral.end, ".,")) {
         return std::nullopt; // It is a list, such as `1.234,5.678`.
     }
@@ -94,26 +94,26 @@ std::optional<Numeral> grouped(std::string_view text, std::size_t first, std::si
     return numeral;
 }
 
-std::optional<Numeral> finite(std::string_view text) {
+std::optional<Numeral> parse_finite(std::string_view text) {
     const std::size_t first = is_any(text[0], "+-") ? 1 : 0;
-    const std::size_t whole_end = after_digits(text, first);
+    const std::size_t whole_end = skip_digits(text, first);
     if (whole_end > first) {
-        if (const auto numeral = grouped(text, first, whole_end)) {
+        if (const auto numeral = parse_grouped_digits(text, first, whole_end)) {
             return numeral;
         }
         if (digits_follow(text, whole_end, ",") &&
-            !digits_follow(text, after_digits(text, whole_end + 1), ".,")) {
-            Numeral numeral = joined(text, whole_end, ",", ',');
+            !digits_follow(text, skip_digits(text, whole_end + 1), ".,")) {
+            Numeral numeral = parse_without_separators(text, whole_end, ",", ',');
             numeral.style = Style::decimal_comma;
             return numeral;
         }
     }
-    const auto [number, length] = leading_decimal(text);
+    const auto [number, length] = parse_decimal_prefix(text);
     if (length == 0) {
         return std::nullopt;
     }
     return Numeral{number, length,
-                   digits_follow(text, length, ".") ? Style::doubtful : Style::plain};
+                   digits_follow(text, length, ".") ? Style::ambiguous : Style::plain};
 }
 
 } // namespace
@@ -122,12 +122,12 @@ std::optional<Numeral> read_numeral(std::string_view text, std::size_t at) {
     if (at >= text.size()) {
         return std::nullopt;
     }
-    const std::string_view rest = text.substr(at, longest_number);
-    auto numeral = not_finite(rest);
+    const std::string_view rest = text.substr(at, max_numeral_length);
+    auto numeral = parse_non_finite(rest);
     if (!numeral && (is_digit(rest[0]) || is_any(rest[0], "+-."))) {
-        numeral = finite(rest);
+        numeral = parse_finite(rest);
     }
-    if (!numeral || numeral->end == longest_number) {
+    if (!numeral || numeral->end == max_numeral_length) {
         return std::nullopt;
     }
     numeral->end += at;

@@ -13,7 +13,7 @@ struct Numeral {
         thousands_comma,
         decimal_comma,
         /// More digits follow that make no number with it, as in `1.2.3`.
-        doubtful,
+        ambiguous,
     };
 
     /// May be NaN or infinite.

@@ -10,25 +10,25 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_words = 8;
+constexpr std::size_t max_literals = 8;
 
-struct Words {
-    Strings any;
-    ByteSet lead;
+struct LiteralSet {
+    Strings alternatives;
+    ByteSet prefix_bytes;
     bool follows_number = false;
 
-    [[nodiscard]] std::size_t shortest() const {
-        return std::ranges::min(any, {}, &std::string::size).size();
+    [[nodiscard]] std::size_t min_length() const {
+        return std::ranges::min(alternatives, {}, &std::string::size).size();
     }
 };
 
 /// A part of a regex.
-struct Part {
+struct RegexNode {
     /// The text that it stands for, if it is plain.
-    std::string plain;
+    std::string literal;
     /// The bytes that it can take.
     ByteSet bytes;
-    std::vector<Words> required;
+    std::vector<LiteralSet> required;
     /// It takes only white space.
     bool blank = false;
     bool is_number = false;
@@ -36,79 +36,79 @@ struct Part {
     char anchor = 0;
 };
 
-using Sequence = std::vector<Part>;
+using RegexSequence = std::vector<RegexNode>;
 
-Part one_of_bytes(const ByteSet& bytes, bool blank = false) {
+RegexNode byte_class_node(const ByteSet& bytes, bool blank = false) {
     return {{}, bytes, {}, blank, false};
 }
 
-ByteSet bytes_in_any_mode(std::string_view one_character) {
-    return bytes_of(fmt::format("{0}|(?is){0}", one_character));
+ByteSet class_bytes_any_flags(std::string_view one_character) {
+    return class_bytes(fmt::format("{0}|(?is){0}", one_character));
 }
 
-Part joined(const Sequence& parts) {
-    const auto number = std::ranges::find_if(parts, &Part::is_number);
-    Part whole;
+RegexNode concatenate_nodes(const RegexSequence& parts) {
+    const auto number = std::ranges::find_if(parts, &RegexNode::is_number);
+    RegexNode whole;
     for (auto at = parts.begin(); at != parts.end(); ++at) {
-        const Part& part = *at;
+        const RegexNode& part = *at;
         // A number that stands in for a near miss can bring these with it.
-        if (part.plain.find_first_not_of(" .,+-eE") != std::string::npos) {
-            whole.required.push_back({{part.plain}, whole.bytes, at > number});
+        if (part.literal.find_first_not_of(" .,+-eE") != std::string::npos) {
+            whole.required.push_back({{part.literal}, whole.bytes, at > number});
         }
-        for (Words words : part.required) {
-            words.lead.add(whole.bytes);
+        for (LiteralSet words : part.required) {
+            words.prefix_bytes.add(whole.bytes);
             words.follows_number = words.follows_number || at > number;
             whole.required.push_back(std::move(words));
         }
         whole.bytes.add(part.bytes);
     }
-    std::ranges::stable_sort(whole.required, std::greater{}, &Words::shortest);
+    std::ranges::stable_sort(whole.required, std::greater{}, &LiteralSet::min_length);
     return whole;
 }
 
-Part either(const std::vector<Sequence>& branches) {
+RegexNode alternate_nodes(const std::vector<RegexSequence>& branches) {
     if (branches.size() == 1) {
-        return joined(branches[0]);
+        return concatenate_nodes(branches[0]);
     }
-    Part whole;
-    Words words;
+    RegexNode whole;
+    LiteralSet words;
     bool each_has_words = true;
-    for (const Sequence& branch : branches) {
-        const Part part = joined(branch);
+    for (const RegexSequence& branch : branches) {
+        const RegexNode part = concatenate_nodes(branch);
         whole.bytes.add(part.bytes);
         each_has_words = each_has_words && !part.required.empty();
         if (each_has_words) {
-            const Words& best = part.required[0];
-            words.any.insert(words.any.end(), best.any.begin(), best.any.end());
-            words.lead.add(best.lead);
+            const LiteralSet& best = part.required[0];
+            words.alternatives.insert(words.alternatives.end(), best.alternatives.begin(), best.alternatives.end());
+            words.prefix_bytes.add(best.prefix_bytes);
         }
     }
-    if (each_has_words && words.any.size() <= most_words) {
+    if (each_has_words && words.alternatives.size() <= max_literals) {
         whole.required.push_back(words);
     }
     return whole;
 }
 
 /// Reads the usual syntax of PCRE2, and stops at any other.
-class Parser {
+class RegexParser {
 public:
-    Parser(std::string_view regex, std::size_t group) : rest_(regex), number_group_(group) {}
+    RegexParser(std::string_view regex, std::size_t group) : rest_(regex), number_group_(group) {}
 
-    [[nodiscard]] bool understood() const { return understood_; }
+    [[nodiscard]] bool supported() const { return supported_; }
 
-    std::vector<Sequence> branches() {
-        std::vector<Sequence> all(1);
+    std::vector<RegexSequence> parse_branches() {
+        std::vector<RegexSequence> all(1);
         while (!rest_.empty() && !rest_.starts_with(')')) {
             if (skip("|")) {
                 all.emplace_back();
                 continue;
             }
-            Part part = atom();
+            RegexNode part = parse_atom();
             if (skip_quantifier()) {
-                part = one_of_bytes(part.bytes, part.blank);
+                part = byte_class_node(part.bytes, part.blank);
             }
-            if (!part.plain.empty() && !all.back().empty() && !all.back().back().plain.empty()) {
-                all.back().back().plain += part.plain;
+            if (!part.literal.empty() && !all.back().empty() && !all.back().back().literal.empty()) {
+                all.back().back().literal += part.literal;
                 all.back().back().bytes.add(part.bytes);
                 all.back().back().blank = all.back().back().blank && part.blank;
             } else {
@@ -134,8 +134,8 @@ private:
         return take(regex.search(rest_) ? regex.group(0).value_or(Span{}).end : 0);
     }
 
-    Part stop() {
-        understood_ = false;
+    RegexNode unsupported() {
+        supported_ = false;
         rest_ = {};
         return {};
     }
@@ -145,107 +145,107 @@ private:
         return !take(quantifier).empty();
     }
 
-    Part atom() {
+    RegexNode parse_atom() {
         static Regex character_class(
             R"(\A(?:\.|\\[dDsSwWhHvVtnrfea]|\[\^?+\]?+(?:\\[^QEc]|\[(?![:.=])|[^\]\[\\])*+\]))");
         // PCRE2's versions differ on whether `{,2}` and `{ 2}` are quantifiers.
         static Regex other_syntax(R"(\A(?:\\[A-Za-z0-9]|\[|\{[\d,\s]))");
         static Regex assertion(R"(\A(?:[$^]|\\[bBAZz]))");
         if (skip(number_placeholder)) {
-            return captured(one_of_bytes(ByteSet("0123456789+-.,eEnNaAiIfFtTyY")), ++groups_);
+            return capture_node(byte_class_node(ByteSet("0123456789+-.,eEnNaAiIfFtTyY")), ++groups_);
         }
         if (skip("(")) {
-            return group();
+            return parse_group();
         }
         if (const std::string_view text = take(character_class); !text.empty()) {
             return contains(text, number_placeholder)
-                       ? stop()
-                       : one_of_bytes(bytes_in_any_mode(text), one_of(text, {"\\s", "\\t", "\\n"}));
+                       ? unsupported()
+                       : byte_class_node(class_bytes_any_flags(text), one_of(text, {"\\s", "\\t", "\\n"}));
         }
         if (const std::string_view text = take(assertion); !text.empty()) {
             return {{}, {}, {}, true, false, text.size() == 1 ? text[0] : '\0'};
         }
         if (other_syntax.search(rest_)) {
-            return stop();
+            return unsupported();
         }
         skip("\\");
-        return character(take(utf8_length(rest_)));
+        return literal_node(take(utf8_length(rest_)));
     }
 
-    [[nodiscard]] Part character(std::string_view text) const {
+    [[nodiscard]] RegexNode literal_node(std::string_view text) const {
         // Without case, `k` also takes the Kelvin sign, and `s` the long s.
         if (caseless_ && (text.size() > 1 || is_any(text[0], "kKsS"))) {
-            return one_of_bytes(bytes_in_any_mode(text));
+            return byte_class_node(class_bytes_any_flags(text));
         }
         const bool plain = !is_digit(text[0]) && text != "\n" && text[0] != '\0';
-        const ByteSet bytes = text.size() > 1 ? bytes_of(text) : ByteSet(lower(text) + upper(text));
+        const ByteSet bytes = text.size() > 1 ? class_bytes(text) : ByteSet(lower(text) + upper(text));
         return {std::string(plain ? text : ""), bytes, {}, is_space(text[0]), false};
     }
 
-    Part group() {
+    RegexNode parse_group() {
         static Regex flags(R"(\A\?(?:[ims-]*[:)]|>))");
         static Regex lookaround(R"(\A\?<?[=!])");
         static Regex name(R"(\A\?P?<\w+>)");
         const std::string_view options = take(flags);
         caseless_ = caseless_ || contains(options, "i");
         if (options.ends_with(')')) {
-            return one_of_bytes({}, true);
+            return byte_class_node({}, true);
         }
         const bool looks = options.empty() && !take(lookaround).empty();
         const bool captures = options.empty() && !looks;
         if (captures && take(name).empty() && (rest_.starts_with('?') || rest_.starts_with('*'))) {
-            return stop();
+            return unsupported();
         }
         const std::size_t number = captures ? ++groups_ : 0;
-        const Part inner = either(branches());
+        const RegexNode inner = alternate_nodes(parse_branches());
         skip(")");
-        return looks ? one_of_bytes({}, true) : captured(inner, number);
+        return looks ? byte_class_node({}, true) : capture_node(inner, number);
     }
 
-    [[nodiscard]] Part captured(const Part& inner, std::size_t number) const {
-        return number == number_group_ ? Part{{}, inner.bytes, {}, false, true} : inner;
+    [[nodiscard]] RegexNode capture_node(const RegexNode& inner, std::size_t number) const {
+        return number == number_group_ ? RegexNode{{}, inner.bytes, {}, false, true} : inner;
     }
 
     std::string_view rest_;
     std::size_t number_group_;
     std::size_t groups_ = 0;
     bool caseless_ = false;
-    bool understood_ = true;
+    bool supported_ = true;
 };
 
 /// The plain text that comes first among the parts, white space aside, or `\n` for that `anchor`.
-std::string first_text(const auto& begin, const auto& end, char anchor) {
+std::string adjacent_literal(const auto& begin, const auto& end, char anchor) {
     const auto part = std::find_if(
-        begin, end, [&](const Part& one) { return !one.blank || one.anchor == anchor; });
+        begin, end, [&](const RegexNode& one) { return !one.blank || one.anchor == anchor; });
     if (part == end) {
         return "";
     }
-    return part->anchor == anchor ? "\n" : lower(trim(part->plain));
+    return part->anchor == anchor ? "\n" : lower(trim(part->literal));
 }
 
 } // namespace
 
-Outline outline_of(const std::string& regex, std::size_t group) {
-    Parser parser(regex, group);
-    const std::vector<Sequence> branches = parser.branches();
-    Outline outline;
-    if (parser.understood()) {
-        outline.frame = Frame::of(regex);
-        if (outline.frame) {
-            outline.clues.push_back({Finder({outline.frame->prefix()}), {}});
+RegexPrefilter build_prefilter(const std::string& regex, std::size_t group) {
+    RegexParser parser(regex, group);
+    const std::vector<RegexSequence> branches = parser.parse_branches();
+    RegexPrefilter outline;
+    if (parser.supported()) {
+        outline.simple = SimplePattern::parse(regex);
+        if (outline.simple) {
+            outline.literals.push_back({LiteralFinder({outline.simple->prefix()}), {}});
         }
-        for (const Words& words : either(branches).required) {
-            outline.clues.push_back({Finder(words.any), words.lead, words.follows_number});
+        for (const LiteralSet& words : alternate_nodes(branches).required) {
+            outline.literals.push_back({LiteralFinder(words.alternatives), words.prefix_bytes, words.follows_number});
         }
-        const Sequence& parts = branches[0];
-        const auto number = std::ranges::find_if(parts, &Part::is_number);
+        const RegexSequence& parts = branches[0];
+        const auto number = std::ranges::find_if(parts, &RegexNode::is_number);
         if (branches.size() == 1 && number != parts.end()) {
-            outline.before = first_text(std::make_reverse_iterator(number), parts.rend(), '^');
-            outline.after = first_text(number + 1, parts.end(), '$');
+            outline.before = adjacent_literal(std::make_reverse_iterator(number), parts.rend(), '^');
+            outline.after = adjacent_literal(number + 1, parts.end(), '$');
         }
     }
-    if (outline.clues.empty()) {
-        outline.clues.push_back({Finder({""}), {}});
+    if (outline.literals.empty()) {
+        outline.literals.push_back({LiteralFinder({""}), {}});
     }
     return outline;
 }

@@ -8,20 +8,20 @@ namespace ztune {
 namespace {
 
 /// With more than this many, those that no reader uses are dropped.
-constexpr std::size_t most_kept = 64;
+constexpr std::size_t max_cached_patterns = 64;
 
-Strings plain_words(const std::string& regex) {
+Strings literal_words(const std::string& regex) {
     static Regex token(R"(\\.|\[(?:\\.|[^\]])*\]|\{[^}]*\}|\(\?P?<\w+>|([A-Za-z][A-Za-z0-9]*))");
     Strings words;
     for (std::size_t at = 0; token.search(regex, at); at = token.group(0).value_or(Span{}).end) {
         if (const auto word = token.group(1)) {
-            words.emplace_back(word->of(regex));
+            words.emplace_back(word->slice(regex));
         }
     }
     return words;
 }
 
-bool takes_any_digits(std::string_view group) {
+bool accepts_any_digits(std::string_view group) {
     if (contains(group, number_placeholder)) {
         return true;
     }
@@ -35,43 +35,43 @@ bool takes_any_digits(std::string_view group) {
 }
 
 /// Leaves out the shortcuts that would hide a part of a value from the matcher.
-void keep_sound_shortcuts(const Prepared& prepared, Outline& outline) {
-    if (prepared.pattern.place.before == Neighbour::anything) {
-        outline.frame.reset();
+void drop_unsafe_prefilters(const CachedPattern& prepared, RegexPrefilter& outline) {
+    if (prepared.pattern.context.before == AdjacentText::anything) {
+        outline.simple.reset();
     }
     // A line with the label and another unit must be seen too.
-    if (!prepared.spelled_unit.empty()) {
-        std::erase_if(outline.clues, [](const Clue& clue) { return clue.follows_number; });
+    if (!prepared.literal_unit.empty()) {
+        std::erase_if(outline.literals, [](const RequiredLiterals& clue) { return clue.follows_number; });
     }
-    if (outline.clues.empty()) {
-        outline.clues.push_back({Finder({""}), {}});
+    if (outline.literals.empty()) {
+        outline.literals.push_back({LiteralFinder({""}), {}});
     }
 }
 
 } // namespace
 
-Prepared::Prepared(const std::string& regex)
-    : pattern(compile_pattern(regex)), outline(outline_of(pattern.text, pattern.group)),
-      words(plain_words(regex)), any_word(words.empty() ? Strings{""} : words),
-      text_before({outline.before}),
-      takes_any_number(takes_any_digits(pattern.place.source.of(regex))) {
-    takes_any_digit = takes_any_number && pattern.place.source.end == regex.size();
+CachedPattern::CachedPattern(const std::string& regex)
+    : pattern(compile_pattern(regex)), prefilter(build_prefilter(pattern.text, pattern.group)),
+      words(literal_words(regex)), word_finder(words.empty() ? Strings{""} : words),
+      prefix_finder({prefilter.before}),
+      accepts_any_number(accepts_any_digits(pattern.context.source.slice(regex))) {
+    ends_with_any_number = accepts_any_number && pattern.context.source.end == regex.size();
     std::ranges::transform(words, words.begin(), lower);
-    if (pattern.unit && !pattern.place.label.empty()) {
-        spelled_unit = (pattern.place.word_is_spaced ? " " : "") + pattern.unit->text;
+    if (pattern.unit && !pattern.context.label.empty()) {
+        literal_unit = (pattern.context.word_is_spaced ? " " : "") + pattern.unit->text;
     }
-    keep_sound_shortcuts(*this, outline);
+    drop_unsafe_prefilters(*this, prefilter);
 }
 
-std::shared_ptr<Prepared> Prepared::of(const std::string& regex) {
-    static std::map<std::string, std::shared_ptr<Prepared>> known;
+std::shared_ptr<CachedPattern> CachedPattern::get(const std::string& regex) {
+    static std::map<std::string, std::shared_ptr<CachedPattern>> known;
     if (const auto found = known.find(regex); found != known.end()) {
         return found->second;
     }
-    if (known.size() >= most_kept) {
+    if (known.size() >= max_cached_patterns) {
         std::erase_if(known, [](const auto& entry) { return entry.second.use_count() == 1; });
     }
-    return known.emplace(regex, std::make_shared<Prepared>(regex)).first->second;
+    return known.emplace(regex, std::make_shared<CachedPattern>(regex)).first->second;
 }
 
 } // namespace ztune

@@ -29,11 +29,11 @@ struct Quantity {
     std::size_t end = 0;
     /// The text from `number_end` up to here decided the suffix and unit, and would decide the same
     /// after any number. A line end stands for the text's end. It is 0 if the number had a say.
-    std::size_t decided_at = 0;
+    std::size_t lookahead_end = 0;
 };
 
 /// Whether the label ends in the name of a score that has no unit, as `val_loss` does.
-bool names_a_score(std::string_view label);
+bool is_unitless_metric(std::string_view label);
 
 /// The number that starts at `at`, with its suffix and unit.
 std::optional<Quantity> read_quantity(std::string_view text, std::size_t at);

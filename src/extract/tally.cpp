@@ -10,38 +10,38 @@ constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
 } // namespace
 
-Tally::Tally(const Reading& reading, const StopEarly& early)
-    : take_(reading.take), skip_(reading.skip), stop_after_(reading.stop_after), early_(early),
-      milestone_(early.follows_curves() ? early.milestone_after(0) : 0) {}
+Aggregator::Aggregator(const MetricPattern& reading, const StopEarly& early)
+    : aggregation_(reading.aggregation), skip_(reading.skip), stop_after_(reading.stop_after), stop_early_(early),
+      next_step_(early.uses_curves() ? early.next_report_step(0) : 0) {}
 
-void Tally::keep(double reading) {
+void Aggregator::accumulate(double reading) {
     const bool first = count_ == skip_ + 1;
-    switch (take_) {
-    case Take::last:
-        picked_ = reading;
+    switch (aggregation_) {
+    case Aggregation::last:
+        selected_ = reading;
         break;
-    case Take::first:
-        picked_ = first ? reading : picked_;
+    case Aggregation::first:
+        selected_ = first ? reading : selected_;
         break;
-    case Take::min:
-        picked_ = first || reading < picked_ || std::isnan(picked_) ? reading : picked_;
+    case Aggregation::min:
+        selected_ = first || reading < selected_ || std::isnan(selected_) ? reading : selected_;
         break;
-    case Take::max:
-        picked_ = first || reading > picked_ || std::isnan(picked_) ? reading : picked_;
+    case Aggregation::max:
+        selected_ = first || reading > selected_ || std::isnan(selected_) ? reading : selected_;
         break;
-    case Take::mean:
+    case Aggregation::mean:
         sum_ += static_cast<long double>(reading);
         break;
-    case Take::harmonic_mean:
+    case Aggregation::harmonic_mean:
         sum_ += 1 / static_cast<long double>(reading < 0 ? not_a_number : std::abs(reading));
         break;
-    case Take::median:
+    case Aggregation::median:
         median_.add(reading);
         break;
     }
 }
 
-void Tally::extend_curve(const std::optional<double>& step, bool repeats) {
+void Aggregator::extend_curve(const std::optional<double>& step, bool repeats) {
     constexpr double largest_step = 1e15;
     if (step) {
         steps_ = static_cast<std::int64_t>(std::clamp(*step, 0.0, largest_step));
@@ -49,27 +49,27 @@ void Tally::extend_curve(const std::optional<double>& step, bool repeats) {
         ++steps_;
     }
     // A numbered reading may lie beyond the milestone. The curve has it at its own step.
-    if (steps_ >= milestone_) {
-        curve_.push_back({steps_, reduced()});
-        milestone_ = early_.milestone_after(steps_);
+    if (steps_ >= next_step_) {
+        curve_.push_back({steps_, aggregate()});
+        next_step_ = stop_early_.next_report_step(steps_);
     }
 }
 
-std::optional<double> Tally::result() const {
-    return kept() > 0 ? std::optional(reduced()) : std::nullopt;
+std::optional<double> Aggregator::result() const {
+    return kept() > 0 ? std::optional(aggregate()) : std::nullopt;
 }
 
-double Tally::reduced() const {
+double Aggregator::aggregate() const {
     const auto kept = static_cast<long double>(count_ - skip_);
-    switch (take_) {
-    case Take::mean:
+    switch (aggregation_) {
+    case Aggregation::mean:
         return static_cast<double>(sum_ / kept);
-    case Take::harmonic_mean:
+    case Aggregation::harmonic_mean:
         return static_cast<double>(kept / sum_);
-    case Take::median:
+    case Aggregation::median:
         return median_.result();
     default:
-        return picked_;
+        return selected_;
     }
 }
 

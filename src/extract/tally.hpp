@@ -9,10 +9,10 @@
 namespace ztune {
 
 /// Reduces readings to one number as `take` and `skip` say.
-class Tally {
+class Aggregator {
 public:
     /// Keeps a curve if `early` follows curves.
-    Tally(const Reading& reading, const StopEarly& early);
+    Aggregator(const MetricPattern& reading, const StopEarly& early);
 
     /// `step` is the reading's own number, if the regex has a group for it. Otherwise each kept
     /// reading is one step, unless it `repeats` the one before.
@@ -20,7 +20,7 @@ public:
         if (++count_ <= skip_) {
             return;
         }
-        keep(reading);
+        accumulate(reading);
         if (keeps_curve()) {
             extend_curve(step, repeats && kept() > 1);
         }
@@ -30,26 +30,26 @@ public:
     [[nodiscard]] std::int64_t kept() const { return std::max<std::int64_t>(0, count_ - skip_); }
     /// Whether it has as many as `stop_after` asks for.
     [[nodiscard]] bool has_enough() const { return stop_after_ > 0 && kept() >= stop_after_; }
-    [[nodiscard]] bool keeps_curve() const { return milestone_ > 0; }
+    [[nodiscard]] bool keeps_curve() const { return next_step_ > 0; }
     [[nodiscard]] const Curve& curve() const { return curve_; }
     /// Nothing without a kept reading. May be NaN or infinite.
     [[nodiscard]] std::optional<double> result() const;
 
 private:
-    [[nodiscard]] double reduced() const;
-    void keep(double reading);
+    [[nodiscard]] double aggregate() const;
+    void accumulate(double reading);
     void extend_curve(const std::optional<double>& step, bool repeats);
 
-    Take take_;
+    Aggregation aggregation_;
     std::int64_t skip_;
     std::int64_t stop_after_;
-    StopEarly early_;
+    StopEarly stop_early_;
     /// The step of the next milestone, or 0.
-    std::int64_t milestone_;
+    std::int64_t next_step_;
     std::int64_t count_ = 0;
     std::int64_t steps_ = 0;
     /// The one reading that `take` picks, or else a sum.
-    double picked_ = 0;
+    double selected_ = 0;
     long double sum_ = 0;
     Median median_;
     Curve curve_;

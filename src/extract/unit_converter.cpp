@@ -11,7 +11,7 @@ namespace {
 constexpr std::string_view count_words = "param token flop";
 constexpr std::string_view size_words = "mem byte rss disk";
 
-bool mentions(const std::string& label, std::string_view words) {
+bool label_mentions(const std::string& label, std::string_view words) {
     return std::ranges::any_of(split(words, " "),
                                [&](const std::string& word) { return contains(label, word); });
 }
@@ -22,7 +22,7 @@ bool needs_no_unit(const Quantity& quantity) {
 }
 
 /// `errors` and `Error` are one word, but `mV` and `MV` are two.
-bool is_same_word(const std::string& one, const std::string& other) {
+bool is_same_unit_word(const std::string& one, const std::string& other) {
     const auto stem = [](const std::string& word) {
         return word.size() > 3 ? lower(word.substr(0, word.size() - (word.ends_with('s') ? 1 : 0)))
                                : word;
@@ -35,33 +35,33 @@ bool differ_by_prefix(const std::string& one, const std::string& other) {
     const auto base = [](const std::string& word) {
         return word.substr(word.size() > 1 && is_any(word[0], "umkKMGT") ? 1 : 0);
     };
-    return !is_same_word(one, other) &&
-           (is_same_word(base(one), other) || is_same_word(one, base(other)) ||
+    return !is_same_unit_word(one, other) &&
+           (is_same_unit_word(base(one), other) || is_same_unit_word(one, base(other)) ||
             base(one) == base(other));
 }
 
-double with_suffix(const Quantity& quantity) {
+double apply_suffix(const Quantity& quantity) {
     return quantity.suffix == 0
                ? quantity.number
-               : scaled(quantity.number, static_cast<long double>(suffix_factor(quantity.suffix)));
+               : scale_decimal(quantity.number, static_cast<long double>(suffix_factor(quantity.suffix)));
 }
 
 } // namespace
 
-UnitConverter::UnitConverter(const Reading& reading, const Pattern& pattern, StudyUnit study)
-    : study_(std::move(study)), label_(lower(pattern.place.label)),
-      given_(pattern.unit || !reading.unit.empty()) {
-    if (given_) {
+UnitConverter::UnitConverter(const MetricPattern& reading, const CompiledPattern& pattern, StudyUnit study)
+    : study_(std::move(study)), label_(lower(pattern.context.label)),
+      unit_is_explicit_(pattern.unit || !reading.unit.empty()) {
+    if (unit_is_explicit_) {
         name_ = pattern.unit ? pattern.unit->text : reading.unit;
         target_ = parse_unit(*name_);
     }
     // Reports show a unit that the regex spells out, so it is recorded like any other.
     if (pattern.unit) {
-        record(pattern.unit->text);
+        record_study_unit(pattern.unit->text);
     }
 }
 
-void UnitConverter::look_up() {
+void UnitConverter::load_study_unit() {
     if (name_ || study_.units == nullptr) {
         return;
     }
@@ -71,7 +71,7 @@ void UnitConverter::look_up() {
     }
 }
 
-void UnitConverter::record(const std::string& text) const {
+void UnitConverter::record_study_unit(const std::string& text) const {
     if (study_.units != nullptr) {
         std::string& recorded = (*study_.units)[study_.name];
         recorded = recorded.empty() ? text : recorded;
@@ -80,31 +80,31 @@ void UnitConverter::record(const std::string& text) const {
 
 std::string UnitConverter::first_seen(std::string_view key, const std::string& text) {
     // No reading's name has a space, so this entry is apart from the units themselves.
-    ReadingUnits& units = study_.units != nullptr ? *study_.units : own_units_;
+    ReadingUnits& units = study_.units != nullptr ? *study_.units : local_units_;
     return units.emplace(fmt::format("{} {}", study_.name, key), text).first->second;
 }
 
-void UnitConverter::compare_form(bool is_percentage) {
+void UnitConverter::check_percentage_form(bool is_percentage) {
     const std::string form = is_percentage ? "percentage" : "plain";
     if (first_seen("form", form) != form) {
-        doubt_ = "read a percentage in one log and a plain number in another, and compared them "
+        caveat_ = "read a percentage in one log and a plain number in another, and compared them "
                  "as they are; make the program print one form";
     }
 }
 
-bool UnitConverter::fits_first_word(const std::string& word) {
-    if (word.empty() || word == "%" || names_a_score(label_)) {
+bool UnitConverter::check_unknown_unit(const std::string& word) {
+    if (word.empty() || word == "%" || is_unitless_metric(label_)) {
         return true;
     }
-    const std::string given = given_ ? name_.value_or("") : "";
+    const std::string given = unit_is_explicit_ ? name_.value_or("") : "";
     const std::string first = differ_by_prefix(given, word) ? given : first_seen("word", word);
     if (differ_by_prefix(first, word)) {
-        unfit_word_ = word;
-        first_word_ = first;
+        conflicting_unit_ = word;
+        first_unknown_unit_ = first;
         return false;
     }
-    if (!is_same_word(first, word)) {
-        doubt_ = fmt::format("read numbers in '{}' and in '{}', which ztune cannot convert, and "
+    if (!is_same_unit_word(first, word)) {
+        caveat_ = fmt::format("read numbers in '{}' and in '{}', which ztune cannot convert, and "
                              "compared them as they are; if these are units, make the program "
                              "print only one",
                              first, word);
@@ -112,7 +112,7 @@ bool UnitConverter::fits_first_word(const std::string& word) {
     return true;
 }
 
-void UnitConverter::adopt(const Unit& first) {
+void UnitConverter::set_target_unit(const Unit& first) {
     // A bar often starts in `s/it`. Whoever maximizes its number means `it/s`.
     const bool upside_down = first.is_time_per_item() && study_.direction == Direction::maximize &&
                              first.scale == 1 && !inverse_spelling(first).empty();
@@ -120,7 +120,7 @@ void UnitConverter::adopt(const Unit& first) {
     target_ = parse_unit(*name_);
 }
 
-Quantity UnitConverter::with_b_decided(Quantity quantity) {
+Quantity UnitConverter::resolve_b_suffix(Quantity quantity) {
     const bool as_bytes = quantity.unit && quantity.unit->text == "B" && quantity.suffix == 0;
     if (!as_bytes && (quantity.suffix != 'B' || quantity.unit)) {
         return quantity;
@@ -128,13 +128,13 @@ Quantity UnitConverter::with_b_decided(Quantity quantity) {
     bool bytes = as_bytes;
     if (name_) {
         bytes = target_ && target_->measure == Unit::size;
-    } else if (mentions(label_, count_words) || mentions(label_, size_words)) {
-        bytes = mentions(label_, size_words);
-    } else if (took_suffix_) {
+    } else if (label_mentions(label_, count_words) || label_mentions(label_, size_words)) {
+        bytes = label_mentions(label_, size_words);
+    } else if (saw_suffix_) {
         bytes = false;
     }
-    if (as_bytes && !bytes && !given_ && !mentions(label_, count_words)) {
-        doubt_ = "took 'B' for billions, but it may mean bytes; set 'unit' to say which";
+    if (as_bytes && !bytes && !unit_is_explicit_ && !label_mentions(label_, count_words)) {
+        caveat_ = "took 'B' for billions, but it may mean bytes; set 'unit' to say which";
     }
     quantity.suffix = bytes ? '\0' : 'B';
     quantity.unit =
@@ -144,47 +144,47 @@ Quantity UnitConverter::with_b_decided(Quantity quantity) {
 
 std::optional<double> UnitConverter::convert_bare(const Quantity& quantity) {
     if (!target_) {
-        took_bare_ = took_bare_ || !name_;
-        took_suffix_ = took_suffix_ || quantity.suffix != 0;
-        return with_suffix(quantity);
+        saw_bare_ = saw_bare_ || !name_;
+        saw_suffix_ = saw_suffix_ || quantity.suffix != 0;
+        return apply_suffix(quantity);
     }
     if (quantity.suffix != 0 && target_->is_factor()) {
-        return scaled(with_suffix(quantity), 1 / target_->scale);
+        return scale_decimal(apply_suffix(quantity), 1 / target_->scale);
     }
     if (quantity.suffix != 0 && target_->measure == Unit::size) {
         // `3.5G` is a size here. But a `B` that was taken for bytes may have meant billions.
         const bool binary = contains(target_->text.substr(0, 2), "i");
         const auto unit = parse_unit(fmt::format("{}{}B", quantity.suffix, binary ? "i" : ""));
-        const bool sure = target_->text != "B" || mentions(label_, size_words);
-        return unit && sure ? std::optional(scaled(quantity.number, unit->scale / target_->scale))
+        const bool sure = target_->text != "B" || label_mentions(label_, size_words);
+        return unit && sure ? std::optional(scale_decimal(quantity.number, unit->scale / target_->scale))
                             : std::nullopt;
     }
-    return given_ ? std::optional(with_suffix(quantity)) : std::nullopt;
+    return unit_is_explicit_ ? std::optional(apply_suffix(quantity)) : std::nullopt;
 }
 
 std::optional<double> UnitConverter::convert_unit(const Quantity& quantity) {
     const Unit& unit = *quantity.unit;
     if (!name_) {
-        adopt(unit);
+        set_target_unit(unit);
     }
     if (!target_) {
         return std::nullopt;
     }
-    auto number = ztune::convert(with_suffix(quantity), unit, *target_);
+    auto number = ztune::convert_unit(apply_suffix(quantity), unit, *target_);
     // `unit: ms` also fits `12 ms/step`, and `unit: tokens/s` fits `900 tokens/s/GPU`.
-    if (!number && given_ && unit.measure == target_->measure && target_->qualifier.empty() &&
+    if (!number && unit_is_explicit_ && unit.measure == target_->measure && target_->qualifier.empty() &&
         (unit.per == target_->per || (target_->per.empty() && !unit.is_rate()))) {
-        number = scaled(with_suffix(quantity), unit.scale / target_->scale);
+        number = scale_decimal(apply_suffix(quantity), unit.scale / target_->scale);
     }
     const bool has_direction =
         study_.direction == (target_->is_rate() ? Direction::maximize : Direction::minimize);
-    if (unit.is_inverse_of(*target_) && !given_ && !has_direction && study_.name == "reading") {
-        doubt_ = fmt::format("read both {0} and {1}, and converted to {1} since that came first; "
+    if (unit.is_inverse_of(*target_) && !unit_is_explicit_ && !has_direction && study_.name == "reading") {
+        caveat_ = fmt::format("read both {0} and {1}, and converted to {1} since that came first; "
                              "spell out the one that you mean in the regex",
                              unit.text, target_->text);
     }
     if (number) {
-        record(target_->text);
+        record_study_unit(target_->text);
     }
     return number;
 }
@@ -193,39 +193,39 @@ std::optional<double> UnitConverter::convert(const Quantity& quantity) {
     if (needs_no_unit(quantity)) {
         return quantity.number;
     }
-    look_up();
-    if (!took_any_ && !given_) {
-        compare_form(quantity.unknown_unit == "%");
+    load_study_unit();
+    if (!saw_any_ && !unit_is_explicit_) {
+        check_percentage_form(quantity.unknown_unit == "%");
     }
-    if (!fits_first_word(quantity.unknown_unit)) {
+    if (!check_unknown_unit(quantity.unknown_unit)) {
         return std::nullopt;
     }
-    took_any_ = true;
-    const Quantity decided = with_b_decided(quantity);
+    saw_any_ = true;
+    const Quantity decided = resolve_b_suffix(quantity);
     return decided.unit ? convert_unit(decided) : convert_bare(decided);
 }
 
-bool UnitConverter::leaves_alone(const Quantity& quantity) const {
-    if (!took_any_ || quantity.suffix != 0 || is_unfit(quantity)) {
+bool UnitConverter::is_identity(const Quantity& quantity) const {
+    if (!saw_any_ || quantity.suffix != 0 || has_conflicting_unit(quantity)) {
         return false;
     }
     if (!quantity.unit) {
-        return given_ || !target_;
+        return unit_is_explicit_ || !target_;
     }
-    return target_ && quantity.unit->is_like(*target_) && quantity.unit->scale == target_->scale;
+    return target_ && quantity.unit->same_dimension(*target_) && quantity.unit->scale == target_->scale;
 }
 
 void UnitConverter::finish() {
-    look_up();
-    if (took_any_) {
-        record("");
+    load_study_unit();
+    if (saw_any_) {
+        record_study_unit("");
     }
 }
 
 std::string UnitConverter::mismatch(const Quantity& quantity) const {
-    if (is_unfit(quantity)) {
+    if (has_conflicting_unit(quantity)) {
         return fmt::format("a reading in {} cannot be converted to {}, as ztune knows neither unit",
-                           unfit_word_, first_word_);
+                           conflicting_unit_, first_unknown_unit_);
     }
     std::string from =
         quantity.unit ? "a reading in " + quantity.unit->text : "a reading without a unit";
@@ -236,7 +236,7 @@ std::string UnitConverter::mismatch(const Quantity& quantity) const {
         return from + " cannot be compared with the study's readings, which have no unit";
     }
     return fmt::format("{} cannot be converted to {}, {}", from, name_.value_or(""),
-                       given_ ? "the unit in the spec" : "the first unit that the study saw");
+                       unit_is_explicit_ ? "the unit in the spec" : "the first unit that the study saw");
 }
 
 } // namespace ztune

@@ -20,14 +20,14 @@ struct StudyUnit {
 /// else the spec's `unit`, else the first that the study saw.
 class UnitConverter {
 public:
-    UnitConverter(const Reading& reading, const Pattern& pattern, StudyUnit study);
+    UnitConverter(const MetricPattern& reading, const CompiledPattern& pattern, StudyUnit study);
 
     /// Returns nothing if the reading cannot be converted, and `mismatch` then names both units.
     std::optional<double> convert(const Quantity& quantity);
     /// Whether any number with this suffix and unit would now be converted to itself.
-    [[nodiscard]] bool leaves_alone(const Quantity& quantity) const;
+    [[nodiscard]] bool is_identity(const Quantity& quantity) const;
     /// Whether bare numbers were taken while the study had no unit, and it has one now.
-    [[nodiscard]] bool misread_bare_numbers() const { return took_bare_ && target_.has_value(); }
+    [[nodiscard]] bool misread_bare_numbers() const { return saw_bare_ && target_.has_value(); }
     /// Records that the readings have no unit, unless the study has one by now.
     void finish();
 
@@ -35,46 +35,46 @@ public:
     /// Says that a reading with this unit, or without one, cannot be converted.
     [[nodiscard]] std::string mismatch(const Quantity& quantity) const;
     /// Says what had to be guessed, or is empty.
-    [[nodiscard]] const std::string& doubt() const { return doubt_; }
+    [[nodiscard]] const std::string& caveat() const { return caveat_; }
 
 private:
     /// Takes over the study's unit if another reader has recorded one.
-    void look_up();
-    void record(const std::string& text) const;
+    void load_study_unit();
+    void record_study_unit(const std::string& text) const;
     /// The first text that the study saw under this key. It is `text` if there was none.
     std::string first_seen(std::string_view key, const std::string& text);
     /// Notes a doubt if some of the study's logs have percentages and others plain numbers.
-    void compare_form(bool is_percentage);
+    void check_percentage_form(bool is_percentage);
     /// Compares a word after a number with the first that the study saw there. It returns false if
     /// the two are sizes of one unit. Other words may be remarks, so they only give a doubt.
-    bool fits_first_word(const std::string& word);
-    [[nodiscard]] bool is_unfit(const Quantity& quantity) const {
-        return !unfit_word_.empty() && quantity.unknown_unit == unfit_word_;
+    bool check_unknown_unit(const std::string& word);
+    [[nodiscard]] bool has_conflicting_unit(const Quantity& quantity) const {
+        return !conflicting_unit_.empty() && quantity.unknown_unit == conflicting_unit_;
     }
-    void adopt(const Unit& first);
+    void set_target_unit(const Unit& first);
     /// Decides whether a `B` is bytes or billions.
-    Quantity with_b_decided(Quantity quantity);
+    Quantity resolve_b_suffix(Quantity quantity);
     std::optional<double> convert_bare(const Quantity& quantity);
     std::optional<double> convert_unit(const Quantity& quantity);
 
     StudyUnit study_;
     /// Stands in for the study's units if the log stands alone.
-    ReadingUnits own_units_;
+    ReadingUnits local_units_;
     /// In lower case.
     std::string label_;
     /// The regex or the spec gives the unit, so a bare number is in that unit.
-    bool given_ = false;
+    bool unit_is_explicit_ = false;
     /// The unit as it is written. It is empty for bare numbers, and unset until it is known.
     std::optional<std::string> name_;
     /// Unset also where `name_` is no unit that ztune knows.
     std::optional<Unit> target_;
-    bool took_bare_ = false;
-    bool took_suffix_ = false;
-    bool took_any_ = false;
-    std::string doubt_;
+    bool saw_bare_ = false;
+    bool saw_suffix_ = false;
+    bool saw_any_ = false;
+    std::string caveat_;
     /// The last word that did not fit, and the word that it was compared with.
-    std::string unfit_word_;
-    std::string first_word_;
+    std::string conflicting_unit_;
+    std::string first_unknown_unit_;
 };
 
 } // namespace ztune

@@ -10,7 +10,7 @@
 namespace ztune {
 namespace {
 
-using shell::Rank;
+using shell::ProgramKind;
 
 std::vector<Value> present_values(const std::vector<Template>& templates, const Scope& scope) {
     std::vector<Value> values;
@@ -23,11 +23,11 @@ std::vector<Value> present_values(const std::vector<Template>& templates, const 
 }
 
 /// A list among the values stands for its items, except in a list for Hydra, which can be nested.
-Setting setting_of(const OptionRule& rule, const std::vector<Value>& values) {
-    if (!rule.list && !values.empty() && values[0].is_list()) {
+OptionSetting make_setting(const OptionRule& rule, const std::vector<Value>& values) {
+    if (!rule.is_list && !values.empty() && values[0].is_list()) {
         return {rule.option, values[0].items(), true, true};
     }
-    Setting setting{rule.option, {}, rule.list};
+    OptionSetting setting{rule.option, {}, rule.is_list};
     for (const Value& value : values) {
         const bool flattened = value.is_list() && rule.option.starts_with('-');
         std::ranges::copy(flattened ? value.items() : std::vector{value},
@@ -37,12 +37,12 @@ Setting setting_of(const OptionRule& rule, const std::vector<Value>& values) {
 }
 
 /// A rule that uses an absent parameter is skipped.
-std::vector<Setting> settings_of(const std::vector<OptionRule>& rules, const Scope& scope) {
-    std::vector<Setting> settings;
+std::vector<OptionSetting> evaluate_rules(const std::vector<OptionRule>& rules, const Scope& scope) {
+    std::vector<OptionSetting> settings;
     for (const OptionRule& rule : rules) {
         if (std::ranges::none_of(
-                rule.values, [&](const Template& one) { return one.lacks_a_parameter(scope); })) {
-            settings.push_back(setting_of(rule, present_values(rule.values, scope)));
+                rule.values, [&](const Template& one) { return one.uses_inactive_parameter(scope); })) {
+            settings.push_back(make_setting(rule, present_values(rule.values, scope)));
         }
     }
     return settings;
@@ -53,8 +53,8 @@ bool is_option_or_setting(std::string_view text) {
 }
 
 /// The quoted texts that the expression at a word's start may give: all but those it compares.
-Strings texts_it_may_give(const Template& word) {
-    const std::string source = word.meaning().text();
+Strings possible_literals(const Template& word) {
+    const std::string source = word.canonical_form().text();
     Strings texts;
     for (std::size_t at = 0; source.starts_with("${{ ") && at < source.size(); ++at) {
         if (source.compare(at, 2, "}}") == 0) {
@@ -75,23 +75,23 @@ Strings texts_it_may_give(const Template& word) {
 
 /// Whether it makes an option or a `key=value`, and so is no value of an option before it. Where a
 /// parameter is absent, that goes by what it would make.
-bool stands_alone(const Template& word, const Scope& scope) {
+bool is_standalone_arg(const Template& word, const Scope& scope) {
     return is_option_or_setting(word.render(scope, &Value::text)) ||
-           (word.lacks_a_parameter(scope) &&
-            std::ranges::any_of(texts_it_may_give(word), is_option_or_setting));
+           (word.uses_inactive_parameter(scope) &&
+            std::ranges::any_of(possible_literals(word), is_option_or_setting));
 }
 
 /// Adds the value of one entry of `append`. What the spec writes out stays as it is written.
-void append_spelled(const Template& entry, const Value& value, const Readers& readers,
+void append_formatted(const Template& entry, const Value& value, const ArgParsers& readers,
                     Strings& words) {
     const std::string before = words.empty() ? "" : words.back();
     const auto offset = override_value_offset(value.text(), before);
-    if (entry.names().empty() || has(texts_it_may_give(entry), value.text())) {
+    if (entry.names().empty() || has(possible_literals(entry), value.text())) {
         words.push_back(value.text());
     } else if (readers.argparse && is_dashed_value(value.text(), before)) {
         words.back() += "=" + value.text();
-    } else if (readers.hydra && offset && !entry.meaning().text().starts_with("${{")) {
-        words.push_back(value.text().substr(0, *offset) + hydra_text(value.text().substr(*offset)));
+    } else if (readers.hydra && offset && !entry.canonical_form().text().starts_with("${{")) {
+        words.push_back(value.text().substr(0, *offset) + format_hydra_value(value.text().substr(*offset)));
     } else {
         std::ranges::copy(option_words(value), std::back_inserter(words));
     }
@@ -99,24 +99,24 @@ void append_spelled(const Template& entry, const Value& value, const Readers& re
 
 /// A word that uses an absent parameter is skipped, with the option whose value it would be.
 Strings words_to_append(const std::vector<Template>& templates, const Scope& scope,
-                        const Readers& readers) {
+                        const ArgParsers& readers) {
     Strings words;
     std::string dropped;
     bool awaits_value = false;
     for (const Template& one : templates) {
         const Value value = one.evaluate(scope);
-        const bool alone = stands_alone(one, scope);
+        const bool alone = is_standalone_arg(one, scope);
         if (!dropped.empty() && !alone && !value.is_null()) {
             fail("append leaves out {0} where its value is absent, but '{1}' may belong to it; set "
                  "{0} under patch.command.set",
                  dropped, value.text());
         }
-        if (awaits_value && !alone && one.lacks_a_parameter(scope)) {
+        if (awaits_value && !alone && one.uses_inactive_parameter(scope)) {
             dropped = words.back();
             words.pop_back();
         } else if (!value.is_null()) {
             dropped.clear();
-            append_spelled(one, value, readers, words);
+            append_formatted(one, value, readers, words);
         }
         awaits_value = shell::is_option(value.text()) && !contains(value.text(), "=");
     }
@@ -125,30 +125,30 @@ Strings words_to_append(const std::vector<Template>& templates, const Scope& sco
 
 /// The command whose launcher takes the option: this one, or the one that starts its script, as
 /// in `srun -n 2 sh -c TEXT`.
-const shell::Invocation* launching(const shell::Trace& trace, const shell::Invocation& command,
+const shell::Invocation* find_launcher(const shell::Trace& trace, const shell::Invocation& command,
                                    const std::string& option) {
     const auto has_launcher = [](const shell::Invocation& one) {
-        return std::ranges::any_of(one.layout.stages, &shell::Stage::launcher);
+        return std::ranges::any_of(one.layout.prefixes, &shell::Prefix::launcher);
     };
     for (const shell::Invocation& outer : trace.invocations) {
-        if (outer.followed && command.id.starts_with(outer.id + "/") && has_launcher(outer) &&
-            !holds_option(command.fields, option) &&
-            (!has_launcher(command) || holds_option(outer.fields, option))) {
+        if (outer.starts_shell && command.id.starts_with(outer.id + "/") && has_launcher(outer) &&
+            !contains_option(command.fields, option) &&
+            (!has_launcher(command) || contains_option(outer.fields, option))) {
             return &outer;
         }
     }
     return &command;
 }
 
-void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& trace,
-          const Target& target, const std::string& workdir, Slot& slot,
+void edit_target(const CommandRules& rules, const Scope& scope, const shell::Trace& trace,
+          const TargetCommand& target, const std::string& workdir, ProcessSpec& slot,
           std::set<std::string>& removed, Strings& warnings) {
     shell::Editor editor;
     for (const shell::Invocation* const command : target.invocations) {
-        const Readers readers = readers_of(*command, workdir);
-        for (const Setting& setting : settings_of(rules.launcher, scope)) {
-            const shell::Invocation& outer = *launching(trace, *command, setting.option);
-            OptionEditor(outer, rules.program, readers_of(outer, ""), editor, warnings)
+        const ArgParsers readers = detect_parsers(*command, workdir);
+        for (const OptionSetting& setting : evaluate_rules(rules.launcher, scope)) {
+            const shell::Invocation& outer = *find_launcher(trace, *command, setting.option);
+            OptionEditor(outer, rules.program, detect_parsers(outer, ""), editor, warnings)
                 .set_for_launcher(setting);
         }
         OptionEditor options(*command, rules.program, readers, editor, warnings);
@@ -157,7 +157,7 @@ void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& tra
                 removed.insert(option);
             }
         }
-        for (const Setting& setting : settings_of(rules.set, scope)) {
+        for (const OptionSetting& setting : evaluate_rules(rules.set, scope)) {
             options.set(setting);
         }
         options.append(words_to_append(rules.append, scope, readers));
@@ -165,7 +165,7 @@ void edit(const CommandRules& rules, const Scope& scope, const shell::Trace& tra
     editor.apply(slot);
 }
 
-std::string why_nothing(const CommandRules& rules, const Slot& slot, const shell::Trace& trace) {
+std::string no_target_message(const CommandRules& rules, const ProcessSpec& slot, const shell::Trace& trace) {
     if (slot.command.empty() && slot.args.empty()) {
         return "it has no command or args: its image's own command runs, and the job does not "
                "show it; write that command into the job, or use patch.env";
@@ -177,11 +177,11 @@ std::string why_nothing(const CommandRules& rules, const Slot& slot, const shell
                        rules.program, list_commands(trace));
 }
 
-bool runs_program(const Target& target, const CommandRules& rules) {
-    return !target.invocations.empty() && (target.rank != Rank::utility || !rules.program.empty());
+bool runs_program(const TargetCommand& target, const CommandRules& rules) {
+    return !target.invocations.empty() && (target.kind != ProgramKind::utility || !rules.program.empty());
 }
 
-template <typename Step> void within(const Slot& slot, Step step) {
+template <typename Step> void with_error_context(const ProcessSpec& slot, Step step) {
     try {
         step();
     } catch (const Error& error) {
@@ -192,20 +192,20 @@ template <typename Step> void within(const Slot& slot, Step step) {
 } // namespace
 
 void apply_command_rules(const CommandRules& rules, const Scope& scope,
-                         const std::vector<Slot*>& slots, bool every, const std::string& workdir,
+                         const std::vector<ProcessSpec*>& slots, bool every, const std::string& workdir,
                          Strings& warnings) {
     std::vector<shell::Trace> traces(slots.size());
-    std::vector<Target> targets(slots.size());
+    std::vector<TargetCommand> targets(slots.size());
     for (std::size_t i = 0; i < slots.size(); ++i) {
-        within(*slots[i], [&] { traces[i] = shell::trace_slot(*slots[i]); });
+        with_error_context(*slots[i], [&] { traces[i] = shell::trace_process(*slots[i]); });
         targets[i] = find_target(traces[i], rules);
     }
     // A replica that only waits (`sleep`, `sshd`) is left alone when another runs the program.
     const bool any_runs = std::ranges::any_of(
-        targets, [&](const Target& target) { return runs_program(target, rules); });
+        targets, [&](const TargetCommand& target) { return runs_program(target, rules); });
     std::set<std::string> removed;
     for (std::size_t i = 0; i < slots.size(); ++i) {
-        const Target& target = targets[i];
+        const TargetCommand& target = targets[i];
         const bool absent = target.invocations.empty();
         if (any_runs && !every && !runs_program(target, rules)) {
             if (slots[i]->command.empty() && slots[i]->args.empty()) {
@@ -215,11 +215,11 @@ void apply_command_rules(const CommandRules& rules, const Scope& scope,
             }
             continue;
         }
-        within(*slots[i], [&] {
-            if (absent || !target.doubt.empty()) {
-                throw Error(absent ? why_nothing(rules, *slots[i], traces[i]) : target.doubt);
+        with_error_context(*slots[i], [&] {
+            if (absent || !target.ambiguity.empty()) {
+                throw Error(absent ? no_target_message(rules, *slots[i], traces[i]) : target.ambiguity);
             }
-            edit(rules, scope, traces[i], target, workdir, *slots[i], removed, warnings);
+            edit_target(rules, scope, traces[i], target, workdir, *slots[i], removed, warnings);
         });
     }
     for (const std::string& option : rules.remove) {

@@ -7,10 +7,10 @@
 namespace ztune {
 namespace {
 
-using Known = std::map<std::string, std::string>;
+using KnownEnv = std::map<std::string, std::string>;
 
 /// As the platform hands it to the program, but for what comes from elsewhere.
-std::string expanded(const Slot& slot, std::string_view text, const Known& known) {
+std::string expand_env_refs(const ProcessSpec& slot, std::string_view text, const KnownEnv& known) {
     std::string out;
     while (!text.empty()) {
         std::size_t used = 1;
@@ -32,29 +32,29 @@ std::string expanded(const Slot& slot, std::string_view text, const Known& known
 
 } // namespace
 
-std::string as_shell_text(const Slot& slot, const Strings& variables) {
-    Known known;
+std::string as_shell_text(const ProcessSpec& slot, const Strings& variables) {
+    KnownEnv known;
     Strings set;
     std::string lines;
-    for (const Slot::Variable& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         const bool wanted = has(variables, variable.name) && is_identifier(variable.name);
         if (variable.removed) {
             lines += wanted ? "unset " + variable.name + "\n" : "";
         } else if (variable.text) {
-            const std::string value = expanded(slot, *variable.text, known);
+            const std::string value = expand_env_refs(slot, *variable.text, known);
             known[variable.name] = value;
             if (wanted) {
                 set.push_back(variable.name + "=" + quoted(value, shell::Quote::bare));
             }
         }
     }
-    if (slot.script) {
+    if (slot.is_script) {
         return lines + (set.empty() ? "" : "export " + join(set, " ") + "\n") +
                std::string(trim(slot.command.at(0))) + "\n";
     }
     for (const Strings& words : {slot.command, slot.args}) {
         for (const std::string& word : words) {
-            set.push_back(quoted(expanded(slot, word, known), shell::Quote::bare));
+            set.push_back(quoted(expand_env_refs(slot, word, known), shell::Quote::bare));
         }
     }
     return lines + join(set, " ") + "\n";

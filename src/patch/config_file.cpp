@@ -8,22 +8,22 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t largest = std::size_t{1} << 20U;
+constexpr std::size_t max_config_bytes = std::size_t{1} << 20U;
 
-bool is_binary(char c) {
+bool is_binary_char(char c) {
     return static_cast<unsigned char>(c) < ' ' && !is_any(c, "\t\n\f\x1B");
 }
 
 /// With no format to go by, a value is whole where it is a word of its own.
-void fill_plain(config::Draft& draft) {
+void fill_plain(config::ConfigTemplate& draft) {
     const std::string& text = draft.text();
     const auto separates = [&](std::size_t at) {
         return at >= text.size() || is_any(text[at], " \t\r\n=:,;()[]{}");
     };
-    for (std::size_t at = 0; (at = text.find(config::hole, at)) != std::string::npos; ++at) {
+    for (std::size_t at = 0; (at = text.find(config::placeholder, at)) != std::string::npos; ++at) {
         const config::Span span{at, at + 1};
         const bool whole = (at == 0 || separates(at - 1)) && separates(at + 1);
-        draft.replace(span, whole ? draft.whole(span)->text() : draft.filled(span));
+        draft.replace(span, whole ? draft.sole_value(span)->text() : draft.substitute(span));
     }
 }
 
@@ -32,12 +32,12 @@ void fill_plain(config::Draft& draft) {
 std::string read_config_template(const std::filesystem::path& path) {
     // UTF-16 with CRLF takes up to four times the bytes of what it holds.
     std::error_code unknown;
-    const bool too_large = fs::file_size(path, unknown) > 4 * largest && !unknown;
-    std::string text = too_large ? "" : decode_text_file(read_file(path, 4 * largest));
-    if (too_large || text.size() > largest) {
+    const bool too_large = fs::file_size(path, unknown) > 4 * max_config_bytes && !unknown;
+    std::string text = too_large ? "" : decode_text_file(read_file(path, 4 * max_config_bytes));
+    if (too_large || text.size() > max_config_bytes) {
         fail("{} is larger than the limit of 1 MiB", path.string());
     }
-    if (std::ranges::any_of(text, is_binary) || valid_utf8(text) != text) {
+    if (std::ranges::any_of(text, is_binary_char) || valid_utf8(text) != text) {
         fail("{} is not a text file; save it as UTF-8", path.string());
     }
     return text;
@@ -45,7 +45,7 @@ std::string read_config_template(const std::filesystem::path& path) {
 
 Strings config_template_names(const std::string& text) {
     Strings names;
-    for (const config::Piece& piece : config::find_templates(text)) {
+    for (const config::TemplateMatch& piece : config::find_templates(text)) {
         const Strings more = piece.content.names();
         names.insert(names.end(), more.begin(), more.end());
     }
@@ -57,7 +57,7 @@ std::string render_config(const std::string& file_name, const std::string& text,
     const std::string name = lower(file_name);
     std::string result;
     try {
-        config::Draft draft(text, scope);
+        config::ConfigTemplate draft(text, scope);
         if (name.ends_with(".json")) {
             config::fill_json(draft);
         } else if (name.ends_with(".yaml") || name.ends_with(".yml")) {
@@ -71,7 +71,7 @@ std::string render_config(const std::string& file_name, const std::string& text,
     } catch (const Error& error) {
         fail("{}:{}", file_name, error.what());
     }
-    if (result.size() > largest) {
+    if (result.size() > max_config_bytes) {
         fail("{} is larger than the limit of 1 MiB once its templates are filled", file_name);
     }
     return result;

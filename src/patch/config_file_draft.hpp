@@ -16,37 +16,37 @@ struct Span {
 };
 
 /// One `${{ ... }}` or `$${{`.
-struct Piece {
+struct TemplateMatch {
     Span span;
     Template content;
 };
 
-std::vector<Piece> find_templates(std::string_view text);
+std::vector<TemplateMatch> find_templates(std::string_view text);
 
 /// Stands for a template in a draft. No text file has it.
-constexpr char hole = '\0';
+constexpr char placeholder = '\0';
 
 /// A config file with a hole for each template, so that its format can be read with no regard to
 /// expressions or values. A format replaces each token that has holes, from first to last.
-class Draft {
+class ConfigTemplate {
 public:
-    using Spell = std::function<std::string(std::string_view)>;
+    using Escaper = std::function<std::string(std::string_view)>;
 
     /// `source` must outlive it.
-    Draft(std::string_view source, const Scope& scope);
+    ConfigTemplate(std::string_view source, const Scope& scope);
 
     [[nodiscard]] const std::string& text() const { return text_; }
     [[nodiscard]] std::string_view text(Span span) const;
     /// The position of the `\n` that ends this line, or of the text's end.
     [[nodiscard]] std::size_t line_end(std::size_t at) const;
     /// The position of the first hole in the span.
-    [[nodiscard]] std::optional<std::size_t> first_hole(Span span) const;
+    [[nodiscard]] std::optional<std::size_t> first_placeholder(Span span) const;
     /// The value, if the span is one hole and no more.
-    [[nodiscard]] const Value* whole(Span span) const;
+    [[nodiscard]] const Value* sole_value(Span span) const;
     /// The span with each value's text in it. Each of them, and each stretch between them, goes
-    /// through its `Spell` if there is one. A null is an error.
-    [[nodiscard]] std::string filled(Span span, const Spell& value = {},
-                                     const Spell& between = {}) const;
+    /// through its `Escaper` if there is one. A null is an error.
+    [[nodiscard]] std::string substitute(Span span, const Escaper& value = {},
+                                     const Escaper& between = {}) const;
     /// Whether every value in the span can stand on one line with no escapes.
     [[nodiscard]] bool needs_no_escapes(Span span) const;
 
@@ -71,20 +71,20 @@ private:
 };
 
 /// Whether it has a control character, or another that some reader refuses or takes for a line end.
-bool has_controls(std::string_view text);
+bool has_control_chars(std::string_view text);
 /// For the inside of double quotes, with only the escapes that JSON, YAML and TOML share.
-std::string escaped(std::string_view text);
+std::string escape_string(std::string_view text);
 /// The same, for a string of several lines, where readers may drop spaces at a line's ends.
-std::string escaped_with_edges(std::string_view text);
+std::string escape_multiline(std::string_view text);
 /// Text from outside double quotes as it must be inside them. Lines stay as they are.
-std::string requoted(std::string_view text);
+std::string escape_quotes(std::string_view text);
 
 /// The list in brackets, as JSON, YAML and TOML all write one. Text is put in double quotes, and
 /// any other scalar is what `spell` makes of it.
-std::string bracketed(const Value& list, const std::function<std::string(const Value&)>& spell);
+std::string format_list(const Value& list, const std::function<std::string(const Value&)>& spell);
 
-void fill_json(Draft& draft);
-void fill_yaml(Draft& draft);
-void fill_toml(Draft& draft);
+void fill_json(ConfigTemplate& draft);
+void fill_yaml(ConfigTemplate& draft);
+void fill_toml(ConfigTemplate& draft);
 
 } // namespace ztune::config

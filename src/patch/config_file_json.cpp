@@ -5,27 +5,27 @@
 namespace ztune::config {
 namespace {
 
-constexpr std::size_t deepest = 500;
+constexpr std::size_t max_json_depth = 500;
 
-std::string spelled(const Value& value) {
+std::string format_json_value(const Value& value) {
     if (value.is_list()) {
-        return bracketed(value, spelled);
+        return format_list(value, format_json_value);
     }
     const Json json = value.to_json();
-    return json.is_string() ? '"' + escaped(json.text()) + '"' : json.dump();
+    return json.is_string() ? '"' + escape_string(json.text()) + '"' : json.dump();
 }
 
 /// Reads JSON with what config loaders add to it: comments, trailing commas, NaN and Infinity. A
 /// value is always one token, so the result has none of these but the template's own.
-class Filler {
+class JsonFiller {
 public:
-    explicit Filler(Draft& draft) : draft_(&draft) {}
+    explicit JsonFiller(ConfigTemplate& draft) : draft_(&draft) {}
 
     void document() {
         value(0);
         skip_space();
         if (!rest().empty()) {
-            expected("the end of the file");
+            fail_expected("the end of the file");
         }
     }
 
@@ -34,7 +34,7 @@ private:
         return std::string_view(draft_->text()).substr(at_);
     }
 
-    [[noreturn]] void expected(std::string_view what) const {
+    [[noreturn]] void fail_expected(std::string_view what) const {
         draft_->fail_at(at_, fmt::format("this is not valid JSON: expected {}", what));
     }
 
@@ -57,7 +57,7 @@ private:
         }
     }
 
-    bool take(char c) {
+    bool accept(char c) {
         skip_space();
         const bool found = rest().starts_with(c);
         at_ += found ? 1U : 0U;
@@ -65,12 +65,12 @@ private:
     }
 
     void value(std::size_t depth) {
-        if (depth > deepest) {
-            draft_->fail_at(at_, fmt::format("nested more than {} deep", deepest));
+        if (depth > max_json_depth) {
+            draft_->fail_at(at_, fmt::format("nested more than {} deep", max_json_depth));
         }
-        if (take('{')) {
+        if (accept('{')) {
             items('}', depth);
-        } else if (take('[')) {
+        } else if (accept('[')) {
             items(']', depth);
         } else if (rest().starts_with('"')) {
             string(false);
@@ -80,13 +80,13 @@ private:
     }
 
     void items(char close, std::size_t depth) {
-        while (!take(close)) {
+        while (!accept(close)) {
             if (close == '}') {
                 key();
             }
             value(depth + 1);
-            if (!take(',') && !rest().starts_with(close)) {
-                expected(fmt::format("',' or '{}'", close));
+            if (!accept(',') && !rest().starts_with(close)) {
+                fail_expected(fmt::format("',' or '{}'", close));
             }
         }
     }
@@ -94,55 +94,55 @@ private:
     void key() {
         if (rest().starts_with('"')) {
             string(true);
-        } else if (rest().starts_with(hole)) {
+        } else if (rest().starts_with(placeholder)) {
             const Span span{at_, at_ + 1};
-            draft_->replace(span, '"' + draft_->filled(span, escaped) + '"');
+            draft_->replace(span, '"' + draft_->substitute(span, escape_string) + '"');
             at_ = span.end;
         } else {
-            expected("a key in double quotes");
+            fail_expected("a key in double quotes");
         }
-        if (!take(':')) {
-            expected("':'");
+        if (!accept(':')) {
+            fail_expected("':'");
         }
     }
 
     void string(bool is_key) {
         const Span span{at_, draft_->quote_end(at_, "\"")};
         try {
-            Json::parse(replace_all(draft_->text(span), std::string(1, hole), "x"));
+            Json::parse(replace_all(draft_->text(span), std::string(1, placeholder), "x"));
         } catch (const Error&) {
-            expected("a string on one line, with no tab and with each backslash doubled");
+            fail_expected("a string on one line, with no tab and with each backslash doubled");
         }
-        const Value* const whole = is_key ? nullptr : draft_->whole({span.begin + 1, span.end - 1});
-        draft_->replace(span, whole != nullptr ? spelled(*whole) : draft_->filled(span, escaped));
+        const Value* const whole = is_key ? nullptr : draft_->sole_value({span.begin + 1, span.end - 1});
+        draft_->replace(span, whole != nullptr ? format_json_value(*whole) : draft_->substitute(span, escape_string));
         at_ = span.end;
     }
 
     void word() {
         const Span span{at_,
                         at_ + std::min(rest().find_first_of(" \t\r\n,:[]{}\"/#"), rest().size())};
-        if (const Value* const whole = draft_->whole(span)) {
-            draft_->replace(span, spelled(*whole));
-        } else if (const std::string text = draft_->filled(span);
-                   Json::spelled_number(text) ||
+        if (const Value* const whole = draft_->sole_value(span)) {
+            draft_->replace(span, format_json_value(*whole));
+        } else if (const std::string text = draft_->substitute(span);
+                   Json::number_literal(text) ||
                    one_of(text, {"true", "false", "null", "NaN", "Infinity", "-Infinity"})) {
             draft_->replace(span, text);
         } else {
-            expected(text.empty() ? "a value"
+            fail_expected(text.empty() ? "a value"
                                   : fmt::format("a value, but found '{}'; text needs double quotes",
                                                 excerpt(text, 40)));
         }
         at_ = span.end;
     }
 
-    Draft* draft_;
+    ConfigTemplate* draft_;
     std::size_t at_ = 0;
 };
 
 } // namespace
 
-void fill_json(Draft& draft) {
-    Filler(draft).document();
+void fill_json(ConfigTemplate& draft) {
+    JsonFiller(draft).document();
 }
 
 } // namespace ztune::config

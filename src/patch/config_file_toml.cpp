@@ -4,68 +4,68 @@ namespace ztune::config {
 namespace {
 
 /// Where a token is, as far as it matters to a value there.
-struct Token {
+struct TomlToken {
     Span span;
     bool is_key = false;
 };
 
-std::string spelled(const Draft& draft, const Token& token, const Value& value) {
+std::string format_toml_value(const ConfigTemplate& draft, const TomlToken& token, const Value& value) {
     if (value.is_null()) {
         draft.fail_at(token.span.begin,
                       "this template is null or absent, and TOML has no null; give it a value for "
                       "that case with 'a if condition else b'");
     }
     if (value.is_list() && !token.is_key) {
-        return bracketed(value, [&](const Value& item) { return spelled(draft, token, item); });
+        return format_list(value, [&](const Value& item) { return format_toml_value(draft, token, item); });
     }
     const Json json = value.to_json();
-    return json.is_string() || token.is_key ? '"' + escaped(value.text()) + '"' : json.dump();
+    return json.is_string() || token.is_key ? '"' + escape_string(value.text()) + '"' : json.dump();
 }
 
-std::string filled_string(const Draft& draft, const Token& token, std::size_t quotes) {
+std::string fill_toml_string(const ConfigTemplate& draft, const TomlToken& token, std::size_t quotes) {
     const Span inside{token.span.begin + quotes, token.span.end - quotes};
-    const Value* const whole = draft.whole(inside);
+    const Value* const whole = draft.sole_value(inside);
     if (whole != nullptr && !whole->is_text()) {
-        return spelled(draft, token, *whole);
+        return format_toml_value(draft, token, *whole);
     }
     std::string quote(quotes, '"');
     std::string text;
     if (draft.text(token.span).starts_with('"')) {
-        text = draft.filled(inside, quotes == 1 ? escaped : escaped_with_edges);
-    } else if (draft.needs_no_escapes(inside) && !contains(draft.filled(inside), "'")) {
+        text = draft.substitute(inside, quotes == 1 ? escape_string : escape_multiline);
+    } else if (draft.needs_no_escapes(inside) && !contains(draft.substitute(inside), "'")) {
         quote.assign(quotes, '\'');
-        text = draft.filled(inside);
+        text = draft.substitute(inside);
     } else {
-        text = draft.filled(inside, escaped, requoted);
+        text = draft.substitute(inside, escape_string, escape_quotes);
     }
     // Readers drop a line break that an empty value leaves straight after the quotes.
     const bool exposed = text.starts_with('\n') && !draft.text(inside).starts_with('\n');
     return quote + (exposed ? "\n" : "") + text + quote;
 }
 
-std::string filled_word(const Draft& draft, const Token& token) {
-    if (const Value* const whole = draft.whole(token.span)) {
-        return spelled(draft, token, *whole);
+std::string fill_toml_word(const ConfigTemplate& draft, const TomlToken& token) {
+    if (const Value* const whole = draft.sole_value(token.span)) {
+        return format_toml_value(draft, token, *whole);
     }
-    std::string text = draft.filled(token.span);
+    std::string text = draft.substitute(token.span);
     if (token.is_key) {
         return !text.empty() &&
                        std::ranges::all_of(text, [](char c) { return is_name_char(c) || c == '-'; })
                    ? text
-                   : '"' + escaped(text) + '"';
+                   : '"' + escape_string(text) + '"';
     }
-    if (!Json::spelled_number(text)) {
+    if (!Json::number_literal(text)) {
         draft.fail_at(token.span.begin, "this is not valid TOML: text needs quotes");
     }
     return text;
 }
 
 /// Follows the punctuation, to know whether a key or a value comes next.
-class Context {
+class TomlContext {
 public:
     [[nodiscard]] bool at_key() const { return at_key_; }
 
-    void pass(char c) {
+    void advance(char c) {
         if (c == '=') {
             at_key_ = false;
         } else if (c == '{' || (c == '[' && !at_key_)) {
@@ -88,9 +88,9 @@ private:
 
 } // namespace
 
-void fill_toml(Draft& draft) {
+void fill_toml(ConfigTemplate& draft) {
     const std::string& text = draft.text();
-    Context context;
+    TomlContext context;
     for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
         const char c = text[at];
         const std::string_view marks =
@@ -103,17 +103,17 @@ void fill_toml(Draft& draft) {
             end = draft.quote_end(at, std::string(quotes, c));
             // Quotes just before the closing three are part of the string.
             end = quotes == 1 ? end : std::min(text.find_first_not_of(c, end), text.size());
-            if (draft.first_hole({at, end})) {
+            if (draft.first_placeholder({at, end})) {
                 draft.replace({at, end},
-                              filled_string(draft, {{at, end}, context.at_key()}, quotes));
+                              fill_toml_string(draft, {{at, end}, context.at_key()}, quotes));
             }
         } else if (is_any(c, marks)) {
-            context.pass(c);
+            context.advance(c);
             end = at + 1;
         } else {
             end = std::min(text.find_first_of(marks, at), text.size());
-            if (draft.first_hole({at, end})) {
-                draft.replace({at, end}, filled_word(draft, {{at, end}, context.at_key()}));
+            if (draft.first_placeholder({at, end})) {
+                draft.replace({at, end}, fill_toml_word(draft, {{at, end}, context.at_key()}));
             }
         }
     }

@@ -4,13 +4,13 @@
 namespace ztune::config {
 namespace {
 
-class Scanner {
+class YamlFiller {
 public:
-    explicit Scanner(Draft& draft) : draft_(&draft), text_(draft.text()) {}
+    explicit YamlFiller(ConfigTemplate& draft) : draft_(&draft), text_(draft.text()) {}
 
     void run() {
         while (at_ < text_.size()) {
-            if (text_[at_] == '\n' && flow_ == 0) {
+            if (text_[at_] == '\n' && flow_depth_ == 0) {
                 key_column_.reset();
             }
             if (is_space(text_[at_])) {
@@ -31,7 +31,7 @@ private:
         return at >= text_.size() || is_space(text_[at]);
     }
     [[nodiscard]] bool ends_word(std::size_t at) const {
-        return is_blank(at) || (flow_ > 0 && is_any(text_[at], ",[]{}"));
+        return is_blank(at) || (flow_depth_ > 0 && is_any(text_[at], ",[]{}"));
     }
     [[nodiscard]] std::size_t column(std::size_t at) const {
         return at == 0 ? 0 : at - (text_.rfind('\n', at - 1) + 1);
@@ -74,16 +74,16 @@ private:
 
     void token() {
         const char c = text_[at_];
-        if (flow_ == 0 ? block_indicator() : is_any(c, ",:") || (c == '?' && is_blank(at_ + 1))) {
+        if (flow_depth_ == 0 ? block_indicator() : is_any(c, ",:") || (c == '?' && is_blank(at_ + 1))) {
             ++at_;
         } else if (is_any(c, "[{]}")) {
-            flow_ = is_any(c, "[{") ? flow_ + 1 : std::max(flow_ - 1, 0);
+            flow_depth_ = is_any(c, "[{") ? flow_depth_ + 1 : std::max(flow_depth_ - 1, 0);
             ++at_;
         } else if (is_any(c, "&*!")) {
-            name();
+            anchor_or_tag();
         } else if (is_any(c, "'\"")) {
             quoted();
-        } else if (is_any(c, "|>") && flow_ == 0) {
+        } else if (is_any(c, "|>") && flow_depth_ == 0) {
             block();
         } else {
             plain();
@@ -91,12 +91,12 @@ private:
     }
 
     /// An anchor, an alias or a tag.
-    void name() {
+    void anchor_or_tag() {
         Span span{at_, at_};
         while (!ends_word(span.end)) {
             ++span.end;
         }
-        draft_->replace(span, draft_->filled(span, [&](std::string_view value) {
+        draft_->replace(span, draft_->substitute(span, [&](std::string_view value) {
             if (value.empty() || !std::ranges::all_of(value, [](char c) {
                     return is_name_char(c) || is_any(c, "-.");
                 })) {
@@ -124,16 +124,16 @@ private:
             const bool new_line = contains(draft_->text({span.end, at}), "\n");
             if (ends_word(at) || (text_[at] == ':' && ends_word(at + 1)) ||
                 (text_[at] == '#' && at > span.end) || is_document_mark(at) ||
-                (new_line && flow_ == 0 && column(at) < inner_indent())) {
+                (new_line && flow_depth_ == 0 && column(at) < inner_indent())) {
                 break;
             }
         }
-        fill_plain_scalar(*draft_, span, flow_ > 0);
+        fill_plain_scalar(*draft_, span, flow_depth_ > 0);
         at_ = span.end;
     }
 
     void block() {
-        Block block;
+        BlockScalar block;
         block.folded = text_[at_] == '>';
         block.indent = std::max<std::size_t>(inner_indent(), 1);
         for (++at_; at_ < text_.size() && is_any(text_[at_], "+-123456789"); ++at_) {
@@ -163,10 +163,10 @@ private:
         key_column_.reset();
     }
 
-    Draft* draft_;
+    ConfigTemplate* draft_;
     std::string_view text_;
     std::size_t at_ = 0;
-    int flow_ = 0;
+    int flow_depth_ = 0;
     /// The columns of the open block lists and maps.
     std::vector<std::size_t> indents_;
     /// Where the node starts that a `:` on this line would make a key.
@@ -175,8 +175,8 @@ private:
 
 } // namespace
 
-void fill_yaml(Draft& draft) {
-    Scanner(draft).run();
+void fill_yaml(ConfigTemplate& draft) {
+    YamlFiller(draft).run();
 }
 
 } // namespace ztune::config

@@ -6,11 +6,11 @@
 namespace ztune::config {
 
 /// `in_flow`: inside `[...]` or `{...}`.
-void fill_plain_scalar(Draft& draft, Span span, bool in_flow);
+void fill_plain_scalar(ConfigTemplate& draft, Span span, bool in_flow);
 /// `span` includes the quotes.
-void fill_quoted_scalar(Draft& draft, Span span, bool is_key);
+void fill_quoted_scalar(ConfigTemplate& draft, Span span, bool is_key);
 
-struct Block {
+struct BlockScalar {
     Span lines;
     std::size_t indent = 0;
     /// Whether the header gives the indent. If not, the first line with text does.
@@ -20,6 +20,6 @@ struct Block {
     char chomping = ' ';
 };
 
-void fill_block_scalar(Draft& draft, const Block& block);
+void fill_block_scalar(ConfigTemplate& draft, const BlockScalar& block);
 
 } // namespace ztune::config

@@ -6,16 +6,16 @@ namespace ztune::config {
 namespace {
 
 /// Whether some reader may take it for a null, a boolean, a number or a date.
-bool looks_typed(std::string_view text) {
+bool looks_non_string(std::string_view text) {
     const std::string word = lower(text);
-    return listed(word, "~ = << null y n yes no on off true false .inf +.inf -.inf .nan") ||
+    return in_word_list(word, "~ = << null y n yes no on off true false .inf +.inf -.inf .nan") ||
            (is_any(word[0], "0123456789+-.") &&
             word.find_first_not_of("0123456789abcdefox_+-.:tz \t") == std::string::npos);
 }
 
 /// Whether one line, with no quotes, is read as that very text.
 bool can_be_plain(std::string_view text, bool in_flow) {
-    return !text.empty() && trim(text) == text && !has_controls(text) && !looks_typed(text) &&
+    return !text.empty() && trim(text) == text && !has_control_chars(text) && !looks_non_string(text) &&
            !is_any(text[0], "?:,[]{}#&*!|>'\"%@`") && !text.starts_with("- ") &&
            !text.starts_with("---") && !text.starts_with("...") && !text.ends_with(':') &&
            !contains(text, ": ") && !contains(text, " #") && !contains(text, "\u00A0") &&
@@ -23,12 +23,12 @@ bool can_be_plain(std::string_view text, bool in_flow) {
 }
 
 /// A value that is not text. YAML 1.1 wants a point and a sign with an exponent.
-std::optional<std::string> typed(const Value* value) {
+std::optional<std::string> format_non_string(const Value* value) {
     if (value == nullptr || value->to_json().is_string()) {
         return std::nullopt;
     }
     if (value->is_list()) {
-        return bracketed(*value, [](const Value& item) { return typed(&item).value_or(""); });
+        return format_list(*value, [](const Value& item) { return format_non_string(&item).value_or(""); });
     }
     std::string text = value->to_json().dump();
     if (const std::size_t exponent = text.find_first_of("eE");
@@ -42,30 +42,30 @@ std::optional<std::string> typed(const Value* value) {
 }
 
 /// A scalar's content for the inside of double quotes, which fold lines as the other forms do.
-std::string for_double_quotes(const Draft& draft, Span inside, const Draft::Spell& between) {
+std::string double_quoted_body(const ConfigTemplate& draft, Span inside, const ConfigTemplate::Escaper& between) {
     if (!contains(draft.text(inside), "\n")) {
-        return draft.filled(inside, escaped, between);
+        return draft.substitute(inside, escape_string, between);
     }
     const std::string& text = draft.text();
     Span rest = inside;
-    while (const auto at = draft.first_hole(rest)) {
+    while (const auto at = draft.first_placeholder(rest)) {
         rest.begin = *at + 1;
         const char before = *at > inside.begin ? text[*at - 1] : '"';
         const char after = *at + 1 < inside.end ? text[*at + 1] : '"';
         const std::size_t last = text.find_last_not_of(" \t", *at - 1);
         const std::size_t next = text.find_first_not_of(" \t", *at + 1);
-        if (is_space(before) && is_space(after) && draft.filled({*at, *at + 1}).empty() &&
+        if (is_space(before) && is_space(after) && draft.substitute({*at, *at + 1}).empty() &&
             (last >= text.size() || text[last] == '\n' || next >= text.size() ||
              text[next] == '\n')) {
             draft.fail_at(*at, "an empty value at a line's end or start would change how the lines "
                                "are joined; put this text on one line");
         }
     }
-    return draft.filled(inside, escaped_with_edges, between);
+    return draft.substitute(inside, escape_multiline, between);
 }
 
 /// What a reader makes of a block's lines, or nothing if they would not have its indent.
-std::optional<std::string> read_block(std::string_view lines, const Block& block) {
+std::optional<std::string> read_block(std::string_view lines, const BlockScalar& block) {
     std::string text;
     std::string breaks;
     bool may_fold = false;
@@ -93,7 +93,7 @@ std::optional<std::string> read_block(std::string_view lines, const Block& block
 }
 
 /// With one more line break in each run of them, since folding takes one away.
-std::string unfolded(std::string_view text) {
+std::string escape_folding(std::string_view text) {
     std::string out;
     for (const char c : text) {
         out.append(c == '\n' && !out.ends_with('\n') ? 2 : 1, c);
@@ -103,65 +103,65 @@ std::string unfolded(std::string_view text) {
 
 } // namespace
 
-void fill_plain_scalar(Draft& draft, Span span, bool in_flow) {
-    if (!draft.first_hole(span)) {
+void fill_plain_scalar(ConfigTemplate& draft, Span span, bool in_flow) {
+    if (!draft.first_placeholder(span)) {
         return;
     }
-    if (const auto text = typed(draft.whole(span))) {
+    if (const auto text = format_non_string(draft.sole_value(span))) {
         draft.replace(span, *text);
         return;
     }
-    const std::string text = draft.filled(span);
-    const std::string quoted = '"' + for_double_quotes(draft, span, requoted) + '"';
+    const std::string text = draft.substitute(span);
+    const std::string quoted = '"' + double_quoted_body(draft, span, escape_quotes) + '"';
     const bool stays_plain = draft.needs_no_escapes(span) &&
                              can_be_plain(replace_all(text, "\n", " "), in_flow) &&
                              !contains(quoted, "\\u0020");
     draft.replace(span, stays_plain ? text : quoted);
 }
 
-void fill_quoted_scalar(Draft& draft, Span span, bool is_key) {
+void fill_quoted_scalar(ConfigTemplate& draft, Span span, bool is_key) {
     const Span inside{span.begin + 1, span.end - 1};
-    if (!draft.first_hole(inside)) {
+    if (!draft.first_placeholder(inside)) {
         return;
     }
-    if (const auto text = typed(is_key ? nullptr : draft.whole(inside))) {
+    if (const auto text = format_non_string(is_key ? nullptr : draft.sole_value(inside))) {
         draft.replace(span, *text);
     } else if (draft.text()[span.begin] == '"') {
-        draft.replace(span, '"' + for_double_quotes(draft, inside, {}) + '"');
-    } else if (const std::string quoted = for_double_quotes(
+        draft.replace(span, '"' + double_quoted_body(draft, inside, {}) + '"');
+    } else if (const std::string quoted = double_quoted_body(
                    draft, inside,
-                   [](std::string_view part) { return requoted(replace_all(part, "''", "'")); });
+                   [](std::string_view part) { return escape_quotes(replace_all(part, "''", "'")); });
                !draft.needs_no_escapes(inside) || contains(quoted, "\\u0020")) {
         draft.replace(span, '"' + quoted + '"');
     } else {
-        draft.replace(span, draft.filled(span, [](std::string_view value) {
+        draft.replace(span, draft.substitute(span, [](std::string_view value) {
             return replace_all(value, "'", "''");
         }));
     }
 }
 
-void fill_block_scalar(Draft& draft, const Block& block) {
-    const auto first = draft.first_hole(block.lines);
+void fill_block_scalar(ConfigTemplate& draft, const BlockScalar& block) {
+    const auto first = draft.first_placeholder(block.lines);
     if (!first) {
         return;
     }
     Strings values;
-    const std::string as_they_are = draft.filled(
+    const std::string as_they_are = draft.substitute(
         block.lines, [&](std::string_view value) { return values.emplace_back(value); });
-    Block known = block;
+    BlockScalar known = block;
     known.fixed_indent = true;
     std::string meant;
     auto value = values.begin();
     for (const char c : read_block(draft.text(block.lines), known).value_or("")) {
-        meant += c == hole ? *value++ : std::string(1, c);
+        meant += c == placeholder ? *value++ : std::string(1, c);
     }
     // A block has no escapes, so each way to write the line breaks is tried and read back.
     const std::string new_line = "\n" + std::string(block.indent, ' ');
     for (const bool unfold : {false, true}) {
-        const std::string lines = draft.filled(block.lines, [&](std::string_view text) {
-            return replace_all(unfold ? unfolded(text) : text, "\n", new_line);
+        const std::string lines = draft.substitute(block.lines, [&](std::string_view text) {
+            return replace_all(unfold ? escape_folding(text) : text, "\n", new_line);
         });
-        if (!has_controls(replace_all(replace_all(as_they_are, "\n", " "), "\t", " ")) &&
+        if (!has_control_chars(replace_all(replace_all(as_they_are, "\n", " "), "\t", " ")) &&
             read_block(lines, block) == meant) {
             draft.replace(block.lines, lines);
             return;

@@ -3,18 +3,18 @@
 namespace ztune {
 namespace {
 
-using shell::Container;
+using shell::ContainerCommand;
 using shell::Field;
 
-void drop(const shell::Fields& fields, const Container::Variable& variable, shell::Editor& editor) {
+void drop_env_option(const shell::Fields& fields, const ContainerCommand::EnvOption& variable, shell::Editor& editor) {
     const Field& field = fields[variable.value_at];
     if (variable.end < field.text.size()) {
-        editor.erase(part_of(field, variable.begin, variable.end + 1));
-    } else if (variable.listed) {
-        editor.erase(part_of(field, variable.begin - 1, variable.end));
+        editor.erase(subfield(field, variable.begin, variable.end + 1));
+    } else if (variable.in_list) {
+        editor.erase(subfield(field, variable.begin - 1, variable.end));
     } else if (variable.bundled) {
         // `-ite NAME` passes nothing on while the variable is not set.
-        editor.erase(part_of(field, variable.begin + variable.name.size(), variable.end));
+        editor.erase(subfield(field, variable.begin + variable.name.size(), variable.end));
     } else {
         for (std::size_t at = variable.at; at <= variable.value_at; ++at) {
             editor.erase(fields[at]);
@@ -22,12 +22,12 @@ void drop(const shell::Fields& fields, const Container::Variable& variable, shel
     }
 }
 
-void overwrite(const Field& field, Container::Family family, const Container::Variable& variable,
+void overwrite_env_option(const Field& field, ContainerCommand::Family family, const ContainerCommand::EnvOption& variable,
                const std::string& text, shell::Editor& editor) {
-    const Field part = part_of(field, variable.begin, variable.end);
-    const bool in_row = variable.listed || contains(text, "=");
+    const Field part = subfield(field, variable.begin, variable.end);
+    const bool in_row = variable.in_list || contains(text, "=");
     if (part.text.starts_with('"') ||
-        (family == Container::Family::apptainer && in_row && contains_any(text, ",\"\n"))) {
+        (family == ContainerCommand::Family::apptainer && in_row && contains_any(text, ",\"\n"))) {
         editor.replace(part, '"' + variable.name + "=" + replace_all(text, "\"", "\"\"") + '"');
     } else if (variable.end == field.text.size()) {
         editor.replace(field, text, variable.begin + variable.name.size() + 1);
@@ -38,15 +38,15 @@ void overwrite(const Field& field, Container::Family family, const Container::Va
 
 } // namespace
 
-Field part_of(const Field& field, std::size_t begin, std::size_t end) {
+Field subfield(const Field& field, std::size_t begin, std::size_t end) {
     if (begin == 0 && end == field.text.size()) {
         return field;
     }
     Field part;
-    part.cells.assign(field.cells.begin() + static_cast<std::ptrdiff_t>(begin),
-                      field.cells.begin() + static_cast<std::ptrdiff_t>(end));
-    part.text = shell::text_of(part.cells);
-    part.split = field.split || field.splits_variables;
+    part.chars.assign(field.chars.begin() + static_cast<std::ptrdiff_t>(begin),
+                      field.chars.begin() + static_cast<std::ptrdiff_t>(end));
+    part.text = shell::text_of(part.chars);
+    part.word_split = field.word_split || field.splits_variables;
     return part;
 }
 
@@ -60,16 +60,16 @@ Strings container_aliases(const std::string& name) {
     return {"APPTAINERENV_" + name, "SINGULARITYENV_" + name};
 }
 
-void overwrite_in_container(const shell::Fields& fields, const Container& container,
+void overwrite_in_container(const shell::Fields& fields, const ContainerCommand& container,
                             const std::string& name, const Value& value, shell::Editor& editor) {
-    for (const Container::Variable& variable : container.variables) {
+    for (const ContainerCommand::EnvOption& variable : container.variables) {
         if (variable.name != name || !variable.assigned) {
             continue;
         }
         if (value.is_null()) {
-            drop(fields, variable, editor);
+            drop_env_option(fields, variable, editor);
         } else {
-            overwrite(fields[variable.value_at], container.family, variable, value.text(), editor);
+            overwrite_env_option(fields[variable.value_at], container.family, variable, value.text(), editor);
         }
     }
 }

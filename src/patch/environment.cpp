@@ -17,18 +17,18 @@ namespace {
 using shell::Field;
 using shell::Fields;
 using shell::Quote;
-using Settings = std::span<const VariableSetting>;
+using EnvSettings = std::span<const EnvSetting>;
 
 /// An edit reads the whole script. Up to this many variables get an edit each, and more share one.
-constexpr std::size_t most_single_edits = 8;
+constexpr std::size_t max_single_edits = 8;
 
-std::string text_of(const Slot& slot) {
+std::string command_text(const ProcessSpec& slot) {
     return join(slot.command, " ") + " " + join(slot.args, " ");
 }
 
 /// A script that has no bearing on the variable need not even be readable.
-bool may_matter(const Slot& slot, const VariableSetting& variable) {
-    const std::string text = text_of(slot);
+bool may_affect_variable(const ProcessSpec& slot, const EnvSetting& variable) {
+    const std::string text = command_text(slot);
     const Strings signs =
         split("docker |podman |apptainer |singularity |sudo |env -|--export", "|");
     return contains(text, variable.name) || contains(text, "mpirun") || contains(text, "orterun") ||
@@ -37,7 +37,7 @@ bool may_matter(const Slot& slot, const VariableSetting& variable) {
             }));
 }
 
-void overwrite_assignment(const shell::Assignment& found, const VariableSetting& variable,
+void overwrite_assignment(const shell::Assignment& found, const EnvSetting& variable,
                           shell::Editor& editor) {
     const auto& [name, value, tuned] = variable;
     if (!found.word) {
@@ -46,9 +46,9 @@ void overwrite_assignment(const shell::Assignment& found, const VariableSetting&
              name);
     }
     if (!value.is_null()) {
-        editor.rewrite(*found.word, name + "=" + quoted(value.text(), Quote::bare));
+        editor.replace_raw(*found.word, name + "=" + quoted(value.text(), Quote::bare));
     } else if (found.command) {
-        editor.rewrite(*found.command, "unset " + name);
+        editor.replace_raw(*found.command, "unset " + name);
     } else {
         editor.erase(*found.word);
     }
@@ -56,7 +56,7 @@ void overwrite_assignment(const shell::Assignment& found, const VariableSetting&
 
 /// Edits `NAME=1`, `--env=NAME=1`, `-x NAME` or `-genv NAME 1`, if that stands at `at`.
 void overwrite_option(const Fields& fields, std::size_t at, std::size_t end,
-                      const VariableSetting& variable, shell::Editor& editor) {
+                      const EnvSetting& variable, shell::Editor& editor) {
     const auto& [name, value, tuned] = variable;
     const std::string& word = fields[at].text;
     const std::string& before = fields[at - 1].text;
@@ -67,7 +67,7 @@ void overwrite_option(const Fields& fields, std::size_t at, std::size_t end,
         return;
     }
     if (value.is_null()) {
-        const std::size_t first = listed(before, "-x -e --env -genv -env") ? at - 1 : at;
+        const std::size_t first = in_word_list(before, "-x -e --env -genv -env") ? at - 1 : at;
         for (std::size_t i = first; i <= (two_words ? at + 1 : at); ++i) {
             editor.erase(fields[i]);
         }
@@ -78,7 +78,7 @@ void overwrite_option(const Fields& fields, std::size_t at, std::size_t end,
     }
 }
 
-void overwrite_in_command(const shell::Invocation& command, const VariableSetting& variable,
+void overwrite_in_command(const shell::Invocation& command, const EnvSetting& variable,
                           shell::Editor& editor) {
     const Fields& fields = command.fields;
     for (const Field& field : fields) {
@@ -86,12 +86,12 @@ void overwrite_in_command(const shell::Invocation& command, const VariableSettin
             editor.replace(field, "ZTUNE_KEEPS_" + variable.name);
         }
     }
-    for (const shell::Stage& stage : command.layout.stages) {
+    for (const shell::Prefix& stage : command.layout.prefixes) {
         for (std::size_t at = stage.begin; !stage.container && at < stage.end; ++at) {
             overwrite_option(fields, at, stage.end, variable, editor);
         }
     }
-    for (const shell::Container& container : command.layout.containers) {
+    for (const shell::ContainerCommand& container : command.layout.containers) {
         overwrite_in_container(fields, container, variable.name, variable.value, editor);
     }
 }
@@ -112,8 +112,8 @@ public:
                     field.text.substr(field.text.starts_with("--env=") ? 6 : 0);
                 add(word.substr(0, word.find('=')), command);
             }
-            for (const shell::Container& container : command.layout.containers) {
-                for (const shell::Container::Variable& variable : container.variables) {
+            for (const shell::ContainerCommand& container : command.layout.containers) {
+                for (const shell::ContainerCommand::EnvOption& variable : container.variables) {
                     add(variable.name, command);
                 }
             }
@@ -121,7 +121,7 @@ public:
     }
 
     const auto& assignments(const std::string& name) { return assignments_[name]; }
-    const auto& commands_naming(const std::string& name) { return commands_[name]; }
+    const auto& commands_using(const std::string& name) { return commands_[name]; }
     [[nodiscard]] const auto& wrapped_commands() const { return wrapped_; }
 
 private:
@@ -137,35 +137,35 @@ private:
     std::vector<const shell::Invocation*> wrapped_;
 };
 
-void edit_script(Slot& slot, Settings variables, bool assignments_too) {
+void edit_script(ProcessSpec& slot, EnvSettings variables, bool assignments_too) {
     std::optional<shell::Trace> trace;
     try {
-        trace = shell::trace_slot(slot);
+        trace = shell::trace_process(slot);
     } catch (const Error&) {
         if (std::ranges::any_of(
-                variables, [&](const VariableSetting& one) { return may_matter(slot, one); })) {
+                variables, [&](const EnvSetting& one) { return may_affect_variable(slot, one); })) {
             throw;
         }
         return;
     }
     VariableIndex index(*trace);
     shell::Editor editor;
-    std::vector<VariableSetting> aliases;
-    for (const VariableSetting& variable : variables) {
+    std::vector<EnvSetting> aliases;
+    for (const EnvSetting& variable : variables) {
         for (const shell::Assignment* const assignment : index.assignments(variable.name)) {
             if (assignments_too) {
                 overwrite_assignment(*assignment, variable, editor);
             }
         }
-        for (const shell::Invocation* const command : index.commands_naming(variable.name)) {
+        for (const shell::Invocation* const command : index.commands_using(variable.name)) {
             overwrite_in_command(*command, variable, editor);
         }
         Strings names;
         for (const shell::Invocation* const command : index.wrapped_commands()) {
-            pass_through_wrappers(slot, *trace, *command, variable, editor, names);
+            forward_through_wrappers(slot, *trace, *command, variable, editor, names);
         }
         for (const std::string& name : names) {
-            if (std::ranges::count(slot.env, name, &Slot::Variable::name) == 0) {
+            if (std::ranges::count(slot.env, name, &ProcessSpec::EnvVar::name) == 0) {
                 aliases.push_back({name, variable.value, variable.tuned});
             }
         }
@@ -175,23 +175,23 @@ void edit_script(Slot& slot, Settings variables, bool assignments_too) {
 }
 
 /// The script may make the value a word of a command, as in `--shift $SHIFT`.
-VariableSetting spelled_for_script(const Slot& slot, VariableSetting variable) {
+EnvSetting format_for_script(const ProcessSpec& slot, EnvSetting variable) {
     const std::string text = without_negative_exponent(variable.value.text());
-    if (text != variable.value.text() && contains(text_of(slot), variable.name)) {
-        variable.value = Value::of_plain(text);
+    if (text != variable.value.text() && contains(command_text(slot), variable.name)) {
+        variable.value = Value::parse_scalar(text);
     }
     return variable;
 }
 
-void set_together(Slot& slot, Settings settings) {
-    std::vector<VariableSetting> variables;
+void set_batch(ProcessSpec& slot, EnvSettings settings) {
+    std::vector<EnvSetting> variables;
     try {
-        for (const VariableSetting& setting : settings) {
-            if (has(slot.reserved, setting.name)) {
+        for (const EnvSetting& setting : settings) {
+            if (has(slot.reserved_env, setting.name)) {
                 fail("the job's operator sets that variable itself; set the field that it comes "
                      "from with patch.fields");
             }
-            variables.push_back(spelled_for_script(slot, setting));
+            variables.push_back(format_for_script(slot, setting));
         }
         edit_script(slot, variables, true);
     } catch (const Error& error) {
@@ -201,9 +201,9 @@ void set_together(Slot& slot, Settings settings) {
     for (std::size_t i = 0; i < slot.env.size(); ++i) {
         positions.emplace(slot.env[i].name, i);
     }
-    const Quote quote = shell::quote_of(slot);
+    const Quote quote = shell::base_quoting(slot);
     for (const auto& [name, value, tuned] : variables) {
-        const Slot::Variable wanted{name, quoted(value.text(), quote), value.is_null()};
+        const ProcessSpec::EnvVar wanted{name, quoted(value.text(), quote), value.is_null()};
         const auto [first, last] = positions.equal_range(name);
         if (first == last) {
             slot.env.push_back(wanted);
@@ -212,79 +212,79 @@ void set_together(Slot& slot, Settings settings) {
     }
 }
 
-void pass_together(Slot& slot, Settings variables) {
+void forward_batch(ProcessSpec& slot, EnvSettings variables) {
     edit_script(slot, variables, false);
 }
 
-using Edit = void (*)(Slot&, Settings);
+using EnvEdit = void (*)(ProcessSpec&, EnvSettings);
 
 /// Where one edit for all the variables fails, as when two of them change the same word, each half
 /// gets its own. An error therefore always comes from a single variable.
-void edit_by_halves(Slot& slot, Settings variables, Edit edit) {
+void edit_bisecting(ProcessSpec& slot, EnvSettings variables, EnvEdit edit) {
     if (variables.size() == 1) {
         edit(slot, variables);
         return;
     }
     try {
-        Slot edited = slot;
+        ProcessSpec edited = slot;
         edit(edited, variables);
         slot = std::move(edited);
     } catch (const Error&) {
-        edit_by_halves(slot, variables.first(variables.size() / 2), edit);
-        edit_by_halves(slot, variables.subspan(variables.size() / 2), edit);
+        edit_bisecting(slot, variables.first(variables.size() / 2), edit);
+        edit_bisecting(slot, variables.subspan(variables.size() / 2), edit);
     }
 }
 
 /// Whether setting the variable may change which commands the script has, so that the next variable
 /// needs a new trace. A removal takes words away, and a value may be a command line or a wrapper.
-bool may_change_commands(const VariableSetting& variable, const std::string& script) {
+bool may_change_commands(const EnvSetting& variable, const std::string& script) {
     const std::string& text = variable.value.text();
     return (variable.value.is_null() || contains_any(text, " \t\n=") || is_wrapper(text)) &&
            contains(script, variable.name);
 }
 
-void edit_in_batches(Slot& slot, Settings variables, Edit edit) {
-    const bool singly = variables.size() <= most_single_edits;
-    const std::string script = all_text(slot);
+void edit_in_batches(ProcessSpec& slot, EnvSettings variables, EnvEdit edit) {
+    const bool singly = variables.size() <= max_single_edits;
+    const std::string script = searchable_text(slot);
     while (!variables.empty()) {
         std::unordered_set<std::string_view> names;
-        for (const VariableSetting& variable : variables) {
+        for (const EnvSetting& variable : variables) {
             if (!names.insert(variable.name).second || singly ||
                 may_change_commands(variable, script)) {
                 break;
             }
         }
-        edit_by_halves(slot, variables.first(names.size()), edit);
+        edit_bisecting(slot, variables.first(names.size()), edit);
         variables = variables.subspan(names.size());
     }
 }
 
 } // namespace
 
-void set_variable(Slot& slot, const VariableSetting& setting) {
-    set_together(slot, {&setting, 1});
+void set_variable(ProcessSpec& slot, const EnvSetting& setting) {
+    set_batch(slot, {&setting, 1});
 }
 
-void set_variables(Slot& slot, Settings settings) {
-    edit_in_batches(slot, settings, set_together);
+void set_variables(ProcessSpec& slot, EnvSettings settings) {
+    edit_in_batches(slot, settings, set_batch);
 }
 
-void pass_variables(Slot& slot, Settings variables) {
-    edit_in_batches(slot, variables, pass_together);
+void forward_variables(ProcessSpec& slot, EnvSettings variables) {
+    edit_in_batches(slot, variables, forward_batch);
 }
 
-bool sets_container_aliases(const Slot& slot) {
-    std::string text = text_of(slot);
-    for (const Slot::Variable& variable : slot.env) {
+bool sets_container_aliases(const ProcessSpec& slot) {
+    std::string text = command_text(slot);
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         text += " " + variable.name;
     }
     return std::ranges::any_of(container_aliases(""),
                                [&](const std::string& prefix) { return contains(text, prefix); });
 }
 
-bool sets_variable(const Slot& slot, const std::string& name) {
-    const auto variable = std::ranges::find(slot.env, name, &Slot::Variable::name);
-    return variable != slot.env.end() ? !variable->removed : contains(text_of(slot), name + "=");
+bool sets_variable(const ProcessSpec& slot, const std::string& name) {
+    const auto variable = std::ranges::find(slot.env, name, &ProcessSpec::EnvVar::name);
+    return variable != slot.env.end() ? !variable->removed : contains(command_text(slot), name + "=");
 }
 
 } // namespace ztune

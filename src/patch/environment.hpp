@@ -8,7 +8,7 @@
 namespace ztune {
 
 /// The value that a variable is to have in a job's program.
-struct VariableSetting {
+struct EnvSetting {
     std::string name;
     Value value;
     /// Whether the value comes from a template. Any other may be a secret.
@@ -17,19 +17,19 @@ struct VariableSetting {
 
 /// Makes the slot's program see this value of a variable, or with null none, whatever its script
 /// assigns. Throws `Error` where that cannot be done.
-void set_variable(Slot& slot, const VariableSetting& setting);
+void set_variable(ProcessSpec& slot, const EnvSetting& setting);
 
 /// The same for each of these in turn, in a time that grows linearly with their number.
-void set_variables(Slot& slot, std::span<const VariableSetting> settings);
+void set_variables(ProcessSpec& slot, std::span<const EnvSetting> settings);
 
 /// The same for variables that the slot already gives these values: they only have to get through
 /// the wrappers of the program.
-void pass_variables(Slot& slot, std::span<const VariableSetting> variables);
+void forward_variables(ProcessSpec& slot, std::span<const EnvSetting> variables);
 
 /// A quick test for whether the slot may set any of the `container_aliases` of a variable.
-bool sets_container_aliases(const Slot& slot);
+bool sets_container_aliases(const ProcessSpec& slot);
 
 /// Whether the slot's variables or its text give this variable a value.
-bool sets_variable(const Slot& slot, const std::string& name);
+bool sets_variable(const ProcessSpec& slot, const std::string& name);
 
 } // namespace ztune

@@ -12,20 +12,20 @@ namespace {
 using shell::Invocation;
 
 /// What is known of the exit status of a slot's programs.
-enum class Reach : std::uint8_t { no_programs, known, unknown };
+enum class StatusCoverage : std::uint8_t { no_programs, known, unknown };
 
 /// Any other program may be a script that hides a crash of its own.
-bool has_real_status(const WatchedProgram& program) {
+bool has_reliable_status(const WatchedProgram& program) {
     const Invocation& invocation = *program.invocation;
-    return invocation.followed || (invocation.layout.rank == shell::Rank::trainer &&
-                                   invocation.layout.runs == shell::Layout::Runs::program);
+    return invocation.starts_shell || (invocation.layout.kind == shell::ProgramKind::trainer &&
+                                   invocation.layout.runs == shell::CommandLayout::Runs::program);
 }
 
 /// Linux limits one argument to 128 KiB.
-constexpr std::size_t longest_argument = std::size_t{120} << 10U;
+constexpr std::size_t max_argument_bytes = std::size_t{120} << 10U;
 
-bool fits_into_argument(const Slot& slot) {
-    return join(slot.command, " ").size() + join(slot.args, " ").size() <= longest_argument;
+bool fits_into_argument(const ProcessSpec& slot) {
+    return join(slot.command, " ").size() + join(slot.args, " ").size() <= max_argument_bytes;
 }
 
 /// Stands for the value of a template.
@@ -42,22 +42,22 @@ void mark_templates(std::string& text) {
 /// The ids of the commands that hold a parameter's template in the slot with this label.
 Strings templated_commands(const JobFormat& format, const Json& base, const std::string& label) {
     try {
-        std::vector<Slot> slots = format.slots(base);
-        const auto slot = std::ranges::find(slots, label, &Slot::label);
+        std::vector<ProcessSpec> slots = format.processes(base);
+        const auto slot = std::ranges::find(slots, label, &ProcessSpec::label);
         if (slot == slots.end()) {
             return {};
         }
         std::ranges::for_each(slot->command, mark_templates);
         std::ranges::for_each(slot->args, mark_templates);
-        for (Slot::Variable& variable : slot->env) {
+        for (ProcessSpec::EnvVar& variable : slot->env) {
             if (variable.text) {
                 mark_templates(*variable.text);
             }
         }
         Strings ids;
-        const shell::Trace trace = shell::trace_slot(*slot);
+        const shell::Trace trace = shell::trace_process(*slot);
         for (const Invocation& one : trace.invocations) {
-            if (!one.followed && std::ranges::any_of(one.fields, [](const shell::Field& field) {
+            if (!one.starts_shell && std::ranges::any_of(one.fields, [](const shell::Field& field) {
                     return contains(field.text, parameter_mark);
                 })) {
                 ids.push_back(one.id);
@@ -70,38 +70,38 @@ Strings templated_commands(const JobFormat& format, const Json& base, const std:
 }
 
 /// What the edits of one slot depend on.
-struct SlotSettings {
+struct ProcessSettings {
     const CaptureSettings* job = nullptr;
     Strings templated;
     bool brief = false;
 };
 
-class SlotCapture {
+class StatusCapture {
 public:
-    SlotCapture(Slot slot, const SlotSettings& settings)
-        : slot_(std::move(slot)), trace_(shell::trace_slot(slot_)),
-          watched_(watched_programs(trace_, slot_, *settings.job->patch, settings.templated)),
+    StatusCapture(ProcessSpec slot, const ProcessSettings& settings)
+        : process_(std::move(slot)), trace_(shell::trace_process(process_)),
+          watched_(find_watched_programs(trace_, process_, *settings.job->patch, settings.templated)),
           edits_(plan_status_edits(trace_, watched_, settings.job->job_name, settings.brief)) {}
 
-    [[nodiscard]] Reach reach() const {
+    [[nodiscard]] StatusCoverage coverage() const {
         if (watched_.empty()) {
             const bool sources_a_file =
                 std::ranges::any_of(trace_.invocations, [](const auto& one) {
-                    return one.layout.runs == shell::Layout::Runs::script_file;
+                    return one.layout.runs == shell::CommandLayout::Runs::script_file;
                 });
-            return trace_.invocations.empty() || sources_a_file ? Reach::unknown
-                                                                : Reach::no_programs;
+            return trace_.invocations.empty() || sources_a_file ? StatusCoverage::unknown
+                                                                : StatusCoverage::no_programs;
         }
-        return edits_.complete && std::ranges::all_of(watched_, has_real_status) ? Reach::known
-                                                                                 : Reach::unknown;
+        return edits_.complete && std::ranges::all_of(watched_, has_reliable_status) ? StatusCoverage::known
+                                                                                 : StatusCoverage::unknown;
     }
 
     /// Throws `Error` if the edits cannot be made, or do not give a script that can be read.
-    [[nodiscard]] Slot edited() const {
-        Slot slot = slot_;
-        if (!edits_.edited.empty()) {
+    [[nodiscard]] ProcessSpec edited() const {
+        ProcessSpec slot = process_;
+        if (!edits_.edited_paths.empty()) {
             edits_.editor.apply(slot);
-            std::ignore = shell::trace_slot(slot);
+            std::ignore = shell::trace_process(slot);
         }
         return slot;
     }
@@ -111,10 +111,10 @@ public:
     }
 
     /// Only a job with no program of its own is taken to have it in a file that it sources.
-    [[nodiscard]] std::optional<Slot> with_sourced_files(const std::string& workdir) const {
+    [[nodiscard]] std::optional<ProcessSpec> with_sourced_files(const std::string& workdir) const {
         const bool only_shells = std::ranges::all_of(
-            watched_, [](const WatchedProgram& one) { return one.invocation->followed; });
-        return only_shells ? inline_sourced_files(slot_, trace_, workdir) : std::nullopt;
+            watched_, [](const WatchedProgram& one) { return one.invocation->starts_shell; });
+        return only_shells ? inline_sourced_files(process_, trace_, workdir) : std::nullopt;
     }
 
     [[nodiscard]] bool watches_inside(const Strings& files) const {
@@ -124,68 +124,68 @@ public:
     }
 
     [[nodiscard]] bool edits_inside(const Strings& files) const {
-        return std::ranges::any_of(edits_.edited,
-                                   [&](const shell::Path& path) { return is_inside(path, files); });
+        return std::ranges::any_of(edits_.edited_paths,
+                                   [&](const shell::NodePath& path) { return is_inside(path, files); });
     }
 
 private:
     /// Whether the path leads into a shell that runs the text of one of these files.
-    [[nodiscard]] bool is_inside(const shell::Path& path, const Strings& files) const {
-        return std::ranges::any_of(path, [&](const shell::Frame& frame) {
-            return frame.starter && has(files, inlined_name(trace_.invocations[*frame.starter]));
+    [[nodiscard]] bool is_inside(const shell::NodePath& path, const Strings& files) const {
+        return std::ranges::any_of(path, [&](const shell::PathStep& frame) {
+            return frame.started_by && has(files, inlined_file_name(trace_.invocations[*frame.started_by]));
         });
     }
 
-    Slot slot_;
+    ProcessSpec process_;
     shell::Trace trace_;
     std::vector<WatchedProgram> watched_;
     StatusEdits edits_;
 };
 
 /// Inlines script files, and then those that they run, to this depth.
-InlinedScripts with_files(const Slot& slot, const SlotSettings& settings,
+InlinedScripts inline_to_depth(const ProcessSpec& slot, const ProcessSettings& settings,
                           const std::string& workdir, int depth, const Strings* only) {
     InlinedScripts scripts{slot, {}, {workdir}, false};
-    while (depth-- > 0 && SlotCapture(scripts.slot, settings).inline_files(scripts, only)) {
+    while (depth-- > 0 && StatusCapture(scripts.slot, settings).inline_files(scripts, only)) {
     }
     return scripts;
 }
 
 /// Gives `slot` edited copies of the files that hide a crash. Throws `Error` before it changes
 /// anything if that cannot be done.
-void capture_in_files(const Slot& original, const SlotSettings& settings,
-                      const std::string& workdir, int depth, Slot& slot, Reach& reach) {
-    const InlinedScripts all = with_files(original, settings, workdir, depth, nullptr);
+void capture_in_files(const ProcessSpec& original, const ProcessSettings& settings,
+                      const std::string& workdir, int depth, ProcessSpec& slot, StatusCoverage& reach) {
+    const InlinedScripts all = inline_to_depth(original, settings, workdir, depth, nullptr);
     if (all.names.empty()) {
         return;
     }
-    const SlotCapture deep(all.slot, settings);
+    const StatusCapture deep(all.slot, settings);
     Strings hiding = all.names;
     std::erase_if(hiding, [&](const std::string& name) { return !deep.edits_inside({name}); });
     if (!hiding.empty()) {
-        const InlinedScripts some = with_files(original, settings, workdir, depth, &hiding);
-        Slot edited = SlotCapture(some.slot, settings).edited();
+        const InlinedScripts some = inline_to_depth(original, settings, workdir, depth, &hiding);
+        ProcessSpec edited = StatusCapture(some.slot, settings).edited();
         if (!fits_into_argument(edited)) {
             fail("the copies of the job's scripts do not fit into its command");
         }
         slot = std::move(edited);
     }
     if (!all.may_change && deep.watches_inside(all.names)) {
-        reach = deep.reach();
+        reach = deep.coverage();
     }
 }
 
 /// Leaves the slot as it is where its script cannot be followed or edited.
-Reach capture_in(Slot& slot, const SlotSettings& settings, const std::string& workdir) {
-    const Slot original = slot;
-    Reach reach = Reach::unknown;
+StatusCoverage capture_in_process(ProcessSpec& slot, const ProcessSettings& settings, const std::string& workdir) {
+    const ProcessSpec original = slot;
+    StatusCoverage reach = StatusCoverage::unknown;
     try {
-        const SlotCapture plain(original, settings);
+        const StatusCapture plain(original, settings);
         slot = plain.edited();
-        reach = plain.reach();
+        reach = plain.coverage();
         if (const auto sourced =
                 workdir.empty() ? std::nullopt : plain.with_sourced_files(workdir)) {
-            Slot edited = SlotCapture(*sourced, settings).edited();
+            ProcessSpec edited = StatusCapture(*sourced, settings).edited();
             if (edited != *sourced && fits_into_argument(edited)) {
                 slot = std::move(edited);
             }
@@ -209,30 +209,30 @@ Reach capture_in(Slot& slot, const SlotSettings& settings, const std::string& wo
 } // namespace
 
 bool capture_exit_status(const JobFormat& format, const CaptureSettings& settings, Json& job) {
-    const std::vector<Slot> original = format.slots(job);
+    const std::vector<ProcessSpec> original = format.processes(job);
     // SageMaker takes only short commands, so there the additions may have to be brief.
     for (const bool brief : {false, true}) {
-        std::vector<Slot> slots = original;
-        std::vector<Reach> reaches;
-        for (Slot& slot : slots) {
-            if (slot.main) {
-                const SlotSettings own{
+        std::vector<ProcessSpec> slots = original;
+        std::vector<StatusCoverage> reaches;
+        for (ProcessSpec& slot : slots) {
+            if (slot.is_main) {
+                const ProcessSettings own{
                     &settings,
                     settings.base_job != nullptr
                         ? templated_commands(format, *settings.base_job, slot.label)
                         : Strings(),
                     brief};
                 // Only a local job has a folder whose files ztune can read.
-                reaches.push_back(capture_in(slot, own, job["workdir"].text()));
+                reaches.push_back(capture_in_process(slot, own, job["workdir"].text()));
             }
         }
-        const bool known = has(reaches, Reach::known) && !has(reaches, Reach::unknown);
+        const bool known = has(reaches, StatusCoverage::known) && !has(reaches, StatusCoverage::unknown);
         if (slots == original) {
             return known;
         }
         try {
             Json edited = job;
-            format.store(slots, edited);
+            format.set_processes(slots, edited);
             if (settings.check) {
                 settings.check(edited);
             }

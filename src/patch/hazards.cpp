@@ -13,19 +13,19 @@ namespace {
 using shell::Invocation;
 
 /// After a program, these neither wait for it nor show what it wrote.
-constexpr std::string_view idle_commands = "echo printf date disown true : exit cd ls set export";
+constexpr std::string_view inert_commands = "echo printf date disown true : exit cd ls set export";
 
 bool is_in_background(const Invocation& command) {
     return std::ranges::any_of(command.path,
-                               [](const shell::Frame& frame) { return frame.node->background; });
+                               [](const shell::PathStep& frame) { return frame.node->background; });
 }
 
-bool is_idle(const Invocation& command) {
-    return listed(command.fields[0].text, idle_commands) || is_in_background(command);
+bool ignores_program(const Invocation& command) {
+    return in_word_list(command.fields[0].text, inert_commands) || is_in_background(command);
 }
 
 /// Whether the command prints something that is known only when it runs, such as a time.
-bool prints_a_result(const Invocation& command) {
+bool prints_dynamic_text(const Invocation& command) {
     return std::ranges::any_of(command.fields, [](const shell::Field& field) {
         return contains(field.text, std::string(1, shell::unknown_text)) &&
                shell::unknown_expansion(field) != "$!";
@@ -33,7 +33,7 @@ bool prints_a_result(const Invocation& command) {
 }
 
 /// Whether both of the command's output streams go to files.
-bool prints_nothing(const Invocation& command) {
+bool redirects_all_output(const Invocation& command) {
     const std::string after = valid_utf8(shell::text_after(command));
     const std::string file =
         R"( *+(?![&>(]|["']?/dev/(?!null)|["']?/proc/|["']?\$\{?\w+\}?["']?(?:\s|$))[^\s;&|]+)";
@@ -51,11 +51,11 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
     // A trap can wait for the program, or print its output.
     const bool has_trap = std::ranges::any_of(
         trace.invocations, [](const Invocation& one) { return one.fields[0].text == "trap"; });
-    if (has_trap || command.captured || !std::ranges::all_of(later, is_idle)) {
+    if (has_trap || command.in_substitution || !std::ranges::all_of(later, ignores_program)) {
         return;
     }
     const bool has_other_work = std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
-        return one.layout.rank == shell::Rank::trainer && !one.followed && !is_in_background(one);
+        return one.layout.kind == shell::ProgramKind::trainer && !one.starts_shell && !is_in_background(one);
     });
     if (is_in_background(command) && !has_other_work) {
         fail("{} runs in the background and nothing waits for it, so a trial would end before it "
@@ -65,10 +65,10 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
     const bool has_follower = std::ranges::any_of(trace.invocations, is_in_background);
     const bool is_only_program =
         std::ranges::none_of(trace.invocations, [&](const Invocation& one) {
-            return one.id != command.id && !one.followed && one.layout.rank != shell::Rank::utility;
+            return one.id != command.id && !one.starts_shell && one.layout.kind != shell::ProgramKind::utility;
         });
-    if (reads_log && is_only_program && !has_follower && prints_nothing(command) &&
-        std::ranges::none_of(later, prints_a_result)) {
+    if (reads_log && is_only_program && !has_follower && redirects_all_output(command) &&
+        std::ranges::none_of(later, prints_dynamic_text)) {
         fail("all output of {} goes to a file, but ztune reads only what a job prints; take the "
              "redirection away, or write '2>&1 | tee FILE'",
              program);
@@ -77,16 +77,16 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
 
 } // namespace
 
-void check_for_lost_output(const std::vector<Slot>& slots, bool reads_log) {
-    for (const Slot& slot : slots) {
+void check_for_lost_output(const std::vector<ProcessSpec>& slots, bool reads_log) {
+    for (const ProcessSpec& slot : slots) {
         shell::Trace trace;
         try {
-            trace = slot.main ? shell::trace_slot(slot) : shell::Trace();
+            trace = slot.is_main ? shell::trace_process(slot) : shell::Trace();
         } catch (const Error&) {
             continue; // a script that cannot be followed shows nothing
         }
         for (const Invocation& one : trace.invocations) {
-            if (one.layout.rank != shell::Rank::trainer || one.followed || one.captured) {
+            if (one.layout.kind != shell::ProgramKind::trainer || one.starts_shell || one.in_substitution) {
                 continue;
             }
             check_last_program(trace, one, reads_log);

@@ -12,16 +12,16 @@ namespace {
 
 using shell::Editor;
 using shell::Field;
-using shell::Layout;
+using shell::CommandLayout;
 
-bool is_hydra(std::string_view option) {
+bool is_hydra_key(std::string_view option) {
     return !option.starts_with('-');
 }
 
 /// Where the value starts in a word that is this option with its value attached.
-std::optional<std::size_t> attached_value(std::string_view word, std::string_view option) {
+std::optional<std::size_t> attached_offset(std::string_view word, std::string_view option) {
     // Hydra adds a key with `+key=` or `++key=`.
-    const std::size_t start = is_hydra(option) && !option.starts_with('+')
+    const std::size_t start = is_hydra_key(option) && !option.starts_with('+')
                                   ? std::min(word.find_first_not_of('+'), word.size())
                                   : 0;
     if (!word.substr(start).starts_with(option)) {
@@ -31,12 +31,12 @@ std::optional<std::size_t> attached_value(std::string_view word, std::string_vie
     if (word.substr(end).starts_with('=')) {
         return end + 1;
     }
-    const bool short_option = option.size() == 2 && !is_hydra(option);
+    const bool short_option = option.size() == 2 && !is_hydra_key(option);
     return short_option && is_digits(word.substr(end)) ? std::optional(end) : std::nullopt;
 }
 
 bool is_occurrence(std::string_view word, std::string_view option) {
-    return (!is_hydra(option) && word == option) || attached_value(word, option);
+    return (!is_hydra_key(option) && word == option) || attached_offset(word, option);
 }
 
 /// Launchers take `--nproc-per-node` and `--nproc_per_node` alike.
@@ -52,7 +52,7 @@ std::string lookup_key(std::string_view word) {
 }
 
 /// `flag` in the style of `old`, if that is a boolean.
-std::optional<std::string> spelled_like(const std::string& old, bool flag) {
+std::optional<std::string> format_bool_like(const std::string& old, bool flag) {
     constexpr std::array<std::pair<std::string_view, std::string_view>, 6> styles{
         {{"true", "false"}, {"1", "0"}, {"yes", "no"}, {"on", "off"}, {"t", "f"}, {"y", "n"}}};
     for (const auto& [yes, no] : styles) {
@@ -69,8 +69,8 @@ std::optional<std::string> spelled_like(const std::string& old, bool flag) {
 
 } // namespace
 
-bool holds_option(const shell::Fields& fields, const std::string& option) {
-    return OptionIndex(fields).holds(option);
+bool contains_option(const shell::Fields& fields, const std::string& option) {
+    return OptionIndex(fields).has_option(option);
 }
 
 OptionIndex::OptionIndex(const shell::Fields& fields) : fields_(&fields) {
@@ -84,18 +84,18 @@ std::span<const std::size_t> OptionIndex::candidates(std::string_view option) co
     return found != positions_.end() ? found->second : std::span<const std::size_t>();
 }
 
-bool OptionIndex::holds(const std::string& option) const {
+bool OptionIndex::has_option(const std::string& option) const {
     return std::ranges::any_of(candidates(option), [&](std::size_t at) {
         return is_occurrence(with_dashes((*fields_)[at].text), with_dashes(option));
     });
 }
 
 OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
-                           Readers readers, Editor& editor, Strings& warnings)
+                           ArgParsers readers, Editor& editor, Strings& warnings)
     : command_(&command), fields_(&command.fields), editor_(&editor), warnings_(&warnings),
-      readers_(readers), named_(find_program(command.fields, program)), index_(command.fields) {}
+      parsers_(readers), program_field_(find_program(command.fields, program)), index_(command.fields) {}
 
-OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) const {
+OptionEditor::Occurrences OptionEditor::find_in_program(const std::string& option) const {
     Occurrences found;
     Occurrences respelled;
     for (const std::size_t at : index_.candidates(option)) {
@@ -104,37 +104,37 @@ OptionEditor::Occurrences OptionEditor::in_program(const std::string& option) co
         }
         const std::string& word = (*fields_)[at].text;
         if (is_occurrence(word, option)) {
-            found.push_back({at, attached_value(word, option), fields_->size()});
+            found.push_back({at, attached_offset(word, option), fields_->size()});
         } else if (option.starts_with("--") &&
                    is_occurrence(with_dashes(word), with_dashes(option))) {
             respelled.push_back(
-                {at, attached_value(with_dashes(word), with_dashes(option)), fields_->size()});
+                {at, attached_offset(with_dashes(word), with_dashes(option)), fields_->size()});
         }
     }
     return found.empty() ? respelled : found;
 }
 
-OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option,
+OptionEditor::Occurrences OptionEditor::find_in_launchers(const std::string& option,
                                                      bool wrappers_too) const {
-    std::vector<shell::Stage> stages = command_->layout.stages;
-    if (named_ && *named_ > command_->layout.program) {
-        stages.push_back({"", command_->layout.program + 1, *named_, true, false});
+    std::vector<shell::Prefix> stages = command_->layout.prefixes;
+    if (program_field_ && *program_field_ > command_->layout.program) {
+        stages.push_back({"", command_->layout.program + 1, *program_field_, true, false});
     }
     // Launchers first, then wrappers: `-n` is mpirun's before it is nice's.
-    std::ranges::stable_partition(stages, &shell::Stage::launcher);
+    std::ranges::stable_partition(stages, &shell::Prefix::launcher);
     // A container's short options never stand in for those of a launcher: `srun -c`, `exec -c`.
-    if (!option.starts_with("--") && std::ranges::any_of(stages, &shell::Stage::launcher)) {
-        std::erase_if(stages, [](const shell::Stage& stage) { return stage.container; });
+    if (!option.starts_with("--") && std::ranges::any_of(stages, &shell::Prefix::launcher)) {
+        std::erase_if(stages, [](const shell::Prefix& stage) { return stage.container; });
     }
     Occurrences found;
-    for (const shell::Stage& stage : stages) {
+    for (const shell::Prefix& stage : stages) {
         if (!stage.launcher && (!found.empty() || !wrappers_too)) {
             break;
         }
         for (std::size_t at = stage.begin; at < stage.end; ++at) {
             const std::string word = with_dashes((*fields_)[at].text);
             if (is_occurrence(word, with_dashes(option))) {
-                found.push_back({at, attached_value(word, with_dashes(option)), stage.end});
+                found.push_back({at, attached_offset(word, with_dashes(option)), stage.end});
             }
         }
     }
@@ -142,9 +142,9 @@ OptionEditor::Occurrences OptionEditor::in_launchers(const std::string& option,
 }
 
 /// Short options are too easily shared (`python -m`, `mpirun -n`) to be looked for further out.
-OptionEditor::Occurrences OptionEditor::anywhere(const std::string& option) const {
-    const Occurrences found = in_program(option);
-    return found.empty() && option.starts_with("--") ? in_launchers(option, false) : found;
+OptionEditor::Occurrences OptionEditor::find_anywhere(const std::string& option) const {
+    const Occurrences found = find_in_program(option);
+    return found.empty() && option.starts_with("--") ? find_in_launchers(option, false) : found;
 }
 
 std::size_t OptionEditor::count_values(const Occurrence& found, bool several) const {
@@ -156,7 +156,7 @@ std::size_t OptionEditor::count_values(const Occurrence& found, bool several) co
         const bool like_first =
             is_number(first) ? is_number(next)
                              : several && contains(first.text, "=") == contains(next.text, "=");
-        if (shell::is_option(next.text) || next.several || (&next != &first && !like_first)) {
+        if (shell::is_option(next.text) || next.variadic || (&next != &first && !like_first)) {
             break;
         }
     }
@@ -169,7 +169,7 @@ void OptionEditor::erase(const Occurrence& found, std::size_t values) {
     }
 }
 
-void OptionEditor::check_rest(const Occurrence& found, std::size_t values) {
+void OptionEditor::check_extra_values(const Occurrence& found, std::size_t values) {
     const std::size_t all = count_values(found, true);
     if (values < count_values(found, false)) {
         fail("{0} is followed by several numbers, and the rule gives one value; list them all, as "
@@ -188,24 +188,24 @@ void OptionEditor::check_rest(const Occurrence& found, std::size_t values) {
 void OptionEditor::require_visible(const std::string& option) const {
     for (const Field& field : *fields_) {
         const std::string written = shell::unknown_expansion(field);
-        if (!is_hydra(option) && has(split(written, " \t\n\"'`(){};+="), option)) {
+        if (!is_hydra_key(option) && has(split(written, " \t\n\"'`(){};+="), option)) {
             fail("cannot drop {} from inside '{}'; write the option out in the command", option,
                  excerpt(written));
         }
     }
 }
 
-void OptionEditor::overwrite_switch(const Occurrence& found, const Setting& setting) {
+void OptionEditor::overwrite_switch(const Occurrence& found, const OptionSetting& setting) {
     const bool flag = setting.values[0].truthy();
     const Field& option = (*fields_)[found.at];
     if (found.offset) {
-        const auto text = spelled_like(option.text.substr(*found.offset), flag);
+        const auto text = format_bool_like(option.text.substr(*found.offset), flag);
         editor_->replace(option, text.value_or(setting.values[0].text()), *found.offset);
         return;
     }
     if (count_values(found, false) > 0) {
         const Field& next = (*fields_)[found.at + 1];
-        if (const auto text = spelled_like(next.text, flag)) {
+        if (const auto text = format_bool_like(next.text, flag)) {
             editor_->replace(next, *text);
             return;
         }
@@ -220,24 +220,24 @@ void OptionEditor::overwrite_switch(const Occurrence& found, const Setting& sett
     }
 }
 
-bool OptionEditor::overwrite_values(const Occurrence& found, const Setting& setting) {
+bool OptionEditor::overwrite_values(const Occurrence& found, const OptionSetting& setting) {
     const Field& option = (*fields_)[found.at];
-    const std::size_t run = count_values(found, setting.list);
+    const std::size_t run = count_values(found, setting.is_list);
     const std::string single = run == 1 ? (*fields_)[found.at + 1].text : "";
-    Strings texts = texts_of(setting, found.offset ? option.text.substr(*found.offset) : single);
+    Strings texts = format_values(setting, found.offset ? option.text.substr(*found.offset) : single);
     const bool drops = texts.empty();
-    const std::size_t old = setting.list || drops ? run : std::min<std::size_t>(run, 1);
-    check_rest(found, old);
+    const std::size_t old = setting.is_list || drops ? run : std::min<std::size_t>(run, 1);
+    check_extra_values(found, old);
     const Field& last = (*fields_)[found.at + std::min(old, texts.size())];
     if (found.offset && !drops && contains(option.text, ",")) {
         texts = {join(texts, ",")};
     }
-    const bool fits = Editor::fits(last, texts) &&
-                      (!must_attach(setting, texts) || Editor::fits(option, texts)) &&
-                      Editor::fits((*fields_)[found.at + std::min<std::size_t>(old, 1)], texts);
+    const bool fits = Editor::can_hold(last, texts) &&
+                      (!must_attach(setting, texts) || Editor::can_hold(option, texts)) &&
+                      Editor::can_hold((*fields_)[found.at + std::min<std::size_t>(old, 1)], texts);
     if (drops || !fits || (found.offset && texts.size() > 1)) {
         erase(found, old);
-        return drops && !setting.list_value;
+        return drops && !setting.is_list_value;
     }
     if (!found.offset && must_attach(setting, texts)) {
         editor_->replace(option, "=" + texts[0], option.text.size());
@@ -262,7 +262,7 @@ bool OptionEditor::overwrite_values(const Occurrence& found, const Setting& sett
     return true;
 }
 
-bool OptionEditor::overwrite(const Occurrences& found, const Setting& setting) {
+bool OptionEditor::overwrite(const Occurrences& found, const OptionSetting& setting) {
     bool placed = !found.empty();
     for (const Occurrence& occurrence : found) {
         if (setting.is_switch()) {
@@ -274,8 +274,8 @@ bool OptionEditor::overwrite(const Occurrences& found, const Setting& setting) {
     return placed;
 }
 
-void OptionEditor::set(const Setting& setting) {
-    const Occurrences found = anywhere(setting.option);
+void OptionEditor::set(const OptionSetting& setting) {
+    const Occurrences found = find_anywhere(setting.option);
     if (!found.empty() && found[0].at < command_->layout.program) {
         set_for_launcher(setting);
     } else if (!overwrite(found, setting)) {
@@ -294,20 +294,20 @@ const Field& OptionEditor::options_end() const {
                              std::none_of(dashes + 1, fields_->end(), [](const Field& field) {
                                  return shell::is_option(field.text);
                              });
-    return plain_words ? *(dashes - 1) : command_->last;
+    return plain_words ? *(dashes - 1) : command_->last_word;
 }
 
 const Field& OptionEditor::launcher_end(const std::string& option) const {
-    const std::vector<shell::Stage>& stages = command_->layout.stages;
+    const std::vector<shell::Prefix>& stages = command_->layout.prefixes;
     const auto launcher =
-        std::ranges::find_if(stages.rbegin(), stages.rend(), &shell::Stage::launcher);
+        std::ranges::find_if(stages.rbegin(), stages.rend(), &shell::Prefix::launcher);
     if (launcher != stages.rend()) {
         const bool module = launcher->end > launcher->begin &&
                             one_of((*fields_)[launcher->end - 1].text, {"-m", "--module"});
         return (*fields_)[launcher->end - (module ? 2 : 1)];
     }
-    if (named_ && *named_ > command_->layout.program) {
-        return (*fields_)[*named_ - 1];
+    if (program_field_ && *program_field_ > command_->layout.program) {
+        return (*fields_)[*program_field_ - 1];
     }
     if (stages.empty() || (stages.back().python && option.starts_with("--"))) {
         fail("'{}' has no launcher to take {}; put the program's own options under "
@@ -317,16 +317,16 @@ const Field& OptionEditor::launcher_end(const std::string& option) const {
     return (*fields_)[stages.back().end - 1];
 }
 
-void OptionEditor::set_for_launcher(const Setting& setting) {
-    if (!overwrite(in_launchers(setting.option, true), setting)) {
+void OptionEditor::set_for_launcher(const OptionSetting& setting) {
+    if (!overwrite(find_in_launchers(setting.option, true), setting)) {
         editor_->insert_after(launcher_end(setting.option), new_words(setting));
     }
 }
 
 bool OptionEditor::remove(const std::string& option) {
-    const Occurrences found = anywhere(option);
+    const Occurrences found = find_anywhere(option);
     for (const Occurrence& occurrence : found) {
-        check_rest(occurrence, count_values(occurrence, false));
+        check_extra_values(occurrence, count_values(occurrence, false));
         erase(occurrence, count_values(occurrence, false));
     }
     require_visible(option);
@@ -334,17 +334,17 @@ bool OptionEditor::remove(const std::string& option) {
 }
 
 void OptionEditor::append(const Strings& words) {
-    add(words, command_->last);
+    add(words, command_->last_word);
 }
 
 void OptionEditor::add(const Strings& words, const Field& after) {
     if (words.empty()) {
         return;
     }
-    const Layout& layout = command_->layout;
+    const CommandLayout& layout = command_->layout;
     const Field& program = (*fields_)[layout.program];
     const std::string shown = join(words, " ");
-    if (layout.runs == Layout::Runs::script_file && (!named_ || *named_ < layout.program)) {
+    if (layout.runs == CommandLayout::Runs::script_file && (!program_field_ || *program_field_ < layout.program)) {
         fail("'{}' would follow the script file in '{}', which may ignore it; if the script "
              "passes its arguments on, say so with 'program: {}' under patch.command",
              shown, describe(*command_), base_name(program.text));
@@ -353,9 +353,9 @@ void OptionEditor::add(const Strings& words, const Field& after) {
         !layout.containers.empty() && layout.containers.back().command == layout.program + 1;
     const bool unread = !image && layout.program + 1 == fields_->size() &&
                         shell::is_unknown(program.text) &&
-                        (layout.stages.empty() || !layout.stages.back().python);
+                        (layout.prefixes.empty() || !layout.prefixes.back().python);
     if (unread ||
-        (layout.runs != Layout::Runs::program && layout.runs != Layout::Runs::script_file)) {
+        (layout.runs != CommandLayout::Runs::program && layout.runs != CommandLayout::Runs::script_file)) {
         fail("'{}' would not reach a program after '{}', where what runs cannot be read; write "
              "the command out, or pass the value in patch.env",
              shown, describe(*command_));

@@ -8,22 +8,22 @@
 namespace ztune {
 
 /// What a rule asks an option to be. No values leave it out.
-struct Setting {
+struct OptionSetting {
     std::string option;
     std::vector<Value> values;
-    bool list = false;
+    bool is_list = false;
     /// The values are the items of one list that a template gave. If there are none, the option
     /// stays.
-    bool list_value = false;
+    bool is_list_value = false;
 
     /// Whether it is written `key=value`, with no dash.
     [[nodiscard]] bool is_key() const { return !option.starts_with('-'); }
     [[nodiscard]] bool is_switch() const {
-        return !list && values.size() == 1 && values[0].is_boolean();
+        return !is_list && values.size() == 1 && values[0].is_boolean();
     }
 };
 
-bool holds_option(const shell::Fields& fields, const std::string& option);
+bool contains_option(const shell::Fields& fields, const std::string& option);
 
 /// Finds the fields that could be an option without looking at all of them.
 class OptionIndex {
@@ -33,7 +33,7 @@ public:
 
     /// The positions of the option's occurrences in any spelling, and perhaps of other fields.
     [[nodiscard]] std::span<const std::size_t> candidates(std::string_view option) const;
-    [[nodiscard]] bool holds(const std::string& option) const;
+    [[nodiscard]] bool has_option(const std::string& option) const;
 
 private:
     const shell::Fields* fields_;
@@ -44,11 +44,11 @@ private:
 class OptionEditor {
 public:
     /// `program` is the rules' own, or empty.
-    OptionEditor(const shell::Invocation& command, const std::string& program, Readers readers,
+    OptionEditor(const shell::Invocation& command, const std::string& program, ArgParsers readers,
                  shell::Editor& editor, Strings& warnings);
 
-    void set(const Setting& setting);
-    void set_for_launcher(const Setting& setting);
+    void set(const OptionSetting& setting);
+    void set_for_launcher(const OptionSetting& setting);
     /// False where the option is not there.
     bool remove(const std::string& option);
     void append(const Strings& words);
@@ -64,28 +64,28 @@ private:
     };
     using Occurrences = std::vector<Occurrence>;
 
-    [[nodiscard]] Occurrences in_program(const std::string& option) const;
-    [[nodiscard]] Occurrences in_launchers(const std::string& option, bool wrappers_too) const;
-    [[nodiscard]] Occurrences anywhere(const std::string& option) const;
+    [[nodiscard]] Occurrences find_in_program(const std::string& option) const;
+    [[nodiscard]] Occurrences find_in_launchers(const std::string& option, bool wrappers_too) const;
+    [[nodiscard]] Occurrences find_anywhere(const std::string& option) const;
     [[nodiscard]] std::size_t count_values(const Occurrence& found, bool several) const;
     [[nodiscard]] const shell::Field& launcher_end(const std::string& option) const;
 
     // In options_spelling.cpp.
     /// The values as the program will accept them, in the style of the `old` value if there is one.
-    [[nodiscard]] Strings texts_of(const Setting& setting, std::string_view old = {}) const;
+    [[nodiscard]] Strings format_values(const OptionSetting& setting, std::string_view old = {}) const;
     /// Whether the option and its texts must be one word, with `=` between them.
-    [[nodiscard]] bool must_attach(const Setting& setting, const Strings& texts) const;
+    [[nodiscard]] bool must_attach(const OptionSetting& setting, const Strings& texts) const;
     /// The words for an option that the command lacks.
-    [[nodiscard]] Strings new_words(const Setting& setting) const;
+    [[nodiscard]] Strings new_words(const OptionSetting& setting) const;
 
     /// False where the setting still has to be added.
-    bool overwrite(const Occurrences& found, const Setting& setting);
-    bool overwrite_values(const Occurrence& found, const Setting& setting);
-    void overwrite_switch(const Occurrence& found, const Setting& setting);
+    bool overwrite(const Occurrences& found, const OptionSetting& setting);
+    bool overwrite_values(const Occurrence& found, const OptionSetting& setting);
+    void overwrite_switch(const Occurrence& found, const OptionSetting& setting);
     void erase(const Occurrence& found, std::size_t values);
     /// Where a word that stays could be another of the option's values, it throws `Error` for a
     /// number and warns of text.
-    void check_rest(const Occurrence& found, std::size_t values);
+    void check_extra_values(const Occurrence& found, std::size_t values);
     /// After which field a new option goes.
     [[nodiscard]] const shell::Field& options_end() const;
     /// Throws `Error` if the option may come out of an expansion that is not followed.
@@ -96,9 +96,9 @@ private:
     const shell::Fields* fields_;
     shell::Editor* editor_;
     Strings* warnings_;
-    Readers readers_;
+    ArgParsers parsers_;
     /// The field that `program` names.
-    std::optional<std::size_t> named_;
+    std::optional<std::size_t> program_field_;
     OptionIndex index_;
 };
 

@@ -5,32 +5,32 @@
 
 namespace ztune {
 
-Strings OptionEditor::texts_of(const Setting& setting, std::string_view old) const {
+Strings OptionEditor::format_values(const OptionSetting& setting, std::string_view old) const {
     const bool key = setting.is_key();
     // A program that accepts an old value which Hydra would reject is not Hydra.
     const bool hydra =
-        key && readers_.hydra && (contains(old, {&shell::unknown_text, 1}) || is_hydra_value(old));
+        key && parsers_.hydra && (contains(old, {&shell::unknown_text, 1}) || is_hydra_value(old));
     Strings texts;
     for (const Value& value : setting.values) {
         if (hydra) {
-            texts.push_back(setting.list ? hydra_item(value) : hydra_text(value.text()));
+            texts.push_back(setting.is_list ? format_hydra_item(value) : format_hydra_value(value.text()));
         } else {
             texts.push_back(key ? value.text() : without_negative_exponent(value.text()));
         }
     }
-    if (setting.list_value && old.starts_with('[') && !hydra) {
-        return {Value::of_list(setting.values).text()};
+    if (setting.is_list_value && old.starts_with('[') && !hydra) {
+        return {Value::from_list(setting.values).text()};
     }
-    if (setting.list_value && contains(old, ",") && !old.starts_with('[') && !hydra) {
+    if (setting.is_list_value && contains(old, ",") && !old.starts_with('[') && !hydra) {
         return {old.starts_with('(') ? "(" + join(texts, ",") + ")" : join(texts, ",")};
     }
-    return key && setting.list ? Strings{"[" + join(texts, ",") + "]"} : texts;
+    return key && setting.is_list ? Strings{"[" + join(texts, ",") + "]"} : texts;
 }
 
-bool OptionEditor::must_attach(const Setting& setting, const Strings& texts) const {
+bool OptionEditor::must_attach(const OptionSetting& setting, const Strings& texts) const {
     const auto dashed = std::ranges::find_if(texts, looks_like_option);
-    if (!readers_.argparse || setting.is_key() || dashed == texts.end() ||
-        (setting.list && !setting.list_value)) {
+    if (!parsers_.argparse || setting.is_key() || dashed == texts.end() ||
+        (setting.is_list && !setting.is_list_value)) {
         return false;
     }
     if (texts.size() > 1) {
@@ -41,9 +41,9 @@ bool OptionEditor::must_attach(const Setting& setting, const Strings& texts) con
     return true;
 }
 
-Strings OptionEditor::new_words(const Setting& setting) const {
-    Strings words = texts_of(setting);
-    if (words.empty() && !setting.list_value) {
+Strings OptionEditor::new_words(const OptionSetting& setting) const {
+    Strings words = format_values(setting);
+    if (words.empty() && !setting.is_list_value) {
         return {};
     }
     if (setting.is_key() || must_attach(setting, words)) {

@@ -12,13 +12,13 @@ namespace ztune {
 namespace {
 
 using shell::Field;
-using shell::Place;
+using shell::SourceRange;
 
 constexpr char placeholder_end = '\x03';
 
-bool has_placeholders(const Slot& slot) {
+bool has_placeholders(const ProcessSpec& slot) {
     std::string text = join(slot.command, "") + join(slot.args, "");
-    for (const Slot::Variable& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         text += variable.text.value_or("");
     }
     return text.find(shell::placeholder_start) != std::string::npos;
@@ -26,34 +26,34 @@ bool has_placeholders(const Slot& slot) {
 
 /// Whether a placeholder of this length is all that some variable holds. How the script then uses
 /// that variable is the script's own business.
-bool fills_a_variable(const shell::Cell& first, std::size_t length) {
-    for (const shell::Use* use = first.use; use != nullptr; use = use->inner) {
+bool is_entire_variable(const shell::SourceChar& first, std::size_t length) {
+    for (const shell::VariableUse* use = first.use; use != nullptr; use = use->inner) {
         if (use->length == length) {
             return true;
         }
     }
-    const shell::Source* const outer = first.place.source;
+    const shell::SourceText* const outer = first.range.source;
     return outer != nullptr && outer->depth > 0 &&
-           fills_a_variable(outer->cells[first.place.begin], length);
+           is_entire_variable(outer->chars[first.range.begin], length);
 }
 
 /// The one of the slot's own strings that a place lies in, and the offset there.
-std::pair<std::size_t, std::size_t> origin(Place place) {
+std::pair<std::size_t, std::size_t> root_offset(SourceRange place) {
     while (place.source->depth > 0) {
-        place = place.source->cells[place.begin].place;
+        place = place.source->chars[place.begin].range;
     }
-    return {place.source->root, place.begin};
+    return {place.source->root_index, place.begin};
 }
 
 /// What a `NAME=value` word writes after its `=`, without any quotes.
 std::string assigned_text(const Field& word) {
     const std::string text =
-        word.place.source->text.substr(word.place.begin, word.place.end - word.place.begin);
+        word.range.source->text.substr(word.range.begin, word.range.end - word.range.begin);
     return join(split(text.substr(text.find('=') + 1), "'\""), "");
 }
 
 /// Whether it is of the form `NAME=${NAME:-1}`, and so keeps a value that the variable has.
-bool only_gives_a_default(const shell::Assignment& one) {
+bool is_default_assignment(const shell::Assignment& one) {
     const std::string text = one.word ? assigned_text(*one.word) : "";
     return text.ends_with('}') &&
            (text.starts_with("${" + one.name + ":-") || text.starts_with("${" + one.name + "-"));
@@ -67,7 +67,7 @@ Json Placeholders::insert(const Json& document, const Scope& scope) {
             if (contains(document.text(), "'" + value.text() + "' if") ||
                 contains(document.text(), "else '" + value.text() + "'") ||
                 contains(document.text(), '"' + value.text() + '"')) {
-                written_out_.insert(values_.size());
+                literals_.insert(values_.size());
             }
             values_.push_back(value);
             return fmt::format("{}{}{}", shell::placeholder_start, values_.size() - 1,
@@ -108,29 +108,29 @@ bool Placeholders::is_null(const Json& text) const {
     return text.is_string() && has_null(text.text());
 }
 
-void Placeholders::drop_nulls(Slot& slot) const {
-    for (Slot::Variable& variable : slot.env) {
+void Placeholders::drop_nulls(ProcessSpec& slot) const {
+    for (ProcessSpec::EnvVar& variable : slot.env) {
         variable.removed = variable.removed || has_null(variable.text.value_or(""));
     }
-    const shell::Trace trace = shell::trace_slot(slot);
+    const shell::Trace trace = shell::trace_process(slot);
     shell::Editor editor;
     for (const shell::Invocation& invocation : trace.invocations) {
         const shell::Fields& fields = invocation.fields;
         for (std::size_t i = 1;
-             i < (invocation.followed ? invocation.layout.program : fields.size()); ++i) {
+             i < (invocation.starts_shell ? invocation.layout.program : fields.size()); ++i) {
             if (!has_null(fields[i].text)) {
                 continue;
             }
             const std::string& before = fields[i - 1].text;
             if (shell::is_option(before) && !contains(before, "=") &&
                 !shell::is_option(fields[i].text) &&
-                invocation.layout.rank != shell::Rank::utility) {
+                invocation.layout.kind != shell::ProgramKind::utility) {
                 fail("a template after {0} is null or absent, which could leave {0} without its "
                      "value; "
                      "set the option under patch.command.set, where null leaves it out",
                      before);
             }
-            if (invocation.layout.rank != shell::Rank::utility || !slot.script) {
+            if (invocation.layout.kind != shell::ProgramKind::utility || !slot.is_script) {
                 editor.erase(fields[i], true);
             }
         }
@@ -138,7 +138,7 @@ void Placeholders::drop_nulls(Slot& slot) const {
     editor.apply(slot);
 }
 
-std::string Placeholders::filled(std::string_view text) const {
+std::string Placeholders::substitute(std::string_view text) const {
     std::string result;
     std::size_t at = 0;
     for (auto match = find(text); match; match = find(text, at)) {
@@ -148,56 +148,56 @@ std::string Placeholders::filled(std::string_view text) const {
     return result.append(text, at);
 }
 
-std::vector<std::pair<std::string, std::string>> Placeholders::variables(const Slot& slot) const {
+std::vector<std::pair<std::string, std::string>> Placeholders::templated_env(const ProcessSpec& slot) const {
     std::vector<std::pair<std::string, std::string>> found;
-    if (!has_placeholders(slot) || !may_hold_variables_back(slot)) {
+    if (!has_placeholders(slot) || !may_drop_variables(slot)) {
         return found;
     }
-    const shell::Trace trace = shell::trace_slot(slot);
+    const shell::Trace trace = shell::trace_process(slot);
     const auto add = [&](const std::string& name, const std::string& text,
                          const shell::Assignment* origin) {
         // The value of a variable that the script goes on to change is not known.
         const auto changes_it = [&](const shell::Assignment& one) {
-            return one.name == name && &one != origin && !only_gives_a_default(one);
+            return one.name == name && &one != origin && !is_default_assignment(one);
         };
         if (find(text) && !has_null(text) && !contains_any(text, "$`'\"\\") &&
             std::ranges::none_of(trace.assignments, changes_it)) {
-            found.emplace_back(name, filled(text));
+            found.emplace_back(name, substitute(text));
         }
     };
-    for (const Slot::Variable& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         add(variable.name, variable.text.value_or(""), nullptr);
     }
     for (const shell::Assignment& one : trace.assignments) {
         if (one.word &&
-            (!one.command || contains(one.word->place.source->text, "export " + one.name))) {
+            (!one.command || contains(one.word->range.source->text, "export " + one.name))) {
             add(one.name, assigned_text(*one.word), &one);
         }
     }
     return found;
 }
 
-void Placeholders::fill(Slot& slot) {
+void Placeholders::fill(ProcessSpec& slot) {
     if (!has_placeholders(slot)) {
         return;
     }
     if (std::ranges::any_of(values_, &Value::is_null)) {
         drop_nulls(slot);
     }
-    respell(slot);
-    const shell::Trace trace = shell::trace_slot(slot);
+    format_args(slot);
+    const shell::Trace trace = shell::trace_process(slot);
 
     // A placeholder is quoted for the innermost script that reads it.
-    std::map<std::pair<std::size_t, std::size_t>, std::pair<Place, const Value*>> innermost;
-    for (Place place : trace.arena->placeholders) {
+    std::map<std::pair<std::size_t, std::size_t>, std::pair<SourceRange, const Value*>> innermost;
+    for (SourceRange place : trace.arena->placeholders) {
         const auto match = find(place.source->text, place.begin);
         if (!match || match->begin != place.begin ||
             (place.source->depth > 0 &&
-             fills_a_variable(place.source->cells[place.begin], match->end - match->begin))) {
+             is_entire_variable(place.source->chars[place.begin], match->end - match->begin))) {
             continue;
         }
         place.end = match->end;
-        auto& [chosen, value] = innermost[origin(place)];
+        auto& [chosen, value] = innermost[root_offset(place)];
         if (value == nullptr || place.source->depth > chosen.source->depth) {
             chosen = place;
             value = &values_[match->index];
@@ -207,10 +207,10 @@ void Placeholders::fill(Slot& slot) {
         for (const Field& field : invocation.fields) {
             for (auto match = find(field.text); match; match = find(field.text, match->end)) {
                 const std::string& text = values_[match->index].text();
-                if ((field.split || field.splits_variables) &&
-                    invocation.layout.rank != shell::Rank::utility &&
+                if ((field.word_split || field.splits_variables) &&
+                    invocation.layout.kind != shell::ProgramKind::utility &&
                     !shell::survives_splitting(text) &&
-                    !fills_a_variable(field.cells[match->begin], match->end - match->begin)) {
+                    !is_entire_variable(field.chars[match->begin], match->end - match->begin)) {
                     fail("the value '{}' cannot stay one word, because the script splits the "
                          "variable that it is put in; use patch.command.set, or an array",
                          excerpt(text));
@@ -220,7 +220,7 @@ void Placeholders::fill(Slot& slot) {
     }
     shell::Editor editor;
     for (const auto& [where, filling] : innermost) {
-        editor.fill(filling.first, filling.second->is_null() ? "" : filling.second->text());
+        editor.replace_range(filling.first, filling.second->is_null() ? "" : filling.second->text());
     }
     editor.apply(slot);
 }
@@ -240,7 +240,7 @@ void Placeholders::fill(Json& document) const {
     if (match && match->begin == 0 && match->end == text.size()) {
         document = values_[match->index].to_json();
     } else if (match) {
-        document = filled(text);
+        document = substitute(text);
     }
 }
 

@@ -9,20 +9,20 @@ using shell::Field;
 
 /// Whether the field comes through a variable that may also hold something else. Replacing the
 /// field would then change what the script's other branches run.
-bool is_uncertain(const Field& field) {
-    return std::ranges::any_of(field.cells, [](const shell::Cell& cell) {
-        const shell::Use* use = cell.use;
-        while (use != nullptr && use->certain) {
+bool is_multi_valued(const Field& field) {
+    return std::ranges::any_of(field.chars, [](const shell::SourceChar& cell) {
+        const shell::VariableUse* use = cell.use;
+        while (use != nullptr && use->single_valued) {
             use = use->inner;
         }
         return use != nullptr;
     });
 }
 
-bool needs_spelling(const Value& value) {
+bool needs_formatting(const Value& value) {
     const std::string& text = value.text();
     return value.is_list() || looks_like_option(text) || without_negative_exponent(text) != text ||
-           hydra_text(text) != text;
+           format_hydra_value(text) != text;
 }
 
 void replace_with_words(const Field& field, const Strings& words, shell::Editor& editor) {
@@ -36,24 +36,24 @@ void replace_with_words(const Field& field, const Strings& words, shell::Editor&
 
 } // namespace
 
-void Placeholders::respell(Slot& slot) {
-    if (std::ranges::none_of(values_, needs_spelling)) {
+void Placeholders::format_args(ProcessSpec& slot) {
+    if (std::ranges::none_of(values_, needs_formatting)) {
         return;
     }
-    const shell::Trace trace = shell::trace_slot(slot);
+    const shell::Trace trace = shell::trace_process(slot);
     shell::Editor editor;
     for (const shell::Invocation& command : trace.invocations) {
-        if (command.followed || command.layout.rank == shell::Rank::utility) {
+        if (command.starts_shell || command.layout.kind == shell::ProgramKind::utility) {
             continue;
         }
         for (std::size_t at = command.layout.program + 1; at < command.fields.size(); ++at) {
-            respell_word(command, at, editor);
+            format_arg(command, at, editor);
         }
     }
     editor.apply(slot);
 }
 
-void Placeholders::respell_word(const shell::Invocation& command, std::size_t at,
+void Placeholders::format_arg(const shell::Invocation& command, std::size_t at,
                                 shell::Editor& editor) {
     const Field& field = command.fields[at];
     const Field& before = command.fields[at - 1];
@@ -66,12 +66,12 @@ void Placeholders::respell_word(const shell::Invocation& command, std::size_t at
     const bool whole = at_end && match->begin == 0;
     if (const std::string text = without_negative_exponent(value.text());
         whole && text != value.text()) {
-        value = Value::of_plain(text);
+        value = Value::parse_scalar(text);
     }
-    if (is_uncertain(field) || written_out_.contains(match->index)) {
+    if (is_multi_valued(field) || literals_.contains(match->index)) {
         return;
     }
-    const Readers readers = readers_of(command, workdir_);
+    const ArgParsers readers = detect_parsers(command, workdir_);
     const bool attached =
         at_end && field.text.starts_with("--") && field.text.find('=') + 1 == match->begin;
     if (value.is_list() && (whole || attached)) {
@@ -85,16 +85,16 @@ void Placeholders::respell_word(const shell::Invocation& command, std::size_t at
         editor.erase(field, true);
     } else if (const auto offset = override_value_offset(field.text, before.text);
                offset && readers.hydra) {
-        respell_override(field, *offset, editor);
+        format_override(field, *offset, editor);
     }
 }
 
-void Placeholders::respell_override(const Field& field, std::size_t offset, shell::Editor& editor) {
+void Placeholders::format_override(const Field& field, std::size_t offset, shell::Editor& editor) {
     const std::string text = field.text.substr(offset);
     const auto first = find(text);
     if (first && first->begin == 0 && first->end == text.size() &&
         values_[first->index].is_list()) {
-        editor.replace(field, hydra_item(values_[first->index]), offset);
+        editor.replace(field, format_hydra_item(values_[first->index]), offset);
         return;
     }
     // In a list or map that the command writes, a template between its marks is one item.
@@ -102,18 +102,18 @@ void Placeholders::respell_override(const Field& field, std::size_t offset, shel
     bool needs_quotes = false;
     for (auto match = first; match; match = find(text, match->end)) {
         Value& value = values_[match->index];
-        needs_quotes = needs_quotes || hydra_text(value.text()) != value.text();
+        needs_quotes = needs_quotes || format_hydra_value(value.text()) != value.text();
         const std::string_view left = trim(std::string_view(text).substr(0, match->begin));
         const std::string_view right = trim(std::string_view(text).substr(match->end));
         const bool is_item =
             nested && !right.empty() && is_any(left.back(), "[,:") && is_any(right[0], "],}");
         // Text with commas in `[${{ widths }}]` is meant as several items.
         if (is_item && (value.is_list() || !is_hydra_value("[" + value.text() + "]"))) {
-            value = Value::of_text(hydra_item(value));
+            value = Value::from_text(format_hydra_item(value));
         }
     }
     if (needs_quotes && !is_any(text[0], "[{'\"") && !has(text, shell::unknown_text)) {
-        editor.replace(field, hydra_text(filled(text)), offset);
+        editor.replace(field, format_hydra_value(substitute(text)), offset);
     }
 }
 

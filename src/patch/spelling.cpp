@@ -11,7 +11,7 @@ namespace ztune {
 namespace {
 
 /// Programs that take `key=value` and do not use Hydra.
-constexpr std::string_view plain_key_readers =
+constexpr std::string_view non_hydra_programs =
     "make gmake cmake ninja scons bazel yolo ultralytics lightgbm xgboost dd awk fio sysctl";
 
 /// The options of Hydra that take no value, so that an override may follow them.
@@ -25,12 +25,12 @@ class HydraParser {
 public:
     explicit HydraParser(std::string_view text) : rest_(text) {}
 
-    bool whole() { return element(0) && rest_.empty(); }
+    bool parse_all() { return element(0) && rest_.empty(); }
 
 private:
-    static constexpr int deepest = 50;
+    static constexpr int max_depth = 50;
 
-    bool take(char c) {
+    bool accept(char c) {
         const bool found = trim(rest_).starts_with(c);
         if (found) {
             rest_ = trim(trim(rest_).substr(1));
@@ -39,37 +39,37 @@ private:
     }
 
     bool element(int depth) {
-        if (depth > deepest || rest_.empty()) {
+        if (depth > max_depth || rest_.empty()) {
             return false;
         }
         if (is_any(rest_[0], "'\"")) {
             return quoted_text();
         }
-        if (take('[')) {
+        if (accept('[')) {
             return items(']', depth);
         }
-        if (take('{')) {
+        if (accept('{')) {
             return items('}', depth);
         }
         const std::string_view name = rest_.substr(0, rest_.find('('));
-        if (name.size() < rest_.size() && listed(name, "int float str bool")) {
+        if (name.size() < rest_.size() && in_word_list(name, "int float str bool")) {
             rest_.remove_prefix(name.size());
-            return take('(') && element(depth + 1) && take(')');
+            return accept('(') && element(depth + 1) && accept(')');
         }
         return word(false);
     }
 
     bool items(char close, int depth) {
-        if (take(close)) {
+        if (accept(close)) {
             return true;
         }
         bool more = true;
-        for (; more; more = take(',')) {
-            if ((close == '}' && !(word(true) && take(':'))) || !element(depth + 1)) {
+        for (; more; more = accept(',')) {
+            if ((close == '}' && !(word(true) && accept(':'))) || !element(depth + 1)) {
                 return false;
             }
         }
-        return take(close);
+        return accept(close);
     }
 
     bool quoted_text() {
@@ -121,7 +121,7 @@ std::string hydra_quoted(std::string_view text) {
 
 /// Whether the program's file shows that it is no Hydra application: it is compiled, or it splits
 /// its arguments at `=` itself.
-bool reads_keys_itself(const std::filesystem::path& program) {
+bool parses_own_keys(const std::filesystem::path& program) {
     constexpr std::size_t most_read = std::size_t{64} << 10U;
     std::error_code ignored;
     if (!program.is_absolute() || !std::filesystem::is_regular_file(program, ignored)) {
@@ -141,16 +141,16 @@ bool reads_keys_itself(const std::filesystem::path& program) {
 
 } // namespace
 
-Readers readers_of(const shell::Invocation& command, const std::string& workdir) {
-    const shell::Layout& layout = command.layout;
+ArgParsers detect_parsers(const shell::Invocation& command, const std::string& workdir) {
+    const shell::CommandLayout& layout = command.layout;
     const auto own = std::span(command.fields).subspan(layout.program);
     const bool sweeps = std::ranges::any_of(
-        own, [](const shell::Field& field) { return listed(field.text, hydra_sweep_options); });
-    return {layout.rank == shell::Rank::trainer && layout.runs == shell::Layout::Runs::program,
-            layout.rank != shell::Rank::utility && !sweeps &&
-                !listed(base_name(own[0].text), plain_key_readers) &&
+        own, [](const shell::Field& field) { return in_word_list(field.text, hydra_sweep_options); });
+    return {layout.kind == shell::ProgramKind::trainer && layout.runs == shell::CommandLayout::Runs::program,
+            layout.kind != shell::ProgramKind::utility && !sweeps &&
+                !in_word_list(base_name(own[0].text), non_hydra_programs) &&
                 (workdir.empty() || !layout.containers.empty() ||
-                 !reads_keys_itself(std::filesystem::path(workdir) / own[0].text))};
+                 !parses_own_keys(std::filesystem::path(workdir) / own[0].text))};
 }
 
 std::string without_negative_exponent(const std::string& text) {
@@ -200,30 +200,30 @@ std::optional<std::size_t> override_value_offset(std::string_view word, std::str
         !key.empty() && key.size() < word.size() && key[0] != '-' &&
         std::ranges::all_of(key, [](char c) { return is_name_char(c) || is_any(c, "+~./@-"); });
     const bool follows_option =
-        shell::is_option(before) && !contains(before, "=") && !listed(before, hydra_switches);
+        shell::is_option(before) && !contains(before, "=") && !in_word_list(before, hydra_switches);
     return is_key && !follows_option ? std::optional(key.size() + 1) : std::nullopt;
 }
 
 bool is_hydra_value(std::string_view text) {
-    return text.empty() || HydraParser(text).whole();
+    return text.empty() || HydraParser(text).parse_all();
 }
 
-std::string hydra_text(std::string_view text) {
+std::string format_hydra_value(std::string_view text) {
     // Without quotes, Hydra drops the spaces around a word and halves doubled backslashes.
     const bool is_word = !text.empty() && !is_any(text[0], "'\"[{");
     const bool altered = trim(text) != text || (is_word && contains(text, "\\\\"));
     return is_hydra_value(text) && !altered ? std::string(text) : hydra_quoted(text);
 }
 
-std::string hydra_item(const Value& item) {
+std::string format_hydra_item(const Value& item) {
     if (item.is_list()) {
         Strings items;
-        std::ranges::transform(item.items(), std::back_inserter(items), hydra_item);
+        std::ranges::transform(item.items(), std::back_inserter(items), format_hydra_item);
         return "[" + join(items, ",") + "]";
     }
     // A backslash at the end of a word would escape the comma or bracket after it.
     const std::string& text = item.text();
-    return text.empty() || text.ends_with('\\') ? hydra_quoted(text) : hydra_text(text);
+    return text.empty() || text.ends_with('\\') ? hydra_quoted(text) : format_hydra_value(text);
 }
 
 } // namespace ztune

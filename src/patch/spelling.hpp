@@ -7,14 +7,14 @@
 namespace ztune {
 
 /// The parsers that may read a command's arguments.
-struct Readers {
+struct ArgParsers {
     bool argparse = false;
     /// Whether its `key=value` words follow Hydra's override grammar.
     bool hydra = false;
 };
 
 /// `workdir` is where the program's file may be found on this machine, or empty.
-Readers readers_of(const shell::Invocation& command, const std::string& workdir);
+ArgParsers detect_parsers(const shell::Invocation& command, const std::string& workdir);
 
 /// `-1e-05` as `-0.00001`, since argparse takes the former for an option. Any other text is kept.
 std::string without_negative_exponent(const std::string& text);
@@ -37,9 +37,9 @@ std::optional<std::size_t> override_value_offset(std::string_view word, std::str
 bool is_hydra_value(std::string_view text);
 
 /// The text itself if it is written in Hydra's syntax, and otherwise in quotes.
-std::string hydra_text(std::string_view text);
+std::string format_hydra_value(std::string_view text);
 
 /// The same for an item of a list.
-std::string hydra_item(const Value& item);
+std::string format_hydra_item(const Value& item);
 
 } // namespace ztune

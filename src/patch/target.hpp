@@ -6,15 +6,15 @@
 namespace ztune {
 
 /// The command of a slot that a block of rules is meant for.
-struct Target {
+struct TargetCommand {
     /// Every variant of it. Empty where the slot has no such command.
     std::vector<const shell::Invocation*> invocations;
-    shell::Rank rank = shell::Rank::utility;
+    shell::ProgramKind kind = shell::ProgramKind::utility;
     /// Where several commands could be meant, the message that says so.
-    std::string doubt;
+    std::string ambiguity;
 };
 
-Target find_target(const shell::Trace& trace, const CommandRules& rules);
+TargetCommand find_target(const shell::Trace& trace, const CommandRules& rules);
 
 /// Where in the command the words of `program` end, if it has them.
 std::optional<std::size_t> find_program(const shell::Fields& fields, const std::string& program);

@@ -8,7 +8,7 @@
 namespace ztune {
 namespace {
 
-using enum Trainer::Overrides;
+using enum Trainer::OverrideStyle;
 
 /// The first entry that matches counts. The comment above each names the files of the trainer's
 /// source in which its facts can be checked.
@@ -18,7 +18,7 @@ constexpr std::array trainers{
             .executable = "fairseq-hydra-train",
             .command = R"(^(fairseq-hydra-train|(fairseq_cli\.)?hydra_train(\.py)?)( |$))",
             .output = {"checkpoint.save_dir", "checkpoints"},
-            .overrides = keys},
+            .override_style = keys},
     Trainer{.name = "fairseq",
             .executable = "fairseq-train",
             .command = R"(^(fairseq-train|fairseq_cli\.train)( |$))",
@@ -31,8 +31,8 @@ constexpr std::array trainers{
                        R"( \+*actor_rollout_ref\.actor\.)",
             .output = {"trainer.default_local_dir",
                        "checkpoints/${trainer.project_name}/${trainer.experiment_name}"},
-            .overrides = hydra,
-            .writes = "trainer.default_hdfs_dir trainer.rollout_data_dir "
+            .override_style = hydra,
+            .output_settings = "trainer.default_hdfs_dir trainer.rollout_data_dir "
                       "trainer.validation_data_dir"},
     // nemo/utils/exp_manager.py
     Trainer{.name = "NeMo",
@@ -40,9 +40,9 @@ constexpr std::array trainers{
             .command = R"( \+*exp_manager\.)",
             .source = R"(^from nemo\.utils\.exp_manager import)",
             .output = {"++exp_manager.exp_dir exp_manager.explicit_log_dir", "nemo_experiments"},
-            .overrides = hydra,
-            .fresh_start = "++exp_manager.resume_ignore_no_checkpoint",
-            .resumes = "exp_manager.resume_if_exists"},
+            .override_style = hydra,
+            .fresh_start_option = "++exp_manager.resume_ignore_no_checkpoint",
+            .resume_setting = "exp_manager.resume_if_exists"},
     // train.py of pytorch-image-models
     Trainer{.name = "timm",
             .executable = "",
@@ -55,36 +55,36 @@ constexpr std::array trainers{
             .executable = "llamafactory-cli",
             .command = R"(^(llamafactory-cli|lmf) (train|export) \S+\.(ya?ml|json)( |$))",
             .output = {"output_dir export_dir", ""},
-            .overrides = keys,
-            .publishes = "export_hub_model_id"},
+            .override_style = keys,
+            .publish_settings = "export_hub_model_id"},
     // src/axolotl/utils/schemas/model.py, src/axolotl/core/builders/base.py
     Trainer{.name = "axolotl",
             .executable = "axolotl",
             .command = R"(^(axolotl train|axolotl\.cli\.train) )",
             .output = {"--output-dir", ""},
-            .overrides = options,
-            .reads = "lora_model_dir dataset_prepared_path",
-            .publishes = "hub_model_id push_dataset_to_hub"},
+            .override_style = options,
+            .input_settings = "lora_model_dir dataset_prepared_path",
+            .publish_settings = "hub_model_id push_dataset_to_hub"},
     // swift/arguments/sft_args.py
     Trainer{.name = "ms-swift",
             .executable = "swift",
             .command = R"(^(swift|megatron) (sft|pt|rlhf)( |$))",
             .output = {"--output_dir --save", "output"},
-            .overrides = options},
+            .override_style = options},
     // recipes/configs/llama3_2/1B_lora.yaml of torchtune
     Trainer{.name = "torchtune",
             .executable = "tune",
             .command = "^tune run ",
             .output = {"output_dir checkpointer.output_dir", ""},
-            .overrides = keys,
-            .reads = "checkpointer.checkpoint_dir"},
+            .override_style = keys,
+            .input_settings = "checkpointer.checkpoint_dir"},
     // torchtitan/components/checkpointer/base.py
     Trainer{.name = "torchtitan",
             .executable = "",
             .command = R"( --job\.config[_-]file[ =])",
             .output = {"--job.dump_folder", ""},
-            .overrides = options,
-            .reads = "checkpoint.folder metrics.save_tb_folder profiling.save_traces_folder "
+            .override_style = options,
+            .input_settings = "checkpoint.folder metrics.save_tb_folder profiling.save_traces_folder "
                      "profiling.save_memory_snapshot_folder"},
     // openrlhf/cli/train_sft.py
     Trainer{.name = "OpenRLHF",
@@ -92,20 +92,20 @@ constexpr std::array trainers{
             .command = R"(^openrlhf\.cli\.train_\w+ .*--(pretrain|save_path)[ =])",
             .output = {"--save_path", "ckpt"},
             .second_output = {"--ckpt_path", "ckpt/checkpoints"},
-            .writes = "ckpt_path use_tensorboard"},
+            .output_settings = "ckpt_path use_tensorboard"},
     Trainer{.name = "OpenRLHF",
             .executable = "",
             .command = R"(^openrlhf\.cli\.train_\w+ .*--(ckpt|model|actor)\.)",
             .output = {"--ckpt.output_dir", "ckpt"},
             .second_output = {"--ckpt.path", "ckpt/checkpoints"},
-            .writes = "ckpt.path"},
+            .output_settings = "ckpt.path"},
     // litgpt/pretrain.py, litgpt/finetune/lora.py
     Trainer{.name = "LitGPT",
             .executable = "litgpt",
             .command = R"(^litgpt (pretrain|finetune))",
             .output = {"--out_dir", "out"},
-            .overrides = options,
-            .reads = "checkpoint_dir",
+            .override_style = options,
+            .input_settings = "checkpoint_dir",
             .resumes_in_place = "^resume=true$"},
     // src/lightning/pytorch/cli.py, trainer/connectors/checkpoint_connector.py
     Trainer{.name = "LightningCLI",
@@ -113,22 +113,22 @@ constexpr std::array trainers{
             .command = R"( fit .*--trainer\.)",
             .source = R"(\bLightningCLI\()",
             .output = {"--trainer.default_root_dir", "lightning_logs"},
-            .overrides = options,
-            .reads = "ckpt_path"},
+            .override_style = options,
+            .input_settings = "ckpt_path"},
     // ultralytics/cfg/default.yaml, ultralytics/engine/trainer.py
     Trainer{.name = "Ultralytics",
             .executable = "yolo",
             .command = R"(^(yolo|ultralytics) (\S+ )*(mode=)?train( |$))",
             .output = {"project", "runs"},
-            .overrides = keys,
-            .writes = "project",
+            .override_style = keys,
+            .output_settings = "project",
             .resumes_in_place = "^resume=(?!false$|none$)"},
     // detectron2/config/defaults.py
     Trainer{.name = "detectron2",
             .executable = "",
             .command = R"(^(plain_)?train_net\.py .*--config-file[ =]\S+\.yaml)",
             .output = {"OUTPUT_DIR", "output"},
-            .overrides = key_words},
+            .override_style = trailing_pairs},
     // mmengine/runner/runner.py
     Trainer{.name = "MMEngine",
             .executable = "",
@@ -141,29 +141,29 @@ constexpr std::array trainers{
             .command = "",
             .source = R"(^out_dir = [\s\S]*^learning_rate = [\s\S]*configurator\.py)",
             .output = {"--out_dir", "out"},
-            .overrides = attached,
+            .override_style = attached,
             .resumes_in_place = "^init_from=resume$"},
     // llmfoundry/command_utils/train.py
     Trainer{.name = "LLM Foundry",
             .executable = "",
             .command = "",
             .source = R"(^from llmfoundry\.command_utils import train_from_yaml)",
-            .overrides = keys,
-            .publishes = "mlflow_registered_model_name"},
+            .override_style = keys,
+            .publish_settings = "mlflow_registered_model_name"},
     // transformers/training_args.py, trl/scripts/sft.py
     Trainer{.name = "Hugging Face Trainer",
             .executable = "trl",
             .command = R"(^trl (sft|dpo|grpo|kto|reward|rloo)( |$))",
             .source = R"(HfArgumentParser\(\s*\(?[^)]*\b(Seq2Seq)?TrainingArguments\b)",
             .output = {"--output_dir", "trainer_output"},
-            .overrides = options},
+            .override_style = options},
     // hydra/conf/hydra/output/default.yaml
     Trainer{.name = "Hydra",
             .executable = "",
             .command = "",
             .source = R"(^@(hydra\.main|hydra_runner)\b)",
             .output = {"hydra.run.dir", "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}"},
-            .overrides = hydra},
+            .override_style = hydra},
     Trainer{.name = "vLLM", .executable = "vllm", .command = "^vllm "},
 };
 
@@ -180,7 +180,7 @@ constexpr std::array default_ports{
                 "--port", " --(port|uds)", true},
 };
 
-bool fits(std::string_view pattern, std::string_view text) {
+bool matches_nonempty(std::string_view pattern, std::string_view text) {
     return !pattern.empty() && !text.empty() && matches(std::string(pattern), text);
 }
 
@@ -188,7 +188,7 @@ bool fits(std::string_view pattern, std::string_view text) {
 
 const Trainer* find_trainer(std::string_view command, std::string_view source) {
     const auto* const found = std::ranges::find_if(trainers, [&](const Trainer& trainer) {
-        return fits(trainer.command, command) || fits(trainer.source, source);
+        return matches_nonempty(trainer.command, command) || matches_nonempty(trainer.source, source);
     });
     return found == trainers.end() ? nullptr : found;
 }
@@ -199,7 +199,7 @@ bool is_trainer_executable(std::string_view name) {
 
 const DefaultPort* find_default_port(std::string_view command) {
     const auto* const found = std::ranges::find_if(
-        default_ports, [&](const DefaultPort& port) { return fits(port.command, command); });
+        default_ports, [&](const DefaultPort& port) { return matches_nonempty(port.command, command); });
     return found == default_ports.end() ? nullptr : found;
 }
 

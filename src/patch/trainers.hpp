@@ -17,13 +17,13 @@ struct DefaultOutput {
 
 struct Trainer {
     /// How its command line replaces a key of its config file.
-    enum class Overrides : std::uint8_t {
+    enum class OverrideStyle : std::uint8_t {
         none,
         hydra,     ///< `++key=value`
         keys,      ///< `key=value`
         options,   ///< `--key value`
         attached,  ///< `--key=value`
-        key_words, ///< `KEY value`, at the end
+        trailing_pairs, ///< `KEY value`, at the end
     };
 
     std::string_view name;
@@ -36,16 +36,16 @@ struct Trainer {
     std::string_view source = {};
     DefaultOutput output = {};
     DefaultOutput second_output = {};
-    Overrides overrides = Overrides::none;
+    OverrideStyle override_style = OverrideStyle::none;
     /// Settings that it writes to, and settings that need no path of their own, whatever their
     /// names suggest.
-    std::string_view writes = {};
-    std::string_view reads = {};
+    std::string_view output_settings = {};
+    std::string_view input_settings = {};
     /// Settings that make it publish whenever they have a value.
-    std::string_view publishes = {};
+    std::string_view publish_settings = {};
     /// An argument that lets it start in an empty output folder, and the setting that calls for it.
-    std::string_view fresh_start = {};
-    std::string_view resumes = {};
+    std::string_view fresh_start_option = {};
+    std::string_view resume_setting = {};
     /// A regex for a `name=value` with which it continues in the folder that it loads from.
     std::string_view resumes_in_place = {};
     // NOLINTEND(readability-redundant-member-init)
@@ -57,7 +57,7 @@ struct DefaultPort {
     std::string_view command;
     std::string_view option;
     /// A regex for the words with which it chooses a port by other means.
-    std::string_view unless;
+    std::string_view opt_out_regex;
     /// Other programs connect to the port, so the job must name it for them too.
     bool has_clients = false;
 };

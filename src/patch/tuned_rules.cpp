@@ -9,13 +9,13 @@ namespace {
 
 using Templates = std::vector<Template>;
 
-std::string spelled(const Template& value) {
-    return !value.names().empty() ? value.meaning().text() : value.evaluate({}).text();
+std::string template_text(const Template& value) {
+    return !value.names().empty() ? value.canonical_form().text() : value.evaluate({}).text();
 }
 
-class Sieve {
+class RuleFilter {
 public:
-    Sieve(const Strings& tuned, Strings& left_out) : tuned_(&tuned), left_out_(&left_out) {}
+    RuleFilter(const Strings& tuned, Strings& left_out) : tuned_(&tuned), dropped_(&left_out) {}
 
     /// Notes the rule if it goes.
     bool drops(const Strings& names, std::string rule) {
@@ -24,7 +24,7 @@ public:
         if (std::ranges::any_of(names, is_tuned) && std::ranges::none_of(names, is_a_trials)) {
             return false;
         }
-        left_out_->push_back(std::move(rule));
+        dropped_->push_back(std::move(rule));
         return true;
     }
 
@@ -33,22 +33,22 @@ public:
         Strings words{key};
         for (const Template& value : values) {
             std::ranges::copy(value.names(), std::back_inserter(names));
-            words.push_back(spelled(value));
+            words.push_back(template_text(value));
         }
         return drops(names, join(words, " "));
     }
 
 private:
     const Strings* tuned_;
-    Strings* left_out_;
+    Strings* dropped_;
 };
 
 /// An option stays or goes with its values.
-std::vector<Templates> in_groups(const Templates& words) {
+std::vector<Templates> group_by_option(const Templates& words) {
     std::vector<Templates> groups;
     bool open = false;
     for (const Template& word : words) {
-        const std::string text = spelled(word);
+        const std::string text = template_text(word);
         const bool whole = !text.starts_with("${{") && contains(text, "=");
         const bool may_be_option = contains(text, "'--") || contains(text, "\"--");
         if (!open || shell::is_option(text) || whole || may_be_option) {
@@ -60,7 +60,7 @@ std::vector<Templates> in_groups(const Templates& words) {
     return groups;
 }
 
-void sift(CommandRules& rules, Sieve& sieve) {
+void filter_command_rules(CommandRules& rules, RuleFilter& sieve) {
     std::erase_if(rules.set, [&](const OptionRule& rule) {
         return sieve.drops("command.set " + rule.option + ":", rule.values);
     });
@@ -71,7 +71,7 @@ void sift(CommandRules& rules, Sieve& sieve) {
         return sieve.drops(Strings{}, "command.remove " + option);
     });
     Templates kept;
-    for (const Templates& group : in_groups(rules.append)) {
+    for (const Templates& group : group_by_option(rules.append)) {
         if (!sieve.drops("command.append", group)) {
             kept.insert(kept.end(), group.begin(), group.end());
         }
@@ -81,9 +81,9 @@ void sift(CommandRules& rules, Sieve& sieve) {
 
 } // namespace
 
-TunedRules tuned_rules(const Patch& patch, const Strings& tuned) {
+TunedRules select_tuned_rules(const Patch& patch, const Strings& tuned) {
     TunedRules result{patch, {}};
-    Sieve sieve(tuned, result.left_out);
+    RuleFilter sieve(tuned, result.dropped);
     std::erase_if(result.patch.fields.members(), [&](const Json::Member& field) {
         return sieve.drops(template_names(field.value),
                            fmt::format("fields {}: {}", field.key, field.value.dump()));
@@ -92,7 +92,7 @@ TunedRules tuned_rules(const Patch& patch, const Strings& tuned) {
         return sieve.drops("env " + rule.first + ":", {rule.second});
     });
     for (CommandRules& rules : result.patch.command) {
-        sift(rules, sieve);
+        filter_command_rules(rules, sieve);
     }
     std::erase_if(result.patch.command, [](const CommandRules& rules) {
         return rules.set.empty() && rules.launcher.empty() && rules.append.empty();

@@ -9,12 +9,12 @@
 namespace ztune {
 namespace {
 
-using shell::Container;
+using shell::ContainerCommand;
 using shell::Field;
-using shell::Stage;
+using shell::Prefix;
 
 /// The variables that ztune sets itself. Their values are no secret.
-constexpr std::string_view own_variables = "PYTHONUNBUFFERED CUDA_VISIBLE_DEVICES";
+constexpr std::string_view ztune_variables = "PYTHONUNBUFFERED CUDA_VISIBLE_DEVICES";
 /// The prefixes of variables that are meant for a container tool, and not for the program in it.
 constexpr std::string_view tool_prefixes =
     "DOCKER PODMAN CONTAINERS COMPOSE APPTAINER APPTAINERENV SINGULARITY SINGULARITYENV";
@@ -30,35 +30,35 @@ constexpr std::string_view open_mpi_options =
 /// MPICH, Intel MPI and MVAPICH share one launcher, which passes all variables on by default.
 constexpr std::string_view mpich_options =
     "-genv -genvall -genvlist -genvnone -env -envall -envlist -envnone -ppn -hosts";
-constexpr std::string_view mpich_signs = "mpich i_mpi_ intelmpi intel-mpi intel/mpi oneapi mvapich";
+constexpr std::string_view mpich_markers = "mpich i_mpi_ intelmpi intel-mpi intel/mpi oneapi mvapich";
 
 } // namespace
 
-void VariablePasser::env(const Stage& stage) {
+void EnvForwarder::env(const Prefix& stage) {
     bool cleared = false;
     for (std::size_t at = stage.begin; at < stage.end; ++at) {
-        cleared = cleared || listed(word(at), "- -i -iu -iv --ignore-environment") ||
+        cleared = cleared || in_word_list(word(at), "- -i -iu -iv --ignore-environment") ||
                   word(at).starts_with("-iu");
         if (one_of(word(at), {"-u" + name_, "--unset=" + name_})) {
             editor_->erase(field(at));
-        } else if (word(at) == name_ && listed(word(at - 1), "-u --unset")) {
+        } else if (word(at) == name_ && in_word_list(word(at - 1), "-u --unset")) {
             editor_->erase(field(at - 1));
             editor_->erase(field(at), true);
         }
     }
-    if (cleared && !assigns(stage)) {
+    if (cleared && !assigns_variable(stage)) {
         insert_assignment(last_option(stage));
     }
 }
 
-void VariablePasser::sudo(const Stage& stage) {
+void EnvForwarder::sudo(const Prefix& stage) {
     // Where the container can be given the value, sudo needs no permission to set variables.
     const bool starts_container = shell::is_container_tool(word(stage.end));
-    if (assigns(stage) || (starts_container && is_public() && !is_for_a_tool())) {
-        lost_ = !assigns(stage);
+    if (assigns_variable(stage) || (starts_container && is_non_secret() && !is_tool_variable())) {
+        dropped_ = !assigns_variable(stage);
         return;
     }
-    const bool can_keep = !name_.starts_with("LD_") && !listed(name_, dropped_by_sudo);
+    const bool can_keep = !name_.starts_with("LD_") && !in_word_list(name_, dropped_by_sudo);
     const bool keeps = std::ranges::any_of(options(stage), [&](const Field& option) {
         const std::string& text = option.text;
         return text == "--preserve-env" ||
@@ -69,25 +69,25 @@ void VariablePasser::sudo(const Stage& stage) {
     if (can_keep && keeps) {
         return;
     }
-    if (can_keep && !is_public()) {
+    if (can_keep && !is_non_secret()) {
         editor_->insert_after(field(stage.begin - 1), {"--preserve-env=" + name_});
     } else {
         insert_assignment(stage.options_end - 1);
     }
 }
 
-void VariablePasser::su(const Stage& stage) {
+void EnvForwarder::su(const Prefix& stage) {
     if (has_option(stage, "- -l --login") || word(stage.end) == "-lc") {
         editor_->insert_after(field(stage.begin - 1), {"--whitelist-environment=" + name_});
     }
 }
 
-void VariablePasser::srun(const Stage& stage) {
+void EnvForwarder::srun(const Prefix& stage) {
     extend_lists(stage, "--export");
 }
 
-void VariablePasser::mpi(const Stage& stage) {
-    if (assigns(stage)) {
+void EnvForwarder::mpi(const Prefix& stage) {
+    if (assigns_variable(stage)) {
         return;
     }
     if (has_option(stage, mpich_options) || stage.name == "mpiexec.hydra") {
@@ -98,20 +98,20 @@ void VariablePasser::mpi(const Stage& stage) {
     } else if (has_option(stage, open_mpi_options) ||
                (stage.name != "mpiexec" && !mentions_mpich())) {
         editor_->insert_after(field(stage.begin - 1), {"-x", name_});
-    } else if (is_public()) {
+    } else if (is_non_secret()) {
         // The families share no option for this, but each can start `env`.
         insert_assignment(stage.end - (word(stage.end) == "--" ? 0 : 1), {"env"});
     }
 }
 
-void VariablePasser::docker(const Stage& stage) {
-    const Container& container = container_of(stage);
-    if (stays_outside(container) || renumbers_gpus(container)) {
+void EnvForwarder::docker(const Prefix& stage) {
+    const ContainerCommand& container = find_container(stage);
+    if (needs_no_edit(container) || renumbers_gpus(container)) {
         return;
     }
     const bool named =
-        std::ranges::count(container.variables, name_, &Container::Variable::name) > 0;
-    if (std::exchange(lost_, false)) {
+        std::ranges::count(container.variables, name_, &ContainerCommand::EnvOption::name) > 0;
+    if (std::exchange(dropped_, false)) {
         insert_assignment(stage.end - 1, {"-e"});
     } else if (!named) {
         // What looks like more options in a variable may be the image.
@@ -120,24 +120,24 @@ void VariablePasser::docker(const Stage& stage) {
     }
 }
 
-void VariablePasser::apptainer(const Stage& stage) {
-    const Container& container = container_of(stage);
-    if (stays_outside(container)) {
+void EnvForwarder::apptainer(const Prefix& stage) {
+    const ContainerCommand& container = find_container(stage);
+    if (needs_no_edit(container)) {
         return;
     }
     const std::string& text = variable_->value.text();
-    const bool lost = std::exchange(lost_, false);
+    const bool lost = std::exchange(dropped_, false);
     const bool cleared =
         lost ||
         std::ranges::any_of(split("--cleanenv -e --containall -C --compat --oci", " "),
-                            [&](const std::string& option) { return container.is_on(option); });
-    if (contains_any(text, "$`") && !container.is_on("--no-eval") && !container.is_on("--compat")) {
+                            [&](const std::string& option) { return container.has_flag(option); });
+    if (contains_any(text, "$`") && !container.has_flag("--no-eval") && !container.has_flag("--compat")) {
         if (cleared) {
             fail("{} would expand the $ or ` in the value of {}; give it the option --no-eval",
                  container.tool, name_);
         }
-    } else if (lost || (cleared && is_public() && !contains_any(text, ",\"")) ||
-               !container.value_of("--env-file").empty()) {
+    } else if (lost || (cleared && is_non_secret() && !contains_any(text, ",\"")) ||
+               !container.option_value("--env-file").empty()) {
         editor_->insert_after(field(stage.end - 1), {"--env", apptainer_assignment(name_, text)});
     } else if (const std::string alias = upper(container.tool) + "ENV_" + name_;
                !has(*aliases_, alias)) {
@@ -145,61 +145,61 @@ void VariablePasser::apptainer(const Stage& stage) {
     }
 }
 
-std::span<const Field> VariablePasser::options(const Stage& stage) const {
+std::span<const Field> EnvForwarder::options(const Prefix& stage) const {
     return std::span(command_->fields).subspan(stage.begin, stage.end - stage.begin);
 }
 
-bool VariablePasser::has_option(const Stage& stage, std::string_view names) const {
+bool EnvForwarder::has_option(const Prefix& stage, std::string_view names) const {
     return std::ranges::any_of(options(stage),
-                               [&](const Field& one) { return listed(one.text, names); });
+                               [&](const Field& one) { return in_word_list(one.text, names); });
 }
 
-std::size_t VariablePasser::last_option(const Stage& stage) const {
-    return stage.options_end - (listed(word(stage.options_end), "- --") ? 0 : 1);
+std::size_t EnvForwarder::last_option(const Prefix& stage) const {
+    return stage.options_end - (in_word_list(word(stage.options_end), "- --") ? 0 : 1);
 }
 
-const Container& VariablePasser::container_of(const Stage& stage) const {
-    return *std::ranges::find(command_->layout.containers, stage.begin, &Container::begin);
+const ContainerCommand& EnvForwarder::find_container(const Prefix& stage) const {
+    return *std::ranges::find(command_->layout.containers, stage.begin, &ContainerCommand::begin);
 }
 
-bool VariablePasser::is_public() const {
-    return variable_->tuned || listed(name_, own_variables);
+bool EnvForwarder::is_non_secret() const {
+    return variable_->tuned || in_word_list(name_, ztune_variables);
 }
 
-bool VariablePasser::is_for_a_tool() const {
-    return listed(name_.substr(0, name_.find('_')), tool_prefixes);
+bool EnvForwarder::is_tool_variable() const {
+    return in_word_list(name_.substr(0, name_.find('_')), tool_prefixes);
 }
 
-bool VariablePasser::mentions_mpich() const {
-    const std::string text = lower(all_text(*slot_));
-    return std::ranges::any_of(split(mpich_signs, " "),
+bool EnvForwarder::mentions_mpich() const {
+    const std::string text = lower(searchable_text(*slot_));
+    return std::ranges::any_of(split(mpich_markers, " "),
                                [&](const std::string& sign) { return contains(text, sign); });
 }
 
-bool VariablePasser::assigns(const Stage& stage) const {
+bool EnvForwarder::assigns_variable(const Prefix& stage) const {
     for (std::size_t at = stage.begin; at < stage.end; ++at) {
         if (word(at).starts_with(name_ + "=") || word(at).starts_with("--env=" + name_ + "=") ||
-            (word(at) == name_ && listed(word(at - 1), "-x -genv -env"))) {
+            (word(at) == name_ && in_word_list(word(at - 1), "-x -genv -env"))) {
             return true;
         }
     }
     return false;
 }
 
-bool VariablePasser::stays_outside(const Container& container) const {
-    return is_for_a_tool() || (!variable_->tuned && listed(name_, host_variables)) ||
-           std::ranges::any_of(container.variables, [&](const Container::Variable& one) {
+bool EnvForwarder::needs_no_edit(const ContainerCommand& container) const {
+    return is_tool_variable() || (!variable_->tuned && in_word_list(name_, host_variables)) ||
+           std::ranges::any_of(container.variables, [&](const ContainerCommand::EnvOption& one) {
                return one.assigned && one.name == name_;
            });
 }
 
-bool VariablePasser::renumbers_gpus(const Container& container) const {
+bool EnvForwarder::renumbers_gpus(const ContainerCommand& container) const {
     if (name_ != "CUDA_VISIBLE_DEVICES") {
         return false;
     }
     const auto own =
         std::span(command_->fields).subspan(container.begin, container.end - container.begin);
-    const std::string_view gpus = container.value_of("--gpus");
+    const std::string_view gpus = container.option_value("--gpus");
     if (expands_variable(own, name_)) {
         return true;
     }
@@ -212,24 +212,24 @@ bool VariablePasser::renumbers_gpus(const Container& container) const {
     return false;
 }
 
-void VariablePasser::insert_assignment(std::size_t after, Strings lead) {
+void EnvForwarder::insert_assignment(std::size_t after, Strings lead) {
     Field end = field(after);
-    if (is_public() || end.kind != Field::Kind::word || !is_identifier(name_)) {
+    if (is_non_secret() || end.kind != Field::Kind::word || !is_identifier(name_)) {
         lead.push_back(name_ + "=" + variable_->value.text());
         editor_->insert_after(end, lead);
     } else {
         lead.push_back(fmt::format(R"({0}="${0}")", name_));
-        end.place.begin = end.place.end;
-        editor_->rewrite(end, " " + join(lead, " "));
+        end.range.begin = end.range.end;
+        editor_->replace_raw(end, " " + join(lead, " "));
     }
 }
 
-bool VariablePasser::extend_lists(const Stage& stage, std::string_view names) {
+bool EnvForwarder::extend_lists(const Prefix& stage, std::string_view names) {
     bool found = false;
     for (std::size_t at = stage.begin; at < stage.end; ++at) {
         const std::string option = word(at).substr(0, word(at).find('='));
         const bool attached = option != word(at);
-        if (listed(option, names) && (attached || at + 1 < stage.end)) {
+        if (in_word_list(option, names) && (attached || at + 1 < stage.end)) {
             extend_list(field(attached ? at : at + 1), attached ? option.size() + 1 : 0);
             found = true;
         }
@@ -237,14 +237,14 @@ bool VariablePasser::extend_lists(const Stage& stage, std::string_view names) {
     return found;
 }
 
-void VariablePasser::extend_list(const Field& list, std::size_t offset) {
+void EnvForwarder::extend_list(const Field& list, std::size_t offset) {
     bool passes = false;
     for (std::size_t begin = offset, end = 0; begin < list.text.size(); begin = end + 1) {
         end = std::min(list.text.find(',', begin), list.text.size());
         const std::string item = list.text.substr(begin, end - begin);
-        const bool replaced = listed(upper(item), "NONE NIL") || item.starts_with(name_ + "=");
+        const bool replaced = in_word_list(upper(item), "NONE NIL") || item.starts_with(name_ + "=");
         if (replaced) {
-            editor_->replace(part_of(list, begin, end), name_);
+            editor_->replace(subfield(list, begin, end), name_);
         }
         passes = passes || replaced || item == name_ || upper(item) == "ALL";
     }

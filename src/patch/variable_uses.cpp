@@ -5,12 +5,12 @@
 namespace ztune {
 namespace {
 
-using shell::Cell;
+using shell::SourceChar;
 using shell::Invocation;
-using shell::Rank;
+using shell::ProgramKind;
 
 /// Whether `name` stands in the text as a whole name.
-bool has_name(std::string_view text, const std::string& name) {
+bool contains_identifier(std::string_view text, const std::string& name) {
     for (std::size_t at = text.find(name); at != std::string_view::npos;
          at = text.find(name, at + 1)) {
         const std::string_view rest = text.substr(at + name.size());
@@ -22,52 +22,52 @@ bool has_name(std::string_view text, const std::string& name) {
     return false;
 }
 
-bool came_from(const Cell& cell, const std::string& name) {
-    const auto names_it = [&](const shell::Place& place) {
+bool came_from_variable(const SourceChar& cell, const std::string& name) {
+    const auto names_it = [&](const shell::SourceRange& place) {
         return place.source != nullptr &&
-               has_name(std::string_view(place.source->text)
+               contains_identifier(std::string_view(place.source->text)
                             .substr(place.begin, place.end - place.begin),
                         name);
     };
-    for (const shell::Use* use = cell.use; use != nullptr; use = use->inner) {
-        if (names_it(use->place)) {
+    for (const shell::VariableUse* use = cell.use; use != nullptr; use = use->inner) {
+        if (names_it(use->range)) {
             return true;
         }
     }
-    const shell::Source* const source = cell.place.source;
-    return (cell.c == shell::unknown_text && names_it(cell.place)) ||
-           (source != nullptr && cell.place.begin < source->cells.size() &&
-            came_from(source->cells[cell.place.begin], name));
+    const shell::SourceText* const source = cell.range.source;
+    return (cell.c == shell::unknown_text && names_it(cell.range)) ||
+           (source != nullptr && cell.range.begin < source->chars.size() &&
+            came_from_variable(source->chars[cell.range.begin], name));
 }
 
-bool expands_in(const shell::Cells& cells, const std::string& name) {
-    return std::ranges::any_of(cells, [&](const Cell& cell) { return came_from(cell, name); });
+bool any_from_variable(const shell::SourceChars& cells, const std::string& name) {
+    return std::ranges::any_of(cells, [&](const SourceChar& cell) { return came_from_variable(cell, name); });
 }
 
-Rank best_rank(const shell::Trace& trace) {
-    Rank best = Rank::utility;
+ProgramKind top_program_kind(const shell::Trace& trace) {
+    ProgramKind best = ProgramKind::utility;
     for (const Invocation& command : trace.invocations) {
-        best = command.followed || command.captured ? best : std::max(best, command.layout.rank);
+        best = command.starts_shell || command.in_substitution ? best : std::max(best, command.layout.kind);
     }
     return best;
 }
 
-Rank rank_of_script(const std::string& script) {
-    Slot slot;
-    slot.script = true;
+ProgramKind script_program_kind(const std::string& script) {
+    ProcessSpec slot;
+    slot.is_script = true;
     slot.command = {script};
     try {
-        return best_rank(shell::trace_slot(slot));
+        return top_program_kind(shell::trace_process(slot));
     } catch (const Error&) {
-        return Rank::other;
+        return ProgramKind::other;
     }
 }
 
 } // namespace
 
-std::string all_text(const Slot& slot) {
+std::string searchable_text(const ProcessSpec& slot) {
     std::string text = join(slot.command, " ") + " " + join(slot.args, " ");
-    for (const Slot::Variable& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         text += " " + variable.text.value_or("");
     }
     return text;
@@ -75,34 +75,34 @@ std::string all_text(const Slot& slot) {
 
 bool expands_variable(std::span<const shell::Field> fields, const std::string& name) {
     return std::ranges::any_of(
-        fields, [&](const shell::Field& field) { return expands_in(field.cells, name); });
+        fields, [&](const shell::Field& field) { return any_from_variable(field.chars, name); });
 }
 
 bool may_read_variable(const shell::Trace& trace, const Invocation& command,
                        const std::string& name) {
-    const shell::Layout& layout = command.layout;
+    const shell::CommandLayout& layout = command.layout;
     const bool detached = std::ranges::any_of(
-        layout.containers, [](const shell::Container& one) { return one.is_on("-d --detach"); });
-    if (!command.followed && layout.runs == shell::Layout::Runs::nothing) {
+        layout.containers, [](const shell::ContainerCommand& one) { return one.has_flag("-d --detach"); });
+    if (!command.starts_shell && layout.runs == shell::CommandLayout::Runs::nothing) {
         // An image's own command is the job's program, unless it is a service beside another.
         return !layout.containers.empty() &&
-               (!(detached || command.captured) || best_rank(trace) == Rank::utility);
+               (!(detached || command.in_substitution) || top_program_kind(trace) == ProgramKind::utility);
     }
-    if (command.followed && (has_name(command.fields[layout.program].text, name) ||
-                             has_name(shell::text_of(command.input), name))) {
+    if (command.starts_shell && (contains_identifier(command.fields[layout.program].text, name) ||
+                             contains_identifier(shell::text_of(command.input), name))) {
         return true;
     }
-    const Rank least =
-        detached || command.captured ? std::max(Rank::other, best_rank(trace)) : Rank::other;
+    const ProgramKind least =
+        detached || command.in_substitution ? std::max(ProgramKind::other, top_program_kind(trace)) : ProgramKind::other;
     return std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
         const bool prints_it = one.fields[one.layout.program].text == "printenv";
-        return !one.followed && (one.id == command.id || one.id.starts_with(command.id + "/")) &&
-               (one.layout.rank >= least || prints_it);
+        return !one.starts_shell && (one.id == command.id || one.id.starts_with(command.id + "/")) &&
+               (one.layout.kind >= least || prints_it);
     });
 }
 
-bool remote_program_lacks(const shell::Trace& trace, const Invocation& command, std::size_t first,
-                          const VariableSetting& variable) {
+bool remote_lacks_variable(const shell::Trace& trace, const Invocation& command, std::size_t first,
+                          const EnvSetting& variable) {
     Strings words;
     for (const shell::Field& field :
          std::span(command.fields).subspan(std::min(first, command.fields.size()))) {
@@ -110,13 +110,13 @@ bool remote_program_lacks(const shell::Trace& trace, const Invocation& command, 
     }
     const std::string script = join(words, " ") + "\n" + shell::text_of(command.input);
     const auto sends_it = [&](const shell::Field& field) {
-        return contains(lower(field.text), "sendenv") && has_name(field.text, variable.name);
+        return contains(lower(field.text), "sendenv") && contains_identifier(field.text, variable.name);
     };
     return !expands_variable(command.fields, variable.name) &&
-           !expands_in(command.input, variable.name) &&
+           !any_from_variable(command.input, variable.name) &&
            !contains(script, variable.name + "=" + variable.value.text()) &&
            std::ranges::none_of(command.fields, sends_it) &&
-           rank_of_script(script) >= std::max(Rank::other, best_rank(trace));
+           script_program_kind(script) >= std::max(ProgramKind::other, top_program_kind(trace));
 }
 
 } // namespace ztune

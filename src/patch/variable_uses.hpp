@@ -9,7 +9,7 @@
 namespace ztune {
 
 /// The slot's command and the values of its variables, as one text to search.
-std::string all_text(const Slot& slot);
+std::string searchable_text(const ProcessSpec& slot);
 
 /// Whether any of the fields has text that the shell took from the variable, as in `--lr $LR`.
 bool expands_variable(std::span<const shell::Field> fields, const std::string& name);
@@ -21,7 +21,7 @@ bool may_read_variable(const shell::Trace& trace, const shell::Invocation& comma
 
 /// Whether a command such as `ssh`, which passes no variable on, runs the job's program from its
 /// field `first` on, and does not hand it the variable's value.
-bool remote_program_lacks(const shell::Trace& trace, const shell::Invocation& command,
-                          std::size_t first, const VariableSetting& variable);
+bool remote_lacks_variable(const shell::Trace& trace, const shell::Invocation& command,
+                          std::size_t first, const EnvSetting& variable);
 
 } // namespace ztune

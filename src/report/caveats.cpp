@@ -10,10 +10,10 @@
 namespace ztune {
 namespace {
 
-using Kind = Caveat::Kind;
+using CaveatKind = Caveat::Kind;
 
 /// `a, b and c`, or `a, b, c and 12 more`.
-std::string listed_in_words(Strings items) {
+std::string join_with_and(Strings items) {
     constexpr std::size_t most_items = 10;
     if (items.size() > most_items) {
         const std::size_t more = items.size() - most_items + 1;
@@ -25,11 +25,11 @@ std::string listed_in_words(Strings items) {
     return items.empty() ? last : join(items, ", ") + " and " + last;
 }
 
-std::string trials_named(const Strings& numbers) {
-    return (numbers.size() == 1 ? "trial " : "trials ") + listed_in_words(numbers);
+std::string format_trial_list(const Strings& numbers) {
+    return (numbers.size() == 1 ? "trial " : "trials ") + join_with_and(numbers);
 }
 
-template <typename Test> Strings numbers_of(const Summary& summary, Test test) {
+template <typename Test> Strings trial_numbers_where(const StudySummary& summary, Test test) {
     Strings numbers;
     for (const Trial& trial : summary.trials) {
         if (test(trial)) {
@@ -39,7 +39,7 @@ template <typename Test> Strings numbers_of(const Summary& summary, Test test) {
     return numbers;
 }
 
-void add_changed_defaults(const Summary& summary, Caveats& caveats) {
+void add_changed_defaults(const StudySummary& summary, Caveats& caveats) {
     if (summary.trials.empty() || !summary.trials[0].baseline) {
         return;
     }
@@ -51,91 +51,91 @@ void add_changed_defaults(const Summary& summary, Caveats& caveats) {
         }
     }
     if (!changes.empty()) {
-        caveats.push_back({Kind::defaults_changed,
+        caveats.push_back({CaveatKind::defaults_changed,
                            fmt::format("The defaults have changed since the baseline ran with {}, "
                                        "so any gain is measured from the earlier defaults.",
-                                       listed_in_words(changes))});
+                                       join_with_and(changes))});
     }
 }
 
-void add_changed_metrics(const Summary& summary, Caveats& caveats) {
+void add_changed_metrics(const StudySummary& summary, Caveats& caveats) {
     Strings names;
     for (const MetricChange& one : metric_changes(summary)) {
-        if (one.may_be_a_cost) {
-            names.push_back(displayed(one.metric->name));
+        if (one.may_be_regression) {
+            names.push_back(safe_for_display(one.metric->name));
         }
     }
     if (!names.empty()) {
         caveats.push_back(
-            {Kind::metric_changed,
+            {CaveatKind::metric_changed,
              fmt::format("The best settings also change {} by {:.0f}% or more. A min or max on a "
                          "metric limits what the winner may cost in it.",
-                         listed_in_words(names), MetricChange::large_share * 100)});
+                         join_with_and(names), MetricChange::large_change * 100)});
     }
 }
 
-void add_doubtful_trials(const Summary& summary, Caveats& caveats) {
+void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
     if (!summary.best) {
         return;
     }
     const Trial& best = summary.trials[*summary.best];
-    const Strings compared = numbers_of(summary, [&](const Trial& trial) {
+    const Strings compared = trial_numbers_where(summary, [&](const Trial& trial) {
         return (&trial == &best || trial.baseline) && !trial_caveats(trial).empty();
     });
     if (!compared.empty()) {
         caveats.push_back(
-            {Kind::doubtful_trials, fmt::format("The answer rests on {}, whose runs have caveats.",
-                                                trials_named(compared))});
+            {CaveatKind::doubtful_trials, fmt::format("The answer rests on {}, whose runs have caveats.",
+                                                format_trial_list(compared))});
     }
-    const Strings passed_over = numbers_of(summary, [&](const Trial& trial) {
+    const Strings passed_over = trial_numbers_where(summary, [&](const Trial& trial) {
         const Run& run = trial.run();
-        return run.value && !run.has_whole_value() &&
-               loss_of(summary.spec, *run.value) <
-                   loss_of(summary.spec, best.run().value.value_or(0));
+        return run.value && !run.has_reliable_value() &&
+               to_loss(summary.spec, *run.value) <
+                   to_loss(summary.spec, best.run().value.value_or(0));
     });
     if (!passed_over.empty()) {
-        caveats.push_back({Kind::doubtful_trials,
+        caveats.push_back({CaveatKind::doubtful_trials,
                            fmt::format("A better value was read from {}, but a value from a log "
                                        "with a gap cannot win.",
-                                       trials_named(passed_over))});
+                                       format_trial_list(passed_over))});
     }
 }
 
 /// Some caveats of a run put the whole ranking in doubt, whichever trial has them.
-void add_doubts_about_the_ranking(const Summary& summary, Caveats& caveats) {
+void add_ranking_caveats(const StudySummary& summary, Caveats& caveats) {
     for (const auto& [kind, consequence] :
-         {std::pair(Kind::input_changed, "The ranking may not be due to the parameters alone"),
-          {Kind::stale_pruning, "A pruned trial might have won under the present objective"}}) {
-        const Strings numbers = numbers_of(summary, [wanted = kind](const Trial& trial) {
+         {std::pair(CaveatKind::input_changed, "The ranking may not be due to the parameters alone"),
+          {CaveatKind::stale_pruning, "A pruned trial might have won under the present objective"}}) {
+        const Strings numbers = trial_numbers_where(summary, [wanted = kind](const Trial& trial) {
             return has_caveat(trial_caveats(trial), wanted);
         });
         if (!numbers.empty()) {
             caveats.push_back(
-                {kind, fmt::format("{}; see {}.", consequence, trials_named(numbers))});
+                {kind, fmt::format("{}; see {}.", consequence, format_trial_list(numbers))});
         }
     }
 }
 
 } // namespace
 
-Caveats study_caveats(const Summary& summary, const Insights& insights) {
+Caveats study_caveats(const StudySummary& summary, const Insights& insights) {
     Caveats caveats;
     if (auto caveat = gain_caveat(summary)) {
         caveats.push_back(std::move(*caveat));
     }
     add_changed_metrics(summary, caveats);
     if (insights.identical_values) {
-        caveats.push_back({Kind::identical_values, std::string(Insights::identical_values_line)});
+        caveats.push_back({CaveatKind::identical_values, std::string(Insights::identical_values_line)});
     }
     add_changed_defaults(summary, caveats);
-    add_doubtful_trials(summary, caveats);
-    add_doubts_about_the_ranking(summary, caveats);
+    add_trial_caveats(summary, caveats);
+    add_ranking_caveats(summary, caveats);
     for (const NodeEffect& effect : insights.node_effects) {
-        caveats.push_back({Kind::node_effect, node_line(effect)});
+        caveats.push_back({CaveatKind::node_effect, node_effect_line(effect)});
     }
     if (summary.best && summary.spec.space.size() > 1 && !insights.importances.empty() &&
         !insights.caveat.empty()) {
-        caveats.push_back({Kind::rough_importance, insights.caveat});
+        caveats.push_back({CaveatKind::rough_importance, insights.caveat});
     }
     return caveats;
 }
@@ -144,7 +144,7 @@ Caveats trial_caveats(const Trial& trial) {
     Caveats caveats;
     for (const Run& run : trial.runs) {
         for (const Caveat& caveat : run.caveats) {
-            if (&run == trial.last_of(run.repeat) && !has(caveats, caveat)) {
+            if (&run == trial.last_attempt(run.repeat) && !has(caveats, caveat)) {
                 caveats.push_back(caveat);
             }
         }
@@ -152,7 +152,7 @@ Caveats trial_caveats(const Trial& trial) {
     return caveats;
 }
 
-Strings run_caveat_lines(const Summary& summary) {
+Strings run_caveat_lines(const StudySummary& summary) {
     std::vector<std::pair<Caveat, Strings>> groups;
     std::map<std::string, std::size_t> group_of_message;
     for (const Trial& trial : summary.trials) {
@@ -169,23 +169,23 @@ Strings run_caveat_lines(const Summary& summary) {
     Strings lines;
     for (const auto& [caveat, numbers] : groups) {
         lines.push_back(
-            fmt::format("{}: {}{}", trials_named(numbers), displayed(caveat.message),
-                        caveat.kind == Kind::log_gap ? "; that value does not count" : ""));
+            fmt::format("{}: {}{}", format_trial_list(numbers), safe_for_display(caveat.message),
+                        caveat.kind == CaveatKind::log_gap ? "; that value does not count" : ""));
     }
     return lines;
 }
 
-Strings other_caveat_lines(const Summary& summary, const Insights& insights) {
+Strings other_caveat_lines(const StudySummary& summary, const Insights& insights) {
     Caveats caveats = study_caveats(summary, insights);
     std::erase_if(caveats, [of_gain = gain_caveat(summary)](const Caveat& one) {
-        return one == of_gain || one.kind == Kind::rough_importance;
+        return one == of_gain || one.kind == CaveatKind::rough_importance;
     });
-    Strings lines = messages_of(caveats);
+    Strings lines = caveat_messages(caveats);
     std::ranges::move(run_caveat_lines(summary), std::back_inserter(lines));
     return lines;
 }
 
-std::string tagged(const Caveat& caveat) {
+std::string format_with_kind(const Caveat& caveat) {
     return fmt::format("{}: {}", name_of(caveat.kind), caveat.message);
 }
 

@@ -5,7 +5,7 @@
 namespace ztune {
 
 /// Each parameter's value in the point, or null. It takes one pass where their orders agree.
-inline std::vector<const Value*> values_in(const Space& space, const Point& point) {
+inline std::vector<const Value*> parameter_values(const SearchSpace& space, const Point& point) {
     std::vector<const Value*> values;
     values.reserve(space.size());
     auto next = point.values.begin();

@@ -4,7 +4,7 @@
 
 namespace ztune {
 
-struct Cost {
+struct GpuCost {
     /// Those of every run, repeats and reruns too.
     double gpu_hours = 0;
     /// An estimate of what the pruned trials would have gone on to use.
@@ -12,6 +12,6 @@ struct Cost {
 };
 
 /// A run that has not ended counts until `now`.
-Cost cost_of(const std::vector<Trial>& trials, Time now);
+GpuCost compute_gpu_cost(const std::vector<Trial>& trials, Time now);
 
 } // namespace ztune

@@ -9,11 +9,11 @@ namespace ztune {
 namespace {
 
 /// A spreadsheet would run text that starts like a formula, so that gets a `'` before it.
-std::string field(std::string_view raw) {
+std::string csv_field(std::string_view raw) {
     std::string text;
     while (!raw.empty()) {
         const std::size_t end = std::min(raw.find_first_of("\n\t"), raw.size());
-        text.append(displayed(raw.substr(0, end))).append(raw.substr(end, 1));
+        text.append(safe_for_display(raw.substr(0, end))).append(raw.substr(end, 1));
         raw.remove_prefix(std::min(end + 1, raw.size()));
     }
     if (text.starts_with('\t') ||
@@ -24,26 +24,26 @@ std::string field(std::string_view raw) {
     return contains_any(text, ",\"\n;\t") ? '"' + replace_all(text, "\"", "\"\"") + '"' : text;
 }
 
-std::string record(Strings fields) {
-    std::ranges::transform(fields, fields.begin(), field);
+std::string csv_record(Strings fields) {
+    std::ranges::transform(fields, fields.begin(), csv_field);
     return join(fields, ",") + "\r\n";
 }
 
-std::string exact(const std::optional<double>& number) {
+std::string exact_number(const std::optional<double>& number) {
     return number ? Json(*number).text() : "";
 }
 
-std::string time_text(const std::optional<Time>& time) {
+std::string time_cell(const std::optional<Time>& time) {
     return time ? format_time(*time) : "";
 }
 
-std::string cell_of(const Caveats& caveats) {
+std::string caveats_cell(const Caveats& caveats) {
     Strings lines(caveats.size());
-    std::ranges::transform(caveats, lines.begin(), tagged);
+    std::ranges::transform(caveats, lines.begin(), format_with_kind);
     return join(lines, " | ");
 }
 
-Strings header(const Spec& spec) {
+Strings csv_header(const Spec& spec) {
     Strings names{"number", "state", "value"};
     for (const Parameter& parameter : spec.space) {
         names.push_back("params." + parameter.name);
@@ -61,46 +61,46 @@ Strings header(const Spec& spec) {
     return names;
 }
 
-Strings row_of(const Summary& summary, const Trial& trial, const std::vector<MetricChange>& changes,
+Strings csv_row(const StudySummary& summary, const Trial& trial, const std::vector<MetricChange>& changes,
                const Caveats& of_study) {
     const Run& run = trial.run();
-    Strings row{std::to_string(trial.number), std::string(name_of(run.state)), exact(run.value)};
-    for (const Value* const value : values_in(summary.spec.space, trial.point)) {
+    Strings row{std::to_string(trial.number), std::string(name_of(run.state)), exact_number(run.value)};
+    for (const Value* const value : parameter_values(summary.spec.space, trial.point)) {
         row.push_back(value != nullptr ? value->text() : "");
     }
     for (const Metric& metric : summary.spec.metrics) {
-        row.push_back(exact(metric_in(run.metrics, metric)));
+        row.push_back(exact_number(metric_value_in(run.metrics, metric)));
     }
     const bool best = summary.best && &trial == &summary.trials[*summary.best];
-    const Confirmed::Finalist* const finalist = summary.finalist(trial);
-    const bool held_up = finalist != nullptr && finalist->flaw.empty() && !finalist->values.empty();
-    Strings notes{run.message(), finalist != nullptr ? finalist->flaw : ""};
+    const ConfirmSummary::FinalistSummary* const finalist = summary.find_finalist(trial);
+    const bool held_up = finalist != nullptr && finalist->disqualification.empty() && !finalist->values.empty();
+    Strings notes{run.message(), finalist != nullptr ? finalist->disqualification : ""};
     std::erase(notes, "");
     row.insert(row.end(),
-               {best ? "true" : "false", held_up ? exact(mean_of(finalist->values)) : "",
+               {best ? "true" : "false", held_up ? exact_number(mean_of(finalist->values)) : "",
                 std::string(run.failure ? name_of(run.failure->reason) : ""), join(notes, "; "),
                 run.job, run.node, std::to_string(run.gpus), format_time(run.submitted),
-                time_text(run.started), time_text(run.finished),
-                run.started && run.finished ? exact(to_seconds(run.run_time({}))) : "",
-                summary.log_of(trial, run).value_or(""), summary.spec.objective.name, summary.unit,
-                summary.objection_to(trial), cell_of(trial_caveats(trial)), cell_of(of_study)});
+                time_cell(run.started), time_cell(run.finished),
+                run.started && run.finished ? exact_number(to_seconds(run.run_time({}))) : "",
+                summary.log_path(trial, run).value_or(""), summary.spec.objective.name, summary.unit,
+                summary.disqualification(trial), caveats_cell(trial_caveats(trial)), caveats_cell(of_study)});
     for (const MetricChange& one : changes) {
         row.insert(row.end(),
-                   {one.unit, held_up ? exact(metric_in(finalist->metrics, *one.metric)) : "",
-                    best ? exact(one.share) : ""});
+                   {one.unit, held_up ? exact_number(metric_value_in(finalist->metrics, *one.metric)) : "",
+                    best ? exact_number(one.relative_change) : ""});
     }
     return row;
 }
 
 } // namespace
 
-std::string write_csv(const Summary& summary) {
-    std::string text = record(header(summary.spec));
+std::string write_csv(const StudySummary& summary) {
+    std::string text = csv_record(csv_header(summary.spec));
     const std::vector<MetricChange> changes = metric_changes(summary);
-    const Caveats caveats = study_caveats(summary, insights_of(summary));
+    const Caveats caveats = study_caveats(summary, compute_insights(summary));
     for (std::size_t i = 0; i < summary.trials.size(); ++i) {
         // The study's caveats are in the best trial's row, or else in the first.
-        text += record(row_of(summary, summary.trials[i], changes,
+        text += csv_record(csv_row(summary, summary.trials[i], changes,
                               i == summary.best.value_or(0) ? caveats : Caveats()));
     }
     return text;

@@ -10,19 +10,19 @@ namespace ztune {
 namespace {
 
 /// What an expectation can name.
-struct Fact {
+struct ExpectVariable {
     std::string name;
     Value value;
-    std::string why_null;
+    std::string null_reason;
 };
 
 Value value_or_null(const std::optional<double>& number) {
-    return number ? Value::of_real(*number) : Value();
+    return number ? Value::from_real(*number) : Value();
 }
 
-std::vector<Fact> facts_of(const Summary& summary) {
+std::vector<ExpectVariable> expect_variables(const StudySummary& summary) {
     const auto value_at = [&](const std::optional<std::size_t>& index) {
-        return value_or_null(index ? summary.value_of(summary.trials[*index]) : std::nullopt);
+        return value_or_null(index ? summary.reported_value(summary.trials[*index]) : std::nullopt);
     };
     const std::string no_best = "no trial is the best";
     const std::string no_baseline = !summary.trials.empty() && !summary.trials[0].baseline
@@ -31,8 +31,8 @@ std::vector<Fact> facts_of(const Summary& summary) {
     return {{"best.value", value_at(summary.best), no_best},
             {"baseline.value", value_at(summary.baseline), no_baseline},
             {"improvement", value_or_null(summary.improvement), why_no_improvement(summary)},
-            {"failed", Value::of_integer(summary.count(State::failed)), ""},
-            {"complete", Value::of_integer(summary.count(State::complete)), ""}};
+            {"failed", Value::from_integer(summary.count(RunState::failed)), ""},
+            {"complete", Value::from_integer(summary.count(RunState::complete)), ""}};
 }
 
 void require_boolean(const Expression& expression, const Value& result) {
@@ -43,14 +43,14 @@ void require_boolean(const Expression& expression, const Value& result) {
 }
 
 /// Tries it on made-up values, so that a mistake shows even where the study's own are null.
-void check_form(const Expression& expression, const std::vector<Fact>& facts) {
+void validate_expectation(const Expression& expression, const std::vector<ExpectVariable>& facts) {
     Strings names;
     Scope scope;
-    for (const Fact& fact : facts) {
+    for (const ExpectVariable& fact : facts) {
         names.push_back(fact.name);
-        scope.set(fact.name, Value::of_real(1.0 / static_cast<double>(names.size() + 6)));
+        scope.set(fact.name, Value::from_real(1.0 / static_cast<double>(names.size() + 6)));
     }
-    check_known(expression.names(), names);
+    check_known_names(expression.names(), names);
     Value result;
     try {
         result = expression.evaluate(scope);
@@ -60,16 +60,16 @@ void check_form(const Expression& expression, const std::vector<Fact>& facts) {
     require_boolean(expression, result);
 }
 
-Expectation check(const std::string& text, const std::vector<Fact>& facts) {
+Expectation evaluate_expectation(const std::string& text, const std::vector<ExpectVariable>& facts) {
     const Expression expression = Expression::parse(text);
-    check_form(expression, facts);
+    validate_expectation(expression, facts);
     Scope scope;
     Strings values;
     for (const std::string& name : expression.names()) {
-        const Fact& fact = *std::ranges::find(facts, name, &Fact::name);
+        const ExpectVariable& fact = *std::ranges::find(facts, name, &ExpectVariable::name);
         values.push_back(name + " is " + fact.value.text());
         if (fact.value.is_null()) {
-            values.back() += ", as " + fact.why_null;
+            values.back() += ", as " + fact.null_reason;
         } else {
             scope.set(name, fact.value);
         }
@@ -83,17 +83,17 @@ Expectation check(const std::string& text, const std::vector<Fact>& facts) {
     if (result) {
         require_boolean(expression, *result);
     }
-    return {displayed(trim(text)), result && result->truthy(), join(values, "; ")};
+    return {safe_for_display(trim(text)), result && result->truthy(), join(values, "; ")};
 }
 
 } // namespace
 
-Expectations check_expectations(const Summary& summary, const Strings& texts) {
-    const std::vector<Fact> facts = facts_of(summary);
+Expectations check_expectations(const StudySummary& summary, const Strings& texts) {
+    const std::vector<ExpectVariable> facts = expect_variables(summary);
     Expectations expectations;
     for (const std::string& text : texts) {
         try {
-            expectations.push_back(check(text, facts));
+            expectations.push_back(evaluate_expectation(text, facts));
         } catch (const Error& error) {
             fail("--expect: {}", error.what());
         }

@@ -17,6 +17,6 @@ using Expectations = std::vector<Expectation>;
 
 /// One that meets a null, or that these values make divide by zero, is not met. Throws `Error` for
 /// bad syntax, an unknown name or a result other than true or false.
-Expectations check_expectations(const Summary& summary, const Strings& texts);
+Expectations check_expectations(const StudySummary& summary, const Strings& texts);
 
 } // namespace ztune

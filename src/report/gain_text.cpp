@@ -7,60 +7,60 @@
 namespace ztune {
 namespace {
 
-using Kind = Caveat::Kind;
+using GainCaveatKind = Caveat::Kind;
 
-const Trial& best_of(const Summary& summary) {
+const Trial& best_trial_in(const StudySummary& summary) {
     return summary.trials.at(summary.best.value_or(0));
 }
 
-const Trial& baseline_of(const Summary& summary) {
+const Trial& baseline_trial_in(const StudySummary& summary) {
     return summary.trials.at(summary.baseline.value_or(0));
 }
 
-double loss_in(const Summary& summary, const Trial& trial) {
-    return loss_of(summary.spec, summary.value_of(trial).value_or(0));
+double reported_loss(const StudySummary& summary, const Trial& trial) {
+    return to_loss(summary.spec, summary.reported_value(trial).value_or(0));
 }
 
-bool was_ahead_of_baseline(const Summary& summary, const Trial& trial) {
+bool was_ahead_of_baseline(const StudySummary& summary, const Trial& trial) {
     return trial.run().value &&
-           loss_of(summary.spec, trial.run().value.value_or(0)) <
-               loss_of(summary.spec, baseline_of(summary).run().value.value_or(0));
+           to_loss(summary.spec, trial.run().value.value_or(0)) <
+               to_loss(summary.spec, baseline_trial_in(summary).run().value.value_or(0));
 }
 
 /// Whether the test had too few runs to tell a gain from the noise.
-bool lacked_repeats(const Summary& summary, const Confirmed& confirmed) {
+bool lacked_repeats(const StudySummary& summary, const ConfirmSummary& confirmed) {
     if (!summary.spec.confirm_auto) {
-        return std::ranges::all_of(confirmed.finalists, [](const Confirmed::Finalist& one) {
+        return std::ranges::all_of(confirmed.finalists, [](const ConfirmSummary::FinalistSummary& one) {
             return one.values.size() < 2;
         });
     }
     std::size_t extra_jobs = 0;
     for (const Trial& trial : summary.trials) {
         for (const Run& run : trial.runs) {
-            extra_jobs += run.repeat > 0 && &run == trial.last_of(run.repeat) ? 1U : 0U;
+            extra_jobs += run.repeat > 0 && &run == trial.last_attempt(run.repeat) ? 1U : 0U;
         }
     }
-    return std::ssize(summary.trials) < Confirmation::most_auto_jobs &&
+    return std::ssize(summary.trials) < Confirmation::max_auto_jobs &&
            extra_jobs >= summary.trials.size();
 }
 
-GainStatus status_after_repeats(const Summary& summary, const Confirmed& confirmed) {
+GainStatus status_after_repeats(const StudySummary& summary, const ConfirmSummary& confirmed) {
     if (!confirmed.gain) {
         return GainStatus::baseline_not_repeated;
     }
-    if (confirmed.gain->real) {
-        return confirmed.gain->deterministic ? GainStatus::deterministic : GainStatus::real;
+    if (confirmed.gain->significant) {
+        return confirmed.gain->deterministic ? GainStatus::deterministic : GainStatus::significant;
     }
     return lacked_repeats(summary, confirmed) ? GainStatus::too_few_repeats
                                               : GainStatus::within_noise;
 }
 
 /// Why the runs of `confirm` have not all been made, and how to make them.
-std::string how_to_finish(const Summary& summary) {
+std::string unfinished_reason(const StudySummary& summary) {
     if (summary.state == "running") {
         return "the study is still running";
     }
-    if (summary.ending.empty()) {
+    if (summary.end_reason.empty()) {
         return "the study is paused; 'ztune resume' finishes it";
     }
     int trials = 0;
@@ -79,19 +79,19 @@ std::string how_to_finish(const Summary& summary) {
                        trials);
 }
 
-std::string why_no_baseline(const Summary& summary) {
+std::string why_no_baseline(const StudySummary& summary) {
     return !summary.trials.empty() && !summary.trials[0].baseline
                ? "not every parameter has a default"
                : "the baseline has no value";
 }
 
-std::string why_baseline_not_repeated(const Summary& summary) {
-    return broken_constraint(summary.spec, baseline_of(summary).point) != nullptr
+std::string why_baseline_not_repeated(const StudySummary& summary) {
+    return violated_constraint(summary.spec, baseline_trial_in(summary).point) != nullptr
                ? "the baseline breaks a constraint, so it cannot run again"
                : "the baseline gave no value when it ran again";
 }
 
-std::string why_too_few_repeats(const Summary& summary) {
+std::string why_too_few_repeats(const StudySummary& summary) {
     return summary.spec.confirm_auto
                ? fmt::format(
                      "{0} trials are too few to tell the gain from the noise, because "
@@ -103,7 +103,7 @@ std::string why_too_few_repeats(const Summary& summary) {
                  "more";
 }
 
-std::string sentence(std::string clause) {
+std::string to_sentence(std::string clause) {
     if (clause.at(0) >= 'a' && clause[0] <= 'z') {
         clause[0] = static_cast<char>(clause[0] - 'a' + 'A');
     }
@@ -111,16 +111,16 @@ std::string sentence(std::string clause) {
 }
 
 /// `30.1% better than the baseline, 58.9 s (trial 0); 90% interval 27.0% to 33.0%`
-std::string comparison(const Summary& summary) {
-    const Trial& baseline = baseline_of(summary);
-    const double gain = loss_in(summary, baseline) - loss_in(summary, best_of(summary));
-    const Change change = objective_change(summary);
+std::string baseline_comparison(const StudySummary& summary) {
+    const Trial& baseline = baseline_trial_in(summary);
+    const double gain = reported_loss(summary, baseline) - reported_loss(summary, best_trial_in(summary));
+    const ValueChange change = objective_change(summary);
     std::string text = fmt::format(
         "{}, {} (trial {})",
         gain == 0 ? "the same as the baseline"
                   : change.against_baseline(gain > 0 ? "better" : "worse"),
-        with_unit(summary.value_of(baseline), summary.unit, summary.digits), baseline.number);
-    const Gain tested = summary.confirmed.value_or(Confirmed{}).gain.value_or(Gain{});
+        format_with_unit(summary.reported_value(baseline), summary.unit, summary.digits), baseline.number);
+    const Gain tested = summary.confirmed.value_or(ConfirmSummary{}).gain.value_or(Gain{});
     if (tested.interval) {
         text += fmt::format("; {:.0f}% interval {}", Gain::confidence * 100,
                             change.interval(*tested.interval, summary.spec.objective.direction));
@@ -128,9 +128,9 @@ std::string comparison(const Summary& summary) {
     return text;
 }
 
-std::string baseline_is_best_line(const Summary& summary) {
+std::string baseline_is_best_line(const StudySummary& summary) {
     const bool barred = std::ranges::any_of(summary.trials, [&](const Trial& trial) {
-        return trial.run().has_whole_value() && was_ahead_of_baseline(summary, trial);
+        return trial.run().has_reliable_value() && was_ahead_of_baseline(summary, trial);
     });
     return fmt::format("That is the baseline: no trial improved on the defaults{}.",
                        barred ? " within the bounds and constraints" : "");
@@ -138,13 +138,13 @@ std::string baseline_is_best_line(const Summary& summary) {
 
 } // namespace
 
-GainStatus gain_status(const Summary& summary) {
-    const std::optional<Confirmed>& confirmed = summary.confirmed;
+GainStatus gain_status(const StudySummary& summary) {
+    const std::optional<ConfirmSummary>& confirmed = summary.confirmed;
     if (!summary.best) {
         return GainStatus::no_best;
     }
     if (confirmed && !confirmed->has_winner) {
-        return GainStatus::no_leader_held_up;
+        return GainStatus::all_finalists_failed;
     }
     if (!summary.baseline) {
         return GainStatus::no_baseline;
@@ -152,12 +152,12 @@ GainStatus gain_status(const Summary& summary) {
     if (summary.best == summary.baseline) {
         const bool challenged =
             confirmed && std::ranges::any_of(summary.trials, [&](auto& trial) {
-                return summary.finalist(trial) != nullptr && was_ahead_of_baseline(summary, trial);
+                return summary.find_finalist(trial) != nullptr && was_ahead_of_baseline(summary, trial);
             });
         return challenged ? GainStatus::baseline_won_repeats : GainStatus::baseline_is_best;
     }
-    if (loss_in(summary, best_of(summary)) >= loss_in(summary, baseline_of(summary)) &&
-        !summary.objection_to(baseline_of(summary)).empty()) {
+    if (reported_loss(summary, best_trial_in(summary)) >= reported_loss(summary, baseline_trial_in(summary)) &&
+        !summary.disqualification(baseline_trial_in(summary)).empty()) {
         return GainStatus::no_better;
     }
     if (confirmed) {
@@ -169,12 +169,12 @@ GainStatus gain_status(const Summary& summary) {
     return summary.awaits_confirmation ? GainStatus::unfinished : GainStatus::baseline_not_repeated;
 }
 
-Change objective_change(const Summary& summary) {
-    return {summary.value_of(baseline_of(summary)).value_or(0),
-            summary.value_of(best_of(summary)).value_or(0), summary.unit};
+ValueChange objective_change(const StudySummary& summary) {
+    return {summary.reported_value(baseline_trial_in(summary)).value_or(0),
+            summary.reported_value(best_trial_in(summary)).value_or(0), summary.unit};
 }
 
-std::string gain_line(const Summary& summary) {
+std::string gain_line(const StudySummary& summary) {
     if (!summary.best || !summary.baseline) {
         return "";
     }
@@ -186,11 +186,11 @@ std::string gain_line(const Summary& summary) {
         return status == GainStatus::baseline_is_best ? baseline_is_best_line(summary)
                                                       : "That is the baseline.";
     }
-    const bool is_claimed = status == GainStatus::real || status == GainStatus::deterministic ||
+    const bool is_claimed = status == GainStatus::significant || status == GainStatus::deterministic ||
                             status == GainStatus::unchecked || status == GainStatus::no_better;
-    std::string line = (is_claimed ? "That is " : "It measured ") + comparison(summary) + ".";
+    std::string line = (is_claimed ? "That is " : "It measured ") + baseline_comparison(summary) + ".";
     const bool settled = summary.confirmed && summary.confirmed->settled_by_trials;
-    if (status == GainStatus::real) {
+    if (status == GainStatus::significant) {
         line +=
             settled ? " The gain is real." : " The gain is real: it held up when both ran again.";
     }
@@ -198,43 +198,43 @@ std::string gain_line(const Summary& summary) {
         line += " No job ran again: the values are the means of the trials that share the setting "
                 "which decides the result.";
     }
-    const std::string flaw = summary.objection_to(baseline_of(summary));
+    const std::string flaw = summary.disqualification(baseline_trial_in(summary));
     if (!flaw.empty() && status != GainStatus::baseline_not_repeated) {
-        line += " The baseline cannot win: " + displayed(flaw) + ".";
+        line += " The baseline cannot win: " + safe_for_display(flaw) + ".";
     }
     return line;
 }
 
-std::optional<Caveat> gain_caveat(const Summary& summary) {
+std::optional<Caveat> gain_caveat(const StudySummary& summary) {
     switch (gain_status(summary)) {
     case GainStatus::no_baseline:
         return Caveat{
-            Kind::no_baseline,
+            GainCaveatKind::no_baseline,
             summary.trials[0].baseline
                 ? "There is no gain to report, as the baseline (trial 0) has no value."
                 : "There is no baseline: give every parameter a default to see the gain."};
     case GainStatus::unchecked:
-        return Caveat{Kind::unconfirmed, "The gain has not been checked against noise: set "
+        return Caveat{GainCaveatKind::unconfirmed, "The gain has not been checked against noise: set "
                                          "'confirm: auto' in the spec and run it again for that."};
     case GainStatus::unfinished:
-        return Caveat{Kind::unconfirmed,
-                      "The gain is not confirmed yet, because " + how_to_finish(summary) + "."};
-    case GainStatus::no_leader_held_up:
-        return Caveat{Kind::unconfirmed,
+        return Caveat{GainCaveatKind::unconfirmed,
+                      "The gain is not confirmed yet, because " + unfinished_reason(summary) + "."};
+    case GainStatus::all_finalists_failed:
+        return Caveat{GainCaveatKind::unconfirmed,
                       summary.best == summary.baseline
                           ? "No leader held up when it was run again, so there is no gain."
                           : "No leader held up when it was run again. This is the best of the "
                             "rest, and is not confirmed."};
     case GainStatus::baseline_not_repeated:
-        return Caveat{Kind::unconfirmed,
+        return Caveat{GainCaveatKind::unconfirmed,
                       "No gain is confirmed, because " + why_baseline_not_repeated(summary) + "."};
     case GainStatus::too_few_repeats:
-        return Caveat{Kind::unconfirmed, sentence(why_too_few_repeats(summary))};
+        return Caveat{GainCaveatKind::unconfirmed, to_sentence(why_too_few_repeats(summary))};
     case GainStatus::within_noise:
-        return Caveat{Kind::within_noise, "The difference from the baseline is within the noise, "
+        return Caveat{GainCaveatKind::within_noise, "The difference from the baseline is within the noise, "
                                           "so no gain is claimed."};
     case GainStatus::deterministic:
-        return Caveat{Kind::seed_not_varied,
+        return Caveat{GainCaveatKind::seed_not_varied,
                       "The repeats were identical, so the gain stands, but the seed was not varied "
                       "and no noise was measured. If the job has a seed, set it to "
                       "${{ trial.repeat }} to learn whether the gain holds for other seeds."};
@@ -243,11 +243,11 @@ std::optional<Caveat> gain_caveat(const Summary& summary) {
     }
 }
 
-std::string gain_caveat_line(const Summary& summary) {
+std::string gain_caveat_line(const StudySummary& summary) {
     return gain_caveat(summary).value_or(Caveat{}).message;
 }
 
-std::string why_no_improvement(const Summary& summary) {
+std::string why_no_improvement(const StudySummary& summary) {
     switch (gain_status(summary)) {
     case GainStatus::no_best:
         return "no trial is the best";
@@ -260,8 +260,8 @@ std::string why_no_improvement(const Summary& summary) {
     case GainStatus::no_better:
         return "no trial that can win is better than the baseline";
     case GainStatus::unfinished:
-        return "the gain is not confirmed yet: " + how_to_finish(summary);
-    case GainStatus::no_leader_held_up:
+        return "the gain is not confirmed yet: " + unfinished_reason(summary);
+    case GainStatus::all_finalists_failed:
         return "no leader held up when it was run again";
     case GainStatus::baseline_not_repeated:
         return why_baseline_not_repeated(summary);

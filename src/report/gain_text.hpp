@@ -16,27 +16,27 @@ enum class GainStatus : std::uint8_t {
     no_better,             ///< The baseline cannot win, and the best trial does not beat it.
     unchecked,             ///< `confirm` is 0.
     unfinished,            ///< `confirm` still has runs to make.
-    no_leader_held_up,     ///< Every leader failed or broke a bound when it ran again.
+    all_finalists_failed,     ///< Every leader failed or broke a bound when it ran again.
     baseline_not_repeated, ///< The baseline breaks a constraint, or its repeats gave no value.
     too_few_repeats,
     within_noise,
     deterministic, ///< The repeats were identical, so the gain stands without a test.
-    real,
+    significant,
 };
 
-GainStatus gain_status(const Summary& summary);
+GainStatus gain_status(const StudySummary& summary);
 
 /// The change from the baseline's value to the best. The summary must have both.
-Change objective_change(const Summary& summary);
+ValueChange objective_change(const StudySummary& summary);
 
 /// How the best trial compares with the baseline. It is empty if either is missing.
-std::string gain_line(const Summary& summary);
+std::string gain_line(const StudySummary& summary);
 /// The doubt about the gain, with what to do about it. It follows `gain_line` in a report.
-std::optional<Caveat> gain_caveat(const Summary& summary);
+std::optional<Caveat> gain_caveat(const StudySummary& summary);
 /// That caveat's message, or else nothing.
-std::string gain_caveat_line(const Summary& summary);
+std::string gain_caveat_line(const StudySummary& summary);
 
 /// Why `improvement` is null, as a clause that can follow "as".
-std::string why_no_improvement(const Summary& summary);
+std::string why_no_improvement(const StudySummary& summary);
 
 } // namespace ztune

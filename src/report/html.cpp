@@ -9,24 +9,24 @@
 namespace ztune {
 namespace {
 
-std::string as_text(std::string_view text) {
-    return replace_all(replace_all(displayed(text), "&", "&amp;"), "<", "&lt;");
+std::string escape_html(std::string_view text) {
+    return replace_all(replace_all(safe_for_display(text), "&", "&amp;"), "<", "&lt;");
 }
 
 /// For a viewer that runs no scripts, as some CI servers have.
-std::string plain_answer(const Summary& summary, const Insights& insights) {
-    Strings lines{heading_line(summary), answer_line(summary),
+std::string noscript_summary(const StudySummary& summary, const Insights& insights) {
+    Strings lines{heading_line(summary), best_result_line(summary),
                   summary.best ? summary.trials[*summary.best].point.describe() : "",
                   gain_line(summary), gain_caveat_line(summary)};
     std::ranges::move(metric_lines(summary), std::back_inserter(lines));
     std::ranges::move(other_caveat_lines(summary, insights), std::back_inserter(lines));
     std::erase(lines, "");
-    std::ranges::transform(lines, lines.begin(), as_text);
+    std::ranges::transform(lines, lines.begin(), escape_html);
     return join(lines, "\n");
 }
 
 /// Replaces each `{{name}}` in one pass, so that no part is searched for names.
-std::string filled(std::string_view page, const std::map<std::string_view, std::string>& parts) {
+std::string fill_page_template(std::string_view page, const std::map<std::string_view, std::string>& parts) {
     std::string html;
     for (std::size_t open = 0; (open = page.find("{{")) != std::string_view::npos;) {
         const std::size_t close = page.find("}}", open);
@@ -38,13 +38,13 @@ std::string filled(std::string_view page, const std::map<std::string_view, std::
 
 } // namespace
 
-std::string write_html(const Summary& summary) {
-    const Insights insights = insights_of(summary);
+std::string write_html(const StudySummary& summary) {
+    const Insights insights = compute_insights(summary);
     const Asset style = style_asset();
     const Asset script = script_asset();
-    return filled(page_asset().text,
-                  {{"study", as_text(summary.study)},
-                   {"plain", plain_answer(summary, insights)},
+    return fill_page_template(page_asset().text,
+                  {{"study", escape_html(summary.study)},
+                   {"plain", noscript_summary(summary, insights)},
                    {"style", std::string(style.text)},
                    {"style_digest", encode_base64(style.digest)},
                    {"script", std::string(script.text)},

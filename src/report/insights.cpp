@@ -15,34 +15,34 @@ namespace ztune {
 namespace {
 
 /// The trials that have a value, whether or not it can win.
-struct Measured {
-    std::vector<Units> points;
+struct CompleteTrials {
+    std::vector<UnitVector> points;
     std::vector<double> losses;
     std::vector<int> numbers;
 
     [[nodiscard]] bool varies_along(std::size_t axis) const {
-        return std::ranges::any_of(points, [&](const Units& units) {
+        return std::ranges::any_of(points, [&](const UnitVector& units) {
             const double first = points[0][axis];
             return std::isnan(first) ? !std::isnan(units[axis]) : units[axis] != first;
         });
     }
 };
 
-Units units_of(const Space& space, const Point& point) {
-    Units units;
-    for (const Value* const value : values_in(space, point)) {
-        const auto unit = value != nullptr ? space[units.size()].locate(*value) : std::nullopt;
+UnitVector encode_point(const SearchSpace& space, const Point& point) {
+    UnitVector units;
+    for (const Value* const value : parameter_values(space, point)) {
+        const auto unit = value != nullptr ? space[units.size()].to_unit_unbounded(*value) : std::nullopt;
         units.push_back(unit.value_or(std::nan("")));
     }
     return units;
 }
 
-Measured measured_in(const Summary& summary, const Space& space) {
-    Measured measured;
+CompleteTrials complete_trials(const StudySummary& summary, const SearchSpace& space) {
+    CompleteTrials measured;
     for (const Trial& trial : summary.trials) {
-        if (const auto value = trial.run().value; value && trial.run().state == State::complete) {
-            measured.points.push_back(units_of(space, trial.point));
-            measured.losses.push_back(loss_of(summary.spec, *value));
+        if (const auto value = trial.run().value; value && trial.run().state == RunState::complete) {
+            measured.points.push_back(encode_point(space, trial.point));
+            measured.losses.push_back(to_loss(summary.spec, *value));
             measured.numbers.push_back(trial.number);
         }
     }
@@ -50,18 +50,18 @@ Measured measured_in(const Summary& summary, const Space& space) {
 }
 
 /// Of every run that has ended, repeats and reruns too.
-std::vector<Stay> stays_in(const Summary& summary, const Space& space) {
-    std::vector<Stay> stays;
+std::vector<JobPlacement> job_placements(const StudySummary& summary, const SearchSpace& space) {
+    std::vector<JobPlacement> stays;
     for (const Trial& trial : summary.trials) {
         const Time origin = summary.trials[0].runs[0].submitted;
         for (const Run& run : trial.runs) {
             if (run.started && run.finished) {
                 stays.push_back({run.node, to_seconds(*run.started - origin),
                                  to_seconds(*run.finished - origin),
-                                 run.value && run.state == State::complete
-                                     ? std::optional(loss_of(summary.spec, *run.value))
+                                 run.value && run.state == RunState::complete
+                                     ? std::optional(to_loss(summary.spec, *run.value))
                                      : std::nullopt,
-                                 units_of(space, trial.point)});
+                                 encode_point(space, trial.point)});
             }
         }
     }
@@ -69,31 +69,31 @@ std::vector<Stay> stays_in(const Summary& summary, const Space& space) {
 }
 
 /// Says so where the failed trials have a setting in common that few complete ones have.
-void explain_failures(const Summary& summary, const Domain& domain, std::vector<Units> points,
+void explain_failures(const StudySummary& summary, const EncodedSpace& domain, std::vector<UnitVector> points,
                       Insights& insights) {
     std::vector<std::size_t> marked;
     std::vector<const Trial*> trials(points.size());
     for (const Trial& trial : summary.trials) {
-        if (trial.run().state == State::failed && !trial.run().failed_by(Reason::lost)) {
+        if (trial.run().state == RunState::failed && !trial.run().failed_by(FailureReason::lost)) {
             marked.push_back(points.size());
-            points.push_back(units_of(domain.spec().space, trial.point));
+            points.push_back(encode_point(domain.spec().space, trial.point));
             trials.push_back(&trial);
         }
     }
-    if (const auto part = separation_of(domain, points, marked)) {
+    if (const auto part = find_axis_split(domain, points, marked)) {
         constexpr std::array signs{"=", ">=", "<="};
-        insights.fails_by = summary.spec.space[part->axis].name;
+        insights.failure_parameter = summary.spec.space[part->axis].name;
         insights.advice.push_back(fmt::format(
             "All {} failed trials have {} {} {}, as {} of the complete ones {}.", marked.size(),
-            insights.fails_by, signs.at(static_cast<std::size_t>(part->side)),
-            excerpt(trials[part->boundary]->point.find(insights.fails_by)->text()),
+            insights.failure_parameter, signs.at(static_cast<std::size_t>(part->side)),
+            excerpt(trials[part->boundary]->point.find(insights.failure_parameter)->text()),
             part->inside == marked.size() ? "none" : std::to_string(part->inside - marked.size()),
             part->inside > marked.size() + 1 ? "do" : "does"));
     }
 }
 
 /// Whether the trials, taken in pairs, nearly all get better towards that end of the axis.
-bool improves_towards(const Measured& measured, std::size_t axis, Edge edge) {
+bool improves_towards(const CompleteTrials& measured, std::size_t axis, RangeEdge edge) {
     constexpr int fewest_pairs = 3;
     constexpr double nearly_all = 0.85;
     int pairs = 0;
@@ -103,17 +103,17 @@ bool improves_towards(const Measured& measured, std::size_t axis, Edge edge) {
             if (measured.points[i][axis] < measured.points[k][axis]) {
                 const double rise = measured.losses[k] - measured.losses[i];
                 ++pairs;
-                agreeing += static_cast<int>(edge == Edge::low ? rise > 0 : rise < 0);
+                agreeing += static_cast<int>(edge == RangeEdge::low ? rise > 0 : rise < 0);
             }
         }
     }
     return pairs >= fewest_pairs && agreeing >= nearly_all * pairs;
 }
 
-std::string why_none(const std::vector<double>& losses) {
-    if (losses.size() < Importances::fewest_trials) {
+std::string why_no_importances(const std::vector<double>& losses) {
+    if (losses.size() < Importances::min_trials) {
         return fmt::format("It takes at least {} complete trials to tell which parameters matter.",
-                           Importances::fewest_trials);
+                           Importances::min_trials);
     }
     if (std::ranges::min(losses) == std::ranges::max(losses)) {
         return std::string(Insights::identical_values_line);
@@ -122,10 +122,10 @@ std::string why_none(const std::vector<double>& losses) {
                        losses.size());
 }
 
-std::string why_rough(const Summary& summary, const Measured& measured, const Importances& found,
+std::string why_importances_rough(const StudySummary& summary, const CompleteTrials& measured, const Importances& found,
                       std::size_t parameters) {
     const std::size_t complete = measured.losses.size();
-    const double explained = found.explained;
+    const double explained = found.explained_variance;
     const std::size_t trials_per_parameter = explained > 0.95 ? 4 : 8;
     constexpr double most = 0.75;
     Strings reasons;
@@ -137,7 +137,7 @@ std::string why_rough(const Summary& summary, const Measured& measured, const Im
         reasons.push_back(fmt::format("the parameters explain only about {:.0f}% of the variation",
                                       std::max(std::round(explained * 20), 1.0) * 5));
     }
-    const int left_out = summary.count(State::failed) + summary.count(State::pruned);
+    const int left_out = summary.count(RunState::failed) + summary.count(RunState::pruned);
     if (static_cast<std::size_t>(left_out) * 4 > complete) {
         reasons.push_back(fmt::format("{} failed or pruned trials are left out", left_out));
     }
@@ -152,35 +152,35 @@ std::string why_rough(const Summary& summary, const Measured& measured, const Im
                                       flukes.size() == 1 ? "an outlier" : "outliers"));
     }
     Strings seldom;
-    for (const std::size_t axis : found.seldom_seen) {
+    for (const std::size_t axis : found.rarely_active) {
         seldom.push_back(summary.spec.space[axis].name);
     }
     if (!seldom.empty()) {
         reasons.push_back("too few trials have " + excerpt(join(seldom, ", "), 100) + " to tell");
     }
-    if (parameters > Importances::most_axes) {
+    if (parameters > Importances::max_axes) {
         reasons.push_back(
             fmt::format("only the {} parameters with the plainest effects are weighed",
-                        Importances::most_axes));
+                        Importances::max_axes));
     }
     return reasons.empty() ? "" : "The importances are rough: " + join(reasons, "; ") + ".";
 }
 
 } // namespace
 
-Insights insights_of(const Summary& summary) {
+Insights compute_insights(const StudySummary& summary) {
     constexpr std::size_t most_advice = 5;
-    const Space& space = summary.spec.space;
+    const SearchSpace& space = summary.spec.space;
     Spec searched = summary.spec;
     searched.space = searched_space(space, summary.trials);
-    const Domain domain(searched);
-    const Measured measured = measured_in(summary, searched.space);
+    const EncodedSpace domain(searched);
+    const CompleteTrials measured = complete_trials(summary, searched.space);
     const std::size_t complete = measured.losses.size();
-    const Importances found = importances_of(domain, measured.points, measured.losses);
+    const Importances found = compute_importances(domain, measured.points, measured.losses);
     const std::vector<double>& shares = found.shares;
     std::vector<std::size_t> axes;
     for (std::size_t i = 0; i < space.size(); ++i) {
-        if ((measured.varies_along(i) && !has(found.seldom_seen, i)) ||
+        if ((measured.varies_along(i) && !has(found.rarely_active, i)) ||
             (!shares.empty() && shares[i] > 0)) {
             axes.push_back(i);
         }
@@ -189,28 +189,28 @@ Insights insights_of(const Summary& summary) {
     Insights insights;
     insights.identical_values = are_identical(measured.losses);
     if (shares.empty()) {
-        insights.caveat = why_none(measured.losses);
+        insights.caveat = why_no_importances(measured.losses);
     } else {
         std::ranges::stable_sort(axes, std::greater(), [&](std::size_t i) { return shares[i]; });
         for (const std::size_t i : axes) {
             insights.importances.push_back({space[i].name, shares[i]});
         }
-        insights.caveat = why_rough(summary, measured, found, axes.size());
+        insights.caveat = why_importances_rough(summary, measured, found, axes.size());
     }
     // A short sweep of a parameter or two can show a plain trend that is too little for the model.
-    const bool is_sweep = complete >= 3 * axes.size() && complete < 2 * Importances::fewest_trials;
+    const bool is_sweep = complete >= 3 * axes.size() && complete < 2 * Importances::min_trials;
     for (const std::size_t i : axes) {
-        const bool may_matter = shares.empty() ? is_sweep : shares[i] >= Insights::least_share;
+        const bool may_matter = shares.empty() ? is_sweep : shares[i] >= Insights::min_importance;
         if (!may_matter || insights.advice.size() == most_advice) {
             break;
         }
-        const auto edge = open_edge(summary, space[i]);
+        const auto edge = edge_to_widen(summary, space[i]);
         if (edge && (!shares.empty() || improves_towards(measured, i, *edge))) {
             insights.advice.push_back(edge_advice(summary, space[i], *edge));
         }
     }
     explain_failures(summary, domain, measured.points, insights);
-    insights.node_effects = node_effects_of(domain, stays_in(summary, searched.space));
+    insights.node_effects = find_node_effects(domain, job_placements(summary, searched.space));
     return insights;
 }
 

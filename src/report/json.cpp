@@ -7,15 +7,15 @@
 namespace ztune {
 namespace {
 
-Json to_json(const std::optional<Time>& time) {
+Json time_json(const std::optional<Time>& time) {
     return time ? Json(format_time(*time)) : Json();
 }
 
-Json in_seconds(const std::optional<Duration>& time) {
+Json seconds_json(const std::optional<Duration>& time) {
     return time ? Json(to_seconds(*time)) : Json();
 }
 
-Json unless_empty(const std::string& text) {
+Json string_or_null(const std::string& text) {
     return text.empty() ? Json() : Json(text);
 }
 
@@ -35,36 +35,36 @@ Json metrics_json(const Metrics& metrics) {
     return json;
 }
 
-Json metric_changes_json(const Summary& summary) {
+Json metric_changes_json(const StudySummary& summary) {
     Json json = Json::object();
     for (const MetricChange& one : metric_changes(summary)) {
-        json.member(one.metric->name) = Json::object({{"unit", unless_empty(one.unit)},
+        json.member(one.metric->name) = Json::object({{"unit", string_or_null(one.unit)},
                                                       {"best", one.best},
                                                       {"baseline", one.baseline},
-                                                      {"change", one.share}});
+                                                      {"change", one.relative_change}});
     }
     return json;
 }
 
 /// The fields that a trial shares with its runs.
-void add_run_fields(const Summary& summary, const Trial& trial, const Run& run, Json& json) {
+void add_run_fields(const StudySummary& summary, const Trial& trial, const Run& run, Json& json) {
     json.member("state") = name_of(run.state);
     json.member("reason") = run.failure ? Json(name_of(run.failure->reason)) : Json();
-    json.member("message") = unless_empty(run.message());
+    json.member("message") = string_or_null(run.message());
     json.member("value") = run.value;
     json.member("job") = run.job;
-    json.member("node") = unless_empty(run.node);
+    json.member("node") = string_or_null(run.node);
     json.member("gpus") = run.gpus;
-    json.member("pod") = unless_empty(run.stream);
-    json.member("log") = summary.log_of(trial, run);
+    json.member("pod") = string_or_null(run.stream);
+    json.member("log") = summary.log_path(trial, run);
     json.member("outputs") = run.outputs;
-    json.member("time_requested") = in_seconds(run.booking.time);
+    json.member("time_requested") = seconds_json(run.resources.time);
     json.member("submitted") = format_time(run.submitted);
-    json.member("started") = to_json(run.started);
-    json.member("finished") = to_json(run.finished);
+    json.member("started") = time_json(run.started);
+    json.member("finished") = time_json(run.finished);
 }
 
-Json trial_json(const Summary& summary, const Trial& trial) {
+Json trial_json(const StudySummary& summary, const Trial& trial) {
     Json json = Json::object({{"number", trial.number}, {"params", trial.point.to_json()}});
     add_run_fields(summary, trial, trial.run(), json);
     json.member("metrics") = metrics_json(trial.run().metrics);
@@ -75,36 +75,36 @@ Json trial_json(const Summary& summary, const Trial& trial) {
         entry.member("caveats") = caveats_json(run.caveats);
         json.member("runs").push(std::move(entry));
     }
-    json.member("disqualified") = unless_empty(summary.objection_to(trial));
+    json.member("disqualified") = string_or_null(summary.disqualification(trial));
     json.member("caveats") = caveats_json(trial_caveats(trial));
     return json;
 }
 
-Json point_json(const Summary& summary, std::optional<std::size_t> index) {
+Json point_json(const StudySummary& summary, std::optional<std::size_t> index) {
     if (!index) {
         return {};
     }
     const Trial& trial = summary.trials[*index];
     return Json::object({{"number", trial.number},
-                         {"value", summary.value_of(trial)},
+                         {"value", summary.reported_value(trial)},
                          {"params", trial.point.to_json()}});
 }
 
-Json confirmation_json(const Confirmed& confirmed) {
+Json confirmation_json(const ConfirmSummary& confirmed) {
     const Gain gain = confirmed.gain.value_or(Gain{});
     Json json = Json::object(
-        {{"significant", gain.deterministic ? Json() : Json(gain.real)},
+        {{"significant", gain.deterministic ? Json() : Json(gain.significant)},
          {"deterministic", gain.deterministic},
-         {"gain", gain.share},
+         {"gain", gain.relative},
          {"interval",
           gain.interval ? Json::array({gain.interval->first, gain.interval->second}) : Json()},
          {"confidence", Gain::confidence}});
-    for (const Confirmed::Finalist& one : confirmed.finalists) {
+    for (const ConfirmSummary::FinalistSummary& one : confirmed.finalists) {
         json.member("finalists")
             .push(Json::object({{"number", one.trial},
                                 {"mean", one.values.empty() ? Json() : Json(mean_of(one.values))},
                                 {"values", Json::array({one.values.begin(), one.values.end()})},
-                                {"flaw", unless_empty(one.flaw)},
+                                {"flaw", string_or_null(one.disqualification)},
                                 {"metrics", metrics_json(one.metrics)}}));
     }
     json.member("settled_by_trials") = confirmed.settled_by_trials;
@@ -128,31 +128,31 @@ Json node_effects_json(const Insights& insights) {
                           {"runs", static_cast<std::int64_t>(effect.jobs)},
                           {"worse_by", effect.change},
                           {"relative", effect.relative},
-                          {"message", node_line(effect)}}));
+                          {"message", node_effect_line(effect)}}));
     }
     return json;
 }
 
-Json times_json(const Times& times) {
-    return Json::object({{"requested", in_seconds(times.requested)},
-                         {"used", in_seconds(times.used)},
-                         {"queued", in_seconds(times.queued)}});
+Json times_json(const JobTimes& times) {
+    return Json::object({{"requested", seconds_json(times.requested)},
+                         {"used", seconds_json(times.used)},
+                         {"queued", seconds_json(times.queued)}});
 }
 
-void mask_texts(Json& json) {
+void mask_json_secrets(Json& json) {
     if (json.is_string()) {
         json = masker().mask(json.text());
     }
-    std::ranges::for_each(json.items(), mask_texts);
+    std::ranges::for_each(json.items(), mask_json_secrets);
     for (Json::Member& member : json.members()) {
-        mask_texts(member.value);
+        mask_json_secrets(member.value);
     }
 }
 
 } // namespace
 
-std::string write_json(const Summary& summary) {
-    const Insights insights = insights_of(summary);
+std::string write_json(const StudySummary& summary) {
+    const Insights insights = compute_insights(summary);
     Json json = Json::object(
         {{"study", summary.study},
          {"state", summary.state},
@@ -165,20 +165,20 @@ std::string write_json(const Summary& summary) {
          {"gpu_hours", summary.cost.gpu_hours},
          {"gpu_hours_saved", summary.cost.gpu_hours_saved},
          {"time", times_json(summary.times)},
-         {"walltime_reruns", summary.times.short_guesses},
+         {"walltime_reruns", summary.times.walltime_reruns},
          {"importances", importances_json(insights)},
-         {"importance_caveat", unless_empty(insights.caveat)},
+         {"importance_caveat", string_or_null(insights.caveat)},
          {"advice", insights.advice},
          {"node_effects", node_effects_json(insights)},
          {"objective", Json::object({{"name", summary.spec.objective.name},
-                                     {"unit", unless_empty(summary.unit)}})},
+                                     {"unit", string_or_null(summary.unit)}})},
          {"metrics", metric_changes_json(summary)},
          {"caveats", caveats_json(study_caveats(summary, insights))},
          {"trials", Json::array()}});
     for (const Trial& trial : summary.trials) {
         json.member("trials").push(trial_json(summary, trial));
     }
-    mask_texts(json);
+    mask_json_secrets(json);
     return json.dump(true) + "\n";
 }
 

@@ -9,10 +9,10 @@ namespace ztune {
 
 /// The progress bar, the best so far and the runs under way. They leave the screen's last column
 /// free, and about half of its rows.
-Strings live_lines(const Spec& spec, const Glance& glance, const Screen& screen, Time since,
+Strings live_lines(const Spec& spec, const StudySnapshot& glance, const TerminalInfo& screen, Time since,
                    Time now);
 
 /// The gist of that, for a log.
-std::string status_line(const Spec& spec, const Glance& glance, Time since, Time now);
+std::string status_line(const Spec& spec, const StudySnapshot& glance, Time since, Time now);
 
 } // namespace ztune

@@ -11,26 +11,26 @@ struct RepeatCount {
     int to_start = 0;
     int finalists = 0;
     /// Every trial has its result, so these are no guess.
-    bool begun = false;
+    bool started = false;
     /// With `confirm: auto`, `planned` counts only the runs that are certain, and this is the
     /// limit.
-    int at_most = 0;
+    int limit = 0;
 };
 
-RepeatCount count_repeats(const Spec& spec, const Glance& glance);
+RepeatCount count_repeats(const Spec& spec, const StudySnapshot& glance);
 
-struct Outlook {
+struct Eta {
     /// Nothing until there is a basis.
-    std::optional<Duration> left;
+    std::optional<Duration> remaining;
     /// The study may well end sooner, by its target or patience, or only its budget is known.
-    bool at_most = false;
+    bool is_upper_bound = false;
     /// The share that is spent of the budget that is nearest its end.
-    double spent = 0;
+    double budget_used = 0;
 };
 
 /// How long the study will take. It has run undisturbed from `since` until `now`, so what time its
 /// lanes stood empty in between is taken to recur.
-Outlook outlook_of(const Spec& spec, const Glance& glance, const RepeatCount& repeats, Time since,
+Eta estimate_eta(const Spec& spec, const StudySnapshot& glance, const RepeatCount& repeats, Time since,
                    Time now);
 
 } // namespace ztune

@@ -12,14 +12,14 @@ namespace {
 
 // A comment on GitHub holds 65,536 characters. Each of the lists, at most ten, gets this many
 // bytes.
-constexpr std::size_t list_bytes = 5900;
-constexpr std::size_t cell_bytes = 200;
-constexpr std::size_t line_bytes = 500;
-constexpr std::size_t most_columns = 15;
-constexpr std::size_t most_trials = 50;
+constexpr std::size_t max_list_bytes = 5900;
+constexpr std::size_t max_cell_bytes = 200;
+constexpr std::size_t max_line_bytes = 500;
+constexpr std::size_t max_table_columns = 15;
+constexpr std::size_t max_table_trials = 50;
 
 /// Only in a code span does nothing turn into a link, a mention, a reference or an emoji.
-std::string code(const std::string& text) {
+std::string code_span(const std::string& text) {
     std::string fence = "`";
     while (contains(text, fence)) {
         fence += '`';
@@ -29,7 +29,7 @@ std::string code(const std::string& text) {
 }
 
 /// Whether the word is only a word or a number, to which Markdown and GitHub give no meaning.
-bool is_plain(const std::string& word) {
+bool is_plain_word(const std::string& word) {
     const bool has_letter = std::ranges::any_of(word, is_letter);
     const auto is_harmless = [&](char c) {
         return is_letter(c) || is_digit(c) || is_any(c, "-+%('") || (c == '.' && !has_letter);
@@ -39,17 +39,17 @@ bool is_plain(const std::string& word) {
 }
 
 /// One of our own sentences, with a code span around each run of words that are not plain.
-std::string prose(const std::string& sentence) {
+std::string escape_prose(const std::string& sentence) {
     Strings parts;
     Strings span;
     const auto end_span = [&](const std::string& punctuation) {
         if (!span.empty()) {
-            parts.push_back(code(join(std::exchange(span, {}), " ")) + punctuation);
+            parts.push_back(code_span(join(std::exchange(span, {}), " ")) + punctuation);
         }
     };
-    for (const std::string& word : split(excerpt(sentence, line_bytes), " ")) {
+    for (const std::string& word : split(excerpt(sentence, max_line_bytes), " ")) {
         const std::size_t end = word.find_last_not_of(".,:;)'") + 1;
-        if (is_plain(word.substr(0, end))) {
+        if (is_plain_word(word.substr(0, end))) {
             end_span("");
             parts.push_back(word);
         } else {
@@ -64,10 +64,10 @@ std::string prose(const std::string& sentence) {
 }
 
 /// As many of the lines as fit, and how many are left of `count`.
-std::string fitted(const Strings& lines, std::size_t count) {
+std::string truncate_lines(const Strings& lines, std::size_t count) {
     std::string text;
     for (const std::string& line : lines) {
-        if (text.size() + line.size() > list_bytes) {
+        if (text.size() + line.size() > max_list_bytes) {
             break;
         }
         text += line + "\n";
@@ -78,30 +78,30 @@ std::string fitted(const Strings& lines, std::size_t count) {
 
 /// The first `own_columns` hold our own words, and the rest the user's. In the first row, only
 /// a title of plain words is left as it is.
-std::string tabulated(const Table& table, std::size_t own_columns = 0, std::size_t left_out = 0) {
+std::string markdown_table(const TextTable& table, std::size_t own_columns = 0, std::size_t left_out = 0) {
     Strings lines;
     for (const Strings& row : table) {
         std::string line = "|";
         for (std::size_t i = 0; i < row.size(); ++i) {
-            const std::string cell = excerpt(row[i], cell_bytes);
-            const bool own = lines.empty() ? prose(cell) == cell : i < own_columns;
+            const std::string cell = excerpt(row[i], max_cell_bytes);
+            const bool own = lines.empty() ? escape_prose(cell) == cell : i < own_columns;
             line.append(" ")
-                .append(own || cell == "-" ? cell : replace_all(code(cell), "|", "\\|"))
+                .append(own || cell == "-" ? cell : replace_all(code_span(cell), "|", "\\|"))
                 .append(" |");
         }
         lines.push_back(std::move(line));
     }
     lines.insert(lines.begin() + 1, "|" + join(Strings(table[0].size(), " --- |"), ""));
-    return fitted(lines, lines.size() + left_out);
+    return truncate_lines(lines, lines.size() + left_out);
 }
 
-std::string folded(const std::string& title, const std::string& body) {
+std::string details_block(const std::string& title, const std::string& body) {
     return fmt::format("<details><summary>{}</summary>\n\n{}\n</details>\n", title, body);
 }
 
-std::string paragraph(Strings sentences) {
+std::string markdown_paragraph(Strings sentences) {
     std::erase(sentences, "");
-    std::ranges::transform(sentences, sentences.begin(), prose);
+    std::ranges::transform(sentences, sentences.begin(), escape_prose);
     return sentences.empty() ? "" : join(sentences, " ") + "\n";
 }
 
@@ -109,88 +109,88 @@ std::string expectation_list(const Expectations& expectations) {
     Strings lines;
     for (const Expectation& one : expectations) {
         lines.push_back(fmt::format("- {}: {}{}", one.met ? "Met" : "**Not met**",
-                                    code(excerpt(one.text, line_bytes)),
-                                    one.values.empty() ? "" : " (" + prose(one.values) + ")"));
+                                    code_span(excerpt(one.text, max_line_bytes)),
+                                    one.values.empty() ? "" : " (" + escape_prose(one.values) + ")"));
     }
-    return fitted(lines, lines.size());
+    return truncate_lines(lines, lines.size());
 }
 
 std::string bullet_list(Strings lines) {
     for (std::string& line : lines) {
-        line = "- " + prose(line);
+        line = "- " + escape_prose(line);
     }
-    return fitted(lines, lines.size());
+    return truncate_lines(lines, lines.size());
 }
 
-std::string caveat_list(const Summary& summary, const Insights& insights) {
+std::string caveat_list(const StudySummary& summary, const Insights& insights) {
     const Strings lines = other_caveat_lines(summary, insights);
     return lines.empty() ? "" : "**Caveats**\n\n" + bullet_list(lines);
 }
 
-std::string output_list(const Summary& summary) {
+std::string output_list(const StudySummary& summary) {
     Strings lines = best_outputs(summary);
     for (std::string& line : lines) {
-        line = "- " + code(excerpt(line, line_bytes));
+        line = "- " + code_span(excerpt(line, max_line_bytes));
     }
-    return lines.empty() ? "" : "**Outputs of the best trial**\n\n" + fitted(lines, lines.size());
+    return lines.empty() ? "" : "**Outputs of the best trial**\n\n" + truncate_lines(lines, lines.size());
 }
 
 /// The best first, and then those that cannot win, in their order.
-std::string leading_trials(const Summary& summary) {
+std::string top_trials_table(const StudySummary& summary) {
     std::vector<std::pair<double, std::size_t>> order;
     for (const Trial& trial : summary.trials) {
-        const double loss = trial.run().value && summary.objection_to(trial).empty()
-                                ? loss_of(summary.spec, trial.run().value.value_or(0))
+        const double loss = trial.run().value && summary.disqualification(trial).empty()
+                                ? to_loss(summary.spec, trial.run().value.value_or(0))
                                 : HUGE_VAL;
         order.emplace_back(summary.best == order.size() ? -HUGE_VAL : loss, order.size());
     }
     std::ranges::sort(order);
-    order.resize(std::min(order.size(), most_trials));
-    const Table all = trial_table(summary);
-    Table table{all[0]};
+    order.resize(std::min(order.size(), max_table_trials));
+    const TextTable all = trial_table(summary);
+    TextTable table{all[0]};
     for (const auto& [loss, index] : order) {
         table.push_back(all[index + 1]);
     }
-    const std::size_t columns = std::min(all[0].size(), most_columns);
+    const std::size_t columns = std::min(all[0].size(), max_table_columns);
     for (Strings& row : table) {
         row.resize(columns);
     }
-    return tabulated(table, 3, all.size() - table.size()) +
+    return markdown_table(table, 3, all.size() - table.size()) +
            (columns < all[0].size()
                 ? fmt::format("\n{} more columns are in the CSV report.\n", all[0].size() - columns)
                 : "");
 }
 
-std::string trouble_list(const Summary& summary) {
-    Strings lines = trouble_lines(summary);
+std::string problem_list(const StudySummary& summary) {
+    Strings lines = problem_lines(summary);
     for (std::string& line : lines) {
-        line = "- " + code(excerpt(line, line_bytes));
+        line = "- " + code_span(excerpt(line, max_line_bytes));
     }
-    return lines.empty() ? "" : folded("Failures and notes", fitted(lines, lines.size()));
+    return lines.empty() ? "" : details_block("Failures and notes", truncate_lines(lines, lines.size()));
 }
 
 } // namespace
 
-std::string write_markdown(const Summary& summary, const Expectations& expectations) {
-    const Insights insights = insights_of(summary);
-    const Table importances = importance_table(insights);
+std::string write_markdown(const StudySummary& summary, const Expectations& expectations) {
+    const Insights insights = compute_insights(summary);
+    const TextTable importances = importance_table(insights);
     Strings parts{
-        "### ztune: " + code(excerpt(summary.study, cell_bytes)) + "\n",
-        "**" + prose(answer_line(summary)) + "**\n",
-        paragraph({gain_line(summary), gain_caveat_line(summary)}),
-        summary.best ? tabulated(settings_table(summary)) : "",
-        summary.best && !summary.spec.metrics.empty() ? tabulated(metric_table(summary)) : "",
+        "### ztune: " + code_span(excerpt(summary.study, max_cell_bytes)) + "\n",
+        "**" + escape_prose(best_result_line(summary)) + "**\n",
+        markdown_paragraph({gain_line(summary), gain_caveat_line(summary)}),
+        summary.best ? markdown_table(best_params_table(summary)) : "",
+        summary.best && !summary.spec.metrics.empty() ? markdown_table(metric_table(summary)) : "",
         output_list(summary),
         expectation_list(expectations),
         caveat_list(summary, insights),
-        summary.confirmed ? tabulated(finalist_table(summary), 2) : "",
-        importances.size() > 1 ? tabulated(importances) : "",
-        paragraph({importance_line(summary, insights)}),
+        summary.confirmed ? markdown_table(finalist_table(summary), 2) : "",
+        importances.size() > 1 ? markdown_table(importances) : "",
+        markdown_paragraph({importance_line(summary, insights)}),
         bullet_list(insights.advice),
-        paragraph({"The study is " + standing_of(summary) + ".", cost_line(summary),
-                   queue_line(summary), request_line(summary)}),
-        summary.trials.empty() ? "" : folded("Trials, the best first", leading_trials(summary)),
-        trouble_list(summary)};
+        markdown_paragraph({"The study is " + study_status_text(summary) + ".", cost_line(summary),
+                   queue_line(summary), time_request_line(summary)}),
+        summary.trials.empty() ? "" : details_block("Trials, the best first", top_trials_table(summary)),
+        problem_list(summary)};
     std::erase(parts, "");
     return join(parts, "\n");
 }

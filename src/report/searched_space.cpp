@@ -8,11 +8,11 @@ namespace ztune {
 namespace {
 
 void add_choice(const Value& value, Parameter& parameter) {
-    if (parameter.match(value)) {
+    if (parameter.canonical_value(value)) {
         return;
     }
     std::vector<Value> choices = parameter.choices.items();
-    choices.insert(value.is_number() && parameter.ordered()
+    choices.insert(value.is_number() && parameter.is_ordered()
                        ? std::ranges::upper_bound(choices, value.number(), {}, &Value::number)
                        : choices.end(),
                    value);
@@ -38,10 +38,10 @@ bool spans_decades(const Parameter& parameter) {
 
 } // namespace
 
-Space searched_space(const Space& present, const std::vector<Trial>& trials) {
-    Space space = present;
+SearchSpace searched_space(const SearchSpace& present, const std::vector<Trial>& trials) {
+    SearchSpace space = present;
     for (const Trial& trial : trials) {
-        const std::vector<const Value*> values = values_in(space, trial.point);
+        const std::vector<const Value*> values = parameter_values(space, trial.point);
         for (std::size_t i = 0; i < space.size(); ++i) {
             if (values[i] == nullptr) {
                 continue;

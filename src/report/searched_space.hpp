@@ -7,6 +7,6 @@ namespace ztune {
 
 /// Returns the space with its ranges and choices widened to hold every trial. A spec may have been
 /// narrowed since its first trials ran, and their values still depend on what they ran with.
-Space searched_space(const Space& present, const std::vector<Trial>& trials);
+SearchSpace searched_space(const SearchSpace& present, const std::vector<Trial>& trials);
 
 } // namespace ztune

@@ -26,41 +26,41 @@ Metrics mean_metrics(const Confirmation::Finalist& finalist) {
     return means;
 }
 
-std::string flaw_in_repeats(const Spec& spec, const Trial& trial) {
-    const Confirmation::Finalist finalist = finalist_of(spec, trial, {});
-    return finalist.flawed_in_repeat ? finalist.flaw : "";
+std::string repeat_disqualification(const Spec& spec, const Trial& trial) {
+    const Confirmation::Finalist finalist = make_finalist(spec, trial, {});
+    return finalist.rejected_in_repeat ? finalist.rejection : "";
 }
 
 template <typename Test>
-std::optional<std::size_t> best_by_first_runs(const Summary& summary, Test is_eligible) {
+std::optional<std::size_t> best_by_first_runs(const StudySummary& summary, Test is_eligible) {
     const std::vector<Trial>& all = summary.trials;
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < all.size(); ++i) {
-        if (beats(summary.spec, all[i], best ? &all[*best] : nullptr) && is_eligible(all[i])) {
+        if (is_better(summary.spec, all[i], best ? &all[*best] : nullptr) && is_eligible(all[i])) {
             best = i;
         }
     }
     return best;
 }
 
-void confirm(Summary& summary) {
-    const Confirmation confirmation = confirmation_of(summary.spec, addresses_of(summary.trials));
+void apply_confirmation(StudySummary& summary) {
+    const Confirmation confirmation = confirmation_state(summary.spec, trial_pointers(summary.trials));
     if (!confirmation.complete) {
         summary.awaits_confirmation = !confirmation.finalists.empty();
         if (summary.spec.confirm_auto) {
             summary.best = best_by_first_runs(summary, [&](const Trial& trial) {
-                return flaw_in_repeats(summary.spec, trial).empty();
+                return repeat_disqualification(summary.spec, trial).empty();
             });
         }
         return;
     }
-    Confirmed confirmed{
+    ConfirmSummary confirmed{
         {}, confirmation.has_winner, confirmation.gain, confirmation.settled_by_trials};
     for (const Confirmation::Finalist& one : confirmation.finalists) {
         std::vector<int> repeats(one.runs.size());
         std::ranges::transform(one.runs, repeats.begin(), &Run::repeat);
         confirmed.finalists.push_back(
-            {one.trial->number, one.values, std::move(repeats), mean_metrics(one), one.flaw});
+            {one.trial->number, one.values, std::move(repeats), mean_metrics(one), one.rejection});
     }
     const Trial* const best = confirmation.best;
     summary.best = best != nullptr
@@ -69,15 +69,15 @@ void confirm(Summary& summary) {
     summary.confirmed = std::move(confirmed);
 }
 
-std::optional<double> improvement_of(const Summary& summary, const SpecSource& source) {
+std::optional<double> compute_improvement(const StudySummary& summary, const SpecSource& source) {
     if (!summary.best || !summary.baseline) {
         return std::nullopt;
     }
-    const double before = summary.value_of(summary.trials[*summary.baseline]).value_or(0);
-    const double after = summary.value_of(summary.trials[*summary.best]).value_or(0);
+    const double before = summary.reported_value(summary.trials[*summary.baseline]).value_or(0);
+    const double after = summary.reported_value(summary.trials[*summary.best]).value_or(0);
     const double share =
-        (loss_of(summary.spec, before) - loss_of(summary.spec, after)) / std::abs(before);
-    const bool real = summary.confirmed && summary.confirmed->gain.value_or(Gain{}).real;
+        (to_loss(summary.spec, before) - to_loss(summary.spec, after)) / std::abs(before);
+    const bool real = summary.confirmed && summary.confirmed->gain.value_or(Gain{}).significant;
     // A study from before `confirm: auto` keeps its raw gain until its repeats have ended.
     const bool needs_proof =
         summary.spec.confirm > 0 && (summary.confirmed || source.confirms_by_default);
@@ -85,86 +85,86 @@ std::optional<double> improvement_of(const Summary& summary, const SpecSource& s
     return std::isfinite(share) && !unproven ? std::optional(share) : std::nullopt;
 }
 
-int digits_of(const Summary& summary) {
-    std::vector<double> values = leading_values(summary.spec, addresses_of(summary.trials));
+int summary_digits(const StudySummary& summary) {
+    std::vector<double> values = leading_values(summary.spec, trial_pointers(summary.trials));
     std::vector<double> means;
-    const Confirmed confirmed = summary.confirmed.value_or(Confirmed{});
-    for (const Confirmed::Finalist& one : confirmed.finalists) {
+    const ConfirmSummary confirmed = summary.confirmed.value_or(ConfirmSummary{});
+    for (const ConfirmSummary::FinalistSummary& one : confirmed.finalists) {
         if (!one.values.empty()) {
             means.push_back(mean_of(one.values));
         }
     }
-    return std::max(digits_to_tell_apart(std::move(values)),
-                    digits_to_tell_apart(std::move(means)));
+    return std::max(distinguishing_digits(std::move(values)),
+                    distinguishing_digits(std::move(means)));
 }
 
 /// The finalist whose means stand for the trial, or null.
-const Confirmed::Finalist* measured_again(const Summary& summary, const Trial& trial) {
-    const Confirmed::Finalist* const one = summary.finalist(trial);
+const ConfirmSummary::FinalistSummary* repeated_finalist(const StudySummary& summary, const Trial& trial) {
+    const ConfirmSummary::FinalistSummary* const one = summary.find_finalist(trial);
     const bool has_winner = summary.confirmed && summary.confirmed->has_winner;
     return has_winner && one != nullptr && !one->values.empty() ? one : nullptr;
 }
 
 } // namespace
 
-const Confirmed::Finalist* Summary::finalist(const Trial& trial) const {
+const ConfirmSummary::FinalistSummary* StudySummary::find_finalist(const Trial& trial) const {
     if (!confirmed) {
         return nullptr;
     }
     const auto found =
-        std::ranges::find(confirmed->finalists, trial.number, &Confirmed::Finalist::trial);
+        std::ranges::find(confirmed->finalists, trial.number, &ConfirmSummary::FinalistSummary::trial);
     return found == confirmed->finalists.end() ? nullptr : &*found;
 }
 
-std::optional<double> Summary::value_of(const Trial& trial) const {
-    const Confirmed::Finalist* const one = measured_again(*this, trial);
+std::optional<double> StudySummary::reported_value(const Trial& trial) const {
+    const ConfirmSummary::FinalistSummary* const one = repeated_finalist(*this, trial);
     return one != nullptr ? mean_of(one->values) : trial.run().value;
 }
 
-const Metrics& Summary::metrics_of(const Trial& trial) const {
-    const Confirmed::Finalist* const one = measured_again(*this, trial);
+const Metrics& StudySummary::reported_metrics(const Trial& trial) const {
+    const ConfirmSummary::FinalistSummary* const one = repeated_finalist(*this, trial);
     return one != nullptr ? one->metrics : trial.run().metrics;
 }
 
-std::string Summary::objection_to(const Trial& trial) const {
+std::string StudySummary::disqualification(const Trial& trial) const {
     if (!trial.run().value || (best && &trial == &trials[*best])) {
         return "";
     }
-    const std::string own = objection(spec, trial, trial.run());
-    return own.empty() ? flaw_in_repeats(spec, trial) : own;
+    const std::string own = exclusion_reason(spec, trial, trial.run());
+    return own.empty() ? repeat_disqualification(spec, trial) : own;
 }
 
-std::optional<double> metric_in(const Metrics& metrics, const Metric& metric) {
+std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric) {
     const auto found = metrics.find(metric.name);
     return found != metrics.end() ? found->second : std::nullopt;
 }
 
-int Summary::count(State wanted) const {
+int StudySummary::count(RunState wanted) const {
     return static_cast<int>(
         std::ranges::count(trials, wanted, [](const Trial& trial) { return trial.run().state; }));
 }
 
-std::optional<std::string> Summary::log_of(const Trial& trial, const Run& run) const {
+std::optional<std::string> StudySummary::log_path(const Trial& trial, const Run& run) const {
     const fs::path path = logs / log_file_name(trial.number, run);
-    const bool growing = run.state == State::running && fs::exists(path);
+    const bool growing = run.state == RunState::running && fs::exists(path);
     return run.has_log || growing ? std::optional(display_path(path)) : std::nullopt;
 }
 
-Summary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs::path& logs,
+StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs::path& logs,
                   bool running) {
-    Summary summary;
+    StudySummary summary;
     summary.study = study.name;
     summary.state = running ? "running" : "paused";
-    if (!study.ending.empty()) {
+    if (!study.stop_reason.empty()) {
         summary.state = "finished";
     }
-    summary.ending = study.ending;
+    summary.end_reason = study.stop_reason;
     summary.seed = study.seed;
     summary.planned_trials = study.trials;
     summary.spec = parse_spec(study.source);
     summary.trials = std::move(trials);
     summary.logs = logs;
-    summary.units = units_of(summary.trials);
+    summary.units = reading_units(summary.trials);
     summary.unit = objective_unit(summary.spec, summary.units);
     summary.best = best_by_first_runs(summary, [](const Trial& /*trial*/) { return true; });
 
@@ -175,11 +175,11 @@ Summary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs:
         }
     }
     const Time now = running ? current_time() : Time();
-    summary.cost = cost_of(all, now);
-    summary.times = times_of(all, now);
-    confirm(summary);
-    summary.improvement = improvement_of(summary, study.source);
-    summary.digits = digits_of(summary);
+    summary.cost = compute_gpu_cost(all, now);
+    summary.times = sum_job_times(all, now);
+    apply_confirmation(summary);
+    summary.improvement = compute_improvement(summary, study.source);
+    summary.digits = summary_digits(summary);
     return summary;
 }
 

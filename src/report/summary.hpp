@@ -8,8 +8,8 @@
 namespace ztune {
 
 /// What `confirm` found, once all its runs have ended.
-struct Confirmed {
-    struct Finalist {
+struct ConfirmSummary {
+    struct FinalistSummary {
         int trial = 0;
         std::vector<double> values;
         /// The repeat that gave each value. It is empty where other trials gave the values.
@@ -17,10 +17,10 @@ struct Confirmed {
         /// The mean of each metric over the runs that gave the values.
         Metrics metrics;
         /// Why it cannot win, if it cannot.
-        std::string flaw;
+        std::string disqualification;
     };
 
-    std::vector<Finalist> finalists;
+    std::vector<FinalistSummary> finalists;
     /// False where every leader has a flaw, so that the first runs name the best of the rest.
     bool has_winner = false;
     /// Nothing with no baseline, or where that won.
@@ -30,12 +30,12 @@ struct Confirmed {
 };
 
 /// What every format reports of a study.
-struct Summary {
+struct StudySummary {
     std::string study;
     /// `running`, `paused` or `finished`.
     std::string state;
     /// Why it ended; empty until then.
-    std::string ending;
+    std::string end_reason;
     std::int64_t seed = 0;
     int planned_trials = 0;
     Spec spec;
@@ -50,29 +50,29 @@ struct Summary {
     std::optional<std::size_t> baseline;
     /// The gain as a share of the baseline. Unless `confirm` is 0, a gain must be shown to be real.
     std::optional<double> improvement;
-    std::optional<Confirmed> confirmed;
+    std::optional<ConfirmSummary> confirmed;
     /// `confirm` still has runs to make. In a finished study, the budget had no room for them.
     bool awaits_confirmation = false;
-    Cost cost;
-    Times times;
+    GpuCost cost;
+    JobTimes times;
     std::filesystem::path logs;
 
-    [[nodiscard]] int count(State wanted) const;
+    [[nodiscard]] int count(RunState wanted) const;
     /// Null unless `confirm` has run it again.
-    [[nodiscard]] const Confirmed::Finalist* finalist(const Trial& trial) const;
+    [[nodiscard]] const ConfirmSummary::FinalistSummary* find_finalist(const Trial& trial) const;
     /// The mean of its repeats where those named the winner, else its own value.
-    [[nodiscard]] std::optional<double> value_of(const Trial& trial) const;
+    [[nodiscard]] std::optional<double> reported_value(const Trial& trial) const;
     /// The same for its metrics.
-    [[nodiscard]] const Metrics& metrics_of(const Trial& trial) const;
+    [[nodiscard]] const Metrics& reported_metrics(const Trial& trial) const;
     /// Why a trial that has a value is disqualified, by its first run or a repeat; else empty.
-    [[nodiscard]] std::string objection_to(const Trial& trial) const;
+    [[nodiscard]] std::string disqualification(const Trial& trial) const;
     /// As it should be shown from the current folder, if the run has a log.
-    [[nodiscard]] std::optional<std::string> log_of(const Trial& trial, const Run& run) const;
+    [[nodiscard]] std::optional<std::string> log_path(const Trial& trial, const Run& run) const;
 };
 
-std::optional<double> metric_in(const Metrics& metrics, const Metric& metric);
+std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric);
 
-Summary summarize(const StudyRecord& study, std::vector<Trial> trials,
+StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials,
                   const std::filesystem::path& logs, bool running);
 
 } // namespace ztune

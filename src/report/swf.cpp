@@ -12,12 +12,12 @@
 namespace ztune {
 namespace {
 
-using Runs = std::vector<const Run*>;
+using SwfRuns = std::vector<const Run*>;
 
-constexpr std::string_view unknown = "-1";
+constexpr std::string_view swf_unknown = "-1";
 
 /// A line of the header. Any byte that is not printable ASCII is spelled out.
-std::string header(std::string_view key, std::string_view text) {
+std::string swf_header(std::string_view key, std::string_view text) {
     std::string line = fmt::format("; {}: ", key);
     for (const char c : masker().mask(text)) {
         const auto byte = static_cast<unsigned char>(c);
@@ -26,15 +26,15 @@ std::string header(std::string_view key, std::string_view text) {
     return line + "\n";
 }
 
-std::string date(Time time) {
+std::string swf_date(Time time) {
     return fmt::format("{0:%a %b %d %H:%M:%S} UTC {0:%Y}",
                        fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
 }
 
 /// To the millisecond. A scheduler's clock may be behind ours, so none is below 0.
-std::string seconds(const std::optional<Duration>& time) {
+std::string swf_seconds(const std::optional<Duration>& time) {
     if (!time) {
-        return std::string(unknown);
+        return std::string(swf_unknown);
     }
     const auto count =
         std::chrono::round<std::chrono::milliseconds>(std::max(*time, Duration::zero())).count();
@@ -42,42 +42,42 @@ std::string seconds(const std::optional<Duration>& time) {
                              : fmt::format("{}.{:03}", count / 1000, count % 1000);
 }
 
-std::string if_positive(std::int64_t number) {
-    return number > 0 ? std::to_string(number) : std::string(unknown);
+std::string swf_count(std::int64_t number) {
+    return number > 0 ? std::to_string(number) : std::string(swf_unknown);
 }
 
-std::string_view status_of(const Run& run) {
+std::string_view swf_status(const Run& run) {
     if (!run.ended()) {
-        return unknown;
+        return swf_unknown;
     }
-    if (run.state == State::complete) {
+    if (run.state == RunState::complete) {
         return "1";
     }
-    return run.state == State::failed ? "0" : "5";
+    return run.state == RunState::failed ? "0" : "5";
 }
 
 /// The format has no fields for a study's answer and its caveats, so they are notes.
-std::string answer_notes(const Summary& summary) {
+std::string result_notes(const StudySummary& summary) {
     Strings notes{fmt::format("The objective is {}.",
                               column_title(summary.spec.objective.name, summary.unit)),
-                  answer_line(summary), gain_line(summary)};
+                  best_result_line(summary), gain_line(summary)};
     std::ranges::move(metric_lines(summary), std::back_inserter(notes));
-    for (const Caveat& caveat : study_caveats(summary, insights_of(summary))) {
-        notes.push_back("Caveat " + tagged(caveat));
+    for (const Caveat& caveat : study_caveats(summary, compute_insights(summary))) {
+        notes.push_back("Caveat " + format_with_kind(caveat));
     }
     for (const std::string& line : run_caveat_lines(summary)) {
         notes.push_back("Caveat on " + line);
     }
     std::string text;
     for (const std::string& note : notes) {
-        text += note.empty() ? "" : header("Note", note);
+        text += note.empty() ? "" : swf_header("Note", note);
     }
     return text;
 }
 
-class Workload {
+class SwfWriter {
 public:
-    explicit Workload(const Summary& summary) : summary_(&summary) {
+    explicit SwfWriter(const StudySummary& summary) : summary_(&summary) {
         for (const Trial& trial : summary.trials) {
             for (const Run& run : trial.runs) {
                 if (!run.job_id.empty()) {
@@ -87,28 +87,28 @@ public:
         }
         std::ranges::stable_sort(runs_, {}, &Run::submitted);
         for (const Run* const run : runs_) {
-            counts_cpus_ = counts_cpus_ || run->booking.cpus > 0;
-            if (!run->booking.queue.empty() && !has(queues_, run->booking.queue)) {
-                queues_.push_back(run->booking.queue);
+            counts_cpus_ = counts_cpus_ || run->resources.cpus > 0;
+            if (!run->resources.queue.empty() && !has(queues_, run->resources.queue)) {
+                queues_.push_back(run->resources.queue);
             }
         }
     }
 
     [[nodiscard]] std::string text() const {
-        std::string text = head() + answer_notes(*summary_);
+        std::string text = headers() + result_notes(*summary_);
         for (std::size_t number = 0; const Run* const run : runs_) {
-            text += line(++number, *run);
+            text += job_line(++number, *run);
         }
         return text;
     }
 
 private:
     [[nodiscard]] int processors(const Run& run) const {
-        return counts_cpus_ ? run.booking.cpus : run.gpus;
+        return counts_cpus_ ? run.resources.cpus : run.gpus;
     }
 
     /// The most that the jobs held at once, or that one asked for.
-    [[nodiscard]] std::int64_t most_processors() const {
+    [[nodiscard]] std::int64_t max_processors() const {
         std::int64_t most = 0;
         std::map<Time, std::int64_t> changes;
         for (const Run* const run : runs_) {
@@ -137,62 +137,62 @@ private:
         return nodes.empty() ? "unknown" : join({nodes.begin(), nodes.end()}, ", ");
     }
 
-    [[nodiscard]] std::string span() const {
+    [[nodiscard]] std::string time_headers() const {
         const Time first = runs_.front()->submitted;
         Time last = runs_.back()->submitted;
         for (const Run* const run : runs_) {
             last = std::max(last, run->finished.value_or(last));
         }
-        return header("UnixStartTime",
+        return swf_header("UnixStartTime",
                       std::to_string(std::chrono::system_clock::to_time_t(first))) +
-               header("TimeZoneString", "UTC") + header("StartTime", date(first)) +
-               header("EndTime", date(last));
+               swf_header("TimeZoneString", "UTC") + swf_header("StartTime", swf_date(first)) +
+               swf_header("EndTime", swf_date(last));
     }
 
-    [[nodiscard]] std::string head() const {
+    [[nodiscard]] std::string headers() const {
         const std::string count = std::to_string(runs_.size());
-        std::string text = header("Version", "2.2") + header("Computer", computer()) +
-                           header("Information", "the jobs of the study " + summary_->study) +
-                           header("Conversion", "ztune") + header("MaxJobs", count) +
-                           header("MaxRecords", count) + header("Preemption", "No") +
-                           (runs_.empty() ? "" : span());
-        if (const std::int64_t most = most_processors(); most > 0) {
-            text += header("MaxProcs", std::to_string(most)) +
-                    header("Note", fmt::format("Processors are the {} that a job asked for. "
+        std::string text = swf_header("Version", "2.2") + swf_header("Computer", computer()) +
+                           swf_header("Information", "the jobs of the study " + summary_->study) +
+                           swf_header("Conversion", "ztune") + swf_header("MaxJobs", count) +
+                           swf_header("MaxRecords", count) + swf_header("Preemption", "No") +
+                           (runs_.empty() ? "" : time_headers());
+        if (const std::int64_t most = max_processors(); most > 0) {
+            text += swf_header("MaxProcs", std::to_string(most)) +
+                    swf_header("Note", fmt::format("Processors are the {} that a job asked for. "
                                                "MaxProcs is the most that this study held at once.",
                                                counts_cpus_ ? "CPUs" : "GPUs"));
         }
         if (!queues_.empty()) {
-            text += header("MaxQueues", std::to_string(queues_.size()));
+            text += swf_header("MaxQueues", std::to_string(queues_.size()));
         }
         for (std::size_t number = 0; const std::string& queue : queues_) {
-            text += header("Queue", fmt::format("{} {}", ++number, queue));
+            text += swf_header("Queue", fmt::format("{} {}", ++number, queue));
         }
-        return text + header("Note", "Requested time is wall-clock time.") +
-               header("Note",
+        return text + swf_header("Note", "Requested time is wall-clock time.") +
+               swf_header("Note",
                       "The status is the trial's. One that was stopped early is cancelled.");
     }
 
-    [[nodiscard]] std::string line(std::size_t number, const Run& run) const {
-        const Booking& booking = run.booking;
+    [[nodiscard]] std::string job_line(std::size_t number, const Run& run) const {
+        const ResourceRequest& booking = run.resources;
         const auto between = [](const std::optional<Time>& from, const std::optional<Time>& to) {
-            return seconds(from && to ? std::optional(*to - *from) : std::nullopt);
+            return swf_seconds(from && to ? std::optional(*to - *from) : std::nullopt);
         };
         const auto queue = std::ranges::find(queues_, booking.queue);
         // Unknown: CPU time, memory used, group, partition, the job before, and the think time.
         return fmt::format(
             "{} {} {} {} {} -1 -1 {} {} {} {} 1 -1 1 {} -1 -1 -1\n", number,
             between(runs_.front()->submitted, run.submitted), between(run.submitted, run.started),
-            seconds(run.started && run.finished ? std::optional(run.run_time({})) : std::nullopt),
-            if_positive(run.started ? processors(run) : 0), if_positive(processors(run)),
-            seconds(booking.time ? booking.time : summary_->spec.timeout),
-            if_positive(booking.cpus > 0 ? booking.memory_kb / booking.cpus : 0), status_of(run),
-            if_positive(queue == queues_.end() ? 0 : queue - queues_.begin() + 1));
+            swf_seconds(run.started && run.finished ? std::optional(run.run_time({})) : std::nullopt),
+            swf_count(run.started ? processors(run) : 0), swf_count(processors(run)),
+            swf_seconds(booking.time ? booking.time : summary_->spec.timeout),
+            swf_count(booking.cpus > 0 ? booking.memory_kb / booking.cpus : 0), swf_status(run),
+            swf_count(queue == queues_.end() ? 0 : queue - queues_.begin() + 1));
     }
 
-    const Summary* summary_;
+    const StudySummary* summary_;
     /// Those whose jobs were accepted, in the order of their submission.
-    Runs runs_;
+    SwfRuns runs_;
     Strings queues_;
     /// Processors are CPUs where any job's are known, and else GPUs.
     bool counts_cpus_ = false;
@@ -200,8 +200,8 @@ private:
 
 } // namespace
 
-std::string write_swf(const Summary& summary) {
-    return Workload(summary).text();
+std::string write_swf(const StudySummary& summary) {
+    return SwfWriter(summary).text();
 }
 
 } // namespace ztune

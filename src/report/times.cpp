@@ -2,13 +2,13 @@
 
 namespace ztune {
 
-bool outran_guess(const Trial& trial, const Run& run) {
-    return run.booking.guessed && run.failed_by(Reason::timeout) &&
-           &run != trial.last_of(run.repeat);
+bool exceeded_auto_walltime(const Trial& trial, const Run& run) {
+    return run.resources.estimated && run.failed_by(FailureReason::timeout) &&
+           &run != trial.last_attempt(run.repeat);
 }
 
-Times times_of(const std::vector<Trial>& trials, Time now) {
-    Times times;
+JobTimes sum_job_times(const std::vector<Trial>& trials, Time now) {
+    JobTimes times;
     for (const Trial& trial : trials) {
         for (const Run& run : trial.runs) {
             times.used += run.run_time(now);
@@ -16,11 +16,11 @@ Times times_of(const std::vector<Trial>& trials, Time now) {
                 const Time until = run.started.value_or(run.finished.value_or(now));
                 times.queued += std::max(until - run.submitted, Duration::zero());
             }
-            if (run.started && run.booking.time) {
-                times.requested = times.requested.value_or(Duration()) + *run.booking.time;
+            if (run.started && run.resources.time) {
+                times.requested = times.requested.value_or(Duration()) + *run.resources.time;
                 times.used_of_requested += run.run_time(now);
             }
-            times.short_guesses += static_cast<int>(outran_guess(trial, run));
+            times.walltime_reruns += static_cast<int>(exceeded_auto_walltime(trial, run));
         }
     }
     return times;

@@ -5,7 +5,7 @@
 namespace ztune {
 
 /// Where the time of a study's jobs went, in all.
-struct Times {
+struct JobTimes {
     Duration used{};
     Duration queued{};
     /// What the jobs that started had asked their scheduler for; nothing where none says.
@@ -13,13 +13,13 @@ struct Times {
     /// The part of `used` that those jobs had.
     Duration used_of_requested{};
     /// How many jobs ran out of the time that was guessed for them, and were run again.
-    int short_guesses = 0;
+    int walltime_reruns = 0;
 };
 
 /// Whether the run hit a limit that `walltime: auto` had guessed, and has a rerun for that.
-bool outran_guess(const Trial& trial, const Run& run);
+bool exceeded_auto_walltime(const Trial& trial, const Run& run);
 
 /// A run that has not ended counts until `now`.
-Times times_of(const std::vector<Trial>& trials, Time now);
+JobTimes sum_job_times(const std::vector<Trial>& trials, Time now);
 
 } // namespace ztune

@@ -5,14 +5,14 @@
 
 namespace ztune {
 
-std::string write_csv(const Summary& summary);
-std::string write_html(const Summary& summary);
-std::string write_json(const Summary& summary);
-std::string write_junit(const Summary& summary, const Expectations& expectations);
+std::string write_csv(const StudySummary& summary);
+std::string write_html(const StudySummary& summary);
+std::string write_json(const StudySummary& summary);
+std::string write_junit(const StudySummary& summary, const Expectations& expectations);
 /// Short enough for a comment on GitHub, however long the study.
-std::string write_markdown(const Summary& summary, const Expectations& expectations);
-std::string write_swf(const Summary& summary);
-std::string write_text(const Summary& summary);
+std::string write_markdown(const StudySummary& summary, const Expectations& expectations);
+std::string write_swf(const StudySummary& summary);
+std::string write_text(const StudySummary& summary);
 
 /// One line about a run that has just ended. `best` may be null. The value gets enough digits to
 /// tell it from `earlier_best`.

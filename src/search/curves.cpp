@@ -6,15 +6,15 @@
 namespace ztune {
 namespace {
 
-std::optional<double> loss_at(const Curve& curve, std::int64_t step) {
-    const auto after = std::ranges::lower_bound(curve, step, {}, &Milestone::step);
+std::optional<double> interpolate_loss(const Curve& curve, std::int64_t step) {
+    const auto after = std::ranges::lower_bound(curve, step, {}, &IntermediateValue::step);
     if (after == curve.end() || (after == curve.begin() && after->step != step)) {
         return std::nullopt;
     }
     if (after->step == step) {
         return after->value;
     }
-    const Milestone& before = *std::prev(after);
+    const IntermediateValue& before = *std::prev(after);
     return std::lerp(before.value, after->value,
                      static_cast<double>(step - before.step) /
                          static_cast<double>(after->step - before.step));
@@ -26,21 +26,21 @@ std::int64_t last_step(const Curve& curve) {
     return curve.empty() ? 0 : curve.back().step;
 }
 
-std::int64_t window_start(std::int64_t step) {
+std::int64_t smoothing_start(std::int64_t step) {
     return step - (step / 4);
 }
 
-std::optional<double> level_at(const Curve& curve, std::int64_t step, const Curve& grid,
+std::optional<double> smoothed_loss(const Curve& curve, std::int64_t step, const Curve& grid,
                                std::int64_t from) {
-    const auto last = loss_at(curve, step);
+    const auto last = interpolate_loss(curve, step);
     if (!last || !std::isfinite(*last)) {
         return last ? std::optional(HUGE_VAL) : std::nullopt;
     }
     double mean = *last;
-    auto at = std::ranges::lower_bound(grid, step, {}, &Milestone::step);
+    auto at = std::ranges::lower_bound(grid, step, {}, &IntermediateValue::step);
     for (int count = 1; at != grid.begin() && std::prev(at)->step >= from;) {
         --at;
-        if (const double loss = loss_at(curve, at->step).value_or(HUGE_VAL); std::isfinite(loss)) {
+        if (const double loss = interpolate_loss(curve, at->step).value_or(HUGE_VAL); std::isfinite(loss)) {
             ++count;
             mean += (loss / count) - (mean / count);
         }
@@ -48,8 +48,8 @@ std::optional<double> level_at(const Curve& curve, std::int64_t step, const Curv
     return mean;
 }
 
-std::optional<double> level_at(const Curve& curve, std::int64_t step) {
-    return level_at(curve, step, curve, window_start(step));
+std::optional<double> smoothed_loss(const Curve& curve, std::int64_t step) {
+    return smoothed_loss(curve, step, curve, smoothing_start(step));
 }
 
 double median_of(std::vector<double> numbers) {

@@ -5,15 +5,15 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t candidate_count = 64;
-constexpr std::int64_t tries = 20'000;
+constexpr std::size_t design_candidate_count = 64;
+constexpr std::int64_t design_tries = 20'000;
 
 /// The log of the maximum projection criterion (Joseph, Gul and Ba, 2015): it grows when the
 /// point is near another along even one axis.
-double nearness(const Domain& domain, const Units& units, const Sightings& sightings) {
+double max_pro_criterion(const EncodedSpace& domain, const UnitVector& units, const EncodedTrials& sightings) {
     constexpr double far = 0.3;
     double total = -HUGE_VAL;
-    for (const Sighting& other : sightings) {
+    for (const EncodedTrial& other : sightings) {
         double term = 0;
         for (std::size_t i = 0; i < units.size(); ++i) {
             const double gap = std::abs(units[i] - other.units[i]);
@@ -28,12 +28,12 @@ double nearness(const Domain& domain, const Units& units, const Sightings& sight
 
 /// The share of each ordered axis, around its middle, that is drawn from. The ends come in as
 /// trials fail, or when many start at once.
-double spread_after(const Sightings& sightings) {
+double design_spread(const EncodedTrials& sightings) {
     if (sightings.empty()) {
         return 0.1;
     }
     const auto failed = std::ranges::count_if(
-        sightings, [](const Sighting& one) { return one.is(Observation::Outcome::bad); });
+        sightings, [](const EncodedTrial& one) { return one.is(Observation::Outcome::failed); });
     const auto surplus = std::max<std::ptrdiff_t>(std::ssize(sightings) - 5, 0);
     return std::min(1.0, 0.55 + (0.15 * static_cast<double>(failed)) +
                              (0.05 * static_cast<double>(surplus)));
@@ -41,39 +41,39 @@ double spread_after(const Sightings& sightings) {
 
 } // namespace
 
-std::vector<Units> design_candidates(const Domain& domain, const Sightings& sightings,
+std::vector<UnitVector> design_candidates(const EncodedSpace& domain, const EncodedTrials& sightings,
                                      Random& random) {
-    LegalFinder finder(domain, random, affordable_tries(domain, tries));
-    const double spread = spread_after(sightings);
-    const std::size_t count = sightings.empty() ? 1 : candidate_count;
-    std::multimap<double, Units> ranked;
-    while (ranked.size() < count && !finder.is_spent()) {
-        Units units(domain.size());
+    FeasibleFinder finder(domain, random, scaled_tries(domain, design_tries));
+    const double spread = design_spread(sightings);
+    const std::size_t count = sightings.empty() ? 1 : design_candidate_count;
+    std::multimap<double, UnitVector> ranked;
+    while (ranked.size() < count && !finder.is_exhausted()) {
+        UnitVector units(domain.size());
         for (std::size_t i = 0; i < units.size(); ++i) {
             const bool has_middle = domain.axes()[i].ordered;
             units[i] = 0.5 + ((random.uniform() - 0.5) * (has_middle ? spread : 1));
         }
-        if (const auto legal = finder.mend(units) ? units : finder.draw()) {
-            ranked.emplace(nearness(domain, *legal, sightings), *legal);
+        if (const auto legal = finder.repair(units) ? units : finder.sample()) {
+            ranked.emplace(max_pro_criterion(domain, *legal, sightings), *legal);
         }
     }
-    std::vector<Units> candidates;
+    std::vector<UnitVector> candidates;
     for (auto& [score, units] : ranked) {
         candidates.push_back(std::move(units));
     }
     return candidates;
 }
 
-std::vector<Units> probes_from(const Domain& domain, const Units& from, const Sightings& sightings,
+std::vector<UnitVector> exploration_probes(const EncodedSpace& domain, const UnitVector& from, const EncodedTrials& sightings,
                                Random& random) {
     constexpr double wide = 0.24;
-    std::vector<Units> probes;
+    std::vector<UnitVector> probes;
     for (std::size_t i = 0; i < from.size(); ++i) {
         if (!domain.axes()[i].ordered || std::isnan(from[i])) {
             continue;
         }
         std::vector<double> places;
-        for (const Sighting& one : sightings) {
+        for (const EncodedTrial& one : sightings) {
             if (!std::isnan(one.units[i])) {
                 places.push_back(std::clamp(one.units[i], 0.0, 1.0));
             }
@@ -86,10 +86,10 @@ std::vector<Units> probes_from(const Domain& domain, const Units& from, const Si
             if (places[k] - places[k - 1] <= wide) {
                 continue;
             }
-            Units units = from;
+            UnitVector units = from;
             units[i] = std::clamp((places[k - 1] + places[k]) / 2, wide / 6, 1 - (wide / 6));
-            domain.settle(units, random);
-            if (!has(places, units[i]) && domain.shortfall(units) == 0) {
+            domain.normalize(units, random);
+            if (!has(places, units[i]) && domain.violation(units) == 0) {
                 probes.push_back(std::move(units));
             }
         }

@@ -11,7 +11,7 @@ namespace ztune {
 namespace {
 
 /// One value of one parameter.
-struct Choice {
+struct AxisChoice {
     std::size_t axis = 0;
     double unit = 0;
     const Value* value = nullptr;
@@ -24,11 +24,11 @@ class ChoiceTester {
 public:
     ChoiceTester(const Spec& spec, const Point& first,
                  const std::function<void(const Point&)>& test)
-        : domain_(spec, {}, true), first_(domain_.to_units(first)), test_(&test) {}
+        : space_(spec, {}, true), first_(space_.encode(first)), test_(&test) {}
 
     /// Tests one point that has all these values. If there is none, or its test fails, each half
     /// of them is tested by itself.
-    void test_together(std::span<const Choice> choices) const {
+    void test_together(std::span<const AxisChoice> choices) const {
         try {
             if (const auto point = point_with(choices)) {
                 (*test_)(*point);
@@ -36,7 +36,7 @@ public:
             }
         } catch (const Error& error) {
             if (choices.size() == 1) {
-                fail("with {} = {}: {}", domain_.spec().space[choices[0].axis].name,
+                fail("with {} = {}: {}", space_.spec().space[choices[0].axis].name,
                      choices[0].value->to_json().dump(), error.what());
             }
         }
@@ -47,22 +47,22 @@ public:
     }
 
 private:
-    [[nodiscard]] std::optional<Point> point_with(std::span<const Choice> choices) const {
+    [[nodiscard]] std::optional<Point> point_with(std::span<const AxisChoice> choices) const {
         constexpr std::int64_t tries = 1000;
-        Domain domain = domain_;
-        Units units = first_;
-        for (const Choice& choice : choices) {
-            domain.hold(choice.axis, choice.unit, *choice.value);
-            domain.make_present(choice.axis, units);
+        EncodedSpace domain = space_;
+        UnitVector units = first_;
+        for (const AxisChoice& choice : choices) {
+            domain.fix(choice.axis, choice.unit, *choice.value);
+            domain.activate(choice.axis, units);
         }
         Random random = random_;
-        return LegalFinder(domain, random, tries).mend(units)
-                   ? std::optional(domain.to_point(units))
+        return FeasibleFinder(domain, random, tries).repair(units)
+                   ? std::optional(domain.decode(units))
                    : std::nullopt;
     }
 
-    Domain domain_;
-    Units first_;
+    EncodedSpace space_;
+    UnitVector first_;
     const std::function<void(const Point&)>* test_;
     Random random_{0, 0};
 };
@@ -73,13 +73,13 @@ private:
 ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Point&)>& test) {
     constexpr std::int64_t tries = 100'000;
     constexpr std::size_t fewest_new = 3;
-    const Domain domain(spec);
+    const EncodedSpace domain(spec);
     Random random(0, 0);
-    LegalFinder finder(domain, random, affordable_tries(domain, tries));
+    FeasibleFinder finder(domain, random, scaled_tries(domain, tries));
     ChoiceSet passed;
-    while (const auto units = finder.draw()) {
+    while (const auto units = finder.sample()) {
         try {
-            test(domain.to_point(*units));
+            test(domain.decode(*units));
         } catch (const Error&) {
             break; // The tests of single choices name the one at fault.
         }
@@ -97,9 +97,9 @@ ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Po
 }
 
 /// The choice with this index of each parameter of the group that has so many.
-std::vector<Choice> choices_at(std::size_t index, const Space& space,
+std::vector<AxisChoice> nth_choices(std::size_t index, const SearchSpace& space,
                                const std::vector<std::size_t>& group) {
-    std::vector<Choice> choices;
+    std::vector<AxisChoice> choices;
     for (const std::size_t axis : group) {
         const ValueList& all = space[axis].choices;
         if (index < all.size()) {
@@ -113,19 +113,19 @@ std::vector<Choice> choices_at(std::size_t index, const Space& space,
 
 } // namespace
 
-void try_each_choice(const Spec& spec, const Point& first,
+void test_each_choice(const Spec& spec, const Point& first,
                      const std::function<void(const Point&)>& test) {
     const ChoiceTester tester(spec, first, test);
     const ChoiceSet passed =
-        spec.space.size() > most_checked_singly ? test_random_points(spec, test) : ChoiceSet();
+        spec.space.size() > max_checked_singly ? test_random_points(spec, test) : ChoiceSet();
     std::set<std::pair<std::string, std::string>> tested_conditions;
     for (const std::vector<std::size_t>& group : parameter_groups(spec.space)) {
         for (std::size_t index = 0;; ++index) {
-            std::vector<Choice> choices = choices_at(index, spec.space, group);
+            std::vector<AxisChoice> choices = nth_choices(index, spec.space, group);
             if (choices.empty()) {
                 break;
             }
-            std::erase_if(choices, [&](const Choice& choice) {
+            std::erase_if(choices, [&](const AxisChoice& choice) {
                 return passed.contains({choice.axis, choice.unit});
             });
             if (!choices.empty()) {
@@ -138,7 +138,7 @@ void try_each_choice(const Spec& spec, const Point& first,
             // The values of a parent that has choices are tested with its own group.
             if (parent->choices.empty() &&
                 tested_conditions.emplace(condition.parent, value.text()).second) {
-                const Choice choice{static_cast<std::size_t>(parent - spec.space.begin()),
+                const AxisChoice choice{static_cast<std::size_t>(parent - spec.space.begin()),
                                     parent->to_unit(value).value_or(0), &value};
                 tester.test_together({&choice, 1});
             }

@@ -8,13 +8,13 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_told = 3;
+constexpr std::size_t max_no_effect_errors = 3;
 /// How many values of the parameter in question are tried at the first point, and at each other.
-constexpr std::uint64_t thorough_values = 1000;
-constexpr std::uint64_t quick_values = 8;
-constexpr std::size_t random_points = 100;
+constexpr std::uint64_t thorough_value_count = 1000;
+constexpr std::uint64_t quick_value_count = 8;
+constexpr std::size_t random_point_count = 100;
 /// How many points may differ from the first in the value of just one parameter.
-constexpr std::uint64_t neighbours = 1000;
+constexpr std::uint64_t max_neighbour_points = 1000;
 
 /// All of a parameter's values if it has at most `count`, and otherwise that many from across its
 /// range, starting with its two ends.
@@ -48,12 +48,12 @@ bool changes_rule(const Parameter& parameter, const Template& rule, Scope scope)
 
 /// The parameters that need no search. Nothing can overwrite a rule of `patch.env`, so a parameter
 /// that changes such a rule changes the job.
-std::set<std::string> known_to_matter(const Spec& spec, const Point& first,
+std::set<std::string> known_effective(const Spec& spec, const Point& first,
                                       const RenderJob& render) {
     std::set<std::string> known;
     for (const auto& [variable, rule] : spec.patch.env) {
         const Strings names = rule.names();
-        if (names.size() == 1 && rule.meaning() == Json("${{ " + names[0] + " }}")) {
+        if (names.size() == 1 && rule.canonical_form() == Json("${{ " + names[0] + " }}")) {
             known.insert(names[0]);
             continue;
         }
@@ -81,30 +81,30 @@ std::set<std::string> known_to_matter(const Spec& spec, const Point& first,
 class EffectSearch {
 public:
     EffectSearch(const Spec& spec, const Point& first, const RenderJob& render)
-        : spec_(&spec), domain_(spec), first_(&first), render_(&render) {}
+        : spec_(&spec), space_(spec), first_(&first), render_(&render) {}
 
     bool has_no_effect(const Parameter& parameter) {
         std::optional<Point> start = *first_;
         if (first_->find(parameter.name) == nullptr) {
-            start = nearby_with(*spec_, *first_, parameter.name, parameter.from_unit(0));
+            start = feasible_point_near(*spec_, *first_, parameter.name, parameter.from_unit(0));
         }
-        if (!start || matters_at(*start, parameter, quick_values) ||
-            matters_at(*start, parameter, thorough_values)) {
+        if (!start || has_effect_at(*start, parameter, quick_value_count) ||
+            has_effect_at(*start, parameter, thorough_value_count)) {
             return false;
         }
         const auto matters = [&](const Point& point) {
-            return matters_at(point, parameter, quick_values);
+            return has_effect_at(point, parameter, quick_value_count);
         };
         return std::ranges::none_of(other_points(*start, parameter), matters);
     }
 
 private:
     /// The point with one value changed. Parameters under a `when` come and go with it.
-    Point changed(Point point, const std::string& name, const Value& value) {
+    Point with_value(Point point, const std::string& name, const Value& value) {
         point.set(name, value);
-        Units units = domain_.to_units(point);
-        domain_.settle(units, random_);
-        Point result = domain_.to_point(units);
+        UnitVector units = space_.encode(point);
+        space_.normalize(units, random_);
+        Point result = space_.decode(units);
         // Going through the unit cube may round a float, which would look like an effect.
         for (auto& [known, settled] : result.values) {
             const Value* const exact = point.find(known);
@@ -114,15 +114,15 @@ private:
     }
 
     /// The constraints are ignored here, since they may not let one parameter change alone.
-    bool matters_at(const Point& point, const Parameter& parameter, std::uint64_t count) {
-        const auto job = point.find(parameter.name) != nullptr ? job_at(point) : std::nullopt;
+    bool has_effect_at(const Point& point, const Parameter& parameter, std::uint64_t count) {
+        const auto job = point.find(parameter.name) != nullptr ? try_render(point) : std::nullopt;
         return job && std::ranges::any_of(
                           spread_values(parameter, count, random_), [&](const Value& value) {
-                              return job_at(changed(point, parameter.name, value)) != job;
+                              return try_render(with_value(point, parameter.name, value)) != job;
                           });
     }
 
-    [[nodiscard]] std::optional<std::string> job_at(const Point& point) const {
+    [[nodiscard]] std::optional<std::string> try_render(const Point& point) const {
         try {
             return (*render_)(point);
         } catch (const Error&) {
@@ -133,14 +133,14 @@ private:
     std::vector<Point> other_points(const Point& start, const Parameter& tested) {
         constexpr std::int64_t tries = 20'000;
         std::vector<Point> points;
-        for (const Units& units : LegalFinder(domain_, random_, tries).draw_many(random_points)) {
-            points.push_back(domain_.to_point(units));
+        for (const UnitVector& units : FeasibleFinder(space_, random_, tries).sample_many(random_point_count)) {
+            points.push_back(space_.decode(units));
         }
-        const std::uint64_t each = std::max<std::uint64_t>(2, neighbours / spec_->space.size());
+        const std::uint64_t each = std::max<std::uint64_t>(2, max_neighbour_points / spec_->space.size());
         for (const Parameter& other : spec_->space) {
             if (&other != &tested && start.find(other.name) != nullptr) {
                 for (const Value& value : spread_values(other, each, random_)) {
-                    points.push_back(changed(start, other.name, value));
+                    points.push_back(with_value(start, other.name, value));
                 }
             }
         }
@@ -148,7 +148,7 @@ private:
     }
 
     const Spec* spec_;
-    Domain domain_;
+    EncodedSpace space_;
     const Point* first_;
     const RenderJob* render_;
     Random random_{0, 0};
@@ -159,10 +159,10 @@ private:
 void check_parameters_change_the_job(const Spec& spec, const Point& first,
                                      const RenderJob& render) {
     EffectSearch search(spec, first, render);
-    const std::set<std::string> known = known_to_matter(spec, first, render);
+    const std::set<std::string> known = known_effective(spec, first, render);
     Strings lines;
     for (const Parameter& parameter : spec.space) {
-        if (lines.size() == most_told || parameter.size() == 1U || known.contains(parameter.name) ||
+        if (lines.size() == max_no_effect_errors || parameter.size() == 1U || known.contains(parameter.name) ||
             !search.has_no_effect(parameter)) {
             continue;
         }
@@ -171,7 +171,7 @@ void check_parameters_change_the_job(const Spec& spec, const Point& first,
             "by "
             "chance; pass it to the job as ${{{{ {1} }}}} where no later rule overwrites it and no "
             "rounding hides it, or remove it",
-            spec.places.at(parameter.name), parameter.name));
+            spec.parameter_locations.at(parameter.name), parameter.name));
     }
     if (!lines.empty()) {
         throw Error(join(lines, "\n"));

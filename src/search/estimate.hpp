@@ -7,6 +7,6 @@ namespace ztune {
 /// For each pruned trial, by its number, how it would probably have ended. That is always worse
 /// than the best measured trial, and infinite if it diverged. One that has no measured trial to be
 /// compared with is left out.
-std::map<std::size_t, Outlook> estimates_of(const Domain& domain, const History& history);
+std::map<std::size_t, LossPrediction> predict_pruned_losses(const EncodedSpace& domain, const History& history);
 
 } // namespace ztune

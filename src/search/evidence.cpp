@@ -5,14 +5,14 @@
 namespace ztune {
 namespace {
 
-using Outcome = Observation::Outcome;
+using ObservationOutcome = Observation::Outcome;
 
 /// As shares of an axis.
-constexpr double same_place = 1e-4;
-constexpr double close_to_running = 0.02;
+constexpr double duplicate_distance = 1e-4;
+constexpr double min_distance_to_running = 0.02;
 
 /// It moves by at most the largest move along one axis.
-double digest(const Units& units) {
+double projection_key(const UnitVector& units) {
     double sum = 0;
     for (std::size_t i = 0; i < units.size(); ++i) {
         sum += std::isnan(units[i]) ? 0 : units[i] * std::abs(std::sin(static_cast<double>(i + 1)));
@@ -22,34 +22,34 @@ double digest(const Units& units) {
 
 } // namespace
 
-Sightings sightings_of(const Domain& domain, const History& history, std::vector<Units> places) {
-    const std::map<std::size_t, Outlook> estimates = estimates_of(domain, history);
-    Sightings sightings;
+EncodedTrials encode_trials(const EncodedSpace& domain, const History& history, std::vector<UnitVector> places) {
+    const std::map<std::size_t, LossPrediction> estimates = predict_pruned_losses(domain, history);
+    EncodedTrials sightings;
     for (std::size_t number = 0; number < history.size(); ++number) {
-        Sighting one{std::move(places[number]), &history[number]};
+        EncodedTrial one{std::move(places[number]), &history[number]};
         const auto estimate = estimates.find(number);
         if (estimate == estimates.end()) {
-            one.outcome = one.is(Outcome::pruned) ? Outcome::pending : one.outcome;
+            one.outcome = one.is(ObservationOutcome::pruned) ? ObservationOutcome::pending : one.outcome;
         } else if (std::isfinite(estimate->second.loss)) {
             one.loss = estimate->second.loss;
-            one.doubt = estimate->second.doubt;
+            one.stddev = estimate->second.stddev;
         } else {
-            one.outcome = Outcome::bad;
+            one.outcome = ObservationOutcome::failed;
         }
-        if (!one.is(Outcome::unknown)) {
+        if (!one.is(ObservationOutcome::unknown)) {
             sightings.push_back(std::move(one));
         }
     }
     return sightings;
 }
 
-Sightings best_first(Sightings sightings) {
-    std::erase_if(sightings, [](const Sighting& one) { return one.is(Outcome::pending); });
-    std::ranges::stable_sort(sightings, {}, &Sighting::standing);
+EncodedTrials rank_finished(EncodedTrials sightings) {
+    std::erase_if(sightings, [](const EncodedTrial& one) { return one.is(ObservationOutcome::pending); });
+    std::ranges::stable_sort(sightings, {}, &EncodedTrial::ranking_loss);
     return sightings;
 }
 
-double squared_distance(const Domain& domain, const Units& a, const Units& b) {
+double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b) {
     double sum = 0;
     for (std::size_t i = 0; i < a.size(); ++i) {
         const double gap = a[i] - b[i];
@@ -62,27 +62,27 @@ double squared_distance(const Domain& domain, const Units& a, const Units& b) {
     return sum;
 }
 
-void Crowding::add(const Units& units, Outcome outcome) {
-    if (outcome == Outcome::pending) {
+void ProximityIndex::add(const UnitVector& units, ObservationOutcome outcome) {
+    if (outcome == ObservationOutcome::pending) {
         running_.push_back(units);
-    } else if (outcome != Outcome::unknown) {
-        ended_.emplace(digest(units), units);
+    } else if (outcome != ObservationOutcome::unknown) {
+        ended_.emplace(projection_key(units), units);
     }
 }
 
-void Crowding::remove(const Units& units, Outcome outcome) {
-    const auto is_same = [&](const Units& other) { return within(units, other, 0); };
-    if (outcome == Outcome::pending) {
+void ProximityIndex::remove(const UnitVector& units, ObservationOutcome outcome) {
+    const auto is_same = [&](const UnitVector& other) { return within(units, other, 0); };
+    if (outcome == ObservationOutcome::pending) {
         running_.erase(std::ranges::find_if(running_, is_same));
-    } else if (outcome != Outcome::unknown) {
-        ended_.erase(std::find_if(ended_.lower_bound(digest(units)), ended_.end(),
+    } else if (outcome != ObservationOutcome::unknown) {
+        ended_.erase(std::find_if(ended_.lower_bound(projection_key(units)), ended_.end(),
                                   [&](const auto& entry) { return is_same(entry.second); }));
     }
 }
 
-bool Crowding::within(const Units& a, const Units& b, double gap) const {
+bool ProximityIndex::within(const UnitVector& a, const UnitVector& b, double gap) const {
     for (std::size_t i = 0; i < a.size(); ++i) {
-        const double limit = domain_->axes()[i].ordered ? gap : 0;
+        const double limit = space_->axes()[i].ordered ? gap : 0;
         if (std::isnan(a[i]) != std::isnan(b[i]) || std::abs(a[i] - b[i]) > limit) {
             return false;
         }
@@ -90,13 +90,13 @@ bool Crowding::within(const Units& a, const Units& b, double gap) const {
     return true;
 }
 
-bool Crowding::is_taken(const Units& units) const {
-    const double key = digest(units);
+bool ProximityIndex::is_too_close(const UnitVector& units) const {
+    const double key = projection_key(units);
     return std::any_of(
-               ended_.lower_bound(key - same_place), ended_.upper_bound(key + same_place),
-               [&](const auto& entry) { return within(units, entry.second, same_place); }) ||
-           std::ranges::any_of(running_, [&](const Units& other) {
-               return within(units, other, close_to_running);
+               ended_.lower_bound(key - duplicate_distance), ended_.upper_bound(key + duplicate_distance),
+               [&](const auto& entry) { return within(units, entry.second, duplicate_distance); }) ||
+           std::ranges::any_of(running_, [&](const UnitVector& other) {
+               return within(units, other, min_distance_to_running);
            });
 }
 

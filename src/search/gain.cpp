@@ -8,12 +8,12 @@
 namespace ztune {
 namespace {
 
-double count_of(const Repeats& repeats) {
+double repeat_count(const Repeats& repeats) {
     return static_cast<double>(repeats.size());
 }
 
 /// The squared deviations from the mean, in multiples of `unit`.
-double squares_of(const Repeats& repeats, double unit) {
+double sum_of_squares(const Repeats& repeats, double unit) {
     const double mean = mean_of(repeats);
     double sum = 0;
     for (const double loss : repeats) {
@@ -40,21 +40,21 @@ bool are_identical(const Repeats& repeats) {
 Gain untested_gain(double winner, double baseline) {
     Gain gain;
     if (baseline != 0) {
-        gain.share = (baseline - winner) / std::abs(baseline);
+        gain.relative = (baseline - winner) / std::abs(baseline);
     }
     return gain;
 }
 
 Gain deterministic_gain(double winner, double baseline) {
     Gain gain = untested_gain(winner, baseline);
-    gain.real = winner < baseline;
+    gain.significant = winner < baseline;
     gain.deterministic = true;
     return gain;
 }
 
-Gain gain_within(double winner, double baseline, const SquaredMargins& margins) {
+Gain gain_with_margins(double winner, double baseline, const SquaredMargins& margins) {
     Gain gain = untested_gain(winner, baseline);
-    gain.real = baseline - winner > std::sqrt(margins.winner + margins.baseline);
+    gain.significant = baseline - winner > std::sqrt(margins.winner + margins.baseline);
     // Fieller's interval for the ratio of the two means.
     if (margins.baseline < baseline * baseline) {
         const double of_winner = margins.winner / baseline / baseline;
@@ -68,7 +68,7 @@ Gain gain_within(double winner, double baseline, const SquaredMargins& margins) 
     return gain;
 }
 
-Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders) {
+Gain estimate_gain(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders) {
     const double before = mean_of(baseline);
     const double unit = before != 0 ? std::abs(before) : 1;
     if (winner.size() < 2 || baseline.size() < 2) {
@@ -89,14 +89,14 @@ Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<R
     double squares = 0;
     double freedom = 0;
     for (const Repeats& repeats : all) {
-        squares += squares_of(repeats, scale(repeats));
-        freedom += count_of(repeats) - 1;
+        squares += sum_of_squares(repeats, scale(repeats));
+        freedom += repeat_count(repeats) - 1;
     }
     const auto pooled = [&](const Repeats& one) {
-        return squares / freedom * std::pow(scale(one) / unit, 2) / count_of(one);
+        return squares / freedom * std::pow(scale(one) / unit, 2) / repeat_count(one);
     };
     const auto own = [&](const Repeats& one) {
-        return squares_of(one, unit) / (count_of(one) - 1) / count_of(one);
+        return sum_of_squares(one, unit) / (repeat_count(one) - 1) / repeat_count(one);
     };
     // Quiet leaders must not vouch for a noisy pair.
     const bool noisier = own(winner) + own(baseline) > pooled(winner) + pooled(baseline);
@@ -104,7 +104,7 @@ Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<R
     const double t2 = std::pow(gp::student_quantile(tail, freedom), 2);
     const double of_winner = t2 * (noisier ? own(winner) : pooled(winner));
     const double of_baseline = t2 * (noisier ? own(baseline) : pooled(baseline));
-    return gain_within(mean_of(winner) / unit, before / unit, {of_winner, of_baseline});
+    return gain_with_margins(mean_of(winner) / unit, before / unit, {of_winner, of_baseline});
 }
 
 } // namespace ztune

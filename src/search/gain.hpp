@@ -18,11 +18,11 @@ struct Gain {
     static constexpr double confidence = 0.9;
 
     /// Nothing where the baseline's mean is 0.
-    std::optional<double> share;
+    std::optional<double> relative;
     /// Nothing with one run of each, with identical runs, or where the baseline's mean may be 0.
     std::optional<std::pair<double, double>> interval;
     /// The winner is better by more than the noise explains.
-    bool real = false;
+    bool significant = false;
     /// The repeats were identical. They measure no noise, so a gain stands without a test.
     bool deterministic = false;
 };
@@ -36,9 +36,9 @@ struct SquaredMargins {
 // These take the two mean losses.
 Gain untested_gain(double winner, double baseline);
 Gain deterministic_gain(double winner, double baseline);
-Gain gain_within(double winner, double baseline, const SquaredMargins& margins);
+Gain gain_with_margins(double winner, double baseline, const SquaredMargins& margins);
 
 /// The interval allows for the winner's being the luckiest of the `leaders`, which include it.
-Gain gain_of(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders);
+Gain estimate_gain(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders);
 
 } // namespace ztune

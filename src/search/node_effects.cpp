@@ -9,29 +9,29 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t fewest_jobs = 10;
+constexpr std::size_t min_jobs_tested = 10;
 /// On each side of a comparison.
-constexpr std::size_t fewest_in_group = 3;
+constexpr std::size_t min_jobs_per_group = 3;
 /// Of more, only the busiest are tested.
-constexpr std::size_t most_nodes = 200;
+constexpr std::size_t max_nodes_tested = 200;
 /// By which the crowded jobs' mean number of neighbours must exceed the others'.
-constexpr double least_crowding = 0.25;
+constexpr double min_neighbour_excess = 0.25;
 /// A change is too small to tell of if it is below both a share of the values, and of their range.
-constexpr double least_share = 0.01;
-constexpr double least_share_of_range = 0.02;
+constexpr double min_relative_effect = 0.01;
+constexpr double min_effect_of_range = 0.02;
 
-using Rows = std::vector<std::size_t>;
+using JobIndices = std::vector<std::size_t>;
 
 /// What may have an effect, and the factor that stands for it.
-struct Candidate {
+struct EffectCandidate {
     NodeEffect effect;
     gp::Factor factor;
     /// How many units of the factor the effect is told for.
-    double units = 1;
+    double scale = 1;
 };
 
-std::map<std::string, Rows> by_node(const std::vector<Stay>& stays) {
-    std::map<std::string, Rows> groups;
+std::map<std::string, JobIndices> group_by_node(const std::vector<JobPlacement>& stays) {
+    std::map<std::string, JobIndices> groups;
     for (std::size_t k = 0; k < stays.size(); ++k) {
         groups[stays[k].node].push_back(k);
     }
@@ -40,13 +40,13 @@ std::map<std::string, Rows> by_node(const std::vector<Stay>& stays) {
 
 /// How many other jobs were on a job's node. Whether it met any at all would go with its length,
 /// and so with a value that is a time.
-struct Neighbours {
+struct NeighbourCount {
     /// Over its own time.
     double mean = 0;
     double at_start = 0;
 };
 
-std::vector<Neighbours> neighbours_of(const std::vector<Stay>& stays) {
+std::vector<NeighbourCount> count_neighbours(const std::vector<JobPlacement>& stays) {
     struct Moment {
         int arrivals = 0;
         /// From then on, beside any one job.
@@ -54,12 +54,12 @@ std::vector<Neighbours> neighbours_of(const std::vector<Stay>& stays) {
         /// The integral of `others` until then.
         double seconds = 0;
     };
-    std::vector<Neighbours> neighbours(stays.size());
-    for (const auto& [node, rows] : by_node(stays)) {
+    std::vector<NeighbourCount> neighbours(stays.size());
+    for (const auto& [node, rows] : group_by_node(stays)) {
         std::map<double, Moment> moments;
         for (const std::size_t k : rows) {
-            ++moments[stays[k].from].arrivals;
-            --moments[stays[k].to].arrivals;
+            ++moments[stays[k].start].arrivals;
+            --moments[stays[k].end].arrivals;
         }
         int jobs = 0;
         double then = 0;
@@ -70,9 +70,9 @@ std::vector<Neighbours> neighbours_of(const std::vector<Stay>& stays) {
             last = moment;
         }
         for (const std::size_t k : rows) {
-            const Moment& start = moments[stays[k].from];
-            const double length = stays[k].to - stays[k].from;
-            neighbours[k] = {length > 0 ? (moments[stays[k].to].seconds - start.seconds) / length
+            const Moment& start = moments[stays[k].start];
+            const double length = stays[k].end - stays[k].start;
+            neighbours[k] = {length > 0 ? (moments[stays[k].end].seconds - start.seconds) / length
                                         : start.others,
                              start.others};
         }
@@ -80,11 +80,11 @@ std::vector<Neighbours> neighbours_of(const std::vector<Stay>& stays) {
     return neighbours;
 }
 
-std::vector<Candidate> node_candidates(const std::vector<Stay>& stays) {
-    std::vector<Candidate> candidates;
-    for (const auto& [node, rows] : by_node(stays)) {
-        if (std::min(rows.size(), stays.size() - rows.size()) >= fewest_in_group) {
-            Candidate& one = candidates.emplace_back();
+std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& stays) {
+    std::vector<EffectCandidate> candidates;
+    for (const auto& [node, rows] : group_by_node(stays)) {
+        if (std::min(rows.size(), stays.size() - rows.size()) >= min_jobs_per_group) {
+            EffectCandidate& one = candidates.emplace_back();
             one.effect = {.node = node, .jobs = rows.size()};
             for (const std::size_t k : rows) {
                 one.factor.emplace_back(k, 1);
@@ -92,13 +92,13 @@ std::vector<Candidate> node_candidates(const std::vector<Stay>& stays) {
         }
     }
     std::ranges::stable_sort(candidates, std::greater(),
-                             [](const Candidate& one) { return one.effect.jobs; });
-    candidates.resize(std::min(candidates.size(), most_nodes));
+                             [](const EffectCandidate& one) { return one.effect.jobs; });
+    candidates.resize(std::min(candidates.size(), max_nodes_tested));
     return candidates;
 }
 
 /// The factor is the log of the jobs on the node, as their times would be if they took turns.
-std::optional<Candidate> overlap_candidate(const std::vector<Stay>& stays,
+std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>& stays,
                                            const std::vector<double>& neighbours) {
     struct Group {
         std::size_t jobs = 0;
@@ -113,7 +113,7 @@ std::optional<Candidate> overlap_candidate(const std::vector<Stay>& stays,
     };
     const double mean = std::accumulate(neighbours.begin(), neighbours.end(), 0.0) /
                         static_cast<double>(neighbours.size());
-    Candidate one;
+    EffectCandidate one;
     Group crowded;
     Group rest;
     std::map<std::string, int> nodes;
@@ -124,11 +124,11 @@ std::optional<Candidate> overlap_candidate(const std::vector<Stay>& stays,
             ++nodes[stays[k].node];
         }
     }
-    if (std::min(crowded.jobs, rest.jobs) < fewest_in_group ||
-        crowded.neighbours - rest.neighbours < least_crowding) {
+    if (std::min(crowded.jobs, rest.jobs) < min_jobs_per_group ||
+        crowded.neighbours - rest.neighbours < min_neighbour_excess) {
         return std::nullopt;
     }
-    one.units = crowded.amount - rest.amount;
+    one.scale = crowded.amount - rest.amount;
     one.effect = {
         .kind = NodeEffect::Kind::overlap,
         .node =
@@ -136,15 +136,15 @@ std::optional<Candidate> overlap_candidate(const std::vector<Stay>& stays,
         .jobs = crowded.jobs,
         .nodes = nodes.size(),
         .neighbours = crowded.neighbours,
-        .usual_neighbours = rest.neighbours};
+        .other_neighbours = rest.neighbours};
     return one;
 }
 
 /// 1 or -1 where all losses have that sign, else 0.
-double sign_of(const std::vector<Stay>& stays) {
+double common_loss_sign(const std::vector<JobPlacement>& stays) {
     for (const double sign : {1, -1}) {
         if (std::ranges::all_of(
-                stays, [&](const Stay& stay) { return stay.loss.value_or(0) * sign > 0; })) {
+                stays, [&](const JobPlacement& stay) { return stay.loss.value_or(0) * sign > 0; })) {
             return sign;
         }
     }
@@ -153,22 +153,22 @@ double sign_of(const std::vector<Stay>& stays) {
 
 } // namespace
 
-std::vector<NodeEffect> node_effects_of(const Domain& domain, std::vector<Stay> stays) {
-    std::erase_if(stays, [](const Stay& stay) { return stay.node.empty() || stay.to < stay.from; });
-    std::ranges::stable_sort(stays, {}, &Stay::from);
-    std::vector<Stay> measured;
+std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain, std::vector<JobPlacement> stays) {
+    std::erase_if(stays, [](const JobPlacement& stay) { return stay.node.empty() || stay.end < stay.start; });
+    std::ranges::stable_sort(stays, {}, &JobPlacement::start);
+    std::vector<JobPlacement> measured;
     std::array<std::vector<double>, 2> crowds;
-    for (std::size_t k = 0; const Neighbours& neighbours : neighbours_of(stays)) {
-        if (Stay& stay = stays[k++]; stay.loss) {
+    for (std::size_t k = 0; const NeighbourCount& neighbours : count_neighbours(stays)) {
+        if (JobPlacement& stay = stays[k++]; stay.loss) {
             measured.push_back(std::move(stay));
             crowds[0].push_back(neighbours.mean);
             crowds[1].push_back(neighbours.at_start);
         }
     }
-    if (measured.size() < fewest_jobs) {
+    if (measured.size() < min_jobs_tested) {
         return {};
     }
-    std::vector<Candidate> candidates = node_candidates(measured);
+    std::vector<EffectCandidate> candidates = node_candidates(measured);
     for (const std::vector<double>& neighbours : crowds) {
         if (auto overlap = overlap_candidate(measured, neighbours)) {
             candidates.push_back(std::move(*overlap));
@@ -179,24 +179,24 @@ std::vector<NodeEffect> node_effects_of(const Domain& domain, std::vector<Stay> 
     }
 
     // A slow node multiplies a time or a rate.
-    const double sign = sign_of(measured);
-    std::vector<Units> points;
+    const double sign = common_loss_sign(measured);
+    std::vector<UnitVector> points;
     std::vector<double> values;
-    for (Stay& stay : measured) {
+    for (JobPlacement& stay : measured) {
         const double loss = stay.loss.value_or(0);
         points.push_back(std::move(stay.point));
         values.push_back(sign == 0 ? loss : sign * std::log(sign * loss));
     }
     std::vector<gp::Factor> factors;
-    std::ranges::transform(candidates, std::back_inserter(factors), &Candidate::factor);
+    std::ranges::transform(candidates, std::back_inserter(factors), &EffectCandidate::factor);
     const double least =
-        std::min(sign == 0 ? HUGE_VAL : least_share,
-                 least_share_of_range * (std::ranges::max(values) - std::ranges::min(values)));
+        std::min(sign == 0 ? HUGE_VAL : min_relative_effect,
+                 min_effect_of_range * (std::ranges::max(values) - std::ranges::min(values)));
 
     std::vector<NodeEffect> effects;
-    for (const gp::Offset& offset : gp::offsets_of(domain, points, values, factors)) {
+    for (const gp::FactorEffect& offset : gp::find_factor_effects(domain, points, values, factors)) {
         NodeEffect effect = candidates[offset.factor].effect;
-        const double size = offset.size * candidates[offset.factor].units;
+        const double size = offset.coefficient * candidates[offset.factor].scale;
         effect.relative = sign != 0;
         effect.change = effect.relative ? sign * std::expm1(sign * size) : size;
         if (effect.kind == NodeEffect::Kind::node

@@ -5,14 +5,14 @@
 namespace ztune {
 
 /// Where and when one job ran.
-struct Stay {
+struct JobPlacement {
     std::string node;
     /// In seconds, from any origin.
-    double from = 0;
-    double to = 0;
+    double start = 0;
+    double end = 0;
     /// Nothing for a job that gave no value, and so counts only as a neighbour.
     std::optional<double> loss;
-    Units point;
+    UnitVector point;
 };
 
 /// A difference in the losses that goes with where their jobs ran.
@@ -34,11 +34,11 @@ struct NodeEffect {
     bool relative = false;
     /// For an overlap, the mean number of neighbours of those jobs, and of the rest.
     double neighbours = 0;
-    double usual_neighbours = 0;
+    double other_neighbours = 0;
 };
 
 /// Those that exceed what the parameters and the noise explain, the plainest first. A pure
 /// function.
-std::vector<NodeEffect> node_effects_of(const Domain& domain, std::vector<Stay> stays);
+std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain, std::vector<JobPlacement> stays);
 
 } // namespace ztune

@@ -10,11 +10,11 @@ namespace ztune {
 /// What a sampler knows of one trial.
 struct Observation {
     enum class Outcome : std::uint8_t {
-        measured,
+        complete,
         /// It has a loss, but broke a metric's bound.
         out_of_bounds,
         /// It failed by its own fault, or lacks a metric that has a bound.
-        bad,
+        failed,
         /// `stop_early` ended it, so it has only its `curve` or its `seconds`.
         pruned,
         pending,
@@ -27,7 +27,7 @@ struct Observation {
     /// Lower is better.
     double loss = 0;
     /// By how much it exceeds each bound of the metrics; at most 0 where it keeps within.
-    std::vector<double> excesses;
+    std::vector<double> bound_violations;
     // NOLINTNEXTLINE(readability-redundant-member-init)
     Curve curve = {}; ///< its losses so far, where `stop_early` goes by those
     /// How long its job ran, once it has ended.

@@ -6,7 +6,7 @@
 
 namespace ztune {
 
-std::vector<std::vector<std::size_t>> parameter_groups(const Space& space) {
+std::vector<std::vector<std::size_t>> parameter_groups(const SearchSpace& space) {
     std::set<std::string_view> parents;
     for (const Parameter& parameter : space) {
         for (const Condition& condition : parameter.when) {
@@ -18,13 +18,13 @@ std::vector<std::vector<std::size_t>> parameter_groups(const Space& space) {
     for (std::size_t i = 0; i < space.size(); ++i) {
         std::string conditions;
         for (const Condition& condition : space[i].when) {
-            conditions += condition.parent + Value::of_list(condition.values.items()).text();
+            conditions += condition.parent + Value::from_list(condition.values.items()).text();
         }
         (parents.contains(space[i].name) ? groups.emplace_back() : by_condition[conditions])
             .push_back(i);
     }
     for (const auto& [conditions, members] : by_condition) {
-        if (members.size() > most_checked_singly) {
+        if (members.size() > max_checked_singly) {
             groups.push_back(members);
             continue;
         }

@@ -2,25 +2,25 @@
 
 namespace ztune {
 
-std::optional<Point> Picker::first(const std::vector<Units>& candidates, bool even_if_close) const {
-    for (const Units& units : candidates) {
-        if (!even_if_close && tried_->crowding.is_taken(units)) {
+std::optional<Point> CandidatePicker::first_untried(const std::vector<UnitVector>& candidates, bool even_if_close) const {
+    for (const UnitVector& units : candidates) {
+        if (!even_if_close && tried_->proximity.is_too_close(units)) {
             continue;
         }
-        if (Point point = domain_->to_point(units); is_new(point) && domain_->allows(point)) {
+        if (Point point = space_->decode(units); is_new(point) && space_->allows(point)) {
             return point;
         }
     }
     return std::nullopt;
 }
 
-std::optional<Point> Picker::at_random(Random& random) const {
+std::optional<Point> CandidatePicker::pick_random(Random& random) const {
     constexpr int attempts = 200;
     constexpr int plain_draws = 2000;
-    LegalFinder finder(*domain_, random, random_tries);
-    for (int attempt = 0; !finder.is_spent() && attempt < attempts;) {
-        if (const auto units = finder.draw(attempt == 0 ? plain_draws : 1)) {
-            if (auto point = first({*units}, ++attempt > attempts / 2)) {
+    FeasibleFinder finder(*space_, random, random_tries);
+    for (int attempt = 0; !finder.is_exhausted() && attempt < attempts;) {
+        if (const auto units = finder.sample(attempt == 0 ? plain_draws : 1)) {
+            if (auto point = first_untried({*units}, ++attempt > attempts / 2)) {
                 return point;
             }
         }
@@ -28,11 +28,11 @@ std::optional<Point> Picker::at_random(Random& random) const {
     return std::nullopt;
 }
 
-std::optional<Point> Picker::next_on_grid() const {
+std::optional<Point> CandidatePicker::next_on_grid() const {
     constexpr std::int64_t grid_steps = 2'000'000;
     const auto steps =
-        grid_steps + static_cast<std::int64_t>(tried_->keys.size() * domain_->size());
-    return first_on_grid(*domain_, steps, [&](const Point& point) { return is_new(point); }, mark_);
+        grid_steps + static_cast<std::int64_t>(tried_->keys.size() * space_->size());
+    return first_on_grid(*space_, steps, [&](const Point& point) { return is_new(point); }, cursor_);
 }
 
 } // namespace ztune

@@ -8,24 +8,24 @@
 namespace ztune {
 
 /// Where trials have been.
-struct Tried {
+struct TriedPoints {
     std::unordered_set<std::string> keys;
-    Crowding crowding;
+    ProximityIndex proximity;
 };
 
 /// Takes the first of some candidates that would not waste a trial.
-class Picker {
+class CandidatePicker {
 public:
     /// Bounds the search for a point that is legal and new, at a few seconds.
     static constexpr std::int64_t random_tries = 50'000;
 
     /// All must outlive this. `mark` is from the walks of this domain's grid so far.
-    Picker(const Domain& domain, const Tried& tried, GridMark& mark)
-        : domain_(&domain), tried_(&tried), mark_(&mark) {}
+    CandidatePicker(const EncodedSpace& domain, const TriedPoints& tried, GridCursor& mark)
+        : space_(&domain), tried_(&tried), cursor_(&mark) {}
 
-    [[nodiscard]] std::optional<Point> first(const std::vector<Units>& candidates,
+    [[nodiscard]] std::optional<Point> first_untried(const std::vector<UnitVector>& candidates,
                                              bool even_if_close = false) const;
-    [[nodiscard]] std::optional<Point> at_random(Random& random) const;
+    [[nodiscard]] std::optional<Point> pick_random(Random& random) const;
     [[nodiscard]] std::optional<Point> next_on_grid() const;
 
 private:
@@ -33,9 +33,9 @@ private:
         return !tried_->keys.contains(point.key());
     }
 
-    const Domain* domain_;
-    const Tried* tried_;
-    GridMark* mark_;
+    const EncodedSpace* space_;
+    const TriedPoints* tried_;
+    GridCursor* cursor_;
 };
 
 } // namespace ztune

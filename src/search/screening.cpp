@@ -16,17 +16,17 @@ namespace ztune {
 namespace {
 
 /// One bit for each job. An unrelated phrase matches a code with a chance of one in two billion.
-using Code = std::uint32_t;
-constexpr unsigned job_count = 32;
+using JobMask = std::uint32_t;
+constexpr unsigned screening_jobs = 32;
 
 /// Enough to join an option or a variable to its value, as in `"name":"LR","value":"1"`.
-constexpr std::size_t longest_phrase = 3;
+constexpr std::size_t max_phrase_words = 3;
 
 /// Sets `bit` in the entry of each run of a few words in the text, by its hash.
-void mark_phrases(std::string_view text, Code bit, std::unordered_map<std::size_t, Code>& phrases) {
+void mark_phrases(std::string_view text, JobMask bit, std::unordered_map<std::size_t, JobMask>& phrases) {
     // A config file's line ends and quotes are escaped, as in `a: 1\nb: \"x\"`.
     constexpr std::string_view separators = " \"',:;\\{}[]()";
-    std::array<std::size_t, longest_phrase> starts{};
+    std::array<std::size_t, max_phrase_words> starts{};
     for (std::size_t at = 0; (at = text.find_first_not_of(separators, at)) < text.size();) {
         std::ranges::rotate(starts, starts.begin() + 1);
         starts.back() = at;
@@ -38,25 +38,25 @@ void mark_phrases(std::string_view text, Code bit, std::unordered_map<std::size_
 }
 
 /// The end of the parameter's range that is further from this value.
-Value far_from(const Parameter& parameter, const Value& value) {
+Value farthest_end(const Parameter& parameter, const Value& value) {
     return parameter.from_unit(parameter.to_unit(value).value_or(0) < 0.5 ? 1 : 0);
 }
 
-struct Factor {
+struct ScreenedParameter {
     /// In the point's values.
     std::size_t position = 0;
     Value other;
-    Code code = 0;
+    JobMask mask = 0;
 };
 
-void screen(const Point& start, const std::vector<Factor>& factors, const RenderJob& render,
+void screen_group(const Point& start, const std::vector<ScreenedParameter>& factors, const RenderJob& render,
             std::set<std::string>& effective) {
-    std::unordered_map<std::size_t, Code> phrases;
-    for (unsigned job = 0; job < job_count; ++job) {
-        const Code bit = Code{1} << job;
+    std::unordered_map<std::size_t, JobMask> phrases;
+    for (unsigned job = 0; job < screening_jobs; ++job) {
+        const JobMask bit = JobMask{1} << job;
         Point point = start;
-        for (const Factor& factor : factors) {
-            if ((factor.code & bit) != 0) {
+        for (const ScreenedParameter& factor : factors) {
+            if ((factor.mask & bit) != 0) {
                 point.values[factor.position].second = factor.other;
             }
         }
@@ -66,12 +66,12 @@ void screen(const Point& start, const std::vector<Factor>& factors, const Render
             return; // The point may break a constraint, so this is no fault of the spec.
         }
     }
-    std::unordered_set<Code> found;
+    std::unordered_set<JobMask> found;
     for (const auto& [hash, code] : phrases) {
         found.insert(code);
     }
-    for (const Factor& factor : factors) {
-        if (found.contains(factor.code) || found.contains(~factor.code)) {
+    for (const ScreenedParameter& factor : factors) {
+        if (found.contains(factor.mask) || found.contains(~factor.mask)) {
             effective.insert(start.values[factor.position].first);
         }
     }
@@ -90,7 +90,7 @@ std::set<std::string> screen_for_effects(const Spec& spec, const Point& first,
         const Parameter& leader = spec.space[group[0]];
         const auto start = first.find(leader.name) != nullptr
                                ? first
-                               : nearby_with(spec, first, leader.name, leader.from_unit(0));
+                               : feasible_point_near(spec, first, leader.name, leader.from_unit(0));
         if (!start) {
             continue;
         }
@@ -98,13 +98,13 @@ std::set<std::string> screen_for_effects(const Spec& spec, const Point& first,
         for (const auto& [name, value] : start->values) {
             positions.emplace(name, positions.size());
         }
-        std::vector<Factor> factors;
+        std::vector<ScreenedParameter> factors;
         for (const std::size_t axis : group) {
             const std::size_t position = positions.at(spec.space[axis].name);
-            factors.push_back({position, far_from(spec.space[axis], start->values[position].second),
-                               static_cast<Code>(random.bits())});
+            factors.push_back({position, farthest_end(spec.space[axis], start->values[position].second),
+                               static_cast<JobMask>(random.bits())});
         }
-        screen(*start, factors, render, effective);
+        screen_group(*start, factors, render, effective);
     }
     return effective;
 }

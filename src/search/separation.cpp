@@ -3,12 +3,12 @@
 namespace ztune {
 namespace {
 
-using Side = Separation::Side;
+using Side = AxisSplit::Side;
 
 /// That any of the parts would hold them all, were the marks dealt at random.
-constexpr double most_chance = 0.03;
+constexpr double max_split_p_value = 0.03;
 
-bool lies(double unit, Side side, double boundary) {
+bool is_on_side(double unit, Side side, double boundary) {
     if (side == Side::at) {
         return unit == boundary;
     }
@@ -16,12 +16,12 @@ bool lies(double unit, Side side, double boundary) {
 }
 
 /// The smallest part on that side that holds every marked point, if there is one.
-std::optional<Separation> part_of(const std::vector<Units>& points,
+std::optional<AxisSplit> tightest_split(const std::vector<UnitVector>& points,
                                   const std::vector<std::size_t>& marked, std::size_t axis,
                                   Side side) {
-    Separation part{axis, side, marked[0], 0};
-    const auto is_inside = [&](const Units& units) {
-        return lies(units[axis], side, points[part.boundary][axis]);
+    AxisSplit part{axis, side, marked[0], 0};
+    const auto is_inside = [&](const UnitVector& units) {
+        return is_on_side(units[axis], side, points[part.boundary][axis]);
     };
     for (const std::size_t k : marked) {
         part.boundary = is_inside(points[k]) ? part.boundary : k;
@@ -34,20 +34,20 @@ std::optional<Separation> part_of(const std::vector<Units>& points,
 
 } // namespace
 
-std::optional<Separation> separation_of(const Domain& domain, const std::vector<Units>& points,
+std::optional<AxisSplit> find_axis_split(const EncodedSpace& domain, const std::vector<UnitVector>& points,
                                         const std::vector<std::size_t>& marked) {
     if (marked.size() < 2) {
         return std::nullopt;
     }
     double parts = 0;
-    for (const Domain::Axis& axis : domain.axes()) {
+    for (const EncodedSpace::Axis& axis : domain.axes()) {
         parts += axis.ordered ? 2 : axis.count;
     }
-    std::optional<Separation> best;
+    std::optional<AxisSplit> best;
     for (std::size_t axis = 0; axis < domain.size(); ++axis) {
         for (const Side side : {Side::at, Side::above, Side::below}) {
             const auto part = domain.axes()[axis].ordered == (side != Side::at)
-                                  ? part_of(points, marked, axis, side)
+                                  ? tightest_split(points, marked, axis, side)
                                   : std::nullopt;
             if (part && (!best || part->inside < best->inside)) {
                 best = part;
@@ -61,7 +61,7 @@ std::optional<Separation> separation_of(const Domain& domain, const std::vector<
     for (std::size_t k = 0; k < marked.size(); ++k) {
         chance *= static_cast<double>(best->inside - k) / static_cast<double>(points.size() - k);
     }
-    return chance < most_chance ? best : std::nullopt;
+    return chance < max_split_p_value ? best : std::nullopt;
 }
 
 } // namespace ztune

@@ -6,7 +6,7 @@ namespace ztune {
 
 /// A part of one axis that holds all of some marked points, and too few others for that to be
 /// chance.
-struct Separation {
+struct AxisSplit {
     enum class Side : std::uint8_t { at, above, below };
 
     std::size_t axis = 0;
@@ -18,7 +18,7 @@ struct Separation {
 };
 
 /// The least likely one. `marked` are indices into `points`.
-std::optional<Separation> separation_of(const Domain& domain, const std::vector<Units>& points,
+std::optional<AxisSplit> find_axis_split(const EncodedSpace& domain, const std::vector<UnitVector>& points,
                                         const std::vector<std::size_t>& marked);
 
 } // namespace ztune

@@ -8,9 +8,9 @@ namespace ztune {
 
 /// A scrambled Sobol sequence: along every axis, any aligned run of 2^k points has one point in
 /// each 2^k-th of the interval.
-class Sobol {
+class SobolSequence {
 public:
-    Sobol(std::size_t dimensions, std::int64_t seed);
+    SobolSequence(std::size_t dimensions, std::int64_t seed);
 
     [[nodiscard]] std::vector<double> point(std::uint32_t index) const;
 

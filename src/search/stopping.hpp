@@ -16,6 +16,6 @@ std::optional<double> loss_to_beat(const Spec& spec, const History& history);
 
 /// For `slower`: the run time in seconds past which a trial at this point can no longer win;
 /// nothing while that is not known.
-std::optional<double> time_allowed(const Spec& spec, const History& history, const Point& point);
+std::optional<double> pruning_time_limit(const Spec& spec, const History& history, const Point& point);
 
 } // namespace ztune

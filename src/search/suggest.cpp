@@ -10,35 +10,35 @@ namespace ztune {
 namespace {
 
 /// Past this, a Gaussian process has too many length scales to learn.
-constexpr std::size_t most_axes_for_gp = 60;
+constexpr std::size_t max_gp_axes = 60;
 
-Sampler sampler_of(const Spec& spec) {
-    if (spec.sampler != Sampler::automatic) {
+SamplerKind resolve_sampler_kind(const Spec& spec) {
+    if (spec.sampler != SamplerKind::automatic) {
         return spec.sampler;
     }
-    return spec.space.size() <= most_axes_for_gp ? Sampler::gp : Sampler::tpe;
+    return spec.space.size() <= max_gp_axes ? SamplerKind::gp : SamplerKind::tpe;
 }
 
 /// The best point of each earlier study, moved into this study's space, and at a study's start
 /// further good ones that differ from them.
-std::vector<Units> earlier_winners(const Domain& domain, const std::vector<Sightings>& earlier,
-                                   const Sightings& own) {
+std::vector<UnitVector> warm_start_candidates(const EncodedSpace& domain, const std::vector<EncodedTrials>& earlier,
+                                   const EncodedTrials& own) {
     constexpr double apart = 0.15;
     const std::size_t most = own.size() < earlier.size() + 2 ? 20 : 1;
-    std::vector<Units> winners;
+    std::vector<UnitVector> winners;
     // Each is moved to the same point every time, so it is tried only once.
     Random random(0, 0);
-    LegalFinder finder(domain, random, Picker::random_tries / 5);
+    FeasibleFinder finder(domain, random, CandidatePicker::random_tries / 5);
     for (std::size_t rank = 0; rank < most; ++rank) {
-        for (const Sightings& study : earlier) {
-            if (rank >= study.size() || !study[rank].is(Observation::Outcome::measured)) {
+        for (const EncodedTrials& study : earlier) {
+            if (rank >= study.size() || !study[rank].is(Observation::Outcome::complete)) {
                 continue;
             }
-            Units units = study[rank].units;
-            const auto is_near = [&](const Sighting& one) {
+            UnitVector units = study[rank].units;
+            const auto is_near = [&](const EncodedTrial& one) {
                 return rank > 0 && squared_distance(domain, units, one.units) < apart * apart;
             };
-            if (finder.mend(units) && std::ranges::none_of(own, is_near)) {
+            if (finder.repair(units) && std::ranges::none_of(own, is_near)) {
                 winners.push_back(std::move(units));
             }
         }
@@ -46,7 +46,7 @@ std::vector<Units> earlier_winners(const Domain& domain, const std::vector<Sight
     return winners;
 }
 
-bool has_all(const Point& whole, const Point& part) {
+bool contains_values(const Point& whole, const Point& part) {
     return std::ranges::all_of(part.values,
                                [&](const auto& entry) { return has(whole.values, entry); });
 }
@@ -54,158 +54,158 @@ bool has_all(const Point& whole, const Point& part) {
 /// Takes a trial's point off the entries of `enqueue` that are still to be tried. A trial that does
 /// not run the defaults answers one partial entry, and any trial answers those that are its whole
 /// point.
-void answer_wishes(std::vector<Point>& open, bool of_defaults, const Point& point) {
+void remove_enqueued(std::vector<Point>& open, bool of_defaults, const Point& point) {
     const auto answered =
-        std::ranges::find_if(open, [&](const Point& wish) { return has_all(point, wish); });
+        std::ranges::find_if(open, [&](const Point& wish) { return contains_values(point, wish); });
     if (!of_defaults && answered != open.end()) {
         open.erase(answered);
     }
-    std::erase_if(open, [&](const Point& wish) { return has_all(wish, point); });
+    std::erase_if(open, [&](const Point& wish) { return contains_values(wish, point); });
 }
 
 } // namespace
 
 /// Its parts point to each other, so it stays where it is made.
-class Searcher::Memory {
+class Sampler::Impl {
 public:
-    Memory(Spec spec, std::int64_t seed, std::vector<History> earlier)
-        : spec_(std::move(spec)), seed_(seed), sampler_(sampler_of(spec_)), domain_(spec_),
-          earlier_histories_(std::move(earlier)), tried_{{}, Crowding(domain_)} {
-        std::ranges::transform(spec_.enqueue, std::back_inserter(wishes_), &Wish::point);
-        for (const History& history : earlier_histories_) {
-            std::vector<Units> places;
+    Impl(Spec spec, std::int64_t seed, std::vector<History> earlier)
+        : spec_(std::move(spec)), seed_(seed), kind_(resolve_sampler_kind(spec_)), space_(spec_),
+          warm_histories_(std::move(earlier)), tried_{{}, ProximityIndex(space_)} {
+        std::ranges::transform(spec_.enqueue, std::back_inserter(enqueued_), &EnqueuedPoint::point);
+        for (const History& history : warm_histories_) {
+            std::vector<UnitVector> places;
             for (const Observation& seen : history) {
-                places.push_back(domain_.to_units(seen.point));
+                places.push_back(space_.encode(seen.point));
             }
-            if (Sightings ranked = best_first(sightings_of(domain_, history, std::move(places)));
+            if (EncodedTrials ranked = rank_finished(encode_trials(space_, history, std::move(places)));
                 !ranked.empty()) {
-                earlier_.push_back(std::move(ranked));
+                warm_start_.push_back(std::move(ranked));
             }
         }
     }
 
-    [[nodiscard]] std::size_t size() const { return places_.size(); }
+    [[nodiscard]] std::size_t size() const { return entries_.size(); }
 
-    void set(std::size_t number, Observation seen) {
+    void tell(std::size_t number, Observation seen) {
         if (number == size()) {
-            places_.push_back({domain_.to_units(seen.point), Observation::Outcome::unknown});
+            entries_.push_back({space_.encode(seen.point), Observation::Outcome::unknown});
             tried_.keys.insert(seen.point.key());
-            answer_wishes(wishes_, runs_defaults(number), seen.point);
+            remove_enqueued(enqueued_, runs_defaults(number), seen.point);
         }
-        Place& place = places_.at(number);
-        tried_.crowding.remove(place.units, place.outcome);
+        TrialEntry& place = entries_.at(number);
+        tried_.proximity.remove(place.units, place.outcome);
         place.outcome = seen.outcome;
-        tried_.crowding.add(place.units, place.outcome);
-        if (learns() && number == history_.size()) {
+        tried_.proximity.add(place.units, place.outcome);
+        if (is_adaptive() && number == history_.size()) {
             history_.push_back(std::move(seen));
-        } else if (learns()) {
+        } else if (is_adaptive()) {
             seen.point = std::move(history_[number].point);
             history_[number] = std::move(seen);
         }
     }
 
-    std::optional<Point> next() {
+    std::optional<Point> ask() {
         const bool of_defaults = runs_defaults(size());
-        const std::vector<Point> defaults{of_defaults ? defaults_of(spec_.space) : Point()};
-        for (const Point& wish : of_defaults ? defaults : wishes_) {
-            GridMark start;
-            if (auto point = sample(Domain(spec_, wish, !of_defaults), start)) {
+        const std::vector<Point> defaults{of_defaults ? default_point(spec_.space) : Point()};
+        for (const Point& wish : of_defaults ? defaults : enqueued_) {
+            GridCursor start;
+            if (auto point = sample(EncodedSpace(spec_, wish, !of_defaults), start)) {
                 return point;
             }
         }
-        return sample(domain_, mark_);
+        return sample(space_, cursor_);
     }
 
 private:
-    struct Place {
-        Units units;
+    struct TrialEntry {
+        UnitVector units;
         Observation::Outcome outcome;
     };
 
     /// Trial 0 takes whatever defaults there are. With none, an enqueued point takes its place.
     [[nodiscard]] bool runs_defaults(std::size_t number) const {
-        return number == 0 && (spec_.enqueue.empty() || !defaults_of(spec_.space).values.empty());
+        return number == 0 && (spec_.enqueue.empty() || !default_point(spec_.space).values.empty());
     }
 
-    [[nodiscard]] bool learns() const {
-        return sampler_ == Sampler::gp || sampler_ == Sampler::tpe;
+    [[nodiscard]] bool is_adaptive() const {
+        return kind_ == SamplerKind::gp || kind_ == SamplerKind::tpe;
     }
 
-    [[nodiscard]] Sightings sightings() const {
-        std::vector<Units> places;
-        std::ranges::transform(places_, std::back_inserter(places), &Place::units);
-        return sightings_of(domain_, history_, std::move(places));
+    [[nodiscard]] EncodedTrials encoded_trials() const {
+        std::vector<UnitVector> places;
+        std::ranges::transform(entries_, std::back_inserter(places), &TrialEntry::units);
+        return encode_trials(space_, history_, std::move(places));
     }
 
-    std::optional<Point> learn(const Domain& domain, const Picker& picker, Random& random) const {
-        const Sightings own = sightings();
-        std::optional<Point> point = picker.first(earlier_winners(domain, earlier_, own));
-        if (sampler_ == Sampler::tpe) {
-            return point ? point : picker.first(tpe_candidates(domain, own, random));
+    std::optional<Point> sample_from_model(const EncodedSpace& domain, const CandidatePicker& picker, Random& random) const {
+        const EncodedTrials own = encoded_trials();
+        std::optional<Point> point = picker.first_untried(warm_start_candidates(domain, warm_start_, own));
+        if (kind_ == SamplerKind::tpe) {
+            return point ? point : picker.first_untried(tpe_candidates(domain, own, random));
         }
         point = point ? point
-                      : picker.first(gp_candidates(domain, own, tried_.crowding, earlier_, random));
-        return point ? point : picker.first(design_candidates(domain, own, random));
+                      : picker.first_untried(gp_candidates(domain, own, tried_.proximity, warm_start_, random));
+        return point ? point : picker.first_untried(design_candidates(domain, own, random));
     }
 
-    std::optional<Point> sample(const Domain& domain, GridMark& mark) {
+    std::optional<Point> sample(const EncodedSpace& domain, GridCursor& mark) {
         const auto number = static_cast<std::uint32_t>(size());
-        const Picker picker(domain, tried_, mark);
+        const CandidatePicker picker(domain, tried_, mark);
         Random random(seed_, number);
-        std::optional<Point> point = learns() ? learn(domain, picker, random) : std::nullopt;
-        if (sampler_ == Sampler::grid) {
+        std::optional<Point> point = is_adaptive() ? sample_from_model(domain, picker, random) : std::nullopt;
+        if (kind_ == SamplerKind::grid) {
             point = picker.next_on_grid();
-            return point ? point : picker.at_random(random);
+            return point ? point : picker.pick_random(random);
         }
-        if (!point && sampler_ != Sampler::random) {
+        if (!point && kind_ != SamplerKind::random) {
             if (!sobol_) {
                 sobol_.emplace(domain.size(), seed_);
             }
-            Units units = sobol_->point(number);
-            domain.settle(units, random);
-            point = picker.first({units});
+            UnitVector units = sobol_->point(number);
+            domain.normalize(units, random);
+            point = picker.first_untried({units});
         }
-        point = point ? point : picker.at_random(random);
+        point = point ? point : picker.pick_random(random);
         return point ? point : picker.next_on_grid();
     }
 
     Spec spec_;
     std::int64_t seed_;
-    Sampler sampler_;
-    Domain domain_;
-    std::vector<History> earlier_histories_;
+    SamplerKind kind_;
+    EncodedSpace space_;
+    std::vector<History> warm_histories_;
     /// Each best first.
-    std::vector<Sightings> earlier_;
+    std::vector<EncodedTrials> warm_start_;
     /// The entries of `enqueue` that are still to be tried.
-    std::vector<Point> wishes_;
-    std::vector<Place> places_;
+    std::vector<Point> enqueued_;
+    std::vector<TrialEntry> entries_;
     /// Empty unless the sampler learns.
     History history_;
-    Tried tried_;
-    GridMark mark_;
-    std::optional<Sobol> sobol_;
+    TriedPoints tried_;
+    GridCursor cursor_;
+    std::optional<SobolSequence> sobol_;
 };
 
-Searcher::Searcher(const Spec& spec, std::int64_t seed, std::vector<History> earlier)
-    : memory_(std::make_unique<Memory>(spec, seed, std::move(earlier))) {}
+Sampler::Sampler(const Spec& spec, std::int64_t seed, std::vector<History> earlier)
+    : impl_(std::make_unique<Impl>(spec, seed, std::move(earlier))) {}
 
-Searcher::Searcher(Searcher&& other) noexcept = default;
-Searcher& Searcher::operator=(Searcher&& other) noexcept = default;
-Searcher::~Searcher() = default;
+Sampler::Sampler(Sampler&& other) noexcept = default;
+Sampler& Sampler::operator=(Sampler&& other) noexcept = default;
+Sampler::~Sampler() = default;
 
-std::size_t Searcher::size() const {
-    return memory_->size();
+std::size_t Sampler::size() const {
+    return impl_->size();
 }
 
-void Searcher::set(std::size_t number, Observation seen) {
-    memory_->set(number, std::move(seen));
+void Sampler::tell(std::size_t number, Observation seen) {
+    impl_->tell(number, std::move(seen));
 }
 
-std::optional<Point> Searcher::next() {
-    return memory_->next();
+std::optional<Point> Sampler::ask() {
+    return impl_->ask();
 }
 
-Point defaults_of(const Space& space) {
+Point default_point(const SearchSpace& space) {
     Point point;
     for (const Parameter& parameter : space) {
         if (parameter.default_value) {
@@ -215,23 +215,23 @@ Point defaults_of(const Space& space) {
     return point;
 }
 
-std::optional<Point> any_point(const Spec& spec, const Point& held, bool insist) {
-    const Domain domain(spec, held, insist);
-    const Tried none{{}, Crowding(domain)};
-    GridMark start;
-    const Picker picker(domain, none, start);
+std::optional<Point> find_feasible_point(const Spec& spec, const Point& held, bool insist) {
+    const EncodedSpace domain(spec, held, insist);
+    const TriedPoints none{{}, ProximityIndex(domain)};
+    GridCursor start;
+    const CandidatePicker picker(domain, none, start);
     Random random(0, 0);
-    const auto point = picker.at_random(random);
+    const auto point = picker.pick_random(random);
     return point ? point : picker.next_on_grid();
 }
 
 std::optional<Point> suggest(const Spec& spec, std::int64_t seed, const History& history,
                              const std::vector<History>& earlier) {
-    Searcher searcher(spec, seed, earlier);
+    Sampler searcher(spec, seed, earlier);
     for (const Observation& seen : history) {
-        searcher.set(searcher.size(), seen);
+        searcher.tell(searcher.size(), seen);
     }
-    return searcher.next();
+    return searcher.ask();
 }
 
 } // namespace ztune

@@ -10,25 +10,25 @@ namespace ztune {
 /// Gives what `suggest` gives, for a history that it keeps. With `random`, `sobol` and `grid`, a
 /// suggestion's time does not grow with that history. It shares nothing with its arguments or with
 /// another, so any one thread at a time may use it.
-class Searcher {
+class Sampler {
 public:
-    Searcher(const Spec& spec, std::int64_t seed, std::vector<History> earlier = {});
-    Searcher(const Searcher&) = delete;
-    Searcher(Searcher&& other) noexcept;
-    Searcher& operator=(const Searcher&) = delete;
-    Searcher& operator=(Searcher&& other) noexcept;
-    ~Searcher();
+    Sampler(const Spec& spec, std::int64_t seed, std::vector<History> earlier = {});
+    Sampler(const Sampler&) = delete;
+    Sampler(Sampler&& other) noexcept;
+    Sampler& operator=(const Sampler&) = delete;
+    Sampler& operator=(Sampler&& other) noexcept;
+    ~Sampler();
 
     /// How many trials it has.
     [[nodiscard]] std::size_t size() const;
     /// Appends a trial if `number` is `size()`; else replaces that trial's, whose point stays.
-    void set(std::size_t number, Observation seen);
+    void tell(std::size_t number, Observation seen);
     /// The point for trial `size()`. It is the same until `set` is called.
-    std::optional<Point> next();
+    std::optional<Point> ask();
 
 private:
-    class Memory;
-    std::unique_ptr<Memory> memory_;
+    class Impl;
+    std::unique_ptr<Impl> impl_;
 };
 
 /// The point for the trial after `history`, from the arguments alone. It is legal, and never one
@@ -39,10 +39,10 @@ std::optional<Point> suggest(const Spec& spec, std::int64_t seed, const History&
                              const std::vector<History>& earlier = {});
 
 /// The default of each parameter that has one.
-Point defaults_of(const Space& space);
+Point default_point(const SearchSpace& space);
 
 /// A legal point with the values of `held`, if one can be found. With `insist` it has them all;
 /// otherwise those that are present in it.
-std::optional<Point> any_point(const Spec& spec, const Point& held, bool insist);
+std::optional<Point> find_feasible_point(const Spec& spec, const Point& held, bool insist);
 
 } // namespace ztune

@@ -8,17 +8,17 @@ namespace ztune {
 namespace {
 
 /// Readings are looked at from 2 to the first power to 2 to the second.
-constexpr int least_power = -30;
-constexpr int greatest_power = 50;
+constexpr int min_log2_reading = -30;
+constexpr int max_log2_reading = 50;
 
 } // namespace
 
-TimeCost::TimeCost(const Objective& objective, Point point)
+TimeObjective::TimeObjective(const Objective& objective, Point point)
     : objective_(&objective), scope_(std::move(point)),
-      plain_(objective.value.text() == "reading" && objective.direction == Direction::minimize) {}
+      is_identity_(objective.value.text() == "reading" && objective.direction == Direction::minimize) {}
 
-double TimeCost::loss_at(double reading) {
-    scope_.set("reading", Value::of_real(reading));
+double TimeObjective::loss_at(double reading) {
+    scope_.set("reading", Value::from_real(reading));
     try {
         const auto value = objective_->value.evaluate_if_present(scope_);
         if (!value || !(value->is_number() || value->is_boolean())) {
@@ -30,10 +30,10 @@ double TimeCost::loss_at(double reading) {
     }
 }
 
-bool TimeCost::is_monotone() {
+bool TimeObjective::is_monotone() {
     constexpr int per_doubling = 8;
     double before = -HUGE_VAL;
-    for (int k = least_power * per_doubling; !plain_ && k <= greatest_power * per_doubling; ++k) {
+    for (int k = min_log2_reading * per_doubling; !is_identity_ && k <= max_log2_reading * per_doubling; ++k) {
         const double loss = loss_at(std::exp2(static_cast<double>(k) / per_doubling));
         if (std::isnan(loss) || loss < before) {
             return false;
@@ -43,14 +43,14 @@ bool TimeCost::is_monotone() {
     return true;
 }
 
-std::optional<double> TimeCost::reading_for(double loss) {
-    if (plain_) {
+std::optional<double> TimeObjective::reading_for(double loss) {
+    if (is_identity_) {
         return loss;
     }
     constexpr int halvings = 48;
     const auto is_worse = [&](double power) { return loss_at(std::exp2(power)) > loss; };
-    double low = least_power;
-    double high = greatest_power;
+    double low = min_log2_reading;
+    double high = max_log2_reading;
     if (!is_worse(high)) {
         return std::nullopt;
     }

@@ -5,10 +5,10 @@
 namespace ztune {
 
 /// The objective's loss at one point, as a function of a reading that is a time in any unit.
-class TimeCost {
+class TimeObjective {
 public:
     /// The objective must outlive this.
-    TimeCost(const Objective& objective, Point point);
+    TimeObjective(const Objective& objective, Point point);
 
     /// NaN where it cannot be worked out, as when it needs a metric.
     [[nodiscard]] double loss_at(double reading);
@@ -21,7 +21,7 @@ private:
     const Objective* objective_;
     Scope scope_;
     /// The loss is the reading itself.
-    bool plain_;
+    bool is_identity_;
 };
 
 } // namespace ztune

@@ -52,11 +52,11 @@ Strings to_gpus(const Yaml& node) {
     return groups;
 }
 
-void read_local(const Section& section, const fs::path& folder, Spec& spec) {
+void read_local_job(const SpecSection& section, const fs::path& folder, Spec& spec) {
     LocalSettings local;
     section.require("command", "the command that runs the job",
                     [&](const Yaml& node) { local.command = to_command(node, spec); });
-    section.each("env", [&](const Yaml::Entry& entry) {
+    section.for_each_entry("env", [&](const Yaml::Entry& entry) {
         local.env.member(to_variable_name(entry.key)) =
             entry.value.is_null() ? Json() : Json(to_template_text(entry.value, spec));
     });
@@ -71,7 +71,7 @@ void read_local(const Section& section, const fs::path& folder, Spec& spec) {
     spec.job = local;
 }
 
-void read_name_or_file(const Section& section, const std::string& key, std::string_view advice,
+void read_name_or_file(const SpecSection& section, const std::string& key, std::string_view advice,
                        const fs::path& folder, std::string& name, fs::path& file) {
     if (section.find("file") == nullptr) {
         section.require("name", advice, [&](const Yaml& node) {
@@ -81,12 +81,12 @@ void read_name_or_file(const Section& section, const std::string& key, std::stri
             }
         });
     } else if (section.find("name") != nullptr) {
-        section.complain("file", key + " has both name and file; keep one");
+        section.add_error("file", key + " has both name and file; keep one");
     }
     section.read("file", [&](const Yaml& node) { file = resolve_path(folder, to_text(node)); });
 }
 
-void read_kubernetes(const Section& section, const fs::path& folder, Spec& spec) {
+void read_kubernetes_job(const SpecSection& section, const fs::path& folder, Spec& spec) {
     KubernetesSettings settings;
     read_name_or_file(section, "job.kubernetes",
                       "name a job on the cluster, or give its manifest as 'file'", folder,
@@ -104,12 +104,12 @@ void read_kubernetes(const Section& section, const fs::path& folder, Spec& spec)
             spec.patch.replicas.push_back(lower(to_text(item)));
         }
     });
-    section.read_word("logs", {"auto", "first", "last"}, spec.logs);
+    section.read_enum("logs", {"auto", "first", "last"}, spec.logs);
     spec.job = settings;
 }
 
 /// One text is split at blanks, as on a command line.
-Json to_words(const Yaml& node, const Spec& spec) {
+Json to_argv(const Yaml& node, const Spec& spec) {
     Json words = Json::array();
     if (node.is_list()) {
         for (const Yaml& item : node.items) {
@@ -124,7 +124,7 @@ Json to_words(const Yaml& node, const Spec& spec) {
     return split(text, " \t\n");
 }
 
-void read_batch(const Section& section, BatchSettings::Kind kind, const fs::path& folder,
+void read_batch_job(const SpecSection& section, BatchSettings::Kind kind, const fs::path& folder,
                 Spec& spec) {
     BatchSettings settings;
     settings.kind = kind;
@@ -135,8 +135,8 @@ void read_batch(const Section& section, BatchSettings::Kind kind, const fs::path
         }
         settings.script = resolve_path(folder, settings.script_as_written);
     });
-    section.read("args", [&](const Yaml& node) { settings.args = to_words(node, spec); });
-    section.read("options", [&](const Yaml& node) { settings.options = to_words(node, spec); });
+    section.read("args", [&](const Yaml& node) { settings.args = to_argv(node, spec); });
+    section.read("options", [&](const Yaml& node) { settings.options = to_argv(node, spec); });
     section.read("ssh", [&](const Yaml& node) {
         settings.ssh = to_text(node);
         const auto fits = [](char c) { return is_name_char(c) || is_any(c, ".-@:/[]%+"); };
@@ -154,26 +154,26 @@ void read_batch(const Section& section, BatchSettings::Kind kind, const fs::path
             settings.ssh.empty() ? resolve_path(folder, to_text(node)).string() : to_text(node);
     });
     section.read("walltime", [&](const Yaml& node) {
-        settings.guesses_walltime = keyword(to_text(node)) == "auto";
-        if (!settings.guesses_walltime && !parse_duration(to_text(node))) {
+        settings.auto_walltime = normalize_keyword(to_text(node)) == "auto";
+        if (!settings.auto_walltime && !parse_duration(to_text(node))) {
             fail("expected auto, or a duration such as 30m or 1h30m");
         }
-        if (!settings.guesses_walltime) {
+        if (!settings.auto_walltime) {
             settings.walltime = to_duration(node);
         }
     });
     spec.job = settings;
 }
 
-void read_cloud(const Section& section, CloudSettings::Kind kind, const fs::path& folder,
+void read_cloud_job(const SpecSection& section, CloudSettings::Kind kind, const fs::path& folder,
                 Spec& spec) {
     CloudSettings settings;
     settings.kind = kind;
     read_name_or_file(section, settings.key(),
                       "name a job that has run, or give its description as 'file'", folder,
                       settings.name, settings.file);
-    for (const std::string& key : CloudSettings::place_keys(kind)) {
-        section.read(key, [&](const Yaml& node) { settings.place.member(key) = to_text(node); });
+    for (const std::string& key : CloudSettings::scope_keys(kind)) {
+        section.read(key, [&](const Yaml& node) { settings.scope.member(key) = to_text(node); });
     }
     section.read_text("endpoint", settings.endpoint);
     section.read("grace", [&](const Yaml& node) {
@@ -182,29 +182,29 @@ void read_cloud(const Section& section, CloudSettings::Kind kind, const fs::path
             fail("it must be at most 1h");
         }
     });
-    section.read_word("logs", {"auto", "first", "last"}, spec.logs);
+    section.read_enum("logs", {"auto", "first", "last"}, spec.logs);
     spec.job = settings;
 }
 
-void read_back_end(const std::string& name, const Yaml& node, Mistakes& mistakes,
+void read_platform(const std::string& name, const Yaml& node, Diagnostics& mistakes,
                    const fs::path& folder, Spec& spec) {
     const auto section = [&](const Strings& keys) {
-        return Section(node, "job." + name, keys, mistakes);
+        return SpecSection(node, "job." + name, keys, mistakes);
     };
     if (name == "local") {
-        read_local(section({"command", "env", "workdir", "gpus"}), folder, spec);
+        read_local_job(section({"command", "env", "workdir", "gpus"}), folder, spec);
     } else if (name == "kubernetes") {
-        read_kubernetes(section({"name", "file", "kind", "namespace", "submit_namespace", "context",
+        read_kubernetes_job(section({"name", "file", "kind", "namespace", "submit_namespace", "context",
                                  "kubeconfig", "container", "replicas", "logs"}),
                         folder, spec);
     } else if (const Strings& clouds = CloudSettings::names(); has(clouds, name)) {
         const auto kind =
             static_cast<CloudSettings::Kind>(std::ranges::find(clouds, name) - clouds.begin());
-        Strings keys = CloudSettings::place_keys(kind);
+        Strings keys = CloudSettings::scope_keys(kind);
         keys.insert(keys.end(), {"name", "file", "endpoint", "grace", "logs"});
-        read_cloud(section(keys), kind, folder, spec);
+        read_cloud_job(section(keys), kind, folder, spec);
     } else {
-        read_batch(section({"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"}),
+        read_batch_job(section({"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"}),
                    name == "slurm" ? BatchSettings::Kind::slurm : BatchSettings::Kind::pbs, folder,
                    spec);
     }
@@ -217,7 +217,7 @@ const Strings& CloudSettings::names() {
     return names;
 }
 
-Strings CloudSettings::place_keys(Kind kind) {
+Strings CloudSettings::scope_keys(Kind kind) {
     if (kind == Kind::azureml) {
         return {"subscription", "resource_group", "workspace"};
     }
@@ -233,24 +233,24 @@ bool job_is_a_file(const Spec& spec) {
                                  : std::holds_alternative<BatchSettings>(spec.job);
 }
 
-void read_job(const Section& top, const std::filesystem::path& folder, Spec& spec) {
+void read_job(const SpecSection& top, const std::filesystem::path& folder, Spec& spec) {
     Strings back_ends{"local", "kubernetes", "slurm", "pbs"};
     std::ranges::copy(CloudSettings::names(), std::back_inserter(back_ends));
     const std::string advice = "the job to tune, under one of " + join(back_ends, ", ");
     top.require("job", advice, [&](const Yaml& node) {
-        const std::size_t mistakes_before = top.mistakes().count();
-        const Section job(node, "job", back_ends, top.mistakes());
+        const std::size_t mistakes_before = top.diagnostics().error_count();
+        const SpecSection job(node, "job", back_ends, top.diagnostics());
         Strings given;
         for (const std::string& name : back_ends) {
             if (const Yaml* const settings = job.find(name)) {
-                read_back_end(name, *settings, top.mistakes(), folder, spec);
+                read_platform(name, *settings, top.diagnostics(), folder, spec);
                 given.push_back(name);
             }
         }
         if (given.size() > 1) {
             fail("it has both {} and {}; keep exactly one back end", given[0], given[1]);
         }
-        if (given.empty() && top.mistakes().count() == mistakes_before) {
+        if (given.empty() && top.diagnostics().error_count() == mistakes_before) {
             fail("it needs one back end: local with a command, slurm or pbs with a script, or "
                  "kubernetes, vertex, azureml or sagemaker with a name or file");
         }

@@ -6,90 +6,90 @@
 namespace ztune {
 namespace {
 
-std::string meaning_of_unit(const std::string& text) {
+std::string unit_fingerprint(const std::string& text) {
     const auto unit = parse_unit(text);
-    return unit ? unit->meaning() : "";
+    return unit ? unit->fingerprint() : "";
 }
 
 /// Says what the readings are converted to. It is empty if they are left as the log has them.
-std::string conversion_of(const Reading& reading, const std::string& name,
+std::string unit_conversion(const MetricPattern& reading, const std::string& name,
                           const ReadingUnits& units) {
     if (compile_pattern(reading.regex).unit) {
         return "";
     }
     const auto seen = units.find(name);
     if (seen == units.end()) {
-        return meaning_of_unit(reading.unit);
+        return unit_fingerprint(reading.unit);
     }
     if (!seen->second.empty()) {
-        return meaning_of_unit(reading.unit.empty() ? seen->second : reading.unit);
+        return unit_fingerprint(reading.unit.empty() ? seen->second : reading.unit);
     }
     // The logs have no units, but these two kinds change what a suffix such as `G` means.
     const auto unit = parse_unit(reading.unit);
-    return unit && (unit->is_factor() || unit->measure == Unit::size) ? unit->meaning() : "";
+    return unit && (unit->is_factor() || unit->measure == Unit::size) ? unit->fingerprint() : "";
 }
 
-Json meaning_of(const Reading& reading, const std::string& name, const ReadingUnits& units) {
+Json spec_fingerprint(const MetricPattern& reading, const std::string& name, const ReadingUnits& units) {
     return Json::object({{"regex", reading.regex},
                          {"multiline", reading.multiline},
-                         {"take", static_cast<int>(reading.take)},
+                         {"take", static_cast<int>(reading.aggregation)},
                          {"skip", reading.skip},
                          {"stop_after", reading.stop_after},
                          {"min_readings", std::max<std::int64_t>(reading.min_readings, 1)},
-                         {"unit", conversion_of(reading, name, units)}});
+                         {"unit", unit_conversion(reading, name, units)}});
 }
 
-Json meaning_of(const std::vector<Template>& values) {
+Json spec_fingerprint(const std::vector<Template>& values) {
     Json json = Json::array();
     for (const Template& value : values) {
-        json.push(value.meaning());
+        json.push(value.canonical_form());
     }
     return json;
 }
 
-Json meaning_of(const std::vector<OptionRule>& rules) {
+Json spec_fingerprint(const std::vector<OptionRule>& rules) {
     Json json = Json::object();
     for (const OptionRule& rule : rules) {
-        json.member(rule.option) = meaning_of(rule.values);
+        json.member(rule.option) = spec_fingerprint(rule.values);
     }
     return json;
 }
 
-Json meaning_of(const Patch& patch) {
+Json spec_fingerprint(const Patch& patch) {
     Json json = Json::object({{"env", Json::object()}, {"fields", patch.fields}});
     for (const auto& [name, value] : patch.env) {
-        json.member("env").member(name) = Json::array({value.meaning()});
+        json.member("env").member(name) = Json::array({value.canonical_form()});
     }
-    json.member("exec") = patch.exec.value_or(Hook{}).words;
+    json.member("exec") = patch.exec.value_or(Hook{}).argv;
     for (const CommandRules& rules : patch.command) {
         json.member("command").push(Json::object({{"program", rules.program},
-                                                  {"set", meaning_of(rules.set)},
-                                                  {"launcher", meaning_of(rules.launcher)},
+                                                  {"set", spec_fingerprint(rules.set)},
+                                                  {"launcher", spec_fingerprint(rules.launcher)},
                                                   {"remove", rules.remove},
-                                                  {"append", meaning_of(rules.append)}}));
+                                                  {"append", spec_fingerprint(rules.append)}}));
     }
     return json;
 }
 
 } // namespace
 
-Json meaning_of(const Spec& spec, const ReadingUnits& units) {
+Json spec_fingerprint(const Spec& spec, const ReadingUnits& units) {
     const Objective& goal = spec.objective;
-    Json objective = goal.reading ? meaning_of(*goal.reading, "reading", units) : Json::object();
+    Json objective = goal.pattern ? spec_fingerprint(*goal.pattern, "reading", units) : Json::object();
     objective.member("source") = goal.duration ? "duration" : "log";
-    objective.member("exec") = goal.exec.value_or(Hook{}).words;
+    objective.member("exec") = goal.exec.value_or(Hook{}).argv;
     if (goal.exec && goal.value.text() == "reading") {
-        objective.member("unit") = meaning_of_unit(goal.unit);
+        objective.member("unit") = unit_fingerprint(goal.unit);
     }
     objective.member("value") = goal.value.text();
     objective.member("direction") = name_of(goal.direction);
     Json metrics = Json::object();
     for (const Metric& metric : spec.metrics) {
-        metrics.member(metric.name) = meaning_of(metric.reading, metric.name, units);
+        metrics.member(metric.name) = spec_fingerprint(metric.pattern, metric.name, units);
     }
     const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
     return Json::object({{"parameters", parameter_names(spec)},
-                         {"patch", meaning_of(spec.patch)},
+                         {"patch", spec_fingerprint(spec.patch)},
                          {"objective", objective},
                          {"metrics", metrics},
                          {"container", kubernetes != nullptr ? kubernetes->container : ""},

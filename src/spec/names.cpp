@@ -8,16 +8,16 @@ namespace ztune {
 
 Strings parameter_names(const Spec& spec) {
     Strings names;
-    for (const auto& [name, place] : spec.places) {
+    for (const auto& [name, place] : spec.parameter_locations) {
         names.push_back(name);
     }
     return names;
 }
 
-void check_known(const Strings& used, const Strings& known) {
+void check_known_names(const Strings& used, const Strings& known) {
     for (const std::string& name : used) {
         if (!has(known, name)) {
-            fail("unknown name '{}'{}", name, suggestion(name, known));
+            fail("unknown name '{}'{}", name, did_you_mean(name, known));
         }
     }
 }
@@ -30,10 +30,10 @@ void check_template_names(const Strings& used, const Spec& spec) {
     for (const FileRule& file : spec.patch.files) {
         known.push_back("files." + file.name);
     }
-    check_known(used, known);
+    check_known_names(used, known);
 }
 
-Strings not_passed_on(Strings unused, const Spec& spec, const Json& base_job) {
+Strings names_unused_by_job(Strings unused, const Spec& spec, const Json& base_job) {
     if (spec.patch.exec) {
         return {};
     }
@@ -65,12 +65,12 @@ std::string unused_message(const std::string& parameter) {
 
 void check_parameters_are_used(const Spec& spec, const Json& base_job) {
     Strings lines;
-    for (const std::string& name : not_passed_on(parameter_names(spec), spec, base_job)) {
+    for (const std::string& name : names_unused_by_job(parameter_names(spec), spec, base_job)) {
         const bool is_switch = std::ranges::any_of(spec.space, [&](const Parameter& one) {
             return std::ranges::count(one.when, name, &Condition::parent) > 0;
         });
         if (!is_switch && !has(spec.objective.value.names(), name)) {
-            lines.push_back(spec.places.at(name) + ": " + unused_message(name));
+            lines.push_back(spec.parameter_locations.at(name) + ": " + unused_message(name));
         }
     }
     if (!lines.empty()) {

@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-void read_regex(const Yaml& node, Reading& reading) {
+void read_regex(const Yaml& node, MetricPattern& reading) {
     std::string regex = to_text(node);
     // A YAML block ends with a line end that nobody means as part of the pattern.
     if (!reading.multiline && regex.ends_with('\n')) {
@@ -17,12 +17,12 @@ void read_regex(const Yaml& node, Reading& reading) {
     reading.regex = regex;
 }
 
-Reading read_reading(const Section& section) {
-    Reading reading;
+MetricPattern read_metric_pattern(const SpecSection& section) {
+    MetricPattern reading;
     section.read("multiline", [&](const Yaml& node) { reading.multiline = to_boolean(node); });
     section.read("regex", [&](const Yaml& node) { read_regex(node, reading); });
-    section.read_word("take", {"last", "first", "min", "max", "mean", "median", "harmonic_mean"},
-                      reading.take);
+    section.read_enum("take", {"last", "first", "min", "max", "mean", "median", "harmonic_mean"},
+                      reading.aggregation);
     section.read("skip", [&](const Yaml& node) { reading.skip = to_integer(node, 0); });
     section.read("stop_after", [&](const Yaml& node) {
         reading.stop_after =
@@ -39,7 +39,7 @@ Reading read_reading(const Section& section) {
 }
 
 /// A name or a unit, which reports show within a line.
-std::string to_caption(const Yaml& node) {
+std::string to_display_name(const Yaml& node) {
     constexpr std::size_t longest = 100;
     const std::string text(trim(to_text(node)));
     if (text.empty() || text.size() > longest || printable(text) != text ||
@@ -50,34 +50,34 @@ std::string to_caption(const Yaml& node) {
 }
 
 /// A unit that the regex spells out is never converted, so another `unit` would mislabel it.
-void check_unit_fits_regex(const Reading& reading) {
+void check_unit_fits_regex(const MetricPattern& reading) {
     const std::string& text = reading.unit;
     const auto wanted = parse_unit(text);
     if (!wanted || reading.regex.empty()) {
         return;
     }
     const auto spelled = compile_pattern(reading.regex).unit;
-    if (spelled && convert(2, *spelled, *wanted).value_or(2) != 2) {
+    if (spelled && convert_unit(2, *spelled, *wanted).value_or(2) != 2) {
         fail("the regex spells out '{0}', so its readings stay in {0}. To convert them to {1}, "
              "take '{0}' out of the regex",
              spelled->text, text);
     }
 }
 
-void read_metric(const Yaml::Entry& entry, Mistakes& mistakes, Spec& spec) {
+void read_metric(const Yaml::Entry& entry, Diagnostics& mistakes, Spec& spec) {
     Metric& metric = spec.metrics.emplace_back();
     metric.name = to_text(entry.key);
-    if (metric.name == "reading" || spec.places.contains(metric.name)) {
+    if (metric.name == "reading" || spec.parameter_locations.contains(metric.name)) {
         fail("a parameter or the objective's reading has this name; choose another");
     }
-    const Section section(
+    const SpecSection section(
         entry.value, "metrics." + metric.name,
         {"regex", "multiline", "take", "skip", "min", "max", "unit", "min_readings"}, mistakes);
     section.require("regex", "a pattern such as 'memory: {number}'", [](const Yaml&) {});
-    metric.reading = read_reading(section);
+    metric.pattern = read_metric_pattern(section);
     section.read("unit", [&](const Yaml& node) {
-        metric.reading.unit = to_caption(node);
-        check_unit_fits_regex(metric.reading);
+        metric.pattern.unit = to_display_name(node);
+        check_unit_fits_regex(metric.pattern);
     });
     section.read("min", [&](const Yaml& node) { metric.min = to_number(node).number(); });
     section.read("max", [&](const Yaml& node) {
@@ -88,7 +88,7 @@ void read_metric(const Yaml::Entry& entry, Mistakes& mistakes, Spec& spec) {
     });
 }
 
-void read_value(const Yaml& node, Spec& spec) {
+void read_objective_value(const Yaml& node, Spec& spec) {
     const std::string text = to_text(node);
     std::string_view bare = trim(text);
     if (bare.starts_with("${{") && bare.ends_with("}}")) {
@@ -100,14 +100,14 @@ void read_value(const Yaml& node, Spec& spec) {
     for (const Metric& metric : spec.metrics) {
         known.push_back(metric.name);
     }
-    check_known(spec.objective.value.names(), known);
+    check_known_names(spec.objective.value.names(), known);
 }
 
-void read_source(const Section& section, const std::filesystem::path& folder,
+void read_objective_source(const SpecSection& section, const std::filesystem::path& folder,
                  Objective& objective) {
     const bool has_regex = section.find("regex") != nullptr;
     section.read("source", [&](const Yaml& node) {
-        to_word(node, {"duration"});
+        to_keyword_index(node, {"duration"});
         objective.duration = true;
         if (has_regex) {
             fail("it stands in place of regex; keep one of the two");
@@ -120,18 +120,18 @@ void read_source(const Section& section, const std::filesystem::path& folder,
         }
     });
     if (has_regex) {
-        objective.reading = read_reading(section);
+        objective.pattern = read_metric_pattern(section);
         return;
     }
     if (section.find("source") == nullptr && section.find("exec") == nullptr &&
         has(objective.value.names(), "reading")) {
-        section.complain("regex", "objective.regex is missing: a pattern such as 'loss: {number}', "
+        section.add_error("regex", "objective.regex is missing: a pattern such as 'loss: {number}', "
                                   "or 'source: duration' for the job's run time");
         return;
     }
     for (const std::string_view key : {"take", "skip", "multiline", "stop_after", "min_readings"}) {
         if (section.find(key) != nullptr) {
-            section.complain(key, section.path(key) + " needs objective.regex");
+            section.add_error(key, section.path(key) + " needs objective.regex");
         }
     }
 }
@@ -144,25 +144,25 @@ void convert_run_time(Objective& objective) {
              objective.unit);
     }
     if (unit->scale > 1) {
-        objective.value = Expression::parse(fmt::format("reading / {}", scaled(1, unit->scale)));
+        objective.value = Expression::parse(fmt::format("reading / {}", scale_decimal(1, unit->scale)));
     } else if (unit->scale < 1) {
         objective.value =
-            Expression::parse(fmt::format("reading * {}", scaled(1, 1 / unit->scale)));
+            Expression::parse(fmt::format("reading * {}", scale_decimal(1, 1 / unit->scale)));
     }
 }
 
 /// `unit` is that of the objective's value. It converts the reading only where that is the value.
-void read_name_and_unit(const Section& section, Objective& objective) {
-    objective.name = default_name(objective);
-    section.read("name", [&](const Yaml& node) { objective.name = to_caption(node); });
+void read_name_and_unit(const SpecSection& section, Objective& objective) {
+    objective.name = default_objective_name(objective);
+    section.read("name", [&](const Yaml& node) { objective.name = to_display_name(node); });
     section.read("unit", [&](const Yaml& node) {
-        objective.unit = to_caption(node);
+        objective.unit = to_display_name(node);
         if (objective.value.text() != "reading") {
             return;
         }
-        if (objective.reading) {
-            objective.reading->unit = objective.unit;
-            check_unit_fits_regex(*objective.reading);
+        if (objective.pattern) {
+            objective.pattern->unit = objective.unit;
+            check_unit_fits_regex(*objective.pattern);
         } else if (objective.duration) {
             convert_run_time(objective);
         }
@@ -171,22 +171,22 @@ void read_name_and_unit(const Section& section, Objective& objective) {
 
 } // namespace
 
-void read_objective(const Section& top, const std::filesystem::path& folder, Spec& spec) {
-    top.each("metrics",
-             [&](const Yaml::Entry& entry) { read_metric(entry, top.mistakes(), spec); });
+void read_objective(const SpecSection& top, const std::filesystem::path& folder, Spec& spec) {
+    top.for_each_entry("metrics",
+             [&](const Yaml::Entry& entry) { read_metric(entry, top.diagnostics(), spec); });
     top.require("objective", "a regex for the number in the log, and a direction",
                 [&](const Yaml& node) {
-                    const Section section(node, "objective",
+                    const SpecSection section(node, "objective",
                                           {"regex", "direction", "source", "value", "take", "skip",
                                            "multiline", "stop_after", "exec", "name", "unit",
                                            "min_readings"},
-                                          top.mistakes());
+                                          top.diagnostics());
                     section.require("direction", "minimize or maximize", [&](const Yaml& word) {
                         spec.objective.direction =
-                            static_cast<Direction>(to_word(word, {"minimize", "maximize"}));
+                            static_cast<Direction>(to_keyword_index(word, {"minimize", "maximize"}));
                     });
-                    section.read("value", [&](const Yaml& value) { read_value(value, spec); });
-                    read_source(section, folder, spec.objective);
+                    section.read("value", [&](const Yaml& value) { read_objective_value(value, spec); });
+                    read_objective_source(section, folder, spec.objective);
                     read_name_and_unit(section, spec.objective);
                 });
 }

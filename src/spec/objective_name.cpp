@@ -6,12 +6,12 @@ namespace ztune {
 namespace {
 
 std::string name_in_regex(const std::string& regex) {
-    const Pattern pattern = compile_pattern(regex);
-    if (!pattern.place.label.empty()) {
-        return pattern.place.label;
+    const CompiledPattern pattern = compile_pattern(regex);
+    if (!pattern.context.label.empty()) {
+        return pattern.context.label;
     }
     if (!pattern.unit) {
-        return pattern.place.word.size() > 1 ? pattern.place.word : "";
+        return pattern.context.word.size() > 1 ? pattern.context.word : "";
     }
     if (pattern.unit->is_rate()) {
         return "throughput";
@@ -21,7 +21,7 @@ std::string name_in_regex(const std::string& regex) {
 
 /// The name of the script that the hook runs, such as `score` for `python3 tools/score.py`.
 std::string name_of_script(const Hook& hook) {
-    for (const std::string& word : hook.words) {
+    for (const std::string& word : hook.argv) {
         const std::filesystem::path path(word);
         if (path.has_extension() && is_identifier(path.extension().string().substr(1)) &&
             is_identifier(replace_all(path.stem().string(), "-", "_")) && !contains(word, " ")) {
@@ -39,14 +39,14 @@ std::string name_of_reading(const Objective& objective) {
     if (objective.exec) {
         return name_of_script(*objective.exec);
     }
-    return objective.reading && !objective.reading->regex.empty()
-               ? name_in_regex(objective.reading->regex)
+    return objective.pattern && !objective.pattern->regex.empty()
+               ? name_in_regex(objective.pattern->regex)
                : "";
 }
 
 } // namespace
 
-std::string default_name(const Objective& objective) {
+std::string default_objective_name(const Objective& objective) {
     constexpr std::size_t longest = 60;
     const std::string reading = name_of_reading(objective);
     const std::string expression = join(split(objective.value.text(), " \t\r\n"), " ");

@@ -5,6 +5,6 @@
 namespace ztune {
 
 /// What reports call an objective whose spec gives no `name`.
-std::string default_name(const Objective& objective);
+std::string default_objective_name(const Objective& objective);
 
 } // namespace ztune

@@ -7,14 +7,14 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_parameters = 1000;
-constexpr double largest_float = 1e300;
+constexpr std::size_t max_parameters = 1000;
+constexpr double max_float_bound = 1e300;
 /// Neighbouring values must differ within fifteen digits.
-constexpr double finest_step = 1e-13;
+constexpr double min_relative_step = 1e-13;
 
-enum class Form : std::uint8_t { real, integer, categorical, boolean };
+enum class DeclaredType : std::uint8_t { real, integer, categorical, boolean };
 
-void check_name(const std::string& name) {
+void check_parameter_name(const std::string& name) {
     const Strings parts = split(name, ".");
     if (parts.empty() || join(parts, ".") != name || !is_identifier(replace_all(name, ".", "_"))) {
         fail("a name starts with a letter and has only letters, digits, _ and dots, so that "
@@ -32,7 +32,7 @@ Value to_choice(const Yaml& node) {
     }
     std::vector<Value> items;
     std::ranges::transform(node.items, std::back_inserter(items), to_choice);
-    return Value::of_list(items);
+    return Value::from_list(items);
 }
 
 void read_choices(const Yaml& list, Parameter& parameter) {
@@ -60,16 +60,16 @@ void read_choices(const Yaml& list, Parameter& parameter) {
 Value to_bound(const Yaml& node, const Parameter& parameter) {
     constexpr std::int64_t largest_integer = (std::int64_t{1} << 62U) + (std::int64_t{1} << 61U);
     if (parameter.type == Parameter::Type::integer) {
-        return Value::of_integer(to_integer(node, -largest_integer, largest_integer));
+        return Value::from_integer(to_integer(node, -largest_integer, largest_integer));
     }
     const double number = to_number(node).number();
-    if (std::abs(number) > largest_float) {
-        fail("must lie between -{0} and {0}", largest_float);
+    if (std::abs(number) > max_float_bound) {
+        fail("must lie between -{0} and {0}", max_float_bound);
     }
-    return Value::of_real(number);
+    return Value::from_real(number);
 }
 
-void read_range(const Section& section, Parameter& parameter) {
+void read_range(const SpecSection& section, Parameter& parameter) {
     section.require("low", "the smallest value",
                     [&](const Yaml& node) { parameter.low = to_bound(node, parameter); });
     section.require("high", "the largest value", [&](const Yaml& node) {
@@ -92,56 +92,56 @@ void read_range(const Section& section, Parameter& parameter) {
         if (step.number() <= 0) {
             fail("must be above 0, found {}", node.text);
         }
-        if (!step.is_integer() && step.number() < largest * finest_step) {
+        if (!step.is_integer() && step.number() < largest * min_relative_step) {
             fail("is too small for this range; leave it out");
         }
         parameter.step = step;
     });
 }
 
-void read_default(const Section& section, Parameter& parameter) {
-    if (parameter.type == Parameter::Type::categorical && section.mentions("default")) {
-        parameter.default_value = parameter.match({});
+void read_default(const SpecSection& section, Parameter& parameter) {
+    if (parameter.type == Parameter::Type::categorical && section.has_key("default")) {
+        parameter.default_value = parameter.canonical_value({});
     }
     section.read("default",
-                 [&](const Yaml& node) { parameter.default_value = to_value_of(parameter, node); });
+                 [&](const Yaml& node) { parameter.default_value = to_parameter_value(parameter, node); });
 }
 
-std::optional<Form> read_form(const Section& section) {
+std::optional<DeclaredType> read_declared_type(const SpecSection& section) {
     if (section.find("type") == nullptr && section.find("choices") != nullptr) {
-        return Form::categorical;
+        return DeclaredType::categorical;
     }
-    std::optional<Form> form;
+    std::optional<DeclaredType> form;
     section.require("type", "float, int, categorical or bool", [&](const Yaml& node) {
-        form = static_cast<Form>(to_word(node, {"float", "int", "categorical", "bool"}));
+        form = static_cast<DeclaredType>(to_keyword_index(node, {"float", "int", "categorical", "bool"}));
     });
     return form;
 }
 
-void read_parameter(const Section& section, Parameter& parameter) {
-    const auto form = read_form(section);
+void read_parameter(const SpecSection& section, Parameter& parameter) {
+    const auto form = read_declared_type(section);
     if (!form) {
         return;
     }
-    const std::size_t mistakes_before = section.mistakes().count();
-    const bool range = *form == Form::real || *form == Form::integer;
+    const std::size_t mistakes_before = section.diagnostics().error_count();
+    const bool range = *form == DeclaredType::real || *form == DeclaredType::integer;
     for (const std::string_view key : {"low", "high", "log", "step", "choices"}) {
-        const bool allowed = key == "choices" ? *form == Form::categorical : range;
-        if (!allowed && section.mentions(key)) {
-            section.complain(key, section.path(key) + " does not go with this type");
+        const bool allowed = key == "choices" ? *form == DeclaredType::categorical : range;
+        if (!allowed && section.has_key(key)) {
+            section.add_error(key, section.path(key) + " does not go with this type");
         }
     }
     if (range) {
-        parameter.type = *form == Form::real ? Parameter::Type::real : Parameter::Type::integer;
+        parameter.type = *form == DeclaredType::real ? Parameter::Type::real : Parameter::Type::integer;
         read_range(section, parameter);
-    } else if (*form == Form::boolean) {
-        parameter.choices = ValueList({Value::of_boolean(false), Value::of_boolean(true)});
+    } else if (*form == DeclaredType::boolean) {
+        parameter.choices = ValueList({Value::from_bool(false), Value::from_bool(true)});
     } else {
         section.require("choices", "a list such as [16, 32, 64]",
                         [&](const Yaml& node) { read_choices(node, parameter); });
     }
     const bool whole = !range || (!parameter.low.is_null() && !parameter.high.is_null());
-    if (whole && section.mistakes().count() == mistakes_before) {
+    if (whole && section.diagnostics().error_count() == mistakes_before) {
         read_default(section, parameter);
     } else {
         parameter.low = {};
@@ -149,7 +149,7 @@ void read_parameter(const Section& section, Parameter& parameter) {
     }
 }
 
-Condition to_condition(const Yaml::Entry& entry, const Spec& spec) {
+Condition to_when_condition(const Yaml::Entry& entry, const Spec& spec) {
     Condition condition{entry.key.text, {}};
     const Parameter* const parent = to_parameter(entry.key, spec);
     if (parent == nullptr) {
@@ -160,7 +160,7 @@ Condition to_condition(const Yaml::Entry& entry, const Spec& spec) {
     }
     // `when: {widths: [32, 32]}` may name one list, rather than a list of values.
     const auto is_a_choice = [&](const Yaml& node) {
-        return parent->match(to_choice(node)).has_value();
+        return parent->canonical_value(to_choice(node)).has_value();
     };
     const bool several =
         entry.value.is_list() &&
@@ -168,7 +168,7 @@ Condition to_condition(const Yaml::Entry& entry, const Spec& spec) {
          (!entry.value.items.empty() && std::ranges::all_of(entry.value.items, is_a_choice)));
     std::vector<Value> values;
     for (const Yaml& item : several ? entry.value.items : std::vector{entry.value}) {
-        values.push_back(to_value_of(*parent, item));
+        values.push_back(to_parameter_value(*parent, item));
     }
     condition.values = ValueList(std::move(values));
     if (condition.values.empty()) {
@@ -178,16 +178,16 @@ Condition to_condition(const Yaml::Entry& entry, const Spec& spec) {
 }
 
 /// A parent may be written after its child, so this waits until all the parameters are read.
-void read_conditions(const std::map<std::size_t, Section>& sections, Spec& spec) {
+void read_conditions(const std::map<std::size_t, SpecSection>& sections, Spec& spec) {
     for (const auto& [index, section] : sections) {
         std::vector<Condition>& when = spec.space[index].when;
-        section.each("when",
-                     [&](const Yaml::Entry& entry) { when.push_back(to_condition(entry, spec)); });
+        section.for_each_entry("when",
+                     [&](const Yaml::Entry& entry) { when.push_back(to_when_condition(entry, spec)); });
     }
-    const std::vector<std::size_t> order = parents_first(spec.space);
+    const std::vector<std::size_t> order = dependency_order(spec.space);
     for (const auto& [index, section] : sections) {
         if (!spec.space[index].when.empty() && !has(order, index)) {
-            section.complain("when",
+            section.add_error("when",
                              section.path("when") + ": the conditions go round in a circle");
         }
     }
@@ -196,22 +196,22 @@ void read_conditions(const std::map<std::size_t, Section>& sections, Spec& spec)
 } // namespace
 
 const Parameter* to_parameter(const Yaml& key, const Spec& spec) {
-    check_known({to_text(key)}, parameter_names(spec));
+    check_known_names({to_text(key)}, parameter_names(spec));
     const Parameter& found = *std::ranges::find(spec.space, key.text, &Parameter::name);
     return found.choices.empty() && found.low.is_null() ? nullptr : &found;
 }
 
-Value to_value_of(const Parameter& parameter, const Yaml& node) {
+Value to_parameter_value(const Parameter& parameter, const Yaml& node) {
     if (parameter.type != Parameter::Type::categorical) {
-        if (const auto value = parameter.match(to_number(node))) {
+        if (const auto value = parameter.canonical_value(to_number(node))) {
             return *value;
         }
         fail("{} is not one of its values, {} to {}{}", node.text, parameter.low.text(),
              parameter.high.text(), parameter.step ? " in steps of " + parameter.step->text() : "");
     }
     const Value choice = to_choice(node);
-    for (const Value& written : {choice, choice.is_list() ? choice : Value::of_plain(node.text)}) {
-        if (const auto value = parameter.match(written)) {
+    for (const Value& written : {choice, choice.is_list() ? choice : Value::parse_scalar(node.text)}) {
+        if (const auto value = parameter.canonical_value(written)) {
             return *value;
         }
     }
@@ -219,22 +219,22 @@ Value to_value_of(const Parameter& parameter, const Yaml& node) {
          choice.is_list() ? choice.text() : node.text);
 }
 
-void read_parameters(const Section& top, Spec& spec) {
+void read_parameters(const SpecSection& top, Spec& spec) {
     top.require("parameters", "what to tune, such as 'batch_size: [16, 32, 64]'",
                 [](const Yaml& node) {
                     if (node.is_map() && node.entries.empty()) {
                         fail("there is nothing to tune");
                     }
                 });
-    std::map<std::size_t, Section> sections;
-    top.each("parameters", [&](const Yaml::Entry& entry) {
-        if (spec.space.size() == most_parameters) {
-            fail("a spec can have at most {} parameters", most_parameters);
+    std::map<std::size_t, SpecSection> sections;
+    top.for_each_entry("parameters", [&](const Yaml::Entry& entry) {
+        if (spec.space.size() == max_parameters) {
+            fail("a spec can have at most {} parameters", max_parameters);
         }
         Parameter& parameter = spec.space.emplace_back();
         parameter.name = entry.key.text;
-        spec.places[parameter.name] = top.mistakes().place(entry.key);
-        check_name(parameter.name);
+        spec.parameter_locations[parameter.name] = top.diagnostics().location(entry.key);
+        check_parameter_name(parameter.name);
         if (entry.value.is_list()) {
             read_choices(entry.value, parameter);
             return;
@@ -242,9 +242,9 @@ void read_parameters(const Section& top, Spec& spec) {
         if (!entry.value.is_map()) {
             fail("expected a list of choices, or a map such as {{type: int, low: 1, high: 8}}");
         }
-        const Section section(entry.value, "parameters." + parameter.name,
+        const SpecSection section(entry.value, "parameters." + parameter.name,
                               {"type", "low", "high", "log", "step", "choices", "default", "when"},
-                              top.mistakes());
+                              top.diagnostics());
         sections.emplace(spec.space.size() - 1, section);
         read_parameter(section, parameter);
     });

@@ -7,16 +7,16 @@ namespace ztune {
 
 // Each reads its keys of the spec's top level into `spec`. Parameters come first.
 
-void read_parameters(const Section& top, Spec& spec);
+void read_parameters(const SpecSection& top, Spec& spec);
 /// `constraints`, `enqueue` and `warm_start`.
-void read_search(const Section& top, const std::filesystem::path& folder, Spec& spec);
-void read_job(const Section& top, const std::filesystem::path& folder, Spec& spec);
+void read_search_keys(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
+void read_job(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
 /// `patch.files`, which the job's templates may name.
-void read_files(const Section& top, const std::filesystem::path& folder, Spec& spec);
-void read_patch(const Section& top, const std::filesystem::path& folder, Spec& spec);
-void read_objective(const Section& top, const std::filesystem::path& folder, Spec& spec);
+void read_file_rules(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
+void read_patch(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
+void read_objective(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
 /// `stop_early` and `budget`.
-void read_stopping(const Section& top, Spec& spec);
+void read_stopping(const SpecSection& top, Spec& spec);
 
 /// These throw `Error` for a node that is something else.
 Duration to_duration(const Yaml& node);
@@ -26,7 +26,7 @@ Hook to_hook(const Yaml& node, const std::filesystem::path& folder);
 /// there is none.
 const Parameter* to_parameter(const Yaml& key, const Spec& spec);
 /// The parameter's own spelling of a value. Throws `Error` if it is not one of its values.
-Value to_value_of(const Parameter& parameter, const Yaml& node);
+Value to_parameter_value(const Parameter& parameter, const Yaml& node);
 
 /// A scalar whose templates use only names that exist. Throws `Error` otherwise.
 Template to_template(const Yaml& node, const Spec& spec);

@@ -14,12 +14,12 @@ std::string to_option(const Yaml& node) {
     return option;
 }
 
-std::vector<OptionRule> read_options(const Section& section, std::string_view key,
+std::vector<OptionRule> read_option_rules(const SpecSection& section, std::string_view key,
                                      const Spec& spec) {
     std::vector<OptionRule> rules;
-    section.each(key, [&](const Yaml::Entry& entry) {
+    section.for_each_entry(key, [&](const Yaml::Entry& entry) {
         OptionRule rule{to_option(entry.key), {}, entry.value.is_list()};
-        for (const Yaml& item : rule.list ? entry.value.items : std::vector{entry.value}) {
+        for (const Yaml& item : rule.is_list ? entry.value.items : std::vector{entry.value}) {
             rule.values.push_back(to_template(item, spec));
         }
         rules.push_back(std::move(rule));
@@ -27,13 +27,13 @@ std::vector<OptionRule> read_options(const Section& section, std::string_view ke
     return rules;
 }
 
-CommandRules read_command(const Yaml& node, Mistakes& mistakes, const Spec& spec) {
-    const Section section(node, "patch.command", {"set", "launcher", "remove", "append", "program"},
+CommandRules read_command_rules(const Yaml& node, Diagnostics& mistakes, const Spec& spec) {
+    const SpecSection section(node, "patch.command", {"set", "launcher", "remove", "append", "program"},
                           mistakes);
     CommandRules rules;
     section.read_text("program", rules.program);
-    rules.set = read_options(section, "set", spec);
-    rules.launcher = read_options(section, "launcher", spec);
+    rules.set = read_option_rules(section, "set", spec);
+    rules.launcher = read_option_rules(section, "launcher", spec);
     section.read("remove", [&](const Yaml& list) {
         for (const Yaml& item : to_list(list)) {
             rules.remove.push_back(to_option(item));
@@ -44,7 +44,7 @@ CommandRules read_command(const Yaml& node, Mistakes& mistakes, const Spec& spec
     });
     section.read("append", [&](const Yaml& list) {
         for (const Yaml& item : to_list(list)) {
-            mistakes.attempt(item, section.path("append"),
+            mistakes.catch_errors(item, section.path("append"),
                              [&] { rules.append.push_back(to_template(item, spec)); });
         }
     });
@@ -81,7 +81,7 @@ FileRule to_file_rule(const Yaml::Entry& entry, const fs::path& folder) {
         fail("expected the path of a template file");
     }
     fs::path plain = rule.source.filename();
-    if (listed(lower(plain.extension().string()), ".in .j2 .tmpl .tpl .template")) {
+    if (in_word_list(lower(plain.extension().string()), ".in .j2 .tmpl .tpl .template")) {
         plain = plain.stem();
     }
     const std::string extension = plain.extension().string();
@@ -95,13 +95,13 @@ FileRule to_file_rule(const Yaml::Entry& entry, const fs::path& folder) {
 Hook to_hook(const Yaml& node, const fs::path& folder) {
     Hook hook{{}, folder};
     for (const Yaml& item : to_list(node)) {
-        if (contains(hook.words.emplace_back(to_text(item)), "${{")) {
+        if (contains(hook.argv.emplace_back(to_text(item)), "${{")) {
             fail("a hook's words take no templates; it gets the trial and its parameters as JSON "
                  "on stdin");
         }
     }
-    if (hook.words.empty() || trim(hook.words[0]).empty() ||
-        (!node.is_list() && contains(hook.words[0], " "))) {
+    if (hook.argv.empty() || trim(hook.argv[0]).empty() ||
+        (!node.is_list() && contains(hook.argv[0], " "))) {
         fail("expected a program and its arguments as a list, such as [python3, hook.py]");
     }
     return hook;
@@ -122,16 +122,16 @@ std::string to_variable_name(const Yaml& key) {
     return name;
 }
 
-void read_files(const Section& top, const fs::path& folder, Spec& spec) {
+void read_file_rules(const SpecSection& top, const fs::path& folder, Spec& spec) {
     const Yaml* const patch = top.find("patch");
-    Mistakes told_later("");
+    Diagnostics told_later("");
     const Yaml* const files =
-        patch != nullptr ? Section(*patch, "", {"files"}, told_later).find("files") : nullptr;
+        patch != nullptr ? SpecSection(*patch, "", {"files"}, told_later).find("files") : nullptr;
     if (files == nullptr) {
         return;
     }
     for (const Yaml::Entry& entry : files->entries) {
-        top.mistakes().attempt(entry.key, "patch.files." + entry.key.text, [&] {
+        top.diagnostics().catch_errors(entry.key, "patch.files." + entry.key.text, [&] {
             FileRule rule = to_file_rule(entry, folder);
             if (std::ranges::count(spec.patch.files, rule.file_name, &FileRule::file_name) > 0) {
                 fail("another entry makes the file {} too", rule.file_name);
@@ -141,14 +141,14 @@ void read_files(const Section& top, const fs::path& folder, Spec& spec) {
     }
 }
 
-void read_patch(const Section& top, const fs::path& folder, Spec& spec) {
+void read_patch(const SpecSection& top, const fs::path& folder, Spec& spec) {
     top.read("patch", [&](const Yaml& node) {
-        const Section patch(node, "patch", {"env", "command", "fields", "files", "exec"},
-                            top.mistakes());
+        const SpecSection patch(node, "patch", {"env", "command", "fields", "files", "exec"},
+                            top.diagnostics());
         const auto* const local = std::get_if<LocalSettings>(&spec.job);
-        patch.each("files", [](const Yaml::Entry& /*read before*/) {});
+        patch.for_each_entry("files", [](const Yaml::Entry& /*read before*/) {});
         patch.read("exec", [&](const Yaml& words) { spec.patch.exec = to_hook(words, folder); });
-        patch.each("env", [&](const Yaml::Entry& entry) {
+        patch.for_each_entry("env", [&](const Yaml::Entry& entry) {
             if (local != nullptr && !local->gpus.empty() &&
                 entry.key.text == LocalSettings::gpus_variable) {
                 fail("job.local.gpus sets this variable; keep one of the two");
@@ -158,14 +158,14 @@ void read_patch(const Section& top, const fs::path& folder, Spec& spec) {
         });
         patch.read("command", [&](const Yaml& blocks) {
             for (const Yaml& block : to_list(blocks)) {
-                CommandRules rules = read_command(block, top.mistakes(), spec);
+                CommandRules rules = read_command_rules(block, top.diagnostics(), spec);
                 if (!rules.set.empty() || !rules.launcher.empty() || !rules.remove.empty() ||
                     !rules.append.empty()) {
                     spec.patch.command.push_back(std::move(rules));
                 }
             }
         });
-        patch.each("fields", [&](const Yaml::Entry& entry) {
+        patch.for_each_entry("fields", [&](const Yaml::Entry& entry) {
             if (pointer_tokens(to_text(entry.key)).empty()) {
                 fail("the pointer is empty");
             }
@@ -173,13 +173,13 @@ void read_patch(const Section& top, const fs::path& folder, Spec& spec) {
         });
         if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job);
             cloud != nullptr && !spec.patch.files.empty()) {
-            patch.complain("files", fmt::format("patch.files cannot work with {}, whose jobs take "
+            patch.add_error("files", fmt::format("patch.files cannot work with {}, whose jobs take "
                                                 "no files along; pass the values with patch.env or "
                                                 "patch.command, and let the job write its file",
                                                 cloud->key()));
         }
         if (local != nullptr && !local->command.is_null() && !spec.patch.fields.members().empty()) {
-            patch.complain("fields", "patch.fields edits a manifest, and a local job has none; use "
+            patch.add_error("fields", "patch.fields edits a manifest, and a local job has none; use "
                                      "patch.env or patch.command");
         }
     });

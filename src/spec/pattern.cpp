@@ -6,7 +6,7 @@
 namespace ztune {
 namespace {
 
-constexpr std::string_view any_number =
+constexpr std::string_view number_regex =
     R"((?<![0-9][eE])(?<![0-9][eE][-+])[-+]?(?:(?<![0-9])(?<![0-9]\.)(?:)"
     R"([1-9][0-9]{0,2}(?:,[0-9]{3})+(?!,?[0-9])(?:\.[0-9]*)?)" // 1,234.5
     R"(|[0-9]+,[0-9]++(?![.,][0-9]))"                          // 0,93
@@ -14,11 +14,11 @@ constexpr std::string_view any_number =
     R"()(?:[eE][-+]?[0-9]+)?(?![0-9]))"
     R"(|(?<![A-Za-z])(?i:nan|infinity|inf)(?![A-Za-z])))";
 
-Regex compiled(const std::string& text) {
+Regex expand_and_compile(const std::string& text) {
     std::string expanded;
     for (std::size_t at = 0; at < text.size();) {
         if (std::string_view(text).substr(at).starts_with(number_placeholder)) {
-            expanded += fmt::format("({})", any_number);
+            expanded += fmt::format("({})", number_regex);
             at += number_placeholder.size();
         } else {
             const std::size_t length = text[at] == '\\' ? 2 : 1;
@@ -29,7 +29,7 @@ Regex compiled(const std::string& text) {
     return Regex(expanded);
 }
 
-void choose_groups(Pattern& pattern) {
+void choose_groups(CompiledPattern& pattern) {
     const auto step = pattern.regex.group_named("step");
     if (const auto named = pattern.regex.group_named("value")) {
         pattern.group = *named;
@@ -43,7 +43,7 @@ void choose_groups(Pattern& pattern) {
 
 /// A regex for the units that a progress bar puts in place of the spelled one as its speed changes:
 /// `s/it` for `it/s`, and `s/step` for `ms/step`. It is empty for other units.
-std::string other_spellings(const Unit& unit, bool spaced) {
+std::string alternative_unit_regex(const Unit& unit, bool spaced) {
     const std::string inverse = inverse_spelling(unit);
     if (inverse.empty()) {
         return "";
@@ -51,7 +51,7 @@ std::string other_spellings(const Unit& unit, bool spaced) {
     const bool is_rate = unit.is_rate();
     const Strings words = split(is_rate ? unit.text : inverse, "/");
     Strings spellings;
-    if (!is_rate && listed(words[1], "ns us \u00B5s ms s")) {
+    if (!is_rate && in_word_list(words[1], "ns us \u00B5s ms s")) {
         spellings.push_back("[nu\u00B5m]?s/" + words[0]);
     }
     // A log that puts a space before its units may well print a speed both ways in one line.
@@ -63,26 +63,26 @@ std::string other_spellings(const Unit& unit, bool spaced) {
 
 } // namespace
 
-Pattern compile_pattern(const std::string& text) {
-    Pattern pattern{compiled(text), text, 1, {}, false, {}, {}};
+CompiledPattern compile_pattern(const std::string& text) {
+    CompiledPattern pattern{expand_and_compile(text), text, 1, {}, false, {}, {}};
     if (pattern.regex.group_count() == 0) {
         fail("it has no group for the number; put {} where the number stands", number_placeholder);
     }
     choose_groups(pattern);
-    pattern.place = number_place(text, pattern.group);
+    pattern.context = number_context(text, pattern.group);
     pattern.ignores_placeholder =
-        !pattern.regex.group_named("value") && pattern.place.precedes_placeholder;
-    if (auto unit = parse_unit(pattern.place.word); unit && !unit->is_factor()) {
+        !pattern.regex.group_named("value") && pattern.context.precedes_placeholder;
+    if (auto unit = parse_unit(pattern.context.word); unit && !unit->is_factor()) {
         pattern.unit = std::move(unit);
     }
     const std::string others =
-        pattern.unit ? other_spellings(*pattern.unit, pattern.place.word_is_spaced) : "";
+        pattern.unit ? alternative_unit_regex(*pattern.unit, pattern.context.word_is_spaced) : "";
     if (!others.empty()) {
-        const Span word = pattern.place.word_source;
+        const Span word = pattern.context.word_source;
         pattern.text.replace(word.begin, word.end - word.begin,
-                             fmt::format("(?:{}|{})", word.of(text), others));
-        pattern.regex = compiled(pattern.text);
-        pattern.place.after = Neighbour::other;
+                             fmt::format("(?:{}|{})", word.slice(text), others));
+        pattern.regex = expand_and_compile(pattern.text);
+        pattern.context.after = AdjacentText::other;
     }
     return pattern;
 }

@@ -11,7 +11,7 @@ namespace ztune {
 constexpr std::string_view number_placeholder = "{number}";
 
 /// A spec's regex, ready to match.
-struct Pattern {
+struct CompiledPattern {
     Regex regex;
     /// The spec's regex, with a speed such as `it/s` widened to take its other spellings too.
     std::string text;
@@ -21,13 +21,13 @@ struct Pattern {
     std::optional<std::size_t> step_group;
     /// It has `{number}`, but the number is taken from a group before it.
     bool ignores_placeholder = false;
-    NumberPlace place;
+    NumberContext context;
     /// The unit that the regex spells out after the number. The readings are in that unit.
     std::optional<Unit> unit;
 };
 
 /// Expands `{number}` and compiles. Throws `Error` for a bad regex or one with no group.
-Pattern compile_pattern(const std::string& text);
+CompiledPattern compile_pattern(const std::string& text);
 
 /// Throws `Error` if a regex that compiles would still read the wrong number or none. `key` is
 /// where the spec has it.

@@ -9,16 +9,16 @@
 namespace ztune {
 
 /// What a regex has next to its number, white space aside.
-enum class Neighbour : std::uint8_t {
+enum class AdjacentText : std::uint8_t {
     anything, ///< nothing, or a wildcard such as `.*`
     literal,  ///< text that it spells out
     other,    ///< a class, a group or an optional character
 };
 
 /// What the source text of a regex says about the group that holds its number.
-struct NumberPlace {
-    Neighbour before = Neighbour::other;
-    Neighbour after = Neighbour::other;
+struct NumberContext {
+    AdjacentText before = AdjacentText::other;
+    AdjacentText after = AdjacentText::other;
     /// Where the regex has the group.
     Span source;
     /// How many spaces it has before the number, if that is fixed and a literal precedes them.
@@ -38,7 +38,7 @@ struct NumberPlace {
 };
 
 /// `regex` must compile. Each `{number}` counts as a group.
-NumberPlace number_place(const std::string& regex, std::size_t group);
+NumberContext number_context(const std::string& regex, std::size_t group);
 
 /// The number of the first capturing group that opens after the one given has closed.
 std::size_t group_after(const std::string& regex, std::size_t group);

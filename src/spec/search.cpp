@@ -5,56 +5,56 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_constraints = 1000;
-constexpr std::size_t most_wishes = 10'000;
-constexpr std::size_t most_earlier_studies = 10;
+constexpr std::size_t max_constraints = 1000;
+constexpr std::size_t max_enqueued = 10'000;
+constexpr std::size_t max_warm_starts = 10;
 
 /// Each item of the list under `key` can be a mistake of its own.
-void read_items(const Section& top, const std::string& key, std::size_t most,
-                const Section::Reader& reader) {
+void read_items(const SpecSection& top, const std::string& key, std::size_t most,
+                const SpecSection::Reader& reader) {
     top.read(key, [&](const Yaml& node) {
         const std::vector<Yaml> items = node.is_list() ? node.items : std::vector{node};
         if (items.size() > most) {
             fail("the list can have at most {} entries", most);
         }
         for (const Yaml& item : items) {
-            top.mistakes().attempt(item, key, [&] { reader(item); });
+            top.diagnostics().catch_errors(item, key, [&] { reader(item); });
         }
     });
 }
 
-Expression to_condition(const Yaml& node, const Spec& spec) {
+Expression to_constraint(const Yaml& node, const Spec& spec) {
     const std::string text = to_text(node);
     std::string_view inside = trim(text);
     if (inside.starts_with("${{") && inside.ends_with("}}")) {
         inside = inside.substr(3, inside.size() - 5);
     }
     Expression condition = Expression::parse(inside);
-    check_known(condition.names(), parameter_names(spec));
+    check_known_names(condition.names(), parameter_names(spec));
     return condition;
 }
 
-Point to_point(const Yaml& node, const Spec& spec, Mistakes& mistakes) {
+Point to_enqueued_point(const Yaml& node, const Spec& spec, Diagnostics& mistakes) {
     if (!node.is_map() || node.entries.empty()) {
         fail("expected parameters with their values, such as {{batch_size: 64}}");
     }
     Point point;
     for (const Yaml::Entry& entry : node.entries) {
-        mistakes.attempt(entry.key, "enqueue." + entry.key.text, [&] {
+        mistakes.catch_errors(entry.key, "enqueue." + entry.key.text, [&] {
             if (const Parameter* const parameter = to_parameter(entry.key, spec)) {
-                point.set(parameter->name, to_value_of(*parameter, entry.value));
+                point.set(parameter->name, to_parameter_value(*parameter, entry.value));
             }
         });
     }
     return point;
 }
 
-WarmStart to_warm_start(const Yaml& node, const std::filesystem::path& folder, Mistakes& mistakes) {
+WarmStart to_warm_start(const Yaml& node, const std::filesystem::path& folder, Diagnostics& mistakes) {
     if (!node.is_map() || node.entries.empty()) {
         fail("expected a database, a study or both, such as {{db: old.db, study: resnet}}");
     }
-    WarmStart start{{}, {}, {}, mistakes.place(node)};
-    const Section section(node, "warm_start", {"db", "study"}, mistakes);
+    WarmStart start{{}, {}, {}, mistakes.location(node)};
+    const SpecSection section(node, "warm_start", {"db", "study"}, mistakes);
     section.read("db", [&](const Yaml& path) {
         start.database_as_written = to_text(path);
         start.database = resolve_path(folder, start.database_as_written);
@@ -65,15 +65,15 @@ WarmStart to_warm_start(const Yaml& node, const std::filesystem::path& folder, M
 
 } // namespace
 
-void read_search(const Section& top, const std::filesystem::path& folder, Spec& spec) {
-    Mistakes& mistakes = top.mistakes();
-    read_items(top, "constraints", most_constraints, [&](const Yaml& item) {
-        spec.constraints.push_back({to_condition(item, spec), mistakes.place(item)});
+void read_search_keys(const SpecSection& top, const std::filesystem::path& folder, Spec& spec) {
+    Diagnostics& mistakes = top.diagnostics();
+    read_items(top, "constraints", max_constraints, [&](const Yaml& item) {
+        spec.constraints.push_back({to_constraint(item, spec), mistakes.location(item)});
     });
-    read_items(top, "enqueue", most_wishes, [&](const Yaml& item) {
-        spec.enqueue.push_back({to_point(item, spec, mistakes), mistakes.place(item)});
+    read_items(top, "enqueue", max_enqueued, [&](const Yaml& item) {
+        spec.enqueue.push_back({to_enqueued_point(item, spec, mistakes), mistakes.location(item)});
     });
-    read_items(top, "warm_start", most_earlier_studies, [&](const Yaml& item) {
+    read_items(top, "warm_start", max_warm_starts, [&](const Yaml& item) {
         spec.warm_start.push_back(to_warm_start(item, folder, mistakes));
     });
 }

@@ -9,9 +9,9 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_told = 100;
+constexpr std::size_t max_reported_errors = 100;
 
-std::string described(const Yaml& node) {
+std::string describe_node(const Yaml& node) {
     if (node.is_scalar()) {
         return "'" + excerpt(node.text, 60) + "'";
     }
@@ -23,19 +23,19 @@ std::string described(const Yaml& node) {
 
 } // namespace
 
-std::string Mistakes::place(const Yaml& node) const {
+std::string Diagnostics::location(const Yaml& node) const {
     return fmt::format("{}:{}:{}", file_, node.line, node.column);
 }
 
-void Mistakes::add(const Yaml& node, const std::string& message) {
-    errors_.push_back({{node.line, node.column}, place(node) + ": " + printable(message)});
+void Diagnostics::add(const Yaml& node, const std::string& message) {
+    errors_.push_back({{node.line, node.column}, location(node) + ": " + printable(message)});
 }
 
-void Mistakes::warn(const Yaml& node, const std::string& message) {
-    warnings_.push_back(place(node) + ": " + message);
+void Diagnostics::warn(const Yaml& node, const std::string& message) {
+    warnings_.push_back(location(node) + ": " + message);
 }
 
-bool Mistakes::attempt(const Yaml& node, const std::string& what,
+bool Diagnostics::catch_errors(const Yaml& node, const std::string& what,
                        const std::function<void()>& step) {
     try {
         step();
@@ -46,18 +46,18 @@ bool Mistakes::attempt(const Yaml& node, const std::string& what,
     }
 }
 
-bool Mistakes::mention(std::string_view part) const {
+bool Diagnostics::any_mentions(std::string_view part) const {
     return std::ranges::any_of(
-        std::span(errors_).first(std::min(errors_.size(), most_told)),
+        std::span(errors_).first(std::min(errors_.size(), max_reported_errors)),
         [&](const auto& error) { return contains(error.second.substr(file_.size()), part); });
 }
 
-void Mistakes::throw_if_any() {
+void Diagnostics::throw_if_any() {
     std::ranges::sort(errors_);
     Strings lines;
     for (const auto& [position, line] : errors_) {
-        if (lines.size() == most_told) {
-            lines.push_back(fmt::format("  and {} more", errors_.size() - most_told));
+        if (lines.size() == max_reported_errors) {
+            lines.push_back(fmt::format("  and {} more", errors_.size() - max_reported_errors));
             break;
         }
         lines.push_back(line);
@@ -69,10 +69,10 @@ void Mistakes::throw_if_any() {
 
 std::string to_text(const Yaml& node) {
     if (!node.is_scalar()) {
-        fail("expected a single value, found {}", described(node));
+        fail("expected a single value, found {}", describe_node(node));
     }
     if (node.text.find('\0') != std::string::npos || valid_utf8(node.text) != node.text) {
-        fail("{} is not plain UTF-8 text; save the file as UTF-8", described(node));
+        fail("{} is not plain UTF-8 text; save the file as UTF-8", describe_node(node));
     }
     return node.text;
 }
@@ -81,22 +81,22 @@ Value to_value(const Yaml& node) {
     if (node.is_null()) {
         return {};
     }
-    return node.quoted ? Value::of_text(to_text(node)) : Value::of_plain(to_text(node));
+    return node.quoted ? Value::from_text(to_text(node)) : Value::parse_scalar(to_text(node));
 }
 
 Value to_number(const Yaml& node) {
-    const Value value = Value::of_plain(trim(node.text));
+    const Value value = Value::parse_scalar(trim(node.text));
     if (!value.is_number()) {
-        fail("expected a number, found {}", described(node));
+        fail("expected a number, found {}", describe_node(node));
     }
-    const auto whole = value.is_integer() ? value.integer() : whole_number(value.number());
-    return whole ? Value::of_integer(*whole) : value;
+    const auto whole = value.is_integer() ? value.integer() : exact_integer(value.number());
+    return whole ? Value::from_integer(*whole) : value;
 }
 
 std::int64_t to_integer(const Yaml& node, std::int64_t least, std::int64_t most) {
     const Value value = to_number(node);
     if (!value.is_integer()) {
-        fail("expected a whole number, found {}", described(node));
+        fail("expected a whole number, found {}", describe_node(node));
     }
     if (value.integer() < least) {
         fail("must be at least {}, found {}", least, node.text);
@@ -108,17 +108,17 @@ std::int64_t to_integer(const Yaml& node, std::int64_t least, std::int64_t most)
 }
 
 bool to_boolean(const Yaml& node) {
-    const std::string word = keyword(node.text);
+    const std::string word = normalize_keyword(node.text);
     if (!one_of(word, {"true", "false"})) {
-        fail("expected true or false, found {}", described(node));
+        fail("expected true or false, found {}", describe_node(node));
     }
     return word == "true";
 }
 
-std::size_t to_word(const Yaml& node, const Strings& words) {
-    const auto found = std::ranges::find(words, keyword(to_text(node)));
+std::size_t to_keyword_index(const Yaml& node, const Strings& words) {
+    const auto found = std::ranges::find(words, normalize_keyword(to_text(node)));
     if (found == words.end()) {
-        fail("{} is not known{}", described(node), suggestion(node.text, words));
+        fail("{} is not known{}", describe_node(node), did_you_mean(node.text, words));
     }
     return static_cast<std::size_t>(found - words.begin());
 }
@@ -127,71 +127,71 @@ std::vector<Yaml> to_list(const Yaml& node) {
     return node.is_list() || node.is_null() ? node.items : std::vector{node};
 }
 
-Section::Section(const Yaml& node, std::string path, const Strings& keys, Mistakes& mistakes)
-    : node_(&node), path_(std::move(path)), mistakes_(&mistakes) {
+SpecSection::SpecSection(const Yaml& node, std::string path, const Strings& keys, Diagnostics& mistakes)
+    : node_(&node), path_(std::move(path)), diagnostics_(&mistakes) {
     const std::string name = path_.empty() ? "the spec" : path_;
     if (!node.is_map() && !node.is_null()) {
         mistakes.add(node, fmt::format("{} must be a map with keys such as {}, found {}", name,
-                                       keys.front(), described(node)));
+                                       keys.front(), describe_node(node)));
         misspelled_ = keys;
     }
     std::set<std::string> seen;
     for (const auto& [key, value] : node.entries) {
         if (!has(keys, lower(key.text))) {
-            mistakes.add(key, fmt::format("unknown key {} in {}{}", described(key), name,
-                                          suggestion(key.text, keys)));
-            misspelled_.push_back(nearest(key.text, keys).value_or(""));
+            mistakes.add(key, fmt::format("unknown key {} in {}{}", describe_node(key), name,
+                                          did_you_mean(key.text, keys)));
+            misspelled_.push_back(closest_match(key.text, keys).value_or(""));
         } else if (!seen.insert(lower(key.text)).second && !key.merged) {
             mistakes.add(key, fmt::format("the key '{}' is repeated; keep one", key.text));
         }
     }
 }
 
-const Yaml::Entry* Section::entry(std::string_view key) const {
+const Yaml::Entry* SpecSection::entry(std::string_view key) const {
     const auto found = std::ranges::find_if(
         node_->entries, [&](const Yaml::Entry& entry) { return lower(entry.key.text) == key; });
     return found == node_->entries.end() ? nullptr : &*found;
 }
 
-const Yaml* Section::find(std::string_view key) const {
+const Yaml* SpecSection::find(std::string_view key) const {
     const Yaml::Entry* const found = entry(key);
     return found == nullptr || found->value.is_null() ? nullptr : &found->value;
 }
 
-std::string Section::path(std::string_view key) const {
+std::string SpecSection::path(std::string_view key) const {
     return (path_.empty() ? "" : path_ + ".") + std::string(key);
 }
 
-void Section::read(std::string_view key, const Reader& reader) const {
+void SpecSection::read(std::string_view key, const Reader& reader) const {
     if (const Yaml* const value = find(key)) {
-        mistakes_->attempt(*value, path(key), [&] { reader(*value); });
+        diagnostics_->catch_errors(*value, path(key), [&] { reader(*value); });
     }
 }
 
-void Section::require(std::string_view key, std::string_view advice, const Reader& reader) const {
+void SpecSection::require(std::string_view key, std::string_view advice, const Reader& reader) const {
     if (find(key) == nullptr) {
-        complain(key, fmt::format("{} is missing: {}", path(key), advice));
+        add_error(key, fmt::format("{} is missing: {}", path(key), advice));
     }
     read(key, reader);
 }
 
-void Section::each(std::string_view key,
+void SpecSection::for_each_entry(std::string_view key,
                    const std::function<void(const Yaml::Entry&)>& reader) const {
     read(key, [&](const Yaml& map) {
         if (!map.is_map()) {
-            fail("expected a map of 'name: value' lines, found {}", described(map));
+            fail("expected a map of 'name: value' lines, found {}", describe_node(map));
         }
         for (const Yaml::Entry& item : map.entries) {
-            mistakes_->attempt(item.key, path(key) + "." + item.key.text, [&] { reader(item); });
+            diagnostics_->catch_errors(item.key, path(key) + "." + item.key.text, [&] { reader(item); });
         }
     });
 }
 
-void Section::complain(std::string_view key, const std::string& message) const {
+void SpecSection::add_error(std::string_view key, const std::string& message) const {
     const Yaml::Entry* const found = entry(key);
     // A misspelled key has been reported already.
     if (found != nullptr || !has(misspelled_, key)) {
-        mistakes_->add(found != nullptr ? found->key : *node_, message);
+        diagnostics_->add(found != nullptr ? found->key : *node_, message);
     }
 }
 

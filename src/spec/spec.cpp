@@ -8,24 +8,24 @@
 namespace ztune {
 namespace {
 
-void read_running(const Section& top, Spec& spec) {
+void read_run_settings(const SpecSection& top, Spec& spec) {
     const auto read_count = [&](std::string_view key, std::int64_t most, int& out) {
         top.read(key, [&](const Yaml& node) { out = static_cast<int>(to_integer(node, 1, most)); });
     };
-    read_count("trials", Spec::most_trials, spec.trials);
-    read_count("parallel", Spec::most_parallel, spec.parallel);
-    read_count("max_failures", Spec::most_trials, spec.max_failures);
+    read_count("trials", Spec::max_trials, spec.trials);
+    read_count("parallel", Spec::max_parallel, spec.parallel);
+    read_count("max_failures", Spec::max_trials, spec.max_failures);
     top.read("seed", [&](const Yaml& node) {
         spec.seed = to_integer(node, std::numeric_limits<std::int64_t>::min());
     });
     top.read("retries", [&](const Yaml& node) {
-        spec.retries = static_cast<int>(to_integer(node, 0, Spec::most_retries));
+        spec.retries = static_cast<int>(to_integer(node, 0, Spec::max_retries));
     });
     top.read("confirm", [&](const Yaml& node) {
         spec.confirm_auto = lower(trim(node.text)) == "auto";
         try {
             spec.confirm =
-                spec.confirm_auto ? 0 : static_cast<int>(to_integer(node, 0, Spec::most_repeats));
+                spec.confirm_auto ? 0 : static_cast<int>(to_integer(node, 0, Spec::max_repeats));
         } catch (const Error& error) {
             fail("{}; it may also be auto", error.what());
         }
@@ -33,23 +33,23 @@ void read_running(const Section& top, Spec& spec) {
     top.read("timeout", [&](const Yaml& node) { spec.timeout = to_duration(node); });
     top.read("start_timeout", [&](const Yaml& node) { spec.start_timeout = to_duration(node); });
     top.read("hook_timeout", [&](const Yaml& node) { spec.hook_timeout = to_duration(node); });
-    top.read_word("on_interrupt", {"detach", "cancel"}, spec.on_interrupt);
-    top.read_word("cleanup", {"always", "on_success", "never"}, spec.cleanup);
-    top.read_word("sampler", {"auto", "gp", "tpe", "sobol", "random", "grid"}, spec.sampler);
-    if (!spec.warm_start.empty() && spec.sampler > Sampler::tpe) {
-        top.complain("warm_start", "warm_start: this sampler learns nothing; use auto, gp or tpe");
+    top.read_enum("on_interrupt", {"detach", "cancel"}, spec.on_interrupt);
+    top.read_enum("cleanup", {"always", "on_success", "never"}, spec.cleanup);
+    top.read_enum("sampler", {"auto", "gp", "tpe", "sobol", "random", "grid"}, spec.sampler);
+    if (!spec.warm_start.empty() && spec.sampler > SamplerKind::tpe) {
+        top.add_error("warm_start", "warm_start: this sampler learns nothing; use auto, gp or tpe");
     }
     for (const Parameter& parameter : spec.space) {
-        if (spec.sampler == Sampler::grid && parameter.type == Parameter::Type::real &&
+        if (spec.sampler == SamplerKind::grid && parameter.type == Parameter::Type::real &&
             !parameter.size()) {
-            top.complain("sampler", fmt::format("sampler: a grid needs a step for the float '{}'",
+            top.add_error("sampler", fmt::format("sampler: a grid needs a step for the float '{}'",
                                                 parameter.name));
         }
     }
 }
 
-Shared to_shared(const Yaml& node) {
-    Shared shared;
+SharedSettings to_shared(const Yaml& node) {
+    SharedSettings shared;
     for (const Yaml& item : to_list(node)) {
         // People also write several names on one line, without brackets.
         for (const std::string& name : split(to_text(item), node.is_list() ? "," : ", ")) {
@@ -66,7 +66,7 @@ Shared to_shared(const Yaml& node) {
 
 /// A manifest or a config file may use parameters too, so with one this check waits until it is
 /// read.
-void check_use(const Spec& spec) {
+void check_use_if_known(const Spec& spec) {
     if (!spec.patch.files.empty()) {
         return;
     }
@@ -79,10 +79,10 @@ void check_use(const Spec& spec) {
 
 /// After other mistakes a parameter may only seem unused, unless its name stands nowhere else and
 /// is not the cure for one of them.
-void note_unmentioned(const Section& top, const std::string& text, const Spec& spec) {
+void report_unused_parameters(const SpecSection& top, const std::string& text, const Spec& spec) {
     const Yaml* const parameters = top.find("parameters");
-    if (parameters == nullptr || top.mistakes().mention("job") ||
-        top.mistakes().mention("patch.files") || top.mistakes().mention("patch.exec") ||
+    if (parameters == nullptr || top.diagnostics().any_mentions("job") ||
+        top.diagnostics().any_mentions("patch.files") || top.diagnostics().any_mentions("patch.exec") ||
         spec.patch.exec || !spec.patch.files.empty() || job_is_a_file(spec)) {
         return;
     }
@@ -93,9 +93,9 @@ void note_unmentioned(const Section& top, const std::string& text, const Spec& s
         ++uses[word];
     }
     for (const auto& [key, value] : parameters->entries) {
-        if (uses[key.text] == 1 && spec.places.contains(key.text) &&
-            !top.mistakes().mention("'" + key.text + "'")) {
-            top.mistakes().add(key, unused_message(key.text));
+        if (uses[key.text] == 1 && spec.parameter_locations.contains(key.text) &&
+            !top.diagnostics().any_mentions("'" + key.text + "'")) {
+            top.diagnostics().add(key, unused_message(key.text));
         }
     }
 }
@@ -121,10 +121,10 @@ void check_study_name(const std::string& name) {
     }
 }
 
-const Constraint* broken_constraint(const Spec& spec, const Point& point) {
+const Constraint* violated_constraint(const Spec& spec, const Point& point) {
     for (const Constraint& one : spec.constraints) {
         try {
-            if (one.condition.shortfall(point) != 0) {
+            if (one.condition.violation(point) != 0) {
                 return &one;
             }
         } catch (const Error&) {
@@ -134,13 +134,13 @@ const Constraint* broken_constraint(const Spec& spec, const Point& point) {
     return nullptr;
 }
 
-bool is_legal(const Spec& spec, const Point& point) {
-    return lies_in(spec.space, point) && broken_constraint(spec, point) == nullptr;
+bool is_feasible(const Spec& spec, const Point& point) {
+    return is_in_space(spec.space, point) && violated_constraint(spec, point) == nullptr;
 }
 
 Spec parse_spec(const SpecSource& source) {
     const std::string file = display_path(source.path);
-    Mistakes mistakes(file);
+    Diagnostics mistakes(file);
     const std::vector<Yaml> documents =
         parse_yaml(source.text, file, [&](const Yaml& key, const std::string& message) {
             mistakes.add(key, message);
@@ -154,9 +154,9 @@ Spec parse_spec(const SpecSource& source) {
     if (documents[0]["apiVersion"].is_scalar()) {
         fail("{}: this is a Kubernetes manifest, not a spec; name it in a spec, under "
              "job.kubernetes.file",
-             mistakes.place(documents[0]));
+             mistakes.location(documents[0]));
     }
-    const Section top(documents[0], "",
+    const SpecSection top(documents[0], "",
                       {"job",         "parameters",    "patch",        "objective",
                        "metrics",     "name",          "trials",       "parallel",
                        "timeout",     "start_timeout", "retries",      "max_failures",
@@ -172,19 +172,19 @@ Spec parse_spec(const SpecSource& source) {
         check_study_name(spec.name);
     });
     read_parameters(top, spec);
-    read_search(top, source.path.parent_path(), spec);
-    read_files(top, source.path.parent_path(), spec);
+    read_search_keys(top, source.path.parent_path(), spec);
+    read_file_rules(top, source.path.parent_path(), spec);
     read_job(top, source.path.parent_path(), spec);
     read_patch(top, source.path.parent_path(), spec);
     top.read("shared", [&](const Yaml& node) { spec.shared = to_shared(node); });
     read_objective(top, source.path.parent_path(), spec);
     read_stopping(top, spec);
-    read_running(top, spec);
-    if (mistakes.count() > 0) {
-        note_unmentioned(top, source.text, spec);
+    read_run_settings(top, spec);
+    if (mistakes.error_count() > 0) {
+        report_unused_parameters(top, source.text, spec);
     }
     mistakes.throw_if_any();
-    check_use(spec);
+    check_use_if_known(spec);
     spec.warnings = mistakes.warnings();
     return spec;
 }

@@ -55,7 +55,7 @@ struct BatchSettings {
     std::string ssh;
     /// In place of the script's own time limit.
     std::optional<Duration> walltime;
-    bool guesses_walltime = false;
+    bool auto_walltime = false;
 
     [[nodiscard]] std::string key() const { return kind == Kind::slurm ? "job.slurm" : "job.pbs"; }
 };
@@ -67,13 +67,13 @@ struct CloudSettings {
     /// Their keys under `job`, in the order of `Kind`.
     static const Strings& names();
     /// The keys that say where a service's jobs are, such as `region`.
-    static Strings place_keys(Kind kind);
+    static Strings scope_keys(Kind kind);
 
     Kind kind = Kind::vertex;
     std::string name;
     std::filesystem::path file;
     /// Those of `place_keys` that are given.
-    Json place = Json::object();
+    Json scope = Json::object();
     /// A URL in place of all the service's hosts.
     std::string endpoint;
     /// How late a new job may be listed, or a line reach its log.
@@ -88,7 +88,7 @@ struct OptionRule {
     std::string option;
     std::vector<Template> values;
     /// Written as a list, even of one.
-    bool list = false;
+    bool is_list = false;
 };
 
 /// The edits for one program.
@@ -111,9 +111,9 @@ struct FileRule {
 
 /// A program of the user's that ztune runs.
 struct Hook {
-    Strings words;
+    Strings argv;
     /// Where it runs: the spec's folder.
-    std::filesystem::path folder;
+    std::filesystem::path workdir;
 };
 
 struct Patch {
@@ -127,13 +127,13 @@ struct Patch {
     std::optional<Hook> exec;
 };
 
-enum class Take : std::uint8_t { last, first, min, max, mean, median, harmonic_mean };
+enum class Aggregation : std::uint8_t { last, first, min, max, mean, median, harmonic_mean };
 
 /// How one number is read from a log.
-struct Reading {
+struct MetricPattern {
     std::string regex;
     bool multiline = false;
-    Take take = Take::last;
+    Aggregation aggregation = Aggregation::last;
     std::int64_t skip = 0;
     /// Readings after this many kept ones do not count; 0 for no limit.
     std::int64_t stop_after = 0;
@@ -145,7 +145,7 @@ struct Reading {
 
 struct Metric {
     std::string name;
-    Reading reading;
+    MetricPattern pattern;
     std::optional<double> min;
     std::optional<double> max;
 };
@@ -156,14 +156,14 @@ struct Objective {
     /// The value's unit as the spec gives it, or empty.
     std::string unit;
     /// Nothing where the reading is the job's duration or a hook's, or `value` needs none.
-    std::optional<Reading> reading;
+    std::optional<MetricPattern> pattern;
     bool duration = false;
     std::optional<Hook> exec;
     Expression value = Expression::parse("reading");
     Direction direction = Direction::minimize;
 
     /// 0 where jobs run to their end.
-    [[nodiscard]] std::int64_t stop_after() const { return reading ? reading->stop_after : 0; }
+    [[nodiscard]] std::int64_t stop_after() const { return pattern ? pattern->stop_after : 0; }
 };
 
 struct StopEarly {
@@ -179,10 +179,10 @@ struct StopEarly {
     /// The share by which `slower` lets a trial overrun the best.
     double margin = 0;
 
-    [[nodiscard]] bool follows_curves() const { return rule == Rule::median || rule == Rule::asha; }
+    [[nodiscard]] bool uses_curves() const { return rule == Rule::median || rule == Rule::asha; }
     /// The step of the milestone that follows the one at `step`; the first follows 0. They thin out
     /// as a run goes on, and include `start` and every rung.
-    [[nodiscard]] std::int64_t milestone_after(std::int64_t step) const;
+    [[nodiscard]] std::int64_t next_report_step(std::int64_t step) const;
 };
 
 struct Budget {
@@ -192,20 +192,20 @@ struct Budget {
     std::optional<int> patience;
 };
 
-enum class Cleanup : std::uint8_t { always, on_success, never };
+enum class CleanupPolicy : std::uint8_t { always, on_success, never };
 enum class OnInterrupt : std::uint8_t { detach, cancel };
-enum class Sampler : std::uint8_t { automatic, gp, tpe, sobol, random, grid };
+enum class SamplerKind : std::uint8_t { automatic, gp, tpe, sobol, random, grid };
 
 struct Constraint {
     Expression condition;
     /// `file:line:column`
-    std::string place;
+    std::string location;
 };
 
 /// A point, whole or partial, to try before the sampler chooses any.
-struct Wish {
+struct EnqueuedPoint {
     Point point;
-    std::string place;
+    std::string location;
 };
 
 /// An earlier study to learn from.
@@ -215,11 +215,11 @@ struct WarmStart {
     std::string database_as_written;
     /// Empty for the one last run there.
     std::string study;
-    std::string place;
+    std::string location;
 };
 
 /// What isolation leaves as the base job has it.
-struct Shared {
+struct SharedSettings {
     bool all = false;
     /// Options, variables, config keys and paths.
     Strings names;
@@ -235,20 +235,20 @@ struct SpecSource {
 };
 
 struct Spec {
-    static constexpr std::int64_t most_trials = 1'000'000;
-    static constexpr std::int64_t most_parallel = 10'000;
-    static constexpr std::int64_t most_retries = 1'000;
-    static constexpr std::int64_t most_repeats = 1'000;
+    static constexpr std::int64_t max_trials = 1'000'000;
+    static constexpr std::int64_t max_parallel = 10'000;
+    static constexpr std::int64_t max_retries = 1'000;
+    static constexpr std::int64_t max_repeats = 1'000;
 
     std::string name;
     std::variant<LocalSettings, KubernetesSettings, BatchSettings, CloudSettings> job;
     LogChoice logs = LogChoice::automatic;
-    Space space;
+    SearchSpace space;
     std::vector<Constraint> constraints;
-    std::vector<Wish> enqueue;
+    std::vector<EnqueuedPoint> enqueue;
     std::vector<WarmStart> warm_start;
     Patch patch;
-    Shared shared;
+    SharedSettings shared;
     Objective objective;
     std::vector<Metric> metrics;
     int trials = 20;
@@ -264,12 +264,12 @@ struct Spec {
     StopEarly stop_early;
     Budget budget;
     OnInterrupt on_interrupt = OnInterrupt::detach;
-    Cleanup cleanup = Cleanup::always;
-    Sampler sampler = Sampler::automatic;
+    CleanupPolicy cleanup = CleanupPolicy::always;
+    SamplerKind sampler = SamplerKind::automatic;
     std::optional<std::int64_t> seed;
 
     /// `file:line:column` of each parameter, by name.
-    std::map<std::string, std::string> places;
+    std::map<std::string, std::string> parameter_locations;
     /// What is allowed but probably not meant.
     Strings warnings;
 
@@ -280,9 +280,9 @@ struct Spec {
 bool job_is_a_file(const Spec& spec);
 
 /// The first that the point does not satisfy, or null.
-const Constraint* broken_constraint(const Spec& spec, const Point& point);
+const Constraint* violated_constraint(const Spec& spec, const Point& point);
 /// Whether the point lies in the space and satisfies the constraints.
-bool is_legal(const Spec& spec, const Point& point);
+bool is_feasible(const Spec& spec, const Point& point);
 
 /// Throws one `Error` with a line for each mistake. Reads no file.
 Spec parse_spec(const SpecSource& source);

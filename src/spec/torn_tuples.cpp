@@ -12,9 +12,9 @@ std::ptrdiff_t open_parentheses(const Value& value) {
 }
 
 /// The unquoted value with which a torn tuple starts, or null.
-const Value* torn_start(const std::vector<Value>& values, std::string_view source) {
+const Value* find_split_tuple(const std::vector<Value>& values, std::string_view source) {
     for (auto value = values.begin(); value != values.end(); ++value) {
-        if (const Value* const inner = torn_start(value->items(), source)) {
+        if (const Value* const inner = find_split_tuple(value->items(), source)) {
             return inner;
         }
         const auto closes = [](const Value& later) { return open_parentheses(later) < 0; };
@@ -29,13 +29,13 @@ const Value* torn_start(const std::vector<Value>& values, std::string_view sourc
 
 } // namespace
 
-void check_for_torn_tuples(const Spec& spec, std::string_view source) {
+void check_no_split_tuples(const Spec& spec, std::string_view source) {
     for (const Parameter& parameter : spec.space) {
-        if (const Value* const start = torn_start(parameter.choices.items(), source)) {
+        if (const Value* const start = find_split_tuple(parameter.choices.items(), source)) {
             fail(
                 "{}: parameters.{}: YAML has no tuples and splits the choice that starts with '{}' "
                 "at its comma; write a list such as [3, 5], or text in quotes such as '(3, 5)'",
-                spec.places.at(parameter.name), parameter.name, start->text());
+                spec.parameter_locations.at(parameter.name), parameter.name, start->text());
         }
     }
 }

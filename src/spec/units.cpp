@@ -12,7 +12,7 @@ namespace ztune {
 namespace {
 
 /// One side of a unit's slash.
-struct Part {
+struct UnitPart {
     std::string measure;
     long double scale = 1;
 };
@@ -33,7 +33,7 @@ constexpr std::array<TimeUnit, 7> time_units{{
     {"d day days", 86400},
 }};
 
-struct MetricUnit {
+struct SiUnit {
     std::string_view spellings;
     std::string_view measure;
     long double scale;
@@ -43,7 +43,7 @@ constexpr std::string_view power_measure = "<power>";
 constexpr std::string_view energy_measure = "<energy>";
 
 /// Each may have a prefix from `m` to `P`.
-constexpr std::array<MetricUnit, 3> metric_units{{
+constexpr std::array<SiUnit, 3> si_units{{
     {"W watt watts Watt Watts", power_measure, 1},
     {"J joule joules Joule Joules", energy_measure, 1},
     {"Wh", energy_measure, 3600},
@@ -62,7 +62,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> prefix_wo
 }};
 
 /// The words in each row count the same thing.
-constexpr std::array<std::string_view, 6> synonyms{"step it iter iteration batch batche update",
+constexpr std::array<std::string_view, 6> item_synonyms{"step it iter iteration batch batche update",
                                                    "sample example ex img image im frame",
                                                    "token tok",
                                                    "request req query querie",
@@ -70,7 +70,7 @@ constexpr std::array<std::string_view, 6> synonyms{"step it iter iteration batch
                                                    "op"};
 
 /// Rates that are written without a slash.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 9> abbreviations{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 9> rate_abbreviations{{
     {"fps", "frames/s"},
     {"qps", "queries/s"},
     {"rps", "requests/s"},
@@ -87,46 +87,46 @@ constexpr std::array<std::pair<std::string_view, char>, 4> factor_words{
     {{"thousand", 'k'}, {"million", 'M'}, {"billion", 'B'}, {"trillion", 'T'}}};
 
 /// The power of 1000 or 1024 that a prefix such as `M` stands for, or 0.
-int power_of(char prefix) {
+int prefix_power(char prefix) {
     return static_cast<int>(std::string_view("KMGTP").find(upper({&prefix, 1})) + 1);
 }
 
-std::optional<Part> time_part(std::string_view word) {
+std::optional<UnitPart> parse_time_part(std::string_view word) {
     const std::string spelling = word.size() > 1 ? lower(word) : std::string(word);
     for (const TimeUnit& unit : time_units) {
-        if (listed(spelling, unit.spellings)) {
-            return Part{std::string(Unit::time), unit.seconds};
+        if (in_word_list(spelling, unit.spellings)) {
+            return UnitPart{std::string(Unit::time), unit.seconds};
         }
     }
     return std::nullopt;
 }
 
 /// `MB` is 1000 × 1000 bytes, and `MiB` is 1024 × 1024. `Mb` means bits only in a rate.
-std::optional<Part> size_part(std::string_view word, bool in_rate) {
-    const int power = word.size() > 1 ? power_of(word[0]) : 0;
+std::optional<UnitPart> parse_size_part(std::string_view word, bool in_rate) {
+    const int power = word.size() > 1 ? prefix_power(word[0]) : 0;
     const bool capital = word[0] >= 'A' && word[0] <= 'Z';
     std::string_view rest = word.substr(power > 0 ? 1 : 0);
     const bool binary = power > 0 && is_any(rest[0], "iI");
     rest.remove_prefix(binary ? 1 : 0);
-    const bool bits = (power > 0 || in_rate) && listed(lower(rest), "bit bits");
-    const bool bytes = rest == "B" || listed(lower(rest), "byte bytes") ||
+    const bool bits = (power > 0 || in_rate) && in_word_list(lower(rest), "bit bits");
+    const bool bytes = rest == "B" || in_word_list(lower(rest), "byte bytes") ||
                        (power > 0 && rest == "b") || (binary && capital && rest.empty());
     if (!bits && !bytes) {
         return std::nullopt;
     }
     const bool eighth = bits || (in_rate && capital && rest == "b");
-    return Part{std::string(Unit::size),
+    return UnitPart{std::string(Unit::size),
                 std::pow(binary ? 1024.0L : 1000.0L, power) / (eighth ? 8 : 1)};
 }
 
-std::optional<Part> metric_part(std::string_view word) {
-    for (const MetricUnit& unit : metric_units) {
-        const int power = word[0] == 'm' ? -1 : power_of(word[0]);
-        if (word.size() > 1 && power != 0 && listed(word.substr(1), unit.spellings)) {
-            return Part{std::string(unit.measure), unit.scale * std::pow(1000.0L, power)};
+std::optional<UnitPart> parse_si_part(std::string_view word) {
+    for (const SiUnit& unit : si_units) {
+        const int power = word[0] == 'm' ? -1 : prefix_power(word[0]);
+        if (word.size() > 1 && power != 0 && in_word_list(word.substr(1), unit.spellings)) {
+            return UnitPart{std::string(unit.measure), unit.scale * std::pow(1000.0L, power)};
         }
-        if (listed(word, unit.spellings)) {
-            return Part{std::string(unit.measure), unit.scale};
+        if (in_word_list(word, unit.spellings)) {
+            return UnitPart{std::string(unit.measure), unit.scale};
         }
     }
     return std::nullopt;
@@ -149,52 +149,52 @@ std::string singular(std::string_view word) {
 }
 
 /// The first word of the row of `synonyms` that has this word, or empty.
-std::string known_item(std::string_view word) {
-    for (const std::string_view row : synonyms) {
-        if (!word.empty() && listed(singular(word), row)) {
+std::string canonical_item(std::string_view word) {
+    for (const std::string_view row : item_synonyms) {
+        if (!word.empty() && in_word_list(singular(word), row)) {
             return std::string(row.substr(0, row.find(' ')));
         }
     }
     return "";
 }
 
-Part item_part(std::string_view word) {
-    if (const std::string item = known_item(word); !item.empty()) {
+UnitPart parse_item_part(std::string_view word) {
+    if (const std::string item = canonical_item(word); !item.empty()) {
         return {item};
     }
-    const std::string item = known_item(word.substr(1));
-    if (power_of(word[0]) > 0 && word[0] != 'm' && !item.empty()) {
-        return {item, std::pow(1000.0L, power_of(word[0]))};
+    const std::string item = canonical_item(word.substr(1));
+    if (prefix_power(word[0]) > 0 && word[0] != 'm' && !item.empty()) {
+        return {item, std::pow(1000.0L, prefix_power(word[0]))};
     }
     return {singular(word)};
 }
 
-Part any_part(std::string_view word, bool in_rate) {
+UnitPart parse_unit_part(std::string_view word, bool in_rate) {
     if (word.empty()) {
         return {};
     }
-    if (const auto time = time_part(word)) {
+    if (const auto time = parse_time_part(word)) {
         return *time;
     }
     const std::string shortened = with_short_prefix(word);
-    if (const auto size = size_part(shortened, in_rate)) {
+    if (const auto size = parse_size_part(shortened, in_rate)) {
         return *size;
     }
-    if (const auto metric = metric_part(shortened)) {
+    if (const auto metric = parse_si_part(shortened)) {
         return *metric;
     }
-    if (const char suffix = suffix_named(word); suffix != 0) {
+    if (const char suffix = suffix_for_word(word); suffix != 0) {
         return {"", static_cast<long double>(suffix_factor(suffix))};
     }
-    return item_part(word);
+    return parse_item_part(word);
 }
 
 /// Spells `fps`, `Gbps`, `TFLOPS` and `tokens per second` with a slash.
-std::string with_slashes(std::string_view text) {
+std::string expand_rate(std::string_view text) {
     const std::string_view first = text.substr(0, text.find('/'));
     const std::string rest(text.substr(first.size()));
     const std::string word = lower(first);
-    for (const auto& [abbreviation, rate] : abbreviations) {
+    for (const auto& [abbreviation, rate] : rate_abbreviations) {
         if (word == abbreviation) {
             return std::string(rate) + rest;
         }
@@ -205,8 +205,8 @@ std::string with_slashes(std::string_view text) {
                            rest);
     }
     const bool is_operations =
-        (word.ends_with("flops") && word.size() <= 6) || listed(first, "MOPS GOPS TOPS");
-    if (is_operations && !listed(rest, "/s /sec")) {
+        (word.ends_with("flops") && word.size() <= 6) || in_word_list(first, "MOPS GOPS TOPS");
+    if (is_operations && !in_word_list(rest, "/s /sec")) {
         return fmt::format("{}/s{}", first, rest);
     }
     return replace_all(replace_all(text, " per ", "/"), " / ", "/");
@@ -214,7 +214,7 @@ std::string with_slashes(std::string_view text) {
 
 } // namespace
 
-bool Unit::is_like(const Unit& other) const {
+bool Unit::same_dimension(const Unit& other) const {
     return measure == other.measure && per == other.per && qualifier == other.qualifier;
 }
 
@@ -223,7 +223,7 @@ bool Unit::is_inverse_of(const Unit& other) const {
            qualifier == other.qualifier;
 }
 
-std::string Unit::meaning() const {
+std::string Unit::fingerprint() const {
     return fmt::format("{:.12g} {}/{}{}", static_cast<double>(scale), measure, per, qualifier);
 }
 
@@ -231,10 +231,10 @@ double suffix_factor(char letter) {
     if (letter == 'B') {
         return 1e9;
     }
-    return is_any(letter, "kKMGT") ? std::pow(1000.0, power_of(letter)) : 0;
+    return is_any(letter, "kKMGT") ? std::pow(1000.0, prefix_power(letter)) : 0;
 }
 
-char suffix_named(std::string_view word) {
+char suffix_for_word(std::string_view word) {
     for (const auto& [name, suffix] : factor_words) {
         if (singular(word) == name) {
             return suffix;
@@ -244,7 +244,7 @@ char suffix_named(std::string_view word) {
 }
 
 std::optional<Unit> parse_unit(std::string_view text) {
-    const std::string spelled = with_slashes(text);
+    const std::string spelled = expand_rate(text);
     Strings words = split(spelled, "/");
     if (words.empty() || contains(spelled, " ")) {
         return std::nullopt;
@@ -252,8 +252,8 @@ std::optional<Unit> parse_unit(std::string_view text) {
     if (spelled.starts_with('/')) {
         words.insert(words.begin(), "");
     }
-    const Part per = words.size() > 1 ? any_part(words[1], false) : Part{};
-    const Part measure = any_part(words[0], per.measure == Unit::time);
+    const UnitPart per = words.size() > 1 ? parse_unit_part(words[1], false) : UnitPart{};
+    const UnitPart measure = parse_unit_part(words[0], per.measure == Unit::time);
     Unit unit{std::string(text), measure.measure, per.measure, "", measure.scale / per.scale};
     for (std::size_t i = 2; i < words.size(); ++i) {
         unit.qualifier += "/" + singular(words[i]);
@@ -262,7 +262,7 @@ std::optional<Unit> parse_unit(std::string_view text) {
         one_of(unit.measure, {Unit::time, Unit::size, power_measure, energy_measure});
     // `m/s`, `min/max` and `w/h` only look like units.
     const bool false_friend = (words.size() > 1 && unit.measure == unit.per) ||
-                              (!unit.per.empty() && listed(unit.per, "max avg mean")) ||
+                              (!unit.per.empty() && in_word_list(unit.per, "max avg mean")) ||
                               unit.measure.size() == 1;
     const bool known = physical || unit.is_rate() || (unit.is_factor() && words.size() == 1);
     return known && !false_friend ? std::optional(unit) : std::nullopt;
@@ -278,18 +278,18 @@ std::string inverse_spelling(const Unit& unit) {
     return parsed && parsed->is_inverse_of(unit) ? inverse : "";
 }
 
-double scaled(double number, long double factor) {
+double scale_decimal(double number, long double factor) {
     constexpr int exact_digits = 15;
     const auto product = static_cast<double>(static_cast<long double>(number) * factor);
     return factor == 1 ? number : round_to_digits(product, exact_digits);
 }
 
-std::optional<double> convert(double number, const Unit& from, const Unit& to) {
-    if (from.is_like(to)) {
-        return scaled(number, from.scale / to.scale);
+std::optional<double> convert_unit(double number, const Unit& from, const Unit& to) {
+    if (from.same_dimension(to)) {
+        return scale_decimal(number, from.scale / to.scale);
     }
     if (from.is_inverse_of(to)) {
-        return scaled(1 / number, 1 / (from.scale * to.scale));
+        return scale_decimal(1 / number, 1 / (from.scale * to.scale));
     }
     return std::nullopt;
 }

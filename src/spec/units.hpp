@@ -33,10 +33,10 @@ struct Unit {
     [[nodiscard]] bool is_time_per_item() const { return measure == time && !per.empty(); }
     [[nodiscard]] bool is_speed() const { return is_rate() || is_time_per_item(); }
     /// Whether both measure the same, so that a factor converts between them.
-    [[nodiscard]] bool is_like(const Unit& other) const;
+    [[nodiscard]] bool same_dimension(const Unit& other) const;
     [[nodiscard]] bool is_inverse_of(const Unit& other) const;
     /// A text that is equal for two units only if they are two spellings of one.
-    [[nodiscard]] std::string meaning() const;
+    [[nodiscard]] std::string fingerprint() const;
 };
 
 /// Returns nothing for a text that ztune does not know as a unit, such as `dB` or `%`.
@@ -46,15 +46,15 @@ std::optional<Unit> parse_unit(std::string_view text);
 double suffix_factor(char letter);
 
 /// The letter for a factor such as `k` or `million`, or 0 for any other word.
-char suffix_named(std::string_view word);
+char suffix_for_word(std::string_view word);
 
 /// `s/it` for `it/s`, and the reverse. It is empty for a unit that is no speed with one slash.
 std::string inverse_spelling(const Unit& unit);
 
 /// Returns nothing if the units measure different things.
-std::optional<double> convert(double number, const Unit& from, const Unit& to);
+std::optional<double> convert_unit(double number, const Unit& from, const Unit& to);
 
 /// Multiplies as in decimal arithmetic, so that 1.1 times 1000 is exactly 1100.
-double scaled(double number, long double factor);
+double scale_decimal(double number, long double factor);
 
 } // namespace ztune

@@ -12,18 +12,18 @@ using sql::prepare;
 using sql::to_json;
 using sql::to_time;
 
-Booking read_booking(const Json& json) {
+ResourceRequest read_resources(const Json& json) {
     const auto seconds = json["seconds"].integer();
     return {seconds ? std::optional<Duration>(std::chrono::seconds(*seconds)) : std::nullopt,
             json["guessed"].is_true(), static_cast<int>(json["cpus"].integer().value_or(0)),
             json["memory_kb"].integer().value_or(0), json["queue"].text()};
 }
 
-std::string booking_text(const Booking& booking) {
-    if (booking == Booking{}) {
+std::string resources_text(const ResourceRequest& booking) {
+    if (booking == ResourceRequest{}) {
         return "{}";
     }
-    Json json = Json::object({{"guessed", booking.guessed},
+    Json json = Json::object({{"guessed", booking.estimated},
                               {"cpus", booking.cpus},
                               {"memory_kb", booking.memory_kb},
                               {"queue", booking.queue}});
@@ -36,7 +36,7 @@ std::string booking_text(const Booking& booking) {
 
 LogGap read_gap(const Json& json) {
     const std::int64_t last = json["gap_at"].integer().value_or(0);
-    return {static_cast<Gap>(std::clamp<std::int64_t>(json["gap"].integer().value_or(0), 0, 2)),
+    return {static_cast<GapKind>(std::clamp<std::int64_t>(json["gap"].integer().value_or(0), 0, 2)),
             static_cast<std::uint64_t>(json["first_gap_at"].integer().value_or(last)),
             static_cast<std::uint64_t>(last)};
 }
@@ -51,7 +51,7 @@ Caveats read_caveats(const Json& json) {
     Caveats caveats;
     for (const Json& one : json.items()) {
         caveats.push_back(
-            {caveat_kind_named(one["kind"].text()).value_or(Caveat{}.kind), one["message"].text()});
+            {parse_caveat_kind(one["kind"].text()).value_or(Caveat{}.kind), one["message"].text()});
     }
     return caveats;
 }
@@ -64,36 +64,36 @@ std::string caveats_text(const Caveats& caveats) {
     return json.dump();
 }
 
-std::optional<Failure> failure_of(std::string_view reason, const std::string& message) {
-    const auto known = reason_named(reason);
+std::optional<Failure> parse_failure(std::string_view reason, const std::string& message) {
+    const auto known = parse_reason(reason);
     return known ? std::optional(Failure{*known, message}) : std::nullopt;
 }
 
-std::optional<std::string> reason_of(const std::optional<Failure>& failure) {
+std::optional<std::string> reason_column(const std::optional<Failure>& failure) {
     return failure ? std::optional(std::string(name_of(failure->reason))) : std::nullopt;
 }
 
-std::optional<std::string> message_of(const std::optional<Failure>& failure) {
+std::optional<std::string> message_column(const std::optional<Failure>& failure) {
     return failure ? std::optional(failure->message) : std::nullopt;
 }
 
-std::string streams_text(const std::vector<Stream>& streams) {
+std::string streams_text(const std::vector<LogStream>& streams) {
     Json json = Json::array();
-    for (const Stream& stream : streams) {
+    for (const LogStream& stream : streams) {
         json.push(Json::object({{"name", stream.name},
                                 {"node", stream.node},
                                 {"superseded", stream.superseded},
                                 {"unfinished", stream.unfinished},
                                 {"first_rank", stream.first_rank},
-                                {"reason", reason_of(stream.crash)},
-                                {"message", message_of(stream.crash)}}));
+                                {"reason", reason_column(stream.crash)},
+                                {"message", message_column(stream.crash)}}));
     }
     return json.dump();
 }
 
 JobOutcome read_outcome(SQLite::Statement& row) {
     JobOutcome outcome;
-    outcome.failure = failure_of(row.getColumn("job_reason").getString(),
+    outcome.failure = parse_failure(row.getColumn("job_reason").getString(),
                                  row.getColumn("job_message").getString());
     if (const SQLite::Column time = row.getColumn("run_time"); !time.isNull()) {
         outcome.run_time = Duration(time.getInt64());
@@ -103,13 +103,13 @@ JobOutcome read_outcome(SQLite::Statement& row) {
     }
     outcome.exit_status_known = row.getColumn("exit_status_known").getInt() != 0;
     outcome.logs_missing = row.getColumn("logs_missing").getInt() != 0;
-    outcome.held_by = to_json(row.getColumn("held_by")).texts();
+    outcome.sidecars = to_json(row.getColumn("held_by")).texts();
     const Json streams = to_json(row.getColumn("streams"));
     for (const Json& one : streams.items()) {
         outcome.streams.push_back({one["name"].text(), one["node"].text(),
                                    one["superseded"].is_true(), one["unfinished"].is_true(),
                                    one["first_rank"].is_true(),
-                                   failure_of(one["reason"].text(), one["message"].text())});
+                                   parse_failure(one["reason"].text(), one["message"].text())});
     }
     const Json gaps = to_json(row.getColumn("gaps"));
     for (const auto& [stream, gap] : gaps.members()) {
@@ -127,10 +127,10 @@ Run read_run(SQLite::Statement& row) {
     run.attempt = row.getColumn("attempt").getInt();
     run.job = row.getColumn("job").getString();
     run.job_id = row.getColumn("job_id").getString();
-    run.state = state_named(row.getColumn("state").getString()).value_or(State::failed);
+    run.state = parse_state(row.getColumn("state").getString()).value_or(RunState::failed);
     const std::string message = row.getColumn("message").getString();
-    run.failure = failure_of(row.getColumn("reason").getString(), message);
-    run.note = run.failure ? "" : message;
+    run.failure = parse_failure(row.getColumn("reason").getString(), message);
+    run.prune_reason = run.failure ? "" : message;
     if (!row.getColumn("value").isNull()) {
         run.value = row.getColumn("value").getDouble();
     }
@@ -149,7 +149,7 @@ Run read_run(SQLite::Statement& row) {
     run.has_log = row.getColumn("has_log").getInt() != 0;
     const Json positions = to_json(row.getColumn("positions"));
     for (const auto& [stream, position] : positions.members()) {
-        run.positions[stream] = {
+        run.log_positions[stream] = {
             position["cursor"].text(),
             static_cast<std::uint64_t>(position["length"].integer().value_or(0)),
             position["ending"].text(), read_gap(position)};
@@ -161,14 +161,14 @@ Run read_run(SQLite::Statement& row) {
              milestone.at("/1").number().value_or(std::numeric_limits<double>::quiet_NaN())});
     }
     run.gpus = row.getColumn("gpus").getInt();
-    run.booking = read_booking(to_json(row.getColumn("booking")));
+    run.resources = read_resources(to_json(row.getColumn("booking")));
     run.devices = row.getColumn("devices").getString();
     run.outputs = to_json(row.getColumn("outputs")).texts();
     run.submitted = to_time(row.getColumn("submitted")).value_or(Time());
     run.started = to_time(row.getColumn("started"));
     run.finished = to_time(row.getColumn("finished"));
-    run.witness = row.getColumn("witness").getString();
-    run.remains = remains_named(row.getColumn("remains").getString()).value_or(Remains::live);
+    run.backend_state = row.getColumn("witness").getString();
+    run.cleanup_state = parse_cleanup_state(row.getColumn("remains").getString()).value_or(CleanupState::live);
     run.retried = row.getColumn("retried").getInt() != 0;
     return run;
 }
@@ -179,11 +179,11 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         metrics.member(name) = value;
     }
     Json positions = Json::object();
-    for (const auto& [stream, position] : run.positions) {
+    for (const auto& [stream, position] : run.log_positions) {
         Json& json = positions.member(stream) = gap_json(position.gap);
         json.member("cursor") = position.cursor;
         json.member("length") = static_cast<std::int64_t>(position.length);
-        json.member("ending") = position.ending;
+        json.member("ending") = position.tail_hash;
     }
     Json units = Json::object();
     for (const auto& [name, unit] : run.units) {
@@ -195,10 +195,10 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         gaps.member(stream) = gap_json(gap);
     }
     Json curve = Json::array();
-    for (const Milestone& milestone : run.curve) {
+    for (const IntermediateValue& milestone : run.curve) {
         curve.push(Json::array({milestone.step, milestone.value}));
     }
-    const auto message = run.failure || run.note.empty() ? message_of(run.failure) : run.note;
+    const auto message = run.failure || run.prune_reason.empty() ? message_column(run.failure) : run.prune_reason;
     prepare(
         database,
         "REPLACE INTO runs (study, trial, repeat, attempt, job, job_id, state, reason, message, "
@@ -209,13 +209,13 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
         "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
-        reason_of(run.failure), message, run.value, metrics.dump(), run.node, run.stream,
-        int{run.has_log}, positions.dump(), run.submitted, run.started, run.finished, run.witness,
-        std::string(name_of(run.remains)), run.gpus, run.devices, curve.dump(),
-        booking_text(run.booking), units.dump(), caveats_text(run.caveats), reason_of(job.failure),
-        message_of(job.failure), caveats_text(job.caveats), job.run_time,
+        reason_column(run.failure), message, run.value, metrics.dump(), run.node, run.stream,
+        int{run.has_log}, positions.dump(), run.submitted, run.started, run.finished, run.backend_state,
+        std::string(name_of(run.cleanup_state)), run.gpus, run.devices, curve.dump(),
+        resources_text(run.resources), units.dump(), caveats_text(run.caveats), reason_column(job.failure),
+        message_column(job.failure), caveats_text(job.caveats), job.run_time,
         std::optional<int>(job.cut_short), int{job.exit_status_known}, int{job.logs_missing},
-        Json(job.held_by).dump(), streams_text(job.streams), gaps.dump(), Json(run.outputs).dump(),
+        Json(job.sidecars).dump(), streams_text(job.streams), gaps.dump(), Json(run.outputs).dump(),
         int{run.retried})
         .exec();
 }

@@ -117,7 +117,7 @@ ALTER TABLE runs ADD COLUMN retried INTEGER NOT NULL DEFAULT 0;
 
 constexpr int current_format = migrations.size();
 
-[[noreturn]] void refuse_foreign(const fs::path& path) {
+[[noreturn]] void fail_foreign_database(const fs::path& path) {
     fail("{} is another program's database; choose a file with --db", display_path(path));
 }
 
@@ -133,7 +133,7 @@ int checked_format(SQLite::Database& database, bool may_create) {
     if (database.execAndGet("PRAGMA application_id").getInt() != application_id) {
         if (format != 0 ||
             database.execAndGet("SELECT count(*) FROM sqlite_master").getInt() != 0) {
-            refuse_foreign(database.getFilename());
+            fail_foreign_database(database.getFilename());
         }
         if (!may_create) {
             fail("{} holds no study", display_path(database.getFilename()));
@@ -153,7 +153,7 @@ int big_endian(std::string_view bytes) {
 
 } // namespace
 
-void check_header(const fs::path& path) {
+void check_database_header(const fs::path& path) {
     // https://www.sqlite.org/fileformat.html#the_database_header
     constexpr std::size_t size = 100;
     if (!fs::is_regular_file(path)) {
@@ -167,12 +167,12 @@ void check_header(const fs::path& path) {
         fail("{} is not a database; choose a file with --db", display_path(path));
     }
     if (big_endian(header.substr(68, 4)) != application_id) {
-        refuse_foreign(path);
+        fail_foreign_database(path);
     }
     check_format(path, big_endian(header.substr(60, 4)));
 }
 
-bool is_current(SQLite::Database& database, bool may_create) {
+bool is_current_format(SQLite::Database& database, bool may_create) {
     database.exec("BEGIN");
     const bool current = checked_format(database, may_create) == current_format;
     database.exec("COMMIT");

@@ -15,11 +15,11 @@ namespace {
 using sql::prepare;
 using sql::to_json;
 
-constexpr int busy_milliseconds = 60'000;
-constexpr const char* reading = "BEGIN";
-constexpr const char* writing = "BEGIN IMMEDIATE";
+constexpr int busy_timeout_ms = 60'000;
+constexpr const char* begin_read = "BEGIN";
+constexpr const char* begin_write = "BEGIN IMMEDIATE";
 
-[[noreturn]] void translate(const SQLite::Exception& error, const fs::path& path) {
+[[noreturn]] void throw_store_error(const SQLite::Exception& error, const fs::path& path) {
     const std::string message = fmt::format("{}: {}", display_path(path), error.what());
     const int code = error.getErrorCode();
     if (code == SQLITE_FULL || code == SQLITE_BUSY) {
@@ -50,10 +50,10 @@ void write_study(SQLite::Database& database, const StudyRecord& study) {
             "seed = ?6, trials = ?7, parallel = ?8, logs = ?9, ending = ?10, "
             "earlier = ?11, files = ?12, inputs = ?14, home = ?15, host = ?16, "
             "recency = excluded.recency",
-            study.id, study.name, study.base.job.dump(), study.base.place.dump(),
+            study.id, study.name, study.base.job.dump(), study.base.location.dump(),
             int{study.base.templated}, study.seed, study.trials, study.parallel,
-            study.logs.string(), study.ending, study.earlier.dump(), study.base.files.dump(),
-            int{study.source.confirms_by_default}, study.inputs.dump(), study.home.string(),
+            study.logs.string(), study.stop_reason, study.warm_start.dump(), study.base.files.dump(),
+            int{study.source.confirms_by_default}, study.inputs.dump(), study.database_path.string(),
             study.host)
         .exec();
     prepare(database,
@@ -90,7 +90,7 @@ template <typename Step> auto Store::transact(const char* begin, Step step) cons
         return result;
     } catch (const SQLite::Exception& error) {
         database_->tryExec("ROLLBACK");
-        translate(error, path_);
+        throw_store_error(error, path_);
     } catch (const Error& error) {
         database_->tryExec("ROLLBACK");
         fail("{} is damaged: {}", display_path(path_), error.what());
@@ -102,32 +102,32 @@ Store::Store(const fs::path& path, Open open) : path_(fs::weakly_canonical(fs::a
         fail("{} is a folder; --db names a file", path.string());
     }
     if (open == Open::or_create) {
-        make_folders(path_.parent_path());
+        make_directories(path_.parent_path());
         File::try_open(path_, O_RDWR | O_CREAT | O_EXCL, File::owner_only);
     } else if (!fs::exists(path_)) {
         fail("there is no database at {}; name one with --db, or start a study with 'ztune run'",
              path.string());
     }
-    check_header(path_);
+    check_database_header(path_);
     try {
         database_ = std::make_unique<SQLite::Database>(path_.string(), SQLite::OPEN_READWRITE,
-                                                       busy_milliseconds);
+                                                       busy_timeout_ms);
         database_->exec("PRAGMA foreign_keys = ON");
-        if (!is_current(*database_, open == Open::or_create)) {
-            if (open == Open::to_read) {
+        if (!is_current_format(*database_, open == Open::or_create)) {
+            if (open == Open::read_only) {
                 database_ = copy_in_memory(*database_);
             }
             migrate(*database_, open == Open::or_create);
         }
     } catch (const SQLite::Exception& error) {
-        translate(error, path_);
+        throw_store_error(error, path_);
     }
 }
 
 Store::~Store() = default;
 
 Strings Store::study_names() const {
-    return transact(reading, [](SQLite::Database& database) {
+    return transact(begin_read, [](SQLite::Database& database) {
         Strings names;
         for (auto row = prepare(database, "SELECT name FROM studies ORDER BY recency DESC");
              row.executeStep();) {
@@ -138,7 +138,7 @@ Strings Store::study_names() const {
 }
 
 std::optional<StudyRecord> Store::find_study(const std::string& name) const {
-    return transact(reading, [&](SQLite::Database& database) -> std::optional<StudyRecord> {
+    return transact(begin_read, [&](SQLite::Database& database) -> std::optional<StudyRecord> {
         auto row = prepare(database,
                            "SELECT * FROM studies JOIN specs ON study = id WHERE name = ? "
                            "ORDER BY revision DESC LIMIT 1",
@@ -157,10 +157,10 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
             .trials = row.getColumn("trials").getInt(),
             .parallel = row.getColumn("parallel").getInt(),
             .logs = row.getColumn("logs").getString(),
-            .ending = row.getColumn("ending").getString(),
-            .earlier = to_json(row.getColumn("earlier")),
+            .stop_reason = row.getColumn("ending").getString(),
+            .warm_start = to_json(row.getColumn("earlier")),
             .inputs = to_json(row.getColumn("inputs")),
-            .home = row.getColumn("home").getString(),
+            .database_path = row.getColumn("home").getString(),
             .host = row.getColumn("host").getString(),
         };
     });
@@ -171,7 +171,7 @@ void Store::save_study(const StudyRecord& study, const std::vector<const Trial*>
     std::error_code ignored;
     fs::permissions(path_, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
                     ignored);
-    transact(writing, [&](SQLite::Database& database) {
+    transact(begin_write, [&](SQLite::Database& database) {
         write_study(database, study);
         write_trials(database, study.id, trials);
         return trials.size();
@@ -179,7 +179,7 @@ void Store::save_study(const StudyRecord& study, const std::vector<const Trial*>
 }
 
 std::vector<Trial> Store::trials(const std::string& study_id) const {
-    return transact(reading, [&](SQLite::Database& database) {
+    return transact(begin_read, [&](SQLite::Database& database) {
         std::vector<Trial> trials;
         auto row = prepare(database,
                            "SELECT params, baseline, runs.* FROM trials JOIN runs ON "
@@ -201,7 +201,7 @@ std::vector<Trial> Store::trials(const std::string& study_id) const {
 }
 
 std::set<std::string> Store::job_names() const {
-    return transact(reading, [](SQLite::Database& database) {
+    return transact(begin_read, [](SQLite::Database& database) {
         std::set<std::string> names;
         for (auto row = prepare(database, "SELECT job FROM runs"); row.executeStep();) {
             names.insert(row.getColumn(0).getString());
@@ -211,14 +211,14 @@ std::set<std::string> Store::job_names() const {
 }
 
 void Store::save_trials(const std::string& study_id, const std::vector<const Trial*>& trials) {
-    transact(writing, [&](SQLite::Database& database) {
+    transact(begin_write, [&](SQLite::Database& database) {
         write_trials(database, study_id, trials);
         return trials.size();
     });
 }
 
 void Store::erase_trials(const std::string& study_id) {
-    transact(writing, [&](SQLite::Database& database) {
+    transact(begin_write, [&](SQLite::Database& database) {
         return prepare(database, "DELETE FROM trials WHERE study = ?", study_id).exec();
     });
 }

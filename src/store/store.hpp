@@ -18,7 +18,7 @@ public:
     enum class Open : std::uint8_t {
         existing,
         or_create,
-        to_read, ///< a file of an older format is left as it is
+        read_only, ///< a file of an older format is left as it is
     };
 
     Store(const std::filesystem::path& path, Open open);

@@ -15,16 +15,16 @@ fs::path lock_path(const fs::path& database) {
 
 /// A study's runner locks this byte of the file, and whoever wants it to leave locks the next. A
 /// signal would need a process id, which means nothing on another host or in another container.
-std::int64_t byte_for(const std::string& study) {
+std::int64_t lock_offset(const std::string& study) {
     return static_cast<std::int64_t>(stable_hash(study) & 0x7FFFFFFEU);
 }
 
 } // namespace
 
 StudyLock::StudyLock(const fs::path& database, const std::string& study, IfInUse if_in_use)
-    : file_(lock_path(database), O_RDWR | O_CREAT, File::owner_only), byte_(byte_for(study)) {
+    : file_(lock_path(database), O_RDWR | O_CREAT, File::owner_only), byte_(lock_offset(study)) {
     using namespace std::chrono_literals;
-    const bool asking = if_in_use == IfInUse::ask_holder_to_leave && file_.try_lock(byte_ + 1);
+    const bool asking = if_in_use == IfInUse::request_release && file_.try_lock(byte_ + 1);
     for (const auto deadline = Clock::now() + 30s; !file_.try_lock(byte_);
          sleep_until_signal(20ms)) {
         if (!asking || Clock::now() > deadline) {
@@ -39,7 +39,7 @@ StudyLock::StudyLock(const fs::path& database, const std::string& study, IfInUse
 
 bool StudyLock::is_held(const fs::path& database, const std::string& study) {
     const auto file = File::try_open(lock_path(database), O_RDONLY);
-    return file && file->lock_holder(byte_for(study));
+    return file && file->lock_holder(lock_offset(study));
 }
 
 } // namespace ztune

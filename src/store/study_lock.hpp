@@ -8,14 +8,14 @@ namespace ztune {
 /// child inherits it.
 class StudyLock {
 public:
-    enum class IfInUse : std::uint8_t { refuse, ask_holder_to_leave };
+    enum class IfInUse : std::uint8_t { refuse, request_release };
 
     /// Throws `Error` if the study is in use, and stays so.
     StudyLock(const fs::path& database, const std::string& study,
               IfInUse if_in_use = IfInUse::refuse);
 
     /// Whether another process asks for it.
-    [[nodiscard]] bool is_wanted() const { return file_.lock_holder(byte_ + 1).has_value(); }
+    [[nodiscard]] bool is_release_requested() const { return file_.lock_holder(byte_ + 1).has_value(); }
 
     /// Whether another process runs the study. Not for a process that holds a lock itself, which
     /// asking would release.

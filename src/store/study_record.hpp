@@ -19,14 +19,14 @@ struct StudyRecord {
     /// The folder of its logs. If relative, then to the database's folder, so both can be moved.
     std::filesystem::path logs;
     /// Why it ended; empty until then.
-    std::string ending;
+    std::string stop_reason;
     /// Copies of the trials that `warm_start` names.
-    Json earlier = Json::object();
+    Json warm_start = Json::object();
     /// The fingerprints of the scripts and config files that its trials ran with.
     Json inputs = Json::object();
     /// Where its database was when it last ran, which shows a database that was moved or copied.
     /// Both are empty in formats before 6.
-    std::filesystem::path home = {}; // NOLINT(readability-redundant-member-init)
+    std::filesystem::path database_path = {}; // NOLINT(readability-redundant-member-init)
     std::string host = {};           // NOLINT(readability-redundant-member-init)
 };
 

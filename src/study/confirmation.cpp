@@ -8,51 +8,51 @@ namespace ztune {
 
 bool has_baseline_to_repeat(const Spec& spec, const std::vector<const Trial*>& trials) {
     return !trials.empty() && trials[0]->baseline && trials[0]->run().value &&
-           broken_constraint(spec, trials[0]->point) == nullptr;
+           violated_constraint(spec, trials[0]->point) == nullptr;
 }
 
 // A fault of the cluster shows nothing about a point. The baseline is the job that runs today, so
 // its failures do not count against it either.
-std::string flaw_of(const Spec& spec, const Trial& trial, const Run& run) {
+std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& run) {
     if (run.retried) {
         return "";
     }
     if (run.value) {
-        return run.has_whole_value() ? broken_bound(spec, run.metrics) : "";
+        return run.has_reliable_value() ? violated_bound(spec, run.metrics) : "";
     }
-    const bool own_fault = run.failure && !run.failed_by(Reason::lost) &&
-                           !run.failed_by(Reason::cannot_start) && !run.ran_changed_input() &&
-                           &run == trial.last_of(run.repeat);
+    const bool own_fault = run.failure && !run.failed_by(FailureReason::lost) &&
+                           !run.failed_by(FailureReason::cannot_start) && !run.ran_changed_input() &&
+                           &run == trial.last_attempt(run.repeat);
     return own_fault && !trial.baseline
                ? fmt::format("it failed ({})", name_of(run.failure->reason))
                : "";
 }
 
-Confirmation::Finalist finalist_of(const Spec& spec, const Trial& trial,
+Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
                                    const std::vector<const Run*>& counted) {
     Confirmation::Finalist finalist;
     finalist.trial = &trial;
     for (const Run* const run : counted) {
-        if (run->has_whole_value() && !run->retried) {
+        if (run->has_reliable_value() && !run->retried) {
             finalist.values.push_back(run->value.value_or(0));
             finalist.runs.push_back(run);
         }
     }
     for (const Run& run : trial.runs) {
-        const std::string flaw = flaw_of(spec, trial, run);
-        if (finalist.flaw.empty() && !flaw.empty()) {
-            finalist.flawed_in_repeat = run.repeat > 0;
-            finalist.flaw =
+        const std::string flaw = rejection_reason(spec, trial, run);
+        if (finalist.rejection.empty() && !flaw.empty()) {
+            finalist.rejected_in_repeat = run.repeat > 0;
+            finalist.rejection =
                 run.repeat > 0 ? fmt::format("in repeat {}, {}", run.repeat, flaw) : flaw;
         }
     }
     return finalist;
 }
 
-Repeats losses_of(const Spec& spec, const Confirmation::Finalist& finalist) {
+Repeats finalist_losses(const Spec& spec, const Confirmation::Finalist& finalist) {
     Repeats losses;
     for (const double value : finalist.values) {
-        losses.push_back(loss_of(spec, value));
+        losses.push_back(to_loss(spec, value));
     }
     return losses;
 }
@@ -62,9 +62,9 @@ const Confirmation::Finalist* best_finalist(const Spec& spec,
     const Confirmation::Finalist* best = nullptr;
     bool contested = false;
     for (const Confirmation::Finalist& one : finalists) {
-        if (one.flaw.empty() && !one.values.empty()) {
+        if (one.rejection.empty() && !one.values.empty()) {
             contested = contested || !one.trial->baseline;
-            if (best == nullptr || loss_of(spec, one.mean()) < loss_of(spec, best->mean())) {
+            if (best == nullptr || to_loss(spec, one.mean()) < to_loss(spec, best->mean())) {
                 best = &one;
             }
         }
@@ -72,7 +72,7 @@ const Confirmation::Finalist* best_finalist(const Spec& spec,
     return contested ? best : nullptr;
 }
 
-Confirmation confirmation_of(const Spec& spec, const std::vector<const Trial*>& trials) {
+Confirmation confirmation_state(const Spec& spec, const std::vector<const Trial*>& trials) {
     Confirmation result;
     if (spec.confirm_auto) {
         result = confirm_sequentially(spec, trials);
@@ -80,8 +80,8 @@ Confirmation confirmation_of(const Spec& spec, const std::vector<const Trial*>& 
         result = confirm_in_rounds(spec, trials);
     }
     for (Confirmation::Finalist& one : result.finalists) {
-        if (one.flaw.empty() && one.values.empty()) {
-            one.flaw = "no repeat gave a value";
+        if (one.rejection.empty() && one.values.empty()) {
+            one.rejection = "no repeat gave a value";
         }
     }
     if (const Confirmation::Finalist* const winner = best_finalist(spec, result.finalists)) {
@@ -90,8 +90,8 @@ Confirmation confirmation_of(const Spec& spec, const std::vector<const Trial*>& 
     } else {
         for (const Trial* const trial : trials) {
             const bool sound = std::ranges::all_of(
-                trial->runs, [&](const Run& run) { return flaw_of(spec, *trial, run).empty(); });
-            result.best = sound && beats(spec, *trial, result.best) ? trial : result.best;
+                trial->runs, [&](const Run& run) { return rejection_reason(spec, *trial, run).empty(); });
+            result.best = sound && is_better(spec, *trial, result.best) ? trial : result.best;
         }
     }
     if (!result.has_winner || result.best->baseline) {

@@ -9,7 +9,7 @@ namespace ztune {
 /// runs alone. It follows from the trials, so nothing more is stored.
 struct Confirmation {
     /// The most extra jobs that `confirm: auto` runs.
-    static constexpr int most_auto_jobs = 8;
+    static constexpr int max_auto_jobs = 8;
 
     struct Finalist {
         const Trial* trial = nullptr;
@@ -18,8 +18,8 @@ struct Confirmation {
         std::vector<double> values;
         std::vector<const Run*> runs;
         /// Why it cannot win: one of its repeats failed, or broke a bound.
-        std::string flaw;
-        bool flawed_in_repeat = false;
+        std::string rejection;
+        bool rejected_in_repeat = false;
 
         [[nodiscard]] double mean() const { return mean_of(values); }
     };
@@ -49,9 +49,9 @@ struct Confirmation {
 };
 
 /// The result points into the trials.
-Confirmation confirmation_of(const Spec& spec, const std::vector<const Trial*>& trials);
+Confirmation confirmation_state(const Spec& spec, const std::vector<const Trial*>& trials);
 
-template <typename Trials> std::vector<const Trial*> addresses_of(const Trials& trials) {
+template <typename Trials> std::vector<const Trial*> trial_pointers(const Trials& trials) {
     std::vector<const Trial*> addresses;
     addresses.reserve(trials.size());
     for (const Trial& trial : trials) {

@@ -16,13 +16,13 @@ Confirmation confirm_sequentially(const Spec& spec, const std::vector<const Tria
 bool has_baseline_to_repeat(const Spec& spec, const std::vector<const Trial*>& trials);
 
 /// Says what a run shows to be wrong with its point, if anything.
-std::string flaw_of(const Spec& spec, const Trial& trial, const Run& run);
+std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& run);
 
 /// Returns the finalist with the values of these runs, and with a flaw that any of its runs shows.
-Confirmation::Finalist finalist_of(const Spec& spec, const Trial& trial,
+Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
                                    const std::vector<const Run*>& counted);
 
-Repeats losses_of(const Spec& spec, const Confirmation::Finalist& finalist);
+Repeats finalist_losses(const Spec& spec, const Confirmation::Finalist& finalist);
 
 /// Returns the finalist with the best mean. It is null if every leader has a flaw or no value.
 const Confirmation::Finalist* best_finalist(const Spec& spec,

@@ -6,7 +6,7 @@
 namespace ztune {
 namespace {
 
-using Finalist = Confirmation::Finalist;
+using Candidate = Confirmation::Finalist;
 using Repeat = Confirmation::Repeat;
 
 constexpr std::size_t leader_count = 3;
@@ -14,8 +14,8 @@ constexpr std::size_t leader_count = 3;
 std::vector<const Trial*> choose_finalists(const Spec& spec, std::vector<const Trial*> trials) {
     const Trial* const first = has_baseline_to_repeat(spec, trials) ? trials[0] : nullptr;
     std::erase_if(trials,
-                  [&](const Trial* trial) { return trial->baseline || !can_win(spec, *trial); });
-    std::ranges::sort(trials, [&](const Trial* a, const Trial* b) { return beats(spec, *a, b); });
+                  [&](const Trial* trial) { return trial->baseline || !is_eligible(spec, *trial); });
+    std::ranges::sort(trials, [&](const Trial* a, const Trial* b) { return is_better(spec, *a, b); });
     trials.resize(std::min(trials.size(), leader_count));
     if (!trials.empty() && first != nullptr) {
         trials.push_back(first);
@@ -25,33 +25,33 @@ std::vector<const Trial*> choose_finalists(const Spec& spec, std::vector<const T
 }
 
 /// It was not a finalist in the round before.
-bool is_new_in(int round, const Trial& trial) {
-    return trial.last_of(round - 1) == nullptr;
+bool is_new_finalist(int round, const Trial& trial) {
+    return trial.last_attempt(round - 1) == nullptr;
 }
 
-class Rounds {
+class FixedConfirmation {
 public:
-    Rounds(const Spec& spec, std::vector<const Trial*> trials);
+    FixedConfirmation(const Spec& spec, std::vector<const Trial*> trials);
 
     [[nodiscard]] Confirmation result() const;
 
 private:
     /// Whether it is a leader that a repeat before this round has put out.
-    [[nodiscard]] bool is_out(const Trial& trial, int round) const;
-    [[nodiscard]] bool is_under_way(int round) const;
+    [[nodiscard]] bool is_eliminated(const Trial& trial, int round) const;
+    [[nodiscard]] bool is_in_progress(int round) const;
     [[nodiscard]] std::optional<Repeat> next() const;
     [[nodiscard]] std::optional<Gain> gain() const;
 
     const Spec* spec_;
     std::vector<const Trial*> trials_;
-    std::vector<Finalist> finalists_;
+    std::vector<Candidate> finalists_;
     /// The rounds that every finalist has a run in, unless it was out.
     std::vector<int> rounds_;
     /// The round to fill next.
     int open_round_ = 1;
 };
 
-Rounds::Rounds(const Spec& spec, std::vector<const Trial*> trials)
+FixedConfirmation::FixedConfirmation(const Spec& spec, std::vector<const Trial*> trials)
     : spec_(&spec), trials_(std::move(trials)) {
     for (const Trial* const trial : choose_finalists(spec, trials_)) {
         finalists_.emplace_back().trial = trial;
@@ -61,55 +61,55 @@ Rounds::Rounds(const Spec& spec, std::vector<const Trial*> trials)
         latest = std::max(latest, trial->runs.back().repeat);
     }
     for (int round = 1; round <= latest; ++round) {
-        if (std::ranges::all_of(finalists_, [&](const Finalist& one) {
-                return one.trial->last_of(round) != nullptr || is_out(*one.trial, round);
+        if (std::ranges::all_of(finalists_, [&](const Candidate& one) {
+                return one.trial->last_attempt(round) != nullptr || is_eliminated(*one.trial, round);
             })) {
             rounds_.push_back(round);
         }
     }
-    open_round_ = latest + (is_under_way(latest) ? 0 : 1);
-    for (Finalist& finalist : finalists_) {
+    open_round_ = latest + (is_in_progress(latest) ? 0 : 1);
+    for (Candidate& finalist : finalists_) {
         std::vector<const Run*> counted;
         for (const Run& run : finalist.trial->runs) {
             if (has(rounds_, run.repeat)) {
                 counted.push_back(&run);
             }
         }
-        finalist = finalist_of(spec, *finalist.trial, counted);
+        finalist = make_finalist(spec, *finalist.trial, counted);
     }
 }
 
-bool Rounds::is_out(const Trial& trial, int round) const {
+bool FixedConfirmation::is_eliminated(const Trial& trial, int round) const {
     return !trial.baseline && std::ranges::any_of(trial.runs, [&](const Run& run) {
-        return run.repeat < round && !flaw_of(*spec_, trial, run).empty();
+        return run.repeat < round && !rejection_reason(*spec_, trial, run).empty();
     });
 }
 
 // Whether the round was begun for these finalists, and lacks some of them. A new finalist opens its
 // first round, so one that began without any is from before they came.
-bool Rounds::is_under_way(int round) const {
-    const auto ran = [&](const Trial* trial) { return trial->last_of(round) != nullptr; };
+bool FixedConfirmation::is_in_progress(int round) const {
+    const auto ran = [&](const Trial* trial) { return trial->last_attempt(round) != nullptr; };
     std::vector<const Trial*> newcomers;
-    for (const Finalist& one : finalists_) {
-        if (is_new_in(round, *one.trial) && !is_out(*one.trial, round)) {
+    for (const Candidate& one : finalists_) {
+        if (is_new_finalist(round, *one.trial) && !is_eliminated(*one.trial, round)) {
             newcomers.push_back(one.trial);
         }
     }
     return round > 0 && !has(rounds_, round) &&
-           std::ranges::count_if(finalists_, ran, &Finalist::trial) ==
+           std::ranges::count_if(finalists_, ran, &Candidate::trial) ==
                std::ranges::count_if(trials_, ran) &&
            (newcomers.empty() || std::ranges::any_of(newcomers, ran));
 }
 
-std::optional<Repeat> Rounds::next() const {
-    const auto is_gone = [&](const Finalist& one) { return is_out(*one.trial, open_round_ + 1); };
+std::optional<Repeat> FixedConfirmation::next() const {
+    const auto is_gone = [&](const Candidate& one) { return is_eliminated(*one.trial, open_round_ + 1); };
     if (std::ranges::all_of(
-            finalists_, [&](const Finalist& one) { return one.trial->baseline || is_gone(one); })) {
+            finalists_, [&](const Candidate& one) { return one.trial->baseline || is_gone(one); })) {
         return std::nullopt;
     }
-    for (const Finalist& finalist : finalists_) {
+    for (const Candidate& finalist : finalists_) {
         for (const Run& run : finalist.trial->runs) {
-            if (run.is_void() && &run == finalist.trial->last_of(run.repeat) &&
+            if (run.is_discarded() && &run == finalist.trial->last_attempt(run.repeat) &&
                 (run.repeat == open_round_ || has(rounds_, run.repeat))) {
                 return Repeat{finalist.trial->number, run.repeat};
             }
@@ -118,36 +118,36 @@ std::optional<Repeat> Rounds::next() const {
     // Each round starts with another finalist, so that none always runs first.
     std::optional<Repeat> next;
     for (std::size_t k = 0; k < finalists_.size() && std::ssize(rounds_) < spec_->confirm; ++k) {
-        const Finalist& one =
+        const Candidate& one =
             finalists_[(k + static_cast<std::size_t>(open_round_) - 1) % finalists_.size()];
-        if (one.trial->last_of(open_round_) == nullptr && !is_gone(one) &&
-            (!next || is_new_in(open_round_, *one.trial))) {
+        if (one.trial->last_attempt(open_round_) == nullptr && !is_gone(one) &&
+            (!next || is_new_finalist(open_round_, *one.trial))) {
             next = Repeat{one.trial->number, open_round_};
         }
     }
     return next;
 }
 
-std::optional<Gain> Rounds::gain() const {
-    const Finalist* const best = best_finalist(*spec_, finalists_);
+std::optional<Gain> FixedConfirmation::gain() const {
+    const Candidate* const best = best_finalist(*spec_, finalists_);
     if (best == nullptr || !finalists_[0].trial->baseline || finalists_[0].values.empty()) {
         return std::nullopt;
     }
     std::vector<Repeats> leaders;
-    for (const Finalist& one : finalists_) {
+    for (const Candidate& one : finalists_) {
         if (!one.trial->baseline && !one.values.empty()) {
-            leaders.push_back(losses_of(*spec_, one));
+            leaders.push_back(finalist_losses(*spec_, one));
         }
     }
-    return gain_of(losses_of(*spec_, *best), losses_of(*spec_, finalists_[0]), leaders);
+    return estimate_gain(finalist_losses(*spec_, *best), finalist_losses(*spec_, finalists_[0]), leaders);
 }
 
-Confirmation Rounds::result() const {
+Confirmation FixedConfirmation::result() const {
     Confirmation result;
     result.finalists = finalists_;
     result.next = next();
     result.complete = !finalists_.empty() && !result.next &&
-                      std::ranges::all_of(finalists_, [](const Finalist& one) {
+                      std::ranges::all_of(finalists_, [](const Candidate& one) {
                           return one.trial->runs.back().ended();
                       });
     result.gain = gain();
@@ -157,7 +157,7 @@ Confirmation Rounds::result() const {
 } // namespace
 
 Confirmation confirm_in_rounds(const Spec& spec, const std::vector<const Trial*>& trials) {
-    return Rounds(spec, trials).result();
+    return FixedConfirmation(spec, trials).result();
 }
 
 } // namespace ztune

@@ -12,116 +12,116 @@ using namespace std::chrono_literals;
 /// How often a growing log's position is noted. What the back end may drop is lost if a process is
 /// killed before that, so it is noted sooner: in all, a few dozen times a second.
 constexpr Duration checkpoint_interval = 10s;
-constexpr Duration perishable_interval = 50ms;
-constexpr std::uint64_t much_log = std::uint64_t{256} << 10U;
-constexpr Duration usual_wait = 10s;
+constexpr Duration rotating_log_interval = 50ms;
+constexpr std::uint64_t large_unsynced_bytes = std::uint64_t{256} << 10U;
+constexpr Duration quiet_queue_time = 10s;
 /// A cluster dates starts and ends to the second.
 constexpr Duration clock_slack = 1s;
 
 } // namespace
 
-Flight::Flight(Workshop& shop, Trial& trial, std::size_t index, bool fresh)
-    : shop_(&shop), trial_(&trial), index_(index),
-      logs_(*shop.spec, shop.units, shop.logs, trial, index), patience_(run().job),
-      step_(fresh ? Step::submit : Step::find), current_(fresh), watched_(fresh),
-      checkpoint_(run().submitted) {
+RunController::RunController(StudyContext& shop, Trial& trial, std::size_t index, bool fresh)
+    : context_(&shop), trial_(&trial), index_(index),
+      logs_(*shop.spec, shop.units, shop.logs, trial, index), retry_(run().job),
+      step_(fresh ? Step::submit : Step::find), up_to_date_(fresh), seen_active_(fresh),
+      last_checkpoint_(run().submitted) {
     if (run().ended()) {
-        step_ = Step::clean;
+        step_ = Step::clean_up;
     } else if (!run().job_id.empty()) {
         step_ = Step::watch;
     }
-    if (!run().devices.empty() && run().remains == Remains::live) {
-        shop.lent[run().job] = run().devices;
+    if (!run().devices.empty() && run().cleanup_state == CleanupState::live) {
+        shop.assigned_gpus[run().job] = run().devices;
     }
 }
 
-bool Flight::occupies() const {
-    return run().remains == Remains::live || !status_ ||
-           std::ranges::any_of(status_->streams, &Stream::unfinished);
+bool RunController::occupies_slot() const {
+    return run().cleanup_state == CleanupState::live || !status_ ||
+           std::ranges::any_of(status_->streams, &LogStream::unfinished);
 }
 
-Activity::Stage Flight::stage() const {
-    using Stage = Activity::Stage;
-    if (step_ == Step::clean) {
+RunActivity::Stage RunController::stage() const {
+    using Stage = RunActivity::Stage;
+    if (step_ == Step::clean_up) {
         return Stage::cleaning;
     }
-    if (step_ == Step::collect || step_ == Step::read) {
+    if (step_ == Step::collect || step_ == Step::evaluate) {
         return step_ == Step::collect ? Stage::collecting : Stage::scoring;
     }
     if (cancelling_) {
         return Stage::cancelling;
     }
-    if (run().state == State::running) {
+    if (run().state == RunState::running) {
         return Stage::running;
     }
-    return step_ == Step::watch || lacks_room() ? Stage::queued : Stage::submitting;
+    return step_ == Step::watch || is_over_quota() ? Stage::queued : Stage::submitting;
 }
 
-Activity Flight::activity(Time now) const {
-    Activity activity;
+RunActivity RunController::activity(Time now) const {
+    RunActivity activity;
     activity.trial = trial_;
     activity.run = &run();
     activity.stage = stage();
-    activity.held = lacks_room();
-    if (activity.stage == Activity::Stage::running) {
+    activity.over_quota = is_over_quota();
+    if (activity.stage == RunActivity::Stage::running) {
         activity.time = now - run().started.value_or(run().submitted);
-    } else if (activity.stage == Activity::Stage::queued) {
+    } else if (activity.stage == RunActivity::Stage::queued) {
         activity.time = waited_for_quota_ + (now - run().submitted);
-        activity.waiting = status_ && !lacks_room() ? status_->waiting : no_room_;
+        activity.wait_reason = status_ && !is_over_quota() ? status_->queue_reason : quota_message_;
     }
-    if (leader_ && !logs_.is_behind()) {
-        activity.log = logs_.reader(*leader_);
+    if (objective_stream_ && !logs_.has_unread()) {
+        activity.log = logs_.reader(*objective_stream_);
     }
     return activity;
 }
 
-void Flight::cancel(Time now) {
+void RunController::cancel(Time now) {
     if (std::exchange(cancelling_, true)) {
         return;
     }
-    if (step_ == Step::hold) {
-        release(now);
+    if (step_ == Step::wait_for_quota) {
+        resubmit(now);
     } else if (step_ == Step::watch || due_) {
-        go(step_); // watching anew gives a status at once: a job that has just ended still counts
+        go_to(step_); // watching anew gives a status at once: a job that has just ended still counts
     } else if (step_ == Step::submit) {
-        shop_->backend->take_back(ref());
+        context_->backend->drop_pending_submit(job_ref());
     }
 }
 
-void Flight::go(Step step) {
+void RunController::go_to(Step step) {
     step_ = step;
     due_ = Time();
 }
 
-std::optional<Time> Flight::checkpoint_due() const {
-    if (logs_.unsynced() == 0 || run().ended()) {
+std::optional<Time> RunController::checkpoint_due() const {
+    if (logs_.unsynced_bytes() == 0 || run().ended()) {
         return std::nullopt;
     }
-    const int sharing = logs_.unsynced() >= much_log ? 2 : std::max(shop_->width(), 5);
-    return checkpoint_ + (perishable_ ? std::min(sharing * perishable_interval, checkpoint_interval)
+    const int sharing = logs_.unsynced_bytes() >= large_unsynced_bytes ? 2 : std::max(context_->parallelism(), 5);
+    return last_checkpoint_ + (log_may_rotate_ ? std::min(sharing * rotating_log_interval, checkpoint_interval)
                                       : checkpoint_interval);
 }
 
-void Flight::checkpoint(Time now) {
+void RunController::checkpoint(Time now) {
     if (checkpoint_due()) {
         logs_.sync();
-        shop_->ledger.note(*trial_, now);
-        checkpoint_ = now;
+        context_->writer.save_later(*trial_, now);
+        last_checkpoint_ = now;
     }
 }
 
-std::optional<Time> Flight::due() const {
-    if (logs_.is_behind()) {
+std::optional<Time> RunController::due() const {
+    if (logs_.has_unread()) {
         return Time();
     }
     const auto checkpoint = checkpoint_due();
     return due_ && checkpoint ? std::min(due_, checkpoint) : std::max(due_, checkpoint);
 }
 
-void Flight::advance(Time now) {
-    if (logs_.is_behind()) {
-        logs_.read_on();
-        follow_readings();
+void RunController::advance(Time now) {
+    if (logs_.has_unread()) {
+        logs_.read_more();
+        check_readings();
     }
     if (now >= checkpoint_due().value_or(Time::max())) {
         checkpoint(now);
@@ -132,189 +132,189 @@ void Flight::advance(Time now) {
     due_.reset();
     switch (step_) {
     case Step::find:
-        shop_->backend->find(ref());
+        context_->backend->find(job_ref());
         break;
     case Step::submit:
         submit(now);
         break;
     case Step::withdraw:
-        shop_->backend->remove(ref());
+        context_->backend->remove(job_ref());
         break;
-    case Step::hold:
-        fail_to_start(overdue({}, now).value_or(Failure{}).message, now);
+    case Step::wait_for_quota:
+        fail_to_start(check_timeouts({}, now).value_or(Failure{}).message, now);
         break;
     case Step::watch:
-        shop_->backend->watch(ref(), logs_.rewind(logs_.streams()));
+        context_->backend->watch(job_ref(), logs_.rewind(logs_.streams()));
         break;
     case Step::collect:
         collect();
         break;
-    case Step::read:
-        read(now);
+    case Step::evaluate:
+        evaluate(now);
         break;
-    case Step::clean:
-        clean(now);
+    case Step::clean_up:
+        clean_up(now);
         break;
     }
 }
 
-void Flight::handle(const Event& event, Time now) {
-    std::visit([this, now](const auto& what) { this->on(what, now); }, event.what);
+void RunController::handle_event(const Event& event, Time now) {
+    std::visit([this, now](const auto& what) { this->on_event(what, now); }, event.payload);
 }
 
-void Flight::on(const Fault& fault, Time now) {
+void RunController::on_event(const Fault& fault, Time now) {
     const bool refused = fault.kind == Fault::Kind::rejected ||
-                         (fault.kind == Fault::Kind::forbidden && shop_->accepted == nullptr);
-    if (refused && step_ == Step::submit && run().booking.guessed) {
-        guess_refused_ = fault.message;
-        run().booking = {};
-        go(Step::find);
+                         (fault.kind == Fault::Kind::forbidden && context_->accepted_trial == nullptr);
+    if (refused && step_ == Step::submit && run().resources.estimated) {
+        walltime_rejection_ = fault.message;
+        run().resources = {};
+        go_to(Step::find);
     } else if (refused && step_ == Step::submit) {
         fail_to_start(fault.message, now);
     } else if (fault.kind == Fault::Kind::over_quota && step_ == Step::submit) {
-        no_room_ = fault.message;
-        tell_why(no_room_, now);
-        hold(now);
+        quota_message_ = fault.message;
+        log_wait_reason(quota_message_, now);
+        wait_for_quota(now);
     } else if (step_ == Step::watch && cancelling_) {
         return; // its log cannot be followed, which must not keep it from being stopped
-    } else if (step_ == Step::collect && is_in_the_way(fault)) {
+    } else if (step_ == Step::collect && should_skip_log(fault)) {
         log_warning(
             fmt::format("the log of trial {} is not whole: {}", trial_->number, fault.message));
         finish_collecting({}, now);
     } else {
-        due_ = now + patience_.after(fault, now, shop_->hurried());
+        due_ = now + retry_.next_delay(fault, now, context_->should_fail_fast());
         if (step_ == Step::submit || step_ == Step::withdraw) {
             step_ = Step::find; // it may have arrived, or have found room by then
         }
     }
 }
 
-bool Flight::is_in_the_way(const Fault& fault) {
+bool RunController::should_skip_log(const Fault& fault) {
     const auto failure = status_.value_or(JobStatus{}).failure;
-    const bool timed_out = failure && failure->reason == Reason::timeout;
-    if (cut_ == Cut::none && !timed_out) {
+    const bool timed_out = failure && failure->reason == FailureReason::timeout;
+    if (stop_cause_ == StopCause::none && !timed_out) {
         return false;
     }
     // Where no request works, the job could not be stopped either.
-    const bool answers = fault.kind == Fault::Kind::passing ||
-                         (fault.kind == Fault::Kind::unreachable && shop_->halt != Halt::no);
+    const bool answers = fault.kind == Fault::Kind::transient ||
+                         (fault.kind == Fault::Kind::unreachable && context_->halt != HaltMode::none);
     return fault.kind == Fault::Kind::forbidden || fault.kind == Fault::Kind::rejected ||
            (answers && std::exchange(log_failed_, true));
 }
 
-std::optional<Failure> Flight::overdue(const JobStatus& status, Time now) const {
+std::optional<Failure> RunController::check_timeouts(const JobStatus& status, Time now) const {
     const bool ended = status.phase == JobStatus::Phase::ended;
     // A job that overran while nobody watched counts the same as one that was stopped.
-    if (const auto limit = shop_->spec->timeout;
+    if (const auto limit = context_->spec->timeout;
         limit && status.run_time && !status.failure &&
         *status.run_time > *limit + (ended ? clock_slack : 0s)) {
-        return Failure{Reason::timeout, "still running after " + format_duration(*limit)};
+        return Failure{FailureReason::timeout, "still running after " + format_duration(*limit)};
     }
-    if (const auto limit = shop_->spec->start_timeout;
-        limit && status.phase == JobStatus::Phase::queued && run().state == State::queued &&
+    if (const auto limit = context_->spec->start_timeout;
+        limit && status.phase == JobStatus::Phase::queued && run().state == RunState::queued &&
         waited_for_quota_ + (now - run().submitted) > *limit) {
         Strings words{"still queued after the start_timeout of " + format_duration(*limit),
-                      status.over_quota ? "" : no_room_, status.waiting};
+                      status.over_quota ? "" : quota_message_, status.queue_reason};
         std::erase(words, "");
-        return Failure{Reason::cannot_start, join(words, ": ")};
+        return Failure{FailureReason::cannot_start, join(words, ": ")};
     }
     return std::nullopt;
 }
 
-void Flight::take_note(const JobStatus& status, Time now) {
+void RunController::record_status(const JobStatus& status, Time now) {
     status_ = status;
-    const bool begins = status.phase == JobStatus::Phase::running && run().state == State::queued;
+    const bool begins = status.phase == JobStatus::Phase::running && run().state == RunState::queued;
     if (begins) {
-        run().state = State::running;
+        run().state = RunState::running;
         run().started = status.started;
     }
-    if (std::exchange(run().witness, status.witness) != status.witness || begins) {
-        shop_->ledger.note(*trial_, now);
+    if (std::exchange(run().backend_state, status.backend_state) != status.backend_state || begins) {
+        context_->writer.save_later(*trial_, now);
     }
-    if (status.phase == JobStatus::Phase::queued && now - run().submitted >= usual_wait) {
-        tell_why(status.waiting, now);
+    if (status.phase == JobStatus::Phase::queued && now - run().submitted >= quiet_queue_time) {
+        log_wait_reason(status.queue_reason, now);
     }
-    if (shop_->spec->stop_early.rule == StopEarly::Rule::slower && status.elapsed &&
-        !logs_.is_behind()) {
-        hopeless_ = shop_->referee.judge_time(*trial_, run(), *status.elapsed,
-                                              logs_.reader(logs_.leader(status.streams)));
+    if (context_->spec->stop_early.rule == StopEarly::Rule::slower && status.elapsed &&
+        !logs_.has_unread()) {
+        prune_reason_ = context_->pruner.check_run_time(*trial_, run(), *status.elapsed,
+                                              logs_.reader(logs_.objective_stream(status.streams)));
     }
 }
 
-void Flight::on(const JobStatus& status, Time now) {
+void RunController::on_event(const JobStatus& status, Time now) {
     if (step_ != Step::watch) {
         return;
     }
-    current_ = true;
+    up_to_date_ = true;
     run().gpus = std::max(run().gpus, status.gpus);
-    if (status.booking != Booking{}) {
-        const bool guessed = run().booking.guessed;
-        run().booking = status.booking;
-        run().booking.guessed = guessed;
+    if (status.resources != ResourceRequest{}) {
+        const bool guessed = run().resources.estimated;
+        run().resources = status.resources;
+        run().resources.estimated = guessed;
     }
-    const auto late = overdue(status, now);
+    const auto late = check_timeouts(status, now);
     const bool ended = status.phase == JobStatus::Phase::ended;
     if (!ended) {
-        watched_ = true;
-        take_note(status, now);
+        seen_active_ = true;
+        record_status(status, now);
     }
-    const bool pruned = !hopeless_.empty() && status.elapsed;
-    const bool crowded_out = status.over_quota && run().state == State::queued;
+    const bool pruned = !prune_reason_.empty() && status.elapsed;
+    const bool crowded_out = status.over_quota && run().state == RunState::queued;
     if (!ended && !late && !cancelling_ && !pruned && !crowded_out) {
-        follow_readings();
-    } else if (!status.fresh) {
-        shop_->backend->refresh(ref());
+        check_readings();
+    } else if (!status.up_to_date) {
+        context_->backend->refresh(job_ref());
     } else if (ended || late) {
         JobStatus last = status;
         last.failure = late ? late : status.failure;
         const bool was_cancelled =
-            ended && status.failure && fs::exists(cancel_mark(shop_->logs, run()));
-        end(std::move(last), was_cancelled ? Cut::cancelled : Cut::none);
+            ended && status.failure && fs::exists(cancel_marker_path(context_->logs, run()));
+        begin_collecting(std::move(last), was_cancelled ? StopCause::cancelled : StopCause::none);
     } else if (cancelling_ || pruned) {
-        end(status, pruned ? Cut::pruned : Cut::cancelled);
+        begin_collecting(status, pruned ? StopCause::pruned : StopCause::cancelled);
     } else {
-        withdraw(status.waiting, now);
+        withdraw(status.queue_reason, now);
     }
 }
 
-void Flight::on(const LogBytes& piece, Time /*now*/) {
-    if (lacks_room()) {
+void RunController::on_event(const LogBytes& piece, Time /*now*/) {
+    if (is_over_quota()) {
         return;
     }
     logs_.append(piece);
-    perishable_ = piece.perishable;
-    if (piece.anew && leader_ == piece.stream) {
+    log_may_rotate_ = piece.may_be_rotated;
+    if (piece.restarted && objective_stream_ == piece.stream) {
         run().curve.clear();
     }
-    follow_readings();
+    check_readings();
 }
 
-LogReader* Flight::follow_leader(const std::vector<Stream>& streams) {
-    const std::string leader = logs_.leader(streams);
+LogReader* RunController::update_curve(const std::vector<LogStream>& streams) {
+    const std::string leader = logs_.objective_stream(streams);
     LogReader* const reader = logs_.reader(leader);
-    if (reader != nullptr && reader->readings() > 0) {
-        if (std::exchange(leader_, leader).value_or(leader) != leader) {
+    if (reader != nullptr && reader->reading_count() > 0) {
+        if (std::exchange(objective_stream_, leader).value_or(leader) != leader) {
             run().curve.clear();
         }
-        extend_curve(*shop_->spec, trial_->point, *reader, run());
+        extend_curve(*context_->spec, trial_->point, *reader, run());
     }
     return reader;
 }
 
-void Flight::follow_readings() {
-    if (step_ != Step::watch || !status_ || logs_.is_behind() || !hopeless_.empty()) {
+void RunController::check_readings() {
+    if (step_ != Step::watch || !status_ || logs_.has_unread() || !prune_reason_.empty()) {
         return;
     }
     const auto last_step = [&] { return run().curve.empty() ? 0 : run().curve.back().step; };
     const std::int64_t judged = last_step();
     const JobStatus& status = *status_;
-    const LogReader* const reader = follow_leader(status.streams);
+    const LogReader* const reader = update_curve(status.streams);
     if (reader != nullptr && reader->has_enough()) {
-        end(status, Cut::enough);
+        begin_collecting(status, StopCause::stop_after);
     } else if (last_step() > judged) {
-        hopeless_ = shop_->referee.judge_curve(*trial_, run(), judged);
-        if (!hopeless_.empty()) {
-            shop_->backend->refresh(ref());
+        prune_reason_ = context_->pruner.check_curve(*trial_, run(), judged);
+        if (!prune_reason_.empty()) {
+            context_->backend->refresh(job_ref());
         }
     }
 }

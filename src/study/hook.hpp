@@ -11,7 +11,7 @@ namespace ztune {
 class HookCall {
 public:
     /// How often `poll` should be called.
-    static constexpr Duration interval = std::chrono::milliseconds(10);
+    static constexpr Duration poll_interval = std::chrono::milliseconds(10);
 
     /// `running` counts the calls under way, and must outlive this; a call waits its turn.
     HookCall(Hook hook, const Json& input, Duration time_limit, int& running)
@@ -28,8 +28,8 @@ public:
     /// The same, for a caller that has nothing else to do.
     std::string wait();
     /// Throws `Error` that names the hook and shows its stderr.
-    [[noreturn]] void blame(std::string_view problem) const;
-    [[nodiscard]] bool has_hung() const { return hung_; }
+    [[noreturn]] void fail_with(std::string_view problem) const;
+    [[nodiscard]] bool timed_out() const { return timed_out_; }
 
 private:
     Hook hook_;
@@ -37,8 +37,8 @@ private:
     Duration time_limit_;
     int* running_;
     std::unique_ptr<Subprocess> process_;
-    std::string errors_;
-    bool hung_ = false;
+    std::string stderr_text_;
+    bool timed_out_ = false;
 };
 
 /// Throws `Error` where a hook's program cannot be run, so that no trial is spent to find out.

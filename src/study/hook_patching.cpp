@@ -4,33 +4,33 @@
 
 namespace ztune {
 
-HookPatching::HookPatching(Workshop& shop, const Trial& trial, const Run& run, Json job)
-    : shop_(&shop) {
+PatchHook::PatchHook(StudyContext& shop, const Trial& trial, const Run& run, Json job)
+    : context_(&shop) {
     start(trial, run, std::move(job));
 }
 
-void HookPatching::start(const Trial& trial, const Run& run, Json job) {
-    given_ = std::move(job);
-    call_.emplace(shop_->spec->patch.exec.value_or(Hook{}),
-                  shop_->maker->hook_input(trial, run, given_), shop_->spec->hook_timeout,
-                  shop_->hooks_running);
+void PatchHook::start(const Trial& trial, const Run& run, Json job) {
+    input_job_ = std::move(job);
+    call_.emplace(context_->spec->patch.exec.value_or(Hook{}),
+                  context_->builder->hook_input(trial, run, input_job_), context_->spec->hook_timeout,
+                  context_->hooks_running);
 }
 
-std::optional<Json> HookPatching::answer() {
+std::optional<Json> PatchHook::poll_call() {
     const auto output = call_ ? call_->poll() : std::nullopt;
     if (!output || !call_) {
         return std::nullopt;
     }
     try {
-        return shop_->maker->from_hook(*output, given_);
+        return context_->builder->parse_hook_job(*output, input_job_);
     } catch (const Error& error) {
-        call_->blame(error.what());
+        call_->fail_with(error.what());
     }
 }
 
-std::optional<Json> HookPatching::poll() {
+std::optional<Json> PatchHook::poll() {
     try {
-        auto job = answer();
+        auto job = poll_call();
         if (!job || failure_.empty()) {
             return job;
         }
@@ -40,9 +40,9 @@ std::optional<Json> HookPatching::poll() {
                               "\n  It now also fails for a trial that it passed before.");
         }
         failure_ = fmt::format("patch.exec: {}", error.what());
-        if (const Trial* const other = shop_->accepted) {
+        if (const Trial* const other = context_->accepted_trial) {
             const Run& run = other->runs.front();
-            start(*other, run, shop_->maker->make(other->point, other->number, run).job);
+            start(*other, run, context_->builder->build(other->point, other->number, run).job);
             return std::nullopt;
         }
     }

@@ -7,25 +7,25 @@
 namespace ztune {
 
 /// Gets a job's reading from `objective.exec`, trying its logs in the order in which a regex would.
-class HookReading {
+class ObjectiveHook {
 public:
     /// `shop` and `logs` must outlive this. `findings` are in rank order.
-    HookReading(Workshop& shop, const RunLogs& logs, Json input,
-                const std::vector<LogFindings>& findings);
+    ObjectiveHook(StudyContext& shop, const RunLogs& logs, Json input,
+                const std::vector<ParsedLog>& findings);
 
     /// True once it has given each of the findings that it needed to try its `objective`.
-    bool poll(std::vector<LogFindings>& findings);
+    bool poll(std::vector<ParsedLog>& findings);
 
 private:
-    Workshop* shop_;
+    StudyContext* context_;
     const RunLogs* logs_;
     Json input_;
     /// The streams still to try, the next one last.
-    Strings left_;
+    Strings streams_left_;
     std::optional<HookCall> call_;
 };
 
 /// Waits for what `objective.exec` reads in a log. Sets `hung` if it passed its time limit.
-Found read_with_hook(const Spec& spec, const fs::path& log, const Json& input, bool& hung);
+PatternResult run_objective_hook(const Spec& spec, const fs::path& log, const Json& input, bool& hung);
 
 } // namespace ztune

@@ -20,10 +20,10 @@
 namespace ztune {
 namespace {
 
-constexpr int cannot_run = 127;
+constexpr int exit_cannot_run = 127;
 
 /// The end to read from of a pipe that nobody writes to. It closes when this process ends.
-int pipe_from_this_process() {
+int liveness_pipe() {
     static const auto ends = File::pipe();
     return ends.first.descriptor();
 }
@@ -47,8 +47,8 @@ pid_t start_hook(const Strings& words) {
     const File output("/dev/null", O_WRONLY);
     ::dup2(STDOUT_FILENO, output.descriptor());
     ::fcntl(output.descriptor(), F_SETFD, FD_CLOEXEC);
-    Launch launch{words.at(0), words, Launch::Apart::own_group, &output};
-    launch.shares_stdin = launch.shares_stderr = true;
+    SpawnOptions launch{words.at(0), words, SpawnOptions::Detach::new_group, &output};
+    launch.inherit_stdin = launch.inherit_stderr = true;
     return spawn(launch);
 }
 
@@ -56,7 +56,7 @@ pid_t start_hook(const Strings& words) {
 void run_hook(const Strings& words, int from_ztune, const File& to_stand_in) {
     ::setpgid(0, 0);
     catch_signals();
-    adopt_orphans();
+    become_subreaper();
     const File nothing("/dev/null", O_RDWR);
     pid_t leader = start_hook(words);
     for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -81,17 +81,17 @@ void run_hook(const Strings& words, int from_ztune, const File& to_stand_in) {
                                        {leader != 0 ? to_stand_in.descriptor() : -1, 0, 0},
                                        {signal_descriptor(), POLLIN, 0}}};
         ::poll(entries.data(), entries.size(), -1);
-        if (entries[0].revents != 0 || entries[1].revents != 0 || interruption() != 0) {
+        if (entries[0].revents != 0 || entries[1].revents != 0 || received_stop_signal() != 0) {
             kill_descendants(leader);
             return;
         }
     }
 }
 
-[[noreturn]] void end_like_hook(const File& from_parent_of_hook) {
+[[noreturn]] void exit_with_hook_status(const File& from_parent_of_hook) {
     int status = 0;
     if (::read(from_parent_of_hook.descriptor(), &status, sizeof status) <= 0) {
-        ::_exit(cannot_run);
+        ::_exit(exit_cannot_run);
     }
     if (WIFSIGNALED(status)) {
         const rlimit no_core{0, 0};
@@ -103,16 +103,16 @@ void run_hook(const Strings& words, int from_ztune, const File& to_stand_in) {
 
 } // namespace
 
-std::unique_ptr<Subprocess> start_supervised(Launch hook, Duration time_limit,
+std::unique_ptr<Subprocess> start_supervised(SpawnOptions hook, Duration time_limit,
                                              std::size_t output_limit) {
     // Unlike the pipe's own descriptor, this copy is inherited.
-    const int inherited = ::dup(pipe_from_this_process());
+    const int inherited = ::dup(liveness_pipe());
     if (inherited < 0) {
         fail_on_file("run", hook.program);
     }
     const std::unique_ptr<const int, void (*)(const int*)> closer(
         &inherited, [](const int* descriptor) { ::close(*descriptor); });
-    hook.program = own_executable().string();
+    hook.program = current_executable().string();
     hook.arguments.insert(
         hook.arguments.begin(),
         {"hook-supervisor", std::string(supervise_hook_command), std::to_string(inherited)});
@@ -135,7 +135,7 @@ void supervise_hook(const Strings& arguments) {
         const File other_end = std::move(child > 0 ? write_end : read_end);
     }
     if (child > 0) {
-        end_like_hook(own_end);
+        exit_with_hook_status(own_end);
     }
     try {
         run_hook({arguments.begin() + 1, arguments.end()}, from_ztune, own_end);

@@ -12,46 +12,46 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration longest_wait = 100ms;
+constexpr Duration cancel_poll_interval = 100ms;
 
-bool holds_nothing(const JobStatus& status) {
-    const Reason reason = status.failure.value_or(Failure{}).reason;
-    return status.phase == JobStatus::Phase::ended && status.held_by.empty() &&
-           (reason == Reason::exit_code || reason == Reason::oom) &&
-           std::ranges::none_of(status.streams, &Stream::unfinished);
+bool holds_no_resources(const JobStatus& status) {
+    const FailureReason reason = status.failure.value_or(Failure{}).reason;
+    return status.phase == JobStatus::Phase::ended && status.blocking_helpers.empty() &&
+           (reason == FailureReason::exit_code || reason == FailureReason::oom) &&
+           std::ranges::none_of(status.streams, &LogStream::unfinished);
 }
 
 /// Repeats one request for each job until it is answered.
-class Requests {
+class JobCanceller {
 public:
     enum class Kind : std::uint8_t { watch, cancel, remove };
 
-    Requests(Backend& backend, std::function<Time()> now)
+    JobCanceller(Backend& backend, std::function<Time()> now)
         : backend_(&backend), now_(std::move(now)) {}
 
     /// A job that is watched is cancelled unless it turns out to hold nothing. `before_cancel` is
     /// called first.
     void add(const JobRef& job, Kind kind, std::function<void()> before_cancel = {}) {
-        open_.emplace(job.name,
-                      Request{job, kind, std::move(before_cancel), Patience(job.name), Time()});
+        pending_.emplace(job.name,
+                      Request{job, kind, std::move(before_cancel), RetryPolicy(job.name), Time()});
     }
 
-    EndedJobs carry_out(const std::function<bool()>& leave) {
-        while (!open_.empty() && !leave()) {
-            for (auto& [name, request] : open_) {
+    CancelResult run(const std::function<bool()>& leave) {
+        while (!pending_.empty() && !leave()) {
+            for (auto& [name, request] : pending_) {
                 if (now_() >= request.due) {
                     send(request);
                 }
             }
-            for (const Event& event : backend_->wait(longest_wait)) {
+            for (const Event& event : backend_->wait(cancel_poll_interval)) {
                 handle(event);
             }
         }
-        if (!trouble_.empty()) {
-            throw BackendDown(trouble_);
+        if (!error_.empty()) {
+            throw BackendDown(error_);
         }
-        for (const auto& [name, request] : open_) {
-            result_.left.push_back(name);
+        for (const auto& [name, request] : pending_) {
+            result_.remaining.push_back(name);
         }
         return result_;
     }
@@ -61,7 +61,7 @@ private:
         JobRef job;
         Kind kind;
         std::function<void()> before_cancel;
-        Patience patience;
+        RetryPolicy retry;
         Time due;
     };
 
@@ -80,37 +80,37 @@ private:
     }
 
     void handle(const Event& event) {
-        const auto* const fault = std::get_if<Fault>(&event.what);
+        const auto* const fault = std::get_if<Fault>(&event.payload);
         if (event.job.empty() && fault != nullptr) {
-            patience_.after(*fault, now_(), true);
+            retry_.next_delay(*fault, now_(), true);
         } else if (event.job.empty()) {
-            patience_.reset();
-        } else if (const auto found = open_.find(event.job);
-                   found != open_.end() && is_done_by(event, found->second)) {
-            open_.erase(found);
+            retry_.reset();
+        } else if (const auto found = pending_.find(event.job);
+                   found != pending_.end() && apply_event(event, found->second)) {
+            pending_.erase(found);
         }
     }
 
-    bool is_done_by(const Event& event, Request& request) {
-        const auto* const fault = std::get_if<Fault>(&event.what);
+    bool apply_event(const Event& event, Request& request) {
+        const auto* const fault = std::get_if<Fault>(&event.payload);
         if (request.kind == Kind::watch) {
-            const auto* const status = std::get_if<JobStatus>(&event.what);
+            const auto* const status = std::get_if<JobStatus>(&event.payload);
             if (status != nullptr || fault != nullptr) {
                 request.kind = Kind::cancel;
                 request.due = Time();
             }
-            return status != nullptr && holds_nothing(*status);
+            return status != nullptr && holds_no_resources(*status);
         }
-        if (const auto* const done = std::get_if<Done>(&event.what)) {
-            (done->job_is_left ? result_.left : result_.ended).push_back(event.job);
+        if (const auto* const done = std::get_if<Done>(&event.payload)) {
+            (done->job_remains ? result_.remaining : result_.ended).push_back(event.job);
             return true;
         }
         try {
             if (fault != nullptr) {
-                request.due = now_() + request.patience.after(*fault, now_(), true);
+                request.due = now_() + request.retry.next_delay(*fault, now_(), true);
             }
         } catch (const BackendDown& error) {
-            trouble_ = error.what();
+            error_ = error.what();
             return true;
         }
         return false;
@@ -118,51 +118,51 @@ private:
 
     Backend* backend_;
     std::function<Time()> now_;
-    std::map<std::string, Request> open_;
-    Patience patience_{"requests"};
-    EndedJobs result_;
+    std::map<std::string, Request> pending_;
+    RetryPolicy retry_{"requests"};
+    CancelResult result_;
     /// Why a job could not be ended.
-    std::string trouble_;
+    std::string error_;
 };
 
-void leave_mark(const fs::path& path) {
+void create_marker(const fs::path& path) {
     try {
         File::try_open(path, O_WRONLY | O_CREAT | O_EXCL);
     } catch (const std::runtime_error& error) {
-        log_detail(error.what()); // The run will count as lost, and not as cancelled.
+        log_verbose(error.what()); // The run will count as lost, and not as cancelled.
     }
 }
 
 } // namespace
 
-EndedJobs remove_jobs(Backend& backend, const std::vector<JobRef>& jobs,
+CancelResult remove_jobs(Backend& backend, const std::vector<JobRef>& jobs,
                       const std::function<Time()>& now, const std::function<bool()>& leave) {
-    Requests requests(backend, now);
+    JobCanceller requests(backend, now);
     for (const JobRef& job : jobs) {
-        requests.add(job, Requests::Kind::remove);
+        requests.add(job, JobCanceller::Kind::remove);
     }
-    return requests.carry_out(leave);
+    return requests.run(leave);
 }
 
-EndedJobs cancel_without_saving(const Store& store, const StudyRecord& study, Backend& backend,
+CancelResult cancel_without_saving(const Store& store, const StudyRecord& study, Backend& backend,
                                 const std::function<bool()>& leave) {
-    Requests requests(backend, current_time);
+    JobCanceller requests(backend, current_time);
     const fs::path logs = logs_folder(study, store.path());
     for (const Trial& trial : store.trials(study.id)) {
         for (const Run& run : trial.runs) {
-            const JobRef job{run.job, run.job_id, trial.number, run.witness};
-            if (run.remains == Remains::live && run.ended()) {
-                requests.add(job, Requests::Kind::cancel);
-            } else if (run.remains == Remains::live) {
-                requests.add(job, job.id.empty() ? Requests::Kind::cancel : Requests::Kind::watch,
-                             [mark = cancel_mark(logs, run)] { leave_mark(mark); });
+            const JobRef job{run.job, run.job_id, trial.number, run.backend_state};
+            if (run.cleanup_state == CleanupState::live && run.ended()) {
+                requests.add(job, JobCanceller::Kind::cancel);
+            } else if (run.cleanup_state == CleanupState::live) {
+                requests.add(job, job.id.empty() ? JobCanceller::Kind::cancel : JobCanceller::Kind::watch,
+                             [mark = cancel_marker_path(logs, run)] { create_marker(mark); });
             }
         }
     }
-    return requests.carry_out(leave);
+    return requests.run(leave);
 }
 
-fs::path cancel_mark(const fs::path& logs, const Run& run) {
+fs::path cancel_marker_path(const fs::path& logs, const Run& run) {
     return logs / (run.job + ".cancelled");
 }
 

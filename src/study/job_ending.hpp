@@ -10,24 +10,24 @@ namespace ztune {
 // These end jobs without a write to the database. They return early once `leave` is true, and throw
 // `BackendDown` where the back end stays down, after they have ended the jobs that they can.
 
-struct EndedJobs {
+struct CancelResult {
     /// The names of the jobs that were ended.
     Strings ended;
     /// The names of those that may still hold resources.
-    Strings left;
+    Strings remaining;
 };
 
 /// Removes jobs that no database lists.
-EndedJobs remove_jobs(Backend& backend, const std::vector<JobRef>& jobs,
+CancelResult remove_jobs(Backend& backend, const std::vector<JobRef>& jobs,
                       const std::function<Time()>& now, const std::function<bool()>& leave);
 
 /// Cancels a study's jobs when its files cannot be written. A job that has ended by itself is kept,
 /// so that its result can be collected later.
-EndedJobs cancel_without_saving(const Store& store, const StudyRecord& study, Backend& backend,
+CancelResult cancel_without_saving(const Store& store, const StudyRecord& study, Backend& backend,
                                 const std::function<bool()>& leave);
 
 /// The empty file that says that `cancel_without_saving` has cancelled the run's job. An empty file
 /// fits on a full disk.
-std::filesystem::path cancel_mark(const std::filesystem::path& logs, const Run& run);
+std::filesystem::path cancel_marker_path(const std::filesystem::path& logs, const Run& run);
 
 } // namespace ztune

@@ -21,14 +21,14 @@ namespace ztune {
 namespace {
 
 /// Without it, Python holds back what it prints to a pipe.
-constexpr std::string_view unbuffered = "PYTHONUNBUFFERED";
+constexpr std::string_view unbuffered_variable = "PYTHONUNBUFFERED";
 
 bool is_read_live(const Spec& spec) {
-    return spec.stop_early.follows_curves() ||
-           (spec.objective.reading && spec.objective.reading->stop_after > 0);
+    return spec.stop_early.uses_curves() ||
+           (spec.objective.pattern && spec.objective.pattern->stop_after > 0);
 }
 
-bool mentions(std::string_view variable, const Patch& patch, const Json& job) {
+bool mentions_variable(std::string_view variable, const Patch& patch, const Json& job) {
     return contains(job.dump(), variable) ||
            std::ranges::any_of(patch.env, [&](const auto& rule) { return rule.first == variable; });
 }
@@ -36,8 +36,8 @@ bool mentions(std::string_view variable, const Patch& patch, const Json& job) {
 void check_objective_can_use(const Spec& spec, Scope scope) {
     const Expression& value = spec.objective.value;
     for (const std::string& name : value.names()) {
-        if (!spec.places.contains(name)) {
-            scope.set(name, Value::of_real(1));
+        if (!spec.parameter_locations.contains(name)) {
+            scope.set(name, Value::from_real(1));
         }
     }
     try {
@@ -68,7 +68,7 @@ fs::path jobs_folder(const fs::path& database) {
     return database.parent_path() / ".ztune-jobs";
 }
 
-Json describe_run(const Trial& trial, const Run& run) {
+Json hook_run_info(const Trial& trial, const Run& run) {
     return Json::object(
         {{"params", trial.point.to_json()},
          {"trial",
@@ -76,41 +76,41 @@ Json describe_run(const Trial& trial, const Run& run) {
          {"outputs", run.outputs}});
 }
 
-JobMaker::JobMaker(const Spec& spec, const StudyRecord& study, const fs::path& database)
+JobBuilder::JobBuilder(const Spec& spec, const StudyRecord& study, const fs::path& database)
     : spec_(&spec), study_(&study), jobs_folder_(jobs_folder(database)),
-      blueprint_(make_blueprint(spec, study.base)),
-      isolator_(spec, study.base, *blueprint_.format) {}
+      template_(make_job_template(spec, study.base)),
+      isolator_(spec, study.base, *template_.format) {}
 
-Scope JobMaker::scope_of(const Point& point, int trial, const Run& run) const {
+Scope JobBuilder::template_scope(const Point& point, int trial, const Run& run) const {
     Scope scope = trial_scope(point, study_->name, trial, run.repeat, run.job);
     for (const FileRule& file : spec_->patch.files) {
         scope.set("files." + file.name,
-                  Value::of_text(files_folder(*spec_, study_->base, jobs_folder_, run.job) /
+                  Value::from_text(files_folder(*spec_, study_->base, jobs_folder_, run.job) /
                                  file.file_name));
     }
     return scope;
 }
 
-Submission JobMaker::make(const Point& point, int trial, const Run& run) const {
+Submission JobBuilder::build(const Point& point, int trial, const Run& run) const {
     Strings told_before;
-    return make(point, trial, run, told_before);
+    return build(point, trial, run, told_before);
 }
 
-Submission JobMaker::make(const Point& point, int trial, const Run& run, Strings& warnings) const {
-    const Scope scope = scope_of(point, trial, run);
+Submission JobBuilder::build(const Point& point, int trial, const Run& run, Strings& warnings) const {
+    const Scope scope = template_scope(point, trial, run);
     Patch patch = spec_->patch;
     if (!run.devices.empty()) {
-        patch.env.emplace_back(LocalSettings::gpus_variable, Template(Value::of_text(run.devices)));
+        patch.env.emplace_back(LocalSettings::gpus_variable, Template(Value::from_text(run.devices)));
     }
-    if (is_read_live(*spec_) && !mentions(unbuffered, patch, blueprint_.job)) {
-        patch.env.emplace_back(unbuffered, Template(Value::of_text("1")));
+    if (is_read_live(*spec_) && !mentions_variable(unbuffered_variable, patch, template_.job)) {
+        patch.env.emplace_back(unbuffered_variable, Template(Value::from_text("1")));
     }
-    Patched patched =
-        apply_patch(patch, *blueprint_.format, blueprint_.job, study_->base.templated, scope);
+    PatchResult patched =
+        apply_patch(patch, *template_.format, template_.job, study_->base.templated, scope);
     warnings = std::move(patched.warnings);
     Submission submission{std::move(patched.job), {}};
     submission.timeout = spec_->timeout;
-    finish_job(*spec_, study_->base, run.job, submission.job);
+    finalize_job(*spec_, study_->base, run.job, submission.job);
     if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job)) {
         submission.time_limit = batch->walltime;
     }
@@ -124,8 +124,8 @@ Submission JobMaker::make(const Point& point, int trial, const Run& run, Strings
     return submission;
 }
 
-Json JobMaker::hook_input(const Trial& trial, const Run& run, const Json& job) const {
-    Json input = describe_run(trial, run);
+Json JobBuilder::hook_input(const Trial& trial, const Run& run, const Json& job) const {
+    Json input = hook_run_info(trial, run);
     input.member("job") = job;
     for (const FileRule& file : spec_->patch.files) {
         input.member("files").member(file.name) =
@@ -134,7 +134,7 @@ Json JobMaker::hook_input(const Trial& trial, const Run& run, const Json& job) c
     return input;
 }
 
-Json JobMaker::from_hook(const std::string& output, const Json& given) const {
+Json JobBuilder::parse_hook_job(const std::string& output, const Json& given) const {
     Json job;
     try {
         job = Json::parse(decode_text_file(output));
@@ -153,18 +153,18 @@ Json JobMaker::from_hook(const std::string& output, const Json& given) const {
         fail("it must print a job of the kind that it was given, and printed '{}'",
              excerpt(output));
     }
-    masker().learn_job(job);
+    masker().add_job(job);
     check_job(*spec_, job);
     if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
         local != nullptr && !local->gpus.empty()) {
         const std::string_view lent = LocalSettings::gpus_variable;
         job.member("env").member(lent) = given["env"][lent];
     }
-    blueprint_.format->store(blueprint_.format->slots(job), job);
+    template_.format->set_processes(template_.format->processes(job), job);
     return job;
 }
 
-Json JobMaker::through_hook(const Trial& trial, const Run& run, const Json& job,
+Json JobBuilder::apply_patch_hook(const Trial& trial, const Run& run, const Json& job,
                             const Scope& paths) const {
     if (!spec_->patch.exec) {
         return job;
@@ -178,17 +178,17 @@ Json JobMaker::through_hook(const Trial& trial, const Run& run, const Json& job,
     }
     HookCall call(spec_->patch.exec.value_or(Hook{}), input, spec_->hook_timeout, running);
     try {
-        return from_hook(call.wait(), job);
+        return parse_hook_job(call.wait(), job);
     } catch (const Error& error) {
         fail("patch.exec: {}", error.what());
     }
 }
 
-Point JobMaker::first_point() const {
+Point JobBuilder::first_point() const {
     return suggest(*spec_, study_->seed, {}).value_or(Point{});
 }
 
-Run JobMaker::first_run(int trial) const {
+Run JobBuilder::first_run(int trial) const {
     Run run;
     run.job = job_name(study_->name, study_->id, trial, 0, 0);
     if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
@@ -198,17 +198,17 @@ Run JobMaker::first_run(int trial) const {
     return run;
 }
 
-isolation::Result JobMaker::isolate(Submission& submission, int trial, const Run& run) const {
-    isolation::Result result = isolator_.isolate(submission, trial, run, study_->parallel);
+isolation::IsolationResult JobBuilder::isolate(Submission& submission, int trial, const Run& run) const {
+    isolation::IsolationResult result = isolator_.isolate(submission, trial, run, study_->parallel);
     if (!result.changes.empty()) {
-        finish_job(*spec_, study_->base, run.job, submission.job);
+        finalize_job(*spec_, study_->base, run.job, submission.job);
     }
     return result;
 }
 
-void JobMaker::check_hazards(const Point& point) const {
-    Submission submission = make(point, 0, first_run(0));
-    check_for_lost_output(format().slots(submission.job), spec_->objective.reading.has_value());
+void JobBuilder::check_outputs(const Point& point) const {
+    Submission submission = build(point, 0, first_run(0));
+    check_for_lost_output(format().processes(submission.job), spec_->objective.pattern.has_value());
     Strings names;
     for (const isolation::Change& change : isolate(submission, 0, first_run(0)).changes) {
         if (!has(names, change.name)) {
@@ -223,14 +223,14 @@ void JobMaker::check_hazards(const Point& point) const {
     }
 }
 
-Strings JobMaker::rehearse_at(const Point& point) const {
+Strings JobBuilder::dry_run_at(const Point& point) const {
     Strings warnings;
-    make(point, 0, first_run(0), warnings);
+    build(point, 0, first_run(0), warnings);
     check_objective_can_use(*spec_, point);
     return warnings;
 }
 
-Json JobMaker::checked_templates() const {
+Json JobBuilder::checked_templates() const {
     Json templates = Json::array({study_->base.templated ? study_->base.job : Json()});
     try {
         check_template_names(template_names(templates), *spec_);
@@ -249,13 +249,13 @@ Json JobMaker::checked_templates() const {
     return templates;
 }
 
-void JobMaker::check_files_are_named(const Point& point, const Json& templates) const {
-    const Scope scope = scope_of(point, 0, first_run(0));
+void JobBuilder::check_files_are_used(const Point& point, const Json& templates) const {
+    const Scope scope = template_scope(point, 0, first_run(0));
     for (const FileRule& file : spec_->patch.files) {
         // On Kubernetes the path is the same for every trial, so the job may write it out.
         const std::string name = "files." + file.name;
-        if (!not_passed_on({name}, *spec_, templates).empty() &&
-            !contains(make(point, 0, first_run(0)).job.dump(), scope.find(name)->text())) {
+        if (!names_unused_by_job({name}, *spec_, templates).empty() &&
+            !contains(build(point, 0, first_run(0)).job.dump(), scope.find(name)->text())) {
             fail("patch.files: nothing tells the job where its file {0} is, so the job would not "
                  "read it; "
                  "pass it the path as ${{{{ files.{0} }}}}, under patch.command or patch.env",
@@ -264,7 +264,7 @@ void JobMaker::check_files_are_named(const Point& point, const Json& templates) 
     }
 }
 
-void JobMaker::check_scripts(const Point& point) const {
+void JobBuilder::check_scripts(const Point& point) const {
     const auto* const local = std::get_if<LocalSettings>(&spec_->job);
     if (local == nullptr && !std::holds_alternative<BatchSettings>(spec_->job)) {
         return;
@@ -272,7 +272,7 @@ void JobMaker::check_scripts(const Point& point) const {
     Strings tuned;
     const auto add = [&](const std::string& variable, const Strings& names) {
         if (std::ranges::any_of(
-                names, [&](const std::string& name) { return spec_->places.contains(name); })) {
+                names, [&](const std::string& name) { return spec_->parameter_locations.contains(name); })) {
             tuned.push_back(variable);
         }
     };
@@ -287,35 +287,35 @@ void JobMaker::check_scripts(const Point& point) const {
     if (tuned.empty()) {
         return;
     }
-    const Json job = make(point, 0, first_run(0)).job;
-    const Slot slot = format().slots(job).at(0);
+    const Json job = build(point, 0, first_run(0)).job;
+    const ProcessSpec slot = format().processes(job).at(0);
     if (local != nullptr) {
         check_script_files(slot, job["workdir"].text(), tuned);
     }
-    inputs::check_variables_are_kept(open_input_site(*spec_, study_->base), slot, tuned);
+    inputs::check_variables_are_kept(open_input_location(*spec_, study_->base), slot, tuned);
 }
 
-void JobMaker::rehearse() const {
+void JobBuilder::dry_run() const {
     const Json templates = checked_templates();
     check_parameters_are_used(*spec_, templates);
-    check_for_torn_tuples(*spec_, study_->source.text);
-    if (const auto& reading = spec_->objective.reading) {
+    check_no_split_tuples(*spec_, study_->source.text);
+    if (const auto& reading = spec_->objective.pattern) {
         check_regex(reading->regex, "objective.regex");
     }
     for (const Metric& metric : spec_->metrics) {
-        check_regex(metric.reading.regex, "metrics." + metric.name + ".regex");
+        check_regex(metric.pattern.regex, "metrics." + metric.name + ".regex");
     }
 
-    const Strings doubts = check_search(*spec_);
+    const Strings doubts = check_feasibility(*spec_);
     const Point first = first_point();
-    const Strings warnings = rehearse_at(first);
-    try_each_choice(*spec_, first, [&](const Point& point) { std::ignore = rehearse_at(point); });
+    const Strings warnings = dry_run_at(first);
+    test_each_choice(*spec_, first, [&](const Point& point) { std::ignore = dry_run_at(point); });
     // The hook may use any parameter or file, and calling it could have side effects.
     if (!spec_->patch.exec) {
-        check_files_are_named(first, templates);
+        check_files_are_used(first, templates);
         check_scripts(first);
         check_parameters_change_the_job(*spec_, first, [&](const Point& point) {
-            const Submission submission = make(point, 0, first_run(0));
+            const Submission submission = build(point, 0, first_run(0));
             std::string text = submission.job.dump();
             for (const auto& [name, content] : submission.files) {
                 text += Json(content).dump();
@@ -323,12 +323,12 @@ void JobMaker::rehearse() const {
             return text;
         });
     }
-    std::ranges::for_each(blueprint_.notes, log_note);
-    for (const Strings& lines : {spec_->warnings, doubts, blueprint_.warnings, warnings}) {
+    std::ranges::for_each(template_.notes, log_note);
+    for (const Strings& lines : {spec_->warnings, doubts, template_.warnings, warnings}) {
         std::ranges::for_each(lines, log_warning);
     }
     if (!spec_->patch.exec) {
-        check_hazards(first);
+        check_outputs(first);
     }
 }
 

@@ -3,23 +3,23 @@
 namespace ztune {
 namespace {
 
-constexpr Duration longest_delay = std::chrono::milliseconds(100);
+constexpr Duration max_flush_delay = std::chrono::milliseconds(100);
 
 } // namespace
 
-void Ledger::note(const Trial& trial, Time now) {
+void TrialWriter::save_later(const Trial& trial, Time now) {
     if (!has(changed_, &trial)) {
         changed_.push_back(&trial);
     }
-    due_ = std::min(due_.value_or(Time::max()), now + longest_delay);
+    due_ = std::min(due_.value_or(Time::max()), now + max_flush_delay);
 }
 
-void Ledger::commit(const Trial& trial) {
-    note(trial, {});
+void TrialWriter::commit(const Trial& trial) {
+    save_later(trial, {});
     flush();
 }
 
-void Ledger::flush() {
+void TrialWriter::flush() {
     if (!changed_.empty()) {
         store_->save_trials(study_id_, changed_);
     }
@@ -27,7 +27,7 @@ void Ledger::flush() {
     due_.reset();
 }
 
-void Ledger::erase_trials() {
+void TrialWriter::erase_trials() {
     changed_.clear();
     store_->erase_trials(study_id_);
 }

@@ -6,13 +6,13 @@ namespace ztune {
 
 /// Writes a study's trials to the store. What a crash may lose waits a moment, and shares a
 /// transaction with the rest.
-class Ledger {
+class TrialWriter {
 public:
     /// `store` must outlive this, and so must each trial that it is given.
-    Ledger(Store& store, std::string study_id) : store_(&store), study_id_(std::move(study_id)) {}
+    TrialWriter(Store& store, std::string study_id) : store_(&store), study_id_(std::move(study_id)) {}
 
     /// For a change that the back end would tell of again.
-    void note(const Trial& trial, Time now);
+    void save_later(const Trial& trial, Time now);
     /// For a change that must be stored before it is acted on.
     void commit(const Trial& trial);
     /// Stores what was noted.

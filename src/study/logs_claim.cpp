@@ -12,45 +12,45 @@ namespace ztune {
 namespace {
 
 /// Who writes to a folder of logs.
-struct Owner {
+struct LogsOwner {
     std::string study_id;
     /// Relative to the folder, so that both can be moved or copied together.
     fs::path database;
 
-    bool operator==(const Owner&) const = default;
+    bool operator==(const LogsOwner&) const = default;
 };
 
-std::optional<Owner> read_owner(const fs::path& folder) {
+std::optional<LogsOwner> read_owner(const fs::path& folder) {
     constexpr std::size_t longest = 8192;
     const auto file = File::try_open(owner_file(folder), O_RDONLY | O_NONBLOCK);
     const std::string text = file ? file->read(longest) : "";
     const std::size_t end = text.find('\n');
     return end == std::string::npos
                ? std::nullopt
-               : std::optional(Owner{text.substr(0, end), text.substr(end + 1)});
+               : std::optional(LogsOwner{text.substr(0, end), text.substr(end + 1)});
 }
 
 /// Returns a path at which nothing lies, not even a link that a write would follow.
-fs::path cleared(const fs::path& path) {
+fs::path remove_existing(const fs::path& path) {
     std::error_code ignored;
     fs::remove(path, ignored);
     return path;
 }
 
-void write_owner(const fs::path& folder, const Owner& owner) {
-    const fs::path partial = cleared(owner_file(folder).string() + ".part");
+void write_owner(const fs::path& folder, const LogsOwner& owner) {
+    const fs::path partial = remove_existing(owner_file(folder).string() + ".part");
     try {
         File(partial, O_WRONLY | O_CREAT | O_EXCL)
             .write(owner.study_id + "\n" + owner.database.string());
     } catch (const Error& error) {
         // Only the folder itself may be writable. Its logs still keep a new study out.
-        log_detail(error.what());
+        log_verbose(error.what());
         return;
     }
     fs::rename(partial, owner_file(folder));
 }
 
-bool holds_logs(const fs::path& folder) {
+bool contains_logs(const fs::path& folder) {
     return std::ranges::any_of(fs::directory_iterator(folder), [](const auto& entry) {
         return entry.path().filename().string().starts_with("trial_");
     });
@@ -58,10 +58,10 @@ bool holds_logs(const fs::path& folder) {
 
 /// A run is stored before its log is written. So the log of a run that the database lacks shows
 /// that the database is a backup, and that a newer copy of it may still need this folder.
-bool holds_later_logs(const fs::path& folder, const std::vector<Trial>& trials) {
+bool contains_newer_logs(const fs::path& folder, const std::vector<Trial>& trials) {
     return std::ranges::any_of(fs::directory_iterator(folder), [&](const auto& entry) {
         const auto number =
-            parse_integer(captured(R"(^trial_(\d+)\..*txt$)", entry.path().filename().string()));
+            parse_integer(first_capture(R"(^trial_(\d+)\..*txt$)", entry.path().filename().string()));
         return number && std::cmp_greater_equal(*number, trials.size());
     });
 }
@@ -72,8 +72,8 @@ void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs:
         names.insert(entry.path().filename());
     }
     const auto copy = [&](const std::string& name) {
-        const File target(cleared(to / name), O_WRONLY | O_CREAT | O_EXCL, File::owner_only);
-        read_in_pieces(from / name, [&](std::string_view piece) { target.write(piece); });
+        const File target(remove_existing(to / name), O_WRONLY | O_CREAT | O_EXCL, File::owner_only);
+        read_in_chunks(from / name, [&](std::string_view piece) { target.write(piece); });
         target.sync();
     };
     for (const Trial& trial : trials) {
@@ -94,7 +94,7 @@ void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs:
 }
 
 /// Stores the study's new folder. `shared` holds the logs that it has in common with its original.
-void move_on(Store& store, const StudyRecord& study, const std::vector<Trial>& trials,
+void switch_logs_folder(Store& store, const StudyRecord& study, const std::vector<Trial>& trials,
              const std::optional<fs::path>& shared, const fs::path& wanted) {
     const fs::path folder = logs_folder(study, store.path());
     if (shared) {
@@ -119,14 +119,14 @@ File claim_logs_folder(Store& store, StudyRecord& study) {
     std::optional<fs::path> shared;
     for (int number = 1;; ++number) {
         study.logs = number == 1 ? first : fs::path(fmt::format("{}-{}", first.string(), number));
-        make_folders(logs_folder(study, store.path()));
+        make_directories(logs_folder(study, store.path()));
         const fs::path folder = fs::canonical(logs_folder(study, store.path()));
         File lock(folder, O_RDONLY);
-        const std::optional<Owner> owner = read_owner(folder);
+        const std::optional<LogsOwner> owner = read_owner(folder);
         const bool is_this_studys = owner && owner->study_id == study.id;
         if (is_this_studys &&
             (is_other_copy((folder / owner->database).lexically_normal(), study, store.path()) ||
-             holds_later_logs(folder, trials))) {
+             contains_newer_logs(folder, trials))) {
             shared = shared.value_or(folder);
             continue;
         }
@@ -139,14 +139,14 @@ File claim_logs_folder(Store& store, StudyRecord& study) {
             }
             continue;
         }
-        if (!has_own_logs && holds_logs(folder)) {
+        if (!has_own_logs && contains_logs(folder)) {
             continue;
         }
-        if (const Owner own{study.id, store.path().lexically_relative(folder)}; owner != own) {
+        if (const LogsOwner own{study.id, store.path().lexically_relative(folder)}; owner != own) {
             write_owner(folder, own);
         }
         if (number > 1) {
-            move_on(store, study, trials, shared, store.path().parent_path() / first);
+            switch_logs_folder(store, study, trials, shared, store.path().parent_path() / first);
         }
         return lock;
     }

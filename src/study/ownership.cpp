@@ -23,7 +23,7 @@ std::optional<local::JobFolder> copied_folder(const std::string& job, const fs::
 }
 
 /// Returns whether the run's job had not ended, and so goes on for the original.
-bool give_up_job(Run& run, const Spec& spec, const fs::path& database, const fs::path& original) {
+bool disown_job(Run& run, const Spec& spec, const fs::path& database, const fs::path& original) {
     const auto folder = std::holds_alternative<LocalSettings>(spec.job)
                             ? copied_folder(run.job, database, original)
                             : std::nullopt;
@@ -32,24 +32,24 @@ bool give_up_job(Run& run, const Spec& spec, const fs::path& database, const fs:
         run.job_id = folder->path().string();
         return false;
     }
-    run.remains = Remains::foreign;
+    run.cleanup_state = CleanupState::foreign;
     if (run.ended()) {
         return false;
     }
-    run.state = State::cancelled;
+    run.state = RunState::cancelled;
     run.finished = run.started.value_or(run.submitted);
-    run.positions.clear();
-    run.witness.clear();
+    run.log_positions.clear();
+    run.backend_state.clear();
     return true;
 }
 
 /// Returns the names of the jobs that had not ended.
-Strings give_up_jobs(std::vector<Trial>& trials, const Spec& spec, const fs::path& database,
+Strings disown_jobs(std::vector<Trial>& trials, const Spec& spec, const fs::path& database,
                      const fs::path& original) {
     Strings names;
     for (Trial& trial : trials) {
         for (Run& run : trial.runs) {
-            if (run.remains < Remains::removed && give_up_job(run, spec, database, original)) {
+            if (run.cleanup_state < CleanupState::removed && disown_job(run, spec, database, original)) {
                 names.push_back(run.job);
             }
         }
@@ -69,7 +69,7 @@ bool workdir_follows_spec(const Spec& spec) {
     return local != nullptr && is_relative(local->workdir_as_written);
 }
 
-bool holds_text(const fs::path& path, const std::string& text) {
+bool file_has_text(const fs::path& path, const std::string& text) {
     try {
         return read_yaml_text(path) == text;
     } catch (const Error&) {
@@ -104,36 +104,36 @@ bool is_other_copy(const fs::path& other, const StudyRecord& study, const fs::pa
         return false;
     }
     try {
-        const auto found = Store(other, Store::Open::to_read).find_study(study.name);
+        const auto found = Store(other, Store::Open::read_only).find_study(study.name);
         return found && found->id == study.id;
     } catch (const std::runtime_error&) {
         return true;
     }
 }
 
-std::optional<fs::path> original_of(const StudyRecord& study, const fs::path& database) {
-    return is_other_copy(study.home, study, database) ? std::optional(study.home) : std::nullopt;
+std::optional<fs::path> original_database(const StudyRecord& study, const fs::path& database) {
+    return is_other_copy(study.database_path, study, database) ? std::optional(study.database_path) : std::nullopt;
 }
 
-std::vector<Trial> own_trials(const Store& store, const StudyRecord& study, const Spec& spec) {
+std::vector<Trial> owned_trials(const Store& store, const StudyRecord& study, const Spec& spec) {
     std::vector<Trial> trials = store.trials(study.id);
-    if (const auto original = original_of(study, store.path())) {
-        give_up_jobs(trials, spec, store.path(), *original);
+    if (const auto original = original_database(study, store.path())) {
+        disown_jobs(trials, spec, store.path(), *original);
     }
     return trials;
 }
 
-void follow_spec(const Store& store, StudyRecord& study) {
-    const fs::path before = study.home.parent_path();
+void relocate_spec(const Store& store, StudyRecord& study) {
+    const fs::path before = study.database_path.parent_path();
     const fs::path now = store.path().parent_path();
-    if (study.home.empty() || before == now) {
+    if (study.database_path.empty() || before == now) {
         return;
     }
     std::error_code ignored;
     const fs::path folder = fs::weakly_canonical(study.source.path.parent_path(), ignored);
     const fs::path moved =
         (now / folder.lexically_relative(before) / study.source.path.filename()).lexically_normal();
-    const bool has_moved = holds_text(moved, study.source.text);
+    const bool has_moved = file_has_text(moved, study.source.text);
     if (has_moved) {
         study.source.path = moved;
     }
@@ -142,25 +142,25 @@ void follow_spec(const Store& store, StudyRecord& study) {
         return;
     }
     if (!has_moved) {
-        if (original_of(study, store.path())) {
+        if (original_database(study, store.path())) {
             fail("{} is a copy of {}, and its jobs would run in the original's folder; go on with "
                  "'ztune run SPEC', which runs them beside that spec",
-                 display_path(store.path()), display_path(study.home));
+                 display_path(store.path()), display_path(study.database_path));
         }
     } else if (std::holds_alternative<LocalSettings>(spec.job)) {
         study.base.job.member("workdir") = load_base_job(spec).job["workdir"];
-    } else if (std::ranges::all_of(own_trials(store, study, spec), [](const Trial& trial) {
-                   return std::ranges::all_of(trial.runs, &Run::cleaned);
+    } else if (std::ranges::all_of(owned_trials(store, study, spec), [](const Trial& trial) {
+                   return std::ranges::all_of(trial.runs, &Run::is_cleaned_up);
                })) {
         // A batch job that is still out writes to its folder's old path, so the study stays there.
-        study.base.place = load_base_job(spec).place;
+        study.base.location = load_base_job(spec).location;
     }
 }
 
 void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
-    const auto original = original_of(study, store.path());
-    const bool has_moved = !study.home.empty() && study.home != store.path();
-    study.home = store.path();
+    const auto original = original_database(study, store.path());
+    const bool has_moved = !study.database_path.empty() && study.database_path != store.path();
+    study.database_path = store.path();
     study.host = host_name();
     if (!has_moved) {
         return;
@@ -170,14 +170,14 @@ void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
         return;
     }
     std::vector<Trial> trials = store.trials(study.id);
-    const Strings left = give_up_jobs(trials, spec, store.path(), *original);
+    const Strings left = disown_jobs(trials, spec, store.path(), *original);
     // The back end is never asked about these jobs, as it could end the original's by their names.
     for (const std::string& job : left) {
         if (const auto folder = copied_folder(job, store.path(), *original)) {
             folder->erase();
         }
     }
-    store.save_study(study, addresses_of(trials));
+    store.save_study(study, trial_pointers(trials));
     if (!left.empty()) {
         log_warning(fmt::format("{} is a copy of {}, which keeps its unfinished jobs: {}. The copy "
                                 "runs their trials again.",

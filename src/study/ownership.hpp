@@ -16,7 +16,7 @@ std::string new_name_suffix(const Store& store, const StudyRecord& study);
 
 /// Returns the database that this one is a copy of. That is the file at the path where the study
 /// last ran, if it is another file and still holds the study.
-std::optional<std::filesystem::path> original_of(const StudyRecord& study,
+std::optional<std::filesystem::path> original_database(const StudyRecord& study,
                                                  const std::filesystem::path& database);
 
 /// Returns whether `other` is not `database`, and holds the study too. A file that cannot be read
@@ -25,12 +25,12 @@ bool is_other_copy(const std::filesystem::path& other, const StudyRecord& study,
                    const std::filesystem::path& database);
 
 /// Returns the study's trials as `take_ownership` will leave them.
-std::vector<Trial> own_trials(const Store& store, const StudyRecord& study, const Spec& spec);
+std::vector<Trial> owned_trials(const Store& store, const StudyRecord& study, const Spec& spec);
 
 /// Where the spec was moved or copied with the database, points the study at the spec and the
 /// working folder in their new places. Throws `Error` where a copy's jobs would run in the
 /// original's folder.
-void follow_spec(const Store& store, StudyRecord& study);
+void relocate_spec(const Store& store, StudyRecord& study);
 
 /// Makes this database the study's home. In a copy, the same commit gives up the original's jobs.
 void take_ownership(Store& store, StudyRecord& study, const Spec& spec);

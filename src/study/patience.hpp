@@ -13,23 +13,23 @@ public:
 };
 
 /// How long a request that keeps failing is tried again.
-class Patience {
+class RetryPolicy {
 public:
-    explicit Patience(std::string_view seed) : backoff_(stable_hash(seed)) {}
+    explicit RetryPolicy(std::string_view seed) : backoff_(stable_hash(seed)) {}
 
     /// How long to wait before the next try. Throws `BackendDown` when the study should pause:
     /// at once for refused credentials or rights, and after a long outage, or a short one if
     /// `hurried`.
-    Duration after(const Fault& fault, Time now, bool hurried);
+    Duration next_delay(const Fault& fault, Time now, bool hurried);
     /// The request has worked.
     void reset();
 
 private:
     Backoff backoff_;
     /// Gaps, as when a laptop sleeps, do not count as trying.
-    Duration tried_for_{};
-    std::optional<Time> last_;
-    bool told_ = false;
+    Duration failing_for_{};
+    std::optional<Time> last_failure_;
+    bool warned_ = false;
 };
 
 } // namespace ztune

@@ -8,21 +8,21 @@
 
 namespace ztune {
 
-void Referee::tell(const Trial& trial) {
+void StudyPruner::update(const Trial& trial) {
     if (spec_.stop_early.rule != StopEarly::Rule::none) {
         const auto number = static_cast<std::size_t>(trial.number);
         history_.resize(std::max(history_.size(), number + 1));
-        history_[number] = observe(spec_, trial);
-        allowed_.clear();
+        history_[number] = to_observation(spec_, trial);
+        time_limits_.clear();
     }
 }
 
-std::string Referee::judge_curve(const Trial& trial, const Run& run, std::int64_t judged) {
-    if (!spec_.stop_early.follows_curves() || run.repeat > 0) {
+std::string StudyPruner::check_curve(const Trial& trial, const Run& run, std::int64_t judged) {
+    if (!spec_.stop_early.uses_curves() || run.repeat > 0) {
         return "";
     }
     const auto number = static_cast<std::size_t>(trial.number);
-    history_.at(number).curve = losses_of(spec_, run.curve);
+    history_.at(number).curve = to_losses(spec_, run.curve);
     const std::string reason =
         trial.baseline ? "" : reason_to_prune(spec_, history_, number, judged);
     if (!reason.empty()) {
@@ -31,23 +31,23 @@ std::string Referee::judge_curve(const Trial& trial, const Run& run, std::int64_
     return reason;
 }
 
-std::string Referee::judge_time(const Trial& trial, const Run& run, Duration elapsed,
+std::string StudyPruner::check_run_time(const Trial& trial, const Run& run, Duration elapsed,
                                 const LogReader* log) {
     if (spec_.stop_early.rule != StopEarly::Rule::slower || run.repeat > 0 || trial.baseline) {
         return "";
     }
-    if (!allowed_.contains(trial.number)) {
-        allowed_[trial.number] = time_allowed(spec_, history_, trial.point);
+    if (!time_limits_.contains(trial.number)) {
+        time_limits_[trial.number] = pruning_time_limit(spec_, history_, trial.point);
     }
-    const std::optional<double> allowed = allowed_[trial.number];
+    const std::optional<double> allowed = time_limits_[trial.number];
     if (!allowed || to_seconds(elapsed) <= *allowed) {
         return "";
     }
     // It may have printed a winning time, and be saving its work.
     const auto reading = log != nullptr ? log->reading_so_far() : std::nullopt;
     const auto value =
-        reading ? value_so_far(spec_, trial.point, *reading, log->metrics_so_far()) : std::nullopt;
-    return value && loss_of(spec_, *value) <= loss_to_beat(spec_, history_)
+        reading ? intermediate_objective(spec_, trial.point, *reading, log->metrics_so_far()) : std::nullopt;
+    return value && to_loss(spec_, *value) <= loss_to_beat(spec_, history_)
                ? ""
                : fmt::format("still running after {}, too long to win", format_duration(elapsed));
 }
@@ -55,10 +55,10 @@ std::string Referee::judge_time(const Trial& trial, const Run& run, Duration ela
 void extend_curve(const Spec& spec, const Point& point, LogReader& reader, Run& run) {
     const Curve& readings = reader.curve();
     const std::int64_t known = run.curve.empty() ? 0 : run.curve.back().step;
-    for (auto next = std::ranges::upper_bound(readings, known, {}, &Milestone::step);
+    for (auto next = std::ranges::upper_bound(readings, known, {}, &IntermediateValue::step);
          next != readings.end(); ++next) {
         const auto index = static_cast<std::size_t>(next - readings.begin());
-        if (const auto value = value_so_far(spec, point, next->value, reader.metrics_at(index))) {
+        if (const auto value = intermediate_objective(spec, point, next->value, reader.metrics_at(index))) {
             run.curve.push_back({next->step, *value});
         }
     }

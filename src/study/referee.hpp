@@ -6,19 +6,19 @@
 namespace ztune {
 
 /// Applies `stop_early` to the trials that run.
-class Referee {
+class StudyPruner {
 public:
     /// `trials` is the study's total, which need not be the spec's.
-    Referee(Spec spec, int trials) : spec_(std::move(spec)) { spec_.trials = trials; }
+    StudyPruner(Spec spec, int trials) : spec_(std::move(spec)) { spec_.trials = trials; }
 
     /// Takes note of a trial that is new, or whose run has ended.
-    void tell(const Trial& trial);
+    void update(const Trial& trial);
 
     /// These say why the run should be stopped; empty if it should go on. Its curve up to the step
     /// `judged` has been judged before.
-    std::string judge_curve(const Trial& trial, const Run& run, std::int64_t judged);
+    std::string check_curve(const Trial& trial, const Run& run, std::int64_t judged);
     /// `log` is the one that gives the objective, or null.
-    std::string judge_time(const Trial& trial, const Run& run, Duration elapsed,
+    std::string check_run_time(const Trial& trial, const Run& run, Duration elapsed,
                            const LogReader* log);
 
 private:
@@ -26,7 +26,7 @@ private:
     /// Empty without a rule.
     History history_;
     /// Seconds by trial, for as long as no result comes.
-    std::map<int, std::optional<double>> allowed_;
+    std::map<int, std::optional<double>> time_limits_;
 };
 
 /// Adds to the run's curve the milestones that the reader has beyond it.

@@ -4,21 +4,21 @@
 
 namespace ztune {
 
-struct Rescored {
+struct RescoreResult {
     /// The runs whose logs were read, and those of them that now have another result.
     int read = 0;
     int changed = 0;
     /// Set, and nothing is stored, where the spec gives no run a value: why the first has none.
-    std::string refusal;
+    std::string error;
 };
 
 /// Whether its job ran to a result, and left a log.
-bool can_be_read(const Run& run);
+bool can_rescore(const Run& run);
 
 /// Makes `source` the study's spec, and gives each run the result that this reads in its saved
 /// logs, in one commit. Throws `Error`, and changes nothing, if more than the reading of logs
 /// differs or a log is missing.
-Rescored rescore(Store& store, StudyRecord& study, SpecSource source);
+RescoreResult rescore(Store& store, StudyRecord& study, SpecSource source);
 
 /// Gives one run, whose saved logs have changed, the result that they now hold, and commits it.
 /// Returns whether that is another one.

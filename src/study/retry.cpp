@@ -7,34 +7,34 @@
 namespace ztune {
 namespace {
 
-void check_named_trials(const Retry& retry, const std::vector<Trial>& trials, const Spec& spec) {
+void check_named_trials(const RetryRequest& retry, const std::vector<Trial>& trials, const Spec& spec) {
     for (const int number : retry.trials) {
         if (std::cmp_greater_equal(number, trials.size())) {
             fail("--retry: the study has no trial {}; {} begun, and they count from 0", number,
                  trials.size() == 1 ? "1 has" : fmt::format("{} have", trials.size()));
         }
         if (const Point& point = trials[static_cast<std::size_t>(number)].point;
-            !is_legal(spec, point)) {
+            !is_feasible(spec, point)) {
             fail("--retry: trial {} ({}) is no longer in the space", number, point.describe());
         }
     }
 }
 
 /// Marks every attempt, so that the earlier ones no longer count against `retries`.
-void mark(Trial& trial, int repeat) {
+void mark_retried(Trial& trial, int repeat) {
     for (Run& run : trial.runs) {
         run.retried = run.retried || run.repeat == repeat;
     }
 }
 
 /// Returns whether it has marked any run.
-bool mark_runs(Trial& trial, const Spec& spec, const Retry& retry) {
+bool mark_runs_for_retry(Trial& trial, const Spec& spec, const RetryRequest& retry) {
     const bool named = retry.trials.contains(trial.number);
     bool marked = false;
-    if (trial.has_result() && (named || (retry.failed && trial.run().state == State::failed))) {
-        marked = is_legal(spec, trial.point);
+    if (trial.has_result() && (named || (retry.failed && trial.run().state == RunState::failed))) {
+        marked = is_feasible(spec, trial.point);
         if (marked) {
-            mark(trial, 0);
+            mark_retried(trial, 0);
         } else {
             log_note(fmt::format("trial {} ({}) is no longer in the space, so it is not run again",
                                  trial.number, trial.point.describe()));
@@ -44,9 +44,9 @@ bool mark_runs(Trial& trial, const Spec& spec, const Retry& retry) {
     const bool starts_anew = marked;
     for (const Run& run : trial.runs) {
         const bool is_spoiled =
-            starts_anew ? run.ended() : (named || retry.failed) && run.state == State::failed;
-        if (is_spoiled && run.repeat > 0 && &run == trial.last_of(run.repeat) && !run.retried) {
-            mark(trial, run.repeat);
+            starts_anew ? run.ended() : (named || retry.failed) && run.state == RunState::failed;
+        if (is_spoiled && run.repeat > 0 && &run == trial.last_attempt(run.repeat) && !run.retried) {
+            mark_retried(trial, run.repeat);
             marked = true;
         }
     }
@@ -55,13 +55,13 @@ bool mark_runs(Trial& trial, const Spec& spec, const Retry& retry) {
 
 } // namespace
 
-void Retry::add(std::string_view text) {
+void RetryRequest::add(std::string_view text) {
     const Strings words = split(text, ", ");
     for (const std::string& word : words.empty() ? Strings{""} : words) {
         const auto number = is_digits(word) ? parse_integer(word) : std::nullopt;
         if (word == "failed") {
             failed = true;
-        } else if (number && *number <= Spec::most_trials) {
+        } else if (number && *number <= Spec::max_trials) {
             trials.insert(static_cast<int>(*number));
         } else {
             fail("--retry needs 'failed', or trial numbers such as 0,4, not '{}'", text);
@@ -69,8 +69,8 @@ void Retry::add(std::string_view text) {
     }
 }
 
-void request_retries(Store& store, StudyRecord& study, const Spec& spec, const Retry& retry) {
-    if (!retry.is_asked()) {
+void request_retries(Store& store, StudyRecord& study, const Spec& spec, const RetryRequest& retry) {
+    if (!retry.is_requested()) {
         return;
     }
     std::vector<Trial> trials = store.trials(study.id);
@@ -78,7 +78,7 @@ void request_retries(Store& store, StudyRecord& study, const Spec& spec, const R
     std::vector<const Trial*> marked;
     Strings numbers;
     for (Trial& trial : trials) {
-        if (mark_runs(trial, spec, retry)) {
+        if (mark_runs_for_retry(trial, spec, retry)) {
             marked.push_back(&trial);
             numbers.push_back(std::to_string(trial.number));
         }
@@ -87,7 +87,7 @@ void request_retries(Store& store, StudyRecord& study, const Spec& spec, const R
         log_note("--retry finds no finished trial to run again");
         return;
     }
-    study.ending.clear();
+    study.stop_reason.clear();
     store.save_study(study, marked);
     log_progress(
         fmt::format("retrying trial{} {}", marked.size() == 1 ? "" : "s", join(numbers, ", ")));

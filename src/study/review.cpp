@@ -16,17 +16,17 @@ namespace {
 using namespace std::chrono_literals;
 
 // The witness of a run that is over. Its files are replaced before its result is.
-constexpr std::string_view log_grew = "its log grew";
-constexpr std::string_view reviewed = "reviewed";
+constexpr std::string_view log_grew_marker = "its log grew";
+constexpr std::string_view log_synced_marker = "reviewed";
 
-constexpr std::size_t most_at_once = 8;
-constexpr Duration longest_wait = 100ms;
+constexpr std::size_t max_parallel_fetches = 8;
+constexpr Duration sync_poll_interval = 100ms;
 
-std::vector<JobRef> jobs_that_are_over(const Store& store, const StudyRecord& study) {
+std::vector<JobRef> settled_jobs(const Store& store, const StudyRecord& study) {
     std::vector<JobRef> jobs;
     for (const Trial& trial : store.trials(study.id)) {
         for (const Run& run : trial.runs) {
-            if (run.remains != Remains::foreign && (run.cleaned() || !run.job_id.empty())) {
+            if (run.cleanup_state != CleanupState::foreign && (run.is_cleaned_up() || !run.job_id.empty())) {
                 jobs.push_back({run.job, run.job_id, trial.number});
             }
         }
@@ -34,88 +34,88 @@ std::vector<JobRef> jobs_that_are_over(const Store& store, const StudyRecord& st
     return jobs;
 }
 
-std::string result_of(const Run& run) {
+std::string format_run_value(const Run& run) {
     return run.value ? fmt::format("{}", *run.value) : "no value";
 }
 
-class Review {
+class LateLogSync {
 public:
-    Review(Store& store, const StudyRecord& study, const Spec& spec, Backend& backend)
+    LateLogSync(Store& store, const StudyRecord& study, const Spec& spec, Backend& backend)
         : store_(&store), study_(&study), spec_(&spec), backend_(&backend),
           logs_(logs_folder(study, store.path())), trials_(store.trials(study.id)) {
         for (Trial& trial : trials_) {
             for (Run& run : trial.runs) {
-                if (can_be_read(run) && run.state != State::pruned && run.witness != reviewed) {
-                    waiting_.push_back({&trial, &run, Patience(run.job), Time()});
+                if (can_rescore(run) && run.state != RunState::pruned && run.backend_state != log_synced_marker) {
+                    waiting_.push_back({&trial, &run, RetryPolicy(run.job), Time()});
                 }
             }
         }
-        std::ranges::sort(waiting_, {}, [](const Reading& one) { return one.run->finished; });
+        std::ranges::sort(waiting_, {}, [](const Fetch& one) { return one.run->finished; });
     }
 
-    Reviewed carry_out(const std::function<bool()>& leave) {
+    SyncResult run_all(const std::function<bool()>& leave) {
         if (!waiting_.empty()) {
             log_progress(fmt::format("reading {} log{} once more, for lines that came late",
                                      waiting_.size(), waiting_.size() == 1 ? "" : "s"));
         }
-        while (!waiting_.empty() || !under_way_.empty()) {
+        while (!waiting_.empty() || !active_.empty()) {
             if (leave()) {
-                return Reviewed::left;
+                return SyncResult::interrupted;
             }
-            for (; !waiting_.empty() && under_way_.size() < most_at_once; waiting_.pop_front()) {
-                under_way_.emplace(waiting_.front().run->job, waiting_.front());
+            for (; !waiting_.empty() && active_.size() < max_parallel_fetches; waiting_.pop_front()) {
+                active_.emplace(waiting_.front().run->job, waiting_.front());
             }
-            for (auto& [name, reading] : under_way_) {
+            for (auto& [name, reading] : active_) {
                 if (current_time() >= reading.due) {
-                    ask(reading);
+                    request_logs(reading);
                 }
             }
-            for (const Event& event : backend_->wait(longest_wait)) {
-                if (const auto found = under_way_.find(event.job);
-                    found != under_way_.end() && is_done_by(event, found->second)) {
-                    under_way_.erase(found);
+            for (const Event& event : backend_->wait(sync_poll_interval)) {
+                if (const auto found = active_.find(event.job);
+                    found != active_.end() && apply_event(event, found->second)) {
+                    active_.erase(found);
                 }
             }
         }
-        return changed_ ? Reviewed::changed : Reviewed::unchanged;
+        return changed_ ? SyncResult::changed : SyncResult::unchanged;
     }
 
-    ~Review() {
-        for (const auto& [name, reading] : under_way_) {
+    ~LateLogSync() {
+        for (const auto& [name, reading] : active_) {
             discard(reading);
         }
     }
-    Review(const Review&) = delete;
-    Review& operator=(const Review&) = delete;
-    Review(Review&&) = delete;
-    Review& operator=(Review&&) = delete;
+    LateLogSync(const LateLogSync&) = delete;
+    LateLogSync& operator=(const LateLogSync&) = delete;
+    LateLogSync(LateLogSync&&) = delete;
+    LateLogSync& operator=(LateLogSync&&) = delete;
 
 private:
-    struct Reading {
+    struct Fetch {
         Trial* trial;
         Run* run;
-        Patience patience;
+        RetryPolicy retry;
         Time due;
         /// By stream. Each is read again into a file beside it.
         std::map<std::string, fs::path> saved = {}; // NOLINT(readability-redundant-member-init)
     };
 
-    static fs::path beside(const fs::path& saved) { return saved.string() + ".part"; }
+    static fs::path partial_path(const fs::path& saved) { return saved.string() + ".part"; }
 
-    static void discard(const Reading& reading) {
+    static void discard(const Fetch& reading) {
         for (const auto& [stream, saved] : reading.saved) {
             std::error_code ignored;
-            fs::remove(beside(saved), ignored);
+            fs::remove(partial_path(saved), ignored);
         }
     }
 
-    void ask(Reading& reading) {
+    void request_logs(Fetch& reading) {
         const Run& run = *reading.run;
         Cursors cursors;
         for (const std::string& stream : logs_.streams(study_->base, reading.trial->number, run)) {
             reading.saved[stream] = logs_.path(reading.trial->number, run, stream);
-            fs::remove(beside(reading.saved[stream])); // It may be a link to another file.
-            const File emptied(beside(reading.saved[stream]), O_WRONLY | O_CREAT | O_EXCL,
+            fs::remove(partial_path(reading.saved[stream])); // It may be a link to another file.
+            const File emptied(partial_path(reading.saved[stream]), O_WRONLY | O_CREAT | O_EXCL,
                                File::owner_only);
             cursors[stream] = "";
         }
@@ -123,16 +123,16 @@ private:
         backend_->collect({run.job, run.job_id, reading.trial->number}, cursors);
     }
 
-    bool is_done_by(const Event& event, Reading& reading) {
-        if (const auto* const piece = std::get_if<LogBytes>(&event.what)) {
-            File(beside(reading.saved.at(piece->stream)),
-                 O_WRONLY | (piece->anew ? O_TRUNC : O_APPEND))
+    bool apply_event(const Event& event, Fetch& reading) {
+        if (const auto* const piece = std::get_if<LogBytes>(&event.payload)) {
+            File(partial_path(reading.saved.at(piece->stream)),
+                 O_WRONLY | (piece->restarted ? O_TRUNC : O_APPEND))
                 .write(piece->bytes);
             return false;
         }
-        const auto* const fault = std::get_if<Fault>(&event.what);
+        const auto* const fault = std::get_if<Fault>(&event.payload);
         if (fault != nullptr && fault->kind != Fault::Kind::rejected) {
-            reading.due = current_time() + reading.patience.after(*fault, current_time(), false);
+            reading.due = current_time() + reading.retry.next_delay(*fault, current_time(), false);
             return false;
         }
         if (fault != nullptr) {
@@ -143,38 +143,38 @@ private:
             reading.run->caveats.push_back(caveat);
             log_warning(fmt::format("trial {}: {}", reading.trial->number, caveat.message));
         } else {
-            keep_what_grew(reading);
+            keep_longer_logs(reading);
         }
         discard(reading);
-        conclude(*reading.trial, *reading.run);
+        finish_run(*reading.trial, *reading.run);
         return true;
     }
 
     /// A service drops old lines, so a log that is shorter now is not the better one.
-    void keep_what_grew(const Reading& reading) {
+    void keep_longer_logs(const Fetch& reading) {
         for (const auto& [stream, saved] : reading.saved) {
             std::error_code missing;
-            if (const File again(beside(saved), O_RDONLY);
+            if (const File again(partial_path(saved), O_RDONLY);
                 again.size() > fs::file_size(saved, missing)) {
                 again.sync();
-                reading.run->witness = log_grew;
+                reading.run->backend_state = log_grew_marker;
                 store_->save_trials(study_->id, {reading.trial});
-                fs::rename(beside(saved), saved);
+                fs::rename(partial_path(saved), saved);
                 File(saved.parent_path(), O_RDONLY).sync();
             }
         }
     }
 
-    void conclude(Trial& trial, Run& run) {
-        const std::string before = result_of(run);
-        if (std::exchange(run.witness, reviewed) != log_grew) {
+    void finish_run(Trial& trial, Run& run) {
+        const std::string before = format_run_value(run);
+        if (std::exchange(run.backend_state, log_synced_marker) != log_grew_marker) {
             store_->save_trials(study_->id, {&trial});
         } else if (rescore_run(*store_, *study_, *spec_, trial, run)) {
             changed_ = true;
             log_warning(fmt::format(
                 "trial {}: lines reached its log after the grace, so its result is corrected: {} "
                 "(it was {}); a longer {}.grace would have waited for them",
-                trial.number, result_of(run), before, std::get<CloudSettings>(spec_->job).key()));
+                trial.number, format_run_value(run), before, std::get<CloudSettings>(spec_->job).key()));
         }
     }
 
@@ -184,52 +184,52 @@ private:
     Backend* backend_;
     SavedLogs logs_;
     std::vector<Trial> trials_;
-    std::deque<Reading> waiting_;
-    std::map<std::string, Reading> under_way_;
+    std::deque<Fetch> waiting_;
+    std::map<std::string, Fetch> active_;
     bool changed_ = false;
 };
 
 } // namespace
 
-void begin_sweeping(const Store& store, const StudyRecord& study, Backend& backend) {
+void start_duplicate_scan(const Store& store, const StudyRecord& study, Backend& backend) {
     if (backend.logs_can_lag()) {
-        backend.sweep(jobs_that_are_over(store, study));
+        backend.cancel_duplicates(settled_jobs(store, study));
     }
 }
 
-bool sweep(const Store& store, const StudyRecord& study, Backend& backend,
+bool cancel_duplicates(const Store& store, const StudyRecord& study, Backend& backend,
            const std::function<bool()>& leave) {
-    Patience patience(study.id);
+    RetryPolicy patience(study.id);
     for (Time due; backend.logs_can_lag();) {
         if (leave()) {
             return false;
         }
-        if (current_time() >= due && !backend.sweep(jobs_that_are_over(store, study))) {
+        if (current_time() >= due && !backend.cancel_duplicates(settled_jobs(store, study))) {
             break;
         }
         due = current_time() >= due ? Time::max() : due;
-        for (const Event& event : backend.wait(longest_wait)) {
-            const auto* const fault = std::get_if<Fault>(&event.what);
-            if (event.job == Backend::sweeper && fault == nullptr) {
+        for (const Event& event : backend.wait(sync_poll_interval)) {
+            const auto* const fault = std::get_if<Fault>(&event.payload);
+            if (event.job == Backend::cancel_duplicates_job && fault == nullptr) {
                 return true;
             }
-            if (event.job == Backend::sweeper) {
-                due = current_time() + patience.after(*fault, current_time(), true);
+            if (event.job == Backend::cancel_duplicates_job) {
+                due = current_time() + patience.next_delay(*fault, current_time(), true);
             }
         }
     }
     return true;
 }
 
-Reviewed review(Store& store, const StudyRecord& study, const Spec& spec, Backend& backend,
+SyncResult sync_late_logs(Store& store, const StudyRecord& study, const Spec& spec, Backend& backend,
                 const std::function<bool()>& leave) {
     if (!backend.logs_can_lag()) {
-        return Reviewed::unchanged;
+        return SyncResult::unchanged;
     }
-    const Reviewed result = Review(store, study, spec, backend).carry_out(leave);
+    const SyncResult result = LateLogSync(store, study, spec, backend).run_all(leave);
     // One more surplus job may be listed by now.
-    return result == Reviewed::left || sweep(store, study, backend, leave) ? result
-                                                                           : Reviewed::left;
+    return result == SyncResult::interrupted || cancel_duplicates(store, study, backend, leave) ? result
+                                                                           : SyncResult::interrupted;
 }
 
 } // namespace ztune

@@ -17,10 +17,10 @@ int first_port(const std::string& job_name, int trial, int repeat) {
     constexpr std::uint64_t ranges = 2'400;
     // Runs of one trial may be under way together, and they stay clear of the next 100 trials'.
     constexpr std::uint64_t between_repeats = 101;
-    const std::string study = captured(R"(-([^-]+)-\d+(?:-[ra\d]+)?$)", job_name);
+    const std::string study = first_capture(R"(-([^-]+)-\d+(?:-[ra\d]+)?$)", job_name);
     const std::uint64_t index = (stable_hash(study) % ranges) + static_cast<std::uint64_t>(trial) +
                                 (between_repeats * static_cast<std::uint64_t>(repeat));
-    return static_cast<int>(lowest + (index % ranges * isolation::Request::ports_per_run));
+    return static_cast<int>(lowest + (index % ranges * isolation::RunSettings::ports_per_run));
 }
 
 void store_settings(const Json& settings, const std::string& isolated, Json& job) {
@@ -32,7 +32,7 @@ void store_settings(const Json& settings, const std::string& isolated, Json& job
             job.erase_at(pointer);
         } else if (value.text() != old) {
             // The service may want the value in quotes of its own.
-            job.make(pointer) = replace_all(job.at(pointer).text(), old, value.text());
+            job.ensure(pointer) = replace_all(job.at(pointer).text(), old, value.text());
         }
     }
 }
@@ -43,11 +43,11 @@ fs::path start_folder(const Spec& spec) {
     }
     const auto* const batch = std::get_if<BatchSettings>(&spec.job);
     return batch != nullptr && batch->ssh.empty() ? fs::path(batch->workdir)
-                                                  : spec.objective.exec.value_or(Hook{}).folder;
+                                                  : spec.objective.exec.value_or(Hook{}).workdir;
 }
 
 /// Moves each path in the word that starts with `original`.
-std::string with_own_path(std::string word, const fs::path& folder, const fs::path& original,
+std::string redirect_paths(std::string word, const fs::path& folder, const fs::path& original,
                           const fs::path& own) {
     const auto resolved = [&](const fs::path& path) {
         std::error_code ignored;
@@ -80,16 +80,16 @@ std::string with_own_path(std::string word, const fs::path& folder, const fs::pa
 RunIsolator::RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat& format)
     : spec_(&spec), format_(&format), sites_(spec, base) {}
 
-isolation::Result RunIsolator::isolate(Submission& submission, int trial, const Run& run,
+isolation::IsolationResult RunIsolator::isolate(Submission& submission, int trial, const Run& run,
                                        int parallel) const {
-    isolation::Site site = sites_.site_of(submission.job, run.job);
+    isolation::JobHost site = sites_.site_of(submission.job, run.job);
     site.environment = sites_.inherited_variables(submission.job);
-    isolation::Request request{&site, &spec_->shared, run.job, {}};
+    isolation::RunSettings request{&site, &spec_->shared, run.job, {}};
     if (parallel > 1 && sites_.jobs_share_ports()) {
         request.first_port = first_port(run.job, trial, run.repeat);
     }
-    isolation::Job job{format_->slots(submission.job), submission.files};
-    const Json settings = sites_.settings_of(submission.job);
+    isolation::JobParts job{format_->processes(submission.job), submission.files};
+    const Json settings = sites_.hyperparameters_of(submission.job);
     if (!settings.members().empty()) {
         Json values;
         for (const auto& [pointer, setting] : settings.members()) {
@@ -97,28 +97,28 @@ isolation::Result RunIsolator::isolate(Submission& submission, int trial, const 
         }
         job.files[settings_file] = values.dump(true);
     }
-    isolation::Result result = isolation::isolate(request, job);
+    isolation::IsolationResult result = isolation::isolate(request, job);
     sites_.isolate_fields(request, submission.job, result);
     if (result.changes.empty()) {
         return result;
     }
-    format_->store(job.slots, submission.job);
+    format_->set_processes(job.processes, submission.job);
     if (const auto file = job.files.extract(settings_file)) {
         store_settings(settings, file.mapped(), submission.job);
     }
     submission.files = std::move(job.files);
     std::ranges::transform(result.outputs, std::back_inserter(submission.outputs),
-                           &isolation::MovedPath::own);
+                           &isolation::MovedPath::moved);
     check_objective_hook(result, trial);
     return result;
 }
 
-void RunIsolator::check_objective_hook(const isolation::Result& result, int trial) const {
+void RunIsolator::check_objective_hook(const isolation::IsolationResult& result, int trial) const {
     const Hook hook = spec_->objective.exec.value_or(Hook{});
-    for (const std::string& word : hook.words) {
+    for (const std::string& word : hook.argv) {
         constexpr std::size_t largest_script = std::size_t{1} << 20U;
         std::error_code ignored;
-        const fs::path file = hook.folder / word;
+        const fs::path file = hook.workdir / word;
         const bool is_script =
             fs::is_regular_file(file, ignored) && fs::file_size(file, ignored) <= largest_script;
         const std::string text = is_script ? read_file(file, largest_script) : "";
@@ -133,7 +133,7 @@ void RunIsolator::check_objective_hook(const isolation::Result& result, int tria
             if (isolation::has_path_in_text(text, original, is_file) ||
                 (has_number &&
                  isolation::has_path_in_text(text, original.substr(0, numbered), false))) {
-                isolation::refuse(
+                isolation::fail_shared(
                     fmt::format("objective.exec: {} has the path {} written into it, so it would "
                                 "not read the files of the trial, which are in {}",
                                 word, original, own),
@@ -145,17 +145,17 @@ void RunIsolator::check_objective_hook(const isolation::Result& result, int tria
     }
 }
 
-Hook following_outputs(const Spec& spec, const std::string& job_name, const Strings& outputs) {
+Hook hook_with_run_outputs(const Spec& spec, const std::string& job_name, const Strings& outputs) {
     Hook hook = spec.objective.exec.value_or(Hook{});
-    const std::string tag = isolation::Request{nullptr, nullptr, job_name, {}}.tag();
+    const std::string tag = isolation::RunSettings{nullptr, nullptr, job_name, {}}.tag();
     for (const std::string& output : outputs) {
         const std::string original = replace_all(replace_all(output, "/" + tag, ""), "-" + tag, "");
         const auto placed = [&](const std::string& path) {
             return isolation::is_url(path) ? fs::path(path) : start_folder(spec) / path;
         };
-        for (std::size_t i = 1; i < hook.words.size() && original != tag; ++i) {
-            hook.words[i] =
-                with_own_path(hook.words[i], hook.folder, placed(original), placed(output));
+        for (std::size_t i = 1; i < hook.argv.size() && original != tag; ++i) {
+            hook.argv[i] =
+                redirect_paths(hook.argv[i], hook.workdir, placed(original), placed(output));
         }
     }
     return hook;

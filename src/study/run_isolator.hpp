@@ -14,19 +14,19 @@ public:
 
     /// Edits the job and its files, and sets its `outputs`. `parallel` is the most jobs that run at
     /// once. Throws `Error` for something shared that cannot be separated, or `Unavailable`.
-    isolation::Result isolate(Submission& submission, int trial, const Run& run,
+    isolation::IsolationResult isolate(Submission& submission, int trial, const Run& run,
                               int parallel) const;
 
 private:
-    void check_objective_hook(const isolation::Result& result, int trial) const;
+    void check_objective_hook(const isolation::IsolationResult& result, int trial) const;
 
     const Spec* spec_;
     const JobFormat* format_;
-    IsolationSites sites_;
+    IsolationContext sites_;
 };
 
 /// Returns `objective.exec` with each path that lies in an output of the base job moved to the
 /// run's own.
-Hook following_outputs(const Spec& spec, const std::string& job_name, const Strings& outputs);
+Hook hook_with_run_outputs(const Spec& spec, const std::string& job_name, const Strings& outputs);
 
 } // namespace ztune

@@ -9,20 +9,20 @@
 namespace ztune {
 namespace {
 
-constexpr std::uint64_t hashed_size = std::uint64_t{64} << 10U;
-constexpr std::uint64_t piece_size = std::uint64_t{256} << 10U;
+constexpr std::uint64_t tail_hash_bytes = std::uint64_t{64} << 10U;
+constexpr std::uint64_t read_chunk_bytes = std::uint64_t{256} << 10U;
 /// To wait for the disk to take more than this would hold up every other trial.
-constexpr std::uint64_t most_to_sync = std::uint64_t{64} << 20U;
+constexpr std::uint64_t max_fsync_bytes = std::uint64_t{64} << 20U;
 
-std::string ending_of(const File& file, std::uint64_t length) {
-    const std::uint64_t size = std::min(length, hashed_size);
+std::string hash_tail(const File& file, std::uint64_t length) {
+    const std::uint64_t size = std::min(length, tail_hash_bytes);
     file.seek(length - size);
     return std::to_string(stable_hash(file.read(size)));
 }
 
-bool bears_out(const fs::path& path, const LogPosition& position) {
+bool matches_position(const fs::path& path, const LogPosition& position) {
     const auto file = position.length > 0 ? File::try_open(path, O_RDONLY) : std::nullopt;
-    return file && ending_of(*file, position.length) == position.ending;
+    return file && hash_tail(*file, position.length) == position.tail_hash;
 }
 
 void move_file(const fs::path& from, const fs::path& to) {
@@ -47,7 +47,7 @@ void separate_from_hard_links(const fs::path& path) {
     const fs::path part = path.string() + ".part";
     fs::remove(part);
     const File copy(part, O_WRONLY | O_CREAT | O_EXCL, File::owner_only);
-    read_in_pieces(path, [&](std::string_view piece) { copy.write(piece); });
+    read_in_chunks(path, [&](std::string_view piece) { copy.write(piece); });
     copy.sync();
     move_file(part, path);
 }
@@ -64,18 +64,18 @@ File RunLogs::open(const std::string& stream) const {
     if (auto file = File::try_open(path(stream), flags, File::owner_only)) {
         return std::move(*file);
     }
-    make_folders(*folder_);
+    make_directories(*folder_);
     return {path(stream), flags, File::owner_only};
 }
 
 Strings RunLogs::streams() const {
     Strings names;
-    for (const auto& [stream, position] : run().positions) {
-        if (!saved_.contains(stream)) {
+    for (const auto& [stream, position] : run().log_positions) {
+        if (!streams_.contains(stream)) {
             names.push_back(stream);
         }
     }
-    for (const auto& [stream, saved] : saved_) {
+    for (const auto& [stream, saved] : streams_) {
         if (saved.length > 0) {
             names.push_back(stream);
         }
@@ -83,160 +83,160 @@ Strings RunLogs::streams() const {
     return names;
 }
 
-RunLogs::Saved& RunLogs::take_over(const std::string& stream) {
-    if (const auto found = saved_.find(stream); found != saved_.end()) {
+RunLogs::StreamState& RunLogs::load_stream(const std::string& stream) {
+    if (const auto found = streams_.find(stream); found != streams_.end()) {
         return found->second;
     }
-    const auto stored = run().positions.find(stream);
-    const LogPosition position = stored != run().positions.end() ? stored->second : LogPosition{};
+    const auto stored = run().log_positions.find(stream);
+    const LogPosition position = stored != run().log_positions.end() ? stored->second : LogPosition{};
     // A process was killed between `promote` and storing the result.
-    if (!fs::exists(path(stream)) && bears_out(path(""), position)) {
+    if (!fs::exists(path(stream)) && matches_position(path(""), position)) {
         move_file(path(""), path(stream));
     }
     remove_if_link(path(stream));
     separate_from_hard_links(path(stream));
-    Saved& saved = saved_[stream];
-    saved.position = bears_out(path(stream), position) ? position : LogPosition{};
-    cut(stream, saved, saved.position.length);
+    StreamState& saved = streams_[stream];
+    saved.position = matches_position(path(stream), position) ? position : LogPosition{};
+    truncate(stream, saved, saved.position.length);
     return saved;
 }
 
-void RunLogs::cut(const std::string& stream, Saved& saved, std::uint64_t length) {
+void RunLogs::truncate(const std::string& stream, StreamState& saved, std::uint64_t length) {
     if (const File file = open(stream); file.size() != length) {
         file.truncate(length);
         saved.synced = false;
     }
-    saved.length = saved.next = length;
-    if (!saved.reader || saved.read > saved.length) {
+    saved.length = saved.write_offset = length;
+    if (!saved.reader || saved.read_offset > saved.length) {
         saved.reader = std::make_unique<LogReader>(*spec_, units_);
-        saved.read = 0;
+        saved.read_offset = 0;
     }
 }
 
 Cursors RunLogs::rewind(const Strings& streams) {
     Cursors cursors;
     for (const std::string& stream : streams) {
-        Saved& saved = take_over(stream);
+        StreamState& saved = load_stream(stream);
         if (open(stream).size() != saved.length) {
             saved.position = {};
-            cut(stream, saved, 0);
+            truncate(stream, saved, 0);
         }
-        saved.next = saved.position.length;
+        saved.write_offset = saved.position.length;
         cursors[stream] = saved.position.cursor;
     }
     return cursors;
 }
 
-std::string_view RunLogs::new_bytes(const LogBytes& piece, Saved& saved) {
+std::string_view RunLogs::new_bytes(const LogBytes& piece, StreamState& saved) {
     const std::string_view bytes = piece.bytes;
-    if (saved.next == saved.length) {
+    if (saved.write_offset == saved.length) {
         return bytes;
     }
-    const std::size_t size = std::min<std::uint64_t>(bytes.size(), saved.length - saved.next);
+    const std::size_t size = std::min<std::uint64_t>(bytes.size(), saved.length - saved.write_offset);
     const File file = open(piece.stream);
-    file.seek(saved.next);
-    if (piece.gap == Gap::none && file.read(size) == bytes.substr(0, size)) {
-        saved.next += size;
+    file.seek(saved.write_offset);
+    if (piece.gap == GapKind::none && file.read(size) == bytes.substr(0, size)) {
+        saved.write_offset += size;
         return bytes.substr(size);
     }
-    cut(piece.stream, saved, saved.next);
+    truncate(piece.stream, saved, saved.write_offset);
     return bytes;
 }
 
 void RunLogs::finish(const std::string& stream) {
-    if (const auto found = saved_.find(stream);
-        found != saved_.end() && found->second.next < found->second.length) {
-        cut(stream, found->second, found->second.next);
+    if (const auto found = streams_.find(stream);
+        found != streams_.end() && found->second.write_offset < found->second.length) {
+        truncate(stream, found->second, found->second.write_offset);
     }
 }
 
 void RunLogs::append(const LogBytes& piece) {
-    Saved& saved = take_over(piece.stream);
-    if (piece.anew) {
+    StreamState& saved = load_stream(piece.stream);
+    if (piece.restarted) {
         saved.position = {};
-        cut(piece.stream, saved, 0);
+        truncate(piece.stream, saved, 0);
     }
     const std::string_view bytes = new_bytes(piece, saved);
     open(piece.stream).write(bytes);
     LogGap& gap = saved.position.gap;
-    if (piece.gap == Gap::middle) {
-        gap.first_at = gap.kind == Gap::middle ? gap.first_at : saved.length;
+    if (piece.gap == GapKind::middle) {
+        gap.first_at = gap.kind == GapKind::middle ? gap.first_at : saved.length;
         gap.last_at = saved.length;
     }
     gap.kind = std::max(gap.kind, piece.gap);
-    if (saved.read == saved.length) {
+    if (saved.read_offset == saved.length) {
         feed(saved, bytes);
-        saved.read += bytes.size();
+        saved.read_offset += bytes.size();
     }
     saved.length += bytes.size();
-    saved.next += bytes.size();
+    saved.write_offset += bytes.size();
     saved.synced = false;
     saved.not_on_disk += bytes.size();
-    unsynced_ += bytes.size();
+    unsynced_bytes_ += bytes.size();
     if (!piece.cursor.empty()) {
-        saved.position = {piece.cursor, saved.next, "", gap};
+        saved.position = {piece.cursor, saved.write_offset, "", gap};
     }
 }
 
-void RunLogs::feed(Saved& saved, std::string_view bytes) {
-    saved.reader->expect(saved.position.gap);
+void RunLogs::feed(StreamState& saved, std::string_view bytes) {
+    saved.reader->expect_gap(saved.position.gap);
     saved.reader->feed(bytes);
 }
 
-bool RunLogs::intact() const {
+bool RunLogs::is_intact() const {
     return std::ranges::all_of(
-        saved_, [&](const auto& entry) { return open(entry.first).size() == entry.second.length; });
+        streams_, [&](const auto& entry) { return open(entry.first).size() == entry.second.length; });
 }
 
 void RunLogs::sync() {
-    for (auto& [stream, saved] : saved_) {
+    for (auto& [stream, saved] : streams_) {
         if (!saved.synced) {
             const File file = open(stream);
-            if (saved.not_on_disk <= most_to_sync) {
+            if (saved.not_on_disk <= max_fsync_bytes) {
                 file.sync();
                 saved.not_on_disk = 0;
             }
-            saved.position.ending =
-                file.size() == saved.length ? ending_of(file, saved.position.length) : "";
+            saved.position.tail_hash =
+                file.size() == saved.length ? hash_tail(file, saved.position.length) : "";
             saved.synced = true;
-            run().positions[stream] = saved.position;
+            run().log_positions[stream] = saved.position;
         }
     }
     run().units = *units_;
-    unsynced_ = 0;
+    unsynced_bytes_ = 0;
 }
 
-bool RunLogs::is_behind() const {
+bool RunLogs::has_unread() const {
     return std::ranges::any_of(
-        saved_, [](const auto& entry) { return entry.second.read < entry.second.length; });
+        streams_, [](const auto& entry) { return entry.second.read_offset < entry.second.length; });
 }
 
-void RunLogs::read_on() {
-    for (auto& [stream, saved] : saved_) {
-        if (saved.read < saved.length) {
+void RunLogs::read_more() {
+    for (auto& [stream, saved] : streams_) {
+        if (saved.read_offset < saved.length) {
             const File file = open(stream);
-            file.seek(saved.read);
-            const std::uint64_t size = std::min(piece_size, saved.length - saved.read);
+            file.seek(saved.read_offset);
+            const std::uint64_t size = std::min(read_chunk_bytes, saved.length - saved.read_offset);
             feed(saved, file.read(size));
-            saved.read += size; // a file that is shorter is not `intact`
+            saved.read_offset += size; // a file that is shorter is not `intact`
             return;
         }
     }
 }
 
 LogReader* RunLogs::reader(const std::string& stream) const {
-    const auto saved = saved_.find(stream);
-    return saved != saved_.end() ? saved->second.reader.get() : nullptr;
+    const auto saved = streams_.find(stream);
+    return saved != streams_.end() ? saved->second.reader.get() : nullptr;
 }
 
-std::string RunLogs::leader(const std::vector<Stream>& streams) const {
-    std::vector<LogFindings> logs;
-    for (const Stream& stream : streams) {
+std::string RunLogs::objective_stream(const std::vector<LogStream>& streams) const {
+    std::vector<ParsedLog> logs;
+    for (const LogStream& stream : streams) {
         if (!stream.superseded) {
-            const auto saved = saved_.find(stream.name);
+            const auto saved = streams_.find(stream.name);
             logs.emplace_back().stream = stream.name;
-            logs.back().objective.readings =
-                saved != saved_.end() ? saved->second.reader->readings() : 0;
+            logs.back().objective.count =
+                saved != streams_.end() ? saved->second.reader->reading_count() : 0;
         }
     }
     order_logs(*spec_, logs);
@@ -244,8 +244,8 @@ std::string RunLogs::leader(const std::vector<Stream>& streams) const {
 }
 
 void RunLogs::discard(const std::string& stream) {
-    run().positions.erase(stream);
-    saved_.erase(stream);
+    run().log_positions.erase(stream);
+    streams_.erase(stream);
     std::error_code ignored;
     fs::remove(path(stream), ignored);
 }

@@ -24,7 +24,7 @@ Strings SavedLogs::streams(const BaseJob& base, int trial, const Run& run) const
             streams.push_back(file.stem());
         }
     }
-    streams = ranks_among(base, run.job, streams);
+    streams = rank_streams(base, run.job, streams);
     if (!has(streams, run.stream)) {
         streams.push_back(run.stream);
     }
@@ -36,7 +36,7 @@ fs::path SavedLogs::path(int trial, const Run& run, const std::string& stream) c
     return folder_ / (names_.contains(name) ? name : log_file_name(trial, run));
 }
 
-void SavedLogs::set_aside(int trial, const Run& run) const {
+void SavedLogs::link_to_stream_name(int trial, const Run& run) const {
     const fs::path from = path(trial, run, run.stream);
     const fs::path to = folder_ / log_file_name(trial, run, run.stream);
     if (from == to) {
@@ -54,7 +54,7 @@ void SavedLogs::set_aside(int trial, const Run& run) const {
     File(folder_, O_RDONLY).sync();
 }
 
-void SavedLogs::settle(int trial, const Run& run) const {
+void SavedLogs::promote(int trial, const Run& run) const {
     const fs::path from = path(trial, run, run.stream);
     const fs::path to = folder_ / log_file_name(trial, run);
     if (from != to) {

@@ -19,9 +19,9 @@ public:
     [[nodiscard]] fs::path path(int trial, const Run& run, const std::string& stream) const;
 
     /// Call this before another stream is stored as the one that was read.
-    void set_aside(int trial, const Run& run) const;
+    void link_to_stream_name(int trial, const Run& run) const;
     /// And this afterwards.
-    void settle(int trial, const Run& run) const;
+    void promote(int trial, const Run& run) const;
 
 private:
     fs::path folder_;

@@ -6,25 +6,25 @@
 
 namespace ztune {
 
-void Scoreboard::count(const Trial& trial) {
+void StopCriteria::add_result(const Trial& trial) {
     const Run& run = trial.run();
     ++results_;
-    complete_ += run.state == State::complete ? 1 : 0;
-    failed_ += run.state == State::failed ? 1 : 0;
-    since_gain_ += best_ != nullptr && !run.failed_by(Reason::lost) ? 1 : 0;
-    if (beats(*spec_, trial, best_)) {
+    complete_ += run.state == RunState::complete ? 1 : 0;
+    failed_ += run.state == RunState::failed ? 1 : 0;
+    since_gain_ += best_ != nullptr && !run.failed_by(FailureReason::lost) ? 1 : 0;
+    if (is_better(*spec_, trial, best_)) {
         since_gain_ = best_ != nullptr && best_->run().value == run.value ? since_gain_ : 0;
         best_ = &trial;
     }
 }
 
-bool Scoreboard::has_met_target() const {
+bool StopCriteria::has_met_target() const {
     const auto target = spec_->budget.target;
     return target && best_ != nullptr &&
-           loss_of(*spec_, best_->run().value.value_or(0)) <= loss_of(*spec_, *target);
+           to_loss(*spec_, best_->run().value.value_or(0)) <= to_loss(*spec_, *target);
 }
 
-std::string Scoreboard::reason_to_stop() const {
+std::string StopCriteria::stop_reason() const {
     if (has_met_target()) {
         return fmt::format("trial {} met the target of {}", best_->number,
                            spec_->budget.target.value_or(0));

@@ -5,20 +5,20 @@
 namespace ztune {
 
 /// The results so far, and the reasons that they give to start no more trials.
-class Scoreboard {
+class StopCriteria {
 public:
     /// `spec` must outlive this, and so must each trial that it is given.
-    explicit Scoreboard(const Spec& spec) : spec_(&spec) {}
+    explicit StopCriteria(const Spec& spec) : spec_(&spec) {}
 
     /// Takes the trials that have results, in the order in which they got them.
-    void count(const Trial& trial);
+    void add_result(const Trial& trial);
 
     /// Null while there is none.
     [[nodiscard]] const Trial* best() const { return best_; }
-    [[nodiscard]] int results() const { return results_; }
+    [[nodiscard]] int result_count() const { return results_; }
     [[nodiscard]] bool has_met_target() const;
     /// Empty while there is none.
-    [[nodiscard]] std::string reason_to_stop() const;
+    [[nodiscard]] std::string stop_reason() const;
 
 private:
     const Spec* spec_;

@@ -6,86 +6,86 @@ namespace ztune {
 namespace {
 
 /// How long a free place waits for a point that takes the latest results into account.
-constexpr Duration patience = std::chrono::milliseconds(100);
+constexpr Duration fresh_point_wait = std::chrono::milliseconds(100);
 
 } // namespace
 
-Scout::Scout(Searcher searcher, Mode mode, std::size_t trials)
-    : searcher_(std::move(searcher)), mode_(mode), trials_(trials) {}
+AsyncSampler::AsyncSampler(Sampler searcher, Mode mode, std::size_t trials)
+    : sampler_(std::move(searcher)), mode_(mode), trials_(trials) {}
 
-Scout::~Scout() {
+AsyncSampler::~AsyncSampler() {
     if (thread_.joinable()) {
         {
             const std::scoped_lock lock(mutex_);
-            ending_ = true;
+            stopping_ = true;
         }
-        signal_.notify_one();
+        condition_.notify_one();
         thread_.join();
     }
 }
 
-void Scout::tell(std::size_t number, Observation seen) {
+void AsyncSampler::tell(std::size_t number, Observation seen) {
     const std::scoped_lock lock(mutex_);
-    known_ = {std::max(known_.trials, number + 1), known_.changes + 1};
+    version_ = {std::max(version_.trials, number + 1), version_.changes + 1};
     if (thread_.joinable()) {
-        news_.emplace_back(number, std::move(seen));
-        signal_.notify_one();
+        updates_.emplace_back(number, std::move(seen));
+        condition_.notify_one();
     } else {
-        searcher_.set(number, std::move(seen));
+        sampler_.tell(number, std::move(seen));
     }
 }
 
-std::optional<Scout::Answer> Scout::take(Time now) {
-    if (mode_ == Mode::in_place) {
-        return Answer{searcher_.next()};
+std::optional<AsyncSampler::Suggestion> AsyncSampler::try_ask(Time now) {
+    if (mode_ == Mode::synchronous) {
+        return Suggestion{sampler_.ask()};
     }
     const std::scoped_lock lock(mutex_);
     if (error_) {
         std::rethrow_exception(error_);
     }
-    const bool spare = mode_ == Mode::ahead && answered_ && answered_->trials == known_.trials &&
-                       answer_.point.has_value();
-    wanted_ = answered_ != known_ && !(spare && now >= due_.value_or(Time::max()));
-    if (!wanted_) {
+    const bool spare = mode_ == Mode::prefetch && suggested_at_ && suggested_at_->trials == version_.trials &&
+                       suggestion_.point.has_value();
+    requested_ = suggested_at_ != version_ && !(spare && now >= due_.value_or(Time::max()));
+    if (!requested_) {
         due_.reset();
-        return answer_;
+        return suggestion_;
     }
-    due_ = spare ? std::optional(due_.value_or(now + patience)) : std::nullopt;
+    due_ = spare ? std::optional(due_.value_or(now + fresh_point_wait)) : std::nullopt;
     if (!thread_.joinable()) {
-        thread_ = std::thread([this] { work(); });
+        thread_ = std::thread([this] { worker_loop(); });
     }
-    signal_.notify_one();
+    condition_.notify_one();
     return std::nullopt;
 }
 
-void Scout::work() {
+void AsyncSampler::worker_loop() {
     std::unique_lock lock(mutex_);
     while (true) {
-        signal_.wait(lock, [&] {
-            return ending_ || (answered_ != known_ && !error_ &&
-                               (wanted_ || (mode_ == Mode::ahead && known_.trials < trials_)));
+        condition_.wait(lock, [&] {
+            return stopping_ || (suggested_at_ != version_ && !error_ &&
+                               (requested_ || (mode_ == Mode::prefetch && version_.trials < trials_)));
         });
-        if (ending_) {
+        if (stopping_) {
             return;
         }
-        const Knowledge knowledge = known_;
-        auto news = std::exchange(news_, {});
+        const HistoryVersion knowledge = version_;
+        auto news = std::exchange(updates_, {});
         lock.unlock();
-        Answer answer;
+        Suggestion answer;
         std::exception_ptr error;
         try {
             for (auto& [number, seen] : news) {
-                searcher_.set(number, std::move(seen));
+                sampler_.tell(number, std::move(seen));
             }
-            answer.point = searcher_.next();
+            answer.point = sampler_.ask();
         } catch (...) {
             error = std::current_exception();
         }
         lock.lock();
-        answered_ = knowledge;
-        answer_ = std::move(answer);
+        suggested_at_ = knowledge;
+        suggestion_ = std::move(answer);
         error_ = error;
-        if (wanted_) {
+        if (requested_) {
             wake_up();
         }
     }

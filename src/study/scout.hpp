@@ -9,46 +9,46 @@
 namespace ztune {
 
 /// Works out the next point on a thread of its own, so that a slow sampler holds up nothing.
-class Scout {
+class AsyncSampler {
 public:
     enum class Mode : std::uint8_t {
-        in_place,  ///< with no thread, for a simulation
+        synchronous,  ///< with no thread, for a simulation
         on_demand, ///< each point follows from all the results before it
-        ahead,     ///< it keeps a point ready, which is taken if a newer one is slow to come
+        prefetch,     ///< it keeps a point ready, which is taken if a newer one is slow to come
     };
 
     /// No point means that the space is used up.
-    struct Answer {
+    struct Suggestion {
         std::optional<Point> point;
     };
 
     /// A point for a trial beyond the first `trials` is only worked out on demand.
-    Scout(Searcher searcher, Mode mode, std::size_t trials);
-    Scout(const Scout&) = delete;
-    Scout& operator=(const Scout&) = delete;
-    Scout(Scout&&) = delete;
-    Scout& operator=(Scout&&) = delete;
-    ~Scout();
+    AsyncSampler(Sampler searcher, Mode mode, std::size_t trials);
+    AsyncSampler(const AsyncSampler&) = delete;
+    AsyncSampler& operator=(const AsyncSampler&) = delete;
+    AsyncSampler(AsyncSampler&&) = delete;
+    AsyncSampler& operator=(AsyncSampler&&) = delete;
+    ~AsyncSampler();
 
-    /// As `Searcher::set`.
+    /// As `Sampler::set`.
     void tell(std::size_t number, Observation seen);
     /// The next trial's point, if it is ready. Otherwise `wake_up` is called when it is.
-    std::optional<Answer> take(Time now);
+    std::optional<Suggestion> try_ask(Time now);
     /// When `take` would settle for a point that is ready.
     [[nodiscard]] std::optional<Time> due() const { return due_; }
 
 private:
     /// What the sampler knew.
-    struct Knowledge {
+    struct HistoryVersion {
         std::size_t trials = 0;
         std::uint64_t changes = 0;
 
-        bool operator==(const Knowledge&) const = default;
+        bool operator==(const HistoryVersion&) const = default;
     };
 
-    void work();
+    void worker_loop();
 
-    Searcher searcher_;
+    Sampler sampler_;
     Mode mode_;
     std::size_t trials_;
     std::optional<Time> due_;
@@ -56,14 +56,14 @@ private:
 
     /// Guards all that follows.
     std::mutex mutex_;
-    std::condition_variable signal_;
-    std::vector<std::pair<std::size_t, Observation>> news_;
-    Knowledge known_;
-    std::optional<Knowledge> answered_;
-    Answer answer_;
+    std::condition_variable condition_;
+    std::vector<std::pair<std::size_t, Observation>> updates_;
+    HistoryVersion version_;
+    std::optional<HistoryVersion> suggested_at_;
+    Suggestion suggestion_;
     std::exception_ptr error_;
-    bool wanted_ = false;
-    bool ending_ = false;
+    bool requested_ = false;
+    bool stopping_ = false;
 };
 
 } // namespace ztune

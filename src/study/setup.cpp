@@ -37,8 +37,8 @@ bool is_same_or_numbered(const fs::path& wanted, const fs::path& stored) {
 void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::path& database) {
     const bool is_local = std::holds_alternative<LocalSettings>(spec.job);
     for (const std::string& folder :
-         {study.base.job["workdir"].text(), study.base.place["workdir"].text(),
-          study.base.place["home"].text(), is_local ? database.parent_path().string() : ""}) {
+         {study.base.job["workdir"].text(), study.base.location["workdir"].text(),
+          study.base.location["home"].text(), is_local ? database.parent_path().string() : ""}) {
         if (valid_utf8(folder) != folder) {
             fail("the path of the folder {} is not UTF-8 text; rename the folder, or use another",
                  valid_utf8(folder));
@@ -46,9 +46,9 @@ void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::pa
     }
 }
 
-Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left,
+Json study_identity(const Spec& spec, const BaseJob& base, bool jobs_left,
                    const ReadingUnits& units = {}) {
-    Json job = make_blueprint(spec, base).job;
+    Json job = make_job_template(spec, base).job;
     job.erase_at("/metadata/name");
     // People and tools tag a cloud's job long after it has run.
     for (const char* remark : {"/labels", "/Tags", "/properties/tags", "/properties/description"}) {
@@ -61,39 +61,39 @@ Json whole_meaning(const Spec& spec, const BaseJob& base, bool jobs_left,
         job.member("workdir") = batch->workdir_as_written;
         job.member("scheduler") = batch->key();
     }
-    Json meaning = meaning_of(spec, units);
+    Json meaning = spec_fingerprint(spec, units);
     meaning.member("job") = job;
     meaning.member("patch").member("files") = base.files;
-    meaning.member("namespace") = base.place["namespace"];
+    meaning.member("namespace") = base.location["namespace"];
     // Jobs that are still out there can only be collected where they are.
-    meaning.member("cluster") = jobs_left ? base.place["cluster"] : Json();
+    meaning.member("cluster") = jobs_left ? base.location["cluster"] : Json();
     return meaning;
 }
 
-bool is_about_reading(const std::string& change) {
-    return listed(change.substr(0, change.find('.')), "objective metrics logs");
+bool is_scoring_key(const std::string& change) {
+    return in_word_list(change.substr(0, change.find('.')), "objective metrics logs");
 }
 
 /// Dotted paths, with those that `rescore` cannot mend first.
-Strings changes_between(const Json& earlier, const Json& now) {
+Strings changed_keys(const Json& earlier, const Json& now) {
     constexpr std::size_t most_listed = 10;
-    Strings changed = differences(earlier, now);
+    Strings changed = differing_pointers(earlier, now);
     for (std::string& pointer : changed) {
         pointer = join(pointer_tokens(pointer), ".");
     }
-    std::ranges::stable_partition(changed, std::not_fn(is_about_reading));
+    std::ranges::stable_partition(changed, std::not_fn(is_scoring_key));
     changed.resize(std::min(changed.size(), most_listed));
     return changed;
 }
 
-void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
+void check_compatible(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
                         const std::vector<Trial>& trials) {
     const bool jobs_left = std::ranges::any_of(
-        trials, [](const Trial& trial) { return !std::ranges::all_of(trial.runs, &Run::cleaned); });
-    const ReadingUnits units = units_of(trials);
+        trials, [](const Trial& trial) { return !std::ranges::all_of(trial.runs, &Run::is_cleaned_up); });
+    const ReadingUnits units = reading_units(trials);
     const Strings changed =
-        changes_between(whole_meaning(parse_spec(earlier.source), earlier.base, jobs_left, units),
-                        whole_meaning(spec, now.base, jobs_left, units));
+        changed_keys(study_identity(parse_spec(earlier.source), earlier.base, jobs_left, units),
+                        study_identity(spec, now.base, jobs_left, units));
     if (changed.empty()) {
         return;
     }
@@ -102,19 +102,19 @@ void check_same_meaning(const StudyRecord& earlier, const StudyRecord& now, cons
          "  Start another study with --name or --db, undo the change, or go on as before with "
          "'ztune resume'.",
          now.name, join(changed, "\n  "),
-         is_about_reading(changed[0])
+         is_scoring_key(changed[0])
              ? "  To keep them, read their saved logs again with 'ztune rescore SPEC'.\n"
              : "");
 }
 
 /// What tells a job on a cluster from another.
-Strings naming_of(const Spec& spec) {
+Strings base_job_identity(const Spec& spec) {
     if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
         return {batch->key(), batch->script_as_written, batch->args.dump(), batch->options.dump(),
                 batch->ssh,   batch->workdir_as_written};
     }
     if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job)) {
-        return {cloud->key(), cloud->name, cloud->place.dump()};
+        return {cloud->key(), cloud->name, cloud->scope.dump()};
     }
     const auto* const job = std::get_if<KubernetesSettings>(&spec.job);
     return job != nullptr ? Strings{job->name, job->kind, job->name_space, job->context}
@@ -138,10 +138,10 @@ BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
     } catch (const BaseJobMissing& missing) {
         const auto named = [](const Spec& one) {
             if (const auto* const cloud = std::get_if<CloudSettings>(&one.job)) {
-                return std::pair(naming_of(one), cloud->file);
+                return std::pair(base_job_identity(one), cloud->file);
             }
             const auto* const job = std::get_if<KubernetesSettings>(&one.job);
-            return std::pair(naming_of(one), job != nullptr ? job->file : fs::path());
+            return std::pair(base_job_identity(one), job != nullptr ? job->file : fs::path());
         };
         if (earlier == nullptr || named(spec) != named(parse_spec(earlier->source))) {
             throw;
@@ -166,7 +166,7 @@ Json read_file_templates(const Spec& spec) {
 /// The first points of a grid alone leave the first parameters at their first values. So a new
 /// study tries only a part of its grid if it is told to, and never because of the default.
 void check_grid_fits(const Spec& spec, const SpecSource& source) {
-    if (spec.sampler == Sampler::grid && grid_exceeds(spec, spec.trials) &&
+    if (spec.sampler == SamplerKind::grid && grid_exceeds(spec, spec.trials) &&
         std::ranges::all_of(parse_yaml(source.text, source.path.string()),
                             [](const Yaml& one) { return one["trials"].is_null(); })) {
         fail("sampler: the grid has more points than the {} trials that a study has by default; "
@@ -179,7 +179,7 @@ void check_grid_fits(const Spec& spec, const SpecSource& source) {
 } // namespace
 
 StudyRecord plan_study(const std::string& name, const SpecSource& source, const Spec& spec,
-                       const Overrides& overrides, const fs::path& database,
+                       const CliOverrides& overrides, const fs::path& database,
                        const std::optional<StudyRecord>& earlier,
                        const std::vector<Trial>& trials) {
     const StudyRecord* const begun = earlier && !trials.empty() ? &*earlier : nullptr;
@@ -195,18 +195,18 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         .trials = overrides.trials.value_or(spec.trials),
         .parallel = overrides.parallel.value_or(spec.parallel),
         .logs = stored_logs_path(overrides.output.value_or("outputs") / name, database),
-        .ending = "",
-        .earlier =
-            copy_earlier_studies(spec, name, database, begun != nullptr ? begun->earlier : Json()),
+        .stop_reason = "",
+        .warm_start =
+            copy_warm_start_trials(spec, name, database, begun != nullptr ? begun->warm_start : Json()),
         .inputs = begun != nullptr ? begun->inputs : Json::object(),
-        .home = earlier ? earlier->home : fs::path(),
+        .database_path = earlier ? earlier->database_path : fs::path(),
         .host = earlier ? earlier->host : "",
     };
     check_folder_names(study, spec, database);
     study.base.files = read_file_templates(spec);
     learn_secrets(study);
     if (begun != nullptr) {
-        check_same_meaning(*begun, study, spec, trials);
+        check_compatible(*begun, study, spec, trials);
         warn_of_new_defaults(spec, trials.front());
         if (overrides.output && !is_same_or_numbered(study.logs, begun->logs)) {
             fail("the study '{}' keeps its logs in {}; leave --output out, or start another study "
@@ -218,18 +218,18 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
     return study;
 }
 
-void check_only_reading_differs(const StudyRecord& study, const Spec& spec) {
+void check_only_scoring_differs(const StudyRecord& study, const Spec& spec) {
     const Spec earlier = parse_spec(study.source);
     Strings changed{"job"};
-    if (spec.job.index() == earlier.job.index() && naming_of(spec) == naming_of(earlier)) {
+    if (spec.job.index() == earlier.job.index() && base_job_identity(spec) == base_job_identity(earlier)) {
         // No cluster is asked; `run` sees to a base job that has changed there.
         BaseJob base =
             std::holds_alternative<LocalSettings>(spec.job) ? load_base_job(spec) : study.base;
         base.files = read_file_templates(spec);
-        changed = changes_between(whole_meaning(earlier, study.base, false),
-                                  whole_meaning(spec, base, false));
+        changed = changed_keys(study_identity(earlier, study.base, false),
+                                  study_identity(spec, base, false));
     }
-    std::erase_if(changed, is_about_reading);
+    std::erase_if(changed, is_scoring_key);
     if (!changed.empty()) {
         fail("the trials of the study '{}' did not run as this spec says; changed:\n  {}\n"
              "  rescore takes a new objective, metrics and logs. Undo the rest, or name another "
@@ -245,7 +245,7 @@ StudyRecord load_study(const Store& store, const std::string& name) {
     }
     auto study = store.find_study(name.empty() ? names[0] : name);
     if (!study) {
-        fail("{} holds no study '{}'{}", display_path(store.path()), name, suggestion(name, names));
+        fail("{} holds no study '{}'{}", display_path(store.path()), name, did_you_mean(name, names));
     }
     learn_secrets(*study);
     return *study;

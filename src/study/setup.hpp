@@ -5,7 +5,7 @@
 namespace ztune {
 
 /// What the command line says over the spec.
-struct Overrides {
+struct CliOverrides {
     std::optional<int> trials;
     std::optional<int> parallel;
     std::optional<std::int64_t> seed;
@@ -16,11 +16,11 @@ struct Overrides {
 /// The study that `run` is to go on with: `earlier` with the spec's changes, or a new one if that
 /// has no `trials`. It reads the base job. Throws `Error` where the study's meaning would change.
 StudyRecord plan_study(const std::string& name, const SpecSource& source, const Spec& spec,
-                       const Overrides& overrides, const std::filesystem::path& database,
+                       const CliOverrides& overrides, const std::filesystem::path& database,
                        const std::optional<StudyRecord>& earlier, const std::vector<Trial>& trials);
 
 /// Throws `Error` unless the spec means what the study's does, apart from how logs are read.
-void check_only_reading_differs(const StudyRecord& study, const Spec& spec);
+void check_only_scoring_differs(const StudyRecord& study, const Spec& spec);
 
 /// The named study, or with an empty name the one last run. Throws `Error` if there is none.
 StudyRecord load_study(const Store& store, const std::string& name);

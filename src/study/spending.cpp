@@ -8,15 +8,15 @@ namespace ztune {
 namespace {
 
 /// A shorter time with no job is ztune's own, between two trials, and no pause.
-constexpr Duration shortest_pause = std::chrono::seconds(10);
+constexpr Duration min_idle_gap = std::chrono::seconds(10);
 /// A clear gain is nearly always confirmed within four jobs, and often within two.
-constexpr std::array reserves{4, 2};
+constexpr std::array reserve_sizes{4, 2};
 /// The reserve is at most a quarter of the budget.
 constexpr int budget_per_reserved_job = 4;
 
-void merge(std::map<Time, Time>& spans, Time begin, Time end) {
-    for (auto after = spans.upper_bound(end + shortest_pause);
-         after != spans.begin() && std::prev(after)->second + shortest_pause >= begin;) {
+void merge_interval(std::map<Time, Time>& spans, Time begin, Time end) {
+    for (auto after = spans.upper_bound(end + min_idle_gap);
+         after != spans.begin() && std::prev(after)->second + min_idle_gap >= begin;) {
         begin = std::min(begin, std::prev(after)->first);
         end = std::max(end, std::prev(after)->second);
         spans.erase(std::prev(after));
@@ -26,25 +26,25 @@ void merge(std::map<Time, Time>& spans, Time begin, Time end) {
 
 } // namespace
 
-void Spending::add(const Run& ended) {
+void BudgetTracker::add(const Run& ended) {
     if (!counts(ended)) {
         return;
     }
     // A cluster dates the end by its own clock, which may be behind this machine's.
     const Time finished =
         std::max(ended.finished.value_or(Time()), ended.submitted + ended.run_time(Time()));
-    merge(busy_, ended.submitted, finished);
+    merge_interval(busy_, ended.submitted, finished);
     gpu_hours_ += ended.gpu_hours(finished);
-    if (ended.state == State::complete && ended.repeat == 0) {
-        ++whole_runs_;
-        whole_time_ += finished - ended.submitted;
-        whole_gpu_hours_ += ended.gpu_hours(finished);
+    if (ended.state == RunState::complete && ended.repeat == 0) {
+        ++complete_runs_;
+        complete_time_ += finished - ended.submitted;
+        complete_gpu_hours_ += ended.gpu_hours(finished);
     }
 }
 
-Duration Spending::time_with(Time since, Time now) const {
+Duration BudgetTracker::busy_time(Time since, Time now) const {
     std::map<Time, Time> spans = busy_;
-    merge(spans, since, now);
+    merge_interval(spans, since, now);
     Duration time{};
     for (const auto& [begin, end] : spans) {
         time += end - begin;
@@ -52,14 +52,14 @@ Duration Spending::time_with(Time since, Time now) const {
     return time;
 }
 
-int Spending::jobs_to_reserve() const {
+int BudgetTracker::jobs_to_reserve() const {
     const Budget& budget = spec_->budget;
-    const int runs = std::max(whole_runs_, 1);
+    const int runs = std::max(complete_runs_, 1);
     const auto holds = [&](int jobs) {
-        return (!budget.time || *budget.time >= whole_time_ / runs * jobs) &&
-               (!budget.gpu_hours || *budget.gpu_hours >= whole_gpu_hours_ / runs * jobs);
+        return (!budget.time || *budget.time >= complete_time_ / runs * jobs) &&
+               (!budget.gpu_hours || *budget.gpu_hours >= complete_gpu_hours_ / runs * jobs);
     };
-    for (const int jobs : reserves) {
+    for (const int jobs : reserve_sizes) {
         if (spec_->confirm_auto && holds(jobs * budget_per_reserved_job)) {
             return jobs;
         }
@@ -67,11 +67,11 @@ int Spending::jobs_to_reserve() const {
     return 0;
 }
 
-Spending::Verdict Spending::judge(const std::vector<const Run*>& under_way, Time now,
+BudgetTracker::Decision BudgetTracker::check(const std::vector<const Run*>& under_way, Time now,
                                   int jobs) const {
     const Budget& budget = spec_->budget;
-    const int runs = std::max(whole_runs_, 1);
-    const double usual = whole_gpu_hours_ / runs;
+    const int runs = std::max(complete_runs_, 1);
+    const double usual = complete_gpu_hours_ / runs;
     Time since = now;
     double used = gpu_hours_;
     double promised = gpu_hours_ + (usual * jobs);
@@ -80,7 +80,7 @@ Spending::Verdict Spending::judge(const std::vector<const Run*>& under_way, Time
         used += run->gpu_hours(now);
         promised += std::max(run->gpu_hours(now), usual);
     }
-    const Duration time = budget.time ? time_with(since, now) : Duration();
+    const Duration time = budget.time ? busy_time(since, now) : Duration();
     const auto of_time = [&](std::string_view how) {
         return fmt::format("the budget of {} {}", format_duration(budget.time.value_or(time)), how);
     };
@@ -93,7 +93,7 @@ Spending::Verdict Spending::judge(const std::vector<const Run*>& under_way, Time
     if (budget.gpu_hours && used >= *budget.gpu_hours) {
         return {of_gpus("is spent"), true};
     }
-    if (budget.time && time + (whole_time_ / runs * jobs) > *budget.time) {
+    if (budget.time && time + (complete_time_ / runs * jobs) > *budget.time) {
         return {of_time("has no room for another trial"), false};
     }
     if (budget.gpu_hours && promised > *budget.gpu_hours) {

@@ -7,17 +7,17 @@
 namespace ztune {
 
 /// What a study's runs have used of its `budget` of time and GPU-hours.
-class Spending {
+class BudgetTracker {
 public:
-    struct Verdict {
+    struct Decision {
         /// Why no more trials start; empty while they do.
         std::string reason;
         /// Those under way are to be cancelled too.
-        bool spent = false;
+        bool exhausted = false;
     };
 
     /// The spec must outlive this.
-    explicit Spending(const Spec& spec) : spec_(&spec) {}
+    explicit BudgetTracker(const Spec& spec) : spec_(&spec) {}
 
     /// The repeats of `confirm: auto` count against the budget; those of `confirm: N` do not.
     [[nodiscard]] bool counts(const Run& run) const {
@@ -25,7 +25,7 @@ public:
     }
     void add(const Run& ended);
     /// Gives a reason to stop unless so many more jobs would probably end within the budget.
-    [[nodiscard]] Verdict judge(const std::vector<const Run*>& under_way, Time now,
+    [[nodiscard]] Decision check(const std::vector<const Run*>& under_way, Time now,
                                 int jobs = 1) const;
     /// How many jobs the search should leave room for, so that `confirm: auto` can finish. A small
     /// budget goes to the search alone.
@@ -33,16 +33,16 @@ public:
 
 private:
     /// The time in which some job was under way, if one has been from `since` until `now`.
-    [[nodiscard]] Duration time_with(Time since, Time now) const;
+    [[nodiscard]] Duration busy_time(Time since, Time now) const;
 
     const Spec* spec_;
     /// From their starts to their ends; they lie apart.
     std::map<Time, Time> busy_;
     double gpu_hours_ = 0;
     /// Those of the runs that completed.
-    int whole_runs_ = 0;
-    Duration whole_time_{};
-    double whole_gpu_hours_ = 0;
+    int complete_runs_ = 0;
+    Duration complete_time_{};
+    double complete_gpu_hours_ = 0;
 };
 
 } // namespace ztune

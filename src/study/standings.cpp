@@ -9,7 +9,7 @@ namespace ztune {
 namespace {
 
 /// Nothing where a metric that has a bound has no reading.
-std::optional<std::vector<double>> excesses_of(const Spec& spec, const Metrics& metrics) {
+std::optional<std::vector<double>> bound_violations(const Spec& spec, const Metrics& metrics) {
     std::vector<double> excesses;
     for (const Metric& metric : spec.metrics) {
         const auto found = metrics.find(metric.name);
@@ -29,59 +29,59 @@ std::optional<std::vector<double>> excesses_of(const Spec& spec, const Metrics& 
 
 } // namespace
 
-double loss_of(const Spec& spec, double value) {
+double to_loss(const Spec& spec, double value) {
     return spec.objective.direction == Direction::minimize ? value : -value;
 }
 
-Curve losses_of(const Spec& spec, Curve values) {
-    for (Milestone& milestone : values) {
-        milestone.value = loss_of(spec, milestone.value);
+Curve to_losses(const Spec& spec, Curve values) {
+    for (IntermediateValue& milestone : values) {
+        milestone.value = to_loss(spec, milestone.value);
     }
     return values;
 }
 
-std::string objection(const Spec& spec, const Trial& trial, const Run& run) {
+std::string exclusion_reason(const Spec& spec, const Trial& trial, const Run& run) {
     if (run.ran_changed_input()) {
         return "its job may have read a changed file";
     }
-    if (run.value && !run.has_whole_value()) {
+    if (run.value && !run.has_reliable_value()) {
         return "a missing part of its log may have changed its value";
     }
-    const Constraint* const broken = broken_constraint(spec, trial.point);
+    const Constraint* const broken = violated_constraint(spec, trial.point);
     return broken != nullptr
                ? fmt::format("it breaks the constraint '{}'", broken->condition.text())
-               : broken_bound(spec, run.metrics);
+               : violated_bound(spec, run.metrics);
 }
 
-bool can_win(const Spec& spec, const Trial& trial) {
-    return trial.run().value && objection(spec, trial, trial.run()).empty();
+bool is_eligible(const Spec& spec, const Trial& trial) {
+    return trial.run().value && exclusion_reason(spec, trial, trial.run()).empty();
 }
 
-bool beats(const Spec& spec, const Trial& trial, const Trial* best) {
-    if (!can_win(spec, trial)) {
+bool is_better(const Spec& spec, const Trial& trial, const Trial* best) {
+    if (!is_eligible(spec, trial)) {
         return false;
     }
     const auto standing = [&](const Trial& one) {
-        return std::pair(loss_of(spec, one.run().value.value_or(0)), one.number);
+        return std::pair(to_loss(spec, one.run().value.value_or(0)), one.number);
     };
     return best == nullptr || standing(trial) < standing(*best);
 }
 
-Observation observe(const Spec& spec, const Trial& trial) {
+Observation to_observation(const Spec& spec, const Trial& trial) {
     const Run& run = trial.run();
-    Observation seen{trial.point, Observation::Outcome::bad,  0,
-                     {},          losses_of(spec, run.curve), to_seconds(run.run_time({}))};
+    Observation seen{trial.point, Observation::Outcome::failed,  0,
+                     {},          to_losses(spec, run.curve), to_seconds(run.run_time({}))};
     if (!trial.has_result()) {
         seen.outcome = Observation::Outcome::pending;
-    } else if (run.state == State::pruned) {
+    } else if (run.state == RunState::pruned) {
         seen.outcome = Observation::Outcome::pruned;
-    } else if (const auto excesses = excesses_of(spec, run.metrics); excesses && run.value) {
-        seen.outcome = broken_bound(spec, run.metrics).empty()
-                           ? Observation::Outcome::measured
+    } else if (const auto excesses = bound_violations(spec, run.metrics); excesses && run.value) {
+        seen.outcome = violated_bound(spec, run.metrics).empty()
+                           ? Observation::Outcome::complete
                            : Observation::Outcome::out_of_bounds;
-        seen.loss = loss_of(spec, *run.value);
-        seen.excesses = *excesses;
-    } else if (run.failed_by(Reason::lost)) {
+        seen.loss = to_loss(spec, *run.value);
+        seen.bound_violations = *excesses;
+    } else if (run.failed_by(FailureReason::lost)) {
         seen.outcome = Observation::Outcome::unknown;
     }
     return seen;

@@ -6,19 +6,19 @@
 namespace ztune {
 
 /// Lower is better.
-double loss_of(const Spec& spec, double value);
-Curve losses_of(const Spec& spec, Curve values);
+double to_loss(const Spec& spec, double value);
+Curve to_losses(const Spec& spec, Curve values);
 
 /// Why a run's value does not count: its log has a gap, or it breaks a metric's bound or a
 /// constraint that came later.
-std::string objection(const Spec& spec, const Trial& trial, const Run& run);
+std::string exclusion_reason(const Spec& spec, const Trial& trial, const Run& run);
 
 /// Whether the trial has a value that counts.
-bool can_win(const Spec& spec, const Trial& trial);
+bool is_eligible(const Spec& spec, const Trial& trial);
 
 /// Whether `trial` would be the best in place of `best`, which may be null. The earlier wins a tie.
-bool beats(const Spec& spec, const Trial& trial, const Trial* best);
+bool is_better(const Spec& spec, const Trial& trial, const Trial* best);
 
-Observation observe(const Spec& spec, const Trial& trial);
+Observation to_observation(const Spec& spec, const Trial& trial);
 
 } // namespace ztune

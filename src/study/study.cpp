@@ -7,13 +7,13 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t suspiciously_alike = 5;
+constexpr std::size_t identical_value_limit = 5;
 
-Scout::Mode mode_for(const Workshop& shop) {
+AsyncSampler::Mode sampler_mode(const StudyContext& shop) {
     if (!shop.threaded) {
-        return Scout::Mode::in_place;
+        return AsyncSampler::Mode::synchronous;
     }
-    return shop.width() > 1 ? Scout::Mode::ahead : Scout::Mode::on_demand;
+    return shop.parallelism() > 1 ? AsyncSampler::Mode::prefetch : AsyncSampler::Mode::on_demand;
 }
 
 /// Whether `--retry` has asked for a result that the trial does not have yet.
@@ -23,194 +23,194 @@ bool awaits_retry(const Trial& trial) {
 
 } // namespace
 
-Study::Study(Equipment equipment, Listener listener)
-    : shop_(std::move(equipment)), listener_(std::move(listener)),
-      scout_({*shop_.spec, shop_.study->seed, earlier_histories(shop_.study->earlier)},
-             mode_for(shop_), static_cast<std::size_t>(shop_.study->trials)),
-      scores_(*shop_.spec), spending_(*shop_.spec), throttle_(stable_hash(shop_.study->id)),
-      patience_(shop_.study->id) {
+Study::Study(StudyDeps equipment, Listener listener)
+    : context_(std::move(equipment)), listener_(std::move(listener)),
+      sampler_({*context_.spec, context_.study->seed, warm_start_histories(context_.study->warm_start)},
+             sampler_mode(context_), static_cast<std::size_t>(context_.study->trials)),
+      criteria_(*context_.spec), budget_(*context_.spec), quota_(stable_hash(context_.study->id)),
+      retry_policy_(context_.study->id) {
     std::multimap<std::optional<Time>, const Trial*> results;
-    for (Trial& stored : shop_.store->trials(shop_.study->id)) {
+    for (Trial& stored : context_.store->trials(context_.study->id)) {
         Trial& trial = trials_.emplace_back(std::move(stored));
-        scout_.tell(trials_.size() - 1, observe(*shop_.spec, trial));
-        shop_.referee.tell(trial);
+        sampler_.tell(trials_.size() - 1, to_observation(*context_.spec, trial));
+        context_.pruner.update(trial);
         if (trial.has_result()) {
             results.emplace(trial.run().finished, &trial);
         }
         for (Run& run : trial.runs) {
-            shop_.units.insert(run.units.begin(), run.units.end());
-            shop_.accepted = run.job_id.empty() ? shop_.accepted : &trial;
+            context_.units.insert(run.units.begin(), run.units.end());
+            context_.accepted_trial = run.job_id.empty() ? context_.accepted_trial : &trial;
             if (run.ended()) {
-                spending_.add(run);
-                shop_.time_keeper.add(run);
+                budget_.add(run);
+                context_.walltime.add(run);
             }
-            if (shop_.halt == Halt::stop && run.remains == Remains::kept) {
-                run.remains = Remains::ended;
+            if (context_.halt == HaltMode::stop && run.cleanup_state == CleanupState::kept) {
+                run.cleanup_state = CleanupState::ended;
             }
         }
-        take_up(trial, false);
+        activate_trial(trial, false);
     }
     for (const auto& [finished, trial] : results) {
-        scores_.count(*trial);
+        criteria_.add_result(*trial);
     }
-    shop_.best = scores_.best();
+    context_.best = criteria_.best();
 }
 
-void Study::take_up(Trial& trial, bool fresh) {
-    const auto run = std::ranges::find_if_not(trial.runs, &Run::cleaned);
+void Study::activate_trial(Trial& trial, bool fresh) {
+    const auto run = std::ranges::find_if_not(trial.runs, &Run::is_cleaned_up);
     if (run != trial.runs.end()) {
-        flights_.try_emplace(run->job, shop_, trial,
+        controllers_.try_emplace(run->job, context_, trial,
                              static_cast<std::size_t>(run - trial.runs.begin()), fresh);
-    } else if (!trial.has_result() && !is_legal(*shop_.spec, trial.point)) {
+    } else if (!trial.has_result() && !is_feasible(*context_.spec, trial.point)) {
         log_note(
             fmt::format("trial {} ({}) is no longer in the space, so a new one takes its place",
                         trial.number, trial.point.describe()));
-        scout_.tell(static_cast<std::size_t>(trial.number),
+        sampler_.tell(static_cast<std::size_t>(trial.number),
                     {trial.point, Observation::Outcome::unknown, 0, {}});
-        ++left_out_;
+        ++dropped_trials_;
     } else if (awaits_retry(trial)) {
         retries_.insert(trial.number);
-    } else if (!trial.has_result() && trial.number - left_out_ < shop_.study->trials) {
+    } else if (!trial.has_result() && trial.number - dropped_trials_ < context_.study->trials) {
         cancelled_.insert(trial.number);
     }
 }
 
-std::string Study::reason_to_stop() const {
+std::string Study::stop_reason() const {
     // Only the time and the GPU-hours can keep a trial from being retried.
     if (!retries_.empty()) {
-        return budget_.reason;
+        return budget_decision_.reason;
     }
-    if (cancelled_.empty() && std::ssize(trials_) - left_out_ >= shop_.study->trials) {
-        return fmt::format("all {} trial{} ran", scores_.results(),
-                           scores_.results() == 1 ? "" : "s");
+    if (cancelled_.empty() && std::ssize(trials_) - dropped_trials_ >= context_.study->trials) {
+        return fmt::format("all {} trial{} ran", criteria_.result_count(),
+                           criteria_.result_count() == 1 ? "" : "s");
     }
-    if (const std::string reason = scores_.reason_to_stop();
-        !reason.empty() || !budget_.reason.empty()) {
-        return reason.empty() ? budget_.reason : reason;
+    if (const std::string reason = criteria_.stop_reason();
+        !reason.empty() || !budget_decision_.reason.empty()) {
+        return reason.empty() ? budget_decision_.reason : reason;
     }
-    if (!used_up_ || !cancelled_.empty()) {
+    if (!space_exhausted_ || !cancelled_.empty()) {
         return "";
     }
-    return shop_.spec->constraints.empty()
+    return context_.spec->constraints.empty()
                ? "the space is used up: every point has been tried"
                : "the space is used up: no untried point that satisfies the constraints was found";
 }
 
 std::optional<Confirmation::Repeat> Study::next_repeat() const {
-    if (!shop_.spec->confirms() || reason_to_stop().empty() ||
-        std::ranges::any_of(flights_,
+    if (!context_.spec->confirms() || stop_reason().empty() ||
+        std::ranges::any_of(controllers_,
                             [](const auto& entry) { return !entry.second.trial().has_result(); })) {
         return std::nullopt;
     }
-    const auto next = confirmation_of(*shop_.spec, addresses_of(trials_)).next;
+    const auto next = confirmation_state(*context_.spec, trial_pointers(trials_)).next;
     const bool has_budget =
-        !next || !shop_.spec->confirm_auto || next->jobs_needed <= repeats_in_budget_;
+        !next || !context_.spec->confirm_auto || next->jobs_needed <= repeats_in_budget_;
     return has_budget ? next : std::nullopt;
 }
 
-std::string Study::ending() const {
-    return flights_.empty() && !next_repeat() ? reason_to_stop() : "";
+std::string Study::final_stop_reason() const {
+    return controllers_.empty() && !next_repeat() ? stop_reason() : "";
 }
 
-bool Study::is_over() const {
-    return flights_.empty() && (shop_.halt != Halt::no || !ending().empty());
+bool Study::is_done() const {
+    return controllers_.empty() && (context_.halt != HaltMode::none || !final_stop_reason().empty());
 }
 
-Glance Study::glance(Time now) const {
-    Glance glance;
-    glance.trials = addresses_of(trials_);
-    for (const auto& [name, flight] : flights_) {
+StudySnapshot Study::snapshot(Time now) const {
+    StudySnapshot glance;
+    glance.trials = trial_pointers(trials_);
+    for (const auto& [name, flight] : controllers_) {
         glance.activities.push_back(flight.activity(now));
     }
-    std::ranges::sort(glance.activities, {}, [](const Activity& one) { return one.trial->number; });
-    glance.best = scores_.best();
-    glance.planned = shop_.study->trials;
-    if (reason_to_stop().empty()) {
-        const auto fresh = glance.planned - (std::ssize(trials_) - left_out_);
+    std::ranges::sort(glance.activities, {}, [](const RunActivity& one) { return one.trial->number; });
+    glance.best = criteria_.best();
+    glance.planned = context_.study->trials;
+    if (stop_reason().empty()) {
+        const auto fresh = glance.planned - (std::ssize(trials_) - dropped_trials_);
         glance.to_start = static_cast<int>(std::ssize(retries_) + std::ssize(cancelled_) +
                                            std::max<std::ptrdiff_t>(fresh, 0));
     }
-    glance.lanes = static_cast<int>(std::clamp<std::int64_t>(throttle_.ceiling(), 1, width()));
-    glance.halting = shop_.halt != Halt::no;
+    glance.parallelism = static_cast<int>(std::clamp<std::int64_t>(quota_.limit(), 1, parallelism()));
+    glance.halting = context_.halt != HaltMode::none;
     return glance;
 }
 
-bool Study::has_room() const {
+bool Study::has_free_slot() const {
     const auto busy =
-        std::ranges::count_if(flights_, [](const auto& entry) { return entry.second.occupies(); });
+        std::ranges::count_if(controllers_, [](const auto& entry) { return entry.second.occupies_slot(); });
     // Until one job is accepted, a refusal means a wrong spec, and must leave nothing behind.
-    return shop_.halt == Halt::no && busy < (shop_.accepted != nullptr ? shop_.width() : 1);
+    return context_.halt == HaltMode::none && busy < (context_.accepted_trial != nullptr ? context_.parallelism() : 1);
 }
 
-std::int64_t Study::jobs_out() const {
-    return std::ranges::count_if(flights_, [](const auto& entry) {
-        return entry.second.occupies() && !entry.second.lacks_room();
+std::int64_t Study::submitted_jobs() const {
+    return std::ranges::count_if(controllers_, [](const auto& entry) {
+        return entry.second.occupies_slot() && !entry.second.is_over_quota();
     });
 }
 
-void Study::take_stock(Time now) {
-    if (const Budget& budget = shop_.spec->budget; budget.time || budget.gpu_hours) {
+void Study::enforce_limits(Time now) {
+    if (const Budget& budget = context_.spec->budget; budget.time || budget.gpu_hours) {
         std::vector<const Run*> under_way;
         bool known = true;
-        for (const auto& [name, flight] : flights_) {
-            if (!flight.run().ended() && spending_.counts(flight.run())) {
+        for (const auto& [name, flight] : controllers_) {
+            if (!flight.run().ended() && budget_.counts(flight.run())) {
                 under_way.push_back(&flight.run());
-                known = known && flight.is_current();
+                known = known && flight.is_up_to_date();
             }
         }
-        const bool has_leader = scores_.best() != nullptr && !scores_.best()->baseline &&
+        const bool has_leader = criteria_.best() != nullptr && !criteria_.best()->baseline &&
                                 trials_[0].baseline && trials_[0].run().value;
-        budget_ =
-            spending_.judge(under_way, now, 1 + (has_leader ? spending_.jobs_to_reserve() : 0));
+        budget_decision_ =
+            budget_.check(under_way, now, 1 + (has_leader ? budget_.jobs_to_reserve() : 0));
         const auto fits = [&](int jobs) {
-            return spending_.judge(under_way, now, jobs).reason.empty();
+            return budget_.check(under_way, now, jobs).reason.empty();
         };
         repeats_in_budget_ = int{fits(1)} + int{fits(2)};
         // A job that an earlier process left may have ended long ago.
-        budget_.spent = budget_.spent && known;
+        budget_decision_.exhausted = budget_decision_.exhausted && known;
     }
-    for (auto& [name, flight] : flights_) {
+    for (auto& [name, flight] : controllers_) {
         const Run& run = flight.run();
         const bool to_be_confirmed =
-            run.repeat > 0 || (flight.trial().baseline && shop_.spec->confirms());
+            run.repeat > 0 || (flight.trial().baseline && context_.spec->confirms());
         const bool needless =
-            (budget_.spent && spending_.counts(run)) ||
-            (scores_.has_met_target() && !to_be_confirmed && !awaits_retry(flight.trial()));
-        if (shop_.halt != Halt::no || needless) {
+            (budget_decision_.exhausted && budget_.counts(run)) ||
+            (criteria_.has_met_target() && !to_be_confirmed && !awaits_retry(flight.trial()));
+        if (context_.halt != HaltMode::none || needless) {
             flight.cancel(now);
         }
     }
 }
 
-bool Study::fill(Time now) {
-    if (shop_.halt != Halt::no || jobs_out() >= throttle_.ceiling()) {
+bool Study::start_next_job(Time now) {
+    if (context_.halt != HaltMode::none || submitted_jobs() >= quota_.limit()) {
         return false;
     }
-    Flight* held = nullptr;
-    for (auto& [name, flight] : flights_) {
-        if (flight.rested() && (held == nullptr || flight.rested() < held->rested())) {
+    RunController* held = nullptr;
+    for (auto& [name, flight] : controllers_) {
+        if (flight.resubmit_time() && (held == nullptr || flight.resubmit_time() < held->resubmit_time())) {
             held = &flight;
         }
     }
-    const bool room = has_room();
-    const bool new_trial = room && reason_to_stop().empty();
-    if (held != nullptr && (held->rested() <= now || !new_trial)) {
-        held->release(now);
+    const bool room = has_free_slot();
+    const bool new_trial = room && stop_reason().empty();
+    if (held != nullptr && (held->resubmit_time() <= now || !new_trial)) {
+        held->resubmit(now);
         return true;
     }
     const auto inputs_changed = [&] {
-        changed_input_ = shop_.changed_input ? shop_.changed_input() : "";
+        changed_input_ = context_.changed_input ? context_.changed_input() : "";
         return !changed_input_.empty();
     };
     if (new_trial && inputs_changed()) {
         return false;
     }
-    if (new_trial && (start_trial(now) || !used_up_)) {
+    if (new_trial && (start_trial(now) || !space_exhausted_)) {
         return !awaits_point_;
     }
     const auto next = room ? next_repeat() : std::nullopt;
     Trial* const trial = next ? &trials_.at(static_cast<std::size_t>(next->trial)) : nullptr;
-    if (!next || !std::ranges::all_of(trial->runs, &Run::cleaned) || inputs_changed()) {
+    if (!next || !std::ranges::all_of(trial->runs, &Run::is_cleaned_up) || inputs_changed()) {
         return false;
     }
     start_run(*trial, next->repeat, now);
@@ -223,85 +223,85 @@ bool Study::start_trial(Time now) {
         start_run(trials_.at(static_cast<std::size_t>(number)), 0, now);
         return true;
     }
-    auto answer = scout_.take(now);
+    auto answer = sampler_.try_ask(now);
     awaits_point_ = !answer;
-    used_up_ = answer && !answer->point;
+    space_exhausted_ = answer && !answer->point;
     if (!answer || !answer->point) {
         return false;
     }
-    const Point defaults = defaults_of(shop_.spec->space);
+    const Point defaults = default_point(context_.spec->space);
     const bool baseline =
         trials_.empty() && std::ranges::all_of(answer->point->values, [&](const auto& one) {
             return has(defaults.values, one);
         });
-    scout_.tell(trials_.size(), {*answer->point, Observation::Outcome::pending, 0, {}});
+    sampler_.tell(trials_.size(), {*answer->point, Observation::Outcome::pending, 0, {}});
     trials_.push_back({static_cast<int>(trials_.size()), std::move(*answer->point), baseline, {}});
     start_run(trials_.back(), 0, now);
     return true;
 }
 
 void Study::start_run(Trial& trial, int repeat, Time now) {
-    Run& run = trial.add(shop_.next_run(trial, repeat, now));
-    shop_.lend_to(run);
-    shop_.ledger.commit(trial);
-    shop_.referee.tell(trial);
-    take_up(trial, true);
-    Flight& flight = flights_.at(run.job);
-    drive(flight, now, [&] { flight.advance(now); });
+    Run& run = trial.add(context_.next_run(trial, repeat, now));
+    context_.assign_gpus(run);
+    context_.writer.commit(trial);
+    context_.pruner.update(trial);
+    activate_trial(trial, true);
+    RunController& flight = controllers_.at(run.job);
+    step_run(flight, now, [&] { flight.advance(now); });
 }
 
-void Study::drive(Flight& flight, Time now, const std::function<void()>& act) {
+void Study::step_run(RunController& flight, Time now, const std::function<void()>& act) {
     Trial& trial = flight.trial();
     const bool had_ended = flight.run().ended();
-    const bool lacked_room = flight.lacks_room();
+    const bool lacked_room = flight.is_over_quota();
     try {
         act();
-    } catch (const FirstJobRefused&) {
-        shop_.ledger.erase_trials();
+    } catch (const FirstJobRejected&) {
+        context_.writer.erase_trials();
         throw;
     }
-    if (!lacked_room && flight.lacks_room()) {
-        throttle_.refuse(jobs_out(), now);
+    if (!lacked_room && flight.is_over_quota()) {
+        quota_.on_rejection(submitted_jobs(), now);
     }
     if (!had_ended && flight.run().ended()) {
-        take_result(flight);
+        on_run_ended(flight);
     }
-    if (flight.run().cleaned()) {
-        flights_.erase(flight.run().job);
+    if (flight.run().is_cleaned_up()) {
+        controllers_.erase(flight.run().job);
         // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
-        take_up(trial, !std::ranges::all_of(trial.runs, &Run::ended) && shop_.halt != Halt::stop);
+        activate_trial(trial, !std::ranges::all_of(trial.runs, &Run::ended) && context_.halt != HaltMode::stop);
     }
 }
 
-void Study::take_result(Flight& flight) {
+void Study::on_run_ended(RunController& flight) {
     const Trial& trial = flight.trial();
     const Run& run = flight.run();
-    spending_.add(run);
-    shop_.time_keeper.add(run);
-    shop_.referee.tell(trial);
-    if (run.state == State::cancelled || &run != trial.last_of(run.repeat)) {
+    budget_.add(run);
+    context_.walltime.add(run);
+    context_.pruner.update(trial);
+    if (run.state == RunState::cancelled || &run != trial.last_attempt(run.repeat)) {
         return;
     }
     if (run.repeat == 0 && trial.has_result()) {
-        scout_.tell(static_cast<std::size_t>(trial.number), observe(*shop_.spec, trial));
-        scores_.count(trial);
-        shop_.best = scores_.best();
+        sampler_.tell(static_cast<std::size_t>(trial.number), to_observation(*context_.spec, trial));
+        criteria_.add_result(trial);
+        context_.best = criteria_.best();
     }
-    listener_(trial, run, scores_.best());
+    listener_(trial, run, criteria_.best());
     for (const Caveat& caveat : run.caveats) {
         log_warning(fmt::format("trial {}: {}", trial.number, caveat.message));
     }
-    warn_if_all_alike(trial, run);
-    if (shop_.spec->budget.gpu_hours && run.state == State::complete && run.gpus == 0) {
+    warn_if_identical(trial, run);
+    if (context_.spec->budget.gpu_hours && run.state == RunState::complete && run.gpus == 0) {
         log_warning("the jobs ask for no GPUs, so budget.gpu_hours limits nothing");
     }
 }
 
-void Study::warn_if_all_alike(const Trial& latest, const Run& run) const {
+void Study::warn_if_identical(const Trial& latest, const Run& run) const {
     const std::optional<double> value = trials_[0].run().value;
-    if (value && run.repeat == 0 && std::cmp_less(latest.number, suspiciously_alike) &&
-        trials_.size() >= suspiciously_alike &&
-        std::all_of(trials_.begin(), trials_.begin() + suspiciously_alike,
+    if (value && run.repeat == 0 && std::cmp_less(latest.number, identical_value_limit) &&
+        trials_.size() >= identical_value_limit &&
+        std::all_of(trials_.begin(), trials_.begin() + identical_value_limit,
                     [&](const Trial& trial) { return trial.run().value == value; })) {
         log_warning(fmt::format("the first five trials all gave exactly the same value, {}; check "
                                 "that the parameters reach the program, and that the objective "
@@ -311,52 +311,52 @@ void Study::warn_if_all_alike(const Trial& latest, const Run& run) const {
 }
 
 void Study::advance(Time now) {
-    take_stock(now);
-    for (auto entry = flights_.begin(); entry != flights_.end();) {
-        Flight& flight = (entry++)->second;
-        drive(flight, now, [&] { flight.advance(now); });
+    enforce_limits(now);
+    for (auto entry = controllers_.begin(); entry != controllers_.end();) {
+        RunController& flight = (entry++)->second;
+        step_run(flight, now, [&] { flight.advance(now); });
     }
-    if (flights_.empty() && !unstoppable_.empty()) {
-        throw BackendDown(unstoppable_);
+    if (controllers_.empty() && !cancel_error_.empty()) {
+        throw BackendDown(cancel_error_);
     }
-    throttle_.advance(now, shop_.width());
+    quota_.advance(now, context_.parallelism());
     awaits_point_ = false;
     changed_input_.clear();
-    for (take_stock(now); fill(now); take_stock(now)) {
+    for (enforce_limits(now); start_next_job(now); enforce_limits(now)) {
     }
-    if (flights_.empty() && !changed_input_.empty()) {
-        shop_.ledger.flush();
+    if (controllers_.empty() && !changed_input_.empty()) {
+        context_.writer.flush();
         throw InputChanged(changed_input_);
     }
-    if (now >= shop_.ledger.due().value_or(Time::max())) {
-        shop_.ledger.flush();
+    if (now >= context_.writer.due().value_or(Time::max())) {
+        context_.writer.flush();
     }
 }
 
-void Study::put_away(Time now) {
-    for (auto& [name, flight] : flights_) {
+void Study::checkpoint(Time now) {
+    for (auto& [name, flight] : controllers_) {
         flight.checkpoint(now);
     }
-    shop_.ledger.flush();
+    context_.writer.flush();
 }
 
-void Study::handle(const Event& event, Time now) {
-    const auto* const fault = std::get_if<Fault>(&event.what);
-    shop_.answered = shop_.answered || fault == nullptr || fault->kind != Fault::Kind::unreachable;
-    if (const auto found = flights_.find(event.job); found != flights_.end()) {
+void Study::handle_event(const Event& event, Time now) {
+    const auto* const fault = std::get_if<Fault>(&event.payload);
+    context_.backend_reached = context_.backend_reached || fault == nullptr || fault->kind != Fault::Kind::unreachable;
+    if (const auto found = controllers_.find(event.job); found != controllers_.end()) {
         try {
-            drive(found->second, now, [&] { found->second.handle(event, now); });
+            step_run(found->second, now, [&] { found->second.handle_event(event, now); });
         } catch (const BackendDown& error) {
-            if (shop_.halt == Halt::no || fault == nullptr) {
+            if (context_.halt == HaltMode::none || fault == nullptr) {
                 throw;
             }
-            unstoppable_ = error.what();
-            flights_.erase(event.job);
+            cancel_error_ = error.what();
+            controllers_.erase(event.job);
         }
     } else if (event.job.empty() && fault != nullptr) {
-        patience_.after(*fault, now, shop_.hurried());
+        retry_policy_.next_delay(*fault, now, context_.should_fail_fast());
     } else if (event.job.empty()) {
-        patience_.reset();
+        retry_policy_.reset();
     }
 }
 
@@ -365,12 +365,12 @@ Duration Study::idle_time(Time now) const {
     const auto heed = [&](std::optional<Time> due) {
         idle = std::min(idle, due.value_or(now + idle) - now);
     };
-    for (const auto& [name, flight] : flights_) {
+    for (const auto& [name, flight] : controllers_) {
         heed(flight.due());
     }
-    heed(shop_.ledger.due());
-    heed(throttle_.due());
-    heed(awaits_point_ ? scout_.due() : std::nullopt);
+    heed(context_.writer.due());
+    heed(quota_.due());
+    heed(awaits_point_ ? sampler_.due() : std::nullopt);
     return std::max(idle, Duration::zero());
 }
 

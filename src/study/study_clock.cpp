@@ -12,7 +12,7 @@ void continue_study_clock(const Store& store, const StudyRecord& study, const Sp
         for (const Run& run : trial.runs) {
             const auto now = run.ended()
                                  ? std::nullopt
-                                 : submitters_time(spec, jobs_folder(store.path()), run.job);
+                                 : submitter_time(spec, jobs_folder(store.path()), run.job);
             if (now) {
                 set_current_time(*now);
                 return;

@@ -16,13 +16,13 @@
 namespace ztune {
 namespace {
 
-struct Use {
+struct StudyFile {
     fs::path path;
     std::string role;
 };
 
 /// Returns where a write would go, even through a link to a file that is not there yet.
-fs::path destination_of(fs::path path) {
+fs::path resolve_write_target(fs::path path) {
     constexpr int most_links = 40;
     std::error_code error;
     path = fs::absolute(path);
@@ -35,10 +35,10 @@ fs::path destination_of(fs::path path) {
 bool is_same_file(const fs::path& target, const fs::path& other) {
     std::error_code ignored;
     return !other.empty() &&
-           (fs::equivalent(target, other, ignored) || target == destination_of(other));
+           (fs::equivalent(target, other, ignored) || target == resolve_write_target(other));
 }
 
-void add_files_of_spec(const SpecSource& source, std::vector<Use>& uses) {
+void add_files_of_spec(const SpecSource& source, std::vector<StudyFile>& uses) {
     uses.push_back({source.path, "the spec"});
     const Spec spec = parse_spec(source);
     if (const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job)) {
@@ -64,7 +64,7 @@ void add_files_of_spec(const SpecSource& source, std::vector<Use>& uses) {
 }
 
 /// Returns the spec's stored path, and where it is now if the study's folder was moved or copied.
-std::set<fs::path> places_of_spec(const fs::path& stored, const fs::path& database) {
+std::set<fs::path> spec_locations(const fs::path& stored, const fs::path& database) {
     std::set<fs::path> places{stored};
     for (fs::path above = stored; above.has_relative_path();) {
         above = above.parent_path();
@@ -78,9 +78,9 @@ std::set<fs::path> places_of_spec(const fs::path& stored, const fs::path& databa
     return places;
 }
 
-std::vector<Use> files_of(const StudyRecord& study, const fs::path& database) {
-    std::vector<Use> uses;
-    for (const fs::path& spec : places_of_spec(study.source.path, database)) {
+std::vector<StudyFile> list_study_files(const StudyRecord& study, const fs::path& database) {
+    std::vector<StudyFile> uses;
+    for (const fs::path& spec : spec_locations(study.source.path, database)) {
         add_files_of_spec({spec, study.source.text}, uses);
         for (const char* const key : {"job", "patch_hook"}) {
             for (const auto& [stored, fingerprint] : study.inputs[key]["files"].members()) {
@@ -96,7 +96,7 @@ std::vector<Use> files_of(const StudyRecord& study, const fs::path& database) {
 }
 
 /// A report may be written beside the logs, so only their names count.
-bool is_log(const fs::path& target, const fs::path& logs) {
+bool is_trial_log(const fs::path& target, const fs::path& logs) {
     static Regex log_name(R"(\Atrial_\d.*\.txt\z)");
     const auto has_log_name = [](const fs::path& path) {
         return log_name.search(valid_utf8(path.filename().string()));
@@ -132,8 +132,8 @@ std::string role_by_content(const fs::path& target) {
 
 } // namespace
 
-std::string role_in_studies(const fs::path& file, const Store& store) {
-    const fs::path target = destination_of(file);
+std::string describe_study_file(const fs::path& file, const Store& store) {
+    const fs::path target = resolve_write_target(file);
     if (is_same_file(target, store.path())) {
         return "the database";
     }
@@ -142,17 +142,17 @@ std::string role_in_studies(const fs::path& file, const Store& store) {
             return "a file of the database";
         }
     }
-    if (relative_if_below(target, destination_of(jobs_folder(store.path()))) != target) {
+    if (relative_if_below(target, resolve_write_target(jobs_folder(store.path()))) != target) {
         return "a file of a running job";
     }
     for (const std::string& name : store.study_names()) {
         const StudyRecord study = store.find_study(name).value_or(StudyRecord{});
-        for (const auto& [path, role] : files_of(study, store.path())) {
+        for (const auto& [path, role] : list_study_files(study, store.path())) {
             if (is_same_file(target, path)) {
                 return fmt::format("{} of the study {}", role, name);
             }
         }
-        if (is_log(target, logs_folder(study, store.path()))) {
+        if (is_trial_log(target, logs_folder(study, store.path()))) {
             return "a log of the study " + name;
         }
     }
@@ -162,7 +162,7 @@ std::string role_in_studies(const fs::path& file, const Store& store) {
     if (matches(R"(^\..+\.owner$)", target.filename().string())) {
         return "the file that says which study a folder of logs belongs to";
     }
-    if (fs::exists(owner_file(folder), ignored) && is_log(target, folder)) {
+    if (fs::exists(owner_file(folder), ignored) && is_trial_log(target, folder)) {
         return "a log of another study";
     }
     return role_by_content(target);

@@ -9,55 +9,55 @@ namespace ztune {
 namespace {
 
 /// A hook takes a log's path.
-Found ask_hook(const Spec& spec, const Trial& trial, const SampleLog& log) {
-    const Json input = describe_run(trial, trial.run());
+PatternResult run_hook_on_sample(const Spec& spec, const Trial& trial, const SampleLog& log) {
+    const Json input = hook_run_info(trial, trial.run());
     bool hung = false;
     if (!log.file.empty()) {
-        return read_with_hook(spec, log.file, input, hung);
+        return run_objective_hook(spec, log.file, input, hung);
     }
     const fs::path file = fs::temp_directory_path() / (trial.run().job + ".txt");
     write_atomically(file, log.text, File::owner_only);
-    Found found = read_with_hook(spec, file, input, hung);
+    PatternResult found = run_objective_hook(spec, file, input, hung);
     fs::remove(file);
     return found;
 }
 
-LogFindings read(const Spec& spec, const Trial& trial, const SampleLog& log, ReadingUnits& units) {
+ParsedLog read_sample_log(const Spec& spec, const Trial& trial, const SampleLog& log, ReadingUnits& units) {
     LogReader reader(spec, &units);
     reader.feed(log.text);
     if (!log.file.empty()) {
-        read_in_pieces(log.file, [&](std::string_view bytes) { reader.feed(bytes); });
+        read_in_chunks(log.file, [&](std::string_view bytes) { reader.feed(bytes); });
     }
-    LogFindings findings = reader.finish();
+    ParsedLog findings = reader.finish();
     findings.stream = log.stream;
     if (spec.objective.exec) {
-        findings.objective = ask_hook(spec, trial, log);
+        findings.objective = run_hook_on_sample(spec, trial, log);
     }
     return findings;
 }
 
-std::string with_unit(double value, const std::string& unit) {
+std::string append_unit(double value, const std::string& unit) {
     return fmt::format("{}{}{}", value, unit.empty() ? "" : " ", unit);
 }
 
-std::string counted(const Found& found) {
-    if (found.readings <= 1) {
+std::string describe_reading_count(const PatternResult& found) {
+    if (found.count <= 1) {
         return "";
     }
     return fmt::format(", from {} readings{}", found.kept,
-                       found.kept < found.readings
-                           ? fmt::format(" after {} skipped", found.readings - found.kept)
+                       found.kept < found.count
+                           ? fmt::format(" after {} skipped", found.count - found.kept)
                            : "");
 }
 
-void judge_metrics(const Spec& spec, const RunResult& scored, const LogFindings& first, bool whole,
-                   const ReadingUnits& units, Preflight& result) {
+void check_sample_metrics(const Spec& spec, const RunResult& scored, const ParsedLog& first, bool whole,
+                   const ReadingUnits& units, PreflightResult& result) {
     bool all_read = true;
     for (std::size_t i = 0; i < spec.metrics.size(); ++i) {
         const Metric& metric = spec.metrics[i];
         if (const auto value = scored.metrics.at(metric.name)) {
             result.passed.push_back(fmt::format("the metric {} reads {}", metric.name,
-                                                with_unit(*value, metric_unit(metric, units))));
+                                                append_unit(*value, metric_unit(metric, units))));
             continue;
         }
         all_read = false;
@@ -68,26 +68,26 @@ void judge_metrics(const Spec& spec, const RunResult& scored, const LogFindings&
                                    bounded ? ", so no trial could be the best" : "",
                                    problem.empty() ? "it is not finite" : problem));
     }
-    if (const std::string bound = broken_bound(spec, scored.metrics); all_read && !bound.empty()) {
+    if (const std::string bound = violated_bound(spec, scored.metrics); all_read && !bound.empty()) {
         result.warnings.push_back("a trial with this log could not be the best: " + bound);
     }
 }
 
 } // namespace
 
-void try_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
-                   bool whole, Preflight& result) {
-    std::vector<LogFindings> findings;
+void check_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
+                   bool whole, PreflightResult& result) {
+    std::vector<ParsedLog> findings;
     ReadingUnits units;
     findings.reserve(logs.size());
     for (const SampleLog& log : logs) {
-        findings.push_back(read(spec, trial, log, units));
+        findings.push_back(read_sample_log(spec, trial, log, units));
     }
     // Only the log is at hand, so it is read as that of a job which succeeded in a second.
     JobOutcome job;
     job.run_time = std::chrono::seconds(1);
     const RunResult scored = evaluate_run(spec, trial.point, job, findings);
-    const LogFindings& first = *std::ranges::find(findings, scored.stream, &LogFindings::stream);
+    const ParsedLog& first = *std::ranges::find(findings, scored.stream, &ParsedLog::stream);
     for (const Caveat& caveat : scored.caveats) {
         const bool may_yet_come = caveat.kind == Caveat::Kind::few_readings && !whole;
         if (caveat.kind != Caveat::Kind::missing_metric && !may_yet_come) {
@@ -96,7 +96,7 @@ void try_objective(const Spec& spec, const Trial& trial, const std::vector<Sampl
     }
     if (scored.failure) {
         const std::string text = fmt::format("in {}: {}", first.stream, scored.failure->message);
-        if (whole && scored.failure->reason == Reason::no_match) {
+        if (whole && scored.failure->reason == FailureReason::no_match) {
             result.errors.push_back(text + "\n  If only a patched job prints it, give such a job's "
                                            "log with --log.");
         } else {
@@ -108,9 +108,9 @@ void try_objective(const Spec& spec, const Trial& trial, const std::vector<Sampl
         const std::string unit = objective_unit(spec, units);
         result.passed.push_back(
             fmt::format("the objective reads {} in {}{}{}", scored.value.value_or(0), first.stream,
-                        counted(first.objective), unit.empty() ? "" : "; its unit is " + unit));
+                        describe_reading_count(first.objective), unit.empty() ? "" : "; its unit is " + unit));
     }
-    judge_metrics(spec, scored, first, whole, units, result);
+    check_sample_metrics(spec, scored, first, whole, units, result);
 }
 
 } // namespace ztune

@@ -14,7 +14,7 @@ struct SampleLog {
 
 /// Adds to `result` what the objective and metrics read in a job's logs, given in rank order.
 /// Unless these are `whole`, a reading may be still to come, so the lack of one is no error.
-void try_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
-                   bool whole, Preflight& result);
+void check_objective(const Spec& spec, const Trial& trial, const std::vector<SampleLog>& logs,
+                   bool whole, PreflightResult& result);
 
 } // namespace ztune

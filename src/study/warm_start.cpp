@@ -12,9 +12,9 @@ namespace {
 
 using Outcome = Observation::Outcome;
 
-constexpr std::size_t most_copied = 500;
+constexpr std::size_t max_copied_trials = 500;
 
-StudyRecord earlier_study(const Store& store, const WarmStart& start, const std::string& own_name) {
+StudyRecord load_source_study(const Store& store, const WarmStart& start, const std::string& own_name) {
     if (!start.study.empty() && start.study == own_name) {
         fail("a study cannot start from itself; give this one another name");
     }
@@ -27,72 +27,72 @@ StudyRecord earlier_study(const Store& store, const WarmStart& start, const std:
 }
 
 /// What a trial teaches, where its study's `confirm` has the last word.
-Observation judged(const Spec& spec, const Confirmation& confirmation, const Trial& trial) {
-    Observation seen = observe(spec, trial);
+Observation confirmed_observation(const Spec& spec, const Confirmation& confirmation, const Trial& trial) {
+    Observation seen = to_observation(spec, trial);
     for (const Confirmation::Finalist& one : confirmation.finalists) {
         if (one.trial != &trial || !confirmation.complete) {
             continue;
         }
         if (confirmation.has_winner && one.trial == confirmation.best) {
             seen.loss = std::numeric_limits<double>::lowest(); // only the order counts
-        } else if (!one.flaw.empty()) {
-            seen.outcome = Outcome::bad;
+        } else if (!one.rejection.empty()) {
+            seen.outcome = Outcome::failed;
         }
     }
     return seen;
 }
 
 /// Best first, with only the parameters that this study has.
-History teachings(const Spec& spec, const StudyRecord& source, const std::vector<Trial>& trials) {
+History transferable_history(const Spec& spec, const StudyRecord& source, const std::vector<Trial>& trials) {
     const Spec theirs = parse_spec(source.source);
     if (std::ranges::none_of(
-            theirs.space, [&](const Parameter& one) { return spec.places.contains(one.name); })) {
+            theirs.space, [&](const Parameter& one) { return spec.parameter_locations.contains(one.name); })) {
         fail("the study '{}' has none of these parameters; it has {}", source.name,
              join(parameter_names(theirs), ", "));
     }
-    const Confirmation confirmation = confirmation_of(theirs, addresses_of(trials));
+    const Confirmation confirmation = confirmation_state(theirs, trial_pointers(trials));
     History history;
     for (const Trial& trial : trials) {
-        if (Observation seen = judged(theirs, confirmation, trial); seen.outcome <= Outcome::bad) {
+        if (Observation seen = confirmed_observation(theirs, confirmation, trial); seen.outcome <= Outcome::failed) {
             std::erase_if(seen.point.values,
-                          [&](const auto& entry) { return !spec.places.contains(entry.first); });
+                          [&](const auto& entry) { return !spec.parameter_locations.contains(entry.first); });
             history.push_back(std::move(seen));
         }
     }
     std::ranges::stable_sort(history, {},
                              [](const auto& seen) { return std::pair(seen.outcome, seen.loss); });
-    if (history.empty() || history[0].outcome != Outcome::measured) {
+    if (history.empty() || history[0].outcome != Outcome::complete) {
         fail("the study '{}' has no successful trial to learn from", source.name);
     }
     return history;
 }
 
-Json copy_of(const Spec& spec, const WarmStart& start, const std::string& name,
+Json copy_source_trials(const Spec& spec, const WarmStart& start, const std::string& name,
              const fs::path& database) {
     const fs::path path = start.database.empty() ? database : start.database;
     if (!fs::exists(path)) {
         fail("there is no database at {}", display_path(path));
     }
-    const Store store(path, Store::Open::to_read);
-    const StudyRecord source = earlier_study(store, start, store.path() == database ? name : "");
-    const History history = teachings(spec, source, store.trials(source.id));
+    const Store store(path, Store::Open::read_only);
+    const StudyRecord source = load_source_study(store, start, store.path() == database ? name : "");
+    const History history = transferable_history(spec, source, store.trials(source.id));
     log_note(fmt::format("warm start from the {} trials of the study {} in {}", history.size(),
                          source.name, display_path(path)));
     // Of a long study, half are its best and half are spread over the rest.
     Json trials = Json::array();
     for (std::size_t k = 0; k < history.size();
-         k += k < most_copied / 2 ? 1 : (history.size() - 1) / (most_copied / 2)) {
+         k += k < max_copied_trials / 2 ? 1 : (history.size() - 1) / (max_copied_trials / 2)) {
         const Observation& seen = history[k];
         trials.push(
             Json::object({{"params", seen.point.to_stored()},
-                          {"loss", seen.outcome == Outcome::measured ? Json(seen.loss) : Json()}}));
+                          {"loss", seen.outcome == Outcome::complete ? Json(seen.loss) : Json()}}));
     }
     return trials;
 }
 
 } // namespace
 
-Json copy_earlier_studies(const Spec& spec, const std::string& name, const fs::path& database,
+Json copy_warm_start_trials(const Spec& spec, const std::string& name, const fs::path& database,
                           const Json& copied) {
     Json copies = Json::object();
     Strings mistakes;
@@ -100,13 +100,13 @@ Json copy_earlier_studies(const Spec& spec, const std::string& name, const fs::p
         // A study's name has no slash.
         const std::string key = start.database_as_written + "/" + start.study;
         try {
-            Json copy = copied.has(key) ? copied[key] : copy_of(spec, start, name, database);
+            Json copy = copied.has(key) ? copied[key] : copy_source_trials(spec, start, name, database);
             copies.member(key) = std::move(copy);
         } catch (const Error& error) {
             // Advice on --db is about this study's own database.
             const std::string why = error.what();
             mistakes.push_back(
-                fmt::format("{}: warm_start: {}", start.place,
+                fmt::format("{}: warm_start: {}", start.location,
                             contains(why, " --db") ? why.substr(0, why.rfind("; ")) : why));
         }
     }
@@ -116,14 +116,14 @@ Json copy_earlier_studies(const Spec& spec, const std::string& name, const fs::p
     return copies;
 }
 
-std::vector<History> earlier_histories(const Json& copies) {
+std::vector<History> warm_start_histories(const Json& copies) {
     std::vector<History> histories;
     for (const auto& [key, trials] : copies.members()) {
         histories.emplace_back();
         for (const Json& trial : trials.items()) {
             const auto loss = trial["loss"].number();
             histories.back().push_back({Point::from_stored(trial["params"]),
-                                        loss ? Outcome::measured : Outcome::bad,
+                                        loss ? Outcome::complete : Outcome::failed,
                                         loss.value_or(0),
                                         {}});
         }

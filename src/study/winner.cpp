@@ -30,16 +30,16 @@ Strings tuned_names(const Spec& spec, const BaseJob& base) {
 
 } // namespace
 
-Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
+BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
                const fs::path& database)
     : spec_(&spec), study_(&study), folder_(logs_folder(study, database) / "best"),
-      name_(tuned_name(study.base, study.name)) {
+      name_(exported_job_name(study.base, study.name)) {
     const Strings tuned = tuned_names(spec, study.base);
-    const TunedRules rules = tuned_rules(spec.patch, tuned);
+    const TunedRules rules = select_tuned_rules(spec.patch, tuned);
     Scope scope = trial_scope(trial.point, study.name, trial.number, 0, name_);
     for (const FileRule& file : spec.patch.files) {
         const fs::path folder = is_manifest() ? files_folder(spec, study.base, {}, name_) : folder_;
-        scope.set("files." + file.name, Value::of_text(folder / file.file_name));
+        scope.set("files." + file.name, Value::from_text(folder / file.file_name));
     }
     for (const FileRule& file : spec.patch.files) {
         if (has(tuned, "files." + file.name) || spec.patch.exec) {
@@ -47,11 +47,11 @@ Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
                 render_config(file.file_name, study.base.files[file.file_name].text(), scope);
         }
     }
-    const Blueprint blueprint = make_blueprint(spec, study.base);
+    const JobTemplate blueprint = make_job_template(spec, study.base);
     Run run;
     run.job = name_;
-    submission_.job = JobMaker(spec, study, database)
-                          .through_hook(trial, run,
+    submission_.job = JobBuilder(spec, study, database)
+                          .apply_patch_hook(trial, run,
                                         apply_patch(rules.patch, *blueprint.format, study.base.job,
                                                     study.base.templated, scope)
                                             .job,
@@ -59,7 +59,7 @@ Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
     for (const auto& rule : rules.patch.env) {
         tuned_variables_.push_back(rule.first);
     }
-    for (const std::string& rule : rules.left_out) {
+    for (const std::string& rule : rules.dropped) {
         log_warning("left out, as it tunes nothing or is a trial's own: patch." + rule);
     }
     if (spec.patch.exec) {
@@ -68,14 +68,14 @@ Winner::Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
     }
 }
 
-bool Winner::is_manifest() const {
+bool BestJob::is_manifest() const {
     return std::holds_alternative<KubernetesSettings>(spec_->job) ||
            std::holds_alternative<CloudSettings>(spec_->job);
 }
 
-void Winner::save_files() const {
+void BestJob::save_files() const {
     for (const auto& [name, text] : submission_.files) {
-        make_folders(folder_);
+        make_directories(folder_);
         write_atomically(folder_ / name, text, File::owner_only);
         log_note(fmt::format("its file {} is saved as {}", name, display_path(folder_ / name)));
         if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job);
@@ -87,38 +87,38 @@ void Winner::save_files() const {
     }
 }
 
-std::string Winner::job() const {
+std::string BestJob::job() const {
     if (!is_manifest()) {
         save_files();
     }
     Strings warnings;
-    std::string text = job_for_owner(*spec_, study_->base, name_, submission_, warnings);
+    std::string text = export_job(*spec_, study_->base, name_, submission_, warnings);
     std::ranges::for_each(warnings, log_warning);
     return text;
 }
 
-std::string Winner::command() const {
+std::string BestJob::command() const {
     save_files();
-    const Blueprint blueprint = make_blueprint(*spec_, study_->base);
-    const std::vector<Slot> before = blueprint.format->slots(study_->base.job);
+    const JobTemplate blueprint = make_job_template(*spec_, study_->base);
+    const std::vector<ProcessSpec> before = blueprint.format->processes(study_->base.job);
     Strings roles;
     Strings texts;
-    for (const Slot& slot : blueprint.format->slots(submission_.job)) {
+    for (const ProcessSpec& slot : blueprint.format->processes(submission_.job)) {
         // A cluster's job has variables that are no part of the command, and may be secret.
         Strings variables;
-        for (const Slot::Variable& variable : slot.env) {
-            const auto had_it = [&](const Slot& old) { return has(old.env, variable); };
+        for (const ProcessSpec::EnvVar& variable : slot.env) {
+            const auto had_it = [&](const ProcessSpec& old) { return has(old.env, variable); };
             if (!is_manifest() || has(tuned_variables_, variable.name) ||
                 std::ranges::none_of(before, had_it)) {
                 variables.push_back(variable.name);
             }
         }
         if (const std::string text = as_shell_text(slot, variables);
-            slot.main && !has(texts, text)) {
+            slot.is_main && !has(texts, text)) {
             roles.push_back(slot.role);
             texts.push_back(text);
         }
-        if (slot.main && slot.command.empty()) {
+        if (slot.is_main && slot.command.empty()) {
             log_warning(slot.label + " runs its image's own command, which is not shown");
         }
     }

@@ -6,10 +6,10 @@
 namespace ztune {
 
 /// The base job with a trial's settings, for its owner to run. It logs what it leaves out.
-class Winner {
+class BestJob {
 public:
     /// `spec` and `study` must outlive this. Throws `Error`.
-    Winner(const Spec& spec, const StudyRecord& study, const Trial& trial,
+    BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
            const std::filesystem::path& database);
 
     /// As the back end's own tools take it.

@@ -5,13 +5,13 @@
 namespace ztune {
 namespace {
 
-const Strings& gpus_of(const Spec& spec) {
+const Strings& local_gpus(const Spec& spec) {
     static const Strings none;
     const auto* const local = std::get_if<LocalSettings>(&spec.job);
     return local != nullptr ? local->gpus : none;
 }
 
-bool overlap(const std::string& one, const std::string& other) {
+bool share_a_device(const std::string& one, const std::string& other) {
     const Strings devices = split(other, ",");
     return std::ranges::any_of(split(one, ","),
                                [&](const std::string& device) { return has(devices, device); });
@@ -19,17 +19,17 @@ bool overlap(const std::string& one, const std::string& other) {
 
 } // namespace
 
-Workshop::Workshop(Equipment equipment)
-    : Equipment(std::move(equipment)), origin(origin_of(*spec, store->path())),
-      ledger(*store, study->id), referee(*spec, study->trials) {}
+StudyContext::StudyContext(StudyDeps equipment)
+    : StudyDeps(std::move(equipment)), origin(database_origin(*spec, store->path())),
+      writer(*store, study->id), pruner(*spec, study->trials) {}
 
-int Workshop::width() const {
-    const Strings& gpus = gpus_of(*spec);
+int StudyContext::parallelism() const {
+    const Strings& gpus = local_gpus(*spec);
     return gpus.empty() ? study->parallel
                         : std::min(study->parallel, static_cast<int>(gpus.size()));
 }
 
-Run Workshop::next_run(const Trial& trial, int repeat, Time now) const {
+Run StudyContext::next_run(const Trial& trial, int repeat, Time now) const {
     Run run;
     run.repeat = repeat;
     run.attempt = static_cast<int>(std::ranges::count(trial.runs, repeat, &Run::repeat));
@@ -38,22 +38,22 @@ Run Workshop::next_run(const Trial& trial, int repeat, Time now) const {
     return run;
 }
 
-bool Workshop::lend_to(Run& run) {
-    const Strings& gpus = gpus_of(*spec);
+bool StudyContext::assign_gpus(Run& run) {
+    const Strings& gpus = local_gpus(*spec);
     if (has(gpus, run.devices)) {
         return true;
     }
-    lent.erase(run.job);
+    assigned_gpus.erase(run.job);
     run.devices.clear();
     // An entry that is listed twice can be lent twice. The least used goes first.
     std::ptrdiff_t fewest = std::ssize(gpus);
     Strings taken = gpus_taken && !gpus.empty() ? gpus_taken() : Strings{};
-    for (const auto& [job, devices] : lent) {
+    for (const auto& [job, devices] : assigned_gpus) {
         taken.push_back(devices);
     }
     for (const std::string& entry : gpus) {
         const auto users = std::ranges::count_if(
-            taken, [&](const std::string& devices) { return overlap(devices, entry); });
+            taken, [&](const std::string& devices) { return share_a_device(devices, entry); });
         if (users < std::min(fewest, std::ranges::count(gpus, entry))) {
             fewest = users;
             run.devices = entry;
@@ -61,7 +61,7 @@ bool Workshop::lend_to(Run& run) {
     }
     run.gpus = static_cast<int>(split(run.devices, ",").size());
     if (run.gpus > 0) {
-        lent[run.job] = run.devices;
+        assigned_gpus[run.job] = run.devices;
     }
     return gpus.empty() || run.gpus > 0;
 }

@@ -24,7 +24,7 @@ locale_t utf8_locale() {
 }
 
 /// Takes the first character off `text`, and says how wide it is. An unknown one counts as wide.
-int take_character(std::string_view& text) {
+int consume_character(std::string_view& text) {
     const std::size_t length = std::clamp<std::size_t>(utf8_length(text), 1, text.size());
     unsigned code = static_cast<unsigned char>(text[0]) & (0x7FU >> length);
     for (const char byte : text.substr(1, length - 1)) {
@@ -43,21 +43,21 @@ int take_character(std::string_view& text) {
 
 } // namespace
 
-int columns_of(std::string_view text) {
+int display_width(std::string_view text) {
     int columns = 0;
     while (!text.empty()) {
-        columns += take_character(text);
+        columns += consume_character(text);
     }
     return columns;
 }
 
-std::string clipped(std::string_view text, int columns, std::string_view mark) {
-    if (columns_of(text) <= columns) {
+std::string truncate_to_width(std::string_view text, int columns, std::string_view mark) {
+    if (display_width(text) <= columns) {
         return std::string(text);
     }
     std::size_t kept = 0;
-    int room = columns - columns_of(mark);
-    for (std::string_view rest = text; !rest.empty() && (room -= take_character(rest)) >= 0;) {
+    int room = columns - display_width(mark);
+    for (std::string_view rest = text; !rest.empty() && (room -= consume_character(rest)) >= 0;) {
         kept = text.size() - rest.size();
     }
     return kept == 0 ? "" : std::string(text.substr(0, kept)).append(mark);
@@ -66,7 +66,7 @@ std::string clipped(std::string_view text, int columns, std::string_view mark) {
 std::string ascii_only(std::string_view text) {
     std::string out;
     for (const char c : text) {
-        if (!is_continuation(c)) {
+        if (!is_utf8_continuation(c)) {
             out += static_cast<unsigned char>(c) < 0x80 ? c : '?';
         }
     }

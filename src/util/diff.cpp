@@ -6,27 +6,27 @@ namespace ztune {
 namespace {
 
 /// Past this, all that lies between the first change and the last counts as changed.
-constexpr std::size_t largest_table = std::size_t{16} << 20U;
+constexpr std::size_t max_lcs_cells = std::size_t{16} << 20U;
 
-struct Line {
+struct DiffLine {
     char mark = ' ';
     std::string text;
 };
 
-using Lines = std::span<const std::string>;
+using LineRange = std::span<const std::string>;
 
-void add(char mark, Lines lines, std::vector<Line>& out) {
+void append_diff_lines(char mark, LineRange lines, std::vector<DiffLine>& out) {
     for (const std::string& line : lines) {
         out.push_back({mark, line});
     }
 }
 
 /// By a longest common subsequence.
-void align(Lines a, Lines b, std::vector<Line>& out) {
+void diff_by_lcs(LineRange a, LineRange b, std::vector<DiffLine>& out) {
     const std::size_t width = b.size() + 1;
     std::size_t i = 0;
     std::size_t j = 0;
-    if ((a.size() + 1) * width <= largest_table) {
+    if ((a.size() + 1) * width <= max_lcs_cells) {
         std::vector<std::uint16_t> table((a.size() + 1) * width);
         const auto common = [&](std::size_t x, std::size_t y) -> std::uint16_t& {
             return table[(x * width) + y];
@@ -48,42 +48,42 @@ void align(Lines a, Lines b, std::vector<Line>& out) {
             }
         }
     }
-    add('-', a.subspan(i), out);
-    add('+', b.subspan(j), out);
+    append_diff_lines('-', a.subspan(i), out);
+    append_diff_lines('+', b.subspan(j), out);
 }
 
-std::vector<Line> compare(Lines a, Lines b) {
+std::vector<DiffLine> diff_lines(LineRange a, LineRange b) {
     const auto head = static_cast<std::size_t>(std::ranges::mismatch(a, b).in1 - a.begin());
     std::size_t tail = 0;
     while (head + tail < std::min(a.size(), b.size()) &&
            a[a.size() - 1 - tail] == b[b.size() - 1 - tail]) {
         ++tail;
     }
-    std::vector<Line> lines;
-    add(' ', a.first(head), lines);
-    align(a.subspan(head, a.size() - head - tail), b.subspan(head, b.size() - head - tail), lines);
-    add(' ', a.last(tail), lines);
+    std::vector<DiffLine> lines;
+    append_diff_lines(' ', a.first(head), lines);
+    diff_by_lcs(a.subspan(head, a.size() - head - tail), b.subspan(head, b.size() - head - tail), lines);
+    append_diff_lines(' ', a.last(tail), lines);
     return lines;
 }
 
 /// A list's item lies under a key at its own indentation.
-std::size_t depth_of(std::string_view line) {
+std::size_t indent_depth(std::string_view line) {
     const std::size_t indent = std::min(line.find_first_not_of(' '), line.size());
     return (2 * indent) + (line.substr(indent).starts_with("- ") ? 1 : 0);
 }
 
 } // namespace
 
-Strings outline_diff(std::string_view before, std::string_view after) {
+Strings context_diff(std::string_view before, std::string_view after) {
     const Strings a = split(before, "\n");
     const Strings b = split(after, "\n");
-    const std::vector<Line> lines = compare(a, b);
+    const std::vector<DiffLine> lines = diff_lines(a, b);
     Strings shown;
     // Going backwards: the least depth of the lines since the last change.
     std::size_t depth = 0;
     for (std::size_t i = lines.size(); i-- > 0;) {
-        const Line& line = lines[i];
-        const std::size_t own = depth_of(line.text);
+        const DiffLine& line = lines[i];
+        const std::size_t own = indent_depth(line.text);
         const bool names_next = i + 1 < lines.size() && lines[i + 1].mark != ' ' &&
                                 trim(line.text).starts_with("- -") && !contains(line.text, "=");
         if (line.mark != ' ' || own < depth || names_next) {

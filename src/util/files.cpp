@@ -15,7 +15,7 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t piece_size = std::size_t{64} * 1024;
+constexpr std::size_t file_chunk_size = std::size_t{64} * 1024;
 
 struct flock write_lock(std::int64_t byte) {
     struct flock lock{};
@@ -67,7 +67,7 @@ std::pair<File, File> File::pipe() {
     return {File(ends[0], "a pipe"), File(ends[1], "a pipe")};
 }
 
-File File::holding(std::string_view bytes) {
+File File::temporary(std::string_view bytes) {
     std::error_code error;
     const fs::path folder = fs::temp_directory_path(error);
     std::string name = ((error ? "/tmp" : folder) / "ztune-XXXXXX").string();
@@ -149,7 +149,7 @@ void File::sync() const {
     }
 }
 
-void File::widen_pipe([[maybe_unused]] std::size_t size) const {
+void File::set_pipe_size([[maybe_unused]] std::size_t size) const {
 #ifdef __linux__
     ::fcntl(descriptor_, F_SETPIPE_SZ, static_cast<int>(size));
 #endif
@@ -186,7 +186,7 @@ bool File::try_lock_inheritably() const {
 
 std::string read_file(const fs::path& path, std::size_t limit) {
     std::string bytes;
-    read_in_pieces(path, [&](std::string_view piece) {
+    read_in_chunks(path, [&](std::string_view piece) {
         if (bytes.append(piece).size() > limit) {
             fail("{} is larger than the limit of {} MiB", path.string(), limit >> 20U);
         }
@@ -194,9 +194,9 @@ std::string read_file(const fs::path& path, std::size_t limit) {
     return bytes;
 }
 
-void read_in_pieces(const fs::path& path, const std::function<void(std::string_view)>& consume) {
+void read_in_chunks(const fs::path& path, const std::function<void(std::string_view)>& consume) {
     const File file(path, O_RDONLY);
-    for (std::string piece; !(piece = file.read(piece_size)).empty();) {
+    for (std::string piece; !(piece = file.read(file_chunk_size)).empty();) {
         consume(piece);
     }
 }
@@ -209,7 +209,7 @@ void write_atomically(const fs::path& path, std::string_view bytes, mode_t mode)
     }
 }
 
-void make_folders(const fs::path& path) {
+void make_directories(const fs::path& path) {
     std::error_code error;
     fs::create_directories(path, error);
     if (error) {

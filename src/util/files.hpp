@@ -20,17 +20,17 @@ namespace fs = std::filesystem;
 /// An open file, never inherited by other programs.
 class File {
 public:
-    static constexpr mode_t anyone = 0666;
+    static constexpr mode_t default_mode = 0666;
     static constexpr mode_t owner_only = 0600;
 
     /// `flags` are those of open(2).
-    File(const fs::path& path, int flags, mode_t mode = anyone);
+    File(const fs::path& path, int flags, mode_t mode = default_mode);
     /// Nothing where the file is missing, or where it exists in spite of `O_EXCL`.
-    static std::optional<File> try_open(const fs::path& path, int flags, mode_t mode = anyone);
+    static std::optional<File> try_open(const fs::path& path, int flags, mode_t mode = default_mode);
     /// The end to read from, and the end to write to.
     static std::pair<File, File> pipe();
     /// A file with no name that holds these bytes, to be read from its start.
-    static File holding(std::string_view bytes);
+    static File temporary(std::string_view bytes);
 
     File(File&& other) noexcept;
     File& operator=(File&& other) noexcept;
@@ -49,7 +49,7 @@ public:
     void truncate(std::uint64_t length) const;
     void sync() const;
     /// Asks for a pipe to hold this much. It may not.
-    void widen_pipe(std::size_t size) const;
+    void set_pipe_size(std::size_t size) const;
 
     /// Takes this process's lock on one byte, until the file is closed. False if another has it.
     [[nodiscard]] bool try_lock(std::int64_t byte = 0) const;
@@ -69,12 +69,12 @@ private:
 
 /// The whole file, which is refused if it has more than `limit` bytes.
 std::string read_file(const fs::path& path, std::size_t limit);
-void read_in_pieces(const fs::path& path, const std::function<void(std::string_view)>& consume);
+void read_in_chunks(const fs::path& path, const std::function<void(std::string_view)>& consume);
 
 /// Readers see the old content or the new, never a part.
-void write_atomically(const fs::path& path, std::string_view bytes, mode_t mode = File::anyone);
+void write_atomically(const fs::path& path, std::string_view bytes, mode_t mode = File::default_mode);
 
-void make_folders(const fs::path& path);
+void make_directories(const fs::path& path);
 
 /// `path` relative to `folder` if it lies below that, else unchanged. Both are absolute.
 fs::path relative_if_below(const fs::path& path, const fs::path& folder);

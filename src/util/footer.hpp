@@ -5,7 +5,7 @@
 namespace ztune {
 
 /// What stderr's terminal can show.
-struct Screen {
+struct TerminalInfo {
     int columns = 80;
     int rows = 24;
     bool unicode = false;
@@ -13,7 +13,7 @@ struct Screen {
 };
 
 /// Whether stderr is a terminal whose cursor can move, and no CI system's.
-bool is_watched_terminal();
+bool is_interactive_terminal();
 
 /// Lines that stay at the bottom of stderr's terminal, below what is logged, and are erased with
 /// this object. It changes no mode of the terminal and leaves the cursor on an empty line below
@@ -28,9 +28,9 @@ public:
     ~Footer();
 
     /// Carries out a Ctrl-Z, which only wakes the process up, so call this after each wait.
-    void attend();
+    void handle_suspend();
     /// Nothing while the terminal is someone else's, or takes no output.
-    std::optional<Screen> screen();
+    std::optional<TerminalInfo> terminal();
     /// Writes what has been logged since the last call, and these lines below it. They must fit the
     /// `screen` just given, and hold no escapes but colours.
     void draw(Strings lines);
@@ -38,29 +38,29 @@ public:
     void erase();
 
 private:
-    void take(std::string_view line);
+    void buffer_log_line(std::string_view line);
     /// Forgets the lines if someone else may have written since. False while that can go on.
-    bool is_ours();
+    bool owns_terminal();
     /// Counts the rows by which typing has moved the cursor.
-    void notice_typing();
+    void track_typed_input();
 
     Strings shown_;
     int drawn_for_columns_ = 0;
-    std::string logged_;
+    std::string pending_log_;
     /// The bytes of the whole lines that wait to be read from the terminal.
-    int typed_ = 0;
+    int typed_bytes_ = 0;
     int typed_rows_ = 0;
 };
 
 /// While one lasts no footer shows, so that another program can use the terminal.
-class TerminalLoan {
+class FooterPause {
 public:
-    TerminalLoan();
-    TerminalLoan(const TerminalLoan&) = delete;
-    TerminalLoan& operator=(const TerminalLoan&) = delete;
-    TerminalLoan(TerminalLoan&&) = delete;
-    TerminalLoan& operator=(TerminalLoan&&) = delete;
-    ~TerminalLoan();
+    FooterPause();
+    FooterPause(const FooterPause&) = delete;
+    FooterPause& operator=(const FooterPause&) = delete;
+    FooterPause(FooterPause&&) = delete;
+    FooterPause& operator=(FooterPause&&) = delete;
+    ~FooterPause();
 };
 
 } // namespace ztune

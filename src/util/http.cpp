@@ -12,24 +12,24 @@ namespace ztune {
 namespace {
 
 /// The silence that counts as a hang doubles after each, in case the server is only slow.
-constexpr long first_silent_seconds = 15;
-constexpr long most_silent_seconds = 60;
+constexpr long min_idle_seconds = 15;
+constexpr long max_idle_seconds = 60;
 /// For an answer that is held in memory.
-constexpr long whole_seconds = 300;
-constexpr std::size_t largest_body = std::size_t{64} << 20U;
+constexpr long request_timeout_seconds = 300;
+constexpr std::size_t max_body_size = std::size_t{64} << 20U;
 /// So that no gateway drops a quiet connection, and a dead one is noticed.
 constexpr long keepalive_seconds = 20;
 
 /// Connections, which close once no transfer uses their pool.
-using Pool = std::shared_ptr<CURLSH>;
+using ConnectionPool = std::shared_ptr<CURLSH>;
 
-Pool new_pool() {
-    Pool pool(curl().share_init(), curl().share_cleanup);
+ConnectionPool new_pool() {
+    ConnectionPool pool(curl().share_init(), curl().share_cleanup);
     curl().share_setopt(pool.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
     return pool;
 }
 
-struct List {
+struct CurlList {
     void add(const std::string& line) {
         head.reset(curl().slist_append(head.release(), line.c_str()));
     }
@@ -41,9 +41,9 @@ struct List {
 struct Transfer {
     std::uint64_t id = 0;
     Clock::time_point started = Clock::now();
-    Pool pool;
-    List headers;
-    List detours;
+    ConnectionPool pool;
+    CurlList headers;
+    CurlList connect_to;
     std::array<char, CURL_ERROR_SIZE> error{};
     HttpRequest request;
     HttpResponse response;
@@ -52,14 +52,14 @@ struct Transfer {
                                                              curl().easy_cleanup};
 };
 
-int status_of(CURL* easy) {
+int response_code(CURL* easy) {
     long status = 0;
     curl().easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
     return static_cast<int>(status);
 }
 
 /// Without its user and password, or the values in its query that may be secrets.
-std::string without_secrets(std::string_view url) {
+std::string redact_url(std::string_view url) {
     const std::size_t query = std::min(url.find('?'), url.size());
     std::string shown(url.substr(0, query));
     const std::size_t host = contains(shown, "://") ? shown.find("://") + 3 : 0;
@@ -76,10 +76,10 @@ std::string without_secrets(std::string_view url) {
     return shown;
 }
 
-void trace(const Transfer& transfer, std::string_view outcome) {
+void log_transfer(const Transfer& transfer, std::string_view outcome) {
     if (verbosity() == Verbosity::verbose) {
         const HttpRequest& request = transfer.request;
-        log_detail(fmt::format("{} {}{} {} ({} ms)", request.method, without_secrets(request.url),
+        log_verbose(fmt::format("{} {}{} {} ({} ms)", request.method, redact_url(request.url),
                                request.label.empty() ? "" : " " + request.label, outcome,
                                (Clock::now() - transfer.started) / std::chrono::milliseconds(1)));
     }
@@ -87,19 +87,19 @@ void trace(const Transfer& transfer, std::string_view outcome) {
 
 std::size_t on_body(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
     Transfer& transfer = *static_cast<Transfer*>(context);
-    if (transfer.request.on_bytes && status_of(transfer.easy.get()) / 100 == 2) {
+    if (transfer.request.on_bytes && response_code(transfer.easy.get()) / 100 == 2) {
         transfer.request.on_bytes({data, size});
         return size;
     }
-    return transfer.response.body.append(data, size).size() <= largest_body ? size : 0;
+    return transfer.response.body.append(data, size).size() <= max_body_size ? size : 0;
 }
 
 std::size_t on_header(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
     constexpr std::string_view name = "date:";
     Transfer& transfer = *static_cast<Transfer*>(context);
     const std::string_view line(data, size);
-    if (transfer.request.lasts && trim(line).empty() && status_of(transfer.easy.get()) == 200) {
-        trace(transfer, "200, following");
+    if (transfer.request.long_poll_timeout && trim(line).empty() && response_code(transfer.easy.get()) == 200) {
+        log_transfer(transfer, "200, following");
     }
     if (lower(line.substr(0, name.size())) == name) {
         const std::string value(trim(line.substr(name.size())));
@@ -117,7 +117,7 @@ void set_pem(CURL* easy, CURLoption option, std::string& pem) {
     }
 }
 
-void set_route(Transfer& transfer, Route& route) {
+void set_connection_options(Transfer& transfer, ConnectionOptions& route) {
     CURL* const easy = transfer.easy.get();
     std::string address = transfer.request.url;
     const Url url = parse_url(address).value_or(Url{});
@@ -127,9 +127,9 @@ void set_route(Transfer& transfer, Route& route) {
             contains(route.server_name, ":") ? "[" + route.server_name + "]" : route.server_name;
         const std::size_t path = address.find('/', url.scheme.size() + 3);
         address.replace(0, path, fmt::format("https://{}:{}", name, url.port));
-        transfer.detours.add(fmt::format("::{}:{}", url.host, url.port));
+        transfer.connect_to.add(fmt::format("::{}:{}", url.host, url.port));
         transfer.headers.add("Host: " + url.host + (url.port == "443" ? "" : ":" + url.port));
-        curl().easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.detours.head.get());
+        curl().easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.connect_to.head.get());
     }
     curl().easy_setopt(easy, CURLOPT_URL, address.c_str());
     // A burst of requests waits to learn whether one connection can carry them all.
@@ -141,14 +141,14 @@ void set_route(Transfer& transfer, Route& route) {
     }
     curl().easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, route.verify ? 1L : 0L);
     curl().easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, route.verify ? 2L : 0L);
-    if (!route.authority.empty()) {
+    if (!route.ca_pem.empty()) {
         curl().easy_setopt(easy, CURLOPT_CAINFO, nullptr);
         curl().easy_setopt(easy, CURLOPT_CAPATH, nullptr);
     }
-    set_pem(easy, CURLOPT_CAINFO_BLOB, route.authority);
+    set_pem(easy, CURLOPT_CAINFO_BLOB, route.ca_pem);
 }
 
-void set_request(Transfer& transfer, long silent_seconds) {
+void set_request_options(Transfer& transfer, long silent_seconds) {
     CURL* const easy = transfer.easy.get();
     HttpRequest& request = transfer.request;
     for (const std::string& header : request.headers) {
@@ -164,7 +164,7 @@ void set_request(Transfer& transfer, long silent_seconds) {
         curl().easy_setopt(easy, CURLOPT_USERNAME, signing->key_id.c_str());
         curl().easy_setopt(easy, CURLOPT_PASSWORD, signing->secret.c_str());
     }
-    if (request.once) {
+    if (request.at_most_once) {
         curl().easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         curl().easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
     }
@@ -184,18 +184,18 @@ void set_request(Transfer& transfer, long silent_seconds) {
     curl().easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl().easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, keepalive_seconds);
     curl().easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, keepalive_seconds);
-    if (request.lasts) {
+    if (request.long_poll_timeout) {
         curl().easy_setopt(easy, CURLOPT_TIMEOUT,
-                           static_cast<long>(*request.lasts / std::chrono::seconds(1)));
+                           static_cast<long>(*request.long_poll_timeout / std::chrono::seconds(1)));
         return;
     }
     curl().easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl().easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, silent_seconds);
-    curl().easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : whole_seconds);
+    curl().easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : request_timeout_seconds);
 }
 
-HttpResponse::Trouble trouble_of(const Transfer& transfer, CURLcode code) {
-    using Trouble = HttpResponse::Trouble;
+HttpResponse::ErrorKind classify_curl_error(const Transfer& transfer, CURLcode code) {
+    using Trouble = HttpResponse::ErrorKind;
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
         code == CURLE_SSL_CACERT_BADFILE) {
         return Trouble::untrusted;
@@ -208,13 +208,13 @@ HttpResponse::Trouble trouble_of(const Transfer& transfer, CURLcode code) {
         (contains(words, "alert") && (contains(words, "certificate") || contains(words, " ca")))) {
         return Trouble::refused;
     }
-    return transfer.response.body.size() > largest_body ? Trouble::too_large : Trouble::passing;
+    return transfer.response.body.size() > max_body_size ? Trouble::too_large : Trouble::transient;
 }
 
-void finish(Transfer& transfer, CURLcode code) {
+void finish_transfer(Transfer& transfer, CURLcode code) {
     HttpResponse& response = transfer.response;
     if (code == CURLE_OK) {
-        response.status = status_of(transfer.easy.get());
+        response.status = response_code(transfer.easy.get());
         curl_off_t seconds = 0;
         curl().easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
         response.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, 86'400));
@@ -222,14 +222,14 @@ void finish(Transfer& transfer, CURLcode code) {
         // libcurl quotes a proxy's URL that it cannot use, password and all.
         const std::string words = transfer.error.data();
         response.error = words.empty() || contains(words, "@") ? curl().easy_strerror(code) : words;
-        response.trouble = trouble_of(transfer, code);
+        response.error_kind = classify_curl_error(transfer, code);
         response.body.clear();
     }
-    if (response.trouble == HttpResponse::Trouble::too_large) {
+    if (response.error_kind == HttpResponse::ErrorKind::too_large) {
         response.error =
-            fmt::format("its answer is larger than the limit of {} MiB", largest_body >> 20U);
+            fmt::format("its answer is larger than the limit of {} MiB", max_body_size >> 20U);
     }
-    trace(transfer,
+    log_transfer(transfer,
           code == CURLE_OK ? std::to_string(response.status) : "failed: " + response.error);
     transfer.done(response);
 }
@@ -237,35 +237,35 @@ void finish(Transfer& transfer, CURLcode code) {
 } // namespace
 
 struct HttpClient::State {
-    Route route;
-    long silent_seconds = first_silent_seconds;
+    ConnectionOptions options;
+    long idle_seconds = min_idle_seconds;
     std::unique_ptr<CURLM, decltype(Curl::multi_cleanup)> multi{nullptr, curl().multi_cleanup};
-    Pool pool;
+    ConnectionPool pool;
     std::map<CURL*, std::unique_ptr<Transfer>> transfers;
 
-    std::unique_ptr<Transfer> take(CURL* easy) {
+    std::unique_ptr<Transfer> remove_transfer(CURL* easy) {
         curl().multi_remove_handle(multi.get(), easy);
         return std::move(transfers.extract(easy).mapped());
     }
 
     /// libcurl would go on using an HTTP/2 connection that died while a laptop slept, and requests
     /// that may be silent would never notice.
-    void leave_connections() {
-        const Pool old = std::exchange(pool, new_pool());
-        silent_seconds = std::min(2 * silent_seconds, most_silent_seconds);
+    void reset_connections() {
+        const ConnectionPool old = std::exchange(pool, new_pool());
+        idle_seconds = std::min(2 * idle_seconds, max_idle_seconds);
         const auto is_stuck = [&](const auto& entry) {
-            return entry.second->pool == old && entry.second->request.lasts;
+            return entry.second->pool == old && entry.second->request.long_poll_timeout;
         };
         for (auto stuck = std::ranges::find_if(transfers, is_stuck); stuck != transfers.end();
              stuck = std::ranges::find_if(transfers, is_stuck)) {
-            finish(*take(stuck->first), CURLE_OPERATION_TIMEDOUT);
+            finish_transfer(*remove_transfer(stuck->first), CURLE_OPERATION_TIMEDOUT);
         }
     }
 };
 
-HttpClient::HttpClient(Route route) : state_(std::make_unique<State>()) {
+HttpClient::HttpClient(ConnectionOptions route) : state_(std::make_unique<State>()) {
     static const CURLcode initialised = curl().global_init(CURL_GLOBAL_DEFAULT);
-    state_->route = std::move(route);
+    state_->options = std::move(route);
     state_->multi.reset(curl().multi_init());
     state_->pool = new_pool();
     if (initialised != CURLE_OK || !state_->multi) {
@@ -285,8 +285,8 @@ void HttpClient::start(HttpRequest request, Callback done, std::uint64_t id) {
     transfer->pool = state_->pool;
     transfer->request = std::move(request);
     transfer->done = std::move(done);
-    set_route(*transfer, state_->route);
-    set_request(*transfer, state_->silent_seconds);
+    set_connection_options(*transfer, state_->options);
+    set_request_options(*transfer, state_->idle_seconds);
     CURL* const easy = transfer->easy.get();
     if (curl().multi_add_handle(state_->multi.get(), easy) != CURLM_OK) {
         throw Unavailable("libcurl could not start a request");
@@ -294,11 +294,11 @@ void HttpClient::start(HttpRequest request, Callback done, std::uint64_t id) {
     state_->transfers.emplace(easy, std::move(transfer));
 }
 
-void HttpClient::abandon(std::uint64_t id) {
+void HttpClient::cancel(std::uint64_t id) {
     const auto found = std::ranges::find(state_->transfers, id,
                                          [](const auto& entry) { return entry.second->id; });
     if (found != state_->transfers.end()) {
-        trace(*state_->take(found->first), "closed");
+        log_transfer(*state_->remove_transfer(found->first), "closed");
     }
 }
 
@@ -316,10 +316,10 @@ void HttpClient::poll(Duration longest) {
     curl().multi_perform(multi, &count);
     while (const CURLMsg* const message = curl().multi_info_read(multi, &count)) {
         const CURLcode code = message->data.result;
-        const std::unique_ptr<Transfer> transfer = state_->take(message->easy_handle);
-        finish(*transfer, code);
+        const std::unique_ptr<Transfer> transfer = state_->remove_transfer(message->easy_handle);
+        finish_transfer(*transfer, code);
         if (code == CURLE_OPERATION_TIMEDOUT && transfer->pool == state_->pool) {
-            state_->leave_connections();
+            state_->reset_connections();
         }
     }
 }

@@ -13,9 +13,9 @@
 namespace ztune {
 
 /// The way to a server, and how to know it.
-struct Route {
+struct ConnectionOptions {
     /// PEM text; empty for the system's authorities.
-    std::string authority;
+    std::string ca_pem;
     bool verify = true;
     /// The name that its certificate must have, where that is not the URL's host.
     std::string server_name;
@@ -24,7 +24,7 @@ struct Route {
 };
 
 /// For AWS's Signature Version 4, which libcurl gets right only where the URL has no path or query.
-struct Signing {
+struct AwsSigning {
     std::string region;
     std::string service;
     std::string key_id;
@@ -42,18 +42,18 @@ struct HttpRequest {
     /// If set, gets the body of a 2xx answer piece by piece, in place of `HttpResponse::body`.
     std::function<void(std::string_view)> on_bytes;
     /// Set where the server may rightly be silent: the longest that the answer can take.
-    std::optional<Duration> lasts;
-    std::optional<Signing> signing;
+    std::optional<Duration> long_poll_timeout;
+    std::optional<AwsSigning> signing;
     /// What `-v` shows beside a URL that does not tell what is asked.
     std::string label;
     /// libcurl sends a request again if a connection that it reused closes with no answer. This
     /// one gets a new connection instead.
-    bool once = false;
+    bool at_most_once = false;
 };
 
 struct HttpResponse {
-    enum class Trouble : std::uint8_t {
-        passing,
+    enum class ErrorKind : std::uint8_t {
+        transient,
         untrusted, ///< the server's certificate, or the client's own
         refused,   ///< the client's credentials, by the TLS handshake or the proxy
         too_large,
@@ -62,7 +62,7 @@ struct HttpResponse {
     /// 0 where no whole answer came; `error` and `trouble` then say why.
     int status = 0;
     std::string error;
-    Trouble trouble = Trouble::passing;
+    ErrorKind error_kind = ErrorKind::transient;
     std::string body;
     /// The server's clock when it answered.
     std::optional<Time> date;
@@ -78,7 +78,7 @@ class HttpClient {
 public:
     using Callback = std::function<void(const HttpResponse&)>;
 
-    explicit HttpClient(Route route);
+    explicit HttpClient(ConnectionOptions route);
     HttpClient(const HttpClient&) = delete;
     HttpClient& operator=(const HttpClient&) = delete;
     HttpClient(HttpClient&&) = delete;
@@ -88,7 +88,7 @@ public:
     /// `done` is called from a later `poll`. `id` is the caller's own, for `abandon`.
     void start(HttpRequest request, Callback done, std::uint64_t id = 0);
     /// Ends the request without a call of `done`. Not for use inside an `on_bytes`.
-    void abandon(std::uint64_t id);
+    void cancel(std::uint64_t id);
     /// Moves the requests on, waiting at most `longest` for the network or a caught signal.
     void poll(Duration longest);
 

@@ -57,7 +57,7 @@ Json Json::object() {
     return json;
 }
 
-std::optional<Json> Json::spelled_number(std::string_view spelling) {
+std::optional<Json> Json::number_literal(std::string_view spelling) {
     const auto number = parse_decimal(spelling);
     const std::string_view digits = spelling.substr(spelling.starts_with('-') ? 1 : 0);
     const std::size_t point = digits.find('.');
@@ -136,7 +136,7 @@ const Json& Json::at(std::string_view pointer) const {
     return *here;
 }
 
-Json& Json::make(std::string_view pointer) {
+Json& Json::ensure(std::string_view pointer) {
     Json* here = this;
     std::string walked;
     for (const std::string& token : pointer_tokens(pointer)) {
@@ -155,7 +155,7 @@ Json& Json::make(std::string_view pointer) {
         } else {
             fail("{} is a single value, so it has no field '{}'", walked, token);
         }
-        walked = pointer_to(walked, token);
+        walked = child_pointer(walked, token);
     }
     return *here;
 }
@@ -166,7 +166,7 @@ void Json::erase_at(std::string_view pointer) {
     if (at(parent).child(last) == nullptr) {
         return;
     }
-    Json& holder = make(parent);
+    Json& holder = ensure(parent);
     if (holder.is_array()) {
         const auto index = static_cast<std::ptrdiff_t>(array_index(last).value_or(0));
         holder.items_.erase(holder.items_.begin() + index);
@@ -199,14 +199,14 @@ Strings pointer_tokens(std::string_view pointer) {
     return tokens;
 }
 
-std::string pointer_to(std::string_view pointer, std::string_view key) {
+std::string child_pointer(std::string_view pointer, std::string_view key) {
     return fmt::format("{}/{}", pointer, replace_all(replace_all(key, "~", "~0"), "/", "~1"));
 }
 
-Strings differences(const Json& a, const Json& b, const std::string& pointer) {
+Strings differing_pointers(const Json& a, const Json& b, const std::string& pointer) {
     Strings found;
     const auto compare = [&](const Json& x, const Json& y, const std::string& key) {
-        const Strings below = differences(x, y, pointer_to(pointer, key));
+        const Strings below = differing_pointers(x, y, child_pointer(pointer, key));
         found.insert(found.end(), below.begin(), below.end());
     };
     if (a.is_object() && b.is_object()) {

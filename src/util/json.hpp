@@ -46,7 +46,7 @@ public:
     static Json object(std::initializer_list<Member> members);
     static Json object();
     /// A number with this spelling, if JSON allows it.
-    static std::optional<Json> spelled_number(std::string_view spelling);
+    static std::optional<Json> number_literal(std::string_view spelling);
 
     /// Throws `Error` on anything but one valid value. Members whose keys are `listed` in `dropped`
     /// are left out, at any depth.
@@ -85,7 +85,7 @@ public:
     [[nodiscard]] const Json& at(std::string_view pointer) const;
     /// What the pointer names, made with its parents if missing; `-` adds an item. Throws `Error`
     /// where the path goes through a scalar or past the end of an array.
-    Json& make(std::string_view pointer);
+    Json& ensure(std::string_view pointer);
     void erase_at(std::string_view pointer);
 
     /// Members are compared whatever their order.
@@ -110,9 +110,9 @@ struct Json::Member {
 /// The steps of an RFC 6901 pointer. Throws `Error` if it is not one.
 Strings pointer_tokens(std::string_view pointer);
 /// The pointer to the member `key` of what `pointer` names.
-std::string pointer_to(std::string_view pointer, std::string_view key);
+std::string child_pointer(std::string_view pointer, std::string_view key);
 
 /// Pointers to the places where two values differ.
-Strings differences(const Json& a, const Json& b, const std::string& pointer = "");
+Strings differing_pointers(const Json& a, const Json& b, const std::string& pointer = "");
 
 } // namespace ztune

@@ -37,13 +37,13 @@ public:
 
     Json take() { return std::move(root_); }
 
-    static constexpr std::size_t deepest = 500;
-    static constexpr std::size_t most_values = 2'000'000;
+    static constexpr std::size_t max_depth = 500;
+    static constexpr std::size_t max_values = 2'000'000;
 
 private:
     bool begin(Json container) {
         open_.push_back(std::move(container));
-        return open_.size() <= deepest;
+        return open_.size() <= max_depth;
     }
     bool end() {
         Json container = std::move(open_.back());
@@ -57,12 +57,12 @@ private:
             root_ = std::move(value);
         } else if (open_.back().is_array()) {
             open_.back().push(std::move(value));
-        } else if (listed(open_.back().members().back().key, dropped_)) {
+        } else if (in_word_list(open_.back().members().back().key, dropped_)) {
             open_.back().members().pop_back();
         } else {
             open_.back().members().back().value = std::move(value);
         }
-        return ++values_ <= most_values;
+        return ++values_ <= max_values;
     }
 
     std::string_view dropped_;
@@ -74,12 +74,12 @@ private:
 
 namespace {
 
-template <typename Writer> void write_string(Writer& writer, std::string_view text) {
+template <typename Writer> void write_json_string(Writer& writer, std::string_view text) {
     const std::string valid = valid_utf8(text);
     writer.String(valid.data(), static_cast<rapidjson::SizeType>(valid.size()));
 }
 
-template <typename Writer> void write(Writer& writer, const Json& json) {
+template <typename Writer> void write_json_value(Writer& writer, const Json& json) {
     switch (json.type()) {
     case Json::Type::null:
         writer.Null();
@@ -91,20 +91,20 @@ template <typename Writer> void write(Writer& writer, const Json& json) {
         writer.RawValue(json.text().data(), json.text().size(), rapidjson::kNumberType);
         break;
     case Json::Type::string:
-        write_string(writer, json.text());
+        write_json_string(writer, json.text());
         break;
     case Json::Type::array:
         writer.StartArray();
         for (const Json& item : json.items()) {
-            write(writer, item);
+            write_json_value(writer, item);
         }
         writer.EndArray();
         break;
     case Json::Type::object:
         writer.StartObject();
         for (const auto& [key, value] : json.members()) {
-            write_string(writer, key);
-            write(writer, value);
+            write_json_string(writer, key);
+            write_json_value(writer, value);
         }
         writer.EndObject();
         break;
@@ -112,7 +112,7 @@ template <typename Writer> void write(Writer& writer, const Json& json) {
 }
 
 /// JSON lets DEL and the C1 controls stand in a string, but a terminal may act on them.
-std::string without_controls(std::string_view json) {
+std::string escape_controls(std::string_view json) {
     std::string text;
     text.reserve(json.size());
     for (std::size_t i = 0; i < json.size(); ++i) {
@@ -136,7 +136,7 @@ Json Json::parse(std::string_view text, std::string_view dropped) {
         rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, builder);
     if (result.Code() == rapidjson::kParseErrorTermination) {
         fail("JSON that is nested more than {} deep, or has more than {} values",
-             JsonBuilder::deepest, JsonBuilder::most_values);
+             JsonBuilder::max_depth, JsonBuilder::max_values);
     }
     if (result.IsError()) {
         fail("invalid JSON at byte {}: {}", result.Offset(),
@@ -150,12 +150,12 @@ std::string Json::dump(bool pretty) const {
     if (pretty) {
         rapidjson::PrettyWriter<rapidjson::StringBuffer> writer(buffer);
         writer.SetIndent(' ', 2);
-        write(writer, *this);
+        write_json_value(writer, *this);
     } else {
         rapidjson::Writer<rapidjson::StringBuffer> writer(buffer);
-        write(writer, *this);
+        write_json_value(writer, *this);
     }
-    return without_controls({buffer.GetString(), buffer.GetSize()});
+    return escape_controls({buffer.GetString(), buffer.GetSize()});
 }
 
 } // namespace ztune

@@ -11,82 +11,82 @@
 namespace ztune {
 namespace {
 
-bool muted = false;
-Verbosity chosen = Verbosity::normal;
-std::uint64_t said_so_far = 0;
-std::function<void(std::string_view)> diversion;
+bool log_muted = false;
+Verbosity log_verbosity = Verbosity::normal;
+std::uint64_t lines_logged = 0;
+std::function<void(std::string_view)> log_redirect;
 
-void say(spdlog::level::level_enum level, const std::string& line) {
+void emit_log(spdlog::level::level_enum level, const std::string& line) {
     static spdlog::logger logger = [] {
         spdlog::logger made("ztune", std::make_shared<spdlog::sinks::stderr_sink_mt>());
         made.set_pattern("%v");
         return made;
     }();
-    if (muted || (chosen == Verbosity::quiet && level <= spdlog::level::info)) {
+    if (log_muted || (log_verbosity == Verbosity::quiet && level <= spdlog::level::info)) {
         return;
     }
-    ++said_so_far;
-    if (diversion) {
-        diversion(line);
+    ++lines_logged;
+    if (log_redirect) {
+        log_redirect(line);
     } else {
         logger.log(level, spdlog::string_view_t(line));
     }
 }
 
-void say_once(spdlog::level::level_enum level, const std::string& line) {
+void emit_log_once(spdlog::level::level_enum level, const std::string& line) {
     static std::set<std::string> said;
-    if (!muted && said.insert(line).second) {
-        say(level, line);
+    if (!log_muted && said.insert(line).second) {
+        emit_log(level, line);
     }
 }
 
 } // namespace
 
 void set_verbosity(Verbosity level) {
-    chosen = level;
+    log_verbosity = level;
 }
 
 Verbosity verbosity() {
-    return chosen;
+    return log_verbosity;
 }
 
-std::uint64_t lines_said() {
-    return said_so_far;
+std::uint64_t logged_line_count() {
+    return lines_logged;
 }
 
-void divert_log(std::function<void(std::string_view)> taker) {
-    diversion = std::move(taker);
+void redirect_log(std::function<void(std::string_view)> taker) {
+    log_redirect = std::move(taker);
 }
 
 void mute_log(bool mute) {
-    muted = mute;
+    log_muted = mute;
 }
 
-void log_detail(std::string_view line) {
-    if (chosen == Verbosity::verbose) {
-        say(spdlog::level::info, displayed(line));
+void log_verbose(std::string_view line) {
+    if (log_verbosity == Verbosity::verbose) {
+        emit_log(spdlog::level::info, safe_for_display(line));
     }
 }
 
 void log_advice(std::string_view line) {
-    say(spdlog::level::warn, displayed(line));
+    emit_log(spdlog::level::warn, safe_for_display(line));
 }
 
 void log_progress(std::string_view line) {
-    say(spdlog::level::info, displayed(line));
+    emit_log(spdlog::level::info, safe_for_display(line));
 }
 
 void log_note(std::string_view line) {
-    say_once(spdlog::level::info, "note: " + displayed(line));
+    emit_log_once(spdlog::level::info, "note: " + safe_for_display(line));
 }
 
 void log_warning(std::string_view line) {
-    say_once(spdlog::level::warn, "warning: " + displayed(line));
+    emit_log_once(spdlog::level::warn, "warning: " + safe_for_display(line));
 }
 
 void log_error(std::string_view lines) {
     for (const std::string& line : split(lines, "\n")) {
-        say(spdlog::level::err, (line.starts_with(' ') ? "" : "error: ") + displayed(line));
+        emit_log(spdlog::level::err, (line.starts_with(' ') ? "" : "error: ") + safe_for_display(line));
     }
 }
 

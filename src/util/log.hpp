@@ -9,7 +9,7 @@ namespace ztune {
 // Messages for the user, on stderr. Secrets are masked, and control characters spelled out.
 
 /// Said only where `verbose`. It must hold no secret, so no program's arguments or environment.
-void log_detail(std::string_view line);
+void log_verbose(std::string_view line);
 void log_progress(std::string_view line);
 /// What the user must know to go on. Said even where `quiet`.
 void log_advice(std::string_view line);
@@ -27,10 +27,10 @@ void set_verbosity(Verbosity level);
 Verbosity verbosity();
 
 /// How many lines have been said.
-std::uint64_t lines_said();
+std::uint64_t logged_line_count();
 
 /// While this is set, it gets each line, without its end, in place of stderr.
-void divert_log(std::function<void(std::string_view)> taker);
+void redirect_log(std::function<void(std::string_view)> taker);
 
 /// While this is set, nothing is said.
 void mute_log(bool mute);

@@ -13,16 +13,16 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t shortest_secret = 4;
+constexpr std::size_t min_secret_length = 4;
 /// A secret that was cut off is recognised by this many of its first or last bytes.
-constexpr std::size_t shortest_part = 8;
-constexpr std::size_t none = std::string_view::npos;
+constexpr std::size_t min_partial_length = 8;
+constexpr std::size_t no_position = std::string_view::npos;
 
 /// A polynomial hash, which can slide along a text. Only 40 bits of it are kept, so it says next to
 /// nothing about a token.
-class SlidingHash {
+class RollingHash {
 public:
-    explicit SlidingHash(std::string_view window) {
+    explicit RollingHash(std::string_view window) {
         for (const char c : window) {
             sum_ = (sum_ + byte(c)) * factor;
             first_weight_ *= factor;
@@ -44,7 +44,7 @@ private:
 using Spans = std::vector<Span>;
 using HashesByLength = std::map<std::size_t, std::set<std::int64_t>>;
 
-bool stands_alone(std::string_view text, Span span) {
+bool is_whole_word(std::string_view text, Span span) {
     const auto joins = [&](std::size_t at) { return at < text.size() && is_name_char(text[at]); };
     const bool is_fraction = span.begin > 1 && text[span.begin - 1] == '.' &&
                              is_digit(text[span.begin - 2]) && is_digit(text[span.begin]);
@@ -53,9 +53,9 @@ bool stands_alone(std::string_view text, Span span) {
 }
 
 /// Adds the start of the secret where the text or a `...` cuts it off, and likewise its end.
-void add_parts(std::string_view text, std::string_view secret, Spans& spans) {
-    const std::string_view head = secret.substr(0, shortest_part);
-    for (std::size_t at = text.find(head); at != none; at = text.find(head, at + 1)) {
+void find_truncated_secret(std::string_view text, std::string_view secret, Spans& spans) {
+    const std::string_view head = secret.substr(0, min_partial_length);
+    for (std::size_t at = text.find(head); at != no_position; at = text.find(head, at + 1)) {
         const std::string_view rest = text.substr(at);
         const auto length =
             static_cast<std::size_t>(std::ranges::mismatch(rest, secret).in1 - rest.begin());
@@ -63,8 +63,8 @@ void add_parts(std::string_view text, std::string_view secret, Spans& spans) {
             spans.push_back({at, at + length});
         }
     }
-    const std::string_view tail = secret.substr(secret.size() - shortest_part);
-    for (std::size_t at = text.find(tail); at != none; at = text.find(tail, at + 1)) {
+    const std::string_view tail = secret.substr(secret.size() - min_partial_length);
+    for (std::size_t at = text.find(tail); at != no_position; at = text.find(tail, at + 1)) {
         const std::string_view before = text.substr(0, at + tail.size());
         const auto backwards = std::views::reverse(before);
         const auto begin = static_cast<std::size_t>(
@@ -75,13 +75,13 @@ void add_parts(std::string_view text, std::string_view secret, Spans& spans) {
     }
 }
 
-std::string with_masks(std::string_view text, Spans spans) {
+std::string mask_spans(std::string_view text, Spans spans) {
     std::ranges::sort(spans, {}, &Span::begin);
     std::string shown;
     std::size_t at = 0;
     for (const Span span : spans) {
         if (span.begin >= at) {
-            shown.append(Span{at, span.begin}.of(text)).append(secret_mask);
+            shown.append(Span{at, span.begin}.slice(text)).append(secret_mask);
         }
         at = std::max(at, span.end);
     }
@@ -103,7 +103,7 @@ struct Masker::State {
         const std::scoped_lock lock(mutex);
         for (const std::string& line : lines) {
             const std::string value(trim(line));
-            if (value.size() >= shortest_secret && (lines.size() == 1 || looks_random(value))) {
+            if (value.size() >= min_secret_length && (lines.size() == 1 || looks_random(value))) {
                 const std::string quoted = Json(value).dump();
                 const std::string escaped = url_escape(value);
                 values.insert({value, quoted.substr(1, quoted.size() - 2), escaped,
@@ -113,29 +113,29 @@ struct Masker::State {
     }
 
     /// A password such as `admin` is hidden only where it is a word of its own.
-    [[nodiscard]] bool hides(std::string_view text, Span span) const {
-        return looks_random(span.of(text)) ||
-               (stands_alone(text, span) && !visible.contains(span.of(text)));
+    [[nodiscard]] bool should_mask(std::string_view text, Span span) const {
+        return looks_random(span.slice(text)) ||
+               (is_whole_word(text, span) && !visible.contains(span.slice(text)));
     }
 
-    void add_known(std::string_view text, Spans& spans) const {
+    void find_known(std::string_view text, Spans& spans) const {
         for (const std::string& value : values) {
-            for (std::size_t at = text.find(value); at != none; at = text.find(value, at + 1)) {
-                if (const Span span{at, at + value.size()}; hides(text, span)) {
+            for (std::size_t at = text.find(value); at != no_position; at = text.find(value, at + 1)) {
+                if (const Span span{at, at + value.size()}; should_mask(text, span)) {
                     spans.push_back(span);
                 }
             }
-            if (value.size() > shortest_part && looks_random(value)) {
-                add_parts(text, value, spans);
+            if (value.size() > min_partial_length && looks_random(value)) {
+                find_truncated_secret(text, value, spans);
             }
         }
     }
 
-    void add_hashed(std::string_view text, Spans& spans) const {
+    void find_hashed(std::string_view text, Spans& spans) const {
         for (const auto& [length, wanted] : hashes) {
-            SlidingHash hash(text.substr(0, length));
+            RollingHash hash(text.substr(0, length));
             for (Span span{0, length}; span.end <= text.size(); ++span.begin, ++span.end) {
-                if (wanted.contains(hash.value()) && hides(text, span)) {
+                if (wanted.contains(hash.value()) && should_mask(text, span)) {
                     spans.push_back(span);
                 }
                 hash.slide(text[span.begin], span.end < text.size() ? text[span.end] : '\0');
@@ -147,26 +147,26 @@ struct Masker::State {
 Masker::Masker() : state_(std::make_unique<State>()) {}
 Masker::~Masker() = default;
 
-void Masker::learn_setting(std::string_view name, std::string_view value) {
+void Masker::add_setting(std::string_view name, std::string_view value) {
     const std::string text = valid_utf8(value);
     if (is_likely_secret(name, text)) {
         state_->add(text);
     }
     for (const auto find : {secrets_in_script, secrets_in_text}) {
-        for (const SecretPlace& place : find(text)) {
-            if (place.name.empty() || is_likely_secret(place.name, place.span.of(text))) {
-                state_->add(place.span.of(text));
+        for (const SecretMatch& place : find(text)) {
+            if (place.name.empty() || is_likely_secret(place.name, place.span.slice(text))) {
+                state_->add(place.span.slice(text));
             }
         }
     }
 }
 
-void Masker::learn_job(const Json& job) {
+void Masker::add_job(const Json& job) {
     const auto learn = [this](std::string_view name, const Json& value) {
         if (value.is_array() || value.is_object()) {
-            learn_job(value);
+            add_job(value);
         } else {
-            learn_setting(name, value.text());
+            add_setting(name, value.text());
         }
     };
     std::string_view option;
@@ -174,23 +174,23 @@ void Masker::learn_job(const Json& job) {
         // A word such as `--password=a b` is one setting, although a script would split it.
         const std::string_view word = item.text();
         const std::size_t equals = word.find('=');
-        if (equals != none && !contains_any(word.substr(0, equals), " \t\n") &&
+        if (equals != no_position && !contains_any(word.substr(0, equals), " \t\n") &&
             word.starts_with('-')) {
-            learn_setting(word.substr(0, equals), word.substr(equals + 1));
+            add_setting(word.substr(0, equals), word.substr(equals + 1));
         }
         learn(option, item);
-        option = word.starts_with('-') && equals == none ? word : "";
+        option = word.starts_with('-') && equals == no_position ? word : "";
     }
     for (const auto& [key, value] : job.members()) {
         learn(key == "value" ? job["name"].text() : key, value);
     }
 }
 
-void Masker::learn_source(std::string_view text) {
+void Masker::add_source(std::string_view text) {
     const std::string valid = valid_utf8(text);
-    for (const SecretPlace& place : secrets_in_text(valid)) {
+    for (const SecretMatch& place : secrets_in_text(valid)) {
         const bool is_variable = !place.name.empty() && upper(place.name) == place.name;
-        const std::string_view value = place.span.of(valid);
+        const std::string_view value = place.span.slice(valid);
         if (looks_random(value) ||
             (is_variable && !contains_any(value, ".[") && upper(value) != place.name)) {
             state_->add(value);
@@ -210,7 +210,7 @@ Json Masker::hashes() const {
     const std::scoped_lock lock(state_->mutex);
     HashesByLength all = state_->hashes;
     for (const std::string& value : state_->values) {
-        all[value.size()].insert(SlidingHash(value).value());
+        all[value.size()].insert(RollingHash(value).value());
     }
     Json pairs = Json::array();
     for (const auto& [length, of_length] : all) {
@@ -221,11 +221,11 @@ Json Masker::hashes() const {
     return pairs;
 }
 
-void Masker::learn_hashes(const Json& hashes) {
+void Masker::add_hashes(const Json& hashes) {
     const std::scoped_lock lock(state_->mutex);
     std::set<std::int64_t> known;
     for (const std::string& value : state_->values) {
-        known.insert(SlidingHash(value).value());
+        known.insert(RollingHash(value).value());
     }
     for (const Json& pair : hashes.items()) {
         const std::int64_t length = pair.at("/0").integer().value_or(0);
@@ -239,27 +239,27 @@ void Masker::learn_hashes(const Json& hashes) {
 std::string Masker::mask(std::string_view text) const {
     const std::string valid = valid_utf8(text);
     Spans spans;
-    for (const SecretPlace& place : secrets_in_text(valid)) {
+    for (const SecretMatch& place : secrets_in_text(valid)) {
         spans.push_back(place.span);
     }
     const std::scoped_lock lock(state_->mutex);
-    state_->add_known(valid, spans);
-    state_->add_hashed(valid, spans);
-    return spans.empty() ? valid : with_masks(valid, std::move(spans));
+    state_->find_known(valid, spans);
+    state_->find_hashed(valid, spans);
+    return spans.empty() ? valid : mask_spans(valid, std::move(spans));
 }
 
 Masker& masker() {
     static const std::unique_ptr<Masker> one = [] {
         auto made = std::make_unique<Masker>();
         for (const auto& [name, value] : environment_variables()) {
-            made->learn_setting(name, value);
+            made->add_setting(name, value);
         }
         return made;
     }();
     return *one;
 }
 
-std::string displayed(std::string_view text) {
+std::string safe_for_display(std::string_view text) {
     return printable(masker().mask(text));
 }
 

@@ -17,18 +17,18 @@ public:
     ~Masker();
 
     /// Learns the value if its name makes it a secret, and any secret that the value sets.
-    void learn_setting(std::string_view name, std::string_view value);
+    void add_setting(std::string_view name, std::string_view value);
     /// Does that for each member, variable and option of a job, a spec or a config.
-    void learn_job(const Json& job);
+    void add_job(const Json& job);
     /// Learns from a program's source, in which `password=password` is no secret.
-    void learn_source(std::string_view text);
+    void add_source(std::string_view text);
     /// Does not hide a weak password that is also a word of this text, such as a study's name.
     /// Hiding it there would spoil paths, and would tell the reader what the password is.
     void keep_visible(std::string_view text);
 
     /// Returns short hashes, by which another process can recognise the secrets.
     [[nodiscard]] Json hashes() const;
-    void learn_hashes(const Json& hashes);
+    void add_hashes(const Json& hashes);
 
     /// Returns valid UTF-8 with `***` for each known secret, for one that was cut off, and for
     /// what `secrets_in_text` finds.
@@ -43,6 +43,6 @@ private:
 Masker& masker();
 
 /// One line that is fit to show: it is masked and `printable`.
-std::string displayed(std::string_view text);
+std::string safe_for_display(std::string_view text);
 
 } // namespace ztune

@@ -8,21 +8,21 @@
 namespace ztune {
 namespace {
 
-Regex& compiled(const std::string& pattern) {
+Regex& cached_regex(const std::string& pattern) {
     static std::map<std::string, Regex> known;
     return known.try_emplace(pattern, pattern).first->second;
 }
 
 } // namespace
 
-std::string captured(const std::string& pattern, std::string_view text) {
-    Regex& regex = compiled(pattern);
+std::string first_capture(const std::string& pattern, std::string_view text) {
+    Regex& regex = cached_regex(pattern);
     const std::string valid = valid_utf8(text);
-    return regex.search(valid) ? std::string(regex.group(1).value_or(Span{}).of(valid)) : "";
+    return regex.search(valid) ? std::string(regex.group(1).value_or(Span{}).slice(valid)) : "";
 }
 
 bool matches(const std::string& pattern, std::string_view text) {
-    return compiled(pattern).search(valid_utf8(text));
+    return cached_regex(pattern).search(valid_utf8(text));
 }
 
 } // namespace ztune

@@ -9,6 +9,6 @@ namespace ztune {
 
 bool matches(const std::string& pattern, std::string_view text);
 /// The group of the pattern's first match, or empty.
-std::string captured(const std::string& pattern, std::string_view text);
+std::string first_capture(const std::string& pattern, std::string_view text);
 
 } // namespace ztune

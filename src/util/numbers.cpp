@@ -13,7 +13,7 @@
 namespace ztune {
 namespace {
 
-[[gnu::noinline]] LeadingDecimal any_leading_decimal(std::string_view text) {
+[[gnu::noinline]] DecimalPrefix parse_decimal_prefix_slow(std::string_view text) {
     text = text.substr(0, number_length(text));
 #ifdef __cpp_lib_to_chars
     // It refuses a plus sign, and what is too large or too small.
@@ -64,7 +64,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
                                                                      : std::nullopt;
 }
 
-LeadingDecimal leading_decimal(std::string_view text) {
+DecimalPrefix parse_decimal_prefix(std::string_view text) {
     static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                        1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     const bool negative = text.starts_with('-');
@@ -85,7 +85,7 @@ LeadingDecimal leading_decimal(std::string_view text) {
     }
     if (whole == 0 || whole + decimals >= powers.size() ||
         (at < text.size() && (text[at] == 'e' || text[at] == 'E'))) {
-        return any_leading_decimal(text);
+        return parse_decimal_prefix_slow(text);
     }
     // Both are exact as doubles, so their quotient is rounded once, and correctly.
     const double size = static_cast<double>(static_cast<std::int64_t>(digits)) / powers[decimals];
@@ -93,11 +93,11 @@ LeadingDecimal leading_decimal(std::string_view text) {
 }
 
 std::optional<double> parse_decimal(std::string_view text) {
-    const auto [number, length] = leading_decimal(text);
+    const auto [number, length] = parse_decimal_prefix(text);
     return length > 0 && length == text.size() ? std::optional(number) : std::nullopt;
 }
 
-std::optional<std::int64_t> whole_number(double number) {
+std::optional<std::int64_t> exact_integer(double number) {
     if (std::abs(number) < 0x1p63 && number == std::trunc(number)) {
         return static_cast<std::int64_t>(number);
     }

@@ -10,13 +10,13 @@ namespace ztune {
 /// The length of the decimal number (`-1.5e3`, `.5`, `5.`) that `text` starts with, or 0.
 std::size_t number_length(std::string_view text);
 
-struct LeadingDecimal {
+struct DecimalPrefix {
     double number = 0;
     std::size_t length = 0;
 };
 
 /// That number, with its length. One too large to hold is infinite.
-LeadingDecimal leading_decimal(std::string_view text);
+DecimalPrefix parse_decimal_prefix(std::string_view text);
 
 /// A whole text of decimal digits with an optional sign, if it fits.
 std::optional<std::int64_t> parse_integer(std::string_view text);
@@ -25,7 +25,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_decimal(std::string_view text);
 
 /// The integer that `number` equals, if there is one.
-std::optional<std::int64_t> whole_number(double number);
+std::optional<std::int64_t> exact_integer(double number);
 
 double round_to_digits(double number, int significant_digits);
 

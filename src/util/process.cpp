@@ -24,7 +24,7 @@
 namespace ztune {
 namespace {
 
-char** environment() {
+char** raw_environ() {
 #ifdef __APPLE__
     return *_NSGetEnviron();
 #else
@@ -44,9 +44,9 @@ std::vector<int> numbered_entries(const fs::path& folder) {
     return numbers;
 }
 
-Strings environment_with(const std::map<std::string, std::string>& changes) {
+Strings merged_environment(const std::map<std::string, std::string>& changes) {
     Strings entries;
-    for (const char* const* entry = environment(); *entry != nullptr; ++entry) {
+    for (const char* const* entry = raw_environ(); *entry != nullptr; ++entry) {
         const std::string text(*entry);
         if (!changes.contains(text.substr(0, text.find('=')))) {
             entries.push_back(text);
@@ -58,7 +58,7 @@ Strings environment_with(const std::map<std::string, std::string>& changes) {
     return entries;
 }
 
-std::vector<char*> pointers_to(Strings& texts) {
+std::vector<char*> c_string_array(Strings& texts) {
     std::vector<char*> pointers;
     for (std::string& text : texts) {
         pointers.push_back(text.data());
@@ -67,18 +67,18 @@ std::vector<char*> pointers_to(Strings& texts) {
     return pointers;
 }
 
-int flag_for(Launch::Apart apart) {
-    if (apart == Launch::Apart::no) {
+int spawn_group_flag(SpawnOptions::Detach apart) {
+    if (apart == SpawnOptions::Detach::no) {
         return 0;
     }
-    return apart == Launch::Apart::own_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+    return apart == SpawnOptions::Detach::new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
 }
 
 } // namespace
 
-pid_t spawn(const Launch& launch) {
+pid_t spawn(const SpawnOptions& launch) {
     Strings words = launch.arguments;
-    Strings variables = environment_with(launch.env);
+    Strings variables = merged_environment(launch.env);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -89,15 +89,15 @@ pid_t spawn(const Launch& launch) {
     }
     if (launch.errors != nullptr) {
         posix_spawn_file_actions_adddup2(&actions, launch.errors->descriptor(), STDERR_FILENO);
-    } else if (!launch.shares_stderr) {
+    } else if (!launch.inherit_stderr) {
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     }
-    if (!launch.folder.empty()) {
-        posix_spawn_file_actions_addchdir_np(&actions, launch.folder.c_str());
+    if (!launch.workdir.empty()) {
+        posix_spawn_file_actions_addchdir_np(&actions, launch.workdir.c_str());
     }
     if (launch.input != nullptr) {
         posix_spawn_file_actions_adddup2(&actions, launch.input->descriptor(), STDIN_FILENO);
-    } else if (!launch.shares_stdin) {
+    } else if (!launch.inherit_stdin) {
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     }
 
@@ -109,12 +109,12 @@ pid_t spawn(const Launch& launch) {
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes,
-                             static_cast<short>(flag_for(launch.apart) | POSIX_SPAWN_SETSIGMASK |
+                             static_cast<short>(spawn_group_flag(launch.detach) | POSIX_SPAWN_SETSIGMASK |
                                                 POSIX_SPAWN_SETSIGDEF));
 
     pid_t pid = 0;
     const int code = posix_spawnp(&pid, launch.program.c_str(), &actions, &attributes,
-                                  pointers_to(words).data(), pointers_to(variables).data());
+                                  c_string_array(words).data(), c_string_array(variables).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (code != 0) {
@@ -144,7 +144,7 @@ fs::path find_program(const std::string& name, const fs::path& folder) {
          path != nullptr ? ", nor one of that name in PATH" : "");
 }
 
-std::size_t allow_open_files(std::size_t wanted) {
+std::size_t raise_open_file_limit(std::size_t wanted) {
     rlimit limit{};
     ::getrlimit(RLIMIT_NOFILE, &limit);
     const rlimit raised{std::min<rlim_t>(wanted, limit.rlim_max), limit.rlim_max};
@@ -163,7 +163,7 @@ std::string describe_exit(int wait_status) {
     return code == 0 ? "" : fmt::format("exit code {}", code);
 }
 
-fs::path own_executable() {
+fs::path current_executable() {
 #ifdef __APPLE__
     std::uint32_t size = 0;
     _NSGetExecutablePath(nullptr, &size);
@@ -193,13 +193,13 @@ void close_inherited_descriptors() {
     }
 }
 
-void adopt_orphans() {
+void become_subreaper() {
 #ifndef __APPLE__
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
 }
 
-std::vector<pid_t> processes_with(const std::string& variable) {
+std::vector<pid_t> processes_with_env(const std::string& variable) {
     std::vector<pid_t> found;
     for (const int pid : numbered_entries("/proc")) {
         std::ifstream variables(fmt::format("/proc/{}/environ", pid));

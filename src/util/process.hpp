@@ -11,25 +11,25 @@
 
 namespace ztune {
 
-struct Launch {
+struct SpawnOptions {
     /// Only a process that is not apart can read the terminal.
-    enum class Apart : std::uint8_t { no, own_group, own_session };
+    enum class Detach : std::uint8_t { no, new_group, new_session };
 
     /// Looked up in this process's PATH unless it has a `/`.
     std::string program;
     Strings arguments; ///< from argv[0] on
-    Apart apart = Apart::own_group;
+    Detach detach = Detach::new_group;
     /// Where stdout and stderr go; nowhere if null.
     const File* output = nullptr;
     /// It writes to this process's stderr instead.
-    bool shares_stderr = false;
+    bool inherit_stderr = false;
     /// It reads this process's stdin, and not an empty one.
-    bool shares_stdin = false;
+    bool inherit_stdin = false;
     // NOLINTBEGIN(readability-redundant-member-init)
     /// On top of this process's environment.
     std::map<std::string, std::string> env = {};
     /// Where it runs; empty for the current folder.
-    fs::path folder = {};
+    fs::path workdir = {};
     // NOLINTEND(readability-redundant-member-init)
     /// These, if set, are its stdin and its stderr, whatever the rest says.
     const File* input = nullptr;
@@ -37,20 +37,20 @@ struct Launch {
 };
 
 /// Starts a program with default signal handling. Throws `Error` if it cannot be run.
-pid_t spawn(const Launch& launch);
+pid_t spawn(const SpawnOptions& launch);
 
 /// The file that a program's name stands for, seen from `folder` and then in PATH. Throws `Error`
 /// if there is none that can be run.
 fs::path find_program(const std::string& name, const fs::path& folder);
 
 /// Raises the limit on open files as far as is allowed, up to `wanted`, and returns it.
-std::size_t allow_open_files(std::size_t wanted);
+std::size_t raise_open_file_limit(std::size_t wanted);
 
 /// `exit code 3`, or `ended by signal 9 (Killed)`; empty for success.
 std::string describe_exit(int wait_status);
 
 /// A path that runs this very program.
-fs::path own_executable();
+fs::path current_executable();
 
 /// Opens /dev/null for a stdin, stdout or stderr that is closed, so that no file takes its place.
 void fill_standard_descriptors();
@@ -59,10 +59,10 @@ void fill_standard_descriptors();
 void close_inherited_descriptors();
 
 /// Makes this process the parent of its orphaned descendants, where the system can (Linux).
-void adopt_orphans();
+void become_subreaper();
 /// The processes that were started with `NAME=value`, where the system tells (Linux). A value
 /// that ends in a colon stands for all that start so.
-std::vector<pid_t> processes_with(const std::string& variable);
+std::vector<pid_t> processes_with_env(const std::string& variable);
 /// This process's children, where the system tells (Linux).
 std::vector<pid_t> child_processes();
 

@@ -14,37 +14,37 @@ namespace {
 static_assert(PCRE2_UNSET == std::string_view::npos);
 
 constexpr std::uint32_t match_limit = 100'000'000;
-constexpr std::size_t first_stack = std::size_t{32} << 10U;
-constexpr std::size_t largest_stack = std::size_t{32} << 20U;
+constexpr std::size_t min_jit_stack = std::size_t{32} << 10U;
+constexpr std::size_t max_jit_stack = std::size_t{32} << 20U;
 
-template <typename T> using Owned = std::unique_ptr<T, void (*)(T*)>;
+template <typename T> using PcrePtr = std::unique_ptr<T, void (*)(T*)>;
 
-PCRE2_SPTR units(const char* text) {
+PCRE2_SPTR as_pcre_string(const char* text) {
     return reinterpret_cast<PCRE2_SPTR>(text);
 }
 
-std::string describe(int code) {
+std::string pcre_error_message(int code) {
     std::array<PCRE2_UCHAR, 256> buffer{};
     pcre2_get_error_message(code, buffer.data(), buffer.size());
     return reinterpret_cast<const char*>(buffer.data());
 }
 
 /// A compiled pattern.
-struct Code {
-    Owned<pcre2_code> code{nullptr, pcre2_code_free};
+struct PcreCode {
+    PcrePtr<pcre2_code> code{nullptr, pcre2_code_free};
     /// Without a JIT, PCRE2 interprets the pattern.
     bool jit = false;
 };
 
-Code compile(const std::string& pattern, std::uint32_t options, std::uint32_t jit_mode) {
+PcreCode compile_pcre(const std::string& pattern, std::uint32_t options, std::uint32_t jit_mode) {
     int error = 0;
     PCRE2_SIZE offset = 0;
-    Code compiled;
+    PcreCode compiled;
     compiled.code.reset(pcre2_compile(
-        units(pattern.c_str()), pattern.size(),
+        as_pcre_string(pattern.c_str()), pattern.size(),
         PCRE2_UTF | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C | options, &error, &offset, nullptr));
     if (!compiled.code) {
-        throw Error(describe(error));
+        throw Error(pcre_error_message(error));
     }
     std::size_t size = 0;
     compiled.jit = pcre2_jit_compile(compiled.code.get(), jit_mode) == 0 &&
@@ -54,11 +54,11 @@ Code compile(const std::string& pattern, std::uint32_t options, std::uint32_t ji
 }
 
 /// The limits and the stack of every match in this thread.
-pcre2_match_context* shared_context() {
-    thread_local const Owned<pcre2_jit_stack> stack(
-        pcre2_jit_stack_create(first_stack, largest_stack, nullptr), pcre2_jit_stack_free);
-    thread_local const Owned<pcre2_match_context> context = [] {
-        Owned<pcre2_match_context> made(pcre2_match_context_create(nullptr),
+pcre2_match_context* shared_match_context() {
+    thread_local const PcrePtr<pcre2_jit_stack> stack(
+        pcre2_jit_stack_create(min_jit_stack, max_jit_stack, nullptr), pcre2_jit_stack_free);
+    thread_local const PcrePtr<pcre2_match_context> context = [] {
+        PcrePtr<pcre2_match_context> made(pcre2_match_context_create(nullptr),
                                         pcre2_match_context_free);
         pcre2_set_match_limit(made.get(), match_limit);
         pcre2_jit_stack_assign(made.get(), nullptr, stack.get());
@@ -71,19 +71,19 @@ pcre2_match_context* shared_context() {
 
 struct Regex::Handles {
     std::string pattern;
-    Code whole;
+    PcreCode complete;
     /// Compiled when it is first needed.
-    Code growing;
-    Owned<pcre2_match_data> match{nullptr, pcre2_match_data_free};
-    pcre2_match_context* context = shared_context();
+    PcreCode partial;
+    PcrePtr<pcre2_match_data> match{nullptr, pcre2_match_data_free};
+    pcre2_match_context* context = shared_match_context();
 
-    [[nodiscard]] int run(const Code& code, std::string_view text, std::size_t offset,
+    [[nodiscard]] int run(const PcreCode& code, std::string_view text, std::size_t offset,
                           std::uint32_t options) const {
         const int result = (code.jit && offset <= text.size() ? pcre2_jit_match : pcre2_match)(
-            code.code.get(), units(text.empty() ? "" : text.data()), text.size(), offset,
+            code.code.get(), as_pcre_string(text.empty() ? "" : text.data()), text.size(), offset,
             PCRE2_NO_UTF_CHECK | options, match.get(), context);
         if (result < 0 && result != PCRE2_ERROR_NOMATCH && result != PCRE2_ERROR_PARTIAL) {
-            throw Error(describe(result));
+            throw Error(pcre_error_message(result));
         }
         return result;
     }
@@ -91,9 +91,9 @@ struct Regex::Handles {
 
 Regex::Regex(const std::string& pattern) : handles_(std::make_unique<Handles>()) {
     handles_->pattern = pattern;
-    handles_->whole = compile(pattern, 0, PCRE2_JIT_COMPLETE);
+    handles_->complete = compile_pcre(pattern, 0, PCRE2_JIT_COMPLETE);
     handles_->match.reset(
-        pcre2_match_data_create_from_pattern(handles_->whole.code.get(), nullptr));
+        pcre2_match_data_create_from_pattern(handles_->complete.code.get(), nullptr));
     groups_ = pcre2_get_ovector_pointer(handles_->match.get());
 }
 
@@ -106,21 +106,21 @@ std::size_t Regex::group_count() const {
 }
 
 std::optional<std::size_t> Regex::group_named(const char* name) const {
-    const int number = pcre2_substring_number_from_name(handles_->whole.code.get(), units(name));
+    const int number = pcre2_substring_number_from_name(handles_->complete.code.get(), as_pcre_string(name));
     return number > 0 ? std::optional(static_cast<std::size_t>(number)) : std::nullopt;
 }
 
 bool Regex::search(std::string_view text, std::size_t offset) {
-    return handles_->run(handles_->whole, text, offset, 0) >= 0;
+    return handles_->run(handles_->complete, text, offset, 0) >= 0;
 }
 
-bool Regex::search_growing(std::string_view text, std::size_t& offset) {
-    if (!handles_->growing.code) {
+bool Regex::search_partial(std::string_view text, std::size_t& offset) {
+    if (!handles_->partial.code) {
         // A line starts after the text's last line end too, since more is to come.
-        handles_->growing =
-            compile(handles_->pattern, PCRE2_ALT_CIRCUMFLEX, PCRE2_JIT_PARTIAL_HARD);
+        handles_->partial =
+            compile_pcre(handles_->pattern, PCRE2_ALT_CIRCUMFLEX, PCRE2_JIT_PARTIAL_HARD);
     }
-    const int result = handles_->run(handles_->growing, text, offset, PCRE2_PARTIAL_HARD);
+    const int result = handles_->run(handles_->partial, text, offset, PCRE2_PARTIAL_HARD);
     if (result < 0) {
         offset = std::max(offset, result == PCRE2_ERROR_PARTIAL ? groups_[0] : text.size());
     }

@@ -13,7 +13,7 @@ struct Span {
     std::size_t begin = 0;
     std::size_t end = 0;
 
-    [[nodiscard]] std::string_view of(std::string_view text) const {
+    [[nodiscard]] std::string_view slice(std::string_view text) const {
         return text.substr(begin, end - begin);
     }
     bool operator==(const Span&) const = default;
@@ -39,7 +39,7 @@ public:
     bool search(std::string_view text, std::size_t offset = 0);
     /// The same in a text that will grow: only a match that no further text can change counts.
     /// Without one, `offset` moves up to the first place where one may yet start.
-    bool search_growing(std::string_view text, std::size_t& offset);
+    bool search_partial(std::string_view text, std::size_t& offset);
     /// Where a group of the last match lies, if it took part.
     [[nodiscard]] std::optional<Span> group(std::size_t number) const {
         const Span span{groups_[2 * number], groups_[(2 * number) + 1]};

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view password_endings =
     "secret password passwd passphrase apikey credential credentials authtoken";
 /// These stand for a secret only in some names: compare `DB_PASS` with `BACKWARD_PASS`.
-constexpr std::string_view vague_words =
+constexpr std::string_view ambiguous_words =
     "token key pass pwd pw pat jwt auth authorization dsn webhook";
 /// A key or a token of one of these is a secret.
 constexpr std::string_view issuer_words =
@@ -22,7 +22,7 @@ constexpr std::string_view harmless_words =
     "min first num n batch new class instance prompt sort metric monitor label text input target "
     "cache partition primary public experiment column";
 /// A name that ends in one of these only tells something about a secret.
-constexpr std::string_view describing_words =
+constexpr std::string_view metadata_words =
     "file path dir name names id ids arn ref type mode len length size count ttl version endpoint";
 
 /// The group is the secret: in a URL, after a word that announces one, or by its issuer's mark.
@@ -51,10 +51,10 @@ constexpr const char* config_pattern =
     R"re((?|'([^'\n]+)'|\\?"([^"\\\n]+)\\?"|([^\s'"$`\\;&|<>(){}\[\],]++)(?![$`(\[]))))re";
 
 /// How sure a name alone makes it that its value is a secret.
-enum class Hint : std::uint8_t { none, weak, fair, strong };
+enum class SecretHint : std::uint8_t { none, weak, medium, strong };
 
 /// In lower case. A capital after a small letter starts a word, as in `accessToken`.
-Strings words_in(std::string_view name) {
+Strings secret_name_words(std::string_view name) {
     std::string spaced;
     for (const char c : name) {
         const bool after_small = !spaced.empty() && spaced.back() >= 'a';
@@ -64,81 +64,81 @@ Strings words_in(std::string_view name) {
     return split(lower(spaced), " ");
 }
 
-Hint hint_of(std::string_view name) {
+SecretHint secret_hint(std::string_view name) {
     static const Strings endings = split(password_endings, " ");
-    const Strings words = words_in(name);
+    const Strings words = secret_name_words(name);
     if (words.empty()) {
-        return Hint::none;
+        return SecretHint::none;
     }
     const auto any_word = [&](std::string_view list) {
-        return std::ranges::any_of(words, [&](const auto& word) { return listed(word, list); });
+        return std::ranges::any_of(words, [&](const auto& word) { return in_word_list(word, list); });
     };
     const std::string& last = words.back();
     if (std::ranges::any_of(endings, [&](const auto& one) { return last.ends_with(one); })) {
-        return Hint::strong;
+        return SecretHint::strong;
     }
     const bool capitals = upper(name) == name;
-    if (listed(last, vague_words) && words.size() > 1 &&
+    if (in_word_list(last, ambiguous_words) && words.size() > 1 &&
         std::any_of(words.begin(), words.end() - 1,
-                    [](const auto& word) { return listed(word, issuer_words); })) {
-        return last == "auth" ? Hint::weak : Hint::strong;
+                    [](const auto& word) { return in_word_list(word, issuer_words); })) {
+        return last == "auth" ? SecretHint::weak : SecretHint::strong;
     }
     if (last == "token" && !any_word(harmless_words)) {
-        return capitals || words.size() == 1 ? Hint::strong : Hint::fair;
+        return capitals || words.size() == 1 ? SecretHint::strong : SecretHint::medium;
     }
     if (last == "key" || last == "pass" || last == "pw") {
         const bool meant = (capitals || last == "pw") && !any_word(harmless_words);
-        return meant ? Hint::fair : Hint::none;
+        return meant ? SecretHint::medium : SecretHint::none;
     }
-    const bool mentions = any_word(password_endings) || any_word(vague_words);
+    const bool mentions = any_word(password_endings) || any_word(ambiguous_words);
     return lower(name).ends_with("access_key_id") || last.ends_with("token") ||
-                   (mentions && !listed(last, describing_words))
-               ? Hint::weak
-               : Hint::none;
+                   (mentions && !in_word_list(last, metadata_words))
+               ? SecretHint::weak
+               : SecretHint::none;
 }
 
 /// Whether the value is a switch, a path or a template, which no name makes a secret.
-bool is_no_secret(std::string_view value) {
+bool is_harmless_value(std::string_view value) {
     // A key in base64 may start with a slash too.
     thread_local Regex path(
         R"(\A(?:\.{1,2}|~)/|\A/(?!(?=.*[A-Z].*[A-Z])(?=.*\d)[A-Za-z\d/+=]{19,}$))"
         R"(|\A[\w./-]+\.(?:json|ya?ml|txt|pem|csv|pt|parquet)\z)");
     return value.empty() || value.starts_with("--") || value.starts_with(secret_mask) ||
-           listed(lower(value), "true false none null 0 1") || path.search(valid_utf8(value));
+           in_word_list(lower(value), "true false none null 0 1") || path.search(valid_utf8(value));
 }
 
-Regex& shapes() {
+Regex& secret_shape_regex() {
     thread_local Regex regex(shape_pattern);
     return regex;
 }
 
-using Places = std::vector<SecretPlace>;
+using SecretMatches = std::vector<SecretMatch>;
 
 /// Adds the values that `accepts` takes. It is given a name, what follows that, and the value.
 template <typename Test>
-void add_named(Regex& regex, std::string_view text, Places& places, Test accepts) {
+void find_named_secrets(Regex& regex, std::string_view text, SecretMatches& places, Test accepts) {
     for (std::size_t at = 0; regex.search(text, at);) {
         const Span name = regex.group(1).value_or(Span{});
         const Span value = regex.group(2).value_or(Span{});
         at = name.end;
-        if (accepts(name.of(text), Span{name.end, value.begin}.of(text), value.of(text))) {
-            places.push_back({value, std::string(name.of(text))});
+        if (accepts(name.slice(text), Span{name.end, value.begin}.slice(text), value.slice(text))) {
+            places.push_back({value, std::string(name.slice(text))});
             at = value.end;
         }
     }
 }
 
 /// Adds the shapes, and joins the places that overlap.
-Places with_shapes(std::string_view text, Places places) {
-    for (Span found; shapes().search(text, found.end);) {
-        found = shapes().group(1).value_or(Span{});
-        if (found.of(text) != secret_mask) {
+SecretMatches add_shape_matches(std::string_view text, SecretMatches places) {
+    for (Span found; secret_shape_regex().search(text, found.end);) {
+        found = secret_shape_regex().group(1).value_or(Span{});
+        if (found.slice(text) != secret_mask) {
             places.push_back({found, ""});
         }
     }
-    std::ranges::stable_sort(places, {}, [](const SecretPlace& one) { return one.span.begin; });
-    Places apart;
-    for (SecretPlace& place : places) {
+    std::ranges::stable_sort(places, {}, [](const SecretMatch& one) { return one.span.begin; });
+    SecretMatches apart;
+    for (SecretMatch& place : places) {
         if (!apart.empty() && place.span.begin < apart.back().span.end) {
             apart.back().span.end = std::max(apart.back().span.end, place.span.end);
         } else {
@@ -148,7 +148,7 @@ Places with_shapes(std::string_view text, Places places) {
     return apart;
 }
 
-Regex& shell_settings() {
+Regex& shell_setting_regex() {
     thread_local Regex regex(shell_pattern);
     return regex;
 }
@@ -162,7 +162,7 @@ bool looks_random(std::string_view text) {
         for (end = begin; end < text.size() && (is_letter(text[end]) || is_digit(text[end]));) {
             ++end;
         }
-        const std::string_view run = Span{begin, end}.of(text);
+        const std::string_view run = Span{begin, end}.slice(text);
         if (run.size() > longest_word ||
             (run.size() >= shortest_mixed && std::ranges::any_of(run, is_letter) &&
              std::ranges::any_of(run, is_digit))) {
@@ -173,37 +173,37 @@ bool looks_random(std::string_view text) {
 }
 
 bool may_be_secret(std::string_view name, std::string_view value) {
-    return hint_of(name) >= Hint::fair ? !is_no_secret(value) : is_likely_secret(name, value);
+    return secret_hint(name) >= SecretHint::medium ? !is_harmless_value(value) : is_likely_secret(name, value);
 }
 
 bool is_likely_secret(std::string_view name, std::string_view value) {
     constexpr std::size_t shortest_password = 4;
     constexpr std::size_t shortest_key = 13;
-    const Hint hint = value.size() < shortest_password ? Hint::none : hint_of(name);
-    if (hint == Hint::none || is_no_secret(value) || contains(value, "${{")) {
+    const SecretHint hint = value.size() < shortest_password ? SecretHint::none : secret_hint(name);
+    if (hint == SecretHint::none || is_harmless_value(value) || contains(value, "${{")) {
         return false;
     }
     if (parse_decimal(value)) {
         constexpr std::size_t shortest_number = 6;
-        return hint == Hint::strong && is_digits(value) && value.size() >= shortest_number;
+        return hint == SecretHint::strong && is_digits(value) && value.size() >= shortest_number;
     }
     const bool is_long = value.size() >= shortest_key;
-    return hint == Hint::strong ||
-           (hint == Hint::fair ? is_long || looks_random(value) : is_long && looks_random(value));
+    return hint == SecretHint::strong ||
+           (hint == SecretHint::medium ? is_long || looks_random(value) : is_long && looks_random(value));
 }
 
 bool has_secret_shape(std::string_view text) {
-    return shapes().search(valid_utf8(text));
+    return secret_shape_regex().search(valid_utf8(text));
 }
 
-std::vector<SecretPlace> secrets_in_script(std::string_view script) {
-    Places places;
-    add_named(shell_settings(), script, places,
+std::vector<SecretMatch> secrets_in_script(std::string_view script) {
+    SecretMatches places;
+    find_named_secrets(shell_setting_regex(), script, places,
               [](auto name, auto /*between*/, auto value) { return may_be_secret(name, value); });
-    return with_shapes(script, std::move(places));
+    return add_shape_matches(script, std::move(places));
 }
 
-std::vector<SecretPlace> secrets_in_text(std::string_view text) {
+std::vector<SecretMatch> secrets_in_text(std::string_view text) {
     thread_local Regex config_settings(config_pattern);
     const auto accepts = [](auto name, std::string_view between, std::string_view value) {
         // Prose has no `NAME=value`, and no `"name": "value"`.
@@ -212,10 +212,10 @@ std::vector<SecretPlace> secrets_in_text(std::string_view text) {
         return is_likely_secret(name, value) &&
                (is_setting || (looks_random(value) && !contains(value, "://")));
     };
-    Places places;
-    add_named(shell_settings(), text, places, accepts);
-    add_named(config_settings, text, places, accepts);
-    return with_shapes(text, std::move(places));
+    SecretMatches places;
+    find_named_secrets(shell_setting_regex(), text, places, accepts);
+    find_named_secrets(config_settings, text, places, accepts);
+    return add_shape_matches(text, std::move(places));
 }
 
 } // namespace ztune

@@ -25,7 +25,7 @@ bool looks_random(std::string_view text);
 /// Whether a text holds a token of a well-known issuer, a URL with a password, or the like.
 bool has_secret_shape(std::string_view text);
 
-struct SecretPlace {
+struct SecretMatch {
     Span span;
     /// The option or variable that is set to it, or empty if its shape gave it away.
     std::string name;
@@ -34,9 +34,9 @@ struct SecretPlace {
 // Both take valid UTF-8, and return places in order, with none inside another.
 
 /// Finds the values of options and assignments for which `may_be_secret` holds, and the shapes.
-std::vector<SecretPlace> secrets_in_script(std::string_view script);
+std::vector<SecretMatch> secrets_in_script(std::string_view script);
 
 /// Finds secrets in a log, a message or a config file, where `--token is missing` is only prose.
-std::vector<SecretPlace> secrets_in_text(std::string_view text);
+std::vector<SecretMatch> secrets_in_text(std::string_view text);
 
 } // namespace ztune

@@ -16,13 +16,13 @@ namespace {
 
 std::array<int, 2> wake_pipe{-1, -1};
 volatile std::sig_atomic_t stop_signal = 0;
-volatile std::sig_atomic_t interrupts = 0;
+volatile std::sig_atomic_t sigint_count = 0;
 
 extern "C" void on_signal(int number) {
     const int saved = errno;
     if (number != SIGCHLD && number != SIGPIPE) {
         stop_signal = number;
-        interrupts = interrupts + (number == SIGINT ? 1 : 0);
+        sigint_count = sigint_count + (number == SIGINT ? 1 : 0);
     }
     wake_up();
     errno = saved;
@@ -32,7 +32,7 @@ extern "C" void exit_now(int number) {
     ::_exit(128 + number);
 }
 
-void handle(std::initializer_list<int> numbers, void (*handler)(int)) {
+void set_signal_handler(std::initializer_list<int> numbers, void (*handler)(int)) {
     for (const int number : numbers) {
         struct sigaction action{};
         ::sigaction(number, nullptr, &action);
@@ -48,9 +48,9 @@ void handle(std::initializer_list<int> numbers, void (*handler)(int)) {
 } // namespace
 
 void exit_on_signals() {
-    handle({SIGINT, SIGTERM, SIGHUP}, exit_now);
-    handle({SIGXFSZ}, SIG_IGN);
-    handle({SIGCHLD}, SIG_DFL); // an ignored one would leave no exit code to wait for
+    set_signal_handler({SIGINT, SIGTERM, SIGHUP}, exit_now);
+    set_signal_handler({SIGXFSZ}, SIG_IGN);
+    set_signal_handler({SIGCHLD}, SIG_DFL); // an ignored one would leave no exit code to wait for
 }
 
 void catch_signals() {
@@ -62,8 +62,8 @@ void catch_signals() {
     for (const int end : wake_pipe) {
         ::fcntl(end, F_SETFL, O_NONBLOCK);
     }
-    handle({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE}, on_signal);
-    handle({SIGXFSZ}, SIG_IGN);
+    set_signal_handler({SIGINT, SIGTERM, SIGHUP, SIGCHLD, SIGPIPE}, on_signal);
+    set_signal_handler({SIGXFSZ}, SIG_IGN);
 }
 
 void wake_up() {
@@ -71,12 +71,12 @@ void wake_up() {
     [[maybe_unused]] const ssize_t written = ::write(wake_pipe[1], "", 1);
 }
 
-int interruption() {
+int received_stop_signal() {
     return stop_signal;
 }
 
 int interrupt_count() {
-    return interrupts;
+    return sigint_count;
 }
 
 int signal_descriptor() {

@@ -13,7 +13,7 @@ void exit_on_signals();
 void catch_signals();
 
 /// The signal that asked this process to stop, or 0.
-int interruption();
+int received_stop_signal();
 /// How many SIGINTs have come.
 int interrupt_count();
 

@@ -40,7 +40,7 @@ bool is_digits(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
-bool listed(std::string_view word, std::string_view list) {
+bool in_word_list(std::string_view word, std::string_view list) {
     while (!list.empty()) {
         const std::size_t end = std::min(list.find(' '), list.size());
         if (list.substr(0, end) == word) {
@@ -102,7 +102,7 @@ std::string_view base_name(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
 
-std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
+std::optional<std::string> closest_match(std::string_view word, const Strings& candidates) {
     constexpr std::size_t longest_compared = 200;
     const std::string wanted = lower(word.substr(0, longest_compared));
     std::optional<std::string> best;
@@ -117,8 +117,8 @@ std::optional<std::string> nearest(std::string_view word, const Strings& candida
     return best;
 }
 
-std::string suggestion(std::string_view word, const Strings& candidates) {
-    if (const auto close = nearest(word, candidates)) {
+std::string did_you_mean(std::string_view word, const Strings& candidates) {
+    if (const auto close = closest_match(word, candidates)) {
         return "; did you mean '" + *close + "'?";
     }
     return candidates.empty() ? "" : "; use one of: " + join(candidates, ", ");

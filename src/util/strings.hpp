@@ -45,7 +45,7 @@ template <typename Range, typename T> bool has(const Range& range, const T& item
     return std::find(range.begin(), range.end(), item) != range.end();
 }
 /// Whether `word` is in a list of words kept as one text, separated by single spaces.
-bool listed(std::string_view word, std::string_view list);
+bool in_word_list(std::string_view word, std::string_view list);
 
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
@@ -58,9 +58,9 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::string_view base_name(std::string_view path);
 
 /// The candidate that `word` is most likely a misspelling of, if any is close.
-std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
+std::optional<std::string> closest_match(std::string_view word, const Strings& candidates);
 /// `; did you mean 'x'?` where a candidate is close, else the list of them all.
-std::string suggestion(std::string_view word, const Strings& candidates);
+std::string did_you_mean(std::string_view word, const Strings& candidates);
 
 /// FNV-1a: the same on every machine, and no defence against an attacker.
 std::uint64_t stable_hash(std::string_view bytes);

@@ -9,16 +9,16 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t piece_size = std::size_t{64} << 10U;
-constexpr std::size_t kept_errors = std::size_t{4} << 10U;
+constexpr std::size_t pipe_chunk_size = std::size_t{64} << 10U;
+constexpr std::size_t max_stderr_size = std::size_t{4} << 10U;
 
 /// Takes what a pipe has, until `text` is longer than `limit`.
-void drain(std::optional<File>& pipe, std::string& text, std::size_t limit) {
+void drain_pipe(std::optional<File>& pipe, std::string& text, std::size_t limit) {
     while (pipe && text.size() <= limit) {
         if (pollfd entry{pipe->descriptor(), POLLIN, 0}; ::poll(&entry, 1, 0) <= 0) {
             return;
         }
-        const std::string piece = pipe->read(piece_size);
+        const std::string piece = pipe->read(pipe_chunk_size);
         text += piece;
         if (piece.empty()) {
             pipe.reset();
@@ -28,13 +28,13 @@ void drain(std::optional<File>& pipe, std::string& text, std::size_t limit) {
 
 } // namespace
 
-Subprocess::Subprocess(Launch launch, Duration time_limit, std::size_t output_limit)
-    : own_group_(launch.apart != Launch::Apart::no), time_limit_(time_limit),
+Subprocess::Subprocess(SpawnOptions launch, Duration time_limit, std::size_t output_limit)
+    : own_group_(launch.detach != SpawnOptions::Detach::no), time_limit_(time_limit),
       output_limit_(output_limit) {
     auto [from_child, to_parent] = File::pipe();
     launch.output = &to_parent;
     std::optional<File> errors;
-    if (!launch.shares_stderr) {
+    if (!launch.inherit_stderr) {
         auto [read_end, write_end] = File::pipe();
         error_pipe_ = std::move(read_end);
         launch.errors = &errors.emplace(std::move(write_end));
@@ -60,9 +60,9 @@ std::optional<Subprocess::Result> Subprocess::poll() {
     if (pid_ > 0 && ::waitpid(pid_, &status, WNOHANG) != 0) {
         pid_ = 0;
     }
-    drain(pipe_, output_, output_limit_);
-    drain(error_pipe_, errors_, 4 * piece_size);
-    errors_.erase(0, errors_.size() - std::min(errors_.size(), kept_errors));
+    drain_pipe(pipe_, output_, output_limit_);
+    drain_pipe(error_pipe_, errors_, 4 * pipe_chunk_size);
+    errors_.erase(0, errors_.size() - std::min(errors_.size(), max_stderr_size));
     if (output_.size() > output_limit_) {
         return result(fmt::format("printed more than {} MiB", output_limit_ >> 20U));
     }

@@ -17,7 +17,7 @@ public:
     };
 
     /// Throws `Error` if it cannot be run.
-    Subprocess(Launch launch, Duration time_limit, std::size_t output_limit);
+    Subprocess(SpawnOptions launch, Duration time_limit, std::size_t output_limit);
     Subprocess(const Subprocess&) = delete;
     Subprocess& operator=(const Subprocess&) = delete;
     Subprocess(Subprocess&&) = delete;

@@ -10,7 +10,7 @@
 namespace ztune {
 namespace {
 
-constexpr std::string_view replacement = "\xEF\xBF\xBD";
+constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
 
 unsigned byte_at(std::string_view text, std::size_t at) {
     return static_cast<unsigned char>(text[at]);
@@ -79,7 +79,7 @@ std::string valid_utf8(std::string_view text) {
     while (!text.empty()) {
         const std::size_t length = utf8_length(text);
         const bool valid = length != 0 && length <= text.size();
-        out += valid ? text.substr(0, length) : replacement;
+        out += valid ? text.substr(0, length) : replacement_character;
         text.remove_prefix(valid ? length : 1);
     }
     return out;
@@ -121,13 +121,13 @@ std::string excerpt(std::string_view text, std::size_t limit) {
     if (text.size() <= limit) {
         return printable(text) + (is_cut ? "..." : "");
     }
-    while (limit > 0 && is_continuation(text[limit])) {
+    while (limit > 0 && is_utf8_continuation(text[limit])) {
         --limit;
     }
     return printable(text.substr(0, limit)) + "...";
 }
 
-std::string keyword(std::string_view text) {
+std::string normalize_keyword(std::string_view text) {
     std::string word;
     while (!text.empty()) {
         // U+FF01 to U+FF5E are the full-width forms of ASCII.

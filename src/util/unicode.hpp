@@ -6,7 +6,7 @@
 namespace ztune {
 
 /// Whether the byte carries on a UTF-8 character, rather than starts one.
-constexpr bool is_continuation(char c) {
+constexpr bool is_utf8_continuation(char c) {
     return (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
 }
 
@@ -24,7 +24,7 @@ std::string printable(std::string_view text);
 std::string excerpt(std::string_view text, std::size_t limit = 160);
 
 /// A word from a fixed set as it was meant, whatever its letter case, width or full stop.
-std::string keyword(std::string_view text);
+std::string normalize_keyword(std::string_view text);
 
 /// A text file's bytes as UTF-8 with `\n` line ends, whatever its BOM, UTF-16 or CRLF.
 std::string decode_text_file(std::string_view bytes);

@@ -18,22 +18,22 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t largest_file = std::size_t{8} << 20U;
-constexpr std::size_t deepest = 100;
-constexpr std::size_t most_nodes = 200'000;
-constexpr std::size_t most_text = 4 * largest_file;
-constexpr std::string_view no_break = "\u00A0";
+constexpr std::size_t max_yaml_size = std::size_t{8} << 20U;
+constexpr std::size_t max_yaml_depth = 100;
+constexpr std::size_t max_yaml_nodes = 200'000;
+constexpr std::size_t max_expanded_size = 4 * max_yaml_size;
+constexpr std::string_view no_break_space = "\u00A0";
 /// yaml-cpp lets the end of the file close a quote. This last line then turns up in the text.
-constexpr std::string_view end_mark = "#\uFDD0";
+constexpr std::string_view eof_sentinel = "#\uFDD0";
 
-[[noreturn]] void fail_at(const Yaml& node, const std::string& message) {
+[[noreturn]] void fail_at_node(const Yaml& node, const std::string& message) {
     YAML::Mark mark;
     mark.line = node.line - 1;
     mark.column = node.column - 1;
     throw YAML::ParserException(mark, message);
 }
 
-Yaml node_at(const YAML::Mark& mark, Yaml::Kind kind) {
+Yaml make_node(const YAML::Mark& mark, Yaml::Kind kind) {
     Yaml node;
     node.kind = kind;
     node.line = mark.line + 1;
@@ -42,14 +42,14 @@ Yaml node_at(const YAML::Mark& mark, Yaml::Kind kind) {
 }
 
 /// Pairs up a map's keys and values, which were gathered as its items.
-void close_map(Yaml& map, const OnRepeatedKey& on_repeated_key) {
+void finish_map(Yaml& map, const OnRepeatedKey& on_repeated_key) {
     std::set<std::string> keys;
     std::vector<Yaml> merged;
     for (std::size_t i = 0; i + 1 < map.items.size(); i += 2) {
         Yaml& key = map.items[i];
         Yaml& value = map.items[i + 1];
         if (key.is_list() || key.is_map()) {
-            fail_at(key, "a key must be a single word or a quoted text");
+            fail_at_node(key, "a key must be a single word or a quoted text");
         }
         if (key.text == "<<" && !key.quoted) {
             const std::vector<Yaml> maps = value.is_list() ? value.items : std::vector{value};
@@ -64,7 +64,7 @@ void close_map(Yaml& map, const OnRepeatedKey& on_repeated_key) {
     map.items.clear();
     for (Yaml& other : merged) {
         if (!other.is_map()) {
-            fail_at(other, "<< takes a map or a list of maps");
+            fail_at_node(other, "<< takes a map or a list of maps");
         }
         for (Yaml::Entry& entry : other.entries) {
             if (keys.insert(entry.key.text).second) {
@@ -75,24 +75,24 @@ void close_map(Yaml& map, const OnRepeatedKey& on_repeated_key) {
     }
 }
 
-Yaml tagged(const YAML::Mark& mark, Yaml::Kind kind, const std::string& tag) {
-    Yaml node = node_at(mark, kind);
+Yaml make_tagged_node(const YAML::Mark& mark, Yaml::Kind kind, const std::string& tag) {
+    Yaml node = make_node(mark, kind);
     if (!one_of(tag, {"", "?", "!"}) && !tag.starts_with("tag:yaml.org,2002:")) {
-        fail_at(node, "ztune knows no YAML tags, such as !include; if this is text, quote it");
+        fail_at_node(node, "ztune knows no YAML tags, such as !include; if this is text, quote it");
     }
     return node;
 }
 
 /// Without the no-break spaces that were meant as plain ones.
-std::string_view plain_text(const Yaml& node, std::string_view text) {
-    while (text.starts_with(no_break) || text.starts_with(' ')) {
-        text.remove_prefix(text[0] == ' ' ? 1 : no_break.size());
+std::string_view trim_plain_scalar(const Yaml& node, std::string_view text) {
+    while (text.starts_with(no_break_space) || text.starts_with(' ')) {
+        text.remove_prefix(text[0] == ' ' ? 1 : no_break_space.size());
     }
-    while (text.ends_with(no_break) || text.ends_with(' ')) {
-        text.remove_suffix(text.back() == ' ' ? 1 : no_break.size());
+    while (text.ends_with(no_break_space) || text.ends_with(' ')) {
+        text.remove_suffix(text.back() == ' ' ? 1 : no_break_space.size());
     }
     if (contains(text, "\u00A0#") || contains(text, ":\u00A0")) {
-        fail_at(node, "this value has no clear end");
+        fail_at_node(node, "this value has no clear end");
     }
     return text;
 }
@@ -111,54 +111,54 @@ void check_flow_size(std::string_view text, std::string_view file) {
         }
         depth += is_any(c, "[{") ? 1U : 0U;
         depth -= is_any(c, "]}") && depth > 0 ? 1U : 0U;
-        if (depth > 0 && is_any(c, "[{,") && ++marks > most_nodes) {
+        if (depth > 0 && is_any(c, "[{,") && ++marks > max_yaml_nodes) {
             fail("{}:{}:1: more than {} values", file,
-                 1 + std::ranges::count(text.substr(0, i), '\n'), most_nodes);
+                 1 + std::ranges::count(text.substr(0, i), '\n'), max_yaml_nodes);
         }
     }
 }
 
-class Builder : public YAML::EventHandler {
+class YamlBuilder : public YAML::EventHandler {
 public:
-    Builder(std::vector<Yaml>& documents, OnRepeatedKey on_repeated_key)
+    YamlBuilder(std::vector<Yaml>& documents, OnRepeatedKey on_repeated_key)
         : documents_(&documents), on_repeated_key_(std::move(on_repeated_key)) {}
 
     void OnDocumentStart(const YAML::Mark& mark) override {
         // yaml-cpp reports empty documents without end at a stray comma.
         if (mark.pos == last_document_) {
-            fail_at(node_at(mark, Yaml::Kind::null), "unexpected character");
+            fail_at_node(make_node(mark, Yaml::Kind::null), "unexpected character");
         }
         last_document_ = mark.pos;
         anchors_.clear();
     }
     void OnDocumentEnd() override {}
     void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-        add(counted(node_at(mark, Yaml::Kind::null)), anchor);
+        add(counted(make_node(mark, Yaml::Kind::null)), anchor);
     }
     void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
         const auto found = anchors_.find(anchor);
         if (found == anchors_.end()) {
-            fail_at(node_at(mark, Yaml::Kind::null), "an alias cannot be inside its own anchor");
+            fail_at_node(make_node(mark, Yaml::Kind::null), "an alias cannot be inside its own anchor");
         }
         add(counted(found->second), YAML::NullAnchor);
     }
     void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                   const std::string& text) override {
-        Yaml node = tagged(mark, Yaml::Kind::scalar, tag);
+        Yaml node = make_tagged_node(mark, Yaml::Kind::scalar, tag);
         node.quoted = tag == "!" || tag == "tag:yaml.org,2002:str";
-        node.text = node.quoted ? text : plain_text(node, text);
-        if (contains(text, end_mark)) {
-            fail_at(node, "this quote is never closed");
+        node.text = node.quoted ? text : trim_plain_scalar(node, text);
+        if (contains(text, eof_sentinel)) {
+            fail_at_node(node, "this quote is never closed");
         }
         add(counted(node), anchor);
     }
     void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                          YAML::EmitterStyle::value /*style*/) override {
-        open_.emplace_back(counted(tagged(mark, Yaml::Kind::list, tag)), anchor);
+        open_.emplace_back(counted(make_tagged_node(mark, Yaml::Kind::list, tag)), anchor);
     }
     void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                     YAML::EmitterStyle::value /*style*/) override {
-        open_.emplace_back(counted(tagged(mark, Yaml::Kind::map, tag)), anchor);
+        open_.emplace_back(counted(make_tagged_node(mark, Yaml::Kind::map, tag)), anchor);
     }
     void OnSequenceEnd() override { close(); }
     void OnMapEnd() override { close(); }
@@ -166,12 +166,12 @@ public:
 private:
     void count(const Yaml& node, std::size_t depth) {
         text_ += node.text.size();
-        if (depth > deepest) {
-            fail_at(node, fmt::format("nested more than {} deep", deepest));
+        if (depth > max_yaml_depth) {
+            fail_at_node(node, fmt::format("nested more than {} deep", max_yaml_depth));
         }
-        if (++nodes_ > most_nodes || text_ > most_text) {
-            fail_at(node, fmt::format("more than {} values or {} MiB once aliases are expanded",
-                                      most_nodes, most_text >> 20U));
+        if (++nodes_ > max_yaml_nodes || text_ > max_expanded_size) {
+            fail_at_node(node, fmt::format("more than {} values or {} MiB once aliases are expanded",
+                                      max_yaml_nodes, max_expanded_size >> 20U));
         }
         for (const Yaml& item : node.items) {
             count(item, depth + 1);
@@ -189,7 +189,7 @@ private:
         auto [node, anchor] = std::move(open_.back());
         open_.pop_back();
         if (node.is_map()) {
-            close_map(node, on_repeated_key_);
+            finish_map(node, on_repeated_key_);
         }
         add(std::move(node), anchor);
     }
@@ -213,7 +213,7 @@ private:
     int last_document_ = -1;
 };
 
-std::string_view line_of(std::string_view text, int index) {
+std::string_view nth_line(std::string_view text, int index) {
     for (; index > 0 && contains(text, "\n"); --index) {
         text.remove_prefix(text.find('\n') + 1);
     }
@@ -221,8 +221,8 @@ std::string_view line_of(std::string_view text, int index) {
 }
 
 /// Advice for the mistakes that people make most.
-std::string_view hint(const YAML::Exception& error, std::string_view text) {
-    const std::string_view line = line_of(text, error.mark.line);
+std::string_view yaml_error_hint(const YAML::Exception& error, std::string_view text) {
+    const std::string_view line = nth_line(text, error.mark.line);
     if (contains(error.msg, "escape") || contains(error.msg, "hex")) {
         return "; in \"double quotes\" a backslash starts an escape, so write a regex in 'single "
                "quotes'";
@@ -249,14 +249,14 @@ std::string_view hint(const YAML::Exception& error, std::string_view text) {
 }
 
 /// JSON escapes a character beyond U+FFFF as two halves, which YAML does not know.
-std::string with_pairs_joined(std::string_view text) {
+std::string join_surrogate_pairs(std::string_view text) {
     if (!contains_any(trim(text).substr(0, 1), "{[") || !contains(lower(text), "\\ud") ||
         valid_utf8(text) != text) {
         return std::string(text);
     }
     Regex escape(R"(\\(?:u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|.))");
     const auto bits = [&](Span half) {
-        return std::stoul(std::string(half.of(text)), nullptr, 16) & 0x3FFU;
+        return std::stoul(std::string(half.slice(text)), nullptr, 16) & 0x3FFU;
     };
     std::string joined;
     std::size_t copied = 0;
@@ -280,7 +280,7 @@ const Yaml& Yaml::operator[](std::string_view key) const {
 }
 
 std::string read_yaml_text(const std::filesystem::path& path) {
-    return decode_text_file(read_file(path, largest_file));
+    return decode_text_file(read_file(path, max_yaml_size));
 }
 
 std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
@@ -289,18 +289,18 @@ std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
         fail("{}:1:1: this is not a text file", file);
     }
     check_flow_size(text, file);
-    std::string tidied = tidy_yaml(with_pairs_joined(text));
+    std::string tidied = tidy_yaml(join_surrogate_pairs(text));
     const auto last_line = std::ranges::count(tidied, '\n');
-    std::istringstream stream(tidied.ends_with('\n') ? tidied.append(end_mark) + "\n" : tidied);
+    std::istringstream stream(tidied.ends_with('\n') ? tidied.append(eof_sentinel) + "\n" : tidied);
     std::vector<Yaml> documents;
     try {
         YAML::Parser parser(stream);
-        Builder builder(documents, on_repeated_key ? on_repeated_key : fail_at);
+        YamlBuilder builder(documents, on_repeated_key ? on_repeated_key : fail_at_node);
         while (parser.HandleNextDocument(builder)) {
         }
     } catch (const YAML::Exception& error) {
         fail("{}:{}:{}: {}{}", file, std::clamp<std::ptrdiff_t>(error.mark.line, 0, last_line) + 1,
-             std::max(error.mark.column, 0) + 1, error.msg, hint(error, text));
+             std::max(error.mark.column, 0) + 1, error.msg, yaml_error_hint(error, text));
     }
     return documents;
 }

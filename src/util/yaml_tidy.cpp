@@ -5,10 +5,10 @@
 namespace ztune {
 namespace {
 
-constexpr std::string_view no_break = "\u00A0";
+constexpr std::string_view nbsp = "\u00A0";
 constexpr std::size_t npos = std::string_view::npos;
 
-std::vector<std::string_view> lines_of(std::string_view text) {
+std::vector<std::string_view> split_keeping_newlines(std::string_view text) {
     std::vector<std::string_view> lines;
     while (!text.empty()) {
         lines.push_back(text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1));
@@ -28,7 +28,7 @@ void drop_fence(std::vector<std::string_view>& lines) {
 }
 
 /// The file's own step of indentation; `npos` where it has no spaces to tell.
-std::size_t step_of(const std::vector<std::string_view>& lines) {
+std::size_t detect_indent_step(const std::vector<std::string_view>& lines) {
     std::size_t step = npos;
     for (const std::string_view line : lines) {
         const std::size_t spaces = line.find_first_not_of(' ');
@@ -40,18 +40,18 @@ std::size_t step_of(const std::vector<std::string_view>& lines) {
 }
 
 /// Takes up to `most` columns of indentation off the line, and counts them.
-std::size_t take_indent(std::string_view& line, std::size_t step, std::size_t most) {
+std::size_t consume_indent(std::string_view& line, std::size_t step, std::size_t most) {
     std::size_t columns = 0;
     while (columns < most &&
-           (line.starts_with(' ') || line.starts_with('\t') || line.starts_with(no_break))) {
+           (line.starts_with(' ') || line.starts_with('\t') || line.starts_with(nbsp))) {
         columns += line[0] == '\t' ? step : 1;
-        line.remove_prefix(line.starts_with(no_break) ? no_break.size() : 1);
+        line.remove_prefix(line.starts_with(nbsp) ? nbsp.size() : 1);
     }
     return columns;
 }
 
 /// The line with plain spaces after its dashes and its key.
-std::string with_plain_gaps(std::string_view line) {
+std::string replace_nbsp_gaps(std::string_view line) {
     std::string tidied;
     for (bool in_key = true; in_key;) {
         const std::size_t end = std::min(line.find_first_of(" \n#'\"{[\xC2"), line.size());
@@ -60,8 +60,8 @@ std::string with_plain_gaps(std::string_view line) {
         line.remove_prefix(end);
         in_key = word == "-";
         while ((in_key || word.ends_with(':')) &&
-               (line.starts_with(no_break) || line.starts_with(' '))) {
-            line.remove_prefix(line[0] == ' ' ? 1 : no_break.size());
+               (line.starts_with(nbsp) || line.starts_with(' '))) {
+            line.remove_prefix(line[0] == ' ' ? 1 : nbsp.size());
             tidied += ' ';
         }
     }
@@ -86,7 +86,7 @@ bool opens_map(std::string_view line) {
 
 /// Among spaces a tab has no certain width, so the lines before and after must tell where its line
 /// stands. `npos` where they do not.
-std::size_t place_between(std::string_view before, std::string_view line, std::string_view after,
+std::size_t infer_indent(std::string_view before, std::string_view line, std::string_view after,
                           std::size_t step) {
     const std::size_t key = before.find_first_not_of(" -");
     const std::size_t next = after.find_first_not_of(' ');
@@ -104,9 +104,9 @@ std::size_t place_between(std::string_view before, std::string_view line, std::s
 } // namespace
 
 std::string tidy_yaml(std::string_view text) {
-    std::vector<std::string_view> lines = lines_of(text);
+    std::vector<std::string_view> lines = split_keeping_newlines(text);
     drop_fence(lines);
-    const std::size_t own_step = step_of(lines);
+    const std::size_t own_step = detect_indent_step(lines);
     const std::size_t step = own_step <= 8 ? own_step : 2;
     std::string before;
     std::string tidied;
@@ -119,18 +119,18 @@ std::string tidy_yaml(std::string_view text) {
             tidied += opener != npos ? line : "\n";
             continue;
         }
-        std::size_t indent = take_indent(line, step, block);
+        std::size_t indent = consume_indent(line, step, block);
         if (opener != npos && indent > opener && (block == npos || indent >= block)) {
             block = std::min(block, indent);
             tidied.append(indent, ' ').append(line);
             continue;
         }
-        indent += take_indent(line, step, npos);
-        const std::string rest = with_plain_gaps(line);
+        indent += consume_indent(line, step, npos);
+        const std::string rest = replace_nbsp_gaps(line);
         if (own_step != npos && is_content(rest) &&
             contains(whole->substr(0, whole->size() - line.size()), "\t")) {
             const auto after = std::find_if(whole + 1, lines.end(), is_content);
-            indent = place_between(before, rest, after != lines.end() ? *after : "", step);
+            indent = infer_indent(before, rest, after != lines.end() ? *after : "", step);
         }
         opener = opens_block(rest) ? indent : npos;
         block = npos;

@@ -6,7 +6,7 @@ namespace ztune {
 namespace {
 
 /// With escapes for what JSON leaves alone, but YAML takes for layout.
-std::string in_quotes(std::string_view text) {
+std::string double_quote_yaml(std::string_view text) {
     std::string out = Json(text).dump();
     for (const auto& [raw, escape] :
          {std::pair("\u00A0", "\\u00a0"), std::pair("\u2028", "\\u2028"),
@@ -16,32 +16,32 @@ std::string in_quotes(std::string_view text) {
     return out;
 }
 
-bool is_plain(std::string_view text) {
+bool is_plain_scalar(std::string_view text) {
     const std::string_view rest = text.substr(text.starts_with("--") ? 2 : 0);
     const bool short_option = rest.size() > 1 && rest[0] == '-' && is_letter(rest[1]);
     return !rest.empty() && (is_letter(rest[0]) || is_any(rest[0], "/_") || short_option) &&
            std::ranges::all_of(text,
                                [](char c) { return is_name_char(c) || is_any(c, "-./=:"); }) &&
            !text.ends_with(':') && !text.starts_with('_') &&
-           !listed(lower(text), "y n yes no on off true false null");
+           !in_word_list(lower(text), "y n yes no on off true false null");
 }
 
 /// Whether it has several lines, which a `|` block keeps exactly.
-bool fits_a_block(std::string_view text) {
+bool fits_block_scalar(std::string_view text) {
     const std::string flat =
         replace_all(replace_all(replace_all(text, "\n", " "), "\\", " "), "\"", " ");
     return contains(text, "\n") && !is_space(text[0]) && !text.ends_with("\n\n") &&
            !text.ends_with(' ') && !contains(text, " \n") &&
-           in_quotes(flat).size() == flat.size() + 2 && valid_utf8(text) == text;
+           double_quote_yaml(flat).size() == flat.size() + 2 && valid_utf8(text) == text;
 }
 
-std::string scalar(const Json& json, const std::string& indent) {
+std::string format_scalar(const Json& json, const std::string& indent) {
     const std::string& text = json.text();
     if (!json.is_string()) {
         return json.dump();
     }
-    if (!fits_a_block(text)) {
-        return is_plain(text) ? text : in_quotes(text);
+    if (!fits_block_scalar(text)) {
+        return is_plain_scalar(text) ? text : double_quote_yaml(text);
     }
     std::string block = text.ends_with('\n') ? "|" : "|-";
     for (std::size_t at = 0; at < text.size();) {
@@ -52,14 +52,14 @@ std::string scalar(const Json& json, const std::string& indent) {
     return block;
 }
 
-bool is_nested(const Json& json) {
+bool has_children(const Json& json) {
     return !json.items().empty() || !json.members().empty();
 }
 
 /// The first line goes on from what `out` ends with.
-void write(const Json& json, const std::string& indent, std::string& out) {
-    if (!is_nested(json)) {
-        out += scalar(json, indent.empty() ? "  " : indent) + "\n";
+void write_yaml(const Json& json, const std::string& indent, std::string& out) {
+    if (!has_children(json)) {
+        out += format_scalar(json, indent.empty() ? "  " : indent) + "\n";
     }
     auto next_line = [&, first = true]() mutable {
         out += first ? "" : indent;
@@ -68,13 +68,13 @@ void write(const Json& json, const std::string& indent, std::string& out) {
     for (const Json& item : json.items()) {
         next_line();
         out += "- ";
-        write(item, indent + "  ", out);
+        write_yaml(item, indent + "  ", out);
     }
     for (const auto& [key, value] : json.members()) {
         next_line();
         const std::string inner = indent + (value.items().empty() ? "  " : "");
-        out += (is_plain(key) ? key : in_quotes(key)) + (is_nested(value) ? ":\n" + inner : ": ");
-        write(value, inner, out);
+        out += (is_plain_scalar(key) ? key : double_quote_yaml(key)) + (has_children(value) ? ":\n" + inner : ": ");
+        write_yaml(value, inner, out);
     }
 }
 
@@ -82,7 +82,7 @@ void write(const Json& json, const std::string& indent, std::string& out) {
 
 std::string to_yaml(const Json& json) {
     std::string out;
-    write(json, "", out);
+    write_yaml(json, "", out);
     return out;
 }
 

@@ -59,23 +59,23 @@ public:
 private:
     void begin(const std::string& text, bool keep) {
         spec_ = parse_spec({"/bench.yaml", text});
-        searcher_ = Searcher(spec_, spec_.seed.value_or(0));
+        searcher_ = Sampler(spec_, spec_.seed.value_or(0));
         history_.resize(keep ? history_.size() : 0);
         steps_.resize(history_.size());
         for (const Observation& seen : history_) {
-            searcher_.set(searcher_.size(), seen);
+            searcher_.tell(searcher_.size(), seen);
         }
     }
 
     void ask() {
         const auto start = std::chrono::steady_clock::now();
-        const auto point = searcher_.next();
+        const auto point = searcher_.ask();
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-        const auto allowed = point ? time_allowed(spec_, history_, *point) : std::nullopt;
+        const auto allowed = point ? pruning_time_limit(spec_, history_, *point) : std::nullopt;
         if (point) {
             history_.emplace_back().point = *point;
             steps_.push_back(0);
-            searcher_.set(searcher_.size(), history_.back());
+            searcher_.tell(searcher_.size(), history_.back());
         }
         answer(Json::object({{"point", point ? point->to_json() : Json()},
                              {"seconds", taken.count()},
@@ -83,32 +83,32 @@ private:
     }
 
     void weigh(const Json& request) const {
-        const Domain domain(spec_);
-        std::vector<Units> points;
+        const EncodedSpace domain(spec_);
+        std::vector<UnitVector> points;
         std::vector<double> losses;
         for (const Json& point : request["points"].items()) {
             losses.push_back(request["losses"].items().at(points.size()).number().value_or(0));
-            points.push_back(domain.to_units(Point::from_stored(point)));
+            points.push_back(domain.encode(Point::from_stored(point)));
         }
         const std::clock_t start = std::clock();
-        const Importances found = importances_of(domain, points, losses);
+        const Importances found = compute_importances(domain, points, losses);
         const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
         answer(Json::object({{"shares", Json::array({found.shares.begin(), found.shares.end()})},
-                             {"explained", found.explained},
+                             {"explained", found.explained_variance},
                              {"seconds", seconds}}));
     }
 
     void compare_nodes(const Json& jobs) const {
-        const Domain domain(spec_);
-        std::vector<Stay> stays;
+        const EncodedSpace domain(spec_);
+        std::vector<JobPlacement> stays;
         for (const Json& job : jobs.items()) {
             stays.push_back({job["node"].text(), job["from"].number().value_or(0),
                              job["to"].number().value_or(0), job["loss"].number(),
-                             domain.to_units(Point::from_stored(job["point"]))});
+                             domain.encode(Point::from_stored(job["point"]))});
         }
         const std::clock_t start = std::clock();
         Json effects = Json::array();
-        for (const NodeEffect& effect : node_effects_of(domain, std::move(stays))) {
+        for (const NodeEffect& effect : find_node_effects(domain, std::move(stays))) {
             effects.push(Json::object({{"overlap", effect.kind == NodeEffect::Kind::overlap},
                                        {"node", effect.node},
                                        {"change", effect.change}}));
@@ -124,8 +124,8 @@ private:
         for (const Json& reading : readings.items()) {
             ++taken;
             const std::int64_t judged = last_step(curve);
-            if (++steps_[trial] == spec_.stop_early.milestone_after(judged) &&
-                spec_.stop_early.follows_curves()) {
+            if (++steps_[trial] == spec_.stop_early.next_report_step(judged) &&
+                spec_.stop_early.uses_curves()) {
                 curve.push_back({steps_[trial], reading.number().value_or(std::nan(""))});
                 pruned = !reason_to_prune(spec_, history_, trial, judged).empty();
             }
@@ -140,13 +140,13 @@ private:
         Observation& seen = history_.at(trial);
         seen.loss = request["loss"].number().value_or(0);
         seen.seconds = request["seconds"].number().value_or(0);
-        seen.outcome = request["loss"].is_null() ? Outcome::bad : Outcome::measured;
+        seen.outcome = request["loss"].is_null() ? Outcome::failed : Outcome::complete;
         seen.outcome = request["pruned"].is_true() ? Outcome::pruned : seen.outcome;
-        searcher_.set(trial, seen);
+        searcher_.tell(trial, seen);
     }
 
     Spec spec_;
-    Searcher searcher_{spec_, 0};
+    Sampler searcher_{spec_, 0};
     History history_;
     /// How many readings each trial has had.
     std::vector<std::int64_t> steps_;

@@ -2,11 +2,11 @@
 #include "target.hpp"
 
 void ztune::fuzz(std::string_view input) {
-    const Scope scope{{{"i", Value::of_integer(7)},
-                       {"big", Value::of_integer(INT64_MIN)},
-                       {"f", Value::of_real(1e-300)},
-                       {"s", Value::of_text("a 'b'")},
-                       {"t", Value::of_plain("true")},
+    const Scope scope{{{"i", Value::from_integer(7)},
+                       {"big", Value::from_integer(INT64_MIN)},
+                       {"f", Value::from_real(1e-300)},
+                       {"s", Value::from_text("a 'b'")},
+                       {"t", Value::parse_scalar("true")},
                        {"n", Value()}}};
     if (contains(input, "${{")) {
         std::ignore = Template::parse(input).evaluate(scope).to_json().dump();
@@ -20,7 +20,7 @@ void ztune::fuzz(std::string_view input) {
     insist(value == again, "spacing changes no value");
     if (value.type() == Json::Type::boolean) {
         const double shortfall =
-            unrefused("a condition has a shortfall", [&] { return expression.shortfall(scope); });
+            unrefused("a condition has a shortfall", [&] { return expression.violation(scope); });
         insist((shortfall == 0) == value.is_true(), "only a true condition has no shortfall");
     }
 }

@@ -17,12 +17,12 @@ metrics: {{m: {{regex: 'm=(\S+)', take: max}}}}
                                                  reading)});
 }
 
-Score read(const Spec& spec, std::string_view log, std::size_t piece) {
+ObjectiveResult read(const Spec& spec, std::string_view log, std::size_t piece) {
     LogReader reader(spec);
     for (std::size_t at = 0; at < log.size(); at += piece) {
         reader.feed(log.substr(at, piece));
     }
-    return score(spec, {}, {reader.finish()}, {});
+    return evaluate_objective(spec, {}, {reader.finish()}, {});
 }
 
 } // namespace
@@ -45,8 +45,8 @@ void ztune::fuzz(std::string_view input) {
     const Spec& spec = specs[choice % specs.size()];
     const std::string_view log = input.substr(1);
     unrefused("any log can be read", [&] {
-        const Score whole = read(spec, log, input.size());
-        const Score pieces = read(spec, log, 1 + (choice / specs.size()));
+        const ObjectiveResult whole = read(spec, log, input.size());
+        const ObjectiveResult pieces = read(spec, log, 1 + (choice / specs.size()));
         insist(whole.value.has_value() != whole.failure.has_value(), "a value or a reason");
         insist(std::isfinite(whole.value.value_or(0)), "a value is finite");
         insist(whole.value == pieces.value && whole.metrics == pieces.metrics &&

@@ -15,13 +15,13 @@ patch:
   command: {set: {--lr: '${{ v }}', --new: 1, --amp: false, a.b: 2}}
 )"})
                                    .patch;
-    const local::Format format;
+    const local::LocalFormat format;
     Json job = apply_patch(patch, format, Json::object({{"command", input}}), true,
-                           {{{"v", Value::of_text("0.5")}}})
+                           {{{"v", Value::from_text("0.5")}}})
                    .job;
     insist(contains(job["command"].text(), "--new"), "an edit that is accepted is made");
     unrefused("capturing the exit status refuses no job",
               [&] { return capture_exit_status(format, {&patch, "job", {}}, job); });
     unrefused("an edited script can be read",
-              [&] { return shell::trace_slot(format.slots(job).at(0)); });
+              [&] { return shell::trace_process(format.processes(job).at(0)); });
 }

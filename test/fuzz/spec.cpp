@@ -7,14 +7,14 @@
 void ztune::fuzz(std::string_view input) {
     const Spec spec = parse_spec({"/spec.yaml", decode_text_file(input)});
     unrefused("a spec that is accepted can be used", [&] {
-        const Json meaning = meaning_of(spec);
+        const Json meaning = spec_fingerprint(spec);
         insist(Json::parse(meaning.dump()).is_object(), "its meaning is JSON");
         History history;
         for (int trial = 0; trial < 3; ++trial) {
             if (const auto point = suggest(spec, 1, history)) {
                 const Point stored = Point::from_stored(Json::parse(point->to_stored().dump()));
                 insist(stored.key() == point->key(), "a point is stored as it ran");
-                insist(is_legal(spec, *point), "a point is legal");
+                insist(is_feasible(spec, *point), "a point is legal");
                 history.emplace_back().point = *point;
             }
         }

@@ -9,14 +9,14 @@
 namespace ztune::batch {
 namespace {
 
-struct Rule {
+struct EnvRule {
     /// Shell patterns for the names of variables.
-    std::string_view names;
-    bool kept = false;
+    std::string_view patterns;
+    bool keep = false;
 };
 
 /// The first rule that matches decides. A variable that matches none is kept.
-constexpr std::array<Rule, 5> rules{{
+constexpr std::array<EnvRule, 5> env_rules{{
     {"PBS_O_* SBATCH_CPU_BIND* SBATCH_MEM_BIND*", false},
     // No allocation sets these, so they are the user's or the site's.
     {"SLURM_CONF SLURM_CONF_SERVER SLURM_CLUSTERS SLURM_JWT SLURM_SACK_* SLURM_ACCOUNT "
@@ -37,11 +37,11 @@ constexpr std::array<Rule, 5> rules{{
 
 // Many sites give each job a TMPDIR with its number in the name, and delete it at the job's end.
 // PBS sets OMP_NUM_THREADS to the job's NCPUS.
-std::string leave_allocation() {
+std::string unset_allocation_script() {
     std::string cases;
-    for (const Rule& rule : rules) {
-        cases += fmt::format("    {}) {};;\n", replace_all(rule.names, " ", " | "),
-                             rule.kept ? "" : "unset \"$zt_name\" ");
+    for (const EnvRule& rule : env_rules) {
+        cases += fmt::format("    {}) {};;\n", replace_all(rule.patterns, " ", " | "),
+                             rule.keep ? "" : "unset \"$zt_name\" ");
     }
     return fmt::format(R"sh(zt_job=${{SLURM_JOB_ID:-${{SLURM_JOBID:-${{PBS_JOBID-}}}}}}
 if [ -n "$zt_job" ]; then

@@ -13,14 +13,14 @@ BaseJob load_base_job(const BatchSettings& settings);
 std::string read_script(const BatchSettings& settings);
 
 /// The job of a script's bytes. Throws `Error` if it cannot be a trial.
-Json job_of(const BatchSettings& settings, std::string_view bytes);
+Json job_from_script(const BatchSettings& settings, std::string_view bytes);
 
 /// Throws `Error` if a stored job's folder or its scheduler is not there, or `Unavailable`.
-void check_site(const BatchSettings& settings, const BaseJob& base);
+void check_cluster(const BatchSettings& settings, const BaseJob& base);
 
-JobFolders folders_of(const BatchSettings& settings, const BaseJob& base);
+JobFolders job_folders(const BatchSettings& settings, const BaseJob& base);
 
 /// For the job's owner to submit. The warnings tell what must go on the command line.
-std::string script_for_owner(const BatchSettings& settings, const Json& job, Strings& warnings);
+std::string export_script(const BatchSettings& settings, const Json& job, Strings& warnings);
 
 } // namespace ztune::batch

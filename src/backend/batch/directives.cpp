@@ -6,13 +6,13 @@
 namespace ztune::batch {
 namespace {
 
-std::string_view prefix_of(Kind kind) {
-    return kind == Kind::slurm ? "#SBATCH" : "#PBS";
+std::string_view directive_prefix(SchedulerKind kind) {
+    return kind == SchedulerKind::slurm ? "#SBATCH" : "#PBS";
 }
 
 /// Only Slurm has comments in a directive, and escapes inside quotes.
-Strings words_of(Kind kind, std::string_view text) {
-    const bool slurm = kind == Kind::slurm;
+Strings split_directive(SchedulerKind kind, std::string_view text) {
+    const bool slurm = kind == SchedulerKind::slurm;
     Strings words;
     bool inside = false;
     char quote = 0;
@@ -41,7 +41,7 @@ Strings words_of(Kind kind, std::string_view text) {
     return words;
 }
 
-std::string quoted_for(Kind kind, const std::string& word) {
+std::string quote_for_directive(SchedulerKind kind, const std::string& word) {
     constexpr std::string_view special = " \t\v\f'\"\\#";
     if (contains_any(word, "\r\n")) {
         fail("the value '{}' has a line end, which a directive cannot hold", excerpt(word));
@@ -49,7 +49,7 @@ std::string quoted_for(Kind kind, const std::string& word) {
     if (word.empty()) {
         return "\"\"";
     }
-    const bool in_quotes = kind == Kind::slurm && contains_any(word, special);
+    const bool in_quotes = kind == SchedulerKind::slurm && contains_any(word, special);
     std::string text;
     for (const char c : word) {
         text.append(is_any(c, in_quotes ? "\"\\" : special) ? "\\" : "").push_back(c);
@@ -57,7 +57,7 @@ std::string quoted_for(Kind kind, const std::string& word) {
     return in_quotes ? '"' + text + '"' : text;
 }
 
-Strings read_interpreter(std::string_view line) {
+Strings parse_shebang(std::string_view line) {
     line = trim(line.substr(2));
     const std::size_t blank = line.find_first_of(" \t");
     if (blank == std::string_view::npos) {
@@ -68,61 +68,61 @@ Strings read_interpreter(std::string_view line) {
 
 } // namespace
 
-Header read_header(Kind kind, std::string_view script) {
-    Header header;
-    const std::string_view prefix = prefix_of(kind);
+ScriptHeader parse_header(SchedulerKind kind, std::string_view script) {
+    ScriptHeader header;
+    const std::string_view prefix = directive_prefix(kind);
     for (std::size_t at = 0, number = 0; at < script.size(); ++number) {
         const std::string_view line = script.substr(at, script.find('\n', at) - at);
         at = std::min(at + line.size() + 1, script.size());
         const std::string_view bare = trim(line);
-        const std::string_view text = kind == Kind::pbs ? bare : line;
+        const std::string_view text = kind == SchedulerKind::pbs ? bare : line;
         if (number == 0 && line.starts_with("#!")) {
-            header.interpreter = read_interpreter(line);
+            header.interpreter = parse_shebang(line);
             header.end = at;
         } else if (text.starts_with(prefix)) {
-            if (kind == Kind::pbs && bare.ends_with('\\')) {
+            if (kind == SchedulerKind::pbs && bare.ends_with('\\')) {
                 fail("line {} is a directive that goes on in the next line; join the two",
                      number + 1);
             }
-            header.directives.push_back({number, words_of(kind, text.substr(prefix.size()))});
+            header.directives.push_back({number, split_directive(kind, text.substr(prefix.size()))});
             header.end = at;
-        } else if (!bare.empty() && !is_any(bare[0], kind == Kind::pbs ? "#:" : "#")) {
+        } else if (!bare.empty() && !is_any(bare[0], kind == SchedulerKind::pbs ? "#:" : "#")) {
             break;
         }
     }
     return header;
 }
 
-std::string directive_line(Kind kind, const Strings& words) {
-    std::string line(words.empty() ? "#" : prefix_of(kind));
+std::string directive_line(SchedulerKind kind, const Strings& words) {
+    std::string line(words.empty() ? "#" : directive_prefix(kind));
     for (const std::string& word : words) {
-        line += " " + quoted_for(kind, word);
+        line += " " + quote_for_directive(kind, word);
     }
     return line;
 }
 
-Asked::Asked(Kind kind, const Json& job) {
-    for (const Header header = read_header(kind, job["script"].text());
+JobOptions::JobOptions(SchedulerKind kind, const Json& job) {
+    for (const ScriptHeader header = parse_header(kind, job["script"].text());
          const Directive& directive : header.directives) {
         std::ranges::copy(directive.words, std::back_inserter(words_));
     }
-    directive_words_ = std::ssize(words_);
+    directive_word_count_ = std::ssize(words_);
     std::ranges::copy(job["options"].texts(), std::back_inserter(words_));
 }
 
-Asked Asked::options_only() const {
-    Asked options = *this;
-    options.words_.erase(options.words_.begin(), options.words_.begin() + directive_words_);
-    options.directive_words_ = 0;
+JobOptions JobOptions::without_directives() const {
+    JobOptions options = *this;
+    options.words_.erase(options.words_.begin(), options.words_.begin() + directive_word_count_);
+    options.directive_word_count_ = 0;
     return options;
 }
 
-Strings Asked::values(std::string_view names, std::string_view letter) const {
+Strings JobOptions::values(std::string_view names, std::string_view letter) const {
     Strings found;
     for (std::size_t i = 0; i < words_.size(); ++i) {
         const std::string& word = words_[i];
         const std::size_t equals = word.find('=');
-        const bool is_named = word.starts_with("--") && listed(word.substr(0, equals), names);
+        const bool is_named = word.starts_with("--") && in_word_list(word.substr(0, equals), names);
         if (is_named ? equals == std::string::npos : !word.empty() && word == letter) {
             found.push_back(++i < words_.size() ? words_[i] : "");
         } else if (is_named) {
@@ -134,14 +134,14 @@ Strings Asked::values(std::string_view names, std::string_view letter) const {
     return found;
 }
 
-std::optional<std::string> Asked::last(std::string_view names, std::string_view letter) const {
+std::optional<std::string> JobOptions::last_value(std::string_view names, std::string_view letter) const {
     const Strings found = values(names, letter);
     return found.empty() ? std::nullopt : std::optional(found.back());
 }
 
-bool Asked::has_any(std::string_view names) const {
+bool JobOptions::has_any(std::string_view names) const {
     return std::ranges::any_of(words_, [&](const std::string& word) {
-        return !word.empty() && listed(word.substr(0, word.find('=')), names);
+        return !word.empty() && in_word_list(word.substr(0, word.find('=')), names);
     });
 }
 

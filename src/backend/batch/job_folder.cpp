@@ -9,20 +9,20 @@
 namespace ztune::batch {
 namespace {
 
-constexpr std::string_view parent = ".ztune-jobs";
+constexpr std::string_view jobs_folder_name = ".ztune-jobs";
 
 /// A shell goes on with its submit after ztune is killed, and `sending` has its pid meanwhile.
-std::string unless_busy(const std::string& folder) {
+std::string busy_guard_script(const std::string& folder) {
     return fmt::format(R"sh(zt_dir={}
 if [ -f "$zt_dir/sending" ] && read -r zt_pid <"$zt_dir/sending" && [ "$zt_pid" != "$$" ] &&
   kill -0 "$zt_pid" 2>/dev/null && [ -n "$(find "$zt_dir/sending" -mmin -3)" ]; then echo {}; exit 1; fi
 )sh",
-                       word(folder), JobFolders::busy);
+                       shell_word(folder), JobFolders::busy_message);
 }
 
 /// `mkdir` is decided by a file system's server, so it holds where a listing is stale. A full disk
 /// must not end the script, as a failed `: >FILE` would.
-constexpr std::string_view sealing =
+constexpr std::string_view block_start_script =
     R"sh({ mkdir "$zt_dir/claim" && true >"$zt_dir/claim/sealed"; } 2>/dev/null)sh";
 
 /// Whole seconds, or an empty line for no limit.
@@ -32,7 +32,7 @@ std::string timeout_line(std::optional<Duration> timeout) {
 }
 
 // Listing a folder makes an NFS client look again for the files that it has missed.
-constexpr std::string_view looking = R"sh(
+constexpr std::string_view print_records_script = R"sh(
 for zt_dir; do
   [ -d "$zt_dir" ] || continue
   echo "$zt_dir exists"
@@ -48,30 +48,30 @@ wc -c -- "$@" 2>/dev/null | while read -r size file; do echo "${file%/log} log $
 )sh";
 
 /// `seconds.nanoseconds`, where a `date` without `%N` gives no fraction.
-Time read_time(std::string_view text) {
+Time parse_epoch_time(std::string_view text) {
     constexpr double latest = 1e11;
     const std::chrono::duration<double> seconds(
-        std::clamp(leading_decimal(text).number, 0.0, latest));
+        std::clamp(parse_decimal_prefix(text).number, 0.0, latest));
     return Time(std::chrono::round<Duration>(seconds));
 }
 
-std::uint64_t read_length(std::string_view text) {
+std::uint64_t parse_length(std::string_view text) {
     return static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(text).value_or(0), 0));
 }
 
 /// A moment by a node's clock and by its uptime.
-struct Moment {
+struct ClockSample {
     Time time;
     Duration uptime{};
 };
 
 /// A job's moments, by the name of their record.
-using Moments = std::map<std::string, Moment>;
+using ClockSamples = std::map<std::string, ClockSample>;
 
-void read_moment(const Strings& line, Moments& moments) {
+void parse_clock_sample(const Strings& line, ClockSamples& moments) {
     const auto take = [&](std::string_view record, std::size_t time, std::size_t uptime) {
         if (line[1] == record && line.size() > uptime) {
-            moments[line[1]] = {read_time(line[time]), read_time(line[uptime]).time_since_epoch()};
+            moments[line[1]] = {parse_epoch_time(line[time]), parse_epoch_time(line[uptime]).time_since_epoch()};
         }
     };
     take("claim/start", 3, 6);
@@ -80,7 +80,7 @@ void read_moment(const Strings& line, Moments& moments) {
 }
 
 /// Takes a job's run time from its node's uptime wherever the clock disagrees with that.
-void apply_uptime(const Moments& moments, Records& records) {
+void apply_uptime(const ClockSamples& moments, JobRecords& records) {
     using namespace std::chrono_literals;
     // The uptime has only hundredths of a second, so the clock is used while the two agree.
     constexpr Duration tolerance = 100ms;
@@ -89,7 +89,7 @@ void apply_uptime(const Moments& moments, Records& records) {
     if (!records.start || !moments.contains("claim/start")) {
         return;
     }
-    const Moment& start = moments.at("claim/start");
+    const ClockSample& start = moments.at("claim/start");
     if (records.end && moments.contains("end")) {
         const Duration run_time = moments.at("end").uptime - start.uptime;
         if (std::chrono::abs(records.end->time - start.time - run_time) > tolerance) {
@@ -97,7 +97,7 @@ void apply_uptime(const Moments& moments, Records& records) {
         }
     } else if (!records.end) {
         const auto heartbeat = moments.find("claim/heartbeat");
-        const Moment& last = heartbeat != moments.end() ? heartbeat->second : start;
+        const ClockSample& last = heartbeat != moments.end() ? heartbeat->second : start;
         const Duration age = records.now - last.time;
         records.heartbeat = last.time;
         records.elapsed =
@@ -106,57 +106,57 @@ void apply_uptime(const Moments& moments, Records& records) {
 }
 
 /// The words of a line: the job, what it is about, and that file's own.
-void read_record(const Strings& line, Records& records) {
+void parse_record(const Strings& line, JobRecords& records) {
     const std::string& what = line[1];
     records.exists = records.exists || what == "exists";
-    records.sealed = records.sealed || what == "claim/sealed";
+    records.start_blocked = records.start_blocked || what == "claim/sealed";
     records.requeued = records.requeued || what == "claim/requeued";
-    records.resent = records.resent || what == "resent";
+    records.resubmitted = records.resubmitted || what == "resent";
     if (what == "claim/start" && line.size() > 5) {
-        records.start = {line[2], line[5], read_time(line[3]), read_count(line[4])};
+        records.start = {line[2], line[5], parse_epoch_time(line[3]), parse_count(line[4])};
     } else if (what == "end" && line.size() > 5 && is_digits(line[2]) && is_digits(line[3])) {
-        records.end = {read_count(line[2]), static_cast<unsigned>(read_count(line[3])),
-                       read_time(line[4]), read_length(line[5])};
+        records.end = {parse_count(line[2]), static_cast<unsigned>(parse_count(line[3])),
+                       parse_epoch_time(line[4]), parse_length(line[5])};
     } else if (what == "log" && line.size() > 2) {
-        records.log_size = read_length(line[2]);
+        records.log_size = parse_length(line[2]);
     } else if (what == "notes") {
-        records.notes =
-            records.notes.value_or("") + join({line.begin() + 2, line.end()}, " ") + "\n";
+        records.scheduler_output =
+            records.scheduler_output.value_or("") + join({line.begin() + 2, line.end()}, " ") + "\n";
     }
 }
 
 } // namespace
 
 // A node whose clock is far off shows none, which is better than showing it for ever.
-bool Records::shows_life() const {
-    return heartbeat && std::chrono::abs(now - *heartbeat) < two_heartbeats;
+bool JobRecords::has_recent_heartbeat() const {
+    return heartbeat && std::chrono::abs(now - *heartbeat) < heartbeat_timeout;
 }
 
 std::string JobFolders::path(const std::string& job) const {
-    return fs::path(home_) / parent / job;
+    return fs::path(root_) / jobs_folder_name / job;
 }
 
-Order JobFolders::order(const std::string& job, const Submission& submission) const {
-    return {job, fs::path(path(job)) / notes_file_name, submission.time_limit};
+SubmitOptions JobFolders::submit_options(const std::string& job, const Submission& submission) const {
+    return {job, fs::path(path(job)) / output_file_name, submission.time_limit};
 }
 
-std::string JobFolders::script(const std::string& job, const Submission& submission) const {
-    return script_text(kind_, submission.job, handover_line(job, path(job)));
+std::string JobFolders::job_script(const std::string& job, const Submission& submission) const {
+    return script_text(kind_, submission.job, exec_supervisor_line(job, path(job)));
 }
 
-std::string JobFolders::submit(const JobRef& ref, const Submission& submission) const {
+std::string JobFolders::submit_script(const JobRef& ref, const Submission& submission) const {
     const std::string& job = ref.name;
     std::map<std::string, std::string> files{
         {"origin", ref.origin},
         {"timeout", timeout_line(submission.timeout)},
-        {"job.sh", script(job, submission)},
-        {"supervise", supervisor_text(kind_, job, path(job), submission.job)}};
+        {"job.sh", job_script(job, submission)},
+        {"supervise", supervisor_script(kind_, job, path(job), submission.job)}};
     for (const auto& [name, text] : submission.files) {
         files["files/" + name] = text;
     }
     std::string writing;
     for (const auto& [name, text] : files) {
-        writing += fmt::format(" &&\n  printf %s {} >\"$zt_dir\"/{}", word(text), word(name));
+        writing += fmt::format(" &&\n  printf %s {} >\"$zt_dir\"/{}", shell_word(text), shell_word(name));
     }
     const Scheduler& scheduler = scheduler_of(kind_);
     // The files may hold tokens. Only the subshell has the narrow umask, since the job inherits it.
@@ -179,53 +179,53 @@ zt_code=$?
 rm -f "$zt_dir/sending"
 echo "$zt_said"
 exit "$zt_code")sh",
-        unless_busy(path(job)), word(workdir_), cannot_write, writing,
-        scheduler.submit(submission.job["options"].texts(), order(job, submission)),
-        scheduler.destination(Asked(kind_, submission.job)));
+        busy_guard_script(path(job)), shell_word(workdir_), cannot_write_message, writing,
+        scheduler.submit_script(submission.job["options"].texts(), submit_options(job, submission)),
+        scheduler.destination(JobOptions(kind_, submission.job)));
 }
 
-std::string JobFolders::open(const std::string& job, const Asked& base) const {
+std::string JobFolders::open_script(const std::string& job, const JobOptions& base) const {
     return fmt::format(R"sh({}zt_where={}
 [ ! -s "$zt_dir/destination" ] || read -r zt_where <"$zt_dir/destination"
 )sh",
-                       unless_busy(path(job)), scheduler_of(kind_).destination(base));
+                       busy_guard_script(path(job)), scheduler_of(kind_).destination(base));
 }
 
-std::string JobFolders::take_back(const std::string& job) const {
-    return fmt::format("[ ! -e {} ] || exit 0\n{}", word(path(job) + "/resent"), erase(job));
+std::string JobFolders::undo_submit_script(const std::string& job) const {
+    return fmt::format("[ ! -e {} ] || exit 0\n{}", shell_word(path(job) + "/resent"), remove_script(job));
 }
 
-std::string JobFolders::find(const std::string& job, const Asked& base) const {
+std::string JobFolders::find_script(const std::string& job, const JobOptions& base) const {
     return fmt::format(R"sh({}[ -e "$zt_dir/sent" ] || exit 0
 [ ! -s "$zt_dir/id" ] || cat "$zt_dir/id"
 ({}) || exit
 [ ! -f "$zt_dir/claim/start" ] || cut -d ' ' -f 1 "$zt_dir/claim/start")sh",
-                       open(job, base), scheduler_of(kind_).find(job));
+                       open_script(job, base), scheduler_of(kind_).find_script(job));
 }
 
-std::string JobFolders::cancel(const std::string& job, const Asked& base, const Strings& live,
+std::string JobFolders::cancel_script(const std::string& job, const JobOptions& base, const Strings& live,
                                const Strings& known) const {
-    return fmt::format("{}{}\n{}", open(job, base), sealing,
-                       scheduler_of(kind_).cancel(job, live, known));
+    return fmt::format("{}{}\n{}", open_script(job, base), block_start_script,
+                       scheduler_of(kind_).cancel_script(job, live, known));
 }
 
-std::string JobFolders::set_timeout(const std::string& job, std::optional<Duration> timeout) const {
+std::string JobFolders::set_timeout_script(const std::string& job, std::optional<Duration> timeout) const {
     return fmt::format("cd {} && printf %s {} >timeout.new && mv -f timeout.new timeout",
-                       word(path(job)), word(timeout_line(timeout)));
+                       shell_word(path(job)), shell_word(timeout_line(timeout)));
 }
 
-std::string JobFolders::erase(const std::string& job) const {
-    return fmt::format("rm -rf {}\nrmdir {} 2>/dev/null\nexit 0", word(path(job)),
-                       word(fs::path(path(job)).parent_path().string()));
+std::string JobFolders::remove_script(const std::string& job) const {
+    return fmt::format("rm -rf {}\nrmdir {} 2>/dev/null\nexit 0", shell_word(path(job)),
+                       shell_word(fs::path(path(job)).parent_path().string()));
 }
 
-std::string JobFolders::read_log(const std::string& job, std::uint64_t offset,
+std::string JobFolders::read_log_script(const std::string& job, std::uint64_t offset,
                                  std::size_t length) const {
-    return fmt::format("exec 2>/dev/null <{}\ntail -c +{} | head -c {}", word(path(job) + "/log"),
+    return fmt::format("exec 2>/dev/null <{}\ntail -c +{} | head -c {}", shell_word(path(job) + "/log"),
                        offset + 1, length);
 }
 
-std::string JobFolders::look(const Strings& jobs, const Strings& over) const {
+std::string JobFolders::poll_script(const Strings& jobs, const Strings& over) const {
     return fmt::format(R"sh(date +%s.%N
 cd {} 2>/dev/null || {{ echo {}; exit 0; }}
 cd {} 2>/dev/null || exit 0
@@ -237,19 +237,19 @@ for zt_dir; do
     {{ tail -c 2000 "$zt_dir/scheduler"; printf '\n\n'; }} | sed "s/^/$zt_dir notes /"
 done
 set -- {}{})sh",
-                       word(home_), no_home, word("./" + std::string(parent)), words(over), sealing,
-                       words(jobs), looking);
+                       shell_word(root_), no_root_message, shell_word("./" + std::string(jobs_folder_name)), shell_words(over), block_start_script,
+                       shell_words(jobs), print_records_script);
 }
 
-std::map<std::string, Records> read_records(std::string_view output) {
-    std::map<std::string, Records> found;
-    std::map<std::string, Moments> moments;
-    const Time now = read_time(output);
+std::map<std::string, JobRecords> parse_records(std::string_view output) {
+    std::map<std::string, JobRecords> found;
+    std::map<std::string, ClockSamples> moments;
+    const Time now = parse_epoch_time(output);
     for (const std::string& line : split(output, "\n")) {
         if (const Strings words = split(line, " "); words.size() > 1) {
             found[words[0]].now = now;
-            read_record(words, found[words[0]]);
-            read_moment(words, moments[words[0]]);
+            parse_record(words, found[words[0]]);
+            parse_clock_sample(words, moments[words[0]]);
         }
     }
     for (auto& [job, records] : found) {

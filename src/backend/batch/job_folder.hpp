@@ -5,11 +5,11 @@
 namespace ztune::batch {
 
 /// A job's supervisor writes a heartbeat every five seconds.
-constexpr Duration two_heartbeats = std::chrono::seconds(11);
+constexpr Duration heartbeat_timeout = std::chrono::seconds(11);
 
 /// What a job's folder says of it. Times are the cluster's. If the node's clock was set while the
 /// job ran, the start of a job that has ended is moved to fit its real run time.
-struct Records {
+struct JobRecords {
     struct Start {
         std::string id;
         std::string node;
@@ -30,10 +30,10 @@ struct Records {
         Time time;
         std::uint64_t log_size = 0;
 
-        [[nodiscard]] bool was(Flag flag) const { return (flags & flag) != 0; }
+        [[nodiscard]] bool has_flag(Flag flag) const { return (flags & flag) != 0; }
         /// Its exit code says nothing of its trial.
-        [[nodiscard]] bool disturbed() const {
-            return was(terminated) || was(log_changed) || was(preempted) || was(timed_out);
+        [[nodiscard]] bool was_disrupted() const {
+            return has_flag(terminated) || has_flag(log_changed) || has_flag(preempted) || has_flag(timed_out);
         }
     };
 
@@ -41,16 +41,16 @@ struct Records {
     Time now;
     bool exists = false;
     /// ztune has made the claim, so no job has run or ever will.
-    bool sealed = false;
+    bool start_blocked = false;
     /// The job that made the claim has been started a second time.
     bool requeued = false;
     /// It was submitted more than once.
-    bool resent = false;
+    bool resubmitted = false;
     std::optional<Start> start;
     std::optional<End> end;
     std::uint64_t log_size = 0;
     /// The end of what the scheduler printed, once the job is over and that file is there.
-    std::optional<std::string> notes;
+    std::optional<std::string> scheduler_output;
     /// How long a job without an end record is sure to have run, by its node's uptime. It is absent
     /// where the node does not tell its uptime.
     std::optional<Duration> elapsed;
@@ -58,7 +58,7 @@ struct Records {
     std::optional<Time> heartbeat;
 
     /// Its supervisor has only just written, whatever the scheduler says.
-    [[nodiscard]] bool shows_life() const;
+    [[nodiscard]] bool has_recent_heartbeat() const;
 };
 
 /// Each job has a folder on the file system that the login host and the nodes share. Schedulers
@@ -67,53 +67,53 @@ struct Records {
 class JobFolders {
 public:
     /// What a script prints, and fails with, where it cannot write in a folder.
-    static constexpr std::string_view cannot_write = "cannot write the job files";
+    static constexpr std::string_view cannot_write_message = "cannot write the job files";
     /// The same where an earlier process is still submitting the job.
-    static constexpr std::string_view busy = "an earlier submit of the job is still under way";
+    static constexpr std::string_view busy_message = "an earlier submit of the job is still under way";
     /// The line that `look` prints where `home` is missing.
-    static constexpr std::string_view no_home = "homeless";
+    static constexpr std::string_view no_root_message = "homeless";
 
     /// Jobs are submitted in `workdir`, and their folders are below `home`. Both are absolute.
-    JobFolders(Kind kind, std::string workdir, std::string home)
-        : kind_(kind), workdir_(std::move(workdir)), home_(std::move(home)) {}
+    JobFolders(SchedulerKind kind, std::string workdir, std::string home)
+        : kind_(kind), workdir_(std::move(workdir)), root_(std::move(home)) {}
 
-    [[nodiscard]] const std::string& home() const { return home_; }
+    [[nodiscard]] const std::string& root() const { return root_; }
 
     [[nodiscard]] std::string path(const std::string& job) const;
-    [[nodiscard]] Order order(const std::string& job, const Submission& submission) const;
+    [[nodiscard]] SubmitOptions submit_options(const std::string& job, const Submission& submission) const;
     /// The script as it is submitted.
-    [[nodiscard]] std::string script(const std::string& job, const Submission& submission) const;
+    [[nodiscard]] std::string job_script(const std::string& job, const Submission& submission) const;
 
     /// Prints the job's id. The folder's file `origin` gets `JobRef::origin`.
-    [[nodiscard]] std::string submit(const JobRef& ref, const Submission& submission) const;
+    [[nodiscard]] std::string submit_script(const JobRef& ref, const Submission& submission) const;
     /// Removes the folder of a job that was refused, unless an earlier submit may have worked.
-    [[nodiscard]] std::string take_back(const std::string& job) const;
+    [[nodiscard]] std::string undo_submit_script(const std::string& job) const;
     /// Prints the ids that the folder and the scheduler have for the job, the surest last. `base`
     /// tells where it was sent if its folder does not.
-    [[nodiscard]] std::string find(const std::string& job, const Asked& base) const;
+    [[nodiscard]] std::string find_script(const std::string& job, const JobOptions& base) const;
     /// Makes sure that a job which has not begun never will, and goes on with `Scheduler::cancel`.
-    [[nodiscard]] std::string cancel(const std::string& job, const Asked& base, const Strings& live,
+    [[nodiscard]] std::string cancel_script(const std::string& job, const JobOptions& base, const Strings& live,
                                      const Strings& known) const;
     /// Tells the job's supervisor the spec's `timeout` anew.
-    [[nodiscard]] std::string set_timeout(const std::string& job,
+    [[nodiscard]] std::string set_timeout_script(const std::string& job,
                                           std::optional<Duration> timeout) const;
-    [[nodiscard]] std::string erase(const std::string& job) const;
+    [[nodiscard]] std::string remove_script(const std::string& job) const;
     /// Prints at most `length` bytes.
-    [[nodiscard]] std::string read_log(const std::string& job, std::uint64_t offset,
+    [[nodiscard]] std::string read_log_script(const std::string& job, std::uint64_t offset,
                                        std::size_t length) const;
     /// For `read_records`. Those that are `over`, as the scheduler has it, are sealed first.
-    [[nodiscard]] std::string look(const Strings& jobs, const Strings& over) const;
+    [[nodiscard]] std::string poll_script(const Strings& jobs, const Strings& over) const;
 
 private:
     /// Sets `zt_dir` and `zt_where`, or fails as `busy`.
-    [[nodiscard]] std::string open(const std::string& job, const Asked& base) const;
+    [[nodiscard]] std::string open_script(const std::string& job, const JobOptions& base) const;
 
-    Kind kind_;
+    SchedulerKind kind_;
     std::string workdir_;
-    std::string home_;
+    std::string root_;
 };
 
 /// By job.
-std::map<std::string, Records> read_records(std::string_view output);
+std::map<std::string, JobRecords> parse_records(std::string_view output);
 
 } // namespace ztune::batch

@@ -11,177 +11,177 @@ using namespace std::chrono_literals;
 using Phase = JobStatus::Phase;
 
 /// After this, a job's own record is believed although the scheduler is still tidying up.
-constexpr Duration longest_epilogue = 60s;
+constexpr Duration max_epilogue = 60s;
 /// How long after a later file of the same folder an earlier one may show up.
-constexpr Duration longest_reordering = 20s;
+constexpr Duration max_file_reordering = 20s;
 /// A limit counts from a little before the script starts.
-constexpr Duration prologue = 2s;
+constexpr Duration prologue_margin = 2s;
 
-struct Ending {
+struct JobEnd {
     std::optional<Failure> failure;
 };
 /// Nothing while a file that would tell may yet show up.
-using Verdict = std::optional<Ending>;
+using MaybeJobEnd = std::optional<JobEnd>;
 
-Ending lost(std::string message) {
-    return {Failure{Reason::lost, std::move(message)}};
+JobEnd lost_end(std::string message) {
+    return {Failure{FailureReason::lost, std::move(message)}};
 }
 
-Ending own_ending(const Records::End& end) {
+JobEnd end_from_exit_code(const JobRecords::End& end) {
     if (end.exit_code == 0) {
         return {};
     }
-    return {Failure{Reason::exit_code, fmt::format("exit code {}", end.exit_code)}};
+    return {Failure{FailureReason::exit_code, fmt::format("exit code {}", end.exit_code)}};
 }
 
 /// The last lines that the scheduler or the login shell printed for the job.
-std::string last_notes(const Records& records) {
+std::string scheduler_output_tail(const JobRecords& records) {
     constexpr std::ptrdiff_t most = 3;
-    const Strings lines = split(records.notes.value_or(""), "\n");
+    const Strings lines = split(records.scheduler_output.value_or(""), "\n");
     return excerpt(join({lines.end() - std::min(std::ssize(lines), most), lines.end()}, "; "), 400);
 }
 
 /// For an ending that nothing explains, where what the scheduler printed may.
-Ending with_notes(Failure failure, const Records& records) {
-    const std::string notes = last_notes(records);
+JobEnd with_scheduler_output(Failure failure, const JobRecords& records) {
+    const std::string notes = scheduler_output_tail(records);
     failure.message += notes.empty() ? "" : "; the scheduler printed: " + notes;
     return {failure};
 }
 
-Ending never_ran(const Scheduler& scheduler, const Evidence& evidence) {
-    const Records& records = evidence.records;
-    if (evidence.listed && evidence.listed->failure) {
-        return with_notes(*evidence.listed->failure, records);
+JobEnd end_before_start(const Scheduler& scheduler, const JobObservation& evidence) {
+    const JobRecords& records = evidence.records;
+    if (evidence.entry && evidence.entry->failure) {
+        return with_scheduler_output(*evidence.entry->failure, records);
     }
-    if (const auto noted = scheduler.read_notes(records.notes.value_or(""))) {
+    if (const auto noted = scheduler.parse_output_failure(records.scheduler_output.value_or(""))) {
         return {noted};
     }
-    const std::string notes = last_notes(records);
-    if (!evidence.listed && notes.empty()) {
-        return lost("the job left the queue without running");
+    const std::string notes = scheduler_output_tail(records);
+    if (!evidence.entry && notes.empty()) {
+        return lost_end("the job left the queue without running");
     }
-    return {Failure{Reason::cannot_start,
+    return {Failure{FailureReason::cannot_start,
                     "the job ended before its script began: " +
                         (notes.empty() ? "do the nodes share its folder?" : notes)}};
 }
 
 /// Whether it ended within `margin` of its time limit.
-bool ended_near_limit(const Evidence& evidence, Duration margin) {
-    const Records& records = evidence.records;
-    return records.start && records.end && evidence.booking.time &&
-           records.end->time - records.start->time + margin >= *evidence.booking.time;
+bool ended_near_limit(const JobObservation& evidence, Duration margin) {
+    const JobRecords& records = evidence.records;
+    return records.start && records.end && evidence.resources.time &&
+           records.end->time - records.start->time + margin >= *evidence.resources.time;
 }
 
 /// A signal to its steps alone leaves no trace, so there the time must tell.
-bool was_told_to_wind_up(const Evidence& evidence) {
-    const Records::End end = evidence.records.end.value_or(Records::End{});
-    const bool seen = end.was(Records::End::signalled) || end.was(Records::End::terminated);
-    const Duration half = evidence.booking.time.value_or(Duration()) / 2;
-    return evidence.notice > Duration() &&
-           ended_near_limit(evidence, seen ? evidence.notice : std::min(evidence.notice, half));
+bool got_time_limit_signal(const JobObservation& evidence) {
+    const JobRecords::End end = evidence.records.end.value_or(JobRecords::End{});
+    const bool seen = end.has_flag(JobRecords::End::signalled) || end.has_flag(JobRecords::End::terminated);
+    const Duration half = evidence.resources.time.value_or(Duration()) / 2;
+    return evidence.signal_lead_time > Duration() &&
+           ended_near_limit(evidence, seen ? evidence.signal_lead_time : std::min(evidence.signal_lead_time, half));
 }
 
-Verdict flagged_ending(const Evidence& evidence) {
-    const Records::End end = evidence.records.end.value_or(Records::End{});
-    if (end.was(Records::End::preempted)) {
-        return lost("the job was preempted");
+MaybeJobEnd end_from_flags(const JobObservation& evidence) {
+    const JobRecords::End end = evidence.records.end.value_or(JobRecords::End{});
+    if (end.has_flag(JobRecords::End::preempted)) {
+        return lost_end("the job was preempted");
     }
-    if (end.was(Records::End::log_changed)) {
-        return lost("the job's log could not be written, or something overwrote it; if the script "
+    if (end.has_flag(JobRecords::End::log_changed)) {
+        return lost_end("the job's log could not be written, or something overwrote it; if the script "
                     "copies files back into workdir, set jobs_dir to another folder");
     }
-    if (was_told_to_wind_up(evidence)) {
-        return Ending{Failure{Reason::timeout,
+    if (got_time_limit_signal(evidence)) {
+        return JobEnd{Failure{FailureReason::timeout,
                               "it came so near its time limit that --signal told it to wind up"}};
     }
     return std::nullopt;
 }
 
 /// A script can catch the signal that ends it and exit with 0, so its own record is never enough.
-Verdict verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
-    const Records& records = evidence.records;
-    const Listed listed = evidence.listed.value_or(Listed{});
-    const bool patient = evidence.over_for < longest_file_delay;
-    if (records.sealed) {
-        return never_ran(scheduler, evidence);
+MaybeJobEnd end_of_finished_job(const Scheduler& scheduler, const JobObservation& evidence) {
+    const JobRecords& records = evidence.records;
+    const QueueEntry listed = evidence.entry.value_or(QueueEntry{});
+    const bool patient = evidence.finished_for < max_file_delay;
+    if (records.start_blocked) {
+        return end_before_start(scheduler, evidence);
     }
-    if (listed.failure && !listed.vague) {
-        return Ending{listed.failure};
+    if (listed.failure && !listed.cause_unknown) {
+        return JobEnd{listed.failure};
     }
-    const auto noted = scheduler.read_notes(records.notes.value_or(""));
+    const auto noted = scheduler.parse_output_failure(records.scheduler_output.value_or(""));
     const bool scheduler_agrees =
-        evidence.listed ? listed.exit_code == 0 : !scheduler.fails_job_for_memory();
+        evidence.entry ? listed.exit_code == 0 : !scheduler.fails_job_on_oom();
     const bool succeeded =
-        scheduler_agrees && records.end && records.end->exit_code == 0 && !records.end->disturbed();
+        scheduler_agrees && records.end && records.end->exit_code == 0 && !records.end->was_disrupted();
     // A job may outlive one of its processes that was killed for memory.
-    if (noted && (noted->reason != Reason::oom || !succeeded)) {
-        return Ending{noted};
+    if (noted && (noted->reason != FailureReason::oom || !succeeded)) {
+        return JobEnd{noted};
     }
-    if (Verdict flagged = flagged_ending(evidence)) {
+    if (MaybeJobEnd flagged = end_from_flags(evidence)) {
         return flagged;
     }
-    if (records.end && !records.end->disturbed() && !listed.failure) {
-        return own_ending(*records.end);
+    if (records.end && !records.end->was_disrupted() && !listed.failure) {
+        return end_from_exit_code(*records.end);
     }
-    if (ended_near_limit(evidence, prologue)) {
-        return Ending{Failure{Reason::timeout, "the scheduler ended it at its time limit"}};
+    if (ended_near_limit(evidence, prologue_margin)) {
+        return JobEnd{Failure{FailureReason::timeout, "the scheduler ended it at its time limit"}};
     }
-    const bool all_delivered = scheduler.delivers_notes_last() && records.notes &&
-                               !evidence.listed && evidence.over_for > longest_reordering;
-    const bool was_killed = records.end || (evidence.listed && !listed.exit_code) || all_delivered;
-    if ((patient && !(was_killed && records.notes)) || (!patient && records.shows_life())) {
+    const bool all_delivered = scheduler.writes_output_at_end() && records.scheduler_output &&
+                               !evidence.entry && evidence.finished_for > max_file_reordering;
+    const bool was_killed = records.end || (evidence.entry && !listed.exit_code) || all_delivered;
+    if ((patient && !(was_killed && records.scheduler_output)) || (!patient && records.has_recent_heartbeat())) {
         return std::nullopt;
     }
     if (listed.failure) {
-        return with_notes(*listed.failure, records);
+        return with_scheduler_output(*listed.failure, records);
     }
-    return with_notes({Reason::lost, was_killed ? "the job was cancelled or killed"
+    return with_scheduler_output({FailureReason::lost, was_killed ? "the job was cancelled or killed"
                                                 : "the job is gone, and left no record of its end"},
                       records);
 }
 
 /// For a job that the scheduler still has.
-Verdict early_verdict_of(const Evidence& evidence, const Listed& listed) {
-    const Records& records = evidence.records;
+MaybeJobEnd end_of_active_job(const JobObservation& evidence, const QueueEntry& listed) {
+    const JobRecords& records = evidence.records;
     const bool was_stopped =
-        records.end ? records.end->disturbed()
-                    : records.start && records.now - records.start->time > longest_listing_delay;
-    if (listed.phase == Listed::Phase::queued && evidence.had_started && was_stopped) {
-        return lost("the scheduler requeued the job");
+        records.end ? records.end->was_disrupted()
+                    : records.start && records.now - records.start->time > max_listing_delay;
+    if (listed.phase == QueueEntry::Phase::queued && evidence.had_started && was_stopped) {
+        return lost_end("the scheduler requeued the job");
     }
     if (listed.failure && !records.start) {
-        return Ending{listed.failure};
+        return JobEnd{listed.failure};
     }
-    if (listed.phase == Listed::Phase::finishing && records.end && !records.end->disturbed() &&
-        records.now - records.end->time > longest_epilogue) {
-        return flagged_ending(evidence).value_or(own_ending(*records.end));
+    if (listed.phase == QueueEntry::Phase::completing && records.end && !records.end->was_disrupted() &&
+        records.now - records.end->time > max_epilogue) {
+        return end_from_flags(evidence).value_or(end_from_exit_code(*records.end));
     }
     return std::nullopt;
 }
 
-Verdict any_verdict_of(const Scheduler& scheduler, const Evidence& evidence) {
-    const Records& records = evidence.records;
+MaybeJobEnd determine_end(const Scheduler& scheduler, const JobObservation& evidence) {
+    const JobRecords& records = evidence.records;
     if (!records.exists) {
-        return lost("the job's folder is gone");
+        return lost_end("the job's folder is gone");
     }
     if (records.requeued) {
-        return lost("the scheduler requeued the job");
+        return lost_end("the scheduler requeued the job");
     }
-    if (records.end && records.end->was(Records::End::timed_out)) {
-        return Ending{Failure{Reason::timeout, "still running after the study's timeout"}};
+    if (records.end && records.end->has_flag(JobRecords::End::timed_out)) {
+        return JobEnd{Failure{FailureReason::timeout, "still running after the study's timeout"}};
     }
-    if (evidence.is_over()) {
-        return verdict_of(scheduler, evidence);
+    if (evidence.is_finished()) {
+        return end_of_finished_job(scheduler, evidence);
     }
-    return records.sealed ? lost("the job was stopped before it ran")
-                          : early_verdict_of(evidence, evidence.listed.value_or(Listed{}));
+    return records.start_blocked ? lost_end("the job was stopped before it ran")
+                          : end_of_active_job(evidence, evidence.entry.value_or(QueueEntry{}));
 }
 
 } // namespace
 
-std::optional<Listed> pick(const std::vector<Listed>& namesakes, const Records& records) {
-    std::optional<Listed> best;
-    for (const Listed& job : namesakes) {
+std::optional<QueueEntry> select_entry(const std::vector<QueueEntry>& namesakes, const JobRecords& records) {
+    std::optional<QueueEntry> best;
+    for (const QueueEntry& job : namesakes) {
         const bool has_claim =
             !records.start || job_number(job.id) == job_number(records.start->id);
         // The entry that a moved job leaves behind stays as it is when the job ends.
@@ -193,24 +193,24 @@ std::optional<Listed> pick(const std::vector<Listed>& namesakes, const Records& 
     return best;
 }
 
-bool is_gone(const std::vector<Listed>& namesakes, const Records& records) {
-    const bool is_held = std::ranges::any_of(namesakes, [](const Listed& job) {
-        return job.phase != Listed::Phase::over && !job.moved;
+bool is_gone(const std::vector<QueueEntry>& namesakes, const JobRecords& records) {
+    const bool is_held = std::ranges::any_of(namesakes, [](const QueueEntry& job) {
+        return job.phase != QueueEntry::Phase::finished && !job.moved;
     });
-    const auto own = pick(namesakes, records);
-    return !is_held && ((own && !own->moved) || !records.shows_life());
+    const auto own = select_entry(namesakes, records);
+    return !is_held && ((own && !own->moved) || !records.has_recent_heartbeat());
 }
 
-JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
-    const Records& records = evidence.records;
+JobStatus derive_status(const Scheduler& scheduler, const JobObservation& evidence) {
+    const JobRecords& records = evidence.records;
     JobStatus status;
-    Stream& stream = status.streams.emplace_back();
+    LogStream& stream = status.streams.emplace_back();
     stream.first_rank = true;
-    status.booking = evidence.booking;
-    status.gpus = evidence.listed.value_or(Listed{}).gpus;
-    status.waiting = evidence.listed.value_or(Listed{}).waiting;
-    const bool runs_unlisted = records.shows_life() && evidence.over_for > two_heartbeats;
-    status.fresh = evidence.asked && !records.end && (!evidence.is_over() || runs_unlisted);
+    status.resources = evidence.resources;
+    status.gpus = evidence.entry.value_or(QueueEntry{}).gpus;
+    status.queue_reason = evidence.entry.value_or(QueueEntry{}).queue_reason;
+    const bool runs_unlisted = records.has_recent_heartbeat() && evidence.finished_for > heartbeat_timeout;
+    status.up_to_date = evidence.queried && !records.end && (!evidence.is_finished() || runs_unlisted);
     if (records.start) {
         status.phase = Phase::running;
         status.started = records.start->time;
@@ -219,17 +219,17 @@ JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
         const Time until = records.end ? records.end->time : records.now;
         status.run_time =
             std::max(records.elapsed.value_or(until - records.start->time), Duration::zero());
-        status.elapsed = status.fresh ? status.run_time : std::nullopt;
+        status.elapsed = status.up_to_date ? status.run_time : std::nullopt;
     }
-    const Verdict verdict = any_verdict_of(scheduler, evidence);
+    const MaybeJobEnd verdict = determine_end(scheduler, evidence);
     const bool log_is_late =
         records.end && (records.log_size < records.end->log_size || !records.start);
-    if (!verdict || (log_is_late && evidence.over_for < longest_file_delay &&
-                     (evidence.is_over() || !verdict->failure))) {
+    if (!verdict || (log_is_late && evidence.finished_for < max_file_delay &&
+                     (evidence.is_finished() || !verdict->failure))) {
         return status;
     }
     status.phase = Phase::ended;
-    status.fresh = true;
+    status.up_to_date = true;
     status.failure = verdict->failure;
     status.elapsed.reset();
     status.logs_missing = log_is_late;
@@ -241,7 +241,7 @@ JobStatus judge(const Scheduler& scheduler, const Evidence& evidence) {
         if (records.start) {
             const Time last_seen =
                 std::max(records.heartbeat.value_or(Time()), records.start->time);
-            const auto listed_end = evidence.listed.value_or(Listed{}).finished;
+            const auto listed_end = evidence.entry.value_or(QueueEntry{}).finished;
             status.finished = std::max(listed_end.value_or(Time()), last_seen);
         }
     }

@@ -24,10 +24,10 @@ namespace {
 using namespace std::chrono_literals;
 
 /// sbatch itself tries for two minutes where the controller's queue is full.
-constexpr Duration longest_silence = 150s;
-constexpr std::size_t piece_size = std::size_t{64} << 10U;
-constexpr std::size_t longest_reply = std::size_t{64} << 20U;
-constexpr std::size_t kept_errors = std::size_t{2} << 10U;
+constexpr Duration reply_timeout = 150s;
+constexpr std::size_t pipe_chunk_size = std::size_t{64} << 10U;
+constexpr std::size_t max_reply_size = std::size_t{64} << 20U;
+constexpr std::size_t max_stderr_size = std::size_t{2} << 10U;
 
 // Jobs inherit this shell's environment. Sites set it up in login profiles, and only bash hands on
 // exported functions, such as `module`. A profile gets neither to read the commands nor to set
@@ -36,17 +36,17 @@ constexpr const char* remote_command =
     "sh -c 'exec 3<&0 </dev/null; set -- \"$(command -v bash || echo sh)\"; "
     "exec \"$1\" -l -c \"exec $1 -s <&3 3<&-\"'";
 
-Launch local_launch() {
+SpawnOptions local_launch() {
     std::string shell = "/bin/sh";
     try {
         shell = find_program("bash", {});
     } catch (const Error&) {
-        log_detail("there is no bash, so sh submits the jobs");
+        log_verbose("there is no bash, so sh submits the jobs");
     }
-    return {shell, {std::string(base_name(shell)), "-s"}, Launch::Apart::own_session};
+    return {shell, {std::string(base_name(shell)), "-s"}, SpawnOptions::Detach::new_session};
 }
 
-Launch ssh_launch(const std::string& host, bool prompts) {
+SpawnOptions ssh_launch(const std::string& host, bool prompts) {
     Strings command{"ssh", "-T"};
     for (const char* const option :
          {"RemoteCommand=none", "ServerAliveInterval=15", "ServerAliveCountMax=3",
@@ -55,22 +55,22 @@ Launch ssh_launch(const std::string& host, bool prompts) {
     }
     command.insert(command.end(), {"--", host, remote_command});
     if (!prompts) {
-        return {"ssh", command, Launch::Apart::own_session};
+        return {"ssh", command, SpawnOptions::Detach::new_session};
     }
     // It shares the terminal, but must outlive a Ctrl-C for the jobs to be cancelled.
     command.insert(command.begin(), {"sh", "-c", "trap '' INT; exec \"$@\"", "sh"});
-    return {"/bin/sh", command, Launch::Apart::no};
+    return {"/bin/sh", command, SpawnOptions::Detach::no};
 }
 
-bool refuses_login(const std::string& errors) {
+bool is_login_failure(const std::string& errors) {
     return contains(errors, "Permission denied") || contains(errors, "Host key verification") ||
            contains(errors, "authentication failures") || contains(errors, "password has expired");
 }
 
 /// Appends a bounded part of what the pipe has. False at its end.
-bool drain(const File& pipe, std::string& text) {
+bool drain_pipe(const File& pipe, std::string& text) {
     constexpr int most_pieces = 64;
-    std::array<char, piece_size> piece; // NOLINT(*-member-init): read fills it
+    std::array<char, pipe_chunk_size> piece; // NOLINT(*-member-init): read fills it
     for (int i = 0; i < most_pieces; ++i) {
         const ssize_t length = ::read(pipe.descriptor(), piece.data(), piece.size());
         if (length <= 0) {
@@ -83,22 +83,22 @@ bool drain(const File& pipe, std::string& text) {
 
 } // namespace
 
-std::string word(std::string_view text) {
+std::string shell_word(std::string_view text) {
     return quoted(text, shell::Quote::bare);
 }
 
-std::string words(const Strings& texts) {
+std::string shell_words(const Strings& texts) {
     Strings quoted;
-    std::ranges::transform(texts, std::back_inserter(quoted), word);
+    std::ranges::transform(texts, std::back_inserter(quoted), shell_word);
     return join(quoted, " ");
 }
 
-LoginShell& LoginShell::on(const std::string& host) {
+LoginShell& LoginShell::for_host(const std::string& host) {
     static std::map<std::string, LoginShell> shells;
     return shells.try_emplace(host, host).first->second;
 }
 
-void LoginShell::run(const std::string& script, Taker taker, const std::string& setup) {
+void LoginShell::run_async(const std::string& script, Callback taker, const std::string& setup) {
     std::random_device random;
     const std::string mark = fmt::format("ztune-{:08x}{:08x}", random(), random());
     // A shell reads the braces whole before it runs any of it. The mark is printed in two parts, so
@@ -108,7 +108,7 @@ void LoginShell::run(const std::string& script, Taker taker, const std::string& 
                            "printf '%s%s %s\\n' {0} {1} \"$zt_code\"\n}}\n",
                            mark.substr(0, 1), mark.substr(1), script, setup);
     if (requests_.empty()) {
-        heard_at_ = Clock::now();
+        last_activity_ = Clock::now();
     }
     requests_.push_back({mark, std::move(taker)});
 }
@@ -117,17 +117,17 @@ void LoginShell::start() {
     auto [their_input, input] = File::pipe();
     auto [output, their_output] = File::pipe();
     auto [errors, their_errors] = File::pipe();
-    Launch launch = host_.empty() ? local_launch()
+    SpawnOptions launch = host_.empty() ? local_launch()
                                   : ssh_launch(host_, may_prompt_ && isatty(STDERR_FILENO) == 1);
     launch.input = &their_input;
     launch.output = &their_output;
     launch.errors = &their_errors;
-    log_detail(host_.empty() ? "starting a shell for the scheduler" : "connecting to " + host_);
+    log_verbose(host_.empty() ? "starting a shell for the scheduler" : "connecting to " + host_);
     const pid_t pid = spawn(launch);
     for (const File* const file : {&input, &output, &errors}) {
         ::fcntl(file->descriptor(), F_SETFL, O_NONBLOCK);
     }
-    unsent_.insert(0, leave_allocation());
+    unsent_.insert(0, unset_allocation_script());
     process_ = {pid, std::move(input), std::move(output), std::move(errors)};
 }
 
@@ -146,16 +146,16 @@ bool LoginShell::receive() {
         return true;
     }
     const std::size_t before = received_.size();
-    const bool open = drain(process_->output, received_);
-    drain(process_->errors, errors_);
-    errors_.erase(0, errors_.size() - std::min(errors_.size(), kept_errors));
-    heard_at_ = received_.size() > before ? Clock::now() : heard_at_;
+    const bool open = drain_pipe(process_->output, received_);
+    drain_pipe(process_->errors, errors_);
+    errors_.erase(0, errors_.size() - std::min(errors_.size(), max_stderr_size));
+    last_activity_ = received_.size() > before ? Clock::now() : last_activity_;
     return open;
 }
 
-void LoginShell::deliver() {
+void LoginShell::dispatch_replies() {
     while (!requests_.empty()) {
-        const std::string& mark = requests_.front().mark;
+        const std::string& mark = requests_.front().delimiter;
         const std::size_t begin = received_.find(mark + "\n");
         const std::size_t end = received_.find(mark + " ", begin);
         const std::size_t last = received_.find('\n', end);
@@ -164,12 +164,12 @@ void LoginShell::deliver() {
         }
         const std::size_t size = mark.size() + 1;
         const auto code = parse_integer(received_.substr(end + size, last - end - size));
-        Reply reply{{},
+        ShellResult reply{{},
                     static_cast<int>(code.value_or(1)),
                     received_.substr(begin + size, end - begin - size)};
         received_.erase(0, last + 1);
         errors_.clear();
-        const Taker taker = std::move(requests_.front().taker);
+        const Callback taker = std::move(requests_.front().callback);
         requests_.pop_front();
         if (taker) {
             taker(std::move(reply));
@@ -177,7 +177,7 @@ void LoginShell::deliver() {
     }
 }
 
-void LoginShell::lose(const std::string& why) {
+void LoginShell::disconnect(const std::string& why) {
     if (process_) {
         const pid_t pid = process_->pid;
         ::kill(host_.empty() ? -pid : pid, SIGKILL);
@@ -186,7 +186,7 @@ void LoginShell::lose(const std::string& why) {
     }
     const Strings lines = split(errors_, "\r\n");
     const Fault fault{
-        refuses_login(errors_) && !host_.empty() ? Fault::Kind::credentials
+        is_login_failure(errors_) && !host_.empty() ? Fault::Kind::credentials
                                                  : Fault::Kind::unreachable,
         fmt::format("{}: {}{}",
                     host_.empty() ? "the shell that calls the scheduler" : "ssh to " + host_, why,
@@ -195,8 +195,8 @@ void LoginShell::lose(const std::string& why) {
     received_.clear();
     errors_.clear();
     for (const Request& request : std::exchange(requests_, {})) {
-        if (request.taker) {
-            request.taker({fault, 0, ""});
+        if (request.callback) {
+            request.callback({fault, 0, ""});
         }
     }
 }
@@ -206,7 +206,7 @@ void LoginShell::poll(Duration longest) {
         try {
             start();
         } catch (const Error& error) {
-            lose(error.what());
+            disconnect(error.what());
             return;
         }
     }
@@ -214,20 +214,20 @@ void LoginShell::poll(Duration longest) {
     sleep_until_signal(unsent_.empty() ? longest : std::min<Duration>(longest, 2ms),
                        process_ ? process_->output.descriptor() : -1);
     const bool open = receive();
-    deliver();
+    dispatch_replies();
     if (!open) {
         receive(); // its last words
-        lose("the connection ended");
-    } else if (received_.size() > longest_reply) {
-        lose(fmt::format("a command printed more than {} MiB", longest_reply >> 20U));
-    } else if (!requests_.empty() && Clock::now() - heard_at_ > longest_silence) {
-        lose("no answer for " + format_duration(longest_silence));
+        disconnect("the connection ended");
+    } else if (received_.size() > max_reply_size) {
+        disconnect(fmt::format("a command printed more than {} MiB", max_reply_size >> 20U));
+    } else if (!requests_.empty() && Clock::now() - last_activity_ > reply_timeout) {
+        disconnect("no answer for " + format_duration(reply_timeout));
     }
 }
 
-Reply LoginShell::call(const std::string& script) {
-    std::optional<Reply> answer;
-    run(script, [&](Reply reply) { answer = std::move(reply); });
+ShellResult LoginShell::run_sync(const std::string& script) {
+    std::optional<ShellResult> answer;
+    run_async(script, [&](ShellResult reply) { answer = std::move(reply); });
     may_prompt_ = true;
     while (!answer) {
         poll(1s);
@@ -239,9 +239,9 @@ Reply LoginShell::call(const std::string& script) {
     return *answer;
 }
 
-void LoginShell::forget_takers() {
+void LoginShell::clear_callbacks() {
     for (Request& request : requests_) {
-        request.taker = {};
+        request.callback = {};
     }
 }
 

@@ -9,13 +9,13 @@
 namespace ztune::batch {
 
 /// The text as one word for a shell.
-std::string word(std::string_view text);
-std::string words(const Strings& texts);
+std::string shell_word(std::string_view text);
+std::string shell_words(const Strings& texts);
 
-struct Reply {
+struct ShellResult {
     /// Set where no answer came. The script may have run all the same.
     std::optional<Fault> fault;
-    int code = 0;
+    int exit_code = 0;
     /// Its stdout and stderr.
     std::string output;
 };
@@ -25,29 +25,29 @@ struct Reply {
 /// variables of an allocation that ztune runs in, so that no job inherits them.
 class LoginShell {
 public:
-    using Taker = std::function<void(Reply)>;
+    using Callback = std::function<void(ShellResult)>;
 
     /// The process's one shell on that host; an empty name is this machine.
-    static LoginShell& on(const std::string& host);
+    static LoginShell& for_host(const std::string& host);
 
     explicit LoginShell(std::string host) : host_(std::move(host)) {}
 
     /// `taker` is called from a later `poll`. A script runs whole or not at all, in a subshell.
     /// `setup` runs before it in the shell itself, so the variables that it sets last.
-    void run(const std::string& script, Taker taker, const std::string& setup = "");
+    void run_async(const std::string& script, Callback taker, const std::string& setup = "");
     /// Sends and reads what it can, waiting at most `longest` for that or for a signal.
     void poll(Duration longest);
     /// Waits for the reply. Throws `Unavailable` if none comes. Only here may ssh ask for a
     /// password.
-    Reply call(const std::string& script);
+    ShellResult run_sync(const std::string& script);
     /// No taker given so far is called.
-    void forget_takers();
+    void clear_callbacks();
 
 private:
     struct Request {
         /// Stands before and after the output. It is random, so no job can print it.
-        std::string mark;
-        Taker taker;
+        std::string delimiter;
+        Callback callback;
     };
     struct Process {
         pid_t pid = 0;
@@ -60,8 +60,8 @@ private:
     void send();
     /// False once the shell is gone.
     bool receive();
-    void deliver();
-    void lose(const std::string& why);
+    void dispatch_replies();
+    void disconnect(const std::string& why);
 
     std::string host_;
     bool may_prompt_ = false;
@@ -70,7 +70,7 @@ private:
     std::string unsent_;
     std::string received_;
     std::string errors_;
-    Clock::time_point heard_at_;
+    Clock::time_point last_activity_;
 };
 
 } // namespace ztune::batch

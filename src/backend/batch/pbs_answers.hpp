@@ -7,9 +7,9 @@
 namespace ztune::batch::pbs_answers {
 
 /// `[[hours:]minutes:]seconds[.fraction]`. Zero is no limit.
-std::optional<Duration> read_time(std::string_view text);
+std::optional<Duration> parse_walltime(std::string_view text);
 /// Of a `qstat -f` that ran in the time zone UTC.
-std::optional<std::vector<Listed>> read_list(const Reply& reply);
-std::optional<Failure> read_notes(std::string_view notes);
+std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply);
+std::optional<Failure> parse_output_failure(std::string_view notes);
 
 } // namespace ztune::batch::pbs_answers

@@ -5,32 +5,32 @@
 
 namespace ztune::batch {
 
-Preflight preflight(const BatchSettings& settings, const BaseJob& base, const JobRef& job,
+PreflightResult preflight(const BatchSettings& settings, const BaseJob& base, const JobRef& job,
                     const Submission& submission) {
-    check_site(settings, base);
-    LoginShell& shell = LoginShell::on(settings.ssh);
+    check_cluster(settings, base);
+    LoginShell& shell = LoginShell::for_host(settings.ssh);
     const Scheduler& scheduler = scheduler_of(settings.kind);
-    const JobFolders folders = folders_of(settings, base);
-    const std::string& workdir = base.place["workdir"].text();
-    Preflight result;
-    if (shell.call("test -w " + word(folders.home())).code == 0) {
+    const JobFolders folders = job_folders(settings, base);
+    const std::string& workdir = base.location["workdir"].text();
+    PreflightResult result;
+    if (shell.run_sync("test -w " + shell_word(folders.root())).exit_code == 0) {
         result.passed.push_back(
-            fmt::format("jobs keep their files in {}, which the nodes must share", folders.home()));
+            fmt::format("jobs keep their files in {}, which the nodes must share", folders.root()));
     } else {
         result.errors.push_back(
-            fmt::format("cannot write in {}; name another folder as {}.jobs_dir", folders.home(),
+            fmt::format("cannot write in {}; name another folder as {}.jobs_dir", folders.root(),
                         settings.key()));
     }
 
     const std::string dry_run =
-        scheduler.dry_run(submission.job["options"].texts(), folders.order(job.name, submission));
-    const Reply reply = shell.call(
+        scheduler.dry_run_script(submission.job["options"].texts(), folders.submit_options(job.name, submission));
+    const ShellResult reply = shell.run_sync(
         dry_run.empty() ? fmt::format("zt_where={}\n{}",
-                                      scheduler.destination(Asked(settings.kind, submission.job)),
-                                      scheduler.find(job.name))
-                        : fmt::format("cd {} && printf %s {} | (\n{}\n)", word(workdir),
-                                      word(folders.script(job.name, submission)), dry_run));
-    if (reply.code == 0) {
+                                      scheduler.destination(JobOptions(settings.kind, submission.job)),
+                                      scheduler.find_script(job.name))
+                        : fmt::format("cd {} && printf %s {} | (\n{}\n)", shell_word(workdir),
+                                      shell_word(folders.job_script(job.name, submission)), dry_run));
+    if (reply.exit_code == 0) {
         result.passed.push_back(
             dry_run.empty()
                 ? "the PBS server answers; it has no way to try a job without running it"
@@ -38,7 +38,7 @@ Preflight preflight(const BatchSettings& settings, const BaseJob& base, const Jo
                       excerpt(join(split(reply.output, "\n"), "; "), 300));
         return result;
     }
-    const Fault fault = scheduler.fault_of(reply);
+    const Fault fault = scheduler.to_fault(reply);
     if (fault.kind == Fault::Kind::over_quota) {
         result.warnings.push_back("trials would wait for now: " + fault.message);
     } else if (fault.kind == Fault::Kind::rejected) {

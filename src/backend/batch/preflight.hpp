@@ -5,7 +5,7 @@
 namespace ztune::batch {
 
 /// Asks the scheduler, and has it try the job where it can.
-Preflight preflight(const BatchSettings& settings, const BaseJob& base, const JobRef& job,
+PreflightResult preflight(const BatchSettings& settings, const BaseJob& base, const JobRef& job,
                     const Submission& submission);
 
 } // namespace ztune::batch

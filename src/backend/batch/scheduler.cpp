@@ -9,43 +9,43 @@
 
 namespace ztune::batch {
 
-Fault Scheduler::fault_of(const Reply& reply) const {
+Fault Scheduler::to_fault(const ShellResult& reply) const {
     constexpr int not_found = 127;
     if (reply.fault) {
         return *reply.fault;
     }
     const std::string text = excerpt(join(split(reply.output, "\r\n"), "; "), 600);
-    if (reply.code == not_found) {
+    if (reply.exit_code == not_found) {
         return {Fault::Kind::credentials, "the scheduler's commands are not on PATH: " + text};
     }
     // Only its own words prove that a scheduler refused: a command that is killed has none.
-    if (text.empty() || (reply.code > not_found && says(text, {"killed", "terminated"}))) {
-        return {Fault::Kind::passing,
-                fmt::format("a call to the scheduler ended with exit code {}", reply.code)};
+    if (text.empty() || (reply.exit_code > not_found && contains_any_phrase(text, {"killed", "terminated"}))) {
+        return {Fault::Kind::transient,
+                fmt::format("a call to the scheduler ended with exit code {}", reply.exit_code)};
     }
-    return {read_refusal(reply.output), text};
+    return {classify_error(reply.output), text};
 }
 
-const Scheduler& scheduler_of(Kind kind) {
-    return kind == Kind::slurm ? slurm() : pbs();
+const Scheduler& scheduler_of(SchedulerKind kind) {
+    return kind == SchedulerKind::slurm ? slurm_scheduler() : pbs_scheduler();
 }
 
 std::string_view job_number(std::string_view id) {
     return id.substr(0, id.find_first_of(".;"));
 }
 
-std::string own_name(const std::string& name, const fs::path& notes_file) {
-    return notes_file.filename() == notes_file_name ? notes_file.parent_path().filename().string()
+std::string original_job_name(const std::string& name, const fs::path& notes_file) {
+    return notes_file.filename() == output_file_name ? notes_file.parent_path().filename().string()
                                                     : name;
 }
 
-bool says(std::string_view text, std::initializer_list<std::string_view> phrases) {
+bool contains_any_phrase(std::string_view text, std::initializer_list<std::string_view> phrases) {
     const std::string lowered = lower(text);
     return std::ranges::any_of(
         phrases, [&](std::string_view phrase) { return contains(lowered, lower(phrase)); });
 }
 
-Strings fields_of(std::string_view text, char separator) {
+Strings split_fields(std::string_view text, char separator) {
     Strings fields(1);
     for (const char c : text) {
         if (c == separator) {
@@ -57,9 +57,9 @@ Strings fields_of(std::string_view text, char separator) {
     return fields;
 }
 
-std::optional<Duration> read_clock(std::string_view text, std::int64_t unit) {
+std::optional<Duration> parse_clock_time(std::string_view text, std::int64_t unit) {
     constexpr std::size_t most_digits = 8;
-    const Strings fields = fields_of(text, ':');
+    const Strings fields = split_fields(text, ':');
     std::int64_t count = 0;
     for (const std::string& field : fields) {
         if (fields.size() > 3 || !is_digits(field) || field.size() > most_digits) {
@@ -70,9 +70,9 @@ std::optional<Duration> read_clock(std::string_view text, std::int64_t unit) {
     return std::chrono::seconds(count * unit);
 }
 
-std::int64_t read_size(std::string_view text, double unit) {
+std::int64_t parse_size_kib(std::string_view text, double unit) {
     constexpr double largest = 1e18;
-    const LeadingDecimal number = leading_decimal(text);
+    const DecimalPrefix number = parse_decimal_prefix(text);
     const std::string suffix = lower(text.substr(number.length, 1));
     if (const std::size_t power = std::string_view("bkmgtp").find(suffix);
         !suffix.empty() && power != std::string_view::npos) {
@@ -81,7 +81,7 @@ std::int64_t read_size(std::string_view text, double unit) {
     return static_cast<std::int64_t>(std::clamp(number.number * unit / 1024, 0.0, largest));
 }
 
-int read_count(std::string_view text) {
+int parse_count(std::string_view text) {
     constexpr std::int64_t most = 1'000'000'000;
     return static_cast<int>(std::clamp<std::int64_t>(parse_integer(text).value_or(0), 0, most));
 }

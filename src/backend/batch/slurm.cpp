@@ -8,7 +8,7 @@ namespace ztune::batch {
 namespace {
 
 /// A user's defaults in these would hide jobs, or make a command wait.
-constexpr std::string_view no_defaults =
+constexpr std::string_view unset_defaults_script =
     "unset SQUEUE_ACCOUNT SQUEUE_LICENSES SQUEUE_NAMES SQUEUE_PARTITION SQUEUE_QOS SQUEUE_FORMAT "
     "SCANCEL_ACCOUNT SCANCEL_BATCH SCANCEL_FULL SCANCEL_INTERACTIVE SCANCEL_PARTITION SCANCEL_QOS "
     "SCANCEL_NAME SCANCEL_STATE SCANCEL_WCKEY SBATCH_WAIT SBATCH_ARRAY_INX\n";
@@ -16,7 +16,7 @@ constexpr std::string_view no_defaults =
 /// `zt_ids CLUSTER COMMAND...` runs a command, and adds the cluster to each line's bare job id.
 /// `zt_on CLUSTER COMMAND...` also aims the command at the user's jobs there. It gives no `-M` for
 /// the cluster at hand, since that option needs an accounting database.
-constexpr std::string_view helpers = R"sh(zt_ids() {
+constexpr std::string_view helper_functions_script = R"sh(zt_ids() {
   zt_suffix=${1:+;$1}; shift
   zt_lines=$("$@")
   zt_status=$?
@@ -34,7 +34,7 @@ zt_on() (
 )
 )sh";
 
-constexpr const char* own_destination = "\"$zt_where\"";
+constexpr const char* job_destination = "\"$zt_where\"";
 
 /// Such a text needs no quotes. A template in the base job is none.
 bool is_cluster_list(std::string_view text) {
@@ -52,34 +52,34 @@ std::set<std::string> clusters_of(const Strings& ids, const std::string& otherwi
     std::set<std::string> clusters;
     for (const std::string& id : ids) {
         const std::string cluster = cluster_of(id);
-        clusters.insert(cluster.empty() ? otherwise : word(cluster));
+        clusters.insert(cluster.empty() ? otherwise : shell_word(cluster));
     }
     return clusters;
 }
 
-std::string find_on(const std::string& cluster, const std::string& job) {
-    return fmt::format("zt_on {} squeue -h -a -t all -n {} -o %i", cluster, word(job));
+std::string find_on_cluster_script(const std::string& cluster, const std::string& job) {
+    return fmt::format("zt_on {} squeue -h -a -t all -n {} -o %i", cluster, shell_word(job));
 }
 
-std::string sbatch(const std::string& mode, Strings options, const Order& order) {
+std::string sbatch_command(const std::string& mode, Strings options, const SubmitOptions& order) {
     // In a file's name `%` starts a pattern, unless the name has a backslash, which is dropped.
     const std::string notes =
-        contains(order.notes_file, "\\") ? "/dev/null" : replace_all(order.notes_file, "%", "%%");
+        contains(order.output_file, "\\") ? "/dev/null" : replace_all(order.output_file, "%", "%%");
     options.insert(options.end(), {"--job-name=" + order.name, "--output=" + notes,
                                    "--error=" + notes, "--open-mode=append"});
     if (order.time_limit) {
         options.push_back(fmt::format(
             "--time={}", std::chrono::ceil<std::chrono::minutes>(*order.time_limit).count()));
     }
-    return fmt::format("sbatch {} {}", mode, words(options));
+    return fmt::format("sbatch {} {}", mode, shell_words(options));
 }
 
-class Slurm : public Scheduler {
+class SlurmScheduler : public Scheduler {
 public:
-    [[nodiscard]] std::string submitter() const override { return "sbatch"; }
+    [[nodiscard]] std::string submit_program() const override { return "sbatch"; }
 
-    void check(const Asked& asked) const override {
-        if (asked.last("--array", "-a") || asked.has_any("--ar --arr --arra")) {
+    void check_options(const JobOptions& asked) const override {
+        if (asked.last_value("--array", "-a") || asked.has_any("--ar --arr --arra")) {
             fail("it is a job array (--array), and a trial is one job; take that option away");
         }
         if (asked.has_any("hetjob packjob :")) {
@@ -91,11 +91,11 @@ public:
         }
     }
 
-    [[nodiscard]] std::optional<Duration> time_limit(const Asked& asked) const override {
-        return slurm_answers::read_time(asked.last("--time", "-t").value_or(""));
+    [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& asked) const override {
+        return slurm_answers::parse_time_limit(asked.last_value("--time", "-t").value_or(""));
     }
 
-    [[nodiscard]] std::string bound_to_time_limit(const Asked& asked) const override {
+    [[nodiscard]] std::string time_dependent_option(const JobOptions& asked) const override {
         if (asked.has_any("--signal")) {
             return "--signal";
         }
@@ -103,24 +103,24 @@ public:
     }
 
     // srun takes over sbatch's --export.
-    [[nodiscard]] std::string pass_to_steps(const Asked& asked,
+    [[nodiscard]] std::string export_to_steps_script(const JobOptions& asked,
                                             const Strings& names) const override {
-        Strings exported = split(asked.last("--export").value_or("ALL"), ",");
+        Strings exported = split(asked.last_value("--export").value_or("ALL"), ",");
         const std::size_t count = exported.size();
         std::erase_if(exported, [&](const std::string& entry) {
-            return listed(upper(entry), "NONE NIL") || has(names, entry.substr(0, entry.find('=')));
+            return in_word_list(upper(entry), "NONE NIL") || has(names, entry.substr(0, entry.find('=')));
         });
         const bool all = std::ranges::count(exported, "ALL", upper) > 0;
         if (names.empty() || (all && exported.size() == count)) {
             return "";
         }
         std::ranges::copy(all ? Strings{} : names, std::back_inserter(exported));
-        return fmt::format("export SLURM_EXPORT_ENV={}\n", word(join(exported, ",")));
+        return fmt::format("export SLURM_EXPORT_ENV={}\n", shell_word(join(exported, ",")));
     }
 
     // During a GraceTime only the steps are signalled, and the job may then end as COMPLETED.
     // SBATCH_EXPORT can hold variables back as --export does, and only the job can tell.
-    [[nodiscard]] std::string inside_job(const Asked& /*asked*/,
+    [[nodiscard]] std::string supervisor_setup_script(const JobOptions& /*asked*/,
                                          const Strings& names) const override {
         const std::string lines =
             R"sh(zt_id=$SLURM_JOB_ID zt_node=$SLURMD_NODENAME zt_gpus=${SLURM_GPUS##*:}
@@ -134,34 +134,34 @@ zt_preempted() { timeout 10 scontrol show job "$zt_id" 2>/dev/null | grep -q ' P
 *) SLURM_EXPORT_ENV=$SLURM_EXPORT_ENV,{0} ;;
 esac
 )sh",
-                                                   word(join(names, ",")));
+                                                   shell_word(join(names, ",")));
     }
 
     // The signal may come up to a minute early.
-    [[nodiscard]] Duration notice(const Asked& asked) const override {
-        const auto signal = asked.last("--signal");
+    [[nodiscard]] Duration signal_lead_time(const JobOptions& asked) const override {
+        const auto signal = asked.last_value("--signal");
         if (!signal) {
             return {};
         }
         const std::size_t at = signal->find('@');
         return std::chrono::seconds(
-            60 + (at == std::string::npos ? 60 : read_count(signal->substr(at + 1))));
+            60 + (at == std::string::npos ? 60 : parse_count(signal->substr(at + 1))));
     }
 
     // Login hosts of several clusters often share a file system, and so a study. Every id therefore
     // names its cluster, and `zt_cluster` is the one that this host's commands reach.
-    [[nodiscard]] std::string setup() const override {
+    [[nodiscard]] std::string setup_script() const override {
         return R"sh([ -n "${zt_cluster-}" ] ||
 zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName *= *//p'))sh";
     }
 
     // The command line beats the variables, which beat the directives.
-    [[nodiscard]] std::string destination(const Asked& asked) const override {
-        const auto named_in = [](const Asked& words) {
-            const std::string clusters = words.last("--clusters --cluster", "-M").value_or("");
+    [[nodiscard]] std::string destination(const JobOptions& asked) const override {
+        const auto named_in = [](const JobOptions& words) {
+            const std::string clusters = words.last_value("--clusters --cluster", "-M").value_or("");
             return is_cluster_list(clusters) ? clusters : "";
         };
-        if (const std::string option = named_in(asked.options_only()); !option.empty()) {
+        if (const std::string option = named_in(asked.without_directives()); !option.empty()) {
             return option;
         }
         const std::string directive = named_in(asked);
@@ -169,20 +169,20 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
                            directive.empty() ? "$zt_cluster" : directive);
     }
 
-    [[nodiscard]] std::string submit(const Strings& options, const Order& order) const override {
-        return fmt::format(R"({}{}zt_ids "$zt_cluster" {} "$1")", no_defaults, helpers,
-                           sbatch("--parsable", options, order));
+    [[nodiscard]] std::string submit_script(const Strings& options, const SubmitOptions& order) const override {
+        return fmt::format(R"({}{}zt_ids "$zt_cluster" {} "$1")", unset_defaults_script, helper_functions_script,
+                           sbatch_command("--parsable", options, order));
     }
 
-    [[nodiscard]] std::string dry_run(const Strings& options, const Order& order) const override {
-        return std::string(no_defaults) + sbatch("--test-only", options, order);
+    [[nodiscard]] std::string dry_run_script(const Strings& options, const SubmitOptions& order) const override {
+        return std::string(unset_defaults_script) + sbatch_command("--test-only", options, order);
     }
 
-    [[nodiscard]] std::string find(const std::string& job) const override {
-        return fmt::format("{}{}{}", no_defaults, helpers, find_on(own_destination, job));
+    [[nodiscard]] std::string find_script(const std::string& job) const override {
+        return fmt::format("{}{}{}", unset_defaults_script, helper_functions_script, find_on_cluster_script(job_destination, job));
     }
 
-    [[nodiscard]] std::string cancel(const std::string& job, const Strings& live,
+    [[nodiscard]] std::string cancel_script(const std::string& job, const Strings& live,
                                      const Strings& known) const override {
         Strings commands;
         // A number means another job on each cluster, so it is used only where one is named.
@@ -193,32 +193,32 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
                 unsure.push_back(id);
             } else {
                 commands.push_back(
-                    fmt::format("zt_on {} scancel {}", word(cluster), word(job_number(id))));
+                    fmt::format("zt_on {} scancel {}", shell_word(cluster), shell_word(job_number(id))));
             }
         }
         unsure.insert(unsure.end(), live.empty() && known.empty() ? 1 : 0, "");
-        for (const std::string& cluster : clusters_of(unsure, own_destination)) {
-            commands.push_back(fmt::format("zt_on {} scancel -n {}", cluster, word(job)));
-            commands.push_back(find_on(cluster, job));
+        for (const std::string& cluster : clusters_of(unsure, job_destination)) {
+            commands.push_back(fmt::format("zt_on {} scancel -n {}", cluster, shell_word(job)));
+            commands.push_back(find_on_cluster_script(cluster, job));
         }
-        return fmt::format("{}{}{}", no_defaults, helpers, join(commands, " &&\n"));
+        return fmt::format("{}{}{}", unset_defaults_script, helper_functions_script, join(commands, " &&\n"));
     }
 
-    [[nodiscard]] bool denies_history(std::string_view /*output*/) const override { return false; }
+    [[nodiscard]] bool is_history_disabled(std::string_view /*output*/) const override { return false; }
 
-    [[nodiscard]] std::string list(const Asked& asked, const std::string& study, const Strings& ids,
+    [[nodiscard]] std::string list_script(const JobOptions& asked, const std::string& study, const Strings& ids,
                                    bool /*history*/) const override {
         std::string commands = ":";
         for (const std::string& cluster : clusters_of(ids, destination(asked))) {
             commands += fmt::format(" && zt_on {} squeue -h -a -t all -O {}", cluster,
-                                    word(slurm_answers::columns));
+                                    shell_word(slurm_answers::squeue_columns));
         }
         return fmt::format("{}{}jobs=$({}) || exit\nprintf '%s\\n' \"$jobs\" | grep -F -e {}\n"
                            "[ $? -le 1 ]",
-                           no_defaults, helpers, commands, word(study));
+                           unset_defaults_script, helper_functions_script, commands, shell_word(study));
     }
 
-    [[nodiscard]] Strings read_ids(std::string_view output) const override {
+    [[nodiscard]] Strings parse_ids(std::string_view output) const override {
         Strings ids;
         for (const std::string& line : split(output, "\n")) {
             const std::string id(trim(line));
@@ -230,41 +230,41 @@ zt_cluster=$(unset SLURM_CLUSTERS; scontrol show config | sed -n 's/^ClusterName
         return ids;
     }
 
-    [[nodiscard]] std::optional<std::vector<Listed>> read_list(const Reply& reply) const override {
-        return slurm_answers::read_list(reply);
+    [[nodiscard]] std::optional<std::vector<QueueEntry>> parse_queue(const ShellResult& reply) const override {
+        return slurm_answers::parse_queue(reply);
     }
 
-    [[nodiscard]] std::optional<Failure> read_notes(std::string_view notes) const override {
-        return slurm_answers::read_notes(notes);
+    [[nodiscard]] std::optional<Failure> parse_output_failure(std::string_view notes) const override {
+        return slurm_answers::parse_output_failure(notes);
     }
 
-    [[nodiscard]] bool delivers_notes_last() const override { return false; }
+    [[nodiscard]] bool writes_output_at_end() const override { return false; }
 
-    [[nodiscard]] bool fails_job_for_memory() const override { return true; }
+    [[nodiscard]] bool fails_job_on_oom() const override { return true; }
 
-    [[nodiscard]] Fault::Kind read_refusal(std::string_view output) const override {
-        if (says(output, {"MaxSubmitJob", "GrpSubmitJob", "MaxJobCount", "job queue full",
+    [[nodiscard]] Fault::Kind classify_error(std::string_view output) const override {
+        if (contains_any_phrase(output, {"MaxSubmitJob", "GrpSubmitJob", "MaxJobCount", "job queue full",
                           "temporarily unable to accept job", "partition not available"})) {
             return Fault::Kind::over_quota;
         }
-        if (says(output, {"authentication", "munge", "credential"})) {
+        if (contains_any_phrase(output, {"authentication", "munge", "credential"})) {
             return Fault::Kind::credentials;
         }
-        if (says(output, {"Unable to contact", "Connection refused", "connect failure"})) {
+        if (contains_any_phrase(output, {"Unable to contact", "Connection refused", "connect failure"})) {
             return Fault::Kind::unreachable;
         }
-        return says(output, {"timed out", "Zero Bytes", "temporarily", "try again", "standby mode",
+        return contains_any_phrase(output, {"timed out", "Zero Bytes", "temporarily", "try again", "standby mode",
                              "Communication", "Connection reset", "Transport endpoint",
                              "Unexpected message", "I/O error", "receive failure", "send failure"})
-                   ? Fault::Kind::passing
+                   ? Fault::Kind::transient
                    : Fault::Kind::rejected;
     }
 };
 
 } // namespace
 
-const Scheduler& slurm() {
-    static const Slurm scheduler;
+const Scheduler& slurm_scheduler() {
+    static const SlurmScheduler scheduler;
     return scheduler;
 }
 

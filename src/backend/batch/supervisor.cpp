@@ -9,13 +9,13 @@ namespace ztune::batch {
 namespace {
 
 /// It has the job's id, so that a job which the script submits is not taken for this one.
-std::string mark_of(const std::string& job) {
-    return word(job) + ":\"${SLURM_JOB_ID-}${PBS_JOBID-}\"";
+std::string job_marker(const std::string& job) {
+    return shell_word(job) + ":\"${SLURM_JOB_ID-}${PBS_JOBID-}\"";
 }
 
 // Every name has a prefix, since the job would get the new value of one that it inherits. The bits
-// of `zt_flags` are those of `Records::End`.
-constexpr std::string_view claiming = R"sh(
+// of `zt_flags` are those of `JobRecords::End`.
+constexpr std::string_view claim_job_script = R"sh(
 # It writes in place, so that the room which is set aside for the end record serves on a full disk.
 zt_record() { echo "$2" 1<>"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
 # Sets zt_up to the node's uptime, which no change of its clock moves.
@@ -39,7 +39,7 @@ fi
 
 // Output goes through a pipe, since `echo >/dev/stderr` would empty a file, and is counted there.
 // Job control gives the script a process group of its own to signal, and leaves SIGINT as it is.
-constexpr std::string_view running = R"sh(
+constexpr std::string_view run_job_script = R"sh(
 : >>"$zt_dir/log"
 printf '%100s\n' '' >"$zt_dir/end.new"
 zt_pipe=${TMPDIR:-/tmp}/ztune-${zt_dir##*/}-$$
@@ -84,7 +84,7 @@ zt_uptime
 )sh";
 
 // What the job has left behind may hold the pipe for ever.
-constexpr std::string_view ending = R"sh(
+constexpr std::string_view record_end_script = R"sh(
 zt_tries=0
 while [ -n "$zt_copier" ] && [ "$((zt_tries += 1))" -le 60 ]; do
   [ "$zt_tries" != 40 ] || kill -s TERM -- "-$zt_group" 2>/dev/null
@@ -101,23 +101,23 @@ exit "$zt_code"
 } // namespace
 
 // Only bash hands on exported functions, and has job control with no terminal.
-std::string handover_line(const std::string& job, const std::string& folder) {
+std::string exec_supervisor_line(const std::string& job, const std::string& folder) {
     return fmt::format("[ \"${{ZTUNE_BATCH_JOB-}}\" = {} ] || "
                        "exec \"$(command -v bash || echo /bin/sh)\" {}\n",
-                       mark_of(job), word(folder + "/supervise"));
+                       job_marker(job), shell_word(folder + "/supervise"));
 }
 
-std::string supervisor_text(Kind kind, const std::string& job, const std::string& folder,
+std::string supervisor_script(SchedulerKind kind, const std::string& job, const std::string& folder,
                             const Json& definition) {
     const Strings interpreter = interpreter_of(kind, definition);
     return fmt::format(
         "set +eu\nexport ZTUNE_BATCH_JOB={}\nzt_dir={}\n"
         "set -- {} \"$zt_dir/job.sh\" {}\n{}{}{}{}",
-        mark_of(job), word(folder),
-        interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : words(interpreter),
-        words(definition["args"].texts()),
-        scheduler_of(kind).inside_job(Asked(kind, definition), exported_names(definition)),
-        claiming, running, ending);
+        job_marker(job), shell_word(folder),
+        interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : shell_words(interpreter),
+        shell_words(definition["args"].texts()),
+        scheduler_of(kind).supervisor_setup_script(JobOptions(kind, definition), exported_names(definition)),
+        claim_job_script, run_job_script, record_end_script);
 }
 
 } // namespace ztune::batch

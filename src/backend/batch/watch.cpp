@@ -5,56 +5,56 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration shortest_between_calls = 2s;
-constexpr Duration longest_between_calls = 60s;
-constexpr Duration shortest_between_looks = 250ms;
-constexpr Duration longest_between_looks = 1s;
+constexpr Duration min_query_interval = 2s;
+constexpr Duration max_query_interval = 60s;
+constexpr Duration min_poll_interval = 250ms;
+constexpr Duration max_poll_interval = 1s;
 
 } // namespace
 
-Watch::Watch(LoginShell& shell, const Scheduler& scheduler, JobFolders folders, Asked asked,
+JobPoller::JobPoller(LoginShell& shell, const Scheduler& scheduler, JobFolders folders, JobOptions asked,
              std::string study_id, Listener listener)
     : shell_(&shell), scheduler_(&scheduler), folders_(std::move(folders)),
-      asked_(std::move(asked)), study_id_(std::move(study_id)), listener_(std::move(listener)),
+      base_options_(std::move(asked)), study_id_(std::move(study_id)), listener_(std::move(listener)),
       backoff_(stable_hash(study_id_)) {}
 
-Watch::Job& Watch::add(const std::string& name, const Strings& ids) {
+JobPoller::PolledJob& JobPoller::add(const std::string& name, const Strings& ids) {
     if (!jobs_.contains(name)) {
-        news_at_ = Clock::now();
-        jobs_[name].evidence.may_yet_show = true;
+        changed_at_ = Clock::now();
+        jobs_[name].observation.may_appear_later = true;
     }
-    Job& job = jobs_[name];
+    PolledJob& job = jobs_[name];
     job.ids.insert(ids.begin(), ids.end());
     job.ids.erase("");
     return job;
 }
 
-void Watch::ask_again(const std::string& name) {
-    Job& job = jobs_.at(name);
-    job.evidence.asked = false;
-    job.over_since.reset();
-    news_at_ = Clock::now();
+void JobPoller::invalidate(const std::string& name) {
+    PolledJob& job = jobs_.at(name);
+    job.observation.queried = false;
+    job.finished_since.reset();
+    changed_at_ = Clock::now();
 }
 
-const Watch::Job* Watch::find(const std::string& name) const {
+const JobPoller::PolledJob* JobPoller::find(const std::string& name) const {
     const auto found = jobs_.find(name);
     return found != jobs_.end() ? &found->second : nullptr;
 }
 
-Duration Watch::advance() {
+Duration JobPoller::poll_if_due() {
     const auto now = Clock::now();
-    if (looking_ || jobs_.empty()) {
-        return longest_between_calls;
+    if (polling_ || jobs_.empty()) {
+        return max_query_interval;
     }
-    if (now < due_) {
-        return std::chrono::ceil<Duration>(due_ - now);
+    if (now < next_poll_at_) {
+        return std::chrono::ceil<Duration>(next_poll_at_ - now);
     }
-    const auto quiet = std::chrono::ceil<Duration>(now - news_at_);
-    looking_ = true;
-    due_ = now + std::clamp(quiet / 10, shortest_between_looks, longest_between_looks);
+    const auto quiet = std::chrono::ceil<Duration>(now - changed_at_);
+    polling_ = true;
+    next_poll_at_ = now + std::clamp(quiet / 10, min_poll_interval, max_poll_interval);
     if (failing_ ||
-        now - asked_at_ >= std::clamp(quiet / 3, shortest_between_calls, longest_between_calls)) {
-        ask_scheduler();
+        now - queried_at_ >= std::clamp(quiet / 3, min_query_interval, max_query_interval)) {
+        query_scheduler();
     } else {
         Strings names;
         for (const auto& [name, job] : jobs_) {
@@ -62,70 +62,70 @@ Duration Watch::advance() {
         }
         read_folders(names);
     }
-    return longest_between_calls;
+    return max_query_interval;
 }
 
-void Watch::ask_scheduler() {
+void JobPoller::query_scheduler() {
     Strings names;
     Strings ids;
     for (const auto& [name, job] : jobs_) {
         names.push_back(name);
         ids.insert(ids.end(), job.ids.begin(), job.ids.end());
     }
-    shell_->run(
-        scheduler_->list(asked_, study_id_, ids, history_),
-        [this, names](const Reply& reply) {
-            asked_at_ = Clock::now();
-            history_ = history_ && !scheduler_->denies_history(reply.output);
-            const auto listing = scheduler_->read_list(reply);
+    shell_->run_async(
+        scheduler_->list_script(base_options_, study_id_, ids, use_history_),
+        [this, names](const ShellResult& reply) {
+            queried_at_ = Clock::now();
+            use_history_ = use_history_ && !scheduler_->is_history_disabled(reply.output);
+            const auto listing = scheduler_->parse_queue(reply);
             if (!listing) {
-                fail(scheduler_->fault_of(reply));
+                report_fault(scheduler_->to_fault(reply));
                 return;
             }
-            std::map<std::string, std::vector<Listed>> by_name;
-            for (const Listed& one : *listing) {
+            std::map<std::string, std::vector<QueueEntry>> by_name;
+            for (const QueueEntry& one : *listing) {
                 by_name[one.name].push_back(one);
             }
             for (const std::string& name : names) {
                 if (const auto found = jobs_.find(name); found != jobs_.end()) {
-                    Job& job = found->second;
-                    job.namesakes = by_name[name];
-                    job.evidence.asked = true;
-                    job.evidence.had_started = job.evidence.records.start.has_value();
-                    job.evidence.listed = pick(job.namesakes, job.evidence.records);
+                    PolledJob& job = found->second;
+                    job.entries = by_name[name];
+                    job.observation.queried = true;
+                    job.observation.had_started = job.observation.records.start.has_value();
+                    job.observation.entry = select_entry(job.entries, job.observation.records);
                 }
             }
             read_folders(names);
         },
-        scheduler_->setup());
+        scheduler_->setup_script());
 }
 
-void Watch::read_folders(const Strings& names) {
+void JobPoller::read_folders(const Strings& names) {
     Strings over;
     std::ranges::copy_if(names, std::back_inserter(over), [&](const std::string& name) {
-        return jobs_.contains(name) && jobs_.at(name).evidence.is_over();
+        return jobs_.contains(name) && jobs_.at(name).observation.is_finished();
     });
-    shell_->run(folders_.look(names, over), [this, names, over](const Reply& reply) {
-        if (reply.fault || reply.code != 0) {
-            fail(scheduler_->fault_of(reply));
+    shell_->run_async(folders_.poll_script(names, over), [this, names, over](const ShellResult& reply) {
+        if (reply.fault || reply.exit_code != 0) {
+            report_fault(scheduler_->to_fault(reply));
             return;
         }
-        const bool has_home = !reply.output.ends_with(std::string(JobFolders::no_home) + "\n");
-        if (saw_home_ && !has_home) {
-            fail({Fault::Kind::passing, "cannot enter the folder " + folders_.home()});
+        const bool has_home = !reply.output.ends_with(std::string(JobFolders::no_root_message) + "\n");
+        if (saw_root_ && !has_home) {
+            report_fault({Fault::Kind::transient, "cannot enter the folder " + folders_.root()});
             return;
         }
-        saw_home_ = has_home;
-        looking_ = false;
+        saw_root_ = has_home;
+        polling_ = false;
         failing_ = false;
         backoff_.reset();
-        auto found = read_records(reply.output);
+        auto found = parse_records(reply.output);
         Strings taken;
         for (const std::string& name : names) {
             if (const auto job = jobs_.find(name); job != jobs_.end()) {
-                take(job->second, std::move(found[name]));
+                update_job(job->second, std::move(found[name]));
                 // A job is judged as over only by a look that was made for that.
-                if (has(over, name) || !job->second.evidence.is_over()) {
+                if (has(over, name) || !job->second.observation.is_finished()) {
                     taken.push_back(name);
                 }
             }
@@ -134,37 +134,37 @@ void Watch::read_folders(const Strings& names) {
     });
 }
 
-void Watch::take(Job& job, Records records) {
-    Evidence& evidence = job.evidence;
+void JobPoller::update_job(PolledJob& job, JobRecords records) {
+    JobObservation& evidence = job.observation;
     const auto now = Clock::now();
     if (records.start.has_value() != evidence.records.start.has_value() ||
         records.end.has_value() != evidence.records.end.has_value()) {
-        news_at_ = now;
+        changed_at_ = now;
     }
     evidence.records = std::move(records);
-    evidence.listed = pick(job.namesakes, evidence.records);
+    evidence.entry = select_entry(job.entries, evidence.records);
     // An earlier submit has made the claim, and the scheduler was perhaps not asked about that one.
     if (const auto& start = evidence.records.start;
         start && std::ranges::count(job.ids, job_number(start->id), job_number) == 0) {
         job.ids.insert(start->id);
-        evidence.asked = evidence.asked && evidence.listed;
+        evidence.queried = evidence.queried && evidence.entry;
     }
-    if (evidence.listed) {
-        evidence.booking = evidence.listed->booking;
+    if (evidence.entry) {
+        evidence.resources = evidence.entry->resources;
     }
-    job.was_listed = job.was_listed || evidence.listed;
-    evidence.may_yet_show =
-        !job.was_listed && !evidence.records.start && now - job.added < longest_listing_delay;
-    evidence.notice = scheduler_->notice(asked_);
-    job.over_since =
-        evidence.is_over() ? job.over_since.value_or(now) : std::optional<Clock::time_point>();
-    evidence.over_for = std::chrono::ceil<Duration>(now - job.over_since.value_or(now));
+    job.was_listed = job.was_listed || evidence.entry;
+    evidence.may_appear_later =
+        !job.was_listed && !evidence.records.start && now - job.added_at < max_listing_delay;
+    evidence.signal_lead_time = scheduler_->signal_lead_time(base_options_);
+    job.finished_since =
+        evidence.is_finished() ? job.finished_since.value_or(now) : std::optional<Clock::time_point>();
+    evidence.finished_for = std::chrono::ceil<Duration>(now - job.finished_since.value_or(now));
 }
 
-void Watch::fail(const Fault& fault) {
-    looking_ = false;
+void JobPoller::report_fault(const Fault& fault) {
+    polling_ = false;
     failing_ = true;
-    due_ = Clock::now() + std::max(backoff_.next(), shortest_between_calls);
+    next_poll_at_ = Clock::now() + std::max(backoff_.next(), min_query_interval);
     listener_({}, fault);
 }
 

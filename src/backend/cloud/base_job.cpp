@@ -9,30 +9,30 @@ namespace ztune::cloud {
 namespace {
 
 /// Of a longer log, the end is kept.
-constexpr std::size_t largest_log = std::size_t{64} << 20U;
+constexpr std::size_t max_log_size = std::size_t{64} << 20U;
 
-Json to_json(const Yaml& node, bool as_text) {
+Json description_to_json(const Yaml& node, bool as_text) {
     if (node.is_scalar()) {
-        return node.quoted || as_text ? Json(node.text) : Value::of_plain(node.text).to_json();
+        return node.quoted || as_text ? Json(node.text) : Value::parse_scalar(node.text).to_json();
     }
     if (node.is_null()) {
         return {};
     }
     Json json = node.is_map() ? Json::object() : Json::array();
     for (const Yaml& item : node.items) {
-        json.push(to_json(item, as_text));
+        json.push(description_to_json(item, as_text));
     }
     for (const auto& [key, value] : node.entries) {
-        json.members().push_back({key.text, to_json(value, as_text || holds_text(key.text))});
+        json.members().push_back({key.text, description_to_json(value, as_text || is_string_field(key.text))});
     }
     return json;
 }
 
 /// Throws `Error` for what the spec must mend, and `Unavailable` for the rest.
-template <typename T> T await(Service& service, Task<T> task) {
+template <typename T> T run_blocking(Service& service, Task<T> task) {
     try {
-        return service.client.reactor.run(std::move(task));
-    } catch (const Refusal& refusal) {
+        return service.client.loop.run(std::move(task));
+    } catch (const ApiError& refusal) {
         if (refusal.kind == Fault::Kind::rejected || refusal.kind == Fault::Kind::forbidden) {
             throw Error(refusal.what());
         }
@@ -41,10 +41,10 @@ template <typename T> T await(Service& service, Task<T> task) {
 }
 
 /// The base job as its service has it.
-struct Named {
-    explicit Named(const CloudSettings& settings)
-        : id(base_name(trim(settings.name))), place(place_of(settings, settings.name)),
-          service(dialect_of(settings.kind)->connect({settings, place}, "")) {
+struct RemoteJob {
+    explicit RemoteJob(const CloudSettings& settings)
+        : id(base_name(trim(settings.name))), location(resolve_location(settings, settings.name)),
+          service(make_schema(settings.kind)->connect({settings, location}, "")) {
         const bool by_number = settings.kind == Kind::vertex;
         if (!matches(by_number ? R"(\A\d{1,30}\z)" : R"(\A[A-Za-z0-9][\w-]{0,254}\z)", id)) {
             fail("{}.name: '{}' is not a job's {}", settings.key(), excerpt(id),
@@ -53,17 +53,17 @@ struct Named {
         if (by_number && contains(settings.name, "/") && !contains(settings.name, "/customJobs/")) {
             fail("{}.name: '{}' is not a CustomJob", settings.key(), excerpt(settings.name));
         }
-        described = await(*service, service->describe(id));
-        if (described.is_null()) {
-            throw BaseJobMissing(fmt::format("{} has no job {} in {}", title_of(settings.kind), id,
-                                             place["namespace"].text()));
+        description = run_blocking(*service, service->describe(id));
+        if (description.is_null()) {
+            throw BaseJobMissing(fmt::format("{} has no job {} in {}", service_title(settings.kind), id,
+                                             location["namespace"].text()));
         }
     }
 
     std::string id;
-    Json place;
+    Json location;
     std::unique_ptr<Service> service;
-    Json described;
+    Json description;
 };
 
 Json read_description(const CloudSettings& settings) {
@@ -79,59 +79,59 @@ Json read_description(const CloudSettings& settings) {
                              display_path(settings.file));
 }
 
-BaseJob base_of(const CloudSettings& settings, const Json& described, Json place) {
-    const auto dialect = dialect_of(settings.kind);
+BaseJob make_base_job(const CloudSettings& settings, const Json& described, Json place) {
+    const auto dialect = make_schema(settings.kind);
     BaseJob base{{}, std::move(place), !settings.file.empty()};
-    base.place.member("name") = dialect->name_of(described);
+    base.location.member("name") = dialect->display_name(described);
     try {
-        base.job = dialect->request_of(described, base.place);
-        std::ignore = dialect->slots(base.job);
+        base.job = dialect->to_create_request(described, base.location);
+        std::ignore = dialect->processes(base.job);
     } catch (const Error& error) {
         fail("{}: {}", base.templated ? display_path(settings.file) : "the job " + settings.name,
              error.what());
     }
-    const auto service = dialect->connect({settings, base.place}, "");
-    await(*service, service->pin_versions(base.job));
+    const auto service = dialect->connect({settings, base.location}, "");
+    run_blocking(*service, service->pin_versions(base.job));
     return base;
 }
 
-void read_logs(Named& named, Original& original) {
+void read_logs(RemoteJob& named, SourceJob& original) {
     Service& service = *named.service;
-    const auto seen = await(service, service.look(named.id, Urgency::usual));
+    const auto seen = run_blocking(service, service.get_snapshot(named.id, RequestPriority::normal));
     if (!seen) {
         return;
     }
-    original.succeeded = seen->phase == Sighting::Phase::ended && !seen->failure;
+    original.succeeded = seen->phase == JobSnapshot::Phase::ended && !seen->failure;
     Cursors cursors;
-    for (const std::string& stream : streams_of(named.id, seen->ranks)) {
+    for (const std::string& stream : log_stream_names(named.id, seen->ranks)) {
         cursors[stream] = "";
     }
     std::map<std::string, std::string> texts;
     JobLogs logs(service, {named.id, named.id}, cursors, [&](const LogBytes& piece) {
         std::string& text = texts[piece.stream];
         text += piece.bytes;
-        text.erase(0, text.size() > largest_log ? text.size() - (largest_log / 2) : 0);
+        text.erase(0, text.size() > max_log_size ? text.size() - (max_log_size / 2) : 0);
     });
-    await(service, logs.snatch(*seen));
+    run_blocking(service, logs.read_available(*seen));
     for (auto& [stream, text] : texts) {
         original.logs.push_back({stream.empty() ? named.id : stream, std::move(text)});
     }
 }
 
 /// A service may ignore a field that it does not know, so that all trials run the same job.
-Strings doubts_about(const Json& fields, const Json& job) {
+Strings misspelled_field_warnings(const Json& fields, const Json& job) {
     Strings lines;
     for (const auto& [pointer, value] : fields.members()) {
         const Json* parent = &job;
         for (const std::string& token : pointer_tokens(pointer)) {
             Strings keys;
             std::ranges::transform(parent->members(), std::back_inserter(keys), &Json::Member::key);
-            if (const auto near = parent->has(token) ? std::nullopt : nearest(token, keys)) {
+            if (const auto near = parent->has(token) ? std::nullopt : closest_match(token, keys)) {
                 lines.push_back(fmt::format("patch.fields: {} adds the field '{}'; did you mean "
                                             "the job's '{}'?",
                                             pointer, token, *near));
             }
-            parent = &parent->at(pointer_to("", token));
+            parent = &parent->at(child_pointer("", token));
         }
     }
     return lines;
@@ -153,40 +153,40 @@ Json parse_description(std::string_view text, const std::string& file) {
         fail("{} must describe one job, as JSON or YAML{}", file,
              documents.size() > 1 ? fmt::format(", and holds {}", documents.size()) : "");
     }
-    return to_json(documents[0], false);
+    return description_to_json(documents[0], false);
 }
 
 BaseJob load_base_job(const CloudSettings& settings) {
     if (settings.file.empty()) {
-        const Named named(settings);
-        return base_of(settings, named.described, named.place);
+        const RemoteJob named(settings);
+        return make_base_job(settings, named.description, named.location);
     }
     const Json described = read_description(settings);
-    return base_of(settings, described,
-                   place_of(settings, dialect_of(settings.kind)->resource_of(described)));
+    return make_base_job(settings, described,
+                   resolve_location(settings, make_schema(settings.kind)->resource_name(described)));
 }
 
-Original read_original(const CloudSettings& settings, bool with_logs) {
+SourceJob read_source_job(const CloudSettings& settings, bool with_logs) {
     if (!settings.file.empty()) {
         return {read_description(settings), {}, "a file has no log"};
     }
-    Named named(settings);
-    Original original{named.described, {}, "the service has no log of the job"};
+    RemoteJob named(settings);
+    SourceJob original{named.description, {}, "the service has no log of the job"};
     try {
         if (with_logs) {
             read_logs(named, original);
         }
     } catch (const Error& error) {
-        original.no_logs = error.what();
+        original.no_logs_reason = error.what();
     }
     return original;
 }
 
-Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
+JobTemplate make_job_template(const Spec& spec, const BaseJob& base) {
     const Kind kind = std::get<CloudSettings>(spec.job).kind;
-    auto dialect = dialect_of(kind);
-    Blueprint blueprint{base.job, {}, {}, doubts_about(spec.patch.fields, base.job)};
-    if (const Slot slot = dialect->slots(base.job).at(0);
+    auto dialect = make_schema(kind);
+    JobTemplate blueprint{base.job, {}, {}, misspelled_field_warnings(spec.patch.fields, base.job)};
+    if (const ProcessSpec slot = dialect->processes(base.job).at(0);
         kind == Kind::sagemaker && !spec.patch.command.empty() && slot.command.empty() &&
         slot.args.empty() && !contains(spec.patch.fields.dump(), "/AlgorithmSpecification")) {
         fail("patch.command: the job has no ContainerEntrypoint or ContainerArguments to edit; set "
@@ -197,12 +197,12 @@ Blueprint make_blueprint(const Spec& spec, const BaseJob& base) {
     return blueprint;
 }
 
-Preflight preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job) {
-    const auto service = dialect_of(settings.kind)->connect({settings, base.place}, "");
-    Preflight result;
+PreflightResult preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job) {
+    const auto service = make_schema(settings.kind)->connect({settings, base.location}, "");
+    PreflightResult result;
     const auto attempt = [&](const std::string& passed, auto task) {
         try {
-            await(*service, std::move(task));
+            run_blocking(*service, std::move(task));
             result.passed.push_back(passed);
         } catch (const Error& error) {
             result.errors.emplace_back(error.what());
@@ -210,12 +210,12 @@ Preflight preflight(const CloudSettings& settings, const BaseJob& base, const Jo
     };
     attempt(fmt::format("{} takes the credentials, and shows its jobs in {}; it has no way to try "
                         "a job, or its quota, without running it",
-                        service->client.title, base.place["namespace"].text()),
+                        service->client.service_name, base.location["namespace"].text()),
             service->find(job.name));
     attempt(settings.kind == Kind::azureml && settings.name.empty()
                 ? "the run history may be read; whether a log may, only a job can show"
                 : "logs may be read",
-            service->probe());
+            service->check_access());
     return result;
 }
 

@@ -14,10 +14,10 @@ Json parse_description(std::string_view text, const std::string& file);
 std::string setting_name(const std::string& pointer);
 
 BaseJob load_base_job(const CloudSettings& settings);
-Original read_original(const CloudSettings& settings, bool with_logs);
-Blueprint make_blueprint(const Spec& spec, const BaseJob& base);
+SourceJob read_source_job(const CloudSettings& settings, bool with_logs);
+JobTemplate make_job_template(const Spec& spec, const BaseJob& base);
 
 /// None of the services can try a job without running it, so this shows only that they answer.
-Preflight preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job);
+PreflightResult preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job);
 
 } // namespace ztune::cloud

@@ -8,47 +8,47 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int most_failures = 3;
-constexpr int most_throttlings = 8;
-constexpr int most_renewals = 2;
+constexpr int max_failures = 3;
+constexpr int max_throttled_retries = 8;
+constexpr int max_token_refreshes = 2;
 
 Duration steady_time() {
     return std::chrono::duration_cast<Duration>(Clock::now().time_since_epoch());
 }
 
-bool has_code(const Answer& answer, std::string_view codes) {
+bool has_code(const ApiResponse& answer, std::string_view codes) {
     return std::ranges::any_of(answer.codes,
-                               [&](const std::string& code) { return listed(code, codes); });
+                               [&](const std::string& code) { return in_word_list(code, codes); });
 }
 
-bool lacks_quota(const Answer& answer) {
+bool is_over_quota(const ApiResponse& answer) {
     return has_code(answer, "ResourceLimitExceeded JobNodeCountExceedsCoreQuota") ||
-           contains(answer.words, "exceed quota limits");
+           contains(answer.message, "exceed quota limits");
 }
 
-bool is_throttled(const Answer& answer) {
-    return !lacks_quota(answer) &&
+bool is_throttled(const ApiResponse& answer) {
+    return !is_over_quota(answer) &&
            (answer.status == 429 ||
             has_code(answer, "ThrottlingException Throttling TooManyRequestsException "
                              "RequestLimitExceeded LimitExceededException ServerBusy"));
 }
 
-bool is_unknown_caller(const Answer& answer) {
+bool is_unauthenticated(const ApiResponse& answer) {
     return answer.status == 401 ||
            has_code(answer, "ExpiredToken ExpiredTokenException UnrecognizedClientException "
                             "InvalidClientTokenId InvalidSignatureException RequestExpired");
 }
 
-Fault::Kind kind_of(const Answer& answer) {
-    if (lacks_quota(answer)) {
+Fault::Kind classify_fault(const ApiResponse& answer) {
+    if (is_over_quota(answer)) {
         return Fault::Kind::over_quota;
     }
-    if (is_unknown_caller(answer)) {
+    if (is_unauthenticated(answer)) {
         return Fault::Kind::credentials;
     }
     if (answer.status >= 500 || answer.status == 408 || is_throttled(answer) ||
         has_code(answer, "ABORTED")) {
-        return Fault::Kind::passing;
+        return Fault::Kind::transient;
     }
     return answer.status == 403 || answer.status < 400 ||
                    has_code(answer, "AccessDenied AccessDeniedException")
@@ -66,59 +66,59 @@ Json json_or_null(std::string_view text) {
     }
 }
 
-Call::Call(std::string purpose, std::string method, std::string url, Limiter& limit, Urgency how)
-    : what(std::move(purpose)), limiter(&limit), urgency(how) {
-    request.method = std::move(method);
-    request.url = std::move(url);
+ApiRequest::ApiRequest(std::string purpose, std::string method, std::string url, RateLimiter& limit, RequestPriority how)
+    : description(std::move(purpose)), limiter(&limit), priority(how) {
+    http.method = std::move(method);
+    http.url = std::move(url);
 }
 
-void Call::carry(const Json& json) {
-    request.body = json.dump();
-    request.headers.emplace_back("Content-Type: application/json");
+void ApiRequest::set_json_body(const Json& json) {
+    http.body = json.dump();
+    http.headers.emplace_back("Content-Type: application/json");
 }
 
-void Answer::require() const {
+void ApiResponse::throw_if_failed() const {
     if (fault) {
-        throw Refusal(fault->kind, fault->message);
+        throw ApiError(fault->kind, fault->message);
     }
 }
 
-void Answer::require_unless_rejected() const {
+void ApiResponse::throw_unless_rejected() const {
     if (fault && fault->kind != Fault::Kind::rejected) {
-        require();
+        throw_if_failed();
     }
 }
 
-Json Answer::json() const {
-    require();
+Json ApiResponse::json() const {
+    throw_if_failed();
     Json json = json_or_null(body);
     if (!json.is_object()) {
-        throw Refusal(Fault::Kind::passing, what + ": the answer is no JSON object");
+        throw ApiError(Fault::Kind::transient, error_prefix + ": the answer is no JSON object");
     }
     return json;
 }
 
-Client::Client(Kind kind, Site where, SignIn sign_in)
-    : title(title_of(kind)), site(std::move(where)), reactor(site.speed), others(reactor, 10, 20),
-      credentials(reactor, [this, sign_in] { return sign_in(*this); }) {}
+ApiClient::ApiClient(Kind kind, ServiceConfig where, FetchToken sign_in)
+    : service_name(service_title(kind)), config(std::move(where)), loop(config.clock_speed), default_limiter(loop, 10, 20),
+      credentials(loop, [this, sign_in] { return sign_in(*this); }) {}
 
-Time Client::now() const {
-    return offset_ ? Time(steady_time() + *offset_) : wall_time();
+Time ApiClient::now() const {
+    return clock_offset_ ? Time(steady_time() + *clock_offset_) : wall_time();
 }
 
-void Client::explain(const HttpResponse& response, Answer& answer) const {
+void ApiClient::parse_error(const HttpResponse& response, ApiResponse& answer) const {
     if (response.status == 0) {
-        answer.fault = {response.trouble == HttpResponse::Trouble::passing
+        answer.fault = {response.error_kind == HttpResponse::ErrorKind::transient
                             ? Fault::Kind::unreachable
                             : Fault::Kind::forbidden,
-                        answer.what + ": " + credentials.redact(response.error)};
+                        answer.error_prefix + ": " + credentials.redact(response.error)};
         return;
     }
     const Json json = json_or_null(response.body);
     const Json& error = json["error"];
     const std::string& type = json["__type"].text();
     answer.codes = {type.substr(type.find('#') + 1), error.text(), error["status"].text(),
-                    captured(R"(<Code>(\w+)</Code>)", response.body.substr(0, 1000))};
+                    first_capture(R"(<Code>(\w+)</Code>)", response.body.substr(0, 1000))};
     const auto add_codes = [&](const Json& first) {
         for (const Json* inner = &first; inner->is_object(); inner = &(*inner)["innerError"]) {
             answer.codes.push_back((*inner)["code"].is_string() ? (*inner)["code"].text() : "");
@@ -131,17 +131,17 @@ void Client::explain(const HttpResponse& response, Answer& answer) const {
     }
     std::erase(answer.codes, "");
     // Nothing but these is quoted, since a gateway's page may repeat the request.
-    answer.words = credentials.redact(error["message"].text() + json["message"].text() +
+    answer.message = credentials.redact(error["message"].text() + json["message"].text() +
                                       json["Message"].text() + json["error_description"].text());
-    answer.fault = {kind_of(answer),
-                    fmt::format("{}: {}{}{}", answer.what,
+    answer.fault = {classify_fault(answer),
+                    fmt::format("{}: {}{}{}", answer.error_prefix,
                                 answer.codes.empty() ? fmt::format("HTTP {}", answer.status)
                                                      : credentials.redact(join(answer.codes, ", ")),
-                                answer.words.empty() ? "" : ": ", answer.words)};
+                                answer.message.empty() ? "" : ": ", answer.message)};
 }
 
-Task<Answer> Client::exchange(const Call& call, const Grant& grant, Duration& retry_after) {
-    HttpRequest request = call.request;
+Task<ApiResponse> ApiClient::send_once(const ApiRequest& call, const AccessToken& grant, Duration& retry_after) {
+    HttpRequest request = call.http;
     if (request.signing) {
         request.signing->key_id = grant.key_id;
         request.signing->secret = grant.secret;
@@ -151,55 +151,55 @@ Task<Answer> Client::exchange(const Call& call, const Grant& grant, Duration& re
             (request.signing ? "X-Amz-Security-Token: " : "Authorization: Bearer ") + grant.token);
     }
     const Duration sent = steady_time();
-    HttpResponse response = co_await reactor.send(std::move(request));
+    HttpResponse response = co_await loop.send(std::move(request));
     if (response.date) {
         // A date is cut to whole seconds, so the largest offset of many is the nearest.
         const Duration least = response.date->time_since_epoch() - steady_time();
-        offset_ = std::clamp(offset_.value_or(least), least, least + 1s + (steady_time() - sent));
+        clock_offset_ = std::clamp(clock_offset_.value_or(least), least, least + 1s + (steady_time() - sent));
     }
-    Answer answer;
+    ApiResponse answer;
     answer.status = response.status;
-    answer.asked = now() - (steady_time() - sent);
-    answer.what = fmt::format("{}: cannot {}", title, call.what);
+    answer.request_time = now() - (steady_time() - sent);
+    answer.error_prefix = fmt::format("{}: cannot {}", service_name, call.description);
     if (response.ok()) {
         answer.body = std::move(response.body);
     } else {
-        explain(response, answer);
+        parse_error(response, answer);
     }
     retry_after = std::min<Duration>(response.retry_after, 5min);
     co_return answer;
 }
 
-Task<Answer> Client::ask(Call call) {
+Task<ApiResponse> ApiClient::send(ApiRequest call) {
     Backoff backoff(static_cast<std::uint64_t>(steady_time().count()));
     int failures = 0;
     int throttlings = 0;
     int renewals = 0;
     for (;;) {
-        if (!std::exchange(call.has_turn, false)) {
-            co_await call.limiter->turn(call.urgency);
+        if (!std::exchange(call.has_permit, false)) {
+            co_await call.limiter->acquire(call.priority);
         }
-        Grant grant;
+        AccessToken grant;
         if (!call.anonymous) {
             grant = co_await credentials.current();
         }
         Duration pause{};
-        Answer answer = co_await exchange(call, grant, pause);
+        ApiResponse answer = co_await send_once(call, grant, pause);
         if (!answer.fault) {
             co_return answer;
         }
-        if (is_throttled(answer) && ++throttlings <= most_throttlings) {
-            call.limiter->hold_back(std::max<Duration>(pause, 1s));
-        } else if (is_unknown_caller(answer) && !call.anonymous) {
-            credentials.forget(grant);
-            if (++renewals > most_renewals) {
+        if (is_throttled(answer) && ++throttlings <= max_throttled_retries) {
+            call.limiter->back_off(std::max<Duration>(pause, 1s));
+        } else if (is_unauthenticated(answer) && !call.anonymous) {
+            credentials.invalidate(grant);
+            if (++renewals > max_token_refreshes) {
                 answer.fault->message += "; " + grant.advice;
                 co_return answer;
             }
-        } else if (!answer.fault->passes() || call.request.once || ++failures > most_failures) {
+        } else if (!answer.fault->is_transient() || call.http.at_most_once || ++failures > max_failures) {
             co_return answer;
         }
-        co_await reactor.sleep(std::max(pause, backoff.next()));
+        co_await loop.sleep(std::max(pause, backoff.next()));
     }
 }
 

@@ -9,28 +9,28 @@ namespace ztune::cloud {
 /// The parser's own words could quote a secret.
 Json json_or_null(std::string_view text);
 
-struct Call {
+struct ApiRequest {
     /// `purpose` follows "cannot".
-    Call(std::string purpose, std::string method, std::string url, Limiter& limit, Urgency how);
+    ApiRequest(std::string purpose, std::string method, std::string url, RateLimiter& limit, RequestPriority how);
 
     /// Makes this the body.
-    void carry(const Json& json);
+    void set_json_body(const Json& json);
 
-    std::string what;
-    HttpRequest request;
-    Limiter* limiter;
-    Urgency urgency;
+    std::string description;
+    HttpRequest http;
+    RateLimiter* limiter;
+    RequestPriority priority;
     /// It gets no credentials.
     bool anonymous = false;
     /// The caller has waited for its turn.
-    bool has_turn = false;
+    bool has_permit = false;
 };
 
-struct Answer {
+struct ApiResponse {
     /// Throws the fault, if there is one.
-    void require() const;
+    void throw_if_failed() const;
     /// The same, unless the service has only refused the request for what it is.
-    void require_unless_rejected() const;
+    void throw_unless_rejected() const;
     /// As `require`, and if the body is no JSON object.
     [[nodiscard]] Json json() const;
 
@@ -38,43 +38,43 @@ struct Answer {
     int status = 0;
     std::string body;
     /// The service's clock showed at least this when it got the request.
-    Time asked;
+    Time request_time;
     /// Set unless it succeeded.
     std::optional<Fault> fault;
     /// The service's names for its refusal, the outer one first, and its words.
     Strings codes;
-    std::string words;
-    std::string what;
+    std::string message;
+    std::string error_prefix;
 };
 
 /// Sends one service's requests: in their turn, with credentials, and again where that is safe.
-class Client {
+class ApiClient {
 public:
-    using SignIn = Task<Grant> (*)(Client&);
+    using FetchToken = Task<AccessToken> (*)(ApiClient&);
 
-    Client(Kind kind, Site where, SignIn sign_in);
+    ApiClient(Kind kind, ServiceConfig where, FetchToken sign_in);
 
     /// A request that is `once` is repeated only where the service has said that it did nothing.
-    Task<Answer> ask(Call call);
+    Task<ApiResponse> send(ApiRequest call);
 
     /// By the service's clock, which is not behind this.
     [[nodiscard]] Time now() const;
     /// The site's, in real time.
-    [[nodiscard]] Duration grace() const { return reactor.real(site.grace); }
+    [[nodiscard]] Duration grace() const { return loop.real_duration(config.grace); }
 
-    std::string title;
-    Site site;
-    Reactor reactor;
+    std::string service_name;
+    ServiceConfig config;
+    EventLoop loop;
     /// For the hosts that state no limit.
-    Limiter others;
+    RateLimiter default_limiter;
     Credentials credentials;
 
 private:
-    Task<Answer> exchange(const Call& call, const Grant& grant, Duration& retry_after);
-    void explain(const HttpResponse& response, Answer& answer) const;
+    Task<ApiResponse> send_once(const ApiRequest& call, const AccessToken& grant, Duration& retry_after);
+    void parse_error(const HttpResponse& response, ApiResponse& answer) const;
 
     /// The service's clock less the steady one.
-    std::optional<Duration> offset_;
+    std::optional<Duration> clock_offset_;
 };
 
 } // namespace ztune::cloud

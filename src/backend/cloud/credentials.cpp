@@ -12,47 +12,47 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The vendors' commands print the token that they have until it has a little more than this left.
-constexpr Duration margin = 3min;
-constexpr Duration least_between_renewals = 15s;
-constexpr Duration between_looks = 10ms;
-constexpr std::size_t largest_output = std::size_t{1} << 20U;
-constexpr int tries = 2;
+constexpr Duration refresh_margin = 3min;
+constexpr Duration min_refresh_interval = 15s;
+constexpr Duration token_poll_interval = 10ms;
+constexpr std::size_t max_command_output = std::size_t{1} << 20U;
+constexpr int refresh_attempts = 2;
 
-bool fits_a_header(std::string_view text) {
+bool is_header_safe(std::string_view text) {
     return std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
 }
 
 } // namespace
 
 bool Credentials::is_valid() const {
-    return grant_ && wall_time() < grant_->expires.value_or(Time::max());
+    return token_ && wall_time() < token_->expires.value_or(Time::max());
 }
 
-Task<Grant> Credentials::current() {
-    if ((!is_valid() || wall_time() >= renew_at_) && !renewal_.is_under_way()) {
-        renewal_ = renew();
-        renewal_.start();
+Task<AccessToken> Credentials::current() {
+    if ((!is_valid() || wall_time() >= refresh_at_) && !refresh_task_.is_running()) {
+        refresh_task_ = refresh();
+        refresh_task_.start();
     }
-    while (!is_valid() && renewal_.is_under_way()) {
-        co_await reactor_->sleep_until(Clock::now() + between_looks);
+    while (!is_valid() && refresh_task_.is_running()) {
+        co_await loop_->sleep_until(Clock::now() + token_poll_interval);
     }
     if (!is_valid() && !failure_.message.empty()) {
-        throw Refusal(failure_.kind, failure_.message);
+        throw ApiError(failure_.kind, failure_.message);
     }
-    if (!grant_) { // another request's refusal has come meanwhile
+    if (!token_) { // another request's refusal has come meanwhile
         co_return co_await current();
     }
-    co_return *grant_;
+    co_return *token_;
 }
 
-Task<> Credentials::renew() {
-    for (int tried = 1; tried <= tries; ++tried) {
+Task<> Credentials::refresh() {
+    for (int tried = 1; tried <= refresh_attempts; ++tried) {
         try {
-            Grant grant = co_await source_();
-            hide(grant.token);
-            hide(grant.secret);
-            hide(grant.key_id);
-            if (!fits_a_header(grant.token + grant.key_id + grant.secret) ||
+            AccessToken grant = co_await source_();
+            add_secret(grant.token);
+            add_secret(grant.secret);
+            add_secret(grant.key_id);
+            if (!is_header_safe(grant.token + grant.key_id + grant.secret) ||
                 (grant.token.empty() && grant.secret.empty()) ||
                 grant.key_id.empty() != grant.secret.empty()) {
                 fail("there are no usable credentials: {}", grant.advice);
@@ -62,32 +62,32 @@ Task<> Credentials::renew() {
             if (grant.expires <= now) {
                 grant.expires.reset();
             }
-            const Duration life = grant.expires ? *grant.expires - now : reactor_->real(2 * margin);
-            renew_at_ =
-                now + std::max({life - margin, life / 2, reactor_->real(least_between_renewals)});
-            grant_ = std::move(grant);
+            const Duration life = grant.expires ? *grant.expires - now : loop_->real_duration(2 * refresh_margin);
+            refresh_at_ =
+                now + std::max({life - refresh_margin, life / 2, loop_->real_duration(min_refresh_interval)});
+            token_ = std::move(grant);
             failure_ = {};
             co_return;
-        } catch (const Refusal& refusal) {
+        } catch (const ApiError& refusal) {
             failure_ = refusal.fault();
-            failure_.kind = failure_.passes() ? failure_.kind : Fault::Kind::credentials;
+            failure_.kind = failure_.is_transient() ? failure_.kind : Fault::Kind::credentials;
         } catch (const std::exception& error) {
             failure_ = {Fault::Kind::credentials, error.what()};
         }
-        renew_at_ = wall_time() + reactor_->real(least_between_renewals);
-        if (tried < tries) {
-            co_await reactor_->sleep(1s);
+        refresh_at_ = wall_time() + loop_->real_duration(min_refresh_interval);
+        if (tried < refresh_attempts) {
+            co_await loop_->sleep(1s);
         }
     }
 }
 
-void Credentials::forget(const Grant& refused) {
-    if (grant_ && grant_->token == refused.token && grant_->secret == refused.secret) {
-        grant_.reset();
+void Credentials::invalidate(const AccessToken& refused) {
+    if (token_ && token_->token == refused.token && token_->secret == refused.secret) {
+        token_.reset();
     }
 }
 
-void Credentials::hide(const std::string& secret) {
+void Credentials::add_secret(const std::string& secret) {
     constexpr std::size_t shortest = 6;
     if (secret.size() >= shortest && !has(secrets_, secret)) {
         secrets_.push_back(secret);
@@ -103,18 +103,18 @@ std::string Credentials::redact(std::string_view words) const {
         text = replace_all(replace_all(text, secret, "***"), url_escape(secret), "***");
     }
     text = valid_utf8(join(split(text.substr(0, 4 * longest), " \t\r\n"), " "));
-    for (std::string found; !(found = captured(unknown_secret, text)).empty();) {
+    for (std::string found; !(found = first_capture(unknown_secret, text)).empty();) {
         text = replace_all(text, found, "***");
     }
     return excerpt(text, longest);
 }
 
-Task<std::string> Credentials::output_of(std::string command, std::string advice) {
-    log_detail("asking for credentials: " + command);
+Task<std::string> Credentials::run_command(std::string command, std::string advice) {
+    log_verbose("asking for credentials: " + command);
     const Strings words = split(command, " ");
     std::optional<Subprocess> process;
     try {
-        process.emplace(Launch{words.at(0), words}, 1min, largest_output);
+        process.emplace(SpawnOptions{words.at(0), words}, 1min, max_command_output);
     } catch (const Error& error) {
         fail("there are no credentials: {}; {}", error.what(), advice);
     }
@@ -126,7 +126,7 @@ Task<std::string> Credentials::output_of(std::string command, std::string advice
             }
             co_return std::string(trim(decode_text_file(result->output)));
         }
-        co_await reactor_->sleep_until(Clock::now() + between_looks);
+        co_await loop_->sleep_until(Clock::now() + token_poll_interval);
     }
 }
 

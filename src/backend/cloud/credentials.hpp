@@ -7,17 +7,17 @@
 namespace ztune::cloud {
 
 /// A request has failed.
-class Refusal : public std::runtime_error {
+class ApiError : public std::runtime_error {
 public:
-    Refusal(Fault::Kind how, const std::string& message) : runtime_error(message), kind(how) {}
+    ApiError(Fault::Kind how, const std::string& message) : runtime_error(message), kind(how) {}
 
     [[nodiscard]] Fault fault() const { return {kind, what()}; }
-    [[nodiscard]] bool passes() const { return fault().passes(); }
+    [[nodiscard]] bool is_transient() const { return fault().is_transient(); }
 
     Fault::Kind kind;
 };
 
-struct Grant {
+struct AccessToken {
     /// A bearer token, or AWS's session token.
     std::string token;
     /// AWS's alone.
@@ -31,35 +31,35 @@ struct Grant {
 /// Keeps a grant fresh. It is renewed beside other requests, before it expires.
 class Credentials {
 public:
-    /// Throws `Refusal` or `Error`.
-    using Source = std::function<Task<Grant>()>;
+    /// Throws `ApiError` or `Error`.
+    using Source = std::function<Task<AccessToken>()>;
 
-    Credentials(Reactor& reactor, Source source) : reactor_(&reactor), source_(std::move(source)) {}
+    Credentials(EventLoop& reactor, Source source) : loop_(&reactor), source_(std::move(source)) {}
 
-    /// Throws `Refusal`.
-    Task<Grant> current();
+    /// Throws `ApiError`.
+    Task<AccessToken> current();
     /// The service has refused it, so the next is a new one.
-    void forget(const Grant& refused);
+    void invalidate(const AccessToken& refused);
 
     /// Notes a secret for `redact`.
-    void hide(const std::string& secret);
+    void add_secret(const std::string& secret);
     /// Words from elsewhere as one short line, with no credential or signature in it.
     [[nodiscard]] std::string redact(std::string_view words) const;
 
     /// What a vendor's command prints. Throws `Error`, with `advice`, if it fails.
-    Task<std::string> output_of(std::string command, std::string advice);
+    Task<std::string> run_command(std::string command, std::string advice);
 
 private:
     [[nodiscard]] bool is_valid() const;
-    Task<> renew();
+    Task<> refresh();
 
-    Reactor* reactor_;
+    EventLoop* loop_;
     Source source_;
-    std::optional<Grant> grant_;
-    Time renew_at_;
+    std::optional<AccessToken> token_;
+    Time refresh_at_;
     Fault failure_;
     Strings secrets_;
-    Task<> renewal_;
+    Task<> refresh_task_;
 };
 
 } // namespace ztune::cloud

@@ -2,18 +2,18 @@
 
 namespace ztune::cloud {
 
-void Deadline::impose_on(Json& job) const {
+void ServiceTimeLimit::apply_to(Json& job) const {
     if (!timeout_) {
         return;
     }
     const auto limit = std::chrono::ceil<std::chrono::seconds>(*timeout_ + allowance_);
-    if (const auto own = dialect_->time_limit_of(job); !own || limit < *own) {
-        dialect_->set_time_limit(limit, job);
+    if (const auto own = schema_->time_limit(job); !own || limit < *own) {
+        schema_->set_time_limit(limit, job);
     }
 }
 
-void Deadline::explain(const Sighting& seen, JobStatus& status) {
-    if (!timeout_ || !status.failure || status.failure->reason != Reason::timeout) {
+void ServiceTimeLimit::adjust_failure(const JobSnapshot& seen, JobStatus& status) {
+    if (!timeout_ || !status.failure || status.failure->reason != FailureReason::timeout) {
         return;
     }
     const Duration run_time = status.run_time.value_or(Duration::zero());
@@ -22,7 +22,7 @@ void Deadline::explain(const Sighting& seen, JobStatus& status) {
     } else if (seen.time_limit && *seen.time_limit > *timeout_ && seen.time_limit != base_limit_) {
         constexpr int growth = 4;
         allowance_ = std::max(allowance_, growth * (*seen.time_limit - run_time));
-        status.failure = {Reason::lost,
+        status.failure = {FailureReason::lost,
                           "the job took so long to start that the service's time limit ended it "
                           "before its timeout"};
     }

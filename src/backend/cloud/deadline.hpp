@@ -8,22 +8,22 @@ namespace ztune::cloud {
 ///
 /// A service's limit may also count the download of a job's data and image, which `timeout` does
 /// not. So the limit has an allowance on top, which grows if it proves too short.
-class Deadline {
+class ServiceTimeLimit {
 public:
     /// `dialect` must outlive this.
-    Deadline(const Dialect& dialect, const Json& base_job, std::optional<Duration> timeout,
+    ServiceTimeLimit(const JobSchema& dialect, const Json& base_job, std::optional<Duration> timeout,
              Duration allowance)
-        : dialect_(&dialect), base_limit_(dialect.time_limit_of(base_job)), timeout_(timeout),
+        : schema_(&dialect), base_limit_(dialect.time_limit(base_job)), timeout_(timeout),
           allowance_(allowance) {}
 
     /// Shortens the job's time limit. One that is already shorter stays.
-    void impose_on(Json& job) const;
+    void apply_to(Json& job) const;
     /// Corrects the failure of a job that this deadline has ended. If its program had not yet run
     /// for the whole `timeout`, the job is lost, so that it runs again with a longer allowance.
-    void explain(const Sighting& seen, JobStatus& status);
+    void adjust_failure(const JobSnapshot& seen, JobStatus& status);
 
 private:
-    const Dialect* dialect_;
+    const JobSchema* schema_;
     std::optional<Duration> base_limit_;
     std::optional<Duration> timeout_;
     Duration allowance_;

@@ -7,7 +7,7 @@ using Use = SharedField::Use;
 
 /// The run's location lies beside the base job's and not in it, since a service may copy a whole
 /// folder to the machine before the job starts. Only a bucket or a datastore has no room beside it.
-std::string own_location(const std::string& location, bool is_file, const std::string& tag) {
+std::string per_run_uri(const std::string& location, bool is_file, const std::string& tag) {
     constexpr const char* root =
         R"(\A(azureml://(.*/)?datastores/[^/]+/paths|https://[^/]+/[^/]+|\w+://[^/]+)\z)";
     const std::string path = location.substr(0, location.find_last_not_of('/') + 1);
@@ -23,8 +23,8 @@ std::string own_location(const std::string& location, bool is_file, const std::s
 
 } // namespace
 
-void isolate_fields(const Dialect& dialect, const isolation::Request& request, Json& job,
-                    isolation::Result& result) {
+void isolate_fields(const JobSchema& dialect, const isolation::RunSettings& request, Json& job,
+                    isolation::IsolationResult& result) {
     if (request.shared->all) {
         return;
     }
@@ -33,25 +33,25 @@ void isolate_fields(const Dialect& dialect, const isolation::Request& request, J
         // SageMaker's SDK puts a hyperparameter in quotes.
         const std::string old = replace_all(value.text(), "\"", "");
         if ((old.empty() && value.members().empty()) || contains(old, request.job_name) ||
-            request.shares(field.name) || has(request.shared->names, old)) {
+            request.is_shared(field.name) || has(request.shared->names, old)) {
             continue;
         }
         if (field.use == Use::inseparable) {
-            isolation::refuse(field.problem, field.remedy, field.name);
+            isolation::fail_shared(field.problem, field.remedy, field.name);
         }
         if (field.use == Use::publishing) {
             job.erase_at(field.pointer);
-            note_change(result.changes,
+            add_change(result.changes,
                         {field.name, field.name + " does not register the trial's model or data"});
             continue;
         }
         const bool is_name = field.use == Use::run_name;
         const std::string own =
-            is_name ? request.tag() : own_location(old, field.use == Use::file, request.tag());
-        job.make(field.pointer) = replace_all(value.text(), old, own);
-        note_change(result.changes,
+            is_name ? request.tag() : per_run_uri(old, field.use == Use::file, request.tag());
+        job.ensure(field.pointer) = replace_all(value.text(), old, own);
+        add_change(result.changes,
                     {field.name, fmt::format("{} is {} in place of {}", field.name, own, old)});
-        if (!is_name && std::ranges::count(result.outputs, own, &isolation::MovedPath::own) == 0) {
+        if (!is_name && std::ranges::count(result.outputs, own, &isolation::MovedPath::moved) == 0) {
             result.outputs.push_back({field.name, old, own, field.use == Use::file});
         }
     }

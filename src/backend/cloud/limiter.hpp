@@ -7,50 +7,50 @@
 namespace ztune::cloud {
 
 /// Who goes first at a limiter.
-enum class Urgency : std::uint8_t {
-    paying,  ///< a job costs money until it is answered
-    usual,   ///< a trial waits for it
-    leisure, ///< nothing does; all these together get half of a limit
+enum class RequestPriority : std::uint8_t {
+    high,  ///< a job costs money until it is answered
+    normal,   ///< a trial waits for it
+    low, ///< nothing does; all these together get half of a limit
 };
 
 /// Keeps requests within one of a service's limits: in any t seconds, at most burst + rate * t.
-class Limiter {
+class RateLimiter {
 public:
-    Limiter(Reactor& reactor, double per_second, double burst);
+    RateLimiter(EventLoop& reactor, double per_second, double burst);
 
     /// Ends when the caller may send one request.
-    Task<> turn(Urgency urgency);
+    Task<> acquire(RequestPriority urgency);
     /// The service has refused one all the same, as others share the limit.
-    void hold_back(Duration pause);
+    void back_off(Duration pause);
 
 private:
     struct Bucket {
         double per_second = 0;
         double burst = 0;
         double tokens = 0;
-        Clock::time_point filled = Clock::now();
-        std::set<std::pair<Urgency, std::uint64_t>> queue;
+        Clock::time_point last_refill = Clock::now();
+        std::set<std::pair<RequestPriority, std::uint64_t>> queue;
     };
 
-    void fill(Bucket& bucket) const;
-    Task<> take(Bucket& bucket, Urgency urgency);
+    void refill(Bucket& bucket) const;
+    Task<> take_token(Bucket& bucket, RequestPriority urgency);
 
-    Reactor* reactor_;
+    EventLoop* loop_;
     Bucket all_;
-    Bucket leisure_;
+    Bucket low_priority_;
     std::uint64_t tickets_ = 0;
 };
 
 /// Lets one task in at a time, so that what all need is asked for once.
-class Turnstile {
+class AsyncMutex {
 public:
-    explicit Turnstile(Reactor& reactor) : reactor_(&reactor) {}
+    explicit AsyncMutex(EventLoop& reactor) : loop_(&reactor) {}
 
     /// The task is in for as long as it holds the result.
-    Task<std::shared_ptr<bool>> enter();
+    Task<std::shared_ptr<bool>> lock();
 
 private:
-    Reactor* reactor_;
+    EventLoop* loop_;
     std::weak_ptr<bool> holder_;
 };
 

@@ -8,76 +8,76 @@ namespace ztune::cloud {
 
 using std::chrono::milliseconds;
 
-void LogPass::give(std::string bytes, const std::string& next, bool anew) {
+void LogFetch::emit(std::string bytes, const std::string& next, bool anew) {
     if (bytes.empty() && !anew) {
         return;
     }
-    grew = true;
+    got_bytes = true;
     cursor = next.empty() && !anew ? cursor : next;
-    taker({stream, std::move(bytes), next, Gap::none, anew});
+    sink({stream, std::move(bytes), next, GapKind::none, anew});
 }
 
-EntryReader::EntryReader(LogPass& pass) : pass_(&pass) {
+LogEntryReader::LogEntryReader(LogFetch& pass) : fetch_(&pass) {
     if (const Strings parts = split(pass.cursor, " "); parts.size() >= 2) {
-        first_ = newest_ = parse_integer(parts[0]).value_or(0);
+        start_ms_ = newest_ms_ = parse_integer(parts[0]).value_or(0);
         to_skip_ = count_ = parse_integer(parts[1]).value_or(0);
-        signs_ =
-            fixed_signs_ = {parts.size() > 2 && parts[2] == "1", parts.size() > 3 ? parts[3] : ""};
+        markers_ =
+            committed_markers_ = {parts.size() > 2 && parts[2] == "1", parts.size() > 3 ? parts[3] : ""};
     }
 }
 
-std::optional<Time> EntryReader::from() const {
-    return first_ > 0 ? std::optional(Time(milliseconds(first_))) : std::nullopt;
+std::optional<Time> LogEntryReader::start_time() const {
+    return start_ms_ > 0 ? std::optional(Time(milliseconds(start_ms_))) : std::nullopt;
 }
 
-void EntryReader::begin_page(Time asked) {
-    pass_->begun = pass_->begun.value_or(asked);
+void LogEntryReader::begin_page(Time asked) {
+    fetch_->start_time = fetch_->start_time.value_or(asked);
 }
 
-bool EntryReader::shows_restart(const AttemptSigns& signs) {
-    if ((signs.is_start && signs_.is_start) ||
-        (!signs.machine.empty() && !signs_.machine.empty() && signs.machine != signs_.machine)) {
+bool LogEntryReader::shows_restart(const AttemptMarkers& signs) {
+    if ((signs.is_start && markers_.is_start) ||
+        (!signs.machine.empty() && !markers_.machine.empty() && signs.machine != markers_.machine)) {
         return true;
     }
-    signs_.is_start = signs_.is_start || signs.is_start;
-    signs_.machine = signs.machine.empty() ? signs_.machine : signs.machine;
+    markers_.is_start = markers_.is_start || signs.is_start;
+    markers_.machine = signs.machine.empty() ? markers_.machine : signs.machine;
     return false;
 }
 
-bool EntryReader::add(Time time, std::string_view text, const AttemptSigns& signs) {
+bool LogEntryReader::add(Time time, std::string_view text, const AttemptMarkers& signs) {
     const std::int64_t stamp = std::chrono::floor<milliseconds>(time).time_since_epoch().count();
-    if (stamp < first_ || (stamp == first_ && to_skip_-- > 0)) {
+    if (stamp < start_ms_ || (stamp == start_ms_ && to_skip_-- > 0)) {
         return true;
     }
-    past_fixed_ = past_fixed_ || (pass_->young != LogPass::Young::settled &&
-                                  time + pass_->grace + milliseconds(1) > pass_->begun);
+    in_recent_ = in_recent_ || (fetch_->recent != LogFetch::RecentEntries::commit &&
+                                  time + fetch_->grace + milliseconds(1) > fetch_->start_time);
     // A job that runs may print faster than it is read.
-    if (past_fixed_ && (pass_->young == LogPass::Young::left ||
-                        time > pass_->begun.value_or(time) + std::chrono::seconds(1))) {
+    if (in_recent_ && (fetch_->recent == LogFetch::RecentEntries::skip ||
+                        time > fetch_->start_time.value_or(time) + std::chrono::seconds(1))) {
         return false;
     }
-    if (pass_->one_attempt && shows_restart(signs)) {
-        pass_->restarted = true;
+    if (fetch_->stop_at_restart && shows_restart(signs)) {
+        fetch_->restarted = true;
         return false;
     }
     const std::string lines = std::string(text) + (text.ends_with('\n') ? "" : "\n");
-    (past_fixed_ ? young_ : fixed_) +=
-        signs.is_start ? replace_all(lines, std::string(start_line) + "\n", "") : lines;
-    if (!past_fixed_ && stamp >= newest_) {
-        count_ = stamp == newest_ ? count_ + 1 : 1;
-        newest_ = stamp;
-        fixed_signs_ = signs_;
+    (in_recent_ ? provisional_ : committed_) +=
+        signs.is_start ? replace_all(lines, std::string(start_marker_line) + "\n", "") : lines;
+    if (!in_recent_ && stamp >= newest_ms_) {
+        count_ = stamp == newest_ms_ ? count_ + 1 : 1;
+        newest_ms_ = stamp;
+        committed_markers_ = markers_;
     }
     return true;
 }
 
-void EntryReader::end_page() {
-    std::string cursor = fmt::format("{} {}", newest_, count_);
-    if (fixed_signs_.is_start || !fixed_signs_.machine.empty()) {
-        cursor += fmt::format(" {} {}", int{fixed_signs_.is_start}, fixed_signs_.machine);
+void LogEntryReader::end_page() {
+    std::string cursor = fmt::format("{} {}", newest_ms_, count_);
+    if (committed_markers_.is_start || !committed_markers_.machine.empty()) {
+        cursor += fmt::format(" {} {}", int{committed_markers_.is_start}, committed_markers_.machine);
     }
-    pass_->give(std::exchange(fixed_, {}), cursor);
-    pass_->give(std::exchange(young_, {}), "");
+    fetch_->emit(std::exchange(committed_, {}), cursor);
+    fetch_->emit(std::exchange(provisional_, {}), "");
 }
 
 } // namespace ztune::cloud

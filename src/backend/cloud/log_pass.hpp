@@ -5,14 +5,14 @@
 
 namespace ztune::cloud {
 
-/// The line that a job prints at each start where `Dialect::mark_starts` has edited it. It is left
+/// The line that a job prints at each start where `Dialect::add_start_marker` has edited it. It is left
 /// out of the saved log.
-constexpr std::string_view start_line = "~ztune~ the container starts";
+constexpr std::string_view start_marker_line = "~ztune~ the container starts";
 
 /// One reading of one log, from a cursor to the log's present end.
-struct LogPass {
+struct LogFetch {
     /// Passes bytes on. `next` is where reading can go on after them, or empty.
-    void give(std::string bytes, const std::string& next, bool anew = false);
+    void emit(std::string bytes, const std::string& next, bool anew = false);
 
     std::string id;
     std::string stream;
@@ -23,28 +23,28 @@ struct LogPass {
     std::string rank_name;
     std::optional<Time> created;
     bool ended = false;
-    Urgency urgency = Urgency::usual;
+    RequestPriority priority = RequestPriority::normal;
 
     /// Entries arrive in any order for this long, so younger ones have no fixed place yet.
     Duration grace{};
     /// What becomes of those.
-    enum class Young : std::uint8_t { left, given, settled };
-    Young young = Young::left;
+    enum class RecentEntries : std::uint8_t { skip, provisional, commit };
+    RecentEntries recent = RecentEntries::skip;
 
     /// Whether to stop at the first entry of a second attempt.
-    bool one_attempt = false;
+    bool stop_at_restart = false;
 
     std::string cursor;
-    std::function<void(LogBytes)> taker;
+    std::function<void(LogBytes)> sink;
     /// The service's time at its first request, and whether it has given anything.
-    std::optional<Time> begun;
-    bool grew = false;
+    std::optional<Time> start_time;
+    bool got_bytes = false;
     /// It has stopped at a second attempt.
     bool restarted = false;
 };
 
 /// What an entry shows about the attempt that wrote it.
-struct AttemptSigns {
+struct AttemptMarkers {
     /// Each attempt writes one such entry.
     bool is_start = false;
     /// The id of the machine, or empty. It has no blank in it.
@@ -54,35 +54,35 @@ struct AttemptSigns {
 /// Turns entries that come in the order of their times into a pass's bytes. Its cursor is the
 /// newest millisecond and the number of entries in it, and then the first attempt's signs if it has
 /// shown any.
-class EntryReader {
+class LogEntryReader {
 public:
     /// `pass` must outlive this.
-    explicit EntryReader(LogPass& pass);
+    explicit LogEntryReader(LogFetch& pass);
 
     /// Where to ask from; nothing for the start.
-    [[nodiscard]] std::optional<Time> from() const;
+    [[nodiscard]] std::optional<Time> start_time() const;
     /// A page that was asked for at this time follows.
     void begin_page(Time asked);
     /// False once the rest of the entries is not wanted.
-    bool add(Time time, std::string_view text, const AttemptSigns& signs = {});
+    bool add(Time time, std::string_view text, const AttemptMarkers& signs = {});
     void end_page();
 
 private:
     /// Adds these signs to those seen so far, and returns whether they show a second attempt.
-    bool shows_restart(const AttemptSigns& signs);
+    bool shows_restart(const AttemptMarkers& signs);
 
-    LogPass* pass_;
+    LogFetch* fetch_;
     /// The cursor's at the start, and how many entries of that millisecond are still to be skipped.
-    std::int64_t first_ = 0;
+    std::int64_t start_ms_ = 0;
     std::int64_t to_skip_ = 0;
-    std::int64_t newest_ = 0;
+    std::int64_t newest_ms_ = 0;
     std::int64_t count_ = 0;
-    std::string fixed_;
-    std::string young_;
-    bool past_fixed_ = false;
+    std::string committed_;
+    std::string provisional_;
+    bool in_recent_ = false;
     /// Those of all entries so far, and those up to the cursor.
-    AttemptSigns signs_;
-    AttemptSigns fixed_signs_;
+    AttemptMarkers markers_;
+    AttemptMarkers committed_markers_;
 };
 
 } // namespace ztune::cloud

@@ -3,17 +3,17 @@
 namespace ztune::cloud {
 
 /// A task's place among those that are due. It leaves nothing behind if the task is dropped.
-class Reactor::Wait : public std::suspend_always {
+class EventLoop::Awaiter : public std::suspend_always {
 public:
-    explicit Wait(Reactor& reactor) : reactor_(&reactor), id_(++reactor.waits_) {}
-    Wait(const Wait&) = delete;
-    Wait& operator=(const Wait&) = delete;
-    Wait(Wait&&) = delete;
-    Wait& operator=(Wait&&) = delete;
-    ~Wait() {
-        reactor_->due_.erase({time_, id_});
+    explicit Awaiter(EventLoop& reactor) : loop_(&reactor), id_(++reactor.last_id_) {}
+    Awaiter(const Awaiter&) = delete;
+    Awaiter& operator=(const Awaiter&) = delete;
+    Awaiter(Awaiter&&) = delete;
+    Awaiter& operator=(Awaiter&&) = delete;
+    ~Awaiter() {
+        loop_->timers_.erase({time_, id_});
         if (sending_) {
-            reactor_->http_.abandon(id_);
+            loop_->http_.cancel(id_);
         }
     }
 
@@ -24,55 +24,55 @@ public:
             response = answer;
             sending_ = false;
             time_ = Clock::now();
-            reactor_->due_[{time_, id_}] = task_;
+            loop_->timers_[{time_, id_}] = task_;
         };
-        reactor_->http_.start(std::move(request), done, id_);
+        loop_->http_.start(std::move(request), done, id_);
     }
 
     void await_suspend(std::coroutine_handle<> task) {
         task_ = task;
         if (!sending_) {
-            reactor_->due_[{time_, id_}] = task;
+            loop_->timers_[{time_, id_}] = task;
         }
     }
 
 private:
-    Reactor* reactor_;
+    EventLoop* loop_;
     std::uint64_t id_;
     Clock::time_point time_;
     bool sending_ = false;
     std::coroutine_handle<> task_;
 };
 
-Task<> Reactor::sleep(Duration pause) {
-    return sleep_until(Clock::now() + real(pause));
+Task<> EventLoop::sleep(Duration pause) {
+    return sleep_until(Clock::now() + real_duration(pause));
 }
 
-Task<> Reactor::sleep_until(Clock::time_point time) {
-    Wait wait(*this);
+Task<> EventLoop::sleep_until(Clock::time_point time) {
+    Awaiter wait(*this);
     wait.until(time);
     co_await wait;
 }
 
-Task<HttpResponse> Reactor::send(HttpRequest request) {
+Task<HttpResponse> EventLoop::send(HttpRequest request) {
     HttpResponse response;
-    Wait wait(*this);
+    Awaiter wait(*this);
     wait.send(std::move(request), response);
     co_await wait;
     co_return response;
 }
 
-void Reactor::poll(Duration longest) {
-    if (!due_.empty()) {
+void EventLoop::poll(Duration longest) {
+    if (!timers_.empty()) {
         longest = std::min(longest,
-                           std::chrono::ceil<Duration>(due_.begin()->first.first - Clock::now()));
+                           std::chrono::ceil<Duration>(timers_.begin()->first.first - Clock::now()));
     }
     http_.poll(longest);
     const auto now = Clock::now();
-    const std::uint64_t last = waits_;
-    while (!due_.empty() && due_.begin()->first.first <= now &&
-           due_.begin()->first.second <= last) {
-        due_.extract(due_.begin()).mapped().resume();
+    const std::uint64_t last = last_id_;
+    while (!timers_.empty() && timers_.begin()->first.first <= now &&
+           timers_.begin()->first.second <= last) {
+        timers_.extract(timers_.begin()).mapped().resume();
     }
 }
 

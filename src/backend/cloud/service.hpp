@@ -7,7 +7,7 @@
 namespace ztune::cloud {
 
 /// What a service says of a job.
-struct Sighting {
+struct JobSnapshot {
     using Phase = JobStatus::Phase;
 
     Phase phase = Phase::queued;
@@ -24,13 +24,13 @@ struct Sighting {
     /// What the service calls the last of those, where the number does not tell.
     std::string last_rank;
     /// It ended before it ran, for lack of room, and its name is free again.
-    bool crowded_out = false;
+    bool no_capacity = false;
     /// And it needs more than the whole quota.
-    bool too_large = false;
+    bool exceeds_quota = false;
     /// The service has stopped it and begun it again.
     bool interrupted = false;
     /// It has failed, and the service has yet to say why.
-    bool awaits_reason = false;
+    bool error_pending = false;
     /// The longest that the service lets it run, if the job says.
     std::optional<Duration> time_limit;
     /// The service has lost touch with it.
@@ -38,7 +38,7 @@ struct Sighting {
 };
 
 /// One of a study's jobs, in a list.
-struct Listed {
+struct ListedJob {
     std::string name;
     std::string id;
     bool active = false;
@@ -51,10 +51,10 @@ struct ActiveJob {
     Json labels;
 };
 
-/// One service's requests. They throw `Refusal`. Their arguments must outlive them.
+/// One service's requests. They throw `ApiError`. Their arguments must outlive them.
 class Service {
 public:
-    Service(Kind kind, Site site, Client::SignIn sign_in, std::string study_id)
+    Service(Kind kind, ServiceConfig site, ApiClient::FetchToken sign_in, std::string study_id)
         : client(kind, std::move(site), sign_in), study(std::move(study_id)) {}
     Service(const Service&) = delete;
     Service& operator=(const Service&) = delete;
@@ -63,13 +63,13 @@ public:
     virtual ~Service() = default;
 
     /// Whether a create that is sent twice makes two jobs.
-    [[nodiscard]] virtual bool takes_a_name_twice() const { return false; }
+    [[nodiscard]] virtual bool allows_duplicate_names() const { return false; }
     /// Whether it may take a job, and only then find that it has no room.
-    [[nodiscard]] virtual bool refuses_late() const { return true; }
+    [[nodiscard]] virtual bool checks_quota_late() const { return true; }
     /// Whether it may restart a job's program and show that only in the log.
     [[nodiscard]] virtual bool hides_restarts() const { return false; }
     /// `create` must have waited for its turn here.
-    virtual Limiter& creates() = 0;
+    virtual RateLimiter& create_limiter() = 0;
 
     /// Labels the job as the study's, sends it at most once, and gives its id.
     virtual Task<std::string> create(const JobRef& job, const Json& request) = 0;
@@ -81,24 +81,24 @@ public:
     /// version that is the latest now.
     virtual Task<> pin_versions(Json& /*request*/) { co_return; }
     /// Nothing where there is no such job.
-    virtual Task<std::optional<Sighting>> look(const std::string& id, Urgency urgency) = 0;
+    virtual Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id, RequestPriority urgency) = 0;
     /// Asks it to stop. It may have ended meanwhile.
     virtual Task<> cancel(const std::string& id) = 0;
     /// Reads one log up to its present end.
-    virtual Task<> read(LogPass& pass) = 0;
+    virtual Task<> read_log(LogFetch& pass) = 0;
     /// Shows that jobs and their logs may be read, as far as that can be told.
-    virtual Task<> probe() = 0;
+    virtual Task<> check_access() = 0;
     /// All of the study's jobs that ran or may run; needed where it `takes_a_name_twice`.
-    virtual Task<std::vector<Listed>> list() { co_return std::vector<Listed>(); }
+    virtual Task<std::vector<ListedJob>> list_study_jobs() { co_return std::vector<ListedJob>(); }
     /// The jobs that may be orphans. Where the service cannot list by a label's value, only its
     /// newest jobs are looked at.
     virtual Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) = 0;
 
-    Client client;
+    ApiClient client;
     std::string study;
 
 protected:
-    static constexpr int most_pages_of_jobs = 10;
+    static constexpr int max_job_pages = 10;
 
     /// What marks a job as this study's.
     [[nodiscard]] Json labels_for(const JobRef& job) const {

@@ -10,59 +10,59 @@
 namespace ztune::cloud {
 namespace {
 
-struct PlaceKey {
+struct LocationKey {
     Kind kind;
     const char* key;
     /// Finds it in a job's full name.
-    const char* in_resource;
+    const char* resource_pattern;
     const char* variables;
     /// A region becomes a part of the host that gets the credentials.
-    const char* shape;
+    const char* value_pattern;
 };
 
-constexpr const char* region_shape = "[a-z]+(-[a-z0-9]+){1,4}";
-constexpr std::array place_keys{
-    PlaceKey{Kind::vertex, "project", "projects/([^/]+)/locations/",
+constexpr const char* region_pattern = "[a-z]+(-[a-z0-9]+){1,4}";
+constexpr std::array location_keys{
+    LocationKey{Kind::vertex, "project", "projects/([^/]+)/locations/",
              "CLOUDSDK_CORE_PROJECT GOOGLE_CLOUD_PROJECT", "[a-z0-9][a-z0-9.:-]{0,127}"},
-    PlaceKey{Kind::vertex, "region", "/locations/([^/]+)/",
-             "CLOUDSDK_AI_REGION GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_REGION", region_shape},
-    PlaceKey{Kind::azureml, "subscription", "(?i)/subscriptions/([^/]+)/", "AZURE_SUBSCRIPTION_ID",
+    LocationKey{Kind::vertex, "region", "/locations/([^/]+)/",
+             "CLOUDSDK_AI_REGION GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_REGION", region_pattern},
+    LocationKey{Kind::azureml, "subscription", "(?i)/subscriptions/([^/]+)/", "AZURE_SUBSCRIPTION_ID",
              "[A-Za-z0-9-]{1,64}"},
-    PlaceKey{Kind::azureml, "resource_group", "(?i)/resourceGroups/([^/]+)/",
+    LocationKey{Kind::azureml, "resource_group", "(?i)/resourceGroups/([^/]+)/",
              "AZURE_DEFAULTS_GROUP", R"([\p{L}\p{N}_.()-]{0,89}[\p{L}\p{N}_()-])"},
-    PlaceKey{Kind::azureml, "workspace", "(?i)/workspaces/([^/]+)/", "AZURE_DEFAULTS_WORKSPACE",
+    LocationKey{Kind::azureml, "workspace", "(?i)/workspaces/([^/]+)/", "AZURE_DEFAULTS_WORKSPACE",
              "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"},
-    PlaceKey{Kind::sagemaker, "region",
-             "^arn:[^:]+:sagemaker:([^:]+):", "AWS_REGION AWS_DEFAULT_REGION", region_shape},
+    LocationKey{Kind::sagemaker, "region",
+             "^arn:[^:]+:sagemaker:([^:]+):", "AWS_REGION AWS_DEFAULT_REGION", region_pattern},
 };
 
-std::string value_of(const PlaceKey& one, const CloudSettings& settings,
+std::string resolve_location_key(const LocationKey& one, const CloudSettings& settings,
                      const std::string& resource) {
-    std::string value(trim(settings.place[one.key].text()));
-    const std::string in_name = captured(one.in_resource, settings.name);
+    std::string value(trim(settings.scope[one.key].text()));
+    const std::string in_name = first_capture(one.resource_pattern, settings.name);
     // A project has a number too.
     if (!value.empty() && !in_name.empty() && lower(value) != lower(in_name) &&
         !is_digits(in_name)) {
         fail("{}.{} is {}, and the job's name says {}; keep one", settings.key(), one.key,
              excerpt(value), excerpt(in_name));
     }
-    value = value.empty() ? captured(one.in_resource, resource) : value;
+    value = value.empty() ? first_capture(one.resource_pattern, resource) : value;
     const Strings variables = split(one.variables, " ");
     for (const std::string& name : variables) {
-        value = value.empty() ? variable(name.c_str()) : value;
+        value = value.empty() ? env_or_empty(name.c_str()) : value;
     }
     if (value.empty()) {
         fail("{}.{} is missing, and {} is not set", settings.key(), one.key, variables[0]);
     }
     value = one.kind == Kind::azureml ? value : lower(value);
-    if (!matches(fmt::format(R"(\A{}\z)", one.shape), value)) {
+    if (!matches(fmt::format(R"(\A{}\z)", one.value_pattern), value)) {
         fail("{}.{}: '{}' is not the id of a {}", settings.key(), one.key, excerpt(value),
              replace_all(one.key, "_", " "));
     }
     return value;
 }
 
-std::string endpoint_of(const CloudSettings& settings) {
+std::string validated_endpoint(const CloudSettings& settings) {
     const std::string& text = settings.endpoint;
     if (text.empty()) {
         return text;
@@ -79,36 +79,36 @@ std::string endpoint_of(const CloudSettings& settings) {
 
 } // namespace
 
-Site::Site(const CloudSettings& settings, Json where)
-    : place(std::move(where)), endpoint(endpoint_of(settings)), grace(settings.grace),
+ServiceConfig::ServiceConfig(const CloudSettings& settings, Json where)
+    : location(std::move(where)), endpoint(validated_endpoint(settings)), grace(settings.grace),
       base_id(settings.name.empty() ? "ztune-check" : base_name(trim(settings.name))) {
     if (!endpoint.empty() && is_loopback(parse_url(endpoint).value_or(Url{}).host)) {
-        speed = std::clamp(parse_decimal(variable("ZTUNE_CLOCK_SPEED")).value_or(1), 1.0, 1e4);
+        clock_speed = std::clamp(parse_decimal(env_or_empty("ZTUNE_CLOCK_SPEED")).value_or(1), 1.0, 1e4);
     }
 }
 
-std::string Site::origin(const std::string& host) const {
+std::string ServiceConfig::base_url(const std::string& host) const {
     return endpoint.empty() ? "https://" + host : endpoint;
 }
 
-std::string title_of(Kind kind) {
+std::string service_title(Kind kind) {
     return std::array{"Vertex AI", "Azure ML", "SageMaker"}.at(static_cast<std::size_t>(kind));
 }
 
-Json place_of(const CloudSettings& settings, const std::string& resource) {
+Json resolve_location(const CloudSettings& settings, const std::string& resource) {
     Json place = Json::object();
     Strings parts;
-    for (const PlaceKey& one : place_keys) {
+    for (const LocationKey& one : location_keys) {
         if (one.kind == settings.kind) {
-            place.member(one.key) = parts.emplace_back(value_of(one, settings, resource));
+            place.member(one.key) = parts.emplace_back(resolve_location_key(one, settings, resource));
         }
     }
     place.member("namespace") = lower(join(parts, "/"));
-    place.member("cluster") = endpoint_of(settings);
+    place.member("cluster") = validated_endpoint(settings);
     return place;
 }
 
-std::string variable(const char* name) {
+std::string env_or_empty(const char* name) {
     const char* const value = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
     return std::string(trim(value != nullptr ? value : ""));
 }

@@ -15,34 +15,34 @@ constexpr std::string_view job_label = "ztune-job";
 constexpr std::string_view origin_label = "ztune-origin";
 
 /// Where a service's jobs are.
-struct Site {
+struct ServiceConfig {
     /// `place` has the keys of `CloudSettings::place_keys`.
-    Site(const CloudSettings& settings, Json where);
+    ServiceConfig(const CloudSettings& settings, Json where);
 
     [[nodiscard]] const std::string& operator[](std::string_view key) const {
-        return place[key].text();
+        return location[key].text();
     }
     /// The endpoint, or else the https URL of this host.
-    [[nodiscard]] std::string origin(const std::string& host) const;
+    [[nodiscard]] std::string base_url(const std::string& host) const;
 
-    Json place;
+    Json location;
     /// With no `/` at its end.
     std::string endpoint;
     Duration grace;
     /// The base job's id, or else one that no job is likely to have.
     std::string base_id;
     /// `ZTUNE_CLOCK_SPEED`, for an endpoint on this machine.
-    double speed = 1;
+    double clock_speed = 1;
 };
 
 /// `Vertex AI`
-std::string title_of(Kind kind);
+std::string service_title(Kind kind);
 
 /// For `BaseJob::place`. Each key comes from the spec, else from `resource`, which is the base
 /// job's full name or ARN, else from the environment. Throws `Error` if one is missing or unfit.
-Json place_of(const CloudSettings& settings, const std::string& resource);
+Json resolve_location(const CloudSettings& settings, const std::string& resource);
 
 /// The variable's value, or empty.
-std::string variable(const char* name);
+std::string env_or_empty(const char* name);
 
 } // namespace ztune::cloud

@@ -75,7 +75,7 @@ public:
 
     /// Runs it up to its first wait.
     void start() { handle_.resume(); }
-    [[nodiscard]] bool is_under_way() const { return handle_ && !handle_.done(); }
+    [[nodiscard]] bool is_running() const { return handle_ && !handle_.done(); }
 
 private:
     explicit Task(std::coroutine_handle<promise_type> handle) : handle_(handle) {}

@@ -5,12 +5,12 @@
 namespace ztune::kube {
 
 /// Starts one request with the callback that it is given.
-using Request = std::function<void(Api::Callback)>;
+using RequestStarter = std::function<void(KubeClient::Callback)>;
 
 /// Waits for the reply, for a command that has nothing else to do.
-Reply await_reply(Api& api, const Request& request);
+KubeResponse await_response(KubeClient& api, const RequestStarter& request);
 
 /// The same, but it asks again for a short while after a passing fault.
-Reply await_answer(Api& api, const Request& request);
+KubeResponse await_with_retries(KubeClient& api, const RequestStarter& request);
 
 } // namespace ztune::kube

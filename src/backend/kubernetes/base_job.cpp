@@ -12,7 +12,7 @@
 namespace ztune::kube {
 namespace {
 
-Json read_from_file(const fs::path& file, const Kind* kind) {
+Json read_from_file(const fs::path& file, const JobKind* kind) {
     if (std::error_code ignored; !fs::exists(file, ignored)) {
         throw BaseJobMissing(
             fmt::format("job.kubernetes.file: {} does not exist", display_path(file)));
@@ -21,13 +21,13 @@ Json read_from_file(const fs::path& file, const Kind* kind) {
 }
 
 /// Throws unless the answer is the object, 403 or 404.
-Reply look_up(Api& api, const std::string& path) {
-    Reply reply =
-        await_answer(api, [&](Api::Callback done) { api.send("GET", path, {}, std::move(done)); });
+KubeResponse get_object(KubeClient& api, const std::string& path) {
+    KubeResponse reply =
+        await_with_retries(api, [&](KubeClient::Callback done) { api.send("GET", path, {}, std::move(done)); });
     if (!reply.fault || reply.status == 403) {
         return reply;
     }
-    if (reply.fault->passes() || reply.fault->kind == Fault::Kind::credentials) {
+    if (reply.fault->is_transient() || reply.fault->kind == Fault::Kind::credentials) {
         throw Unavailable(reply.fault->message);
     }
     if (reply.status != 404) {
@@ -36,18 +36,18 @@ Reply look_up(Api& api, const std::string& path) {
     return reply;
 }
 
-bool was_written_in_its_api(const Json& job) {
+bool is_native_api_version(const Json& job) {
     return std::ranges::any_of(job["metadata"]["managedFields"].items(), [&](const Json& entry) {
         return entry["apiVersion"] == job["apiVersion"] && !entry.has("subresource");
     });
 }
 
 /// A server may show one MPIJob through both APIs, and a TrainJob's JobSet has its name.
-void add_unless_same(Json job, std::vector<Json>& found) {
+void add_unless_duplicate(Json job, std::vector<Json>& found) {
     for (Json& other : found) {
         const Json& uid = other["metadata"]["uid"];
         if (other["kind"] == job["kind"]) {
-            if (was_written_in_its_api(job) && !was_written_in_its_api(other)) {
+            if (is_native_api_version(job) && !is_native_api_version(other)) {
                 other = std::move(job);
             }
             return;
@@ -60,19 +60,19 @@ void add_unless_same(Json job, std::vector<Json>& found) {
     found.push_back(std::move(job));
 }
 
-Json read_from_cluster(const Connection& connection, const std::string& name, const Kind* only) {
-    Api api(connection);
+Json read_from_cluster(const Connection& connection, const std::string& name, const JobKind* only) {
+    KubeClient api(connection);
     std::vector<Json> found;
     Strings forbidden;
-    for (const Kind& kind : known_kinds()) {
+    for (const JobKind& kind : known_kinds()) {
         if (only != nullptr && only->name != kind.name) {
             continue;
         }
-        Reply reply = look_up(api, jobs_path(kind, connection.name_space, name));
+        KubeResponse reply = get_object(api, jobs_path(kind, connection.name_space, name));
         if (!reply.fault) {
             reply.body.member("apiVersion") = kind.api_version;
             reply.body.member("kind") = kind.name;
-            add_unless_same(std::move(reply.body), found);
+            add_unless_duplicate(std::move(reply.body), found);
         } else if (reply.status == 403 && !has(forbidden, kind.name)) {
             forbidden.push_back(kind.name);
         }
@@ -80,7 +80,7 @@ Json read_from_cluster(const Connection& connection, const std::string& name, co
     if (found.empty()) {
         throw BaseJobMissing(fmt::format(
             "there is no {} named '{}' in the namespace '{}'{}{}",
-            only != nullptr ? only->name : either(kind_names()), name, connection.name_space,
+            only != nullptr ? only->name : join_with_or(kind_names()), name, connection.name_space,
             connection.context.empty() ? "" : " of context '" + connection.context + "'",
             forbidden.empty() ? ""
                               : " that this account may read; reading is forbidden for " +
@@ -95,7 +95,7 @@ Json read_from_cluster(const Connection& connection, const std::string& name, co
 
 /// Which of `patch_fields` a TrainJob has here. Its schema moves within one API version, so the job
 /// must show it, or else the server's schema, which every account may read.
-std::string patch_field_of(Api& api, const Json& job) {
+std::string detect_patch_field(KubeClient& api, const Json& job) {
     const Strings fields = split(patch_fields, " ");
     const auto field_in = [&](const Json& spec) {
         const auto found =
@@ -105,7 +105,7 @@ std::string patch_field_of(Api& api, const Json& job) {
     if (std::string own = field_in(job["spec"]); !own.empty()) {
         return own;
     }
-    const Reply reply = look_up(api, "/openapi/v3/apis/" + kind_of(job).api_version);
+    const KubeResponse reply = get_object(api, "/openapi/v3/apis/" + kind_of(job).api_version);
     const Json& schema =
         reply.body["components"]["schemas"]["org.kubeflow.trainer.v1alpha1.TrainJob"];
     return field_in(schema.at("/properties/spec/properties"));
@@ -121,9 +121,9 @@ void read_runtime(const Connection& connection, BaseJob& base) {
     if (name.empty() || contains(name, "${{") || !(local || kind == "ClusterTrainingRuntime")) {
         return;
     }
-    Api api(connection);
-    const Reply reply =
-        look_up(api, fmt::format("/apis/{}{}/{}s/{}", kind_of(base.job).api_version,
+    KubeClient api(connection);
+    const KubeResponse reply =
+        get_object(api, fmt::format("/apis/{}{}/{}s/{}", kind_of(base.job).api_version,
                                  local ? "/namespaces/" + url_escape(connection.name_space) : "",
                                  lower(kind), url_escape(name)));
     if (reply.status == 404) {
@@ -132,23 +132,23 @@ void read_runtime(const Connection& connection, BaseJob& base) {
                         local ? " in the namespace '" + connection.name_space + "'" : ""));
     }
     if (!reply.fault) {
-        adopt_runtime(base.job, reply.body, patch_field_of(api, base.job), base.templated);
+        embed_runtime(base.job, reply.body, detect_patch_field(api, base.job), base.templated);
     }
 }
 
 /// Null for any.
-const Kind* wanted_kind(const KubernetesSettings& settings) {
-    const Kind* const kind = find_kind(settings.kind);
+const JobKind* configured_kind(const KubernetesSettings& settings) {
+    const JobKind* const kind = find_kind(settings.kind);
     if (kind == nullptr && !settings.kind.empty()) {
         fail("job.kubernetes.kind: '{}' is not known{}", settings.kind,
-             suggestion(settings.kind, kind_names()));
+             did_you_mean(settings.kind, kind_names()));
     }
     return kind;
 }
 
 } // namespace
 
-Connection connect_to_base(const KubernetesSettings& settings, const Json& manifest) {
+Connection connect_to_base_namespace(const KubernetesSettings& settings, const Json& manifest) {
     Connection connection = connect(settings.kubeconfig, settings.context);
     const Strings name_spaces{settings.name_space, manifest["metadata"]["namespace"].text(),
                               connection.name_space, "default"};
@@ -156,34 +156,34 @@ Connection connect_to_base(const KubernetesSettings& settings, const Json& manif
     return connection;
 }
 
-Original read_original(const KubernetesSettings& settings, bool with_logs) {
-    Original original;
+SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs) {
+    SourceJob original;
     if (!settings.file.empty()) {
-        original.job = read_from_file(settings.file, wanted_kind(settings));
-        original.no_logs = "the base job is a file";
+        original.job = read_from_file(settings.file, configured_kind(settings));
+        original.no_logs_reason = "the base job is a file";
         return original;
     }
-    const Connection connection = connect_to_base(settings, {});
-    original.job = read_from_cluster(connection, settings.name, wanted_kind(settings));
+    const Connection connection = connect_to_base_namespace(settings, {});
+    original.job = read_from_cluster(connection, settings.name, configured_kind(settings));
     if (with_logs) {
-        read_own_logs(connection, settings.container, original);
+        read_source_logs(connection, settings.container, original);
     }
     return original;
 }
 
 BaseJob load_base_job(const KubernetesSettings& settings) {
-    const Kind* const kind = wanted_kind(settings);
+    const JobKind* const kind = configured_kind(settings);
     const bool from_file = !settings.file.empty();
     Json job = from_file ? read_from_file(settings.file, kind) : Json();
-    Connection connection = connect_to_base(settings, job);
+    Connection connection = connect_to_base_namespace(settings, job);
     if (!from_file) {
         job = read_from_cluster(connection, settings.name, kind);
     }
     if (!settings.submit_name_space.empty()) {
         connection.name_space = settings.submit_name_space;
     }
-    BaseJob base{without_identity(kind_of(job), job), connection.place(), from_file};
-    if (kind_of(job).shape == Kind::Shape::runtime) {
+    BaseJob base{strip_identity(kind_of(job), job), connection.location(), from_file};
+    if (kind_of(job).shape == JobKind::Shape::runtime) {
         read_runtime(connection, base);
     }
     return base;

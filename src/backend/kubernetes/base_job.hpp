@@ -7,9 +7,9 @@
 namespace ztune::kube {
 
 /// To the namespace of the base job. `manifest` is null unless that is a file.
-Connection connect_to_base(const KubernetesSettings& settings, const Json& manifest);
+Connection connect_to_base_namespace(const KubernetesSettings& settings, const Json& manifest);
 
-Original read_original(const KubernetesSettings& settings, bool with_logs);
+SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs);
 
 /// Reads the job from the cluster or from its file, without what belongs to the original alone.
 BaseJob load_base_job(const KubernetesSettings& settings);

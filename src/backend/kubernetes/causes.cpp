@@ -6,17 +6,17 @@ namespace ztune::kube {
 namespace {
 
 /// A failure, with how well it explains the job's: the lowest is the cause.
-using Cause = std::pair<std::pair<int, std::string>, Failure>;
+using RankedCause = std::pair<std::pair<int, std::string>, Failure>;
 
 /// The kubelet also evicts a pod for going over a limit of its own on storage.
-bool broke_own_limit(const Json& status) {
+bool exceeded_storage_limit(const Json& status) {
     const std::string& message = status["message"].text();
     return status["reason"].text() == "Evicted" &&
            (contains(message, "exceeds the") || contains(message, "exceeded its local"));
 }
 
-void add_causes(const Pod& pod, std::vector<Cause>& causes) {
-    const auto add = [&](int priority, const std::string& when, Reason reason,
+void add_causes(const Pod& pod, std::vector<RankedCause>& causes) {
+    const auto add = [&](int priority, const std::string& when, FailureReason reason,
                          const std::string& what) {
         causes.push_back({{priority, when}, {reason, fmt::format("pod {} {}", pod.name, what)}});
     };
@@ -25,28 +25,28 @@ void add_causes(const Pod& pod, std::vector<Cause>& causes) {
         causes.emplace_back(std::pair(1, ""), *disruption);
         return;
     }
-    if (broke_own_limit(status)) {
-        add(0, "", Reason::exit_code, "was evicted: " + status["message"].text());
+    if (exceeded_storage_limit(status)) {
+        add(0, "", FailureReason::exit_code, "was evicted: " + status["message"].text());
     } else if (status["reason"].text() == "DeadlineExceeded") {
-        add(0, "", Reason::timeout, "passed its own deadline: " + status["message"].text());
+        add(0, "", FailureReason::timeout, "passed its own deadline: " + status["message"].text());
     }
     for (const Json& container : container_statuses(*pod.json)) {
         const Json& now = container["state"]["terminated"];
-        const Json& ended = now.is_null() || pod.crashed ? ending_of(container) : now;
+        const Json& ended = now.is_null() || pod.crashed ? terminated_state(container) : now;
         const std::string& reason = ended["reason"].text();
         const std::string& when = ended["finishedAt"].text();
         const bool main = container["name"].text() == pod.container;
         const std::string which = main ? "" : " in its container " + container["name"].text();
         if (reason == "OOMKilled") {
-            add(0, when, Reason::oom, "ran out of memory (OOMKilled)" + which);
-        } else if (pod.cut_short) {
+            add(0, when, FailureReason::oom, "ran out of memory (OOMKilled)" + which);
+        } else if (pod.deleted_early) {
             continue;
-        } else if (listed(reason, "Unknown ContainerStatusUnknown")) {
-            add(main ? 1 : 5, when, Reason::lost, "was lost, as when its node restarts" + which);
-        } else if (listed(reason, "StartError ContainerCannotRun")) {
-            add(2, when, Reason::cannot_start, "could not start: " + ended["message"].text());
+        } else if (in_word_list(reason, "Unknown ContainerStatusUnknown")) {
+            add(main ? 1 : 5, when, FailureReason::lost, "was lost, as when its node restarts" + which);
+        } else if (in_word_list(reason, "StartError ContainerCannotRun")) {
+            add(2, when, FailureReason::cannot_start, "could not start: " + ended["message"].text());
         } else if (ended["exitCode"].integer().value_or(0) != 0) {
-            add(main ? 3 : 4, when, Reason::exit_code,
+            add(main ? 3 : 4, when, FailureReason::exit_code,
                 "ended with exit code " + ended["exitCode"].text() + which);
         }
     }
@@ -60,28 +60,28 @@ std::optional<Failure> disruption_of(const Pod& pod) {
     // stops may exit with 0, which leaves the pod Succeeded.
     const Json* told = true_condition(*pod.json, "DisruptionTarget");
     const bool by_kubelet = told != nullptr && (*told)["reason"].text() == "TerminationByKubelet";
-    told = pod.cut_short || pod.failed || (by_kubelet && pod.over) ? told : nullptr;
+    told = pod.deleted_early || pod.failed || (by_kubelet && pod.terminated) ? told : nullptr;
     // The kubelet gives a pod a reason where it refuses or stops it: OutOfcpu, Terminated, ...
     const std::string& reason = status["reason"].text();
-    if (pod.over && !reason.empty() && reason != "DeadlineExceeded") {
+    if (pod.terminated && !reason.empty() && reason != "DeadlineExceeded") {
         told = &status;
     }
-    if (told == nullptr || broke_own_limit(status)) {
+    if (told == nullptr || exceeded_storage_limit(status)) {
         return std::nullopt;
     }
     const std::string& why = (*told)["reason"].text();
     std::string_view what = contains(why, "Evict") ? "evicted" : "stopped by the cluster";
     what = contains(why, "Preempt") ? "preempted" : what;
-    return Failure{Reason::lost, fmt::format("pod {} was {} ({}): {}", pod.name, what, why,
+    return Failure{FailureReason::lost, fmt::format("pod {} was {} ({}): {}", pod.name, what, why,
                                              (*told)["message"].text())};
 }
 
-std::optional<Failure> first_cause(std::span<const Pod> pods) {
-    std::vector<Cause> causes;
+std::optional<Failure> root_cause(std::span<const Pod> pods) {
+    std::vector<RankedCause> causes;
     for (const Pod& pod : pods) {
         add_causes(pod, causes);
     }
-    const auto first = std::ranges::min_element(causes, {}, &Cause::first);
+    const auto first = std::ranges::min_element(causes, {}, &RankedCause::first);
     return first == causes.end() ? std::nullopt : std::optional(first->second);
 }
 

@@ -12,6 +12,6 @@ std::optional<Failure> disruption_of(const Pod& pod);
 
 /// What went wrong first in these pods, as against what followed from that. A pod that was merely
 /// deleted is left out.
-std::optional<Failure> first_cause(std::span<const Pod> pods);
+std::optional<Failure> root_cause(std::span<const Pod> pods);
 
 } // namespace ztune::kube

@@ -12,7 +12,7 @@ namespace {
 
 // A key that ends with `*` is a prefix.
 
-constexpr std::string_view foreign_labels =
+constexpr std::string_view stripped_labels =
     "controller-uid job-name batch.kubernetes.io/controller-uid batch.kubernetes.io/job-name "
     "app.kubernetes.io/instance argocd.argoproj.io/instance app.kubernetes.io/managed-by ztune/* "
     "kueue.x-k8s.io/prebuilt-workload-name kueue.x-k8s.io/multikueue-origin* "
@@ -20,7 +20,7 @@ constexpr std::string_view foreign_labels =
     "kueue.x-k8s.io/cluster-queue-name kueue.x-k8s.io/multikueue-worker-workload-pod "
     "kueue.x-k8s.io/trainjob-override-idx jobset.sigs.k8s.io/*";
 
-constexpr std::string_view foreign_annotations =
+constexpr std::string_view stripped_annotations =
     "kubectl.kubernetes.io/last-applied-configuration "
     "batch.kubernetes.io/cronjob-scheduled-timestamp batch.kubernetes.io/job-tracking "
     "argocd.argoproj.io/* meta.helm.sh/* helm.sh/hook* helm.sh/resource-policy "
@@ -32,7 +32,7 @@ constexpr std::string_view foreign_annotations =
     "cluster-autoscaler.kubernetes.io/consume-provisioning-request "
     "cluster-autoscaler.kubernetes.io/provisioning-class-name";
 
-constexpr const char* elastic = "/spec/elasticPolicy";
+constexpr const char* elastic_policy_pointer = "/spec/elasticPolicy";
 
 Json without_keys(const Json& map, const Strings& patterns) {
     Json kept = map;
@@ -47,10 +47,10 @@ Json without_keys(const Json& map, const Strings& patterns) {
 }
 
 /// Built from an allow-list: everything else in metadata is the server's or the original's.
-Json own_metadata(const Json& metadata, const Strings& labels) {
+Json copyable_metadata(const Json& metadata, const Strings& labels) {
     Json kept = Json::object();
     for (const auto& [key, dropped] :
-         {std::pair("labels", labels), std::pair("annotations", split(foreign_annotations, " "))}) {
+         {std::pair("labels", labels), std::pair("annotations", split(stripped_annotations, " "))}) {
         if (Json map = without_keys(metadata[key], dropped); !map.members().empty()) {
             kept.member(key) = std::move(map);
         }
@@ -58,7 +58,7 @@ Json own_metadata(const Json& metadata, const Strings& labels) {
     return kept;
 }
 
-void values_as_text(Json& parent, std::string_view key) {
+void stringify_values(Json& parent, std::string_view key) {
     if (parent[key].is_object()) {
         for (auto& [name, value] : parent.member(key).members()) {
             value = std::string(value.text());
@@ -66,31 +66,31 @@ void values_as_text(Json& parent, std::string_view key) {
     }
 }
 
-void metadata_as_text(Json& metadata) {
-    values_as_text(metadata, "labels");
-    values_as_text(metadata, "annotations");
+void stringify_metadata(Json& metadata) {
+    stringify_values(metadata, "labels");
+    stringify_values(metadata, "annotations");
 }
 
 /// A template can leave a number where the server takes only text.
-void fields_as_text(const Kind& kind, Json& job) {
-    for (const Replica& replica : replicas_of(kind, job)) {
-        Json& pod = job.make(replica.pointer).member("template");
-        metadata_as_text(pod.member("metadata"));
-        values_as_text(pod.member("spec"), "nodeSelector");
+void stringify_fields(const JobKind& kind, Json& job) {
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
+        Json& pod = job.ensure(replica.pointer).member("template");
+        stringify_metadata(pod.member("metadata"));
+        stringify_values(pod.member("spec"), "nodeSelector");
     }
     for (const std::string& pointer : kind.text_fields) {
         if (!job.at(pointer).is_null()) {
-            job.make(pointer) = std::string(job.at(pointer).text());
+            job.ensure(pointer) = std::string(job.at(pointer).text());
         }
     }
 }
 
 void detach_rendezvous(Json& job) {
-    if (job.at(elastic).is_null()) {
+    if (job.at(elastic_policy_pointer).is_null()) {
         return;
     }
     const std::string name = job["metadata"]["name"].text();
-    Json& policy = job.make(elastic);
+    Json& policy = job.ensure(elastic_policy_pointer);
     policy.erase("rdzvId");
     if (!name.empty() && policy["rdzvHost"].text().starts_with(name + "-")) {
         policy.erase("rdzvHost");
@@ -99,24 +99,24 @@ void detach_rendezvous(Json& job) {
 
 /// What an elastic job shares with the original goes; `with_identity` gives it its own.
 void detach_elastic(Json& job, Strings& changes) {
-    if (job.at(elastic).is_null()) {
+    if (job.at(elastic_policy_pointer).is_null()) {
         return;
     }
     detach_rendezvous(job);
-    job.make(elastic).erase("minReplicas");
-    job.make(elastic).erase("maxReplicas");
+    job.ensure(elastic_policy_pointer).erase("minReplicas");
+    job.ensure(elastic_policy_pointer).erase("maxReplicas");
     changes.emplace_back("a fixed size and a rendezvous of its own");
 }
 
-void identify_elastic(const Kind& kind, Json& job, const std::string& name) {
-    if (job.at(elastic).is_null()) {
+void set_elastic_identity(const JobKind& kind, Json& job, const std::string& name) {
+    if (job.at(elastic_policy_pointer).is_null()) {
         return;
     }
     std::int64_t size = 0;
-    for (const Replica& replica : replicas_of(kind, job)) {
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
         size += job.at(replica.pointer)["replicas"].integer().value_or(1);
     }
-    Json& policy = job.make(elastic);
+    Json& policy = job.ensure(elastic_policy_pointer);
     for (const auto& [key, value] :
          {std::pair("rdzvId", Json(name)), std::pair("minReplicas", Json(size)),
           std::pair("maxReplicas", Json(size))}) {
@@ -128,22 +128,22 @@ void identify_elastic(const Kind& kind, Json& job, const std::string& name) {
 
 /// A launcher that is not restarted must not start before its workers. A gang scheduler sees to
 /// that by itself, and would wait for ever for a launcher that is held back.
-void hold_back_launcher(const Kind& kind, Json& job, const Json& fields, Strings& changes) {
+void delay_launcher(const JobKind& kind, Json& job, const Json& fields, Strings& changes) {
     constexpr std::string_view pointer = "/spec/launcherCreationPolicy";
     const Json wanted = "WaitForWorkersReady";
     const bool ganged = !job.at("/spec/runPolicy/schedulingPolicy").is_null() ||
-                        std::ranges::any_of(replicas_of(kind, job), [&](const Replica& replica) {
+                        std::ranges::any_of(replicas_of(kind, job), [&](const ReplicaSpec& replica) {
                             const Json& pod = job.at(replica.pointer)["template"]["spec"];
                             return !one_of(pod["schedulerName"].text(), {"", "default-scheduler"});
                         });
-    if (std::ranges::any_of(kind.roles, &Kind::Role::in_a_job) && !ganged &&
-        std::exchange(job.make(pointer), wanted) != wanted && !fields.has(pointer)) {
+    if (std::ranges::any_of(kind.roles, &JobKind::Role::uses_batch_job) && !ganged &&
+        std::exchange(job.ensure(pointer), wanted) != wanted && !fields.has(pointer)) {
         changes.push_back("launcherCreationPolicy: " + wanted.text());
     }
 }
 
 /// Writes out a pointer for each item of the list that `#` stands for.
-Strings for_each_item(const Json& job, const std::string& pointer) {
+Strings expand_item_pointers(const Json& job, const std::string& pointer) {
     const std::size_t at = pointer.find("/#/");
     if (at == std::string::npos) {
         return {pointer};
@@ -156,17 +156,17 @@ Strings for_each_item(const Json& job, const std::string& pointer) {
 }
 
 /// The kind's overrides that the job does not meet, with their pointers written out.
-std::vector<Kind::Override> unmet_overrides(const Kind& kind, const Json& job) {
-    std::vector<Kind::Override> unmet;
-    const std::vector<Replica> replicas = replicas_of(kind, job);
-    for (const Kind::Override& rule : kind.overrides) {
-        for (const Replica& replica :
-             rule.pointer.starts_with('*') ? replicas : std::vector<Replica>(1)) {
-            if (job.at(replace_all(rule.only_with, "*", replica.pointer)).is_null()) {
+std::vector<JobKind::Override> unmet_overrides(const JobKind& kind, const Json& job) {
+    std::vector<JobKind::Override> unmet;
+    const std::vector<ReplicaSpec> replicas = replicas_of(kind, job);
+    for (const JobKind::Override& rule : kind.overrides) {
+        for (const ReplicaSpec& replica :
+             rule.pointer.starts_with('*') ? replicas : std::vector<ReplicaSpec>(1)) {
+            if (job.at(replace_all(rule.only_if_present, "*", replica.pointer)).is_null()) {
                 continue;
             }
             for (const std::string& pointer :
-                 for_each_item(job, replace_all(rule.pointer, "*", replica.pointer))) {
+                 expand_item_pointers(job, replace_all(rule.pointer, "*", replica.pointer))) {
                 if (job.at(pointer) != rule.value) {
                     unmet.push_back({pointer, rule.value, "", rule.silent});
                 }
@@ -177,17 +177,17 @@ std::vector<Kind::Override> unmet_overrides(const Kind& kind, const Json& job) {
 }
 
 /// The pointer to the Job template that a JobSet's replica is the spec of.
-std::string job_template_of(const Replica& replica) {
+std::string job_template_pointer(const ReplicaSpec& replica) {
     return replica.pointer.substr(0, replica.pointer.rfind('/'));
 }
 
-void warn_of_subdomain(const Kind& kind, Json job, Strings& warnings) {
+void warn_of_subdomain(const JobKind& kind, Json job, Strings& warnings) {
     if (const Json& subdomain = job.at("/spec/network/subdomain"); !subdomain.text().empty()) {
         warnings.push_back(fmt::format("trials share the subdomain '{}', which serves only one "
                                        "JobSet; patch it with ${{{{ trial.name }}}}",
                                        subdomain.text()));
     }
-    if (kind.shape == Kind::Shape::single && rename_own_hosts(kind, job, "", "")) {
+    if (kind.shape == JobKind::Shape::single && rename_pod_hostnames(kind, job, "", "")) {
         warnings.emplace_back("the Job's pods find each other through a Service, which must also "
                               "select the pods of trials, and so not go by the job's name");
     }
@@ -195,13 +195,13 @@ void warn_of_subdomain(const Kind& kind, Json job, Strings& warnings) {
 
 } // namespace
 
-Json without_identity(const Kind& kind, const Json& job) {
-    Strings labels = split(foreign_labels, " ");
+Json strip_identity(const JobKind& kind, const Json& job) {
+    Strings labels = split(stripped_labels, " ");
     Json clone = Json::object({{"apiVersion", kind.api_version},
                                {"kind", kind.name},
-                               {"metadata", own_metadata(job["metadata"], labels)},
+                               {"metadata", copyable_metadata(job["metadata"], labels)},
                                {"spec", job["spec"]}});
-    clone.make("/metadata/name") = job["metadata"]["name"].text();
+    clone.ensure("/metadata/name") = job["metadata"]["name"].text();
     for (const auto& [key, value] : job.at("/spec/selector/matchLabels").members()) {
         labels.push_back(key);
     }
@@ -210,21 +210,21 @@ Json without_identity(const Kind& kind, const Json& job) {
     if (job.at("/spec/network/subdomain") == clone["metadata"]["name"]) {
         clone.erase_at("/spec/network/subdomain"); // by default it is the job's name
     }
-    if (kind.shape == Kind::Shape::runtime) {
+    if (kind.shape == JobKind::Shape::runtime) {
         drop_foreign_patches(job, clone);
     }
-    for (const Replica& replica : replicas_of(kind, job)) {
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
         if (!job.at(replica.pointer)["template"]["spec"].is_object()) {
             continue;
         }
-        if (kind.shape == Kind::Shape::replicated_jobs) {
-            Json& metadata = clone.make(job_template_of(replica)).member("metadata");
-            metadata = own_metadata(metadata, labels);
+        if (kind.shape == JobKind::Shape::replicated_jobs) {
+            Json& metadata = clone.ensure(job_template_pointer(replica)).member("metadata");
+            metadata = copyable_metadata(metadata, labels);
         }
-        Json& pod = clone.make(replica.pointer + "/template");
-        pod.member("metadata") = own_metadata(pod["metadata"], labels);
+        Json& pod = clone.ensure(replica.pointer + "/template");
+        pod.member("metadata") = copyable_metadata(pod["metadata"], labels);
         if (pod["spec"].has("schedulingGates")) {
-            std::erase_if(pod.make("/spec/schedulingGates").items(), [](const Json& gate) {
+            std::erase_if(pod.ensure("/spec/schedulingGates").items(), [](const Json& gate) {
                 return gate["name"].text() == "kueue.x-k8s.io/topology";
             });
         }
@@ -232,9 +232,9 @@ Json without_identity(const Kind& kind, const Json& job) {
     return clone;
 }
 
-Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
+Strings apply_trial_overrides(const JobKind& kind, Json& job, const Json& fields) {
     Strings changes;
-    for (const Kind::Override& rule : unmet_overrides(kind, job)) {
+    for (const JobKind::Override& rule : unmet_overrides(kind, job)) {
         const Json old = job.at(rule.pointer);
         const std::string field = pointer_tokens(rule.pointer).back();
         const std::string change =
@@ -242,7 +242,7 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
         if (rule.value.is_null()) {
             job.erase_at(rule.pointer);
         } else {
-            job.make(rule.pointer) = rule.value;
+            job.ensure(rule.pointer) = rule.value;
         }
         if (!rule.silent && !has(changes, change) && !fields.has(rule.pointer) &&
             old != Json(false)) {
@@ -250,16 +250,16 @@ Strings make_trial_safe(const Kind& kind, Json& job, const Json& fields) {
         }
     }
     detach_elastic(job, changes);
-    hold_back_launcher(kind, job, fields, changes);
+    delay_launcher(kind, job, fields, changes);
     return changes;
 }
 
-bool keeps_overrides(const Kind& kind, const Json& job) {
+bool satisfies_overrides(const JobKind& kind, const Json& job) {
     // A field that was removed can come back, as a default or from a queue.
-    return std::ranges::all_of(unmet_overrides(kind, job), &Json::is_null, &Kind::Override::value);
+    return std::ranges::all_of(unmet_overrides(kind, job), &Json::is_null, &JobKind::Override::value);
 }
 
-Strings warnings_about(const Kind& kind, const Json& job) {
+Strings clone_warnings(const JobKind& kind, const Json& job) {
     Strings warnings;
     warn_of_subdomain(kind, job, warnings);
     const std::string spec = job["spec"].dump();
@@ -278,16 +278,16 @@ Strings warnings_about(const Kind& kind, const Json& job) {
     return warnings;
 }
 
-Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::string& study_id,
+Json add_identity(const JobKind& kind, Json job, const JobRef& ref, const std::string& study_id,
                    const std::string& name_space) {
     const auto label = [&](Json& metadata) {
         Json& labels = metadata.member("labels");
         labels.member("app.kubernetes.io/managed-by") = "ztune";
         labels.member(study_label) = study_id;
         labels.member("ztune/trial") = ref.trial;
-        metadata_as_text(metadata);
+        stringify_metadata(metadata);
     };
-    rename_own_hosts(kind, job, ref.name, name_space);
+    rename_pod_hostnames(kind, job, ref.name, name_space);
     Json& metadata = job.member("metadata");
     metadata.member("name") = ref.name;
     metadata.member("namespace") = name_space;
@@ -295,11 +295,11 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
         metadata.member("labels").member(origin_label) = ref.origin;
     }
     label(metadata);
-    for (const Replica& replica : replicas_of(kind, job)) {
-        Json& pod = job.make(replica.pointer).member("template");
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
+        Json& pod = job.ensure(replica.pointer).member("template");
         label(pod.member("metadata"));
-        if (kind.shape == Kind::Shape::replicated_jobs) {
-            label(job.make(job_template_of(replica)).member("metadata"));
+        if (kind.shape == JobKind::Shape::replicated_jobs) {
+            label(job.ensure(job_template_pointer(replica)).member("metadata"));
         }
     }
     const Json runtime = runtime_outline(job);
@@ -309,17 +309,17 @@ Json with_identity(const Kind& kind, Json job, const JobRef& ref, const std::str
             label(pod_patch(job, field, item["name"].text()).member("metadata"));
         }
     }
-    fields_as_text(kind, job);
-    identify_elastic(kind, job, ref.name);
+    stringify_fields(kind, job);
+    set_elastic_identity(kind, job, ref.name);
     return job;
 }
 
-Json as_new_job(const Kind& kind, Json job, const std::string& name,
+Json as_exported_job(const JobKind& kind, Json job, const std::string& name,
                 const std::string& name_space) {
-    rename_own_hosts(kind, job, name, name_space);
-    job.erase_at(kind.suspend);
+    rename_pod_hostnames(kind, job, name, name_space);
+    job.erase_at(kind.suspend_field);
     detach_rendezvous(job);
-    job.erase_at(pointer_to("/metadata/annotations", runtime_annotation));
+    job.erase_at(child_pointer("/metadata/annotations", runtime_annotation));
     Json& metadata = job.member("metadata");
     if (metadata["annotations"].members().empty()) {
         metadata.erase("annotations");
@@ -328,13 +328,13 @@ Json as_new_job(const Kind& kind, Json job, const std::string& name,
     if (!name_space.empty()) {
         metadata.member("namespace") = name_space;
     }
-    metadata_as_text(metadata);
-    fields_as_text(kind, job);
+    stringify_metadata(metadata);
+    stringify_fields(kind, job);
     return job;
 }
 
-std::string pod_selector(const Kind& kind, const std::string& study_id) {
-    return kind.shape == Kind::Shape::runtime ? kind.job_label
+std::string pod_selector(const JobKind& kind, const std::string& study_id) {
+    return kind.shape == JobKind::Shape::runtime ? kind.job_label
                                               : fmt::format("{}={}", study_label, study_id);
 }
 

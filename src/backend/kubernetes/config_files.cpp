@@ -6,37 +6,37 @@
 namespace ztune::kube {
 namespace {
 
-constexpr std::string_view volume_name = "ztune-files";
+constexpr std::string_view files_volume_name = "ztune-files";
 
 /// A base job that was once a trial has such an item already.
-void put(Json& list, Json item) {
-    std::erase_if(list.items(), [](const Json& one) { return one["name"].text() == volume_name; });
+void replace_files_item(Json& list, Json item) {
+    std::erase_if(list.items(), [](const Json& one) { return one["name"].text() == files_volume_name; });
     list.push(std::move(item));
 }
 
-void mount_in(Json& container) {
+void mount_in_container(Json& container) {
     for (const Json& mount : container["volumeMounts"].items()) {
-        if (mount["mountPath"].text() == files_folder && mount["name"].text() != volume_name) {
+        if (mount["mountPath"].text() == files_folder && mount["name"].text() != files_volume_name) {
             fail("patch.files are mounted at {}, where the container '{}' has its volume '{}'",
                  files_folder, container["name"].text(), mount["name"].text());
         }
     }
-    put(container.member("volumeMounts"),
-        Json::object({{"name", volume_name}, {"mountPath", files_folder}, {"readOnly", true}}));
+    replace_files_item(container.member("volumeMounts"),
+        Json::object({{"name", files_volume_name}, {"mountPath", files_folder}, {"readOnly", true}}));
 }
 
 void mount_in_pod(Json& spec, const std::string& config_map) {
-    put(spec.member("volumes"),
-        Json::object({{"name", volume_name}, {"configMap", Json::object({{"name", config_map}})}}));
+    replace_files_item(spec.member("volumes"),
+        Json::object({{"name", files_volume_name}, {"configMap", Json::object({{"name", config_map}})}}));
     for (const std::string_view list : {"containers", "initContainers"}) {
         if (spec.has(list)) {
-            std::ranges::for_each(spec.member(list).items(), mount_in);
+            std::ranges::for_each(spec.member(list).items(), mount_in_container);
         }
     }
 }
 
 /// A patch reaches a runtime's containers by their names.
-void name_containers(const Json& pod, Json& patch) {
+void add_container_names(const Json& pod, Json& patch) {
     for (const std::string_view list : {"containers", "initContainers"}) {
         for (const Json& container : pod[list].items()) {
             if (std::ranges::none_of(patch[list].items(), [&](const Json& one) {
@@ -58,24 +58,24 @@ void mount_through_runtime(Json& job, const std::string& config_map) {
     const std::string& field = outline["patchField"].text();
     if (field.empty()) {
         fail("patch.files cannot add a volume to a TrainJob here: the server's schema shows no {}",
-             either(split(patch_fields, " ")));
+             join_with_or(split(patch_fields, " ")));
     }
     for (const Json& item : outline["spec"]["replicatedJobs"].items()) {
         Json& patch = pod_patch(job, field, item["name"].text());
         Json& spec = field == "podSpecOverrides" ? patch : patch.member("spec");
-        name_containers(item.at("/template/spec/template/spec"), spec);
+        add_container_names(item.at("/template/spec/template/spec"), spec);
         mount_in_pod(spec, config_map);
     }
 }
 
 } // namespace
 
-void mount_files(const Kind& kind, Json& job, const std::string& config_map) {
-    if (kind.shape == Kind::Shape::runtime) {
+void mount_files(const JobKind& kind, Json& job, const std::string& config_map) {
+    if (kind.shape == JobKind::Shape::runtime) {
         mount_through_runtime(job, config_map);
     }
-    for (const Replica& replica : replicas_of(kind, job)) {
-        mount_in_pod(job.make(replica.pointer + "/template/spec"), config_map);
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
+        mount_in_pod(job.ensure(replica.pointer + "/template/spec"), config_map);
     }
 }
 

@@ -13,6 +13,6 @@ inline std::string config_map_name(const std::string& job) {
 
 /// Mounts the ConfigMap read-only at `files_folder` in every container and init container of the
 /// job. Throws `Error` if another volume is mounted there, or a TrainJob's pods are not known.
-void mount_files(const Kind& kind, Json& job, const std::string& config_map);
+void mount_files(const JobKind& kind, Json& job, const std::string& config_map);
 
 } // namespace ztune::kube

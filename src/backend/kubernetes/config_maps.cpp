@@ -7,16 +7,16 @@ namespace ztune::kube {
 namespace {
 
 /// Stands for each key of a ConfigMap, until that has been read.
-constexpr std::string_view every_key = "*";
+constexpr std::string_view all_keys = "*";
 
-std::string map_of(const std::string& path) {
+std::string config_map_of(const std::string& path) {
     return path.substr(0, path.find('/'));
 }
 
 /// Finds the parts of ConfigMaps that a job's program gets. A sidecar's own do not count.
-class References {
+class ConfigMapReferences {
 public:
-    References(const Json& job, std::string container)
+    ConfigMapReferences(const Json& job, std::string container)
         : kind_(&kind_of(job)), container_(std::move(container)) {
         add_variables(job["spec"]["trainer"]);
         find_pods(job["spec"]);
@@ -81,7 +81,7 @@ private:
 
     void add_mount(const Json& source, const std::string& sub_path) {
         if (source["items"].items().empty()) {
-            add(source, sub_path.empty() ? every_key : sub_path);
+            add(source, sub_path.empty() ? all_keys : sub_path);
         }
         for (const Json& item : source["items"].items()) {
             if (item["path"].text().starts_with(sub_path)) {
@@ -90,7 +90,7 @@ private:
         }
     }
 
-    const Kind* kind_;
+    const JobKind* kind_;
     std::string container_;
     std::set<std::string> paths_;
 };
@@ -103,39 +103,39 @@ bool is_certificate(std::string_view path) {
 class ConfigMapReader : public InputReader {
 public:
     ConfigMapReader(KubernetesSettings settings, Json place)
-        : settings_(std::move(settings)), place_(std::move(place)) {}
+        : settings_(std::move(settings)), location_(std::move(place)) {}
 
     Files read(const Strings& paths) override {
-        for (const std::string& name : maps_of(paths)) {
+        for (const std::string& name : config_maps_of(paths)) {
             fetch(name);
         }
         Files files;
         for (const std::string& path : paths) {
-            if (maps_.contains(map_of(path))) {
+            if (maps_.contains(config_map_of(path))) {
                 files[path] = file_at(path);
             }
         }
         return files;
     }
 
-    std::string stamp(const std::string& path) override {
-        return file_at(path).value_or(InputFile{}).stamp;
+    std::string version(const std::string& path) override {
+        return file_at(path).value_or(InputFile{}).version;
     }
 
     void poll(const Strings& paths) override {
-        if (asking_ > 0) {
+        if (in_flight_ > 0) {
             api().poll({});
         }
-        if (!api_ || asking_ > 0 || Clock::now() < asked_at_ + poll_interval) {
+        if (!api_ || in_flight_ > 0 || Clock::now() < polled_at_ + poll_interval) {
             return;
         }
-        asked_at_ = Clock::now();
-        for (const std::string& name : maps_of(paths)) {
+        polled_at_ = Clock::now();
+        for (const std::string& name : config_maps_of(paths)) {
             if (!forbidden_.contains(name)) {
-                ++asking_;
-                api().send("GET", url_of(name), {}, [this, name](const Reply& reply) {
-                    --asking_;
-                    take(name, reply);
+                ++in_flight_;
+                api().send("GET", url_of(name), {}, [this, name](const KubeResponse& reply) {
+                    --in_flight_;
+                    store_response(name, reply);
                 });
             }
         }
@@ -145,16 +145,16 @@ public:
 
     [[nodiscard]] std::string describe(const std::string& path) const override {
         return contains(path, "/")
-                   ? fmt::format("{} in the ConfigMap {}", base_name(path), map_of(path))
+                   ? fmt::format("{} in the ConfigMap {}", base_name(path), config_map_of(path))
                    : "the ConfigMap " + path;
     }
 
-    Strings listed_by(const Json& job) override {
+    Strings declared_inputs(const Json& job) override {
         Strings paths;
-        for (const References references(job, settings_.container);
+        for (const ConfigMapReferences references(job, settings_.container);
              const std::string& path : references.paths()) {
-            const std::string name = map_of(path);
-            if (base_name(path) != every_key) {
+            const std::string name = config_map_of(path);
+            if (base_name(path) != all_keys) {
                 paths.push_back(path);
                 continue;
             }
@@ -170,36 +170,36 @@ public:
 private:
     using Entries = std::map<std::string, std::string>;
 
-    static std::set<std::string> maps_of(const Strings& paths) {
+    static std::set<std::string> config_maps_of(const Strings& paths) {
         std::set<std::string> names;
-        std::ranges::transform(paths, std::inserter(names, names.end()), map_of);
+        std::ranges::transform(paths, std::inserter(names, names.end()), config_map_of);
         return names;
     }
 
-    Api& api() {
+    KubeClient& api() {
         if (!api_) {
-            api_ = std::make_unique<Api>(reconnect(settings_.kubeconfig, place_));
+            api_ = std::make_unique<KubeClient>(reconnect(settings_.kubeconfig, location_));
         }
         return *api_;
     }
 
     [[nodiscard]] std::string url_of(const std::string& name) const {
         return fmt::format("/api/v1/namespaces/{}/configmaps/{}",
-                           url_escape(place_["namespace"].text()), url_escape(name));
+                           url_escape(location_["namespace"].text()), url_escape(name));
     }
 
     void fetch(const std::string& name) {
-        const Reply reply = await_answer(api(), [&](Api::Callback done) {
+        const KubeResponse reply = await_with_retries(api(), [&](KubeClient::Callback done) {
             api().send("GET", url_of(name), {}, std::move(done));
         });
         if (reply.fault &&
-            (reply.fault->passes() || reply.fault->kind == Fault::Kind::credentials)) {
+            (reply.fault->is_transient() || reply.fault->kind == Fault::Kind::credentials)) {
             throw Unavailable(reply.fault->message);
         }
-        take(name, reply);
+        store_response(name, reply);
     }
 
-    void take(const std::string& name, const Reply& reply) {
+    void store_response(const std::string& name, const KubeResponse& reply) {
         if (reply.status == 403) {
             forbidden_.insert(name);
         }
@@ -215,7 +215,7 @@ private:
     }
 
     [[nodiscard]] std::optional<InputFile> file_at(const std::string& path) const {
-        const auto map = maps_.find(map_of(path));
+        const auto map = maps_.find(config_map_of(path));
         if (map == maps_.end()) {
             return std::nullopt;
         }
@@ -232,20 +232,20 @@ private:
     }
 
     KubernetesSettings settings_;
-    Json place_;
+    Json location_;
     /// The ConfigMaps as they were last seen. One that does not exist has no entries.
     std::map<std::string, Entries> maps_;
     std::set<std::string> forbidden_;
-    int asking_ = 0;
-    Clock::time_point asked_at_ = Clock::now();
-    std::unique_ptr<Api> api_;
+    int in_flight_ = 0;
+    Clock::time_point polled_at_ = Clock::now();
+    std::unique_ptr<KubeClient> api_;
 };
 
 } // namespace
 
 std::unique_ptr<InputReader> config_map_reader(const KubernetesSettings& settings,
                                                const BaseJob& base) {
-    return std::make_unique<ConfigMapReader>(settings, base.place);
+    return std::make_unique<ConfigMapReader>(settings, base.location);
 }
 
 } // namespace ztune::kube

@@ -8,24 +8,24 @@
 namespace ztune::kube {
 namespace {
 
-std::string variable(const char* name) {
+std::string getenv_or_empty(const char* name) {
     const char* const value = std::getenv(name);
     return value != nullptr ? value : "";
 }
 
-Strings usual_paths(const fs::path& file) {
+Strings kubeconfig_paths(const fs::path& file) {
     if (!file.empty()) {
         return {file.string()};
     }
-    const Strings paths = split(variable("KUBECONFIG"), ":");
+    const Strings paths = split(getenv_or_empty("KUBECONFIG"), ":");
     return paths.empty() ? Strings{resolve_path("", "~/.kube/config").string()} : paths;
 }
 
 /// The service account of the pod that ztune runs in.
-std::optional<Connection> in_cluster() {
+std::optional<Connection> in_cluster_connection() {
     const fs::path folder = "/var/run/secrets/kubernetes.io/serviceaccount";
-    const std::string host = variable("KUBERNETES_SERVICE_HOST");
-    const std::string port = variable("KUBERNETES_SERVICE_PORT");
+    const std::string host = getenv_or_empty("KUBERNETES_SERVICE_HOST");
+    const std::string port = getenv_or_empty("KUBERNETES_SERVICE_PORT");
     std::error_code ignored;
     if (host.empty() || port.empty() || !fs::exists(folder / "token", ignored)) {
         return std::nullopt;
@@ -33,9 +33,9 @@ std::optional<Connection> in_cluster() {
     Connection connection;
     connection.server =
         fmt::format("https://{}:{}", contains(host, ":") ? "[" + host + "]" : host, port);
-    connection.route.authority = read_credential_file(folder / "ca.crt");
+    connection.route.ca_pem = read_credential_file(folder / "ca.crt");
     connection.user.token_file = folder / "token";
-    connection.name_space = variable("POD_NAMESPACE");
+    connection.name_space = getenv_or_empty("POD_NAMESPACE");
     if (connection.name_space.empty() && fs::exists(folder / "namespace", ignored)) {
         connection.name_space = trim(read_credential_file(folder / "namespace"));
     }
@@ -44,9 +44,9 @@ std::optional<Connection> in_cluster() {
 
 } // namespace
 
-Json Connection::place() const {
+Json Connection::location() const {
     // The same authority is saved with and without a last line end, or with CRLF.
-    const std::string authority = join(split(route.authority, " \r\n"), "");
+    const std::string authority = join(split(route.ca_pem, " \r\n"), "");
     return Json::object(
         {{"server", server},
          {"cluster", authority.empty() ? server : std::to_string(stable_hash(authority))},
@@ -56,9 +56,9 @@ Json Connection::place() const {
 }
 
 Connection connect(const fs::path& file, const std::string& context) {
-    const Kubeconfig config(usual_paths(file));
+    const Kubeconfig config(kubeconfig_paths(file));
     if (file.empty() && context.empty() && config.current_context().empty()) {
-        if (auto connection = in_cluster()) {
+        if (auto connection = in_cluster_connection()) {
             return *connection;
         }
     }
@@ -71,11 +71,11 @@ Connection reconnect(const fs::path& file, const Json& place) {
         return connection;
     };
     std::optional<Connection> same_address;
-    for (const Strings& paths : {usual_paths(file), place["files"].texts()}) {
+    for (const Strings& paths : {kubeconfig_paths(file), place["files"].texts()}) {
         const Kubeconfig config(paths);
         if (const auto context = config.context_for(place)) {
             const Connection found = there(config.connect(*context));
-            if (found.place()["cluster"] == place["cluster"]) {
+            if (found.location()["cluster"] == place["cluster"]) {
                 return found;
             }
             same_address = same_address.value_or(found);
@@ -85,7 +85,7 @@ Connection reconnect(const fs::path& file, const Json& place) {
     if (same_address && !is_loopback(parse_url(same_address->server).value_or(Url{}).host)) {
         return *same_address;
     }
-    if (const auto own = in_cluster(); own && own->place()["cluster"] == place["cluster"]) {
+    if (const auto own = in_cluster_connection(); own && own->location()["cluster"] == place["cluster"]) {
         return there(*own);
     }
     const std::string& context = place["context"].text();
@@ -94,7 +94,7 @@ Connection reconnect(const fs::path& file, const Json& place) {
          place["server"].text(), context.empty() ? "" : " (context '" + context + "')");
 }
 
-User read_user_again(const Connection& connection) {
+AuthInfo reload_user(const Connection& connection) {
     if (connection.files.empty()) {
         return connection.user;
     }

@@ -10,21 +10,21 @@
 namespace ztune::kube {
 
 /// A program that prints credentials.
-struct Plugin {
-    enum class Terminal : std::uint8_t { never, if_available, always };
+struct ExecPlugin {
+    enum class InteractiveMode : std::uint8_t { never, if_available, always };
 
     std::string api_version;
     std::string command;
     Strings arguments;
     std::map<std::string, std::string> env;
     std::string install_hint;
-    Terminal terminal = Terminal::if_available;
+    InteractiveMode interactive_mode = InteractiveMode::if_available;
     /// What it is told of the cluster; null unless it asks.
     Json cluster;
 };
 
 /// What a request shows to say who makes it.
-struct Identity {
+struct ClientAuth {
     /// The value of the Authorization header.
     std::string authorization;
     std::string certificate;
@@ -32,18 +32,18 @@ struct Identity {
 };
 
 /// Where an identity comes from.
-struct User {
-    Identity identity;
+struct AuthInfo {
+    ClientAuth auth;
     /// Holds a token, which something else replaces now and then.
     std::filesystem::path token_file;
-    std::optional<Plugin> plugin;
+    std::optional<ExecPlugin> plugin;
 };
 
 /// How to reach one cluster as one user.
 struct Connection {
     std::string server;
-    Route route;
-    User user;
+    ConnectionOptions route;
+    AuthInfo user;
     /// The headers that make the user act as another.
     Strings impersonation;
     /// Empty inside the cluster.
@@ -54,7 +54,7 @@ struct Connection {
 
     /// Enough to find the cluster again, with no credentials. `cluster` stands for its certificate
     /// authority, which outlasts a change of address.
-    [[nodiscard]] Json place() const;
+    [[nodiscard]] Json location() const;
 };
 
 /// From the kubeconfig `file`, else KUBECONFIG, else ~/.kube/config, else this pod's own account.
@@ -65,6 +65,6 @@ Connection connect(const std::filesystem::path& file, const std::string& context
 Connection reconnect(const std::filesystem::path& file, const Json& place);
 
 /// The connection's user as its files now have it, after a new login, say. Throws `Error`.
-User read_user_again(const Connection& connection);
+AuthInfo reload_user(const Connection& connection);
 
 } // namespace ztune::kube

@@ -11,20 +11,20 @@ constexpr std::string_view timeout_annotation = "ztune/timeout";
 constexpr std::string_view deadline_annotation = "ztune/deadline";
 constexpr std::string_view deadline_field = "activeDeadlineSeconds";
 /// The API server refuses a pod with a longer deadline.
-constexpr std::int64_t most_seconds = 2'147'483'647;
+constexpr std::int64_t max_deadline_seconds = 2'147'483'647;
 
-std::int64_t whole_seconds(Duration duration) {
+std::int64_t ceil_seconds(Duration duration) {
     return std::clamp<std::int64_t>(std::chrono::ceil<std::chrono::seconds>(duration).count(), 1,
-                                    most_seconds);
+                                    max_deadline_seconds);
 }
 
-std::optional<Duration> shorter(std::optional<Duration> a, std::optional<Duration> b) {
+std::optional<Duration> min_duration(std::optional<Duration> a, std::optional<Duration> b) {
     return a && b ? std::min(a, b) : std::max(a, b);
 }
 
 /// Removes a valid deadline and returns it. The server refuses any other with a clear message.
-std::optional<Duration> take_deadline(Json& job, const std::string& pointer) {
-    const auto deadline = pointer.empty() ? std::nullopt : seconds_in(job.at(pointer));
+std::optional<Duration> extract_deadline(Json& job, const std::string& pointer) {
+    const auto deadline = pointer.empty() ? std::nullopt : parse_seconds(job.at(pointer));
     if (deadline) {
         job.erase_at(pointer);
     }
@@ -33,12 +33,12 @@ std::optional<Duration> take_deadline(Json& job, const std::string& pointer) {
 
 /// Runs a copy of the operator's waiting container until it succeeds, so that the original, which
 /// comes after it, finds the leading pod at once.
-void add_unlimited_wait(const Kind& kind, Json& job, const Json& pod) {
+void add_unlimited_wait(const JobKind& kind, Json& job, const Json& pod) {
     const std::vector<Json>& containers = pod["spec"]["initContainers"].items();
-    const auto original = std::ranges::find(containers, kind.leader_waiter,
+    const auto original = std::ranges::find(containers, kind.leader_wait_container,
                                             [](const Json& one) { return one["name"].text(); });
     if (original == containers.end() ||
-        !listed(base_name(original->at("/command/0").text()), "sh bash")) {
+        !in_word_list(base_name(original->at("/command/0").text()), "sh bash")) {
         return;
     }
     Json waiter = Json::object({{"name", "ztune-wait"}});
@@ -58,66 +58,66 @@ void add_unlimited_wait(const Kind& kind, Json& job, const Json& pod) {
         }
     }
     waiter.member("command") = command;
-    for (const Replica& replica : replicas_of(kind, job)) {
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
         if (lower(replica.role) == labels[kind.role_label].text()) {
-            job.make(replica.pointer + "/template/spec/initContainers").push(waiter);
+            job.ensure(replica.pointer + "/template/spec/initContainers").push(waiter);
         }
     }
 }
 
 /// Trainer has had the field since 2.2, the release that also brought `runtimePatches`.
-bool takes_train_job_deadline(const Json& job) {
+bool supports_train_job_deadline(const Json& job) {
     return job["spec"].has("runtimePatches") ||
            runtime_outline(job)["patchField"].text() == "runtimePatches";
 }
 
 } // namespace
 
-std::optional<Duration> seconds_in(const Json& field) {
+std::optional<Duration> parse_seconds(const Json& field) {
     const auto seconds = parse_integer(field.text());
     if (!seconds || *seconds <= 0) {
         return std::nullopt;
     }
-    return std::chrono::seconds(std::min(*seconds, most_seconds));
+    return std::chrono::seconds(std::min(*seconds, max_deadline_seconds));
 }
 
-std::optional<Duration> own_time_limit_of(const Json& job) {
-    return seconds_in(job["metadata"]["annotations"][deadline_annotation]);
+std::optional<Duration> base_deadline_of(const Json& job) {
+    return parse_seconds(job["metadata"]["annotations"][deadline_annotation]);
 }
 
 std::optional<Duration> time_limit_of(const Json& job) {
-    return shorter(seconds_in(job["metadata"]["annotations"][timeout_annotation]),
-                   own_time_limit_of(job));
+    return min_duration(parse_seconds(job["metadata"]["annotations"][timeout_annotation]),
+                   base_deadline_of(job));
 }
 
-void set_deadlines(const Kind& kind, Json& job, std::optional<Duration> timeout,
+void set_deadlines(const JobKind& kind, Json& job, std::optional<Duration> timeout,
                    const StartAllowance& allowance) {
-    add_unlimited_wait(kind, job, allowance.pod_that_gave_up);
-    const auto own = take_deadline(job, kind.deadline);
+    add_unlimited_wait(kind, job, allowance.leader_wait_pod);
+    const auto own = extract_deadline(job, kind.deadline_field);
     for (const auto& [key, value] :
          {std::pair(timeout_annotation, timeout), std::pair(deadline_annotation, own)}) {
         if (value) {
-            job.make("/metadata/annotations").member(key) = std::to_string(whole_seconds(*value));
+            job.ensure("/metadata/annotations").member(key) = std::to_string(ceil_seconds(*value));
         }
     }
     const auto limit = time_limit_of(job);
     // A TrainJob cannot change its pods' deadline, so it keeps one for the job as a whole.
-    if (kind.shape == Kind::Shape::runtime && limit && (own || takes_train_job_deadline(job))) {
-        job.make(kind.deadline) = whole_seconds(*limit + allowance.time);
+    if (kind.shape == JobKind::Shape::runtime && limit && (own || supports_train_job_deadline(job))) {
+        job.ensure(kind.deadline_field) = ceil_seconds(*limit + allowance.time);
     }
-    const std::vector<Group> groups = layout_of(kind, job).groups;
-    for (const Replica& replica : replicas_of(kind, job)) {
-        const std::string pointer = pointer_to(replica.pointer + "/template/spec", deadline_field);
+    const std::vector<PodGroup> groups = layout_of(kind, job).groups;
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
+        const std::string pointer = child_pointer(replica.pointer + "/template/spec", deadline_field);
         // Each replicated job of a JobSet can have a deadline too.
-        auto deadline = shorter(take_deadline(job, pointer_to(replica.pointer, deadline_field)),
-                                seconds_in(job.at(pointer)));
-        const auto group = std::ranges::find(groups, lower(replica.role), &Group::role);
-        const bool prepares = group != groups.end() && group->part == Part::initializer;
+        auto deadline = min_duration(extract_deadline(job, child_pointer(replica.pointer, deadline_field)),
+                                parse_seconds(job.at(pointer)));
+        const auto group = std::ranges::find(groups, lower(replica.role), &PodGroup::role);
+        const bool prepares = group != groups.end() && group->purpose == PodPurpose::initializer;
         if (limit && !prepares && (!deadline || deadline > limit)) {
             deadline = *limit + allowance.time;
         }
         if (deadline) {
-            job.make(pointer) = whole_seconds(*deadline);
+            job.ensure(pointer) = ceil_seconds(*deadline);
         }
     }
 }

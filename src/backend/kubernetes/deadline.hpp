@@ -16,20 +16,20 @@ struct StartAllowance {
     Duration time = std::chrono::seconds(90);
     /// A pod in which the operator's init container gave up waiting for a slow leading pod, or
     /// null. Later pods of its role wait without a limit.
-    Json pod_that_gave_up;
+    Json leader_wait_pod;
 };
 
 /// Gives a job that has its identity the deadlines for its time limit. Any deadline of the job as
 /// a whole is replaced, because it would also run in the queue, and would delete the logs.
-void set_deadlines(const Kind& kind, Json& job, std::optional<Duration> timeout,
+void set_deadlines(const JobKind& kind, Json& job, std::optional<Duration> timeout,
                    const StartAllowance& allowance);
 
 /// The time limit that `set_deadlines` recorded in the job.
 std::optional<Duration> time_limit_of(const Json& job);
 /// The same, but only if it is the base job's own deadline.
-std::optional<Duration> own_time_limit_of(const Json& job);
+std::optional<Duration> base_deadline_of(const Json& job);
 
 /// A field that holds a positive number of seconds.
-std::optional<Duration> seconds_in(const Json& field);
+std::optional<Duration> parse_seconds(const Json& field);
 
 } // namespace ztune::kube

@@ -5,6 +5,6 @@
 namespace ztune::kube {
 
 /// What the answer to a query says of a job's wait. `list` holds events or Kueue's Workloads.
-Wait wait_in(const Query& query, const Json& list);
+PendingReason parse_pending_reason(const PendingQuery& query, const Json& list);
 
 } // namespace ztune::kube

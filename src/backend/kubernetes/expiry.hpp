@@ -7,10 +7,10 @@ namespace ztune::kube {
 
 /// A timer on the cluster that has run out and ends the job: a deadline, or a limit on one pod's
 /// wait for another. What it means for the trial depends on the state of the job at that moment.
-struct Expiry {
+struct TimerExpiry {
     enum class Timer : std::uint8_t {
         time_limit,   ///< a deadline that `set_deadlines` made from the time limit
-        own_deadline, ///< a pod's deadline that comes from the base job
+        base_deadline, ///< a pod's deadline that comes from the base job
         leader_wait,  ///< the init container that waits for the leading pod
         peer_wait,    ///< the program's own wait for the job's other pods
     };
@@ -24,12 +24,12 @@ struct Expiry {
 };
 
 /// The first timer that ran out, if any did by `now`.
-std::optional<Expiry> first_expiry(const Kind& kind, const Json& job,
+std::optional<TimerExpiry> first_expiry(const JobKind& kind, const Json& job,
                                    const std::vector<const Json*>& pods, Time now);
 
 /// A program that fails after minutes in which another of the job's pods has not started is taken
 /// to have given up waiting for it. `container` is the spec's, or empty.
-std::optional<Expiry> peer_wait(const Kind& kind, const Json& job,
+std::optional<TimerExpiry> peer_wait_expiry(const JobKind& kind, const Json& job,
                                 const std::vector<const Json*>& pods, const std::string& container);
 
 /// A job and its pods.
@@ -39,7 +39,7 @@ struct JobObjects {
 };
 
 /// Reconstructs the job and its pods as they were just before `time`.
-JobObjects state_before(Time time, const Kind& kind, const Json& job,
+JobObjects rewind_job(Time time, const JobKind& kind, const Json& job,
                         const std::vector<const Json*>& pods);
 
 } // namespace ztune::kube

@@ -17,23 +17,23 @@ Strings container_names(const Json& pod) {
 }
 
 /// The containers first, then the init containers.
-Strings container_pointers(const Json& job, const Replica& replica) {
+Strings container_pointers(const Json& job, const ReplicaSpec& replica) {
     Strings pointers;
     for (const std::string_view list : {"containers", "initContainers"}) {
         const std::string pointer = fmt::format("{}/template/spec/{}", replica.pointer, list);
         for (std::size_t i = 0; i < job.at(pointer).items().size(); ++i) {
-            pointers.push_back(pointer_to(pointer, std::to_string(i)));
+            pointers.push_back(child_pointer(pointer, std::to_string(i)));
         }
     }
     return pointers;
 }
 
-Slot slot_of(const Json& container, const std::string& role, const std::string& label) {
-    Slot slot;
+ProcessSpec container_slot(const Json& container, const std::string& role, const std::string& label) {
+    ProcessSpec slot;
     slot.role = lower(role);
     slot.label = label;
-    slot.command = words_at(container, "command", slot.label);
-    slot.args = words_at(container, "args", slot.label);
+    slot.command = string_list_at(container, "command", slot.label);
+    slot.args = string_list_at(container, "args", slot.label);
     slot.expands_dollars = true;
     if (!container["env"].is_array() && !container["env"].is_null()) {
         fail("the env of {} must be a list of names and values", slot.label);
@@ -47,30 +47,30 @@ Slot slot_of(const Json& container, const std::string& role, const std::string& 
     return slot;
 }
 
-void store_slot(const Slot& slot, Json& container) {
+void store_slot(const ProcessSpec& slot, Json& container) {
     Json env = Json::array();
     for (std::size_t i = 0; i < slot.env.size(); ++i) {
-        const Slot::Variable& variable = slot.env[i];
+        const ProcessSpec::EnvVar& variable = slot.env[i];
         if (!variable.removed) {
             env.push(variable.text
                          ? Json::object({{"name", variable.name}, {"value", variable.text}})
                          : container["env"].items().at(i));
         }
     }
-    set_or_drop(container, "command", slot.command);
-    set_or_drop(container, "args", slot.args);
-    set_or_drop(container, "env", std::move(env));
+    set_or_erase(container, "command", slot.command);
+    set_or_erase(container, "args", slot.args);
+    set_or_erase(container, "env", std::move(env));
 }
 
-Part part_of(const Layout& layout, const Replica& replica) {
-    const auto group = std::ranges::find(layout.groups, lower(replica.role), &Group::role);
-    return group != layout.groups.end() ? group->part : Part::rank;
+PodPurpose purpose_of(const PodLayout& layout, const ReplicaSpec& replica) {
+    const auto group = std::ranges::find(layout.groups, lower(replica.role), &PodGroup::role);
+    return group != layout.groups.end() ? group->purpose : PodPurpose::rank;
 }
 
-Slot trainer_slot(const Kind& kind, const Json& job, const std::string& wanted) {
-    if (!one_of(wanted, {"", kind.container})) {
+ProcessSpec trainer_slot(const JobKind& kind, const Json& job, const std::string& wanted) {
+    if (!one_of(wanted, {"", kind.default_container})) {
         fail("job.kubernetes.container: a TrainJob can change only its container '{}', not '{}'",
-             kind.container, wanted);
+             kind.default_container, wanted);
     }
     const Json& trainer = job["spec"]["trainer"];
     std::string label = "the TrainJob's spec.trainer";
@@ -78,12 +78,12 @@ Slot trainer_slot(const Kind& kind, const Json& job, const std::string& wanted) 
         label += fmt::format(" (its runtime '{}' may have a command, but could not be read)",
                              job.at("/spec/runtimeRef/name").text());
     }
-    Slot slot = slot_of(trainer, kind.container, label);
-    slot.reserved = kind.reserved_env;
+    ProcessSpec slot = container_slot(trainer, kind.default_container, label);
+    slot.reserved_env = kind.reserved_env;
     return slot;
 }
 
-void store_trainer(const Kind& kind, Slot slot, Json& job) {
+void store_trainer(const JobKind& kind, ProcessSpec slot, Json& job) {
     const Json before = job["spec"]["trainer"];
     // The controller completes only this exact command, so new words go into the args.
     if (const Strings& fixed = kind.completed_command;
@@ -100,12 +100,12 @@ void store_trainer(const Kind& kind, Slot slot, Json& job) {
         trainer.member("args") = Json::array();
     }
     if (!trainer.is_null()) {
-        job.make("/spec/trainer") = std::move(trainer);
+        job.ensure("/spec/trainer") = std::move(trainer);
     }
 }
 
 /// The name of a replica's main container. Where `optional`, it need not have the one `wanted`.
-std::string choose_container(const Kind& kind, const Json& job, const Replica& replica,
+std::string choose_container(const JobKind& kind, const Json& job, const ReplicaSpec& replica,
                              const std::string& wanted, bool optional) {
     const Json& pod = job.at(replica.pointer)["template"];
     const Strings names = container_names(pod);
@@ -127,12 +127,12 @@ std::string choose_container(const Kind& kind, const Json& job, const Replica& r
 
 } // namespace
 
-std::string main_container(const Kind& kind, const Json& pod, const std::string& wanted) {
+std::string main_container(const JobKind& kind, const Json& pod, const std::string& wanted) {
     const Strings names = container_names(pod);
     const std::string first = names.empty() ? "" : names[0];
     const std::string& for_kubectl =
         pod["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"].text();
-    for (const std::string& name : {wanted, kind.container, names.size() == 1 ? first : "",
+    for (const std::string& name : {wanted, kind.default_container, names.size() == 1 ? first : "",
                                     for_kubectl, kind.server_command.empty() ? "" : first}) {
         if (!name.empty() && has(names, name)) {
             return name;
@@ -141,34 +141,34 @@ std::string main_container(const Kind& kind, const Json& pod, const std::string&
     return "";
 }
 
-std::vector<Slot> Format::slots(const Json& job) const {
-    if (kind_->shape == Kind::Shape::runtime) {
+std::vector<ProcessSpec> KubernetesFormat::processes(const Json& job) const {
+    if (kind_->shape == JobKind::Shape::runtime) {
         return {trainer_slot(*kind_, job, container_)};
     }
-    const std::vector<Replica> replicas = replicas_of(*kind_, job);
+    const std::vector<ReplicaSpec> replicas = replicas_of(*kind_, job);
     if (replicas.empty()) {
         fail("the {} has no replicas under {}", kind_->name, kind_->replica_specs);
     }
     // Without a conventional name, each replica type names its containers as it likes.
     const bool found_in_one =
-        kind_->container.empty() && std::ranges::any_of(replicas, [&](const Replica& replica) {
+        kind_->default_container.empty() && std::ranges::any_of(replicas, [&](const ReplicaSpec& replica) {
             return has(container_names(job.at(replica.pointer)["template"]), container_);
         });
-    const Layout layout = layout_of(*kind_, job);
-    std::vector<Slot> slots;
-    for (const Replica& replica : replicas) {
-        const Part part = part_of(layout, replica);
+    const PodLayout layout = layout_of(*kind_, job);
+    std::vector<ProcessSpec> slots;
+    for (const ReplicaSpec& replica : replicas) {
+        const PodPurpose part = purpose_of(layout, replica);
         const std::string main = choose_container(*kind_, job, replica, container_,
-                                                  found_in_one || part == Part::initializer);
+                                                  found_in_one || part == PodPurpose::initializer);
         for (const std::string& pointer : container_pointers(job, replica)) {
             const std::string& name = job.at(pointer)["name"].text();
-            Slot& slot = slots.emplace_back(
-                slot_of(job.at(pointer), replica.role,
+            ProcessSpec& slot = slots.emplace_back(
+                container_slot(job.at(pointer), replica.role,
                         fmt::format("the container '{}'{}", name,
                                     replica.role.empty() ? "" : " of " + replica.role)));
-            slot.main = name == main && part != Part::initializer;
-            slot.reserved = kind_->reserved_env;
-            if (slot.main && part == Part::server && slot.command.empty() && slot.args.empty()) {
+            slot.is_main = name == main && part != PodPurpose::initializer;
+            slot.reserved_env = kind_->reserved_env;
+            if (slot.is_main && part == PodPurpose::server && slot.command.empty() && slot.args.empty()) {
                 slot.command = kind_->server_command;
             }
         }
@@ -176,14 +176,14 @@ std::vector<Slot> Format::slots(const Json& job) const {
     return slots;
 }
 
-void Format::store(const std::vector<Slot>& slots, Json& job) const {
-    if (kind_->shape == Kind::Shape::runtime) {
+void KubernetesFormat::set_processes(const std::vector<ProcessSpec>& slots, Json& job) const {
+    if (kind_->shape == JobKind::Shape::runtime) {
         store_trainer(*kind_, slots.at(0), job);
     }
     auto slot = slots.begin();
-    for (const Replica& replica : replicas_of(*kind_, job)) {
+    for (const ReplicaSpec& replica : replicas_of(*kind_, job)) {
         for (const std::string& pointer : container_pointers(job, replica)) {
-            Json& container = job.make(pointer);
+            Json& container = job.ensure(pointer);
             const bool left_to_operator =
                 slot->command == kind_->server_command && container["command"].items().empty();
             store_slot(*slot++, container);

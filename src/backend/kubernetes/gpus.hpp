@@ -5,6 +5,6 @@
 namespace ztune::kube {
 
 /// The most GPUs that these pods hold, or held, at one time. One that has no node holds none.
-int gpus_of(const Layout& layout, const std::vector<Pod>& pods);
+int count_gpus(const PodLayout& layout, const std::vector<Pod>& pods);
 
 } // namespace ztune::kube

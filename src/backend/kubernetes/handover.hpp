@@ -5,7 +5,7 @@
 namespace ztune::kube {
 
 /// For `kubectl create`: the job, after the ConfigMap of its files if it has any.
-std::string manifests_for_owner(const KubernetesSettings& settings, const BaseJob& base,
+std::string export_manifests(const KubernetesSettings& settings, const BaseJob& base,
                                 const std::string& name, const Submission& submission,
                                 Strings& warnings);
 

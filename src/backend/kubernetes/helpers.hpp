@@ -10,11 +10,11 @@ struct FailedHelper {
     std::string container;
     Failure failure;
     /// Whether it has been started again, so that the log of its crash is the previous one.
-    bool runs_again = false;
+    bool restarted = false;
     /// Whether it is a sidecar, whose pod goes on without it.
     bool is_sidecar = false;
 };
 
-std::optional<FailedHelper> failed_helper(const Pod& pod);
+std::optional<FailedHelper> find_failed_helper(const Pod& pod);
 
 } // namespace ztune::kube

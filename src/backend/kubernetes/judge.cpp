@@ -17,42 +17,42 @@ bool has_succeeded(const Pod& pod) {
 }
 
 bool is_rank(const Pod& pod) {
-    return pod.is(Part::rank);
+    return pod.is(PodPurpose::rank);
 }
 
-struct Judge {
-    const Kind* kind;
+struct EndDetector {
+    const JobKind* kind;
     const Json* job;
-    const Layout* layout;
+    const PodLayout* layout;
     const std::vector<Pod>* pods;
     /// It fails at its first crash and keeps its pods, so no pod is rightly replaced.
-    bool strict;
-    std::string witness;
+    bool fails_fast;
+    std::string backend_state;
 
-    template <typename Test> [[nodiscard]] std::size_t count(Test test) const {
+    template <typename Test> [[nodiscard]] std::size_t count_pods(Test test) const {
         return static_cast<std::size_t>(std::ranges::count_if(*pods, test));
     }
 
     /// Whether the pods that decide have succeeded, undisturbed. A JobSet then deletes the others,
     /// and a TrainJob says so only afterwards.
-    [[nodiscard]] bool is_decided() const {
-        const std::size_t good = count(
-            [](const Pod& pod) { return pod.decides && has_succeeded(pod) && !pod.cut_short; });
+    [[nodiscard]] bool required_pods_succeeded() const {
+        const std::size_t good = count_pods(
+            [](const Pod& pod) { return pod.is_required && has_succeeded(pod) && !pod.deleted_early; });
         return good > 0 &&
-               (layout->any_decides || good >= std::max(layout->deciders(), count(&Pod::decides)));
+               (layout->any_success_suffices || good >= std::max(layout->required_pod_count(), count_pods(&Pod::is_required)));
     }
 
     /// `mpirun` gives up on a worker that does not answer, which says nothing of its point.
-    [[nodiscard]] std::optional<Failure> false_start() const {
+    [[nodiscard]] std::optional<Failure> early_launcher_failure() const {
         if (kind->server_command.empty() || pods->empty() || !is_rank(pods->front()) ||
             !pods->front().crashed || !pods->front().finished) {
             return std::nullopt;
         }
         const Pod& launcher = pods->front();
         for (const Pod& pod : *pods) {
-            if (pod.is(Part::server) && !pod.over &&
+            if (pod.is(PodPurpose::server) && !pod.terminated &&
                 (!pod.started || pod.started > launcher.finished)) {
-                return Failure{Reason::lost, fmt::format("pod {} failed before pod {} had started",
+                return Failure{FailureReason::lost, fmt::format("pod {} failed before pod {} had started",
                                                          launcher.name, pod.name)};
             }
         }
@@ -62,59 +62,59 @@ struct Judge {
     /// Whether a crash has left its pod to run again, and so made the controller delete no other.
     [[nodiscard]] bool restarts_in_place() const {
         return kind->always_restarts &&
-               count([](const Pod& pod) {
-                   return pod.crashed && !pod.over &&
+               count_pods([](const Pod& pod) {
+                   return pod.crashed && !pod.terminated &&
                           !(*pod.json)["metadata"].has("deletionTimestamp");
                }) > 0;
     }
 
     /// A pod's own fault, unless it followed from the loss of another.
-    [[nodiscard]] std::optional<Failure> cause(bool failed) const {
-        const auto own = first_cause(*pods);
-        if (auto silent = silence(*pods); silent && (!own || own->reason == Reason::exit_code)) {
+    [[nodiscard]] std::optional<Failure> failure_cause(bool failed) const {
+        const auto own = root_cause(*pods);
+        if (auto silent = unreachable_node_failure(*pods); silent && (!own || own->reason == FailureReason::exit_code)) {
             return silent;
         }
-        auto loss = strict ? deletion(*pods, witness, false) : std::nullopt;
-        const bool keeps_pods = strict && (!kind->deletes_pods_on_failure || restarts_in_place());
-        if (!loss && failed && keeps_pods && pods->size() < layout->at_once()) {
-            loss = {Reason::lost, "one of the job's pods was evicted or deleted"};
+        auto loss = fails_fast ? pod_deletion_failure(*pods, backend_state, false) : std::nullopt;
+        const bool keeps_pods = fails_fast && (!kind->deletes_pods_on_failure || restarts_in_place());
+        if (!loss && failed && keeps_pods && pods->size() < layout->initial_pod_count()) {
+            loss = {FailureReason::lost, "one of the job's pods was evicted or deleted"};
         }
-        loss = loss ? loss : false_start();
-        return loss && (!own || (keeps_pods && own->reason == Reason::exit_code)) ? loss : own;
+        loss = loss ? loss : early_launcher_failure();
+        return loss && (!own || (keeps_pods && own->reason == FailureReason::exit_code)) ? loss : own;
     }
 
-    [[nodiscard]] Failure explain(const Json& failed) const {
+    [[nodiscard]] Failure failure_from_condition(const Json& failed) const {
         const std::string words = failed["reason"].text() + ": " + failed["message"].text();
         if (failed["reason"].text() == "DeadlineExceeded" ||
             contains(words, "specified deadline")) {
-            return {Reason::timeout, "the job's own deadline passed: " + words};
+            return {FailureReason::timeout, "the job's own deadline passed: " + words};
         }
-        return cause(true).value_or(
-            Failure{Reason::lost, "the job failed, and no pod is left to tell why, as after an "
+        return failure_cause(true).value_or(
+            Failure{FailureReason::lost, "the job failed, and no pod is left to tell why, as after an "
                                   "eviction: " +
                                       words});
     }
 
     /// A queue preempts a job by suspending it, upon which its controller deletes the pods. Until
     /// then they may yet finish; and news of the pods may be ahead of news of a resumed job.
-    [[nodiscard]] std::optional<Failure> preemption(bool done) const {
+    [[nodiscard]] std::optional<Failure> preemption_failure(bool done) const {
         const bool own_fault =
-            count([](const Pod& pod) { return (pod.crashed || pod.failed) && !pod.cut_short; }) > 0;
+            count_pods([](const Pod& pod) { return (pod.crashed || pod.failed) && !pod.deleted_early; }) > 0;
         const bool suspended = is_suspended(*kind, *job) ||
-                               (!witness.empty() && was_suspended(*job, witness) && !own_fault);
+                               (!backend_state.empty() && was_suspended(*job, backend_state) && !own_fault);
         // A Job that is let go again can succeed with pods of other names.
-        const bool renewed = !witness.empty() && !pods->empty() &&
-                             count([&](const Pod& pod) { return is_witnessed(pod, witness); }) == 0;
-        if (!suspended || !deletion(*pods, witness, done && !renewed)) {
+        const bool renewed = !backend_state.empty() && !pods->empty() &&
+                             count_pods([&](const Pod& pod) { return was_seen_running(pod, backend_state); }) == 0;
+        if (!suspended || !pod_deletion_failure(*pods, backend_state, done && !renewed)) {
             return std::nullopt;
         }
-        return Failure{Reason::lost,
+        return Failure{FailureReason::lost,
                        "the job was preempted: it was suspended while it ran, as by its queue"};
     }
 
     /// A program that saves its work when it is told to stop exits with 0, and its job succeeds.
-    [[nodiscard]] std::optional<Failure> disturbance(bool done) const {
-        if (layout->any_decides && is_decided()) {
+    [[nodiscard]] std::optional<Failure> disruption_failure(bool done) const {
+        if (layout->any_success_suffices && required_pods_succeeded()) {
             return std::nullopt;
         }
         for (const Pod& pod : *pods) {
@@ -123,81 +123,81 @@ struct Judge {
                 return disruption;
             }
         }
-        return deletion(*pods, witness, done);
+        return pod_deletion_failure(*pods, backend_state, done);
     }
 
     /// Whether a pod has crashed that the job's controller restarts, or does not look at.
-    [[nodiscard]] bool outlives_a_crash(bool done) const {
-        return strict && count([&](const Pod& pod) {
-                             return (pod.crashed || pod.failed) && !pod.cut_short &&
+    [[nodiscard]] bool ignores_a_crash(bool done) const {
+        return fails_fast && count_pods([&](const Pod& pod) {
+                             return (pod.crashed || pod.failed) && !pod.deleted_early &&
                                     (is_rank(pod) ? kind->always_restarts : !done);
                          }) > 0;
     }
 
     /// Whether only sidecars keep the job from its end.
-    [[nodiscard]] bool is_held() const {
-        const auto held = [](const Pod& pod) { return !pod.sidecars.empty(); };
-        if (count([&](const Pod& pod) {
-                return held(pod) && ((strict && pod.crashed) || pod.is(Part::initializer));
+    [[nodiscard]] bool is_blocked_by_sidecars() const {
+        const auto held = [](const Pod& pod) { return !pod.running_sidecars.empty(); };
+        if (count_pods([&](const Pod& pod) {
+                return held(pod) && ((fails_fast && pod.crashed) || pod.is(PodPurpose::initializer));
             }) > 0) {
             return true;
         }
-        auto deciding = *pods | std::views::filter(&Pod::decides);
+        auto deciding = *pods | std::views::filter(&Pod::is_required);
         return std::ranges::any_of(deciding, held) && std::ranges::all_of(deciding, has_succeeded);
     }
 
     /// Whether only its controller has yet to say that it has ended.
-    [[nodiscard]] bool is_spent() const {
-        const std::size_t ranks = count(is_rank);
-        return ranks > 0 && ranks >= layout->ranks() && ranks == count([&](const Pod& pod) {
-                                                            return is_rank(pod) && pod.over &&
-                                                                   (strict || !pod.failed);
+    [[nodiscard]] bool all_ranks_terminated() const {
+        const std::size_t ranks = count_pods(is_rank);
+        return ranks > 0 && ranks >= layout->rank_count() && ranks == count_pods([&](const Pod& pod) {
+                                                            return is_rank(pod) && pod.terminated &&
+                                                                   (fails_fast || !pod.failed);
                                                         });
     }
 
     void infer_end(JobStatus& status) const {
         for (const Pod& pod : *pods) {
-            if (!pod.is(Part::server)) {
+            if (!pod.is(PodPurpose::server)) {
                 std::ranges::copy_if(
-                    pod.sidecars, std::back_inserter(status.held_by),
-                    [&](const std::string& name) { return !has(status.held_by, name); });
+                    pod.running_sidecars, std::back_inserter(status.blocking_helpers),
+                    [&](const std::string& name) { return !has(status.blocking_helpers, name); });
             }
         }
-        const bool decided = is_decided();
-        if (count([&](const Pod& pod) {
+        const bool decided = required_pods_succeeded();
+        if (count_pods([&](const Pod& pod) {
                 return (pod.crashed || pod.failed) && (is_rank(pod) || !decided);
             }) > 0) {
-            status.failure = cause(false);
-        } else if (count(is_rank) < layout->ranks()) {
-            status.failure = {Reason::cannot_start,
+            status.failure = failure_cause(false);
+        } else if (count_pods(is_rank) < layout->rank_count()) {
+            status.failure = {FailureReason::cannot_start,
                               "the job's other pods wait for a sidecar that never exits: " +
-                                  join(status.held_by, ", ")};
+                                  join(status.blocking_helpers, ", ")};
         }
     }
 
     /// A pod whose sidecar has crashed goes on holding its resources, and its job does not end.
-    bool judge_sidecars(Sighting& sighting) const {
+    bool detect_sidecar_failure(KubeJobSnapshot& sighting) const {
         for (const Pod& pod : *pods) {
-            const auto helper = pod.over || pod.finished ? std::nullopt : failed_helper(pod);
+            const auto helper = pod.terminated || pod.finished ? std::nullopt : find_failed_helper(pod);
             if (helper && helper->is_sidecar && !disruption_of(pod)) {
                 sighting.status.failure = helper->failure;
-                sighting.status.held_by = {helper->container};
-                sighting.inferred = true;
+                sighting.status.blocking_helpers = {helper->container};
+                sighting.end_is_inferred = true;
                 return true;
             }
         }
         return false;
     }
 
-    bool judge(Sighting& sighting) const {
+    bool detect(KubeJobSnapshot& sighting) const {
         JobStatus& status = sighting.status;
-        const bool succeeded = true_condition(*job, kind->success) != nullptr;
-        const bool done = succeeded || (kind->deletes_pods_on_failure && is_decided());
-        status.failure = preemption(done);
+        const bool succeeded = true_condition(*job, kind->success_condition) != nullptr;
+        const bool done = succeeded || (kind->deletes_pods_on_failure && required_pods_succeeded());
+        status.failure = preemption_failure(done);
         if (status.failure) {
             // Kueue stops a job in the same way when it reaches this limit.
             if ((*job)["metadata"]["labels"].has("kueue.x-k8s.io/max-exec-time-seconds")) {
-                sighting.wait.ask = ask_queue(*job, true);
+                sighting.pending.queries = kueue_queries(*job, true);
             }
             return true;
         }
@@ -206,27 +206,27 @@ struct Judge {
         // A Job says this while it deletes its pods, and with them their logs.
         failed = failed != nullptr ? failed : true_condition(*job, "FailureTarget");
         if (failed != nullptr) {
-            status.failure = explain(*failed);
+            status.failure = failure_from_condition(*failed);
             return true;
         }
-        if (const auto loss = strict ? disturbance(done) : std::nullopt) {
-            status.failure = done ? loss : cause(false);
-            sighting.inferred = !succeeded && std::ranges::none_of(*pods, [](const Pod& pod) {
+        if (const auto loss = fails_fast ? disruption_failure(done) : std::nullopt) {
+            status.failure = done ? loss : failure_cause(false);
+            sighting.end_is_inferred = !succeeded && std::ranges::none_of(*pods, [](const Pod& pod) {
                 return disruption_of(pod).has_value();
             });
-        } else if (outlives_a_crash(done || is_decided())) {
-            status.failure = cause(false).value_or(Failure{
-                Reason::exit_code, "one of the job's containers crashed and was restarted"});
-            sighting.inferred = !succeeded;
+        } else if (ignores_a_crash(done || required_pods_succeeded())) {
+            status.failure = failure_cause(false).value_or(Failure{
+                FailureReason::exit_code, "one of the job's containers crashed and was restarted"});
+            sighting.end_is_inferred = !succeeded;
         } else {
-            sighting.inferred = !succeeded && (is_held() || is_spent());
-            if (sighting.inferred) {
+            sighting.end_is_inferred = !succeeded && (is_blocked_by_sidecars() || all_ranks_terminated());
+            if (sighting.end_is_inferred) {
                 infer_end(status);
             }
-            return succeeded || sighting.inferred || (strict && judge_sidecars(sighting));
+            return succeeded || sighting.end_is_inferred || (fails_fast && detect_sidecar_failure(sighting));
         }
-        if (!succeeded && outlives_a_crash(false)) {
-            status.held_by = {"its controller"};
+        if (!succeeded && ignores_a_crash(false)) {
+            status.blocking_helpers = {"its controller"};
         }
         return true;
     }
@@ -234,19 +234,19 @@ struct Judge {
 
 } // namespace
 
-std::optional<Failure> silence(const std::vector<Pod>& pods) {
+std::optional<Failure> unreachable_node_failure(const std::vector<Pod>& pods) {
     const auto pod = std::ranges::find_if(
-        pods, [](const Pod& one) { return one.out_of_touch && !one.finished; });
+        pods, [](const Pod& one) { return one.node_unreachable && !one.finished; });
     if (pod == pods.end()) {
         return std::nullopt;
     }
-    return Failure{Reason::lost,
+    return Failure{FailureReason::lost,
                    fmt::format("the node of pod {} has stopped reporting", pod->name)};
 }
 
-bool judge(const Kind& kind, const Json& job, const Layout& layout, const std::vector<Pod>& pods,
-           const std::string& witness, Sighting& sighting) {
-    return Judge{&kind, &job, &layout, &pods, keeps_overrides(kind, job), witness}.judge(sighting);
+bool detect_job_end(const JobKind& kind, const Json& job, const PodLayout& layout, const std::vector<Pod>& pods,
+           const std::string& witness, KubeJobSnapshot& sighting) {
+    return EndDetector{&kind, &job, &layout, &pods, satisfies_overrides(kind, job), witness}.detect(sighting);
 }
 
 } // namespace ztune::kube

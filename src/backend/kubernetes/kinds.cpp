@@ -8,7 +8,7 @@ namespace ztune::kube {
 namespace {
 
 /// The overrides of every kind that has pod templates.
-void add_pod_overrides(Kind& kind) {
+void add_pod_overrides(JobKind& kind) {
     for (const char* const pointer : {
              // These would restart a crashed container in place.
              "*/template/spec/containers/#/restartPolicy",
@@ -25,16 +25,16 @@ void add_pod_overrides(Kind& kind) {
 }
 
 /// What the kinds of Kubeflow's training operator share.
-Kind kubeflow_job(const std::string& name, const std::string& replica_specs) {
-    Kind kind;
+JobKind kubeflow_kind(const std::string& name, const std::string& replica_specs) {
+    JobKind kind;
     kind.name = name;
     kind.api_version = "kubeflow.org/v1";
     kind.plural = lower(name) + "s";
-    kind.shape = Kind::Shape::replica_types;
+    kind.shape = JobKind::Shape::replica_types;
     kind.replica_specs = replica_specs;
-    kind.success = "Succeeded";
-    kind.suspend = "/spec/runPolicy/suspend";
-    kind.deadline = "/spec/runPolicy/activeDeadlineSeconds";
+    kind.success_condition = "Succeeded";
+    kind.suspend_field = "/spec/runPolicy/suspend";
+    kind.deadline_field = "/spec/runPolicy/activeDeadlineSeconds";
     kind.job_label = "training.kubeflow.org/job-name";
     kind.role_label = "training.kubeflow.org/replica-type";
     kind.index_label = "training.kubeflow.org/replica-index";
@@ -46,17 +46,17 @@ Kind kubeflow_job(const std::string& name, const std::string& replica_specs) {
         // Reaching any limit, 0 too, makes older operators delete the pods.
         {"/spec/runPolicy/backoffLimit", {}, ""},
         {"/spec/runPolicy/ttlSecondsAfterFinished", {}, ""},
-        {kind.suspend, {}, ""},
+        {kind.suspend_field, {}, ""},
     };
     add_pod_overrides(kind);
     return kind;
 }
 
-Kind pytorch_job() {
-    Kind kind = kubeflow_job("PyTorchJob", "/spec/pytorchReplicaSpecs");
-    kind.roles = {{.name = "master", .leads = true}, {.name = "worker"}};
-    kind.container = "pytorch";
-    kind.leader_waiter = "init-pytorch";
+JobKind pytorch_job_kind() {
+    JobKind kind = kubeflow_kind("PyTorchJob", "/spec/pytorchReplicaSpecs");
+    kind.roles = {{.name = "master", .is_leader = true}, {.name = "worker"}};
+    kind.default_container = "pytorch";
+    kind.leader_wait_container = "init-pytorch";
     kind.overrides.push_back({"/spec/elasticPolicy/maxRestarts", 0, "/spec/elasticPolicy"});
     kind.overrides.push_back({"/spec/elasticPolicy/metrics", {}, ""});
     kind.text_fields = {"/spec/nprocPerNode"};
@@ -67,56 +67,56 @@ Kind pytorch_job() {
     return kind;
 }
 
-Kind tf_job() {
-    Kind kind = kubeflow_job("TFJob", "/spec/tfReplicaSpecs");
-    kind.roles = {{.name = "chief", .leads = true},
-                  {.name = "master", .leads = true},
+JobKind tf_job_kind() {
+    JobKind kind = kubeflow_kind("TFJob", "/spec/tfReplicaSpecs");
+    kind.roles = {{.name = "chief", .is_leader = true},
+                  {.name = "master", .is_leader = true},
                   {.name = "worker"},
                   {.name = "evaluator"},
-                  {.name = "ps", .part = Part::server}};
+                  {.name = "ps", .purpose = PodPurpose::server}};
     kind.all_workers_field = "/spec/successPolicy";
-    kind.container = "tensorflow";
+    kind.default_container = "tensorflow";
     kind.reserved_env = {"TF_CONFIG"};
     return kind;
 }
 
-Kind mpi_job() {
-    Kind kind = kubeflow_job("MPIJob", "/spec/mpiReplicaSpecs");
-    kind.roles = {{.name = "launcher", .leads = true},
-                  {.name = "worker", .part = Part::server, .usual_count = 0}};
+JobKind mpi_job_kind() {
+    JobKind kind = kubeflow_kind("MPIJob", "/spec/mpiReplicaSpecs");
+    kind.roles = {{.name = "launcher", .is_leader = true},
+                  {.name = "worker", .purpose = PodPurpose::server, .default_count = 0}};
     return kind;
 }
 
 /// The training operator's.
-Kind mpi_job_v1() {
-    Kind kind = mpi_job();
+JobKind mpi_job_v1_kind() {
+    JobKind kind = mpi_job_kind();
     kind.server_command = {"sleep", "365d"};
     kind.overrides.push_back({"/spec/cleanPodPolicy", {}, ""});
     return kind;
 }
 
 /// The MPI operator's.
-Kind mpi_job_v2() {
-    Kind kind = mpi_job();
+JobKind mpi_job_v2_kind() {
+    JobKind kind = mpi_job_kind();
     kind.api_version = "kubeflow.org/v2beta1";
-    kind.roles[0].in_a_job = true;
+    kind.roles[0].uses_batch_job = true;
     kind.has_own_subdomain = true;
     kind.server_command = {"/usr/sbin/sshd", "-De"};
     kind.role_label = "training.kubeflow.org/job-role";
     // Here the limit is that of the launcher's Job, where none means 6.
-    std::ranges::find(kind.overrides, "/spec/runPolicy/backoffLimit", &Kind::Override::pointer)
+    std::ranges::find(kind.overrides, "/spec/runPolicy/backoffLimit", &JobKind::Override::pointer)
         ->value = 0;
     return kind;
 }
 
-Kind batch_job() {
-    Kind kind;
+JobKind batch_job_kind() {
+    JobKind kind;
     kind.name = "Job";
     kind.api_version = "batch/v1";
     kind.plural = "jobs";
-    kind.success = "Complete";
-    kind.suspend = "/spec/suspend";
-    kind.deadline = "/spec/activeDeadlineSeconds";
+    kind.success_condition = "Complete";
+    kind.suspend_field = "/spec/suspend";
+    kind.deadline_field = "/spec/activeDeadlineSeconds";
     kind.deletes_pods_on_failure = true;
     kind.job_label = "job-name";
     kind.index_label = "batch.kubernetes.io/job-completion-index";
@@ -133,15 +133,15 @@ Kind batch_job() {
     return kind;
 }
 
-Kind job_set() {
-    Kind kind = batch_job();
+JobKind job_set_kind() {
+    JobKind kind = batch_job_kind();
     kind.name = "JobSet";
     kind.api_version = "jobset.x-k8s.io/v1alpha2";
     kind.plural = "jobsets";
-    kind.shape = Kind::Shape::replicated_jobs;
+    kind.shape = JobKind::Shape::replicated_jobs;
     kind.replica_specs = "/spec/replicatedJobs";
-    kind.success = "Completed";
-    kind.deadline = "";
+    kind.success_condition = "Completed";
+    kind.deadline_field = "";
     kind.has_own_subdomain = true;
     kind.job_label = "jobset.sigs.k8s.io/jobset-name";
     kind.role_label = "jobset.sigs.k8s.io/replicatedjob-name";
@@ -150,26 +150,26 @@ Kind job_set() {
                                                  {"/spec/failurePolicy/rules", {}, ""},
                                                  {"/spec/failurePolicy/restartStrategy", {}, ""},
                                                  {"/spec/ttlSecondsAfterFinished", {}, ""},
-                                                 {kind.suspend, {}, ""}});
+                                                 {kind.suspend_field, {}, ""}});
     // Without a policy, a trial's volume claims are deleted with it.
     kind.overrides.push_back({"/spec/volumeClaimPolicies/#/retentionPolicy", {}, ""});
     return kind;
 }
 
 /// Its pods are those of a JobSet of the same name.
-Kind train_job() {
-    Kind kind = job_set();
+JobKind train_job_kind() {
+    JobKind kind = job_set_kind();
     kind.name = "TrainJob";
     kind.api_version = "trainer.kubeflow.org/v1alpha1";
     kind.plural = "trainjobs";
-    kind.shape = Kind::Shape::runtime;
+    kind.shape = JobKind::Shape::runtime;
     kind.replica_specs = "";
-    kind.container = "node";
-    kind.success = "Complete";
-    kind.deadline = "/spec/activeDeadlineSeconds";
+    kind.default_container = "node";
+    kind.success_condition = "Complete";
+    kind.deadline_field = "/spec/activeDeadlineSeconds";
     kind.completed_command = {"tune", "run"};
     kind.always_restarts = true;
-    kind.overrides = {{kind.suspend, {}, ""}};
+    kind.overrides = {{kind.suspend_field, {}, ""}};
     kind.reserved_env = {"PET_NNODES", "PET_NPROC_PER_NODE", "PET_NODE_RANK", "PET_MASTER_ADDR",
                          "PET_MASTER_PORT"};
     return kind;
@@ -177,70 +177,70 @@ Kind train_job() {
 
 } // namespace
 
-const std::vector<Kind>& known_kinds() {
-    static const std::vector<Kind> kinds{pytorch_job(), train_job(), tf_job(),   mpi_job_v2(),
-                                         mpi_job_v1(),  job_set(),   batch_job()};
+const std::vector<JobKind>& known_kinds() {
+    static const std::vector<JobKind> kinds{pytorch_job_kind(), train_job_kind(), tf_job_kind(),   mpi_job_v2_kind(),
+                                         mpi_job_v1_kind(),  job_set_kind(),   batch_job_kind()};
     return kinds;
 }
 
 Strings kind_names() {
     Strings names;
-    std::ranges::transform(known_kinds(), std::back_inserter(names), &Kind::name);
+    std::ranges::transform(known_kinds(), std::back_inserter(names), &JobKind::name);
     names.erase(std::ranges::unique(names).begin(), names.end());
     return names;
 }
 
-std::string either(const Strings& names) {
+std::string join_with_or(const Strings& names) {
     return names.size() < 2 ? join(names, "")
                             : join({names.begin(), names.end() - 1}, ", ") + " or " + names.back();
 }
 
-const Kind* find_kind(std::string_view name, std::string_view api_version) {
-    const Kind* found = nullptr;
-    for (const Kind& kind : known_kinds()) {
-        if ((lower(kind.name) == keyword(name) || kind.plural == keyword(name)) &&
-            (found == nullptr || kind.api_version == keyword(api_version))) {
+const JobKind* find_kind(std::string_view name, std::string_view api_version) {
+    const JobKind* found = nullptr;
+    for (const JobKind& kind : known_kinds()) {
+        if ((lower(kind.name) == normalize_keyword(name) || kind.plural == normalize_keyword(name)) &&
+            (found == nullptr || kind.api_version == normalize_keyword(api_version))) {
             found = &kind;
         }
     }
     return found;
 }
 
-const Kind& kind_of(const Json& job) {
-    const Kind* const kind = find_kind(job["kind"].text(), job["apiVersion"].text());
+const JobKind& kind_of(const Json& job) {
+    const JobKind* const kind = find_kind(job["kind"].text(), job["apiVersion"].text());
     if (kind == nullptr) {
         fail("ztune cannot tune a job of kind '{}', only a {}", job["kind"].text(),
-             either(kind_names()));
+             join_with_or(kind_names()));
     }
     return *kind;
 }
 
-std::vector<Replica> replicas_of(const Kind& kind, const Json& job) {
-    if (kind.shape == Kind::Shape::single) {
+std::vector<ReplicaSpec> replicas_of(const JobKind& kind, const Json& job) {
+    if (kind.shape == JobKind::Shape::single) {
         return {{"", "/spec"}};
     }
-    std::vector<Replica> replicas;
+    std::vector<ReplicaSpec> replicas;
     const Json& specs = job.at(kind.replica_specs);
-    if (kind.shape == Kind::Shape::replicated_jobs) {
+    if (kind.shape == JobKind::Shape::replicated_jobs) {
         for (const Json& item : specs.items()) {
             replicas.push_back(
                 {item["name"].text(),
                  fmt::format("{}/{}/template/spec", kind.replica_specs, replicas.size())});
         }
-    } else if (kind.shape == Kind::Shape::replica_types) {
+    } else if (kind.shape == JobKind::Shape::replica_types) {
         for (const auto& [role, spec] : specs.members()) {
             if (spec.is_object()) {
-                replicas.push_back({role, pointer_to(kind.replica_specs, role)});
+                replicas.push_back({role, child_pointer(kind.replica_specs, role)});
             }
         }
-        std::ranges::stable_sort(replicas, {}, [&](const Replica& replica) {
-            return std::ranges::find(kind.roles, lower(replica.role), &Kind::Role::name);
+        std::ranges::stable_sort(replicas, {}, [&](const ReplicaSpec& replica) {
+            return std::ranges::find(kind.roles, lower(replica.role), &JobKind::Role::name);
         });
     }
     return replicas;
 }
 
-std::string jobs_path(const Kind& kind, const std::string& name_space, const std::string& name) {
+std::string jobs_path(const JobKind& kind, const std::string& name_space, const std::string& name) {
     return fmt::format("/apis/{}/namespaces/{}/{}{}", kind.api_version, url_escape(name_space),
                        kind.plural, name.empty() ? "" : "/" + url_escape(name));
 }

@@ -10,7 +10,7 @@
 namespace ztune::kube {
 
 /// What a pod is to its job.
-enum class Part : std::uint8_t {
+enum class PodPurpose : std::uint8_t {
     rank,        ///< it runs the program, and ends with it
     peer,        ///< it may run the program, but the job ends without it
     server,      ///< it waits on the ranks and never ends, as `sshd` does
@@ -18,7 +18,7 @@ enum class Part : std::uint8_t {
 };
 
 /// What ztune knows of one kind of job.
-struct Kind {
+struct JobKind {
     /// Where a job describes its pods.
     enum class Shape : std::uint8_t {
         single,          ///< in `/spec`
@@ -29,13 +29,13 @@ struct Kind {
 
     struct Role {
         std::string name;
-        Part part = Part::rank;
+        PodPurpose purpose = PodPurpose::rank;
         /// Where the job has this role, its end is the job's.
-        bool leads = false;
+        bool is_leader = false;
         /// Its pods come from a batch Job named after the job and the role.
-        bool in_a_job = false;
+        bool uses_batch_job = false;
         /// The number of its pods, unless the job says.
-        int usual_count = 1;
+        int default_count = 1;
     };
 
     /// In its pointers, a leading `*` stands for the spec of each replica type. In `pointer`, `#`
@@ -45,7 +45,7 @@ struct Kind {
         /// Null removes the field.
         Json value;
         /// It applies only where this pointer names something.
-        std::string only_with;
+        std::string only_if_present;
         /// The user is not told of it, because it does not change how the job runs.
         bool silent = false;
     };
@@ -60,18 +60,18 @@ struct Kind {
     /// With no leading role, the first worker's end is the job's, unless this field is set.
     std::string all_workers_field;
     /// The main container's conventional name, if there is one.
-    std::string container;
+    std::string default_container;
     /// What the operator runs in a server that has no command. Such an operator takes each pod's
     /// first container for the main one.
     Strings server_command;
     /// The condition that means success. `Failed` is the other end for every kind.
-    std::string success;
+    std::string success_condition;
     /// The field by which a queue holds the job back, or preempts it.
-    std::string suspend;
+    std::string suspend_field;
     /// The field that limits the time of the job as a whole, if there is one.
-    std::string deadline;
+    std::string deadline_field;
     /// The init container that the operator adds to wait, for a limited time, for the leading pod.
-    std::string leader_waiter;
+    std::string leader_wait_container;
     /// Whether its controller makes a Service of the job's name, which is its pods' subdomain.
     bool has_own_subdomain = false;
     /// A command that the controller completes, but only if the job has exactly these words.
@@ -93,7 +93,7 @@ struct Kind {
 };
 
 /// A replica type of one job.
-struct Replica {
+struct ReplicaSpec {
     /// As the job spells it; empty for a kind without types.
     std::string role;
     /// Where its spec is. Its pod template is `template` below that.
@@ -101,21 +101,21 @@ struct Replica {
 };
 
 /// MPIJob is there twice, once for each of its APIs.
-const std::vector<Kind>& known_kinds();
+const std::vector<JobKind>& known_kinds();
 Strings kind_names();
 /// Such as "a, b or c".
-std::string either(const Strings& names);
+std::string join_with_or(const Strings& names);
 /// By name or plural, in any letter case; null if it is not known. `api_version` chooses among
 /// those of one name.
-const Kind* find_kind(std::string_view name, std::string_view api_version = "");
+const JobKind* find_kind(std::string_view name, std::string_view api_version = "");
 /// Throws `Error` if the job's kind is not known.
-const Kind& kind_of(const Json& job);
+const JobKind& kind_of(const Json& job);
 
 /// The job's own pod templates, in the order of the kind's roles. A TrainJob has none.
-std::vector<Replica> replicas_of(const Kind& kind, const Json& job);
+std::vector<ReplicaSpec> replicas_of(const JobKind& kind, const Json& job);
 
 /// The URL path of a namespace's jobs of this kind, or of one of them.
-std::string jobs_path(const Kind& kind, const std::string& name_space,
+std::string jobs_path(const JobKind& kind, const std::string& name_space,
                       const std::string& name = "");
 
 /// The versions of Kueue's API, newest first.

@@ -6,7 +6,7 @@ namespace ztune::kube {
 namespace {
 
 /// A pipe, as in `KUBECONFIG=<(...)`, gives its text only once.
-std::string read_again(const fs::path& file) {
+std::string read_kubeconfig_text(const fs::path& file) {
     static std::map<fs::path, std::string> pipes;
     if (fs::is_regular_file(file)) {
         return read_yaml_text(file);
@@ -29,29 +29,29 @@ Kubeconfig::Kubeconfig(const Strings& paths) : paths_(paths) {
 
 void Kubeconfig::add(const fs::path& file) {
     files_.push_back(file.string());
-    for (Yaml& body : parse_yaml(read_again(file), file.string())) {
-        const Entry document{std::move(body), file};
+    for (Yaml& body : parse_yaml(read_kubeconfig_text(file), file.string())) {
+        const KubeconfigNode document{std::move(body), file};
         if (!document.body.is_map()) {
-            document.refuse("this is not a kubeconfig, which has clusters, contexts and users");
+            document.reject("this is not a kubeconfig, which has clusters, contexts and users");
         }
         current_ = current_.empty() ? document.text("current-context") : current_;
         for (const auto& [entries, key] :
              {std::pair(&clusters_, "cluster"), std::pair(&users_, "user"),
               std::pair(&contexts_, "context")}) {
-            for (const Entry& item : document[key + std::string("s")].items()) {
+            for (const KubeconfigNode& item : document[key + std::string("s")].items()) {
                 entries->try_emplace(item.text("name"), item[key]);
             }
         }
     }
 }
 
-const Entry& Kubeconfig::find(const Entries& entries, std::string_view what,
+const KubeconfigNode& Kubeconfig::find(const Entries& entries, std::string_view what,
                               const std::string& name) const {
     const auto found = entries.find(name);
     if (found == entries.end()) {
         Strings names;
         std::ranges::transform(entries, std::back_inserter(names), &Entries::value_type::first);
-        fail("{} has no {} '{}'{}", join(files_, ", "), what, name, suggestion(name, names));
+        fail("{} has no {} '{}'{}", join(files_, ", "), what, name, did_you_mean(name, names));
     }
     return found->second;
 }
@@ -67,8 +67,8 @@ Connection Kubeconfig::connect(const std::string& wanted) const {
     if (connection.context.empty()) {
         fail("{} has no current-context; set job.kubernetes.context", join(files_, ", "));
     }
-    const Entry& context = find(contexts_, "context", connection.context);
-    const Entry& cluster = find(clusters_, "cluster", context.text("cluster"));
+    const KubeconfigNode& context = find(contexts_, "context", connection.context);
+    const KubeconfigNode& cluster = find(clusters_, "cluster", context.text("cluster"));
     connection.name_space = context.text("namespace");
     read_cluster(cluster, connection);
     const std::string user = context.text("user");
@@ -78,7 +78,7 @@ Connection Kubeconfig::connect(const std::string& wanted) const {
     return connection;
 }
 
-const Entry* Kubeconfig::cluster_of(const std::string& context) const {
+const KubeconfigNode* Kubeconfig::cluster_of(const std::string& context) const {
     const auto found = contexts_.find(context);
     const auto cluster =
         found != contexts_.end() ? clusters_.find(found->second.text("cluster")) : clusters_.end();
@@ -89,7 +89,7 @@ std::optional<std::string> Kubeconfig::context_for(const Json& place) const {
     const std::string& own = place["context"].text();
     Strings names;
     for (const auto& [name, context] : contexts_) {
-        const Entry* const cluster = cluster_of(name);
+        const KubeconfigNode* const cluster = cluster_of(name);
         if (cluster != nullptr && server_url(*cluster) == place["server"].text()) {
             names.push_back(name);
         }
@@ -99,10 +99,10 @@ std::optional<std::string> Kubeconfig::context_for(const Json& place) const {
     }
     // Clusters can share an authority, so only a study from inside one goes by that alone.
     const std::string& moved = own.empty() ? current_ : own;
-    if (const Entry* const cluster = cluster_of(moved); names.empty() && cluster != nullptr) {
+    if (const KubeconfigNode* const cluster = cluster_of(moved); names.empty() && cluster != nullptr) {
         Connection connection;
         read_cluster(*cluster, connection);
-        return connection.place()["cluster"] == place["cluster"] ? std::optional(moved)
+        return connection.location()["cluster"] == place["cluster"] ? std::optional(moved)
                                                                  : std::nullopt;
     }
     return names.size() == 1 ? std::optional(names[0]) : std::nullopt;

@@ -20,12 +20,12 @@ public:
     [[nodiscard]] std::optional<std::string> context_for(const Json& place) const;
 
 private:
-    using Entries = std::map<std::string, Entry>;
+    using Entries = std::map<std::string, KubeconfigNode>;
 
     void add(const fs::path& file);
-    [[nodiscard]] const Entry& find(const Entries& entries, std::string_view what,
+    [[nodiscard]] const KubeconfigNode& find(const Entries& entries, std::string_view what,
                                     const std::string& name) const;
-    [[nodiscard]] const Entry* cluster_of(const std::string& context) const;
+    [[nodiscard]] const KubeconfigNode* cluster_of(const std::string& context) const;
 
     Strings paths_;
     Strings files_;

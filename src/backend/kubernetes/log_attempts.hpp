@@ -6,16 +6,16 @@
 namespace ztune::kube {
 
 /// Tells, from the answers to the requests for one pod's log, when to stop asking.
-class LogAttempts {
+class LogRetryPolicy {
 public:
     enum class Outcome : std::uint8_t {
         read,
         fault, ///< the reply's; it is worth another request
         gone,
-        cut_off, ///< its node does not answer
+        unreachable, ///< its node does not answer
     };
 
-    Outcome judge(const Reply& reply, const Container& container, Clock::time_point now);
+    Outcome classify(const KubeResponse& reply, const ContainerState& container, Clock::time_point now);
 
 private:
     int failures_ = 0;

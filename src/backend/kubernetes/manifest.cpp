@@ -10,12 +10,12 @@ namespace ztune::kube {
 namespace {
 
 /// kubectl reads YAML 1.1, where `yes` is a boolean and `0644` is octal.
-Json plain_scalar(const std::string& text) {
+Json parse_plain_scalar(const std::string& text) {
     if (one_of(lower(text), {"yes", "on", "no", "off"})) {
         return one_of(lower(text), {"yes", "on"});
     }
     const bool octal = text.size() > 1 && text[0] == '0' && is_digits(text);
-    const Value value = Value::of_plain(octal ? "0o" + text.substr(1) : text);
+    const Value value = Value::parse_scalar(octal ? "0o" + text.substr(1) : text);
     if (value.is_integer()) {
         return value.integer();
     }
@@ -41,28 +41,28 @@ constexpr std::string_view typed_fields =
 constexpr std::string_view text_fields =
     "command args labels matchLabels annotations nodeSelector volumeAttributes options";
 
-Json to_json(const Yaml& node, const std::string& file, bool as_text) {
+Json manifest_to_json(const Yaml& node, const std::string& file, bool as_text) {
     if (node.is_scalar()) {
         try {
             Template::parse(node.text);
         } catch (const Error& error) {
             fail("{}:{}:{}: {}", file, node.line, node.column, error.what());
         }
-        return node.quoted || as_text ? Json(node.text) : plain_scalar(node.text);
+        return node.quoted || as_text ? Json(node.text) : parse_plain_scalar(node.text);
     }
     Json json = node.is_null() ? Json() : Json::array();
     for (const Yaml& item : node.items) {
-        json.push(to_json(item, file, as_text));
+        json.push(manifest_to_json(item, file, as_text));
     }
     if (node.is_map()) {
         json = Json::object();
     }
     for (const auto& [key, value] : node.entries) {
-        const bool text = listed(key.text, text_fields) ||
-                          (value.is_scalar() && (as_text || listed(key.text, "name value")));
-        Json member = to_json(value, file, text);
-        if (!text && member.is_string() && listed(key.text, typed_fields)) {
-            const Json typed = plain_scalar(std::string(trim(member.text())));
+        const bool text = in_word_list(key.text, text_fields) ||
+                          (value.is_scalar() && (as_text || in_word_list(key.text, "name value")));
+        Json member = manifest_to_json(value, file, text);
+        if (!text && member.is_string() && in_word_list(key.text, typed_fields)) {
+            const Json typed = parse_plain_scalar(std::string(trim(member.text())));
             member = typed.is_string() || typed.is_null() ? member : typed;
         }
         json.members().push_back({key.text, std::move(member)});
@@ -72,7 +72,7 @@ Json to_json(const Yaml& node, const std::string& file, bool as_text) {
 
 } // namespace
 
-Json parse_manifest(std::string_view text, const std::string& file, const Kind* kind) {
+Json parse_manifest(std::string_view text, const std::string& file, const JobKind* kind) {
     std::vector<Yaml> documents;
     for (const Yaml& document : parse_yaml(text, file)) {
         const bool list = document["kind"].text.ends_with("List");
@@ -82,9 +82,9 @@ Json parse_manifest(std::string_view text, const std::string& file, const Kind* 
     std::vector<const Yaml*> jobs;
     Strings found;
     for (const Yaml& document : documents) {
-        const Kind* const known = find_kind(document["kind"].text, document["apiVersion"].text);
+        const JobKind* const known = find_kind(document["kind"].text, document["apiVersion"].text);
         if (known != nullptr && (kind == nullptr || kind->name == known->name) &&
-            keyword(document["apiVersion"].text) == known->api_version) {
+            normalize_keyword(document["apiVersion"].text) == known->api_version) {
             jobs.push_back(&document);
         }
         if (!document["kind"].text.empty()) {
@@ -93,7 +93,7 @@ Json parse_manifest(std::string_view text, const std::string& file, const Kind* 
         }
     }
     if (jobs.empty()) {
-        fail("{} holds no {}{}", file, kind != nullptr ? kind->name : either(kind_names()),
+        fail("{} holds no {}{}", file, kind != nullptr ? kind->name : join_with_or(kind_names()),
              found.empty() ? "" : ", only " + join(found, ", "));
     }
     if (jobs.size() > 1) {
@@ -101,7 +101,7 @@ Json parse_manifest(std::string_view text, const std::string& file, const Kind* 
              "job.kubernetes.kind",
              file, jobs[1]->line, jobs[1]->column);
     }
-    Json job = to_json(*jobs[0], file, false);
+    Json job = manifest_to_json(*jobs[0], file, false);
     job.member("kind") = kind_of(job).name;
     return job;
 }

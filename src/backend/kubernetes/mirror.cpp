@@ -9,24 +9,24 @@ namespace {
 using namespace std::chrono_literals;
 
 /// With no watch, it lists often after a change, and less often while nothing happens.
-constexpr Duration shortest_interval = 200ms;
-constexpr Duration longest_interval = 2s;
+constexpr Duration min_list_interval = 200ms;
+constexpr Duration max_list_interval = 2s;
 /// The server ends each watch after this long, so one that lasts much longer is dead.
-constexpr Duration watch_time = 50s;
-constexpr Duration watch_overtime = 15s;
+constexpr Duration watch_timeout = 50s;
+constexpr Duration watch_timeout_margin = 15s;
 /// A watch that ends sooner is being cut off.
-constexpr Duration shortest_watch = 5s;
-constexpr std::size_t largest_event = std::size_t{16} << 20U;
+constexpr Duration min_watch_duration = 5s;
+constexpr std::size_t max_event_size = std::size_t{16} << 20U;
 
 /// These take most of an object's room, and say nothing of how it fares.
-constexpr std::string_view unneeded =
+constexpr std::string_view unneeded_fields =
     "managedFields env envFrom volumes volumeMounts command args tolerations affinity "
     "securityContext";
 
 } // namespace
 
-Duration Mirror::advance() {
-    if (listing_ || (is_live() && !wanted_)) {
+Duration Informer::list_if_due() {
+    if (listing_ || (is_watching() && !relist_requested_)) {
         return Duration::max();
     }
     const auto wait = std::chrono::ceil<Duration>(listed_at_ + interval_ - Clock::now());
@@ -37,28 +37,28 @@ Duration Mirror::advance() {
     return Duration::max();
 }
 
-void Mirror::refresh() {
-    wanted_ = !listing_;
-    hurry();
+void Informer::request_relist() {
+    relist_requested_ = !listing_;
+    reset_interval();
 }
 
-void Mirror::hurry() {
-    interval_ = failing_ ? interval_ : shortest_interval;
+void Informer::reset_interval() {
+    interval_ = failing_ ? interval_ : min_list_interval;
 }
 
-Mirror::News Mirror::take_news() {
+Informer::Updates Informer::take_updates() {
     apply_events(jobs_);
     apply_events(pods_);
-    return std::exchange(news_, {});
+    return std::exchange(updates_, {});
 }
 
-const Json& Mirror::job(const std::string& name) const {
+const Json& Informer::job(const std::string& name) const {
     static const Json none;
     const auto found = jobs_.objects.find(name);
     return found != jobs_.objects.end() ? found->second.begin()->second : none;
 }
 
-std::vector<const Json*> Mirror::pods_of(const std::string& job) const {
+std::vector<const Json*> Informer::pods_of(const std::string& job) const {
     std::vector<const Json*> pods;
     if (const auto found = pods_.objects.find(job); found != pods_.objects.end()) {
         for (const auto& [name, pod] : found->second) {
@@ -68,88 +68,88 @@ std::vector<const Json*> Mirror::pods_of(const std::string& job) const {
     return pods;
 }
 
-Time Mirror::now() const {
+Time Informer::server_now() const {
     return server_time_ + std::chrono::floor<Duration>(Clock::now() - listed_at_);
 }
 
-void Mirror::list() {
+void Informer::list() {
     listing_ = true;
-    wanted_ = false;
-    ++listings_;
-    const auto on_jobs = [this](Reply jobs) {
+    relist_requested_ = false;
+    ++list_count_;
+    const auto on_jobs = [this](KubeResponse jobs) {
         if (jobs.fault) {
-            end_listing(jobs);
+            finish_list(jobs);
             return;
         }
-        const auto on_pods = [this, first = std::make_shared<Reply>(std::move(jobs))](Reply pods) {
-            end_listing(pods);
+        const auto on_pods = [this, first = std::make_shared<KubeResponse>(std::move(jobs))](KubeResponse pods) {
+            finish_list(pods);
             if (!pods.fault) {
                 server_time_ = first->date;
-                fill(jobs_, std::move(first->body));
-                fill(pods_, std::move(pods.body));
+                replace_cache(jobs_, std::move(first->body));
+                replace_cache(pods_, std::move(pods.body));
             }
         };
-        api_->list(source_.pods, on_pods, unneeded);
+        api_->list(source_.pods, on_pods, unneeded_fields);
     };
-    api_->list(source_.jobs, on_jobs, unneeded);
+    api_->list(source_.jobs, on_jobs, unneeded_fields);
 }
 
-void Mirror::end_listing(const Reply& reply) {
+void Informer::finish_list(const KubeResponse& reply) {
     stop_watching();
     listing_ = false;
     listed_at_ = Clock::now();
     failing_ = reply.fault.has_value();
-    news_ = {{}, !failing_, reply.fault};
+    updates_ = {{}, !failing_, reply.fault};
     if (failing_) {
         interval_ = backoff_.next();
     } else {
         backoff_.reset();
-        interval_ = std::clamp(interval_ * 11 / 10, shortest_interval, longest_interval);
+        interval_ = std::clamp(interval_ * 11 / 10, min_list_interval, max_list_interval);
     }
 }
 
-std::string Mirror::owner_of(const Collection& collection, const Json& object) const {
+std::string Informer::job_name_of(const Cache& collection, const Json& object) const {
     const Json& metadata = object["metadata"];
     const std::string& name =
         (&collection == &pods_ ? metadata["labels"][source_.job_label] : metadata["name"]).text();
     return contains(name, source_.study_id) ? name : "";
 }
 
-void Mirror::fill(Collection& collection, Json list) {
+void Informer::replace_cache(Cache& collection, Json list) {
     collection.objects.clear();
     for (Json& item : list.member("items").items()) {
-        if (const std::string owner = owner_of(collection, item); !owner.empty()) {
+        if (const std::string owner = job_name_of(collection, item); !owner.empty()) {
             const std::string name = item["metadata"]["name"].text();
             collection.objects[owner][name] = std::move(item);
         }
     }
-    collection.version = list["metadata"]["resourceVersion"].text();
-    if (may_watch_ && !collection.version.empty()) {
+    collection.resource_version = list["metadata"]["resourceVersion"].text();
+    if (may_watch_ && !collection.resource_version.empty()) {
         watch(collection);
     }
 }
 
-void Mirror::watch(Collection& collection) {
-    collection.line.clear();
+void Informer::watch(Cache& collection) {
+    collection.partial_line.clear();
     const auto on_bytes = [&collection](std::string_view bytes) {
         for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;
              bytes.remove_prefix(end + 1)) {
             try {
                 collection.events.push_back(
-                    Json::parse(collection.line.append(bytes.substr(0, end)), unneeded));
+                    Json::parse(collection.partial_line.append(bytes.substr(0, end)), unneeded_fields));
             } catch (const Error&) {
-                collection.spoiled = true;
+                collection.invalid = true;
             }
-            collection.line.clear();
+            collection.partial_line.clear();
         }
-        collection.spoiled =
-            collection.line.append(bytes).size() > largest_event || collection.spoiled;
+        collection.invalid =
+            collection.partial_line.append(bytes).size() > max_event_size || collection.invalid;
     };
-    const auto on_end = [this, &collection, began = Clock::now()](const Reply& reply) {
-        collection.watch = 0;
+    const auto on_end = [this, &collection, began = Clock::now()](const KubeResponse& reply) {
+        collection.watch_id = 0;
         apply_events(collection);
-        if (!reply.fault && Clock::now() - began >= shortest_watch &&
-            (jobs_.watch != 0 || pods_.watch != 0)) {
+        if (!reply.fault && Clock::now() - began >= min_watch_duration &&
+            (jobs_.watch_id != 0 || pods_.watch_id != 0)) {
             watch(collection);
             return;
         }
@@ -160,24 +160,24 @@ void Mirror::watch(Collection& collection) {
                      "seconds");
         }
     };
-    collection.watch = api_->stream(
+    collection.watch_id = api_->stream(
         fmt::format("{}&watch=true&allowWatchBookmarks=true&timeoutSeconds={}&resourceVersion={}",
-                    &collection == &pods_ ? source_.pods : source_.jobs, watch_time / 1s,
-                    url_escape(collection.version)),
-        on_bytes, on_end, watch_time + watch_overtime);
+                    &collection == &pods_ ? source_.pods : source_.jobs, watch_timeout / 1s,
+                    url_escape(collection.resource_version)),
+        on_bytes, on_end, watch_timeout + watch_timeout_margin);
 }
 
-void Mirror::apply_events(Collection& collection) {
+void Informer::apply_events(Cache& collection) {
     for (Json& event : std::exchange(collection.events, {})) {
         const std::string type = event["type"].text();
         Json& object = event.member("object");
         // An expired version comes as an event of the type ERROR.
-        collection.spoiled = collection.spoiled || !listed(type, "ADDED MODIFIED DELETED BOOKMARK");
-        if (collection.spoiled) {
+        collection.invalid = collection.invalid || !in_word_list(type, "ADDED MODIFIED DELETED BOOKMARK");
+        if (collection.invalid) {
             break;
         }
-        collection.version = object["metadata"]["resourceVersion"].text();
-        const std::string owner = owner_of(collection, object);
+        collection.resource_version = object["metadata"]["resourceVersion"].text();
+        const std::string owner = job_name_of(collection, object);
         if (owner.empty()) {
             continue;
         }
@@ -187,18 +187,18 @@ void Mirror::apply_events(Collection& collection) {
         if (type == "DELETED" && owned.erase(name) > 0 && owned.empty()) {
             collection.objects.erase(owner);
         }
-        news_.changed.insert(owner);
+        updates_.changed_jobs.insert(owner);
     }
-    if (collection.spoiled) {
+    if (collection.invalid) {
         stop_watching();
     }
 }
 
-void Mirror::stop_watching() {
-    for (Collection* const collection : {&jobs_, &pods_}) {
-        api_->abandon(collection->watch);
+void Informer::stop_watching() {
+    for (Cache* const collection : {&jobs_, &pods_}) {
+        api_->cancel(collection->watch_id);
         collection->events.clear();
-        collection->spoiled = false;
+        collection->invalid = false;
     }
 }
 

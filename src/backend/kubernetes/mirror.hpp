@@ -7,7 +7,7 @@ namespace ztune::kube {
 
 /// A copy of a study's jobs and pods: one list of each, kept up to date by one watch of each. Where
 /// a watch breaks or is not allowed, it lists again and again.
-class Mirror {
+class Informer {
 public:
     struct Source {
         /// URL paths, each with a query that selects the study's own.
@@ -20,66 +20,66 @@ public:
     };
 
     /// What has happened since it was last taken.
-    struct News {
+    struct Updates {
         /// The jobs of which a watch has told, or of whose pods.
-        std::set<std::string> changed;
+        std::set<std::string> changed_jobs;
         /// All is as a list has just shown it: the pods at least as new as their jobs.
-        bool listed = false;
+        bool relisted = false;
         std::optional<Fault> fault;
     };
 
     /// `api` must outlive this.
-    Mirror(Api& api, Source source)
+    Informer(KubeClient& api, Source source)
         : api_(&api), source_(std::move(source)), backoff_(stable_hash(source_.study_id)) {}
 
     /// Lists, if that is due, and says how soon to be called again.
-    Duration advance();
+    Duration list_if_due();
     /// Has it list soon, unless it is doing so.
-    void refresh();
+    void request_relist();
     /// Changes are likely, which matters while there is no watch.
-    void hurry();
-    News take_news();
+    void reset_interval();
+    Updates take_updates();
 
     /// How many lists have begun.
-    [[nodiscard]] std::uint64_t listings() const { return listings_; }
+    [[nodiscard]] std::uint64_t list_count() const { return list_count_; }
     /// Whether both watches are open, so that the copy is probably up to date.
-    [[nodiscard]] bool is_live() const { return jobs_.watch != 0 && pods_.watch != 0; }
+    [[nodiscard]] bool is_watching() const { return jobs_.watch_id != 0 && pods_.watch_id != 0; }
     /// Null if there is none.
     [[nodiscard]] const Json& job(const std::string& name) const;
     [[nodiscard]] std::vector<const Json*> pods_of(const std::string& job) const;
     /// By the server's clock, and behind it by up to a second.
-    [[nodiscard]] Time now() const;
+    [[nodiscard]] Time server_now() const;
 
 private:
-    struct Collection {
+    struct Cache {
         /// By job, then by name.
         std::map<std::string, std::map<std::string, Json>> objects;
-        std::string version;
-        Api::Id watch = 0;
+        std::string resource_version;
+        KubeClient::RequestId watch_id = 0;
         /// The watch's unfinished line.
-        std::string line;
-        bool spoiled = false;
+        std::string partial_line;
+        bool invalid = false;
         std::vector<Json> events;
     };
 
     void list();
-    void end_listing(const Reply& reply);
-    void fill(Collection& collection, Json list);
-    void watch(Collection& collection);
-    void apply_events(Collection& collection);
+    void finish_list(const KubeResponse& reply);
+    void replace_cache(Cache& collection, Json list);
+    void watch(Cache& collection);
+    void apply_events(Cache& collection);
     /// The name of the object's job, or empty if that is not the study's.
-    [[nodiscard]] std::string owner_of(const Collection& collection, const Json& object) const;
+    [[nodiscard]] std::string job_name_of(const Cache& collection, const Json& object) const;
     void stop_watching();
 
-    Api* api_;
+    KubeClient* api_;
     Source source_;
-    Collection jobs_;
-    Collection pods_;
-    News news_;
+    Cache jobs_;
+    Cache pods_;
+    Updates updates_;
     Backoff backoff_;
-    std::uint64_t listings_ = 0;
+    std::uint64_t list_count_ = 0;
     bool listing_ = false;
-    bool wanted_ = false;
+    bool relist_requested_ = false;
     /// The last listing failed.
     bool failing_ = false;
     bool may_watch_ = true;

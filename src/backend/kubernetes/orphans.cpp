@@ -7,11 +7,11 @@
 namespace ztune::kube {
 namespace {
 
-bool has_ended(const Kind& kind, const Json& job) {
+bool has_ended(const JobKind& kind, const Json& job) {
     return !job["metadata"]["deletionTimestamp"].is_null() ||
            std::ranges::any_of(job["status"]["conditions"].items(), [&](const Json& condition) {
                return condition["status"].text() == "True" &&
-                      one_of(condition["type"].text(), {kind.success, "Failed"});
+                      one_of(condition["type"].text(), {kind.success_condition, "Failed"});
            });
 }
 
@@ -19,12 +19,12 @@ bool has_ended(const Kind& kind, const Json& job) {
 
 std::vector<Orphan> find_orphans(const KubernetesSettings& settings, const BaseJob& base,
                                  const OrphanQuery& query) {
-    Api api(reconnect(settings.kubeconfig, base.place));
-    const Kind& kind = kind_of(base.job);
+    KubeClient api(reconnect(settings.kubeconfig, base.location));
+    const JobKind& kind = kind_of(base.job);
     const std::string path = jobs_path(kind, api.connection().name_space) + "?labelSelector=" +
                              url_escape(fmt::format("{}={}", origin_label, query.origin));
-    const Reply reply =
-        await_reply(api, [&](Api::Callback done) { api.list(path, std::move(done)); });
+    const KubeResponse reply =
+        await_response(api, [&](KubeClient::Callback done) { api.list(path, std::move(done)); });
     if (reply.fault) {
         throw Unavailable(reply.fault->message);
     }
@@ -33,7 +33,7 @@ std::vector<Orphan> find_orphans(const KubernetesSettings& settings, const BaseJ
         const Json& metadata = job["metadata"];
         const Json& labels = metadata["labels"];
         if (labels[origin_label].text() == query.origin &&
-            !query.known.contains(metadata["name"].text()) && !has_ended(kind, job)) {
+            !query.known_jobs.contains(metadata["name"].text()) && !has_ended(kind, job)) {
             orphans.push_back(
                 {{metadata["name"].text(), metadata["uid"].text()}, labels[study_label].text()});
         }

@@ -24,7 +24,7 @@ bool host_can_follow(std::string_view before) {
            !(is_label_char(before.back()) || is_any(before.back(), "./"));
 }
 
-struct Renamer {
+struct HostnameRenamer {
     std::string from;
     std::string to;
     std::string name_space;
@@ -104,28 +104,28 @@ struct Renamer {
             rename(item, is_text);
         }
         for (auto& [key, value] : json.members()) {
-            rename(value, listed(key, "command args value"));
+            rename(value, in_word_list(key, "command args value"));
         }
     }
 };
 
 } // namespace
 
-bool rename_own_hosts(const Kind& kind, Json& job, const std::string& name,
+bool rename_pod_hostnames(const JobKind& kind, Json& job, const std::string& name,
                       const std::string& name_space) {
-    Renamer renamer;
+    HostnameRenamer renamer;
     renamer.from = job["metadata"]["name"].text();
     renamer.to = name;
     renamer.name_space = name_space;
     if (renamer.from.empty()) {
         return false;
     }
-    for (const Group& group : layout_of(kind, job).groups) {
+    for (const PodGroup& group : layout_of(kind, job).groups) {
         renamer.roles.push_back(group.role);
     }
     renamer.subdomains = {job.at("/spec/network/subdomain").text()};
     renamer.owns_subdomain = kind.has_own_subdomain && renamer.subdomains[0].empty();
-    for (const Replica& replica : replicas_of(kind, job)) {
+    for (const ReplicaSpec& replica : replicas_of(kind, job)) {
         renamer.subdomains.push_back(job.at(replica.pointer + "/template/spec/subdomain").text());
     }
     const Json before = job["spec"];

@@ -9,54 +9,54 @@ namespace ztune::kube {
 namespace {
 
 /// From each end of the ranks.
-constexpr std::ptrdiff_t pods_read = 2;
+constexpr std::ptrdiff_t pods_per_end = 2;
 /// Of a longer log, only about this much of the end is kept.
-constexpr std::size_t longest_log = std::size_t{32} << 20U;
+constexpr std::size_t max_log_size = std::size_t{32} << 20U;
 
-void keep_end(std::string& text, std::string_view bytes) {
+void append_keeping_tail(std::string& text, std::string_view bytes) {
     text += bytes;
-    if (text.size() > 2 * longest_log) {
-        const std::size_t from = text.size() - longest_log;
+    if (text.size() > 2 * max_log_size) {
+        const std::size_t from = text.size() - max_log_size;
         const std::size_t line = text.find('\n', from);
         text.erase(0, line == std::string::npos ? from : line + 1);
     }
 }
 
-std::vector<Stream> worth_reading(const Sighting& sighting) {
-    std::vector<Stream> streams = sighting.status.streams;
-    std::erase_if(streams, [&](const Stream& stream) {
+std::vector<LogStream> streams_to_read(const KubeJobSnapshot& sighting) {
+    std::vector<LogStream> streams = sighting.status.streams;
+    std::erase_if(streams, [&](const LogStream& stream) {
         return stream.superseded || !sighting.containers.at(stream.name).has_run;
     });
-    if (std::ssize(streams) > 2 * pods_read) {
-        streams.erase(streams.begin() + pods_read, streams.end() - pods_read);
+    if (std::ssize(streams) > 2 * pods_per_end) {
+        streams.erase(streams.begin() + pods_per_end, streams.end() - pods_per_end);
     }
     return streams;
 }
 
 } // namespace
 
-void read_own_logs(const Connection& connection, const std::string& container, Original& original) {
-    Api api(connection);
-    const Kind& kind = kind_of(original.job);
+void read_source_logs(const Connection& connection, const std::string& container, SourceJob& original) {
+    KubeClient api(connection);
+    const JobKind& kind = kind_of(original.job);
     const std::string path = "/api/v1/namespaces/" + url_escape(connection.name_space) + "/pods";
     const std::string selector = kind.job_label + "=" + original.job["metadata"]["name"].text();
-    const Reply listed = await_answer(api, [&](Api::Callback done) {
+    const KubeResponse listed = await_with_retries(api, [&](KubeClient::Callback done) {
         api.list(path + "?labelSelector=" + url_escape(selector), std::move(done), "managedFields");
     });
     std::vector<const Json*> pods;
     for (const Json& pod : listed.body["items"].items()) {
         pods.push_back(&pod);
     }
-    const Sighting sighting = sight(kind, original.job, pods, container, "", listed.date);
+    const KubeJobSnapshot sighting = take_snapshot(kind, original.job, pods, container, "", listed.date);
     std::optional<Fault> fault = listed.fault;
-    for (const Stream& stream : worth_reading(sighting)) {
-        Original::Log log{stream.name, ""};
+    for (const LogStream& stream : streams_to_read(sighting)) {
+        SourceJob::Log log{stream.name, ""};
         const std::string query = fmt::format("{}/{}/log?container={}", path,
                                               url_escape(sighting.containers.at(stream.name).pod),
                                               url_escape(sighting.containers.at(stream.name).name));
-        const Reply reply = await_reply(api, [&](Api::Callback done) {
+        const KubeResponse reply = await_response(api, [&](KubeClient::Callback done) {
             api.stream(
-                query, [&](std::string_view bytes) { keep_end(log.text, bytes); }, std::move(done));
+                query, [&](std::string_view bytes) { append_keeping_tail(log.text, bytes); }, std::move(done));
         });
         if (reply.fault) {
             fault = reply.fault;
@@ -68,7 +68,7 @@ void read_own_logs(const Connection& connection, const std::string& container, O
     original.succeeded = status.phase == JobStatus::Phase::ended && !status.failure &&
                          !status.logs_missing && !fault;
     if (original.logs.empty()) {
-        original.no_logs = fault ? "the base job's log cannot be read: " + fault->message
+        original.no_logs_reason = fault ? "the base job's log cannot be read: " + fault->message
                                  : "the base job has no pod that has run";
     }
 }

@@ -6,15 +6,15 @@
 namespace ztune::kube {
 
 /// An identity for a time.
-struct Grant {
-    Identity identity;
+struct ExecCredential {
+    ClientAuth auth;
     std::optional<Time> expires;
 };
 
 /// Throws `Error` if it cannot be run.
-std::unique_ptr<Subprocess> start_plugin(const Plugin& plugin);
+std::unique_ptr<Subprocess> start_plugin(const ExecPlugin& plugin);
 
 /// Throws `Error`, with nothing of the output in it, unless the plugin gave credentials.
-Grant read_grant(const Plugin& plugin, const Subprocess::Result& result);
+ExecCredential read_exec_credential(const ExecPlugin& plugin, const Subprocess::Result& result);
 
 } // namespace ztune::kube

@@ -19,14 +19,14 @@ void read_main_container(const Json& status, Pod& pod) {
     }
     const bool error = ended["exitCode"].integer().value_or(0) != 0;
     const std::string& policy = json["spec"]["restartPolicy"].text();
-    if (pod.over || !(policy == "Always" || (policy == "OnFailure" && error))) {
+    if (pod.terminated || !(policy == "Always" || (policy == "OnFailure" && error))) {
         pod.finished = parse_time(ended["finishedAt"].text());
         pod.crashed = error;
     }
 }
 
 bool has_crashed(const Json& status) {
-    return ending_of(status)["exitCode"].integer().value_or(0) != 0;
+    return terminated_state(status)["exitCode"].integer().value_or(0) != 0;
 }
 
 /// For a pod whose restarts could not be turned off, and do not count.
@@ -36,9 +36,9 @@ void read_first_crash(Pod& pod) {
         if (status["name"].text() == pod.container &&
             (has_crashed(status) || status["restartCount"].integer() > 0)) {
             pod.crashed = true;
-            pod.runs_again = !status["state"].has("terminated") && has_crashed(status);
-            pod.finished = parse_time(ending_of(status)["finishedAt"].text());
-            const auto started = parse_time(ending_of(status)["startedAt"].text());
+            pod.restarted = !status["state"].has("terminated") && has_crashed(status);
+            pod.finished = parse_time(terminated_state(status)["finishedAt"].text());
+            const auto started = parse_time(terminated_state(status)["startedAt"].text());
             pod.started = started > Time() ? started : pod.started;
         }
     }
@@ -50,14 +50,14 @@ void read_first_crash(Pod& pod) {
     }
 }
 
-std::int64_t index_of(const Kind& kind, const Json& json) {
+std::int64_t replica_index(const JobKind& kind, const Json& json) {
     const Json& metadata = json["metadata"];
     const Json& labels = metadata["labels"];
     std::string index =
         (labels.has(kind.index_label) ? labels : metadata["annotations"])[kind.index_label].text();
     const std::string& name = metadata["name"].text();
     if (index.empty() && labels[kind.role_label].text() == "worker" &&
-        kind.shape == Kind::Shape::replica_types) { // the training operator's MPIJob
+        kind.shape == JobKind::Shape::replica_types) { // the training operator's MPIJob
         index = name.substr(name.rfind('-') + 1);
     }
     constexpr std::int64_t per_job = 1'000'000;
@@ -67,7 +67,7 @@ std::int64_t index_of(const Kind& kind, const Json& json) {
 
 } // namespace
 
-const Json& ending_of(const Json& container_status) {
+const Json& terminated_state(const Json& container_status) {
     const Json& now = container_status["state"]["terminated"];
     const Json& before = container_status["lastState"]["terminated"];
     return now["exitCode"].integer().value_or(0) != 0 || before.is_null() ? now : before;
@@ -82,7 +82,7 @@ std::optional<Time> deletion_time(const Json& pod) {
     return end ? std::optional(*end - grace) : std::nullopt;
 }
 
-bool is_out_of_touch(const Json& pod) {
+bool is_node_unreachable(const Json& pod) {
     // The node's controller changes this one condition, and leaves the kubelet's others.
     return true_condition(pod, "ContainersReady") != nullptr &&
            true_condition(pod, "Ready") == nullptr && pod["spec"]["readinessGates"].items().empty();
@@ -109,7 +109,7 @@ std::vector<Json> container_statuses(const Json& pod) {
     return all;
 }
 
-Pod read_pod(const Kind& kind, const Layout& layout, const Json& json, const std::string& wanted) {
+Pod read_pod(const JobKind& kind, const PodLayout& layout, const Json& json, const std::string& wanted) {
     const Json& metadata = json["metadata"];
     const Json& labels = metadata["labels"];
     Pod pod;
@@ -121,33 +121,33 @@ Pod read_pod(const Kind& kind, const Layout& layout, const Json& json, const std
         pod.container = json.at("/spec/containers/0/name").text();
     }
     const auto group =
-        std::ranges::find(layout.groups, labels[kind.role_label].text(), &Group::role);
-    const std::int64_t index = index_of(kind, json);
-    pod.rank = {group - layout.groups.begin(), index, metadata["creationTimestamp"].text(),
+        std::ranges::find(layout.groups, labels[kind.role_label].text(), &PodGroup::role);
+    const std::int64_t index = replica_index(kind, json);
+    pod.sort_key = {group - layout.groups.begin(), index, metadata["creationTimestamp"].text(),
                 pod.name};
     if (group != layout.groups.end()) {
         pod.group = &*group;
-        pod.decides = group->deciders > 0 && (group->deciders == group->in_all || index == 0);
+        pod.is_required = group->required_pods > 0 && (group->required_pods == group->completions || index == 0);
     }
     pod.failed = json["status"]["phase"].text() == "Failed";
-    pod.over = pod.failed || json["status"]["phase"].text() == "Succeeded";
+    pod.terminated = pod.failed || json["status"]["phase"].text() == "Succeeded";
     for (const Json& status : json["status"]["containerStatuses"].items()) {
         if (status["name"].text() == pod.container) {
             read_main_container(status, pod);
         } else if (!status["state"].has("terminated")) {
-            pod.sidecars.push_back(status["name"].text());
+            pod.running_sidecars.push_back(status["name"].text());
         }
     }
     if (kind.always_restarts) {
         read_first_crash(pod);
     }
-    if (!pod.finished || pod.over) {
-        pod.sidecars.clear();
+    if (!pod.finished || pod.terminated) {
+        pod.running_sidecars.clear();
     }
     if (const auto deleted = deletion_time(json)) {
-        pod.cut_short = !pod.finished || *pod.finished >= *deleted;
+        pod.deleted_early = !pod.finished || *pod.finished >= *deleted;
     }
-    pod.out_of_touch = is_out_of_touch(json);
+    pod.node_unreachable = is_node_unreachable(json);
     return pod;
 }
 

@@ -14,45 +14,45 @@ struct Pod {
     std::string uid;
     std::string container;
     /// Null if the job has no such role.
-    const Group* group = nullptr;
+    const PodGroup* group = nullptr;
     /// The job's success waits for its own.
-    bool decides = false;
+    bool is_required = false;
     /// Role, index, age, name.
-    std::tuple<std::ptrdiff_t, std::int64_t, std::string, std::string> rank;
+    std::tuple<std::ptrdiff_t, std::int64_t, std::string, std::string> sort_key;
     std::optional<Time> started;
     std::optional<Time> finished;
     /// Its main container ended with an error, and is not rightly restarted.
     bool crashed = false;
     /// It is restarted all the same, and its times are those of the run that crashed.
-    bool runs_again = false;
+    bool restarted = false;
     bool failed = false;
-    bool over = false;
+    bool terminated = false;
     /// Its deletion was asked for before its main container ended.
-    bool cut_short = false;
+    bool deleted_early = false;
     /// Its node has stopped reporting, so the rest may be out of date.
-    bool out_of_touch = false;
+    bool node_unreachable = false;
     /// The containers that run on after the main one has ended.
-    Strings sidecars;
+    Strings running_sidecars;
 
-    [[nodiscard]] bool is(Part part) const {
-        return (group != nullptr ? group->part : Part::rank) == part;
+    [[nodiscard]] bool is(PodPurpose part) const {
+        return (group != nullptr ? group->purpose : PodPurpose::rank) == part;
     }
 };
 
 /// `layout` and `json` must outlive the result. `wanted` is the spec's container, or empty.
-Pod read_pod(const Kind& kind, const Layout& layout, const Json& json, const std::string& wanted);
+Pod read_pod(const JobKind& kind, const PodLayout& layout, const Json& json, const std::string& wanted);
 
 /// Null unless the object has this condition and it is true. The list's order means nothing.
 const Json* true_condition(const Json& object, std::string_view type);
 
 /// How a container ended, or null. A crash is not hidden by the run that followed it.
-const Json& ending_of(const Json& container_status);
+const Json& terminated_state(const Json& container_status);
 
 /// When the deletion of a pod was asked for, if it was.
 std::optional<Time> deletion_time(const Json& pod);
 
 /// Whether the pod's node has stopped reporting.
-bool is_out_of_touch(const Json& pod);
+bool is_node_unreachable(const Json& pod);
 
 /// Which of its role's Jobs a JobSet's pod belongs to; 0 for any other pod.
 std::int64_t job_index_of(const Json& pod);

@@ -8,8 +8,8 @@
 
 namespace ztune::kube {
 
-Strings ranks_among(const Json& job, const std::string& job_name, const Strings& pods) {
-    const std::vector<Group> groups = layout_of(kind_of(job), job).groups;
+Strings rank_pod_names(const Json& job, const std::string& job_name, const Strings& pods) {
+    const std::vector<PodGroup> groups = layout_of(kind_of(job), job).groups;
     std::set<std::tuple<std::size_t, std::vector<std::int64_t>, std::string>> ranked;
     for (const std::string& pod : pods) {
         // One role's name can be the start of another's.
@@ -26,8 +26,8 @@ Strings ranks_among(const Json& job, const std::string& job_name, const Strings&
         for (const std::string& part : split(pod.substr(matched), "-")) {
             indices.push_back(parse_integer(part).value_or(0));
         }
-        const Part part = group < groups.size() ? groups[group].part : Part::rank;
-        if (part == Part::rank || part == Part::peer) {
+        const PodPurpose part = group < groups.size() ? groups[group].purpose : PodPurpose::rank;
+        if (part == PodPurpose::rank || part == PodPurpose::peer) {
             ranked.emplace(group, indices, pod);
         }
     }

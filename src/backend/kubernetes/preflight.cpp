@@ -10,20 +10,20 @@ namespace ztune::kube {
 namespace {
 
 /// For a POST that changes nothing, and so can be sent again.
-Reply ask(Api& api, const std::string& path, const Json& body) {
-    Reply reply = await_answer(
-        api, [&](Api::Callback done) { api.send("POST", path, body, std::move(done)); });
-    if (reply.fault && (reply.fault->passes() || reply.fault->kind == Fault::Kind::credentials)) {
+KubeResponse post_idempotent(KubeClient& api, const std::string& path, const Json& body) {
+    KubeResponse reply = await_with_retries(
+        api, [&](KubeClient::Callback done) { api.send("POST", path, body, std::move(done)); });
+    if (reply.fault && (reply.fault->is_transient() || reply.fault->kind == Fault::Kind::credentials)) {
         throw Unavailable(reply.fault->message);
     }
     return reply;
 }
 
-Json review_of(const Right& right) {
+Json access_review(const Permission& right) {
     const Strings parts = split(right.resource, "/");
     Json review = Json::object(
         {{"apiVersion", "authorization.k8s.io/v1"}, {"kind", "SelfSubjectAccessReview"}});
-    review.make("/spec/resourceAttributes") =
+    review.ensure("/spec/resourceAttributes") =
         Json::object({{"namespace", right.name_space},
                       {"verb", right.verb},
                       {"group", right.group},
@@ -32,11 +32,11 @@ Json review_of(const Right& right) {
     return review;
 }
 
-void check_rights(Api& api, const std::vector<Right>& rights, Preflight& result) {
+void check_permissions(KubeClient& api, const std::vector<Permission>& rights, PreflightResult& result) {
     bool all = true;
-    for (const Right& right : rights) {
-        const Reply reply =
-            ask(api, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", review_of(right));
+    for (const Permission& right : rights) {
+        const KubeResponse reply =
+            post_idempotent(api, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", access_review(right));
         if (reply.fault) {
             result.warnings.push_back("the account's rights cannot be checked: " +
                                       reply.fault->message);
@@ -49,10 +49,10 @@ void check_rights(Api& api, const std::vector<Right>& rights, Preflight& result)
         const std::string lack = fmt::format(
             "the account may not {} {}{}", right.verb, right.resource,
             right.name_space.empty() ? "" : " in the namespace '" + right.name_space + "'");
-        if (right.without.empty()) {
+        if (right.if_denied.empty()) {
             result.errors.push_back(lack);
         } else {
-            result.warnings.push_back(lack + ", so " + right.without);
+            result.warnings.push_back(lack + ", so " + right.if_denied);
         }
     }
     if (all) {
@@ -60,10 +60,10 @@ void check_rights(Api& api, const std::vector<Right>& rights, Preflight& result)
     }
 }
 
-void try_dry_run(Api& api, const Kind& kind, const Json& manifest, Preflight& result) {
+void try_dry_run(KubeClient& api, const JobKind& kind, const Json& manifest, PreflightResult& result) {
     const std::string& name_space = api.connection().name_space;
-    const Reply reply =
-        ask(api, jobs_path(kind, name_space) + "?dryRun=All&fieldValidation=Strict", manifest);
+    const KubeResponse reply =
+        post_idempotent(api, jobs_path(kind, name_space) + "?dryRun=All&fieldValidation=Strict", manifest);
     if (!reply.fault) {
         result.passed.push_back(
             fmt::format("the server takes trial 0's {} in a dry run, in the namespace '{}'",
@@ -77,7 +77,7 @@ void try_dry_run(Api& api, const Kind& kind, const Json& manifest, Preflight& re
 
 /// Kueue's webhook accepts any queue name. An answer that is not about the queue, as from a cluster
 /// without Kueue or for an account that may not read queues, proves nothing.
-void check_queue(Api& api, const Json& manifest, Preflight& result) {
+void check_queue(KubeClient& api, const Json& manifest, PreflightResult& result) {
     const std::string& queue = manifest["metadata"]["labels"][queue_label].text();
     const std::string& name_space = api.connection().name_space;
     if (queue.empty()) {
@@ -86,8 +86,8 @@ void check_queue(Api& api, const Json& manifest, Preflight& result) {
     for (const std::string_view version : kueue_versions) {
         const std::string path =
             kueue_path(version, name_space, "localqueues/" + url_escape(queue));
-        const Reply reply = await_answer(
-            api, [&](Api::Callback done) { api.send("GET", path, {}, std::move(done)); });
+        const KubeResponse reply = await_with_retries(
+            api, [&](KubeClient::Callback done) { api.send("GET", path, {}, std::move(done)); });
         if (reply.status == 404 && reply.fault &&
             contains(reply.fault->message, "\"" + queue + "\" not found")) {
             result.errors.push_back(
@@ -104,19 +104,19 @@ void check_queue(Api& api, const Json& manifest, Preflight& result) {
 
 } // namespace
 
-Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
+PreflightResult preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
                     const JobRef& job, const Submission& submission) {
-    Api api(reconnect(std::get<KubernetesSettings>(spec.job).kubeconfig, base.place));
-    const Kind& kind = kind_of(base.job);
-    const std::vector<Right> rights = rights_needed(spec, base);
-    Preflight result;
-    result.rights = roles_for(rights);
-    check_rights(api, rights, result);
+    KubeClient api(reconnect(std::get<KubernetesSettings>(spec.job).kubeconfig, base.location));
+    const JobKind& kind = kind_of(base.job);
+    const std::vector<Permission> rights = required_permissions(spec, base);
+    PreflightResult result;
+    result.rbac_manifests = role_manifests(rights);
+    check_permissions(api, rights, result);
     Json manifest = submission.job;
     if (!submission.files.empty()) {
         mount_files(kind, manifest, config_map_name(job.name));
     }
-    manifest = with_identity(kind, std::move(manifest), job, study_id, api.connection().name_space);
+    manifest = add_identity(kind, std::move(manifest), job, study_id, api.connection().name_space);
     set_deadlines(kind, manifest, submission.timeout, {});
     try_dry_run(api, kind, manifest, result);
     check_queue(api, manifest, result);

@@ -5,7 +5,7 @@
 namespace ztune::kube {
 
 /// Asks the server for each right, and has it take the job in a dry run.
-Preflight preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
+PreflightResult preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
                     const JobRef& job, const Submission& submission);
 
 } // namespace ztune::kube

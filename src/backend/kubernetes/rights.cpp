@@ -7,13 +7,13 @@
 
 namespace ztune::kube {
 
-std::vector<Right> rights_needed(const Spec& spec, const BaseJob& base) {
+std::vector<Permission> required_permissions(const Spec& spec, const BaseJob& base) {
     const auto& settings = std::get<KubernetesSettings>(spec.job);
-    const Kind& kind = kind_of(base.job);
+    const JobKind& kind = kind_of(base.job);
     const std::string group = kind.api_version.substr(0, kind.api_version.find('/'));
-    const std::string& here = base.place["namespace"].text();
+    const std::string& here = base.location["namespace"].text();
     const std::string polls = "ztune lists them again and again to learn of changes";
-    std::vector<Right> rights{
+    std::vector<Permission> rights{
         {group, kind.plural, "create", here, ""},
         {group, kind.plural, "get", here, ""},
         {group, kind.plural, "list", here, ""},
@@ -33,22 +33,22 @@ std::vector<Right> rights_needed(const Spec& spec, const BaseJob& base) {
         rights.push_back({"kueue.x-k8s.io", "localqueues", "get", here,
                           "the name of the job's queue is not checked"});
     }
-    if (kind.shape == Kind::Shape::runtime) {
+    if (kind.shape == JobKind::Shape::runtime) {
         const bool local = base.job.at("/spec/runtimeRef/kind").text() == "TrainingRuntime";
         rights.push_back({group, local ? "trainingruntimes" : "clustertrainingruntimes", "get",
                           local ? here : "", "ztune assumes a stock runtime"});
     }
     if (settings.file.empty() && !settings.submit_name_space.empty()) {
-        if (const std::string home = connect_to_base(settings, {}).name_space; home != here) {
+        if (const std::string home = connect_to_base_namespace(settings, {}).name_space; home != here) {
             rights.push_back({group, kind.plural, "get", home, ""});
         }
     }
     return rights;
 }
 
-std::string roles_for(const std::vector<Right>& rights) {
+std::string role_manifests(const std::vector<Permission>& rights) {
     Json roles = Json::object();
-    for (const Right& right : rights) {
+    for (const Permission& right : rights) {
         Json& rule = roles.member(right.name_space).member(right.resource);
         rule.member("group") = right.group;
         rule.member("verbs").push(right.verb);

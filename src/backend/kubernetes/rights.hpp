@@ -6,7 +6,7 @@
 namespace ztune::kube {
 
 /// One verb that a study uses on one resource.
-struct Right {
+struct Permission {
     std::string group;
     /// Such as `pods/log`.
     std::string resource;
@@ -14,12 +14,12 @@ struct Right {
     /// Empty for a resource of the whole cluster.
     std::string name_space;
     /// What happens without it; empty if the study cannot run.
-    std::string without;
+    std::string if_denied;
 };
 
-std::vector<Right> rights_needed(const Spec& spec, const BaseJob& base);
+std::vector<Permission> required_permissions(const Spec& spec, const BaseJob& base);
 
 /// YAML documents: a Role for each namespace, and a ClusterRole if need be.
-std::string roles_for(const std::vector<Right>& rights);
+std::string role_manifests(const std::vector<Permission>& rights);
 
 } // namespace ztune::kube

@@ -7,12 +7,12 @@ namespace ztune::kube {
 namespace {
 
 constexpr std::string_view step_label = "trainer.kubeflow.org/trainjob-ancestor-step";
-constexpr std::string_view own_manager = "ztune/trial";
+constexpr std::string_view ztune_manager = "ztune/trial";
 
 void copy_present(const Json& from, std::string_view pointers, Json& to) {
     for (const std::string& pointer : split(pointers, " ")) {
         if (!from.at(pointer).is_null()) {
-            to.make(pointer) = from.at(pointer);
+            to.ensure(pointer) = from.at(pointer);
         }
     }
 }
@@ -22,12 +22,12 @@ Json outline_of_job(const Json& item) {
     copy_present(
         item,
         "/name /replicas /dependsOn /template/spec/parallelism /template/spec/completions " +
-            pointer_to("/template/metadata/labels", step_label),
+            child_pointer("/template/metadata/labels", step_label),
         outline);
     for (const std::string_view list : {"containers", "initContainers"}) {
-        const std::string pointer = pointer_to("/template/spec/template/spec", list);
+        const std::string pointer = child_pointer("/template/spec/template/spec", list);
         for (const Json& container : item.at(pointer).items()) {
-            outline.make(pointer).push(Json::object({{"name", container["name"]}}));
+            outline.ensure(pointer).push(Json::object({{"name", container["name"]}}));
         }
     }
     return outline;
@@ -38,7 +38,7 @@ void inherit_command(Json& job, const Json& container, bool templated) {
     for (const std::string_view key : {"command", "args"}) {
         if (job["spec"]["trainer"][key].is_null()) {
             for (const std::string& word : container[key].texts()) {
-                job.make("/spec/trainer")
+                job.ensure("/spec/trainer")
                     .member(key)
                     .push(templated ? replace_all(word, "${{", "$${{") : word);
             }
@@ -46,7 +46,7 @@ void inherit_command(Json& job, const Json& container, bool templated) {
     }
 }
 
-Json stock_outline(const Json& job, Strings roles) {
+Json default_runtime_outline(const Json& job, Strings roles) {
     for (const Json& status : job["status"]["jobsStatus"].items()) {
         roles.push_back(status["name"].text());
     }
@@ -58,17 +58,17 @@ Json stock_outline(const Json& job, Strings roles) {
     }
     Json outline;
     for (const std::string& role : roles) {
-        outline.make("/spec/replicatedJobs/-") = Json::object({{"name", role}});
+        outline.ensure("/spec/replicatedJobs/-") = Json::object({{"name", role}});
     }
     if (has(roles, "launcher")) {
-        outline.make("/mlPolicy/mpi/runLauncherAsNode") = true;
-        outline.make("/spec/successPolicy/targetReplicatedJobs") = Strings{"launcher"};
+        outline.ensure("/mlPolicy/mpi/runLauncherAsNode") = true;
+        outline.ensure("/spec/successPolicy/targetReplicatedJobs") = Strings{"launcher"};
     }
     return outline;
 }
 
 /// The item of a list that has `key` set to `name`, added if missing.
-Json& item_with(Json& list, std::string_view key, std::string_view name) {
+Json& find_or_add_item(Json& list, std::string_view key, std::string_view name) {
     const auto found =
         std::ranges::find(list.items(), name, [&](const Json& item) { return item[key].text(); });
     if (found != list.items().end()) {
@@ -79,7 +79,7 @@ Json& item_with(Json& list, std::string_view key, std::string_view name) {
 }
 
 /// Trainer 2.0 refuses a second override for one job, so one that names several is split.
-Json& override_for(Json& list, const std::string& role) {
+Json& find_or_add_override(Json& list, const std::string& role) {
     Json singles = Json::array();
     for (const Json& entry : list.items()) {
         for (const Json& target : entry["targetJobs"].items()) {
@@ -100,25 +100,25 @@ Json& override_for(Json& list, const std::string& role) {
 
 } // namespace
 
-const std::string& step_of(const Json& replicated_job) {
+const std::string& ancestor_step(const Json& replicated_job) {
     return replicated_job["template"]["metadata"]["labels"][step_label].text();
 }
 
-void adopt_runtime(Json& job, const Json& runtime, const std::string& patch_field, bool templated) {
+void embed_runtime(Json& job, const Json& runtime, const std::string& patch_field, bool templated) {
     const Json& set = runtime["spec"]["template"];
     Json outline =
         Json::object({{"name", job.at("/spec/runtimeRef/name")}, {"patchField", patch_field}});
     copy_present(runtime["spec"], "/mlPolicy/numNodes /mlPolicy/mpi", outline);
     copy_present(set, "/spec/successPolicy /spec/ttlSecondsAfterFinished", outline);
     for (const Json& item : set["spec"]["replicatedJobs"].items()) {
-        outline.make("/spec/replicatedJobs/-") = outline_of_job(item);
+        outline.ensure("/spec/replicatedJobs/-") = outline_of_job(item);
         for (const Json& container : item.at("/template/spec/template/spec/containers").items()) {
-            if (step_of(item) == "trainer" && container["name"].text() == "node") {
+            if (ancestor_step(item) == "trainer" && container["name"].text() == "node") {
                 inherit_command(job, container, templated);
             }
         }
     }
-    job.make("/metadata/annotations").member(runtime_annotation) = outline.dump();
+    job.ensure("/metadata/annotations").member(runtime_annotation) = outline.dump();
 }
 
 Json runtime_outline(const Json& job) {
@@ -134,7 +134,7 @@ Json runtime_outline(const Json& job) {
 Json job_set_of(const Json& job, Strings roles) {
     Json outline = runtime_outline(job);
     if (outline.is_null()) {
-        outline = stock_outline(job, std::move(roles));
+        outline = default_runtime_outline(job, std::move(roles));
     }
     const Json policy = outline["mlPolicy"];
     const Json& own = job["spec"]["trainer"]["numNodes"];
@@ -146,9 +146,9 @@ Json job_set_of(const Json& job, Strings roles) {
     }
     Json& spec = outline.member("spec");
     for (Json& item : spec.member("replicatedJobs").items()) {
-        const bool sized = policy.has("mpi") || step_of(item).empty()
+        const bool sized = policy.has("mpi") || ancestor_step(item).empty()
                                ? item["name"].text() == "node"
-                               : step_of(item) == "trainer";
+                               : ancestor_step(item) == "trainer";
         if (nodes && sized) {
             item.member("replicas") = 1;
             Json& size = item.member("template").member("spec");
@@ -162,11 +162,11 @@ Json job_set_of(const Json& job, Strings roles) {
 Json& pod_patch(Json& job, const std::string& field, const std::string& role) {
     Json& list = job.member("spec").member(field);
     if (field != "runtimePatches") {
-        return override_for(list, role);
+        return find_or_add_override(list, role);
     }
-    Json& own = item_with(list, "manager", own_manager);
-    return item_with(own.make("/trainingRuntimeSpec/template/spec/replicatedJobs"), "name", role)
-        .make("/template/spec/template");
+    Json& own = find_or_add_item(list, "manager", ztune_manager);
+    return find_or_add_item(own.ensure("/trainingRuntimeSpec/template/spec/replicatedJobs"), "name", role)
+        .ensure("/template/spec/template");
 }
 
 void drop_foreign_patches(const Json& original, Json& clone) {
@@ -181,7 +181,7 @@ void drop_foreign_patches(const Json& original, Json& clone) {
         for (Json entry : original["spec"][field].items()) {
             const bool foreign =
                 (first_foreign && index++ >= *first_foreign) ||
-                one_of(entry["manager"].text(), {"kueue.x-k8s.io/manager", own_manager}) ||
+                one_of(entry["manager"].text(), {"kueue.x-k8s.io/manager", ztune_manager}) ||
                 entry["metadata"]["labels"].has("kueue.x-k8s.io/podset");
             if (!foreign) {
                 entry.erase("time");

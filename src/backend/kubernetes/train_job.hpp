@@ -13,7 +13,7 @@ constexpr std::string_view patch_fields = "runtimePatches podTemplateOverrides p
 
 /// Writes into the job the runtime's outline, and the command and args that it inherits.
 /// `patch_field` is the server's, or empty. `templated` is that of the base job.
-void adopt_runtime(Json& job, const Json& runtime, const std::string& patch_field, bool templated);
+void embed_runtime(Json& job, const Json& runtime, const std::string& patch_field, bool templated);
 
 /// The outline: `mlPolicy`, `patchField` and a JobSet's `spec` with little but names and sizes.
 /// Null if the runtime could not be read, or the job now names another.
@@ -24,7 +24,7 @@ Json runtime_outline(const Json& job);
 Json job_set_of(const Json& job, Strings roles);
 
 /// What a runtime's replicated job is for, such as "trainer"; empty if it does not say.
-const std::string& step_of(const Json& replicated_job);
+const std::string& ancestor_step(const Json& replicated_job);
 
 /// Where the job changes the pods of its runtime's job `role`, made if missing. `field` is one of
 /// `patch_fields`. The patch has the form of a pod template, or in Trainer 2.0 of a pod's spec.

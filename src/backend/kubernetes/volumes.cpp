@@ -7,25 +7,25 @@
 namespace ztune::kube {
 namespace {
 
-bool outlasts_its_pod(const Json& volume) {
+bool is_persistent_volume(const Json& volume) {
     return std::ranges::none_of(volume.members(), [](const Json::Member& source) {
-        return listed(source.key,
+        return in_word_list(source.key,
                       "emptyDir ephemeral configMap secret projected downwardAPI image") ||
                source.value["readOnly"].is_true();
     });
 }
 
 /// Each is a mount with its volume.
-std::vector<Json> lasting_mounts(const Json& job) {
+std::vector<Json> persistent_mounts(const Json& job) {
     std::vector<Json> mounts;
-    for (const Replica& replica : replicas_of(kind_of(job), job)) {
+    for (const ReplicaSpec& replica : replicas_of(kind_of(job), job)) {
         const Json& pod = job.at(replica.pointer)["template"]["spec"];
         for (const Json& container : pod["containers"].items()) {
             for (Json mount : container["volumeMounts"].items()) {
                 const auto& volumes = pod["volumes"].items();
                 const auto volume = std::ranges::find(volumes, mount["name"],
                                                       [](const Json& one) { return one["name"]; });
-                if (volume != volumes.end() && outlasts_its_pod(*volume) &&
+                if (volume != volumes.end() && is_persistent_volume(*volume) &&
                     !mount["readOnly"].is_true() && !mount.has("subPathExpr")) {
                     mount.member("volume") = *volume;
                     mounts.push_back(std::move(mount));
@@ -38,10 +38,10 @@ std::vector<Json> lasting_mounts(const Json& job) {
 
 } // namespace
 
-isolation::Storage lasting_storage(const Json& job, const std::string& job_name) {
+isolation::SharedStorage persistent_storage(const Json& job, const std::string& job_name) {
     // A TrainJob's volumes are in its runtime.
-    isolation::Storage storage{kind_of(job).shape == Kind::Shape::runtime, {}, true};
-    for (const Json& mount : lasting_mounts(job)) {
+    isolation::SharedStorage storage{kind_of(job).shape == JobKind::Shape::runtime, {}, true};
+    for (const Json& mount : persistent_mounts(job)) {
         if (!contains(mount.dump(), job_name)) {
             storage.mounts.push_back(mount["mountPath"].text());
         }
@@ -51,7 +51,7 @@ isolation::Storage lasting_storage(const Json& job, const std::string& job_name)
 
 std::vector<Json> config_map_sources(const Json& job) {
     std::vector<Json> sources;
-    for (const Replica& replica : replicas_of(kind_of(job), job)) {
+    for (const ReplicaSpec& replica : replicas_of(kind_of(job), job)) {
         for (const Json& container :
              job.at(replica.pointer + "/template/spec/containers").items()) {
             std::ranges::copy_if(container["envFrom"].items(), std::back_inserter(sources),
@@ -61,9 +61,9 @@ std::vector<Json> config_map_sources(const Json& job) {
     return sources;
 }
 
-std::string working_folder(const Json& job) {
+std::string common_working_dir(const Json& job) {
     std::set<std::string> folders;
-    for (const Replica& replica : replicas_of(kind_of(job), job)) {
+    for (const ReplicaSpec& replica : replicas_of(kind_of(job), job)) {
         for (const Json& container :
              job.at(replica.pointer + "/template/spec/containers").items()) {
             folders.insert(container["workingDir"].text());

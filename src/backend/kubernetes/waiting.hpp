@@ -7,7 +7,7 @@
 namespace ztune::kube {
 
 /// A request for the objects that may explain a wait.
-struct Query {
+struct PendingQuery {
     /// A field selector for events, or a label selector for Kueue's Workloads.
     std::string selector;
     /// Older events are those of an earlier job that had the same name.
@@ -16,35 +16,35 @@ struct Query {
     /// Whether the job is suspended, so that its queue may have given up on it.
     bool is_suspended = false;
 
-    bool operator==(const Query&) const = default;
+    bool operator==(const PendingQuery&) const = default;
 };
 
 /// Why a job has not started.
-struct Wait {
-    enum class Outlook : std::uint8_t {
-        open,     ///< it may start whenever there is room
+struct PendingReason {
+    enum class Severity : std::uint8_t {
+        normal,     ///< it may start whenever there is room
         blocked,  ///< it lacks something that seldom comes, such as an image or a Secret
-        hopeless, ///< no change to the cluster would help
+        fatal, ///< no change to the cluster would help
     };
 
     /// Empty where nothing tells.
-    std::string why;
-    Outlook outlook = Outlook::open;
+    std::string message;
+    Severity severity = Severity::normal;
     /// What may tell more: the events of a pod or of what makes it, or the job's Workload.
-    std::vector<Query> ask = {}; // NOLINT(readability-redundant-member-init)
+    std::vector<PendingQuery> queries = {}; // NOLINT(readability-redundant-member-init)
     /// An image is being pulled. Meanwhile a pod still shows how its last pull failed.
     bool pulling = false;
     /// The queue has stopped the job because it reached its maximum execution time.
-    bool out_of_time = false;
+    bool exceeded_max_time = false;
 };
 
-Wait find_wait(const Kind& kind, const Json& job, const Layout& layout,
+PendingReason find_pending_reason(const JobKind& kind, const Json& job, const PodLayout& layout,
                const std::vector<Pod>& pods);
 
 /// The queries that tell why a queue holds a job back, or has stopped it.
-std::vector<Query> ask_queue(const Json& job, bool is_suspended);
+std::vector<PendingQuery> kueue_queries(const Json& job, bool is_suspended);
 
 /// Whether the text has one of these lower-case parts, in any letter case.
-bool mentions(const std::string& text, std::initializer_list<std::string_view> parts);
+bool contains_any_phrase(const std::string& text, std::initializer_list<std::string_view> parts);
 
 } // namespace ztune::kube

@@ -22,8 +22,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// A supervisor's end wakes ztune at once, unless an earlier ztune started it.
-constexpr Duration look_interval = 50ms;
-constexpr std::size_t piece_size = std::size_t{256} << 10U;
+constexpr Duration poll_interval = 50ms;
+constexpr std::size_t log_chunk_size = std::size_t{256} << 10U;
 
 class LocalBackend : public Backend {
 public:
@@ -32,46 +32,46 @@ public:
 
     void submit(const JobRef& job, const Submission& submission) override {
         const JobFolder folder = folder_of(job);
-        make_folders(folder.path());
+        make_directories(folder.path());
         folder.set_timeout(timeout_);
         folder.set_database(job.origin);
         for (const auto& [name, text] : submission.files) {
-            make_folders(folder.files());
-            write_atomically(folder.files() / name, text, File::owner_only);
+            make_directories(folder.files_dir());
+            write_atomically(folder.files_dir() / name, text, File::owner_only);
         }
         Json record = submission.job;
-        record.member("env").member(job_variable) = folder.mark();
-        record.member(JobFolder::clock_key) = JobFolder::own_clock();
-        write_atomically(folder.definition(), record.dump(), File::owner_only);
-        log_detail(fmt::format("trial {}: starting the local job {}", job.trial, job.name));
+        record.member("env").member(job_marker_variable) = folder.marker();
+        record.member(JobFolder::boot_time_key) = JobFolder::boot_time();
+        write_atomically(folder.definition_file(), record.dump(), File::owner_only);
+        log_verbose(fmt::format("trial {}: starting the local job {}", job.trial, job.name));
         const pid_t supervisor =
             spawn({program_.string(),
                    {"trial-supervisor", std::string(supervise_command), folder.path().string()},
-                   Launch::Apart::own_session});
+                   SpawnOptions::Detach::new_session});
         children_.insert(supervisor);
-        ask(job, Request::Kind::submit).supervisor = supervisor;
+        begin_request(job, Request::Kind::submit).supervisor = supervisor;
     }
 
     void find(const JobRef& job) override {
-        if (const JobFolder folder = folder_of(job); fs::exists(folder.claim())) {
+        if (const JobFolder folder = folder_of(job); fs::exists(folder.claim_file())) {
             events_.push_back({job.name, Accepted{folder.path().string()}});
         } else {
-            events_.push_back({job.name, Absent{}});
+            events_.push_back({job.name, NotFound{}});
         }
     }
 
     void watch(const JobRef& job, const Cursors& cursors) override {
-        if (const JobFolder folder = folder_of(job); folder.supervisor()) {
+        if (const JobFolder folder = folder_of(job); folder.supervisor_pid()) {
             folder.set_timeout(timeout_);
             folder.set_database(job.origin);
         }
-        ask(job, Request::Kind::watch).offset = offset_in(cursors);
+        begin_request(job, Request::Kind::watch).offset = cursor_offset(cursors);
     }
 
     void refresh(const JobRef& /*job*/) override {} // every status is fresh
 
     void collect(const JobRef& job, const Cursors& cursors) override {
-        ask(job, Request::Kind::collect).offset = offset_in(cursors);
+        begin_request(job, Request::Kind::collect).offset = cursor_offset(cursors);
     }
 
     void cancel(const JobRef& job) override { stop(job, Request::Kind::cancel); }
@@ -79,11 +79,11 @@ public:
 
     std::vector<Event> wait(Duration longest) override {
         const auto until_due =
-            std::chrono::ceil<Duration>(looked_at_ + look_interval - Clock::now());
-        look(until_due <= 0s);
+            std::chrono::ceil<Duration>(polled_at_ + poll_interval - Clock::now());
+        poll_requests(until_due <= 0s);
         if (events_.empty() && longest > 0s) {
             sleep_until_signal(std::min(longest, until_due));
-            look(true);
+            poll_requests(true);
         }
         return std::exchange(events_, {});
     }
@@ -97,11 +97,11 @@ private:
         pid_t supervisor = 0;
         std::uint64_t offset = 0;
         /// It is new, or more of its log is waiting.
-        bool urgent = true;
-        std::optional<Clock::time_point> full_since;
+        bool poll_now = true;
+        std::optional<Clock::time_point> disk_full_since;
     };
 
-    static std::uint64_t offset_in(const Cursors& cursors) {
+    static std::uint64_t cursor_offset(const Cursors& cursors) {
         return static_cast<std::uint64_t>(
             cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
     }
@@ -110,21 +110,21 @@ private:
     [[nodiscard]] JobFolder folder_of(const JobRef& job) const {
         const fs::path made = job.id;
         const bool left_behind = !fs::exists(folder_ / job.name) && made.is_absolute() &&
-                                 made.filename() == job.name && fs::exists(JobFolder(made).claim());
+                                 made.filename() == job.name && fs::exists(JobFolder(made).claim_file());
         return JobFolder(left_behind ? made : folder_ / job.name);
     }
 
-    Request& ask(const JobRef& job, Request::Kind kind) {
+    Request& begin_request(const JobRef& job, Request::Kind kind) {
         return requests_.insert_or_assign(job.name, Request{kind, folder_of(job), 0, 0, true, {}})
             .first->second;
     }
 
     void stop(const JobRef& job, Request::Kind kind) {
-        const JobFolder& folder = ask(job, kind).folder;
-        if (const auto supervisor = folder.supervisor(); supervisor > 0) {
+        const JobFolder& folder = begin_request(job, kind).folder;
+        if (const auto supervisor = folder.supervisor_pid(); supervisor > 0) {
             ::kill(supervisor.value_or(0), SIGTERM);
         } else if (const auto failure = folder.status().failure;
-                   failure && failure->reason == Reason::lost) {
+                   failure && failure->reason == FailureReason::lost) {
             kill_orphans(folder);
         }
     }
@@ -136,61 +136,61 @@ private:
         }
         // If the folder was moved away, the job's name alone must do.
         const std::string mark =
-            fs::exists(folder.path()) ? folder.mark() : folder.path().filename().string() + ":";
-        for (const pid_t process : processes_with(fmt::format("{}={}", job_variable, mark))) {
+            fs::exists(folder.path()) ? folder.marker() : folder.path().filename().string() + ":";
+        for (const pid_t process : processes_with_env(fmt::format("{}={}", job_marker_variable, mark))) {
             ::kill(process, SIGKILL);
         }
     }
 
     /// A supervisor needs a moment to see that there is room again.
-    void check_room(const JobFolder& folder, Request& request) const {
-        if (!folder.waits_for_room()) {
-            request.full_since.reset();
-        } else if (!request.full_since) {
-            request.full_since = Clock::now();
-        } else if (Clock::now() - *request.full_since > 1s) {
+    void check_disk_space(const JobFolder& folder, Request& request) const {
+        if (!folder.waits_for_disk_space()) {
+            request.disk_full_since.reset();
+        } else if (!request.disk_full_since) {
+            request.disk_full_since = Clock::now();
+        } else if (Clock::now() - *request.disk_full_since > 1s) {
             throw Unavailable(fmt::format("cannot write a job's log in {}: the disk is full",
                                           display_path(folder_)));
         }
     }
 
-    void look(bool at_all) {
+    void poll_requests(bool at_all) {
         if (at_all) {
-            looked_at_ = Clock::now();
+            polled_at_ = Clock::now();
             std::erase_if(children_,
                           [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
         }
         for (auto entry = requests_.begin(); entry != requests_.end();) {
             auto& [name, request] = *entry;
-            const bool due = std::exchange(request.urgent, false) || at_all;
-            entry = due && answer(name, request) ? requests_.erase(entry) : std::next(entry);
+            const bool due = std::exchange(request.poll_now, false) || at_all;
+            entry = due && advance_request(name, request) ? requests_.erase(entry) : std::next(entry);
         }
     }
 
     /// True once the request has its last answer.
-    bool answer(const std::string& name, Request& request) {
+    bool advance_request(const std::string& name, Request& request) {
         const JobFolder& folder = request.folder;
         switch (request.kind) {
         case Request::Kind::submit:
-            check_room(folder, request);
-            return answer_submit(name, request);
+            check_disk_space(folder, request);
+            return advance_submit(name, request);
         case Request::Kind::watch:
-            check_room(folder, request);
+            check_disk_space(folder, request);
             read_log(name, request);
-            tell_status(name, request);
+            report_status(name, request);
             return false;
         case Request::Kind::collect:
             if (read_log(name, request)) {
                 return false;
             }
             events_.push_back(
-                {name, Collected{fs::exists(folder.log()) ? Strings{} : Strings{""}, {}}});
+                {name, Collected{fs::exists(folder.log_file()) ? Strings{} : Strings{""}, {}}});
             return true;
         case Request::Kind::cancel:
         case Request::Kind::remove:
             break;
         }
-        if (folder.supervisor()) {
+        if (folder.supervisor_pid()) {
             return false;
         }
         if (request.kind == Request::Kind::remove) {
@@ -200,23 +200,23 @@ private:
         return true;
     }
 
-    bool answer_submit(const std::string& name, const Request& request) {
+    bool advance_submit(const std::string& name, const Request& request) {
         const JobFolder& folder = request.folder;
         const JobStatus status = folder.status();
-        if (status.failure && status.failure->reason == Reason::cannot_start) {
+        if (status.failure && status.failure->reason == FailureReason::cannot_start) {
             folder.erase();
             events_.push_back({name, Fault{Fault::Kind::rejected, status.failure->message}});
         } else if (status.phase != JobStatus::Phase::queued) {
             events_.push_back({name, Accepted{folder.path().string()}});
-        } else if (!children_.contains(request.supervisor) && !folder.supervisor()) {
-            events_.push_back({name, Fault{Fault::Kind::passing, "the supervisor did not start"}});
+        } else if (!children_.contains(request.supervisor) && !folder.supervisor_pid()) {
+            events_.push_back({name, Fault{Fault::Kind::transient, "the supervisor did not start"}});
         } else {
             return false;
         }
         return true;
     }
 
-    void tell_status(const std::string& name, const Request& request) {
+    void report_status(const std::string& name, const Request& request) {
         JobStatus status = request.folder.status();
         status.streams.at(0).node = host_;
         events_.push_back({name, std::move(status)});
@@ -224,24 +224,24 @@ private:
 
     /// True where more may be waiting.
     bool read_log(const std::string& name, Request& request) {
-        const auto log = File::try_open(request.folder.log(), O_RDONLY);
+        const auto log = File::try_open(request.folder.log_file(), O_RDONLY);
         if (!log || log->size() <= request.offset) {
             return false;
         }
         log->seek(request.offset);
         std::string bytes =
-            log->read(std::min<std::uint64_t>(piece_size, log->size() - request.offset));
-        request.urgent = bytes.size() == piece_size;
+            log->read(std::min<std::uint64_t>(log_chunk_size, log->size() - request.offset));
+        request.poll_now = bytes.size() == log_chunk_size;
         request.offset += bytes.size();
         events_.push_back({name, LogBytes{"", std::move(bytes), std::to_string(request.offset)}});
-        return request.urgent;
+        return request.poll_now;
     }
 
     fs::path folder_;
     fs::path program_;
     std::optional<Duration> timeout_;
     std::string host_ = host_name();
-    Clock::time_point looked_at_;
+    Clock::time_point polled_at_;
     std::map<std::string, Request> requests_;
     std::set<pid_t> children_;
     std::vector<Event> events_;

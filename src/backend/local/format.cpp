@@ -2,30 +2,30 @@
 
 namespace ztune::local {
 
-std::vector<Slot> Format::slots(const Json& job) const {
+std::vector<ProcessSpec> LocalFormat::processes(const Json& job) const {
     if (job["command"].text().empty() && job["command"].items().empty()) {
         fail("the job has no command");
     }
-    Slot slot;
+    ProcessSpec slot;
     slot.label = "the local command";
-    slot.script = job["command"].is_string();
-    slot.command = slot.script ? Strings{job["command"].text()} : job["command"].texts();
+    slot.is_script = job["command"].is_string();
+    slot.command = slot.is_script ? Strings{job["command"].text()} : job["command"].texts();
     for (const auto& [name, value] : job["env"].members()) {
         slot.env.push_back({name, value.text(), value.is_null() || value == Json(false)});
     }
     return {slot};
 }
 
-void Format::store(const std::vector<Slot>& slots, Json& job) const {
-    const Slot& slot = slots.at(0);
-    job.member("command") = slot.script ? Json(slot.command.at(0)) : Json(slot.command);
-    for (const Slot::Variable& variable : slot.env) {
+void LocalFormat::set_processes(const std::vector<ProcessSpec>& slots, Json& job) const {
+    const ProcessSpec& slot = slots.at(0);
+    job.member("command") = slot.is_script ? Json(slot.command.at(0)) : Json(slot.command);
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         job.member("env").member(variable.name) =
             variable.removed ? Json(false) : Json(variable.text);
     }
 }
 
-Json as_in_a_spec(Json job) {
+Json to_spec_form(Json job) {
     for (auto& [name, value] : job.member("env").members()) {
         value = value == Json(false) ? Json() : value;
     }

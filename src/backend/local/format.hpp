@@ -7,10 +7,10 @@
 namespace ztune::local {
 
 /// A local job is `{"command", "env", "workdir"}`. A variable that is `false` is unset.
-class Format : public JobFormat {
+class LocalFormat : public JobFormat {
 public:
-    [[nodiscard]] std::vector<Slot> slots(const Json& job) const override;
-    void store(const std::vector<Slot>& slots, Json& job) const override;
+    [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override;
+    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override;
 };
 
 BaseJob load_base_job(const LocalSettings& settings);
@@ -22,6 +22,6 @@ void check_workdir(const BaseJob& base);
 void check_job(const Json& job);
 
 /// With null for a variable that is unset, and no empty `env`.
-Json as_in_a_spec(Json job);
+Json to_spec_form(Json job);
 
 } // namespace ztune::local

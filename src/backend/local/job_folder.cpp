@@ -13,7 +13,7 @@
 namespace ztune::local {
 namespace {
 
-constexpr std::size_t largest_definition = std::size_t{1} << 20U;
+constexpr std::size_t max_definition_size = std::size_t{1} << 20U;
 
 /// Null for a record that is missing, or that a crash of the machine left unfinished.
 Json read_record(const fs::path& path, std::size_t largest = std::size_t{1} << 16U) {
@@ -30,7 +30,7 @@ std::optional<Duration> to_duration(const Json& json) {
     return count ? std::optional(Duration(*count)) : std::nullopt;
 }
 
-std::optional<Time> last_change(const fs::path& path) {
+std::optional<Time> modification_time(const fs::path& path) {
     struct stat info{};
     return ::stat(path.c_str(), &info) == 0
                ? std::optional(Time(std::chrono::seconds(info.st_mtime + 1)) +
@@ -45,7 +45,7 @@ Duration steady_time() {
 
 } // namespace
 
-std::string JobFolder::mark() const {
+std::string JobFolder::marker() const {
     struct stat info{};
     ::stat(path_.c_str(), &info);
     return fmt::format("{}:{}", path_.filename().string(), info.st_ino);
@@ -57,7 +57,7 @@ void JobFolder::erase() const {
     fs::remove(path_.parent_path(), ignored);
 }
 
-bool JobFolder::is_this_users() const {
+bool JobFolder::is_owned_by_user() const {
     struct stat info{};
     return ::stat(path_.c_str(), &info) == 0 && S_ISDIR(info.st_mode) && info.st_uid == ::geteuid();
 }
@@ -76,7 +76,7 @@ void JobFolder::set_database(const fs::path& database) const {
 }
 
 std::string JobFolder::variable(std::string_view name) const {
-    return read_record(definition(), largest_definition)["env"][name].text();
+    return read_record(definition_file(), max_definition_size)["env"][name].text();
 }
 
 std::optional<Duration> JobFolder::timeout() const {
@@ -89,37 +89,37 @@ void JobFolder::set_timeout(std::optional<Duration> limit) const {
     }
 }
 
-std::optional<pid_t> JobFolder::supervisor() const {
-    const auto file = File::try_open(lock(), O_RDONLY);
+std::optional<pid_t> JobFolder::supervisor_pid() const {
+    const auto file = File::try_open(lock_file(), O_RDONLY);
     return file ? file->lock_holder() : std::nullopt;
 }
 
-bool JobFolder::waits_for_room() const {
-    const auto file = File::try_open(lock(), O_RDONLY);
+bool JobFolder::waits_for_disk_space() const {
+    const auto file = File::try_open(lock_file(), O_RDONLY);
     return file && file->lock_holder(full_disk_byte);
 }
 
 std::optional<pid_t> JobFolder::orphaned_group() const {
-    const auto file = File::try_open(claim(), O_RDWR);
-    const auto group = read_record(claim())["group"].integer();
-    if (!file || !group || *group <= 1 || supervisor() || file->try_lock_inheritably()) {
+    const auto file = File::try_open(claim_file(), O_RDWR);
+    const auto group = read_record(claim_file())["group"].integer();
+    if (!file || !group || *group <= 1 || supervisor_pid() || file->try_lock_inheritably()) {
         return std::nullopt;
     }
     return static_cast<pid_t>(*group);
 }
 
-Json JobFolder::own_clock() {
+Json JobFolder::boot_time() {
     const Time now = current_time();
     return std::int64_t{(now - time_since_boot()).time_since_epoch().count()};
 }
 
-std::optional<Time> JobFolder::time_by(const Json& definition) {
-    const auto boot = to_duration(definition[clock_key]);
+std::optional<Time> JobFolder::time_from_definition(const Json& definition) {
+    const auto boot = to_duration(definition[boot_time_key]);
     return boot ? std::optional(Time(*boot) + time_since_boot()) : std::nullopt;
 }
 
-std::optional<Time> JobFolder::submitters_time() const {
-    return supervisor() ? time_by(read_record(definition(), largest_definition)) : std::nullopt;
+std::optional<Time> JobFolder::submitter_time() const {
+    return supervisor_pid() ? time_from_definition(read_record(definition_file(), max_definition_size)) : std::nullopt;
 }
 
 std::string JobFolder::start_record(pid_t group, Time started) {
@@ -138,15 +138,15 @@ void JobFolder::record_end(const JobStatus& status) const {
         record.member("reason") = name_of(status.failure->reason);
         record.member("message") = status.failure->message;
     }
-    write_atomically(end(), record.dump());
+    write_atomically(end_file(), record.dump());
 }
 
 JobStatus JobFolder::status() const {
     // In this order, a supervisor that starts or ends meanwhile is never taken for a dead one.
-    const bool claimed = fs::exists(claim());
-    const bool supervised = supervisor().has_value();
-    const Json record = read_record(end());
-    const Json start = read_record(claim());
+    const bool claimed = fs::exists(claim_file());
+    const bool supervised = supervisor_pid().has_value();
+    const Json record = read_record(end_file());
+    const Json start = read_record(claim_file());
 
     JobStatus status;
     status.started = parse_time(start["started"].text());
@@ -155,15 +155,15 @@ JobStatus JobFolder::status() const {
         status.phase = JobStatus::Phase::ended;
         status.finished = parse_time(record["finished"].text());
         status.run_time = to_duration(record["microseconds"]);
-        if (const auto reason = reason_named(record["reason"].text())) {
+        if (const auto reason = parse_reason(record["reason"].text())) {
             status.failure = {*reason, record["message"].text()};
         }
     } else if ((claimed && !supervised) || !fs::exists(path_)) {
         status.phase = JobStatus::Phase::ended;
-        status.failure = {Reason::lost, claimed ? "the job's supervisor was killed, or the machine "
+        status.failure = {FailureReason::lost, claimed ? "the job's supervisor was killed, or the machine "
                                                   "restarted, before the job ended"
                                                 : "the job's folder is gone: " + path_.string()};
-        status.finished = status.started ? last_change(log()) : std::nullopt;
+        status.finished = status.started ? modification_time(log_file()) : std::nullopt;
     } else if (status.started) {
         status.phase = JobStatus::Phase::running;
         // The supervisor outlasts the program, by a second if that left something behind.

@@ -11,7 +11,7 @@ std::vector<Orphan> find_orphans(const fs::path& jobs_folder, const OrphanQuery&
         const std::string name = entry.path().filename();
         const JobFolder folder(entry.path());
         // Another user's folder is not ours to look into.
-        if (query.known.contains(name) || !folder.is_this_users()) {
+        if (query.known_jobs.contains(name) || !folder.is_owned_by_user()) {
             continue;
         }
         const fs::path database = folder.database();

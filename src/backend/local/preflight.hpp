@@ -5,6 +5,6 @@
 namespace ztune::local {
 
 /// Looks for the programs and scripts that the job starts.
-Preflight preflight(const Json& job);
+PreflightResult preflight(const Json& job);
 
 } // namespace ztune::local

@@ -6,51 +6,51 @@
 namespace ztune::local {
 namespace {
 
-constexpr std::size_t most_waiting = std::size_t{64} << 20U;
+constexpr std::size_t max_buffered_size = std::size_t{64} << 20U;
 
 } // namespace
 
-void Recorder::write(std::string_view bytes) {
-    if (loss_) {
+void OutputRecorder::write(std::string_view bytes) {
+    if (write_failure_) {
         return;
     }
-    const bool was_behind = is_behind();
+    const bool was_behind = has_buffered_data();
     try {
-        while (is_behind()) {
-            waiting_.erase(0, log_.write_some(waiting_));
+        while (has_buffered_data()) {
+            buffer_.erase(0, log_.write_some(buffer_));
         }
         while (!bytes.empty()) {
             bytes.remove_prefix(log_.write_some(bytes));
         }
     } catch (const std::runtime_error& error) {
-        waiting_ += bytes;
-        if (dynamic_cast<const Unavailable*>(&error) == nullptr || waiting_.size() > most_waiting) {
-            loss_ = {Reason::lost, error.what()};
-            waiting_.clear();
+        buffer_ += bytes;
+        if (dynamic_cast<const Unavailable*>(&error) == nullptr || buffer_.size() > max_buffered_size) {
+            write_failure_ = {FailureReason::lost, error.what()};
+            buffer_.clear();
         }
     }
-    if (is_behind()) {
+    if (has_buffered_data()) {
         std::ignore = lock_->try_lock(JobFolder::full_disk_byte);
     } else if (was_behind) {
         lock_->unlock(JobFolder::full_disk_byte);
     }
 }
 
-void Recorder::finish(const JobFolder& folder, JobStatus status) {
+void OutputRecorder::finish(const JobFolder& folder, JobStatus status) {
     status.finished = current_time();
     // With its folder gone, nobody will ask.
-    for (; fs::exists(folder.claim()); sleep_until_signal(std::chrono::milliseconds(100))) {
+    for (; fs::exists(folder.claim_file()); sleep_until_signal(std::chrono::milliseconds(100))) {
         write("");
-        status.failure = loss_ ? loss_ : status.failure;
+        status.failure = write_failure_ ? write_failure_ : status.failure;
         try {
-            if (!is_behind()) {
+            if (!has_buffered_data()) {
                 folder.record_end(status);
                 return;
             }
         } catch (const Unavailable&) {
             std::ignore = lock_->try_lock(JobFolder::full_disk_byte);
         }
-        if (interruption() != 0) {
+        if (received_stop_signal() != 0) {
             return;
         }
     }

@@ -19,16 +19,16 @@ namespace {
 using namespace std::chrono_literals;
 
 /// How long what the job left behind (a `tee`, say) may take to end by itself.
-constexpr auto linger = 1s;
+constexpr auto linger_timeout = 1s;
 /// How long processes get between SIGTERM and SIGKILL.
-constexpr auto grace = 5s;
+constexpr auto kill_grace_period = 5s;
 /// A shutdown signals every process, and the job may be the first.
 constexpr auto signal_delay = 200ms;
-constexpr auto timeout_interval = 500ms;
-constexpr std::size_t largest_definition = std::size_t{64} << 20U;
-constexpr std::size_t piece_size = std::size_t{64} << 10U;
+constexpr auto timeout_poll_interval = 500ms;
+constexpr std::size_t max_job_file_size = std::size_t{64} << 20U;
+constexpr std::size_t pipe_chunk_size = std::size_t{64} << 10U;
 /// For a job that prints faster than it is read. A user's pipes share a limit, so not for all.
-constexpr std::size_t wide_pipe = std::size_t{1} << 20U;
+constexpr std::size_t large_pipe_size = std::size_t{1} << 20U;
 
 pid_t start_job(const Json& job, const File& output) {
     const std::string& workdir = job["workdir"].text();
@@ -49,65 +49,65 @@ pid_t start_job(const Json& job, const File& output) {
     if (words.empty()) {
         fail("the command is empty");
     }
-    return spawn({words[0], words, Launch::Apart::own_group, &output});
+    return spawn({words[0], words, SpawnOptions::Detach::new_group, &output});
 }
 
-std::optional<Failure> failure_of(int wait_status) {
+std::optional<Failure> exit_failure(int wait_status) {
     const std::string words = describe_exit(wait_status);
-    return words.empty() ? std::nullopt : std::optional(Failure{Reason::exit_code, words});
+    return words.empty() ? std::nullopt : std::optional(Failure{FailureReason::exit_code, words});
 }
 
 /// A shell tells of a signal with an exit code above 128.
-bool is_by_signal(int wait_status) {
+bool ended_by_signal(int wait_status) {
     return WIFSIGNALED(wait_status) || WEXITSTATUS(wait_status) > 128;
 }
 
 /// A running job. Its output comes through a pipe, since a script's `> /dev/stderr` would empty a
 /// file that stood in its place.
-class Job {
+class SupervisedJob {
 public:
-    Job(pid_t leader, File output, Recorder& log)
+    SupervisedJob(pid_t leader, File output, OutputRecorder& log)
         : leader_(leader), output_(std::move(output)), log_(&log) {}
 
     JobStatus run(const JobFolder& folder, Clock::time_point start) {
-        const auto over = [&] { return exit_ || log_->loss() || interruption() != 0; };
+        const auto over = [&] { return wait_status_ || log_->write_failure() || received_stop_signal() != 0; };
         // It is read again and again, as a later `run` may change it.
         auto timeout = folder.timeout();
         // Once its folder is deleted, nothing could collect the job or stop it.
-        const auto is_wanted = [&] { return fs::exists(folder.claim()); };
+        const auto is_wanted = [&] { return fs::exists(folder.claim_file()); };
         for (; !over() && is_wanted() && (!timeout || Clock::now() < start + *timeout);
              timeout = folder.timeout()) {
-            const auto next = Clock::now() + timeout_interval;
+            const auto next = Clock::now() + timeout_poll_interval;
             wait_until(timeout ? std::min(next, start + *timeout) : next, over);
         }
         JobStatus status;
         status.run_time = std::chrono::round<Duration>(Clock::now() - start);
-        if (exit_) {
-            status.failure = failure_of(*exit_);
-            wait_until(Clock::now() + (is_by_signal(*exit_) ? signal_delay : 0s),
-                       [] { return interruption() != 0; });
-            wait_until(Clock::now() + linger, [&] { return all_ended(); });
+        if (wait_status_) {
+            status.failure = exit_failure(*wait_status_);
+            wait_until(Clock::now() + (ended_by_signal(*wait_status_) ? signal_delay : 0s),
+                       [] { return received_stop_signal() != 0; });
+            wait_until(Clock::now() + linger_timeout, [&] { return all_ended(); });
         } else {
-            status.failure = {Reason::timeout,
+            status.failure = {FailureReason::timeout,
                               "still running after " + format_duration(timeout.value_or(0s))};
         }
         // A program that is told to stop may exit with 0, half done.
-        if (interruption() != 0) {
-            status.failure = {Reason::lost, "the job was stopped from outside"};
+        if (received_stop_signal() != 0) {
+            status.failure = {FailureReason::lost, "the job was stopped from outside"};
         }
-        stop(SIGTERM);
-        stop(SIGKILL);
+        signal_and_wait(SIGTERM);
+        signal_and_wait(SIGKILL);
         return status;
     }
 
 private:
     [[nodiscard]] bool all_ended() const {
-        return !open_ && !has_children_ && ::kill(-leader_, 0) != 0;
+        return !output_open_ && !has_children_ && ::kill(-leader_, 0) != 0;
     }
 
-    void stop(int signal) {
+    void signal_and_wait(int signal) {
         std::vector<pid_t> told;
-        wait_until(Clock::now() + grace, [&] {
+        wait_until(Clock::now() + kill_grace_period, [&] {
             if (all_ended()) {
                 return true;
             }
@@ -129,12 +129,12 @@ private:
         for (reap(); !done() && Clock::now() < deadline; reap()) {
             const auto left = std::chrono::ceil<Duration>(deadline - Clock::now());
             if (sleep_until_signal(
-                    std::min<Duration>(left, exit_ || log_->is_behind() ? 20ms : 1min),
-                    open_ ? output_.descriptor() : -1)) {
-                const std::string bytes = output_.read(piece_size);
-                open_ = !bytes.empty();
-                if (bytes.size() == piece_size && !std::exchange(widened_, true)) {
-                    output_.widen_pipe(wide_pipe);
+                    std::min<Duration>(left, wait_status_ || log_->has_buffered_data() ? 20ms : 1min),
+                    output_open_ ? output_.descriptor() : -1)) {
+                const std::string bytes = output_.read(pipe_chunk_size);
+                output_open_ = !bytes.empty();
+                if (bytes.size() == pipe_chunk_size && !std::exchange(pipe_enlarged_, true)) {
+                    output_.set_pipe_size(large_pipe_size);
                 }
                 log_->write(bytes);
             } else {
@@ -147,30 +147,30 @@ private:
         int status = 0;
         pid_t child = 0;
         while ((child = ::waitpid(-1, &status, WNOHANG)) > 0) {
-            exit_ = child == leader_ ? status : exit_;
+            wait_status_ = child == leader_ ? status : wait_status_;
         }
         has_children_ = child == 0;
     }
 
     pid_t leader_;
     File output_;
-    Recorder* log_;
-    bool open_ = true;
-    bool widened_ = false;
+    OutputRecorder* log_;
+    bool output_open_ = true;
+    bool pipe_enlarged_ = false;
     bool has_children_ = true;
-    std::optional<int> exit_;
+    std::optional<int> wait_status_;
 };
 
-void enter(const File& folder) {
+void change_directory(const File& folder) {
     if (::fchdir(folder.descriptor()) != 0) {
         fail_on_file("enter", "the job's folder");
     }
 }
 
-JobStatus run_job(const File& home, const File& claim, Recorder& log) {
+JobStatus run_job(const File& home, const File& claim, OutputRecorder& log) {
     const JobFolder folder(".");
-    const Json job = Json::parse(read_file(folder.definition(), largest_definition));
-    set_current_time(JobFolder::time_by(job).value_or(current_time()));
+    const Json job = Json::parse(read_file(folder.definition_file(), max_job_file_size));
+    set_current_time(JobFolder::time_from_definition(job).value_or(current_time()));
     auto [from_job, to_log] = File::pipe();
     if (claim.try_lock_inheritably()) {
         ::fcntl(claim.descriptor(), F_SETFD, 0);
@@ -179,13 +179,13 @@ JobStatus run_job(const File& home, const File& claim, Recorder& log) {
     const auto start = Clock::now();
     const pid_t leader = start_job(job, File(std::move(to_log)));
     try {
-        enter(home);
+        change_directory(home);
         claim.write(JobFolder::start_record(leader, started));
     } catch (const std::runtime_error&) {
         ::kill(-leader, SIGKILL);
         throw;
     }
-    return Job(leader, std::move(from_job), log).run(folder, start);
+    return SupervisedJob(leader, std::move(from_job), log).run(folder, start);
 }
 
 } // namespace
@@ -193,17 +193,17 @@ JobStatus run_job(const File& home, const File& claim, Recorder& log) {
 void supervise(const std::filesystem::path& folder) {
     close_inherited_descriptors();
     catch_signals();
-    adopt_orphans();
+    become_subreaper();
     // The job's folder is held open and not named again, so it can be moved while the job runs.
     const File home(folder, O_RDONLY);
-    enter(home);
+    change_directory(home);
     const JobFolder job(".");
-    const File lock(job.lock(), O_RDWR | O_CREAT);
+    const File lock(job.lock_file(), O_RDWR | O_CREAT);
     if (!lock.try_lock()) {
         return;
     }
-    Recorder recorder(File(job.log(), O_WRONLY | O_CREAT | O_APPEND, File::owner_only), lock);
-    const auto claim = File::try_open(job.claim(), O_RDWR | O_CREAT | O_EXCL);
+    OutputRecorder recorder(File(job.log_file(), O_WRONLY | O_CREAT | O_APPEND, File::owner_only), lock);
+    const auto claim = File::try_open(job.claim_file(), O_RDWR | O_CREAT | O_EXCL);
     if (!claim) {
         return;
     }
@@ -211,11 +211,11 @@ void supervise(const std::filesystem::path& folder) {
     try {
         status = run_job(home, *claim, recorder);
     } catch (const Unavailable& error) {
-        status.failure = {Reason::lost, error.what()};
+        status.failure = {FailureReason::lost, error.what()};
     } catch (const std::runtime_error& error) {
-        status.failure = {Reason::cannot_start, error.what()};
+        status.failure = {FailureReason::cannot_start, error.what()};
     }
-    enter(home);
+    change_directory(home);
     recorder.finish(job, status);
 }
 

@@ -13,9 +13,9 @@ std::string child_key(const std::string& parent, std::string_view key) {
     return parent.empty() ? std::string(key) : fmt::format("{}.{}", parent, key);
 }
 
-class TreeReader {
+class YamlFlattener {
 public:
-    explicit TreeReader(const std::string& text) : text_(&text) {
+    explicit YamlFlattener(const std::string& text) : text_(&text) {
         for (std::size_t at = 0; (at = text.find('\n', at)) != std::string::npos;) {
             line_starts_.push_back(++at);
         }
@@ -57,7 +57,7 @@ private:
     std::vector<ConfigSetting> settings_;
 };
 
-std::vector<ConfigSetting> settings_in_lines(const std::string& text) {
+std::vector<ConfigSetting> parse_setting_lines(const std::string& text) {
     // Group 1 is a section, group 2 a key, and group 3 its value.
     static Regex entry(
         R"re(^[ \t]*+\[++([\w. -]++)\]|^[ \t]*+#.*|)re"
@@ -69,10 +69,10 @@ std::vector<ConfigSetting> settings_in_lines(const std::string& text) {
     for (std::size_t at = 0; entry.search(text, at);) {
         at = std::max(entry.group(0).value_or(Span{}).end, at + 1);
         if (const auto name = entry.group(1)) {
-            section = name->of(text);
+            section = name->slice(text);
         } else if (const auto value = entry.group(3)) {
-            settings.push_back({child_key(section, entry.group(2).value_or(Span{}).of(text)),
-                                std::string(value->of(text)), value->begin});
+            settings.push_back({child_key(section, entry.group(2).value_or(Span{}).slice(text)),
+                                std::string(value->slice(text)), value->begin});
         }
     }
     return settings;
@@ -80,21 +80,21 @@ std::vector<ConfigSetting> settings_in_lines(const std::string& text) {
 
 } // namespace
 
-std::vector<ConfigSetting> config_settings(std::string_view file_name, const std::string& text) {
+std::vector<ConfigSetting> parse_config_settings(std::string_view file_name, const std::string& text) {
     if (valid_utf8(text) != text) {
-        return settings_in_lines(valid_utf8(text));
+        return parse_setting_lines(valid_utf8(text));
     }
     if (!matches(R"((?i)\.(ya?ml|json)$)", file_name)) {
-        return settings_in_lines(text);
+        return parse_setting_lines(text);
     }
     try {
-        TreeReader reader(text);
+        YamlFlattener reader(text);
         for (const Yaml& document : parse_yaml(text, file_name, [](auto&&...) {})) {
             reader.read(document, "");
         }
         return std::move(reader).settings();
     } catch (const Error&) {
-        return settings_in_lines(text); // The job's own parser may accept more, such as comments.
+        return parse_setting_lines(text); // The job's own parser may accept more, such as comments.
     }
 }
 

@@ -11,35 +11,35 @@
 namespace ztune::isolation {
 namespace {
 
-using Overrides = Trainer::Overrides;
-using Source = HiddenSetting::Source;
+using Overrides = Trainer::OverrideStyle;
+using SettingSource = ImplicitSetting::DefinedIn;
 
 /// Finds what one program's command lacks.
-class Completer {
+class DefaultsFinder {
 public:
-    Completer(const Scan& scan, const Command& command, const Job& job, const Request& request)
+    DefaultsFinder(const JobScan& scan, const JobCommand& command, const JobParts& job, const RunSettings& request)
         : scan_(&scan), command_(&command), request_(&request),
-          hidden_(hidden_settings(scan, command, job, *request.site)) {
-        for (const Mention& mention : scan.mentions()) {
-            if (mention.command == &command && mention.kind != Mention::Kind::launcher_option &&
-                (mention.kind != Mention::Kind::variable || mention.exported)) {
+          implicit_(implicit_settings(scan, command, job, *request.host)) {
+        for (const JobValue& mention : scan.values()) {
+            if (mention.command == &command && mention.kind != JobValue::Kind::launcher_option &&
+                (mention.kind != JobValue::Kind::variable || mention.exported)) {
                 given_.push_back(&mention);
-                has_output_ = has_output_ || (mention.role == Role::output && !mention.is_switch &&
+                has_output_ = has_output_ || (mention.role == SettingRole::output && !mention.is_switch &&
                                               is_path_value(mention.name, mention.text));
             }
         }
     }
 
-    void complete(Changes& changes) {
-        const bool hides_output = std::ranges::any_of(hidden_, [](const HiddenSetting& one) {
-            return one.role == Role::output && one.source != Source::code &&
+    void find_missing(Changes& changes) {
+        const bool hides_output = std::ranges::any_of(implicit_, [](const ImplicitSetting& one) {
+            return one.role == SettingRole::output && one.defined_in != SettingSource::code &&
                    is_path_value(one.name, one.value);
         });
         // A config file wins over a default in the code, so it comes first.
-        for (const HiddenSetting& setting : hidden_) {
-            if (!is_given(setting.name) && !request_->shares(setting.name) &&
-                !has(request_->shared->names, setting.value) && matters(setting, hides_output)) {
-                spell_out(setting);
+        for (const ImplicitSetting& setting : implicit_) {
+            if (!is_given(setting.name) && !request_->is_shared(setting.name) &&
+                !has(request_->shared->names, setting.value) && needs_isolation(setting, hides_output)) {
+                make_explicit(setting);
             }
         }
         if (const Trainer* const trainer = command_->trainer) {
@@ -55,16 +55,16 @@ public:
     std::vector<std::pair<std::string, std::string>> variables;
 
 private:
-    [[nodiscard]] const Mention* find_given(std::string_view name) const {
-        const auto found = std::ranges::find_if(given_, [&](const Mention* one) {
+    [[nodiscard]] const JobValue* find_given(std::string_view name) const {
+        const auto found = std::ranges::find_if(given_, [&](const JobValue* one) {
             // Argparse takes any start of a long option, and code also uses other short names.
             return is_same_setting(one->name, name) ||
                    (one->name.starts_with("--") && one->name.size() > 4 &&
-                    one->role != Role::none && name.starts_with(one->name) &&
-                    role_of(name, false) == one->role && !names_folder(one->name)) ||
+                    one->role != SettingRole::none && name.starts_with(one->name) &&
+                    classify_setting(name, false) == one->role && !is_folder_name(one->name)) ||
                    (one->name.size() == 2 && one->name.starts_with('-') &&
                     matches(fmt::format(R"(["']\Q{}\E["']\s*,\s*["']\Q{}\E["'])", one->name,
-                                        is_identifier(plain_name(name)) ? name : "-"),
+                                        is_identifier(normalize_name(name)) ? name : "-"),
                             command_->source));
         });
         return found != given_.end() ? *found : nullptr;
@@ -76,40 +76,40 @@ private:
                std::ranges::any_of(variables, is_it);
     }
 
-    [[nodiscard]] std::string key_of(const std::string& path) const {
-        return command_->location.key(cells_of(path), *request_->site);
+    [[nodiscard]] std::string resolve(const std::string& path) const {
+        return command_->paths.resolve(literal_chars(path), *request_->host);
     }
 
     /// Whether an earlier program writes a folder that holds this path.
     [[nodiscard]] bool is_written_earlier(const std::string& path) const {
-        return std::ranges::any_of(scan_->mentions(), [&](const Mention& one) {
-            return runs_before(one.command, command_) && !request_->shares(one) &&
+        return std::ranges::any_of(scan_->values(), [&](const JobValue& one) {
+            return runs_before(one.command, command_) && !request_->is_shared(one) &&
                    is_written(one.role, one.name, one.text, one.command, false) &&
-                   one.text != "." && lies_in(key_of(path), scan_->key_of(one));
+                   one.text != "." && is_under(resolve(path), scan_->resolve(one));
         });
     }
 
-    [[nodiscard]] bool must_be_unset(const HiddenSetting& setting) const {
-        return setting.role == Role::existing_run ||
+    [[nodiscard]] bool must_be_unset(const ImplicitSetting& setting) const {
+        return setting.role == SettingRole::existing_run ||
                (command_->trainer != nullptr &&
-                is_listed_setting(setting.name, command_->trainer->publishes));
+                is_listed_setting(setting.name, command_->trainer->publish_settings));
     }
 
-    [[nodiscard]] bool matters(const HiddenSetting& setting, bool hides_output) const {
+    [[nodiscard]] bool needs_isolation(const ImplicitSetting& setting, bool hides_output) const {
         const auto& [source, name, value, role, file] = setting;
-        if (role == Role::side_effect || role == Role::run_id || must_be_unset(setting)) {
+        if (role == SettingRole::side_effect || role == SettingRole::run_id || must_be_unset(setting)) {
             return !value.empty() && !is_off_value(value) && !value.starts_with("${");
         }
-        if (!is_path_value(name, value) || !is_seen_by_others(key_of(value), *request_->site)) {
+        if (!is_path_value(name, value) || !is_on_shared_storage(resolve(value), *request_->host)) {
             return false;
         }
-        if (source == Source::code) {
-            return is_fixed_checkpoint(setting, hides_output);
+        if (source == SettingSource::code) {
+            return is_hardcoded_output(setting, hides_output);
         }
         // An interpolation such as `${paths.output_dir}/ckpt` follows the key that it names.
-        const std::string reference = captured(R"(^\$\{([\w.:]+))", value);
+        const std::string reference = first_capture(R"(^\$\{([\w.:]+))", value);
         if (reference.starts_with("hydra:") ||
-            is_written(role_of(reference, false), "", "path", nullptr, true)) {
+            is_written(classify_setting(reference, false), "", "path", nullptr, true)) {
             return false;
         }
         return is_written(role, name, value, command_, has_output_ || hides_output) ||
@@ -117,36 +117,36 @@ private:
     }
 
     /// The code's own path is a danger if something is there to be damaged, or to resume from.
-    [[nodiscard]] bool is_fixed_checkpoint(const HiddenSetting& setting, bool hides_output) const {
+    [[nodiscard]] bool is_hardcoded_output(const ImplicitSetting& setting, bool hides_output) const {
         std::error_code ignored;
         const bool is_known_trainer =
             command_->trainer != nullptr &&
             is_listed_setting(setting.name, command_->trainer->output.settings);
         const bool is_joined = setting.name != setting.value && !contains(setting.value, "/") &&
                                (has_output_ || hides_output);
-        return setting.role != Role::log && !is_known_trainer && !is_joined &&
+        return setting.role != SettingRole::log && !is_known_trainer && !is_joined &&
                is_written(setting.role, setting.name, setting.value, command_, true) &&
-               ((request_->site->is_here && fs::exists(key_of(setting.value), ignored)) ||
+               ((request_->host->has_local_files && fs::exists(resolve(setting.value), ignored)) ||
                 (!has_output_ && !hides_output &&
                  matches("(?i)resume|ckpt_path|torch\\.load", command_->source)));
     }
 
-    void spell_out(const HiddenSetting& setting) {
+    void make_explicit(const ImplicitSetting& setting) {
         const auto& [source, name, value, role, file] = setting;
-        const std::string shown = shown_path(file, *request_->site, true);
+        const std::string shown = readable_path(file, *request_->host, true);
         const std::string problem =
-            must_be_unset(setting) || role > Role::model
+            must_be_unset(setting) || role > SettingRole::model
                 ? fmt::format("{} sets {}, which every trial would get", shown, name)
                 : fmt::format("{} has the path {}{}, which every trial would share with the base "
                               "job",
                               shown, value, name == value ? "" : " as " + name);
-        if (source == Source::option_default) {
+        if (source == SettingSource::option_default) {
             options.emplace_back(name, value);
-        } else if (source == Source::variable_default) {
+        } else if (source == SettingSource::variable_default) {
             variables.emplace_back(name, value);
-        } else if (source == Source::code) {
-            refuse(problem,
-                   role > Role::model
+        } else if (source == SettingSource::code) {
+            fail_shared(problem,
+                   role > SettingRole::model
                        ? "Let the program do that only if an option tells it to."
                        : "Let the program take that path from an option, such as --output_dir.",
                    name);
@@ -154,7 +154,7 @@ private:
                    !option.empty() && !(option.starts_with('-') && must_be_unset(setting))) {
             options.emplace_back(option, value);
         } else {
-            refuse(problem,
+            fail_shared(problem,
                    fmt::format("To give each run its own copy of the file, add this line under "
                                "patch, and write ${{{{ files.config }}}} where the job names the "
                                "file:\n    files: {{config: {}}}",
@@ -170,11 +170,11 @@ private:
             return "";
         }
         for (const std::string& setting : split(trainer->output.settings, " ")) {
-            if (plain_name(setting) == plain_name(key)) {
+            if (normalize_name(setting) == normalize_name(key)) {
                 return setting;
             }
         }
-        switch (trainer->overrides) {
+        switch (trainer->override_style) {
         case Overrides::none:
             return "";
         case Overrides::hydra:
@@ -188,11 +188,11 @@ private:
     }
 
     /// Fills in each `${key}` that the command gives a value.
-    [[nodiscard]] std::string resolved(std::string_view path) const {
+    [[nodiscard]] std::string interpolate(std::string_view path) const {
         std::string text(path);
-        for (const Mention* const one : given_) {
+        for (const JobValue* const one : given_) {
             if (!has(one->text, shell::unknown_text) && one->path().size() == one->text.size()) {
-                text = replace_all(text, "${" + plain_name(one->name) + "}", one->text);
+                text = replace_all(text, "${" + normalize_name(one->name) + "}", one->text);
             }
         }
         return text;
@@ -201,135 +201,135 @@ private:
     void add_default(const DefaultOutput& output) {
         const Strings names = split(output.settings, " ");
         const auto is_settled = [&](const std::string& name) {
-            const Mention* const given = find_given(name);
-            const bool is_hidden = std::ranges::any_of(hidden_, [&](const HiddenSetting& one) {
-                return one.source == Source::config_file && is_same_setting(one.name, name) &&
+            const JobValue* const given = find_given(name);
+            const bool is_hidden = std::ranges::any_of(implicit_, [&](const ImplicitSetting& one) {
+                return one.defined_in == SettingSource::config_file && is_same_setting(one.name, name) &&
                        is_path_value(one.name, one.value);
             });
-            return is_hidden || request_->shares(name) ||
+            return is_hidden || request_->is_shared(name) ||
                    (given != nullptr
-                        ? given->kind != Mention::Kind::variable && is_path_value(name, given->text)
+                        ? given->kind != JobValue::Kind::variable && is_path_value(name, given->text)
                         : is_given(name));
         };
-        const Site& site = *request_->site;
+        const JobHost& site = *request_->host;
         if (names.empty() || std::ranges::any_of(names, is_settled) || site.storage.is_private()) {
             return;
         }
         const bool has_read_config =
             std::ranges::any_of(
-                given_, [](const Mention* one) { return one->kind == Mention::Kind::config; }) ||
-            std::ranges::count(hidden_, Source::config_file, &HiddenSetting::source) > 0;
+                given_, [](const JobValue* one) { return one->kind == JobValue::Kind::config; }) ||
+            std::ranges::count(implicit_, SettingSource::config_file, &ImplicitSetting::defined_in) > 0;
         if (output.path.empty() && !has_read_config) {
-            refuse(fmt::format("{} saves where its config says, and ztune cannot read that config",
+            fail_shared(fmt::format("{} saves where its config says, and ztune cannot read that config",
                                command_->trainer->name),
                    fmt::format("Name the folder with this line under patch.command.set, and each "
                                "run gets its own beside it:\n    {}: PATH",
                                names[0]),
-                   plain_name(names[0]));
+                   normalize_name(names[0]));
         }
-        const std::string path = output.path.empty() ? "output" : resolved(output.path);
-        if (is_seen_by_others(key_of(path), site)) {
-            const Mention* const unset = find_given(names[0]);
-            const bool is_argument = unset != nullptr && unset->kind == Mention::Kind::argument;
+        const std::string path = output.path.empty() ? "output" : interpolate(output.path);
+        if (is_on_shared_storage(resolve(path), site)) {
+            const JobValue* const unset = find_given(names[0]);
+            const bool is_argument = unset != nullptr && unset->kind == JobValue::Kind::argument;
             options.emplace_back(is_argument ? unset->name : names[0], path);
         }
     }
 
-    [[nodiscard]] bool keeps_output(const Trainer& trainer) const {
+    [[nodiscard]] bool shares_output(const Trainer& trainer) const {
         return std::ranges::any_of(split(trainer.output.settings, " "),
-                                   [&](const std::string& name) { return request_->shares(name); });
+                                   [&](const std::string& name) { return request_->is_shared(name); });
     }
 
     void check_resuming(const Trainer& trainer) const {
-        for (const Mention* const one :
-             keeps_output(trainer) ? std::vector<const Mention*>() : given_) {
+        for (const JobValue* const one :
+             shares_output(trainer) ? std::vector<const JobValue*>() : given_) {
             if (!trainer.resumes_in_place.empty() &&
                 matches(std::string(trainer.resumes_in_place),
-                        plain_name(one->name) + "=" +
+                        normalize_name(one->name) + "=" +
                             (one->is_switch ? "true" : lower(one->text)))) {
-                refuse(fmt::format("with {}, {} writes to the folder that it resumes from",
+                fail_shared(fmt::format("with {}, {} writes to the folder that it resumes from",
                                    one->name, trainer.name),
                        fmt::format("To start each trial anew, add this line under "
                                    "patch.command:\n    remove: [{}]",
                                    one->name),
-                       plain_name(split(trainer.output.settings, " ").at(0)));
+                       normalize_name(split(trainer.output.settings, " ").at(0)));
             }
         }
     }
 
     void allow_fresh_start(const Trainer& trainer, Changes& changes) {
-        const Mention* const given = find_given(trainer.resumes);
+        const JobValue* const given = find_given(trainer.resume_setting);
         const bool resumes = given == nullptr || !is_off_value(given->text);
-        if (!trainer.fresh_start.empty() && resumes && !keeps_output(trainer) &&
-            !request_->shares(trainer.fresh_start)) {
-            const Mention* const own = find_given(trainer.fresh_start);
-            const std::string name = own != nullptr && own->kind == Mention::Kind::argument
+        if (!trainer.fresh_start_option.empty() && resumes && !shares_output(trainer) &&
+            !request_->is_shared(trainer.fresh_start_option)) {
+            const JobValue* const own = find_given(trainer.fresh_start_option);
+            const std::string name = own != nullptr && own->kind == JobValue::Kind::argument
                                          ? own->name
-                                         : std::string(trainer.fresh_start);
+                                         : std::string(trainer.fresh_start_option);
             options.emplace_back(name, "true");
-            note_change(changes, {plain_name(name),
-                                  plain_name(name) + " is set, as the run's folder starts empty"});
+            add_change(changes, {normalize_name(name),
+                                  normalize_name(name) + " is set, as the run's folder starts empty"});
         }
     }
 
-    const Scan* scan_;
-    const Command* command_;
-    const Request* request_;
-    std::vector<HiddenSetting> hidden_;
-    std::vector<const Mention*> given_;
+    const JobScan* scan_;
+    const JobCommand* command_;
+    const RunSettings* request_;
+    std::vector<ImplicitSetting> implicit_;
+    std::vector<const JobValue*> given_;
     bool has_output_ = false;
 };
 
-void add_option(const Command& command, const std::string& name, const std::string& value,
+void add_option(const JobCommand& command, const std::string& name, const std::string& value,
                 shell::Editor& editor) {
     const shell::Invocation& invocation = *command.invocation;
     const Overrides style =
-        command.trainer != nullptr ? command.trainer->overrides : Overrides::none;
+        command.trainer != nullptr ? command.trainer->override_style : Overrides::none;
     Strings ignored;
     // A trainer's own launch script is known to pass its arguments on.
-    OptionEditor options(invocation, command.program(), readers_of(invocation, ""), editor,
+    OptionEditor options(invocation, command.program(), detect_parsers(invocation, ""), editor,
                          ignored);
     if (style == Overrides::attached) {
         options.append({name + "=" + value});
-    } else if (style == Overrides::key_words) {
+    } else if (style == Overrides::trailing_pairs) {
         options.append({name, value});
     } else {
-        options.set({name, {Value::of_text(value)}});
+        options.set({name, {Value::from_text(value)}});
     }
 }
 
 } // namespace
 
-void spell_out_defaults(const Scan& scan, const Request& request, Job& job, Changes& changes) {
+void add_default_settings(const JobScan& scan, const RunSettings& request, JobParts& job, Changes& changes) {
     std::map<std::size_t, shell::Editor> editors;
-    std::vector<std::pair<std::size_t, VariableSetting>> variables;
-    for (const Command& command : scan.commands()) {
-        if (!command.is_program() || !scan.is_isolated(command.slot)) {
+    std::vector<std::pair<std::size_t, EnvSetting>> variables;
+    for (const JobCommand& command : scan.commands()) {
+        if (!command.is_program() || !scan.is_isolated(command.process)) {
             continue;
         }
-        Completer completer(scan, command, job, request);
-        completer.complete(changes);
+        DefaultsFinder completer(scan, command, job, request);
+        completer.find_missing(changes);
         for (const auto& [name, value] : completer.options) {
             try {
-                add_option(command, name, value, editors[command.slot]);
+                add_option(command, name, value, editors[command.process]);
             } catch (const Error& error) {
-                refuse(
+                fail_shared(
                     fmt::format("{} would use {} in every trial, and ztune cannot give it {}: {}",
                                 base_name(command.program()), value, name, error.what()),
                     fmt::format("Write {} into the command.", name), name);
             }
         }
         for (const auto& [name, value] : completer.variables) {
-            variables.emplace_back(command.slot,
-                                   VariableSetting{name, Value::of_text(value), true});
+            variables.emplace_back(command.process,
+                                   EnvSetting{name, Value::from_text(value), true});
         }
     }
     for (const auto& [slot, editor] : editors) {
-        editor.apply(job.slots[slot]);
+        editor.apply(job.processes[slot]);
     }
     for (const auto& [slot, variable] : variables) {
-        if (!sets_variable(job.slots[slot], variable.name)) {
-            set_variable(job.slots[slot], variable);
+        if (!sets_variable(job.processes[slot], variable.name)) {
+            set_variable(job.processes[slot], variable);
         }
     }
 }

@@ -10,11 +10,11 @@ struct MovedPath {
     std::string name;
     /// Both are as the job would write them from the folder in which it starts.
     std::string original;
-    std::string own;
+    std::string moved;
     bool is_file = false;
 };
 
-struct Result {
+struct IsolationResult {
     std::vector<MovedPath> outputs;
     Changes changes;
     /// The volumes that the runs share with the base job.
@@ -23,6 +23,6 @@ struct Result {
 
 /// Gives the job its own output paths, tracker run and ports, and turns publishing off. Throws
 /// `Error`, with the lines to add to the spec, for anything shared that cannot be separated.
-Result isolate(const Request& request, Job& job);
+IsolationResult isolate(const RunSettings& request, JobParts& job);
 
 } // namespace ztune::isolation

@@ -6,12 +6,12 @@
 
 namespace ztune::isolation {
 
-bool Command::is_in_background() const {
+bool JobCommand::is_in_background() const {
     return std::ranges::any_of(invocation->path,
-                               [](const shell::Frame& frame) { return frame.node->background; });
+                               [](const shell::PathStep& frame) { return frame.node->background; });
 }
 
-std::string Command::line() const {
+std::string JobCommand::line() const {
     std::string text(base_name(program()));
     for (const auto& field :
          std::span(invocation->fields).subspan(invocation->layout.program + 1)) {
@@ -20,35 +20,35 @@ std::string Command::line() const {
     return replace_all(text, "\n", " ");
 }
 
-std::span<const shell::Cell> Mention::path() const {
+std::span<const shell::SourceChar> JobValue::path() const {
     const bool is_quoted = text.size() > 1 && is_any(text[0], "'\"") && text.back() == text[0];
-    return is_quoted ? std::span(cells).subspan(1, cells.size() - 2) : std::span(cells);
+    return is_quoted ? std::span(chars).subspan(1, chars.size() - 2) : std::span(chars);
 }
 
-Strings Mention::variables() const {
+Strings JobValue::variables() const {
     Strings names;
-    const shell::Use* last = nullptr;
-    for (const shell::Cell& cell : cells) {
-        std::vector<shell::Place> places;
-        for (const shell::Use* use = cell.use == last ? nullptr : cell.use; use != nullptr;
+    const shell::VariableUse* last = nullptr;
+    for (const shell::SourceChar& cell : chars) {
+        std::vector<shell::SourceRange> places;
+        for (const shell::VariableUse* use = cell.use == last ? nullptr : cell.use; use != nullptr;
              use = use->inner) {
-            places.push_back(use->place);
+            places.push_back(use->range);
         }
         last = cell.use;
         if (cell.c == shell::unknown_text) {
-            places.push_back(cell.place);
+            places.push_back(cell.range);
         }
         for (const auto& [source, begin, end, quote] : places) {
             if (source != nullptr) {
                 names.push_back(
-                    captured(R"(^\$[{(]?(\w+))", source->text.substr(begin, end - begin)));
+                    first_capture(R"(^\$[{(]?(\w+))", source->text.substr(begin, end - begin)));
             }
         }
     }
     return names;
 }
 
-std::string Mention::label() const {
+std::string JobValue::label() const {
     if (kind == Kind::config) {
         return fmt::format("{} in {}", name, file);
     }
@@ -59,7 +59,7 @@ std::string Mention::label() const {
                               : "a path";
 }
 
-void edit_mention(const Mention& mention, Span part, std::string_view text, Job& job) {
+void edit_value(const JobValue& mention, Span part, std::string_view text, JobParts& job) {
     if (mention.is_in_file()) {
         if (!mention.offset) {
             fail("its value is written with escapes");
@@ -68,31 +68,31 @@ void edit_mention(const Mention& mention, Span part, std::string_view text, Job&
         return;
     }
     shell::Editor editor;
-    const std::span<const shell::Cell> cells(mention.cells);
+    const std::span<const shell::SourceChar> cells(mention.chars);
     if (part.begin == part.end) {
         editor.insert_after_part(cells.first(part.end), text);
     } else {
         editor.replace_part(cells.subspan(part.begin, part.end - part.begin), text);
     }
-    editor.apply(job.slots[mention.slot]);
+    editor.apply(job.processes[mention.process]);
 }
 
 bool is_listed_setting(std::string_view name, std::string_view names) {
     return std::ranges::any_of(split(names, " "), [&](const std::string& one) {
-        return ("." + plain_name(name)).ends_with("." + plain_name(one));
+        return ("." + normalize_name(name)).ends_with("." + normalize_name(one));
     });
 }
 
-Role role_for(const Trainer* trainer, std::string_view name, bool is_variable) {
+SettingRole classify_for_trainer(const Trainer* trainer, std::string_view name, bool is_variable) {
     if (trainer != nullptr && !is_variable) {
-        if (is_listed_setting(name, trainer->writes)) {
-            return Role::output;
+        if (is_listed_setting(name, trainer->output_settings)) {
+            return SettingRole::output;
         }
-        if (is_listed_setting(name, trainer->reads)) {
-            return Role::input;
+        if (is_listed_setting(name, trainer->input_settings)) {
+            return SettingRole::input;
         }
     }
-    return role_of(name, is_variable);
+    return classify_setting(name, is_variable);
 }
 
 } // namespace ztune::isolation

@@ -12,28 +12,28 @@
 namespace ztune::isolation {
 namespace {
 
-using Kind = Mention::Kind;
+using ValueKind = JobValue::Kind;
 
 /// In a part of a path that only the running job knows, these show that it is new for each job.
-constexpr const char* unique_expansion =
+constexpr const char* unique_part_regex =
     R"(\x01[<>]\(|\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
 
-bool is_new_for_each_job(const Mention& mention, const std::string& key, const Request& request) {
+bool is_unique_per_job(const JobValue& mention, const std::string& key, const RunSettings& request) {
     // Hydra and Azure ML fill in `${...}`, here with a path that is isolated in its own right.
-    const std::string reference = captured(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", mention.text);
-    return contains(key, request.job_name) || matches(unique_expansion, key) ||
+    const std::string reference = first_capture(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", mention.text);
+    return contains(key, request.job_name) || matches(unique_part_regex, key) ||
            matches("^(hydra:|outputs\\.)", reference) ||
-           (role_of(reference, false) >= Role::output &&
-            role_of(reference, false) <= Role::checkpoint_folder);
+           (classify_setting(reference, false) >= SettingRole::output &&
+            classify_setting(reference, false) <= SettingRole::checkpoint_folder);
 }
 
-std::size_t extension_length(const std::string& key, const Mention& mention, const Site& site) {
+std::size_t extension_length(const std::string& key, const JobValue& mention, const JobHost& site) {
     std::error_code ignored;
-    if (names_folder(mention.name) || mention.text.ends_with('/') ||
-        (site.is_here && key.starts_with('/') && fs::is_directory(key, ignored))) {
+    if (is_folder_name(mention.name) || mention.text.ends_with('/') ||
+        (site.has_local_files && key.starts_with('/') && fs::is_directory(key, ignored))) {
         return 0;
     }
-    return captured(R"([^./]((?:\.(?:tar|pth))?\.[A-Za-z]\w{0,11})$)", base_name(key)).size();
+    return first_capture(R"([^./]((?:\.(?:tar|pth))?\.[A-Za-z]\w{0,11})$)", base_name(key)).size();
 }
 
 /// Whether the program declares the option with a fixed set of values.
@@ -46,7 +46,7 @@ bool has_choices(std::string_view source, std::string_view option) {
 
 /// Whether the program loads from the option's value, and does nothing else with it but test it.
 bool is_only_loaded(std::string_view source, std::string_view option) {
-    const std::string attribute = "." + plain_name(option);
+    const std::string attribute = "." + normalize_name(option);
     bool is_loaded = false;
     for (const std::string& line : contains(source, attribute) ? split(source, "\n") : Strings()) {
         if (!contains(line, attribute)) {
@@ -63,41 +63,41 @@ bool is_only_loaded(std::string_view source, std::string_view option) {
 
 class WriteFinder {
 public:
-    WriteFinder(const Job& job, const Scan& scan, const Request& request)
+    WriteFinder(const JobParts& job, const JobScan& scan, const RunSettings& request)
         : job_(&job), scan_(&scan), request_(&request) {
-        for (const Mention& mention : scan.mentions()) {
-            if (mention.role == Role::output && is_path_value(mention.name, mention.text)) {
+        for (const JobValue& mention : scan.values()) {
+            if (mention.role == SettingRole::output && is_path_value(mention.name, mention.text)) {
                 with_output_.insert(mention.command);
             }
         }
     }
 
-    Writes find() && {
-        const std::vector<Mention>& mentions = scan_->mentions();
+    JobWrites find() && {
+        const std::vector<JobValue>& mentions = scan_->values();
         std::ranges::transform(mentions, std::back_inserter(writes_.access),
-                               [&](const Mention& mention) { return access_of(mention); });
-        std::vector<Write> sources;
+                               [&](const JobValue& mention) { return classify_access(mention); });
+        std::vector<PathWrite> sources;
         for (std::size_t i = 0; i < mentions.size(); ++i) {
-            if (writes_.access[i] != Access::writes || mentions[i].text.empty()) {
+            if (writes_.access[i] != PathAccess::writes || mentions[i].text.empty()) {
                 continue;
             }
-            const Write write{i, scan_->key_of(mentions[i])};
-            if (mentions[i].kind == Kind::variable && is_only_read(write)) {
-                writes_.access[i] = Access::unknown;
+            const PathWrite write{i, scan_->resolve(mentions[i])};
+            if (mentions[i].kind == ValueKind::variable && is_only_read(write)) {
+                writes_.access[i] = PathAccess::unknown;
                 continue;
             }
             writes_.all.push_back(write);
-            if (scan_->is_isolated(mentions[i].slot) && is_result(mentions[i], write.key)) {
+            if (scan_->is_isolated(mentions[i].process) && is_result(mentions[i], write.resolved)) {
                 sources.push_back(write);
             }
         }
-        for (const Write& write : writes_.all) {
+        for (const PathWrite& write : writes_.all) {
             if (is_copy_of_result(write, sources)) {
                 sources.push_back(write);
             }
         }
-        std::ranges::stable_sort(sources, {}, [](const Write& one) { return one.key.size(); });
-        for (const Write& write : sources) {
+        std::ranges::stable_sort(sources, {}, [](const PathWrite& one) { return one.resolved.size(); });
+        for (const PathWrite& write : sources) {
             add_output(write);
         }
         widen_outputs(*scan_, *request_, writes_);
@@ -105,81 +105,81 @@ public:
     }
 
 private:
-    [[nodiscard]] Access access_of_setting(const Mention& mention) const {
+    [[nodiscard]] PathAccess setting_access(const JobValue& mention) const {
         const bool has_output = with_output_.contains(mention.command);
         // An option such as `-o` or `--project` tells by its value that it is an output.
         const bool has_telling_value =
-            mention.kind == Kind::argument && mention.role == Role::none &&
+            mention.kind == ValueKind::argument && mention.role == SettingRole::none &&
             mention.command->trains &&
             (mention.name == "-o"
                  ? matches(R"([/.]|(?i)out|ckpt|checkpoint|run)", mention.text)
                  : !has_output && matches("(?i)(dir|folder|root|project)$", mention.name) &&
                        matches(R"((?i)(^|/)(runs|ckpts?|checkpoints?|outputs?)(/[^/]*){0,2}$)",
                                mention.text));
-        if (is_written(has_telling_value ? Role::output : mention.role, mention.name, mention.text,
+        if (is_written(has_telling_value ? SettingRole::output : mention.role, mention.name, mention.text,
                        mention.command, has_output) &&
             !is_downloaded(mention)) {
-            return Access::writes;
+            return PathAccess::writes;
         }
-        return mention.role >= Role::input && mention.role <= Role::model ? Access::reads
-                                                                          : Access::unknown;
+        return mention.role >= SettingRole::input && mention.role <= SettingRole::model ? PathAccess::reads
+                                                                          : PathAccess::unknown;
     }
 
     /// Whether a path that may be an input is one that an earlier utility fetches.
-    [[nodiscard]] bool is_downloaded(const Mention& mention) const {
-        return (mention.role == Role::model || mention.role == Role::checkpoint_folder) &&
-               std::ranges::any_of(scan_->mentions(), [&](const Mention& one) {
-                   return one.text == mention.text && one.kind == Kind::argument &&
+    [[nodiscard]] bool is_downloaded(const JobValue& mention) const {
+        return (mention.role == SettingRole::model || mention.role == SettingRole::checkpoint_folder) &&
+               std::ranges::any_of(scan_->values(), [&](const JobValue& one) {
+                   return one.text == mention.text && one.kind == ValueKind::argument &&
                           runs_before(one.command, mention.command) &&
                           matches("^(wget|curl|(hf|huggingface-cli) download|git clone) ",
                                   one.command->line());
                });
     }
 
-    [[nodiscard]] Access access_of(const Mention& mention) const {
-        if (mention.kind == Kind::launcher_option || mention.is_switch) {
-            return Access::inspects;
+    [[nodiscard]] PathAccess classify_access(const JobValue& mention) const {
+        if (mention.kind == ValueKind::launcher_option || mention.is_switch) {
+            return PathAccess::inspects;
         }
         if (contains(mention.redirection, ">")) {
             const bool is_descriptor = mention.redirection == ">&" && mention.text.size() == 1;
-            return is_descriptor ? Access::inspects : Access::writes;
+            return is_descriptor ? PathAccess::inspects : PathAccess::writes;
         }
-        if (mention.kind == Kind::other) {
+        if (mention.kind == ValueKind::other) {
             const bool is_code = mention.text.ends_with(".py") || mention.text.ends_with(".sh");
-            return is_code ? Access::reads : Access::inspects;
+            return is_code ? PathAccess::reads : PathAccess::inspects;
         }
-        if (mention.kind != Kind::argument) {
-            return access_of_setting(mention);
+        if (mention.kind != ValueKind::argument) {
+            return setting_access(mention);
         }
-        if (const Utility* const utility = utility_of(*mention.command)) {
+        if (const FileUtility* const utility = find_utility(*mention.command)) {
             return mention.field == target_field(*mention.command) ? utility->target
                                                                    : utility->operands;
         }
-        return is_setting(mention) ? access_of_setting(mention) : Access::inspects;
+        return is_setting(mention) ? setting_access(mention) : PathAccess::inspects;
     }
 
     /// Whether it is something that the user's own program is told, and not a utility's operand.
-    static bool is_setting(const Mention& mention) {
-        return mention.kind == Kind::variable || mention.kind == Kind::config ||
-               (mention.kind == Kind::argument && utility_of(*mention.command) == nullptr &&
-                (!mention.command->is_utility() || mention.command->invocation->followed));
+    static bool is_setting(const JobValue& mention) {
+        return mention.kind == ValueKind::variable || mention.kind == ValueKind::config ||
+               (mention.kind == ValueKind::argument && find_utility(*mention.command) == nullptr &&
+                (!mention.command->is_utility() || mention.command->invocation->starts_shell));
     }
 
     /// A variable's name is a weaker sign than the option that it is passed to.
-    [[nodiscard]] bool is_only_read(const Write& variable) const {
-        const Mention& own = scan_->mentions()[variable.mention];
-        if (is_wholly_unknown(variable.key) || (own.exported && own.role == Role::output)) {
-            return is_wholly_unknown(variable.key);
+    [[nodiscard]] bool is_only_read(const PathWrite& variable) const {
+        const JobValue& own = scan_->values()[variable.value_index];
+        if (is_fully_dynamic(variable.resolved) || (own.exported && own.role == SettingRole::output)) {
+            return is_fully_dynamic(variable.resolved);
         }
         bool is_read = false;
         for (std::size_t i = 0; i < writes_.access.size(); ++i) {
-            const Mention& other = scan_->mentions()[i];
-            if (other.kind != Kind::variable && is_setting(other) && other.command == own.command &&
+            const JobValue& other = scan_->values()[i];
+            if (other.kind != ValueKind::variable && is_setting(other) && other.command == own.command &&
                 other.text == own.text) {
-                if (writes_.access[i] == Access::writes) {
+                if (writes_.access[i] == PathAccess::writes) {
                     return false;
                 }
-                is_read = is_read || writes_.access[i] == Access::reads;
+                is_read = is_read || writes_.access[i] == PathAccess::reads;
             }
         }
         return is_read;
@@ -188,14 +188,14 @@ private:
     /// Besides what a program is told to write, a file counts that `>` or `tee` fills for a later
     /// step, or with the training program's output. Two trials at once would otherwise read each
     /// other's. One that is appended to, or that only a utility writes, is the job's own record.
-    [[nodiscard]] bool is_result(const Mention& mention, const std::string& key) const {
+    [[nodiscard]] bool is_result(const JobValue& mention, const std::string& key) const {
         if (is_setting(mention)) {
             return true;
         }
-        const Command& command = *mention.command;
+        const JobCommand& command = *mention.command;
         const bool is_tee = mention.redirection.empty();
         // A target that only the running job knows may be a device, such as /dev/stdout.
-        if (!is_path_value("", mention.text) || is_wholly_unknown(key) ||
+        if (!is_path_value("", mention.text) || is_fully_dynamic(key) ||
             mention.redirection.ends_with(">>") ||
             (is_tee && !matches("^tee (?!(.* )?(-a|--append)\\b)", command.line()))) {
             return false;
@@ -204,82 +204,82 @@ private:
         const bool is_log =
             matches(R"((?i)\.(log|out|err)$|(^|[/_.-])logs?([/_.-]|$))", mention.text);
         return (is_from_program && is_log) || (!is_tee && command.trains) ||
-               std::ranges::any_of(scan_->mentions(), [&](const Mention& later) {
-                   return later.kind == Kind::argument && base_name(later.text) == base_name(key) &&
+               std::ranges::any_of(scan_->values(), [&](const JobValue& later) {
+                   return later.kind == ValueKind::argument && base_name(later.text) == base_name(key) &&
                           runs_before(&command, later.command) &&
                           (is_from_program || later.command->is_program()) &&
-                          scan_->key_of(later) == key;
+                          scan_->resolve(later) == key;
                });
     }
 
     /// Whether the job copies what it has trained to this path.
-    [[nodiscard]] bool is_copy_of_result(const Write& target,
-                                         const std::vector<Write>& results) const {
-        const std::vector<Mention>& mentions = scan_->mentions();
-        const Mention& own = mentions[target.mention];
-        if (own.kind != Kind::argument || is_setting(own) ||
+    [[nodiscard]] bool is_copy_of_result(const PathWrite& target,
+                                         const std::vector<PathWrite>& results) const {
+        const std::vector<JobValue>& mentions = scan_->values();
+        const JobValue& own = mentions[target.value_index];
+        if (own.kind != ValueKind::argument || is_setting(own) ||
             own.field != target_field(*own.command)) {
             return false;
         }
-        const bool is_main = job_->slots[own.slot].main;
+        const bool is_main = job_->processes[own.process].is_main;
         const bool follows_training =
-            std::ranges::any_of(scan_->commands(), [&](const Command& command) {
+            std::ranges::any_of(scan_->commands(), [&](const JobCommand& command) {
                 return command.trains && runs_before(&command, own.command);
             });
-        return std::ranges::any_of(mentions, [&](const Mention& source) {
-            if (source.command != own.command || source.kind != Kind::argument || &source == &own ||
+        return std::ranges::any_of(mentions, [&](const JobValue& source) {
+            if (source.command != own.command || source.kind != ValueKind::argument || &source == &own ||
                 source.is_switch) {
                 return false;
             }
-            const std::string key = scan_->key_of(source);
-            const auto gives_it = [&](const Write& result) {
-                return lies_in(key, result.key) &&
-                       (!is_main || runs_before(mentions[result.mention].command, own.command));
+            const std::string key = scan_->resolve(source);
+            const auto gives_it = [&](const PathWrite& result) {
+                return is_under(key, result.resolved) &&
+                       (!is_main || runs_before(mentions[result.value_index].command, own.command));
             };
             return std::ranges::any_of(results, gives_it) ||
-                   (follows_training && (is_url(target.key) || looks_like_model_file(key)));
+                   (follows_training && (is_url(target.resolved) || looks_like_model_file(key)));
         });
     }
 
-    void add_output(const Write& write) {
-        const Mention& mention = scan_->mentions()[write.mention];
-        const Site& site = *request_->site;
-        const auto holds_it = [&](const Output& one) { return one.holds(write.key); };
-        if (request_->shares(mention) || is_new_for_each_job(mention, write.key, *request_) ||
-            !is_seen_by_others(write.key, site) || std::ranges::any_of(writes_.outputs, holds_it)) {
+    void add_output(const PathWrite& write) {
+        const JobValue& mention = scan_->values()[write.value_index];
+        const JobHost& site = *request_->host;
+        const auto holds_it = [&](const OutputPath& one) { return one.covers(write.resolved); };
+        if (request_->is_shared(mention) || is_unique_per_job(mention, write.resolved, *request_) ||
+            !is_on_shared_storage(write.resolved, site) || std::ranges::any_of(writes_.outputs, holds_it)) {
             return;
         }
-        const std::size_t extension = extension_length(write.key, mention, site);
-        const bool is_inside = listed(base_name(mention.text), ". ..") ||
-                               ((extension == 0 || is_url(write.key)) &&
-                                has_no_room_beside(write.key, scan_->location_of(mention), site));
+        const std::size_t extension = extension_length(write.resolved, mention, site);
+        const bool is_inside = in_word_list(base_name(mention.text), ". ..") ||
+                               ((extension == 0 || is_url(write.resolved)) &&
+                                cannot_add_sibling(write.resolved, scan_->path_context(mention), site));
         writes_.outputs.push_back(
-            {write.key, write.mention, (is_inside ? "/" : "-") + request_->tag(),
-             is_inside ? 0 : extension, lies_in(scan_->location_of(mention).folder, write.key)});
+            {write.resolved, write.value_index, (is_inside ? "/" : "-") + request_->tag(),
+             is_inside ? 0 : extension, is_under(scan_->path_context(mention).cwd, write.resolved)});
     }
 
-    const Job* job_;
-    const Scan* scan_;
-    const Request* request_;
-    std::set<const Command*> with_output_;
-    Writes writes_;
+    const JobParts* job_;
+    const JobScan* scan_;
+    const RunSettings* request_;
+    std::set<const JobCommand*> with_output_;
+    JobWrites writes_;
 };
 
 } // namespace
 
-Writes find_writes(const Job& job, const Scan& scan, const Request& request) {
+JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSettings& request) {
     return WriteFinder(job, scan, request).find();
 }
 
 // Where a name leaves a doubt, the path is taken for an output. If that is wrong, the trial usually
 // fails at once; the other mistake would damage a checkpoint unseen.
-bool is_written(Role role, std::string_view name, std::string_view value, const Command* command,
+bool is_written(SettingRole role, std::string_view name, std::string_view value, const JobCommand* command,
                 bool has_output) {
-    if (role < Role::output || role > Role::model || !is_path_value(name, value)) {
+    if (role < SettingRole::output || role > SettingRole::model || !is_path_value(name, value)) {
         return false;
     }
     const std::string_view source = command != nullptr ? command->source : std::string_view();
-    if (role == Role::output || role == Role::log) {
+    if (role == SettingRole::output || role == SettingRole::log) {
         return contains_any(value, "/.") || !has_choices(source, name);
     }
     if (is_only_loaded(source, name) ||
@@ -290,25 +290,25 @@ bool is_written(Role role, std::string_view name, std::string_view value, const 
         matches("(?i)pretrained", std::string(value))) {
         return false;
     }
-    if (role == Role::checkpoint_folder) {
+    if (role == SettingRole::checkpoint_folder) {
         return true;
     }
     const bool trains = command != nullptr && command->trains;
     return !has_output && !looks_like_input(base_name(value)) &&
-           (names_folder(name) ||
+           (is_folder_name(name) ||
             (trains && (looks_like_model_file(value) || !contains(lower(name), "model"))));
 }
 
-bool runs_before(const Command* first, const Command* second) {
-    if (first == nullptr || second == nullptr || first->slot != second->slot) {
+bool runs_before(const JobCommand* first, const JobCommand* second) {
+    if (first == nullptr || second == nullptr || first->process != second->process) {
         return first != nullptr && second != nullptr && first->precedes_main &&
-               !second->precedes_main && first->slot > second->slot;
+               !second->precedes_main && first->process > second->process;
     }
     if (first->invocation->id == second->invocation->id) {
         return false;
     }
-    const std::vector<shell::Arm>& a = first->invocation->arms;
-    const std::vector<shell::Arm>& b = second->invocation->arms;
+    const std::vector<shell::Branch>& a = first->invocation->branches;
+    const std::vector<shell::Branch>& b = second->invocation->branches;
     const auto [x, y] = std::ranges::mismatch(a, b);
     const bool exclude_each_other = x != a.end() && y != b.end() && x->first == y->first;
     // A trap, or a `tail -f` in the background, reads what a later command writes.

@@ -9,7 +9,7 @@ namespace ztune::isolation {
 namespace {
 
 /// Returns the folder before the key's first wildcard or unknown part, or else the whole key.
-std::string fixed_part(const std::string& key) {
+std::string static_prefix(const std::string& key) {
     const std::size_t varies = key.find_first_of("*?[\x01", 1);
     const std::size_t slash = key.rfind('/', varies);
     if (varies == std::string::npos || key.starts_with(shell::unknown_text)) {
@@ -21,7 +21,7 @@ std::string fixed_part(const std::string& key) {
 }
 
 /// Whether the wildcards in `key` match the output, a folder above it or a file in it.
-bool may_match(const std::string& key, const std::string& output) {
+bool glob_may_match(const std::string& key, const std::string& output) {
     const Strings wanted = split(key, "/");
     const Strings given = split(output, "/");
     for (std::size_t i = 0; i < std::min(wanted.size(), given.size()); ++i) {
@@ -37,35 +37,35 @@ bool may_match(const std::string& key, const std::string& output) {
     return !wanted.empty();
 }
 
-bool reads_results(const Scan& scan, const Mention& mention, const Command* writer) {
-    const auto is_writers = [&](const Mention& one) {
+bool reads_results(const JobScan& scan, const JobValue& mention, const JobCommand* writer) {
+    const auto is_writers = [&](const JobValue& one) {
         return one.command == writer && one.text == mention.text;
     };
-    return mention.role != Role::input && !looks_like_input(base_name(mention.text)) &&
+    return mention.role != SettingRole::input && !looks_like_input(base_name(mention.text)) &&
            runs_before(writer, mention.command) &&
            (mention.command->is_program() || contains(mention.text, "*")) &&
-           std::ranges::none_of(scan.mentions(), is_writers);
+           std::ranges::none_of(scan.values(), is_writers);
 }
 
 /// Returns the folder that must move in the output's place because of this mention, or empty.
-std::string wider_folder(const Scan& scan, const Request& request, const Mention& mention,
-                         const Output& output) {
-    const Mention& writer = scan.mentions()[output.mention];
+std::string parent_to_move(const JobScan& scan, const RunSettings& request, const JobValue& mention,
+                         const OutputPath& output) {
+    const JobValue& writer = scan.values()[output.value_index];
     const bool removes = matches("^rm ", mention.command->line());
     if (!removes && !reads_results(scan, mention, writer.command)) {
         return "";
     }
-    const std::string key = scan.key_of(mention);
-    if (output.holds(key) || contains(key, request.job_name) || !may_match(key, output.key)) {
+    const std::string key = scan.resolve(mention);
+    if (output.covers(key) || contains(key, request.job_name) || !glob_may_match(key, output.resolved)) {
         return "";
     }
     const std::string folder =
-        std::min(fixed_part(key), fixed_part(output.key),
+        std::min(static_prefix(key), static_prefix(output.resolved),
                  [](const auto& a, const auto& b) { return a.size() < b.size(); });
-    const bool is_movable = folder != output.key && lies_in(output.key, folder) &&
-                            !has_no_room_beside(folder, scan.location_of(mention), *request.site);
+    const bool is_movable = folder != output.resolved && is_under(output.resolved, folder) &&
+                            !cannot_add_sibling(folder, scan.path_context(mention), *request.host);
     if (removes && !is_movable) {
-        refuse(fmt::format("'rm {}' would delete the outputs of the base job and of the other runs",
+        fail_shared(fmt::format("'rm {}' would delete the outputs of the base job and of the other runs",
                            replace_all(mention.text, "\x01", "$...")),
                fmt::format("Let it remove only the path of {}, or take it out of the job.",
                            writer.label()),
@@ -76,22 +76,22 @@ std::string wider_folder(const Scan& scan, const Request& request, const Mention
 
 } // namespace
 
-void widen_outputs(const Scan& scan, const Request& request, Writes& writes) {
-    for (const Mention& mention : scan.mentions()) {
-        if (mention.kind != Mention::Kind::argument || mention.text.empty() ||
-            request.shares(mention)) {
+void widen_outputs(const JobScan& scan, const RunSettings& request, JobWrites& writes) {
+    for (const JobValue& mention : scan.values()) {
+        if (mention.kind != JobValue::Kind::argument || mention.text.empty() ||
+            request.is_shared(mention)) {
             continue;
         }
-        for (const Output& output : std::vector(writes.outputs)) {
-            const std::string folder = wider_folder(scan, request, mention, output);
-            const auto holds_it = [&](const Output& one) { return one.holds(folder); };
+        for (const OutputPath& output : std::vector(writes.outputs)) {
+            const std::string folder = parent_to_move(scan, request, mention, output);
+            const auto holds_it = [&](const OutputPath& one) { return one.covers(folder); };
             if (folder.empty() || std::ranges::any_of(writes.outputs, holds_it)) {
                 continue;
             }
             std::erase_if(writes.outputs,
-                          [&](const Output& one) { return lies_in(one.key, folder); });
-            writes.outputs.push_back({folder, output.mention, "-" + request.tag(), 0, false});
-            writes.all.push_back({output.mention, folder});
+                          [&](const OutputPath& one) { return is_under(one.resolved, folder); });
+            writes.outputs.push_back({folder, output.value_index, "-" + request.tag(), 0, false});
+            writes.all.push_back({output.value_index, folder});
         }
     }
 }

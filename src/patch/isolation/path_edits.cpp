@@ -7,14 +7,14 @@
 namespace ztune::isolation {
 namespace {
 
-using Demand = Expectation::Demand;
+using EditNecessity = PathEdit::Necessity;
 
 /// One edit can change many mentions, since they may share a variable. So the job is scanned again
 /// after each edit, and the result is compared with the plan.
 class PathEditor {
 public:
-    PathEditor(const std::vector<Expectation>& plan, const Request& request, Job& job)
-        : plan_(&plan), request_(&request), job_(&job), scan_(job, *request.site) {}
+    PathEditor(const std::vector<PathEdit>& plan, const RunSettings& request, JobParts& job)
+        : plan_(&plan), request_(&request), job_(&job), scan_(job, *request.host) {}
 
     void run() {
         for (const bool variables : {true, false}) {
@@ -22,51 +22,51 @@ public:
                 insert_all_at_once();
             }
             for (std::size_t i = 0; i < plan_->size(); ++i) {
-                if (!(*plan_)[i].insertions.empty() && mention(i).is_passed_on() == variables) {
-                    guarded(i, [&] { variables ? move_variable(i) : insert(i); });
+                if (!(*plan_)[i].insertions.empty() && value_at(i).is_indirect() == variables) {
+                    with_rollback(i, [&] { variables ? move_variable(i) : insert(i); });
                 }
             }
         }
         for (std::size_t i = 0; i < plan_->size(); ++i) {
-            if ((*plan_)[i].demand == Demand::required && !excused_.contains(i) &&
-                mention(i).text != (*plan_)[i].after()) {
-                give_up(i, "the same words of the job also stand for a path that must differ");
+            if ((*plan_)[i].necessity == EditNecessity::required && !skipped_.contains(i) &&
+                value_at(i).text != (*plan_)[i].after()) {
+                fail_at(i, "the same words of the job also stand for a path that must differ");
             }
         }
     }
 
 private:
-    [[nodiscard]] const Mention& mention(std::size_t index) const {
-        return scan_.mentions()[index];
+    [[nodiscard]] const JobValue& value_at(std::size_t index) const {
+        return scan_.values()[index];
     }
 
-    [[noreturn]] void give_up(std::size_t index, std::string_view cause) const {
-        const Mention& own = mention(index);
-        refuse(
+    [[noreturn]] void fail_at(std::size_t index, std::string_view cause) const {
+        const JobValue& own = value_at(index);
+        fail_shared(
             fmt::format("ztune cannot keep {} apart for each run, because {}", own.label(), cause),
             "Write the path out wherever the job uses it.",
             own.name.empty() ? (*plan_)[index].before : own.name);
     }
 
-    template <typename Step> void guarded(std::size_t index, Step step) {
-        const Job saved = *job_;
+    template <typename Step> void with_rollback(std::size_t index, Step step) {
+        const JobParts saved = *job_;
         try {
             step();
         } catch (const Error& error) {
             restore(saved);
-            give_up(index, error.what());
+            fail_at(index, error.what());
         }
     }
 
-    void restore(const Job& saved) {
+    void restore(const JobParts& saved) {
         *job_ = saved;
-        scan_ = Scan(*job_, *request_->site);
+        scan_ = JobScan(*job_, *request_->host);
     }
 
     void edit(std::size_t index, Span part, std::string_view text) {
-        edit_mention(mention(index), part, text, *job_);
-        scan_ = Scan(*job_, *request_->site);
-        if (scan_.mentions().size() != plan_->size()) {
+        edit_value(value_at(index), part, text, *job_);
+        scan_ = JobScan(*job_, *request_->host);
+        if (scan_.values().size() != plan_->size()) {
             fail("the edit would change the job's commands");
         }
     }
@@ -75,10 +75,10 @@ private:
         std::size_t added = 0;
         for (const auto& [place, text] : (*plan_)[index].insertions) {
             const std::size_t at = place + added;
-            if (at > mention(index).text.size()) {
+            if (at > value_at(index).text.size()) {
                 fail("the edit would change the job's commands");
             }
-            if (!mention(index).text.substr(at).starts_with(text)) {
+            if (!value_at(index).text.substr(at).starts_with(text)) {
                 edit(index, {at, at}, text);
             }
             added += text.size();
@@ -88,46 +88,46 @@ private:
     /// Most edits do not affect each other, so one scan serves them all. If any does, this undoes
     /// them.
     void insert_all_at_once() {
-        const Job saved = *job_;
+        const JobParts saved = *job_;
         std::map<std::size_t, shell::Editor> editors;
         std::vector<std::size_t> edited;
         try {
             for (std::size_t i = 0; i < plan_->size(); ++i) {
-                const Mention& own = mention(i);
-                if ((*plan_)[i].insertions.empty() || own.is_passed_on() || own.is_in_file() ||
+                const JobValue& own = value_at(i);
+                if ((*plan_)[i].insertions.empty() || own.is_indirect() || own.is_in_file() ||
                     own.text != (*plan_)[i].before) {
                     continue;
                 }
                 edited.push_back(i);
                 for (const auto& [at, text] : (*plan_)[i].insertions) {
-                    editors[own.slot].insert_after_part(std::span(own.cells).first(at), text);
+                    editors[own.process].insert_after_part(std::span(own.chars).first(at), text);
                 }
             }
             for (const auto& [slot, editor] : editors) {
-                editor.apply(job_->slots[slot]);
+                editor.apply(job_->processes[slot]);
             }
         } catch (const Error&) {
             restore(saved);
             return;
         }
-        scan_ = Scan(*job_, *request_->site);
-        const auto is_right = [&](std::size_t i) { return mention(i).text == (*plan_)[i].after(); };
-        if (scan_.mentions().size() != plan_->size() || !std::ranges::all_of(edited, is_right)) {
+        scan_ = JobScan(*job_, *request_->host);
+        const auto is_right = [&](std::size_t i) { return value_at(i).text == (*plan_)[i].after(); };
+        if (scan_.values().size() != plan_->size() || !std::ranges::all_of(edited, is_right)) {
             restore(saved);
         }
     }
 
     /// Whether a mention that must stay as it is has moved along with a variable.
-    [[nodiscard]] bool is_dragged(std::size_t index) const {
-        const Expectation& expected = (*plan_)[index];
-        return expected.demand == Demand::required && expected.insertions.empty() &&
-               mention(index).text != expected.before;
+    [[nodiscard]] bool moved_by_accident(std::size_t index) const {
+        const PathEdit& expected = (*plan_)[index];
+        return expected.necessity == EditNecessity::required && expected.insertions.empty() &&
+               value_at(index).text != expected.before;
     }
 
     /// Writes the old path out in place of the variable that has moved.
-    void pin(std::size_t index) {
+    void pin_old_path(std::size_t index) {
         const std::string& before = (*plan_)[index].before;
-        const std::string now = mention(index).text;
+        const std::string now = value_at(index).text;
         const auto new_tail =
             std::ranges::mismatch(before.rbegin(), before.rend(), now.rbegin(), now.rend()).in2;
         const std::size_t tag_end = now.rfind(request_->tag()) + request_->tag().size();
@@ -135,22 +135,22 @@ private:
         const std::string path = before.substr(0, before.size() - (now.size() - end));
         if (has(path, shell::unknown_text) || path.starts_with('~')) {
             fail("{} must keep the old path, which only the running job knows",
-                 mention(index).label());
+                 value_at(index).label());
         }
         edit(index, {0, end}, path);
     }
 
     void move_variable(std::size_t index) {
-        const Job saved = *job_;
-        const bool is_required = (*plan_)[index].demand == Demand::required;
+        const JobParts saved = *job_;
+        const bool is_required = (*plan_)[index].necessity == EditNecessity::required;
         try {
             insert(index);
             for (std::size_t i = 0; i < plan_->size(); ++i) {
-                if (is_dragged(i) && !is_required) {
+                if (moved_by_accident(i) && !is_required) {
                     fail("another use of it must stay");
                 }
-                if (is_dragged(i)) {
-                    pin(i);
+                if (moved_by_accident(i)) {
+                    pin_old_path(i);
                 }
             }
         } catch (const Error&) {
@@ -158,88 +158,88 @@ private:
             if (is_required && !is_passed_to_program(index)) {
                 throw;
             }
-            excused_.insert(index);
+            skipped_.insert(index);
         }
     }
 
     /// A program that is given the variable's value as an argument does not need the variable.
     [[nodiscard]] bool is_passed_to_program(std::size_t variable) const {
         for (std::size_t i = 0; i < plan_->size(); ++i) {
-            if (mention(i).kind == Mention::Kind::argument && mention(i).command->is_program() &&
+            if (value_at(i).kind == JobValue::Kind::argument && value_at(i).command->is_program() &&
                 !(*plan_)[i].insertions.empty() &&
-                has(mention(i).variables(), mention(variable).name)) {
+                has(value_at(i).variables(), value_at(variable).name)) {
                 return true;
             }
         }
         return false;
     }
 
-    const std::vector<Expectation>* plan_;
-    const Request* request_;
-    Job* job_;
-    Scan scan_;
-    std::set<std::size_t> excused_;
+    const std::vector<PathEdit>* plan_;
+    const RunSettings* request_;
+    JobParts* job_;
+    JobScan scan_;
+    std::set<std::size_t> skipped_;
 };
 
 /// Returns the shell code that makes one folder, or nothing if it is not needed.
-std::string folder_code(const std::string& old_key, const std::string& new_key, const Site& site) {
+std::string mkdir_code(const std::string& old_key, const std::string& new_key, const JobHost& site) {
     std::error_code ignored;
     const auto old_word = as_shell_word(old_key);
     const auto new_word = as_shell_word(new_key);
     if (is_url(old_key) || !old_word || !new_word ||
-        (site.runs_here && is_known(old_key) && !fs::is_directory(old_key, ignored))) {
+        (site.runs_locally && is_static_path(old_key) && !fs::is_directory(old_key, ignored))) {
         return "";
     }
     return fmt::format("[ ! -d {} ] || mkdir -p {}; ", *old_word, *new_word);
 }
 
-void run_first(const std::string& code, Slot& slot) {
-    const shell::Trace trace = shell::trace_slot(slot);
+void prepend_code(const std::string& code, ProcessSpec& slot) {
+    const shell::Trace trace = shell::trace_process(slot);
     const bool starts_with_script =
-        slot.script || (!trace.invocations.empty() && trace.invocations[0].followed &&
-                        trace.invocations[0].layout.stages.empty());
+        slot.is_script || (!trace.invocations.empty() && trace.invocations[0].starts_shell &&
+                        trace.invocations[0].layout.prefixes.empty());
     if (starts_with_script && !trace.scripts.empty() && !trace.scripts[0]->children.empty()) {
         shell::Editor editor;
-        if (editor.surround(trace.scripts[0]->children[0].place, code, "")) {
+        if (editor.surround(trace.scripts[0]->children[0].range, code, "")) {
             editor.apply(slot);
         }
-    } else if (!slot.script && !slot.command.empty()) {
-        const std::string script = shell::quoted(code + R"(exec "$@")", shell::quote_of(slot));
+    } else if (!slot.is_script && !slot.command.empty()) {
+        const std::string script = shell::quoted(code + R"(exec "$@")", shell::base_quoting(slot));
         slot.command.insert(slot.command.begin(), {"sh", "-c", script, "sh"});
     }
 }
 
 } // namespace
 
-void carry_out(const std::vector<Expectation>& plan, const Request& request, Job& job) {
+void apply_path_plan(const std::vector<PathEdit>& plan, const RunSettings& request, JobParts& job) {
     PathEditor(plan, request, job).run();
 }
 
-void make_missing_folders(const Scan& scan, const Writes& writes, const Request& request,
-                          Job& job) {
+void make_missing_folders(const JobScan& scan, const JobWrites& writes, const RunSettings& request,
+                          JobParts& job) {
     std::map<std::size_t, Strings> lines;
-    for (const Write& write : writes.all) {
-        const Mention& mention = scan.mentions()[write.mention];
+    for (const PathWrite& write : writes.all) {
+        const JobValue& mention = scan.values()[write.value_index];
         const auto output = std::ranges::find_if(
-            writes.outputs, [&](const Output& one) { return one.holds(write.key); });
+            writes.outputs, [&](const OutputPath& one) { return one.covers(write.resolved); });
         // The trainers that ztune knows make their own folders.
-        const bool makes_its_own = mention.role != Role::none && mention.command != nullptr &&
+        const bool makes_its_own = mention.role != SettingRole::none && mention.command != nullptr &&
                                    mention.command->trainer != nullptr &&
                                    !mention.command->trainer->executable.empty();
         if (output == writes.outputs.end() || output->extension > 0 || makes_its_own ||
-            request.shares(mention) || !scan.is_isolated(mention.slot) ||
-            !scan.was_parsed(mention.slot)) {
+            request.is_shared(mention) || !scan.is_isolated(mention.process) ||
+            !scan.was_parsed(mention.process)) {
             continue;
         }
-        const bool is_folder = write.key == output->key || names_folder(mention.name);
-        const std::string key = is_folder ? write.key : write.key.substr(0, write.key.rfind('/'));
-        const std::string line = folder_code(key, output->moved(key), *request.site);
-        if (!line.empty() && !has(lines[mention.slot], line)) {
-            lines[mention.slot].push_back(line);
+        const bool is_folder = write.resolved == output->resolved || is_folder_name(mention.name);
+        const std::string key = is_folder ? write.resolved : write.resolved.substr(0, write.resolved.rfind('/'));
+        const std::string line = mkdir_code(key, output->moved_path(key), *request.host);
+        if (!line.empty() && !has(lines[mention.process], line)) {
+            lines[mention.process].push_back(line);
         }
     }
     for (const auto& [slot, code] : lines) {
-        run_first(join(code, ""), job.slots[slot]);
+        prepend_code(join(code, ""), job.processes[slot]);
     }
 }
 

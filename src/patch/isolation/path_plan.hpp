@@ -5,14 +5,14 @@
 namespace ztune::isolation {
 
 /// What is to become of one mention when the job's outputs move.
-struct Expectation {
+struct PathEdit {
     struct Insertion {
         /// A place in the old text.
         std::size_t at = 0;
         std::string text;
     };
 
-    enum class Demand : std::uint8_t {
+    enum class Necessity : std::uint8_t {
         /// The mention must get its insertions, and must otherwise stay as it is.
         required,
         /// It is a variable or a script's argument. It gets its insertions if that suits all of its
@@ -25,13 +25,13 @@ struct Expectation {
     std::string before;
     /// In the order of their places.
     std::vector<Insertion> insertions;
-    Demand demand = Demand::required;
+    Necessity necessity = Necessity::required;
 
     [[nodiscard]] std::string after() const;
 };
 
 /// Decides for each mention whether it follows an output to its new place. Throws `Error` for a
 /// step that reads an output in a way that cannot follow.
-std::vector<Expectation> plan_paths(const Scan& scan, const Writes& writes, const Request& request);
+std::vector<PathEdit> plan_paths(const JobScan& scan, const JobWrites& writes, const RunSettings& request);
 
 } // namespace ztune::isolation

@@ -12,41 +12,41 @@
 namespace ztune::isolation {
 namespace {
 
-constexpr char unknown_start = shell::unknown_text;
-constexpr char unknown_end = '\x03';
+constexpr char dynamic_start = shell::unknown_text;
+constexpr char dynamic_end = '\x03';
 /// Stands for the folder in which a container's image starts.
-constexpr std::string_view image_folder = "\x01$PWD\x03";
+constexpr std::string_view image_workdir = "\x01$PWD\x03";
 /// Starts the key of a path that exists only in a container.
 constexpr std::string_view private_root = "\x01(container)\x03";
 
 /// The usual ways in which a script finds its own folder.
-constexpr const char* own_folder_expansion =
+constexpr const char* script_dir_regex =
     R"(^(?!.*\.\.)(?!.*dirname.*dirname)(\$\{0%/\*\}|.*dirname.*\$\{?(0|BASH_SOURCE)))";
 
-std::string unknown(std::string_view written) {
-    return fmt::format("{}{}{}", unknown_start, written, unknown_end);
+std::string dynamic_part(std::string_view written) {
+    return fmt::format("{}{}{}", dynamic_start, written, dynamic_end);
 }
 
-std::string home_of(const Site& site) {
+std::string home_dir(const JobHost& site) {
     const auto home = site.environment.find("HOME");
-    return home != site.environment.end() ? home->second : unknown("$HOME");
+    return home != site.environment.end() ? home->second : dynamic_part("$HOME");
 }
 
 /// Returns `$NAME` for each way to write a variable, and any other expansion as it is.
-std::string written_expansion(const shell::Cell& cell) {
+std::string expansion_text(const shell::SourceChar& cell) {
     shell::Field field;
-    field.cells = {cell};
+    field.chars = {cell};
     field.text = std::string(1, cell.c);
     const std::string written = shell::unknown_expansion(field);
     if (matches(R"(^(\$\(pwd( -P)?\)|`pwd`)$)", written)) {
         return "$PWD";
     }
     const std::string name =
-        captured(R"(^\$(?|\{(\w+)(?::?\?.*|%/)?\}|\(([A-Z_\d]+)\))$)", written);
+        first_capture(R"(^\$(?|\{(\w+)(?::?\?.*|%/)?\}|\(([A-Z_\d]+)\))$)", written);
     return name.empty() ? written : "$" + name;
 }
 
-std::string normalised(const std::string& path) {
+std::string normalize_path(const std::string& path) {
     std::string key = is_url(path) ? path : fs::path(path).lexically_normal().string();
     while (key.size() > 1 && key.ends_with('/')) {
         key.pop_back();
@@ -54,12 +54,12 @@ std::string normalised(const std::string& path) {
     return key;
 }
 
-bool lies_in_mount(const std::string& key, const std::string& mount, int flags) {
-    return ::fnmatch(normalised(mount).c_str(), key.c_str(), FNM_PATHNAME | flags) == 0;
+bool matches_mount(const std::string& key, const std::string& mount, int flags) {
+    return ::fnmatch(normalize_path(mount).c_str(), key.c_str(), FNM_PATHNAME | flags) == 0;
 }
 
 /// Whether the folder is a mount point of this machine, or lies in one that cannot be written.
-bool has_no_room_here(const fs::path& path) {
+bool is_parent_unusable(const fs::path& path) {
     struct stat own{};
     struct stat parent{};
     return ::lstat(path.c_str(), &own) == 0 && ::stat(path.parent_path().c_str(), &parent) == 0 &&
@@ -68,60 +68,60 @@ bool has_no_room_here(const fs::path& path) {
 
 } // namespace
 
-Location Location::start_of(const Site& site) {
-    const std::string folder = site.start == "~" ? home_of(site) : site.start;
-    return {folder.empty() ? "." : normalised(folder), {}, false, ""};
+PathContext PathContext::initial(const JobHost& site) {
+    const std::string folder = site.start_dir == "~" ? home_dir(site) : site.start_dir;
+    return {folder.empty() ? "." : normalize_path(folder), {}, false, ""};
 }
 
-std::string Location::inside(std::span<const shell::Cell> path, const Site& site) const {
+std::string PathContext::resolve_inside(std::span<const shell::SourceChar> path, const JobHost& site) const {
     std::string text;
     bool is_absolute = false;
-    for (const shell::Cell& cell : path) {
+    for (const shell::SourceChar& cell : path) {
         if (cell.c != shell::unknown_text) {
             text += cell.c;
             continue;
         }
-        const std::string written = written_expansion(cell);
+        const std::string written = expansion_text(cell);
         // An expansion that starts a path is taken for an absolute path of its own.
         is_absolute = is_absolute || text.empty();
         if (written == "$PWD") {
-            text += folder;
-        } else if (listed(written, "$SLURM_SUBMIT_DIR $PBS_O_WORKDIR") &&
-                   !site.submit_folder.empty()) {
-            text += site.submit_folder;
-        } else if (!script_folder.empty() && matches(own_folder_expansion, written)) {
-            text += script_folder;
+            text += cwd;
+        } else if (in_word_list(written, "$SLURM_SUBMIT_DIR $PBS_O_WORKDIR") &&
+                   !site.submit_dir.empty()) {
+            text += site.submit_dir;
+        } else if (!script_dir.empty() && matches(script_dir_regex, written)) {
+            text += script_dir;
         } else {
-            text += unknown(written);
+            text += dynamic_part(written);
         }
     }
     if (text == "~" || text.starts_with("~/")) {
-        return normalised(home_of(site) + text.substr(1));
+        return normalize_path(home_dir(site) + text.substr(1));
     }
-    return normalised(is_absolute || is_url(text) || text.starts_with('/') ? text
-                                                                           : folder + "/" + text);
+    return normalize_path(is_absolute || is_url(text) || text.starts_with('/') ? text
+                                                                           : cwd + "/" + text);
 }
 
-std::string Location::key(std::span<const shell::Cell> path, const Site& site) const {
-    const std::string seen = inside(path, site);
+std::string PathContext::resolve(std::span<const shell::SourceChar> path, const JobHost& site) const {
+    const std::string seen = resolve_inside(path, site);
     for (const Mount& mount : mounts) {
-        if (lies_in(seen, mount.inside)) {
-            return mount.outside + seen.substr(mount.inside.size());
+        if (is_under(seen, mount.container_path)) {
+            return mount.host_path + seen.substr(mount.container_path.size());
         }
     }
     const bool may_be_mounted = !mounts.empty() && !seen.starts_with('/');
-    return confined && !is_url(seen) && !may_be_mounted ? std::string(private_root) + seen : seen;
+    return is_sandboxed && !is_url(seen) && !may_be_mounted ? std::string(private_root) + seen : seen;
 }
 
-Location Location::entering(const shell::Container& container, const shell::Fields& fields,
-                            const Site& site) const {
-    Location inner = *this;
+PathContext PathContext::enter_container(const shell::ContainerCommand& container, const shell::Fields& fields,
+                            const JobHost& site) const {
+    PathContext inner = *this;
     // The mounts of a container that is already running are not known.
-    inner.confined = container.family == shell::Container::Family::docker && container.run &&
+    inner.is_sandboxed = container.family == shell::ContainerCommand::Family::docker && container.is_run &&
                      !container.unknown_options &&
-                     container.value_of("--mount --volumes-from").empty();
-    if (container.family == shell::Container::Family::docker) {
-        inner.folder = image_folder;
+                     container.option_value("--mount --volumes-from").empty();
+    if (container.family == shell::ContainerCommand::Family::docker) {
+        inner.cwd = image_workdir;
     }
     for (std::size_t at = container.begin; at < container.end; ++at) {
         const std::string& word = fields[at].text;
@@ -129,32 +129,32 @@ Location Location::entering(const shell::Container& container, const shell::Fiel
         const std::string option =
             is_attached ? word.substr(0, word.find('=')) : fields[at - 1].text;
         const std::size_t begin = is_attached ? option.size() + 1 : 0;
-        const auto value = std::span(fields[at].cells).subspan(begin);
+        const auto value = std::span(fields[at].chars).subspan(begin);
         const Strings parts = split(word.substr(begin), ":,");
-        if (listed(option, "-w --workdir --pwd --cwd")) {
-            inner.folder = inside(value, site);
-        } else if (listed(option, "-v --volume -B --bind") && parts.size() > 1) {
+        if (in_word_list(option, "-w --workdir --pwd --cwd")) {
+            inner.cwd = resolve_inside(value, site);
+        } else if (in_word_list(option, "-v --volume -B --bind") && parts.size() > 1) {
             inner.mounts.push_back(
-                {inside(value.subspan(parts[0].size() + 1, parts[1].size()), site),
-                 key(value.first(parts[0].size()), site)});
+                {resolve_inside(value.subspan(parts[0].size() + 1, parts[1].size()), site),
+                 resolve(value.first(parts[0].size()), site)});
         }
     }
     std::ranges::stable_sort(inner.mounts, std::greater(),
-                             [](const Mount& mount) { return mount.inside.size(); });
+                             [](const Mount& mount) { return mount.container_path.size(); });
     return inner;
 }
 
-shell::Cells cells_of(std::string_view text) {
-    shell::Cells cells;
+shell::SourceChars literal_chars(std::string_view text) {
+    shell::SourceChars cells;
     for (const char c : text) {
         cells.push_back({c, {}, nullptr});
     }
     return cells;
 }
 
-bool lies_in(std::string_view key, std::string_view folder) {
+bool is_under(std::string_view key, std::string_view folder) {
     if (folder == ".") {
-        return !is_url(key) && !key.starts_with('/') && !key.starts_with(unknown_start);
+        return !is_url(key) && !key.starts_with('/') && !key.starts_with(dynamic_start);
     }
     return key.starts_with(folder) &&
            (key.size() == folder.size() || key[folder.size()] == '/' || folder == "/");
@@ -164,66 +164,66 @@ bool is_url(std::string_view key) {
     return contains(key, "://");
 }
 
-bool is_known(std::string_view key) {
-    return !has(key, unknown_start);
+bool is_static_path(std::string_view key) {
+    return !has(key, dynamic_start);
 }
 
-bool is_wholly_unknown(std::string_view key) {
-    return key.starts_with(unknown_start) && key.find(unknown_end) == key.size() - 1;
+bool is_fully_dynamic(std::string_view key) {
+    return key.starts_with(dynamic_start) && key.find(dynamic_end) == key.size() - 1;
 }
 
-bool is_seen_by_others(const std::string& key, const Site& site) {
-    const Storage& storage = site.storage;
+bool is_on_shared_storage(const std::string& key, const JobHost& site) {
+    const SharedStorage& storage = site.storage;
     if (key.starts_with(private_root)) {
         return false;
     }
-    return is_url(key) || storage.everywhere ||
+    return is_url(key) || storage.all_shared ||
            std::ranges::any_of(storage.mounts, [&](const std::string& mount) {
-               return key.starts_with('/') ? lies_in_mount(key, mount, FNM_LEADING_DIR)
+               return key.starts_with('/') ? matches_mount(key, mount, FNM_LEADING_DIR)
                                            : storage.may_start_in_mount;
            });
 }
 
-bool has_no_room_beside(const std::string& key, const Location& location, const Site& site) {
+bool cannot_add_sibling(const std::string& key, const PathContext& location, const JobHost& site) {
     if (is_url(key)) {
         return !contains(key.substr(key.find("://") + 3), "/");
     }
-    if (is_wholly_unknown(key)) {
-        const std::string name = captured(R"(^\x01\$([A-Za-z_]\w*)\x03$)", key);
-        return !name.empty() && role_of(name, true) == Role::none;
+    if (is_fully_dynamic(key)) {
+        const std::string name = first_capture(R"(^\x01\$([A-Za-z_]\w*)\x03$)", key);
+        return !name.empty() && classify_setting(name, true) == SettingRole::none;
     }
     const auto user = site.environment.find("USER");
     const std::string_view name = base_name(key);
-    return key == "." || name == ".." || key.rfind('/') == 0 || key == home_of(site) ||
-           name == unknown("$USER") || (user != site.environment.end() && name == user->second) ||
-           lies_in(Location::start_of(site).folder, key) ||
-           std::ranges::count(location.mounts, key, &Location::Mount::outside) > 0 ||
+    return key == "." || name == ".." || key.rfind('/') == 0 || key == home_dir(site) ||
+           name == dynamic_part("$USER") || (user != site.environment.end() && name == user->second) ||
+           is_under(PathContext::initial(site).cwd, key) ||
+           std::ranges::count(location.mounts, key, &PathContext::Mount::host_path) > 0 ||
            std::ranges::any_of(site.storage.mounts,
-                               [&](const auto& mount) { return lies_in_mount(key, mount, 0); }) ||
-           (site.is_here && key.starts_with('/') && has_no_room_here(key));
+                               [&](const auto& mount) { return matches_mount(key, mount, 0); }) ||
+           (site.has_local_files && key.starts_with('/') && is_parent_unusable(key));
 }
 
-std::string shown_path(const std::string& key, const Site& site, bool relative) {
-    const std::string start = Location::start_of(site).folder;
+std::string readable_path(const std::string& key, const JobHost& site, bool relative) {
+    const std::string start = PathContext::initial(site).cwd;
     std::string path = key;
-    if (relative && start != "." && lies_in(key, start)) {
+    if (relative && start != "." && is_under(key, start)) {
         path = key == start ? "." : key.substr(start.size() + (start == "/" ? 0 : 1));
     }
-    path = replace_all(path, std::string(image_folder) + "/", "");
-    std::erase_if(path, [](char c) { return c == unknown_start || c == unknown_end; });
+    path = replace_all(path, std::string(image_workdir) + "/", "");
+    std::erase_if(path, [](char c) { return c == dynamic_start || c == dynamic_end; });
     return path;
 }
 
 std::optional<std::string> as_shell_word(const std::string& key) {
     std::string word;
     for (std::size_t at = 0; at < key.size();) {
-        if (key[at] != unknown_start) {
-            const std::size_t end = std::min(key.find(unknown_start, at), key.size());
+        if (key[at] != dynamic_start) {
+            const std::size_t end = std::min(key.find(dynamic_start, at), key.size());
             word += shell::quoted(key.substr(at, end - at), shell::Quote::bare);
             at = end;
             continue;
         }
-        const std::string name = captured(R"(^\x01\$([A-Za-z_]\w*)\x03)", key.substr(at));
+        const std::string name = first_capture(R"(^\x01\$([A-Za-z_]\w*)\x03)", key.substr(at));
         if (name.empty() || name == "PWD") {
             return std::nullopt;
         }

@@ -6,8 +6,8 @@
 namespace ztune::isolation {
 
 /// A setting that a program has although its job does not give it.
-struct HiddenSetting {
-    enum class Source : std::uint8_t {
+struct ImplicitSetting {
+    enum class DefinedIn : std::uint8_t {
         /// The default of an argparse or click option.
         option_default,
         /// The default for a variable, as in `os.getenv("OUT", "out")`.
@@ -18,18 +18,18 @@ struct HiddenSetting {
         code,
     };
 
-    Source source = Source::code;
+    DefinedIn defined_in = DefinedIn::code;
     /// For a path that the code saves to with no name, the path itself.
     std::string name;
     std::string value;
-    Role role = Role::none;
+    SettingRole role = SettingRole::none;
     /// The file, as a key.
     std::string file;
 };
 
 /// Returns those of a program's settings that may be paths, ids or switches.
-std::vector<HiddenSetting> hidden_settings(const Scan& scan, const Command& command, const Job& job,
-                                           const Site& site);
+std::vector<ImplicitSetting> implicit_settings(const JobScan& scan, const JobCommand& command, const JobParts& job,
+                                           const JobHost& site);
 
 /// Whether a script or a program has this path, or one below it, written into its text.
 bool has_path_in_text(std::string_view text, const std::string& path, bool is_file);

@@ -4,7 +4,7 @@
 
 namespace ztune::isolation {
 
-bool Request::shares(std::string_view name) const {
+bool RunSettings::is_shared(std::string_view name) const {
     return std::ranges::any_of(shared->names, [&](const std::string& one) {
         // `--out` and the variable OUT are different settings.
         const auto is_variable = [](std::string_view text) {
@@ -16,20 +16,20 @@ bool Request::shares(std::string_view name) const {
     });
 }
 
-bool Request::shares(const Mention& mention) const {
+bool RunSettings::is_shared(const JobValue& mention) const {
     return !shared->names.empty() &&
-           (shares(mention.name) || has(shared->names, mention.text) ||
+           (is_shared(mention.name) || has(shared->names, mention.text) ||
             std::ranges::any_of(mention.variables(),
                                 [&](const std::string& name) { return has(shared->names, name); }));
 }
 
-void note_change(Changes& changes, Change change) {
+void add_change(Changes& changes, Change change) {
     if (!has(changes, change)) {
         changes.push_back(std::move(change));
     }
 }
 
-void refuse(std::string_view problem, std::string_view remedy, std::string_view name) {
+void fail_shared(std::string_view problem, std::string_view remedy, std::string_view name) {
     const bool is_plain =
         std::ranges::all_of(name, [](char c) { return is_name_char(c) || is_any(c, "-+./"); });
     fail("{}.\n  {}\n  If the trials and the base job may share it, add this line to the spec:\n"

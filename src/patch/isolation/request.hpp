@@ -6,9 +6,9 @@
 namespace ztune::isolation {
 
 /// What isolation needs to know about one run.
-struct Request {
-    const Site* site = nullptr;
-    const Shared* shared = nullptr;
+struct RunSettings {
+    const JobHost* host = nullptr;
+    const SharedSettings* shared = nullptr;
     /// No other run of any study has it.
     std::string job_name;
     /// The first of the run's ports. It is unset where runs cannot meet on one machine.
@@ -18,8 +18,8 @@ struct Request {
     /// What makes a name the run's own.
     [[nodiscard]] std::string tag() const { return "ztune-" + job_name; }
     /// Whether the spec's `shared` lists this setting or path.
-    [[nodiscard]] bool shares(std::string_view name) const;
-    [[nodiscard]] bool shares(const Mention& mention) const;
+    [[nodiscard]] bool is_shared(std::string_view name) const;
+    [[nodiscard]] bool is_shared(const JobValue& mention) const;
 };
 
 /// One thing that isolation did to a job.
@@ -29,7 +29,7 @@ struct Change {
     /// Says what was done, in a sentence without a full stop.
     std::string description;
     /// The old path is known only when the job runs.
-    bool is_uncertain = false;
+    bool is_dynamic = false;
     /// It concerns only a file that takes a command's printed output.
     bool is_log = false;
 
@@ -38,10 +38,10 @@ struct Change {
 using Changes = std::vector<Change>;
 
 /// Adds the change unless it is listed already.
-void note_change(Changes& changes, Change change);
+void add_change(Changes& changes, Change change);
 
 /// Throws the `Error` for something that all trials would share. `remedy` says how to separate it,
 /// and `name` is what `shared` must list to accept it.
-[[noreturn]] void refuse(std::string_view problem, std::string_view remedy, std::string_view name);
+[[noreturn]] void fail_shared(std::string_view problem, std::string_view remedy, std::string_view name);
 
 } // namespace ztune::isolation

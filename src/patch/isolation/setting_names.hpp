@@ -7,7 +7,7 @@
 /// What the name of an option, a variable or a config key says about its value.
 namespace ztune::isolation {
 
-enum class Role : std::uint8_t {
+enum class SettingRole : std::uint8_t {
     none,
     /// A path that is only read, or a cache.
     input,
@@ -36,16 +36,16 @@ enum class Role : std::uint8_t {
     port,
 };
 
-Role role_of(std::string_view name, bool is_variable);
+SettingRole classify_setting(std::string_view name, bool is_variable);
 
 /// Returns a name in lower case, without its leading dashes and plus signs, and with `_` for `-`.
-std::string plain_name(std::string_view name);
+std::string normalize_name(std::string_view name);
 
 /// Whether one name is the other or its last parts, as `--output-dir` is for `train.output_dir`.
 bool is_same_setting(std::string_view one, std::string_view other);
 
 /// Whether the name ends in a word such as "dir" or "folder".
-bool names_folder(std::string_view name);
+bool is_folder_name(std::string_view name);
 
 /// Whether a setting with this name and value names a path, unlike `--output json` or `--save 5`.
 bool is_path_value(std::string_view name, std::string_view value);

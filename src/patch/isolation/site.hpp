@@ -8,28 +8,28 @@
 namespace ztune::isolation {
 
 /// Where other jobs see what a job writes. They always see what it writes to a URL.
-struct Storage {
-    bool everywhere = true;
+struct SharedStorage {
+    bool all_shared = true;
     /// Otherwise they see what lies below these mount points. A `*` stands for any one folder.
     Strings mounts;
     /// Whether a relative path may lead to one of those, because the job's folder is not known.
     bool may_start_in_mount = true;
 
     /// Whether no other job sees any of its files.
-    [[nodiscard]] bool is_private() const { return !everywhere && mounts.empty(); }
+    [[nodiscard]] bool is_private() const { return !all_shared && mounts.empty(); }
 };
 
 /// What is known of the place where a job runs.
-struct Site {
-    Storage storage;
+struct JobHost {
+    SharedStorage storage;
     /// The folder in which the job starts. It is absolute, `~`, or empty if it is not known.
-    std::string start;
+    std::string start_dir;
     /// The folder from which a batch job is submitted.
-    std::string submit_folder;
+    std::string submit_dir;
     /// Whether this machine has the job's file system.
-    bool is_here = false;
+    bool has_local_files = false;
     /// Whether the job itself runs on this machine.
-    bool runs_here = false;
+    bool runs_locally = false;
     /// The variables that the job inherits.
     std::map<std::string, std::string> environment;
     /// Returns the text of one of the job's files, if it can be read. It may be unset.
@@ -37,12 +37,12 @@ struct Site {
 };
 
 /// The parts of a job that isolation edits.
-struct Job {
-    std::vector<Slot> slots;
+struct JobParts {
+    std::vector<ProcessSpec> processes;
     /// The config files that ztune has rendered for it, by name.
     std::map<std::string, std::string> files;
 
-    bool operator==(const Job&) const = default;
+    bool operator==(const JobParts&) const = default;
 };
 
 } // namespace ztune::isolation

@@ -7,33 +7,33 @@
 namespace ztune::isolation {
 namespace {
 
-constexpr std::array utilities{
-    Utility{"^(mkdir|rm|rmdir|chmod|chown) |^find .* -(delete|exec rm)|^(aws s3|gsutil( -\\S+)*|"
+constexpr std::array file_utilities{
+    FileUtility{"^(mkdir|rm|rmdir|chmod|chown) |^find .* -(delete|exec rm)|^(aws s3|gsutil( -\\S+)*|"
             "gcloud storage) rm ",
-            Access::prepares, Access::prepares},
-    Utility{"^(tee|touch|truncate|mv) |^sed (.* )?-i", Access::writes, Access::writes},
-    Utility{"^(cp|ln|install|rsync|scp|rclone|azcopy) |^(aws s3|gsutil( -\\S+)*|gcloud storage) "
+            PathAccess::prepares, PathAccess::prepares},
+    FileUtility{"^(tee|touch|truncate|mv) |^sed (.* )?-i", PathAccess::writes, PathAccess::writes},
+    FileUtility{"^(cp|ln|install|rsync|scp|rclone|azcopy) |^(aws s3|gsutil( -\\S+)*|gcloud storage) "
             "(cp|sync|rsync|mv) ",
-            Access::reads, Access::writes},
-    Utility{"^tar (.* )?-?[a-z]*c[a-z]*f ", Access::reads, Access::writes, " -?[a-z]*f (\\S+)"},
-    Utility{"^zip ", Access::reads, Access::writes, "^zip (?:-\\S+ )*(\\S+)"},
-    Utility{R"(^(source|\.) )", Access::reads, Access::reads},
+            PathAccess::reads, PathAccess::writes},
+    FileUtility{"^tar (.* )?-?[a-z]*c[a-z]*f ", PathAccess::reads, PathAccess::writes, " -?[a-z]*f (\\S+)"},
+    FileUtility{"^zip ", PathAccess::reads, PathAccess::writes, "^zip (?:-\\S+ )*(\\S+)"},
+    FileUtility{R"(^(source|\.) )", PathAccess::reads, PathAccess::reads},
 };
 
 } // namespace
 
-const Utility* utility_of(const Command& command) {
+const FileUtility* find_utility(const JobCommand& command) {
     const std::string line = command.line();
     const auto* const found = std::ranges::find_if(
-        utilities, [&](const Utility& one) { return matches(std::string(one.command), line); });
-    return found == utilities.end() ? nullptr : found;
+        file_utilities, [&](const FileUtility& one) { return matches(std::string(one.command), line); });
+    return found == file_utilities.end() ? nullptr : found;
 }
 
-std::size_t target_field(const Command& command) {
+std::size_t target_field(const JobCommand& command) {
     const shell::Fields& fields = command.invocation->fields;
-    if (const Utility* const utility = utility_of(command);
-        utility != nullptr && !utility->target_word.empty()) {
-        const std::string word = captured(std::string(utility->target_word), command.line());
+    if (const FileUtility* const utility = find_utility(command);
+        utility != nullptr && !utility->target_regex.empty()) {
+        const std::string word = first_capture(std::string(utility->target_regex), command.line());
         return static_cast<std::size_t>(std::ranges::find(fields, word, &shell::Field::text) -
                                         fields.begin());
     }

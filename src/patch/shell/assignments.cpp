@@ -10,32 +10,32 @@ std::string_view leading_name(std::string_view text) {
     return text.substr(0, static_cast<std::size_t>(end - text.begin()));
 }
 
-Binding assigned_value(const Word& word, const std::string& name, Expander& expander) {
+VariableValue assigned_value(const Word& word, const std::string& name, Expander& expander) {
     const std::size_t length = assignment_length(word);
-    const bool adds = word.written()[length - 2] == '+';
-    Binding value = adds ? expander.binding(name) : Binding{};
+    const bool adds = word.source_text()[length - 2] == '+';
+    VariableValue value = adds ? expander.lookup(name) : VariableValue{};
     // What an unknown value had before stays unknown, and stands nowhere that could be edited.
-    if (adds && value.kind == Binding::Kind::unknown && !word.array) {
-        value.cells = {{unknown_text, {}, nullptr}};
+    if (adds && value.kind == VariableValue::Kind::unknown && !word.array) {
+        value.chars = {{unknown_text, {}, nullptr}};
     }
     if (word.array) {
         std::ranges::move(expander.fields(word.items), std::back_inserter(value.items));
-        return {Binding::Kind::array, {}, std::move(value.items)};
+        return {VariableValue::Kind::array, {}, std::move(value.items)};
     }
-    if (value.kind != Binding::Kind::array) {
+    if (value.kind != VariableValue::Kind::array) {
         const std::size_t skipped = std::min(length, word.parts.size());
-        const Cells more = expander.text(std::span(word.parts).subspan(skipped));
-        value.cells.insert(value.cells.end(), more.begin(), more.end());
-        value.kind = Binding::Kind::text;
+        const SourceChars more = expander.text(std::span(word.parts).subspan(skipped));
+        value.chars.insert(value.chars.end(), more.begin(), more.end());
+        value.kind = VariableValue::Kind::text;
     }
     return value;
 }
 
-Assignment assignment_of(const std::string& name, const Word& word, const Node* only_thing_in) {
+Assignment make_assignment(const std::string& name, const Word& word, const Node* only_thing_in) {
     Assignment assignment{name, word.array ? std::nullopt : std::optional(as_field(word)), {}};
     if (only_thing_in != nullptr) {
         Field command = as_field(only_thing_in->words.front());
-        command.place.end = word.place.end;
+        command.range.end = word.range.end;
         assignment.command = command;
     }
     return assignment;
@@ -44,7 +44,7 @@ Assignment assignment_of(const std::string& name, const Word& word, const Node* 
 } // namespace
 
 std::size_t assignment_length(const Word& word) {
-    const std::string_view text = word.written();
+    const std::string_view text = word.source_text();
     const std::string_view name = leading_name(text);
     std::size_t at = name.size();
     if (text.substr(at).starts_with('[')) {
@@ -55,20 +55,20 @@ std::size_t assignment_length(const Word& word) {
 }
 
 void Interpreter::assign(const Word& word, const Node* only_thing_in) {
-    const std::string name(leading_name(word.written()));
-    if (word.written()[name.size()] == '[') {
-        compute(name);
+    const std::string name(leading_name(word.source_text()));
+    if (word.source_text()[name.size()] == '[') {
+        mark_computed(name);
         return;
     }
-    trace_->assignments.push_back(assignment_of(name, word, only_thing_in));
+    trace_->assignments.push_back(make_assignment(name, word, only_thing_in));
 
-    std::vector<Binding> values;
-    each_variant(
+    std::vector<VariableValue> values;
+    for_each_variant(
         [&](Expander& expander) { values.push_back(assigned_value(word, name, expander)); });
     if (auto& operands = trace_->operands; operands && !word.array) {
-        for (const Binding& value : values) {
+        for (const VariableValue& value : values) {
             operands->push_back(
-                {value.cells, name, false, {}, nullptr, trace_->invocations.size()});
+                {value.chars, name, false, {}, nullptr, trace_->invocations.size()});
         }
     }
     variables_.set(name, std::move(values));
@@ -80,7 +80,7 @@ void Interpreter::assign(const Word& word, const Node* only_thing_in) {
 void Interpreter::mark_exported(const std::string& name) {
     variables_.mark_exported(name);
     if (auto& operands = trace_->operands) {
-        trace_->arena->spend(operands->size() / 64);
+        trace_->arena->charge(operands->size() / 64);
         for (Operand& operand : *operands) {
             operand.exported = operand.exported || operand.variable == name;
         }
@@ -88,21 +88,21 @@ void Interpreter::mark_exported(const std::string& name) {
 }
 
 void Interpreter::declare(std::span<const Word> words, const Node& node) {
-    bool exports = words[0].written() == "export";
+    bool exports = words[0].source_text() == "export";
     const auto operands = std::ranges::count_if(
-        words.subspan(1), [](const Word& word) { return !is_option(word.written()); });
+        words.subspan(1), [](const Word& word) { return !is_option(word.source_text()); });
     for (const Word& word : words.subspan(1)) {
         const Node* const alone = operands == 1 ? &node : nullptr;
-        std::string name(leading_name(word.written()));
-        if (is_option(word.written())) {
-            exports = exports || contains(word.written(), "x");
+        std::string name(leading_name(word.source_text()));
+        if (is_option(word.source_text())) {
+            exports = exports || contains(word.source_text(), "x");
         } else if (assignment_length(word) > 0) {
             assign(word, alone);
         } else if (const auto quoted_name = assigned_name(
                        text_of(Expander(variables_, *trace_->arena, 0).text(word.parts)))) {
             name = *quoted_name; // `export "NAME=value"`
-            variables_.forget(name);
-            trace_->assignments.push_back(assignment_of(name, word, alone));
+            variables_.set_unknown(name);
+            trace_->assignments.push_back(make_assignment(name, word, alone));
         }
         if (exports && !name.empty()) {
             mark_exported(name);
@@ -110,18 +110,18 @@ void Interpreter::declare(std::span<const Word> words, const Node& node) {
     }
 }
 
-void Interpreter::compute(const std::string& name) {
-    variables_.forget(name);
+void Interpreter::mark_computed(const std::string& name) {
+    variables_.set_unknown(name);
     trace_->assignments.push_back({name, {}, {}});
 }
 
 void Interpreter::shift(std::optional<std::int64_t> count) {
-    const Possible arguments = variables_.get("@");
+    const PossibleValues arguments = variables_.get("@");
     const Fields& items = arguments->front().items;
     // In a loop or a branch, what is left depends on how often it runs.
-    if (arms_.size() > arms_at_call_ || arguments->size() > 1 || !count || *count < 0 ||
-        *count > std::ssize(items) || std::ranges::any_of(items, &Field::several)) {
-        variables_.forget("@");
+    if (branches_.size() > branches_at_call_ || arguments->size() > 1 || !count || *count < 0 ||
+        *count > std::ssize(items) || std::ranges::any_of(items, &Field::variadic)) {
+        variables_.set_unknown("@");
     } else {
         variables_.set_arguments({items.begin() + *count, items.end()});
     }
@@ -139,9 +139,9 @@ void Interpreter::apply_control(const Fields& fields) {
         }
         returned_ = now;
     }
-    if (!arms_.empty() && !captured_ &&
+    if (!branches_.empty() && !in_substitution_ &&
         (builtin == "exit" || (builtin == "exec" && fields.size() > 1))) {
-        trace_->final_arms.insert(arms_.back());
+        trace_->exiting_branches.insert(branches_.back());
     }
 }
 
@@ -160,11 +160,11 @@ void Interpreter::apply_builtin(const Fields& fields) {
         } else if (builtin == "unset" && fields[1].text == "-f") {
             functions_.erase(word);
         } else if (builtin == "unset") {
-            variables_.forget(word);
+            variables_.set_unknown(word);
         } else if (builtin == "let" || (builtin == "printf" && before == "-v") ||
                    (builtin == "getopts" && i == 2) ||
-                   (listed(builtin, "read mapfile readarray") && before != "-p")) {
-            compute(std::string(leading_name(word)));
+                   (in_word_list(builtin, "read mapfile readarray") && before != "-p")) {
+            mark_computed(std::string(leading_name(word)));
         }
     }
 }

@@ -6,22 +6,22 @@
 namespace ztune::shell {
 namespace {
 
-using Family = Container::Family;
+using Family = ContainerCommand::Family;
 
 constexpr std::string_view docker_tools =
     "docker podman nvidia-docker nerdctl docker-compose podman-compose";
 constexpr std::string_view apptainer_tools = "apptainer singularity";
 
-struct Dialect {
+struct ToolOptions {
     /// Options before `run` or `exec` that take no value.
     std::string_view global_switches;
     /// Options after it that take none.
     std::string_view switches;
     /// The common ones that take one. A long option in neither list is judged by what follows it.
-    std::string_view valued;
+    std::string_view value_options;
 };
 
-constexpr Dialect docker_dialect{
+constexpr ToolOptions docker_options{
     "-D --debug --tls --tlsverify -r --remote --noout --syslog --transient-store",
     "-d --detach -i --interactive -t --tty -P --publish-all -q --quiet --rm --rmi --init "
     "--privileged --read-only --read-only-tmpfs --sig-proxy --no-healthcheck --oom-kill-disable "
@@ -32,7 +32,7 @@ constexpr Dialect docker_dialect{
     "--device --runtime --shm-size --ipc --net --network --ulimit --cap-add --security-opt "
     "--group-add --entrypoint"};
 
-constexpr Dialect apptainer_dialect{
+constexpr ToolOptions apptainer_options{
     "-d --debug -q --quiet -s --silent -v --verbose --nocolor --build-config",
     "-e --cleanenv -c --contain -C --containall -f --fakeroot -i --ipc -n --net -p --pid -u "
     "--userns -w --writable --writable-tmpfs --uts --compat --no-compat --oci --no-oci --nv "
@@ -46,46 +46,46 @@ constexpr Dialect apptainer_dialect{
 
 bool is_image_file(std::string_view word) {
     const std::size_t dot = word.rfind('.');
-    return dot != std::string_view::npos && listed(word.substr(dot), ".sif .simg .img .sqsh");
+    return dot != std::string_view::npos && in_word_list(word.substr(dot), ".sif .simg .img .sqsh");
 }
 
 /// Where the item of a row of CSV ends that starts at `at`.
-std::size_t item_end(std::string_view row, std::size_t at) {
+std::size_t csv_item_end(std::string_view row, std::size_t at) {
     for (bool in_quotes = false; at < row.size() && (in_quotes || row[at] != ','); ++at) {
         in_quotes = in_quotes != (row[at] == '"');
     }
     return at;
 }
 
-class Reader {
+class ContainerParser {
 public:
-    Reader(const Fields& fields, std::size_t start) : fields_(&fields), at_(start + 1) {
+    ContainerParser(const Fields& fields, std::size_t start) : fields_(&fields), at_(start + 1) {
         container_.tool = base_name(word(start));
         container_.start = start;
-        if (listed(container_.tool, apptainer_tools)) {
+        if (in_word_list(container_.tool, apptainer_tools)) {
             container_.family = Family::apptainer;
-            dialect_ = &apptainer_dialect;
+            tool_options_ = &apptainer_options;
         }
     }
 
-    std::optional<Container> read() {
+    std::optional<ContainerCommand> read() {
         while (is_option(word(at_)) || is_unknown(word(at_)) || word(at_) == "compose") {
             const bool valued = is_option(word(at_)) && !contains(word(at_), "=") &&
-                                !listed(word(at_), dialect_->global_switches) &&
-                                !listed(word(at_ + 1), "run exec container compose");
+                                !in_word_list(word(at_), tool_options_->global_switches) &&
+                                !in_word_list(word(at_ + 1), "run exec container compose");
             at_ += valued ? 2U : 1U;
         }
         at_ += word(at_) == "container" ? 1U : 0U;
         if (!one_of(word(at_), {"run", "exec"})) {
             return std::nullopt;
         }
-        container_.run = word(at_) == "run";
+        container_.is_run = word(at_) == "run";
         container_.begin = ++at_;
         while (at_ < fields_->size() && read_option()) {
         }
         container_.end = std::min(at_, fields_->size());
         at_ += word(at_) == "--" ? 1U : 0U;
-        const bool unnamed = !container_.run && container_.is_on("-l --latest");
+        const bool unnamed = !container_.is_run && container_.has_flag("-l --latest");
         container_.command = std::min(at_ + (unnamed ? 0 : 1), fields_->size());
         return container_;
     }
@@ -98,28 +98,28 @@ private:
     /// False once `at_` is past the options.
     bool read_option() {
         const std::string_view here = word(at_);
-        if (is_unknown(here) && stands_for_options()) {
+        if (is_unknown(here) && expands_to_options()) {
             container_.unknown_options = true;
         } else if (!is_option(here) || here == "--") {
             return false;
         } else if (here.starts_with("--")) {
             read_long(here);
         } else {
-            read_letters(here);
+            read_short(here);
         }
         ++at_;
         return true;
     }
 
     /// Tells `$OPTIONS` from `$IMAGE` by its name, or else by what follows.
-    [[nodiscard]] bool stands_for_options() const {
+    [[nodiscard]] bool expands_to_options() const {
         const std::string_view next = word(at_ + 1);
         const std::string spelling = lower(unknown_expansion((*fields_)[at_]));
         const auto named = [&](std::string_view parts) {
             return std::ranges::any_of(split(parts, " "),
                                        [&](const auto& part) { return contains(spelling, part); });
         };
-        if (named("opts option args flag") || (*fields_)[at_].several) {
+        if (named("opts option args flag") || (*fields_)[at_].variadic) {
             return !next.empty();
         }
         if (named("image img sif")) {
@@ -127,8 +127,8 @@ private:
         }
         const std::string_view option = next.substr(0, next.find('='));
         if (is_option(next)) {
-            return !container_.run || option == "-it" || listed(option, dialect_->switches) ||
-                   listed(option, dialect_->valued);
+            return !container_.is_run || option == "-it" || in_word_list(option, tool_options_->switches) ||
+                   in_word_list(option, tool_options_->value_options);
         }
         return named("bind mount volume gpu") || is_image_file(next) ||
                (contains(next, ":") && !contains_any(next, "= "));
@@ -139,7 +139,7 @@ private:
         const std::string_view next = word(at_ + 1);
         if (name.size() < here.size()) {
             read_value(name, name.size() + 1, false);
-        } else if (listed(name, dialect_->valued) ||
+        } else if (in_word_list(name, tool_options_->value_options) ||
                    (!is_switch(name) && !is_option(next) && !is_image_file(next))) {
             read_value(name, 0, false);
         } else {
@@ -148,7 +148,7 @@ private:
     }
 
     /// The first letter that takes a value takes the rest of the word, or else the next word.
-    void read_letters(std::string_view here) {
+    void read_short(std::string_view here) {
         for (std::size_t i = 1; i < here.size(); ++i) {
             const std::string name{'-', here[i]};
             const bool equals = here.substr(i + 1).starts_with('=');
@@ -162,7 +162,7 @@ private:
     }
 
     [[nodiscard]] bool is_switch(std::string_view name) const {
-        return listed(name, dialect_->switches) || (name == "-l" && !container_.run);
+        return in_word_list(name, tool_options_->switches) || (name == "-l" && !container_.is_run);
     }
 
     /// The value starts at `offset` in this word, or with 0 is the next word.
@@ -178,7 +178,7 @@ private:
         // Apptainer reads a value with several `=` as a row of CSV.
         const bool row = !docker && value.find('=') != value.rfind('=');
         for (std::size_t begin = 0; begin < value.size();) {
-            const std::size_t end = row ? item_end(value, begin) : value.size();
+            const std::size_t end = row ? csv_item_end(value, begin) : value.size();
             const std::string item = value.substr(begin, end - begin);
             const std::size_t first = row && item.starts_with('"') ? 1 : 0;
             container_.variables.push_back({item.substr(first, item.find('=') - first),
@@ -190,29 +190,29 @@ private:
 
     const Fields* fields_;
     std::size_t at_;
-    const Dialect* dialect_ = &docker_dialect;
-    Container container_;
+    const ToolOptions* tool_options_ = &docker_options;
+    ContainerCommand container_;
 };
 
 } // namespace
 
-std::string_view Container::value_of(std::string_view names) const {
+std::string_view ContainerCommand::option_value(std::string_view names) const {
     const auto last =
         std::ranges::find_if(options.rbegin(), options.rend(),
-                             [&](const Option& one) { return listed(one.name, names); });
+                             [&](const Option& one) { return in_word_list(one.name, names); });
     return last != options.rend() ? std::string_view(last->value) : "";
 }
 
-bool Container::is_on(std::string_view names) const {
-    return listed(lower(value_of(names)), "true t 1");
+bool ContainerCommand::has_flag(std::string_view names) const {
+    return in_word_list(lower(option_value(names)), "true t 1");
 }
 
 bool is_container_tool(std::string_view word) {
-    return listed(base_name(word), docker_tools) || listed(base_name(word), apptainer_tools);
+    return in_word_list(base_name(word), docker_tools) || in_word_list(base_name(word), apptainer_tools);
 }
 
-std::optional<Container> container_at(const Fields& fields, std::size_t at) {
-    return at < fields.size() && is_container_tool(fields[at].text) ? Reader(fields, at).read()
+std::optional<ContainerCommand> parse_container(const Fields& fields, std::size_t at) {
+    return at < fields.size() && is_container_tool(fields[at].text) ? ContainerParser(fields, at).read()
                                                                     : std::nullopt;
 }
 

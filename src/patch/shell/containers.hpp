@@ -7,7 +7,7 @@
 namespace ztune::shell {
 
 /// The words of a command that start a container, as in `docker run --rm -v a:b IMAGE`.
-struct Container {
+struct ContainerCommand {
     /// Podman is of Docker's family, and Singularity of Apptainer's.
     enum class Family : std::uint8_t { docker, apptainer };
 
@@ -19,7 +19,7 @@ struct Container {
     };
 
     /// One `NAME` or `NAME=value` that an `--env` gives.
-    struct Variable {
+    struct EnvOption {
         std::string name;
         bool assigned = false;
         /// The fields of the option and of its value, which may be the same.
@@ -29,7 +29,7 @@ struct Container {
         std::size_t begin = 0;
         std::size_t end = 0;
         /// It shares the value with others, as in `A=1,B=2`.
-        bool listed = false;
+        bool in_list = false;
         /// The option shares its word with others, as in `-ite`.
         bool bundled = false;
     };
@@ -37,7 +37,7 @@ struct Container {
     Family family = Family::docker;
     std::string tool;
     /// `run`, which hands the words after the image to its entrypoint, and not `exec`.
-    bool run = false;
+    bool is_run = false;
     /// The tool's field.
     std::size_t start = 0;
     /// Its options are the fields `[begin, end)`.
@@ -46,18 +46,18 @@ struct Container {
     /// The field after the image.
     std::size_t command = 0;
     std::vector<Option> options;
-    std::vector<Variable> variables;
+    std::vector<EnvOption> variables;
     /// It has more options in a variable whose value is not known.
     bool unknown_options = false;
 
     /// The value of the last option with one of these names, which are separated by spaces.
-    [[nodiscard]] std::string_view value_of(std::string_view names) const;
-    [[nodiscard]] bool is_on(std::string_view names) const;
+    [[nodiscard]] std::string_view option_value(std::string_view names) const;
+    [[nodiscard]] bool has_flag(std::string_view names) const;
 };
 
 bool is_container_tool(std::string_view word);
 
 /// The container that the fields from `at` on start, if they do.
-std::optional<Container> container_at(const Fields& fields, std::size_t at);
+std::optional<ContainerCommand> parse_container(const Fields& fields, std::size_t at);
 
 } // namespace ztune::shell

@@ -9,30 +9,30 @@
 namespace ztune::shell {
 namespace {
 
-bool came_through(const Cell& cell, const Use& use) {
-    const Use* link = cell.use;
+bool came_through(const SourceChar& cell, const VariableUse& use) {
+    const VariableUse* link = cell.use;
     while (link != nullptr && link->id != use.id) {
         link = link->inner;
     }
     return link != nullptr;
 }
 
-bool all_came_through(std::span<const Cell> cells, const Use& use) {
-    return std::ranges::all_of(cells, [&](const Cell& cell) { return came_through(cell, use); });
+bool all_came_through(std::span<const SourceChar> cells, const VariableUse& use) {
+    return std::ranges::all_of(cells, [&](const SourceChar& cell) { return came_through(cell, use); });
 }
 
-std::size_t use_id(const Cell& cell) {
+std::size_t use_id(const SourceChar& cell) {
     return cell.use == nullptr ? 0 : cell.use->id + 1;
 }
 
 /// Blanks that were written outside a variable also part its other values from what precedes.
-bool blanks_go_with(const Field& word) {
-    const Cells& cells = word.place.source->cells;
-    return cells.empty() || use_id(cells[word.lead]) == use_id(cells[word.place.begin]);
+bool owns_leading_blanks(const Field& word) {
+    const SourceChars& cells = word.range.source->chars;
+    return cells.empty() || use_id(cells[word.blanks_begin]) == use_id(cells[word.range.begin]);
 }
 
 /// A digit straight before `>` would become that redirection's descriptor.
-std::string apart_from_redirection(std::string syntax, const Place& place) {
+std::string pad_before_redirect(std::string syntax, const SourceRange& place) {
     const std::string_view next = std::string_view(place.source->text).substr(place.end, 1);
     const bool joins = place.quote == Quote::bare && !syntax.empty() && is_digit(syntax.back()) &&
                        one_of(next, {"<", ">"});
@@ -40,7 +40,7 @@ std::string apart_from_redirection(std::string syntax, const Place& place) {
 }
 
 /// Where the `$NAME` starts that ends at `place`, and so would take in a text put there.
-std::optional<std::size_t> variable_before(const Place& place) {
+std::optional<std::size_t> variable_before(const SourceRange& place) {
     const std::string& text = place.source->text;
     std::size_t at = place.begin;
     while (at > 0 && is_name_char(text[at - 1])) {
@@ -55,24 +55,24 @@ std::optional<std::size_t> variable_before(const Place& place) {
 
 /// Where the character at `at` was written. Of the variables that it came through, this takes the
 /// use of the first that gives no text outside `range`, since other commands may share its value.
-std::optional<Place> origin_within(const Place& range, std::size_t at) {
-    const std::span<const Cell> cells(range.source->cells);
-    for (const Use* use = cells[at].use; use != nullptr; use = use->inner) {
-        const auto from_use = [&](const Cell& cell) { return came_through(cell, *use); };
+std::optional<SourceRange> origin_within(const SourceRange& range, std::size_t at) {
+    const std::span<const SourceChar> cells(range.source->chars);
+    for (const VariableUse* use = cells[at].use; use != nullptr; use = use->inner) {
+        const auto from_use = [&](const SourceChar& cell) { return came_through(cell, *use); };
         const bool inside = std::ranges::none_of(cells.first(range.begin), from_use) &&
                             std::ranges::none_of(cells.subspan(range.end), from_use);
         if (inside && use->extensible) {
-            return use->place;
+            return use->range;
         }
-        if (!use->certain) {
+        if (!use->single_valued) {
             return std::nullopt;
         }
     }
-    return cells[at].place.source != nullptr ? std::optional(cells[at].place) : std::nullopt;
+    return cells[at].range.source != nullptr ? std::optional(cells[at].range) : std::nullopt;
 }
 
-void require_fit(const Field& field, const Strings& texts) {
-    if (!Editor::fits(field, texts)) {
+void check_can_hold(const Field& field, const Strings& texts) {
+    if (!Editor::can_hold(field, texts)) {
         fail("'{}' cannot stay one word beside '{}', because the script splits the variable that "
              "holds it; keep such options in an array, used as \"${{NAME[@]}}\"",
              excerpt(join(texts, " ")), excerpt(field.text));
@@ -81,33 +81,33 @@ void require_fit(const Field& field, const Strings& texts) {
 
 } // namespace
 
-bool Editor::fits(const Field& field, const Strings& texts) {
-    return !field.split || std::ranges::all_of(texts, survives_splitting);
+bool Editor::can_hold(const Field& field, const Strings& texts) {
+    return !field.word_split || std::ranges::all_of(texts, survives_splitting);
 }
 
 void Editor::replace(const Field& field, std::string_view text, std::size_t offset) {
     const std::string whole = field.text.substr(0, offset).append(text);
-    require_fit(field, {whole});
-    const std::span<const Cell> cells(field.cells);
-    if (field.kind != Field::Kind::piece &&
+    check_can_hold(field, {whole});
+    const std::span<const SourceChar> cells(field.chars);
+    if (field.kind != Field::Kind::split_part &&
         (offset == 0 || (field.splits_variables && !survives_splitting(whole)))) {
-        splice(*field.place.source, field.place.begin, field.place.end,
-               apart_from_redirection(quoted(whole, field.place.quote), field.place),
+        splice(*field.range.source, field.range.begin, field.range.end,
+               pad_before_redirect(quoted(whole, field.range.quote), field.range),
                AtUse::always);
     } else if (offset < cells.size()) {
-        replace_cells(cells.subspan(offset), text, AtUse::always);
+        replace_chars(cells.subspan(offset), text, AtUse::always);
     } else {
-        insert_after_cells(cells, text);
+        insert_after_chars(cells, text);
     }
 }
 
-void Editor::rewrite(const Field& word, std::string_view syntax) {
-    splice(*word.place.source, word.place.begin, word.place.end, std::string(syntax),
-           AtUse::if_certain);
+void Editor::replace_raw(const Field& word, std::string_view syntax) {
+    splice(*word.range.source, word.range.begin, word.range.end, std::string(syntax),
+           AtUse::if_single_valued);
 }
 
-void Editor::fill(const Place& place, std::string_view text) {
-    std::string syntax = apart_from_redirection(quoted(text, place.quote), place);
+void Editor::replace_range(const SourceRange& place, std::string_view text) {
+    std::string syntax = pad_before_redirect(quoted(text, place.quote), place);
     const std::size_t begin = variable_before(place).value_or(place.begin);
     if (begin < place.begin) {
         syntax = fmt::format("${{{}}}{}",
@@ -117,14 +117,14 @@ void Editor::fill(const Place& place, std::string_view text) {
 }
 
 void Editor::erase(const Field& field, bool is_value) {
-    const AtUse at_use = is_value ? AtUse::always : AtUse::if_certain;
+    const AtUse at_use = is_value ? AtUse::always : AtUse::if_single_valued;
     if (field.kind == Field::Kind::argument) {
-        erased_arguments_.insert(field.place.source->root);
+        erased_arguments_.insert(field.range.source->root_index);
     } else if (field.kind == Field::Kind::word) {
-        splice(*field.place.source, blanks_go_with(field) ? field.lead : field.place.begin,
-               field.place.end, "", at_use);
+        splice(*field.range.source, owns_leading_blanks(field) ? field.blanks_begin : field.range.begin,
+               field.range.end, "", at_use);
     } else {
-        replace_cells(field.cells, "", at_use);
+        replace_chars(field.chars, "", at_use);
     }
 }
 
@@ -132,9 +132,9 @@ void Editor::insert_after(const Field& field, const Strings& words) {
     if (words.empty()) {
         return;
     }
-    require_fit(field, words);
+    check_can_hold(field, words);
     if (field.kind == Field::Kind::argument) {
-        std::vector<Strings>& added = added_arguments_[field.place.source->root];
+        std::vector<Strings>& added = added_arguments_[field.range.source->root_index];
         if (!has(added, words)) {
             added.push_back(words);
         }
@@ -143,21 +143,21 @@ void Editor::insert_after(const Field& field, const Strings& words) {
         for (const std::string& word : words) {
             syntax += " " + quoted(word, Quote::bare);
         }
-        splice(*field.place.source, field.place.end, field.place.end,
-               apart_from_redirection(syntax, field.place), AtUse::never);
+        splice(*field.range.source, field.range.end, field.range.end,
+               pad_before_redirect(syntax, field.range), AtUse::never);
     } else {
-        insert_after_cells(field.cells, " " + join(words, " "));
+        insert_after_chars(field.chars, " " + join(words, " "));
     }
 }
 
-bool Editor::surround(const Place& place, const std::string& before, const std::string& after) {
-    Place first = place;
-    Place last = place;
+bool Editor::surround(const SourceRange& place, const std::string& before, const std::string& after) {
+    SourceRange first = place;
+    SourceRange last = place;
     std::string opening = before;
     std::string closing = after;
     while (first.source->depth > 0 || last.source->depth > 0) {
         // Where both ends are in one source, all that lies between them is surrounded.
-        Place both = first;
+        SourceRange both = first;
         both.end = last.end;
         const bool together = first.source == last.source && first.begin < last.end;
         const bool is_first = first.source->depth >= last.source->depth;
@@ -177,7 +177,7 @@ bool Editor::surround(const Place& place, const std::string& before, const std::
     return true;
 }
 
-void Editor::put(const Place& place, std::string_view text, AtUse at_use) {
+void Editor::splice_quoted(const SourceRange& place, std::string_view text, AtUse at_use) {
     if (place.source != nullptr) {
         splice(*place.source, place.begin, place.end, text.empty() ? "" : quoted(text, place.quote),
                at_use);
@@ -187,31 +187,31 @@ void Editor::put(const Place& place, std::string_view text, AtUse at_use) {
     }
 }
 
-void Editor::splice(const Source& source, std::size_t begin, std::size_t end,
+void Editor::splice(const SourceText& source, std::size_t begin, std::size_t end,
                     const std::string& syntax, AtUse at_use) {
-    const std::span<const Cell> cells(source.cells);
+    const std::span<const SourceChar> cells(source.chars);
     if (source.depth == 0) {
         const Splice edit{begin, end, syntax};
-        if (!has(splices_[source.root], edit)) {
-            splices_[source.root].push_back(edit);
+        if (!has(splices_[source.root_index], edit)) {
+            splices_[source.root_index].push_back(edit);
         }
     } else if (begin < end) {
-        replace_cells(cells.subspan(begin, end - begin), syntax, at_use);
+        replace_chars(cells.subspan(begin, end - begin), syntax, at_use);
     } else {
-        insert_after_cells(cells.first(end), syntax);
+        insert_after_chars(cells.first(end), syntax);
     }
 }
 
-void Editor::replace_cells(std::span<const Cell> cells, std::string_view text, AtUse at_use) {
-    std::vector<Place> places;
+void Editor::replace_chars(std::span<const SourceChar> cells, std::string_view text, AtUse at_use) {
+    std::vector<SourceRange> places;
     while (!cells.empty()) {
-        const Use* use = at_use == AtUse::never ? nullptr : cells[0].use;
+        const VariableUse* use = at_use == AtUse::never ? nullptr : cells[0].use;
         while (use != nullptr &&
-               (use->length > cells.size() || (at_use == AtUse::if_certain && !use->certain) ||
+               (use->length > cells.size() || (at_use == AtUse::if_single_valued && !use->single_valued) ||
                 !all_came_through(cells.first(use->length), *use))) {
             use = use->inner;
         }
-        const Place& place = use != nullptr ? use->place : cells[0].place;
+        const SourceRange& place = use != nullptr ? use->range : cells[0].range;
         if (!places.empty() && places.back().source == place.source &&
             places.back().end == place.begin) {
             places.back().end = place.end;
@@ -220,27 +220,27 @@ void Editor::replace_cells(std::span<const Cell> cells, std::string_view text, A
         }
         cells = cells.subspan(use != nullptr ? use->length : 1);
     }
-    for (const Place& place : places) {
-        put(place, std::exchange(text, {}), at_use);
+    for (const SourceRange& place : places) {
+        splice_quoted(place, std::exchange(text, {}), at_use);
     }
 }
 
-void Editor::insert_after_cells(std::span<const Cell> cells, std::string_view text) {
+void Editor::insert_after_chars(std::span<const SourceChar> cells, std::string_view text) {
     // After the use of a variable rather than in its value, which other commands may share.
-    const Use* use = cells.empty() ? nullptr : cells.back().use;
+    const VariableUse* use = cells.empty() ? nullptr : cells.back().use;
     while (use != nullptr && (use->length > cells.size() || !use->extensible ||
                               !all_came_through(cells.last(use->length), *use))) {
         use = use->inner;
     }
-    Place place;
+    SourceRange place;
     if (!cells.empty()) {
-        place = use != nullptr ? use->place : cells.back().place;
+        place = use != nullptr ? use->range : cells.back().range;
     }
     place.begin = place.end;
-    put(place, text, AtUse::never);
+    splice_quoted(place, text, AtUse::never);
 }
 
-std::string Editor::edited(std::size_t root, const std::string& text) const {
+std::string Editor::apply_splices(std::size_t root, const std::string& text) const {
     const auto found = splices_.find(root);
     if (found == splices_.end()) {
         return text;
@@ -263,14 +263,14 @@ std::string Editor::edited(std::size_t root, const std::string& text) const {
     return result.append(text, at);
 }
 
-void Editor::apply(Slot& slot) const {
-    const Quote quote = quote_of(slot);
+void Editor::apply(ProcessSpec& slot) const {
+    const Quote quote = base_quoting(slot);
     std::size_t root = 0;
     for (Strings* const list : {&slot.command, &slot.args}) {
         Strings result;
         for (const std::string& word : *list) {
             if (!erased_arguments_.contains(root)) {
-                result.push_back(edited(root, word));
+                result.push_back(apply_splices(root, word));
             }
             const auto added = added_arguments_.find(root++);
             for (const Strings& words :
@@ -281,9 +281,9 @@ void Editor::apply(Slot& slot) const {
         }
         *list = std::move(result);
     }
-    for (Slot::Variable& variable : slot.env) {
+    for (ProcessSpec::EnvVar& variable : slot.env) {
         if (variable.text) {
-            variable.text = edited(root, *variable.text);
+            variable.text = apply_splices(root, *variable.text);
         }
         ++root;
     }

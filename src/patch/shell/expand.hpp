@@ -17,18 +17,18 @@ public:
     /// With word splitting.
     Fields fields(std::span<const Word> words);
     /// As one text, as in an assignment.
-    Cells text(std::span<const Part> parts);
+    SourceChars text(std::span<const WordPart> parts);
     /// The value of a variable or of `$1` in this variant.
-    Binding binding(const std::string& name);
+    VariableValue lookup(const std::string& name);
 
     /// Whether a variable that was met has a value beyond this variant's.
     [[nodiscard]] bool has_more() const { return more_; }
 
 private:
-    Binding binding(const Part& part);
-    Cells value(const Part& part);
+    VariableValue lookup(const WordPart& part);
+    SourceChars value(const WordPart& part);
     Fields word_fields(const Word& word);
-    Fields item_fields(const Word& word, const Binding& array);
+    Fields item_fields(const Word& word, const VariableValue& array);
 
     const Variables* variables_;
     Arena* arena_;
@@ -37,9 +37,9 @@ private:
 };
 
 /// The fields' texts with a space between each two.
-Cells joined(std::span<const Field> fields);
+SourceChars join_fields(std::span<const Field> fields);
 
 /// `cells` as they come out of a variable that is used at `place`.
-Cells through_use(Cells cells, const Place& place, const Possible& possible, Arena& arena);
+SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible, Arena& arena);
 
 } // namespace ztune::shell

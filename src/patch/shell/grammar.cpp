@@ -10,27 +10,27 @@
 namespace ztune::shell {
 namespace {
 
-Node of_kind(Node::Kind kind) {
+Node make_node(Node::Kind kind) {
     Node node;
     node.kind = kind;
     return node;
 }
 
-Node around(Node::Kind kind, Node child) {
-    Node node = of_kind(kind);
+Node make_parent(Node::Kind kind, Node child) {
+    Node node = make_node(kind);
     node.children.push_back(std::move(child));
     return node;
 }
 
 /// The variables that an arithmetic text assigns.
-Strings assigned_in(std::string_view arithmetic) {
+Strings arithmetic_targets(std::string_view arithmetic) {
     static Regex assignment(R"(([A-Za-z_]\w*+)\s*(?:\+\+|--|[-+*/%]?=(?!=)))");
     std::string ascii(arithmetic);
     std::ranges::replace_if(ascii, [](char c) { return c < ' ' || c > '~'; }, ' ');
     Strings names;
     for (Span name; assignment.search(ascii, name.end);) {
         name = assignment.group(1).value_or(Span{0, ascii.size()});
-        names.emplace_back(name.of(ascii));
+        names.emplace_back(name.slice(ascii));
     }
     return names;
 }
@@ -48,13 +48,13 @@ Node Parser::script() {
 Node Parser::list() {
     Node node;
     for (skip_lines(); !at_end() && peek() != ')' && peek() != ';' &&
-                       !listed(keyword(), "then elif else fi do done esac }");
+                       !in_word_list(keyword(), "then elif else fi do done esac }");
          skip_lines()) {
-        node.children.push_back(chain());
+        node.children.push_back(and_or());
         skip_blanks();
         if (accept("&")) {
             node.children.back().background = true;
-            node.children.back().place.end = at_;
+            node.children.back().range.end = at_;
         } else if (peek() == ';' && peek(1) != ';' && peek(1) != '&') {
             ++at_;
         }
@@ -62,15 +62,15 @@ Node Parser::list() {
     return node;
 }
 
-Node Parser::chain() {
-    Node node = around(Node::Kind::chain, pipeline());
+Node Parser::and_or() {
+    Node node = make_parent(Node::Kind::and_or, pipeline());
     for (bool failure = false; (failure = accept("||")) || accept("&&");) {
         skip_lines();
         node.children.push_back(pipeline());
-        node.children.back().after_failure = failure;
+        node.children.back().follows_or = failure;
     }
-    node.place = node.children.front().place;
-    node.place.end = node.children.back().place.end;
+    node.range = node.children.front().range;
+    node.range.end = node.children.back().range.end;
     return node;
 }
 
@@ -78,22 +78,22 @@ Node Parser::pipeline() {
     Node node;
     node.form = Node::Form::pipeline;
     skip_blanks();
-    node.place = {source_, at_, at_, Quote::bare};
+    node.range = {source_, at_, at_, Quote::bare};
     while (accept_keyword("!")) {
         node.negated = !node.negated;
     }
     node.children.push_back(command());
     for (skip_blanks(); peek(1) != '|' && accept("|"); skip_blanks()) {
-        node.children.back().redirects_errors |= accept("&");
+        node.children.back().redirects_stderr |= accept("&");
         skip_lines();
         node.children.push_back(command());
     }
-    node.place.end = node.children.back().place.end;
+    node.range.end = node.children.back().range.end;
     return node;
 }
 
 Node Parser::command() {
-    descend();
+    enter_nesting();
     while (accept_keyword("!")) {
     }
     // `time` is a keyword only where a compound command follows; otherwise it is a program.
@@ -104,24 +104,24 @@ Node Parser::command() {
     }
     Node node;
     if (compound(node)) {
-        node.place.end = at_;
+        node.range.end = at_;
         for (skip_blanks(); redirection(node); skip_blanks()) {
-            node.place.end = at_;
+            node.range.end = at_;
         }
     } else {
         at_ = start;
         node = simple_command();
     }
-    node.place = {source_, start, node.place.end, Quote::bare};
+    node.range = {source_, start, node.range.end, Quote::bare};
     --depth_;
     return node;
 }
 
 bool Parser::compound(Node& node) {
     if (peek() == '(' && peek(1) == '(') {
-        node.computed = assigned_in(balanced());
+        node.computed_vars = arithmetic_targets(skip_parens());
     } else if (accept("(")) {
-        node = around(Node::Kind::subshell, list());
+        node = make_parent(Node::Kind::subshell, list());
         expect(")");
     } else if (accept_keyword("{")) {
         node = list();
@@ -140,7 +140,7 @@ bool Parser::compound(Node& node) {
         node = test_clause();
     } else if (accept_keyword("function")) {
         skip_blanks();
-        node = function(std::string(word().written()));
+        node = function(std::string(word().source_text()));
     } else {
         return false;
     }
@@ -148,11 +148,11 @@ bool Parser::compound(Node& node) {
 }
 
 Node Parser::if_clause() {
-    descend();
+    enter_nesting();
     Node node = list();
     node.form = Node::Form::conditional;
     expect("then");
-    Node branches = around(Node::Kind::branches, list());
+    Node branches = make_parent(Node::Kind::branches, list());
     if (accept_keyword("elif")) {
         branches.children.push_back(if_clause());
     } else {
@@ -166,7 +166,7 @@ Node Parser::if_clause() {
 
 Node Parser::loop(Node head) {
     expect("do");
-    Node branches = around(Node::Kind::branches, Node());
+    Node branches = make_parent(Node::Kind::branches, Node());
     branches.children.push_back(list());
     expect("done");
     head.children.push_back(std::move(branches));
@@ -177,9 +177,9 @@ Node Parser::for_clause() {
     Node head;
     skip_blanks();
     if (peek() == '(') {
-        head.computed = assigned_in(balanced());
+        head.computed_vars = arithmetic_targets(skip_parens());
     } else {
-        head.computed.emplace_back(word().written());
+        head.computed_vars.emplace_back(word().source_text());
         skip_lines();
         const bool has_words = accept_keyword("in");
         for (skip_blanks(); has_words && at_word(); skip_blanks()) {
@@ -192,7 +192,7 @@ Node Parser::for_clause() {
 }
 
 Node Parser::case_clause() {
-    Node node = of_kind(Node::Kind::branches);
+    Node node = make_node(Node::Kind::branches);
     skip_blanks();
     node.other_words.push_back(word());
     expect("in");
@@ -201,7 +201,7 @@ Node Parser::case_clause() {
         accept("(");
         for (bool more = true; more; more = accept("|")) {
             skip_blanks();
-            catches_all = word().written() == "*" || catches_all;
+            catches_all = word().source_text() == "*" || catches_all;
             skip_blanks();
         }
         expect(")");
@@ -237,15 +237,15 @@ Node Parser::function(std::string name) {
         expect(")");
     }
     skip_lines();
-    Node node = around(Node::Kind::function, command());
+    Node node = make_parent(Node::Kind::function, command());
     node.name = std::move(name);
-    node.place.end = node.children[0].place.end;
+    node.range.end = node.children[0].range.end;
     return node;
 }
 
 Node Parser::simple_command() {
-    Node node = of_kind(Node::Kind::command);
-    node.number = commands_++;
+    Node node = make_node(Node::Kind::command);
+    node.number = command_count_++;
     const std::size_t start = at_;
     for (skip_blanks();; skip_blanks()) {
         if (!redirection(node)) {
@@ -254,10 +254,10 @@ Node Parser::simple_command() {
             }
             node.words.push_back(word());
         }
-        node.place.end = at_;
+        node.range.end = at_;
     }
     if (node.words.size() == 1 && peek() == '(') {
-        return function(std::string(node.words[0].written()));
+        return function(std::string(node.words[0].source_text()));
     }
     if (at_ == start || peek() == '(') {
         syntax_error(at_end() ? "a command is missing" : fmt::format("unexpected '{}'", peek()));
@@ -283,12 +283,12 @@ bool Parser::redirection(Node& node) {
     const std::string_view descriptor = text_.substr(start, at_ - start - op->size());
     skip_blanks();
     Word target = word();
-    node.redirects_errors |=
-        descriptor == "2" || op->starts_with('&') || (*op == ">&" && !is_digits(target.written()));
+    node.redirects_stderr |=
+        descriptor == "2" || op->starts_with('&') || (*op == ">&" && !is_digits(target.source_text()));
     if (*op == "<<" || *op == "<<-") {
         Heredoc heredoc{
-            {}, contains_any(target.written(), "\\'\""), *op == "<<-", std::make_shared<Word>()};
-        for (const Part& part : target.parts) {
+            {}, contains_any(target.source_text(), "\\'\""), *op == "<<-", std::make_shared<Word>()};
+        for (const WordPart& part : target.parts) {
             heredoc.delimiter += part.c;
         }
         node.input = heredoc.body;
@@ -317,11 +317,11 @@ void Parser::heredoc_bodies() {
                 break;
             }
         }
-        heredoc.body->place = {source_, at_, end, Quote::heredoc};
+        heredoc.body->range = {source_, at_, end, Quote::heredoc};
         while (heredoc.quoted && at_ < end) {
             character(*heredoc.body, Quote::quoted_heredoc);
         }
-        expanding(*heredoc.body, Quote::heredoc, end);
+        expandable_text(*heredoc.body, Quote::heredoc, end);
         at_ = next;
     }
 }

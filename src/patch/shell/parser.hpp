@@ -7,7 +7,7 @@ namespace ztune::shell {
 /// Recursive descent over one source. Commands are read in grammar.cpp, words in words.cpp.
 class Parser {
 public:
-    Parser(const Source& source, Arena& arena, int depth = 0)
+    Parser(const SourceText& source, Arena& arena, int depth = 0)
         : source_(&source), arena_(&arena), text_(source.text), depth_(depth) {}
 
     Node script();
@@ -21,7 +21,7 @@ private:
     };
 
     Node list();
-    Node chain();
+    Node and_or();
     Node pipeline();
     Node command();
     bool compound(Node& node);
@@ -41,15 +41,15 @@ private:
     void single_quoted(Word& word);
     void ansi_quoted(Word& word);
     /// Reads up to `limit`, or for a double-quoted text up to its closing quote.
-    void expanding(Word& word, Quote quote, std::size_t limit);
+    void expandable_text(Word& word, Quote quote, std::size_t limit);
     /// False where the `$` or backtick starts nothing.
     bool expansion(Word& word, Quote quote);
-    void braced_name(Part& part);
-    void braces(Word& word, Part& part);
+    void braced_name(WordPart& part);
+    void braces(Word& word, WordPart& part);
     void backticks(Word& word, Quote quote);
     void substitution(Word& word);
     /// Skips from `(` to its partner, and returns what lay between.
-    std::string_view balanced();
+    std::string_view skip_parens();
     void character(Word& word, Quote quote, std::size_t length = 1);
 
     [[nodiscard]] char peek(std::size_t ahead = 0) const {
@@ -65,19 +65,19 @@ private:
     /// Skips blanks, continuations and a comment.
     void skip_blanks();
     void skip_lines();
-    void step(Quote quote);
-    void descend();
+    void advance(Quote quote);
+    void enter_nesting();
     [[noreturn]] void syntax_error(std::string_view problem) const;
 
-    const Source* source_;
+    const SourceText* source_;
     Arena* arena_;
     std::string_view text_;
     std::size_t at_ = 0;
     /// Where the blanks before `at_` begin.
-    std::size_t lead_ = 0;
-    std::size_t lead_for_ = std::string_view::npos;
+    std::size_t blanks_begin_ = 0;
+    std::size_t blanks_end_ = std::string_view::npos;
     int depth_;
-    std::size_t commands_ = 0;
+    std::size_t command_count_ = 0;
     std::vector<Heredoc> heredocs_;
 };
 

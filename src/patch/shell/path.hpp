@@ -9,15 +9,15 @@
 namespace ztune::shell {
 
 /// Searches a script's text, which may hold bytes that are not UTF-8.
-bool matches(Regex& regex, std::string_view text);
+bool search_script(Regex& regex, std::string_view text);
 
 /// Whether the node at `level` is a child of the one before it, and not a body or a script.
-bool is_child(const Path& path, std::size_t level);
+bool is_child(const NodePath& path, std::size_t level);
 /// The position of such a node among its parent's children.
-std::size_t child_index(const Path& path, std::size_t level);
-bool is_last_child(const Path& path, std::size_t level);
+std::size_t child_index(const NodePath& path, std::size_t level);
+bool is_last_child(const NodePath& path, std::size_t level);
 /// Whether the node at `level` is part of the condition of an `if` or a loop.
-bool is_in_condition(const Path& path, std::size_t level);
+bool is_in_condition(const NodePath& path, std::size_t level);
 
 bool is_loop(const Node& node);
 
@@ -26,15 +26,15 @@ Strings simple_words(const Node& node);
 
 /// The index in the path of the node that the one at `level` shares its process with: the nearest
 /// script, subshell, substitution, background job or part of a pipeline.
-std::size_t process_level(const Path& path, std::size_t level);
+std::size_t process_level(const NodePath& path, std::size_t level);
 
 /// Whether the node at `level` is one of several commands of a pipeline.
-bool is_piped(const Path& path, std::size_t level);
+bool is_piped(const NodePath& path, std::size_t level);
 
 /// Whether the simple command starts with `exec`.
 bool is_exec(const Node& command);
 
 /// Whether the path leads through the node.
-bool passes_through(const Path& path, const Node* node);
+bool contains_node(const NodePath& path, const Node* node);
 
 } // namespace ztune::shell

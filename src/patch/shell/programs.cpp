@@ -27,7 +27,7 @@ constexpr std::string_view wrappers =
     "sudo tini dumb-init busybox xvfb-run flock nsys ncu";
 
 /// The same, but only after `run` or `exec`.
-constexpr std::string_view environments = "uv poetry pipenv pdm pixi conda mamba micromamba";
+constexpr std::string_view env_managers = "uv poetry pipenv pdm pixi conda mamba micromamba";
 
 constexpr std::string_view other_interpreters = "Rscript julia";
 
@@ -48,7 +48,7 @@ constexpr std::string_view utility_modules =
     "torch.utils.collect_env nltk.downloader spacy ipykernel";
 
 /// Options of launchers and wrappers that take no value.
-constexpr std::string_view switches =
+constexpr std::string_view launcher_flags =
     "-m --module --standalone --no-python --no_python --run-path --run_path --use-env --use_env "
     "--no_local_rank --force_multi --bind_cores_to_rank --no_ssh --no_ssh_check --multi_gpu --cpu "
     "--use_deepspeed --use_fsdp --debug --quiet --verbose -v --allow-run-as-root --oversubscribe "
@@ -58,11 +58,11 @@ constexpr std::string_view switches =
     "-genvall -genvnone -envall -envnone";
 
 /// Options whose value may look like a program.
-constexpr std::string_view always_valued =
+constexpr std::string_view value_options =
     "-n --name -J --job-name --launcher --prolog --epilog --task-prolog --task-epilog --python";
 
 /// For wrappers whose options are all known, those that take a value. The rest take none.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 2> valued_options{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 2> wrapper_value_options{{
     {"env", "-u --unset -iu -C --chdir -a --argv0 -S --split-string"},
     {"sudo",
      "-u --user -Eu -Hu -iu -nu -EHu -HEu -g --group -C --close-from -D --chdir -p --prompt -R "
@@ -81,7 +81,7 @@ bool is_shell_file(std::string_view name) {
 
 bool starts_programs(std::string_view word) {
     const std::string_view name = base_name(word);
-    return is_python(name) || listed(name, shells) || listed(name, launchers);
+    return is_python(name) || in_word_list(name, shells) || in_word_list(name, launchers);
 }
 
 bool looks_like_program(std::string_view word) {
@@ -89,16 +89,16 @@ bool looks_like_program(std::string_view word) {
            (starts_programs(word) || word.ends_with(".py") || is_shell_file(word));
 }
 
-class Reader {
+class LayoutParser {
 public:
-    explicit Reader(const Fields& fields) : fields_(&fields) {}
+    explicit LayoutParser(const Fields& fields) : fields_(&fields) {}
 
-    Layout read() {
+    CommandLayout read() {
         while (at_ < fields_->size() && read_stage()) {
         }
-        if (at_ >= fields_->size() && layout_.runs != Layout::Runs::shell_input) {
-            layout_.runs = Layout::Runs::nothing;
-            layout_.rank = Rank::utility;
+        if (at_ >= fields_->size() && layout_.runs != CommandLayout::Runs::shell_stdin) {
+            layout_.runs = CommandLayout::Runs::nothing;
+            layout_.kind = ProgramKind::utility;
         }
         layout_.program = std::min(at_, fields_->size() - 1);
         return layout_;
@@ -113,7 +113,7 @@ private:
     }
 
     [[nodiscard]] bool is_program(std::size_t at) const {
-        return looks_like_program(word(at)) || container_at(*fields_, at);
+        return looks_like_program(word(at)) || parse_container(*fields_, at);
     }
 
     [[nodiscard]] bool any_later(bool (*test)(std::string_view)) const {
@@ -125,31 +125,31 @@ private:
     bool read_stage() {
         const std::string_view name = base_name(word(at_));
         const bool runs_command = one_of(word(at_ + 1), {"run", "exec"});
-        if (listed(name, shells)) {
+        if (in_word_list(name, shells)) {
             read_shell();
             return false;
         }
-        if (listed(name, "su runuser flock script sg") && find_shell_text()) {
+        if (in_word_list(name, "su runuser flock script sg") && find_shell_text()) {
             return false;
         }
         if (is_python(name)) {
             return read_python();
         }
         if ((name == "command" && one_of(word(at_ + 1), {"-v", "-V"})) ||
-            (name == "accelerate" && listed(word(at_ + 1), "config env test"))) {
-            layout_.rank = Rank::utility;
+            (name == "accelerate" && in_word_list(word(at_ + 1), "config env test"))) {
+            layout_.kind = ProgramKind::utility;
             return false;
         }
-        if (listed(name, launchers)) {
-            return read_wrapper(name, listed(word(at_ + 1), "launch run") ? 2 : 1, true);
+        if (in_word_list(name, launchers)) {
+            return read_wrapper(name, in_word_list(word(at_ + 1), "launch run") ? 2 : 1, true);
         }
-        if (listed(name, wrappers)) {
+        if (in_word_list(name, wrappers)) {
             return read_wrapper(name, word(at_ + 1) == "profile" ? 2 : 1, false);
         }
-        if (runs_command && listed(name, environments)) {
+        if (runs_command && in_word_list(name, env_managers)) {
             return read_wrapper(name, 2, false);
         }
-        if (const auto container = container_at(*fields_, at_)) {
+        if (const auto container = parse_container(*fields_, at_)) {
             return read_container(*container);
         }
         if (is_unknown(name) && (any_later(looks_like_program) || any_later(is_container_tool))) {
@@ -160,28 +160,28 @@ private:
     }
 
     void read_program(std::string_view name) {
-        if (listed(name, utilities)) {
-            layout_.rank = Rank::utility;
-        } else if (name.ends_with(".py") || listed(name, other_interpreters) ||
+        if (in_word_list(name, utilities)) {
+            layout_.kind = ProgramKind::utility;
+        } else if (name.ends_with(".py") || in_word_list(name, other_interpreters) ||
                    is_trainer_executable(name)) {
-            layout_.rank = Rank::trainer;
+            layout_.kind = ProgramKind::trainer;
         }
         if (is_shell_file(name) || name == "source" || name == ".") {
-            layout_.runs = Layout::Runs::script_file;
+            layout_.runs = CommandLayout::Runs::script_file;
             at_ += !is_shell_file(name) && at_ + 1 < fields_->size() ? 1U : 0U;
         }
     }
 
-    bool read_container(const Container& container) {
-        layout_.stages.push_back(
+    bool read_container(const ContainerCommand& container) {
+        layout_.prefixes.push_back(
             {container.tool, container.begin, container.end, false, false, true});
         layout_.containers.push_back(container);
         at_ = container.command;
-        if (!container.run || at_ == container.end) {
+        if (!container.is_run || at_ == container.end) {
             return true;
         }
         image_ = at_ - 1;
-        entrypoint_ = container.value_of("--entrypoint");
+        entrypoint_ = container.option_value("--entrypoint");
         if (!entrypoint_.empty()) {
             at_ = image_;
             return true;
@@ -189,7 +189,7 @@ private:
         // Docker would run words that are added to none in place of the image's own command.
         const bool arguments = at_ < fields_->size()
                                    ? is_option(word(at_)) || contains(word(at_), "=")
-                                   : container.family == Container::Family::apptainer;
+                                   : container.family == ContainerCommand::Family::apptainer;
         at_ = arguments ? image_ : at_;
         return !arguments;
     }
@@ -200,11 +200,11 @@ private:
              ++at) {
             if (word(at) == "--command" ||
                 (is_option(word(at)) && !word(at).starts_with("--") && word(at).ends_with('c'))) {
-                if (listed(base_name(word(at_)), "su runuser")) {
-                    layout_.stages.push_back({"su", at_ + 1, at, false, false});
+                if (in_word_list(base_name(word(at_)), "su runuser")) {
+                    layout_.prefixes.push_back({"su", at_ + 1, at, false, false});
                 }
                 at_ = at + 1;
-                layout_.runs = Layout::Runs::shell_text;
+                layout_.runs = CommandLayout::Runs::shell_text;
                 return true;
             }
         }
@@ -224,10 +224,10 @@ private:
             }
         }
         if (text) {
-            layout_.runs = Layout::Runs::shell_text;
+            layout_.runs = CommandLayout::Runs::shell_text;
         } else {
             const bool file = !input && at_ < fields_->size();
-            layout_.runs = file ? Layout::Runs::script_file : Layout::Runs::shell_input;
+            layout_.runs = file ? CommandLayout::Runs::script_file : CommandLayout::Runs::shell_stdin;
         }
     }
 
@@ -241,17 +241,17 @@ private:
         while (is_option(word(at_)) && !ends_with("mc")) {
             at_ += one_of(word(at_), {"-W", "-X"}) ? 2U : 1U;
         }
-        layout_.stages.push_back({"python", begin, std::min(at_, fields_->size()), false, true});
+        layout_.prefixes.push_back({"python", begin, std::min(at_, fields_->size()), false, true});
         const bool module = ends_with("m");
         const bool inline_code = ends_with("c") || word(at_) == "-";
         at_ += ends_with("mc") ? 1U : 0U;
-        if (module && listed(word(at_), launcher_modules)) {
+        if (module && in_word_list(word(at_), launcher_modules)) {
             return read_wrapper(word(at_), 1, true);
         }
-        if (module ? listed(word(at_), utility_modules) : base_name(word(at_)) == "setup.py") {
-            layout_.rank = Rank::utility;
+        if (module ? in_word_list(word(at_), utility_modules) : base_name(word(at_)) == "setup.py") {
+            layout_.kind = ProgramKind::utility;
         } else if (!inline_code) {
-            layout_.rank = Rank::trainer;
+            layout_.kind = ProgramKind::trainer;
         }
         return false;
     }
@@ -259,21 +259,21 @@ private:
     [[nodiscard]] std::size_t option_length(std::string_view wrapper) const {
         const std::string_view option = word(at_);
         const std::string_view next = word(at_ + 1);
-        for (const auto& [name, valued] : valued_options) {
+        for (const auto& [name, valued] : wrapper_value_options) {
             if (name == wrapper) {
-                return listed(option, valued) ? 2 : 1;
+                return in_word_list(option, valued) ? 2 : 1;
             }
         }
-        if (listed(option, "--mca -mca --gmca -gmca --prtemca -genv -env")) {
+        if (in_word_list(option, "--mca -mca --gmca -gmca --prtemca -genv -env")) {
             return 3;
         }
-        if (listed(option, always_valued)) {
+        if (in_word_list(option, value_options)) {
             return 2;
         }
         const bool attached =
             contains(option, "=") || (option.size() > 2 && option[1] != '-' && is_digit(option[2]));
         const bool valued =
-            !attached && !listed(option, switches) && !is_option(next) && !is_program(at_ + 1);
+            !attached && !in_word_list(option, launcher_flags) && !is_option(next) && !is_program(at_ + 1);
         return valued ? 2 : 1;
     }
 
@@ -289,12 +289,12 @@ private:
         if (here.starts_with(unknown_text) && !contains(here, "/")) {
             return any_later(looks_like_program) || any_later(is_container_tool);
         }
-        return !contains(here, "/") && !listed(here, wrappers) && !listed(here, utilities) &&
+        return !contains(here, "/") && !in_word_list(here, wrappers) && !in_word_list(here, utilities) &&
                (any_later(starts_programs) || any_later(is_container_tool));
     }
 
     bool read_wrapper(std::string_view name, std::size_t name_length, bool launcher) {
-        Stage stage{std::string(name), at_ + name_length, 0, launcher, false};
+        Prefix stage{std::string(name), at_ + name_length, 0, launcher, false};
         stage.options_end = stage.begin;
         bool operand_follows = name == "flock";
         for (at_ = stage.begin; at_ < fields_->size() && word(at_) != "--";) {
@@ -309,14 +309,14 @@ private:
         }
         stage.end = std::min(at_, fields_->size());
         at_ += word(at_) == "--" ? 1U : 0U;
-        layout_.stages.push_back(stage);
-        layout_.rank = launcher ? Rank::trainer : layout_.rank;
+        layout_.prefixes.push_back(stage);
+        layout_.kind = launcher ? ProgramKind::trainer : layout_.kind;
         return true;
     }
 
     const Fields* fields_;
     std::size_t at_ = 0;
-    Layout layout_;
+    CommandLayout layout_;
     /// What `--entrypoint` names is read in place of the image.
     std::string entrypoint_;
     std::size_t image_ = 0;
@@ -324,8 +324,8 @@ private:
 
 } // namespace
 
-Layout layout_of(const Fields& fields) {
-    return Reader(fields).read();
+CommandLayout parse_layout(const Fields& fields) {
+    return LayoutParser(fields).read();
 }
 
 bool is_option(std::string_view word) {

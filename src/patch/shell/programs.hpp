@@ -8,10 +8,10 @@
 namespace ztune::shell {
 
 /// How likely a command is to be the one that a job is about.
-enum class Rank : std::uint8_t { utility, other, trainer };
+enum class ProgramKind : std::uint8_t { utility, other, trainer };
 
 /// A launcher, interpreter or wrapper that stands before the program.
-struct Stage {
+struct Prefix {
     std::string name;
     /// Its options are the fields `[begin, end)`.
     std::size_t begin = 0;
@@ -24,27 +24,27 @@ struct Stage {
 };
 
 /// Which of a command's fields do what, as in `srun -N2 torchrun --standalone train.py --lr 1`.
-struct Layout {
+struct CommandLayout {
     enum class Runs : std::uint8_t {
         program,
         script_file,
         shell_text,  ///< `program` is the text after `-c`
-        shell_input, ///< a shell that reads its commands from stdin
+        shell_stdin, ///< a shell that reads its commands from stdin
         nothing,     ///< the last stage is given no program
     };
 
-    std::vector<Stage> stages;
+    std::vector<Prefix> prefixes;
     /// One for each stage that is a container.
-    std::vector<Container> containers;
+    std::vector<ContainerCommand> containers;
     /// The program's own arguments follow it. An image stands for its entrypoint. The last field,
     /// where it runs nothing.
     std::size_t program = 0;
     Runs runs = Runs::program;
-    Rank rank = Rank::other;
+    ProgramKind kind = ProgramKind::other;
 };
 
 /// `fields` is not empty.
-Layout layout_of(const Fields& fields);
+CommandLayout parse_layout(const Fields& fields);
 
 /// `--name` or `-n`, but not a negative number or a lone dash.
 bool is_option(std::string_view word);

@@ -13,6 +13,6 @@ bool runs_only_after_failure(const Invocation& earlier, const Invocation& later)
 bool is_in_retry_loop(const Invocation& invocation);
 
 /// Whether `||`, `!`, `if` or a loop's condition tests the command's status.
-bool is_tested(const Invocation& invocation);
+bool is_status_tested(const Invocation& invocation);
 
 } // namespace ztune::shell

@@ -6,21 +6,21 @@
 namespace ztune::shell {
 namespace {
 
-using Entry = Frame::Entry;
+using Via = PathStep::Via;
 using Form = Node::Form;
 using Kind = Node::Kind;
-using End = StatusFlow::End;
+using Effect = StatusFlow::Effect;
 
 /// A shell option, with its letter if it has one.
-struct Option {
+struct ShellOption {
     std::string_view name;
     std::string_view letter;
 };
-constexpr Option errexit{"errexit", "e"};
-constexpr Option pipefail{"pipefail", ""};
+constexpr ShellOption errexit{"errexit", "e"};
+constexpr ShellOption pipefail{"pipefail", ""};
 
 /// Whether the arguments of `set` or of a shell give the option with `sign`, `-` or `+`.
-bool gives_option(const Strings& words, const Option& option, char sign) {
+bool sets_option(const Strings& words, const ShellOption& option, char sign) {
     for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
         const std::string& word = words[i];
         if (word.size() > 1 && word[0] == sign && word[1] != '-' &&
@@ -32,28 +32,28 @@ bool gives_option(const Strings& words, const Option& option, char sign) {
     return false;
 }
 
-Strings texts_of(std::span<const Field> fields) {
+Strings field_texts(std::span<const Field> fields) {
     Strings texts;
     std::ranges::transform(fields, std::back_inserter(texts), &Field::text);
     return texts;
 }
 
 /// Whether the option is certainly on when the node at `level` runs.
-bool is_on(const Trace& trace, const Path& path, std::size_t level, const Option& option) {
+bool is_option_on(const Trace& trace, const NodePath& path, std::size_t level, const ShellOption& option) {
     if (std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
-            return one.fields[0].text == "set" && gives_option(texts_of(one.fields), option, '+');
+            return one.fields[0].text == "set" && sets_option(field_texts(one.fields), option, '+');
         })) {
         return false;
     }
     for (;; --level) {
-        if (const auto starter = path[level].starter) {
+        if (const auto starter = path[level].started_by) {
             const Invocation& shell = trace.invocations[*starter];
-            return shell.layout.stages.empty() && shell.layout.runs == Layout::Runs::shell_text &&
-                   gives_option(texts_of(std::span(shell.fields).first(shell.layout.program)),
+            return shell.layout.prefixes.empty() && shell.layout.runs == CommandLayout::Runs::shell_text &&
+                   sets_option(field_texts(std::span(shell.fields).first(shell.layout.program)),
                                 option, '-');
         }
         // Bash turns `set -e` off inside `$(...)`.
-        if (level == 0 || path[level].entry == Entry::substitution) {
+        if (level == 0 || path[level].via == Via::substitution) {
             return false;
         }
         const Node& parent = *path[level - 1].node;
@@ -62,7 +62,7 @@ bool is_on(const Trace& trace, const Path& path, std::size_t level, const Option
         for (const Node& before :
              std::span(parent.children).first(in_list ? child_index(path, level) : 0)) {
             const Strings words = simple_words(before);
-            if (!words.empty() && words[0] == "set" && gives_option(words, option, '-')) {
+            if (!words.empty() && words[0] == "set" && sets_option(words, option, '-')) {
                 return true;
             }
         }
@@ -70,24 +70,24 @@ bool is_on(const Trace& trace, const Path& path, std::size_t level, const Option
 }
 
 /// `set -e` does not apply anywhere inside a command whose status is tested.
-bool exits_on_error(const Trace& trace, const Path& path, std::size_t level) {
-    for (std::size_t at = level; at > 0 && path[at].entry != Entry::shell; --at) {
+bool exits_on_error(const Trace& trace, const NodePath& path, std::size_t level) {
+    for (std::size_t at = level; at > 0 && path[at].via != Via::shell; --at) {
         const Node& parent = *path[at - 1].node;
         if (parent.negated || is_in_condition(path, at) ||
-            (parent.kind == Kind::chain && !is_last_child(path, at))) {
+            (parent.kind == Kind::and_or && !is_last_child(path, at))) {
             return false;
         }
     }
-    return is_on(trace, path, level, errexit);
+    return is_option_on(trace, path, level, errexit);
 }
 
 /// Whether a trap inside the node may end its shell with another status than it was ending with.
 bool has_exiting_trap(const Trace& trace, const Node& node) {
     return std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
         if (one.fields[0].text != "trap" || one.fields.size() < 3 ||
-            !passes_through(one.path, &node) ||
+            !contains_node(one.path, &node) ||
             !std::ranges::any_of(std::span(one.fields).subspan(2), [](const Field& field) {
-                return listed(upper(field.text), "EXIT 0 ERR");
+                return in_word_list(upper(field.text), "EXIT 0 ERR");
             })) {
             return false;
         }
@@ -95,7 +95,7 @@ bool has_exiting_trap(const Trace& trace, const Node& node) {
         return contains(action, "exit") ||
                std::ranges::any_of(trace.functions, [&](const auto& function) {
                    return contains(action, function.first) &&
-                          contains(function.second->written(), "exit");
+                          contains(function.second->source_text(), "exit");
                });
     });
 }
@@ -105,12 +105,12 @@ bool exits_with_failure(const Node& node) {
     static Regex exits(R"(\A(?:exit(?: +"?\$\?"?)?|)"
                        R"((?:\{(?:(?!exit|return|break|continue)[\s\S])*[;\n]\s*)?)"
                        R"(exit +[1-9]\d?[;\s]*\}?)\z)");
-    return matches(exits, node.written());
+    return search_script(exits, node.source_text());
 }
 
 /// Whether the commands of a list pass on the status of the one before them, as in
 /// `status=$?; rm -rf tmp; exit $status`.
-bool passes_status_on(std::span<const Node> rest) {
+bool propagates_status(std::span<const Node> rest) {
     const Strings first = simple_words(rest.front());
     if (first == Strings{"exit"} || first == Strings{"exit", "$?"}) {
         return true;
@@ -121,22 +121,22 @@ bool passes_status_on(std::span<const Node> rest) {
     const std::string name = first[0].substr(0, first[0].size() - 3);
     return simple_words(rest.back()) == Strings{"exit", "$" + name} &&
            std::ranges::none_of(rest.subspan(1, rest.size() - 2), [&](const Node& between) {
-               return contains(between.written(), "exit ") ||
-                      contains(between.written(), "exec ") ||
-                      contains(between.written(), name + "=");
+               return contains(between.source_text(), "exit ") ||
+                      contains(between.source_text(), "exec ") ||
+                      contains(between.source_text(), name + "=");
            });
 }
 
 /// Whether the command certainly runs once the node has started.
 bool always_runs(const Node& node, const Invocation& invocation) {
-    const Path& path = invocation.path;
+    const NodePath& path = invocation.path;
     for (std::size_t at = path.size() - 1; at > 0; --at) {
         if (path[at].node == &node) {
-            return !contains(node.written(), "exit");
+            return !contains(node.source_text(), "exit");
         }
         const Node& parent = *path[at - 1].node;
         if (parent.kind == Kind::branches ||
-            (parent.kind == Kind::chain && child_index(path, at) > 0)) {
+            (parent.kind == Kind::and_or && child_index(path, at) > 0)) {
             break;
         }
     }
@@ -144,12 +144,12 @@ bool always_runs(const Node& node, const Invocation& invocation) {
 }
 
 /// Takes a failure from a command's node outwards, one node at a time.
-class Follower {
+class FailureTracer {
 public:
-    Follower(const Trace& trace, const Path& path, const std::vector<const Invocation*>& fallbacks)
+    FailureTracer(const Trace& trace, const NodePath& path, const std::vector<const Invocation*>& fallbacks)
         : trace_(&trace), path_(&path), fallbacks_(&fallbacks) {}
 
-    StatusFlow follow() {
+    StatusFlow run() {
         start_at(path_->size() - 1);
         for (std::size_t level = path_->size() - 1;; --level) {
             if (const auto end = leave(level)) {
@@ -173,58 +173,58 @@ private:
     }
 
     /// Says where the failure ends, unless the node before `level` fails with it too.
-    std::optional<End> leave(std::size_t level) {
-        const Frame& frame = (*path_)[level];
+    std::optional<Effect> leave(std::size_t level) {
+        const PathStep& frame = (*path_)[level];
         if (!replaced_ && process_level(*path_, level) == level &&
             has_exiting_trap(*trace_, *frame.node)) {
-            return End::lost;
+            return Effect::masked;
         }
-        if (frame.entry == Entry::shell) {
+        if (frame.via == Via::shell) {
             if (level == 0) {
-                return End::job;
+                return Effect::fails_job;
             }
             start_at(level - 1);
             return std::nullopt;
         }
         const Node& parent = *(*path_)[level - 1].node;
-        if (frame.entry == Entry::substitution) {
+        if (frame.via == Via::substitution) {
             leave_process();
             // Only a bare assignment has the status of its `$(...)`.
             const bool assigns = parent.words.size() == 1 && parent.other_words.empty() &&
                                  !parent.input && assignment_length(parent.words[0]) > 0 &&
                                  parent.words[0].substitutions.size() == 1;
-            return assigns ? std::nullopt : std::optional(End::lost);
+            return assigns ? std::nullopt : std::optional(Effect::masked);
         }
-        if (frame.entry != Entry::child || parent.kind == Kind::branches) {
+        if (frame.via != Via::child || parent.kind == Kind::branches) {
             return std::nullopt;
         }
         if (parent.kind == Kind::subshell) {
             leave_process();
             return std::nullopt;
         }
-        if (parent.kind == Kind::chain) {
-            return leave_chain(parent, level);
+        if (parent.kind == Kind::and_or) {
+            return leave_and_or(parent, level);
         }
         return parent.form == Form::pipeline ? leave_pipeline(parent, level)
                                              : leave_list(parent, level);
     }
 
-    std::optional<End> leave_pipeline(const Node& pipeline, std::size_t level) {
+    std::optional<Effect> leave_pipeline(const Node& pipeline, std::size_t level) {
         if (pipeline.children.size() > 1) {
             leave_process();
-            if (!is_last_child(*path_, level) && !is_on(*trace_, *path_, level, pipefail)) {
-                return End::lost;
+            if (!is_last_child(*path_, level) && !is_option_on(*trace_, *path_, level, pipefail)) {
+                return Effect::masked;
             }
         }
-        return pipeline.negated && !exiting_ ? std::optional(End::lost) : std::nullopt;
+        return pipeline.negated && !exiting_ ? std::optional(Effect::masked) : std::nullopt;
     }
 
-    std::optional<End> leave_chain(const Node& chain, std::size_t level) {
+    std::optional<Effect> leave_and_or(const Node& chain, std::size_t level) {
         if (exiting_) {
             return std::nullopt;
         }
         const auto rest = std::span(chain.children).subspan(child_index(*path_, level) + 1);
-        const auto handler = std::ranges::find_if(rest, &Node::after_failure);
+        const auto handler = std::ranges::find_if(rest, &Node::follows_or);
         if (handler == rest.end()) {
             triggers_errexit_ = triggers_errexit_ && rest.empty();
             exiting_ = triggers_errexit_ && exits_on_error(*trace_, *path_, level);
@@ -235,26 +235,26 @@ private:
             return std::nullopt;
         }
         const auto takes_over = [&](const Invocation* one) { return always_runs(*handler, *one); };
-        return std::ranges::any_of(*fallbacks_, takes_over) ? End::fallback : End::lost;
+        return std::ranges::any_of(*fallbacks_, takes_over) ? Effect::fallback : Effect::masked;
     }
 
-    std::optional<End> leave_list(const Node& list, std::size_t level) {
+    std::optional<Effect> leave_list(const Node& list, std::size_t level) {
         if ((*path_)[level].node->background) {
-            return End::background;
+            return Effect::background;
         }
         if (exiting_) {
             return std::nullopt;
         }
         if (is_loop(list) || is_in_condition(*path_, level)) {
-            return End::lost;
+            return Effect::masked;
         }
         const auto rest = std::span(list.children).subspan(child_index(*path_, level) + 1);
-        exiting_ = !rest.empty() && passes_status_on(rest);
-        return rest.empty() || exiting_ ? std::nullopt : std::optional(End::lost);
+        exiting_ = !rest.empty() && propagates_status(rest);
+        return rest.empty() || exiting_ ? std::nullopt : std::optional(Effect::masked);
     }
 
     const Trace* trace_;
-    const Path* path_;
+    const NodePath* path_;
     const std::vector<const Invocation*>* fallbacks_;
     std::size_t command_ = 0;
     /// The shell's process is ending with the failure, so no later command of it runs.
@@ -267,10 +267,10 @@ private:
 
 } // namespace
 
-StatusFlow follow_failure(const Trace& trace, const Invocation& invocation,
+StatusFlow trace_failure(const Trace& trace, const Invocation& invocation,
                           const std::vector<const Invocation*>& fallbacks) {
     return invocation.path.empty() ? StatusFlow{}
-                                   : Follower(trace, invocation.path, fallbacks).follow();
+                                   : FailureTracer(trace, invocation.path, fallbacks).run();
 }
 
 } // namespace ztune::shell

@@ -7,23 +7,23 @@ namespace ztune::shell {
 
 /// What becomes of a command's failure.
 struct StatusFlow {
-    enum class End : std::uint8_t {
-        job,        ///< The job ends with it.
-        lost,       ///< The script may go on and succeed.
+    enum class Effect : std::uint8_t {
+        fails_job,        ///< The job ends with it.
+        masked,       ///< The script may go on and succeed.
         background, ///< It is the status of a background job, which only `wait` can give.
         fallback,   ///< The script runs another program in its place.
     };
 
-    End end = End::job;
+    Effect effect = Effect::fails_job;
     /// The index in the path of the outermost simple command that fails with it. That is the
     /// command itself, or one that starts a shell around it.
-    std::size_t command = 0;
+    std::size_t command_level = 0;
     /// For `background`, the index in the path of the chain that is followed by `&`.
-    std::size_t chain = 0;
+    std::size_t and_or_level = 0;
 };
 
 /// In doubt it says `lost`. `fallbacks` are the commands that run only after this one has failed.
-StatusFlow follow_failure(const Trace& trace, const Invocation& invocation,
+StatusFlow trace_failure(const Trace& trace, const Invocation& invocation,
                           const std::vector<const Invocation*>& fallbacks = {});
 
 } // namespace ztune::shell

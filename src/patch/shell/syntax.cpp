@@ -6,42 +6,42 @@
 namespace ztune::shell {
 namespace {
 
-constexpr std::size_t most_characters = 4'000'000;
-constexpr int deepest = 100;
-constexpr std::string_view word_ends = " \t\n;&|()<>";
+constexpr std::size_t max_characters = 4'000'000;
+constexpr int max_parse_depth = 100;
+constexpr std::string_view word_delimiters = " \t\n;&|()<>";
 
 } // namespace
 
-const Source& Arena::derive(Cells cells) {
-    spend(cells.size());
+const SourceText& Arena::add_source(SourceChars cells) {
+    charge(cells.size());
     int depth = 0;
-    for (const Cell& cell : cells) {
-        depth = std::max(depth, cell.place.source != nullptr ? cell.place.source->depth : 0);
+    for (const SourceChar& cell : cells) {
+        depth = std::max(depth, cell.range.source != nullptr ? cell.range.source->depth : 0);
     }
     std::string text = text_of(cells);
-    return sources.emplace_back(Source{std::move(text), std::move(cells), 0, depth + 1});
+    return sources.emplace_back(SourceText{std::move(text), std::move(cells), 0, depth + 1});
 }
 
-void Arena::spend(std::size_t characters) {
-    spent += characters + 1;
-    if (spent > most_characters) {
-        fail("the script expands to more than {} characters, too much to follow", most_characters);
+void Arena::charge(std::size_t characters) {
+    work_done += characters + 1;
+    if (work_done > max_characters) {
+        fail("the script expands to more than {} characters, too much to follow", max_characters);
     }
 }
 
-Node parse_script(const Source& source, Arena& arena) {
+Node parse_script(const SourceText& source, Arena& arena) {
     return Parser(source, arena).script();
 }
 
 bool Parser::at_word() const {
-    return !at_end() && (!contains(word_ends, text_.substr(at_, 1)) ||
+    return !at_end() && (!contains(word_delimiters, text_.substr(at_, 1)) ||
                          one_of(text_.substr(at_, 2), {"<(", ">("}));
 }
 
 std::string_view Parser::keyword() const {
     constexpr std::size_t past_longest = 9;
     const std::string_view ahead = text_.substr(at_, past_longest);
-    return ahead.substr(0, std::min(ahead.find_first_of(word_ends), ahead.find("\\\n")));
+    return ahead.substr(0, std::min(ahead.find_first_of(word_delimiters), ahead.find("\\\n")));
 }
 
 bool Parser::accept(std::string_view token) {
@@ -63,17 +63,17 @@ void Parser::expect(std::string_view token) {
 }
 
 void Parser::skip_blanks() {
-    if (lead_for_ != at_) {
-        lead_ = at_;
+    if (blanks_end_ != at_) {
+        blanks_begin_ = at_;
     }
     while (accept(" ") || accept("\t") || accept("\\\n")) {
     }
     if (peek() == '#') {
         while (!at_end() && peek() != '\n') {
-            step(Quote::comment);
+            advance(Quote::comment);
         }
     }
-    lead_for_ = at_;
+    blanks_end_ = at_;
 }
 
 void Parser::skip_lines() {
@@ -82,16 +82,16 @@ void Parser::skip_lines() {
     }
 }
 
-void Parser::step(Quote quote) {
+void Parser::advance(Quote quote) {
     if (peek() == placeholder_start) {
         arena_->placeholders.push_back({source_, at_, at_ + 1, quote});
     }
     at_ += at_end() ? 0U : 1U;
 }
 
-void Parser::descend() {
-    if (++depth_ > deepest) {
-        syntax_error(fmt::format("it is nested more than {} deep", deepest));
+void Parser::enter_nesting() {
+    if (++depth_ > max_parse_depth) {
+        syntax_error(fmt::format("it is nested more than {} deep", max_parse_depth));
     }
 }
 

@@ -10,21 +10,21 @@ namespace ztune::shell {
 
 /// Owns the sources and uses that cells point to, and bounds the work spent on one slot.
 struct Arena {
-    std::deque<Source> sources;
-    std::deque<Use> uses;
+    std::deque<SourceText> sources;
+    std::deque<VariableUse> uses;
     /// Where each template's placeholder starts, in every source that was parsed.
-    std::vector<Place> placeholders;
-    std::size_t spent = 0;
+    std::vector<SourceRange> placeholders;
+    std::size_t work_done = 0;
 
-    const Source& derive(Cells cells);
+    const SourceText& add_source(SourceChars cells);
     /// Throws `Error` past the limit.
-    void spend(std::size_t characters);
+    void charge(std::size_t characters);
 };
 
 struct Word;
 
 /// A character or an expansion in a word.
-struct Part {
+struct WordPart {
     enum class Kind : std::uint8_t {
         character,
         variable,
@@ -35,26 +35,26 @@ struct Part {
 
     Kind kind = Kind::character;
     char c = 0;
-    Place place;
+    SourceRange range;
     std::string name;
     /// `*` rather than `@`.
     bool joined = false;
     /// What `${NAME:-...}` falls back on, or with `if_set` what `${NAME:+...}` gives.
-    std::shared_ptr<const std::vector<Part>> fallback;
+    std::shared_ptr<const std::vector<WordPart>> fallback;
     bool if_set = false;
     /// How many items `${NAME[@]:n}` leaves out.
     std::size_t skipped = 0;
     /// The here-document of `$(cat <<END ...)`.
-    std::shared_ptr<const Word> document;
+    std::shared_ptr<const Word> heredoc;
 };
 
 struct Node;
 
 struct Word {
-    Place place;
+    SourceRange range;
     /// Where the blanks before it begin.
-    std::size_t lead = 0;
-    std::vector<Part> parts;
+    std::size_t blanks_begin = 0;
+    std::vector<WordPart> parts;
     /// It has quotes, and so gives a field even when empty.
     bool has_quotes = false;
     /// The commands in its `$(...)`, backticks and `<(...)`.
@@ -65,8 +65,8 @@ struct Word {
     bool array = false;
     std::vector<Word> items;
 
-    [[nodiscard]] std::string_view written() const {
-        return std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
+    [[nodiscard]] std::string_view source_text() const {
+        return std::string_view(range.source->text).substr(range.begin, range.end - range.begin);
     }
 };
 
@@ -76,7 +76,7 @@ struct Node {
         sequence,
         subshell,
         /// Children joined by `&&` and `||`.
-        chain,
+        and_or,
         /// Exactly one child runs.
         branches,
         function,
@@ -89,13 +89,13 @@ struct Node {
     Kind kind = Kind::sequence;
     Form form = Form::list;
     /// Where a command, a pipeline or a chain is written. A chain's place includes its `&`.
-    Place place;
+    SourceRange range;
     /// A chain that is followed by `&`.
     bool background = false;
     /// A pipeline that starts with `!`.
     bool negated = false;
     /// A command that redirects its standard error, or that is followed by `|&`.
-    bool redirects_errors = false;
+    bool redirects_stderr = false;
     /// Counts the commands of a script in the order in which they start.
     std::size_t number = 0;
     /// A command's own words, its leading assignments too.
@@ -106,21 +106,21 @@ struct Node {
     std::shared_ptr<const Word> input;
     std::vector<Node> children;
     /// In a chain, it follows `||`.
-    bool after_failure = false;
+    bool follows_or = false;
     /// A function's name.
     std::string name;
     /// Variables that a loop or arithmetic sets.
-    Strings computed;
+    Strings computed_vars;
 
     /// Empty for a node that has no place.
-    [[nodiscard]] std::string_view written() const {
-        return place.source == nullptr ? std::string_view()
-                                       : std::string_view(place.source->text)
-                                             .substr(place.begin, place.end - place.begin);
+    [[nodiscard]] std::string_view source_text() const {
+        return range.source == nullptr ? std::string_view()
+                                       : std::string_view(range.source->text)
+                                             .substr(range.begin, range.end - range.begin);
     }
 };
 
 /// Parses POSIX shell with bash's additions. Throws `Error` for bad syntax.
-Node parse_script(const Source& source, Arena& arena);
+Node parse_script(const SourceText& source, Arena& arena);
 
 } // namespace ztune::shell

@@ -12,7 +12,7 @@ bool needs_no_quotes(std::string_view text) {
                                [](char c) { return is_name_char(c) || is_any(c, "@%+=:,./-"); });
 }
 
-std::string backslashed(std::string_view text, std::string_view special) {
+std::string backslash_escape(std::string_view text, std::string_view special) {
     std::string result;
     for (const char c : text) {
         result.append(is_any(c, special) ? "\\" : "").push_back(c);
@@ -22,9 +22,9 @@ std::string backslashed(std::string_view text, std::string_view special) {
 
 } // namespace
 
-std::string text_of(const Cells& cells) {
+std::string text_of(const SourceChars& cells) {
     std::string text;
-    for (const Cell& cell : cells) {
+    for (const SourceChar& cell : cells) {
         text += cell.c;
     }
     return text;
@@ -34,10 +34,10 @@ std::string unknown_expansion(const Field& field) {
     if (!is_unknown(field.text)) {
         return "";
     }
-    Place place = field.cells[0].place;
+    SourceRange place = field.chars[0].range;
     while (place.source != nullptr && place.source->depth > 0 &&
            place.source->text[place.begin] == unknown_text) {
-        place = place.source->cells[place.begin].place;
+        place = place.source->chars[place.begin].range;
     }
     return place.source != nullptr ? place.source->text.substr(place.begin, place.end - place.begin)
                                    : "";
@@ -51,7 +51,7 @@ std::string quoted(std::string_view text, Quote quote) {
     switch (quote) {
     case Quote::verbatim:
         break;
-    case Quote::dollars:
+    case Quote::kubernetes:
         return replace_all(text, "$", "$$");
     case Quote::bare:
         if (text.empty() || !needs_no_quotes(text)) {
@@ -61,11 +61,11 @@ std::string quoted(std::string_view text, Quote quote) {
     case Quote::single:
         return replace_all(text, "'", "'\\''");
     case Quote::double_:
-        return backslashed(text, "\\\"$`");
+        return backslash_escape(text, "\\\"$`");
     case Quote::ansi:
-        return backslashed(text, "\\'");
+        return backslash_escape(text, "\\'");
     case Quote::backticks:
-        return backslashed(text, "\\$`");
+        return backslash_escape(text, "\\$`");
     case Quote::heredoc:
     case Quote::quoted_heredoc:
         if (contains(text, "\n")) {

@@ -19,7 +19,7 @@ constexpr char placeholder_start = '\x02';
 
 enum class Quote : std::uint8_t {
     verbatim, ///< no quoting applies
-    dollars,  ///< Kubernetes expands `$(NAME)` and `$$`
+    kubernetes,  ///< Kubernetes expands `$(NAME)` and `$$`
     bare,
     single,
     double_,
@@ -31,46 +31,46 @@ enum class Quote : std::uint8_t {
     restricted, ///< arithmetic and the like, where nothing can be quoted
 };
 
-struct Source;
+struct SourceText;
 
 /// Bytes `[begin, end)` of a source, and the quoting in force there.
-struct Place {
+struct SourceRange {
     /// Null for a separator that nobody wrote.
-    const Source* source = nullptr;
+    const SourceText* source = nullptr;
     std::size_t begin = 0;
     std::size_t end = 0;
     Quote quote = Quote::verbatim;
 
-    bool operator==(const Place&) const = default;
+    bool operator==(const SourceRange&) const = default;
 };
 
 /// One use of a variable that a character came through.
-struct Use {
+struct VariableUse {
     /// The same for all the characters of this use.
     std::size_t id = 0;
-    Place place;
+    SourceRange range;
     std::size_t length = 0;
     /// The variable has just one possible value.
-    bool certain = true;
+    bool single_valued = true;
     /// Text added after the use follows the same command, whichever value the variable has.
     bool extensible = true;
-    const Use* inner = nullptr;
+    const VariableUse* inner = nullptr;
 };
 
-struct Cell {
+struct SourceChar {
     char c = 0;
-    Place place;
+    SourceRange range;
     /// The outermost first.
-    const Use* use = nullptr;
+    const VariableUse* use = nullptr;
 };
-using Cells = std::vector<Cell>;
+using SourceChars = std::vector<SourceChar>;
 
-struct Source {
+struct SourceText {
     std::string text;
     /// Where each byte comes from; empty for one of the slot's own strings.
-    Cells cells;
+    SourceChars chars;
     /// For one of those, its index among the slot's words and then its variables.
-    std::size_t root = 0;
+    std::size_t root_index = 0;
     int depth = 0;
 };
 
@@ -79,28 +79,28 @@ struct Field {
     enum class Kind : std::uint8_t {
         argument, ///< an item of an argument list
         word,     ///< all that a word of a script gives
-        piece,    ///< one of several that a variable was split into
+        split_part,    ///< one of several that a variable was split into
     };
 
-    Kind kind = Kind::piece;
-    Cells cells;
+    Kind kind = Kind::split_part;
+    SourceChars chars;
     std::string text;
     /// The whole argument or word.
-    Place place;
+    SourceRange range;
     /// Where the blanks before the word begin.
-    std::size_t lead = 0;
+    std::size_t blanks_begin = 0;
     /// Whatever stands in its place goes through word splitting.
-    bool split = false;
+    bool word_split = false;
     /// Only the variables that its word uses do.
     bool splits_variables = false;
     /// It came from `$1` or `$@`.
     bool positional = false;
     /// It stands for any number of unknown arguments.
-    bool several = false;
+    bool variadic = false;
 };
 using Fields = std::vector<Field>;
 
-std::string text_of(const Cells& cells);
+std::string text_of(const SourceChars& cells);
 
 /// Whether the text is one expansion whose value is not known, and nothing else.
 constexpr bool is_unknown(std::string_view text) {
@@ -111,8 +111,8 @@ constexpr bool is_unknown(std::string_view text) {
 std::string unknown_expansion(const Field& field);
 
 /// The quoting in force in a slot's own strings.
-inline Quote quote_of(const Slot& slot) {
-    return slot.expands_dollars ? Quote::dollars : Quote::verbatim;
+inline Quote base_quoting(const ProcessSpec& slot) {
+    return slot.expands_dollars ? Quote::kubernetes : Quote::verbatim;
 }
 
 /// Whether the text is one word, unchanged, where the shell splits and globs it.

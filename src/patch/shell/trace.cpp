@@ -5,27 +5,27 @@ namespace ztune::shell {
 namespace {
 
 /// Reads a slot's own strings, as the platform hands them to the program.
-class Roots {
+class ProcessReader {
 public:
-    Roots(const Slot& slot, Arena& arena) : arena_(&arena), quote_(quote_of(slot)) {}
+    ProcessReader(const ProcessSpec& slot, Arena& arena) : arena_(&arena), quote_(base_quoting(slot)) {}
 
     Field read(const std::string& text, std::size_t root) {
-        arena_->spend(text.size());
-        const Source& source = arena_->sources.emplace_back(Source{text, {}, root, 0});
+        arena_->charge(text.size());
+        const SourceText& source = arena_->sources.emplace_back(SourceText{text, {}, root, 0});
         Field field;
         field.kind = Field::Kind::argument;
-        field.place = {&source, 0, text.size(), quote_};
+        field.range = {&source, 0, text.size(), quote_};
         for (std::size_t at = 0; at < text.size();) {
-            at = read_at(source, at, field.cells);
+            at = read_at(source, at, field.chars);
         }
-        field.text = text_of(field.cells);
+        field.text = text_of(field.chars);
         return field;
     }
 
-    void define(const Slot::Variable& variable, std::size_t root) {
-        Binding value;
+    void define(const ProcessSpec::EnvVar& variable, std::size_t root) {
+        VariableValue value;
         if (variable.text && !variable.removed) {
-            value = {Binding::Kind::text, read(*variable.text, root).cells, {}};
+            value = {VariableValue::Kind::text, read(*variable.text, root).chars, {}};
         }
         variables_.set(variable.name, {value});
         variables_.mark_exported(variable.name);
@@ -35,23 +35,23 @@ public:
     [[nodiscard]] const Variables& variables() const { return variables_; }
 
 private:
-    std::size_t read_at(const Source& source, std::size_t at, Cells& cells) {
+    std::size_t read_at(const SourceText& source, std::size_t at, SourceChars& cells) {
         const std::string_view rest = std::string_view(source.text).substr(at);
-        Place place{&source, at, at + 1, quote_};
+        SourceRange place{&source, at, at + 1, quote_};
         if (rest[0] == placeholder_start) {
             arena_->placeholders.push_back(place);
         }
-        if (quote_ == Quote::dollars && rest.starts_with("$$")) {
+        if (quote_ == Quote::kubernetes && rest.starts_with("$$")) {
             ++place.end;
-        } else if (quote_ == Quote::dollars && rest.starts_with("$(")) {
+        } else if (quote_ == Quote::kubernetes && rest.starts_with("$(")) {
             const std::string name(rest.substr(2, rest.find(')') - 2));
             if (defined_.contains(name) && contains(rest, ")")) {
                 place.end = at + name.size() + 3;
-                const Possible possible = variables_.get(name);
-                const Cells value =
-                    possible->front().kind == Binding::Kind::unknown
-                        ? Cells{{unknown_text, place, nullptr}}
-                        : through_use(possible->front().cells, place, possible, *arena_);
+                const PossibleValues possible = variables_.get(name);
+                const SourceChars value =
+                    possible->front().kind == VariableValue::Kind::unknown
+                        ? SourceChars{{unknown_text, place, nullptr}}
+                        : record_use(possible->front().chars, place, possible, *arena_);
                 cells.insert(cells.end(), value.begin(), value.end());
                 return place.end;
             }
@@ -67,7 +67,7 @@ private:
 };
 
 /// Stands before arguments that go to an image's entrypoint.
-Field entrypoint(const Fields& arguments) {
+Field entrypoint_field(const Fields& arguments) {
     const std::string& first = arguments[0].text;
     const bool shell = first.starts_with('-') && !first.starts_with("--") && first.ends_with('c') &&
                        arguments.size() > 1 && contains_any(arguments[1].text, " \n");
@@ -78,19 +78,19 @@ Field entrypoint(const Fields& arguments) {
 
 } // namespace
 
-Trace trace_slot(const Slot& slot, Operands operands) {
+Trace trace_process(const ProcessSpec& slot, OperandMode operands) {
     Trace trace;
-    if (operands == Operands::record) {
+    if (operands == OperandMode::record) {
         trace.operands.emplace();
     }
-    Roots roots(slot, *trace.arena);
+    ProcessReader roots(slot, *trace.arena);
     Strings words = slot.command;
     words.insert(words.end(), slot.args.begin(), slot.args.end());
     for (std::size_t i = 0; i < slot.env.size(); ++i) {
-        const Slot::Variable& variable = slot.env[i];
+        const ProcessSpec::EnvVar& variable = slot.env[i];
         roots.define(variable, words.size() + i);
         if (trace.operands && variable.text && !variable.removed) {
-            const Cells cells = roots.variables().get(variable.name)->front().cells;
+            const SourceChars cells = roots.variables().get(variable.name)->front().chars;
             trace.operands->push_back({cells, variable.name, true, {}, nullptr, 0});
         }
     }
@@ -102,19 +102,19 @@ Trace trace_slot(const Slot& slot, Operands operands) {
         return trace;
     }
     Interpreter interpreter(trace, roots.variables());
-    if (slot.script) {
-        interpreter.run_script(fields[0].cells, {});
+    if (slot.is_script) {
+        interpreter.run_script(fields[0].chars, {});
         return trace;
     }
     if (slot.command.empty() && (is_option(fields[0].text) || contains(fields[0].text, "="))) {
-        fields.insert(fields.begin(), entrypoint(fields));
+        fields.insert(fields.begin(), entrypoint_field(fields));
     }
     interpreter.invoke(fields, fields.back());
     return trace;
 }
 
 std::string text_after(const Invocation& invocation) {
-    const Place& end = invocation.last.place;
+    const SourceRange& end = invocation.last_word.range;
     return end.source == nullptr
                ? ""
                : replace_all(std::string_view(end.source->text).substr(end.end), "\\\n", "");

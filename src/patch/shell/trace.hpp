@@ -10,38 +10,38 @@
 namespace ztune::shell {
 
 /// The number of an `if`, `case` or loop, and of one of its arms.
-using Arm = std::pair<std::size_t, std::size_t>;
+using Branch = std::pair<std::size_t, std::size_t>;
 
 /// One of the nodes that lead from a slot's script to a command.
-struct Frame {
+struct PathStep {
     /// How the node is reached from the one before it.
-    enum class Entry : std::uint8_t { child, substitution, call, eval, shell };
+    enum class Via : std::uint8_t { child, substitution, call, eval, shell };
 
     const Node* node = nullptr;
-    Entry entry = Entry::child;
+    Via via = Via::child;
     /// For a new shell, the index of the invocation that starts it.
-    std::optional<std::size_t> starter;
+    std::optional<std::size_t> started_by;
 };
-using Path = std::vector<Frame>;
+using NodePath = std::vector<PathStep>;
 
 /// A command that a slot may run, with its variables expanded.
 struct Invocation {
     /// Shared by the variants of one command, as its variables take their possible values.
     std::string id;
     Fields fields;
-    Layout layout;
+    CommandLayout layout;
     /// New words go after this.
-    Field last;
+    Field last_word;
     /// It only starts a script, whose commands are listed in their own right.
-    bool followed = false;
+    bool starts_shell = false;
     /// It is inside `$(...)`.
-    bool captured = false;
+    bool in_substitution = false;
     /// Those that it is in, outermost first.
-    std::vector<Arm> arms;
+    std::vector<Branch> branches;
     /// What a here-document gives it to read.
-    Cells input;
+    SourceChars input;
     /// The nodes that lead to it, ending with its own. Empty where no script runs it.
-    Path path;
+    NodePath path;
 };
 
 /// A place where a script sets a variable.
@@ -56,7 +56,7 @@ struct Assignment {
 /// A value that is no argument of a command: that of a variable, the target of a redirection, or a
 /// word of a `for`, a `case` or a `[[ ]]`.
 struct Operand {
-    Cells cells;
+    SourceChars cells;
     /// The variable that gets the value, or empty.
     std::string variable;
     bool exported = false;
@@ -79,15 +79,15 @@ struct Trace {
     std::vector<Invocation> invocations;
     std::vector<Assignment> assignments;
     /// The arms that end the script.
-    std::set<Arm> final_arms;
+    std::set<Branch> exiting_branches;
     /// Each variant of each operand, starting with the slot's own variables, if they are asked for.
     std::optional<std::vector<Operand>> operands;
 };
 
-enum class Operands : std::uint8_t { skip, record };
+enum class OperandMode : std::uint8_t { skip, record };
 
 /// Throws `Error` for a script that cannot be parsed.
-Trace trace_slot(const Slot& slot, Operands operands = Operands::skip);
+Trace trace_process(const ProcessSpec& slot, OperandMode operands = OperandMode::skip);
 
 /// The script's text from the end of the command's last word on, without its line continuations.
 std::string text_after(const Invocation& invocation);

@@ -5,19 +5,19 @@
 namespace ztune::shell {
 namespace {
 
-using Written = std::set<std::pair<const Source*, std::size_t>>;
+using OriginSet = std::set<std::pair<const SourceText*, std::size_t>>;
 
 /// Where a value's characters were written.
-Written written(const Binding& binding) {
-    Written places;
-    const auto add = [&](const Cells& cells) {
-        for (const Cell& cell : cells) {
-            places.emplace(cell.place.source, cell.place.begin);
+OriginSet char_origins(const VariableValue& binding) {
+    OriginSet places;
+    const auto add = [&](const SourceChars& cells) {
+        for (const SourceChar& cell : cells) {
+            places.emplace(cell.range.source, cell.range.begin);
         }
     };
-    add(binding.cells);
-    std::ranges::for_each(binding.items, add, &Field::cells);
-    if (binding.kind == Binding::Kind::unknown) {
+    add(binding.chars);
+    std::ranges::for_each(binding.items, add, &Field::chars);
+    if (binding.kind == VariableValue::Kind::unknown) {
         places.emplace(nullptr, 1);
     }
     return places;
@@ -25,20 +25,20 @@ Written written(const Binding& binding) {
 
 /// Twenty optional additions make a million values. Edits need far fewer: the shortest, which
 /// shows what may be absent, and enough others that every written character is in one.
-std::vector<Binding> representatives(const std::vector<Binding>& values) {
-    std::vector<std::pair<Written, const Binding*>> ranked;
+std::vector<VariableValue> covering_values(const std::vector<VariableValue>& values) {
+    std::vector<std::pair<OriginSet, const VariableValue*>> ranked;
     ranked.reserve(values.size());
-    for (const Binding& value : values) {
-        ranked.emplace_back(written(value), &value);
+    for (const VariableValue& value : values) {
+        ranked.emplace_back(char_origins(value), &value);
     }
     std::ranges::stable_sort(ranked, std::greater{},
                              [](const auto& entry) { return entry.first.size(); });
     std::ranges::rotate(ranked, ranked.end() - 1);
 
     constexpr std::size_t always_kept = 4;
-    std::vector<Binding> kept;
-    std::set<Written> seen;
-    Written covered;
+    std::vector<VariableValue> kept;
+    std::set<OriginSet> seen;
+    OriginSet covered;
     for (const auto& [places, value] : ranked) {
         const std::size_t before = covered.size();
         covered.insert(places.begin(), places.end());
@@ -52,15 +52,15 @@ std::vector<Binding> representatives(const std::vector<Binding>& values) {
 
 } // namespace
 
-Possible Variables::get(const std::string& name) const {
-    static const Possible unknown = std::make_shared<const std::vector<Binding>>(1);
+PossibleValues Variables::get(const std::string& name) const {
+    static const PossibleValues unknown = std::make_shared<const std::vector<VariableValue>>(1);
     const auto found = values_.find(name);
     return found == values_.end() ? unknown : found->second;
 }
 
-void Variables::set(const std::string& name, std::vector<Binding> values) {
-    values_[name] = std::make_shared<const std::vector<Binding>>(
-        values.size() > 1 ? representatives(values) : std::move(values));
+void Variables::set(const std::string& name, std::vector<VariableValue> values) {
+    values_[name] = std::make_shared<const std::vector<VariableValue>>(
+        values.size() > 1 ? covering_values(values) : std::move(values));
     if (export_all_) {
         mark_exported(name);
     }
@@ -70,7 +70,7 @@ void Variables::set_arguments(Fields arguments) {
     for (Field& argument : arguments) {
         argument.positional = true;
     }
-    set("@", {{Binding::Kind::array, {}, std::move(arguments)}});
+    set("@", {{VariableValue::Kind::array, {}, std::move(arguments)}});
 }
 
 Variables Variables::inherited() const {
@@ -87,10 +87,10 @@ void Variables::merge(const Variables& other) {
         values_.try_emplace(name, get(name));
     }
     for (auto& [name, values] : values_) {
-        if (const Possible theirs = other.get(name); theirs != values) {
-            std::vector<Binding> both = *values;
+        if (const PossibleValues theirs = other.get(name); theirs != values) {
+            std::vector<VariableValue> both = *values;
             both.insert(both.end(), theirs->begin(), theirs->end());
-            values = std::make_shared<const std::vector<Binding>>(representatives(both));
+            values = std::make_shared<const std::vector<VariableValue>>(covering_values(both));
         }
     }
     exported_.insert(other.exported_.begin(), other.exported_.end());

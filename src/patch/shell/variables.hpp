@@ -9,24 +9,24 @@
 namespace ztune::shell {
 
 /// One value that a variable may have.
-struct Binding {
+struct VariableValue {
     enum class Kind : std::uint8_t { unknown, text, array };
 
     Kind kind = Kind::unknown;
-    Cells cells;
+    SourceChars chars;
     Fields items;
 };
 
 /// The values that a variable may have, by the branches taken on the way. Never empty.
-using Possible = std::shared_ptr<const std::vector<Binding>>;
+using PossibleValues = std::shared_ptr<const std::vector<VariableValue>>;
 
 /// What is known of a shell's variables at one point. `@` is its positional parameters.
 class Variables {
 public:
-    [[nodiscard]] Possible get(const std::string& name) const;
-    void set(const std::string& name, std::vector<Binding> values);
-    void set(const std::string& name, Possible values) { values_[name] = std::move(values); }
-    void forget(const std::string& name) { values_.erase(name); }
+    [[nodiscard]] PossibleValues get(const std::string& name) const;
+    void set(const std::string& name, std::vector<VariableValue> values);
+    void set(const std::string& name, PossibleValues values) { values_[name] = std::move(values); }
+    void set_unknown(const std::string& name) { values_.erase(name); }
     void set_arguments(Fields arguments);
 
     void mark_exported(const std::string& name) { exported_.insert(name); }
@@ -44,7 +44,7 @@ public:
     [[nodiscard]] std::size_t size() const { return values_.size(); }
 
 private:
-    std::map<std::string, Possible> values_;
+    std::map<std::string, PossibleValues> values_;
     std::set<std::string> exported_;
     bool export_all_ = false;
 };

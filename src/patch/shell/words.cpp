@@ -6,28 +6,28 @@
 namespace ztune::shell {
 namespace {
 
-Part part_at(const Place& place) {
-    Part part;
-    part.kind = Part::Kind::unknown;
-    part.place = place;
+WordPart unknown_part(const SourceRange& place) {
+    WordPart part;
+    part.kind = WordPart::Kind::unknown;
+    part.range = place;
     return part;
 }
 
 /// The here-document that a list only prints, if that is all it does.
-std::shared_ptr<const Word> printed_document(const Node& node) {
+std::shared_ptr<const Word> cat_heredoc(const Node& node) {
     if (node.kind != Node::Kind::command) {
-        return node.children.size() == 1 ? printed_document(node.children[0]) : nullptr;
+        return node.children.size() == 1 ? cat_heredoc(node.children[0]) : nullptr;
     }
-    return node.words.size() == 1 && node.words[0].written() == "cat" ? node.input : nullptr;
+    return node.words.size() == 1 && node.words[0].source_text() == "cat" ? node.input : nullptr;
 }
 
-void name_variable(Part& part, std::string_view name) {
+void set_variable_name(WordPart& part, std::string_view name) {
     if (name == "@" || name == "*") {
-        part.kind = Part::Kind::items;
+        part.kind = WordPart::Kind::items;
         part.name = "@";
         part.joined = name == "*";
     } else if (is_identifier(name) || is_digits(name)) {
-        part.kind = Part::Kind::variable;
+        part.kind = WordPart::Kind::variable;
         part.name = name;
     }
 }
@@ -40,18 +40,18 @@ Word Parser::word() {
                                                 : fmt::format("unexpected '{}'", peek()));
     }
     Word word;
-    word.place = {source_, at_, at_, Quote::bare};
-    word.lead = lead_for_ == at_ ? lead_ : at_;
+    word.range = {source_, at_, at_, Quote::bare};
+    word.blanks_begin = blanks_end_ == at_ ? blanks_begin_ : at_;
     while (true) {
-        const std::string_view so_far = text_.substr(word.place.begin, at_ - word.place.begin);
+        const std::string_view so_far = text_.substr(word.range.begin, at_ - word.range.begin);
         const std::size_t begin = at_;
         if (peek() == '(' && so_far.ends_with('=')) {
             array_items(word);
         } else if (peek() == '(' && !so_far.empty() && is_any(so_far.back(), "?*+@!")) {
-            balanced(); // an extended glob
+            skip_parens(); // an extended glob
         } else if (accept("<(") || accept(">(")) {
             substitution(word);
-            word.parts.push_back(part_at({source_, begin, at_, Quote::bare}));
+            word.parts.push_back(unknown_part({source_, begin, at_, Quote::bare}));
         } else if (at_word()) {
             unquoted(word);
         } else {
@@ -59,15 +59,15 @@ Word Parser::word() {
         }
         // A continuation at the end belongs to the blanks that follow.
         if (!text_.substr(begin).starts_with("\\\n")) {
-            word.place.end = at_;
+            word.range.end = at_;
         }
     }
-    at_ = std::max(word.place.end, word.place.begin + 1);
+    at_ = std::max(word.range.end, word.range.begin + 1);
     return word;
 }
 
 void Parser::array_items(Word& word) {
-    descend();
+    enter_nesting();
     word.array = true;
     ++at_;
     for (skip_lines(); !accept(")"); skip_lines()) {
@@ -86,7 +86,7 @@ void Parser::unquoted(Word& word) {
         ansi_quoted(word);
     } else if (accept("\"") || accept("$\"")) {
         word.has_quotes = true;
-        expanding(word, Quote::double_, text_.size());
+        expandable_text(word, Quote::double_, text_.size());
     } else if (peek() == '\\' && peek(1) != '\0' && peek(1) != placeholder_start) {
         character(word, Quote::bare, 2);
     } else if (!expansion(word, Quote::bare)) {
@@ -118,7 +118,7 @@ void Parser::ansi_quoted(Word& word) {
     }
 }
 
-void Parser::expanding(Word& word, Quote quote, std::size_t limit) {
+void Parser::expandable_text(Word& word, Quote quote, std::size_t limit) {
     const bool in_quotes = quote == Quote::double_;
     const std::size_t start = at_;
     while (at_ < limit) {
@@ -144,67 +144,67 @@ bool Parser::expansion(Word& word, Quote quote) {
     if (peek() != '$' && peek() != '`') {
         return false;
     }
-    descend();
-    Part part = part_at({source_, at_, at_, quote});
+    enter_nesting();
+    WordPart part = unknown_part({source_, at_, at_, quote});
     if (accept("`")) {
         backticks(word, quote);
     } else if (peek(1) == '(' && peek(2) == '(') {
         ++at_;
-        balanced();
+        skip_parens();
     } else if (accept("$(")) {
         substitution(word);
-        part.document = printed_document(word.substitutions.back());
+        part.heredoc = cat_heredoc(word.substitutions.back());
     } else if (accept("${")) {
         braces(word, part);
     } else if (is_digit(peek(1)) || is_any(peek(1), "@*#?-$!")) {
-        name_variable(part, text_.substr(at_ + 1, 1));
+        set_variable_name(part, text_.substr(at_ + 1, 1));
         at_ += 2;
     } else if (is_name_char(peek(1))) {
         for (++at_; is_name_char(peek()); ++at_) {
         }
-        name_variable(part, text_.substr(part.place.begin + 1, at_ - part.place.begin - 1));
+        set_variable_name(part, text_.substr(part.range.begin + 1, at_ - part.range.begin - 1));
     }
     --depth_;
-    part.place.end = at_;
-    if (part.place.end == part.place.begin) {
+    part.range.end = at_;
+    if (part.range.end == part.range.begin) {
         return false;
     }
     word.parts.push_back(std::move(part));
     return true;
 }
 
-void Parser::braced_name(Part& part) {
+void Parser::braced_name(WordPart& part) {
     const std::size_t start = at_;
     if (!accept("@") && !accept("*")) {
         while (is_name_char(peek())) {
             ++at_;
         }
     }
-    name_variable(part, text_.substr(start, at_ - start));
-    if (part.kind == Part::Kind::variable && (accept("[@]") || accept("[*]"))) {
-        part.kind = Part::Kind::items;
+    set_variable_name(part, text_.substr(start, at_ - start));
+    if (part.kind == WordPart::Kind::variable && (accept("[@]") || accept("[*]"))) {
+        part.kind = WordPart::Kind::items;
         part.joined = text_[at_ - 2] == '*';
     }
     // The positional parameters count from 1, an array's items from 0.
     const char first = part.name == "@" ? '1' : '0';
-    if (part.kind == Part::Kind::items && peek() == ':' && peek(1) >= first && peek(1) <= '9' &&
+    if (part.kind == WordPart::Kind::items && peek() == ':' && peek(1) >= first && peek(1) <= '9' &&
         peek(2) == '}') {
         part.skipped = static_cast<std::size_t>(peek(1) - first);
         at_ += 2;
     }
 }
 
-void Parser::braces(Word& word, Part& part) {
+void Parser::braces(Word& word, WordPart& part) {
     const std::size_t start = at_;
     braced_name(part);
     part.if_set = accept(":+") || accept("+");
     const bool has_text = part.if_set || accept(":-") || accept(":=") || accept("-") || accept("=");
     if (!has_text && peek() != '}' && !accept(":?") && !accept("?")) {
-        part.kind = Part::Kind::unknown;
+        part.kind = WordPart::Kind::unknown;
     }
 
     Word inner;
-    const bool bare = part.place.quote == Quote::bare;
+    const bool bare = part.range.quote == Quote::bare;
     while (!accept("}")) {
         if (at_end()) {
             at_ = start;
@@ -220,16 +220,16 @@ void Parser::braces(Word& word, Part& part) {
     if (part.if_set && inner.parts.size() == 1 && inner.parts[0].name == part.name) {
         // `${ARGS[@]+"${ARGS[@]}"}` is how scripts under `set -u` write the inner part.
         part.kind = inner.parts[0].kind;
-        part.place.quote = inner.parts[0].place.quote;
+        part.range.quote = inner.parts[0].range.quote;
         part.if_set = false;
     } else if (has_text) {
-        part.fallback = std::make_shared<const std::vector<Part>>(std::move(inner.parts));
+        part.fallback = std::make_shared<const std::vector<WordPart>>(std::move(inner.parts));
     }
 }
 
 void Parser::backticks(Word& word, Quote quote) {
     const std::string_view special = quote == Quote::double_ ? "\\$`\"" : "\\$`";
-    Cells cells;
+    SourceChars cells;
     while (!accept("`")) {
         if (at_end()) {
             syntax_error("a ` is never closed");
@@ -238,10 +238,10 @@ void Parser::backticks(Word& word, Quote quote) {
         at_ += peek() == '\\' && is_any(peek(1), special) ? 2U : 1U;
         cells.push_back({text_[at_ - 1], {source_, begin, at_, Quote::backticks}, nullptr});
     }
-    Parser inner(arena_->derive(cells), *arena_, depth_);
-    inner.commands_ = commands_;
+    Parser inner(arena_->add_source(cells), *arena_, depth_);
+    inner.command_count_ = command_count_;
     word.substitutions.push_back(inner.script());
-    commands_ = inner.commands_;
+    command_count_ = inner.command_count_;
 }
 
 void Parser::substitution(Word& word) {
@@ -249,9 +249,9 @@ void Parser::substitution(Word& word) {
     expect(")");
 }
 
-std::string_view Parser::balanced() {
+std::string_view Parser::skip_parens() {
     const std::size_t start = at_;
-    for (int open = 0; at_ == start || open > 0; step(Quote::restricted)) {
+    for (int open = 0; at_ == start || open > 0; advance(Quote::restricted)) {
         if (at_end()) {
             at_ = start;
             syntax_error("a ( is never closed");
@@ -265,9 +265,9 @@ void Parser::character(Word& word, Quote quote, std::size_t length) {
     const std::size_t begin = at_;
     at_ += length - 1;
     const char c = peek();
-    step(quote);
-    Part& part = word.parts.emplace_back(part_at({source_, begin, at_, quote}));
-    part.kind = Part::Kind::character;
+    advance(quote);
+    WordPart& part = word.parts.emplace_back(unknown_part({source_, begin, at_, quote}));
+    part.kind = WordPart::Kind::character;
     part.c = c;
 }
 

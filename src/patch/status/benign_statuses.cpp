@@ -8,21 +8,21 @@ namespace ztune {
 namespace {
 
 using shell::Invocation;
-using status_reports::Report;
+using status_reports::CrashReport;
 
 // A shell gives 128 plus the number of the signal that ended a program.
-constexpr int timed_out = 124;
-constexpr int not_found = 127;
-constexpr int by_sigint = 130;
-constexpr int by_sigkill = 137;
-constexpr int by_sigpipe = 141;
-constexpr int by_sigterm = 143;
+constexpr int exit_timeout = 124;
+constexpr int exit_not_found = 127;
+constexpr int exit_sigint = 130;
+constexpr int exit_sigkill = 137;
+constexpr int exit_sigpipe = 141;
+constexpr int exit_sigterm = 143;
 
 /// Commands that may end before their input does.
-constexpr std::string_view impatient_readers =
+constexpr std::string_view early_exit_readers =
     R"(\bhead\b|\bgrep\b[^|]* (?:-\w*[qm]|--max-count|--quiet)|\bsed\b.*[\d/ {;][qQ]\b|\bawk\b.*\bexit\b)";
 
-bool asks_for_sigkill(std::span<const shell::Field> options) {
+bool uses_sigkill(std::span<const shell::Field> options) {
     for (std::size_t i = 0; i < options.size(); ++i) {
         const std::string& word = options[i].text;
         const bool is_value = i > 0 && one_of(options[i - 1].text, {"-s", "--signal"});
@@ -35,73 +35,73 @@ bool asks_for_sigkill(std::span<const shell::Field> options) {
 }
 
 /// `is_outer` says that the command starts a shell around the program.
-void allow_timeouts(const Invocation& command, bool is_outer, Report& report) {
-    for (const shell::Stage& stage : command.layout.stages) {
+void allow_timeouts(const Invocation& command, bool is_outer, CrashReport& report) {
+    for (const shell::Prefix& stage : command.layout.prefixes) {
         if (stage.name != "timeout") {
             continue;
         }
         const auto options =
             std::span(command.fields).subspan(stage.begin, stage.end - stage.begin);
-        report.ignored.insert(timed_out);
+        report.ignored_codes.insert(exit_timeout);
         if (is_outer ||
             std::ranges::find(options, "--preserve-status", &shell::Field::text) != options.end()) {
-            report.ignored.insert({by_sigint, by_sigterm});
+            report.ignored_codes.insert({exit_sigint, exit_sigterm});
         }
-        if (asks_for_sigkill(options)) {
-            report.ignored.insert(by_sigkill);
+        if (uses_sigkill(options)) {
+            report.ignored_codes.insert(exit_sigkill);
         }
     }
 }
 
-void allow_signals(const shell::Trace& trace, const WatchedProgram& program, Report& report) {
+void allow_signals(const shell::Trace& trace, const WatchedProgram& program, CrashReport& report) {
     for (const Invocation& one : trace.invocations) {
         // `pkill` and `killall` can also reach a program that runs in the foreground.
         const bool by_name = one.fields[one.layout.program].text != "kill";
-        if (sends_signal(one) && (program.is_stopped || by_name)) {
-            report.ignored.insert({by_sigint, by_sigterm});
-            if (program.is_stopped && asks_for_sigkill(one.fields)) {
-                report.ignored.insert(by_sigkill);
+        if (sends_signal(one) && (program.is_killed || by_name)) {
+            report.ignored_codes.insert({exit_sigint, exit_sigterm});
+            if (program.is_killed && uses_sigkill(one.fields)) {
+                report.ignored_codes.insert(exit_sigkill);
             }
         }
     }
 }
 
-void allow_closed_pipes(const Invocation& command, Report& report) {
-    const shell::Path& path = command.path;
+void allow_closed_pipes(const Invocation& command, CrashReport& report) {
+    const shell::NodePath& path = command.path;
     for (std::size_t level = 1; level < path.size(); ++level) {
         const shell::Node& node = *path[level].node;
         std::string_view readers;
         if (shell::is_piped(path, level)) {
             const shell::Node& pipeline = *path[level - 1].node;
-            readers = pipeline.written().substr(node.place.end - pipeline.place.begin);
-        } else if (path[level].entry == shell::Frame::Entry::substitution) {
-            readers = path[level - 1].node->written();
-        } else if (level + 1 == path.size() && contains(node.written(), ">(")) {
-            readers = node.written().substr(node.written().find(">("));
+            readers = pipeline.source_text().substr(node.range.end - pipeline.range.begin);
+        } else if (path[level].via == shell::PathStep::Via::substitution) {
+            readers = path[level - 1].node->source_text();
+        } else if (level + 1 == path.size() && contains(node.source_text(), ">(")) {
+            readers = node.source_text().substr(node.source_text().find(">("));
         }
         if (readers.empty()) {
             continue;
         }
-        report.ignored.insert(by_sigpipe);
-        static Regex impatient{std::string(impatient_readers)};
-        report.reader_may_leave =
-            report.reader_may_leave ||
-            (command.layout.rank == shell::Rank::trainer && impatient.search(valid_utf8(readers)));
+        report.ignored_codes.insert(exit_sigpipe);
+        static Regex impatient{std::string(early_exit_readers)};
+        report.pipe_may_close =
+            report.pipe_may_close ||
+            (command.layout.kind == shell::ProgramKind::trainer && impatient.search(valid_utf8(readers)));
     }
 }
 
 } // namespace
 
-void allow_deliberate_ends(const shell::Trace& trace, const WatchedProgram& program,
-                           Report& report) {
+void allow_expected_exits(const shell::Trace& trace, const WatchedProgram& program,
+                           CrashReport& report) {
     const Invocation& command = *program.invocation;
     if (program.is_secondary) {
-        report.ignored.insert(not_found);
+        report.ignored_codes.insert(exit_not_found);
     }
     allow_timeouts(command, false, report);
-    for (const shell::Frame& frame : command.path) {
-        if (frame.starter) {
-            allow_timeouts(trace.invocations[*frame.starter], true, report);
+    for (const shell::PathStep& frame : command.path) {
+        if (frame.started_by) {
+            allow_timeouts(trace.invocations[*frame.started_by], true, report);
         }
     }
     allow_signals(trace, program, report);

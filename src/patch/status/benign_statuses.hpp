@@ -7,7 +7,7 @@ namespace ztune {
 
 /// Adds to the report the ways in which the script ends the program on purpose: with `timeout`,
 /// with a signal, or by closing the pipe that it writes to.
-void allow_deliberate_ends(const shell::Trace& trace, const WatchedProgram& program,
-                           status_reports::Report& report);
+void allow_expected_exits(const shell::Trace& trace, const WatchedProgram& program,
+                           status_reports::CrashReport& report);
 
 } // namespace ztune

@@ -9,12 +9,12 @@ struct LogDescriptor {
     /// Standard error, unless the script redirects that.
     char number = '2';
     /// The script that must first make `number` a copy of its standard error, if any.
-    const shell::Node* saved_by = nullptr;
+    const shell::Node* dup_script = nullptr;
     /// False where what is written may end up elsewhere.
     bool reaches_log = true;
 };
 
 /// `path` ends with the command.
-LogDescriptor log_descriptor_for(const shell::Trace& trace, const shell::Path& path);
+LogDescriptor choose_log_descriptor(const shell::Trace& trace, const shell::NodePath& path);
 
 } // namespace ztune

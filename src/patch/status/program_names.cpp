@@ -28,12 +28,12 @@ constexpr std::string_view system_tools =
     "cksum fuser lsb_release deactivate dos2unix";
 
 Strings words_in_name(const Invocation& invocation) {
-    return split(lower(name_of(invocation)), "._-0123456789");
+    return split(lower(program_name(invocation)), "._-0123456789");
 }
 
-bool is_named(const Invocation& invocation, std::string_view words) {
+bool name_has_word(const Invocation& invocation, std::string_view words) {
     return std::ranges::any_of(words_in_name(invocation),
-                               [&](const std::string& word) { return listed(word, words); });
+                               [&](const std::string& word) { return in_word_list(word, words); });
 }
 
 } // namespace
@@ -43,45 +43,45 @@ std::string_view program_word(const Invocation& invocation) {
 }
 
 /// The name of the program's file or module. Empty for code that is written in the command.
-std::string_view name_of(const Invocation& invocation) {
+std::string_view program_name(const Invocation& invocation) {
     const std::string_view word = program_word(invocation);
     return contains_any(word, " \n(") ? "" : base_name(word);
 }
 
-bool is_main(const Invocation& invocation) {
-    return is_named(invocation, main_words) && !is_helper(invocation);
+bool is_main_program(const Invocation& invocation) {
+    return name_has_word(invocation, main_words) && !is_helper(invocation);
 }
 
 bool is_helper(const Invocation& invocation) {
-    if (!is_named(invocation, helper_words)) {
+    if (!name_has_word(invocation, helper_words)) {
         return false;
     }
     // The first word says what a program does, unless the name lists several things.
-    return !is_named(invocation, main_words) ||
-           (listed(words_in_name(invocation).front(), helper_words) &&
-            !is_named(invocation, "and then"));
+    return !name_has_word(invocation, main_words) ||
+           (in_word_list(words_in_name(invocation).front(), helper_words) &&
+            !name_has_word(invocation, "and then"));
 }
 
-bool is_program(const Invocation& invocation) {
+bool is_user_program(const Invocation& invocation) {
     const bool only_asks = std::ranges::any_of(invocation.fields, [](const shell::Field& field) {
         return one_of(field.text, {"--help", "--version"});
     });
     const bool manages_ray = invocation.fields[0].text == "ray" && invocation.fields.size() > 1 &&
-                             listed(invocation.fields[1].text, "start stop status");
-    const auto& stages = invocation.layout.stages;
+                             in_word_list(invocation.fields[1].text, "start stop status");
+    const auto& stages = invocation.layout.prefixes;
     const bool reads_code = !stages.empty() && stages.back().python && !invocation.input.empty();
-    return (invocation.layout.rank != shell::Rank::utility ||
-            (reads_code && invocation.layout.runs == shell::Layout::Runs::nothing)) &&
-           !only_asks && !listed(base_name(program_word(invocation)), system_tools) && !manages_ray;
+    return (invocation.layout.kind != shell::ProgramKind::utility ||
+            (reads_code && invocation.layout.runs == shell::CommandLayout::Runs::nothing)) &&
+           !only_asks && !in_word_list(base_name(program_word(invocation)), system_tools) && !manages_ray;
 }
 
 bool is_evaluation(const Invocation& invocation) {
-    return is_named(invocation, evaluation_words);
+    return name_has_word(invocation, evaluation_words);
 }
 
 bool is_programmable_tool(const Invocation& invocation) {
-    return name_of(invocation) == "make" ||
-           (name_of(invocation) == "awk" &&
+    return program_name(invocation) == "make" ||
+           (program_name(invocation) == "awk" &&
             std::ranges::any_of(invocation.fields, [](const shell::Field& field) {
                 return contains(field.text, "BEGIN") || field.text == "-f";
             }));

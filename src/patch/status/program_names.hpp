@@ -8,10 +8,10 @@ namespace ztune::program_names {
 std::string_view program_word(const shell::Invocation& invocation);
 
 /// The name of the program's file or module. Empty for code that is written in the command.
-std::string_view name_of(const shell::Invocation& invocation);
+std::string_view program_name(const shell::Invocation& invocation);
 
 /// Whether it is named like a program that does a job's main work, such as `train.py`.
-bool is_main(const shell::Invocation& invocation);
+bool is_main_program(const shell::Invocation& invocation);
 
 /// Whether it is named like a program that sets up or cleans up, such as `plot_training.py`.
 bool is_helper(const shell::Invocation& invocation);
@@ -20,7 +20,7 @@ bool is_helper(const shell::Invocation& invocation);
 bool is_evaluation(const shell::Invocation& invocation);
 
 /// Whether it may be a program of the user's, and is no utility of the system.
-bool is_program(const shell::Invocation& invocation);
+bool is_user_program(const shell::Invocation& invocation);
 
 /// Whether it is a utility that can do a job's work where no other program does, such as `make`.
 bool is_programmable_tool(const shell::Invocation& invocation);

@@ -5,7 +5,7 @@
 namespace ztune {
 
 struct InlinedScripts {
-    Slot slot;
+    ProcessSpec slot;
     /// The files, as the commands name them.
     Strings names;
     /// The folders in which those files may have others that they run.
@@ -25,11 +25,11 @@ bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
 
 /// Gives each `source run.sh` a copy of the file's text, which runs through `eval` if the file is
 /// still the same. Returns nothing if there is no such command.
-std::optional<Slot> inline_sourced_files(const Slot& slot, const shell::Trace& trace,
+std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const shell::Trace& trace,
                                          const std::string& workdir);
 
 /// The name of the file whose text the command runs with `-c`. Empty for any other command.
-std::string inlined_name(const shell::Invocation& command);
+std::string inlined_file_name(const shell::Invocation& command);
 
 /// Whether it is the command with which a copy gives way to a file that has changed.
 bool reruns_file(const shell::Invocation& command);

@@ -9,7 +9,7 @@ namespace ztune {
 struct StatusEdits {
     shell::Editor editor;
     /// The paths of the nodes that are edited.
-    std::vector<shell::Path> edited;
+    std::vector<shell::NodePath> edited_paths;
     /// Every failure of a watched program now ends the job or is reported.
     bool complete = true;
 };

@@ -10,42 +10,42 @@ namespace {
 
 /// Prints a line for the log. The code does not contain the line's prefix as it is printed, so a
 /// script that shows its own text reports nothing by that.
-std::string print(const Report& report, std::string_view event, std::string_view more) {
+std::string print_code(const CrashReport& report, std::string_view event, std::string_view more) {
     return fmt::format(R"(printf "\n~%s~ %s {}\n" ztune {}{})", event, report.label, more);
 }
 
 /// A failure that may be withdrawn leaves an empty folder, which also a subshell can do. A
 /// container may have only one of these two places to write in.
-std::string on_folder(std::string_view command, const Report& report) {
-    return fmt::format("{0} /tmp/ztune-{1}-{2} || {0} /dev/shm/ztune-{1}-{2}", command, report.job,
+std::string marker_dir_code(std::string_view command, const CrashReport& report) {
+    return fmt::format("{0} /tmp/ztune-{1}-{2} || {0} /dev/shm/ztune-{1}-{2}", command, report.job_name,
                        report.label);
 }
 
 /// Reports the status in `zt_s`, unless it is no crash. It never fails.
-std::string report_status(const Report& report) {
+std::string report_status_code(const CrashReport& report) {
     Strings tests;
-    if (report.optional) {
+    if (report.label_may_be_empty) {
         tests.push_back(fmt::format("[ -z {} ]", report.label));
     }
-    for (const int status : report.ignored) {
+    for (const int status : report.ignored_codes) {
         tests.push_back(fmt::format("[ $zt_s = {} ]", status));
     }
-    if (report.reader_may_leave) {
+    if (report.pipe_may_close) {
         tests.emplace_back(
             R"({ { [ $zt_s = 1 ] || [ $zt_s = 120 ]; } && ! (trap "" PIPE; echo) 2>/dev/null; })");
     }
     std::string action;
-    if (!report.job.empty()) {
-        action = fmt::format("{{ {} || :; }} 2>/dev/null; ", on_folder("mkdir -p", report));
+    if (!report.job_name.empty()) {
+        action = fmt::format("{{ {} || :; }} 2>/dev/null; ", marker_dir_code("mkdir -p", report));
     }
     if (report.brief) {
-        action += print(report, crash_report::failed, "");
+        action += print_code(report, crash_report::failed, "");
     } else {
         action += fmt::format(
             "zt_n=$zt_s zt_w=; until [ $zt_n = 0 ]; do set -- {}; shift $((zt_n % 10)); "
             R"(zt_w=" $1$zt_w" zt_n=$((zt_n / 10)); done; {})",
             crash_report::digits,
-            print(report, fmt::format("{} {}%s", crash_report::failed, crash_report::with_status),
+            print_code(report, fmt::format("{} {}%s", crash_report::failed, crash_report::with_status),
                   R"( "$zt_w")"));
     }
     tests.push_back(fmt::format("{{ {} >&{} || :; }}", action, report.descriptor));
@@ -54,13 +54,13 @@ std::string report_status(const Report& report) {
 
 } // namespace
 
-Wrapper for_command(const Report& report, bool piped, bool is_exec, bool withdraws,
+WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bool withdraws,
                     const std::string& trapped) {
     const std::string capture = fmt::format("zt_s=$?; {}", spare_separator);
     const std::string handler = fmt::format(
         "{}{}; exit $zt_s", report.brief ? capture : "{ " + capture + "set +x; } 2>/dev/null; ",
-        report_status(report));
-    const std::string first = withdraws ? withdrawal(report) + "; " : "";
+        report_status_code(report));
+    const std::string first = withdraws ? retraction_code(report) + "; " : "";
     if (!piped && !is_exec) {
         // The subshell keeps the script's variables and options as they are.
         return {" { " + first, fmt::format(" || ({}); }}", handler)};
@@ -74,21 +74,21 @@ Wrapper for_command(const Report& report, bool piped, bool is_exec, bool withdra
                         piped ? " )" : "; { exit; } 2>/dev/null; }")};
 }
 
-std::string withdrawal(const Report& report) {
+std::string retraction_code(const CrashReport& report) {
     return fmt::format("{{ (zt_s=$?; {}if {}; then {}; fi; exit $zt_s) && :; }} >&{} 2>/dev/null",
-                       spare_separator, on_folder("rmdir", report),
-                       print(report, crash_report::retried, ""), report.descriptor);
+                       spare_separator, marker_dir_code("rmdir", report),
+                       print_code(report, crash_report::retried, ""), report.descriptor);
 }
 
-std::string job_note(const Report& report, std::size_t depth) {
+std::string track_job_code(const CrashReport& report, std::size_t depth) {
     return fmt::format(
         R"({{ {2}zt_jobs{0}="${{zt_jobs{0}-}} $!"; eval "zt_job_$!="{1}; }} 2>/dev/null)", depth,
         report.label, spare_separator);
 }
 
-Wrapper for_wait(Report report, std::size_t depth) {
+WrapperCode wrap_wait(CrashReport report, std::size_t depth) {
     report.label = R"("$zt_l")";
-    report.optional = true;
+    report.label_may_be_empty = true;
     constexpr std::string_view text =
         // The function stands in for the builtin once, and keeps its own commands out of a trace.
         R"( {{ wait() {{ {{ zt_x=$- zt_s=0 zt_args=$#; set +x; }} 2>/dev/null; unset -f wait; )"
@@ -110,7 +110,7 @@ Wrapper for_wait(Report report, std::size_t depth) {
         R"(case $zt_p in ""|*[!0-9]*) ;; *) zt_report;; esac; done; )"
         R"([ $zt_args != 0 ] || {{ zt_s=0; wait || zt_s=$?; }};; esac; )"
         R"({{ case $zt_x in *x*) set -x;; esac; return $zt_s; }} 2>/dev/null; }}; )";
-    return {fmt::format(text, report_status(report), depth), "; }"};
+    return {fmt::format(text, report_status_code(report), depth), "; }"};
 }
 
 } // namespace ztune::status_reports

@@ -15,9 +15,9 @@ struct WatchedProgram {
     /// It runs after a failure of a command with its label, and replaces that failure.
     bool is_retry = false;
     /// The script stops it with a signal, so an end by that signal is no crash.
-    bool is_stopped = false;
+    bool is_killed = false;
     /// It runs in the background, and no `wait` is meant for it.
-    bool is_abandoned = false;
+    bool is_unawaited = false;
     /// Another command is more likely the training program, so this one need not be installed.
     bool is_secondary = false;
 };
@@ -26,7 +26,7 @@ struct WatchedProgram {
 /// whose failure the script does not expect. Probes, servers, and helpers for setting up or
 /// cleaning up are left out. `templated` has the ids of the commands that hold a parameter's
 /// template.
-std::vector<WatchedProgram> watched_programs(const shell::Trace& trace, const Slot& slot,
+std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace, const ProcessSpec& slot,
                                              const Patch& patch, const Strings& templated);
 
 /// Whether the command sends a signal to a process.

@@ -13,12 +13,12 @@ struct LearningCurves {
         /// and its last.
         Curve curve;
         /// Its log goes on beyond what was read.
-        bool cut = false;
+        bool truncated = false;
     };
 
     struct Series {
         enum class Source : std::uint8_t {
-            judged,   ///< the running average of the objective, which `stop_early` compares
+            smoothed,   ///< the running average of the objective, which `stop_early` compares
             stored,   ///< the objective's values that went into that average
             values,   ///< the objective's value at each reading
             readings, ///< its bare readings, as its value needs metrics too
@@ -38,6 +38,6 @@ struct LearningCurves {
     int missing_logs = 0;
 };
 
-LearningCurves learning_curves_of(const Summary& summary);
+LearningCurves read_learning_curves(const StudySummary& summary);
 
 } // namespace ztune

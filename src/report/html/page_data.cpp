@@ -14,27 +14,27 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t tails_of_one_reason = 20;
-constexpr int tails_of_one_message = 3;
-constexpr std::size_t longest_text = 2000;
+constexpr std::size_t max_tails_per_reason = 20;
+constexpr int max_tails_per_message = 3;
+constexpr std::size_t max_page_text = 2000;
 
 Json text_or_null(const std::string& text) {
     return text.empty() ? Json() : Json(text);
 }
 
 /// Makes texts printable, and drops null members, which thousands of trials would repeat.
-void tidy(Json& json) {
+void sanitize_page_json(Json& json) {
     if (json.is_string()) {
-        json = excerpt(json.text(), longest_text);
+        json = excerpt(json.text(), max_page_text);
     }
     std::erase_if(json.members(), [](const Json::Member& one) { return one.value.is_null(); });
     for (Json::Member& member : json.members()) {
-        tidy(member.value);
+        sanitize_page_json(member.value);
     }
-    std::ranges::for_each(json.items(), tidy);
+    std::ranges::for_each(json.items(), sanitize_page_json);
 }
 
-template <typename Range, typename Convert> Json array_of(const Range& range, Convert convert) {
+template <typename Range, typename Convert> Json map_to_json(const Range& range, Convert convert) {
     Json array = Json::array();
     for (const auto& item : range) {
         array.push(convert(item));
@@ -42,31 +42,31 @@ template <typename Range, typename Convert> Json array_of(const Range& range, Co
     return array;
 }
 
-Json texts_of(const std::vector<Value>& values) {
-    return array_of(values, [](const Value& value) { return value.text(); });
+Json value_texts_data(const std::vector<Value>& values) {
+    return map_to_json(values, [](const Value& value) { return value.text(); });
 }
 
 Json parameter_data(const Parameter& parameter) {
-    Json json = Json::object({{"name", parameter.name}, {"ordered", parameter.ordered()}});
+    Json json = Json::object({{"name", parameter.name}, {"ordered", parameter.is_ordered()}});
     if (parameter.type == Parameter::Type::categorical) {
-        json.member("choices") = texts_of(parameter.choices.items());
+        json.member("choices") = value_texts_data(parameter.choices.items());
     } else {
         json.member("low") = parameter.low.number();
         json.member("high") = parameter.high.number();
         json.member("log") = parameter.log;
         json.member("integer") = parameter.type == Parameter::Type::integer;
     }
-    json.member("when") = array_of(parameter.when, [](const Condition& condition) {
+    json.member("when") = map_to_json(parameter.when, [](const Condition& condition) {
         return Json::object(
-            {{"parent", condition.parent}, {"values", texts_of(condition.values.items())}});
+            {{"parent", condition.parent}, {"values", value_texts_data(condition.values.items())}});
     });
     return json;
 }
 
-Json objective_data(const Summary& summary) {
+Json objective_data(const StudySummary& summary) {
     const Objective& objective = summary.spec.objective;
     const bool has_steps =
-        objective.reading && Prepared::of(objective.reading->regex)->pattern.step_group;
+        objective.pattern && CachedPattern::get(objective.pattern->regex)->pattern.step_group;
     return Json::object({{"name", objective.name},
                          {"unit", summary.unit},
                          {"digits", summary.digits},
@@ -74,7 +74,7 @@ Json objective_data(const Summary& summary) {
                          {"direction", name_of(objective.direction)},
                          {"value", objective.value.text()},
                          {"duration", objective.duration},
-                         {"regex", objective.reading ? Json(objective.reading->regex) : Json()}});
+                         {"regex", objective.pattern ? Json(objective.pattern->regex) : Json()}});
 }
 
 Json metric_data(const MetricChange& one) {
@@ -87,15 +87,15 @@ Json metric_data(const MetricChange& one) {
                          {"baseline", one.baseline},
                          {"change", one.brief},
                          {"changeLine", one.text},
-                         {"mayBeACost", one.may_be_a_cost}});
+                         {"mayBeACost", one.may_be_regression}});
 }
 
 /// In the order of the spec's metrics.
-Json measures_data(const Spec& spec, const Metrics& metrics) {
-    return array_of(spec.metrics, [&](const Metric& one) { return Json(metric_in(metrics, one)); });
+Json metric_values_data(const Spec& spec, const Metrics& metrics) {
+    return map_to_json(spec.metrics, [&](const Metric& one) { return Json(metric_value_in(metrics, one)); });
 }
 
-Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time origin) {
+Json run_data(const StudySummary& summary, const Trial& trial, const Run& run, Time origin) {
     const auto since = [&](const std::optional<Time>& time) {
         return time
                    ? Json(to_seconds(std::chrono::round<std::chrono::milliseconds>(*time - origin)))
@@ -106,19 +106,19 @@ Json run_data(const Summary& summary, const Trial& trial, const Run& run, Time o
          {"attempt", run.attempt > 0 ? Json(run.attempt) : Json()},
          {"state", name_of(run.state)},
          {"value", run.value},
-         {"metrics", run.metrics.empty() ? Json() : measures_data(summary.spec, run.metrics)},
-         {"caveats", run.caveats.empty() ? Json() : Json(messages_of(run.caveats))},
+         {"metrics", run.metrics.empty() ? Json() : metric_values_data(summary.spec, run.metrics)},
+         {"caveats", run.caveats.empty() ? Json() : Json(caveat_messages(run.caveats))},
          {"reason", run.failure ? Json(name_of(run.failure->reason)) : Json()},
          {"message", text_or_null(run.message())},
          {"node", text_or_null(run.node)},
-         {"log", summary.log_of(trial, run) ? Json(log_file_name(trial.number, run)) : Json()},
+         {"log", summary.log_path(trial, run) ? Json(log_file_name(trial.number, run)) : Json()},
          {"outputs", run.outputs.empty() ? Json() : Json(run.outputs)},
          {"submitted", since(run.submitted)},
          {"started", since(run.started)},
          {"finished", since(run.finished)}});
 }
 
-Json trial_data(const Summary& summary, const Trial& trial, Time origin) {
+Json trial_data(const StudySummary& summary, const Trial& trial, Time origin) {
     const auto setting = [&](const Parameter& parameter) {
         const Value* const value = trial.point.find(parameter.name);
         return value != nullptr ? Json(value->text()) : Json();
@@ -126,38 +126,38 @@ Json trial_data(const Summary& summary, const Trial& trial, Time origin) {
     const auto run = [&](const Run& one) { return run_data(summary, trial, one, origin); };
     return Json::object({{"number", trial.number},
                          {"baseline", trial.baseline ? Json(true) : Json()},
-                         {"params", array_of(summary.spec.space, setting)},
-                         {"objection", text_or_null(summary.objection_to(trial))},
-                         {"runs", array_of(trial.runs, run)}});
+                         {"params", map_to_json(summary.spec.space, setting)},
+                         {"objection", text_or_null(summary.disqualification(trial))},
+                         {"runs", map_to_json(trial.runs, run)}});
 }
 
 /// The ends of the first failures' logs, by file name; false for one that is gone.
-Json tails_data(const Summary& summary) {
+Json log_tails_data(const StudySummary& summary) {
     Json tails = Json::object();
-    std::map<Reason, std::size_t> of_reason;
+    std::map<FailureReason, std::size_t> of_reason;
     std::map<std::string, int> of_message;
     for (const Trial& trial : summary.trials) {
         for (const Run& run : trial.runs) {
             if (run.failure && run.has_log &&
-                of_reason[run.failure->reason] < tails_of_one_reason &&
-                ++of_message[run.failure->message] <= tails_of_one_message) {
+                of_reason[run.failure->reason] < max_tails_per_reason &&
+                ++of_message[run.failure->message] <= max_tails_per_message) {
                 ++of_reason[run.failure->reason];
-                const std::optional<File> log = open_log(summary, trial, run);
+                const std::optional<File> log = open_saved_log(summary, trial, run);
                 tails.member(log_file_name(trial.number, run)) =
-                    log ? Json(last_lines(*log)) : Json(false);
+                    log ? Json(read_log_tail(*log)) : Json(false);
             }
         }
     }
     return tails;
 }
 
-Json line_data(const LearningCurves::Line& line) {
-    const auto value = [](const Milestone& point) { return round_to_digits(point.value, 7); };
+Json curve_data(const LearningCurves::Line& line) {
+    const auto value = [](const IntermediateValue& point) { return round_to_digits(point.value, 7); };
     return Json::object(
         {{"trial", line.trial},
-         {"cut", line.cut},
-         {"steps", array_of(line.curve, [](const Milestone& point) { return point.step; })},
-         {"values", array_of(line.curve, value)}});
+         {"cut", line.truncated},
+         {"steps", map_to_json(line.curve, [](const IntermediateValue& point) { return point.step; })},
+         {"values", map_to_json(line.curve, value)}});
 }
 
 Json curves_data(const LearningCurves& curves) {
@@ -165,27 +165,27 @@ Json curves_data(const LearningCurves& curves) {
         constexpr std::array sources{"judged", "stored", "values", "readings", "metric"};
         return Json::object({{"source", sources.at(static_cast<std::size_t>(one.source))},
                              {"name", one.name},
-                             {"lines", array_of(one.lines, line_data)}});
+                             {"lines", map_to_json(one.lines, curve_data)}});
     };
-    return Json::object({{"series", array_of(curves.series, series)},
+    return Json::object({{"series", map_to_json(curves.series, series)},
                          {"sampled", curves.sampled},
                          {"missingLogs", curves.missing_logs}});
 }
 
-Json confirmation_data(const Spec& spec, const Confirmed& confirmed) {
-    const auto finalist = [&](const Confirmed::Finalist& one) {
+Json confirmation_data(const Spec& spec, const ConfirmSummary& confirmed) {
+    const auto finalist = [&](const ConfirmSummary::FinalistSummary& one) {
         return Json::object({{"trial", one.trial},
                              {"values", Json::array({one.values.begin(), one.values.end()})},
                              {"repeats", Json::array({one.repeats.begin(), one.repeats.end()})},
-                             {"metrics", measures_data(spec, one.metrics)},
-                             {"flaw", text_or_null(one.flaw)}});
+                             {"metrics", metric_values_data(spec, one.metrics)},
+                             {"flaw", text_or_null(one.disqualification)}});
     };
     return Json::object({{"hasWinner", confirmed.has_winner},
                          {"settledByTrials", confirmed.settled_by_trials},
-                         {"finalists", array_of(confirmed.finalists, finalist)}});
+                         {"finalists", map_to_json(confirmed.finalists, finalist)}});
 }
 
-Json gain_data(const Summary& summary) {
+Json gain_data(const StudySummary& summary) {
     // In the order of `GainStatus`.
     constexpr std::array statuses{"no_best",
                                   "no_baseline",
@@ -200,38 +200,38 @@ Json gain_data(const Summary& summary) {
                                   "within_noise",
                                   "deterministic",
                                   "real"};
-    static_assert(statuses.size() == static_cast<std::size_t>(GainStatus::real) + 1);
+    static_assert(statuses.size() == static_cast<std::size_t>(GainStatus::significant) + 1);
     Json json =
         Json::object({{"status", statuses.at(static_cast<std::size_t>(gain_status(summary)))},
                       {"line", gain_line(summary)},
                       {"caveat", gain_caveat_line(summary)}});
     if (summary.improvement.value_or(0) > 0 && !summary.awaits_confirmation) {
-        const Change change = objective_change(summary);
-        json.member("size") = change.size();
-        json.member("words") = trim(change.against_baseline("better").substr(change.size().size()));
+        const ValueChange change = objective_change(summary);
+        json.member("size") = change.magnitude();
+        json.member("words") = trim(change.against_baseline("better").substr(change.magnitude().size()));
     }
     return json;
 }
 
-Json standing_data(const Summary& summary, std::optional<std::size_t> index) {
+Json trial_value_data(const StudySummary& summary, std::optional<std::size_t> index) {
     return index ? Json::object({{"trial", summary.trials[*index].number},
-                                 {"value", summary.value_of(summary.trials[*index])}})
+                                 {"value", summary.reported_value(summary.trials[*index])}})
                  : Json();
 }
 
 } // namespace
 
-Json page_data(const Summary& summary, const Insights& insights) {
+Json page_data(const StudySummary& summary, const Insights& insights) {
     const Spec& spec = summary.spec;
     const Time now = current_time();
     const Time origin = summary.trials.empty() ? now : summary.trials[0].runs[0].submitted;
-    const auto importance = [](const Insights::Importance& one) {
+    const auto importance = [](const Insights::ParameterImportance& one) {
         return Json::object({{"parameter", one.parameter}, {"share", one.share}});
     };
     Json data = Json::object(
         {{"study", summary.study},
          {"state", summary.state},
-         {"ending", text_or_null(summary.ending)},
+         {"ending", text_or_null(summary.end_reason)},
          {"seed", std::to_string(summary.seed)},
          {"planned", summary.planned_trials},
          {"origin", format_time(origin)},
@@ -240,23 +240,23 @@ Json page_data(const Summary& summary, const Insights& insights) {
          {"gpuHours", summary.cost.gpu_hours},
          {"gpuHoursSaved", summary.cost.gpu_hours_saved},
          {"objective", objective_data(summary)},
-         {"parameters", array_of(spec.space, parameter_data)},
-         {"metrics", array_of(metric_changes(summary), metric_data)},
-         {"best", standing_data(summary, summary.best)},
-         {"baseline", standing_data(summary, summary.baseline)},
+         {"parameters", map_to_json(spec.space, parameter_data)},
+         {"metrics", map_to_json(metric_changes(summary), metric_data)},
+         {"best", trial_value_data(summary, summary.best)},
+         {"baseline", trial_value_data(summary, summary.baseline)},
          {"gain", gain_data(summary)},
          {"confirmation", summary.confirmed ? confirmation_data(spec, *summary.confirmed) : Json()},
-         {"answerLine", answer_line(summary)},
-         {"requestLine", request_line(summary)},
+         {"answerLine", best_result_line(summary)},
+         {"requestLine", time_request_line(summary)},
          {"caveatLines", other_caveat_lines(summary, insights)},
          {"advice", insights.advice},
-         {"importances", array_of(insights.importances, importance)},
+         {"importances", map_to_json(insights.importances, importance)},
          {"caveat", insights.caveat},
-         {"curves", curves_data(learning_curves_of(summary))},
-         {"tails", tails_data(summary)}});
-    data.member("trials") = array_of(
+         {"curves", curves_data(read_learning_curves(summary))},
+         {"tails", log_tails_data(summary)}});
+    data.member("trials") = map_to_json(
         summary.trials, [&](const Trial& trial) { return trial_data(summary, trial, origin); });
-    tidy(data);
+    sanitize_page_json(data);
     return data;
 }
 

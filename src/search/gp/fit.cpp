@@ -2,17 +2,17 @@
 
 namespace ztune::gp {
 
-Prior::Prior(const Domain& domain)
-    : mean(Vector::Zero(Kernel::size(domain))), deviation(Vector::Zero(mean.size())) {}
+KernelPrior::KernelPrior(const EncodedSpace& domain)
+    : mean(Vector::Zero(Kernel::size(domain))), stddev(Vector::Zero(mean.size())) {}
 
-void Prior::set(Index index, double typical, double spread) {
+void KernelPrior::set(Index index, double typical, double spread) {
     mean[index] = std::log(typical);
-    deviation[index] = spread;
+    stddev[index] = spread;
 }
 
-Vector Sample::noise(const Kernel& kernel) const {
+Vector TrainingData::noise(const Kernel& kernel) const {
     return known_noise.array() + kernel.value(Kernel::noise) +
-           (kernel.value(Kernel::poor_noise) * poorness.array());
+           (kernel.value(Kernel::rank_noise) * rank_noise_weights.array());
 }
 
 std::vector<Index> rows_to_fit(Index count) {
@@ -25,35 +25,35 @@ std::vector<Index> rows_to_fit(Index count) {
     return rows;
 }
 
-Evidence::Evidence(const Domain& domain, const Prior& prior, const Trends& trends,
-                   const Sample& sample)
-    : domain_(&domain), prior_(&prior), sample_(&sample) {
+MarginalLikelihood::MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior, const Trends& trends,
+                   const TrainingData& sample)
+    : space_(&domain), prior_(&prior), data_(&sample) {
     Vector mean;
     const Matrix columns = trend_columns(trends, sample.points, mean);
     trend_covariance_ = columns * columns.transpose();
     residuals_ = sample.values.colwise() - mean;
 }
 
-Kernel Evidence::kernel(const Vector& place) const {
-    return {*domain_, prior_->mean + prior_->deviation.cwiseProduct(place)};
+Kernel MarginalLikelihood::kernel(const Vector& place) const {
+    return {*space_, prior_->mean + prior_->stddev.cwiseProduct(place)};
 }
 
-double Evidence::likelihood(const Vector& place, Vector* gradient) {
+double MarginalLikelihood::log_likelihood(const Vector& place, Vector* gradient) {
     const Kernel chosen = kernel(place);
-    const Matrix bent = chosen.bent(sample_->points);
-    Matrix covariance = chosen.among(bent) + trend_covariance_;
-    covariance.diagonal() += sample_->noise(chosen);
-    const Matrix factor = factorized(std::move(covariance));
+    const Matrix bent = chosen.warp_inputs(data_->points);
+    Matrix covariance = chosen.gram_matrix(bent) + trend_covariance_;
+    covariance.diagonal() += data_->noise(chosen);
+    const Matrix factor = cholesky_factor(std::move(covariance));
     Matrix whitened = residuals_;
     factor.triangularView<Eigen::Lower>().solveInPlace(whitened);
 
-    const Array fits = sample_->log_weights - (whitened.colwise().squaredNorm().transpose() / 2);
-    shares_ = (fits - fits.maxCoeff()).exp();
-    const double total = shares_.sum();
-    shares_ /= total;
+    const Array fits = data_->log_weights - (whitened.colwise().squaredNorm().transpose() / 2);
+    warp_posterior_ = (fits - fits.maxCoeff()).exp();
+    const double total = warp_posterior_.sum();
+    warp_posterior_ /= total;
     if (gradient != nullptr) {
-        const Matrix inverse = inverted(factor);
-        const Matrix pulls = inverse.transpose() * (whitened * shares_.cwiseSqrt().asDiagonal());
+        const Matrix inverse = invert_lower(factor);
+        const Matrix pulls = inverse.transpose() * (whitened * warp_posterior_.cwiseSqrt().asDiagonal());
         Matrix weights = Matrix::Zero(factor.rows(), factor.rows());
         weights.selfadjointView<Eigen::Lower>().rankUpdate(pulls, 0.5);
         for (Index first = 0; first < factor.rows(); first += 24) {
@@ -64,29 +64,29 @@ double Evidence::likelihood(const Vector& place, Vector* gradient) {
         }
         *gradient = chosen.gradient(bent, weights);
         (*gradient)[Kernel::noise] = chosen.value(Kernel::noise) * weights.trace();
-        (*gradient)[Kernel::poor_noise] =
-            chosen.value(Kernel::poor_noise) * weights.diagonal().dot(sample_->poorness);
-        gradient->array() *= prior_->deviation.array();
+        (*gradient)[Kernel::rank_noise] =
+            chosen.value(Kernel::rank_noise) * weights.diagonal().dot(data_->rank_noise_weights);
+        gradient->array() *= prior_->stddev.array();
     }
     return fits.maxCoeff() + std::log(total) - factor.diagonal().array().log().sum();
 }
 
-Vector Evidence::peak(Vector start, int calls) {
+Vector MarginalLikelihood::map_estimate(Vector start, int calls) {
     const double furthest = 4;
     const double tolerance = 0.05;
     return minimize(
         [&](const Vector& place, Vector& gradient) {
-            const double value = (place.squaredNorm() / 2) - likelihood(place, &gradient);
+            const double value = (place.squaredNorm() / 2) - log_likelihood(place, &gradient);
             gradient = place - gradient;
             return value;
         },
         std::move(start), -furthest, furthest, calls, tolerance);
 }
 
-Index Evidence::likeliest_scaling(const Vector& place) {
-    likelihood(place);
+Index MarginalLikelihood::best_warp(const Vector& place) {
+    log_likelihood(place);
     Index column = 0;
-    shares_.maxCoeff(&column);
+    warp_posterior_.maxCoeff(&column);
     return column;
 }
 

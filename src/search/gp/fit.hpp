@@ -5,25 +5,25 @@
 namespace ztune::gp {
 
 /// Independent normal beliefs about a kernel's settings. One with no deviation is fixed.
-struct Prior {
-    explicit Prior(const Domain& domain);
+struct KernelPrior {
+    explicit KernelPrior(const EncodedSpace& domain);
 
     void set(Index index, double typical, double spread);
 
     Vector mean;
-    Vector deviation;
+    Vector stddev;
 };
 
 /// What a kernel is fitted to.
-struct Sample {
+struct TrainingData {
     Matrix points;
     /// A column for each way of scaling the values, and the log of each way's weight.
     Matrix values;
     Vector log_weights;
     /// Each value's variance, besides what is learned.
     Vector known_noise;
-    /// How much of `Kernel::poor_noise` each value has.
-    Vector poorness;
+    /// How much of `Kernel::rank_noise` each value has.
+    Vector rank_noise_weights;
 
     [[nodiscard]] Vector noise(const Kernel& kernel) const;
 };
@@ -34,27 +34,27 @@ std::vector<Index> rows_to_fit(Index count);
 
 /// How probable a kernel's settings are, given a sample. They are measured from the prior's mean,
 /// in its deviations.
-class Evidence {
+class MarginalLikelihood {
 public:
     /// All must outlive this.
-    Evidence(const Domain& domain, const Prior& prior, const Trends& trends, const Sample& sample);
+    MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior, const Trends& trends, const TrainingData& sample);
 
     /// The log of the sample's likelihood, and its gradient if that is asked for.
-    double likelihood(const Vector& place, Vector* gradient = nullptr);
+    double log_likelihood(const Vector& place, Vector* gradient = nullptr);
     /// The most probable place that it finds from `start`.
-    Vector peak(Vector start, int calls);
+    Vector map_estimate(Vector start, int calls);
     /// The column of the sample's values that fits best there.
-    Index likeliest_scaling(const Vector& place);
+    Index best_warp(const Vector& place);
     [[nodiscard]] Kernel kernel(const Vector& place) const;
 
 private:
-    const Domain* domain_;
-    const Prior* prior_;
-    const Sample* sample_;
+    const EncodedSpace* space_;
+    const KernelPrior* prior_;
+    const TrainingData* data_;
     Matrix trend_covariance_;
     Matrix residuals_;
     /// How probable each way of scaling was at the last call of `likelihood`.
-    Vector shares_;
+    Vector warp_posterior_;
 };
 
 } // namespace ztune::gp

@@ -16,27 +16,27 @@ using gp::Index;
 using gp::Matrix;
 using Indices = std::vector<Index>;
 
-constexpr Index most_points = 150;
+constexpr Index max_importance_points = 150;
 /// Of a conditional parameter; fewer would only fit their own noise.
-constexpr Index fewest_sightings = 5;
-constexpr std::size_t draws = 512;
+constexpr Index min_active_trials = 5;
+constexpr std::size_t total_effect_draws = 512;
 
-bool is_ordered(const Domain& domain, Index axis) {
+bool is_ordered_axis(const EncodedSpace& domain, Index axis) {
     return domain.axes()[static_cast<std::size_t>(axis)].ordered;
 }
 
 /// An absent number stands at the mean of its `trials`, so that it cannot stand in for its parent.
-Matrix places_of(const Domain& domain, std::vector<Units> points,
-                 const std::vector<Units>& trials) {
+Matrix imputed_matrix(const EncodedSpace& domain, std::vector<UnitVector> points,
+                 const std::vector<UnitVector>& trials) {
     for (std::size_t i = 0; i < domain.size(); ++i) {
         if (!domain.axes()[i].ordered || domain.spec().space[i].when.empty()) {
             continue;
         }
         double mean = 0;
-        for (double count = 0; const Units& units : trials) {
+        for (double count = 0; const UnitVector& units : trials) {
             mean += std::isnan(units[i]) ? 0 : (units[i] - mean) / ++count;
         }
-        for (Units& units : points) {
+        for (UnitVector& units : points) {
             units[i] = std::isnan(units[i]) ? mean : units[i];
         }
     }
@@ -45,9 +45,9 @@ Matrix places_of(const Domain& domain, std::vector<Units> points,
 
 /// By how many deviations the values differ more between an axis's stretches or choices than
 /// chance would have them.
-double contrast(const Array& places, bool ordered, const Array& values) {
+double anova_z_score(const Array& places, bool ordered, const Array& values) {
     constexpr double stretches = 4;
-    const Array groups = ordered ? Array((gp::rank_shares(places) * stretches).floor()) : places;
+    const Array groups = ordered ? Array((gp::rank_quantiles(places) * stretches).floor()) : places;
     const Array centred = values - values.mean();
     std::map<double, std::pair<double, double>> sums;
     for (Index k = 0; k < values.size(); ++k) {
@@ -66,28 +66,28 @@ double contrast(const Array& places, bool ordered, const Array& values) {
 
 /// Of too many axes, keeps those along which the losses' level or spread changes most. The spread
 /// shows an axis that acts only together with another.
-Indices screened(const Domain& domain, Indices axes, const Matrix& points, const Array& losses) {
-    if (axes.size() <= Importances::most_axes) {
+Indices screen_axes(const EncodedSpace& domain, Indices axes, const Matrix& points, const Array& losses) {
+    if (axes.size() <= Importances::max_axes) {
         return axes;
     }
-    const Array ranks = gp::rank_shares(losses);
+    const Array ranks = gp::rank_quantiles(losses);
     const Array spreads = (ranks - 0.5).abs();
     Array scores(points.cols());
     for (const Index i : axes) {
-        scores[i] = std::max(contrast(points.col(i), is_ordered(domain, i), ranks),
-                             contrast(points.col(i), is_ordered(domain, i), spreads));
+        scores[i] = std::max(anova_z_score(points.col(i), is_ordered_axis(domain, i), ranks),
+                             anova_z_score(points.col(i), is_ordered_axis(domain, i), spreads));
     }
     std::ranges::stable_sort(axes, std::greater(), [&](Index i) { return scores[i]; });
-    axes.resize(Importances::most_axes);
+    axes.resize(Importances::max_axes);
     return axes;
 }
 
 /// Of too many points, keeps those that lie farthest apart, so that a sampler's clusters do not
 /// crowd out the rest of the domain.
-Indices thinned(const Matrix& points, const std::vector<bool>& ordered) {
+Indices farthest_point_subset(const Matrix& points, const std::vector<bool>& ordered) {
     Indices rows;
     Array distances = Array::Constant(points.rows(), HUGE_VAL);
-    while (std::ssize(rows) < std::min(most_points, points.rows())) {
+    while (std::ssize(rows) < std::min(max_importance_points, points.rows())) {
         Index row = 0;
         distances.maxCoeff(&row);
         Array squares = Array::Zero(points.rows());
@@ -102,42 +102,42 @@ Indices thinned(const Matrix& points, const std::vector<bool>& ordered) {
     return rows;
 }
 
-void add_with_parents(const Space& space, std::size_t axis, std::vector<std::size_t>& axes) {
+void add_axis_and_parents(const SearchSpace& space, std::size_t axis, std::vector<std::size_t>& axes) {
     if (has(axes, axis)) {
         return;
     }
     axes.push_back(axis);
     for (const Condition& condition : space[axis].when) {
         const auto parent = std::ranges::find(space, condition.parent, &Parameter::name);
-        add_with_parents(space, static_cast<std::size_t>(parent - space.begin()), axes);
+        add_axis_and_parents(space, static_cast<std::size_t>(parent - space.begin()), axes);
     }
 }
 
 /// Jansen's estimate: how much the prediction changes when one axis alone is drawn again.
-std::vector<double> total_effects(const Domain& domain, const gp::SparseModel& model,
-                                  const Indices& axes, const std::vector<Units>& trials) {
+std::vector<double> total_effects(const EncodedSpace& domain, const gp::FeatureSelectingGp& model,
+                                  const Indices& axes, const std::vector<UnitVector>& trials) {
     std::vector<std::size_t> acting;
     for (Index i = 0; const Index axis : axes) {
-        if (model.needs(i++)) {
-            add_with_parents(domain.spec().space, static_cast<std::size_t>(axis), acting);
+        if (model.is_relevant(i++)) {
+            add_axis_and_parents(domain.spec().space, static_cast<std::size_t>(axis), acting);
         }
     }
     Random random(0, 0);
-    const auto predict = [&](std::vector<Units> points) {
-        for (Units& units : points) {
-            domain.settle(units, random);
+    const auto predict = [&](std::vector<UnitVector> points) {
+        for (UnitVector& units : points) {
+            domain.normalize(units, random);
         }
-        return model.predict(places_of(domain, std::move(points), trials)(Eigen::all, axes));
+        return model.predict(imputed_matrix(domain, std::move(points), trials)(Eigen::all, axes));
     };
-    std::vector<Units> points(draws, Units(domain.size()));
-    for (Units& units : points) {
+    std::vector<UnitVector> points(total_effect_draws, UnitVector(domain.size()));
+    for (UnitVector& units : points) {
         std::ranges::generate(units, [&] { return random.uniform(); });
     }
     const Array before = predict(points);
     std::vector<double> effects(domain.size());
     for (const std::size_t axis : acting) {
-        std::vector<Units> moved = points;
-        for (Units& units : moved) {
+        std::vector<UnitVector> moved = points;
+        for (UnitVector& units : moved) {
             units[axis] = random.uniform();
         }
         effects[axis] = (predict(std::move(moved)) - before).square().mean();
@@ -162,33 +162,33 @@ double effect_of_step(const Array& losses, const Indices& apart) {
 
 } // namespace
 
-Importances importances_of(const Domain& domain, const std::vector<Units>& points,
+Importances compute_importances(const EncodedSpace& domain, const std::vector<UnitVector>& points,
                            const std::vector<double>& losses) {
-    if (points.size() < Importances::fewest_trials) {
+    if (points.size() < Importances::min_trials) {
         return {};
     }
     // Quartered, so that no difference overflows.
     const Array values = Eigen::Map<const Array>(losses.data(), std::ssize(losses)) / 4;
-    const Matrix places = places_of(domain, points, points);
+    const Matrix places = imputed_matrix(domain, points, points);
     Importances result;
     Indices varied;
     for (Index i = 0; i < places.cols(); ++i) {
-        const auto present = std::ranges::count_if(points, [&](const Units& units) {
+        const auto present = std::ranges::count_if(points, [&](const UnitVector& units) {
             return !std::isnan(units[static_cast<std::size_t>(i)]);
         });
-        if (present < fewest_sightings) {
-            result.seldom_seen.push_back(static_cast<std::size_t>(i));
+        if (present < min_active_trials) {
+            result.rarely_active.push_back(static_cast<std::size_t>(i));
         } else if (places.col(i).minCoeff() < places.col(i).maxCoeff()) {
             varied.push_back(i);
         }
     }
-    const Indices axes = screened(domain, varied, places, values);
+    const Indices axes = screen_axes(domain, varied, places, values);
     std::vector<bool> ordered;
     for (const Index axis : axes) {
-        ordered.push_back(is_ordered(domain, axis));
+        ordered.push_back(is_ordered_axis(domain, axis));
     }
-    const Indices rows = thinned(places(Eigen::all, axes), ordered);
-    if (axes.empty() || !gp::varies(values(rows))) {
+    const Indices rows = farthest_point_subset(places(Eigen::all, axes), ordered);
+    if (axes.empty() || !gp::has_variation(values(rows))) {
         return {};
     }
     const auto points_at = [&](const Indices& some) {
@@ -199,11 +199,11 @@ Importances importances_of(const Domain& domain, const std::vector<Units>& point
         return indices;
     };
     const auto [model, far, surprising] =
-        gp::robust_model(places(rows, axes), ordered, values(rows), std::ssize(varied));
+        gp::fit_without_outliers(places(rows, axes), ordered, values(rows), std::ssize(varied));
     result.shares = total_effects(domain, model, axes, points);
     for (const Indices& group : {far, surprising}) {
         // Outliers that share a place, as where training diverges, are no flukes.
-        if (const auto part = separation_of(domain, points, points_at(group))) {
+        if (const auto part = find_axis_split(domain, points, points_at(group))) {
             result.shares[part->axis] += effect_of_step(values(rows), group);
         } else {
             std::ranges::copy(points_at(group), std::back_inserter(result.outliers));
@@ -217,7 +217,7 @@ Importances importances_of(const Domain& domain, const std::vector<Units>& point
     for (double& share : result.shares) {
         share /= sum;
     }
-    result.explained = model.explained();
+    result.explained_variance = model.explained_variance();
     return result;
 }
 

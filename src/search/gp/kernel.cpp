@@ -8,14 +8,14 @@ Index pair_count(Index points) {
 }
 
 /// Calls `visit(column, first_pair, pairs)` for the part of each column below the diagonal.
-template <typename Visit> void each_column(Index points, Visit visit) {
+template <typename Visit> void for_each_column(Index points, Visit visit) {
     for (Index column = 0, first = 0; column < points; first += points - ++column) {
         visit(column, first, points - column - 1);
     }
 }
 
-void gaps_among(const Array& places, Array& gaps) {
-    each_column(places.size(), [&](Index column, Index first, Index pairs) {
+void pairwise_differences(const Array& places, Array& gaps) {
+    for_each_column(places.size(), [&](Index column, Index first, Index pairs) {
         gaps.segment(first, pairs) = places.tail(pairs) - places[column];
     });
 }
@@ -31,13 +31,13 @@ auto wendland(const Array& r) {
 }
 
 /// Its derivative, over r.
-auto wendland_fall(const Array& r) {
+auto wendland_derivative(const Array& r) {
     return -14 * (1 - r).square().square() * ((4 * r) + 1);
 }
 
 } // namespace
 
-Matrix to_matrix(const Domain& domain, const std::vector<Units>& points) {
+Matrix to_matrix(const EncodedSpace& domain, const std::vector<UnitVector>& points) {
     Matrix matrix(points.size(), domain.size());
     for (std::size_t row = 0; row < points.size(); ++row) {
         for (std::size_t i = 0; i < domain.size(); ++i) {
@@ -49,21 +49,21 @@ Matrix to_matrix(const Domain& domain, const std::vector<Units>& points) {
     return matrix;
 }
 
-Kernel::Kernel(const Domain& domain, const Vector& settings)
-    : domain_(&domain), values_(settings.array().exp()) {}
+Kernel::Kernel(const EncodedSpace& domain, const Vector& settings)
+    : space_(&domain), values_(settings.array().exp()) {}
 
-double Kernel::ruggedness_of(Index axis) const {
-    return axis_at(axis).count > 0 ? value(ruggedness) : 0;
+double Kernel::axis_nugget(Index axis) const {
+    return axis_at(axis).count > 0 ? value(nugget) : 0;
 }
 
 double Kernel::variance() const {
-    return of_pairs(1, [](Index /*axis*/, Array& gaps) { gaps.setZero(); })[0];
+    return pair_covariances(1, [](Index /*axis*/, Array& gaps) { gaps.setZero(); })[0];
 }
 
-Matrix Kernel::bent(Matrix points) const {
+Matrix Kernel::warp_inputs(Matrix points) const {
     for (Index i = 0; i < points.cols(); ++i) {
         if (axis_at(i).ordered) {
-            const double slope = value(bend, i);
+            const double slope = value(warp_slope, i);
             const Array inside = points.col(i).array().max(0.0).min(1.0);
             points.col(i).array() += (slope * inside / (1 + ((slope - 1) * inside))) - inside;
         }
@@ -71,28 +71,28 @@ Matrix Kernel::bent(Matrix points) const {
     return points;
 }
 
-Array Kernel::of_pairs(Index count, const std::function<void(Index, Array&)>& gaps_along) const {
+Array Kernel::pair_covariances(Index count, const std::function<void(Index, Array&)>& gaps_along) const {
     Array squares = Array::Zero(count);
     Array sum = Array::Zero(count);
     Array gaps(count);
     Array r(count);
-    for (Index i = 0; i < std::ssize(domain_->axes()); ++i) {
+    for (Index i = 0; i < std::ssize(space_->axes()); ++i) {
         gaps_along(i, gaps);
         if (!axis_at(i).ordered) {
-            squares += value(steepness, i) * differs(gaps);
-            sum += value(alone, i) * (1 - differs(gaps));
+            squares += value(inv_length_sq, i) * differs(gaps);
+            sum += value(axis_variance, i) * (1 - differs(gaps));
             continue;
         }
-        squares += value(steepness, i) * gaps.square();
-        r = (gaps.abs() * (1 / value(reach, i))).min(1.0);
-        sum += value(alone, i) * (wendland(r) + (ruggedness_of(i) * (1 - differs(gaps))));
+        squares += value(inv_length_sq, i) * gaps.square();
+        r = (gaps.abs() * (1 / value(axis_radius, i))).min(1.0);
+        sum += value(axis_variance, i) * (wendland(r) + (axis_nugget(i) * (1 - differs(gaps))));
     }
     r = (5 * squares).sqrt();
-    return sum + (value(joint) * (1 + r + (squares * (5.0 / 3))) * (-r).exp());
+    return sum + (value(joint_variance) * (1 + r + (squares * (5.0 / 3))) * (-r).exp());
 }
 
-Matrix Kernel::between(const Matrix& a, const Matrix& b) const {
-    const Array pairs = of_pairs(a.rows() * b.rows(), [&](Index axis, Array& gaps) {
+Matrix Kernel::cross_covariance(const Matrix& a, const Matrix& b) const {
+    const Array pairs = pair_covariances(a.rows() * b.rows(), [&](Index axis, Array& gaps) {
         for (Index k = 0; k < b.rows(); ++k) {
             gaps.segment(k * a.rows(), a.rows()) = a.col(axis).array() - b(k, axis);
         }
@@ -100,12 +100,12 @@ Matrix Kernel::between(const Matrix& a, const Matrix& b) const {
     return Eigen::Map<const Matrix>(pairs.data(), a.rows(), b.rows());
 }
 
-Matrix Kernel::among(const Matrix& points) const {
-    const Array pairs = of_pairs(pair_count(points.rows()), [&](Index axis, Array& gaps) {
-        gaps_among(points.col(axis), gaps);
+Matrix Kernel::gram_matrix(const Matrix& points) const {
+    const Array pairs = pair_covariances(pair_count(points.rows()), [&](Index axis, Array& gaps) {
+        pairwise_differences(points.col(axis), gaps);
     });
     Matrix matrix = Matrix::Identity(points.rows(), points.rows()) * variance();
-    each_column(points.rows(), [&](Index column, Index first, Index count) {
+    for_each_column(points.rows(), [&](Index column, Index first, Index count) {
         matrix.col(column).tail(count) = pairs.segment(first, count);
     });
     return matrix;
@@ -115,45 +115,45 @@ Vector Kernel::gradient(const Matrix& points, const Matrix& weights) const {
     const Index count = pair_count(points.rows());
     const double diagonal = weights.trace();
     Array weight(count);
-    each_column(points.rows(), [&](Index column, Index first, Index pairs) {
+    for_each_column(points.rows(), [&](Index column, Index first, Index pairs) {
         weight.segment(first, pairs) = 2 * weights.col(column).tail(pairs);
     });
     Array gaps(count);
     Array squares = Array::Zero(count);
     for (Index i = 0; i < points.cols(); ++i) {
-        gaps_among(points.col(i), gaps);
+        pairwise_differences(points.col(i), gaps);
         if (axis_at(i).ordered) {
-            squares += value(steepness, i) * gaps.square();
+            squares += value(inv_length_sq, i) * gaps.square();
         } else {
-            squares += value(steepness, i) * differs(gaps);
+            squares += value(inv_length_sq, i) * differs(gaps);
         }
     }
     Vector result = Vector::Zero(values_.size());
     Array r = (5 * squares).sqrt();
-    Array pull = value(joint) * weight * (-r).exp();
-    result[joint] = (pull * (1 + r + (squares * (5.0 / 3)))).sum() + (value(joint) * diagonal);
+    Array pull = value(joint_variance) * weight * (-r).exp();
+    result[joint_variance] = (pull * (1 + r + (squares * (5.0 / 3)))).sum() + (value(joint_variance) * diagonal);
     pull *= (-5.0 / 6) * (1 + r);
 
     Array fall(count);
     Array shifts(count);
     for (Index i = 0; i < points.cols(); ++i) {
-        const auto at = [&](PerAxis row) -> double& { return result[index(*domain_, row, i)]; };
-        gaps_among(points.col(i), gaps);
-        const double same = value(alone, i) * ((weight * (1 - differs(gaps))).sum() + diagonal);
+        const auto at = [&](AxisParam row) -> double& { return result[index(*space_, row, i)]; };
+        pairwise_differences(points.col(i), gaps);
+        const double same = value(axis_variance, i) * ((weight * (1 - differs(gaps))).sum() + diagonal);
         if (!axis_at(i).ordered) {
-            at(steepness) = value(steepness, i) * (pull * differs(gaps)).sum();
-            at(alone) = same;
+            at(inv_length_sq) = value(inv_length_sq, i) * (pull * differs(gaps)).sum();
+            at(axis_variance) = same;
             continue;
         }
-        r = (gaps.abs() * (1 / value(reach, i))).min(1.0);
-        fall = (value(alone, i) / std::pow(value(reach, i), 2)) * weight * wendland_fall(r);
-        result[ruggedness] += ruggedness_of(i) * same;
-        at(steepness) = value(steepness, i) * (pull * gaps.square()).sum();
-        at(alone) = (value(alone, i) * ((weight * wendland(r)).sum() + diagonal)) +
-                    (ruggedness_of(i) * same);
-        at(reach) = -(fall * gaps.square()).sum();
-        gaps_among((points.col(i).array() * (1 - points.col(i).array())).max(0.0), shifts);
-        at(bend) = (((2 * value(steepness, i) * pull) + fall) * gaps * shifts).sum();
+        r = (gaps.abs() * (1 / value(axis_radius, i))).min(1.0);
+        fall = (value(axis_variance, i) / std::pow(value(axis_radius, i), 2)) * weight * wendland_derivative(r);
+        result[nugget] += axis_nugget(i) * same;
+        at(inv_length_sq) = value(inv_length_sq, i) * (pull * gaps.square()).sum();
+        at(axis_variance) = (value(axis_variance, i) * ((weight * wendland(r)).sum() + diagonal)) +
+                    (axis_nugget(i) * same);
+        at(axis_radius) = -(fall * gaps.square()).sum();
+        pairwise_differences((points.col(i).array() * (1 - points.col(i).array())).max(0.0), shifts);
+        at(warp_slope) = (((2 * value(inv_length_sq, i) * pull) + fall) * gaps * shifts).sum();
     }
     return result;
 }

@@ -11,15 +11,15 @@ namespace ztune::gp {
 namespace {
 
 /// Below this, series in 1 / z² take over from differences that would cancel.
-constexpr double far_tail = -20;
+constexpr double asymptotic_below = -20;
 
-double mass(double z) {
+double normal_cdf(double z) {
     return std::erfc(-z / std::numbers::sqrt2) / 2;
 }
 
 } // namespace
 
-Vector minimize(const Slope& slope, Vector start, double lowest, double highest, int calls,
+Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest, int calls,
                 double tolerance) {
     Vector best = start;
     double least = HUGE_VAL;
@@ -48,23 +48,23 @@ Vector minimize(const Slope& slope, Vector start, double lowest, double highest,
     return best;
 }
 
-double log_density(double z) {
+double log_normal_pdf(double z) {
     return (-z * z / 2) - (std::log(2 * std::numbers::pi) / 2);
 }
 
-double log_mass(double z) {
+double log_normal_cdf(double z) {
     const double w = 1 / (z * z);
-    return z > far_tail ? std::log(mass(z))
-                        : log_density(z) - std::log(-z) + std::log1p(w * (-1 + (3 * w)));
+    return z > asymptotic_below ? std::log(normal_cdf(z))
+                        : log_normal_pdf(z) - std::log(-z) + std::log1p(w * (-1 + (3 * w)));
 }
 
-double log_improvement(double z) {
+double log_standard_ei(double z) {
     const double w = 1 / (z * z);
-    return z > far_tail ? std::log((z * mass(z)) + std::exp(log_density(z)))
-                        : log_density(z) + std::log(w) + std::log1p(w * (-3 + (15 * w)));
+    return z > asymptotic_below ? std::log((z * normal_cdf(z)) + std::exp(log_normal_pdf(z)))
+                        : log_normal_pdf(z) + std::log(w) + std::log1p(w * (-3 + (15 * w)));
 }
 
-double quantile(double share) {
+double normal_quantile(double share) {
     return Eigen::numext::ndtri(share);
 }
 

@@ -13,20 +13,20 @@ using Array = Eigen::ArrayXd;
 using Matrix = Eigen::MatrixXd;
 
 /// Returns the value at a place, and writes the gradient there.
-using Slope = std::function<double(const Vector& place, Vector& gradient)>;
+using ValueAndGradient = std::function<double(const Vector& place, Vector& gradient)>;
 
 /// The lowest place that L-BFGS-B sees within the bounds, in at most `calls` calls. It stops
 /// sooner when steps gain less than `tolerance`.
-Vector minimize(const Slope& slope, Vector start, double lowest, double highest, int calls,
+Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest, int calls,
                 double tolerance);
 
 /// The log of the standard normal distribution's density, and of its mass below `z`.
-double log_density(double z);
-double log_mass(double z);
+double log_normal_pdf(double z);
+double log_normal_cdf(double z);
 /// The log of the mean of max(0, z - x) for a standard normal x. Like `log_mass` it keeps its
 /// precision far into the tail.
-double log_improvement(double z);
+double log_standard_ei(double z);
 /// The z below which this share of the mass lies.
-double quantile(double share);
+double normal_quantile(double share);
 
 } // namespace ztune::gp

@@ -8,17 +8,17 @@ namespace ztune::gp {
 /// each with how much of it there was.
 using Factor = std::vector<std::pair<std::size_t, double>>;
 
-struct Offset {
+struct FactorEffect {
     std::size_t factor = 0;
     /// What one unit of the factor adds to a value.
-    double size = 0;
+    double coefficient = 0;
 };
 
 /// The factors that move the values by more than the points, a drift and the noise explain, the
 /// plainest first. The trials are in the order of their starts, and their values are finite. Of two
 /// factors that tell the same, the one that raises the values is named. Its time is linear in the
 /// trials.
-std::vector<Offset> offsets_of(const Domain& domain, const std::vector<Units>& points,
+std::vector<FactorEffect> find_factor_effects(const EncodedSpace& domain, const std::vector<UnitVector>& points,
                                const std::vector<double>& values,
                                const std::vector<Factor>& factors);
 

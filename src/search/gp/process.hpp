@@ -6,9 +6,9 @@ namespace ztune::gp {
 
 /// A shape that the values are expected to follow, by a factor that is learned.
 struct Trend {
-    std::function<Array(const Matrix& points)> shape;
+    std::function<Array(const Matrix& points)> basis;
     double mean = 0;
-    double deviation = 1;
+    double stddev = 1;
 };
 
 using Trends = std::vector<Trend>;
@@ -18,14 +18,14 @@ Matrix trend_columns(const Trends& trends, const Matrix& points, Vector& mean);
 
 struct Prediction {
     Array mean;
-    Array deviation;
+    Array stddev;
 };
 
 /// A Gaussian process that has seen some values.
-class Process {
+class GaussianProcess {
 public:
     /// `noise` is each value's variance.
-    Process(Kernel kernel, Trends trends, const Matrix& points, const Vector& values,
+    GaussianProcess(Kernel kernel, Trends trends, const Matrix& points, const Vector& values,
             const Vector& noise);
 
     [[nodiscard]] Prediction predict(const Matrix& points) const;
@@ -34,16 +34,16 @@ public:
 private:
     Kernel kernel_;
     Trends trends_;
-    Matrix bent_;
-    Matrix columns_;
+    Matrix warped_points_;
+    Matrix trend_columns_;
     /// The covariance's Cholesky factor, and the values solved against it.
-    Matrix factor_;
+    Matrix inverse_factor_;
     Vector whitened_;
 };
 
 /// The lower Cholesky factor of a lower triangle, with the least further noise that allows one.
-Matrix factorized(Matrix covariance);
+Matrix cholesky_factor(Matrix covariance);
 /// The inverse of such a factor.
-Matrix inverted(const Matrix& factor);
+Matrix invert_lower(const Matrix& factor);
 
 } // namespace ztune::gp

@@ -5,24 +5,24 @@
 namespace ztune::gp {
 namespace {
 
-constexpr double least_noise = 1e-8;
+constexpr double min_regression_noise = 1e-8;
 /// A fit that stops early stays nearer the prior, which searches better than an exact one.
-constexpr int fitting_calls = 14;
+constexpr int regression_fit_calls = 14;
 /// A single fit is too sure of itself, so its deviations are widened.
-constexpr double boldness = 1.15;
+constexpr double stddev_inflation = 1.15;
 
 /// Trials gather where values are good, so what is far from them is probably worse than their mean.
 /// This keeps the search near its leaders, as a trust region would.
-Trend level() {
+Trend constant_trend() {
     return {[](const Matrix& points) { return Array::Ones(points.rows()); }, 1.5, 0.5};
 }
 
 /// A range is chosen around what is likely to be good, so values tend to worsen at its ends. A
 /// short list is more often all that there is.
-Trend bowl(const Domain& domain) {
+Trend quadratic_trend(const EncodedSpace& domain) {
     const auto shape = [&domain](const Matrix& points) {
         Array sum = Array::Zero(points.rows());
-        for (Index i = 0; const Domain::Axis& axis : domain.axes()) {
+        for (Index i = 0; const EncodedSpace::Axis& axis : domain.axes()) {
             if (axis.ordered && !axis.has_few_values()) {
                 sum += ((2 * points.col(i).array()) - 1).square().min(1.0) - (1.0 / 3);
             }
@@ -35,64 +35,64 @@ Trend bowl(const Domain& domain) {
 
 /// The noise that each value's doubt adds. It goes by the share of the values that lie within
 /// that doubt, which is the same under every warp.
-Array noise_from(const Array& values, const Array& doubts) {
+Array noise_from_stddevs(const Array& values, const Array& doubts) {
     return values.binaryExpr(doubts, [&](double value, double doubt) {
         return 2 * std::pow(((values - value).abs() < doubt).cast<double>().mean(), 2);
     });
 }
 
-Sample sample_of(const Matrix& points, const Array& values, const Array& doubts) {
-    Warps warps = warps_of(values);
+TrainingData make_training_data(const Matrix& points, const Array& values, const Array& doubts) {
+    OutputWarps warps = output_warps(values);
     return {points, std::move(warps.values), std::move(warps.log_weights),
-            least_noise + noise_from(values, doubts), rank_shares(values).cube()};
+            min_regression_noise + noise_from_stddevs(values, doubts), rank_quantiles(values).cube()};
 }
 
 } // namespace
 
-Prior regression_prior(const Domain& domain) {
+KernelPrior regression_prior(const EncodedSpace& domain) {
     const auto axes = static_cast<double>(domain.size());
-    Prior prior(domain);
-    prior.set(Kernel::joint, 0.7, 1);
+    KernelPrior prior(domain);
+    prior.set(Kernel::joint_variance, 0.7, 1);
     prior.set(Kernel::noise, 1e-3, 3);
-    prior.set(Kernel::poor_noise, 1e-2, 2);
-    prior.set(Kernel::ruggedness, 0.02, 2);
-    for (Index i = 0; const Domain::Axis& axis : domain.axes()) {
-        const auto at = [&](Kernel::PerAxis row) { return Kernel::index(domain, row, i); };
+    prior.set(Kernel::rank_noise, 1e-2, 2);
+    prior.set(Kernel::nugget, 0.02, 2);
+    for (Index i = 0; const EncodedSpace::Axis& axis : domain.axes()) {
+        const auto at = [&](Kernel::AxisParam row) { return Kernel::index(domain, row, i); };
         // A parent's value changes what the other parameters mean.
-        const double steepness = (axis.ordered ? 16 : 3.5) * (axis.parent ? 4 : 1);
-        prior.set(at(Kernel::steepness), steepness / axes, 1.8);
-        prior.set(at(Kernel::alone), (axis.has_few_values() ? 1.6 : 0.6) / axes, 1.5);
-        prior.set(at(Kernel::reach), 2.2, 0.4);
-        prior.set(at(Kernel::bend), 1, 0.6);
+        const double steepness = (axis.ordered ? 16 : 3.5) * (axis.is_parent ? 4 : 1);
+        prior.set(at(Kernel::inv_length_sq), steepness / axes, 1.8);
+        prior.set(at(Kernel::axis_variance), (axis.has_few_values() ? 1.6 : 0.6) / axes, 1.5);
+        prior.set(at(Kernel::axis_radius), 2.2, 0.4);
+        prior.set(at(Kernel::warp_slope), 1, 0.6);
         ++i;
     }
     return prior;
 }
 
-Regression::Regression(const Domain& domain, Matrix points, Array values, Trends hints,
+Regression::Regression(const EncodedSpace& domain, Matrix points, Array values, Trends hints,
                        const Array& doubts)
     : points_(std::move(points)), values_(std::move(values)),
-      doubts_(doubts.size() > 0 ? doubts : Array::Zero(values_.size())), trends_(std::move(hints)),
+      stddevs_(doubts.size() > 0 ? doubts : Array::Zero(values_.size())), trends_(std::move(hints)),
       process_(fit(domain)) {}
 
-Process Regression::fit(const Domain& domain) {
-    trends_.push_back(level());
-    trends_.push_back(bowl(domain));
-    const Prior prior = regression_prior(domain);
+GaussianProcess Regression::fit(const EncodedSpace& domain) {
+    trends_.push_back(constant_trend());
+    trends_.push_back(quadratic_trend(domain));
+    const KernelPrior prior = regression_prior(domain);
     const std::vector<Index> rows = rows_to_fit(values_.size());
-    const Sample part = sample_of(points_(rows, Eigen::all), values_(rows), doubts_(rows));
+    const TrainingData part = make_training_data(points_(rows, Eigen::all), values_(rows), stddevs_(rows));
     const Vector place =
-        Evidence(domain, prior, trends_, part).peak(Vector::Zero(prior.mean.size()), fitting_calls);
+        MarginalLikelihood(domain, prior, trends_, part).map_estimate(Vector::Zero(prior.mean.size()), regression_fit_calls);
 
-    const Sample sample = sample_of(points_, values_, doubts_);
-    Evidence evidence(domain, prior, trends_, sample);
+    const TrainingData sample = make_training_data(points_, values_, stddevs_);
+    MarginalLikelihood evidence(domain, prior, trends_, sample);
     Kernel kernel = evidence.kernel(place);
-    scaled_ = sample.values.col(evidence.likeliest_scaling(place));
+    warped_ = sample.values.col(evidence.best_warp(place));
     noise_ = sample.noise(kernel);
-    return {std::move(kernel), trends_, points_, scaled_, noise_};
+    return {std::move(kernel), trends_, points_, warped_, noise_};
 }
 
-void Regression::expect(const Matrix& points) {
+void Regression::add_pending(const Matrix& points) {
     if (points.rows() == 0) {
         return;
     }
@@ -100,18 +100,18 @@ void Regression::expect(const Matrix& points) {
     Vector values(all.rows());
     Vector noise(all.rows());
     all << points_, points;
-    values << scaled_, mean(points).matrix();
+    values << warped_, mean(points).matrix();
     noise << noise_, Vector::Constant(points.rows(), noise_.minCoeff());
-    process_ = Process(process_.kernel(), trends_, all, values, noise);
+    process_ = GaussianProcess(process_.kernel(), trends_, all, values, noise);
 }
 
-Array Regression::log_expected_gain(double target, const Matrix& points) const {
+Array Regression::log_expected_improvement(double target, const Matrix& points) const {
     const auto [mean, deviation] = process_.predict(points);
-    const Array width = boldness * deviation;
-    return width.log() + ((target - mean) / width).unaryExpr(&log_improvement);
+    const Array width = stddev_inflation * deviation;
+    return width.log() + ((target - mean) / width).unaryExpr(&log_standard_ei);
 }
 
-Array Regression::log_chance_below(double limit, const Matrix& points) const {
+Array Regression::log_probability_below(double limit, const Matrix& points) const {
     // The limit's place on the warped scale, between the values on either side of it.
     Index below = 0;
     Index above = 0;
@@ -126,10 +126,10 @@ Array Regression::log_chance_below(double limit, const Matrix& points) const {
         return Array::Zero(points.rows());
     }
     // A count or a flag that sits on its limit is safely within it.
-    const double edge = std::lerp(scaled_[below], scaled_[above], share == 0 ? 0.5 : share);
+    const double edge = std::lerp(warped_[below], warped_[above], share == 0 ? 0.5 : share);
     const auto [mean, deviation] = process_.predict(points);
     const double noise = process_.kernel().value(Kernel::noise);
-    return ((edge - mean) / (deviation.square() + noise).sqrt()).unaryExpr(&log_mass);
+    return ((edge - mean) / (deviation.square() + noise).sqrt()).unaryExpr(&log_normal_cdf);
 }
 
 } // namespace ztune::gp

@@ -6,7 +6,7 @@
 namespace ztune::gp {
 namespace {
 
-std::vector<double> sorted(const Array& values) {
+std::vector<double> sorted_values(const Array& values) {
     std::vector<double> list(values.begin(), values.end());
     std::ranges::sort(list);
     return list;
@@ -14,8 +14,8 @@ std::vector<double> sorted(const Array& values) {
 
 } // namespace
 
-Array rank_shares(const Array& values) {
-    const std::vector<double> list = sorted(values);
+Array rank_quantiles(const Array& values) {
+    const std::vector<double> list = sorted_values(values);
     return values.unaryExpr([&](double value) {
         const auto [from, to] = std::ranges::equal_range(list, value);
         return static_cast<double>((from - list.begin()) + (to - list.begin())) /
@@ -23,11 +23,11 @@ Array rank_shares(const Array& values) {
     });
 }
 
-Warps warps_of(const Array& losses) {
+OutputWarps output_warps(const Array& losses) {
     const Index count = losses.size();
     // Halved, so that no difference overflows.
     const Array above = (losses / 2) - (losses.minCoeff() / 2);
-    std::vector<double> list = sorted(above);
+    std::vector<double> list = sorted_values(above);
     std::erase(list, 0.0);
     if (list.empty()) {
         return {Matrix::Zero(count, 1), Vector::Zero(1)};
@@ -35,7 +35,7 @@ Warps warps_of(const Array& losses) {
     const double typical = list[(list.size() - 1) / 2];
     const Array u = (above / typical).min(1e100);
 
-    Warps warps{Matrix(count, 0), Vector(0)};
+    OutputWarps warps{Matrix(count, 0), Vector(0)};
     const auto add = [&](const Array& values, const Array& log_slopes, double log_prior) {
         const Array centred = values - values.mean();
         const double deviation = std::sqrt(centred.square().mean());

@@ -5,11 +5,11 @@
 namespace ztune::inputs {
 namespace {
 
-using Runs = shell::Layout::Runs;
+using Runs = shell::CommandLayout::Runs;
 
-constexpr int deepest_script = 8;
+constexpr int max_script_depth = 8;
 /// Bounds the work for scripts that call each other many times.
-constexpr int most_scripts = 200;
+constexpr int max_scripts = 200;
 
 constexpr std::string_view reading_tools = "cat grep egrep sed awk cut head tail jq yq xargs cp";
 /// These write all their operands.
@@ -25,7 +25,7 @@ constexpr std::string_view source_extensions = "c cc cpp cxx cu h hpp f f90 go r
 /// A job finds the folder from which it was submitted in these.
 constexpr std::string_view workdir_variables = "SLURM_SUBMIT_DIR PBS_O_WORKDIR";
 
-Strings texts_of(const shell::Fields& fields, std::size_t begin, std::size_t end) {
+Strings field_texts(const shell::Fields& fields, std::size_t begin, std::size_t end) {
     Strings texts;
     for (std::size_t i = begin; i < std::min(end, fields.size()); ++i) {
         texts.push_back(fields[i].text);
@@ -38,16 +38,16 @@ Strings operands_of(Strings arguments) {
     return arguments;
 }
 
-void enter(Context& context, const shell::Container& container) {
-    const Context host = context;
-    context.confined = container.family == shell::Container::Family::docker;
-    context.folders = context.confined ? Strings{"/"} : host.folders;
+void enter_container(ShellContext& context, const shell::ContainerCommand& container) {
+    const ShellContext host = context;
+    context.mounts_only = container.family == shell::ContainerCommand::Family::docker;
+    context.folders = context.mounts_only ? Strings{"/"} : host.folders;
     for (const auto& [name, value] : container.options) {
-        if (listed(name, "-w --workdir --pwd --cwd")) {
+        if (in_word_list(name, "-w --workdir --pwd --cwd")) {
             context.folders = {value};
         }
         for (const std::string& mount :
-             listed(name, "-v --volume -B --bind") ? split(value, ",") : Strings{}) {
+             in_word_list(name, "-v --volume -B --bind") ? split(value, ",") : Strings{}) {
             if (const Strings parts = split(mount, ":"); parts.size() > 1) {
                 context.mounts.insert(context.mounts.begin(),
                                       {host.absolute(parts[0]), joined_path("/", parts[1])});
@@ -56,51 +56,51 @@ void enter(Context& context, const shell::Container& container) {
     }
 }
 
-void note_utility(Finder& finder, const Context& context, std::string_view tool,
+void scan_utility(InputFinder& finder, const ShellContext& context, std::string_view tool,
                   const Strings& arguments) {
     const Strings operands = operands_of(arguments);
     const auto write = [&](const std::string& path) {
-        finder.note_write(context.outside(context.absolute(path)));
+        finder.record_write(context.host_path(context.absolute(path)));
     };
     const bool in_place =
-        listed(tool, editing_tools) && std::ranges::any_of(arguments, [](const std::string& word) {
+        in_word_list(tool, editing_tools) && std::ranges::any_of(arguments, [](const std::string& word) {
             return matches("^(-[a-zA-Z]*i|--in-?place)", word);
         });
-    if (in_place || listed(tool, writing_tools)) {
+    if (in_place || in_word_list(tool, writing_tools)) {
         std::ranges::for_each(operands, write);
     }
-    for (std::size_t i = 0; listed(tool, copying_tools) && i + 1 < operands.size(); ++i) {
+    for (std::size_t i = 0; in_word_list(tool, copying_tools) && i + 1 < operands.size(); ++i) {
         write(operands.back());
         write(joined_path(operands.back(), base_name(operands[i])));
     }
     for (std::size_t i = 0; i + 1 < arguments.size(); ++i) {
-        if (listed(tool, "curl wget sort") && is_output_option(arguments[i])) {
+        if (in_word_list(tool, "curl wget sort") && is_output_option(arguments[i])) {
             write(arguments[i + 1]);
         }
     }
-    for (const std::string& operand : listed(tool, reading_tools) ? operands : Strings{}) {
-        follow_value(finder, context, "", operand);
+    for (const std::string& operand : in_word_list(tool, reading_tools) ? operands : Strings{}) {
+        scan_value(finder, context, "", operand);
     }
 }
 
-void note_build(Finder& finder, const Context& context, std::string_view tool,
+void scan_build(InputFinder& finder, const ShellContext& context, std::string_view tool,
                 const Strings& arguments) {
     for (const std::string& word : tool == "make" ? Strings{"Makefile"} : arguments) {
         const bool is_source = word == "Makefile" || has_extension(word, source_extensions);
         if (const auto file = is_source ? finder.locate(context, word) : std::nullopt) {
-            finder.add(*file, Role::config);
+            finder.add(*file, FileRole::config);
         }
     }
 }
 
 /// Follows one script's commands, in order.
-class ScriptFollower {
+class ScriptScanner {
 public:
-    ScriptFollower(Finder& finder, int depth, int& scripts)
+    ScriptScanner(InputFinder& finder, int depth, int& scripts)
         : finder_(&finder), depth_(depth), scripts_(&scripts) {}
 
     /// Returns the context in which the script ends.
-    Context follow(const Slot& slot, Context context) {
+    ShellContext scan(const ProcessSpec& slot, ShellContext context) {
         inherit_variables(join(slot.command, " "), context);
         script_ = analyze_script(slot, context.variables);
         // What a sourced file sets is known only once the script has been parsed.
@@ -110,14 +110,14 @@ public:
         context.variables = script_.variables;
         shells_[""].context = context;
         for (const std::string& path : script_.written) {
-            finder_->note_write(path.starts_with('/') ? context.outside(context.absolute(path))
+            finder_->record_write(path.starts_with('/') ? context.host_path(context.absolute(path))
                                                       : joined_path("", path));
         }
         for (const shell::Invocation& command : script_.trace.invocations) {
-            run(command);
+            scan_command(command);
         }
         for (const std::string& path : script_.read) {
-            follow_value(*finder_, shells_[""].context, "", path);
+            scan_value(*finder_, shells_[""].context, "", path);
         }
         return shells_[""].context;
     }
@@ -125,42 +125,42 @@ public:
 private:
     /// The script's own shell, or one that it starts with `bash -c`.
     struct Shell {
-        Context context;
+        ShellContext context;
         /// For each subshell that has changed its folder, the folders from before.
         std::vector<std::pair<ShellScript::Subshell, Strings>> outer_folders;
     };
 
-    void inherit_variables(const std::string& text, Context& context) const {
+    void inherit_variables(const std::string& text, ShellContext& context) const {
         context.variables["PWD"] = context.folders.at(0);
         for (std::size_t at = text.find('$'); at != std::string::npos;
              at = text.find('$', at + 1)) {
-            const std::string name = captured(R"(^\$\{?([A-Za-z_]\w*))", text.substr(at, 80));
-            if (const auto value = name.empty() ? std::nullopt : finder_->reader().variable(name)) {
+            const std::string name = first_capture(R"(^\$\{?([A-Za-z_]\w*))", text.substr(at, 80));
+            if (const auto value = name.empty() ? std::nullopt : finder_->reader().inherited_variable(name)) {
                 context.variables.try_emplace(name, *value);
             }
         }
     }
 
-    Variables sourced_variables(const Context& context) {
+    Variables sourced_variables(const ShellContext& context) {
         Variables variables = context.variables;
         for (const shell::Invocation& command : script_.trace.invocations) {
             const auto file = is_sourcing(command)
                                   ? finder_->locate(context, command.fields.back().text)
                                   : std::nullopt;
             if (file) {
-                variables = analyze_script(slot_of(*file, {}), variables).variables;
+                variables = analyze_script(script_slot(*file, {}), variables).variables;
             }
         }
         return variables;
     }
 
     static bool is_sourcing(const shell::Invocation& command) {
-        return listed(command.fields[0].text, "source .");
+        return in_word_list(command.fields[0].text, "source .");
     }
 
-    static Slot slot_of(const Located& file, const Strings& arguments) {
-        Slot slot;
-        slot.command = {"bash", "-c", std::string(file.text), file.inside};
+    static ProcessSpec script_slot(const FoundFile& file, const Strings& arguments) {
+        ProcessSpec slot;
+        slot.command = {"bash", "-c", std::string(file.text), file.job_path};
         slot.args = arguments;
         return slot;
     }
@@ -174,7 +174,7 @@ private:
         }
         Shell& shell = shells_[id];
         while (!shell.outer_folders.empty() &&
-               !shell.outer_folders.back().first.holds(command.last.place)) {
+               !shell.outer_folders.back().first.encloses(command.last_word.range)) {
             shell.context.folders = shell.outer_folders.back().second;
             shell.outer_folders.pop_back();
         }
@@ -184,7 +184,7 @@ private:
     void change_folder(Shell& shell, const shell::Invocation& command, const Strings& operands) {
         Strings& folders = shell.context.folders;
         const auto subshell = std::ranges::find_if(
-            script_.subshells, [&](const auto& one) { return one.holds(command.last.place); });
+            script_.subshells, [&](const auto& one) { return one.encloses(command.last_word.range); });
         if (subshell != script_.subshells.end()) {
             shell.outer_folders.emplace_back(*subshell, folders);
         }
@@ -195,61 +195,61 @@ private:
         }
     }
 
-    void run(const shell::Invocation& command) {
-        const shell::Layout& layout = command.layout;
+    void scan_command(const shell::Invocation& command) {
+        const shell::CommandLayout& layout = command.layout;
         const std::string_view tool = base_name(command.fields[layout.program].text);
         const Strings arguments =
-            texts_of(command.fields, layout.program + 1, command.fields.size());
+            field_texts(command.fields, layout.program + 1, command.fields.size());
         Shell& shell = shell_of(command);
-        if (listed(tool, "cd pushd popd")) {
-            if (!command.captured) {
+        if (in_word_list(tool, "cd pushd popd")) {
+            if (!command.in_substitution) {
                 change_folder(shell, command, operands_of(arguments));
             }
             return;
         }
-        Context context = shell.context;
-        const bool has_config = follow_launchers(command, context);
-        if (command.followed) {
+        ShellContext context = shell.context;
+        const bool has_config = scan_launchers(command, context);
+        if (command.starts_shell) {
             shells_[command.id] = {context, {}};
         } else if (layout.runs == Runs::script_file) {
-            const Context after = run_file(command, context, arguments, has_config);
+            const ShellContext after = scan_program(command, context, arguments, has_config);
             if (is_sourcing(command)) {
                 shell.context.folders = after.folders;
             }
-        } else if (listed(tool, build_tools)) {
-            note_build(*finder_, context, tool, arguments);
-            finder_->note_program(join(arguments, " "), true);
-        } else if (layout.rank == shell::Rank::utility) {
-            note_utility(*finder_, context, tool, arguments);
+        } else if (in_word_list(tool, build_tools)) {
+            scan_build(*finder_, context, tool, arguments);
+            finder_->record_program(join(arguments, " "), true);
+        } else if (layout.kind == shell::ProgramKind::utility) {
+            scan_utility(*finder_, context, tool, arguments);
         } else if (layout.runs == Runs::program) {
-            note_utility(*finder_, context, tool, arguments);
-            run_file(command, context, arguments, has_config);
+            scan_utility(*finder_, context, tool, arguments);
+            scan_program(command, context, arguments, has_config);
         }
     }
 
     /// Applies what stands before the program. Returns whether a variable names a config file.
-    bool follow_launchers(const shell::Invocation& command, Context& context) {
+    bool scan_launchers(const shell::Invocation& command, ShellContext& context) {
         auto container = command.layout.containers.begin();
-        for (const shell::Stage& stage : command.layout.stages) {
-            const Strings options = texts_of(command.fields, stage.begin, stage.end);
+        for (const shell::Prefix& stage : command.layout.prefixes) {
+            const Strings options = field_texts(command.fields, stage.begin, stage.end);
             for (const std::string& word : options) {
                 if (const auto name = shell::assigned_name(word)) {
                     context.variables[*name] = word.substr(name->size() + 1);
                 }
             }
             if (stage.container) {
-                follow_value(*finder_, context, "config", container->value_of("--env-file"));
-                enter(context, *container++);
+                scan_value(*finder_, context, "config", container->option_value("--env-file"));
+                enter_container(context, *container++);
             } else if (stage.launcher) {
-                follow_arguments(*finder_, context, options);
+                scan_arguments(*finder_, context, options);
             }
         }
         bool found = false;
-        if (command.layout.rank != shell::Rank::utility && command.layout.runs == Runs::program) {
+        if (command.layout.kind != shell::ProgramKind::utility && command.layout.runs == Runs::program) {
             for (const auto& [name, value] : context.variables) {
                 // A script in a variable counts only where a command runs it.
                 found = (!has_extension(value, "py sh") &&
-                         follow_value(*finder_, context, name, value)) ||
+                         scan_value(*finder_, context, name, value)) ||
                         found;
             }
         }
@@ -257,17 +257,17 @@ private:
     }
 
     static bool is_python(const shell::Invocation& command) {
-        return command.layout.rank != shell::Rank::utility &&
-               std::ranges::any_of(command.layout.stages, &shell::Stage::python);
+        return command.layout.kind != shell::ProgramKind::utility &&
+               std::ranges::any_of(command.layout.prefixes, &shell::Prefix::python);
     }
 
     /// Returns the context in which the program ends, which matters for a sourced script.
-    Context run_file(const shell::Invocation& command, const Context& context,
+    ShellContext scan_program(const shell::Invocation& command, const ShellContext& context,
                      const Strings& arguments, bool has_config) {
         const std::size_t at = command.layout.program;
         const std::string& program = command.fields[at].text;
         const std::string before = at > 0 ? command.fields[at - 1].text : "";
-        has_config = follow_arguments(*finder_, context, arguments) || has_config;
+        has_config = scan_arguments(*finder_, context, arguments) || has_config;
         PythonCall python{PythonCall::Kind::file, program, arguments, has_config};
         // The shell looks for a bare name on PATH, but an interpreter takes it for a path.
         const bool is_path = contains(program, "/") || at > 0;
@@ -275,10 +275,10 @@ private:
         const std::string_view first_line = file ? file->text.substr(0, file->text.find('\n')) : "";
         if (file && (command.layout.runs == Runs::script_file ||
                      matches(R"(^#!.*\b(ba|da|z|k)?sh\b)", first_line))) {
-            finder_->add(*file, Role::program);
-            return depth_ < deepest_script && ++*scripts_ < most_scripts
-                       ? ScriptFollower(*finder_, depth_ + 1, *scripts_)
-                             .follow(slot_of(*file, arguments), context)
+            finder_->add(*file, FileRole::program);
+            return depth_ < max_script_depth && ++*scripts_ < max_scripts
+                       ? ScriptScanner(*finder_, depth_ + 1, *scripts_)
+                             .scan(script_slot(*file, arguments), context)
                        : context;
         }
         if (matches("^(-[a-zA-Z]*m|--module)$", before)) {
@@ -289,18 +289,18 @@ private:
         }
         if (python.kind != PythonCall::Kind::file || is_python(command) ||
             has_extension(program, "py") || matches("^#!.*python", first_line)) {
-            follow_python(*finder_, context, python);
-        } else if (file && !finder_->follows_a_build()) {
-            finder_->add(*file, Role::program);
+            scan_python(*finder_, context, python);
+        } else if (file && !finder_->has_built()) {
+            finder_->add(*file, FileRole::program);
         }
         if (command.layout.runs == Runs::program) {
             const bool is_code = python.kind == PythonCall::Kind::code;
-            finder_->note_program((is_code ? python.program : "") + join(arguments, " "), false);
+            finder_->record_program((is_code ? python.program : "") + join(arguments, " "), false);
         }
         return context;
     }
 
-    Finder* finder_;
+    InputFinder* finder_;
     int depth_;
     int* scripts_;
     ShellScript script_;
@@ -310,17 +310,17 @@ private:
 
 } // namespace
 
-void follow_slot(Finder& finder, const Slot& slot, Context context) {
+void scan_slot(InputFinder& finder, const ProcessSpec& slot, ShellContext context) {
     for (const std::string& name : split(workdir_variables, " ")) {
         context.variables[name] = context.folders.back();
     }
-    for (const Slot::Variable& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         if (variable.text && !variable.removed) {
             context.variables[variable.name] = *variable.text;
         }
     }
     int scripts = 0;
-    ScriptFollower(finder, 0, scripts).follow(slot, std::move(context));
+    ScriptScanner(finder, 0, scripts).scan(slot, std::move(context));
 }
 
 } // namespace ztune::inputs

@@ -15,7 +15,7 @@ constexpr std::string_view config_words =
     "hyperparameters hyp args arguments flags flagfile options opts recipe recipes deepspeed gin";
 /// A JSON or text file with one of the other words, such as `params.json`, is often a record that
 /// each job adds to.
-constexpr std::string_view sure_config_words =
+constexpr std::string_view strong_config_words =
     "config configs configuration conf cfg flagfile deepspeed gin";
 constexpr std::string_view writing_words =
     "o of out output outputs outfile save saved dump write export dest destination target";
@@ -39,14 +39,14 @@ constexpr std::string_view login_files = ".bashrc .bash_profile .profile .zshrc 
 
 bool has_word(std::string_view name, std::string_view list) {
     return std::ranges::any_of(split(lower(name), "-_.+/:0123456789"),
-                               [&](const std::string& word) { return listed(word, list); });
+                               [&](const std::string& word) { return in_word_list(word, list); });
 }
 
 bool is_never_config(std::string_view name) {
     return has_word(name, writing_words) || has_word(name, credential_words);
 }
 
-bool is_result(std::string_view name) {
+bool is_result_name(std::string_view name) {
     return has_word(name, output_words) || has_word(name, checkpoint_words);
 }
 
@@ -59,10 +59,10 @@ std::string_view folder_name(std::string_view path) {
 
 bool has_extension(std::string_view path, std::string_view extensions) {
     const std::string_view name = base_name(path);
-    return contains(name, ".") && listed(lower(name.substr(name.rfind('.') + 1)), extensions);
+    return contains(name, ".") && in_word_list(lower(name.substr(name.rfind('.') + 1)), extensions);
 }
 
-std::optional<Role> role_by_name(std::string_view option, std::string_view path) {
+std::optional<FileRole> role_by_name(std::string_view option, std::string_view path) {
     const std::string_view name = base_name(path);
     const bool is_plain = has_extension(name, "txt") || !contains(name, ".");
     const bool is_script = has_extension(name, script_extensions);
@@ -72,20 +72,20 @@ std::optional<Role> role_by_name(std::string_view option, std::string_view path)
     }
     const bool may_be_data = is_plain || has_extension(name, "json");
     const std::string_view stem = name.substr(0, name.rfind('.'));
-    const bool is_sure = !may_be_data || has_word(option, sure_config_words) ||
-                         has_word(stem, sure_config_words) ||
-                         has_word(folder_name(path), sure_config_words);
-    const Role config = is_sure ? Role::config : Role::possible_output;
+    const bool is_sure = !may_be_data || has_word(option, strong_config_words) ||
+                         has_word(stem, strong_config_words) ||
+                         has_word(folder_name(path), strong_config_words);
+    const FileRole config = is_sure ? FileRole::config : FileRole::possible_output;
     if (has_word(option, config_words)) {
         return config;
     }
-    if (is_result(option) || has_word(name, credential_words)) {
+    if (is_result_name(option) || has_word(name, credential_words)) {
         return std::nullopt;
     }
     if (is_script) {
-        return Role::config;
+        return FileRole::config;
     }
-    if (is_never_config(stem) || is_result(stem) || (may_be_data && has_word(option, data_words))) {
+    if (is_never_config(stem) || is_result_name(stem) || (may_be_data && has_word(option, data_words))) {
         return std::nullopt;
     }
     if (has_word(stem, config_words) || has_word(folder_name(path), config_words)) {
@@ -93,7 +93,7 @@ std::optional<Role> role_by_name(std::string_view option, std::string_view path)
     }
     const bool is_data = has_word(stem, data_words) || has_word(folder_name(path), data_words);
     return is_plain || (may_be_data && is_data) ? std::nullopt
-                                                : std::optional(Role::possible_output);
+                                                : std::optional(FileRole::possible_output);
 }
 
 bool is_named_as_config(std::string_view path) {
@@ -105,7 +105,7 @@ bool is_output_option(std::string_view option) {
 }
 
 bool is_installed(std::string_view path) {
-    return listed(base_name(path), login_files) ||
+    return in_word_list(base_name(path), login_files) ||
            std::ranges::any_of(split(system_folders, " "),
                                [&](const std::string& one) { return path.starts_with(one); }) ||
            std::ranges::any_of(split(environment_folders, " "),

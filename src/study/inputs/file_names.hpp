@@ -7,7 +7,7 @@
 namespace ztune::inputs {
 
 /// How sure ztune is that a job only reads a file. Later values are less sure.
-enum class Role : std::uint8_t {
+enum class FileRole : std::uint8_t {
     /// The job runs, sources or imports it.
     program,
     /// It is named as a config file. It counts as an output if the first job saves it unchanged.
@@ -19,7 +19,7 @@ enum class Role : std::uint8_t {
 /// Judges by their names whether the value of an option, variable or config key is a config file
 /// or a script. `option` is empty for a positional argument. Returns nothing for outputs, data,
 /// checkpoints and credentials.
-std::optional<Role> role_by_name(std::string_view option, std::string_view path);
+std::optional<FileRole> role_by_name(std::string_view option, std::string_view path);
 
 /// Whether the name of the file or of its folder has a word such as "config" or "params".
 bool is_named_as_config(std::string_view path);

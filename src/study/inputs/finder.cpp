@@ -6,18 +6,18 @@
 namespace ztune::inputs {
 namespace {
 
-constexpr std::size_t most_files = 2000;
-constexpr std::size_t longest_path = 1024;
+constexpr std::size_t max_files = 2000;
+constexpr std::size_t max_path_length = 1024;
 /// A config file with more text than this is not searched for the names of other files.
-constexpr std::size_t largest_searched = std::size_t{256} << 10U;
+constexpr std::size_t max_scanned_bytes = std::size_t{256} << 10U;
 
-bool is_known(std::string_view path) {
+bool is_literal_path(std::string_view path) {
     return std::ranges::none_of(path, [](char c) { return static_cast<unsigned char>(c) < ' '; });
 }
 
 /// Follows what a config file includes or points to, as in `deepspeed: ds_config.json`.
-void follow_config(Finder& finder, Context context, const Located& file) {
-    if (file.text.size() > largest_searched) {
+void scan_config(InputFinder& finder, ShellContext context, const FoundFile& file) {
+    if (file.text.size() > max_scanned_bytes) {
         return;
     }
     context.folders.push_back(file.folder());
@@ -25,7 +25,7 @@ void follow_config(Finder& finder, Context context, const Located& file) {
     for (const std::string& line : split(file.text, "\n")) {
         for (const std::string& word : split(line.substr(0, line.find('#')), " \t\r\"',=[]{}")) {
             if (contains(base_name(word), ".")) {
-                follow_value(finder, context, key, word, Role::possible_output);
+                scan_value(finder, context, key, word, FileRole::possible_output);
             }
             key = word == ":" || word == "-" ? key : word;
         }
@@ -42,7 +42,7 @@ std::string joined_path(std::string_view folder, std::string_view path) {
     return joined;
 }
 
-std::string Context::absolute(std::string_view word) const {
+std::string ShellContext::absolute(std::string_view word) const {
     const auto home = variables.find("HOME");
     if (home != variables.end() && (word == "~" || word.starts_with("~/"))) {
         return joined_path(home->second, "." + std::string(word.substr(1)));
@@ -50,30 +50,30 @@ std::string Context::absolute(std::string_view word) const {
     return joined_path(folders.at(0), word);
 }
 
-std::string Context::outside(const std::string& path) const {
+std::string ShellContext::host_path(const std::string& path) const {
     for (const Mount& mount : mounts) {
-        if ((path + "/").starts_with(mount.inside + "/")) {
-            return mount.outside + path.substr(mount.inside.size());
+        if ((path + "/").starts_with(mount.container + "/")) {
+            return mount.host + path.substr(mount.container.size());
         }
     }
-    return confined ? "" : path;
+    return mounts_only ? "" : path;
 }
 
 const InputFile* FileCache::find(const std::string& path) {
     if (!files_.contains(path)) {
-        wanted_.insert(path);
+        pending_.insert(path);
         if (reader_->is_remote()) {
             return nullptr;
         }
-        fetch_wanted();
+        fetch_pending();
     }
     const std::optional<InputFile>& file = files_[path];
     return file ? &*file : nullptr;
 }
 
-bool FileCache::fetch_wanted() {
-    const Strings paths(wanted_.begin(), wanted_.end());
-    wanted_.clear();
+bool FileCache::fetch_pending() {
+    const Strings paths(pending_.begin(), pending_.end());
+    pending_.clear();
     InputReader::Files fetched = reader_->read(paths);
     for (const std::string& path : paths) {
         files_[path] = std::move(fetched[path]);
@@ -81,33 +81,33 @@ bool FileCache::fetch_wanted() {
     return !paths.empty();
 }
 
-std::optional<Located> Finder::locate(const Context& context, std::string_view word) {
-    if (word.empty() || word.size() > longest_path || files_.size() >= most_files) {
+std::optional<FoundFile> InputFinder::locate(const ShellContext& context, std::string_view word) {
+    if (word.empty() || word.size() > max_path_length || files_.size() >= max_files) {
         return std::nullopt;
     }
     for (const std::string& folder : context.folders) {
         const std::string inside =
             word.starts_with('~') ? context.absolute(word) : joined_path(folder, word);
-        const std::string path = context.outside(inside);
-        if (!path.starts_with('/') || !is_known(path) || is_installed(path)) {
+        const std::string path = context.host_path(inside);
+        if (!path.starts_with('/') || !is_literal_path(path) || is_installed(path)) {
             continue;
         }
         if (const InputFile* const file = cache_->find(path)) {
-            return Located{path, inside, file->bytes};
+            return FoundFile{path, inside, file->bytes};
         }
     }
     return std::nullopt;
 }
 
-bool Finder::add(const Located& file, Role role) {
+bool InputFinder::add(const FoundFile& file, FileRole role) {
     const std::string_view name = base_name(file.path);
     const auto mentions_it = [&](std::string_view text) { return contains(text, name); };
-    const bool is_code = role == Role::program && !has(file.text, '\0');
+    const bool is_code = role == FileRole::program && !has(file.text, '\0');
     // Code is rarely generated, so it takes more than an earlier program to cast doubt on it.
     const bool may_be_generated =
         is_code ? mentions_it(earlier_words_) || std::ranges::any_of(earlier_code_, mentions_it)
                 : !earlier_words_.empty();
-    if (!files_.emplace(file.path, may_be_generated ? Role::possible_output : role).second) {
+    if (!files_.emplace(file.path, may_be_generated ? FileRole::possible_output : role).second) {
         return false;
     }
     if (is_code && has_extension(name, "py")) {
@@ -116,7 +116,7 @@ bool Finder::add(const Located& file, Role role) {
     return true;
 }
 
-void Finder::note_write(const std::string& path) {
+void InputFinder::record_write(const std::string& path) {
     std::string_view tail = path;
     while (tail.starts_with("../")) {
         tail.remove_prefix(3);
@@ -124,16 +124,16 @@ void Finder::note_write(const std::string& path) {
     written_.emplace(tail);
 }
 
-void Finder::note_program(std::string_view words, bool builds) {
+void InputFinder::record_program(std::string_view words, bool builds) {
     earlier_words_ += fmt::format("{}\n", words);
     std::ranges::copy(std::exchange(current_code_, {}), std::back_inserter(earlier_code_));
     has_built_ = has_built_ || builds;
 }
 
-std::map<std::string, Role> Finder::files() const {
-    std::map<std::string, Role> files = files_;
+std::map<std::string, FileRole> InputFinder::files() const {
+    std::map<std::string, FileRole> files = files_;
     for (auto& [path, role] : files) {
-        role = may_write_configs_ && role == Role::config ? Role::possible_output : role;
+        role = may_write_configs_ && role == FileRole::config ? FileRole::possible_output : role;
     }
     for (const std::string& written : written_) {
         std::erase_if(files, [&](const auto& file) {
@@ -141,18 +141,18 @@ std::map<std::string, Role> Finder::files() const {
         });
         // Only the running job knows the folder, so any file of that name may be meant.
         for (auto& [path, role] : files) {
-            if (!is_known(written) && base_name(path) == base_name(written)) {
-                role = Role::possible_output;
+            if (!is_literal_path(written) && base_name(path) == base_name(written)) {
+                role = FileRole::possible_output;
             }
         }
     }
     return files;
 }
 
-bool follow_value(Finder& finder, const Context& context, std::string_view option,
-                  std::string_view value, Role at_best) {
+bool scan_value(InputFinder& finder, const ShellContext& context, std::string_view option,
+                  std::string_view value, FileRole at_best) {
     const bool holds_arguments = value.starts_with('@');
-    const auto role = holds_arguments ? Role::config : role_by_name(option, value);
+    const auto role = holds_arguments ? FileRole::config : role_by_name(option, value);
     const auto file =
         role ? finder.locate(context, value.substr(holds_arguments ? 1 : 0)) : std::nullopt;
     if (!role || !file || has(file->text, '\0')) {
@@ -162,14 +162,14 @@ bool follow_value(Finder& finder, const Context& context, std::string_view optio
         return true;
     }
     if (has_extension(file->path, "py")) {
-        follow_python(finder, context, {PythonCall::Kind::file, file->inside, {}, false});
+        scan_python(finder, context, {PythonCall::Kind::file, file->job_path, {}, false});
     } else {
-        follow_config(finder, context, *file);
+        scan_config(finder, context, *file);
     }
     return true;
 }
 
-bool follow_arguments(Finder& finder, const Context& context, const Strings& words) {
+bool scan_arguments(InputFinder& finder, const ShellContext& context, const Strings& words) {
     bool found = false;
     std::string option;
     for (const std::string& word : words) {
@@ -181,10 +181,10 @@ bool follow_arguments(Finder& finder, const Context& context, const Strings& wor
         const std::string value = word.substr(equals + 1);
         option = equals == std::string::npos ? option : word.substr(0, equals);
         for (const std::string& item : split(value, ",")) {
-            found = follow_value(finder, context, option, item) || found;
+            found = scan_value(finder, context, option, item) || found;
         }
         if (is_output_option(option) && !value.empty()) {
-            finder.note_write(context.outside(context.absolute(value)));
+            finder.record_write(context.host_path(context.absolute(value)));
         }
         option.clear();
     }

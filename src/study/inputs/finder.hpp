@@ -12,10 +12,10 @@ namespace ztune::inputs {
 using Variables = std::map<std::string, std::string>;
 
 /// What a command sees of the file system and the environment.
-struct Context {
+struct ShellContext {
     struct Mount {
-        std::string outside;
-        std::string inside;
+        std::string host;
+        std::string container;
     };
 
     /// The current folder, and then the earlier ones. Those are tried too, since a job often
@@ -24,12 +24,12 @@ struct Context {
     Variables variables;
     std::vector<Mount> mounts;
     /// The command runs in a container that sees nothing but its mounts.
-    bool confined = false;
+    bool mounts_only = false;
 
     /// Returns the absolute, normalised path that a word names from the current folder.
     [[nodiscard]] std::string absolute(std::string_view word) const;
     /// Returns where a path of the command lies outside its container, or empty if nowhere.
-    [[nodiscard]] std::string outside(const std::string& path) const;
+    [[nodiscard]] std::string host_path(const std::string& path) const;
 };
 
 /// Returns `path` as seen from `folder`, with no `.` or `..` in it.
@@ -43,51 +43,51 @@ public:
     /// Returns null if the file is missing, or if it is remote and has not been fetched yet.
     const InputFile* find(const std::string& path);
     /// Fetches the remote files that `find` was asked for. Returns false if there were none.
-    bool fetch_wanted();
+    bool fetch_pending();
     [[nodiscard]] InputReader& reader() const { return *reader_; }
 
 private:
     InputReader* reader_;
     InputReader::Files files_;
-    std::set<std::string> wanted_;
+    std::set<std::string> pending_;
 };
 
 /// A file that a command names.
-struct Located {
+struct FoundFile {
     /// Where ztune reads it.
     std::string path;
     /// Its path for the command, which differs in a container.
-    std::string inside;
+    std::string job_path;
     std::string_view text;
 
-    [[nodiscard]] std::string folder() const { return joined_path(inside, ".."); }
+    [[nodiscard]] std::string folder() const { return joined_path(job_path, ".."); }
 };
 
 /// Collects the files of one job, in the order in which its commands run.
-class Finder {
+class InputFinder {
 public:
-    explicit Finder(FileCache& cache) : cache_(&cache) {}
+    explicit InputFinder(FileCache& cache) : cache_(&cache) {}
 
     /// Returns the existing file that a word names, unless it is an installed one.
-    std::optional<Located> locate(const Context& context, std::string_view word);
+    std::optional<FoundFile> locate(const ShellContext& context, std::string_view word);
     /// Records a file. Returns false if it was known already.
-    bool add(const Located& file, Role role);
+    bool add(const FoundFile& file, FileRole role);
     /// Records that the job writes the file whose path is this, or ends in it if it is relative.
-    void note_write(const std::string& path);
+    void record_write(const std::string& path);
     /// Records that a program has run, which may have written any file that its words or its
     /// source code mention.
-    void note_program(std::string_view words, bool builds);
+    void record_program(std::string_view words, bool builds);
     /// Records that a program writes to a path which it may have been given as its config file.
-    void note_config_writer() { may_write_configs_ = true; }
+    void record_config_writer() { may_write_configs_ = true; }
 
-    [[nodiscard]] bool follows_a_build() const { return has_built_; }
+    [[nodiscard]] bool has_built() const { return has_built_; }
     [[nodiscard]] InputReader& reader() const { return cache_->reader(); }
     /// Returns the files that the job reads and is not known to write.
-    [[nodiscard]] std::map<std::string, Role> files() const;
+    [[nodiscard]] std::map<std::string, FileRole> files() const;
 
 private:
     FileCache* cache_;
-    std::map<std::string, Role> files_;
+    std::map<std::string, FileRole> files_;
     std::set<std::string> written_;
     /// The source code of the program that is being followed, and of those that ran before it.
     std::vector<std::string_view> current_code_;
@@ -98,14 +98,14 @@ private:
 };
 
 /// Follows the commands of a slot, and the shell scripts that they run or source.
-void follow_slot(Finder& finder, const Slot& slot, Context context);
+void scan_slot(InputFinder& finder, const ProcessSpec& slot, ShellContext context);
 
 /// Records the config files and scripts among a program's arguments, and those that they name.
 /// Returns whether there were any.
-bool follow_arguments(Finder& finder, const Context& context, const Strings& words);
+bool scan_arguments(InputFinder& finder, const ShellContext& context, const Strings& words);
 /// The same for the value of one option or variable. `at_best` is the surest role that it can get.
-bool follow_value(Finder& finder, const Context& context, std::string_view option,
-                  std::string_view value, Role at_best = Role::program);
+bool scan_value(InputFinder& finder, const ShellContext& context, std::string_view option,
+                  std::string_view value, FileRole at_best = FileRole::program);
 
 /// How a Python program is started.
 struct PythonCall {
@@ -119,10 +119,10 @@ struct PythonCall {
 };
 
 /// Records a Python program, the local modules that it imports, and the config files in its code.
-void follow_python(Finder& finder, const Context& context, const PythonCall& call);
+void scan_python(InputFinder& finder, const ShellContext& context, const PythonCall& call);
 
 /// If the program is a Hydra application, records the config files that Hydra composes for it.
-void follow_hydra(Finder& finder, const Context& context, const Located& program,
+void scan_hydra(InputFinder& finder, const ShellContext& context, const FoundFile& program,
                   const Strings& arguments);
 
 } // namespace ztune::inputs

@@ -11,58 +11,58 @@ const Strings& role_names() {
     return names;
 }
 
-std::string hash_of(std::string_view bytes) {
+std::string content_hash(std::string_view bytes) {
     return fmt::format("{:016x}", stable_hash(bytes));
 }
 
 } // namespace
 
-std::map<std::string, Role> Fingerprints::files_of(const Command& command, FileCache& cache) const {
-    std::map<std::string, Role> files;
-    for (const std::string& path : site_.reader->listed_by(command.job)) {
-        files[path] = Role::program;
+std::map<std::string, FileRole> Fingerprints::find_files(const ScanTarget& command, FileCache& cache) const {
+    std::map<std::string, FileRole> files;
+    for (const std::string& path : site_.reader->declared_inputs(command.job)) {
+        files[path] = FileRole::program;
     }
     if (site_.workdir.empty()) {
         return files;
     }
-    Context context{{site_.workdir}, {}, {}, false};
+    ShellContext context{{site_.workdir}, {}, {}, false};
     for (const std::string name : {"HOME", "PYTHONPATH"}) {
-        if (const auto value = site_.reader->variable(name)) {
+        if (const auto value = site_.reader->inherited_variable(name)) {
             context.variables[name] = *value;
         }
     }
-    if (site_.start != ".") {
-        context.folders.insert(context.folders.begin(), context.absolute(site_.start));
+    if (site_.start_dir != ".") {
+        context.folders.insert(context.folders.begin(), context.absolute(site_.start_dir));
     }
     // Each pass over remote files finds the names of more, and all of those are fetched at once.
     for (;;) {
-        Finder finder(cache);
-        for (const Slot& slot : command.slots) {
-            if (slot.main) {
-                follow_slot(finder, slot, context);
+        InputFinder finder(cache);
+        for (const ProcessSpec& slot : command.slots) {
+            if (slot.is_main) {
+                scan_slot(finder, slot, context);
             }
         }
-        if (!cache.fetch_wanted()) {
+        if (!cache.fetch_pending()) {
             return finder.files();
         }
     }
 }
 
-void Fingerprints::record(const std::vector<Command>& commands) {
-    std::map<std::string, File> files;
+void Fingerprints::record(const std::vector<ScanTarget>& commands) {
+    std::map<std::string, Entry> files;
     if (site_.reader && !commands.empty()) {
         FileCache cache(*site_.reader);
-        std::map<std::string, Role> common = files_of(commands[0], cache);
+        std::map<std::string, FileRole> common = find_files(commands[0], cache);
         for (std::size_t i = 1; i < commands.size() && !common.empty(); ++i) {
-            const auto others = files_of(commands[i], cache);
+            const auto others = find_files(commands[i], cache);
             std::erase_if(common, [&](const auto& one) { return !others.contains(one.first); });
         }
         std::ranges::for_each(common, [&](const auto& one) { cache.find(one.first); });
-        cache.fetch_wanted();
+        cache.fetch_pending();
         for (const auto& [path, role] : common) {
             if (const InputFile* const file = cache.find(path)) {
-                const std::string hash = hash_of(file->bytes);
-                files[path] = {role, hash, file->stamp, hash, file->stamp};
+                const std::string hash = content_hash(file->bytes);
+                files[path] = {role, hash, file->version, hash, file->version};
             }
         }
     }
@@ -73,7 +73,7 @@ void Fingerprints::record(const std::vector<Command>& commands) {
 
 void Fingerprints::load_stored() {
     const std::string& before = stored_["workdir"].text();
-    std::map<std::string, File> files;
+    std::map<std::string, Entry> files;
     for (const auto& [stored_path, entry] : stored_["files"].members()) {
         std::string path = stored_path;
         if (before != site_.workdir) {
@@ -87,8 +87,8 @@ void Fingerprints::load_stored() {
         const auto role = std::ranges::find(role_names(), entry["role"].text());
         const std::string& hash = entry["hash"].text();
         const std::string& stamp = entry["stamp"].text();
-        files[path] = {role != role_names().end() ? static_cast<Role>(role - role_names().begin())
-                                                  : Role::possible_output,
+        files[path] = {role != role_names().end() ? static_cast<FileRole>(role - role_names().begin())
+                                                  : FileRole::possible_output,
                        hash, stamp, hash, stamp};
     }
     files_ = std::move(files);
@@ -101,7 +101,7 @@ void Fingerprints::refresh(bool thorough) {
     }
     Strings paths;
     for (const auto& [path, file] : files_) {
-        if (thorough || site_.reader->stamp(path) != file.stamp_now) {
+        if (thorough || site_.reader->version(path) != file.stamp_now) {
             paths.push_back(path);
         }
     }
@@ -110,22 +110,22 @@ void Fingerprints::refresh(bool thorough) {
     }
     const InputReader::Files read = site_.reader->read(paths);
     for (const std::string& path : paths) {
-        File& file = files_[path];
+        Entry& file = files_[path];
         const auto found = read.find(path);
         const std::optional<InputFile> now = found != read.end() ? found->second : std::nullopt;
-        file.stamp_now = now ? now->stamp : "";
+        file.stamp_now = now ? now->version : "";
         if (found != read.end()) {
-            file.hash_now = now ? hash_of(now->bytes) : "";
+            file.hash_now = now ? content_hash(now->bytes) : "";
         }
     }
 }
 
 void Fingerprints::drop_outputs() {
     const auto dropped = std::erase_if(files_, [](const auto& entry) {
-        const File& file = entry.second;
+        const Entry& file = entry.second;
         const bool was_saved_unchanged = file.stamp_now != file.stamp && file.hash_now == file.hash;
-        return (file.role == Role::config && was_saved_unchanged) ||
-               (file.role == Role::possible_output &&
+        return (file.role == FileRole::config && was_saved_unchanged) ||
+               (file.role == FileRole::possible_output &&
                 (was_saved_unchanged || file.hash_now != file.hash));
     });
     has_dropped_ = has_dropped_ || dropped > 0;

@@ -5,21 +5,21 @@
 namespace ztune::inputs {
 
 /// One job, or one call of a hook, whose files are to be found.
-struct Command {
+struct ScanTarget {
     Json job;
-    std::vector<Slot> slots;
+    std::vector<ProcessSpec> slots;
 };
 
 /// The content hashes of the files that a job or a hook reads.
 class Fingerprints {
 public:
     /// `stored` is what `to_json` gave, or null. The workdir may have moved since then.
-    Fingerprints(InputSite site, Json stored)
+    Fingerprints(InputLocation site, Json stored)
         : site_(std::move(site)), stored_(std::move(stored)) {}
 
     /// Replaces the fingerprints with those of the files that all these commands read. Throws
     /// `Unavailable`.
-    void record(const std::vector<Command>& commands);
+    void record(const std::vector<ScanTarget>& commands);
     /// Reads each file again whose stamp is new. With `thorough` it reads them all. Throws
     /// `Unavailable`.
     void refresh(bool thorough);
@@ -35,8 +35,8 @@ public:
     [[nodiscard]] Json to_json() const;
 
 private:
-    struct File {
-        Role role = Role::program;
+    struct Entry {
+        FileRole role = FileRole::program;
         /// As `record` found them.
         std::string hash;
         std::string stamp;
@@ -45,14 +45,14 @@ private:
         std::string stamp_now;
     };
 
-    [[nodiscard]] std::map<std::string, Role> files_of(const Command& command,
+    [[nodiscard]] std::map<std::string, FileRole> find_files(const ScanTarget& command,
                                                        FileCache& cache) const;
     void load_stored();
 
-    InputSite site_;
+    InputLocation site_;
     /// Null once it has been loaded or replaced.
     Json stored_;
-    std::map<std::string, File> files_;
+    std::map<std::string, Entry> files_;
     bool has_dropped_ = false;
 };
 

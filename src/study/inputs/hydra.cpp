@@ -11,7 +11,7 @@ std::string option_value(const Strings& arguments, std::string_view names) {
     std::string value;
     for (std::size_t i = 0; i < arguments.size(); ++i) {
         const std::size_t equals = arguments[i].find('=');
-        if (!listed(arguments[i].substr(0, equals), names)) {
+        if (!in_word_list(arguments[i].substr(0, equals), names)) {
             continue;
         }
         if (equals != std::string::npos) {
@@ -24,18 +24,18 @@ std::string option_value(const Strings& arguments, std::string_view names) {
 }
 
 /// Returns `model` for `override model@student`.
-std::string group_in(std::string_view key) {
+std::string config_group(std::string_view key) {
     const Strings words = split(key.substr(0, key.find('@')), " +~");
     return words.empty() ? "" : words.back();
 }
 
-class Composer {
+class HydraComposer {
 public:
-    Composer(Finder& finder, Context context, const Strings& arguments)
+    HydraComposer(InputFinder& finder, ShellContext context, const Strings& arguments)
         : finder_(&finder), context_(std::move(context)) {
         for (const std::string& word : arguments) {
             if (const std::size_t equals = word.find('='); equals != std::string::npos) {
-                overrides_[group_in(word.substr(0, equals))] =
+                overrides_[config_group(word.substr(0, equals))] =
                     split(word.substr(equals + 1), "[], '\"");
             }
         }
@@ -58,7 +58,7 @@ private:
         if (!file || !seen_.insert(file->path).second) {
             return;
         }
-        finder_->add(*file, Role::config);
+        finder_->add(*file, FileRole::config);
         std::vector<Yaml> documents;
         try {
             documents = parse_yaml(file->text, file->path);
@@ -75,10 +75,10 @@ private:
 
     void include_default(const std::string& parent, const Yaml& item) {
         if (item.is_scalar()) {
-            include(joined_path(parent, group_in(item.text)).substr(1));
+            include(joined_path(parent, config_group(item.text)).substr(1));
         }
         for (const auto& [key, value] : item.entries) {
-            const std::string group = joined_path(parent, group_in(key.text)).substr(1);
+            const std::string group = joined_path(parent, config_group(key.text)).substr(1);
             if (overrides_.contains(group)) {
                 continue;
             }
@@ -88,8 +88,8 @@ private:
         }
     }
 
-    Finder* finder_;
-    Context context_;
+    InputFinder* finder_;
+    ShellContext context_;
     /// The options that the command line chooses, by config group.
     std::map<std::string, Strings> overrides_;
     std::set<std::string> seen_;
@@ -97,20 +97,20 @@ private:
 
 } // namespace
 
-void follow_hydra(Finder& finder, const Context& context, const Located& program,
+void scan_hydra(InputFinder& finder, const ShellContext& context, const FoundFile& program,
                   const Strings& arguments) {
     if (!contains(program.text, "hydra")) {
         return;
     }
     std::string path = option_value(arguments, "--config-path -cp");
     if (path.empty()) {
-        path = captured(R"(config_path\s*=\s*["']([^"']+))", program.text);
+        path = first_capture(R"(config_path\s*=\s*["']([^"']+))", program.text);
     }
     std::string name = option_value(arguments, "--config-name -cn");
     if (name.empty()) {
-        name = captured(R"(config_name\s*=\s*["']([^"']+))", program.text);
+        name = first_capture(R"(config_name\s*=\s*["']([^"']+))", program.text);
     }
-    Context search = context;
+    ShellContext search = context;
     search.folders.clear();
     for (const std::string& folder :
          path.empty() ? Strings{"conf", "configs", "config", "."} : Strings{path}) {
@@ -119,7 +119,7 @@ void follow_hydra(Finder& finder, const Context& context, const Located& program
     if (const std::string more = option_value(arguments, "--config-dir -cd"); !more.empty()) {
         search.folders.push_back(context.absolute(more));
     }
-    Composer(finder, std::move(search), arguments).compose(name);
+    HydraComposer(finder, std::move(search), arguments).compose(name);
 }
 
 } // namespace ztune::inputs

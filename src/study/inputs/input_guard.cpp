@@ -5,7 +5,7 @@
 namespace ztune {
 namespace {
 
-constexpr std::size_t most_named = 5;
+constexpr std::size_t max_files_named = 5;
 
 // The members of `StudyRecord::inputs`.
 constexpr std::string_view job_key = "job";
@@ -13,21 +13,21 @@ constexpr std::string_view patch_hook_key = "patch_hook";
 constexpr std::string_view objective_hook_key = "objective_hook";
 constexpr std::string_view outputs_known_key = "outputs_known";
 
-InputSite site_of(const std::optional<Hook>& hook) {
-    return {local_input_reader(), hook ? hook->folder.string() : "", "."};
+InputLocation hook_input_site(const std::optional<Hook>& hook) {
+    return {local_input_reader(), hook ? hook->workdir.string() : "", "."};
 }
 
-std::vector<inputs::Command> commands_of(const std::optional<Hook>& hook) {
+std::vector<inputs::ScanTarget> hook_scan_targets(const std::optional<Hook>& hook) {
     if (!hook) {
         return {};
     }
-    Slot slot;
-    slot.command = hook->words;
+    ProcessSpec slot;
+    slot.command = hook->argv;
     return {{{}, {slot}}};
 }
 
 /// Returns a point in which every parameter has another value, wherever it has a second one.
-Point opposite_of(const Spec& spec, Point point) {
+Point opposite_point(const Spec& spec, Point point) {
     for (const Parameter& parameter : spec.space) {
         const Value* const value = point.find(parameter.name);
         const Value first = parameter.from_unit(0);
@@ -40,40 +40,40 @@ Point opposite_of(const Spec& spec, Point point) {
 
 /// Returns two jobs that differ as much as they can. A file that only one of them reads has a path
 /// that depends on a parameter or on the trial.
-std::vector<inputs::Command> sample_jobs(const Spec& spec, const JobMaker& maker) {
-    std::vector<inputs::Command> jobs;
+std::vector<inputs::ScanTarget> sample_jobs(const Spec& spec, const JobBuilder& maker) {
+    std::vector<inputs::ScanTarget> jobs;
     const Point first = maker.first_point();
-    for (const Point& point : {first, opposite_of(spec, first)}) {
+    for (const Point& point : {first, opposite_point(spec, first)}) {
         try {
             const int number = static_cast<int>(jobs.size());
-            const Json job = maker.make(point, number, maker.first_run(number)).job;
-            jobs.push_back({job, maker.format().slots(job)});
+            const Json job = maker.build(point, number, maker.first_run(number)).job;
+            jobs.push_back({job, maker.format().processes(job)});
         } catch (const Error& error) {
-            log_detail(fmt::format("no files are looked for in the job for {}: {}",
+            log_verbose(fmt::format("no files are looked for in the job for {}: {}",
                                    point.describe(), error.what()));
         }
     }
     return jobs;
 }
 
-bool any_run(const Glance& glance, bool (*test)(const Run&)) {
+bool any_run(const StudySnapshot& glance, bool (*test)(const Run&)) {
     return std::ranges::any_of(
         glance.trials, [&](const Trial* trial) { return std::ranges::any_of(trial->runs, test); });
 }
 
-bool has_value(const Glance& glance) {
+bool any_run_has_value(const StudySnapshot& glance) {
     return any_run(glance, [](const Run& run) { return run.value.has_value(); });
 }
 
-bool has_jobs(const Glance& glance) {
+bool any_run_active(const StudySnapshot& glance) {
     return any_run(glance, [](const Run& run) { return !run.ended(); });
 }
 
-std::string message_about(Strings names, const std::string& study) {
+std::string changed_files_message(Strings names, const std::string& study) {
     const bool one = names.size() == 1;
-    if (names.size() > most_named) {
-        const std::size_t more = names.size() - most_named;
-        names.resize(most_named);
+    if (names.size() > max_files_named) {
+        const std::size_t more = names.size() - max_files_named;
+        names.resize(max_files_named);
         names.back() += fmt::format(" and {} more", more);
     }
     return fmt::format(
@@ -86,8 +86,8 @@ std::string message_about(Strings names, const std::string& study) {
 
 /// Returns one hash of all the scripts and config files of a hook.
 std::string hash_of_hook(const std::optional<Hook>& hook) {
-    inputs::Fingerprints fingerprints(site_of(hook), {});
-    fingerprints.record(commands_of(hook));
+    inputs::Fingerprints fingerprints(hook_input_site(hook), {});
+    fingerprints.record(hook_scan_targets(hook));
     std::string hashes;
     for (const Json all = fingerprints.to_json(); const auto& file : all["files"].members()) {
         hashes += file.value["role"].text() != "possible_output" ? file.value["hash"].text() : "";
@@ -97,28 +97,28 @@ std::string hash_of_hook(const std::optional<Hook>& hook) {
 
 } // namespace
 
-InputGuard::InputGuard(const Spec& spec, StudyRecord& study, const JobMaker& maker)
+InputGuard::InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& maker)
     : spec_(&spec), study_(&study), maker_(&maker),
-      job_(open_input_site(spec, study.base), study.inputs[job_key]),
-      hook_(site_of(spec.patch.exec), study.inputs[patch_hook_key]) {}
+      job_(open_input_location(spec, study.base), study.inputs[job_key]),
+      hook_(hook_input_site(spec.patch.exec), study.inputs[patch_hook_key]) {}
 
-void InputGuard::keep(std::string_view key, Json value) {
+void InputGuard::store(std::string_view key, Json value) {
     if (study_->inputs[key] != value) {
         study_->inputs.member(key) = std::move(value);
-        unsaved_ = true;
+        dirty_ = true;
     }
 }
 
-void InputGuard::keep_fingerprints() {
-    keep(job_key, job_.to_json());
-    keep(patch_hook_key, hook_.to_json());
+void InputGuard::store_fingerprints() {
+    store(job_key, job_.to_json());
+    store(patch_hook_key, hook_.to_json());
 }
 
 void InputGuard::record() {
     job_.record(sample_jobs(*spec_, *maker_));
-    hook_.record(commands_of(spec_->patch.exec));
-    keep_fingerprints();
-    keep(outputs_known_key, false);
+    hook_.record(hook_scan_targets(spec_->patch.exec));
+    store_fingerprints();
+    store(outputs_known_key, false);
     verified_ = true;
 }
 
@@ -131,10 +131,10 @@ void InputGuard::refresh(bool thorough) {
     }
 }
 
-std::string InputGuard::changes(const std::function<Glance()>& glance) {
+std::string InputGuard::describe_changes(const std::function<StudySnapshot()>& glance) {
     const auto may_start_over = [&] {
-        const Glance now = glance();
-        return !has_value(now) && !has_jobs(now);
+        const StudySnapshot now = glance();
+        return !any_run_has_value(now) && !any_run_active(now);
     };
     try {
         if (!verified_ && (!study_->inputs.has(job_key) || may_start_over())) {
@@ -148,41 +148,41 @@ std::string InputGuard::changes(const std::function<Glance()>& glance) {
             record();
         }
     } catch (const Unavailable& error) {
-        if (!verified_ && !has_jobs(glance())) {
+        if (!verified_ && !any_run_active(glance())) {
             throw;
         }
-        log_detail(fmt::format("the job's files cannot be checked now: {}", error.what()));
+        log_verbose(fmt::format("the job's files cannot be checked now: {}", error.what()));
     }
     Strings names = job_.changed();
     std::ranges::copy(hook_.changed(), std::back_inserter(names));
-    return names.empty() ? "" : message_about(std::move(names), study_->name);
+    return names.empty() ? "" : changed_files_message(std::move(names), study_->name);
 }
 
-void InputGuard::note_value() {
+void InputGuard::on_value() {
     if (!verified_ || study_->inputs[outputs_known_key].is_true()) {
         return;
     }
     try {
         refresh(true);
-        keep_fingerprints();
-        keep(outputs_known_key, true);
+        store_fingerprints();
+        store(outputs_known_key, true);
     } catch (const Unavailable& error) {
-        log_detail(fmt::format("the job's files cannot be checked now: {}", error.what()));
+        log_verbose(fmt::format("the job's files cannot be checked now: {}", error.what()));
     }
 }
 
-bool InputGuard::knows_objective_hook() const {
+bool InputGuard::has_objective_hook_hash() const {
     return study_->inputs.has(objective_hook_key);
 }
 
 bool InputGuard::objective_hook_changed() const {
-    return spec_->objective.exec && knows_objective_hook() &&
+    return spec_->objective.exec && has_objective_hook_hash() &&
            study_->inputs[objective_hook_key].text() != hash_of_hook(spec_->objective.exec);
 }
 
-void InputGuard::note_objective_hook() {
+void InputGuard::record_objective_hook() {
     if (spec_->objective.exec) {
-        keep(objective_hook_key, hash_of_hook(spec_->objective.exec));
+        store(objective_hook_key, hash_of_hook(spec_->objective.exec));
     }
 }
 

@@ -14,41 +14,41 @@ namespace ztune {
 class InputGuard {
 public:
     /// All three must outlive this.
-    InputGuard(const Spec& spec, StudyRecord& study, const JobMaker& maker);
+    InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& maker);
 
     /// Returns a message that names the changed files, or empty if there are none. Its first line
     /// stands alone. The first call reads every file, and throws `Unavailable` if that fails while
     /// no job is under way. Later calls read only the files that were written, and call `glance`
     /// only if there are any.
-    std::string changes(const std::function<Glance()>& glance);
+    std::string describe_changes(const std::function<StudySnapshot()>& glance);
     /// Is told when a run has given a value.
-    void note_value();
+    void on_value();
     /// Lets remote files be checked in the background. It never waits.
     void poll() { job_.poll(); }
 
-    [[nodiscard]] bool knows_objective_hook() const;
+    [[nodiscard]] bool has_objective_hook_hash() const;
     /// Returns whether the scripts of `objective.exec` have changed since it read the saved logs.
     [[nodiscard]] bool objective_hook_changed() const;
     /// Records that the present `objective.exec` has read the saved logs.
-    void note_objective_hook();
+    void record_objective_hook();
 
     /// Returns whether the study's record has changed since the last call, and should be saved.
-    bool take_unsaved() { return std::exchange(unsaved_, false); }
+    bool take_dirty() { return std::exchange(dirty_, false); }
 
 private:
     void record();
     void refresh(bool thorough);
-    void keep(std::string_view key, Json value);
-    void keep_fingerprints();
+    void store(std::string_view key, Json value);
+    void store_fingerprints();
 
     const Spec* spec_;
     StudyRecord* study_;
-    const JobMaker* maker_;
+    const JobBuilder* maker_;
     inputs::Fingerprints job_;
     inputs::Fingerprints hook_;
     /// Every file has been read by this process.
     bool verified_ = false;
-    bool unsaved_ = false;
+    bool dirty_ = false;
 };
 
 } // namespace ztune

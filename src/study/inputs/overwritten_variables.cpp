@@ -12,36 +12,36 @@ namespace {
 
 using shell::Invocation;
 using shell::Node;
-using Runs = shell::Layout::Runs;
+using RunsKind = shell::CommandLayout::Runs;
 
-constexpr int deepest_script = 8;
-constexpr int most_scripts = 200;
+constexpr int max_search_depth = 8;
+constexpr int max_searched_scripts = 200;
 
 // The tracer lists commands and assignments apart. To learn their order, the value of each
 // assignment that matters is replaced by a call of one of these made-up commands.
 constexpr std::string_view overwrite_probe = "ztune_overwrites";
 constexpr std::string_view use_probe = "ztune_uses";
 
-std::string_view written(const shell::Place& place) {
+std::string_view source_text(const shell::SourceRange& place) {
     return std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
 }
 
 /// Whether a command such as `A=1 program` runs something, so that its assignments end with it.
 bool runs_something(const Node& command) {
     const auto first = std::ranges::find_if(command.words, [](const shell::Word& word) {
-        return !shell::assigned_name(word.written());
+        return !shell::assigned_name(word.source_text());
     });
     return first != command.words.end() &&
-           !listed(first->written(), "export declare typeset readonly");
+           !in_word_list(first->source_text(), "export declare typeset readonly");
 }
 
 /// Returns the node at whose end the shell forgets what a command has set, or null if it never
 /// does.
-const Node* scope_of(std::span<const shell::Frame> path) {
+const Node* enclosing_subshell(std::span<const shell::PathStep> path) {
     const Node* scope = nullptr;
     for (std::size_t i = 1; i < path.size(); ++i) {
         const Node& parent = *path[i - 1].node;
-        if (path[i].entry != shell::Frame::Entry::child || parent.kind == Node::Kind::subshell ||
+        if (path[i].via != shell::PathStep::Via::child || parent.kind == Node::Kind::subshell ||
             parent.background ||
             (parent.form == Node::Form::pipeline && parent.children.size() > 1)) {
             scope = path[i].node;
@@ -51,7 +51,7 @@ const Node* scope_of(std::span<const shell::Frame> path) {
 }
 
 bool is_within(const Invocation& command, const Node* scope) {
-    return scope == nullptr || std::ranges::count(command.path, scope, &shell::Frame::node) > 0;
+    return scope == nullptr || std::ranges::count(command.path, scope, &shell::PathStep::node) > 0;
 }
 
 /// Whether the command runs only in a branch, or only if a test or another program says so.
@@ -59,44 +59,44 @@ bool is_conditional(const Invocation& command) {
     for (std::size_t i = 1; i < command.path.size(); ++i) {
         const Node& parent = *command.path[i - 1].node;
         const Node* const node = command.path[i].node;
-        if (parent.kind != Node::Kind::chain ||
-            command.path[i].entry != shell::Frame::Entry::child) {
+        if (parent.kind != Node::Kind::and_or ||
+            command.path[i].via != shell::PathStep::Via::child) {
             continue;
         }
         const bool follows_a_test =
             std::any_of(parent.children.data(), node, [](const Node& earlier) {
                 return !matches(R"(^(cd|pushd|source|\.|export|set|module|conda|mkdir|echo)\s)",
-                                earlier.written());
+                                earlier.source_text());
             });
-        if (node->after_failure || follows_a_test) {
+        if (node->follows_or || follows_a_test) {
             return true;
         }
     }
-    return !command.arms.empty();
+    return !command.branches.empty();
 }
 
 /// Whether a sourcing command only waits for a test that its file exists, as in
 /// `[ -f .env ] && . .env`.
 bool follows_test_for_file(const Invocation& command) {
-    const shell::Place& place = command.last.place;
-    return command.arms.size() < 2 && place.source != nullptr &&
+    const shell::SourceRange& place = command.last_word.range;
+    return command.branches.size() < 2 && place.source != nullptr &&
            matches(R"(\[ -[efrs] \S+ \]+[\s;]*(then|&&)\s+(set -a\W+)?(source|\.) +\S*$)",
                    std::string_view(place.source->text).substr(0, place.end));
 }
 
 /// Follows one variable through a job's scripts. Whatever cannot be read counts as a use of it.
-class Search {
+class OverwriteSearch {
 public:
-    Search(Finder& finder, std::string name) : finder_(&finder), name_(std::move(name)) {}
+    OverwriteSearch(InputFinder& finder, std::string name) : finder_(&finder), name_(std::move(name)) {}
 
     /// Returns the file that keeps the job's value from everything that might use it, or empty.
-    std::string overwriting_file(const Slot& slot, const Context& context) {
+    std::string overwriting_file(const ProcessSpec& slot, const ShellContext& context) {
         const ShellScript script = analyze_script(slot, context.variables);
         for (const shell::Assignment& one : script.trace.assignments) {
-            used_ = used_ || (one.word && expands(written(one.word->place)));
+            used_ = used_ || (one.word && expands(source_text(one.word->range)));
         }
-        follow(script.trace, {"", "", context, "", 0});
-        return used_ || (printed_ && !has_blocked_a_program_) ? "" : culprit_;
+        scan(script.trace, {"", "", context, "", 0});
+        return used_ || (printed_ && !reached_program_) ? "" : overwriting_file_;
     }
 
     /// The names that the script files which were followed assign, or have in their commands.
@@ -107,7 +107,7 @@ private:
         /// These two are empty for the job's own command, which already has the right value.
         std::string path;
         std::string_view text;
-        Context context;
+        ShellContext context;
         /// The file that had overwritten the variable when this script started, if any.
         std::string overwritten_by;
         int depth = 0;
@@ -119,7 +119,7 @@ private:
         std::string value;
     };
 
-    static std::string in_force(const std::vector<Change>& changes, const Invocation& command) {
+    static std::string effective_value(const std::vector<Change>& changes, const Invocation& command) {
         std::string value;
         for (const Change& change : changes) {
             value = is_within(command, change.scope) ? change.value : value;
@@ -134,12 +134,12 @@ private:
     [[nodiscard]] bool expands(const Invocation& command) const {
         const auto in = [&](const std::vector<shell::Word>& words) {
             return std::ranges::any_of(
-                words, [&](const shell::Word& word) { return expands(word.written()); });
+                words, [&](const shell::Word& word) { return expands(word.source_text()); });
         };
-        return std::ranges::any_of(command.path, [&](const shell::Frame& frame) {
+        return std::ranges::any_of(command.path, [&](const shell::PathStep& frame) {
             const Node& node = *frame.node;
             return in(node.words) || in(node.other_words) ||
-                   (node.input && expands(node.input->written()));
+                   (node.input && expands(node.input->source_text()));
         });
     }
 
@@ -153,54 +153,54 @@ private:
 
     /// Whether the job's own command may set the variable again after this command.
     [[nodiscard]] bool is_set_later(const shell::Trace& trace, const Invocation& command) const {
-        const shell::Place& here = command.last.place;
+        const shell::SourceRange& here = command.last_word.range;
         return std::ranges::any_of(trace.assignments, [&](const shell::Assignment& one) {
-            return one.name == name_ && (!one.word || one.word->place.source != here.source ||
-                                         one.word->place.begin > here.begin);
+            return one.name == name_ && (!one.word || one.word->range.source != here.source ||
+                                         one.word->range.begin > here.begin);
         });
     }
 
     /// Returns the file that has overwritten the variable when the script ends, if any.
-    std::string follow(const shell::Trace& trace, Script script) {
+    std::string scan(const shell::Trace& trace, Script script) {
         std::vector<Change> overwrites{{nullptr, script.overwritten_by}};
         std::vector<Change> folders{{nullptr, script.context.folders.at(0)}};
         const bool is_own = script.path.empty();
         if (!is_own) {
-            note_names(trace);
+            record_names(trace);
         }
         for (const Invocation& command : trace.invocations) {
             const std::string& program = command.fields[command.layout.program].text;
             const std::span path(command.path);
-            script.context.folders = {in_force(folders, command)};
-            std::string overwritten_by = in_force(overwrites, command);
-            note_use(command, overwritten_by);
+            script.context.folders = {effective_value(folders, command)};
+            std::string overwritten_by = effective_value(overwrites, command);
+            record_use(command, overwritten_by);
             if (is_set_by_wrapper(command)) {
                 overwritten_by = script.path;
-                if (command.followed && !path.empty()) {
+                if (command.starts_shell && !path.empty()) {
                     overwrites.push_back({path.back().node, overwritten_by});
                 }
             }
-            if (listed(program, "cd pushd popd")) {
+            if (in_word_list(program, "cd pushd popd")) {
                 folders.push_back(
-                    {scope_of(path), script.context.absolute(command.fields.back().text)});
+                    {enclosing_subshell(path), script.context.absolute(command.fields.back().text)});
             } else if (program == overwrite_probe) {
-                note_overwrite(command, script.path, overwrites);
+                record_overwrite(command, script.path, overwrites);
             } else if (program == "unset") {
                 if (std::ranges::count(command.fields, name_, &shell::Field::text) > 0 &&
                     !is_conditional(command)) {
-                    overwrites.push_back({scope_of(path), script.path});
+                    overwrites.push_back({enclosing_subshell(path), script.path});
                 }
-            } else if (!command.followed && program != use_probe) {
-                const std::string after = run(command, script, overwritten_by);
+            } else if (!command.starts_shell && program != use_probe) {
+                const std::string after = scan_command(command, script, overwritten_by);
                 if (!after.empty() && !(is_own && is_set_later(trace, command))) {
-                    overwrites.push_back({scope_of(path), after});
+                    overwrites.push_back({enclosing_subshell(path), after});
                 }
             }
         }
-        return in_force(overwrites, Invocation{});
+        return effective_value(overwrites, Invocation{});
     }
 
-    void note_names(const shell::Trace& trace) {
+    void record_names(const shell::Trace& trace) {
         for (const shell::Assignment& one : trace.assignments) {
             names_in_files_.insert(one.name);
         }
@@ -213,34 +213,34 @@ private:
     }
 
     /// A probe runs in a substitution, inside the command that holds the assignment.
-    static void note_overwrite(const Invocation& probe, const std::string& file,
+    static void record_overwrite(const Invocation& probe, const std::string& file,
                                std::vector<Change>& overwrites) {
         std::span path(probe.path);
-        while (path.back().entry != shell::Frame::Entry::substitution) {
+        while (path.back().via != shell::PathStep::Via::substitution) {
             path = path.first(path.size() - 1);
         }
         path = path.first(path.size() - 1);
         if (runs_something(*path.back().node)) {
             overwrites.push_back({path.back().node, file});
         } else if (!is_conditional(probe)) {
-            overwrites.push_back({scope_of(path), file});
+            overwrites.push_back({enclosing_subshell(path), file});
         }
     }
 
-    void note_use(const Invocation& command, const std::string& overwritten_by) {
+    void record_use(const Invocation& command, const std::string& overwritten_by) {
         if (command.fields[0].text != use_probe && !expands(command)) {
             return;
         }
         // A line of the log is no use of the value, unless the script itself is the program.
         const bool only_prints =
-            listed(command.fields[0].text, "echo printf") && !command.captured &&
-            std::ranges::all_of(command.path, [](const shell::Frame& frame) {
+            in_word_list(command.fields[0].text, "echo printf") && !command.in_substitution &&
+            std::ranges::all_of(command.path, [](const shell::PathStep& frame) {
                 const Node& node = *frame.node;
                 return node.other_words.empty() &&
                        (node.form != Node::Form::pipeline || node.children.size() == 1);
             });
         if (!overwritten_by.empty()) {
-            culprit_ = overwritten_by;
+            overwriting_file_ = overwritten_by;
         } else if (only_prints) {
             printed_ = true;
         } else {
@@ -249,34 +249,34 @@ private:
     }
 
     /// For a command that sources a file, returns the file that has then overwritten the variable.
-    std::string run(const Invocation& command, const Script& script,
+    std::string scan_command(const Invocation& command, const Script& script,
                     const std::string& overwritten_by) {
-        const shell::Layout& layout = command.layout;
+        const shell::CommandLayout& layout = command.layout;
         const std::string& program = command.fields[layout.program].text;
-        const bool is_sourced = listed(command.fields[0].text, "source .");
-        const bool is_script = layout.runs == Runs::script_file;
+        const bool is_sourced = in_word_list(command.fields[0].text, "source .");
+        const bool is_script = layout.runs == RunsKind::script_file;
         const auto file = layout.containers.empty() && (is_script || contains(program, "/")) &&
-                                  script.depth < deepest_script && ++scripts_ < most_scripts
+                                  script.depth < max_search_depth && ++scripts_ < max_searched_scripts
                               ? finder_->locate(script.context, program)
                               : std::nullopt;
         if (file && (is_script || matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", file->text))) {
-            const std::string after = follow_file(command, {file->path, file->text, script.context,
+            const std::string after = scan_file(command, {file->path, file->text, script.context,
                                                             overwritten_by, script.depth + 1});
             return is_sourced && (!is_conditional(command) || follows_test_for_file(command))
                        ? after
                        : "";
         }
-        if (layout.rank != shell::Rank::utility || !layout.containers.empty() ||
-            listed(program, "printenv env ssh xargs awk")) {
+        if (layout.kind != shell::ProgramKind::utility || !layout.containers.empty() ||
+            in_word_list(program, "printenv env ssh xargs awk")) {
             used_ = used_ || overwritten_by.empty();
-            has_blocked_a_program_ = true;
-            culprit_ = overwritten_by;
+            reached_program_ = true;
+            overwriting_file_ = overwritten_by;
         }
         return "";
     }
 
-    std::string follow_file(const Invocation& command, Script script) {
-        Slot slot;
+    std::string scan_file(const Invocation& command, Script script) {
+        ProcessSpec slot;
         slot.command = {"bash", "-c", std::string(script.text), script.path};
         script.context.variables["PWD"] = script.context.folders.at(0);
         const ShellScript plain = analyze_script(slot, script.context.variables);
@@ -289,7 +289,7 @@ private:
         }
         const ShellScript probed = analyze_script(slot, script.context.variables);
         script.context.variables = plain.variables;
-        return follow(probed.trace, std::move(script));
+        return scan(probed.trace, std::move(script));
     }
 
     /// Returns false if the script may give the variable a value that its caller has chosen.
@@ -302,15 +302,15 @@ private:
                 }
                 continue;
             }
-            const shell::Place& place = one.word->place;
-            const bool uses = expands(written(place));
+            const shell::SourceRange& place = one.word->range;
+            const bool uses = expands(source_text(place));
             if (!uses && one.name != name_) {
                 continue;
             }
             // An assignment in an inner script, such as that of an `eval`, gets no probe.
-            const shell::Source* const parent = place.source->cells.at(0).place.source;
-            if (parent == nullptr || !parent->cells.empty() ||
-                (!uses && matches(R"(\$\{?([1-9@*]|OPTARG))", written(place)))) {
+            const shell::SourceText* const parent = place.source->chars.at(0).range.source;
+            if (parent == nullptr || !parent->chars.empty() ||
+                (!uses && matches(R"(\$\{?([1-9@*]|OPTARG))", source_text(place)))) {
                 return false;
             }
             text = place.source->text;
@@ -324,50 +324,50 @@ private:
         return true;
     }
 
-    Finder* finder_;
+    InputFinder* finder_;
     std::string name_;
     int scripts_ = 0;
     bool used_ = false;
     bool printed_ = false;
-    bool has_blocked_a_program_ = false;
-    std::string culprit_;
+    bool reached_program_ = false;
+    std::string overwriting_file_;
     std::set<std::string> names_in_files_;
 };
 
 } // namespace
 
-void check_variables_are_kept(const InputSite& site, const Slot& slot, const Strings& variables) {
+void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot, const Strings& variables) {
     if (!site.reader || site.reader->is_remote() || site.workdir.empty()) {
         return;
     }
-    Context context{{site.workdir}, {}, {}, false};
+    ShellContext context{{site.workdir}, {}, {}, false};
     for (const std::string name : {"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"}) {
         context.variables[name] = site.workdir;
     }
-    if (const auto home = site.reader->variable("HOME")) {
+    if (const auto home = site.reader->inherited_variable("HOME")) {
         context.variables["HOME"] = *home;
     }
-    context.folders = {context.absolute(site.start)};
+    context.folders = {context.absolute(site.start_dir)};
     context.variables["PWD"] = context.folders[0];
-    for (const Slot::Variable& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         if (variable.text && !variable.removed) {
             context.variables[variable.name] = *variable.text;
         }
     }
     FileCache cache(*site.reader);
-    Finder finder(cache);
+    InputFinder finder(cache);
     // One search for a variable that nothing has shows which of the others a file could overwrite.
-    Search survey(finder, "ZTUNE_NO_VARIABLE");
+    OverwriteSearch survey(finder, "ZTUNE_NO_VARIABLE");
     survey.overwriting_file(slot, context);
     for (const std::string& name : variables) {
-        const auto is_alias = [&](const Slot::Variable& one) {
+        const auto is_alias = [&](const ProcessSpec::EnvVar& one) {
             return one.name.ends_with("ENV_" + name);
         };
         if (!survey.names_in_files().contains(name) || !is_identifier(name) ||
             std::ranges::any_of(slot.env, is_alias)) {
             continue;
         }
-        if (const std::string file = Search(finder, name).overwriting_file(slot, context);
+        if (const std::string file = OverwriteSearch(finder, name).overwriting_file(slot, context);
             !file.empty()) {
             fail("{0} overwrites the variable {1}, so every trial would run with the same value, "
                  "and ztune does not edit script files; make it a default there, as in "

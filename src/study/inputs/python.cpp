@@ -16,7 +16,7 @@ std::vector<Strings> all_matches(Regex& regex, std::string_view text) {
     for (std::size_t at = 0; regex.search(text, at); at = regex.group(0).value_or(Span{}).end) {
         Strings& groups = matches.emplace_back();
         for (std::size_t i = 1; i <= regex.group_count(); ++i) {
-            groups.emplace_back(regex.group(i).value_or(Span{}).of(text));
+            groups.emplace_back(regex.group(i).value_or(Span{}).slice(text));
         }
     }
     return matches;
@@ -53,35 +53,35 @@ bool writes_a_given_path(std::string_view code) {
                    code);
 }
 
-class PythonFollower {
+class PythonScanner {
 public:
-    PythonFollower(Finder& finder, const Context& context, const PythonCall& call)
+    PythonScanner(InputFinder& finder, const ShellContext& context, const PythonCall& call)
         : finder_(&finder), context_(&context), call_(&call) {}
 
-    void follow() {
-        std::optional<Located> program;
+    void scan() {
+        std::optional<FoundFile> program;
         if (call_->kind == PythonCall::Kind::file) {
             program = finder_->locate(*context_, call_->program);
             if (!program) {
                 return;
             }
             set_roots(program->folder());
-            queue(program);
+            enqueue(program);
         } else if (call_->kind == PythonCall::Kind::module) {
             set_roots(".");
             program = import(call_->program + ".__main__", "");
         } else {
             set_roots(".");
-            read_code(call_->program, ".");
+            scan_code(call_->program, ".");
         }
         if (writes_a_given_path(program ? program->text : call_->program)) {
-            finder_->note_config_writer();
+            finder_->record_config_writer();
         }
         if (program) {
-            follow_hydra(*finder_, *context_, *program, call_->arguments);
+            scan_hydra(*finder_, *context_, *program, call_->arguments);
         }
         for (; !unread_.empty(); unread_.pop_front()) {
-            read_code(unread_.front().text, unread_.front().folder());
+            scan_code(unread_.front().text, unread_.front().folder());
         }
     }
 
@@ -94,29 +94,29 @@ private:
         roots_.insert(roots_.end(), {".", "src"});
     }
 
-    void queue(const std::optional<Located>& file) {
+    void enqueue(const std::optional<FoundFile>& file) {
         if (file && seen_.insert(file->path).second) {
-            finder_->add(*file, Role::program);
+            finder_->add(*file, FileRole::program);
             unread_.push_back(*file);
         }
     }
 
     /// Records the packages and the module along a dotted name, and returns the last one found.
-    std::optional<Located> import(const std::string& name, const std::string& own_folder) {
+    std::optional<FoundFile> import(const std::string& name, const std::string& own_folder) {
         const std::size_t dots = std::min(name.find_first_not_of('.'), name.size());
         std::string package = own_folder;
         for (std::size_t level = 1; level < dots; ++level) {
             package += "/..";
         }
         for (std::string path : dots > 0 ? Strings{package} : roots_) {
-            std::optional<Located> last;
+            std::optional<FoundFile> last;
             for (const std::string& part : split(name, ".")) {
                 path += "/" + part;
                 const auto init = finder_->locate(*context_, path + "/__init__.py");
                 const auto module = finder_->locate(*context_, path + ".py");
                 if (init || module) {
                     last = init ? init : module;
-                    queue(last);
+                    enqueue(last);
                 }
             }
             if (last) {
@@ -128,21 +128,21 @@ private:
 
     /// Returns the path that an expression gives, if it is a literal, an argument, a variable of
     /// the environment or a constant that holds one of those. Returns empty otherwise.
-    [[nodiscard]] std::string path_in(std::string expression, const std::string& code) const {
+    [[nodiscard]] std::string evaluate_path(std::string expression, const std::string& code) const {
         if (matches("^[A-Z][A-Z_0-9]*$", expression)) {
             expression =
-                captured(R"((?:^|[\n;]) *)" + expression + R"( *= *([^\n#;]*[^\s#;]))", code);
+                first_capture(R"((?:^|[\n;]) *)" + expression + R"( *= *([^\n#;]*[^\s#;]))", code);
         }
-        if (const std::string inner = captured(R"(^(?:pathlib\.)?Path\((.*)\)$)", expression);
+        if (const std::string inner = first_capture(R"(^(?:pathlib\.)?Path\((.*)\)$)", expression);
             !inner.empty()) {
             expression = inner;
         }
         const Strings& arguments = call_->arguments;
-        const auto index = parse_integer(captured(R"(^sys\.argv\[(\d+)\]$)", expression));
+        const auto index = parse_integer(first_capture(R"(^sys\.argv\[(\d+)\]$)", expression));
         if (index && *index > 0 && *index <= std::ssize(arguments)) {
             return arguments[static_cast<std::size_t>(*index - 1)];
         }
-        const std::string option = captured(R"(^(?:args|opts?|FLAGS)\.(\w+)$)", expression);
+        const std::string option = first_capture(R"(^(?:args|opts?|FLAGS)\.(\w+)$)", expression);
         for (std::size_t i = 0; !option.empty() && i < arguments.size(); ++i) {
             const std::size_t equals = arguments[i].find('=');
             if (replace_all(arguments[i].substr(0, equals), "-", "_") == "__" + option) {
@@ -150,37 +150,37 @@ private:
                 return is_next ? arguments[i + 1] : arguments[i].substr(equals + 1);
             }
         }
-        const auto variable = context_->variables.find(captured(
+        const auto variable = context_->variables.find(first_capture(
             R"(^os\.(?:environ\[|environ\.get\(|getenv\()["'](\w+)["'][^\])]*[\])]$)", expression));
         return variable != context_->variables.end()
                    ? variable->second
-                   : captured(R"(^["']([^"']+)["']$)", expression);
+                   : first_capture(R"(^["']([^"']+)["']$)", expression);
     }
 
-    void note_writes(const std::string& code) {
+    void record_writes(const std::string& code) {
         static Regex writing(
             R"(\bopen\(((?:[^\n,()]|\([^\n()]*+\))++), *(?:mode=)?["'](?:[wa]|r\+))"
             R"(|\b(Path\([^\n()]++\)|[A-Z][A-Z_0-9]*+)\.(?:write_|open\(["'][wa]))");
         for (const Strings& match : all_matches(writing, code)) {
             const std::string expression = match[0] + match[1];
-            const std::string path = path_in(expression, code);
+            const std::string path = evaluate_path(expression, code);
             // Many programs write a config file that they are given only if it is missing.
             if (!path.empty() && (contains(expression, path) || !is_named_as_config(path))) {
-                finder_->note_write(context_->outside(context_->absolute(path)));
+                finder_->record_write(context_->host_path(context_->absolute(path)));
             }
         }
     }
 
-    void read_code(std::string_view bytes, const std::string& folder) {
+    void scan_code(std::string_view bytes, const std::string& folder) {
         const std::string code = valid_utf8(bytes);
         for (const std::string& name : imported_names(code)) {
             if (name.starts_with('.') || imported_.insert(name).second) {
                 import(name, folder);
             }
         }
-        note_writes(code);
+        record_writes(code);
         static Regex literal(R"(#.*+|["']([\w./-]+\.(?:ya?ml|toml|ini|cfg|gin|json|py))["'])");
-        Context beside = *context_;
+        ShellContext beside = *context_;
         beside.folders.push_back(folder);
         // The configs of MMEngine are Python files, which include others through `_base_`.
         const bool includes_code = contains(code, "_base_ =");
@@ -190,24 +190,24 @@ private:
                                        ? includes_code
                                        : !has_extension(path, "json") || is_named_as_config(path);
             if (is_likely && !call_->has_config) {
-                follow_value(*finder_, beside, "", path, Role::possible_output);
+                scan_value(*finder_, beside, "", path, FileRole::possible_output);
             }
         }
     }
 
-    Finder* finder_;
-    const Context* context_;
+    InputFinder* finder_;
+    const ShellContext* context_;
     const PythonCall* call_;
     Strings roots_;
     std::set<std::string> seen_;
     std::set<std::string> imported_;
-    std::deque<Located> unread_;
+    std::deque<FoundFile> unread_;
 };
 
 } // namespace
 
-void follow_python(Finder& finder, const Context& context, const PythonCall& call) {
-    PythonFollower(finder, context, call).follow();
+void scan_python(InputFinder& finder, const ShellContext& context, const PythonCall& call) {
+    PythonScanner(finder, context, call).scan();
 }
 
 } // namespace ztune::inputs

@@ -9,12 +9,12 @@ namespace ztune::inputs {
 namespace {
 
 /// A usual way to compute a path, and a plain word that means the same. `{}` is its second group.
-struct Idiom {
+struct PathIdiom {
     std::string_view pattern;
     std::string_view plain;
 };
 
-constexpr std::array<Idiom, 6> path_idioms{{
+constexpr std::array<PathIdiom, 6> path_idioms{{
     {R"(\$\{(?:0|BASH_SOURCE(?:\[0\])?)%/\*\})", "${0}/.."},
     {R"(\$\{BASH_SOURCE(?:\[0\])?(?::-[^}]*)?\}|\$BASH_SOURCE\b)", "${0}"},
     {R"(\$\(pwd(?: -P)?\)|`pwd`)", "${PWD}"},
@@ -24,11 +24,11 @@ constexpr std::array<Idiom, 6> path_idioms{{
 }};
 
 /// Replaces the command substitutions that only compute a path, which the tracer cannot evaluate.
-std::string with_plain_paths(std::string text) {
+std::string simplify_path_idioms(std::string text) {
     static std::vector<Regex> regexes = [] {
         std::vector<Regex> all;
         all.reserve(path_idioms.size());
-        for (const Idiom& idiom : path_idioms) {
+        for (const PathIdiom& idiom : path_idioms) {
             all.emplace_back(std::string(idiom.pattern));
         }
         return all;
@@ -42,14 +42,14 @@ std::string with_plain_paths(std::string text) {
                     regex.group_count() > 1 ? regex.group(2).value_or(Span{}) : Span{};
                 at = whole.begin;
                 text.replace(at, whole.end - at,
-                             replace_all(path_idioms.at(i).plain, "{}", path.of(text)));
+                             replace_all(path_idioms.at(i).plain, "{}", path.slice(text)));
             }
         }
     }
     return text;
 }
 
-std::string_view written_at(const shell::Place& place) {
+std::string_view source_text_at(const shell::SourceRange& place) {
     return place.source == nullptr
                ? std::string_view()
                : std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
@@ -57,27 +57,27 @@ std::string_view written_at(const shell::Place& place) {
 
 /// The tracer gives the words of commands, but not the values of variables or the targets of
 /// redirections. So these are made the words of made-up commands in a second script.
-class Probes {
+class ProbeScript {
 public:
-    explicit Probes(ShellScript& script) : script_(&script) {
+    explicit ProbeScript(ShellScript& script) : script_(&script) {
         for (const shell::Assignment& one : script.trace.assignments) {
-            text_ += fmt::format("{}\n", one.word ? std::string(written_at(one.word->place))
+            text_ += fmt::format("{}\n", one.word ? std::string(source_text_at(one.word->range))
                                                   : "unset " + one.name);
             if (is_identifier(one.name)) {
                 text_ += fmt::format("ztune_value {0} \"${0}\"\n", one.name);
             }
         }
-        std::set<const shell::Source*> sources;
+        std::set<const shell::SourceText*> sources;
         for (const shell::Invocation& command : script.trace.invocations) {
-            const shell::Source* const source = command.last.place.source;
-            if (source != nullptr && !source->cells.empty() && sources.insert(source).second) {
+            const shell::SourceText* const source = command.last_word.range.source;
+            if (source != nullptr && !source->chars.empty() && sources.insert(source).second) {
                 shell::Arena arena;
                 visit(shell::parse_script(*source, arena), *source);
             }
         }
     }
 
-    void evaluate(Slot slot) {
+    void evaluate(ProcessSpec slot) {
         if (text_.empty()) {
             return;
         }
@@ -87,9 +87,9 @@ public:
         } else {
             slot.command = {text_};
             slot.args.clear();
-            slot.script = true;
+            slot.is_script = true;
         }
-        for (const shell::Trace trace = shell::trace_slot(slot);
+        for (const shell::Trace trace = shell::trace_process(slot);
              const shell::Invocation& probe : trace.invocations) {
             const shell::Fields& fields = probe.fields;
             if (fields[0].text == "ztune_value" && fields.size() == 3) {
@@ -104,13 +104,13 @@ public:
 
 private:
     /// Returns the part of the source that the node's commands cover.
-    Span visit(const shell::Node& node, const shell::Source& source) {
+    Span visit(const shell::Node& node, const shell::SourceText& source) {
         Span span{source.text.size(), 0};
         const auto cover = [&](std::size_t begin, std::size_t end) {
             span = {std::min(span.begin, begin), std::max(span.end, end)};
         };
         for (const shell::Word& word : node.words) {
-            cover(word.place.begin, word.place.end);
+            cover(word.range.begin, word.range.end);
         }
         for (const shell::Node& child : node.children) {
             const Span inner = visit(child, source);
@@ -118,10 +118,10 @@ private:
         }
         for (const shell::Word& word : node.other_words) {
             const std::string_view before =
-                trim(std::string_view(source.text).substr(0, word.place.begin));
+                trim(std::string_view(source.text).substr(0, word.range.begin));
             if (before.ends_with('>') || before.ends_with(">|") || before.ends_with('<')) {
                 text_ += fmt::format("ztune_{} {}\n", before.ends_with('<') ? "read" : "write",
-                                     word.written());
+                                     word.source_text());
             }
         }
         if (node.kind == shell::Node::Kind::subshell) {
@@ -136,7 +136,7 @@ private:
 
 } // namespace
 
-ShellScript analyze_script(Slot slot, const Variables& variables) {
+ShellScript analyze_script(ProcessSpec slot, const Variables& variables) {
     ShellScript script;
     script.variables = variables;
     slot.env.clear();
@@ -145,10 +145,10 @@ ShellScript analyze_script(Slot slot, const Variables& variables) {
     }
     try {
         for (std::string& word : slot.command) {
-            word = with_plain_paths(valid_utf8(word));
+            word = simplify_path_idioms(valid_utf8(word));
         }
-        script.trace = shell::trace_slot(slot);
-        Probes(script).evaluate(slot);
+        script.trace = shell::trace_process(slot);
+        ProbeScript(script).evaluate(slot);
     } catch (const Error&) {
         // Without knowing what the script writes, none of its files can be trusted.
         script.trace.invocations.clear();

@@ -8,11 +8,11 @@ namespace ztune::inputs {
 /// What a shell script does, as far as finding its files needs to know.
 struct ShellScript {
     struct Subshell {
-        const shell::Source* source = nullptr;
+        const shell::SourceText* source = nullptr;
         std::size_t begin = 0;
         std::size_t end = 0;
 
-        [[nodiscard]] bool holds(const shell::Place& place) const {
+        [[nodiscard]] bool encloses(const shell::SourceRange& place) const {
             return place.source == source && place.begin >= begin && place.begin < end;
         }
     };
@@ -30,6 +30,6 @@ struct ShellScript {
 
 /// Follows the command of a slot, ignoring the slot's own variables. A script that cannot be
 /// parsed does nothing.
-ShellScript analyze_script(Slot slot, const Variables& variables);
+ShellScript analyze_script(ProcessSpec slot, const Variables& variables);
 
 } // namespace ztune::inputs

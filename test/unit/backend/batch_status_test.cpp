@@ -6,7 +6,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* started = "j claim/start 5 100.5 2 node1\n";
+constexpr const char* start_record = "j claim/start 5 100.5 2 node1\n";
 
 std::string slurm_line(const std::string& state, int status = 0, const std::string& why = "None") {
     return fmt::format("5|j|{}|{}|10:00|4|main|cpu=4,mem=2G,gres/gpu=1|N/A|{}|/w/j/scheduler|\n",
@@ -18,23 +18,23 @@ std::string pbs_text(const std::string& attributes) {
            "\n";
 }
 
-std::string ended(int code, unsigned flags = 0, int seconds = 10) {
-    return fmt::format("{}j end {} {} {}.5 7\nj log 7\n", started, code, flags, 100 + seconds);
+std::string end_record(int code, unsigned flags = 0, int seconds = 10) {
+    return fmt::format("{}j end {} {} {}.5 7\nj log 7\n", start_record, code, flags, 100 + seconds);
 }
 
-Evidence evidence_of(const Scheduler& scheduler, const std::string& listing,
+JobObservation make_observation(const Scheduler& scheduler, const std::string& listing,
                      const std::string& files) {
-    Evidence evidence;
-    evidence.records = read_records("111.0\nj exists\n" + files)["j"];
-    evidence.asked = true;
-    evidence.listed = pick(scheduler.read_list({{}, 0, listing}).value_or(std::vector<Listed>{}),
+    JobObservation evidence;
+    evidence.records = parse_records("111.0\nj exists\n" + files)["j"];
+    evidence.queried = true;
+    evidence.entry = select_entry(scheduler.parse_queue({{}, 0, listing}).value_or(std::vector<QueueEntry>{}),
                            evidence.records);
-    evidence.booking.time = 10min;
+    evidence.resources.time = 10min;
     return evidence;
 }
 
-std::string outcome(const Scheduler& scheduler, const Evidence& evidence) {
-    const JobStatus status = judge(scheduler, evidence);
+std::string outcome(const Scheduler& scheduler, const JobObservation& evidence) {
+    const JobStatus status = derive_status(scheduler, evidence);
     if (status.phase != JobStatus::Phase::ended) {
         return status.phase == JobStatus::Phase::queued ? "queued" : "running";
     }
@@ -43,14 +43,14 @@ std::string outcome(const Scheduler& scheduler, const Evidence& evidence) {
 
 std::string outcome(const Scheduler& scheduler, const std::string& listing,
                     const std::string& files, Duration over_for = {}) {
-    Evidence evidence = evidence_of(scheduler, listing, files);
-    evidence.over_for = over_for;
+    JobObservation evidence = make_observation(scheduler, listing, files);
+    evidence.finished_for = over_for;
     return outcome(scheduler, evidence);
 }
 
 TEST_CASE("each of Slurm's endings has its reason") {
-    CHECK(outcome(slurm(), slurm_line("COMPLETED"), ended(0)) == "success");
-    CHECK(outcome(slurm(), slurm_line("FAILED", 768), ended(3)) == "exit_code");
+    CHECK(outcome(slurm_scheduler(), slurm_line("COMPLETED"), end_record(0)) == "success");
+    CHECK(outcome(slurm_scheduler(), slurm_line("FAILED", 768), end_record(3)) == "exit_code");
     for (const auto& [state, reason] : Cases{{"TIMEOUT", "timeout"},
                                              {"OUT_OF_MEMORY", "oom"},
                                              {"CANCELLED", "lost"},
@@ -58,11 +58,11 @@ TEST_CASE("each of Slurm's endings has its reason") {
                                              {"PREEMPTED", "lost"},
                                              {"RUNNING", "running"},
                                              {"COMPLETING", "running"}}) {
-        CHECK(outcome(slurm(), slurm_line(state), ended(0)) == reason);
+        CHECK(outcome(slurm_scheduler(), slurm_line(state), end_record(0)) == reason);
     }
-    CHECK(outcome(slurm(), slurm_line("PENDING", 0, "QOSMaxJobsPerUserLimit"), "") == "queued");
-    CHECK(outcome(slurm(), slurm_line("PENDING", 0, "QOSMaxGRESPerJob"), "") == "cannot_start");
-    CHECK(outcome(slurm(), slurm_line("FAILED", 53), "j claim/sealed\n") == "cannot_start");
+    CHECK(outcome(slurm_scheduler(), slurm_line("PENDING", 0, "QOSMaxJobsPerUserLimit"), "") == "queued");
+    CHECK(outcome(slurm_scheduler(), slurm_line("PENDING", 0, "QOSMaxGRESPerJob"), "") == "cannot_start");
+    CHECK(outcome(slurm_scheduler(), slurm_line("FAILED", 53), "j claim/sealed\n") == "cannot_start");
 }
 
 TEST_CASE("each of PBS's endings has its reason") {
@@ -70,17 +70,17 @@ TEST_CASE("each of PBS's endings has its reason") {
     const auto finished = [](int status) {
         return pbs_text(fmt::format("job_state = F;Exit_status = {}", status));
     };
-    CHECK(outcome(pbs(), finished(0), ended(0)) == "success");
-    CHECK(outcome(pbs(), finished(3), ended(3)) == "exit_code");
-    CHECK(outcome(pbs(), finished(-29), started) == "timeout");
-    CHECK(outcome(pbs(), finished(-27), started) == "oom");
-    CHECK(outcome(pbs(), finished(-4), started) == "lost");
-    CHECK(outcome(pbs(), finished(271), started + notes) == "lost");
-    CHECK(outcome(pbs(), finished(271), started) == "running"); // its notes will tell why
-    CHECK(outcome(pbs(), finished(271),
-                  started + std::string("j notes =>> PBS: job killed: mem 9 exceeded limit 8\n")) ==
+    CHECK(outcome(pbs_scheduler(), finished(0), end_record(0)) == "success");
+    CHECK(outcome(pbs_scheduler(), finished(3), end_record(3)) == "exit_code");
+    CHECK(outcome(pbs_scheduler(), finished(-29), start_record) == "timeout");
+    CHECK(outcome(pbs_scheduler(), finished(-27), start_record) == "oom");
+    CHECK(outcome(pbs_scheduler(), finished(-4), start_record) == "lost");
+    CHECK(outcome(pbs_scheduler(), finished(271), start_record + notes) == "lost");
+    CHECK(outcome(pbs_scheduler(), finished(271), start_record) == "running"); // its notes will tell why
+    CHECK(outcome(pbs_scheduler(), finished(271),
+                  start_record + std::string("j notes =>> PBS: job killed: mem 9 exceeded limit 8\n")) ==
           "oom");
-    CHECK(outcome(pbs(), pbs_text("job_state = Q;comment = Can Nev\n\ter Run: no"), "") ==
+    CHECK(outcome(pbs_scheduler(), pbs_text("job_state = Q;comment = Can Nev\n\ter Run: no"), "") ==
           "queued");
 }
 
@@ -89,56 +89,56 @@ TEST_CASE("Slurm's exit codes are read in the old form and the new") {
              {"0", 0}, {"768", 3}, {"9", {}}, {"0:0", 0}, {"3:0", 3}, {"0:9", {}}}) {
         const std::string line = replace_all(slurm_line("FAILED", 77), "77", text);
         CAPTURE(text);
-        CHECK(evidence_of(slurm(), line, "").listed.value_or(Listed{}).exit_code == code);
+        CHECK(make_observation(slurm_scheduler(), line, "").entry.value_or(QueueEntry{}).exit_code == code);
     }
 }
 
 TEST_CASE("an expedited job is queued, and a revoked one is judged by its folder") {
     const auto phase_of = [](const std::string& state) {
-        return evidence_of(slurm(), slurm_line(state), "").listed.value_or(Listed{}).phase;
+        return make_observation(slurm_scheduler(), slurm_line(state), "").entry.value_or(QueueEntry{}).phase;
     };
-    CHECK(phase_of("EXPEDITING") == Listed::Phase::queued);
-    CHECK(outcome(slurm(), slurm_line("REVOKED"), "") == "queued");
-    CHECK(outcome(slurm(), slurm_line("REVOKED"), started) == "running");
-    CHECK(outcome(slurm(), slurm_line("REVOKED"), ended(0)) == "success");
-    CHECK(outcome(slurm(), slurm_line("REVOKED") + slurm_line("NODE_FAIL"), ended(0)) == "lost");
+    CHECK(phase_of("EXPEDITING") == QueueEntry::Phase::queued);
+    CHECK(outcome(slurm_scheduler(), slurm_line("REVOKED"), "") == "queued");
+    CHECK(outcome(slurm_scheduler(), slurm_line("REVOKED"), start_record) == "running");
+    CHECK(outcome(slurm_scheduler(), slurm_line("REVOKED"), end_record(0)) == "success");
+    CHECK(outcome(slurm_scheduler(), slurm_line("REVOKED") + slurm_line("NODE_FAIL"), end_record(0)) == "lost");
 }
 
 TEST_CASE("the words of PBS's cgroups hook mean that a failed job ran out of memory") {
     const std::string notes = "j notes Cgroup mem limit exceeded: oom-kill:constraint=MEMCG\n";
-    CHECK(outcome(pbs(), "", ended(137) + notes) == "oom");
-    CHECK(outcome(pbs(), "", ended(0) + notes) == "success");
+    CHECK(outcome(pbs_scheduler(), "", end_record(137) + notes) == "oom");
+    CHECK(outcome(pbs_scheduler(), "", end_record(0) + notes) == "success");
     const std::string diagnosis = R"(resources_used.diag_messages = '{"n1":"Cgroup mem limit )"
                                   R"(exceeded"}';job_state = F;Exit_status = )";
-    CHECK(outcome(pbs(), pbs_text(diagnosis + "137"), ended(137)) == "oom");
-    CHECK(outcome(pbs(), pbs_text(diagnosis + "0"), ended(0)) == "success");
+    CHECK(outcome(pbs_scheduler(), pbs_text(diagnosis + "137"), end_record(137)) == "oom");
+    CHECK(outcome(pbs_scheduler(), pbs_text(diagnosis + "0"), end_record(0)) == "success");
 }
 
 TEST_CASE("a job that left no end record ended when PBS says, or at its last heartbeat") {
     const std::string files = "j claim/start 5 100.5 0 node1 7.0\nj claim/heartbeat 105.5 12.0\n";
     const std::string deleted =
         pbs_text("job_state = F;mtime = Thu Jan  1 00:01:48 1970;substate = 91;Exit_status = 265");
-    CHECK(outcome(pbs(), deleted, files) == "lost");
-    CHECK(judge(pbs(), evidence_of(pbs(), deleted, files)).finished == Time(108s));
-    Evidence forgotten = evidence_of(pbs(), "", files);
-    forgotten.over_for = 271s;
-    CHECK(outcome(pbs(), forgotten) == "running"); // it has only just written
+    CHECK(outcome(pbs_scheduler(), deleted, files) == "lost");
+    CHECK(derive_status(pbs_scheduler(), make_observation(pbs_scheduler(), deleted, files)).finished == Time(108s));
+    JobObservation forgotten = make_observation(pbs_scheduler(), "", files);
+    forgotten.finished_for = 271s;
+    CHECK(outcome(pbs_scheduler(), forgotten) == "running"); // it has only just written
     forgotten.records.now += 271s;
-    CHECK(judge(pbs(), forgotten).finished == Time(105'500ms));
+    CHECK(derive_status(pbs_scheduler(), forgotten).finished == Time(105'500ms));
 }
 
 TEST_CASE("a cancelled job is gone only once its scheduler and its folder agree") {
     const auto gone = [](const std::string& listing, const std::string& files) {
-        return is_gone(slurm().read_list({{}, 0, listing}).value_or(std::vector<Listed>{}),
-                       evidence_of(slurm(), listing, files).records);
+        return is_gone(slurm_scheduler().parse_queue({{}, 0, listing}).value_or(std::vector<QueueEntry>{}),
+                       make_observation(slurm_scheduler(), listing, files).records);
     };
     const std::string alive = "j claim/start 5 100.5 0 node1 7.0\nj claim/heartbeat 110.5 17.0\n";
     CHECK(gone(slurm_line("CANCELLED"), alive));
-    CHECK(gone("", ended(143)));
+    CHECK(gone("", end_record(143)));
     CHECK(gone("", "j claim/start 5 50.5 0 node1 7.0\n"));
     CHECK_FALSE(gone("", alive));
     CHECK_FALSE(gone(slurm_line("REVOKED"), alive));
-    CHECK_FALSE(gone(slurm_line("COMPLETING"), ended(143)));
+    CHECK_FALSE(gone(slurm_line("COMPLETING"), end_record(143)));
     CHECK_FALSE(gone(slurm_line("PENDING"), "j claim/sealed\n"));
 }
 
@@ -161,107 +161,107 @@ TEST_CASE("no line of a variable's value is taken for a part of PBS's answer") {
             ",\n\tPBS_O_QUEUE=q\n    Exit_status = 3\n\n";
         CAPTURE(record);
         const auto jobs =
-            pbs().read_list({{}, 153, record + record + "qstat: Unknown Job Id 4.server\n"});
-        REQUIRE(jobs.value_or(std::vector<Listed>{}).size() == 2);
-        for (const Listed& job : jobs.value_or(std::vector<Listed>{})) {
+            pbs_scheduler().parse_queue({{}, 153, record + record + "qstat: Unknown Job Id 4.server\n"});
+        REQUIRE(jobs.value_or(std::vector<QueueEntry>{}).size() == 2);
+        for (const QueueEntry& job : jobs.value_or(std::vector<QueueEntry>{})) {
             CHECK((job.id == "5.server" && job.exit_code == 3));
         }
     }
 }
 
 TEST_CASE("an id keeps the cluster that sbatch names") {
-    CHECK(slurm().read_ids("sbatch: note\n5;b\n6\n7;$(x)\n") == Strings{"5;b", "6", "7"});
+    CHECK(slurm_scheduler().parse_ids("sbatch: note\n5;b\n6\n7;$(x)\n") == Strings{"5;b", "6", "7"});
     const std::string line = replace_all(slurm_line("RUNNING"), "5|j", "5;b|j");
-    CHECK(evidence_of(slurm(), line, started).listed.value_or(Listed{}).id == "5;b");
+    CHECK(make_observation(slurm_scheduler(), line, start_record).entry.value_or(QueueEntry{}).id == "5;b");
 }
 
 TEST_CASE("a forgotten job is judged by its folder") {
-    CHECK(outcome(slurm(), "", ended(0)) == "success");
-    CHECK(outcome(slurm(), "", ended(1)) == "exit_code");
-    CHECK(outcome(slurm(), "", ended(0, Records::End::terminated) + "j notes\n") == "lost");
-    CHECK(outcome(slurm(), "", ended(0, Records::End::terminated, 600)) == "timeout");
-    CHECK(outcome(slurm(), "", ended(0) + "j notes CANCELLED AT 1 DUE TO TIME LIMIT ***\n") ==
+    CHECK(outcome(slurm_scheduler(), "", end_record(0)) == "success");
+    CHECK(outcome(slurm_scheduler(), "", end_record(1)) == "exit_code");
+    CHECK(outcome(slurm_scheduler(), "", end_record(0, JobRecords::End::terminated) + "j notes\n") == "lost");
+    CHECK(outcome(slurm_scheduler(), "", end_record(0, JobRecords::End::terminated, 600)) == "timeout");
+    CHECK(outcome(slurm_scheduler(), "", end_record(0) + "j notes CANCELLED AT 1 DUE TO TIME LIMIT ***\n") ==
           "timeout");
-    CHECK(outcome(slurm(), "", "j claim/sealed\n") == "lost");
-    CHECK(outcome(slurm(), "", ended(0) + "j claim/requeued\n") == "lost");
+    CHECK(outcome(slurm_scheduler(), "", "j claim/sealed\n") == "lost");
+    CHECK(outcome(slurm_scheduler(), "", end_record(0) + "j claim/requeued\n") == "lost");
 }
 
 TEST_CASE("a job that was cut short is no success, although Slurm says so") {
     const std::string completed = slurm_line("COMPLETED");
-    CHECK(outcome(slurm(), replace_all(completed, "N/A", "2026-01-05T09:00:00"), ended(0)) ==
+    CHECK(outcome(slurm_scheduler(), replace_all(completed, "N/A", "2026-01-05T09:00:00"), end_record(0)) ==
           "lost");
-    CHECK(outcome(slurm(), "", ended(0, Records::End::preempted)) == "lost");
-    CHECK(outcome(slurm(), completed, ended(0, Records::End::log_changed)) == "lost");
+    CHECK(outcome(slurm_scheduler(), "", end_record(0, JobRecords::End::preempted)) == "lost");
+    CHECK(outcome(slurm_scheduler(), completed, end_record(0, JobRecords::End::log_changed)) == "lost");
     const auto with_notice = [&](const std::string& option, unsigned flags, int seconds) {
-        Evidence evidence = evidence_of(slurm(), completed, ended(0, flags, seconds));
-        evidence.notice =
-            slurm().notice(Asked(Kind::slurm, Json::object({{"options", Strings{option}}})));
-        return outcome(slurm(), evidence);
+        JobObservation evidence = make_observation(slurm_scheduler(), completed, end_record(0, flags, seconds));
+        evidence.signal_lead_time =
+            slurm_scheduler().signal_lead_time(JobOptions(SchedulerKind::slurm, Json::object({{"options", Strings{option}}})));
+        return outcome(slurm_scheduler(), evidence);
     };
     CHECK(with_notice("--signal=USR1@100", 0, 450) == "timeout");
     CHECK(with_notice("--signal=USR1@100", 0, 430) == "success");
     CHECK(with_notice("--signal=B:USR1@590", 0, 10) == "success");
-    CHECK(with_notice("--signal=B:USR1@590", Records::End::signalled, 10) == "timeout");
-    CHECK(with_notice("--nice", Records::End::signalled, 590) == "success");
+    CHECK(with_notice("--signal=B:USR1@590", JobRecords::End::signalled, 10) == "timeout");
+    CHECK(with_notice("--nice", JobRecords::End::signalled, 590) == "success");
 }
 
 TEST_CASE("late files are waited for, but not for ever") {
-    const std::string short_log = ended(0) + "j log 3\n";
-    CHECK(outcome(slurm(), slurm_line("COMPLETED"), started, 269s) == "running");
-    CHECK(outcome(slurm(), slurm_line("COMPLETED"), started, 271s) == "lost");
-    CHECK(outcome(slurm(), slurm_line("COMPLETED"), short_log, 269s) == "running");
-    CHECK(outcome(slurm(), slurm_line("FAILED", 256), ended(1) + "j log 3\n") == "running");
-    Evidence evidence = evidence_of(slurm(), slurm_line("COMPLETED"), short_log);
-    evidence.over_for = 271s;
-    CHECK(judge(slurm(), evidence).logs_missing);
+    const std::string short_log = end_record(0) + "j log 3\n";
+    CHECK(outcome(slurm_scheduler(), slurm_line("COMPLETED"), start_record, 269s) == "running");
+    CHECK(outcome(slurm_scheduler(), slurm_line("COMPLETED"), start_record, 271s) == "lost");
+    CHECK(outcome(slurm_scheduler(), slurm_line("COMPLETED"), short_log, 269s) == "running");
+    CHECK(outcome(slurm_scheduler(), slurm_line("FAILED", 256), end_record(1) + "j log 3\n") == "running");
+    JobObservation evidence = make_observation(slurm_scheduler(), slurm_line("COMPLETED"), short_log);
+    evidence.finished_for = 271s;
+    CHECK(derive_status(slurm_scheduler(), evidence).logs_missing);
 }
 
 TEST_CASE("a job is requeued only if it was queued after it had started") {
-    Evidence evidence = evidence_of(slurm(), slurm_line("PENDING"), started);
-    CHECK(outcome(slurm(), evidence) == "running");
+    JobObservation evidence = make_observation(slurm_scheduler(), slurm_line("PENDING"), start_record);
+    CHECK(outcome(slurm_scheduler(), evidence) == "running");
     evidence.had_started = true;
-    CHECK(outcome(slurm(), evidence) == "running"); // the listing may be from a cache
+    CHECK(outcome(slurm_scheduler(), evidence) == "running"); // the listing may be from a cache
     evidence.records.now += 30s;
-    CHECK(outcome(slurm(), evidence) == "lost");
+    CHECK(outcome(slurm_scheduler(), evidence) == "lost");
 }
 
 TEST_CASE("of two jobs with one name, the one with the claim counts") {
     const std::string twin = replace_all(slurm_line("FAILED", 256), "5|j", "6|j");
-    CHECK(outcome(slurm(), twin + slurm_line("RUNNING"), started) == "running");
-    CHECK(outcome(slurm(), slurm_line("PENDING") + twin, "") == "queued");
+    CHECK(outcome(slurm_scheduler(), twin + slurm_line("RUNNING"), start_record) == "running");
+    CHECK(outcome(slurm_scheduler(), slurm_line("PENDING") + twin, "") == "queued");
 }
 
 TEST_CASE("a job that was renamed is still known") {
     const std::string line = replace_all(slurm_line("RUNNING"), "5|j", "5|renamed");
-    CHECK(evidence_of(slurm(), line, started).listed.value_or(Listed{}).name == "j");
+    CHECK(make_observation(slurm_scheduler(), line, start_record).entry.value_or(QueueEntry{}).name == "j");
 }
 
 TEST_CASE("a failed call is no empty list") {
-    CHECK_FALSE(slurm().read_list({{}, 1, "slurm_load_jobs error: Socket timed out"}));
-    CHECK_FALSE(pbs().read_list({{}, 1, "Connection refused\nqstat: cannot connect to server"}));
-    CHECK_FALSE(pbs().read_list({{}, 1, "qstat: Unknown Job Id 4.s\nqstat: End of File"}));
-    CHECK_FALSE(pbs().read_list({{}, 0, "<Data><Job></Job></Data>\n"}));
-    CHECK(pbs().read_list({{}, 153, "qstat: Unknown Job Id 4.s\n"}));
+    CHECK_FALSE(slurm_scheduler().parse_queue({{}, 1, "slurm_load_jobs error: Socket timed out"}));
+    CHECK_FALSE(pbs_scheduler().parse_queue({{}, 1, "Connection refused\nqstat: cannot connect to server"}));
+    CHECK_FALSE(pbs_scheduler().parse_queue({{}, 1, "qstat: Unknown Job Id 4.s\nqstat: End of File"}));
+    CHECK_FALSE(pbs_scheduler().parse_queue({{}, 0, "<Data><Job></Job></Data>\n"}));
+    CHECK(pbs_scheduler().parse_queue({{}, 153, "qstat: Unknown Job Id 4.s\n"}));
 }
 
 TEST_CASE("refusals are told apart by their words") {
     using enum Fault::Kind;
     const std::string policy = "sbatch: error: Job violates accounting/QOS policy";
-    CHECK(slurm().read_refusal("sbatch: error: QOSMaxSubmitJobPerUserLimit\n" + policy) ==
+    CHECK(slurm_scheduler().classify_error("sbatch: error: QOSMaxSubmitJobPerUserLimit\n" + policy) ==
           over_quota);
-    CHECK(slurm().read_refusal("sbatch: error: QOSMaxWallDurationPerJobLimit\n" + policy) ==
+    CHECK(slurm_scheduler().classify_error("sbatch: error: QOSMaxWallDurationPerJobLimit\n" + policy) ==
           rejected);
-    CHECK(slurm().read_refusal("Socket timed out on send/recv operation") == passing);
-    CHECK(slurm().read_refusal("Invalid partition name specified") == rejected);
-    CHECK(pbs().read_refusal("qsub: would exceed complex's per-user limit") == over_quota);
-    CHECK(pbs().read_refusal("qsub: Job violates queue and/or server resource limits") == rejected);
-    CHECK(slurm().read_refusal("Required partition not available (inactive or drain)") ==
+    CHECK(slurm_scheduler().classify_error("Socket timed out on send/recv operation") == transient);
+    CHECK(slurm_scheduler().classify_error("Invalid partition name specified") == rejected);
+    CHECK(pbs_scheduler().classify_error("qsub: would exceed complex's per-user limit") == over_quota);
+    CHECK(pbs_scheduler().classify_error("qsub: Job violates queue and/or server resource limits") == rejected);
+    CHECK(slurm_scheduler().classify_error("Required partition not available (inactive or drain)") ==
           over_quota);
-    CHECK(pbs().read_refusal("qsub: Queue is not enabled") == over_quota);
-    CHECK(pbs().read_refusal("qsub: would exceed queue generic's per-user limit") == over_quota);
-    CHECK(pbs().read_refusal("qsub: Unknown resource Resource_List.nosuch") == rejected);
-    CHECK(pbs().read_refusal("Couldn't connect to cluster: pbs01") == unreachable);
-    CHECK(pbs().read_refusal("Failed to recv data from background qsub") == passing);
+    CHECK(pbs_scheduler().classify_error("qsub: Queue is not enabled") == over_quota);
+    CHECK(pbs_scheduler().classify_error("qsub: would exceed queue generic's per-user limit") == over_quota);
+    CHECK(pbs_scheduler().classify_error("qsub: Unknown resource Resource_List.nosuch") == rejected);
+    CHECK(pbs_scheduler().classify_error("Couldn't connect to cluster: pbs01") == unreachable);
+    CHECK(pbs_scheduler().classify_error("Failed to recv data from background qsub") == transient);
 }
 
 TEST_CASE("no damaged answer makes a success of a job without a clean end record") {
@@ -270,18 +270,18 @@ TEST_CASE("no damaged answer makes a success of a job without a clean end record
                          "1e999", "\n\t", " = ", "j"};
     int successes = 0;
     for (int round = 0; round < 3000; ++round) {
-        const Scheduler& scheduler = round % 2 == 0 ? slurm() : pbs();
+        const Scheduler& scheduler = round % 2 == 0 ? slurm_scheduler() : pbs_scheduler();
         const std::string listing = mutated(
             random,
             round % 2 == 0 ? slurm_line("COMPLETED") : pbs_text("job_state = F;Exit_status = 0"),
             pieces);
-        const std::string files = mutated(random, ended(0, round % 3 == 0 ? 1 : 0), pieces);
-        const Evidence evidence = evidence_of(scheduler, listing, files);
+        const std::string files = mutated(random, end_record(0, round % 3 == 0 ? 1 : 0), pieces);
+        const JobObservation evidence = make_observation(scheduler, listing, files);
         if (outcome(scheduler, evidence) == "success") {
             ++successes;
-            const auto end = evidence.records.end.value_or(Records::End{1, 1, {}, 0});
+            const auto end = evidence.records.end.value_or(JobRecords::End{1, 1, {}, 0});
             CAPTURE(listing, files);
-            CHECK((end.exit_code == 0 && !end.disturbed() &&
+            CHECK((end.exit_code == 0 && !end.was_disrupted() &&
                    end.log_size <= evidence.records.log_size));
         }
     }

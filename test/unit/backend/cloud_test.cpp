@@ -21,16 +21,16 @@ Json json_of(const std::string& yaml) {
 }
 
 const Credentials& no_credentials() {
-    static Reactor reactor(1);
+    static EventLoop reactor(1);
     static const Credentials credentials(reactor, {});
     return credentials;
 }
 
-std::string outcome(const Sighting& seen) {
-    if (seen.phase != Sighting::Phase::ended) {
-        return seen.phase == Sighting::Phase::queued ? "queued" : "running";
+std::string outcome(const JobSnapshot& seen) {
+    if (seen.phase != JobSnapshot::Phase::ended) {
+        return seen.phase == JobSnapshot::Phase::queued ? "queued" : "running";
     }
-    if (seen.crowded_out) {
+    if (seen.no_capacity) {
         return "waits";
     }
     return std::string(seen.failure ? name_of(seen.failure->reason) : "success");
@@ -70,7 +70,7 @@ TEST_CASE("each ending of a CustomJob has its meaning") {
              {"state: JOB_STATE_FAILED, error: {code: 3, message: no such image}", "cannot_start"},
          }) {
         CAPTURE(job);
-        CHECK(outcome(vertex::sighting_of(json_of("{" + job + "}"), no_credentials())) == expected);
+        CHECK(outcome(vertex::parse_snapshot(json_of("{" + job + "}"), no_credentials())) == expected);
     }
 }
 
@@ -79,13 +79,13 @@ TEST_CASE("a program's own words do not pass for the service's") {
     const Json job =
         json_of("{TrainingJobStatus: Failed, FailureReason: 'AlgorithmError: " + words +
                 "', properties: {status: Failed}}");
-    CHECK(outcome(sagemaker::sighting_of(job, no_credentials(), noon)) == "exit_code");
+    CHECK(outcome(sagemaker::parse_snapshot(job, no_credentials(), noon)) == "exit_code");
     const Json details = json_of("{error: {error: {code: UserError, message: '" + words + "'}}}");
-    CHECK(outcome(azureml::sighting_of(job, details, no_credentials())) == "exit_code");
+    CHECK(outcome(azureml::parse_snapshot(job, details, no_credentials())) == "exit_code");
 }
 
 TEST_CASE("a training job's run time leaves out its download") {
-    const Sighting seen = sagemaker::sighting_of(json_of(R"(
+    const JobSnapshot seen = sagemaker::parse_snapshot(json_of(R"(
 TrainingJobStatus: Completed
 TrainingStartTime: 100
 TrainingEndTime: 900
@@ -99,45 +99,45 @@ SecondaryStatusTransitions:
 }
 
 TEST_CASE("an interruption is never held against a trial") {
-    Sighting seen;
-    seen.phase = Sighting::Phase::running;
+    JobSnapshot seen;
+    seen.phase = JobSnapshot::Phase::running;
     seen.started = noon;
     JobRef job{"j", "1"};
     const Spec by_log = spec_with("regex: 'v: {number}'");
-    CHECK(status_of(by_log, job, seen, noon + 9s).elapsed == Duration(9s));
-    job.witness = status_of(by_log, job, seen, noon).witness;
+    CHECK(to_job_status(by_log, job, seen, noon + 9s).elapsed == Duration(9s));
+    job.backend_state = to_job_status(by_log, job, seen, noon).backend_state;
 
-    seen.phase = Sighting::Phase::queued;
-    job.witness = status_of(by_log, job, seen, noon).witness;
-    seen.phase = Sighting::Phase::running;
-    CHECK(status_of(by_log, job, seen, noon + 9s).elapsed == Duration(0s));
-    CHECK_FALSE(status_of(by_log, job, seen, noon + 9s).failure);
-    CHECK(has_caveat(status_of(by_log, job, seen, noon + 9s).caveats, Caveat::Kind::restarted));
+    seen.phase = JobSnapshot::Phase::queued;
+    job.backend_state = to_job_status(by_log, job, seen, noon).backend_state;
+    seen.phase = JobSnapshot::Phase::running;
+    CHECK(to_job_status(by_log, job, seen, noon + 9s).elapsed == Duration(0s));
+    CHECK_FALSE(to_job_status(by_log, job, seen, noon + 9s).failure);
+    CHECK(has_caveat(to_job_status(by_log, job, seen, noon + 9s).caveats, Caveat::Kind::restarted));
     for (const JobStatus& status :
-         {status_of(by_log, job, seen, noon + 2h),
-          status_of(spec_with("regex: '{number}', take: mean"), job, seen, noon),
-          status_of(spec_with("regex: '{number}', take: min"), job, seen, noon),
-          status_of(spec_with("exec: ./score"), job, seen, noon),
-          status_of(spec_with("source: duration"), job, seen, noon)}) {
-        CHECK(status.failure.value_or(Failure{}).reason == Reason::lost);
+         {to_job_status(by_log, job, seen, noon + 2h),
+          to_job_status(spec_with("regex: '{number}', take: mean"), job, seen, noon),
+          to_job_status(spec_with("regex: '{number}', take: min"), job, seen, noon),
+          to_job_status(spec_with("exec: ./score"), job, seen, noon),
+          to_job_status(spec_with("source: duration"), job, seen, noon)}) {
+        CHECK(status.failure.value_or(Failure{}).reason == FailureReason::lost);
     }
 }
 
 TEST_CASE("the service's deadline only shortens a limit, and makes room for a long download") {
-    const auto dialect = dialect_of(Kind::sagemaker);
-    const auto limit_for = [&](const Deadline& deadline, Json job) {
-        deadline.impose_on(job);
-        return dialect->time_limit_of(job);
+    const auto dialect = make_schema(Kind::sagemaker);
+    const auto limit_for = [&](const ServiceTimeLimit& deadline, Json job) {
+        deadline.apply_to(job);
+        return dialect->time_limit(job);
     };
     const Json base = json_of("{StoppingCondition: {MaxRuntimeInSeconds: 36000}}");
-    Deadline deadline(*dialect, base, 1h, 10min);
+    ServiceTimeLimit deadline(*dialect, base, 1h, 10min);
     CHECK(limit_for(deadline, base) == 70min);
     CHECK(limit_for(deadline, json_of("{StoppingCondition: {MaxRuntimeInSeconds: 60}}")) == 1min);
     CHECK(limit_for({*dialect, base, 48h, 10min}, Json::object()) == 24h);
     CHECK(limit_for({*dialect, base, std::nullopt, 10min}, base) == 10h);
 
     const auto reason_after = [&](int download, int limit) {
-        const Sighting seen = sagemaker::sighting_of(
+        const JobSnapshot seen = sagemaker::parse_snapshot(
             json_of(fmt::format(R"(
 TrainingJobStatus: Stopped
 SecondaryStatus: MaxRuntimeExceeded
@@ -147,28 +147,28 @@ TrainingEndTime: {0}
 SecondaryStatusTransitions: [{{Status: {2}, StartTime: {1}}}])",
                                 limit, download, download < limit ? "Training" : "Downloading")),
             no_credentials(), noon);
-        JobStatus status = status_of(spec_with("source: duration"), {"j", "1"}, seen, noon);
-        deadline.explain(seen, status);
+        JobStatus status = to_job_status(spec_with("source: duration"), {"j", "1"}, seen, noon);
+        deadline.adjust_failure(seen, status);
         return status.failure.value_or(Failure{}).reason;
     };
-    CHECK(reason_after(300, 4200) == Reason::timeout);
-    CHECK(reason_after(35'000, 36'000) == Reason::timeout);
+    CHECK(reason_after(300, 4200) == FailureReason::timeout);
+    CHECK(reason_after(35'000, 36'000) == FailureReason::timeout);
     CHECK(limit_for(deadline, base) == 70min);
-    CHECK(reason_after(1800, 4200) == Reason::lost);
+    CHECK(reason_after(1800, 4200) == FailureReason::lost);
     CHECK(limit_for(deadline, base) == 3h);
-    CHECK(reason_after(4200, 4200) == Reason::lost);
+    CHECK(reason_after(4200, 4200) == FailureReason::lost);
 }
 
 TEST_CASE("a second attempt is noticed after a cursor, and none of it is read") {
-    for (const AttemptSigns& second : {AttemptSigns{true, "7"}, AttemptSigns{false, "8"}}) {
+    for (const AttemptMarkers& second : {AttemptMarkers{true, "7"}, AttemptMarkers{false, "8"}}) {
         std::string saved;
-        LogPass pass;
-        pass.young = LogPass::Young::settled;
-        pass.one_attempt = true;
-        pass.taker = [&](const LogBytes& piece) { saved += piece.bytes; };
+        LogFetch pass;
+        pass.recent = LogFetch::RecentEntries::commit;
+        pass.stop_at_restart = true;
+        pass.sink = [&](const LogBytes& piece) { saved += piece.bytes; };
         for (const bool restarted : {false, true}) {
-            EntryReader reader(pass);
-            CHECK(reader.add(noon, std::string(start_line) + "\nfirst", {true, "7"}));
+            LogEntryReader reader(pass);
+            CHECK(reader.add(noon, std::string(start_marker_line) + "\nfirst", {true, "7"}));
             CHECK((!restarted || !reader.add(noon + 1s, "second", second)));
             reader.end_page();
             CHECK(pass.restarted == restarted);
@@ -179,16 +179,16 @@ TEST_CASE("a second attempt is noticed after a cursor, and none of it is read") 
 
 TEST_CASE("a quota that can never have room is told from a full one") {
     const auto aws = [](int limit, int delta) {
-        return sagemaker::never_fits(
+        return sagemaker::exceeds_total_quota(
             fmt::format("limit 'ml.p3.2xlarge for training job usage' is {} Instances, with "
                         "current utilization "
                         "of 1 Instances and a request delta of {} Instances",
                         limit, delta));
     };
-    CHECK((aws(0, 1) && aws(2, 4) && !aws(4, 4) && !sagemaker::never_fits("other words")));
-    CHECK(azureml::never_fits("a vCPU quota of 0"));
-    CHECK(azureml::never_fits("a vCPU quota of 4, and 1 node maps to 6 vCPUs"));
-    CHECK_FALSE(azureml::never_fits("a vCPU quota of 24, and 1 node maps to 6 vCPUs"));
+    CHECK((aws(0, 1) && aws(2, 4) && !aws(4, 4) && !sagemaker::exceeds_total_quota("other words")));
+    CHECK(azureml::exceeds_total_quota("a vCPU quota of 0"));
+    CHECK(azureml::exceeds_total_quota("a vCPU quota of 4, and 1 node maps to 6 vCPUs"));
+    CHECK_FALSE(azureml::exceeds_total_quota("a vCPU quota of 24, and 1 node maps to 6 vCPUs"));
 }
 
 TEST_CASE("a machine's type tells its GPUs") {
@@ -196,12 +196,12 @@ TEST_CASE("a machine's type tells its GPUs") {
                                          {"ml.g5.16xlarge", 1}, {"ml.g6e.48xlarge", 8},
                                          {"ml.p3.8xlarge", 4},  {"ml.m5.12xlarge", 0}};
     for (const auto& [type, gpus] : aws) {
-        CHECK(gpus_of_aws_instance(type) == gpus);
+        CHECK(aws_gpu_count(type) == gpus);
     }
-    CHECK(gpus_of_azure_size("STANDARD_NC24ADS_A100_V4") == 1);
-    CHECK(gpus_of_azure_size("Standard_NC24s_v3") == 4);
-    CHECK(gpus_of_azure_size("Standard_ND96asr_v4") == 8);
-    CHECK(gpus_of_azure_size("Standard_DS3_v2") == 0);
+    CHECK(azure_gpu_count("STANDARD_NC24ADS_A100_V4") == 1);
+    CHECK(azure_gpu_count("Standard_NC24s_v3") == 4);
+    CHECK(azure_gpu_count("Standard_ND96asr_v4") == 8);
+    CHECK(azure_gpu_count("Standard_DS3_v2") == 0);
 }
 
 TEST_CASE("each rank's log is found among a run's files") {
@@ -210,7 +210,7 @@ TEST_CASE("each rank's log is found among a run's files") {
         for (const std::string& name : names) {
             files.member(name) = "url";
         }
-        LogPass pass;
+        LogFetch pass;
         pass.rank = rank;
         pass.ended = ended;
         return azureml::log_path(files, pass);
@@ -224,7 +224,7 @@ TEST_CASE("each rank's log is found among a run's files") {
           "azureml-logs/70_driver_log.txt");
     CHECK(path({"user_logs/retry_001/std_log.txt", "user_logs/std_log.txt"}, 0) ==
           "user_logs/retry_001/std_log.txt");
-    CHECK(sagemaker::attempts_of({"t/algo-10-5", "t/algo-1-20", "t/algo-1-9"}, "t", 0) ==
+    CHECK(sagemaker::streams_for_rank({"t/algo-10-5", "t/algo-1-20", "t/algo-1-9"}, "t", 0) ==
           Strings{"t/algo-1-9", "t/algo-1-20"});
 }
 
@@ -244,16 +244,16 @@ TEST_CASE("entries that arrive in any order within the grace are each read once,
         std::string cursor;
         const Time end = entries.back().first + grace;
         for (Time now = noon, last; last < end; last = now, now += up_to(4000)) {
-            LogPass pass;
+            LogFetch pass;
             pass.grace = grace;
-            pass.young = now >= end ? LogPass::Young::settled : LogPass::Young::left;
+            pass.recent = now >= end ? LogFetch::RecentEntries::commit : LogFetch::RecentEntries::skip;
             pass.cursor = cursor;
-            pass.taker = [&](const LogBytes& piece) { saved += piece.bytes; };
-            EntryReader reader(pass);
+            pass.sink = [&](const LogBytes& piece) { saved += piece.bytes; };
+            LogEntryReader reader(pass);
             reader.begin_page(now);
             for (std::size_t i = 0; i < entries.size(); ++i) {
                 const auto [written, visible] = entries[i];
-                if (visible <= now && written >= reader.from() &&
+                if (visible <= now && written >= reader.start_time() &&
                     !reader.add(written, std::to_string(i))) {
                     break;
                 }
@@ -272,13 +272,13 @@ TEST_CASE("a log reads as it was printed") {
     for (const auto& [stored, printed] : Cases{{"loss:#0110.25#015 9%", "loss:\t0.25\r 9%"},
                                                {"#033[32m1#033[0m #033", "\033[32m1\033[0m #033"},
                                                {"Epoch #015: a #01", "Epoch #015: a #01"}}) {
-        CHECK(sagemaker::as_printed(stored) == printed);
+        CHECK(sagemaker::unescape_log_message(stored) == printed);
     }
     std::string saved;
-    LogPass pass;
-    pass.young = LogPass::Young::given;
-    pass.taker = [&](const LogBytes& piece) { saved += piece.bytes; };
-    EntryReader reader(pass);
+    LogFetch pass;
+    pass.recent = LogFetch::RecentEntries::provisional;
+    pass.sink = [&](const LogBytes& piece) { saved += piece.bytes; };
+    LogEntryReader reader(pass);
     reader.begin_page(noon);
     // The last is from after the reading began, which a job that prints on must not prolong.
     CHECK_FALSE(vertex::read_entries(json_of(R"(entries:
@@ -296,9 +296,9 @@ TEST_CASE("a character that JSON escapes in two halves is read") {
 }
 
 TEST_CASE("a message has no credential in it") {
-    Reactor reactor(1);
+    EventLoop reactor(1);
     Credentials credentials(reactor, {});
-    credentials.hide("se/cr+et");
+    credentials.add_secret("se/cr+et");
     CHECK(credentials.redact("a se/cr+et\n or se%2Fcr%2Bet") == "a *** or ***");
     CHECK(credentials.redact("https://h/f?sv=1&sig=abc%3D&se=2") == "https://h/f?sv=1***&se=2");
     CHECK(credentials.redact("Bearer 0123456789012345678901 is old") == "*** is old");
@@ -308,29 +308,29 @@ TEST_CASE("a region cannot lead the credentials elsewhere") {
     CloudSettings settings;
     settings.kind = Kind::sagemaker;
     for (const char* region : {"evil.example/", "us-east-1.example.org", "a@b", "us-east-1\n#"}) {
-        settings.place.member("region") = region;
-        check_contains(error_of([&] { place_of(settings, ""); }), "is not the id of a region");
+        settings.scope.member("region") = region;
+        check_contains(error_of([&] { resolve_location(settings, ""); }), "is not the id of a region");
     }
-    settings.place.member("region") = "US-East-1";
-    CHECK(place_of(settings, "")["region"].text() == "us-east-1");
+    settings.scope.member("region") = "US-East-1";
+    CHECK(resolve_location(settings, "")["region"].text() == "us-east-1");
     for (const char* endpoint :
          {"http://example.org", "https://me:pw@example.org", "ftp://x", "x"}) {
         settings.endpoint = endpoint;
-        check_contains(error_of([&] { place_of(settings, ""); }), "must be an https URL");
+        check_contains(error_of([&] { resolve_location(settings, ""); }), "must be an https URL");
     }
 }
 
 TEST_CASE("Azure's token goes only to Azure ML, or to the endpoint") {
     CloudSettings settings;
-    const Site direct(settings, {});
-    CHECK(azureml::trusted(direct, "https://eu.api.azureml.ms/h", true) ==
+    const ServiceConfig direct(settings, {});
+    CHECK(azureml::trusted_url(direct, "https://eu.api.azureml.ms/h", true) ==
           "https://eu.api.azureml.ms/h");
     for (const char* url : {"https://azureml.ms.example.org/", "https://xazureml.ms/",
                             "http://eu.api.azureml.ms/", "https://a.azureml.ms@example.org/", ""}) {
-        CHECK_THROWS_AS(azureml::trusted(direct, url, true), Refusal);
+        CHECK_THROWS_AS(azureml::trusted_url(direct, url, true), ApiError);
     }
     settings.endpoint = "https://gate.example/";
-    CHECK(azureml::trusted({settings, {}}, "https://gate.example.org/h?a", true) ==
+    CHECK(azureml::trusted_url({settings, {}}, "https://gate.example.org/h?a", true) ==
           "https://gate.example/h?a");
 }
 
@@ -349,21 +349,21 @@ TEST_CASE("any description gives a job that can be finished twice, or an error")
     Random random(8, 0);
     mute_log(true);
     for (const auto& [kind, text] : seeds) {
-        const auto dialect = dialect_of(kind);
+        const auto dialect = make_schema(kind);
         int jobs = 0;
         for (int round = 0; round < 1500; ++round) {
             const std::string description = round == 0 ? text : mutated(random, text, pieces);
             CAPTURE(description);
             Json job;
             const std::string error = error_of([&] {
-                job = dialect->request_of(json_of(description), {});
-                dialect->store(dialect->slots(job), job);
-                dialect->finish("trial-7", job);
+                job = dialect->to_create_request(json_of(description), {});
+                dialect->set_processes(dialect->processes(job), job);
+                dialect->finalize("trial-7", job);
             });
             REQUIRE((round > 0 || error.empty()));
             if (error.empty()) {
                 Json again = job;
-                dialect->finish("trial-7", again);
+                dialect->finalize("trial-7", again);
                 REQUIRE(again.dump() == job.dump());
                 ++jobs;
             }

@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 
 namespace {
 
-constexpr const char* master = "/spec/pytorchReplicaSpecs/Master/template/spec";
-constexpr const char* worker = "/spec/pytorchReplicaSpecs/Worker/template/spec";
+constexpr const char* master_pod_spec = "/spec/pytorchReplicaSpecs/Master/template/spec";
+constexpr const char* worker_pod_spec = "/spec/pytorchReplicaSpecs/Worker/template/spec";
 
 /// `metadata` and `spec` are the insides of YAML maps.
 Json base_job(const std::string& kind, const std::string& spec, const std::string& metadata = "") {
@@ -22,27 +22,27 @@ Json base_job(const std::string& kind, const std::string& spec, const std::strin
         fmt::format("{{apiVersion: {}, kind: {}, metadata: {{name: pi, {}}}, spec: {{{}}}}}",
                     find_kind(kind)->api_version, kind, metadata, spec),
         "job.yaml", nullptr);
-    return without_identity(kind_of(job), job);
+    return strip_identity(kind_of(job), job);
 }
 
-Json pytorch_job(const std::string& pod, const std::string& more = "") {
+Json base_pytorch_job(const std::string& pod, const std::string& more = "") {
     return base_job("PyTorchJob",
                     fmt::format("pytorchReplicaSpecs: {{Master: {{replicas: 1, template: {0}}}, "
                                 "Worker: {{replicas: 2, template: {0}}}}}, {1}",
                                 pod, more));
 }
 
-Json job_set(const std::string& pod_spec, const std::string& more = "") {
+Json base_job_set(const std::string& pod_spec, const std::string& more = "") {
     return base_job("JobSet", "replicatedJobs: [{name: workers, template: {spec: {template: "
                               "{spec: " +
                                   pod_spec + "}}}}], " + more);
 }
 
 /// The job of the trial `t`, as it is submitted.
-Json trial_of(Json job, std::optional<Duration> timeout = {}, const StartAllowance& start = {}) {
-    const Kind& kind = kind_of(job);
-    make_trial_safe(kind, job, {});
-    job = with_identity(kind, job, {"t", "", 3}, "id", "ns");
+Json submitted_trial_job(Json job, std::optional<Duration> timeout = {}, const StartAllowance& start = {}) {
+    const JobKind& kind = kind_of(job);
+    apply_trial_overrides(kind, job, {});
+    job = add_identity(kind, job, {"t", "", 3}, "id", "ns");
     set_deadlines(kind, job, timeout, start);
     return job;
 }
@@ -53,18 +53,18 @@ std::string renamed(const std::string& kind, const std::string& text) {
                              "value: " +
                              Json(text).dump() + "}]}]}";
     const Json job =
-        std::map<std::string, Json>{{"JobSet", job_set(spec)},
+        std::map<std::string, Json>{{"JobSet", base_job_set(spec)},
                                     {"Job", base_job("Job", "template: {spec: " + spec + "}")},
-                                    {"PyTorchJob", pytorch_job("{spec: " + spec + "}")}}
+                                    {"PyTorchJob", base_pytorch_job("{spec: " + spec + "}")}}
             .at(kind);
     const std::string pod = replicas_of(kind_of(job), job).at(0).pointer;
-    return trial_of(job).at(pod + "/template/spec/containers/0/env/0/value").text();
+    return submitted_trial_job(job).at(pod + "/template/spec/containers/0/env/0/value").text();
 }
 
 } // namespace
 
 TEST_CASE("a clone drops the base job's ProvisioningRequest") {
-    const Json job = pytorch_job("{spec: {}, metadata: {annotations: {team: a, "
+    const Json job = base_pytorch_job("{spec: {}, metadata: {annotations: {team: a, "
                                  "autoscaling.x-k8s.io/consume-provisioning-request: r, "
                                  "autoscaling.x-k8s.io/provisioning-class-name: c}}}");
     CHECK(job.at("/spec/pytorchReplicaSpecs/Worker/template/metadata/annotations").dump() ==
@@ -72,15 +72,15 @@ TEST_CASE("a clone drops the base job's ProvisioningRequest") {
 }
 
 TEST_CASE("a Kubeflow trial's pod templates have no restartPolicy of their own") {
-    Json job = pytorch_job("{spec: {restartPolicy: OnFailure}}");
-    CHECK(make_trial_safe(kind_of(job), job, {}) ==
+    Json job = base_pytorch_job("{spec: {restartPolicy: OnFailure}}");
+    CHECK(apply_trial_overrides(kind_of(job), job, {}) ==
           Strings{"restartPolicy: Never", "cleanPodPolicy: None"});
-    CHECK(job.at(master).dump() + job.at(worker).dump() == "{}{}");
-    CHECK(keeps_overrides(kind_of(job), job));
+    CHECK(job.at(master_pod_spec).dump() + job.at(worker_pod_spec).dump() == "{}{}");
+    CHECK(satisfies_overrides(kind_of(job), job));
 }
 
 TEST_CASE("an elastic trial's size counts its Master") {
-    const Json job = trial_of(pytorch_job("{spec: {}}", "elasticPolicy: {minReplicas: 3}"));
+    const Json job = submitted_trial_job(base_pytorch_job("{spec: {}}", "elasticPolicy: {minReplicas: 3}"));
     CHECK(job.at("/spec/elasticPolicy/minReplicas") == Json(3));
     CHECK(job.at("/spec/elasticPolicy/maxReplicas") == Json(3));
 }
@@ -88,19 +88,19 @@ TEST_CASE("an elastic trial's size counts its Master") {
 TEST_CASE("Kueue may not shrink a trial, and the winner keeps the annotation that allows it") {
     const Json job = base_job("Job", "parallelism: 3, template: {spec: {}}",
                               "annotations: {kueue.x-k8s.io/job-min-parallelism: 2}");
-    CHECK_FALSE(contains(trial_of(job).dump(), "job-min-parallelism"));
-    CHECK(contains(as_new_job(kind_of(job), job, "best", "").dump(), "job-min-parallelism"));
+    CHECK_FALSE(contains(submitted_trial_job(job).dump(), "job-min-parallelism"));
+    CHECK(contains(as_exported_job(kind_of(job), job, "best", "").dump(), "job-min-parallelism"));
 }
 
 TEST_CASE("the winner's job is not suspended, and keeps the base job's own deadline") {
     const Json job =
-        pytorch_job("{spec: {}}", "runPolicy: {suspend: true, activeDeadlineSeconds: 15}");
-    CHECK(as_new_job(kind_of(job), job, "best", "").at("/spec/runPolicy").dump() ==
+        base_pytorch_job("{spec: {}}", "runPolicy: {suspend: true, activeDeadlineSeconds: 15}");
+    CHECK(as_exported_job(kind_of(job), job, "best", "").at("/spec/runPolicy").dump() ==
           R"({"activeDeadlineSeconds":15})");
 }
 
 TEST_CASE("a JobSet's trial has no restart rules, pod group or retained claims") {
-    const Json job = trial_of(job_set(
+    const Json job = submitted_trial_job(base_job_set(
         "{schedulingGroup: {podGroupName: pi}, "
         "initContainers: [{name: proxy, restartPolicy: Always, restartPolicyRules: [{}]}], "
         "containers: [{name: a}, {name: b, restartPolicy: Never, restartPolicyRules: [{}]}]}",
@@ -124,8 +124,8 @@ TEST_CASE("the host names of the base job's pods become those of the trial's") {
              {"Job", "pi-0.svc1:29", "t-0.svc1:29"}}) {
         CHECK(renamed(kind, from) == to);
     }
-    const Json job = job_set("{containers: [{name: a, args: [pi-workers-0-0.pi]}]}");
-    check_contains(as_new_job(kind_of(job), job, "best", "").dump(), "best-workers-0-0.best");
+    const Json job = base_job_set("{containers: [{name: a, args: [pi-workers-0-0.pi]}]}");
+    check_contains(as_exported_job(kind_of(job), job, "best", "").dump(), "best-workers-0-0.best");
 }
 
 TEST_CASE("only whole host names are renamed, and no other name brings a warning") {
@@ -134,10 +134,10 @@ TEST_CASE("only whole host names are renamed, and no other name brings a warning
         CHECK(renamed("PyTorchJob", text) == text);
     }
     CHECK(renamed("Job", "--run pi-1") == "--run pi-1");
-    const Json job = pytorch_job("{spec: {containers: [{name: mpi-worker}], volumes: "
+    const Json job = base_pytorch_job("{spec: {containers: [{name: mpi-worker}], volumes: "
                                  "[{persistentVolumeClaim: {claimName: pi-worker-0}}]}}");
-    CHECK(warnings_about(kind_of(job), job).empty());
-    check_contains(trial_of(job).dump(), R"("claimName":"pi-worker-0")");
+    CHECK(clone_warnings(kind_of(job), job).empty());
+    check_contains(submitted_trial_job(job).dump(), R"("claimName":"pi-worker-0")");
 }
 
 TEST_CASE("renaming hosts changes nothing in a text but the job's name") {
@@ -159,10 +159,10 @@ TEST_CASE("renaming hosts changes nothing in a text but the job's name") {
 TEST_CASE("new words of a torchtune TrainJob go into its args") {
     const auto with_word = [](const std::string& command) {
         Json job = base_job("TrainJob", "trainer: {command: " + command + "}");
-        const Format format(kind_of(job), "");
-        std::vector<Slot> slots = format.slots(job);
+        const KubernetesFormat format(kind_of(job), "");
+        std::vector<ProcessSpec> slots = format.processes(job);
         slots.at(0).command.emplace_back("batch_size=4");
-        format.store(slots, job);
+        format.set_processes(slots, job);
         return job["spec"]["trainer"].dump();
     };
     CHECK(with_word("[tune, run]") == R"({"command":["tune","run"],"args":["batch_size=4"]})");
@@ -173,10 +173,10 @@ TEST_CASE("the time limit becomes each pod's deadline, with an allowance for its
     const auto deadlines = [](const std::string& pod, const std::string& policy,
                               std::optional<Duration> timeout) {
         const Json job =
-            trial_of(pytorch_job("{spec: {" + pod + "}}", "runPolicy: {" + policy + "}"), timeout);
+            submitted_trial_job(base_pytorch_job("{spec: {" + pod + "}}", "runPolicy: {" + policy + "}"), timeout);
         CHECK_FALSE(job.at("/spec/runPolicy").has("activeDeadlineSeconds"));
-        CHECK(job.at(master) == job.at(worker));
-        return job.at(master)["activeDeadlineSeconds"].text();
+        CHECK(job.at(master_pod_spec) == job.at(worker_pod_spec));
+        return job.at(master_pod_spec)["activeDeadlineSeconds"].text();
     };
     CHECK(deadlines("", "", {}).empty());
     CHECK(deadlines("", "", 9500ms) == "100");
@@ -188,7 +188,7 @@ TEST_CASE("the time limit becomes each pod's deadline, with an allowance for its
 }
 
 TEST_CASE("a JobSet's deadlines move to its pods, and an initializer gets no new one") {
-    const Json job = trial_of(base_job("JobSet", R"(replicatedJobs: [
+    const Json job = submitted_trial_job(base_job("JobSet", R"(replicatedJobs: [
         {name: data-initializer, template: {spec: {template: {spec: {}}}}},
         {name: a, template: {spec: {activeDeadlineSeconds: 7, template: {spec: {}}}}},
         {name: b, template: {spec: {template: {spec: {}}}}}])"),
@@ -204,8 +204,8 @@ TEST_CASE("a JobSet's deadlines move to its pods, and an initializer gets no new
 TEST_CASE("a TrainJob gets a deadline only where Trainer has the field") {
     const auto deadline = [](const std::string& patch_field) {
         Json job = base_job("TrainJob", "runtimeRef: {name: r}");
-        adopt_runtime(job, {}, patch_field, false);
-        return trial_of(job, 10s)["spec"]["activeDeadlineSeconds"].text();
+        embed_runtime(job, {}, patch_field, false);
+        return submitted_trial_job(job, 10s)["spec"]["activeDeadlineSeconds"].text();
     };
     CHECK(deadline("runtimePatches") == "100");
     CHECK(deadline("podTemplateOverrides").empty());
@@ -214,13 +214,13 @@ TEST_CASE("a TrainJob gets a deadline only where Trainer has the field") {
 TEST_CASE("once a Master was too slow for the operator's wait, Workers wait without a limit") {
     StartAllowance allowance;
     allowance.time = 200s;
-    allowance.pod_that_gave_up = Json::parse(R"({"metadata": {"labels": {
+    allowance.leader_wait_pod = Json::parse(R"({"metadata": {"labels": {
       "training.kubeflow.org/job-name": "old", "training.kubeflow.org/replica-type": "worker"}},
       "spec": {"initContainers": [{"name": "init-pytorch", "image": "alpine",
         "command": ["sh", "-c", "nslookup old-master-0"], "volumeMounts": [{"name": "token"}]}]}})");
-    const Json job = trial_of(pytorch_job("{spec: {}}"), 10s, allowance);
-    CHECK(job.at(master).dump() == R"({"activeDeadlineSeconds":210})");
-    CHECK(job.at(worker)["initContainers"] == Json::parse(R"([{"name": "ztune-wait",
+    const Json job = submitted_trial_job(base_pytorch_job("{spec: {}}"), 10s, allowance);
+    CHECK(job.at(master_pod_spec).dump() == R"({"activeDeadlineSeconds":210})");
+    CHECK(job.at(worker_pod_spec)["initContainers"] == Json::parse(R"([{"name": "ztune-wait",
       "image": "alpine", "command": ["sh", "-c", "until \"$@\"; do sleep 1; done", "wait",
                                      "sh", "-c", "nslookup t-master-0"]}])"));
 }

@@ -38,12 +38,12 @@ spec:
 status: {succeeded: 1}
 )";
 
-Json trial_of(const std::string& manifest) {
+Json trial_from_manifest(const std::string& manifest) {
     const Json job = parse_manifest(manifest, "job.yaml", nullptr);
-    const Kind& kind = kind_of(job);
-    Json clone = without_identity(kind, job);
-    make_trial_safe(kind, clone, {});
-    return with_identity(kind, clone, {"s-id-3", "", 3}, "id", "ns");
+    const JobKind& kind = kind_of(job);
+    Json clone = strip_identity(kind, job);
+    apply_trial_overrides(kind, clone, {});
+    return add_identity(kind, clone, {"s-id-3", "", 3}, "id", "ns");
 }
 
 } // namespace
@@ -59,11 +59,11 @@ TEST_CASE("a Job's clone keeps what is the user's and nothing that is the origin
         "spec": {"restartPolicy": "Never",
           "volumes": [{"name": "v", "secret": {"defaultMode": 420, "optional": false}}],
           "containers": [{"name": "c", "args": ["--x", "on", "1.10"]}]}}}})");
-    CHECK(join(differences(trial_of(job_as_served), expected), " ").empty());
+    CHECK(join(differing_pointers(trial_from_manifest(job_as_served), expected), " ").empty());
 }
 
 TEST_CASE("an elastic PyTorchJob's clone has no restarts, a fixed size and its own rendezvous") {
-    const Json job = trial_of(R"(
+    const Json job = trial_from_manifest(R"(
 apiVersion: kubeflow.org/v1
 kind: PyTorchJob
 metadata: {name: base}
@@ -88,7 +88,7 @@ TEST_CASE("a manifest must hold exactly one job that ztune knows") {
              {fmt::format("kind: List\nitems:\n- {0}\n- {0}", job),
               "job.yaml:4:3: this is a second"},
              {"apiVersion: batch/v1\nkind: Job\nspec: ${{ 1 + }}", "job.yaml:3:7: in the expr"}}) {
-        check_contains(error_of([&] { return trial_of(text); }), cause);
+        check_contains(error_of([&] { return trial_from_manifest(text); }), cause);
     }
 }
 
@@ -98,7 +98,7 @@ TEST_CASE("a damaged manifest is refused, or gives a job with ztune's labels") {
     int cloned = 0;
     for (int i = 0; i < 1000; ++i) {
         Json job;
-        if (error_of([&] { job = trial_of(mutated(random, job_as_served, pieces)); }).empty()) {
+        if (error_of([&] { job = trial_from_manifest(mutated(random, job_as_served, pieces)); }).empty()) {
             REQUIRE(job.at("/spec/template/metadata/labels/ztune~1study").text() == "id");
             ++cloned;
         }

@@ -4,16 +4,16 @@ using namespace ztune;
 
 namespace {
 
-Scope scope() {
-    return trial_scope({{{"n", Value::of_integer(8)},
-                         {"optim.lr", Value::of_plain("1e-4")},
-                         {"opt", Value::of_text("sgd")},
+Scope sample_scope() {
+    return trial_scope({{{"n", Value::from_integer(8)},
+                         {"optim.lr", Value::parse_scalar("1e-4")},
+                         {"opt", Value::from_text("sgd")},
                          {"none", Value()}}},
                        "study", 3, 0, "job-3");
 }
 
-std::string result_of(const std::string& text) {
-    return Expression::parse(text).evaluate(scope()).text();
+std::string evaluate_to_text(const std::string& text) {
+    return Expression::parse(text).evaluate(sample_scope()).text();
 }
 
 } // namespace
@@ -44,7 +44,7 @@ TEST_CASE("expressions compute as Python's do, and whole results stay whole") {
                                             {"round(2.6)", "3"},
                                             {"round(1 / 3, 2)", "0.33"}}) {
         CAPTURE(text);
-        CHECK(result_of(text) == result);
+        CHECK(evaluate_to_text(text) == result);
     }
 }
 
@@ -63,7 +63,7 @@ TEST_CASE("an expression with no result says why") {
                                            {"opt * 2", "needs numbers"},
                                            {"opt < 2", "cannot compare"},
                                            {std::string(9999, '('), "at most 500 tokens"}}) {
-        check_contains(error_of([&] { return result_of(text); }), cause);
+        check_contains(error_of([&] { return evaluate_to_text(text); }), cause);
     }
 }
 
@@ -77,9 +77,9 @@ TEST_CASE("any run of tokens is refused, or means the same once its spacing is n
     for (int i = 0; i < 5000; ++i) {
         const std::string text = random_text(random, pieces, 6);
         std::string result;
-        if (error_of([&] { result = result_of(text); }).empty()) {
+        if (error_of([&] { result = evaluate_to_text(text); }).empty()) {
             CAPTURE(text);
-            REQUIRE(result_of(Expression::parse(text).text()) == result);
+            REQUIRE(evaluate_to_text(Expression::parse(text).text()) == result);
             ++evaluated;
         }
     }
@@ -95,7 +95,7 @@ TEST_CASE("a whole template keeps its type, and any other is text") {
                                           {"a${{ none }}", "null"},
                                           {"$${{ n }}", "\"${{ n }}\""},
                                           {"${{inputs.x}}", "\"${{inputs.x}}\""}}) {
-        CHECK(Template::parse(text).evaluate(scope()).to_json().dump() == json);
+        CHECK(Template::parse(text).evaluate(sample_scope()).to_json().dump() == json);
     }
     check_contains(error_of([] { return Template::parse("${{ n }"); }), "no closing }}");
 }
@@ -103,7 +103,7 @@ TEST_CASE("a whole template keeps its type, and any other is text") {
 TEST_CASE("a value comes back from the database with its type and spelling") {
     for (const char* const spelling :
          {"1", "007", "+3", "0x1F", "3.10", ".5", "1e-4", "True", "false", "null", "on", "-0"}) {
-        for (const Value& value : {Value::of_plain(spelling), Value::of_text(spelling)}) {
+        for (const Value& value : {Value::parse_scalar(spelling), Value::from_text(spelling)}) {
             CHECK(Value::from_stored(Json::parse(value.to_stored().dump())) == value);
         }
     }

@@ -6,7 +6,7 @@ using namespace ztune;
 
 namespace {
 
-Parameter parameter(const std::string& yaml) {
+Parameter parameter_from_yaml(const std::string& yaml) {
     return spec_from("job: {local: {command: 'run ${{ x }}'}}\n"
                      "objective: {source: duration, direction: minimize}\n"
                      "parameters: {x: " +
@@ -33,7 +33,7 @@ TEST_CASE("a stepped range has exact values and keeps both ends") {
                {"{type: int, low: -2, high: 9, step: 4}", "-2 2 6"},
                {"[64, 8, 1e1]", "8 1e1 64"},
                {"[b, 2, a]", "b 2 a"}}) {
-        CHECK(all_values(parameter(yaml)) == values);
+        CHECK(all_values(parameter_from_yaml(yaml)) == values);
     }
 }
 
@@ -45,18 +45,18 @@ TEST_CASE("every sampled value is one of the parameter's own, and maps back to i
           "{type: float, low: 0.1, high: 9, step: 0.1, log: true}",
           "{type: int, low: 1, high: 1e10, log: true}", "{type: int, low: 3, high: 50, step: 7}",
           "[a, null, 3]", "{type: bool}"}) {
-        const Parameter one = parameter(yaml);
+        const Parameter one = parameter_from_yaml(yaml);
         for (int i = 0; i < 300; ++i) {
             const Value value = one.from_unit(i < 2 ? i : random.uniform());
             CAPTURE(yaml, value.text());
-            REQUIRE(one.match(value) == value);
+            REQUIRE(one.canonical_value(value) == value);
             REQUIRE(one.from_unit(one.to_unit(value).value_or(-1)) == value);
         }
     }
 }
 
 TEST_CASE("the ends of an integer range are as likely as the rest") {
-    const Parameter one = parameter("{type: int, low: 1, high: 4}");
+    const Parameter one = parameter_from_yaml("{type: int, low: 1, high: 4}");
     std::map<std::string, int> counts;
     for (int i = 0; i < 400; ++i) {
         ++counts[one.from_unit((i + 0.5) / 400).text()];
@@ -65,15 +65,15 @@ TEST_CASE("the ends of an integer range are as likely as the rest") {
 }
 
 TEST_CASE("a float has six digits, and more in a narrow range") {
-    CHECK(parameter("{type: float, low: 0, high: 1}").from_unit(1.0 / 3).text() == "0.333333");
-    CHECK(parameter("{type: float, low: 1000, high: 1001}").from_unit(1.0 / 3).text() ==
+    CHECK(parameter_from_yaml("{type: float, low: 0, high: 1}").from_unit(1.0 / 3).text() == "0.333333");
+    CHECK(parameter_from_yaml("{type: float, low: 1000, high: 1001}").from_unit(1.0 / 3).text() ==
           "1000.33333");
 }
 
 TEST_CASE("a default takes the spelling of its choice") {
-    CHECK(parameter("{choices: [1e-3, 1e-2], default: 0.001}").default_value ==
-          Value::of_plain("1e-3"));
-    CHECK(parameter("{choices: [a, null], default: null}").default_value == Value());
-    CHECK(parameter("{type: float, low: 0, high: 2, default: '1'}").default_value ==
-          Value::of_real(1));
+    CHECK(parameter_from_yaml("{choices: [1e-3, 1e-2], default: 0.001}").default_value ==
+          Value::parse_scalar("1e-3"));
+    CHECK(parameter_from_yaml("{choices: [a, null], default: null}").default_value == Value());
+    CHECK(parameter_from_yaml("{type: float, low: 0, high: 2, default: '1'}").default_value ==
+          Value::from_real(1));
 }

@@ -19,10 +19,10 @@ TEST_CASE("rounding to digits gives what printing and reading the decimal gives"
 }
 
 TEST_CASE("a condition falls short exactly where it is false") {
-    const Scope scope{{{"n", Value::of_integer(3)},
-                       {"x", Value::of_real(0.1)},
-                       {"t", Value::of_text("a")},
-                       {"b", Value::of_boolean(true)}}};
+    const Scope scope{{{"n", Value::from_integer(3)},
+                       {"x", Value::from_real(0.1)},
+                       {"t", Value::from_text("a")},
+                       {"b", Value::from_bool(true)}}};
     const Strings terms{"n",      "x * 3",  "0.3",   "t",        "b + 2",
                         "absent", "n // 0", "7 % n", "min(n, 1)"};
     const Strings comparisons{" < ", " <= ", " == ", " != "};
@@ -39,7 +39,7 @@ TEST_CASE("a condition falls short exactly where it is false") {
         std::optional<Value> value;
         double shortfall = 0;
         CHECK(error_of([&] { value = condition.evaluate_if_present(scope); }) ==
-              error_of([&] { shortfall = condition.shortfall(scope); }));
+              error_of([&] { shortfall = condition.violation(scope); }));
         CHECK((shortfall > 0) == (value && !value->truthy()));
     }
 }

@@ -9,22 +9,22 @@
 namespace ztune::draft {
 namespace {
 
-Surroundings here() {
+InitContext test_context() {
     return {fs::current_path(), fs::current_path(), {}};
 }
 
-LogSource log_of(const std::string& text) {
+LogSource log_source(const std::string& text) {
     return [text](const auto& consume) { consume(text); };
 }
 
-std::string drafted(const Strings& words, const std::string& log = "") {
-    const std::vector<LogSource> logs(log.empty() ? 0 : 1, log_of(log));
-    return spec_text(draft_spec(subject_of_command(words, here()), logs, here()));
+std::string draft_text(const Strings& words, const std::string& log = "") {
+    const std::vector<LogSource> logs(log.empty() ? 0 : 1, log_source(log));
+    return format_draft(draft_spec(inspect_command(words, test_context()), logs, test_context()));
 }
 
-std::string tuned(const std::string& command, const std::string& log) {
+std::string tuned_summary(const std::string& command, const std::string& log) {
     Strings names;
-    for (const Parameter& parameter : spec_from(drafted({command}, log)).space) {
+    for (const Parameter& parameter : spec_from(draft_text({command}, log)).space) {
         names.push_back(parameter.name);
     }
     return join(names, " ");
@@ -44,22 +44,22 @@ std::string uncommented(const std::string& text) {
     return lines;
 }
 
-struct Started {
+struct StartedProgram {
     Strings words;
     Json env;
 };
 
-Started trial_zero(const Spec& spec) {
+StartedProgram run_baseline(const Spec& spec) {
     Point point;
     for (const Parameter& parameter : spec.space) {
-        point.set(parameter.name, parameter.default_value.value_or(Value::of_text("none")));
+        point.set(parameter.name, parameter.default_value.value_or(Value::from_text("none")));
     }
-    const Blueprint blueprint = make_blueprint(spec, load_base_job(spec));
+    const JobTemplate blueprint = make_job_template(spec, load_base_job(spec));
     const Json job = apply_patch(spec.patch, *blueprint.format, blueprint.job, true,
                                  trial_scope(point, "study", 0, 0, "trial"))
                          .job;
-    const shell::Trace trace = shell::trace_slot(blueprint.format->slots(job).at(0));
-    Started started{{}, job["env"]};
+    const shell::Trace trace = shell::trace_process(blueprint.format->processes(job).at(0));
+    StartedProgram started{{}, job["env"]};
     for (const shell::Field& field : trace.invocations.back().fields) {
         started.words.push_back(field.text);
     }
@@ -73,7 +73,7 @@ bool same_setting(const std::string& a, const std::string& b) {
                       number == parse_decimal(b.substr(start)));
 }
 
-Strings hostile() {
+Strings awkward_strings() {
     return {"\n",   " ",   "#",        " #",     ": ",   "${{ x }}", "$${{",  "'",
             "\"",   "\\",  "\x1b[31m", "\t",     "é",    "- a",      "{",     "]",
             "null", "1e3", "\u00a0",   "\u2028", "$(x)", "\r",       "a",     "%",
@@ -83,9 +83,9 @@ Strings hostile() {
 TEST_CASE("any text reads back from its YAML", "[draft]") {
     Random random(1, 0);
     for (int round = 0; round < 2000; ++round) {
-        const std::string text = random_text(random, hostile(), 6);
+        const std::string text = random_text(random, awkward_strings(), 6);
         const std::string yaml =
-            fmt::format("a: {0}\nb: [{0}]\n# {1}\nc:\n- {2}\nd: 1\n", yaml_text(text),
+            fmt::format("a: {0}\nb: [{0}]\n# {1}\nc:\n- {2}\nd: 1\n", yaml_string(text),
                         comment_text(text), yaml_block(text, 2));
         CAPTURE(yaml);
         const Yaml document = parse_yaml(yaml, "text").at(0);
@@ -119,13 +119,13 @@ TEST_CASE("any drafted spec parses, and its trial 0 is the command", "[draft]") 
     Random random(2, 0);
     const auto any = [&](const Strings& list) { return list[random.below(list.size())]; };
     const auto value = [&] {
-        return random.below(5) == 0 ? random_text(random, hostile(), 3) : any(values);
+        return random.below(5) == 0 ? random_text(random, awkward_strings(), 3) : any(values);
     };
     for (int round = 0; round < 150; ++round) {
-        Strings command{"python", "fit" + random_text(random, hostile(), 1) + ".py"};
+        Strings command{"python", "fit" + random_text(random, awkward_strings(), 1) + ".py"};
         for (std::size_t left = random.below(6); left > 0; --left) {
             const std::string name =
-                (random.below(6) == 0 ? random_text(random, hostile(), 2) : "") + any(names);
+                (random.below(6) == 0 ? random_text(random, awkward_strings(), 2) : "") + any(names);
             if (random.below(2) == 0) {
                 command.insert(command.end(), {"--" + name, value()});
             } else {
@@ -136,10 +136,10 @@ TEST_CASE("any drafted spec parses, and its trial 0 is the command", "[draft]") 
         Strings words = command;
         words.insert(words.begin(), "MKL_NUM_THREADS=" + threads);
         CAPTURE(words);
-        const std::string text = drafted(words, random_text(random, log_pieces, 5));
+        const std::string text = draft_text(words, random_text(random, log_pieces, 5));
         CAPTURE(text);
         REQUIRE_FALSE(contains(text, "\x1b"));
-        const Started started = trial_zero(spec_from(text));
+        const StartedProgram started = run_baseline(spec_from(text));
         REQUIRE(std::ranges::equal(started.words, command, same_setting));
         REQUIRE(same_setting(started.env["MKL_NUM_THREADS"].text(), threads));
     }
@@ -156,12 +156,12 @@ TEST_CASE("a range lies around the job's own value", "[draft]") {
         {"a.lr=0.1 b.lr=0.2", "b_lr: {type: float, low: 0.02, high: 2, log: true, default: 0.2}"},
     };
     for (const auto& [options, range] : cases) {
-        check_contains(drafted({"python fit.py " + options}), range);
+        check_contains(draft_text({"python fit.py " + options}), range);
     }
 }
 
 TEST_CASE("seeds, ports, lengths, ranks and paths are not even offered", "[draft]") {
-    const std::string text = drafted(
+    const std::string text = draft_text(
         {"RANK=3 MASTER_PORT=29500 PYTHONHASHSEED=7 torchrun --nnodes 2 --node_rank 2 fit.py "
          "--seed 42 --port 8000 --epochs 10 --max_steps 100 --train-iters 50 --local_rank 2 "
          "-e 10 -s 42 -p 8080 --maxit 9 --val_split 0.2 --test_size 0.2 --scale_lr 1 --n_batch 50 "
@@ -174,29 +174,29 @@ TEST_CASE("seeds, ports, lengths, ranks and paths are not even offered", "[draft
 TEST_CASE("what is commented out works once uncommented", "[draft]") {
     const std::string command =
         "NCCL_ALGO=Ring torchrun --nproc_per_node 4 fit.py --lr 0.1 --amp --alpha 0.5 --bs 8";
-    const Spec spec = spec_from(uncommented(drafted({command}, "100 samples/s\n")));
+    const Spec spec = spec_from(uncommented(draft_text({command}, "100 samples/s\n")));
     CHECK(spec.space.size() == 6);
-    CHECK(join(trial_zero(spec).words, " ") == command.substr(command.find(' ') + 1));
+    CHECK(join(run_baseline(spec).words, " ") == command.substr(command.find(' ') + 1));
 }
 
 TEST_CASE("only what bears on the objective is tuned", "[draft]") {
     const std::string command = "python fit.py --lr 0.1 --dropout 0.1 --batch-size 8 --workers 2";
     const std::string timed = "epoch 4: accuracy 0.97\nElapsed time: 3.5 seconds\n";
-    CHECK(tuned(command, "loss: 0.5\n") == "lr dropout batch_size");
-    CHECK(tuned(command, "512 samples/s\n") == "batch_size workers");
-    CHECK(tuned(command, "") == "lr batch_size workers");
-    CHECK(tuned(command + " --epochs 4", "") == "batch_size workers");
-    CHECK(tuned(command + " --epochs 4", timed) == "lr dropout batch_size");
-    CHECK(tuned(command + " --epochs 60", timed) == "lr dropout batch_size workers");
-    CHECK(tuned(command + " --target-loss 0.1", "") == "lr dropout batch_size workers");
-    CHECK(tuned("python fit.py --alpha 0.5 --hidden 64", "loss: 0.5\n") == "alpha");
-    CHECK(tuned("python fit.py --size 512", "") == "omp_num_threads");
-    CHECK(spec_from(drafted({"python fit.py --threads 2"}, "loss: 0.5\n")).objective.duration);
+    CHECK(tuned_summary(command, "loss: 0.5\n") == "lr dropout batch_size");
+    CHECK(tuned_summary(command, "512 samples/s\n") == "batch_size workers");
+    CHECK(tuned_summary(command, "") == "lr batch_size workers");
+    CHECK(tuned_summary(command + " --epochs 4", "") == "batch_size workers");
+    CHECK(tuned_summary(command + " --epochs 4", timed) == "lr dropout batch_size");
+    CHECK(tuned_summary(command + " --epochs 60", timed) == "lr dropout batch_size workers");
+    CHECK(tuned_summary(command + " --target-loss 0.1", "") == "lr dropout batch_size workers");
+    CHECK(tuned_summary("python fit.py --alpha 0.5 --hidden 64", "loss: 0.5\n") == "alpha");
+    CHECK(tuned_summary("python fit.py --size 512", "") == "omp_num_threads");
+    CHECK(spec_from(draft_text({"python fit.py --threads 2"}, "loss: 0.5\n")).objective.duration);
 }
 
 TEST_CASE("a speed of steps is scaled by the batch size that is tuned", "[draft]") {
     const auto objective = [](const std::string& options, const std::string& log) {
-        const Objective found = spec_from(drafted({"python fit.py " + options}, log)).objective;
+        const Objective found = spec_from(draft_text({"python fit.py " + options}, log)).objective;
         return fmt::format("{} {}", name_of(found.direction), found.value.text());
     };
     CHECK(objective("--bs 8", "4.5 it/s\n") == "maximize bs * reading");
@@ -209,29 +209,29 @@ TEST_CASE("a speed of steps is scaled by the batch size that is tuned", "[draft]
 }
 
 TEST_CASE("a rule that would change the job is commented out", "[draft]") {
-    CHECK(tuned("python fit.py --bs 8 --bs 16 --threads 2", "") == "threads");
-    CHECK(tuned("OMP_NUM_THREADS=1 python prep.py; python fit.py --bs 8", "") == "bs");
-    CHECK(tuned("export OMP_NUM_THREADS=$(nproc); python fit.py", "") == "ztune_run");
-    CHECK(tuned("A='--lr 1e-3 --bs 8'; python fit.py $A", "loss: 1\n") == "lr bs");
+    CHECK(tuned_summary("python fit.py --bs 8 --bs 16 --threads 2", "") == "threads");
+    CHECK(tuned_summary("OMP_NUM_THREADS=1 python prep.py; python fit.py --bs 8", "") == "bs");
+    CHECK(tuned_summary("export OMP_NUM_THREADS=$(nproc); python fit.py", "") == "ztune_run");
+    CHECK(tuned_summary("A='--lr 1e-3 --bs 8'; python fit.py $A", "loss: 1\n") == "lr bs");
 }
 
 TEST_CASE("a variable that the script computes with is tuned in its option's place", "[draft]") {
     const std::string text =
-        drafted({"BS=32; ACC=$((256 / BS)); python fit.py --batch-size $BS --accum $ACC"});
+        draft_text({"BS=32; ACC=$((256 / BS)); python fit.py --batch-size $BS --accum $ACC"});
     check_contains(text, "\n    BS: ${{ batch_size }}");
     CHECK_FALSE(contains(text, "--batch-size:"));
 }
 
 TEST_CASE("a draft leaves output paths to isolation, and says so", "[draft]") {
-    const std::string draft = drafted({"python fit.py --lr 0.1 --save c --load c"});
+    const std::string draft = draft_text({"python fit.py --lr 0.1 --save c --load c"});
     check_contains(draft, "ztune changes --save by itself");
     CHECK_FALSE(contains(draft, "trial.name"));
-    check_contains(drafted({"fairseq-train data --lr 0.1"}), "changes --save-dir by itself");
-    check_contains(drafted({"yolo train resume=True batch=8"}), "# Warning: with resume");
+    check_contains(draft_text({"fairseq-train data --lr 0.1"}), "changes --save-dir by itself");
+    check_contains(draft_text({"yolo train resume=True batch=8"}), "# Warning: with resume");
 }
 
 TEST_CASE("a job that run would refuse is drafted, with the reason", "[draft]") {
-    const std::string draft = drafted({"python train.py --bs 8 &"});
+    const std::string draft = draft_text({"python train.py --bs 8 &"});
     check_contains(draft, "background");
     check_contains(draft, "objective:");
 }
@@ -271,10 +271,10 @@ TEST_CASE("the likeliest objective comes first, with what it reads", "[draft]") 
     };
     for (const auto& [log, expected] : cases) {
         CAPTURE(log);
-        const std::vector<Proposal> list = propose_objectives({log_of(log)}).list;
+        const std::vector<ObjectiveCandidate> list = propose_objectives({log_source(log)}).list;
         CHECK((list.empty()
                    ? ""
-                   : fmt::format("{} {} {}", name_of(list[0].direction), list[0].reading.regex,
+                   : fmt::format("{} {} {}", name_of(list[0].direction), list[0].pattern.regex,
                                  list[0].value.value_or(-1))) == expected);
     }
 }
@@ -284,11 +284,11 @@ TEST_CASE("a speed is read after its warm-up, from the rank that prints it", "[d
     for (int step = 0; step < 11; ++step) {
         last_rank += fmt::format("throughput: {}\n", 100 + step);
     }
-    const Proposal best =
-        propose_objectives({log_of("loss: 1\n"), log_of("throughput: 7\n"), log_of(last_rank)})
+    const ObjectiveCandidate best =
+        propose_objectives({log_source("loss: 1\n"), log_source("throughput: 7\n"), log_source(last_rank)})
             .list.at(0);
-    CHECK(best.reading.take == Take::median);
-    CHECK(best.reading.skip == 1);
+    CHECK(best.pattern.aggregation == Aggregation::median);
+    CHECK(best.pattern.skip == 1);
     CHECK(best.value == 105);
 }
 
@@ -308,19 +308,19 @@ TEST_CASE("a credential gives way to a variable, however it is quoted", "[draft]
         {"x --token $T --use_auth_token True --max-tokens 9",
          "x --token $T --use_auth_token True --max-tokens 9"},
     };
-    const Secrets::Environment environment{{"MINE", "held-in-mine"}};
+    const SecretExtractor::Environment environment{{"MINE", "held-in-mine"}};
     for (const auto& [script, hidden] : cases) {
-        CHECK(Secrets(environment).hide(script) == hidden);
+        CHECK(SecretExtractor(environment).replace_secrets(script) == hidden);
     }
     check_contains(
-        error_of([] { Secrets(Secrets::Environment{}).hide("cat <<'E'\nTOKEN=s3cr3t\nE\n"); }),
+        error_of([] { SecretExtractor(SecretExtractor::Environment{}).replace_secrets("cat <<'E'\nTOKEN=s3cr3t\nE\n"); }),
         "line 2 holds a credential");
 }
 
 TEST_CASE("a job is shown without its credentials", "[draft]") {
     const Json job = Json::parse(R"({"args": ["--api-key", "s3", "--lr", "1", "x --hf-token s3 -v"],
         "env": [{"name": "WANDB_API_KEY", "value": "s3"}, {"name": "N", "value": "2"}], "DB_PASSWORD": "s3"})");
-    CHECK(masked_job(job).dump() == replace_all(job.dump(), "s3", "***"));
+    CHECK(mask_job(job).dump() == replace_all(job.dump(), "s3", "***"));
 }
 
 } // namespace

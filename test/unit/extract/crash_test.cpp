@@ -6,7 +6,7 @@ namespace ztune {
 namespace {
 
 /// The result of a job that succeeded with this log.
-RunResult result_of(const std::string& log, bool exit_status_known = false) {
+RunResult evaluate_log(const std::string& log, bool exit_status_known = false) {
     static const Spec spec =
         spec_from("job: {local: {command: 'x ${{ v }}'}}\nparameters: {v: [1]}\n"
                   "objective: {regex: 'loss: {number}', direction: minimize}");
@@ -46,10 +46,10 @@ TEST_CASE("crash: a log that ends as a crash does fails its run, unless the stat
          }) {
         CAPTURE(ending);
         const std::string log = "loss: 1\n" + ending + "done\n";
-        CHECK(result_of(log).failure.value_or(Failure{Reason::lost, ""}).reason ==
-              Reason::exit_code);
-        CHECK(result_of(log, true).value == 1);
-        CHECK(result_of(log + "loss: 2\n").value == 2);
+        CHECK(evaluate_log(log).failure.value_or(Failure{FailureReason::lost, ""}).reason ==
+              FailureReason::exit_code);
+        CHECK(evaluate_log(log, true).value == 1);
+        CHECK(evaluate_log(log + "loss: 2\n").value == 2);
     }
 }
 
@@ -72,16 +72,16 @@ TEST_CASE("crash: messages that healthy programs print fail no run") {
              "run.sh: line 9: 4711 Terminated              python server.py\n",
          }) {
         CAPTURE(ending);
-        CHECK(result_of("loss: 1\n" + ending).value == 1);
+        CHECK(evaluate_log("loss: 1\n" + ending).value == 1);
     }
 }
 
 TEST_CASE("crash: a reported failure stands unless the same program is tried again") {
     const std::string failed = "loss: 1\n~ztune~ a.py failed with exit status one three nine\n";
-    check_contains(result_of(failed, true).failure.value_or(Failure{}).message,
+    check_contains(evaluate_log(failed, true).failure.value_or(Failure{}).message,
                    "a.py was killed by SIGSEGV");
-    CHECK(result_of(failed + "~ztune~ b.py is tried again\nloss: 2\n", true).failure);
-    const RunResult retried = result_of(failed + "~ztune~ a.py is tried again\nloss: 2\n", true);
+    CHECK(evaluate_log(failed + "~ztune~ b.py is tried again\nloss: 2\n", true).failure);
+    const RunResult retried = evaluate_log(failed + "~ztune~ a.py is tried again\nloss: 2\n", true);
     CHECK(retried.value == 2);
     CHECK(has_caveat(retried.caveats, Caveat::Kind::restarted));
 }
@@ -103,9 +103,9 @@ TEST_CASE("crash: the size of a log's pieces does not change what is found") {
     for (int i = 0; i < 2000; ++i) {
         const std::string log = random_text(random, pieces, 10);
         CAPTURE(log);
-        Tail whole;
+        LogTail whole;
         whole.feed(log);
-        Tail cut;
+        LogTail cut;
         for (std::size_t at = 0, size = 0; at < log.size(); at += size) {
             size = 1 + random.below(random.below(2) == 0 ? 5 : 300);
             cut.feed(std::string_view(log).substr(at, size));

@@ -7,9 +7,9 @@ using namespace ztune;
 
 namespace {
 
-Spec spec_for(const Reading& reading) {
+Spec incremental_spec(const MetricPattern& reading) {
     Spec spec;
-    spec.objective.reading = reading;
+    spec.objective.pattern = reading;
     spec.metrics.push_back({"m", {"m={number}"}, {}, {}});
     return spec;
 }
@@ -18,12 +18,12 @@ Spec spec_for(const Reading& reading) {
 
 TEST_CASE("a reading counts as soon as its line is whole") {
     for (const bool multiline : {false, true}) {
-        LogReader reader(spec_for({"t=\\s*{number}", multiline}));
+        LogReader reader(incremental_spec({"t=\\s*{number}", multiline}));
         reader.feed("m=4 t=1");
-        CHECK(reader.readings() == 0);
+        CHECK(reader.reading_count() == 0);
         CHECK_FALSE(reader.metrics_so_far()[0]);
         reader.feed("2\nt=3");
-        CHECK(reader.readings() == 1);
+        CHECK(reader.reading_count() == 1);
         CHECK(reader.metrics_so_far()[0] == 4);
         CHECK(reader.curve().empty());
         CHECK_FALSE(reader.has_enough());
@@ -51,13 +51,13 @@ stop_early: median
 }
 
 TEST_CASE("a match across lines waits only for the lines that can change it") {
-    LogReader reader(spec_for({R"(^a\n^(?:t=(\d+)\n)+)", true}));
+    LogReader reader(incremental_spec({R"(^a\n^(?:t=(\d+)\n)+)", true}));
     for (const char* const line : {"a\n", "t=1\n", "t=2\n"}) {
         reader.feed(line);
-        CHECK(reader.readings() == 0);
+        CHECK(reader.reading_count() == 0);
     }
     reader.feed("end\n");
-    CHECK(reader.readings() == 1);
+    CHECK(reader.reading_count() == 1);
     CHECK(reader.finish().objective.value == 2);
 }
 
@@ -66,14 +66,14 @@ TEST_CASE("nothing after the last reading that stop_after asks for counts") {
     const std::string log = enough + "m=3k\nt=5k\nt=-1\nt=nan\n";
     for (const bool multiline : {false, true}) {
         for (std::size_t cut = enough.size(); cut <= log.size(); ++cut) {
-            LogReader reader(spec_for({"t=([0-9.]+)", multiline, Take::last, 1, 2}));
+            LogReader reader(incremental_spec({"t=([0-9.]+)", multiline, Aggregation::last, 1, 2}));
             reader.feed(log.substr(0, cut));
             CHECK(reader.has_enough());
-            const LogFindings found = reader.finish();
+            const ParsedLog found = reader.finish();
             CHECK(found.objective.value == 2);
-            CHECK(found.objective.readings == 3);
+            CHECK(found.objective.count == 3);
             CHECK(found.objective.kept == 2);
-            CHECK(found.objective.enough);
+            CHECK(found.objective.has_enough);
             CHECK(found.objective.caveats.empty());
             CHECK(found.metrics[0].value == 2);
         }
@@ -81,7 +81,7 @@ TEST_CASE("nothing after the last reading that stop_after asks for counts") {
 }
 
 TEST_CASE("the curve has the value so far at each milestone of kept readings") {
-    Spec spec = spec_for({"t={number}", false, Take::median, 1});
+    Spec spec = incremental_spec({"t={number}", false, Aggregation::median, 1});
     spec.stop_early.rule = StopEarly::Rule::median;
     LogReader reader(spec);
     reader.feed("t=1000\n");
@@ -89,7 +89,7 @@ TEST_CASE("the curve has the value so far at each milestone of kept readings") {
         reader.feed(fmt::format("t={}\n", i));
     }
     Curve expected;
-    for (std::int64_t step = 1; step <= 100; step = spec.stop_early.milestone_after(step)) {
+    for (std::int64_t step = 1; step <= 100; step = spec.stop_early.next_report_step(step)) {
         expected.push_back({step, static_cast<double>(step + 1) / 2});
     }
     CHECK(reader.curve() == expected);

@@ -5,13 +5,13 @@ using namespace ztune;
 
 namespace {
 
-Spec spec_for(const Reading& reading) {
+Spec spec_for(const MetricPattern& reading) {
     Spec spec;
-    spec.objective.reading = reading;
+    spec.objective.pattern = reading;
     return spec;
 }
 
-LogFindings read(const Reading& reading, std::string_view log, std::size_t piece = 65536) {
+ParsedLog parse_log(const MetricPattern& reading, std::string_view log, std::size_t piece = 65536) {
     LogReader reader(spec_for(reading));
     for (std::size_t at = 0; at < log.size(); at += piece) {
         reader.feed(log.substr(at, piece));
@@ -20,7 +20,7 @@ LogFindings read(const Reading& reading, std::string_view log, std::size_t piece
 }
 
 /// The value, with `!` for each caveat.
-std::string outcome(const Found& found) {
+std::string describe_result(const PatternResult& found) {
     if (found.value && std::isnan(*found.value)) {
         return "nan";
     }
@@ -93,24 +93,24 @@ TEST_CASE("a capture is read whole, or with a caveat, or not at all") {
     };
     for (const Strings& one : cases) {
         CAPTURE(one[0], one[1]);
-        CHECK(outcome(read({one[0]}, one[1]).objective) == one[2]);
+        CHECK(describe_result(parse_log({one[0]}, one[1]).objective) == one[2]);
     }
 }
 
 TEST_CASE("take reduces the readings that skip leaves") {
-    const std::vector<std::tuple<Take, std::string, std::string>> cases{
-        {Take::last, "6", "6"},
-        {Take::first, "2", "nan"},
-        {Take::min, "2", "6"},
-        {Take::max, "6", "6"},
-        {Take::mean, "3.5", "nan"},
-        {Take::median, "3", "nan"},
-        {Take::harmonic_mean, "3", "nan"}};
+    const std::vector<std::tuple<Aggregation, std::string, std::string>> cases{
+        {Aggregation::last, "6", "6"},
+        {Aggregation::first, "2", "nan"},
+        {Aggregation::min, "2", "6"},
+        {Aggregation::max, "6", "6"},
+        {Aggregation::mean, "3.5", "nan"},
+        {Aggregation::median, "3", "nan"},
+        {Aggregation::harmonic_mean, "3", "nan"}};
     for (const auto& [take, plain, with_nan] : cases) {
-        const Reading reading{"t={number}", false, take, 1};
-        CHECK(outcome(read(reading, "t=99 t=2 t=3 t=3 t=6").objective) == plain);
-        CHECK(outcome(read(reading, "t=99 t=nan t=6").objective) == with_nan);
-        check_contains(read(reading, "t=99").objective.problem, "skip drops 1");
+        const MetricPattern reading{"t={number}", false, take, 1};
+        CHECK(describe_result(parse_log(reading, "t=99 t=2 t=3 t=3 t=6").objective) == plain);
+        CHECK(describe_result(parse_log(reading, "t=99 t=nan t=6").objective) == with_nan);
+        check_contains(parse_log(reading, "t=99").objective.problem, "skip drops 1");
     }
 }
 
@@ -122,15 +122,15 @@ TEST_CASE("every reading counts once where text outgrows what is held") {
             log +=
                 fmt::format("\xC3\xA9{} t={}{};", std::string(400, '.'), multiline ? "\n" : "", i);
         }
-        const Found found = read({"t=\\s*{number}", multiline, Take::mean, 0}, log).objective;
-        CHECK(found.readings == count);
-        CHECK(outcome(found) == "20000.5");
+        const PatternResult found = parse_log({"t=\\s*{number}", multiline, Aggregation::mean, 0}, log).objective;
+        CHECK(found.count == count);
+        CHECK(describe_result(found) == "20000.5");
     }
 }
 
 TEST_CASE("a log ends out of memory only if no other error follows") {
     const std::string error = "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB\n";
-    const auto is_oom = [](const std::string& log) { return read({"(x)"}, log).out_of_memory; };
+    const auto is_oom = [](const std::string& log) { return parse_log({"(x)"}, log).out_of_memory; };
     CHECK(is_oom(error + "torch.distributed.elastic.multiprocessing.errors.ChildFailedError:\n"));
     CHECK_FALSE(is_oom(error + "retrying with less\nKeyError: 'loss'\n"));
     CHECK_FALSE(is_oom(error + std::string(100'000, '.')));
@@ -141,10 +141,10 @@ TEST_CASE("the end of a log says the same in pieces of any size") {
     constexpr std::size_t room = (32 << 10) - 22;
     for (const std::size_t piece : {7U, 1000U, 65536U}) {
         const std::string after = std::string(room - 10, '\n') + " bye 1 \n \n";
-        const LogFindings found = read({"(x)"}, error + after, piece);
+        const ParsedLog found = parse_log({"(x)"}, error + after, piece);
         CHECK(found.out_of_memory);
         CHECK(found.last_line == "bye 1");
-        CHECK_FALSE(read({"(x)"}, error + after + "\n", piece).out_of_memory);
+        CHECK_FALSE(parse_log({"(x)"}, error + after + "\n", piece).out_of_memory);
     }
 }
 
@@ -153,7 +153,7 @@ TEST_CASE("the nearest line is found in the middle of a long log") {
     while (filler.size() < 1'500'000) {
         filler += "step 1 val loss 3\n";
     }
-    const Found found = read({"val top1={number}"}, filler + "Val Top1: 0.8\n" + filler).objective;
+    const PatternResult found = parse_log({"val top1={number}"}, filler + "Val Top1: 0.8\n" + filler).objective;
     check_contains(found.problem, "'Val Top1: 0.8'");
 }
 
@@ -161,12 +161,12 @@ TEST_CASE("the log that is read is rank 0's, else the last rank's that has readi
     const auto chosen = [](LogChoice choice, const Strings& logs) {
         Spec spec = spec_for({"t={number}"});
         spec.logs = choice;
-        std::vector<LogFindings> findings;
+        std::vector<ParsedLog> findings;
         for (const std::string& log : logs) {
-            findings.push_back(read({"t={number}"}, log));
+            findings.push_back(parse_log({"t={number}"}, log));
         }
         order_logs(spec, findings);
-        return score(spec, {}, findings, {}).value;
+        return evaluate_objective(spec, {}, findings, {}).value;
     };
     CHECK(chosen(LogChoice::automatic, {"t=0", "t=1", "t=2"}) == 0);
     CHECK(chosen(LogChoice::automatic, {"", "t=1", "t=2", ""}) == 2);

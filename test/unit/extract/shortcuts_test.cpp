@@ -31,7 +31,7 @@ std::string random_log(Random& random) {
     return log;
 }
 
-Reading random_reading(Random& random) {
+MetricPattern random_pattern(Random& random) {
     static const Strings starts =
         split(R"(t=~t=~\bt=~^t=~t=\s*~loss:\s+~(?i)loss: ~(?:loss: |t=)~^~^\s*~t=.*loss: ~t=?~)"
               R"(x|t=~(?<=t=)~(?!x)~\d+\.\d+ ~[a-z]+=~t=\n^~\x{2588}*~(?:t=)?~x{0,2}t=~(?:))",
@@ -41,24 +41,24 @@ Reading random_reading(Random& random) {
     static const Strings ends = split(R"( s~\s*s~$~%~k~t=~\b~.*s~(?= s)~(?: s|%)~\n~it/s)", "~");
     return {starts[random.below(starts.size())] + numbers[random.below(numbers.size())] +
                 random_text(random, ends, 1),
-            random.below(3) == 0, random.below(2) == 0 ? Take::mean : Take::last, 0,
+            random.below(3) == 0, random.below(2) == 0 ? Aggregation::mean : Aggregation::last, 0,
             random.below(4) == 0 ? 2 : 0};
 }
 
 /// All that a reader tells of a log.
-std::string read(const Reading& reading, std::string_view log, std::size_t piece) {
+std::string read_in_chunks_of(const MetricPattern& reading, std::string_view log, std::size_t piece) {
     Spec spec;
-    spec.objective.reading = reading;
-    spec.metrics.push_back({"m", {"{number}", false, Take::mean}, {}, {}});
+    spec.objective.pattern = reading;
+    spec.metrics.push_back({"m", {"{number}", false, Aggregation::mean}, {}, {}});
     LogReader reader(spec);
     for (std::size_t at = 0; at < log.size(); at += piece) {
         reader.feed(log.substr(at, piece));
     }
-    std::string told = fmt::format("{} so far\n", reader.readings());
-    const LogFindings findings = reader.finish();
-    for (const Found& found : {findings.objective, findings.metrics[0]}) {
-        told += fmt::format("{} {} {} {}\n", found.readings, found.value.value_or(-1),
-                            found.problem, join(messages_of(found.caveats), "\n"));
+    std::string told = fmt::format("{} so far\n", reader.reading_count());
+    const ParsedLog findings = reader.finish();
+    for (const PatternResult& found : {findings.objective, findings.metrics[0]}) {
+        told += fmt::format("{} {} {} {}\n", found.count, found.value.value_or(-1),
+                            found.problem, join(caveat_messages(found.caveats), "\n"));
     }
     return replace_all(told, comment, "") + findings.last_line;
 }
@@ -69,11 +69,11 @@ TEST_CASE("how a log is cut into pieces changes nothing") {
     Random random(6, 0);
     for (int i = 0; i < 3000; ++i) {
         const std::string log = random_log(random);
-        const Reading reading = random_reading(random);
+        const MetricPattern reading = random_pattern(random);
         CAPTURE(reading.regex, reading.multiline, printable(log));
-        REQUIRE(read(reading, log, 1 + random.below(i % 2 == 0 ? 5 : 100)) ==
-                read(reading, log, log.size()));
-        const std::string cleaned(Cleaner().clean(log));
+        REQUIRE(read_in_chunks_of(reading, log, 1 + random.below(i % 2 == 0 ? 5 : 100)) ==
+                read_in_chunks_of(reading, log, log.size()));
+        const std::string cleaned(AnsiStripper().strip(log));
         REQUIRE(valid_utf8(cleaned) == cleaned);
     }
 }
@@ -81,13 +81,13 @@ TEST_CASE("how a log is cut into pieces changes nothing") {
 TEST_CASE("a pattern's outline changes nothing that is found") {
     Random random(7, 0);
     for (int i = 0; i < 600; ++i) {
-        const Reading reading = random_reading(random);
-        Reading plain = reading;
+        const MetricPattern reading = random_pattern(random);
+        MetricPattern plain = reading;
         plain.regex += comment;
         for (int j = 0; j < 10; ++j) {
             const std::string log = random_log(random);
             CAPTURE(reading.regex, reading.multiline, printable(log));
-            REQUIRE(read(reading, log, log.size()) == read(plain, log, log.size()));
+            REQUIRE(read_in_chunks_of(reading, log, log.size()) == read_in_chunks_of(plain, log, log.size()));
         }
     }
 }
@@ -95,15 +95,15 @@ TEST_CASE("a pattern's outline changes nothing that is found") {
 TEST_CASE("usual patterns have an outline") {
     const std::string line = "step 12, 3.5it/s, Loss=4";
     const auto start = [&](const std::string& regex) {
-        const Clue clue = outline_of(regex, 1).clues[0];
-        return line.substr(clue.start(line, 0, clue.words.find(line, 0)));
+        const RequiredLiterals clue = build_prefilter(regex, 1).literals[0];
+        return line.substr(clue.earliest_start(line, 0, clue.words.find(line, 0)));
     };
     CHECK(start("{number}it/s") == "3.5it/s, Loss=4");
     CHECK(start(R"((?:error|Loss)=(\d+))") == "Loss=4");
     CHECK(start("top1={number}").empty());
     CHECK(start(std::string("top1={number}") + comment) == line);
-    CHECK(Frame::of(R"(\bloss:\s*([0-9.]+) s)"));
-    CHECK_FALSE(Frame::of("loss.{number}"));
+    CHECK(SimplePattern::parse(R"(\bloss:\s*([0-9.]+) s)"));
+    CHECK_FALSE(SimplePattern::parse("loss.{number}"));
 }
 
 TEST_CASE("a decimal is read to the same bit as by the C library") {

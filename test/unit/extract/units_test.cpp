@@ -8,22 +8,22 @@ using namespace ztune;
 
 namespace {
 
-Spec spec_for(const Reading& reading) {
+Spec units_spec(const MetricPattern& reading) {
     Spec spec;
-    spec.objective.reading = reading;
+    spec.objective.pattern = reading;
     return spec;
 }
 
-Found read(const Reading& reading, std::string_view log, ReadingUnits* units = nullptr) {
-    LogReader reader(spec_for(reading), units);
+PatternResult read_objective(const MetricPattern& reading, std::string_view log, ReadingUnits* units = nullptr) {
+    LogReader reader(units_spec(reading), units);
     reader.feed(log);
     return reader.finish().objective;
 }
 
 /// The value and the study's unit, with `!` for each caveat.
-std::string outcome(const Reading& reading, std::string_view log) {
+std::string describe_reading(const MetricPattern& reading, std::string_view log) {
     ReadingUnits units;
-    const Found found = read(reading, log, &units);
+    const PatternResult found = read_objective(reading, log, &units);
     if (!found.value) {
         return "none";
     }
@@ -37,8 +37,8 @@ void check_values(const Cases& cases) {
         for (const auto& [lines, expected] : cases) {
             const std::string log = "v: " + replace_all(lines, "\n", "\nv: ");
             CAPTURE(regex, log);
-            CHECK(outcome({regex}, log) == expected);
-            CHECK(outcome({regex}, log + "\n") == expected);
+            CHECK(describe_reading({regex}, log) == expected);
+            CHECK(describe_reading({regex}, log + "\n") == expected);
         }
     }
 }
@@ -46,18 +46,18 @@ void check_values(const Cases& cases) {
 void check_regexes(const std::vector<Strings>& cases) {
     for (const Strings& one : cases) {
         CAPTURE(one[0], one[1]);
-        CHECK(outcome({one[0]}, one[1] + "\n") == one[2]);
+        CHECK(describe_reading({one[0]}, one[1] + "\n") == one[2]);
     }
 }
 
-Reading in_unit(const std::string& unit, Take take = Take::last) {
-    Reading reading{"v: {number}", false, take};
+MetricPattern in_unit(const std::string& unit, Aggregation take = Aggregation::last) {
+    MetricPattern reading{"v: {number}", false, take};
     reading.unit = unit;
     return reading;
 }
 
-Curve curve_of(const std::string& regex, const std::string& log) {
-    Spec spec = spec_for({regex});
+Curve read_curve(const std::string& regex, const std::string& log) {
+    Spec spec = units_spec({regex});
     spec.stop_early.rule = StopEarly::Rule::median;
     LogReader reader(spec);
     reader.feed(log);
@@ -176,7 +176,7 @@ TEST_CASE("units that ztune does not know are never compared in silence") {
         {"3\n2 best", "2"},
         {"3 lr 0.1\n2 epoch 3", "2"},
     });
-    CHECK(contains(read(in_unit("kg"), "v: 950 g\n").problem, "in g cannot be converted to kg"));
+    CHECK(contains(read_objective(in_unit("kg"), "v: 950 g\n").problem, "in g cannot be converted to kg"));
     check_regexes({{"loss: {number}", "loss: 3 worse\nloss: 2 better", "2"}});
 }
 
@@ -197,12 +197,12 @@ TEST_CASE("a reading goes through wrappers") {
              {R"(v: (\S+))", "v.*?{number}", "v.*{number}", "v: {number} w: {number}"}) {
             CAPTURE(regex, wrapped);
             const std::string rest = contains(regex, "w") ? " w: " + wrapped : "";
-            CHECK(outcome({regex}, fmt::format("v: {}{}\n", wrapped, rest)) == "0.4");
+            CHECK(describe_reading({regex}, fmt::format("v: {}{}\n", wrapped, rest)) == "0.4");
         }
     }
     check_values({{"1 ms\ntensor(0.5) s", "500 ms"}, {"1 ms\n'0.5 s'", "500 ms"}});
-    CHECK(outcome({"v: {number}", false, Take::mean}, "v: [1] v: tensor(2)\nv: 6\n") == "3");
-    CHECK(outcome({R"(v:\s+{number})", true}, "v:\n 1\nv:\n tensor(2)\n") == "2");
+    CHECK(describe_reading({"v: {number}", false, Aggregation::mean}, "v: [1] v: tensor(2)\nv: 6\n") == "3");
+    CHECK(describe_reading({R"(v:\s+{number})", true}, "v:\n 1\nv:\n tensor(2)\n") == "2");
 }
 
 TEST_CASE("an older line never stands in silently for the last one") {
@@ -211,10 +211,10 @@ TEST_CASE("an older line never stands in silently for the last one") {
         check_values({{"0.9\n" + last, "none"},
                       {last + "\n0.9", "0.9"},
                       {fmt::format("0.9\n{0}\n0.8\n{0}", last), "0.8!"}});
-        CHECK(outcome(in_unit("", Take::min), "v: 0.9\nv: " + last) == "0.9!");
+        CHECK(describe_reading(in_unit("", Aggregation::min), "v: 0.9\nv: " + last) == "0.9!");
     }
     check_values({{"0.9\nsaved to disk", "0.9!"}, {"10.9\n 9.4", "9.4"}, {"0.9\n~0.4", "0.4"}});
-    check_contains(read({"v: {number}"}, "v: 0.9\nv: None\n").problem, "v: None");
+    check_contains(read_objective({"v: {number}"}, "v: 0.9\nv: None\n").problem, "v: None");
     check_regexes({
         {R"(acc: (0\.\d+))", "acc: 0.9\nacc: 1.000", "1"},
         {R"(acc: (\d+\.\d+))", "acc: 0.9\nacc: 3 epochs ago", "0.9!"},
@@ -254,20 +254,20 @@ TEST_CASE("readings that cannot be converted give no value, and both units are n
                                      {"12k", "3m", "in m", "no unit"}};
     for (const Strings& one : cases) {
         ReadingUnits units;
-        CHECK(read(in_unit(""), "v: " + one[0], &units).value);
-        const Found found = read(in_unit(""), "v: " + one[1], &units);
+        CHECK(read_objective(in_unit(""), "v: " + one[0], &units).value);
+        const PatternResult found = read_objective(in_unit(""), "v: " + one[1], &units);
         CHECK_FALSE(found.value);
         check_contains(found.problem, one[2]);
         check_contains(found.problem, one[3]);
-        CHECK_FALSE(read(in_unit("", Take::mean), "v: " + one[0] + "\nv: " + one[1]).value);
+        CHECK_FALSE(read_objective(in_unit("", Aggregation::mean), "v: " + one[0] + "\nv: " + one[1]).value);
     }
 }
 
 TEST_CASE("a log of bare numbers fails if another log gives the study a unit meanwhile") {
     ReadingUnits units;
-    LogReader bare(spec_for(in_unit("")), &units);
+    LogReader bare(units_spec(in_unit("")), &units);
     bare.feed("v: 950\n");
-    CHECK(read(in_unit(""), "v: 1.2 s\n", &units).value == 1.2);
+    CHECK(read_objective(in_unit(""), "v: 1.2 s\n", &units).value == 1.2);
     CHECK(bare.finish().objective.inconvertible);
 }
 
@@ -279,13 +279,13 @@ TEST_CASE("the spec's unit converts, or else labels bare numbers") {
         {"tokens/s", "12k", "12000"}, {"points", "5 ms", "-1"}, {"s", "5 GB", "-1"}};
     for (const Strings& one : cases) {
         CAPTURE(one[0], one[1]);
-        CHECK(fmt::format("{}", read(in_unit(one[0]), "v: " + one[1]).value.value_or(-1)) ==
+        CHECK(fmt::format("{}", read_objective(in_unit(one[0]), "v: " + one[1]).value.value_or(-1)) ==
               one[2]);
     }
 }
 
 TEST_CASE("whoever maximizes a bar's number gets it/s, even if it starts in s/it") {
-    Spec spec = spec_for({", {number}"});
+    Spec spec = units_spec({", {number}"});
     spec.objective.direction = Direction::maximize;
     LogReader reader(spec);
     reader.feed("[00:02, 2.0s/it]\r[00:03, 4.0it/s]\n");
@@ -313,7 +313,7 @@ TEST_CASE("any spelling of a quantity reads as that quantity") {
     const auto any = [&](const auto& list) { return list[random.below(list.size())]; };
     for (int round = 0; round < 500; ++round) {
         const std::vector<Spelling> family = any(families);
-        Reading reading{any(regexes), false, Take::mean};
+        MetricPattern reading{any(regexes), false, Aggregation::mean};
         reading.unit = family[0].unit;
         std::string log;
         double sum = 0;
@@ -327,8 +327,8 @@ TEST_CASE("any spelling of a quantity reads as that quantity") {
             log += (round % 2 == 0 ? " " : "") + spelling.unit + any(rests) + "\n";
         }
         CAPTURE(reading.regex, log);
-        const Found found = read(reading, log);
-        REQUIRE(std::cmp_equal(found.readings, count));
+        const PatternResult found = read_objective(reading, log);
+        REQUIRE(std::cmp_equal(found.count, count));
         REQUIRE(std::abs((found.value.value_or(0) * static_cast<double>(count) / sum) - 1) < 1e-12);
         REQUIRE(found.caveats.empty());
     }
@@ -339,7 +339,7 @@ TEST_CASE("how often a bar is redrawn changes nothing") {
     Random random(17, 0);
     for (int round = 0; round < 200; ++round) {
         Spec spec =
-            spec_for({round % 2 == 0 ? "v={number}" : "v=(.*) ?;", false, Take::mean, 1, 4});
+            units_spec({round % 2 == 0 ? "v={number}" : "v=(.*) ?;", false, Aggregation::mean, 1, 4});
         spec.stop_early.rule = StopEarly::Rule::median;
         std::string log;
         for (int epoch = 1; epoch <= 7; ++epoch) {
@@ -356,15 +356,15 @@ TEST_CASE("how often a bar is redrawn changes nothing") {
         }
         CAPTURE(log, piece);
         REQUIRE(reader.curve() == Curve{{1, 2}, {2, 2.5}, {3, 3}, {4, 3.5}});
-        REQUIRE(reader.finish().objective.readings == 5);
+        REQUIRE(reader.finish().objective.count == 5);
     }
 }
 
 TEST_CASE("ordinary lines and speeds that repeat a value are readings of their own") {
-    CHECK(read({"v={number}"}, "v=1\nv=1\r\nv=1\n").readings == 3);
+    CHECK(read_objective({"v={number}"}, "v=1\nv=1\r\nv=1\n").count == 3);
     const std::string bar = "\r3it/s\r6it/s\r6it/s\n";
-    CHECK(read({"{number}it/s", false, Take::mean}, bar).value == 5);
-    CHECK(curve_of("{number}it/s", bar) == Curve{{1, 3}, {2, 6}});
+    CHECK(read_objective({"{number}it/s", false, Aggregation::mean}, bar).value == 5);
+    CHECK(read_curve("{number}it/s", bar) == Curve{{1, 3}, {2, 6}});
 }
 
 TEST_CASE("the group step numbers the readings") {
@@ -373,14 +373,14 @@ TEST_CASE("the group step numbers the readings") {
          {R"(step (?<step>\S+) v={number})", "step (?<step>{number}) v=([0-9.]+)",
           R"(step (?P<step>[\d,]+) (v)=(?<value>\S+))"}) {
         CAPTURE(regex);
-        CHECK(curve_of(regex, log) == Curve{{500, 4}, {1000, 4}});
-        CHECK(read({regex}, log).readings == 3);
+        CHECK(read_curve(regex, log) == Curve{{500, 4}, {1000, 4}});
+        CHECK(read_objective({regex}, log).count == 3);
     }
-    CHECK(read({R"(step (?<step>\d+))"}, "step 7\n").value == 7);
+    CHECK(read_objective({R"(step (?<step>\d+))"}, "step 7\n").value == 7);
 }
 
 TEST_CASE("min_readings counts the readings that skip leaves") {
-    const Reading reading{"v={number}", false, Take::last, 1, 0, 2};
-    CHECK(read(reading, "v=1\nv=2\nv=3\n").value == 3);
-    check_contains(read(reading, "v=1\n\rv=2\rv=2\n").problem, "1 reading, fewer than the 2");
+    const MetricPattern reading{"v={number}", false, Aggregation::last, 1, 0, 2};
+    CHECK(read_objective(reading, "v=1\nv=2\nv=3\n").value == 3);
+    check_contains(read_objective(reading, "v=1\n\rv=2\rv=2\n").problem, "1 reading, fewer than the 2");
 }

@@ -12,31 +12,31 @@ std::string render(const std::string& file, const std::string& text, const Value
     return render_config(file, replace_all(text, "@", "${{ v }}"), {{{"v", value}}});
 }
 
-struct Case {
+struct RenderCase {
     std::string text;
     Value value;
     std::string result;
 };
 
-void check_results(const std::string& file, const std::vector<Case>& cases) {
-    for (const Case& one : cases) {
+void check_results(const std::string& file, const std::vector<RenderCase>& cases) {
+    for (const RenderCase& one : cases) {
         CAPTURE(one.text, one.value.text());
         CHECK(render(file, one.text, one.value) == one.result);
     }
 }
 
-void check_errors(const std::string& file, const std::vector<Case>& cases) {
-    for (const Case& one : cases) {
+void check_errors(const std::string& file, const std::vector<RenderCase>& cases) {
+    for (const RenderCase& one : cases) {
         check_contains(error_of([&] { render(file, one.text, one.value); }), one.result);
     }
 }
 
 Value text(const std::string& content) {
-    return Value::of_text(content);
+    return Value::from_text(content);
 }
 
 Value plain(const std::string& spelling) {
-    return Value::of_plain(spelling);
+    return Value::parse_scalar(spelling);
 }
 
 std::string awkward_text(Random& random) {
@@ -221,7 +221,7 @@ TEST_CASE("any text is found again in a YAML config, or is refused by a block") 
         const Yaml map = parse_yaml(result, "c.yaml").at(0)["a"];
         const Yaml& found = map["k"].is_list() ? map["k"].items.at(0) : map["k"];
         CHECK(found.text == replace_all(meant, "@", value));
-        CHECK((found.quoted || Value::of_plain(found.text).is_text()));
+        CHECK((found.quoted || Value::parse_scalar(found.text).is_text()));
         CHECK(map["l"].text == "1");
     }
     CHECK(blocks > 700);

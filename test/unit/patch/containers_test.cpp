@@ -6,12 +6,12 @@ using namespace ztune;
 
 namespace {
 
-std::string edited(const std::string& script, const std::string& rules) {
+std::string patch_container(const std::string& script, const std::string& rules) {
     const Spec spec = spec_from("job: {kubernetes: {file: f}}\n"
                                 "parameters: {u: [1, 2]}\n"
                                 "objective: {source: duration, direction: minimize}\npatch: " +
                                 rules);
-    return apply_patch(spec.patch, local::Format(), Json::object({{"command", script}}), false, {})
+    return apply_patch(spec.patch, local::LocalFormat(), Json::object({{"command", script}}), false, {})
         .job["command"]
         .text();
 }
@@ -50,9 +50,9 @@ TEST_CASE("options go to the program in a container") {
             return std::string(script).replace(script.rfind('@'), 1, options);
         };
         const char* const rules = "{command: {set: {-w: 2, --gpus: 3}}}";
-        CHECK(edited(with(""), rules) == with(" -w 2 --gpus 3"));
-        CHECK(edited(with(" --gpus 1 -w 1"), rules) == with(" --gpus 3 -w 2"));
-        CHECK(edited(with(" --gpus 1 -w 1"), "{command: {remove: [-w]}}") == with(" --gpus 1"));
+        CHECK(patch_container(with(""), rules) == with(" -w 2 --gpus 3"));
+        CHECK(patch_container(with(" --gpus 1 -w 1"), rules) == with(" --gpus 3 -w 2"));
+        CHECK(patch_container(with(" --gpus 1 -w 1"), "{command: {remove: [-w]}}") == with(" --gpus 1"));
     }
 }
 
@@ -70,11 +70,11 @@ TEST_CASE("a container's own options are the launcher's business") {
          "docker run --gpus all i ./a; docker run i ./b --gpus 2"},
     };
     for (const Strings& one : cases) {
-        CHECK(edited(one[0], "{command: {" + one[1] + "}}") == one[2]);
+        CHECK(patch_container(one[0], "{command: {" + one[1] + "}}") == one[2]);
     }
     for (const std::string script : {"docker run --rm img", "apptainer exec i.sif", "docker run -e",
                                      "apptainer run", "docker run --entrypoint x"}) {
-        check_contains(error_of([&] { return edited(script, "{command: {set: {--lr: 1}}}"); }),
+        check_contains(error_of([&] { return patch_container(script, "{command: {set: {--lr: 1}}}"); }),
                        "would not reach a program");
     }
 }
@@ -100,11 +100,11 @@ TEST_CASE("an env rule overwrites what a container is given") {
          "export APPTAINERENV_V=0,1; apptainer run i", "unset APPTAINERENV_V; apptainer run i"},
     };
     for (const Strings& one : cases) {
-        CHECK(edited(one[0], "{env: {V: 5}}") == one[1]);
-        CHECK(edited(one[0], "{env: {V: '0,1'}}") == one[2]);
-        CHECK(edited(one[0], "{env: {V: null}}") == one[3]);
+        CHECK(patch_container(one[0], "{env: {V: 5}}") == one[1]);
+        CHECK(patch_container(one[0], "{env: {V: '0,1'}}") == one[2]);
+        CHECK(patch_container(one[0], "{env: {V: null}}") == one[3]);
     }
-    CHECK(edited("APPTAINERENV_V=2 apptainer run i", "{env: {APPTAINERENV_V: 3, V: 5}}") ==
+    CHECK(patch_container("APPTAINERENV_V=2 apptainer run i", "{env: {APPTAINERENV_V: 3, V: 5}}") ==
           "APPTAINERENV_V=3 apptainer run i");
 }
 
@@ -118,7 +118,7 @@ TEST_CASE("a broken container command is edited or refused") {
         CAPTURE(script);
         for (const std::string rules :
              {"{env: {V: 'a,b'}}", "{env: {V: null}}", "{command: {launcher: {-n: 1}}}"}) {
-            CHECK_NOTHROW(error_of([&] { return edited(script, rules); }));
+            CHECK_NOTHROW(error_of([&] { return patch_container(script, rules); }));
         }
     }
 }

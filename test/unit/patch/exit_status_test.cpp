@@ -7,15 +7,15 @@
 namespace ztune {
 namespace {
 
-struct Captured {
+struct CaptureResult {
     std::string script;
     bool known = false;
 };
 
-Captured captured(const std::string& script, std::function<void(const Json&)> check = {}) {
+CaptureResult capture_script(const std::string& script, std::function<void(const Json&)> check = {}) {
     const Patch patch;
     Json job = Json::object({{"command", script}});
-    const bool known = capture_exit_status(local::Format(), {&patch, "job", std::move(check)}, job);
+    const bool known = capture_exit_status(local::LocalFormat(), {&patch, "job", std::move(check)}, job);
     return {job["command"].text(), known};
 }
 
@@ -51,7 +51,7 @@ TEST_CASE("exit status: a job that hides nothing is left as it is") {
              "python server.py & python client.py",
          }) {
         CAPTURE(script);
-        const Captured result = captured(script);
+        const CaptureResult result = capture_script(script);
         CHECK(result.script == script);
         CHECK(result.known);
     }
@@ -66,7 +66,7 @@ TEST_CASE("exit status: the command that holds a parameter's template is watched
         };
         const Json base = job_with(value);
         Json job = job_with("3");
-        capture_exit_status(local::Format(), {&patch, "job", {}, &base}, job);
+        capture_exit_status(local::LocalFormat(), {&patch, "job", {}, &base}, job);
         return contains(job["command"].text(), "ztune model.py") &&
                !contains(job["command"].text(), "ztune data.py");
     };
@@ -79,14 +79,14 @@ TEST_CASE("exit status: it is not known for a program that may hide a crash itse
          {"bash run.sh", "./train | tee log", "docker run image --lr 1", "source run.sh", "echo '",
           "python train.py | head -3", "python train.py & sleep 9; kill $!"}) {
         CAPTURE(script);
-        CHECK_FALSE(captured(script).known);
+        CHECK_FALSE(capture_script(script).known);
     }
 }
 
 TEST_CASE("exit status: the additions keep the script's lines and its first comments") {
     const std::string header = "#!/bin/bash\n#SBATCH --time=5\n\n";
     const std::string script = header + "exec 2>errors\npython train.py \\\n  --lr 1 | tee log\n";
-    const Captured result = captured(script);
+    const CaptureResult result = capture_script(script);
     CHECK(result.known);
     CHECK(result.script.size() > script.size());
     CHECK(result.script.starts_with(header));
@@ -102,9 +102,9 @@ TEST_CASE("exit status: the additions are brief or left out where a command must
             }
         };
     };
-    const Captured brief = captured(script, at_most(256));
+    const CaptureResult brief = capture_script(script, at_most(256));
     CHECK((brief.known && brief.script != script));
-    const Captured none = captured(script, at_most(script.size()));
+    const CaptureResult none = capture_script(script, at_most(script.size()));
     CHECK((!none.known && none.script == script));
 }
 
@@ -143,12 +143,12 @@ TEST_CASE("exit status: any script that could be read can be read with its addit
         const std::string script =
             random_text(random, pieces, 3) + "python train.py " + random_text(random, pieces, 5);
         CAPTURE(script);
-        Slot slot;
-        slot.script = true;
-        slot.command = {captured(script).script};
+        ProcessSpec slot;
+        slot.is_script = true;
+        slot.command = {capture_script(script).script};
         if (slot.command[0] != script) {
             ++edited;
-            REQUIRE(error_of([&] { shell::trace_slot(slot); }).empty());
+            REQUIRE(error_of([&] { shell::trace_process(slot); }).empty());
         }
     }
     CHECK(edited > 50);

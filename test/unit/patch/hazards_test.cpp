@@ -30,8 +30,8 @@ TEST_CASE("a command that would spoil a study is refused, and no other is") {
              {"python train.py 2>&1 | tee a", ""},
          }) {
         CAPTURE(script);
-        Slot slot;
-        slot.script = true;
+        ProcessSpec slot;
+        slot.is_script = true;
         slot.command = {script};
         const std::string refusal = error_of([&] { check_for_lost_output({slot}, true); });
         CHECK(refusal.empty() == words.empty());

@@ -111,7 +111,7 @@ TEST_CASE_METHOD(IsolationFixture, "the steps around a program follow its output
         "python train.py --output_dir out-@; aws s3 sync out-@ s3://b/prod-@ --exclude '*.log'",
         "docker run -v $PWD/runs:/r img python train.py --output_dir /r/a-@; cat runs/a-@/m",
     });
-    CHECK(result.outputs.at(0).own == "runs/a-ztune-job7");
+    CHECK(result.outputs.at(0).moved == "runs/a-ztune-job7");
 }
 
 TEST_CASE_METHOD(IsolationFixture, "a folder with no room beside it gets one inside",
@@ -128,16 +128,16 @@ TEST_CASE_METHOD(IsolationFixture, "a folder with no room beside it gets one ins
 
 TEST_CASE_METHOD(IsolationFixture, "a run's folder is made if the base job's exists",
                  "[isolation]") {
-    site.runs_here = false;
+    site.runs_locally = false;
     CHECK(script("#!/bin/sh\n#SBATCH -c 1\ncd a\npython train.py --save $X/c") ==
           "#!/bin/sh\n#SBATCH -c 1\n[ ! -d \"${X-}\"/c ] || mkdir -p \"${X-}\"/c-@; cd a\n"
           "python train.py --save $X/c-@");
-    Slot slot;
+    ProcessSpec slot;
     slot.expands_dollars = true;
     slot.command = {"python", "train.py"};
     slot.args = {"--load", "$(CK)", "--save", "$(CK)"};
     slot.env = {{"CK", "/v/ck", false}};
-    const Slot own = isolated({{slot}, {}}).slots[0];
+    const ProcessSpec own = isolated({{slot}, {}}).processes[0];
     CHECK(tagged(join(own.command, "|") + "|" + join(own.args, "|")) ==
           "sh|-c|[ ! -d /v/ck ] || mkdir -p /v/ck-@; exec \"$$@\"|sh|python|train.py|--load|$(CK)|"
           "--save|$(CK)-@");
@@ -160,26 +160,26 @@ TEST_CASE_METHOD(IsolationFixture, "rendered config files are isolated", "[isola
     }
     const auto job = isolated({{script_slot("python train.py f/c.yaml; python eval.py o/best")},
                                {{"c.yaml", "output_dir: o\npush_to_hub: true\n"}}});
-    CHECK(tagged(job.slots[0].command[0]) == "python train.py f/c.yaml; python eval.py o-@/best");
+    CHECK(tagged(job.processes[0].command[0]) == "python train.py f/c.yaml; python eval.py o-@/best");
     CHECK(tagged(job.files.at("c.yaml")) == "output_dir: o-@\npush_to_hub: false\n");
 }
 
 TEST_CASE_METHOD(IsolationFixture, "training in an init container is isolated", "[isolation]") {
-    Slot init = script_slot("python train.py --output_dir o");
-    init.main = false;
+    ProcessSpec init = script_slot("python train.py --output_dir o");
+    init.is_main = false;
     const auto job = isolated({{script_slot("python eval.py o/m"), init}, {}});
-    CHECK(tagged(job.slots[0].command[0]) == "python eval.py o-@/m");
-    CHECK(tagged(job.slots[1].command[0]) == "python train.py --output_dir o-@");
+    CHECK(tagged(job.processes[0].command[0]) == "python eval.py o-@/m");
+    CHECK(tagged(job.processes[1].command[0]) == "python train.py --output_dir o-@");
 }
 
 TEST_CASE_METHOD(IsolationFixture, "an init container that trains is checked like the main one",
                  "[isolation]") {
-    site.is_here = site.runs_here = false;
+    site.has_local_files = site.runs_locally = false;
     const auto with_init = [&](const std::string& script, const std::string& hidden_variable) {
-        Slot init = script_slot(script);
-        init.main = false;
+        ProcessSpec init = script_slot(script);
+        init.is_main = false;
         init.env.push_back({hidden_variable, std::nullopt, false});
-        return isolated({{script_slot("python eval.py"), init}, {}}).slots[1];
+        return isolated({{script_slot("python eval.py"), init}, {}}).processes[1];
     };
     files["run.sh"] = "python train.py --output_dir o\n";
     files["fetch.sh"] = "python download.py --output_dir data\n";
@@ -242,10 +242,10 @@ TEST_CASE_METHOD(IsolationFixture, "isolating any script refuses it or leaves no
     for (int i = 0; i < 1500; ++i) {
         const std::string before = random_text(random, pieces, 9);
         CAPTURE(before);
-        isolation::Job once;
+        isolation::JobParts once;
         if (error_of([&] { once = isolated({{script_slot(before)}, {}}); }).empty()) {
             changed += result.changes.empty() ? 0 : 1;
-            CAPTURE(once.slots[0].command[0]);
+            CAPTURE(once.processes[0].command[0]);
             std::ignore = error_of([&] { CHECK(isolated(once) == once); });
         }
     }
@@ -262,7 +262,7 @@ TEST_CASE("a config setting's offset is where its value stands", "[isolation]") 
         const std::string text = random_text(random, pieces, 12);
         CAPTURE(text);
         for (const auto& [key, value, offset] :
-             isolation::config_settings(i % 2 == 0 ? "c.yaml" : "c.toml", text)) {
+             isolation::parse_config_settings(i % 2 == 0 ? "c.yaml" : "c.toml", text)) {
             placed += offset ? 1 : 0;
             CHECK((!offset || text.substr(*offset, value.size()) == value));
         }

@@ -6,9 +6,9 @@ using namespace ztune;
 namespace {
 
 /// Wrappers take their variables in any order.
-Strings sorted_words(const Slot& slot) {
+Strings sorted_words(const ProcessSpec& slot) {
     Strings words = split(slot.command.at(0), " ,");
-    for (const Slot::Variable& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
         words.push_back(fmt::format("{}={}{}", variable.name, variable.text.value_or(""),
                                     variable.removed ? " removed" : ""));
     }
@@ -33,20 +33,20 @@ TEST_CASE("many variables that are set together give the job that one at a time 
                            "V0=nice ; $V0 ./t ; "};
     Random random(3, 0);
     for (int round = 0; round < 60; ++round) {
-        Slot together;
-        together.script = true;
+        ProcessSpec together;
+        together.is_script = true;
         together.command = {random_text(random, commands, 3) + "true"};
-        std::vector<VariableSetting> variables;
+        std::vector<EnvSetting> variables;
         for (int i = 0; i < 12; ++i) {
-            const Value value = random.below(5) == 0 ? Value() : Value::of_integer(5);
+            const Value value = random.below(5) == 0 ? Value() : Value::from_integer(5);
             variables.push_back({fmt::format("V{}", i), value, true});
         }
         if (round % 2 == 0) {
-            variables[0].value = Value::of_text("sudo");
+            variables[0].value = Value::from_text("sudo");
         }
         CAPTURE(together.command[0]);
-        Slot singly = together;
-        for (const VariableSetting& variable : variables) {
+        ProcessSpec singly = together;
+        for (const EnvSetting& variable : variables) {
             set_variable(singly, variable);
         }
         set_variables(together, variables);
@@ -55,11 +55,11 @@ TEST_CASE("many variables that are set together give the job that one at a time 
 }
 
 TEST_CASE("the one variable of many that cannot be set is named") {
-    Slot slot;
-    slot.script = true;
+    ProcessSpec slot;
+    slot.is_script = true;
     slot.command = {"for V7 in 1 2; do ./t; done"};
-    std::vector<VariableSetting> variables(12, {"", Value::of_integer(5), true});
-    for (int i = 0; VariableSetting& variable : variables) {
+    std::vector<EnvSetting> variables(12, {"", Value::from_integer(5), true});
+    for (int i = 0; EnvSetting& variable : variables) {
         variable.name = fmt::format("V{}", i++);
     }
     check_contains(error_of([&] { set_variables(slot, variables); }), "cannot set V7");

@@ -8,20 +8,20 @@ using namespace ztune;
 
 namespace {
 
-Patch patch_from(const std::string& yaml) {
+Patch parse_patch(const std::string& yaml) {
     return spec_from("job: {kubernetes: {file: f}}\nparameters: {v: [1]}\n"
                      "objective: {source: duration, direction: minimize}\npatch: " +
                      yaml)
         .patch;
 }
 
-Scope with(const Value& value) {
+Scope scope_with_value(const Value& value) {
     return {{{"v", value}}};
 }
 
 Json patch_local(const std::string& script, const Patch& patch, const Value& value) {
-    return apply_patch(patch, local::Format(), Json::object({{"command", script}}), true,
-                       with(value))
+    return apply_patch(patch, local::LocalFormat(), Json::object({{"command", script}}), true,
+                       scope_with_value(value))
         .job;
 }
 
@@ -30,14 +30,14 @@ const char* const set_rate = "{command: {set: {--lr: '${{ v }}'}}}";
 /// A PyTorchJob whose Master and Worker have these containers.
 Json pytorch_job(const std::string& master, const std::string& worker) {
     Json job;
-    job.make("/spec/pytorchReplicaSpecs/Master/template/spec/containers") = Json::parse(master);
-    job.make("/spec/pytorchReplicaSpecs/Worker/template/spec/containers") = Json::parse(worker);
+    job.ensure("/spec/pytorchReplicaSpecs/Master/template/spec/containers") = Json::parse(master);
+    job.ensure("/spec/pytorchReplicaSpecs/Worker/template/spec/containers") = Json::parse(worker);
     return job;
 }
 
 Json patch_cluster(const Json& job, const Patch& patch, const Value& value) {
-    return apply_patch(patch, kube::Format(*kube::find_kind("PyTorchJob"), ""), job, true,
-                       with(value))
+    return apply_patch(patch, kube::KubernetesFormat(*kube::find_kind("PyTorchJob"), ""), job, true,
+                       scope_with_value(value))
         .job;
 }
 
@@ -65,14 +65,14 @@ TEST_CASE("every byte that is not edited stays") {
         {"python t.py 'unclosed", "{env: {V: 1}}", "python t.py 'unclosed"},
     };
     for (const Strings& one : cases) {
-        CHECK(patch_local(one[0], patch_from(one[1]), Value::of_real(0.5))["command"].text() ==
+        CHECK(patch_local(one[0], parse_patch(one[1]), Value::from_real(0.5))["command"].text() ==
               one[2]);
     }
 }
 
 TEST_CASE("an edit that rests on a guess is refused, or says so") {
     const auto warnings = [](const std::string& script) {
-        return join(apply_patch(patch_from("{command: {set: {--a-b: 1}}}"), local::Format(),
+        return join(apply_patch(parse_patch("{command: {set: {--a-b: 1}}}"), local::LocalFormat(),
                                 Json::object({{"command", script}}), true, {})
                         .warnings,
                     "");
@@ -97,7 +97,7 @@ TEST_CASE("a null template leaves its word out, unless an option may need it") {
 
 TEST_CASE("any value arrives as one word, however deep the quoting") {
     const Strings pieces = split("a| |'|\"|\\|$|`|(|)|;|\n|*|#|&|{|}|~|=|!|\xC3\xA9|$(X)|$$", "|");
-    const Patch patch = patch_from(set_rate);
+    const Patch patch = parse_patch(set_rate);
     Random random(7, 0);
     for (int i = 0; i < 500; ++i) {
         std::string script = i % 2 == 0 ? "python t.py --lr 1" : "python t.py";
@@ -107,8 +107,8 @@ TEST_CASE("any value arrives as one word, however deep the quoting") {
                          : "C=\"" + quoted(script, shell::Quote::double_) + R"("; eval "$C")";
         }
         const std::string text = random_text(random, pieces, 6);
-        const Json job = patch_local(script, patch, Value::of_text(text));
-        const shell::Trace trace = shell::trace_slot(local::Format().slots(job).at(0));
+        const Json job = patch_local(script, patch, Value::from_text(text));
+        const shell::Trace trace = shell::trace_process(local::LocalFormat().processes(job).at(0));
         const shell::Fields& fields = trace.invocations.back().fields;
         CAPTURE(script, text, job.dump());
         REQUIRE(fields.size() == 4);
@@ -124,16 +124,16 @@ TEST_CASE("a damaged script is refused, or edited so that it still parses") {
         "c\n";
     const Strings pieces =
         split("'!\"!\\!$!`!(!)!{!}![!]!;!\n! !#!&!|!<!>!=!$(!${!<<!\\\n!$@!--lr", "!");
-    const Patch patch = patch_from("{env: {B: 1}, command: {set: {--lr: '${{ v }}', --new: 1}}}");
+    const Patch patch = parse_patch("{env: {B: 1}, command: {set: {--lr: '${{ v }}', --new: 1}}}");
     Random random(8, 0);
     int edited = 0;
     for (int i = 0; i < 4000; ++i) {
         const std::string damaged = mutated(random, script, pieces);
         Json job;
-        if (error_of([&] { job = patch_local(damaged, patch, Value::of_text("v")); }).empty()) {
+        if (error_of([&] { job = patch_local(damaged, patch, Value::from_text("v")); }).empty()) {
             CAPTURE(damaged, job["command"].text());
             REQUIRE(error_of([&] {
-                        return shell::trace_slot(local::Format().slots(job).at(0));
+                        return shell::trace_process(local::LocalFormat().processes(job).at(0));
                     }).empty());
             ++edited;
         }
@@ -148,7 +148,7 @@ TEST_CASE("many optional additions are followed, and a script without end is ref
         optional += fmt::format("if x; then A=\"$A --o{} 1\"; else A+=' --p'; fi\n", i);
         doubling += "A=\"$A $A\"\n";
     }
-    const Patch patch = patch_from("{command: {set: {--lr: 2}, remove: [--o17]}}");
+    const Patch patch = parse_patch("{command: {set: {--lr: 2}, remove: [--o17]}}");
     CHECK(patch_local(optional + "python t.py $A", patch, {})["command"].text() ==
           replace_all(replace_all(optional, "--lr 1", "--lr 2"), "--o17 1", " ") +
               "python t.py $A");
@@ -163,8 +163,8 @@ TEST_CASE("a container's command and args are edited as one list, safe from $(VA
         pytorch_job(R"([{"name":"proxy"},{"name":"pytorch","command":["python"],"args":["t.py"]}])",
                     R"json([{"name":"pytorch","command":["sh","-c"],"args":["python t.py $$ $(A)"],
                          "env":[{"name":"A","value":"--lr 1"},{"name":"V","valueFrom":{}}]}])json"),
-        patch_from("{env: {V: '${{ v }}'}, command: {set: {--lr: '${{ v }}'}}}"),
-        Value::of_text("$(X)"));
+        parse_patch("{env: {V: '${{ v }}'}, command: {set: {--lr: '${{ v }}'}}}"),
+        Value::from_text("$(X)"));
     CHECK(containers(job, "Master") ==
           R"json([{"name":"proxy"},{"name":"pytorch","command":["python"],)json"
           R"json("args":["t.py","--lr","$$(X)"],"env":[{"name":"V","value":"$$(X)"}]}])json");
@@ -177,7 +177,7 @@ TEST_CASE("command rules pass over a replica that only waits, and never one that
     const std::string master = R"([{"name":"pytorch","args":["--lr","1"]}])";
     const auto worker_after = [&](const std::string& command) {
         const Json job = pytorch_job(master, R"([{"name":"pytorch","command":)" + command + "}]");
-        return containers(patch_cluster(job, patch_from(set_rate), Value::of_integer(2)), "Worker");
+        return containers(patch_cluster(job, parse_patch(set_rate), Value::from_integer(2)), "Worker");
     };
     CHECK_FALSE(contains(worker_after(R"(["sleep","infinity"])"), "--lr"));
     check_contains(worker_after(R"(["./train"])"), R"(["./train","--lr","2"])");
@@ -188,19 +188,19 @@ TEST_CASE("command rules pass over a replica that only waits, and never one that
 TEST_CASE("fields and a file's templates keep their types") {
     Json base = pytorch_job(R"([{"name":"pytorch","env":[{"name":"N","value":"${{ v }}"}]}])",
                             R"([{"name":"pytorch"}])");
-    base.make("/spec/a") = "${{ v * 2 }}";
-    base.make("/spec/gone") = 1;
+    base.ensure("/spec/a") = "${{ v * 2 }}";
+    base.ensure("/spec/gone") = 1;
     const Json job = patch_cluster(
         base,
-        patch_from("{fields: {/spec/b/c: {n: '${{ v }}', t: 'x${{ v }}'}, /spec/gone: null}}"),
-        Value::of_integer(2));
+        parse_patch("{fields: {/spec/b/c: {n: '${{ v }}', t: 'x${{ v }}'}, /spec/gone: null}}"),
+        Value::from_integer(2));
     CHECK(job.at("/spec/a").dump() == "4");
     CHECK(job.at("/spec/b").dump() == R"({"c":{"n":2,"t":"x2"}})");
     CHECK_FALSE(job["spec"].has("gone"));
     check_contains(containers(job, "Master"), R"("value":"2")");
     check_contains(error_of([&] {
-                       return patch_cluster(base, patch_from("{env: {RANK: 1}}"),
-                                            Value::of_integer(2));
+                       return patch_cluster(base, parse_patch("{env: {RANK: 1}}"),
+                                            Value::from_integer(2));
                    }),
                    "operator sets that variable");
 }
@@ -215,9 +215,9 @@ TEST_CASE("an appended word that is absent takes a flag with it only if it is th
              {"1 if v == '--x' or '-y' != v else 2", ""},
          }) {
         CAPTURE(word);
-        const Patch patch = patch_from("{command: {append: [--flag, \"${{ " + word + " }}\"]}}");
+        const Patch patch = parse_patch("{command: {append: [--flag, \"${{ " + word + " }}\"]}}");
         const Json base = Json::object({{"command", "python t.py"}});
-        CHECK(apply_patch(patch, local::Format(), base, true, {}).job["command"].text() ==
+        CHECK(apply_patch(patch, local::LocalFormat(), base, true, {}).job["command"].text() ==
               "python t.py" + appended);
     }
 }

@@ -24,7 +24,7 @@ void check_edits(const std::vector<Strings>& cases) {
     for (const Strings& one : cases) {
         const Spec spec = spec_with(one[0], one[2]);
         const Json job = Json::object({{"command", replace_all(one[1], "@", "${{ v }}")}});
-        CHECK(apply_patch(spec.patch, local::Format(), job, true, scope_of(spec))
+        CHECK(apply_patch(spec.patch, local::LocalFormat(), job, true, scope_of(spec))
                   .job["command"]
                   .text() == one[3]);
     }
@@ -100,8 +100,8 @@ TEST_CASE("any text becomes one value for Hydra, and is then left alone") {
     const Strings pieces = split("a|1| |,|'|\"|\\|[|]|{|}|(|)|:|=|&|${|int(|\n", "|");
     Random random(4, 0);
     for (int i = 0; i < 5000; ++i) {
-        const std::string spelled = hydra_text(random_text(random, pieces, 7));
+        const std::string spelled = format_hydra_value(random_text(random, pieces, 7));
         CAPTURE(spelled);
-        REQUIRE((is_hydra_value(spelled) && hydra_text(spelled) == spelled));
+        REQUIRE((is_hydra_value(spelled) && format_hydra_value(spelled) == spelled));
     }
 }

@@ -8,22 +8,22 @@ namespace {
 
 const char* const tuned = "{V: '${{ v }}'}";
 
-Json patched(const Json& job, const std::string& env) {
+Json patch_job_env(const Json& job, const std::string& env) {
     const Spec spec =
         spec_from("job: {kubernetes: {file: f}}\nparameters: {v: [5]}\n"
                   "objective: {source: duration, direction: minimize}\npatch: {env: " +
                   env + "}");
-    return apply_patch(spec.patch, local::Format(), job, true, {{{"v", Value::of_integer(5)}}}).job;
+    return apply_patch(spec.patch, local::LocalFormat(), job, true, {{{"v", Value::from_integer(5)}}}).job;
 }
 
-std::string edited(const std::string& script, const std::string& env = tuned) {
-    return patched(Json::object({{"command", script}}), env)["command"].text();
+std::string patch_script_env(const std::string& script, const std::string& env = tuned) {
+    return patch_job_env(Json::object({{"command", script}}), env)["command"].text();
 }
 
 /// In each script, `@` marks the place of the added text.
 void check_additions(const Cases& cases, const std::string& env) {
     for (const auto& [script, added] : cases) {
-        CHECK(edited(replace_all(script, "@", ""), env) == replace_all(script, "@", added));
+        CHECK(patch_script_env(replace_all(script, "@", ""), env) == replace_all(script, "@", added));
     }
 }
 
@@ -59,10 +59,10 @@ TEST_CASE("a tuned variable is passed through each wrapper") {
             {"mpirun -envlist A@ ./t", ",V"},
         },
         tuned);
-    CHECK(edited("srun --export=NONE ./t") == "srun --export=V ./t");
-    CHECK(edited("srun --export V=1,A ./t") == "srun --export V,A ./t");
-    CHECK(edited("env -u V -uV -u W ./t") == "env -u W ./t");
-    CHECK(edited("env -i sudo bash -c 'docker run i env -i ./t'") ==
+    CHECK(patch_script_env("srun --export=NONE ./t") == "srun --export=V ./t");
+    CHECK(patch_script_env("srun --export V=1,A ./t") == "srun --export V,A ./t");
+    CHECK(patch_script_env("env -u V -uV -u W ./t") == "env -u W ./t");
+    CHECK(patch_script_env("env -i sudo bash -c 'docker run i env -i ./t'") ==
           "env -i V=5 sudo V=5 bash -c 'docker run -e V i env -i V=5 ./t'");
 }
 
@@ -74,9 +74,9 @@ TEST_CASE("a wrapper that passes the variable, or runs no program, is left alone
           "mpirun -ppn 2 ./t", "mpirun -x V ./t", "env A=1 ./t", "apptainer exec i t",
           "ssh host mkdir x; ssh store ./clean; python t.py", "ssh host env V=\"$V\" python t.py",
           "ssh -o SendEnv=V host python t.py", "kubectl get pods; ./t"}) {
-        CHECK(edited(script) == script);
+        CHECK(patch_script_env(script) == script);
     }
-    CHECK(edited("docker run i t", "{V: null, DOCKER_HOST: h, PATH: /bin}") == "docker run i t");
+    CHECK(patch_script_env("docker run i t", "{V: null, DOCKER_HOST: h, PATH: /bin}") == "docker run i t");
 }
 
 TEST_CASE("a value that is not tuned stays out of the command") {
@@ -90,7 +90,7 @@ TEST_CASE("a value that is not tuned stays out of the command") {
         },
         "{V: secret}");
     const Json job =
-        patched(Json::object({{"command", "sudo apptainer exec -e i t"}}), "{V: secret}");
+        patch_job_env(Json::object({{"command", "sudo apptainer exec -e i t"}}), "{V: secret}");
     CHECK(job["env"]["APPTAINERENV_V"].text() == "secret");
     check_contains(job["command"].text(), "--preserve-env=APPTAINERENV_V");
     CHECK_FALSE(contains(job["command"].text(), "secret"));
@@ -99,11 +99,11 @@ TEST_CASE("a value that is not tuned stays out of the command") {
 TEST_CASE("a variable with a template in the job itself is passed too") {
     const Json job =
         Json::parse(R"({"command": "docker run i t", "env": {"A": "${{ v }}", "B": "1"}})");
-    CHECK(patched(job, "{}")["command"].text() == "docker run -e A i t");
-    CHECK(edited("export A=\"x${{ v }}\"; env -i ./t", "{}") == "export A=\"x5\"; env -i A=x5 ./t");
-    CHECK(edited("A=${{ v }}; export A; A=${A:-1}; sudo ./t", "{}") ==
+    CHECK(patch_job_env(job, "{}")["command"].text() == "docker run -e A i t");
+    CHECK(patch_script_env("export A=\"x${{ v }}\"; env -i ./t", "{}") == "export A=\"x5\"; env -i A=x5 ./t");
+    CHECK(patch_script_env("A=${{ v }}; export A; A=${A:-1}; sudo ./t", "{}") ==
           "A=5; export A; A=${A:-1}; sudo A=5 ./t");
-    CHECK(edited("A=${{ v }}; docker run i t $A", "{}") == "A=5; docker run i t $A");
+    CHECK(patch_script_env("A=${{ v }}; docker run i t $A", "{}") == "A=5; docker run i t $A");
 }
 
 TEST_CASE("lent GPUs are passed only to a container that numbers them as the host does") {
@@ -111,7 +111,7 @@ TEST_CASE("lent GPUs are passed only to a container that numbers them as the hos
     check_additions({{"docker run --gpus all@ i t", " -e CUDA_VISIBLE_DEVICES"},
                      {"docker run --gpus device=$CUDA_VISIBLE_DEVICES i t", ""}},
                     env);
-    check_contains(error_of([&] { return edited("docker run --gpus 1 i t", env); }),
+    check_contains(error_of([&] { return patch_script_env("docker run --gpus 1 i t", env); }),
                    "the same GPUs");
 }
 
@@ -121,6 +121,6 @@ TEST_CASE("a tuned variable that cannot be passed is refused") {
           "ssh host bash <<'EOF'\npython t.py\nEOF", "ssh worker python t.py & python t.py",
           "kubectl exec pod -- ./t"}) {
         CAPTURE(script);
-        check_contains(error_of([&] { return edited(script); }), "put env V=\"$V\" before");
+        check_contains(error_of([&] { return patch_script_env(script); }), "put env V=\"$V\" before");
     }
 }

@@ -13,51 +13,51 @@ using namespace std::chrono_literals;
 
 namespace {
 
-using Stage = Activity::Stage;
+using Stage = RunActivity::Stage;
 
-Time at(int seconds) {
+Time time_at(int seconds) {
     return Time(24h) + std::chrono::seconds(seconds);
 }
 
 /// A study that is put together by hand. Its times are in seconds.
-struct Scene {
-    Scene(int trials, int lanes, const std::string& keys = "")
+struct FakeStudy {
+    FakeStudy(int trials, int lanes, const std::string& keys = "")
         : spec(spec_from("job: {local: {command: 'train ${{ x }}'}}\n"
                          "parameters: {x: {type: int, low: 0, high: 999}}\n"
                          "objective: {regex: 'v={number}', direction: minimize, skip: 1}\n" +
                          keys)) {
         spec.confirm_auto = false;
         spec.objective.name = "value";
-        glance.planned = glance.to_start = trials;
-        glance.lanes = lanes;
+        snapshot.planned = snapshot.to_start = trials;
+        snapshot.parallelism = lanes;
     }
 
-    Trial& begin(int from) {
-        Trial& trial = all.emplace_back();
-        trial.number = static_cast<int>(all.size()) - 1;
+    Trial& start_trial(int from) {
+        Trial& trial = all_trials.emplace_back();
+        trial.number = static_cast<int>(all_trials.size()) - 1;
         trial.baseline = trial.number == 0;
-        trial.point.set("x", Value::of_text(std::to_string(trial.number)));
+        trial.point.set("x", Value::from_text(std::to_string(trial.number)));
         trial.runs.reserve(8);
         Run& run = trial.runs.emplace_back();
-        run.started = run.submitted = at(from);
-        run.state = State::running;
+        run.started = run.submitted = time_at(from);
+        run.state = RunState::running;
         run.gpus = 1;
-        glance.trials.push_back(&trial);
-        --glance.to_start;
+        snapshot.trials.push_back(&trial);
+        --snapshot.to_start;
         return trial;
     }
 
-    void ended(int from, int to, std::optional<double> value = 1) {
-        Trial& trial = begin(from);
-        trial.runs[0].finished = at(to);
-        trial.runs[0].state = value ? State::complete : State::failed;
+    void add_finished(int from, int to, std::optional<double> value = 1) {
+        Trial& trial = start_trial(from);
+        trial.runs[0].finished = time_at(to);
+        trial.runs[0].state = value ? RunState::complete : RunState::failed;
         trial.runs[0].value = value;
-        glance.best = beats(spec, trial, glance.best) ? &trial : glance.best;
+        snapshot.best = is_better(spec, trial, snapshot.best) ? &trial : snapshot.best;
     }
 
-    Activity& running(int from) {
-        Activity& one = glance.activities.emplace_back();
-        one.trial = &begin(from);
+    RunActivity& add_running(int from) {
+        RunActivity& one = snapshot.activities.emplace_back();
+        one.trial = &start_trial(from);
         one.run = one.trial->runs.data();
         one.stage = Stage::running;
         one.time = 65s;
@@ -65,96 +65,96 @@ struct Scene {
     }
 
     /// -1 where there is no estimate.
-    [[nodiscard]] std::int64_t left(int now, int since = 0) const {
-        const Outlook outlook =
-            outlook_of(spec, glance, count_repeats(spec, glance), at(since), at(now));
-        return std::chrono::round<std::chrono::seconds>(outlook.left.value_or(-1s)).count();
+    [[nodiscard]] std::int64_t seconds_left(int now, int since = 0) const {
+        const Eta outlook =
+            estimate_eta(spec, snapshot, count_repeats(spec, snapshot), time_at(since), time_at(now));
+        return std::chrono::round<std::chrono::seconds>(outlook.remaining.value_or(-1s)).count();
     }
 
-    [[nodiscard]] Strings lines(const Screen& screen, int now, int since = 0) const {
-        return live_lines(spec, glance, screen, at(since), at(now));
+    [[nodiscard]] Strings lines(const TerminalInfo& screen, int now, int since = 0) const {
+        return live_lines(spec, snapshot, screen, time_at(since), time_at(now));
     }
 
     Spec spec;
-    std::deque<Trial> all;
-    Glance glance;
+    std::deque<Trial> all_trials;
+    StudySnapshot snapshot;
 };
 
 } // namespace
 
 TEST_CASE("no time is estimated until a trial is complete", "[live]") {
-    Scene scene(10, 2);
-    scene.running(0);
-    scene.ended(0, 3, std::nullopt);
-    CHECK(scene.left(50) == -1);
+    FakeStudy scene(10, 2);
+    scene.add_running(0);
+    scene.add_finished(0, 3, std::nullopt);
+    CHECK(scene.seconds_left(50) == -1);
     scene.spec.budget.time = 1h;
-    CHECK(scene.left(50) == 3550);
+    CHECK(scene.seconds_left(50) == 3550);
 }
 
 TEST_CASE("the time left counts whole waves of parallel trials", "[live]") {
-    Scene scene(13, 4);
+    FakeStudy scene(13, 4);
     for (int i = 0; i < 4; ++i) {
-        scene.ended(0, 100);
+        scene.add_finished(0, 100);
     }
     for (int i = 0; i < 4; ++i) {
-        scene.running(100);
+        scene.add_running(100);
     }
-    CHECK(scene.left(130) == 270);
-    scene.glance.to_start = 0;
-    CHECK(scene.left(130) == 70);
-    CHECK(scene.left(240) == 40);
+    CHECK(scene.seconds_left(130) == 270);
+    scene.snapshot.to_start = 0;
+    CHECK(scene.seconds_left(130) == 70);
+    CHECK(scene.seconds_left(240) == 40);
 }
 
 TEST_CASE("the time between trials counts, and a pause does not", "[live]") {
-    Scene scene(5, 1);
-    scene.ended(0, 10);
-    scene.ended(90'000, 90'010);
-    scene.running(90'015);
-    CHECK(scene.left(90'015, 90'000) == 10 + (2 * 15));
+    FakeStudy scene(5, 1);
+    scene.add_finished(0, 10);
+    scene.add_finished(90'000, 90'010);
+    scene.add_running(90'015);
+    CHECK(scene.seconds_left(90'015, 90'000) == 10 + (2 * 15));
 }
 
 TEST_CASE("a budget cuts the time left to the trials that it has room for", "[live]") {
-    Scene scene(1000, 1);
-    scene.ended(0, 3600);
-    scene.running(50'000);
+    FakeStudy scene(1000, 1);
+    scene.add_finished(0, 3600);
+    scene.add_running(50'000);
     scene.spec.budget.time = 4h + 30min;
-    CHECK(scene.left(50'600, 50'000) == 3000 + (2 * 3600));
+    CHECK(scene.seconds_left(50'600, 50'000) == 3000 + (2 * 3600));
     scene.spec.budget.gpu_hours = 3.5;
-    CHECK(scene.left(50'600, 50'000) == 3000 + 3600);
+    CHECK(scene.seconds_left(50'600, 50'000) == 3000 + 3600);
     scene.spec.budget.patience = 5;
     check_contains(scene.lines({80, 24}, 50'600, 50'000).at(0), "1/1000 trials  up to 1h50m left");
 }
 
 TEST_CASE("the runs of confirm are counted down to none", "[live]") {
-    Scene scene(6, 1, "confirm: 3\n");
-    scene.ended(0, 10, 9);
-    CHECK(scene.left(10) == (5 + 12) * std::int64_t{10});
+    FakeStudy scene(6, 1, "confirm: 3\n");
+    scene.add_finished(0, 10, 9);
+    CHECK(scene.seconds_left(10) == (5 + 12) * std::int64_t{10});
     for (int i = 1; i < 6; ++i) {
-        scene.ended(10 * i, 10 * (i + 1), i);
+        scene.add_finished(10 * i, 10 * (i + 1), i);
     }
     int to_start = 12;
-    while (const auto next = confirmation_of(scene.spec, scene.glance.trials).next) {
-        CHECK(scene.left(60) == std::int64_t{10} * to_start);
+    while (const auto next = confirmation_state(scene.spec, scene.snapshot.trials).next) {
+        CHECK(scene.seconds_left(60) == std::int64_t{10} * to_start);
         check_contains(scene.lines({}, 60).at(0), fmt::format("confirming {}/12", 12 - to_start--));
-        auto& runs = scene.all.at(static_cast<std::size_t>(next->trial)).runs;
+        auto& runs = scene.all_trials.at(static_cast<std::size_t>(next->trial)).runs;
         runs.push_back(runs[0]);
         runs.back().repeat = next->repeat;
     }
     CHECK(to_start == 0);
-    CHECK(scene.left(60) == 0);
+    CHECK(scene.seconds_left(60) == 0);
 }
 
 TEST_CASE("the display follows confirm: auto, and calls its gain unconfirmed", "[live]") {
-    Scene scene(3, 1);
+    FakeStudy scene(3, 1);
     scene.spec.confirm_auto = true;
     scene.spec.objective.name = "throughput";
     scene.spec.objective.unit = "it/s";
     scene.spec.objective.direction = Direction::maximize;
-    scene.ended(0, 10, 100);
-    scene.ended(10, 20, 600);
-    CHECK(scene.left(20) == 30);
-    scene.ended(20, 30, 300);
-    CHECK(scene.left(30) == 20);
+    scene.add_finished(0, 10, 100);
+    scene.add_finished(10, 20, 600);
+    CHECK(scene.seconds_left(20) == 30);
+    scene.add_finished(20, 30, 300);
+    CHECK(scene.seconds_left(30) == 20);
     const Strings lines = scene.lines({100, 24}, 30);
     check_contains(lines.at(0), "3/3 trials, confirming, 0 of at most 3 jobs done");
     CHECK(lines.at(1) ==
@@ -166,19 +166,19 @@ TEST_CASE("the display follows confirm: auto, and calls its gain unconfirmed", "
 }
 
 TEST_CASE("the display says less on a narrow screen", "[live]") {
-    Scene scene(20, 3);
-    scene.ended(0, 100, 58.9);
-    scene.ended(0, 100, 41.2);
-    scene.ended(0, 100, std::nullopt);
+    FakeStudy scene(20, 3);
+    scene.add_finished(0, 100, 58.9);
+    scene.add_finished(0, 100, 41.2);
+    scene.add_finished(0, 100, std::nullopt);
     LogReader log(scene.spec);
     LogReader warming(scene.spec);
     log.feed("v=99\nv=43.5\n");
     warming.feed("v=99\n");
-    scene.running(100).log = &log;
-    scene.running(100).log = &warming;
-    Activity& queued = scene.running(100);
+    scene.add_running(100).log = &log;
+    scene.add_running(100).log = &warming;
+    RunActivity& queued = scene.add_running(100);
     queued.stage = Stage::queued;
-    queued.waiting = "0/3 nodes have a free GPU";
+    queued.wait_reason = "0/3 nodes have a free GPU";
     CHECK(scene.lines({80, 24}, 165) ==
           Strings{"###-----------------------  3/20 trials, 1 failed  about 9m left",
                   "best 41.2 (trial 1), 30.1% better than the baseline  x=1",
@@ -189,7 +189,7 @@ TEST_CASE("the display says less on a narrow screen", "[live]") {
           Strings{"#-------  3/20, 1 failed  about 9m left",
                   "best 41.2 (trial 1), 30.1% better  x=1", "#3  running 1m05s  43.5     x=3",
                   "#4  running 1m05s  warm-up  x=4", "#5  queued 1m05s   0/3 nodes have a ..."});
-    CHECK(status_line(scene.spec, scene.glance, at(0), at(165)) ==
+    CHECK(status_line(scene.spec, scene.snapshot, time_at(0), time_at(165)) ==
           "status: 3/20 trials, 1 failed; about 9m left; best 41.2 (trial 1), 30.1% better than "
           "the baseline; 2 running, 1 queued (0/3 nodes have a free GPU)");
 }
@@ -199,28 +199,28 @@ TEST_CASE("any study fits any screen, and its texts stay text", "[live]") {
                          "\n", "\r", "\xff",   "🙂",      "\xc2\x9b"};
     Random random(1, 0);
     for (int round = 0; round < 300; ++round) {
-        Scene scene(200, 100);
-        scene.ended(0, 100);
+        FakeStudy scene(200, 100);
+        scene.add_finished(0, 100);
         for (std::size_t left = random.below(101); left > 0; --left) {
-            scene.running(100).waiting = random_text(random, pieces, 8);
-            scene.all.back().point.set("y", Value::of_text(random_text(random, pieces, 20)));
+            scene.add_running(100).wait_reason = random_text(random, pieces, 8);
+            scene.all_trials.back().point.set("y", Value::from_text(random_text(random, pieces, 20)));
         }
-        const Screen screen{1 + static_cast<int>(random.below(100)),
+        const TerminalInfo screen{1 + static_cast<int>(random.below(100)),
                             1 + static_cast<int>(random.below(40)), round % 2 == 0, false};
         const Strings lines = scene.lines(screen, 150);
         REQUIRE(std::ssize(lines) < screen.rows);
         for (const std::string& line : lines) {
-            REQUIRE(columns_of(line) < screen.columns);
+            REQUIRE(display_width(line) < screen.columns);
             REQUIRE(line == printable(screen.unicode ? line : ascii_only(line)));
         }
     }
 }
 
 TEST_CASE("text is measured and cut in a terminal's columns", "[live]") {
-    CHECK(columns_of("a学e\u0301🙂") == 6);
-    CHECK(clipped("学習率", 6, "…") == "学習率");
-    CHECK(clipped("学習率", 4, "…") == "学…");
-    CHECK(clipped("e\u0301xyz", 2, "…") == "e\u0301…");
-    CHECK(clipped("学習率", 2, "…").empty());
+    CHECK(display_width("a学e\u0301🙂") == 6);
+    CHECK(truncate_to_width("学習率", 6, "…") == "学習率");
+    CHECK(truncate_to_width("学習率", 4, "…") == "学…");
+    CHECK(truncate_to_width("e\u0301xyz", 2, "…") == "e\u0301…");
+    CHECK(truncate_to_width("学習率", 2, "…").empty());
     CHECK(ascii_only("a学b") == "a?b");
 }

@@ -8,7 +8,7 @@ using namespace ztune;
 
 TEST_CASE("a change is a percentage, a multiple or a difference", "[numbers]") {
     const auto text = [](double before, double after) {
-        return Change(before, after, "s").against_baseline("better");
+        return ValueChange(before, after, "s").against_baseline("better");
     };
     CHECK(text(100, 80) == "20.0% better than the baseline");
     CHECK(text(100, 199) == "99.0% better than the baseline");
@@ -24,11 +24,11 @@ TEST_CASE("a change is a percentage, a multiple or a difference", "[numbers]") {
 }
 
 TEST_CASE("an interval has the form of its change", "[numbers]") {
-    CHECK(Change(100, 80, "").interval({0.17, 0.23}, Direction::minimize) == "17.0% to 23.0%");
-    CHECK(Change(1, 6, "").interval({4.5, 5.5}, Direction::maximize) == "5.5 to 6.5 times");
-    CHECK(Change(-1, -6, "").interval({4.5, 5.5}, Direction::minimize) == "5.5 to 6.5 times");
-    CHECK(Change(1, 3, "").interval({-2.5, -1.5}, Direction::minimize) == "2.5 to 3.5 times");
-    CHECK(Change(-2, 4, "s").interval({2.5, 3.5}, Direction::maximize) == "5 to 7 s");
+    CHECK(ValueChange(100, 80, "").interval({0.17, 0.23}, Direction::minimize) == "17.0% to 23.0%");
+    CHECK(ValueChange(1, 6, "").interval({4.5, 5.5}, Direction::maximize) == "5.5 to 6.5 times");
+    CHECK(ValueChange(-1, -6, "").interval({4.5, 5.5}, Direction::minimize) == "5.5 to 6.5 times");
+    CHECK(ValueChange(1, 3, "").interval({-2.5, -1.5}, Direction::minimize) == "2.5 to 3.5 times");
+    CHECK(ValueChange(-2, 4, "s").interval({2.5, 3.5}, Direction::maximize) == "5 to 7 s");
 }
 
 TEST_CASE("no change is rounded to 0% or to 100%", "[numbers]") {
@@ -36,7 +36,7 @@ TEST_CASE("no change is rounded to 0% or to 100%", "[numbers]") {
     for (int round = 0; round < 2000; ++round) {
         const double tiny = std::pow(10, -14 * random.uniform()) / 2;
         for (const double after : {tiny, 1 - tiny, 1 + tiny, 2 - tiny}) {
-            const std::string size = Change(1, after, "").size();
+            const std::string size = ValueChange(1, after, "").magnitude();
             CAPTURE(after, size);
             const double number = std::stod(replace_all(size, "over ", ""));
             REQUIRE((number > 0 && number < 100));
@@ -45,13 +45,13 @@ TEST_CASE("no change is rounded to 0% or to 100%", "[numbers]") {
 }
 
 TEST_CASE("different numbers get enough digits to look different", "[numbers]") {
-    CHECK(digits_to_tell_apart({0.5, 0.5, 0.25}) == usual_digits);
-    CHECK(digits_to_tell_apart({0.3, 0.1 + 0.2}) == usual_digits);
+    CHECK(distinguishing_digits({0.5, 0.5, 0.25}) == display_digits);
+    CHECK(distinguishing_digits({0.3, 0.1 + 0.2}) == display_digits);
     Random random(1, 0);
     for (int round = 0; round < 2000; ++round) {
         const double one = random.normal() * std::pow(10, 9 * random.normal());
         const double other = one * (1 + std::pow(10, -13 * random.uniform()));
-        const int digits = digits_to_tell_apart({other, 1, one});
-        REQUIRE(shown(one, digits) != shown(other, digits));
+        const int digits = distinguishing_digits({other, 1, one});
+        REQUIRE(format_value(one, digits) != format_value(other, digits));
     }
 }

@@ -7,7 +7,7 @@ namespace {
 
 /// The share of 2,000 studies in which the best of three leaders is found to beat a baseline of
 /// 100.
-double share_claimed(double leader, double leader_noise, double baseline_noise, std::size_t runs) {
+double significant_rate(double leader, double leader_noise, double baseline_noise, std::size_t runs) {
     constexpr int studies = 2000;
     Random random(1, 0);
     const auto measure = [&](double mean, double noise) {
@@ -20,9 +20,9 @@ double share_claimed(double leader, double leader_noise, double baseline_noise, 
         std::vector<Repeats> leaders(3);
         std::ranges::generate(leaders, [&] { return measure(leader, leader_noise); });
         const Gain gain =
-            gain_of(std::ranges::min(leaders, {}, mean_of), measure(100, baseline_noise), leaders);
-        claimed += gain.real ? 1 : 0;
-        REQUIRE(gain.real == (gain.interval.value_or(std::pair(0, 0)).first > 0));
+            estimate_gain(std::ranges::min(leaders, {}, mean_of), measure(100, baseline_noise), leaders);
+        claimed += gain.significant ? 1 : 0;
+        REQUIRE(gain.significant == (gain.interval.value_or(std::pair(0, 0)).first > 0));
     }
     return claimed / studies;
 }
@@ -31,18 +31,18 @@ double share_claimed(double leader, double leader_noise, double baseline_noise, 
 
 TEST_CASE("noise is seldom taken for a gain, and a gain above the noise is found") {
     for (const std::size_t runs : {2U, 3U, 5U, 20U}) {
-        CHECK(share_claimed(100, 0.03, 0.03, runs) < 0.055);
+        CHECK(significant_rate(100, 0.03, 0.03, runs) < 0.055);
     }
-    CHECK(share_claimed(100, 0.003, 0.03, 3) < 0.08);
-    CHECK(share_claimed(90, 0.03, 0.03, 3) > 0.93);
-    CHECK(share_claimed(90, 0.03, 0.03, 5) > 0.99);
+    CHECK(significant_rate(100, 0.003, 0.03, 3) < 0.08);
+    CHECK(significant_rate(90, 0.03, 0.03, 3) > 0.93);
+    CHECK(significant_rate(90, 0.03, 0.03, 5) > 0.99);
 }
 
 TEST_CASE("a gain is a share of the baseline, whatever its sign") {
     const auto shown = [](const Repeats& winner, const Repeats& baseline) {
-        const Gain gain = gain_of(winner, baseline, {winner});
+        const Gain gain = estimate_gain(winner, baseline, {winner});
         const auto [low, high] = gain.interval.value_or(std::pair(9, 9));
-        return fmt::format("{} {:.3f} {:.2f} {:.2f}", gain.real, gain.share.value_or(9), low, high);
+        return fmt::format("{} {:.3f} {:.2f} {:.2f}", gain.significant, gain.relative.value_or(9), low, high);
     };
     CHECK(shown({8, 8}, {10, 10}) == "true 0.200 9.00 9.00");
     CHECK(shown({-12, -12}, {-10, -10}) == "true 0.200 9.00 9.00");

@@ -6,7 +6,7 @@ using namespace ztune;
 namespace {
 
 /// A parameter of this form for each letter.
-std::string each_of(std::string_view letters, const std::string& form) {
+std::string parameters_named(std::string_view letters, const std::string& form) {
     std::string text;
     for (const char letter : letters) {
         text += fmt::format("{}: {}, ", letter, form);
@@ -19,11 +19,11 @@ std::string each_of(std::string_view letters, const std::string& form) {
 TEST_CASE("every sampler keeps to the constraints, however little of the space they leave") {
     const std::string hundred = "{type: int, low: 1, high: 100}";
     for (const auto& [parameters, constraints] :
-         Cases{{each_of("abc", hundred), "a * b * c == 720"},
-               {each_of("abcdefgh", hundred), "a + b + c + d + e + f + g + h == 60"},
-               {each_of("abcdefg", hundred), "a < b < c < d < e < f < g"},
-               {each_of("abc", hundred), "'a % 16 == 0', 'b % a == 0', 'c // (b - a) > 1'"},
-               {each_of("ab", "{type: float, low: 0, high: 1}"), "'0.3 < a - b < 0.3001'"}}) {
+         Cases{{parameters_named("abc", hundred), "a * b * c == 720"},
+               {parameters_named("abcdefgh", hundred), "a + b + c + d + e + f + g + h == 60"},
+               {parameters_named("abcdefg", hundred), "a < b < c < d < e < f < g"},
+               {parameters_named("abc", hundred), "'a % 16 == 0', 'b % a == 0', 'c // (b - a) > 1'"},
+               {parameters_named("ab", "{type: float, low: 0, high: 1}"), "'0.3 < a - b < 0.3001'"}}) {
         for (const std::string sampler : all_samplers) {
             if (sampler == "grid" && contains(parameters, "float")) {
                 continue;
@@ -31,7 +31,7 @@ TEST_CASE("every sampler keeps to the constraints, however little of the space t
             CAPTURE(constraints, sampler);
             const Spec spec =
                 search_spec(parameters, sampler, "constraints: [" + constraints + "]");
-            const History history = search(spec, 1, sampler == "grid" ? 2 : 12, scrambled_loss);
+            const History history = run_search(spec, 1, sampler == "grid" ? 2 : 12, scrambled_loss);
             CHECK(distinct_points(history) == (sampler == "grid" ? 2 : 12));
             for (const Observation& seen : history) {
                 for (const Constraint& constraint : spec.constraints) {
@@ -50,7 +50,7 @@ TEST_CASE("every sampler uses up exactly the legal points of a conditional space
                         "optimizer: [adam, sgd, rms]}",
                         sampler, "constraints: [momentum > 0]");
         Strings points;
-        for (const Observation& seen : search(spec, 1, 100, scrambled_loss)) {
+        for (const Observation& seen : run_search(spec, 1, 100, scrambled_loss)) {
             points.push_back(seen.point.describe());
         }
         std::ranges::sort(points);
@@ -71,10 +71,10 @@ TEST_CASE("enqueued points follow trial 0, and none is tried twice") {
             "m: {choices: [1, 2], when: {kind: b}}}",
             sampler,
             "enqueue: [{kind: a, n: 5}, {kind: a, n: 7}, {n: 7, kind: a}, {m: 2}, {n: 5}]");
-        const History history = search(spec, 1, 5, scrambled_loss);
+        const History history = run_search(spec, 1, 5, scrambled_loss);
         CHECK(history.at(0).point.describe() == "kind=a n=5");
         CHECK(history.at(1).point.describe() == "kind=a n=7");
-        CHECK(number(history.at(2).point, "m") == 2);
+        CHECK(number_at(history.at(2).point, "m") == 2);
         CHECK(std::ranges::any_of(history.begin() + 2, history.begin() + 4, [](const auto& seen) {
             return seen.point.describe().starts_with("kind=b n=5 ");
         }));
@@ -99,11 +99,11 @@ TEST_CASE("what leaves no point to try is an error that names it") {
              {"enqueue: [{a: 3}]", "enqueue.a: '3' is not one of its choices"},
              {"enqueue: [3]", "expected parameters with their values"},
              {"warm_start: [old.db]", "{db: old.db, study: resnet}"}}) {
-        check_contains(error_of([&] { check_search(search_spec(parameters, "auto", more)); }),
+        check_contains(error_of([&] { check_feasibility(search_spec(parameters, "auto", more)); }),
                        cause);
     }
     check_contains(
-        check_search(search_spec(parameters, "auto", "constraints: 8 // (a - b) > 0")).at(0),
+        check_feasibility(search_spec(parameters, "auto", "constraints: 8 // (a - b) > 0")).at(0),
         "cannot be worked out");
 }
 

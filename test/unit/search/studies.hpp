@@ -19,7 +19,7 @@ inline Spec search_spec(const std::string& parameters, const std::string& sample
 
 /// `loss` gives nothing for a point that fails.
 template <typename Loss>
-History search(const Spec& spec, int seed, std::size_t trials, Loss loss,
+History run_search(const Spec& spec, int seed, std::size_t trials, Loss loss,
                const std::vector<History>& earlier = {}) {
     History history;
     while (history.size() < trials) {
@@ -29,14 +29,14 @@ History search(const Spec& spec, int seed, std::size_t trials, Loss loss,
         }
         const std::optional<double> value = loss(*point);
         history.push_back({*point,
-                           value ? Observation::Outcome::measured : Observation::Outcome::bad,
+                           value ? Observation::Outcome::complete : Observation::Outcome::failed,
                            value.value_or(0),
                            {}});
     }
     return history;
 }
 
-inline double number(const Point& point, std::string_view name) {
+inline double number_at(const Point& point, std::string_view name) {
     const Value* const value = point.find(name);
     return value != nullptr ? value->number() : std::nan("");
 }
@@ -46,10 +46,10 @@ inline double scrambled_loss(const Point& point) {
     return static_cast<double>(stable_hash(point.key()) % 1000);
 }
 
-inline double least_loss(const History& history) {
+inline double best_loss(const History& history) {
     double least = HUGE_VAL;
     for (const Observation& seen : history) {
-        least = seen.outcome == Observation::Outcome::measured ? std::min(least, seen.loss) : least;
+        least = seen.outcome == Observation::Outcome::complete ? std::min(least, seen.loss) : least;
     }
     return least;
 }

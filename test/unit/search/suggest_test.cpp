@@ -10,7 +10,7 @@ TEST_CASE("every sampler starts at the defaults, repeats no point and uses a fin
                         "true}, c: {type: int, low: 1, high: 9, log: true, default: 7}}",
                         sampler);
         const History history =
-            search(spec, 1, 100, [](const Point& point) { return number(point, "c"); });
+            run_search(spec, 1, 100, [](const Point& point) { return number_at(point, "c"); });
         CHECK(history.at(0).point.describe() == "a=y b=true c=7");
         CHECK(history.size() == 54);
         CHECK(distinct_points(history) == 54);
@@ -19,7 +19,7 @@ TEST_CASE("every sampler starts at the defaults, repeats no point and uses a fin
 
 TEST_CASE("a Sobol sequence spreads evenly along every axis, and over the first two together") {
     constexpr std::size_t dimensions = 40;
-    const Sobol sobol(dimensions, 9);
+    const SobolSequence sobol(dimensions, 9);
     std::set<std::pair<std::size_t, int>> strips;
     std::set<std::pair<int, int>> squares;
     for (std::uint32_t i = 64; i < 128; ++i) {
@@ -31,14 +31,14 @@ TEST_CASE("a Sobol sequence spreads evenly along every axis, and over the first 
     }
     CHECK(strips.size() == dimensions * 64);
     CHECK(squares.size() == 64);
-    CHECK(sobol.point(1) != Sobol(dimensions, 10).point(1));
+    CHECK(sobol.point(1) != SobolSequence(dimensions, 10).point(1));
 }
 
 TEST_CASE("TPE finds better points than random search, and the GP better still") {
     const auto loss = [](const Point& point) {
-        const double x = number(point, "x");
-        return (5 * std::abs(x - number(point, "y"))) + std::abs(x - 0.3) +
-               (std::abs(std::log2(number(point, "z")) - 3) / 4) +
+        const double x = number_at(point, "x");
+        return (5 * std::abs(x - number_at(point, "y"))) + std::abs(x - 0.3) +
+               (std::abs(std::log2(number_at(point, "z")) - 3) / 4) +
                (point.find("c")->text() == "b" ? 0 : 0.5);
     };
     const auto mean_best = [&](const std::string& sampler, int seeds) {
@@ -48,7 +48,7 @@ TEST_CASE("TPE finds better points than random search, and the GP better still")
                         sampler);
         double total = 0;
         for (int seed = 0; seed < seeds; ++seed) {
-            total += least_loss(search(spec, seed, 50, loss));
+            total += best_loss(run_search(spec, seed, 50, loss));
         }
         return total / seeds;
     };
@@ -62,14 +62,14 @@ TEST_CASE("the search closes in on the edge of failure without living beyond it"
         const Spec spec = search_spec("{batch: {type: int, low: 1, high: 512}}", sampler);
         std::ptrdiff_t late_failures = 0;
         for (int seed = 0; seed < 20; ++seed) {
-            const History history = search(spec, seed, 40, [](const Point& point) {
-                const double batch = number(point, "batch");
+            const History history = run_search(spec, seed, 40, [](const Point& point) {
+                const double batch = number_at(point, "batch");
                 return batch > 200 ? std::nullopt : std::optional(-batch);
             });
             late_failures += std::ranges::count(history.begin() + 20, history.end(),
-                                                Observation::Outcome::bad, &Observation::outcome);
+                                                Observation::Outcome::failed, &Observation::outcome);
             CHECK(distinct_points(history) == 40);
-            CHECK(least_loss(history) <= (sampler == "auto" ? -200 : -180));
+            CHECK(best_loss(history) <= (sampler == "auto" ? -200 : -180));
         }
         // Random search would fail 61% of these 400.
         CHECK(late_failures < (sampler == "auto" ? 80 : 200));
@@ -81,11 +81,11 @@ TEST_CASE("a corner where trials succeed is found before ten failures end the st
                                   "1, high: 1000}, rate: {type: float, low: 0, high: 1}}");
     int found = 0;
     for (int seed = 0; seed < 20; ++seed) {
-        const History history = search(spec, seed, 10, [](const Point& point) {
-            const bool fits = number(point, "batch") * number(point, "length") < 200;
+        const History history = run_search(spec, seed, 10, [](const Point& point) {
+            const bool fits = number_at(point, "batch") * number_at(point, "length") < 200;
             return fits ? std::optional(1.0) : std::nullopt;
         });
-        found += least_loss(history) == 1 ? 1 : 0;
+        found += best_loss(history) == 1 ? 1 : 0;
     }
     // One point in twenty fits, so random search would find one in 8 studies.
     CHECK(found >= 18);
@@ -97,14 +97,14 @@ TEST_CASE("failures at random are not taken for walls") {
     int close = 0;
     for (int seed = 0; seed < 20; ++seed) {
         Random random(seed, 999);
-        const History history = search(spec, seed, 40, [&](const Point& point) {
+        const History history = run_search(spec, seed, 40, [&](const Point& point) {
             double sum = 0;
             for (const auto& [name, value] : point.values) {
                 sum += std::pow(value.number() - 0.8, 2);
             }
             return random.uniform() < 0.3 ? std::nullopt : std::optional(sum);
         });
-        close += least_loss(history) < 1e-4 ? 1 : 0;
+        close += best_loss(history) < 1e-4 ? 1 : 0;
     }
     CHECK(close >= 9);
 }
@@ -114,9 +114,9 @@ TEST_CASE("noise does not keep the search from the ends of a range") {
     for (int seed = 0; seed < 20; ++seed) {
         Random random(seed, 999);
         const History history =
-            search(spec, seed, 20, [&](const Point& /*point*/) { return random.normal(); });
+            run_search(spec, seed, 20, [&](const Point& /*point*/) { return random.normal(); });
         CHECK(std::ranges::any_of(history,
-                                  [](const auto& seen) { return number(seen.point, "x") > 850; }));
+                                  [](const auto& seen) { return number_at(seen.point, "x") > 850; }));
     }
 }
 
@@ -128,7 +128,7 @@ TEST_CASE("many trials that start at once reach the ends of the ranges") {
     while (history.size() < 40) {
         const Point point = suggest(spec, 1, history).value_or(Point{});
         history.emplace_back().point = point;
-        strips.insert(static_cast<int>(number(point, "x") * 10));
+        strips.insert(static_cast<int>(number_at(point, "x") * 10));
     }
     CHECK(strips.size() == 10);
 }
@@ -136,10 +136,10 @@ TEST_CASE("many trials that start at once reach the ends of the ranges") {
 TEST_CASE("a cluster's fault teaches nothing") {
     const Spec spec = search_spec("{x: {type: float, low: 0, high: 1}}");
     History history =
-        search(spec, 1, 8, [](const Point& point) { return std::abs(number(point, "x") - 0.3); });
+        run_search(spec, 1, 8, [](const Point& point) { return std::abs(number_at(point, "x") - 0.3); });
     const auto next_after_loss_at = [&](double x) {
         History longer = history;
-        longer.push_back({{{{"x", Value::of_real(x)}}}, Observation::Outcome::unknown, 0, {}});
+        longer.push_back({{{{"x", Value::from_real(x)}}}, Observation::Outcome::unknown, 0, {}});
         return suggest(spec, 1, longer).value_or(Point{}).describe();
     };
     CHECK(next_after_loss_at(0.301) == next_after_loss_at(0.9));
@@ -148,13 +148,13 @@ TEST_CASE("a cluster's fault teaches nothing") {
 TEST_CASE("no point is close to one that is running") {
     for (const std::string sampler : {"gp", "tpe", "sobol", "random"}) {
         const Spec spec = search_spec("{x: {type: float, low: 0, high: 1}}", sampler);
-        History history = search(
-            spec, 2, 15, [](const Point& point) { return std::abs(number(point, "x") - 0.3); });
+        History history = run_search(
+            spec, 2, 15, [](const Point& point) { return std::abs(number_at(point, "x") - 0.3); });
         std::vector<double> running;
         while (running.size() < 8) {
             const Point point = suggest(spec, 2, history).value_or(Point{});
             history.emplace_back().point = point;
-            running.push_back(number(point, "x"));
+            running.push_back(number_at(point, "x"));
         }
         std::ranges::sort(running);
         for (std::size_t k = 1; k < running.size(); ++k) {
@@ -174,11 +174,11 @@ TEST_CASE("any losses at all give new, legal points") {
                                                                 {1, 1 + 1e-15, std::nullopt}};
     Random random(5, 0);
     for (const auto& pool : pools) {
-        const History history = search(
+        const History history = run_search(
             spec, 3, 20, [&](const Point& /*point*/) { return pool[random.below(pool.size())]; });
         CHECK(distinct_points(history) == 20);
         CHECK(std::ranges::all_of(history,
-                                  [&](const auto& seen) { return is_legal(spec, seen.point); }));
+                                  [&](const auto& seen) { return is_feasible(spec, seen.point); }));
     }
 }
 
@@ -200,11 +200,11 @@ TEST_CASE("a warm start helps across other ranges and scales, and a wrong one is
     double cold = 0;
     double warm = 0;
     for (int seed = 0; seed < 4; ++seed) {
-        const History near = search(cube("low: 0.5, high: 3"), seed, 30, bowl(0.85, 1e6));
-        const History wrong = search(spec, seed, 30, bowl(0.1, 1));
-        cold += least_loss(search(spec, seed, 8, bowl(0.8, 1)));
-        warm += least_loss(search(spec, seed, 8, bowl(0.8, 1), {near}));
-        CHECK(least_loss(search(spec, seed, 35, bowl(0.8, 1), {wrong})) < 0.02);
+        const History near = run_search(cube("low: 0.5, high: 3"), seed, 30, bowl(0.85, 1e6));
+        const History wrong = run_search(spec, seed, 30, bowl(0.1, 1));
+        cold += best_loss(run_search(spec, seed, 8, bowl(0.8, 1)));
+        warm += best_loss(run_search(spec, seed, 8, bowl(0.8, 1), {near}));
+        CHECK(best_loss(run_search(spec, seed, 35, bowl(0.8, 1), {wrong})) < 0.02);
     }
     CHECK(warm < cold / 3);
 }

@@ -23,30 +23,30 @@ inline void expect(bool holds, std::string_view promise) {
 }
 
 /// How often each kind of trouble struck.
-using Tally = std::map<std::string, long>;
+using FaultCounts = std::map<std::string, long>;
 
 /// Decides, from a seed, everything that goes wrong in one schedule.
-class Chance {
+class FaultInjector {
 public:
     /// `trouble` scales every risk. The process also dies at the point numbered `fatal_point`.
-    Chance(int seed, double trouble, long fatal_point, Tally& tally)
-        : random_(seed, 1), trouble_(trouble), fatal_point_(fatal_point), tally_(&tally) {}
+    FaultInjector(int seed, double trouble, long fatal_point, FaultCounts& tally)
+        : random_(seed, 1), fault_rate_(trouble), crash_at_(fatal_point), counts_(&tally) {}
 
-    bool strikes(const char* what, double risk) {
-        const bool struck = random_.uniform() < risk * trouble_;
+    bool injects(const char* what, double risk) {
+        const bool struck = random_.uniform() < risk * fault_rate_;
         if (struck) {
-            ++(*tally_)[what];
+            ++(*counts_)[what];
         }
         return struck;
     }
 
     /// Each write to the database and each side of a call is such a point.
-    bool dies_here(const char* what, double risk) {
-        dead_ = dead_ || points_++ == fatal_point_ || strikes(what, risk);
-        return dead_;
+    bool crashes_here(const char* what, double risk) {
+        crashed_ = crashed_ || crash_points_++ == crash_at_ || injects(what, risk);
+        return crashed_;
     }
-    void revive() { dead_ = false; }
-    [[nodiscard]] long points() const { return points_; }
+    void restart() { crashed_ = false; }
+    [[nodiscard]] long crash_points() const { return crash_points_; }
 
     std::size_t below(std::size_t count) { return random_.below(count); }
     Duration up_to(Duration longest) {
@@ -55,11 +55,11 @@ public:
 
 private:
     Random random_;
-    double trouble_;
-    long fatal_point_;
-    Tally* tally_;
-    long points_ = 0;
-    bool dead_ = false;
+    double fault_rate_;
+    long crash_at_;
+    FaultCounts* counts_;
+    long crash_points_ = 0;
+    bool crashed_ = false;
 };
 
 } // namespace ztune::simulation

@@ -18,19 +18,19 @@ struct Database {
     /// The names of the jobs that its processes have made requests about.
     std::set<std::string> jobs = {}; // NOLINT(readability-redundant-member-init)
     /// The results that were told: the trial, the repeat, and how many attempts were retried.
-    std::set<std::tuple<int, int, long>> told = {}; // NOLINT(readability-redundant-member-init)
+    std::set<std::tuple<int, int, long>> reported = {}; // NOLINT(readability-redundant-member-init)
 
     /// These return what another process would find.
     [[nodiscard]] std::vector<Trial> trials() const;
     [[nodiscard]] std::optional<StudyRecord> study() const;
     /// Whether the study has last run at this path.
-    [[nodiscard]] bool is_at_home() const;
+    [[nodiscard]] bool last_ran_here() const;
 
-    void check_creation(const Spec& spec, const Cluster& cluster, const JobRef& ref) const;
+    void check_creation(const Spec& spec, const FakeCluster& cluster, const JobRef& ref) const;
     /// `orders` are the times at which an order to cancel or stop was given.
-    void check_ending(const Job& job, const std::vector<Time>& orders) const;
-    void check_nothing_left(const Cluster& cluster, bool none_kept) const;
-    void check_results(const Spec& spec, const Cluster& cluster) const;
+    void check_ending(const FakeJob& job, const std::vector<Time>& orders) const;
+    void check_nothing_left(const FakeCluster& cluster, bool none_kept) const;
+    void check_results(const Spec& spec, const FakeCluster& cluster) const;
 };
 
 } // namespace ztune::simulation

@@ -9,7 +9,7 @@ namespace ztune::simulation {
 /// transaction.
 class FaultyDisk {
 public:
-    explicit FaultyDisk(Chance& chance);
+    explicit FaultyDisk(FaultInjector& chance);
     FaultyDisk(const FaultyDisk&) = delete;
     FaultyDisk& operator=(const FaultyDisk&) = delete;
     FaultyDisk(FaultyDisk&&) = delete;

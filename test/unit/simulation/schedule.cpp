@@ -16,10 +16,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int most_steps = 100'000;
+constexpr int max_steps = 100'000;
 
 /// How often the user may retry, copy, move or delete in one schedule.
-constexpr int most_user_actions = 3;
+constexpr int max_user_actions = 3;
 
 std::map<fs::path, std::string> logs_below(const fs::path& folder) {
     std::map<fs::path, std::string> logs;
@@ -31,7 +31,7 @@ std::map<fs::path, std::string> logs_below(const fs::path& folder) {
     return logs;
 }
 
-std::string spec_text(Chance& chance) {
+std::string spec_text(FaultInjector& chance) {
     const Strings cleanups{"always", "always", "on_success", "never"};
     const std::size_t trials = 2 + chance.below(7);
     const std::size_t parallel = 1 + chance.below(3);
@@ -60,23 +60,23 @@ max_failures: 3
 
 class Simulation {
 public:
-    Simulation(const Schedule& schedule, Tally& tally)
-        : chance_(schedule.seed, schedule.trouble, schedule.fatal_point, tally),
-          planted_(schedule.planted), seed_(schedule.seed),
-          source_{folder_ / "spec.yaml", spec_text(chance_)}, spec_(parse_spec(source_)),
-          cluster_(chance_, chance_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"},
+    Simulation(const Schedule& schedule, FaultCounts& tally)
+        : faults_(schedule.seed, schedule.fault_rate, schedule.crash_at, tally),
+          bug_(schedule.bug), seed_(schedule.seed),
+          source_{folder_ / "spec.yaml", spec_text(faults_)}, spec_(parse_spec(source_)),
+          cluster_(faults_, faults_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"},
                    spec_.objective.stop_after() > 0) {
-        make_folders(folder_ / "first");
+        make_directories(folder_ / "first");
         add_database(fs::canonical(folder_ / "first") / "study.db");
-        cluster_.fails_jobs = chance_.strikes("passing fault in every job", 0.05);
+        cluster_.fails_jobs = faults_.injects("passing fault in every job", 0.05);
         cluster_.before_creation = [this](const JobRef& job) {
             if (const Database& owner = owner_of(job); !owner.deleted) {
                 owner.check_creation(spec_, cluster_, job);
             }
         };
-        cluster_.before_ending = [this](const Job& job) {
+        cluster_.before_ending = [this](const FakeJob& job) {
             if (const Database& owner = owner_of(job.ref); !owner.deleted) {
-                owner.check_ending(job, orders_);
+                owner.check_ending(job, cancel_times_);
             }
         };
     }
@@ -84,15 +84,15 @@ public:
     void run() {
         while (Database* const database = next_database()) {
             database->finished =
-                run_process(*database, chance_.strikes("stop", 0.1) ? Halt::stop : Halt::no);
-            cluster_.pass(chance_.up_to(chance_.below(4) == 0 ? 10min : 5s));
+                run_process(*database, faults_.injects("stop", 0.1) ? HaltMode::stop : HaltMode::none);
+            cluster_.advance(faults_.up_to(faults_.below(4) == 0 ? 10min : 5s));
             act_as_user(*database);
         }
         for (Database& database : databases_) {
             if (!database.deleted) {
                 database.check_results(spec_, cluster_);
-                database.check_nothing_left(cluster_, spec_.cleanup == Cleanup::always);
-                while (!run_process(database, Halt::stop)) {
+                database.check_nothing_left(cluster_, spec_.cleanup == CleanupPolicy::always);
+                while (!run_process(database, HaltMode::stop)) {
                 }
                 database.check_results(spec_, cluster_);
             }
@@ -100,12 +100,12 @@ public:
         remove_orphans();
     }
 
-    [[nodiscard]] long points() const { return chance_.points(); }
+    [[nodiscard]] long crash_points() const { return faults_.crash_points(); }
 
     /// The spec, and what the cluster and the databases hold.
-    [[nodiscard]] std::string scene() const {
+    [[nodiscard]] std::string dump_state() const {
         std::string text = source_.text;
-        for (const Job& job : cluster_.jobs()) {
+        for (const FakeJob& job : cluster_.jobs()) {
             text += fmt::format("job {} {} x={} evicted={} deleted={} stopped={} removed={}\n",
                                 job.ref.name, job.ref.id, job.x, job.evicted.has_value(),
                                 job.deleted, job.stopped, job.removed);
@@ -116,7 +116,7 @@ public:
             for (const Trial& trial : database.deleted ? std::vector<Trial>() : database.trials()) {
                 for (const Run& run : trial.runs) {
                     text += fmt::format("run {} {} {} {} retried={} {}\n", run.job, run.job_id,
-                                        name_of(run.state), name_of(run.remains), run.retried,
+                                        name_of(run.state), name_of(run.cleanup_state), run.retried,
                                         run.message());
                 }
             }
@@ -140,7 +140,7 @@ private:
                 open.push_back(&database);
             }
         }
-        return open.empty() ? nullptr : open[chance_.below(open.size())];
+        return open.empty() ? nullptr : open[faults_.below(open.size())];
     }
 
     [[nodiscard]] const Database& owner_of(const JobRef& job) const {
@@ -148,7 +148,7 @@ private:
             databases_, [&](const Database& one) { return one.jobs.contains(job.name); });
     }
 
-    void note_request(Database& database, const JobRef& job) const {
+    void record_request(Database& database, const JobRef& job) const {
         for (const Database& other : databases_) {
             expect(&other == &database || !other.jobs.contains(job.name),
                    "a study touches only its own jobs");
@@ -160,21 +160,21 @@ private:
         if (database.finished && std::exchange(cluster_.fails_jobs, false)) {
             retry_failures_of_all();
         }
-        if (user_actions_ >= most_user_actions || !database.is_at_home()) {
+        if (user_actions_ >= max_user_actions || !database.last_ran_here()) {
             return;
         }
-        if (chance_.strikes("retry", database.finished ? 0.1 : 0.01)) {
+        if (faults_.injects("retry", database.finished ? 0.1 : 0.01)) {
             const std::size_t trials = database.trials().size();
-            retry(database, trials == 0 || chance_.below(2) == 0
-                                ? Retry{true, {}}
-                                : Retry{false, {static_cast<int>(chance_.below(trials))}});
-        } else if (chance_.strikes("copied database", 0.01)) {
+            retry(database, trials == 0 || faults_.below(2) == 0
+                                ? RetryRequest{true, {}}
+                                : RetryRequest{false, {static_cast<int>(faults_.below(trials))}});
+        } else if (faults_.injects("copied database", 0.01)) {
             copy(database);
-        } else if (databases_.size() == 1 && chance_.strikes("moved database", 0.005)) {
+        } else if (databases_.size() == 1 && faults_.injects("moved database", 0.005)) {
             const fs::path folder = new_folder(database);
             fs::rename(database.path.parent_path(), folder);
             database.path = folder / database.path.filename();
-        } else if (databases_.size() == 1 && chance_.strikes("deleted database", 0.005)) {
+        } else if (databases_.size() == 1 && faults_.injects("deleted database", 0.005)) {
             fs::remove(database.path);
             fs::remove(database.path.string() + "-journal");
             database.deleted = true;
@@ -193,7 +193,7 @@ private:
     /// Copies the whole folder, or the database alone, which then shares the folder of logs.
     void copy(const Database& original) {
         Database copy{original.path, original.plan};
-        if (chance_.below(2) == 0) {
+        if (faults_.below(2) == 0) {
             fs::copy(original.path.parent_path(), new_folder(original),
                      fs::copy_options::recursive);
             copy.path = new_folder(original) / original.path.filename();
@@ -213,20 +213,20 @@ private:
     }
 
     /// A process can die while it stores the request, which must then be whole or absent.
-    void retry(Database& database, const Retry& retry) {
+    void retry(Database& database, const RetryRequest& retry) {
         const auto count_results = [&] {
             return std::ranges::count_if(database.trials(), &Trial::has_result);
         };
         const auto is_asked_for = [&](const Trial& trial) {
             return trial.has_result() && (retry.trials.contains(trial.number) ||
-                                          (retry.failed && trial.run().state == State::failed));
+                                          (retry.failed && trial.run().state == RunState::failed));
         };
         const auto before = count_results();
         const auto asked = std::ranges::count_if(database.trials(), is_asked_for);
         for (bool stored = false; !stored;) {
-            chance_.revive();
+            faults_.restart();
             try {
-                const FaultyDisk disk(chance_);
+                const FaultyDisk disk(faults_);
                 Store store(database.path, Store::Open::existing);
                 StudyRecord study = load_study(store, "s");
                 request_retries(store, study, spec_, retry);
@@ -242,31 +242,31 @@ private:
     }
 
     /// Takes the steps of `run` or `stop`. True where the study has finished.
-    bool run_process(Database& database, Halt halt) {
-        chance_.revive();
-        if (halt != Halt::no) {
-            note_order();
+    bool run_process(Database& database, HaltMode halt) {
+        faults_.restart();
+        if (halt != HaltMode::none) {
+            record_cancel_time();
         }
         try {
-            const FaultyDisk disk(chance_);
+            const FaultyDisk disk(faults_);
             Store store(database.path, Store::Open::or_create);
             StudyRecord record = store.find_study("s").value_or(database.plan);
-            if (planted_ == Planted::takes_a_copy_for_the_original) {
-                record.home.clear();
+            if (bug_ == InjectedBug::takes_a_copy_for_the_original) {
+                record.database_path.clear();
             }
-            if (halt == Halt::stop && original_of(record, store.path())) {
+            if (halt == HaltMode::stop && original_database(record, store.path())) {
                 return false;
             }
             // A schedule must be repeatable, so a count stands in for the random letters.
             const bool has_suffix =
-                !new_name_suffix(store, record).empty() && planted_ != Planted::reuses_names;
+                !new_name_suffix(store, record).empty() && bug_ != InjectedBug::reuses_names;
             const std::string suffix = has_suffix ? fmt::format("{:04}", ++processes_) : "";
             take_ownership(store, record, spec_);
             const File claim = claim_logs_folder(store, record);
             store.save_study(record);
-            const JobMaker maker(spec_, record, database.path);
-            Client client(cluster_, chance_, planted_);
-            client.before_request = [&](const JobRef& job) { note_request(database, job); };
+            const JobBuilder maker(spec_, record, database.path);
+            FakeBackend client(cluster_, faults_, bug_);
+            client.before_request = [&](const JobRef& job) { record_request(database, job); };
             Study study({&spec_,
                          &record,
                          &maker,
@@ -279,17 +279,17 @@ private:
                          suffix},
                         [&](const Trial& trial, const Run& run, const Trial* /*best*/) {
                             const long retried = std::ranges::count_if(trial.runs, &Run::retried);
-                            expect(database.told.emplace(trial.number, run.repeat, retried).second,
+                            expect(database.reported.emplace(trial.number, run.repeat, retried).second,
                                    "a result is told once");
                         });
-            Order order = halt == Halt::no ? Order::go_on : Order::cancel;
+            LoopAction order = halt == HaltMode::none ? LoopAction::proceed : LoopAction::cancel;
             const bool over = run_loop(
                 study, client, [this] { return cluster_.now(); },
-                [&] { return order = next_order(order); });
+                [&] { return order = next_action(order); });
             if (over) {
-                database.check_nothing_left(cluster_, halt == Halt::stop);
+                database.check_nothing_left(cluster_, halt == HaltMode::stop);
             }
-            return over && !study.ending().empty();
+            return over && !study.final_stop_reason().empty();
         } catch (const Crash&) {
             return false;
         } catch (const Unavailable&) {
@@ -303,24 +303,24 @@ private:
         if (!lost.deleted) {
             return;
         }
-        cluster_.pass(1min); // A create that was held up has arrived by then.
+        cluster_.advance(1min); // A create that was held up has arrived by then.
         for (bool done = false; !done;) {
-            expect(++steps_ < most_steps, "the orphans are removed in the end");
+            expect(++steps_ < max_steps, "the orphans are removed in the end");
             const auto known = Store(lost.path, Store::Open::existing).job_names();
             std::vector<JobRef> orphans;
-            for (const Job& job : cluster_.jobs()) {
+            for (const FakeJob& job : cluster_.jobs()) {
                 if (job.exists() && !known.contains(job.ref.name) &&
                     owner_of(job.ref).path == lost.path) {
                     expect(lost.jobs.contains(job.ref.name), "only a lost database has orphans");
                     orphans.push_back(job.ref);
                 }
             }
-            chance_.revive();
+            faults_.restart();
             try {
-                Client client(cluster_, chance_, planted_);
+                FakeBackend client(cluster_, faults_, bug_);
                 done = remove_jobs(
                            client, orphans, [this] { return cluster_.now(); }, [] { return false; })
-                           .left.empty();
+                           .remaining.empty();
             } catch (const Crash&) {
                 done = false;
             } catch (const Unavailable&) {
@@ -333,29 +333,29 @@ private:
         }
     }
 
-    void note_order() { orders_.push_back(cluster_.now()); }
+    void record_cancel_time() { cancel_times_.push_back(cluster_.now()); }
 
-    Order next_order(Order order) {
-        expect(++steps_ < most_steps, "the study ends");
-        if (order == Order::go_on && chance_.strikes("cancel", 0.004)) {
-            note_order();
-            return Order::cancel;
+    LoopAction next_action(LoopAction order) {
+        expect(++steps_ < max_steps, "the study ends");
+        if (order == LoopAction::proceed && faults_.injects("cancel", 0.004)) {
+            record_cancel_time();
+            return LoopAction::cancel;
         }
-        return chance_.strikes("interrupt", 0.004) ? Order::leave : order;
+        return faults_.injects("interrupt", 0.004) ? LoopAction::detach : order;
     }
 
     /// In memory where that is possible, since no fsync matters here.
     TemporaryFolder folder_{fs::is_directory("/dev/shm") ? "/dev/shm" : fs::temp_directory_path()};
-    Chance chance_;
-    Planted planted_;
+    FaultInjector faults_;
+    InjectedBug bug_;
     int seed_;
     SpecSource source_;
     Spec spec_;
-    Cluster cluster_;
+    FakeCluster cluster_;
     std::deque<Database> databases_;
     std::map<fs::path, std::string> logs_of_deleted_;
     /// When each order to cancel or stop was given.
-    std::vector<Time> orders_;
+    std::vector<Time> cancel_times_;
     int steps_ = 0;
     int processes_ = 0;
     int user_actions_ = 0;
@@ -363,9 +363,9 @@ private:
 
 } // namespace
 
-Outcome simulate(const Schedule& schedule, Tally& tally) {
+SimulationResult simulate(const Schedule& schedule, FaultCounts& tally) {
     Simulation simulation(schedule, tally);
-    Outcome outcome;
+    SimulationResult outcome;
     mute_log(true);
     try {
         simulation.run();
@@ -375,8 +375,8 @@ Outcome simulate(const Schedule& schedule, Tally& tally) {
         outcome.violation = fmt::format("only a pause stops a study, not: {}", error.what());
     }
     mute_log(false);
-    outcome.scene = outcome.violation.empty() ? "" : simulation.scene();
-    outcome.points = simulation.points();
+    outcome.state_dump = outcome.violation.empty() ? "" : simulation.dump_state();
+    outcome.crash_points = simulation.crash_points();
     return outcome;
 }
 

@@ -8,22 +8,22 @@ namespace ztune::simulation {
 struct Schedule {
     int seed = 0;
     /// 0 for none, 1 for the usual amount.
-    double trouble = 1;
+    double fault_rate = 1;
     /// The process dies at this write or call, if it is not negative.
-    long fatal_point = -1;
-    Planted planted = Planted::nothing;
+    long crash_at = -1;
+    InjectedBug bug = InjectedBug::none;
 };
 
-struct Outcome {
+struct SimulationResult {
     /// The first promise that was broken; empty if none was.
     std::string violation;
     /// How things stood then.
-    std::string scene;
+    std::string state_dump;
     /// The writes and calls at which the process could have died.
-    long points = 0;
+    long crash_points = 0;
 };
 
 /// Runs a study to its end with the shipped loop and store, as one process after another.
-Outcome simulate(const Schedule& schedule, Tally& tally);
+SimulationResult simulate(const Schedule& schedule, FaultCounts& tally);
 
 } // namespace ztune::simulation

@@ -6,7 +6,7 @@ using namespace ztune::simulation;
 
 namespace {
 
-int setting(const char* name, int usual) {
+int int_from_env(const char* name, int usual) {
     const char* const text = std::getenv(name);
     return text != nullptr ? std::stoi(text) : usual;
 }
@@ -15,12 +15,12 @@ int setting(const char* name, int usual) {
 
 TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a job",
           "[schedules]") {
-    const int first = setting("ZTUNE_FIRST_SCHEDULE", 0);
-    const int count = setting("ZTUNE_SCHEDULES", 3000);
-    Tally tally;
+    const int first = int_from_env("ZTUNE_FIRST_SCHEDULE", 0);
+    const int count = int_from_env("ZTUNE_SCHEDULES", 3000);
+    FaultCounts tally;
     for (int seed = first, violations = 0; seed < first + count && violations < 5; ++seed) {
-        const Outcome outcome = simulate({seed, 0.25 * (1 + (seed % 8))}, tally);
-        CAPTURE(seed, outcome.violation, outcome.scene);
+        const SimulationResult outcome = simulate({seed, 0.25 * (1 + (seed % 8))}, tally);
+        CAPTURE(seed, outcome.violation, outcome.state_dump);
         CHECK(outcome.violation.empty());
         violations += outcome.violation.empty() ? 0 : 1;
     }
@@ -35,28 +35,28 @@ TEST_CASE("no schedule of faults loses a result, runs a trial twice or leaks a j
 }
 
 TEST_CASE("a study survives a crash at each one of its writes and calls") {
-    Tally tally;
+    FaultCounts tally;
     for (int seed = 0; seed < 2; ++seed) {
-        const long points = simulate({seed, 0}, tally).points;
+        const long points = simulate({seed, 0}, tally).crash_points;
         REQUIRE(points > 100);
         for (long point = 0; point < points; ++point) {
-            const Outcome outcome = simulate({seed, 0, point}, tally);
-            CAPTURE(seed, point, outcome.violation, outcome.scene);
+            const SimulationResult outcome = simulate({seed, 0, point}, tally);
+            CAPTURE(seed, point, outcome.violation, outcome.state_dump);
             REQUIRE(outcome.violation.empty());
         }
     }
 }
 
 TEST_CASE("the simulation notices a mistake that is planted") {
-    for (const auto& [planted, promise] : std::vector<std::pair<Planted, std::string>>{
-             {Planted::deletes_before_recording, "a result is stored before its job is removed"},
-             {Planted::forgets_to_delete, "no job is left"},
-             {Planted::takes_silence_for_loss, "a healthy job is never given up"},
-             {Planted::trusts_stale_news, "the result is the job's"},
-             {Planted::reads_logs_twice, "the saved log is the job's"},
-             {Planted::takes_a_copy_for_the_original, "a study touches only its own jobs"},
-             {Planted::reuses_names, "a study touches only its own jobs"}}) {
-        Tally tally;
+    for (const auto& [planted, promise] : std::vector<std::pair<InjectedBug, std::string>>{
+             {InjectedBug::deletes_before_recording, "a result is stored before its job is removed"},
+             {InjectedBug::forgets_to_delete, "no job is left"},
+             {InjectedBug::treats_outage_as_loss, "a healthy job is never given up"},
+             {InjectedBug::trusts_stale_status, "the result is the job's"},
+             {InjectedBug::reads_logs_twice, "the saved log is the job's"},
+             {InjectedBug::takes_a_copy_for_the_original, "a study touches only its own jobs"},
+             {InjectedBug::reuses_names, "a study touches only its own jobs"}}) {
+        FaultCounts tally;
         Strings broken;
         for (int seed = 0; seed < 300 && !has(broken, promise); ++seed) {
             broken.push_back(simulate({seed, 1, -1, planted}, tally).violation);

@@ -6,7 +6,7 @@ using namespace ztune;
 
 namespace {
 
-Spec spec_with(const std::string& objective) {
+Spec spec_with_objective(const std::string& objective) {
     return spec_from("job: {kubernetes: {file: f}}\nparameters: {batch: [1, 2]}\n"
                      "metrics: {memory: {regex: 'm={number}'}}\n"
                      "objective: {direction: minimize, " +
@@ -35,7 +35,7 @@ TEST_CASE("an objective's default name says what is measured") {
         {"exec: [python3, tools/bleu.py]", "bleu"},
     };
     for (const auto& [objective, name] : cases) {
-        CHECK(spec_with(objective).objective.name == name);
+        CHECK(spec_with_objective(objective).objective.name == name);
     }
 }
 
@@ -48,9 +48,9 @@ TEST_CASE("a unit that would mislabel the value is refused") {
         {"source: duration, min_readings: 3", "needs objective.regex"},
     };
     for (const auto& one : cases) {
-        check_contains(error_of([&] { spec_with(one.first); }), one.second);
+        check_contains(error_of([&] { spec_with_objective(one.first); }), one.second);
     }
-    CHECK(spec_with("regex: 't={number} ms', value: reading / 1000, unit: s").objective.unit ==
+    CHECK(spec_with_objective("regex: 't={number} ms', value: reading / 1000, unit: s").objective.unit ==
           "s");
 }
 
@@ -58,8 +58,8 @@ TEST_CASE("only a changed conversion changes what a study's values mean") {
     const auto same = [](const std::string& objective, const std::string& more,
                          const std::string& seen) {
         const ReadingUnits units{{"reading", seen}};
-        return differences(meaning_of(spec_with(objective), units),
-                           meaning_of(spec_with(objective + ", " + more), units))
+        return differing_pointers(spec_fingerprint(spec_with_objective(objective), units),
+                           spec_fingerprint(spec_with_objective(objective + ", " + more), units))
             .empty();
     };
     const std::string regex = "regex: 't={number}'";
@@ -85,12 +85,12 @@ TEST_CASE("any regex that compiles has its number in one of its groups") {
         std::string regex = random_text(random, pieces, 4) + "{number}";
         regex += random_text(random, pieces, 4);
         CAPTURE(regex);
-        std::optional<Pattern> pattern;
+        std::optional<CompiledPattern> pattern;
         if (error_of([&] { pattern = compile_pattern(regex); }).empty() && pattern) {
             ++compiled;
             REQUIRE(pattern->group <= pattern->regex.group_count());
             REQUIRE(pattern->step_group != pattern->group);
-            REQUIRE(pattern->place.source.end <= regex.size());
+            REQUIRE(pattern->context.source.end <= regex.size());
         }
     }
     CHECK(compiled > 200);

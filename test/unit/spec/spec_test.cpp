@@ -7,7 +7,7 @@ using namespace ztune;
 
 namespace {
 
-const char* const whole = R"(name: resnet-speed
+const char* const example_spec = R"(name: resnet-speed
 job:
   kubernetes:
     name: my-training-job
@@ -26,21 +26,21 @@ objective:
 trials: 20
 )";
 
-std::string changed(const std::string& from, const std::string& to) {
-    REQUIRE(contains(whole, from));
-    return replace_all(whole, from, to);
+std::string edited_spec(const std::string& from, const std::string& to) {
+    REQUIRE(contains(example_spec, from));
+    return replace_all(example_spec, from, to);
 }
 
 } // namespace
 
 TEST_CASE("what a spec leaves out has its default") {
-    const Spec spec = spec_from(changed("name: resnet-speed\n", ""));
+    const Spec spec = spec_from(edited_spec("name: resnet-speed\n", ""));
     CHECK(spec.name == "spec");
     CHECK(spec.parallel == 1);
     CHECK(spec.max_failures == 10);
-    CHECK(spec.cleanup == Cleanup::always);
-    CHECK(spec.sampler == Sampler::automatic);
-    CHECK(spec.objective.reading.value_or(Reading{"", false, Take::max, 0}).take == Take::last);
+    CHECK(spec.cleanup == CleanupPolicy::always);
+    CHECK(spec.sampler == SamplerKind::automatic);
+    CHECK(spec.objective.pattern.value_or(MetricPattern{"", false, Aggregation::max, 0}).aggregation == Aggregation::last);
     CHECK_FALSE(spec.timeout);
     CHECK_FALSE(spec.seed);
 }
@@ -89,7 +89,7 @@ TEST_CASE("each mistake in a spec is told once, with its place and cause") {
         {"  direction:", "  value: speed\n  direction:", "unknown name 'speed'"},
     };
     for (const Strings& one : cases) {
-        const std::string message = error_of([&] { return spec_from(changed(one[0], one[1])); });
+        const std::string message = error_of([&] { return spec_from(edited_spec(one[0], one[1])); });
         check_contains(message, one[2]);
         CHECK(message.starts_with("spec.yaml:"));
         CHECK(split(message, "\n").size() == 1);
@@ -101,7 +101,7 @@ TEST_CASE("a damaged spec is either read or refused with places") {
     Regex placed(R"(^spec\.yaml:\d+:\d+: \S)");
     Random random(5, 0);
     for (int i = 0; i < 3000; ++i) {
-        const std::string text = mutated(random, whole, pieces);
+        const std::string text = mutated(random, example_spec, pieces);
         for (const std::string& line : split(error_of([&] { return spec_from(text); }), "\n")) {
             CAPTURE(text, line);
             REQUIRE(placed.search(line.substr(0, line.find(' ') + 2)));
@@ -112,7 +112,7 @@ TEST_CASE("a damaged spec is either read or refused with places") {
 TEST_CASE("budgets, ranges and spacing change no meaning, but rules and objectives do") {
     const auto changes = [](const std::string& from, const std::string& to) {
         return join(
-            differences(meaning_of(spec_from(whole)), meaning_of(spec_from(changed(from, to)))),
+            differing_pointers(spec_fingerprint(spec_from(example_spec)), spec_fingerprint(spec_from(edited_spec(from, to)))),
             " ");
     };
     CHECK(changes("trials: 20", "trials: 50").empty());

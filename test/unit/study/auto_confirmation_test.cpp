@@ -9,7 +9,7 @@ using namespace ztune;
 namespace {
 
 /// Gives the value of a job at x in [0, 1], which is the study's job of this number.
-using Job = std::function<double(double x, int number, Random& random)>;
+using SimulatedObjective = std::function<double(double x, int number, Random& random)>;
 
 struct Rates {
     /// The share of the studies that called a gain real.
@@ -20,18 +20,18 @@ struct Rates {
 Run complete_run(int repeat, double value) {
     Run run;
     run.repeat = repeat;
-    run.state = State::complete;
+    run.state = RunState::complete;
     run.value = value;
     return run;
 }
 
 /// Runs studies of random points, whose baseline is at x = 0.
-Rates rates_of(const Job& job, int trial_count = 20) {
+Rates measure_rates(const SimulatedObjective& job, int trial_count = 20) {
     constexpr int studies = 1000;
     const Spec spec = spec_from("job: {kubernetes: {file: f}}\n"
                                 "objective: {source: duration, direction: minimize}\n"
                                 "parameters: {x: {type: float, low: 0, high: 1, default: 0}}");
-    const Domain domain(spec);
+    const EncodedSpace domain(spec);
     Random random(1, 0);
     Rates rates;
     for (int study = 0; study < studies; ++study) {
@@ -42,18 +42,18 @@ Rates rates_of(const Job& job, int trial_count = 20) {
             trial.runs.push_back(complete_run(repeat, job(x, jobs++, random)));
         };
         for (int number = 0; number < trial_count; ++number) {
-            const Point point = domain.to_point({number == 0 ? 0 : random.uniform()});
+            const Point point = domain.decode({number == 0 ? 0 : random.uniform()});
             run(trials.emplace_back(Trial{number, point, number == 0, {}}), 0);
         }
-        Confirmation state = confirmation_of(spec, addresses_of(trials));
+        Confirmation state = confirmation_state(spec, trial_pointers(trials));
         while (const auto next = state.next) {
             run(trials.at(static_cast<std::size_t>(next->trial)), next->repeat);
-            state = confirmation_of(spec, addresses_of(trials));
+            state = confirmation_state(spec, trial_pointers(trials));
         }
         const Gain gain = state.gain.value_or(Gain{});
         REQUIRE(jobs - trial_count <= std::min(trial_count, 8));
-        REQUIRE((!gain.interval || gain.real == (gain.interval->first > 0)));
-        rates.claimed += gain.real ? 1.0 / studies : 0;
+        REQUIRE((!gain.interval || gain.significant == (gain.interval->first > 0)));
+        rates.claimed += gain.significant ? 1.0 / studies : 0;
         rates.mean_extra_jobs += static_cast<double>(jobs - trial_count) / studies;
     }
     return rates;
@@ -66,7 +66,7 @@ double noisy(double mean, double share, Random& random) {
 } // namespace
 
 TEST_CASE("confirm: auto seldom takes noise for a gain") {
-    const std::map<std::string, Job> jobs{
+    const std::map<std::string, SimulatedObjective> jobs{
         {"normal", [](double, int, Random& random) { return noisy(100, 0.05, random); }},
         {"spikes",
          [](double, int, Random& random) {
@@ -89,7 +89,7 @@ TEST_CASE("confirm: auto seldom takes noise for a gain") {
     };
     for (const auto& [name, job] : jobs) {
         for (const int trials : {3, 20}) {
-            const Rates rates = rates_of(job, trials);
+            const Rates rates = measure_rates(job, trials);
             CAPTURE(name, trials, rates.mean_extra_jobs);
             // Three trials are too few to show that there are fast and slow nodes.
             CHECK(rates.claimed <= (name == "a slow node" && trials == 3 ? 0.125 : 0.05));
@@ -99,15 +99,15 @@ TEST_CASE("confirm: auto seldom takes noise for a gain") {
 
 TEST_CASE("confirm: auto proves a clear gain with few jobs") {
     const Rates slope =
-        rates_of([](double x, int, Random& random) { return noisy(100 - (20 * x), 0.03, random); });
+        measure_rates([](double x, int, Random& random) { return noisy(100 - (20 * x), 0.03, random); });
     CHECK(slope.claimed > 0.95);
     CHECK(slope.mean_extra_jobs < 3);
 
-    const Rates exact = rates_of([](double x, int, Random&) { return 100 - x; });
+    const Rates exact = measure_rates([](double x, int, Random&) { return 100 - x; });
     CHECK(exact.claimed > 0.999);
     CHECK(exact.mean_extra_jobs < 2.001);
 
-    const Rates cold_start = rates_of([](double x, int number, Random& random) {
+    const Rates cold_start = measure_rates([](double x, int number, Random& random) {
         return noisy(number == 0 ? 300 : 100 - (20 * x), 0.03, random);
     });
     CHECK(cold_start.claimed > 0.9);

@@ -25,7 +25,7 @@ public:
         }
         return files;
     }
-    std::string stamp(const std::string& /*path*/) override { return "1"; }
+    std::string version(const std::string& /*path*/) override { return "1"; }
     [[nodiscard]] bool is_remote() const override { return remote_; }
     [[nodiscard]] std::string describe(const std::string& path) const override { return path; }
 
@@ -35,9 +35,9 @@ private:
 };
 
 /// Returns the names of the files that a command is found to read, in order.
-std::string inputs_of(const std::string& command, const Texts& texts, bool remote = false) {
-    Slot slot;
-    slot.script = true;
+std::string find_inputs(const std::string& command, const Texts& texts, bool remote = false) {
+    ProcessSpec slot;
+    slot.is_script = true;
     slot.command = {command};
     Fingerprints found({std::make_unique<MemoryReader>(texts, remote), "/w", "."}, {});
     found.record({{{}, {slot}}});
@@ -48,7 +48,7 @@ std::string inputs_of(const std::string& command, const Texts& texts, bool remot
     return join(names, " ");
 }
 
-Texts project() {
+Texts sample_project() {
     return {
         {"train.py", "import os, util as u\nfrom net import (\n  layers,  # unused\n)\n"},
         {"util.py", ""},
@@ -91,18 +91,18 @@ Texts project() {
 
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
-void check_cases(const Cases& cases) {
+void check_input_cases(const Cases& cases) {
     for (const auto& [command, expected] : cases) {
         INFO(command);
-        CHECK(inputs_of(command, project()) == expected);
-        CHECK(inputs_of(command, project(), true) == expected);
+        CHECK(find_inputs(command, sample_project()) == expected);
+        CHECK(find_inputs(command, sample_project(), true) == expected);
     }
 }
 
 } // namespace
 
 TEST_CASE("inputs: programs are found, with what they import, source and run") {
-    check_cases({
+    check_input_cases({
         {"python train.py", "net/__init__.py net/layers.py net/ops.py train.py util.py"},
         {"python3 -u -m net", "net/__init__.py net/__main__.py net/ops.py"},
         {"torchrun --nproc_per_node 2 -m net.ops", "net/__init__.py net/ops.py"},
@@ -126,7 +126,7 @@ TEST_CASE("inputs: programs are found, with what they import, source and run") {
 }
 
 TEST_CASE("inputs: config files are found, with those that they name") {
-    check_cases({
+    check_input_cases({
         {"python a.py --config=c.yaml", "a.py c.yaml"},
         {"python a.py model.yaml", "a.py model.yaml"},
         {"D=.; CONFIG=$D/c.yaml python a.py", "a.py c.yaml"},
@@ -144,7 +144,7 @@ TEST_CASE("inputs: config files are found, with those that they name") {
 }
 
 TEST_CASE("inputs: outputs, data and checkpoints are left out") {
-    check_cases({
+    check_input_cases({
         {"python a.py results.json train.json input.txt last.ckpt", "a.py"},
         {"python a.py --train_file x.json --save_config c.yaml -o model.yaml", "a.py"},
         {"cat > c.yaml <<E\nlr: 1\nE\npython a.py --config c.yaml", "a.py"},
@@ -172,12 +172,12 @@ TEST_CASE("inputs: any text is a script or a program, and both kinds of reader a
         return made;
     };
     for (int round = 0; round < 300; ++round) {
-        Texts texts = project();
+        Texts texts = sample_project();
         texts["x.sh"] = text();
         texts["y.py"] = text();
         texts["c.yaml"] = text();
         INFO(texts["x.sh"] + "\n" + texts["y.py"] + "\n" + texts["c.yaml"]);
         const std::string command = "sh x.sh; python y.py --config c.yaml";
-        CHECK(inputs_of(command, texts) == inputs_of(command, texts, true));
+        CHECK(find_inputs(command, texts) == find_inputs(command, texts, true));
     }
 }

@@ -54,11 +54,11 @@ TEST_CASE("bytes after the last cursor stay until others come in their place") {
 
 TEST_CASE("a study pauses at once for credentials, and late for an outage") {
     const auto minutes_until_pause = [](Fault::Kind kind, bool hurried) {
-        Patience patience("job");
+        RetryPolicy patience("job");
         Time now;
         try {
             while (now < Time(1h)) {
-                now += patience.after({kind, "down"}, now, hurried);
+                now += patience.next_delay({kind, "down"}, now, hurried);
             }
         } catch (const Unavailable&) {
             return now.time_since_epoch() / 1min;
@@ -66,17 +66,17 @@ TEST_CASE("a study pauses at once for credentials, and late for an outage") {
         return decltype(now.time_since_epoch() / 1min){-1};
     };
     CHECK(minutes_until_pause(Fault::Kind::credentials, false) == 0);
-    CHECK(minutes_until_pause(Fault::Kind::passing, true) == 0);
-    CHECK(minutes_until_pause(Fault::Kind::passing, false) == 10);
+    CHECK(minutes_until_pause(Fault::Kind::transient, true) == 0);
+    CHECK(minutes_until_pause(Fault::Kind::transient, false) == 10);
 }
 
 TEST_CASE("pauses grow to fifteen seconds, and differ between jobs") {
-    Patience one("one");
-    Patience other("other");
+    RetryPolicy one("one");
+    RetryPolicy other("other");
     Duration pause{};
     for (int i = 0; i < 20; ++i) {
-        pause = one.after({}, {}, false);
-        CHECK(pause != other.after({}, {}, false));
+        pause = one.next_delay({}, {}, false);
+        CHECK(pause != other.next_delay({}, {}, false));
         CHECK(pause <= std::min<Duration>(250ms * (1 << i), 15s));
     }
     CHECK(pause > 7s);

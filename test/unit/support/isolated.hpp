@@ -7,21 +7,21 @@ namespace ztune {
 
 /// Isolates jobs that start in /w, as the run J.
 struct IsolationFixture {
-    isolation::Site site{{}, "/w", "/w", false, true, {}, nullptr};
-    Shared shared;
+    isolation::JobHost site{{}, "/w", "/w", false, true, {}, nullptr};
+    SharedSettings shared;
     std::optional<int> first_port;
     /// The job's own files, by their paths below /w.
     std::map<std::string, std::string> files;
-    isolation::Result result;
+    isolation::IsolationResult result;
 
-    static Slot script_slot(const std::string& script) {
-        Slot slot;
-        slot.script = true;
+    static ProcessSpec script_slot(const std::string& script) {
+        ProcessSpec slot;
+        slot.is_script = true;
         slot.command = {script};
         return slot;
     }
 
-    isolation::Job isolated(isolation::Job job) {
+    isolation::JobParts isolated(isolation::JobParts job) {
         site.read_file = [this](const std::string& path) {
             const auto file = files.find(replace_all(path, "/w/", ""));
             return file != files.end() ? std::optional(file->second) : std::nullopt;
@@ -36,9 +36,9 @@ struct IsolationFixture {
     }
 
     std::string script(const std::string& text) {
-        const std::string after = tagged(isolated({{script_slot(text)}, {}}).slots[0].command[0]);
+        const std::string after = tagged(isolated({{script_slot(text)}, {}}).processes[0].command[0]);
         // The line that makes a folder has a test of its own.
-        return site.runs_here && after.starts_with("[ ! -d") ? after.substr(after.find("; ") + 2)
+        return site.runs_locally && after.starts_with("[ ! -d") ? after.substr(after.find("; ") + 2)
                                                              : after;
     }
 

@@ -8,77 +8,77 @@
 namespace ztune::pods {
 
 using namespace std::chrono_literals;
-using kube::Follower;
-using kube::Sighting;
+using kube::StatusDebouncer;
+using kube::KubeJobSnapshot;
 
-inline Json at(int second) {
+inline Json timestamp_at(int second) {
     return format_time(Time(1000s + std::chrono::seconds(second)));
 }
 
 inline Json running(int since) {
-    return Json::object({{"running", Json::object({{"startedAt", at(since)}})}});
+    return Json::object({{"running", Json::object({{"startedAt", timestamp_at(since)}})}});
 }
 
 inline Json ended(int since, int until, int code = 0, const char* reason = "Error") {
-    return Json::object({{"terminated", Json::object({{"startedAt", at(since)},
-                                                      {"finishedAt", at(until)},
+    return Json::object({{"terminated", Json::object({{"startedAt", timestamp_at(since)},
+                                                      {"finishedAt", timestamp_at(until)},
                                                       {"exitCode", code},
                                                       {"reason", reason}})}});
 }
 
-inline Json with(Json json, const std::vector<std::pair<std::string, std::string>>& fields) {
+inline Json with_fields(Json json, const std::vector<std::pair<std::string, std::string>>& fields) {
     for (const auto& [pointer, value] : fields) {
-        json.make(pointer) = Json::parse(value);
+        json.ensure(pointer) = Json::parse(value);
     }
     return json;
 }
 
 /// Its deletion was asked for at second 5.
 inline Json deleted(const Json& json) {
-    return with(json, {{"/metadata/deletionTimestamp", at(35).dump()},
+    return with_fields(json, {{"/metadata/deletionTimestamp", timestamp_at(35).dump()},
                        {"/metadata/deletionGracePeriodSeconds", "30"}});
 }
 
 inline Json with_sidecar(const Json& json) {
-    return with(
+    return with_fields(
         json, {{"/status/containerStatuses/-", R"({"name": "proxy", "state": {"running": {}}})"}});
 }
 
 inline Json in_phase(const char* phase, Json json) {
-    json.make("/status/phase") = phase;
+    json.ensure("/status/phase") = phase;
     return json;
 }
 
-inline Json events_of(const std::vector<Strings>& events) {
+inline Json event_list(const std::vector<Strings>& events) {
     Json list;
     int second = 0;
     for (const Strings& event : events) {
-        list.make("/items/-") = Json::object(
-            {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", at(++second)}});
+        list.ensure("/items/-") = Json::object(
+            {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", timestamp_at(++second)}});
     }
     return list;
 }
 
 /// When and how a job ends that keeps showing the same, and has these events and Workloads.
-inline std::string end_of(const Sighting& sighting, const std::vector<Strings>& events = {},
+inline std::string describe_end(const KubeJobSnapshot& sighting, const std::vector<Strings>& events = {},
                           const Json& workloads = {}) {
-    Follower follower;
+    StatusDebouncer follower;
     for (int second = 0; second < 1000; ++second) {
         const Clock::time_point now(second * 1s);
-        const auto status = follower.see(sighting, now);
+        const auto status = follower.update(sighting, now);
         if (status && status->phase == JobStatus::Phase::ended) {
             const auto& failure = status->failure;
-            return fmt::format("{} s: {}{}", second, join(status->held_by, ","),
+            return fmt::format("{} s: {}{}", second, join(status->blocking_helpers, ","),
                                failure ? " " + std::string(name_of(failure->reason)) : "");
         }
-        for (const kube::Query& query : follower.questions(now)) {
-            follower.hear(query, query.is_for_workloads ? workloads : events_of(events));
+        for (const kube::PendingQuery& query : follower.due_queries(now)) {
+            follower.handle_response(query, query.is_for_workloads ? workloads : event_list(events));
         }
     }
     return "never";
 }
 
-inline std::string failure_of(const Sighting& sighting) {
+inline std::string describe_failure(const KubeJobSnapshot& sighting) {
     const auto& failure = sighting.status.failure;
     return failure ? fmt::format("{}: {}", name_of(failure->reason), failure->message) : "";
 }

@@ -45,15 +45,15 @@ TEST_CASE("text that is not one JSON value is an error") {
 
 TEST_CASE("a pointer makes missing parents, and never goes through a value") {
     Json json = Json::parse(R"({"list":[1],"n":2})");
-    json.make("/a/b~1c") = 3;
-    json.make("/list/-") = 4;
-    json.make("/new/0/x") = 5;
+    json.ensure("/a/b~1c") = 3;
+    json.ensure("/list/-") = 4;
+    json.ensure("/new/0/x") = 5;
     json.erase_at("/list/0");
     json.erase_at("/not/there");
     CHECK(json.dump() == R"({"list":[4],"n":2,"a":{"b/c":3},"new":[{"x":5}]})");
-    check_contains(error_of([&] { json.make("/n/x"); }), "/n is a single value");
-    check_contains(error_of([&] { json.make("/list/5"); }), "no item '5'");
-    check_contains(error_of([&] { json.make("spec.x"); }), "not a JSON pointer");
+    check_contains(error_of([&] { json.ensure("/n/x"); }), "/n is a single value");
+    check_contains(error_of([&] { json.ensure("/list/5"); }), "no item '5'");
+    check_contains(error_of([&] { json.ensure("spec.x"); }), "not a JSON pointer");
 }
 
 TEST_CASE("YAML merges maps, with the map's own keys first") {

@@ -6,9 +6,9 @@
 namespace ztune {
 namespace {
 
-std::string after_learning(const std::string& name, const std::string& value) {
+std::string mask_with_setting(const std::string& name, const std::string& value) {
     Masker one;
-    one.learn_setting(name, value);
+    one.add_setting(name, value);
     return one.mask("got " + value + " here");
 }
 
@@ -27,7 +27,7 @@ TEST_CASE("masking hides the value of a secret variable wherever it appears") {
                                            {"--hub_token", "opensesame"},
                                            {"accessToken", "opensesame"}}) {
         CAPTURE(name);
-        CHECK(after_learning(name, value) == "got *** here");
+        CHECK(mask_with_setting(name, value) == "got *** here");
     }
 }
 
@@ -50,7 +50,7 @@ TEST_CASE("masking leaves ordinary settings alone") {
                                            {"PWD", "/home/me"},
                                            {"HF_TOKEN", "${{ token }}"}}) {
         CAPTURE(name);
-        CHECK(after_learning(name, value) == "got " + value + " here");
+        CHECK(mask_with_setting(name, value) == "got " + value + " here");
         CHECK(Masker().mask(name + "=" + value) == name + "=" + value);
     }
 }
@@ -87,7 +87,7 @@ TEST_CASE("masking leaves prose about secrets alone") {
 
 TEST_CASE("masking learns from every part of a job") {
     Masker one;
-    one.learn_job(Json::parse(R"({
+    one.add_job(Json::parse(R"({
         "env": [{"name": "A_TOKEN", "value": "first"}, {"name": "N", "value": "plain"}],
         "Environment": {"DB_PASSWORD": 24681357, "DB": "postgres://me:second@db/x"},
         "args": ["--api-key", "third", "--password=four th", "--name", "kept"],
@@ -99,15 +99,15 @@ TEST_CASE("masking learns from every part of a job") {
 
 TEST_CASE("masking learns from a program only what is written out in it") {
     Masker one;
-    one.learn_source("login(password=password, api_key=args.api_key)\nkey = os.environ['K']\n"
+    one.add_source("login(password=password, api_key=args.api_key)\nkey = os.environ['K']\n"
                      "api_key = 'a1b2c3d4'\nexport DB_PASSWORD=hunter\n");
     CHECK(one.mask("password args.api_key a1b2c3d4 hunter") == "password args.api_key *** ***");
 }
 
 TEST_CASE("masking knows a secret that is escaped, split into lines or cut off") {
     Masker one;
-    one.learn_setting("PASSWORD", "p@ss/w\"rd");
-    one.learn_setting("PRIVATE_KEY", "BEGIN\nMIIEvQ0BADANBgk1\nqhkiG9w0BAQEFAAS\nEND");
+    one.add_setting("PASSWORD", "p@ss/w\"rd");
+    one.add_setting("PRIVATE_KEY", "BEGIN\nMIIEvQ0BADANBgk1\nqhkiG9w0BAQEFAAS\nEND");
     CHECK(one.mask(R"(p%40ss%2Fw%22rd p@ss/w\"rd)") == "*** ***");
     CHECK(one.mask("BEGIN qhkiG9w0BAQEFAAS") == "BEGIN ***");
     CHECK(one.mask("0BADANBgk1 and MIIEvQ0BAD... and qhkiG9w0B") == "*** and ***... and ***");
@@ -117,8 +117,8 @@ TEST_CASE("masking knows a secret that is escaped, split into lines or cut off")
 
 TEST_CASE("masking hides a weak password only as a word, and not where it names the study") {
     Masker one;
-    one.learn_setting("PASSWORD", "test");
-    one.learn_setting("DB_PASSWORD", "123456");
+    one.add_setting("PASSWORD", "test");
+    one.add_setting("DB_PASSWORD", "123456");
     CHECK(one.mask("test test_loss latest 0.123456 123456") == "*** test_loss latest 0.123456 ***");
     one.keep_visible("outputs/test");
     CHECK(one.mask("outputs/test/trial_0.txt") == "outputs/test/trial_0.txt");
@@ -133,9 +133,9 @@ TEST_CASE("masking leaves no secret in random text, also when it has only the ha
         const std::string secret =
             fmt::format("s{:07}{}", random.below(10'000'000), round % 2 == 0 ? "/+é" : "");
         Masker first;
-        first.learn_setting("MY_TOKEN", secret);
+        first.add_setting("MY_TOKEN", secret);
         Masker later;
-        later.learn_hashes(Json::parse(first.hashes().dump()));
+        later.add_hashes(Json::parse(first.hashes().dump()));
         const std::string text = noise() + secret + noise() + secret + noise();
         CAPTURE(text);
         for (const Masker* const one : {&first, &later}) {

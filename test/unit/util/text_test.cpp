@@ -59,7 +59,7 @@ TEST_CASE("any bytes read back from their base64") {
 
 TEST_CASE("a keyword reads the same however it was typed") {
     for (const char* const typed : {"min", " MIN ", "Min.", "\uFF2D\uFF49\uFF4E"}) {
-        CHECK(keyword(typed) == "min");
+        CHECK(normalize_keyword(typed) == "min");
     }
 }
 

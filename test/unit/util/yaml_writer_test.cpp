@@ -37,8 +37,8 @@ TEST_CASE("any text reads back from the YAML that is written for it") {
 
 TEST_CASE("a diff shows each change under its parents, and nothing else") {
     const std::string before = "a:\n  b: 1\n  c:\n  - x\n  - --lr\n  - 1\n  d: 2\ne: 3\n";
-    CHECK(outline_diff(before, before).empty());
-    CHECK(outline_diff(before, replace_all(before, "- 1", "- 2") + "f: 4\n") ==
+    CHECK(context_diff(before, before).empty());
+    CHECK(context_diff(before, replace_all(before, "- 1", "- 2") + "f: 4\n") ==
           Strings{"  a:", "    c:", "    - --lr", "-   - 1", "+   - 2", "+ f: 4"});
 }
 

@@ -7,7 +7,7 @@ namespace ztune::cloud::azureml {
 namespace {
 
 /// All of its members but `type`.
-Json camel_cased(const Json& object) {
+Json camel_case_keys(const Json& object) {
     Json result = Json::object();
     for (const auto& [key, value] : object.members()) {
         if (key != "type") {
@@ -18,7 +18,7 @@ Json camel_cased(const Json& object) {
 }
 
 /// The value that stands for `word` in pairs of words, or else the word.
-std::string translated(const std::string& word, std::string_view pairs) {
+std::string translate_word(const std::string& word, std::string_view pairs) {
     const Strings words = split(pairs, " =");
     for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
         if (words[i] == lower(word)) {
@@ -29,17 +29,17 @@ std::string translated(const std::string& word, std::string_view pairs) {
 }
 
 /// `type_key` is `jobInputType` or `jobOutputType`.
-Json data_of(const Json& entry, std::string_view type_key, const std::string& workspace) {
+Json convert_data_entry(const Json& entry, std::string_view type_key, const std::string& workspace) {
     const std::string type = entry["type"].text().empty() ? "uri_folder" : entry["type"].text();
     Json data =
         Json::object({{std::string(type_key), type}, {"description", entry["description"]}});
     if (const std::string& path = entry["path"].text(); !path.empty()) {
-        const std::string uri = resource_id(path, workspace, collection_of(type));
+        const std::string uri = resource_id(path, workspace, asset_collection(type));
         data.member("uri") = uri;
     }
     if (entry.has("mode")) {
         data.member("mode") =
-            translated(entry["mode"].text(),
+            translate_word(entry["mode"].text(),
                        "ro_mount=ReadOnlyMount rw_mount=ReadWriteMount download=Download "
                        "upload=Upload direct=Direct eval_mount=EvalMount "
                        "eval_download=EvalDownload");
@@ -47,23 +47,23 @@ Json data_of(const Json& entry, std::string_view type_key, const std::string& wo
     return data;
 }
 
-void add_data(const Json& shown, const std::string& workspace, Json& job) {
+void add_inputs_and_outputs(const Json& shown, const std::string& workspace, Json& job) {
     for (const auto& [name, input] : shown["inputs"].members()) {
         const Json& value = input.is_object() ? input["default"] : input;
         job.member("inputs").member(name) =
-            input.has("path") ? data_of(input, "jobInputType", workspace)
+            input.has("path") ? convert_data_entry(input, "jobInputType", workspace)
                               : Json::object({{"jobInputType", "literal"}, {"value", value}});
     }
     for (const auto& [name, output] : shown["outputs"].members()) {
         if (name != "default") {
-            job.member("outputs").member(name) = data_of(output, "jobOutputType", workspace);
+            job.member("outputs").member(name) = convert_data_entry(output, "jobOutputType", workspace);
         }
     }
 }
 
-Json typed(const Json& part, std::string_view type_key, std::string_view types) {
-    Json result = camel_cased(part);
-    result.member(type_key) = translated(part["type"].text(), types);
+Json convert_typed_object(const Json& part, std::string_view type_key, std::string_view types) {
+    Json result = camel_case_keys(part);
+    result.member(type_key) = translate_word(part["type"].text(), types);
     return result;
 }
 
@@ -90,12 +90,12 @@ std::string resource_id(const std::string& text, const std::string& workspace,
                        replace_all(replace_all(name, ":", "/versions/"), "@", "/labels/"));
 }
 
-std::string_view collection_of(std::string_view type) {
+std::string_view asset_collection(std::string_view type) {
     return type.ends_with("_model") ? "models" : "data";
 }
 
 Json properties_from_cli(const Json& shown, const std::string& workspace) {
-    doubt_keys(shown, "command code environment compute environment_variables inputs outputs "
+    warn_misspelled_keys(shown, "command code environment compute environment_variables inputs outputs "
                       "resources distribution identity limits experiment_name description tags "
                       "queue_settings");
     Json job = Json::object({{"jobType", "Command"},
@@ -109,22 +109,22 @@ Json properties_from_cli(const Json& shown, const std::string& workspace) {
             job.member(key + "Id") = resource_id(shown[key].text(), workspace, key + "s");
         }
     }
-    add_data(shown, workspace, job);
+    add_inputs_and_outputs(shown, workspace, job);
     if (shown["resources"].is_object()) {
-        job.member("resources") = camel_cased(shown["resources"]);
+        job.member("resources") = camel_case_keys(shown["resources"]);
     }
     if (shown["distribution"].is_object()) {
-        job.member("distribution") = typed(shown["distribution"], "distributionType",
+        job.member("distribution") = convert_typed_object(shown["distribution"], "distributionType",
                                            "pytorch=PyTorch tensorflow=TensorFlow mpi=Mpi");
     }
     if (shown["identity"].is_object()) {
-        job.member("identity") = typed(shown["identity"], "identityType",
+        job.member("identity") = convert_typed_object(shown["identity"], "identityType",
                                        "managed=Managed managed_identity=Managed "
                                        "user_identity=UserIdentity aml_token=AMLToken");
     }
     if (const std::string& tier = shown["queue_settings"]["job_tier"].text(); !tier.empty()) {
-        job.make("/queueSettings/jobTier") =
-            translated(tier, "spot=Spot basic=Basic standard=Standard premium=Premium");
+        job.ensure("/queueSettings/jobTier") =
+            translate_word(tier, "spot=Spot basic=Basic standard=Standard premium=Premium");
     }
     if (const std::string& seconds = shown["limits"]["timeout"].text(); !seconds.empty()) {
         job.member("limits") =

@@ -6,7 +6,7 @@
 namespace ztune::cloud {
 namespace {
 
-constexpr std::string_view cloned =
+constexpr std::string_view azureml_copied_keys =
     "jobType command codeId environmentId computeId environmentVariables inputs outputs resources "
     "limits distribution identity experimentName description tags queueSettings";
 
@@ -29,26 +29,26 @@ void check_stays_one_word(const std::string& command, const std::string& name,
     }
 }
 
-[[noreturn]] void refuse_label(const std::string& id) {
+[[noreturn]] void reject_version_label(const std::string& id) {
     fail("'{}' could give trials different versions; write azureml:NAME:VERSION", excerpt(id));
 }
 
-class AzureMl : public Dialect {
+class AzureMlSchema : public JobSchema {
 public:
-    [[nodiscard]] std::unique_ptr<Service> connect(Site site, std::string study_id) const override {
+    [[nodiscard]] std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) const override {
         return azureml::connect(std::move(site), std::move(study_id));
     }
 
-    [[nodiscard]] std::string resource_of(const Json& described) const override {
+    [[nodiscard]] std::string resource_name(const Json& described) const override {
         return described.has("id") ? described["id"].text()
                                    : described["properties"]["computeId"].text();
     }
 
-    [[nodiscard]] std::string name_of(const Json& described) const override {
+    [[nodiscard]] std::string display_name(const Json& described) const override {
         return described["name"].text();
     }
 
-    [[nodiscard]] Json request_of(const Json& described, const Json& place) const override {
+    [[nodiscard]] Json to_create_request(const Json& described, const Json& place) const override {
         const bool from_cli = !described["properties"].has("jobType");
         const std::string& type =
             (from_cli ? described["type"] : described["properties"]["jobType"]).text();
@@ -56,14 +56,14 @@ public:
             fail("it is a {} job, and ztune tunes only command jobs", lower(excerpt(type, 40)));
         }
         Json properties =
-            from_cli ? azureml::properties_from_cli(described, azureml::workspace_of(place, false))
-                     : only(described["properties"], cloned);
+            from_cli ? azureml::properties_from_cli(described, azureml::workspace_path(place, false))
+                     : select_keys(described["properties"], azureml_copied_keys);
         drop_nulls(properties);
         // The stable API has no other queue setting, and spells a missing tier as `Null`.
         const std::string tier = properties["queueSettings"]["jobTier"].text();
         properties.erase("queueSettings");
         if (!tier.empty() && lower(tier) != "null") {
-            properties.make("/queueSettings/jobTier") = tier;
+            properties.ensure("/queueSettings/jobTier") = tier;
         }
         if (!properties.has("command")) {
             fail("it has no command; save what 'az ml job show' prints, or for a job of Batch AI "
@@ -72,17 +72,17 @@ public:
         // It is where the old job's logs are.
         properties.erase_at("/outputs/default");
         for (const char* key : {"inputs", "outputs", "environmentVariables"}) {
-            set_or_drop(properties, key, properties[key]);
+            set_or_erase(properties, key, properties[key]);
         }
-        drop_own_labels(properties, "tags");
+        drop_ztune_labels(properties, "tags");
         return Json::object({{"properties", properties}});
     }
 
-    [[nodiscard]] Json settings_of(const Json& job) const override {
+    [[nodiscard]] Json hyperparameters(const Json& job) const override {
         Json settings = Json::object();
         for (const auto& [name, input] : job["properties"]["inputs"].members()) {
             if (input["jobInputType"].text() == "literal") {
-                settings.member(pointer_to("/properties/inputs", name) + "/value") = input["value"];
+                settings.member(child_pointer("/properties/inputs", name) + "/value") = input["value"];
             }
         }
         return settings;
@@ -92,7 +92,7 @@ public:
         using Use = SharedField::Use;
         std::vector<SharedField> fields;
         for (const auto& [key, output] : job["properties"]["outputs"].members()) {
-            const std::string pointer = pointer_to("/properties/outputs", key);
+            const std::string pointer = child_pointer("/properties/outputs", key);
             const std::string name = "outputs." + key;
             const std::string& uri = output["uri"].text();
             fields.push_back({pointer + "/assetName", name, Use::publishing});
@@ -105,7 +105,7 @@ public:
             }
         }
         for (const auto& [key, input] : job["properties"]["inputs"].members()) {
-            const std::string pointer = pointer_to("/properties/inputs", key);
+            const std::string pointer = child_pointer("/properties/inputs", key);
             if (input["mode"].text() == "ReadWriteMount") {
                 fields.push_back(
                     {pointer + "/uri", "inputs." + key, Use::inseparable,
@@ -120,34 +120,34 @@ public:
         return fields;
     }
 
-    [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
+    [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override {
         const Json& command = job["properties"]["command"];
         if (trim(command.text()).empty()) {
             fail("the job has no /properties/command, which is one text");
         }
-        Slot slot;
+        ProcessSpec slot;
         slot.label = "the job's command";
-        slot.script = true;
+        slot.is_script = true;
         slot.command = {command.text()};
-        slot.env = variables_at(job["properties"], "environmentVariables");
+        slot.env = env_from_map(job["properties"], "environmentVariables");
         return {slot};
     }
 
-    void store(const std::vector<Slot>& slots, Json& job) const override {
+    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override {
         Json& properties = job.member("properties");
         properties.member("command") = slots.at(0).command.at(0);
-        set_or_drop(properties, "environmentVariables", as_map(slots.at(0).env));
+        set_or_erase(properties, "environmentVariables", env_to_map(slots.at(0).env));
     }
 
-    void adapt(const BaseJob& base, Json& job) const override {
+    void normalize_patched(const BaseJob& base, Json& job) const override {
         for (const std::string key : {"code", "compute", "environment"}) {
             const std::string pointer = "/properties/" + key + "Id";
             if (const std::string id = job.at(pointer).text();
                 !id.empty() && job.at(pointer) != base.job.at(pointer)) {
-                job.make(pointer) =
-                    azureml::resource_id(id, azureml::workspace_of(base.place, false), key + "s");
+                job.ensure(pointer) =
+                    azureml::resource_id(id, azureml::workspace_path(base.location, false), key + "s");
                 if (contains(job.at(pointer).text(), "/labels/")) {
-                    refuse_label(id);
+                    reject_version_label(id);
                 }
             }
         }
@@ -156,7 +156,7 @@ public:
             if (const std::string& uri = input["uri"].text();
                 uri != base.job["properties"]["inputs"][name]["uri"].text() &&
                 matches(R"(\A(azureml:|/subscriptions/).*(@|/labels/)\w+\z)", uri)) {
-                refuse_label(uri);
+                reject_version_label(uri);
             }
             const Json& value = input.is_object() ? input["value"] : input;
             if (!value.is_null() &&
@@ -166,11 +166,11 @@ public:
         }
     }
 
-    void finish(const std::string& name, Json& job) const override {
+    void finalize(const std::string& name, Json& job) const override {
         check_keys(job, "properties", "a command job");
-        check_keys(job["properties"], "displayName properties services " + std::string(cloned),
+        check_keys(job["properties"], "displayName properties services " + std::string(azureml_copied_keys),
                    "a command job's /properties");
-        mend_types(job, "instanceCount processCountPerInstance workerCount parameterServerCount");
+        coerce_types(job, "instanceCount processCountPerInstance workerCount parameterServerCount");
         Json& properties = job.member("properties");
         properties.member("displayName") = name;
         if (properties["environmentId"].text().empty()) {
@@ -186,20 +186,20 @@ public:
         }
     }
 
-    [[nodiscard]] std::optional<Duration> time_limit_of(const Json& job) const override {
-        return azureml::time_limit_of(job);
+    [[nodiscard]] std::optional<Duration> time_limit(const Json& job) const override {
+        return azureml::parse_time_limit(job);
     }
 
     void set_time_limit(std::chrono::seconds limit, Json& job) const override {
-        job.make("/properties/limits") = Json::object(
+        job.ensure("/properties/limits") = Json::object(
             {{"jobLimitsType", "Command"}, {"timeout", fmt::format("PT{}S", limit.count())}});
     }
 };
 
 } // namespace
 
-std::unique_ptr<Dialect> azureml_dialect() {
-    return std::make_unique<AzureMl>();
+std::unique_ptr<JobSchema> make_azureml_schema() {
+    return std::make_unique<AzureMlSchema>();
 }
 
 } // namespace ztune::cloud

@@ -6,24 +6,24 @@
 namespace ztune::cloud {
 namespace {
 
-constexpr std::string_view cloned =
+constexpr std::string_view sagemaker_copied_keys =
     "HyperParameters AlgorithmSpecification RoleArn InputDataConfig OutputDataConfig "
     "ResourceConfig VpcConfig StoppingCondition Tags Environment RetryStrategy "
     "EnableNetworkIsolation EnableInterContainerTrafficEncryption EnableManagedSpotTraining "
     "CheckpointConfig DebugHookConfig DebugRuleConfigurations TensorBoardOutputConfig "
     "ExperimentConfig ProfilerConfig ProfilerRuleConfigurations RemoteDebugConfig InfraCheckConfig "
     "SessionChainingConfig ServerlessJobConfig MlflowConfig ModelPackageConfig";
-constexpr std::string_view warm_pool = "/ResourceConfig/KeepAlivePeriodInSeconds";
-constexpr std::size_t most_entries = 100;
-constexpr std::size_t most_own_tags = 46;
+constexpr std::string_view warm_pool_pointer = "/ResourceConfig/KeepAlivePeriodInSeconds";
+constexpr std::size_t max_entries = 100;
+constexpr std::size_t max_user_tags = 46;
 
-void check_texts(const Json& parent, std::string_view key, std::ptrdiff_t longest) {
+void check_string_limits(const Json& parent, std::string_view key, std::ptrdiff_t longest) {
     const Json& entries = parent[key];
-    if (entries.items().size() + entries.members().size() > most_entries) {
-        fail("{} has more than the {} entries that SageMaker takes", key, most_entries);
+    if (entries.items().size() + entries.members().size() > max_entries) {
+        fail("{} has more than the {} entries that SageMaker takes", key, max_entries);
     }
     const auto check = [&](const std::string& what, const Json& value) {
-        const auto length = std::ranges::count_if(value.text(), std::not_fn(is_continuation));
+        const auto length = std::ranges::count_if(value.text(), std::not_fn(is_utf8_continuation));
         if (length > longest) {
             fail("{} has {} characters, and SageMaker takes {}", what, length, longest);
         }
@@ -40,27 +40,27 @@ void check_texts(const Json& parent, std::string_view key, std::ptrdiff_t longes
 }
 
 /// A hyperparameter's text, where it is a JSON string.
-std::optional<std::string> unquoted(const Json& value) {
+std::optional<std::string> unquote_hyperparameter(const Json& value) {
     const Json inner = value.text().starts_with('"') ? json_or_null(value.text()) : Json();
     return inner.is_string() ? std::optional(inner.text()) : std::nullopt;
 }
 
-class SageMaker : public Dialect {
+class SageMakerSchema : public JobSchema {
 public:
-    [[nodiscard]] std::unique_ptr<Service> connect(Site site, std::string study_id) const override {
+    [[nodiscard]] std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) const override {
         return sagemaker::connect(std::move(site), std::move(study_id));
     }
 
-    [[nodiscard]] std::string resource_of(const Json& described) const override {
+    [[nodiscard]] std::string resource_name(const Json& described) const override {
         return described["TrainingJobArn"].text();
     }
 
-    [[nodiscard]] std::string name_of(const Json& described) const override {
+    [[nodiscard]] std::string display_name(const Json& described) const override {
         return described["TrainingJobName"].text();
     }
 
-    [[nodiscard]] Json request_of(const Json& described, const Json& /*place*/) const override {
-        Json job = only(described, cloned);
+    [[nodiscard]] Json to_create_request(const Json& described, const Json& /*place*/) const override {
+        Json job = select_keys(described, sagemaker_copied_keys);
         if (!job.has("RoleArn")) {
             fail("it is no training job, as it has no RoleArn; save what 'aws sagemaker "
                  "describe-training-job' prints");
@@ -87,20 +87,20 @@ public:
 
     Strings make_trial_safe(Json& job) const override {
         job.erase("RetryStrategy"); // ztune itself runs the job again, under a new name.
-        if (one_of(job.at(warm_pool).text(), {"", "0"})) {
+        if (one_of(job.at(warm_pool_pointer).text(), {"", "0"})) {
             return {};
         }
-        job.erase_at(warm_pool);
+        job.erase_at(warm_pool_pointer);
         return {"a warm pool is paid for after its job has ended, so trials keep none "
                 "(patch.fields can set /ResourceConfig/KeepAlivePeriodInSeconds back)"};
     }
 
-    [[nodiscard]] Json settings_of(const Json& job) const override {
+    [[nodiscard]] Json hyperparameters(const Json& job) const override {
         Json settings = Json::object();
         for (const auto& [name, value] : job["HyperParameters"].members()) {
             if (!name.starts_with("sagemaker_") && name != "model_dir") {
-                settings.member(pointer_to("/HyperParameters", name)) =
-                    unquoted(value).value_or(value.text());
+                settings.member(child_pointer("/HyperParameters", name)) =
+                    unquote_hyperparameter(value).value_or(value.text());
             }
         }
         return settings;
@@ -149,74 +149,74 @@ public:
         return mounts;
     }
 
-    [[nodiscard]] std::vector<Slot> slots(const Json& job) const override {
-        Slot slot;
+    [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override {
+        ProcessSpec slot;
         slot.label = "the training job";
-        slot.command = words_at(job["AlgorithmSpecification"], "ContainerEntrypoint");
-        slot.args = words_at(job["AlgorithmSpecification"], "ContainerArguments");
-        slot.env = variables_at(job, "Environment");
+        slot.command = string_list_at(job["AlgorithmSpecification"], "ContainerEntrypoint");
+        slot.args = string_list_at(job["AlgorithmSpecification"], "ContainerArguments");
+        slot.env = env_from_map(job, "Environment");
         return {slot};
     }
 
-    void store(const std::vector<Slot>& patched, Json& job) const override {
-        const Slot& slot = patched.at(0);
+    void set_processes(const std::vector<ProcessSpec>& patched, Json& job) const override {
+        const ProcessSpec& slot = patched.at(0);
         if (job["AlgorithmSpecification"].is_object()) {
-            set_or_drop(job.member("AlgorithmSpecification"), "ContainerEntrypoint", slot.command);
-            set_or_drop(job.member("AlgorithmSpecification"), "ContainerArguments", slot.args);
+            set_or_erase(job.member("AlgorithmSpecification"), "ContainerEntrypoint", slot.command);
+            set_or_erase(job.member("AlgorithmSpecification"), "ContainerArguments", slot.args);
         }
-        set_or_drop(job, "Environment", as_map(slot.env));
+        set_or_erase(job, "Environment", env_to_map(slot.env));
     }
 
-    void adapt(const BaseJob& base, Json& job) const override {
+    void normalize_patched(const BaseJob& base, Json& job) const override {
         for (const auto& [name, own] : base.job["HyperParameters"].members()) {
             if (const Json value = job["HyperParameters"][name];
-                unquoted(own) && !value.is_null() && !unquoted(value)) {
+                unquote_hyperparameter(own) && !value.is_null() && !unquote_hyperparameter(value)) {
                 job.member("HyperParameters").member(name) = Json(value.text()).dump();
             }
         }
     }
 
-    void finish(const std::string& name, Json& job) const override {
-        check_keys(job, "TrainingJobName " + std::string(cloned), "a training job");
-        mend_types(job, "InstanceCount VolumeSizeInGB KeepAlivePeriodInSeconds MaxRuntimeInSeconds "
+    void finalize(const std::string& name, Json& job) const override {
+        check_keys(job, "TrainingJobName " + std::string(sagemaker_copied_keys), "a training job");
+        coerce_types(job, "InstanceCount VolumeSizeInGB KeepAlivePeriodInSeconds MaxRuntimeInSeconds "
                         "MaxWaitTimeInSeconds MaxPendingTimeInSeconds MaximumRetryAttempts");
         job.member("TrainingJobName") = name;
         // The Python SDK passes this as a JSON text.
         if (job["HyperParameters"].has("sagemaker_job_name")) {
-            job.make("/HyperParameters/sagemaker_job_name") = Json(name).dump();
+            job.ensure("/HyperParameters/sagemaker_job_name") = Json(name).dump();
         }
-        std::ignore = variables_at(job, "HyperParameters");
-        for (const Slot::Variable& variable : variables_at(job, "Environment")) {
+        std::ignore = env_from_map(job, "HyperParameters");
+        for (const ProcessSpec::EnvVar& variable : env_from_map(job, "Environment")) {
             if (!is_identifier(variable.name)) {
                 fail("SageMaker takes no variable '{}': a name has only letters, digits and _",
                      excerpt(variable.name));
             }
         }
-        check_texts(job["AlgorithmSpecification"], "ContainerEntrypoint", 256);
-        check_texts(job["AlgorithmSpecification"], "ContainerArguments", 256);
-        check_texts(job, "Environment", 512);
-        check_texts(job, "HyperParameters", 2500);
-        if (job["Tags"].items().size() > most_own_tags) {
-            fail("the job has more than {} tags, which leaves no room for ztune's", most_own_tags);
+        check_string_limits(job["AlgorithmSpecification"], "ContainerEntrypoint", 256);
+        check_string_limits(job["AlgorithmSpecification"], "ContainerArguments", 256);
+        check_string_limits(job, "Environment", 512);
+        check_string_limits(job, "HyperParameters", 2500);
+        if (job["Tags"].items().size() > max_user_tags) {
+            fail("the job has more than {} tags, which leaves no room for ztune's", max_user_tags);
         }
     }
 
-    [[nodiscard]] std::optional<Duration> time_limit_of(const Json& job) const override {
+    [[nodiscard]] std::optional<Duration> time_limit(const Json& job) const override {
         constexpr std::chrono::days by_default(1);
-        return sagemaker::time_limit_of(job).value_or(by_default);
+        return sagemaker::parse_time_limit(job).value_or(by_default);
     }
 
     void set_time_limit(std::chrono::seconds limit, Json& job) const override {
-        job.make("/StoppingCondition/MaxRuntimeInSeconds") = std::int64_t{limit.count()};
+        job.ensure("/StoppingCondition/MaxRuntimeInSeconds") = std::int64_t{limit.count()};
     }
 
-    [[nodiscard]] Duration usual_overhead() const override { return std::chrono::minutes(10); }
+    [[nodiscard]] Duration startup_overhead() const override { return std::chrono::minutes(10); }
 };
 
 } // namespace
 
-std::unique_ptr<Dialect> sagemaker_dialect() {
-    return std::make_unique<SageMaker>();
+std::unique_ptr<JobSchema> make_sagemaker_schema() {
+    return std::make_unique<SageMakerSchema>();
 }
 
 } // namespace ztune::cloud

@@ -7,9 +7,9 @@
 namespace ztune::cloud::sagemaker {
 namespace {
 
-using Phase = Sighting::Phase;
+using Phase = JobSnapshot::Phase;
 
-std::optional<Time> time_of(const Json& json) {
+std::optional<Time> parse_epoch_time(const Json& json) {
     constexpr double latest = 1e11;
     const double seconds = json.number().value_or(0);
     if (seconds <= 0 || seconds > latest) {
@@ -18,7 +18,7 @@ std::optional<Time> time_of(const Json& json) {
     return Time(std::chrono::round<Duration>(std::chrono::duration<double>(seconds)));
 }
 
-void count_machines(const Json& resources, Sighting& seen) {
+void count_machines(const Json& resources, JobSnapshot& seen) {
     constexpr std::int64_t most = 10'000;
     const auto& groups = resources["InstanceGroups"].items();
     seen.ranks = 0;
@@ -29,77 +29,77 @@ void count_machines(const Json& resources, Sighting& seen) {
         const Json& type =
             group[group.has("SelectedInstanceType") ? "SelectedInstanceType" : "InstanceType"];
         seen.ranks += count;
-        seen.gpus += static_cast<int>(count) * gpus_of_aws_instance(type.text());
+        seen.gpus += static_cast<int>(count) * aws_gpu_count(type.text());
     }
 }
 
 /// Its start comes before its data and image are fetched, which is no part of its program's time.
-void follow_transitions(const Json& job, Time now, Sighting& seen) {
+void read_transitions(const Json& job, Time now, JobSnapshot& seen) {
     for (const Json& step : job["SecondaryStatusTransitions"].items()) {
         const std::string& status = step["Status"].text();
-        const auto start = time_of(step["StartTime"]);
-        seen.interrupted = seen.interrupted || listed(status, "Interrupted Restarting");
+        const auto start = parse_epoch_time(step["StartTime"]);
+        seen.interrupted = seen.interrupted || in_word_list(status, "Interrupted Restarting");
         // A retry of the service's own goes back to `Starting`.
         seen.interrupted =
-            seen.interrupted || (seen.run_time && listed(status, "Starting Downloading"));
+            seen.interrupted || (seen.run_time && in_word_list(status, "Starting Downloading"));
         if (status == "Training" && start) {
-            const Time end = time_of(step["EndTime"]).value_or(seen.finished.value_or(now));
+            const Time end = parse_epoch_time(step["EndTime"]).value_or(seen.finished.value_or(now));
             seen.run_time = seen.run_time.value_or(Duration()) + std::max(end - *start, Duration());
         }
         seen.waiting = step["StatusMessage"].text();
     }
     seen.interrupted =
-        seen.interrupted || listed(job["SecondaryStatus"].text(), "Interrupted Restarting");
+        seen.interrupted || in_word_list(job["SecondaryStatus"].text(), "Interrupted Restarting");
 }
 
-Failure failure_of(const Json& job, const std::string& words, const Sighting& seen) {
+Failure classify_failure(const Json& job, const std::string& words, const JobSnapshot& seen) {
     const std::string& secondary = job["SecondaryStatus"].text();
     if (secondary == "MaxRuntimeExceeded") {
-        return over_own_limit("StoppingCondition.MaxRuntimeInSeconds");
+        return time_limit_failure("StoppingCondition.MaxRuntimeInSeconds");
     }
     if (secondary == "MaxWaitTimeExceeded") {
-        return {Reason::lost, "the job got too little spot capacity in its MaxWaitTimeInSeconds"};
+        return {FailureReason::lost, "the job got too little spot capacity in its MaxWaitTimeInSeconds"};
     }
     if (job["TrainingJobStatus"].text() != "Failed") {
-        return cancelled_outside();
+        return external_cancel_failure();
     }
     if (matches("\\A(CapacityError|InternalServerError)", words)) {
-        return {Reason::lost, words};
+        return {FailureReason::lost, words};
     }
-    const Failure crash = crash_in(words.empty() ? "the job failed" : words);
+    const Failure crash = parse_crash(words.empty() ? "the job failed" : words);
     const bool ran = seen.run_time || words.starts_with("AlgorithmError") ||
                      (seen.started && !job.has("SecondaryStatusTransitions"));
-    return ran || crash.reason == Reason::oom ? crash
-                                              : Failure{Reason::cannot_start, crash.message};
+    return ran || crash.reason == FailureReason::oom ? crash
+                                              : Failure{FailureReason::cannot_start, crash.message};
 }
 
 } // namespace
 
-std::optional<Duration> time_limit_of(const Json& job) {
+std::optional<Duration> parse_time_limit(const Json& job) {
     return parse_duration(job.at("/StoppingCondition/MaxRuntimeInSeconds").text() + "s");
 }
 
-Sighting sighting_of(const Json& job, const Credentials& credentials, Time now) {
+JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials, Time now) {
     const std::string& status = job["TrainingJobStatus"].text();
-    Sighting seen;
+    JobSnapshot seen;
     count_machines(job["ResourceConfig"], seen);
-    seen.created = time_of(job["CreationTime"]);
-    seen.started = time_of(job["TrainingStartTime"]);
-    seen.time_limit = time_limit_of(job);
-    if (listed(status, "Completed Failed Stopped Deleting")) {
+    seen.created = parse_epoch_time(job["CreationTime"]);
+    seen.started = parse_epoch_time(job["TrainingStartTime"]);
+    seen.time_limit = parse_time_limit(job);
+    if (in_word_list(status, "Completed Failed Stopped Deleting")) {
         seen.phase = Phase::ended;
         seen.finished =
-            time_of(job[job.has("TrainingEndTime") ? "TrainingEndTime" : "LastModifiedTime"]);
+            parse_epoch_time(job[job.has("TrainingEndTime") ? "TrainingEndTime" : "LastModifiedTime"]);
     }
-    follow_transitions(job, now, seen);
+    read_transitions(job, now, seen);
     seen.waiting = credentials.redact(seen.waiting);
     if (seen.phase != Phase::ended) {
-        const bool prepares = listed(job["SecondaryStatus"].text(),
+        const bool prepares = in_word_list(job["SecondaryStatus"].text(),
                                      "Pending Starting LaunchingMLInstances PreparingTrainingStack "
                                      "Downloading DownloadingTrainingImage");
         seen.phase = seen.run_time || (seen.started && !prepares) ? Phase::running : Phase::queued;
     } else if (status != "Completed") {
-        seen.failure = failure_of(job, credentials.redact(job["FailureReason"].text()), seen);
+        seen.failure = classify_failure(job, credentials.redact(job["FailureReason"].text()), seen);
         if (!seen.run_time && job["SecondaryStatus"].text() == "MaxRuntimeExceeded" &&
             job.has("SecondaryStatusTransitions")) {
             seen.run_time = Duration::zero(); // The download took all of its time.
@@ -108,12 +108,12 @@ Sighting sighting_of(const Json& job, const Credentials& credentials, Time now) 
     return seen;
 }
 
-bool never_fits(const std::string& words) {
-    const auto limit = parse_integer(captured(R"(' is (\d+) )", words));
-    return limit && *limit < parse_integer(captured(R"(delta of (\d+))", words)).value_or(1);
+bool exceeds_total_quota(const std::string& words) {
+    const auto limit = parse_integer(first_capture(R"(' is (\d+) )", words));
+    return limit && *limit < parse_integer(first_capture(R"(delta of (\d+))", words)).value_or(1);
 }
 
-std::string as_printed(std::string_view message) {
+std::string unescape_log_message(std::string_view message) {
     std::string text;
     std::size_t copied = 0;
     for (std::size_t at = 0; (at = message.find('#', at)) != std::string_view::npos; ++at) {
@@ -122,7 +122,7 @@ std::string as_printed(std::string_view message) {
         // As in `Epoch #015: ...`.
         const bool is_a_count =
             at > 1 && message[at - 1] == ' ' && is_letter(message[at - 2]) && is_any(next, " :,/");
-        if (code == "#033" ? next == '[' : !is_a_count && listed(code, "#010 #011 #015")) {
+        if (code == "#033" ? next == '[' : !is_a_count && in_word_list(code, "#010 #011 #015")) {
             text += message.substr(copied, at - copied);
             text += static_cast<char>(((code[2] - '0') * 8) + (code[3] - '0'));
             copied = at + code.size();
@@ -131,7 +131,7 @@ std::string as_printed(std::string_view message) {
     return text.append(message.substr(copied));
 }
 
-Strings attempts_of(const Strings& streams, const std::string& job, std::int64_t rank) {
+Strings streams_for_rank(const Strings& streams, const std::string& job, std::int64_t rank) {
     const std::string prefix = fmt::format("{}/algo-{}-", job, rank + 1);
     Strings own = streams;
     std::erase_if(own, [&](const std::string& name) { return !name.starts_with(prefix); });

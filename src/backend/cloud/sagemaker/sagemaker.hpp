@@ -4,23 +4,23 @@
 
 namespace ztune::cloud::sagemaker {
 
-std::unique_ptr<Service> connect(Site site, std::string study_id);
+std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id);
 
-Task<Grant> sign_in(Client& client);
+Task<AccessToken> fetch_token(ApiClient& client);
 
 /// `StoppingCondition.MaxRuntimeInSeconds`, if the job has it.
-std::optional<Duration> time_limit_of(const Json& job);
+std::optional<Duration> parse_time_limit(const Json& job);
 
 /// Of what `DescribeTrainingJob` gives. `now` is by the service's clock.
-Sighting sighting_of(const Json& job, const Credentials& credentials, Time now);
+JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials, Time now);
 
 /// Whether the words of a `ResourceLimitExceeded` show that no wait would help.
-bool never_fits(const std::string& words);
+bool exceeds_total_quota(const std::string& words);
 
 /// SageMaker spells a log's tabs, returns, backspaces and escapes as `#011` and the like.
-std::string as_printed(std::string_view message);
+std::string unescape_log_message(std::string_view message);
 
 /// Of a job's log streams, those of one rank: one for each attempt, in order.
-Strings attempts_of(const Strings& streams, const std::string& job, std::int64_t rank);
+Strings streams_for_rank(const Strings& streams, const std::string& job, std::int64_t rank);
 
 } // namespace ztune::cloud::sagemaker

@@ -11,45 +11,45 @@ using std::chrono::milliseconds;
 constexpr const char* log_group = "/aws/sagemaker/TrainingJobs";
 constexpr Duration tags_lag = 5min;
 
-Json named(const std::string& job) {
+Json job_name_body(const std::string& job) {
     return Json::object({{"TrainingJobName", job}});
 }
 
-bool is_missing(const Answer& answer) {
+bool is_not_found(const ApiResponse& answer) {
     return has(answer.codes, "ResourceNotFound") ||
            has(answer.codes, "ResourceNotFoundException") ||
            (has(answer.codes, "ValidationException") &&
-            matches("(?i)not found|could not find|does not exist", answer.words));
+            matches("(?i)not found|could not find|does not exist", answer.message));
 }
 
 /// False once the rest is not wanted.
-bool read_events(const Json& page, EntryReader& reader) {
+bool read_events(const Json& page, LogEntryReader& reader) {
     constexpr std::int64_t latest = 100'000'000'000'000;
     return std::ranges::all_of(page["events"].items(), [&](const Json& event) {
         const auto stamp =
             std::clamp<std::int64_t>(event["timestamp"].integer().value_or(0), 0, latest);
-        return reader.add(Time(milliseconds(stamp)), as_printed(event["message"].text()));
+        return reader.add(Time(milliseconds(stamp)), unescape_log_message(event["message"].text()));
     });
 }
 
-class SageMaker : public Service {
+class SageMakerService : public Service {
 public:
-    SageMaker(Site site, std::string study_id)
-        : Service(Kind::sagemaker, std::move(site), sign_in, std::move(study_id)) {}
+    SageMakerService(ServiceConfig site, std::string study_id)
+        : Service(Kind::sagemaker, std::move(site), fetch_token, std::move(study_id)) {}
 
-    [[nodiscard]] bool refuses_late() const override { return false; }
-    Limiter& creates() override { return creates_; }
+    [[nodiscard]] bool checks_quota_late() const override { return false; }
+    RateLimiter& create_limiter() override { return creates_; }
 
     Task<std::string> create(const JobRef& job, const Json& request) override {
         Json body = request;
         for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
             body.member("Tags").push(Json::object({{"Key", key}, {"Value", value}}));
         }
-        Answer answer = co_await send_create(job.name, body);
+        ApiResponse answer = co_await send_create(job.name, body);
         // A built-in algorithm's job is described with metrics that no request may name.
-        if (contains(answer.words, "can't override the metric definitions")) {
+        if (contains(answer.message, "can't override the metric definitions")) {
             body.erase_at("/AlgorithmSpecification/MetricDefinitions");
-            co_await creates_.turn(Urgency::paying);
+            co_await creates_.acquire(RequestPriority::high);
             answer = co_await send_create(job.name, body);
         }
         if (has(answer.codes, "ResourceInUse")) {
@@ -59,10 +59,10 @@ public:
             }
         }
         if (answer.fault && answer.fault->kind == Fault::Kind::over_quota &&
-            never_fits(answer.words)) {
-            throw Refusal(Fault::Kind::rejected, answer.fault->message);
+            exceeds_total_quota(answer.message)) {
+            throw ApiError(Fault::Kind::rejected, answer.fault->message);
         }
-        answer.require();
+        answer.throw_if_failed();
         co_return job.name;
     }
 
@@ -76,20 +76,20 @@ public:
                 co_return (*tag)["Value"].text() == study ? name : "";
             }
             // A new job's tags may show only later.
-            const auto created = sighting_of(job, client.credentials, {}).created;
-            if (!created || client.now() - *created > client.reactor.real(tags_lag)) {
+            const auto created = parse_snapshot(job, client.credentials, {}).created;
+            if (!created || client.now() - *created > client.loop.real_duration(tags_lag)) {
                 co_return "";
             }
-            co_await client.reactor.sleep(5s);
+            co_await client.loop.sleep(5s);
         }
     }
 
     Task<Json> describe(const std::string& id) override {
-        Json job = co_await get(id, Urgency::usual);
+        Json job = co_await get(id, RequestPriority::normal);
         Json query = Json::object({{"ResourceArn", job["TrainingJobArn"]}});
         for (bool more = !job.is_null(); more;) {
-            Call call = call_to("ListTags", "read the tags of " + id, query, reads_);
-            const Answer answer = co_await client.ask(std::move(call));
+            ApiRequest call = make_request("ListTags", "read the tags of " + id, query, reads_);
+            const ApiResponse answer = co_await client.send(std::move(call));
             const Json page = answer.json();
             for (const Json& tag : page["Tags"].items()) {
                 job.member("Tags").push(tag);
@@ -100,32 +100,32 @@ public:
         co_return job;
     }
 
-    Task<std::optional<Sighting>> look(const std::string& id, Urgency urgency) override {
+    Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id, RequestPriority urgency) override {
         const Json job = co_await get(id, urgency);
         if (job.is_null()) {
             co_return std::nullopt;
         }
-        co_return sighting_of(job, client.credentials, client.now());
+        co_return parse_snapshot(job, client.credentials, client.now());
     }
 
     Task<> cancel(const std::string& id) override {
-        Call call = call_to("StopTrainingJob", "stop the job " + id, named(id), stops_);
-        const Answer answer = co_await client.ask(std::move(call));
-        answer.require_unless_rejected();
+        ApiRequest call = make_request("StopTrainingJob", "stop the job " + id, job_name_body(id), stops_);
+        const ApiResponse answer = co_await client.send(std::move(call));
+        answer.throw_unless_rejected();
     }
 
     Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) override {
         Json request = Json::object(
             {{"StatusEquals", "InProgress"}, {"SortOrder", "Descending"}, {"MaxResults", 100}});
         std::vector<ActiveJob> active;
-        for (int pages = 0; pages < most_pages_of_jobs; ++pages) {
-            Call call = call_to("ListTrainingJobs", "list jobs", request, reads_);
-            const Answer answer = co_await client.ask(std::move(call));
+        for (int pages = 0; pages < max_job_pages; ++pages) {
+            ApiRequest call = make_request("ListTrainingJobs", "list jobs", request, reads_);
+            const ApiResponse answer = co_await client.send(std::move(call));
             const Json page = answer.json();
             for (const Json& summary : page["TrainingJobSummaries"].items()) {
                 // The list has no tags, so they are read for each job that is named like a trial's.
                 const std::string name = summary["TrainingJobName"].text();
-                if (!query.known.contains(name) &&
+                if (!query.known_jobs.contains(name) &&
                     matches(R"(-[a-z0-9]{6,10}-\d+(-[ra0-9]+)?$)", name)) {
                     const Json job = co_await describe(name);
                     active.push_back({name, Json::object()});
@@ -142,23 +142,23 @@ public:
         co_return active;
     }
 
-    Task<> read(LogPass& pass) override {
-        EntryReader reader(pass);
+    Task<> read_log(LogFetch& pass) override {
+        LogEntryReader reader(pass);
         reader.begin_page(client.now());
-        const Strings streams = co_await streams_of(pass.id, pass.urgency);
-        const Strings attempts = attempts_of(streams, pass.id, pass.rank);
+        const Strings streams = co_await list_log_streams(pass.id, pass.priority);
+        const Strings attempts = streams_for_rank(streams, pass.id, pass.rank);
         bool wanted = true;
         for (const std::string& stream : attempts) {
             // Without `startFromHead`, on every call, it gives the tail.
             Json query = Json::object(
                 {{"logGroupName", log_group}, {"logStreamName", stream}, {"startFromHead", true}});
-            if (const auto from = reader.from()) {
+            if (const auto from = reader.start_time()) {
                 query.member("startTime") = from->time_since_epoch() / milliseconds(1);
             }
             for (bool more = wanted; more;) {
-                Call call = call_to("GetLogEvents", "read the log of " + pass.id, query, events_);
-                call.urgency = pass.urgency;
-                const Answer answer = co_await client.ask(std::move(call));
+                ApiRequest call = make_request("GetLogEvents", "read the log of " + pass.id, query, events_);
+                call.priority = pass.priority;
+                const ApiResponse answer = co_await client.send(std::move(call));
                 const Json page = answer.json();
                 wanted = read_events(page, reader);
                 reader.end_page();
@@ -170,52 +170,52 @@ public:
         }
     }
 
-    Task<> probe() override {
-        const std::string& id = client.site.base_id;
+    Task<> check_access() override {
+        const std::string& id = client.config.base_id;
         co_await describe(id);
-        co_await streams_of(id, Urgency::usual);
+        co_await list_log_streams(id, RequestPriority::normal);
     }
 
 private:
-    Call call_to(std::string_view operation, std::string what, const Json& body, Limiter& limiter) {
+    ApiRequest make_request(std::string_view operation, std::string what, const Json& body, RateLimiter& limiter) {
         const bool logs = contains(operation, "Log");
-        const std::string& region = client.site["region"];
+        const std::string& region = client.config["region"];
         const std::string host =
             fmt::format("{}.{}.amazonaws.com{}", logs ? "logs" : "api.sagemaker", region,
                         region.starts_with("cn-") ? ".cn" : "");
-        Call call(std::move(what), "POST", client.site.origin(host) + "/", limiter, Urgency::usual);
-        call.request.body = body.dump();
-        call.request.headers = {
+        ApiRequest call(std::move(what), "POST", client.config.base_url(host) + "/", limiter, RequestPriority::normal);
+        call.http.body = body.dump();
+        call.http.headers = {
             "Content-Type: application/x-amz-json-1.1",
             fmt::format("X-Amz-Target: {}.{}", logs ? "Logs_20140328" : "SageMaker", operation)};
-        call.request.signing = {region, logs ? "logs" : "sagemaker", "", ""};
-        call.request.label = operation;
+        call.http.signing = {region, logs ? "logs" : "sagemaker", "", ""};
+        call.http.label = operation;
         return call;
     }
 
-    Task<Answer> send_create(const std::string& name, const Json& body) {
-        Call call = call_to("CreateTrainingJob", "create the job " + name, body, creates_);
-        call.request.once = call.has_turn = true;
-        return client.ask(std::move(call));
+    Task<ApiResponse> send_create(const std::string& name, const Json& body) {
+        ApiRequest call = make_request("CreateTrainingJob", "create the job " + name, body, creates_);
+        call.http.at_most_once = call.has_permit = true;
+        return client.send(std::move(call));
     }
 
-    Task<Json> get(const std::string& id, Urgency urgency) {
-        Call call = call_to("DescribeTrainingJob", "read the job " + id, named(id), reads_);
-        call.urgency = urgency;
-        const Answer answer = co_await client.ask(std::move(call));
-        co_return is_missing(answer) ? Json() : answer.json();
+    Task<Json> get(const std::string& id, RequestPriority urgency) {
+        ApiRequest call = make_request("DescribeTrainingJob", "read the job " + id, job_name_body(id), reads_);
+        call.priority = urgency;
+        const ApiResponse answer = co_await client.send(std::move(call));
+        co_return is_not_found(answer) ? Json() : answer.json();
     }
 
-    Task<Strings> streams_of(const std::string& job, Urgency urgency) {
+    Task<Strings> list_log_streams(const std::string& job, RequestPriority urgency) {
         Json query =
             Json::object({{"logGroupName", log_group}, {"logStreamNamePrefix", job + "/"}});
         Strings names;
         for (bool more = true; more;) {
-            Call call = call_to("DescribeLogStreams", "list logs", query, streams_);
-            call.urgency = urgency;
-            const Answer answer = co_await client.ask(std::move(call));
+            ApiRequest call = make_request("DescribeLogStreams", "list logs", query, streams_);
+            call.priority = urgency;
+            const ApiResponse answer = co_await client.send(std::move(call));
             // Before an account's first job there is no group.
-            const Json page = is_missing(answer) ? Json() : answer.json();
+            const Json page = is_not_found(answer) ? Json() : answer.json();
             for (const Json& stream : page["logStreams"].items()) {
                 names.push_back(stream["logStreamName"].text());
             }
@@ -227,17 +227,17 @@ private:
 
     // A second takes 1 create, 1 stop, 5 other calls, 25 lists of streams, and in some regions only
     // 10 reads of events.
-    Limiter creates_{client.reactor, 0.9, 1};
-    Limiter stops_{client.reactor, 0.9, 1};
-    Limiter reads_{client.reactor, 3.9, 1};
-    Limiter streams_{client.reactor, 20, 4};
-    Limiter events_{client.reactor, 8, 2};
+    RateLimiter creates_{client.loop, 0.9, 1};
+    RateLimiter stops_{client.loop, 0.9, 1};
+    RateLimiter reads_{client.loop, 3.9, 1};
+    RateLimiter streams_{client.loop, 20, 4};
+    RateLimiter events_{client.loop, 8, 2};
 };
 
 } // namespace
 
-std::unique_ptr<Service> connect(Site site, std::string study_id) {
-    return std::make_unique<SageMaker>(std::move(site), std::move(study_id));
+std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) {
+    return std::make_unique<SageMakerService>(std::move(site), std::move(study_id));
 }
 
 } // namespace ztune::cloud::sagemaker

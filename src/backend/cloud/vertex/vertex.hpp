@@ -4,19 +4,19 @@
 
 namespace ztune::cloud::vertex {
 
-std::unique_ptr<Service> connect(Site site, std::string study_id);
+std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id);
 
-Task<Grant> sign_in(Client& client);
+Task<AccessToken> fetch_token(ApiClient& client);
 
 /// `jobSpec.scheduling.timeout`, if the job has it.
-std::optional<Duration> time_limit_of(const Json& job);
+std::optional<Duration> parse_time_limit(const Json& job);
 
 /// Of a CustomJob.
-Sighting sighting_of(const Json& job, const Credentials& credentials);
+JobSnapshot parse_snapshot(const Json& job, const Credentials& credentials);
 
 /// The filter for a pass's entries in Cloud Logging.
-std::string log_filter(const LogPass& pass, std::optional<Time> from);
+std::string log_filter(const LogFetch& pass, std::optional<Time> from);
 /// False once the rest is not wanted.
-bool read_entries(const Json& page, EntryReader& reader);
+bool read_entries(const Json& page, LogEntryReader& reader);
 
 } // namespace ztune::cloud::vertex
