@@ -31,6 +31,8 @@ if(ZTUNE_FUZZ)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(cmake/fast_build.cmake)
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(CLI11 REQUIRED)

@@ -1,36 +1,66 @@
-# One library for each folder, linked only to the one below it.
+# Each folder is one library. USES lists exactly the folders whose headers it includes, and
+# cmake/check_layers.cmake fails the build if that list is wrong. A folder can only use folders that
+# are declared before it. LIBRARIES lists the third-party libraries that it calls.
 function(ztune_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
-  add_library(ztune_${name} STATIC ${sources})
-  target_link_libraries(ztune_${name} ${ARGN})
+  if(name STREQUAL cli)
+    set(target ztune)
+    add_executable(${target} ${sources})
+  else()
+    set(target ztune_${name})
+    add_library(${target} STATIC ${sources})
+  endif()
+  foreach(used IN LISTS layer_USES)
+    if(NOT TARGET ztune_${used})
+      message(FATAL_ERROR "${name}/ cannot use ${used}/, which is not declared before it.")
+    endif()
+    target_link_libraries(${target} PUBLIC ztune_${used})
+  endforeach()
+  target_link_libraries(${target} PUBLIC fmt::fmt PRIVATE ${layer_LIBRARIES})
+  target_include_directories(${target} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_precompile_headers(${target} REUSE_FROM ztune_pch)
+  ztune_unity_build(${target})
+  list(JOIN layer_USES "," uses)
+  set(layers ${layers} "${name}=${uses}" PARENT_SCOPE)
 endfunction()
 
-ztune_layer(util PUBLIC fmt::fmt
-  PRIVATE ${CMAKE_DL_LIBS} spdlog::spdlog PkgConfig::pcre2 PkgConfig::rapidjson PkgConfig::yaml)
-target_include_directories(ztune_util PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-set_source_files_properties(util/curl.cpp util/http.cpp PROPERTIES
-  INCLUDE_DIRECTORIES "$<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>"
-  COMPILE_DEFINITIONS ZTUNE_CURL_LIBRARY="$<TARGET_FILE:CURL::libcurl>")
-ztune_layer(core PUBLIC ztune_util)
-ztune_layer(spec PUBLIC ztune_core)
-ztune_layer(extract PUBLIC ztune_spec)
-ztune_layer(patch PUBLIC ztune_extract)
-ztune_layer(search PUBLIC ztune_patch PRIVATE Eigen3::Eigen)
+ztune_precompiled_header(ztune_pch)
+
+ztune_layer(util LIBRARIES PkgConfig::pcre2 PkgConfig::rapidjson PkgConfig::yaml)
+ztune_layer(io USES util LIBRARIES ${CMAKE_DL_LIBS} spdlog::spdlog)
+target_include_directories(ztune_io SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
+target_compile_definitions(ztune_io PRIVATE ZTUNE_CURL_LIBRARY="$<TARGET_FILE:CURL::libcurl>")
+ztune_layer(core USES util)
+ztune_layer(spec USES core util)
+ztune_layer(metrics USES spec core util)
+ztune_layer(patch USES spec core util)
+ztune_layer(search USES spec core util LIBRARIES Eigen3::Eigen)
+ztune_layer(analysis USES search spec)
+ztune_layer(platform USES patch spec core io util)
+ztune_layer(store USES spec core io util LIBRARIES SQLiteCpp SQLite::SQLite3)
+ztune_layer(study USES store platform analysis search patch metrics spec core io util
+  LIBRARIES Threads::Threads)
+ztune_layer(init USES platform patch metrics spec core io util)
+ztune_layer(report USES study store search metrics spec core io util)
+ztune_layer(cli USES report init study store platform search patch io util LIBRARIES CLI11::CLI11)
+
 target_include_directories(ztune_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR})
 target_compile_definitions(ztune_search PUBLIC EIGEN_NO_DEBUG)
-ztune_layer(analysis PUBLIC ztune_search)
-ztune_layer(backend PUBLIC ztune_analysis)
-ztune_layer(draft PUBLIC ztune_backend)
-ztune_layer(store PUBLIC ztune_draft PRIVATE SQLiteCpp SQLite::SQLite3)
-ztune_layer(study PUBLIC ztune_store Threads::Threads)
-ztune_layer(report PUBLIC ztune_study)
+target_compile_definitions(ztune PRIVATE ZTUNE_VERSION="${PROJECT_VERSION}")
+
+# The HTML report's page, scripts and styles are built into the binary.
 file(GLOB_RECURSE page CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
 add_custom_command(OUTPUT assets.cpp DEPENDS ${page} report/html/embed.cmake
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -P ${CMAKE_CURRENT_SOURCE_DIR}/report/html/embed.cmake
   VERBATIM)
 target_sources(ztune_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp)
 
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(ztune ${commands})
-target_compile_definitions(ztune PRIVATE ZTUNE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(ztune PRIVATE ztune_report CLI11::CLI11)
+file(GLOB_RECURSE code CONFIGURE_DEPENDS *.cpp *.hpp)
+set(check_layers ${PROJECT_SOURCE_DIR}/cmake/check_layers.cmake)
+add_custom_command(OUTPUT layers.checked DEPENDS ${code} ${check_layers}
+  COMMAND ${CMAKE_COMMAND} -DSOURCE_DIR=${CMAKE_CURRENT_SOURCE_DIR} "-DLAYERS=${layers}"
+    -P ${check_layers}
+  COMMAND ${CMAKE_COMMAND} -E touch layers.checked
+  COMMENT "Checking the includes between folders" VERBATIM)
+add_custom_target(check_layers ALL DEPENDS layers.checked)

@@ -1,6 +1,6 @@
 #include "analysis/sequential_test.hpp"
 
-#include "search/gp/student.hpp"
+#include "search/gp/student_t.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -39,7 +39,8 @@ double sample_variance(const Repeats& losses) {
 }
 
 NoiseEstimate estimate_noise(const Repeats& leader, const Repeats& baseline) {
-    return {sample_variance(leader), sample_variance(baseline), run_count(leader) + run_count(baseline) - 2};
+    return {sample_variance(leader), sample_variance(baseline),
+            run_count(leader) + run_count(baseline) - 2};
 }
 
 Repeats all_losses(const PointLosses& point) {
@@ -52,9 +53,9 @@ Repeats all_losses(const PointLosses& point) {
 /// the noise that the two points have shown themselves. Noise often grows with the value, so that
 /// of a pair is scaled up for a point whose value is larger.
 NoiseEstimate pool_with_neighbours(const NoiseEstimate& own, double leader, double baseline,
-                      std::span<const NeighbourPair> neighbours) {
+                                   std::span<const NeighbourPair> neighbours) {
     NoiseEstimate pooled{own.leader * own.degrees_of_freedom, own.baseline * own.degrees_of_freedom,
-                 own.degrees_of_freedom + static_cast<double>(neighbours.size())};
+                         own.degrees_of_freedom + static_cast<double>(neighbours.size())};
     for (const auto& [one, other] : neighbours) {
         const double level = (std::abs(one) + std::abs(other)) / 2;
         const auto variance_at = [&, difference = one - other](double loss) {
@@ -94,7 +95,7 @@ bool is_analysis_due(int repeats) {
 }
 
 GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
-                     const std::vector<NeighbourPair>& neighbours, double resolution) {
+                         const std::vector<NeighbourPair>& neighbours, double resolution) {
     const std::size_t rounds = std::min(leader.repeats.size(), baseline.repeats.size());
     if (rounds == 0) {
         return {};
@@ -110,8 +111,7 @@ GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
 
     const NoiseEstimate own = estimate_noise(all_losses(leader), all_losses(baseline));
     std::vector<NoiseEstimate> estimates{pool_with_neighbours(own, after, before, neighbours)};
-    if (rounds >= rounds_to_trust_repeats ||
-        !neighbours_are_noisy(before - after, neighbours)) {
+    if (rounds >= rounds_to_trust_repeats || !neighbours_are_noisy(before - after, neighbours)) {
         const auto closest =
             std::span(neighbours).first(std::min(neighbours.size(), max_pooled_pairs));
         estimates.front() = pool_with_neighbours(own, after, before, closest);

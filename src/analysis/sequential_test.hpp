@@ -29,6 +29,6 @@ bool is_analysis_due(int repeats);
 
 /// `resolution` is the step between the values that the job can print, such as 1 for whole seconds.
 GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
-                     const std::vector<NeighbourPair>& neighbours, double resolution);
+                         const std::vector<NeighbourPair>& neighbours, double resolution);
 
 } // namespace ztune

@@ -1,11 +1,12 @@
 #include "cli/advice.hpp"
 
-#include "patch/shell/text.hpp"
+#include "patch/shell/source_text.hpp"
 #include "util/files.hpp"
 
 namespace ztune {
 
-std::string study_command_line(std::string_view command, const Store& store, const StudyRecord& study) {
+std::string study_command_line(std::string_view command, const Store& store,
+                               const StudyRecord& study) {
     return fmt::format("ztune {} --db {} --study {}", command,
                        quoted(display_path(store.path()), shell::Quote::bare),
                        quoted(study.name, shell::Quote::bare));
@@ -20,7 +21,8 @@ std::string stop_advice(const Store& store, const StudyRecord& study) {
     return "Some jobs may still run. To stop them: " + study_command_line("stop", store, study);
 }
 
-Unavailable with_resume_advice(const std::exception& error, const Store& store, const StudyRecord& study) {
+Unavailable with_resume_advice(const std::exception& error, const Store& store,
+                               const StudyRecord& study) {
     return Unavailable{fmt::format("{}\n  {}", error.what(), resume_advice(store, study))};
 }
 

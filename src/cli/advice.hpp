@@ -6,12 +6,14 @@
 namespace ztune {
 
 /// `ztune <command>` for this study, as it can be pasted into a shell.
-std::string study_command_line(std::string_view command, const Store& store, const StudyRecord& study);
+std::string study_command_line(std::string_view command, const Store& store,
+                               const StudyRecord& study);
 
 std::string resume_advice(const Store& store, const StudyRecord& study);
 std::string stop_advice(const Store& store, const StudyRecord& study);
 
 /// The error, with the command that goes on with the study.
-Unavailable with_resume_advice(const std::exception& error, const Store& store, const StudyRecord& study);
+Unavailable with_resume_advice(const std::exception& error, const Store& store,
+                               const StudyRecord& study);
 
 } // namespace ztune

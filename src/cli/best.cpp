@@ -1,7 +1,7 @@
 #include "cli/output.hpp"
+#include "io/log.hpp"
 #include "report/gain_text.hpp"
-#include "study/winner.hpp"
-#include "util/log.hpp"
+#include "study/best_job.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"
 
@@ -34,9 +34,11 @@ int best_command(const Options& options) {
         return exit_code::no_success;
     }
     const Trial& trial = summary.trials[*summary.best];
-    const std::string value = format_with_unit(summary.reported_value(trial), summary.unit, summary.digits);
+    const std::string value =
+        format_with_unit(summary.reported_value(trial), summary.unit, summary.digits);
     log_progress(fmt::format("trial {}: {}  {}", trial.number,
-                             with_objective_name(summary.spec.objective, value), trial.point.describe()));
+                             with_objective_name(summary.spec.objective, value),
+                             trial.point.describe()));
     const Caveat::Kind doubt = gain_caveat(summary).value_or(Caveat{}).kind;
     if (study.stop_reason.empty()) {
         log_warning("the study has not finished, so this is only the best so far");

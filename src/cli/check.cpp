@@ -1,11 +1,11 @@
-#include "backend/original.hpp"
 #include "cli/output.hpp"
-#include "draft/secrets.hpp"
+#include "init/secret_extractor.hpp"
+#include "io/log.hpp"
+#include "platform/source_job.hpp"
+#include "study/check_objective.hpp"
 #include "study/hook.hpp"
-#include "study/job_maker.hpp"
-#include "study/tryout.hpp"
+#include "study/job_builder.hpp"
 #include "util/diff.hpp"
-#include "util/log.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 #include "util/yaml_writer.hpp"
@@ -21,16 +21,19 @@ std::string indent_lines(const Strings& lines) {
     return text;
 }
 
-std::string describe_job_changes(const StudyRecord& study, const Trial& trial, const Submission& submission) {
-    const Strings lines = context_diff(to_yaml(draft::mask_job(study.base.job)),
-                                       to_yaml(draft::mask_job(submission.job)));
-    std::string text = fmt::format(
-        "Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
-        lines.empty() ? "is the base job as it stands." : "against the base job:", indent_lines(lines));
+std::string describe_job_changes(const StudyRecord& study, const Trial& trial,
+                                 const Submission& submission) {
+    const Strings lines = context_diff(to_yaml(init::mask_job(study.base.job)),
+                                       to_yaml(init::mask_job(submission.job)));
+    std::string text =
+        fmt::format("Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
+                    lines.empty() ? "is the base job as it stands." : "against the base job:",
+                    indent_lines(lines));
     for (const auto& [name, rendered] : submission.files) {
-        text += fmt::format("Its file {} against the template:\n{}", printable(name),
-                            indent_lines(context_diff(draft::mask_script(study.base.files[name].text()),
-                                                  draft::mask_script(rendered))));
+        text +=
+            fmt::format("Its file {} against the template:\n{}", printable(name),
+                        indent_lines(context_diff(init::mask_script(study.base.files[name].text()),
+                                                  init::mask_script(rendered))));
     }
     return text + "\n";
 }
@@ -52,7 +55,7 @@ std::string describe_isolation(const isolation::IsolationResult& isolated) {
 }
 
 void check_sample_logs(const Options& options, const Spec& spec, const Trial& trial,
-                     PreflightResult& result) {
+                       PreflightResult& result) {
     if (spec.objective.duration) {
         result.passed.emplace_back("the objective is each job's run time");
     }
@@ -70,8 +73,9 @@ void check_sample_logs(const Options& options, const Spec& spec, const Trial& tr
         logs.push_back({"the log of " + log.stream, {}, std::move(log.text)});
     }
     if (logs.empty()) {
-        result.warnings.push_back(fmt::format(
-            "the objective was not tried on a log, as {}; give one with --log", original.no_logs_reason));
+        result.warnings.push_back(
+            fmt::format("the objective was not tried on a log, as {}; give one with --log",
+                        original.no_logs_reason));
     } else {
         check_objective(spec, trial, logs, original.succeeded, result);
     }
@@ -112,7 +116,8 @@ int check_command(const Options& options) {
                                          spec.trials == 1 ? "" : "s", spec.parallel));
     check_sample_logs(options, spec, trial, reading);
     std::size_t errors = print_preflight(reading);
-    errors += print_preflight(preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
+    errors += print_preflight(
+        preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
     return errors == 0 ? exit_code::success : exit_code::bad_input;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "study/retry.hpp"
+#include "study/retry_request.hpp"
 #include "study/setup.hpp"
 
 namespace ztune {

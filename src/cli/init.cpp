@@ -1,9 +1,9 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "draft/draft.hpp"
+#include "init/draft.hpp"
+#include "io/log.hpp"
 #include "util/environment.hpp"
 #include "util/files.hpp"
-#include "util/log.hpp"
 #include "util/masking.hpp"
 
 #include <array>
@@ -14,9 +14,8 @@ namespace {
 /// A pipe can be read only once, so its log is held in memory.
 constexpr std::size_t max_piped_log_bytes = std::size_t{256} << 20U;
 
-draft::InitContext current_environment() {
-    draft::InitContext surroundings{fs::current_path(), fs::current_path(),
-                                     environment_variables()};
+init::InitContext current_environment() {
+    init::InitContext surroundings{fs::current_path(), fs::current_path(), environment_variables()};
     // Paths in a spec are relative to it, and Linux tells which file stdout is.
     std::error_code error;
     if (const fs::path spec = fs::canonical("/proc/self/fd/1", error);
@@ -26,45 +25,45 @@ draft::InitContext current_environment() {
     return surroundings;
 }
 
-draft::LogSource log_in_memory(std::string text) {
+init::LogSource log_in_memory(std::string text) {
     return [text = std::move(text)](const auto& consume) { consume(text); };
 }
 
-draft::LogSource log_in_file(const fs::path& path) {
+init::LogSource log_in_file(const fs::path& path) {
     if (std::error_code ignored; !fs::is_regular_file(path, ignored)) {
         return log_in_memory(read_file(path == "-" ? "/dev/stdin" : path, max_piped_log_bytes));
     }
     return [path](const auto& consume) { read_in_chunks(path, consume); };
 }
 
-draft::InspectedJob inspect_job_source(const Options& options, bool with_logs,
-                          const draft::InitContext& surroundings) {
+init::InspectedJob inspect_job_source(const Options& options, bool with_logs,
+                                      const init::InitContext& surroundings) {
     if (auto subject =
-            draft::inspect_cloud_job(options.source, options.cloud, with_logs, surroundings)) {
+            init::inspect_cloud_job(options.source, options.cloud, with_logs, surroundings)) {
         return std::move(*subject);
     }
-    if (auto subject = draft::inspect_batch_script(options.source, options.ssh, options.workdir,
-                                                      surroundings)) {
+    if (auto subject = init::inspect_batch_script(options.source, options.ssh, options.workdir,
+                                                  surroundings)) {
         return std::move(*subject);
     }
     return options.source.empty()
-               ? draft::inspect_command(options.command, surroundings)
-               : draft::inspect_source(options.source, options.cluster, with_logs, surroundings);
+               ? init::inspect_command(options.command, surroundings)
+               : init::inspect_source(options.source, options.cluster, with_logs, surroundings);
 }
 
-draft::Draft make_draft(const Options& options) {
-    const draft::InitContext surroundings = current_environment();
+init::Draft make_draft(const Options& options) {
+    const init::InitContext surroundings = current_environment();
     masker().add_job(options.command);
-    std::vector<draft::LogSource> logs;
+    std::vector<init::LogSource> logs;
     if (!options.log.empty()) {
         logs.push_back(log_in_file(options.log));
     }
-    const draft::InspectedJob subject = inspect_job_source(options, logs.empty(), surroundings);
+    const init::InspectedJob subject = inspect_job_source(options, logs.empty(), surroundings);
     masker().add_job(subject.base.job);
     for (const SourceJob::Log& log : subject.source.logs) {
         logs.push_back(log_in_memory(log.text));
     }
-    return draft::draft_spec(subject, logs, surroundings);
+    return init::draft_spec(subject, logs, surroundings);
 }
 
 } // namespace
@@ -77,9 +76,9 @@ int init_command(const Options& options) {
              "command; see 'ztune init --help'");
     }
     try {
-        const draft::Draft drafted = make_draft(options);
+        const init::Draft drafted = make_draft(options);
         std::ranges::for_each(drafted.warnings, log_warning);
-        print_verbatim(draft::format_draft(drafted));
+        print_verbatim(init::format_draft(drafted));
     } catch (const Error& error) {
         // There is no spec yet, so flags stand for its keys.
         std::string message = error.what();

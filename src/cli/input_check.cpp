@@ -1,10 +1,10 @@
 #include "cli/input_check.hpp"
 
-#include "search/suggest.hpp"
+#include "io/log.hpp"
+#include "search/sampler.hpp"
 #include "study/job_secrets.hpp"
+#include "study/ranking.hpp"
 #include "study/rescore.hpp"
-#include "study/standings.hpp"
-#include "util/log.hpp"
 
 namespace ztune {
 

@@ -1,10 +1,10 @@
-#include "backend/local/supervisor.hpp"
 #include "cli/commands.hpp"
+#include "io/log.hpp"
+#include "io/process.hpp"
+#include "io/signals.hpp"
+#include "platform/local/supervisor.hpp"
 #include "study/hook_supervisor.hpp"
-#include "util/log.hpp"
 #include "util/numbers.hpp"
-#include "util/process.hpp"
-#include "util/signals.hpp"
 
 #include <CLI/CLI.hpp>
 
@@ -187,25 +187,25 @@ struct Subcommand {
 
 constexpr std::array subcommands{
     Subcommand{"init", "Write a spec for a job; runs nothing",
-            "ztune init my-job > spec.yaml\n"
-            "         ztune init --log train.log -- python train.py --lr 0.001 > spec.yaml",
-            init_options, init_command},
+               "ztune init my-job > spec.yaml\n"
+               "         ztune init --log train.log -- python train.py --lr 0.001 > spec.yaml",
+               init_options, init_command},
     Subcommand{"check", "Find a spec's mistakes; submits nothing",
-            "ztune check spec.yaml --log train.log", check_options, check_command},
+               "ztune check spec.yaml --log train.log", check_options, check_command},
     Subcommand{"run", "Start a study, or go on with it if it exists",
-            "ztune run spec.yaml --trials 40 --parallel 4", run_options, run_command},
+               "ztune run spec.yaml --trials 40 --parallel 4", run_options, run_command},
     Subcommand{"resume", "Go on with a study, from its database",
-            "ztune resume --db study.db --trials 60", resume_options, resume_command},
+               "ztune resume --db study.db --trials 60", resume_options, resume_command},
     Subcommand{"report", "Show a study's best point and its trials",
-            "ztune report --format html -o report.html\n"
-            "         ztune report --format markdown --expect 'improvement > 0.05'",
-            report_options, report_command},
+               "ztune report --format html -o report.html\n"
+               "         ztune report --format markdown --expect 'improvement > 0.05'",
+               report_options, report_command},
     Subcommand{"best", "Print the winner, ready to apply", "ztune best | kubectl create -f -",
-            best_options, best_command},
+               best_options, best_command},
     Subcommand{"rescore", "Read the saved logs again with a corrected objective",
-            "ztune rescore spec.yaml", rescore_options, rescore_command},
+               "ztune rescore spec.yaml", rescore_options, rescore_command},
     Subcommand{"stop", "Cancel and remove a study's jobs, keeping their logs",
-            "ztune stop --db study.db", stop_options, stop_command},
+               "ztune stop --db study.db", stop_options, stop_command},
 };
 
 void add_verbosity(CLI::App& app) {

@@ -1,11 +1,11 @@
 #include "cli/orphans.hpp"
 
 #include "cli/commands.hpp"
-#include "study/job_ending.hpp"
-#include "study/job_maker.hpp"
+#include "io/log.hpp"
+#include "io/signals.hpp"
+#include "study/job_builder.hpp"
+#include "study/job_cancellation.hpp"
 #include "util/files.hpp"
-#include "util/log.hpp"
-#include "util/signals.hpp"
 
 namespace ztune {
 
@@ -76,7 +76,8 @@ int OrphanFinder::remove() const {
     }
     if (!left.empty()) {
         log_error("these jobs may still run: " + join(left, ", "));
-        return received_stop_signal() != 0 ? exit_code::interrupted + received_stop_signal() : exit_code::paused;
+        return received_stop_signal() != 0 ? exit_code::interrupted + received_stop_signal()
+                                           : exit_code::paused;
     }
     return exit_code::success;
 }

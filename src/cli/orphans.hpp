@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/orphans.hpp"
+#include "platform/orphans.hpp"
 #include "store/store.hpp"
 
 namespace ztune {

@@ -1,8 +1,8 @@
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
+#include "io/log.hpp"
 #include "report/writers.hpp"
 #include "store/study_lock.hpp"
-#include "util/log.hpp"
 
 namespace ztune {
 namespace {
@@ -17,7 +17,7 @@ std::string report_format(const Options& options) {
 }
 
 std::string render_report(const std::string& format, const StudySummary& summary,
-                  const Expectations& expectations) {
+                          const Expectations& expectations) {
     if (format == "json") {
         return write_json(summary);
     }
@@ -46,7 +46,8 @@ int report_command(const Options& options) {
         summarize(study, store.trials(study.id), logs_folder(study, store.path()),
                   StudyLock::is_held(store.path(), study.name));
     const Expectations expectations = check_expectations(summary, options.expectations);
-    write_result(options, render_report(report_format(options), summary, expectations), FileAccess::anyone);
+    write_result(options, render_report(report_format(options), summary, expectations),
+                 FileAccess::anyone);
     if (!expectations.empty() && summary.end_reason.empty()) {
         log_warning("the study has not finished, so --expect sees only its trials so far");
     }

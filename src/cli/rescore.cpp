@@ -2,12 +2,12 @@
 
 #include "cli/advice.hpp"
 #include "cli/output.hpp"
+#include "io/log.hpp"
 #include "report/writers.hpp"
-#include "search/checks.hpp"
+#include "search/feasibility_checks.hpp"
 #include "store/study_lock.hpp"
 #include "study/hook.hpp"
-#include "study/logs_claim.hpp"
-#include "util/log.hpp"
+#include "study/logs_folder.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune {

@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "cli/drive.hpp"
+#include "cli/run_study.hpp"
 #include "study/hook.hpp"
 #include "study/ownership.hpp"
 

@@ -1,6 +1,6 @@
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
-#include "cli/drive.hpp"
+#include "cli/run_study.hpp"
 #include "study/hook.hpp"
 #include "study/ownership.hpp"
 #include "util/yaml.hpp"

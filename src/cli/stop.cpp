@@ -1,16 +1,16 @@
 #include "cli/advice.hpp"
 #include "cli/commands.hpp"
 #include "cli/orphans.hpp"
-#include "cli/workplace.hpp"
-#include "patch/shell/text.hpp"
+#include "cli/study_helpers.hpp"
+#include "io/log.hpp"
+#include "io/signals.hpp"
+#include "patch/shell/source_text.hpp"
 #include "store/study_lock.hpp"
-#include "study/logs_claim.hpp"
-#include "study/loop.hpp"
+#include "study/event_loop.hpp"
+#include "study/late_log_sync.hpp"
+#include "study/logs_folder.hpp"
 #include "study/ownership.hpp"
-#include "study/review.hpp"
 #include "study/study_clock.hpp"
-#include "util/log.hpp"
-#include "util/signals.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune {
@@ -32,7 +32,7 @@ std::vector<Run> runs_with_jobs(const Store& store, const StudyRecord& study, Cl
 
 /// The jobs are over by now, so a log that cannot be read again does not make `stop` fail.
 SyncResult try_sync_late_logs(Store& store, const StudyRecord& study, const Spec& spec,
-                            Backend& backend) {
+                              Backend& backend) {
     try {
         return sync_late_logs(store, study, spec, backend, is_interrupted);
     } catch (const Unavailable& error) {
@@ -67,7 +67,7 @@ bool save_and_remove(Store& store, StudyRecord& study, const Spec& spec) {
 
 /// Says what became of the jobs that the study had `before`, by what the database now holds.
 int report_stop_outcome(const Store& store, const StudyRecord& study, const Spec& spec,
-                 const std::vector<Run>& before) {
+                        const std::vector<Run>& before) {
     std::size_t removed = 0;
     Strings left;
     for (const Trial& trial : store.trials(study.id)) {
@@ -185,7 +185,8 @@ int stop_command(const Options& options) {
     const Spec spec = parse_spec(study.source);
     const int code = stop_study(*store, study, spec, obstacle);
     if (code == exit_code::success) {
-        OrphanFinder(spec, study.base, store->path()).warn(study_command_line("stop", *store, study));
+        OrphanFinder(spec, study.base, store->path())
+            .warn(study_command_line("stop", *store, study));
     }
     for (const std::string& other_name : options.study.empty() ? store->study_names() : Strings{}) {
         const StudyRecord other = load_study(*store, other_name);

@@ -14,7 +14,8 @@ constexpr auto caveat_kind_names = std::to_array<std::string_view>(
      "identical_values", "metric_changed",   "node_effect",    "rough_importance",
      "doubtful_trials",  "stale_pruning"});
 
-static_assert(caveat_kind_names.size() == static_cast<std::size_t>(Caveat::Kind::stale_pruning) + 1);
+static_assert(caveat_kind_names.size() ==
+              static_cast<std::size_t>(Caveat::Kind::stale_pruning) + 1);
 
 } // namespace
 
@@ -25,7 +26,7 @@ std::string_view name_of(Caveat::Kind kind) {
 std::optional<Caveat::Kind> parse_caveat_kind(std::string_view name) {
     const auto index = std::ranges::find(caveat_kind_names, name) - caveat_kind_names.begin();
     return index < std::ssize(caveat_kind_names) ? std::optional(static_cast<Caveat::Kind>(index))
-                                          : std::nullopt;
+                                                 : std::nullopt;
 }
 
 std::vector<std::string> caveat_messages(const Caveats& caveats) {

@@ -26,7 +26,8 @@ std::optional<Number> Evaluator::evaluate_number(const Node& node) const {
         const Value* const found = scope_->find(node.word);
         return found != nullptr ? Number::from_value(*found) : std::nullopt;
     }
-    const auto left = node.kind == Kind::arithmetic ? evaluate_number(node.operands[0]) : std::nullopt;
+    const auto left =
+        node.kind == Kind::arithmetic ? evaluate_number(node.operands[0]) : std::nullopt;
     const auto right = left ? evaluate_number(node.operands[1]) : std::nullopt;
     return left && right ? try_arithmetic(node.word, *left, *right) : std::nullopt;
 }
@@ -68,7 +69,9 @@ std::optional<Value> Evaluator::evaluate(const Node& node) {
     case Kind::logical_and:
     case Kind::logical_or: {
         const auto left = evaluate(node.operands[0]);
-        return left && left->truthy() == (node.kind == Kind::logical_and) ? evaluate(node.operands[1]) : left;
+        return left && left->truthy() == (node.kind == Kind::logical_and)
+                   ? evaluate(node.operands[1])
+                   : left;
     }
     case Kind::conditional: {
         const auto condition = evaluate(node.operands[1]);

@@ -54,7 +54,8 @@ Strings tokenize(std::string_view text) {
     return tokens;
 }
 
-template <typename... Operands> Node make_node(Node::Kind kind, std::string word, Operands... operands) {
+template <typename... Operands>
+Node make_node(Node::Kind kind, std::string word, Operands... operands) {
     Node node{kind, std::move(word), {}, {}, {}};
     (node.operands.push_back(std::move(operands)), ...);
     return node;
@@ -78,7 +79,9 @@ public:
     }
 
 private:
-    [[nodiscard]] std::string peek() const { return position_ < tokens_->size() ? (*tokens_)[position_] : ""; }
+    [[nodiscard]] std::string peek() const {
+        return position_ < tokens_->size() ? (*tokens_)[position_] : "";
+    }
 
     bool accept(std::string_view token) {
         const bool found = peek() == token;
@@ -93,7 +96,8 @@ private:
         }
     }
 
-    Node binary_chain(Node::Kind kind, std::string_view operators, Node (ExpressionParser::*operand)()) {
+    Node binary_chain(Node::Kind kind, std::string_view operators,
+                      Node (ExpressionParser::*operand)()) {
         Node node = (this->*operand)();
         while (in_word_list(peek(), operators)) {
             std::string op = (*tokens_)[position_++];
@@ -109,11 +113,16 @@ private:
         }
         Node condition = logical_or();
         expect("else");
-        return make_node(Node::Kind::conditional, "", std::move(node), std::move(condition), conditional());
+        return make_node(Node::Kind::conditional, "", std::move(node), std::move(condition),
+                         conditional());
     }
 
-    Node logical_or() { return binary_chain(Node::Kind::logical_or, "or", &ExpressionParser::logical_and); }
-    Node logical_and() { return binary_chain(Node::Kind::logical_and, "and", &ExpressionParser::logical_not); }
+    Node logical_or() {
+        return binary_chain(Node::Kind::logical_or, "or", &ExpressionParser::logical_and);
+    }
+    Node logical_and() {
+        return binary_chain(Node::Kind::logical_and, "and", &ExpressionParser::logical_not);
+    }
     Node logical_not() {
         return accept("not") ? make_node(Node::Kind::logical_not, "", logical_not()) : comparison();
     }
@@ -129,12 +138,15 @@ private:
     }
 
     Node sum() { return binary_chain(Node::Kind::arithmetic, "+ -", &ExpressionParser::product); }
-    Node product() { return binary_chain(Node::Kind::arithmetic, "* / // %", &ExpressionParser::unary); }
+    Node product() {
+        return binary_chain(Node::Kind::arithmetic, "* / // %", &ExpressionParser::unary);
+    }
 
     Node unary() {
         const std::string op = peek();
         if (accept("-") || accept("+")) {
-            return make_node(Node::Kind::arithmetic, op, literal_node(Value::from_integer(0)), unary());
+            return make_node(Node::Kind::arithmetic, op, literal_node(Value::from_integer(0)),
+                             unary());
         }
         Node base = atom();
         while (accept("[")) {
@@ -219,7 +231,8 @@ Expression Expression::parse(std::string_view text) {
     Expression expression;
     try {
         const Strings tokens = tokenize(text);
-        expression.root_ = std::make_shared<const Node>(ExpressionParser(tokens, expression.names_).parse());
+        expression.root_ =
+            std::make_shared<const Node>(ExpressionParser(tokens, expression.names_).parse());
         expression.text_ = join(tokens, " ");
     } catch (const Error& error) {
         fail("in the expression '{}': {}", excerpt(trim(text)), error.what());
@@ -257,8 +270,8 @@ std::optional<Value> Expression::evaluate_if_present(const Scope& scope) const {
 double Expression::violation(const Scope& scope) const {
     const auto value = is_condition(*root_) ? std::nullopt : evaluate_if_present(scope);
     if (value && !value->is_boolean()) {
-        fail_with_context(Error(fmt::format("it gives {}, not true or false", value->to_json().dump())),
-                scope);
+        fail_with_context(
+            Error(fmt::format("it gives {}, not true or false", value->to_json().dump())), scope);
     }
     try {
         return Evaluator(scope).violation(*root_).value_or(0);

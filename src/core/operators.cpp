@@ -54,11 +54,13 @@ std::int64_t integer_power(std::int64_t base, std::int64_t exponent) {
         return 1;
     }
     const std::int64_t half = integer_power(base, exponent / 2);
-    return checked_arithmetic('*', checked_arithmetic('*', half, half), exponent % 2 == 1 ? base : 1);
+    return checked_arithmetic('*', checked_arithmetic('*', half, half),
+                              exponent % 2 == 1 ? base : 1);
 }
 
 /// Nothing where the result is not whole.
-std::optional<std::int64_t> integer_arithmetic(std::string_view op, std::int64_t a, std::int64_t b) {
+std::optional<std::int64_t> integer_arithmetic(std::string_view op, std::int64_t a,
+                                               std::int64_t b) {
     if (op == "**") {
         return b >= 0 ? std::optional(integer_power(a, b)) : std::nullopt;
     }
@@ -151,7 +153,8 @@ std::optional<Number> try_arithmetic(std::string_view op, const Number& a, const
 }
 
 bool apply_comparison(std::string_view op, const Number& a, const Number& b) {
-    return satisfies(op, a.is_integer && b.is_integer ? a.integer <=> b.integer : a.real <=> b.real);
+    return satisfies(op,
+                     a.is_integer && b.is_integer ? a.integer <=> b.integer : a.real <=> b.real);
 }
 
 Value arithmetic(std::string_view op, const Value& a, const Value& b) {
@@ -164,8 +167,8 @@ Value arithmetic(std::string_view op, const Value& a, const Value& b) {
     }
     require_number(op, a);
     require_number(op, b);
-    if (const auto result =
-            try_arithmetic(op, Number::from_value(a).value_or(Number{}), Number::from_value(b).value_or(Number{}))) {
+    if (const auto result = try_arithmetic(op, Number::from_value(a).value_or(Number{}),
+                                           Number::from_value(b).value_or(Number{}))) {
         return result->to_value();
     }
     if (is_division(op) && b.number() == 0) {
@@ -176,7 +179,9 @@ Value arithmetic(std::string_view op, const Value& a, const Value& b) {
 
 bool apply_comparison(std::string_view op, const Value& a, const Value& b) {
     if (a.is_list() && b.is_list() && (op == "==" || op == "!=")) {
-        const auto equal = [](const Value& x, const Value& y) { return apply_comparison("==", x, y); };
+        const auto equal = [](const Value& x, const Value& y) {
+            return apply_comparison("==", x, y);
+        };
         return std::ranges::equal(a.items(), b.items(), equal) == (op == "==");
     }
     if (const auto x = Number::from_value(a), y = Number::from_value(b); x && y) {

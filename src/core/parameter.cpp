@@ -51,7 +51,8 @@ std::uint64_t clamped_index(double index, std::uint64_t count) {
 }
 
 std::uint64_t nearest_index(const Parameter& parameter, double number, std::uint64_t count) {
-    return clamped_index(std::round((number - parameter.low.number()) / step_size(parameter)), count);
+    return clamped_index(std::round((number - parameter.low.number()) / step_size(parameter)),
+                         count);
 }
 
 /// Six digits, and one more for each power of ten by which the range is narrower than its values.
@@ -106,7 +107,8 @@ Value Parameter::at(std::uint64_t index) const {
     }
     if (type == Type::integer) {
         const auto start = static_cast<std::uint64_t>(low.integer());
-        return Value::from_integer(static_cast<std::int64_t>(start + (index * integer_step(*this))));
+        return Value::from_integer(
+            static_cast<std::int64_t>(start + (index * integer_step(*this))));
     }
     if (index == 0) {
         return Value::from_real(low.number());
@@ -205,7 +207,7 @@ bool is_in_space(const SearchSpace& space, const Point& point) {
     return std::ranges::all_of(space, [&](const Parameter& parameter) {
         const Value* const value = point.find(parameter.name);
         return parameter.is_active_in(point) ? value != nullptr && parameter.to_unit(*value)
-                                           : value == nullptr;
+                                             : value == nullptr;
     });
 }
 

@@ -109,8 +109,9 @@ Json Template::canonical_form() const {
     std::string text;
     for (const auto& part : parts_) {
         const auto* const expression = std::get_if<Expression>(&part);
-        text += expression != nullptr ? "${{ " + expression->text() + " }}"
-                                      : replace_all(std::get<std::string>(part), open_marker, "$${{");
+        text += expression != nullptr
+                    ? "${{ " + expression->text() + " }}"
+                    : replace_all(std::get<std::string>(part), open_marker, "$${{");
     }
     return text;
 }

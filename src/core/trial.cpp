@@ -11,7 +11,7 @@ namespace {
 constexpr std::array<std::string_view, 6> state_names{"queued", "running",   "complete",
                                                       "failed", "cancelled", "pruned"};
 constexpr std::array<std::string_view, 5> cleanup_state_names{"live", "ended", "kept", "removed",
-                                                        "foreign"};
+                                                              "foreign"};
 constexpr std::array<std::string_view, 7> reason_names{
     "exit_code", "oom", "timeout", "cannot_start", "no_match", "not_finite", "lost"};
 

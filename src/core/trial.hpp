@@ -180,7 +180,9 @@ struct Run {
     /// `--retry` has asked for another attempt in its place, so its result no longer counts.
     bool retried = false;
 
-    [[nodiscard]] bool ended() const { return state != RunState::queued && state != RunState::running; }
+    [[nodiscard]] bool ended() const {
+        return state != RunState::queued && state != RunState::running;
+    }
     /// It is over, and another attempt is to take its place.
     [[nodiscard]] bool is_discarded() const { return state == RunState::cancelled || retried; }
     /// Nothing more is owed to the back end.

@@ -1,6 +1,6 @@
 #include "patch/command_line.hpp"
 
-#include "patch/shell/text.hpp"
+#include "patch/shell/source_text.hpp"
 
 #include <map>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/slot.hpp"
+#include "patch/job_format.hpp"
 
 namespace ztune {
 

@@ -1,6 +1,6 @@
 #include "patch/config_file.hpp"
 
-#include "patch/config_file_draft.hpp"
+#include "patch/config_template.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"

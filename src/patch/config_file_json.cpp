@@ -1,4 +1,4 @@
-#include "patch/config_file_draft.hpp"
+#include "patch/config_template.hpp"
 #include "util/error.hpp"
 #include "util/unicode.hpp"
 
@@ -113,8 +113,10 @@ private:
         } catch (const Error&) {
             fail_expected("a string on one line, with no tab and with each backslash doubled");
         }
-        const Value* const whole = is_key ? nullptr : draft_->sole_value({span.begin + 1, span.end - 1});
-        draft_->replace(span, whole != nullptr ? format_json_value(*whole) : draft_->substitute(span, escape_string));
+        const Value* const whole =
+            is_key ? nullptr : draft_->sole_value({span.begin + 1, span.end - 1});
+        draft_->replace(span, whole != nullptr ? format_json_value(*whole)
+                                               : draft_->substitute(span, escape_string));
         at_ = span.end;
     }
 
@@ -128,9 +130,10 @@ private:
                    one_of(text, {"true", "false", "null", "NaN", "Infinity", "-Infinity"})) {
             draft_->replace(span, text);
         } else {
-            fail_expected(text.empty() ? "a value"
-                                  : fmt::format("a value, but found '{}'; text needs double quotes",
-                                                excerpt(text, 40)));
+            fail_expected(text.empty()
+                              ? "a value"
+                              : fmt::format("a value, but found '{}'; text needs double quotes",
+                                            excerpt(text, 40)));
         }
         at_ = span.end;
     }

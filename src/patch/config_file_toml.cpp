@@ -1,4 +1,4 @@
-#include "patch/config_file_draft.hpp"
+#include "patch/config_template.hpp"
 
 namespace ztune::config {
 namespace {
@@ -9,20 +9,23 @@ struct TomlToken {
     bool is_key = false;
 };
 
-std::string format_toml_value(const ConfigTemplate& draft, const TomlToken& token, const Value& value) {
+std::string format_toml_value(const ConfigTemplate& draft, const TomlToken& token,
+                              const Value& value) {
     if (value.is_null()) {
         draft.fail_at(token.span.begin,
                       "this template is null or absent, and TOML has no null; give it a value for "
                       "that case with 'a if condition else b'");
     }
     if (value.is_list() && !token.is_key) {
-        return format_list(value, [&](const Value& item) { return format_toml_value(draft, token, item); });
+        return format_list(
+            value, [&](const Value& item) { return format_toml_value(draft, token, item); });
     }
     const Json json = value.to_json();
     return json.is_string() || token.is_key ? '"' + escape_string(value.text()) + '"' : json.dump();
 }
 
-std::string fill_toml_string(const ConfigTemplate& draft, const TomlToken& token, std::size_t quotes) {
+std::string fill_toml_string(const ConfigTemplate& draft, const TomlToken& token,
+                             std::size_t quotes) {
     const Span inside{token.span.begin + quotes, token.span.end - quotes};
     const Value* const whole = draft.sole_value(inside);
     if (whole != nullptr && !whole->is_text()) {

@@ -74,7 +74,8 @@ private:
 
     void token() {
         const char c = text_[at_];
-        if (flow_depth_ == 0 ? block_indicator() : is_any(c, ",:") || (c == '?' && is_blank(at_ + 1))) {
+        if (flow_depth_ == 0 ? block_indicator()
+                             : is_any(c, ",:") || (c == '?' && is_blank(at_ + 1))) {
             ++at_;
         } else if (is_any(c, "[{]}")) {
             flow_depth_ = is_any(c, "[{") ? flow_depth_ + 1 : std::max(flow_depth_ - 1, 0);

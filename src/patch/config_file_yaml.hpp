@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/config_file_draft.hpp"
+#include "patch/config_template.hpp"
 
 /// How values are spelled in each of YAML's scalars, so that YAML 1.1 and 1.2 read them alike.
 namespace ztune::config {

@@ -15,11 +15,11 @@ bool looks_non_string(std::string_view text) {
 
 /// Whether one line, with no quotes, is read as that very text.
 bool can_be_plain(std::string_view text, bool in_flow) {
-    return !text.empty() && trim(text) == text && !has_control_chars(text) && !looks_non_string(text) &&
-           !is_any(text[0], "?:,[]{}#&*!|>'\"%@`") && !text.starts_with("- ") &&
-           !text.starts_with("---") && !text.starts_with("...") && !text.ends_with(':') &&
-           !contains(text, ": ") && !contains(text, " #") && !contains(text, "\u00A0") &&
-           !(in_flow && contains_any(text, ",[]{}?:"));
+    return !text.empty() && trim(text) == text && !has_control_chars(text) &&
+           !looks_non_string(text) && !is_any(text[0], "?:,[]{}#&*!|>'\"%@`") &&
+           !text.starts_with("- ") && !text.starts_with("---") && !text.starts_with("...") &&
+           !text.ends_with(':') && !contains(text, ": ") && !contains(text, " #") &&
+           !contains(text, "\u00A0") && !(in_flow && contains_any(text, ",[]{}?:"));
 }
 
 /// A value that is not text. YAML 1.1 wants a point and a sign with an exponent.
@@ -28,7 +28,8 @@ std::optional<std::string> format_non_string(const Value* value) {
         return std::nullopt;
     }
     if (value->is_list()) {
-        return format_list(*value, [](const Value& item) { return format_non_string(&item).value_or(""); });
+        return format_list(*value,
+                           [](const Value& item) { return format_non_string(&item).value_or(""); });
     }
     std::string text = value->to_json().dump();
     if (const std::size_t exponent = text.find_first_of("eE");
@@ -42,7 +43,8 @@ std::optional<std::string> format_non_string(const Value* value) {
 }
 
 /// A scalar's content for the inside of double quotes, which fold lines as the other forms do.
-std::string double_quoted_body(const ConfigTemplate& draft, Span inside, const ConfigTemplate::Escaper& between) {
+std::string double_quoted_body(const ConfigTemplate& draft, Span inside,
+                               const ConfigTemplate::Escaper& between) {
     if (!contains(draft.text(inside), "\n")) {
         return draft.substitute(inside, escape_string, between);
     }
@@ -128,9 +130,11 @@ void fill_quoted_scalar(ConfigTemplate& draft, Span span, bool is_key) {
         draft.replace(span, *text);
     } else if (draft.text()[span.begin] == '"') {
         draft.replace(span, '"' + double_quoted_body(draft, inside, {}) + '"');
-    } else if (const std::string quoted = double_quoted_body(
-                   draft, inside,
-                   [](std::string_view part) { return escape_quotes(replace_all(part, "''", "'")); });
+    } else if (const std::string quoted =
+                   double_quoted_body(draft, inside,
+                                      [](std::string_view part) {
+                                          return escape_quotes(replace_all(part, "''", "'"));
+                                      });
                !draft.needs_no_escapes(inside) || contains(quoted, "\\u0020")) {
         draft.replace(span, '"' + quoted + '"');
     } else {

@@ -6,7 +6,8 @@ namespace {
 using shell::ContainerCommand;
 using shell::Field;
 
-void drop_env_option(const shell::Fields& fields, const ContainerCommand::EnvOption& variable, shell::Editor& editor) {
+void drop_env_option(const shell::Fields& fields, const ContainerCommand::EnvOption& variable,
+                     shell::Editor& editor) {
     const Field& field = fields[variable.value_at];
     if (variable.end < field.text.size()) {
         editor.erase(subfield(field, variable.begin, variable.end + 1));
@@ -22,8 +23,9 @@ void drop_env_option(const shell::Fields& fields, const ContainerCommand::EnvOpt
     }
 }
 
-void overwrite_env_option(const Field& field, ContainerCommand::Family family, const ContainerCommand::EnvOption& variable,
-               const std::string& text, shell::Editor& editor) {
+void overwrite_env_option(const Field& field, ContainerCommand::Family family,
+                          const ContainerCommand::EnvOption& variable, const std::string& text,
+                          shell::Editor& editor) {
     const Field part = subfield(field, variable.begin, variable.end);
     const bool in_row = variable.in_list || contains(text, "=");
     if (part.text.starts_with('"') ||
@@ -69,7 +71,8 @@ void overwrite_in_container(const shell::Fields& fields, const ContainerCommand&
         if (value.is_null()) {
             drop_env_option(fields, variable, editor);
         } else {
-            overwrite_env_option(fields[variable.value_at], container.family, variable, value.text(), editor);
+            overwrite_env_option(fields[variable.value_at], container.family, variable,
+                                 value.text(), editor);
         }
     }
 }

@@ -1,9 +1,9 @@
 #include "patch/environment.hpp"
 
+#include "patch/arg_syntax.hpp"
 #include "patch/container_env.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
-#include "patch/spelling.hpp"
 #include "patch/variable_uses.hpp"
 #include "patch/wrappers.hpp"
 #include "util/error.hpp"
@@ -284,7 +284,8 @@ bool sets_container_aliases(const ProcessSpec& slot) {
 
 bool sets_variable(const ProcessSpec& slot, const std::string& name) {
     const auto variable = std::ranges::find(slot.env, name, &ProcessSpec::EnvVar::name);
-    return variable != slot.env.end() ? !variable->removed : contains(command_text(slot), name + "=");
+    return variable != slot.env.end() ? !variable->removed
+                                      : contains(command_text(slot), name + "=");
 }
 
 } // namespace ztune

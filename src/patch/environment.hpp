@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/value.hpp"
-#include "patch/slot.hpp"
+#include "patch/job_format.hpp"
 
 #include <span>
 

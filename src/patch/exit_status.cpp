@@ -1,6 +1,6 @@
 #include "patch/exit_status.hpp"
 
-#include "patch/status/script_files.hpp"
+#include "patch/status/script_inlining.hpp"
 #include "patch/status/status_edits.hpp"
 #include "util/error.hpp"
 #include "util/regex.hpp"
@@ -17,8 +17,9 @@ enum class StatusCoverage : std::uint8_t { no_programs, known, unknown };
 /// Any other program may be a script that hides a crash of its own.
 bool has_reliable_status(const WatchedProgram& program) {
     const Invocation& invocation = *program.invocation;
-    return invocation.starts_shell || (invocation.layout.kind == shell::ProgramKind::trainer &&
-                                   invocation.layout.runs == shell::CommandLayout::Runs::program);
+    return invocation.starts_shell ||
+           (invocation.layout.kind == shell::ProgramKind::trainer &&
+            invocation.layout.runs == shell::CommandLayout::Runs::program);
 }
 
 /// Linux limits one argument to 128 KiB.
@@ -80,7 +81,8 @@ class StatusCapture {
 public:
     StatusCapture(ProcessSpec slot, const ProcessSettings& settings)
         : process_(std::move(slot)), trace_(shell::trace_process(process_)),
-          watched_(find_watched_programs(trace_, process_, *settings.job->patch, settings.templated)),
+          watched_(
+              find_watched_programs(trace_, process_, *settings.job->patch, settings.templated)),
           edits_(plan_status_edits(trace_, watched_, settings.job->job_name, settings.brief)) {}
 
     [[nodiscard]] StatusCoverage coverage() const {
@@ -92,8 +94,9 @@ public:
             return trace_.invocations.empty() || sources_a_file ? StatusCoverage::unknown
                                                                 : StatusCoverage::no_programs;
         }
-        return edits_.complete && std::ranges::all_of(watched_, has_reliable_status) ? StatusCoverage::known
-                                                                                 : StatusCoverage::unknown;
+        return edits_.complete && std::ranges::all_of(watched_, has_reliable_status)
+                   ? StatusCoverage::known
+                   : StatusCoverage::unknown;
     }
 
     /// Throws `Error` if the edits cannot be made, or do not give a script that can be read.
@@ -124,15 +127,17 @@ public:
     }
 
     [[nodiscard]] bool edits_inside(const Strings& files) const {
-        return std::ranges::any_of(edits_.edited_paths,
-                                   [&](const shell::NodePath& path) { return is_inside(path, files); });
+        return std::ranges::any_of(edits_.edited_paths, [&](const shell::NodePath& path) {
+            return is_inside(path, files);
+        });
     }
 
 private:
     /// Whether the path leads into a shell that runs the text of one of these files.
     [[nodiscard]] bool is_inside(const shell::NodePath& path, const Strings& files) const {
         return std::ranges::any_of(path, [&](const shell::PathStep& frame) {
-            return frame.started_by && has(files, inlined_file_name(trace_.invocations[*frame.started_by]));
+            return frame.started_by &&
+                   has(files, inlined_file_name(trace_.invocations[*frame.started_by]));
         });
     }
 
@@ -144,7 +149,7 @@ private:
 
 /// Inlines script files, and then those that they run, to this depth.
 InlinedScripts inline_to_depth(const ProcessSpec& slot, const ProcessSettings& settings,
-                          const std::string& workdir, int depth, const Strings* only) {
+                               const std::string& workdir, int depth, const Strings* only) {
     InlinedScripts scripts{slot, {}, {workdir}, false};
     while (depth-- > 0 && StatusCapture(scripts.slot, settings).inline_files(scripts, only)) {
     }
@@ -154,7 +159,8 @@ InlinedScripts inline_to_depth(const ProcessSpec& slot, const ProcessSettings& s
 /// Gives `slot` edited copies of the files that hide a crash. Throws `Error` before it changes
 /// anything if that cannot be done.
 void capture_in_files(const ProcessSpec& original, const ProcessSettings& settings,
-                      const std::string& workdir, int depth, ProcessSpec& slot, StatusCoverage& reach) {
+                      const std::string& workdir, int depth, ProcessSpec& slot,
+                      StatusCoverage& reach) {
     const InlinedScripts all = inline_to_depth(original, settings, workdir, depth, nullptr);
     if (all.names.empty()) {
         return;
@@ -176,7 +182,8 @@ void capture_in_files(const ProcessSpec& original, const ProcessSettings& settin
 }
 
 /// Leaves the slot as it is where its script cannot be followed or edited.
-StatusCoverage capture_in_process(ProcessSpec& slot, const ProcessSettings& settings, const std::string& workdir) {
+StatusCoverage capture_in_process(ProcessSpec& slot, const ProcessSettings& settings,
+                                  const std::string& workdir) {
     const ProcessSpec original = slot;
     StatusCoverage reach = StatusCoverage::unknown;
     try {
@@ -226,7 +233,8 @@ bool capture_exit_status(const JobFormat& format, const CaptureSettings& setting
                 reaches.push_back(capture_in_process(slot, own, job["workdir"].text()));
             }
         }
-        const bool known = has(reaches, StatusCoverage::known) && !has(reaches, StatusCoverage::unknown);
+        const bool known =
+            has(reaches, StatusCoverage::known) && !has(reaches, StatusCoverage::unknown);
         if (slots == original) {
             return known;
         }

@@ -1,6 +1,6 @@
 #include "patch/options.hpp"
 
-#include "patch/target.hpp"
+#include "patch/target_command.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -10,9 +10,9 @@
 namespace ztune {
 namespace {
 
+using shell::CommandLayout;
 using shell::Editor;
 using shell::Field;
-using shell::CommandLayout;
 
 bool is_hydra_key(std::string_view option) {
     return !option.starts_with('-');
@@ -93,7 +93,8 @@ bool OptionIndex::has_option(const std::string& option) const {
 OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
                            ArgParsers readers, Editor& editor, Strings& warnings)
     : command_(&command), fields_(&command.fields), editor_(&editor), warnings_(&warnings),
-      parsers_(readers), program_field_(find_program(command.fields, program)), index_(command.fields) {}
+      parsers_(readers), program_field_(find_program(command.fields, program)),
+      index_(command.fields) {}
 
 OptionEditor::Occurrences OptionEditor::find_in_program(const std::string& option) const {
     Occurrences found;
@@ -115,7 +116,7 @@ OptionEditor::Occurrences OptionEditor::find_in_program(const std::string& optio
 }
 
 OptionEditor::Occurrences OptionEditor::find_in_launchers(const std::string& option,
-                                                     bool wrappers_too) const {
+                                                          bool wrappers_too) const {
     std::vector<shell::Prefix> stages = command_->layout.prefixes;
     if (program_field_ && *program_field_ > command_->layout.program) {
         stages.push_back({"", command_->layout.program + 1, *program_field_, true, false});
@@ -224,7 +225,8 @@ bool OptionEditor::overwrite_values(const Occurrence& found, const OptionSetting
     const Field& option = (*fields_)[found.at];
     const std::size_t run = count_values(found, setting.is_list);
     const std::string single = run == 1 ? (*fields_)[found.at + 1].text : "";
-    Strings texts = format_values(setting, found.offset ? option.text.substr(*found.offset) : single);
+    Strings texts =
+        format_values(setting, found.offset ? option.text.substr(*found.offset) : single);
     const bool drops = texts.empty();
     const std::size_t old = setting.is_list || drops ? run : std::min<std::size_t>(run, 1);
     check_extra_values(found, old);
@@ -344,7 +346,8 @@ void OptionEditor::add(const Strings& words, const Field& after) {
     const CommandLayout& layout = command_->layout;
     const Field& program = (*fields_)[layout.program];
     const std::string shown = join(words, " ");
-    if (layout.runs == CommandLayout::Runs::script_file && (!program_field_ || *program_field_ < layout.program)) {
+    if (layout.runs == CommandLayout::Runs::script_file &&
+        (!program_field_ || *program_field_ < layout.program)) {
         fail("'{}' would follow the script file in '{}', which may ignore it; if the script "
              "passes its arguments on, say so with 'program: {}' under patch.command",
              shown, describe(*command_), base_name(program.text));
@@ -354,8 +357,8 @@ void OptionEditor::add(const Strings& words, const Field& after) {
     const bool unread = !image && layout.program + 1 == fields_->size() &&
                         shell::is_unknown(program.text) &&
                         (layout.prefixes.empty() || !layout.prefixes.back().python);
-    if (unread ||
-        (layout.runs != CommandLayout::Runs::program && layout.runs != CommandLayout::Runs::script_file)) {
+    if (unread || (layout.runs != CommandLayout::Runs::program &&
+                   layout.runs != CommandLayout::Runs::script_file)) {
         fail("'{}' would not reach a program after '{}', where what runs cannot be read; write "
              "the command out, or pass the value in patch.env",
              shown, describe(*command_));

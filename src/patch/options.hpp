@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/value.hpp"
+#include "patch/arg_syntax.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
-#include "patch/spelling.hpp"
 
 namespace ztune {
 
@@ -72,7 +72,8 @@ private:
 
     // In options_spelling.cpp.
     /// The values as the program will accept them, in the style of the `old` value if there is one.
-    [[nodiscard]] Strings format_values(const OptionSetting& setting, std::string_view old = {}) const;
+    [[nodiscard]] Strings format_values(const OptionSetting& setting,
+                                        std::string_view old = {}) const;
     /// Whether the option and its texts must be one word, with `=` between them.
     [[nodiscard]] bool must_attach(const OptionSetting& setting, const Strings& texts) const;
     /// The words for an option that the command lacks.

@@ -1,6 +1,6 @@
 #include "patch/patch.hpp"
 
-#include "patch/command.hpp"
+#include "patch/command_rules.hpp"
 #include "patch/container_env.hpp"
 #include "patch/environment.hpp"
 #include "patch/placeholders.hpp"
@@ -34,7 +34,8 @@ void set_fields(const Json& fields, const Scope& scope, Placeholders& placeholde
     }
 }
 
-std::vector<ProcessSpec*> processes_to_patch(std::vector<ProcessSpec>& slots, const Strings& replicas) {
+std::vector<ProcessSpec*> processes_to_patch(std::vector<ProcessSpec>& slots,
+                                             const Strings& replicas) {
     std::vector<ProcessSpec*> chosen;
     Strings roles;
     for (ProcessSpec& slot : slots) {
@@ -91,8 +92,8 @@ void fill_templates(Placeholders& placeholders, const Patch& patch, ProcessSpec&
 
 /// Two programs may share a variable, so that one block undoes another. Setting the same values
 /// again then changes something.
-void check_rule_conflicts(const Patch& patch, const Scope& scope, const std::vector<ProcessSpec*>& slots,
-                        const std::string& workdir) {
+void check_rule_conflicts(const Patch& patch, const Scope& scope,
+                          const std::vector<ProcessSpec*>& slots, const std::string& workdir) {
     for (CommandRules rules : patch.command) {
         rules.remove.clear();
         rules.append.clear();
@@ -102,8 +103,9 @@ void check_rule_conflicts(const Patch& patch, const Scope& scope, const std::vec
         Strings ignored;
         apply_command_rules(rules, scope, processes_to_patch(copies, {}), !patch.replicas.empty(),
                             workdir, ignored);
-        if (!std::ranges::equal(copies, slots,
-                                [](const ProcessSpec& a, const ProcessSpec* b) { return a == *b; })) {
+        if (!std::ranges::equal(copies, slots, [](const ProcessSpec& a, const ProcessSpec* b) {
+                return a == *b;
+            })) {
             fail("patch.command: another block undoes the one for '{}', since their programs share "
                  "a variable or an option; give each its own",
                  rules.program);
@@ -113,8 +115,8 @@ void check_rule_conflicts(const Patch& patch, const Scope& scope, const std::vec
 
 } // namespace
 
-PatchResult apply_patch(const Patch& patch, const JobFormat& format, const Json& base, bool templated,
-                    const Scope& scope) {
+PatchResult apply_patch(const Patch& patch, const JobFormat& format, const Json& base,
+                        bool templated, const Scope& scope) {
     const std::string workdir = base["workdir"].text();
     Placeholders placeholders(workdir);
     PatchResult result{templated ? placeholders.insert(base, scope) : base, {}};

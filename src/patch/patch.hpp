@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/slot.hpp"
+#include "patch/job_format.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune {
@@ -12,7 +12,7 @@ struct PatchResult {
 
 /// The job for one trial: `base` with its templates filled in, if it is `templated`, and then
 /// `fields`, `env` and `command` applied. Throws `Error` for an edit that cannot be placed.
-PatchResult apply_patch(const Patch& patch, const JobFormat& format, const Json& base, bool templated,
-                    const Scope& scope);
+PatchResult apply_patch(const Patch& patch, const JobFormat& format, const Json& base,
+                        bool templated, const Scope& scope);
 
 } // namespace ztune

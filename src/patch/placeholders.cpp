@@ -148,7 +148,8 @@ std::string Placeholders::substitute(std::string_view text) const {
     return result.append(text, at);
 }
 
-std::vector<std::pair<std::string, std::string>> Placeholders::templated_env(const ProcessSpec& slot) const {
+std::vector<std::pair<std::string, std::string>>
+Placeholders::templated_env(const ProcessSpec& slot) const {
     std::vector<std::pair<std::string, std::string>> found;
     if (!has_placeholders(slot) || !may_drop_variables(slot)) {
         return found;
@@ -220,7 +221,8 @@ void Placeholders::fill(ProcessSpec& slot) {
     }
     shell::Editor editor;
     for (const auto& [where, filling] : innermost) {
-        editor.replace_range(filling.first, filling.second->is_null() ? "" : filling.second->text());
+        editor.replace_range(filling.first,
+                             filling.second->is_null() ? "" : filling.second->text());
     }
     editor.apply(slot);
 }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/expression.hpp"
+#include "patch/job_format.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
-#include "patch/slot.hpp"
 
 namespace ztune {
 

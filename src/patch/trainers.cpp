@@ -1,6 +1,6 @@
 #include "patch/trainers.hpp"
 
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 #include "util/strings.hpp"
 
 #include <array>
@@ -33,7 +33,7 @@ constexpr std::array trainers{
                        "checkpoints/${trainer.project_name}/${trainer.experiment_name}"},
             .override_style = hydra,
             .output_settings = "trainer.default_hdfs_dir trainer.rollout_data_dir "
-                      "trainer.validation_data_dir"},
+                               "trainer.validation_data_dir"},
     // nemo/utils/exp_manager.py
     Trainer{.name = "NeMo",
             .executable = "",
@@ -84,8 +84,9 @@ constexpr std::array trainers{
             .command = R"( --job\.config[_-]file[ =])",
             .output = {"--job.dump_folder", ""},
             .override_style = options,
-            .input_settings = "checkpoint.folder metrics.save_tb_folder profiling.save_traces_folder "
-                     "profiling.save_memory_snapshot_folder"},
+            .input_settings =
+                "checkpoint.folder metrics.save_tb_folder profiling.save_traces_folder "
+                "profiling.save_memory_snapshot_folder"},
     // openrlhf/cli/train_sft.py
     Trainer{.name = "OpenRLHF",
             .executable = "",
@@ -188,7 +189,8 @@ bool matches_nonempty(std::string_view pattern, std::string_view text) {
 
 const Trainer* find_trainer(std::string_view command, std::string_view source) {
     const auto* const found = std::ranges::find_if(trainers, [&](const Trainer& trainer) {
-        return matches_nonempty(trainer.command, command) || matches_nonempty(trainer.source, source);
+        return matches_nonempty(trainer.command, command) ||
+               matches_nonempty(trainer.source, source);
     });
     return found == trainers.end() ? nullptr : found;
 }
@@ -198,8 +200,9 @@ bool is_trainer_executable(std::string_view name) {
 }
 
 const DefaultPort* find_default_port(std::string_view command) {
-    const auto* const found = std::ranges::find_if(
-        default_ports, [&](const DefaultPort& port) { return matches_nonempty(port.command, command); });
+    const auto* const found = std::ranges::find_if(default_ports, [&](const DefaultPort& port) {
+        return matches_nonempty(port.command, command);
+    });
     return found == default_ports.end() ? nullptr : found;
 }
 

@@ -19,10 +19,10 @@ struct Trainer {
     /// How its command line replaces a key of its config file.
     enum class OverrideStyle : std::uint8_t {
         none,
-        hydra,     ///< `++key=value`
-        keys,      ///< `key=value`
-        options,   ///< `--key value`
-        attached,  ///< `--key=value`
+        hydra,          ///< `++key=value`
+        keys,           ///< `key=value`
+        options,        ///< `--key value`
+        attached,       ///< `--key=value`
         trailing_pairs, ///< `KEY value`, at the end
     };
 

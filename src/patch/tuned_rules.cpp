@@ -1,6 +1,6 @@
 #include "patch/tuned_rules.hpp"
 
-#include "patch/shell/programs.hpp"
+#include "patch/shell/command_layout.hpp"
 
 #include <fmt/core.h>
 

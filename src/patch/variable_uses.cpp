@@ -5,9 +5,9 @@
 namespace ztune {
 namespace {
 
-using shell::SourceChar;
 using shell::Invocation;
 using shell::ProgramKind;
+using shell::SourceChar;
 
 /// Whether `name` stands in the text as a whole name.
 bool contains_identifier(std::string_view text, const std::string& name) {
@@ -26,8 +26,8 @@ bool came_from_variable(const SourceChar& cell, const std::string& name) {
     const auto names_it = [&](const shell::SourceRange& place) {
         return place.source != nullptr &&
                contains_identifier(std::string_view(place.source->text)
-                            .substr(place.begin, place.end - place.begin),
-                        name);
+                                       .substr(place.begin, place.end - place.begin),
+                                   name);
     };
     for (const shell::VariableUse* use = cell.use; use != nullptr; use = use->inner) {
         if (names_it(use->range)) {
@@ -41,13 +41,16 @@ bool came_from_variable(const SourceChar& cell, const std::string& name) {
 }
 
 bool any_from_variable(const shell::SourceChars& cells, const std::string& name) {
-    return std::ranges::any_of(cells, [&](const SourceChar& cell) { return came_from_variable(cell, name); });
+    return std::ranges::any_of(
+        cells, [&](const SourceChar& cell) { return came_from_variable(cell, name); });
 }
 
 ProgramKind top_program_kind(const shell::Trace& trace) {
     ProgramKind best = ProgramKind::utility;
     for (const Invocation& command : trace.invocations) {
-        best = command.starts_shell || command.in_substitution ? best : std::max(best, command.layout.kind);
+        best = command.starts_shell || command.in_substitution
+                   ? best
+                   : std::max(best, command.layout.kind);
     }
     return best;
 }
@@ -81,28 +84,32 @@ bool expands_variable(std::span<const shell::Field> fields, const std::string& n
 bool may_read_variable(const shell::Trace& trace, const Invocation& command,
                        const std::string& name) {
     const shell::CommandLayout& layout = command.layout;
-    const bool detached = std::ranges::any_of(
-        layout.containers, [](const shell::ContainerCommand& one) { return one.has_flag("-d --detach"); });
+    const bool detached =
+        std::ranges::any_of(layout.containers, [](const shell::ContainerCommand& one) {
+            return one.has_flag("-d --detach");
+        });
     if (!command.starts_shell && layout.runs == shell::CommandLayout::Runs::nothing) {
         // An image's own command is the job's program, unless it is a service beside another.
-        return !layout.containers.empty() &&
-               (!(detached || command.in_substitution) || top_program_kind(trace) == ProgramKind::utility);
+        return !layout.containers.empty() && (!(detached || command.in_substitution) ||
+                                              top_program_kind(trace) == ProgramKind::utility);
     }
     if (command.starts_shell && (contains_identifier(command.fields[layout.program].text, name) ||
-                             contains_identifier(shell::text_of(command.input), name))) {
+                                 contains_identifier(shell::text_of(command.input), name))) {
         return true;
     }
-    const ProgramKind least =
-        detached || command.in_substitution ? std::max(ProgramKind::other, top_program_kind(trace)) : ProgramKind::other;
+    const ProgramKind least = detached || command.in_substitution
+                                  ? std::max(ProgramKind::other, top_program_kind(trace))
+                                  : ProgramKind::other;
     return std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
         const bool prints_it = one.fields[one.layout.program].text == "printenv";
-        return !one.starts_shell && (one.id == command.id || one.id.starts_with(command.id + "/")) &&
+        return !one.starts_shell &&
+               (one.id == command.id || one.id.starts_with(command.id + "/")) &&
                (one.layout.kind >= least || prints_it);
     });
 }
 
 bool remote_lacks_variable(const shell::Trace& trace, const Invocation& command, std::size_t first,
-                          const EnvSetting& variable) {
+                           const EnvSetting& variable) {
     Strings words;
     for (const shell::Field& field :
          std::span(command.fields).subspan(std::min(first, command.fields.size()))) {
@@ -110,7 +117,8 @@ bool remote_lacks_variable(const shell::Trace& trace, const Invocation& command,
     }
     const std::string script = join(words, " ") + "\n" + shell::text_of(command.input);
     const auto sends_it = [&](const shell::Field& field) {
-        return contains(lower(field.text), "sendenv") && contains_identifier(field.text, variable.name);
+        return contains(lower(field.text), "sendenv") &&
+               contains_identifier(field.text, variable.name);
     };
     return !expands_variable(command.fields, variable.name) &&
            !any_from_variable(command.input, variable.name) &&

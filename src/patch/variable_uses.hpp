@@ -22,6 +22,6 @@ bool may_read_variable(const shell::Trace& trace, const shell::Invocation& comma
 /// Whether a command such as `ssh`, which passes no variable on, runs the job's program from its
 /// field `first` on, and does not hand it the variable's value.
 bool remote_lacks_variable(const shell::Trace& trace, const shell::Invocation& command,
-                          std::size_t first, const EnvSetting& variable);
+                           std::size_t first, const EnvSetting& variable);
 
 } // namespace ztune

@@ -1,6 +1,6 @@
 #include "patch/wrappers.hpp"
 
-#include "patch/variable_passer.hpp"
+#include "patch/env_forwarder.hpp"
 #include "patch/variable_uses.hpp"
 #include "util/error.hpp"
 
@@ -28,20 +28,21 @@ constexpr std::array env_wrappers{
     EnvWrapper{"srun", &EnvForwarder::srun, ""},
     EnvWrapper{"mpirun mpiexec mpiexec.hydra orterun", &EnvForwarder::mpi, ""},
     EnvWrapper{"docker podman nvidia-docker nerdctl docker-compose podman-compose",
-            &EnvForwarder::docker, ""},
+               &EnvForwarder::docker, ""},
     EnvWrapper{"apptainer singularity", &EnvForwarder::apptainer, ""},
     EnvWrapper{"ssh", nullptr, "-B -b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -Q -R -S -W -w"},
     EnvWrapper{"kubectl oc", nullptr, "-n --namespace -c --container --context --kubeconfig"},
 };
 
 const EnvWrapper* find_wrapper(std::string_view word) {
-    const auto* const found = std::ranges::find_if(
-        env_wrappers, [&](const EnvWrapper& one) { return in_word_list(base_name(word), one.names); });
+    const auto* const found = std::ranges::find_if(env_wrappers, [&](const EnvWrapper& one) {
+        return in_word_list(base_name(word), one.names);
+    });
     return found != env_wrappers.end() ? found : nullptr;
 }
 
 void check_remote_program(const shell::Trace& trace, const shell::Invocation& command,
-                           const EnvSetting& variable) {
+                          const EnvSetting& variable) {
     const shell::Fields& fields = command.fields;
     const std::string& program = fields[command.layout.program].text;
     const EnvWrapper* const wrapper = find_wrapper(program);
@@ -66,7 +67,7 @@ void check_remote_program(const shell::Trace& trace, const shell::Invocation& co
 }
 
 void forward_variable(EnvForwarder passer, const shell::Trace& trace,
-                  const shell::Invocation& command, const EnvSetting& variable) {
+                      const shell::Invocation& command, const EnvSetting& variable) {
     for (const Prefix& stage : command.layout.prefixes) {
         const EnvWrapper* const wrapper = find_wrapper(stage.name);
         if (wrapper != nullptr && wrapper->pass != nullptr &&
@@ -99,11 +100,11 @@ bool has_wrapper(const shell::Invocation& command) {
 }
 
 void forward_through_wrappers(const ProcessSpec& slot, const shell::Trace& trace,
-                           const shell::Invocation& command, const EnvSetting& variable,
-                           shell::Editor& editor, Strings& aliases) {
+                              const shell::Invocation& command, const EnvSetting& variable,
+                              shell::Editor& editor, Strings& aliases) {
     if (!variable.value.is_null()) {
         forward_variable(EnvForwarder(slot, command, variable, editor, aliases), trace, command,
-                     variable);
+                         variable);
     }
 }
 
@@ -120,7 +121,7 @@ bool drops_variable(const ProcessSpec& slot, const shell::Trace& trace, shell::I
     ProcessSpec edited = slot;
     try {
         forward_variable(EnvForwarder(slot, command, variable, editor, aliases), trace, command,
-                     variable);
+                         variable);
         editor.apply(edited);
     } catch (const Error&) {
         return true;

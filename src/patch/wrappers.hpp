@@ -20,8 +20,8 @@ bool has_wrapper(const shell::Invocation& command);
 /// itself is left to the caller. Adds other variables that must get the same value to `aliases`.
 /// Throws `Error` where no edit can do it.
 void forward_through_wrappers(const ProcessSpec& slot, const shell::Trace& trace,
-                           const shell::Invocation& command, const EnvSetting& variable,
-                           shell::Editor& editor, Strings& aliases);
+                              const shell::Invocation& command, const EnvSetting& variable,
+                              shell::Editor& editor, Strings& aliases);
 
 /// Whether a wrapper in this command of the slot keeps the variable from the program, as it is
 /// written.

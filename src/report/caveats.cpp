@@ -2,8 +2,8 @@
 
 #include "report/gain_text.hpp"
 #include "report/metric_changes.hpp"
-#include "report/phrases.hpp"
-#include "study/standings.hpp"
+#include "report/shared_text.hpp"
+#include "study/ranking.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"
 
@@ -83,9 +83,9 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
         return (&trial == &best || trial.baseline) && !trial_caveats(trial).empty();
     });
     if (!compared.empty()) {
-        caveats.push_back(
-            {CaveatKind::doubtful_trials, fmt::format("The answer rests on {}, whose runs have caveats.",
-                                                format_trial_list(compared))});
+        caveats.push_back({CaveatKind::doubtful_trials,
+                           fmt::format("The answer rests on {}, whose runs have caveats.",
+                                       format_trial_list(compared))});
     }
     const Strings passed_over = trial_numbers_where(summary, [&](const Trial& trial) {
         const Run& run = trial.run();
@@ -104,8 +104,10 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
 /// Some caveats of a run put the whole ranking in doubt, whichever trial has them.
 void add_ranking_caveats(const StudySummary& summary, Caveats& caveats) {
     for (const auto& [kind, consequence] :
-         {std::pair(CaveatKind::input_changed, "The ranking may not be due to the parameters alone"),
-          {CaveatKind::stale_pruning, "A pruned trial might have won under the present objective"}}) {
+         {std::pair(CaveatKind::input_changed,
+                    "The ranking may not be due to the parameters alone"),
+          {CaveatKind::stale_pruning,
+           "A pruned trial might have won under the present objective"}}) {
         const Strings numbers = trial_numbers_where(summary, [wanted = kind](const Trial& trial) {
             return has_caveat(trial_caveats(trial), wanted);
         });
@@ -125,7 +127,8 @@ Caveats study_caveats(const StudySummary& summary, const Insights& insights) {
     }
     add_changed_metrics(summary, caveats);
     if (insights.identical_values) {
-        caveats.push_back({CaveatKind::identical_values, std::string(Insights::identical_values_line)});
+        caveats.push_back(
+            {CaveatKind::identical_values, std::string(Insights::identical_values_line)});
     }
     add_changed_defaults(summary, caveats);
     add_trial_caveats(summary, caveats);

@@ -1,6 +1,6 @@
 #include "report/caveats.hpp"
-#include "report/columns.hpp"
 #include "report/metric_changes.hpp"
+#include "report/parameter_values.hpp"
 #include "report/writers.hpp"
 #include "util/masking.hpp"
 #include "util/numbers.hpp"
@@ -61,10 +61,11 @@ Strings csv_header(const Spec& spec) {
     return names;
 }
 
-Strings csv_row(const StudySummary& summary, const Trial& trial, const std::vector<MetricChange>& changes,
-               const Caveats& of_study) {
+Strings csv_row(const StudySummary& summary, const Trial& trial,
+                const std::vector<MetricChange>& changes, const Caveats& of_study) {
     const Run& run = trial.run();
-    Strings row{std::to_string(trial.number), std::string(name_of(run.state)), exact_number(run.value)};
+    Strings row{std::to_string(trial.number), std::string(name_of(run.state)),
+                exact_number(run.value)};
     for (const Value* const value : parameter_values(summary.spec.space, trial.point)) {
         row.push_back(value != nullptr ? value->text() : "");
     }
@@ -73,7 +74,8 @@ Strings csv_row(const StudySummary& summary, const Trial& trial, const std::vect
     }
     const bool best = summary.best && &trial == &summary.trials[*summary.best];
     const ConfirmSummary::FinalistSummary* const finalist = summary.find_finalist(trial);
-    const bool held_up = finalist != nullptr && finalist->disqualification.empty() && !finalist->values.empty();
+    const bool held_up =
+        finalist != nullptr && finalist->disqualification.empty() && !finalist->values.empty();
     Strings notes{run.message(), finalist != nullptr ? finalist->disqualification : ""};
     std::erase(notes, "");
     row.insert(row.end(),
@@ -82,11 +84,13 @@ Strings csv_row(const StudySummary& summary, const Trial& trial, const std::vect
                 run.job, run.node, std::to_string(run.gpus), format_time(run.submitted),
                 time_cell(run.started), time_cell(run.finished),
                 run.started && run.finished ? exact_number(to_seconds(run.run_time({}))) : "",
-                summary.log_path(trial, run).value_or(""), summary.spec.objective.name, summary.unit,
-                summary.disqualification(trial), caveats_cell(trial_caveats(trial)), caveats_cell(of_study)});
+                summary.log_path(trial, run).value_or(""), summary.spec.objective.name,
+                summary.unit, summary.disqualification(trial), caveats_cell(trial_caveats(trial)),
+                caveats_cell(of_study)});
     for (const MetricChange& one : changes) {
         row.insert(row.end(),
-                   {one.unit, held_up ? exact_number(metric_value_in(finalist->metrics, *one.metric)) : "",
+                   {one.unit,
+                    held_up ? exact_number(metric_value_in(finalist->metrics, *one.metric)) : "",
                     best ? exact_number(one.relative_change) : ""});
     }
     return row;
@@ -101,7 +105,7 @@ std::string write_csv(const StudySummary& summary) {
     for (std::size_t i = 0; i < summary.trials.size(); ++i) {
         // The study's caveats are in the best trial's row, or else in the first.
         text += csv_record(csv_row(summary, summary.trials[i], changes,
-                              i == summary.best.value_or(0) ? caveats : Caveats()));
+                                   i == summary.best.value_or(0) ? caveats : Caveats()));
     }
     return text;
 }

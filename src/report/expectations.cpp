@@ -60,7 +60,8 @@ void validate_expectation(const Expression& expression, const std::vector<Expect
     require_boolean(expression, result);
 }
 
-Expectation evaluate_expectation(const std::string& text, const std::vector<ExpectVariable>& facts) {
+Expectation evaluate_expectation(const std::string& text,
+                                 const std::vector<ExpectVariable>& facts) {
     const Expression expression = Expression::parse(text);
     validate_expectation(expression, facts);
     Scope scope;

@@ -1,7 +1,7 @@
 #include "report/gain_text.hpp"
 
 #include "study/confirmation.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 #include "util/masking.hpp"
 
 namespace ztune {
@@ -30,9 +30,9 @@ bool was_ahead_of_baseline(const StudySummary& summary, const Trial& trial) {
 /// Whether the test had too few runs to tell a gain from the noise.
 bool lacked_repeats(const StudySummary& summary, const ConfirmSummary& confirmed) {
     if (!summary.spec.confirm_auto) {
-        return std::ranges::all_of(confirmed.finalists, [](const ConfirmSummary::FinalistSummary& one) {
-            return one.values.size() < 2;
-        });
+        return std::ranges::all_of(
+            confirmed.finalists,
+            [](const ConfirmSummary::FinalistSummary& one) { return one.values.size() < 2; });
     }
     std::size_t extra_jobs = 0;
     for (const Trial& trial : summary.trials) {
@@ -113,13 +113,15 @@ std::string to_sentence(std::string clause) {
 /// `30.1% better than the baseline, 58.9 s (trial 0); 90% interval 27.0% to 33.0%`
 std::string baseline_comparison(const StudySummary& summary) {
     const Trial& baseline = baseline_trial_in(summary);
-    const double gain = reported_loss(summary, baseline) - reported_loss(summary, best_trial_in(summary));
+    const double gain =
+        reported_loss(summary, baseline) - reported_loss(summary, best_trial_in(summary));
     const ValueChange change = objective_change(summary);
     std::string text = fmt::format(
         "{}, {} (trial {})",
         gain == 0 ? "the same as the baseline"
                   : change.against_baseline(gain > 0 ? "better" : "worse"),
-        format_with_unit(summary.reported_value(baseline), summary.unit, summary.digits), baseline.number);
+        format_with_unit(summary.reported_value(baseline), summary.unit, summary.digits),
+        baseline.number);
     const Gain tested = summary.confirmed.value_or(ConfirmSummary{}).gain.value_or(Gain{});
     if (tested.interval) {
         text += fmt::format("; {:.0f}% interval {}", Gain::confidence * 100,
@@ -150,13 +152,14 @@ GainStatus gain_status(const StudySummary& summary) {
         return GainStatus::no_baseline;
     }
     if (summary.best == summary.baseline) {
-        const bool challenged =
-            confirmed && std::ranges::any_of(summary.trials, [&](auto& trial) {
-                return summary.find_finalist(trial) != nullptr && was_ahead_of_baseline(summary, trial);
-            });
+        const bool challenged = confirmed && std::ranges::any_of(summary.trials, [&](auto& trial) {
+                                    return summary.find_finalist(trial) != nullptr &&
+                                           was_ahead_of_baseline(summary, trial);
+                                });
         return challenged ? GainStatus::baseline_won_repeats : GainStatus::baseline_is_best;
     }
-    if (reported_loss(summary, best_trial_in(summary)) >= reported_loss(summary, baseline_trial_in(summary)) &&
+    if (reported_loss(summary, best_trial_in(summary)) >=
+            reported_loss(summary, baseline_trial_in(summary)) &&
         !summary.disqualification(baseline_trial_in(summary)).empty()) {
         return GainStatus::no_better;
     }
@@ -186,9 +189,11 @@ std::string gain_line(const StudySummary& summary) {
         return status == GainStatus::baseline_is_best ? baseline_is_best_line(summary)
                                                       : "That is the baseline.";
     }
-    const bool is_claimed = status == GainStatus::significant || status == GainStatus::deterministic ||
+    const bool is_claimed = status == GainStatus::significant ||
+                            status == GainStatus::deterministic ||
                             status == GainStatus::unchecked || status == GainStatus::no_better;
-    std::string line = (is_claimed ? "That is " : "It measured ") + baseline_comparison(summary) + ".";
+    std::string line =
+        (is_claimed ? "That is " : "It measured ") + baseline_comparison(summary) + ".";
     const bool settled = summary.confirmed && summary.confirmed->settled_by_trials;
     if (status == GainStatus::significant) {
         line +=
@@ -214,8 +219,9 @@ std::optional<Caveat> gain_caveat(const StudySummary& summary) {
                 ? "There is no gain to report, as the baseline (trial 0) has no value."
                 : "There is no baseline: give every parameter a default to see the gain."};
     case GainStatus::unchecked:
-        return Caveat{GainCaveatKind::unconfirmed, "The gain has not been checked against noise: set "
-                                         "'confirm: auto' in the spec and run it again for that."};
+        return Caveat{GainCaveatKind::unconfirmed,
+                      "The gain has not been checked against noise: set "
+                      "'confirm: auto' in the spec and run it again for that."};
     case GainStatus::unfinished:
         return Caveat{GainCaveatKind::unconfirmed,
                       "The gain is not confirmed yet, because " + unfinished_reason(summary) + "."};
@@ -231,8 +237,9 @@ std::optional<Caveat> gain_caveat(const StudySummary& summary) {
     case GainStatus::too_few_repeats:
         return Caveat{GainCaveatKind::unconfirmed, to_sentence(why_too_few_repeats(summary))};
     case GainStatus::within_noise:
-        return Caveat{GainCaveatKind::within_noise, "The difference from the baseline is within the noise, "
-                                          "so no gain is claimed."};
+        return Caveat{GainCaveatKind::within_noise,
+                      "The difference from the baseline is within the noise, "
+                      "so no gain is claimed."};
     case GainStatus::deterministic:
         return Caveat{GainCaveatKind::seed_not_varied,
                       "The repeats were identical, so the gain stands, but the seed was not varied "

@@ -16,7 +16,7 @@ enum class GainStatus : std::uint8_t {
     no_better,             ///< The baseline cannot win, and the best trial does not beat it.
     unchecked,             ///< `confirm` is 0.
     unfinished,            ///< `confirm` still has runs to make.
-    all_finalists_failed,     ///< Every leader failed or broke a bound when it ran again.
+    all_finalists_failed,  ///< Every leader failed or broke a bound when it ran again.
     baseline_not_repeated, ///< The baseline breaks a constraint, or its repeats gave no value.
     too_few_repeats,
     within_noise,

@@ -2,7 +2,7 @@
 #include "report/html/assets.hpp"
 #include "report/html/page_data.hpp"
 #include "report/metric_changes.hpp"
-#include "report/phrases.hpp"
+#include "report/shared_text.hpp"
 #include "report/writers.hpp"
 #include "util/masking.hpp"
 
@@ -26,7 +26,8 @@ std::string noscript_summary(const StudySummary& summary, const Insights& insigh
 }
 
 /// Replaces each `{{name}}` in one pass, so that no part is searched for names.
-std::string fill_page_template(std::string_view page, const std::map<std::string_view, std::string>& parts) {
+std::string fill_page_template(std::string_view page,
+                               const std::map<std::string_view, std::string>& parts) {
     std::string html;
     for (std::size_t open = 0; (open = page.find("{{")) != std::string_view::npos;) {
         const std::size_t close = page.find("}}", open);
@@ -42,14 +43,15 @@ std::string write_html(const StudySummary& summary) {
     const Insights insights = compute_insights(summary);
     const Asset style = style_asset();
     const Asset script = script_asset();
-    return fill_page_template(page_asset().text,
-                  {{"study", escape_html(summary.study)},
-                   {"plain", noscript_summary(summary, insights)},
-                   {"style", std::string(style.text)},
-                   {"style_digest", encode_base64(style.digest)},
-                   {"script", std::string(script.text)},
-                   {"script_digest", encode_base64(script.digest)},
-                   {"data", replace_all(page_data(summary, insights).dump(), "<", "\\u003c")}});
+    return fill_page_template(
+        page_asset().text,
+        {{"study", escape_html(summary.study)},
+         {"plain", noscript_summary(summary, insights)},
+         {"style", std::string(style.text)},
+         {"style_digest", encode_base64(style.digest)},
+         {"script", std::string(script.text)},
+         {"script_digest", encode_base64(script.digest)},
+         {"data", replace_all(page_data(summary, insights).dump(), "<", "\\u003c")}});
 }
 
 } // namespace ztune

@@ -1,11 +1,11 @@
 #include "report/insights.hpp"
 
-#include "report/columns.hpp"
-#include "report/edges.hpp"
+#include "report/parameter_values.hpp"
+#include "report/range_edges.hpp"
 #include "report/searched_space.hpp"
+#include "search/axis_split.hpp"
 #include "search/gp/importance.hpp"
-#include "search/separation.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 #include "util/unicode.hpp"
 
 #include <array>
@@ -31,7 +31,8 @@ struct CompleteTrials {
 UnitVector encode_point(const SearchSpace& space, const Point& point) {
     UnitVector units;
     for (const Value* const value : parameter_values(space, point)) {
-        const auto unit = value != nullptr ? space[units.size()].to_unit_unbounded(*value) : std::nullopt;
+        const auto unit =
+            value != nullptr ? space[units.size()].to_unit_unbounded(*value) : std::nullopt;
         units.push_back(unit.value_or(std::nan("")));
     }
     return units;
@@ -40,7 +41,8 @@ UnitVector encode_point(const SearchSpace& space, const Point& point) {
 CompleteTrials complete_trials(const StudySummary& summary, const SearchSpace& space) {
     CompleteTrials measured;
     for (const Trial& trial : summary.trials) {
-        if (const auto value = trial.run().value; value && trial.run().state == RunState::complete) {
+        if (const auto value = trial.run().value;
+            value && trial.run().state == RunState::complete) {
             measured.points.push_back(encode_point(space, trial.point));
             measured.losses.push_back(to_loss(summary.spec, *value));
             measured.numbers.push_back(trial.number);
@@ -69,8 +71,8 @@ std::vector<JobPlacement> job_placements(const StudySummary& summary, const Sear
 }
 
 /// Says so where the failed trials have a setting in common that few complete ones have.
-void explain_failures(const StudySummary& summary, const EncodedSpace& domain, std::vector<UnitVector> points,
-                      Insights& insights) {
+void explain_failures(const StudySummary& summary, const EncodedSpace& domain,
+                      std::vector<UnitVector> points, Insights& insights) {
     std::vector<std::size_t> marked;
     std::vector<const Trial*> trials(points.size());
     for (const Trial& trial : summary.trials) {
@@ -122,8 +124,8 @@ std::string why_no_importances(const std::vector<double>& losses) {
                        losses.size());
 }
 
-std::string why_importances_rough(const StudySummary& summary, const CompleteTrials& measured, const Importances& found,
-                      std::size_t parameters) {
+std::string why_importances_rough(const StudySummary& summary, const CompleteTrials& measured,
+                                  const Importances& found, std::size_t parameters) {
     const std::size_t complete = measured.losses.size();
     const double explained = found.explained_variance;
     const std::size_t trials_per_parameter = explained > 0.95 ? 4 : 8;
@@ -159,9 +161,8 @@ std::string why_importances_rough(const StudySummary& summary, const CompleteTri
         reasons.push_back("too few trials have " + excerpt(join(seldom, ", "), 100) + " to tell");
     }
     if (parameters > Importances::max_axes) {
-        reasons.push_back(
-            fmt::format("only the {} parameters with the plainest effects are weighed",
-                        Importances::max_axes));
+        reasons.push_back(fmt::format(
+            "only the {} parameters with the plainest effects are weighed", Importances::max_axes));
     }
     return reasons.empty() ? "" : "The importances are rough: " + join(reasons, "; ") + ".";
 }

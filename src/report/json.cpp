@@ -1,6 +1,6 @@
 #include "report/caveats.hpp"
 #include "report/metric_changes.hpp"
-#include "report/phrases.hpp"
+#include "report/shared_text.hpp"
 #include "report/writers.hpp"
 #include "util/masking.hpp"
 

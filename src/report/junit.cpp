@@ -1,7 +1,7 @@
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 #include "report/caveats.hpp"
 #include "report/metric_changes.hpp"
-#include "report/phrases.hpp"
+#include "report/shared_text.hpp"
 #include "report/writers.hpp"
 #include "util/masking.hpp"
 
@@ -57,7 +57,8 @@ void add_case_caveats(const Caveats& caveats, JunitCase& one) {
 }
 
 JunitCase study_case(const StudySummary& summary) {
-    JunitCase one{"the study has a best trial", JunitResult::passed, best_result_line(summary), {}, 0};
+    JunitCase one{
+        "the study has a best trial", JunitResult::passed, best_result_line(summary), {}, 0};
     if (summary.best) {
         one.details.push_back(summary.trials[*summary.best].point.describe());
     } else {
@@ -73,10 +74,10 @@ JunitCase study_case(const StudySummary& summary) {
 JunitCase trial_case(const StudySummary& summary, const Trial& trial, JunitResult if_failed) {
     const Run& run = trial.run();
     JunitCase one{run_label(trial, run),
-             JunitResult::passed,
-             run_problem(summary.spec, trial, run, summary.logs),
-             {trial.point.describe()},
-             run.finished ? std::max(0.0, to_seconds(run.run_time({}))) : 0};
+                  JunitResult::passed,
+                  run_problem(summary.spec, trial, run, summary.logs),
+                  {trial.point.describe()},
+                  run.finished ? std::max(0.0, to_seconds(run.run_time({}))) : 0};
     if (const std::string flaw = summary.disqualification(trial); !flaw.empty()) {
         one.message = "cannot be the best: " + flaw;
     }
@@ -84,12 +85,14 @@ JunitCase trial_case(const StudySummary& summary, const Trial& trial, JunitResul
         one.result = if_failed;
     } else if (run.state != RunState::complete) {
         one.result = JunitResult::skipped;
-        one.message = std::string(name_of(run.state)) + (run.prune_reason.empty() ? "" : ": " + run.prune_reason);
+        one.message = std::string(name_of(run.state)) +
+                      (run.prune_reason.empty() ? "" : ": " + run.prune_reason);
     }
     if (const auto failed = std::ranges::find_if(trial.runs,
                                                  [&](const Run& again) {
                                                      return again.repeat > 0 && again.failure &&
-                                                            &again == trial.last_attempt(again.repeat);
+                                                            &again ==
+                                                                trial.last_attempt(again.repeat);
                                                  });
         failed != trial.runs.end()) {
         one.result = if_failed;
@@ -102,9 +105,9 @@ JunitCase trial_case(const StudySummary& summary, const Trial& trial, JunitResul
     }
     for (const Metric& metric : summary.spec.metrics) {
         if (run.metrics.contains(metric.name)) {
-            one.details.push_back(
-                metric.name + ": " +
-                format_with_unit(metric_value_in(run.metrics, metric), metric_unit(metric, summary.units)));
+            one.details.push_back(metric.name + ": " +
+                                  format_with_unit(metric_value_in(run.metrics, metric),
+                                                   metric_unit(metric, summary.units)));
         }
     }
     add_case_caveats(trial_caveats(trial), one);
@@ -116,9 +119,10 @@ std::string suite_attributes(const std::vector<JunitCase>& cases) {
     for (const JunitCase& one : cases) {
         seconds += one.seconds;
     }
-    return fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3f}")",
-                       cases.size(), std::ranges::count(cases, JunitResult::failure, &JunitCase::result),
-                       std::ranges::count(cases, JunitResult::skipped, &JunitCase::result), seconds);
+    return fmt::format(
+        R"(tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3f}")", cases.size(),
+        std::ranges::count(cases, JunitResult::failure, &JunitCase::result),
+        std::ranges::count(cases, JunitResult::skipped, &JunitCase::result), seconds);
 }
 
 } // namespace
@@ -126,11 +130,15 @@ std::string suite_attributes(const std::vector<JunitCase>& cases) {
 std::string write_junit(const StudySummary& summary, const Expectations& expectations) {
     std::vector<JunitCase> cases{study_case(summary)};
     for (const Expectation& one : expectations) {
-        cases.push_back(
-            {"expect " + one.text, one.met ? JunitResult::passed : JunitResult::failure, one.values, {}, 0});
+        cases.push_back({"expect " + one.text,
+                         one.met ? JunitResult::passed : JunitResult::failure,
+                         one.values,
+                         {},
+                         0});
     }
     // A search is meant to try points that fail, so whoever says what passing is has the last word.
-    const JunitResult if_failed = expectations.empty() ? JunitResult::failure : JunitResult::skipped;
+    const JunitResult if_failed =
+        expectations.empty() ? JunitResult::failure : JunitResult::skipped;
     for (const Trial& trial : summary.trials) {
         cases.push_back(trial_case(summary, trial, if_failed));
     }

@@ -1,10 +1,10 @@
 #include "report/live_text.hpp"
 
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 #include "report/number_text.hpp"
 #include "study/confirmation_rules.hpp"
-#include "study/standings.hpp"
-#include "util/columns.hpp"
+#include "study/ranking.hpp"
+#include "util/display_width.hpp"
 #include "util/masking.hpp"
 
 #include <array>
@@ -33,14 +33,17 @@ constexpr std::string_view style_yellow = "33";
 /// A line that takes what it is given for as long as there is room.
 class LineBuilder {
 public:
-    explicit LineBuilder(const TerminalInfo& screen) : screen_(screen), columns_left_(screen.columns - 1) {}
+    explicit LineBuilder(const TerminalInfo& screen)
+        : screen_(screen), columns_left_(screen.columns - 1) {}
 
     [[nodiscard]] int columns_left() const { return columns_left_; }
     [[nodiscard]] const std::string& text() const { return text_; }
 
     LineBuilder& add(std::string_view words, std::string_view style = style_plain) {
-        const std::string safe = screen_.unicode ? safe_for_display(words) : ascii_only(safe_for_display(words));
-        const std::string part = truncate_to_width(safe, columns_left_, screen_.unicode ? "…" : "...");
+        const std::string safe =
+            screen_.unicode ? safe_for_display(words) : ascii_only(safe_for_display(words));
+        const std::string part =
+            truncate_to_width(safe, columns_left_, screen_.unicode ? "…" : "...");
         columns_left_ = part == safe ? columns_left_ - display_width(part) : 0;
         text_ += screen_.colour && !style.empty() && !part.empty()
                      ? fmt::format("\x1b[{}m{}\x1b[m", style, part)
@@ -50,7 +53,9 @@ public:
 
     /// Adds the first that fits whole, if any does.
     LineBuilder& add_first_fitting(const Strings& wordings, std::string_view style = style_plain) {
-        const auto fits = [&](const std::string& words) { return display_width(words) <= columns_left_; };
+        const auto fits = [&](const std::string& words) {
+            return display_width(words) <= columns_left_;
+        };
         const auto found = std::ranges::find_if(wordings, fits);
         return found != wordings.end() ? add(*found, style) : *this;
     }
@@ -97,8 +102,8 @@ ProgressText progress_text(const Spec& spec, const StudySnapshot& glance, Time s
     const auto done = std::ranges::count_if(glance.trials, &Trial::has_result);
     const auto failed = std::ranges::count(glance.trials, RunState::failed,
                                            [](const Trial* trial) { return trial->run().state; });
-    const auto out = std::ranges::count_if(glance.activities,
-                                           [](const RunActivity& one) { return !one.run->ended(); });
+    const auto out = std::ranges::count_if(
+        glance.activities, [](const RunActivity& one) { return !one.run->ended(); });
     const auto expected = done + glance.to_start + (repeats.started ? 0 : out);
     const auto repeated =
         repeats.started ? std::max<std::ptrdiff_t>(repeats.planned - repeats.to_start - out, 0) : 0;
@@ -107,7 +112,7 @@ ProgressText progress_text(const Spec& spec, const StudySnapshot& glance, Time s
 
     ProgressText progress;
     progress.fraction = (trials_done + static_cast<double>(repeated)) /
-                     std::max(static_cast<double>(expected + repeats.planned), 1.0);
+                        std::max(static_cast<double>(expected + repeats.planned), 1.0);
     const std::string count =
         fmt::format("{}/{}", done, std::max<std::ptrdiff_t>(glance.planned, expected));
     if (repeats.started && repeats.planned > 0) {
@@ -183,7 +188,8 @@ Strings best_suffixes(const Spec& spec, const StudySnapshot& glance, const Trial
 std::string best_value_text(const Spec& spec, const StudySnapshot& glance, const Trial& best) {
     const int digits = distinguishing_digits(leading_values(spec, glance.trials));
     const std::string unit = objective_unit(spec, best.run().units);
-    return "best " + with_objective_name(spec.objective, format_with_unit(best.run().value, unit, digits));
+    return "best " +
+           with_objective_name(spec.objective, format_with_unit(best.run().value, unit, digits));
 }
 
 std::string best_line(const Spec& spec, const StudySnapshot& glance, const Trial& best,
@@ -206,7 +212,8 @@ std::string activity_state(const RunActivity& one) {
 }
 
 /// The value that the run would have if it ended now.
-std::string activity_value(const Spec& spec, const StudySnapshot& glance, const RunActivity& one, bool narrow) {
+std::string activity_value(const Spec& spec, const StudySnapshot& glance, const RunActivity& one,
+                           bool narrow) {
     if (one.log == nullptr || one.run->ended()) {
         return "";
     }
@@ -214,7 +221,8 @@ std::string activity_value(const Spec& spec, const StudySnapshot& glance, const 
     if (!reading) {
         return "warm-up";
     }
-    const auto value = intermediate_objective(spec, one.trial->point, *reading, one.log->metrics_so_far());
+    const auto value =
+        intermediate_objective(spec, one.trial->point, *reading, one.log->metrics_so_far());
     if (!value) {
         return "reading " + format_value(reading);
     }
@@ -225,8 +233,8 @@ std::string activity_value(const Spec& spec, const StudySnapshot& glance, const 
 
 /// `3 running, 2 queued (why)`
 std::string stage_counts(std::span<const RunActivity> activities) {
-    const auto waits =
-        std::ranges::find_if(activities, [](const RunActivity& one) { return !one.wait_reason.empty(); });
+    const auto waits = std::ranges::find_if(
+        activities, [](const RunActivity& one) { return !one.wait_reason.empty(); });
     Strings counts;
     Strings explained;
     for (std::size_t i = 0; i < stage_names.size(); ++i) {
@@ -244,15 +252,15 @@ std::string stage_counts(std::span<const RunActivity> activities) {
     return join(counts, ", ");
 }
 
-Strings activity_lines(const Spec& spec, const StudySnapshot& glance, std::span<const RunActivity> activities,
-                  const TerminalInfo& screen) {
+Strings activity_lines(const Spec& spec, const StudySnapshot& glance,
+                       std::span<const RunActivity> activities, const TerminalInfo& screen) {
     const bool narrow = screen.columns < 60;
     std::vector<std::array<std::string, 3>> cells;
     // Columns that are wide enough from the start do not jump about.
     std::array<std::size_t, 3> widths{0, narrow ? 0U : 13U, 0};
     for (const RunActivity& one : activities) {
-        cells.push_back(
-            {activity_label(one, narrow), activity_state(one), activity_value(spec, glance, one, narrow)});
+        cells.push_back({activity_label(one, narrow), activity_state(one),
+                         activity_value(spec, glance, one, narrow)});
         for (std::size_t i = 0; i < widths.size(); ++i) {
             widths.at(i) = std::max(widths.at(i), cells.back().at(i).size());
         }
@@ -281,8 +289,8 @@ Strings activity_lines(const Spec& spec, const StudySnapshot& glance, std::span<
 
 } // namespace
 
-Strings live_lines(const Spec& spec, const StudySnapshot& glance, const TerminalInfo& screen, Time since,
-                   Time now) {
+Strings live_lines(const Spec& spec, const StudySnapshot& glance, const TerminalInfo& screen,
+                   Time since, Time now) {
     // The other half is for the ended trials, and for the rows that a narrower window folds.
     const auto most = static_cast<std::size_t>(
         std::clamp(std::max(screen.rows / 2, 4), 0, std::max(screen.rows - 1, 0)));
@@ -295,7 +303,8 @@ Strings live_lines(const Spec& spec, const StudySnapshot& glance, const Terminal
     const std::size_t room = most - std::min(most, lines.size());
     std::size_t visible = all.size();
     if (visible > room) {
-        std::ranges::stable_partition(all, [](const RunActivity& one) { return !one.run->ended(); });
+        std::ranges::stable_partition(all,
+                                      [](const RunActivity& one) { return !one.run->ended(); });
         visible = std::max<std::size_t>(room, 1) - 1;
     }
     std::ranges::move(activity_lines(spec, glance, std::span(all).first(visible), screen),
@@ -315,7 +324,8 @@ std::string status_line(const Spec& spec, const StudySnapshot& glance, Time sinc
     const ProgressText progress = progress_text(spec, glance, since, now);
     Strings parts{progress.count[0], progress.eta[0]};
     if (const Trial* const best = glance.best) {
-        parts.push_back(best_value_text(spec, glance, *best) + best_suffixes(spec, glance, *best)[0]);
+        parts.push_back(best_value_text(spec, glance, *best) +
+                        best_suffixes(spec, glance, *best)[0]);
     }
     if (glance.activities.size() == 1) {
         const RunActivity& one = glance.activities[0];

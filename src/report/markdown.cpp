@@ -1,7 +1,7 @@
 #include "report/caveats.hpp"
-#include "report/phrases.hpp"
+#include "report/shared_text.hpp"
 #include "report/writers.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
@@ -78,7 +78,8 @@ std::string truncate_lines(const Strings& lines, std::size_t count) {
 
 /// The first `own_columns` hold our own words, and the rest the user's. In the first row, only
 /// a title of plain words is left as it is.
-std::string markdown_table(const TextTable& table, std::size_t own_columns = 0, std::size_t left_out = 0) {
+std::string markdown_table(const TextTable& table, std::size_t own_columns = 0,
+                           std::size_t left_out = 0) {
     Strings lines;
     for (const Strings& row : table) {
         std::string line = "|";
@@ -108,9 +109,10 @@ std::string markdown_paragraph(Strings sentences) {
 std::string expectation_list(const Expectations& expectations) {
     Strings lines;
     for (const Expectation& one : expectations) {
-        lines.push_back(fmt::format("- {}: {}{}", one.met ? "Met" : "**Not met**",
-                                    code_span(excerpt(one.text, max_line_bytes)),
-                                    one.values.empty() ? "" : " (" + escape_prose(one.values) + ")"));
+        lines.push_back(
+            fmt::format("- {}: {}{}", one.met ? "Met" : "**Not met**",
+                        code_span(excerpt(one.text, max_line_bytes)),
+                        one.values.empty() ? "" : " (" + escape_prose(one.values) + ")"));
     }
     return truncate_lines(lines, lines.size());
 }
@@ -132,7 +134,9 @@ std::string output_list(const StudySummary& summary) {
     for (std::string& line : lines) {
         line = "- " + code_span(excerpt(line, max_line_bytes));
     }
-    return lines.empty() ? "" : "**Outputs of the best trial**\n\n" + truncate_lines(lines, lines.size());
+    return lines.empty()
+               ? ""
+               : "**Outputs of the best trial**\n\n" + truncate_lines(lines, lines.size());
 }
 
 /// The best first, and then those that cannot win, in their order.
@@ -166,7 +170,8 @@ std::string problem_list(const StudySummary& summary) {
     for (std::string& line : lines) {
         line = "- " + code_span(excerpt(line, max_line_bytes));
     }
-    return lines.empty() ? "" : details_block("Failures and notes", truncate_lines(lines, lines.size()));
+    return lines.empty() ? ""
+                         : details_block("Failures and notes", truncate_lines(lines, lines.size()));
 }
 
 } // namespace
@@ -188,8 +193,9 @@ std::string write_markdown(const StudySummary& summary, const Expectations& expe
         markdown_paragraph({importance_line(summary, insights)}),
         bullet_list(insights.advice),
         markdown_paragraph({"The study is " + study_status_text(summary) + ".", cost_line(summary),
-                   queue_line(summary), time_request_line(summary)}),
-        summary.trials.empty() ? "" : details_block("Trials, the best first", top_trials_table(summary)),
+                            queue_line(summary), time_request_line(summary)}),
+        summary.trials.empty() ? ""
+                               : details_block("Trials, the best first", top_trials_table(summary)),
         problem_list(summary)};
     std::erase(parts, "");
     return join(parts, "\n");

@@ -1,6 +1,6 @@
 #include "report/metric_changes.hpp"
 
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 #include "report/number_text.hpp"
 #include "util/masking.hpp"
 
@@ -12,8 +12,9 @@ namespace ztune {
 namespace {
 
 std::optional<double> trial_metric(const StudySummary& summary, std::optional<std::size_t> trial,
-                                const Metric& metric) {
-    return trial ? metric_value_in(summary.reported_metrics(summary.trials[*trial]), metric) : std::nullopt;
+                                   const Metric& metric) {
+    return trial ? metric_value_in(summary.reported_metrics(summary.trials[*trial]), metric)
+                 : std::nullopt;
 }
 
 /// A metric with only a `min` is better when higher, and one with only a `max` when lower.
@@ -34,9 +35,10 @@ void fill_metric_change(const Spec& spec, double before, double after, MetricCha
     const std::string_view word = after > before ? "higher" : "lower";
     one.text = change.against_baseline(word);
     one.brief = change.brief(word);
-    one.may_be_regression = std::abs(one.relative_change.value_or(1)) >= MetricChange::large_change &&
-                        !is_known_to_be_better(*one.metric, after > before) &&
-                        !has(spec.objective.value.names(), one.metric->name);
+    one.may_be_regression =
+        std::abs(one.relative_change.value_or(1)) >= MetricChange::large_change &&
+        !is_known_to_be_better(*one.metric, after > before) &&
+        !has(spec.objective.value.names(), one.metric->name);
 }
 
 } // namespace
@@ -66,8 +68,8 @@ Strings metric_lines(const StudySummary& summary) {
         lines.push_back(safe_for_display(one.metric->name) + ": " +
                         format_with_unit(one.best, one.unit, one.digits));
         if (!one.text.empty()) {
-            lines.back() += fmt::format(" (was {}), {}",
-                                        format_with_unit(one.baseline, one.unit, one.digits), one.text);
+            lines.back() += fmt::format(
+                " (was {}), {}", format_with_unit(one.baseline, one.unit, one.digits), one.text);
         }
     }
     return lines;

@@ -1,6 +1,6 @@
 #include "report/number_text.hpp"
 
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 #include "util/masking.hpp"
 #include "util/numbers.hpp"
 
@@ -28,9 +28,11 @@ std::string format_value(const std::optional<double>& value, int digits) {
     return fmt::format("{:.{}g}", *value, std::abs(*value) >= 1e4 ? std::max(digits, 12) : digits);
 }
 
-std::string format_with_unit(const std::optional<double>& value, const std::string& unit, int digits) {
+std::string format_with_unit(const std::optional<double>& value, const std::string& unit,
+                             int digits) {
     const bool is_joined = unit.empty() || unit == "%";
-    return value ? format_value(value, digits) + (is_joined ? "" : " ") + safe_for_display(unit) : format_value(value);
+    return value ? format_value(value, digits) + (is_joined ? "" : " ") + safe_for_display(unit)
+                 : format_value(value);
 }
 
 bool has_custom_name(const Objective& objective) {

@@ -12,7 +12,7 @@ constexpr int display_digits = 7;
 std::string format_value(const std::optional<double>& value, int digits = display_digits);
 /// `41.2 ms`
 std::string format_with_unit(const std::optional<double>& value, const std::string& unit,
-                      int digits = display_digits);
+                             int digits = display_digits);
 /// `latency 41.2 ms`. An objective that has no name of its own gives only `41.2 ms`.
 std::string with_objective_name(const Objective& objective, const std::string& value);
 bool has_custom_name(const Objective& objective);

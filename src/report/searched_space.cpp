@@ -1,6 +1,6 @@
 #include "report/searched_space.hpp"
 
-#include "report/columns.hpp"
+#include "report/parameter_values.hpp"
 
 #include <algorithm>
 

@@ -1,9 +1,9 @@
 #include "report/summary.hpp"
 
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 #include "report/number_text.hpp"
 #include "study/confirmation_rules.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 #include "util/files.hpp"
 
 #include <cmath>
@@ -44,7 +44,8 @@ std::optional<std::size_t> best_by_first_runs(const StudySummary& summary, Test 
 }
 
 void apply_confirmation(StudySummary& summary) {
-    const Confirmation confirmation = confirmation_state(summary.spec, trial_pointers(summary.trials));
+    const Confirmation confirmation =
+        confirmation_state(summary.spec, trial_pointers(summary.trials));
     if (!confirmation.complete) {
         summary.awaits_confirmation = !confirmation.finalists.empty();
         if (summary.spec.confirm_auto) {
@@ -99,7 +100,8 @@ int summary_digits(const StudySummary& summary) {
 }
 
 /// The finalist whose means stand for the trial, or null.
-const ConfirmSummary::FinalistSummary* repeated_finalist(const StudySummary& summary, const Trial& trial) {
+const ConfirmSummary::FinalistSummary* repeated_finalist(const StudySummary& summary,
+                                                         const Trial& trial) {
     const ConfirmSummary::FinalistSummary* const one = summary.find_finalist(trial);
     const bool has_winner = summary.confirmed && summary.confirmed->has_winner;
     return has_winner && one != nullptr && !one->values.empty() ? one : nullptr;
@@ -111,8 +113,8 @@ const ConfirmSummary::FinalistSummary* StudySummary::find_finalist(const Trial& 
     if (!confirmed) {
         return nullptr;
     }
-    const auto found =
-        std::ranges::find(confirmed->finalists, trial.number, &ConfirmSummary::FinalistSummary::trial);
+    const auto found = std::ranges::find(confirmed->finalists, trial.number,
+                                         &ConfirmSummary::FinalistSummary::trial);
     return found == confirmed->finalists.end() ? nullptr : &*found;
 }
 
@@ -151,7 +153,7 @@ std::optional<std::string> StudySummary::log_path(const Trial& trial, const Run&
 }
 
 StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs::path& logs,
-                  bool running) {
+                       bool running) {
     StudySummary summary;
     summary.study = study.name;
     summary.state = running ? "running" : "paused";

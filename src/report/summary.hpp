@@ -1,7 +1,7 @@
 #pragma once
 
-#include "report/cost.hpp"
-#include "report/times.hpp"
+#include "report/gpu_cost.hpp"
+#include "report/job_times.hpp"
 #include "search/gain.hpp"
 #include "store/study_record.hpp"
 
@@ -73,6 +73,6 @@ struct StudySummary {
 std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric);
 
 StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials,
-                  const std::filesystem::path& logs, bool running);
+                       const std::filesystem::path& logs, bool running);
 
 } // namespace ztune

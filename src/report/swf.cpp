@@ -1,7 +1,7 @@
 // The Standard Workload Format, 2.2, of the Parallel Workloads Archive.
 #include "report/caveats.hpp"
 #include "report/metric_changes.hpp"
-#include "report/phrases.hpp"
+#include "report/shared_text.hpp"
 #include "report/writers.hpp"
 #include "util/masking.hpp"
 
@@ -144,7 +144,7 @@ private:
             last = std::max(last, run->finished.value_or(last));
         }
         return swf_header("UnixStartTime",
-                      std::to_string(std::chrono::system_clock::to_time_t(first))) +
+                          std::to_string(std::chrono::system_clock::to_time_t(first))) +
                swf_header("TimeZoneString", "UTC") + swf_header("StartTime", swf_date(first)) +
                swf_header("EndTime", swf_date(last));
     }
@@ -157,8 +157,9 @@ private:
                            swf_header("MaxRecords", count) + swf_header("Preemption", "No") +
                            (runs_.empty() ? "" : time_headers());
         if (const std::int64_t most = max_processors(); most > 0) {
-            text += swf_header("MaxProcs", std::to_string(most)) +
-                    swf_header("Note", fmt::format("Processors are the {} that a job asked for. "
+            text +=
+                swf_header("MaxProcs", std::to_string(most)) +
+                swf_header("Note", fmt::format("Processors are the {} that a job asked for. "
                                                "MaxProcs is the most that this study held at once.",
                                                counts_cpus_ ? "CPUs" : "GPUs"));
         }
@@ -170,7 +171,7 @@ private:
         }
         return text + swf_header("Note", "Requested time is wall-clock time.") +
                swf_header("Note",
-                      "The status is the trial's. One that was stopped early is cancelled.");
+                          "The status is the trial's. One that was stopped early is cancelled.");
     }
 
     [[nodiscard]] std::string job_line(std::size_t number, const Run& run) const {
@@ -183,7 +184,8 @@ private:
         return fmt::format(
             "{} {} {} {} {} -1 -1 {} {} {} {} 1 -1 1 {} -1 -1 -1\n", number,
             between(runs_.front()->submitted, run.submitted), between(run.submitted, run.started),
-            swf_seconds(run.started && run.finished ? std::optional(run.run_time({})) : std::nullopt),
+            swf_seconds(run.started && run.finished ? std::optional(run.run_time({}))
+                                                    : std::nullopt),
             swf_count(run.started ? processors(run) : 0), swf_count(processors(run)),
             swf_seconds(booking.time ? booking.time : summary_->spec.timeout),
             swf_count(booking.cpus > 0 ? booking.memory_kb / booking.cpus : 0), swf_status(run),

@@ -1,7 +1,7 @@
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 #include "report/caveats.hpp"
 #include "report/metric_changes.hpp"
-#include "report/phrases.hpp"
+#include "report/shared_text.hpp"
 #include "report/writers.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
@@ -77,17 +77,18 @@ std::string trials_text(const StudySummary& summary) {
 
 std::string write_text(const StudySummary& summary) {
     const Insights insights = compute_insights(summary);
-    Strings parts{heading_line(summary) + "\n",
-                  best_result_line(summary) + "\n" + (summary.best ? best_params_text(summary) : "") +
-                      text_paragraph({gain_line(summary), gain_caveat_line(summary)}),
-                  titled_section("Metrics of the best trial", metric_lines(summary)),
-                  titled_section("Outputs of the best trial", best_outputs(summary)),
-                  titled_section("Caveats", other_caveat_lines(summary, insights)),
-                  align_table(finalist_table(summary), ""),
-                  text_paragraph({cost_line(summary), queue_line(summary), time_request_line(summary)}),
-                  insights_text(summary, insights),
-                  trials_text(summary),
-                  text_paragraph(problem_lines(summary))};
+    Strings parts{
+        heading_line(summary) + "\n",
+        best_result_line(summary) + "\n" + (summary.best ? best_params_text(summary) : "") +
+            text_paragraph({gain_line(summary), gain_caveat_line(summary)}),
+        titled_section("Metrics of the best trial", metric_lines(summary)),
+        titled_section("Outputs of the best trial", best_outputs(summary)),
+        titled_section("Caveats", other_caveat_lines(summary, insights)),
+        align_table(finalist_table(summary), ""),
+        text_paragraph({cost_line(summary), queue_line(summary), time_request_line(summary)}),
+        insights_text(summary, insights),
+        trials_text(summary),
+        text_paragraph(problem_lines(summary))};
     std::erase(parts, "");
     return join(parts, "\n");
 }
@@ -97,8 +98,8 @@ std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, 
     std::string result(name_of(run.state));
     if (run.value) {
         const int digits = distinguishing_digits({*run.value, earlier_best.value_or(*run.value)});
-        result = with_objective_name(spec.objective,
-                             format_with_unit(run.value, objective_unit(spec, run.units), digits));
+        result = with_objective_name(
+            spec.objective, format_with_unit(run.value, objective_unit(spec, run.units), digits));
     }
     Strings parts{fmt::format("{}: {}", run_label(trial, run), result), trial.point.describe()};
     if (run.state == RunState::pruned) {

@@ -31,7 +31,7 @@ std::int64_t smoothing_start(std::int64_t step) {
 }
 
 std::optional<double> smoothed_loss(const Curve& curve, std::int64_t step, const Curve& grid,
-                               std::int64_t from) {
+                                    std::int64_t from) {
     const auto last = interpolate_loss(curve, step);
     if (!last || !std::isfinite(*last)) {
         return last ? std::optional(HUGE_VAL) : std::nullopt;
@@ -40,7 +40,8 @@ std::optional<double> smoothed_loss(const Curve& curve, std::int64_t step, const
     auto at = std::ranges::lower_bound(grid, step, {}, &IntermediateValue::step);
     for (int count = 1; at != grid.begin() && std::prev(at)->step >= from;) {
         --at;
-        if (const double loss = interpolate_loss(curve, at->step).value_or(HUGE_VAL); std::isfinite(loss)) {
+        if (const double loss = interpolate_loss(curve, at->step).value_or(HUGE_VAL);
+            std::isfinite(loss)) {
             ++count;
             mean += (loss / count) - (mean / count);
         }

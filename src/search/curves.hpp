@@ -16,7 +16,7 @@ std::int64_t smoothing_start(std::int64_t step);
 /// on. Between its own milestones a curve is a straight line. The level is infinite where the run
 /// has diverged, and nothing before the curve's start or after its end.
 std::optional<double> smoothed_loss(const Curve& curve, std::int64_t step, const Curve& grid,
-                               std::int64_t from);
+                                    std::int64_t from);
 
 /// The same over the curve's own milestones and the whole window.
 std::optional<double> smoothed_loss(const Curve& curve, std::int64_t step);

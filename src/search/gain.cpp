@@ -1,6 +1,6 @@
 #include "search/gain.hpp"
 
-#include "search/gp/student.hpp"
+#include "search/gp/student_t.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -68,7 +68,8 @@ Gain gain_with_margins(double winner, double baseline, const SquaredMargins& mar
     return gain;
 }
 
-Gain estimate_gain(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders) {
+Gain estimate_gain(const Repeats& winner, const Repeats& baseline,
+                   const std::vector<Repeats>& leaders) {
     const double before = mean_of(baseline);
     const double unit = before != 0 ? std::abs(before) : 1;
     if (winner.size() < 2 || baseline.size() < 2) {

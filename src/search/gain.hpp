@@ -39,6 +39,7 @@ Gain deterministic_gain(double winner, double baseline);
 Gain gain_with_margins(double winner, double baseline, const SquaredMargins& margins);
 
 /// The interval allows for the winner's being the luckiest of the `leaders`, which include it.
-Gain estimate_gain(const Repeats& winner, const Repeats& baseline, const std::vector<Repeats>& leaders);
+Gain estimate_gain(const Repeats& winner, const Repeats& baseline,
+                   const std::vector<Repeats>& leaders);
 
 } // namespace ztune

@@ -1,6 +1,6 @@
 #include "search/node_effects.hpp"
 
-#include "search/gp/offsets.hpp"
+#include "search/gp/factor_effects.hpp"
 
 #include <array>
 #include <map>
@@ -99,7 +99,7 @@ std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& st
 
 /// The factor is the log of the jobs on the node, as their times would be if they took turns.
 std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>& stays,
-                                           const std::vector<double>& neighbours) {
+                                                 const std::vector<double>& neighbours) {
     struct Group {
         std::size_t jobs = 0;
         double neighbours = 0;
@@ -143,8 +143,9 @@ std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>
 /// 1 or -1 where all losses have that sign, else 0.
 double common_loss_sign(const std::vector<JobPlacement>& stays) {
     for (const double sign : {1, -1}) {
-        if (std::ranges::all_of(
-                stays, [&](const JobPlacement& stay) { return stay.loss.value_or(0) * sign > 0; })) {
+        if (std::ranges::all_of(stays, [&](const JobPlacement& stay) {
+                return stay.loss.value_or(0) * sign > 0;
+            })) {
             return sign;
         }
     }
@@ -153,8 +154,10 @@ double common_loss_sign(const std::vector<JobPlacement>& stays) {
 
 } // namespace
 
-std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain, std::vector<JobPlacement> stays) {
-    std::erase_if(stays, [](const JobPlacement& stay) { return stay.node.empty() || stay.end < stay.start; });
+std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain,
+                                          std::vector<JobPlacement> stays) {
+    std::erase_if(
+        stays, [](const JobPlacement& stay) { return stay.node.empty() || stay.end < stay.start; });
     std::ranges::stable_sort(stays, {}, &JobPlacement::start);
     std::vector<JobPlacement> measured;
     std::array<std::vector<double>, 2> crowds;
@@ -194,7 +197,8 @@ std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain, std::vecto
                  min_effect_of_range * (std::ranges::max(values) - std::ranges::min(values)));
 
     std::vector<NodeEffect> effects;
-    for (const gp::FactorEffect& offset : gp::find_factor_effects(domain, points, values, factors)) {
+    for (const gp::FactorEffect& offset :
+         gp::find_factor_effects(domain, points, values, factors)) {
         NodeEffect effect = candidates[offset.factor].effect;
         const double size = offset.coefficient * candidates[offset.factor].scale;
         effect.relative = sign != 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/domain.hpp"
+#include "search/encoded_space.hpp"
 
 namespace ztune {
 
@@ -39,6 +39,7 @@ struct NodeEffect {
 
 /// Those that exceed what the parameters and the noise explain, the plainest first. A pure
 /// function.
-std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain, std::vector<JobPlacement> stays);
+std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain,
+                                          std::vector<JobPlacement> stays);
 
 } // namespace ztune

@@ -15,10 +15,12 @@ double normal_mass(double from, double to) {
 
 } // namespace
 
-ParzenEstimator::ParzenEstimator(const SearchSpace& space, std::vector<UnitVector> points, std::vector<double> weights)
+ParzenEstimator::ParzenEstimator(const SearchSpace& space, std::vector<UnitVector> points,
+                                 std::vector<double> weights)
     : points_(std::move(points)), weights_(std::move(weights)) {
     const auto count = static_cast<double>(std::max<std::size_t>(points_.size(), 1));
-    const double width = max_bandwidth * std::pow(count, -1 / (static_cast<double>(space.size()) + 4));
+    const double width =
+        max_bandwidth * std::pow(count, -1 / (static_cast<double>(space.size()) + 4));
     for (const Parameter& parameter : space) {
         const auto size = static_cast<double>(parameter.size().value_or(0));
         if (!parameter.is_ordered()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/domain.hpp"
+#include "search/encoded_space.hpp"
 
 namespace ztune {
 
@@ -10,7 +10,8 @@ namespace ztune {
 class ParzenEstimator {
 public:
     /// The weights are above zero; the uniform kernel gets their mean.
-    ParzenEstimator(const SearchSpace& space, std::vector<UnitVector> points, std::vector<double> weights);
+    ParzenEstimator(const SearchSpace& space, std::vector<UnitVector> points,
+                    std::vector<double> weights);
 
     [[nodiscard]] UnitVector sample(Random& random) const;
     [[nodiscard]] double log_density(const UnitVector& units) const;

@@ -3,7 +3,7 @@
 // come from that parameter, since no other has that code.
 #include "search/screening.hpp"
 
-#include "search/checks.hpp"
+#include "search/feasibility_checks.hpp"
 #include "search/parameter_groups.hpp"
 #include "search/random.hpp"
 #include "util/error.hpp"
@@ -23,7 +23,8 @@ constexpr unsigned screening_jobs = 32;
 constexpr std::size_t max_phrase_words = 3;
 
 /// Sets `bit` in the entry of each run of a few words in the text, by its hash.
-void mark_phrases(std::string_view text, JobMask bit, std::unordered_map<std::size_t, JobMask>& phrases) {
+void mark_phrases(std::string_view text, JobMask bit,
+                  std::unordered_map<std::size_t, JobMask>& phrases) {
     // A config file's line ends and quotes are escaped, as in `a: 1\nb: \"x\"`.
     constexpr std::string_view separators = " \"',:;\\{}[]()";
     std::array<std::size_t, max_phrase_words> starts{};
@@ -49,8 +50,8 @@ struct ScreenedParameter {
     JobMask mask = 0;
 };
 
-void screen_group(const Point& start, const std::vector<ScreenedParameter>& factors, const RenderJob& render,
-            std::set<std::string>& effective) {
+void screen_group(const Point& start, const std::vector<ScreenedParameter>& factors,
+                  const RenderJob& render, std::set<std::string>& effective) {
     std::unordered_map<std::size_t, JobMask> phrases;
     for (unsigned job = 0; job < screening_jobs; ++job) {
         const JobMask bit = JobMask{1} << job;
@@ -101,7 +102,8 @@ std::set<std::string> screen_for_effects(const Spec& spec, const Point& first,
         std::vector<ScreenedParameter> factors;
         for (const std::size_t axis : group) {
             const std::size_t position = positions.at(spec.space[axis].name);
-            factors.push_back({position, farthest_end(spec.space[axis], start->values[position].second),
+            factors.push_back({position,
+                               farthest_end(spec.space[axis], start->values[position].second),
                                static_cast<JobMask>(random.bits())});
         }
         screen_group(*start, factors, render, effective);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/effects.hpp"
+#include "search/parameter_effects.hpp"
 
 #include <set>
 

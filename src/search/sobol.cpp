@@ -70,7 +70,8 @@ SobolSequence::SobolSequence(std::size_t dimensions, std::int64_t seed) {
     Random random(seed, scramble_stream);
     for (std::uint32_t polynomial = 1; axes_.size() < dimensions; polynomial += 2) {
         if (polynomial == 1 || is_primitive(polynomial)) {
-            const DirectionNumbers directions = scramble(direction_numbers(polynomial, random), random);
+            const DirectionNumbers directions =
+                scramble(direction_numbers(polynomial, random), random);
             axes_.push_back({directions, static_cast<std::uint32_t>(random.bits())});
         }
     }

@@ -1,6 +1,6 @@
 #include "search/tpe.hpp"
 
-#include "search/legal.hpp"
+#include "search/feasible.hpp"
 #include "search/parzen.hpp"
 
 namespace ztune {
@@ -14,8 +14,9 @@ constexpr std::int64_t tpe_tries = 10'000;
 /// Best first. Failed and running trials come last, so that the search keeps away from both.
 EncodedTrials rank_for_tpe(const EncodedTrials& sightings) {
     EncodedTrials ranked = rank_finished(sightings);
-    std::ranges::copy_if(sightings, std::back_inserter(ranked),
-                         [](const EncodedTrial& one) { return one.is(Observation::Outcome::pending); });
+    std::ranges::copy_if(sightings, std::back_inserter(ranked), [](const EncodedTrial& one) {
+        return one.is(Observation::Outcome::pending);
+    });
     std::erase_if(ranked, [](const EncodedTrial& one) {
         return std::ranges::any_of(one.units, [](double unit) { return unit < 0 || unit > 1; });
     });
@@ -25,7 +26,7 @@ EncodedTrials rank_for_tpe(const EncodedTrials& sightings) {
 } // namespace
 
 std::vector<UnitVector> tpe_candidates(const EncodedSpace& domain, const EncodedTrials& sightings,
-                                  Random& random) {
+                                       Random& random) {
     EncodedTrials ranked = rank_for_tpe(sightings);
     const auto measured = static_cast<std::size_t>(std::ranges::count_if(
         ranked, [](const EncodedTrial& one) { return one.is(Observation::Outcome::complete); }));
@@ -33,7 +34,8 @@ std::vector<UnitVector> tpe_candidates(const EncodedSpace& domain, const Encoded
         return {};
     }
     const auto share = std::ceil(tpe_gamma * static_cast<double>(ranked.size()));
-    const std::size_t good_count = std::min({static_cast<std::size_t>(share), max_good_trials, measured});
+    const std::size_t good_count =
+        std::min({static_cast<std::size_t>(share), max_good_trials, measured});
 
     std::vector<UnitVector> best;
     std::vector<UnitVector> rest;

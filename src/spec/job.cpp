@@ -1,4 +1,4 @@
-#include "spec/parts.hpp"
+#include "spec/readers.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
 
@@ -125,7 +125,7 @@ Json to_argv(const Yaml& node, const Spec& spec) {
 }
 
 void read_batch_job(const SpecSection& section, BatchSettings::Kind kind, const fs::path& folder,
-                Spec& spec) {
+                    Spec& spec) {
     BatchSettings settings;
     settings.kind = kind;
     section.require("script", "the script that you submit", [&](const Yaml& node) {
@@ -166,7 +166,7 @@ void read_batch_job(const SpecSection& section, BatchSettings::Kind kind, const 
 }
 
 void read_cloud_job(const SpecSection& section, CloudSettings::Kind kind, const fs::path& folder,
-                Spec& spec) {
+                    Spec& spec) {
     CloudSettings settings;
     settings.kind = kind;
     read_name_or_file(section, settings.key(),
@@ -194,9 +194,9 @@ void read_platform(const std::string& name, const Yaml& node, Diagnostics& mista
     if (name == "local") {
         read_local_job(section({"command", "env", "workdir", "gpus"}), folder, spec);
     } else if (name == "kubernetes") {
-        read_kubernetes_job(section({"name", "file", "kind", "namespace", "submit_namespace", "context",
-                                 "kubeconfig", "container", "replicas", "logs"}),
-                        folder, spec);
+        read_kubernetes_job(section({"name", "file", "kind", "namespace", "submit_namespace",
+                                     "context", "kubeconfig", "container", "replicas", "logs"}),
+                            folder, spec);
     } else if (const Strings& clouds = CloudSettings::names(); has(clouds, name)) {
         const auto kind =
             static_cast<CloudSettings::Kind>(std::ranges::find(clouds, name) - clouds.begin());
@@ -204,9 +204,9 @@ void read_platform(const std::string& name, const Yaml& node, Diagnostics& mista
         keys.insert(keys.end(), {"name", "file", "endpoint", "grace", "logs"});
         read_cloud_job(section(keys), kind, folder, spec);
     } else {
-        read_batch_job(section({"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"}),
-                   name == "slurm" ? BatchSettings::Kind::slurm : BatchSettings::Kind::pbs, folder,
-                   spec);
+        read_batch_job(
+            section({"script", "args", "options", "workdir", "jobs_dir", "ssh", "walltime"}),
+            name == "slurm" ? BatchSettings::Kind::slurm : BatchSettings::Kind::pbs, folder, spec);
     }
 }
 

@@ -1,7 +1,7 @@
 #include "spec/names.hpp"
 #include "spec/objective_name.hpp"
-#include "spec/parts.hpp"
 #include "spec/pattern.hpp"
+#include "spec/readers.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune {
@@ -104,7 +104,7 @@ void read_objective_value(const Yaml& node, Spec& spec) {
 }
 
 void read_objective_source(const SpecSection& section, const std::filesystem::path& folder,
-                 Objective& objective) {
+                           Objective& objective) {
     const bool has_regex = section.find("regex") != nullptr;
     section.read("source", [&](const Yaml& node) {
         to_keyword_index(node, {"duration"});
@@ -125,8 +125,9 @@ void read_objective_source(const SpecSection& section, const std::filesystem::pa
     }
     if (section.find("source") == nullptr && section.find("exec") == nullptr &&
         has(objective.value.names(), "reading")) {
-        section.add_error("regex", "objective.regex is missing: a pattern such as 'loss: {number}', "
-                                  "or 'source: duration' for the job's run time");
+        section.add_error("regex",
+                          "objective.regex is missing: a pattern such as 'loss: {number}', "
+                          "or 'source: duration' for the job's run time");
         return;
     }
     for (const std::string_view key : {"take", "skip", "multiline", "stop_after", "min_readings"}) {
@@ -144,7 +145,8 @@ void convert_run_time(Objective& objective) {
              objective.unit);
     }
     if (unit->scale > 1) {
-        objective.value = Expression::parse(fmt::format("reading / {}", scale_decimal(1, unit->scale)));
+        objective.value =
+            Expression::parse(fmt::format("reading / {}", scale_decimal(1, unit->scale)));
     } else if (unit->scale < 1) {
         objective.value =
             Expression::parse(fmt::format("reading * {}", scale_decimal(1, 1 / unit->scale)));
@@ -172,23 +174,23 @@ void read_name_and_unit(const SpecSection& section, Objective& objective) {
 } // namespace
 
 void read_objective(const SpecSection& top, const std::filesystem::path& folder, Spec& spec) {
-    top.for_each_entry("metrics",
-             [&](const Yaml::Entry& entry) { read_metric(entry, top.diagnostics(), spec); });
-    top.require("objective", "a regex for the number in the log, and a direction",
-                [&](const Yaml& node) {
-                    const SpecSection section(node, "objective",
-                                          {"regex", "direction", "source", "value", "take", "skip",
-                                           "multiline", "stop_after", "exec", "name", "unit",
-                                           "min_readings"},
-                                          top.diagnostics());
-                    section.require("direction", "minimize or maximize", [&](const Yaml& word) {
-                        spec.objective.direction =
-                            static_cast<Direction>(to_keyword_index(word, {"minimize", "maximize"}));
-                    });
-                    section.read("value", [&](const Yaml& value) { read_objective_value(value, spec); });
-                    read_objective_source(section, folder, spec.objective);
-                    read_name_and_unit(section, spec.objective);
-                });
+    top.for_each_entry(
+        "metrics", [&](const Yaml::Entry& entry) { read_metric(entry, top.diagnostics(), spec); });
+    top.require(
+        "objective", "a regex for the number in the log, and a direction", [&](const Yaml& node) {
+            const SpecSection section(node, "objective",
+                                      {"regex", "direction", "source", "value", "take", "skip",
+                                       "multiline", "stop_after", "exec", "name", "unit",
+                                       "min_readings"},
+                                      top.diagnostics());
+            section.require("direction", "minimize or maximize", [&](const Yaml& word) {
+                spec.objective.direction =
+                    static_cast<Direction>(to_keyword_index(word, {"minimize", "maximize"}));
+            });
+            section.read("value", [&](const Yaml& value) { read_objective_value(value, spec); });
+            read_objective_source(section, folder, spec.objective);
+            read_name_and_unit(section, spec.objective);
+        });
 }
 
 } // namespace ztune

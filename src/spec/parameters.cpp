@@ -1,5 +1,5 @@
 #include "spec/names.hpp"
-#include "spec/parts.hpp"
+#include "spec/readers.hpp"
 
 #include <cmath>
 #include <set>
@@ -103,8 +103,9 @@ void read_default(const SpecSection& section, Parameter& parameter) {
     if (parameter.type == Parameter::Type::categorical && section.has_key("default")) {
         parameter.default_value = parameter.canonical_value({});
     }
-    section.read("default",
-                 [&](const Yaml& node) { parameter.default_value = to_parameter_value(parameter, node); });
+    section.read("default", [&](const Yaml& node) {
+        parameter.default_value = to_parameter_value(parameter, node);
+    });
 }
 
 std::optional<DeclaredType> read_declared_type(const SpecSection& section) {
@@ -113,7 +114,8 @@ std::optional<DeclaredType> read_declared_type(const SpecSection& section) {
     }
     std::optional<DeclaredType> form;
     section.require("type", "float, int, categorical or bool", [&](const Yaml& node) {
-        form = static_cast<DeclaredType>(to_keyword_index(node, {"float", "int", "categorical", "bool"}));
+        form = static_cast<DeclaredType>(
+            to_keyword_index(node, {"float", "int", "categorical", "bool"}));
     });
     return form;
 }
@@ -132,7 +134,8 @@ void read_parameter(const SpecSection& section, Parameter& parameter) {
         }
     }
     if (range) {
-        parameter.type = *form == DeclaredType::real ? Parameter::Type::real : Parameter::Type::integer;
+        parameter.type =
+            *form == DeclaredType::real ? Parameter::Type::real : Parameter::Type::integer;
         read_range(section, parameter);
     } else if (*form == DeclaredType::boolean) {
         parameter.choices = ValueList({Value::from_bool(false), Value::from_bool(true)});
@@ -181,14 +184,15 @@ Condition to_when_condition(const Yaml::Entry& entry, const Spec& spec) {
 void read_conditions(const std::map<std::size_t, SpecSection>& sections, Spec& spec) {
     for (const auto& [index, section] : sections) {
         std::vector<Condition>& when = spec.space[index].when;
-        section.for_each_entry("when",
-                     [&](const Yaml::Entry& entry) { when.push_back(to_when_condition(entry, spec)); });
+        section.for_each_entry("when", [&](const Yaml::Entry& entry) {
+            when.push_back(to_when_condition(entry, spec));
+        });
     }
     const std::vector<std::size_t> order = dependency_order(spec.space);
     for (const auto& [index, section] : sections) {
         if (!spec.space[index].when.empty() && !has(order, index)) {
             section.add_error("when",
-                             section.path("when") + ": the conditions go round in a circle");
+                              section.path("when") + ": the conditions go round in a circle");
         }
     }
 }
@@ -210,7 +214,8 @@ Value to_parameter_value(const Parameter& parameter, const Yaml& node) {
              parameter.high.text(), parameter.step ? " in steps of " + parameter.step->text() : "");
     }
     const Value choice = to_choice(node);
-    for (const Value& written : {choice, choice.is_list() ? choice : Value::parse_scalar(node.text)}) {
+    for (const Value& written :
+         {choice, choice.is_list() ? choice : Value::parse_scalar(node.text)}) {
         if (const auto value = parameter.canonical_value(written)) {
             return *value;
         }
@@ -242,9 +247,10 @@ void read_parameters(const SpecSection& top, Spec& spec) {
         if (!entry.value.is_map()) {
             fail("expected a list of choices, or a map such as {{type: int, low: 1, high: 8}}");
         }
-        const SpecSection section(entry.value, "parameters." + parameter.name,
-                              {"type", "low", "high", "log", "step", "choices", "default", "when"},
-                              top.diagnostics());
+        const SpecSection section(
+            entry.value, "parameters." + parameter.name,
+            {"type", "low", "high", "log", "step", "choices", "default", "when"},
+            top.diagnostics());
         sections.emplace(spec.space.size() - 1, section);
         read_parameter(section, parameter);
     });

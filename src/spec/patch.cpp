@@ -1,5 +1,5 @@
 #include "spec/names.hpp"
-#include "spec/parts.hpp"
+#include "spec/readers.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
 
@@ -15,7 +15,7 @@ std::string to_option(const Yaml& node) {
 }
 
 std::vector<OptionRule> read_option_rules(const SpecSection& section, std::string_view key,
-                                     const Spec& spec) {
+                                          const Spec& spec) {
     std::vector<OptionRule> rules;
     section.for_each_entry(key, [&](const Yaml::Entry& entry) {
         OptionRule rule{to_option(entry.key), {}, entry.value.is_list()};
@@ -28,8 +28,8 @@ std::vector<OptionRule> read_option_rules(const SpecSection& section, std::strin
 }
 
 CommandRules read_command_rules(const Yaml& node, Diagnostics& mistakes, const Spec& spec) {
-    const SpecSection section(node, "patch.command", {"set", "launcher", "remove", "append", "program"},
-                          mistakes);
+    const SpecSection section(node, "patch.command",
+                              {"set", "launcher", "remove", "append", "program"}, mistakes);
     CommandRules rules;
     section.read_text("program", rules.program);
     rules.set = read_option_rules(section, "set", spec);
@@ -45,7 +45,7 @@ CommandRules read_command_rules(const Yaml& node, Diagnostics& mistakes, const S
     section.read("append", [&](const Yaml& list) {
         for (const Yaml& item : to_list(list)) {
             mistakes.catch_errors(item, section.path("append"),
-                             [&] { rules.append.push_back(to_template(item, spec)); });
+                                  [&] { rules.append.push_back(to_template(item, spec)); });
         }
     });
     return rules;
@@ -144,7 +144,7 @@ void read_file_rules(const SpecSection& top, const fs::path& folder, Spec& spec)
 void read_patch(const SpecSection& top, const fs::path& folder, Spec& spec) {
     top.read("patch", [&](const Yaml& node) {
         const SpecSection patch(node, "patch", {"env", "command", "fields", "files", "exec"},
-                            top.diagnostics());
+                                top.diagnostics());
         const auto* const local = std::get_if<LocalSettings>(&spec.job);
         patch.for_each_entry("files", [](const Yaml::Entry& /*read before*/) {});
         patch.read("exec", [&](const Yaml& words) { spec.patch.exec = to_hook(words, folder); });
@@ -173,14 +173,16 @@ void read_patch(const SpecSection& top, const fs::path& folder, Spec& spec) {
         });
         if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job);
             cloud != nullptr && !spec.patch.files.empty()) {
-            patch.add_error("files", fmt::format("patch.files cannot work with {}, whose jobs take "
-                                                "no files along; pass the values with patch.env or "
-                                                "patch.command, and let the job write its file",
-                                                cloud->key()));
+            patch.add_error("files",
+                            fmt::format("patch.files cannot work with {}, whose jobs take "
+                                        "no files along; pass the values with patch.env or "
+                                        "patch.command, and let the job write its file",
+                                        cloud->key()));
         }
         if (local != nullptr && !local->command.is_null() && !spec.patch.fields.members().empty()) {
-            patch.add_error("fields", "patch.fields edits a manifest, and a local job has none; use "
-                                     "patch.env or patch.command");
+            patch.add_error("fields",
+                            "patch.fields edits a manifest, and a local job has none; use "
+                            "patch.env or patch.command");
         }
     });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "spec/regex_text.hpp"
+#include "spec/number_context.hpp"
 #include "spec/units.hpp"
 #include "util/regex.hpp"
 

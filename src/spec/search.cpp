@@ -1,5 +1,5 @@
 #include "spec/names.hpp"
-#include "spec/parts.hpp"
+#include "spec/readers.hpp"
 #include "util/files.hpp"
 
 namespace ztune {
@@ -49,7 +49,8 @@ Point to_enqueued_point(const Yaml& node, const Spec& spec, Diagnostics& mistake
     return point;
 }
 
-WarmStart to_warm_start(const Yaml& node, const std::filesystem::path& folder, Diagnostics& mistakes) {
+WarmStart to_warm_start(const Yaml& node, const std::filesystem::path& folder,
+                        Diagnostics& mistakes) {
     if (!node.is_map() || node.entries.empty()) {
         fail("expected a database, a study or both, such as {{db: old.db, study: resnet}}");
     }

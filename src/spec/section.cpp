@@ -36,7 +36,7 @@ void Diagnostics::warn(const Yaml& node, const std::string& message) {
 }
 
 bool Diagnostics::catch_errors(const Yaml& node, const std::string& what,
-                       const std::function<void()>& step) {
+                               const std::function<void()>& step) {
     try {
         step();
         return true;
@@ -127,7 +127,8 @@ std::vector<Yaml> to_list(const Yaml& node) {
     return node.is_list() || node.is_null() ? node.items : std::vector{node};
 }
 
-SpecSection::SpecSection(const Yaml& node, std::string path, const Strings& keys, Diagnostics& mistakes)
+SpecSection::SpecSection(const Yaml& node, std::string path, const Strings& keys,
+                         Diagnostics& mistakes)
     : node_(&node), path_(std::move(path)), diagnostics_(&mistakes) {
     const std::string name = path_.empty() ? "the spec" : path_;
     if (!node.is_map() && !node.is_null()) {
@@ -168,7 +169,8 @@ void SpecSection::read(std::string_view key, const Reader& reader) const {
     }
 }
 
-void SpecSection::require(std::string_view key, std::string_view advice, const Reader& reader) const {
+void SpecSection::require(std::string_view key, std::string_view advice,
+                          const Reader& reader) const {
     if (find(key) == nullptr) {
         add_error(key, fmt::format("{} is missing: {}", path(key), advice));
     }
@@ -176,13 +178,14 @@ void SpecSection::require(std::string_view key, std::string_view advice, const R
 }
 
 void SpecSection::for_each_entry(std::string_view key,
-                   const std::function<void(const Yaml::Entry&)>& reader) const {
+                                 const std::function<void(const Yaml::Entry&)>& reader) const {
     read(key, [&](const Yaml& map) {
         if (!map.is_map()) {
             fail("expected a map of 'name: value' lines, found {}", describe_node(map));
         }
         for (const Yaml::Entry& item : map.entries) {
-            diagnostics_->catch_errors(item.key, path(key) + "." + item.key.text, [&] { reader(item); });
+            diagnostics_->catch_errors(item.key, path(key) + "." + item.key.text,
+                                       [&] { reader(item); });
         }
     });
 }

@@ -68,13 +68,15 @@ public:
     void read(std::string_view key, const Reader& reader) const;
     void require(std::string_view key, std::string_view advice, const Reader& reader) const;
     /// Reads each entry of the map under `key`, whose own keys are the user's.
-    void for_each_entry(std::string_view key, const std::function<void(const Yaml::Entry&)>& reader) const;
+    void for_each_entry(std::string_view key,
+                        const std::function<void(const Yaml::Entry&)>& reader) const;
     /// A mistake at the key, or at the section where the key is missing.
     void add_error(std::string_view key, const std::string& message) const;
 
     template <typename Enum>
     void read_enum(std::string_view key, const Strings& words, Enum& out) const {
-        read(key, [&](const Yaml& node) { out = static_cast<Enum>(to_keyword_index(node, words)); });
+        read(key,
+             [&](const Yaml& node) { out = static_cast<Enum>(to_keyword_index(node, words)); });
     }
     void read_text(std::string_view key, std::string& out) const {
         read(key, [&](const Yaml& node) { out = to_text(node); });

@@ -1,7 +1,7 @@
 #include "spec/spec.hpp"
 
 #include "spec/names.hpp"
-#include "spec/parts.hpp"
+#include "spec/readers.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
 
@@ -43,7 +43,7 @@ void read_run_settings(const SpecSection& top, Spec& spec) {
         if (spec.sampler == SamplerKind::grid && parameter.type == Parameter::Type::real &&
             !parameter.size()) {
             top.add_error("sampler", fmt::format("sampler: a grid needs a step for the float '{}'",
-                                                parameter.name));
+                                                 parameter.name));
         }
     }
 }
@@ -82,8 +82,9 @@ void check_use_if_known(const Spec& spec) {
 void report_unused_parameters(const SpecSection& top, const std::string& text, const Spec& spec) {
     const Yaml* const parameters = top.find("parameters");
     if (parameters == nullptr || top.diagnostics().any_mentions("job") ||
-        top.diagnostics().any_mentions("patch.files") || top.diagnostics().any_mentions("patch.exec") ||
-        spec.patch.exec || !spec.patch.files.empty() || job_is_a_file(spec)) {
+        top.diagnostics().any_mentions("patch.files") ||
+        top.diagnostics().any_mentions("patch.exec") || spec.patch.exec ||
+        !spec.patch.files.empty() || job_is_a_file(spec)) {
         return;
     }
     std::string spaced = text;
@@ -157,13 +158,13 @@ Spec parse_spec(const SpecSource& source) {
              mistakes.location(documents[0]));
     }
     const SpecSection top(documents[0], "",
-                      {"job",         "parameters",    "patch",        "objective",
-                       "metrics",     "name",          "trials",       "parallel",
-                       "timeout",     "start_timeout", "retries",      "max_failures",
-                       "cleanup",     "on_interrupt",  "sampler",      "seed",
-                       "constraints", "enqueue",       "warm_start",   "confirm",
-                       "stop_early",  "budget",        "hook_timeout", "shared"},
-                      mistakes);
+                          {"job",         "parameters",    "patch",        "objective",
+                           "metrics",     "name",          "trials",       "parallel",
+                           "timeout",     "start_timeout", "retries",      "max_failures",
+                           "cleanup",     "on_interrupt",  "sampler",      "seed",
+                           "constraints", "enqueue",       "warm_start",   "confirm",
+                           "stop_early",  "budget",        "hook_timeout", "shared"},
+                          mistakes);
     Spec spec;
     spec.confirm_auto = source.confirms_by_default;
     spec.name = source.path.stem().string();

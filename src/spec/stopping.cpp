@@ -1,5 +1,5 @@
-#include "spec/parts.hpp"
 #include "spec/pattern.hpp"
+#include "spec/readers.hpp"
 
 namespace ztune {
 namespace {
@@ -11,7 +11,8 @@ constexpr std::int64_t max_asha_factor = 1000;
 
 void read_pruning_rule(const Yaml& node, const Diagnostics& mistakes, Spec& spec) {
     StopEarly& early = spec.stop_early;
-    early.rule = static_cast<PruningRule>(to_keyword_index(node, {"none", "median", "asha", "slower"}));
+    early.rule =
+        static_cast<PruningRule>(to_keyword_index(node, {"none", "median", "asha", "slower"}));
     const Objective& objective = spec.objective;
     if (early.uses_curves() && !objective.pattern && !mistakes.any_mentions("objective")) {
         fail("this rule compares readings during the run, so it needs objective.regex{}",
@@ -26,9 +27,11 @@ void read_pruning_rule(const Yaml& node, const Diagnostics& mistakes, Spec& spec
 void read_pruning_settings(const SpecSection& section, Spec& spec) {
     StopEarly& early = spec.stop_early;
     const std::size_t mistakes = section.diagnostics().error_count();
-    section.require("rule", "median, asha or slower",
-                    [&](const Yaml& node) { read_pruning_rule(node, section.diagnostics(), spec); });
-    const bool has_rule = section.diagnostics().error_count() == mistakes && early.rule != PruningRule::none;
+    section.require("rule", "median, asha or slower", [&](const Yaml& node) {
+        read_pruning_rule(node, section.diagnostics(), spec);
+    });
+    const bool has_rule =
+        section.diagnostics().error_count() == mistakes && early.rule != PruningRule::none;
     const auto read = [&](std::string_view key, bool applies, const SpecSection::Reader& reader) {
         section.read(key, [&](const Yaml& node) {
             if (has_rule && !applies) {
@@ -95,17 +98,17 @@ void read_stopping(const SpecSection& top, Spec& spec) {
     top.read("stop_early", [&](const Yaml& node) {
         if (node.is_map() && !node.entries.empty()) {
             read_pruning_settings(SpecSection(node, "stop_early",
-                                  {"rule", "start", "factor", "min_trials", "margin"},
-                                  top.diagnostics()),
-                          spec);
+                                              {"rule", "start", "factor", "min_trials", "margin"},
+                                              top.diagnostics()),
+                                  spec);
         } else if (!node.is_map()) {
             read_pruning_rule(node, top.diagnostics(), spec);
         }
     });
     top.read("budget", [&](const Yaml& node) {
-        read_budget(
-            SpecSection(node, "budget", {"time", "gpu_hours", "target", "patience"}, top.diagnostics()),
-            spec);
+        read_budget(SpecSection(node, "budget", {"time", "gpu_hours", "target", "patience"},
+                                top.diagnostics()),
+                    spec);
     });
 }
 

@@ -62,12 +62,13 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> prefix_wo
 }};
 
 /// The words in each row count the same thing.
-constexpr std::array<std::string_view, 6> item_synonyms{"step it iter iteration batch batche update",
-                                                   "sample example ex img image im frame",
-                                                   "token tok",
-                                                   "request req query querie",
-                                                   "flop",
-                                                   "op"};
+constexpr std::array<std::string_view, 6> item_synonyms{
+    "step it iter iteration batch batche update",
+    "sample example ex img image im frame",
+    "token tok",
+    "request req query querie",
+    "flop",
+    "op"};
 
 /// Rates that are written without a slash.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 9> rate_abbreviations{{
@@ -116,7 +117,7 @@ std::optional<UnitPart> parse_size_part(std::string_view word, bool in_rate) {
     }
     const bool eighth = bits || (in_rate && capital && rest == "b");
     return UnitPart{std::string(Unit::size),
-                std::pow(binary ? 1024.0L : 1000.0L, power) / (eighth ? 8 : 1)};
+                    std::pow(binary ? 1024.0L : 1000.0L, power) / (eighth ? 8 : 1)};
 }
 
 std::optional<UnitPart> parse_si_part(std::string_view word) {

@@ -94,7 +94,7 @@ std::string streams_text(const std::vector<LogStream>& streams) {
 JobOutcome read_outcome(SQLite::Statement& row) {
     JobOutcome outcome;
     outcome.failure = parse_failure(row.getColumn("job_reason").getString(),
-                                 row.getColumn("job_message").getString());
+                                    row.getColumn("job_message").getString());
     if (const SQLite::Column time = row.getColumn("run_time"); !time.isNull()) {
         outcome.run_time = Duration(time.getInt64());
     }
@@ -168,7 +168,8 @@ Run read_run(SQLite::Statement& row) {
     run.started = to_time(row.getColumn("started"));
     run.finished = to_time(row.getColumn("finished"));
     run.backend_state = row.getColumn("witness").getString();
-    run.cleanup_state = parse_cleanup_state(row.getColumn("remains").getString()).value_or(CleanupState::live);
+    run.cleanup_state =
+        parse_cleanup_state(row.getColumn("remains").getString()).value_or(CleanupState::live);
     run.retried = row.getColumn("retried").getInt() != 0;
     return run;
 }
@@ -198,7 +199,8 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
     for (const IntermediateValue& milestone : run.curve) {
         curve.push(Json::array({milestone.step, milestone.value}));
     }
-    const auto message = run.failure || run.prune_reason.empty() ? message_column(run.failure) : run.prune_reason;
+    const auto message =
+        run.failure || run.prune_reason.empty() ? message_column(run.failure) : run.prune_reason;
     prepare(
         database,
         "REPLACE INTO runs (study, trial, repeat, attempt, job, job_id, state, reason, message, "
@@ -210,13 +212,13 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         study, trial, run.repeat, run.attempt, run.job, run.job_id, std::string(name_of(run.state)),
         reason_column(run.failure), message, run.value, metrics.dump(), run.node, run.stream,
-        int{run.has_log}, positions.dump(), run.submitted, run.started, run.finished, run.backend_state,
-        std::string(name_of(run.cleanup_state)), run.gpus, run.devices, curve.dump(),
-        resources_text(run.resources), units.dump(), caveats_text(run.caveats), reason_column(job.failure),
-        message_column(job.failure), caveats_text(job.caveats), job.run_time,
-        std::optional<int>(job.cut_short), int{job.exit_status_known}, int{job.logs_missing},
-        Json(job.sidecars).dump(), streams_text(job.streams), gaps.dump(), Json(run.outputs).dump(),
-        int{run.retried})
+        int{run.has_log}, positions.dump(), run.submitted, run.started, run.finished,
+        run.backend_state, std::string(name_of(run.cleanup_state)), run.gpus, run.devices,
+        curve.dump(), resources_text(run.resources), units.dump(), caveats_text(run.caveats),
+        reason_column(job.failure), message_column(job.failure), caveats_text(job.caveats),
+        job.run_time, std::optional<int>(job.cut_short), int{job.exit_status_known},
+        int{job.logs_missing}, Json(job.sidecars).dump(), streams_text(job.streams), gaps.dump(),
+        Json(run.outputs).dump(), int{run.retried})
         .exec();
 }
 

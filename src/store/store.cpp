@@ -52,9 +52,9 @@ void write_study(SQLite::Database& database, const StudyRecord& study) {
             "recency = excluded.recency",
             study.id, study.name, study.base.job.dump(), study.base.location.dump(),
             int{study.base.templated}, study.seed, study.trials, study.parallel,
-            study.logs.string(), study.stop_reason, study.warm_start.dump(), study.base.files.dump(),
-            int{study.source.confirms_by_default}, study.inputs.dump(), study.database_path.string(),
-            study.host)
+            study.logs.string(), study.stop_reason, study.warm_start.dump(),
+            study.base.files.dump(), int{study.source.confirms_by_default}, study.inputs.dump(),
+            study.database_path.string(), study.host)
         .exec();
     prepare(database,
             "WITH newest AS (SELECT * FROM specs WHERE study = ?1 "

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/study_record.hpp"
+#include "util/non_copyable.hpp"
 
 #include <memory>
 #include <set>
@@ -13,7 +14,7 @@ namespace ztune {
 
 /// The SQLite file that holds studies. Each method is one transaction, and throws `Unavailable`
 /// when the disk is full or busy, or `Error` when the file is unusable.
-class Store {
+class Store : NonCopyable {
 public:
     enum class Open : std::uint8_t {
         existing,
@@ -22,10 +23,6 @@ public:
     };
 
     Store(const std::filesystem::path& path, Open open);
-    Store(const Store&) = delete;
-    Store& operator=(const Store&) = delete;
-    Store(Store&&) = delete;
-    Store& operator=(Store&&) = delete;
     ~Store();
 
     /// Absolute, with links resolved.

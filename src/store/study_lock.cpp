@@ -1,7 +1,7 @@
 #include "store/study_lock.hpp"
 
+#include "io/signals.hpp"
 #include "util/error.hpp"
-#include "util/signals.hpp"
 #include "util/strings.hpp"
 
 #include <fcntl.h>

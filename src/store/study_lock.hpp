@@ -15,7 +15,9 @@ public:
               IfInUse if_in_use = IfInUse::refuse);
 
     /// Whether another process asks for it.
-    [[nodiscard]] bool is_release_requested() const { return file_.lock_holder(byte_ + 1).has_value(); }
+    [[nodiscard]] bool is_release_requested() const {
+        return file_.lock_holder(byte_ + 1).has_value();
+    }
 
     /// Whether another process runs the study. Not for a process that holds a lock itself, which
     /// asking would release.

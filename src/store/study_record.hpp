@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/base_job.hpp"
+#include "core/base_job.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune {
@@ -27,7 +27,7 @@ struct StudyRecord {
     /// Where its database was when it last ran, which shows a database that was moved or copied.
     /// Both are empty in formats before 6.
     std::filesystem::path database_path = {}; // NOLINT(readability-redundant-member-init)
-    std::string host = {};           // NOLINT(readability-redundant-member-init)
+    std::string host = {};                    // NOLINT(readability-redundant-member-init)
 };
 
 } // namespace ztune

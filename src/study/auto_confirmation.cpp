@@ -1,7 +1,7 @@
 // `confirm: auto`: the leader and the baseline run again until a sequential test has decided.
-#include "analysis/trial_evidence.hpp"
+#include "analysis/trial_noise.hpp"
 #include "study/confirmation_rules.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 
 #include <set>
 
@@ -27,9 +27,11 @@ std::vector<const Run*> counted_repeats(const Trial& trial, int first) {
 Trials ranked_leaders(const Spec& spec, Trials trials) {
     const double to_beat = to_loss(spec, trials.at(0)->run().value.value_or(0));
     std::erase_if(trials, [&](const Trial* trial) {
-        return !is_eligible(spec, *trial) || to_loss(spec, trial->run().value.value_or(0)) >= to_beat;
+        return !is_eligible(spec, *trial) ||
+               to_loss(spec, trial->run().value.value_or(0)) >= to_beat;
     });
-    std::ranges::sort(trials, [&](const Trial* a, const Trial* b) { return is_better(spec, *a, b); });
+    std::ranges::sort(trials,
+                      [&](const Trial* a, const Trial* b) { return is_better(spec, *a, b); });
     return trials;
 }
 
@@ -73,7 +75,8 @@ private:
     [[nodiscard]] Series repeat_series(const Trial& leader) const {
         const auto first = std::ranges::upper_bound(leader.runs, 0, {}, &Run::repeat);
         const int first_repeat = first != leader.runs.end() ? first->repeat : latest_repeat_ + 1;
-        return {first_repeat, counted_repeats(leader, 1), counted_repeats(*baseline_, first_repeat)};
+        return {first_repeat, counted_repeats(leader, 1),
+                counted_repeats(*baseline_, first_repeat)};
     }
 
     [[nodiscard]] int jobs_left() const {
@@ -100,8 +103,9 @@ private:
         const Finalist baseline = make_finalist(*spec_, *baseline_, series.baseline_runs);
         result_.finalists.push_back(challenger);
         result_.finalists.push_back(baseline);
-        const GainTestResult tested = test_gain(measurements_of(challenger), measurements_of(baseline),
-                                            neighbour_pairs(leader), loss_resolution(losses_));
+        const GainTestResult tested =
+            test_gain(measurements_of(challenger), measurements_of(baseline),
+                      neighbour_pairs(leader), loss_resolution(losses_));
         result_.gain = tested.gain;
         const bool stays = is_analysis_due(series.size()) && (has_active_run_ || tested.decided);
         if (!stays && jobs_left() > 0) {
@@ -114,8 +118,9 @@ private:
     [[nodiscard]] Confirmation::Repeat next_repeat(const Trial& leader,
                                                    const Series& series) const {
         const std::size_t done = series.leader_runs.size();
-        const bool leaders_turn =
-            done == series.baseline_runs.size() ? done % 2 == 0 : done < series.baseline_runs.size();
+        const bool leaders_turn = done == series.baseline_runs.size()
+                                      ? done % 2 == 0
+                                      : done < series.baseline_runs.size();
         const Trial& trial = leaders_turn ? leader : *baseline_;
         const Run& last = trial.runs.back();
         const int repeat = last.repeat + (last.is_discarded() ? 0 : 1);

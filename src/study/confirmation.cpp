@@ -1,6 +1,6 @@
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 #include "study/confirmation_rules.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 
 #include <fmt/core.h>
 
@@ -21,15 +21,15 @@ std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& ru
         return run.has_reliable_value() ? violated_bound(spec, run.metrics) : "";
     }
     const bool own_fault = run.failure && !run.failed_by(FailureReason::lost) &&
-                           !run.failed_by(FailureReason::cannot_start) && !run.ran_changed_input() &&
-                           &run == trial.last_attempt(run.repeat);
+                           !run.failed_by(FailureReason::cannot_start) &&
+                           !run.ran_changed_input() && &run == trial.last_attempt(run.repeat);
     return own_fault && !trial.baseline
                ? fmt::format("it failed ({})", name_of(run.failure->reason))
                : "";
 }
 
 Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
-                                   const std::vector<const Run*>& counted) {
+                                     const std::vector<const Run*>& counted) {
     Confirmation::Finalist finalist;
     finalist.trial = &trial;
     for (const Run* const run : counted) {
@@ -89,8 +89,9 @@ Confirmation confirmation_state(const Spec& spec, const std::vector<const Trial*
         result.best = winner->trial;
     } else {
         for (const Trial* const trial : trials) {
-            const bool sound = std::ranges::all_of(
-                trial->runs, [&](const Run& run) { return rejection_reason(spec, *trial, run).empty(); });
+            const bool sound = std::ranges::all_of(trial->runs, [&](const Run& run) {
+                return rejection_reason(spec, *trial, run).empty();
+            });
             result.best = sound && is_better(spec, *trial, result.best) ? trial : result.best;
         }
     }

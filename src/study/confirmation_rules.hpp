@@ -20,7 +20,7 @@ std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& ru
 
 /// Returns the finalist with the values of these runs, and with a flaw that any of its runs shows.
 Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
-                                   const std::vector<const Run*>& counted);
+                                     const std::vector<const Run*>& counted);
 
 Repeats finalist_losses(const Spec& spec, const Confirmation::Finalist& finalist);
 

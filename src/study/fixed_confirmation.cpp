@@ -1,7 +1,7 @@
 // `confirm: N`: the leaders and the baseline run again in N rounds. Round n is repeat n of each.
 // When more trials change the leaders, only the rounds that all of them ran in count.
 #include "study/confirmation_rules.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 
 namespace ztune {
 namespace {
@@ -13,9 +13,10 @@ constexpr std::size_t leader_count = 3;
 
 std::vector<const Trial*> choose_finalists(const Spec& spec, std::vector<const Trial*> trials) {
     const Trial* const first = has_baseline_to_repeat(spec, trials) ? trials[0] : nullptr;
-    std::erase_if(trials,
-                  [&](const Trial* trial) { return trial->baseline || !is_eligible(spec, *trial); });
-    std::ranges::sort(trials, [&](const Trial* a, const Trial* b) { return is_better(spec, *a, b); });
+    std::erase_if(
+        trials, [&](const Trial* trial) { return trial->baseline || !is_eligible(spec, *trial); });
+    std::ranges::sort(trials,
+                      [&](const Trial* a, const Trial* b) { return is_better(spec, *a, b); });
     trials.resize(std::min(trials.size(), leader_count));
     if (!trials.empty() && first != nullptr) {
         trials.push_back(first);
@@ -62,7 +63,8 @@ FixedConfirmation::FixedConfirmation(const Spec& spec, std::vector<const Trial*>
     }
     for (int round = 1; round <= latest; ++round) {
         if (std::ranges::all_of(finalists_, [&](const Candidate& one) {
-                return one.trial->last_attempt(round) != nullptr || is_eliminated(*one.trial, round);
+                return one.trial->last_attempt(round) != nullptr ||
+                       is_eliminated(*one.trial, round);
             })) {
             rounds_.push_back(round);
         }
@@ -102,9 +104,12 @@ bool FixedConfirmation::is_in_progress(int round) const {
 }
 
 std::optional<Repeat> FixedConfirmation::next() const {
-    const auto is_gone = [&](const Candidate& one) { return is_eliminated(*one.trial, open_round_ + 1); };
-    if (std::ranges::all_of(
-            finalists_, [&](const Candidate& one) { return one.trial->baseline || is_gone(one); })) {
+    const auto is_gone = [&](const Candidate& one) {
+        return is_eliminated(*one.trial, open_round_ + 1);
+    };
+    if (std::ranges::all_of(finalists_, [&](const Candidate& one) {
+            return one.trial->baseline || is_gone(one);
+        })) {
         return std::nullopt;
     }
     for (const Candidate& finalist : finalists_) {
@@ -139,7 +144,8 @@ std::optional<Gain> FixedConfirmation::gain() const {
             leaders.push_back(finalist_losses(*spec_, one));
         }
     }
-    return estimate_gain(finalist_losses(*spec_, *best), finalist_losses(*spec_, finalists_[0]), leaders);
+    return estimate_gain(finalist_losses(*spec_, *best), finalist_losses(*spec_, finalists_[0]),
+                         leaders);
 }
 
 Confirmation FixedConfirmation::result() const {

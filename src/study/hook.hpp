@@ -1,14 +1,15 @@
 #pragma once
 
+#include "io/subprocess.hpp"
 #include "spec/spec.hpp"
-#include "util/subprocess.hpp"
+#include "util/non_copyable.hpp"
 
 #include <memory>
 
 namespace ztune {
 
 /// One call of `patch.exec` or `objective.exec`. It is killed with this object.
-class HookCall {
+class HookCall : NonCopyable {
 public:
     /// How often `poll` should be called.
     static constexpr Duration poll_interval = std::chrono::milliseconds(10);
@@ -17,10 +18,6 @@ public:
     HookCall(Hook hook, const Json& input, Duration time_limit, int& running)
         : hook_(std::move(hook)), input_(input.dump()), time_limit_(time_limit),
           running_(&running) {}
-    HookCall(const HookCall&) = delete;
-    HookCall& operator=(const HookCall&) = delete;
-    HookCall(HookCall&&) = delete;
-    HookCall& operator=(HookCall&&) = delete;
     ~HookCall() { *running_ -= process_ ? 1 : 0; }
 
     /// What it printed, once it has ended. Throws `Error` if it fails or hangs.

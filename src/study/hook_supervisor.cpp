@@ -4,9 +4,9 @@
 
 #include "study/hook_supervisor.hpp"
 
+#include "io/signals.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
-#include "util/signals.hpp"
 
 #include <fcntl.h>
 #include <poll.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "util/subprocess.hpp"
+#include "io/subprocess.hpp"
 
 #include <memory>
 

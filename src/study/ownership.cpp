@@ -1,10 +1,10 @@
 #include "study/ownership.hpp"
 
-#include "backend/local/job_folder.hpp"
+#include "io/host.hpp"
+#include "io/log.hpp"
+#include "platform/local/job_folder.hpp"
 #include "study/confirmation.hpp"
-#include "study/job_maker.hpp"
-#include "util/host.hpp"
-#include "util/log.hpp"
+#include "study/job_builder.hpp"
 #include "util/yaml.hpp"
 
 #include <random>
@@ -45,11 +45,12 @@ bool disown_job(Run& run, const Spec& spec, const fs::path& database, const fs::
 
 /// Returns the names of the jobs that had not ended.
 Strings disown_jobs(std::vector<Trial>& trials, const Spec& spec, const fs::path& database,
-                     const fs::path& original) {
+                    const fs::path& original) {
     Strings names;
     for (Trial& trial : trials) {
         for (Run& run : trial.runs) {
-            if (run.cleanup_state < CleanupState::removed && disown_job(run, spec, database, original)) {
+            if (run.cleanup_state < CleanupState::removed &&
+                disown_job(run, spec, database, original)) {
                 names.push_back(run.job);
             }
         }
@@ -112,7 +113,8 @@ bool is_other_copy(const fs::path& other, const StudyRecord& study, const fs::pa
 }
 
 std::optional<fs::path> original_database(const StudyRecord& study, const fs::path& database) {
-    return is_other_copy(study.database_path, study, database) ? std::optional(study.database_path) : std::nullopt;
+    return is_other_copy(study.database_path, study, database) ? std::optional(study.database_path)
+                                                               : std::nullopt;
 }
 
 std::vector<Trial> owned_trials(const Store& store, const StudyRecord& study, const Spec& spec) {

@@ -17,7 +17,7 @@ std::string new_name_suffix(const Store& store, const StudyRecord& study);
 /// Returns the database that this one is a copy of. That is the file at the path where the study
 /// last ran, if it is another file and still holds the study.
 std::optional<std::filesystem::path> original_database(const StudyRecord& study,
-                                                 const std::filesystem::path& database);
+                                                       const std::filesystem::path& database);
 
 /// Returns whether `other` is not `database`, and holds the study too. A file that cannot be read
 /// is taken to hold it.

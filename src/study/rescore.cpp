@@ -1,16 +1,16 @@
 #include "study/rescore.hpp"
 
-#include "extract/evaluate_run.hpp"
-#include "extract/score.hpp"
-#include "spec/meaning.hpp"
+#include "io/log.hpp"
+#include "metrics/evaluate_run.hpp"
+#include "metrics/objective.hpp"
+#include "spec/fingerprint.hpp"
 #include "study/confirmation.hpp"
-#include "study/hook_reading.hpp"
-#include "study/job_maker.hpp"
-#include "study/referee.hpp"
+#include "study/job_builder.hpp"
+#include "study/objective_hook.hpp"
 #include "study/saved_logs.hpp"
-#include "study/scoreboard.hpp"
 #include "study/setup.hpp"
-#include "util/log.hpp"
+#include "study/stop_criteria.hpp"
+#include "study/study_pruner.hpp"
 
 namespace ztune {
 namespace {
@@ -71,14 +71,15 @@ void backfill_outcome(const RescoreContext& readers, const Trial& trial, Run& ru
 
 /// Gives `objective.exec` the logs in the order in which a regex would try them.
 void apply_objective_hook(const RescoreContext& readers, const Trial& trial, const Run& run,
-              std::vector<ParsedLog>& logs) {
+                          std::vector<ParsedLog>& logs) {
     std::vector<ParsedLog> ordered = logs;
     order_logs(*readers.new_spec, ordered);
     for (const ParsedLog& next : ordered) {
         bool hung = false;
         PatternResult& found = std::ranges::find(logs, next.stream, &ParsedLog::stream)->objective;
-        found = run_objective_hook(*readers.new_spec, readers.logs->path(trial.number, run, next.stream),
-                               hook_run_info(trial, run), hung);
+        found = run_objective_hook(*readers.new_spec,
+                                   readers.logs->path(trial.number, run, next.stream),
+                                   hook_run_info(trial, run), hung);
         if (hung) {
             throw HookTimeout(found.problem);
         }
@@ -101,7 +102,7 @@ void reevaluate_run(const RescoreContext& readers, const Trial& trial, Run& run)
             reader.expect_gap(gap->second);
         }
         feed_saved_log(readers.logs->path(trial.number, run, stream),
-                 !ended_well || job.cut_short.value_or(false), reader);
+                       !ended_well || job.cut_short.value_or(false), reader);
         run.curve.clear();
         extend_curve(spec, trial.point, reader, run);
         curves[stream] = run.curve;
@@ -126,8 +127,8 @@ void reevaluate_run(const RescoreContext& readers, const Trial& trial, Run& run)
     }
 }
 
-void commit_rescored_run(Store& store, const StudyRecord& study, const SavedLogs& logs, const Trial& trial,
-            const Run& before, const Run& now) {
+void commit_rescored_run(Store& store, const StudyRecord& study, const SavedLogs& logs,
+                         const Trial& trial, const Run& before, const Run& now) {
     if (now.stream != before.stream) {
         logs.link_to_stream_name(trial.number, before);
     }
@@ -159,12 +160,13 @@ std::string replay_stop_reason(const Spec& spec, const std::vector<Trial>& trial
 
 /// A study that its results ended can go on with other ones, and new leaders are to be confirmed.
 std::string new_stop_reason(const RescoreContext& readers, const std::string& ending,
-                       const std::vector<Trial>& before, const std::vector<Trial>& now) {
+                            const std::vector<Trial>& before, const std::vector<Trial>& now) {
     if (ending.empty() || confirmation_state(*readers.new_spec, trial_pointers(now)).next) {
         return "";
     }
-    return ending == replay_stop_reason(*readers.old_spec, before) ? replay_stop_reason(*readers.new_spec, now)
-                                                             : ending;
+    return ending == replay_stop_reason(*readers.old_spec, before)
+               ? replay_stop_reason(*readers.new_spec, now)
+               : ending;
 }
 
 RescoreResult reevaluate_trials(const RescoreContext& readers, std::vector<Trial>& trials) {
@@ -205,7 +207,7 @@ void mark_stale_pruning(std::vector<Trial>& trials) {
 }
 
 void commit_rescored(Store& store, const StudyRecord& study, const SavedLogs& logs,
-               const std::vector<Trial>& before, const std::vector<Trial>& trials) {
+                     const std::vector<Trial>& before, const std::vector<Trial>& trials) {
     for (std::size_t t = 0; t < trials.size(); ++t) {
         for (std::size_t r = 0; r < trials[t].runs.size(); ++r) {
             if (trials[t].runs[r].stream != before[t].runs[r].stream) {
@@ -227,7 +229,8 @@ void commit_rescored(Store& store, const StudyRecord& study, const SavedLogs& lo
 /// of new trials, if the study `goes_on`.
 bool is_worth_rereading(const Run& run, const Spec& spec, bool goes_on) {
     const bool has_old_value = goes_on && run.value && !run.outcome.cut_short.has_value();
-    return run.has_log && (spec.objective.exec ? run.failed_by(FailureReason::no_match) : has_old_value);
+    return run.has_log &&
+           (spec.objective.exec ? run.failed_by(FailureReason::no_match) : has_old_value);
 }
 
 void log_new_value(const Spec& spec, const Trial& trial, const Run& before, const Run& run) {

@@ -1,9 +1,9 @@
 #include "study/run_isolator.hpp"
 
-#include "patch/isolation/program_files.hpp"
+#include "patch/isolation/implicit_settings.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune {
 namespace {
@@ -48,7 +48,7 @@ fs::path start_folder(const Spec& spec) {
 
 /// Moves each path in the word that starts with `original`.
 std::string redirect_paths(std::string word, const fs::path& folder, const fs::path& original,
-                          const fs::path& own) {
+                           const fs::path& own) {
     const auto resolved = [&](const fs::path& path) {
         std::error_code ignored;
         return isolation::is_url(path.string()) ? path
@@ -81,7 +81,7 @@ RunIsolator::RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat&
     : spec_(&spec), format_(&format), sites_(spec, base) {}
 
 isolation::IsolationResult RunIsolator::isolate(Submission& submission, int trial, const Run& run,
-                                       int parallel) const {
+                                                int parallel) const {
     isolation::JobHost site = sites_.site_of(submission.job, run.job);
     site.environment = sites_.inherited_variables(submission.job);
     isolation::RunSettings request{&site, &spec_->shared, run.job, {}};

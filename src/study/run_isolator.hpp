@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backend/backend.hpp"
-#include "backend/isolation_site.hpp"
 #include "patch/isolation/isolation.hpp"
+#include "platform/backend.hpp"
+#include "platform/isolation_context.hpp"
 
 namespace ztune {
 
@@ -15,7 +15,7 @@ public:
     /// Edits the job and its files, and sets its `outputs`. `parallel` is the most jobs that run at
     /// once. Throws `Error` for something shared that cannot be separated, or `Unavailable`.
     isolation::IsolationResult isolate(Submission& submission, int trial, const Run& run,
-                              int parallel) const;
+                                       int parallel) const;
 
 private:
     void check_objective_hook(const isolation::IsolationResult& result, int trial) const;

@@ -1,6 +1,6 @@
 #include "study/run_logs.hpp"
 
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 
 #include <fcntl.h>
 
@@ -88,7 +88,8 @@ RunLogs::StreamState& RunLogs::load_stream(const std::string& stream) {
         return found->second;
     }
     const auto stored = run().log_positions.find(stream);
-    const LogPosition position = stored != run().log_positions.end() ? stored->second : LogPosition{};
+    const LogPosition position =
+        stored != run().log_positions.end() ? stored->second : LogPosition{};
     // A process was killed between `promote` and storing the result.
     if (!fs::exists(path(stream)) && matches_position(path(""), position)) {
         move_file(path(""), path(stream));
@@ -132,7 +133,8 @@ std::string_view RunLogs::new_bytes(const LogBytes& piece, StreamState& saved) {
     if (saved.write_offset == saved.length) {
         return bytes;
     }
-    const std::size_t size = std::min<std::uint64_t>(bytes.size(), saved.length - saved.write_offset);
+    const std::size_t size =
+        std::min<std::uint64_t>(bytes.size(), saved.length - saved.write_offset);
     const File file = open(piece.stream);
     file.seek(saved.write_offset);
     if (piece.gap == GapKind::none && file.read(size) == bytes.substr(0, size)) {
@@ -184,8 +186,9 @@ void RunLogs::feed(StreamState& saved, std::string_view bytes) {
 }
 
 bool RunLogs::is_intact() const {
-    return std::ranges::all_of(
-        streams_, [&](const auto& entry) { return open(entry.first).size() == entry.second.length; });
+    return std::ranges::all_of(streams_, [&](const auto& entry) {
+        return open(entry.first).size() == entry.second.length;
+    });
 }
 
 void RunLogs::sync() {

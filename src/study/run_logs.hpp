@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/backend.hpp"
-#include "extract/log_reader.hpp"
+#include "metrics/log_reader.hpp"
+#include "platform/backend.hpp"
 #include "util/files.hpp"
 
 namespace ztune {

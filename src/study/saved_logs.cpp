@@ -1,6 +1,6 @@
 #include "study/saved_logs.hpp"
 
-#include "backend/factory.hpp"
+#include "platform/factory.hpp"
 
 #include <fcntl.h>
 

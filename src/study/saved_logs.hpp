@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/base_job.hpp"
+#include "core/base_job.hpp"
 #include "core/trial.hpp"
 #include "util/files.hpp"
 

@@ -1,14 +1,14 @@
 #include "study/setup.hpp"
 
-#include "backend/factory.hpp"
+#include "io/log.hpp"
 #include "patch/config_file.hpp"
-#include "search/checks.hpp"
-#include "spec/meaning.hpp"
+#include "platform/factory.hpp"
+#include "search/feasibility_checks.hpp"
+#include "spec/fingerprint.hpp"
 #include "study/job_secrets.hpp"
 #include "study/ownership.hpp"
 #include "study/warm_start.hpp"
 #include "util/files.hpp"
-#include "util/log.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 
@@ -47,7 +47,7 @@ void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::pa
 }
 
 Json study_identity(const Spec& spec, const BaseJob& base, bool jobs_left,
-                   const ReadingUnits& units = {}) {
+                    const ReadingUnits& units = {}) {
     Json job = make_job_template(spec, base).job;
     job.erase_at("/metadata/name");
     // People and tools tag a cloud's job long after it has run.
@@ -87,13 +87,14 @@ Strings changed_keys(const Json& earlier, const Json& now) {
 }
 
 void check_compatible(const StudyRecord& earlier, const StudyRecord& now, const Spec& spec,
-                        const std::vector<Trial>& trials) {
-    const bool jobs_left = std::ranges::any_of(
-        trials, [](const Trial& trial) { return !std::ranges::all_of(trial.runs, &Run::is_cleaned_up); });
+                      const std::vector<Trial>& trials) {
+    const bool jobs_left = std::ranges::any_of(trials, [](const Trial& trial) {
+        return !std::ranges::all_of(trial.runs, &Run::is_cleaned_up);
+    });
     const ReadingUnits units = reading_units(trials);
     const Strings changed =
         changed_keys(study_identity(parse_spec(earlier.source), earlier.base, jobs_left, units),
-                        study_identity(spec, now.base, jobs_left, units));
+                     study_identity(spec, now.base, jobs_left, units));
     if (changed.empty()) {
         return;
     }
@@ -196,8 +197,8 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
         .parallel = overrides.parallel.value_or(spec.parallel),
         .logs = stored_logs_path(overrides.output.value_or("outputs") / name, database),
         .stop_reason = "",
-        .warm_start =
-            copy_warm_start_trials(spec, name, database, begun != nullptr ? begun->warm_start : Json()),
+        .warm_start = copy_warm_start_trials(spec, name, database,
+                                             begun != nullptr ? begun->warm_start : Json()),
         .inputs = begun != nullptr ? begun->inputs : Json::object(),
         .database_path = earlier ? earlier->database_path : fs::path(),
         .host = earlier ? earlier->host : "",
@@ -221,13 +222,14 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
 void check_only_scoring_differs(const StudyRecord& study, const Spec& spec) {
     const Spec earlier = parse_spec(study.source);
     Strings changed{"job"};
-    if (spec.job.index() == earlier.job.index() && base_job_identity(spec) == base_job_identity(earlier)) {
+    if (spec.job.index() == earlier.job.index() &&
+        base_job_identity(spec) == base_job_identity(earlier)) {
         // No cluster is asked; `run` sees to a base job that has changed there.
         BaseJob base =
             std::holds_alternative<LocalSettings>(spec.job) ? load_base_job(spec) : study.base;
         base.files = read_file_templates(spec);
         changed = changed_keys(study_identity(earlier, study.base, false),
-                                  study_identity(spec, base, false));
+                               study_identity(spec, base, false));
     }
     std::erase_if(changed, is_scoring_key);
     if (!changed.empty()) {
@@ -245,7 +247,8 @@ StudyRecord load_study(const Store& store, const std::string& name) {
     }
     auto study = store.find_study(name.empty() ? names[0] : name);
     if (!study) {
-        fail("{} holds no study '{}'{}", display_path(store.path()), name, did_you_mean(name, names));
+        fail("{} holds no study '{}'{}", display_path(store.path()), name,
+             did_you_mean(name, names));
     }
     learn_secrets(*study);
     return *study;

@@ -1,8 +1,8 @@
 #include "study/study.hpp"
 
-#include "study/standings.hpp"
+#include "io/log.hpp"
+#include "study/ranking.hpp"
 #include "study/warm_start.hpp"
-#include "util/log.hpp"
 
 namespace ztune {
 namespace {
@@ -25,8 +25,9 @@ bool awaits_retry(const Trial& trial) {
 
 Study::Study(StudyDeps equipment, Listener listener)
     : context_(std::move(equipment)), listener_(std::move(listener)),
-      sampler_({*context_.spec, context_.study->seed, warm_start_histories(context_.study->warm_start)},
-             sampler_mode(context_), static_cast<std::size_t>(context_.study->trials)),
+      sampler_(
+          {*context_.spec, context_.study->seed, warm_start_histories(context_.study->warm_start)},
+          sampler_mode(context_), static_cast<std::size_t>(context_.study->trials)),
       criteria_(*context_.spec), budget_(*context_.spec), quota_(stable_hash(context_.study->id)),
       retry_policy_(context_.study->id) {
     std::multimap<std::optional<Time>, const Trial*> results;
@@ -60,13 +61,13 @@ void Study::activate_trial(Trial& trial, bool fresh) {
     const auto run = std::ranges::find_if_not(trial.runs, &Run::is_cleaned_up);
     if (run != trial.runs.end()) {
         controllers_.try_emplace(run->job, context_, trial,
-                             static_cast<std::size_t>(run - trial.runs.begin()), fresh);
+                                 static_cast<std::size_t>(run - trial.runs.begin()), fresh);
     } else if (!trial.has_result() && !is_feasible(*context_.spec, trial.point)) {
         log_note(
             fmt::format("trial {} ({}) is no longer in the space, so a new one takes its place",
                         trial.number, trial.point.describe()));
         sampler_.tell(static_cast<std::size_t>(trial.number),
-                    {trial.point, Observation::Outcome::unknown, 0, {}});
+                      {trial.point, Observation::Outcome::unknown, 0, {}});
         ++dropped_trials_;
     } else if (awaits_retry(trial)) {
         retries_.insert(trial.number);
@@ -113,7 +114,8 @@ std::string Study::final_stop_reason() const {
 }
 
 bool Study::is_done() const {
-    return controllers_.empty() && (context_.halt != HaltMode::none || !final_stop_reason().empty());
+    return controllers_.empty() &&
+           (context_.halt != HaltMode::none || !final_stop_reason().empty());
 }
 
 StudySnapshot Study::snapshot(Time now) const {
@@ -122,7 +124,8 @@ StudySnapshot Study::snapshot(Time now) const {
     for (const auto& [name, flight] : controllers_) {
         glance.activities.push_back(flight.activity(now));
     }
-    std::ranges::sort(glance.activities, {}, [](const RunActivity& one) { return one.trial->number; });
+    std::ranges::sort(glance.activities, {},
+                      [](const RunActivity& one) { return one.trial->number; });
     glance.best = criteria_.best();
     glance.planned = context_.study->trials;
     if (stop_reason().empty()) {
@@ -130,16 +133,18 @@ StudySnapshot Study::snapshot(Time now) const {
         glance.to_start = static_cast<int>(std::ssize(retries_) + std::ssize(cancelled_) +
                                            std::max<std::ptrdiff_t>(fresh, 0));
     }
-    glance.parallelism = static_cast<int>(std::clamp<std::int64_t>(quota_.limit(), 1, parallelism()));
+    glance.parallelism =
+        static_cast<int>(std::clamp<std::int64_t>(quota_.limit(), 1, parallelism()));
     glance.halting = context_.halt != HaltMode::none;
     return glance;
 }
 
 bool Study::has_free_slot() const {
-    const auto busy =
-        std::ranges::count_if(controllers_, [](const auto& entry) { return entry.second.occupies_slot(); });
+    const auto busy = std::ranges::count_if(
+        controllers_, [](const auto& entry) { return entry.second.occupies_slot(); });
     // Until one job is accepted, a refusal means a wrong spec, and must leave nothing behind.
-    return context_.halt == HaltMode::none && busy < (context_.accepted_trial != nullptr ? context_.parallelism() : 1);
+    return context_.halt == HaltMode::none &&
+           busy < (context_.accepted_trial != nullptr ? context_.parallelism() : 1);
 }
 
 std::int64_t Study::submitted_jobs() const {
@@ -188,7 +193,8 @@ bool Study::start_next_job(Time now) {
     }
     RunController* held = nullptr;
     for (auto& [name, flight] : controllers_) {
-        if (flight.resubmit_time() && (held == nullptr || flight.resubmit_time() < held->resubmit_time())) {
+        if (flight.resubmit_time() &&
+            (held == nullptr || flight.resubmit_time() < held->resubmit_time())) {
             held = &flight;
         }
     }
@@ -269,7 +275,8 @@ void Study::step_run(RunController& flight, Time now, const std::function<void()
     if (flight.run().is_cleaned_up()) {
         controllers_.erase(flight.run().job);
         // A rerun has waited for this, except where `stop` goes back over jobs that were kept.
-        activate_trial(trial, !std::ranges::all_of(trial.runs, &Run::ended) && context_.halt != HaltMode::stop);
+        activate_trial(trial, !std::ranges::all_of(trial.runs, &Run::ended) &&
+                                  context_.halt != HaltMode::stop);
     }
 }
 
@@ -283,7 +290,8 @@ void Study::on_run_ended(RunController& flight) {
         return;
     }
     if (run.repeat == 0 && trial.has_result()) {
-        sampler_.tell(static_cast<std::size_t>(trial.number), to_observation(*context_.spec, trial));
+        sampler_.tell(static_cast<std::size_t>(trial.number),
+                      to_observation(*context_.spec, trial));
         criteria_.add_result(trial);
         context_.best = criteria_.best();
     }
@@ -342,7 +350,8 @@ void Study::checkpoint(Time now) {
 
 void Study::handle_event(const Event& event, Time now) {
     const auto* const fault = std::get_if<Fault>(&event.payload);
-    context_.backend_reached = context_.backend_reached || fault == nullptr || fault->kind != Fault::Kind::unreachable;
+    context_.backend_reached =
+        context_.backend_reached || fault == nullptr || fault->kind != Fault::Kind::unreachable;
     if (const auto found = controllers_.find(event.job); found != controllers_.end()) {
         try {
             step_run(found->second, now, [&] { found->second.handle_event(event, now); });

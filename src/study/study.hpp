@@ -1,11 +1,12 @@
 #pragma once
 
+#include "study/async_sampler.hpp"
+#include "study/budget_tracker.hpp"
 #include "study/confirmation.hpp"
-#include "study/flight.hpp"
-#include "study/scoreboard.hpp"
-#include "study/scout.hpp"
-#include "study/spending.hpp"
-#include "study/throttle.hpp"
+#include "study/quota_limiter.hpp"
+#include "study/run_controller.hpp"
+#include "study/stop_criteria.hpp"
+#include "util/non_copyable.hpp"
 
 #include <deque>
 #include <functional>
@@ -21,7 +22,7 @@ public:
 };
 
 /// Decides which trials run. It reads no clock and never waits: time and events are passed in.
-class Study {
+class Study : NonCopyable {
 public:
     /// Told of each run that gives its trial, or a repeat of it, a result; and of the best trial
     /// so far, which may be null.
@@ -29,11 +30,6 @@ public:
 
     /// Goes on from whatever the store holds.
     Study(StudyDeps equipment, Listener listener);
-    Study(const Study&) = delete;
-    Study& operator=(const Study&) = delete;
-    Study(Study&&) = delete;
-    Study& operator=(Study&&) = delete;
-    ~Study() = default;
 
     /// Starts the trials that there is room for, and makes the requests that are due.
     void advance(Time now);

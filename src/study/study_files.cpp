@@ -1,11 +1,11 @@
 #include "study/study_files.hpp"
 
-#include "study/job_maker.hpp"
-#include "study/logs_claim.hpp"
+#include "study/job_builder.hpp"
+#include "study/logs_folder.hpp"
 #include "study/setup.hpp"
 #include "util/files.hpp"
-#include "util/matching.hpp"
 #include "util/regex.hpp"
+#include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 

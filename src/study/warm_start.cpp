@@ -1,11 +1,11 @@
 #include "study/warm_start.hpp"
 
+#include "io/log.hpp"
 #include "spec/names.hpp"
 #include "study/confirmation.hpp"
+#include "study/ranking.hpp"
 #include "study/setup.hpp"
-#include "study/standings.hpp"
 #include "util/files.hpp"
-#include "util/log.hpp"
 
 namespace ztune {
 namespace {
@@ -14,7 +14,8 @@ using Outcome = Observation::Outcome;
 
 constexpr std::size_t max_copied_trials = 500;
 
-StudyRecord load_source_study(const Store& store, const WarmStart& start, const std::string& own_name) {
+StudyRecord load_source_study(const Store& store, const WarmStart& start,
+                              const std::string& own_name) {
     if (!start.study.empty() && start.study == own_name) {
         fail("a study cannot start from itself; give this one another name");
     }
@@ -27,7 +28,8 @@ StudyRecord load_source_study(const Store& store, const WarmStart& start, const 
 }
 
 /// What a trial teaches, where its study's `confirm` has the last word.
-Observation confirmed_observation(const Spec& spec, const Confirmation& confirmation, const Trial& trial) {
+Observation confirmed_observation(const Spec& spec, const Confirmation& confirmation,
+                                  const Trial& trial) {
     Observation seen = to_observation(spec, trial);
     for (const Confirmation::Finalist& one : confirmation.finalists) {
         if (one.trial != &trial || !confirmation.complete) {
@@ -43,19 +45,23 @@ Observation confirmed_observation(const Spec& spec, const Confirmation& confirma
 }
 
 /// Best first, with only the parameters that this study has.
-History transferable_history(const Spec& spec, const StudyRecord& source, const std::vector<Trial>& trials) {
+History transferable_history(const Spec& spec, const StudyRecord& source,
+                             const std::vector<Trial>& trials) {
     const Spec theirs = parse_spec(source.source);
-    if (std::ranges::none_of(
-            theirs.space, [&](const Parameter& one) { return spec.parameter_locations.contains(one.name); })) {
+    if (std::ranges::none_of(theirs.space, [&](const Parameter& one) {
+            return spec.parameter_locations.contains(one.name);
+        })) {
         fail("the study '{}' has none of these parameters; it has {}", source.name,
              join(parameter_names(theirs), ", "));
     }
     const Confirmation confirmation = confirmation_state(theirs, trial_pointers(trials));
     History history;
     for (const Trial& trial : trials) {
-        if (Observation seen = confirmed_observation(theirs, confirmation, trial); seen.outcome <= Outcome::failed) {
-            std::erase_if(seen.point.values,
-                          [&](const auto& entry) { return !spec.parameter_locations.contains(entry.first); });
+        if (Observation seen = confirmed_observation(theirs, confirmation, trial);
+            seen.outcome <= Outcome::failed) {
+            std::erase_if(seen.point.values, [&](const auto& entry) {
+                return !spec.parameter_locations.contains(entry.first);
+            });
             history.push_back(std::move(seen));
         }
     }
@@ -68,13 +74,14 @@ History transferable_history(const Spec& spec, const StudyRecord& source, const 
 }
 
 Json copy_source_trials(const Spec& spec, const WarmStart& start, const std::string& name,
-             const fs::path& database) {
+                        const fs::path& database) {
     const fs::path path = start.database.empty() ? database : start.database;
     if (!fs::exists(path)) {
         fail("there is no database at {}", display_path(path));
     }
     const Store store(path, Store::Open::read_only);
-    const StudyRecord source = load_source_study(store, start, store.path() == database ? name : "");
+    const StudyRecord source =
+        load_source_study(store, start, store.path() == database ? name : "");
     const History history = transferable_history(spec, source, store.trials(source.id));
     log_note(fmt::format("warm start from the {} trials of the study {} in {}", history.size(),
                          source.name, display_path(path)));
@@ -93,14 +100,15 @@ Json copy_source_trials(const Spec& spec, const WarmStart& start, const std::str
 } // namespace
 
 Json copy_warm_start_trials(const Spec& spec, const std::string& name, const fs::path& database,
-                          const Json& copied) {
+                            const Json& copied) {
     Json copies = Json::object();
     Strings mistakes;
     for (const WarmStart& start : spec.warm_start) {
         // A study's name has no slash.
         const std::string key = start.database_as_written + "/" + start.study;
         try {
-            Json copy = copied.has(key) ? copied[key] : copy_source_trials(spec, start, name, database);
+            Json copy =
+                copied.has(key) ? copied[key] : copy_source_trials(spec, start, name, database);
             copies.member(key) = std::move(copy);
         } catch (const Error& error) {
             // Advice on --db is about this study's own database.

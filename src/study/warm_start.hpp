@@ -9,7 +9,7 @@ namespace ztune {
 /// `name` in `database`. What `copied` has already is not read again. Throws `Error` for a study
 /// that cannot be read or has nothing to teach.
 Json copy_warm_start_trials(const Spec& spec, const std::string& name,
-                          const std::filesystem::path& database, const Json& copied);
+                            const std::filesystem::path& database, const Json& copied);
 
 /// Those copies, as a sampler takes them.
 std::vector<History> warm_start_histories(const Json& copies);

@@ -61,7 +61,8 @@ std::vector<DiffLine> diff_lines(LineRange a, LineRange b) {
     }
     std::vector<DiffLine> lines;
     append_diff_lines(' ', a.first(head), lines);
-    diff_by_lcs(a.subspan(head, a.size() - head - tail), b.subspan(head, b.size() - head - tail), lines);
+    diff_by_lcs(a.subspan(head, a.size() - head - tail), b.subspan(head, b.size() - head - tail),
+                lines);
     append_diff_lines(' ', a.last(tail), lines);
     return lines;
 }

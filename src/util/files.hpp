@@ -26,7 +26,8 @@ public:
     /// `flags` are those of open(2).
     File(const fs::path& path, int flags, mode_t mode = default_mode);
     /// Nothing where the file is missing, or where it exists in spite of `O_EXCL`.
-    static std::optional<File> try_open(const fs::path& path, int flags, mode_t mode = default_mode);
+    static std::optional<File> try_open(const fs::path& path, int flags,
+                                        mode_t mode = default_mode);
     /// The end to read from, and the end to write to.
     static std::pair<File, File> pipe();
     /// A file with no name that holds these bytes, to be read from its start.
@@ -72,7 +73,8 @@ std::string read_file(const fs::path& path, std::size_t limit);
 void read_in_chunks(const fs::path& path, const std::function<void(std::string_view)>& consume);
 
 /// Readers see the old content or the new, never a part.
-void write_atomically(const fs::path& path, std::string_view bytes, mode_t mode = File::default_mode);
+void write_atomically(const fs::path& path, std::string_view bytes,
+                      mode_t mode = File::default_mode);
 
 void make_directories(const fs::path& path);
 

@@ -1,7 +1,6 @@
 #include "util/masking.hpp"
 
 #include "util/environment.hpp"
-#include "util/http.hpp"
 #include "util/secrets.hpp"
 #include "util/unicode.hpp"
 
@@ -120,7 +119,8 @@ struct Masker::State {
 
     void find_known(std::string_view text, Spans& spans) const {
         for (const std::string& value : values) {
-            for (std::size_t at = text.find(value); at != no_position; at = text.find(value, at + 1)) {
+            for (std::size_t at = text.find(value); at != no_position;
+                 at = text.find(value, at + 1)) {
                 if (const Span span{at, at + value.size()}; should_mask(text, span)) {
                     spans.push_back(span);
                 }

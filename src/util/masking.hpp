@@ -1,19 +1,16 @@
 #pragma once
 
 #include "util/json.hpp"
+#include "util/non_copyable.hpp"
 
 #include <memory>
 
 namespace ztune {
 
 /// Knows the values of secrets, and hides them in text. Any thread may use it.
-class Masker {
+class Masker : NonCopyable {
 public:
     Masker();
-    Masker(const Masker&) = delete;
-    Masker& operator=(const Masker&) = delete;
-    Masker(Masker&&) = delete;
-    Masker& operator=(Masker&&) = delete;
     ~Masker();
 
     /// Learns the value if its name makes it a secret, and any secret that the value sets.

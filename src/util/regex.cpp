@@ -59,7 +59,7 @@ pcre2_match_context* shared_match_context() {
         pcre2_jit_stack_create(min_jit_stack, max_jit_stack, nullptr), pcre2_jit_stack_free);
     thread_local const PcrePtr<pcre2_match_context> context = [] {
         PcrePtr<pcre2_match_context> made(pcre2_match_context_create(nullptr),
-                                        pcre2_match_context_free);
+                                          pcre2_match_context_free);
         pcre2_set_match_limit(made.get(), match_limit);
         pcre2_jit_stack_assign(made.get(), nullptr, stack.get());
         return made;
@@ -106,7 +106,8 @@ std::size_t Regex::group_count() const {
 }
 
 std::optional<std::size_t> Regex::group_named(const char* name) const {
-    const int number = pcre2_substring_number_from_name(handles_->complete.code.get(), as_pcre_string(name));
+    const int number =
+        pcre2_substring_number_from_name(handles_->complete.code.get(), as_pcre_string(name));
     return number > 0 ? std::optional(static_cast<std::size_t>(number)) : std::nullopt;
 }
 

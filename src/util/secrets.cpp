@@ -71,7 +71,8 @@ SecretHint secret_hint(std::string_view name) {
         return SecretHint::none;
     }
     const auto any_word = [&](std::string_view list) {
-        return std::ranges::any_of(words, [&](const auto& word) { return in_word_list(word, list); });
+        return std::ranges::any_of(words,
+                                   [&](const auto& word) { return in_word_list(word, list); });
     };
     const std::string& last = words.back();
     if (std::ranges::any_of(endings, [&](const auto& one) { return last.ends_with(one); })) {
@@ -173,7 +174,8 @@ bool looks_random(std::string_view text) {
 }
 
 bool may_be_secret(std::string_view name, std::string_view value) {
-    return secret_hint(name) >= SecretHint::medium ? !is_harmless_value(value) : is_likely_secret(name, value);
+    return secret_hint(name) >= SecretHint::medium ? !is_harmless_value(value)
+                                                   : is_likely_secret(name, value);
 }
 
 bool is_likely_secret(std::string_view name, std::string_view value) {
@@ -189,7 +191,8 @@ bool is_likely_secret(std::string_view name, std::string_view value) {
     }
     const bool is_long = value.size() >= shortest_key;
     return hint == SecretHint::strong ||
-           (hint == SecretHint::medium ? is_long || looks_random(value) : is_long && looks_random(value));
+           (hint == SecretHint::medium ? is_long || looks_random(value)
+                                       : is_long && looks_random(value));
 }
 
 bool has_secret_shape(std::string_view text) {
@@ -198,8 +201,9 @@ bool has_secret_shape(std::string_view text) {
 
 std::vector<SecretMatch> secrets_in_script(std::string_view script) {
     SecretMatches places;
-    find_named_secrets(shell_setting_regex(), script, places,
-              [](auto name, auto /*between*/, auto value) { return may_be_secret(name, value); });
+    find_named_secrets(
+        shell_setting_regex(), script, places,
+        [](auto name, auto /*between*/, auto value) { return may_be_secret(name, value); });
     return add_shape_matches(script, std::move(places));
 }
 

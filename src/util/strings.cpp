@@ -1,5 +1,7 @@
 #include "util/strings.hpp"
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <numeric>
 
@@ -170,6 +172,18 @@ std::optional<std::string> decode_base64(std::string_view text) {
         }
     }
     return bytes;
+}
+
+std::string url_escape(std::string_view text) {
+    std::string escaped;
+    for (const char c : text) {
+        if (is_name_char(c) || c == '-' || c == '.') {
+            escaped += c;
+        } else {
+            escaped += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+        }
+    }
+    return escaped;
 }
 
 } // namespace ztune

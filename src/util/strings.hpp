@@ -68,4 +68,7 @@ std::uint64_t stable_hash(std::string_view bytes);
 std::string encode_base64(std::string_view bytes);
 std::optional<std::string> decode_base64(std::string_view text);
 
+/// `text` as one path segment or query value.
+std::string url_escape(std::string_view text);
+
 } // namespace ztune

@@ -138,7 +138,8 @@ public:
     void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
         const auto found = anchors_.find(anchor);
         if (found == anchors_.end()) {
-            fail_at_node(make_node(mark, Yaml::Kind::null), "an alias cannot be inside its own anchor");
+            fail_at_node(make_node(mark, Yaml::Kind::null),
+                         "an alias cannot be inside its own anchor");
         }
         add(counted(found->second), YAML::NullAnchor);
     }
@@ -170,8 +171,9 @@ private:
             fail_at_node(node, fmt::format("nested more than {} deep", max_yaml_depth));
         }
         if (++nodes_ > max_yaml_nodes || text_ > max_expanded_size) {
-            fail_at_node(node, fmt::format("more than {} values or {} MiB once aliases are expanded",
-                                      max_yaml_nodes, max_expanded_size >> 20U));
+            fail_at_node(node,
+                         fmt::format("more than {} values or {} MiB once aliases are expanded",
+                                     max_yaml_nodes, max_expanded_size >> 20U));
         }
         for (const Yaml& item : node.items) {
             count(item, depth + 1);

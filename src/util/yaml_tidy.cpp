@@ -87,7 +87,7 @@ bool opens_map(std::string_view line) {
 /// Among spaces a tab has no certain width, so the lines before and after must tell where its line
 /// stands. `npos` where they do not.
 std::size_t infer_indent(std::string_view before, std::string_view line, std::string_view after,
-                          std::size_t step) {
+                         std::size_t step) {
     const std::size_t key = before.find_first_not_of(" -");
     const std::size_t next = after.find_first_not_of(' ');
     const bool sibling_follows = next != npos && after[next] != '\t' && !opens_map(line) &&

@@ -73,7 +73,8 @@ void write_yaml(const Json& json, const std::string& indent, std::string& out) {
     for (const auto& [key, value] : json.members()) {
         next_line();
         const std::string inner = indent + (value.items().empty() ? "  " : "");
-        out += (is_plain_scalar(key) ? key : double_quote_yaml(key)) + (has_children(value) ? ":\n" + inner : ": ");
+        out += (is_plain_scalar(key) ? key : double_quote_yaml(key)) +
+               (has_children(value) ? ":\n" + inner : ": ");
         write_yaml(value, inner, out);
     }
 }

@@ -20,8 +20,8 @@
 #include "search/curves.hpp"
 #include "search/gp/importance.hpp"
 #include "search/node_effects.hpp"
-#include "search/stopping.hpp"
-#include "search/suggest.hpp"
+#include "search/pruning.hpp"
+#include "search/sampler.hpp"
 
 #include <chrono>
 #include <cmath>

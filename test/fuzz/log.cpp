@@ -1,5 +1,5 @@
 // The input is a job's log. Its first byte chooses the objective, and the size of its pieces.
-#include "extract/score.hpp"
+#include "metrics/objective.hpp"
 #include "target.hpp"
 
 #include <cmath>

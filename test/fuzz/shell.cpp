@@ -1,8 +1,8 @@
 // The input is a local job's script.
-#include "backend/local/format.hpp"
 #include "patch/exit_status.hpp"
 #include "patch/patch.hpp"
 #include "patch/shell/trace.hpp"
+#include "platform/local/format.hpp"
 #include "target.hpp"
 
 void ztune::fuzz(std::string_view input) {

@@ -1,6 +1,6 @@
 // The input is a spec's file.
-#include "search/suggest.hpp"
-#include "spec/meaning.hpp"
+#include "search/sampler.hpp"
+#include "spec/fingerprint.hpp"
 #include "target.hpp"
 #include "util/unicode.hpp"
 

@@ -1,8 +1,8 @@
 #include "patch/isolation/config_settings.hpp"
 
 #include "util/error.hpp"
-#include "util/matching.hpp"
 #include "util/regex.hpp"
+#include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
 
@@ -80,7 +80,8 @@ std::vector<ConfigSetting> parse_setting_lines(const std::string& text) {
 
 } // namespace
 
-std::vector<ConfigSetting> parse_config_settings(std::string_view file_name, const std::string& text) {
+std::vector<ConfigSetting> parse_config_settings(std::string_view file_name,
+                                                 const std::string& text) {
     if (valid_utf8(text) != text) {
         return parse_setting_lines(valid_utf8(text));
     }

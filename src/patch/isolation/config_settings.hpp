@@ -18,6 +18,7 @@ struct ConfigSetting {
 
 /// Reads YAML and JSON by their grammar. In a file of any other type it finds the lines of the form
 /// `key = value`, `key: value` or `--key value`, and the `[sections]` that they are in.
-std::vector<ConfigSetting> parse_config_settings(std::string_view file_name, const std::string& text);
+std::vector<ConfigSetting> parse_config_settings(std::string_view file_name,
+                                                 const std::string& text);
 
 } // namespace ztune::isolation

@@ -1,12 +1,12 @@
 #include "patch/isolation/defaults.hpp"
 
 #include "patch/environment.hpp"
+#include "patch/isolation/implicit_settings.hpp"
 #include "patch/isolation/outputs.hpp"
-#include "patch/isolation/program_files.hpp"
 #include "patch/options.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
@@ -17,15 +17,17 @@ using SettingSource = ImplicitSetting::DefinedIn;
 /// Finds what one program's command lacks.
 class DefaultsFinder {
 public:
-    DefaultsFinder(const JobScan& scan, const JobCommand& command, const JobParts& job, const RunSettings& request)
+    DefaultsFinder(const JobScan& scan, const JobCommand& command, const JobParts& job,
+                   const RunSettings& request)
         : scan_(&scan), command_(&command), request_(&request),
           implicit_(implicit_settings(scan, command, job, *request.host)) {
         for (const JobValue& mention : scan.values()) {
             if (mention.command == &command && mention.kind != JobValue::Kind::launcher_option &&
                 (mention.kind != JobValue::Kind::variable || mention.exported)) {
                 given_.push_back(&mention);
-                has_output_ = has_output_ || (mention.role == SettingRole::output && !mention.is_switch &&
-                                              is_path_value(mention.name, mention.text));
+                has_output_ =
+                    has_output_ || (mention.role == SettingRole::output && !mention.is_switch &&
+                                    is_path_value(mention.name, mention.text));
             }
         }
     }
@@ -38,7 +40,8 @@ public:
         // A config file wins over a default in the code, so it comes first.
         for (const ImplicitSetting& setting : implicit_) {
             if (!is_given(setting.name) && !request_->is_shared(setting.name) &&
-                !has(request_->shared->names, setting.value) && needs_isolation(setting, hides_output)) {
+                !has(request_->shared->names, setting.value) &&
+                needs_isolation(setting, hides_output)) {
                 make_explicit(setting);
             }
         }
@@ -97,7 +100,8 @@ private:
 
     [[nodiscard]] bool needs_isolation(const ImplicitSetting& setting, bool hides_output) const {
         const auto& [source, name, value, role, file] = setting;
-        if (role == SettingRole::side_effect || role == SettingRole::run_id || must_be_unset(setting)) {
+        if (role == SettingRole::side_effect || role == SettingRole::run_id ||
+            must_be_unset(setting)) {
             return !value.empty() && !is_off_value(value) && !value.starts_with("${");
         }
         if (!is_path_value(name, value) || !is_on_shared_storage(resolve(value), *request_->host)) {
@@ -117,7 +121,8 @@ private:
     }
 
     /// The code's own path is a danger if something is there to be damaged, or to resume from.
-    [[nodiscard]] bool is_hardcoded_output(const ImplicitSetting& setting, bool hides_output) const {
+    [[nodiscard]] bool is_hardcoded_output(const ImplicitSetting& setting,
+                                           bool hides_output) const {
         std::error_code ignored;
         const bool is_known_trainer =
             command_->trainer != nullptr &&
@@ -145,21 +150,23 @@ private:
         } else if (source == SettingSource::variable_default) {
             variables.emplace_back(name, value);
         } else if (source == SettingSource::code) {
-            fail_shared(problem,
-                   role > SettingRole::model
-                       ? "Let the program do that only if an option tells it to."
-                       : "Let the program take that path from an option, such as --output_dir.",
-                   name);
+            fail_shared(
+                problem,
+                role > SettingRole::model
+                    ? "Let the program do that only if an option tells it to."
+                    : "Let the program take that path from an option, such as --output_dir.",
+                name);
         } else if (const std::string option = override_for(name);
                    !option.empty() && !(option.starts_with('-') && must_be_unset(setting))) {
             options.emplace_back(option, value);
         } else {
-            fail_shared(problem,
-                   fmt::format("To give each run its own copy of the file, add this line under "
-                               "patch, and write ${{{{ files.config }}}} where the job names the "
-                               "file:\n    files: {{config: {}}}",
-                               Json(shown).dump()),
-                   name);
+            fail_shared(
+                problem,
+                fmt::format("To give each run its own copy of the file, add this line under "
+                            "patch, and write ${{{{ files.config }}}} where the job names the "
+                            "file:\n    files: {{config: {}}}",
+                            Json(shown).dump()),
+                name);
         }
     }
 
@@ -203,13 +210,13 @@ private:
         const auto is_settled = [&](const std::string& name) {
             const JobValue* const given = find_given(name);
             const bool is_hidden = std::ranges::any_of(implicit_, [&](const ImplicitSetting& one) {
-                return one.defined_in == SettingSource::config_file && is_same_setting(one.name, name) &&
-                       is_path_value(one.name, one.value);
+                return one.defined_in == SettingSource::config_file &&
+                       is_same_setting(one.name, name) && is_path_value(one.name, one.value);
             });
             return is_hidden || request_->is_shared(name) ||
-                   (given != nullptr
-                        ? given->kind != JobValue::Kind::variable && is_path_value(name, given->text)
-                        : is_given(name));
+                   (given != nullptr ? given->kind != JobValue::Kind::variable &&
+                                           is_path_value(name, given->text)
+                                     : is_given(name));
         };
         const JobHost& site = *request_->host;
         if (names.empty() || std::ranges::any_of(names, is_settled) || site.storage.is_private()) {
@@ -218,14 +225,16 @@ private:
         const bool has_read_config =
             std::ranges::any_of(
                 given_, [](const JobValue* one) { return one->kind == JobValue::Kind::config; }) ||
-            std::ranges::count(implicit_, SettingSource::config_file, &ImplicitSetting::defined_in) > 0;
+            std::ranges::count(implicit_, SettingSource::config_file,
+                               &ImplicitSetting::defined_in) > 0;
         if (output.path.empty() && !has_read_config) {
-            fail_shared(fmt::format("{} saves where its config says, and ztune cannot read that config",
-                               command_->trainer->name),
-                   fmt::format("Name the folder with this line under patch.command.set, and each "
-                               "run gets its own beside it:\n    {}: PATH",
-                               names[0]),
-                   normalize_name(names[0]));
+            fail_shared(
+                fmt::format("{} saves where its config says, and ztune cannot read that config",
+                            command_->trainer->name),
+                fmt::format("Name the folder with this line under patch.command.set, and each "
+                            "run gets its own beside it:\n    {}: PATH",
+                            names[0]),
+                normalize_name(names[0]));
         }
         const std::string path = output.path.empty() ? "output" : interpolate(output.path);
         if (is_on_shared_storage(resolve(path), site)) {
@@ -236,8 +245,9 @@ private:
     }
 
     [[nodiscard]] bool shares_output(const Trainer& trainer) const {
-        return std::ranges::any_of(split(trainer.output.settings, " "),
-                                   [&](const std::string& name) { return request_->is_shared(name); });
+        return std::ranges::any_of(
+            split(trainer.output.settings, " "),
+            [&](const std::string& name) { return request_->is_shared(name); });
     }
 
     void check_resuming(const Trainer& trainer) const {
@@ -248,11 +258,11 @@ private:
                         normalize_name(one->name) + "=" +
                             (one->is_switch ? "true" : lower(one->text)))) {
                 fail_shared(fmt::format("with {}, {} writes to the folder that it resumes from",
-                                   one->name, trainer.name),
-                       fmt::format("To start each trial anew, add this line under "
-                                   "patch.command:\n    remove: [{}]",
-                                   one->name),
-                       normalize_name(split(trainer.output.settings, " ").at(0)));
+                                        one->name, trainer.name),
+                            fmt::format("To start each trial anew, add this line under "
+                                        "patch.command:\n    remove: [{}]",
+                                        one->name),
+                            normalize_name(split(trainer.output.settings, " ").at(0)));
             }
         }
     }
@@ -267,8 +277,9 @@ private:
                                          ? own->name
                                          : std::string(trainer.fresh_start_option);
             options.emplace_back(name, "true");
-            add_change(changes, {normalize_name(name),
-                                  normalize_name(name) + " is set, as the run's folder starts empty"});
+            add_change(changes,
+                       {normalize_name(name),
+                        normalize_name(name) + " is set, as the run's folder starts empty"});
         }
     }
 
@@ -300,7 +311,8 @@ void add_option(const JobCommand& command, const std::string& name, const std::s
 
 } // namespace
 
-void add_default_settings(const JobScan& scan, const RunSettings& request, JobParts& job, Changes& changes) {
+void add_default_settings(const JobScan& scan, const RunSettings& request, JobParts& job,
+                          Changes& changes) {
     std::map<std::size_t, shell::Editor> editors;
     std::vector<std::pair<std::size_t, EnvSetting>> variables;
     for (const JobCommand& command : scan.commands()) {

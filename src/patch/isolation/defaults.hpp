@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/request.hpp"
+#include "patch/isolation/run_settings.hpp"
 
 namespace ztune::isolation {
 
@@ -8,6 +8,7 @@ namespace ztune::isolation {
 /// or config files, where these name an output, a tracker's run or a switch that publishes. They
 /// keep their values, and are then isolated like any other. Throws `Error` for one that cannot be
 /// given from outside.
-void add_default_settings(const JobScan& scan, const RunSettings& request, JobParts& job, Changes& changes);
+void add_default_settings(const JobScan& scan, const RunSettings& request, JobParts& job,
+                          Changes& changes);
 
 } // namespace ztune::isolation

@@ -1,14 +1,14 @@
 #include "patch/isolation/isolation.hpp"
 
 #include "patch/isolation/defaults.hpp"
+#include "patch/isolation/implicit_settings.hpp"
 #include "patch/isolation/path_edits.hpp"
 #include "patch/isolation/ports.hpp"
-#include "patch/isolation/program_files.hpp"
 #include "patch/isolation/side_effects.hpp"
-#include "patch/status/script_files.hpp"
+#include "patch/status/script_inlining.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
@@ -28,7 +28,8 @@ bool is_read_implicitly(const std::string& name) {
         return false;
     }
     const SettingRole role = classify_setting(name, true);
-    return role >= SettingRole::run_id || role == SettingRole::output || role == SettingRole::checkpoint_folder;
+    return role >= SettingRole::run_id || role == SettingRole::output ||
+           role == SettingRole::checkpoint_folder;
 }
 
 bool is_variable_in(std::string_view text, const std::string& name) {
@@ -45,9 +46,11 @@ bool is_variable_in(std::string_view text, const std::string& name) {
 void add_inherited_env(const JobHost& site, const std::string& sources, ProcessSpec& slot) {
     const std::string text = " " + join(slot.command, " ") + " " + join(slot.args, " ");
     for (const auto& [name, value] : site.environment) {
-        const bool matters = is_variable_in(text, name) || is_read_implicitly(name) ||
-                             (is_variable_in(sources, name) && classify_setting(name, true) >= SettingRole::output);
-        if (matters && !matches(host_variable_regex, name) && !contains_any(value, "\x01\x02\x03") &&
+        const bool matters =
+            is_variable_in(text, name) || is_read_implicitly(name) ||
+            (is_variable_in(sources, name) && classify_setting(name, true) >= SettingRole::output);
+        if (matters && !matches(host_variable_regex, name) &&
+            !contains_any(value, "\x01\x02\x03") &&
             std::ranges::count(slot.env, name, &ProcessSpec::EnvVar::name) == 0) {
             slot.env.push_back({name, value, false});
         }
@@ -55,26 +58,30 @@ void add_inherited_env(const JobHost& site, const std::string& sources, ProcessS
 }
 
 /// What ztune cannot follow may still show that it has an output.
-void check_opaque_outputs(const JobScan& scan, const RunSettings& request, const ProcessSpec& slot, std::size_t index) {
+void check_opaque_outputs(const JobScan& scan, const RunSettings& request, const ProcessSpec& slot,
+                          std::size_t index) {
     if (!scan.is_isolated(index) || request.host->storage.is_private()) {
         return;
     }
     const std::string text = join(slot.command, " ") + " " + join(slot.args, " ");
     for (const std::string& word : scan.was_parsed(index) ? Strings() : split(text, " \t\n=\"'")) {
-        const SettingRole role = word.starts_with("--") ? classify_setting(word, false) : SettingRole::none;
+        const SettingRole role =
+            word.starts_with("--") ? classify_setting(word, false) : SettingRole::none;
         if ((role == SettingRole::output || role == SettingRole::checkpoint_folder ||
              role == SettingRole::side_effect) &&
             !request.is_shared(word) && !contains(text, request.job_name)) {
-            fail_shared(fmt::format("{} has {}, but ztune cannot follow its script to give each run its "
-                               "own",
-                               slot.label, word),
-                   "Put ${{ trial.name }} into that path.", word);
+            fail_shared(
+                fmt::format("{} has {}, but ztune cannot follow its script to give each run its "
+                            "own",
+                            slot.label, word),
+                "Put ${{ trial.name }} into that path.", word);
         }
     }
     for (const ProcessSpec::EnvVar& variable : slot.env) {
         if (!variable.text && !variable.removed && !request.is_shared(variable.name) &&
             !contains(text, variable.name) &&
-            is_written(classify_setting(variable.name, true), variable.name, "path", nullptr, true) &&
+            is_written(classify_setting(variable.name, true), variable.name, "path", nullptr,
+                       true) &&
             classify_setting(variable.name, true) != SettingRole::log) {
             fail_shared(
                 fmt::format("{} comes from a Secret or a ConfigMap, so ztune cannot see the path "
@@ -119,14 +126,16 @@ IsolationResult isolate_commands(const RunSettings& request, JobParts& job) {
             !mention.text.starts_with('/') || !scan.path_context(mention).mounts.empty();
         const MovedPath& path = result.outputs.emplace_back(
             MovedPath{mention.name, readable_path(output.resolved, site, relative),
-                      readable_path(output.moved_path(output.resolved), site, relative), output.extension > 0});
+                      readable_path(output.moved_path(output.resolved), site, relative),
+                      output.extension > 0});
         add_change(
             result.changes,
-            {mention.name.empty() || mention.role == SettingRole::none ? path.original : mention.name,
+            {mention.name.empty() || mention.role == SettingRole::none ? path.original
+                                                                       : mention.name,
              fmt::format("{} is {} in place of {}", mention.label(), path.moved, path.original),
              is_fully_dynamic(output.resolved),
-             !mention.redirection.empty() ||
-                 (mention.kind == JobValue::Kind::argument && mention.command->program() == "tee")});
+             !mention.redirection.empty() || (mention.kind == JobValue::Kind::argument &&
+                                              mention.command->program() == "tee")});
     }
     return result;
 }
@@ -138,11 +147,12 @@ bool is_shell_script(const JobCommand& command) {
 }
 
 /// Returns the old output that a later program has written into its own text, or null.
-const MovedPath* find_hardcoded_path(const JobScan& scan, const JobCommand& command, const RunSettings& request,
-                               const IsolationResult& result) {
+const MovedPath* find_hardcoded_path(const JobScan& scan, const JobCommand& command,
+                                     const RunSettings& request, const IsolationResult& result) {
     const auto found = std::ranges::find_if(result.outputs, [&](const MovedPath& path) {
         const auto has_it = [&](const JobValue& one) {
-            return contains(one.text, request.job_name) && contains(one.text, base_name(path.moved));
+            return contains(one.text, request.job_name) &&
+                   contains(one.text, base_name(path.moved));
         };
         const auto is_written_earlier = [&](const JobValue& one) {
             return one.name == path.name && has_it(one) && runs_before(one.command, &command);
@@ -160,8 +170,8 @@ const MovedPath* find_hardcoded_path(const JobScan& scan, const JobCommand& comm
 IsolationResult isolate_recursive(const RunSettings& request, JobParts& job, int depth);
 
 /// Returns what isolation would change inside a script file, if that could be edited.
-std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& command, const JobParts& job,
-                                    const RunSettings& request, int depth) {
+std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& command,
+                                       const JobParts& job, const RunSettings& request, int depth) {
     const shell::Invocation& invocation = *command.invocation;
     ProcessSpec script;
     script.label = command.program();
@@ -178,8 +188,8 @@ std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& co
     site.start_dir = command.paths.resolve(literal_chars("."), site);
     site.environment.clear();
     for (const JobValue& one : scan.values()) {
-        if (one.kind == JobValue::Kind::variable && one.exported && one.process == command.process &&
-            is_variable_in(command.source, one.name)) {
+        if (one.kind == JobValue::Kind::variable && one.exported &&
+            one.process == command.process && is_variable_in(command.source, one.name)) {
             script.env.push_back({one.name, one.text, false});
         }
     }
@@ -229,8 +239,8 @@ bool inline_script(const RunSettings& request, const JobCommand& command, Proces
 }
 
 /// Returns true if it has inlined a script file of `original`, so that isolation must start again.
-bool check_program_files(const RunSettings& request, const JobParts& isolated, const IsolationResult& result,
-                         int depth, JobParts& original) {
+bool check_program_files(const RunSettings& request, const JobParts& isolated,
+                         const IsolationResult& result, int depth, JobParts& original) {
     const JobScan scan(isolated, *request.host);
     for (const JobCommand& command : scan.commands()) {
         if (command.source.empty() || reruns_file(*command.invocation)) {
@@ -263,12 +273,13 @@ bool check_program_files(const RunSettings& request, const JobParts& isolated, c
             continue;
         }
         const std::string& name = needed.name;
-        fail_shared(fmt::format("{} has {}, which every trial would share with the base job, and ztune "
-                           "cannot edit that script",
-                           command.program(), name),
-               "Let the script take that value from an argument or a variable, or write its "
-               "commands into the job.",
-               name);
+        fail_shared(
+            fmt::format("{} has {}, which every trial would share with the base job, and ztune "
+                        "cannot edit that script",
+                        command.program(), name),
+            "Let the script take that value from an argument or a variable, or write its "
+            "commands into the job.",
+            name);
     }
     return false;
 }
@@ -313,7 +324,8 @@ IsolationResult isolate(const RunSettings& request, JobParts& job) {
     // An inherited variable may be a secret, so the job keeps only those that have changed.
     for (std::size_t i = 0; i < job.processes.size(); ++i) {
         std::erase_if(job.processes[i].env, [&](const ProcessSpec::EnvVar& variable) {
-            return has(completed.processes[i].env, variable) && !has(given.processes[i].env, variable);
+            return has(completed.processes[i].env, variable) &&
+                   !has(given.processes[i].env, variable);
         });
     }
     return result;

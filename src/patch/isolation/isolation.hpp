@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/request.hpp"
+#include "patch/isolation/run_settings.hpp"
 
 /// Keeps a run from touching what the base job and the other runs write.
 namespace ztune::isolation {

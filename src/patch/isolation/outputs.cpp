@@ -1,9 +1,9 @@
 #include "patch/isolation/outputs.hpp"
 
+#include "patch/isolation/file_utilities.hpp"
 #include "patch/isolation/parent_folders.hpp"
-#include "patch/isolation/utilities.hpp"
 #include "util/files.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 #include <fmt/core.h>
 
@@ -18,9 +18,11 @@ using ValueKind = JobValue::Kind;
 constexpr const char* unique_part_regex =
     R"(\x01[<>]\(|\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
 
-bool is_unique_per_job(const JobValue& mention, const std::string& key, const RunSettings& request) {
+bool is_unique_per_job(const JobValue& mention, const std::string& key,
+                       const RunSettings& request) {
     // Hydra and Azure ML fill in `${...}`, here with a path that is isolated in its own right.
-    const std::string reference = first_capture(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", mention.text);
+    const std::string reference =
+        first_capture(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", mention.text);
     return contains(key, request.job_name) || matches(unique_part_regex, key) ||
            matches("^(hydra:|outputs\\.)", reference) ||
            (classify_setting(reference, false) >= SettingRole::output &&
@@ -96,7 +98,8 @@ public:
                 sources.push_back(write);
             }
         }
-        std::ranges::stable_sort(sources, {}, [](const PathWrite& one) { return one.resolved.size(); });
+        std::ranges::stable_sort(sources, {},
+                                 [](const PathWrite& one) { return one.resolved.size(); });
         for (const PathWrite& write : sources) {
             add_output(write);
         }
@@ -116,18 +119,20 @@ private:
                  : !has_output && matches("(?i)(dir|folder|root|project)$", mention.name) &&
                        matches(R"((?i)(^|/)(runs|ckpts?|checkpoints?|outputs?)(/[^/]*){0,2}$)",
                                mention.text));
-        if (is_written(has_telling_value ? SettingRole::output : mention.role, mention.name, mention.text,
-                       mention.command, has_output) &&
+        if (is_written(has_telling_value ? SettingRole::output : mention.role, mention.name,
+                       mention.text, mention.command, has_output) &&
             !is_downloaded(mention)) {
             return PathAccess::writes;
         }
-        return mention.role >= SettingRole::input && mention.role <= SettingRole::model ? PathAccess::reads
-                                                                          : PathAccess::unknown;
+        return mention.role >= SettingRole::input && mention.role <= SettingRole::model
+                   ? PathAccess::reads
+                   : PathAccess::unknown;
     }
 
     /// Whether a path that may be an input is one that an earlier utility fetches.
     [[nodiscard]] bool is_downloaded(const JobValue& mention) const {
-        return (mention.role == SettingRole::model || mention.role == SettingRole::checkpoint_folder) &&
+        return (mention.role == SettingRole::model ||
+                mention.role == SettingRole::checkpoint_folder) &&
                std::ranges::any_of(scan_->values(), [&](const JobValue& one) {
                    return one.text == mention.text && one.kind == ValueKind::argument &&
                           runs_before(one.command, mention.command) &&
@@ -168,14 +173,15 @@ private:
     /// A variable's name is a weaker sign than the option that it is passed to.
     [[nodiscard]] bool is_only_read(const PathWrite& variable) const {
         const JobValue& own = scan_->values()[variable.value_index];
-        if (is_fully_dynamic(variable.resolved) || (own.exported && own.role == SettingRole::output)) {
+        if (is_fully_dynamic(variable.resolved) ||
+            (own.exported && own.role == SettingRole::output)) {
             return is_fully_dynamic(variable.resolved);
         }
         bool is_read = false;
         for (std::size_t i = 0; i < writes_.access.size(); ++i) {
             const JobValue& other = scan_->values()[i];
-            if (other.kind != ValueKind::variable && is_setting(other) && other.command == own.command &&
-                other.text == own.text) {
+            if (other.kind != ValueKind::variable && is_setting(other) &&
+                other.command == own.command && other.text == own.text) {
                 if (writes_.access[i] == PathAccess::writes) {
                     return false;
                 }
@@ -205,7 +211,8 @@ private:
             matches(R"((?i)\.(log|out|err)$|(^|[/_.-])logs?([/_.-]|$))", mention.text);
         return (is_from_program && is_log) || (!is_tee && command.trains) ||
                std::ranges::any_of(scan_->values(), [&](const JobValue& later) {
-                   return later.kind == ValueKind::argument && base_name(later.text) == base_name(key) &&
+                   return later.kind == ValueKind::argument &&
+                          base_name(later.text) == base_name(key) &&
                           runs_before(&command, later.command) &&
                           (is_from_program || later.command->is_program()) &&
                           scan_->resolve(later) == key;
@@ -227,8 +234,8 @@ private:
                 return command.trains && runs_before(&command, own.command);
             });
         return std::ranges::any_of(mentions, [&](const JobValue& source) {
-            if (source.command != own.command || source.kind != ValueKind::argument || &source == &own ||
-                source.is_switch) {
+            if (source.command != own.command || source.kind != ValueKind::argument ||
+                &source == &own || source.is_switch) {
                 return false;
             }
             const std::string key = scan_->resolve(source);
@@ -246,16 +253,19 @@ private:
         const JobHost& site = *request_->host;
         const auto holds_it = [&](const OutputPath& one) { return one.covers(write.resolved); };
         if (request_->is_shared(mention) || is_unique_per_job(mention, write.resolved, *request_) ||
-            !is_on_shared_storage(write.resolved, site) || std::ranges::any_of(writes_.outputs, holds_it)) {
+            !is_on_shared_storage(write.resolved, site) ||
+            std::ranges::any_of(writes_.outputs, holds_it)) {
             return;
         }
         const std::size_t extension = extension_length(write.resolved, mention, site);
-        const bool is_inside = in_word_list(base_name(mention.text), ". ..") ||
-                               ((extension == 0 || is_url(write.resolved)) &&
-                                cannot_add_sibling(write.resolved, scan_->path_context(mention), site));
-        writes_.outputs.push_back(
-            {write.resolved, write.value_index, (is_inside ? "/" : "-") + request_->tag(),
-             is_inside ? 0 : extension, is_under(scan_->path_context(mention).cwd, write.resolved)});
+        const bool is_inside =
+            in_word_list(base_name(mention.text), ". ..") ||
+            ((extension == 0 || is_url(write.resolved)) &&
+             cannot_add_sibling(write.resolved, scan_->path_context(mention), site));
+        writes_.outputs.push_back({write.resolved, write.value_index,
+                                   (is_inside ? "/" : "-") + request_->tag(),
+                                   is_inside ? 0 : extension,
+                                   is_under(scan_->path_context(mention).cwd, write.resolved)});
     }
 
     const JobParts* job_;
@@ -273,8 +283,8 @@ JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSetting
 
 // Where a name leaves a doubt, the path is taken for an output. If that is wrong, the trial usually
 // fails at once; the other mistake would damage a checkpoint unseen.
-bool is_written(SettingRole role, std::string_view name, std::string_view value, const JobCommand* command,
-                bool has_output) {
+bool is_written(SettingRole role, std::string_view name, std::string_view value,
+                const JobCommand* command, bool has_output) {
     if (role < SettingRole::output || role > SettingRole::model || !is_path_value(name, value)) {
         return false;
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/request.hpp"
+#include "patch/isolation/run_settings.hpp"
 
 namespace ztune::isolation {
 
@@ -56,8 +56,8 @@ JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSetting
 
 /// Whether a setting with this role and value is a path that the command writes. `has_output` says
 /// that another of its settings is known to be an output.
-bool is_written(SettingRole role, std::string_view name, std::string_view value, const JobCommand* command,
-                bool has_output);
+bool is_written(SettingRole role, std::string_view name, std::string_view value,
+                const JobCommand* command, bool has_output);
 
 /// Whether the first command has ended, or runs in the background, when the second one starts.
 bool runs_before(const JobCommand* first, const JobCommand* second);

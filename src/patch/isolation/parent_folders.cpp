@@ -1,7 +1,7 @@
 #include "patch/isolation/parent_folders.hpp"
 
 #include "util/error.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 #include <fnmatch.h>
 
@@ -49,14 +49,15 @@ bool reads_results(const JobScan& scan, const JobValue& mention, const JobComman
 
 /// Returns the folder that must move in the output's place because of this mention, or empty.
 std::string parent_to_move(const JobScan& scan, const RunSettings& request, const JobValue& mention,
-                         const OutputPath& output) {
+                           const OutputPath& output) {
     const JobValue& writer = scan.values()[output.value_index];
     const bool removes = matches("^rm ", mention.command->line());
     if (!removes && !reads_results(scan, mention, writer.command)) {
         return "";
     }
     const std::string key = scan.resolve(mention);
-    if (output.covers(key) || contains(key, request.job_name) || !glob_may_match(key, output.resolved)) {
+    if (output.covers(key) || contains(key, request.job_name) ||
+        !glob_may_match(key, output.resolved)) {
         return "";
     }
     const std::string folder =
@@ -65,11 +66,12 @@ std::string parent_to_move(const JobScan& scan, const RunSettings& request, cons
     const bool is_movable = folder != output.resolved && is_under(output.resolved, folder) &&
                             !cannot_add_sibling(folder, scan.path_context(mention), *request.host);
     if (removes && !is_movable) {
-        fail_shared(fmt::format("'rm {}' would delete the outputs of the base job and of the other runs",
-                           replace_all(mention.text, "\x01", "$...")),
-               fmt::format("Let it remove only the path of {}, or take it out of the job.",
-                           writer.label()),
-               mention.text);
+        fail_shared(
+            fmt::format("'rm {}' would delete the outputs of the base job and of the other runs",
+                        replace_all(mention.text, "\x01", "$...")),
+            fmt::format("Let it remove only the path of {}, or take it out of the job.",
+                        writer.label()),
+            mention.text);
     }
     return is_movable ? folder : "";
 }

@@ -111,7 +111,9 @@ private:
             return;
         }
         scan_ = JobScan(*job_, *request_->host);
-        const auto is_right = [&](std::size_t i) { return value_at(i).text == (*plan_)[i].after(); };
+        const auto is_right = [&](std::size_t i) {
+            return value_at(i).text == (*plan_)[i].after();
+        };
         if (scan_.values().size() != plan_->size() || !std::ranges::all_of(edited, is_right)) {
             restore(saved);
         }
@@ -182,7 +184,8 @@ private:
 };
 
 /// Returns the shell code that makes one folder, or nothing if it is not needed.
-std::string mkdir_code(const std::string& old_key, const std::string& new_key, const JobHost& site) {
+std::string mkdir_code(const std::string& old_key, const std::string& new_key,
+                       const JobHost& site) {
     std::error_code ignored;
     const auto old_word = as_shell_word(old_key);
     const auto new_word = as_shell_word(new_key);
@@ -197,7 +200,7 @@ void prepend_code(const std::string& code, ProcessSpec& slot) {
     const shell::Trace trace = shell::trace_process(slot);
     const bool starts_with_script =
         slot.is_script || (!trace.invocations.empty() && trace.invocations[0].starts_shell &&
-                        trace.invocations[0].layout.prefixes.empty());
+                           trace.invocations[0].layout.prefixes.empty());
     if (starts_with_script && !trace.scripts.empty() && !trace.scripts[0]->children.empty()) {
         shell::Editor editor;
         if (editor.surround(trace.scripts[0]->children[0].range, code, "")) {
@@ -223,16 +226,17 @@ void make_missing_folders(const JobScan& scan, const JobWrites& writes, const Ru
         const auto output = std::ranges::find_if(
             writes.outputs, [&](const OutputPath& one) { return one.covers(write.resolved); });
         // The trainers that ztune knows make their own folders.
-        const bool makes_its_own = mention.role != SettingRole::none && mention.command != nullptr &&
-                                   mention.command->trainer != nullptr &&
-                                   !mention.command->trainer->executable.empty();
+        const bool makes_its_own =
+            mention.role != SettingRole::none && mention.command != nullptr &&
+            mention.command->trainer != nullptr && !mention.command->trainer->executable.empty();
         if (output == writes.outputs.end() || output->extension > 0 || makes_its_own ||
             request.is_shared(mention) || !scan.is_isolated(mention.process) ||
             !scan.was_parsed(mention.process)) {
             continue;
         }
         const bool is_folder = write.resolved == output->resolved || is_folder_name(mention.name);
-        const std::string key = is_folder ? write.resolved : write.resolved.substr(0, write.resolved.rfind('/'));
+        const std::string key =
+            is_folder ? write.resolved : write.resolved.substr(0, write.resolved.rfind('/'));
         const std::string line = mkdir_code(key, output->moved_path(key), *request.host);
         if (!line.empty() && !has(lines[mention.process], line)) {
             lines[mention.process].push_back(line);

@@ -10,6 +10,7 @@ void apply_path_plan(const std::vector<PathEdit>& plan, const RunSettings& reque
 
 /// A job may rely on its output folder being there. This makes the run's own folder before the
 /// job's first command, if the base job's exists. `scan` and `writes` are of the job as it was.
-void make_missing_folders(const JobScan& scan, const JobWrites& writes, const RunSettings& request, JobParts& job);
+void make_missing_folders(const JobScan& scan, const JobWrites& writes, const RunSettings& request,
+                          JobParts& job);
 
 } // namespace ztune::isolation

@@ -1,7 +1,7 @@
 #include "patch/isolation/path_plan.hpp"
 
 #include "util/error.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
@@ -20,9 +20,10 @@ public:
         const bool is_private = mention.kind == PathKind::variable && !mention.exported;
         PathEdit expectation{mention.text, {}, Necessity::required};
         const std::vector<Span> candidates = path_candidates(mention.text);
-        for (const Span& part : mention.kind == PathKind::launcher_option || request_->is_shared(mention)
-                                    ? std::vector<Span>()
-                                    : candidates) {
+        for (const Span& part :
+             mention.kind == PathKind::launcher_option || request_->is_shared(mention)
+                 ? std::vector<Span>()
+                 : candidates) {
             const bool is_whole = part == candidates[0];
             if (part.begin == part.end || (!is_whole && !may_be_path(mention.text, part))) {
                 continue;
@@ -62,13 +63,14 @@ private:
         return std::ranges::any_of(writes_->all, [&](const PathWrite& write) {
             const JobValue& writer = scan_->values()[write.value_index];
             // What `cp FILE FOLDER` writes is that one file.
-            const bool fills_folder = writer.kind != PathKind::argument || writer.role != SettingRole::none ||
-                                      std::ranges::any_of(writes_->outputs, [&](const OutputPath& one) {
-                                          return one.value_index == write.value_index;
-                                      });
-            const bool covers = fills_folder
-                                    ? is_under(key, write.resolved)
-                                    : key == write.resolved || is_copied(writer, write.resolved, key);
+            const bool fills_folder =
+                writer.kind != PathKind::argument || writer.role != SettingRole::none ||
+                std::ranges::any_of(writes_->outputs, [&](const OutputPath& one) {
+                    return one.value_index == write.value_index;
+                });
+            const bool covers =
+                fills_folder ? is_under(key, write.resolved)
+                             : key == write.resolved || is_copied(writer, write.resolved, key);
             return (covers || is_under(write.resolved, key)) &&
                    runs_before(writer.command, mention.command);
         });
@@ -108,7 +110,7 @@ private:
     }
 
     [[nodiscard]] bool should_move(std::size_t index, Span part, const std::string& key,
-                               const OutputPath& output) const {
+                                   const OutputPath& output) const {
         const JobValue& mention = scan_->values()[index];
         const PathAccess access = writes_->access[index];
         const std::string_view path = part.slice(mention.text);
@@ -127,10 +129,11 @@ private:
         }
         // A test that guards a step must see what that step writes.
         if (mention.command != nullptr && !output.contains_cwd &&
-            (mention.kind == PathKind::other ? mention.redirection.empty() && mention.field == 0 &&
-                                               contains(path, "/") && access == PathAccess::inspects
-                                         : mention.kind == PathKind::argument &&
-                                               in_word_list(mention.command->program(), "[ test")) &&
+            (mention.kind == PathKind::other
+                 ? mention.redirection.empty() && mention.field == 0 && contains(path, "/") &&
+                       access == PathAccess::inspects
+                 : mention.kind == PathKind::argument &&
+                       in_word_list(mention.command->program(), "[ test")) &&
             !is_inside && !is_read_as_input(key)) {
             return true;
         }
@@ -145,7 +148,7 @@ private:
     }
 
     [[nodiscard]] bool later_use_moves(const JobValue& mention, const std::string& key,
-                                             const OutputPath& output, bool is_plain_word) const {
+                                       const OutputPath& output, bool is_plain_word) const {
         const bool prints = in_word_list(mention.command->program(), "echo printf");
         const bool is_name = mention.role == SettingRole::run_name ||
                              (mention.kind == PathKind::other && mention.redirection.empty());
@@ -200,12 +203,13 @@ void check_cwd_output(const JobScan& scan, const OutputPath& output) {
             (matches("^(cat|grep|egrep|awk|sed|jq|tail|head|cp|mv) ", later.line()) &&
              matches(R"( [^-\s/][^\s]*\.[A-Za-z]\w*( |$))", later.line()));
         if (may_read && runs_before(writer.command, &later)) {
-            fail_shared(fmt::format("{} is the job's working folder, so ztune cannot tell which of its "
-                               "files '{}' reads afterwards",
-                               writer.label(), base_name(later.program())),
-                   "Give the job an output folder of its own, and name that folder in both "
-                   "commands.",
-                   writer.name.empty() ? writer.text : writer.name);
+            fail_shared(
+                fmt::format("{} is the job's working folder, so ztune cannot tell which of its "
+                            "files '{}' reads afterwards",
+                            writer.label(), base_name(later.program())),
+                "Give the job an output folder of its own, and name that folder in both "
+                "commands.",
+                writer.name.empty() ? writer.text : writer.name);
         }
     }
 }
@@ -221,7 +225,7 @@ std::string PathEdit::after() const {
 }
 
 std::vector<PathEdit> plan_paths(const JobScan& scan, const JobWrites& writes,
-                                    const RunSettings& request) {
+                                 const RunSettings& request) {
     for (const OutputPath& output : writes.outputs) {
         check_cwd_output(scan, output);
     }

@@ -32,6 +32,7 @@ struct PathEdit {
 
 /// Decides for each mention whether it follows an output to its new place. Throws `Error` for a
 /// step that reads an output in a way that cannot follow.
-std::vector<PathEdit> plan_paths(const JobScan& scan, const JobWrites& writes, const RunSettings& request);
+std::vector<PathEdit> plan_paths(const JobScan& scan, const JobWrites& writes,
+                                 const RunSettings& request);
 
 } // namespace ztune::isolation

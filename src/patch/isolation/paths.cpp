@@ -2,7 +2,7 @@
 
 #include "patch/isolation/setting_names.hpp"
 #include "util/files.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -73,7 +73,8 @@ PathContext PathContext::initial(const JobHost& site) {
     return {folder.empty() ? "." : normalize_path(folder), {}, false, ""};
 }
 
-std::string PathContext::resolve_inside(std::span<const shell::SourceChar> path, const JobHost& site) const {
+std::string PathContext::resolve_inside(std::span<const shell::SourceChar> path,
+                                        const JobHost& site) const {
     std::string text;
     bool is_absolute = false;
     for (const shell::SourceChar& cell : path) {
@@ -99,10 +100,11 @@ std::string PathContext::resolve_inside(std::span<const shell::SourceChar> path,
         return normalize_path(home_dir(site) + text.substr(1));
     }
     return normalize_path(is_absolute || is_url(text) || text.starts_with('/') ? text
-                                                                           : cwd + "/" + text);
+                                                                               : cwd + "/" + text);
 }
 
-std::string PathContext::resolve(std::span<const shell::SourceChar> path, const JobHost& site) const {
+std::string PathContext::resolve(std::span<const shell::SourceChar> path,
+                                 const JobHost& site) const {
     const std::string seen = resolve_inside(path, site);
     for (const Mount& mount : mounts) {
         if (is_under(seen, mount.container_path)) {
@@ -110,16 +112,17 @@ std::string PathContext::resolve(std::span<const shell::SourceChar> path, const 
         }
     }
     const bool may_be_mounted = !mounts.empty() && !seen.starts_with('/');
-    return is_sandboxed && !is_url(seen) && !may_be_mounted ? std::string(private_root) + seen : seen;
+    return is_sandboxed && !is_url(seen) && !may_be_mounted ? std::string(private_root) + seen
+                                                            : seen;
 }
 
-PathContext PathContext::enter_container(const shell::ContainerCommand& container, const shell::Fields& fields,
-                            const JobHost& site) const {
+PathContext PathContext::enter_container(const shell::ContainerCommand& container,
+                                         const shell::Fields& fields, const JobHost& site) const {
     PathContext inner = *this;
     // The mounts of a container that is already running are not known.
-    inner.is_sandboxed = container.family == shell::ContainerCommand::Family::docker && container.is_run &&
-                     !container.unknown_options &&
-                     container.option_value("--mount --volumes-from").empty();
+    inner.is_sandboxed = container.family == shell::ContainerCommand::Family::docker &&
+                         container.is_run && !container.unknown_options &&
+                         container.option_value("--mount --volumes-from").empty();
     if (container.family == shell::ContainerCommand::Family::docker) {
         inner.cwd = image_workdir;
     }
@@ -195,7 +198,8 @@ bool cannot_add_sibling(const std::string& key, const PathContext& location, con
     const auto user = site.environment.find("USER");
     const std::string_view name = base_name(key);
     return key == "." || name == ".." || key.rfind('/') == 0 || key == home_dir(site) ||
-           name == dynamic_part("$USER") || (user != site.environment.end() && name == user->second) ||
+           name == dynamic_part("$USER") ||
+           (user != site.environment.end() && name == user->second) ||
            is_under(PathContext::initial(site).cwd, key) ||
            std::ranges::count(location.mounts, key, &PathContext::Mount::host_path) > 0 ||
            std::ranges::any_of(site.storage.mounts,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/site.hpp"
+#include "patch/isolation/job_host.hpp"
 #include "patch/shell/containers.hpp"
 #include "util/regex.hpp"
 
@@ -31,12 +31,15 @@ struct PathContext {
     static PathContext initial(const JobHost& site);
 
     /// Returns the key of a path as the command sees it.
-    [[nodiscard]] std::string resolve_inside(std::span<const shell::SourceChar> path, const JobHost& site) const;
+    [[nodiscard]] std::string resolve_inside(std::span<const shell::SourceChar> path,
+                                             const JobHost& site) const;
     /// Returns the key of a path as it is outside any container.
-    [[nodiscard]] std::string resolve(std::span<const shell::SourceChar> path, const JobHost& site) const;
+    [[nodiscard]] std::string resolve(std::span<const shell::SourceChar> path,
+                                      const JobHost& site) const;
     /// Returns the location of the commands in a container that is started from here.
-    [[nodiscard]] PathContext enter_container(const shell::ContainerCommand& container, const shell::Fields& fields,
-                                    const JobHost& site) const;
+    [[nodiscard]] PathContext enter_container(const shell::ContainerCommand& container,
+                                              const shell::Fields& fields,
+                                              const JobHost& site) const;
 };
 
 /// Gives each character of a text a cell that was written nowhere.

@@ -2,8 +2,8 @@
 
 #include "patch/shell/editor.hpp"
 #include "util/error.hpp"
-#include "util/matching.hpp"
 #include "util/numbers.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
@@ -42,13 +42,14 @@ void add_default_ports(const JobScan& scan, const RunSettings& request, JobParts
         }
         if (const DefaultPort* const entry = find_default_port(command.line());
             needs_port(entry, command.line(), request) && entry->has_clients) {
-            fail_shared(fmt::format("'{}' listens on its default port, so trials that run at once on "
-                               "one machine would measure each other's servers",
-                               base_name(command.program())),
-                   fmt::format("Write {} with a number into its command and into that of each "
-                               "client, or set parallel: 1.",
-                               entry->option),
-                   entry->option);
+            fail_shared(
+                fmt::format("'{}' listens on its default port, so trials that run at once on "
+                            "one machine would measure each other's servers",
+                            base_name(command.program())),
+                fmt::format("Write {} with a number into its command and into that of each "
+                            "client, or set parallel: 1.",
+                            entry->option),
+                entry->option);
         }
     }
     for (const auto& [slot, editor] : editors) {
@@ -78,13 +79,15 @@ bool is_listening_port(const JobScan& scan, const JobValue& mention) {
     const bool is_served = mention.kind == PortKind::variable
                                ? std::ranges::any_of(scan.commands(), is_server)
                                : mention.command != nullptr && is_server(*mention.command);
-    return mention.role == SettingRole::rendezvous_port || (mention.role == SettingRole::port && is_served);
+    return mention.role == SettingRole::rendezvous_port ||
+           (mention.role == SettingRole::port && is_served);
 }
 
 /// Returns where the mention has this port, as its value or in an address of this machine.
 std::optional<Span> find_port(const JobValue& mention, const std::string& port) {
     const std::string& text = mention.text;
-    const bool is_port = mention.role == SettingRole::rendezvous_port || mention.role == SettingRole::port ||
+    const bool is_port = mention.role == SettingRole::rendezvous_port ||
+                         mention.role == SettingRole::port ||
                          (mention.kind == PortKind::variable && mention.name.ends_with("PORT"));
     if (is_port && parse_port(mention) == port) {
         return Span{text.size() - port.size(), text.size()};
@@ -138,11 +141,11 @@ void assign_ports(JobScan& scan, const RunSettings& request, JobParts& job, Chan
     for (const auto& [port, name] : names) {
         if (next >= *request.first_port + RunSettings::ports_per_run) {
             fail_shared(fmt::format("the job has more than {} ports", RunSettings::ports_per_run),
-                   "Set parallel: 1.", name);
+                        "Set parallel: 1.", name);
         }
         replace_port(port, std::to_string(next), scan, request, job);
         add_change(changes,
-                    {name, fmt::format("{} has the port {} in place of {}", name, next++, port)});
+                   {name, fmt::format("{} has the port {} in place of {}", name, next++, port)});
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/request.hpp"
+#include "patch/isolation/run_settings.hpp"
 
 namespace ztune::isolation {
 

@@ -1,9 +1,9 @@
 #include "patch/isolation/scan.hpp"
 
 #include "patch/isolation/config_settings.hpp"
-#include "patch/shell/path.hpp"
+#include "patch/shell/node_path.hpp"
 #include "util/error.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
@@ -14,7 +14,8 @@ using shell::Invocation;
 /// Whether a `cd`, or a command that starts a container, decides where a later command runs.
 bool sets_directory_for(const Invocation& earlier, std::size_t step, const Invocation& later) {
     if (earlier.starts_shell) {
-        return std::ranges::count(later.path, std::optional(step), &shell::PathStep::started_by) > 0;
+        return std::ranges::count(later.path, std::optional(step), &shell::PathStep::started_by) >
+               0;
     }
     return !earlier.path.empty() &&
            shell::contains_node(
@@ -33,9 +34,10 @@ void read_program_source(JobCommand& command, const JobHost& site) {
     if (!site.read_file || !(is_module || is_file) || contains_any(program, " \n")) {
         return;
     }
-    const std::string path = command.paths.resolve(
-        is_module ? literal_chars(replace_all(program, ".", "/") + ".py") : fields[layout.program].chars,
-        site);
+    const std::string path =
+        command.paths.resolve(is_module ? literal_chars(replace_all(program, ".", "/") + ".py")
+                                        : fields[layout.program].chars,
+                              site);
     if (auto text = is_static_path(path) ? site.read_file(path) : std::nullopt) {
         command.source = std::move(*text);
         command.source_path = path;
@@ -43,7 +45,8 @@ void read_program_source(JobCommand& command, const JobHost& site) {
 }
 
 void classify_command(JobCommand& command, const JobHost& site) {
-    const bool is_sourced = command.invocation->layout.runs == shell::CommandLayout::Runs::script_file;
+    const bool is_sourced =
+        command.invocation->layout.runs == shell::CommandLayout::Runs::script_file;
     if (!command.is_program() && !is_sourced) {
         return;
     }
@@ -90,7 +93,8 @@ bool is_setting_name(const std::string& word) {
 
 } // namespace
 
-JobScan::JobScan(const JobParts& job, const JobHost& site) : host_(&site), start_(PathContext::initial(site)) {
+JobScan::JobScan(const JobParts& job, const JobHost& site)
+    : host_(&site), start_(PathContext::initial(site)) {
     for (std::size_t slot = 0; slot < job.processes.size(); ++slot) {
         bool parsed = true;
         traces_.push_back(trace_or_env_only(job.processes[slot], parsed));
@@ -139,7 +143,8 @@ void JobScan::add_commands(std::size_t slot) {
             if (const std::size_t name = invocation.layout.program + 1;
                 name < invocation.fields.size() &&
                 contains_any(invocation.fields[name].text, "/.")) {
-                const std::string script = inner.resolve_inside(invocation.fields[name].chars, *host_);
+                const std::string script =
+                    inner.resolve_inside(invocation.fields[name].chars, *host_);
                 inner.script_dir = script.substr(0, script.rfind('/'));
             }
             moves.emplace_back(&command, std::move(inner));
@@ -148,19 +153,19 @@ void JobScan::add_commands(std::size_t slot) {
             const bool returns =
                 invocation.fields.size() == 1 || invocation.fields.back().text == "-";
             inner.cwd = returns && move != moves.rend()
-                               ? move->first->paths.cwd
-                               : inner.resolve_inside(invocation.fields.back().chars, *host_);
+                            ? move->first->paths.cwd
+                            : inner.resolve_inside(invocation.fields.back().chars, *host_);
             moves.emplace_back(&command, std::move(inner));
         }
     }
 }
 
 JobValue& JobScan::add(Kind kind, std::string name, std::span<const shell::SourceChar> cells,
-                   const JobCommand* command) {
+                       const JobCommand* command) {
     JobValue& mention = values_.emplace_back();
     mention.kind = kind;
-    mention.role =
-        classify_for_trainer(command != nullptr ? command->trainer : nullptr, name, kind == Kind::variable);
+    mention.role = classify_for_trainer(command != nullptr ? command->trainer : nullptr, name,
+                                        kind == Kind::variable);
     mention.name = std::move(name);
     mention.chars = {cells.begin(), cells.end()};
     mention.text = shell::text_of(mention.chars);
@@ -169,7 +174,8 @@ JobValue& JobScan::add(Kind kind, std::string name, std::span<const shell::Sourc
     return mention;
 }
 
-void JobScan::add_options(const JobCommand& command, std::size_t begin, std::size_t end, Kind kind) {
+void JobScan::add_options(const JobCommand& command, std::size_t begin, std::size_t end,
+                          Kind kind) {
     const shell::Fields& fields = command.invocation->fields;
     for (std::size_t at = begin; at < end; ++at) {
         const std::string& word = fields[at].text;
@@ -268,7 +274,8 @@ void JobScan::add_operands(std::size_t slot) {
     for (const shell::Operand& operand :
          traces_[slot].operands.value_or(std::vector<shell::Operand>())) {
         if (!operand.variable.empty()) {
-            add(Kind::variable, operand.variable, operand.cells, find_consumer(slot, operand.position))
+            add(Kind::variable, operand.variable, operand.cells,
+                find_consumer(slot, operand.position))
                 .exported = operand.exported;
         } else if (count > 0) {
             std::size_t step = std::min(operand.position, count - 1);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/isolation/mentions.hpp"
+#include "patch/isolation/job_values.hpp"
 
 #include <deque>
 
@@ -42,7 +42,7 @@ private:
     void add_operands(std::size_t slot);
     void add_config(const JobParts& job, const std::string& name, const std::string& text);
     JobValue& add(JobValue::Kind kind, std::string name, std::span<const shell::SourceChar> cells,
-                 const JobCommand* command);
+                  const JobCommand* command);
     [[nodiscard]] const JobCommand* find_consumer(std::size_t slot, std::size_t from) const;
 
     const JobHost* host_;

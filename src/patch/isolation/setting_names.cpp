@@ -1,7 +1,7 @@
 #include "patch/isolation/setting_names.hpp"
 
-#include "util/matching.hpp"
 #include "util/numbers.hpp"
+#include "util/regex_cache.hpp"
 #include "util/strings.hpp"
 
 #include <array>
@@ -19,54 +19,58 @@ struct NameRule {
     bool except_variables = false;
 };
 
-constexpr std::string_view path_word_regex = "(dir|directory|dirpath|folder|root|path|file|filename|"
-                                   "filepath|prefix|uri|url|location|bucket)";
+constexpr std::string_view path_word_regex =
+    "(dir|directory|dirpath|folder|root|path|file|filename|"
+    "filepath|prefix|uri|url|location|bucket)";
 
 /// These are tried on the whole dotted name. The first that matches counts.
 constexpr std::array tracker_rules{
     NameRule{"_(mlflow_(\\w+_)?run_id|comet_(\\w+_)?experiment_key|comet_start_mode|aim_run_hash|"
-         "registered_model_name|"
-         "(clearml|trains)_(task|proc_master)_id|wandb_(resume_(id|from)|fork_from))_$",
-         SettingRole::existing_run},
+             "registered_model_name|"
+             "(clearml|trains)_(task|proc_master)_id|wandb_(resume_(id|from)|fork_from))_$",
+             SettingRole::existing_run},
     NameRule{"_(wandb|swanlab|neptune|logger)_((run|custom|logger|kwargs|init|args)_)*id_$",
-         SettingRole::run_id},
+             SettingRole::run_id},
     NameRule{"^_(rdzv|run|tracker_run)_id_$", SettingRole::run_id, true},
     NameRule{"_(wandb|swanlab|logger)_(\\w+_)?resume_$", SettingRole::resume_mode},
     NameRule{"_(master|main_process|rdzv|rendezvous|dist|distributed|ddp|coordinator)_"
-         "(port|endpoint|url|address|init_method)_$|^_init_method_$",
-         SettingRole::rendezvous_port},
+             "(port|endpoint|url|address|init_method)_$|^_init_method_$",
+             SettingRole::rendezvous_port},
 };
 
 /// These are tried on the last part of a dotted name. The first that matches counts.
 constexpr std::array name_rules{
     NameRule{"^_(no|skip|disable)_", SettingRole::none},
-    NameRule{"_(push_to_(hub|hf|huggingface)|push_(model|hub)|hub_push|upload_(to_\\w+|model|"
-         "checkpoints?)|publish_(model|to_\\w+)|register_model|log_model|log_artifacts|log_assets|"
-         "del_local_ckpt_after_load)_$|^_(push|publish|upload)_$",
-         SettingRole::side_effect},
+    NameRule{
+        "_(push_to_(hub|hf|huggingface)|push_(model|hub)|hub_push|upload_(to_\\w+|model|"
+        "checkpoints?)|publish_(model|to_\\w+)|register_model|log_model|log_artifacts|log_assets|"
+        "del_local_ckpt_after_load)_$|^_(push|publish|upload)_$",
+        SettingRole::side_effect},
     NameRule{"^_((server|http|api)_)?port_$", SettingRole::port},
     NameRule{"_(cache|cached|tmp|temp|tmpdir)_", SettingRole::input},
     NameRule{"^_(output|out|save|export)_(\\w+_)?PLACE_$", SettingRole::output},
     NameRule{"_(load|resume|restore|continue)_", SettingRole::resume},
-    NameRule{"_(init|initial|pretrained|input|teacher|ref|reference|source|src|from|tokenizer|vocab|"
-         "config|conf|cfg|base_model|name_or_path|warm_start|warmstart)_",
-         SettingRole::input},
+    NameRule{
+        "_(init|initial|pretrained|input|teacher|ref|reference|source|src|from|tokenizer|vocab|"
+        "config|conf|cfg|base_model|name_or_path|warm_start|warmstart)_",
+        SettingRole::input},
     NameRule{"_(output|outputs|out|save|saving|export|dump|artifacts?|default_root|default_local)_"
-         "(\\w+_)?PLACE_$|_(outdir|outputdir|savedir|savepath|outfile|outpath|dirpath)_$|"
-         "^_(output|out|save)_$|_(output|save)_(model|checkpoint|ckpt|weights|to)_$|"
-         "_(model|checkpoint|ckpt)_(out|output|save)_$",
-         SettingRole::output},
+             "(\\w+_)?PLACE_$|_(outdir|outputdir|savedir|savepath|outfile|outpath|dirpath)_$|"
+             "^_(output|out|save)_$|_(output|save)_(model|checkpoint|ckpt|weights|to)_$|"
+             "_(model|checkpoint|ckpt)_(out|output|save)_$",
+             SettingRole::output},
     NameRule{"^_(job_dir|work_dir)_$", SettingRole::output, true},
     NameRule{"_(data|dataset|datasets|corpus)_", SettingRole::input},
-    NameRule{"_(logs?|logging|tensorboard|tb|results?|metrics|summary|summaries|hydra_run|hydra_sweep)_"
-         "(\\w+_)?PLACE_$|_(logdir|logfile)_$",
-         SettingRole::log},
+    NameRule{
+        "_(logs?|logging|tensorboard|tb|results?|metrics|summary|summaries|hydra_run|hydra_sweep)_"
+        "(\\w+_)?PLACE_$|_(logdir|logfile)_$",
+        SettingRole::log},
     NameRule{"_(checkpoints?|ckpts?|chkpt|snapshots?|exp|experiment)_(\\w+_)?(dir|directory|folder|"
-         "root)_$|^_(checkpoints|ckptdir|expdir)_$",
-         SettingRole::checkpoint_folder},
+             "root)_$|^_(checkpoints|ckptdir|expdir)_$",
+             SettingRole::checkpoint_folder},
     NameRule{"^_(run_dir|rundir|workdir|working_dir)_$", SettingRole::checkpoint_folder, true},
     NameRule{"_(checkpoints?|ckpt|snapshot|models?|weights)_PLACE_$|^_(checkpoint|ckpt)_$",
-         SettingRole::model},
+             SettingRole::model},
     NameRule{"^_((exp|experiment|run)_name|expname|exp_id)_$", SettingRole::run_name},
 };
 
@@ -118,7 +122,8 @@ SettingRole classify_setting(std::string_view name, bool is_variable) {
     }
     // Every job of a study has the same names.
     static std::map<std::pair<std::string, bool>, SettingRole> known;
-    const auto [entry, is_new] = known.try_emplace({std::string(name), is_variable}, SettingRole::none);
+    const auto [entry, is_new] =
+        known.try_emplace({std::string(name), is_variable}, SettingRole::none);
     if (is_new) {
         const NameRule* rule = find_rule(tracker_rules, to_snake_words(name), is_variable);
         rule = rule != nullptr ? rule : find_rule(name_rules, significant_part(name), is_variable);
@@ -147,8 +152,8 @@ bool is_off_value(std::string_view value) {
 }
 
 bool is_path_value(std::string_view name, std::string_view value) {
-    if (trim(value).empty() || in_word_list(lower(value), non_path_values) || contains(value, "\n") ||
-        is_any(value[0], "[{") || value.starts_with("/proc/") ||
+    if (trim(value).empty() || in_word_list(lower(value), non_path_values) ||
+        contains(value, "\n") || is_any(value[0], "[{") || value.starts_with("/proc/") ||
         (value.starts_with("/dev/") && !value.starts_with("/dev/shm/"))) {
         return false;
     }

@@ -4,7 +4,7 @@
 #include "patch/isolation/outputs.hpp"
 #include "patch/options.hpp"
 #include "util/error.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
@@ -32,8 +32,8 @@ bool has_output_setting(const JobScan& scan, const JobCommand* command) {
 
 bool has_moved_output(const JobScan& scan, const JobCommand* command, const RunSettings& request) {
     return std::ranges::any_of(scan.values(), [&](const JobValue& one) {
-        return one.command == command && one.role == SettingRole::output && !request.is_shared(one) &&
-               is_on_shared_storage(scan.resolve(one), *request.host);
+        return one.command == command && one.role == SettingRole::output &&
+               !request.is_shared(one) && is_on_shared_storage(scan.resolve(one), *request.host);
     });
 }
 
@@ -50,7 +50,8 @@ bool may_name_folder(const JobScan& scan, const JobValue& mention) {
 std::optional<Replacement> replacement_for(const JobScan& scan, const JobValue& mention,
                                            const RunSettings& request) {
     const bool is_off = !mention.is_switch && (mention.text.empty() || is_off_value(mention.text));
-    const bool is_utility = mention.kind == SettingKind::argument && mention.command->is_utility() &&
+    const bool is_utility = mention.kind == SettingKind::argument &&
+                            mention.command->is_utility() &&
                             !mention.command->invocation->starts_shell;
     if (is_off || is_utility || mention.kind == SettingKind::other || mention.name.empty() ||
         contains(mention.text, request.job_name) || request.is_shared(mention)) {
@@ -146,8 +147,9 @@ void apply_replacement(const JobValue& mention, const Replacement& replacement, 
 /// Makes one edit, and returns false if none is left to make.
 bool edit_next(const JobScan& scan, const RunSettings& request, JobParts& job, Changes& changes) {
     for (const JobValue& mention : scan.values()) {
-        const auto replacement =
-            scan.is_isolated(mention.process) ? replacement_for(scan, mention, request) : std::nullopt;
+        const auto replacement = scan.is_isolated(mention.process)
+                                     ? replacement_for(scan, mention, request)
+                                     : std::nullopt;
         if (!replacement) {
             continue;
         }
@@ -158,10 +160,11 @@ bool edit_next(const JobScan& scan, const RunSettings& request, JobParts& job, C
                 fail("the job does not spell it out");
             }
         } catch (const Error& error) {
-            fail_shared(fmt::format("every trial would get {} as the base job has it, and ztune cannot "
-                               "change that: {}",
-                               mention.label(), error.what()),
-                   "Take it out of the job, or write it out in the command.", mention.name);
+            fail_shared(
+                fmt::format("every trial would get {} as the base job has it, and ztune cannot "
+                            "change that: {}",
+                            mention.label(), error.what()),
+                "Take it out of the job, or write it out in the command.", mention.name);
         }
         add_change(changes, {mention.name, mention.label() + " " + replacement->description});
         return true;
@@ -174,7 +177,7 @@ bool edit_next(const JobScan& scan, const RunSettings& request, JobParts& job, C
             editor.replace(command.invocation->fields[0], "true");
             editor.apply(job.processes[command.process]);
             add_change(changes, {std::string(base_name(command.program())),
-                                  fmt::format("'{}' is not run", trim(words))});
+                                 fmt::format("'{}' is not run", trim(words))});
             return true;
         }
     }
@@ -183,7 +186,8 @@ bool edit_next(const JobScan& scan, const RunSettings& request, JobParts& job, C
 
 /// Returns where the tag goes in each mention of a name under which a training program may save,
 /// and in each later path that has a folder of that name.
-std::map<std::size_t, std::size_t> run_name_offsets(const JobScan& scan, const RunSettings& request) {
+std::map<std::size_t, std::size_t> run_name_offsets(const JobScan& scan,
+                                                    const RunSettings& request) {
     const std::vector<JobValue>& mentions = scan.values();
     std::map<std::size_t, std::size_t> places;
     for (std::size_t i = 0; i < mentions.size(); ++i) {
@@ -225,7 +229,8 @@ void replace_opaque_env(const RunSettings& request, ProcessSpec& slot, Changes& 
 
 } // namespace
 
-void disable_side_effects(JobScan& scan, const RunSettings& request, JobParts& job, Changes& changes) {
+void disable_side_effects(JobScan& scan, const RunSettings& request, JobParts& job,
+                          Changes& changes) {
     const JobParts before = job;
     for (std::size_t slot = 0; slot < job.processes.size(); ++slot) {
         if (scan.is_isolated(slot)) {

@@ -1,6 +1,6 @@
 #include "patch/shell/containers.hpp"
 
-#include "patch/shell/programs.hpp"
+#include "patch/shell/command_layout.hpp"
 #include "util/strings.hpp"
 
 namespace ztune::shell {
@@ -127,7 +127,8 @@ private:
         }
         const std::string_view option = next.substr(0, next.find('='));
         if (is_option(next)) {
-            return !container_.is_run || option == "-it" || in_word_list(option, tool_options_->switches) ||
+            return !container_.is_run || option == "-it" ||
+                   in_word_list(option, tool_options_->switches) ||
                    in_word_list(option, tool_options_->value_options);
         }
         return named("bind mount volume gpu") || is_image_file(next) ||
@@ -208,12 +209,14 @@ bool ContainerCommand::has_flag(std::string_view names) const {
 }
 
 bool is_container_tool(std::string_view word) {
-    return in_word_list(base_name(word), docker_tools) || in_word_list(base_name(word), apptainer_tools);
+    return in_word_list(base_name(word), docker_tools) ||
+           in_word_list(base_name(word), apptainer_tools);
 }
 
 std::optional<ContainerCommand> parse_container(const Fields& fields, std::size_t at) {
-    return at < fields.size() && is_container_tool(fields[at].text) ? ContainerParser(fields, at).read()
-                                                                    : std::nullopt;
+    return at < fields.size() && is_container_tool(fields[at].text)
+               ? ContainerParser(fields, at).read()
+               : std::nullopt;
 }
 
 } // namespace ztune::shell

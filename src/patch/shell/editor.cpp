@@ -18,7 +18,8 @@ bool came_through(const SourceChar& cell, const VariableUse& use) {
 }
 
 bool all_came_through(std::span<const SourceChar> cells, const VariableUse& use) {
-    return std::ranges::all_of(cells, [&](const SourceChar& cell) { return came_through(cell, use); });
+    return std::ranges::all_of(cells,
+                               [&](const SourceChar& cell) { return came_through(cell, use); });
 }
 
 std::size_t use_id(const SourceChar& cell) {
@@ -92,8 +93,7 @@ void Editor::replace(const Field& field, std::string_view text, std::size_t offs
     if (field.kind != Field::Kind::split_part &&
         (offset == 0 || (field.splits_variables && !survives_splitting(whole)))) {
         splice(*field.range.source, field.range.begin, field.range.end,
-               pad_before_redirect(quoted(whole, field.range.quote), field.range),
-               AtUse::always);
+               pad_before_redirect(quoted(whole, field.range.quote), field.range), AtUse::always);
     } else if (offset < cells.size()) {
         replace_chars(cells.subspan(offset), text, AtUse::always);
     } else {
@@ -121,8 +121,9 @@ void Editor::erase(const Field& field, bool is_value) {
     if (field.kind == Field::Kind::argument) {
         erased_arguments_.insert(field.range.source->root_index);
     } else if (field.kind == Field::Kind::word) {
-        splice(*field.range.source, owns_leading_blanks(field) ? field.blanks_begin : field.range.begin,
-               field.range.end, "", at_use);
+        splice(*field.range.source,
+               owns_leading_blanks(field) ? field.blanks_begin : field.range.begin, field.range.end,
+               "", at_use);
     } else {
         replace_chars(field.chars, "", at_use);
     }
@@ -150,7 +151,8 @@ void Editor::insert_after(const Field& field, const Strings& words) {
     }
 }
 
-bool Editor::surround(const SourceRange& place, const std::string& before, const std::string& after) {
+bool Editor::surround(const SourceRange& place, const std::string& before,
+                      const std::string& after) {
     SourceRange first = place;
     SourceRange last = place;
     std::string opening = before;
@@ -206,9 +208,9 @@ void Editor::replace_chars(std::span<const SourceChar> cells, std::string_view t
     std::vector<SourceRange> places;
     while (!cells.empty()) {
         const VariableUse* use = at_use == AtUse::never ? nullptr : cells[0].use;
-        while (use != nullptr &&
-               (use->length > cells.size() || (at_use == AtUse::if_single_valued && !use->single_valued) ||
-                !all_came_through(cells.first(use->length), *use))) {
+        while (use != nullptr && (use->length > cells.size() ||
+                                  (at_use == AtUse::if_single_valued && !use->single_valued) ||
+                                  !all_came_through(cells.first(use->length), *use))) {
             use = use->inner;
         }
         const SourceRange& place = use != nullptr ? use->range : cells[0].range;

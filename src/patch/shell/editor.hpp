@@ -1,7 +1,7 @@
 #pragma once
 
-#include "patch/shell/text.hpp"
-#include "patch/slot.hpp"
+#include "patch/job_format.hpp"
+#include "patch/shell/source_text.hpp"
 
 #include <map>
 #include <set>
@@ -55,8 +55,8 @@ private:
     };
 
     void splice_quoted(const SourceRange& place, std::string_view text, AtUse at_use);
-    void splice(const SourceText& source, std::size_t begin, std::size_t end, const std::string& syntax,
-                AtUse at_use);
+    void splice(const SourceText& source, std::size_t begin, std::size_t end,
+                const std::string& syntax, AtUse at_use);
     void replace_chars(std::span<const SourceChar> cells, std::string_view text, AtUse at_use);
     void insert_after_chars(std::span<const SourceChar> cells, std::string_view text);
     [[nodiscard]] std::string apply_splices(std::size_t root, const std::string& text) const;

@@ -66,12 +66,14 @@ SourceChars join_fields(std::span<const Field> fields) {
     return cells;
 }
 
-SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible, Arena& arena) {
+SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible,
+                       Arena& arena) {
     arena.charge(cells.size());
     const bool certain = possible->size() == 1;
-    const bool extensible = certain || std::ranges::none_of(*possible, [](const VariableValue& value) {
-                                return contains_any(text_of(value.chars), "|&;<>#\n");
-                            });
+    const bool extensible =
+        certain || std::ranges::none_of(*possible, [](const VariableValue& value) {
+            return contains_any(text_of(value.chars), "|&;<>#\n");
+        });
     const std::size_t id = arena.uses.size();
     const VariableUse* use = nullptr;
     for (SourceChar& cell : cells) {
@@ -96,8 +98,9 @@ VariableValue Expander::lookup(const std::string& name) {
         return {};
     }
     const auto index = static_cast<std::size_t>(parse_integer(name).value_or(0) - 1);
-    return {
-        VariableValue::Kind::text, index < chosen.items.size() ? chosen.items[index].chars : SourceChars{}, {}};
+    return {VariableValue::Kind::text,
+            index < chosen.items.size() ? chosen.items[index].chars : SourceChars{},
+            {}};
 }
 
 VariableValue Expander::lookup(const WordPart& part) {
@@ -108,7 +111,8 @@ VariableValue Expander::lookup(const WordPart& part) {
         }
         return {VariableValue::Kind::text, std::move(cells), {}};
     }
-    VariableValue found = part.kind == WordPart::Kind::unknown ? VariableValue{} : lookup(part.name);
+    VariableValue found =
+        part.kind == WordPart::Kind::unknown ? VariableValue{} : lookup(part.name);
     const auto skipped = static_cast<std::ptrdiff_t>(std::min(part.skipped, found.items.size()));
     found.items.erase(found.items.begin(), found.items.begin() + skipped);
     if (part.if_set && part.fallback) {
@@ -138,7 +142,7 @@ SourceChars Expander::value(const WordPart& part) {
         return {{unknown_text, part.range, nullptr}};
     }
     return record_use(std::move(cells), part.range, variables_->get(storage_name(part.name)),
-                       *arena_);
+                      *arena_);
 }
 
 SourceChars Expander::text(std::span<const WordPart> parts) {

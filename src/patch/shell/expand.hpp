@@ -40,6 +40,7 @@ private:
 SourceChars join_fields(std::span<const Field> fields);
 
 /// `cells` as they come out of a variable that is used at `place`.
-SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible, Arena& arena);
+SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible,
+                       Arena& arena);
 
 } // namespace ztune::shell

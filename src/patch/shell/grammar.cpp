@@ -283,11 +283,13 @@ bool Parser::redirection(Node& node) {
     const std::string_view descriptor = text_.substr(start, at_ - start - op->size());
     skip_blanks();
     Word target = word();
-    node.redirects_stderr |=
-        descriptor == "2" || op->starts_with('&') || (*op == ">&" && !is_digits(target.source_text()));
+    node.redirects_stderr |= descriptor == "2" || op->starts_with('&') ||
+                             (*op == ">&" && !is_digits(target.source_text()));
     if (*op == "<<" || *op == "<<-") {
-        Heredoc heredoc{
-            {}, contains_any(target.source_text(), "\\'\""), *op == "<<-", std::make_shared<Word>()};
+        Heredoc heredoc{{},
+                        contains_any(target.source_text(), "\\'\""),
+                        *op == "<<-",
+                        std::make_shared<Word>()};
         for (const WordPart& part : target.parts) {
             heredoc.delimiter += part.c;
         }

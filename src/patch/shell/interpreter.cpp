@@ -1,5 +1,7 @@
 #include "patch/shell/interpreter.hpp"
 
+#include "util/non_copyable.hpp"
+
 #include <utility>
 
 namespace ztune::shell {
@@ -9,14 +11,10 @@ namespace {
 constexpr int max_call_depth = 8;
 
 /// Gives a variable another value until the end of the scope.
-template <typename T> class ScopedValue {
+template <typename T> class ScopedValue : NonCopyable {
 public:
     ScopedValue(T& variable, T value)
         : variable_(&variable), old_(std::exchange(variable, std::move(value))) {}
-    ScopedValue(const ScopedValue&) = delete;
-    ScopedValue& operator=(const ScopedValue&) = delete;
-    ScopedValue(ScopedValue&&) = delete;
-    ScopedValue& operator=(ScopedValue&&) = delete;
     ~ScopedValue() { *variable_ = std::move(old_); }
 
 private:
@@ -265,7 +263,8 @@ void Interpreter::start_shell(const Invocation& invocation, SourceChars text) {
     for (const Field& field : std::span(fields).first(program)) {
         if (const auto name = assigned_name(field.text)) { // `env NAME=value sh -c ...`
             const auto value = field.chars.begin() + std::ssize(*name) + 1;
-            variables_.set(*name, {{VariableValue::Kind::text, SourceChars(value, field.chars.end()), {}}});
+            variables_.set(
+                *name, {{VariableValue::Kind::text, SourceChars(value, field.chars.end()), {}}});
             variables_.mark_exported(*name);
         }
     }

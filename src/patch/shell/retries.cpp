@@ -45,7 +45,8 @@ bool is_guarded_by_failure(const NodePath& path, std::size_t level, std::span<co
     if (parent.kind == NodeKind::and_or && index > 0) {
         test = &parent.children[index - 1];
         if_true = !path[level].node->follows_or;
-    } else if (parent.kind == NodeKind::branches && path[level - 2].node->form == NodeForm::conditional) {
+    } else if (parent.kind == NodeKind::branches &&
+               path[level - 2].node->form == NodeForm::conditional) {
         test = path[level - 2].node->children.data();
         if_true = index == 0;
     }

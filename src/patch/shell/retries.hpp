@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/shell/path.hpp"
+#include "patch/shell/node_path.hpp"
 
 /// Recognises how a script reacts to a command's failure.
 namespace ztune::shell {

@@ -39,7 +39,8 @@ Strings field_texts(std::span<const Field> fields) {
 }
 
 /// Whether the option is certainly on when the node at `level` runs.
-bool is_option_on(const Trace& trace, const NodePath& path, std::size_t level, const ShellOption& option) {
+bool is_option_on(const Trace& trace, const NodePath& path, std::size_t level,
+                  const ShellOption& option) {
     if (std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
             return one.fields[0].text == "set" && sets_option(field_texts(one.fields), option, '+');
         })) {
@@ -48,9 +49,10 @@ bool is_option_on(const Trace& trace, const NodePath& path, std::size_t level, c
     for (;; --level) {
         if (const auto starter = path[level].started_by) {
             const Invocation& shell = trace.invocations[*starter];
-            return shell.layout.prefixes.empty() && shell.layout.runs == CommandLayout::Runs::shell_text &&
+            return shell.layout.prefixes.empty() &&
+                   shell.layout.runs == CommandLayout::Runs::shell_text &&
                    sets_option(field_texts(std::span(shell.fields).first(shell.layout.program)),
-                                option, '-');
+                               option, '-');
         }
         // Bash turns `set -e` off inside `$(...)`.
         if (level == 0 || path[level].via == Via::substitution) {
@@ -146,7 +148,8 @@ bool always_runs(const Node& node, const Invocation& invocation) {
 /// Takes a failure from a command's node outwards, one node at a time.
 class FailureTracer {
 public:
-    FailureTracer(const Trace& trace, const NodePath& path, const std::vector<const Invocation*>& fallbacks)
+    FailureTracer(const Trace& trace, const NodePath& path,
+                  const std::vector<const Invocation*>& fallbacks)
         : trace_(&trace), path_(&path), fallbacks_(&fallbacks) {}
 
     StatusFlow run() {
@@ -268,7 +271,7 @@ private:
 } // namespace
 
 StatusFlow trace_failure(const Trace& trace, const Invocation& invocation,
-                          const std::vector<const Invocation*>& fallbacks) {
+                         const std::vector<const Invocation*>& fallbacks) {
     return invocation.path.empty() ? StatusFlow{}
                                    : FailureTracer(trace, invocation.path, fallbacks).run();
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/shell/path.hpp"
+#include "patch/shell/node_path.hpp"
 
 /// Follows a command's exit status outwards through the script that runs it.
 namespace ztune::shell {
@@ -8,8 +8,8 @@ namespace ztune::shell {
 /// What becomes of a command's failure.
 struct StatusFlow {
     enum class Effect : std::uint8_t {
-        fails_job,        ///< The job ends with it.
-        masked,       ///< The script may go on and succeed.
+        fails_job,  ///< The job ends with it.
+        masked,     ///< The script may go on and succeed.
         background, ///< It is the status of a background job, which only `wait` can give.
         fallback,   ///< The script runs another program in its place.
     };
@@ -24,6 +24,6 @@ struct StatusFlow {
 
 /// In doubt it says `lost`. `fallbacks` are the commands that run only after this one has failed.
 StatusFlow trace_failure(const Trace& trace, const Invocation& invocation,
-                          const std::vector<const Invocation*>& fallbacks = {});
+                         const std::vector<const Invocation*>& fallbacks = {});
 
 } // namespace ztune::shell

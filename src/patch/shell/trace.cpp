@@ -7,7 +7,8 @@ namespace {
 /// Reads a slot's own strings, as the platform hands them to the program.
 class ProcessReader {
 public:
-    ProcessReader(const ProcessSpec& slot, Arena& arena) : arena_(&arena), quote_(base_quoting(slot)) {}
+    ProcessReader(const ProcessSpec& slot, Arena& arena)
+        : arena_(&arena), quote_(base_quoting(slot)) {}
 
     Field read(const std::string& text, std::size_t root) {
         arena_->charge(text.size());

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "patch/shell/programs.hpp"
+#include "patch/job_format.hpp"
+#include "patch/shell/command_layout.hpp"
 #include "patch/shell/syntax.hpp"
-#include "patch/slot.hpp"
 
 #include <map>
 #include <set>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "patch/shell/text.hpp"
+#include "patch/shell/source_text.hpp"
 
 #include <map>
 #include <memory>

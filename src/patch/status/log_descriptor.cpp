@@ -1,6 +1,6 @@
 #include "patch/status/log_descriptor.hpp"
 
-#include "patch/shell/path.hpp"
+#include "patch/shell/node_path.hpp"
 
 namespace ztune {
 namespace {

@@ -72,7 +72,8 @@ bool is_user_program(const Invocation& invocation) {
     const bool reads_code = !stages.empty() && stages.back().python && !invocation.input.empty();
     return (invocation.layout.kind != shell::ProgramKind::utility ||
             (reads_code && invocation.layout.runs == shell::CommandLayout::Runs::nothing)) &&
-           !only_asks && !in_word_list(base_name(program_word(invocation)), system_tools) && !manages_ray;
+           !only_asks && !in_word_list(base_name(program_word(invocation)), system_tools) &&
+           !manages_ray;
 }
 
 bool is_evaluation(const Invocation& invocation) {

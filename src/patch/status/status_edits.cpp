@@ -1,7 +1,7 @@
 #include "patch/status/status_edits.hpp"
 
 #include "patch/shell/status_flow.hpp"
-#include "patch/status/benign_statuses.hpp"
+#include "patch/status/expected_exits.hpp"
 #include "patch/status/log_descriptor.hpp"
 
 #include <fmt/core.h>
@@ -111,9 +111,12 @@ private:
             return;
         }
         const auto flow = shell::trace_failure(*trace_, *program.invocation, program.fallbacks);
-        EditPoint site{EditPoint::Kind::command,   path_prefix(path, flow.command_level),
-                  program.label,         {},
-                  flow.effect == FailureEffect::masked, program.is_retry};
+        EditPoint site{EditPoint::Kind::command,
+                       path_prefix(path, flow.command_level),
+                       program.label,
+                       {},
+                       flow.effect == FailureEffect::masked,
+                       program.is_retry};
         site.report.brief = brief_;
         allow_expected_exits(*trace_, program, site.report);
         if (flow.effect == FailureEffect::background && !program.is_unawaited) {
@@ -123,7 +126,8 @@ private:
             return;
         }
         site.needs_report = site.needs_report || flow.effect == FailureEffect::background;
-        if (site.needs_report && !can_wrap(program, site, flow.effect == FailureEffect::background)) {
+        if (site.needs_report &&
+            !can_wrap(program, site, flow.effect == FailureEffect::background)) {
             edits_.complete = false;
             return;
         }
@@ -189,7 +193,8 @@ private:
                    frame.via == shell::PathStep::Via::call;
         });
         edits_.complete = edits_.complete && !waits.empty();
-        job.needs_report = !waits.empty() && (jobs.size() > 1 || in_branch || !passes_status(waits[0]));
+        job.needs_report =
+            !waits.empty() && (jobs.size() > 1 || in_branch || !passes_status(waits[0]));
         for (const Invocation* const wait : job.needs_report ? waits : decltype(waits)()) {
             EditPoint site{EditPoint::Kind::wait, wait->path, job.label, job.report, true, false};
             if (std::ranges::any_of(waits, [](const Invocation* one) {
@@ -212,11 +217,13 @@ private:
                     return other.label == site.label && other.*property;
                 });
             };
-            const bool retried = any_with_label(&EditPoint::is_retry) && any_with_label(&EditPoint::needs_report);
+            const bool retried =
+                any_with_label(&EditPoint::is_retry) && any_with_label(&EditPoint::needs_report);
             site.report.job_name = retried ? *job_name_ : "";
             site.is_retry = site.is_retry && retried;
         }
-        std::erase_if(points_, [](const EditPoint& site) { return !site.needs_report && !site.is_retry; });
+        std::erase_if(points_,
+                      [](const EditPoint& site) { return !site.needs_report && !site.is_retry; });
     }
 
     void surround(const NodePath& path, const shell::SourceRange& place, const std::string& before,
@@ -288,14 +295,15 @@ private:
 
     /// The site, with all that other sites at its node ask for.
     [[nodiscard]] EditPoint merge_at_node(EditPoint site) const {
-        site.report.label_may_be_empty = site.kind != EditPoint::Kind::wait && needs_label_variable(site);
+        site.report.label_may_be_empty =
+            site.kind != EditPoint::Kind::wait && needs_label_variable(site);
         site.report.label = site.report.label_may_be_empty ? R"("${zt_label-}")" : site.label;
         for (const EditPoint& other : points_) {
             if (&other.node() == &site.node()) {
                 site.needs_report = site.needs_report || other.needs_report;
                 site.is_retry = site.is_retry || other.is_retry;
                 site.report.ignored_codes.insert(other.report.ignored_codes.begin(),
-                                           other.report.ignored_codes.end());
+                                                 other.report.ignored_codes.end());
                 site.report.job_name = std::max(site.report.job_name, other.report.job_name);
             }
         }
@@ -308,13 +316,14 @@ private:
             site.is_retry ? fmt::format(" {}; ", status_reports::retraction_code(site.report)) : "";
         status_reports::WrapperCode wrapper{" {" + withdrawal, "; }"};
         if (site.kind == EditPoint::Kind::background_job) {
-            const std::string note = status_reports::track_job_code(site.report, owner_level(site.path));
+            const std::string note =
+                status_reports::track_job_code(site.report, owner_level(site.path));
             wrapper = {withdrawal, site.needs_report ? fmt::format(" {}; ", note) : ""};
         } else if (site.kind == EditPoint::Kind::wait) {
             wrapper = status_reports::wrap_wait(site.report, owner_level(site.path));
         } else if (site.needs_report || piped) {
             wrapper = status_reports::wrap_command(site.report, piped, shell::is_exec(site.node()),
-                                                  site.is_retry, piped ? trapped_signals() : "");
+                                                   site.is_retry, piped ? trapped_signals() : "");
         }
         surround(site.path, site.node().range, wrapper.before, wrapper.after);
     }

@@ -1,6 +1,6 @@
 #include "patch/status/status_reports.hpp"
 
-#include "extract/crash_reports.hpp"
+#include "core/crash_report.hpp"
 #include "util/strings.hpp"
 
 #include <fmt/core.h>
@@ -17,8 +17,8 @@ std::string print_code(const CrashReport& report, std::string_view event, std::s
 /// A failure that may be withdrawn leaves an empty folder, which also a subshell can do. A
 /// container may have only one of these two places to write in.
 std::string marker_dir_code(std::string_view command, const CrashReport& report) {
-    return fmt::format("{0} /tmp/ztune-{1}-{2} || {0} /dev/shm/ztune-{1}-{2}", command, report.job_name,
-                       report.label);
+    return fmt::format("{0} /tmp/ztune-{1}-{2} || {0} /dev/shm/ztune-{1}-{2}", command,
+                       report.job_name, report.label);
 }
 
 /// Reports the status in `zt_s`, unless it is no crash. It never fails.
@@ -45,8 +45,9 @@ std::string report_status_code(const CrashReport& report) {
             "zt_n=$zt_s zt_w=; until [ $zt_n = 0 ]; do set -- {}; shift $((zt_n % 10)); "
             R"(zt_w=" $1$zt_w" zt_n=$((zt_n / 10)); done; {})",
             crash_report::digits,
-            print_code(report, fmt::format("{} {}%s", crash_report::failed, crash_report::with_status),
-                  R"( "$zt_w")"));
+            print_code(report,
+                       fmt::format("{} {}%s", crash_report::failed, crash_report::with_status),
+                       R"( "$zt_w")"));
     }
     tests.push_back(fmt::format("{{ {} >&{} || :; }}", action, report.descriptor));
     return join(tests, " || ");
@@ -55,7 +56,7 @@ std::string report_status_code(const CrashReport& report) {
 } // namespace
 
 WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bool withdraws,
-                    const std::string& trapped) {
+                         const std::string& trapped) {
     const std::string capture = fmt::format("zt_s=$?; {}", spare_separator);
     const std::string handler = fmt::format(
         "{}{}; exit $zt_s", report.brief ? capture : "{ " + capture + "set +x; } 2>/dev/null; ",

@@ -43,7 +43,7 @@ struct WrapperCode {
 /// now outlives the program, so it must survive the signals that the script has traps for.
 /// With `withdraws`, a `withdrawal` comes first.
 WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bool withdraws,
-                    const std::string& trapped);
+                         const std::string& trapped);
 
 /// A command that withdraws the report of an earlier failure, if there was one. It keeps `$?`.
 std::string retraction_code(const CrashReport& report);

@@ -1,10 +1,10 @@
 #include "patch/status/watched_programs.hpp"
 
-#include "patch/shell/path.hpp"
+#include "patch/shell/node_path.hpp"
 #include "patch/shell/retries.hpp"
 #include "patch/status/program_names.hpp"
-#include "patch/status/script_files.hpp"
-#include "patch/target.hpp"
+#include "patch/status/script_inlining.hpp"
+#include "patch/target_command.hpp"
 
 namespace ztune {
 namespace {
@@ -12,8 +12,8 @@ namespace {
 using program_names::is_evaluation;
 using program_names::is_helper;
 using program_names::is_main_program;
-using program_names::is_user_program;
 using program_names::is_programmable_tool;
+using program_names::is_user_program;
 using program_names::program_name;
 using program_names::program_word;
 using shell::Invocation;
@@ -47,7 +47,8 @@ bool is_started_by(const Invocation& inner, const shell::Trace& trace, const Inv
 }
 
 /// Whether one of the command's words holds a variable that the patch sets.
-bool uses_tuned_variable(const Invocation& invocation, const ProcessSpec& slot, const Patch& patch) {
+bool uses_tuned_variable(const Invocation& invocation, const ProcessSpec& slot,
+                         const Patch& patch) {
     const std::size_t words = slot.command.size() + slot.args.size();
     const auto is_tuned = [&](const shell::SourceChar& cell) {
         const shell::SourceText* const source = cell.range.source;
@@ -71,9 +72,11 @@ ProgramRole classify_program(const Invocation& invocation, bool has_parameter) {
     if (has_parameter) {
         return ProgramRole::has_parameter;
     }
-    const bool is_file = invocation.layout.runs == Runs::script_file ||
-                         (!program_name(invocation).empty() && contains(program_word(invocation), "/"));
-    return is_file || invocation.layout.kind == ProgramKind::trainer ? ProgramRole::user_program : ProgramRole::unknown;
+    const bool is_file =
+        invocation.layout.runs == Runs::script_file ||
+        (!program_name(invocation).empty() && contains(program_word(invocation), "/"));
+    return is_file || invocation.layout.kind == ProgramKind::trainer ? ProgramRole::user_program
+                                                                     : ProgramRole::unknown;
 }
 
 /// The index in the path of the nearest chain that runs in the background.
@@ -87,7 +90,8 @@ std::optional<std::size_t> background_level(const shell::NodePath& path) {
 }
 
 /// Whether an argument of `kill` or `wait` may name the background job.
-bool may_refer_to_job(const shell::Field& field, const shell::Node& job, const shell::Trace& trace) {
+bool may_refer_to_job(const shell::Field& field, const shell::Node& job,
+                      const shell::Trace& trace) {
     if (shell::is_option(field.text)) {
         return false;
     }
@@ -131,7 +135,8 @@ void check_background_use(const shell::Trace& trace, WatchCandidate& candidate) 
 }
 
 ProgramRole best_role(const WatchCandidates& all) {
-    return all.empty() ? ProgramRole::unknown : std::ranges::max(all, {}, &WatchCandidate::role).role;
+    return all.empty() ? ProgramRole::unknown
+                       : std::ranges::max(all, {}, &WatchCandidate::role).role;
 }
 
 /// The commands that pass the test, but not the shells that only run one of them.
@@ -139,9 +144,11 @@ WatchCandidates collect_commands(const shell::Trace& trace, bool (*test)(const I
     WatchCandidates candidates;
     for (const Invocation& one : trace.invocations) {
         const bool runs_program =
-            one.starts_shell && std::ranges::any_of(trace.invocations, [&](const Invocation& inner) {
+            one.starts_shell &&
+            std::ranges::any_of(trace.invocations, [&](const Invocation& inner) {
                 return is_started_by(inner, trace, one) &&
-                       (is_user_program(inner) || is_programmable_tool(inner)) && !reruns_file(inner);
+                       (is_user_program(inner) || is_programmable_tool(inner)) &&
+                       !reruns_file(inner);
             });
         if (test(one) && !runs_program && !reruns_file(one)) {
             check_background_use(trace, candidates.emplace_back(WatchCandidate{&one}));
@@ -150,13 +157,14 @@ WatchCandidates collect_commands(const shell::Trace& trace, bool (*test)(const I
     return candidates;
 }
 
-WatchCandidates watch_candidates(const shell::Trace& trace, const ProcessSpec& slot, const Patch& patch,
-                         const Strings& templated) {
+WatchCandidates watch_candidates(const shell::Trace& trace, const ProcessSpec& slot,
+                                 const Patch& patch, const Strings& templated) {
     WatchCandidates candidates = collect_commands(trace, is_user_program);
     if (candidates.empty()) {
         candidates = collect_commands(trace, is_programmable_tool);
         std::erase_if(candidates, [](const WatchCandidate& one) {
-            return shell::is_status_tested(*one.invocation) && program_name(*one.invocation) == "awk";
+            return shell::is_status_tested(*one.invocation) &&
+                   program_name(*one.invocation) == "awk";
         });
     }
     const auto has_parameter = [&](const WatchCandidate& one) {
@@ -176,7 +184,8 @@ WatchCandidates watch_candidates(const shell::Trace& trace, const ProcessSpec& s
          candidates.size() > 1 ? patch.command : std::vector<CommandRules>()) {
         const TargetCommand target = find_target(trace, rules);
         for (WatchCandidate& one : candidates) {
-            const bool is_tuned = target.ambiguity.empty() && has(target.invocations, one.invocation);
+            const bool is_tuned =
+                target.ambiguity.empty() && has(target.invocations, one.invocation);
             one.role = is_tuned ? ProgramRole::tuned : one.role;
         }
     }
@@ -325,8 +334,9 @@ void add_outer_shells(const shell::Trace& trace, std::vector<WatchedProgram>& wa
 
 } // namespace
 
-std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace, const ProcessSpec& slot,
-                                             const Patch& patch, const Strings& templated) {
+std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace,
+                                                  const ProcessSpec& slot, const Patch& patch,
+                                                  const Strings& templated) {
     const WatchCandidates candidates = watch_candidates(trace, slot, patch, templated);
     std::vector<WatchedProgram> watched;
     for (const WatchCandidate& one : candidates) {

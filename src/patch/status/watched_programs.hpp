@@ -26,8 +26,9 @@ struct WatchedProgram {
 /// whose failure the script does not expect. Probes, servers, and helpers for setting up or
 /// cleaning up are left out. `templated` has the ids of the commands that hold a parameter's
 /// template.
-std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace, const ProcessSpec& slot,
-                                             const Patch& patch, const Strings& templated);
+std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace,
+                                                  const ProcessSpec& slot, const Patch& patch,
+                                                  const Strings& templated);
 
 /// Whether the command sends a signal to a process.
 bool sends_signal(const shell::Invocation& invocation);

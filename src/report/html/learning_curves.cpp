@@ -1,10 +1,10 @@
 #include "report/html/learning_curves.hpp"
 
-#include "extract/lines.hpp"
-#include "extract/score.hpp"
+#include "metrics/lines.hpp"
+#include "metrics/objective.hpp"
 #include "report/html/saved_logs.hpp"
 #include "search/curves.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 
 #include <limits>
 
@@ -26,7 +26,8 @@ constexpr std::size_t log_chunk_bytes = std::size_t{256} << 10U;
 class CurveBuilder {
 public:
     CurveBuilder(const MetricPattern& reading, StudyUnit unit)
-        : multiline_(reading.multiline), matcher_(with_last_aggregation(reading), {}, std::move(unit)) {}
+        : multiline_(reading.multiline),
+          matcher_(with_last_aggregation(reading), {}, std::move(unit)) {}
 
     /// Of several readings in one line, the last is the point.
     void feed(std::string_view line, RedrawnLines redraws) {
@@ -155,7 +156,8 @@ SeriesSource objective_source(const Spec& spec) {
 std::uint64_t feed_log(const File& log, std::vector<CurveBuilder>& tracers) {
     AnsiStripper cleaner;
     std::uint64_t read = 0;
-    for (std::string piece; read < max_bytes_per_log && !(piece = log.read(log_chunk_bytes)).empty();) {
+    for (std::string piece;
+         read < max_bytes_per_log && !(piece = log.read(log_chunk_bytes)).empty();) {
         read += piece.size();
         for (std::string_view text = cleaner.strip(piece); !text.empty();) {
             const std::string_view line = text.substr(0, next_line(text, 0));

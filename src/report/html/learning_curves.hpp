@@ -18,7 +18,7 @@ struct LearningCurves {
 
     struct Series {
         enum class Source : std::uint8_t {
-            smoothed,   ///< the running average of the objective, which `stop_early` compares
+            smoothed, ///< the running average of the objective, which `stop_early` compares
             stored,   ///< the objective's values that went into that average
             values,   ///< the objective's value at each reading
             readings, ///< its bare readings, as its value needs metrics too

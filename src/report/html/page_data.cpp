@@ -1,11 +1,11 @@
 #include "report/html/page_data.hpp"
 
-#include "extract/prepared.hpp"
+#include "metrics/pattern_cache.hpp"
 #include "report/caveats.hpp"
 #include "report/html/learning_curves.hpp"
 #include "report/html/saved_logs.hpp"
 #include "report/metric_changes.hpp"
-#include "report/phrases.hpp"
+#include "report/shared_text.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
@@ -92,7 +92,8 @@ Json metric_data(const MetricChange& one) {
 
 /// In the order of the spec's metrics.
 Json metric_values_data(const Spec& spec, const Metrics& metrics) {
-    return map_to_json(spec.metrics, [&](const Metric& one) { return Json(metric_value_in(metrics, one)); });
+    return map_to_json(spec.metrics,
+                       [&](const Metric& one) { return Json(metric_value_in(metrics, one)); });
 }
 
 Json run_data(const StudySummary& summary, const Trial& trial, const Run& run, Time origin) {
@@ -152,11 +153,14 @@ Json log_tails_data(const StudySummary& summary) {
 }
 
 Json curve_data(const LearningCurves::Line& line) {
-    const auto value = [](const IntermediateValue& point) { return round_to_digits(point.value, 7); };
+    const auto value = [](const IntermediateValue& point) {
+        return round_to_digits(point.value, 7);
+    };
     return Json::object(
         {{"trial", line.trial},
          {"cut", line.truncated},
-         {"steps", map_to_json(line.curve, [](const IntermediateValue& point) { return point.step; })},
+         {"steps",
+          map_to_json(line.curve, [](const IntermediateValue& point) { return point.step; })},
          {"values", map_to_json(line.curve, value)}});
 }
 
@@ -208,7 +212,8 @@ Json gain_data(const StudySummary& summary) {
     if (summary.improvement.value_or(0) > 0 && !summary.awaits_confirmation) {
         const ValueChange change = objective_change(summary);
         json.member("size") = change.magnitude();
-        json.member("words") = trim(change.against_baseline("better").substr(change.magnitude().size()));
+        json.member("words") =
+            trim(change.against_baseline("better").substr(change.magnitude().size()));
     }
     return json;
 }

@@ -1,6 +1,6 @@
 #include "report/html/saved_logs.hpp"
 
-#include "extract/cleaner.hpp"
+#include "metrics/ansi_stripper.hpp"
 #include "util/unicode.hpp"
 
 #include <fcntl.h>
@@ -14,7 +14,8 @@ constexpr std::size_t max_tail_line_length = 500;
 
 } // namespace
 
-std::optional<File> open_saved_log(const StudySummary& summary, const Trial& trial, const Run& run) {
+std::optional<File> open_saved_log(const StudySummary& summary, const Trial& trial,
+                                   const Run& run) {
     const fs::path path = summary.logs / log_file_name(trial.number, run);
     try {
         return fs::is_regular_file(path) && summary.log_path(trial, run)

@@ -86,7 +86,8 @@ void run_ep(const Matrix& lower, const Array& signs, EpSites& sites) {
     }
 }
 
-TrainingData pseudo_observations(const Kernel& kernel, const Matrix& points, const Array& signs, EpSites& sites) {
+TrainingData pseudo_observations(const Kernel& kernel, const Matrix& points, const Array& signs,
+                                 EpSites& sites) {
     run_ep(kernel.gram_matrix(kernel.warp_inputs(points)).array() + 1, signs, sites);
     return {points, sites.scaled_mean / sites.precision, Vector::Zero(1), sites.precision.inverse(),
             Vector::Zero(points.rows())};
@@ -103,7 +104,7 @@ double base_rate_log_likelihood(const Array& signs) {
 }
 
 GaussianProcess fit_latent(const EncodedSpace& domain, const Matrix& points, const Array& signs,
-                      double flakiness) {
+                           double flakiness) {
     const KernelPrior prior = classifier_prior(domain);
     const Trends trends{{[](const Matrix& at) { return Array::Ones(at.rows()); }, 0, 1}};
     const std::vector<Index> rows = rows_to_fit(points.rows());
@@ -112,7 +113,8 @@ GaussianProcess fit_latent(const EncodedSpace& domain, const Matrix& points, con
     Kernel kernel(domain, prior.mean);
     Vector place = Vector::Zero(prior.mean.size());
     for (int round = 0; round < classifier_fit_rounds; ++round) {
-        const TrainingData sample = pseudo_observations(kernel, points(rows, Eigen::all), signs(rows), part);
+        const TrainingData sample =
+            pseudo_observations(kernel, points(rows, Eigen::all), signs(rows), part);
         MarginalLikelihood evidence(domain, prior, trends, sample);
         place = evidence.map_estimate(place, classifier_fit_calls);
         kernel = evidence.kernel(place);
@@ -123,7 +125,8 @@ GaussianProcess fit_latent(const EncodedSpace& domain, const Matrix& points, con
     const TrainingData sample = pseudo_observations(kernel, points, signs, sites);
     // Failures that their places explain no better than chance does are partly flukes. Allowing for
     // flukes always would blunt real edges.
-    if (flakiness == 0 && (signs > 0).any() && sites.loo_log_likelihood < base_rate_log_likelihood(signs) + 1) {
+    if (flakiness == 0 && (signs > 0).any() &&
+        sites.loo_log_likelihood < base_rate_log_likelihood(signs) + 1) {
         return fit_latent(domain, points, signs, initial_flakiness);
     }
     return {kernel, trends, points, sample.values, sample.known_noise};
@@ -131,7 +134,8 @@ GaussianProcess fit_latent(const EncodedSpace& domain, const Matrix& points, con
 
 } // namespace
 
-FailureClassifier::FailureClassifier(const EncodedSpace& domain, const Matrix& points, const Array& signs)
+FailureClassifier::FailureClassifier(const EncodedSpace& domain, const Matrix& points,
+                                     const Array& signs)
     : latent_(fit_latent(domain, points, signs, 0)) {}
 
 Array FailureClassifier::log_success_probability(const Matrix& points) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/gp/process.hpp"
+#include "search/gp/gaussian_process.hpp"
 
 namespace ztune::gp {
 

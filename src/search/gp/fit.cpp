@@ -25,8 +25,8 @@ std::vector<Index> rows_to_fit(Index count) {
     return rows;
 }
 
-MarginalLikelihood::MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior, const Trends& trends,
-                   const TrainingData& sample)
+MarginalLikelihood::MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior,
+                                       const Trends& trends, const TrainingData& sample)
     : space_(&domain), prior_(&prior), data_(&sample) {
     Vector mean;
     const Matrix columns = trend_columns(trends, sample.points, mean);
@@ -53,7 +53,8 @@ double MarginalLikelihood::log_likelihood(const Vector& place, Vector* gradient)
     warp_posterior_ /= total;
     if (gradient != nullptr) {
         const Matrix inverse = invert_lower(factor);
-        const Matrix pulls = inverse.transpose() * (whitened * warp_posterior_.cwiseSqrt().asDiagonal());
+        const Matrix pulls =
+            inverse.transpose() * (whitened * warp_posterior_.cwiseSqrt().asDiagonal());
         Matrix weights = Matrix::Zero(factor.rows(), factor.rows());
         weights.selfadjointView<Eigen::Lower>().rankUpdate(pulls, 0.5);
         for (Index first = 0; first < factor.rows(); first += 24) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/gp/process.hpp"
+#include "search/gp/gaussian_process.hpp"
 
 namespace ztune::gp {
 
@@ -37,7 +37,8 @@ std::vector<Index> rows_to_fit(Index count);
 class MarginalLikelihood {
 public:
     /// All must outlive this.
-    MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior, const Trends& trends, const TrainingData& sample);
+    MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior, const Trends& trends,
+                       const TrainingData& sample);
 
     /// The log of the sample's likelihood, and its gradient if that is asked for.
     double log_likelihood(const Vector& place, Vector* gradient = nullptr);

@@ -1,9 +1,9 @@
 #include "search/gp/importance.hpp"
 
+#include "search/axis_split.hpp"
 #include "search/gp/kernel.hpp"
-#include "search/gp/robust.hpp"
+#include "search/gp/robust_fit.hpp"
 #include "search/gp/warp.hpp"
-#include "search/separation.hpp"
 
 #include <map>
 #include <numeric>
@@ -27,7 +27,7 @@ bool is_ordered_axis(const EncodedSpace& domain, Index axis) {
 
 /// An absent number stands at the mean of its `trials`, so that it cannot stand in for its parent.
 Matrix imputed_matrix(const EncodedSpace& domain, std::vector<UnitVector> points,
-                 const std::vector<UnitVector>& trials) {
+                      const std::vector<UnitVector>& trials) {
     for (std::size_t i = 0; i < domain.size(); ++i) {
         if (!domain.axes()[i].ordered || domain.spec().space[i].when.empty()) {
             continue;
@@ -66,7 +66,8 @@ double anova_z_score(const Array& places, bool ordered, const Array& values) {
 
 /// Of too many axes, keeps those along which the losses' level or spread changes most. The spread
 /// shows an axis that acts only together with another.
-Indices screen_axes(const EncodedSpace& domain, Indices axes, const Matrix& points, const Array& losses) {
+Indices screen_axes(const EncodedSpace& domain, Indices axes, const Matrix& points,
+                    const Array& losses) {
     if (axes.size() <= Importances::max_axes) {
         return axes;
     }
@@ -102,7 +103,8 @@ Indices farthest_point_subset(const Matrix& points, const std::vector<bool>& ord
     return rows;
 }
 
-void add_axis_and_parents(const SearchSpace& space, std::size_t axis, std::vector<std::size_t>& axes) {
+void add_axis_and_parents(const SearchSpace& space, std::size_t axis,
+                          std::vector<std::size_t>& axes) {
     if (has(axes, axis)) {
         return;
     }
@@ -163,7 +165,7 @@ double effect_of_step(const Array& losses, const Indices& apart) {
 } // namespace
 
 Importances compute_importances(const EncodedSpace& domain, const std::vector<UnitVector>& points,
-                           const std::vector<double>& losses) {
+                                const std::vector<double>& losses) {
     if (points.size() < Importances::min_trials) {
         return {};
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/domain.hpp"
+#include "search/encoded_space.hpp"
 
 namespace ztune {
 
@@ -24,6 +24,6 @@ struct Importances {
 
 /// A pure function. Its time is bounded, but for a pass over the points.
 Importances compute_importances(const EncodedSpace& domain, const std::vector<UnitVector>& points,
-                           const std::vector<double>& losses);
+                                const std::vector<double>& losses);
 
 } // namespace ztune

@@ -71,7 +71,8 @@ Matrix Kernel::warp_inputs(Matrix points) const {
     return points;
 }
 
-Array Kernel::pair_covariances(Index count, const std::function<void(Index, Array&)>& gaps_along) const {
+Array Kernel::pair_covariances(Index count,
+                               const std::function<void(Index, Array&)>& gaps_along) const {
     Array squares = Array::Zero(count);
     Array sum = Array::Zero(count);
     Array gaps(count);
@@ -131,7 +132,8 @@ Vector Kernel::gradient(const Matrix& points, const Matrix& weights) const {
     Vector result = Vector::Zero(values_.size());
     Array r = (5 * squares).sqrt();
     Array pull = value(joint_variance) * weight * (-r).exp();
-    result[joint_variance] = (pull * (1 + r + (squares * (5.0 / 3)))).sum() + (value(joint_variance) * diagonal);
+    result[joint_variance] =
+        (pull * (1 + r + (squares * (5.0 / 3)))).sum() + (value(joint_variance) * diagonal);
     pull *= (-5.0 / 6) * (1 + r);
 
     Array fall(count);
@@ -139,20 +141,23 @@ Vector Kernel::gradient(const Matrix& points, const Matrix& weights) const {
     for (Index i = 0; i < points.cols(); ++i) {
         const auto at = [&](AxisParam row) -> double& { return result[index(*space_, row, i)]; };
         pairwise_differences(points.col(i), gaps);
-        const double same = value(axis_variance, i) * ((weight * (1 - differs(gaps))).sum() + diagonal);
+        const double same =
+            value(axis_variance, i) * ((weight * (1 - differs(gaps))).sum() + diagonal);
         if (!axis_at(i).ordered) {
             at(inv_length_sq) = value(inv_length_sq, i) * (pull * differs(gaps)).sum();
             at(axis_variance) = same;
             continue;
         }
         r = (gaps.abs() * (1 / value(axis_radius, i))).min(1.0);
-        fall = (value(axis_variance, i) / std::pow(value(axis_radius, i), 2)) * weight * wendland_derivative(r);
+        fall = (value(axis_variance, i) / std::pow(value(axis_radius, i), 2)) * weight *
+               wendland_derivative(r);
         result[nugget] += axis_nugget(i) * same;
         at(inv_length_sq) = value(inv_length_sq, i) * (pull * gaps.square()).sum();
         at(axis_variance) = (value(axis_variance, i) * ((weight * wendland(r)).sum() + diagonal)) +
-                    (axis_nugget(i) * same);
+                            (axis_nugget(i) * same);
         at(axis_radius) = -(fall * gaps.square()).sum();
-        pairwise_differences((points.col(i).array() * (1 - points.col(i).array())).max(0.0), shifts);
+        pairwise_differences((points.col(i).array() * (1 - points.col(i).array())).max(0.0),
+                             shifts);
         at(warp_slope) = (((2 * value(inv_length_sq, i) * pull) + fall) * gaps * shifts).sum();
     }
     return result;

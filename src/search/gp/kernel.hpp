@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/domain.hpp"
+#include "search/encoded_space.hpp"
 #include "search/gp/numeric.hpp"
 
 namespace ztune::gp {
@@ -17,17 +17,17 @@ Matrix to_matrix(const EncodedSpace& domain, const std::vector<UnitVector>& poin
 class Kernel {
 public:
     enum SharedParam : std::uint8_t {
-        joint_variance,      ///< the Matérn term's variance
-        noise,      ///< every value's
-        rank_noise, ///< the further noise of the poorest values
-        nugget, ///< what a discrete value does by itself, as a share of its axis's own term
+        joint_variance, ///< the Matérn term's variance
+        noise,          ///< every value's
+        rank_noise,     ///< the further noise of the poorest values
+        nugget,         ///< what a discrete value does by itself, as a share of its axis's own term
         shared_count,
     };
     enum AxisParam : std::uint8_t {
         inv_length_sq, ///< one over the squared length scale in the Matérn term
-        axis_variance,     ///< the variance of the axis's own term
-        axis_radius,     ///< the distance at which that term falls to 0
-        warp_slope,      ///< the slope of the bent axis at its low end
+        axis_variance, ///< the variance of the axis's own term
+        axis_radius,   ///< the distance at which that term falls to 0
+        warp_slope,    ///< the slope of the bent axis at its low end
         per_axis_count,
     };
 
@@ -59,8 +59,8 @@ private:
     }
     [[nodiscard]] double axis_nugget(Index axis) const;
     /// `gaps_along` gives, for an axis, the signed gap of each of `count` pairs.
-    [[nodiscard]] Array pair_covariances(Index count,
-                                 const std::function<void(Index, Array&)>& gaps_along) const;
+    [[nodiscard]] Array
+    pair_covariances(Index count, const std::function<void(Index, Array&)>& gaps_along) const;
 
     const EncodedSpace* space_;
     Array values_;

@@ -1,6 +1,6 @@
 #include "search/gp/numeric.hpp"
 
-#include "search/gp/student.hpp"
+#include "search/gp/student_t.hpp"
 
 #include <LBFGSB.h>
 #include <unsupported/Eigen/SpecialFunctions>
@@ -19,8 +19,8 @@ double normal_cdf(double z) {
 
 } // namespace
 
-Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest, int calls,
-                double tolerance) {
+Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest,
+                int calls, double tolerance) {
     Vector best = start;
     double least = HUGE_VAL;
     auto watched = [&](const Vector& place, Vector& gradient) {
@@ -55,13 +55,13 @@ double log_normal_pdf(double z) {
 double log_normal_cdf(double z) {
     const double w = 1 / (z * z);
     return z > asymptotic_below ? std::log(normal_cdf(z))
-                        : log_normal_pdf(z) - std::log(-z) + std::log1p(w * (-1 + (3 * w)));
+                                : log_normal_pdf(z) - std::log(-z) + std::log1p(w * (-1 + (3 * w)));
 }
 
 double log_standard_ei(double z) {
     const double w = 1 / (z * z);
     return z > asymptotic_below ? std::log((z * normal_cdf(z)) + std::exp(log_normal_pdf(z)))
-                        : log_normal_pdf(z) + std::log(w) + std::log1p(w * (-3 + (15 * w)));
+                                : log_normal_pdf(z) + std::log(w) + std::log1p(w * (-3 + (15 * w)));
 }
 
 double normal_quantile(double share) {

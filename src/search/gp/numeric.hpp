@@ -17,8 +17,8 @@ using ValueAndGradient = std::function<double(const Vector& place, Vector& gradi
 
 /// The lowest place that L-BFGS-B sees within the bounds, in at most `calls` calls. It stops
 /// sooner when steps gain less than `tolerance`.
-Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest, int calls,
-                double tolerance);
+Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest,
+                int calls, double tolerance);
 
 /// The log of the standard normal distribution's density, and of its mass below `z`.
 double log_normal_pdf(double z);

@@ -44,7 +44,8 @@ Array noise_from_stddevs(const Array& values, const Array& doubts) {
 TrainingData make_training_data(const Matrix& points, const Array& values, const Array& doubts) {
     OutputWarps warps = output_warps(values);
     return {points, std::move(warps.values), std::move(warps.log_weights),
-            min_regression_noise + noise_from_stddevs(values, doubts), rank_quantiles(values).cube()};
+            min_regression_noise + noise_from_stddevs(values, doubts),
+            rank_quantiles(values).cube()};
 }
 
 } // namespace
@@ -80,9 +81,10 @@ GaussianProcess Regression::fit(const EncodedSpace& domain) {
     trends_.push_back(quadratic_trend(domain));
     const KernelPrior prior = regression_prior(domain);
     const std::vector<Index> rows = rows_to_fit(values_.size());
-    const TrainingData part = make_training_data(points_(rows, Eigen::all), values_(rows), stddevs_(rows));
-    const Vector place =
-        MarginalLikelihood(domain, prior, trends_, part).map_estimate(Vector::Zero(prior.mean.size()), regression_fit_calls);
+    const TrainingData part =
+        make_training_data(points_(rows, Eigen::all), values_(rows), stddevs_(rows));
+    const Vector place = MarginalLikelihood(domain, prior, trends_, part)
+                             .map_estimate(Vector::Zero(prior.mean.size()), regression_fit_calls);
 
     const TrainingData sample = make_training_data(points_, values_, stddevs_);
     MarginalLikelihood evidence(domain, prior, trends_, sample);

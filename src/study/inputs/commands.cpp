@@ -1,6 +1,6 @@
 // Finds the files that a job's commands run, read and write.
 #include "study/inputs/shell_script.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::inputs {
 namespace {
@@ -62,10 +62,10 @@ void scan_utility(InputFinder& finder, const ShellContext& context, std::string_
     const auto write = [&](const std::string& path) {
         finder.record_write(context.host_path(context.absolute(path)));
     };
-    const bool in_place =
-        in_word_list(tool, editing_tools) && std::ranges::any_of(arguments, [](const std::string& word) {
-            return matches("^(-[a-zA-Z]*i|--in-?place)", word);
-        });
+    const bool in_place = in_word_list(tool, editing_tools) &&
+                          std::ranges::any_of(arguments, [](const std::string& word) {
+                              return matches("^(-[a-zA-Z]*i|--in-?place)", word);
+                          });
     if (in_place || in_word_list(tool, writing_tools)) {
         std::ranges::for_each(operands, write);
     }
@@ -111,7 +111,7 @@ public:
         shells_[""].context = context;
         for (const std::string& path : script_.written) {
             finder_->record_write(path.starts_with('/') ? context.host_path(context.absolute(path))
-                                                      : joined_path("", path));
+                                                        : joined_path("", path));
         }
         for (const shell::Invocation& command : script_.trace.invocations) {
             scan_command(command);
@@ -135,7 +135,8 @@ private:
         for (std::size_t at = text.find('$'); at != std::string::npos;
              at = text.find('$', at + 1)) {
             const std::string name = first_capture(R"(^\$\{?([A-Za-z_]\w*))", text.substr(at, 80));
-            if (const auto value = name.empty() ? std::nullopt : finder_->reader().inherited_variable(name)) {
+            if (const auto value =
+                    name.empty() ? std::nullopt : finder_->reader().inherited_variable(name)) {
                 context.variables.try_emplace(name, *value);
             }
         }
@@ -183,8 +184,9 @@ private:
 
     void change_folder(Shell& shell, const shell::Invocation& command, const Strings& operands) {
         Strings& folders = shell.context.folders;
-        const auto subshell = std::ranges::find_if(
-            script_.subshells, [&](const auto& one) { return one.encloses(command.last_word.range); });
+        const auto subshell = std::ranges::find_if(script_.subshells, [&](const auto& one) {
+            return one.encloses(command.last_word.range);
+        });
         if (subshell != script_.subshells.end()) {
             shell.outer_folders.emplace_back(*subshell, folders);
         }
@@ -245,7 +247,8 @@ private:
             }
         }
         bool found = false;
-        if (command.layout.kind != shell::ProgramKind::utility && command.layout.runs == Runs::program) {
+        if (command.layout.kind != shell::ProgramKind::utility &&
+            command.layout.runs == Runs::program) {
             for (const auto& [name, value] : context.variables) {
                 // A script in a variable counts only where a command runs it.
                 found = (!has_extension(value, "py sh") &&
@@ -263,7 +266,7 @@ private:
 
     /// Returns the context in which the program ends, which matters for a sourced script.
     ShellContext scan_program(const shell::Invocation& command, const ShellContext& context,
-                     const Strings& arguments, bool has_config) {
+                              const Strings& arguments, bool has_config) {
         const std::size_t at = command.layout.program;
         const std::string& program = command.fields[at].text;
         const std::string before = at > 0 ? command.fields[at - 1].text : "";

@@ -85,7 +85,8 @@ std::optional<FileRole> role_by_name(std::string_view option, std::string_view p
     if (is_script) {
         return FileRole::config;
     }
-    if (is_never_config(stem) || is_result_name(stem) || (may_be_data && has_word(option, data_words))) {
+    if (is_never_config(stem) || is_result_name(stem) ||
+        (may_be_data && has_word(option, data_words))) {
         return std::nullopt;
     }
     if (has_word(stem, config_words) || has_word(folder_name(path), config_words)) {

@@ -1,6 +1,6 @@
 #include "study/inputs/finder.hpp"
 
-#include "patch/shell/programs.hpp"
+#include "patch/shell/command_layout.hpp"
 #include "util/files.hpp"
 
 namespace ztune::inputs {
@@ -150,7 +150,7 @@ std::map<std::string, FileRole> InputFinder::files() const {
 }
 
 bool scan_value(InputFinder& finder, const ShellContext& context, std::string_view option,
-                  std::string_view value, FileRole at_best) {
+                std::string_view value, FileRole at_best) {
     const bool holds_arguments = value.starts_with('@');
     const auto role = holds_arguments ? FileRole::config : role_by_name(option, value);
     const auto file =

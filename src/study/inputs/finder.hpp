@@ -1,7 +1,7 @@
 #pragma once
 
-#include "backend/input_reader.hpp"
-#include "patch/slot.hpp"
+#include "patch/job_format.hpp"
+#include "platform/input_reader.hpp"
 #include "study/inputs/file_names.hpp"
 
 #include <set>
@@ -105,7 +105,7 @@ void scan_slot(InputFinder& finder, const ProcessSpec& slot, ShellContext contex
 bool scan_arguments(InputFinder& finder, const ShellContext& context, const Strings& words);
 /// The same for the value of one option or variable. `at_best` is the surest role that it can get.
 bool scan_value(InputFinder& finder, const ShellContext& context, std::string_view option,
-                  std::string_view value, FileRole at_best = FileRole::program);
+                std::string_view value, FileRole at_best = FileRole::program);
 
 /// How a Python program is started.
 struct PythonCall {
@@ -123,6 +123,6 @@ void scan_python(InputFinder& finder, const ShellContext& context, const PythonC
 
 /// If the program is a Hydra application, records the config files that Hydra composes for it.
 void scan_hydra(InputFinder& finder, const ShellContext& context, const FoundFile& program,
-                  const Strings& arguments);
+                const Strings& arguments);
 
 } // namespace ztune::inputs

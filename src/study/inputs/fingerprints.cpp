@@ -17,7 +17,8 @@ std::string content_hash(std::string_view bytes) {
 
 } // namespace
 
-std::map<std::string, FileRole> Fingerprints::find_files(const ScanTarget& command, FileCache& cache) const {
+std::map<std::string, FileRole> Fingerprints::find_files(const ScanTarget& command,
+                                                         FileCache& cache) const {
     std::map<std::string, FileRole> files;
     for (const std::string& path : site_.reader->declared_inputs(command.job)) {
         files[path] = FileRole::program;
@@ -87,8 +88,9 @@ void Fingerprints::load_stored() {
         const auto role = std::ranges::find(role_names(), entry["role"].text());
         const std::string& hash = entry["hash"].text();
         const std::string& stamp = entry["stamp"].text();
-        files[path] = {role != role_names().end() ? static_cast<FileRole>(role - role_names().begin())
-                                                  : FileRole::possible_output,
+        files[path] = {role != role_names().end()
+                           ? static_cast<FileRole>(role - role_names().begin())
+                           : FileRole::possible_output,
                        hash, stamp, hash, stamp};
     }
     files_ = std::move(files);

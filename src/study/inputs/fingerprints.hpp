@@ -46,7 +46,7 @@ private:
     };
 
     [[nodiscard]] std::map<std::string, FileRole> find_files(const ScanTarget& command,
-                                                       FileCache& cache) const;
+                                                             FileCache& cache) const;
     void load_stored();
 
     InputLocation site_;

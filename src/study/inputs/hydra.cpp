@@ -1,6 +1,6 @@
 // Finds the config files that Hydra composes, by following the `defaults` lists.
 #include "study/inputs/finder.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 #include "util/yaml.hpp"
 
 namespace ztune::inputs {
@@ -98,7 +98,7 @@ private:
 } // namespace
 
 void scan_hydra(InputFinder& finder, const ShellContext& context, const FoundFile& program,
-                  const Strings& arguments) {
+                const Strings& arguments) {
     if (!contains(program.text, "hydra")) {
         return;
     }

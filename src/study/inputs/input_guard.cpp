@@ -1,6 +1,6 @@
 #include "study/inputs/input_guard.hpp"
 
-#include "util/log.hpp"
+#include "io/log.hpp"
 
 namespace ztune {
 namespace {
@@ -50,7 +50,7 @@ std::vector<inputs::ScanTarget> sample_jobs(const Spec& spec, const JobBuilder& 
             jobs.push_back({job, maker.format().processes(job)});
         } catch (const Error& error) {
             log_verbose(fmt::format("no files are looked for in the job for {}: {}",
-                                   point.describe(), error.what()));
+                                    point.describe(), error.what()));
         }
     }
     return jobs;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "study/glance.hpp"
 #include "study/inputs/fingerprints.hpp"
-#include "study/job_maker.hpp"
+#include "study/job_builder.hpp"
+#include "study/study_snapshot.hpp"
 
 namespace ztune {
 

@@ -2,7 +2,7 @@
 
 #include "study/inputs/shell_script.hpp"
 #include "util/error.hpp"
-#include "util/matching.hpp"
+#include "util/regex_cache.hpp"
 
 #include <set>
 #include <span>
@@ -87,7 +87,8 @@ bool follows_test_for_file(const Invocation& command) {
 /// Follows one variable through a job's scripts. Whatever cannot be read counts as a use of it.
 class OverwriteSearch {
 public:
-    OverwriteSearch(InputFinder& finder, std::string name) : finder_(&finder), name_(std::move(name)) {}
+    OverwriteSearch(InputFinder& finder, std::string name)
+        : finder_(&finder), name_(std::move(name)) {}
 
     /// Returns the file that keeps the job's value from everything that might use it, or empty.
     std::string overwriting_file(const ProcessSpec& slot, const ShellContext& context) {
@@ -119,7 +120,8 @@ private:
         std::string value;
     };
 
-    static std::string effective_value(const std::vector<Change>& changes, const Invocation& command) {
+    static std::string effective_value(const std::vector<Change>& changes,
+                                       const Invocation& command) {
         std::string value;
         for (const Change& change : changes) {
             value = is_within(command, change.scope) ? change.value : value;
@@ -181,8 +183,8 @@ private:
                 }
             }
             if (in_word_list(program, "cd pushd popd")) {
-                folders.push_back(
-                    {enclosing_subshell(path), script.context.absolute(command.fields.back().text)});
+                folders.push_back({enclosing_subshell(path),
+                                   script.context.absolute(command.fields.back().text)});
             } else if (program == overwrite_probe) {
                 record_overwrite(command, script.path, overwrites);
             } else if (program == "unset") {
@@ -214,7 +216,7 @@ private:
 
     /// A probe runs in a substitution, inside the command that holds the assignment.
     static void record_overwrite(const Invocation& probe, const std::string& file,
-                               std::vector<Change>& overwrites) {
+                                 std::vector<Change>& overwrites) {
         std::span path(probe.path);
         while (path.back().via != shell::PathStep::Via::substitution) {
             path = path.first(path.size() - 1);
@@ -250,18 +252,19 @@ private:
 
     /// For a command that sources a file, returns the file that has then overwritten the variable.
     std::string scan_command(const Invocation& command, const Script& script,
-                    const std::string& overwritten_by) {
+                             const std::string& overwritten_by) {
         const shell::CommandLayout& layout = command.layout;
         const std::string& program = command.fields[layout.program].text;
         const bool is_sourced = in_word_list(command.fields[0].text, "source .");
         const bool is_script = layout.runs == RunsKind::script_file;
         const auto file = layout.containers.empty() && (is_script || contains(program, "/")) &&
-                                  script.depth < max_search_depth && ++scripts_ < max_searched_scripts
+                                  script.depth < max_search_depth &&
+                                  ++scripts_ < max_searched_scripts
                               ? finder_->locate(script.context, program)
                               : std::nullopt;
         if (file && (is_script || matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", file->text))) {
             const std::string after = scan_file(command, {file->path, file->text, script.context,
-                                                            overwritten_by, script.depth + 1});
+                                                          overwritten_by, script.depth + 1});
             return is_sourced && (!is_conditional(command) || follows_test_for_file(command))
                        ? after
                        : "";
@@ -336,7 +339,8 @@ private:
 
 } // namespace
 
-void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot, const Strings& variables) {
+void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot,
+                              const Strings& variables) {
     if (!site.reader || site.reader->is_remote() || site.workdir.empty()) {
         return;
     }

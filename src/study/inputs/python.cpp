@@ -1,8 +1,8 @@
 // Finds a Python program's local modules, and the config files that its code names.
 #include "study/inputs/finder.hpp"
-#include "util/matching.hpp"
 #include "util/numbers.hpp"
 #include "util/regex.hpp"
+#include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
 
 #include <deque>

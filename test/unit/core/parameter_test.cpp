@@ -65,7 +65,8 @@ TEST_CASE("the ends of an integer range are as likely as the rest") {
 }
 
 TEST_CASE("a float has six digits, and more in a narrow range") {
-    CHECK(parameter_from_yaml("{type: float, low: 0, high: 1}").from_unit(1.0 / 3).text() == "0.333333");
+    CHECK(parameter_from_yaml("{type: float, low: 0, high: 1}").from_unit(1.0 / 3).text() ==
+          "0.333333");
     CHECK(parameter_from_yaml("{type: float, low: 1000, high: 1001}").from_unit(1.0 / 3).text() ==
           "1000.33333");
 }

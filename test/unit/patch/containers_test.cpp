@@ -1,5 +1,5 @@
-#include "backend/local/format.hpp"
 #include "patch/patch.hpp"
+#include "platform/local/format.hpp"
 #include "support/test.hpp"
 
 using namespace ztune;
@@ -11,7 +11,8 @@ std::string patch_container(const std::string& script, const std::string& rules)
                                 "parameters: {u: [1, 2]}\n"
                                 "objective: {source: duration, direction: minimize}\npatch: " +
                                 rules);
-    return apply_patch(spec.patch, local::LocalFormat(), Json::object({{"command", script}}), false, {})
+    return apply_patch(spec.patch, local::LocalFormat(), Json::object({{"command", script}}), false,
+                       {})
         .job["command"]
         .text();
 }
@@ -52,7 +53,8 @@ TEST_CASE("options go to the program in a container") {
         const char* const rules = "{command: {set: {-w: 2, --gpus: 3}}}";
         CHECK(patch_container(with(""), rules) == with(" -w 2 --gpus 3"));
         CHECK(patch_container(with(" --gpus 1 -w 1"), rules) == with(" --gpus 3 -w 2"));
-        CHECK(patch_container(with(" --gpus 1 -w 1"), "{command: {remove: [-w]}}") == with(" --gpus 1"));
+        CHECK(patch_container(with(" --gpus 1 -w 1"), "{command: {remove: [-w]}}") ==
+              with(" --gpus 1"));
     }
 }
 
@@ -74,8 +76,9 @@ TEST_CASE("a container's own options are the launcher's business") {
     }
     for (const std::string script : {"docker run --rm img", "apptainer exec i.sif", "docker run -e",
                                      "apptainer run", "docker run --entrypoint x"}) {
-        check_contains(error_of([&] { return patch_container(script, "{command: {set: {--lr: 1}}}"); }),
-                       "would not reach a program");
+        check_contains(
+            error_of([&] { return patch_container(script, "{command: {set: {--lr: 1}}}"); }),
+            "would not reach a program");
     }
 }
 

@@ -1,7 +1,7 @@
 #include "patch/exit_status.hpp"
 
-#include "backend/local/format.hpp"
 #include "patch/shell/trace.hpp"
+#include "platform/local/format.hpp"
 #include "support/test.hpp"
 
 namespace ztune {
@@ -12,10 +12,12 @@ struct CaptureResult {
     bool known = false;
 };
 
-CaptureResult capture_script(const std::string& script, std::function<void(const Json&)> check = {}) {
+CaptureResult capture_script(const std::string& script,
+                             std::function<void(const Json&)> check = {}) {
     const Patch patch;
     Json job = Json::object({{"command", script}});
-    const bool known = capture_exit_status(local::LocalFormat(), {&patch, "job", std::move(check)}, job);
+    const bool known =
+        capture_exit_status(local::LocalFormat(), {&patch, "job", std::move(check)}, job);
     return {job["command"].text(), known};
 }
 

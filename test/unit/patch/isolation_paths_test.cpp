@@ -160,7 +160,8 @@ TEST_CASE_METHOD(IsolationFixture, "rendered config files are isolated", "[isola
     }
     const auto job = isolated({{script_slot("python train.py f/c.yaml; python eval.py o/best")},
                                {{"c.yaml", "output_dir: o\npush_to_hub: true\n"}}});
-    CHECK(tagged(job.processes[0].command[0]) == "python train.py f/c.yaml; python eval.py o-@/best");
+    CHECK(tagged(job.processes[0].command[0]) ==
+          "python train.py f/c.yaml; python eval.py o-@/best");
     CHECK(tagged(job.files.at("c.yaml")) == "output_dir: o-@\npush_to_hub: false\n");
 }
 

@@ -83,7 +83,8 @@ TEST_CASE_METHOD(IsolationFixture, "outputs in a program's own files are found",
         {"sh run.sh a-job7 $X", ""},
     });
     const auto job = isolated({{script_slot("python env.py")}, {}});
-    CHECK(job.processes[0].env == std::vector<ProcessSpec::EnvVar>{{"SAVE_DIR", "ck-ztune-job7", false}});
+    CHECK(job.processes[0].env ==
+          std::vector<ProcessSpec::EnvVar>{{"SAVE_DIR", "ck-ztune-job7", false}});
     check_refusal("python fixed.py", {"model.pt", "shared: [model.pt]"});
     check_refusal("python train.py --output_dir out; python later.py",
                   {"later.py has the path out"});
@@ -133,8 +134,9 @@ TEST_CASE_METHOD(IsolationFixture, "inherited variables are isolated, and no oth
                  "[isolation]") {
     site.environment = {{"WANDB_RUN_ID", "a"}, {"OUTPUT_DIR", "o"}, {"S", "/s/x"}, {"KEY", "k"}};
     const auto job = isolated({{script_slot("python t.py --key $KEY --logdir $S/l")}, {}});
-    CHECK(job.processes[0].env == std::vector<ProcessSpec::EnvVar>{{"OUTPUT_DIR", "o-ztune-job7", false},
-                                                          {"WANDB_RUN_ID", "job7", false}});
+    CHECK(job.processes[0].env ==
+          std::vector<ProcessSpec::EnvVar>{{"OUTPUT_DIR", "o-ztune-job7", false},
+                                           {"WANDB_RUN_ID", "job7", false}});
     CHECK(result.outputs.at(1).moved == "/s/x/l-ztune-job7");
 }
 

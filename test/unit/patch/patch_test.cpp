@@ -1,7 +1,7 @@
-#include "backend/kubernetes/format.hpp"
-#include "backend/local/format.hpp"
 #include "patch/patch.hpp"
 #include "patch/shell/trace.hpp"
+#include "platform/kubernetes/format.hpp"
+#include "platform/local/format.hpp"
 #include "support/test.hpp"
 
 using namespace ztune;
@@ -177,7 +177,8 @@ TEST_CASE("command rules pass over a replica that only waits, and never one that
     const std::string master = R"([{"name":"pytorch","args":["--lr","1"]}])";
     const auto worker_after = [&](const std::string& command) {
         const Json job = pytorch_job(master, R"([{"name":"pytorch","command":)" + command + "}]");
-        return containers(patch_cluster(job, parse_patch(set_rate), Value::from_integer(2)), "Worker");
+        return containers(patch_cluster(job, parse_patch(set_rate), Value::from_integer(2)),
+                          "Worker");
     };
     CHECK_FALSE(contains(worker_after(R"(["sleep","infinity"])"), "--lr"));
     check_contains(worker_after(R"(["./train"])"), R"(["./train","--lr","2"])");

@@ -1,5 +1,5 @@
-#include "backend/local/format.hpp"
 #include "patch/patch.hpp"
+#include "platform/local/format.hpp"
 #include "support/test.hpp"
 
 using namespace ztune;
@@ -13,7 +13,9 @@ Json patch_job_env(const Json& job, const std::string& env) {
         spec_from("job: {kubernetes: {file: f}}\nparameters: {v: [5]}\n"
                   "objective: {source: duration, direction: minimize}\npatch: {env: " +
                   env + "}");
-    return apply_patch(spec.patch, local::LocalFormat(), job, true, {{{"v", Value::from_integer(5)}}}).job;
+    return apply_patch(spec.patch, local::LocalFormat(), job, true,
+                       {{{"v", Value::from_integer(5)}}})
+        .job;
 }
 
 std::string patch_script_env(const std::string& script, const std::string& env = tuned) {
@@ -23,7 +25,8 @@ std::string patch_script_env(const std::string& script, const std::string& env =
 /// In each script, `@` marks the place of the added text.
 void check_additions(const Cases& cases, const std::string& env) {
     for (const auto& [script, added] : cases) {
-        CHECK(patch_script_env(replace_all(script, "@", ""), env) == replace_all(script, "@", added));
+        CHECK(patch_script_env(replace_all(script, "@", ""), env) ==
+              replace_all(script, "@", added));
     }
 }
 
@@ -76,7 +79,8 @@ TEST_CASE("a wrapper that passes the variable, or runs no program, is left alone
           "ssh -o SendEnv=V host python t.py", "kubectl get pods; ./t"}) {
         CHECK(patch_script_env(script) == script);
     }
-    CHECK(patch_script_env("docker run i t", "{V: null, DOCKER_HOST: h, PATH: /bin}") == "docker run i t");
+    CHECK(patch_script_env("docker run i t", "{V: null, DOCKER_HOST: h, PATH: /bin}") ==
+          "docker run i t");
 }
 
 TEST_CASE("a value that is not tuned stays out of the command") {
@@ -100,7 +104,8 @@ TEST_CASE("a variable with a template in the job itself is passed too") {
     const Json job =
         Json::parse(R"({"command": "docker run i t", "env": {"A": "${{ v }}", "B": "1"}})");
     CHECK(patch_job_env(job, "{}")["command"].text() == "docker run -e A i t");
-    CHECK(patch_script_env("export A=\"x${{ v }}\"; env -i ./t", "{}") == "export A=\"x5\"; env -i A=x5 ./t");
+    CHECK(patch_script_env("export A=\"x${{ v }}\"; env -i ./t", "{}") ==
+          "export A=\"x5\"; env -i A=x5 ./t");
     CHECK(patch_script_env("A=${{ v }}; export A; A=${A:-1}; sudo ./t", "{}") ==
           "A=5; export A; A=${A:-1}; sudo A=5 ./t");
     CHECK(patch_script_env("A=${{ v }}; docker run i t $A", "{}") == "A=5; docker run i t $A");
@@ -121,6 +126,7 @@ TEST_CASE("a tuned variable that cannot be passed is refused") {
           "ssh host bash <<'EOF'\npython t.py\nEOF", "ssh worker python t.py & python t.py",
           "kubectl exec pod -- ./t"}) {
         CAPTURE(script);
-        check_contains(error_of([&] { return patch_script_env(script); }), "put env V=\"$V\" before");
+        check_contains(error_of([&] { return patch_script_env(script); }),
+                       "put env V=\"$V\" before");
     }
 }

@@ -1,9 +1,9 @@
-#include "extract/log_reader.hpp"
+#include "metrics/log_reader.hpp"
 #include "report/live_text.hpp"
 #include "study/confirmation.hpp"
-#include "study/standings.hpp"
+#include "study/ranking.hpp"
 #include "support/test.hpp"
-#include "util/columns.hpp"
+#include "util/display_width.hpp"
 #include "util/unicode.hpp"
 
 #include <deque>
@@ -66,8 +66,8 @@ struct FakeStudy {
 
     /// -1 where there is no estimate.
     [[nodiscard]] std::int64_t seconds_left(int now, int since = 0) const {
-        const Eta outlook =
-            estimate_eta(spec, snapshot, count_repeats(spec, snapshot), time_at(since), time_at(now));
+        const Eta outlook = estimate_eta(spec, snapshot, count_repeats(spec, snapshot),
+                                         time_at(since), time_at(now));
         return std::chrono::round<std::chrono::seconds>(outlook.remaining.value_or(-1s)).count();
     }
 
@@ -203,10 +203,11 @@ TEST_CASE("any study fits any screen, and its texts stay text", "[live]") {
         scene.add_finished(0, 100);
         for (std::size_t left = random.below(101); left > 0; --left) {
             scene.add_running(100).wait_reason = random_text(random, pieces, 8);
-            scene.all_trials.back().point.set("y", Value::from_text(random_text(random, pieces, 20)));
+            scene.all_trials.back().point.set("y",
+                                              Value::from_text(random_text(random, pieces, 20)));
         }
         const TerminalInfo screen{1 + static_cast<int>(random.below(100)),
-                            1 + static_cast<int>(random.below(40)), round % 2 == 0, false};
+                                  1 + static_cast<int>(random.below(40)), round % 2 == 0, false};
         const Strings lines = scene.lines(screen, 150);
         REQUIRE(std::ssize(lines) < screen.rows);
         for (const std::string& line : lines) {

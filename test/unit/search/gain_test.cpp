@@ -7,7 +7,8 @@ namespace {
 
 /// The share of 2,000 studies in which the best of three leaders is found to beat a baseline of
 /// 100.
-double significant_rate(double leader, double leader_noise, double baseline_noise, std::size_t runs) {
+double significant_rate(double leader, double leader_noise, double baseline_noise,
+                        std::size_t runs) {
     constexpr int studies = 2000;
     Random random(1, 0);
     const auto measure = [&](double mean, double noise) {
@@ -19,8 +20,8 @@ double significant_rate(double leader, double leader_noise, double baseline_nois
     for (int study = 0; study < studies; ++study) {
         std::vector<Repeats> leaders(3);
         std::ranges::generate(leaders, [&] { return measure(leader, leader_noise); });
-        const Gain gain =
-            estimate_gain(std::ranges::min(leaders, {}, mean_of), measure(100, baseline_noise), leaders);
+        const Gain gain = estimate_gain(std::ranges::min(leaders, {}, mean_of),
+                                        measure(100, baseline_noise), leaders);
         claimed += gain.significant ? 1 : 0;
         REQUIRE(gain.significant == (gain.interval.value_or(std::pair(0, 0)).first > 0));
     }
@@ -42,7 +43,8 @@ TEST_CASE("a gain is a share of the baseline, whatever its sign") {
     const auto shown = [](const Repeats& winner, const Repeats& baseline) {
         const Gain gain = estimate_gain(winner, baseline, {winner});
         const auto [low, high] = gain.interval.value_or(std::pair(9, 9));
-        return fmt::format("{} {:.3f} {:.2f} {:.2f}", gain.significant, gain.relative.value_or(9), low, high);
+        return fmt::format("{} {:.3f} {:.2f} {:.2f}", gain.significant, gain.relative.value_or(9),
+                           low, high);
     };
     CHECK(shown({8, 8}, {10, 10}) == "true 0.200 9.00 9.00");
     CHECK(shown({-12, -12}, {-10, -10}) == "true 0.200 9.00 9.00");

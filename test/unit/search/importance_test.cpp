@@ -1,5 +1,5 @@
 #include "search/gp/importance.hpp"
-#include "search/studies.hpp"
+#include "search/search_helpers.hpp"
 
 #include <numeric>
 
@@ -16,7 +16,8 @@ Spec unit_cube_spec(int axes) {
 }
 
 /// Of random trials. `loss` gets a point's places and a source of noise.
-template <typename Loss> Importances random_importances(const Spec& spec, int trials, Loss loss, int seed = 1) {
+template <typename Loss>
+Importances random_importances(const Spec& spec, int trials, Loss loss, int seed = 1) {
     const EncodedSpace domain(spec);
     Random random(seed, 1);
     std::vector<UnitVector> points;
@@ -48,9 +49,10 @@ double noisy_quadratic(const UnitVector& x, Random& random) {
 
 TEST_CASE("importances are the shares of the variance", "[importance]") {
     for (const double unit : {1.0, -1e-200, 5e307}) {
-        const Importances found = random_importances(unit_cube_spec(3), 30, [&](const UnitVector& x, Random& /*noise*/) {
-            return unit * ((2 * x[0]) + x[2]);
-        });
+        const Importances found =
+            random_importances(unit_cube_spec(3), 30, [&](const UnitVector& x, Random& /*noise*/) {
+                return unit * ((2 * x[0]) + x[2]);
+            });
         REQUIRE(found.shares.size() == 3);
         CHECK(std::abs(found.shares[0] - 0.8) < 0.04);
         CHECK(found.shares[1] < 0.001);
@@ -67,11 +69,15 @@ TEST_CASE("the two axes of eight that matter are named", "[importance]") {
         return noisy_quadratic(x, random) * (random.below(12) == 0 ? 100 : 1);
     };
     for (int seed = 0; seed < 5; ++seed) {
-        CHECK(important_axes(random_importances(unit_cube_spec(8), 20, noisy_quadratic, seed)) == std::vector{2, 5});
-        CHECK(important_axes(random_importances(unit_cube_spec(8), 30, together, seed)) == std::vector{2, 5});
-        CHECK(important_axes(random_importances(unit_cube_spec(8), 40, with_flukes, seed)) == std::vector{2, 5});
+        CHECK(important_axes(random_importances(unit_cube_spec(8), 20, noisy_quadratic, seed)) ==
+              std::vector{2, 5});
+        CHECK(important_axes(random_importances(unit_cube_spec(8), 30, together, seed)) ==
+              std::vector{2, 5});
+        CHECK(important_axes(random_importances(unit_cube_spec(8), 40, with_flukes, seed)) ==
+              std::vector{2, 5});
     }
-    CHECK(important_axes(random_importances(unit_cube_spec(200), 1000, together)) == std::vector{2, 5});
+    CHECK(important_axes(random_importances(unit_cube_spec(200), 1000, together)) ==
+          std::vector{2, 5});
 }
 
 TEST_CASE("far-out losses are flukes, unless they share a place", "[importance]") {
@@ -83,7 +89,9 @@ TEST_CASE("far-out losses are flukes, unless they share a place", "[importance]"
         CHECK(has(important_axes(random_importances(unit_cube_spec(2), 30, diverging, seed)), 1));
     }
     int count = 0;
-    const auto fluke = [&](const UnitVector& x, Random& /*noise*/) { return count++ == 3 ? 99 : x[0]; };
+    const auto fluke = [&](const UnitVector& x, Random& /*noise*/) {
+        return count++ == 3 ? 99 : x[0];
+    };
     const Importances found = random_importances(unit_cube_spec(2), 20, fluke);
     CHECK(important_axes(found) == std::vector{0});
     CHECK(found.outliers == std::vector<std::size_t>{3});
@@ -106,7 +114,9 @@ TEST_CASE("a parent shares in the importance of what it switches on", "[importan
 }
 
 TEST_CASE("no importances come of noise, equal values, a fluke or a few trials", "[importance]") {
-    const auto noise = [](const UnitVector& /*x*/, Random& random) { return std::exp(random.normal()); };
+    const auto noise = [](const UnitVector& /*x*/, Random& random) {
+        return std::exp(random.normal());
+    };
     int invented = 0;
     for (int seed = 0; seed < 60; ++seed) {
         invented += random_importances(unit_cube_spec(8), 20, noise, seed).shares.empty() ? 0 : 1;

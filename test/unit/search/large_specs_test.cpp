@@ -1,7 +1,7 @@
 // The checks before the first job render a number of jobs that does not grow with the parameters.
-#include "search/each_choice.hpp"
-#include "search/effects.hpp"
-#include "search/studies.hpp"
+#include "search/choice_coverage.hpp"
+#include "search/parameter_effects.hpp"
+#include "search/search_helpers.hpp"
 
 using namespace ztune;
 
@@ -9,7 +9,7 @@ namespace {
 
 /// The parameters p0, p1 and so on, after those in `others`.
 Spec large_spec(int count, const std::string& form, const std::string& others = "",
-             const std::string& more = "") {
+                const std::string& more = "") {
     std::string parameters = others;
     for (int i = 0; i < count; ++i) {
         parameters += fmt::format("p{}: {}, ", i, form);
@@ -40,7 +40,7 @@ std::pair<std::size_t, int> count_tried(const Spec& spec) {
 TEST_CASE("each choice of many parameters is tried in a few legal points") {
     const Spec spec =
         large_spec(200, "{choices: [a, b, c], when: {model: big}}",
-                "model: {choices: [small, big], default: small}, ", "constraints: [p3 != p4]");
+                   "model: {choices: [small, big], default: small}, ", "constraints: [p3 != p4]");
     const auto [choices, points] = count_tried(spec);
     CHECK(choices == 2 + (200 * 3));
     CHECK(points < 40);
@@ -109,6 +109,7 @@ TEST_CASE("a parameter that changes a rule of patch.env needs no job to show it"
     check_parameters_change_the_job(spec, first_point(spec), render);
     CHECK(jobs == 0);
     spec.patch.env[1].second = Template::parse("${{ p1 + 0 * p2 }}");
-    check_contains(error_of([&] { check_parameters_change_the_job(spec, first_point(spec), render); }),
-                   "'p2' changes nothing");
+    check_contains(
+        error_of([&] { check_parameters_change_the_job(spec, first_point(spec), render); }),
+        "'p2' changes nothing");
 }

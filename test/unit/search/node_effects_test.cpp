@@ -1,5 +1,5 @@
 #include "search/node_effects.hpp"
-#include "search/studies.hpp"
+#include "search/search_helpers.hpp"
 
 using namespace ztune;
 
@@ -52,7 +52,8 @@ std::vector<NodeEffect> effects_for(const Placements& stays) {
     return find_node_effects(EncodedSpace(two_float_spec()), stays);
 }
 
-NodeEffect check_only_effect(const Placements& stays, EffectKind kind, const std::string& node, double change) {
+NodeEffect check_only_effect(const Placements& stays, EffectKind kind, const std::string& node,
+                             double change) {
     const auto effects = effects_for(stays);
     REQUIRE(effects.size() == 1);
     CHECK(effects[0].kind == kind);
@@ -66,8 +67,10 @@ NodeEffect check_only_effect(const Placements& stays, EffectKind kind, const std
 TEST_CASE("a node that differs is named, with the size of its effect") {
     const Placements stays = with_slow_node(random_placements(36, 4), "n2", 1.3);
     CHECK(check_only_effect(stays, EffectKind::node, "n2", 0.3).jobs == 9);
-    check_only_effect(with_slow_node(random_placements(36, 4, 0), "n2", 1.3), EffectKind::node, "n2", 0.3);
-    check_only_effect(with_slow_node(random_placements(36, 4), "n1", 0.7), EffectKind::node, "n1", -0.3);
+    check_only_effect(with_slow_node(random_placements(36, 4, 0), "n2", 1.3), EffectKind::node,
+                      "n2", 0.3);
+    check_only_effect(with_slow_node(random_placements(36, 4), "n1", 0.7), EffectKind::node, "n1",
+                      -0.3);
 
     Placements with_flukes = stays;
     scale_loss(with_flukes[4], 10);
@@ -88,22 +91,26 @@ TEST_CASE("a node that differs is named, with the size of its effect") {
 }
 
 TEST_CASE("of two nodes the worse is named, and two slow ones both are") {
-    check_only_effect(with_slow_node(random_placements(30, 2), "n0", 1.3), EffectKind::node, "n0", 0.3);
-    check_only_effect(with_slow_node(random_placements(30, 2), "n1", 1.3), EffectKind::node, "n1", 0.3);
+    check_only_effect(with_slow_node(random_placements(30, 2), "n0", 1.3), EffectKind::node, "n0",
+                      0.3);
+    check_only_effect(with_slow_node(random_placements(30, 2), "n1", 1.3), EffectKind::node, "n1",
+                      0.3);
     std::set<std::string> named;
-    for (const NodeEffect& one : effects_for(with_slow_node(with_slow_node(random_placements(40, 4), "n0", 1.3), "n3", 1.3))) {
+    for (const NodeEffect& one : effects_for(
+             with_slow_node(with_slow_node(random_placements(40, 4), "n0", 1.3), "n3", 1.3))) {
         named.insert(one.node);
     }
     CHECK(named == std::set<std::string>{"n0", "n3"});
 }
 
 TEST_CASE("a long study's every trial counts") {
-    check_only_effect(with_slow_node(random_placements(1500, 100), "n57", 1.1), EffectKind::node, "n57", 0.1);
+    check_only_effect(with_slow_node(random_placements(1500, 100), "n57", 1.1), EffectKind::node,
+                      "n57", 0.1);
 }
 
 TEST_CASE("an overlap is named where it is on one node and makes values worse") {
-    const NodeEffect effect =
-        check_only_effect(with_overlap(random_placements(36, 1), "n0", 1.3), EffectKind::overlap, "n0", 0.3);
+    const NodeEffect effect = check_only_effect(with_overlap(random_placements(36, 1), "n0", 1.3),
+                                                EffectKind::overlap, "n0", 0.3);
     CHECK(effect.jobs == 12);
     CHECK(effect.neighbours == 1);
     CHECK(effect.other_neighbours == 0);
@@ -115,7 +122,10 @@ TEST_CASE("like nodes are seldom blamed") {
     for (const double noise : {0.0, 0.03, 0.5}) {
         int alarms = 0;
         for (int seed = 0; seed < 20; ++seed) {
-            alarms += effects_for(with_overlap(random_placements(36, 4, noise, seed), "n0", 1)).empty() ? 0 : 1;
+            alarms +=
+                effects_for(with_overlap(random_placements(36, 4, noise, seed), "n0", 1)).empty()
+                    ? 0
+                    : 1;
         }
         CAPTURE(noise);
         CHECK(alarms <= 1);

@@ -1,5 +1,5 @@
+#include "search/search_helpers.hpp"
 #include "search/sobol.hpp"
-#include "search/studies.hpp"
 
 using namespace ztune;
 
@@ -66,8 +66,9 @@ TEST_CASE("the search closes in on the edge of failure without living beyond it"
                 const double batch = number_at(point, "batch");
                 return batch > 200 ? std::nullopt : std::optional(-batch);
             });
-            late_failures += std::ranges::count(history.begin() + 20, history.end(),
-                                                Observation::Outcome::failed, &Observation::outcome);
+            late_failures +=
+                std::ranges::count(history.begin() + 20, history.end(),
+                                   Observation::Outcome::failed, &Observation::outcome);
             CHECK(distinct_points(history) == 40);
             CHECK(best_loss(history) <= (sampler == "auto" ? -200 : -180));
         }
@@ -115,8 +116,8 @@ TEST_CASE("noise does not keep the search from the ends of a range") {
         Random random(seed, 999);
         const History history =
             run_search(spec, seed, 20, [&](const Point& /*point*/) { return random.normal(); });
-        CHECK(std::ranges::any_of(history,
-                                  [](const auto& seen) { return number_at(seen.point, "x") > 850; }));
+        CHECK(std::ranges::any_of(
+            history, [](const auto& seen) { return number_at(seen.point, "x") > 850; }));
     }
 }
 
@@ -135,8 +136,8 @@ TEST_CASE("many trials that start at once reach the ends of the ranges") {
 
 TEST_CASE("a cluster's fault teaches nothing") {
     const Spec spec = search_spec("{x: {type: float, low: 0, high: 1}}");
-    History history =
-        run_search(spec, 1, 8, [](const Point& point) { return std::abs(number_at(point, "x") - 0.3); });
+    History history = run_search(
+        spec, 1, 8, [](const Point& point) { return std::abs(number_at(point, "x") - 0.3); });
     const auto next_after_loss_at = [&](double x) {
         History longer = history;
         longer.push_back({{{{"x", Value::from_real(x)}}}, Observation::Outcome::unknown, 0, {}});

@@ -1,9 +1,9 @@
 #include "simulation/database.hpp"
 
-#include "search/suggest.hpp"
+#include "search/sampler.hpp"
 #include "study/confirmation.hpp"
+#include "study/ranking.hpp"
 #include "study/setup.hpp"
-#include "study/standings.hpp"
 
 namespace ztune::simulation {
 namespace {
@@ -24,11 +24,11 @@ bool was_retried(const Trial& trial) {
     return std::ranges::any_of(trial.runs, &Run::retried);
 }
 
-void check_run(const Spec& spec, const FakeCluster& cluster, const fs::path& logs, const Trial& trial,
-               const Run& run) {
+void check_run(const Spec& spec, const FakeCluster& cluster, const fs::path& logs,
+               const Trial& trial, const Run& run) {
     const bool stops_after = spec.objective.stop_after() > 0;
-    const auto job =
-        std::ranges::find(cluster.jobs(), run.job_id, [](const FakeJob& one) { return one.ref.id; });
+    const auto job = std::ranges::find(cluster.jobs(), run.job_id,
+                                       [](const FakeJob& one) { return one.ref.id; });
     if (run.state == RunState::cancelled) {
         expect(!run.value, "a cancelled run has no value");
         return;
@@ -42,9 +42,10 @@ void check_run(const Spec& spec, const FakeCluster& cluster, const fs::path& log
     // Its readings outweigh its fate, unless it was deleted before they were saved, or was
     // past its timeout and had to be stopped although its log could not be had.
     const bool log_may_be_gone =
-        job->deleted || (job->expected_failure() == FailureReason::timeout && job->failed_collections >= 2);
-    const bool has_enough =
-        stops_after && job->expected_failure() != FailureReason::cannot_start && (run.value || !log_may_be_gone);
+        job->deleted ||
+        (job->expected_failure() == FailureReason::timeout && job->failed_collections >= 2);
+    const bool has_enough = stops_after && job->expected_failure() != FailureReason::cannot_start &&
+                            (run.value || !log_may_be_gone);
     const auto fate = has_enough ? std::nullopt : job->expected_failure();
     // A create is at most a minute late, and a job queues for at most 46 seconds.
     expect(fate == FailureReason::cannot_start || job->start - run.submitted <= 106s,
@@ -104,7 +105,8 @@ bool Database::last_ran_here() const {
     return study().value_or(StudyRecord{}).database_path == path;
 }
 
-void Database::check_creation(const Spec& spec, const FakeCluster& cluster, const JobRef& ref) const {
+void Database::check_creation(const Spec& spec, const FakeCluster& cluster,
+                              const JobRef& ref) const {
     const std::vector<Trial> trials = this->trials();
     expect(find_run(trials, ref) != nullptr, "a run is stored before its job is made");
     int live = 0;
@@ -162,7 +164,8 @@ void Database::check_results(const Spec& spec, const FakeCluster& cluster) const
             expect(!is_last || !run.is_discarded() || is_needless,
                    "a trial that is cancelled or retried is run again");
             const auto losses = std::ranges::count_if(trial.runs, [&](const Run& one) {
-                return one.repeat == run.repeat && !one.retried && one.failed_by(FailureReason::lost);
+                return one.repeat == run.repeat && !one.retried &&
+                       one.failed_by(FailureReason::lost);
             });
             expect(is_last && !run.retried && run.failed_by(FailureReason::lost)
                        ? losses == spec.retries + 1

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simulation/cluster.hpp"
+#include "simulation/fake_cluster.hpp"
 #include "store/store.hpp"
 #include "util/files.hpp"
 

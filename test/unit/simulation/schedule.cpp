@@ -1,15 +1,15 @@
 #include "simulation/schedule.hpp"
 
+#include "io/log.hpp"
 #include "simulation/database.hpp"
-#include "simulation/disk.hpp"
-#include "study/job_ending.hpp"
-#include "study/logs_claim.hpp"
-#include "study/loop.hpp"
+#include "simulation/faulty_disk.hpp"
+#include "study/event_loop.hpp"
+#include "study/job_cancellation.hpp"
+#include "study/logs_folder.hpp"
 #include "study/ownership.hpp"
-#include "study/retry.hpp"
+#include "study/retry_request.hpp"
 #include "study/setup.hpp"
 #include "support/temporary_folder.hpp"
-#include "util/log.hpp"
 
 namespace ztune::simulation {
 namespace {
@@ -61,9 +61,9 @@ max_failures: 3
 class Simulation {
 public:
     Simulation(const Schedule& schedule, FaultCounts& tally)
-        : faults_(schedule.seed, schedule.fault_rate, schedule.crash_at, tally),
-          bug_(schedule.bug), seed_(schedule.seed),
-          source_{folder_ / "spec.yaml", spec_text(faults_)}, spec_(parse_spec(source_)),
+        : faults_(schedule.seed, schedule.fault_rate, schedule.crash_at, tally), bug_(schedule.bug),
+          seed_(schedule.seed), source_{folder_ / "spec.yaml", spec_text(faults_)},
+          spec_(parse_spec(source_)),
           cluster_(faults_, faults_.below(2) == 0 ? Strings{""} : Strings{"master", "worker"},
                    spec_.objective.stop_after() > 0) {
         make_directories(folder_ / "first");
@@ -83,8 +83,8 @@ public:
 
     void run() {
         while (Database* const database = next_database()) {
-            database->finished =
-                run_process(*database, faults_.injects("stop", 0.1) ? HaltMode::stop : HaltMode::none);
+            database->finished = run_process(
+                *database, faults_.injects("stop", 0.1) ? HaltMode::stop : HaltMode::none);
             cluster_.advance(faults_.up_to(faults_.below(4) == 0 ? 10min : 5s));
             act_as_user(*database);
         }
@@ -279,8 +279,9 @@ private:
                          suffix},
                         [&](const Trial& trial, const Run& run, const Trial* /*best*/) {
                             const long retried = std::ranges::count_if(trial.runs, &Run::retried);
-                            expect(database.reported.emplace(trial.number, run.repeat, retried).second,
-                                   "a result is told once");
+                            expect(
+                                database.reported.emplace(trial.number, run.repeat, retried).second,
+                                "a result is told once");
                         });
             LoopAction order = halt == HaltMode::none ? LoopAction::proceed : LoopAction::cancel;
             const bool over = run_loop(

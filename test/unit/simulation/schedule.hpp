@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simulation/client.hpp"
+#include "simulation/fake_backend.hpp"
 
 namespace ztune::simulation {
 

@@ -49,7 +49,8 @@ TEST_CASE("a study survives a crash at each one of its writes and calls") {
 
 TEST_CASE("the simulation notices a mistake that is planted") {
     for (const auto& [planted, promise] : std::vector<std::pair<InjectedBug, std::string>>{
-             {InjectedBug::deletes_before_recording, "a result is stored before its job is removed"},
+             {InjectedBug::deletes_before_recording,
+              "a result is stored before its job is removed"},
              {InjectedBug::forgets_to_delete, "no job is left"},
              {InjectedBug::treats_outage_as_loss, "a healthy job is never given up"},
              {InjectedBug::trusts_stale_status, "the result is the job's"},

@@ -1,4 +1,4 @@
-#include "spec/meaning.hpp"
+#include "spec/fingerprint.hpp"
 #include "spec/pattern.hpp"
 #include "support/test.hpp"
 
@@ -50,16 +50,17 @@ TEST_CASE("a unit that would mislabel the value is refused") {
     for (const auto& one : cases) {
         check_contains(error_of([&] { spec_with_objective(one.first); }), one.second);
     }
-    CHECK(spec_with_objective("regex: 't={number} ms', value: reading / 1000, unit: s").objective.unit ==
-          "s");
+    CHECK(spec_with_objective("regex: 't={number} ms', value: reading / 1000, unit: s")
+              .objective.unit == "s");
 }
 
 TEST_CASE("only a changed conversion changes what a study's values mean") {
     const auto same = [](const std::string& objective, const std::string& more,
                          const std::string& seen) {
         const ReadingUnits units{{"reading", seen}};
-        return differing_pointers(spec_fingerprint(spec_with_objective(objective), units),
-                           spec_fingerprint(spec_with_objective(objective + ", " + more), units))
+        return differing_pointers(
+                   spec_fingerprint(spec_with_objective(objective), units),
+                   spec_fingerprint(spec_with_objective(objective + ", " + more), units))
             .empty();
     };
     const std::string regex = "regex: 't={number}'";

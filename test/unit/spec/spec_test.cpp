@@ -1,4 +1,4 @@
-#include "spec/meaning.hpp"
+#include "spec/fingerprint.hpp"
 #include "support/test.hpp"
 #include "util/regex.hpp"
 #include "util/yaml.hpp"
@@ -40,7 +40,8 @@ TEST_CASE("what a spec leaves out has its default") {
     CHECK(spec.max_failures == 10);
     CHECK(spec.cleanup == CleanupPolicy::always);
     CHECK(spec.sampler == SamplerKind::automatic);
-    CHECK(spec.objective.pattern.value_or(MetricPattern{"", false, Aggregation::max, 0}).aggregation == Aggregation::last);
+    CHECK(spec.objective.pattern.value_or(MetricPattern{"", false, Aggregation::max, 0})
+              .aggregation == Aggregation::last);
     CHECK_FALSE(spec.timeout);
     CHECK_FALSE(spec.seed);
 }
@@ -89,7 +90,8 @@ TEST_CASE("each mistake in a spec is told once, with its place and cause") {
         {"  direction:", "  value: speed\n  direction:", "unknown name 'speed'"},
     };
     for (const Strings& one : cases) {
-        const std::string message = error_of([&] { return spec_from(edited_spec(one[0], one[1])); });
+        const std::string message =
+            error_of([&] { return spec_from(edited_spec(one[0], one[1])); });
         check_contains(message, one[2]);
         CHECK(message.starts_with("spec.yaml:"));
         CHECK(split(message, "\n").size() == 1);
@@ -111,9 +113,9 @@ TEST_CASE("a damaged spec is either read or refused with places") {
 
 TEST_CASE("budgets, ranges and spacing change no meaning, but rules and objectives do") {
     const auto changes = [](const std::string& from, const std::string& to) {
-        return join(
-            differing_pointers(spec_fingerprint(spec_from(example_spec)), spec_fingerprint(spec_from(edited_spec(from, to)))),
-            " ");
+        return join(differing_pointers(spec_fingerprint(spec_from(example_spec)),
+                                       spec_fingerprint(spec_from(edited_spec(from, to)))),
+                    " ");
     };
     CHECK(changes("trials: 20", "trials: 50").empty());
     CHECK(changes("[16, 32]", "[32, 64]").empty());

@@ -1,4 +1,4 @@
-#include "search/domain.hpp"
+#include "search/encoded_space.hpp"
 #include "study/confirmation.hpp"
 #include "support/test.hpp"
 
@@ -98,8 +98,8 @@ TEST_CASE("confirm: auto seldom takes noise for a gain") {
 }
 
 TEST_CASE("confirm: auto proves a clear gain with few jobs") {
-    const Rates slope =
-        measure_rates([](double x, int, Random& random) { return noisy(100 - (20 * x), 0.03, random); });
+    const Rates slope = measure_rates(
+        [](double x, int, Random& random) { return noisy(100 - (20 * x), 0.03, random); });
     CHECK(slope.claimed > 0.95);
     CHECK(slope.mean_extra_jobs < 3);
 

@@ -36,10 +36,11 @@ struct IsolationFixture {
     }
 
     std::string script(const std::string& text) {
-        const std::string after = tagged(isolated({{script_slot(text)}, {}}).processes[0].command[0]);
+        const std::string after =
+            tagged(isolated({{script_slot(text)}, {}}).processes[0].command[0]);
         // The line that makes a folder has a test of its own.
         return site.runs_locally && after.starts_with("[ ! -d") ? after.substr(after.find("; ") + 2)
-                                                             : after;
+                                                                : after;
     }
 
     /// An empty expectation means that the script stays as it is.

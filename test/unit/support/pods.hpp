@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backend/kubernetes/follower.hpp"
+#include "platform/kubernetes/status_debouncer.hpp"
 
 #include <fmt/core.h>
 
@@ -8,8 +8,8 @@
 namespace ztune::pods {
 
 using namespace std::chrono_literals;
-using kube::StatusDebouncer;
 using kube::KubeJobSnapshot;
+using kube::StatusDebouncer;
 
 inline Json timestamp_at(int second) {
     return format_time(Time(1000s + std::chrono::seconds(second)));
@@ -36,7 +36,7 @@ inline Json with_fields(Json json, const std::vector<std::pair<std::string, std:
 /// Its deletion was asked for at second 5.
 inline Json deleted(const Json& json) {
     return with_fields(json, {{"/metadata/deletionTimestamp", timestamp_at(35).dump()},
-                       {"/metadata/deletionGracePeriodSeconds", "30"}});
+                              {"/metadata/deletionGracePeriodSeconds", "30"}});
 }
 
 inline Json with_sidecar(const Json& json) {
@@ -53,15 +53,17 @@ inline Json event_list(const std::vector<Strings>& events) {
     Json list;
     int second = 0;
     for (const Strings& event : events) {
-        list.ensure("/items/-") = Json::object(
-            {{"reason", event[0]}, {"message", event[1]}, {"lastTimestamp", timestamp_at(++second)}});
+        list.ensure("/items/-") = Json::object({{"reason", event[0]},
+                                                {"message", event[1]},
+                                                {"lastTimestamp", timestamp_at(++second)}});
     }
     return list;
 }
 
 /// When and how a job ends that keeps showing the same, and has these events and Workloads.
-inline std::string describe_end(const KubeJobSnapshot& sighting, const std::vector<Strings>& events = {},
-                          const Json& workloads = {}) {
+inline std::string describe_end(const KubeJobSnapshot& sighting,
+                                const std::vector<Strings>& events = {},
+                                const Json& workloads = {}) {
     StatusDebouncer follower;
     for (int second = 0; second < 1000; ++second) {
         const Clock::time_point now(second * 1s);
@@ -72,7 +74,8 @@ inline std::string describe_end(const KubeJobSnapshot& sighting, const std::vect
                                failure ? " " + std::string(name_of(failure->reason)) : "");
         }
         for (const kube::PendingQuery& query : follower.due_queries(now)) {
-            follower.handle_response(query, query.is_for_workloads ? workloads : event_list(events));
+            follower.handle_response(query,
+                                     query.is_for_workloads ? workloads : event_list(events));
         }
     }
     return "never";

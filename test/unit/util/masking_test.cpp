@@ -100,7 +100,7 @@ TEST_CASE("masking learns from every part of a job") {
 TEST_CASE("masking learns from a program only what is written out in it") {
     Masker one;
     one.add_source("login(password=password, api_key=args.api_key)\nkey = os.environ['K']\n"
-                     "api_key = 'a1b2c3d4'\nexport DB_PASSWORD=hunter\n");
+                   "api_key = 'a1b2c3d4'\nexport DB_PASSWORD=hunter\n");
     CHECK(one.mask("password args.api_key a1b2c3d4 hunter") == "password args.api_key *** ***");
 }
 

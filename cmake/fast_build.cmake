@@ -1,0 +1,31 @@
+# Settings that shorten the build: ccache, a precompiled header and unity builds.
+option(ZTUNE_UNITY "Compile each folder as one translation unit" ON)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  # ccache needs these two settings to cache a file that uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+endif()
+
+# Compiles the target's sources as one translation unit for each folder. Names in anonymous
+# namespaces must therefore be unique within a folder.
+function(ztune_unity_build target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${ZTUNE_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${group}")
+  endforeach()
+endfunction()
+
+# Makes a target that only precompiles the common headers.
+function(ztune_precompiled_header target)
+  file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
+  add_library(${target} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+  target_precompile_headers(${target} PRIVATE <algorithm> <chrono> <cmath> <deque> <filesystem>
+    <functional> <map> <memory> <optional> <random> <ranges> <set> <string> <unordered_map> <variant>
+    <vector> <fmt/core.h>)
+endfunction()

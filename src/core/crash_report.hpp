@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+namespace ztune {
+
+/// The words of the lines that an edited script prints about its programs:
+///
+///     ~ztune~ train.py failed with exit status one three seven
+///     ~ztune~ train.py is tried again
+///
+/// The lines have no digits, so that no regex can take a reading from them.
+namespace crash_report {
+/// The tilde is rare in logs, which makes the search for it fast.
+constexpr std::string_view prefix = "~ztune~ ";
+constexpr std::string_view failed = "failed";
+constexpr std::string_view with_status = "with exit status";
+constexpr std::string_view retried = "is tried again";
+constexpr std::string_view digits = "zero one two three four five six seven eight nine";
+} // namespace crash_report
+
+} // namespace ztune

@@ -1,0 +1,250 @@
+#include "init/draft.hpp"
+
+#include "init/draft_validator.hpp"
+#include "init/name_words.hpp"
+#include "init/python_options.hpp"
+#include "init/secret_extractor.hpp"
+#include "init/selection.hpp"
+#include "init/zenith_annotation.hpp"
+#include "patch/isolation/isolation.hpp"
+#include "patch/lost_output.hpp"
+#include "platform/isolation_context.hpp"
+#include "util/files.hpp"
+#include "util/numbers.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::init {
+namespace {
+
+constexpr std::size_t max_tunables = 16;
+constexpr std::string_view threads_variable = "OMP_NUM_THREADS";
+
+std::string study_name(std::string_view source) {
+    source.remove_suffix(source.ends_with(".py") || source.ends_with(".sh") ? 3 : 0);
+    std::string name(source);
+    std::ranges::replace_if(name, [](char c) { return !is_name_char(c); }, '-');
+    return join(split(name.substr(0, 63), "-"), "-");
+}
+
+void read_python_options(const fs::path& folder, JobSettings& survey) {
+    if (!survey.fully_resolved || !survey.file.ends_with(".py")) {
+        return;
+    }
+    try {
+        const fs::path file = folder / survey.file;
+        if (std::error_code ignored; fs::is_regular_file(file, ignored)) {
+            add_python_options(decode_text_file(read_file(file, std::size_t{1} << 20U)),
+                               file.filename(), survey.settings);
+        }
+    } catch (const Error&) {
+        return; // its command still shows what it is given
+    }
+}
+
+DraftRule make_rule(const Setting& setting, Tunable knob, const Draft& draft) {
+    DraftRule rule;
+    rule.target = setting.target;
+    rule.key = setting.key;
+    rule.parameter = draft.unique_parameter_name(setting.name());
+    rule.value = "${{ " + rule.parameter + " }}";
+    rule.tunable = std::move(knob);
+    rule.adds_setting = !setting.declared_in.empty();
+    rule.remark = rule.adds_setting ? setting.declared_in + "'s own default" : "";
+    return rule;
+}
+
+/// The most promising of the settings that no rule has yet.
+void add_tunable_rules(const std::vector<Setting>& settings, Draft& draft) {
+    std::int64_t global_batch = 0;
+    for (const Setting& setting : settings) {
+        if (suggest_tunable(setting).value_or(Tunable{}).role == Tunable::Role::global_batch) {
+            global_batch = parse_integer(setting.value).value_or(0);
+        }
+    }
+    std::vector<std::pair<const Setting*, Tunable>> knobs;
+    for (const Setting& setting : settings) {
+        const bool taken = std::ranges::any_of(draft.rules, [&](const DraftRule& rule) {
+            return rule.key == setting.key || has(setting.variables, rule.key);
+        });
+        if (const auto knob = suggest_tunable(setting, global_batch); knob && !taken) {
+            knobs.emplace_back(&setting, *knob);
+        }
+    }
+    std::ranges::stable_sort(knobs, std::greater(),
+                             [](const auto& one) { return one.second.priority; });
+    knobs.resize(std::min(knobs.size(), max_tunables));
+    for (const auto& [setting, knob] : knobs) {
+        draft.rules.push_back(make_rule(*setting, knob, draft));
+    }
+}
+
+/// A spec needs a parameter: the thread count if it can be had, else one that changes nothing.
+void add_fallback_parameter(const DraftValidator& prover, const std::string& own_threads,
+                            Draft& draft) {
+    const auto threads = std::ranges::find(draft.rules, threads_variable, &DraftRule::key);
+    if (threads != draft.rules.end()) {
+        threads->active = !threads->rejected;
+    } else {
+        const Setting setting{PatchTarget::env, std::string(threads_variable), own_threads};
+        const Tunable unset{"{type: categorical, choices: [null, 1, 2, 4, 8], default: null}"};
+        DraftRule rule = make_rule(setting, suggest_tunable(setting).value_or(unset), draft);
+        rule.active = true;
+        rule.adds_setting = suggest_tunable(setting).has_value();
+        rule.remark = rule.adds_setting ? "" : "null leaves it unset";
+        draft.rules.push_back(rule);
+        prover.reject_invalid_rules(draft);
+    }
+    if (draft.first_tuned() == nullptr) {
+        DraftRule rule = make_rule({PatchTarget::env, "ZTUNE_RUN", ""},
+                                   {"{type: categorical, choices: [1, 2, 3], default: 1}"}, draft);
+        rule.active = rule.adds_setting = true;
+        rule.remark = "runs the same job three times";
+        draft.rules.push_back(rule);
+    }
+    draft.warnings.push_back(fmt::format(
+        "nothing that the job shows is known to be worth tuning for this objective, so {} stands "
+        "in; add your own parameters",
+        draft.first_tuned()->parameter));
+}
+
+void use_annotation_objective(const ObjectiveCandidate& annotations,
+                              const std::vector<LogSource>& logs, Draft& draft) {
+    std::vector<ObjectiveCandidate> own{annotations};
+    read_candidate_values(own, logs);
+    draft.other_objectives.insert(draft.other_objectives.begin(), draft.objective);
+    draft.objective = own[0];
+    std::erase_if(draft.other_objectives, [&](const ObjectiveCandidate& one) {
+        return one.uncertain || (one.value && one.value == own[0].value &&
+                                 one.reading_count == own[0].reading_count);
+    });
+    if (!logs.empty() && !draft.objective.value) {
+        draft.warnings.emplace_back("the annotation's regex reads nothing in the log");
+    }
+}
+
+void note_program(const JobSettings& survey, bool local, Draft& draft) {
+    if (survey.file.empty()) {
+        draft.notes.emplace_back("The job shows no program whose options could be edited.");
+    }
+    if (survey.runs_script) {
+        draft.notes.push_back(
+            fmt::format("Options inside {} cannot be edited from here{}.", base_name(survey.file),
+                        local ? "; for those, use 'ztune init " + survey.file + "'" : ""));
+    }
+    if (survey.is_server_only) {
+        draft.warnings.emplace_back("the program is a server, so no trial would end; start it in "
+                                    "the background, and a benchmark after it");
+    }
+}
+
+/// Says what `run` will change by itself. Throws the `Error` with which `run` would refuse the job.
+void note_isolation(const InspectedJob& subject, const DraftValidator& prover, Draft& draft) {
+    const IsolationContext sites(subject.spec, subject.base);
+    isolation::JobHost site = sites.site_of(prover.job(), "RUN");
+    site.read_file = site.has_local_files ? site.read_file : nullptr;
+    isolation::JobParts job{prover.slots(), {}};
+    Strings names;
+    for (const auto& change :
+         isolation::isolate({&site, &subject.spec.shared, "RUN", {}}, job).changes) {
+        if (!has(names, change.name) && !is_secret("", change.name)) {
+            names.push_back(change.name);
+        }
+    }
+    if (!names.empty()) {
+        draft.notes.push_back(fmt::format("To keep the runs apart, ztune changes {} by itself.",
+                                          excerpt(join(names, ", "), 200)));
+    }
+}
+
+void note_log(const InspectedJob& subject, bool has_log, Draft& draft) {
+    const bool live = !subject.base.templated;
+    if (!draft.objective.pattern.regex.empty()) {
+        if (live && !subject.source.logs.empty() && !subject.source.succeeded) {
+            draft.notes.emplace_back("The job has not run to its end, so its log may lack the "
+                                     "number that matters.");
+        }
+    } else if (!has_log) {
+        draft.notes.push_back(fmt::format(
+            "With no log{}, the objective is the run time. 'ztune init --log FILE' finds others.",
+            live && !subject.source.no_logs_reason.empty()
+                ? " (" + subject.source.no_logs_reason + ")"
+                : ""));
+    } else {
+        draft.notes.emplace_back("The log has no number that the parameters clearly bear on, so "
+                                 "the objective is the run time.");
+    }
+}
+
+} // namespace
+
+const DraftRule* Draft::first_tuned() const {
+    const auto found = std::ranges::find_if(
+        rules, [](const DraftRule& rule) { return rule.active && !rule.parameter.empty(); });
+    return found == rules.end() ? nullptr : &*found;
+}
+
+std::string Draft::unique_parameter_name(std::string_view setting) const {
+    const auto usable = [](const std::string& words) {
+        const bool fits =
+            is_identifier(words) && !Expression::is_keyword(words) && words != "reading";
+        return fits ? words : "p_" + words;
+    };
+    const auto is_free = [&](const std::string& one) {
+        return std::ranges::count(rules, one, &DraftRule::parameter) == 0;
+    };
+    std::string last = usable(join(split_name(setting.substr(setting.rfind('.') + 1)), "_"));
+    if (is_free(last)) {
+        return last;
+    }
+    const std::string whole = usable(join(split_name(setting), "_"));
+    std::string numbered = whole;
+    for (int number = 2; !is_free(numbered); ++number) {
+        numbered = fmt::format("{}_{}", whole, number);
+    }
+    return numbered;
+}
+
+Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
+                 const InitContext& surroundings) {
+    const DraftValidator prover(subject, surroundings.spec_folder);
+    JobSettings survey = find_job_settings(prover.slots());
+    const bool local = std::holds_alternative<LocalSettings>(subject.spec.job);
+    if (local) {
+        read_python_options(surroundings.folder, survey);
+    }
+    std::ranges::copy(subject.fields, std::back_inserter(survey.settings));
+    Draft draft;
+    draft.name = study_name(subject.name.empty() ? base_name(survey.file) : subject.name);
+    draft.notes = subject.notes;
+    draft.warnings = subject.warnings;
+    draft.job = subject.job_section;
+    draft.program = survey.program;
+    note_program(survey, local, draft);
+    const bool has_objective = convert_annotation(subject.source.job, survey.settings, draft);
+    add_tunable_rules(survey.settings, draft);
+    prover.reject_invalid_rules(draft);
+
+    const ObjectiveCandidates proposals = propose_objectives(logs);
+    const ObjectiveCandidate annotations = draft.objective;
+    select_objective_and_rules(survey.settings, proposals, draft);
+    if (has_objective) {
+        use_annotation_objective(annotations, logs, draft);
+    }
+    if (draft.first_tuned() == nullptr) {
+        const auto own = surroundings.environment.find(std::string(threads_variable));
+        add_fallback_parameter(
+            prover, local && own != surroundings.environment.end() ? own->second : "", draft);
+    }
+    try {
+        check_for_lost_output(prover.slots(), !draft.objective.pattern.regex.empty());
+        note_isolation(subject, prover, draft);
+    } catch (const Error& refusal) {
+        const std::string warning = join(split(refusal.what(), " \n"), " ");
+        draft.warnings.push_back(mask_script(warning));
+    }
+    note_log(subject, !logs.empty(), draft);
+    prover.validate(draft);
+    return draft;
+}
+
+} // namespace ztune::init

@@ -1,0 +1,123 @@
+#include "init/draft_validator.hpp"
+
+#include "patch/patch.hpp"
+
+namespace ztune::init {
+namespace {
+
+Scope baseline_scope(const Point& point) {
+    return trial_scope(point, "study", 0, 0, "trial");
+}
+
+Point default_point(const Spec& spec) {
+    Point point;
+    for (const Parameter& parameter : spec.space) {
+        point.set(parameter.name, parameter.default_value.value_or(parameter.from_unit(0)));
+    }
+    return point;
+}
+
+} // namespace
+
+DraftValidator::DraftValidator(const InspectedJob& subject, std::filesystem::path spec_folder)
+    : templated_(subject.base.templated), spec_folder_(std::move(spec_folder)),
+      template_(make_job_template(subject.spec, subject.base)) {
+    for (const std::string& name : templated_ ? template_names(template_.job) : Strings{}) {
+        if (baseline_scope({}).find(name) == nullptr) {
+            fail("the job has a template that uses '{0}', and so no value to start from; put a "
+                 "value in its place, or write $${{{{ where ${{{{ is no template",
+                 name);
+        }
+    }
+    slots_ = slots_at(subject.spec, {});
+}
+
+Spec DraftValidator::parse(const Draft& draft) const {
+    return parse_spec({spec_folder_ / "spec.yaml", format_draft(draft)});
+}
+
+std::vector<ProcessSpec> DraftValidator::slots_at(const Spec& spec, const Point& point) const {
+    // A local job is what the spec's own text says.
+    const Json job =
+        std::holds_alternative<LocalSettings>(spec.job) ? load_base_job(spec).job : template_.job;
+    return template_.format->processes(
+        apply_patch(spec.patch, *template_.format, job, templated_, baseline_scope(point)).job);
+}
+
+bool DraftValidator::preserves_base_job(const Draft& draft, const Spec& spec) const {
+    Strings added;
+    for (const DraftRule& rule : draft.rules) {
+        if (rule.active && rule.adds_setting) {
+            added.push_back(rule.key);
+        }
+    }
+    // What an annotation asks for is the job's own wish, whatever it changes.
+    Spec own = spec;
+    own.patch.fields = Json::object();
+    std::erase_if(own.patch.env, [&](const auto& rule) { return has(added, rule.first); });
+    const JobFingerprint before = fingerprint_job(slots_, added);
+    const JobFingerprint after = fingerprint_job(slots_at(own, default_point(spec)), added);
+    return before.commands == after.commands && before.variables == after.variables &&
+           std::ranges::includes(after.idle_variables, before.idle_variables);
+}
+
+std::string DraftValidator::last_rule_problem(const Draft& draft) const {
+    // No error is quoted, since it may show the command with its credentials.
+    try {
+        const Spec spec = parse(draft);
+        Point point = default_point(spec);
+        const JobFingerprint first = fingerprint_job(slots_at(spec, point), {});
+        if (!preserves_base_job(draft, spec)) {
+            return "the job does not give it this one value everywhere";
+        }
+        const Parameter& last = spec.space.back();
+        if (last.name != draft.rules.back().parameter || last.size() == 1U ||
+            draft.rules.back().target == PatchTarget::field) {
+            return "";
+        }
+        point.set(last.name, last.from_unit(last.from_unit(1) == *point.find(last.name) ? 0 : 1));
+        return fingerprint_job(slots_at(spec, point), {}) == first
+                   ? "it would not reach the program"
+                   : "";
+    } catch (const Error&) {
+        return "ztune cannot set it in this job; uncommented, 'ztune check' says why";
+    }
+}
+
+void DraftValidator::reject_invalid_rules(Draft& draft) const {
+    Draft tried;
+    tried.job = draft.job;
+    tried.program = draft.program;
+    // A spec needs a parameter.
+    DraftRule& filler = tried.rules.emplace_back();
+    filler = {PatchTarget::env,
+              "ZTUNE_PROOF",
+              "${{ ztune.proof }}",
+              "ztune.proof",
+              {"[1]"},
+              true,
+              true,
+              false,
+              ""};
+    for (DraftRule& rule : draft.rules) {
+        if (rule.rejected) {
+            continue;
+        }
+        tried.rules.emplace_back(rule).active = true;
+        if (const std::string flaw = last_rule_problem(tried); !flaw.empty()) {
+            tried.rules.pop_back();
+            rule.active = false;
+            rule.rejected = true;
+            rule.remark = flaw;
+        }
+    }
+}
+
+void DraftValidator::validate(const Draft& draft) const {
+    if (!preserves_base_job(draft, parse(draft))) {
+        fail("no spec could be drafted whose trial 0 is this job; write one by hand, as in "
+             "ztune-spec(5)");
+    }
+}
+
+} // namespace ztune::init

@@ -1,0 +1,251 @@
+#include "init/zenith_annotation.hpp"
+
+#include "init/yaml_quoting.hpp"
+#include "spec/pattern.hpp"
+#include "spec/readers.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::init {
+namespace {
+
+void warn_not_converted(const std::string& what, std::string_view why, Draft& draft) {
+    draft.warnings.push_back(
+        fmt::format("{} of the ZenithTune annotation is not converted: {}", what, why));
+}
+
+template <typename Step> bool try_convert(const std::string& what, Draft& draft, Step step) {
+    try {
+        step();
+        return true;
+    } catch (const Error& error) {
+        warn_not_converted(what, error.what(), draft);
+        return false;
+    }
+}
+
+void warn_unknown_keys(const Yaml& map, const std::string& path, std::string_view known,
+                       Draft& draft) {
+    for (const auto& [key, value] : map.entries) {
+        if (!in_word_list(key.text, known)) {
+            warn_not_converted(path + excerpt(key.text, 40), "ztune has nothing like it", draft);
+        }
+    }
+}
+
+/// As Python, which reads YAML 1.1, hands it to the job.
+std::string choice_text(const Yaml& node) {
+    const std::string text = to_text(node);
+    if (!node.quoted && in_word_list(lower(text), "true yes on false no off")) {
+        return in_word_list(lower(text), "true yes on") ? "'True'" : "'False'";
+    }
+    return yaml_scalar(text);
+}
+
+/// Without its closing brace, so that a default can follow.
+std::string unclosed_range_text(const Yaml& variable) {
+    const std::string type = normalize_keyword(variable["type"].text);
+    if (type == "categorical") {
+        Strings choices;
+        for (const Yaml& choice : variable["choices"].items) {
+            choices.push_back(choice.is_null() ? "None" : choice_text(choice));
+        }
+        return "{type: categorical, choices: [" + join(choices, ", ") + "]";
+    }
+    if (type != "float" && type != "int") {
+        fail("its type is not float, int or categorical");
+    }
+    const std::vector<Yaml>& ends = variable["range"].items;
+    if (ends.size() != 2) {
+        fail("its range is not a list of two numbers");
+    }
+    std::string range = fmt::format("{{type: {}, low: {}, high: {}", type,
+                                    yaml_scalar(to_text(ends[0])), yaml_scalar(to_text(ends[1])));
+    if (in_word_list(normalize_keyword(variable["log"].text), "true yes on")) {
+        range += ", log: true";
+    }
+    if (!variable["step"].is_null()) {
+        range += ", step: " + yaml_scalar(to_text(variable["step"]));
+    }
+    return range;
+}
+
+/// What the spec's parser has against a parameter's definition, or empty.
+std::string range_error(const std::string& range) {
+    try {
+        parse_spec({"/spec", "job: {local: {command: '${{ p }}'}}\n"
+                             "objective: {source: duration, direction: minimize}\n"
+                             "parameters:\n  p: " +
+                                 range});
+        return "";
+    } catch (const Error& error) {
+        const std::string first = split(error.what(), "\n").at(0);
+        const std::string_view path = "parameters.p.";
+        const std::size_t at = first.find(path);
+        return at == std::string::npos ? first : first.substr(at + path.size());
+    }
+}
+
+DraftRule convert_variable(const Yaml& variable, const std::vector<Setting>& settings,
+                           const Draft& draft) {
+    if (!variable["name"].is_scalar()) {
+        fail("it has no name");
+    }
+    const std::string name = to_text(variable["name"]);
+    DraftRule rule;
+    rule.target = PatchTarget::env;
+    rule.key = variable["target_env"].is_null() ? upper(name) : to_text(variable["target_env"]);
+    if (std::ranges::count(draft.rules, rule.key, &DraftRule::key) > 0) {
+        fail("another sets the same variable");
+    }
+    rule.parameter = draft.unique_parameter_name(name);
+    rule.value = "${{ " + rule.parameter + " }}";
+    rule.active = rule.adds_setting = true;
+    const std::string range = unclosed_range_text(variable);
+    rule.tunable.range = range + "}";
+    if (const std::string fault = range_error(rule.tunable.range); !fault.empty()) {
+        throw Error(fault);
+    }
+    const Setting as_option{PatchTarget::option, rule.parameter, "1"};
+    rule.tunable.role = suggest_tunable(as_option).value_or(Tunable{}).role;
+    const auto own = std::ranges::find_if(settings, [&](const Setting& one) {
+        return one.target == PatchTarget::env ? one.key == rule.key : has(one.variables, rule.key);
+    });
+    const std::string with_default =
+        own == settings.end() ? "" : range + ", default: " + yaml_scalar(own->value) + "}";
+    if (own != settings.end() && range_error(with_default).empty()) {
+        rule.tunable.range = with_default;
+    } else {
+        rule.remark = "with a default, trial 0 would be a baseline";
+    }
+    return rule;
+}
+
+ObjectiveCandidate convert_objective(const Yaml& objective, Draft& draft) {
+    if (objective["regex"].text.empty()) {
+        fail("it has no regex");
+    }
+    ObjectiveCandidate proposal;
+    proposal.kind = ObjectiveCandidate::Kind::unknown;
+    MetricPattern& reading = proposal.pattern;
+    reading.regex = to_text(objective["regex"]);
+    // Python takes the whole match where there is no group, and matches across lines.
+    if (Regex(reading.regex).group_count() == 0) {
+        reading.regex = "(" + reading.regex + ")";
+    }
+    reading.multiline = contains(reading.regex, "\\n") || contains(reading.regex, "\n") ||
+                        contains(reading.regex, "(?s)");
+    compile_pattern(reading.regex);
+    if (!objective["selector"].is_null()) {
+        reading.aggregation = static_cast<Aggregation>(to_keyword_index(
+            objective["selector"], {"last", "first", "min", "max", "mean", "median"}));
+    }
+    if (objective["direction"].is_null()) {
+        draft.warnings.emplace_back("the ZenithTune annotation has no direction; check 'minimize'");
+    } else {
+        proposal.direction = static_cast<Direction>(
+            to_keyword_index(objective["direction"], {"minimize", "maximize"}));
+    }
+    warn_unknown_keys(objective, "objective.", "name regex direction selector", draft);
+    return proposal;
+}
+
+std::string to_flow_yaml(const Yaml& node) {
+    Strings parts;
+    std::ranges::transform(node.items, std::back_inserter(parts), to_flow_yaml);
+    for (const auto& [key, value] : node.entries) {
+        if (is_secret(key.text == "value" ? node["name"].text : "", value.text)) {
+            fail("it holds a credential");
+        }
+        parts.push_back(yaml_string(key.text) + ": " + to_flow_yaml(value));
+    }
+    if (node.is_list() || node.is_map()) {
+        return node.is_list() ? "[" + join(parts, ", ") + "]" : "{" + join(parts, ", ") + "}";
+    }
+    if (is_secret("", node.text)) {
+        fail("it holds a credential");
+    }
+    const Value value = to_value(node);
+    return value.is_text() ? yaml_string(escape_templates(value.text())) : value.text();
+}
+
+/// Maps are merged, and all else is replaced.
+void add_field_rules(const Yaml& map, const std::string& pointer, Draft& draft) {
+    for (const Yaml::Entry& entry : map.entries) {
+        DraftRule rule;
+        rule.target = PatchTarget::field;
+        rule.key = child_pointer(pointer, entry.key.text);
+        rule.active = rule.adds_setting = true;
+        if (entry.value.is_map()) {
+            add_field_rules(entry.value, rule.key, draft);
+            continue;
+        }
+        try_convert("custom_patches " + excerpt(rule.key), draft, [&] {
+            rule.value = to_flow_yaml(entry.value);
+            draft.rules.push_back(rule);
+        });
+    }
+}
+
+/// ZenithTune sets these for every trial. They are active where the job is seen to use them.
+void add_trial_variables(const Json& job, const Strings& labels, Draft& draft) {
+    const Json variables = Json::object({{"ZENITH_TUNE_ENABLED", "1"},
+                                         {"ZENITH_TUNE_TRIAL_ID", "${{ trial.number }}"},
+                                         {"ZENITH_TUNE_PARAMS_LABEL", join(labels, ",")}});
+    const std::string text = job["spec"].dump();
+    for (const auto& [name, value] : variables.members()) {
+        DraftRule& rule = draft.rules.emplace_back();
+        rule.target = PatchTarget::env;
+        rule.key = name;
+        rule.value = yaml_scalar(value.text());
+        rule.adds_setting = true;
+        rule.active = contains(text, name);
+        rule.remark = rule.active ? "" : "if the program reads it";
+    }
+}
+
+} // namespace
+
+bool convert_annotation(const Json& job, const std::vector<Setting>& settings, Draft& draft) {
+    const Json& annotations = job["metadata"]["annotations"];
+    Yaml config;
+    if (!annotations.has(zenith_annotation) || !try_convert("the text", draft, [&] {
+            const auto documents = parse_yaml(annotations[zenith_annotation].text(), "annotation");
+            if (documents.size() != 1 || !documents[0].is_map()) {
+                fail("it is not a map with variables and an objective");
+            }
+            config = documents[0];
+        })) {
+        return false;
+    }
+    draft.notes.emplace_back("Converted from the job's ZenithTune annotation.");
+    Strings labels;
+    for (const Yaml& variable : config["variables"].items) {
+        const std::string name = excerpt(variable["name"].text, 40);
+        try_convert("the variable '" + name + "'", draft, [&] {
+            draft.rules.push_back(convert_variable(variable, settings, draft));
+            labels.push_back(escape_templates(name) + "=" + draft.rules.back().value);
+            warn_unknown_keys(variable, name + ".", "name type range log step choices target_env",
+                              draft);
+        });
+    }
+    if (labels.empty()) {
+        warn_not_converted("variables", "it lists none that can be used", draft);
+    } else {
+        add_trial_variables(job, labels, draft);
+    }
+    add_field_rules(config["custom_patches"], "", draft);
+    if (!config["n_trials"].is_null()) {
+        try_convert("n_trials", draft,
+                    [&] { draft.trials = to_integer(config["n_trials"], 1, Spec::max_trials); });
+    }
+    if (!config["wait_resources"].is_null()) {
+        warn_not_converted("wait_resources", "trials always wait for room, up to start_timeout",
+                           draft);
+    }
+    warn_unknown_keys(config, "", "variables objective n_trials wait_resources custom_patches",
+                      draft);
+    return try_convert("the objective", draft,
+                       [&] { draft.objective = convert_objective(config["objective"], draft); });
+}
+
+} // namespace ztune::init

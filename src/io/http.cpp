@@ -1,0 +1,350 @@
+#include "io/http.hpp"
+
+#include "io/curl.hpp"
+#include "io/log.hpp"
+#include "io/signals.hpp"
+#include "util/error.hpp"
+
+#include <array>
+#include <map>
+
+namespace ztune {
+namespace {
+
+/// The silence that counts as a hang doubles after each, in case the server is only slow.
+constexpr long min_idle_seconds = 15;
+constexpr long max_idle_seconds = 60;
+/// For an answer that is held in memory.
+constexpr long request_timeout_seconds = 300;
+constexpr std::size_t max_body_size = std::size_t{64} << 20U;
+/// So that no gateway drops a quiet connection, and a dead one is noticed.
+constexpr long keepalive_seconds = 20;
+
+/// Connections, which close once no transfer uses their pool.
+using ConnectionPool = std::shared_ptr<CURLSH>;
+
+ConnectionPool new_pool() {
+    ConnectionPool pool(curl().share_init(), curl().share_cleanup);
+    curl().share_setopt(pool.get(), CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+    return pool;
+}
+
+struct CurlList {
+    void add(const std::string& line) {
+        head.reset(curl().slist_append(head.release(), line.c_str()));
+    }
+
+    std::unique_ptr<curl_slist, decltype(Curl::slist_free_all)> head{nullptr,
+                                                                     curl().slist_free_all};
+};
+
+struct Transfer {
+    std::uint64_t id = 0;
+    Clock::time_point started = Clock::now();
+    ConnectionPool pool;
+    CurlList headers;
+    CurlList connect_to;
+    std::array<char, CURL_ERROR_SIZE> error{};
+    HttpRequest request;
+    HttpResponse response;
+    HttpClient::Callback done;
+    std::unique_ptr<CURL, decltype(Curl::easy_cleanup)> easy{curl().easy_init(),
+                                                             curl().easy_cleanup};
+};
+
+int response_code(CURL* easy) {
+    long status = 0;
+    curl().easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    return static_cast<int>(status);
+}
+
+/// Without its user and password, or the values in its query that may be secrets.
+std::string redact_url(std::string_view url) {
+    const std::size_t query = std::min(url.find('?'), url.size());
+    std::string shown(url.substr(0, query));
+    const std::size_t host = contains(shown, "://") ? shown.find("://") + 3 : 0;
+    if (const std::size_t at = shown.rfind('@', shown.find('/', host)); at != std::string::npos) {
+        shown.erase(host, at + 1 - host);
+    }
+    for (const std::string& pair : split(url.substr(query), "?&")) {
+        const std::string key = pair.substr(0, pair.find('='));
+        const bool secret = std::ranges::any_of(
+            std::array{"token", "continue", "sig", "key", "secret", "password", "credential"},
+            [&](const char* word) { return contains(lower(key), word); });
+        shown += (contains(shown, "?") ? "&" : "?") + (secret ? key + "=..." : pair);
+    }
+    return shown;
+}
+
+void log_transfer(const Transfer& transfer, std::string_view outcome) {
+    if (verbosity() == Verbosity::verbose) {
+        const HttpRequest& request = transfer.request;
+        log_verbose(fmt::format("{} {}{} {} ({} ms)", request.method, redact_url(request.url),
+                                request.label.empty() ? "" : " " + request.label, outcome,
+                                (Clock::now() - transfer.started) / std::chrono::milliseconds(1)));
+    }
+}
+
+std::size_t on_body(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
+    Transfer& transfer = *static_cast<Transfer*>(context);
+    if (transfer.request.on_bytes && response_code(transfer.easy.get()) / 100 == 2) {
+        transfer.request.on_bytes({data, size});
+        return size;
+    }
+    return transfer.response.body.append(data, size).size() <= max_body_size ? size : 0;
+}
+
+std::size_t on_header(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
+    constexpr std::string_view name = "date:";
+    Transfer& transfer = *static_cast<Transfer*>(context);
+    const std::string_view line(data, size);
+    if (transfer.request.long_poll_timeout && trim(line).empty() &&
+        response_code(transfer.easy.get()) == 200) {
+        log_transfer(transfer, "200, following");
+    }
+    if (lower(line.substr(0, name.size())) == name) {
+        const std::string value(trim(line.substr(name.size())));
+        if (const time_t seconds = curl().getdate(value.c_str(), nullptr); seconds > 0) {
+            transfer.response.date = Time(std::chrono::seconds(seconds));
+        }
+    }
+    return size;
+}
+
+void set_pem(CURL* easy, CURLoption option, std::string& pem) {
+    if (!pem.empty()) {
+        curl_blob blob{pem.data(), pem.size(), CURL_BLOB_COPY};
+        curl().easy_setopt(easy, option, &blob);
+    }
+}
+
+void set_connection_options(Transfer& transfer, ConnectionOptions& route) {
+    CURL* const easy = transfer.easy.get();
+    std::string address = transfer.request.url;
+    const Url url = parse_url(address).value_or(Url{});
+    if (!route.server_name.empty() && url.scheme == "https") {
+        // libcurl checks the URL's host, so the name goes there and the connection elsewhere.
+        const std::string name =
+            contains(route.server_name, ":") ? "[" + route.server_name + "]" : route.server_name;
+        const std::size_t path = address.find('/', url.scheme.size() + 3);
+        address.replace(0, path, fmt::format("https://{}:{}", name, url.port));
+        transfer.connect_to.add(fmt::format("::{}:{}", url.host, url.port));
+        transfer.headers.add("Host: " + url.host + (url.port == "443" ? "" : ":" + url.port));
+        curl().easy_setopt(easy, CURLOPT_CONNECT_TO, transfer.connect_to.head.get());
+    }
+    curl().easy_setopt(easy, CURLOPT_URL, address.c_str());
+    // A burst of requests waits to learn whether one connection can carry them all.
+    curl().easy_setopt(easy, CURLOPT_PIPEWAIT, url.scheme == "https" ? 1L : 0L);
+    // No proxy of the environment's can reach this machine's own addresses.
+    if (!route.proxy.empty() || is_loopback(url.host)) {
+        curl().easy_setopt(easy, CURLOPT_PROXY, route.proxy.c_str());
+        curl().easy_setopt(easy, CURLOPT_NOPROXY, "");
+    }
+    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, route.verify ? 1L : 0L);
+    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, route.verify ? 2L : 0L);
+    if (!route.ca_pem.empty()) {
+        curl().easy_setopt(easy, CURLOPT_CAINFO, nullptr);
+        curl().easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+    }
+    set_pem(easy, CURLOPT_CAINFO_BLOB, route.ca_pem);
+}
+
+void set_request_options(Transfer& transfer, long silent_seconds) {
+    CURL* const easy = transfer.easy.get();
+    HttpRequest& request = transfer.request;
+    for (const std::string& header : request.headers) {
+        transfer.headers.add(header);
+    }
+    curl().easy_setopt(easy, CURLOPT_SHARE, transfer.pool.get());
+    curl().easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    curl().easy_setopt(easy, CURLOPT_HTTPHEADER, transfer.headers.head.get());
+    curl().easy_setopt(easy, CURLOPT_USERAGENT, "ztune");
+    if (const auto& signing = request.signing) {
+        const std::string scope = fmt::format("aws:amz:{}:{}", signing->region, signing->service);
+        curl().easy_setopt(easy, CURLOPT_AWS_SIGV4, scope.c_str());
+        curl().easy_setopt(easy, CURLOPT_USERNAME, signing->key_id.c_str());
+        curl().easy_setopt(easy, CURLOPT_PASSWORD, signing->secret.c_str());
+    }
+    if (request.at_most_once) {
+        curl().easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
+        curl().easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
+    }
+    if (!request.body.empty() || request.method == "POST") {
+        curl().easy_setopt(easy, CURLOPT_POSTFIELDSIZE, static_cast<long>(request.body.size()));
+        curl().easy_setopt(easy, CURLOPT_POSTFIELDS, request.body.data());
+    }
+    set_pem(easy, CURLOPT_SSLCERT_BLOB, request.certificate);
+    set_pem(easy, CURLOPT_SSLKEY_BLOB, request.key);
+    curl().easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl().easy_setopt(easy, CURLOPT_WRITEDATA, &transfer);
+    curl().easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl().easy_setopt(easy, CURLOPT_HEADERDATA, &transfer);
+    curl().easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer.error.data());
+    curl().easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl().easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, silent_seconds);
+    curl().easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl().easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, keepalive_seconds);
+    curl().easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, keepalive_seconds);
+    if (request.long_poll_timeout) {
+        curl().easy_setopt(easy, CURLOPT_TIMEOUT,
+                           static_cast<long>(*request.long_poll_timeout / std::chrono::seconds(1)));
+        return;
+    }
+    curl().easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl().easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, silent_seconds);
+    curl().easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : request_timeout_seconds);
+}
+
+HttpResponse::ErrorKind classify_curl_error(const Transfer& transfer, CURLcode code) {
+    using Trouble = HttpResponse::ErrorKind;
+    if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
+        code == CURLE_SSL_CACERT_BADFILE) {
+        return Trouble::untrusted;
+    }
+    long from_proxy = 0;
+    curl().easy_getinfo(transfer.easy.get(), CURLINFO_HTTP_CONNECTCODE, &from_proxy);
+    const std::string words = lower(transfer.response.error);
+    // libcurl has no code for a TLS alert.
+    if (from_proxy == 403 || from_proxy == 407 ||
+        (contains(words, "alert") && (contains(words, "certificate") || contains(words, " ca")))) {
+        return Trouble::refused;
+    }
+    return transfer.response.body.size() > max_body_size ? Trouble::too_large : Trouble::transient;
+}
+
+void finish_transfer(Transfer& transfer, CURLcode code) {
+    HttpResponse& response = transfer.response;
+    if (code == CURLE_OK) {
+        response.status = response_code(transfer.easy.get());
+        curl_off_t seconds = 0;
+        curl().easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
+        response.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, 86'400));
+    } else {
+        // libcurl quotes a proxy's URL that it cannot use, password and all.
+        const std::string words = transfer.error.data();
+        response.error = words.empty() || contains(words, "@") ? curl().easy_strerror(code) : words;
+        response.error_kind = classify_curl_error(transfer, code);
+        response.body.clear();
+    }
+    if (response.error_kind == HttpResponse::ErrorKind::too_large) {
+        response.error =
+            fmt::format("its answer is larger than the limit of {} MiB", max_body_size >> 20U);
+    }
+    log_transfer(transfer,
+                 code == CURLE_OK ? std::to_string(response.status) : "failed: " + response.error);
+    transfer.done(response);
+}
+
+} // namespace
+
+struct HttpClient::State {
+    ConnectionOptions options;
+    long idle_seconds = min_idle_seconds;
+    std::unique_ptr<CURLM, decltype(Curl::multi_cleanup)> multi{nullptr, curl().multi_cleanup};
+    ConnectionPool pool;
+    std::map<CURL*, std::unique_ptr<Transfer>> transfers;
+
+    std::unique_ptr<Transfer> remove_transfer(CURL* easy) {
+        curl().multi_remove_handle(multi.get(), easy);
+        return std::move(transfers.extract(easy).mapped());
+    }
+
+    /// libcurl would go on using an HTTP/2 connection that died while a laptop slept, and requests
+    /// that may be silent would never notice.
+    void reset_connections() {
+        const ConnectionPool old = std::exchange(pool, new_pool());
+        idle_seconds = std::min(2 * idle_seconds, max_idle_seconds);
+        const auto is_stuck = [&](const auto& entry) {
+            return entry.second->pool == old && entry.second->request.long_poll_timeout;
+        };
+        for (auto stuck = std::ranges::find_if(transfers, is_stuck); stuck != transfers.end();
+             stuck = std::ranges::find_if(transfers, is_stuck)) {
+            finish_transfer(*remove_transfer(stuck->first), CURLE_OPERATION_TIMEDOUT);
+        }
+    }
+};
+
+HttpClient::HttpClient(ConnectionOptions route) : state_(std::make_unique<State>()) {
+    static const CURLcode initialised = curl().global_init(CURL_GLOBAL_DEFAULT);
+    state_->options = std::move(route);
+    state_->multi.reset(curl().multi_init());
+    state_->pool = new_pool();
+    if (initialised != CURLE_OK || !state_->multi) {
+        throw Unavailable("libcurl could not be started");
+    }
+}
+
+HttpClient::~HttpClient() {
+    for (const auto& [easy, transfer] : state_->transfers) {
+        curl().multi_remove_handle(state_->multi.get(), easy);
+    }
+}
+
+void HttpClient::start(HttpRequest request, Callback done, std::uint64_t id) {
+    auto transfer = std::make_unique<Transfer>();
+    transfer->id = id;
+    transfer->pool = state_->pool;
+    transfer->request = std::move(request);
+    transfer->done = std::move(done);
+    set_connection_options(*transfer, state_->options);
+    set_request_options(*transfer, state_->idle_seconds);
+    CURL* const easy = transfer->easy.get();
+    if (curl().multi_add_handle(state_->multi.get(), easy) != CURLM_OK) {
+        throw Unavailable("libcurl could not start a request");
+    }
+    state_->transfers.emplace(easy, std::move(transfer));
+}
+
+void HttpClient::cancel(std::uint64_t id) {
+    const auto found = std::ranges::find(state_->transfers, id,
+                                         [](const auto& entry) { return entry.second->id; });
+    if (found != state_->transfers.end()) {
+        log_transfer(*state_->remove_transfer(found->first), "closed");
+    }
+}
+
+void HttpClient::poll(Duration longest) {
+    using std::chrono::milliseconds;
+    CURLM* const multi = state_->multi.get();
+    const auto wait =
+        std::clamp(std::chrono::ceil<milliseconds>(longest), milliseconds(0), milliseconds(60'000));
+    curl_waitfd signals{signal_descriptor(), CURL_WAIT_POLLIN, 0};
+    curl().multi_poll(multi, &signals, signals.fd >= 0 ? 1 : 0, static_cast<int>(wait.count()),
+                      nullptr);
+    drain_signal_descriptor();
+
+    int count = 0;
+    curl().multi_perform(multi, &count);
+    while (const CURLMsg* const message = curl().multi_info_read(multi, &count)) {
+        const CURLcode code = message->data.result;
+        const std::unique_ptr<Transfer> transfer = state_->remove_transfer(message->easy_handle);
+        finish_transfer(*transfer, code);
+        if (code == CURLE_OPERATION_TIMEDOUT && transfer->pool == state_->pool) {
+            state_->reset_connections();
+        }
+    }
+}
+
+bool is_loopback(const std::string& host) {
+    return host == "localhost" || host == "[::1]" ||
+           (host.starts_with("127.") && is_digits(replace_all(host, ".", "")));
+}
+
+std::optional<Url> parse_url(const std::string& text) {
+    const std::unique_ptr<CURLU, decltype(Curl::url_cleanup)> url(curl().url(), curl().url_cleanup);
+    if (curl().url_set(url.get(), CURLUPART_URL, text.c_str(), CURLU_NON_SUPPORT_SCHEME) !=
+        CURLUE_OK) {
+        return std::nullopt;
+    }
+    const auto part = [&](CURLUPart which) {
+        char* found = nullptr;
+        curl().url_get(url.get(), which, &found, CURLU_DEFAULT_PORT);
+        std::string copy = found != nullptr ? found : "";
+        curl().free(found);
+        return copy;
+    };
+    return Url{part(CURLUPART_SCHEME), part(CURLUPART_HOST), part(CURLUPART_PORT),
+               !(part(CURLUPART_USER) + part(CURLUPART_PASSWORD)).empty()};
+}
+
+} // namespace ztune

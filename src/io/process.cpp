@@ -1,0 +1,230 @@
+#include "io/process.hpp"
+
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+#include <crt_externs.h>
+#include <mach-o/dyld.h>
+#else
+#include <sys/prctl.h>
+#endif
+
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+
+namespace ztune {
+namespace {
+
+char** raw_environ() {
+#ifdef __APPLE__
+    return *_NSGetEnviron();
+#else
+    return environ;
+#endif
+}
+
+/// The entries of a folder whose names are numbers.
+std::vector<int> numbered_entries(const fs::path& folder) {
+    std::vector<int> numbers;
+    std::error_code ignored;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+        if (const auto number = parse_integer(entry.path().filename().string())) {
+            numbers.push_back(static_cast<int>(*number));
+        }
+    }
+    return numbers;
+}
+
+Strings merged_environment(const std::map<std::string, std::string>& changes) {
+    Strings entries;
+    for (const char* const* entry = raw_environ(); *entry != nullptr; ++entry) {
+        const std::string text(*entry);
+        if (!changes.contains(text.substr(0, text.find('=')))) {
+            entries.push_back(text);
+        }
+    }
+    for (const auto& [name, value] : changes) {
+        entries.push_back(name + "=" + value);
+    }
+    return entries;
+}
+
+std::vector<char*> c_string_array(Strings& texts) {
+    std::vector<char*> pointers;
+    for (std::string& text : texts) {
+        pointers.push_back(text.data());
+    }
+    pointers.push_back(nullptr);
+    return pointers;
+}
+
+int spawn_group_flag(SpawnOptions::Detach apart) {
+    if (apart == SpawnOptions::Detach::no) {
+        return 0;
+    }
+    return apart == SpawnOptions::Detach::new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+}
+
+} // namespace
+
+pid_t spawn(const SpawnOptions& launch) {
+    Strings words = launch.arguments;
+    Strings variables = merged_environment(launch.env);
+
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    if (launch.output != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, launch.output->descriptor(), STDOUT_FILENO);
+    } else {
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    }
+    if (launch.errors != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, launch.errors->descriptor(), STDERR_FILENO);
+    } else if (!launch.inherit_stderr) {
+        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    }
+    if (!launch.workdir.empty()) {
+        posix_spawn_file_actions_addchdir_np(&actions, launch.workdir.c_str());
+    }
+    if (launch.input != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, launch.input->descriptor(), STDIN_FILENO);
+    } else if (!launch.inherit_stdin) {
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    }
+
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    sigset_t signals;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes,
+                             static_cast<short>(spawn_group_flag(launch.detach) |
+                                                POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
+
+    pid_t pid = 0;
+    const int code = posix_spawnp(&pid, launch.program.c_str(), &actions, &attributes,
+                                  c_string_array(words).data(), c_string_array(variables).data());
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    if (code != 0) {
+        errno = code;
+        fail_on_file("run", launch.program);
+    }
+    return pid;
+}
+
+fs::path find_program(const std::string& name, const fs::path& folder) {
+    std::vector<fs::path> places{resolve_path(folder, name)};
+    const char* const path = contains(name, "/") ? nullptr : std::getenv("PATH");
+    for (const std::string& entry : split(path != nullptr ? path : "", ":")) {
+        places.push_back(fs::absolute(entry) / name);
+    }
+    std::error_code ignored;
+    for (const fs::path& place : places) {
+        if (fs::is_regular_file(place, ignored) && ::access(place.c_str(), X_OK) == 0) {
+            return place;
+        }
+    }
+    if (fs::is_regular_file(places[0], ignored)) {
+        fail("{} is not executable; use chmod +x, or name its interpreter before it",
+             display_path(places[0]));
+    }
+    fail("there is no program {}{}", display_path(places[0]),
+         path != nullptr ? ", nor one of that name in PATH" : "");
+}
+
+std::size_t raise_open_file_limit(std::size_t wanted) {
+    rlimit limit{};
+    ::getrlimit(RLIMIT_NOFILE, &limit);
+    const rlimit raised{std::min<rlim_t>(wanted, limit.rlim_max), limit.rlim_max};
+    if (raised.rlim_cur > limit.rlim_cur && ::setrlimit(RLIMIT_NOFILE, &raised) == 0) {
+        limit = raised;
+    }
+    return std::min<rlim_t>(wanted, limit.rlim_cur);
+}
+
+std::string describe_exit(int wait_status) {
+    if (WIFSIGNALED(wait_status)) {
+        const int signal = WTERMSIG(wait_status);
+        return fmt::format("ended by signal {} ({})", signal, ::strsignal(signal));
+    }
+    const int code = WEXITSTATUS(wait_status);
+    return code == 0 ? "" : fmt::format("exit code {}", code);
+}
+
+fs::path current_executable() {
+#ifdef __APPLE__
+    std::uint32_t size = 0;
+    _NSGetExecutablePath(nullptr, &size);
+    std::string path(size, '\0');
+    _NSGetExecutablePath(path.data(), &size);
+    return path.c_str();
+#else
+    // This still works once the file is replaced, and gives the child another process name, so
+    // that `killall ztune` spares it.
+    return "/proc/self/exe";
+#endif
+}
+
+void fill_standard_descriptors() {
+    int descriptor = 0;
+    while (descriptor >= 0 && descriptor <= STDERR_FILENO) {
+        descriptor = ::open("/dev/null", O_RDWR);
+    }
+    ::close(descriptor);
+}
+
+void close_inherited_descriptors() {
+    for (const int descriptor : numbered_entries("/dev/fd")) {
+        if (descriptor > STDERR_FILENO) {
+            ::close(descriptor);
+        }
+    }
+}
+
+void become_subreaper() {
+#ifndef __APPLE__
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+#endif
+}
+
+std::vector<pid_t> processes_with_env(const std::string& variable) {
+    std::vector<pid_t> found;
+    for (const int pid : numbered_entries("/proc")) {
+        std::ifstream variables(fmt::format("/proc/{}/environ", pid));
+        for (std::string entry; std::getline(variables, entry, '\0');) {
+            if (variable.ends_with(':') ? entry.starts_with(variable) : entry == variable) {
+                found.push_back(pid);
+            }
+        }
+    }
+    return found;
+}
+
+std::vector<pid_t> child_processes() {
+    std::vector<pid_t> children;
+    const std::string self = std::to_string(::getpid());
+    for (const int pid : numbered_entries("/proc")) {
+        // "pid (name) state parent ...", where the name may hold anything.
+        std::string status;
+        std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status, '\0');
+        const Strings fields = split(status.substr(status.rfind(')') + 1), " ");
+        if (fields.size() > 1 && fields[1] == self) {
+            children.push_back(pid);
+        }
+    }
+    return children;
+}
+
+} // namespace ztune

@@ -1,0 +1,277 @@
+#include "metrics/near_misses.hpp"
+
+#include "metrics/lines.hpp"
+#include "util/unicode.hpp"
+
+#include <cmath>
+#include <utility>
+
+namespace ztune {
+namespace {
+
+using LogValueKind = LogValue::Kind;
+
+constexpr std::string_view blank_chars = " \t\v\f";
+constexpr std::string_view space_chars = " \t\v\f\n";
+constexpr ByteSet blank_bytes(blank_chars);
+
+bool has_lowercase_at(std::string_view text, std::size_t at, std::string_view lowered) {
+    return at <= text.size() &&
+           std::ranges::equal(text.substr(at, lowered.size()), lowered, [](char c, char wanted) {
+               return (is_letter(c) ? c | ('a' - 'A') : c) == wanted;
+           });
+}
+
+/// Appends `text` with `number` in place of each value that a regex is unlikely to take. When the
+/// loss diverges or is a tensor, so is the rest of its line.
+void append_with_plain_numbers(std::string& out, std::string_view text, std::string_view number) {
+    std::size_t copied = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        if ((!is_letter(text[at]) && !is_any(text[at], "-([<\"'")) || !can_start_value(text, at)) {
+            continue;
+        }
+        const LogValue value = read_log_value(text, at);
+        if (value.is_number() &&
+            (value.quantity.wrapped || !std::isfinite(value.quantity.number))) {
+            out.append(Span{copied, at}.slice(text)).append(number);
+            copied = value.quantity.number_end;
+            at = copied - 1;
+        }
+    }
+    out.append(text.substr(copied));
+}
+
+/// Whether the pattern's number can stand after this text.
+bool prefix_matches(const RegexPrefilter& outline, std::string_view before) {
+    const bool starts_line = outline.before == "\n";
+    const std::size_t end = before.find_last_not_of(starts_line ? blank_chars : space_chars) + 1;
+    return (starts_line && end == 0) ||
+           has_lowercase_at(before, end - outline.before.size(), outline.before);
+}
+
+/// Whether it can stand before this text.
+bool suffix_matches(const RegexPrefilter& outline, std::string_view after) {
+    const bool ends_line = outline.after == "\n";
+    const std::size_t begin = after.find_first_not_of(ends_line ? blank_chars : space_chars);
+    return begin == std::string_view::npos ? ends_line || outline.after.empty()
+                                           : has_lowercase_at(after, begin, outline.after);
+}
+
+std::string_view text_before(std::string_view text, std::size_t at) {
+    return Span{character_start(text, at - std::min(at, NearMissFinder::context_size)), at}.slice(
+        text);
+}
+
+/// How many more spaces stand before `at` than the regex has, as when a number has a fixed width.
+std::size_t padding_at(std::string_view text, std::size_t at, const NumberContext& place) {
+    if (!place.spaces_before || place.label.empty()) {
+        return 0;
+    }
+    const std::string_view before = text_before(text, at);
+    const std::size_t end = before.find_last_not_of(' ') + 1;
+    const bool runs_on = *place.spaces_before == 0 && end > 0 && is_name_char(before[end - 1]);
+    return runs_on ? 0 : before.size() - std::min(before.size(), end + *place.spaces_before);
+}
+
+bool ends_line(std::string_view text, std::size_t at) {
+    return at == text.size() || text[at] == '\n';
+}
+
+} // namespace
+
+std::optional<double> captured_step(const CompiledPattern& pattern, std::string_view text) {
+    if (!pattern.step_group) {
+        return std::nullopt;
+    }
+    const Span group = pattern.regex.group(*pattern.step_group).value_or(Span{});
+    const auto step = read_quantity(trim(group.slice(text)), 0);
+    if (!step || !std::isfinite(step->number)) {
+        return 0;
+    }
+    return step->number * (step->suffix == 0 ? 1 : suffix_factor(step->suffix));
+}
+
+void NearMissFinder::note_capture(std::string_view capture) {
+    if (!capture.empty() && is_digit(capture.back())) {
+        last_capture_ = capture;
+    }
+}
+
+bool NearMissFinder::would_match(std::string_view text, std::size_t from, NearMiss& miss,
+                                 std::size_t end, std::string_view unit) {
+    const std::string_view after =
+        Span{end, character_start(text, std::min(end + context_size, text.size()))}.slice(text);
+    if (unit.empty() && !suffix_matches(compiled_->prefilter, after)) {
+        return false;
+    }
+    CompiledPattern& pattern = compiled_->pattern;
+    const std::size_t begin = miss.at - padding_at(text, miss.at, pattern.context);
+    const std::string_view before = text_before(text, begin);
+    const std::size_t taken =
+        before.size() - std::min(before.size(), begin - std::min(begin, from));
+    static std::string trial;
+    const auto takes = [&](Span place) {
+        for (std::size_t at = taken; at <= place.begin && pattern.regex.search(trial, at);) {
+            if (pattern.regex.group(pattern.group) == place) {
+                miss.step = captured_step(pattern, trial);
+                return true;
+            }
+            at = std::max(pattern.regex.group(0).value_or(Span{}).end,
+                          character_start(trial, at + 1));
+        }
+        return false;
+    };
+    for (const std::string_view number : {std::string_view(last_capture_), {"1.0"}, {"1"}}) {
+        trial.assign(before).append(number).append(unit).append(after);
+        if (takes({before.size(), before.size() + number.size()})) {
+            return true;
+        }
+        if (!pattern.context.has_other_numbers) {
+            continue;
+        }
+        trial = before.substr(0, taken);
+        append_with_plain_numbers(trial, before.substr(taken), number);
+        const Span place{trial.size(), trial.size() + number.size()};
+        append_with_plain_numbers(trial.append(number).append(unit), after, number);
+        if (takes(place)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+std::optional<NearMiss> NearMissFinder::try_as_number(std::string_view text, std::size_t from,
+                                                      NearMiss miss) {
+    const CompiledPattern& pattern = compiled_->pattern;
+    Quantity& quantity = miss.value.quantity;
+    const std::string_view digits = Span{miss.at, quantity.number_end}.slice(text);
+    const bool is_plain = digits.find_first_not_of("0123456789.") == std::string_view::npos &&
+                          padding_at(text, miss.at, pattern.context) == 0;
+    const bool has_label = !pattern.context.label.empty();
+    // What follows the number is tried as a part of the value, and then as spelled by the regex.
+    for (std::size_t tried = 0;
+         const std::size_t end : {quantity.end, quantity.suffix_end, quantity.number_end}) {
+        const bool only_digits = is_plain && end == quantity.number_end;
+        if (std::exchange(tried, end) == end ||
+            (only_digits && (!has_label || compiled_->accepts_any_number)) ||
+            !would_match(text, from, miss, end)) {
+            continue;
+        }
+        const bool spelled = pattern.context.after == AdjacentText::literal;
+        if (end < quantity.end && spelled && !quantity.compound) {
+            quantity.unit = nullptr;
+            quantity.suffix = end < quantity.suffix_end ? '\0' : quantity.suffix;
+        }
+        // A group such as `(\d+\.\d+)` may be meant to pass over whole numbers.
+        miss.value.kind =
+            only_digits && is_digits(digits) ? LogValueKind::text : LogValueKind::number;
+        return miss;
+    }
+    // The regex may spell out its unit in order to pass over such a line, so this is only a doubt.
+    if (!compiled_->literal_unit.empty() && quantity.unit && pattern.unit &&
+        convert_unit(1, *quantity.unit, *pattern.unit) &&
+        would_match(text, from, miss, quantity.end, compiled_->literal_unit)) {
+        miss.value.kind = LogValueKind::text;
+        return miss;
+    }
+    return std::nullopt;
+}
+
+std::optional<NearMiss> NearMissFinder::try_as_text(std::string_view text, std::size_t from,
+                                                    NearMiss miss) {
+    const NumberContext& place = compiled_->pattern.context;
+    const std::string_view before = text_before(text, miss.at);
+    const std::size_t last = before.find_last_not_of(blank_chars);
+    const bool has_colon = last != std::string_view::npos && is_any(before[last], ":=");
+    const std::size_t end = miss.value.quantity.end;
+    if (ends_line(text, miss.at)) {
+        // `loss: ` lacks its value, but `loss:` may be a heading.
+        miss.value.kind =
+            has_colon && !before.ends_with(':') ? LogValueKind::missing : LogValueKind::text;
+    } else if (end == miss.at) {
+        return std::nullopt;
+    }
+    // A dash or a word such as `error` is no value unless a colon introduces it.
+    const std::string_view word = Span{miss.at, end}.slice(text);
+    const bool is_call = contains(word, "(") && is_letter(word[0]);
+    const bool is_prose = !is_call && !in_word_list(lower(word), "n/a none null");
+    if (place.label.empty() || place.before == AdjacentText::anything ||
+        (!has_colon && (miss.value.kind == LogValueKind::text || is_prose))) {
+        return std::nullopt;
+    }
+    const std::string& unit = compiled_->literal_unit;
+    return would_match(text, from, miss, end) ||
+                   (!unit.empty() && would_match(text, from, miss, end, unit))
+               ? std::optional(miss)
+               : std::nullopt;
+}
+
+std::optional<NearMiss> NearMissFinder::find_at(std::string_view text, std::size_t from,
+                                                std::size_t at) {
+    const char c = at < text.size() ? text[at] : '\n';
+    if (blank_bytes.has(c) || is_utf8_continuation(c) ||
+        (is_digit(c) && compiled_->ends_with_any_number &&
+         padding_at(text, at, compiled_->pattern.context) == 0) ||
+        !can_start_value(text, at) ||
+        !prefix_matches(compiled_->prefilter, text_before(text, at))) {
+        return std::nullopt;
+    }
+    // Without a word of the regex nearby, trying the regex is a waste of time.
+    const Span near{std::max(from, at - std::min(at, context_size)),
+                    std::min(at + context_size, text.size())};
+    if (compiled_->word_finder.find(text, near) >= near.end) {
+        return std::nullopt;
+    }
+    const NearMiss miss{read_log_value(text, at), at, {}};
+    return miss.value.is_number() ? try_as_number(text, from, miss) : try_as_text(text, from, miss);
+}
+
+std::optional<NearMiss> NearMissFinder::find_first(std::string_view text, std::size_t from,
+                                                   Span span) {
+    const std::size_t stop = span.end + (span.end == text.size() ? 1 : 0);
+    const Span reach{
+        std::max(std::min(from, span.begin), span.begin - std::min(span.begin, context_size)),
+        std::min(span.end + context_size, text.size())};
+    if (compiled_->word_finder.find(text, reach) >= reach.end) {
+        return std::nullopt;
+    }
+    const std::size_t length = compiled_->prefilter.before.size();
+    for (std::size_t at = span.begin; at < stop; ++at) {
+        if (auto miss = find_at(text, std::min(from, at), at)) {
+            return miss;
+        }
+        // Only white space can stand between the outline's text and the value.
+        if (length > 0 && at < text.size() && !is_any(text[at], space_chars)) {
+            const Span ahead{at + 1 - std::min(at + 1, length), span.end};
+            at = std::max(at, compiled_->prefix_finder.find(text, ahead) + length - 1);
+        }
+    }
+    return std::nullopt;
+}
+
+std::optional<NearMiss> NearMissFinder::find_last(std::string_view text, std::size_t from,
+                                                  Span span) {
+    std::optional<NearMiss> found;
+    // A near miss has a clue within reach, so the text that is far from all clues is left out.
+    const LiteralFinder& clue = compiled_->prefilter.literals[0].words;
+    while (span.begin < span.end) {
+        const std::size_t word = clue.find(text, span.begin - std::min(span.begin, context_size));
+        const std::size_t begin = std::max(span.begin, word - std::min(word, context_size));
+        if (word == text.size() || begin >= span.end) {
+            break;
+        }
+        const std::size_t end = std::min(std::max(word, span.begin) + (2 * context_size), span.end);
+        for (Span rest{begin, end}; rest.begin < end;) {
+            const auto miss = find_first(text, from, rest);
+            if (!miss) {
+                break;
+            }
+            found = miss;
+            rest.begin = std::max(miss->value.quantity.end, miss->at + 1);
+        }
+        span.begin = std::max(end, found ? found->value.quantity.end : 0);
+    }
+    return found;
+}
+
+} // namespace ztune

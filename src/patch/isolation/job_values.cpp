@@ -1,0 +1,98 @@
+#include "patch/isolation/job_values.hpp"
+
+#include "patch/shell/editor.hpp"
+#include "util/error.hpp"
+#include "util/regex_cache.hpp"
+
+namespace ztune::isolation {
+
+bool JobCommand::is_in_background() const {
+    return std::ranges::any_of(invocation->path,
+                               [](const shell::PathStep& frame) { return frame.node->background; });
+}
+
+std::string JobCommand::line() const {
+    std::string text(base_name(program()));
+    for (const auto& field :
+         std::span(invocation->fields).subspan(invocation->layout.program + 1)) {
+        text += " " + field.text;
+    }
+    return replace_all(text, "\n", " ");
+}
+
+std::span<const shell::SourceChar> JobValue::path() const {
+    const bool is_quoted = text.size() > 1 && is_any(text[0], "'\"") && text.back() == text[0];
+    return is_quoted ? std::span(chars).subspan(1, chars.size() - 2) : std::span(chars);
+}
+
+Strings JobValue::variables() const {
+    Strings names;
+    const shell::VariableUse* last = nullptr;
+    for (const shell::SourceChar& cell : chars) {
+        std::vector<shell::SourceRange> places;
+        for (const shell::VariableUse* use = cell.use == last ? nullptr : cell.use; use != nullptr;
+             use = use->inner) {
+            places.push_back(use->range);
+        }
+        last = cell.use;
+        if (cell.c == shell::unknown_text) {
+            places.push_back(cell.range);
+        }
+        for (const auto& [source, begin, end, quote] : places) {
+            if (source != nullptr) {
+                names.push_back(
+                    first_capture(R"(^\$[{(]?(\w+))", source->text.substr(begin, end - begin)));
+            }
+        }
+    }
+    return names;
+}
+
+std::string JobValue::label() const {
+    if (kind == Kind::config) {
+        return fmt::format("{} in {}", name, file);
+    }
+    if (!name.empty() && (kind == Kind::variable || !command->is_utility())) {
+        return name;
+    }
+    return command != nullptr ? fmt::format("a path of '{}'", base_name(command->program()))
+                              : "a path";
+}
+
+void edit_value(const JobValue& mention, Span part, std::string_view text, JobParts& job) {
+    if (mention.is_in_file()) {
+        if (!mention.offset) {
+            fail("its value is written with escapes");
+        }
+        job.files[mention.file].replace(*mention.offset + part.begin, part.end - part.begin, text);
+        return;
+    }
+    shell::Editor editor;
+    const std::span<const shell::SourceChar> cells(mention.chars);
+    if (part.begin == part.end) {
+        editor.insert_after_part(cells.first(part.end), text);
+    } else {
+        editor.replace_part(cells.subspan(part.begin, part.end - part.begin), text);
+    }
+    editor.apply(job.processes[mention.process]);
+}
+
+bool is_listed_setting(std::string_view name, std::string_view names) {
+    return std::ranges::any_of(split(names, " "), [&](const std::string& one) {
+        return ("." + normalize_name(name)).ends_with("." + normalize_name(one));
+    });
+}
+
+SettingRole classify_for_trainer(const Trainer* trainer, std::string_view name, bool is_variable) {
+    if (trainer != nullptr && !is_variable) {
+        if (is_listed_setting(name, trainer->output_settings)) {
+            return SettingRole::output;
+        }
+        if (is_listed_setting(name, trainer->input_settings)) {
+            return SettingRole::input;
+        }
+    }
+    return classify_setting(name, is_variable);
+}
+
+} // namespace ztune::isolation

@@ -1,0 +1,100 @@
+#include "patch/lost_output.hpp"
+
+#include "patch/shell/trace.hpp"
+#include "util/error.hpp"
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+
+#include <span>
+
+namespace ztune {
+namespace {
+
+using shell::Invocation;
+
+/// After a program, these neither wait for it nor show what it wrote.
+constexpr std::string_view inert_commands = "echo printf date disown true : exit cd ls set export";
+
+bool is_in_background(const Invocation& command) {
+    return std::ranges::any_of(command.path,
+                               [](const shell::PathStep& frame) { return frame.node->background; });
+}
+
+bool ignores_program(const Invocation& command) {
+    return in_word_list(command.fields[0].text, inert_commands) || is_in_background(command);
+}
+
+/// Whether the command prints something that is known only when it runs, such as a time.
+bool prints_dynamic_text(const Invocation& command) {
+    return std::ranges::any_of(command.fields, [](const shell::Field& field) {
+        return contains(field.text, std::string(1, shell::unknown_text)) &&
+               shell::unknown_expansion(field) != "$!";
+    });
+}
+
+/// Whether both of the command's output streams go to files.
+bool redirects_all_output(const Invocation& command) {
+    const std::string after = valid_utf8(shell::text_after(command));
+    const std::string file =
+        R"( *+(?![&>(]|["']?/dev/(?!null)|["']?/proc/|["']?\$\{?\w+\}?["']?(?:\s|$))[^\s;&|]+)";
+    return Regex(
+               fmt::format(R"(\A *+(?:&>>?{0}|1?>>?{0} +2>(?:&1|>?{0})|2>>?{0} +1?>>?{0}))", file))
+        .search(after);
+}
+
+/// Refuses a training program that the script leaves behind, or whose output nothing can read.
+void check_last_program(const shell::Trace& trace, const Invocation& command, bool reads_log) {
+    const std::string program = excerpt(base_name(command.fields[command.layout.program].text));
+    const auto later =
+        std::span(trace.invocations)
+            .subspan(static_cast<std::size_t>(&command - trace.invocations.data()) + 1);
+    // A trap can wait for the program, or print its output.
+    const bool has_trap = std::ranges::any_of(
+        trace.invocations, [](const Invocation& one) { return one.fields[0].text == "trap"; });
+    if (has_trap || command.in_substitution || !std::ranges::all_of(later, ignores_program)) {
+        return;
+    }
+    const bool has_other_work = std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
+        return one.layout.kind == shell::ProgramKind::trainer && !one.starts_shell &&
+               !is_in_background(one);
+    });
+    if (is_in_background(command) && !has_other_work) {
+        fail("{} runs in the background and nothing waits for it, so a trial would end before it "
+             "does; take the '&' away, or end the script with 'wait'",
+             program);
+    }
+    const bool has_follower = std::ranges::any_of(trace.invocations, is_in_background);
+    const bool is_only_program =
+        std::ranges::none_of(trace.invocations, [&](const Invocation& one) {
+            return one.id != command.id && !one.starts_shell &&
+                   one.layout.kind != shell::ProgramKind::utility;
+        });
+    if (reads_log && is_only_program && !has_follower && redirects_all_output(command) &&
+        std::ranges::none_of(later, prints_dynamic_text)) {
+        fail("all output of {} goes to a file, but ztune reads only what a job prints; take the "
+             "redirection away, or write '2>&1 | tee FILE'",
+             program);
+    }
+}
+
+} // namespace
+
+void check_for_lost_output(const std::vector<ProcessSpec>& slots, bool reads_log) {
+    for (const ProcessSpec& slot : slots) {
+        shell::Trace trace;
+        try {
+            trace = slot.is_main ? shell::trace_process(slot) : shell::Trace();
+        } catch (const Error&) {
+            continue; // a script that cannot be followed shows nothing
+        }
+        for (const Invocation& one : trace.invocations) {
+            if (one.layout.kind != shell::ProgramKind::trainer || one.starts_shell ||
+                one.in_substitution) {
+                continue;
+            }
+            check_last_program(trace, one, reads_log);
+        }
+    }
+}
+
+} // namespace ztune

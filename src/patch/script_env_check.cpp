@@ -1,0 +1,132 @@
+#include "patch/script_env_check.hpp"
+
+#include "patch/variable_uses.hpp"
+#include "patch/wrappers.hpp"
+#include "util/error.hpp"
+#include "util/files.hpp"
+#include "util/regex_cache.hpp"
+
+namespace ztune {
+namespace {
+
+using shell::Invocation;
+using shell::ProgramKind;
+
+constexpr int max_script_depth = 4;
+constexpr std::size_t max_script_bytes = std::size_t{1} << 20U;
+
+/// Whether a script names the variable anywhere but in a comment or in a message for the log.
+bool mentions_variable(const std::string& script, const std::string& name) {
+    return std::ranges::any_of(split(script, "\n"), [&](const std::string& line) {
+        return has(split(line, " \t\r=,:;'\"${}()"), name) &&
+               !matches(R"(^\s*(#|(echo|printf) [^>|;&]*$))", line);
+    });
+}
+
+/// Looks for a way by which one variable could reach a program. Whatever cannot be read counts as
+/// one.
+class EnvReachability {
+public:
+    explicit EnvReachability(std::string name) : name_(std::move(name)) {}
+
+    /// `file` is the slot's script file, or empty for the job's own command, which is already
+    /// edited.
+    bool reaches_program(const ProcessSpec& slot, const shell::Trace& trace,
+                         const std::string& file, fs::path folder, int depth) {
+        bool blocked = false;
+        for (const Invocation& command : trace.invocations) {
+            if (command.fields[0].text == "cd" && !command.in_substitution) {
+                // An unknown folder is most often the script's own, and usually the present one.
+                const std::string& target = command.fields.back().text;
+                folder /= has(target, shell::unknown_text) ? "." : target;
+            }
+            const bool is_program = command.layout.kind != ProgramKind::utility;
+            if (is_program && expands_variable(command.fields, name_)) {
+                return true;
+            }
+            if (command.starts_shell) {
+                continue;
+            }
+            if ((!file.empty() && is_dropped(slot, trace, command, file)) ||
+                is_dropped_in_script(command, folder, depth)) {
+                blocked = true;
+            } else if (is_program) {
+                return true;
+            }
+        }
+        return !blocked;
+    }
+
+    /// Says where the variable was last found to be dropped.
+    [[nodiscard]] const std::string& dropped_at() const { return dropped_at_; }
+
+private:
+    bool is_dropped(const ProcessSpec& slot, const shell::Trace& trace, const Invocation& command,
+                    const std::string& file) {
+        return std::ranges::any_of(trace.invocations, [&](const Invocation& outer) {
+            const bool dropped = (&outer == &command || command.id.starts_with(outer.id + "/")) &&
+                                 drops_variable(slot, trace, outer, name_);
+            if (dropped) {
+                // The rest of the command is not shown, since it may hold credentials.
+                const auto& stages = outer.layout.prefixes;
+                dropped_at_ = fmt::format("in {}, the command that starts with '{}'", file,
+                                          stages.empty() ? outer.fields[0].text : stages[0].name);
+            }
+            return dropped;
+        });
+    }
+
+    bool is_dropped_in_script(const Invocation& command, const fs::path& folder, int depth) {
+        const std::string& file = command.fields[command.layout.program].text;
+        std::error_code ignored;
+        const bool is_script = command.layout.runs == shell::CommandLayout::Runs::script_file;
+        if ((!is_script && !contains(file, "/")) || !command.layout.containers.empty() ||
+            depth == max_script_depth || !fs::is_regular_file(folder / file, ignored)) {
+            return false;
+        }
+        ProcessSpec script;
+        script.is_script = true;
+        script.command = {read_file(folder / file, max_script_bytes)};
+        if (!is_script && !matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", script.command[0])) {
+            return false;
+        }
+        // A script that names the variable, or takes variables from a file, is trusted to pass it
+        // on.
+        return !mentions_variable(script.command[0], name_) &&
+               !contains(script.command[0], "--env-file") &&
+               !reaches_program(script, shell::trace_process(script), file, folder, depth + 1);
+    }
+
+    std::string name_;
+    std::string dropped_at_;
+};
+
+} // namespace
+
+void check_script_files(const ProcessSpec& slot, const fs::path& folder, const Strings& variables) {
+    std::optional<shell::Trace> trace;
+    for (const std::string& name : variables) {
+        EnvReachability search(name);
+        const auto is_alias = [&](const ProcessSpec::EnvVar& one) {
+            return one.name.ends_with("ENV_" + name);
+        };
+        try {
+            if (!trace) {
+                trace = shell::trace_process(slot);
+            }
+            if (std::ranges::any_of(slot.env, is_alias) ||
+                search.reaches_program(slot, *trace, "", folder, 0)) {
+                continue;
+            }
+        } catch (const Error&) {
+            continue; // a script that cannot be read or parsed shows nothing
+        }
+        fail("{0} keeps the variable {1} from the program, and ztune does not edit script files; "
+             "pass "
+             "it on there, as with 'docker run -e {1}' or 'env {1}=\"${1}\"', or move that command "
+             "into job.local.command",
+             search.dropped_at(), name);
+    }
+}
+
+} // namespace ztune

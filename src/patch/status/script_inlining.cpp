@@ -1,0 +1,292 @@
+#include "patch/status/script_inlining.hpp"
+
+#include "patch/shell/editor.hpp"
+#include "util/files.hpp"
+#include "util/regex.hpp"
+#include "util/unicode.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune {
+namespace {
+
+using shell::Invocation;
+
+/// With its additions, the text must fit into one argument, which Linux limits to 128 KiB.
+constexpr std::size_t max_inlined_bytes = std::size_t{32} << 10U;
+
+/// Commands that change neither the working directory nor a script.
+constexpr std::string_view harmless_commands =
+    "echo printf set unset export mkdir date true : ulimit umask hostname nvidia-smi trap sleep";
+
+constexpr std::string_view inlinable_wrappers =
+    "exec time timeout nohup nice taskset numactl stdbuf env setsid";
+
+constexpr std::string_view shell_names = "sh bash dash ash zsh ksh";
+
+/// How the command ends that runs a changed file in place of its copy.
+constexpr std::string_view rerun_suffix = R"( "$0" "$@")";
+
+/// A script that looks at its own file or at command lines would notice, and other users of the
+/// machine could see a credential in an argument.
+constexpr std::string_view uninlinable_regex =
+    R"(BASH_SOURCE|\bcaller\b|\bpgrep\b|\bpkill\b|\bps(?: +[-a-z]| *[|>;)]|$)|[\x00-\x02]|://[^/\s]*@|)"
+    R"((?i:token(?![=: ]+\d+\b)|secret|password|passwd|key|login|bearer))"
+    R"(["']?[=: ]+["']?[\w/+-]{8})";
+
+/// The words that start a shell as the script's first line asks. Empty if it names no shell.
+Strings parse_shebang(std::string_view text) {
+    if (!text.starts_with("#!")) {
+        return {};
+    }
+    Strings words = split(text.substr(2, text.find('\n') - 2), " \t");
+    if (!words.empty() && base_name(words[0]) == "env") {
+        words.erase(words.begin());
+    }
+    const bool is_shell = !words.empty() && in_word_list(base_name(words[0]), "sh bash dash");
+    return is_shell && (words.size() == 1 || (words.size() == 2 && shell::is_option(words[1])))
+               ? words
+               : Strings();
+}
+
+/// What POSIX `cksum` prints for the text: its CRC and its size.
+std::string cksum(std::string_view text) {
+    std::uint32_t crc = 0;
+    const auto add = [&](std::uint8_t byte) {
+        crc ^= std::uint32_t{byte} << 24U;
+        for (int bit = 0; bit < 8; ++bit) {
+            crc = (crc << 1U) ^ ((crc >> 31U) * 0x04C11DB7U);
+        }
+    };
+    for (const char c : text) {
+        add(static_cast<std::uint8_t>(c));
+    }
+    for (std::size_t size = text.size(); size > 0; size >>= 8U) {
+        add(static_cast<std::uint8_t>(size));
+    }
+    return fmt::format("{} {}", ~crc, text.size());
+}
+
+/// Code for the start of a copy, which runs the file instead unless it is still the same.
+std::string checksum_guard(std::string_view text, const Strings& interpreter) {
+    Strings words;
+    for (const std::string& word : interpreter) {
+        words.push_back(shell::quoted(word, shell::Quote::bare));
+    }
+    return fmt::format(R"({{ cksum <"$0" | grep -qx '{}'; }} 2>/dev/null || exec {}{}; )",
+                       cksum(text), join(words, " "), rerun_suffix);
+}
+
+/// Whether the file that the command will run is certainly the one that is there now.
+bool is_file_unchanged(const shell::Trace& trace, const Invocation& command) {
+    const auto before = static_cast<std::size_t>(&command - trace.invocations.data());
+    const shell::Field& name = command.fields[command.layout.program];
+    return std::ranges::none_of(name.chars, &shell::SourceChar::use) &&
+           !has(name.text, shell::unknown_text) &&
+           std::ranges::none_of(command.layout.prefixes,
+                                [](const auto& stage) { return stage.name == "env"; }) &&
+           std::ranges::all_of(std::span(trace.invocations).first(before), [&](const auto& one) {
+               const bool names_file =
+                   !one.path.empty() && contains(one.path.back().node->source_text(), name.text);
+               return (one.starts_shell && one.layout.prefixes.empty() &&
+                       inlined_file_name(one).empty()) ||
+                      (in_word_list(one.fields[0].text, harmless_commands) && !names_file);
+           });
+}
+
+/// The part of a path after all that is known only when the job runs, as in `$HERE/run.sh`.
+std::string known_suffix(const std::string& path) {
+    const std::size_t unknown = path.rfind(shell::unknown_text);
+    return unknown == std::string::npos ? path : "." + path.substr(unknown + 1);
+}
+
+/// Guesses where the file is. A wrong guess does no harm, as the copy is checked against the file.
+std::optional<fs::path> find_script_file(const shell::Trace& trace, const Invocation& command,
+                                         const Strings& folders) {
+    std::vector<fs::path> places(folders.begin(), folders.end());
+    std::error_code error;
+    const auto before = static_cast<std::size_t>(&command - trace.invocations.data());
+    for (const Invocation& one : std::span(trace.invocations).first(before)) {
+        if (!in_word_list(one.fields[0].text, "cd pushd") || one.fields.size() < 2) {
+            continue;
+        }
+        const std::string target = known_suffix(one.fields.back().text);
+        const auto from = std::ranges::find_if(
+            places, [&](const fs::path& place) { return fs::is_directory(place / target, error); });
+        if (from != places.end()) {
+            fs::path place = *from / target;
+            places.insert(places.begin(), std::move(place));
+        }
+    }
+    for (const fs::path& place : places) {
+        fs::path path = place / known_suffix(command.fields[command.layout.program].text);
+        if (fs::is_regular_file(path, error)) {
+            return fs::file_size(path, error) <= max_inlined_bytes ? std::optional(path)
+                                                                   : std::nullopt;
+        }
+    }
+    return std::nullopt;
+}
+
+/// In a script that is run and not sourced, `$0` is the same as `BASH_SOURCE`, and a copy has it.
+std::string without_bash_source(std::string text) {
+    if (contains(text, "<<")) {
+        return text; // a here-document may be the text of another script
+    }
+    for (const char* const name : {"${BASH_SOURCE[0]", "${BASH_SOURCE"}) {
+        for (const char* const end : {"}", "%", ":-"}) {
+            text = replace_all(text, std::string(name) + end, std::string("${0") + end);
+        }
+    }
+    return replace_all(text, "\"$BASH_SOURCE\"", "\"$0\"");
+}
+
+bool can_inline(const Invocation& command, bool through_launchers) {
+    const shell::Field& name = command.fields[command.layout.program];
+    const bool is_file =
+        command.layout.runs == shell::CommandLayout::Runs::script_file ||
+        (command.layout.runs == shell::CommandLayout::Runs::program && contains(name.text, "/"));
+    // Words are added where the name is written, so that must not be among a function's arguments.
+    return is_file && name.kind != shell::Field::Kind::split_part && !name.positional &&
+           !name.word_split && std::ranges::all_of(command.layout.prefixes, [&](const auto& stage) {
+               return in_word_list(stage.name, inlinable_wrappers) ||
+                      (through_launchers && in_word_list(stage.name, "srun mpirun mpiexec"));
+           });
+}
+
+/// Puts words before a field, which stays as it is written.
+bool insert_before(const shell::Field& field, Strings words, shell::Editor& editor) {
+    if (field.kind == shell::Field::Kind::argument) {
+        words.push_back(field.text);
+        editor.replace(field, words[0]);
+        editor.insert_after(field, {words.begin() + 1, words.end()});
+        return true;
+    }
+    std::string syntax;
+    for (const std::string& word : words) {
+        syntax += shell::quoted(word, shell::Quote::bare) + " ";
+    }
+    return editor.surround(field.range, syntax, "");
+}
+
+bool inline_file(const Invocation& command, const fs::path& path, bool may_change,
+                 shell::Editor& editor) {
+    const std::size_t at = command.layout.program;
+    const shell::Field& name = command.fields[at];
+    const std::string text = read_file(path, max_inlined_bytes);
+    std::string copy = without_bash_source(text);
+    static Regex unfit{std::string(uninlinable_regex)};
+    if (text != valid_utf8(text) || unfit.search(copy)) {
+        return false;
+    }
+    // The shell that the command names, with its options.
+    Strings given;
+    for (const shell::Field& field : std::span(command.fields).first(at)) {
+        if (!given.empty() || in_word_list(base_name(field.text), shell_names)) {
+            given.push_back(field.text);
+        }
+    }
+    Strings words = given.empty() ? parse_shebang(text) : Strings();
+    std::error_code error;
+    const bool executable = contains(name.text, "/") && (fs::status(path, error).permissions() &
+                                                         fs::perms::owner_exec) != fs::perms::none;
+    if (given.empty() ? words.empty() || !executable
+                      : given.back() == "--" || has(join(given, " "), shell::unknown_text)) {
+        return false;
+    }
+    if (may_change) {
+        copy.insert(0, checksum_guard(text, given));
+    }
+    words.insert(words.end(), {"-c", copy});
+    return insert_before(name, std::move(words), editor);
+}
+
+} // namespace
+
+bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
+                         const std::vector<WatchedProgram>& watched, const Strings* only) {
+    shell::Editor editor;
+    const Strings folders = scripts.folders;
+    std::set<std::string> edited;
+    for (const WatchedProgram& program : watched) {
+        const Invocation& command = *program.invocation;
+        const std::string& name = command.fields[command.layout.program].text;
+        if (!can_inline(command, scripts.through_launchers) ||
+            (only != nullptr && !has(*only, name))) {
+            continue;
+        }
+        // One place in a script, such as the body of a loop, may run several files.
+        const bool has_variants = std::ranges::any_of(trace.invocations, [&](const auto& other) {
+            return other.id == command.id && other.fields[other.layout.program].text != name;
+        });
+        const bool may_change = !is_file_unchanged(trace, command);
+        const auto path =
+            find_script_file(trace, command, may_change ? folders : Strings{folders[0]});
+        if (path && !has_variants && edited.insert(command.id).second &&
+            inline_file(command, *path, may_change, editor)) {
+            scripts.names.push_back(name);
+            scripts.folders.push_back(path->parent_path());
+            scripts.may_change = scripts.may_change || may_change;
+        }
+    }
+    if (scripts.folders.size() == folders.size()) {
+        return false;
+    }
+    editor.apply(scripts.slot);
+    return true;
+}
+
+std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const shell::Trace& trace,
+                                                const std::string& workdir) {
+    shell::Editor editor;
+    std::set<const shell::Node*> edited;
+    for (const Invocation& one : trace.invocations) {
+        if (one.fields.size() != 2 || one.path.empty()) {
+            continue;
+        }
+        const std::string& builtin = one.fields[0].text;
+        const std::string& name = one.fields[1].text;
+        const shell::Node& node = *one.path.back().node;
+        // Without a slash, `.` does not look in the working directory in every shell.
+        const bool is_plain = node.source_text() == fmt::format("{} {}", builtin, name) &&
+                              (builtin == "source" || (builtin == "." && contains(name, "/")));
+        const auto path = is_plain ? find_script_file(trace, one, {workdir}) : std::nullopt;
+        const std::string text = path ? read_file(*path, max_inlined_bytes) : "";
+        static Regex unfit(fmt::format(R"({}|\breturn\b)", uninlinable_regex));
+        if (text.empty() || text != valid_utf8(text) || unfit.search(text) ||
+            !edited.insert(&node).second) {
+            continue;
+        }
+        const std::string before = fmt::format(
+            "if {{ command -v {} >/dev/null && cksum <{} | grep -qx '{}'; }} 2>/dev/null; "
+            "then eval {}; else ",
+            builtin, name, cksum(text), shell::quoted(text, shell::Quote::bare));
+        if (!editor.surround(node.range, before, "; fi")) {
+            return std::nullopt;
+        }
+    }
+    if (edited.empty()) {
+        return std::nullopt;
+    }
+    ProcessSpec inlined = slot;
+    editor.apply(inlined);
+    return inlined;
+}
+
+std::string inlined_file_name(const Invocation& command) {
+    const std::size_t at = command.layout.program + 1;
+    if (command.layout.runs != shell::CommandLayout::Runs::shell_text ||
+        at >= command.fields.size()) {
+        return "";
+    }
+    // In `sh -c TEXT sh a b`, the word only stands in the place of a name.
+    const std::string& name = command.fields[at].text;
+    return in_word_list(name, shell_names) || in_word_list(name, "_ - --") ? "" : name;
+}
+
+bool reruns_file(const Invocation& command) {
+    return !command.path.empty() && command.fields[0].text == "exec" &&
+           command.path.back().node->source_text().ends_with(rerun_suffix);
+}
+
+} // namespace ztune

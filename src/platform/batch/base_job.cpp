@@ -1,0 +1,148 @@
+#include "platform/batch/base_job.hpp"
+
+#include "platform/batch/format.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::batch {
+namespace {
+
+/// Slurm's own limit is 4 MiB.
+constexpr std::size_t max_script_size = std::size_t{1} << 20U;
+
+std::string on_host_suffix(const BatchSettings& settings) {
+    return settings.ssh.empty() ? "" : " on " + settings.ssh;
+}
+
+/// The folder's absolute path.
+std::string resolve_folder(const BatchSettings& settings, std::string_view folder,
+                           std::string_view key = "workdir") {
+    const bool from_home = folder == "~" || folder.starts_with("~/");
+    const ShellResult reply =
+        LoginShell::for_host(settings.ssh)
+            .run_sync(fmt::format("CDPATH= cd -- {}{} >/dev/null && pwd",
+                                  from_home ? "\"$HOME\"/" : "",
+                                  shell_word(folder.substr(from_home ? 1 : 0))));
+    if (reply.exit_code != 0 || !reply.output.starts_with('/')) {
+        fail("{}.{}: {} is not a folder{}", settings.key(), key, folder, on_host_suffix(settings));
+    }
+    return reply.output.substr(0, reply.output.size() - 1);
+}
+
+/// The database holds only UTF-8, and a command must not change on its way there. A comment may.
+void check_encoding(std::string_view text) {
+    int number = 0;
+    for (const std::string& line : split_fields(text, '\n')) {
+        ++number;
+        if (const std::string code =
+                trim(line).starts_with('#') ? "" : line.substr(0, line.find(" # "));
+            valid_utf8(code) != code) {
+            fail("line {} is not UTF-8 text; save the script as UTF-8", number);
+        }
+    }
+}
+
+/// PBS runs a script that names no interpreter in the user's login shell.
+void check_login_shell(const BatchSettings& settings) {
+    const ShellResult reply =
+        LoginShell::for_host(settings.ssh)
+            .run_sync(
+                R"sh(getent passwd "$(id -un)" 2>/dev/null | cut -d : -f 7 | grep . || echo "${SHELL-}")sh");
+    for (const std::string& shell : split(reply.output, "\n")) {
+        if (in_word_list(base_name(shell), "csh tcsh bsd-csh fish nu xonsh elvish")) {
+            fail("{} has no #! line, so PBS would run it in your login shell{}, {}. ztune edits "
+                 "only scripts for sh, bash, ksh and zsh. If it is one, add the first line "
+                 "#!/bin/bash; "
+                 "otherwise write one that starts it",
+                 settings.script_as_written, on_host_suffix(settings), shell);
+        }
+    }
+}
+
+} // namespace
+
+std::string read_script(const BatchSettings& settings) {
+    if (std::error_code ignored; fs::exists(settings.script, ignored)) {
+        return read_file(settings.script, max_script_size);
+    }
+    if (settings.ssh.empty()) {
+        throw BaseJobMissing(fmt::format("{}.script: {} does not exist", settings.key(),
+                                         display_path(settings.script)));
+    }
+    const std::string workdir = resolve_folder(settings, settings.workdir);
+    const std::string& path = settings.script_as_written;
+    const bool from_home = path.starts_with("~/");
+    const ShellResult reply =
+        LoginShell::for_host(settings.ssh)
+            .run_sync(fmt::format("cd {} && head -c {} <{}{}", shell_word(workdir),
+                                  max_script_size + 1, from_home ? "\"$HOME\"" : "",
+                                  shell_word(path.substr(from_home ? 1 : 0))));
+    if (reply.exit_code != 0) {
+        throw BaseJobMissing(fmt::format("{}.script: there is no {}, and {} cannot be read in {}{}",
+                                         settings.key(), display_path(settings.script), path,
+                                         workdir, on_host_suffix(settings)));
+    }
+    if (reply.output.size() > max_script_size) {
+        fail("{} is larger than the limit of {} MiB", path, max_script_size >> 20U);
+    }
+    return reply.output;
+}
+
+Json job_from_script(const BatchSettings& settings, std::string_view bytes) {
+    const std::string text = decode_text_file(bytes);
+    const Json job = Json::object({{"script", valid_utf8(text)},
+                                   {"args", settings.args},
+                                   {"options", settings.options},
+                                   {"env", Json::object()}});
+    try {
+        check_job(settings.kind, job);
+        check_encoding(text);
+    } catch (const Error& error) {
+        fail("{}: {}", settings.script_as_written, error.what());
+    }
+    return job;
+}
+
+BaseJob load_base_job(const BatchSettings& settings) {
+    const std::string workdir = resolve_folder(settings, settings.workdir);
+    const std::string home = settings.jobs_dir.empty()
+                                 ? workdir
+                                 : resolve_folder(settings, settings.jobs_dir, "jobs_dir");
+    return {job_from_script(settings, read_script(settings)),
+            Json::object(
+                {{"workdir", workdir}, {"home", home}, {"cluster", settings.ssh + ":" + home}}),
+            true};
+}
+
+void check_cluster(const BatchSettings& settings, const BaseJob& base) {
+    resolve_folder(settings, base.location["workdir"].text());
+    resolve_folder(settings, base.location["home"].text(), "jobs_dir");
+    const std::string program = scheduler_of(settings.kind).submit_program();
+    if (LoginShell::for_host(settings.ssh).run_sync("command -v " + program).exit_code != 0) {
+        fail("there is no {} on PATH{}; run ztune on a login node, or name one as {}.ssh", program,
+             on_host_suffix(settings), settings.key());
+    }
+    if (settings.kind == SchedulerKind::pbs && interpreter_of(settings.kind, base.job).empty()) {
+        check_login_shell(settings);
+    }
+}
+
+JobFolders job_folders(const BatchSettings& settings, const BaseJob& base) {
+    return {settings.kind, base.location["workdir"].text(), base.location["home"].text()};
+}
+
+std::string export_script(const BatchSettings& settings, const Json& job, Strings& warnings) {
+    Strings command = job["options"].texts();
+    const Strings args = job["args"].texts();
+    if (!command.empty() || !args.empty()) {
+        command.insert(command.begin(), scheduler_of(settings.kind).submit_program());
+        // qsub passes arguments only to a program that is named after `--`.
+        const bool as_program = settings.kind == SchedulerKind::pbs && !args.empty();
+        command.insert(command.end(), as_program ? 1 : 0, "--");
+        command.emplace_back("SCRIPT");
+        command.insert(command.end(), args.begin(), args.end());
+        warnings.push_back("submit it as: " + shell_words(command));
+    }
+    return script_text(settings.kind, job);
+}
+
+} // namespace ztune::batch

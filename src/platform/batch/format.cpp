@@ -1,0 +1,146 @@
+#include "platform/batch/format.hpp"
+
+#include "platform/batch/login_shell.hpp"
+#include "platform/batch/scheduler.hpp"
+#include "platform/job_fields.hpp"
+#include "util/error.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::batch {
+namespace {
+
+/// In `bash -c SCRIPT NAME ARGS...`, the form in which a script's use of its arguments is followed.
+constexpr std::size_t script_index = 2;
+
+bool is_unset_marker(const Json& value) {
+    return value.is_null() || value == Json(false);
+}
+
+ProcessSpec word_list_slot(const std::string& label, const Strings& words) {
+    ProcessSpec slot;
+    slot.label = label;
+    slot.is_main = false;
+    slot.command = {"scheduler"};
+    slot.args = words;
+    return slot;
+}
+
+void replace_line(std::string& text, std::size_t number, const std::string& line) {
+    std::size_t at = 0;
+    for (; number > 0; --number) {
+        at = text.find('\n', at) + 1;
+    }
+    text.replace(at, text.find('\n', at) - at, line);
+}
+
+void check_interpreter(const Strings& interpreter) {
+    Strings words = split(join(interpreter, " "), " \t");
+    if (words.size() > 1 && base_name(words[0]) == "env") {
+        words.erase(words.begin(), words.begin() + (words[1] == "-S" ? 2 : 1));
+    }
+    if (!words.empty() && !in_word_list(base_name(words[0]), "sh bash dash ash ksh zsh")) {
+        fail("it is a script for {}, and ztune edits only those for sh, bash, ksh and zsh; write "
+             "one that starts it",
+             excerpt(words[0], 40));
+    }
+}
+
+} // namespace
+
+std::vector<ProcessSpec> BatchFormat::processes(const Json& job) const {
+    const std::string& script = job["script"].text();
+    ProcessSpec main;
+    main.label = "the batch script";
+    main.args = job["args"].texts();
+    main.is_script = main.args.empty();
+    main.command = main.is_script ? Strings{script} : Strings{"bash", "-c", script, "job.sh"};
+    for (const auto& [name, value] : job["env"].members()) {
+        main.env.push_back({name, value.text(), is_unset_marker(value)});
+    }
+    std::vector<ProcessSpec> slots{main, word_list_slot("the options", job["options"].texts())};
+    for (const ScriptHeader header = parse_header(kind_, script);
+         const Directive& directive : header.directives) {
+        slots.push_back(word_list_slot(fmt::format("the directive in line {}", directive.line + 1),
+                                       directive.words));
+    }
+    return slots;
+}
+
+void BatchFormat::set_processes(const std::vector<ProcessSpec>& slots, Json& job) const {
+    const ProcessSpec& main = slots.at(0);
+    std::string script = main.command.at(main.is_script ? 0 : script_index);
+    // To the shell a directive is a comment, where a template was filled with no quotes.
+    const ScriptHeader header = parse_header(kind_, job["script"].text());
+    for (std::size_t i = 0; i < header.directives.size(); ++i) {
+        if (const Strings& words = slots.at(i + 2).args; words != header.directives[i].words) {
+            replace_line(script, header.directives[i].line, directive_line(kind_, words));
+        }
+    }
+    job.member("script") = script;
+    job.member("args") = main.args;
+    job.member("options") = slots.at(1).args;
+    for (const ProcessSpec::EnvVar& variable : main.env) {
+        job.member("env").member(variable.name) =
+            variable.removed ? Json(false) : Json(variable.text);
+    }
+}
+
+void check_job(SchedulerKind kind, const Json& job) {
+    for (const auto& [key, value] : job.members()) {
+        if (!one_of(key, {"script", "args", "options", "env"})) {
+            fail("a batch job has only script, args, options and env, not '{}'", key);
+        }
+        if (one_of(key, {"args", "options"}) &&
+            (!value.is_array() || std::ranges::any_of(value.items(), is_array_or_object))) {
+            fail("{} must be a list of words", key);
+        }
+    }
+    for (const auto& [name, value] : job["env"].members()) {
+        if (!is_identifier(name) || is_array_or_object(value)) {
+            fail("a script cannot export '{}': a name has only letters, digits and _, and a value "
+                 "is text",
+                 excerpt(name));
+        }
+    }
+    const std::string& script = job["script"].text();
+    if (trim(script).empty()) {
+        fail("the script is empty");
+    }
+    if (contains(script, std::string_view("\0", 1))) {
+        fail("the script is not a text file");
+    }
+    check_interpreter(interpreter_of(kind, job));
+    scheduler_of(kind).check_options(JobOptions(kind, job));
+}
+
+Strings interpreter_of(SchedulerKind kind, const Json& job) {
+    const Strings own = parse_header(kind, job["script"].text()).interpreter;
+    const auto shells =
+        kind == SchedulerKind::pbs ? JobOptions(kind, job).last_value("", "-S") : std::nullopt;
+    return own.empty() && shells ? Strings{shells->substr(0, shells->find_first_of("@,"))} : own;
+}
+
+Strings exported_names(const Json& job) {
+    Strings names;
+    for (const auto& [name, value] : job["env"].members()) {
+        if (!is_unset_marker(value)) {
+            names.push_back(name);
+        }
+    }
+    return names;
+}
+
+std::string script_text(SchedulerKind kind, const Json& job, const std::string& first) {
+    std::string lines = first;
+    for (const auto& [name, value] : job["env"].members()) {
+        lines += is_unset_marker(value)
+                     ? fmt::format("unset {}\n", name)
+                     : fmt::format("export {}={}\n", name, shell_word(value.text()));
+    }
+    lines += scheduler_of(kind).export_to_steps_script(JobOptions(kind, job), exported_names(job));
+    std::string script = job["script"].text();
+    script += script.ends_with('\n') ? "" : "\n";
+    return script.insert(parse_header(kind, script).end, lines);
+}
+
+} // namespace ztune::batch

@@ -1,0 +1,267 @@
+#include "platform/batch/job_folder.hpp"
+
+#include "platform/batch/format.hpp"
+#include "platform/batch/supervisor.hpp"
+#include "util/numbers.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune::batch {
+namespace {
+
+constexpr std::string_view jobs_folder_name = ".ztune-jobs";
+
+/// A shell goes on with its submit after ztune is killed, and `sending` has its pid meanwhile.
+std::string busy_guard_script(const std::string& folder) {
+    return fmt::format(R"sh(zt_dir={}
+if [ -f "$zt_dir/sending" ] && read -r zt_pid <"$zt_dir/sending" && [ "$zt_pid" != "$$" ] &&
+  kill -0 "$zt_pid" 2>/dev/null && [ -n "$(find "$zt_dir/sending" -mmin -3)" ]; then echo {}; exit 1; fi
+)sh",
+                       shell_word(folder), JobFolders::busy_message);
+}
+
+/// `mkdir` is decided by a file system's server, so it holds where a listing is stale. A full disk
+/// must not end the script, as a failed `: >FILE` would.
+constexpr std::string_view block_start_script =
+    R"sh({ mkdir "$zt_dir/claim" && true >"$zt_dir/claim/sealed"; } 2>/dev/null)sh";
+
+/// Whole seconds, or an empty line for no limit.
+std::string timeout_line(std::optional<Duration> timeout) {
+    return timeout ? fmt::format("{}\n", std::chrono::ceil<std::chrono::seconds>(*timeout).count())
+                   : "\n";
+}
+
+// Listing a folder makes an NFS client look again for the files that it has missed.
+constexpr std::string_view print_records_script = R"sh(
+for zt_dir; do
+  [ -d "$zt_dir" ] || continue
+  echo "$zt_dir exists"
+  for file in claim/sealed claim/requeued resent; do
+    [ ! -e "$zt_dir/$file" ] || echo "$zt_dir $file"
+  done
+  for file in claim/start claim/heartbeat end; do
+    [ -f "$zt_dir/$file" ] && read -r line <"$zt_dir/$file" && echo "$zt_dir $file $line"
+  done
+done
+for zt_dir; do shift; set -- "$@" "$zt_dir/log"; done
+wc -c -- "$@" 2>/dev/null | while read -r size file; do echo "${file%/log} log $size"; done
+)sh";
+
+/// `seconds.nanoseconds`, where a `date` without `%N` gives no fraction.
+Time parse_epoch_time(std::string_view text) {
+    constexpr double latest = 1e11;
+    const std::chrono::duration<double> seconds(
+        std::clamp(parse_decimal_prefix(text).number, 0.0, latest));
+    return Time(std::chrono::round<Duration>(seconds));
+}
+
+std::uint64_t parse_length(std::string_view text) {
+    return static_cast<std::uint64_t>(std::max<std::int64_t>(parse_integer(text).value_or(0), 0));
+}
+
+/// A moment by a node's clock and by its uptime.
+struct ClockSample {
+    Time time;
+    Duration uptime{};
+};
+
+/// A job's moments, by the name of their record.
+using ClockSamples = std::map<std::string, ClockSample>;
+
+void parse_clock_sample(const Strings& line, ClockSamples& moments) {
+    const auto take = [&](std::string_view record, std::size_t time, std::size_t uptime) {
+        if (line[1] == record && line.size() > uptime) {
+            moments[line[1]] = {parse_epoch_time(line[time]),
+                                parse_epoch_time(line[uptime]).time_since_epoch()};
+        }
+    };
+    take("claim/start", 3, 6);
+    take("claim/heartbeat", 2, 3);
+    take("end", 4, 6);
+}
+
+/// Takes a job's run time from its node's uptime wherever the clock disagrees with that.
+void apply_uptime(const ClockSamples& moments, JobRecords& records) {
+    using namespace std::chrono_literals;
+    // The uptime has only hundredths of a second, so the clock is used while the two agree.
+    constexpr Duration tolerance = 100ms;
+    // The supervisor writes a heartbeat every five seconds.
+    constexpr Duration heartbeat_validity = 6s;
+    if (!records.start || !moments.contains("claim/start")) {
+        return;
+    }
+    const ClockSample& start = moments.at("claim/start");
+    if (records.end && moments.contains("end")) {
+        const Duration run_time = moments.at("end").uptime - start.uptime;
+        if (std::chrono::abs(records.end->time - start.time - run_time) > tolerance) {
+            records.start->time = records.end->time - run_time;
+        }
+    } else if (!records.end) {
+        const auto heartbeat = moments.find("claim/heartbeat");
+        const ClockSample& last = heartbeat != moments.end() ? heartbeat->second : start;
+        const Duration age = records.now - last.time;
+        records.heartbeat = last.time;
+        records.elapsed =
+            last.uptime - start.uptime + (age > 0s && age < heartbeat_validity ? age : 0s);
+    }
+}
+
+/// The words of a line: the job, what it is about, and that file's own.
+void parse_record(const Strings& line, JobRecords& records) {
+    const std::string& what = line[1];
+    records.exists = records.exists || what == "exists";
+    records.start_blocked = records.start_blocked || what == "claim/sealed";
+    records.requeued = records.requeued || what == "claim/requeued";
+    records.resubmitted = records.resubmitted || what == "resent";
+    if (what == "claim/start" && line.size() > 5) {
+        records.start = {line[2], line[5], parse_epoch_time(line[3]), parse_count(line[4])};
+    } else if (what == "end" && line.size() > 5 && is_digits(line[2]) && is_digits(line[3])) {
+        records.end = {parse_count(line[2]), static_cast<unsigned>(parse_count(line[3])),
+                       parse_epoch_time(line[4]), parse_length(line[5])};
+    } else if (what == "log" && line.size() > 2) {
+        records.log_size = parse_length(line[2]);
+    } else if (what == "notes") {
+        records.scheduler_output = records.scheduler_output.value_or("") +
+                                   join({line.begin() + 2, line.end()}, " ") + "\n";
+    }
+}
+
+} // namespace
+
+// A node whose clock is far off shows none, which is better than showing it for ever.
+bool JobRecords::has_recent_heartbeat() const {
+    return heartbeat && std::chrono::abs(now - *heartbeat) < heartbeat_timeout;
+}
+
+std::string JobFolders::path(const std::string& job) const {
+    return fs::path(root_) / jobs_folder_name / job;
+}
+
+SubmitOptions JobFolders::submit_options(const std::string& job,
+                                         const Submission& submission) const {
+    return {job, fs::path(path(job)) / output_file_name, submission.time_limit};
+}
+
+std::string JobFolders::job_script(const std::string& job, const Submission& submission) const {
+    return script_text(kind_, submission.job, exec_supervisor_line(job, path(job)));
+}
+
+std::string JobFolders::submit_script(const JobRef& ref, const Submission& submission) const {
+    const std::string& job = ref.name;
+    std::map<std::string, std::string> files{
+        {"origin", ref.origin},
+        {"timeout", timeout_line(submission.timeout)},
+        {"job.sh", job_script(job, submission)},
+        {"supervise", supervisor_script(kind_, job, path(job), submission.job)}};
+    for (const auto& [name, text] : submission.files) {
+        files["files/" + name] = text;
+    }
+    std::string writing;
+    for (const auto& [name, text] : files) {
+        writing +=
+            fmt::format(" &&\n  printf %s {} >\"$zt_dir\"/{}", shell_word(text), shell_word(name));
+    }
+    const Scheduler& scheduler = scheduler_of(kind_);
+    // The files may hold tokens. Only the subshell has the narrow umask, since the job inherits it.
+    // Another study may remove the empty parent meanwhile, hence the second try.
+    return fmt::format(
+        R"sh({0}zt_refuse() {{ echo {2}; exit 1; }}
+zt_make() {{ mkdir -p "${{zt_dir%/*}}" && (umask 077 && mkdir -p "$zt_dir/files"); }}
+zt_submit() {{
+{4}
+}}
+zt_where={5}
+cd {1} || zt_refuse
+if [ -e "$zt_dir/sent" ]; then : >"$zt_dir/resent"; else
+  {{ zt_make 2>/dev/null || zt_make; }} && chmod 700 "$zt_dir" && (umask 077{3} &&
+  echo "$zt_where" >"$zt_dir/destination") && : >"$zt_dir/sent"
+fi && echo "$$" >"$zt_dir/sending" || zt_refuse
+zt_said=$(zt_submit "$zt_dir/job.sh")
+zt_code=$?
+[ "$zt_code" != 0 ] || echo "$zt_said" >>"$zt_dir/id"
+rm -f "$zt_dir/sending"
+echo "$zt_said"
+exit "$zt_code")sh",
+        busy_guard_script(path(job)), shell_word(workdir_), cannot_write_message, writing,
+        scheduler.submit_script(submission.job["options"].texts(), submit_options(job, submission)),
+        scheduler.destination(JobOptions(kind_, submission.job)));
+}
+
+std::string JobFolders::open_script(const std::string& job, const JobOptions& base) const {
+    return fmt::format(R"sh({}zt_where={}
+[ ! -s "$zt_dir/destination" ] || read -r zt_where <"$zt_dir/destination"
+)sh",
+                       busy_guard_script(path(job)), scheduler_of(kind_).destination(base));
+}
+
+std::string JobFolders::undo_submit_script(const std::string& job) const {
+    return fmt::format("[ ! -e {} ] || exit 0\n{}", shell_word(path(job) + "/resent"),
+                       remove_script(job));
+}
+
+std::string JobFolders::find_script(const std::string& job, const JobOptions& base) const {
+    return fmt::format(R"sh({}[ -e "$zt_dir/sent" ] || exit 0
+[ ! -s "$zt_dir/id" ] || cat "$zt_dir/id"
+({}) || exit
+[ ! -f "$zt_dir/claim/start" ] || cut -d ' ' -f 1 "$zt_dir/claim/start")sh",
+                       open_script(job, base), scheduler_of(kind_).find_script(job));
+}
+
+std::string JobFolders::cancel_script(const std::string& job, const JobOptions& base,
+                                      const Strings& live, const Strings& known) const {
+    return fmt::format("{}{}\n{}", open_script(job, base), block_start_script,
+                       scheduler_of(kind_).cancel_script(job, live, known));
+}
+
+std::string JobFolders::set_timeout_script(const std::string& job,
+                                           std::optional<Duration> timeout) const {
+    return fmt::format("cd {} && printf %s {} >timeout.new && mv -f timeout.new timeout",
+                       shell_word(path(job)), shell_word(timeout_line(timeout)));
+}
+
+std::string JobFolders::remove_script(const std::string& job) const {
+    return fmt::format("rm -rf {}\nrmdir {} 2>/dev/null\nexit 0", shell_word(path(job)),
+                       shell_word(fs::path(path(job)).parent_path().string()));
+}
+
+std::string JobFolders::read_log_script(const std::string& job, std::uint64_t offset,
+                                        std::size_t length) const {
+    return fmt::format("exec 2>/dev/null <{}\ntail -c +{} | head -c {}",
+                       shell_word(path(job) + "/log"), offset + 1, length);
+}
+
+std::string JobFolders::poll_script(const Strings& jobs, const Strings& over) const {
+    return fmt::format(R"sh(date +%s.%N
+cd {} 2>/dev/null || {{ echo {}; exit 0; }}
+cd {} 2>/dev/null || exit 0
+set -- {}
+for zt_dir; do
+  ls -a "$zt_dir" "$zt_dir/claim" >/dev/null 2>&1
+  {}
+  [ ! -f "$zt_dir/scheduler" ] ||
+    {{ tail -c 2000 "$zt_dir/scheduler"; printf '\n\n'; }} | sed "s/^/$zt_dir notes /"
+done
+set -- {}{})sh",
+                       shell_word(root_), no_root_message,
+                       shell_word("./" + std::string(jobs_folder_name)), shell_words(over),
+                       block_start_script, shell_words(jobs), print_records_script);
+}
+
+std::map<std::string, JobRecords> parse_records(std::string_view output) {
+    std::map<std::string, JobRecords> found;
+    std::map<std::string, ClockSamples> moments;
+    const Time now = parse_epoch_time(output);
+    for (const std::string& line : split(output, "\n")) {
+        if (const Strings words = split(line, " "); words.size() > 1) {
+            found[words[0]].now = now;
+            parse_record(words, found[words[0]]);
+            parse_clock_sample(words, moments[words[0]]);
+        }
+    }
+    for (auto& [job, records] : found) {
+        apply_uptime(moments[job], records);
+    }
+    return found;
+}
+
+} // namespace ztune::batch

@@ -1,0 +1,228 @@
+// PBS's commands.
+#include "platform/batch/pbs_parser.hpp"
+#include "util/error.hpp"
+
+namespace ztune::batch {
+namespace {
+
+/// With this, `qstat -x` lists nothing, not even a running job, and exits with 0.
+constexpr std::string_view no_history_message = "not configured to maintain job history";
+
+/// The last `key=value` among options' lists.
+std::optional<std::string> find_setting(const Strings& lists, const std::string& key) {
+    std::optional<std::string> found;
+    for (const std::string& entry : split(join(lists, ","), ",")) {
+        if (lower(entry).starts_with(key + "=")) {
+            found = entry.substr(key.size() + 1);
+        }
+    }
+    return found;
+}
+
+/// Of all chunks, as in `select=2:ncpus=8:ngpus=4+ngpus=1`, or else of the job as a whole.
+int requested_gpus(const JobOptions& asked) {
+    constexpr std::int64_t most = 1'000'000;
+    const Strings lists = asked.values("", "-l");
+    std::int64_t gpus = 0;
+    for (const std::string& chunk :
+         split(find_setting(lists, "select").value_or(find_setting(lists, "nodes").value_or("")),
+               "+")) {
+        const Strings parts = split_fields(chunk, ':');
+        const std::int64_t count = is_digits(parts[0]) ? parse_count(parts[0]) : 1;
+        gpus =
+            std::min(gpus + (count * parse_count(find_setting(parts, "ngpus").value_or(""))), most);
+    }
+    return gpus > 0 ? static_cast<int>(gpus)
+                    : parse_count(find_setting(lists, "ngpus").value_or(""));
+}
+
+std::string qselect_command(const std::string& name) {
+    return fmt::format("qselect -N {} -u \"$(id -un)\" ${{zt_where:+-q \"@$zt_where\"}}",
+                       shell_word(name));
+}
+
+constexpr std::string_view too_large_message =
+    "no other job counts towards that limit, so this one is too large";
+
+/// PBS has the same words for a limit on a resource that other jobs have filled, and for one that
+/// a job exceeds alone. This succeeds if `zt_answer` has them, and there is no such other job.
+constexpr std::string_view is_only_job_script = R"sh(zt_alone() {
+  case $zt_answer in
+  *'limit on resource '*' in queue '*) zt_queue=${zt_answer##* in queue } && zt_queue=${zt_queue%%[[:space:]]*} ;;
+  *'limit on resource '*' in complex'*) zt_queue= ;;
+  *) return 1 ;;
+  esac
+  zt_place=$zt_queue${zt_where:+@$zt_where}
+  case $zt_answer in *'exceed per-user '* | *'exceed user '*)
+    zt_others=$(qselect -u "$(id -un)" ${zt_place:+-q "$zt_place"}) && [ -z "$zt_others" ]
+    return ;;
+  esac
+  if [ -n "$zt_queue" ]; then qstat -Q -f "$zt_place"; else qstat -B -f ${zt_where:+"$zt_where"}; fi |
+    tr -d '\n\t' | grep -q 'state_count = Transit:0 Queued:0 Held:0 Waiting:0 Running:0 Exiting:0 Begun:0'
+} 2>/dev/null
+)sh";
+
+class PbsScheduler : public Scheduler {
+public:
+    [[nodiscard]] std::string submit_program() const override { return "qsub"; }
+
+    void check_options(const JobOptions& asked) const override {
+        if (asked.last_value("", "-J")) {
+            fail("it is a job array (-J), and a trial is one job; take that option away");
+        }
+        if (asked.has_any("-I -z") ||
+            lower(find_setting(asked.values("", "-W"), "block").value_or("")).starts_with('t')) {
+            fail("ztune submits the script and waits by itself; take -I, -z and -W block away");
+        }
+    }
+
+    [[nodiscard]] std::optional<Duration> time_limit(const JobOptions& asked) const override {
+        return pbs_answers::parse_walltime(
+            find_setting(asked.values("", "-l"), "walltime").value_or(""));
+    }
+
+    [[nodiscard]] std::string time_dependent_option(const JobOptions& asked) const override {
+        return find_setting(asked.values("", "-l"), "min_walltime") ? "min_walltime" : "";
+    }
+
+    [[nodiscard]] std::string export_to_steps_script(const JobOptions& /*asked*/,
+                                                     const Strings& /*names*/) const override {
+        return "";
+    }
+
+    [[nodiscard]] std::string supervisor_setup_script(const JobOptions& asked,
+                                                      const Strings& /*names*/) const override {
+        return fmt::format("zt_id=$PBS_JOBID zt_node= zt_gpus={}\nzt_preempted() {{ false; }}\n"
+                           "[ ! -r \"$PBS_NODEFILE\" ] || read -r zt_node <\"$PBS_NODEFILE\"\n",
+                           requested_gpus(asked));
+    }
+
+    [[nodiscard]] Duration signal_lead_time(const JobOptions& /*asked*/) const override {
+        return {};
+    }
+
+    [[nodiscard]] std::string setup_script() const override { return ""; }
+
+    [[nodiscard]] std::string destination(const JobOptions& asked) const override {
+        const std::string queue = asked.last_value("", "-q").value_or("");
+        const std::size_t at = queue.find('@');
+        return at == std::string::npos ? "\"${PBS_DEFAULT-}\"" : shell_word(queue.substr(at + 1));
+    }
+
+    [[nodiscard]] std::string submit_script(const Strings& options,
+                                            const SubmitOptions& order) const override {
+        // qsub takes what precedes a colon for a host, and the copy may go through a shell.
+        const std::string notes = shell_word(order.output_file) == order.output_file &&
+                                          !contains_any(order.output_file, ":,")
+                                      ? order.output_file
+                                      : "/dev/null";
+        Strings all = options;
+        all.insert(all.end(), {"-N", order.name, "-j", "oe", "-o", notes, "-e", notes, "-k", "n"});
+        if (order.time_limit) {
+            const auto seconds = std::chrono::ceil<std::chrono::seconds>(*order.time_limit).count();
+            all.insert(all.end(), {"-l", fmt::format("walltime={:02}:{:02}:{:02}", seconds / 3600,
+                                                     seconds / 60 % 60, seconds % 60)});
+        }
+        // The last other job may have ended just after the refusal, hence the second try.
+        return fmt::format(R"sh({}for zt_try in 1 2; do
+  zt_answer=$(qsub -f {} "$1" 2>&1)
+  zt_status=$?
+  [ "$zt_status" != 0 ] && zt_alone || break
+  [ "$zt_try" = 1 ] || zt_answer="$zt_answer; {}"
+done
+printf '%s\n' "$zt_answer"
+return "$zt_status")sh",
+                           is_only_job_script, shell_words(all), too_large_message);
+    }
+
+    [[nodiscard]] std::string dry_run_script(const Strings& /*options*/,
+                                             const SubmitOptions& /*order*/) const override {
+        return "";
+    }
+
+    [[nodiscard]] std::string find_script(const std::string& name) const override {
+        return qselect_command(name);
+    }
+
+    // A job may end between the two commands, so qdel's failure is none; `list` tells what is left.
+    [[nodiscard]] std::string cancel_script(const std::string& name, const Strings& live,
+                                            const Strings& /*known*/) const override {
+        return fmt::format("set -f\nids=$({}) || exit\n[ -n \"$ids\" ] || exit 0\necho \"$ids\"\n"
+                           "said=$(qdel $ids 2>&1) || case $said in\n"
+                           "*Unauthorized* | *'No Permission'*) echo \"$said\"; exit 1 ;;\nesac",
+                           live.empty() ? qselect_command(name)
+                                        : "printf '%s\\n' " + shell_words(live));
+    }
+
+    // The errors are printed last, so that none lands in the middle of a line.
+    [[nodiscard]] std::string list_script(const JobOptions& /*asked*/, const std::string& /*study*/,
+                                          const Strings& ids, bool history) const override {
+        if (ids.empty()) {
+            return ":";
+        }
+        return fmt::format(
+            "ask() {{ {{ said=$(TZ=UTC0 qstat -f \"$@\" {0} 2>&1 >&3); code=$?; }} 3>&1; }}\n"
+            "ask {1}\ncase $said in *'{2}'*) echo {2}; ask ;; esac\n"
+            "printf '\\n%s\\n' \"$said\"\nexit \"$code\"",
+            shell_words(ids), history ? "-x" : "", no_history_message);
+    }
+
+    [[nodiscard]] bool is_history_disabled(std::string_view output) const override {
+        return output.starts_with(no_history_message);
+    }
+
+    [[nodiscard]] Strings parse_ids(std::string_view output) const override {
+        Strings ids = split(output, "\r\n");
+        std::erase_if(ids, [](const std::string& line) {
+            return !is_digit(line[0]) || contains_any(line, " \t");
+        });
+        return ids;
+    }
+
+    [[nodiscard]] std::optional<std::vector<QueueEntry>>
+    parse_queue(const ShellResult& reply) const override {
+        return pbs_answers::parse_queue(reply);
+    }
+
+    [[nodiscard]] std::optional<Failure>
+    parse_output_failure(std::string_view notes) const override {
+        return pbs_answers::parse_output_failure(notes);
+    }
+
+    [[nodiscard]] bool writes_output_at_end() const override { return true; }
+
+    [[nodiscard]] bool fails_job_on_oom() const override { return false; }
+
+    [[nodiscard]] Fault::Kind classify_error(std::string_view output) const override {
+        if (contains_any_phrase(output, {too_large_message})) {
+            return Fault::Kind::rejected;
+        }
+        if (contains_any_phrase(
+                output, {"Maximum number of jobs", "would exceed", "Queue is not enabled"})) {
+            return Fault::Kind::over_quota;
+        }
+        if (contains_any_phrase(output,
+                                {"pbs_iff", "No Permission", "authenticat", "credential"})) {
+            return Fault::Kind::credentials;
+        }
+        if (contains_any_phrase(output,
+                                {"cannot connect", "Couldn't connect", "Connection refused"})) {
+            return Fault::Kind::unreachable;
+        }
+        return contains_any_phrase(output, {"timed out", "Communication failure", "End of File",
+                                            "Premature end", "Failed to recv", "Protocol failure",
+                                            "Connection reset", "try again", "temporarily",
+                                            "Server shutting down"})
+                   ? Fault::Kind::transient
+                   : Fault::Kind::rejected;
+    }
+};
+
+} // namespace
+
+const Scheduler& pbs_scheduler() {
+    static const PbsScheduler scheduler;
+    return scheduler;
+}
+
+} // namespace ztune::batch

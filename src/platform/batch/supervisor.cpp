@@ -1,0 +1,123 @@
+#include "platform/batch/supervisor.hpp"
+
+#include "platform/batch/format.hpp"
+#include "platform/batch/scheduler.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune::batch {
+namespace {
+
+/// It has the job's id, so that a job which the script submits is not taken for this one.
+std::string job_marker(const std::string& job) {
+    return shell_word(job) + ":\"${SLURM_JOB_ID-}${PBS_JOBID-}\"";
+}
+
+// Every name has a prefix, since the job would get the new value of one that it inherits. The bits
+// of `zt_flags` are those of `JobRecords::End`.
+constexpr std::string_view claim_job_script = R"sh(
+# It writes in place, so that the room which is set aside for the end record serves on a full disk.
+zt_record() { echo "$2" 1<>"$zt_dir/$1.new" && mv -f "$zt_dir/$1.new" "$zt_dir/$1"; }
+# Sets zt_up to the node's uptime, which no change of its clock moves.
+zt_uptime() { zt_up=; [ ! -r /proc/uptime ] || read -r zt_up _ </proc/uptime; }
+zt_pass() { [ -z "$zt_child" ] || kill -s "$1" "$zt_child" 2>/dev/null; }
+zt_child= zt_canary= zt_copier= zt_flags=0
+# A canary that is still there shows that only this shell was told to end.
+trap 'zt_flags=$((zt_flags | 1)) zt_woken=1; sleep 1; ! kill -0 "$zt_canary" 2>/dev/null || zt_pass TERM' TERM
+for zt_signal in HUP INT QUIT USR1 USR2 ALRM URG XCPU; do
+  trap "zt_flags=\$((zt_flags | 2)) zt_woken=1; zt_pass $zt_signal" "$zt_signal"
+done
+# The canary sends this once the job is past its timeout, and again if the job does not end.
+trap 'zt_woken=1; zt_signal=TERM; [ "$((zt_flags & 16))" = 0 ] || zt_signal=KILL
+[ -z "$zt_child" ] || { zt_flags=$((zt_flags | 16)); kill -s $zt_signal -- "-$zt_child" 2>/dev/null || zt_pass $zt_signal; }' VTALRM
+
+if ! mkdir "$zt_dir/claim" 2>/dev/null; then
+  read -r zt_owner _ <"$zt_dir/claim/start" && [ "$zt_owner" = "$zt_id" ] && : >"$zt_dir/claim/requeued"
+  exit 1
+fi
+)sh";
+
+// Output goes through a pipe, since `echo >/dev/stderr` would empty a file, and is counted there.
+// Job control gives the script a process group of its own to signal, and leaves SIGINT as it is.
+constexpr std::string_view run_job_script = R"sh(
+: >>"$zt_dir/log"
+printf '%100s\n' '' >"$zt_dir/end.new"
+zt_pipe=${TMPDIR:-/tmp}/ztune-${zt_dir##*/}-$$
+if mkfifo -m 600 "$zt_pipe" 2>/dev/null; then
+  (
+    trap '' TERM HUP INT QUIT USR1 USR2 ALRM XCPU
+    zt_count=$(tee -a "$zt_dir/log" <"$zt_pipe" | wc -c)
+    [ "$zt_count" -eq "$(wc -c <"$zt_dir/log")" ]
+  ) &
+  zt_copier=$!
+  exec 9>"$zt_pipe"
+  rm -f "$zt_pipe"
+else
+  exec 9>>"$zt_dir/log"
+fi
+zt_began=$(date +%s.%N)
+zt_uptime
+zt_record claim/start "$zt_id $zt_began ${zt_gpus:-0} ${zt_node:-$(uname -n)} $zt_up" || exit 1
+
+exec 8<&0
+[ -z "$BASH_VERSION" ] || set -m
+(zt_first=${zt_up%.*} zt_ran=0 zt_late=0
+while sleep 5; kill -0 "$$"; do
+  zt_uptime
+  echo "$(date +%s.%N) $zt_up" 1<>"$zt_dir/claim/heartbeat"
+  if [ -n "$zt_up" ]; then zt_ran=$((${zt_up%.*} - zt_first)); else zt_ran=$((zt_ran + 5)); fi
+  read -r zt_limit <"$zt_dir/timeout" && zt_timeout=$zt_limit
+  if [ "$zt_late" != 0 ] || [ "$zt_ran" -gt "${zt_timeout:-$zt_ran}" ]; then
+    [ "$((zt_late += 1))" = 2 ] || kill -s VTALRM "$$"
+  fi
+done) >/dev/null 2>&1 8<&- 9>&- &
+zt_canary=$!
+([ "$((zt_flags & 1))" = 0 ] && exec "$@") <&8 >&9 2>&9 8<&- 9>&- &
+zt_child=$!
+set +m
+exec 9>&-
+while zt_woken=; wait "$zt_child"; zt_code=$?; [ "$zt_code" -gt 128 ] && [ -n "$zt_woken" ]; do :; done
+# bash can lose the code of a child that ends just as a signal comes.
+[ "$zt_code" -ge 0 ] || zt_code=143 zt_flags=$((zt_flags | 1))
+zt_ended=$(date +%s.%N) zt_group=$zt_child zt_child=
+zt_uptime
+)sh";
+
+// What the job has left behind may hold the pipe for ever.
+constexpr std::string_view record_end_script = R"sh(
+zt_tries=0
+while [ -n "$zt_copier" ] && [ "$((zt_tries += 1))" -le 60 ]; do
+  [ "$zt_tries" != 40 ] || kill -s TERM -- "-$zt_group" 2>/dev/null
+  kill -0 "$zt_copier" 2>/dev/null || { wait "$zt_copier" || zt_flags=$((zt_flags | 4)); break; }
+  sleep 0.05
+done
+! zt_preempted || zt_flags=$((zt_flags | 8))
+zt_record end "$zt_code $zt_flags $zt_ended $(wc -c <"$zt_dir/log") $zt_up"
+kill -s TERM -- "-$zt_canary" "$zt_canary" "-$zt_group" 2>/dev/null
+[ "$((zt_flags & 1))" = 0 ] || [ "$zt_code" = 0 ] || { trap - TERM; kill -s TERM "$$"; }
+exit "$zt_code"
+)sh";
+
+} // namespace
+
+// Only bash hands on exported functions, and has job control with no terminal.
+std::string exec_supervisor_line(const std::string& job, const std::string& folder) {
+    return fmt::format("[ \"${{ZTUNE_BATCH_JOB-}}\" = {} ] || "
+                       "exec \"$(command -v bash || echo /bin/sh)\" {}\n",
+                       job_marker(job), shell_word(folder + "/supervise"));
+}
+
+std::string supervisor_script(SchedulerKind kind, const std::string& job, const std::string& folder,
+                              const Json& definition) {
+    const Strings interpreter = interpreter_of(kind, definition);
+    return fmt::format("set +eu\nexport ZTUNE_BATCH_JOB={}\nzt_dir={}\n"
+                       "set -- {} \"$zt_dir/job.sh\" {}\n{}{}{}{}",
+                       job_marker(job), shell_word(folder),
+                       interpreter.empty() ? "\"${BASH:-/bin/sh}\"" : shell_words(interpreter),
+                       shell_words(definition["args"].texts()),
+                       scheduler_of(kind).supervisor_setup_script(JobOptions(kind, definition),
+                                                                  exported_names(definition)),
+                       claim_job_script, run_job_script, record_end_script);
+}
+
+} // namespace ztune::batch

@@ -1,0 +1,253 @@
+// The requests to Azure's Resource Manager.
+#include "platform/cloud/azureml/azureml.hpp"
+#include "platform/cloud/azureml/run_history.hpp"
+#include "platform/cloud/gpus.hpp"
+
+namespace ztune::cloud::azureml {
+namespace {
+
+class AzureMlService : public Service {
+public:
+    AzureMlService(ServiceConfig site, std::string study_id)
+        : Service(Kind::azureml, std::move(site), fetch_token, std::move(study_id)),
+          workspace_(workspace_url(client.config)) {}
+
+    RateLimiter& create_limiter() override { return writes_; }
+
+    Task<std::string> create(const JobRef& job, const Json& request) override {
+        Json body = request;
+        for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
+            body.ensure("/properties/tags").member(key) = value;
+        }
+        // A PUT would change a job that has the name.
+        Json existing = co_await get_current_job(job.name);
+        const std::string id = current_id(job.name);
+        if (existing.is_null()) {
+            ApiRequest call("create the job " + id, "PUT", job_url(id), writes_,
+                            RequestPriority::normal);
+            call.set_json_body(body);
+            call.http.at_most_once = call.has_permit = true;
+            const ApiResponse answer = co_await client.send(std::move(call));
+            if (answer.fault && answer.fault->kind == Fault::Kind::over_quota &&
+                exceeds_total_quota(answer.message)) {
+                throw ApiError(Fault::Kind::rejected, answer.fault->message);
+            }
+            if (!has(answer.codes, "JobPropertyImmutable") &&
+                !contains(answer.message, "already exists")) {
+                answer.throw_if_failed();
+                co_return id;
+            }
+            existing = co_await describe(id);
+        }
+        if (!belongs_to_study(existing)) {
+            throw ApiError(existing.is_null() ? Fault::Kind::transient : Fault::Kind::rejected,
+                           "Azure ML has another job named " + id);
+        }
+        co_return id;
+    }
+
+    Task<std::string> find(const std::string& name) override {
+        const Json job = co_await get_current_job(name);
+        co_return belongs_to_study(job) ? current_id(name) : "";
+    }
+
+    Task<Json> describe(const std::string& id) override { return get(id, RequestPriority::normal); }
+
+    /// The service does not fully support labels, so Microsoft's SDK resolves them too.
+    Task<> pin_versions(Json& request) override {
+        Strings pointers{"/properties/environmentId", "/properties/codeId"};
+        for (const auto& [name, input] : request["properties"]["inputs"].members()) {
+            pointers.push_back(child_pointer("/properties/inputs", name) + "/uri");
+        }
+        std::map<std::string, std::string> versions;
+        for (const std::string& pointer : pointers) {
+            std::string id = request.at(pointer).text();
+            if (pointer.ends_with("/uri") && id.starts_with("azureml:") &&
+                id.ends_with("@latest")) {
+                const std::string type =
+                    request.at(pointer.substr(0, pointer.rfind('/')))["jobInputType"].text();
+                id = resource_id(id, workspace_path(client.config.location, false),
+                                 asset_collection(type));
+            }
+            const std::string asset =
+                first_capture(R"(\A(/subscriptions/[\w./()-]+)/labels/latest\z)", id);
+            if (asset.empty()) {
+                continue;
+            }
+            if (!versions.contains(asset)) {
+                const std::string newest = co_await newest_version(asset);
+                versions[asset] = newest;
+            }
+            request.ensure(pointer) = asset + "/versions/" + versions[asset];
+        }
+    }
+
+    Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
+                                                  RequestPriority urgency) override {
+        const Json job = co_await get(id, urgency);
+        if (job.is_null()) {
+            co_return std::nullopt;
+        }
+        JobSnapshot seen = parse_snapshot(job, {}, client.credentials);
+        if (seen.phase == JobSnapshot::Phase::ended ||
+            (seen.phase == JobSnapshot::Phase::running && !seen.started)) {
+            try {
+                const Json details = co_await history_.get_details(id, RequestPriority::normal);
+                seen = parse_snapshot(job, details, client.credentials);
+            } catch (const ApiError& refusal) {
+                // Its log will meet the same refusal, but jobs can still be cancelled.
+                if (refusal.is_transient() || refusal.kind == Fault::Kind::credentials) {
+                    throw;
+                }
+            }
+        }
+        const Json& resources = job["properties"]["resources"];
+        const int each = co_await gpus_per_machine(job["properties"]["computeId"].text(),
+                                                   resources["instanceType"].text());
+        seen.gpus = each * static_cast<int>(std::clamp<std::int64_t>(
+                               resources["instanceCount"].integer().value_or(1), 1, 10'000));
+        co_return seen;
+    }
+
+    Task<> cancel(const std::string& id) override {
+        ApiRequest call("cancel the job " + id, "POST", job_url(id, "/cancel"), writes_,
+                        RequestPriority::high);
+        const ApiResponse answer = co_await client.send(std::move(call));
+        answer.throw_unless_rejected();
+    }
+
+    Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& /*query*/) override {
+        const std::string jobs = workspace_ + "/jobs";
+        std::string url = fmt::format("{}{}&tag={}", jobs, api_version, origin_label);
+        std::vector<ActiveJob> active;
+        for (int pages = 0; pages < max_job_pages && !url.empty(); ++pages) {
+            ApiRequest call("list jobs", "GET", url, reads_, RequestPriority::normal);
+            const ApiResponse answer = co_await client.send(std::move(call));
+            const Json page = answer.json();
+            for (const Json& job : page["value"].items()) {
+                if (parse_snapshot(job, {}, client.credentials).phase !=
+                    JobSnapshot::Phase::ended) {
+                    active.push_back({job["name"].text(), job["properties"]["tags"]});
+                }
+            }
+            // Only the link's query is used, so that the token goes to no other host.
+            const std::string& next = page["nextLink"].text();
+            url = contains(next, "?") ? jobs + next.substr(next.find('?')) : "";
+        }
+        co_return active;
+    }
+
+    Task<> read_log(LogFetch& pass) override { return history_.read_log(pass); }
+    Task<> check_access() override { return history_.check_access(); }
+
+private:
+    [[nodiscard]] std::string job_url(const std::string& job, std::string_view action = "") const {
+        return fmt::format("{}/jobs/{}{}{}", workspace_, url_escape(job), action, api_version);
+    }
+
+    [[nodiscard]] bool belongs_to_study(const Json& job) const {
+        return !job.is_null() && job["properties"]["tags"][study_label].text() == study;
+    }
+
+    /// A job that the quota has failed keeps its name, so the next gets `-q1`, and so on.
+    std::string current_id(const std::string& name) {
+        return quota_rejections_[name] > 0 ? fmt::format("{}-q{}", name, quota_rejections_[name])
+                                           : name;
+    }
+
+    /// The job that now has that id, or null.
+    Task<Json> get_current_job(const std::string& name) {
+        for (;; ++quota_rejections_[name]) {
+            const std::string id = current_id(name);
+            Json job = co_await describe(id);
+            if (!belongs_to_study(job) || job["properties"]["status"].text() != "Failed") {
+                co_return job;
+            }
+            const Json details = co_await history_.get_details(id, RequestPriority::normal);
+            if (!parse_snapshot(job, details, client.credentials).no_capacity) {
+                co_return job;
+            }
+        }
+    }
+
+    Task<Json> get(const std::string& id, RequestPriority urgency) {
+        ApiRequest call("read the job " + id, "GET", job_url(id), reads_, urgency);
+        const ApiResponse answer = co_await client.send(std::move(call));
+        // A workspace that is not there says nothing of its jobs.
+        const bool missing =
+            answer.status == 404 && !answer.codes.empty() &&
+            !matches("ResourceGroupNotFound|SubscriptionNotFound|ParentResourceNotFound",
+                     join(answer.codes, " ")) &&
+            !matches("(?i)workspaces/[^/']+' under resource group", answer.message);
+        co_return missing ? Json() : answer.json();
+    }
+
+    /// `asset` is the resource id of an environment, a data asset or a model.
+    Task<std::string> newest_version(const std::string& asset) {
+        const std::string name(base_name(asset));
+        ApiRequest call("find the latest version of " + name, "GET",
+                        fmt::format("{}{}/versions{}&$orderBy=createdtime%20desc&$top=1",
+                                    client.config.base_url("management.azure.com"), asset,
+                                    api_version),
+                        reads_, RequestPriority::normal);
+        const ApiResponse answer = co_await client.send(std::move(call));
+        const std::string newest = answer.json().at("/value/0/name").text();
+        if (newest.empty()) {
+            throw ApiError(Fault::Kind::rejected,
+                           fmt::format("Azure ML has no version of {0}, which the job names as "
+                                       "{0}@latest",
+                                       name));
+        }
+        co_return newest;
+    }
+
+    /// Those of one machine; 0 where that cannot be told.
+    Task<int> gpus_per_machine(std::string compute, std::string size) {
+        const std::string name(base_name(compute));
+        if (azure_gpu_count(size) > 0 || name.empty()) {
+            co_return azure_gpu_count(size);
+        }
+        if (const auto turn = co_await sizes_mutex_.lock(); !vm_sizes_.contains(name)) {
+            ApiRequest call(
+                "read the compute " + name, "GET",
+                fmt::format("{}/computes/{}{}", workspace_, url_escape(name), api_version), reads_,
+                RequestPriority::normal);
+            const ApiResponse answer = co_await client.send(std::move(call));
+            if (answer.fault && answer.fault->is_transient()) {
+                answer.throw_if_failed();
+            }
+            vm_sizes_[name] = json_or_null(answer.body).at("/properties/properties/vmSize").text();
+        }
+        co_return azure_gpu_count(vm_sizes_[name]);
+    }
+
+    std::string workspace_;
+    std::map<std::string, int> quota_rejections_;
+    /// Of the machines of each compute target.
+    std::map<std::string, std::string> vm_sizes_;
+    // Resource Manager's buckets hold 250 reads and 200 writes, and a second adds 25 and 10.
+    RateLimiter reads_{client.loop, 20, 100};
+    RateLimiter writes_{client.loop, 8, 50};
+    AsyncMutex sizes_mutex_{client.loop};
+    RunHistory history_{client, reads_};
+};
+
+} // namespace
+
+std::string workspace_path(const Json& place, bool escaped) {
+    const std::string& group = place["resource_group"].text();
+    return fmt::format("/subscriptions/{}/resourceGroups/{}/providers/"
+                       "Microsoft.MachineLearningServices/workspaces/{}",
+                       place["subscription"].text(), escaped ? url_escape(group) : group,
+                       place["workspace"].text());
+}
+
+std::string workspace_url(const ServiceConfig& site) {
+    return site.base_url("management.azure.com") + workspace_path(site.location, true);
+}
+
+std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) {
+    return std::make_unique<AzureMlService>(std::move(site), std::move(study_id));
+}
+
+} // namespace ztune::cloud::azureml

@@ -1,0 +1,393 @@
+#include "platform/cloud/backend.hpp"
+
+#include "io/log.hpp"
+#include "platform/cloud/job_logs.hpp"
+#include "platform/cloud/status.hpp"
+#include "platform/cloud/submit_deduplicator.hpp"
+#include "platform/cloud/time_limit.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+using namespace std::chrono_literals;
+using JobPhase = JobStatus::Phase;
+
+constexpr Duration min_poll_interval = 5s;
+/// So that all jobs together take a third of the lowest limit or so, however many there are.
+constexpr Duration poll_interval_per_job = 400ms;
+/// Where a log's readings can end its job, and where they are only shown.
+constexpr Duration active_log_interval = 10s;
+constexpr Duration idle_log_interval = 1min;
+constexpr Duration duplicate_check_interval = 1min;
+constexpr Duration max_stall = 30min;
+constexpr Duration slow_cancel_threshold = 5min;
+constexpr Duration max_log_wait = 10s;
+/// A cancel is best effort, so it is asked for again.
+constexpr int polls_per_cancel = 6;
+
+class CloudBackend : public Backend {
+public:
+    CloudBackend(const Spec& spec, const CloudSettings& settings, const BaseJob& base,
+                 const std::string& study_id)
+        : spec_(&spec), schema_(make_schema(settings.kind)),
+          service_(schema_->connect({settings, base.location}, study_id)), deduplicator_(*service_),
+          time_limit_(*schema_, base.job, spec.timeout,
+                      loop().real_duration(schema_->startup_overhead())),
+          detect_restarts_(service_->hides_restarts() && needs_one_attempt(spec)) {}
+
+    void submit(const JobRef& ref, const Submission& submission) override {
+        TrackedJob& job = reset_job(ref);
+        start(job.request, ref.name, submit_task(job, submission.job));
+    }
+
+    void drop_pending_submit(const JobRef& ref) override {
+        if (const auto job = jobs_.find(ref.name); job != jobs_.end() && job->second.rate_limited) {
+            reset_job(ref);
+            emit(ref.name, NotFound{});
+        }
+    }
+
+    void find(const JobRef& ref) override {
+        TrackedJob& job = reset_job(ref);
+        start(job.request, ref.name, find_task(job));
+    }
+
+    void watch(const JobRef& ref, const Cursors& cursors) override {
+        TrackedJob& job = reset_job(ref);
+        open_logs(job, cursors);
+        start(job.request, ref.name, watch_task(job));
+        start(job.log_task, ref.name, follow_logs_task(job));
+    }
+
+    void refresh(const JobRef& ref) override {
+        TrackedJob& job = jobs_.at(ref.name);
+        start(job.request, ref.name, watch_task(job));
+    }
+
+    void collect(const JobRef& ref, const Cursors& cursors) override {
+        TrackedJob& job = reset_job(ref);
+        open_logs(job, cursors);
+        if (cursors.empty()) {
+            emit(ref.name, Collected{});
+        } else {
+            start(job.request, ref.name, collect_task(job));
+        }
+    }
+
+    void cancel(const JobRef& ref) override {
+        TrackedJob& job = reset_job(ref);
+        start(job.request, ref.name, cancel_task(job));
+    }
+
+    /// The record of a job that has ended costs nothing.
+    void remove(const JobRef& ref) override { cancel(ref); }
+
+    bool cancel_duplicates(const std::vector<JobRef>& over) override {
+        if (service_->allows_duplicate_names()) {
+            std::ranges::for_each(over, [&](const JobRef& job) { deduplicator_.keep_only(job); });
+            start(duplicates_task_, std::string(cancel_duplicates_job), cancel_duplicates_task());
+        }
+        return service_->allows_duplicate_names();
+    }
+
+    [[nodiscard]] bool logs_can_lag() const override { return true; }
+
+    std::vector<Event> wait(Duration longest) override {
+        loop().poll(events_.empty() ? longest : Duration::zero());
+        std::erase_if(jobs_, [](const auto& entry) { return entry.second.finished; });
+        if (unexpected_error_) {
+            std::rethrow_exception(std::exchange(unexpected_error_, {}));
+        }
+        return std::exchange(events_, {});
+    }
+
+private:
+    struct TrackedJob {
+        JobRef ref;
+        std::optional<JobSnapshot> snapshot;
+        bool watched = false;
+        bool rate_limited = false;
+        bool finished = false;
+        /// When the service last showed that it has the job in hand.
+        Clock::time_point last_seen = Clock::now();
+        std::optional<JobLogs> logs;
+        Task<> request;
+        Task<> log_task;
+    };
+
+    EventLoop& loop() { return service_->client.loop; }
+
+    template <typename What> void emit(const std::string& name, What what) {
+        events_.push_back({name, std::move(what)});
+    }
+
+    /// Drops whatever is under way for it.
+    TrackedJob& reset_job(const JobRef& ref) {
+        TrackedJob& job = jobs_[ref.name];
+        job.request = {};
+        job.log_task = {};
+        job.rate_limited = job.finished = false;
+        if (job.ref.id != ref.id) {
+            job.snapshot.reset();
+        }
+        job.ref = ref;
+        if (!ref.id.empty()) {
+            deduplicator_.keep_only(ref);
+        }
+        return job;
+    }
+
+    void open_logs(TrackedJob& job, const Cursors& cursors) {
+        job.logs.emplace(
+            *service_, job.ref, cursors,
+            [this, &job](LogBytes piece) { emit(job.ref.name, std::move(piece)); },
+            detect_restarts_);
+    }
+
+    void start(Task<>& place, const std::string& name, Task<> work) {
+        place = catch_errors(name, std::move(work));
+        place.start();
+    }
+
+    Task<> catch_errors(std::string name, Task<> work) {
+        try {
+            co_await work;
+        } catch (const ApiError& refusal) {
+            emit(name, refusal.fault());
+        } catch (const std::exception&) {
+            unexpected_error_ = std::current_exception();
+        }
+    }
+
+    Task<> submit_task(TrackedJob& job, Json request) {
+        deduplicator_.mark_unsubmitted(job.ref.name);
+        try {
+            schema_->finalize(job.ref.name, request); // `patch.exec` may have changed anything
+            time_limit_.apply_to(request);
+            if (detect_restarts_) {
+                schema_->add_start_marker(request);
+            }
+        } catch (const Error& error) {
+            throw ApiError(Fault::Kind::rejected, error.what());
+        }
+        job.rate_limited = true;
+        try {
+            co_await service_->client.credentials.current();
+            // No job is paid for whose result could not be read.
+            if (job.ref.trial == 0 && !access_checked_) {
+                co_await service_->check_access();
+                access_checked_ = true;
+            }
+        } catch (const ApiError&) {
+            job.rate_limited = false;
+            throw;
+        }
+        co_await service_->create_limiter().acquire(RequestPriority::normal);
+        job.rate_limited = false;
+        const std::string id = co_await deduplicator_.create(job.ref, request);
+        job.last_seen = Clock::now();
+        emit(job.ref.name, Accepted{id});
+    }
+
+    Task<> find_task(TrackedJob& job) {
+        const std::string id = co_await deduplicator_.find(job.ref);
+        if (id.empty()) {
+            emit(job.ref.name, NotFound{});
+        } else {
+            job.last_seen = Clock::now();
+            emit(job.ref.name, Accepted{id});
+        }
+    }
+
+    /// Gives the study the job's status, if it has one, and says whether that is its last.
+    bool report_status(TrackedJob& job, const std::optional<JobSnapshot>& seen) {
+        job.watched = true;
+        job.snapshot = seen ? seen : job.snapshot;
+        if (seen && !seen->stalled) {
+            job.last_seen = Clock::now();
+        }
+        const auto silence = Clock::now() - job.last_seen;
+        // A job that is new may not be known everywhere yet.
+        if (!seen && silence < service_->client.grace()) {
+            return false;
+        }
+        JobStatus status;
+        if (!seen) {
+            status = lost_job_status(job.ref, "was deleted");
+        } else if (silence > loop().real_duration(max_stall)) {
+            status =
+                lost_job_status(job.ref, "has not responded for " + format_duration(max_stall));
+        } else {
+            status = to_job_status(*spec_, job.ref, *seen, service_->client.now());
+            time_limit_.adjust_failure(*seen, status);
+        }
+        job.ref.backend_state = status.backend_state;
+        const bool last = status.phase == JobPhase::ended;
+        emit(job.ref.name, std::move(status));
+        return last;
+    }
+
+    [[nodiscard]] Duration poll_interval() const {
+        const auto busy = std::ranges::count_if(
+            jobs_, [](const auto& entry) { return entry.second.request.is_running(); });
+        return std::max(min_poll_interval, busy * poll_interval_per_job);
+    }
+
+    /// A job's success is not reported before its whole log has shown that it ran only once.
+    static Task<> detect_restart(TrackedJob& job, JobSnapshot& seen) {
+        if (job.logs && seen.phase == JobPhase::ended && !seen.failure) {
+            job.log_task = {};
+            co_await job.logs->read_until_stable(seen);
+        }
+        seen.interrupted = seen.interrupted || (job.logs && job.logs->restarted());
+    }
+
+    Task<> watch_task(TrackedJob& job) {
+        for (RequestPriority urgency = RequestPriority::normal;; urgency = RequestPriority::low) {
+            try {
+                std::optional<JobSnapshot> seen =
+                    co_await service_->get_snapshot(job.ref.id, urgency);
+                if (seen && detect_restarts_) {
+                    co_await detect_restart(job, *seen);
+                }
+                emit("", Done{});
+                if ((!seen || !seen->error_pending) && report_status(job, seen)) {
+                    co_return;
+                }
+            } catch (const ApiError& refusal) {
+                // Rights that go by tags reach a new job late.
+                const bool too_soon = refusal.kind == Fault::Kind::forbidden && !job.watched &&
+                                      Clock::now() - job.last_seen < service_->client.grace();
+                if (!too_soon) {
+                    emit("", refusal.fault()); // no job's own fault, and the next answer clears it
+                }
+            }
+            co_await loop().sleep(poll_interval());
+        }
+    }
+
+    Task<> follow_logs_task(TrackedJob& job) {
+        const bool wanted =
+            spec_->stop_early.rule != StopEarly::Rule::none || spec_->objective.stop_after() > 0;
+        for (;;) {
+            co_await loop().sleep(wanted ? active_log_interval : idle_log_interval);
+            try {
+                if (job.logs && job.snapshot && job.snapshot->phase == JobPhase::running) {
+                    co_await job.logs->read_new(*job.snapshot);
+                }
+            } catch (const ApiError& refusal) {
+                if (!refusal.is_transient()) {
+                    throw;
+                }
+            }
+        }
+    }
+
+    Task<> collect_task(TrackedJob& job) {
+        if (!job.watched) {
+            job.snapshot = co_await service_->get_snapshot(job.ref.id, RequestPriority::normal);
+        }
+        if (job.logs && job.snapshot && !job.watched) {
+            co_await job.logs->read_after_grace(*job.snapshot);
+        } else if (job.logs && job.snapshot && job.snapshot->phase == JobPhase::ended) {
+            co_await job.logs->read_until_stable(*job.snapshot);
+        } else if (job.logs && job.snapshot) {
+            start(job.log_task, job.ref.name, delayed_cancel_task(job.ref.id));
+            co_await job.logs->read_available(*job.snapshot);
+        }
+        job.finished = !job.watched;
+        emit(job.ref.name, Collected{});
+    }
+
+    /// The study would rather store its decision first, but the job is paid for meanwhile, and its
+    /// log outlives it.
+    Task<> delayed_cancel_task(std::string id) {
+        co_await loop().sleep(max_log_wait);
+        try {
+            co_await service_->cancel(id);
+        } catch (const ApiError& refusal) {
+            log_verbose(refusal.what()); // `stopping` asks again
+        }
+    }
+
+    void check_cancel_progress(const std::string& id, Clock::time_point since) {
+        const std::string words = fmt::format("{} has not ended the job {}, which was cancelled",
+                                              service_->client.service_name, id);
+        if (Clock::now() - since > loop().real_duration(max_stall)) {
+            throw ApiError(Fault::Kind::forbidden,
+                           fmt::format("{} {} ago", words, format_duration(max_stall)));
+        }
+        if (Clock::now() - since > loop().real_duration(slow_cancel_threshold)) {
+            log_warning(words + "; still trying");
+        }
+    }
+
+    Task<> cancel_task(TrackedJob& job) {
+        JobRef own = job.ref;
+        if (own.id.empty()) {
+            own.id = co_await deduplicator_.find(own);
+            deduplicator_.keep_only(own);
+        }
+        bool ended = own.id.empty() || (job.snapshot && job.snapshot->phase == JobPhase::ended);
+        const auto since = Clock::now();
+        // One that this process has not seen has most likely ended.
+        for (int round = job.snapshot ? 0 : -1; !ended; ++round) {
+            if (round % polls_per_cancel == 0) {
+                check_cancel_progress(own.id, since);
+                co_await service_->cancel(own.id);
+            }
+            if (round >= 0) {
+                co_await loop().sleep(round == 0 ? 1s : poll_interval());
+            }
+            const std::optional<JobSnapshot> seen =
+                co_await service_->get_snapshot(own.id, RequestPriority::normal);
+            job.last_seen = seen ? Clock::now() : job.last_seen;
+            ended = seen ? seen->phase == JobPhase::ended
+                         : Clock::now() - job.last_seen >= service_->client.grace();
+        }
+        job.finished = true;
+        emit(own.name, Done{});
+    }
+
+    Task<> cancel_duplicates_task() {
+        for (;;) {
+            try {
+                // A cancel is best effort, so the sweep is done only when no surplus job is active.
+                for (const auto since = Clock::now();;) {
+                    const std::string active = co_await deduplicator_.cancel_duplicates();
+                    if (active.empty()) {
+                        break;
+                    }
+                    check_cancel_progress(active, since);
+                    co_await loop().sleep(poll_interval());
+                }
+                emit(std::string(cancel_duplicates_job), Done{});
+            } catch (const ApiError& refusal) {
+                emit(std::string(cancel_duplicates_job), refusal.fault());
+            }
+            co_await loop().sleep(duplicate_check_interval);
+        }
+    }
+
+    const Spec* spec_;
+    std::unique_ptr<JobSchema> schema_;
+    std::unique_ptr<Service> service_;
+    SubmitDeduplicator deduplicator_;
+    ServiceTimeLimit time_limit_;
+    /// Whether the logs must show that a job ran only once.
+    bool detect_restarts_;
+    bool access_checked_ = false;
+    std::vector<Event> events_;
+    std::exception_ptr unexpected_error_;
+    std::map<std::string, TrackedJob> jobs_;
+    Task<> duplicates_task_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
+                                      const std::string& study_id) {
+    return std::make_unique<CloudBackend>(spec, std::get<CloudSettings>(spec.job), base, study_id);
+}
+
+} // namespace ztune::cloud

@@ -1,0 +1,225 @@
+#include "platform/cloud/base_job.hpp"
+
+#include "platform/cloud/job_logs.hpp"
+#include "util/files.hpp"
+#include "util/unicode.hpp"
+#include "util/yaml.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+/// Of a longer log, the end is kept.
+constexpr std::size_t max_log_size = std::size_t{64} << 20U;
+
+Json description_to_json(const Yaml& node, bool as_text) {
+    if (node.is_scalar()) {
+        return node.quoted || as_text ? Json(node.text) : Value::parse_scalar(node.text).to_json();
+    }
+    if (node.is_null()) {
+        return {};
+    }
+    Json json = node.is_map() ? Json::object() : Json::array();
+    for (const Yaml& item : node.items) {
+        json.push(description_to_json(item, as_text));
+    }
+    for (const auto& [key, value] : node.entries) {
+        json.members().push_back(
+            {key.text, description_to_json(value, as_text || is_string_field(key.text))});
+    }
+    return json;
+}
+
+/// Throws `Error` for what the spec must mend, and `Unavailable` for the rest.
+template <typename T> T run_blocking(Service& service, Task<T> task) {
+    try {
+        return service.client.loop.run(std::move(task));
+    } catch (const ApiError& refusal) {
+        if (refusal.kind == Fault::Kind::rejected || refusal.kind == Fault::Kind::forbidden) {
+            throw Error(refusal.what());
+        }
+        throw Unavailable(refusal.what());
+    }
+}
+
+/// The base job as its service has it.
+struct RemoteJob {
+    explicit RemoteJob(const CloudSettings& settings)
+        : id(base_name(trim(settings.name))), location(resolve_location(settings, settings.name)),
+          service(make_schema(settings.kind)->connect({settings, location}, "")) {
+        const bool by_number = settings.kind == Kind::vertex;
+        if (!matches(by_number ? R"(\A\d{1,30}\z)" : R"(\A[A-Za-z0-9][\w-]{0,254}\z)", id)) {
+            fail("{}.name: '{}' is not a job's {}", settings.key(), excerpt(id),
+                 by_number ? "id, the number that 'gcloud ai custom-jobs list' shows" : "name");
+        }
+        if (by_number && contains(settings.name, "/") && !contains(settings.name, "/customJobs/")) {
+            fail("{}.name: '{}' is not a CustomJob", settings.key(), excerpt(settings.name));
+        }
+        description = run_blocking(*service, service->describe(id));
+        if (description.is_null()) {
+            throw BaseJobMissing(fmt::format("{} has no job {} in {}", service_title(settings.kind),
+                                             id, location["namespace"].text()));
+        }
+    }
+
+    std::string id;
+    Json location;
+    std::unique_ptr<Service> service;
+    Json description;
+};
+
+Json read_description(const CloudSettings& settings) {
+    if (std::error_code ignored; !fs::exists(settings.file, ignored)) {
+        throw BaseJobMissing(
+            fmt::format("{}.file: {} does not exist", settings.key(), display_path(settings.file)));
+    }
+    const std::string text = read_yaml_text(settings.file);
+    // Azure ML has a template of its own for the job's name.
+    return parse_description(settings.kind == Kind::azureml && !contains(text, "$${{name}}")
+                                 ? replace_all(text, "${{name}}", "$${{name}}")
+                                 : text,
+                             display_path(settings.file));
+}
+
+BaseJob make_base_job(const CloudSettings& settings, const Json& described, Json place) {
+    const auto dialect = make_schema(settings.kind);
+    BaseJob base{{}, std::move(place), !settings.file.empty()};
+    base.location.member("name") = dialect->display_name(described);
+    try {
+        base.job = dialect->to_create_request(described, base.location);
+        std::ignore = dialect->processes(base.job);
+    } catch (const Error& error) {
+        fail("{}: {}", base.templated ? display_path(settings.file) : "the job " + settings.name,
+             error.what());
+    }
+    const auto service = dialect->connect({settings, base.location}, "");
+    run_blocking(*service, service->pin_versions(base.job));
+    return base;
+}
+
+void read_logs(RemoteJob& named, SourceJob& original) {
+    Service& service = *named.service;
+    const auto seen =
+        run_blocking(service, service.get_snapshot(named.id, RequestPriority::normal));
+    if (!seen) {
+        return;
+    }
+    original.succeeded = seen->phase == JobSnapshot::Phase::ended && !seen->failure;
+    Cursors cursors;
+    for (const std::string& stream : log_stream_names(named.id, seen->ranks)) {
+        cursors[stream] = "";
+    }
+    std::map<std::string, std::string> texts;
+    JobLogs logs(service, {named.id, named.id}, cursors, [&](const LogBytes& piece) {
+        std::string& text = texts[piece.stream];
+        text += piece.bytes;
+        text.erase(0, text.size() > max_log_size ? text.size() - (max_log_size / 2) : 0);
+    });
+    run_blocking(service, logs.read_available(*seen));
+    for (auto& [stream, text] : texts) {
+        original.logs.push_back({stream.empty() ? named.id : stream, std::move(text)});
+    }
+}
+
+/// A service may ignore a field that it does not know, so that all trials run the same job.
+Strings misspelled_field_warnings(const Json& fields, const Json& job) {
+    Strings lines;
+    for (const auto& [pointer, value] : fields.members()) {
+        const Json* parent = &job;
+        for (const std::string& token : pointer_tokens(pointer)) {
+            Strings keys;
+            std::ranges::transform(parent->members(), std::back_inserter(keys), &Json::Member::key);
+            if (const auto near = parent->has(token) ? std::nullopt : closest_match(token, keys)) {
+                lines.push_back(fmt::format("patch.fields: {} adds the field '{}'; did you mean "
+                                            "the job's '{}'?",
+                                            pointer, token, *near));
+            }
+            parent = &parent->at(child_pointer("", token));
+        }
+    }
+    return lines;
+}
+
+} // namespace
+
+std::string setting_name(const std::string& pointer) {
+    const Strings steps = pointer_tokens(pointer);
+    return steps.size() > 2 ? steps.at(steps.size() - 2) : steps.back();
+}
+
+Json parse_description(std::string_view text, const std::string& file) {
+    std::vector<Yaml> documents = parse_yaml(text, file);
+    if (documents.size() == 1 && documents[0].is_list()) {
+        documents = std::vector(documents[0].items);
+    }
+    if (documents.size() != 1 || !documents[0].is_map()) {
+        fail("{} must describe one job, as JSON or YAML{}", file,
+             documents.size() > 1 ? fmt::format(", and holds {}", documents.size()) : "");
+    }
+    return description_to_json(documents[0], false);
+}
+
+BaseJob load_base_job(const CloudSettings& settings) {
+    if (settings.file.empty()) {
+        const RemoteJob named(settings);
+        return make_base_job(settings, named.description, named.location);
+    }
+    const Json described = read_description(settings);
+    return make_base_job(
+        settings, described,
+        resolve_location(settings, make_schema(settings.kind)->resource_name(described)));
+}
+
+SourceJob read_source_job(const CloudSettings& settings, bool with_logs) {
+    if (!settings.file.empty()) {
+        return {read_description(settings), {}, "a file has no log"};
+    }
+    RemoteJob named(settings);
+    SourceJob original{named.description, {}, "the service has no log of the job"};
+    try {
+        if (with_logs) {
+            read_logs(named, original);
+        }
+    } catch (const Error& error) {
+        original.no_logs_reason = error.what();
+    }
+    return original;
+}
+
+JobTemplate make_job_template(const Spec& spec, const BaseJob& base) {
+    const Kind kind = std::get<CloudSettings>(spec.job).kind;
+    auto dialect = make_schema(kind);
+    JobTemplate blueprint{base.job, {}, {}, misspelled_field_warnings(spec.patch.fields, base.job)};
+    if (const ProcessSpec slot = dialect->processes(base.job).at(0);
+        kind == Kind::sagemaker && !spec.patch.command.empty() && slot.command.empty() &&
+        slot.args.empty() && !contains(spec.patch.fields.dump(), "/AlgorithmSpecification")) {
+        fail("patch.command: the job has no ContainerEntrypoint or ContainerArguments to edit; set "
+             "its options under patch.fields, as /HyperParameters/NAME");
+    }
+    blueprint.notes = dialect->make_trial_safe(blueprint.job);
+    blueprint.format = std::move(dialect);
+    return blueprint;
+}
+
+PreflightResult preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job) {
+    const auto service = make_schema(settings.kind)->connect({settings, base.location}, "");
+    PreflightResult result;
+    const auto attempt = [&](const std::string& passed, auto task) {
+        try {
+            run_blocking(*service, std::move(task));
+            result.passed.push_back(passed);
+        } catch (const Error& error) {
+            result.errors.emplace_back(error.what());
+        }
+    };
+    attempt(fmt::format("{} takes the credentials, and shows its jobs in {}; it has no way to try "
+                        "a job, or its quota, without running it",
+                        service->client.service_name, base.location["namespace"].text()),
+            service->find(job.name));
+    attempt(settings.kind == Kind::azureml && settings.name.empty()
+                ? "the run history may be read; whether a log may, only a job can show"
+                : "logs may be read",
+            service->check_access());
+    return result;
+}
+
+} // namespace ztune::cloud

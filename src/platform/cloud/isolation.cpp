@@ -1,0 +1,61 @@
+#include "platform/cloud/isolation.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+using Use = SharedField::Use;
+
+/// The run's location lies beside the base job's and not in it, since a service may copy a whole
+/// folder to the machine before the job starts. Only a bucket or a datastore has no room beside it.
+std::string per_run_uri(const std::string& location, bool is_file, const std::string& tag) {
+    constexpr const char* root =
+        R"(\A(azureml://(.*/)?datastores/[^/]+/paths|https://[^/]+/[^/]+|\w+://[^/]+)\z)";
+    const std::string path = location.substr(0, location.find_last_not_of('/') + 1);
+    const std::string slashes = location.substr(path.size());
+    if (matches(root, path)) {
+        return path + "/" + tag + slashes;
+    }
+    const std::size_t dot = path.rfind('.');
+    const std::size_t cut =
+        is_file && dot != std::string::npos && dot > path.rfind('/') + 1 ? dot : path.size();
+    return path.substr(0, cut) + "-" + tag + path.substr(cut) + slashes;
+}
+
+} // namespace
+
+void isolate_fields(const JobSchema& dialect, const isolation::RunSettings& request, Json& job,
+                    isolation::IsolationResult& result) {
+    if (request.shared->all) {
+        return;
+    }
+    for (const SharedField& field : dialect.shared_fields(job)) {
+        const Json value = job.at(field.pointer);
+        // SageMaker's SDK puts a hyperparameter in quotes.
+        const std::string old = replace_all(value.text(), "\"", "");
+        if ((old.empty() && value.members().empty()) || contains(old, request.job_name) ||
+            request.is_shared(field.name) || has(request.shared->names, old)) {
+            continue;
+        }
+        if (field.use == Use::inseparable) {
+            isolation::fail_shared(field.problem, field.remedy, field.name);
+        }
+        if (field.use == Use::publishing) {
+            job.erase_at(field.pointer);
+            add_change(result.changes,
+                       {field.name, field.name + " does not register the trial's model or data"});
+            continue;
+        }
+        const bool is_name = field.use == Use::run_name;
+        const std::string own =
+            is_name ? request.tag() : per_run_uri(old, field.use == Use::file, request.tag());
+        job.ensure(field.pointer) = replace_all(value.text(), old, own);
+        add_change(result.changes,
+                   {field.name, fmt::format("{} is {} in place of {}", field.name, own, old)});
+        if (!is_name &&
+            std::ranges::count(result.outputs, own, &isolation::MovedPath::moved) == 0) {
+            result.outputs.push_back({field.name, old, own, field.use == Use::file});
+        }
+    }
+}
+
+} // namespace ztune::cloud

@@ -1,0 +1,85 @@
+#include "platform/cloud/log_fetch.hpp"
+
+#include "util/numbers.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune::cloud {
+
+using std::chrono::milliseconds;
+
+void LogFetch::emit(std::string bytes, const std::string& next, bool anew) {
+    if (bytes.empty() && !anew) {
+        return;
+    }
+    got_bytes = true;
+    cursor = next.empty() && !anew ? cursor : next;
+    sink({stream, std::move(bytes), next, GapKind::none, anew});
+}
+
+LogEntryReader::LogEntryReader(LogFetch& pass) : fetch_(&pass) {
+    if (const Strings parts = split(pass.cursor, " "); parts.size() >= 2) {
+        start_ms_ = newest_ms_ = parse_integer(parts[0]).value_or(0);
+        to_skip_ = count_ = parse_integer(parts[1]).value_or(0);
+        markers_ = committed_markers_ = {parts.size() > 2 && parts[2] == "1",
+                                         parts.size() > 3 ? parts[3] : ""};
+    }
+}
+
+std::optional<Time> LogEntryReader::start_time() const {
+    return start_ms_ > 0 ? std::optional(Time(milliseconds(start_ms_))) : std::nullopt;
+}
+
+void LogEntryReader::begin_page(Time asked) {
+    fetch_->start_time = fetch_->start_time.value_or(asked);
+}
+
+bool LogEntryReader::shows_restart(const AttemptMarkers& signs) {
+    if ((signs.is_start && markers_.is_start) ||
+        (!signs.machine.empty() && !markers_.machine.empty() &&
+         signs.machine != markers_.machine)) {
+        return true;
+    }
+    markers_.is_start = markers_.is_start || signs.is_start;
+    markers_.machine = signs.machine.empty() ? markers_.machine : signs.machine;
+    return false;
+}
+
+bool LogEntryReader::add(Time time, std::string_view text, const AttemptMarkers& signs) {
+    const std::int64_t stamp = std::chrono::floor<milliseconds>(time).time_since_epoch().count();
+    if (stamp < start_ms_ || (stamp == start_ms_ && to_skip_-- > 0)) {
+        return true;
+    }
+    in_recent_ = in_recent_ || (fetch_->recent != LogFetch::RecentEntries::commit &&
+                                time + fetch_->grace + milliseconds(1) > fetch_->start_time);
+    // A job that runs may print faster than it is read.
+    if (in_recent_ && (fetch_->recent == LogFetch::RecentEntries::skip ||
+                       time > fetch_->start_time.value_or(time) + std::chrono::seconds(1))) {
+        return false;
+    }
+    if (fetch_->stop_at_restart && shows_restart(signs)) {
+        fetch_->restarted = true;
+        return false;
+    }
+    const std::string lines = std::string(text) + (text.ends_with('\n') ? "" : "\n");
+    (in_recent_ ? provisional_ : committed_) +=
+        signs.is_start ? replace_all(lines, std::string(start_marker_line) + "\n", "") : lines;
+    if (!in_recent_ && stamp >= newest_ms_) {
+        count_ = stamp == newest_ms_ ? count_ + 1 : 1;
+        newest_ms_ = stamp;
+        committed_markers_ = markers_;
+    }
+    return true;
+}
+
+void LogEntryReader::end_page() {
+    std::string cursor = fmt::format("{} {}", newest_ms_, count_);
+    if (committed_markers_.is_start || !committed_markers_.machine.empty()) {
+        cursor +=
+            fmt::format(" {} {}", int{committed_markers_.is_start}, committed_markers_.machine);
+    }
+    fetch_->emit(std::exchange(committed_, {}), cursor);
+    fetch_->emit(std::exchange(provisional_, {}), "");
+}
+
+} // namespace ztune::cloud

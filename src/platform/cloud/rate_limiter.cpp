@@ -1,0 +1,63 @@
+#include "platform/cloud/rate_limiter.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Those ahead in a queue may be dropped, so nobody sleeps longer than this.
+constexpr double max_sleep_seconds = 5;
+
+} // namespace
+
+RateLimiter::RateLimiter(EventLoop& reactor, double per_second, double burst)
+    : loop_(&reactor), all_{per_second, burst, burst, Clock::now(), {}},
+      low_priority_{per_second / 2, 1, 1, Clock::now(), {}} {}
+
+void RateLimiter::refill(Bucket& bucket) const {
+    const auto now = Clock::now();
+    const double seconds =
+        std::chrono::duration<double>(now - std::exchange(bucket.last_refill, now)) /
+        loop_->real_duration(1s);
+    bucket.tokens = std::min(bucket.burst, bucket.tokens + (seconds * bucket.per_second));
+}
+
+Task<> RateLimiter::take_token(Bucket& bucket, RequestPriority urgency) {
+    const auto ticket = bucket.queue.emplace(urgency, ++tickets_).first;
+    const auto leave = [ticket](Bucket* from) { from->queue.erase(ticket); };
+    const std::unique_ptr<Bucket, decltype(leave)> place(&bucket, leave);
+    for (;;) {
+        refill(bucket);
+        const auto ahead = static_cast<double>(std::distance(bucket.queue.begin(), ticket));
+        const double seconds = (ahead + 1 - bucket.tokens) / bucket.per_second;
+        if (seconds <= 0) {
+            --bucket.tokens;
+            co_return;
+        }
+        co_await loop_->sleep(
+            std::chrono::ceil<Duration>(1s * std::min(seconds, max_sleep_seconds)));
+    }
+}
+
+Task<> RateLimiter::acquire(RequestPriority urgency) {
+    if (urgency == RequestPriority::low) {
+        co_await take_token(low_priority_, urgency);
+    }
+    co_await take_token(all_, urgency);
+}
+
+void RateLimiter::back_off(Duration pause) {
+    refill(all_);
+    all_.tokens = std::min(all_.tokens, -to_seconds(pause) * all_.per_second);
+}
+
+Task<std::shared_ptr<bool>> AsyncMutex::lock() {
+    while (!holder_.expired()) {
+        co_await loop_->sleep(200ms);
+    }
+    auto turn = std::make_shared<bool>();
+    holder_ = turn;
+    co_return turn;
+}
+
+} // namespace ztune::cloud

@@ -1,0 +1,250 @@
+// The requests to SageMaker and CloudWatch Logs.
+#include "platform/cloud/sagemaker/sagemaker.hpp"
+#include "util/regex_cache.hpp"
+
+namespace ztune::cloud::sagemaker {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::milliseconds;
+
+constexpr const char* log_group = "/aws/sagemaker/TrainingJobs";
+constexpr Duration tags_lag = 5min;
+
+Json job_name_body(const std::string& job) {
+    return Json::object({{"TrainingJobName", job}});
+}
+
+bool is_not_found(const ApiResponse& answer) {
+    return has(answer.codes, "ResourceNotFound") ||
+           has(answer.codes, "ResourceNotFoundException") ||
+           (has(answer.codes, "ValidationException") &&
+            matches("(?i)not found|could not find|does not exist", answer.message));
+}
+
+/// False once the rest is not wanted.
+bool read_events(const Json& page, LogEntryReader& reader) {
+    constexpr std::int64_t latest = 100'000'000'000'000;
+    return std::ranges::all_of(page["events"].items(), [&](const Json& event) {
+        const auto stamp =
+            std::clamp<std::int64_t>(event["timestamp"].integer().value_or(0), 0, latest);
+        return reader.add(Time(milliseconds(stamp)), unescape_log_message(event["message"].text()));
+    });
+}
+
+class SageMakerService : public Service {
+public:
+    SageMakerService(ServiceConfig site, std::string study_id)
+        : Service(Kind::sagemaker, std::move(site), fetch_token, std::move(study_id)) {}
+
+    [[nodiscard]] bool checks_quota_late() const override { return false; }
+    RateLimiter& create_limiter() override { return creates_; }
+
+    Task<std::string> create(const JobRef& job, const Json& request) override {
+        Json body = request;
+        for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
+            body.member("Tags").push(Json::object({{"Key", key}, {"Value", value}}));
+        }
+        ApiResponse answer = co_await send_create(job.name, body);
+        // A built-in algorithm's job is described with metrics that no request may name.
+        if (contains(answer.message, "can't override the metric definitions")) {
+            body.erase_at("/AlgorithmSpecification/MetricDefinitions");
+            co_await creates_.acquire(RequestPriority::high);
+            answer = co_await send_create(job.name, body);
+        }
+        if (has(answer.codes, "ResourceInUse")) {
+            const std::string id = co_await find(job.name);
+            if (!id.empty()) {
+                co_return id;
+            }
+        }
+        if (answer.fault && answer.fault->kind == Fault::Kind::over_quota &&
+            exceeds_total_quota(answer.message)) {
+            throw ApiError(Fault::Kind::rejected, answer.fault->message);
+        }
+        answer.throw_if_failed();
+        co_return job.name;
+    }
+
+    Task<std::string> find(const std::string& name) override {
+        for (;;) {
+            const Json job = co_await describe(name);
+            const auto& tags = job["Tags"].items();
+            const auto tag = std::ranges::find(tags, study_label,
+                                               [](const Json& one) { return one["Key"].text(); });
+            if (tag != tags.end()) {
+                co_return (*tag)["Value"].text() == study ? name : "";
+            }
+            // A new job's tags may show only later.
+            const auto created = parse_snapshot(job, client.credentials, {}).created;
+            if (!created || client.now() - *created > client.loop.real_duration(tags_lag)) {
+                co_return "";
+            }
+            co_await client.loop.sleep(5s);
+        }
+    }
+
+    Task<Json> describe(const std::string& id) override {
+        Json job = co_await get(id, RequestPriority::normal);
+        Json query = Json::object({{"ResourceArn", job["TrainingJobArn"]}});
+        for (bool more = !job.is_null(); more;) {
+            ApiRequest call = make_request("ListTags", "read the tags of " + id, query, reads_);
+            const ApiResponse answer = co_await client.send(std::move(call));
+            const Json page = answer.json();
+            for (const Json& tag : page["Tags"].items()) {
+                job.member("Tags").push(tag);
+            }
+            query.member("NextToken") = page["NextToken"];
+            more = !page["NextToken"].text().empty();
+        }
+        co_return job;
+    }
+
+    Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
+                                                  RequestPriority urgency) override {
+        const Json job = co_await get(id, urgency);
+        if (job.is_null()) {
+            co_return std::nullopt;
+        }
+        co_return parse_snapshot(job, client.credentials, client.now());
+    }
+
+    Task<> cancel(const std::string& id) override {
+        ApiRequest call =
+            make_request("StopTrainingJob", "stop the job " + id, job_name_body(id), stops_);
+        const ApiResponse answer = co_await client.send(std::move(call));
+        answer.throw_unless_rejected();
+    }
+
+    Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) override {
+        Json request = Json::object(
+            {{"StatusEquals", "InProgress"}, {"SortOrder", "Descending"}, {"MaxResults", 100}});
+        std::vector<ActiveJob> active;
+        for (int pages = 0; pages < max_job_pages; ++pages) {
+            ApiRequest call = make_request("ListTrainingJobs", "list jobs", request, reads_);
+            const ApiResponse answer = co_await client.send(std::move(call));
+            const Json page = answer.json();
+            for (const Json& summary : page["TrainingJobSummaries"].items()) {
+                // The list has no tags, so they are read for each job that is named like a trial's.
+                const std::string name = summary["TrainingJobName"].text();
+                if (!query.known_jobs.contains(name) &&
+                    matches(R"(-[a-z0-9]{6,10}-\d+(-[ra0-9]+)?$)", name)) {
+                    const Json job = co_await describe(name);
+                    active.push_back({name, Json::object()});
+                    for (const Json& tag : job["Tags"].items()) {
+                        active.back().labels.member(tag["Key"].text()) = tag["Value"];
+                    }
+                }
+            }
+            if (page["NextToken"].text().empty()) {
+                break;
+            }
+            request.member("NextToken") = page["NextToken"];
+        }
+        co_return active;
+    }
+
+    Task<> read_log(LogFetch& pass) override {
+        LogEntryReader reader(pass);
+        reader.begin_page(client.now());
+        const Strings streams = co_await list_log_streams(pass.id, pass.priority);
+        const Strings attempts = streams_for_rank(streams, pass.id, pass.rank);
+        bool wanted = true;
+        for (const std::string& stream : attempts) {
+            // Without `startFromHead`, on every call, it gives the tail.
+            Json query = Json::object(
+                {{"logGroupName", log_group}, {"logStreamName", stream}, {"startFromHead", true}});
+            if (const auto from = reader.start_time()) {
+                query.member("startTime") = from->time_since_epoch() / milliseconds(1);
+            }
+            for (bool more = wanted; more;) {
+                ApiRequest call =
+                    make_request("GetLogEvents", "read the log of " + pass.id, query, events_);
+                call.priority = pass.priority;
+                const ApiResponse answer = co_await client.send(std::move(call));
+                const Json page = answer.json();
+                wanted = read_events(page, reader);
+                reader.end_page();
+                // A page may be empty midway; only the same token coming back is the end.
+                const Json& token = page["nextForwardToken"];
+                more = wanted && !token.text().empty() && token != query["nextToken"];
+                query.member("nextToken") = token;
+            }
+        }
+    }
+
+    Task<> check_access() override {
+        const std::string& id = client.config.base_id;
+        co_await describe(id);
+        co_await list_log_streams(id, RequestPriority::normal);
+    }
+
+private:
+    ApiRequest make_request(std::string_view operation, std::string what, const Json& body,
+                            RateLimiter& limiter) {
+        const bool logs = contains(operation, "Log");
+        const std::string& region = client.config["region"];
+        const std::string host =
+            fmt::format("{}.{}.amazonaws.com{}", logs ? "logs" : "api.sagemaker", region,
+                        region.starts_with("cn-") ? ".cn" : "");
+        ApiRequest call(std::move(what), "POST", client.config.base_url(host) + "/", limiter,
+                        RequestPriority::normal);
+        call.http.body = body.dump();
+        call.http.headers = {
+            "Content-Type: application/x-amz-json-1.1",
+            fmt::format("X-Amz-Target: {}.{}", logs ? "Logs_20140328" : "SageMaker", operation)};
+        call.http.signing = {region, logs ? "logs" : "sagemaker", "", ""};
+        call.http.label = operation;
+        return call;
+    }
+
+    Task<ApiResponse> send_create(const std::string& name, const Json& body) {
+        ApiRequest call =
+            make_request("CreateTrainingJob", "create the job " + name, body, creates_);
+        call.http.at_most_once = call.has_permit = true;
+        return client.send(std::move(call));
+    }
+
+    Task<Json> get(const std::string& id, RequestPriority urgency) {
+        ApiRequest call =
+            make_request("DescribeTrainingJob", "read the job " + id, job_name_body(id), reads_);
+        call.priority = urgency;
+        const ApiResponse answer = co_await client.send(std::move(call));
+        co_return is_not_found(answer) ? Json() : answer.json();
+    }
+
+    Task<Strings> list_log_streams(const std::string& job, RequestPriority urgency) {
+        Json query =
+            Json::object({{"logGroupName", log_group}, {"logStreamNamePrefix", job + "/"}});
+        Strings names;
+        for (bool more = true; more;) {
+            ApiRequest call = make_request("DescribeLogStreams", "list logs", query, streams_);
+            call.priority = urgency;
+            const ApiResponse answer = co_await client.send(std::move(call));
+            // Before an account's first job there is no group.
+            const Json page = is_not_found(answer) ? Json() : answer.json();
+            for (const Json& stream : page["logStreams"].items()) {
+                names.push_back(stream["logStreamName"].text());
+            }
+            more = !page["nextToken"].text().empty() && page["nextToken"] != query["nextToken"];
+            query.member("nextToken") = page["nextToken"];
+        }
+        co_return names;
+    }
+
+    // A second takes 1 create, 1 stop, 5 other calls, 25 lists of streams, and in some regions only
+    // 10 reads of events.
+    RateLimiter creates_{client.loop, 0.9, 1};
+    RateLimiter stops_{client.loop, 0.9, 1};
+    RateLimiter reads_{client.loop, 3.9, 1};
+    RateLimiter streams_{client.loop, 20, 4};
+    RateLimiter events_{client.loop, 8, 2};
+};
+
+} // namespace
+
+std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) {
+    return std::make_unique<SageMakerService>(std::move(site), std::move(study_id));
+}
+
+} // namespace ztune::cloud::sagemaker

@@ -1,0 +1,118 @@
+#include "platform/cloud/service_config.hpp"
+
+#include "io/http.hpp"
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+#include "util/unicode.hpp"
+
+#include <array>
+
+namespace ztune::cloud {
+namespace {
+
+struct LocationKey {
+    Kind kind;
+    const char* key;
+    /// Finds it in a job's full name.
+    const char* resource_pattern;
+    const char* variables;
+    /// A region becomes a part of the host that gets the credentials.
+    const char* value_pattern;
+};
+
+constexpr const char* region_pattern = "[a-z]+(-[a-z0-9]+){1,4}";
+constexpr std::array location_keys{
+    LocationKey{Kind::vertex, "project", "projects/([^/]+)/locations/",
+                "CLOUDSDK_CORE_PROJECT GOOGLE_CLOUD_PROJECT", "[a-z0-9][a-z0-9.:-]{0,127}"},
+    LocationKey{Kind::vertex, "region", "/locations/([^/]+)/",
+                "CLOUDSDK_AI_REGION GOOGLE_CLOUD_LOCATION GOOGLE_CLOUD_REGION", region_pattern},
+    LocationKey{Kind::azureml, "subscription", "(?i)/subscriptions/([^/]+)/",
+                "AZURE_SUBSCRIPTION_ID", "[A-Za-z0-9-]{1,64}"},
+    LocationKey{Kind::azureml, "resource_group", "(?i)/resourceGroups/([^/]+)/",
+                "AZURE_DEFAULTS_GROUP", R"([\p{L}\p{N}_.()-]{0,89}[\p{L}\p{N}_()-])"},
+    LocationKey{Kind::azureml, "workspace", "(?i)/workspaces/([^/]+)/", "AZURE_DEFAULTS_WORKSPACE",
+                "[A-Za-z0-9][A-Za-z0-9_-]{0,63}"},
+    LocationKey{Kind::sagemaker, "region",
+                "^arn:[^:]+:sagemaker:([^:]+):", "AWS_REGION AWS_DEFAULT_REGION", region_pattern},
+};
+
+std::string resolve_location_key(const LocationKey& one, const CloudSettings& settings,
+                                 const std::string& resource) {
+    std::string value(trim(settings.scope[one.key].text()));
+    const std::string in_name = first_capture(one.resource_pattern, settings.name);
+    // A project has a number too.
+    if (!value.empty() && !in_name.empty() && lower(value) != lower(in_name) &&
+        !is_digits(in_name)) {
+        fail("{}.{} is {}, and the job's name says {}; keep one", settings.key(), one.key,
+             excerpt(value), excerpt(in_name));
+    }
+    value = value.empty() ? first_capture(one.resource_pattern, resource) : value;
+    const Strings variables = split(one.variables, " ");
+    for (const std::string& name : variables) {
+        value = value.empty() ? env_or_empty(name.c_str()) : value;
+    }
+    if (value.empty()) {
+        fail("{}.{} is missing, and {} is not set", settings.key(), one.key, variables[0]);
+    }
+    value = one.kind == Kind::azureml ? value : lower(value);
+    if (!matches(fmt::format(R"(\A{}\z)", one.value_pattern), value)) {
+        fail("{}.{}: '{}' is not the id of a {}", settings.key(), one.key, excerpt(value),
+             replace_all(one.key, "_", " "));
+    }
+    return value;
+}
+
+std::string validated_endpoint(const CloudSettings& settings) {
+    const std::string& text = settings.endpoint;
+    if (text.empty()) {
+        return text;
+    }
+    const Url url = parse_url(text).value_or(Url{});
+    if (url.has_user || contains_any(text, "?#") ||
+        (url.scheme != "https" && (url.scheme != "http" || !is_loopback(url.host)))) {
+        fail("{}.endpoint must be an https URL with no user or query, as it gets the credentials; "
+             "http will do only on this machine",
+             settings.key());
+    }
+    return text.substr(0, text.find_last_not_of('/') + 1);
+}
+
+} // namespace
+
+ServiceConfig::ServiceConfig(const CloudSettings& settings, Json where)
+    : location(std::move(where)), endpoint(validated_endpoint(settings)), grace(settings.grace),
+      base_id(settings.name.empty() ? "ztune-check" : base_name(trim(settings.name))) {
+    if (!endpoint.empty() && is_loopback(parse_url(endpoint).value_or(Url{}).host)) {
+        clock_speed =
+            std::clamp(parse_decimal(env_or_empty("ZTUNE_CLOCK_SPEED")).value_or(1), 1.0, 1e4);
+    }
+}
+
+std::string ServiceConfig::base_url(const std::string& host) const {
+    return endpoint.empty() ? "https://" + host : endpoint;
+}
+
+std::string service_title(Kind kind) {
+    return std::array{"Vertex AI", "Azure ML", "SageMaker"}.at(static_cast<std::size_t>(kind));
+}
+
+Json resolve_location(const CloudSettings& settings, const std::string& resource) {
+    Json place = Json::object();
+    Strings parts;
+    for (const LocationKey& one : location_keys) {
+        if (one.kind == settings.kind) {
+            place.member(one.key) =
+                parts.emplace_back(resolve_location_key(one, settings, resource));
+        }
+    }
+    place.member("namespace") = lower(join(parts, "/"));
+    place.member("cluster") = validated_endpoint(settings);
+    return place;
+}
+
+std::string env_or_empty(const char* name) {
+    const char* const value = std::getenv(name); // NOLINT(concurrency-mt-unsafe)
+    return std::string(trim(value != nullptr ? value : ""));
+}
+
+} // namespace ztune::cloud

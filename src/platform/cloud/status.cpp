@@ -1,0 +1,123 @@
+#include "platform/cloud/status.hpp"
+
+#include "platform/cloud/job_logs.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+using Phase = JobStatus::Phase;
+
+// A job's witness.
+constexpr const char* state_ran = "ran";
+constexpr const char* state_interrupted = "interrupted";
+
+/// Fails a job that the service has restarted, so that it runs again, if the restart would change
+/// its value. Otherwise the value stands, with a caveat.
+void handle_interruption(const Spec& spec, JobStatus& status) {
+    const bool overran = (status.failure && status.failure->reason == FailureReason::timeout) ||
+                         (spec.timeout && status.run_time > spec.timeout && !status.failure);
+    const auto lose = [&](std::string_view consequence) {
+        status.phase = Phase::ended;
+        status.failure = {FailureReason::lost,
+                          fmt::format("the service interrupted the job, so {}", consequence)};
+    };
+    if (overran || (spec.objective.duration && !status.failure)) {
+        lose("its run time is not its own");
+    } else if (!status.failure && needs_one_attempt(spec)) {
+        lose("its value would mix the readings of two attempts");
+    } else if (!status.failure) {
+        status.caveats.push_back({Caveat::Kind::restarted,
+                                  "the service interrupted the job and started it again, so its "
+                                  "log holds the lines of more than one attempt"});
+    }
+    if (status.elapsed) {
+        status.elapsed = Duration::zero();
+    }
+}
+
+} // namespace
+
+bool needs_one_attempt(const Spec& spec) {
+    const auto reads_more = [](const MetricPattern& reading) {
+        return reading.aggregation != Aggregation::last || reading.stop_after > 0;
+    };
+    const Objective& objective = spec.objective;
+    return objective.duration || objective.exec ||
+           (objective.pattern && reads_more(*objective.pattern)) ||
+           std::ranges::any_of(spec.metrics, reads_more, &Metric::pattern);
+}
+
+JobStatus to_job_status(const Spec& spec, const JobRef& job, const JobSnapshot& seen, Time now) {
+    const bool ran_before = !job.backend_state.empty();
+    JobStatus status;
+    if (seen.no_capacity && !seen.exceeds_quota && !ran_before) {
+        status.over_quota = true;
+        status.queue_reason = seen.failure.value_or(Failure{}).message;
+        return status;
+    }
+    const bool interrupted = seen.interrupted || job.backend_state == state_interrupted ||
+                             (ran_before && seen.phase == Phase::queued);
+    status.phase = interrupted && seen.phase == Phase::queued ? Phase::running : seen.phase;
+    status.failure = seen.failure;
+    status.queue_reason = seen.waiting;
+    status.gpus = seen.gpus;
+    status.finished = seen.finished;
+    const bool never_ran = status.phase == Phase::queued ||
+                           (seen.failure && seen.failure->reason != FailureReason::exit_code &&
+                            !seen.started && !ran_before);
+    if (never_ran) {
+        return status;
+    }
+    status.started = seen.started;
+    status.backend_state = interrupted ? state_interrupted : state_ran;
+    status.run_time = seen.run_time;
+    if (seen.started && !seen.run_time) {
+        status.run_time = std::max(seen.finished.value_or(now) - *seen.started, Duration::zero());
+    }
+    if (status.phase == Phase::running) {
+        status.elapsed = status.run_time.value_or(Duration::zero());
+    }
+    for (const std::string& name : log_stream_names(job.name, seen.ranks)) {
+        LogStream& stream = status.streams.emplace_back();
+        stream.name = name;
+        stream.first_rank = status.streams.size() == 1;
+    }
+    // ztune itself may have cancelled it for that, and been killed.
+    if (seen.failure == external_cancel_failure() && spec.timeout &&
+        status.run_time > spec.timeout) {
+        status.failure = {FailureReason::timeout,
+                          "still running after " + format_duration(*spec.timeout)};
+    }
+    if (interrupted) {
+        handle_interruption(spec, status);
+    }
+    return status;
+}
+
+JobStatus lost_job_status(const JobRef& job, const std::string& why) {
+    JobStatus status;
+    status.phase = Phase::ended;
+    status.failure = {FailureReason::lost, fmt::format("the job {} {}", job.name, why)};
+    return status;
+}
+
+Failure parse_crash(const std::string& words) {
+    const std::string code = first_capture(
+        R"((?i)\b(?:non-zero status of|exit(?:ed)? ?(?:with )?(?:status code|status|code))\W{1,3}(-?\d+))",
+        words);
+    const bool memory = matches(
+        R"((?i)(?:out of|low on) memory|OutOfMemory|OOM ?Kill|instance type with more memory)",
+        words);
+    return {memory ? FailureReason::oom : FailureReason::exit_code,
+            code.empty() ? words : fmt::format("exit code {} ({})", code, words)};
+}
+
+Failure external_cancel_failure() {
+    return {FailureReason::lost, "the job was cancelled from outside"};
+}
+
+Failure time_limit_failure(const std::string& field) {
+    return {FailureReason::timeout, "the job reached its own time limit, " + field};
+}
+
+} // namespace ztune::cloud

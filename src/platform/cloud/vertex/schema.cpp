@@ -1,0 +1,224 @@
+// How a CustomJob is written.
+#include "patch/shell/source_text.hpp"
+#include "platform/cloud/job_schema.hpp"
+#include "platform/cloud/vertex/vertex.hpp"
+#include "util/numbers.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune::cloud {
+namespace {
+
+constexpr std::string_view pools_pointer = "/jobSpec/workerPoolSpecs";
+constexpr std::string_view timeout_pointer = "/jobSpec/scheduling/timeout";
+constexpr std::size_t max_variables = 100;
+
+/// gcloud's config files may spell `workerPoolSpecs` as `worker_pool_specs`.
+void use_camel_case(Json& json) {
+    std::ranges::for_each(json.items(), use_camel_case);
+    for (auto& [key, value] : json.members()) {
+        key = camel_case(key);
+        if (key != "labels") {
+            use_camel_case(value);
+        }
+    }
+}
+
+/// Where each pool that runs a program says how, with the pool's number.
+std::vector<std::pair<std::size_t, std::string>> find_programs(const Json& job) {
+    std::vector<std::pair<std::size_t, std::string>> found;
+    for (std::size_t i = 0; i < job.at(pools_pointer).items().size(); ++i) {
+        for (const char* key : {"containerSpec", "pythonPackageSpec"}) {
+            if (job.at(pools_pointer).items()[i][key].is_object()) {
+                found.emplace_back(i, fmt::format("{}/{}/{}", pools_pointer, i, key));
+            }
+        }
+    }
+    if (found.empty()) {
+        fail("the job has no containerSpec or pythonPackageSpec under jobSpec.workerPoolSpecs");
+    }
+    return found;
+}
+
+Strings program_command(const Json& program) {
+    return program.has("pythonModule") ? Strings{"python3", "-m", program["pythonModule"].text()}
+                                       : string_list_at(program, "command");
+}
+
+/// Returns words with which this interpreter prints `start_line` and then runs the words that
+/// follow. They are empty for any other program.
+Strings start_marker_command(const std::string& program) {
+    if (in_word_list(base_name(program), "sh bash dash zsh")) {
+        return {program, "-c", fmt::format(R"(echo '{}'; exec "$@")", start_marker_line), program};
+    }
+    if (matches(R"(\Apython[\d.]*\z)", base_name(program))) {
+        return {program, "-c",
+                fmt::format(
+                    R"(import os, sys; os.write(1, b'{}\n'); os.execvp(sys.argv[1], sys.argv[1:]))",
+                    start_marker_line)};
+    }
+    return {};
+}
+
+/// The service would expand `$(NAME)` in a variable's value.
+std::string escape_variable_refs(std::string_view text) {
+    std::string kept;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const std::size_t after = text[at] == '$' ? text.find_first_not_of('$', at) : text.size();
+        kept.append(after < text.size() && text[after] == '(' ? 2 : 1, text[at]);
+    }
+    return kept;
+}
+
+Json make_env_list(const ProcessSpec& slot, const Json& before) {
+    Json env = Json::array();
+    for (std::size_t i = 0; i < slot.env.size(); ++i) {
+        const std::string text = slot.env[i].text.value_or("");
+        const std::string old = i < before.items().size() ? before.items()[i]["value"].text() : "";
+        // What its owner wrote around a template is meant to be expanded.
+        const bool own = text == old || (contains(old, "$(") && has(old, shell::placeholder_start));
+        if (!slot.env[i].removed) {
+            env.push(Json::object(
+                {{"name", slot.env[i].name}, {"value", own ? text : escape_variable_refs(text)}}));
+        }
+    }
+    return env;
+}
+
+class VertexSchema : public JobSchema {
+public:
+    [[nodiscard]] std::unique_ptr<Service> connect(ServiceConfig site,
+                                                   std::string study_id) const override {
+        return vertex::connect(std::move(site), std::move(study_id));
+    }
+
+    [[nodiscard]] std::string resource_name(const Json& described) const override {
+        return described["name"].text();
+    }
+
+    [[nodiscard]] std::string display_name(const Json& described) const override {
+        return described["displayName"].text();
+    }
+
+    [[nodiscard]] Json to_create_request(const Json& described,
+                                         const Json& /*place*/) const override {
+        Json whole = described;
+        use_camel_case(whole);
+        Json job = whole.has("workerPoolSpecs")
+                       ? Json::object({{"jobSpec", whole}})
+                       : select_keys(whole, "jobSpec labels encryptionSpec");
+        if (!job["jobSpec"].is_object()) {
+            fail("it is no CustomJob, as it has no jobSpec; save what 'gcloud ai custom-jobs "
+                 "describe' prints, or for a job of AI Platform see ztune-backends(7)");
+        }
+        // gcloud takes one pool in place of a list.
+        if (job.at(pools_pointer).is_object()) {
+            job.ensure(pools_pointer) = Json::array({job.at(pools_pointer)});
+        }
+        job.erase_at("/jobSpec/experimentRun");
+        drop_ztune_labels(job, "labels");
+        return job;
+    }
+
+    Strings make_trial_safe(Json& job) const override {
+        job.ensure("/jobSpec/scheduling/disableRetries") = true;
+        return {};
+    }
+
+    [[nodiscard]] std::vector<SharedField> shared_fields(const Json& /*job*/) const override {
+        return {{"/jobSpec/baseOutputDirectory/outputUriPrefix", "baseOutputDirectory"}};
+    }
+
+    [[nodiscard]] Strings shared_mounts(const Json& /*job*/) const override {
+        return {"/gcs/*", "/mnt/nfs/*"};
+    }
+
+    [[nodiscard]] std::vector<ProcessSpec> processes(const Json& job) const override {
+        std::vector<ProcessSpec> slots;
+        for (const auto& [pool, pointer] : find_programs(job)) {
+            const Json& program = job.at(pointer);
+            ProcessSpec& slot = slots.emplace_back();
+            slot.role = fmt::format("workerpool{}", pool);
+            slot.label = fmt::format("worker pool {}", pool);
+            slot.is_main = !contains(program["imageUri"].text(), "/reductionserver");
+            slot.command = program_command(program);
+            slot.args = string_list_at(program, "args");
+            if (!program["env"].is_array() && !program["env"].is_null()) {
+                fail("the env of {} must be a list of names and values", slot.label);
+            }
+            for (const Json& entry : program["env"].items()) {
+                slot.env.push_back({entry["name"].text(), entry["value"].text(), false});
+            }
+        }
+        return slots;
+    }
+
+    void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const override {
+        auto slot = slots.begin();
+        for (const auto& [pool, pointer] : find_programs(job)) {
+            Json& program = job.ensure(pointer);
+            if (!program.has("pythonModule")) {
+                set_or_erase(program, "command", slot->command);
+            } else if (slot->command.size() == program_command(program).size()) {
+                program.member("pythonModule") = slot->command.back();
+            } else {
+                fail("{} is a pythonPackageSpec, whose interpreter takes no options", slot->label);
+            }
+            set_or_erase(program, "args", slot->args);
+            set_or_erase(program, "env", make_env_list(*slot++, program["env"]));
+        }
+    }
+
+    void finalize(const std::string& name, Json& job) const override {
+        check_keys(job, "displayName jobSpec labels encryptionSpec", "a CustomJob");
+        coerce_types(job, "acceleratorCount bootDiskSizeGb");
+        job.member("displayName") = name;
+        if (const auto seconds = job.at(timeout_pointer).text(); parse_decimal(seconds)) {
+            job.ensure(timeout_pointer) = seconds + "s";
+        }
+        for (const ProcessSpec& slot : processes(job)) {
+            if (slot.env.size() > max_variables) {
+                fail("{} has {} variables, and Vertex AI takes {}", slot.label, slot.env.size(),
+                     max_variables);
+            }
+            for (const ProcessSpec::EnvVar& variable : slot.env) {
+                if (!is_identifier(variable.name)) {
+                    fail("Vertex AI takes no variable '{}': a name has only letters, digits and _",
+                         excerpt(variable.name));
+                }
+                if (variable.text == "") {
+                    fail("Vertex AI takes no empty variable, such as {}; null leaves one out",
+                         variable.name);
+                }
+            }
+        }
+    }
+
+    [[nodiscard]] std::optional<Duration> time_limit(const Json& job) const override {
+        constexpr std::chrono::days by_default(7);
+        return vertex::parse_time_limit(job).value_or(by_default);
+    }
+
+    void set_time_limit(std::chrono::seconds limit, Json& job) const override {
+        job.ensure(timeout_pointer) = fmt::format("{}s", limit.count());
+    }
+
+    /// Only a command that starts with a shell or with Python proves that the image has one.
+    void add_start_marker(Json& job) const override {
+        for (const auto& [pool, pointer] : find_programs(job)) {
+            const Strings command = string_list_at(job.at(pointer), "command");
+            if (Strings words = command.empty() ? Strings() : start_marker_command(command[0]);
+                !words.empty()) {
+                words.insert(words.end(), command.begin(), command.end());
+                job.ensure(pointer).member("command") = words;
+            }
+        }
+    }
+};
+
+} // namespace
+
+std::unique_ptr<JobSchema> make_vertex_schema() {
+    return std::make_unique<VertexSchema>();
+}
+
+} // namespace ztune::cloud

@@ -1,0 +1,299 @@
+// The requests to Vertex AI and Cloud Logging.
+#include "platform/cloud/vertex/vertex.hpp"
+
+#include <array>
+
+namespace ztune::cloud::vertex {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int log_page_size = 1000;
+constexpr int job_page_size = 100;
+/// The service sets the code about a minute after a job has ended.
+constexpr Duration max_error_code_wait = 3min;
+
+std::string parse_job_id(const Json& job) {
+    std::string id(base_name(job["name"].text()));
+    if (!is_identifier("_" + replace_all(id, "-", "")) || id.empty()) {
+        throw ApiError(Fault::Kind::transient, "Vertex AI answered with a job that has no id");
+    }
+    return id;
+}
+
+/// The kinds of GPU that it asks for, each of which has its own quota.
+Strings accelerator_types(const Json& job) {
+    Strings kinds;
+    for (const Json& pool : job.at("/jobSpec/workerPoolSpecs").items()) {
+        kinds.push_back(pool["machineSpec"]["acceleratorType"].text());
+    }
+    std::erase(kinds, "");
+    return kinds;
+}
+
+/// All that its quotas count.
+std::string machines_key(const Json& job) {
+    std::string text;
+    for (const Json& pool : job.at("/jobSpec/workerPoolSpecs").items()) {
+        const Json& machine = pool["machineSpec"];
+        text += fmt::format("{} {} {} {};", pool["replicaCount"].text(),
+                            machine["machineType"].text(), machine["acceleratorType"].text(),
+                            machine["acceleratorCount"].integer().value_or(0));
+    }
+    return text;
+}
+
+class VertexService : public Service {
+public:
+    VertexService(ServiceConfig site, std::string study_id)
+        : Service(Kind::vertex, std::move(site), fetch_token, std::move(study_id)),
+          jobs_url_(fmt::format(
+              "{}/v1/projects/{}/locations/{}/customJobs",
+              client.config.base_url(client.config["region"] + "-aiplatform.googleapis.com"),
+              url_escape(client.config["project"]), client.config["region"])) {}
+
+    [[nodiscard]] bool allows_duplicate_names() const override { return true; }
+    [[nodiscard]] bool hides_restarts() const override { return true; }
+    RateLimiter& create_limiter() override { return creates_; }
+
+    Task<std::string> create(const JobRef& job, const Json& request) override {
+        Json body = request;
+        for (const Json labels = labels_for(job); const auto& [key, value] : labels.members()) {
+            body.member("labels").member(key) = value;
+        }
+        ApiRequest call("create the job " + job.name, "POST", jobs_url_, creates_,
+                        RequestPriority::normal);
+        call.set_json_body(body);
+        call.http.at_most_once = true;
+        if (const auto late = late_quota_errors_.extract(job.name)) {
+            co_await check_total_quota(job.name, request, late.mapped());
+        } else {
+            call.has_permit = true;
+        }
+        const ApiResponse answer = co_await send(std::move(call));
+        if (answer.fault && answer.fault->kind == Fault::Kind::over_quota) {
+            co_await check_total_quota(job.name, request, answer.fault->message);
+        }
+        const std::string id = parse_job_id(answer.json());
+        quota_held_at_[id] = Clock::now();
+        co_return id;
+    }
+
+    Task<std::string> find(const std::string& name) override {
+        std::vector<Json> jobs =
+            co_await list_jobs(fmt::format(R"(labels.{}="{}")", job_label, name));
+        std::erase_if(jobs, [&](const Json& job) {
+            return job["labels"][job_label].text() != name || !belongs_to_study(job);
+        });
+        // Of several, the one that is furthest along.
+        const auto first = std::ranges::min_element(jobs, {}, [](const Json& job) {
+            const std::string& state = job["state"].text();
+            return std::tuple(contains(state, "CANCEL"), !state.ends_with("_SUCCEEDED"),
+                              parse_time(job["createTime"].text()));
+        });
+        co_return first != jobs.end() ? parse_job_id(*first) : "";
+    }
+
+    Task<Json> describe(const std::string& id) override { return get(id, RequestPriority::normal); }
+
+    Task<std::optional<JobSnapshot>> get_snapshot(const std::string& id,
+                                                  RequestPriority urgency) override {
+        const Json job = co_await get(id, urgency);
+        if (job.is_null()) {
+            co_return std::nullopt;
+        }
+        JobSnapshot seen = parse_snapshot(job, client.credentials);
+        seen.error_pending =
+            seen.error_pending && seen.finished &&
+            client.now() - *seen.finished < client.loop.real_duration(max_error_code_wait);
+        quota_held_at_[id] = Clock::now();
+        note_if_it_ran(job);
+        if (seen.no_capacity) {
+            quota_held_at_.erase(id);
+            late_quota_errors_[job["labels"][job_label].text()] =
+                seen.failure.value_or(Failure{}).message;
+        }
+        co_return seen;
+    }
+
+    Task<> cancel(const std::string& id) override {
+        ApiRequest call("cancel the job " + id, "POST",
+                        jobs_url_ + "/" + url_escape(id) + ":cancel", others_,
+                        RequestPriority::high);
+        call.set_json_body(Json::object());
+        const ApiResponse answer = co_await send(std::move(call));
+        answer.throw_unless_rejected();
+    }
+
+    Task<> read_log(LogFetch& pass) override {
+        LogEntryReader reader(pass);
+        Json query = log_query(log_filter(pass, reader.start_time()));
+        for (bool more = true; more;) {
+            const ApiResponse answer = co_await list_log_entries(query, pass.priority);
+            const Json page = answer.json();
+            reader.begin_page(answer.request_time);
+            // A page may be empty and yet not the last.
+            more = read_entries(page, reader) && !page["nextPageToken"].text().empty();
+            reader.end_page();
+            query.member("pageToken") = page["nextPageToken"];
+        }
+    }
+
+    Task<> check_access() override {
+        ApiRequest call("read jobs", "GET", jobs_url_ + "/1", others_, RequestPriority::normal);
+        const ApiResponse job = co_await send(std::move(call));
+        job.throw_unless_rejected();
+        LogFetch pass;
+        pass.id = "0";
+        const Json query = log_query(log_filter(pass, client.now() - 1min));
+        const ApiResponse answer = co_await list_log_entries(query, RequestPriority::normal);
+        answer.throw_if_failed();
+    }
+
+    Task<std::vector<ListedJob>> list_study_jobs() override {
+        const std::vector<Json> jobs =
+            co_await list_jobs(fmt::format(R"(labels.{}="{}")", study_label, study));
+        std::vector<ListedJob> own;
+        for (const Json& job : jobs) {
+            if (belongs_to_study(job)) {
+                note_if_it_ran(job);
+                own.push_back(
+                    {job["labels"][job_label].text(), parse_job_id(job),
+                     parse_snapshot(job, client.credentials).phase != JobSnapshot::Phase::ended,
+                     job["state"].text() == "JOB_STATE_CANCELLED"});
+            }
+        }
+        co_return own;
+    }
+
+    Task<std::vector<ActiveJob>> active_jobs(const OrphanQuery& query) override {
+        const std::vector<Json> jobs =
+            co_await list_jobs(fmt::format(R"(labels.{}="{}")", origin_label, query.origin));
+        std::vector<ActiveJob> active;
+        for (const Json& job : jobs) {
+            if (parse_snapshot(job, client.credentials).phase != JobSnapshot::Phase::ended) {
+                active.push_back({parse_job_id(job), job["labels"]});
+            }
+        }
+        co_return active;
+    }
+
+private:
+    /// One that the quota turned away is as if it had never been made.
+    [[nodiscard]] bool belongs_to_study(const Json& job) const {
+        return job["labels"][study_label].text() == study &&
+               !parse_snapshot(job, client.credentials).no_capacity;
+    }
+
+    void note_if_it_ran(const Json& job) {
+        if (in_word_list(job["state"].text(), "JOB_STATE_RUNNING JOB_STATE_SUCCEEDED")) {
+            machines_that_ran_.insert(machines_key(job));
+        }
+    }
+
+    /// A user's own login is billed to gcloud's project, unless a header names another.
+    Task<ApiResponse> send(ApiRequest call) {
+        for (;; call.has_permit = false) {
+            const bool named = send_quota_project_;
+            if (named) {
+                call.http.headers.push_back("X-Goog-User-Project: " + client.config["project"]);
+            }
+            ApiResponse answer = co_await client.send(call);
+            if (named || answer.status != 403 ||
+                !matches("has not been used in project|requires a quota project", answer.message)) {
+                co_return answer;
+            }
+            send_quota_project_ = true;
+        }
+    }
+
+    Task<Json> get(const std::string& id, RequestPriority urgency) {
+        ApiRequest call("read the job " + id, "GET", jobs_url_ + "/" + url_escape(id), others_,
+                        urgency);
+        const ApiResponse answer = co_await send(std::move(call));
+        co_return answer.status == 404 && has(answer.codes, "NOT_FOUND") ? Json() : answer.json();
+    }
+
+    Task<std::vector<Json>> list_jobs(std::string filter) {
+        const std::string url =
+            fmt::format("{}?filter={}&pageSize={}", jobs_url_, url_escape(filter), job_page_size);
+        std::vector<Json> jobs;
+        for (std::string next = url; !next.empty();) {
+            ApiRequest call("list jobs", "GET", next, others_, RequestPriority::normal);
+            const ApiResponse answer = co_await send(std::move(call));
+            const Json page = answer.json();
+            std::ranges::copy(page["customJobs"].items(), std::back_inserter(jobs));
+            const std::string& token = page["nextPageToken"].text();
+            next = token.empty() ? "" : url + "&pageToken=" + url_escape(token);
+        }
+        co_return jobs;
+    }
+
+    [[nodiscard]] Json log_query(const std::string& filter) const {
+        return Json::object({{"resourceNames", Strings{"projects/" + client.config["project"]}},
+                             {"filter", filter},
+                             {"orderBy", "timestamp asc"},
+                             {"pageSize", log_page_size}});
+    }
+
+    Task<ApiResponse> list_log_entries(const Json& query, RequestPriority urgency) {
+        ApiRequest call("read logs", "POST",
+                        client.config.base_url("logging.googleapis.com") + "/v2/entries:list",
+                        log_reads_, urgency);
+        call.set_json_body(query);
+        return send(std::move(call));
+    }
+
+    /// A refusal does not tell the quota's size. It is too small for this job if the job is refused
+    /// for a whole grace in which no other has held its kind of GPU, and none like it has run.
+    Task<> check_total_quota(const std::string& name, const Json& request, std::string refusal) {
+        constexpr std::array active{"RUNNING", "PENDING", "QUEUED", "CANCELLING"};
+        const auto now = Clock::now();
+        const Duration grace = client.grace();
+        std::erase_if(quota_held_at_,
+                      [&](const auto& entry) { return now - entry.second > 2 * grace; });
+        bool contested = !quota_held_at_.empty() || !contains(refusal, "quota") ||
+                         machines_that_ran_.contains(machines_key(request));
+        const Strings wanted = accelerator_types(request);
+        for (const char* state : active) {
+            if (!contested) {
+                const std::vector<Json> jobs =
+                    co_await list_jobs(fmt::format(R"(state="JOB_STATE_{}")", state));
+                contested = std::ranges::any_of(jobs, [&](const Json& job) {
+                    const Strings held = accelerator_types(job);
+                    return wanted.empty() || std::ranges::find_first_of(held, wanted) != held.end();
+                });
+            }
+        }
+        if (contested) {
+            uncontested_since_.erase(name);
+        } else if (now - uncontested_since_.try_emplace(name, now).first->second >= grace) {
+            throw ApiError(Fault::Kind::rejected,
+                           fmt::format("{}; no other job in {} holds that quota, so it is zero or "
+                                       "too small for this job",
+                                       refusal, client.config["region"]));
+        }
+    }
+
+    std::string jobs_url_;
+    // A minute takes 60 creates, 600 other calls and 60 reads of logs.
+    RateLimiter creates_{client.loop, 0.8, 8};
+    RateLimiter others_{client.loop, 8, 50};
+    RateLimiter log_reads_{client.loop, 0.85, 5};
+    bool send_quota_project_ = false;
+    /// When each of the study's jobs may last have held some quota, by id.
+    std::map<std::string, Clock::time_point> quota_held_at_;
+    std::set<std::string> machines_that_ran_;
+    /// By name: the words of a refusal that came as a failed job, and since when nothing else
+    /// explains the refusals.
+    std::map<std::string, std::string> late_quota_errors_;
+    std::map<std::string, Clock::time_point> uncontested_since_;
+};
+
+} // namespace
+
+std::unique_ptr<Service> connect(ServiceConfig site, std::string study_id) {
+    return std::make_unique<VertexService>(std::move(site), std::move(study_id));
+}
+
+} // namespace ztune::cloud::vertex

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/base_job.hpp"
+#include "platform/kubernetes/connection.hpp"
+#include "platform/source_job.hpp"
+
+namespace ztune::kube {
+
+/// To the namespace of the base job. `manifest` is null unless that is a file.
+Connection connect_to_base_namespace(const KubernetesSettings& settings, const Json& manifest);
+
+SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs);
+
+/// Reads the job from the cluster or from its file, without what belongs to the original alone.
+BaseJob load_base_job(const KubernetesSettings& settings);
+
+} // namespace ztune::kube

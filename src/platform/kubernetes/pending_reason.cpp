@@ -1,0 +1,168 @@
+#include "platform/kubernetes/pending_reason.hpp"
+
+#include "platform/kubernetes/backend_state.hpp"
+#include "platform/kubernetes/clone.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <ranges>
+#include <utility>
+
+namespace ztune::kube {
+namespace {
+
+using Severity = PendingReason::Severity;
+
+PendingQuery events_query(const Json& object) {
+    return {"involvedObject.uid=" + object["metadata"]["uid"].text()};
+}
+
+/// For a child of the job, whose uid is not known.
+PendingQuery child_events_query(const Json& job, std::string_view kind, const std::string& suffix) {
+    return {fmt::format("involvedObject.kind={},involvedObject.name={}{}", kind,
+                        job["metadata"]["name"].text(), suffix),
+            parse_time(job["metadata"]["creationTimestamp"].text()).value_or(Time())};
+}
+
+PendingReason container_pending_reason(const Pod& pod, const Json& waiting) {
+    const std::string& reason = waiting["reason"].text();
+    const std::string& message = waiting["message"].text();
+    const std::string words = fmt::format("pod {} cannot start: {}: {}", pod.name, reason, message);
+    if (in_word_list(reason, "InvalidImageName ErrImageNeverPull")) {
+        return {words, Severity::fatal};
+    }
+    if (!in_word_list(reason, "ErrImagePull ImagePullBackOff CreateContainerConfigError "
+                              "CreateContainerError")) {
+        return {};
+    }
+    const bool registry_is_busy =
+        contains_any_phrase(message, {"qps exceeded", "toomanyrequests", "too many requests",
+                                      "internal server error", "bad gateway", "service unavailable",
+                                      "gateway timeout", "connection reset", "unexpected eof"});
+    return {words, registry_is_busy ? Severity::normal : Severity::blocked,
+            contains(reason, "Pull") ? std::vector{events_query(*pod.json)}
+                                     : std::vector<PendingQuery>()};
+}
+
+PendingReason pod_pending_reason(const Pod& pod) {
+    PendingReason wait;
+    for (const Json& container : container_statuses(*pod.json)) {
+        wait = container_pending_reason(pod, container["state"]["waiting"]);
+        if (!wait.message.empty()) {
+            return wait;
+        }
+    }
+    for (const Json& condition : (*pod.json)["status"]["conditions"].items()) {
+        const std::string& message = condition["message"].text();
+        if (in_word_list(condition["reason"].text(), "Unschedulable SchedulingGated")) {
+            const bool no_claim =
+                contains(message, "persistentvolumeclaim \"") && contains(message, "\" not found");
+            return {fmt::format("pod {} has no node: {}", pod.name, message),
+                    no_claim ? Severity::blocked : Severity::normal};
+        }
+    }
+    if (!pod.started && !pod.terminated) {
+        wait = {fmt::format("pod {} has not started", pod.name),
+                Severity::normal,
+                {events_query(*pod.json)}};
+    } else if (pod.is(PodPurpose::initializer) && !pod.terminated) {
+        wait = {fmt::format("pod {} is preparing it", pod.name), Severity::normal};
+    }
+    return wait;
+}
+
+/// The events of whatever should make the pods that a group lacks; empty if it lacks none.
+std::vector<PendingQuery> controller_queries(const JobKind& kind, const Json& job,
+                                             const PodGroup& group, const std::vector<Pod>& pods) {
+    std::map<std::int64_t, std::size_t> made;
+    for (const Pod& pod : pods) {
+        made[job_index_of(*pod.json)] += pod.group == &group ? 1 : 0;
+    }
+    const std::size_t jobs = std::max<std::size_t>(group.job_count, 1);
+    for (std::int64_t index = 0; std::cmp_less(index, jobs); ++index) {
+        if (made[index] < group.parallelism / jobs) {
+            std::vector<PendingQuery> queries;
+            if (group.job_count > 0) {
+                const std::string number = kind.roles.empty() ? fmt::format("-{}", index) : "";
+                queries.push_back(child_events_query(job, "Job", "-" + group.role + number));
+            }
+            // An owner that cannot create its child says so in an event of its own.
+            if (kind.shape == JobKind::Shape::runtime) {
+                queries.push_back(child_events_query(job, "JobSet", ""));
+            }
+            queries.push_back(events_query(job));
+            return queries;
+        }
+    }
+    return {};
+}
+
+/// Nothing if the job has the pods that it should have by now.
+std::optional<PendingReason> missing_pods_reason(const JobKind& kind, const Json& job,
+                                                 const PodLayout& layout,
+                                                 const std::vector<Pod>& pods) {
+    const bool suspended = is_suspended(kind, job) || true_condition(job, "Suspended") != nullptr;
+    const auto present = std::ranges::count_if(
+        pods, [](const Pod& pod) { return pod.group == nullptr || pod.group->gates_start(); });
+    if (std::cmp_greater_equal(present, layout.initial_pod_count())) {
+        return std::nullopt;
+    }
+    if (suspended) {
+        return PendingReason{"it is suspended, as by a queue that has not admitted it",
+                             Severity::normal, kueue_queries(job, is_suspended(kind, job))};
+    }
+    // Ranks may be made only once the initializers have ended, or the servers are up.
+    for (const PodGroup& group : layout.groups | std::views::reverse) {
+        const auto ask = group.stage == 0 ? controller_queries(kind, job, group, pods)
+                                          : std::vector<PendingQuery>();
+        if (!ask.empty()) {
+            return PendingReason{
+                fmt::format("it has {} of its {} pods", present, layout.initial_pod_count()),
+                Severity::normal, ask};
+        }
+        if (group.purpose != PodPurpose::rank && std::ranges::any_of(pods, [&](const Pod& pod) {
+                return pod.group == &group && !pod_pending_reason(pod).message.empty();
+            })) {
+            break;
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+PendingReason find_pending_reason(const JobKind& kind, const Json& job, const PodLayout& layout,
+                                  const std::vector<Pod>& pods) {
+    PendingReason wait;
+    for (const Pod& pod : pods) {
+        const PendingReason own = pod_pending_reason(pod);
+        if (wait.message.empty() || own.severity > wait.severity ||
+            (own.severity == wait.severity && !own.message.empty() && own.queries.empty() &&
+             !wait.queries.empty())) {
+            wait = own;
+        }
+    }
+    return wait.severity == Severity::normal
+               ? missing_pods_reason(kind, job, layout, pods).value_or(wait)
+               : wait;
+}
+
+std::vector<PendingQuery> kueue_queries(const Json& job, bool is_suspended) {
+    std::vector<PendingQuery> queries{events_query(job)};
+    queries[0].is_suspended = is_suspended;
+    if (is_suspended && job["metadata"]["labels"].has(queue_label)) {
+        queries.insert(queries.begin(),
+                       {.selector = "kueue.x-k8s.io/job-uid=" + job["metadata"]["uid"].text(),
+                        .is_for_workloads = true});
+    }
+    return queries;
+}
+
+bool contains_any_phrase(const std::string& text, std::initializer_list<std::string_view> parts) {
+    const std::string lowered = lower(text);
+    return std::ranges::any_of(parts,
+                               [&](std::string_view part) { return contains(lowered, part); });
+}
+
+} // namespace ztune::kube

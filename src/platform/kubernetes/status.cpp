@@ -1,0 +1,299 @@
+#include "platform/kubernetes/status.hpp"
+
+#include "platform/kubernetes/backend_state.hpp"
+#include "platform/kubernetes/deadline.hpp"
+#include "platform/kubernetes/expiry.hpp"
+#include "platform/kubernetes/gpus.hpp"
+#include "platform/kubernetes/helper_containers.hpp"
+#include "platform/kubernetes/job_end.hpp"
+#include "platform/kubernetes/root_cause.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace ztune::kube {
+namespace {
+
+std::vector<Pod> read_ranked_pods(const JobKind& kind, const Json& job, const PodLayout& layout,
+                                  const std::vector<const Json*>& pods,
+                                  const std::string& container) {
+    std::vector<Pod> ranked;
+    ranked.reserve(pods.size());
+    for (const Json* const pod : pods) {
+        ranked.push_back(read_pod(kind, layout, *pod, container));
+    }
+    // A queue may take back a job whose pods have not started, and admit it again.
+    if (is_suspended(kind, job) || was_suspended(job, "")) {
+        std::erase_if(ranked, [](const Pod& pod) { return pod.deleted_early && !pod.started; });
+    }
+    std::ranges::sort(ranked, {}, &Pod::sort_key);
+    return ranked;
+}
+
+/// A distributed job starts when its last rank does; until then it is still queueing.
+void set_times(const std::vector<Pod>& pods, std::size_t expected, JobStatus& status) {
+    const bool ended = status.phase == JobStatus::Phase::ended;
+    std::vector<Time> starts;
+    for (const Pod& pod : pods) {
+        if (pod.started && !pod.is(PodPurpose::initializer)) {
+            starts.push_back(*pod.started);
+        }
+        if (ended && (pod.is(PodPurpose::rank) || (status.failure && pod.crashed))) {
+            status.finished = std::max(status.finished, pod.finished);
+        }
+    }
+    std::ranges::sort(starts);
+    if (starts.empty() || (starts.size() < expected && !ended)) {
+        return;
+    }
+    status.started = starts[std::clamp<std::size_t>(expected, 1, starts.size()) - 1];
+    if (status.finished && status.started > status.finished) {
+        status.started = starts[0];
+    }
+}
+
+void add_streams(const JobKind& kind, const PodLayout& layout, const std::vector<Pod>& pods,
+                 KubeJobSnapshot& sighting) {
+    JobStatus& status = sighting.status;
+    const bool lost = status.failure && status.failure->reason == FailureReason::lost;
+    for (const Pod& pod : pods) {
+        const bool broke = pod.failed || pod.crashed;
+        const bool from_a_job = kind.shape == JobKind::Shape::single ||
+                                (pod.group != nullptr && pod.group->job_count > 0);
+        const bool unfinished = !pod.terminated && !pod.finished;
+        status.streams.push_back({
+            .name = pod.name,
+            .node = (*pod.json)["spec"]["nodeName"].text(),
+            // What is no part of the program is read only to tell why it crashed.
+            .superseded = pod.is(PodPurpose::server) || pod.is(PodPurpose::initializer)
+                              ? !(broke && status.failure)
+                              : pod.failed && !status.failure && from_a_job,
+            .unfinished = unfinished,
+            .first_rank = std::get<1>(pod.sort_key) == 0 && pod.group == layout.groups.data(),
+            .crash = broke ? root_cause({&pod, 1}) : std::nullopt,
+        });
+        sighting.containers[pod.name] = {pod.container, pod.started.has_value(),
+                                         unfinished,    lost || pod.node_unreachable,
+                                         pod.restarted, pod.name};
+        sighting.has_running_pod = sighting.has_running_pod ||
+                                   (unfinished && (pod.is(PodPurpose::rank) || status.failure));
+    }
+}
+
+/// Saves the log of an init container or sidecar that failed. If the program never ran, this is the
+/// pod's log.
+void add_helper_streams(const std::vector<Pod>& pods, KubeJobSnapshot& sighting) {
+    std::vector<LogStream>& streams = sighting.status.streams;
+    for (std::size_t i = 0; i < pods.size(); ++i) {
+        const Pod& pod = pods[i];
+        const auto helper = find_failed_helper(pod);
+        if (!helper) {
+            continue;
+        }
+        const std::string name = pod.started ? pod.name + "." + helper->container : pod.name;
+        if (pod.started) {
+            streams.emplace_back().name = name;
+            streams.back().superseded = true;
+        } else {
+            streams[i].superseded = false;
+        }
+        sighting.containers[name] = {helper->container, true,    false, pod.node_unreachable,
+                                     helper->restarted, pod.name};
+    }
+}
+
+/// Some operators call a job a success as soon as rank 0 is one. A rank that had crashed before
+/// that took no part in the rest of the training, so the job fails. A later crash is at teardown.
+std::optional<Failure> crash_before_rank_0_ended(const std::vector<Pod>& pods,
+                                                 const std::vector<LogStream>& streams) {
+    std::optional<Time> end;
+    for (std::size_t i = 0; i < pods.size(); ++i) {
+        end = streams[i].first_rank && !streams[i].superseded ? pods[i].finished : end;
+    }
+    for (std::size_t i = 0; i < pods.size(); ++i) {
+        if (streams[i].crash && !streams[i].superseded && pods[i].finished &&
+            pods[i].finished < end) {
+            return streams[i].crash;
+        }
+    }
+    return std::nullopt;
+}
+
+/// Takes the job and its pods as they are, without regard to any timer that has run out.
+KubeJobSnapshot snapshot_ignoring_timers(const JobKind& kind, const Json& job,
+                                         const std::vector<const Json*>& pods,
+                                         const std::string& container, const std::string& witness,
+                                         Time now) {
+    const PodLayout layout = layout_of(kind, job, pods);
+    const std::vector<Pod> ranked = read_ranked_pods(kind, job, layout, pods, container);
+    const auto is_rank = [](const Pod& pod) { return pod.is(PodPurpose::rank); };
+
+    KubeJobSnapshot sighting;
+    JobStatus& status = sighting.status;
+    bool ended = true;
+    if (job.is_null() || !job["metadata"]["deletionTimestamp"].is_null()) {
+        status.failure = {FailureReason::lost,
+                          "the job was deleted before its log was saved: log lost"};
+    } else {
+        ended = detect_job_end(kind, job, layout, ranked, witness, sighting);
+    }
+    status.phase = ended ? JobStatus::Phase::ended : JobStatus::Phase::queued;
+    status.backend_state = ended ? witness : encode_running_pods(job, ranked);
+    status.gpus = count_gpus(layout, ranked);
+    sighting.pending = ended ? sighting.pending : find_pending_reason(kind, job, layout, ranked);
+    sighting.node_failure = ended ? std::nullopt : unreachable_node_failure(ranked);
+    set_times(ranked, layout.initial_pod_count(), status);
+    if (status.started && (!ended || status.finished)) {
+        status.phase = ended ? status.phase : JobStatus::Phase::running;
+        status.run_time = status.finished.value_or(now) - *status.started;
+    }
+    // Neither a controller that is late nor a node that is silent is the trial's own time.
+    if (!ended && (std::ranges::all_of(
+                       ranked, [&](const Pod& pod) { return pod.terminated || !is_rank(pod); }) ||
+                   std::ranges::any_of(ranked, &Pod::node_unreachable))) {
+        status.run_time.reset();
+    }
+    status.logs_missing =
+        ended && !layout.any_success_suffices &&
+        std::cmp_less(std::ranges::count_if(ranked, is_rank), layout.rank_count());
+    add_streams(kind, layout, ranked, sighting);
+    if (ended && !status.failure) {
+        status.failure = crash_before_rank_0_ended(ranked, status.streams);
+    }
+    if (status.failure && status.failure->reason != FailureReason::lost) {
+        add_helper_streams(ranked, sighting);
+    }
+    return sighting;
+}
+
+void mark_failed(Failure failure, Time at, JobStatus& status) {
+    status.phase = JobStatus::Phase::ended;
+    status.failure = std::move(failure);
+    status.finished = at;
+}
+
+/// `sighting` shows a job that was running when the timer ran out.
+void apply_expiry_to_running(const Json& job, const TimerExpiry& expiry, Time started,
+                             KubeJobSnapshot& sighting) {
+    JobStatus& status = sighting.status;
+    const Duration run_time = expiry.at - started;
+    const auto limit = time_limit_of(job);
+    status.started = started;
+    status.run_time = run_time;
+    if (expiry.timer != TimerExpiry::Timer::time_limit) {
+        mark_failed({FailureReason::timeout,
+                     "a pod passed its own deadline of " + format_duration(expiry.length)},
+                    expiry.at, status);
+    } else if (run_time >= limit) {
+        mark_failed({FailureReason::timeout,
+                     fmt::format("still running after {}, so the cluster stopped it",
+                                 format_duration(limit.value_or(run_time)))},
+                    expiry.at, status);
+    } else {
+        const Duration delay = expiry.length - run_time;
+        sighting.start_allowance = 2 * delay;
+        mark_failed(
+            {FailureReason::lost,
+             fmt::format("it took {} to start, so its deadline on the cluster came before its "
+                         "time limit; later jobs get longer to start",
+                         format_duration(delay))},
+            expiry.at, status);
+    }
+}
+
+/// `sighting` shows a job that had not started when the timer ran out. That says nothing of its
+/// point, so it is withdrawn and submitted again, like a job that a quota has no room for.
+void apply_expiry_to_queued(const JobKind& kind, const Json& job, const TimerExpiry& expiry,
+                            const std::vector<const Json*>& pods, KubeJobSnapshot& sighting) {
+    JobStatus& status = sighting.status;
+    const bool complete = pods.size() >= layout_of(kind, job, pods).initial_pod_count();
+    const bool scheduled =
+        std::ranges::all_of(pods, [](const Json* pod) { return (*pod)["spec"].has("nodeName"); });
+    const bool starting = std::ranges::any_of(
+        sighting.containers, [](const auto& entry) { return !entry.second.has_run; });
+    const std::string length = format_duration(expiry.length);
+    if (expiry.timer == TimerExpiry::Timer::base_deadline && scheduled && starting) {
+        mark_failed(
+            {FailureReason::timeout,
+             fmt::format("a pod passed its own deadline of {} while it was starting", length)},
+            expiry.at, status);
+        return;
+    }
+    // A longer wait helps a job that is only slow. One that lacks a node should free those it has.
+    if (expiry.timer == TimerExpiry::Timer::leader_wait && scheduled && complete) {
+        sighting.leader_wait_pod = (*expiry.pod)["metadata"]["name"].text();
+    } else if (expiry.timer == TimerExpiry::Timer::time_limit &&
+               (scheduled || expiry.pod == nullptr)) {
+        sighting.start_allowance = 2 * expiry.length;
+    }
+    if (!complete && kind.deletes_pods_on_failure) {
+        sighting.failure_if_started = {FailureReason::lost,
+                                       "the job reached its deadline on the cluster, and its "
+                                       "pods are gone, so it is not known how long it ran"};
+    }
+    status.over_quota = true;
+    status.queue_reason =
+        fmt::format("it had not started after {}, so it is submitted again", length);
+    if (!sighting.pending.message.empty()) {
+        status.queue_reason += ": " + sighting.pending.message;
+    }
+}
+
+/// A timer that runs out kills containers, so the job is judged as it was just before.
+KubeJobSnapshot snapshot_before_expiry(const TimerExpiry& expiry, const JobKind& kind,
+                                       const Json& job, const std::vector<const Json*>& pods,
+                                       const std::string& container, const BackendState& witness) {
+    const JobObjects before = rewind_job(expiry.at, kind, job, pods);
+    std::vector<const Json*> earlier;
+    std::ranges::transform(before.pods, std::back_inserter(earlier),
+                           [](const Json& pod) { return &pod; });
+    // Where the controller deletes pods after a failure, a missing one was not evicted.
+    KubeJobSnapshot sighting = snapshot_ignoring_timers(
+        kind, before.job, earlier, container,
+        kind.deletes_pods_on_failure ? "" : witness.running_pods, expiry.at);
+    if (sighting.status.phase != JobStatus::Phase::ended) {
+        if (const auto started =
+                sighting.status.started ? sighting.status.started : witness.start) {
+            apply_expiry_to_running(job, expiry, *started, sighting);
+        } else {
+            apply_expiry_to_queued(kind, job, expiry, pods, sighting);
+        }
+        sighting.pending = {};
+    }
+    sighting.status.backend_state = witness.running_pods;
+    return sighting;
+}
+
+} // namespace
+
+KubeJobSnapshot take_snapshot(const JobKind& kind, const Json& job,
+                              const std::vector<const Json*>& pods, const std::string& container,
+                              const std::string& witness, Time now) {
+    const BackendState known = BackendState::parse(witness);
+    auto expiry = job.is_null() ? std::nullopt : first_expiry(kind, job, pods, now);
+    if (const auto wait = job.is_null() || known.start
+                              ? std::nullopt
+                              : peer_wait_expiry(kind, job, pods, container);
+        wait && (!expiry || wait->at < expiry->at)) {
+        expiry = wait;
+    }
+    KubeJobSnapshot sighting =
+        expiry ? snapshot_before_expiry(*expiry, kind, job, pods, container, known)
+               : snapshot_ignoring_timers(kind, job, pods, container, known.running_pods, now);
+    JobStatus& status = sighting.status;
+    const bool runs = status.phase == JobStatus::Phase::running;
+    status.backend_state =
+        BackendState{known.start || !runs ? known.start : status.started, status.backend_state}
+            .to_string();
+    // Starts and ends are dated to the second.
+    if (const auto limit = base_deadline_of(job);
+        limit && !status.failure && status.run_time > *limit + std::chrono::seconds(1)) {
+        mark_failed({FailureReason::timeout, "the job's own deadline passed: still running after " +
+                                                 format_duration(*limit)},
+                    status.finished.value_or(now), status);
+    }
+    return sighting;
+}
+
+} // namespace ztune::kube

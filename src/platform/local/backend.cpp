@@ -1,0 +1,261 @@
+#include "platform/local/backend.hpp"
+
+#include "io/host.hpp"
+#include "io/log.hpp"
+#include "io/process.hpp"
+#include "io/signals.hpp"
+#include "platform/local/job_folder.hpp"
+#include "platform/local/supervisor.hpp"
+#include "util/error.hpp"
+#include "util/numbers.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <set>
+
+namespace ztune::local {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// A supervisor's end wakes ztune at once, unless an earlier ztune started it.
+constexpr Duration poll_interval = 50ms;
+constexpr std::size_t log_chunk_size = std::size_t{256} << 10U;
+
+class LocalBackend : public Backend {
+public:
+    LocalBackend(fs::path folder, fs::path program, std::optional<Duration> timeout)
+        : folder_(std::move(folder)), program_(std::move(program)), timeout_(timeout) {}
+
+    void submit(const JobRef& job, const Submission& submission) override {
+        const JobFolder folder = folder_of(job);
+        make_directories(folder.path());
+        folder.set_timeout(timeout_);
+        folder.set_database(job.origin);
+        for (const auto& [name, text] : submission.files) {
+            make_directories(folder.files_dir());
+            write_atomically(folder.files_dir() / name, text, File::owner_only);
+        }
+        Json record = submission.job;
+        record.member("env").member(job_marker_variable) = folder.marker();
+        record.member(JobFolder::boot_time_key) = JobFolder::boot_time();
+        write_atomically(folder.definition_file(), record.dump(), File::owner_only);
+        log_verbose(fmt::format("trial {}: starting the local job {}", job.trial, job.name));
+        const pid_t supervisor =
+            spawn({program_.string(),
+                   {"trial-supervisor", std::string(supervise_command), folder.path().string()},
+                   SpawnOptions::Detach::new_session});
+        children_.insert(supervisor);
+        begin_request(job, Request::Kind::submit).supervisor = supervisor;
+    }
+
+    void find(const JobRef& job) override {
+        if (const JobFolder folder = folder_of(job); fs::exists(folder.claim_file())) {
+            events_.push_back({job.name, Accepted{folder.path().string()}});
+        } else {
+            events_.push_back({job.name, NotFound{}});
+        }
+    }
+
+    void watch(const JobRef& job, const Cursors& cursors) override {
+        if (const JobFolder folder = folder_of(job); folder.supervisor_pid()) {
+            folder.set_timeout(timeout_);
+            folder.set_database(job.origin);
+        }
+        begin_request(job, Request::Kind::watch).offset = cursor_offset(cursors);
+    }
+
+    void refresh(const JobRef& /*job*/) override {} // every status is fresh
+
+    void collect(const JobRef& job, const Cursors& cursors) override {
+        begin_request(job, Request::Kind::collect).offset = cursor_offset(cursors);
+    }
+
+    void cancel(const JobRef& job) override { stop(job, Request::Kind::cancel); }
+    void remove(const JobRef& job) override { stop(job, Request::Kind::remove); }
+
+    std::vector<Event> wait(Duration longest) override {
+        const auto until_due =
+            std::chrono::ceil<Duration>(polled_at_ + poll_interval - Clock::now());
+        poll_requests(until_due <= 0s);
+        if (events_.empty() && longest > 0s) {
+            sleep_until_signal(std::min(longest, until_due));
+            poll_requests(true);
+        }
+        return std::exchange(events_, {});
+    }
+
+private:
+    struct Request {
+        enum class Kind : std::uint8_t { submit, watch, collect, cancel, remove };
+
+        Kind kind = Kind::submit;
+        JobFolder folder;
+        pid_t supervisor = 0;
+        std::uint64_t offset = 0;
+        /// It is new, or more of its log is waiting.
+        bool poll_now = true;
+        std::optional<Clock::time_point> disk_full_since;
+    };
+
+    static std::uint64_t cursor_offset(const Cursors& cursors) {
+        return static_cast<std::uint64_t>(
+            cursors.empty() ? 0 : parse_integer(cursors.begin()->second).value_or(0));
+    }
+
+    /// A job's id is where its folder was made, and the database may have moved without it.
+    [[nodiscard]] JobFolder folder_of(const JobRef& job) const {
+        const fs::path made = job.id;
+        const bool left_behind = !fs::exists(folder_ / job.name) && made.is_absolute() &&
+                                 made.filename() == job.name &&
+                                 fs::exists(JobFolder(made).claim_file());
+        return JobFolder(left_behind ? made : folder_ / job.name);
+    }
+
+    Request& begin_request(const JobRef& job, Request::Kind kind) {
+        return requests_.insert_or_assign(job.name, Request{kind, folder_of(job), 0, 0, true, {}})
+            .first->second;
+    }
+
+    void stop(const JobRef& job, Request::Kind kind) {
+        const JobFolder& folder = begin_request(job, kind).folder;
+        if (const auto supervisor = folder.supervisor_pid(); supervisor > 0) {
+            ::kill(supervisor.value_or(0), SIGTERM);
+        } else if (const auto failure = folder.status().failure;
+                   failure && failure->reason == FailureReason::lost) {
+            kill_orphans(folder);
+        }
+    }
+
+    /// Launchers put their workers in sessions of their own, which only the variable still marks.
+    static void kill_orphans(const JobFolder& folder) {
+        if (const auto group = folder.orphaned_group()) {
+            ::kill(-*group, SIGKILL);
+        }
+        // If the folder was moved away, the job's name alone must do.
+        const std::string mark =
+            fs::exists(folder.path()) ? folder.marker() : folder.path().filename().string() + ":";
+        for (const pid_t process :
+             processes_with_env(fmt::format("{}={}", job_marker_variable, mark))) {
+            ::kill(process, SIGKILL);
+        }
+    }
+
+    /// A supervisor needs a moment to see that there is room again.
+    void check_disk_space(const JobFolder& folder, Request& request) const {
+        if (!folder.waits_for_disk_space()) {
+            request.disk_full_since.reset();
+        } else if (!request.disk_full_since) {
+            request.disk_full_since = Clock::now();
+        } else if (Clock::now() - *request.disk_full_since > 1s) {
+            throw Unavailable(fmt::format("cannot write a job's log in {}: the disk is full",
+                                          display_path(folder_)));
+        }
+    }
+
+    void poll_requests(bool at_all) {
+        if (at_all) {
+            polled_at_ = Clock::now();
+            std::erase_if(children_,
+                          [](pid_t child) { return ::waitpid(child, nullptr, WNOHANG) != 0; });
+        }
+        for (auto entry = requests_.begin(); entry != requests_.end();) {
+            auto& [name, request] = *entry;
+            const bool due = std::exchange(request.poll_now, false) || at_all;
+            entry =
+                due && advance_request(name, request) ? requests_.erase(entry) : std::next(entry);
+        }
+    }
+
+    /// True once the request has its last answer.
+    bool advance_request(const std::string& name, Request& request) {
+        const JobFolder& folder = request.folder;
+        switch (request.kind) {
+        case Request::Kind::submit:
+            check_disk_space(folder, request);
+            return advance_submit(name, request);
+        case Request::Kind::watch:
+            check_disk_space(folder, request);
+            read_log(name, request);
+            report_status(name, request);
+            return false;
+        case Request::Kind::collect:
+            if (read_log(name, request)) {
+                return false;
+            }
+            events_.push_back(
+                {name, Collected{fs::exists(folder.log_file()) ? Strings{} : Strings{""}, {}}});
+            return true;
+        case Request::Kind::cancel:
+        case Request::Kind::remove:
+            break;
+        }
+        if (folder.supervisor_pid()) {
+            return false;
+        }
+        if (request.kind == Request::Kind::remove) {
+            folder.erase();
+        }
+        events_.push_back({name, Done{}});
+        return true;
+    }
+
+    bool advance_submit(const std::string& name, const Request& request) {
+        const JobFolder& folder = request.folder;
+        const JobStatus status = folder.status();
+        if (status.failure && status.failure->reason == FailureReason::cannot_start) {
+            folder.erase();
+            events_.push_back({name, Fault{Fault::Kind::rejected, status.failure->message}});
+        } else if (status.phase != JobStatus::Phase::queued) {
+            events_.push_back({name, Accepted{folder.path().string()}});
+        } else if (!children_.contains(request.supervisor) && !folder.supervisor_pid()) {
+            events_.push_back(
+                {name, Fault{Fault::Kind::transient, "the supervisor did not start"}});
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    void report_status(const std::string& name, const Request& request) {
+        JobStatus status = request.folder.status();
+        status.streams.at(0).node = host_;
+        events_.push_back({name, std::move(status)});
+    }
+
+    /// True where more may be waiting.
+    bool read_log(const std::string& name, Request& request) {
+        const auto log = File::try_open(request.folder.log_file(), O_RDONLY);
+        if (!log || log->size() <= request.offset) {
+            return false;
+        }
+        log->seek(request.offset);
+        std::string bytes =
+            log->read(std::min<std::uint64_t>(log_chunk_size, log->size() - request.offset));
+        request.poll_now = bytes.size() == log_chunk_size;
+        request.offset += bytes.size();
+        events_.push_back({name, LogBytes{"", std::move(bytes), std::to_string(request.offset)}});
+        return request.poll_now;
+    }
+
+    fs::path folder_;
+    fs::path program_;
+    std::optional<Duration> timeout_;
+    std::string host_ = host_name();
+    Clock::time_point polled_at_;
+    std::map<std::string, Request> requests_;
+    std::set<pid_t> children_;
+    std::vector<Event> events_;
+};
+
+} // namespace
+
+std::unique_ptr<Backend> open_backend(const fs::path& folder, const fs::path& program,
+                                      std::optional<Duration> timeout) {
+    return std::make_unique<LocalBackend>(folder, program, timeout);
+}
+
+} // namespace ztune::local

@@ -1,0 +1,65 @@
+#include "platform/local/preflight.hpp"
+
+#include "io/process.hpp"
+#include "patch/shell/trace.hpp"
+#include "platform/local/format.hpp"
+#include "util/error.hpp"
+
+namespace ztune::local {
+namespace {
+
+bool is_literal(const std::string& word) {
+    return !word.empty() && !word.starts_with('~') && !contains_any(word, "*?[") &&
+           !has(word, shell::unknown_text);
+}
+
+/// What is missing for a script's first command; later ones may depend on what it does.
+std::string missing_program_error(const shell::Invocation& command, const fs::path& folder,
+                                  bool own_path) {
+    const std::string& first = command.fields.at(0).text;
+    if (command.layout.kind == shell::ProgramKind::utility || !is_literal(first)) {
+        return "";
+    }
+    try {
+        if (!own_path || contains(first, "/")) {
+            find_program(first, folder);
+        }
+    } catch (const Error& error) {
+        return error.what();
+    }
+    const std::string& program = command.fields.at(command.layout.program).text;
+    const bool runs_here =
+        command.layout.prefixes.size() == 1 &&
+        (command.layout.prefixes[0].python || command.layout.prefixes[0].name == "torchrun");
+    if (std::error_code ignored; runs_here && program.ends_with(".py") && is_literal(program) &&
+                                 !fs::exists(folder / program, ignored)) {
+        return fmt::format("there is no {} in {}", program, folder.string());
+    }
+    return "";
+}
+
+} // namespace
+
+PreflightResult preflight(const Json& job) {
+    const ProcessSpec slot = LocalFormat().processes(job).at(0);
+    PreflightResult result;
+    shell::Trace trace;
+    try {
+        trace = shell::trace_process(slot);
+    } catch (const Error& error) {
+        result.warnings.push_back(fmt::format("the command cannot be followed: {}", error.what()));
+    }
+    const bool own_path = contains(job.dump(), "PATH");
+    const std::string lack =
+        trace.invocations.empty()
+            ? ""
+            : missing_program_error(trace.invocations[0], job["workdir"].text(), own_path);
+    // In a script it may be a function or a builtin, or a step that is allowed to fail.
+    if (!lack.empty()) {
+        const bool sure = !slot.is_script || trace.invocations.size() == 1;
+        (sure ? result.errors : result.warnings).push_back("the command cannot start: " + lack);
+    }
+    return result;
+}
+
+} // namespace ztune::local

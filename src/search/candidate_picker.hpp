@@ -1,0 +1,41 @@
+#pragma once
+
+#include "search/encoded_trial.hpp"
+#include "search/feasible.hpp"
+
+#include <unordered_set>
+
+namespace ztune {
+
+/// Where trials have been.
+struct TriedPoints {
+    std::unordered_set<std::string> keys;
+    ProximityIndex proximity;
+};
+
+/// Takes the first of some candidates that would not waste a trial.
+class CandidatePicker {
+public:
+    /// Bounds the search for a point that is legal and new, at a few seconds.
+    static constexpr std::int64_t random_tries = 50'000;
+
+    /// All must outlive this. `mark` is from the walks of this domain's grid so far.
+    CandidatePicker(const EncodedSpace& domain, const TriedPoints& tried, GridCursor& mark)
+        : space_(&domain), tried_(&tried), cursor_(&mark) {}
+
+    [[nodiscard]] std::optional<Point> first_untried(const std::vector<UnitVector>& candidates,
+                                                     bool even_if_close = false) const;
+    [[nodiscard]] std::optional<Point> pick_random(Random& random) const;
+    [[nodiscard]] std::optional<Point> next_on_grid() const;
+
+private:
+    [[nodiscard]] bool is_new(const Point& point) const {
+        return !tried_->keys.contains(point.key());
+    }
+
+    const EncodedSpace* space_;
+    const TriedPoints* tried_;
+    GridCursor* cursor_;
+};
+
+} // namespace ztune

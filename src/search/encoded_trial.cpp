@@ -1,0 +1,108 @@
+#include "search/encoded_trial.hpp"
+
+#include "search/pruned_losses.hpp"
+
+namespace ztune {
+namespace {
+
+using ObservationOutcome = Observation::Outcome;
+
+/// As shares of an axis.
+constexpr double duplicate_distance = 1e-4;
+constexpr double min_distance_to_running = 0.02;
+
+/// It moves by at most the largest move along one axis.
+double projection_key(const UnitVector& units) {
+    double sum = 0;
+    for (std::size_t i = 0; i < units.size(); ++i) {
+        sum += std::isnan(units[i]) ? 0 : units[i] * std::abs(std::sin(static_cast<double>(i + 1)));
+    }
+    return sum / static_cast<double>(units.size());
+}
+
+} // namespace
+
+EncodedTrials encode_trials(const EncodedSpace& domain, const History& history,
+                            std::vector<UnitVector> places) {
+    const std::map<std::size_t, LossPrediction> estimates = predict_pruned_losses(domain, history);
+    EncodedTrials sightings;
+    for (std::size_t number = 0; number < history.size(); ++number) {
+        EncodedTrial one{std::move(places[number]), &history[number]};
+        const auto estimate = estimates.find(number);
+        if (estimate == estimates.end()) {
+            one.outcome =
+                one.is(ObservationOutcome::pruned) ? ObservationOutcome::pending : one.outcome;
+        } else if (std::isfinite(estimate->second.loss)) {
+            one.loss = estimate->second.loss;
+            one.stddev = estimate->second.stddev;
+        } else {
+            one.outcome = ObservationOutcome::failed;
+        }
+        if (!one.is(ObservationOutcome::unknown)) {
+            sightings.push_back(std::move(one));
+        }
+    }
+    return sightings;
+}
+
+EncodedTrials rank_finished(EncodedTrials sightings) {
+    std::erase_if(sightings,
+                  [](const EncodedTrial& one) { return one.is(ObservationOutcome::pending); });
+    std::ranges::stable_sort(sightings, {}, &EncodedTrial::ranking_loss);
+    return sightings;
+}
+
+double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b) {
+    double sum = 0;
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        const double gap = a[i] - b[i];
+        if (domain.axes()[i].ordered && !std::isnan(gap)) {
+            sum += gap * gap;
+        } else if (gap != 0 && !(std::isnan(a[i]) && std::isnan(b[i]))) {
+            sum += 0.25;
+        }
+    }
+    return sum;
+}
+
+void ProximityIndex::add(const UnitVector& units, ObservationOutcome outcome) {
+    if (outcome == ObservationOutcome::pending) {
+        running_.push_back(units);
+    } else if (outcome != ObservationOutcome::unknown) {
+        ended_.emplace(projection_key(units), units);
+    }
+}
+
+void ProximityIndex::remove(const UnitVector& units, ObservationOutcome outcome) {
+    const auto is_same = [&](const UnitVector& other) { return within(units, other, 0); };
+    if (outcome == ObservationOutcome::pending) {
+        running_.erase(std::ranges::find_if(running_, is_same));
+    } else if (outcome != ObservationOutcome::unknown) {
+        ended_.erase(std::find_if(ended_.lower_bound(projection_key(units)), ended_.end(),
+                                  [&](const auto& entry) { return is_same(entry.second); }));
+    }
+}
+
+bool ProximityIndex::within(const UnitVector& a, const UnitVector& b, double gap) const {
+    for (std::size_t i = 0; i < a.size(); ++i) {
+        const double limit = space_->axes()[i].ordered ? gap : 0;
+        if (std::isnan(a[i]) != std::isnan(b[i]) || std::abs(a[i] - b[i]) > limit) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool ProximityIndex::is_too_close(const UnitVector& units) const {
+    const double key = projection_key(units);
+    return std::any_of(ended_.lower_bound(key - duplicate_distance),
+                       ended_.upper_bound(key + duplicate_distance),
+                       [&](const auto& entry) {
+                           return within(units, entry.second, duplicate_distance);
+                       }) ||
+           std::ranges::any_of(running_, [&](const UnitVector& other) {
+               return within(units, other, min_distance_to_running);
+           });
+}
+
+} // namespace ztune

@@ -1,0 +1,154 @@
+#include "search/feasible.hpp"
+
+#include "util/error.hpp"
+
+namespace ztune {
+namespace {
+
+/// Fills in one parameter after another, and turns back as soon as a constraint is broken.
+class GridWalk {
+public:
+    GridWalk(const EncodedSpace& domain, std::int64_t steps, GridCursor& mark)
+        : space_(&domain), order_(dependency_order(domain.spec().space)), checks_(order_.size()),
+          max_steps_(steps), cursor_(&mark), position_(mark), resuming_(!mark.indices.empty()) {
+        position_.indices.resize(order_.size());
+        for (const Constraint& constraint : domain.spec().constraints) {
+            std::size_t last = order_.size() - 1;
+            while (last > 0 && !has(constraint.condition.names(), parameter(last).name)) {
+                --last;
+            }
+            checks_[last].push_back(&constraint.condition);
+        }
+    }
+
+    std::optional<Point> search_from(std::size_t depth,
+                                     const std::function<bool(const Point&)>& wanted) {
+        if (depth == order_.size()) {
+            resuming_ = false;
+            *cursor_ = position_;
+            return wanted(point_) && space_->allows(point_) ? std::optional(in_spec_order())
+                                                            : std::nullopt;
+        }
+        const Parameter& next = parameter(depth);
+        if (!next.is_active_in(point_)) {
+            return constraints_hold(depth) ? search_from(depth + 1, wanted) : std::nullopt;
+        }
+        const Value* const held = space_->fixed_values().find(next.name);
+        const std::uint64_t count = held != nullptr ? 1 : next.size().value_or(0);
+        std::optional<Point> found;
+        std::uint64_t& index = position_.indices[depth];
+        for (index = resuming_ ? index : 0;
+             index < count && !found && (resuming_ || ++position_.steps < max_steps_); ++index) {
+            point_.values.emplace_back(next.name, held != nullptr ? *held : next.at(index));
+            found = constraints_hold(depth) ? search_from(depth + 1, wanted) : std::nullopt;
+            point_.values.pop_back();
+        }
+        return found;
+    }
+
+private:
+    [[nodiscard]] const Parameter& parameter(std::size_t depth) const {
+        return space_->spec().space[order_[depth]];
+    }
+
+    [[nodiscard]] bool constraints_hold(std::size_t depth) const {
+        try {
+            return std::ranges::all_of(checks_[depth], [&](const Expression* condition) {
+                const auto value = condition->evaluate_if_present(point_);
+                return !value || value->truthy();
+            });
+        } catch (const Error&) {
+            return false;
+        }
+    }
+
+    [[nodiscard]] Point in_spec_order() const {
+        Point point;
+        for (const Parameter& one : space_->spec().space) {
+            if (const Value* const value = point_.find(one.name)) {
+                point.values.emplace_back(one.name, *value);
+            }
+        }
+        return point;
+    }
+
+    const EncodedSpace* space_;
+    std::vector<std::size_t> order_;
+    /// The constraints whose last parameter is the one at that depth.
+    std::vector<std::vector<const Expression*>> checks_;
+    std::int64_t max_steps_;
+    GridCursor* cursor_;
+    GridCursor position_;
+    /// It is on its way down to the mark, by steps that have been counted.
+    bool resuming_;
+    Point point_;
+};
+
+} // namespace
+
+bool FeasibleFinder::repair(UnitVector& units) {
+    constexpr int patience = 100;
+    constexpr double shortest_reach = 1e-3;
+    space_->normalize(units, *random_);
+    std::vector<std::size_t> culprits;
+    double shortfall = space_->violation(units, &culprits);
+    for (int idle = 0; shortfall > 0 && idle < patience && --tries_left_ > 0; ++idle) {
+        std::erase_if(culprits, [&](std::size_t i) {
+            return space_->axes()[i].fixed || std::isnan(units[i]);
+        });
+        if (culprits.empty()) {
+            return false;
+        }
+        UnitVector next = units;
+        for (std::size_t moves = 1 + random_->below(2); moves > 0; --moves) {
+            const std::size_t i = culprits[random_->below(culprits.size())];
+            const double reach = std::pow(shortest_reach, std::pow(random_->uniform(), 2));
+            next[i] = space_->perturb(i, next[i], reach / 2, *random_);
+        }
+        space_->normalize(next, *random_);
+        std::vector<std::size_t> blamed;
+        if (const double left = space_->violation_up_to(shortfall, next, last_violated_, &blamed);
+            left <= shortfall) {
+            idle = left < shortfall ? 0 : idle;
+            shortfall = left;
+            units = std::move(next);
+            culprits = std::move(blamed);
+        }
+    }
+    return shortfall == 0;
+}
+
+std::optional<UnitVector> FeasibleFinder::sample(int draws) {
+    UnitVector units = space_->sample(*random_);
+    while (space_->violation_up_to(0, units, last_violated_) > 0) {
+        if (--tries_left_ <= 0 || --draws <= 0) {
+            return repair(units) ? std::optional(units) : std::nullopt;
+        }
+        units = space_->sample(*random_);
+    }
+    return units;
+}
+
+std::vector<UnitVector> FeasibleFinder::sample_many(std::size_t count) {
+    std::vector<UnitVector> drawn;
+    while (drawn.size() < count && !is_exhausted()) {
+        if (auto units = sample()) {
+            drawn.push_back(std::move(*units));
+        }
+    }
+    return drawn;
+}
+
+std::int64_t scaled_tries(const EncodedSpace& domain, std::int64_t tries) {
+    constexpr std::int64_t few = 100;
+    return tries * few / std::max<std::int64_t>(few, std::ssize(domain.spec().constraints));
+}
+
+std::optional<Point> first_on_grid(const EncodedSpace& domain, std::int64_t steps,
+                                   const std::function<bool(const Point&)>& wanted,
+                                   GridCursor* mark) {
+    GridCursor start;
+    return GridWalk(domain, steps, mark != nullptr ? *mark : start).search_from(0, wanted);
+}
+
+} // namespace ztune

@@ -1,0 +1,102 @@
+#include "spec/fingerprint.hpp"
+
+#include "spec/names.hpp"
+#include "spec/pattern.hpp"
+
+namespace ztune {
+namespace {
+
+std::string unit_fingerprint(const std::string& text) {
+    const auto unit = parse_unit(text);
+    return unit ? unit->fingerprint() : "";
+}
+
+/// Says what the readings are converted to. It is empty if they are left as the log has them.
+std::string unit_conversion(const MetricPattern& reading, const std::string& name,
+                            const ReadingUnits& units) {
+    if (compile_pattern(reading.regex).unit) {
+        return "";
+    }
+    const auto seen = units.find(name);
+    if (seen == units.end()) {
+        return unit_fingerprint(reading.unit);
+    }
+    if (!seen->second.empty()) {
+        return unit_fingerprint(reading.unit.empty() ? seen->second : reading.unit);
+    }
+    // The logs have no units, but these two kinds change what a suffix such as `G` means.
+    const auto unit = parse_unit(reading.unit);
+    return unit && (unit->is_factor() || unit->measure == Unit::size) ? unit->fingerprint() : "";
+}
+
+Json spec_fingerprint(const MetricPattern& reading, const std::string& name,
+                      const ReadingUnits& units) {
+    return Json::object({{"regex", reading.regex},
+                         {"multiline", reading.multiline},
+                         {"take", static_cast<int>(reading.aggregation)},
+                         {"skip", reading.skip},
+                         {"stop_after", reading.stop_after},
+                         {"min_readings", std::max<std::int64_t>(reading.min_readings, 1)},
+                         {"unit", unit_conversion(reading, name, units)}});
+}
+
+Json spec_fingerprint(const std::vector<Template>& values) {
+    Json json = Json::array();
+    for (const Template& value : values) {
+        json.push(value.canonical_form());
+    }
+    return json;
+}
+
+Json spec_fingerprint(const std::vector<OptionRule>& rules) {
+    Json json = Json::object();
+    for (const OptionRule& rule : rules) {
+        json.member(rule.option) = spec_fingerprint(rule.values);
+    }
+    return json;
+}
+
+Json spec_fingerprint(const Patch& patch) {
+    Json json = Json::object({{"env", Json::object()}, {"fields", patch.fields}});
+    for (const auto& [name, value] : patch.env) {
+        json.member("env").member(name) = Json::array({value.canonical_form()});
+    }
+    json.member("exec") = patch.exec.value_or(Hook{}).argv;
+    for (const CommandRules& rules : patch.command) {
+        json.member("command").push(Json::object({{"program", rules.program},
+                                                  {"set", spec_fingerprint(rules.set)},
+                                                  {"launcher", spec_fingerprint(rules.launcher)},
+                                                  {"remove", rules.remove},
+                                                  {"append", spec_fingerprint(rules.append)}}));
+    }
+    return json;
+}
+
+} // namespace
+
+Json spec_fingerprint(const Spec& spec, const ReadingUnits& units) {
+    const Objective& goal = spec.objective;
+    Json objective =
+        goal.pattern ? spec_fingerprint(*goal.pattern, "reading", units) : Json::object();
+    objective.member("source") = goal.duration ? "duration" : "log";
+    objective.member("exec") = goal.exec.value_or(Hook{}).argv;
+    if (goal.exec && goal.value.text() == "reading") {
+        objective.member("unit") = unit_fingerprint(goal.unit);
+    }
+    objective.member("value") = goal.value.text();
+    objective.member("direction") = name_of(goal.direction);
+    Json metrics = Json::object();
+    for (const Metric& metric : spec.metrics) {
+        metrics.member(metric.name) = spec_fingerprint(metric.pattern, metric.name, units);
+    }
+    const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
+    return Json::object({{"parameters", parameter_names(spec)},
+                         {"patch", spec_fingerprint(spec.patch)},
+                         {"objective", objective},
+                         {"metrics", metrics},
+                         {"container", kubernetes != nullptr ? kubernetes->container : ""},
+                         {"replicas", spec.patch.replicas},
+                         {"logs", static_cast<int>(spec.logs)}});
+}
+
+} // namespace ztune

@@ -1,0 +1,233 @@
+#include "spec/number_context.hpp"
+
+#include "spec/pattern.hpp"
+#include "util/strings.hpp"
+
+namespace ztune {
+namespace {
+
+struct RegexToken {
+    enum class Kind : std::uint8_t {
+        literal,
+        blank,
+        wildcard,
+        digits,
+        other_class,
+        number,
+        open,
+        close,
+        alternative,
+    };
+
+    Kind kind = Kind::literal;
+    /// For a literal, the character that it stands for.
+    std::string text;
+    Span source;
+    bool quantified = false;
+    /// For `number`, `open` and `close`: the number of the group, or 0 if it captures nothing.
+    std::size_t group = 0;
+};
+
+using RegexTokenKind = RegexToken::Kind;
+using RegexTokens = std::vector<RegexToken>;
+
+RegexTokenKind classify_atom(std::string_view atom) {
+    if (atom == number_placeholder) {
+        return RegexTokenKind::number;
+    }
+    if (atom[0] == '(' || atom[0] == ')') {
+        return atom[0] == '(' ? RegexTokenKind::open : RegexTokenKind::close;
+    }
+    if (atom == "|") {
+        return RegexTokenKind::alternative;
+    }
+    if (one_of(atom, {" ", "\t", "\\ ", "\\s", "\\t", "\\h"})) {
+        return RegexTokenKind::blank;
+    }
+    if (one_of(atom, {".", "\\D", "\\S", "\\W", "\\w", "\\N"}) || atom.starts_with("[^")) {
+        return RegexTokenKind::wildcard;
+    }
+    if (contains(atom, "\\d") || contains(atom, "0-9")) {
+        return RegexTokenKind::digits;
+    }
+    const bool is_class = atom[0] == '[' || (atom[0] == '\\' && is_name_char(atom[1]));
+    return is_class ? RegexTokenKind::other_class : RegexTokenKind::literal;
+}
+
+/// Leaves out what takes no text: anchors, flags, comments and lookarounds.
+RegexTokens tokenize_regex(const std::string& regex) {
+    // Specs are parsed rarely, so this need not be kept.
+    Regex next(R"(\G(?:([$^]|\\[bBAZzGK]|\(\?(?:#[^)]*|[a-zA-Z-]*)\))|)"
+               R"((\{number\}|\[\^?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\\[pPx]\{[^}]*\}|\\.|)"
+               R"(\((?:\?(?:P?<\w+>|'\w+'|<?[=!]|[a-zA-Z-]*:|[>|]))?|(?s:.)))"
+               R"(((?:[?*+]|\{\d+(?:,\d*)?\})[?+]?)?))");
+    RegexTokens tokens;
+    std::vector<std::pair<std::size_t, bool>> open; // Each group, and whether it is a lookaround.
+    std::size_t groups = 0;
+    for (std::size_t at = 0; at < regex.size() && next.search(regex, at);) {
+        at = next.group(0).value_or(Span{}).end;
+        const auto source = next.group(2);
+        if (!source) {
+            continue;
+        }
+        const std::string_view atom = source->slice(regex);
+        RegexToken token{classify_atom(atom), std::string(atom.substr(atom[0] == '\\' ? 1 : 0)),
+                         *source, next.group(3).has_value()};
+        if (token.kind == RegexTokenKind::open) {
+            const bool named = atom.size() > 4 && is_any(atom.back(), ">'");
+            open.emplace_back(atom == "(" || named ? ++groups : 0, is_any(atom.back(), "=!"));
+        }
+        const bool hidden = std::ranges::any_of(open, [](const auto& one) { return one.second; });
+        if (token.kind == RegexTokenKind::number) {
+            token.group = ++groups;
+        } else if ((token.kind == RegexTokenKind::open || token.kind == RegexTokenKind::close) &&
+                   !open.empty()) {
+            token.group = open.back().first;
+            open.resize(open.size() - (token.kind == RegexTokenKind::close ? 1 : 0));
+        }
+        if (!hidden) {
+            tokens.push_back(std::move(token));
+        }
+    }
+    return tokens;
+}
+
+/// The indexes of the group's first token and of the token after its last. Both are the size of
+/// `tokens` if the group is not among them.
+Span tokens_of_group(const RegexTokens& tokens, std::size_t group) {
+    Span span{tokens.size(), tokens.size()};
+    for (std::size_t i = 0; i < tokens.size(); ++i) {
+        if (tokens[i].group == group) {
+            span = {std::min(span.begin, i), i + 1};
+        }
+    }
+    return span;
+}
+
+/// `bracket` is the kind of parenthesis that can enclose the number on this side.
+AdjacentText classify_neighbour(const auto& begin, const auto& end, RegexTokenKind bracket) {
+    const auto token = std::find_if(begin, end, [&](const RegexToken& one) {
+        return one.kind != RegexTokenKind::blank && one.kind != bracket;
+    });
+    if (token == end || token->kind == RegexTokenKind::wildcard ||
+        token->kind == RegexTokenKind::alternative) {
+        return AdjacentText::anything;
+    }
+    return token->kind == RegexTokenKind::literal && !token->quantified ? AdjacentText::literal
+                                                                        : AdjacentText::other;
+}
+
+std::optional<std::size_t> spaces_before(const RegexTokens& tokens, std::size_t at) {
+    std::size_t count = 0;
+    for (; at > 0 && tokens[at - 1].kind != RegexTokenKind::literal; --at) {
+        const RegexToken& token = tokens[at - 1];
+        if (token.kind == RegexTokenKind::blank && (token.quantified || token.text != " ")) {
+            return std::nullopt;
+        }
+        count += token.kind == RegexTokenKind::blank ? 1 : 0;
+    }
+    return count;
+}
+
+/// A text like those that the first `count` tokens match. A line end stands for unknown text, and
+/// a tab for a number.
+std::string sample_text(const RegexTokens& tokens, std::size_t count) {
+    std::string text;
+    for (std::size_t i = 0; i < count; ++i) {
+        const RegexToken& token = tokens[i];
+        if (token.kind == RegexTokenKind::literal) {
+            text += token.text;
+        } else if (token.kind == RegexTokenKind::digits || token.kind == RegexTokenKind::number) {
+            text += '\t';
+        } else if (token.kind == RegexTokenKind::blank || contains(token.text, " ")) {
+            text += text.ends_with(' ') ? "" : " ";
+        } else if (token.text.size() == 4 && is_letter(token.text[1]) &&
+                   lower(token.text.substr(1, 1)) == lower(token.text.substr(2, 1))) {
+            text += lower(token.text.substr(1, 1)); // `[Ll]oss`
+        } else if (token.kind != RegexTokenKind::open && token.kind != RegexTokenKind::close) {
+            text += '\n';
+        }
+    }
+    return text;
+}
+
+std::string find_label(const std::string& sample) {
+    Regex label(R"((?<![\p{L}\w])(\p{L}[\p{L}\w/@.\- ]{0,80}?(?:\([\w/% ]+\))?))"
+                R"((?:[^\p{L}\w\t]+(?:tensor|np\.float\d+)\()?[^\p{L}\w\t]*+\z)");
+    return label.search(sample) ? std::string(label.group(1).value_or(Span{}).slice(sample)) : "";
+}
+
+void read_trailing_word(const RegexTokens& tokens, std::size_t at, NumberContext& place) {
+    const auto is = [&](RegexTokenKind kind) {
+        return at < tokens.size() && tokens[at].kind == kind;
+    };
+    for (; is(RegexTokenKind::blank) || is(RegexTokenKind::close); ++at) {
+        place.word_is_spaced = place.word_is_spaced || is(RegexTokenKind::blank);
+    }
+    const std::size_t first = at;
+    std::string word;
+    for (; is(RegexTokenKind::literal); ++at) {
+        const std::string& text = tokens[at].text;
+        if (!is_letter(text[0]) && text != "/" && text.size() == 1) {
+            break;
+        }
+        if (tokens[at].quantified) {
+            return;
+        }
+        word += text;
+    }
+    const std::size_t last = at;
+    const bool has_colon = is(RegexTokenKind::literal) && is_any(tokens[at].text[0], ":=_");
+    while (is(RegexTokenKind::blank) || is(RegexTokenKind::open)) {
+        ++at;
+    }
+    if (!word.empty() && !has_colon && !is(RegexTokenKind::number) && !is(RegexTokenKind::digits)) {
+        place.word = word;
+        place.word_source = {tokens[first].source.begin, tokens[last - 1].source.end};
+    }
+}
+
+} // namespace
+
+NumberContext number_context(const std::string& regex, std::size_t group) {
+    const RegexTokens tokens = tokenize_regex(regex);
+    const Span span = tokens_of_group(tokens, group);
+    NumberContext place;
+    if (span.begin == span.end) {
+        return place;
+    }
+    const auto token = [&](std::size_t index) {
+        return tokens.begin() + static_cast<std::ptrdiff_t>(index);
+    };
+    place.source = {tokens[span.begin].source.begin, tokens[span.end - 1].source.end};
+    place.before = classify_neighbour(std::make_reverse_iterator(token(span.begin)), tokens.rend(),
+                                      RegexTokenKind::open);
+    place.after = classify_neighbour(token(span.end), tokens.end(), RegexTokenKind::close);
+    if (place.before == AdjacentText::literal) {
+        place.spaces_before = spaces_before(tokens, span.begin);
+    }
+    place.label = find_label(sample_text(tokens, span.begin));
+    read_trailing_word(tokens, span.end, place);
+    const auto is_placeholder = [](const RegexToken& one) {
+        return one.kind == RegexTokenKind::number;
+    };
+    place.precedes_placeholder = std::none_of(token(span.begin), token(span.end), is_placeholder) &&
+                                 std::any_of(token(span.end), tokens.end(), is_placeholder);
+    const auto takes_number = [](const RegexToken& one) {
+        return one.kind == RegexTokenKind::digits || one.group > 0;
+    };
+    place.has_other_numbers = std::any_of(tokens.begin(), token(span.begin), takes_number) ||
+                              std::any_of(token(span.end), tokens.end(), takes_number);
+    return place;
+}
+
+std::size_t group_after(const std::string& regex, std::size_t group) {
+    const RegexTokens tokens = tokenize_regex(regex);
+    const Span span = tokens_of_group(tokens, group);
+    for (std::size_t i = span.begin; i < span.end; ++i) {
+        group = std::max(group, tokens[i].group);
+    }
+    return group + 1;
+}
+
+} // namespace ztune

@@ -1,0 +1,95 @@
+#include "study/async_sampler.hpp"
+
+#include "io/signals.hpp"
+
+namespace ztune {
+namespace {
+
+/// How long a free place waits for a point that takes the latest results into account.
+constexpr Duration fresh_point_wait = std::chrono::milliseconds(100);
+
+} // namespace
+
+AsyncSampler::AsyncSampler(Sampler searcher, Mode mode, std::size_t trials)
+    : sampler_(std::move(searcher)), mode_(mode), trials_(trials) {}
+
+AsyncSampler::~AsyncSampler() {
+    if (thread_.joinable()) {
+        {
+            const std::scoped_lock lock(mutex_);
+            stopping_ = true;
+        }
+        condition_.notify_one();
+        thread_.join();
+    }
+}
+
+void AsyncSampler::tell(std::size_t number, Observation seen) {
+    const std::scoped_lock lock(mutex_);
+    version_ = {std::max(version_.trials, number + 1), version_.changes + 1};
+    if (thread_.joinable()) {
+        updates_.emplace_back(number, std::move(seen));
+        condition_.notify_one();
+    } else {
+        sampler_.tell(number, std::move(seen));
+    }
+}
+
+std::optional<AsyncSampler::Suggestion> AsyncSampler::try_ask(Time now) {
+    if (mode_ == Mode::synchronous) {
+        return Suggestion{sampler_.ask()};
+    }
+    const std::scoped_lock lock(mutex_);
+    if (error_) {
+        std::rethrow_exception(error_);
+    }
+    const bool spare = mode_ == Mode::prefetch && suggested_at_ &&
+                       suggested_at_->trials == version_.trials && suggestion_.point.has_value();
+    requested_ = suggested_at_ != version_ && !(spare && now >= due_.value_or(Time::max()));
+    if (!requested_) {
+        due_.reset();
+        return suggestion_;
+    }
+    due_ = spare ? std::optional(due_.value_or(now + fresh_point_wait)) : std::nullopt;
+    if (!thread_.joinable()) {
+        thread_ = std::thread([this] { worker_loop(); });
+    }
+    condition_.notify_one();
+    return std::nullopt;
+}
+
+void AsyncSampler::worker_loop() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+        condition_.wait(lock, [&] {
+            return stopping_ ||
+                   (suggested_at_ != version_ && !error_ &&
+                    (requested_ || (mode_ == Mode::prefetch && version_.trials < trials_)));
+        });
+        if (stopping_) {
+            return;
+        }
+        const HistoryVersion knowledge = version_;
+        auto news = std::exchange(updates_, {});
+        lock.unlock();
+        Suggestion answer;
+        std::exception_ptr error;
+        try {
+            for (auto& [number, seen] : news) {
+                sampler_.tell(number, std::move(seen));
+            }
+            answer.point = sampler_.ask();
+        } catch (...) {
+            error = std::current_exception();
+        }
+        lock.lock();
+        suggested_at_ = knowledge;
+        suggestion_ = std::move(answer);
+        error_ = error;
+        if (requested_) {
+            wake_up();
+        }
+    }
+}
+
+} // namespace ztune

@@ -1,0 +1,140 @@
+#include "study/best_job.hpp"
+
+#include "io/log.hpp"
+#include "patch/command_line.hpp"
+#include "patch/config_file.hpp"
+#include "patch/tuned_rules.hpp"
+#include "platform/job_export.hpp"
+#include "spec/names.hpp"
+#include "study/job_builder.hpp"
+#include "study/setup.hpp"
+#include "util/files.hpp"
+
+namespace ztune {
+namespace {
+
+/// The parameters, and the files that use one.
+Strings tuned_names(const Spec& spec, const BaseJob& base) {
+    const Strings parameters = parameter_names(spec);
+    const Strings in_base = base.templated ? template_names(base.job) : Strings{};
+    Strings names = parameters;
+    for (const FileRule& file : spec.patch.files) {
+        const Strings used = config_template_names(base.files[file.file_name].text());
+        if (std::ranges::find_first_of(used, parameters) != used.end() ||
+            has(in_base, "files." + file.name)) {
+            names.push_back("files." + file.name);
+        }
+    }
+    return names;
+}
+
+} // namespace
+
+BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
+                 const fs::path& database)
+    : spec_(&spec), study_(&study), folder_(logs_folder(study, database) / "best"),
+      name_(exported_job_name(study.base, study.name)) {
+    const Strings tuned = tuned_names(spec, study.base);
+    const TunedRules rules = select_tuned_rules(spec.patch, tuned);
+    Scope scope = trial_scope(trial.point, study.name, trial.number, 0, name_);
+    for (const FileRule& file : spec.patch.files) {
+        const fs::path folder = is_manifest() ? files_folder(spec, study.base, {}, name_) : folder_;
+        scope.set("files." + file.name, Value::from_text(folder / file.file_name));
+    }
+    for (const FileRule& file : spec.patch.files) {
+        if (has(tuned, "files." + file.name) || spec.patch.exec) {
+            submission_.files[file.file_name] =
+                render_config(file.file_name, study.base.files[file.file_name].text(), scope);
+        }
+    }
+    const JobTemplate blueprint = make_job_template(spec, study.base);
+    Run run;
+    run.job = name_;
+    submission_.job = JobBuilder(spec, study, database)
+                          .apply_patch_hook(trial, run,
+                                            apply_patch(rules.patch, *blueprint.format,
+                                                        study.base.job, study.base.templated, scope)
+                                                .job,
+                                            scope);
+    for (const auto& rule : rules.patch.env) {
+        tuned_variables_.push_back(rule.first);
+    }
+    for (const std::string& rule : rules.dropped) {
+        log_warning("left out, as it tunes nothing or is a trial's own: patch." + rule);
+    }
+    if (spec.patch.exec) {
+        log_warning(
+            "all that patch.exec changes is kept; see that none of it served only the trials");
+    }
+}
+
+bool BestJob::is_manifest() const {
+    return std::holds_alternative<KubernetesSettings>(spec_->job) ||
+           std::holds_alternative<CloudSettings>(spec_->job);
+}
+
+void BestJob::save_files() const {
+    for (const auto& [name, text] : submission_.files) {
+        make_directories(folder_);
+        write_atomically(folder_ / name, text, File::owner_only);
+        log_note(fmt::format("its file {} is saved as {}", name, display_path(folder_ / name)));
+        if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job);
+            batch != nullptr && !batch->ssh.empty()) {
+            log_warning(fmt::format("the script names {} by its path on this machine; copy the "
+                                    "file to {}, and mend that path",
+                                    name, batch->ssh));
+        }
+    }
+}
+
+std::string BestJob::job() const {
+    if (!is_manifest()) {
+        save_files();
+    }
+    Strings warnings;
+    std::string text = export_job(*spec_, study_->base, name_, submission_, warnings);
+    std::ranges::for_each(warnings, log_warning);
+    return text;
+}
+
+std::string BestJob::command() const {
+    save_files();
+    const JobTemplate blueprint = make_job_template(*spec_, study_->base);
+    const std::vector<ProcessSpec> before = blueprint.format->processes(study_->base.job);
+    Strings roles;
+    Strings texts;
+    for (const ProcessSpec& slot : blueprint.format->processes(submission_.job)) {
+        // A cluster's job has variables that are no part of the command, and may be secret.
+        Strings variables;
+        for (const ProcessSpec::EnvVar& variable : slot.env) {
+            const auto had_it = [&](const ProcessSpec& old) { return has(old.env, variable); };
+            if (!is_manifest() || has(tuned_variables_, variable.name) ||
+                std::ranges::none_of(before, had_it)) {
+                variables.push_back(variable.name);
+            }
+        }
+        if (const std::string text = as_shell_text(slot, variables);
+            slot.is_main && !has(texts, text)) {
+            roles.push_back(slot.role);
+            texts.push_back(text);
+        }
+        if (slot.is_main && slot.command.empty()) {
+            log_warning(slot.label + " runs its image's own command, which is not shown");
+        }
+    }
+    for (std::size_t i = 0; texts.size() > 1 && i < texts.size(); ++i) {
+        texts[i].insert(0, "# " + dns_label(roles[i], roles[i].size() + 1) + "\n");
+    }
+    if (std::holds_alternative<CloudSettings>(spec_->job) &&
+        !spec_->patch.fields.members().empty()) {
+        log_warning("the command does not show what patch.fields sets; --format job and --format "
+                    "params do");
+    }
+    if (const fs::path folder = submission_.job["workdir"].text();
+        !folder.empty() && folder != fs::current_path()) {
+        log_note("it runs in " + display_path(folder));
+    }
+    return join(texts, "");
+}
+
+} // namespace ztune

@@ -1,0 +1,156 @@
+#include "study/logs_folder.hpp"
+
+#include "io/log.hpp"
+#include "study/ownership.hpp"
+#include "study/setup.hpp"
+#include "util/numbers.hpp"
+#include "util/regex_cache.hpp"
+
+#include <fcntl.h>
+
+namespace ztune {
+namespace {
+
+/// Who writes to a folder of logs.
+struct LogsOwner {
+    std::string study_id;
+    /// Relative to the folder, so that both can be moved or copied together.
+    fs::path database;
+
+    bool operator==(const LogsOwner&) const = default;
+};
+
+std::optional<LogsOwner> read_owner(const fs::path& folder) {
+    constexpr std::size_t longest = 8192;
+    const auto file = File::try_open(owner_file(folder), O_RDONLY | O_NONBLOCK);
+    const std::string text = file ? file->read(longest) : "";
+    const std::size_t end = text.find('\n');
+    return end == std::string::npos
+               ? std::nullopt
+               : std::optional(LogsOwner{text.substr(0, end), text.substr(end + 1)});
+}
+
+/// Returns a path at which nothing lies, not even a link that a write would follow.
+fs::path remove_existing(const fs::path& path) {
+    std::error_code ignored;
+    fs::remove(path, ignored);
+    return path;
+}
+
+void write_owner(const fs::path& folder, const LogsOwner& owner) {
+    const fs::path partial = remove_existing(owner_file(folder).string() + ".part");
+    try {
+        File(partial, O_WRONLY | O_CREAT | O_EXCL)
+            .write(owner.study_id + "\n" + owner.database.string());
+    } catch (const Error& error) {
+        // Only the folder itself may be writable. Its logs still keep a new study out.
+        log_verbose(error.what());
+        return;
+    }
+    fs::rename(partial, owner_file(folder));
+}
+
+bool contains_logs(const fs::path& folder) {
+    return std::ranges::any_of(fs::directory_iterator(folder), [](const auto& entry) {
+        return entry.path().filename().string().starts_with("trial_");
+    });
+}
+
+/// A run is stored before its log is written. So the log of a run that the database lacks shows
+/// that the database is a backup, and that a newer copy of it may still need this folder.
+bool contains_newer_logs(const fs::path& folder, const std::vector<Trial>& trials) {
+    return std::ranges::any_of(fs::directory_iterator(folder), [&](const auto& entry) {
+        const auto number = parse_integer(
+            first_capture(R"(^trial_(\d+)\..*txt$)", entry.path().filename().string()));
+        return number && std::cmp_greater_equal(*number, trials.size());
+    });
+}
+
+void copy_logs(const std::vector<Trial>& trials, const fs::path& from, const fs::path& to) {
+    std::set<std::string> names;
+    for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
+        names.insert(entry.path().filename());
+    }
+    const auto copy = [&](const std::string& name) {
+        const File target(remove_existing(to / name), O_WRONLY | O_CREAT | O_EXCL,
+                          File::owner_only);
+        read_in_chunks(from / name, [&](std::string_view piece) { target.write(piece); });
+        target.sync();
+    };
+    for (const Trial& trial : trials) {
+        for (const Run& run : trial.runs) {
+            const fs::path own = log_file_name(trial.number, run);
+            if (!run.has_log || !names.contains(own)) {
+                continue;
+            }
+            copy(own);
+            // Each pod's name starts with its job's.
+            const std::string of_pods = own.stem().string() + "." + run.job;
+            for (auto name = names.lower_bound(of_pods);
+                 name != names.end() && name->starts_with(of_pods); ++name) {
+                copy(*name);
+            }
+        }
+    }
+}
+
+/// Stores the study's new folder. `shared` holds the logs that it has in common with its original.
+void switch_logs_folder(Store& store, const StudyRecord& study, const std::vector<Trial>& trials,
+                        const std::optional<fs::path>& shared, const fs::path& wanted) {
+    const fs::path folder = logs_folder(study, store.path());
+    if (shared) {
+        copy_logs(trials, *shared, folder);
+    }
+    if (!trials.empty()) {
+        store.save_study(study);
+    }
+    log_note(fmt::format("{} holds another study's logs, so this one's go to {}",
+                         display_path(wanted), display_path(folder)));
+}
+
+} // namespace
+
+fs::path owner_file(const fs::path& folder) {
+    return folder.parent_path() / ("." + folder.filename().string() + ".owner");
+}
+
+File claim_logs_folder(Store& store, StudyRecord& study) {
+    const std::vector<Trial> trials = store.trials(study.id);
+    const fs::path first = study.logs;
+    std::optional<fs::path> shared;
+    for (int number = 1;; ++number) {
+        study.logs = number == 1 ? first : fs::path(fmt::format("{}-{}", first.string(), number));
+        make_directories(logs_folder(study, store.path()));
+        const fs::path folder = fs::canonical(logs_folder(study, store.path()));
+        File lock(folder, O_RDONLY);
+        const std::optional<LogsOwner> owner = read_owner(folder);
+        const bool is_this_studys = owner && owner->study_id == study.id;
+        if (is_this_studys &&
+            (is_other_copy((folder / owner->database).lexically_normal(), study, store.path()) ||
+             contains_newer_logs(folder, trials))) {
+            shared = shared.value_or(folder);
+            continue;
+        }
+        // A folder of an earlier format has no owner's file, and an archive may have left it out.
+        const bool has_own_logs = is_this_studys || (!owner && number == 1 && !trials.empty());
+        if (!lock.try_lock_inheritably()) {
+            if (has_own_logs) {
+                fail("another study is writing its logs to {}; wait for it or stop it",
+                     display_path(folder));
+            }
+            continue;
+        }
+        if (!has_own_logs && contains_logs(folder)) {
+            continue;
+        }
+        if (const LogsOwner own{study.id, store.path().lexically_relative(folder)}; owner != own) {
+            write_owner(folder, own);
+        }
+        if (number > 1) {
+            switch_logs_folder(store, study, trials, shared, store.path().parent_path() / first);
+        }
+        return lock;
+    }
+}
+
+} // namespace ztune

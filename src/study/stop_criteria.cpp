@@ -1,0 +1,44 @@
+#include "study/stop_criteria.hpp"
+
+#include "study/ranking.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune {
+
+void StopCriteria::add_result(const Trial& trial) {
+    const Run& run = trial.run();
+    ++results_;
+    complete_ += run.state == RunState::complete ? 1 : 0;
+    failed_ += run.state == RunState::failed ? 1 : 0;
+    since_gain_ += best_ != nullptr && !run.failed_by(FailureReason::lost) ? 1 : 0;
+    if (is_better(*spec_, trial, best_)) {
+        since_gain_ = best_ != nullptr && best_->run().value == run.value ? since_gain_ : 0;
+        best_ = &trial;
+    }
+}
+
+bool StopCriteria::has_met_target() const {
+    const auto target = spec_->budget.target;
+    return target && best_ != nullptr &&
+           to_loss(*spec_, best_->run().value.value_or(0)) <= to_loss(*spec_, *target);
+}
+
+std::string StopCriteria::stop_reason() const {
+    if (has_met_target()) {
+        return fmt::format("trial {} met the target of {}", best_->number,
+                           spec_->budget.target.value_or(0));
+    }
+    if (const auto patience = spec_->budget.patience; patience && since_gain_ >= *patience) {
+        return fmt::format("{} trial{} brought no gain, and budget.patience is {}", since_gain_,
+                           since_gain_ == 1 ? "" : "s in a row", *patience);
+    }
+    if (complete_ == 0 && failed_ >= spec_->max_failures) {
+        return fmt::format(
+            "{} failed and none succeeded; to go on, raise max_failures or use a new --name",
+            failed_);
+    }
+    return "";
+}
+
+} // namespace ztune

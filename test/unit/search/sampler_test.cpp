@@ -1,0 +1,30 @@
+#include "search/search_helpers.hpp"
+
+using namespace ztune;
+
+TEST_CASE("a searcher gives what suggest gives, however its trials' outcomes change") {
+    for (const std::string sampler : all_samplers) {
+        const Spec spec = search_spec(
+            "{a: [x, y, z], b: {type: int, low: 1, high: 4, when: {a: [x, z]}}, c: {type: int, "
+            "low: 0, high: 4}}",
+            sampler, "constraints: [b + c != 5]\nenqueue: [{a: z}, {a: y, c: 2}, {a: z}]");
+        Random random(1, 0);
+        Sampler searcher(spec, 7);
+        History history;
+        while (const auto point = searcher.ask()) {
+            REQUIRE(point->key() == suggest(spec, 7, history).value_or(Point()).key());
+            REQUIRE(point->key() == searcher.ask().value_or(Point()).key());
+            history.emplace_back().point = *point;
+            searcher.tell(searcher.size(), history.back());
+            for (int changes = 0; changes < 2; ++changes) {
+                const std::size_t number = random.below(history.size());
+                Observation& seen = history[number];
+                seen.outcome = static_cast<Observation::Outcome>(random.below(6));
+                seen.loss = scrambled_loss(seen.point);
+                searcher.tell(number, {{}, seen.outcome, seen.loss, {}});
+            }
+        }
+        CHECK(history.size() == 37);
+        CHECK(distinct_points(history) == 37);
+    }
+}

@@ -1,0 +1,65 @@
+#pragma once
+
+#include "search/sampler.hpp"
+#include "support/test.hpp"
+
+#include <set>
+
+namespace ztune {
+
+inline constexpr std::array all_samplers{"gp", "tpe", "sobol", "random", "grid"};
+
+/// `more` is further lines of the spec.
+inline Spec search_spec(const std::string& parameters, const std::string& sampler = "auto",
+                        const std::string& more = "") {
+    return spec_from("job: {kubernetes: {file: f}}\nobjective: {source: duration, direction: "
+                     "minimize}\nsampler: " +
+                     sampler + "\nparameters: " + parameters + "\n" + more);
+}
+
+/// `loss` gives nothing for a point that fails.
+template <typename Loss>
+History run_search(const Spec& spec, int seed, std::size_t trials, Loss loss,
+                   const std::vector<History>& earlier = {}) {
+    History history;
+    while (history.size() < trials) {
+        const auto point = suggest(spec, seed, history, earlier);
+        if (!point) {
+            break;
+        }
+        const std::optional<double> value = loss(*point);
+        history.push_back({*point,
+                           value ? Observation::Outcome::complete : Observation::Outcome::failed,
+                           value.value_or(0),
+                           {}});
+    }
+    return history;
+}
+
+inline double number_at(const Point& point, std::string_view name) {
+    const Value* const value = point.find(name);
+    return value != nullptr ? value->number() : std::nan("");
+}
+
+/// A loss with no pattern.
+inline double scrambled_loss(const Point& point) {
+    return static_cast<double>(stable_hash(point.key()) % 1000);
+}
+
+inline double best_loss(const History& history) {
+    double least = HUGE_VAL;
+    for (const Observation& seen : history) {
+        least = seen.outcome == Observation::Outcome::complete ? std::min(least, seen.loss) : least;
+    }
+    return least;
+}
+
+inline std::size_t distinct_points(const History& history) {
+    std::set<std::string> keys;
+    for (const Observation& seen : history) {
+        keys.insert(seen.point.key());
+    }
+    return keys.size();
+}
+
+} // namespace ztune

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "platform/backend.hpp"
+#include "simulation/fault_injector.hpp"
+
+#include <deque>
+#include <functional>
+
+namespace ztune::simulation {
+
+/// A job prints `value: x`, unless its x makes it fail.
+struct FakeJob {
+    JobRef ref;
+    std::int64_t x = 0;
+    Time start;
+    Time end;
+    /// A quota has no room for its pods until then.
+    std::optional<Time> over_quota_until;
+    /// Though it never ends, it prints its whole log.
+    bool prints_all = false;
+    std::optional<Time> evicted;
+    /// By someone else.
+    bool deleted = false;
+    bool stopped = false;
+    bool removed = false;
+    /// How many requests for its whole log have failed.
+    int failed_collections = 0;
+    /// It was made while a passing fault failed every job.
+    bool forced_to_fail = false;
+
+    /// How it fails without ztune's or the cluster's doing, if it does.
+    [[nodiscard]] std::optional<FailureReason> expected_failure() const;
+    [[nodiscard]] bool exists() const { return !deleted && !removed; }
+    [[nodiscard]] bool has_ended(Time now) const { return !evicted && end <= now; }
+    /// It holds resources, as an evicted job's other pods and a sidecar do too.
+    [[nodiscard]] bool is_live(Time now) const;
+    [[nodiscard]] std::string full_log() const;
+    [[nodiscard]] std::string log(Time now) const;
+    [[nodiscard]] JobStatus status(Time now, const Strings& streams) const;
+};
+
+/// Jobs as a service keeps them: they outlast every process that talks to it.
+class FakeCluster {
+public:
+    /// One unnamed stream can be read as it grows; named ones only whole.
+    FakeCluster(FaultInjector& chance, Strings streams, bool endless_jobs_print)
+        : faults_(&chance), streams_(std::move(streams)), endless_jobs_print_(endless_jobs_print) {}
+
+    [[nodiscard]] Time now() const { return now_; }
+    [[nodiscard]] const Strings& streams() const { return streams_; }
+    [[nodiscard]] const std::deque<FakeJob>& jobs() const { return jobs_; }
+    [[nodiscard]] bool is_reachable() const { return now_ >= outage_until_; }
+    /// Null unless it exists.
+    FakeJob* find(const std::string& name);
+
+    void advance(Duration time);
+    /// Null where the name is taken.
+    const FakeJob* create(const JobRef& ref, std::int64_t x);
+    /// The request is held up on its way. It arrives within a minute, and before any other that
+    /// names the job is carried out, a `find` excepted.
+    void create_late(const JobRef& ref, std::int64_t x);
+    void end_job(const JobRef& ref, bool remove);
+
+    /// While this is set, each new job that would succeed fails.
+    bool fails_jobs = false;
+    std::function<void(const JobRef&)> before_creation;
+    std::function<void(const FakeJob&)> before_ending;
+
+private:
+    struct DelayedCreate {
+        JobRef ref;
+        std::int64_t x = 0;
+        Time arrival;
+    };
+
+    const FakeJob* add(const JobRef& ref, std::int64_t x, Time when);
+    void deliver_delayed(const std::string& name);
+
+    FaultInjector* faults_;
+    Strings streams_;
+    bool endless_jobs_print_;
+    Time now_;
+    Time outage_until_;
+    std::deque<FakeJob> jobs_;
+    std::vector<DelayedCreate> delayed_;
+};
+
+} // namespace ztune::simulation
