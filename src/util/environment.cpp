@@ -1,5 +1,7 @@
 #include "util/environment.hpp"
 
+#include <cstdlib>
+
 extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
 
 namespace ztune {
@@ -11,6 +13,11 @@ std::map<std::string, std::string> environment_variables() {
         variables.emplace(text.substr(0, text.find('=')), text.substr(text.find('=') + 1));
     }
     return variables;
+}
+
+std::string getenv_or_empty(const char* name) {
+    const char* const value = std::getenv(name);
+    return value != nullptr ? value : "";
 }
 
 } // namespace ztune

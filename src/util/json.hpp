@@ -59,6 +59,7 @@ public:
     [[nodiscard]] bool is_string() const { return type_ == Type::string; }
     [[nodiscard]] bool is_array() const { return type_ == Type::array; }
     [[nodiscard]] bool is_object() const { return type_ == Type::object; }
+    [[nodiscard]] bool is_container() const { return is_array() || is_object(); }
     [[nodiscard]] bool is_true() const { return type_ == Type::boolean && text_ == "true"; }
 
     /// A string's content, or the spelling of a number or boolean.

@@ -42,6 +42,12 @@ bool is_digits(std::string_view text) {
     return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
+bool contains_any_phrase(std::string_view text, std::initializer_list<std::string_view> phrases) {
+    const std::string lowered = lower(text);
+    return std::ranges::any_of(
+        phrases, [&](std::string_view phrase) { return contains(lowered, lower(phrase)); });
+}
+
 bool in_word_list(std::string_view word, std::string_view list) {
     while (!list.empty()) {
         const std::size_t end = std::min(list.find(' '), list.size());
@@ -89,6 +95,11 @@ std::string join(const Strings& parts, std::string_view separator) {
         result.append(i == 0 ? "" : separator).append(parts[i]);
     }
     return result;
+}
+
+std::string join_with_or(const Strings& words) {
+    return words.size() < 2 ? join(words, "")
+                            : join({words.begin(), words.end() - 1}, ", ") + " or " + words.back();
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

@@ -38,6 +38,8 @@ inline bool contains(std::string_view text, std::string_view part) {
 inline bool contains_any(std::string_view text, std::string_view characters) {
     return text.find_first_of(characters) != std::string_view::npos;
 }
+/// Returns whether `text` contains one of the phrases, ignoring letter case.
+bool contains_any_phrase(std::string_view text, std::initializer_list<std::string_view> phrases);
 inline bool one_of(std::string_view word, std::initializer_list<std::string_view> words) {
     return std::ranges::find(words, word) != words.end();
 }
@@ -53,6 +55,8 @@ std::string_view trim(std::string_view text);
 /// Empty pieces are dropped.
 Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& parts, std::string_view separator);
+/// Returns `a, b or c`.
+std::string join_with_or(const Strings& words);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 /// What follows the last `/`.
 std::string_view base_name(std::string_view path);
