@@ -1,7 +1,7 @@
 #include "cli/progress_display.hpp"
 
 #include "io/log.hpp"
-#include "report/live_text.hpp"
+#include "report/live/live_text.hpp"
 
 namespace ztune {
 namespace {

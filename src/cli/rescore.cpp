@@ -3,7 +3,7 @@
 #include "cli/advice.hpp"
 #include "cli/output.hpp"
 #include "io/log.hpp"
-#include "report/writers.hpp"
+#include "report/formats.hpp"
 #include "search/feasibility_checks.hpp"
 #include "store/study_lock.hpp"
 #include "study/hook.hpp"
@@ -48,7 +48,7 @@ int rescore_command(const Options& options) {
     }
     const StudySummary summary =
         summarize(study, store.trials(study.id), logs_folder(study, store.path()), false);
-    print_result(write_text(summary));
+    print_result(write_text(summary, {}));
     return summary.count(RunState::complete) > 0 ? exit_code::success : exit_code::no_success;
 }
 

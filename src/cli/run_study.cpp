@@ -10,7 +10,7 @@
 #include "cli/study_helpers.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
-#include "report/writers.hpp"
+#include "report/formats.hpp"
 #include "search/feasibility_checks.hpp"
 #include "search/sampler.hpp"
 #include "study/late_log_sync.hpp"
@@ -130,7 +130,7 @@ int cancel_after_error(const std::exception& error, InterruptHandler& orders, co
 int report_finished(const Store& store, const StudyRecord& study, const fs::path& logs) {
     log_progress("finished: " + study.stop_reason);
     const StudySummary summary = summarize(study, store.trials(study.id), logs, false);
-    print_result(write_text(summary));
+    print_result(write_text(summary, {}));
     if (summary.count(RunState::complete) == 0 && summary.count(RunState::failed) > 0) {
         log_progress(
             fmt::format("If the cause lay outside the job and is mended: {} --retry failed",

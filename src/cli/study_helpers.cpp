@@ -3,7 +3,7 @@
 #include "cli/advice.hpp"
 #include "io/log.hpp"
 #include "platform/factory.hpp"
-#include "report/writers.hpp"
+#include "report/live/live_text.hpp"
 #include "study/job_cancellation.hpp"
 #include "study/late_log_sync.hpp"
 

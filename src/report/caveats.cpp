@@ -10,8 +10,6 @@
 namespace ztune {
 namespace {
 
-using CaveatKind = Caveat::Kind;
-
 /// `a, b and c`, or `a, b, c and 12 more`.
 std::string join_with_and(Strings items) {
     constexpr std::size_t most_items = 10;
@@ -51,7 +49,7 @@ void add_changed_defaults(const StudySummary& summary, Caveats& caveats) {
         }
     }
     if (!changes.empty()) {
-        caveats.push_back({CaveatKind::defaults_changed,
+        caveats.push_back({Caveat::Kind::defaults_changed,
                            fmt::format("The defaults have changed since the baseline ran with {}, "
                                        "so any gain is measured from the earlier defaults.",
                                        join_with_and(changes))});
@@ -67,7 +65,7 @@ void add_changed_metrics(const StudySummary& summary, Caveats& caveats) {
     }
     if (!names.empty()) {
         caveats.push_back(
-            {CaveatKind::metric_changed,
+            {Caveat::Kind::metric_changed,
              fmt::format("The best settings also change {} by {:.0f}% or more. A min or max on a "
                          "metric limits what the winner may cost in it.",
                          join_with_and(names), MetricChange::large_change * 100)});
@@ -78,12 +76,12 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
     if (!summary.best) {
         return;
     }
-    const Trial& best = summary.trials[*summary.best];
+    const Trial& best = summary.best_trial();
     const Strings compared = trial_numbers_where(summary, [&](const Trial& trial) {
         return (&trial == &best || trial.baseline) && !trial_caveats(trial).empty();
     });
     if (!compared.empty()) {
-        caveats.push_back({CaveatKind::doubtful_trials,
+        caveats.push_back({Caveat::Kind::doubtful_trials,
                            fmt::format("The answer rests on {}, whose runs have caveats.",
                                        format_trial_list(compared))});
     }
@@ -94,7 +92,7 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
                    to_loss(summary.spec, best.run().value.value_or(0));
     });
     if (!passed_over.empty()) {
-        caveats.push_back({CaveatKind::doubtful_trials,
+        caveats.push_back({Caveat::Kind::doubtful_trials,
                            fmt::format("A better value was read from {}, but a value from a log "
                                        "with a gap cannot win.",
                                        format_trial_list(passed_over))});
@@ -104,9 +102,9 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
 /// Some caveats of a run put the whole ranking in doubt, whichever trial has them.
 void add_ranking_caveats(const StudySummary& summary, Caveats& caveats) {
     for (const auto& [kind, consequence] :
-         {std::pair(CaveatKind::input_changed,
+         {std::pair(Caveat::Kind::input_changed,
                     "The ranking may not be due to the parameters alone"),
-          {CaveatKind::stale_pruning,
+          {Caveat::Kind::stale_pruning,
            "A pruned trial might have won under the present objective"}}) {
         const Strings numbers = trial_numbers_where(summary, [wanted = kind](const Trial& trial) {
             return has_caveat(trial_caveats(trial), wanted);
@@ -128,17 +126,17 @@ Caveats study_caveats(const StudySummary& summary, const Insights& insights) {
     add_changed_metrics(summary, caveats);
     if (insights.identical_values) {
         caveats.push_back(
-            {CaveatKind::identical_values, std::string(Insights::identical_values_line)});
+            {Caveat::Kind::identical_values, std::string(Insights::identical_values_line)});
     }
     add_changed_defaults(summary, caveats);
     add_trial_caveats(summary, caveats);
     add_ranking_caveats(summary, caveats);
     for (const NodeEffect& effect : insights.node_effects) {
-        caveats.push_back({CaveatKind::node_effect, node_effect_line(effect)});
+        caveats.push_back({Caveat::Kind::node_effect, node_effect_line(effect)});
     }
     if (summary.best && summary.spec.space.size() > 1 && !insights.importances.empty() &&
-        !insights.caveat.empty()) {
-        caveats.push_back({CaveatKind::rough_importance, insights.caveat});
+        !insights.importance_caveat.empty()) {
+        caveats.push_back({Caveat::Kind::rough_importance, insights.importance_caveat});
     }
     return caveats;
 }
@@ -173,7 +171,7 @@ Strings run_caveat_lines(const StudySummary& summary) {
     for (const auto& [caveat, numbers] : groups) {
         lines.push_back(
             fmt::format("{}: {}{}", format_trial_list(numbers), safe_for_display(caveat.message),
-                        caveat.kind == CaveatKind::log_gap ? "; that value does not count" : ""));
+                        caveat.kind == Caveat::Kind::log_gap ? "; that value does not count" : ""));
     }
     return lines;
 }
@@ -181,7 +179,7 @@ Strings run_caveat_lines(const StudySummary& summary) {
 Strings other_caveat_lines(const StudySummary& summary, const Insights& insights) {
     Caveats caveats = study_caveats(summary, insights);
     std::erase_if(caveats, [of_gain = gain_caveat(summary)](const Caveat& one) {
-        return one == of_gain || one.kind == CaveatKind::rough_importance;
+        return one == of_gain || one.kind == Caveat::Kind::rough_importance;
     });
     Strings lines = caveat_messages(caveats);
     std::ranges::move(run_caveat_lines(summary), std::back_inserter(lines));

@@ -24,12 +24,8 @@ std::vector<ExpectVariable> expect_variables(const StudySummary& summary) {
     const auto value_at = [&](const std::optional<std::size_t>& index) {
         return value_or_null(index ? summary.reported_value(summary.trials[*index]) : std::nullopt);
     };
-    const std::string no_best = "no trial is the best";
-    const std::string no_baseline = !summary.trials.empty() && !summary.trials[0].baseline
-                                        ? "not every parameter has a default"
-                                        : "the baseline has no value";
-    return {{"best.value", value_at(summary.best), no_best},
-            {"baseline.value", value_at(summary.baseline), no_baseline},
+    return {{"best.value", value_at(summary.best), "no trial is the best"},
+            {"baseline.value", value_at(summary.baseline), why_no_baseline(summary)},
             {"improvement", value_or_null(summary.improvement), why_no_improvement(summary)},
             {"failed", Value::from_integer(summary.count(RunState::failed)), ""},
             {"complete", Value::from_integer(summary.count(RunState::complete)), ""}};

@@ -7,16 +7,6 @@
 namespace ztune {
 namespace {
 
-using GainCaveatKind = Caveat::Kind;
-
-const Trial& best_trial_in(const StudySummary& summary) {
-    return summary.trials.at(summary.best.value_or(0));
-}
-
-const Trial& baseline_trial_in(const StudySummary& summary) {
-    return summary.trials.at(summary.baseline.value_or(0));
-}
-
 double reported_loss(const StudySummary& summary, const Trial& trial) {
     return to_loss(summary.spec, summary.reported_value(trial).value_or(0));
 }
@@ -24,15 +14,14 @@ double reported_loss(const StudySummary& summary, const Trial& trial) {
 bool was_ahead_of_baseline(const StudySummary& summary, const Trial& trial) {
     return trial.run().value &&
            to_loss(summary.spec, trial.run().value.value_or(0)) <
-               to_loss(summary.spec, baseline_trial_in(summary).run().value.value_or(0));
+               to_loss(summary.spec, summary.baseline_trial().run().value.value_or(0));
 }
 
 /// Whether the test had too few runs to tell a gain from the noise.
 bool lacked_repeats(const StudySummary& summary, const ConfirmSummary& confirmed) {
     if (!summary.spec.confirm_auto) {
         return std::ranges::all_of(
-            confirmed.finalists,
-            [](const ConfirmSummary::FinalistSummary& one) { return one.values.size() < 2; });
+            confirmed.finalists, [](const FinalistSummary& one) { return one.values.size() < 2; });
     }
     std::size_t extra_jobs = 0;
     for (const Trial& trial : summary.trials) {
@@ -79,14 +68,8 @@ std::string unfinished_reason(const StudySummary& summary) {
                        trials);
 }
 
-std::string why_no_baseline(const StudySummary& summary) {
-    return !summary.trials.empty() && !summary.trials[0].baseline
-               ? "not every parameter has a default"
-               : "the baseline has no value";
-}
-
 std::string why_baseline_not_repeated(const StudySummary& summary) {
-    return violated_constraint(summary.spec, baseline_trial_in(summary).point) != nullptr
+    return violated_constraint(summary.spec, summary.baseline_trial().point) != nullptr
                ? "the baseline breaks a constraint, so it cannot run again"
                : "the baseline gave no value when it ran again";
 }
@@ -112,9 +95,9 @@ std::string to_sentence(std::string clause) {
 
 /// `30.1% better than the baseline, 58.9 s (trial 0); 90% interval 27.0% to 33.0%`
 std::string baseline_comparison(const StudySummary& summary) {
-    const Trial& baseline = baseline_trial_in(summary);
+    const Trial& baseline = summary.baseline_trial();
     const double gain =
-        reported_loss(summary, baseline) - reported_loss(summary, best_trial_in(summary));
+        reported_loss(summary, baseline) - reported_loss(summary, summary.best_trial());
     const ValueChange change = objective_change(summary);
     std::string text = fmt::format(
         "{}, {} (trial {})",
@@ -158,9 +141,9 @@ GainStatus gain_status(const StudySummary& summary) {
                                 });
         return challenged ? GainStatus::baseline_won_repeats : GainStatus::baseline_is_best;
     }
-    if (reported_loss(summary, best_trial_in(summary)) >=
-            reported_loss(summary, baseline_trial_in(summary)) &&
-        !summary.disqualification(baseline_trial_in(summary)).empty()) {
+    if (reported_loss(summary, summary.best_trial()) >=
+            reported_loss(summary, summary.baseline_trial()) &&
+        !summary.disqualification(summary.baseline_trial()).empty()) {
         return GainStatus::no_better;
     }
     if (confirmed) {
@@ -173,8 +156,8 @@ GainStatus gain_status(const StudySummary& summary) {
 }
 
 ValueChange objective_change(const StudySummary& summary) {
-    return {summary.reported_value(baseline_trial_in(summary)).value_or(0),
-            summary.reported_value(best_trial_in(summary)).value_or(0), summary.unit};
+    return {summary.reported_value(summary.baseline_trial()).value_or(0),
+            summary.reported_value(summary.best_trial()).value_or(0), summary.unit};
 }
 
 std::string gain_line(const StudySummary& summary) {
@@ -203,7 +186,7 @@ std::string gain_line(const StudySummary& summary) {
         line += " No job ran again: the values are the means of the trials that share the setting "
                 "which decides the result.";
     }
-    const std::string flaw = summary.disqualification(baseline_trial_in(summary));
+    const std::string flaw = summary.disqualification(summary.baseline_trial());
     if (!flaw.empty() && status != GainStatus::baseline_not_repeated) {
         line += " The baseline cannot win: " + safe_for_display(flaw) + ".";
     }
@@ -214,34 +197,34 @@ std::optional<Caveat> gain_caveat(const StudySummary& summary) {
     switch (gain_status(summary)) {
     case GainStatus::no_baseline:
         return Caveat{
-            GainCaveatKind::no_baseline,
+            Caveat::Kind::no_baseline,
             summary.trials[0].baseline
                 ? "There is no gain to report, as the baseline (trial 0) has no value."
                 : "There is no baseline: give every parameter a default to see the gain."};
     case GainStatus::unchecked:
-        return Caveat{GainCaveatKind::unconfirmed,
+        return Caveat{Caveat::Kind::unconfirmed,
                       "The gain has not been checked against noise: set "
                       "'confirm: auto' in the spec and run it again for that."};
     case GainStatus::unfinished:
-        return Caveat{GainCaveatKind::unconfirmed,
+        return Caveat{Caveat::Kind::unconfirmed,
                       "The gain is not confirmed yet, because " + unfinished_reason(summary) + "."};
     case GainStatus::all_finalists_failed:
-        return Caveat{GainCaveatKind::unconfirmed,
+        return Caveat{Caveat::Kind::unconfirmed,
                       summary.best == summary.baseline
                           ? "No leader held up when it was run again, so there is no gain."
                           : "No leader held up when it was run again. This is the best of the "
                             "rest, and is not confirmed."};
     case GainStatus::baseline_not_repeated:
-        return Caveat{GainCaveatKind::unconfirmed,
+        return Caveat{Caveat::Kind::unconfirmed,
                       "No gain is confirmed, because " + why_baseline_not_repeated(summary) + "."};
     case GainStatus::too_few_repeats:
-        return Caveat{GainCaveatKind::unconfirmed, to_sentence(why_too_few_repeats(summary))};
+        return Caveat{Caveat::Kind::unconfirmed, to_sentence(why_too_few_repeats(summary))};
     case GainStatus::within_noise:
-        return Caveat{GainCaveatKind::within_noise,
+        return Caveat{Caveat::Kind::within_noise,
                       "The difference from the baseline is within the noise, "
                       "so no gain is claimed."};
     case GainStatus::deterministic:
-        return Caveat{GainCaveatKind::seed_not_varied,
+        return Caveat{Caveat::Kind::seed_not_varied,
                       "The repeats were identical, so the gain stands, but the seed was not varied "
                       "and no noise was measured. If the job has a seed, set it to "
                       "${{ trial.repeat }} to learn whether the gain holds for other seeds."};
@@ -252,6 +235,12 @@ std::optional<Caveat> gain_caveat(const StudySummary& summary) {
 
 std::string gain_caveat_line(const StudySummary& summary) {
     return gain_caveat(summary).value_or(Caveat{}).message;
+}
+
+std::string why_no_baseline(const StudySummary& summary) {
+    return !summary.trials.empty() && !summary.trials[0].baseline
+               ? "not every parameter has a default"
+               : "the baseline has no value";
 }
 
 std::string why_no_improvement(const StudySummary& summary) {

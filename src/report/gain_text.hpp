@@ -36,6 +36,8 @@ std::optional<Caveat> gain_caveat(const StudySummary& summary);
 /// That caveat's message, or else nothing.
 std::string gain_caveat_line(const StudySummary& summary);
 
+/// Returns why the study has no baseline value, as a clause that can follow "because".
+std::string why_no_baseline(const StudySummary& summary);
 /// Why `improvement` is null, as a clause that can follow "as".
 std::string why_no_improvement(const StudySummary& summary);
 

@@ -1,8 +1,6 @@
 #include "report/insights.hpp"
 
-#include "report/parameter_values.hpp"
 #include "report/range_edges.hpp"
-#include "report/searched_space.hpp"
 #include "search/axis_split.hpp"
 #include "search/gp/importance.hpp"
 #include "study/ranking.hpp"
@@ -27,6 +25,59 @@ struct CompleteTrials {
         });
     }
 };
+
+void add_choice(const Value& value, Parameter& parameter) {
+    if (parameter.canonical_value(value)) {
+        return;
+    }
+    std::vector<Value> choices = parameter.choices.items();
+    choices.insert(value.is_number() && parameter.is_ordered()
+                       ? std::ranges::upper_bound(choices, value.number(), {}, &Value::number)
+                       : choices.end(),
+                   value);
+    parameter.choices = ValueList(std::move(choices));
+}
+
+void widen_range(const Value& value, Parameter& parameter) {
+    if (!value.is_number() || parameter.to_unit(value)) {
+        return;
+    }
+    (value.number() < parameter.low.number() ? parameter.low : parameter.high) = value;
+    // The earlier range may have had another step, scale or type.
+    parameter.step.reset();
+    parameter.log = parameter.log && value.number() > 0;
+    if (!value.is_integer()) {
+        parameter.type = Parameter::Type::real;
+    }
+}
+
+bool spans_decades(const Parameter& parameter) {
+    return parameter.low.number() > 0 && parameter.high.number() >= 100 * parameter.low.number();
+}
+
+/// Returns the space with its ranges and choices widened to hold every trial. A spec may have been
+/// narrowed since its first trials ran, and their values still depend on what they ran with.
+SearchSpace searched_space(const SearchSpace& present, const std::vector<Trial>& trials) {
+    SearchSpace space = present;
+    for (const Trial& trial : trials) {
+        const std::vector<const Value*> values = parameter_values(space, trial.point);
+        for (std::size_t i = 0; i < space.size(); ++i) {
+            if (values[i] == nullptr) {
+                continue;
+            }
+            if (space[i].type == Parameter::Type::categorical) {
+                add_choice(*values[i], space[i]);
+            } else {
+                widen_range(*values[i], space[i]);
+            }
+        }
+    }
+    for (std::size_t i = 0; i < space.size(); ++i) {
+        // A range that was narrowed to one number seldom still says that its scale was logarithmic.
+        space[i].log = space[i].log || (present[i].size() == 1U && spans_decades(space[i]));
+    }
+    return space;
+}
 
 UnitVector encode_point(const SearchSpace& space, const Point& point) {
     UnitVector units;
@@ -190,13 +241,13 @@ Insights compute_insights(const StudySummary& summary) {
     Insights insights;
     insights.identical_values = are_identical(measured.losses);
     if (shares.empty()) {
-        insights.caveat = why_no_importances(measured.losses);
+        insights.importance_caveat = why_no_importances(measured.losses);
     } else {
         std::ranges::stable_sort(axes, std::greater(), [&](std::size_t i) { return shares[i]; });
         for (const std::size_t i : axes) {
             insights.importances.push_back({space[i].name, shares[i]});
         }
-        insights.caveat = why_importances_rough(summary, measured, found, axes.size());
+        insights.importance_caveat = why_importances_rough(summary, measured, found, axes.size());
     }
     // A short sweep of a parameter or two can show a plain trend that is too little for the model.
     const bool is_sweep = complete >= 3 * axes.size() && complete < 2 * Importances::min_trials;

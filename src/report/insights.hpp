@@ -21,7 +21,7 @@ struct Insights {
     /// The greatest first; empty where the trials are too few to tell.
     std::vector<ParameterImportance> importances;
     /// Why there are none, or why they are rough; else empty.
-    std::string caveat;
+    std::string importance_caveat;
     /// Several trials are complete, and all have one value.
     bool identical_values = false;
     /// Whole sentences, such as that the best lies at the edge of a range.

@@ -9,10 +9,6 @@ namespace {
 /// The share of a range that counts as its edge.
 constexpr double edge_fraction = 0.04;
 
-const Trial& best_or_first_trial(const StudySummary& summary) {
-    return summary.trials.at(summary.best.value_or(0));
-}
-
 /// The value at that end, or so many values further in.
 Value value_at_edge(const Parameter& parameter, RangeEdge edge, std::uint64_t inward = 0) {
     if (const auto count = parameter.size()) {
@@ -59,7 +55,7 @@ bool is_blocked_by_constraint(const StudySummary& summary, const Parameter& para
                           end.number() > 0 && inner.number() > 0;
     const double past = by_ratio ? end.number() * end.number() / inner.number()
                                  : (2 * end.number()) - inner.number();
-    Point point = best_or_first_trial(summary).point;
+    Point point = summary.best_trial().point;
     point.set(parameter.name, Value::from_real(past));
     try {
         return violated_constraint(summary.spec, point) != nullptr;
@@ -70,7 +66,7 @@ bool is_blocked_by_constraint(const StudySummary& summary, const Parameter& para
 
 bool has_tie_off_edge(const StudySummary& summary, const Parameter& parameter, RangeEdge edge) {
     return std::ranges::any_of(summary.trials, [&](const Trial& trial) {
-        return trial.run().value == best_or_first_trial(summary).run().value &&
+        return trial.run().value == summary.best_trial().run().value &&
                trial.point.find(parameter.name) != nullptr &&
                !is_at_edge(parameter, edge, trial.point) && is_eligible(summary.spec, trial);
     });
@@ -83,7 +79,7 @@ std::optional<RangeEdge> edge_to_widen(const StudySummary& summary, const Parame
         return std::nullopt;
     }
     for (const RangeEdge edge : {RangeEdge::low, RangeEdge::high}) {
-        if (is_at_edge(parameter, edge, best_or_first_trial(summary).point) &&
+        if (is_at_edge(parameter, edge, summary.best_trial().point) &&
             !is_natural_limit(parameter, edge) &&
             !is_blocked_by_constraint(summary, parameter, edge) &&
             !has_tie_off_edge(summary, parameter, edge)) {
@@ -94,7 +90,7 @@ std::optional<RangeEdge> edge_to_widen(const StudySummary& summary, const Parame
 }
 
 std::string edge_advice(const StudySummary& summary, const Parameter& parameter, RangeEdge edge) {
-    const Value& value = *best_or_first_trial(summary).point.find(parameter.name);
+    const Value& value = *summary.best_trial().point.find(parameter.name);
     const Value end = value_at_edge(parameter, edge);
     const bool low = edge == RangeEdge::low;
     const std::string start =

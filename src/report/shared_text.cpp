@@ -2,7 +2,6 @@
 
 #include "metrics/objective.hpp"
 #include "report/metric_changes.hpp"
-#include "report/parameter_values.hpp"
 #include "study/ranking.hpp"
 #include "util/files.hpp"
 #include "util/masking.hpp"
@@ -64,7 +63,7 @@ std::string heading_line(const StudySummary& summary) {
 
 std::string best_result_line(const StudySummary& summary) {
     if (summary.best) {
-        const Trial& best = summary.trials[*summary.best];
+        const Trial& best = summary.best_trial();
         const Objective& objective = summary.spec.objective;
         return fmt::format(
             "Best: {} (trial {}, {}{})",
@@ -87,7 +86,7 @@ std::string best_result_line(const StudySummary& summary) {
 }
 
 Strings best_outputs(const StudySummary& summary) {
-    Strings paths = summary.best ? summary.trials[*summary.best].run().outputs : Strings{};
+    Strings paths = summary.best ? summary.best_trial().run().outputs : Strings{};
     std::ranges::transform(paths, paths.begin(), safe_for_display);
     return paths;
 }
@@ -165,13 +164,13 @@ std::string importance_line(const StudySummary& summary, const Insights& insight
         }
     }
     if (names.empty()) {
-        return insights.caveat;
+        return insights.importance_caveat;
     }
     return fmt::format("Little or no effect was seen from {}.{}{}",
                        names.size() > most_names
                            ? fmt::format("the other {} parameters", names.size())
                            : join(names, ", "),
-                       insights.caveat.empty() ? "" : " ", insights.caveat);
+                       insights.importance_caveat.empty() ? "" : " ", insights.importance_caveat);
 }
 
 std::string run_problem(const Spec& spec, const Trial& trial, const Run& run,
@@ -215,10 +214,10 @@ TextTable best_params_table(const StudySummary& summary) {
     if (summary.baseline) {
         table[0].emplace_back("baseline");
     }
-    for (const auto& [name, value] : summary.trials.at(summary.best.value_or(0)).point.values) {
+    for (const auto& [name, value] : summary.best_trial().point.values) {
         table.push_back({safe_for_display(name), safe_for_display(value.text())});
         if (summary.baseline) {
-            table.back().push_back(value_cell(summary.trials[*summary.baseline].point.find(name)));
+            table.back().push_back(value_cell(summary.baseline_trial().point.find(name)));
         }
     }
     return table;
@@ -256,7 +255,7 @@ TextTable finalist_table(const StudySummary& summary) {
     const auto text_of = [&](double value) { return format_value(value, summary.digits); };
     TextTable table{{summary.confirmed->settled_by_trials ? "trials like" : "run again",
                      column_title("mean", summary.unit), "values", ""}};
-    for (const ConfirmSummary::FinalistSummary& one : summary.confirmed->finalists) {
+    for (const FinalistSummary& one : summary.confirmed->finalists) {
         Strings values;
         std::ranges::transform(one.values, std::back_inserter(values), text_of);
         table.push_back({fmt::format("trial {}", one.trial),

@@ -4,7 +4,8 @@
 #include "report/number_text.hpp"
 #include "study/confirmation_rules.hpp"
 #include "study/ranking.hpp"
-#include "util/files.hpp"
+
+#include <fcntl.h>
 
 #include <cmath>
 
@@ -74,8 +75,8 @@ std::optional<double> compute_improvement(const StudySummary& summary, const Spe
     if (!summary.best || !summary.baseline) {
         return std::nullopt;
     }
-    const double before = summary.reported_value(summary.trials[*summary.baseline]).value_or(0);
-    const double after = summary.reported_value(summary.trials[*summary.best]).value_or(0);
+    const double before = summary.reported_value(summary.baseline_trial()).value_or(0);
+    const double after = summary.reported_value(summary.best_trial()).value_or(0);
     const double share =
         (to_loss(summary.spec, before) - to_loss(summary.spec, after)) / std::abs(before);
     const bool real = summary.confirmed && summary.confirmed->gain.value_or(Gain{}).significant;
@@ -90,7 +91,7 @@ int summary_digits(const StudySummary& summary) {
     std::vector<double> values = leading_values(summary.spec, trial_pointers(summary.trials));
     std::vector<double> means;
     const ConfirmSummary confirmed = summary.confirmed.value_or(ConfirmSummary{});
-    for (const ConfirmSummary::FinalistSummary& one : confirmed.finalists) {
+    for (const FinalistSummary& one : confirmed.finalists) {
         if (!one.values.empty()) {
             means.push_back(mean_of(one.values));
         }
@@ -100,31 +101,30 @@ int summary_digits(const StudySummary& summary) {
 }
 
 /// The finalist whose means stand for the trial, or null.
-const ConfirmSummary::FinalistSummary* repeated_finalist(const StudySummary& summary,
-                                                         const Trial& trial) {
-    const ConfirmSummary::FinalistSummary* const one = summary.find_finalist(trial);
+const FinalistSummary* repeated_finalist(const StudySummary& summary, const Trial& trial) {
+    const FinalistSummary* const one = summary.find_finalist(trial);
     const bool has_winner = summary.confirmed && summary.confirmed->has_winner;
     return has_winner && one != nullptr && !one->values.empty() ? one : nullptr;
 }
 
 } // namespace
 
-const ConfirmSummary::FinalistSummary* StudySummary::find_finalist(const Trial& trial) const {
+const FinalistSummary* StudySummary::find_finalist(const Trial& trial) const {
     if (!confirmed) {
         return nullptr;
     }
-    const auto found = std::ranges::find(confirmed->finalists, trial.number,
-                                         &ConfirmSummary::FinalistSummary::trial);
+    const auto found =
+        std::ranges::find(confirmed->finalists, trial.number, &FinalistSummary::trial);
     return found == confirmed->finalists.end() ? nullptr : &*found;
 }
 
 std::optional<double> StudySummary::reported_value(const Trial& trial) const {
-    const ConfirmSummary::FinalistSummary* const one = repeated_finalist(*this, trial);
+    const FinalistSummary* const one = repeated_finalist(*this, trial);
     return one != nullptr ? mean_of(one->values) : trial.run().value;
 }
 
 const Metrics& StudySummary::reported_metrics(const Trial& trial) const {
-    const ConfirmSummary::FinalistSummary* const one = repeated_finalist(*this, trial);
+    const FinalistSummary* const one = repeated_finalist(*this, trial);
     return one != nullptr ? one->metrics : trial.run().metrics;
 }
 
@@ -141,6 +141,17 @@ std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metr
     return found != metrics.end() ? found->second : std::nullopt;
 }
 
+std::vector<const Value*> parameter_values(const SearchSpace& space, const Point& point) {
+    std::vector<const Value*> values;
+    values.reserve(space.size());
+    auto next = point.values.begin();
+    for (const Parameter& parameter : space) {
+        const bool is_next = next != point.values.end() && next->first == parameter.name;
+        values.push_back(is_next ? &(next++)->second : point.find(parameter.name));
+    }
+    return values;
+}
+
 int StudySummary::count(RunState wanted) const {
     return static_cast<int>(
         std::ranges::count(trials, wanted, [](const Trial& trial) { return trial.run().state; }));
@@ -150,6 +161,16 @@ std::optional<std::string> StudySummary::log_path(const Trial& trial, const Run&
     const fs::path path = logs / log_file_name(trial.number, run);
     const bool growing = run.state == RunState::running && fs::exists(path);
     return run.has_log || growing ? std::optional(display_path(path)) : std::nullopt;
+}
+
+std::optional<File> StudySummary::open_log(const Trial& trial, const Run& run) const {
+    const fs::path path = logs / log_file_name(trial.number, run);
+    try {
+        return fs::is_regular_file(path) && log_path(trial, run) ? File::try_open(path, O_RDONLY)
+                                                                 : std::nullopt;
+    } catch (const std::runtime_error&) {
+        return std::nullopt;
+    }
 }
 
 StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials, const fs::path& logs,

@@ -1,25 +1,26 @@
 #pragma once
 
-#include "report/gpu_cost.hpp"
-#include "report/job_times.hpp"
+#include "report/resource_usage.hpp"
 #include "search/gain.hpp"
 #include "store/study_record.hpp"
+#include "util/files.hpp"
 
 namespace ztune {
 
+/// The results of one trial that `confirm` compared with the other finalists.
+struct FinalistSummary {
+    int trial = 0;
+    std::vector<double> values;
+    /// The repeat that gave each value. It is empty where other trials gave the values.
+    std::vector<int> repeats;
+    /// The mean of each metric over the runs that gave the values.
+    Metrics metrics;
+    /// Why it cannot win, if it cannot.
+    std::string disqualification;
+};
+
 /// What `confirm` found, once all its runs have ended.
 struct ConfirmSummary {
-    struct FinalistSummary {
-        int trial = 0;
-        std::vector<double> values;
-        /// The repeat that gave each value. It is empty where other trials gave the values.
-        std::vector<int> repeats;
-        /// The mean of each metric over the runs that gave the values.
-        Metrics metrics;
-        /// Why it cannot win, if it cannot.
-        std::string disqualification;
-    };
-
     std::vector<FinalistSummary> finalists;
     /// False where every leader has a flaw, so that the first runs name the best of the rest.
     bool has_winner = false;
@@ -57,9 +58,13 @@ struct StudySummary {
     JobTimes times;
     std::filesystem::path logs;
 
+    /// The study must have a best trial.
+    [[nodiscard]] const Trial& best_trial() const { return trials.at(best.value_or(0)); }
+    /// The study must have a baseline with a value.
+    [[nodiscard]] const Trial& baseline_trial() const { return trials.at(baseline.value_or(0)); }
     [[nodiscard]] int count(RunState wanted) const;
     /// Null unless `confirm` has run it again.
-    [[nodiscard]] const ConfirmSummary::FinalistSummary* find_finalist(const Trial& trial) const;
+    [[nodiscard]] const FinalistSummary* find_finalist(const Trial& trial) const;
     /// The mean of its repeats where those named the winner, else its own value.
     [[nodiscard]] std::optional<double> reported_value(const Trial& trial) const;
     /// The same for its metrics.
@@ -68,9 +73,14 @@ struct StudySummary {
     [[nodiscard]] std::string disqualification(const Trial& trial) const;
     /// As it should be shown from the current folder, if the run has a log.
     [[nodiscard]] std::optional<std::string> log_path(const Trial& trial, const Run& run) const;
+    /// Opens the run's saved log. Returns nothing if the run has none or the file cannot be opened.
+    [[nodiscard]] std::optional<File> open_log(const Trial& trial, const Run& run) const;
 };
 
 std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric);
+
+/// Each parameter's value in the point, or null. It takes one pass where their orders agree.
+std::vector<const Value*> parameter_values(const SearchSpace& space, const Point& point);
 
 StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials,
                        const std::filesystem::path& logs, bool running);

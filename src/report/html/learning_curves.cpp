@@ -1,8 +1,8 @@
 #include "report/html/learning_curves.hpp"
 
+#include "metrics/ansi_stripper.hpp"
 #include "metrics/lines.hpp"
 #include "metrics/objective.hpp"
-#include "report/html/saved_logs.hpp"
 #include "search/curves.hpp"
 #include "study/ranking.hpp"
 
@@ -232,7 +232,7 @@ LearningCurves read_learning_curves(const StudySummary& summary) {
         if (spent >= max_total_log_bytes) {
             curves.sampled = true;
         } else if (needs_logs && summary.log_path(*trial, trial->run())) {
-            const std::optional<File> log = open_saved_log(summary, *trial, trial->run());
+            const std::optional<File> log = summary.open_log(*trial, trial->run());
             const std::uint64_t read = log ? feed_log(*log, tracers) : 0;
             curves.missing_logs += log ? 0 : 1;
             spent += read;

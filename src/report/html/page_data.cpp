@@ -1,9 +1,10 @@
 #include "report/html/page_data.hpp"
 
+#include "metrics/ansi_stripper.hpp"
 #include "metrics/pattern_cache.hpp"
 #include "report/caveats.hpp"
 #include "report/html/learning_curves.hpp"
-#include "report/html/saved_logs.hpp"
+#include "report/json_values.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
 #include "util/numbers.hpp"
@@ -16,11 +17,10 @@ namespace {
 
 constexpr std::size_t max_tails_per_reason = 20;
 constexpr int max_tails_per_message = 3;
+constexpr std::size_t log_tail_bytes = std::size_t{64} << 10U;
+constexpr std::size_t max_tail_lines = 15;
+constexpr std::size_t max_tail_line_length = 500;
 constexpr std::size_t max_page_text = 2000;
-
-Json text_or_null(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-}
 
 /// Makes texts printable, and drops null members, which thousands of trials would repeat.
 void sanitize_page_json(Json& json) {
@@ -32,14 +32,6 @@ void sanitize_page_json(Json& json) {
         sanitize_page_json(member.value);
     }
     std::ranges::for_each(json.items(), sanitize_page_json);
-}
-
-template <typename Range, typename Convert> Json map_to_json(const Range& range, Convert convert) {
-    Json array = Json::array();
-    for (const auto& item : range) {
-        array.push(convert(item));
-    }
-    return array;
 }
 
 Json value_texts_data(const std::vector<Value>& values) {
@@ -110,8 +102,8 @@ Json run_data(const StudySummary& summary, const Trial& trial, const Run& run, T
          {"metrics", run.metrics.empty() ? Json() : metric_values_data(summary.spec, run.metrics)},
          {"caveats", run.caveats.empty() ? Json() : Json(caveat_messages(run.caveats))},
          {"reason", run.failure ? Json(name_of(run.failure->reason)) : Json()},
-         {"message", text_or_null(run.message())},
-         {"node", text_or_null(run.node)},
+         {"message", string_or_null(run.message())},
+         {"node", string_or_null(run.node)},
          {"log", summary.log_path(trial, run) ? Json(log_file_name(trial.number, run)) : Json()},
          {"outputs", run.outputs.empty() ? Json() : Json(run.outputs)},
          {"submitted", since(run.submitted)},
@@ -128,8 +120,27 @@ Json trial_data(const StudySummary& summary, const Trial& trial, Time origin) {
     return Json::object({{"number", trial.number},
                          {"baseline", trial.baseline ? Json(true) : Json()},
                          {"params", map_to_json(summary.spec.space, setting)},
-                         {"objection", text_or_null(summary.disqualification(trial))},
+                         {"objection", string_or_null(summary.disqualification(trial))},
                          {"runs", map_to_json(trial.runs, run)}});
+}
+
+/// The last lines that have any text, each cleaned and cut to a length that can be shown. Reads
+/// only the file's end.
+Strings read_log_tail(const File& log) {
+    const std::uint64_t size = log.size();
+    log.seek(size - std::min<std::uint64_t>(size, log_tail_bytes));
+    const std::string bytes = log.read(log_tail_bytes);
+    Strings lines = split(AnsiStripper().strip(bytes), "\n");
+    if (size > log_tail_bytes && !lines.empty()) {
+        lines.front().insert(0, "...");
+    }
+    std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
+    lines.erase(lines.begin(),
+                lines.end() - static_cast<std::ptrdiff_t>(std::min(lines.size(), max_tail_lines)));
+    for (std::string& line : lines) {
+        line = excerpt(replace_all(line, "\t", "    "), max_tail_line_length);
+    }
+    return lines;
 }
 
 /// The ends of the first failures' logs, by file name; false for one that is gone.
@@ -143,7 +154,7 @@ Json log_tails_data(const StudySummary& summary) {
                 of_reason[run.failure->reason] < max_tails_per_reason &&
                 ++of_message[run.failure->message] <= max_tails_per_message) {
                 ++of_reason[run.failure->reason];
-                const std::optional<File> log = open_saved_log(summary, trial, run);
+                const std::optional<File> log = summary.open_log(trial, run);
                 tails.member(log_file_name(trial.number, run)) =
                     log ? Json(read_log_tail(*log)) : Json(false);
             }
@@ -177,12 +188,12 @@ Json curves_data(const LearningCurves& curves) {
 }
 
 Json confirmation_data(const Spec& spec, const ConfirmSummary& confirmed) {
-    const auto finalist = [&](const ConfirmSummary::FinalistSummary& one) {
+    const auto finalist = [&](const FinalistSummary& one) {
         return Json::object({{"trial", one.trial},
                              {"values", Json::array({one.values.begin(), one.values.end()})},
                              {"repeats", Json::array({one.repeats.begin(), one.repeats.end()})},
                              {"metrics", metric_values_data(spec, one.metrics)},
-                             {"flaw", text_or_null(one.disqualification)}});
+                             {"flaw", string_or_null(one.disqualification)}});
     };
     return Json::object({{"hasWinner", confirmed.has_winner},
                          {"settledByTrials", confirmed.settled_by_trials},
@@ -236,7 +247,7 @@ Json page_data(const StudySummary& summary, const Insights& insights) {
     Json data = Json::object(
         {{"study", summary.study},
          {"state", summary.state},
-         {"ending", text_or_null(summary.end_reason)},
+         {"ending", string_or_null(summary.end_reason)},
          {"seed", std::to_string(summary.seed)},
          {"planned", summary.planned_trials},
          {"origin", format_time(origin)},
@@ -256,7 +267,7 @@ Json page_data(const StudySummary& summary, const Insights& insights) {
          {"caveatLines", other_caveat_lines(summary, insights)},
          {"advice", insights.advice},
          {"importances", map_to_json(insights.importances, importance)},
-         {"caveat", insights.caveat},
+         {"caveat", insights.importance_caveat},
          {"curves", curves_data(read_learning_curves(summary))},
          {"tails", log_tails_data(summary)}});
     data.member("trials") = map_to_json(

@@ -1,5 +1,5 @@
 #include "metrics/log_reader.hpp"
-#include "report/live_text.hpp"
+#include "report/live/live_text.hpp"
 #include "study/confirmation.hpp"
 #include "study/ranking.hpp"
 #include "support/test.hpp"

@@ -1,7 +1,7 @@
-#include "report/live_text.hpp"
+#include "report/live/live_text.hpp"
 
 #include "metrics/objective.hpp"
-#include "report/number_text.hpp"
+#include "report/shared_text.hpp"
 #include "study/confirmation_rules.hpp"
 #include "study/ranking.hpp"
 #include "util/display_width.hpp"
@@ -318,6 +318,25 @@ Strings live_lines(const Spec& spec, const StudySnapshot& glance, const Terminal
     }
     lines.resize(std::min(lines.size(), most));
     return lines;
+}
+
+std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
+                          std::optional<double> earlier_best, const fs::path& logs) {
+    std::string result(name_of(run.state));
+    if (run.value) {
+        const int digits = distinguishing_digits({*run.value, earlier_best.value_or(*run.value)});
+        result = with_objective_name(
+            spec.objective, format_with_unit(run.value, objective_unit(spec, run.units), digits));
+    }
+    Strings parts{fmt::format("{}: {}", run_label(trial, run), result), trial.point.describe()};
+    if (run.state == RunState::pruned) {
+        parts.push_back(run.prune_reason);
+    } else if (const std::string line = run_problem(spec, trial, run, logs); !line.empty()) {
+        parts.push_back(line);
+    } else if (best == &trial && run.repeat == 0) {
+        parts.emplace_back(trial.baseline ? "(baseline)" : "(best so far)");
+    }
+    return join(parts, "  ");
 }
 
 std::string status_line(const Spec& spec, const StudySnapshot& glance, Time since, Time now) {

@@ -1,7 +1,8 @@
 #include "report/caveats.hpp"
+#include "report/formats.hpp"
+#include "report/json_values.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
-#include "report/writers.hpp"
 #include "util/masking.hpp"
 
 namespace ztune {
@@ -15,16 +16,10 @@ Json seconds_json(const std::optional<Duration>& time) {
     return time ? Json(to_seconds(*time)) : Json();
 }
 
-Json string_or_null(const std::string& text) {
-    return text.empty() ? Json() : Json(text);
-}
-
 Json caveats_json(const Caveats& caveats) {
-    Json json = Json::array();
-    for (const auto& [kind, message] : caveats) {
-        json.push(Json::object({{"kind", name_of(kind)}, {"message", message}}));
-    }
-    return json;
+    return map_to_json(caveats, [](const Caveat& caveat) {
+        return Json::object({{"kind", name_of(caveat.kind)}, {"message", caveat.message}});
+    });
 }
 
 Json metrics_json(const Metrics& metrics) {
@@ -99,7 +94,7 @@ Json confirmation_json(const ConfirmSummary& confirmed) {
          {"interval",
           gain.interval ? Json::array({gain.interval->first, gain.interval->second}) : Json()},
          {"confidence", Gain::confidence}});
-    for (const ConfirmSummary::FinalistSummary& one : confirmed.finalists) {
+    for (const FinalistSummary& one : confirmed.finalists) {
         json.member("finalists")
             .push(Json::object({{"number", one.trial},
                                 {"mean", one.values.empty() ? Json() : Json(mean_of(one.values))},
@@ -111,26 +106,17 @@ Json confirmation_json(const ConfirmSummary& confirmed) {
     return json;
 }
 
-Json importances_json(const Insights& insights) {
-    Json json = Json::array();
-    for (const auto& [parameter, share] : insights.importances) {
-        json.push(Json::object({{"parameter", parameter}, {"share", share}}));
-    }
-    return json;
+Json importance_json(const Insights::ParameterImportance& importance) {
+    return Json::object({{"parameter", importance.parameter}, {"share", importance.share}});
 }
 
-Json node_effects_json(const Insights& insights) {
-    Json json = Json::array();
-    for (const NodeEffect& effect : insights.node_effects) {
-        json.push(
-            Json::object({{"kind", effect.kind == NodeEffect::Kind::node ? "node" : "overlap"},
-                          {"node", effect.node},
-                          {"runs", static_cast<std::int64_t>(effect.jobs)},
-                          {"worse_by", effect.change},
-                          {"relative", effect.relative},
-                          {"message", node_effect_line(effect)}}));
-    }
-    return json;
+Json node_effect_json(const NodeEffect& effect) {
+    return Json::object({{"kind", effect.kind == NodeEffect::Kind::node ? "node" : "overlap"},
+                         {"node", effect.node},
+                         {"runs", static_cast<std::int64_t>(effect.jobs)},
+                         {"worse_by", effect.change},
+                         {"relative", effect.relative},
+                         {"message", node_effect_line(effect)}});
 }
 
 Json times_json(const JobTimes& times) {
@@ -151,7 +137,7 @@ void mask_json_secrets(Json& json) {
 
 } // namespace
 
-std::string write_json(const StudySummary& summary) {
+std::string write_json(const StudySummary& summary, const Expectations& /*expectations*/) {
     const Insights insights = compute_insights(summary);
     Json json = Json::object(
         {{"study", summary.study},
@@ -166,10 +152,10 @@ std::string write_json(const StudySummary& summary) {
          {"gpu_hours_saved", summary.cost.gpu_hours_saved},
          {"time", times_json(summary.times)},
          {"walltime_reruns", summary.times.walltime_reruns},
-         {"importances", importances_json(insights)},
-         {"importance_caveat", string_or_null(insights.caveat)},
+         {"importances", map_to_json(insights.importances, importance_json)},
+         {"importance_caveat", string_or_null(insights.importance_caveat)},
          {"advice", insights.advice},
-         {"node_effects", node_effects_json(insights)},
+         {"node_effects", map_to_json(insights.node_effects, node_effect_json)},
          {"objective", Json::object({{"name", summary.spec.objective.name},
                                      {"unit", string_or_null(summary.unit)}})},
          {"metrics", metric_changes_json(summary)},

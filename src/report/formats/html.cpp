@@ -1,9 +1,9 @@
 #include "report/caveats.hpp"
+#include "report/formats.hpp"
 #include "report/html/assets.hpp"
 #include "report/html/page_data.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
-#include "report/writers.hpp"
 #include "util/masking.hpp"
 
 namespace ztune {
@@ -16,8 +16,8 @@ std::string escape_html(std::string_view text) {
 /// For a viewer that runs no scripts, as some CI servers have.
 std::string noscript_summary(const StudySummary& summary, const Insights& insights) {
     Strings lines{heading_line(summary), best_result_line(summary),
-                  summary.best ? summary.trials[*summary.best].point.describe() : "",
-                  gain_line(summary), gain_caveat_line(summary)};
+                  summary.best ? summary.best_trial().point.describe() : "", gain_line(summary),
+                  gain_caveat_line(summary)};
     std::ranges::move(metric_lines(summary), std::back_inserter(lines));
     std::ranges::move(other_caveat_lines(summary, insights), std::back_inserter(lines));
     std::erase(lines, "");
@@ -39,7 +39,7 @@ std::string fill_page_template(std::string_view page,
 
 } // namespace
 
-std::string write_html(const StudySummary& summary) {
+std::string write_html(const StudySummary& summary, const Expectations& /*expectations*/) {
     const Insights insights = compute_insights(summary);
     const Asset style = style_asset();
     const Asset script = script_asset();

@@ -1,9 +1,7 @@
-#include "metrics/objective.hpp"
 #include "report/caveats.hpp"
+#include "report/formats.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
-#include "report/writers.hpp"
-#include "util/files.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune {
@@ -75,7 +73,7 @@ std::string trials_text(const StudySummary& summary) {
 
 } // namespace
 
-std::string write_text(const StudySummary& summary) {
+std::string write_text(const StudySummary& summary, const Expectations& /*expectations*/) {
     const Insights insights = compute_insights(summary);
     Strings parts{
         heading_line(summary) + "\n",
@@ -91,25 +89,6 @@ std::string write_text(const StudySummary& summary) {
         text_paragraph(problem_lines(summary))};
     std::erase(parts, "");
     return join(parts, "\n");
-}
-
-std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
-                          std::optional<double> earlier_best, const fs::path& logs) {
-    std::string result(name_of(run.state));
-    if (run.value) {
-        const int digits = distinguishing_digits({*run.value, earlier_best.value_or(*run.value)});
-        result = with_objective_name(
-            spec.objective, format_with_unit(run.value, objective_unit(spec, run.units), digits));
-    }
-    Strings parts{fmt::format("{}: {}", run_label(trial, run), result), trial.point.describe()};
-    if (run.state == RunState::pruned) {
-        parts.push_back(run.prune_reason);
-    } else if (const std::string line = run_problem(spec, trial, run, logs); !line.empty()) {
-        parts.push_back(line);
-    } else if (best == &trial && run.repeat == 0) {
-        parts.emplace_back(trial.baseline ? "(baseline)" : "(best so far)");
-    }
-    return join(parts, "  ");
 }
 
 } // namespace ztune

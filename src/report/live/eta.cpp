@@ -1,10 +1,8 @@
-#include "report/eta.hpp"
+#include "report/live/eta.hpp"
 
 #include "study/confirmation.hpp"
 
 #include <cmath>
-#include <numeric>
-
 #include <ranges>
 
 namespace ztune {
@@ -21,11 +19,6 @@ constexpr int planned_leaders = 3;
 /// `confirm: auto` needs at least one run each of the leader and the baseline.
 constexpr int min_auto_jobs = 2;
 constexpr double max_eta_seconds = 3e9;
-
-double mean_or_zero(const SecondsList& times) {
-    return std::accumulate(times.begin(), times.end(), 0.0) /
-           static_cast<double>(std::max<std::size_t>(times.size(), 1));
-}
 
 double seconds_since_submit(const Run& run, Time now) {
     return std::max(to_seconds(run.finished.value_or(now) - run.submitted), 0.0);
@@ -53,7 +46,7 @@ RecentDurations recent_durations(const StudySnapshot& glance, Time now) {
             gpu_hours.push_back(run.gpu_hours(now));
         }
     }
-    pace.gpu_hours = mean_or_zero(gpu_hours);
+    pace.gpu_hours = mean_of(gpu_hours);
     return pace;
 }
 
@@ -63,7 +56,7 @@ double remaining_seconds(double so_far, const SecondsList& lengths) {
     SecondsList longer;
     std::ranges::copy_if(lengths, std::back_inserter(longer),
                          [&](double length) { return length > so_far; });
-    return longer.empty() ? so_far - std::ranges::max(lengths) : mean_or_zero(longer) - so_far;
+    return longer.empty() ? so_far - std::ranges::max(lengths) : mean_of(longer) - so_far;
 }
 
 /// How long a lane stands empty for each run: the sampler's time, and that of cleaning up.
@@ -174,7 +167,7 @@ double time_for_trials(const Budget& budget, const StudySnapshot& glance,
     PendingWork queue = pending_work(glance, pace.all, glance.parallelism, false, now);
     // The quick ones end first, so those that are still out count too.
     queue.durations.insert(queue.durations.end(), pace.all.begin(), pace.all.end());
-    const double length = std::max(mean_or_zero(queue.durations) + gap, 1e-3);
+    const double length = std::max(mean_of(queue.durations) + gap, 1e-3);
     double runs = glance.to_start;
     if (budget.gpu_hours && pace.gpu_hours > 0) {
         const double room = *budget.gpu_hours - spent.gpu_hours - queue.gpu_hours;
@@ -192,7 +185,7 @@ double time_for_repeats(const StudySnapshot& glance, const RepeatCount& repeats,
     const int lanes = std::clamp(repeats.finalists, 1, glance.parallelism);
     const PendingWork queue = pending_work(glance, pace.complete, lanes, true, now);
     return finish_time(repeats.to_start + queue.waiting, queue.slot_free_times,
-                       std::max(mean_or_zero(pace.complete) + gap, 1e-3));
+                       std::max(mean_of(pace.complete) + gap, 1e-3));
 }
 
 Duration clamped_duration(double seconds) {

@@ -1,7 +1,6 @@
 #include "report/caveats.hpp"
+#include "report/formats.hpp"
 #include "report/metric_changes.hpp"
-#include "report/parameter_values.hpp"
-#include "report/writers.hpp"
 #include "util/masking.hpp"
 #include "util/numbers.hpp"
 
@@ -72,8 +71,8 @@ Strings csv_row(const StudySummary& summary, const Trial& trial,
     for (const Metric& metric : summary.spec.metrics) {
         row.push_back(exact_number(metric_value_in(run.metrics, metric)));
     }
-    const bool best = summary.best && &trial == &summary.trials[*summary.best];
-    const ConfirmSummary::FinalistSummary* const finalist = summary.find_finalist(trial);
+    const bool best = summary.best && &trial == &summary.best_trial();
+    const FinalistSummary* const finalist = summary.find_finalist(trial);
     const bool held_up =
         finalist != nullptr && finalist->disqualification.empty() && !finalist->values.empty();
     Strings notes{run.message(), finalist != nullptr ? finalist->disqualification : ""};
@@ -98,7 +97,7 @@ Strings csv_row(const StudySummary& summary, const Trial& trial,
 
 } // namespace
 
-std::string write_csv(const StudySummary& summary) {
+std::string write_csv(const StudySummary& summary, const Expectations& /*expectations*/) {
     std::string text = csv_record(csv_header(summary.spec));
     const std::vector<MetricChange> changes = metric_changes(summary);
     const Caveats caveats = study_caveats(summary, compute_insights(summary));

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "io/footer.hpp"
-#include "report/eta.hpp"
+#include "report/live/eta.hpp"
 
 namespace ztune {
 
@@ -14,5 +14,10 @@ Strings live_lines(const Spec& spec, const StudySnapshot& glance, const Terminal
 
 /// The gist of that, for a log.
 std::string status_line(const Spec& spec, const StudySnapshot& glance, Time since, Time now);
+
+/// One line about a run that has just ended. `best` may be null. The value gets enough digits to
+/// tell it from `earlier_best`.
+std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
+                          std::optional<double> earlier_best, const std::filesystem::path& logs);
 
 } // namespace ztune

@@ -1,6 +1,6 @@
 #include "report/caveats.hpp"
+#include "report/formats.hpp"
 #include "report/shared_text.hpp"
-#include "report/writers.hpp"
 #include "study/ranking.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -26,6 +26,10 @@ std::string code_span(const std::string& text) {
     }
     const bool padded = !trim(text).empty() && (is_any(text[0], "` ") || is_any(text.back(), "` "));
     return text.empty() ? "" : fmt::format("{0}{1}{2}{1}{0}", fence, padded ? " " : "", text);
+}
+
+std::string escape_as_code(const std::string& line) {
+    return code_span(excerpt(line, max_line_bytes));
 }
 
 /// Whether the word is only a word or a number, to which Markdown and GitHub give no meaning.
@@ -97,7 +101,9 @@ std::string markdown_table(const TextTable& table, std::size_t own_columns = 0,
 }
 
 std::string details_block(const std::string& title, const std::string& body) {
-    return fmt::format("<details><summary>{}</summary>\n\n{}\n</details>\n", title, body);
+    return body.empty()
+               ? ""
+               : fmt::format("<details><summary>{}</summary>\n\n{}\n</details>\n", title, body);
 }
 
 std::string markdown_paragraph(Strings sentences) {
@@ -110,33 +116,21 @@ std::string expectation_list(const Expectations& expectations) {
     Strings lines;
     for (const Expectation& one : expectations) {
         lines.push_back(
-            fmt::format("- {}: {}{}", one.met ? "Met" : "**Not met**",
-                        code_span(excerpt(one.text, max_line_bytes)),
+            fmt::format("- {}: {}{}", one.met ? "Met" : "**Not met**", escape_as_code(one.text),
                         one.values.empty() ? "" : " (" + escape_prose(one.values) + ")"));
     }
     return truncate_lines(lines, lines.size());
 }
 
-std::string bullet_list(Strings lines) {
+std::string bullet_list(Strings lines, std::string (*escape)(const std::string&)) {
     for (std::string& line : lines) {
-        line = "- " + escape_prose(line);
+        line = "- " + escape(line);
     }
     return truncate_lines(lines, lines.size());
 }
 
-std::string caveat_list(const StudySummary& summary, const Insights& insights) {
-    const Strings lines = other_caveat_lines(summary, insights);
-    return lines.empty() ? "" : "**Caveats**\n\n" + bullet_list(lines);
-}
-
-std::string output_list(const StudySummary& summary) {
-    Strings lines = best_outputs(summary);
-    for (std::string& line : lines) {
-        line = "- " + code_span(excerpt(line, max_line_bytes));
-    }
-    return lines.empty()
-               ? ""
-               : "**Outputs of the best trial**\n\n" + truncate_lines(lines, lines.size());
+std::string titled_block(const std::string& title, const std::string& body) {
+    return body.empty() ? "" : fmt::format("**{}**\n\n{}", title, body);
 }
 
 /// The best first, and then those that cannot win, in their order.
@@ -165,15 +159,6 @@ std::string top_trials_table(const StudySummary& summary) {
                 : "");
 }
 
-std::string problem_list(const StudySummary& summary) {
-    Strings lines = problem_lines(summary);
-    for (std::string& line : lines) {
-        line = "- " + code_span(excerpt(line, max_line_bytes));
-    }
-    return lines.empty() ? ""
-                         : details_block("Failures and notes", truncate_lines(lines, lines.size()));
-}
-
 } // namespace
 
 std::string write_markdown(const StudySummary& summary, const Expectations& expectations) {
@@ -185,18 +170,19 @@ std::string write_markdown(const StudySummary& summary, const Expectations& expe
         markdown_paragraph({gain_line(summary), gain_caveat_line(summary)}),
         summary.best ? markdown_table(best_params_table(summary)) : "",
         summary.best && !summary.spec.metrics.empty() ? markdown_table(metric_table(summary)) : "",
-        output_list(summary),
+        titled_block("Outputs of the best trial",
+                     bullet_list(best_outputs(summary), escape_as_code)),
         expectation_list(expectations),
-        caveat_list(summary, insights),
+        titled_block("Caveats", bullet_list(other_caveat_lines(summary, insights), escape_prose)),
         summary.confirmed ? markdown_table(finalist_table(summary), 2) : "",
         importances.size() > 1 ? markdown_table(importances) : "",
         markdown_paragraph({importance_line(summary, insights)}),
-        bullet_list(insights.advice),
+        bullet_list(insights.advice, escape_prose),
         markdown_paragraph({"The study is " + study_status_text(summary) + ".", cost_line(summary),
                             queue_line(summary), time_request_line(summary)}),
         summary.trials.empty() ? ""
                                : details_block("Trials, the best first", top_trials_table(summary)),
-        problem_list(summary)};
+        details_block("Failures and notes", bullet_list(problem_lines(summary), escape_as_code))};
     std::erase(parts, "");
     return join(parts, "\n");
 }

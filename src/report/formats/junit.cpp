@@ -1,8 +1,8 @@
 #include "metrics/objective.hpp"
 #include "report/caveats.hpp"
+#include "report/formats.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
-#include "report/writers.hpp"
 #include "util/masking.hpp"
 
 namespace ztune {
@@ -60,7 +60,7 @@ JunitCase study_case(const StudySummary& summary) {
     JunitCase one{
         "the study has a best trial", JunitResult::passed, best_result_line(summary), {}, 0};
     if (summary.best) {
-        one.details.push_back(summary.trials[*summary.best].point.describe());
+        one.details.push_back(summary.best_trial().point.describe());
     } else {
         one.result = summary.end_reason.empty() ? JunitResult::skipped : JunitResult::failure;
     }
@@ -88,16 +88,13 @@ JunitCase trial_case(const StudySummary& summary, const Trial& trial, JunitResul
         one.message = std::string(name_of(run.state)) +
                       (run.prune_reason.empty() ? "" : ": " + run.prune_reason);
     }
-    if (const auto failed = std::ranges::find_if(trial.runs,
-                                                 [&](const Run& again) {
-                                                     return again.repeat > 0 && again.failure &&
-                                                            &again ==
-                                                                trial.last_attempt(again.repeat);
-                                                 });
-        failed != trial.runs.end()) {
-        one.result = if_failed;
-        one.message = fmt::format("repeat {}: {}", failed->repeat,
-                                  run_problem(summary.spec, trial, *failed, summary.logs));
+    for (const Run& again : trial.runs) {
+        if (again.repeat > 0 && again.failure && &again == trial.last_attempt(again.repeat)) {
+            one.result = if_failed;
+            one.message = fmt::format("repeat {}: {}", again.repeat,
+                                      run_problem(summary.spec, trial, again, summary.logs));
+            break;
+        }
     }
     if (run.value) {
         one.details.push_back(summary.spec.objective.name + ": " +

@@ -1,8 +1,8 @@
 // The Standard Workload Format, 2.2, of the Parallel Workloads Archive.
 #include "report/caveats.hpp"
+#include "report/formats.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
-#include "report/writers.hpp"
 #include "util/masking.hpp"
 
 #include <fmt/chrono.h>
@@ -11,8 +11,6 @@
 
 namespace ztune {
 namespace {
-
-using SwfRuns = std::vector<const Run*>;
 
 constexpr std::string_view swf_unknown = "-1";
 
@@ -194,7 +192,7 @@ private:
 
     const StudySummary* summary_;
     /// Those whose jobs were accepted, in the order of their submission.
-    SwfRuns runs_;
+    std::vector<const Run*> runs_;
     Strings queues_;
     /// Processors are CPUs where any job's are known, and else GPUs.
     bool counts_cpus_ = false;
@@ -202,7 +200,7 @@ private:
 
 } // namespace
 
-std::string write_swf(const StudySummary& summary) {
+std::string write_swf(const StudySummary& summary, const Expectations& /*expectations*/) {
     return SwfWriter(summary).text();
 }
 
