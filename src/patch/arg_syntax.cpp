@@ -63,8 +63,7 @@ private:
         if (accept(close)) {
             return true;
         }
-        bool more = true;
-        for (; more; more = accept(',')) {
+        for (bool more = true; more; more = accept(',')) {
             if ((close == '}' && !(word(true) && accept(':'))) || !element(depth + 1)) {
                 return false;
             }
@@ -183,9 +182,13 @@ bool looks_like_option(std::string_view word) {
     return word.size() > 1 && word[0] == '-' && number_length(word) != word.size();
 }
 
+bool is_bare_option(std::string_view word) {
+    return shell::is_option(word) && !contains(word, "=");
+}
+
 bool is_dashed_value(const std::string& word, std::string_view before) {
-    return looks_like_option(word) && !word.starts_with("--") && shell::is_option(before) &&
-           before != "--" && !contains(before, "=");
+    return looks_like_option(word) && !word.starts_with("--") && is_bare_option(before) &&
+           before != "--";
 }
 
 Strings option_words(const Value& value) {
@@ -201,8 +204,7 @@ std::optional<std::size_t> override_value_offset(std::string_view word, std::str
     const bool is_key =
         !key.empty() && key.size() < word.size() && key[0] != '-' &&
         std::ranges::all_of(key, [](char c) { return is_name_char(c) || is_any(c, "+~./@-"); });
-    const bool follows_option =
-        shell::is_option(before) && !contains(before, "=") && !in_word_list(before, hydra_switches);
+    const bool follows_option = is_bare_option(before) && !in_word_list(before, hydra_switches);
     return is_key && !follows_option ? std::optional(key.size() + 1) : std::nullopt;
 }
 

@@ -22,6 +22,9 @@ std::string without_negative_exponent(const std::string& text);
 /// Whether argparse takes this word for an option, as it does with `-O3` and `-inf`.
 bool looks_like_option(std::string_view word);
 
+/// Whether the word is an option without `=value`, so that the next word may be its value.
+bool is_bare_option(std::string_view word);
+
 /// Whether a word such as `-O3` is the value of the option `before` it, and so must be attached to
 /// it with `=`. A word with two dashes counts as an option of its own.
 bool is_dashed_value(const std::string& word, std::string_view before);

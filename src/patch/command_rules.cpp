@@ -121,7 +121,7 @@ Strings words_to_append(const std::vector<Template>& templates, const Scope& sco
             dropped.clear();
             append_formatted(one, value, readers, words);
         }
-        awaits_value = shell::is_option(value.text()) && !contains(value.text(), "=");
+        awaits_value = is_bare_option(value.text());
     }
     return words;
 }
@@ -135,8 +135,8 @@ const shell::Invocation* find_launcher(const shell::Trace& trace, const shell::I
     };
     for (const shell::Invocation& outer : trace.invocations) {
         if (outer.starts_shell && command.id.starts_with(outer.id + "/") && has_launcher(outer) &&
-            !contains_option(command.fields, option) &&
-            (!has_launcher(command) || contains_option(outer.fields, option))) {
+            !OptionIndex(command.fields).has_option(option) &&
+            (!has_launcher(command) || OptionIndex(outer.fields).has_option(option))) {
             return &outer;
         }
     }

@@ -1,6 +1,6 @@
 #include "patch/config_file.hpp"
 
-#include "patch/config_template.hpp"
+#include "patch/config/template.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
@@ -21,7 +21,7 @@ void fill_plain(config::ConfigTemplate& draft) {
         return at >= text.size() || is_any(text[at], " \t\r\n=:,;()[]{}");
     };
     for (std::size_t at = 0; (at = text.find(config::placeholder, at)) != std::string::npos; ++at) {
-        const config::Span span{at, at + 1};
+        const Span span{at, at + 1};
         const bool whole = (at == 0 || separates(at - 1)) && separates(at + 1);
         draft.replace(span, whole ? draft.sole_value(span)->text() : draft.substitute(span));
     }
@@ -46,8 +46,7 @@ std::string read_config_template(const std::filesystem::path& path) {
 Strings config_template_names(const std::string& text) {
     Strings names;
     for (const config::TemplateMatch& piece : config::find_templates(text)) {
-        const Strings more = piece.content.names();
-        names.insert(names.end(), more.begin(), more.end());
+        std::ranges::copy(piece.content.names(), std::back_inserter(names));
     }
     return names;
 }

@@ -6,6 +6,11 @@ namespace {
 using shell::ContainerCommand;
 using shell::Field;
 
+/// Returns `NAME=text` as a quoted CSV field.
+std::string csv_assignment(const std::string& name, const std::string& text) {
+    return '"' + name + "=" + replace_all(text, "\"", "\"\"") + '"';
+}
+
 void drop_env_option(const shell::Fields& fields, const ContainerCommand::EnvOption& variable,
                      shell::Editor& editor) {
     const Field& field = fields[variable.value_at];
@@ -30,7 +35,7 @@ void overwrite_env_option(const Field& field, ContainerCommand::Family family,
     const bool in_row = variable.in_list || contains(text, "=");
     if (part.text.starts_with('"') ||
         (family == ContainerCommand::Family::apptainer && in_row && contains_any(text, ",\"\n"))) {
-        editor.replace(part, '"' + variable.name + "=" + replace_all(text, "\"", "\"\"") + '"');
+        editor.replace(part, csv_assignment(variable.name, text));
     } else if (variable.end == field.text.size()) {
         editor.replace(field, text, variable.begin + variable.name.size() + 1);
     } else {
@@ -53,9 +58,8 @@ Field subfield(const Field& field, std::size_t begin, std::size_t end) {
 }
 
 std::string apptainer_assignment(const std::string& name, const std::string& text) {
-    const bool needs_quotes = (contains(text, "=") && contains_any(text, ",\"\n"));
-    return needs_quotes ? '"' + name + "=" + replace_all(text, "\"", "\"\"") + '"'
-                        : name + "=" + text;
+    const bool needs_quotes = contains(text, "=") && contains_any(text, ",\"\n");
+    return needs_quotes ? csv_assignment(name, text) : name + "=" + text;
 }
 
 Strings container_aliases(const std::string& name) {

@@ -1,7 +1,7 @@
 #include "patch/env_forwarder.hpp"
 
 #include "patch/container_env.hpp"
-#include "patch/variable_uses.hpp"
+#include "patch/wrappers.hpp"
 #include "util/error.hpp"
 
 #include <utility>
@@ -173,7 +173,7 @@ bool EnvForwarder::is_tool_variable() const {
 }
 
 bool EnvForwarder::mentions_mpich() const {
-    const std::string text = lower(searchable_text(*slot_));
+    const std::string text = lower(slot_->searchable_text());
     return std::ranges::any_of(split(mpich_markers, " "),
                                [&](const std::string& sign) { return contains(text, sign); });
 }

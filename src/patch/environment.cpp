@@ -4,7 +4,6 @@
 #include "patch/container_env.hpp"
 #include "patch/shell/editor.hpp"
 #include "patch/shell/trace.hpp"
-#include "patch/variable_uses.hpp"
 #include "patch/wrappers.hpp"
 #include "util/error.hpp"
 
@@ -22,13 +21,9 @@ using EnvSettings = std::span<const EnvSetting>;
 /// An edit reads the whole script. Up to this many variables get an edit each, and more share one.
 constexpr std::size_t max_single_edits = 8;
 
-std::string command_text(const ProcessSpec& slot) {
-    return join(slot.command, " ") + " " + join(slot.args, " ");
-}
-
 /// A script that has no bearing on the variable need not even be readable.
 bool may_affect_variable(const ProcessSpec& slot, const EnvSetting& variable) {
-    const std::string text = command_text(slot);
+    const std::string text = slot.command_text();
     const Strings signs =
         split("docker |podman |apptainer |singularity |sudo |env -|--export", "|");
     return contains(text, variable.name) || contains(text, "mpirun") || contains(text, "orterun") ||
@@ -177,7 +172,7 @@ void edit_script(ProcessSpec& slot, EnvSettings variables, bool assignments_too)
 /// The script may make the value a word of a command, as in `--shift $SHIFT`.
 EnvSetting format_for_script(const ProcessSpec& slot, EnvSetting variable) {
     const std::string text = without_negative_exponent(variable.value.text());
-    if (text != variable.value.text() && contains(command_text(slot), variable.name)) {
+    if (text != variable.value.text() && contains(slot.command_text(), variable.name)) {
         variable.value = Value::parse_scalar(text);
     }
     return variable;
@@ -245,7 +240,7 @@ bool may_change_commands(const EnvSetting& variable, const std::string& script) 
 
 void edit_in_batches(ProcessSpec& slot, EnvSettings variables, EnvEdit edit) {
     const bool singly = variables.size() <= max_single_edits;
-    const std::string script = searchable_text(slot);
+    const std::string script = slot.searchable_text();
     while (!variables.empty()) {
         std::unordered_set<std::string_view> names;
         for (const EnvSetting& variable : variables) {
@@ -274,7 +269,7 @@ void forward_variables(ProcessSpec& slot, EnvSettings variables) {
 }
 
 bool sets_container_aliases(const ProcessSpec& slot) {
-    std::string text = command_text(slot);
+    std::string text = slot.command_text();
     for (const ProcessSpec::EnvVar& variable : slot.env) {
         text += " " + variable.name;
     }
@@ -285,7 +280,7 @@ bool sets_container_aliases(const ProcessSpec& slot) {
 bool sets_variable(const ProcessSpec& slot, const std::string& name) {
     const auto variable = std::ranges::find(slot.env, name, &ProcessSpec::EnvVar::name);
     return variable != slot.env.end() ? !variable->removed
-                                      : contains(command_text(slot), name + "=");
+                                      : contains(slot.command_text(), name + "=");
 }
 
 } // namespace ztune

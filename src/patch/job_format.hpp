@@ -37,6 +37,18 @@ struct ProcessSpec {
     /// Variables that the platform overwrites.
     Strings reserved_env;
 
+    /// Returns the command and its arguments, joined by spaces.
+    [[nodiscard]] std::string command_text() const {
+        return join(command, " ") + " " + join(args, " ");
+    }
+    /// Returns the command and the values of the variables, as one text to search.
+    [[nodiscard]] std::string searchable_text() const {
+        std::string text = command_text();
+        for (const EnvVar& variable : env) {
+            text += " " + variable.text.value_or("");
+        }
+        return text;
+    }
     bool operator==(const ProcessSpec&) const = default;
 };
 

@@ -27,8 +27,7 @@ bool ignores_program(const Invocation& command) {
 /// Whether the command prints something that is known only when it runs, such as a time.
 bool prints_dynamic_text(const Invocation& command) {
     return std::ranges::any_of(command.fields, [](const shell::Field& field) {
-        return contains(field.text, std::string(1, shell::unknown_text)) &&
-               shell::unknown_expansion(field) != "$!";
+        return has(field.text, shell::unknown_text) && shell::unknown_expansion(field) != "$!";
     });
 }
 
@@ -51,7 +50,7 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
     // A trap can wait for the program, or print its output.
     const bool has_trap = std::ranges::any_of(
         trace.invocations, [](const Invocation& one) { return one.fields[0].text == "trap"; });
-    if (has_trap || command.in_substitution || !std::ranges::all_of(later, ignores_program)) {
+    if (has_trap || !std::ranges::all_of(later, ignores_program)) {
         return;
     }
     const bool has_other_work = std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
@@ -88,11 +87,10 @@ void check_for_lost_output(const std::vector<ProcessSpec>& slots, bool reads_log
             continue; // a script that cannot be followed shows nothing
         }
         for (const Invocation& one : trace.invocations) {
-            if (one.layout.kind != shell::ProgramKind::trainer || one.starts_shell ||
-                one.in_substitution) {
-                continue;
+            if (one.layout.kind == shell::ProgramKind::trainer && !one.starts_shell &&
+                !one.in_substitution) {
+                check_last_program(trace, one, reads_log);
             }
-            check_last_program(trace, one, reads_log);
         }
     }
 }

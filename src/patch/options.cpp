@@ -14,14 +14,10 @@ using shell::CommandLayout;
 using shell::Editor;
 using shell::Field;
 
-bool is_hydra_key(std::string_view option) {
-    return !option.starts_with('-');
-}
-
 /// Where the value starts in a word that is this option with its value attached.
 std::optional<std::size_t> attached_offset(std::string_view word, std::string_view option) {
     // Hydra adds a key with `+key=` or `++key=`.
-    const std::size_t start = is_hydra_key(option) && !option.starts_with('+')
+    const std::size_t start = is_key_option(option) && !option.starts_with('+')
                                   ? std::min(word.find_first_not_of('+'), word.size())
                                   : 0;
     if (!word.substr(start).starts_with(option)) {
@@ -31,12 +27,12 @@ std::optional<std::size_t> attached_offset(std::string_view word, std::string_vi
     if (word.substr(end).starts_with('=')) {
         return end + 1;
     }
-    const bool short_option = option.size() == 2 && !is_hydra_key(option);
+    const bool short_option = option.size() == 2 && !is_key_option(option);
     return short_option && is_digits(word.substr(end)) ? std::optional(end) : std::nullopt;
 }
 
 bool is_occurrence(std::string_view word, std::string_view option) {
-    return (!is_hydra_key(option) && word == option) || attached_offset(word, option);
+    return (!is_key_option(option) && word == option) || attached_offset(word, option);
 }
 
 /// Launchers take `--nproc-per-node` and `--nproc_per_node` alike.
@@ -68,10 +64,6 @@ std::optional<std::string> format_bool_like(const std::string& old, bool flag) {
 }
 
 } // namespace
-
-bool contains_option(const shell::Fields& fields, const std::string& option) {
-    return OptionIndex(fields).has_option(option);
-}
 
 OptionIndex::OptionIndex(const shell::Fields& fields) : fields_(&fields) {
     for (std::size_t at = 0; at < fields.size(); ++at) {
@@ -189,7 +181,7 @@ void OptionEditor::check_extra_values(const Occurrence& found, std::size_t value
 void OptionEditor::require_visible(const std::string& option) const {
     for (const Field& field : *fields_) {
         const std::string written = shell::unknown_expansion(field);
-        if (!is_hydra_key(option) && has(split(written, " \t\n\"'`(){};+="), option)) {
+        if (!is_key_option(option) && has(split(written, " \t\n\"'`(){};+="), option)) {
             fail("cannot drop {} from inside '{}'; write the option out in the command", option,
                  excerpt(written));
         }

@@ -7,6 +7,11 @@
 
 namespace ztune {
 
+/// Whether the option has no leading dash, and so is written as `key=value`.
+inline bool is_key_option(std::string_view option) {
+    return !option.starts_with('-');
+}
+
 /// What a rule asks an option to be. No values leave it out.
 struct OptionSetting {
     std::string option;
@@ -16,14 +21,10 @@ struct OptionSetting {
     /// stays.
     bool is_list_value = false;
 
-    /// Whether it is written `key=value`, with no dash.
-    [[nodiscard]] bool is_key() const { return !option.starts_with('-'); }
     [[nodiscard]] bool is_switch() const {
         return !is_list && values.size() == 1 && values[0].is_boolean();
     }
 };
-
-bool contains_option(const shell::Fields& fields, const std::string& option);
 
 /// Finds the fields that could be an option without looking at all of them.
 class OptionIndex {

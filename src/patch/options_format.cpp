@@ -6,7 +6,7 @@
 namespace ztune {
 
 Strings OptionEditor::format_values(const OptionSetting& setting, std::string_view old) const {
-    const bool key = setting.is_key();
+    const bool key = is_key_option(setting.option);
     // A program that accepts an old value which Hydra would reject is not Hydra.
     const bool hydra =
         key && parsers_.hydra && (contains(old, {&shell::unknown_text, 1}) || is_hydra_value(old));
@@ -30,7 +30,7 @@ Strings OptionEditor::format_values(const OptionSetting& setting, std::string_vi
 
 bool OptionEditor::must_attach(const OptionSetting& setting, const Strings& texts) const {
     const auto dashed = std::ranges::find_if(texts, looks_like_option);
-    if (!parsers_.argparse || setting.is_key() || dashed == texts.end() ||
+    if (!parsers_.argparse || is_key_option(setting.option) || dashed == texts.end() ||
         (setting.is_list && !setting.is_list_value)) {
         return false;
     }
@@ -47,7 +47,7 @@ Strings OptionEditor::new_words(const OptionSetting& setting) const {
     if (words.empty() && !setting.is_list_value) {
         return {};
     }
-    if (setting.is_key() || must_attach(setting, words)) {
+    if (is_key_option(setting.option) || must_attach(setting, words)) {
         return {setting.option + "=" + words[0]};
     }
     if (setting.is_switch()) {

@@ -44,7 +44,6 @@ private:
     void drop_nulls(ProcessSpec& slot) const;
     [[nodiscard]] std::string substitute(std::string_view text) const;
 
-    // In placeholders_spelling.cpp.
     /// Writes the values that a program would not accept as they are in a way that it does.
     void format_args(ProcessSpec& slot);
     void format_arg(const shell::Invocation& command, std::size_t at, shell::Editor& editor);

@@ -1,6 +1,5 @@
 #include "patch/script_env_check.hpp"
 
-#include "patch/variable_uses.hpp"
 #include "patch/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"

@@ -26,7 +26,6 @@ constexpr std::array trainers{
             .output = {"--save-dir", "checkpoints"}},
     // verl/trainer/config/ppo_trainer.yaml, sft_trainer.yaml
     Trainer{.name = "verl",
-            .executable = "",
             .command = R"(^(verl\.trainer\.(main_ppo|\w*sft_trainer)|recipe\.\S+\.main_)|)"
                        R"( \+*actor_rollout_ref\.actor\.)",
             .output = {"trainer.default_local_dir",
@@ -36,7 +35,6 @@ constexpr std::array trainers{
                                "trainer.validation_data_dir"},
     // nemo/utils/exp_manager.py
     Trainer{.name = "NeMo",
-            .executable = "",
             .command = R"( \+*exp_manager\.)",
             .source = R"(^from nemo\.utils\.exp_manager import)",
             .output = {"++exp_manager.exp_dir exp_manager.explicit_log_dir", "nemo_experiments"},
@@ -45,7 +43,6 @@ constexpr std::array trainers{
             .resume_setting = "exp_manager.resume_if_exists"},
     // train.py of pytorch-image-models
     Trainer{.name = "timm",
-            .executable = "",
             .command = R"(^(train\.py|distributed_train\.sh)(?=.* --model[ =]))"
                        R"(.* --(sched|aa|reprob|remode|aug-repeats|experiment)([ =]|$))",
             .source = R"(^from timm\.scheduler import create_scheduler_v2[\s\S]*get_outdir\()",
@@ -80,7 +77,6 @@ constexpr std::array trainers{
             .input_settings = "checkpointer.checkpoint_dir"},
     // torchtitan/components/checkpointer/base.py
     Trainer{.name = "torchtitan",
-            .executable = "",
             .command = R"( --job\.config[_-]file[ =])",
             .output = {"--job.dump_folder", ""},
             .override_style = options,
@@ -89,13 +85,11 @@ constexpr std::array trainers{
                 "profiling.save_memory_snapshot_folder"},
     // openrlhf/cli/train_sft.py
     Trainer{.name = "OpenRLHF",
-            .executable = "",
             .command = R"(^openrlhf\.cli\.train_\w+ .*--(pretrain|save_path)[ =])",
             .output = {"--save_path", "ckpt"},
             .second_output = {"--ckpt_path", "ckpt/checkpoints"},
             .output_settings = "ckpt_path use_tensorboard"},
     Trainer{.name = "OpenRLHF",
-            .executable = "",
             .command = R"(^openrlhf\.cli\.train_\w+ .*--(ckpt|model|actor)\.)",
             .output = {"--ckpt.output_dir", "ckpt"},
             .second_output = {"--ckpt.path", "ckpt/checkpoints"},
@@ -110,7 +104,6 @@ constexpr std::array trainers{
             .resumes_in_place = "^resume=true$"},
     // src/lightning/pytorch/cli.py, trainer/connectors/checkpoint_connector.py
     Trainer{.name = "LightningCLI",
-            .executable = "",
             .command = R"( fit .*--trainer\.)",
             .source = R"(\bLightningCLI\()",
             .output = {"--trainer.default_root_dir", "lightning_logs"},
@@ -126,28 +119,22 @@ constexpr std::array trainers{
             .resumes_in_place = "^resume=(?!false$|none$)"},
     // detectron2/config/defaults.py
     Trainer{.name = "detectron2",
-            .executable = "",
             .command = R"(^(plain_)?train_net\.py .*--config-file[ =]\S+\.yaml)",
             .output = {"OUTPUT_DIR", "output"},
             .override_style = trailing_pairs},
     // mmengine/runner/runner.py
     Trainer{.name = "MMEngine",
-            .executable = "",
             .command = R"(^(mim train \S+|dist_train\.sh) \S+\.py( |$))",
             .source = R"(^from mmengine\.runner import Runner[\s\S]*--work-dir)",
             .output = {"--work-dir", "work_dirs"}},
     // train.py and configurator.py of nanoGPT
     Trainer{.name = "nanoGPT",
-            .executable = "",
-            .command = "",
             .source = R"(^out_dir = [\s\S]*^learning_rate = [\s\S]*configurator\.py)",
             .output = {"--out_dir", "out"},
             .override_style = attached,
             .resumes_in_place = "^init_from=resume$"},
     // llmfoundry/command_utils/train.py
     Trainer{.name = "LLM Foundry",
-            .executable = "",
-            .command = "",
             .source = R"(^from llmfoundry\.command_utils import train_from_yaml)",
             .override_style = keys,
             .publish_settings = "mlflow_registered_model_name"},
@@ -160,8 +147,6 @@ constexpr std::array trainers{
             .override_style = options},
     // hydra/conf/hydra/output/default.yaml
     Trainer{.name = "Hydra",
-            .executable = "",
-            .command = "",
             .source = R"(^@(hydra\.main|hydra_runner)\b)",
             .output = {"hydra.run.dir", "outputs/${now:%Y-%m-%d}/${now:%H-%M-%S}"},
             .override_style = hydra},

@@ -27,11 +27,11 @@ struct Trainer {
     };
 
     std::string_view name;
-    /// The program that its package installs, if any.
-    std::string_view executable;
-    /// A regex for its command line from the program's base name on, with spaces between the words.
-    std::string_view command;
     // NOLINTBEGIN(readability-redundant-member-init)
+    /// The program that its package installs, if any.
+    std::string_view executable = {};
+    /// A regex for its command line from the program's base name on, with spaces between the words.
+    std::string_view command = {};
     /// A regex for the program's source code, which also identifies it.
     std::string_view source = {};
     DefaultOutput output = {};

@@ -1,7 +1,6 @@
 #include "patch/wrappers.hpp"
 
 #include "patch/env_forwarder.hpp"
-#include "patch/variable_uses.hpp"
 #include "util/error.hpp"
 
 #include <array>
@@ -10,7 +9,10 @@ namespace ztune {
 namespace {
 
 using shell::Field;
+using shell::Invocation;
 using shell::Prefix;
+using shell::ProgramKind;
+using shell::SourceChar;
 
 struct EnvWrapper {
     std::string_view names;
@@ -41,7 +43,114 @@ const EnvWrapper* find_wrapper(std::string_view word) {
     return found != env_wrappers.end() ? found : nullptr;
 }
 
-void check_remote_program(const shell::Trace& trace, const shell::Invocation& command,
+/// Whether `name` stands in the text as a whole name.
+bool contains_identifier(std::string_view text, const std::string& name) {
+    for (std::size_t at = text.find(name); at != std::string_view::npos;
+         at = text.find(name, at + 1)) {
+        const std::string_view rest = text.substr(at + name.size());
+        if ((at == 0 || (!is_name_char(text[at - 1]) && text[at - 1] != '-')) &&
+            (rest.empty() || !is_name_char(rest[0]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool came_from_variable(const SourceChar& cell, const std::string& name) {
+    const auto names_it = [&](const shell::SourceRange& place) {
+        return place.source != nullptr &&
+               contains_identifier(std::string_view(place.source->text)
+                                       .substr(place.begin, place.end - place.begin),
+                                   name);
+    };
+    for (const shell::VariableUse* use = cell.use; use != nullptr; use = use->inner) {
+        if (names_it(use->range)) {
+            return true;
+        }
+    }
+    const shell::SourceText* const source = cell.range.source;
+    return (cell.c == shell::unknown_text && names_it(cell.range)) ||
+           (source != nullptr && cell.range.begin < source->chars.size() &&
+            came_from_variable(source->chars[cell.range.begin], name));
+}
+
+bool any_from_variable(const shell::SourceChars& cells, const std::string& name) {
+    return std::ranges::any_of(
+        cells, [&](const SourceChar& cell) { return came_from_variable(cell, name); });
+}
+
+ProgramKind top_program_kind(const shell::Trace& trace) {
+    ProgramKind best = ProgramKind::utility;
+    for (const Invocation& command : trace.invocations) {
+        best = command.starts_shell || command.in_substitution
+                   ? best
+                   : std::max(best, command.layout.kind);
+    }
+    return best;
+}
+
+ProgramKind script_program_kind(const std::string& script) {
+    ProcessSpec slot;
+    slot.is_script = true;
+    slot.command = {script};
+    try {
+        return top_program_kind(shell::trace_process(slot));
+    } catch (const Error&) {
+        return ProgramKind::other;
+    }
+}
+
+/// Whether the command runs something that may read the variable: more than utilities, and more
+/// than a service or helper beside the job.
+bool may_read_variable(const shell::Trace& trace, const Invocation& command,
+                       const std::string& name) {
+    const shell::CommandLayout& layout = command.layout;
+    const bool detached =
+        std::ranges::any_of(layout.containers, [](const shell::ContainerCommand& one) {
+            return one.has_flag("-d --detach");
+        });
+    if (!command.starts_shell && layout.runs == shell::CommandLayout::Runs::nothing) {
+        // An image's own command is the job's program, unless it is a service beside another.
+        return !layout.containers.empty() && (!(detached || command.in_substitution) ||
+                                              top_program_kind(trace) == ProgramKind::utility);
+    }
+    if (command.starts_shell && (contains_identifier(command.fields[layout.program].text, name) ||
+                                 contains_identifier(shell::text_of(command.input), name))) {
+        return true;
+    }
+    const ProgramKind least = detached || command.in_substitution
+                                  ? std::max(ProgramKind::other, top_program_kind(trace))
+                                  : ProgramKind::other;
+    return std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
+        const bool prints_it = one.fields[one.layout.program].text == "printenv";
+        return !one.starts_shell &&
+               (one.id == command.id || one.id.starts_with(command.id + "/")) &&
+               (one.layout.kind >= least || prints_it);
+    });
+}
+
+/// Whether a command such as `ssh`, which passes no variable on, runs the job's program from its
+/// field `first` on, and does not hand it the variable's value.
+bool remote_lacks_variable(const shell::Trace& trace, const Invocation& command, std::size_t first,
+                           const EnvSetting& variable) {
+    Strings words;
+    for (const Field& field :
+         std::span(command.fields).subspan(std::min(first, command.fields.size()))) {
+        words.push_back(field.text);
+    }
+    const std::string script = join(words, " ") + "\n" + shell::text_of(command.input);
+    const auto sends_it = [&](const Field& field) {
+        return contains(lower(field.text), "sendenv") &&
+               contains_identifier(field.text, variable.name);
+    };
+    return !expands_variable(command.fields, variable.name) &&
+           !any_from_variable(command.input, variable.name) &&
+           !contains(script, variable.name + "=" + variable.value.text()) &&
+           std::ranges::none_of(command.fields, sends_it) &&
+           script_program_kind(script) >= std::max(ProgramKind::other, top_program_kind(trace));
+}
+
+void check_remote_program(const shell::Trace& trace, const Invocation& command,
                           const EnvSetting& variable) {
     const shell::Fields& fields = command.fields;
     const std::string& program = fields[command.layout.program].text;
@@ -66,13 +175,38 @@ void check_remote_program(const shell::Trace& trace, const shell::Invocation& co
     }
 }
 
-void forward_variable(EnvForwarder passer, const shell::Trace& trace,
-                      const shell::Invocation& command, const EnvSetting& variable) {
+} // namespace
+
+bool expands_variable(std::span<const shell::Field> fields, const std::string& name) {
+    return std::ranges::any_of(
+        fields, [&](const Field& field) { return any_from_variable(field.chars, name); });
+}
+
+bool may_drop_variables(const ProcessSpec& slot) {
+    return std::ranges::any_of(split(slot.searchable_text(), " \t\n;&|()'\"`={}"), is_wrapper);
+}
+
+bool is_wrapper(std::string_view word) {
+    return find_wrapper(word) != nullptr;
+}
+
+bool has_wrapper(const Invocation& command) {
+    return is_wrapper(command.fields[command.layout.program].text) ||
+           std::ranges::any_of(command.layout.prefixes, is_wrapper, &Prefix::name);
+}
+
+void forward_through_wrappers(const ProcessSpec& slot, const shell::Trace& trace,
+                              const Invocation& command, const EnvSetting& variable,
+                              shell::Editor& editor, Strings& aliases) {
+    if (variable.value.is_null()) {
+        return;
+    }
+    EnvForwarder forwarder(slot, command, variable, editor, aliases);
     for (const Prefix& stage : command.layout.prefixes) {
         const EnvWrapper* const wrapper = find_wrapper(stage.name);
         if (wrapper != nullptr && wrapper->pass != nullptr &&
             may_read_variable(trace, command, variable.name)) {
-            (passer.*wrapper->pass)(stage);
+            (forwarder.*wrapper->pass)(stage);
         }
     }
     if (variable.tuned) {
@@ -80,35 +214,7 @@ void forward_variable(EnvForwarder passer, const shell::Trace& trace,
     }
 }
 
-} // namespace
-
-bool may_drop_variables(const ProcessSpec& slot) {
-    return std::ranges::any_of(
-        split(searchable_text(slot), " \t\n;&|()'\"`={}"),
-        [](const std::string& word) { return find_wrapper(word) != nullptr; });
-}
-
-bool is_wrapper(std::string_view word) {
-    return find_wrapper(word) != nullptr;
-}
-
-bool has_wrapper(const shell::Invocation& command) {
-    return find_wrapper(command.fields[command.layout.program].text) != nullptr ||
-           std::ranges::any_of(command.layout.prefixes, [](const Prefix& stage) {
-               return find_wrapper(stage.name) != nullptr;
-           });
-}
-
-void forward_through_wrappers(const ProcessSpec& slot, const shell::Trace& trace,
-                              const shell::Invocation& command, const EnvSetting& variable,
-                              shell::Editor& editor, Strings& aliases) {
-    if (!variable.value.is_null()) {
-        forward_variable(EnvForwarder(slot, command, variable, editor, aliases), trace, command,
-                         variable);
-    }
-}
-
-bool drops_variable(const ProcessSpec& slot, const shell::Trace& trace, shell::Invocation command,
+bool drops_variable(const ProcessSpec& slot, const shell::Trace& trace, Invocation command,
                     const std::string& name) {
     // An MPI launcher passes all variables to the processes on its own machine.
     std::erase_if(command.layout.prefixes, [](const Prefix& stage) {
@@ -120,8 +226,7 @@ bool drops_variable(const ProcessSpec& slot, const shell::Trace& trace, shell::I
     Strings aliases;
     ProcessSpec edited = slot;
     try {
-        forward_variable(EnvForwarder(slot, command, variable, editor, aliases), trace, command,
-                         variable);
+        forward_through_wrappers(slot, trace, command, variable, editor, aliases);
         editor.apply(edited);
     } catch (const Error&) {
         return true;

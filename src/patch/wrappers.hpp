@@ -6,6 +6,9 @@
 
 namespace ztune {
 
+/// Whether any of the fields has text that the shell took from the variable, as in `--lr $LR`.
+bool expands_variable(std::span<const shell::Field> fields, const std::string& name);
+
 /// A quick test for whether the slot names any wrapper that can keep a variable from its program.
 bool may_drop_variables(const ProcessSpec& slot);
 

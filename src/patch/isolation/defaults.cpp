@@ -1,8 +1,6 @@
-#include "patch/isolation/defaults.hpp"
-
 #include "patch/environment.hpp"
 #include "patch/isolation/implicit_settings.hpp"
-#include "patch/isolation/outputs.hpp"
+#include "patch/isolation/steps.hpp"
 #include "patch/options.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -11,8 +9,7 @@
 namespace ztune::isolation {
 namespace {
 
-using Overrides = Trainer::OverrideStyle;
-using SettingSource = ImplicitSetting::DefinedIn;
+using OverrideStyle = Trainer::OverrideStyle;
 
 /// Finds what one program's command lacks.
 class DefaultsFinder {
@@ -22,8 +19,8 @@ public:
         : scan_(&scan), command_(&command), request_(&request),
           implicit_(implicit_settings(scan, command, job, *request.host)) {
         for (const JobValue& mention : scan.values()) {
-            if (mention.command == &command && mention.kind != JobValue::Kind::launcher_option &&
-                (mention.kind != JobValue::Kind::variable || mention.exported)) {
+            if (mention.command == &command && mention.kind != ValueKind::launcher_option &&
+                !mention.is_unexported()) {
                 given_.push_back(&mention);
                 has_output_ =
                     has_output_ || (mention.role == SettingRole::output && !mention.is_switch &&
@@ -34,7 +31,7 @@ public:
 
     void find_missing(Changes& changes) {
         const bool hides_output = std::ranges::any_of(implicit_, [](const ImplicitSetting& one) {
-            return one.role == SettingRole::output && one.defined_in != SettingSource::code &&
+            return one.role == SettingRole::output && one.defined_in != DefinedIn::code &&
                    is_path_value(one.name, one.value);
         });
         // A config file wins over a default in the code, so it comes first.
@@ -107,7 +104,7 @@ private:
         if (!is_path_value(name, value) || !is_on_shared_storage(resolve(value), *request_->host)) {
             return false;
         }
-        if (source == SettingSource::code) {
+        if (source == DefinedIn::code) {
             return is_hardcoded_output(setting, hides_output);
         }
         // An interpolation such as `${paths.output_dir}/ckpt` follows the key that it names.
@@ -145,11 +142,11 @@ private:
                 : fmt::format("{} has the path {}{}, which every trial would share with the base "
                               "job",
                               shown, value, name == value ? "" : " as " + name);
-        if (source == SettingSource::option_default) {
+        if (source == DefinedIn::option_default) {
             options.emplace_back(name, value);
-        } else if (source == SettingSource::variable_default) {
+        } else if (source == DefinedIn::variable_default) {
             variables.emplace_back(name, value);
-        } else if (source == SettingSource::code) {
+        } else if (source == DefinedIn::code) {
             fail_shared(
                 problem,
                 role > SettingRole::model
@@ -182,12 +179,12 @@ private:
             }
         }
         switch (trainer->override_style) {
-        case Overrides::none:
+        case OverrideStyle::none:
             return "";
-        case Overrides::hydra:
+        case OverrideStyle::hydra:
             return "++" + key;
-        case Overrides::options:
-        case Overrides::attached:
+        case OverrideStyle::options:
+        case OverrideStyle::attached:
             return "--" + key;
         default:
             return key;
@@ -210,13 +207,13 @@ private:
         const auto is_settled = [&](const std::string& name) {
             const JobValue* const given = find_given(name);
             const bool is_hidden = std::ranges::any_of(implicit_, [&](const ImplicitSetting& one) {
-                return one.defined_in == SettingSource::config_file &&
+                return one.defined_in == DefinedIn::config_file &&
                        is_same_setting(one.name, name) && is_path_value(one.name, one.value);
             });
             return is_hidden || request_->is_shared(name) ||
-                   (given != nullptr ? given->kind != JobValue::Kind::variable &&
-                                           is_path_value(name, given->text)
-                                     : is_given(name));
+                   (given != nullptr
+                        ? given->kind != ValueKind::variable && is_path_value(name, given->text)
+                        : is_given(name));
         };
         const JobHost& site = *request_->host;
         if (names.empty() || std::ranges::any_of(names, is_settled) || site.storage.is_private()) {
@@ -224,9 +221,8 @@ private:
         }
         const bool has_read_config =
             std::ranges::any_of(
-                given_, [](const JobValue* one) { return one->kind == JobValue::Kind::config; }) ||
-            std::ranges::count(implicit_, SettingSource::config_file,
-                               &ImplicitSetting::defined_in) > 0;
+                given_, [](const JobValue* one) { return one->kind == ValueKind::config; }) ||
+            std::ranges::count(implicit_, DefinedIn::config_file, &ImplicitSetting::defined_in) > 0;
         if (output.path.empty() && !has_read_config) {
             fail_shared(
                 fmt::format("{} saves where its config says, and ztune cannot read that config",
@@ -239,7 +235,7 @@ private:
         const std::string path = output.path.empty() ? "output" : interpolate(output.path);
         if (is_on_shared_storage(resolve(path), site)) {
             const JobValue* const unset = find_given(names[0]);
-            const bool is_argument = unset != nullptr && unset->kind == JobValue::Kind::argument;
+            const bool is_argument = unset != nullptr && unset->kind == ValueKind::argument;
             options.emplace_back(is_argument ? unset->name : names[0], path);
         }
     }
@@ -273,7 +269,7 @@ private:
         if (!trainer.fresh_start_option.empty() && resumes && !shares_output(trainer) &&
             !request_->is_shared(trainer.fresh_start_option)) {
             const JobValue* const own = find_given(trainer.fresh_start_option);
-            const std::string name = own != nullptr && own->kind == JobValue::Kind::argument
+            const std::string name = own != nullptr && own->kind == ValueKind::argument
                                          ? own->name
                                          : std::string(trainer.fresh_start_option);
             options.emplace_back(name, "true");
@@ -294,15 +290,15 @@ private:
 void add_option(const JobCommand& command, const std::string& name, const std::string& value,
                 shell::Editor& editor) {
     const shell::Invocation& invocation = *command.invocation;
-    const Overrides style =
-        command.trainer != nullptr ? command.trainer->override_style : Overrides::none;
+    const OverrideStyle style =
+        command.trainer != nullptr ? command.trainer->override_style : OverrideStyle::none;
     Strings ignored;
     // A trainer's own launch script is known to pass its arguments on.
     OptionEditor options(invocation, command.program(), detect_parsers(invocation, ""), editor,
                          ignored);
-    if (style == Overrides::attached) {
+    if (style == OverrideStyle::attached) {
         options.append({name + "=" + value});
-    } else if (style == Overrides::trailing_pairs) {
+    } else if (style == OverrideStyle::trailing_pairs) {
         options.append({name, value});
     } else {
         options.set({name, {Value::from_text(value)}});

@@ -14,17 +14,14 @@
 namespace ztune::isolation {
 namespace {
 
-using DefinedIn = ImplicitSetting::DefinedIn;
 using ImplicitSettings = std::vector<ImplicitSetting>;
 
 /// A way in which Python code gives a setting a text. Group 1 is the name and group 2 the text.
 struct PythonPattern {
     DefinedIn defined_in;
     std::string_view pattern;
-    // NOLINTBEGIN(readability-redundant-member-init)
     /// A regex that the code must match for the idiom to count.
-    std::string_view library = {};
-    // NOLINTEND(readability-redundant-member-init)
+    std::string_view library = {}; // NOLINT(readability-redundant-member-init)
     /// It counts only for a parameter of a function or a field of a class.
     bool is_declaration = false;
 };
@@ -178,7 +175,7 @@ public:
     /// Reads the files that Hydra composes for an application.
     void read_hydra(const JobScan& scan) {
         for (const JobValue& one : scan.values()) {
-            if (one.command == command_ && one.kind == JobValue::Kind::argument) {
+            if (one.command == command_ && one.kind == ValueKind::argument) {
                 cli_values_[one.name.substr(
                     std::min(one.name.find_first_not_of('+'), one.name.size()))] = one.text;
             }
@@ -238,14 +235,14 @@ private:
 };
 
 bool names_config_file(const JobValue& mention) {
-    if (mention.kind == JobValue::Kind::variable) {
+    if (mention.kind == ValueKind::variable) {
         return mention.exported && matches("(?i)config|conf\\b|cfg", mention.name) &&
                looks_like_config_file(mention.text);
     }
     const bool is_config_option =
         matches("(?i)conf|cfg|param|args|recipe|settings|^-c$", mention.name);
 
-    return mention.kind == JobValue::Kind::argument && looks_like_config_file(mention.text) &&
+    return mention.kind == ValueKind::argument && looks_like_config_file(mention.text) &&
            !mention.text.ends_with(".sh") &&
            (is_config_option || (mention.role == SettingRole::none &&
                                  (!mention.text.ends_with(".json") ||
@@ -264,7 +261,7 @@ std::vector<const JobValue*> config_origins(const JobScan& scan, const JobValue&
     std::vector<const JobValue*> origins;
     for (const JobValue& one : scan.values()) {
         if (one.command == written->command && one.command->is_utility() && &one != &*written &&
-            one.kind != JobValue::Kind::variable && looks_like_config_file(one.text)) {
+            one.kind != ValueKind::variable && looks_like_config_file(one.text)) {
             origins.push_back(&one);
         }
     }
@@ -290,7 +287,7 @@ std::vector<ImplicitSetting> implicit_settings(const JobScan& scan, const JobCom
             job.files.contains(std::string(base_name(mention.text)))) {
             continue;
         }
-        if (mention.kind == JobValue::Kind::argument && mention.text.starts_with('@')) {
+        if (mention.kind == ValueKind::argument && mention.text.starts_with('@')) {
             configs.read(scan.resolve(mention, {1, mention.text.size()}), "");
         } else if (names_config_file(mention)) {
             for (const JobValue* const file : config_origins(scan, mention)) {

@@ -5,19 +5,19 @@
 /// What a program's source code and config files say about its settings.
 namespace ztune::isolation {
 
+enum class DefinedIn : std::uint8_t {
+    /// The default of an argparse or click option.
+    option_default,
+    /// The default for a variable, as in `os.getenv("OUT", "out")`.
+    variable_default,
+    /// A key of a config file that ztune does not render.
+    config_file,
+    /// A text in the code, which nothing outside can change.
+    code,
+};
+
 /// A setting that a program has although its job does not give it.
 struct ImplicitSetting {
-    enum class DefinedIn : std::uint8_t {
-        /// The default of an argparse or click option.
-        option_default,
-        /// The default for a variable, as in `os.getenv("OUT", "out")`.
-        variable_default,
-        /// A key of a config file that ztune does not render.
-        config_file,
-        /// A text in the code, which nothing outside can change.
-        code,
-    };
-
     DefinedIn defined_in = DefinedIn::code;
     /// For a path that the code saves to with no name, the path itself.
     std::string name;

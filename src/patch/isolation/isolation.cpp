@@ -1,10 +1,7 @@
 #include "patch/isolation/isolation.hpp"
 
-#include "patch/isolation/defaults.hpp"
 #include "patch/isolation/implicit_settings.hpp"
-#include "patch/isolation/path_edits.hpp"
-#include "patch/isolation/ports.hpp"
-#include "patch/isolation/side_effects.hpp"
+#include "patch/isolation/steps.hpp"
 #include "patch/status/script_inlining.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
@@ -44,7 +41,7 @@ bool is_variable_in(std::string_view text, const std::string& name) {
 
 /// Lists the inherited variables that matter among the slot's own, so that they can be edited.
 void add_inherited_env(const JobHost& site, const std::string& sources, ProcessSpec& slot) {
-    const std::string text = " " + join(slot.command, " ") + " " + join(slot.args, " ");
+    const std::string text = " " + slot.command_text();
     for (const auto& [name, value] : site.environment) {
         const bool matters =
             is_variable_in(text, name) || is_read_implicitly(name) ||
@@ -63,7 +60,7 @@ void check_opaque_outputs(const JobScan& scan, const RunSettings& request, const
     if (!scan.is_isolated(index) || request.host->storage.is_private()) {
         return;
     }
-    const std::string text = join(slot.command, " ") + " " + join(slot.args, " ");
+    const std::string text = slot.command_text();
     for (const std::string& word : scan.was_parsed(index) ? Strings() : split(text, " \t\n=\"'")) {
         const SettingRole role =
             word.starts_with("--") ? classify_setting(word, false) : SettingRole::none;
@@ -134,8 +131,8 @@ IsolationResult isolate_commands(const RunSettings& request, JobParts& job) {
                                                                        : mention.name,
              fmt::format("{} is {} in place of {}", mention.label(), path.moved, path.original),
              is_fully_dynamic(output.resolved),
-             !mention.redirection.empty() || (mention.kind == JobValue::Kind::argument &&
-                                              mention.command->program() == "tee")});
+             !mention.redirection.empty() ||
+                 (mention.kind == ValueKind::argument && mention.command->program() == "tee")});
     }
     return result;
 }
@@ -188,8 +185,8 @@ std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& co
     site.start_dir = command.paths.resolve(literal_chars("."), site);
     site.environment.clear();
     for (const JobValue& one : scan.values()) {
-        if (one.kind == JobValue::Kind::variable && one.exported &&
-            one.process == command.process && is_variable_in(command.source, one.name)) {
+        if (one.kind == ValueKind::variable && one.exported && one.process == command.process &&
+            is_variable_in(command.source, one.name)) {
             script.env.push_back({one.name, one.text, false});
         }
     }

@@ -21,8 +21,8 @@ std::string JobCommand::line() const {
 }
 
 std::span<const shell::SourceChar> JobValue::path() const {
-    const bool is_quoted = text.size() > 1 && is_any(text[0], "'\"") && text.back() == text[0];
-    return is_quoted ? std::span(chars).subspan(1, chars.size() - 2) : std::span(chars);
+    return has_outer_quotes(text) ? std::span(chars).subspan(1, chars.size() - 2)
+                                  : std::span(chars);
 }
 
 Strings JobValue::variables() const {
@@ -49,10 +49,10 @@ Strings JobValue::variables() const {
 }
 
 std::string JobValue::label() const {
-    if (kind == Kind::config) {
+    if (kind == ValueKind::config) {
         return fmt::format("{} in {}", name, file);
     }
-    if (!name.empty() && (kind == Kind::variable || !command->is_utility())) {
+    if (!name.empty() && (kind == ValueKind::variable || !command->is_utility())) {
         return name;
     }
     return command != nullptr ? fmt::format("a path of '{}'", base_name(command->program()))

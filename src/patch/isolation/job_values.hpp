@@ -37,20 +37,20 @@ struct JobCommand {
     [[nodiscard]] std::string line() const;
 };
 
+enum class ValueKind : std::uint8_t {
+    argument,
+    /// An option of a launcher or a wrapper.
+    launcher_option,
+    variable,
+    config,
+    /// The target of a redirection, a word of a loop or a test, a here-document, or the name
+    /// of a program.
+    other,
+};
+
 /// A place where a job has a value that may be a path, an id or a port.
 struct JobValue {
-    enum class Kind : std::uint8_t {
-        argument,
-        /// An option of a launcher or a wrapper.
-        launcher_option,
-        variable,
-        config,
-        /// The target of a redirection, a word of a loop or a test, a here-document, or the name
-        /// of a program.
-        other,
-    };
-
-    Kind kind = Kind::other;
+    ValueKind kind = ValueKind::other;
     /// The option, variable or key. It is empty for a positional argument.
     std::string name;
     SettingRole role = SettingRole::none;
@@ -59,28 +59,28 @@ struct JobValue {
     std::size_t process = 0;
     /// The command that gets the value, or the nearest one. It is null in a slot that has none.
     const JobCommand* command = nullptr;
-    // NOLINTBEGIN(readability-redundant-member-init)
     /// For an argument or an option, the index of the field that holds the value.
     std::size_t field = 0;
     /// It is an option with no value.
     bool is_switch = false;
     /// It is a variable that programs can see.
     bool exported = false;
-    std::string_view redirection = {};
+    std::string_view redirection;
     /// For a config key, the file and the value's place in it. A file that the script writes from a
     /// here-document is edited through `cells`.
     bool is_in_script = false;
-    std::string file = {};
-    std::optional<std::size_t> offset = {};
-    // NOLINTEND(readability-redundant-member-init)
+    std::string file;
+    std::optional<std::size_t> offset;
 
     /// The value without the quotes that Hydra allows around it.
     [[nodiscard]] std::span<const shell::SourceChar> path() const;
-    [[nodiscard]] bool is_in_file() const { return kind == Kind::config && !is_in_script; }
+    [[nodiscard]] bool is_in_file() const { return kind == ValueKind::config && !is_in_script; }
+    /// Whether the value is that of a shell variable that programs cannot see.
+    [[nodiscard]] bool is_unexported() const { return kind == ValueKind::variable && !exported; }
     /// Whether it is a variable or an argument of a shell's text, which other mentions may use.
     [[nodiscard]] bool is_indirect() const {
-        return kind == Kind::variable ||
-               (kind == Kind::argument && command->invocation->starts_shell);
+        return kind == ValueKind::variable ||
+               (kind == ValueKind::argument && command->invocation->starts_shell);
     }
     /// The variables that the value came through.
     [[nodiscard]] Strings variables() const;

@@ -1,18 +1,70 @@
 #include "patch/isolation/outputs.hpp"
 
-#include "patch/isolation/file_utilities.hpp"
-#include "patch/isolation/parent_folders.hpp"
 #include "util/files.hpp"
 #include "util/regex_cache.hpp"
 
 #include <fmt/core.h>
 
+#include <array>
 #include <set>
 
 namespace ztune::isolation {
 namespace {
 
-using ValueKind = JobValue::Kind;
+/// What a utility does with its operands.
+struct FileUtility {
+    /// A regex for its command line.
+    std::string_view command;
+    PathAccess operands;
+    PathAccess target;
+    /// A regex whose group is the target. If it is empty, the last operand is.
+    std::string_view target_regex = {}; // NOLINT(readability-redundant-member-init)
+};
+
+constexpr std::array file_utilities{
+    FileUtility{
+        "^(mkdir|rm|rmdir|chmod|chown) |^find .* -(delete|exec rm)|^(aws s3|gsutil( -\\S+)*|"
+        "gcloud storage) rm ",
+        PathAccess::prepares, PathAccess::prepares},
+    FileUtility{"^(tee|touch|truncate|mv) |^sed (.* )?-i", PathAccess::writes, PathAccess::writes},
+    FileUtility{
+        "^(cp|ln|install|rsync|scp|rclone|azcopy) |^(aws s3|gsutil( -\\S+)*|gcloud storage) "
+        "(cp|sync|rsync|mv) ",
+        PathAccess::reads, PathAccess::writes},
+    FileUtility{"^tar (.* )?-?[a-z]*c[a-z]*f ", PathAccess::reads, PathAccess::writes,
+                " -?[a-z]*f (\\S+)"},
+    FileUtility{"^zip ", PathAccess::reads, PathAccess::writes, "^zip (?:-\\S+ )*(\\S+)"},
+    FileUtility{R"(^(source|\.) )", PathAccess::reads, PathAccess::reads},
+};
+
+/// Returns the entry for a command such as `cp` or `rm`, or null.
+const FileUtility* find_utility(const JobCommand& command) {
+    const std::string line = command.line();
+    const auto* const found = std::ranges::find_if(file_utilities, [&](const FileUtility& one) {
+        return matches(std::string(one.command), line);
+    });
+    return found == file_utilities.end() ? nullptr : found;
+}
+
+/// Returns the field that a utility writes to. Unless its entry says otherwise, that is the last
+/// word which is no option, nor the value of a long one.
+std::size_t target_field(const JobCommand& command) {
+    const shell::Fields& fields = command.invocation->fields;
+    if (const FileUtility* const utility = find_utility(command);
+        utility != nullptr && !utility->target_regex.empty()) {
+        const std::string word = first_capture(std::string(utility->target_regex), command.line());
+        return static_cast<std::size_t>(std::ranges::find(fields, word, &shell::Field::text) -
+                                        fields.begin());
+    }
+    std::size_t at = fields.size() - 1;
+    while (at > command.invocation->layout.program &&
+           (shell::is_option(fields[at].text) ||
+            matches("^--(ex|in)clude$|^--(region|profile|acl|endpoint-url|storage-class)$",
+                    fields[at - 1].text))) {
+        --at;
+    }
+    return at;
+}
 
 /// In a part of a path that only the running job knows, these show that it is new for each job.
 constexpr const char* unique_part_regex =
@@ -251,10 +303,9 @@ private:
     void add_output(const PathWrite& write) {
         const JobValue& mention = scan_->values()[write.value_index];
         const JobHost& site = *request_->host;
-        const auto holds_it = [&](const OutputPath& one) { return one.covers(write.resolved); };
         if (request_->is_shared(mention) || is_unique_per_job(mention, write.resolved, *request_) ||
             !is_on_shared_storage(write.resolved, site) ||
-            std::ranges::any_of(writes_.outputs, holds_it)) {
+            writes_.find_output(write.resolved) != nullptr) {
             return;
         }
         const std::size_t extension = extension_length(write.resolved, mention, site);

@@ -50,9 +50,20 @@ struct JobWrites {
     std::vector<PathAccess> access;
     std::vector<PathWrite> all;
     std::vector<OutputPath> outputs;
+
+    /// Returns the output that covers the resolved path, or null.
+    [[nodiscard]] const OutputPath* find_output(const std::string& path) const {
+        const auto found =
+            std::ranges::find_if(outputs, [&](const OutputPath& one) { return one.covers(path); });
+        return found != outputs.end() ? &*found : nullptr;
+    }
 };
 
 JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSettings& request);
+
+/// Where the job removes a folder that holds an output, or a later program reads that folder as a
+/// whole, this makes the folder the output. Throws `Error` if a removal cannot be kept apart.
+void widen_outputs(const JobScan& scan, const RunSettings& request, JobWrites& writes);
 
 /// Whether a setting with this role and value is a path that the command writes. `has_output` says
 /// that another of its settings is known to be an output.

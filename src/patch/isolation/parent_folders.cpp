@@ -1,5 +1,4 @@
-#include "patch/isolation/parent_folders.hpp"
-
+#include "patch/isolation/outputs.hpp"
 #include "util/error.hpp"
 #include "util/regex_cache.hpp"
 
@@ -80,14 +79,13 @@ std::string parent_to_move(const JobScan& scan, const RunSettings& request, cons
 
 void widen_outputs(const JobScan& scan, const RunSettings& request, JobWrites& writes) {
     for (const JobValue& mention : scan.values()) {
-        if (mention.kind != JobValue::Kind::argument || mention.text.empty() ||
+        if (mention.kind != ValueKind::argument || mention.text.empty() ||
             request.is_shared(mention)) {
             continue;
         }
         for (const OutputPath& output : std::vector(writes.outputs)) {
             const std::string folder = parent_to_move(scan, request, mention, output);
-            const auto holds_it = [&](const OutputPath& one) { return one.covers(folder); };
-            if (folder.empty() || std::ranges::any_of(writes.outputs, holds_it)) {
+            if (folder.empty() || writes.find_output(folder) != nullptr) {
                 continue;
             }
             std::erase_if(writes.outputs,

@@ -1,13 +1,10 @@
-#include "patch/isolation/path_edits.hpp"
-
+#include "patch/isolation/steps.hpp"
 #include "patch/shell/editor.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 
 namespace ztune::isolation {
 namespace {
-
-using EditNecessity = PathEdit::Necessity;
 
 /// One edit can change many mentions, since they may share a variable. So the job is scanned again
 /// after each edit, and the result is compared with the plan.
@@ -28,7 +25,7 @@ public:
             }
         }
         for (std::size_t i = 0; i < plan_->size(); ++i) {
-            if ((*plan_)[i].necessity == EditNecessity::required && !skipped_.contains(i) &&
+            if ((*plan_)[i].necessity == Necessity::required && !skipped_.contains(i) &&
                 value_at(i).text != (*plan_)[i].after()) {
                 fail_at(i, "the same words of the job also stand for a path that must differ");
             }
@@ -122,7 +119,7 @@ private:
     /// Whether a mention that must stay as it is has moved along with a variable.
     [[nodiscard]] bool moved_by_accident(std::size_t index) const {
         const PathEdit& expected = (*plan_)[index];
-        return expected.necessity == EditNecessity::required && expected.insertions.empty() &&
+        return expected.necessity == Necessity::required && expected.insertions.empty() &&
                value_at(index).text != expected.before;
     }
 
@@ -144,7 +141,7 @@ private:
 
     void move_variable(std::size_t index) {
         const JobParts saved = *job_;
-        const bool is_required = (*plan_)[index].necessity == EditNecessity::required;
+        const bool is_required = (*plan_)[index].necessity == Necessity::required;
         try {
             insert(index);
             for (std::size_t i = 0; i < plan_->size(); ++i) {
@@ -167,7 +164,7 @@ private:
     /// A program that is given the variable's value as an argument does not need the variable.
     [[nodiscard]] bool is_passed_to_program(std::size_t variable) const {
         for (std::size_t i = 0; i < plan_->size(); ++i) {
-            if (value_at(i).kind == JobValue::Kind::argument && value_at(i).command->is_program() &&
+            if (value_at(i).kind == ValueKind::argument && value_at(i).command->is_program() &&
                 !(*plan_)[i].insertions.empty() &&
                 has(value_at(i).variables(), value_at(variable).name)) {
                 return true;
@@ -223,13 +220,12 @@ void make_missing_folders(const JobScan& scan, const JobWrites& writes, const Ru
     std::map<std::size_t, Strings> lines;
     for (const PathWrite& write : writes.all) {
         const JobValue& mention = scan.values()[write.value_index];
-        const auto output = std::ranges::find_if(
-            writes.outputs, [&](const OutputPath& one) { return one.covers(write.resolved); });
+        const OutputPath* const output = writes.find_output(write.resolved);
         // The trainers that ztune knows make their own folders.
         const bool makes_its_own =
             mention.role != SettingRole::none && mention.command != nullptr &&
             mention.command->trainer != nullptr && !mention.command->trainer->executable.empty();
-        if (output == writes.outputs.end() || output->extension > 0 || makes_its_own ||
+        if (output == nullptr || output->extension > 0 || makes_its_own ||
             request.is_shared(mention) || !scan.is_isolated(mention.process) ||
             !scan.was_parsed(mention.process)) {
             continue;

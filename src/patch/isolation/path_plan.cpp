@@ -1,13 +1,9 @@
-#include "patch/isolation/path_plan.hpp"
-
+#include "patch/isolation/steps.hpp"
 #include "util/error.hpp"
 #include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
-
-using PathKind = JobValue::Kind;
-using Necessity = PathEdit::Necessity;
 
 class PathPlanner {
 public:
@@ -17,11 +13,10 @@ public:
     [[nodiscard]] PathEdit plan(std::size_t index) const {
         const JobValue& mention = scan_->values()[index];
         const PathAccess access = writes_->access[index];
-        const bool is_private = mention.kind == PathKind::variable && !mention.exported;
         PathEdit expectation{mention.text, {}, Necessity::required};
         const std::vector<Span> candidates = path_candidates(mention.text);
         for (const Span& part :
-             mention.kind == PathKind::launcher_option || request_->is_shared(mention)
+             mention.kind == ValueKind::launcher_option || request_->is_shared(mention)
                  ? std::vector<Span>()
                  : candidates) {
             const bool is_whole = part == candidates[0];
@@ -29,9 +24,8 @@ public:
                 continue;
             }
             const std::string key = scan_->resolve(mention, part);
-            const auto output = std::ranges::find_if(
-                writes_->outputs, [&](const OutputPath& one) { return one.covers(key); });
-            if (output == writes_->outputs.end() || contains(key, request_->job_name) ||
+            const OutputPath* const output = writes_->find_output(key);
+            if (output == nullptr || contains(key, request_->job_name) ||
                 !should_move(index, part, key, *output)) {
                 continue;
             }
@@ -41,10 +35,11 @@ public:
             }
         }
         if (expectation.insertions.empty()) {
-            const bool is_free = is_private || access == PathAccess::inspects ||
+            const bool is_free = mention.is_unexported() || access == PathAccess::inspects ||
                                  (mention.is_indirect() && access == PathAccess::unknown);
             expectation.necessity = is_free ? Necessity::none : Necessity::required;
-        } else if (mention.is_indirect() && (is_private || access != PathAccess::writes)) {
+        } else if (mention.is_indirect() &&
+                   (mention.is_unexported() || access != PathAccess::writes)) {
             expectation.necessity = Necessity::preferred;
         }
         return expectation;
@@ -64,7 +59,7 @@ private:
             const JobValue& writer = scan_->values()[write.value_index];
             // What `cp FILE FOLDER` writes is that one file.
             const bool fills_folder =
-                writer.kind != PathKind::argument || writer.role != SettingRole::none ||
+                writer.kind != ValueKind::argument || writer.role != SettingRole::none ||
                 std::ranges::any_of(writes_->outputs, [&](const OutputPath& one) {
                     return one.value_index == write.value_index;
                 });
@@ -88,7 +83,7 @@ private:
     [[nodiscard]] bool is_known_input(const JobValue& mention, const std::string& key,
                                       const OutputPath& output) const {
         return std::ranges::any_of(scan_->values(), [&](const JobValue& other) {
-            if (other.text.empty() || other.kind == PathKind::other ||
+            if (other.text.empty() || other.kind == ValueKind::other ||
                 (other.command != mention.command &&
                  !runs_before(other.command, mention.command))) {
                 return false;
@@ -104,7 +99,7 @@ private:
     [[nodiscard]] bool is_read_as_input(const std::string& key) const {
         return std::ranges::any_of(scan_->values(), [&](const JobValue& one) {
             return (one.role == SettingRole::input || one.role == SettingRole::resume) &&
-                   one.kind != PathKind::variable && base_name(one.text) == base_name(key) &&
+                   one.kind != ValueKind::variable && base_name(one.text) == base_name(key) &&
                    scan_->resolve(one) == key && !is_written_earlier(one, key);
         });
     }
@@ -120,19 +115,19 @@ private:
         }
         const bool has_variable = !mention.variables().empty();
         const bool is_plain_word = !contains_any(path, "/.") && !has_variable &&
-                                   (mention.kind != PathKind::other || part.begin == 0);
-        if (mention.kind == PathKind::other && mention.field > 0 && access == PathAccess::reads) {
+                                   (mention.kind != ValueKind::other || part.begin == 0);
+        if (mention.kind == ValueKind::other && mention.field > 0 && access == PathAccess::reads) {
             return false; // It is the program itself.
         }
-        if (mention.kind == PathKind::variable && !mention.exported) {
+        if (mention.is_unexported()) {
             return access == PathAccess::unknown && contains(path, "/");
         }
         // A test that guards a step must see what that step writes.
         if (mention.command != nullptr && !output.contains_cwd &&
-            (mention.kind == PathKind::other
+            (mention.kind == ValueKind::other
                  ? mention.redirection.empty() && mention.field == 0 && contains(path, "/") &&
                        access == PathAccess::inspects
-                 : mention.kind == PathKind::argument &&
+                 : mention.kind == ValueKind::argument &&
                        in_word_list(mention.command->program(), "[ test")) &&
             !is_inside && !is_read_as_input(key)) {
             return true;
@@ -151,7 +146,7 @@ private:
                                        const OutputPath& output, bool is_plain_word) const {
         const bool prints = in_word_list(mention.command->program(), "echo printf");
         const bool is_name = mention.role == SettingRole::run_name ||
-                             (mention.kind == PathKind::other && mention.redirection.empty());
+                             (mention.kind == ValueKind::other && mention.redirection.empty());
         if (is_plain_word && (prints || is_name)) {
             return false;
         }

@@ -237,10 +237,14 @@ std::optional<std::string> as_shell_word(const std::string& key) {
     return key.starts_with('-') ? "./" + word : word;
 }
 
+bool has_outer_quotes(std::string_view text) {
+    return text.size() > 1 && is_any(text[0], "'\"") && text.back() == text[0];
+}
+
 std::vector<Span> path_candidates(std::string_view text) {
     constexpr std::string_view separators = " \t\r\n'\"=,;:()[]<>|&`";
-    const bool is_quoted = text.size() > 1 && is_any(text[0], "'\"") && text.back() == text[0];
-    std::vector<Span> spans{is_quoted ? Span{1, text.size() - 1} : Span{0, text.size()}};
+    std::vector<Span> spans{has_outer_quotes(text) ? Span{1, text.size() - 1}
+                                                   : Span{0, text.size()}};
     for (std::size_t at = 0; (at = text.find_first_not_of(separators, at)) != std::string::npos;) {
         std::size_t end = std::min(text.find_first_of(separators, at), text.size());
         if (text.substr(end).starts_with("://")) {

@@ -67,6 +67,8 @@ std::string readable_path(const std::string& key, const JobHost& site, bool rela
 /// Returns a shell word for the key, or nothing if it has a part that is more than a variable.
 std::optional<std::string> as_shell_word(const std::string& key);
 
+bool has_outer_quotes(std::string_view text);
+
 /// Returns the parts of a text that may be paths: the whole text without its quotes, and then the
 /// words in it, as in `pretrained=out,dtype=half` or in a program's code.
 std::vector<Span> path_candidates(std::string_view text);

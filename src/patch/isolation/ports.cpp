@@ -1,5 +1,4 @@
-#include "patch/isolation/ports.hpp"
-
+#include "patch/isolation/steps.hpp"
 #include "patch/shell/editor.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
@@ -7,8 +6,6 @@
 
 namespace ztune::isolation {
 namespace {
-
-using PortKind = JobValue::Kind;
 
 /// The port of torch.distributed, unless another is given.
 constexpr std::string_view torch_default_port = "29500";
@@ -68,7 +65,7 @@ bool is_run_port(const std::string& port, const RunSettings& request) {
 }
 
 bool is_listening_port(const JobScan& scan, const JobValue& mention) {
-    if (mention.kind == PortKind::variable && !mention.exported) {
+    if (mention.is_unexported()) {
         return false;
     }
     const auto is_server = [](const JobCommand& command) {
@@ -76,7 +73,7 @@ bool is_listening_port(const JobScan& scan, const JobValue& mention) {
                (command.is_in_background() || find_default_port(command.line()) != nullptr);
     };
     // Otherwise the port is that of a server outside the job.
-    const bool is_served = mention.kind == PortKind::variable
+    const bool is_served = mention.kind == ValueKind::variable
                                ? std::ranges::any_of(scan.commands(), is_server)
                                : mention.command != nullptr && is_server(*mention.command);
     return mention.role == SettingRole::rendezvous_port ||
@@ -88,7 +85,7 @@ std::optional<Span> find_port(const JobValue& mention, const std::string& port) 
     const std::string& text = mention.text;
     const bool is_port = mention.role == SettingRole::rendezvous_port ||
                          mention.role == SettingRole::port ||
-                         (mention.kind == PortKind::variable && mention.name.ends_with("PORT"));
+                         (mention.kind == ValueKind::variable && mention.name.ends_with("PORT"));
     if (is_port && parse_port(mention) == port) {
         return Span{text.size() - port.size(), text.size()};
     }

@@ -8,7 +8,6 @@
 namespace ztune::isolation {
 namespace {
 
-using Kind = JobValue::Kind;
 using shell::Invocation;
 
 /// Whether a `cd`, or a command that starts a container, decides where a later command runs.
@@ -113,7 +112,6 @@ JobScan::JobScan(const JobParts& job, const JobHost& site)
         }
         add_operands(slot);
         for (std::size_t i = first_command_[slot]; i < commands_.size(); ++i) {
-            add_launcher_options(commands_[i]);
             add_arguments(commands_[i]);
         }
     }
@@ -160,12 +158,12 @@ void JobScan::add_commands(std::size_t slot) {
     }
 }
 
-JobValue& JobScan::add(Kind kind, std::string name, std::span<const shell::SourceChar> cells,
+JobValue& JobScan::add(ValueKind kind, std::string name, std::span<const shell::SourceChar> cells,
                        const JobCommand* command) {
     JobValue& mention = values_.emplace_back();
     mention.kind = kind;
     mention.role = classify_for_trainer(command != nullptr ? command->trainer : nullptr, name,
-                                        kind == Kind::variable);
+                                        kind == ValueKind::variable);
     mention.name = std::move(name);
     mention.chars = {cells.begin(), cells.end()};
     mention.text = shell::text_of(mention.chars);
@@ -175,7 +173,7 @@ JobValue& JobScan::add(Kind kind, std::string name, std::span<const shell::Sourc
 }
 
 void JobScan::add_options(const JobCommand& command, std::size_t begin, std::size_t end,
-                          Kind kind) {
+                          ValueKind kind) {
     const shell::Fields& fields = command.invocation->fields;
     for (std::size_t at = begin; at < end; ++at) {
         const std::string& word = fields[at].text;
@@ -187,8 +185,9 @@ void JobScan::add_options(const JobCommand& command, std::size_t begin, std::siz
         const std::string key = contains(word, "=") ? word.substr(0, word.find('=')) : "";
         if (is_key(key) && classify_setting(option, false) != SettingRole::output) {
             // Before the program, `NAME=value` sets a variable, as with `env` or `docker run -e`.
-            const bool is_variable = kind == Kind::launcher_option && is_identifier(key);
-            add(is_variable ? Kind::variable : kind, key, cells.subspan(key.size() + 1), &command)
+            const bool is_variable = kind == ValueKind::launcher_option && is_identifier(key);
+            add(is_variable ? ValueKind::variable : kind, key, cells.subspan(key.size() + 1),
+                &command)
                 .exported = is_variable;
         } else if (!shell::is_option(word)) {
             add(kind, option, cells, &command);
@@ -203,22 +202,20 @@ void JobScan::add_options(const JobCommand& command, std::size_t begin, std::siz
     }
 }
 
-void JobScan::add_launcher_options(const JobCommand& command) {
-    for (const shell::Prefix& stage : command.invocation->layout.prefixes) {
-        add_options(command, stage.begin, stage.end, Kind::launcher_option);
-    }
-}
-
 void JobScan::add_arguments(const JobCommand& command) {
     const Invocation& invocation = *command.invocation;
+    for (const shell::Prefix& stage : invocation.layout.prefixes) {
+        add_options(command, stage.begin, stage.end, ValueKind::launcher_option);
+    }
     const std::size_t program = invocation.layout.program;
     // A shell's text is followed, and the word after it only names the script.
     const bool has_text = invocation.layout.runs == shell::CommandLayout::Runs::shell_text;
-    add_options(command, program + (has_text ? 2 : 1), invocation.fields.size(), Kind::argument);
+    add_options(command, program + (has_text ? 2 : 1), invocation.fields.size(),
+                ValueKind::argument);
     if (!invocation.starts_shell) {
-        add(Kind::other, "", invocation.fields[program].chars, &command).field = program;
+        add(ValueKind::other, "", invocation.fields[program].chars, &command).field = program;
         if (!add_heredoc(command)) {
-            add(Kind::other, "", invocation.input, &command);
+            add(ValueKind::other, "", invocation.input, &command);
         }
     }
 }
@@ -230,7 +227,7 @@ bool JobScan::add_heredoc(const JobCommand& command) {
         return false;
     }
     const auto target = std::ranges::find_if(values_, [&](const JobValue& one) {
-        return one.command == &command && one.kind != Kind::variable &&
+        return one.command == &command && one.kind != ValueKind::variable &&
                looks_like_config_file(one.text) && !one.text.ends_with(".sh") &&
                !one.text.ends_with(".py");
     });
@@ -242,7 +239,7 @@ bool JobScan::add_heredoc(const JobCommand& command) {
     for (const auto& [key, value, offset] : parse_config_settings(file, text)) {
         if (offset && text.substr(std::min(*offset, text.size())).starts_with(value)) {
             JobValue& mention =
-                add(Kind::config, key, std::span(input).subspan(*offset, value.size()),
+                add(ValueKind::config, key, std::span(input).subspan(*offset, value.size()),
                     find_consumer(command.process, command.step));
             mention.file = file;
             mention.is_in_script = true;
@@ -274,7 +271,7 @@ void JobScan::add_operands(std::size_t slot) {
     for (const shell::Operand& operand :
          traces_[slot].operands.value_or(std::vector<shell::Operand>())) {
         if (!operand.variable.empty()) {
-            add(Kind::variable, operand.variable, operand.cells,
+            add(ValueKind::variable, operand.variable, operand.cells,
                 find_consumer(slot, operand.position))
                 .exported = operand.exported;
         } else if (count > 0) {
@@ -284,7 +281,7 @@ void JobScan::add_operands(std::size_t slot) {
                    traces_[slot].invocations[step].path.back().node != operand.node) {
                 ++step;
             }
-            add(Kind::other, "", operand.cells, &commands_[first_command_[slot] + step])
+            add(ValueKind::other, "", operand.cells, &commands_[first_command_[slot] + step])
                 .redirection = operand.redirection;
         }
     }
@@ -294,13 +291,13 @@ void JobScan::add_config(const JobParts& job, const std::string& name, const std
     const auto main = std::ranges::find_if(job.processes, &ProcessSpec::is_main);
     const auto slot = static_cast<std::size_t>(main - job.processes.begin());
     const auto named = std::ranges::find_if(values_, [&](const JobValue& mention) {
-        return mention.kind == Kind::argument && mention.command->is_program() &&
+        return mention.kind == ValueKind::argument && mention.command->is_program() &&
                job.processes[mention.process].is_main && base_name(mention.text) == name;
     });
     const JobCommand* reader = main != job.processes.end() ? find_consumer(slot, 0) : nullptr;
     reader = named != values_.end() ? named->command : reader;
     for (const auto& [key, value, offset] : parse_config_settings(name, text)) {
-        JobValue& mention = add(Kind::config, key, literal_chars(value), reader);
+        JobValue& mention = add(ValueKind::config, key, literal_chars(value), reader);
         mention.process = reader != nullptr ? reader->process : slot;
         mention.file = name;
         mention.offset = offset;

@@ -10,16 +10,9 @@ namespace ztune::isolation {
 class JobScan {
 public:
     JobScan(const JobParts& job, const JobHost& site);
-    JobScan(const JobScan&) = delete;
-    JobScan& operator=(const JobScan&) = delete;
-    // NOLINTNEXTLINE(performance-noexcept-move-constructor): moving a deque may allocate
-    JobScan(JobScan&&) = default;
-    JobScan& operator=(JobScan&&) = default;
-    ~JobScan() = default;
 
     [[nodiscard]] const std::deque<JobCommand>& commands() const { return commands_; }
     [[nodiscard]] const std::vector<JobValue>& values() const { return values_; }
-    [[nodiscard]] const shell::Trace& trace(std::size_t slot) const { return traces_[slot]; }
     /// Whether the slot is a main one, or trains although it is not.
     [[nodiscard]] bool is_isolated(std::size_t slot) const { return has(isolated_, slot); }
     /// Whether the slot's script could be parsed.
@@ -35,13 +28,11 @@ public:
 private:
     void add_commands(std::size_t slot);
     void add_arguments(const JobCommand& command);
-    void add_launcher_options(const JobCommand& command);
-    void add_options(const JobCommand& command, std::size_t begin, std::size_t end,
-                     JobValue::Kind kind);
+    void add_options(const JobCommand& command, std::size_t begin, std::size_t end, ValueKind kind);
     bool add_heredoc(const JobCommand& command);
     void add_operands(std::size_t slot);
     void add_config(const JobParts& job, const std::string& name, const std::string& text);
-    JobValue& add(JobValue::Kind kind, std::string name, std::span<const shell::SourceChar> cells,
+    JobValue& add(ValueKind kind, std::string name, std::span<const shell::SourceChar> cells,
                   const JobCommand* command);
     [[nodiscard]] const JobCommand* find_consumer(std::size_t slot, std::size_t from) const;
 

@@ -1,15 +1,11 @@
-#include "patch/isolation/side_effects.hpp"
-
 #include "patch/environment.hpp"
-#include "patch/isolation/outputs.hpp"
+#include "patch/isolation/steps.hpp"
 #include "patch/options.hpp"
 #include "util/error.hpp"
 #include "util/regex_cache.hpp"
 
 namespace ztune::isolation {
 namespace {
-
-using SettingKind = JobValue::Kind;
 
 /// Commands that only publish.
 constexpr const char* publishing_command =
@@ -41,7 +37,7 @@ bool has_moved_output(const JobScan& scan, const JobCommand* command, const RunS
 bool may_name_folder(const JobScan& scan, const JobValue& mention) {
     return mention.command != nullptr &&
            std::ranges::any_of(scan.values(), [&](const JobValue& one) {
-               return one.role == SettingRole::run_name && one.kind != SettingKind::variable &&
+               return one.role == SettingRole::run_name && one.kind != ValueKind::variable &&
                       one.text == mention.text && one.command != nullptr && one.command->trains &&
                       !has_output_setting(scan, one.command);
            });
@@ -50,10 +46,9 @@ bool may_name_folder(const JobScan& scan, const JobValue& mention) {
 std::optional<Replacement> replacement_for(const JobScan& scan, const JobValue& mention,
                                            const RunSettings& request) {
     const bool is_off = !mention.is_switch && (mention.text.empty() || is_off_value(mention.text));
-    const bool is_utility = mention.kind == SettingKind::argument &&
-                            mention.command->is_utility() &&
+    const bool is_utility = mention.kind == ValueKind::argument && mention.command->is_utility() &&
                             !mention.command->invocation->starts_shell;
-    if (is_off || is_utility || mention.kind == SettingKind::other || mention.name.empty() ||
+    if (is_off || is_utility || mention.kind == ValueKind::other || mention.name.empty() ||
         contains(mention.text, request.job_name) || request.is_shared(mention)) {
         return std::nullopt;
     }
@@ -61,8 +56,7 @@ std::optional<Replacement> replacement_for(const JobScan& scan, const JobValue& 
     if (trainer != nullptr && is_listed_setting(mention.name, trainer->publish_settings)) {
         return Replacement{std::nullopt, "is left out, so that no trial publishes its model"};
     }
-    const bool is_private = mention.kind == SettingKind::variable && !mention.exported;
-    switch (is_private ? SettingRole::none : mention.role) {
+    switch (mention.is_unexported() ? SettingRole::none : mention.role) {
     case SettingRole::side_effect:
         return Replacement{"false", "is turned off"};
     case SettingRole::resume:
@@ -133,9 +127,9 @@ void replace_argument(const JobValue& mention, const Replacement& replacement, J
 }
 
 void apply_replacement(const JobValue& mention, const Replacement& replacement, JobParts& job) {
-    if (mention.kind == SettingKind::config) {
+    if (mention.kind == ValueKind::config) {
         replace_in_config(mention, replacement, job);
-    } else if (mention.kind == SettingKind::variable) {
+    } else if (mention.kind == ValueKind::variable) {
         set_variable(job.processes[mention.process],
                      {mention.name,
                       replacement.value ? Value::from_text(*replacement.value) : Value(), false});
@@ -192,7 +186,7 @@ std::map<std::size_t, std::size_t> run_name_offsets(const JobScan& scan,
     std::map<std::size_t, std::size_t> places;
     for (std::size_t i = 0; i < mentions.size(); ++i) {
         const JobValue& name = mentions[i];
-        if (name.role != SettingRole::run_name || name.kind == SettingKind::variable ||
+        if (name.role != SettingRole::run_name || name.kind == ValueKind::variable ||
             !is_path_value("dir", name.text) || contains(name.text, request.job_name) ||
             request.is_shared(name) || !may_name_folder(scan, name)) {
             continue;

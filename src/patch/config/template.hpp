@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/template.hpp"
+#include "util/regex.hpp"
 
 #include <functional>
 #include <map>
@@ -9,11 +10,6 @@
 
 /// What the formats of config files share. Every `Error` here starts with `line:column`.
 namespace ztune::config {
-
-struct Span {
-    std::size_t begin = 0;
-    std::size_t end = 0;
-};
 
 /// One `${{ ... }}` or `$${{`.
 struct TemplateMatch {

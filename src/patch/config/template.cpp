@@ -1,4 +1,4 @@
-#include "patch/config_template.hpp"
+#include "patch/config/template.hpp"
 
 #include "util/error.hpp"
 #include "util/unicode.hpp"
@@ -55,8 +55,7 @@ std::vector<TemplateMatch> find_templates(std::string_view text) {
         const Span span = at > 0 && text[at - 1] == '$' ? Span{at - 1, inside}
                                                         : Span{at, template_end(text, inside)};
         try {
-            pieces.push_back(
-                {span, Template::parse(text.substr(span.begin, span.end - span.begin))});
+            pieces.push_back({span, Template::parse(span.slice(text))});
         } catch (const Error& error) {
             fail_at_offset(text, at, error.what());
         }
@@ -90,7 +89,7 @@ ConfigTemplate::ConfigTemplate(std::string_view source, const Scope& scope) : so
 }
 
 std::string_view ConfigTemplate::text(Span span) const {
-    return std::string_view(text_).substr(span.begin, span.end - span.begin);
+    return span.slice(text_);
 }
 
 std::size_t ConfigTemplate::line_end(std::size_t at) const {

@@ -1,4 +1,4 @@
-#include "patch/config_template.hpp"
+#include "patch/config/template.hpp"
 
 namespace ztune::config {
 namespace {
