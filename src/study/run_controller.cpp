@@ -1,4 +1,4 @@
-// A flight's steps, and its course while its job is out.
+// The core of RunController, and the Watching state.
 #include "study/run_controller.hpp"
 
 #include "io/log.hpp"
@@ -9,44 +9,51 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How often a growing log's position is noted. What the back end may drop is lost if a process is
-/// killed before that, so it is noted sooner: in all, a few dozen times a second.
+/// How often the position in a growing log is stored. If the back end may rotate the log, a kill
+/// loses the bytes after that position. Such a position is stored more often: a few dozen times a
+/// second, over all runs together.
 constexpr Duration checkpoint_interval = 10s;
 constexpr Duration rotating_log_interval = 50ms;
 constexpr std::uint64_t large_unsynced_bytes = std::uint64_t{256} << 10U;
 constexpr Duration quiet_queue_time = 10s;
-/// A cluster dates starts and ends to the second.
+/// A cluster reports start and end times only to the second.
 constexpr Duration clock_slack = 1s;
 
 } // namespace
 
-RunController::RunController(StudyContext& shop, Trial& trial, std::size_t index, bool fresh)
-    : context_(&shop), trial_(&trial), index_(index),
-      logs_(*shop.spec, shop.units, shop.logs, trial, index), retry_(run().job),
-      step_(fresh ? Step::submit : Step::find), up_to_date_(fresh), seen_active_(fresh),
-      last_checkpoint_(run().submitted) {
+RunController::RunController(StudyContext& context, Trial& trial, std::size_t index, bool is_new)
+    : context_(&context), trial_(&trial), index_(index),
+      logs_(*context.spec, context.units, context.logs, trial, index), retry_(run().job),
+      up_to_date_(is_new), seen_active_(is_new), last_checkpoint_(run().submitted) {
     if (run().ended()) {
-        step_ = Step::clean_up;
+        enter<CleaningUp>();
     } else if (!run().job_id.empty()) {
-        step_ = Step::watch;
+        enter<Watching>();
+    } else if (is_new) {
+        enter<Submitting>();
     }
     if (!run().devices.empty() && run().cleanup_state == CleanupState::live) {
-        shop.assigned_gpus[run().job] = run().devices;
+        context.assigned_gpus[run().job] = run().devices;
     }
 }
 
+JobRef RunController::job_ref() const {
+    return {run().job, run().job_id, trial_->number, run().backend_state, context_->origin};
+}
+
 bool RunController::occupies_slot() const {
-    return run().cleanup_state == CleanupState::live || !status_ ||
-           std::ranges::any_of(status_->streams, &LogStream::unfinished);
+    const auto* const state = std::get_if<CleaningUp>(&state_);
+    return run().cleanup_state == CleanupState::live || state == nullptr || !state->final_status ||
+           std::ranges::any_of(state->final_status->streams, &LogStream::unfinished);
 }
 
 RunActivity::Stage RunController::stage() const {
     using Stage = RunActivity::Stage;
-    if (step_ == Step::clean_up) {
+    if (is_in<CleaningUp>()) {
         return Stage::cleaning;
     }
-    if (step_ == Step::collect || step_ == Step::evaluate) {
-        return step_ == Step::collect ? Stage::collecting : Stage::scoring;
+    if (is_in<Collecting>() || is_in<Evaluating>()) {
+        return is_in<Collecting>() ? Stage::collecting : Stage::scoring;
     }
     if (cancelling_) {
         return Stage::cancelling;
@@ -54,7 +61,7 @@ RunActivity::Stage RunController::stage() const {
     if (run().state == RunState::running) {
         return Stage::running;
     }
-    return step_ == Step::watch || is_over_quota() ? Stage::queued : Stage::submitting;
+    return is_in<Watching>() || is_over_quota() ? Stage::queued : Stage::submitting;
 }
 
 RunActivity RunController::activity(Time now) const {
@@ -66,8 +73,11 @@ RunActivity RunController::activity(Time now) const {
     if (activity.stage == RunActivity::Stage::running) {
         activity.time = now - run().started.value_or(run().submitted);
     } else if (activity.stage == RunActivity::Stage::queued) {
-        activity.time = waited_for_quota_ + (now - run().submitted);
-        activity.wait_reason = status_ && !is_over_quota() ? status_->queue_reason : quota_message_;
+        activity.time = quota_.earlier_waits + (now - run().submitted);
+        const auto* const state = std::get_if<Watching>(&state_);
+        activity.wait_reason = state != nullptr && state->last_status
+                                   ? state->last_status->queue_reason
+                                   : quota_.last_message;
     }
     if (objective_stream_ && !logs_.has_unread()) {
         activity.log = logs_.reader(*objective_stream_);
@@ -79,30 +89,25 @@ void RunController::cancel(Time now) {
     if (std::exchange(cancelling_, true)) {
         return;
     }
-    if (step_ == Step::wait_for_quota) {
+    if (is_in<WaitingForQuota>()) {
         resubmit(now);
-    } else if (step_ == Step::watch || due_) {
-        go_to(
-            step_); // watching anew gives a status at once: a job that has just ended still counts
-    } else if (step_ == Step::submit) {
+    } else if (is_in<Watching>() || due_) {
+        // A new watch gives a status at once, so a job that has just ended keeps its result.
+        due_ = Time();
+    } else if (is_in<Submitting>()) {
         context_->backend->drop_pending_submit(job_ref());
     }
-}
-
-void RunController::go_to(Step step) {
-    step_ = step;
-    due_ = Time();
 }
 
 std::optional<Time> RunController::checkpoint_due() const {
     if (logs_.unsynced_bytes() == 0 || run().ended()) {
         return std::nullopt;
     }
-    const int sharing =
+    const int intervals =
         logs_.unsynced_bytes() >= large_unsynced_bytes ? 2 : std::max(context_->parallelism(), 5);
-    return last_checkpoint_ + (log_may_rotate_
-                                   ? std::min(sharing * rotating_log_interval, checkpoint_interval)
-                                   : checkpoint_interval);
+    return last_checkpoint_ +
+           (log_may_rotate_ ? std::min(intervals * rotating_log_interval, checkpoint_interval)
+                            : checkpoint_interval);
 }
 
 void RunController::checkpoint(Time now) {
@@ -133,83 +138,42 @@ void RunController::advance(Time now) {
         return;
     }
     due_.reset();
-    switch (step_) {
-    case Step::find:
-        context_->backend->find(job_ref());
-        break;
-    case Step::submit:
-        submit(now);
-        break;
-    case Step::withdraw:
-        context_->backend->remove(job_ref());
-        break;
-    case Step::wait_for_quota:
-        fail_to_start(check_timeouts({}, now).value_or(Failure{}).message, now);
-        break;
-    case Step::watch:
-        context_->backend->watch(job_ref(), logs_.rewind(logs_.streams()));
-        break;
-    case Step::collect:
-        collect();
-        break;
-    case Step::evaluate:
-        evaluate(now);
-        break;
-    case Step::clean_up:
-        clean_up(now);
-        break;
-    }
+    std::visit([this, now](auto& state) { this->act(state, now); }, state_);
 }
 
 void RunController::handle_event(const Event& event, Time now) {
-    std::visit([this, now](const auto& what) { this->on_event(what, now); }, event.payload);
+    std::visit([this, now](const auto& payload) { this->on_event(payload, now); }, event.payload);
 }
 
 void RunController::on_event(const Fault& fault, Time now) {
-    const bool refused =
-        fault.kind == Fault::Kind::rejected ||
-        (fault.kind == Fault::Kind::forbidden && context_->accepted_trial == nullptr);
-    if (refused && step_ == Step::submit && run().resources.estimated) {
-        walltime_rejection_ = fault.message;
-        run().resources = {};
-        go_to(Step::find);
-    } else if (refused && step_ == Step::submit) {
-        fail_to_start(fault.message, now);
-    } else if (fault.kind == Fault::Kind::over_quota && step_ == Step::submit) {
-        quota_message_ = fault.message;
-        log_wait_reason(quota_message_, now);
-        wait_for_quota(now);
-    } else if (step_ == Step::watch && cancelling_) {
-        return; // its log cannot be followed, which must not keep it from being stopped
-    } else if (step_ == Step::collect && should_skip_log(fault)) {
+    if (is_in<Submitting>()) {
+        on_submit_fault(fault, now);
+        return;
+    }
+    if (is_in<Watching>() && cancelling_) {
+        return; // A log that cannot be followed must not keep the job from being stopped.
+    }
+    if (auto* const state = std::get_if<Collecting>(&state_);
+        state != nullptr && should_skip_logs(*state, fault)) {
         log_warning(
             fmt::format("the log of trial {} is not whole: {}", trial_->number, fault.message));
-        finish_collecting({}, now);
-    } else {
-        due_ = now + retry_.next_delay(fault, now, context_->should_fail_fast());
-        if (step_ == Step::submit || step_ == Step::withdraw) {
-            step_ = Step::find; // it may have arrived, or have found room by then
-        }
+        finish_collecting(state->ending, {}, now);
+        return;
     }
+    const Duration delay = retry_.next_delay(fault, now, context_->should_fail_fast());
+    if (is_in<Withdrawing>()) {
+        enter<Finding>(); // The job may have started by the time of the retry.
+    }
+    due_ = now + delay;
 }
 
-bool RunController::should_skip_log(const Fault& fault) {
-    const auto failure = status_.value_or(JobStatus{}).failure;
-    const bool timed_out = failure && failure->reason == FailureReason::timeout;
-    if (stop_cause_ == StopCause::none && !timed_out) {
-        return false;
-    }
-    // Where no request works, the job could not be stopped either.
-    const bool answers =
-        fault.kind == Fault::Kind::transient ||
-        (fault.kind == Fault::Kind::unreachable && context_->halt != HaltMode::none);
-    return fault.kind == Fault::Kind::forbidden || fault.kind == Fault::Kind::rejected ||
-           (answers && std::exchange(log_failed_, true));
+void RunController::act(Watching& /*state*/, Time /*now*/) {
+    context_->backend->watch(job_ref(), logs_.rewind(logs_.streams()));
 }
 
 std::optional<Failure> RunController::check_timeouts(const JobStatus& status, Time now) const {
     const bool ended = status.phase == JobStatus::Phase::ended;
-    // A job that overran while nobody watched counts the same as one that was stopped.
+    // A job that ran too long while ztune was not running is a timeout too.
     if (const auto limit = context_->spec->timeout;
         limit && status.run_time && !status.failure &&
         *status.run_time > *limit + (ended ? clock_slack : 0s)) {
@@ -217,25 +181,24 @@ std::optional<Failure> RunController::check_timeouts(const JobStatus& status, Ti
     }
     if (const auto limit = context_->spec->start_timeout;
         limit && status.phase == JobStatus::Phase::queued && run().state == RunState::queued &&
-        waited_for_quota_ + (now - run().submitted) > *limit) {
-        Strings words{"still queued after the start_timeout of " + format_duration(*limit),
-                      status.over_quota ? "" : quota_message_, status.queue_reason};
-        std::erase(words, "");
-        return Failure{FailureReason::cannot_start, join(words, ": ")};
+        quota_.earlier_waits + (now - run().submitted) > *limit) {
+        Strings parts{"still queued after the start_timeout of " + format_duration(*limit),
+                      status.over_quota ? "" : quota_.last_message, status.queue_reason};
+        std::erase(parts, "");
+        return Failure{FailureReason::cannot_start, join(parts, ": ")};
     }
     return std::nullopt;
 }
 
 void RunController::record_status(const JobStatus& status, Time now) {
-    status_ = status;
-    const bool begins =
+    const bool has_started =
         status.phase == JobStatus::Phase::running && run().state == RunState::queued;
-    if (begins) {
+    if (has_started) {
         run().state = RunState::running;
         run().started = status.started;
     }
     if (std::exchange(run().backend_state, status.backend_state) != status.backend_state ||
-        begins) {
+        has_started) {
         context_->writer.save_later(*trial_, now);
     }
     if (status.phase == JobStatus::Phase::queued && now - run().submitted >= quiet_queue_time) {
@@ -249,31 +212,33 @@ void RunController::record_status(const JobStatus& status, Time now) {
 }
 
 void RunController::on_event(const JobStatus& status, Time now) {
-    if (step_ != Step::watch) {
+    auto* const state = std::get_if<Watching>(&state_);
+    if (state == nullptr) {
         return;
     }
     up_to_date_ = true;
     run().gpus = std::max(run().gpus, status.gpus);
     if (status.resources != ResourceRequest{}) {
-        const bool guessed = run().resources.estimated;
+        const bool estimated = run().resources.estimated;
         run().resources = status.resources;
-        run().resources.estimated = guessed;
+        run().resources.estimated = estimated;
     }
-    const auto late = check_timeouts(status, now);
+    const auto timeout = check_timeouts(status, now);
     const bool ended = status.phase == JobStatus::Phase::ended;
     if (!ended) {
         seen_active_ = true;
+        state->last_status = status;
         record_status(status, now);
     }
     const bool pruned = !prune_reason_.empty() && status.elapsed;
-    const bool crowded_out = status.over_quota && run().state == RunState::queued;
-    if (!ended && !late && !cancelling_ && !pruned && !crowded_out) {
+    const bool over_quota = status.over_quota && run().state == RunState::queued;
+    if (!ended && !timeout && !cancelling_ && !pruned && !over_quota) {
         check_readings();
     } else if (!status.up_to_date) {
         context_->backend->refresh(job_ref());
-    } else if (ended || late) {
+    } else if (ended || timeout) {
         JobStatus last = status;
-        last.failure = late ? late : status.failure;
+        last.failure = timeout ? timeout : status.failure;
         const bool was_cancelled =
             ended && status.failure && fs::exists(cancel_marker_path(context_->logs, run()));
         begin_collecting(std::move(last), was_cancelled ? StopCause::cancelled : StopCause::none);
@@ -297,10 +262,10 @@ void RunController::on_event(const LogBytes& piece, Time /*now*/) {
 }
 
 LogReader* RunController::update_curve(const std::vector<LogStream>& streams) {
-    const std::string leader = logs_.objective_stream(streams);
-    LogReader* const reader = logs_.reader(leader);
+    const std::string stream = logs_.objective_stream(streams);
+    LogReader* const reader = logs_.reader(stream);
     if (reader != nullptr && reader->reading_count() > 0) {
-        if (std::exchange(objective_stream_, leader).value_or(leader) != leader) {
+        if (std::exchange(objective_stream_, stream).value_or(stream) != stream) {
             run().curve.clear();
         }
         extend_curve(*context_->spec, trial_->point, *reader, run());
@@ -309,17 +274,18 @@ LogReader* RunController::update_curve(const std::vector<LogStream>& streams) {
 }
 
 void RunController::check_readings() {
-    if (step_ != Step::watch || !status_ || logs_.has_unread() || !prune_reason_.empty()) {
+    const auto* const state = std::get_if<Watching>(&state_);
+    if (state == nullptr || !state->last_status || logs_.has_unread() || !prune_reason_.empty()) {
         return;
     }
     const auto last_step = [&] { return run().curve.empty() ? 0 : run().curve.back().step; };
-    const std::int64_t judged = last_step();
-    const JobStatus& status = *status_;
+    const std::int64_t checked_step = last_step();
+    const JobStatus& status = *state->last_status;
     const LogReader* const reader = update_curve(status.streams);
     if (reader != nullptr && reader->has_enough()) {
         begin_collecting(status, StopCause::stop_after);
-    } else if (last_step() > judged) {
-        prune_reason_ = context_->pruner.check_curve(*trial_, run(), judged);
+    } else if (last_step() > checked_step) {
+        prune_reason_ = context_->pruner.check_curve(*trial_, run(), checked_step);
         if (!prune_reason_.empty()) {
             context_->backend->refresh(job_ref());
         }

@@ -7,157 +7,217 @@
 
 namespace ztune {
 
-/// The back end refused the study's first job, so the spec is at fault and not the point.
+/// The back end rejected the study's first job, which means that the spec is wrong.
 class FirstJobRejected : public Error {
 public:
     using Error::Error;
 };
 
-/// Takes one run from its stored row to its cleaning up. It writes before it acts and can repeat
-/// any step, so a run that a killed process left behind takes the same path as a new one.
+/// Takes one run from its row in the database to the cleanup of its job. It writes before it acts,
+/// and every step is idempotent, so a run that a killed process left takes the usual path.
+///
+/// A new run starts in Submitting. A stored run starts in CleaningUp if it has ended, in Watching
+/// if its job's id is known, and otherwise in Finding.
+///
+/// | state           | when                                                  | next state      |
+/// |-----------------|-------------------------------------------------------|-----------------|
+/// | Finding         | the job exists                                        | Watching        |
+/// |                 | the job does not exist                                | Submitting      |
+/// | Submitting      | the job is accepted                                   | Watching        |
+/// |                 | a transient fault, or a rejected walltime estimate    | Finding         |
+/// |                 | the quota is full                                     | WaitingForQuota |
+/// |                 | the back end drops the submit of a cancelled run      | Submitting      |
+/// |                 | the job cannot start, or the run is cancelled         | CleaningUp      |
+/// | Watching        | the job has ended or timed out, or ztune must stop it | Collecting      |
+/// |                 | a quota refuses the job's pods                        | Withdrawing     |
+/// | Withdrawing     | the job is removed                                    | WaitingForQuota |
+/// |                 | a transient fault                                     | Finding         |
+/// | WaitingForQuota | the study resubmits or cancels the run                | Finding         |
+/// |                 | `start_timeout` has passed                            | CleaningUp      |
+/// | Collecting      | the logs are saved, or are given up                   | Evaluating      |
+/// | Evaluating      | the result is committed                               | CleaningUp      |
+/// | CleaningUp      | the job is removed or kept                            | (finished)      |
+///
+/// After any other transient fault, the state stays the same and its request is sent again.
 class RunController {
 public:
-    /// Both must outlive this. `index` is that of the run in the trial's. Only a `fresh` run is
-    /// known not to have been submitted.
-    RunController(StudyContext& shop, Trial& trial, std::size_t index, bool fresh);
+    /// `context` and `trial` must outlive this object. `index` is the run's position in
+    /// `trial.runs`. `is_new` means that no process can have submitted the run yet.
+    RunController(StudyContext& context, Trial& trial, std::size_t index, bool is_new);
 
-    /// Makes the next request, or does a bounded part of its own work, if that is due.
+    /// Sends the next request, or does a bounded amount of local work, if either is due.
     void advance(Time now);
     void handle_event(const Event& event, Time now);
-    /// The run is cancelled, unless its job turns out to have ended.
+    /// Cancels the run, unless its job turns out to have ended already.
     void cancel(Time now);
-    /// Notes how far its logs are saved.
+    /// Records how much of the logs is saved.
     void checkpoint(Time now);
 
-    /// When `advance` has something to do, unless an answer is awaited.
+    /// Returns when `advance` next has work, or nothing if the run only waits for an event.
     [[nodiscard]] std::optional<Time> due() const;
     [[nodiscard]] Trial& trial() const { return *trial_; }
     [[nodiscard]] Run& run() const { return trial_->runs.at(index_); }
-    /// Whether its job may hold resources, and so counts against `parallel`.
+    /// Returns whether the job may hold resources, and so counts against `parallel`.
     [[nodiscard]] bool occupies_slot() const;
-    /// Whether its run is as the back end has it, and not as an earlier process left it.
+    /// Returns false until the back end has confirmed what an earlier process stored for the run.
     [[nodiscard]] bool is_up_to_date() const { return up_to_date_; }
     [[nodiscard]] RunActivity activity(Time now) const;
 
-    /// A quota had no room for its job, which is therefore not out, or is being withdrawn.
     [[nodiscard]] bool is_over_quota() const {
-        return step_ == Step::withdraw || step_ == Step::wait_for_quota;
+        return is_in<Withdrawing>() || is_in<WaitingForQuota>();
     }
-    /// From when on it should try again before any new trial does; nothing unless it can.
+    /// For a run that waits for quota, returns the time from which it goes before new trials.
     [[nodiscard]] std::optional<Time> resubmit_time() const;
-    /// Submits it again.
     void resubmit(Time now);
 
 private:
-    enum class Step : std::uint8_t {
-        find,
-        submit,
-        withdraw,
-        wait_for_quota,
-        watch,
-        collect,
-        evaluate,
-        clean_up
-    };
-    /// Why ztune ends a job that could go on.
+    /// Why ztune stops a job that could keep running.
     enum class StopCause : std::uint8_t { none, cancelled, pruned, stop_after };
 
-    void go_to(Step step);
-    [[nodiscard]] RunActivity::Stage stage() const;
-    void save() { context_->writer.commit(*trial_); }
-    [[nodiscard]] JobRef job_ref() const {
-        return {run().job, run().job_id, trial_->number, run().backend_state, context_->origin};
+    struct JobEnding {
+        JobStatus status;
+        StopCause stop_cause = StopCause::none;
+    };
+
+    /// Asks the back end whether an earlier submit created the job.
+    struct Finding {};
+    struct Submitting {
+        /// The job before its final edits, while `patch.exec` works on it.
+        Submission draft;
+        std::optional<PatchHook> patch_hook;
+    };
+    struct Watching {
+        std::optional<JobStatus> last_status;
+    };
+    /// Removes a job whose pods do not fit in a quota.
+    struct Withdrawing {};
+    struct WaitingForQuota {
+        Time since;
+    };
+    /// Downloads the rest of the job's logs.
+    struct Collecting {
+        JobEnding ending;
+        int failed_requests = 0;
+    };
+    /// Turns the saved logs into the run's result.
+    struct Evaluating {
+        JobEnding ending;
+        /// Set once the logs have been read to their ends.
+        std::optional<std::vector<ParsedLog>> parsed_logs;
+        std::optional<ObjectiveHook> objective_hook;
+    };
+    struct CleaningUp {
+        /// Unset if this process did not see how the job ended.
+        std::optional<JobStatus> final_status;
+    };
+
+    /// The run's history with quotas, over all of its submits.
+    struct QuotaWait {
+        int rejections = 0;
+        std::string last_message;
+        /// The time waited before the latest submit. It does not include outages.
+        Duration earlier_waits{};
+    };
+    /// The last message that said why the job is waiting.
+    struct WaitNote {
+        Time logged_at;
+        std::string reason;
+    };
+
+    template <typename State> [[nodiscard]] bool is_in() const {
+        return std::holds_alternative<State>(state_);
+    }
+    /// Changes the state, and makes the new state's action due. This destroys the old state, so
+    /// the caller, and its callers, must not use a reference into that state afterwards.
+    template <typename State> State& enter() {
+        due_ = Time();
+        return state_.emplace<State>();
     }
 
-    // Until its job is accepted: flight_start.cpp
-    void submit(Time now);
-    /// False while `patch.exec` runs.
-    bool prepare_submission();
-    /// Settles the time limit that its job asks for.
-    void choose_walltime(Submission& submission);
-    void fail_to_start(const std::string& message, Time now);
-    void withdraw(const std::string& why, Time now);
-    void wait_for_quota(Time now);
-    void log_wait_reason(const std::string& waiting, Time now);
-
-    // While its job is out: flight.cpp
-    [[nodiscard]] std::optional<Failure> check_timeouts(const JobStatus& status, Time now) const;
-    void record_status(const JobStatus& status, Time now);
-    void check_readings();
-    /// Brings the run's curve up to date with the stream that gives the objective, which it
-    /// returns.
-    LogReader* update_curve(const std::vector<LogStream>& streams);
-    [[nodiscard]] std::optional<Time> checkpoint_due() const;
-    /// Whether to do without the rest of a log, which only keeps a job from being stopped.
-    bool should_skip_log(const Fault& fault);
-
-    // Once it is over: flight_end.cpp
-    void begin_collecting(JobStatus status, StopCause cut);
-    void collect();
-    /// Goes on with the logs as they are saved.
-    void finish_collecting(const Collected& collected, Time now);
-    /// A job that ztune ends is complete if its saved log has the readings of `stop_after`. It is
-    /// lost if it was ended for those readings and the saved log lacks them.
-    void check_enough_readings(JobStatus& status);
-    void evaluate(Time now);
-    void record_outcome(const JobStatus& status);
-    /// Whether its value would decide the answer, but comes from a log with a gap.
-    [[nodiscard]] bool needs_rerun_for_gap() const;
-    /// Commits the run's result, together with the trial's next run if it is to have one.
-    void commit_result(const JobStatus& status, Time now);
-    void clean_up(Time now);
+    // These do the work of each state when it is due.
+    void act(Finding& state, Time now);
+    void act(Submitting& state, Time now);
+    void act(Watching& state, Time now);
+    void act(Withdrawing& state, Time now);
+    void act(WaitingForQuota& state, Time now);
+    void act(Collecting& state, Time now);
+    void act(Evaluating& state, Time now);
+    void act(CleaningUp& state, Time now);
 
     void on_event(const Accepted& accepted, Time now);
-    void on_event(const NotFound& absent, Time now);
+    void on_event(const NotFound& not_found, Time now);
     void on_event(const Fault& fault, Time now);
     void on_event(const JobStatus& status, Time now);
     void on_event(const LogBytes& piece, Time now);
     void on_event(const Collected& collected, Time now);
     void on_event(const Done& done, Time now);
 
+    // Before the job is accepted (run_controller_submit.cpp).
+    /// Returns the job with all of its edits, or nothing while `patch.exec` is running.
+    std::optional<Submission> prepare_submission(Submitting& state);
+    void choose_walltime(Submission& submission);
+    void on_submit_fault(const Fault& fault, Time now);
+    void fail_to_start(const std::string& message, Time now);
+    void withdraw(const std::string& reason, Time now);
+    void wait_for_quota(Time now);
+    void log_wait_reason(const std::string& reason, Time now);
+
+    // While the job is queued or running (run_controller.cpp).
+    [[nodiscard]] RunActivity::Stage stage() const;
+    [[nodiscard]] JobRef job_ref() const;
+    [[nodiscard]] std::optional<Time> checkpoint_due() const;
+    [[nodiscard]] std::optional<Failure> check_timeouts(const JobStatus& status, Time now) const;
+    void record_status(const JobStatus& status, Time now);
+    /// Applies `stop_after` and the pruner to the readings so far.
+    void check_readings();
+    /// Extends the run's curve from the objective's stream, and returns that stream's reader.
+    LogReader* update_curve(const std::vector<LogStream>& streams);
+
+    // Once the job has ended or must be stopped (run_controller_finish.cpp).
+    void begin_collecting(JobStatus status, StopCause stop_cause);
+    /// Returns whether to give up on the logs, because waiting for them keeps the job running.
+    bool should_skip_logs(Collecting& state, const Fault& fault) const;
+    void finish_collecting(JobEnding ending, const Collected& collected, Time now);
+    /// A job that ztune stops is complete if its saved log has the readings that `stop_after` asks
+    /// for. It is lost if ztune stopped it for those readings and the saved log lacks them.
+    void check_enough_readings(JobEnding& ending);
+    std::vector<ParsedLog> finish_parsing(JobEnding& ending);
+    void record_outcome(const JobEnding& ending);
+    /// Returns whether the value could decide the study's winner but comes from a log with a gap.
+    [[nodiscard]] bool needs_rerun_for_gap() const;
+    /// Commits the run's result together with the trial's next run, if the trial needs another.
+    void commit_result(JobStatus status, Time now);
+    [[nodiscard]] bool should_remove_job() const;
+
     StudyContext* context_;
     Trial* trial_;
     std::size_t index_;
     RunLogs logs_;
+
+    std::variant<Finding, Submitting, Watching, Withdrawing, WaitingForQuota, Collecting,
+                 Evaluating, CleaningUp>
+        state_;
+    /// When the state's action is due. It is unset while a request awaits its answer.
     std::optional<Time> due_ = Time();
     RetryPolicy retry_;
-    Step step_;
-    bool up_to_date_;
-    /// This process knew its job before it ended.
-    bool seen_active_;
     bool cancelling_ = false;
-    StopCause stop_cause_ = StopCause::none;
-    /// What the request to clean up leaves.
-    CleanupState next_cleanup_state_ = CleanupState::kept;
+    bool up_to_date_;
+    /// This process knew the job before the job ended.
+    bool seen_active_;
 
+    /// The prepared job. It is kept until it is accepted, so a retry does not rerun `patch.exec`.
     std::optional<Submission> submission_;
-    /// Whether `submission_` has had all its edits.
-    bool prepared_ = false;
-    std::optional<PatchHook> patch_hook_;
-    /// Why a quota last had no room for it, and how often and when that was so.
-    std::string quota_message_;
-    int quota_rejections_ = 0;
-    /// The scheduler's words, where it refused the job with a guessed time limit.
-    std::string walltime_rejection_;
-    Time quota_wait_start_;
-    /// Before it was last submitted. An outage is no wait in the queue.
-    Duration waited_for_quota_{};
-    std::optional<Time> wait_logged_at_;
-    std::string logged_wait_reason_;
+    /// The scheduler's message, if it rejected the job's estimated time limit.
+    std::optional<std::string> walltime_rejection_;
+    QuotaWait quota_;
+    std::optional<WaitNote> wait_note_;
 
-    /// The job's last status; from `Step::collect` on, how it ended.
-    std::optional<JobStatus> status_;
-    /// When its logs' positions were last noted.
     Time last_checkpoint_;
     bool log_may_rotate_ = false;
-    bool log_failed_ = false;
     /// The stream that the run's curve comes from.
     std::optional<std::string> objective_stream_;
-    /// Why it is to be pruned, unless it turns out to have ended.
+    /// The pruner's reason to stop the job, or empty. It is ignored if the job has already ended.
     std::string prune_reason_;
-
-    std::optional<std::vector<ParsedLog>> findings_;
-    std::optional<ObjectiveHook> objective_hook_;
 };
 
 } // namespace ztune

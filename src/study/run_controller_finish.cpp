@@ -1,4 +1,4 @@
-// A flight once its job is over, or is to be.
+// The states of RunController after its job has ended or must be stopped.
 #include "study/run_controller.hpp"
 
 #include "io/log.hpp"
@@ -9,56 +9,71 @@
 namespace ztune {
 namespace {
 
-/// Whether ztune, and not the job, decided that it is over.
+/// Returns whether the job may still hold resources, although its run has a result.
 bool may_still_run(const Run& run, const JobStatus& status) {
-    const auto is_imposed = [](const std::optional<Failure>& failure) {
+    const auto may_leave_pods = [](const std::optional<Failure>& failure) {
         return failure && (failure->reason == FailureReason::timeout ||
                            failure->reason == FailureReason::cannot_start ||
                            failure->reason == FailureReason::lost);
     };
-    // An MPIJob's workers, say, never end by themselves.
+    // Some pods, such as an MPIJob's workers, never end by themselves.
     const bool idles_on_gpus =
         run.gpus > 0 && std::ranges::any_of(status.streams, [](const LogStream& stream) {
             return stream.unfinished && stream.superseded;
         });
     return status.phase != JobStatus::Phase::ended || !status.blocking_helpers.empty() ||
-           idles_on_gpus || is_imposed(run.failure) || is_imposed(status.failure);
+           idles_on_gpus || may_leave_pods(run.failure) || may_leave_pods(status.failure);
 }
 
 } // namespace
 
-void RunController::begin_collecting(JobStatus status, StopCause cut) {
-    // What was saved of a pod that has since gone is kept.
+void RunController::begin_collecting(JobStatus status, StopCause stop_cause) {
+    // The saved log of a pod is kept even if the pod has since disappeared.
     for (const std::string& name : logs_.streams()) {
         if (std::ranges::count(status.streams, name, &LogStream::name) == 0) {
             status.streams.emplace_back().name = name;
             status.streams.back().superseded = !status.failure && !status.logs_missing;
         }
     }
-    status_ = std::move(status);
-    stop_cause_ = cut;
-    go_to(Step::collect);
+    enter<Collecting>().ending = {std::move(status), stop_cause};
 }
 
-void RunController::collect() {
+void RunController::act(Collecting& state, Time /*now*/) {
     Strings streams;
-    for (const JobStatus status = status_.value_or(JobStatus{});
-         const LogStream& stream : status.streams) {
+    for (const LogStream& stream : state.ending.status.streams) {
         streams.push_back(stream.name);
     }
     context_->backend->collect(job_ref(), logs_.rewind(streams));
 }
 
+bool RunController::should_skip_logs(Collecting& state, const Fault& fault) const {
+    const auto& failure = state.ending.status.failure;
+    const bool timed_out = failure && failure->reason == FailureReason::timeout;
+    if (state.ending.stop_cause == StopCause::none && !timed_out) {
+        return false;
+    }
+    // During an outage the job cannot be stopped either, so only a halting study gives up then.
+    const bool counts =
+        fault.kind == Fault::Kind::transient ||
+        (fault.kind == Fault::Kind::unreachable && context_->halt != HaltMode::none);
+    return fault.kind == Fault::Kind::forbidden || fault.kind == Fault::Kind::rejected ||
+           (counts && ++state.failed_requests > 1);
+}
+
 void RunController::on_event(const Collected& collected, Time now) {
+    const auto* const state = std::get_if<Collecting>(&state_);
+    if (state == nullptr) {
+        return;
+    }
     for (const std::string& stream : logs_.is_intact() ? logs_.streams() : Strings{}) {
         if (!has(collected.lost_streams, stream)) {
             logs_.finish(stream);
         }
     }
-    finish_collecting(collected, now);
+    finish_collecting(state->ending, collected, now);
 }
 
-void RunController::finish_collecting(const Collected& collected, Time now) {
+void RunController::finish_collecting(JobEnding ending, const Collected& collected, Time now) {
     if (!logs_.is_intact()) {
         due_ = now + retry_.next_delay(
                          {Fault::Kind::transient,
@@ -66,7 +81,7 @@ void RunController::finish_collecting(const Collected& collected, Time now) {
                          now, false);
         return;
     }
-    JobStatus status = status_.value_or(JobStatus{});
+    JobStatus& status = ending.status;
     if (collected.cut_off_failure && status.failure &&
         status.failure->reason == FailureReason::exit_code) {
         status.failure = collected.cut_off_failure;
@@ -75,66 +90,72 @@ void RunController::finish_collecting(const Collected& collected, Time now) {
     for (LogStream& stream : status.streams) {
         if (has(collected.lost_streams, stream.name)) {
             status.logs_missing = status.logs_missing || !stream.superseded;
-            stream.first_rank = false; // so that the part which is saved gives no value
+            stream.first_rank = false; // The saved part of the log must not give a value.
             if (!has(saved, stream.name)) {
                 logs_.discard(stream.name);
             }
         }
     }
-    status_ = std::move(status);
-    step_ = Step::evaluate;
-    evaluate(now);
+    auto& state = enter<Evaluating>();
+    state.ending = std::move(ending);
+    act(state, now);
 }
 
-void RunController::check_enough_readings(JobStatus& status) {
-    const LogReader* const leader = update_curve(status.streams);
-    if (stop_cause_ != StopCause::none && leader != nullptr && leader->has_enough()) {
-        stop_cause_ = StopCause::stop_after;
-    } else if (stop_cause_ == StopCause::stop_after && !status.failure) {
-        status.failure = {FailureReason::lost, "its last readings could not be fetched: log lost"};
-        status_ = status;
+void RunController::check_enough_readings(JobEnding& ending) {
+    const LogReader* const reader = update_curve(ending.status.streams);
+    if (ending.stop_cause != StopCause::none && reader != nullptr && reader->has_enough()) {
+        ending.stop_cause = StopCause::stop_after;
+    } else if (ending.stop_cause == StopCause::stop_after && !ending.status.failure) {
+        ending.status.failure = {FailureReason::lost,
+                                 "its last readings could not be fetched: log lost"};
     }
 }
 
-void RunController::evaluate(Time now) {
+std::vector<ParsedLog> RunController::finish_parsing(JobEnding& ending) {
+    logs_.sync();
+    check_enough_readings(ending);
+    std::vector<ParsedLog> parsed_logs;
+    for (const LogStream& stream : ending.status.streams) {
+        if (LogReader* const reader = logs_.reader(stream.name);
+            reader != nullptr && !stream.superseded) {
+            parsed_logs.emplace_back(reader->finish()).stream = stream.name;
+        }
+    }
+    return parsed_logs;
+}
+
+void RunController::act(Evaluating& state, Time now) {
     const Spec& spec = *context_->spec;
-    JobStatus status = status_.value_or(JobStatus{});
+    const auto& [status, stop_cause] = state.ending;
     if (logs_.has_unread()) {
         due_ = now;
         return;
     }
-    if (!findings_) {
-        logs_.sync();
-        check_enough_readings(status);
-        findings_.emplace();
-        for (const LogStream& stream : status.streams) {
-            if (LogReader* const reader = logs_.reader(stream.name);
-                reader != nullptr && !stream.superseded) {
-                findings_->emplace_back(reader->finish()).stream = stream.name;
-            }
-        }
-        if (spec.objective.exec && stop_cause_ == StopCause::none && !status.failure) {
+    if (!state.parsed_logs) {
+        state.parsed_logs = finish_parsing(state.ending);
+        if (spec.objective.exec && stop_cause == StopCause::none && !status.failure) {
             context_->writer.save_later(*trial_, now);
             log_verbose(fmt::format("trial {}: starting objective.exec, {}", trial_->number,
                                     spec.objective.exec->argv.at(0)));
-            objective_hook_.emplace(*context_, logs_, hook_run_info(*trial_, run()), *findings_);
+            state.objective_hook.emplace(*context_, logs_, hook_run_info(*trial_, run()),
+                                         *state.parsed_logs);
         }
     }
-    if (objective_hook_ && !objective_hook_->poll(*findings_)) {
+    std::vector<ParsedLog>& parsed_logs = *state.parsed_logs;
+    if (state.objective_hook && !state.objective_hook->poll(parsed_logs)) {
         due_ = now + HookCall::poll_interval;
         return;
     }
-    auto findings = std::move(*findings_);
-    record_outcome(status);
-    run().has_log = !findings.empty();
+    record_outcome(state.ending);
+    run().has_log = !parsed_logs.empty();
     run().units = context_->units;
-    evaluate_run(spec, trial_->point, run().outcome, std::move(findings)).store_in(run());
+    evaluate_run(spec, trial_->point, run().outcome, std::move(parsed_logs)).store_in(run());
     if (run().has_log) {
         logs_.promote(run().stream);
     }
-    if (stop_cause_ == StopCause::pruned || stop_cause_ == StopCause::cancelled) {
-        run().state = stop_cause_ == StopCause::pruned ? RunState::pruned : RunState::cancelled;
-        run().prune_reason = stop_cause_ == StopCause::pruned ? prune_reason_ : "";
+    if (stop_cause == StopCause::pruned || stop_cause == StopCause::cancelled) {
+        run().state = stop_cause == StopCause::pruned ? RunState::pruned : RunState::cancelled;
+        run().prune_reason = stop_cause == StopCause::pruned ? prune_reason_ : "";
         run().value.reset();
         run().failure.reset();
         run().metrics.clear();
@@ -143,12 +164,13 @@ void RunController::evaluate(Time now) {
     commit_result(status, now);
 }
 
-void RunController::record_outcome(const JobStatus& status) {
+void RunController::record_outcome(const JobEnding& ending) {
+    const JobStatus& status = ending.status;
     JobOutcome& outcome = run().outcome;
     outcome.failure = status.failure;
     outcome.run_time = status.run_time;
     outcome.cut_short =
-        stop_cause_ == StopCause::stop_after && status.phase != JobStatus::Phase::ended;
+        ending.stop_cause == StopCause::stop_after && status.phase != JobStatus::Phase::ended;
     outcome.logs_missing = status.logs_missing;
     outcome.sidecars = status.blocking_helpers;
     outcome.streams = status.streams;
@@ -177,11 +199,11 @@ bool RunController::needs_rerun_for_gap() const {
            loss(run()) < loss(context_->best->run());
 }
 
-void RunController::commit_result(const JobStatus& status, Time now) {
+void RunController::commit_result(JobStatus status, Time now) {
     run().log_positions.clear();
     run().backend_state.clear();
     run().started = status.started ? status.started : run().started;
-    // One that vanished during a pause, perhaps of days, is not charged for that.
+    // A job that vanished while the study was paused is not charged for the pause.
     const bool vanished = !seen_active_ && run().failed_by(FailureReason::lost);
     run().finished =
         status.finished.value_or(vanished ? run().started.value_or(run().submitted) : now);
@@ -191,18 +213,18 @@ void RunController::commit_result(const JobStatus& status, Time now) {
                (one.failed_by(FailureReason::lost) ||
                 has_caveat(one.caveats, Caveat::Kind::log_gap));
     });
-    const bool needs_longer = failed_by_estimate(run(), context_->spec->timeout);
-    const bool again = !needs_longer &&
+    const bool needs_more_time = failed_by_estimate(run(), context_->spec->timeout);
+    const bool rerun = !needs_more_time &&
                        (run().failed_by(FailureReason::lost) || needs_rerun_for_gap()) &&
                        losses <= context_->spec->retries;
-    if (again || needs_longer) {
+    if (rerun || needs_more_time) {
         trial_->add(context_->next_run(*trial_, run().repeat, now));
     }
-    save();
-    if (again) {
+    context_->writer.commit(*trial_);
+    if (rerun) {
         log_progress(fmt::format("trial {} will run again (retry {} of {}): {}", trial_->number,
                                  losses, context_->spec->retries, run().message()));
-    } else if (needs_longer) {
+    } else if (needs_more_time) {
         log_progress(fmt::format("trial {} will run again with its script's time limit: {} "
                                  "the {} that walltime: auto asked for",
                                  trial_->number,
@@ -214,20 +236,24 @@ void RunController::commit_result(const JobStatus& status, Time now) {
         context_->assigned_gpus.erase(run().job);
     }
     retry_.reset();
-    go_to(Step::clean_up);
+    enter<CleaningUp>().final_status = std::move(status);
 }
 
-void RunController::clean_up(Time now) {
+bool RunController::should_remove_job() const {
     const CleanupPolicy cleanup = context_->spec->cleanup;
     const bool succeeded = run().state == RunState::complete || run().state == RunState::pruned;
-    if (cleanup == CleanupPolicy::always || context_->halt == HaltMode::stop ||
-        run().job_id.empty() || (cleanup == CleanupPolicy::on_success && succeeded)) {
-        next_cleanup_state_ = CleanupState::removed;
+    return cleanup == CleanupPolicy::always || context_->halt == HaltMode::stop ||
+           run().job_id.empty() || (cleanup == CleanupPolicy::on_success && succeeded);
+}
+
+void RunController::act(CleaningUp& state, Time now) {
+    if (should_remove_job()) {
         context_->backend->remove(job_ref());
     } else if (run().cleanup_state == CleanupState::live) {
         context_->backend->cancel(job_ref());
     } else {
-        if (status_ && std::ranges::any_of(status_->streams, &LogStream::unfinished)) {
+        if (state.final_status &&
+            std::ranges::any_of(state.final_status->streams, &LogStream::unfinished)) {
             log_warning(fmt::format("the job {} is kept, as cleanup says, and some of its pods "
                                     "still run; delete it to free them",
                                     run().job));
@@ -237,14 +263,17 @@ void RunController::clean_up(Time now) {
 }
 
 void RunController::on_event(const Done& done, Time now) {
-    if (step_ == Step::withdraw) {
+    if (is_in<Withdrawing>()) {
         wait_for_quota(now);
+    }
+    if (!is_in<CleaningUp>()) {
         return;
     }
     std::error_code ignored;
     fs::remove(cancel_marker_path(context_->logs, run()), ignored);
-    // `stop` goes back over the jobs that are kept.
-    run().cleanup_state = done.job_remains ? CleanupState::kept : next_cleanup_state_;
+    // `ztune stop` tries again to remove the jobs that are marked as kept.
+    run().cleanup_state =
+        should_remove_job() && !done.job_remains ? CleanupState::removed : CleanupState::kept;
     context_->assigned_gpus.erase(run().job);
     context_->writer.save_later(*trial_, now);
 }

@@ -1,4 +1,4 @@
-// A flight until its job is accepted, and has room.
+// The states of RunController before its job is accepted and fits in the quota.
 #include "study/run_controller.hpp"
 
 #include "io/log.hpp"
@@ -13,18 +13,21 @@ using namespace std::chrono_literals;
 constexpr Duration wait_log_interval = 5min;
 constexpr Duration min_wait_log_interval = 10s;
 constexpr Duration gpu_poll_interval = 50ms;
-/// A job that is refused again may be too large for the quota, so it lets others try.
+/// A job that is rejected twice may be too large for the quota, so other jobs go first for a while.
 constexpr Duration quota_retry_delay = 30s;
 
 } // namespace
 
-void RunController::submit(Time now) {
-    // A point that has run may be repeated although the ranges have since been narrowed.
+void RunController::act(Finding& /*state*/, Time /*now*/) {
+    context_->backend->find(job_ref());
+}
+
+void RunController::act(Submitting& state, Time now) {
+    // A point that has already run may be repeated, even if the ranges have since been narrowed.
     const bool allowed = run().repeat > 0
                              ? violated_constraint(*context_->spec, trial_->point) == nullptr
                              : is_feasible(*context_->spec, trial_->point);
     if (cancelling_ || !allowed) {
-        patch_hook_.reset();
         run().state = RunState::cancelled;
         commit_result({}, now);
         return;
@@ -35,159 +38,192 @@ void RunController::submit(Time now) {
         return;
     }
     try {
-        if (!prepare_submission()) {
-            due_ = now + HookCall::poll_interval;
-            return;
+        if (!submission_) {
+            submission_ = prepare_submission(state);
         }
     } catch (const Error& error) {
         fail_to_start(error.what(), now);
         return;
     }
-    const ResourceRequest booking = run().resources;
-    Submission submission = submission_.value_or(Submission{});
+    if (!submission_) {
+        due_ = now + HookCall::poll_interval;
+        return;
+    }
+    Submission submission = *submission_;
+    const ResourceRequest resources = run().resources;
     choose_walltime(submission);
-    // `start_timeout` counts from here, also for a process that takes the job over.
+    // `start_timeout` counts from the stored time, even in a process that takes the job over.
     const bool status_known = submission.exit_status_known;
-    const bool learned =
+    const bool status_changed =
         std::exchange(run().outcome.exit_status_known, status_known) != status_known;
     const Strings outputs = std::exchange(run().outputs, submission.outputs);
     if (std::exchange(run().submitted, now) != now || devices != run().devices ||
-        booking != run().resources) {
-        save();
-    } else if (learned || outputs != run().outputs) {
+        resources != run().resources) {
+        context_->writer.commit(*trial_);
+    } else if (status_changed || outputs != run().outputs) {
         context_->writer.save_later(*trial_, now);
     }
     context_->backend->submit(job_ref(), submission);
 }
 
 void RunController::choose_walltime(Submission& submission) {
-    const JobWalltime own = job_walltime(*context_->spec, submission.job);
-    ResourceRequest& booking = run().resources;
-    // An earlier submit may yet turn out to have worked, so a guess is never changed.
-    if (!booking.estimated) {
-        const bool needs_all =
-            !walltime_rejection_.empty() || std::ranges::any_of(trial_->runs, [&](const Run& one) {
+    const JobWalltime requested = job_walltime(*context_->spec, submission.job);
+    ResourceRequest& resources = run().resources;
+    // An earlier submit may still turn out to have worked, so an estimate is never changed.
+    if (!resources.estimated) {
+        const bool needs_full_time =
+            walltime_rejection_ || std::ranges::any_of(trial_->runs, [&](const Run& one) {
                 return failed_by_estimate(one, context_->spec->timeout);
             });
-        const auto guess =
-            own.may_shorten && !needs_all ? context_->walltime.estimate(own.time) : std::nullopt;
-        booking.estimated = guess.has_value();
-        booking.time = guess ? guess : own.time;
+        const auto estimate = requested.may_shorten && !needs_full_time
+                                  ? context_->walltime.estimate(requested.time)
+                                  : std::nullopt;
+        resources.estimated = estimate.has_value();
+        resources.time = estimate ? estimate : requested.time;
     }
-    if (booking.estimated) {
-        submission.time_limit = booking.time;
+    if (resources.estimated) {
+        submission.time_limit = resources.time;
     }
 }
 
-bool RunController::prepare_submission() {
-    if (!submission_) {
-        submission_ = context_->builder->build(trial_->point, trial_->number, run());
-        prepared_ = false;
+std::optional<Submission> RunController::prepare_submission(Submitting& state) {
+    Submission& draft = state.draft;
+    if (!state.patch_hook) {
+        draft = context_->builder->build(trial_->point, trial_->number, run());
         if (context_->spec->patch.exec) {
             log_verbose(fmt::format("trial {}: starting patch.exec, {}", trial_->number,
                                     context_->spec->patch.exec->argv.at(0)));
-            patch_hook_.emplace(*context_, *trial_, run(), submission_->job);
+            state.patch_hook.emplace(*context_, *trial_, run(), draft.job);
         }
     }
-    if (auto job = patch_hook_ ? patch_hook_->poll() : std::nullopt) {
-        submission_->job = std::move(*job);
-        patch_hook_.reset();
+    if (state.patch_hook) {
+        auto job = state.patch_hook->poll();
+        if (!job) {
+            return std::nullopt;
+        }
+        draft.job = std::move(*job);
+        state.patch_hook.reset();
     }
-    if (!patch_hook_ && !std::exchange(prepared_, true)) {
-        context_->builder->isolate(*submission_, trial_->number, run());
-        const auto check = [&](Json job) {
-            finalize_job(*context_->spec, context_->study->base, run().job, job);
-        };
-        submission_->exit_status_known = capture_exit_status(
-            context_->builder->format(),
-            {&context_->spec->patch, run().job, check, &context_->study->base.job},
-            submission_->job);
+    context_->builder->isolate(draft, trial_->number, run());
+    const auto check = [&](Json job) {
+        finalize_job(*context_->spec, context_->study->base, run().job, job);
+    };
+    draft.exit_status_known = capture_exit_status(
+        context_->builder->format(),
+        {&context_->spec->patch, run().job, check, &context_->study->base.job}, draft.job);
+    return std::move(draft);
+}
+
+void RunController::on_submit_fault(const Fault& fault, Time now) {
+    const bool rejected =
+        fault.kind == Fault::Kind::rejected ||
+        (fault.kind == Fault::Kind::forbidden && context_->accepted_trial == nullptr);
+    if (rejected && run().resources.estimated) {
+        walltime_rejection_ = fault.message;
+        run().resources = {};
+        enter<Finding>();
+    } else if (rejected) {
+        fail_to_start(fault.message, now);
+    } else if (fault.kind == Fault::Kind::over_quota) {
+        quota_.last_message = fault.message;
+        log_wait_reason(fault.message, now);
+        wait_for_quota(now);
+    } else {
+        const Duration delay = retry_.next_delay(fault, now, context_->should_fail_fast());
+        enter<Finding>(); // The submit may have created the job in spite of the fault.
+        due_ = now + delay;
     }
-    return !patch_hook_;
 }
 
 void RunController::fail_to_start(const std::string& message, Time now) {
-    patch_hook_.reset();
     if (context_->accepted_trial == nullptr) {
         throw FirstJobRejected("the first trial's job cannot be submitted: " + message);
     }
     run().state = RunState::failed;
     run().failure = {FailureReason::cannot_start, message};
     run().finished = now;
-    save();
-    go_to(Step::clean_up); // an earlier submit may have arrived late
+    context_->writer.commit(*trial_);
+    enter<CleaningUp>(); // An earlier submit may have created the job late.
 }
 
 void RunController::on_event(const Accepted& accepted, Time now) {
-    if (!walltime_rejection_.empty()) {
+    if (walltime_rejection_) {
         context_->walltime.disable();
         log_warning("walltime: auto stops guessing, as the scheduler refused a shorter job: " +
-                    walltime_rejection_);
+                    *walltime_rejection_);
     }
     run().job_id = accepted.id;
     context_->writer.save_later(*trial_, now);
     context_->accepted_trial = trial_;
     submission_.reset();
     retry_.reset();
-    go_to(Step::watch);
+    enter<Watching>();
 }
 
-void RunController::on_event(const NotFound& /*absent*/, Time /*now*/) {
+void RunController::on_event(const NotFound& /*not_found*/, Time /*now*/) {
     up_to_date_ = true;
-    go_to(Step::submit);
+    enter<Submitting>();
 }
 
-// A controller tries ever more rarely to make pods that a quota refuses, and jobs that each have
-// some of their pods wait for each other for ever. So the job waits here instead.
-void RunController::withdraw(const std::string& why, Time now) {
-    quota_message_ = why;
-    log_wait_reason(why, now);
+// A Kubernetes controller retries pods that a quota refuses less and less often. Jobs that each
+// have only some of their pods can also deadlock. So ztune removes such a job and queues it itself.
+void RunController::withdraw(const std::string& reason, Time now) {
+    quota_.last_message = reason;
+    log_wait_reason(reason, now);
     run().job_id.clear();
     run().backend_state.clear();
     run().curve.clear();
     for (const std::string& stream : logs_.streams()) {
         logs_.discard(stream);
     }
-    status_.reset();
-    save();
-    go_to(Step::withdraw);
+    context_->writer.commit(*trial_);
+    enter<Withdrawing>();
+}
+
+void RunController::act(Withdrawing& /*state*/, Time /*now*/) {
+    context_->backend->remove(job_ref());
 }
 
 void RunController::wait_for_quota(Time now) {
-    ++quota_rejections_;
-    quota_wait_start_ = now;
+    ++quota_.rejections;
     retry_.reset();
-    step_ = Step::wait_for_quota;
+    enter<WaitingForQuota>().since = now;
     due_.reset();
     if (const auto limit = context_->spec->start_timeout) {
-        due_ = run().submitted + *limit - waited_for_quota_ + 1ms;
+        due_ = run().submitted + *limit - quota_.earlier_waits + 1ms;
     }
     if (cancelling_) {
         resubmit(now);
     }
 }
 
+// This is due only when `start_timeout` has passed.
+void RunController::act(WaitingForQuota& /*state*/, Time now) {
+    fail_to_start(check_timeouts({}, now).value_or(Failure{}).message, now);
+}
+
 std::optional<Time> RunController::resubmit_time() const {
-    return step_ == Step::wait_for_quota
-               ? std::optional(quota_wait_start_ + (quota_rejections_ > 1 ? quota_retry_delay : 0s))
-               : std::nullopt;
+    if (const auto* const state = std::get_if<WaitingForQuota>(&state_)) {
+        return state->since + (quota_.rejections > 1 ? quota_retry_delay : 0s);
+    }
+    return std::nullopt;
 }
 
 void RunController::resubmit(Time now) {
-    waited_for_quota_ += now - run().submitted;
-    go_to(Step::find); // an earlier submit may have arrived, and may itself be what fills the quota
+    quota_.earlier_waits += now - run().submitted;
+    enter<Finding>(); // An earlier submit may have created the job, which may be what fills the
+                      // quota.
 }
 
-void RunController::log_wait_reason(const std::string& waiting, Time now) {
-    // The cause often becomes known later. So new words are told sooner, at intervals that double.
-    const Duration pause = wait_logged_at_ && waiting != logged_wait_reason_
-                               ? std::clamp(*wait_logged_at_ - run().submitted,
-                                            min_wait_log_interval, wait_log_interval)
-                               : wait_log_interval;
-    if (!waiting.empty() && (!wait_logged_at_ || now - *wait_logged_at_ >= pause)) {
-        log_note(fmt::format("trial {} is waiting: {}", trial_->number, waiting));
-        wait_logged_at_ = now;
-        logged_wait_reason_ = waiting;
+void RunController::log_wait_reason(const std::string& reason, Time now) {
+    // The real cause often appears late, so a new reason is logged sooner, at doubling intervals.
+    const Duration interval = wait_note_ && reason != wait_note_->reason
+                                  ? std::clamp(wait_note_->logged_at - run().submitted,
+                                               min_wait_log_interval, wait_log_interval)
+                                  : wait_log_interval;
+    if (!reason.empty() && (!wait_note_ || now - wait_note_->logged_at >= interval)) {
+        log_note(fmt::format("trial {} is waiting: {}", trial_->number, reason));
+        wait_note_ = {now, reason};
     }
 }
 
