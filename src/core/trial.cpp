@@ -14,6 +14,16 @@ constexpr std::array<std::string_view, 5> cleanup_state_names{"live", "ended", "
                                                               "foreign"};
 constexpr std::array<std::string_view, 7> reason_names{
     "exit_code", "oom", "timeout", "cannot_start", "no_match", "not_finite", "lost"};
+constexpr auto caveat_kind_names = std::to_array<std::string_view>(
+    {"log_gap",          "log_incomplete",   "cut_short",      "few_readings",
+     "skipped_line",     "ambiguous_number", "missing_metric", "worker_crashed",
+     "sidecar",          "restarted",        "input_changed",  "unconfirmed",
+     "within_noise",     "seed_not_varied",  "no_baseline",    "defaults_changed",
+     "identical_values", "metric_changed",   "node_effect",    "rough_importance",
+     "doubtful_trials",  "stale_pruning"});
+
+static_assert(caveat_kind_names.size() ==
+              static_cast<std::size_t>(Caveat::Kind::stale_pruning) + 1);
 
 template <typename Enum, typename Names>
 std::optional<Enum> parse_enum(const Names& names, std::string_view name) {
@@ -35,8 +45,8 @@ std::string_view name_of(FailureReason reason) {
     return reason_names.at(static_cast<std::size_t>(reason));
 }
 
-std::string_view name_of(CleanupState remains) {
-    return cleanup_state_names.at(static_cast<std::size_t>(remains));
+std::string_view name_of(CleanupState state) {
+    return cleanup_state_names.at(static_cast<std::size_t>(state));
 }
 
 std::optional<CleanupState> parse_cleanup_state(std::string_view name) {
@@ -49,6 +59,24 @@ std::optional<RunState> parse_state(std::string_view name) {
 
 std::optional<FailureReason> parse_reason(std::string_view name) {
     return parse_enum<FailureReason>(reason_names, name);
+}
+
+std::string_view name_of(Caveat::Kind kind) {
+    return caveat_kind_names.at(static_cast<std::size_t>(kind));
+}
+
+std::optional<Caveat::Kind> parse_caveat_kind(std::string_view name) {
+    return parse_enum<Caveat::Kind>(caveat_kind_names, name);
+}
+
+std::vector<std::string> caveat_messages(const Caveats& caveats) {
+    std::vector<std::string> messages(caveats.size());
+    std::ranges::transform(caveats, messages.begin(), &Caveat::message);
+    return messages;
+}
+
+bool has_caveat(const Caveats& caveats, Caveat::Kind kind) {
+    return std::ranges::find(caveats, kind, &Caveat::kind) != caveats.end();
 }
 
 Duration Run::run_time(Time now) const {

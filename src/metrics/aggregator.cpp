@@ -1,14 +1,80 @@
 #include "metrics/aggregator.hpp"
 
+#include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 namespace ztune {
 namespace {
 
 constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+constexpr std::size_t max_counted_values = 393'216;
+constexpr std::uint64_t sign_bit = std::uint64_t{1} << 63U;
+
+std::uint64_t to_sort_key(double value) {
+    const auto bits = std::bit_cast<std::uint64_t>(value);
+    return bits >= sign_bit ? ~bits : bits | sign_bit;
+}
+
+double from_sort_key(std::uint64_t key) {
+    return std::bit_cast<double>(key >= sign_bit ? key ^ sign_bit : ~key);
+}
 
 } // namespace
+
+void Median::add(double value) {
+    has_nan_ = has_nan_ || std::isnan(value);
+    if (has_nan_) {
+        return;
+    }
+    ++count_;
+    const Key key = to_sort_key(value);
+    if (counts_.size() < max_counted_values || counts_.contains(key)) {
+        ++counts_[key];
+    } else {
+        overflow_.push_back(key);
+    }
+}
+
+void Median::for_each(const auto& visit) const {
+    for (const auto& [key, count] : counts_) {
+        visit(key, count);
+    }
+    for (const Key key : overflow_) {
+        visit(key, 1);
+    }
+}
+
+double Median::result() const {
+    if (has_nan_) {
+        return not_a_number;
+    }
+    // Finds the upper middle key byte by byte; `rank` is its place among those that start alike.
+    Key middle = 0;
+    std::uint64_t rank = count_ / 2;
+    for (unsigned shift = 64; shift > 0;) {
+        shift -= 8;
+        std::array<std::uint64_t, 256> counts{};
+        for_each([&](Key key, std::uint64_t count) {
+            if (const Key byte = (key ^ middle) >> shift; byte < counts.size()) {
+                counts[byte] += count;
+            }
+        });
+        Key byte = 0;
+        for (; rank >= counts[byte]; ++byte) {
+            rank -= counts[byte];
+        }
+        middle |= byte << shift;
+    }
+    if (count_ % 2 == 1 || rank > 0) {
+        return from_sort_key(middle);
+    }
+    Key below = 0;
+    for_each([&](Key key, std::uint64_t) { below = std::max(below, key < middle ? key : 0); });
+    return std::midpoint(from_sort_key(below), from_sort_key(middle));
+}
 
 Aggregator::Aggregator(const MetricPattern& reading, const StopEarly& early)
     : aggregation_(reading.aggregation), skip_(reading.skip), stop_after_(reading.stop_after),

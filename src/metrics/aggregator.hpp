@@ -1,12 +1,35 @@
 #pragma once
 
-#include "metrics/median.hpp"
 #include "spec/spec.hpp"
 
 #include <cstdint>
+#include <deque>
 #include <optional>
+#include <unordered_map>
 
 namespace ztune {
+
+/// The exact median of any number of values. Printed values repeat, so it counts up to 393,216
+/// distinct ones, and only keeps a list of the rest.
+class Median {
+public:
+    void add(double value);
+    /// Of at least one value; NaN if any is. Takes time in proportion to what is held.
+    [[nodiscard]] double result() const;
+
+private:
+    /// An integer that sorts in the same order as the value that it stands for.
+    using Key = std::uint64_t;
+
+    /// Calls `visit(key, count)` for everything that is stored.
+    void for_each(const auto& visit) const;
+
+    std::unordered_map<Key, std::uint64_t> counts_;
+    /// The values that did not fit in `counts_`. A deque grows without copying them.
+    std::deque<Key> overflow_;
+    std::uint64_t count_ = 0;
+    bool has_nan_ = false;
+};
 
 /// Reduces readings to one number as `take` and `skip` say.
 class Aggregator {
@@ -16,7 +39,7 @@ public:
 
     /// `step` is the reading's own number, if the regex has a group for it. Otherwise each kept
     /// reading is one step, unless it `repeats` the one before.
-    void add(double reading, const std::optional<double>& step = {}, bool repeats = false) {
+    void add(double reading, const std::optional<double>& step, bool repeats) {
         if (++count_ <= skip_) {
             return;
         }

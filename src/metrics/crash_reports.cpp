@@ -11,7 +11,6 @@ namespace {
 
 constexpr std::size_t max_report_length = 160;
 constexpr std::size_t max_failures = 64;
-constexpr std::size_t not_found = std::string_view::npos;
 
 /// The signals whose numbers are the same on every system.
 constexpr std::array<std::pair<int, std::string_view>, 8> signal_names{{{1, "SIGHUP"},
@@ -57,7 +56,7 @@ void CrashReportParser::read_lines(std::string_view text, std::size_t limit) {
         if (!may_start_report(line)) {
             continue;
         }
-        if (const std::size_t end = line.find('\n'); end != not_found) {
+        if (const std::size_t end = line.find('\n'); end != std::string_view::npos) {
             read_line(line.substr(0, end));
         } else if (line.size() < max_report_length) {
             unfinished_ = line;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "metrics/simd.hpp"
+#include "util/strings.hpp"
+#include "util/unicode.hpp"
 
 #include <algorithm>
 #include <string>
@@ -9,7 +11,12 @@
 namespace ztune {
 
 /// The first place at or after `at` where a UTF-8 character starts, or the text's end.
-std::size_t character_start(std::string_view text, std::size_t at);
+inline std::size_t character_start(std::string_view text, std::size_t at) {
+    while (at < text.size() && is_utf8_continuation(text[at])) {
+        ++at;
+    }
+    return at;
+}
 
 /// Where the line that holds `at` starts.
 inline std::size_t line_start(std::string_view text, std::size_t at) {
@@ -28,12 +35,17 @@ inline std::size_t line_end(std::string_view text, std::size_t at) {
 }
 
 /// Where the line after the one that holds `at` starts, or the text's end.
-std::size_t next_line(std::string_view text, std::size_t at);
+inline std::size_t next_line(std::string_view text, std::size_t at) {
+    return std::min(line_end(text, at) + 1, text.size());
+}
 
 /// The part of the line around `at`, fit for a message.
-std::string line_excerpt(std::string_view text, std::size_t at);
-
-/// Frees what a text that waits for more holds far beyond its size.
-void shrink_buffer(std::string& text);
+inline std::string line_excerpt(std::string_view text, std::size_t at) {
+    constexpr std::size_t before = 80;
+    const std::size_t from = character_start(text, at - std::min(at, before));
+    const std::size_t begin = from + (text.substr(from, at - from).rfind('\n') + 1);
+    const std::string_view rest = text.substr(begin, 3 * before);
+    return excerpt(trim(rest.substr(0, rest.find('\n'))));
+}
 
 } // namespace ztune

@@ -14,6 +14,14 @@ constexpr std::size_t max_multiline_match = std::size_t{1} << 20U;
 /// How much text before a search is kept, for lookbehinds and near misses.
 constexpr std::size_t lookbehind_size = NearMissFinder::context_size;
 
+/// Frees a buffer's spare capacity if that is much larger than its contents.
+void shrink_buffer(std::string& text) {
+    constexpr std::size_t spare = 512;
+    if (text.capacity() > (2 * text.size()) + spare) {
+        text.shrink_to_fit();
+    }
+}
+
 } // namespace
 
 PatternMatcher::PatternMatcher(const MetricPattern& reading, const StopEarly& early,

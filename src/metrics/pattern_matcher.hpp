@@ -16,8 +16,7 @@ namespace ztune {
 class PatternMatcher {
 public:
     /// Keeps a curve if `early` follows curves.
-    explicit PatternMatcher(const MetricPattern& reading, const StopEarly& early = {},
-                            StudyUnit study = {});
+    PatternMatcher(const MetricPattern& reading, const StopEarly& early, StudyUnit study);
 
     /// Says how much of `text` counts: nothing after the line that brings enough readings does.
     std::size_t feed(std::string_view text, RedrawnLines redraws = {});

@@ -51,8 +51,8 @@ inline unsigned sign_mask(SimdBlock block) {
 #ifdef __SSE2__
     return static_cast<unsigned>(_mm_movemask_epi8(reinterpret_cast<__m128i>(block)));
 #else
-    constexpr Block weights{1, 2, 4, 8, 16, 32, 64, -128, 1, 2, 4, 8, 16, 32, 64, -128};
-    const Block weighted = (block < 0) & weights;
+    constexpr SimdBlock weights{1, 2, 4, 8, 16, 32, 64, -128, 1, 2, 4, 8, 16, 32, 64, -128};
+    const SimdBlock weighted = (block < 0) & weights;
     std::array<std::uint64_t, 2> halves{};
     std::memcpy(halves.data(), &weighted, block_size);
     // The product has the sum of the eight bytes in its highest.
