@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-/// A shorter time with no job is ztune's own, between two trials, and no pause.
+/// A shorter gap between jobs is ztune's overhead and not a pause, so it counts as used time.
 constexpr Duration min_idle_gap = std::chrono::seconds(10);
 /// A clear gain is nearly always confirmed within four jobs, and often within two.
 constexpr std::array reserve_sizes{4, 2};
@@ -30,7 +30,7 @@ void BudgetTracker::add(const Run& ended) {
     if (!counts(ended)) {
         return;
     }
-    // A cluster dates the end by its own clock, which may be behind this machine's.
+    // A cluster reports the end by its own clock, which may be behind this machine's.
     const Time finished =
         std::max(ended.finished.value_or(Time()), ended.submitted + ended.run_time(Time()));
     merge_interval(busy_, ended.submitted, finished);
@@ -55,49 +55,51 @@ Duration BudgetTracker::busy_time(Time since, Time now) const {
 int BudgetTracker::jobs_to_reserve() const {
     const Budget& budget = spec_->budget;
     const int runs = std::max(complete_runs_, 1);
-    const auto holds = [&](int jobs) {
+    const auto fits = [&](int jobs) {
         return (!budget.time || *budget.time >= complete_time_ / runs * jobs) &&
                (!budget.gpu_hours || *budget.gpu_hours >= complete_gpu_hours_ / runs * jobs);
     };
     for (const int jobs : reserve_sizes) {
-        if (spec_->confirm_auto && holds(jobs * budget_per_reserved_job)) {
+        if (spec_->confirm_auto && fits(jobs * budget_per_reserved_job)) {
             return jobs;
         }
     }
     return 0;
 }
 
-BudgetTracker::Decision BudgetTracker::check(const std::vector<const Run*>& under_way, Time now,
+BudgetTracker::Decision BudgetTracker::check(const std::vector<const Run*>& active_runs, Time now,
                                              int jobs) const {
     const Budget& budget = spec_->budget;
     const int runs = std::max(complete_runs_, 1);
-    const double usual = complete_gpu_hours_ / runs;
+    const double mean_gpu_hours = complete_gpu_hours_ / runs;
     Time since = now;
     double used = gpu_hours_;
-    double promised = gpu_hours_ + (usual * jobs);
-    for (const Run* const run : under_way) {
+    double expected = gpu_hours_ + (mean_gpu_hours * jobs);
+    for (const Run* const run : active_runs) {
         since = std::min(since, run->submitted);
         used += run->gpu_hours(now);
-        promised += std::max(run->gpu_hours(now), usual);
+        expected += std::max(run->gpu_hours(now), mean_gpu_hours);
     }
     const Duration time = budget.time ? busy_time(since, now) : Duration();
-    const auto of_time = [&](std::string_view how) {
-        return fmt::format("the budget of {} {}", format_duration(budget.time.value_or(time)), how);
+    const auto time_reason = [&](std::string_view problem) {
+        return fmt::format("the budget of {} {}", format_duration(budget.time.value_or(time)),
+                           problem);
     };
-    const auto of_gpus = [&](std::string_view how) {
-        return fmt::format("the budget of {:g} GPU-hours {}", budget.gpu_hours.value_or(0), how);
+    const auto gpu_reason = [&](std::string_view problem) {
+        return fmt::format("the budget of {:g} GPU-hours {}", budget.gpu_hours.value_or(0),
+                           problem);
     };
     if (budget.time && time >= *budget.time) {
-        return {of_time("is spent"), true};
+        return {time_reason("is spent"), true};
     }
     if (budget.gpu_hours && used >= *budget.gpu_hours) {
-        return {of_gpus("is spent"), true};
+        return {gpu_reason("is spent"), true};
     }
     if (budget.time && time + (complete_time_ / runs * jobs) > *budget.time) {
-        return {of_time("has no room for another trial"), false};
+        return {time_reason("has no room for another trial"), false};
     }
-    if (budget.gpu_hours && promised > *budget.gpu_hours) {
-        return {of_gpus("has no room for another trial"), false};
+    if (budget.gpu_hours && expected > *budget.gpu_hours) {
+        return {gpu_reason("has no room for another trial"), false};
     }
     return {};
 }

@@ -6,17 +6,17 @@
 
 namespace ztune {
 
-/// What a study's runs have used of its `budget` of time and GPU-hours.
+/// Tracks how much of the study's `budget` of time and GPU-hours its runs have used.
 class BudgetTracker {
 public:
     struct Decision {
-        /// Why no more trials start; empty while they do.
+        /// Why no more trials may start. It is empty while they may.
         std::string reason;
-        /// Those under way are to be cancelled too.
+        /// The active runs must be cancelled too.
         bool exhausted = false;
     };
 
-    /// The spec must outlive this.
+    /// `spec` must outlive this object.
     explicit BudgetTracker(const Spec& spec) : spec_(&spec) {}
 
     /// The repeats of `confirm: auto` count against the budget; those of `confirm: N` do not.
@@ -24,22 +24,22 @@ public:
         return run.repeat == 0 || spec_->confirm_auto;
     }
     void add(const Run& ended);
-    /// Gives a reason to stop unless so many more jobs would probably end within the budget.
-    [[nodiscard]] Decision check(const std::vector<const Run*>& under_way, Time now,
+    /// Returns a reason to stop, unless `jobs` more jobs would probably end within the budget.
+    [[nodiscard]] Decision check(const std::vector<const Run*>& active_runs, Time now,
                                  int jobs = 1) const;
-    /// How many jobs the search should leave room for, so that `confirm: auto` can finish. A small
-    /// budget goes to the search alone.
+    /// Returns for how many jobs the search should leave budget, so that `confirm: auto` can
+    /// finish. A small budget goes entirely to the search.
     [[nodiscard]] int jobs_to_reserve() const;
 
 private:
-    /// The time in which some job was under way, if one has been from `since` until `now`.
+    /// Returns the total time with at least one active job, counting `since` to `now` as such time.
     [[nodiscard]] Duration busy_time(Time since, Time now) const;
 
     const Spec* spec_;
-    /// From their starts to their ends; they lie apart.
+    /// The disjoint intervals in which a job was active, as a map from start to end.
     std::map<Time, Time> busy_;
     double gpu_hours_ = 0;
-    /// Those of the runs that completed.
+    /// The totals of the completed runs, which predict the cost of the next run.
     int complete_runs_ = 0;
     Duration complete_time_{};
     double complete_gpu_hours_ = 0;

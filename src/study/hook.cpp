@@ -19,11 +19,11 @@ constexpr std::size_t max_stderr_shown = 1500;
 std::optional<std::string> HookCall::poll() {
     if (!process_ && *running_ < max_parallel_hooks) {
         const File input = File::temporary(input_);
-        SpawnOptions launch{find_program(hook_.argv.at(0), hook_.workdir).string(), hook_.argv};
-        launch.arguments[0] = launch.program;
-        launch.workdir = hook_.workdir;
-        launch.input = &input;
-        process_ = start_supervised(launch, time_limit_, max_hook_output);
+        SpawnOptions options{find_program(hook_.argv.at(0), hook_.workdir).string(), hook_.argv};
+        options.arguments[0] = options.program;
+        options.workdir = hook_.workdir;
+        options.input = &input;
+        process_ = start_supervised(options, time_limit_, max_hook_output);
         ++*running_;
     }
     auto result = process_ ? process_->poll() : std::nullopt;

@@ -8,23 +8,24 @@
 
 namespace ztune {
 
-/// One call of `patch.exec` or `objective.exec`. It is killed with this object.
+/// One call of `patch.exec` or `objective.exec`. Destroying this object kills the hook.
 class HookCall : NonCopyable {
 public:
     /// How often `poll` should be called.
     static constexpr Duration poll_interval = std::chrono::milliseconds(10);
 
-    /// `running` counts the calls under way, and must outlive this; a call waits its turn.
+    /// `running` counts the active calls, and must outlive this object. The hook does not start
+    /// while too many others are running.
     HookCall(Hook hook, const Json& input, Duration time_limit, int& running)
         : hook_(std::move(hook)), input_(input.dump()), time_limit_(time_limit),
           running_(&running) {}
     ~HookCall() { *running_ -= process_ ? 1 : 0; }
 
-    /// What it printed, once it has ended. Throws `Error` if it fails or hangs.
+    /// Returns the hook's output once it has ended. Throws `Error` if it fails or times out.
     std::optional<std::string> poll();
-    /// The same, for a caller that has nothing else to do.
+    /// Like `poll`, but blocks until the hook has ended.
     std::string wait();
-    /// Throws `Error` that names the hook and shows its stderr.
+    /// Throws an `Error` that names the hook and shows its stderr.
     [[noreturn]] void fail_with(std::string_view problem) const;
     [[nodiscard]] bool timed_out() const { return timed_out_; }
 
@@ -38,7 +39,7 @@ private:
     bool timed_out_ = false;
 };
 
-/// Throws `Error` where a hook's program cannot be run, so that no trial is spent to find out.
+/// Throws `Error` if a hook's program cannot be run, so that no trial is wasted on finding out.
 void check_hooks(const Spec& spec);
 
 } // namespace ztune

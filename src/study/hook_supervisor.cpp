@@ -1,6 +1,6 @@
-// A supervisor is two processes. The first stands in for the hook: ztune waits for it and kills
-// it. The second is the parent of the hook and of its orphans. It stays for as long as any of them
-// lives, since a hook may leave a process, such as an ssh connection, for its later calls.
+// A supervisor is two processes. The proxy represents the hook: ztune waits for it and kills it.
+// The reaper is the parent of the hook and of the hook's orphans. It lives as long as any of them,
+// because a hook may leave a process, such as an ssh connection, for its later calls.
 
 #include "study/hook_supervisor.hpp"
 
@@ -22,18 +22,18 @@ namespace {
 
 constexpr int exit_cannot_run = 127;
 
-/// The end to read from of a pipe that nobody writes to. It closes when this process ends.
+/// Returns the read end of a pipe that nobody writes to. The pipe closes when this process ends.
 int liveness_pipe() {
     static const auto ends = File::pipe();
     return ends.first.descriptor();
 }
 
-/// `leader` is the hook's id, or 0 if the hook has ended and its id may be in use again.
+/// `leader` is the hook's pid, or 0 if the hook has ended and its pid may have been reused.
 void kill_descendants(pid_t leader) {
     if (leader != 0) {
         ::kill(-leader, SIGKILL);
     }
-    // The children of each process that ends become children of this one.
+    // When a process ends, its children become children of this process.
     for (bool any_left = true; any_left; any_left = ::waitpid(-1, nullptr, 0) > 0) {
         for (const pid_t child : child_processes()) {
             ::kill(child, SIGKILL);
@@ -47,20 +47,20 @@ pid_t start_hook(const Strings& words) {
     const File output("/dev/null", O_WRONLY);
     ::dup2(STDOUT_FILENO, output.descriptor());
     ::fcntl(output.descriptor(), F_SETFD, FD_CLOEXEC);
-    SpawnOptions launch{words.at(0), words, SpawnOptions::Detach::new_group, &output};
-    launch.inherit_stdin = launch.inherit_stderr = true;
-    return spawn(launch);
+    SpawnOptions options{words.at(0), words, SpawnOptions::Detach::new_group, &output};
+    options.inherit_stdin = options.inherit_stderr = true;
+    return spawn(options);
 }
 
-/// Runs the hook, and writes its wait status to `to_stand_in`.
-void run_hook(const Strings& words, int from_ztune, const File& to_stand_in) {
+/// Runs the hook, and writes its wait status to `to_proxy`.
+void run_hook(const Strings& words, int from_ztune, const File& to_proxy) {
     ::setpgid(0, 0);
     catch_signals();
     become_subreaper();
-    const File nothing("/dev/null", O_RDWR);
+    const File null_device("/dev/null", O_RDWR);
     pid_t leader = start_hook(words);
     for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-        ::dup2(nothing.descriptor(), descriptor);
+        ::dup2(null_device.descriptor(), descriptor);
     }
     for (;;) {
         drain_signal_descriptor();
@@ -70,15 +70,15 @@ void run_hook(const Strings& words, int from_ztune, const File& to_stand_in) {
             if (child == leader) {
                 leader = 0;
                 [[maybe_unused]] const ssize_t written =
-                    ::write(to_stand_in.descriptor(), &status, sizeof status);
+                    ::write(to_proxy.descriptor(), &status, sizeof status);
             }
         }
         if (child < 0) {
             return;
         }
-        // A pipe whose other end is closed has an event.
+        // `poll` reports an event for a pipe whose other end is closed.
         std::array<pollfd, 3> entries{{{from_ztune, POLLIN, 0},
-                                       {leader != 0 ? to_stand_in.descriptor() : -1, 0, 0},
+                                       {leader != 0 ? to_proxy.descriptor() : -1, 0, 0},
                                        {signal_descriptor(), POLLIN, 0}}};
         ::poll(entries.data(), entries.size(), -1);
         if (entries[0].revents != 0 || entries[1].revents != 0 || received_stop_signal() != 0) {
@@ -88,9 +88,9 @@ void run_hook(const Strings& words, int from_ztune, const File& to_stand_in) {
     }
 }
 
-[[noreturn]] void exit_with_hook_status(const File& from_parent_of_hook) {
+[[noreturn]] void exit_with_hook_status(const File& from_reaper) {
     int status = 0;
-    if (::read(from_parent_of_hook.descriptor(), &status, sizeof status) <= 0) {
+    if (::read(from_reaper.descriptor(), &status, sizeof status) <= 0) {
         ::_exit(exit_cannot_run);
     }
     if (WIFSIGNALED(status)) {
@@ -129,7 +129,7 @@ void supervise_hook(const Strings& arguments) {
     if (child < 0) {
         fail_on_file("run", arguments.at(1));
     }
-    // Each process closes the other's end.
+    // Each process closes the end of the pipe that the other process uses.
     const File own_end = std::move(child > 0 ? read_end : write_end);
     {
         const File other_end = std::move(child > 0 ? write_end : read_end);

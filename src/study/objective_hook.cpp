@@ -8,7 +8,8 @@
 namespace ztune {
 namespace {
 
-/// A hook's units are converted only to the spec's own, so that no study's units are needed.
+/// Converts a hook's value to `objective.unit`. The units of the study's other readings are not
+/// used.
 double convert_hook_value(const Quantity& quantity, const Objective& objective,
                           const HookCall& call) {
     MetricPattern reading{std::string(number_placeholder)};
@@ -35,7 +36,7 @@ double parse_hook_output(const std::string& output, const Objective& objective,
     if (!value.is_number()) {
         call.fail_with(line.empty()
                            ? "it printed nothing"
-                           : fmt::format("its last line, '{}', is no number", excerpt(line)));
+                           : fmt::format("its last line, '{}', is not a number", excerpt(line)));
     }
     return convert_hook_value(value.quantity, objective, call);
 }
@@ -52,33 +53,33 @@ Hook objective_hook_for(const Spec& spec, const fs::path& log, const Json& input
 } // namespace
 
 PatternResult run_objective_hook(const Spec& spec, const fs::path& log, const Json& input,
-                                 bool& hung) {
+                                 bool& timed_out) {
     int running = 0;
     HookCall call(objective_hook_for(spec, log, input), input, spec.hook_timeout, running);
     try {
         return {1, parse_hook_output(call.wait(), spec.objective, call), {}, {}};
     } catch (const Error& error) {
-        hung = call.timed_out();
+        timed_out = call.timed_out();
         return {0, {}, std::string(hook_error_prefix) + error.what(), {}};
     }
 }
 
-ObjectiveHook::ObjectiveHook(StudyContext& shop, const RunLogs& logs, Json input,
-                             const std::vector<ParsedLog>& findings)
-    : context_(&shop), logs_(&logs), input_(std::move(input)) {
-    std::vector<ParsedLog> ordered = findings;
-    order_logs(*shop.spec, ordered);
+ObjectiveHook::ObjectiveHook(StudyContext& context, const RunLogs& logs, Json input,
+                             const std::vector<ParsedLog>& parsed_logs)
+    : context_(&context), logs_(&logs), input_(std::move(input)) {
+    std::vector<ParsedLog> ordered = parsed_logs;
+    order_logs(*context.spec, ordered);
     for (const ParsedLog& log : ordered) {
-        if (streams_left_.empty() || shop.spec->logs == LogChoice::automatic) {
+        if (streams_left_.empty() || context.spec->logs == LogChoice::automatic) {
             streams_left_.insert(streams_left_.begin(), log.stream);
         }
     }
 }
 
-bool ObjectiveHook::poll(std::vector<ParsedLog>& findings) {
+bool ObjectiveHook::poll(std::vector<ParsedLog>& parsed_logs) {
     for (; !streams_left_.empty(); call_.reset()) {
         PatternResult& found =
-            std::ranges::find(findings, streams_left_.back(), &ParsedLog::stream)->objective;
+            std::ranges::find(parsed_logs, streams_left_.back(), &ParsedLog::stream)->objective;
         if (!call_) {
             call_.emplace(
                 objective_hook_for(*context_->spec, logs_->path(streams_left_.back()), input_),

@@ -6,27 +6,29 @@
 
 namespace ztune {
 
-/// Gets a job's reading from `objective.exec`, trying its logs in the order in which a regex would.
+/// Gets a job's reading from `objective.exec`. It tries the logs in the same order as a regex
+/// would.
 class ObjectiveHook {
 public:
-    /// `shop` and `logs` must outlive this. `findings` are in rank order.
-    ObjectiveHook(StudyContext& shop, const RunLogs& logs, Json input,
-                  const std::vector<ParsedLog>& findings);
+    /// `context` and `logs` must outlive this object. `parsed_logs` are in rank order.
+    ObjectiveHook(StudyContext& context, const RunLogs& logs, Json input,
+                  const std::vector<ParsedLog>& parsed_logs);
 
-    /// True once it has given each of the findings that it needed to try its `objective`.
-    bool poll(std::vector<ParsedLog>& findings);
+    /// Sets `objective` in each log that the hook is tried on. Returns true when it has finished.
+    bool poll(std::vector<ParsedLog>& parsed_logs);
 
 private:
     StudyContext* context_;
     const RunLogs* logs_;
     Json input_;
-    /// The streams still to try, the next one last.
+    /// The streams that are still to be tried, in reverse order.
     Strings streams_left_;
     std::optional<HookCall> call_;
 };
 
-/// Waits for what `objective.exec` reads in a log. Sets `hung` if it passed its time limit.
+/// Runs `objective.exec` on a log and waits for its reading. Sets `timed_out` if the hook exceeded
+/// its time limit.
 PatternResult run_objective_hook(const Spec& spec, const fs::path& log, const Json& input,
-                                 bool& hung);
+                                 bool& timed_out);
 
 } // namespace ztune

@@ -4,8 +4,8 @@
 
 namespace ztune {
 
-PatchHook::PatchHook(StudyContext& shop, const Trial& trial, const Run& run, Json job)
-    : context_(&shop) {
+PatchHook::PatchHook(StudyContext& context, const Trial& trial, const Run& run, Json job)
+    : context_(&context) {
     start(trial, run, std::move(job));
 }
 

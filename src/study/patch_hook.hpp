@@ -5,15 +5,15 @@
 
 namespace ztune {
 
-/// Passes a job through `patch.exec`. If that fails, it tries a job that has passed before, to tell
-/// a point that the hook refuses from a hook that is broken.
+/// Passes a job through `patch.exec`. If the hook fails, it is tried on a job that it accepted
+/// before. That shows whether the hook rejects this point or is broken.
 class PatchHook {
 public:
-    /// `shop` must outlive this.
-    PatchHook(StudyContext& shop, const Trial& trial, const Run& run, Json job);
+    /// `context` must outlive this object.
+    PatchHook(StudyContext& context, const Trial& trial, const Run& run, Json job);
 
-    /// The job, once it is there. Throws `Error` if the hook fails for this trial, and
-    /// `BackendDown` if it fails for the other too.
+    /// Returns the patched job once it is ready. Throws `Error` if the hook fails only for this
+    /// trial, and `BackendDown` if it fails for the earlier trial too.
     std::optional<Json> poll();
 
 private:
@@ -23,7 +23,7 @@ private:
     StudyContext* context_;
     Json input_job_;
     std::optional<HookCall> call_;
-    /// This trial's, while the other is tried.
+    /// The hook's error for this trial. It is set while the earlier trial is being tried.
     std::string failure_;
 };
 

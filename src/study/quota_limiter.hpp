@@ -6,16 +6,17 @@
 
 namespace ztune {
 
-/// How many jobs a quota is thought to have room for. A job that ends makes room for the next at
-/// once; room that others free is found by trying one more job now and then, and more if it fits.
+/// Estimates how many jobs fit in a quota. When a job of the study ends, the next can start at
+/// once. To find quota that other users have freed, the limit is raised by one job from time to
+/// time, and then in doubling steps while the jobs fit.
 class QuotaLimiter {
 public:
     explicit QuotaLimiter(std::uint64_t seed) : backoff_(seed) {}
 
-    /// A job found no room while this many others were out.
-    void on_rejection(std::int64_t others, Time now);
-    /// Raises the ceiling if that is due, and lifts it once it is above `most`.
-    void advance(Time now, std::int64_t most);
+    /// Records that the quota rejected a job while `other_jobs` were submitted.
+    void on_rejection(std::int64_t other_jobs, Time now);
+    /// Raises the limit if that is due, and removes the limit once it exceeds `parallelism`.
+    void advance(Time now, std::int64_t parallelism);
 
     [[nodiscard]] std::int64_t limit() const { return limit_; }
     [[nodiscard]] std::optional<Time> due() const { return due_; }

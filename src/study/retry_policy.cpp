@@ -13,10 +13,10 @@ constexpr Duration long_outage = 10min;
 
 } // namespace
 
-Duration RetryPolicy::next_delay(const Fault& fault, Time now, bool hurried) {
+Duration RetryPolicy::next_delay(const Fault& fault, Time now, bool fail_fast) {
     failing_for_ += std::clamp<Duration>(now - last_failure_.value_or(now), 0s, max_counted_gap);
     last_failure_ = now;
-    if (!fault.is_transient() || failing_for_ >= (hurried ? short_outage : long_outage)) {
+    if (!fault.is_transient() || failing_for_ >= (fail_fast ? short_outage : long_outage)) {
         throw BackendDown(fault.message);
     }
     if (failing_for_ >= short_outage && !std::exchange(warned_, true)) {

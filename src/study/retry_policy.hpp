@@ -6,27 +6,27 @@
 
 namespace ztune {
 
-/// The study pauses for its back end's sake, with all else in order.
+/// The study must pause because its back end does not work. Nothing else is wrong.
 class BackendDown : public Unavailable {
 public:
     using Unavailable::Unavailable;
 };
 
-/// How long a request that keeps failing is tried again.
+/// Decides when, and for how long, a failing request is retried.
 class RetryPolicy {
 public:
     explicit RetryPolicy(std::string_view seed) : backoff_(stable_hash(seed)) {}
 
-    /// How long to wait before the next try. Throws `BackendDown` when the study should pause:
-    /// at once for refused credentials or rights, and after a long outage, or a short one if
-    /// `hurried`.
-    Duration next_delay(const Fault& fault, Time now, bool hurried);
-    /// The request has worked.
+    /// Returns the delay before the next try. Throws `BackendDown` if the study should pause: at
+    /// once for a fault that is not transient, and otherwise after a long outage. With `fail_fast`,
+    /// a short outage is enough.
+    Duration next_delay(const Fault& fault, Time now, bool fail_fast);
+    /// Call this when the request has succeeded.
     void reset();
 
 private:
     Backoff backoff_;
-    /// Gaps, as when a laptop sleeps, do not count as trying.
+    /// How long the request has been failing. Long gaps, as when a laptop sleeps, do not count.
     Duration failing_for_{};
     std::optional<Time> last_failure_;
     bool warned_ = false;

@@ -156,7 +156,7 @@ void RunController::on_event(const Fault& fault, Time now) {
     if (auto* const state = std::get_if<Collecting>(&state_);
         state != nullptr && should_skip_logs(*state, fault)) {
         log_warning(
-            fmt::format("the log of trial {} is not whole: {}", trial_->number, fault.message));
+            fmt::format("the log of trial {} is incomplete: {}", trial_->number, fault.message));
         finish_collecting(state->ending, {}, now);
         return;
     }

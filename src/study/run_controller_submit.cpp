@@ -149,7 +149,8 @@ void RunController::fail_to_start(const std::string& message, Time now) {
 void RunController::on_event(const Accepted& accepted, Time now) {
     if (walltime_rejection_) {
         context_->walltime.disable();
-        log_warning("walltime: auto stops guessing, as the scheduler refused a shorter job: " +
+        log_warning("walltime: auto stops guessing, because the scheduler rejected a job with a "
+                    "shorter time limit: " +
                     *walltime_rejection_);
     }
     run().job_id = accepted.id;

@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::uint64_t tail_hash_bytes = std::uint64_t{64} << 10U;
 constexpr std::uint64_t read_chunk_bytes = std::uint64_t{256} << 10U;
-/// To wait for the disk to take more than this would hold up every other trial.
+/// An fsync of more than this would stall every other trial.
 constexpr std::uint64_t max_fsync_bytes = std::uint64_t{64} << 20U;
 
 std::string hash_tail(const File& file, std::uint64_t length) {
@@ -31,14 +31,14 @@ void move_file(const fs::path& from, const fs::path& to) {
     }
 }
 
-/// A write through a symbolic link would change some other file, so the log takes the link's place.
+/// A write through a symbolic link would change another file, so the log replaces the link.
 void remove_if_link(const fs::path& path) {
     if (std::error_code missing; fs::is_symlink(path, missing)) {
         fs::remove(path);
     }
 }
 
-/// Puts a file of its own in place of one that has another name too, as `cp -l` leaves it.
+/// Replaces a file that has other hard links, as after `cp -l`, with a private copy.
 void separate_from_hard_links(const fs::path& path) {
     std::error_code missing;
     if (!fs::is_regular_file(fs::symlink_status(path, missing)) || fs::hard_link_count(path) == 1) {
@@ -221,7 +221,7 @@ void RunLogs::read_more() {
             file.seek(saved.read_offset);
             const std::uint64_t size = std::min(read_chunk_bytes, saved.length - saved.read_offset);
             feed(saved, file.read(size));
-            saved.read_offset += size; // a file that is shorter is not `intact`
+            saved.read_offset += size; // `is_intact` detects a file that is too short.
             return;
         }
     }

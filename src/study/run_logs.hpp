@@ -6,51 +6,52 @@
 
 namespace ztune {
 
-/// The saved logs of one run, and what has been read in them.
+/// Saves the logs of one run as they arrive, and parses them.
 class RunLogs {
 public:
-    /// All must outlive this. `index` is that of the run in the trial's.
+    /// The arguments must outlive this object. `index` is the run's position in `trial.runs`.
     RunLogs(const Spec& spec, ReadingUnits& units, const fs::path& folder, Trial& trial,
             std::size_t index)
         : spec_(&spec), units_(&units), folder_(&folder), trial_(&trial), index_(index) {}
 
-    /// Those of which something is saved.
+    /// Returns the streams of which some bytes are saved.
     [[nodiscard]] Strings streams() const;
-    /// Says where to read on from. The bytes after a stream's last cursor will come again, and are
-    /// kept until something else comes in their place, since the request may fail.
+    /// Returns the cursors from which to continue these streams. The back end will resend the bytes
+    /// after each cursor. The request may fail, so the saved bytes stay until different ones
+    /// replace them.
     Cursors rewind(const Strings& streams);
     void append(const LogBytes& piece);
-    /// Drops what has not come again since `rewind`, now that the stream was read to its end.
+    /// Drops the bytes that were not resent after `rewind`. Call this at the end of the stream.
     void finish(const std::string& stream);
-    /// How many bytes have come since `sync`.
+    /// Returns how many bytes have arrived since the last `sync`.
     [[nodiscard]] std::uint64_t unsynced_bytes() const { return unsynced_bytes_; }
-    /// Makes the files durable, unless they have grown too fast for that, and then sets the run's
-    /// `positions`.
+    /// Flushes the files to disk, unless they have grown too fast, and then sets the run's
+    /// `log_positions`.
     void sync();
-    /// False if something else, such as the job, removed or changed a file. `rewind` then starts it
-    /// again.
+    /// Returns false if another program, such as the job, removed or changed a file. `rewind` then
+    /// restarts that stream.
     [[nodiscard]] bool is_intact() const;
 
-    /// Whether a file holds what an earlier process saved, and this one has not read yet.
+    /// Returns whether a file has bytes, saved by an earlier process, that are not parsed yet.
     [[nodiscard]] bool has_unread() const;
-    /// Reads a bounded part of that.
+    /// Parses a bounded part of the unread bytes.
     void read_more();
-    /// What has been read of a stream; null unless `rewind` or `append` has named it.
+    /// Returns the stream's parser, or null if neither `rewind` nor `append` has seen the stream.
     [[nodiscard]] LogReader* reader(const std::string& stream) const;
-    /// Of these streams, given in rank order, the one that gives the objective so far.
+    /// Returns the stream that gives the objective so far. `streams` are in rank order.
     [[nodiscard]] std::string objective_stream(const std::vector<LogStream>& streams) const;
 
     [[nodiscard]] fs::path path(const std::string& stream) const;
     void discard(const std::string& stream);
-    /// Makes this stream's file the trial's own log.
+    /// Renames the stream's file to the run's main log.
     void promote(const std::string& stream);
 
 private:
     struct StreamState {
-        /// That of the last cursor.
+        /// The position of the last cursor.
         LogPosition position;
         std::uint64_t length = 0;
-        /// Where the next bytes that come belong. It is below `length` only after `rewind`.
+        /// Where the next bytes belong. It is less than `length` only after `rewind`.
         std::uint64_t write_offset = 0;
         std::uint64_t read_offset = 0;
         std::uint64_t not_on_disk = 0;
@@ -60,10 +61,11 @@ private:
 
     [[nodiscard]] Run& run() const { return trial_->runs.at(index_); }
     [[nodiscard]] File open(const std::string& stream) const;
-    /// As the run's `positions` have it, unless its file does not bear that out.
+    /// Returns the stream's state. At first use, it starts from the run's stored position if the
+    /// file matches that position, and otherwise from an empty file.
     StreamState& load_stream(const std::string& stream);
     void truncate(const std::string& stream, StreamState& saved, std::uint64_t length);
-    /// Returns the piece's bytes without those that are saved already.
+    /// Returns the piece's bytes without the ones that are already saved.
     std::string_view new_bytes(const LogBytes& piece, StreamState& saved);
     static void feed(StreamState& saved, std::string_view bytes);
 

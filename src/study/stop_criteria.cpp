@@ -24,6 +24,7 @@ bool StopCriteria::has_met_target() const {
            to_loss(*spec_, best_->run().value.value_or(0)) <= to_loss(*spec_, *target);
 }
 
+// `rescore` compares these messages with the one that a study has stored, so do not reword them.
 std::string StopCriteria::stop_reason() const {
     if (has_met_target()) {
         return fmt::format("trial {} met the target of {}", best_->number,

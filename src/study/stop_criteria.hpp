@@ -4,20 +4,20 @@
 
 namespace ztune {
 
-/// The results so far, and the reasons that they give to start no more trials.
+/// Tracks the results so far, and decides whether they end the search.
 class StopCriteria {
 public:
-    /// `spec` must outlive this, and so must each trial that it is given.
+    /// `spec` must outlive this object, and so must each trial that is passed in.
     explicit StopCriteria(const Spec& spec) : spec_(&spec) {}
 
-    /// Takes the trials that have results, in the order in which they got them.
+    /// Call this for each trial that has a result, in the order in which the results arrived.
     void add_result(const Trial& trial);
 
-    /// Null while there is none.
+    /// Returns the best trial so far, or null.
     [[nodiscard]] const Trial* best() const { return best_; }
     [[nodiscard]] int result_count() const { return results_; }
     [[nodiscard]] bool has_met_target() const;
-    /// Empty while there is none.
+    /// Returns why no more trials may start, or an empty string if they may.
     [[nodiscard]] std::string stop_reason() const;
 
 private:

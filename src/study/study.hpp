@@ -14,8 +14,8 @@
 
 namespace ztune {
 
-/// A script or config file has changed since the baseline ran, so no further job may start. It is
-/// thrown once the jobs that were under way have been collected.
+/// A script or config file has changed since the baseline ran, so no more jobs may start. The study
+/// throws this after it has collected its active jobs.
 class InputChanged : public Error {
 public:
     using Error::Error;
@@ -24,57 +24,54 @@ public:
 /// Decides which trials run. It reads no clock and never waits: time and events are passed in.
 class Study : NonCopyable {
 public:
-    /// Told of each run that gives its trial, or a repeat of it, a result; and of the best trial
-    /// so far, which may be null.
+    /// Is called for each run that gives its trial, or a repeat of the trial, a result. `best` is
+    /// the best trial so far, or null.
     using Listener = std::function<void(const Trial& trial, const Run& run, const Trial* best)>;
 
-    /// Goes on from whatever the store holds.
-    Study(StudyDeps equipment, Listener listener);
+    /// Continues from whatever the store holds.
+    Study(StudyDeps deps, Listener listener);
 
-    /// Starts the trials that there is room for, and makes the requests that are due.
+    /// Starts trials in the free slots, and sends the requests that are due.
     void advance(Time now);
     void handle_event(const Event& event, Time now);
 
-    /// From now on it starts nothing, and cancels the jobs that have not ended.
+    /// Makes the study start nothing more, and cancel the jobs that have not ended.
     void cancel() { context_.halt = std::max(context_.halt, HaltMode::cancel); }
-    /// Stores all that it knows, as the process is about to end.
+    /// Stores all unsaved changes, because the process is about to end.
     void checkpoint(Time now);
 
-    /// Whether there is nothing left to do.
     [[nodiscard]] bool is_done() const;
-    /// How long `advance` can wait if no event comes.
     [[nodiscard]] Duration idle_time(Time now) const;
-    /// Why the study has finished; empty while it has not, even if it has halted.
+    /// Returns why the study has finished. It is empty for an unfinished study, even a halted one.
     [[nodiscard]] std::string final_stop_reason() const;
-    /// How many jobs may be under way.
     [[nodiscard]] int parallelism() const { return context_.parallelism(); }
-    /// How many trials have begun.
+    /// Returns how many trials have started.
     [[nodiscard]] std::size_t trial_count() const { return trials_.size(); }
-    /// Whether any of its jobs was ever accepted.
+    /// Returns whether the back end has ever accepted one of the study's jobs.
     [[nodiscard]] bool has_begun() const { return context_.accepted_trial != nullptr; }
     [[nodiscard]] StudySnapshot snapshot(Time now) const;
 
 private:
-    /// Why no more trials start; empty while they do.
+    /// Returns why no more trials may start, or an empty string if they may.
     [[nodiscard]] std::string stop_reason() const;
-    /// Whether `parallel` allows another run.
     [[nodiscard]] bool has_free_slot() const;
-    /// How many jobs count against a quota.
+    /// Returns how many jobs count against a quota.
     [[nodiscard]] std::int64_t submitted_jobs() const;
-    /// The run that `confirm` calls for next, once every trial has its result.
+    /// Returns the run that `confirm` needs next, once every trial has a result.
     [[nodiscard]] std::optional<Confirmation::Repeat> next_repeat() const;
-    /// Sees what is left of the budget, and cancels the runs that the study has no use for.
+    /// Checks the budget, and cancels the runs that the study no longer needs.
     void enforce_limits(Time now);
-    /// Submits one more job, if there is one to submit.
+    /// Submits one more job. Returns false if none can be submitted now.
     bool start_next_job(Time now);
-    /// False while its point is being worked out, or where there is none.
+    /// Returns false while the sampler is still working, or if it has no point left.
     bool start_trial(Time now);
     void start_run(Trial& trial, int repeat, Time now);
-    /// Gives the trial's first run that is not cleaned up a flight, so that two never overlap.
-    void activate_trial(Trial& trial, bool fresh);
-    /// Lets a flight act, and takes note of a result that it reaches.
-    void step_run(RunController& flight, Time now, const std::function<void()>& act);
-    void on_run_ended(RunController& flight);
+    /// Creates a controller for the trial's first run that is not cleaned up. A trial has only one
+    /// controller at a time, so its jobs never overlap.
+    void activate_trial(Trial& trial, bool is_new);
+    /// Calls `act`, and then handles what happened to the run: a full quota, a result or a cleanup.
+    void step_run(RunController& controller, Time now, const std::function<void()>& act);
+    void on_run_ended(RunController& controller);
     void warn_if_identical(const Trial& latest, const Run& run) const;
 
     StudyContext context_;
@@ -84,19 +81,20 @@ private:
     StopCriteria criteria_;
     BudgetTracker budget_;
     BudgetTracker::Decision budget_decision_;
-    /// How many more repeats of `confirm: auto` the budget has room for, counted up to two.
+    /// How many more repeats of `confirm: auto` fit in the budget, counted up to two.
     int repeats_in_budget_ = 2;
     QuotaLimiter quota_;
-    /// By job name.
+    /// The runs that are not cleaned up yet, by job name.
     std::map<std::string, RunController> controllers_;
-    /// The numbers of the trials that were cancelled, and run again before any new one.
+    /// The numbers of the cancelled trials, which run again before any new trial.
     std::set<int> cancelled_;
-    /// The numbers of those that `--retry` has asked for, which run before all others.
+    /// The numbers of the trials that `--retry` asked for, which run before all others.
     std::set<int> retries_;
+    /// For faults that concern the back end and not one job.
     RetryPolicy retry_policy_;
     /// Cancelled trials that are no longer in the space. They do not count against `trials`.
     int dropped_trials_ = 0;
-    /// Why a halt had to give up on a job. It pauses the study once the others are stopped.
+    /// Why a halting study gave up on a job. It is thrown once the other jobs are stopped.
     std::string cancel_error_;
     /// Names the changed file that keeps new jobs from starting.
     std::string changed_input_;

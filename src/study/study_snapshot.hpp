@@ -6,7 +6,7 @@ namespace ztune {
 
 class LogReader;
 
-/// What a run that is under way is doing.
+/// What an active run is doing.
 struct RunActivity {
     enum class Stage : std::uint8_t {
         submitting,
@@ -21,27 +21,27 @@ struct RunActivity {
     const Trial* trial = nullptr;
     const Run* run = nullptr;
     Stage stage = Stage::submitting;
-    /// How long it has been queued, or running.
+    /// How long the job has been queued or running.
     std::optional<Duration> time;
-    /// Why it is queued, if that is known.
+    /// Why the job is queued, if that is known.
     std::string wait_reason;
-    /// It waits in ztune for room in a quota.
+    /// The job waits in ztune because a quota is full.
     bool over_quota = false;
-    /// The log that gives its objective; null until that has a reading.
+    /// The log that gives the objective. It is null until that log has a reading.
     const LogReader* log = nullptr;
 };
 
-/// A study as it stands. It holds until the study next acts.
+/// The current state of a study. Its pointers are valid until the study next acts.
 struct StudySnapshot {
     std::vector<const Trial*> trials;
-    /// By trial.
+    /// Sorted by trial number.
     std::vector<RunActivity> activities;
-    /// Null while there is none.
+    /// Null while there is no best trial.
     const Trial* best = nullptr;
     int planned = 0;
-    /// The trials that are still to start, unless a budget ends the study first.
+    /// How many trials are still to start, unless a budget ends the study first.
     int to_start = 0;
-    /// How many jobs `parallel`, the GPUs and the quota have room for.
+    /// How many jobs `parallel`, the GPUs and the quota allow at once.
     int parallelism = 1;
     bool halting = false;
 };

@@ -4,21 +4,21 @@
 
 namespace ztune {
 
-/// Writes a study's trials to the store. What a crash may lose waits a moment, and shares a
-/// transaction with the rest.
+/// Writes a study's trials to the store. Changes that are safe to lose in a crash are delayed
+/// briefly, so that they can share a transaction.
 class TrialWriter {
 public:
-    /// `store` must outlive this, and so must each trial that it is given.
+    /// `store` must outlive this object, and so must each trial that is passed in.
     TrialWriter(Store& store, std::string study_id)
         : store_(&store), study_id_(std::move(study_id)) {}
 
-    /// For a change that the back end would tell of again.
+    /// Queues a change that the back end would report again after a crash.
     void save_later(const Trial& trial, Time now);
-    /// For a change that must be stored before it is acted on.
+    /// Stores a change now, with all queued ones. Use this before acting on the change.
     void commit(const Trial& trial);
-    /// Stores what was noted.
+    /// Stores the queued changes.
     void flush();
-    /// When `flush` should be called.
+    /// Returns when `flush` should be called.
     [[nodiscard]] std::optional<Time> due() const { return due_; }
     void erase_trials();
 

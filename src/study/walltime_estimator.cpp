@@ -4,7 +4,7 @@ namespace ztune {
 
 void WalltimeEstimator::add(const Run& run) {
     complete_ += run.state == RunState::complete ? 1 : 0;
-    // The end of a lost run may be only when it was found to be gone.
+    // A lost run's end time may only be the time at which ztune noticed the loss.
     if (run.finished && !run.failed_by(FailureReason::lost)) {
         longest_ = std::max(longest_, run.run_time(*run.finished));
     }
@@ -16,16 +16,17 @@ void WalltimeEstimator::add(const Run& run) {
     }
 }
 
-std::optional<Duration> WalltimeEstimator::estimate(std::optional<Duration> own) const {
+std::optional<Duration> WalltimeEstimator::estimate(std::optional<Duration> script_limit) const {
     if (complete_ == 0 || disabled_) {
         return std::nullopt;
     }
-    // The fewer trials there are, the likelier it is that the next is longer than all of them.
+    // With few trials, the next one is more likely to be the longest so far, so the margin is
+    // larger.
     const double margin = 1.5 + (3.0 / complete_);
     const Duration time =
         std::chrono::ceil<std::chrono::minutes>(longest_ * margin) + std::chrono::minutes(1);
-    const Duration ceiling = own.value_or(queue_default_.value_or(Duration::max()));
-    // The queue's minimum is unknown, so a guess that is only a little longer is not worth a job.
+    const Duration ceiling = script_limit.value_or(queue_default_.value_or(Duration::max()));
+    // The queue's minimum is unknown, so an estimate must be well above one that was dropped.
     return time < ceiling && time > 2 * dropped_ ? std::optional(time) : std::nullopt;
 }
 

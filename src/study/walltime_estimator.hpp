@@ -4,34 +4,35 @@
 
 namespace ztune {
 
-/// Works out what `walltime: auto` asks for.
+/// Estimates the time limit that `walltime: auto` asks for.
 class WalltimeEstimator {
 public:
-    /// Takes note of a run that has ended.
+    /// Records a run that has ended.
     void add(const Run& run);
 
-    /// A limit that a trial is unlikely to reach, if that is less than `own`, its script's.
-    [[nodiscard]] std::optional<Duration> estimate(std::optional<Duration> own) const;
-    /// The scheduler takes no job with so little time.
+    /// Returns a limit that a trial is unlikely to reach, if that is less than the script's limit.
+    [[nodiscard]] std::optional<Duration> estimate(std::optional<Duration> script_limit) const;
+    /// Stops estimating, because the scheduler rejects jobs with such short limits.
     void disable() { disabled_ = true; }
 
 private:
     bool disabled_ = false;
     int complete_ = 0;
-    /// A run that was cut short would have taken at least as long, so it counts too.
+    /// The longest run time. Runs that were stopped early count too, as lower bounds.
     Duration longest_{};
-    /// The longest guess whose job was dropped from the queue.
+    /// The longest estimate whose job was dropped from the queue.
     Duration dropped_{};
-    /// What the scheduler gives a job that asks for nothing.
+    /// The time limit that the scheduler gives to a job that asks for none.
     std::optional<Duration> queue_default_;
 };
 
-/// Whether the run had a guessed limit, and its job left the queue without starting. A routing
-/// queue takes a job that is too short for all its destinations, and then drops it without a word.
+/// Returns whether the run had an estimated limit and its job left the queue without starting. A
+/// routing queue accepts a job that is too short for all its destinations, and then silently drops
+/// it.
 bool was_estimate_dropped(const Run& run);
 
-/// Whether a limit that ztune had guessed cost the run its result: its job was dropped, or was
-/// ended at that limit and not at the spec's `timeout`.
+/// Returns whether an estimated limit cost the run its result. Either the job was dropped, or it
+/// was stopped at that limit before the spec's `timeout`.
 bool failed_by_estimate(const Run& run, std::optional<Duration> timeout);
 
 } // namespace ztune

@@ -143,7 +143,7 @@ def test_a_log_that_cannot_be_read_keeps_no_job_running(ztune, server, status, f
     kill(process)
     server.ended = server.created[:1] if first_has_ended else []
     server.faults.append(Fault("GET", "/log", status, times=999))
-    assert "is not whole" in ztune.run("stop", expect=4 if first_has_ended else 0).stderr
+    assert "is incomplete" in ztune.run("stop", expect=4 if first_has_ended else 0).stderr
     assert list(server.jobs) == server.ended
 
 
