@@ -121,13 +121,13 @@ std::string hydra_quoted(std::string_view text) {
 /// Whether the program's file shows that it is no Hydra application: it is compiled, or it splits
 /// its arguments at `=` itself.
 bool parses_own_keys(const std::filesystem::path& program) {
-    constexpr std::size_t most_read = std::size_t{64} << 10U;
+    constexpr std::size_t max_bytes = std::size_t{64} << 10U;
     std::error_code ignored;
     if (!program.is_absolute() || !std::filesystem::is_regular_file(program, ignored)) {
         return false;
     }
     std::ifstream file(program, std::ios::binary);
-    std::string code(most_read, '\0');
+    std::string code(max_bytes, '\0');
     file.read(code.data(), std::ssize(code));
     code.resize(static_cast<std::size_t>(file.gcount()));
     if (code.starts_with("\177ELF")) {
@@ -142,16 +142,16 @@ bool parses_own_keys(const std::filesystem::path& program) {
 
 ArgParsers detect_parsers(const shell::Invocation& command, const std::string& workdir) {
     const shell::CommandLayout& layout = command.layout;
-    const auto own = std::span(command.fields).subspan(layout.program);
-    const bool sweeps = std::ranges::any_of(own, [](const shell::Field& field) {
+    const auto program_words = std::span(command.fields).subspan(layout.program);
+    const bool sweeps = std::ranges::any_of(program_words, [](const shell::Field& field) {
         return in_word_list(field.text, hydra_sweep_options);
     });
     return {layout.kind == shell::ProgramKind::trainer &&
                 layout.runs == shell::CommandLayout::Runs::program,
             layout.kind != shell::ProgramKind::utility && !sweeps &&
-                !in_word_list(base_name(own[0].text), non_hydra_programs) &&
+                !in_word_list(base_name(program_words[0].text), non_hydra_programs) &&
                 (workdir.empty() || !layout.containers.empty() ||
-                 !parses_own_keys(std::filesystem::path(workdir) / own[0].text))};
+                 !parses_own_keys(std::filesystem::path(workdir) / program_words[0].text))};
 }
 
 std::string without_negative_exponent(const std::string& text) {

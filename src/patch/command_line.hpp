@@ -5,6 +5,6 @@
 namespace ztune {
 
 /// Text for a shell that runs what the slot does, with these of its variables.
-std::string as_shell_text(const ProcessSpec& slot, const Strings& variables);
+std::string as_shell_text(const ProcessSpec& process, const Strings& variables);
 
 } // namespace ztune

@@ -84,15 +84,15 @@ bool is_standalone_arg(const Template& word, const Scope& scope) {
 }
 
 /// Adds the value of one entry of `append`. What the spec writes out stays as it is written.
-void append_formatted(const Template& entry, const Value& value, const ArgParsers& readers,
+void append_formatted(const Template& entry, const Value& value, const ArgParsers& parsers,
                       Strings& words) {
     const std::string before = words.empty() ? "" : words.back();
     const auto offset = override_value_offset(value.text(), before);
     if (entry.names().empty() || has(possible_literals(entry), value.text())) {
         words.push_back(value.text());
-    } else if (readers.argparse && is_dashed_value(value.text(), before)) {
+    } else if (parsers.argparse && is_dashed_value(value.text(), before)) {
         words.back() += "=" + value.text();
-    } else if (readers.hydra && offset && !entry.canonical_form().text().starts_with("${{")) {
+    } else if (parsers.hydra && offset && !entry.canonical_form().text().starts_with("${{")) {
         words.push_back(value.text().substr(0, *offset) +
                         format_hydra_value(value.text().substr(*offset)));
     } else {
@@ -102,24 +102,24 @@ void append_formatted(const Template& entry, const Value& value, const ArgParser
 
 /// A word that uses an absent parameter is skipped, with the option whose value it would be.
 Strings words_to_append(const std::vector<Template>& templates, const Scope& scope,
-                        const ArgParsers& readers) {
+                        const ArgParsers& parsers) {
     Strings words;
     std::string dropped;
     bool awaits_value = false;
     for (const Template& one : templates) {
         const Value value = one.evaluate(scope);
-        const bool alone = is_standalone_arg(one, scope);
-        if (!dropped.empty() && !alone && !value.is_null()) {
+        const bool standalone = is_standalone_arg(one, scope);
+        if (!dropped.empty() && !standalone && !value.is_null()) {
             fail("append leaves out {0} where its value is absent, but '{1}' may belong to it; set "
                  "{0} under patch.command.set",
                  dropped, value.text());
         }
-        if (awaits_value && !alone && one.uses_inactive_parameter(scope)) {
+        if (awaits_value && !standalone && one.uses_inactive_parameter(scope)) {
             dropped = words.back();
             words.pop_back();
         } else if (!value.is_null()) {
             dropped.clear();
-            append_formatted(one, value, readers, words);
+            append_formatted(one, value, parsers, words);
         }
         awaits_value = is_bare_option(value.text());
     }
@@ -144,17 +144,17 @@ const shell::Invocation* find_launcher(const shell::Trace& trace, const shell::I
 }
 
 void edit_target(const CommandRules& rules, const Scope& scope, const shell::Trace& trace,
-                 const TargetCommand& target, const std::string& workdir, ProcessSpec& slot,
+                 const TargetCommand& target, const std::string& workdir, ProcessSpec& process,
                  std::set<std::string>& removed, Strings& warnings) {
     shell::Editor editor;
     for (const shell::Invocation* const command : target.invocations) {
-        const ArgParsers readers = detect_parsers(*command, workdir);
+        const ArgParsers parsers = detect_parsers(*command, workdir);
         for (const OptionSetting& setting : evaluate_rules(rules.launcher, scope)) {
             const shell::Invocation& outer = *find_launcher(trace, *command, setting.option);
             OptionEditor(outer, rules.program, detect_parsers(outer, ""), editor, warnings)
                 .set_for_launcher(setting);
         }
-        OptionEditor options(*command, rules.program, readers, editor, warnings);
+        OptionEditor options(*command, rules.program, parsers, editor, warnings);
         for (const std::string& option : rules.remove) {
             if (options.remove(option)) {
                 removed.insert(option);
@@ -163,14 +163,14 @@ void edit_target(const CommandRules& rules, const Scope& scope, const shell::Tra
         for (const OptionSetting& setting : evaluate_rules(rules.set, scope)) {
             options.set(setting);
         }
-        options.append(words_to_append(rules.append, scope, readers));
+        options.append(words_to_append(rules.append, scope, parsers));
     }
-    editor.apply(slot);
+    editor.apply(process);
 }
 
-std::string no_target_message(const CommandRules& rules, const ProcessSpec& slot,
+std::string no_target_message(const CommandRules& rules, const ProcessSpec& process,
                               const shell::Trace& trace) {
-    if (slot.command.empty() && slot.args.empty()) {
+    if (process.command.empty() && process.args.empty()) {
         return "it has no command or args: its image's own command runs, and the job does not "
                "show it; write that command into the job, or use patch.env";
     }
@@ -186,46 +186,46 @@ bool runs_program(const TargetCommand& target, const CommandRules& rules) {
            (target.kind != ProgramKind::utility || !rules.program.empty());
 }
 
-template <typename Step> void with_error_context(const ProcessSpec& slot, Step step) {
+template <typename Step> void with_error_context(const ProcessSpec& process, Step step) {
     try {
         step();
     } catch (const Error& error) {
-        fail("patch.command cannot edit {}: {}", slot.label, error.what());
+        fail("patch.command cannot edit {}: {}", process.label, error.what());
     }
 }
 
 } // namespace
 
 void apply_command_rules(const CommandRules& rules, const Scope& scope,
-                         const std::vector<ProcessSpec*>& slots, bool every,
+                         const std::vector<ProcessSpec*>& processes, bool edit_all,
                          const std::string& workdir, Strings& warnings) {
-    std::vector<shell::Trace> traces(slots.size());
-    std::vector<TargetCommand> targets(slots.size());
-    for (std::size_t i = 0; i < slots.size(); ++i) {
-        with_error_context(*slots[i], [&] { traces[i] = shell::trace_process(*slots[i]); });
+    std::vector<shell::Trace> traces(processes.size());
+    std::vector<TargetCommand> targets(processes.size());
+    for (std::size_t i = 0; i < processes.size(); ++i) {
+        with_error_context(*processes[i], [&] { traces[i] = shell::trace_process(*processes[i]); });
         targets[i] = find_target(traces[i], rules);
     }
     // A replica that only waits (`sleep`, `sshd`) is left alone when another runs the program.
     const bool any_runs = std::ranges::any_of(
         targets, [&](const TargetCommand& target) { return runs_program(target, rules); });
     std::set<std::string> removed;
-    for (std::size_t i = 0; i < slots.size(); ++i) {
+    for (std::size_t i = 0; i < processes.size(); ++i) {
         const TargetCommand& target = targets[i];
         const bool absent = target.invocations.empty();
-        if (any_runs && !every && !runs_program(target, rules)) {
-            if (slots[i]->command.empty() && slots[i]->args.empty()) {
+        if (any_runs && !edit_all && !runs_program(target, rules)) {
+            if (processes[i]->command.empty() && processes[i]->args.empty()) {
                 fail("patch.command cannot edit {}, which runs its image's own command; write that "
                      "command into the job, or list the replicas that train under 'replicas'",
-                     slots[i]->label);
+                     processes[i]->label);
             }
             continue;
         }
-        with_error_context(*slots[i], [&] {
+        with_error_context(*processes[i], [&] {
             if (absent || !target.ambiguity.empty()) {
-                throw Error(absent ? no_target_message(rules, *slots[i], traces[i])
+                throw Error(absent ? no_target_message(rules, *processes[i], traces[i])
                                    : target.ambiguity);
             }
-            edit_target(rules, scope, traces[i], target, workdir, *slots[i], removed, warnings);
+            edit_target(rules, scope, traces[i], target, workdir, *processes[i], removed, warnings);
         });
     }
     for (const std::string& option : rules.remove) {

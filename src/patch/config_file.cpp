@@ -15,15 +15,15 @@ bool is_binary_char(char c) {
 }
 
 /// With no format to go by, a value is whole where it is a word of its own.
-void fill_plain(config::ConfigTemplate& draft) {
-    const std::string& text = draft.text();
+void fill_plain(config::ConfigTemplate& file) {
+    const std::string& text = file.text();
     const auto separates = [&](std::size_t at) {
         return at >= text.size() || is_any(text[at], " \t\r\n=:,;()[]{}");
     };
     for (std::size_t at = 0; (at = text.find(config::placeholder, at)) != std::string::npos; ++at) {
         const Span span{at, at + 1};
-        const bool whole = (at == 0 || separates(at - 1)) && separates(at + 1);
-        draft.replace(span, whole ? draft.sole_value(span)->text() : draft.substitute(span));
+        const bool is_word = (at == 0 || separates(at - 1)) && separates(at + 1);
+        file.replace(span, is_word ? file.sole_value(span)->text() : file.substitute(span));
     }
 }
 
@@ -45,8 +45,8 @@ std::string read_config_template(const std::filesystem::path& path) {
 
 Strings config_template_names(const std::string& text) {
     Strings names;
-    for (const config::TemplateMatch& piece : config::find_templates(text)) {
-        std::ranges::copy(piece.content.names(), std::back_inserter(names));
+    for (const config::TemplateMatch& match : config::find_templates(text)) {
+        std::ranges::copy(match.content.names(), std::back_inserter(names));
     }
     return names;
 }
@@ -56,17 +56,17 @@ std::string render_config(const std::string& file_name, const std::string& text,
     const std::string name = lower(file_name);
     std::string result;
     try {
-        config::ConfigTemplate draft(text, scope);
+        config::ConfigTemplate file(text, scope);
         if (name.ends_with(".json")) {
-            config::fill_json(draft);
+            config::fill_json(file);
         } else if (name.ends_with(".yaml") || name.ends_with(".yml")) {
-            config::fill_yaml(draft);
+            config::fill_yaml(file);
         } else if (name.ends_with(".toml")) {
-            config::fill_toml(draft);
+            config::fill_toml(file);
         } else {
-            fill_plain(draft);
+            fill_plain(file);
         }
-        result = draft.result();
+        result = file.result();
     } catch (const Error& error) {
         fail("{}:{}", file_name, error.what());
     }

@@ -35,9 +35,9 @@ constexpr std::string_view mpich_markers =
 
 } // namespace
 
-void EnvForwarder::env(const Prefix& stage) {
+void EnvForwarder::env(const Prefix& prefix) {
     bool cleared = false;
-    for (std::size_t at = stage.begin; at < stage.end; ++at) {
+    for (std::size_t at = prefix.begin; at < prefix.end; ++at) {
         cleared = cleared || in_word_list(word(at), "- -i -iu -iv --ignore-environment") ||
                   word(at).starts_with("-iu");
         if (one_of(word(at), {"-u" + name_, "--unset=" + name_})) {
@@ -47,20 +47,20 @@ void EnvForwarder::env(const Prefix& stage) {
             editor_->erase(field(at), true);
         }
     }
-    if (cleared && !assigns_variable(stage)) {
-        insert_assignment(last_option(stage));
+    if (cleared && !assigns_variable(prefix)) {
+        insert_assignment(last_option(prefix));
     }
 }
 
-void EnvForwarder::sudo(const Prefix& stage) {
+void EnvForwarder::sudo(const Prefix& prefix) {
     // Where the container can be given the value, sudo needs no permission to set variables.
-    const bool starts_container = shell::is_container_tool(word(stage.end));
-    if (assigns_variable(stage) || (starts_container && is_non_secret() && !is_tool_variable())) {
-        dropped_ = !assigns_variable(stage);
+    const bool starts_container = shell::is_container_tool(word(prefix.end));
+    if (assigns_variable(prefix) || (starts_container && is_non_secret() && !is_tool_variable())) {
+        dropped_ = !assigns_variable(prefix);
         return;
     }
     const bool can_keep = !name_.starts_with("LD_") && !in_word_list(name_, dropped_by_sudo);
-    const bool keeps = std::ranges::any_of(options(stage), [&](const Field& option) {
+    const bool keeps = std::ranges::any_of(options(prefix), [&](const Field& option) {
         const std::string& text = option.text;
         return text == "--preserve-env" ||
                (text.starts_with("--preserve-env=") && has(split(text, "=,"), name_)) ||
@@ -71,58 +71,59 @@ void EnvForwarder::sudo(const Prefix& stage) {
         return;
     }
     if (can_keep && !is_non_secret()) {
-        editor_->insert_after(field(stage.begin - 1), {"--preserve-env=" + name_});
+        editor_->insert_after(field(prefix.begin - 1), {"--preserve-env=" + name_});
     } else {
-        insert_assignment(stage.options_end - 1);
+        insert_assignment(prefix.options_end - 1);
     }
 }
 
-void EnvForwarder::su(const Prefix& stage) {
-    if (has_option(stage, "- -l --login") || word(stage.end) == "-lc") {
-        editor_->insert_after(field(stage.begin - 1), {"--whitelist-environment=" + name_});
+void EnvForwarder::su(const Prefix& prefix) {
+    if (has_option(prefix, "- -l --login") || word(prefix.end) == "-lc") {
+        editor_->insert_after(field(prefix.begin - 1), {"--whitelist-environment=" + name_});
     }
 }
 
-void EnvForwarder::srun(const Prefix& stage) {
-    extend_lists(stage, "--export");
+void EnvForwarder::srun(const Prefix& prefix) {
+    extend_lists(prefix, "--export");
 }
 
-void EnvForwarder::mpi(const Prefix& stage) {
-    if (assigns_variable(stage)) {
+void EnvForwarder::mpi(const Prefix& prefix) {
+    if (assigns_variable(prefix)) {
         return;
     }
-    if (has_option(stage, mpich_options) || stage.name == "mpiexec.hydra") {
-        if (!extend_lists(stage, "-genvlist -envlist") && has_option(stage, "-genvnone -envnone")) {
-            editor_->insert_after(field(stage.begin - 1),
+    if (has_option(prefix, mpich_options) || prefix.name == "mpiexec.hydra") {
+        if (!extend_lists(prefix, "-genvlist -envlist") &&
+            has_option(prefix, "-genvnone -envnone")) {
+            editor_->insert_after(field(prefix.begin - 1),
                                   {"-genv", name_, variable_->value.text()});
         }
-    } else if (has_option(stage, open_mpi_options) ||
-               (stage.name != "mpiexec" && !mentions_mpich())) {
-        editor_->insert_after(field(stage.begin - 1), {"-x", name_});
+    } else if (has_option(prefix, open_mpi_options) ||
+               (prefix.name != "mpiexec" && !mentions_mpich())) {
+        editor_->insert_after(field(prefix.begin - 1), {"-x", name_});
     } else if (is_non_secret()) {
         // The families share no option for this, but each can start `env`.
-        insert_assignment(stage.end - (word(stage.end) == "--" ? 0 : 1), {"env"});
+        insert_assignment(prefix.end - (word(prefix.end) == "--" ? 0 : 1), {"env"});
     }
 }
 
-void EnvForwarder::docker(const Prefix& stage) {
-    const ContainerCommand& container = find_container(stage);
+void EnvForwarder::docker(const Prefix& prefix) {
+    const ContainerCommand& container = find_container(prefix);
     if (needs_no_edit(container) || renumbers_gpus(container)) {
         return;
     }
     const bool named =
         std::ranges::count(container.variables, name_, &ContainerCommand::EnvOption::name) > 0;
     if (std::exchange(dropped_, false)) {
-        insert_assignment(stage.end - 1, {"-e"});
+        insert_assignment(prefix.end - 1, {"-e"});
     } else if (!named) {
         // What looks like more options in a variable may be the image.
-        editor_->insert_after(field((container.unknown_options ? stage.begin : stage.end) - 1),
+        editor_->insert_after(field((container.unknown_options ? prefix.begin : prefix.end) - 1),
                               {"-e", name_});
     }
 }
 
-void EnvForwarder::apptainer(const Prefix& stage) {
-    const ContainerCommand& container = find_container(stage);
+void EnvForwarder::apptainer(const Prefix& prefix) {
+    const ContainerCommand& container = find_container(prefix);
     if (needs_no_edit(container)) {
         return;
     }
@@ -140,28 +141,28 @@ void EnvForwarder::apptainer(const Prefix& stage) {
         }
     } else if (lost || (cleared && is_non_secret() && !contains_any(text, ",\"")) ||
                !container.option_value("--env-file").empty()) {
-        editor_->insert_after(field(stage.end - 1), {"--env", apptainer_assignment(name_, text)});
+        editor_->insert_after(field(prefix.end - 1), {"--env", apptainer_assignment(name_, text)});
     } else if (const std::string alias = upper(container.tool) + "ENV_" + name_;
                !has(*aliases_, alias)) {
         aliases_->push_back(alias);
     }
 }
 
-std::span<const Field> EnvForwarder::options(const Prefix& stage) const {
-    return std::span(command_->fields).subspan(stage.begin, stage.end - stage.begin);
+std::span<const Field> EnvForwarder::options(const Prefix& prefix) const {
+    return std::span(command_->fields).subspan(prefix.begin, prefix.end - prefix.begin);
 }
 
-bool EnvForwarder::has_option(const Prefix& stage, std::string_view names) const {
-    return std::ranges::any_of(options(stage),
+bool EnvForwarder::has_option(const Prefix& prefix, std::string_view names) const {
+    return std::ranges::any_of(options(prefix),
                                [&](const Field& one) { return in_word_list(one.text, names); });
 }
 
-std::size_t EnvForwarder::last_option(const Prefix& stage) const {
-    return stage.options_end - (in_word_list(word(stage.options_end), "- --") ? 0 : 1);
+std::size_t EnvForwarder::last_option(const Prefix& prefix) const {
+    return prefix.options_end - (in_word_list(word(prefix.options_end), "- --") ? 0 : 1);
 }
 
-const ContainerCommand& EnvForwarder::find_container(const Prefix& stage) const {
-    return *std::ranges::find(command_->layout.containers, stage.begin, &ContainerCommand::begin);
+const ContainerCommand& EnvForwarder::find_container(const Prefix& prefix) const {
+    return *std::ranges::find(command_->layout.containers, prefix.begin, &ContainerCommand::begin);
 }
 
 bool EnvForwarder::is_non_secret() const {
@@ -173,13 +174,13 @@ bool EnvForwarder::is_tool_variable() const {
 }
 
 bool EnvForwarder::mentions_mpich() const {
-    const std::string text = lower(slot_->searchable_text());
+    const std::string text = lower(process_->searchable_text());
     return std::ranges::any_of(split(mpich_markers, " "),
-                               [&](const std::string& sign) { return contains(text, sign); });
+                               [&](const std::string& marker) { return contains(text, marker); });
 }
 
-bool EnvForwarder::assigns_variable(const Prefix& stage) const {
-    for (std::size_t at = stage.begin; at < stage.end; ++at) {
+bool EnvForwarder::assigns_variable(const Prefix& prefix) const {
+    for (std::size_t at = prefix.begin; at < prefix.end; ++at) {
         if (word(at).starts_with(name_ + "=") || word(at).starts_with("--env=" + name_ + "=") ||
             (word(at) == name_ && in_word_list(word(at - 1), "-x -genv -env"))) {
             return true;
@@ -199,10 +200,10 @@ bool EnvForwarder::renumbers_gpus(const ContainerCommand& container) const {
     if (name_ != "CUDA_VISIBLE_DEVICES") {
         return false;
     }
-    const auto own =
+    const auto container_options =
         std::span(command_->fields).subspan(container.begin, container.end - container.begin);
     const std::string_view gpus = container.option_value("--gpus");
-    if (expands_variable(own, name_)) {
+    if (expands_variable(container_options, name_)) {
         return true;
     }
     if (!variable_->tuned && !gpus.empty() && !contains(gpus, "all") &&
@@ -214,24 +215,24 @@ bool EnvForwarder::renumbers_gpus(const ContainerCommand& container) const {
     return false;
 }
 
-void EnvForwarder::insert_assignment(std::size_t after, Strings lead) {
+void EnvForwarder::insert_assignment(std::size_t after, Strings leading) {
     Field end = field(after);
     if (is_non_secret() || end.kind != Field::Kind::word || !is_identifier(name_)) {
-        lead.push_back(name_ + "=" + variable_->value.text());
-        editor_->insert_after(end, lead);
+        leading.push_back(name_ + "=" + variable_->value.text());
+        editor_->insert_after(end, leading);
     } else {
-        lead.push_back(fmt::format(R"({0}="${0}")", name_));
+        leading.push_back(fmt::format(R"({0}="${0}")", name_));
         end.range.begin = end.range.end;
-        editor_->replace_raw(end, " " + join(lead, " "));
+        editor_->replace_raw(end, " " + join(leading, " "));
     }
 }
 
-bool EnvForwarder::extend_lists(const Prefix& stage, std::string_view names) {
+bool EnvForwarder::extend_lists(const Prefix& prefix, std::string_view names) {
     bool found = false;
-    for (std::size_t at = stage.begin; at < stage.end; ++at) {
+    for (std::size_t at = prefix.begin; at < prefix.end; ++at) {
         const std::string option = word(at).substr(0, word(at).find('='));
         const bool attached = option != word(at);
-        if (in_word_list(option, names) && (attached || at + 1 < stage.end)) {
+        if (in_word_list(option, names) && (attached || at + 1 < prefix.end)) {
             extend_list(field(attached ? at : at + 1), attached ? option.size() + 1 : 0);
             found = true;
         }

@@ -22,13 +22,13 @@ using EnvSettings = std::span<const EnvSetting>;
 constexpr std::size_t max_single_edits = 8;
 
 /// A script that has no bearing on the variable need not even be readable.
-bool may_affect_variable(const ProcessSpec& slot, const EnvSetting& variable) {
-    const std::string text = slot.command_text();
-    const Strings signs =
+bool may_affect_variable(const ProcessSpec& process, const EnvSetting& variable) {
+    const std::string text = process.command_text();
+    const Strings markers =
         split("docker |podman |apptainer |singularity |sudo |env -|--export", "|");
     return contains(text, variable.name) || contains(text, "mpirun") || contains(text, "orterun") ||
-           (variable.tuned && std::ranges::any_of(signs, [&](const std::string& sign) {
-                return contains(text, sign);
+           (variable.tuned && std::ranges::any_of(markers, [&](const std::string& marker) {
+                return contains(text, marker);
             }));
 }
 
@@ -81,9 +81,9 @@ void overwrite_in_command(const shell::Invocation& command, const EnvSetting& va
             editor.replace(field, "ZTUNE_KEEPS_" + variable.name);
         }
     }
-    for (const shell::Prefix& stage : command.layout.prefixes) {
-        for (std::size_t at = stage.begin; !stage.container && at < stage.end; ++at) {
-            overwrite_option(fields, at, stage.end, variable, editor);
+    for (const shell::Prefix& prefix : command.layout.prefixes) {
+        for (std::size_t at = prefix.begin; !prefix.container && at < prefix.end; ++at) {
+            overwrite_option(fields, at, prefix.end, variable, editor);
         }
     }
     for (const shell::ContainerCommand& container : command.layout.containers) {
@@ -132,13 +132,14 @@ private:
     std::vector<const shell::Invocation*> wrapped_;
 };
 
-void edit_script(ProcessSpec& slot, EnvSettings variables, bool assignments_too) {
+void edit_script(ProcessSpec& process, EnvSettings variables, bool assignments_too) {
     std::optional<shell::Trace> trace;
     try {
-        trace = shell::trace_process(slot);
+        trace = shell::trace_process(process);
     } catch (const Error&) {
-        if (std::ranges::any_of(
-                variables, [&](const EnvSetting& one) { return may_affect_variable(slot, one); })) {
+        if (std::ranges::any_of(variables, [&](const EnvSetting& one) {
+                return may_affect_variable(process, one);
+            })) {
             throw;
         }
         return;
@@ -157,76 +158,76 @@ void edit_script(ProcessSpec& slot, EnvSettings variables, bool assignments_too)
         }
         Strings names;
         for (const shell::Invocation* const command : index.wrapped_commands()) {
-            forward_through_wrappers(slot, *trace, *command, variable, editor, names);
+            forward_through_wrappers(process, *trace, *command, variable, editor, names);
         }
         for (const std::string& name : names) {
-            if (std::ranges::count(slot.env, name, &ProcessSpec::EnvVar::name) == 0) {
+            if (std::ranges::count(process.env, name, &ProcessSpec::EnvVar::name) == 0) {
                 aliases.push_back({name, variable.value, variable.tuned});
             }
         }
     }
-    editor.apply(slot);
-    set_variables(slot, aliases);
+    editor.apply(process);
+    set_variables(process, aliases);
 }
 
 /// The script may make the value a word of a command, as in `--shift $SHIFT`.
-EnvSetting format_for_script(const ProcessSpec& slot, EnvSetting variable) {
+EnvSetting format_for_script(const ProcessSpec& process, EnvSetting variable) {
     const std::string text = without_negative_exponent(variable.value.text());
-    if (text != variable.value.text() && contains(slot.command_text(), variable.name)) {
+    if (text != variable.value.text() && contains(process.command_text(), variable.name)) {
         variable.value = Value::parse_scalar(text);
     }
     return variable;
 }
 
-void set_batch(ProcessSpec& slot, EnvSettings settings) {
+void set_batch(ProcessSpec& process, EnvSettings settings) {
     std::vector<EnvSetting> variables;
     try {
         for (const EnvSetting& setting : settings) {
-            if (has(slot.reserved_env, setting.name)) {
+            if (has(process.reserved_env, setting.name)) {
                 fail("the job's operator sets that variable itself; set the field that it comes "
                      "from with patch.fields");
             }
-            variables.push_back(format_for_script(slot, setting));
+            variables.push_back(format_for_script(process, setting));
         }
-        edit_script(slot, variables, true);
+        edit_script(process, variables, true);
     } catch (const Error& error) {
-        fail("patch.env cannot set {} in {}: {}", settings[0].name, slot.label, error.what());
+        fail("patch.env cannot set {} in {}: {}", settings[0].name, process.label, error.what());
     }
     std::unordered_multimap<std::string, std::size_t> positions;
-    for (std::size_t i = 0; i < slot.env.size(); ++i) {
-        positions.emplace(slot.env[i].name, i);
+    for (std::size_t i = 0; i < process.env.size(); ++i) {
+        positions.emplace(process.env[i].name, i);
     }
-    const Quote quote = shell::base_quoting(slot);
+    const Quote quote = shell::base_quoting(process);
     for (const auto& [name, value, tuned] : variables) {
         const ProcessSpec::EnvVar wanted{name, quoted(value.text(), quote), value.is_null()};
         const auto [first, last] = positions.equal_range(name);
         if (first == last) {
-            slot.env.push_back(wanted);
+            process.env.push_back(wanted);
         }
-        std::for_each(first, last, [&](const auto& entry) { slot.env[entry.second] = wanted; });
+        std::for_each(first, last, [&](const auto& entry) { process.env[entry.second] = wanted; });
     }
 }
 
-void forward_batch(ProcessSpec& slot, EnvSettings variables) {
-    edit_script(slot, variables, false);
+void forward_batch(ProcessSpec& process, EnvSettings variables) {
+    edit_script(process, variables, false);
 }
 
 using EnvEdit = void (*)(ProcessSpec&, EnvSettings);
 
 /// Where one edit for all the variables fails, as when two of them change the same word, each half
 /// gets its own. An error therefore always comes from a single variable.
-void edit_bisecting(ProcessSpec& slot, EnvSettings variables, EnvEdit edit) {
+void edit_bisecting(ProcessSpec& process, EnvSettings variables, EnvEdit edit) {
     if (variables.size() == 1) {
-        edit(slot, variables);
+        edit(process, variables);
         return;
     }
     try {
-        ProcessSpec edited = slot;
+        ProcessSpec edited = process;
         edit(edited, variables);
-        slot = std::move(edited);
+        process = std::move(edited);
     } catch (const Error&) {
-        edit_bisecting(slot, variables.first(variables.size() / 2), edit);
-        edit_bisecting(slot, variables.subspan(variables.size() / 2), edit);
+        edit_bisecting(process, variables.first(variables.size() / 2), edit);
+        edit_bisecting(process, variables.subspan(variables.size() / 2), edit);
     }
 }
 
@@ -238,9 +239,9 @@ bool may_change_commands(const EnvSetting& variable, const std::string& script) 
            contains(script, variable.name);
 }
 
-void edit_in_batches(ProcessSpec& slot, EnvSettings variables, EnvEdit edit) {
+void edit_in_batches(ProcessSpec& process, EnvSettings variables, EnvEdit edit) {
     const bool singly = variables.size() <= max_single_edits;
-    const std::string script = slot.searchable_text();
+    const std::string script = process.searchable_text();
     while (!variables.empty()) {
         std::unordered_set<std::string_view> names;
         for (const EnvSetting& variable : variables) {
@@ -249,38 +250,38 @@ void edit_in_batches(ProcessSpec& slot, EnvSettings variables, EnvEdit edit) {
                 break;
             }
         }
-        edit_bisecting(slot, variables.first(names.size()), edit);
+        edit_bisecting(process, variables.first(names.size()), edit);
         variables = variables.subspan(names.size());
     }
 }
 
 } // namespace
 
-void set_variable(ProcessSpec& slot, const EnvSetting& setting) {
-    set_batch(slot, {&setting, 1});
+void set_variable(ProcessSpec& process, const EnvSetting& setting) {
+    set_batch(process, {&setting, 1});
 }
 
-void set_variables(ProcessSpec& slot, EnvSettings settings) {
-    edit_in_batches(slot, settings, set_batch);
+void set_variables(ProcessSpec& process, EnvSettings settings) {
+    edit_in_batches(process, settings, set_batch);
 }
 
-void forward_variables(ProcessSpec& slot, EnvSettings variables) {
-    edit_in_batches(slot, variables, forward_batch);
+void forward_variables(ProcessSpec& process, EnvSettings variables) {
+    edit_in_batches(process, variables, forward_batch);
 }
 
-bool sets_container_aliases(const ProcessSpec& slot) {
-    std::string text = slot.command_text();
-    for (const ProcessSpec::EnvVar& variable : slot.env) {
+bool sets_container_aliases(const ProcessSpec& process) {
+    std::string text = process.command_text();
+    for (const ProcessSpec::EnvVar& variable : process.env) {
         text += " " + variable.name;
     }
     return std::ranges::any_of(container_aliases(""),
                                [&](const std::string& prefix) { return contains(text, prefix); });
 }
 
-bool sets_variable(const ProcessSpec& slot, const std::string& name) {
-    const auto variable = std::ranges::find(slot.env, name, &ProcessSpec::EnvVar::name);
-    return variable != slot.env.end() ? !variable->removed
-                                      : contains(slot.command_text(), name + "=");
+bool sets_variable(const ProcessSpec& process, const std::string& name) {
+    const auto variable = std::ranges::find(process.env, name, &ProcessSpec::EnvVar::name);
+    return variable != process.env.end() ? !variable->removed
+                                         : contains(process.command_text(), name + "=");
 }
 
 } // namespace ztune

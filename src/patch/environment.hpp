@@ -17,19 +17,19 @@ struct EnvSetting {
 
 /// Makes the slot's program see this value of a variable, or with null none, whatever its script
 /// assigns. Throws `Error` where that cannot be done.
-void set_variable(ProcessSpec& slot, const EnvSetting& setting);
+void set_variable(ProcessSpec& process, const EnvSetting& setting);
 
 /// The same for each of these in turn, in a time that grows linearly with their number.
-void set_variables(ProcessSpec& slot, std::span<const EnvSetting> settings);
+void set_variables(ProcessSpec& process, std::span<const EnvSetting> settings);
 
 /// The same for variables that the slot already gives these values: they only have to get through
 /// the wrappers of the program.
-void forward_variables(ProcessSpec& slot, std::span<const EnvSetting> variables);
+void forward_variables(ProcessSpec& process, std::span<const EnvSetting> variables);
 
 /// A quick test for whether the slot may set any of the `container_aliases` of a variable.
-bool sets_container_aliases(const ProcessSpec& slot);
+bool sets_container_aliases(const ProcessSpec& process);
 
 /// Whether the slot's variables or its text give this variable a value.
-bool sets_variable(const ProcessSpec& slot, const std::string& name);
+bool sets_variable(const ProcessSpec& process, const std::string& name);
 
 } // namespace ztune

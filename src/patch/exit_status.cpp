@@ -25,8 +25,8 @@ bool has_reliable_status(const WatchedProgram& program) {
 /// Linux limits one argument to 128 KiB.
 constexpr std::size_t max_argument_bytes = std::size_t{120} << 10U;
 
-bool fits_into_argument(const ProcessSpec& slot) {
-    return join(slot.command, " ").size() + join(slot.args, " ").size() <= max_argument_bytes;
+bool fits_into_argument(const ProcessSpec& process) {
+    return join(process.command, " ").size() + join(process.args, " ").size() <= max_argument_bytes;
 }
 
 /// Stands for the value of a template.
@@ -43,20 +43,20 @@ void mark_templates(std::string& text) {
 /// The ids of the commands that hold a parameter's template in the slot with this label.
 Strings templated_commands(const JobFormat& format, const Json& base, const std::string& label) {
     try {
-        std::vector<ProcessSpec> slots = format.processes(base);
-        const auto slot = std::ranges::find(slots, label, &ProcessSpec::label);
-        if (slot == slots.end()) {
+        std::vector<ProcessSpec> processes = format.processes(base);
+        const auto process = std::ranges::find(processes, label, &ProcessSpec::label);
+        if (process == processes.end()) {
             return {};
         }
-        std::ranges::for_each(slot->command, mark_templates);
-        std::ranges::for_each(slot->args, mark_templates);
-        for (ProcessSpec::EnvVar& variable : slot->env) {
+        std::ranges::for_each(process->command, mark_templates);
+        std::ranges::for_each(process->args, mark_templates);
+        for (ProcessSpec::EnvVar& variable : process->env) {
             if (variable.text) {
                 mark_templates(*variable.text);
             }
         }
         Strings ids;
-        const shell::Trace trace = shell::trace_process(*slot);
+        const shell::Trace trace = shell::trace_process(*process);
         for (const Invocation& one : trace.invocations) {
             if (!one.starts_shell && std::ranges::any_of(one.fields, [](const shell::Field& field) {
                     return contains(field.text, parameter_mark);
@@ -79,8 +79,8 @@ struct ProcessSettings {
 
 class StatusCapture {
 public:
-    StatusCapture(ProcessSpec slot, const ProcessSettings& settings)
-        : process_(std::move(slot)), trace_(shell::trace_process(process_)),
+    StatusCapture(ProcessSpec process, const ProcessSettings& settings)
+        : process_(std::move(process)), trace_(shell::trace_process(process_)),
           watched_(
               find_watched_programs(trace_, process_, *settings.job->patch, settings.templated)),
           edits_(plan_status_edits(trace_, watched_, settings.job->job_name, settings.brief)) {}
@@ -101,12 +101,12 @@ public:
 
     /// Throws `Error` if the edits cannot be made, or do not give a script that can be read.
     [[nodiscard]] ProcessSpec edited() const {
-        ProcessSpec slot = process_;
+        ProcessSpec process = process_;
         if (!edits_.edited_paths.empty()) {
-            edits_.editor.apply(slot);
-            std::ignore = shell::trace_process(slot);
+            edits_.editor.apply(process);
+            std::ignore = shell::trace_process(process);
         }
-        return slot;
+        return process;
     }
 
     bool inline_files(InlinedScripts& scripts, const Strings* only) const {
@@ -135,9 +135,9 @@ public:
 private:
     /// Whether the path leads into a shell that runs the text of one of these files.
     [[nodiscard]] bool is_inside(const shell::NodePath& path, const Strings& files) const {
-        return std::ranges::any_of(path, [&](const shell::PathStep& frame) {
-            return frame.started_by &&
-                   has(files, inlined_file_name(trace_.invocations[*frame.started_by]));
+        return std::ranges::any_of(path, [&](const shell::PathStep& step) {
+            return step.started_by &&
+                   has(files, inlined_file_name(trace_.invocations[*step.started_by]));
         });
     }
 
@@ -148,9 +148,9 @@ private:
 };
 
 /// Inlines script files, and then those that they run, to this depth.
-InlinedScripts inline_to_depth(const ProcessSpec& slot, const ProcessSettings& settings,
+InlinedScripts inline_to_depth(const ProcessSpec& process, const ProcessSettings& settings,
                                const std::string& workdir, int depth, const Strings* only) {
-    InlinedScripts scripts{slot, {}, {workdir}, false};
+    InlinedScripts scripts{process, {}, {workdir}, false};
     while (depth-- > 0 && StatusCapture(scripts.slot, settings).inline_files(scripts, only)) {
     }
     return scripts;
@@ -159,58 +159,58 @@ InlinedScripts inline_to_depth(const ProcessSpec& slot, const ProcessSettings& s
 /// Gives `slot` edited copies of the files that hide a crash. Throws `Error` before it changes
 /// anything if that cannot be done.
 void capture_in_files(const ProcessSpec& original, const ProcessSettings& settings,
-                      const std::string& workdir, int depth, ProcessSpec& slot,
-                      StatusCoverage& reach) {
+                      const std::string& workdir, int depth, ProcessSpec& process,
+                      StatusCoverage& coverage) {
     const InlinedScripts all = inline_to_depth(original, settings, workdir, depth, nullptr);
     if (all.names.empty()) {
         return;
     }
-    const StatusCapture deep(all.slot, settings);
+    const StatusCapture inlined(all.slot, settings);
     Strings hiding = all.names;
-    std::erase_if(hiding, [&](const std::string& name) { return !deep.edits_inside({name}); });
+    std::erase_if(hiding, [&](const std::string& name) { return !inlined.edits_inside({name}); });
     if (!hiding.empty()) {
         const InlinedScripts some = inline_to_depth(original, settings, workdir, depth, &hiding);
         ProcessSpec edited = StatusCapture(some.slot, settings).edited();
         if (!fits_into_argument(edited)) {
             fail("the copies of the job's scripts do not fit into its command");
         }
-        slot = std::move(edited);
+        process = std::move(edited);
     }
-    if (!all.may_change && deep.watches_inside(all.names)) {
-        reach = deep.coverage();
+    if (!all.may_change && inlined.watches_inside(all.names)) {
+        coverage = inlined.coverage();
     }
 }
 
 /// Leaves the slot as it is where its script cannot be followed or edited.
-StatusCoverage capture_in_process(ProcessSpec& slot, const ProcessSettings& settings,
+StatusCoverage capture_in_process(ProcessSpec& process, const ProcessSettings& settings,
                                   const std::string& workdir) {
-    const ProcessSpec original = slot;
-    StatusCoverage reach = StatusCoverage::unknown;
+    const ProcessSpec original = process;
+    StatusCoverage coverage = StatusCoverage::unknown;
     try {
         const StatusCapture plain(original, settings);
-        slot = plain.edited();
-        reach = plain.coverage();
+        process = plain.edited();
+        coverage = plain.coverage();
         if (const auto sourced =
                 workdir.empty() ? std::nullopt : plain.with_sourced_files(workdir)) {
             ProcessSpec edited = StatusCapture(*sourced, settings).edited();
             if (edited != *sourced && fits_into_argument(edited)) {
-                slot = std::move(edited);
+                process = std::move(edited);
             }
-            return reach;
+            return coverage;
         }
     } catch (const Error&) {
-        return reach;
+        return coverage;
     }
-    constexpr int deepest = 3;
-    for (int depth = workdir.empty() ? 0 : deepest; depth > 0; --depth) {
+    constexpr int max_depth = 3;
+    for (int depth = workdir.empty() ? 0 : max_depth; depth > 0; --depth) {
         try {
-            capture_in_files(original, settings, workdir, depth, slot, reach);
+            capture_in_files(original, settings, workdir, depth, process, coverage);
             break;
         } catch (const Error&) {
             continue; // a file that cannot be followed still leaves those around it
         }
     }
-    return reach;
+    return coverage;
 }
 
 } // namespace
@@ -219,28 +219,29 @@ bool capture_exit_status(const JobFormat& format, const CaptureSettings& setting
     const std::vector<ProcessSpec> original = format.processes(job);
     // SageMaker takes only short commands, so there the additions may have to be brief.
     for (const bool brief : {false, true}) {
-        std::vector<ProcessSpec> slots = original;
-        std::vector<StatusCoverage> reaches;
-        for (ProcessSpec& slot : slots) {
-            if (slot.is_main) {
-                const ProcessSettings own{
+        std::vector<ProcessSpec> processes = original;
+        std::vector<StatusCoverage> coverages;
+        for (ProcessSpec& process : processes) {
+            if (process.is_main) {
+                const ProcessSettings process_settings{
                     &settings,
                     settings.base_job != nullptr
-                        ? templated_commands(format, *settings.base_job, slot.label)
+                        ? templated_commands(format, *settings.base_job, process.label)
                         : Strings(),
                     brief};
                 // Only a local job has a folder whose files ztune can read.
-                reaches.push_back(capture_in_process(slot, own, job["workdir"].text()));
+                coverages.push_back(
+                    capture_in_process(process, process_settings, job["workdir"].text()));
             }
         }
         const bool known =
-            has(reaches, StatusCoverage::known) && !has(reaches, StatusCoverage::unknown);
-        if (slots == original) {
+            has(coverages, StatusCoverage::known) && !has(coverages, StatusCoverage::unknown);
+        if (processes == original) {
             return known;
         }
         try {
             Json edited = job;
-            format.set_processes(slots, edited);
+            format.set_processes(processes, edited);
             if (settings.check) {
                 settings.check(edited);
             }

@@ -60,7 +60,7 @@ public:
     /// Throws `Error` if the job lacks what the spec names.
     [[nodiscard]] virtual std::vector<ProcessSpec> processes(const Json& job) const = 0;
     /// Writes back what `slots` gave for this job. Variables were only changed or added.
-    virtual void set_processes(const std::vector<ProcessSpec>& slots, Json& job) const = 0;
+    virtual void set_processes(const std::vector<ProcessSpec>& processes, Json& job) const = 0;
 };
 
 } // namespace ztune

@@ -17,7 +17,7 @@ constexpr std::string_view inert_commands = "echo printf date disown true : exit
 
 bool is_in_background(const Invocation& command) {
     return std::ranges::any_of(command.path,
-                               [](const shell::PathStep& frame) { return frame.node->background; });
+                               [](const shell::PathStep& step) { return step.node->background; });
 }
 
 bool ignores_program(const Invocation& command) {
@@ -62,13 +62,13 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
              "does; take the '&' away, or end the script with 'wait'",
              program);
     }
-    const bool has_follower = std::ranges::any_of(trace.invocations, is_in_background);
+    const bool has_background_job = std::ranges::any_of(trace.invocations, is_in_background);
     const bool is_only_program =
         std::ranges::none_of(trace.invocations, [&](const Invocation& one) {
             return one.id != command.id && !one.starts_shell &&
                    one.layout.kind != shell::ProgramKind::utility;
         });
-    if (reads_log && is_only_program && !has_follower && redirects_all_output(command) &&
+    if (reads_log && is_only_program && !has_background_job && redirects_all_output(command) &&
         std::ranges::none_of(later, prints_dynamic_text)) {
         fail("all output of {} goes to a file, but ztune reads only what a job prints; take the "
              "redirection away, or write '2>&1 | tee FILE'",
@@ -78,11 +78,11 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
 
 } // namespace
 
-void check_for_lost_output(const std::vector<ProcessSpec>& slots, bool reads_log) {
-    for (const ProcessSpec& slot : slots) {
+void check_for_lost_output(const std::vector<ProcessSpec>& processes, bool reads_log) {
+    for (const ProcessSpec& process : processes) {
         shell::Trace trace;
         try {
-            trace = slot.is_main ? shell::trace_process(slot) : shell::Trace();
+            trace = process.is_main ? shell::trace_process(process) : shell::Trace();
         } catch (const Error&) {
             continue; // a script that cannot be followed shows nothing
         }

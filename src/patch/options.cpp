@@ -83,9 +83,9 @@ bool OptionIndex::has_option(const std::string& option) const {
 }
 
 OptionEditor::OptionEditor(const shell::Invocation& command, const std::string& program,
-                           ArgParsers readers, Editor& editor, Strings& warnings)
+                           ArgParsers parsers, Editor& editor, Strings& warnings)
     : command_(&command), fields_(&command.fields), editor_(&editor), warnings_(&warnings),
-      parsers_(readers), program_field_(find_program(command.fields, program)),
+      parsers_(parsers), program_field_(find_program(command.fields, program)),
       index_(command.fields) {}
 
 OptionEditor::Occurrences OptionEditor::find_in_program(const std::string& option) const {
@@ -109,25 +109,25 @@ OptionEditor::Occurrences OptionEditor::find_in_program(const std::string& optio
 
 OptionEditor::Occurrences OptionEditor::find_in_launchers(const std::string& option,
                                                           bool wrappers_too) const {
-    std::vector<shell::Prefix> stages = command_->layout.prefixes;
+    std::vector<shell::Prefix> prefixes = command_->layout.prefixes;
     if (program_field_ && *program_field_ > command_->layout.program) {
-        stages.push_back({"", command_->layout.program + 1, *program_field_, true, false});
+        prefixes.push_back({"", command_->layout.program + 1, *program_field_, true, false});
     }
     // Launchers first, then wrappers: `-n` is mpirun's before it is nice's.
-    std::ranges::stable_partition(stages, &shell::Prefix::launcher);
+    std::ranges::stable_partition(prefixes, &shell::Prefix::launcher);
     // A container's short options never stand in for those of a launcher: `srun -c`, `exec -c`.
-    if (!option.starts_with("--") && std::ranges::any_of(stages, &shell::Prefix::launcher)) {
-        std::erase_if(stages, [](const shell::Prefix& stage) { return stage.container; });
+    if (!option.starts_with("--") && std::ranges::any_of(prefixes, &shell::Prefix::launcher)) {
+        std::erase_if(prefixes, [](const shell::Prefix& prefix) { return prefix.container; });
     }
     Occurrences found;
-    for (const shell::Prefix& stage : stages) {
-        if (!stage.launcher && (!found.empty() || !wrappers_too)) {
+    for (const shell::Prefix& prefix : prefixes) {
+        if (!prefix.launcher && (!found.empty() || !wrappers_too)) {
             break;
         }
-        for (std::size_t at = stage.begin; at < stage.end; ++at) {
+        for (std::size_t at = prefix.begin; at < prefix.end; ++at) {
             const std::string word = with_dashes((*fields_)[at].text);
             if (is_occurrence(word, with_dashes(option))) {
-                found.push_back({at, attached_offset(word, with_dashes(option)), stage.end});
+                found.push_back({at, attached_offset(word, with_dashes(option)), prefix.end});
             }
         }
     }
@@ -215,12 +215,13 @@ void OptionEditor::overwrite_switch(const Occurrence& found, const OptionSetting
 
 bool OptionEditor::overwrite_values(const Occurrence& found, const OptionSetting& setting) {
     const Field& option = (*fields_)[found.at];
-    const std::size_t run = count_values(found, setting.is_list);
-    const std::string single = run == 1 ? (*fields_)[found.at + 1].text : "";
+    const std::size_t value_count = count_values(found, setting.is_list);
+    const std::string single = value_count == 1 ? (*fields_)[found.at + 1].text : "";
     Strings texts =
         format_values(setting, found.offset ? option.text.substr(*found.offset) : single);
     const bool drops = texts.empty();
-    const std::size_t old = setting.is_list || drops ? run : std::min<std::size_t>(run, 1);
+    const std::size_t old =
+        setting.is_list || drops ? value_count : std::min<std::size_t>(value_count, 1);
     check_extra_values(found, old);
     const Field& last = (*fields_)[found.at + std::min(old, texts.size())];
     if (found.offset && !drops && contains(option.text, ",")) {
@@ -292,10 +293,10 @@ const Field& OptionEditor::options_end() const {
 }
 
 const Field& OptionEditor::launcher_end(const std::string& option) const {
-    const std::vector<shell::Prefix>& stages = command_->layout.prefixes;
+    const std::vector<shell::Prefix>& prefixes = command_->layout.prefixes;
     const auto launcher =
-        std::ranges::find_if(stages.rbegin(), stages.rend(), &shell::Prefix::launcher);
-    if (launcher != stages.rend()) {
+        std::ranges::find_if(prefixes.rbegin(), prefixes.rend(), &shell::Prefix::launcher);
+    if (launcher != prefixes.rend()) {
         const bool module = launcher->end > launcher->begin &&
                             one_of((*fields_)[launcher->end - 1].text, {"-m", "--module"});
         return (*fields_)[launcher->end - (module ? 2 : 1)];
@@ -303,12 +304,12 @@ const Field& OptionEditor::launcher_end(const std::string& option) const {
     if (program_field_ && *program_field_ > command_->layout.program) {
         return (*fields_)[*program_field_ - 1];
     }
-    if (stages.empty() || (stages.back().python && option.starts_with("--"))) {
+    if (prefixes.empty() || (prefixes.back().python && option.starts_with("--"))) {
         fail("'{}' has no launcher to take {}; put the program's own options under "
              "patch.command.set",
              describe(*command_), option);
     }
-    return (*fields_)[stages.back().end - 1];
+    return (*fields_)[prefixes.back().end - 1];
 }
 
 void OptionEditor::set_for_launcher(const OptionSetting& setting) {
@@ -346,11 +347,11 @@ void OptionEditor::add(const Strings& words, const Field& after) {
     }
     const bool image =
         !layout.containers.empty() && layout.containers.back().command == layout.program + 1;
-    const bool unread = !image && layout.program + 1 == fields_->size() &&
-                        shell::is_unknown(program.text) &&
-                        (layout.prefixes.empty() || !layout.prefixes.back().python);
-    if (unread || (layout.runs != CommandLayout::Runs::program &&
-                   layout.runs != CommandLayout::Runs::script_file)) {
+    const bool is_unreadable = !image && layout.program + 1 == fields_->size() &&
+                               shell::is_unknown(program.text) &&
+                               (layout.prefixes.empty() || !layout.prefixes.back().python);
+    if (is_unreadable || (layout.runs != CommandLayout::Runs::program &&
+                          layout.runs != CommandLayout::Runs::script_file)) {
         fail("'{}' would not reach a program after '{}', where what runs cannot be read; write "
              "the command out, or pass the value in patch.env",
              shown, describe(*command_));

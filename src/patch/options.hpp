@@ -45,7 +45,7 @@ private:
 class OptionEditor {
 public:
     /// `program` is the rules' own, or empty.
-    OptionEditor(const shell::Invocation& command, const std::string& program, ArgParsers readers,
+    OptionEditor(const shell::Invocation& command, const std::string& program, ArgParsers parsers,
                  shell::Editor& editor, Strings& warnings);
 
     void set(const OptionSetting& setting);

@@ -10,10 +10,10 @@ namespace ztune {
 namespace {
 
 bool uses_absent_parameter(const Json& value, const Scope& scope) {
-    const auto lacks = [&](const Json& part) { return uses_absent_parameter(part, scope); };
+    const auto uses_absent = [&](const Json& part) { return uses_absent_parameter(part, scope); };
     return (value.is_string() && Template::parse(value.text()).uses_inactive_parameter(scope)) ||
-           std::ranges::any_of(value.items(), lacks) ||
-           std::ranges::any_of(value.members(), lacks, &Json::Member::value);
+           std::ranges::any_of(value.items(), uses_absent) ||
+           std::ranges::any_of(value.members(), uses_absent, &Json::Member::value);
 }
 
 void set_fields(const Json& fields, const Scope& scope, Placeholders& placeholders, Json& job) {
@@ -34,16 +34,16 @@ void set_fields(const Json& fields, const Scope& scope, Placeholders& placeholde
     }
 }
 
-std::vector<ProcessSpec*> processes_to_patch(std::vector<ProcessSpec>& slots,
+std::vector<ProcessSpec*> processes_to_patch(std::vector<ProcessSpec>& processes,
                                              const Strings& replicas) {
     std::vector<ProcessSpec*> chosen;
     Strings roles;
-    for (ProcessSpec& slot : slots) {
-        if (slot.is_main && (replicas.empty() || has(replicas, slot.role))) {
-            chosen.push_back(&slot);
+    for (ProcessSpec& process : processes) {
+        if (process.is_main && (replicas.empty() || has(replicas, process.role))) {
+            chosen.push_back(&process);
         }
-        if (slot.is_main && !slot.role.empty()) {
-            roles.push_back(slot.role);
+        if (process.is_main && !process.role.empty()) {
+            roles.push_back(process.role);
         }
     }
     for (const std::string& replica : replicas) {
@@ -55,11 +55,11 @@ std::vector<ProcessSpec*> processes_to_patch(std::vector<ProcessSpec>& slots,
     return chosen;
 }
 
-void apply_env_rules(const Patch& patch, const Scope& scope, ProcessSpec& slot) {
+void apply_env_rules(const Patch& patch, const Scope& scope, ProcessSpec& process) {
     const auto has_rule = [&](const std::string& name) {
         return std::ranges::any_of(patch.env, [&](const auto& rule) { return rule.first == name; });
     };
-    const bool has_aliases = sets_container_aliases(slot);
+    const bool has_aliases = sets_container_aliases(process);
     std::vector<EnvSetting> variables;
     for (const auto& [name, rule] : patch.env) {
         if (rule.uses_inactive_parameter(scope)) {
@@ -67,43 +67,43 @@ void apply_env_rules(const Patch& patch, const Scope& scope, ProcessSpec& slot) 
         }
         const EnvSetting variable{name, rule.evaluate(scope), !rule.names().empty()};
         for (const std::string& alias : container_aliases(name)) {
-            if (has_aliases && sets_variable(slot, alias) && !has_rule(alias)) {
+            if (has_aliases && sets_variable(process, alias) && !has_rule(alias)) {
                 variables.push_back({alias, variable.value, variable.tuned});
             }
         }
         variables.push_back(variable);
     }
-    set_variables(slot, variables);
+    set_variables(process, variables);
 }
 
 /// Fills the slot's templates, and lets each variable that has one through to the program.
-void fill_templates(Placeholders& placeholders, const Patch& patch, ProcessSpec& slot) {
-    const auto variables = placeholders.templated_env(slot);
-    placeholders.fill(slot);
+void fill_templates(Placeholders& placeholders, const Patch& patch, ProcessSpec& process) {
+    const auto variables = placeholders.templated_env(process);
+    placeholders.fill(process);
     std::vector<EnvSetting> passed;
     for (const auto& [name, text] : variables) {
-        if (slot.is_main &&
+        if (process.is_main &&
             std::ranges::count(patch.env, name, &std::pair<std::string, Template>::first) == 0) {
             passed.push_back({name, Value::from_text(text), true});
         }
     }
-    forward_variables(slot, passed);
+    forward_variables(process, passed);
 }
 
 /// Two programs may share a variable, so that one block undoes another. Setting the same values
 /// again then changes something.
 void check_rule_conflicts(const Patch& patch, const Scope& scope,
-                          const std::vector<ProcessSpec*>& slots, const std::string& workdir) {
+                          const std::vector<ProcessSpec*>& processes, const std::string& workdir) {
     for (CommandRules rules : patch.command) {
         rules.remove.clear();
         rules.append.clear();
         std::vector<ProcessSpec> copies;
-        std::ranges::transform(slots, std::back_inserter(copies),
-                               [](const ProcessSpec* slot) { return *slot; });
+        std::ranges::transform(processes, std::back_inserter(copies),
+                               [](const ProcessSpec* process) { return *process; });
         Strings ignored;
         apply_command_rules(rules, scope, processes_to_patch(copies, {}), !patch.replicas.empty(),
                             workdir, ignored);
-        if (!std::ranges::equal(copies, slots, [](const ProcessSpec& a, const ProcessSpec* b) {
+        if (!std::ranges::equal(copies, processes, [](const ProcessSpec& a, const ProcessSpec* b) {
                 return a == *b;
             })) {
             fail("patch.command: another block undoes the one for '{}', since their programs share "
@@ -122,17 +122,17 @@ PatchResult apply_patch(const Patch& patch, const JobFormat& format, const Json&
     PatchResult result{templated ? placeholders.insert(base, scope) : base, {}};
     set_fields(patch.fields, scope, placeholders, result.job);
 
-    std::vector<ProcessSpec> slots = format.processes(result.job);
-    for (ProcessSpec& slot : slots) {
+    std::vector<ProcessSpec> processes = format.processes(result.job);
+    for (ProcessSpec& process : processes) {
         try {
-            fill_templates(placeholders, patch, slot);
+            fill_templates(placeholders, patch, process);
         } catch (const Error& error) {
-            fail("cannot fill the templates in {}: {}", slot.label, error.what());
+            fail("cannot fill the templates in {}: {}", process.label, error.what());
         }
     }
-    const std::vector<ProcessSpec*> chosen = processes_to_patch(slots, patch.replicas);
-    for (ProcessSpec* const slot : chosen) {
-        apply_env_rules(patch, scope, *slot);
+    const std::vector<ProcessSpec*> chosen = processes_to_patch(processes, patch.replicas);
+    for (ProcessSpec* const process : chosen) {
+        apply_env_rules(patch, scope, *process);
     }
     for (const CommandRules& rules : patch.command) {
         apply_command_rules(rules, scope, chosen, !patch.replicas.empty(), workdir,
@@ -141,7 +141,7 @@ PatchResult apply_patch(const Patch& patch, const JobFormat& format, const Json&
     if (patch.command.size() > 1) {
         check_rule_conflicts(patch, scope, chosen, workdir);
     }
-    format.set_processes(slots, result.job);
+    format.set_processes(processes, result.job);
     placeholders.fill(result.job);
     return result;
 }

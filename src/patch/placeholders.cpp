@@ -15,8 +15,8 @@ using shell::SourceRange;
 
 constexpr char placeholder_end = '\x03';
 
-bool has_placeholders(const ProcessSpec& slot) {
-    return has(slot.searchable_text(), shell::placeholder_start);
+bool has_placeholders(const ProcessSpec& process) {
+    return has(process.searchable_text(), shell::placeholder_start);
 }
 
 /// Whether a placeholder of this length is all that some variable holds. How the script then uses
@@ -33,11 +33,11 @@ bool is_entire_variable(const shell::SourceChar& first, std::size_t length) {
 }
 
 /// The one of the slot's own strings that a place lies in, and the offset there.
-std::pair<std::size_t, std::size_t> root_offset(SourceRange place) {
-    while (place.source->depth > 0) {
-        place = place.source->chars[place.begin].range;
+std::pair<std::size_t, std::size_t> root_offset(SourceRange range) {
+    while (range.source->depth > 0) {
+        range = range.source->chars[range.begin].range;
     }
-    return {place.source->root_index, place.begin};
+    return {range.source->root_index, range.begin};
 }
 
 /// What a `NAME=value` word writes after its `=`, without any quotes.
@@ -57,8 +57,8 @@ bool is_default_assignment(const shell::Assignment& one) {
 /// Whether the field comes through a variable that may also hold something else. Replacing the
 /// field would then change what the script's other branches run.
 bool is_multi_valued(const Field& field) {
-    return std::ranges::any_of(field.chars, [](const shell::SourceChar& cell) {
-        const shell::VariableUse* use = cell.use;
+    return std::ranges::any_of(field.chars, [](const shell::SourceChar& character) {
+        const shell::VariableUse* use = character.use;
         while (use != nullptr && use->single_valued) {
             use = use->inner;
         }
@@ -130,11 +130,11 @@ bool Placeholders::is_null(const Json& text) const {
     return text.is_string() && has_null(text.text());
 }
 
-void Placeholders::drop_nulls(ProcessSpec& slot) const {
-    for (ProcessSpec::EnvVar& variable : slot.env) {
+void Placeholders::drop_nulls(ProcessSpec& process) const {
+    for (ProcessSpec::EnvVar& variable : process.env) {
         variable.removed = variable.removed || has_null(variable.text.value_or(""));
     }
-    const shell::Trace trace = shell::trace_process(slot);
+    const shell::Trace trace = shell::trace_process(process);
     shell::Editor editor;
     for (const shell::Invocation& invocation : trace.invocations) {
         const shell::Fields& fields = invocation.fields;
@@ -151,12 +151,12 @@ void Placeholders::drop_nulls(ProcessSpec& slot) const {
                      "set the option under patch.command.set, where null leaves it out",
                      before);
             }
-            if (invocation.layout.kind != shell::ProgramKind::utility || !slot.is_script) {
+            if (invocation.layout.kind != shell::ProgramKind::utility || !process.is_script) {
                 editor.erase(fields[i], true);
             }
         }
     }
-    editor.apply(slot);
+    editor.apply(process);
 }
 
 std::string Placeholders::substitute(std::string_view text) const {
@@ -170,12 +170,12 @@ std::string Placeholders::substitute(std::string_view text) const {
 }
 
 std::vector<std::pair<std::string, std::string>>
-Placeholders::templated_env(const ProcessSpec& slot) const {
+Placeholders::templated_env(const ProcessSpec& process) const {
     std::vector<std::pair<std::string, std::string>> found;
-    if (!has_placeholders(slot) || !may_drop_variables(slot)) {
+    if (!has_placeholders(process) || !may_drop_variables(process)) {
         return found;
     }
-    const shell::Trace trace = shell::trace_process(slot);
+    const shell::Trace trace = shell::trace_process(process);
     const auto add = [&](const std::string& name, const std::string& text,
                          const shell::Assignment* origin) {
         // The value of a variable that the script goes on to change is not known.
@@ -187,7 +187,7 @@ Placeholders::templated_env(const ProcessSpec& slot) const {
             found.emplace_back(name, substitute(text));
         }
     };
-    for (const ProcessSpec::EnvVar& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : process.env) {
         add(variable.name, variable.text.value_or(""), nullptr);
     }
     for (const shell::Assignment& one : trace.assignments) {
@@ -199,29 +199,29 @@ Placeholders::templated_env(const ProcessSpec& slot) const {
     return found;
 }
 
-void Placeholders::fill(ProcessSpec& slot) {
-    if (!has_placeholders(slot)) {
+void Placeholders::fill(ProcessSpec& process) {
+    if (!has_placeholders(process)) {
         return;
     }
     if (std::ranges::any_of(values_, &Value::is_null)) {
-        drop_nulls(slot);
+        drop_nulls(process);
     }
-    format_args(slot);
-    const shell::Trace trace = shell::trace_process(slot);
+    format_args(process);
+    const shell::Trace trace = shell::trace_process(process);
 
     // A placeholder is quoted for the innermost script that reads it.
     std::map<std::pair<std::size_t, std::size_t>, std::pair<SourceRange, const Value*>> innermost;
-    for (SourceRange place : trace.arena->placeholders) {
-        const auto match = find(place.source->text, place.begin);
-        if (!match || match->begin != place.begin ||
-            (place.source->depth > 0 &&
-             is_entire_variable(place.source->chars[place.begin], match->end - match->begin))) {
+    for (SourceRange range : trace.arena->placeholders) {
+        const auto match = find(range.source->text, range.begin);
+        if (!match || match->begin != range.begin ||
+            (range.source->depth > 0 &&
+             is_entire_variable(range.source->chars[range.begin], match->end - match->begin))) {
             continue;
         }
-        place.end = match->end;
-        auto& [chosen, value] = innermost[root_offset(place)];
-        if (value == nullptr || place.source->depth > chosen.source->depth) {
-            chosen = place;
+        range.end = match->end;
+        auto& [chosen, value] = innermost[root_offset(range)];
+        if (value == nullptr || range.source->depth > chosen.source->depth) {
+            chosen = range;
             value = &values_[match->index];
         }
     }
@@ -241,11 +241,11 @@ void Placeholders::fill(ProcessSpec& slot) {
         }
     }
     shell::Editor editor;
-    for (const auto& [where, filling] : innermost) {
-        editor.replace_range(filling.first,
-                             filling.second->is_null() ? "" : filling.second->text());
+    for (const auto& [offset, replacement] : innermost) {
+        editor.replace_range(replacement.first,
+                             replacement.second->is_null() ? "" : replacement.second->text());
     }
-    editor.apply(slot);
+    editor.apply(process);
 }
 
 void Placeholders::fill(Json& document) const {
@@ -267,11 +267,11 @@ void Placeholders::fill(Json& document) const {
     }
 }
 
-void Placeholders::format_args(ProcessSpec& slot) {
+void Placeholders::format_args(ProcessSpec& process) {
     if (std::ranges::none_of(values_, needs_formatting)) {
         return;
     }
-    const shell::Trace trace = shell::trace_process(slot);
+    const shell::Trace trace = shell::trace_process(process);
     shell::Editor editor;
     for (const shell::Invocation& command : trace.invocations) {
         if (command.starts_shell || command.layout.kind == shell::ProgramKind::utility) {
@@ -281,7 +281,7 @@ void Placeholders::format_args(ProcessSpec& slot) {
             format_arg(command, at, editor);
         }
     }
-    editor.apply(slot);
+    editor.apply(process);
 }
 
 void Placeholders::format_arg(const shell::Invocation& command, std::size_t at,
@@ -294,28 +294,28 @@ void Placeholders::format_arg(const shell::Invocation& command, std::size_t at,
     }
     Value& value = values_[match->index];
     const bool at_end = match->end == field.text.size();
-    const bool whole = at_end && match->begin == 0;
+    const bool is_entire_word = at_end && match->begin == 0;
     if (const std::string text = without_negative_exponent(value.text());
-        whole && text != value.text()) {
+        is_entire_word && text != value.text()) {
         value = Value::parse_scalar(text);
     }
     if (is_multi_valued(field) || literals_.contains(match->index)) {
         return;
     }
-    const ArgParsers readers = detect_parsers(command, workdir_);
+    const ArgParsers parsers = detect_parsers(command, workdir_);
     const bool attached =
         at_end && field.text.starts_with("--") && field.text.find('=') + 1 == match->begin;
-    if (value.is_list() && (whole || attached)) {
+    if (value.is_list() && (is_entire_word || attached)) {
         Strings words = option_words(value);
         if (attached) {
             words.insert(words.begin(), field.text.substr(0, match->begin - 1));
         }
         replace_with_words(field, words, editor);
-    } else if (whole && readers.argparse && is_dashed_value(value.text(), before.text)) {
+    } else if (is_entire_word && parsers.argparse && is_dashed_value(value.text(), before.text)) {
         editor.replace(before, "=" + value.text(), before.text.size());
         editor.erase(field, true);
     } else if (const auto offset = override_value_offset(field.text, before.text);
-               offset && readers.hydra) {
+               offset && parsers.hydra) {
         format_override(field, *offset, editor);
     }
 }

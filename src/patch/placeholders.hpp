@@ -20,11 +20,11 @@ public:
     /// The variables to which the slot's environment, or an export in its script, gives a value
     /// with a template in it, each with that value.
     [[nodiscard]] std::vector<std::pair<std::string, std::string>>
-    templated_env(const ProcessSpec& slot) const;
+    templated_env(const ProcessSpec& process) const;
 
     /// Fills those in a slot, each quoted for its place. Throws `Error` where a value cannot
     /// reach the program as one word.
-    void fill(ProcessSpec& slot);
+    void fill(ProcessSpec& process);
     /// Fills the rest. One that is a whole text keeps its type, and null removes the text.
     void fill(Json& document) const;
 
@@ -41,11 +41,11 @@ private:
     /// The first placeholder at or after `from`.
     [[nodiscard]] std::optional<Match> find(std::string_view text, std::size_t from = 0) const;
     [[nodiscard]] bool has_null(std::string_view text) const;
-    void drop_nulls(ProcessSpec& slot) const;
+    void drop_nulls(ProcessSpec& process) const;
     [[nodiscard]] std::string substitute(std::string_view text) const;
 
     /// Writes the values that a program would not accept as they are in a way that it does.
-    void format_args(ProcessSpec& slot);
+    void format_args(ProcessSpec& process);
     void format_arg(const shell::Invocation& command, std::size_t at, shell::Editor& editor);
     void format_override(const shell::Field& field, std::size_t offset, shell::Editor& editor);
 

@@ -30,7 +30,7 @@ public:
 
     /// `file` is the slot's script file, or empty for the job's own command, which is already
     /// edited.
-    bool reaches_program(const ProcessSpec& slot, const shell::Trace& trace,
+    bool reaches_program(const ProcessSpec& process, const shell::Trace& trace,
                          const std::string& file, fs::path folder, int depth) {
         bool blocked = false;
         for (const Invocation& command : trace.invocations) {
@@ -46,7 +46,7 @@ public:
             if (command.starts_shell) {
                 continue;
             }
-            if ((!file.empty() && is_dropped(slot, trace, command, file)) ||
+            if ((!file.empty() && is_dropped(process, trace, command, file)) ||
                 is_dropped_in_script(command, folder, depth)) {
                 blocked = true;
             } else if (is_program) {
@@ -60,16 +60,17 @@ public:
     [[nodiscard]] const std::string& dropped_at() const { return dropped_at_; }
 
 private:
-    bool is_dropped(const ProcessSpec& slot, const shell::Trace& trace, const Invocation& command,
-                    const std::string& file) {
+    bool is_dropped(const ProcessSpec& process, const shell::Trace& trace,
+                    const Invocation& command, const std::string& file) {
         return std::ranges::any_of(trace.invocations, [&](const Invocation& outer) {
             const bool dropped = (&outer == &command || command.id.starts_with(outer.id + "/")) &&
-                                 drops_variable(slot, trace, outer, name_);
+                                 drops_variable(process, trace, outer, name_);
             if (dropped) {
                 // The rest of the command is not shown, since it may hold credentials.
-                const auto& stages = outer.layout.prefixes;
-                dropped_at_ = fmt::format("in {}, the command that starts with '{}'", file,
-                                          stages.empty() ? outer.fields[0].text : stages[0].name);
+                const auto& prefixes = outer.layout.prefixes;
+                dropped_at_ =
+                    fmt::format("in {}, the command that starts with '{}'", file,
+                                prefixes.empty() ? outer.fields[0].text : prefixes[0].name);
             }
             return dropped;
         });
@@ -102,7 +103,8 @@ private:
 
 } // namespace
 
-void check_script_files(const ProcessSpec& slot, const fs::path& folder, const Strings& variables) {
+void check_script_files(const ProcessSpec& process, const fs::path& folder,
+                        const Strings& variables) {
     std::optional<shell::Trace> trace;
     for (const std::string& name : variables) {
         EnvReachability search(name);
@@ -111,10 +113,10 @@ void check_script_files(const ProcessSpec& slot, const fs::path& folder, const S
         };
         try {
             if (!trace) {
-                trace = shell::trace_process(slot);
+                trace = shell::trace_process(process);
             }
-            if (std::ranges::any_of(slot.env, is_alias) ||
-                search.reaches_program(slot, *trace, "", folder, 0)) {
+            if (std::ranges::any_of(process.env, is_alias) ||
+                search.reaches_program(process, *trace, "", folder, 0)) {
                 continue;
             }
         } catch (const Error&) {

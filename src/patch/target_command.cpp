@@ -29,21 +29,22 @@ bool matches_word(const shell::Field& field, const std::string& word) {
 
 /// How many of the rules' options it has. Those of a container count only for `launcher`.
 std::size_t count_rule_options(const Invocation& invocation, const CommandRules& rules) {
-    shell::Fields own = invocation.fields;
+    shell::Fields program_fields = invocation.fields;
     for (const shell::ContainerCommand& container : invocation.layout.containers) {
         for (std::size_t at = container.start; at < container.end; ++at) {
-            own[at].text.clear();
+            program_fields[at].text.clear();
         }
     }
-    const auto holds = [](const shell::Fields& fields) {
+    const auto is_option_of = [](const shell::Fields& fields) {
         return [index = OptionIndex(fields)](const std::string& option) {
             return index.has_option(option);
         };
     };
     return static_cast<std::size_t>(
-        std::ranges::count_if(rules.remove, holds(own)) +
-        std::ranges::count_if(rules.set, holds(own), &OptionRule::option) +
-        std::ranges::count_if(rules.launcher, holds(invocation.fields), &OptionRule::option));
+        std::ranges::count_if(rules.remove, is_option_of(program_fields)) +
+        std::ranges::count_if(rules.set, is_option_of(program_fields), &OptionRule::option) +
+        std::ranges::count_if(rules.launcher, is_option_of(invocation.fields),
+                              &OptionRule::option));
 }
 
 TargetCandidates collect_candidates(const shell::Trace& trace, const CommandRules& rules) {
@@ -71,10 +72,10 @@ template <typename Test> void keep_if_any(TargetCandidates& candidates, Test tes
     }
 }
 
-ProgramKind top_candidate_kind(const TargetCandidates& candidates, bool with_captured) {
+ProgramKind top_candidate_kind(const TargetCandidates& candidates, bool with_substitutions) {
     ProgramKind best = ProgramKind::utility;
     for (const TargetCandidate& candidate : candidates) {
-        if (with_captured || !candidate.first().in_substitution) {
+        if (with_substitutions || !candidate.first().in_substitution) {
             best = std::max(best, candidate.kind);
         }
     }
@@ -103,8 +104,8 @@ bool are_exclusive(const shell::Trace& trace, const TargetCandidate& one,
     const auto [a, b] = std::minmax(one.variants.front(), other.variants.front());
     const auto [x, y] = std::ranges::mismatch(a->branches, b->branches);
     return (x != a->branches.end() && y != b->branches.end() && x->first == y->first) ||
-           std::any_of(x, a->branches.end(), [&](const shell::Branch& arm) {
-               return trace.exiting_branches.contains(arm);
+           std::any_of(x, a->branches.end(), [&](const shell::Branch& branch) {
+               return trace.exiting_branches.contains(branch);
            });
 }
 
@@ -164,9 +165,9 @@ void filter_by_program(TargetCandidates& candidates, const std::string& program)
 }
 
 std::string format_candidates(const TargetCandidates& candidates) {
-    constexpr std::size_t most_listed = 20;
+    constexpr std::size_t max_listed = 20;
     std::string lines;
-    for (std::size_t i = 0; i < std::min(candidates.size(), most_listed); ++i) {
+    for (std::size_t i = 0; i < std::min(candidates.size(), max_listed); ++i) {
         lines += "\n  " + describe(candidates[i].first());
     }
     return lines;
@@ -193,9 +194,9 @@ TargetCommand find_target(const shell::Trace& trace, const CommandRules& rules) 
         filter_by_program(all, rules.program);
     }
     // Each arm that runs the named program needs the edit, whether or not it has the option.
-    const bool every_arm = !rules.program.empty() && only_one_runs(trace, all);
+    const bool every_branch = !rules.program.empty() && only_one_runs(trace, all);
     TargetCandidates chosen = all;
-    if (!every_arm) {
+    if (!every_branch) {
         narrow_candidates(chosen, rules.remove.size() + rules.set.size() + rules.launcher.size());
     }
 
@@ -213,7 +214,7 @@ TargetCommand find_target(const shell::Trace& trace, const CommandRules& rules) 
             chosen.push_back(other);
         }
     }
-    if (chosen.size() > 1 && !every_arm) {
+    if (chosen.size() > 1 && !every_branch) {
         target.ambiguity =
             fmt::format("several commands could be meant; set patch.command.program to "
                         "words that only the right one has, such as its file's name:{}",

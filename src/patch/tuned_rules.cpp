@@ -15,13 +15,15 @@ std::string template_text(const Template& value) {
 
 class RuleFilter {
 public:
-    RuleFilter(const Strings& tuned, Strings& left_out) : tuned_(&tuned), dropped_(&left_out) {}
+    RuleFilter(const Strings& tuned, Strings& dropped) : tuned_(&tuned), dropped_(&dropped) {}
 
     /// Notes the rule if it goes.
     bool drops(const Strings& names, std::string rule) {
         const auto is_tuned = [&](const std::string& name) { return has(*tuned_, name); };
-        const auto is_a_trials = [](const std::string& name) { return name.starts_with("trial."); };
-        if (std::ranges::any_of(names, is_tuned) && std::ranges::none_of(names, is_a_trials)) {
+        const auto is_per_trial = [](const std::string& name) {
+            return name.starts_with("trial.");
+        };
+        if (std::ranges::any_of(names, is_tuned) && std::ranges::none_of(names, is_per_trial)) {
             return false;
         }
         dropped_->push_back(std::move(rule));
@@ -49,30 +51,30 @@ std::vector<Templates> group_by_option(const Templates& words) {
     bool open = false;
     for (const Template& word : words) {
         const std::string text = template_text(word);
-        const bool whole = !text.starts_with("${{") && contains(text, "=");
+        const bool has_value = !text.starts_with("${{") && contains(text, "=");
         const bool may_be_option = contains(text, "'--") || contains(text, "\"--");
-        if (!open || shell::is_option(text) || whole || may_be_option) {
+        if (!open || shell::is_option(text) || has_value || may_be_option) {
             groups.emplace_back();
-            open = shell::is_option(text) && !whole;
+            open = shell::is_option(text) && !has_value;
         }
         groups.back().push_back(word);
     }
     return groups;
 }
 
-void filter_command_rules(CommandRules& rules, RuleFilter& sieve) {
+void filter_command_rules(CommandRules& rules, RuleFilter& filter) {
     std::erase_if(rules.set, [&](const OptionRule& rule) {
-        return sieve.drops("command.set " + rule.option + ":", rule.values);
+        return filter.drops("command.set " + rule.option + ":", rule.values);
     });
     std::erase_if(rules.launcher, [&](const OptionRule& rule) {
-        return sieve.drops("command.launcher " + rule.option + ":", rule.values);
+        return filter.drops("command.launcher " + rule.option + ":", rule.values);
     });
     std::erase_if(rules.remove, [&](const std::string& option) {
-        return sieve.drops(Strings{}, "command.remove " + option);
+        return filter.drops(Strings{}, "command.remove " + option);
     });
     Templates kept;
     for (const Templates& group : group_by_option(rules.append)) {
-        if (!sieve.drops("command.append", group)) {
+        if (!filter.drops("command.append", group)) {
             kept.insert(kept.end(), group.begin(), group.end());
         }
     }
@@ -83,16 +85,16 @@ void filter_command_rules(CommandRules& rules, RuleFilter& sieve) {
 
 TunedRules select_tuned_rules(const Patch& patch, const Strings& tuned) {
     TunedRules result{patch, {}};
-    RuleFilter sieve(tuned, result.dropped);
+    RuleFilter filter(tuned, result.dropped);
     std::erase_if(result.patch.fields.members(), [&](const Json::Member& field) {
-        return sieve.drops(template_names(field.value),
-                           fmt::format("fields {}: {}", field.key, field.value.dump()));
+        return filter.drops(template_names(field.value),
+                            fmt::format("fields {}: {}", field.key, field.value.dump()));
     });
     std::erase_if(result.patch.env, [&](const auto& rule) {
-        return sieve.drops("env " + rule.first + ":", {rule.second});
+        return filter.drops("env " + rule.first + ":", {rule.second});
     });
     for (CommandRules& rules : result.patch.command) {
-        filter_command_rules(rules, sieve);
+        filter_command_rules(rules, filter);
     }
     std::erase_if(result.patch.command, [](const CommandRules& rules) {
         return rules.set.empty() && rules.launcher.empty() && rules.append.empty();

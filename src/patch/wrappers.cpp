@@ -56,27 +56,27 @@ bool contains_identifier(std::string_view text, const std::string& name) {
     return false;
 }
 
-bool came_from_variable(const SourceChar& cell, const std::string& name) {
-    const auto names_it = [&](const shell::SourceRange& place) {
-        return place.source != nullptr &&
-               contains_identifier(std::string_view(place.source->text)
-                                       .substr(place.begin, place.end - place.begin),
+bool came_from_variable(const SourceChar& character, const std::string& name) {
+    const auto has_name = [&](const shell::SourceRange& range) {
+        return range.source != nullptr &&
+               contains_identifier(std::string_view(range.source->text)
+                                       .substr(range.begin, range.end - range.begin),
                                    name);
     };
-    for (const shell::VariableUse* use = cell.use; use != nullptr; use = use->inner) {
-        if (names_it(use->range)) {
+    for (const shell::VariableUse* use = character.use; use != nullptr; use = use->inner) {
+        if (has_name(use->range)) {
             return true;
         }
     }
-    const shell::SourceText* const source = cell.range.source;
-    return (cell.c == shell::unknown_text && names_it(cell.range)) ||
-           (source != nullptr && cell.range.begin < source->chars.size() &&
-            came_from_variable(source->chars[cell.range.begin], name));
+    const shell::SourceText* const source = character.range.source;
+    return (character.c == shell::unknown_text && has_name(character.range)) ||
+           (source != nullptr && character.range.begin < source->chars.size() &&
+            came_from_variable(source->chars[character.range.begin], name));
 }
 
-bool any_from_variable(const shell::SourceChars& cells, const std::string& name) {
+bool any_from_variable(const shell::SourceChars& chars, const std::string& name) {
     return std::ranges::any_of(
-        cells, [&](const SourceChar& cell) { return came_from_variable(cell, name); });
+        chars, [&](const SourceChar& character) { return came_from_variable(character, name); });
 }
 
 ProgramKind top_program_kind(const shell::Trace& trace) {
@@ -90,11 +90,11 @@ ProgramKind top_program_kind(const shell::Trace& trace) {
 }
 
 ProgramKind script_program_kind(const std::string& script) {
-    ProcessSpec slot;
-    slot.is_script = true;
-    slot.command = {script};
+    ProcessSpec process;
+    process.is_script = true;
+    process.command = {script};
     try {
-        return top_program_kind(shell::trace_process(slot));
+        return top_program_kind(shell::trace_process(process));
     } catch (const Error&) {
         return ProgramKind::other;
     }
@@ -118,14 +118,14 @@ bool may_read_variable(const shell::Trace& trace, const Invocation& command,
                                  contains_identifier(shell::text_of(command.input), name))) {
         return true;
     }
-    const ProgramKind least = detached || command.in_substitution
-                                  ? std::max(ProgramKind::other, top_program_kind(trace))
-                                  : ProgramKind::other;
+    const ProgramKind min_kind = detached || command.in_substitution
+                                     ? std::max(ProgramKind::other, top_program_kind(trace))
+                                     : ProgramKind::other;
     return std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
         const bool prints_it = one.fields[one.layout.program].text == "printenv";
         return !one.starts_shell &&
                (one.id == command.id || one.id.starts_with(command.id + "/")) &&
-               (one.layout.kind >= least || prints_it);
+               (one.layout.kind >= min_kind || prints_it);
     });
 }
 
@@ -182,8 +182,8 @@ bool expands_variable(std::span<const shell::Field> fields, const std::string& n
         fields, [&](const Field& field) { return any_from_variable(field.chars, name); });
 }
 
-bool may_drop_variables(const ProcessSpec& slot) {
-    return std::ranges::any_of(split(slot.searchable_text(), " \t\n;&|()'\"`={}"), is_wrapper);
+bool may_drop_variables(const ProcessSpec& process) {
+    return std::ranges::any_of(split(process.searchable_text(), " \t\n;&|()'\"`={}"), is_wrapper);
 }
 
 bool is_wrapper(std::string_view word) {
@@ -195,18 +195,18 @@ bool has_wrapper(const Invocation& command) {
            std::ranges::any_of(command.layout.prefixes, is_wrapper, &Prefix::name);
 }
 
-void forward_through_wrappers(const ProcessSpec& slot, const shell::Trace& trace,
+void forward_through_wrappers(const ProcessSpec& process, const shell::Trace& trace,
                               const Invocation& command, const EnvSetting& variable,
                               shell::Editor& editor, Strings& aliases) {
     if (variable.value.is_null()) {
         return;
     }
-    EnvForwarder forwarder(slot, command, variable, editor, aliases);
-    for (const Prefix& stage : command.layout.prefixes) {
-        const EnvWrapper* const wrapper = find_wrapper(stage.name);
+    EnvForwarder forwarder(process, command, variable, editor, aliases);
+    for (const Prefix& prefix : command.layout.prefixes) {
+        const EnvWrapper* const wrapper = find_wrapper(prefix.name);
         if (wrapper != nullptr && wrapper->pass != nullptr &&
             may_read_variable(trace, command, variable.name)) {
-            (forwarder.*wrapper->pass)(stage);
+            (forwarder.*wrapper->pass)(prefix);
         }
     }
     if (variable.tuned) {
@@ -214,24 +214,24 @@ void forward_through_wrappers(const ProcessSpec& slot, const shell::Trace& trace
     }
 }
 
-bool drops_variable(const ProcessSpec& slot, const shell::Trace& trace, Invocation command,
+bool drops_variable(const ProcessSpec& process, const shell::Trace& trace, Invocation command,
                     const std::string& name) {
     // An MPI launcher passes all variables to the processes on its own machine.
-    std::erase_if(command.layout.prefixes, [](const Prefix& stage) {
-        const EnvWrapper* const wrapper = find_wrapper(stage.name);
+    std::erase_if(command.layout.prefixes, [](const Prefix& prefix) {
+        const EnvWrapper* const wrapper = find_wrapper(prefix.name);
         return wrapper != nullptr && wrapper->pass == &EnvForwarder::mpi;
     });
     const EnvSetting variable{name, Value::from_integer(1), true};
     shell::Editor editor;
     Strings aliases;
-    ProcessSpec edited = slot;
+    ProcessSpec edited = process;
     try {
-        forward_through_wrappers(slot, trace, command, variable, editor, aliases);
+        forward_through_wrappers(process, trace, command, variable, editor, aliases);
         editor.apply(edited);
     } catch (const Error&) {
         return true;
     }
-    return edited != slot;
+    return edited != process;
 }
 
 } // namespace ztune

@@ -19,7 +19,7 @@ std::string format_json_value(const Value& value) {
 /// value is always one token, so the result has none of these but the template's own.
 class JsonFiller {
 public:
-    explicit JsonFiller(ConfigTemplate& draft) : draft_(&draft) {}
+    explicit JsonFiller(ConfigTemplate& file) : file_(&file) {}
 
     void document() {
         value(0);
@@ -31,28 +31,28 @@ public:
 
 private:
     [[nodiscard]] std::string_view rest() const {
-        return std::string_view(draft_->text()).substr(at_);
+        return std::string_view(file_->text()).substr(at_);
     }
 
     [[noreturn]] void fail_expected(std::string_view what) const {
-        draft_->fail_at(at_, fmt::format("this is not valid JSON: expected {}", what));
+        file_->fail_at(at_, fmt::format("this is not valid JSON: expected {}", what));
     }
 
     void skip_space() {
         while (!rest().empty()) {
             std::size_t end = at_ + 1;
             if (rest().starts_with("//") || rest().starts_with('#')) {
-                end = draft_->line_end(at_);
+                end = file_->line_end(at_);
             } else if (rest().starts_with("/*")) {
                 const std::size_t close = rest().find("*/", 2);
                 if (close == std::string_view::npos) {
-                    draft_->fail_at(at_, "this comment is never closed");
+                    file_->fail_at(at_, "this comment is never closed");
                 }
                 end = at_ + close + 2;
             } else if (!is_space(rest()[0])) {
                 return;
             }
-            draft_->fill_comment({at_, end});
+            file_->fill_comment({at_, end});
             at_ = end;
         }
     }
@@ -66,7 +66,7 @@ private:
 
     void value(std::size_t depth) {
         if (depth > max_json_depth) {
-            draft_->fail_at(at_, fmt::format("nested more than {} deep", max_json_depth));
+            file_->fail_at(at_, fmt::format("nested more than {} deep", max_json_depth));
         }
         if (accept('{')) {
             items('}', depth);
@@ -96,7 +96,7 @@ private:
             string(true);
         } else if (rest().starts_with(placeholder)) {
             const Span span{at_, at_ + 1};
-            draft_->replace(span, '"' + draft_->substitute(span, escape_string) + '"');
+            file_->replace(span, '"' + file_->substitute(span, escape_string) + '"');
             at_ = span.end;
         } else {
             fail_expected("a key in double quotes");
@@ -107,28 +107,28 @@ private:
     }
 
     void string(bool is_key) {
-        const Span span{at_, draft_->quote_end(at_, "\"")};
+        const Span span{at_, file_->quote_end(at_, "\"")};
         try {
-            Json::parse(replace_all(draft_->text(span), std::string(1, placeholder), "x"));
+            Json::parse(replace_all(file_->text(span), std::string(1, placeholder), "x"));
         } catch (const Error&) {
             fail_expected("a string on one line, with no tab and with each backslash doubled");
         }
-        const Value* const whole =
-            is_key ? nullptr : draft_->sole_value({span.begin + 1, span.end - 1});
-        draft_->replace(span, whole != nullptr ? format_json_value(*whole)
-                                               : draft_->substitute(span, escape_string));
+        const Value* const sole =
+            is_key ? nullptr : file_->sole_value({span.begin + 1, span.end - 1});
+        file_->replace(span, sole != nullptr ? format_json_value(*sole)
+                                             : file_->substitute(span, escape_string));
         at_ = span.end;
     }
 
     void word() {
         const Span span{at_,
                         at_ + std::min(rest().find_first_of(" \t\r\n,:[]{}\"/#"), rest().size())};
-        if (const Value* const whole = draft_->sole_value(span)) {
-            draft_->replace(span, format_json_value(*whole));
-        } else if (const std::string text = draft_->substitute(span);
+        if (const Value* const sole = file_->sole_value(span)) {
+            file_->replace(span, format_json_value(*sole));
+        } else if (const std::string text = file_->substitute(span);
                    Json::number_literal(text) ||
                    one_of(text, {"true", "false", "null", "NaN", "Infinity", "-Infinity"})) {
-            draft_->replace(span, text);
+            file_->replace(span, text);
         } else {
             fail_expected(text.empty()
                               ? "a value"
@@ -138,14 +138,14 @@ private:
         at_ = span.end;
     }
 
-    ConfigTemplate* draft_;
+    ConfigTemplate* file_;
     std::size_t at_ = 0;
 };
 
 } // namespace
 
-void fill_json(ConfigTemplate& draft) {
-    JsonFiller(draft).document();
+void fill_json(ConfigTemplate& file) {
+    JsonFiller(file).document();
 }
 
 } // namespace ztune::config

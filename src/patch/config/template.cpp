@@ -49,19 +49,19 @@ std::optional<unsigned> leading_control_char(std::string_view text) {
 } // namespace
 
 std::vector<TemplateMatch> find_templates(std::string_view text) {
-    std::vector<TemplateMatch> pieces;
+    std::vector<TemplateMatch> matches;
     for (std::size_t at = 0; (at = text.find(template_open, at)) != std::string_view::npos;) {
         const std::size_t inside = at + template_open.size();
         const Span span = at > 0 && text[at - 1] == '$' ? Span{at - 1, inside}
                                                         : Span{at, template_end(text, inside)};
         try {
-            pieces.push_back({span, Template::parse(span.slice(text))});
+            matches.push_back({span, Template::parse(span.slice(text))});
         } catch (const Error& error) {
             fail_at_offset(text, at, error.what());
         }
         at = span.end;
     }
-    return pieces;
+    return matches;
 }
 
 ConfigTemplate::ConfigTemplate(std::string_view source, const Scope& scope) : source_(source) {
@@ -110,8 +110,8 @@ const Value* ConfigTemplate::sole_value(Span span) const {
 std::string ConfigTemplate::substitute(Span span, const Escaper& value,
                                        const Escaper& between) const {
     std::string out;
-    const auto add = [&](const Escaper& spell, std::string_view part) {
-        out += spell ? spell(part) : std::string(part);
+    const auto add = [&](const Escaper& escape, std::string_view part) {
+        out += escape ? escape(part) : std::string(part);
     };
     while (const auto at = first_placeholder(span)) {
         if (values_.at(*at).is_null()) {
@@ -199,11 +199,11 @@ std::string escape_multiline(std::string_view text) {
     return out.starts_with(' ') ? out.replace(0, 1, "\\u0020") : out;
 }
 
-std::string format_list(const Value& list, const std::function<std::string(const Value&)>& spell) {
+std::string format_list(const Value& list, const std::function<std::string(const Value&)>& escape) {
     Strings items;
     for (const Value& item : list.items()) {
         items.push_back(item.to_json().is_string() ? '"' + escape_string(item.text()) + '"'
-                                                   : spell(item));
+                                                   : escape(item));
     }
     return "[" + join(items, ", ") + "]";
 }

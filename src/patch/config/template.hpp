@@ -77,10 +77,10 @@ std::string escape_quotes(std::string_view text);
 
 /// The list in brackets, as JSON, YAML and TOML all write one. Text is put in double quotes, and
 /// any other scalar is what `spell` makes of it.
-std::string format_list(const Value& list, const std::function<std::string(const Value&)>& spell);
+std::string format_list(const Value& list, const std::function<std::string(const Value&)>& escape);
 
-void fill_json(ConfigTemplate& draft);
-void fill_yaml(ConfigTemplate& draft);
-void fill_toml(ConfigTemplate& draft);
+void fill_json(ConfigTemplate& file);
+void fill_yaml(ConfigTemplate& file);
+void fill_toml(ConfigTemplate& file);
 
 } // namespace ztune::config

@@ -9,48 +9,48 @@ struct TomlToken {
     bool is_key = false;
 };
 
-std::string format_toml_value(const ConfigTemplate& draft, const TomlToken& token,
+std::string format_toml_value(const ConfigTemplate& file, const TomlToken& token,
                               const Value& value) {
     if (value.is_null()) {
-        draft.fail_at(token.span.begin,
-                      "this template is null or absent, and TOML has no null; give it a value for "
-                      "that case with 'a if condition else b'");
+        file.fail_at(token.span.begin,
+                     "this template is null or absent, and TOML has no null; give it a value for "
+                     "that case with 'a if condition else b'");
     }
     if (value.is_list() && !token.is_key) {
-        return format_list(
-            value, [&](const Value& item) { return format_toml_value(draft, token, item); });
+        return format_list(value,
+                           [&](const Value& item) { return format_toml_value(file, token, item); });
     }
     const Json json = value.to_json();
     return json.is_string() || token.is_key ? '"' + escape_string(value.text()) + '"' : json.dump();
 }
 
-std::string fill_toml_string(const ConfigTemplate& draft, const TomlToken& token,
+std::string fill_toml_string(const ConfigTemplate& file, const TomlToken& token,
                              std::size_t quotes) {
     const Span inside{token.span.begin + quotes, token.span.end - quotes};
-    const Value* const whole = draft.sole_value(inside);
-    if (whole != nullptr && !whole->is_text()) {
-        return format_toml_value(draft, token, *whole);
+    const Value* const sole = file.sole_value(inside);
+    if (sole != nullptr && !sole->is_text()) {
+        return format_toml_value(file, token, *sole);
     }
     std::string quote(quotes, '"');
     std::string text;
-    if (draft.text(token.span).starts_with('"')) {
-        text = draft.substitute(inside, quotes == 1 ? escape_string : escape_multiline);
-    } else if (draft.needs_no_escapes(inside) && !contains(draft.substitute(inside), "'")) {
+    if (file.text(token.span).starts_with('"')) {
+        text = file.substitute(inside, quotes == 1 ? escape_string : escape_multiline);
+    } else if (file.needs_no_escapes(inside) && !contains(file.substitute(inside), "'")) {
         quote.assign(quotes, '\'');
-        text = draft.substitute(inside);
+        text = file.substitute(inside);
     } else {
-        text = draft.substitute(inside, escape_string, escape_quotes);
+        text = file.substitute(inside, escape_string, escape_quotes);
     }
     // Readers drop a line break that an empty value leaves straight after the quotes.
-    const bool exposed = text.starts_with('\n') && !draft.text(inside).starts_with('\n');
-    return quote + (exposed ? "\n" : "") + text + quote;
+    const bool starts_with_break = text.starts_with('\n') && !file.text(inside).starts_with('\n');
+    return quote + (starts_with_break ? "\n" : "") + text + quote;
 }
 
-std::string fill_toml_word(const ConfigTemplate& draft, const TomlToken& token) {
-    if (const Value* const whole = draft.sole_value(token.span)) {
-        return format_toml_value(draft, token, *whole);
+std::string fill_toml_word(const ConfigTemplate& file, const TomlToken& token) {
+    if (const Value* const sole = file.sole_value(token.span)) {
+        return format_toml_value(file, token, *sole);
     }
-    std::string text = draft.substitute(token.span);
+    std::string text = file.substitute(token.span);
     if (token.is_key) {
         return !text.empty() &&
                        std::ranges::all_of(text, [](char c) { return is_name_char(c) || c == '-'; })
@@ -58,7 +58,7 @@ std::string fill_toml_word(const ConfigTemplate& draft, const TomlToken& token) 
                    : '"' + escape_string(text) + '"';
     }
     if (!Json::number_literal(text)) {
-        draft.fail_at(token.span.begin, "this is not valid TOML: text needs quotes");
+        file.fail_at(token.span.begin, "this is not valid TOML: text needs quotes");
     }
     return text;
 }
@@ -91,32 +91,32 @@ private:
 
 } // namespace
 
-void fill_toml(ConfigTemplate& draft) {
-    const std::string& text = draft.text();
+void fill_toml(ConfigTemplate& file) {
+    const std::string& text = file.text();
     TomlContext context;
     for (std::size_t at = 0, end = 0; at < text.size(); at = end) {
         const char c = text[at];
-        const std::string_view marks =
+        const std::string_view punctuation =
             context.at_key() ? " \t\r\n,=[]{}#'\"." : " \t\r\n,=[]{}#'\"";
         if (c == '#') {
-            end = draft.line_end(at);
-            draft.fill_comment({at, end});
+            end = file.line_end(at);
+            file.fill_comment({at, end});
         } else if (is_any(c, "'\"")) {
             const std::size_t quotes = text.compare(at, 3, std::string(3, c)) == 0 ? 3 : 1;
-            end = draft.quote_end(at, std::string(quotes, c));
+            end = file.quote_end(at, std::string(quotes, c));
             // Quotes just before the closing three are part of the string.
             end = quotes == 1 ? end : std::min(text.find_first_not_of(c, end), text.size());
-            if (draft.first_placeholder({at, end})) {
-                draft.replace({at, end},
-                              fill_toml_string(draft, {{at, end}, context.at_key()}, quotes));
+            if (file.first_placeholder({at, end})) {
+                file.replace({at, end},
+                             fill_toml_string(file, {{at, end}, context.at_key()}, quotes));
             }
-        } else if (is_any(c, marks)) {
+        } else if (is_any(c, punctuation)) {
             context.advance(c);
             end = at + 1;
         } else {
-            end = std::min(text.find_first_of(marks, at), text.size());
-            if (draft.first_placeholder({at, end})) {
-                draft.replace({at, end}, fill_toml_word(draft, {{at, end}, context.at_key()}));
+            end = std::min(text.find_first_of(punctuation, at), text.size());
+            if (file.first_placeholder({at, end})) {
+                file.replace({at, end}, fill_toml_word(file, {{at, end}, context.at_key()}));
             }
         }
     }

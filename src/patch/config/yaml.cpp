@@ -54,27 +54,27 @@ std::optional<std::string> format_non_string(const Value* value) {
 }
 
 /// A scalar's content for the inside of double quotes, which fold lines as the other forms do.
-std::string double_quoted_body(const ConfigTemplate& draft, Span inside,
+std::string double_quoted_body(const ConfigTemplate& file, Span inside,
                                const ConfigTemplate::Escaper& between) {
-    if (!contains(draft.text(inside), "\n")) {
-        return draft.substitute(inside, escape_string, between);
+    if (!contains(file.text(inside), "\n")) {
+        return file.substitute(inside, escape_string, between);
     }
-    const std::string& text = draft.text();
+    const std::string& text = file.text();
     Span rest = inside;
-    while (const auto at = draft.first_placeholder(rest)) {
+    while (const auto at = file.first_placeholder(rest)) {
         rest.begin = *at + 1;
         const char before = *at > inside.begin ? text[*at - 1] : '"';
         const char after = *at + 1 < inside.end ? text[*at + 1] : '"';
         const std::size_t last = text.find_last_not_of(" \t", *at - 1);
         const std::size_t next = text.find_first_not_of(" \t", *at + 1);
-        if (is_space(before) && is_space(after) && draft.substitute({*at, *at + 1}).empty() &&
+        if (is_space(before) && is_space(after) && file.substitute({*at, *at + 1}).empty() &&
             (last >= text.size() || text[last] == '\n' || next >= text.size() ||
              text[next] == '\n')) {
-            draft.fail_at(*at, "an empty value at a line's end or start would change how the lines "
-                               "are joined; put this text on one line");
+            file.fail_at(*at, "an empty value at a line's end or start would change how the lines "
+                              "are joined; put this text on one line");
         }
     }
-    return draft.substitute(inside, escape_multiline, between);
+    return file.substitute(inside, escape_multiline, between);
 }
 
 /// What a reader makes of a block's lines, or nothing if they would not have its indent.
@@ -115,81 +115,81 @@ std::string escape_folding(std::string_view text) {
 }
 
 /// `in_flow` says that the scalar is inside `[...]` or `{...}`.
-void fill_plain_scalar(ConfigTemplate& draft, Span span, bool in_flow) {
-    if (!draft.first_placeholder(span)) {
+void fill_plain_scalar(ConfigTemplate& file, Span span, bool in_flow) {
+    if (!file.first_placeholder(span)) {
         return;
     }
-    if (const auto text = format_non_string(draft.sole_value(span))) {
-        draft.replace(span, *text);
+    if (const auto text = format_non_string(file.sole_value(span))) {
+        file.replace(span, *text);
         return;
     }
-    const std::string text = draft.substitute(span);
-    const std::string quoted = '"' + double_quoted_body(draft, span, escape_quotes) + '"';
-    const bool stays_plain = draft.needs_no_escapes(span) &&
+    const std::string text = file.substitute(span);
+    const std::string quoted = '"' + double_quoted_body(file, span, escape_quotes) + '"';
+    const bool stays_plain = file.needs_no_escapes(span) &&
                              can_be_plain(replace_all(text, "\n", " "), in_flow) &&
                              !contains(quoted, "\\u0020");
-    draft.replace(span, stays_plain ? text : quoted);
+    file.replace(span, stays_plain ? text : quoted);
 }
 
 /// `span` includes the quotes.
-void fill_quoted_scalar(ConfigTemplate& draft, Span span, bool is_key) {
+void fill_quoted_scalar(ConfigTemplate& file, Span span, bool is_key) {
     const Span inside{span.begin + 1, span.end - 1};
-    if (!draft.first_placeholder(inside)) {
+    if (!file.first_placeholder(inside)) {
         return;
     }
-    if (const auto text = format_non_string(is_key ? nullptr : draft.sole_value(inside))) {
-        draft.replace(span, *text);
-    } else if (draft.text()[span.begin] == '"') {
-        draft.replace(span, '"' + double_quoted_body(draft, inside, {}) + '"');
+    if (const auto text = format_non_string(is_key ? nullptr : file.sole_value(inside))) {
+        file.replace(span, *text);
+    } else if (file.text()[span.begin] == '"') {
+        file.replace(span, '"' + double_quoted_body(file, inside, {}) + '"');
     } else if (const std::string quoted =
-                   double_quoted_body(draft, inside,
+                   double_quoted_body(file, inside,
                                       [](std::string_view part) {
                                           return escape_quotes(replace_all(part, "''", "'"));
                                       });
-               !draft.needs_no_escapes(inside) || contains(quoted, "\\u0020")) {
-        draft.replace(span, '"' + quoted + '"');
+               !file.needs_no_escapes(inside) || contains(quoted, "\\u0020")) {
+        file.replace(span, '"' + quoted + '"');
     } else {
-        draft.replace(span, draft.substitute(span, [](std::string_view value) {
+        file.replace(span, file.substitute(span, [](std::string_view value) {
             return replace_all(value, "'", "''");
         }));
     }
 }
 
-void fill_block_scalar(ConfigTemplate& draft, const BlockScalar& block) {
-    const auto first = draft.first_placeholder(block.lines);
+void fill_block_scalar(ConfigTemplate& file, const BlockScalar& block) {
+    const auto first = file.first_placeholder(block.lines);
     if (!first) {
         return;
     }
     Strings values;
-    const std::string as_they_are = draft.substitute(
+    const std::string unescaped = file.substitute(
         block.lines, [&](std::string_view value) { return values.emplace_back(value); });
-    BlockScalar known = block;
-    known.fixed_indent = true;
-    std::string meant;
+    BlockScalar explicit_indent = block;
+    explicit_indent.fixed_indent = true;
+    std::string expected;
     auto value = values.begin();
-    for (const char c : read_block(draft.text(block.lines), known).value_or("")) {
-        meant += c == placeholder ? *value++ : std::string(1, c);
+    for (const char c : read_block(file.text(block.lines), explicit_indent).value_or("")) {
+        expected += c == placeholder ? *value++ : std::string(1, c);
     }
     // A block has no escapes, so each way to write the line breaks is tried and read back.
     const std::string new_line = "\n" + std::string(block.indent, ' ');
     for (const bool unfold : {false, true}) {
-        const std::string lines = draft.substitute(block.lines, [&](std::string_view text) {
+        const std::string lines = file.substitute(block.lines, [&](std::string_view text) {
             return replace_all(unfold ? escape_folding(text) : text, "\n", new_line);
         });
-        if (!has_control_chars(replace_all(replace_all(as_they_are, "\n", " "), "\t", " ")) &&
-            read_block(lines, block) == meant) {
-            draft.replace(block.lines, lines);
+        if (!has_control_chars(replace_all(replace_all(unescaped, "\n", " "), "\t", " ")) &&
+            read_block(lines, block) == expected) {
+            file.replace(block.lines, lines);
             return;
         }
     }
-    draft.fail_at(*first, fmt::format("a block scalar cannot hold the text '{}' exactly; write it "
-                                      "in double quotes",
-                                      excerpt(meant)));
+    file.fail_at(*first, fmt::format("a block scalar cannot hold the text '{}' exactly; write it "
+                                     "in double quotes",
+                                     excerpt(expected)));
 }
 
 class YamlFiller {
 public:
-    explicit YamlFiller(ConfigTemplate& draft) : draft_(&draft), text_(draft.text()) {}
+    explicit YamlFiller(ConfigTemplate& file) : file_(&file), text_(file.text()) {}
 
     void run() {
         while (at_ < text_.size()) {
@@ -232,8 +232,8 @@ private:
     }
 
     void comment() {
-        const Span span{at_, draft_->line_end(at_)};
-        draft_->fill_comment(span);
+        const Span span{at_, file_->line_end(at_)};
+        file_->fill_comment(span);
         at_ = span.end;
     }
 
@@ -280,11 +280,11 @@ private:
         while (!ends_word(span.end)) {
             ++span.end;
         }
-        draft_->replace(span, draft_->substitute(span, [&](std::string_view value) {
+        file_->replace(span, file_->substitute(span, [&](std::string_view value) {
             if (value.empty() || !std::ranges::all_of(value, [](char c) {
                     return is_name_char(c) || is_any(c, "-.");
                 })) {
-                draft_->fail_at(at_, "a value in an anchor, alias or tag must be a plain name");
+                file_->fail_at(at_, "a value in an anchor, alias or tag must be a plain name");
             }
             return std::string(value);
         }));
@@ -293,11 +293,11 @@ private:
 
     void quoted() {
         const std::string_view quote = text_.substr(at_, 1);
-        Span span{at_, draft_->quote_end(at_, quote)};
+        Span span{at_, file_->quote_end(at_, quote)};
         while (quote == "'" && text_.substr(span.end).starts_with(quote)) {
-            span.end = draft_->quote_end(span.end, quote);
+            span.end = file_->quote_end(span.end, quote);
         }
-        fill_quoted_scalar(*draft_, span, text_.substr(skip(span.end, " \t")).starts_with(':'));
+        fill_quoted_scalar(*file_, span, text_.substr(skip(span.end, " \t")).starts_with(':'));
         at_ = span.end;
     }
 
@@ -305,14 +305,14 @@ private:
         Span span{at_, at_ + 1};
         for (std::size_t at = span.end;; span.end = ++at) {
             at = skip(at, " \t\r\n");
-            const bool new_line = contains(draft_->text({span.end, at}), "\n");
+            const bool new_line = contains(file_->text({span.end, at}), "\n");
             if (ends_word(at) || (text_[at] == ':' && ends_word(at + 1)) ||
                 (text_[at] == '#' && at > span.end) || is_document_mark(at) ||
                 (new_line && flow_depth_ == 0 && column(at) < inner_indent())) {
                 break;
             }
         }
-        fill_plain_scalar(*draft_, span, flow_depth_ > 0);
+        fill_plain_scalar(*file_, span, flow_depth_ > 0);
         at_ = span.end;
     }
 
@@ -330,7 +330,7 @@ private:
         }
         at_ = skip(at_, " \t");
         if (!is_blank(at_) && text_[at_] != '#') {
-            draft_->fail_at(at_, "this is not valid YAML: a block's text starts on the next line");
+            file_->fail_at(at_, "this is not valid YAML: a block's text starts on the next line");
         }
         comment();
         at_ = std::min(at_ + 1, text_.size());
@@ -339,15 +339,15 @@ private:
         }
         block.lines.begin = at_;
         while (at_ < text_.size() &&
-               skip(at_, " ") >= std::min(at_ + block.indent, draft_->line_end(at_))) {
-            at_ = std::min(draft_->line_end(at_) + 1, text_.size());
+               skip(at_, " ") >= std::min(at_ + block.indent, file_->line_end(at_))) {
+            at_ = std::min(file_->line_end(at_) + 1, text_.size());
         }
         block.lines.end = at_;
-        fill_block_scalar(*draft_, block);
+        fill_block_scalar(*file_, block);
         key_column_.reset();
     }
 
-    ConfigTemplate* draft_;
+    ConfigTemplate* file_;
     std::string_view text_;
     std::size_t at_ = 0;
     int flow_depth_ = 0;
@@ -359,8 +359,8 @@ private:
 
 } // namespace
 
-void fill_yaml(ConfigTemplate& draft) {
-    YamlFiller(draft).run();
+void fill_yaml(ConfigTemplate& file) {
+    YamlFiller(file).run();
 }
 
 } // namespace ztune::config

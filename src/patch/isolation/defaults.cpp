@@ -15,30 +15,31 @@ using OverrideStyle = Trainer::OverrideStyle;
 class DefaultsFinder {
 public:
     DefaultsFinder(const JobScan& scan, const JobCommand& command, const JobParts& job,
-                   const RunSettings& request)
-        : scan_(&scan), command_(&command), request_(&request),
-          implicit_(implicit_settings(scan, command, job, *request.host)) {
-        for (const JobValue& mention : scan.values()) {
-            if (mention.command == &command && mention.kind != ValueKind::launcher_option &&
-                !mention.is_unexported()) {
-                given_.push_back(&mention);
+                   const RunSettings& run)
+        : scan_(&scan), command_(&command), run_(&run),
+          implicit_(implicit_settings(scan, command, job, *run.host)) {
+        for (const JobValue& value : scan.values()) {
+            if (value.command == &command && value.kind != ValueKind::launcher_option &&
+                !value.is_unexported()) {
+                given_.push_back(&value);
                 has_output_ =
-                    has_output_ || (mention.role == SettingRole::output && !mention.is_switch &&
-                                    is_path_value(mention.name, mention.text));
+                    has_output_ || (value.role == SettingRole::output && !value.is_switch &&
+                                    is_path_value(value.name, value.text));
             }
         }
     }
 
     void find_missing(Changes& changes) {
-        const bool hides_output = std::ranges::any_of(implicit_, [](const ImplicitSetting& one) {
-            return one.role == SettingRole::output && one.defined_in != DefinedIn::code &&
-                   is_path_value(one.name, one.value);
-        });
+        const bool has_implicit_output =
+            std::ranges::any_of(implicit_, [](const ImplicitSetting& one) {
+                return one.role == SettingRole::output && one.defined_in != DefinedIn::code &&
+                       is_path_value(one.name, one.value);
+            });
         // A config file wins over a default in the code, so it comes first.
         for (const ImplicitSetting& setting : implicit_) {
-            if (!is_given(setting.name) && !request_->is_shared(setting.name) &&
-                !has(request_->shared->names, setting.value) &&
-                needs_isolation(setting, hides_output)) {
+            if (!is_given(setting.name) && !run_->is_shared(setting.name) &&
+                !has(run_->shared->names, setting.value) &&
+                needs_isolation(setting, has_implicit_output)) {
                 make_explicit(setting);
             }
         }
@@ -71,19 +72,19 @@ private:
     }
 
     [[nodiscard]] bool is_given(std::string_view name) const {
-        const auto is_it = [&](const auto& added) { return is_same_setting(added.first, name); };
-        return find_given(name) != nullptr || std::ranges::any_of(options, is_it) ||
-               std::ranges::any_of(variables, is_it);
+        const auto is_same = [&](const auto& added) { return is_same_setting(added.first, name); };
+        return find_given(name) != nullptr || std::ranges::any_of(options, is_same) ||
+               std::ranges::any_of(variables, is_same);
     }
 
     [[nodiscard]] std::string resolve(const std::string& path) const {
-        return command_->paths.resolve(literal_chars(path), *request_->host);
+        return command_->paths.resolve(literal_chars(path), *run_->host);
     }
 
     /// Whether an earlier program writes a folder that holds this path.
     [[nodiscard]] bool is_written_earlier(const std::string& path) const {
         return std::ranges::any_of(scan_->values(), [&](const JobValue& one) {
-            return runs_before(one.command, command_) && !request_->is_shared(one) &&
+            return runs_before(one.command, command_) && !run_->is_shared(one) &&
                    is_written(one.role, one.name, one.text, one.command, false) &&
                    one.text != "." && is_under(resolve(path), scan_->resolve(one));
         });
@@ -95,17 +96,18 @@ private:
                 is_listed_setting(setting.name, command_->trainer->publish_settings));
     }
 
-    [[nodiscard]] bool needs_isolation(const ImplicitSetting& setting, bool hides_output) const {
-        const auto& [source, name, value, role, file] = setting;
+    [[nodiscard]] bool needs_isolation(const ImplicitSetting& setting,
+                                       bool has_implicit_output) const {
+        const auto& [defined_in, name, value, role, file] = setting;
         if (role == SettingRole::side_effect || role == SettingRole::run_id ||
             must_be_unset(setting)) {
             return !value.empty() && !is_off_value(value) && !value.starts_with("${");
         }
-        if (!is_path_value(name, value) || !is_on_shared_storage(resolve(value), *request_->host)) {
+        if (!is_path_value(name, value) || !is_on_shared_storage(resolve(value), *run_->host)) {
             return false;
         }
-        if (source == DefinedIn::code) {
-            return is_hardcoded_output(setting, hides_output);
+        if (defined_in == DefinedIn::code) {
+            return is_hardcoded_output(setting, has_implicit_output);
         }
         // An interpolation such as `${paths.output_dir}/ckpt` follows the key that it names.
         const std::string reference = first_capture(R"(^\$\{([\w.:]+))", value);
@@ -113,40 +115,40 @@ private:
             is_written(classify_setting(reference, false), "", "path", nullptr, true)) {
             return false;
         }
-        return is_written(role, name, value, command_, has_output_ || hides_output) ||
+        return is_written(role, name, value, command_, has_output_ || has_implicit_output) ||
                is_written_earlier(value);
     }
 
     /// The code's own path is a danger if something is there to be damaged, or to resume from.
     [[nodiscard]] bool is_hardcoded_output(const ImplicitSetting& setting,
-                                           bool hides_output) const {
+                                           bool has_implicit_output) const {
         std::error_code ignored;
         const bool is_known_trainer =
             command_->trainer != nullptr &&
             is_listed_setting(setting.name, command_->trainer->output.settings);
         const bool is_joined = setting.name != setting.value && !contains(setting.value, "/") &&
-                               (has_output_ || hides_output);
+                               (has_output_ || has_implicit_output);
         return setting.role != SettingRole::log && !is_known_trainer && !is_joined &&
                is_written(setting.role, setting.name, setting.value, command_, true) &&
-               ((request_->host->has_local_files && fs::exists(resolve(setting.value), ignored)) ||
-                (!has_output_ && !hides_output &&
+               ((run_->host->has_local_files && fs::exists(resolve(setting.value), ignored)) ||
+                (!has_output_ && !has_implicit_output &&
                  matches("(?i)resume|ckpt_path|torch\\.load", command_->source)));
     }
 
     void make_explicit(const ImplicitSetting& setting) {
-        const auto& [source, name, value, role, file] = setting;
-        const std::string shown = readable_path(file, *request_->host, true);
+        const auto& [defined_in, name, value, role, file] = setting;
+        const std::string shown = readable_path(file, *run_->host, true);
         const std::string problem =
             must_be_unset(setting) || role > SettingRole::model
                 ? fmt::format("{} sets {}, which every trial would get", shown, name)
                 : fmt::format("{} has the path {}{}, which every trial would share with the base "
                               "job",
                               shown, value, name == value ? "" : " as " + name);
-        if (source == DefinedIn::option_default) {
+        if (defined_in == DefinedIn::option_default) {
             options.emplace_back(name, value);
-        } else if (source == DefinedIn::variable_default) {
+        } else if (defined_in == DefinedIn::variable_default) {
             variables.emplace_back(name, value);
-        } else if (source == DefinedIn::code) {
+        } else if (defined_in == DefinedIn::code) {
             fail_shared(
                 problem,
                 role > SettingRole::model
@@ -206,17 +208,18 @@ private:
         const Strings names = split(output.settings, " ");
         const auto is_settled = [&](const std::string& name) {
             const JobValue* const given = find_given(name);
-            const bool is_hidden = std::ranges::any_of(implicit_, [&](const ImplicitSetting& one) {
-                return one.defined_in == DefinedIn::config_file &&
-                       is_same_setting(one.name, name) && is_path_value(one.name, one.value);
-            });
-            return is_hidden || request_->is_shared(name) ||
+            const bool is_in_config =
+                std::ranges::any_of(implicit_, [&](const ImplicitSetting& one) {
+                    return one.defined_in == DefinedIn::config_file &&
+                           is_same_setting(one.name, name) && is_path_value(one.name, one.value);
+                });
+            return is_in_config || run_->is_shared(name) ||
                    (given != nullptr
                         ? given->kind != ValueKind::variable && is_path_value(name, given->text)
                         : is_given(name));
         };
-        const JobHost& site = *request_->host;
-        if (names.empty() || std::ranges::any_of(names, is_settled) || site.storage.is_private()) {
+        const JobHost& host = *run_->host;
+        if (names.empty() || std::ranges::any_of(names, is_settled) || host.storage.is_private()) {
             return;
         }
         const bool has_read_config =
@@ -233,7 +236,7 @@ private:
                 normalize_name(names[0]));
         }
         const std::string path = output.path.empty() ? "output" : interpolate(output.path);
-        if (is_on_shared_storage(resolve(path), site)) {
+        if (is_on_shared_storage(resolve(path), host)) {
             const JobValue* const unset = find_given(names[0]);
             const bool is_argument = unset != nullptr && unset->kind == ValueKind::argument;
             options.emplace_back(is_argument ? unset->name : names[0], path);
@@ -241,9 +244,8 @@ private:
     }
 
     [[nodiscard]] bool shares_output(const Trainer& trainer) const {
-        return std::ranges::any_of(
-            split(trainer.output.settings, " "),
-            [&](const std::string& name) { return request_->is_shared(name); });
+        return std::ranges::any_of(split(trainer.output.settings, " "),
+                                   [&](const std::string& name) { return run_->is_shared(name); });
     }
 
     void check_resuming(const Trainer& trainer) const {
@@ -267,10 +269,10 @@ private:
         const JobValue* const given = find_given(trainer.resume_setting);
         const bool resumes = given == nullptr || !is_off_value(given->text);
         if (!trainer.fresh_start_option.empty() && resumes && !shares_output(trainer) &&
-            !request_->is_shared(trainer.fresh_start_option)) {
-            const JobValue* const own = find_given(trainer.fresh_start_option);
-            const std::string name = own != nullptr && own->kind == ValueKind::argument
-                                         ? own->name
+            !run_->is_shared(trainer.fresh_start_option)) {
+            const JobValue* const existing = find_given(trainer.fresh_start_option);
+            const std::string name = existing != nullptr && existing->kind == ValueKind::argument
+                                         ? existing->name
                                          : std::string(trainer.fresh_start_option);
             options.emplace_back(name, "true");
             add_change(changes,
@@ -281,7 +283,7 @@ private:
 
     const JobScan* scan_;
     const JobCommand* command_;
-    const RunSettings* request_;
+    const RunSettings* run_;
     std::vector<ImplicitSetting> implicit_;
     std::vector<const JobValue*> given_;
     bool has_output_ = false;
@@ -307,7 +309,7 @@ void add_option(const JobCommand& command, const std::string& name, const std::s
 
 } // namespace
 
-void add_default_settings(const JobScan& scan, const RunSettings& request, JobParts& job,
+void add_default_settings(const JobScan& scan, const RunSettings& run, JobParts& job,
                           Changes& changes) {
     std::map<std::size_t, shell::Editor> editors;
     std::vector<std::pair<std::size_t, EnvSetting>> variables;
@@ -315,9 +317,9 @@ void add_default_settings(const JobScan& scan, const RunSettings& request, JobPa
         if (!command.is_program() || !scan.is_isolated(command.process)) {
             continue;
         }
-        DefaultsFinder completer(scan, command, job, request);
-        completer.find_missing(changes);
-        for (const auto& [name, value] : completer.options) {
+        DefaultsFinder finder(scan, command, job, run);
+        finder.find_missing(changes);
+        for (const auto& [name, value] : finder.options) {
             try {
                 add_option(command, name, value, editors[command.process]);
             } catch (const Error& error) {
@@ -327,17 +329,17 @@ void add_default_settings(const JobScan& scan, const RunSettings& request, JobPa
                     fmt::format("Write {} into the command.", name), name);
             }
         }
-        for (const auto& [name, value] : completer.variables) {
+        for (const auto& [name, value] : finder.variables) {
             variables.emplace_back(command.process,
                                    EnvSetting{name, Value::from_text(value), true});
         }
     }
-    for (const auto& [slot, editor] : editors) {
-        editor.apply(job.processes[slot]);
+    for (const auto& [process, editor] : editors) {
+        editor.apply(job.processes[process]);
     }
-    for (const auto& [slot, variable] : variables) {
-        if (!sets_variable(job.processes[slot], variable.name)) {
-            set_variable(job.processes[slot], variable);
+    for (const auto& [process, variable] : variables) {
+        if (!sets_variable(job.processes[process], variable.name)) {
+            set_variable(job.processes[process], variable);
         }
     }
 }

@@ -82,12 +82,12 @@ bool is_declaration_at(std::string_view code, Span match) {
     return is_parameter || matches(R"(\A\w+\s*:)", match.slice(code));
 }
 
-std::string setting_name(const PythonPattern& idiom, std::string_view written) {
+std::string setting_name(const PythonPattern& python_pattern, std::string_view written) {
     if (written.starts_with("wandb.init")) {
         return "wandb.id";
     }
     const bool lacks_dashes =
-        idiom.defined_in == DefinedIn::option_default && !written.starts_with('-');
+        python_pattern.defined_in == DefinedIn::option_default && !written.starts_with('-');
     return (lacks_dashes ? "--" : "") + std::string(written);
 }
 
@@ -96,46 +96,48 @@ void read_python(const JobCommand& command, const std::string& text, const std::
     static std::vector<Regex> regexes = [] {
         std::vector<Regex> all;
         all.reserve(python_patterns.size());
-        for (const PythonPattern& idiom : python_patterns) {
-            all.emplace_back(replace_all(idiom.pattern, "TEXT", text_literal));
+        for (const PythonPattern& python_pattern : python_patterns) {
+            all.emplace_back(replace_all(python_pattern.pattern, "TEXT", text_literal));
         }
         return all;
     }();
     const std::string code = without_comments(text);
     for (std::size_t i = 0; i < python_patterns.size(); ++i) {
-        const PythonPattern& idiom = python_patterns.at(i);
+        const PythonPattern& python_pattern = python_patterns.at(i);
         Regex& regex = regexes[i];
-        const bool applies = idiom.library.empty() || matches(std::string(idiom.library), code);
+        const bool applies =
+            python_pattern.library.empty() || matches(std::string(python_pattern.library), code);
         for (Span match; applies && regex.search(code, match.end);) {
             match = regex.group(0).value_or(Span{0, code.size()});
             const std::string value(regex.group(2).value_or(Span{}).slice(code));
             const std::string name =
-                setting_name(idiom, regex.group(1).value_or(Span{}).slice(code));
-            const bool is_option = idiom.defined_in == DefinedIn::option_default;
+                setting_name(python_pattern, regex.group(1).value_or(Span{}).slice(code));
+            const bool is_option = python_pattern.defined_in == DefinedIn::option_default;
             if ((is_option && !accepts_option(command, code, match.begin)) ||
-                (idiom.is_declaration && !is_declaration_at(code, match))) {
+                (python_pattern.is_declaration && !is_declaration_at(code, match))) {
                 continue;
             }
 
-            const SettingRole role =
-                name.empty()
-                    ? SettingRole::output
-                    : classify_for_trainer(command.trainer, name,
-                                           idiom.defined_in == DefinedIn::variable_default);
-            settings.push_back({idiom.defined_in, name.empty() ? value : name, value, role, path});
+            const SettingRole role = name.empty()
+                                         ? SettingRole::output
+                                         : classify_for_trainer(command.trainer, name,
+                                                                python_pattern.defined_in ==
+                                                                    DefinedIn::variable_default);
+            settings.push_back(
+                {python_pattern.defined_in, name.empty() ? value : name, value, role, path});
         }
     }
 }
 
 /// Reads the modules beside the program in which programs usually declare their options.
-void read_option_modules(const JobCommand& command, const JobHost& site,
+void read_option_modules(const JobCommand& command, const JobHost& host,
                          ImplicitSettings& settings) {
     for (const std::string& module : split("opts options args arguments cli", " ")) {
         const std::string path =
             (fs::path(command.source_path).parent_path() / (module + ".py")).string();
         const bool is_imported =
             matches(fmt::format(R"(^(import|from) {}\b)", module), command.source);
-        if (const auto text = is_imported ? site.read_file(path) : std::nullopt) {
+        if (const auto text = is_imported ? host.read_file(path) : std::nullopt) {
             read_python(command, *text, path, settings);
         }
     }
@@ -143,8 +145,8 @@ void read_option_modules(const JobCommand& command, const JobHost& site,
 
 class ConfigReader {
 public:
-    ConfigReader(const JobCommand& command, const JobHost& site, ImplicitSettings& settings)
-        : command_(&command), host_(&site), settings_(&settings) {}
+    ConfigReader(const JobCommand& command, const JobHost& host, ImplicitSettings& settings)
+        : command_(&command), host_(&host), settings_(&settings) {}
 
     /// Adds the file's settings with `prefix` before their keys. Returns those of the file as it
     /// is.
@@ -234,19 +236,19 @@ private:
     fs::path folder_;
 };
 
-bool names_config_file(const JobValue& mention) {
-    if (mention.kind == ValueKind::variable) {
-        return mention.exported && matches("(?i)config|conf\\b|cfg", mention.name) &&
-               looks_like_config_file(mention.text);
+bool names_config_file(const JobValue& value) {
+    if (value.kind == ValueKind::variable) {
+        return value.exported && matches("(?i)config|conf\\b|cfg", value.name) &&
+               looks_like_config_file(value.text);
     }
     const bool is_config_option =
-        matches("(?i)conf|cfg|param|args|recipe|settings|^-c$", mention.name);
+        matches("(?i)conf|cfg|param|args|recipe|settings|^-c$", value.name);
 
-    return mention.kind == ValueKind::argument && looks_like_config_file(mention.text) &&
-           !mention.text.ends_with(".sh") &&
-           (is_config_option || (mention.role == SettingRole::none &&
-                                 (!mention.text.ends_with(".json") ||
-                                  (mention.name.empty() && !looks_like_input(mention.text)))));
+    return value.kind == ValueKind::argument && looks_like_config_file(value.text) &&
+           !value.text.ends_with(".sh") &&
+           (is_config_option || (value.role == SettingRole::none &&
+                                 (!value.text.ends_with(".json") ||
+                                  (value.name.empty() && !looks_like_input(value.text)))));
 }
 
 /// Returns the file itself, or those from which an earlier command makes it, as `sed` may.
@@ -271,26 +273,25 @@ std::vector<const JobValue*> config_origins(const JobScan& scan, const JobValue&
 } // namespace
 
 std::vector<ImplicitSetting> implicit_settings(const JobScan& scan, const JobCommand& command,
-                                               const JobParts& job, const JobHost& site) {
+                                               const JobParts& job, const JobHost& host) {
     ImplicitSettings settings;
-    if (!site.read_file) {
+    if (!host.read_file) {
         return settings;
     }
-    ConfigReader configs(command, site, settings);
+    ConfigReader configs(command, host, settings);
     if (command.trainer != nullptr &&
         command.trainer->override_style == Trainer::OverrideStyle::hydra &&
         !command.source.empty()) {
         configs.read_hydra(scan);
     }
-    for (const JobValue& mention : scan.values()) {
-        if (mention.command != &command ||
-            job.files.contains(std::string(base_name(mention.text)))) {
+    for (const JobValue& value : scan.values()) {
+        if (value.command != &command || job.files.contains(std::string(base_name(value.text)))) {
             continue;
         }
-        if (mention.kind == ValueKind::argument && mention.text.starts_with('@')) {
-            configs.read(scan.resolve(mention, {1, mention.text.size()}), "");
-        } else if (names_config_file(mention)) {
-            for (const JobValue* const file : config_origins(scan, mention)) {
+        if (value.kind == ValueKind::argument && value.text.starts_with('@')) {
+            configs.read(scan.resolve(value, {1, value.text.size()}), "");
+        } else if (names_config_file(value)) {
+            for (const JobValue* const file : config_origins(scan, value)) {
                 if (!job.files.contains(std::string(base_name(file->text)))) {
                     configs.read(scan.resolve(*file), "");
                 }
@@ -299,7 +300,7 @@ std::vector<ImplicitSetting> implicit_settings(const JobScan& scan, const JobCom
     }
     if (command.source_path.ends_with(".py")) {
         read_python(command, command.source, command.source_path, settings);
-        read_option_modules(command, site, settings);
+        read_option_modules(command, host, settings);
     }
     return settings;
 }
@@ -311,13 +312,13 @@ bool has_path_in_text(std::string_view text, const std::string& path, bool is_fi
         const std::size_t line = before.rfind('\n') + 1;
         const char after = at + path.size() < text.size() ? text[at + path.size()] : '\n';
         // A bare word such as "out" is a path only if a slash follows, or a path is built from it.
-        const bool is_whole =
+        const bool is_entire_path =
             is_file || contains(path, "/")
                 ? is_any(after, "\"' \n);")
                 : is_any(after, "\"'") &&
                       matches(R"((Path|join|listdir|pretrained)\(\s*["']$)", before.substr(line));
         if ((before.empty() || is_any(before.back(), "\"' =<\n")) &&
-            !contains(before.substr(line), "#") && (after == '/' || is_whole)) {
+            !contains(before.substr(line), "#") && (after == '/' || is_entire_path)) {
             return true;
         }
     }

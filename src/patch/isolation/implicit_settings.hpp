@@ -29,7 +29,7 @@ struct ImplicitSetting {
 
 /// Returns those of a program's settings that may be paths, ids or switches.
 std::vector<ImplicitSetting> implicit_settings(const JobScan& scan, const JobCommand& command,
-                                               const JobParts& job, const JobHost& site);
+                                               const JobParts& job, const JobHost& host);
 
 /// Whether a script or a program has this path, or one below it, written into its text.
 bool has_path_in_text(std::string_view text, const std::string& path, bool is_file);

@@ -40,42 +40,42 @@ bool is_variable_in(std::string_view text, const std::string& name) {
 }
 
 /// Lists the inherited variables that matter among the slot's own, so that they can be edited.
-void add_inherited_env(const JobHost& site, const std::string& sources, ProcessSpec& slot) {
-    const std::string text = " " + slot.command_text();
-    for (const auto& [name, value] : site.environment) {
+void add_inherited_env(const JobHost& host, const std::string& sources, ProcessSpec& process) {
+    const std::string text = " " + process.command_text();
+    for (const auto& [name, value] : host.environment) {
         const bool matters =
             is_variable_in(text, name) || is_read_implicitly(name) ||
             (is_variable_in(sources, name) && classify_setting(name, true) >= SettingRole::output);
         if (matters && !matches(host_variable_regex, name) &&
             !contains_any(value, "\x01\x02\x03") &&
-            std::ranges::count(slot.env, name, &ProcessSpec::EnvVar::name) == 0) {
-            slot.env.push_back({name, value, false});
+            std::ranges::count(process.env, name, &ProcessSpec::EnvVar::name) == 0) {
+            process.env.push_back({name, value, false});
         }
     }
 }
 
 /// What ztune cannot follow may still show that it has an output.
-void check_opaque_outputs(const JobScan& scan, const RunSettings& request, const ProcessSpec& slot,
+void check_opaque_outputs(const JobScan& scan, const RunSettings& run, const ProcessSpec& process,
                           std::size_t index) {
-    if (!scan.is_isolated(index) || request.host->storage.is_private()) {
+    if (!scan.is_isolated(index) || run.host->storage.is_private()) {
         return;
     }
-    const std::string text = slot.command_text();
+    const std::string text = process.command_text();
     for (const std::string& word : scan.was_parsed(index) ? Strings() : split(text, " \t\n=\"'")) {
         const SettingRole role =
             word.starts_with("--") ? classify_setting(word, false) : SettingRole::none;
         if ((role == SettingRole::output || role == SettingRole::checkpoint_folder ||
              role == SettingRole::side_effect) &&
-            !request.is_shared(word) && !contains(text, request.job_name)) {
+            !run.is_shared(word) && !contains(text, run.job_name)) {
             fail_shared(
                 fmt::format("{} has {}, but ztune cannot follow its script to give each run its "
                             "own",
-                            slot.label, word),
+                            process.label, word),
                 "Put ${{ trial.name }} into that path.", word);
         }
     }
-    for (const ProcessSpec::EnvVar& variable : slot.env) {
-        if (!variable.text && !variable.removed && !request.is_shared(variable.name) &&
+    for (const ProcessSpec::EnvVar& variable : process.env) {
+        if (!variable.text && !variable.removed && !run.is_shared(variable.name) &&
             !contains(text, variable.name) &&
             is_written(classify_setting(variable.name, true), variable.name, "path", nullptr,
                        true) &&
@@ -92,47 +92,46 @@ void check_opaque_outputs(const JobScan& scan, const RunSettings& request, const
     }
 }
 
-IsolationResult isolate_commands(const RunSettings& request, JobParts& job) {
-    const JobHost& site = *request.host;
+IsolationResult isolate_commands(const RunSettings& run, JobParts& job) {
+    const JobHost& host = *run.host;
     IsolationResult result;
-    JobScan scan(job, site);
+    JobScan scan(job, host);
     for (std::size_t i = 0; i < job.processes.size(); ++i) {
-        check_opaque_outputs(scan, request, job.processes[i], i);
+        check_opaque_outputs(scan, run, job.processes[i], i);
     }
     // A later step's default may lie in a folder that an earlier step has only just been given.
     for (int round = 0; round < 2; ++round) {
         const JobParts before = job;
-        add_default_settings(scan, request, job, result.changes);
+        add_default_settings(scan, run, job, result.changes);
         if (job == before) {
             break;
         }
-        scan = JobScan(job, site);
+        scan = JobScan(job, host);
     }
-    disable_side_effects(scan, request, job, result.changes);
-    assign_ports(scan, request, job, result.changes);
+    disable_side_effects(scan, run, job, result.changes);
+    assign_ports(scan, run, job, result.changes);
 
-    const JobWrites writes = find_writes(job, scan, request);
+    const JobWrites writes = find_writes(job, scan, run);
     if (writes.outputs.empty()) {
         return result;
     }
-    apply_path_plan(plan_paths(scan, writes, request), request, job);
-    make_missing_folders(scan, writes, request, job);
+    apply_path_plan(plan_paths(scan, writes, run), run, job);
+    make_missing_folders(scan, writes, run, job);
     for (const OutputPath& output : writes.outputs) {
-        const JobValue& mention = scan.values()[output.value_index];
+        const JobValue& value = scan.values()[output.value_index];
         const bool relative =
-            !mention.text.starts_with('/') || !scan.path_context(mention).mounts.empty();
+            !value.text.starts_with('/') || !scan.path_context(value).mounts.empty();
         const MovedPath& path = result.outputs.emplace_back(
-            MovedPath{mention.name, readable_path(output.resolved, site, relative),
-                      readable_path(output.moved_path(output.resolved), site, relative),
+            MovedPath{value.name, readable_path(output.resolved, host, relative),
+                      readable_path(output.moved_path(output.resolved), host, relative),
                       output.extension > 0});
         add_change(
             result.changes,
-            {mention.name.empty() || mention.role == SettingRole::none ? path.original
-                                                                       : mention.name,
-             fmt::format("{} is {} in place of {}", mention.label(), path.moved, path.original),
+            {value.name.empty() || value.role == SettingRole::none ? path.original : value.name,
+             fmt::format("{} is {} in place of {}", value.label(), path.moved, path.original),
              is_fully_dynamic(output.resolved),
-             !mention.redirection.empty() ||
-                 (mention.kind == ValueKind::argument && mention.command->program() == "tee")});
+             !value.redirection.empty() ||
+                 (value.kind == ValueKind::argument && value.command->program() == "tee")});
     }
     return result;
 }
@@ -145,30 +144,30 @@ bool is_shell_script(const JobCommand& command) {
 
 /// Returns the old output that a later program has written into its own text, or null.
 const MovedPath* find_hardcoded_path(const JobScan& scan, const JobCommand& command,
-                                     const RunSettings& request, const IsolationResult& result) {
+                                     const RunSettings& run, const IsolationResult& result) {
     const auto found = std::ranges::find_if(result.outputs, [&](const MovedPath& path) {
-        const auto has_it = [&](const JobValue& one) {
-            return contains(one.text, request.job_name) &&
-                   contains(one.text, base_name(path.moved));
+        const auto has_moved_path = [&](const JobValue& one) {
+            return contains(one.text, run.job_name) && contains(one.text, base_name(path.moved));
         };
         const auto is_written_earlier = [&](const JobValue& one) {
-            return one.name == path.name && has_it(one) && runs_before(one.command, &command);
+            return one.name == path.name && has_moved_path(one) &&
+                   runs_before(one.command, &command);
         };
-        const auto is_told = [&](const JobValue& one) {
-            return one.command == &command && has_it(one);
+        const auto is_passed = [&](const JobValue& one) {
+            return one.command == &command && has_moved_path(one);
         };
         return std::ranges::any_of(scan.values(), is_written_earlier) &&
-               std::ranges::none_of(scan.values(), is_told) &&
+               std::ranges::none_of(scan.values(), is_passed) &&
                has_path_in_text(command.source, path.original, path.is_file);
     });
     return found == result.outputs.end() ? nullptr : &*found;
 }
 
-IsolationResult isolate_recursive(const RunSettings& request, JobParts& job, int depth);
+IsolationResult isolate_recursive(const RunSettings& run, JobParts& job, int depth);
 
 /// Returns what isolation would change inside a script file, if that could be edited.
 std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& command,
-                                       const JobParts& job, const RunSettings& request, int depth) {
+                                       const JobParts& job, const RunSettings& run, int depth) {
     const shell::Invocation& invocation = *command.invocation;
     ProcessSpec script;
     script.label = command.program();
@@ -181,17 +180,17 @@ std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& co
     for (const auto& field : std::span(invocation.fields).subspan(invocation.layout.program + 1)) {
         script.args.push_back(field.text);
     }
-    JobHost site = *request.host;
-    site.start_dir = command.paths.resolve(literal_chars("."), site);
-    site.environment.clear();
+    JobHost host = *run.host;
+    host.start_dir = command.paths.resolve(literal_chars("."), host);
+    host.environment.clear();
     for (const JobValue& one : scan.values()) {
         if (one.kind == ValueKind::variable && one.exported && one.process == command.process &&
             is_variable_in(command.source, one.name)) {
             script.env.push_back({one.name, one.text, false});
         }
     }
-    RunSettings inner = request;
-    inner.host = &site;
+    RunSettings inner = run;
+    inner.host = &host;
     JobParts copy{{script}, {}};
     // The script reads the files that ztune has rendered, which are isolated already.
     for (const auto& file : job.files) {
@@ -211,19 +210,19 @@ std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& co
 
 /// Has the job run a copy of a script file's text, which can be edited. Returns false if the script
 /// could tell the difference.
-bool inline_script(const RunSettings& request, const JobCommand& command, ProcessSpec& slot) {
-    const JobHost& site = *request.host;
-    if (!site.has_local_files) {
+bool inline_script(const RunSettings& run, const JobCommand& command, ProcessSpec& process) {
+    const JobHost& host = *run.host;
+    if (!host.has_local_files) {
         return false;
     }
-    const shell::Trace trace = shell::trace_process(slot);
+    const shell::Trace trace = shell::trace_process(process);
     std::vector<WatchedProgram> programs(trace.invocations.size());
     for (std::size_t i = 0; i < programs.size(); ++i) {
         programs[i].invocation = &trace.invocations[i];
     }
-    InlinedScripts scripts{slot,
+    InlinedScripts scripts{process,
                            {},
-                           {PathContext::initial(site).cwd, site.submit_dir,
+                           {PathContext::initial(host).cwd, host.submit_dir,
                             fs::path(command.source_path).parent_path()},
                            false,
                            true};
@@ -231,42 +230,42 @@ bool inline_script(const RunSettings& request, const JobCommand& command, Proces
     if (!inline_script_files(scripts, trace, programs, &only)) {
         return false;
     }
-    slot = std::move(scripts.slot);
+    process = std::move(scripts.slot);
     return true;
 }
 
 /// Returns true if it has inlined a script file of `original`, so that isolation must start again.
-bool check_program_files(const RunSettings& request, const JobParts& isolated,
+bool check_program_files(const RunSettings& run, const JobParts& isolated,
                          const IsolationResult& result, int depth, JobParts& original) {
-    const JobScan scan(isolated, *request.host);
+    const JobScan scan(isolated, *run.host);
     for (const JobCommand& command : scan.commands()) {
         if (command.source.empty() || reruns_file(*command.invocation)) {
             continue;
         }
         const bool is_script = is_shell_script(command) && command.trainer == nullptr;
-        const MovedPath* const fixed = scan.is_isolated(command.process)
-                                           ? find_hardcoded_path(scan, command, request, result)
-                                           : nullptr;
-        const auto change = fixed == nullptr && is_script && depth < max_script_depth
-                                ? change_in_script(scan, command, isolated, request, depth)
+        const MovedPath* const hardcoded = scan.is_isolated(command.process)
+                                               ? find_hardcoded_path(scan, command, run, result)
+                                               : nullptr;
+        const auto change = hardcoded == nullptr && is_script && depth < max_script_depth
+                                ? change_in_script(scan, command, isolated, run, depth)
                                 : std::nullopt;
-        if (fixed == nullptr && !change) {
+        if (hardcoded == nullptr && !change) {
             continue;
         }
-        if (is_script && inline_script(request, command, original.processes[command.process])) {
+        if (is_script && inline_script(run, command, original.processes[command.process])) {
             return true;
         }
-        if (fixed != nullptr) {
+        if (hardcoded != nullptr) {
             fail_shared(
                 fmt::format("{} has the path {} written into it, so it would read the base job's "
                             "files and not the trial's",
-                            command.program(), fixed->original),
+                            command.program(), hardcoded->original),
                 "Let it take that path as an argument.",
-                fixed->name.empty() ? fixed->original : fixed->name);
+                hardcoded->name.empty() ? hardcoded->original : hardcoded->name);
         }
         const Change needed = change.value_or(Change{});
         // Runs that take turns cannot read each other's values from a log that each starts anew.
-        if (needed.is_log && !request.first_port) {
+        if (needed.is_log && !run.first_port) {
             continue;
         }
         const std::string& name = needed.name;
@@ -281,43 +280,42 @@ bool check_program_files(const RunSettings& request, const JobParts& isolated,
     return false;
 }
 
-IsolationResult isolate_recursive(const RunSettings& request, JobParts& job, int depth) {
-    constexpr int most_scripts = 16;
+IsolationResult isolate_recursive(const RunSettings& run, JobParts& job, int depth) {
+    constexpr int max_scripts = 16;
     JobParts original = job;
-    for (int scripts = 0; scripts < most_scripts; ++scripts) {
+    for (int scripts = 0; scripts < max_scripts; ++scripts) {
         job = original;
-        IsolationResult result = isolate_commands(request, job);
-        if (!request.host->read_file ||
-            !check_program_files(request, job, result, depth, original)) {
+        IsolationResult result = isolate_commands(run, job);
+        if (!run.host->read_file || !check_program_files(run, job, result, depth, original)) {
             return result;
         }
     }
     fail("the job runs more than {} script files that have outputs; write their commands into the "
          "job, or add 'shared: all' to the spec",
-         most_scripts);
+         max_scripts);
 }
 
 } // namespace
 
-IsolationResult isolate(const RunSettings& request, JobParts& job) {
-    if (request.shared->all) {
+IsolationResult isolate(const RunSettings& run, JobParts& job) {
+    if (run.shared->all) {
         return {};
     }
     const JobParts given = job;
-    if (!request.host->environment.empty()) {
+    if (!run.host->environment.empty()) {
         std::string sources = " ";
-        for (const JobScan scan(job, *request.host); const JobCommand& command : scan.commands()) {
+        for (const JobScan scan(job, *run.host); const JobCommand& command : scan.commands()) {
             sources += command.source;
         }
-        for (ProcessSpec& slot : job.processes) {
-            if (slot.is_main) {
-                add_inherited_env(*request.host, sources, slot);
+        for (ProcessSpec& process : job.processes) {
+            if (process.is_main) {
+                add_inherited_env(*run.host, sources, process);
             }
         }
     }
     const JobParts completed = job;
-    IsolationResult result = isolate_recursive(request, job, 0);
-    result.shared_mounts = request.host->storage.mounts;
+    IsolationResult result = isolate_recursive(run, job, 0);
+    result.shared_mounts = run.host->storage.mounts;
     // An inherited variable may be a secret, so the job keeps only those that have changed.
     for (std::size_t i = 0; i < job.processes.size(); ++i) {
         std::erase_if(job.processes[i].env, [&](const ProcessSpec::EnvVar& variable) {

@@ -23,6 +23,6 @@ struct IsolationResult {
 
 /// Gives the job its own output paths, tracker run and ports, and turns publishing off. Throws
 /// `Error`, with the lines to add to the spec, for anything shared that cannot be separated.
-IsolationResult isolate(const RunSettings& request, JobParts& job);
+IsolationResult isolate(const RunSettings& run, JobParts& job);
 
 } // namespace ztune::isolation

@@ -8,7 +8,7 @@ namespace ztune::isolation {
 
 bool JobCommand::is_in_background() const {
     return std::ranges::any_of(invocation->path,
-                               [](const shell::PathStep& frame) { return frame.node->background; });
+                               [](const shell::PathStep& step) { return step.node->background; });
 }
 
 std::string JobCommand::line() const {
@@ -28,17 +28,17 @@ std::span<const shell::SourceChar> JobValue::path() const {
 Strings JobValue::variables() const {
     Strings names;
     const shell::VariableUse* last = nullptr;
-    for (const shell::SourceChar& cell : chars) {
-        std::vector<shell::SourceRange> places;
-        for (const shell::VariableUse* use = cell.use == last ? nullptr : cell.use; use != nullptr;
-             use = use->inner) {
-            places.push_back(use->range);
+    for (const shell::SourceChar& character : chars) {
+        std::vector<shell::SourceRange> ranges;
+        for (const shell::VariableUse* use = character.use == last ? nullptr : character.use;
+             use != nullptr; use = use->inner) {
+            ranges.push_back(use->range);
         }
-        last = cell.use;
-        if (cell.c == shell::unknown_text) {
-            places.push_back(cell.range);
+        last = character.use;
+        if (character.c == shell::unknown_text) {
+            ranges.push_back(character.range);
         }
-        for (const auto& [source, begin, end, quote] : places) {
+        for (const auto& [source, begin, end, quote] : ranges) {
             if (source != nullptr) {
                 names.push_back(
                     first_capture(R"(^\$[{(]?(\w+))", source->text.substr(begin, end - begin)));
@@ -59,22 +59,22 @@ std::string JobValue::label() const {
                               : "a path";
 }
 
-void edit_value(const JobValue& mention, Span part, std::string_view text, JobParts& job) {
-    if (mention.is_in_file()) {
-        if (!mention.offset) {
+void edit_value(const JobValue& value, Span part, std::string_view text, JobParts& job) {
+    if (value.is_in_file()) {
+        if (!value.offset) {
             fail("its value is written with escapes");
         }
-        job.files[mention.file].replace(*mention.offset + part.begin, part.end - part.begin, text);
+        job.files[value.file].replace(*value.offset + part.begin, part.end - part.begin, text);
         return;
     }
     shell::Editor editor;
-    const std::span<const shell::SourceChar> cells(mention.chars);
+    const std::span<const shell::SourceChar> chars(value.chars);
     if (part.begin == part.end) {
-        editor.insert_after_part(cells.first(part.end), text);
+        editor.insert_after_part(chars.first(part.end), text);
     } else {
-        editor.replace_part(cells.subspan(part.begin, part.end - part.begin), text);
+        editor.replace_part(chars.subspan(part.begin, part.end - part.begin), text);
     }
-    editor.apply(job.processes[mention.process]);
+    editor.apply(job.processes[value.process]);
 }
 
 bool is_listed_setting(std::string_view name, std::string_view names) {

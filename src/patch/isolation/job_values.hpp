@@ -90,7 +90,7 @@ struct JobValue {
 
 /// Replaces a part of a mention's value in the job that was scanned, or adds text where the part is
 /// empty. Throws `Error` if that cannot be done.
-void edit_value(const JobValue& mention, Span part, std::string_view text, JobParts& job);
+void edit_value(const JobValue& value, Span part, std::string_view text, JobParts& job);
 
 /// Whether one of the names, which are separated by spaces, means this setting.
 bool is_listed_setting(std::string_view name, std::string_view names);

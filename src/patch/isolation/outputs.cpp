@@ -70,24 +70,25 @@ std::size_t target_field(const JobCommand& command) {
 constexpr const char* unique_part_regex =
     R"(\x01[<>]\(|\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
 
-bool is_unique_per_job(const JobValue& mention, const std::string& key,
-                       const RunSettings& request) {
+bool is_unique_per_job(const JobValue& value, const std::string& resolved, const RunSettings& run) {
     // Hydra and Azure ML fill in `${...}`, here with a path that is isolated in its own right.
-    const std::string reference =
-        first_capture(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", mention.text);
-    return contains(key, request.job_name) || matches(unique_part_regex, key) ||
+    const std::string reference = first_capture(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", value.text);
+    return contains(resolved, run.job_name) || matches(unique_part_regex, resolved) ||
            matches("^(hydra:|outputs\\.)", reference) ||
            (classify_setting(reference, false) >= SettingRole::output &&
             classify_setting(reference, false) <= SettingRole::checkpoint_folder);
 }
 
-std::size_t extension_length(const std::string& key, const JobValue& mention, const JobHost& site) {
+std::size_t extension_length(const std::string& resolved, const JobValue& value,
+                             const JobHost& host) {
     std::error_code ignored;
-    if (is_folder_name(mention.name) || mention.text.ends_with('/') ||
-        (site.has_local_files && key.starts_with('/') && fs::is_directory(key, ignored))) {
+    if (is_folder_name(value.name) || value.text.ends_with('/') ||
+        (host.has_local_files && resolved.starts_with('/') &&
+         fs::is_directory(resolved, ignored))) {
         return 0;
     }
-    return first_capture(R"([^./]((?:\.(?:tar|pth))?\.[A-Za-z]\w{0,11})$)", base_name(key)).size();
+    return first_capture(R"([^./]((?:\.(?:tar|pth))?\.[A-Za-z]\w{0,11})$)", base_name(resolved))
+        .size();
 }
 
 /// Whether the program declares the option with a fixed set of values.
@@ -117,31 +118,31 @@ bool is_only_loaded(std::string_view source, std::string_view option) {
 
 class WriteFinder {
 public:
-    WriteFinder(const JobParts& job, const JobScan& scan, const RunSettings& request)
-        : job_(&job), scan_(&scan), request_(&request) {
-        for (const JobValue& mention : scan.values()) {
-            if (mention.role == SettingRole::output && is_path_value(mention.name, mention.text)) {
-                with_output_.insert(mention.command);
+    WriteFinder(const JobParts& job, const JobScan& scan, const RunSettings& run)
+        : job_(&job), scan_(&scan), run_(&run) {
+        for (const JobValue& value : scan.values()) {
+            if (value.role == SettingRole::output && is_path_value(value.name, value.text)) {
+                with_output_.insert(value.command);
             }
         }
     }
 
     JobWrites find() && {
-        const std::vector<JobValue>& mentions = scan_->values();
-        std::ranges::transform(mentions, std::back_inserter(writes_.access),
-                               [&](const JobValue& mention) { return classify_access(mention); });
+        const std::vector<JobValue>& values = scan_->values();
+        std::ranges::transform(values, std::back_inserter(writes_.access),
+                               [&](const JobValue& value) { return classify_access(value); });
         std::vector<PathWrite> sources;
-        for (std::size_t i = 0; i < mentions.size(); ++i) {
-            if (writes_.access[i] != PathAccess::writes || mentions[i].text.empty()) {
+        for (std::size_t i = 0; i < values.size(); ++i) {
+            if (writes_.access[i] != PathAccess::writes || values[i].text.empty()) {
                 continue;
             }
-            const PathWrite write{i, scan_->resolve(mentions[i])};
-            if (mentions[i].kind == ValueKind::variable && is_only_read(write)) {
+            const PathWrite write{i, scan_->resolve(values[i])};
+            if (values[i].kind == ValueKind::variable && is_only_read(write)) {
                 writes_.access[i] = PathAccess::unknown;
                 continue;
             }
             writes_.all.push_back(write);
-            if (scan_->is_isolated(mentions[i].process) && is_result(mentions[i], write.resolved)) {
+            if (scan_->is_isolated(values[i].process) && is_result(values[i], write.resolved)) {
                 sources.push_back(write);
             }
         }
@@ -155,85 +156,84 @@ public:
         for (const PathWrite& write : sources) {
             add_output(write);
         }
-        widen_outputs(*scan_, *request_, writes_);
+        widen_outputs(*scan_, *run_, writes_);
         return std::move(writes_);
     }
 
 private:
-    [[nodiscard]] PathAccess setting_access(const JobValue& mention) const {
-        const bool has_output = with_output_.contains(mention.command);
+    [[nodiscard]] PathAccess setting_access(const JobValue& value) const {
+        const bool has_output = with_output_.contains(value.command);
         // An option such as `-o` or `--project` tells by its value that it is an output.
-        const bool has_telling_value =
-            mention.kind == ValueKind::argument && mention.role == SettingRole::none &&
-            mention.command->trains &&
-            (mention.name == "-o"
-                 ? matches(R"([/.]|(?i)out|ckpt|checkpoint|run)", mention.text)
-                 : !has_output && matches("(?i)(dir|folder|root|project)$", mention.name) &&
+        const bool has_output_value =
+            value.kind == ValueKind::argument && value.role == SettingRole::none &&
+            value.command->trains &&
+            (value.name == "-o"
+                 ? matches(R"([/.]|(?i)out|ckpt|checkpoint|run)", value.text)
+                 : !has_output && matches("(?i)(dir|folder|root|project)$", value.name) &&
                        matches(R"((?i)(^|/)(runs|ckpts?|checkpoints?|outputs?)(/[^/]*){0,2}$)",
-                               mention.text));
-        if (is_written(has_telling_value ? SettingRole::output : mention.role, mention.name,
-                       mention.text, mention.command, has_output) &&
-            !is_downloaded(mention)) {
+                               value.text));
+        if (is_written(has_output_value ? SettingRole::output : value.role, value.name, value.text,
+                       value.command, has_output) &&
+            !is_downloaded(value)) {
             return PathAccess::writes;
         }
-        return mention.role >= SettingRole::input && mention.role <= SettingRole::model
+        return value.role >= SettingRole::input && value.role <= SettingRole::model
                    ? PathAccess::reads
                    : PathAccess::unknown;
     }
 
     /// Whether a path that may be an input is one that an earlier utility fetches.
-    [[nodiscard]] bool is_downloaded(const JobValue& mention) const {
-        return (mention.role == SettingRole::model ||
-                mention.role == SettingRole::checkpoint_folder) &&
+    [[nodiscard]] bool is_downloaded(const JobValue& value) const {
+        return (value.role == SettingRole::model || value.role == SettingRole::checkpoint_folder) &&
                std::ranges::any_of(scan_->values(), [&](const JobValue& one) {
-                   return one.text == mention.text && one.kind == ValueKind::argument &&
-                          runs_before(one.command, mention.command) &&
+                   return one.text == value.text && one.kind == ValueKind::argument &&
+                          runs_before(one.command, value.command) &&
                           matches("^(wget|curl|(hf|huggingface-cli) download|git clone) ",
                                   one.command->line());
                });
     }
 
-    [[nodiscard]] PathAccess classify_access(const JobValue& mention) const {
-        if (mention.kind == ValueKind::launcher_option || mention.is_switch) {
+    [[nodiscard]] PathAccess classify_access(const JobValue& value) const {
+        if (value.kind == ValueKind::launcher_option || value.is_switch) {
             return PathAccess::inspects;
         }
-        if (contains(mention.redirection, ">")) {
-            const bool is_descriptor = mention.redirection == ">&" && mention.text.size() == 1;
+        if (contains(value.redirection, ">")) {
+            const bool is_descriptor = value.redirection == ">&" && value.text.size() == 1;
             return is_descriptor ? PathAccess::inspects : PathAccess::writes;
         }
-        if (mention.kind == ValueKind::other) {
-            const bool is_code = mention.text.ends_with(".py") || mention.text.ends_with(".sh");
+        if (value.kind == ValueKind::other) {
+            const bool is_code = value.text.ends_with(".py") || value.text.ends_with(".sh");
             return is_code ? PathAccess::reads : PathAccess::inspects;
         }
-        if (mention.kind != ValueKind::argument) {
-            return setting_access(mention);
+        if (value.kind != ValueKind::argument) {
+            return setting_access(value);
         }
-        if (const FileUtility* const utility = find_utility(*mention.command)) {
-            return mention.field == target_field(*mention.command) ? utility->target
-                                                                   : utility->operands;
+        if (const FileUtility* const utility = find_utility(*value.command)) {
+            return value.field == target_field(*value.command) ? utility->target
+                                                               : utility->operands;
         }
-        return is_setting(mention) ? setting_access(mention) : PathAccess::inspects;
+        return is_setting(value) ? setting_access(value) : PathAccess::inspects;
     }
 
     /// Whether it is something that the user's own program is told, and not a utility's operand.
-    static bool is_setting(const JobValue& mention) {
-        return mention.kind == ValueKind::variable || mention.kind == ValueKind::config ||
-               (mention.kind == ValueKind::argument && find_utility(*mention.command) == nullptr &&
-                (!mention.command->is_utility() || mention.command->invocation->starts_shell));
+    static bool is_setting(const JobValue& value) {
+        return value.kind == ValueKind::variable || value.kind == ValueKind::config ||
+               (value.kind == ValueKind::argument && find_utility(*value.command) == nullptr &&
+                (!value.command->is_utility() || value.command->invocation->starts_shell));
     }
 
     /// A variable's name is a weaker sign than the option that it is passed to.
     [[nodiscard]] bool is_only_read(const PathWrite& variable) const {
-        const JobValue& own = scan_->values()[variable.value_index];
+        const JobValue& value = scan_->values()[variable.value_index];
         if (is_fully_dynamic(variable.resolved) ||
-            (own.exported && own.role == SettingRole::output)) {
+            (value.exported && value.role == SettingRole::output)) {
             return is_fully_dynamic(variable.resolved);
         }
         bool is_read = false;
         for (std::size_t i = 0; i < writes_.access.size(); ++i) {
             const JobValue& other = scan_->values()[i];
             if (other.kind != ValueKind::variable && is_setting(other) &&
-                other.command == own.command && other.text == own.text) {
+                other.command == value.command && other.text == value.text) {
                 if (writes_.access[i] == PathAccess::writes) {
                     return false;
                 }
@@ -246,90 +246,90 @@ private:
     /// Besides what a program is told to write, a file counts that `>` or `tee` fills for a later
     /// step, or with the training program's output. Two trials at once would otherwise read each
     /// other's. One that is appended to, or that only a utility writes, is the job's own record.
-    [[nodiscard]] bool is_result(const JobValue& mention, const std::string& key) const {
-        if (is_setting(mention)) {
+    [[nodiscard]] bool is_result(const JobValue& value, const std::string& resolved) const {
+        if (is_setting(value)) {
             return true;
         }
-        const JobCommand& command = *mention.command;
-        const bool is_tee = mention.redirection.empty();
+        const JobCommand& command = *value.command;
+        const bool is_tee = value.redirection.empty();
         // A target that only the running job knows may be a device, such as /dev/stdout.
-        if (!is_path_value("", mention.text) || is_fully_dynamic(key) ||
-            mention.redirection.ends_with(">>") ||
+        if (!is_path_value("", value.text) || is_fully_dynamic(resolved) ||
+            value.redirection.ends_with(">>") ||
             (is_tee && !matches("^tee (?!(.* )?(-a|--append)\\b)", command.line()))) {
             return false;
         }
         const bool is_from_program = is_tee || command.is_program();
         const bool is_log =
-            matches(R"((?i)\.(log|out|err)$|(^|[/_.-])logs?([/_.-]|$))", mention.text);
+            matches(R"((?i)\.(log|out|err)$|(^|[/_.-])logs?([/_.-]|$))", value.text);
         return (is_from_program && is_log) || (!is_tee && command.trains) ||
                std::ranges::any_of(scan_->values(), [&](const JobValue& later) {
                    return later.kind == ValueKind::argument &&
-                          base_name(later.text) == base_name(key) &&
+                          base_name(later.text) == base_name(resolved) &&
                           runs_before(&command, later.command) &&
                           (is_from_program || later.command->is_program()) &&
-                          scan_->resolve(later) == key;
+                          scan_->resolve(later) == resolved;
                });
     }
 
     /// Whether the job copies what it has trained to this path.
     [[nodiscard]] bool is_copy_of_result(const PathWrite& target,
                                          const std::vector<PathWrite>& results) const {
-        const std::vector<JobValue>& mentions = scan_->values();
-        const JobValue& own = mentions[target.value_index];
-        if (own.kind != ValueKind::argument || is_setting(own) ||
-            own.field != target_field(*own.command)) {
+        const std::vector<JobValue>& values = scan_->values();
+        const JobValue& value = values[target.value_index];
+        if (value.kind != ValueKind::argument || is_setting(value) ||
+            value.field != target_field(*value.command)) {
             return false;
         }
-        const bool is_main = job_->processes[own.process].is_main;
+        const bool is_main = job_->processes[value.process].is_main;
         const bool follows_training =
             std::ranges::any_of(scan_->commands(), [&](const JobCommand& command) {
-                return command.trains && runs_before(&command, own.command);
+                return command.trains && runs_before(&command, value.command);
             });
-        return std::ranges::any_of(mentions, [&](const JobValue& source) {
-            if (source.command != own.command || source.kind != ValueKind::argument ||
-                &source == &own || source.is_switch) {
+        return std::ranges::any_of(values, [&](const JobValue& source) {
+            if (source.command != value.command || source.kind != ValueKind::argument ||
+                &source == &value || source.is_switch) {
                 return false;
             }
-            const std::string key = scan_->resolve(source);
-            const auto gives_it = [&](const PathWrite& result) {
-                return is_under(key, result.resolved) &&
-                       (!is_main || runs_before(mentions[result.value_index].command, own.command));
+            const std::string resolved = scan_->resolve(source);
+            const auto contains_source = [&](const PathWrite& result) {
+                return is_under(resolved, result.resolved) &&
+                       (!is_main || runs_before(values[result.value_index].command, value.command));
             };
-            return std::ranges::any_of(results, gives_it) ||
-                   (follows_training && (is_url(target.resolved) || looks_like_model_file(key)));
+            return std::ranges::any_of(results, contains_source) ||
+                   (follows_training &&
+                    (is_url(target.resolved) || looks_like_model_file(resolved)));
         });
     }
 
     void add_output(const PathWrite& write) {
-        const JobValue& mention = scan_->values()[write.value_index];
-        const JobHost& site = *request_->host;
-        if (request_->is_shared(mention) || is_unique_per_job(mention, write.resolved, *request_) ||
-            !is_on_shared_storage(write.resolved, site) ||
+        const JobValue& value = scan_->values()[write.value_index];
+        const JobHost& host = *run_->host;
+        if (run_->is_shared(value) || is_unique_per_job(value, write.resolved, *run_) ||
+            !is_on_shared_storage(write.resolved, host) ||
             writes_.find_output(write.resolved) != nullptr) {
             return;
         }
-        const std::size_t extension = extension_length(write.resolved, mention, site);
+        const std::size_t extension = extension_length(write.resolved, value, host);
         const bool is_inside =
-            in_word_list(base_name(mention.text), ". ..") ||
+            in_word_list(base_name(value.text), ". ..") ||
             ((extension == 0 || is_url(write.resolved)) &&
-             cannot_add_sibling(write.resolved, scan_->path_context(mention), site));
+             cannot_add_sibling(write.resolved, scan_->path_context(value), host));
         writes_.outputs.push_back({write.resolved, write.value_index,
-                                   (is_inside ? "/" : "-") + request_->tag(),
-                                   is_inside ? 0 : extension,
-                                   is_under(scan_->path_context(mention).cwd, write.resolved)});
+                                   (is_inside ? "/" : "-") + run_->tag(), is_inside ? 0 : extension,
+                                   is_under(scan_->path_context(value).cwd, write.resolved)});
     }
 
     const JobParts* job_;
     const JobScan* scan_;
-    const RunSettings* request_;
+    const RunSettings* run_;
     std::set<const JobCommand*> with_output_;
     JobWrites writes_;
 };
 
 } // namespace
 
-JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSettings& request) {
-    return WriteFinder(job, scan, request).find();
+JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSettings& run) {
+    return WriteFinder(job, scan, run).find();
 }
 
 // Where a name leaves a doubt, the path is taken for an output. If that is wrong, the trial usually

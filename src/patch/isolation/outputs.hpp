@@ -59,11 +59,11 @@ struct JobWrites {
     }
 };
 
-JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSettings& request);
+JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSettings& run);
 
 /// Where the job removes a folder that holds an output, or a later program reads that folder as a
 /// whole, this makes the folder the output. Throws `Error` if a removal cannot be kept apart.
-void widen_outputs(const JobScan& scan, const RunSettings& request, JobWrites& writes);
+void widen_outputs(const JobScan& scan, const RunSettings& run, JobWrites& writes);
 
 /// Whether a setting with this role and value is a path that the command writes. `has_output` says
 /// that another of its settings is known to be an output.

@@ -10,10 +10,10 @@ namespace {
 /// after each edit, and the result is compared with the plan.
 class PathEditor {
 public:
-    PathEditor(const std::vector<PathEdit>& plan, const RunSettings& request, JobParts& job)
-        : plan_(&plan), request_(&request), job_(&job), scan_(job, *request.host) {}
+    PathEditor(const std::vector<PathEdit>& plan, const RunSettings& run, JobParts& job)
+        : plan_(&plan), run_(&run), job_(&job), scan_(job, *run.host) {}
 
-    void run() {
+    void apply() {
         for (const bool variables : {true, false}) {
             if (!variables) {
                 insert_all_at_once();
@@ -38,11 +38,11 @@ private:
     }
 
     [[noreturn]] void fail_at(std::size_t index, std::string_view cause) const {
-        const JobValue& own = value_at(index);
-        fail_shared(
-            fmt::format("ztune cannot keep {} apart for each run, because {}", own.label(), cause),
-            "Write the path out wherever the job uses it.",
-            own.name.empty() ? (*plan_)[index].before : own.name);
+        const JobValue& value = value_at(index);
+        fail_shared(fmt::format("ztune cannot keep {} apart for each run, because {}",
+                                value.label(), cause),
+                    "Write the path out wherever the job uses it.",
+                    value.name.empty() ? (*plan_)[index].before : value.name);
     }
 
     template <typename Step> void with_rollback(std::size_t index, Step step) {
@@ -57,12 +57,12 @@ private:
 
     void restore(const JobParts& saved) {
         *job_ = saved;
-        scan_ = JobScan(*job_, *request_->host);
+        scan_ = JobScan(*job_, *run_->host);
     }
 
     void edit(std::size_t index, Span part, std::string_view text) {
         edit_value(value_at(index), part, text, *job_);
-        scan_ = JobScan(*job_, *request_->host);
+        scan_ = JobScan(*job_, *run_->host);
         if (scan_.values().size() != plan_->size()) {
             fail("the edit would change the job's commands");
         }
@@ -70,8 +70,8 @@ private:
 
     void insert(std::size_t index) {
         std::size_t added = 0;
-        for (const auto& [place, text] : (*plan_)[index].insertions) {
-            const std::size_t at = place + added;
+        for (const auto& [offset, text] : (*plan_)[index].insertions) {
+            const std::size_t at = offset + added;
             if (at > value_at(index).text.size()) {
                 fail("the edit would change the job's commands");
             }
@@ -90,24 +90,25 @@ private:
         std::vector<std::size_t> edited;
         try {
             for (std::size_t i = 0; i < plan_->size(); ++i) {
-                const JobValue& own = value_at(i);
-                if ((*plan_)[i].insertions.empty() || own.is_indirect() || own.is_in_file() ||
-                    own.text != (*plan_)[i].before) {
+                const JobValue& value = value_at(i);
+                if ((*plan_)[i].insertions.empty() || value.is_indirect() || value.is_in_file() ||
+                    value.text != (*plan_)[i].before) {
                     continue;
                 }
                 edited.push_back(i);
                 for (const auto& [at, text] : (*plan_)[i].insertions) {
-                    editors[own.process].insert_after_part(std::span(own.chars).first(at), text);
+                    editors[value.process].insert_after_part(std::span(value.chars).first(at),
+                                                             text);
                 }
             }
-            for (const auto& [slot, editor] : editors) {
-                editor.apply(job_->processes[slot]);
+            for (const auto& [process, editor] : editors) {
+                editor.apply(job_->processes[process]);
             }
         } catch (const Error&) {
             restore(saved);
             return;
         }
-        scan_ = JobScan(*job_, *request_->host);
+        scan_ = JobScan(*job_, *run_->host);
         const auto is_right = [&](std::size_t i) {
             return value_at(i).text == (*plan_)[i].after();
         };
@@ -129,7 +130,7 @@ private:
         const std::string now = value_at(index).text;
         const auto new_tail =
             std::ranges::mismatch(before.rbegin(), before.rend(), now.rbegin(), now.rend()).in2;
-        const std::size_t tag_end = now.rfind(request_->tag()) + request_->tag().size();
+        const std::size_t tag_end = now.rfind(run_->tag()) + run_->tag().size();
         const auto end = std::max(static_cast<std::size_t>(new_tail.base() - now.begin()), tag_end);
         const std::string path = before.substr(0, before.size() - (now.size() - end));
         if (has(path, shell::unknown_text) || path.starts_with('~')) {
@@ -174,72 +175,73 @@ private:
     }
 
     const std::vector<PathEdit>* plan_;
-    const RunSettings* request_;
+    const RunSettings* run_;
     JobParts* job_;
     JobScan scan_;
     std::set<std::size_t> skipped_;
 };
 
 /// Returns the shell code that makes one folder, or nothing if it is not needed.
-std::string mkdir_code(const std::string& old_key, const std::string& new_key,
-                       const JobHost& site) {
+std::string mkdir_code(const std::string& old_folder, const std::string& new_folder,
+                       const JobHost& host) {
     std::error_code ignored;
-    const auto old_word = as_shell_word(old_key);
-    const auto new_word = as_shell_word(new_key);
-    if (is_url(old_key) || !old_word || !new_word ||
-        (site.runs_locally && is_static_path(old_key) && !fs::is_directory(old_key, ignored))) {
+    const auto old_word = as_shell_word(old_folder);
+    const auto new_word = as_shell_word(new_folder);
+    if (is_url(old_folder) || !old_word || !new_word ||
+        (host.runs_locally && is_static_path(old_folder) &&
+         !fs::is_directory(old_folder, ignored))) {
         return "";
     }
     return fmt::format("[ ! -d {} ] || mkdir -p {}; ", *old_word, *new_word);
 }
 
-void prepend_code(const std::string& code, ProcessSpec& slot) {
-    const shell::Trace trace = shell::trace_process(slot);
+void prepend_code(const std::string& code, ProcessSpec& process) {
+    const shell::Trace trace = shell::trace_process(process);
     const bool starts_with_script =
-        slot.is_script || (!trace.invocations.empty() && trace.invocations[0].starts_shell &&
-                           trace.invocations[0].layout.prefixes.empty());
+        process.is_script || (!trace.invocations.empty() && trace.invocations[0].starts_shell &&
+                              trace.invocations[0].layout.prefixes.empty());
     if (starts_with_script && !trace.scripts.empty() && !trace.scripts[0]->children.empty()) {
         shell::Editor editor;
         if (editor.surround(trace.scripts[0]->children[0].range, code, "")) {
-            editor.apply(slot);
+            editor.apply(process);
         }
-    } else if (!slot.is_script && !slot.command.empty()) {
-        const std::string script = shell::quoted(code + R"(exec "$@")", shell::base_quoting(slot));
-        slot.command.insert(slot.command.begin(), {"sh", "-c", script, "sh"});
+    } else if (!process.is_script && !process.command.empty()) {
+        const std::string script =
+            shell::quoted(code + R"(exec "$@")", shell::base_quoting(process));
+        process.command.insert(process.command.begin(), {"sh", "-c", script, "sh"});
     }
 }
 
 } // namespace
 
-void apply_path_plan(const std::vector<PathEdit>& plan, const RunSettings& request, JobParts& job) {
-    PathEditor(plan, request, job).run();
+void apply_path_plan(const std::vector<PathEdit>& plan, const RunSettings& run, JobParts& job) {
+    PathEditor(plan, run, job).apply();
 }
 
-void make_missing_folders(const JobScan& scan, const JobWrites& writes, const RunSettings& request,
+void make_missing_folders(const JobScan& scan, const JobWrites& writes, const RunSettings& run,
                           JobParts& job) {
     std::map<std::size_t, Strings> lines;
     for (const PathWrite& write : writes.all) {
-        const JobValue& mention = scan.values()[write.value_index];
+        const JobValue& value = scan.values()[write.value_index];
         const OutputPath* const output = writes.find_output(write.resolved);
         // The trainers that ztune knows make their own folders.
-        const bool makes_its_own =
-            mention.role != SettingRole::none && mention.command != nullptr &&
-            mention.command->trainer != nullptr && !mention.command->trainer->executable.empty();
-        if (output == nullptr || output->extension > 0 || makes_its_own ||
-            request.is_shared(mention) || !scan.is_isolated(mention.process) ||
-            !scan.was_parsed(mention.process)) {
+        const bool makes_its_own = value.role != SettingRole::none && value.command != nullptr &&
+                                   value.command->trainer != nullptr &&
+                                   !value.command->trainer->executable.empty();
+        if (output == nullptr || output->extension > 0 || makes_its_own || run.is_shared(value) ||
+            !scan.is_isolated(value.process) || !scan.was_parsed(value.process)) {
             continue;
         }
-        const bool is_folder = write.resolved == output->resolved || is_folder_name(mention.name);
-        const std::string key =
+        const bool is_folder = write.resolved == output->resolved || is_folder_name(value.name);
+        const std::string folder =
             is_folder ? write.resolved : write.resolved.substr(0, write.resolved.rfind('/'));
-        const std::string line = mkdir_code(key, output->moved_path(key), *request.host);
-        if (!line.empty() && !has(lines[mention.process], line)) {
-            lines[mention.process].push_back(line);
+        const std::string line = mkdir_code(folder, output->moved_path(folder), *run.host);
+        if (!line.empty() && !has(lines[value.process], line)) {
+            lines[value.process].push_back(line);
         }
     }
-    for (const auto& [slot, code] : lines) {
-        prepend_code(join(code, ""), job.processes[slot]);
+    for (const auto& [process, code] : lines) {
+        prepend_code(join(code, ""), job.processes[process]);
     }
 }
 

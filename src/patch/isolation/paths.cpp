@@ -27,16 +27,16 @@ std::string dynamic_part(std::string_view written) {
     return fmt::format("{}{}{}", dynamic_start, written, dynamic_end);
 }
 
-std::string home_dir(const JobHost& site) {
-    const auto home = site.environment.find("HOME");
-    return home != site.environment.end() ? home->second : dynamic_part("$HOME");
+std::string home_dir(const JobHost& host) {
+    const auto home = host.environment.find("HOME");
+    return home != host.environment.end() ? home->second : dynamic_part("$HOME");
 }
 
 /// Returns `$NAME` for each way to write a variable, and any other expansion as it is.
-std::string expansion_text(const shell::SourceChar& cell) {
+std::string expansion_text(const shell::SourceChar& character) {
     shell::Field field;
-    field.chars = {cell};
-    field.text = std::string(1, cell.c);
+    field.chars = {character};
+    field.text = std::string(1, character.c);
     const std::string written = shell::unknown_expansion(field);
     if (matches(R"(^(\$\(pwd( -P)?\)|`pwd`)$)", written)) {
         return "$PWD";
@@ -47,49 +47,49 @@ std::string expansion_text(const shell::SourceChar& cell) {
 }
 
 std::string normalize_path(const std::string& path) {
-    std::string key = is_url(path) ? path : fs::path(path).lexically_normal().string();
-    while (key.size() > 1 && key.ends_with('/')) {
-        key.pop_back();
+    std::string resolved = is_url(path) ? path : fs::path(path).lexically_normal().string();
+    while (resolved.size() > 1 && resolved.ends_with('/')) {
+        resolved.pop_back();
     }
-    return key;
+    return resolved;
 }
 
-bool matches_mount(const std::string& key, const std::string& mount, int flags) {
-    return ::fnmatch(normalize_path(mount).c_str(), key.c_str(), FNM_PATHNAME | flags) == 0;
+bool matches_mount(const std::string& resolved, const std::string& mount, int flags) {
+    return ::fnmatch(normalize_path(mount).c_str(), resolved.c_str(), FNM_PATHNAME | flags) == 0;
 }
 
 /// Whether the folder is a mount point of this machine, or lies in one that cannot be written.
 bool is_parent_unusable(const fs::path& path) {
-    struct stat own{};
+    struct stat info{};
     struct stat parent{};
-    return ::lstat(path.c_str(), &own) == 0 && ::stat(path.parent_path().c_str(), &parent) == 0 &&
-           (own.st_dev != parent.st_dev || ::access(path.parent_path().c_str(), W_OK) != 0);
+    return ::lstat(path.c_str(), &info) == 0 && ::stat(path.parent_path().c_str(), &parent) == 0 &&
+           (info.st_dev != parent.st_dev || ::access(path.parent_path().c_str(), W_OK) != 0);
 }
 
 } // namespace
 
-PathContext PathContext::initial(const JobHost& site) {
-    const std::string folder = site.start_dir == "~" ? home_dir(site) : site.start_dir;
+PathContext PathContext::initial(const JobHost& host) {
+    const std::string folder = host.start_dir == "~" ? home_dir(host) : host.start_dir;
     return {folder.empty() ? "." : normalize_path(folder), {}, false, ""};
 }
 
 std::string PathContext::resolve_inside(std::span<const shell::SourceChar> path,
-                                        const JobHost& site) const {
+                                        const JobHost& host) const {
     std::string text;
     bool is_absolute = false;
-    for (const shell::SourceChar& cell : path) {
-        if (cell.c != shell::unknown_text) {
-            text += cell.c;
+    for (const shell::SourceChar& character : path) {
+        if (character.c != shell::unknown_text) {
+            text += character.c;
             continue;
         }
-        const std::string written = expansion_text(cell);
+        const std::string written = expansion_text(character);
         // An expansion that starts a path is taken for an absolute path of its own.
         is_absolute = is_absolute || text.empty();
         if (written == "$PWD") {
             text += cwd;
         } else if (in_word_list(written, "$SLURM_SUBMIT_DIR $PBS_O_WORKDIR") &&
-                   !site.submit_dir.empty()) {
-            text += site.submit_dir;
+                   !host.submit_dir.empty()) {
+            text += host.submit_dir;
         } else if (!script_dir.empty() && matches(script_dir_regex, written)) {
             text += script_dir;
         } else {
@@ -97,15 +97,15 @@ std::string PathContext::resolve_inside(std::span<const shell::SourceChar> path,
         }
     }
     if (text == "~" || text.starts_with("~/")) {
-        return normalize_path(home_dir(site) + text.substr(1));
+        return normalize_path(home_dir(host) + text.substr(1));
     }
     return normalize_path(is_absolute || is_url(text) || text.starts_with('/') ? text
                                                                                : cwd + "/" + text);
 }
 
 std::string PathContext::resolve(std::span<const shell::SourceChar> path,
-                                 const JobHost& site) const {
-    const std::string seen = resolve_inside(path, site);
+                                 const JobHost& host) const {
+    const std::string seen = resolve_inside(path, host);
     for (const Mount& mount : mounts) {
         if (is_under(seen, mount.container_path)) {
             return mount.host_path + seen.substr(mount.container_path.size());
@@ -117,7 +117,7 @@ std::string PathContext::resolve(std::span<const shell::SourceChar> path,
 }
 
 PathContext PathContext::enter_container(const shell::ContainerCommand& container,
-                                         const shell::Fields& fields, const JobHost& site) const {
+                                         const shell::Fields& fields, const JobHost& host) const {
     PathContext inner = *this;
     // The mounts of a container that is already running are not known.
     inner.is_sandboxed = container.family == shell::ContainerCommand::Family::docker &&
@@ -135,11 +135,11 @@ PathContext PathContext::enter_container(const shell::ContainerCommand& containe
         const auto value = std::span(fields[at].chars).subspan(begin);
         const Strings parts = split(word.substr(begin), ":,");
         if (in_word_list(option, "-w --workdir --pwd --cwd")) {
-            inner.cwd = resolve_inside(value, site);
+            inner.cwd = resolve_inside(value, host);
         } else if (in_word_list(option, "-v --volume -B --bind") && parts.size() > 1) {
             inner.mounts.push_back(
-                {resolve_inside(value.subspan(parts[0].size() + 1, parts[1].size()), site),
-                 resolve(value.first(parts[0].size()), site)});
+                {resolve_inside(value.subspan(parts[0].size() + 1, parts[1].size()), host),
+                 resolve(value.first(parts[0].size()), host)});
         }
     }
     std::ranges::stable_sort(inner.mounts, std::greater(),
@@ -148,93 +148,96 @@ PathContext PathContext::enter_container(const shell::ContainerCommand& containe
 }
 
 shell::SourceChars literal_chars(std::string_view text) {
-    shell::SourceChars cells;
+    shell::SourceChars chars;
     for (const char c : text) {
-        cells.push_back({c, {}, nullptr});
+        chars.push_back({c, {}, nullptr});
     }
-    return cells;
+    return chars;
 }
 
-bool is_under(std::string_view key, std::string_view folder) {
+bool is_under(std::string_view resolved, std::string_view folder) {
     if (folder == ".") {
-        return !is_url(key) && !key.starts_with('/') && !key.starts_with(dynamic_start);
+        return !is_url(resolved) && !resolved.starts_with('/') &&
+               !resolved.starts_with(dynamic_start);
     }
-    return key.starts_with(folder) &&
-           (key.size() == folder.size() || key[folder.size()] == '/' || folder == "/");
+    return resolved.starts_with(folder) &&
+           (resolved.size() == folder.size() || resolved[folder.size()] == '/' || folder == "/");
 }
 
-bool is_url(std::string_view key) {
-    return contains(key, "://");
+bool is_url(std::string_view resolved) {
+    return contains(resolved, "://");
 }
 
-bool is_static_path(std::string_view key) {
-    return !has(key, dynamic_start);
+bool is_static_path(std::string_view resolved) {
+    return !has(resolved, dynamic_start);
 }
 
-bool is_fully_dynamic(std::string_view key) {
-    return key.starts_with(dynamic_start) && key.find(dynamic_end) == key.size() - 1;
+bool is_fully_dynamic(std::string_view resolved) {
+    return resolved.starts_with(dynamic_start) && resolved.find(dynamic_end) == resolved.size() - 1;
 }
 
-bool is_on_shared_storage(const std::string& key, const JobHost& site) {
-    const SharedStorage& storage = site.storage;
-    if (key.starts_with(private_root)) {
+bool is_on_shared_storage(const std::string& resolved, const JobHost& host) {
+    const SharedStorage& storage = host.storage;
+    if (resolved.starts_with(private_root)) {
         return false;
     }
-    return is_url(key) || storage.all_shared ||
+    return is_url(resolved) || storage.all_shared ||
            std::ranges::any_of(storage.mounts, [&](const std::string& mount) {
-               return key.starts_with('/') ? matches_mount(key, mount, FNM_LEADING_DIR)
-                                           : storage.may_start_in_mount;
+               return resolved.starts_with('/') ? matches_mount(resolved, mount, FNM_LEADING_DIR)
+                                                : storage.may_start_in_mount;
            });
 }
 
-bool cannot_add_sibling(const std::string& key, const PathContext& location, const JobHost& site) {
-    if (is_url(key)) {
-        return !contains(key.substr(key.find("://") + 3), "/");
+bool cannot_add_sibling(const std::string& resolved, const PathContext& context,
+                        const JobHost& host) {
+    if (is_url(resolved)) {
+        return !contains(resolved.substr(resolved.find("://") + 3), "/");
     }
-    if (is_fully_dynamic(key)) {
-        const std::string name = first_capture(R"(^\x01\$([A-Za-z_]\w*)\x03$)", key);
+    if (is_fully_dynamic(resolved)) {
+        const std::string name = first_capture(R"(^\x01\$([A-Za-z_]\w*)\x03$)", resolved);
         return !name.empty() && classify_setting(name, true) == SettingRole::none;
     }
-    const auto user = site.environment.find("USER");
-    const std::string_view name = base_name(key);
-    return key == "." || name == ".." || key.rfind('/') == 0 || key == home_dir(site) ||
-           name == dynamic_part("$USER") ||
-           (user != site.environment.end() && name == user->second) ||
-           is_under(PathContext::initial(site).cwd, key) ||
-           std::ranges::count(location.mounts, key, &PathContext::Mount::host_path) > 0 ||
-           std::ranges::any_of(site.storage.mounts,
-                               [&](const auto& mount) { return matches_mount(key, mount, 0); }) ||
-           (site.has_local_files && key.starts_with('/') && is_parent_unusable(key));
+    const auto user = host.environment.find("USER");
+    const std::string_view name = base_name(resolved);
+    return resolved == "." || name == ".." || resolved.rfind('/') == 0 ||
+           resolved == home_dir(host) || name == dynamic_part("$USER") ||
+           (user != host.environment.end() && name == user->second) ||
+           is_under(PathContext::initial(host).cwd, resolved) ||
+           std::ranges::count(context.mounts, resolved, &PathContext::Mount::host_path) > 0 ||
+           std::ranges::any_of(
+               host.storage.mounts,
+               [&](const auto& mount) { return matches_mount(resolved, mount, 0); }) ||
+           (host.has_local_files && resolved.starts_with('/') && is_parent_unusable(resolved));
 }
 
-std::string readable_path(const std::string& key, const JobHost& site, bool relative) {
-    const std::string start = PathContext::initial(site).cwd;
-    std::string path = key;
-    if (relative && start != "." && is_under(key, start)) {
-        path = key == start ? "." : key.substr(start.size() + (start == "/" ? 0 : 1));
+std::string readable_path(const std::string& resolved, const JobHost& host, bool relative) {
+    const std::string start = PathContext::initial(host).cwd;
+    std::string path = resolved;
+    if (relative && start != "." && is_under(resolved, start)) {
+        path = resolved == start ? "." : resolved.substr(start.size() + (start == "/" ? 0 : 1));
     }
     path = replace_all(path, std::string(image_workdir) + "/", "");
     std::erase_if(path, [](char c) { return c == dynamic_start || c == dynamic_end; });
     return path;
 }
 
-std::optional<std::string> as_shell_word(const std::string& key) {
+std::optional<std::string> as_shell_word(const std::string& resolved) {
     std::string word;
-    for (std::size_t at = 0; at < key.size();) {
-        if (key[at] != dynamic_start) {
-            const std::size_t end = std::min(key.find(dynamic_start, at), key.size());
-            word += shell::quoted(key.substr(at, end - at), shell::Quote::bare);
+    for (std::size_t at = 0; at < resolved.size();) {
+        if (resolved[at] != dynamic_start) {
+            const std::size_t end = std::min(resolved.find(dynamic_start, at), resolved.size());
+            word += shell::quoted(resolved.substr(at, end - at), shell::Quote::bare);
             at = end;
             continue;
         }
-        const std::string name = first_capture(R"(^\x01\$([A-Za-z_]\w*)\x03)", key.substr(at));
+        const std::string name = first_capture(R"(^\x01\$([A-Za-z_]\w*)\x03)", resolved.substr(at));
         if (name.empty() || name == "PWD") {
             return std::nullopt;
         }
         word += fmt::format("\"${{{}-}}\"", name);
         at += name.size() + 3;
     }
-    return key.starts_with('-') ? "./" + word : word;
+    return resolved.starts_with('-') ? "./" + word : word;
 }
 
 bool has_outer_quotes(std::string_view text) {

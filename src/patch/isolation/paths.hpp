@@ -28,44 +28,45 @@ struct PathContext {
     /// The folder of the script that runs, if that is known.
     std::string script_dir;
 
-    static PathContext initial(const JobHost& site);
+    static PathContext initial(const JobHost& host);
 
     /// Returns the key of a path as the command sees it.
     [[nodiscard]] std::string resolve_inside(std::span<const shell::SourceChar> path,
-                                             const JobHost& site) const;
+                                             const JobHost& host) const;
     /// Returns the key of a path as it is outside any container.
     [[nodiscard]] std::string resolve(std::span<const shell::SourceChar> path,
-                                      const JobHost& site) const;
+                                      const JobHost& host) const;
     /// Returns the location of the commands in a container that is started from here.
     [[nodiscard]] PathContext enter_container(const shell::ContainerCommand& container,
                                               const shell::Fields& fields,
-                                              const JobHost& site) const;
+                                              const JobHost& host) const;
 };
 
 /// Gives each character of a text a cell that was written nowhere.
 shell::SourceChars literal_chars(std::string_view text);
 
 /// Whether the key is the folder's or lies below it.
-bool is_under(std::string_view key, std::string_view folder);
+bool is_under(std::string_view resolved, std::string_view folder);
 
-bool is_url(std::string_view key);
+bool is_url(std::string_view resolved);
 /// Whether the key has no part that only the running job knows.
-bool is_static_path(std::string_view key);
+bool is_static_path(std::string_view resolved);
 /// Whether the key is nothing but one such part.
-bool is_fully_dynamic(std::string_view key);
+bool is_fully_dynamic(std::string_view resolved);
 
-bool is_on_shared_storage(const std::string& key, const JobHost& site);
+bool is_on_shared_storage(const std::string& resolved, const JobHost& host);
 
 /// Whether a new folder must be made inside this one, since there is no room for it beside it. That
 /// is so for a mount point, a bucket, and the home folder, among others.
-bool cannot_add_sibling(const std::string& key, const PathContext& location, const JobHost& site);
+bool cannot_add_sibling(const std::string& resolved, const PathContext& context,
+                        const JobHost& host);
 
 /// Returns a key as people would write it, relative to the folder in which the job starts if it
 /// lies there and `relative` is set.
-std::string readable_path(const std::string& key, const JobHost& site, bool relative);
+std::string readable_path(const std::string& resolved, const JobHost& host, bool relative);
 
 /// Returns a shell word for the key, or nothing if it has a part that is more than a variable.
-std::optional<std::string> as_shell_word(const std::string& key);
+std::optional<std::string> as_shell_word(const std::string& resolved);
 
 bool has_outer_quotes(std::string_view text);
 

@@ -16,10 +16,10 @@ bool RunSettings::is_shared(std::string_view name) const {
     });
 }
 
-bool RunSettings::is_shared(const JobValue& mention) const {
+bool RunSettings::is_shared(const JobValue& value) const {
     return !shared->names.empty() &&
-           (is_shared(mention.name) || has(shared->names, mention.text) ||
-            std::ranges::any_of(mention.variables(),
+           (is_shared(value.name) || has(shared->names, value.text) ||
+            std::ranges::any_of(value.variables(),
                                 [&](const std::string& name) { return has(shared->names, name); }));
 }
 

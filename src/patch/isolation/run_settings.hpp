@@ -19,7 +19,7 @@ struct RunSettings {
     [[nodiscard]] std::string tag() const { return "ztune-" + job_name; }
     /// Whether the spec's `shared` lists this setting or path.
     [[nodiscard]] bool is_shared(std::string_view name) const;
-    [[nodiscard]] bool is_shared(const JobValue& mention) const;
+    [[nodiscard]] bool is_shared(const JobValue& value) const;
 };
 
 /// One thing that isolation did to a job.

@@ -22,7 +22,7 @@ bool sets_directory_for(const Invocation& earlier, std::size_t step, const Invoc
                earlier.path[shell::process_level(earlier.path, earlier.path.size() - 1)].node);
 }
 
-void read_program_source(JobCommand& command, const JobHost& site) {
+void read_program_source(JobCommand& command, const JobHost& host) {
     const shell::CommandLayout& layout = command.invocation->layout;
     const shell::Fields& fields = command.invocation->fields;
     const std::string& program = command.program();
@@ -30,26 +30,26 @@ void read_program_source(JobCommand& command, const JobHost& site) {
         layout.program > 0 && in_word_list(fields[layout.program - 1].text, "-m --module");
     const bool is_file = layout.runs == shell::CommandLayout::Runs::script_file ||
                          program.ends_with(".py") || contains(program, "/");
-    if (!site.read_file || !(is_module || is_file) || contains_any(program, " \n")) {
+    if (!host.read_file || !(is_module || is_file) || contains_any(program, " \n")) {
         return;
     }
     const std::string path =
         command.paths.resolve(is_module ? literal_chars(replace_all(program, ".", "/") + ".py")
                                         : fields[layout.program].chars,
-                              site);
-    if (auto text = is_static_path(path) ? site.read_file(path) : std::nullopt) {
+                              host);
+    if (auto text = is_static_path(path) ? host.read_file(path) : std::nullopt) {
         command.source = std::move(*text);
         command.source_path = path;
     }
 }
 
-void classify_command(JobCommand& command, const JobHost& site) {
+void classify_command(JobCommand& command, const JobHost& host) {
     const bool is_sourced =
         command.invocation->layout.runs == shell::CommandLayout::Runs::script_file;
     if (!command.is_program() && !is_sourced) {
         return;
     }
-    read_program_source(command, site);
+    read_program_source(command, host);
     const std::string line = command.line();
     command.trainer = find_trainer(line, command.source);
     // The program's name, and its subcommand if it has one.
@@ -67,11 +67,11 @@ void classify_command(JobCommand& command, const JobHost& site) {
 }
 
 /// A script that cannot be parsed still has its variables.
-shell::Trace trace_or_env_only(const ProcessSpec& slot, bool& parsed) {
+shell::Trace trace_or_env_only(const ProcessSpec& process, bool& parsed) {
     try {
-        return shell::trace_process(slot, shell::OperandMode::record);
+        return shell::trace_process(process, shell::OperandMode::record);
     } catch (const Error&) {
-        ProcessSpec blank = slot;
+        ProcessSpec blank = process;
         std::ranges::fill(blank.command, "true");
         std::ranges::fill(blank.args, "true");
         parsed = false;
@@ -92,26 +92,26 @@ bool is_setting_name(const std::string& word) {
 
 } // namespace
 
-JobScan::JobScan(const JobParts& job, const JobHost& site)
-    : host_(&site), start_(PathContext::initial(site)) {
-    for (std::size_t slot = 0; slot < job.processes.size(); ++slot) {
+JobScan::JobScan(const JobParts& job, const JobHost& host)
+    : host_(&host), start_(PathContext::initial(host)) {
+    for (std::size_t process = 0; process < job.processes.size(); ++process) {
         bool parsed = true;
-        traces_.push_back(trace_or_env_only(job.processes[slot], parsed));
+        traces_.push_back(trace_or_env_only(job.processes[process], parsed));
         if (!parsed) {
-            unparsed_.push_back(slot);
+            unparsed_.push_back(process);
         }
         first_command_.push_back(commands_.size());
-        add_commands(slot);
-        bool is_isolated = job.processes[slot].is_main;
-        for (std::size_t i = first_command_[slot]; i < commands_.size(); ++i) {
-            commands_[i].precedes_main = commands_[i].trains && !job.processes[slot].is_main;
+        add_commands(process);
+        bool is_isolated = job.processes[process].is_main;
+        for (std::size_t i = first_command_[process]; i < commands_.size(); ++i) {
+            commands_[i].precedes_main = commands_[i].trains && !job.processes[process].is_main;
             is_isolated = is_isolated || commands_[i].trains;
         }
         if (is_isolated) {
-            isolated_.push_back(slot);
+            isolated_.push_back(process);
         }
-        add_operands(slot);
-        for (std::size_t i = first_command_[slot]; i < commands_.size(); ++i) {
+        add_operands(process);
+        for (std::size_t i = first_command_[process]; i < commands_.size(); ++i) {
             add_arguments(commands_[i]);
         }
     }
@@ -120,17 +120,18 @@ JobScan::JobScan(const JobParts& job, const JobHost& site)
     }
 }
 
-void JobScan::add_commands(std::size_t slot) {
-    std::vector<std::pair<const JobCommand*, PathContext>> moves;
-    for (const Invocation& invocation : traces_[slot].invocations) {
+void JobScan::add_commands(std::size_t process) {
+    std::vector<std::pair<const JobCommand*, PathContext>> directory_changes;
+    for (const Invocation& invocation : traces_[process].invocations) {
         JobCommand& command = commands_.emplace_back();
         command.invocation = &invocation;
-        command.process = slot;
-        command.step = commands_.size() - 1 - first_command_[slot];
-        const auto move = std::ranges::find_if(moves.rbegin(), moves.rend(), [&](const auto& one) {
-            return sets_directory_for(*one.first->invocation, one.first->step, invocation);
-        });
-        command.paths = move != moves.rend() ? move->second : start_;
+        command.process = process;
+        command.step = commands_.size() - 1 - first_command_[process];
+        const auto change = std::ranges::find_if(
+            directory_changes.rbegin(), directory_changes.rend(), [&](const auto& one) {
+                return sets_directory_for(*one.first->invocation, one.first->step, invocation);
+            });
+        command.paths = change != directory_changes.rend() ? change->second : start_;
         for (const shell::ContainerCommand& container : invocation.layout.containers) {
             command.paths = command.paths.enter_container(container, invocation.fields, *host_);
         }
@@ -145,31 +146,31 @@ void JobScan::add_commands(std::size_t slot) {
                     inner.resolve_inside(invocation.fields[name].chars, *host_);
                 inner.script_dir = script.substr(0, script.rfind('/'));
             }
-            moves.emplace_back(&command, std::move(inner));
+            directory_changes.emplace_back(&command, std::move(inner));
         } else if (in_word_list(command.program(), "cd pushd popd")) {
             PathContext inner = command.paths;
             const bool returns =
                 invocation.fields.size() == 1 || invocation.fields.back().text == "-";
-            inner.cwd = returns && move != moves.rend()
-                            ? move->first->paths.cwd
+            inner.cwd = returns && change != directory_changes.rend()
+                            ? change->first->paths.cwd
                             : inner.resolve_inside(invocation.fields.back().chars, *host_);
-            moves.emplace_back(&command, std::move(inner));
+            directory_changes.emplace_back(&command, std::move(inner));
         }
     }
 }
 
-JobValue& JobScan::add(ValueKind kind, std::string name, std::span<const shell::SourceChar> cells,
+JobValue& JobScan::add(ValueKind kind, std::string name, std::span<const shell::SourceChar> chars,
                        const JobCommand* command) {
-    JobValue& mention = values_.emplace_back();
-    mention.kind = kind;
-    mention.role = classify_for_trainer(command != nullptr ? command->trainer : nullptr, name,
-                                        kind == ValueKind::variable);
-    mention.name = std::move(name);
-    mention.chars = {cells.begin(), cells.end()};
-    mention.text = shell::text_of(mention.chars);
-    mention.process = command != nullptr ? command->process : first_command_.size() - 1;
-    mention.command = command;
-    return mention;
+    JobValue& value = values_.emplace_back();
+    value.kind = kind;
+    value.role = classify_for_trainer(command != nullptr ? command->trainer : nullptr, name,
+                                      kind == ValueKind::variable);
+    value.name = std::move(name);
+    value.chars = {chars.begin(), chars.end()};
+    value.text = shell::text_of(value.chars);
+    value.process = command != nullptr ? command->process : first_command_.size() - 1;
+    value.command = command;
+    return value;
 }
 
 void JobScan::add_options(const JobCommand& command, std::size_t begin, std::size_t end,
@@ -177,7 +178,7 @@ void JobScan::add_options(const JobCommand& command, std::size_t begin, std::siz
     const shell::Fields& fields = command.invocation->fields;
     for (std::size_t at = begin; at < end; ++at) {
         const std::string& word = fields[at].text;
-        const std::span<const shell::SourceChar> cells(fields[at].chars);
+        const std::span<const shell::SourceChar> chars(fields[at].chars);
         const std::string option =
             at > begin && is_setting_name(fields[at - 1].text) && !shell::is_option(word)
                 ? fields[at - 1].text
@@ -186,11 +187,11 @@ void JobScan::add_options(const JobCommand& command, std::size_t begin, std::siz
         if (is_key(key) && classify_setting(option, false) != SettingRole::output) {
             // Before the program, `NAME=value` sets a variable, as with `env` or `docker run -e`.
             const bool is_variable = kind == ValueKind::launcher_option && is_identifier(key);
-            add(is_variable ? ValueKind::variable : kind, key, cells.subspan(key.size() + 1),
+            add(is_variable ? ValueKind::variable : kind, key, chars.subspan(key.size() + 1),
                 &command)
                 .exported = is_variable;
         } else if (!shell::is_option(word)) {
-            add(kind, option, cells, &command);
+            add(kind, option, chars, &command);
         } else if (at + 1 == end || shell::is_option(fields[at + 1].text) ||
                    (classify_setting(word, false) == SettingRole::side_effect &&
                     contains(fields[at + 1].text, "="))) {
@@ -204,8 +205,8 @@ void JobScan::add_options(const JobCommand& command, std::size_t begin, std::siz
 
 void JobScan::add_arguments(const JobCommand& command) {
     const Invocation& invocation = *command.invocation;
-    for (const shell::Prefix& stage : invocation.layout.prefixes) {
-        add_options(command, stage.begin, stage.end, ValueKind::launcher_option);
+    for (const shell::Prefix& prefix : invocation.layout.prefixes) {
+        add_options(command, prefix.begin, prefix.end, ValueKind::launcher_option);
     }
     const std::size_t program = invocation.layout.program;
     // A shell's text is followed, and the word after it only names the script.
@@ -236,24 +237,24 @@ bool JobScan::add_heredoc(const JobCommand& command) {
     }
     const std::string file(base_name(target->text));
     const std::string text = shell::text_of(input);
-    for (const auto& [key, value, offset] : parse_config_settings(file, text)) {
-        if (offset && text.substr(std::min(*offset, text.size())).starts_with(value)) {
-            JobValue& mention =
-                add(ValueKind::config, key, std::span(input).subspan(*offset, value.size()),
+    for (const auto& [key, setting, offset] : parse_config_settings(file, text)) {
+        if (offset && text.substr(std::min(*offset, text.size())).starts_with(setting)) {
+            JobValue& value =
+                add(ValueKind::config, key, std::span(input).subspan(*offset, setting.size()),
                     find_consumer(command.process, command.step));
-            mention.file = file;
-            mention.is_in_script = true;
+            value.file = file;
+            value.is_in_script = true;
         }
     }
     return true;
 }
 
 /// Returns the command that most likely uses a variable which is set before the step `from`.
-const JobCommand* JobScan::find_consumer(std::size_t slot, std::size_t from) const {
-    const std::size_t count = traces_[slot].invocations.size();
+const JobCommand* JobScan::find_consumer(std::size_t process, std::size_t from) const {
+    const std::size_t count = traces_[process].invocations.size();
     const JobCommand* program = nullptr;
     for (std::size_t step = from; step < count; ++step) {
-        const JobCommand& command = commands_[first_command_[slot] + step];
+        const JobCommand& command = commands_[first_command_[process] + step];
         if (command.trains) {
             return &command;
         }
@@ -263,25 +264,25 @@ const JobCommand* JobScan::find_consumer(std::size_t slot, std::size_t from) con
     }
     return program != nullptr || count == 0
                ? program
-               : &commands_[first_command_[slot] + std::min(from, count - 1)];
+               : &commands_[first_command_[process] + std::min(from, count - 1)];
 }
 
-void JobScan::add_operands(std::size_t slot) {
-    const std::size_t count = traces_[slot].invocations.size();
+void JobScan::add_operands(std::size_t process) {
+    const std::size_t count = traces_[process].invocations.size();
     for (const shell::Operand& operand :
-         traces_[slot].operands.value_or(std::vector<shell::Operand>())) {
+         traces_[process].operands.value_or(std::vector<shell::Operand>())) {
         if (!operand.variable.empty()) {
             add(ValueKind::variable, operand.variable, operand.cells,
-                find_consumer(slot, operand.position))
+                find_consumer(process, operand.position))
                 .exported = operand.exported;
         } else if (count > 0) {
             std::size_t step = std::min(operand.position, count - 1);
             // The commands of a word's substitutions come before the one that it belongs to.
-            while (step + 1 < count && traces_[slot].invocations[step].in_substitution &&
-                   traces_[slot].invocations[step].path.back().node != operand.node) {
+            while (step + 1 < count && traces_[process].invocations[step].in_substitution &&
+                   traces_[process].invocations[step].path.back().node != operand.node) {
                 ++step;
             }
-            add(ValueKind::other, "", operand.cells, &commands_[first_command_[slot] + step])
+            add(ValueKind::other, "", operand.cells, &commands_[first_command_[process] + step])
                 .redirection = operand.redirection;
         }
     }
@@ -289,28 +290,28 @@ void JobScan::add_operands(std::size_t slot) {
 
 void JobScan::add_config(const JobParts& job, const std::string& name, const std::string& text) {
     const auto main = std::ranges::find_if(job.processes, &ProcessSpec::is_main);
-    const auto slot = static_cast<std::size_t>(main - job.processes.begin());
-    const auto named = std::ranges::find_if(values_, [&](const JobValue& mention) {
-        return mention.kind == ValueKind::argument && mention.command->is_program() &&
-               job.processes[mention.process].is_main && base_name(mention.text) == name;
+    const auto process = static_cast<std::size_t>(main - job.processes.begin());
+    const auto named = std::ranges::find_if(values_, [&](const JobValue& value) {
+        return value.kind == ValueKind::argument && value.command->is_program() &&
+               job.processes[value.process].is_main && base_name(value.text) == name;
     });
-    const JobCommand* reader = main != job.processes.end() ? find_consumer(slot, 0) : nullptr;
+    const JobCommand* reader = main != job.processes.end() ? find_consumer(process, 0) : nullptr;
     reader = named != values_.end() ? named->command : reader;
-    for (const auto& [key, value, offset] : parse_config_settings(name, text)) {
-        JobValue& mention = add(ValueKind::config, key, literal_chars(value), reader);
-        mention.process = reader != nullptr ? reader->process : slot;
-        mention.file = name;
-        mention.offset = offset;
+    for (const auto& [key, setting, offset] : parse_config_settings(name, text)) {
+        JobValue& value = add(ValueKind::config, key, literal_chars(setting), reader);
+        value.process = reader != nullptr ? reader->process : process;
+        value.file = name;
+        value.offset = offset;
     }
 }
 
-std::string JobScan::resolve(const JobValue& mention) const {
-    return path_context(mention).resolve(mention.path(), *host_);
+std::string JobScan::resolve(const JobValue& value) const {
+    return path_context(value).resolve(value.path(), *host_);
 }
 
-std::string JobScan::resolve(const JobValue& mention, Span part) const {
-    return path_context(mention).resolve(
-        std::span(mention.chars).subspan(part.begin, part.end - part.begin), *host_);
+std::string JobScan::resolve(const JobValue& value, Span part) const {
+    return path_context(value).resolve(
+        std::span(value.chars).subspan(part.begin, part.end - part.begin), *host_);
 }
 
 } // namespace ztune::isolation

@@ -9,32 +9,32 @@ namespace ztune::isolation {
 /// All the commands and mentions of a job. An edit of values keeps their number and their order.
 class JobScan {
 public:
-    JobScan(const JobParts& job, const JobHost& site);
+    JobScan(const JobParts& job, const JobHost& host);
 
     [[nodiscard]] const std::deque<JobCommand>& commands() const { return commands_; }
     [[nodiscard]] const std::vector<JobValue>& values() const { return values_; }
     /// Whether the slot is a main one, or trains although it is not.
-    [[nodiscard]] bool is_isolated(std::size_t slot) const { return has(isolated_, slot); }
+    [[nodiscard]] bool is_isolated(std::size_t process) const { return has(isolated_, process); }
     /// Whether the slot's script could be parsed.
-    [[nodiscard]] bool was_parsed(std::size_t slot) const { return !has(unparsed_, slot); }
+    [[nodiscard]] bool was_parsed(std::size_t process) const { return !has(unparsed_, process); }
 
-    [[nodiscard]] const PathContext& path_context(const JobValue& mention) const {
-        return mention.command != nullptr ? mention.command->paths : start_;
+    [[nodiscard]] const PathContext& path_context(const JobValue& value) const {
+        return value.command != nullptr ? value.command->paths : start_;
     }
     /// Returns the key of all of the mention's value, or of a part of it.
-    [[nodiscard]] std::string resolve(const JobValue& mention) const;
-    [[nodiscard]] std::string resolve(const JobValue& mention, Span part) const;
+    [[nodiscard]] std::string resolve(const JobValue& value) const;
+    [[nodiscard]] std::string resolve(const JobValue& value, Span part) const;
 
 private:
-    void add_commands(std::size_t slot);
+    void add_commands(std::size_t process);
     void add_arguments(const JobCommand& command);
     void add_options(const JobCommand& command, std::size_t begin, std::size_t end, ValueKind kind);
     bool add_heredoc(const JobCommand& command);
-    void add_operands(std::size_t slot);
+    void add_operands(std::size_t process);
     void add_config(const JobParts& job, const std::string& name, const std::string& text);
-    JobValue& add(ValueKind kind, std::string name, std::span<const shell::SourceChar> cells,
+    JobValue& add(ValueKind kind, std::string name, std::span<const shell::SourceChar> chars,
                   const JobCommand* command);
-    [[nodiscard]] const JobCommand* find_consumer(std::size_t slot, std::size_t from) const;
+    [[nodiscard]] const JobCommand* find_consumer(std::size_t process, std::size_t from) const;
 
     const JobHost* host_;
     PathContext start_;

@@ -116,8 +116,8 @@ const NameRule* find_rule(const Rules& table, const std::string& words, bool is_
 } // namespace
 
 SettingRole classify_setting(std::string_view name, bool is_variable) {
-    constexpr std::size_t longest_name = 200;
-    if (name.empty() || name.size() > longest_name) {
+    constexpr std::size_t max_name_length = 200;
+    if (name.empty() || name.size() > max_name_length) {
         return SettingRole::none;
     }
     // Every job of a study has the same names.

@@ -100,8 +100,8 @@ TEST_CASE("any text becomes one value for Hydra, and is then left alone") {
     const Strings pieces = split("a|1| |,|'|\"|\\|[|]|{|}|(|)|:|=|&|${|int(|\n", "|");
     Random random(4, 0);
     for (int i = 0; i < 5000; ++i) {
-        const std::string spelled = format_hydra_value(random_text(random, pieces, 7));
-        CAPTURE(spelled);
-        REQUIRE((is_hydra_value(spelled) && format_hydra_value(spelled) == spelled));
+        const std::string formatted = format_hydra_value(random_text(random, pieces, 7));
+        CAPTURE(formatted);
+        REQUIRE((is_hydra_value(formatted) && format_hydra_value(formatted) == formatted));
     }
 }

@@ -206,7 +206,7 @@ TEST_CASE("any text is found again in a YAML config, or is refused by a block") 
     Random random(2, 0);
     int blocks = 0;
     for (int i = 0; i < 5000; ++i) {
-        const auto& [form, meant] = forms[random.below(forms.size())];
+        const auto& [form, expected] = forms[random.below(forms.size())];
         const std::string value = awkward_text(random);
         CAPTURE(form, value);
         std::string result;
@@ -220,7 +220,7 @@ TEST_CASE("any text is found again in a YAML config, or is refused by a block") 
         blocks += is_any(form[0], "|>") ? 1 : 0;
         const Yaml map = parse_yaml(result, "c.yaml").at(0)["a"];
         const Yaml& found = map["k"].is_list() ? map["k"].items.at(0) : map["k"];
-        CHECK(found.text == replace_all(meant, "@", value));
+        CHECK(found.text == replace_all(expected, "@", value));
         CHECK((found.quoted || Value::parse_scalar(found.text).is_text()));
         CHECK(map["l"].text == "1");
     }

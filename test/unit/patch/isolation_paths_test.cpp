@@ -121,27 +121,27 @@ TEST_CASE_METHOD(IsolationFixture, "a folder with no room beside it gets one ins
                  "python train.py --output_dir gs://bucket/@",
                  "python train.py --output_dir $SCRATCH/@ --data $SCRATCH/imagenet",
                  "docker run -v /big/ck:/out/ck img python train.py --save /out/ck/@"});
-    site.storage = {false, {"/mnt/vol", "/gcs/*"}, false};
+    host.storage = {false, {"/mnt/vol", "/gcs/*"}, false};
     check_paths({"python train.py --output_dir /mnt/vol/@ --logdir /tmp/a/b --save here",
                  "python train.py --output_dir /gcs/b/@ --logdir /gcs/c/logs-@"});
 }
 
 TEST_CASE_METHOD(IsolationFixture, "a run's folder is made if the base job's exists",
                  "[isolation]") {
-    site.runs_locally = false;
+    host.runs_locally = false;
     CHECK(script("#!/bin/sh\n#SBATCH -c 1\ncd a\npython train.py --save $X/c") ==
           "#!/bin/sh\n#SBATCH -c 1\n[ ! -d \"${X-}\"/c ] || mkdir -p \"${X-}\"/c-@; cd a\n"
           "python train.py --save $X/c-@");
-    ProcessSpec slot;
-    slot.expands_dollars = true;
-    slot.command = {"python", "train.py"};
-    slot.args = {"--load", "$(CK)", "--save", "$(CK)"};
-    slot.env = {{"CK", "/v/ck", false}};
-    const ProcessSpec own = isolated({{slot}, {}}).processes[0];
-    CHECK(tagged(join(own.command, "|") + "|" + join(own.args, "|")) ==
+    ProcessSpec process;
+    process.expands_dollars = true;
+    process.command = {"python", "train.py"};
+    process.args = {"--load", "$(CK)", "--save", "$(CK)"};
+    process.env = {{"CK", "/v/ck", false}};
+    const ProcessSpec result_process = isolated({{process}, {}}).processes[0];
+    CHECK(tagged(join(result_process.command, "|") + "|" + join(result_process.args, "|")) ==
           "sh|-c|[ ! -d /v/ck ] || mkdir -p /v/ck-@; exec \"$$@\"|sh|python|train.py|--load|$(CK)|"
           "--save|$(CK)-@");
-    CHECK(own.env == slot.env);
+    CHECK(result_process.env == process.env);
 }
 
 TEST_CASE_METHOD(IsolationFixture, "rendered config files are isolated", "[isolation]") {
@@ -155,10 +155,11 @@ TEST_CASE_METHOD(IsolationFixture, "rendered config files are isolated", "[isola
              {"args.txt", "--lr 1\n--save-dir\no-@\n--logdir=l-@\n"},
          }) {
         const std::string before = replace_all(after, "-@", "");
-        const auto job = isolated({{script_slot("python train.py f/" + name)}, {{name, before}}});
+        const auto job =
+            isolated({{script_process("python train.py f/" + name)}, {{name, before}}});
         CHECK(tagged(job.files.at(name)) == after);
     }
-    const auto job = isolated({{script_slot("python train.py f/c.yaml; python eval.py o/best")},
+    const auto job = isolated({{script_process("python train.py f/c.yaml; python eval.py o/best")},
                                {{"c.yaml", "output_dir: o\npush_to_hub: true\n"}}});
     CHECK(tagged(job.processes[0].command[0]) ==
           "python train.py f/c.yaml; python eval.py o-@/best");
@@ -166,21 +167,21 @@ TEST_CASE_METHOD(IsolationFixture, "rendered config files are isolated", "[isola
 }
 
 TEST_CASE_METHOD(IsolationFixture, "training in an init container is isolated", "[isolation]") {
-    ProcessSpec init = script_slot("python train.py --output_dir o");
+    ProcessSpec init = script_process("python train.py --output_dir o");
     init.is_main = false;
-    const auto job = isolated({{script_slot("python eval.py o/m"), init}, {}});
+    const auto job = isolated({{script_process("python eval.py o/m"), init}, {}});
     CHECK(tagged(job.processes[0].command[0]) == "python eval.py o-@/m");
     CHECK(tagged(job.processes[1].command[0]) == "python train.py --output_dir o-@");
 }
 
 TEST_CASE_METHOD(IsolationFixture, "an init container that trains is checked like the main one",
                  "[isolation]") {
-    site.has_local_files = site.runs_locally = false;
+    host.has_local_files = host.runs_locally = false;
     const auto with_init = [&](const std::string& script, const std::string& hidden_variable) {
-        ProcessSpec init = script_slot(script);
+        ProcessSpec init = script_process(script);
         init.is_main = false;
         init.env.push_back({hidden_variable, std::nullopt, false});
-        return isolated({{script_slot("python eval.py"), init}, {}}).processes[1];
+        return isolated({{script_process("python eval.py"), init}, {}}).processes[1];
     };
     files["run.sh"] = "python train.py --output_dir o\n";
     files["fetch.sh"] = "python download.py --output_dir data\n";
@@ -244,7 +245,7 @@ TEST_CASE_METHOD(IsolationFixture, "isolating any script refuses it or leaves no
         const std::string before = random_text(random, pieces, 9);
         CAPTURE(before);
         isolation::JobParts once;
-        if (error_of([&] { once = isolated({{script_slot(before)}, {}}); }).empty()) {
+        if (error_of([&] { once = isolated({{script_process(before)}, {}}); }).empty()) {
             changed += result.changes.empty() ? 0 : 1;
             CAPTURE(once.processes[0].command[0]);
             std::ignore = error_of([&] { CHECK(isolated(once) == once); });
@@ -258,17 +259,17 @@ TEST_CASE("a config setting's offset is where its value stands", "[isolation]") 
                          "'x y'", "\"p/q\"", "{",   "}",   "[",  "]",       ", ",
                          "é",     "# c",     "&k ", "*k",  "\t", "--save ", "\r\n"};
     Random random(18, 0);
-    int placed = 0;
+    int with_offset = 0;
     for (int i = 0; i < 3000; ++i) {
         const std::string text = random_text(random, pieces, 12);
         CAPTURE(text);
         for (const auto& [key, value, offset] :
              isolation::parse_config_settings(i % 2 == 0 ? "c.yaml" : "c.toml", text)) {
-            placed += offset ? 1 : 0;
+            with_offset += offset ? 1 : 0;
             CHECK((!offset || text.substr(*offset, value.size()) == value));
         }
     }
-    CHECK(placed > 500);
+    CHECK(with_offset > 500);
 }
 
 } // namespace ztune

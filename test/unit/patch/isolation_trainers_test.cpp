@@ -31,7 +31,7 @@ TEST_CASE_METHOD(IsolationFixture, "a trainer is given its default folder", "[is
     check_refusal("llamafactory-cli train unseen.yaml", {"output_dir: PATH", "[output_dir]"});
     check_refusal("yolo train resume=True", {"remove: [resume]", "shared: [project]"});
     check_refusal("axolotl train ax.yml", {"hub_model_id", "files: {config: \"ax.yml\"}"});
-    site.storage = {false, {}, true};
+    host.storage = {false, {}, true};
     check_scripts({{"fairseq-train d", ""}, {"llamafactory-cli train unseen.yaml", ""}});
 }
 
@@ -82,7 +82,7 @@ TEST_CASE_METHOD(IsolationFixture, "outputs in a program's own files are found",
          "python train.py --config c.yaml --output-dir x-@"},
         {"sh run.sh a-job7 $X", ""},
     });
-    const auto job = isolated({{script_slot("python env.py")}, {}});
+    const auto job = isolated({{script_process("python env.py")}, {}});
     CHECK(job.processes[0].env ==
           std::vector<ProcessSpec::EnvVar>{{"SAVE_DIR", "ck-ztune-job7", false}});
     check_refusal("python fixed.py", {"model.pt", "shared: [model.pt]"});
@@ -132,8 +132,8 @@ TEST_CASE_METHOD(IsolationFixture, "no run publishes, or continues a tracker's r
 
 TEST_CASE_METHOD(IsolationFixture, "inherited variables are isolated, and no others are copied",
                  "[isolation]") {
-    site.environment = {{"WANDB_RUN_ID", "a"}, {"OUTPUT_DIR", "o"}, {"S", "/s/x"}, {"KEY", "k"}};
-    const auto job = isolated({{script_slot("python t.py --key $KEY --logdir $S/l")}, {}});
+    host.environment = {{"WANDB_RUN_ID", "a"}, {"OUTPUT_DIR", "o"}, {"S", "/s/x"}, {"KEY", "k"}};
+    const auto job = isolated({{script_process("python t.py --key $KEY --logdir $S/l")}, {}});
     CHECK(job.processes[0].env ==
           std::vector<ProcessSpec::EnvVar>{{"OUTPUT_DIR", "o-ztune-job7", false},
                                            {"WANDB_RUN_ID", "job7", false}});

@@ -30,12 +30,12 @@ TEST_CASE("a command that would spoil a study is refused, and no other is") {
              {"python train.py 2>&1 | tee a", ""},
          }) {
         CAPTURE(script);
-        ProcessSpec slot;
-        slot.is_script = true;
-        slot.command = {script};
-        const std::string refusal = error_of([&] { check_for_lost_output({slot}, true); });
-        CHECK(refusal.empty() == words.empty());
-        check_contains(refusal, words);
+        ProcessSpec process;
+        process.is_script = true;
+        process.command = {script};
+        const std::string error = error_of([&] { check_for_lost_output({process}, true); });
+        CHECK(error.empty() == words.empty());
+        check_contains(error, words);
     }
 }
 

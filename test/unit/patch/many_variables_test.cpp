@@ -6,9 +6,9 @@ using namespace ztune;
 namespace {
 
 /// Wrappers take their variables in any order.
-Strings sorted_words(const ProcessSpec& slot) {
-    Strings words = split(slot.command.at(0), " ,");
-    for (const ProcessSpec::EnvVar& variable : slot.env) {
+Strings sorted_words(const ProcessSpec& process) {
+    Strings words = split(process.command.at(0), " ,");
+    for (const ProcessSpec::EnvVar& variable : process.env) {
         words.push_back(fmt::format("{}={}{}", variable.name, variable.text.value_or(""),
                                     variable.removed ? " removed" : ""));
     }
@@ -55,12 +55,12 @@ TEST_CASE("many variables that are set together give the job that one at a time 
 }
 
 TEST_CASE("the one variable of many that cannot be set is named") {
-    ProcessSpec slot;
-    slot.is_script = true;
-    slot.command = {"for V7 in 1 2; do ./t; done"};
+    ProcessSpec process;
+    process.is_script = true;
+    process.command = {"for V7 in 1 2; do ./t; done"};
     std::vector<EnvSetting> variables(12, {"", Value::from_integer(5), true});
     for (int i = 0; EnvSetting& variable : variables) {
         variable.name = fmt::format("V{}", i++);
     }
-    check_contains(error_of([&] { set_variables(slot, variables); }), "cannot set V7");
+    check_contains(error_of([&] { set_variables(process, variables); }), "cannot set V7");
 }

@@ -77,12 +77,12 @@ TEST_CASE("an edit that rests on a guess is refused, or says so") {
                         .warnings,
                     "");
     };
-    const auto refusal = [&](const std::string& script) {
+    const auto error_for = [&](const std::string& script) {
         return error_of([&] { return warnings(script); });
     };
-    check_contains(refusal("python prep.py; bash train.sh"), "several commands");
-    check_contains(refusal("python prep.py; ./fit --a-b 2"), "several commands");
-    check_contains(refusal("python t.py --a-b 30 60"), "'--a-b: [VALUE, 60]'");
+    check_contains(error_for("python prep.py; bash train.sh"), "several commands");
+    check_contains(error_for("python prep.py; ./fit --a-b 2"), "several commands");
+    check_contains(error_for("python t.py --a-b 30 60"), "'--a-b: [VALUE, 60]'");
     check_contains(warnings("python t.py --a-b q k --x"), "leaves 'k' in place");
     CHECK(warnings("python train.py; bash upload.sh").empty());
     CHECK(warnings("bash setup.sh; python t.py --a-b x data; upload y").empty());

@@ -7,26 +7,26 @@ namespace ztune {
 
 /// Isolates jobs that start in /w, as the run J.
 struct IsolationFixture {
-    isolation::JobHost site{{}, "/w", "/w", false, true, {}, nullptr};
+    isolation::JobHost host{{}, "/w", "/w", false, true, {}, nullptr};
     SharedSettings shared;
     std::optional<int> first_port;
     /// The job's own files, by their paths below /w.
     std::map<std::string, std::string> files;
     isolation::IsolationResult result;
 
-    static ProcessSpec script_slot(const std::string& script) {
-        ProcessSpec slot;
-        slot.is_script = true;
-        slot.command = {script};
-        return slot;
+    static ProcessSpec script_process(const std::string& script) {
+        ProcessSpec process;
+        process.is_script = true;
+        process.command = {script};
+        return process;
     }
 
     isolation::JobParts isolated(isolation::JobParts job) {
-        site.read_file = [this](const std::string& path) {
+        host.read_file = [this](const std::string& path) {
             const auto file = files.find(replace_all(path, "/w/", ""));
             return file != files.end() ? std::optional(file->second) : std::nullopt;
         };
-        result = isolation::isolate({&site, &shared, "job7", first_port}, job);
+        result = isolation::isolate({&host, &shared, "job7", first_port}, job);
         return job;
     }
 
@@ -37,9 +37,9 @@ struct IsolationFixture {
 
     std::string script(const std::string& text) {
         const std::string after =
-            tagged(isolated({{script_slot(text)}, {}}).processes[0].command[0]);
+            tagged(isolated({{script_process(text)}, {}}).processes[0].command[0]);
         // The line that makes a folder has a test of its own.
-        return site.runs_locally && after.starts_with("[ ! -d") ? after.substr(after.find("; ") + 2)
+        return host.runs_locally && after.starts_with("[ ! -d") ? after.substr(after.find("; ") + 2)
                                                                 : after;
     }
 
