@@ -49,6 +49,10 @@ class Site:
     def folders(self) -> list[Path]:
         return sorted(self.work.glob(".ztune-jobs/*"))
 
+    def remains(self) -> list[str]:
+        """The names of the jobs, ended or not, whose cleanup is still to come."""
+        return [job.name for job in self.folders()]
+
     def write_spec(self, job: str | Mapping[str, Any], **keys: Any) -> None:
         """`job` is a script's commands, or the spec's whole section."""
         self.ztune.write(
@@ -130,4 +134,4 @@ class Site:
     def assert_clean(self, ran: Sequence[str] | None = None) -> None:
         """These jobs, by default all, have each run once, and nothing is left of any."""
         assert sorted(self.starts()) == sorted(self.names() if ran is None else ran)
-        assert (self.queue(), self.folders()) == ([], [])
+        assert (self.queue(), self.remains()) == ([], [])

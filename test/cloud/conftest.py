@@ -6,9 +6,7 @@ from typing import Any
 
 import pytest
 
-pytest.register_assert_rewrite("sites", "cloud_sites")
-
-from cloud_sites import CloudSite, opened_cloud  # noqa: E402
+from cloud_sites import CloudSite, opened_cloud
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
-"""Fixtures: one cluster for the session, and an empty namespace and folder for each test."""
+"""Fixtures. Each test has a namespace and a folder of its own, on a cluster that all share."""
 
-import os
-import signal
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,17 +10,9 @@ from namespace import Namespace
 from ztune_cli import Ztune
 
 
-@pytest.fixture(scope="session")
-def server() -> Iterator[testbed.Server]:
-    if obstacle := testbed.obstacle():
-        if os.environ.get("CI"):
-            pytest.fail(f"{obstacle}, and CI may not skip its tests", pytrace=False)
-        pytest.skip(obstacle)
-    # Ending pytest by SIGTERM must take the cluster down too, as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with testbed.running() as started:
-        yield started
-    signal.signal(signal.SIGTERM, previous)
+@pytest.fixture
+def server() -> testbed.Server:
+    return testbed.shared()
 
 
 @pytest.fixture
@@ -33,6 +23,6 @@ def namespace(server: testbed.Server) -> Iterator[Namespace]:
 
 
 @pytest.fixture
-def ztune(server: testbed.Server, tmp_path: Path) -> Ztune:
-    """ztune with the restricted account."""
-    return Ztune(tmp_path, {"KUBECONFIG": str(server.state / "token.kubeconfig")})
+def ztune(namespace: Namespace, tmp_path: Path) -> Ztune:
+    """ztune with the namespace's restricted account."""
+    return Ztune(tmp_path, {"KUBECONFIG": str(namespace.kubeconfig)})

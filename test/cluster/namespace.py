@@ -1,16 +1,17 @@
-"""The namespace that the restricted account may use, as its admin sees it during one test."""
+"""One test's namespace, with its restricted account, as the cluster's admin sees it."""
 
 import json
-import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+
+import yaml
 
 from operators.api import COLLECTIONS, Api, Json, address, collection
 from testbed import Server
 from ztune_cli import wait_for
 
-NAME = "ztune"
+ACCOUNT = "ztune"
 TRAINER = Path(__file__).with_name("trainer.sh")
 PATIENCE_SECONDS = 120
 OURS = "app.kubernetes.io/managed-by=ztune"
@@ -21,18 +22,58 @@ JOB_KINDS = ("PyTorchJob", "TFJob", "MPIJob", "TrainJob", "JobSet", "Job")
 def eventually(predicate: Callable[[], bool]) -> None:
     """wait_for, at a pace and with a patience that suit an API server on a busy machine."""
     def paced() -> bool:
-        time.sleep(0.1)
+        time.sleep(0.2)
         return predicate()
     wait_for(paced, PATIENCE_SECONDS)
 
 
 class Namespace:
     def __init__(self, server: Server) -> None:
+        self.server = server
         self.api = Api(server.port, server.state / "pki")
+        self.name: str = self.api.create({
+            "apiVersion": "v1", "kind": "Namespace",
+            "metadata": {"generateName": "test-"}})["metadata"]["name"]
+        self.user = f"system:serviceaccount:{self.name}:{ACCOUNT}"
         # Every pod of this test sees this folder as /shared.
-        self.shared = Path(tempfile.mkdtemp(prefix="test-", dir=server.state))
+        self.shared = server.state / self.name
+        self.shared.mkdir(mode=0o700)
         self._audit_log = server.state / "log" / "audit.log"
-        self._audit_start = self._audit_log.stat().st_size
+        self._audit_offset = self._audit_log.stat().st_size
+        self._requests: list[Json] = []
+        self.token = self._add_account()
+        self.kubeconfig = server.state / f"{self.name}.kubeconfig"
+        self.kubeconfig.write_text(json.dumps(self.config("token", token=self.token)))
+
+    def _add_account(self) -> str:
+        """Returns the restricted account's token, once the account can run pods here."""
+        account = self.create(
+            {"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": ACCOUNT}})
+        self.create({
+            "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding",
+            "metadata": {"name": ACCOUNT}, "roleRef": {"kind": "ClusterRole", "name": ACCOUNT},
+            "subjects": [{"kind": "ServiceAccount", "name": ACCOUNT, "namespace": self.name}]})
+        review = {"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview",
+                  "metadata": {}, "spec": {"user": self.user, "resourceAttributes": {
+                      "namespace": self.name, "verb": "list", "resource": "pods"}}}
+        eventually(lambda: self.api.create(review)["status"]["allowed"]
+                   and "default" in self.names("ServiceAccount")
+                   and "kube-root-ca.crt" in self.names("ConfigMap"))
+        issued = self.api.call(
+            "POST", f"{address(account)}/token", {"spec": {"expirationSeconds": 24 * 3600}})
+        return str(issued["status"]["token"])
+
+    def config(self, name: str, **user: object) -> Json:
+        """The cluster's kubeconfig `name`, for this namespace and with these keys of its user."""
+        config: Json = yaml.safe_load((self.server.state / f"{name}.kubeconfig").read_text())
+        config["contexts"][0]["context"]["namespace"] = self.name
+        if plugin := config["users"][0]["user"].get("exec"):
+            plugin["args"] = [self.name]
+        config["users"][0]["user"].update(user)
+        return config
+
+    def kubectl(self, *words: str, given: str | None = None) -> str:
+        return self.server.kubectl("-n", self.name, *words, given=given)
 
     def template(self, script: str, **container: object) -> Json:
         """A pod template whose `python` prints its arguments and then runs `script` in sh."""
@@ -63,22 +104,24 @@ class Namespace:
             and (self.shared / f"holding.{pod['metadata']['name']}").exists()]))
 
     def create(self, manifest: Json) -> Json:
-        return self.api.create({**manifest, "metadata": {"namespace": NAME} | manifest["metadata"]})
+        metadata = {"namespace": self.name} | manifest["metadata"]
+        return self.api.create({**manifest, "metadata": metadata})
 
     def read(self, item: Json) -> Json:
         return self.api.call("GET", address(item))
 
     def items(self, kind: str) -> list[Json]:
-        return self.api.items(kind, NAME)
+        return self.api.items(kind, self.name)
 
     def names(self, kind: str) -> list[str]:
         return sorted(item["metadata"]["name"] for item in self.items(kind))
 
     def log(self, pod: str, container: str = "") -> str:
-        return self.api.text("GET", f"{collection('Pod', NAME)}/{pod}/log?container={container}")
+        pods = collection("Pod", self.name)
+        return self.api.text("GET", f"{pods}/{pod}/log?container={container}")
 
     def evict(self, pod: str) -> None:
-        self.api.call("POST", f"{collection('Pod', NAME)}/{pod}/eviction", {
+        self.api.call("POST", f"{collection('Pod', self.name)}/{pod}/eviction", {
             "apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}})
 
     def conditions(self, job: Json) -> list[str]:
@@ -92,8 +135,12 @@ class Namespace:
     def requests(self) -> list[Json]:
         """The audit events of the restricted account. A watch has one at its start, too."""
         with self._audit_log.open("rb") as log:
-            log.seek(self._audit_start)
-            return [json.loads(line) for line in log if line.endswith(b"\n")]
+            log.seek(self._audit_offset)
+            whole_lines = [line for line in log if line.endswith(b"\n")]
+        self._audit_offset += sum(map(len, whole_lines))
+        events = [json.loads(line) for line in whole_lines if self.user.encode() in line]
+        self._requests += [event for event in events if event["user"]["username"] == self.user]
+        return list(self._requests)
 
     def submitted(self) -> list[Json]:
         """The jobs that the restricted account has created, as it sent them."""
@@ -107,17 +154,10 @@ class Namespace:
         """The jobs, pods and ConfigMaps that carry ztune's label."""
         return sorted(f"{kind}/{item['metadata']['name']}"
                       for kind in (*JOB_KINDS, "Pod", "ConfigMap")
-                      for item in self.api.items(kind, NAME, labels=OURS))
+                      for item in self.api.items(kind, self.name, labels=OURS))
 
     def empty(self) -> None:
-        def sweep() -> bool:
-            kinds = (*JOB_KINDS, "TrainingRuntime", "LocalQueue", "Pod", "Service",
-                     "ResourceQuota")
-            found = [item for kind in kinds for item in self.items(kind)]
-            found += self.api.items("ConfigMap", NAME, labels=OURS)
-            found += self.api.items("ClusterTrainingRuntime")
-            for item in found:
-                if "deletionTimestamp" not in item["metadata"]:
-                    self.api.delete(item)
-            return not found
-        eventually(sweep)
+        """Ends whatever still runs. Deleting the namespace itself would cost a hundred requests."""
+        for kind in (*JOB_KINDS, "Pod"):
+            for item in self.items(kind):
+                self.api.delete(item)

@@ -5,10 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
-import yaml
-
 from manifests import BASE, parked
-from namespace import NAME, Namespace, eventually
+from namespace import Namespace, eventually
 from operators.api import Json
 from studies import REPORT_BATCH, kubernetes, run_study, running, write_spec
 from testbed import Server
@@ -17,11 +15,9 @@ from ztune_cli import BINARY, Ztune
 VERSION = "client.authentication.k8s.io/v1"
 
 
-def log_in(ztune: Ztune, server: Server, name: str, **user: object) -> None:
+def log_in(ztune: Ztune, namespace: Namespace, name: str, **user: object) -> None:
     """Uses the cluster's kubeconfig `name`, with these keys of its user replaced."""
-    config = yaml.safe_load((server.state / f"{name}.kubeconfig").read_text())
-    config["users"][0]["user"].update(user)
-    ztune.env["KUBECONFIG"] = str(ztune.write("kubeconfig", config))
+    ztune.env["KUBECONFIG"] = str(ztune.write("kubeconfig", namespace.config(name, **user)))
 
 
 def line_count(path: Path) -> int:
@@ -31,9 +27,9 @@ def line_count(path: Path) -> int:
 def test_a_study_outlives_many_of_its_plugins_tokens(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
     namespace.create(parked("Job", namespace.template(f"sleep 2; {REPORT_BATCH}")))
-    log_in(ztune, server, "exec")
+    log_in(ztune, namespace, "exec")
     ztune.env["TOKEN_SECONDS"] = "2"
-    calls = server.state / "log" / "credential-plugin.log"
+    calls = server.state / "log" / f"credential-plugin.{namespace.name}.log"
     before = line_count(calls)
     sizes = {"batch": {"type": "categorical", "choices": [16, 32, 64, 128]}}
     ztune.run("run", write_spec(ztune, parameters=sizes, trials=4))
@@ -42,19 +38,19 @@ def test_a_study_outlives_many_of_its_plugins_tokens(
 
 
 def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
-        ztune: Ztune, namespace: Namespace, server: Server) -> None:
+        ztune: Ztune, namespace: Namespace) -> None:
     def issue(name: str) -> Json:
         """From now on the plugin prints a token that is good for as long as this Secret exists."""
         secret = namespace.create(
             {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}})
         status = namespace.api.call(
-            "POST", f"/api/v1/namespaces/{NAME}/serviceaccounts/ztune/token",
+            "POST", f"/api/v1/namespaces/{namespace.name}/serviceaccounts/ztune/token",
             {"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": name}}})
         ztune.write("reply", {"apiVersion": VERSION, "status": status["status"]})
         return secret
 
     namespace.create(parked("Job", namespace.template(f"hold; {REPORT_BATCH}")))
-    log_in(ztune, server, "exec", exec={
+    log_in(ztune, namespace, "exec", exec={
         "apiVersion": VERSION, "command": "sh", "args": ["-c", "echo >> calls; cat reply"]})
     first = issue("first")
     with running(ztune, "run", write_spec(ztune, trials=2, parallel=2), expect=4) as errors:
@@ -78,13 +74,12 @@ def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
     assert len(namespace.submitted()) == 2 and namespace.leftovers() == []
 
 
-def test_an_admin_can_act_as_the_restricted_account(
-        ztune: Ztune, namespace: Namespace, server: Server) -> None:
+def test_an_admin_can_act_as_the_restricted_account(ztune: Ztune, namespace: Namespace) -> None:
     namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
-    spec = write_spec(ztune, job=kubernetes(namespace=NAME))
-    log_in(ztune, server, "admin", **{"as": "stranger"})
+    spec = write_spec(ztune, job=kubernetes(namespace=namespace.name))
+    log_in(ztune, namespace, "admin", **{"as": "stranger"})
     assert "forbidden" in ztune.run("run", spec, expect=2).stderr
-    log_in(ztune, server, "admin", **{"as": f"system:serviceaccount:{NAME}:ztune"})
+    log_in(ztune, namespace, "admin", **{"as": namespace.user})
     ztune.run("run", spec)
 
 
@@ -92,8 +87,9 @@ def test_trials_go_to_the_submit_namespace(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
     job = parked("Job", namespace.template(REPORT_BATCH))
     base = namespace.create({**job, "metadata": {"name": BASE, "namespace": "default"}})
-    log_in(ztune, server, "admin")
-    [trial] = run_study(ztune, job=kubernetes(submit_namespace=NAME), cleanup="never")
+    # The context of this kubeconfig has the namespace "default".
+    ztune.env["KUBECONFIG"] = str(server.state / "admin.kubeconfig")
+    [trial] = run_study(ztune, job=kubernetes(submit_namespace=namespace.name), cleanup="never")
 
     assert trial["value"] == 32 and namespace.names("Job") == [trial["job"]]
     assert [one["metadata"]["name"] for one in namespace.api.items("Job", "default")] == [BASE]
@@ -107,9 +103,10 @@ def test_with_no_kubeconfig_a_pods_own_account_is_used(
     namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
     account = "/var/run/secrets/kubernetes.io/serviceaccount"
     state, binary = shlex.quote(str(server.state)), shlex.quote(str(BINARY))
+    ztune.write("token", namespace.token)
     script = f"""
         mount -t tmpfs tmpfs /var/run; mkdir -p {account}
-        cp {state}/token {state}/pki/ca.crt {account}; echo {NAME} > {account}/namespace
+        cp token {state}/pki/ca.crt {account}; echo {namespace.name} > {account}/namespace
         {binary} run {write_spec(ztune)}; {binary} resume --trials 2"""
     subprocess.run(["unshare", "--mount", "sh", "-ec", script], cwd=ztune.folder, check=True, env={
         **ztune.env, "KUBECONFIG": "none", "KUBERNETES_SERVICE_HOST": "127.0.0.1",

@@ -7,7 +7,7 @@ import yaml
 
 from manifests import BASE, job_set, mpi_job, parked, pytorch_job, renamed
 from manifests import replicated_job, runtime, tf_job, train_job
-from namespace import NAME, eventually
+from namespace import eventually
 from studies import REPORT_BATCH, arguments, log_of, run_study, write_spec
 from ztune_cli import Ztune
 
@@ -18,7 +18,7 @@ def finished(namespace, manifest):
     return base
 
 
-def test_init_check_run_and_best_need_no_edit(ztune, namespace, server):
+def test_init_check_run_and_best_need_no_edit(ztune, namespace):
     finished(namespace, pytorch_job(namespace.template(
         REPORT_BATCH, args=["--batch-size", "32", "--seed", "1", "--output-dir", "/shared/out"])))
     ztune.write("spec.yaml", ztune.run("init", BASE).stdout)
@@ -29,7 +29,7 @@ def test_init_check_run_and_best_need_no_edit(ztune, namespace, server):
 
     ztune.run("run", "spec.yaml", "--trials", "3", "--parallel", "3")
     best = int(ztune.report()["best"]["value"])
-    server.kubectl("create", "-f", "-", given=ztune.run("best", "--format", "job").stdout)
+    namespace.kubectl("create", "-f", "-", given=ztune.run("best", "--format", "job").stdout)
     pod = f"{BASE}-tuned-master-0"
     eventually(lambda: any(one["metadata"]["name"] == pod and one["status"]["phase"] == "Succeeded"
                            for one in namespace.items("Pod")))
@@ -38,29 +38,27 @@ def test_init_check_run_and_best_need_no_edit(ztune, namespace, server):
     assert namespace.leftovers() == []
 
 
-def test_the_printed_role_is_enough_and_a_lack_is_named(ztune, namespace, server, tmp_path):
+def test_the_printed_role_is_enough_and_a_lack_is_named(ztune, namespace, tmp_path):
     namespace.create(parked("Job", namespace.template(f"cat $CONFIG; {REPORT_BATCH}")))
     ztune.write("c.json", '{"batch": ${{ batch }}}')
     spec = write_spec(ztune, patch={"files": {"c": "c.json"}, "env": {"CONFIG": "${{ files.c }}"},
                                     "command": {"set": {"--batch-size": "${{ batch }}"}}})
     output = ztune.run("check", spec).stdout
     role = yaml.safe_load(output[output.index("---\n"):]) | {"metadata": {"name": "least"}}
-    server.kubectl("apply", "-f", "-", given=json.dumps(role))
-    server.kubectl("create", "rolebinding", "least", "--role=least", "--user=newcomer")
-    config = yaml.safe_load((server.state / "admin.kubeconfig").read_text())
-    config["users"][0]["user"]["as"] = "newcomer"
-    config["contexts"][0]["context"]["namespace"] = NAME
+    namespace.kubectl("apply", "-f", "-", given=json.dumps(role))
+    namespace.kubectl("create", "rolebinding", "least", "--role=least", "--user=newcomer")
+    config = namespace.config("admin", **{"as": "newcomer"})
     newcomer = Ztune(tmp_path, {"KUBECONFIG": str(ztune.write("config", config))})
 
     assert "every right" in newcomer.run("check", spec).stdout
     assert "warning" not in newcomer.run("run", spec).stderr
     assert newcomer.report()["best"]["value"] == 32
-    kinds = server.kubectl("create", "--dry-run=server", "-o", "name", "-f", "-",
-                           given=newcomer.run("best").stdout)
+    kinds = namespace.kubectl("create", "--dry-run=server", "-o", "name", "-f", "-",
+                              given=newcomer.run("best").stdout)
     assert kinds.split() == [f"configmap/{BASE}-tuned-files", f"job.batch/{BASE}-tuned"]
 
     role["rules"][0]["verbs"].remove("delete")
-    server.kubectl("apply", "-f", "-", given=json.dumps(role))
+    namespace.kubectl("apply", "-f", "-", given=json.dumps(role))
     eventually(lambda: "may not delete jobs" in newcomer.run("check", spec, expect=None).stderr)
     newcomer.run("check", spec, expect=2)
 

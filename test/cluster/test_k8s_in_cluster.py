@@ -3,17 +3,16 @@
 import json
 import os
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 
 import pytest
 import yaml
 
 from manifests import parked
-from namespace import NAME, Namespace, eventually
+from namespace import Namespace, eventually
 from operators.api import Json
 from studies import REPORT_BATCH, kubernetes, write_spec
-from testbed import SCRIPT, Server
+from testbed import Server
 from ztune_cli import BINARY, ROOT, Ztune
 
 EXAMPLE = ROOT / "examples" / "pipelines" / "kubernetes-job.yaml"
@@ -39,10 +38,8 @@ def fit_to_the_testbed(pod: Json, server: Server, namespace: Namespace) -> None:
 def apply(server: Server, namespace: Namespace) -> Iterator[Callable[[str], None]]:
     """Starts the example's Job anew, with this spec."""
     def kubectl(*args: str, items: list[Json]) -> None:
-        subprocess.run(
-            [SCRIPT, "exec", "kubectl", "-n", NAME, *args, "-f", "-"], check=True, text=True,
-            input=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}),
-            env={**os.environ, "ZTUNE_K8S_STATE": str(server.state)})
+        namespace.kubectl(*args, "-f", "-",
+                          given=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
 
     def start(spec: str) -> None:
         config["data"] = {"spec.yaml": spec}
@@ -65,7 +62,8 @@ def apply(server: Server, namespace: Namespace) -> Iterator[Callable[[str], None
 
 def test_the_job_does_not_retry_a_bad_spec_and_outlives_an_eviction(
         ztune: Ztune, namespace: Namespace, apply: Callable[[str], None]) -> None:
-    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": STUDY, "namespace": NAME}}
+    job = {"apiVersion": "batch/v1", "kind": "Job",
+           "metadata": {"name": STUDY, "namespace": namespace.name}}
     apply("trails: 2")
     namespace.await_condition(job, "Failed")
     [pod] = namespace.names("Pod")

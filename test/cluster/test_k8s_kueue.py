@@ -25,7 +25,7 @@ def create_in_queue(namespace: Namespace, kind: str, script: str) -> None:
 def await_suspended(namespace: Namespace, kind: str, suffix: str) -> Json:
     """The trial's job whose name ends so, once it is waiting in the queue."""
     def found() -> list[Json]:
-        return [job for job in namespace.api.items(kind, labels=OURS)
+        return [job for job in namespace.api.items(kind, namespace.name, labels=OURS)
                 if job["metadata"]["name"].endswith(suffix)]
     eventually(lambda: bool(found()))
     [job] = found()

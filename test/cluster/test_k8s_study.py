@@ -61,6 +61,7 @@ def check_first_spec(
     assert report["improvement"] > 0
 
 
+@pytest.mark.long
 def test_twenty_trials_of_a_pytorchjob_reach_every_pod_and_leave_nothing(
         ztune: Ztune, namespace: Namespace) -> None:
     base = namespace.create(pytorch_job(training_template(namespace), workers=2))
@@ -68,6 +69,7 @@ def test_twenty_trials_of_a_pytorchjob_reach_every_pod_and_leave_nothing(
     check_first_spec(ztune, namespace, base, ["master-0", "worker-0", "worker-1"])
 
 
+@pytest.mark.slow
 def test_twenty_trials_of_a_batch_job_reach_its_pod_and_leave_nothing(
         ztune: Ztune, namespace: Namespace) -> None:
     base = namespace.create(batch_job(training_template(namespace)))
@@ -94,7 +96,7 @@ def test_a_kubeconfig_with_certificates_works_in_a_named_namespace(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
     namespace.create(parked("Job", namespace.template(REPORT_BATCH)))
     [trial] = run_study(ztune, job=kubernetes(
-        kubeconfig=str(server.state / "admin.kubeconfig"), namespace="ztune"))
+        kubeconfig=str(server.state / "admin.kubeconfig"), namespace=namespace.name))
 
     assert trial["value"] == 32
     assert namespace.submitted() == [], "the token in KUBECONFIG was used instead"

@@ -2,6 +2,8 @@
 
 from contextlib import ExitStack
 
+import pytest
+
 from manifests import (batch_job, job_set, mpi_job, parked, pytorch_job, renamed, replicated_job,
                        runtime, train_job)
 from namespace import Namespace, eventually
@@ -100,6 +102,7 @@ def other_cases(namespace: Namespace) -> dict[str, tuple[Json, Json, str | None,
     }
 
 
+@pytest.mark.slow
 def test_each_says_why_in_the_servers_words_and_only_a_queue_is_waited_out(
         ztune: Ztune, namespace: Namespace) -> None:
     """All the cases run at once, as most take half a minute."""

@@ -1,17 +1,20 @@
-"""Starts and stops a private cluster with the `k8s` script."""
+"""The cluster that all the tests of a pytest run share, which the `k8s` script starts and stops."""
 
+import fcntl
 import os
 import shutil
 import socket
 import subprocess
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
+from requirements import require
+
 SCRIPT = Path(__file__).with_name("k8s")
+# The first pytest process puts an empty folder's path here, and its workers inherit it.
+FOLDER_VARIABLE = "ZTUNE_TESTBED"
 
 
 @dataclass(frozen=True)
@@ -23,15 +26,16 @@ class Server:
         subprocess.run([SCRIPT, command], env=self._env(), check=True)
 
     def kubectl(self, *words: str, given: str | None = None) -> str:
-        """As the admin, in the tests' namespace."""
+        """As the admin."""
         return subprocess.run(
-            [SCRIPT, "exec", "--", "kubectl", "-n", "ztune", *words], env=self._env(), input=given,
+            [SCRIPT, "exec", "--", "kubectl", *words], env=self._env(), input=given,
             stdout=subprocess.PIPE, text=True, check=True).stdout
 
     def _env(self) -> dict[str, str]:
         return {**os.environ, "ZTUNE_K8S_STATE": str(self.state), "ZTUNE_K8S_PORT": str(self.port)}
 
 
+@cache
 def obstacle() -> str | None:
     """Says why this machine cannot run the cluster, if it cannot."""
     if not sys.platform.startswith("linux"):
@@ -47,21 +51,33 @@ def obstacle() -> str | None:
     return None
 
 
-@contextmanager
-def running() -> Iterator[Server]:
-    """A cluster that fails to start leaves its folder behind, for the logs."""
-    # A short path, since it holds Unix sockets.
-    server = Server(Path(tempfile.mkdtemp(prefix="ztune-k8s-", dir="/var/tmp")), _free_port())
-    started = False
-    try:
-        server.control("install")
-        server.control("up")
-        started = True
-        yield server
-    finally:
-        server.control("down")
-        if started:
-            shutil.rmtree(server.state)
+@cache
+def shared() -> Server:
+    """Starts the run's cluster, unless another process of the run has done so."""
+    require(obstacle())
+    folder = Path(os.environ[FOLDER_VARIABLE])
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "port").exists():
+            (folder / "port").write_text(str(_free_port()))
+            _server_in(folder).control("install")
+            _server_in(folder).control("up")
+            (folder / "started").touch()
+    assert (folder / "started").exists(), f"the cluster did not start; see {folder}/state/log"
+    return _server_in(folder)
+
+
+def stop(folder: Path) -> None:
+    """A cluster that failed to start leaves its folder behind, for the logs."""
+    wanted = (folder / "port").exists()
+    if wanted:
+        _server_in(folder).control("down")
+    if not wanted or (folder / "started").exists():
+        shutil.rmtree(folder)
+
+
+def _server_in(folder: Path) -> Server:
+    return Server(folder / "state", int((folder / "port").read_text()))
 
 
 def _free_port() -> int:

@@ -1,6 +1,6 @@
 """Usage: python3 -m operators PORT PKI-FOLDER DNS-ADDRESS.
 
-Lists are the truth; watches only wake the controllers.
+Lists are the truth; watches only tell the controllers which namespaces to list.
 """
 
 import logging
@@ -8,8 +8,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from . import dns, job_set, kueue, mpi, train_job
 from .api import FAULTS, Api, Json
@@ -50,12 +52,12 @@ CONTROLLERS = [
 ]
 
 
-def wake_on_change(api: Api, kind: str, labels: str, changed: threading.Event) -> None:
+def wake_on_change(api: Api, kind: str, labels: str, changed: SimpleQueue[str]) -> None:
     while True:
         try:
-            for _ in api.watch(kind, labels):
-                changed.set()
-        except FAULTS as error:
+            for item in api.watch(kind, labels):
+                changed.put(item["metadata"]["namespace"])
+        except (*FAULTS, ValueError) as error:
             logging.warning("watching %s: %s", kind, error)
         time.sleep(PAUSE_SECONDS)
 
@@ -65,12 +67,14 @@ def was_created_as(job: Json, version: str) -> bool:
                for entry in job["metadata"]["managedFields"])
 
 
-def reconcile_all(api: Api, controller: Controller) -> float | None:
+def reconcile_all(api: Api, controller: Controller, namespace: str) -> float | None:
     """Returns the seconds until a pass is due even if nothing changes."""
     # Jobs last: a job whose pods went because it was deleted must not get new ones.
-    children = [api.items(kind, labels=labels) for kind, labels in controller.children.items()]
+    children = [api.items(kind, namespace, labels=labels)
+                for kind, labels in controller.children.items()]
     due = []
-    for job in api.items(controller.kind, labels=controller.labels, version=controller.version):
+    for job in api.items(controller.kind, namespace, labels=controller.labels,
+                         version=controller.version):
         if "deletionTimestamp" in job["metadata"] or not was_created_as(job, controller.version):
             continue
         try:
@@ -83,18 +87,24 @@ def reconcile_all(api: Api, controller: Controller) -> float | None:
 
 
 def control(api: Api, controller: Controller) -> None:
-    changed = threading.Event()
+    changed: SimpleQueue[str] = SimpleQueue()
     for kind, labels in {controller.kind: controller.labels, **controller.children}.items():
         threading.Thread(target=wake_on_change, args=(api, kind, labels, changed)).start()
-    due = None
+    due: dict[str, float] = {}  # by namespace
     while True:
-        changed.wait(due)
-        changed.clear()
-        try:
-            due = reconcile_all(api, controller)
-        except FAULTS as error:
-            logging.warning("listing: %s", error)
-            due = RETRY_SECONDS
+        with suppress(Empty):
+            due[changed.get(timeout=PAUSE_SECONDS if due else None)] = 0
+        while not changed.empty():
+            due[changed.get()] = 0
+        for namespace in [name for name, when in due.items() if when <= time.monotonic()]:
+            del due[namespace]
+            try:
+                delay = reconcile_all(api, controller, namespace)
+            except FAULTS as error:
+                logging.warning("listing: %s", error)
+                delay = RETRY_SECONDS
+            if delay is not None:
+                due[namespace] = time.monotonic() + delay
         time.sleep(PAUSE_SECONDS)
 
 

@@ -1,7 +1,9 @@
 """The test cluster's REST API, as its admin."""
 
 import json
+import select
 import ssl
+import threading
 from collections.abc import Iterator
 from contextlib import closing
 from http.client import HTTPException, HTTPSConnection
@@ -28,6 +30,10 @@ COLLECTIONS = {
     "ConfigMap": ("/api/v1", "configmaps"),
     "Secret": ("/api/v1", "secrets"),
     "ResourceQuota": ("/api/v1", "resourcequotas"),
+    "Namespace": ("/api/v1", "namespaces"),
+    "ServiceAccount": ("/api/v1", "serviceaccounts"),
+    "RoleBinding": ("/apis/rbac.authorization.k8s.io/v1", "rolebindings"),
+    "SubjectAccessReview": ("/apis/authorization.k8s.io/v1", "subjectaccessreviews"),
 }
 
 
@@ -75,17 +81,32 @@ class Api:
         self._port = port
         self._tls = ssl.create_default_context(cafile=pki / "ca.crt")
         self._tls.load_cert_chain(pki / "admin.crt", pki / "admin.key")
+        self._thread = threading.local()
 
-    def _connect(self) -> "closing[HTTPSConnection]":
-        return closing(HTTPSConnection("127.0.0.1", self._port, context=self._tls, timeout=120))
+    def _connect(self) -> HTTPSConnection:
+        return HTTPSConnection("127.0.0.1", self._port, context=self._tls, timeout=120)
+
+    def _kept_connection(self) -> HTTPSConnection:
+        """Each thread reuses one connection, because a TLS handshake costs more than a request."""
+        if not hasattr(self._thread, "connection"):
+            self._thread.connection = self._connect()
+        connection: HTTPSConnection = self._thread.connection
+        # An idle socket is readable only if the server has closed it. The next request reopens it.
+        if connection.sock and select.select([connection.sock], [], [], 0)[0]:
+            connection.close()
+        return connection
 
     def text(self, method: str, path: str, body: Json | None = None) -> str:
         media = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        with self._connect() as connection:
-            connection.request(
-                method, path, None if body is None else json.dumps(body), {"Content-Type": media})
+        connection = self._kept_connection()
+        try:
+            connection.request(method, path, None if body is None else json.dumps(body).encode(),
+                               {"Content-Type": media})
             response = connection.getresponse()
             text = response.read().decode()
+        except BaseException:
+            connection.close()
+            raise
         if response.status >= 400:
             raise ApiError(response.status, f"{method} {path}", text)
         return text
@@ -121,9 +142,14 @@ class Api:
             if error.code not in (404, 409):
                 raise
 
-    def watch(self, kind: str, labels: str) -> Iterator[bytes]:
-        """Yields a line for each object and then for each change, for a minute."""
-        with self._connect() as connection:
-            query = f"watch=true&timeoutSeconds=60&labelSelector={quote(labels)}"
-            connection.request("GET", f"{collection(kind)}?{query}")
-            yield from connection.getresponse()
+    def watch(self, kind: str, labels: str) -> Iterator[Json]:
+        """Yields each object, and then each object that changes, for a minute."""
+        with closing(self._connect()) as connection:
+            path = f"{collection(kind)}?watch=true&timeoutSeconds=60&labelSelector={quote(labels)}"
+            connection.request("GET", path)
+            response = connection.getresponse()
+            if response.status >= 400:
+                raise ApiError(response.status, f"GET {path}", response.read().decode())
+            for line in response:
+                if (event := json.loads(line))["type"] != "ERROR":
+                    yield event["object"]

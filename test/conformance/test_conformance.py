@@ -4,11 +4,8 @@ import signal
 import time
 from datetime import datetime
 
-from opening import ALL, on
 from sites import HELD, HOLD, START, VALUE, WAIT, grid
 from ztune_cli import Ztune
-
-pytestmark = on(*ALL)
 
 ENDLESS = START + 'i=0; while :; do i=$((i + 1)); echo "value: $i"; sleep 0.1; done'
 
@@ -143,7 +140,7 @@ def test_stop_saves_the_log_and_removes_only_its_own_studys_jobs(site):
     assert site.outcomes() == [["cancelled"]]
     assert site.log(site.trials()[0]).startswith("before\n")
     assert site.queue() == site.starts()[:1]
-    assert [job.name for job in site.folders()] == ([] if site.managed else site.queue())
+    assert site.remains() == ([] if site.managed else site.queue())
     site.run("stop", "--study", "other-study")
     assert site.queue() == []
 
@@ -162,9 +159,9 @@ def test_on_interrupt_cancel_ends_even_a_job_that_ignores_sigterm(site):
     assert not (site.work / "beats").exists()
 
 
-def test_cleanup_keeps_a_failed_jobs_folder_until_stop(site):
+def test_cleanup_keeps_a_failed_job_until_stop(site):
     trials = site.study(START + "echo 'value: 1'; exit $X", cleanup="on_success", **grid(0, 1))
-    assert [job.name for job in site.folders()] == ([] if site.managed else [trials[1]["job"]])
+    assert site.remains() == ([] if site.managed else [trials[1]["job"]])
     site.run("stop")
     site.assert_clean()
 

@@ -1,0 +1,55 @@
+"""The adapter for the real Kubernetes of test/cluster."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import testbed
+from manifests import batch_job
+from namespace import OURS, Namespace
+from operators.api import Json
+from operators.status import Status
+from sites import Site
+from ztune_cli import Ztune
+
+
+class KubernetesSite(Site):
+    """Each script is a batch Job of one pod, whose working folder is `work`."""
+
+    def __init__(self, folder: Path, namespace: Namespace) -> None:
+        super().__init__(Ztune(folder, {"KUBECONFIG": str(namespace.kubeconfig)}))
+        self.namespace, self.work = namespace, namespace.shared
+
+    def job(self, body: str) -> dict[str, Any]:
+        # Kubernetes turns $$ into $. It also reads the two streams through separate pipes, so only
+        # a script that joins them has its lines logged in order.
+        script = "exec 2>&1\n" + body.replace("$$", "$$$$")
+        template = self.namespace.template("", command=["sh", "-c", script], workingDir="/shared")
+        # Otherwise the script is process 1, which cannot kill itself.
+        template["spec"]["shareProcessNamespace"] = True
+        self.ztune.write("job.json", batch_job(template))
+        return {"kubernetes": {"file": "job.json"}}
+
+    def queue(self) -> list[str]:
+        jobs = [job["metadata"]["name"] for job in self._ours("Job") if not Status(job).finished]
+        pods = [pod for pod in self._ours("Pod") if pod["status"]["phase"] in ("Pending", "Running")]
+        return sorted({*jobs, *(pod["metadata"]["labels"]["job-name"] for pod in pods)})
+
+    def remains(self) -> list[str]:
+        return sorted({*(job["metadata"]["name"] for job in self._ours("Job")),
+                       *(pod["metadata"]["labels"]["job-name"] for pod in self._ours("Pod"))})
+
+    def _ours(self, kind: str) -> list[Json]:
+        return self.namespace.api.items(kind, self.namespace.name, labels=OURS)
+
+
+@contextmanager
+def opened_kubernetes(folder: Path) -> Iterator[Site]:
+    with ExitStack() as stack:
+        namespace = Namespace(testbed.shared())
+        stack.callback(namespace.empty)
+        site = KubernetesSite(folder / "study", namespace)
+        site.ztune.folder.mkdir()
+        stack.callback(site.kill)
+        yield site

@@ -1,0 +1,32 @@
+"""What holds for every folder of tests. See README.md."""
+
+import os
+import signal
+import tempfile
+import threading
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("sites", "node_study", "cloud_sites")
+
+import scheduling  # noqa: E402
+import testbed  # noqa: E402
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    # Ending pytest by SIGTERM must take the daemons down too, as Ctrl-C does.
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if not hasattr(config, "workerinput"):
+        # A short path, since it holds Unix sockets.
+        folder = tempfile.mkdtemp(prefix="ztune-k8s-", dir="/var/tmp")
+        os.environ[testbed.FOLDER_VARIABLE] = folder
+        config.add_cleanup(lambda: testbed.stop(Path(folder)))
+
+
+@pytest.hookimpl(tryfirst=True)  # before pytest-xdist reads the groups
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if hasattr(config, "workerinput"):
+        scheduling.group_by_fixtures(items)
+        scheduling.reorder(items)
