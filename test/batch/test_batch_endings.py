@@ -19,6 +19,7 @@ def assert_ran_again(site):
 
 
 @on("slurm")
+@pytest.mark.slow
 def test_a_job_over_slurms_time_limit_is_a_timeout(site):
     [trial] = site.study(site.job(START + "echo 'value: 1'; sleep 600", "--time=1"), expect=1)
     assert site.outcomes() == [["timeout"]] and site.log(trial).startswith("value: 1\n")

@@ -3,6 +3,8 @@
 import os
 import pty
 
+import pytest
+
 from opening import FORGETFUL, on
 from sites import HELD, HOLD, START, VALUE, grid
 from ztune_cli import BINARY
@@ -35,6 +37,7 @@ def test_so_is_one_that_slurm_has_forgotten(site):
 
 
 @on("slurm")
+@pytest.mark.slow
 def test_a_script_that_winds_up_on_its_signal_has_timed_out(site):
     site.study(site.job(CHECKPOINTS, "--time=10", "--signal=B:USR1@590"), expect=1, **grid(7))
     assert site.outcomes() == [["timeout"]]

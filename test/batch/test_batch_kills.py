@@ -3,6 +3,8 @@
 import random
 import time
 
+import pytest
+
 from kills import wanted
 from opening import FORGETFUL, FORGETFUL_SSH, MIN_JOB_AGE, on
 from sites import START, VALUE
@@ -40,6 +42,7 @@ def kill_often(site, kills):
 
 
 @on(FORGETFUL, FORGETFUL_SSH, "pbs")
+@pytest.mark.slow
 def test_no_trial_is_lost_or_run_twice_and_no_job_is_left(site):
     kill_often(site, wanted(30))
     trials = site.trials()

@@ -3,6 +3,8 @@
 import time
 from datetime import datetime
 
+import pytest
+
 from fake_pbs import Queue
 from opening import PBS, on
 from sites import HELD, START, VALUE, WAIT, grid
@@ -37,6 +39,7 @@ def test_a_queue_that_is_closed_for_a_while_costs_no_trial(site):
 
 
 @on("pbs-history")
+@pytest.mark.slow
 def test_a_guess_that_a_routing_queue_drops_costs_no_trial_and_is_not_made_again(site):
     site.pbs.queues.update(route=Queue(destination="workq"), workq=Queue(shortest=3600))
     site.study(site.job(VALUE, "-q route", site.time_limit(86400), walltime="auto"), retries=0,

@@ -1,5 +1,7 @@
 """`walltime: auto`."""
 
+import pytest
+
 from opening import PBS, on
 from sites import HOLD, START, VALUE, grid
 
@@ -59,6 +61,7 @@ def test_without_auto_every_job_asks_what_the_script_does(site):
 
 
 @on("slurm", *PBS)
+@pytest.mark.slow
 def test_a_trial_that_hits_the_guess_runs_again_at_the_scripts_limit(site):
     site.write_spec(site.job(f"{START}[ $X = 1 ] || {HOLD}{VALUE}", site.time_limit(DAY),
                              walltime="auto"), retries=0, **in_turn(1, 2))

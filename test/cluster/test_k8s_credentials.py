@@ -5,6 +5,8 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from manifests import BASE, parked
 from namespace import Namespace, eventually
 from operators.api import Json
@@ -24,6 +26,7 @@ def line_count(path: Path) -> int:
     return len(path.read_text().splitlines()) if path.exists() else 0
 
 
+@pytest.mark.slow
 def test_a_study_outlives_many_of_its_plugins_tokens(
         ztune: Ztune, namespace: Namespace, server: Server) -> None:
     namespace.create(parked("Job", namespace.template(f"sleep 2; {REPORT_BATCH}")))
@@ -37,6 +40,7 @@ def test_a_study_outlives_many_of_its_plugins_tokens(
     assert sorted(trial["value"] for trial in ztune.report()["trials"]) == [16, 32, 64, 128]
 
 
+@pytest.mark.slow
 def test_a_revoked_token_is_renewed_and_a_broken_plugin_only_pauses_the_study(
         ztune: Ztune, namespace: Namespace) -> None:
     def issue(name: str) -> Json:

@@ -3,6 +3,8 @@
 import copy
 from datetime import datetime
 
+import pytest
+
 from manifests import batch_job, parked, pytorch_job
 from namespace import Namespace, eventually
 from operators.api import address
@@ -41,12 +43,31 @@ def test_the_timeout_holds_while_no_ztune_runs(ztune: Ztune, namespace: Namespac
     assert "the cluster stopped it" in trial["message"] and "started" in log_of(ztune, trial)
 
 
-def test_a_deadline_that_runs_out_before_the_start_uses_no_retry(
-        ztune: Ztune, namespace: Namespace) -> None:
+def create_job_that_waits_to_start(namespace: Namespace) -> None:
     template = namespace.template(REPORT_BATCH)
     template["spec"]["initContainers"] = [UNTIL_RELEASED]
     namespace.create(batch_job(template, suspend=True, activeDeadlineSeconds=20))
-    with running(ztune, "run", write_spec(ztune, retries=0)) as errors:
+
+
+@pytest.mark.slow
+def test_a_deadline_that_ran_out_before_the_start_is_explained(
+        ztune: Ztune, namespace: Namespace) -> None:
+    # A ztune that had just told of the wait would hold this note back, so a new one reads the job.
+    create_job_that_waits_to_start(namespace)
+    with killed_afterwards(ztune, "run", write_spec(ztune, retries=0)):
+        eventually(lambda: bool(namespace.submitted()))
+    shorten_deadline(namespace, 21)
+    eventually(lambda: [pod["status"]["phase"] for pod in namespace.items("Pod")] == ["Failed"])
+    namespace.release()
+    assert "so it is submitted again" in ztune.run("resume").stderr
+    assert len(namespace.submitted()) == 2
+
+
+@pytest.mark.slow
+def test_a_deadline_that_runs_out_before_the_start_uses_no_retry(
+        ztune: Ztune, namespace: Namespace) -> None:
+    create_job_that_waits_to_start(namespace)
+    with running(ztune, "run", write_spec(ztune, retries=0)):
         # Only a deadline that is longer than the job's limit is one that ztune has set.
         assert shorten_deadline(namespace, 21) == 110
         eventually(lambda: len(namespace.submitted()) == 2)
@@ -54,7 +75,6 @@ def test_a_deadline_that_runs_out_before_the_start_uses_no_retry(
 
     [trial] = ztune.report()["trials"]
     assert (trial["value"], len(trial["runs"])) == (32, 1)
-    assert "so it is submitted again" in errors[0]
     best = ztune.run("best", "--format", "job").stdout
     assert best.count("activeDeadlineSeconds") == 1 and "activeDeadlineSeconds: 20\n" in best
     assert "suspend" not in best and "ztune/" not in best

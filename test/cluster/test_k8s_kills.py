@@ -1,5 +1,7 @@
 """`kill -9` at random moments."""
 
+import pytest
+
 from kills import kill_often, wanted
 from manifests import pytorch_job
 from namespace import Namespace
@@ -7,6 +9,7 @@ from studies import REPORT_BATCH, write_spec
 from ztune_cli import Ztune
 
 
+@pytest.mark.slow
 def test_no_trial_is_lost_or_run_twice_and_no_job_is_left(
         ztune: Ztune, namespace: Namespace) -> None:
     template = namespace.template(f"hostname >> /shared/starts; barrier; {REPORT_BATCH}")

@@ -8,7 +8,8 @@ from manifests import (BASE, job_set, mpi_job, renamed, replicated_job, runtime,
                        train_job)
 from namespace import Namespace, eventually
 from operators.api import Json
-from studies import REPORT_BATCH, arguments, kubernetes, log_of, run_study, running, write_spec
+from studies import (REPORT_BATCH, arguments, killed_afterwards, kubernetes, log_of, run_study,
+                     running, write_spec)
 from ztune_cli import Ztune
 
 CRASH_AT_128 = '[ "$(option --batch-size "$@")" = 32 ] || { echo too big; exit 3; }'
@@ -16,11 +17,14 @@ CRASH_AT_128 = '[ "$(option --batch-size "$@")" = 32 ] || { echo too big; exit 3
 GRACE_SECONDS = 15
 
 
+def write_pair_spec(ztune: Ztune, **changes: object) -> str:
+    patch = {"env": {"BATCH": "${{ batch }}"}, "command": {"set": {"--batch-size": "${{ batch }}"}}}
+    return write_spec(ztune, **{"trials": 2, "parallel": 2, "patch": patch, **changes})
+
+
 def good_and_bad(ztune: Ztune, namespace: Namespace, **changes: object) -> Json:
     """Runs a trial that succeeds, which it returns, beside one whose program crashes."""
-    patch = {"env": {"BATCH": "${{ batch }}"}, "command": {"set": {"--batch-size": "${{ batch }}"}}}
-    with running(ztune, "run", write_spec(
-            ztune, **{"trials": 2, "parallel": 2, "patch": patch, **changes})) as errors:
+    with running(ztune, "run", write_pair_spec(ztune, **changes)) as errors:
         eventually(lambda: len(namespace.submitted()) == 2)
         eventually(lambda: ztune.report()["trials"][0]["state"] not in ("queued", "running"))
         concluded = datetime.now(timezone.utc)
@@ -92,13 +96,16 @@ def test_a_jobset_says_why_its_job_cannot_make_pods(ztune: Ztune, namespace: Nam
     assert trial["reason"] == "cannot_start" and 'serviceaccount "nobody"' in trial["message"]
 
 
+# If the container restarts just as ztune asks for its log, ztune saves the log of the restart. A
+# busy machine makes that likely, so the watched case is left to test/long.
+@pytest.mark.parametrize("watched", [False, pytest.param(True, marks=pytest.mark.long)])
 def test_a_trainjob_takes_its_runtimes_command_and_is_stopped_at_its_first_crash(
-        ztune: Ztune, namespace: Namespace) -> None:
+        ztune: Ztune, namespace: Namespace, watched: bool) -> None:
     # Only the last rank prints, and only its first run crashes.
     template = namespace.template(f"""
 [ "$PET_NODE_RANK" = 1 ] || exit 0
 mkdir "/shared/ran.$BATCH" || hold
-{CRASH_AT_128}; {REPORT_BATCH}""")
+{CRASH_AT_128}; until [ -e /shared/go ]; do sleep 0.2; done; {REPORT_BATCH}""")
     download = renamed(template, "dataset-initializer", command=["echo", "Elapsed time: 7 seconds"])
     namespace.create(runtime(
         replicated_job("dataset-initializer", download, step="dataset-initializer"),
@@ -107,6 +114,13 @@ mkdir "/shared/ran.$BATCH" || hold
                        dependsOn=[{"name": "dataset-initializer", "status": "Complete"}])))
     namespace.create(train_job(numNodes=2))
     eventually(lambda: namespace.names("JobSet") == [BASE])
+    if not watched:
+        with killed_afterwards(ztune, "run", write_pair_spec(ztune, cleanup="never")):
+            eventually(lambda: len(namespace.submitted()) == 2)
+        eventually(lambda: any(
+            each["restartCount"] for pod in namespace.items("Pod")
+            for each in pod["status"].get("containerStatuses", [])))
+    (namespace.shared / "go").touch()
     good = good_and_bad(ztune, namespace, cleanup="never")
 
     assert good["pod"].startswith(f"{good['job']}-node-0-1-")

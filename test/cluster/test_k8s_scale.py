@@ -21,6 +21,7 @@ def quota(namespace: Namespace, name: str, hard: int) -> None:
 
 
 @pytest.mark.parametrize("name, hard", [("requests.nvidia.com/gpu", 2), ("count/jobs.batch", 3)])
+@pytest.mark.slow
 def test_trials_wait_for_a_quota_and_none_fails(
         ztune: Ztune, namespace: Namespace, name: str, hard: int) -> None:
     namespace.create(parked("Job", namespace.template("sleep 2; echo tps=1", resources=ONE_GPU)))
@@ -34,6 +35,7 @@ def test_trials_wait_for_a_quota_and_none_fails(
     assert namespace.leftovers() == []
 
 
+@pytest.mark.slow
 def test_jobs_that_each_get_some_of_their_pods_do_not_wait_for_each_other(
         ztune: Ztune, namespace: Namespace) -> None:
     script = """mkdir -p "/shared/$JOB"; touch "/shared/$JOB/$JOB_COMPLETION_INDEX"
@@ -57,6 +59,7 @@ def printer(form: str) -> str:
             f'for (i = from; i < from + count; i++) printf "{form}", label, i, 0 }}\'; }}; ')
 
 
+@pytest.mark.slow
 def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: Namespace) -> None:
     namespace.create(parked("Job", namespace.template(
         printer(r"%s=%d %0100d\n") + "say tps 0 40000; hold; say tps 40000 25000; "
@@ -79,6 +82,7 @@ def test_a_log_is_whole_through_a_rotation_and_a_kill(ztune: Ztune, namespace: N
     assert (trial["value"], trial["message"]) == (49_999.5, None)
 
 
+@pytest.mark.slow
 def test_a_progress_bar_that_a_rotation_cuts_is_counted_once(
         ztune: Ztune, namespace: Namespace) -> None:
     namespace.create(parked("Job", namespace.template(
@@ -99,6 +103,7 @@ def test_stop_after_goes_by_the_pod_that_prints_and_ends_the_job(
     assert namespace.leftovers() == []
 
 
+@pytest.mark.slow
 def test_a_hopeless_trial_is_pruned_and_removed(ztune: Ztune, namespace: Namespace) -> None:
     script = """b=$(option --batch-size "$@"); for i in $(seq 27); do
       echo "tps=$((b + i))"; [ "$i$b" != 91 ] || hold; done"""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import testbed
-from manifests import batch_job
+from manifests import batch_job, renamed
 from namespace import OURS, Namespace
 from operators.api import Json
 from operators.status import Status
@@ -20,25 +20,35 @@ class KubernetesSite(Site):
     def __init__(self, folder: Path, namespace: Namespace) -> None:
         super().__init__(Ztune(folder, {"KUBECONFIG": str(namespace.kubeconfig)}))
         self.namespace, self.work = namespace, namespace.shared
+        self._template = namespace.template("", workingDir="/shared")
+        # Otherwise the script is process 1, which cannot kill itself.
+        self._template["spec"]["shareProcessNamespace"] = True
 
     def job(self, body: str) -> dict[str, Any]:
         # Kubernetes turns $$ into $. It also reads the two streams through separate pipes, so only
         # a script that joins them has its lines logged in order.
         script = "exec 2>&1\n" + body.replace("$$", "$$$$")
-        template = self.namespace.template("", command=["sh", "-c", script], workingDir="/shared")
-        # Otherwise the script is process 1, which cannot kill itself.
-        template["spec"]["shareProcessNamespace"] = True
+        template = renamed(self._template, "main", command=["sh", "-c", script])
         self.ztune.write("job.json", batch_job(template))
         return {"kubernetes": {"file": "job.json"}}
 
+    def starts(self) -> list[str]:
+        """The kubelet reports a start a moment late, and serves no log until then."""
+        started = super().starts()
+        pending = self._owners("Pending")
+        return [name for name in started if name not in pending]
+
     def queue(self) -> list[str]:
-        jobs = [job["metadata"]["name"] for job in self._ours("Job") if not Status(job).finished]
-        pods = [pod for pod in self._ours("Pod") if pod["status"]["phase"] in ("Pending", "Running")]
-        return sorted({*jobs, *(pod["metadata"]["labels"]["job-name"] for pod in pods)})
+        jobs = {job["metadata"]["name"] for job in self._ours("Job") if not Status(job).finished}
+        return sorted(jobs | self._owners("Pending", "Running"))
 
     def remains(self) -> list[str]:
-        return sorted({*(job["metadata"]["name"] for job in self._ours("Job")),
-                       *(pod["metadata"]["labels"]["job-name"] for pod in self._ours("Pod"))})
+        return sorted({job["metadata"]["name"] for job in self._ours("Job")} | self._owners())
+
+    def _owners(self, *phases: str) -> set[str]:
+        """The jobs that have a pod in one of these phases, or by default in any."""
+        return {pod["metadata"]["labels"]["job-name"] for pod in self._ours("Pod")
+                if not phases or pod["status"]["phase"] in phases}
 
     def _ours(self, kind: str) -> list[Json]:
         return self.namespace.api.items(kind, self.namespace.name, labels=OURS)

@@ -1,13 +1,20 @@
 """What every back end must do alike."""
 
+import json
 import signal
 import time
 from datetime import datetime
 
+from adapters import ADAPTERS
 from sites import HELD, HOLD, START, VALUE, WAIT, grid
-from ztune_cli import Ztune
+from ztune_cli import ROOT, Ztune
 
 ENDLESS = START + 'i=0; while :; do i=$((i + 1)); echo "value: $i"; sleep 0.1; done'
+
+
+def test_every_back_end_has_an_adapter():
+    schema = json.loads((ROOT / "specs" / "ztune.schema.json").read_text())
+    assert ADAPTERS.keys() == schema["properties"]["job"]["properties"].keys()
 
 
 def test_a_study_stores_each_value_log_node_and_time(site):
@@ -105,14 +112,16 @@ def test_jobs_outlive_ztune_and_are_collected_from_another_folder(site, tmp_path
     site.write_spec(f"{START}echo before; [ $X = 3 ] || {WAIT}\n{VALUE}exit $((X == 2))",
                     **{**grid(1, 2, 3), "parallel": 2})
     site.start()
-    saved = site.ztune.folder / "outputs/s/trial_0.txt"
-    site.until(lambda: len(site.starts()) == 2 and saved.exists() and saved.read_text())
+    logs = site.ztune.folder / "outputs/s"
+    # On Kubernetes, the name of a running trial's log includes its pod.
+    site.until(lambda: len(site.starts()) == 2
+               and any(log.read_text() for log in logs.glob("trial_0.*")))
     site.kill()
     site.release()
     site.until(lambda: site.queue() == [])
     Ztune(tmp_path, site.ztune.env).run("resume", "--db", str(site.ztune.folder / "study.db"))
     assert site.outcomes() == [[1], ["exit_code"], [3]]
-    assert saved.read_text() == "before\nvalue: 1\n"
+    assert (logs / "trial_0.txt").read_text() == "before\nvalue: 1\n"
     site.assert_clean()
 
 
