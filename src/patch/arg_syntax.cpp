@@ -17,10 +17,10 @@ constexpr std::string_view non_hydra_programs =
 /// The options of Hydra that take no value, so that an override may follow them.
 constexpr std::string_view hydra_switches = "--run --resolve --";
 
-/// With these, commas in a value are Hydra's own sweep, which quotes would undo.
+/// With these options, commas in a value define a Hydra sweep, which quoting would disable.
 constexpr std::string_view hydra_sweep_options = "--multirun -m";
 
-/// Checks text against the grammar of a value in an override, as of Hydra 1.3.
+/// Checks text against Hydra 1.3's grammar for the value of an override.
 class HydraParser {
 public:
     explicit HydraParser(std::string_view text) : rest_(text) {}
@@ -81,7 +81,7 @@ private:
         return false;
     }
 
-    /// The length of the character, escape or interpolation that comes next in a word, or 0.
+    /// Returns the length of the next character, escape or interpolation of a word, or 0.
     [[nodiscard]] std::size_t part_length(bool key) const {
         if (rest_.starts_with("${") && !key) {
             const std::size_t close = rest_.find('}');
@@ -105,7 +105,7 @@ private:
     std::string_view rest_;
 };
 
-/// Hydra takes a backslash as an escape only before a quote, so only there it is doubled.
+/// Quotes the text. Backslashes are doubled only before a quote, where Hydra reads them as escapes.
 std::string hydra_quoted(std::string_view text) {
     std::string result = "'";
     std::size_t backslashes = 0;
@@ -118,8 +118,8 @@ std::string hydra_quoted(std::string_view text) {
     return result.append(backslashes, '\\') + "'";
 }
 
-/// Whether the program's file shows that it is no Hydra application: it is compiled, or it splits
-/// its arguments at `=` itself.
+/// Whether the program's file shows that it does not use Hydra, because the program is compiled or
+/// splits its arguments at `=` itself.
 bool parses_own_keys(const std::filesystem::path& program) {
     constexpr std::size_t max_bytes = std::size_t{64} << 10U;
     std::error_code ignored;
@@ -167,7 +167,7 @@ std::string without_negative_exponent(const std::string& text) {
     if (!exponent || *exponent > largest_exponent || *exponent < -largest_exponent) {
         return text;
     }
-    // The digits are moved, so that no rounding can change the number.
+    // The decimal point is moved in the text, so that no rounding can change the number.
     const std::string mantissa = text.substr(1, mark - 1);
     const std::string zeros(static_cast<std::size_t>(std::abs(*exponent)) + 1, '0');
     std::string digits = zeros + replace_all(mantissa, ".", "") + zeros;

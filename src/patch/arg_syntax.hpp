@@ -3,23 +3,23 @@
 #include "core/value.hpp"
 #include "patch/shell/trace.hpp"
 
-/// How a value must be written for the argument parser that reads it.
+/// Formats values for the argument parser that will read them.
 namespace ztune {
 
 /// The parsers that may read a command's arguments.
 struct ArgParsers {
     bool argparse = false;
-    /// Whether its `key=value` words follow Hydra's override grammar.
+    /// Whether `key=value` arguments follow Hydra's override grammar.
     bool hydra = false;
 };
 
-/// `workdir` is where the program's file may be found on this machine, or empty.
+/// `workdir` is the local folder in which to look for the program's file, or empty.
 ArgParsers detect_parsers(const shell::Invocation& command, const std::string& workdir);
 
-/// `-1e-05` as `-0.00001`, since argparse takes the former for an option. Any other text is kept.
+/// Rewrites `-1e-05`, which argparse mistakes for an option, as `-0.00001`. Keeps any other text.
 std::string without_negative_exponent(const std::string& text);
 
-/// Whether argparse takes this word for an option, as it does with `-O3` and `-inf`.
+/// Whether argparse reads this word as an option, as it does with `-O3` and `-inf`.
 bool looks_like_option(std::string_view word);
 
 /// Whether the word is an option without `=value`, so that the next word may be its value.
@@ -29,20 +29,20 @@ bool is_bare_option(std::string_view word);
 /// it with `=`. A word with two dashes counts as an option of its own.
 bool is_dashed_value(const std::string& word, std::string_view before);
 
-/// The words for a value: one for a scalar, and one for each item of a list.
+/// Returns one word for a scalar, or one word for each item of a list.
 Strings option_words(const Value& value);
 
-/// Where the value starts in a word of the form `key=value`, unless the word is itself the value of
-/// the option `before` it.
+/// Returns where the value starts in a `key=value` word. Returns nothing if the word is itself the
+/// value of the option `before` it.
 std::optional<std::size_t> override_value_offset(std::string_view word, std::string_view before);
 
 /// Whether Hydra reads the text as one value: a word, quoted text, a list or a map.
 bool is_hydra_value(std::string_view text);
 
-/// The text itself if it is written in Hydra's syntax, and otherwise in quotes.
+/// Returns the text unchanged if Hydra accepts it as it is, and otherwise quotes it.
 std::string format_hydra_value(std::string_view text);
 
-/// The same for an item of a list.
+/// Formats an item of a Hydra list. The item may be a list too.
 std::string format_hydra_item(const Value& item);
 
 } // namespace ztune

@@ -9,7 +9,7 @@ namespace {
 
 using KnownEnv = std::map<std::string, std::string>;
 
-/// As the platform hands it to the program, but for what comes from elsewhere.
+/// Expands `$(NAME)` and `$$` as Kubernetes would. References to unknown variables stay as written.
 std::string expand_env_refs(const ProcessSpec& process, std::string_view text,
                             const KnownEnv& known) {
     std::string out;

@@ -4,7 +4,7 @@
 
 namespace ztune {
 
-/// Text for a shell that runs what the slot does, with these of its variables.
+/// Returns shell code that sets the listed variables of the process and then runs its command.
 std::string as_shell_text(const ProcessSpec& process, const Strings& variables);
 
 } // namespace ztune

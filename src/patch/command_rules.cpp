@@ -22,7 +22,7 @@ std::vector<Value> present_values(const std::vector<Template>& templates, const 
     return values;
 }
 
-/// A list among the values stands for its items, except in a list for Hydra, which can be nested.
+/// A list among the values is replaced by its items, except for a Hydra key, whose lists can nest.
 OptionSetting make_setting(const OptionRule& rule, const std::vector<Value>& values) {
     if (!rule.is_list && !values.empty() && values[0].is_list()) {
         return {rule.option, values[0].items(), true, true};
@@ -36,7 +36,7 @@ OptionSetting make_setting(const OptionRule& rule, const std::vector<Value>& val
     return setting;
 }
 
-/// A rule that uses an absent parameter is skipped.
+/// Skips any rule that uses an inactive parameter.
 std::vector<OptionSetting> evaluate_rules(const std::vector<OptionRule>& rules,
                                           const Scope& scope) {
     std::vector<OptionSetting> settings;
@@ -54,7 +54,8 @@ bool is_option_or_setting(std::string_view text) {
     return shell::is_option(text) || contains(text, "=");
 }
 
-/// The quoted texts that the expression at a word's start may give: all but those it compares.
+/// Returns the string literals that the word's leading expression may evaluate to. Literals that
+/// are only compared are left out.
 Strings possible_literals(const Template& word) {
     const std::string source = word.canonical_form().text();
     Strings texts;
@@ -75,15 +76,15 @@ Strings possible_literals(const Template& word) {
     return texts;
 }
 
-/// Whether it makes an option or a `key=value`, and so is no value of an option before it. Where a
-/// parameter is absent, that goes by what it would make.
+/// Whether the word is an option or a `key=value`, and not the value of the previous option. If the
+/// word uses an inactive parameter, the literals in its expression decide.
 bool is_standalone_arg(const Template& word, const Scope& scope) {
     return is_option_or_setting(word.render(scope, &Value::text)) ||
            (word.uses_inactive_parameter(scope) &&
             std::ranges::any_of(possible_literals(word), is_option_or_setting));
 }
 
-/// Adds the value of one entry of `append`. What the spec writes out stays as it is written.
+/// Adds the value of one `append` entry to `words`. Literal text from the spec is not reformatted.
 void append_formatted(const Template& entry, const Value& value, const ArgParsers& parsers,
                       Strings& words) {
     const std::string before = words.empty() ? "" : words.back();
@@ -100,7 +101,7 @@ void append_formatted(const Template& entry, const Value& value, const ArgParser
     }
 }
 
-/// A word that uses an absent parameter is skipped, with the option whose value it would be.
+/// Skips any word that uses an inactive parameter, along with the option whose value it would be.
 Strings words_to_append(const std::vector<Template>& templates, const Scope& scope,
                         const ArgParsers& parsers) {
     Strings words;
@@ -126,8 +127,8 @@ Strings words_to_append(const std::vector<Template>& templates, const Scope& sco
     return words;
 }
 
-/// The command whose launcher takes the option: this one, or the one that starts its script, as
-/// in `srun -n 2 sh -c TEXT`.
+/// Returns the command whose launcher should get the option. That is `command` itself, or the
+/// command that starts its script, as in `srun -n 2 sh -c TEXT`.
 const shell::Invocation* find_launcher(const shell::Trace& trace, const shell::Invocation& command,
                                        const std::string& option) {
     const auto has_launcher = [](const shell::Invocation& one) {
@@ -171,8 +172,8 @@ void edit_target(const CommandRules& rules, const Scope& scope, const shell::Tra
 std::string no_target_message(const CommandRules& rules, const ProcessSpec& process,
                               const shell::Trace& trace) {
     if (process.command.empty() && process.args.empty()) {
-        return "it has no command or args: its image's own command runs, and the job does not "
-               "show it; write that command into the job, or use patch.env";
+        return "it has no command or args, so it runs its image's own command, which ztune cannot "
+               "see; write that command into the job, or use patch.env";
     }
     if (rules.program.empty()) {
         return "its script runs no command";

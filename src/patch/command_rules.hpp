@@ -5,8 +5,8 @@
 
 namespace ztune {
 
-/// Applies one block of rules to those of `slots` that run the program, or with `every` to all.
-/// `workdir` is as for `readers_of`. Throws `Error` for an edit that cannot be placed.
+/// Applies one block of rules to the processes that run the program, or to all if `edit_all` is
+/// set. `workdir` is passed to `detect_parsers`. Throws `Error` for an edit that cannot be made.
 void apply_command_rules(const CommandRules& rules, const Scope& scope,
                          const std::vector<ProcessSpec*>& processes, bool edit_all,
                          const std::string& workdir, Strings& warnings);

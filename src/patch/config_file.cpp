@@ -14,7 +14,7 @@ bool is_binary_char(char c) {
     return static_cast<unsigned char>(c) < ' ' && !is_any(c, "\t\n\f\x1B");
 }
 
-/// With no format to go by, a value is whole where it is a word of its own.
+/// Fills a file of unknown format. A null is allowed only where its template is a separate word.
 void fill_plain(config::ConfigTemplate& file) {
     const std::string& text = file.text();
     const auto separates = [&](std::size_t at) {
@@ -30,7 +30,7 @@ void fill_plain(config::ConfigTemplate& file) {
 } // namespace
 
 std::string read_config_template(const std::filesystem::path& path) {
-    // UTF-16 with CRLF takes up to four times the bytes of what it holds.
+    // A UTF-16 file with CRLF line ends is up to four times as large as its decoded text.
     std::error_code unknown;
     const bool too_large = fs::file_size(path, unknown) > 4 * max_config_bytes && !unknown;
     std::string text = too_large ? "" : decode_text_file(read_file(path, 4 * max_config_bytes));

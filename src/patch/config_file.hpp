@@ -7,15 +7,16 @@
 
 namespace ztune {
 
-/// A template as people save it (BOM, CRLF, UTF-16) as clean UTF-8. Throws `Error` for one that is
-/// missing, is not text, or is over the limit (a ConfigMap holds 1 MiB).
+/// Reads a template as UTF-8, converting any BOM, CRLF or UTF-16. Throws `Error` if the file is
+/// missing, is not text, or is larger than the 1 MiB that a ConfigMap holds.
 std::string read_config_template(const std::filesystem::path& path);
 
-/// The names that its templates use. Throws `Error` starting with `line:column` for bad syntax.
+/// Returns the names that the templates use. A syntax `Error` starts with `line:column`.
 Strings config_template_names(const std::string& text);
 
-/// `text` with each value spelled for its place. `file_name`'s extension, in any letter case, tells
-/// the format. Throws `Error` starting with `file_name:line:column`, a place in `text`.
+/// Fills the templates in `text`, quoting each value as the format requires. The format comes from
+/// the extension of `file_name`, in any letter case. An `Error` starts with
+/// `file_name:line:column`.
 std::string render_config(const std::string& file_name, const std::string& text,
                           const Scope& scope);
 

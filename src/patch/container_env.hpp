@@ -6,16 +6,16 @@
 
 namespace ztune {
 
-/// The variables from which Apptainer and Singularity set this one inside a container.
+/// Returns the host variables from which Apptainer and Singularity set `name` in a container.
 Strings container_aliases(const std::string& name);
 
-/// The bytes `[begin, end)` of a field, as something to edit.
+/// Returns the bytes `[begin, end)` of a field as a field that can be edited.
 shell::Field subfield(const shell::Field& field, std::size_t begin, std::size_t end);
 
-/// `NAME=text` as the whole value of an `--env` of Apptainer, which may read it as a row of CSV.
+/// Returns `NAME=text` for Apptainer's `--env`, quoted where Apptainer would parse it as CSV.
 std::string apptainer_assignment(const std::string& name, const std::string& text);
 
-/// Overwrites, or with null drops, each value that the container's `--env` gives the variable.
+/// Overwrites each value that the container's `--env` options give the variable. Null removes them.
 void overwrite_in_container(const shell::Fields& fields, const shell::ContainerCommand& container,
                             const std::string& name, const Value& value, shell::Editor& editor);
 

@@ -13,14 +13,15 @@ using shell::ContainerCommand;
 using shell::Field;
 using shell::Prefix;
 
-/// The variables that ztune sets itself. Their values are no secret.
+/// The variables that ztune sets itself. Their values are not secret.
 constexpr std::string_view ztune_variables = "PYTHONUNBUFFERED CUDA_VISIBLE_DEVICES";
 /// The prefixes of variables that are meant for a container tool, and not for the program in it.
 constexpr std::string_view tool_prefixes =
     "DOCKER PODMAN CONTAINERS COMPOSE APPTAINER APPTAINERENV SINGULARITY SINGULARITYENV";
-/// These describe the host, so an image keeps its own unless they are tuned.
+/// These variables describe the host, so a container keeps its image's values unless they are
+/// tuned.
 constexpr std::string_view host_variables = "PATH HOME";
-/// Besides those that start with `LD_`, sudo drops these even under `--preserve-env`.
+/// sudo drops these variables, and all that start with `LD_`, even with `--preserve-env`.
 constexpr std::string_view dropped_by_sudo =
     "PATH TMPDIR PYTHONPATH PYTHONHOME PYTHONUSERBASE GLIBC_TUNABLES JAVA_TOOL_OPTIONS";
 
@@ -53,7 +54,8 @@ void EnvForwarder::env(const Prefix& prefix) {
 }
 
 void EnvForwarder::sudo(const Prefix& prefix) {
-    // Where the container can be given the value, sudo needs no permission to set variables.
+    // Give the value directly to a container if possible, because setting variables through sudo
+    // needs a permission.
     const bool starts_container = shell::is_container_tool(word(prefix.end));
     if (assigns_variable(prefix) || (starts_container && is_non_secret() && !is_tool_variable())) {
         dropped_ = !assigns_variable(prefix);
@@ -101,7 +103,7 @@ void EnvForwarder::mpi(const Prefix& prefix) {
                (prefix.name != "mpiexec" && !mentions_mpich())) {
         editor_->insert_after(field(prefix.begin - 1), {"-x", name_});
     } else if (is_non_secret()) {
-        // The families share no option for this, but each can start `env`.
+        // The MPI implementations have no common option for this, but each can start `env`.
         insert_assignment(prefix.end - (word(prefix.end) == "--" ? 0 : 1), {"env"});
     }
 }
@@ -116,7 +118,7 @@ void EnvForwarder::docker(const Prefix& prefix) {
     if (std::exchange(dropped_, false)) {
         insert_assignment(prefix.end - 1, {"-e"});
     } else if (!named) {
-        // What looks like more options in a variable may be the image.
+        // A variable that seems to hold more options may hold the image, so insert before it.
         editor_->insert_after(field((container.unknown_options ? prefix.begin : prefix.end) - 1),
                               {"-e", name_});
     }

@@ -6,8 +6,8 @@
 
 namespace ztune {
 
-/// Passes one variable through the wrappers of one command. Each method is for one kind of wrapper,
-/// and may assume that the wrappers before it have let the variable through.
+/// Passes one variable through the wrappers of one command. Each public method handles one kind of
+/// wrapper, and assumes that the earlier wrappers have passed the variable on.
 class EnvForwarder {
 public:
     EnvForwarder(const ProcessSpec& process, const shell::Invocation& command,
@@ -21,7 +21,8 @@ public:
     void srun(const shell::Prefix& prefix);
     void mpi(const shell::Prefix& prefix);
     void docker(const shell::Prefix& prefix);
-    /// Apptainer lets the image's own value win over an inherited one, so inheriting is not enough.
+    /// In Apptainer, a value set by the image overrides an inherited one, so inheriting is not
+    /// enough.
     void apptainer(const shell::Prefix& prefix);
 
 private:
@@ -31,27 +32,25 @@ private:
     }
     [[nodiscard]] std::span<const shell::Field> options(const shell::Prefix& prefix) const;
     [[nodiscard]] bool has_option(const shell::Prefix& prefix, std::string_view names) const;
-    /// The field after which `env` takes assignments.
+    /// Returns the index of the field after which `env` accepts assignments.
     [[nodiscard]] std::size_t last_option(const shell::Prefix& prefix) const;
     [[nodiscard]] const shell::ContainerCommand& find_container(const shell::Prefix& prefix) const;
-    /// Whether the value may stand among a process's arguments, which every user of a machine can
-    /// read.
+    /// Whether the value may appear on a command line, which every user of the machine can read.
     [[nodiscard]] bool is_non_secret() const;
     [[nodiscard]] bool is_tool_variable() const;
     [[nodiscard]] bool mentions_mpich() const;
     /// Whether the wrapper has `NAME=1`, `--env=NAME=1`, `-x NAME` or `-genv NAME 1`.
     [[nodiscard]] bool assigns_variable(const shell::Prefix& prefix) const;
-    /// Whether the container needs no edit, since it assigns the variable or is not meant to have
-    /// it.
+    /// Whether the container already assigns the variable, or should not get it.
     [[nodiscard]] bool needs_no_edit(const shell::ContainerCommand& container) const;
-    /// A container that gets only some GPUs numbers them from 0, so the host's numbers would be
-    /// wrong in it.
+    /// Whether the container gets only some GPUs. It then numbers them from 0, so the host's
+    /// CUDA_VISIBLE_DEVICES would be wrong inside it.
     [[nodiscard]] bool renumbers_gpus(const shell::ContainerCommand& container) const;
-    /// Adds `NAME=value` after a field, behind the words of `lead`. A script gets `NAME="$NAME"`
-    /// for a value that may be secret.
+    /// Inserts the `leading` words and `NAME=value` after a field. If the value may be secret, a
+    /// script gets `NAME="$NAME"` instead.
     void insert_assignment(std::size_t after, Strings leading = {});
-    /// Adds the name to the value of each of these options, which lists the variables to pass on.
-    /// Returns whether the wrapper has one.
+    /// Adds the variable to each of the named options, whose values list the variables to pass on.
+    /// Returns whether the wrapper has such an option.
     bool extend_lists(const shell::Prefix& prefix, std::string_view names);
     void extend_list(const shell::Field& list, std::size_t offset);
 

@@ -18,10 +18,10 @@ using shell::Fields;
 using shell::Quote;
 using EnvSettings = std::span<const EnvSetting>;
 
-/// An edit reads the whole script. Up to this many variables get an edit each, and more share one.
+/// Each edit parses the entire script, so more variables than this are edited in batches.
 constexpr std::size_t max_single_edits = 8;
 
-/// A script that has no bearing on the variable need not even be readable.
+/// A script that cannot affect the variable does not have to be parsable.
 bool may_affect_variable(const ProcessSpec& process, const EnvSetting& variable) {
     const std::string text = process.command_text();
     const Strings markers =
@@ -49,7 +49,7 @@ void overwrite_assignment(const shell::Assignment& found, const EnvSetting& vari
     }
 }
 
-/// Edits `NAME=1`, `--env=NAME=1`, `-x NAME` or `-genv NAME 1`, if that stands at `at`.
+/// Edits `NAME=1`, `--env=NAME=1`, `-x NAME` or `-genv NAME 1`, if the field `at` is one of them.
 void overwrite_option(const Fields& fields, std::size_t at, std::size_t end,
                       const EnvSetting& variable, shell::Editor& editor) {
     const auto& [name, value, tuned] = variable;
@@ -91,7 +91,7 @@ void overwrite_in_command(const shell::Invocation& command, const EnvSetting& va
     }
 }
 
-/// The places of a script that may have to be edited for each variable.
+/// Finds, by variable name, the assignments and commands of a script that may need an edit.
 class VariableIndex {
 public:
     explicit VariableIndex(const shell::Trace& trace) {
@@ -170,7 +170,8 @@ void edit_script(ProcessSpec& process, EnvSettings variables, bool assignments_t
     set_variables(process, aliases);
 }
 
-/// The script may make the value a word of a command, as in `--shift $SHIFT`.
+/// Formats a negative number for argparse, because the script may pass it on, as in `--shift
+/// $SHIFT`.
 EnvSetting format_for_script(const ProcessSpec& process, EnvSetting variable) {
     const std::string text = without_negative_exponent(variable.value.text());
     if (text != variable.value.text() && contains(process.command_text(), variable.name)) {
@@ -214,8 +215,8 @@ void forward_batch(ProcessSpec& process, EnvSettings variables) {
 
 using EnvEdit = void (*)(ProcessSpec&, EnvSettings);
 
-/// Where one edit for all the variables fails, as when two of them change the same word, each half
-/// gets its own. An error therefore always comes from a single variable.
+/// Edits all the variables at once. If that fails, as when two of them change the same word, each
+/// half is edited separately. An error therefore always names a single variable.
 void edit_bisecting(ProcessSpec& process, EnvSettings variables, EnvEdit edit) {
     if (variables.size() == 1) {
         edit(process, variables);
@@ -231,8 +232,8 @@ void edit_bisecting(ProcessSpec& process, EnvSettings variables, EnvEdit edit) {
     }
 }
 
-/// Whether setting the variable may change which commands the script has, so that the next variable
-/// needs a new trace. A removal takes words away, and a value may be a command line or a wrapper.
+/// Whether setting the variable may change the script's commands, so that the next variable needs a
+/// new trace. Removing a variable removes words, and a value may be a command line or a wrapper.
 bool may_change_commands(const EnvSetting& variable, const std::string& script) {
     const std::string& text = variable.value.text();
     return (variable.value.is_null() || contains_any(text, " \t\n=") || is_wrapper(text)) &&

@@ -7,29 +7,28 @@
 
 namespace ztune {
 
-/// The value that a variable is to have in a job's program.
+/// The value that a job's program should see in an environment variable.
 struct EnvSetting {
     std::string name;
     Value value;
-    /// Whether the value comes from a template. Any other may be a secret.
+    /// Whether the value comes from a template. Any other value may be a secret.
     bool tuned = false;
 };
 
-/// Makes the slot's program see this value of a variable, or with null none, whatever its script
-/// assigns. Throws `Error` where that cannot be done.
+/// Makes the program see this value, whatever its script assigns. A null value unsets the variable.
+/// Throws `Error` if that cannot be done.
 void set_variable(ProcessSpec& process, const EnvSetting& setting);
 
-/// The same for each of these in turn, in a time that grows linearly with their number.
+/// Acts like `set_variable` on each setting in turn, but takes only linear time.
 void set_variables(ProcessSpec& process, std::span<const EnvSetting> settings);
 
-/// The same for variables that the slot already gives these values: they only have to get through
-/// the wrappers of the program.
+/// Passes variables that the process already sets through the program's wrappers.
 void forward_variables(ProcessSpec& process, std::span<const EnvSetting> variables);
 
-/// A quick test for whether the slot may set any of the `container_aliases` of a variable.
+/// A quick test for whether the process may set any variable that `container_aliases` returns.
 bool sets_container_aliases(const ProcessSpec& process);
 
-/// Whether the slot's variables or its text give this variable a value.
+/// Whether the process's environment or its script gives this variable a value.
 bool sets_variable(const ProcessSpec& process, const std::string& name);
 
 } // namespace ztune

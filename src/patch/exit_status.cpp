@@ -11,10 +11,11 @@ namespace {
 
 using shell::Invocation;
 
-/// What is known of the exit status of a slot's programs.
+/// Whether ztune will learn the exit status of a process's programs.
 enum class StatusCoverage : std::uint8_t { no_programs, known, unknown };
 
-/// Any other program may be a script that hides a crash of its own.
+/// Only shells and trainers count, since any other program may be a script that hides a
+/// crash.
 bool has_reliable_status(const WatchedProgram& program) {
     const Invocation& invocation = *program.invocation;
     return invocation.starts_shell ||
@@ -29,7 +30,7 @@ bool fits_into_argument(const ProcessSpec& process) {
     return join(process.command, " ").size() + join(process.args, " ").size() <= max_argument_bytes;
 }
 
-/// Stands for the value of a template.
+/// Replaces a parameter's template, so that the commands that get a parameter can be found.
 constexpr std::string_view parameter_mark = "ZTUNE_PARAMETER";
 
 void mark_templates(std::string& text) {
@@ -40,7 +41,8 @@ void mark_templates(std::string& text) {
     }
 }
 
-/// The ids of the commands that hold a parameter's template in the slot with this label.
+/// Returns the ids of the commands that contain a parameter's template, in the process with
+/// `label`.
 Strings templated_commands(const JobFormat& format, const Json& base, const std::string& label) {
     try {
         std::vector<ProcessSpec> processes = format.processes(base);
@@ -70,7 +72,7 @@ Strings templated_commands(const JobFormat& format, const Json& base, const std:
     }
 }
 
-/// What the edits of one slot depend on.
+/// The inputs for editing one process.
 struct ProcessSettings {
     const CaptureSettings* job = nullptr;
     Strings templated;
@@ -99,7 +101,7 @@ public:
                    : StatusCoverage::unknown;
     }
 
-    /// Throws `Error` if the edits cannot be made, or do not give a script that can be read.
+    /// Throws `Error` if the edits cannot be made, or if the edited script cannot be parsed.
     [[nodiscard]] ProcessSpec edited() const {
         ProcessSpec process = process_;
         if (!edits_.edited_paths.empty()) {
@@ -113,7 +115,7 @@ public:
         return inline_script_files(scripts, trace_, watched_, only);
     }
 
-    /// Only a job with no program of its own is taken to have it in a file that it sources.
+    /// Inlines sourced files, but only if the job runs no program outside them.
     [[nodiscard]] std::optional<ProcessSpec> with_sourced_files(const std::string& workdir) const {
         const bool only_shells = std::ranges::all_of(
             watched_, [](const WatchedProgram& one) { return one.invocation->starts_shell; });
@@ -147,7 +149,7 @@ private:
     StatusEdits edits_;
 };
 
-/// Inlines script files, and then those that they run, to this depth.
+/// Inlines script files, and the script files that they run, down to `depth` levels.
 InlinedScripts inline_to_depth(const ProcessSpec& process, const ProcessSettings& settings,
                                const std::string& workdir, int depth, const Strings* only) {
     InlinedScripts scripts{process, {}, {workdir}, false};
@@ -156,8 +158,8 @@ InlinedScripts inline_to_depth(const ProcessSpec& process, const ProcessSettings
     return scripts;
 }
 
-/// Gives `slot` edited copies of the files that hide a crash. Throws `Error` before it changes
-/// anything if that cannot be done.
+/// Makes `process` run edited copies of the script files that hide a crash. If that cannot be done,
+/// throws `Error` and changes nothing.
 void capture_in_files(const ProcessSpec& original, const ProcessSettings& settings,
                       const std::string& workdir, int depth, ProcessSpec& process,
                       StatusCoverage& coverage) {
@@ -181,7 +183,7 @@ void capture_in_files(const ProcessSpec& original, const ProcessSettings& settin
     }
 }
 
-/// Leaves the slot as it is where its script cannot be followed or edited.
+/// Leaves the process unchanged if its script cannot be parsed or edited.
 StatusCoverage capture_in_process(ProcessSpec& process, const ProcessSettings& settings,
                                   const std::string& workdir) {
     const ProcessSpec original = process;
@@ -207,7 +209,7 @@ StatusCoverage capture_in_process(ProcessSpec& process, const ProcessSettings& s
             capture_in_files(original, settings, workdir, depth, process, coverage);
             break;
         } catch (const Error&) {
-            continue; // a file that cannot be followed still leaves those around it
+            continue; // Try again without the innermost files.
         }
     }
     return coverage;
@@ -217,7 +219,7 @@ StatusCoverage capture_in_process(ProcessSpec& process, const ProcessSettings& s
 
 bool capture_exit_status(const JobFormat& format, const CaptureSettings& settings, Json& job) {
     const std::vector<ProcessSpec> original = format.processes(job);
-    // SageMaker takes only short commands, so there the additions may have to be brief.
+    // SageMaker accepts only short commands, so a second attempt adds less code.
     for (const bool brief : {false, true}) {
         std::vector<ProcessSpec> processes = original;
         std::vector<StatusCoverage> coverages;

@@ -9,7 +9,7 @@ namespace ztune {
 
 /// What `capture_exit_status` needs to know besides the job.
 struct CaptureSettings {
-    /// It shows which program is tuned.
+    /// The spec's rules, which show which program is tuned.
     const Patch* patch = nullptr;
     std::string job_name;
     /// Throws `Error` if the back end would refuse an edited job. It may be unset.
@@ -18,9 +18,9 @@ struct CaptureSettings {
     const Json* base_job = nullptr;
 };
 
-/// Edits the job's scripts so that they report a crash of the training program which they would
-/// otherwise hide. Returns whether the status of every training program is then within reach.
-/// A job that hides nothing is not changed.
+/// Edits the job's scripts to report any crash of the training program that they would otherwise
+/// hide. Returns whether ztune will then learn the exit status of every training program. A job
+/// that hides nothing is not changed.
 bool capture_exit_status(const JobFormat& format, const CaptureSettings& settings, Json& job);
 
 } // namespace ztune

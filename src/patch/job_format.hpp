@@ -9,11 +9,11 @@
 
 namespace ztune {
 
-/// A place in a job where a program is started: its command and its environment.
+/// The command and environment of one process that a job starts, such as a container's.
 struct ProcessSpec {
     struct EnvVar {
         std::string name;
-        /// Nothing where the value comes from elsewhere, such as a Secret.
+        /// Unset if the value comes from elsewhere, such as a Secret.
         std::optional<std::string> text;
         bool removed = false;
 
@@ -22,17 +22,17 @@ struct ProcessSpec {
 
     /// The replica type in lower case, or empty.
     std::string role;
-    /// Names the slot in messages.
+    /// Names the process in messages.
     std::string label;
-    /// Patch rules reach only main slots. Templates are filled in all.
+    /// Patch rules apply only to main processes. Templates are filled in every process.
     bool is_main = true;
-    /// Empty where an image's entrypoint runs.
+    /// Empty if the image's entrypoint runs.
     Strings command;
     Strings args;
-    /// `command` is one text for a shell.
+    /// Whether `command` is a single shell script.
     bool is_script = false;
     std::vector<EnvVar> env;
-    /// `$(NAME)` and `$$` are expanded in all these texts before anything runs.
+    /// Whether the platform expands `$(NAME)` and `$$` in the command, arguments and variables.
     bool expands_dollars = false;
     /// Variables that the platform overwrites.
     Strings reserved_env;
@@ -52,14 +52,15 @@ struct ProcessSpec {
     bool operator==(const ProcessSpec&) const = default;
 };
 
-/// How a back end's jobs show their slots, so that patching knows no manifest's shape.
+/// Reads and writes the processes of a platform's jobs, so that patch/ knows no manifest format.
 class JobFormat : NonCopyable {
 public:
     virtual ~JobFormat() = default;
 
-    /// Throws `Error` if the job lacks what the spec names.
+    /// Throws `Error` if the job lacks something that the spec names, such as a container.
     [[nodiscard]] virtual std::vector<ProcessSpec> processes(const Json& job) const = 0;
-    /// Writes back what `slots` gave for this job. Variables were only changed or added.
+    /// Writes edited `processes` back into the job. Variables may have been changed or added, but
+    /// never erased from `env`.
     virtual void set_processes(const std::vector<ProcessSpec>& processes, Json& job) const = 0;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 using shell::Invocation;
 
-/// After a program, these neither wait for it nor show what it wrote.
+/// These commands neither wait for an earlier program nor print its output.
 constexpr std::string_view inert_commands = "echo printf date disown true : exit cd ls set export";
 
 bool is_in_background(const Invocation& command) {
@@ -41,7 +41,7 @@ bool redirects_all_output(const Invocation& command) {
         .search(after);
 }
 
-/// Refuses a training program that the script leaves behind, or whose output nothing can read.
+/// Throws `Error` if the script ends without waiting for the program, or never prints its output.
 void check_last_program(const shell::Trace& trace, const Invocation& command, bool reads_log) {
     const std::string program = excerpt(base_name(command.fields[command.layout.program].text));
     const auto later =
@@ -59,7 +59,7 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
     });
     if (is_in_background(command) && !has_other_work) {
         fail("{} runs in the background and nothing waits for it, so a trial would end before it "
-             "does; take the '&' away, or end the script with 'wait'",
+             "does; remove the '&', or end the script with 'wait'",
              program);
     }
     const bool has_background_job = std::ranges::any_of(trace.invocations, is_in_background);
@@ -70,8 +70,8 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
         });
     if (reads_log && is_only_program && !has_background_job && redirects_all_output(command) &&
         std::ranges::none_of(later, prints_dynamic_text)) {
-        fail("all output of {} goes to a file, but ztune reads only what a job prints; take the "
-             "redirection away, or write '2>&1 | tee FILE'",
+        fail("all output of {} goes to a file, but ztune reads only what a job prints; remove the "
+             "redirection, or write '2>&1 | tee FILE'",
              program);
     }
 }
@@ -84,7 +84,7 @@ void check_for_lost_output(const std::vector<ProcessSpec>& processes, bool reads
         try {
             trace = process.is_main ? shell::trace_process(process) : shell::Trace();
         } catch (const Error&) {
-            continue; // a script that cannot be followed shows nothing
+            continue; // A script that cannot be parsed is not checked.
         }
         for (const Invocation& one : trace.invocations) {
             if (one.layout.kind == shell::ProgramKind::trainer && !one.starts_shell &&

@@ -14,7 +14,7 @@ using shell::CommandLayout;
 using shell::Editor;
 using shell::Field;
 
-/// Where the value starts in a word that is this option with its value attached.
+/// Returns where the value starts, if the word is this option with its value attached.
 std::optional<std::size_t> attached_offset(std::string_view word, std::string_view option) {
     // Hydra adds a key with `+key=` or `++key=`.
     const std::size_t start = is_key_option(option) && !option.starts_with('+')
@@ -35,19 +35,19 @@ bool is_occurrence(std::string_view word, std::string_view option) {
     return (!is_key_option(option) && word == option) || attached_offset(word, option);
 }
 
-/// Launchers take `--nproc-per-node` and `--nproc_per_node` alike.
+/// Launchers treat `--nproc-per-node` and `--nproc_per_node` as the same option.
 std::string with_dashes(std::string_view word) {
     return replace_all(word, "_", "-");
 }
 
-/// A text that is equal for an option and all its occurrences, however they are spelled.
+/// Returns a key that is the same for an option and all its occurrences, however they are spelled.
 std::string lookup_key(std::string_view word) {
     word.remove_prefix(std::min(word.find_first_not_of('+'), word.size()));
     const std::string name = with_dashes(word.substr(0, word.find('=')));
     return name.starts_with('-') && !name.starts_with("--") ? name.substr(0, 2) : name;
 }
 
-/// `flag` in the style of `old`, if that is a boolean.
+/// Returns `flag` written in the style of `old`, such as `Yes` or `0`, if `old` is a boolean.
 std::optional<std::string> format_bool_like(const std::string& old, bool flag) {
     constexpr std::array<std::pair<std::string_view, std::string_view>, 6> styles{
         {{"true", "false"}, {"1", "0"}, {"yes", "no"}, {"on", "off"}, {"t", "f"}, {"y", "n"}}};
@@ -113,9 +113,9 @@ OptionEditor::Occurrences OptionEditor::find_in_launchers(const std::string& opt
     if (program_field_ && *program_field_ > command_->layout.program) {
         prefixes.push_back({"", command_->layout.program + 1, *program_field_, true, false});
     }
-    // Launchers first, then wrappers: `-n` is mpirun's before it is nice's.
+    // Search launchers before wrappers, so that `-n` belongs to mpirun and not to nice.
     std::ranges::stable_partition(prefixes, &shell::Prefix::launcher);
-    // A container's short options never stand in for those of a launcher: `srun -c`, `exec -c`.
+    // Do not mistake a container's short option for a launcher's, as with `srun -c` and `exec -c`.
     if (!option.starts_with("--") && std::ranges::any_of(prefixes, &shell::Prefix::launcher)) {
         std::erase_if(prefixes, [](const shell::Prefix& prefix) { return prefix.container; });
     }
@@ -134,7 +134,8 @@ OptionEditor::Occurrences OptionEditor::find_in_launchers(const std::string& opt
     return found;
 }
 
-/// Short options are too easily shared (`python -m`, `mpirun -n`) to be looked for further out.
+/// Only long options are also looked for in launchers. Short ones clash too easily, as the `-m` of
+/// `python` and the `-n` of `mpirun` do.
 OptionEditor::Occurrences OptionEditor::find_anywhere(const std::string& option) const {
     const Occurrences found = find_in_program(option);
     return found.empty() && option.starts_with("--") ? find_in_launchers(option, false) : found;
@@ -166,15 +167,14 @@ void OptionEditor::check_extra_values(const Occurrence& found, std::size_t value
     const std::size_t all = count_values(found, true);
     if (values < count_values(found, false)) {
         fail("{0} is followed by several numbers, and the rule gives one value; list them all, as "
-             "in "
-             "'{0}: [VALUE, {1}]', or write '{0}: [VALUE]' to replace them all",
+             "in '{0}: [VALUE, {1}]', or write '{0}: [VALUE]' to replace them all",
              (*fields_)[found.at].text, (*fields_)[found.at + values + 1].text);
     }
     if (values < all && found.at + all + 1 < found.limit) {
-        warnings_->push_back(fmt::format("patch.command leaves '{}' in place, taking it for no "
-                                         "value of {}; if it is one, set the option to a list",
-                                         (*fields_)[found.at + values + 1].text,
-                                         (*fields_)[found.at].text));
+        warnings_->push_back(
+            fmt::format("patch.command leaves '{}' in place, assuming that it is not a value of "
+                        "{}; if it is one, set the option to a list",
+                        (*fields_)[found.at + values + 1].text, (*fields_)[found.at].text));
     }
 }
 
@@ -281,7 +281,7 @@ void OptionEditor::set(const OptionSetting& setting) {
     }
 }
 
-/// Python's parsers take whatever follows `--` as plain words.
+/// Python's parsers read everything after `--` as positional arguments, so options go before it.
 const Field& OptionEditor::options_end() const {
     const auto program = fields_->begin() + static_cast<std::ptrdiff_t>(command_->layout.program);
     const auto dashes = std::ranges::find(program, fields_->end(), "--", &Field::text);
@@ -352,8 +352,8 @@ void OptionEditor::add(const Strings& words, const Field& after) {
                                (layout.prefixes.empty() || !layout.prefixes.back().python);
     if (is_unreadable || (layout.runs != CommandLayout::Runs::program &&
                           layout.runs != CommandLayout::Runs::script_file)) {
-        fail("'{}' would not reach a program after '{}', where what runs cannot be read; write "
-             "the command out, or pass the value in patch.env",
+        fail("'{}' would not reach a program after '{}', because ztune cannot tell what that "
+             "command runs; write the command out, or pass the value in patch.env",
              shown, describe(*command_));
     }
     editor_->insert_after(after, words);

@@ -12,13 +12,13 @@ inline bool is_key_option(std::string_view option) {
     return !option.starts_with('-');
 }
 
-/// What a rule asks an option to be. No values leave it out.
+/// The values that a rule gives an option. With no values, the option is removed.
 struct OptionSetting {
     std::string option;
     std::vector<Value> values;
     bool is_list = false;
-    /// The values are the items of one list that a template gave. If there are none, the option
-    /// stays.
+    /// Whether the values are the items of a list from one template. An empty list keeps the
+    /// option.
     bool is_list_value = false;
 
     [[nodiscard]] bool is_switch() const {
@@ -26,13 +26,13 @@ struct OptionSetting {
     }
 };
 
-/// Finds the fields that could be an option without looking at all of them.
+/// Finds the fields that could be a given option, without a linear search.
 class OptionIndex {
 public:
     /// The fields must outlive this.
     explicit OptionIndex(const shell::Fields& fields);
 
-    /// The positions of the option's occurrences in any spelling, and perhaps of other fields.
+    /// Returns the positions of the option in any spelling. Other fields may be included too.
     [[nodiscard]] std::span<const std::size_t> candidates(std::string_view option) const;
     [[nodiscard]] bool has_option(const std::string& option) const;
 
@@ -41,24 +41,24 @@ private:
     std::map<std::string, std::vector<std::size_t>> positions_;
 };
 
-/// Edits the options of one command. Each method throws `Error` where its edit cannot be placed.
+/// Edits the options of one command. Each method throws `Error` if its edit cannot be made.
 class OptionEditor {
 public:
-    /// `program` is the rules' own, or empty.
+    /// `program` is the value of `patch.command.program`, or empty.
     OptionEditor(const shell::Invocation& command, const std::string& program, ArgParsers parsers,
                  shell::Editor& editor, Strings& warnings);
 
     void set(const OptionSetting& setting);
     void set_for_launcher(const OptionSetting& setting);
-    /// False where the option is not there.
+    /// Returns false if the command does not have the option.
     bool remove(const std::string& option);
     void append(const Strings& words);
 
 private:
-    /// An option as it was found: `--lr 1`, `--lr=1`, `-j4` or `lr=1`.
+    /// One use of an option in the command: `--lr 1`, `--lr=1`, `-j4` or `lr=1`.
     struct Occurrence {
         std::size_t at = 0;
-        /// Where in its own field the value starts, if it is there.
+        /// Where the value starts, if it is attached to the option.
         std::optional<std::size_t> offset;
         /// The end of the fields that could be its values.
         std::size_t limit = 0;
@@ -71,26 +71,26 @@ private:
     [[nodiscard]] std::size_t count_values(const Occurrence& found, bool several) const;
     [[nodiscard]] const shell::Field& launcher_end(const std::string& option) const;
 
-    // In options_spelling.cpp.
-    /// The values as the program will accept them, in the style of the `old` value if there is one.
+    // These three methods are in options_format.cpp.
+    // Formats the values for the program, in the style of the `old` value if there is one.
     [[nodiscard]] Strings format_values(const OptionSetting& setting,
                                         std::string_view old = {}) const;
     /// Whether the option and its texts must be one word, with `=` between them.
     [[nodiscard]] bool must_attach(const OptionSetting& setting, const Strings& texts) const;
-    /// The words for an option that the command lacks.
+    /// Returns the words to add for an option that the command lacks.
     [[nodiscard]] Strings new_words(const OptionSetting& setting) const;
 
-    /// False where the setting still has to be added.
+    /// Returns false if the setting still has to be added.
     bool overwrite(const Occurrences& found, const OptionSetting& setting);
     bool overwrite_values(const Occurrence& found, const OptionSetting& setting);
     void overwrite_switch(const Occurrence& found, const OptionSetting& setting);
     void erase(const Occurrence& found, std::size_t values);
-    /// Where a word that stays could be another of the option's values, it throws `Error` for a
-    /// number and warns of text.
+    /// Checks whether the word after the replaced values could be another value of the option.
+    /// Throws `Error` if that word is a number, and adds a warning otherwise.
     void check_extra_values(const Occurrence& found, std::size_t values);
-    /// After which field a new option goes.
+    /// Returns the field after which a new option goes.
     [[nodiscard]] const shell::Field& options_end() const;
-    /// Throws `Error` if the option may come out of an expansion that is not followed.
+    /// Throws `Error` if the option may come from an expansion that ztune cannot evaluate.
     void require_visible(const std::string& option) const;
     void add(const Strings& words, const shell::Field& after);
 

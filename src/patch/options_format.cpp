@@ -1,4 +1,4 @@
-// Spells the values of a rule for the program that reads them.
+// Formats the values of a rule for the program that reads them.
 #include "patch/options.hpp"
 #include "util/error.hpp"
 #include "util/unicode.hpp"
@@ -7,7 +7,7 @@ namespace ztune {
 
 Strings OptionEditor::format_values(const OptionSetting& setting, std::string_view old) const {
     const bool key = is_key_option(setting.option);
-    // A program that accepts an old value which Hydra would reject is not Hydra.
+    // If Hydra would reject the old value, the program does not use Hydra.
     const bool hydra =
         key && parsers_.hydra && (contains(old, {&shell::unknown_text, 1}) || is_hydra_value(old));
     Strings texts;
@@ -35,8 +35,8 @@ bool OptionEditor::must_attach(const OptionSetting& setting, const Strings& text
         return false;
     }
     if (texts.size() > 1) {
-        fail("the program would take '{}' for an option, and not for one of the values of {}; pass "
-             "the list in patch.env, or as one text",
+        fail("the program would read '{}' as an option, and not as one of the values of {}; pass "
+             "the list in patch.env, or as one string",
              excerpt(*dashed), setting.option);
     }
     return true;

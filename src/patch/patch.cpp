@@ -76,7 +76,7 @@ void apply_env_rules(const Patch& patch, const Scope& scope, ProcessSpec& proces
     set_variables(process, variables);
 }
 
-/// Fills the slot's templates, and lets each variable that has one through to the program.
+/// Fills the templates of a process, and passes each templated variable through to the program.
 void fill_templates(Placeholders& placeholders, const Patch& patch, ProcessSpec& process) {
     const auto variables = placeholders.templated_env(process);
     placeholders.fill(process);
@@ -90,8 +90,8 @@ void fill_templates(Placeholders& placeholders, const Patch& patch, ProcessSpec&
     forward_variables(process, passed);
 }
 
-/// Two programs may share a variable, so that one block undoes another. Setting the same values
-/// again then changes something.
+/// Throws `Error` if one block of rules undoes another, as when two programs share a variable. It
+/// applies each block again, which changes nothing unless there is such a conflict.
 void check_rule_conflicts(const Patch& patch, const Scope& scope,
                           const std::vector<ProcessSpec*>& processes, const std::string& workdir) {
     for (CommandRules rules : patch.command) {

@@ -10,8 +10,8 @@ struct PatchResult {
     Strings warnings;
 };
 
-/// The job for one trial: `base` with its templates filled in, if it is `templated`, and then
-/// `fields`, `env` and `command` applied. Throws `Error` for an edit that cannot be placed.
+/// Returns the job for one trial. It fills the templates in `base` if that is `templated`, and then
+/// applies `fields`, `env` and `command`. Throws `Error` for an edit that cannot be made.
 PatchResult apply_patch(const Patch& patch, const JobFormat& format, const Json& base,
                         bool templated, const Scope& scope);
 

@@ -19,8 +19,8 @@ bool has_placeholders(const ProcessSpec& process) {
     return has(process.searchable_text(), shell::placeholder_start);
 }
 
-/// Whether a placeholder of this length is all that some variable holds. How the script then uses
-/// that variable is the script's own business.
+/// Whether a placeholder of this length is the entire value of some variable. The script itself is
+/// then responsible for quoting that variable.
 bool is_entire_variable(const shell::SourceChar& first, std::size_t length) {
     for (const shell::VariableUse* use = first.use; use != nullptr; use = use->inner) {
         if (use->length == length) {
@@ -32,7 +32,7 @@ bool is_entire_variable(const shell::SourceChar& first, std::size_t length) {
            is_entire_variable(outer->chars[first.range.begin], length);
 }
 
-/// The one of the slot's own strings that a place lies in, and the offset there.
+/// Returns which of the process's strings a range comes from, and its offset in that string.
 std::pair<std::size_t, std::size_t> root_offset(SourceRange range) {
     while (range.source->depth > 0) {
         range = range.source->chars[range.begin].range;
@@ -40,14 +40,14 @@ std::pair<std::size_t, std::size_t> root_offset(SourceRange range) {
     return {range.source->root_index, range.begin};
 }
 
-/// What a `NAME=value` word writes after its `=`, without any quotes.
+/// Returns the text after the `=` of a `NAME=value` word, without any quotes.
 std::string assigned_text(const Field& word) {
     const std::string text =
         word.range.source->text.substr(word.range.begin, word.range.end - word.range.begin);
     return join(split(text.substr(text.find('=') + 1), "'\""), "");
 }
 
-/// Whether it is of the form `NAME=${NAME:-1}`, and so keeps a value that the variable has.
+/// Whether the assignment has the form `NAME=${NAME:-1}`, which keeps an existing value.
 bool is_default_assignment(const shell::Assignment& one) {
     const std::string text = one.word ? assigned_text(*one.word) : "";
     return text.ends_with('}') &&
@@ -147,8 +147,7 @@ void Placeholders::drop_nulls(ProcessSpec& process) const {
             if (is_bare_option(before) && !shell::is_option(fields[i].text) &&
                 invocation.layout.kind != shell::ProgramKind::utility) {
                 fail("a template after {0} is null or absent, which could leave {0} without its "
-                     "value; "
-                     "set the option under patch.command.set, where null leaves it out",
+                     "value; set the option under patch.command.set, where null leaves it out",
                      before);
             }
             if (invocation.layout.kind != shell::ProgramKind::utility || !process.is_script) {
@@ -178,7 +177,7 @@ Placeholders::templated_env(const ProcessSpec& process) const {
     const shell::Trace trace = shell::trace_process(process);
     const auto add = [&](const std::string& name, const std::string& text,
                          const shell::Assignment* origin) {
-        // The value of a variable that the script goes on to change is not known.
+        // Skip a variable that the script changes later, because its value is not known.
         const auto changes_it = [&](const shell::Assignment& one) {
             return one.name == name && &one != origin && !is_default_assignment(one);
         };
@@ -328,7 +327,7 @@ void Placeholders::format_override(const Field& field, std::size_t offset, shell
         editor.replace(field, format_hydra_item(values_[first->index]), offset);
         return;
     }
-    // In a list or map that the command writes, a template between its marks is one item.
+    // In a Hydra list or map, a template between two separators is one item.
     const bool nested = is_any(text[0], "[{");
     bool needs_quotes = false;
     for (auto match = first; match; match = find(text, match->end)) {

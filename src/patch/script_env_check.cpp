@@ -22,20 +22,20 @@ bool mentions_variable(const std::string& script, const std::string& name) {
     });
 }
 
-/// Looks for a way by which one variable could reach a program. Whatever cannot be read counts as
-/// one.
+/// Checks whether one variable can reach a program. Code that cannot be read is assumed to pass the
+/// variable on.
 class EnvReachability {
 public:
     explicit EnvReachability(std::string name) : name_(std::move(name)) {}
 
-    /// `file` is the slot's script file, or empty for the job's own command, which is already
-    /// edited.
+    /// `file` names the script file, or is empty for the job's command, which is already edited.
     bool reaches_program(const ProcessSpec& process, const shell::Trace& trace,
                          const std::string& file, fs::path folder, int depth) {
         bool blocked = false;
         for (const Invocation& command : trace.invocations) {
             if (command.fields[0].text == "cd" && !command.in_substitution) {
-                // An unknown folder is most often the script's own, and usually the present one.
+                // An unknown target is most often the script's folder, which is usually the current
+                // one.
                 const std::string& target = command.fields.back().text;
                 folder /= has(target, shell::unknown_text) ? "." : target;
             }
@@ -56,7 +56,7 @@ public:
         return !blocked;
     }
 
-    /// Says where the variable was last found to be dropped.
+    /// Describes the last command that was found to drop the variable.
     [[nodiscard]] const std::string& dropped_at() const { return dropped_at_; }
 
 private:
@@ -90,8 +90,7 @@ private:
         if (!is_script && !matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", script.command[0])) {
             return false;
         }
-        // A script that names the variable, or takes variables from a file, is trusted to pass it
-        // on.
+        // Trust a script that names the variable or reads variables from a file.
         return !mentions_variable(script.command[0], name_) &&
                !contains(script.command[0], "--env-file") &&
                !reaches_program(script, shell::trace_process(script), file, folder, depth + 1);
@@ -120,12 +119,11 @@ void check_script_files(const ProcessSpec& process, const fs::path& folder,
                 continue;
             }
         } catch (const Error&) {
-            continue; // a script that cannot be read or parsed shows nothing
+            continue; // A script that cannot be read or parsed is not checked.
         }
         fail("{0} keeps the variable {1} from the program, and ztune does not edit script files; "
-             "pass "
-             "it on there, as with 'docker run -e {1}' or 'env {1}=\"${1}\"', or move that command "
-             "into job.local.command",
+             "pass it on there, as with 'docker run -e {1}' or 'env {1}=\"${1}\"', or move that "
+             "command into job.local.command",
              search.dropped_at(), name);
     }
 }

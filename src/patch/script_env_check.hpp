@@ -6,9 +6,9 @@
 
 namespace ztune {
 
-/// ztune never edits a script file that the job runs, as in `bash run.sh`. This reads such files
-/// from `folder`, and throws `Error` if wrappers in them keep one of the variables from every
-/// program.
+/// Reads the script files that the job runs, as in `bash run.sh`, from `folder`. Throws `Error` if
+/// their wrappers stop one of the variables from reaching any program, since ztune does not edit
+/// them.
 void check_script_files(const ProcessSpec& process, const std::filesystem::path& folder,
                         const Strings& variables);
 

@@ -16,7 +16,7 @@ using shell::ProgramKind;
 struct TargetCandidate {
     std::vector<const Invocation*> variants;
     ProgramKind kind = ProgramKind::utility;
-    /// How many of the rules' options it has.
+    /// The number of the rules' options that the command has.
     std::size_t option_count = 0;
 
     [[nodiscard]] const Invocation& first() const { return *variants.front(); }
@@ -27,7 +27,7 @@ bool matches_word(const shell::Field& field, const std::string& word) {
     return field.text == word || field.text.ends_with("/" + word) || "./" + field.text == word;
 }
 
-/// How many of the rules' options it has. Those of a container count only for `launcher`.
+/// Counts the rules' options that the command has. A container's options match only launcher rules.
 std::size_t count_rule_options(const Invocation& invocation, const CommandRules& rules) {
     shell::Fields program_fields = invocation.fields;
     for (const shell::ContainerCommand& container : invocation.layout.containers) {
@@ -65,7 +65,7 @@ TargetCandidates collect_candidates(const shell::Trace& trace, const CommandRule
     return candidates;
 }
 
-/// Keeps those that pass, if any does.
+/// Keeps only the candidates that pass the test, unless none does.
 template <typename Test> void keep_if_any(TargetCandidates& candidates, Test test) {
     if (std::ranges::any_of(candidates, test)) {
         std::erase_if(candidates, std::not_fn(test));
@@ -83,7 +83,7 @@ ProgramKind top_candidate_kind(const TargetCandidates& candidates, bool with_sub
 }
 
 void narrow_candidates(TargetCandidates& candidates, std::size_t option_count) {
-    // What runs inside `$(...)` is mostly a helper, so it never pushes a real command aside.
+    // A command inside `$(...)` is usually a helper, so it never displaces a command outside.
     const ProgramKind best = top_candidate_kind(candidates, true);
     const ProgramKind best_outside = top_candidate_kind(candidates, false);
     keep_if_any(candidates, [&](const TargetCandidate& one) {
@@ -109,7 +109,7 @@ bool are_exclusive(const shell::Trace& trace, const TargetCandidate& one,
            });
 }
 
-/// Whether at most one of them runs, as with the arms of an `if`.
+/// Whether at most one of the candidates runs, as with the branches of an `if`.
 bool only_one_runs(const shell::Trace& trace, const TargetCandidates& candidates) {
     for (std::size_t i = 0; i < candidates.size(); ++i) {
         for (std::size_t j = 0; j < i; ++j) {
@@ -139,7 +139,7 @@ bool has_trainer_name(const TargetCandidate& one) {
     });
 }
 
-/// Whether `other` is as likely to be meant as the command that was chosen for its rank, as in
+/// Whether `other` is as likely to be the target as the command that was chosen for its kind, as in
 /// `python prepare.py; bash train.sh`.
 bool is_as_likely(const TargetCandidate& other, const TargetCandidate& chosen) {
     if (other.first().in_substitution || has_trainer_name(chosen)) {
@@ -149,7 +149,8 @@ bool is_as_likely(const TargetCandidate& other, const TargetCandidate& chosen) {
            (other.option_count == chosen.option_count && has_trainer_name(other));
 }
 
-/// Those with the words of `program`, side by side where any has them so.
+/// Keeps the candidates that have the words of `program`, and prefers those with the words
+/// adjacent.
 void filter_by_program(TargetCandidates& candidates, const std::string& program) {
     const Strings words = split(program, " \t\n");
     std::erase_if(candidates, [&](const TargetCandidate& one) {
@@ -193,7 +194,7 @@ TargetCommand find_target(const shell::Trace& trace, const CommandRules& rules) 
     if (!rules.program.empty()) {
         filter_by_program(all, rules.program);
     }
-    // Each arm that runs the named program needs the edit, whether or not it has the option.
+    // Each branch that runs the named program needs the edit, whether or not it has the option.
     const bool every_branch = !rules.program.empty() && only_one_runs(trace, all);
     TargetCandidates chosen = all;
     if (!every_branch) {

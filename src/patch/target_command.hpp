@@ -5,21 +5,21 @@
 
 namespace ztune {
 
-/// The command of a slot that a block of rules is meant for.
+/// The command of a process that a block of rules should edit.
 struct TargetCommand {
-    /// Every variant of it. Empty where the slot has no such command.
+    /// Every variant of the command. Empty if the process has no such command.
     std::vector<const shell::Invocation*> invocations;
     shell::ProgramKind kind = shell::ProgramKind::utility;
-    /// Where several commands could be meant, the message that says so.
+    /// An error message if several commands could be meant, and otherwise empty.
     std::string ambiguity;
 };
 
 TargetCommand find_target(const shell::Trace& trace, const CommandRules& rules);
 
-/// Where in the command the words of `program` end, if it has them.
+/// Returns the index of the field that matches the last word of `program`, if all its words match.
 std::optional<std::size_t> find_program(const shell::Fields& fields, const std::string& program);
 
-/// The slot's commands as indented lines, for a message.
+/// Returns the commands as indented lines, for a message.
 std::string list_commands(const shell::Trace& trace);
 
 } // namespace ztune

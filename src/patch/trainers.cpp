@@ -10,8 +10,8 @@ namespace {
 
 using enum Trainer::OverrideStyle;
 
-/// The first entry that matches counts. The comment above each names the files of the trainer's
-/// source in which its facts can be checked.
+/// The first matching entry wins. The comment above each entry names the files in the trainer's
+/// source code where its facts can be checked.
 constexpr std::array trainers{
     // fairseq/dataclass/configs.py, fairseq/checkpoint_utils.py
     Trainer{.name = "fairseq",

@@ -8,15 +8,15 @@ namespace ztune {
 
 /// An output folder that a trainer uses even if its job names none.
 struct DefaultOutput {
-    /// The settings that name it. The first is the one that ztune adds.
+    /// The settings that name the folder. ztune adds the first one if the job has none.
     std::string_view settings;
-    /// `${key}` stands for the value of another setting. It is empty if only a config file that
-    /// comes with the job or the trainer says where the folder is.
+    /// The default path, where `${key}` stands for the value of another setting. Empty if the path
+    /// comes only from a config file of the job or the trainer.
     std::string_view path;
 };
 
 struct Trainer {
-    /// How its command line replaces a key of its config file.
+    /// How a command-line argument overrides a key of the trainer's config file.
     enum class OverrideStyle : std::uint8_t {
         none,
         hydra,          ///< `++key=value`
@@ -37,28 +37,28 @@ struct Trainer {
     DefaultOutput output = {};
     DefaultOutput second_output = {};
     OverrideStyle override_style = OverrideStyle::none;
-    /// Settings that it writes to, and settings that need no path of their own, whatever their
-    /// names suggest.
+    /// Settings whose names are misleading: paths that the trainer writes, and paths that need no
+    /// isolation.
     std::string_view output_settings = {};
     std::string_view input_settings = {};
-    /// Settings that make it publish whenever they have a value.
+    /// Settings that make the trainer publish its results whenever they have a value.
     std::string_view publish_settings = {};
-    /// An argument that lets it start in an empty output folder, and the setting that calls for it.
+    /// An option that lets the trainer start in an empty folder, and the setting that requires it.
     std::string_view fresh_start_option = {};
     std::string_view resume_setting = {};
-    /// A regex for a `name=value` with which it continues in the folder that it loads from.
+    /// A regex for a `name=value` that makes the trainer write to the folder that it resumes from.
     std::string_view resumes_in_place = {};
     // NOLINTEND(readability-redundant-member-init)
 };
 
-/// A program that listens on a fixed port unless it is told otherwise.
+/// A program that listens on a fixed port by default.
 struct DefaultPort {
     /// A regex for its name and the words that follow.
     std::string_view command;
     std::string_view option;
-    /// A regex for the words with which it chooses a port by other means.
+    /// A regex for the options that choose a port in some other way.
     std::string_view opt_out_regex;
-    /// Other programs connect to the port, so the job must name it for them too.
+    /// Whether other programs connect to the port, so that the job must give it to them too.
     bool has_clients = false;
 };
 

@@ -17,7 +17,7 @@ class RuleFilter {
 public:
     RuleFilter(const Strings& tuned, Strings& dropped) : tuned_(&tuned), dropped_(&dropped) {}
 
-    /// Notes the rule if it goes.
+    /// Returns whether a rule that uses these names is dropped, and if so records the rule.
     bool drops(const Strings& names, std::string rule) {
         const auto is_tuned = [&](const std::string& name) { return has(*tuned_, name); };
         const auto is_per_trial = [](const std::string& name) {
@@ -45,7 +45,7 @@ private:
     Strings* dropped_;
 };
 
-/// An option stays or goes with its values.
+/// Groups each option with its values, so that they are kept or dropped together.
 std::vector<Templates> group_by_option(const Templates& words) {
     std::vector<Templates> groups;
     bool open = false;

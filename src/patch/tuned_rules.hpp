@@ -6,12 +6,12 @@ namespace ztune {
 
 struct TunedRules {
     Patch patch;
-    /// Each rule that was left out, as the spec has it.
+    /// Each rule that was dropped, as the spec writes it.
     Strings dropped;
 };
 
-/// The rules that use one of the `tuned` names, and nothing that is a trial's own. The rest, such
-/// as a step cap, served only the study.
+/// Selects the rules that use a `tuned` name and no `trial.` name. The other rules, such as a limit
+/// on steps, were needed only during the study.
 TunedRules select_tuned_rules(const Patch& patch, const Strings& tuned);
 
 } // namespace ztune

@@ -18,11 +18,11 @@ struct EnvWrapper {
     std::string_view names;
     /// Null for a program that runs a command elsewhere and has no way to pass a variable.
     void (EnvForwarder::*pass)(const Prefix&) = nullptr;
-    /// For such a program, the options that take a value.
+    /// For a remote program, the options that take a value.
     std::string_view value_options;
 };
 
-/// The programs that can keep a variable from the command that they run.
+/// The programs that can stop a variable from reaching the command that they run.
 constexpr std::array env_wrappers{
     EnvWrapper{"env", &EnvForwarder::env, ""},
     EnvWrapper{"sudo", &EnvForwarder::sudo, ""},
@@ -43,7 +43,7 @@ const EnvWrapper* find_wrapper(std::string_view word) {
     return found != env_wrappers.end() ? found : nullptr;
 }
 
-/// Whether `name` stands in the text as a whole name.
+/// Whether the text contains `name`, other than as part of a longer name.
 bool contains_identifier(std::string_view text, const std::string& name) {
     for (std::size_t at = text.find(name); at != std::string_view::npos;
          at = text.find(name, at + 1)) {
@@ -100,8 +100,8 @@ ProgramKind script_program_kind(const std::string& script) {
     }
 }
 
-/// Whether the command runs something that may read the variable: more than utilities, and more
-/// than a service or helper beside the job.
+/// Whether the command runs a program that may read the variable. Utilities do not count, and nor
+/// do services or helpers that run beside the main program.
 bool may_read_variable(const shell::Trace& trace, const Invocation& command,
                        const std::string& name) {
     const shell::CommandLayout& layout = command.layout;
@@ -110,7 +110,8 @@ bool may_read_variable(const shell::Trace& trace, const Invocation& command,
             return one.has_flag("-d --detach");
         });
     if (!command.starts_shell && layout.runs == shell::CommandLayout::Runs::nothing) {
-        // An image's own command is the job's program, unless it is a service beside another.
+        // An image's default command is the job's program, unless it is a service beside another
+        // one.
         return !layout.containers.empty() && (!(detached || command.in_substitution) ||
                                               top_program_kind(trace) == ProgramKind::utility);
     }
@@ -129,8 +130,8 @@ bool may_read_variable(const shell::Trace& trace, const Invocation& command,
     });
 }
 
-/// Whether a command such as `ssh`, which passes no variable on, runs the job's program from its
-/// field `first` on, and does not hand it the variable's value.
+/// Whether a command such as `ssh`, which passes no variables on, runs the job's program without
+/// giving it the variable's value. The remote command starts at the field `first`.
 bool remote_lacks_variable(const shell::Trace& trace, const Invocation& command, std::size_t first,
                            const EnvSetting& variable) {
     Strings words;
@@ -169,8 +170,7 @@ void check_remote_program(const shell::Trace& trace, const Invocation& command,
     if ((dashes != fields.end() || base_name(program) == "ssh") &&
         remote_lacks_variable(trace, command, at + 1, variable)) {
         fail("'{0}' does not pass the variable {1} to the program that it runs; put env "
-             "{1}=\"${1}\" "
-             "before that program, outside any single quotes",
+             "{1}=\"${1}\" before that program, outside any single quotes",
              base_name(program), variable.name);
     }
 }

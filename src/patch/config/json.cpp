@@ -15,8 +15,8 @@ std::string format_json_value(const Value& value) {
     return json.is_string() ? '"' + escape_string(json.text()) + '"' : json.dump();
 }
 
-/// Reads JSON with what config loaders add to it: comments, trailing commas, NaN and Infinity. A
-/// value is always one token, so the result has none of these but the template's own.
+/// Fills a JSON file. It accepts the extensions that config loaders allow: comments, trailing
+/// commas, NaN and Infinity. Each value becomes one token, so a value never adds such an extension.
 class JsonFiller {
 public:
     explicit JsonFiller(ConfigTemplate& file) : file_(&file) {}

@@ -16,8 +16,8 @@ constexpr std::string_view template_open = "${{";
          1 + std::ssize(line) - std::ranges::count_if(line, is_utf8_continuation), message);
 }
 
-/// The position after the first `}}` outside quotes. Where another template or the text's end comes
-/// first, that is the end, and `Template` finds it unclosed.
+/// Returns the position after the first unquoted `}}`. Stops early at another template or at the
+/// end of the text, so that `Template::parse` reports an unclosed template.
 std::size_t template_end(std::string_view text, std::size_t at) {
     for (; at < text.size() && !text.substr(at).starts_with(template_open); ++at) {
         if (text.substr(at).starts_with("}}")) {
@@ -31,7 +31,7 @@ std::size_t template_end(std::string_view text, std::size_t at) {
     return at;
 }
 
-/// The code of the character that `text` starts with, if `has_controls` counts it.
+/// Returns the first character's code point if `has_control_chars` counts that character.
 std::optional<unsigned> leading_control_char(std::string_view text) {
     const std::size_t length = utf8_length(text);
     if (length == 0 || length > std::min<std::size_t>(text.size(), 3)) {
@@ -155,8 +155,8 @@ std::size_t ConfigTemplate::quote_end(std::size_t at, std::string_view quote) co
         const bool escape = quote[0] == '"' && text_[i] == '\\';
         i += escape ? 1U : 0U;
         if (escape && first_placeholder({i, i + 1})) {
-            fail_at(i, "the backslash before this template would make an escape of its value; "
-                       "write two backslashes");
+            fail_at(i, "the backslash before this template would escape the first character of its "
+                       "value; write two backslashes");
         }
     }
     fail_at(at, "this quote is never closed");
@@ -199,11 +199,12 @@ std::string escape_multiline(std::string_view text) {
     return out.starts_with(' ') ? out.replace(0, 1, "\\u0020") : out;
 }
 
-std::string format_list(const Value& list, const std::function<std::string(const Value&)>& escape) {
+std::string format_list(const Value& list,
+                        const std::function<std::string(const Value&)>& format_item) {
     Strings items;
     for (const Value& item : list.items()) {
         items.push_back(item.to_json().is_string() ? '"' + escape_string(item.text()) + '"'
-                                                   : escape(item));
+                                                   : format_item(item));
     }
     return "[" + join(items, ", ") + "]";
 }

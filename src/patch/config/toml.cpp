@@ -3,7 +3,6 @@
 namespace ztune::config {
 namespace {
 
-/// Where a token is, as far as it matters to a value there.
 struct TomlToken {
     Span span;
     bool is_key = false;
@@ -41,7 +40,8 @@ std::string fill_toml_string(const ConfigTemplate& file, const TomlToken& token,
     } else {
         text = file.substitute(inside, escape_string, escape_quotes);
     }
-    // Readers drop a line break that an empty value leaves straight after the quotes.
+    // TOML drops a line break right after the opening quotes, so one that an empty value has moved
+    // there is doubled.
     const bool starts_with_break = text.starts_with('\n') && !file.text(inside).starts_with('\n');
     return quote + (starts_with_break ? "\n" : "") + text + quote;
 }
@@ -63,7 +63,7 @@ std::string fill_toml_word(const ConfigTemplate& file, const TomlToken& token) {
     return text;
 }
 
-/// Follows the punctuation, to know whether a key or a value comes next.
+/// Tracks punctuation to know whether a key or a value comes next.
 class TomlContext {
 public:
     [[nodiscard]] bool at_key() const { return at_key_; }

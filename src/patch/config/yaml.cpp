@@ -1,4 +1,4 @@
-// Finds the scalars and comments of a YAML file. It takes any tag, and judges no structure.
+// Fills the templates in a YAML file, so that YAML 1.1 and 1.2 parsers read the same values.
 #include "patch/config/template.hpp"
 #include "util/error.hpp"
 #include "util/unicode.hpp"
@@ -9,14 +9,14 @@ namespace {
 struct BlockScalar {
     Span lines;
     std::size_t indent = 0;
-    /// Whether the header gives the indent. If not, the first line with text does.
+    /// Whether the header gives the indent. Otherwise the first non-empty line does.
     bool fixed_indent = false;
     bool folded = false;
     /// `-`, `+` or a space.
     char chomping = ' ';
 };
 
-/// Whether some reader may take it for a null, a boolean, a number or a date.
+/// Whether some parser may read the text as a null, a boolean, a number or a date.
 bool looks_non_string(std::string_view text) {
     const std::string word = lower(text);
     return in_word_list(word, "~ = << null y n yes no on off true false .inf +.inf -.inf .nan") ||
@@ -24,7 +24,7 @@ bool looks_non_string(std::string_view text) {
             word.find_first_not_of("0123456789abcdefox_+-.:tz \t") == std::string::npos);
 }
 
-/// Whether one line, with no quotes, is read as that very text.
+/// Whether a line of text is read back unchanged when it is written without quotes.
 bool can_be_plain(std::string_view text, bool in_flow) {
     return !text.empty() && trim(text) == text && !has_control_chars(text) &&
            !looks_non_string(text) && !is_any(text[0], "?:,[]{}#&*!|>'\"%@`") &&
@@ -33,7 +33,7 @@ bool can_be_plain(std::string_view text, bool in_flow) {
            !contains(text, "\u00A0") && !(in_flow && contains_any(text, ",[]{}?:"));
 }
 
-/// A value that is not text. YAML 1.1 wants a point and a sign with an exponent.
+/// Formats any value but a string. With an exponent, YAML 1.1 needs a decimal point and a sign.
 std::optional<std::string> format_non_string(const Value* value) {
     if (value == nullptr || value->to_json().is_string()) {
         return std::nullopt;
@@ -53,7 +53,7 @@ std::optional<std::string> format_non_string(const Value* value) {
     return text;
 }
 
-/// A scalar's content for the inside of double quotes, which fold lines as the other forms do.
+/// Returns a scalar's content escaped for double quotes, which fold lines like the other styles.
 std::string double_quoted_body(const ConfigTemplate& file, Span inside,
                                const ConfigTemplate::Escaper& between) {
     if (!contains(file.text(inside), "\n")) {
@@ -77,7 +77,8 @@ std::string double_quoted_body(const ConfigTemplate& file, Span inside,
     return file.substitute(inside, escape_multiline, between);
 }
 
-/// What a reader makes of a block's lines, or nothing if they would not have its indent.
+/// Returns the text that a parser reads from the lines, or nothing if it would infer another
+/// indent.
 std::optional<std::string> read_block(std::string_view lines, const BlockScalar& block) {
     std::string text;
     std::string breaks;
@@ -105,7 +106,7 @@ std::optional<std::string> read_block(std::string_view lines, const BlockScalar&
     return block.chomping == '-' || text.empty() ? text : text + breaks.substr(0, 1);
 }
 
-/// With one more line break in each run of them, since folding takes one away.
+/// Adds a line break to each run of line breaks, because folding removes one.
 std::string escape_folding(std::string_view text) {
     std::string out;
     for (const char c : text) {
@@ -170,7 +171,7 @@ void fill_block_scalar(ConfigTemplate& file, const BlockScalar& block) {
     for (const char c : read_block(file.text(block.lines), explicit_indent).value_or("")) {
         expected += c == placeholder ? *value++ : std::string(1, c);
     }
-    // A block has no escapes, so each way to write the line breaks is tried and read back.
+    // A block scalar has no escapes, so try each way to write the line breaks and read it back.
     const std::string new_line = "\n" + std::string(block.indent, ' ');
     for (const bool unfold : {false, true}) {
         const std::string lines = file.substitute(block.lines, [&](std::string_view text) {
@@ -187,6 +188,7 @@ void fill_block_scalar(ConfigTemplate& file, const BlockScalar& block) {
                                      excerpt(expected)));
 }
 
+/// Finds the scalars and comments of the file. It accepts any tag and does not check the structure.
 class YamlFiller {
 public:
     explicit YamlFiller(ConfigTemplate& file) : file_(&file), text_(file.text()) {}
@@ -226,7 +228,7 @@ private:
         return (at == 0 || text_[at - 1] == '\n') && one_of(text_.substr(at, 3), {"---", "..."}) &&
                is_blank(at + 3);
     }
-    /// The least indent of a line that carries on the present scalar.
+    /// Returns the smallest indent of a line that continues the current scalar.
     [[nodiscard]] std::size_t inner_indent() const {
         return indents_.empty() ? 0 : indents_.back() + 1;
     }
@@ -237,7 +239,7 @@ private:
         at_ = span.end;
     }
 
-    /// Follows the indents of block lists and maps. True if it took a `-`, `?` or `:`.
+    /// Tracks the indents of block lists and maps. Returns true at a `-`, `?` or `:` indicator.
     bool block_indicator() {
         const std::size_t here = column(at_);
         while (!indents_.empty() && indents_.back() > here) {
@@ -274,7 +276,7 @@ private:
         }
     }
 
-    /// An anchor, an alias or a tag.
+    /// Fills an anchor, an alias or a tag.
     void anchor_or_tag() {
         Span span{at_, at_};
         while (!ends_word(span.end)) {
@@ -353,7 +355,7 @@ private:
     int flow_depth_ = 0;
     /// The columns of the open block lists and maps.
     std::vector<std::size_t> indents_;
-    /// Where the node starts that a `:` on this line would make a key.
+    /// The column of the node that becomes a key if a `:` follows on this line.
     std::optional<std::size_t> key_column_;
 };
 

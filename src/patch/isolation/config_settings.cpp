@@ -36,7 +36,7 @@ public:
     [[nodiscard]] std::vector<ConfigSetting> settings() && { return std::move(settings_); }
 
 private:
-    /// A node starts at its anchor or tag, which its value follows.
+    /// Returns the offset of a scalar's text, which follows any anchor, tag or block header.
     [[nodiscard]] std::optional<std::size_t> offset_of(const Yaml& node) const {
         const auto line = static_cast<std::size_t>(node.line - 1);
         if (line >= line_starts_.size()) {

@@ -11,7 +11,7 @@ namespace {
 
 using OverrideStyle = Trainer::OverrideStyle;
 
-/// Finds what one program's command lacks.
+/// Finds the implicit settings of one program that must be written into its command.
 class DefaultsFinder {
 public:
     DefaultsFinder(const JobScan& scan, const JobCommand& command, const JobParts& job,
@@ -35,7 +35,7 @@ public:
                 return one.role == SettingRole::output && one.defined_in != DefinedIn::code &&
                        is_path_value(one.name, one.value);
             });
-        // A config file wins over a default in the code, so it comes first.
+        // Settings from config files come first, because they override defaults in the code.
         for (const ImplicitSetting& setting : implicit_) {
             if (!is_given(setting.name) && !run_->is_shared(setting.name) &&
                 !has(run_->shared->names, setting.value) &&
@@ -51,14 +51,14 @@ public:
         }
     }
 
-    /// The words to add to the command, as pairs of a name and a value.
+    /// The options and variables to add, as pairs of a name and a value.
     std::vector<std::pair<std::string, std::string>> options;
     std::vector<std::pair<std::string, std::string>> variables;
 
 private:
     [[nodiscard]] const JobValue* find_given(std::string_view name) const {
         const auto found = std::ranges::find_if(given_, [&](const JobValue* one) {
-            // Argparse takes any start of a long option, and code also uses other short names.
+            // Argparse accepts any prefix of a long option, and the code may declare a short alias.
             return is_same_setting(one->name, name) ||
                    (one->name.starts_with("--") && one->name.size() > 4 &&
                     one->role != SettingRole::none && name.starts_with(one->name) &&
@@ -109,7 +109,7 @@ private:
         if (defined_in == DefinedIn::code) {
             return is_hardcoded_output(setting, has_implicit_output);
         }
-        // An interpolation such as `${paths.output_dir}/ckpt` follows the key that it names.
+        // A path such as `${paths.output_dir}/ckpt` moves along with the key that it refers to.
         const std::string reference = first_capture(R"(^\$\{([\w.:]+))", value);
         if (reference.starts_with("hydra:") ||
             is_written(classify_setting(reference, false), "", "path", nullptr, true)) {
@@ -119,7 +119,7 @@ private:
                is_written_earlier(value);
     }
 
-    /// The code's own path is a danger if something is there to be damaged, or to resume from.
+    /// A hardcoded output matters if it already exists, or if the program may resume from it.
     [[nodiscard]] bool is_hardcoded_output(const ImplicitSetting& setting,
                                            bool has_implicit_output) const {
         std::error_code ignored;
@@ -152,7 +152,7 @@ private:
             fail_shared(
                 problem,
                 role > SettingRole::model
-                    ? "Let the program do that only if an option tells it to."
+                    ? "Change the program to do that only if an option asks for it."
                     : "Let the program take that path from an option, such as --output_dir.",
                 name);
         } else if (const std::string option = override_for(name);
@@ -169,7 +169,7 @@ private:
         }
     }
 
-    /// Returns the argument that replaces a key of the program's config file, or empty.
+    /// Returns the argument that overrides a key of the program's config file, or an empty string.
     [[nodiscard]] std::string override_for(const std::string& key) const {
         const Trainer* const trainer = command_->trainer;
         if (trainer == nullptr) {
@@ -230,8 +230,8 @@ private:
             fail_shared(
                 fmt::format("{} saves where its config says, and ztune cannot read that config",
                             command_->trainer->name),
-                fmt::format("Name the folder with this line under patch.command.set, and each "
-                            "run gets its own beside it:\n    {}: PATH",
+                fmt::format("Name the folder with this line under patch.command.set, and each run "
+                            "will get a separate folder beside it:\n    {}: PATH",
                             names[0]),
                 normalize_name(names[0]));
         }
@@ -257,7 +257,7 @@ private:
                             (one->is_switch ? "true" : lower(one->text)))) {
                 fail_shared(fmt::format("with {}, {} writes to the folder that it resumes from",
                                         one->name, trainer.name),
-                            fmt::format("To start each trial anew, add this line under "
+                            fmt::format("To start each trial from scratch, add this line under "
                                         "patch.command:\n    remove: [{}]",
                                         one->name),
                             normalize_name(split(trainer.output.settings, " ").at(0)));
@@ -295,7 +295,7 @@ void add_option(const JobCommand& command, const std::string& name, const std::s
     const OverrideStyle style =
         command.trainer != nullptr ? command.trainer->override_style : OverrideStyle::none;
     Strings ignored;
-    // A trainer's own launch script is known to pass its arguments on.
+    // The program is named as the target, since a trainer's launch script passes its arguments on.
     OptionEditor options(invocation, command.program(), detect_parsers(invocation, ""), editor,
                          ignored);
     if (style == OverrideStyle::attached) {

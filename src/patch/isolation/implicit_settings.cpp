@@ -16,13 +16,13 @@ namespace {
 
 using ImplicitSettings = std::vector<ImplicitSetting>;
 
-/// A way in which Python code gives a setting a text. Group 1 is the name and group 2 the text.
+/// A way in which Python code gives a setting a string. Group 1 is the name and group 2 the value.
 struct PythonPattern {
     DefinedIn defined_in;
     std::string_view pattern;
-    /// A regex that the code must match for the idiom to count.
+    /// If set, the pattern applies only to code that also matches this regex.
     std::string_view library = {}; // NOLINT(readability-redundant-member-init)
-    /// It counts only for a parameter of a function or a field of a class.
+    /// Whether the pattern applies only to function parameters and class fields.
     bool is_declaration = false;
 };
 
@@ -51,7 +51,7 @@ constexpr std::array python_patterns{
                   R"((?:torch\.save\((?:[^(),]|\([^()]*\)|\{[^{}]*\})+,|)"
                   R"(\.save_(?:pretrained|checkpoint|model|weights)\()\s*()TEXT\)?\s*[,)])"},
     PythonPattern{DefinedIn::code, R"((?<![\w.])(push_to_hub)\s*=\s*(True)\b)"},
-    // A call counts unless some setting of that name may guard it.
+    // A call to `push_to_hub` counts unless the code has a setting or a test that may guard it.
     PythonPattern{
         DefinedIn::code,
         R"(\A(?![\s\S]*(?:push.to.hub\b(?!\()|\bif\b.*(?:push|hub|upload)))[\s\S]*?\.(push_to_hub)(\())"},
@@ -63,7 +63,7 @@ std::string without_comments(const std::string& code) {
     return join(lines, "\n");
 }
 
-/// An option of one subcommand would be an error for another.
+/// Whether an option belongs to the subcommand that is run. Any other subcommand would reject it.
 bool accepts_option(const JobCommand& command, std::string_view code, std::size_t declared_at) {
     if (!contains(code, "add_subparsers(")) {
         return true;
@@ -148,8 +148,7 @@ public:
     ConfigReader(const JobCommand& command, const JobHost& host, ImplicitSettings& settings)
         : command_(&command), host_(&host), settings_(&settings) {}
 
-    /// Adds the file's settings with `prefix` before their keys. Returns those of the file as it
-    /// is.
+    /// Adds the file's settings with `prefix` before their keys, and returns them without it.
     std::vector<ConfigSetting> read(const std::string& path, std::string prefix) {
         const auto text = is_static_path(path) ? host_->read_file(path) : std::nullopt;
         if (!text || text->size() > max_bytes || !seen_.insert(path).second) {
@@ -190,7 +189,7 @@ public:
         };
         folder_ = fs::path(command_->source_path).parent_path() /
                   setting("--config-path", "-cp", "config_path");
-        // What is chosen on the command line wins, so it comes first.
+        // Groups that are chosen on the command line override the defaults, so they come first.
         for (const auto& [group, option] : cli_values_) {
             if (matches(R"(^\w[\w/]*$)", group) && matches(R"(^[A-Za-z][\w/.-]*$)", option)) {
                 compose(group, option);
@@ -224,7 +223,7 @@ private:
         }
     }
 
-    /// A larger file is data.
+    /// A larger file is assumed to be data.
     static constexpr std::size_t max_bytes = std::size_t{256} << 10U;
 
     const JobCommand* command_;
@@ -251,7 +250,7 @@ bool names_config_file(const JobValue& value) {
                                   (value.name.empty() && !looks_like_input(value.text)))));
 }
 
-/// Returns the file itself, or those from which an earlier command makes it, as `sed` may.
+/// Returns the file itself or, if an earlier command such as `sed` generates it, its source files.
 std::vector<const JobValue*> config_origins(const JobScan& scan, const JobValue& file) {
     const auto written = std::ranges::find_if(scan.values(), [&](const JobValue& one) {
         return contains(one.redirection, ">") && runs_before(one.command, file.command) &&

@@ -2,7 +2,7 @@
 
 #include "patch/isolation/scan.hpp"
 
-/// What a program's source code and config files say about its settings.
+/// Finds the settings that a program gets from its source code and config files.
 namespace ztune::isolation {
 
 enum class DefinedIn : std::uint8_t {
@@ -12,26 +12,26 @@ enum class DefinedIn : std::uint8_t {
     variable_default,
     /// A key of a config file that ztune does not render.
     config_file,
-    /// A text in the code, which nothing outside can change.
+    /// A string literal in the code, which cannot be overridden.
     code,
 };
 
-/// A setting that a program has although its job does not give it.
+/// A setting that a program uses although its job does not set it.
 struct ImplicitSetting {
     DefinedIn defined_in = DefinedIn::code;
-    /// For a path that the code saves to with no name, the path itself.
+    /// The setting's name, or the path itself if the code saves to a literal path.
     std::string name;
     std::string value;
     SettingRole role = SettingRole::none;
-    /// The file, as a key.
+    /// The resolved path of the file that defines the setting.
     std::string file;
 };
 
-/// Returns those of a program's settings that may be paths, ids or switches.
+/// Returns the program's implicit settings that may be paths, ids or switches.
 std::vector<ImplicitSetting> implicit_settings(const JobScan& scan, const JobCommand& command,
                                                const JobParts& job, const JobHost& host);
 
-/// Whether a script or a program has this path, or one below it, written into its text.
+/// Whether the source text contains this path, or a path below it.
 bool has_path_in_text(std::string_view text, const std::string& path, bool is_file);
 
 } // namespace ztune::isolation

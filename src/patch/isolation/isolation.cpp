@@ -10,14 +10,14 @@
 namespace ztune::isolation {
 namespace {
 
-/// How deep script files that run each other are followed.
+/// The nesting depth to which script files that run other script files are checked.
 constexpr int max_script_depth = 4;
 
-/// These have other values where the job runs than where ztune does.
+/// Matches the variables whose values differ between ztune's environment and the job's.
 constexpr const char* host_variable_regex =
     "^(PWD|OLDPWD|HOSTNAME|TMPDIR|SHLVL|PATH|_|(SLURM|PBS|CUDA)_.*)$";
 
-/// A program may read these without its job ever naming them.
+/// Whether a program may read the variable even though the job never names it.
 bool is_read_implicitly(const std::string& name) {
     if (!matches("^(WANDB|MLFLOW|COMET|NEPTUNE|CLEARML|TRAINS|SWANLAB|HF|MASTER|PUSH|OUTPUT|OUT|"
                  "SAVE|CHECKPOINT|CKPT)_",
@@ -39,7 +39,7 @@ bool is_variable_in(std::string_view text, const std::string& name) {
     return false;
 }
 
-/// Lists the inherited variables that matter among the slot's own, so that they can be edited.
+/// Copies the relevant inherited variables into the process's `env`, so that they can be edited.
 void add_inherited_env(const JobHost& host, const std::string& sources, ProcessSpec& process) {
     const std::string text = " " + process.command_text();
     for (const auto& [name, value] : host.environment) {
@@ -54,7 +54,8 @@ void add_inherited_env(const JobHost& host, const std::string& sources, ProcessS
     }
 }
 
-/// What ztune cannot follow may still show that it has an output.
+/// Throws `Error` if an unparsable script, or a variable whose value is hidden, seems to be an
+/// output.
 void check_opaque_outputs(const JobScan& scan, const RunSettings& run, const ProcessSpec& process,
                           std::size_t index) {
     if (!scan.is_isolated(index) || run.host->storage.is_private()) {
@@ -67,11 +68,10 @@ void check_opaque_outputs(const JobScan& scan, const RunSettings& run, const Pro
         if ((role == SettingRole::output || role == SettingRole::checkpoint_folder ||
              role == SettingRole::side_effect) &&
             !run.is_shared(word) && !contains(text, run.job_name)) {
-            fail_shared(
-                fmt::format("{} has {}, but ztune cannot follow its script to give each run its "
-                            "own",
-                            process.label, word),
-                "Put ${{ trial.name }} into that path.", word);
+            fail_shared(fmt::format("{} has {}, but ztune cannot follow its script to give each "
+                                    "run a separate path",
+                                    process.label, word),
+                        "Put ${{ trial.name }} into that path.", word);
         }
     }
     for (const ProcessSpec::EnvVar& variable : process.env) {
@@ -80,14 +80,13 @@ void check_opaque_outputs(const JobScan& scan, const RunSettings& run, const Pro
             is_written(classify_setting(variable.name, true), variable.name, "path", nullptr,
                        true) &&
             classify_setting(variable.name, true) != SettingRole::log) {
-            fail_shared(
-                fmt::format("{} comes from a Secret or a ConfigMap, so ztune cannot see the path "
-                            "to give each run its own",
-                            variable.name),
-                fmt::format("Name the path with this line under patch.env, and each run gets "
-                            "its own beside it:\n    {}: PATH",
-                            variable.name),
-                variable.name);
+            fail_shared(fmt::format("{} comes from a Secret or a ConfigMap, so ztune cannot see "
+                                    "the path to give each run a separate one",
+                                    variable.name),
+                        fmt::format("Name the path with this line under patch.env, and each run "
+                                    "will get a separate path beside it:\n    {}: PATH",
+                                    variable.name),
+                        variable.name);
         }
     }
 }
@@ -99,7 +98,8 @@ IsolationResult isolate_commands(const RunSettings& run, JobParts& job) {
     for (std::size_t i = 0; i < job.processes.size(); ++i) {
         check_opaque_outputs(scan, run, job.processes[i], i);
     }
-    // A later step's default may lie in a folder that an earlier step has only just been given.
+    // Two rounds are needed, since a later command's default may lie in a folder that the first
+    // round gives to an earlier command.
     for (int round = 0; round < 2; ++round) {
         const JobParts before = job;
         add_default_settings(scan, run, job, result.changes);
@@ -142,7 +142,7 @@ bool is_shell_script(const JobCommand& command) {
             matches(R"(\A#!.*\b(ba|da|z|k)?sh\b)", command.source.substr(0, 100)));
 }
 
-/// Returns the old output that a later program has written into its own text, or null.
+/// Returns the moved output whose old path is hardcoded in a later program's source, or null.
 const MovedPath* find_hardcoded_path(const JobScan& scan, const JobCommand& command,
                                      const RunSettings& run, const IsolationResult& result) {
     const auto found = std::ranges::find_if(result.outputs, [&](const MovedPath& path) {
@@ -208,8 +208,8 @@ std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& co
     return found;
 }
 
-/// Has the job run a copy of a script file's text, which can be edited. Returns false if the script
-/// could tell the difference.
+/// Replaces a call of a script file with a copy of its text, which can be edited. Returns false if
+/// that could change the script's behaviour.
 bool inline_script(const RunSettings& run, const JobCommand& command, ProcessSpec& process) {
     const JobHost& host = *run.host;
     if (!host.has_local_files) {
@@ -234,7 +234,8 @@ bool inline_script(const RunSettings& run, const JobCommand& command, ProcessSpe
     return true;
 }
 
-/// Returns true if it has inlined a script file of `original`, so that isolation must start again.
+/// Checks the programs' source files for shared outputs. Returns true if it has inlined a script
+/// file into `original`, in which case isolation must start again.
 bool check_program_files(const RunSettings& run, const JobParts& isolated,
                          const IsolationResult& result, int depth, JobParts& original) {
     const JobScan scan(isolated, *run.host);
@@ -260,11 +261,12 @@ bool check_program_files(const RunSettings& run, const JobParts& isolated,
                 fmt::format("{} has the path {} written into it, so it would read the base job's "
                             "files and not the trial's",
                             command.program(), hardcoded->original),
-                "Let it take that path as an argument.",
+                "Change the program to take that path as an argument.",
                 hardcoded->name.empty() ? hardcoded->original : hardcoded->name);
         }
         const Change needed = change.value_or(Change{});
-        // Runs that take turns cannot read each other's values from a log that each starts anew.
+        // A shared log is harmless if runs never overlap on a machine, since each run overwrites
+        // it.
         if (needed.is_log && !run.first_port) {
             continue;
         }

@@ -2,13 +2,15 @@
 
 #include "patch/isolation/run_settings.hpp"
 
-/// Keeps a run from touching what the base job and the other runs write.
+/// Isolation stops a run from overwriting the outputs of the base job and of other runs. It lists
+/// the job's values (scan.hpp), finds the paths that are written (outputs.hpp), and edits the job
+/// (steps.hpp).
 namespace ztune::isolation {
 
-/// An output path of the base job, and the one that a run has in its place.
+/// An output path of the base job, and the path that a run uses instead.
 struct MovedPath {
     std::string name;
-    /// Both are as the job would write them from the folder in which it starts.
+    /// Both paths are written as seen from the job's starting folder.
     std::string original;
     std::string moved;
     bool is_file = false;
@@ -21,8 +23,9 @@ struct IsolationResult {
     Strings shared_mounts;
 };
 
-/// Gives the job its own output paths, tracker run and ports, and turns publishing off. Throws
-/// `Error`, with the lines to add to the spec, for anything shared that cannot be separated.
+/// Gives the job separate output paths, ports and a new experiment tracker run, and turns
+/// publishing off. Throws `Error`, with the lines to add to the spec, for anything that cannot be
+/// separated.
 IsolationResult isolate(const RunSettings& run, JobParts& job);
 
 } // namespace ztune::isolation

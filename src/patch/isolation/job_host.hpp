@@ -7,19 +7,19 @@
 
 namespace ztune::isolation {
 
-/// Where other jobs see what a job writes. They always see what it writes to a URL.
+/// Describes which of a job's files other jobs can see. URLs are always shared.
 struct SharedStorage {
     bool all_shared = true;
-    /// Otherwise they see what lies below these mount points. A `*` stands for any one folder.
+    /// The shared mount points, unless `all_shared` is set. A `*` matches any one folder.
     Strings mounts;
-    /// Whether a relative path may lead to one of those, because the job's folder is not known.
+    /// Whether a relative path may be in a shared mount, because the starting folder is unknown.
     bool may_start_in_mount = true;
 
-    /// Whether no other job sees any of its files.
+    /// Whether no other job can see any of this job's files.
     [[nodiscard]] bool is_private() const { return !all_shared && mounts.empty(); }
 };
 
-/// What is known of the place where a job runs.
+/// What ztune knows about the machine on which a job runs.
 struct JobHost {
     SharedStorage storage;
     /// The folder in which the job starts. It is absolute, `~`, or empty if it is not known.

@@ -7,21 +7,21 @@
 
 namespace ztune::isolation {
 
-/// One of a job's commands, with what its words and its source code tell about it.
+/// One of a job's commands, with what ztune infers from its words and its source code.
 struct JobCommand {
     const shell::Invocation* invocation = nullptr;
     std::size_t process = 0;
-    /// Its index among the slot's invocations.
+    /// The command's index among the invocations of its process.
     std::size_t step = 0;
     PathContext paths;
-    /// Its program's file. It is empty if that is no script, or cannot be read.
+    /// The text of the program's file. Empty if the program is not a script or cannot be read.
     std::string source;
     std::string source_path;
     const Trainer* trainer = nullptr;
     bool trains = false;
-    /// Its name says that it evaluates, serves or converts a model.
+    /// Whether the program's name says that it evaluates, serves or converts a model.
     bool only_uses_model = false;
-    /// It trains in a container other than the main one, which then presumably uses the result.
+    /// Whether it trains outside the main container, which then presumably uses the result.
     bool precedes_main = false;
 
     [[nodiscard]] const std::string& program() const {
@@ -33,7 +33,7 @@ struct JobCommand {
     /// Whether it runs a program or a script file of the user's.
     [[nodiscard]] bool is_program() const { return !is_utility() && !invocation->starts_shell; }
     [[nodiscard]] bool is_in_background() const;
-    /// Its words from the program's base name on.
+    /// Returns the command line, starting with the program's base name.
     [[nodiscard]] std::string line() const;
 };
 
@@ -48,7 +48,7 @@ enum class ValueKind : std::uint8_t {
     other,
 };
 
-/// A place where a job has a value that may be a path, an id or a port.
+/// One value in a job's commands, variables or config files that may be a path, an id or a port.
 struct JobValue {
     ValueKind kind = ValueKind::other;
     /// The option, variable or key. It is empty for a positional argument.
@@ -57,42 +57,42 @@ struct JobValue {
     shell::SourceChars chars;
     std::string text;
     std::size_t process = 0;
-    /// The command that gets the value, or the nearest one. It is null in a slot that has none.
+    /// The command that gets the value, or the nearest one. Null if the process has no commands.
     const JobCommand* command = nullptr;
     /// For an argument or an option, the index of the field that holds the value.
     std::size_t field = 0;
-    /// It is an option with no value.
+    /// Whether this is an option without a value.
     bool is_switch = false;
-    /// It is a variable that programs can see.
+    /// Whether this is a variable that programs can see.
     bool exported = false;
     std::string_view redirection;
-    /// For a config key, the file and the value's place in it. A file that the script writes from a
-    /// here-document is edited through `cells`.
+    /// For a config key: whether the script writes the file from a here-document, the file's name,
+    /// and the value's offset in it. A here-document is edited through `chars`.
     bool is_in_script = false;
     std::string file;
     std::optional<std::size_t> offset;
 
-    /// The value without the quotes that Hydra allows around it.
+    /// Returns the value without the quotes that Hydra allows around it.
     [[nodiscard]] std::span<const shell::SourceChar> path() const;
     [[nodiscard]] bool is_in_file() const { return kind == ValueKind::config && !is_in_script; }
     /// Whether the value is that of a shell variable that programs cannot see.
     [[nodiscard]] bool is_unexported() const { return kind == ValueKind::variable && !exported; }
-    /// Whether it is a variable or an argument of a shell's text, which other mentions may use.
+    /// Whether this is a variable or an argument of `sh -c`, which other values may expand.
     [[nodiscard]] bool is_indirect() const {
         return kind == ValueKind::variable ||
                (kind == ValueKind::argument && command->invocation->starts_shell);
     }
-    /// The variables that the value came through.
+    /// Returns the names of the variables that were expanded to make the value.
     [[nodiscard]] Strings variables() const;
-    /// Names it in a message.
+    /// Returns a name for messages.
     [[nodiscard]] std::string label() const;
 };
 
-/// Replaces a part of a mention's value in the job that was scanned, or adds text where the part is
-/// empty. Throws `Error` if that cannot be done.
+/// Replaces a part of the value in the scanned job, or inserts text if the part is empty. Throws
+/// `Error` if that cannot be done.
 void edit_value(const JobValue& value, Span part, std::string_view text, JobParts& job);
 
-/// Whether one of the names, which are separated by spaces, means this setting.
+/// Whether one of the space-separated `names` refers to this setting.
 bool is_listed_setting(std::string_view name, std::string_view names);
 
 /// Returns a setting's role for a trainer, which may be null.

@@ -17,7 +17,7 @@ struct FileUtility {
     std::string_view command;
     PathAccess operands;
     PathAccess target;
-    /// A regex whose group is the target. If it is empty, the last operand is.
+    /// A regex that captures the target. If it is empty, the target is the last operand.
     std::string_view target_regex = {}; // NOLINT(readability-redundant-member-init)
 };
 
@@ -46,8 +46,8 @@ const FileUtility* find_utility(const JobCommand& command) {
     return found == file_utilities.end() ? nullptr : found;
 }
 
-/// Returns the field that a utility writes to. Unless its entry says otherwise, that is the last
-/// word which is no option, nor the value of a long one.
+/// Returns the index of the field that a utility writes to. By default, that is the last word that
+/// is neither an option nor the value of a long option.
 std::size_t target_field(const JobCommand& command) {
     const shell::Fields& fields = command.invocation->fields;
     if (const FileUtility* const utility = find_utility(command);
@@ -66,12 +66,12 @@ std::size_t target_field(const JobCommand& command) {
     return at;
 }
 
-/// In a part of a path that only the running job knows, these show that it is new for each job.
+/// Matches the dynamic parts of a path that differ for every job, such as `$(mktemp)`.
 constexpr const char* unique_part_regex =
     R"(\x01[<>]\(|\x01[^\x03]*(mktemp|uuid|(?i:job_?id|pod_?(name|uid))|^\$\$|\$\$\x03|\$(AIP|SM|AZURE\w*)_))";
 
 bool is_unique_per_job(const JobValue& value, const std::string& resolved, const RunSettings& run) {
-    // Hydra and Azure ML fill in `${...}`, here with a path that is isolated in its own right.
+    // Hydra or Azure ML may replace `${...}` with a path that is isolated separately.
     const std::string reference = first_capture(R"(^['"]?\$\{+(?:oc\.env:)?([\w.:]+))", value.text);
     return contains(resolved, run.job_name) || matches(unique_part_regex, resolved) ||
            matches("^(hydra:|outputs\\.)", reference) ||
@@ -99,7 +99,7 @@ bool has_choices(std::string_view source, std::string_view option) {
            matches(R"(\A[^()]*\bchoices\s*=)", source.substr(at, 300));
 }
 
-/// Whether the program loads from the option's value, and does nothing else with it but test it.
+/// Whether the program loads from the option's value, and otherwise only tests or prints it.
 bool is_only_loaded(std::string_view source, std::string_view option) {
     const std::string attribute = "." + normalize_name(option);
     bool is_loaded = false;
@@ -163,7 +163,7 @@ public:
 private:
     [[nodiscard]] PathAccess setting_access(const JobValue& value) const {
         const bool has_output = with_output_.contains(value.command);
-        // An option such as `-o` or `--project` tells by its value that it is an output.
+        // For an option such as `-o` or `--project`, only the value shows that it is an output.
         const bool has_output_value =
             value.kind == ValueKind::argument && value.role == SettingRole::none &&
             value.command->trains &&
@@ -182,7 +182,7 @@ private:
                    : PathAccess::unknown;
     }
 
-    /// Whether a path that may be an input is one that an earlier utility fetches.
+    /// Whether an earlier command downloads this model or checkpoint folder.
     [[nodiscard]] bool is_downloaded(const JobValue& value) const {
         return (value.role == SettingRole::model || value.role == SettingRole::checkpoint_folder) &&
                std::ranges::any_of(scan_->values(), [&](const JobValue& one) {
@@ -215,14 +215,15 @@ private:
         return is_setting(value) ? setting_access(value) : PathAccess::inspects;
     }
 
-    /// Whether it is something that the user's own program is told, and not a utility's operand.
+    /// Whether the value is a setting of the user's program, and not an operand of a utility.
     static bool is_setting(const JobValue& value) {
         return value.kind == ValueKind::variable || value.kind == ValueKind::config ||
                (value.kind == ValueKind::argument && find_utility(*value.command) == nullptr &&
                 (!value.command->is_utility() || value.command->invocation->starts_shell));
     }
 
-    /// A variable's name is a weaker sign than the option that it is passed to.
+    /// Whether a variable that is named like an output should not count as one. The option that the
+    /// variable is passed to is better evidence than its name.
     [[nodiscard]] bool is_only_read(const PathWrite& variable) const {
         const JobValue& value = scan_->values()[variable.value_index];
         if (is_fully_dynamic(variable.resolved) ||
@@ -243,16 +244,17 @@ private:
         return is_read;
     }
 
-    /// Besides what a program is told to write, a file counts that `>` or `tee` fills for a later
-    /// step, or with the training program's output. Two trials at once would otherwise read each
-    /// other's. One that is appended to, or that only a utility writes, is the job's own record.
+    /// Whether a written path is a result that must be isolated. Every output setting is one. So is
+    /// a file that `>` or `tee` fills for a later step or with the training program's output,
+    /// because parallel trials would read each other's. A file that is appended to, or that only a
+    /// utility writes, is not.
     [[nodiscard]] bool is_result(const JobValue& value, const std::string& resolved) const {
         if (is_setting(value)) {
             return true;
         }
         const JobCommand& command = *value.command;
         const bool is_tee = value.redirection.empty();
-        // A target that only the running job knows may be a device, such as /dev/stdout.
+        // A fully dynamic target may be a device, such as /dev/stdout.
         if (!is_path_value("", value.text) || is_fully_dynamic(resolved) ||
             value.redirection.ends_with(">>") ||
             (is_tee && !matches("^tee (?!(.* )?(-a|--append)\\b)", command.line()))) {
@@ -332,8 +334,8 @@ JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSetting
     return WriteFinder(job, scan, run).find();
 }
 
-// Where a name leaves a doubt, the path is taken for an output. If that is wrong, the trial usually
-// fails at once; the other mistake would damage a checkpoint unseen.
+// A path with an ambiguous name is treated as an output. If that is wrong, the trial usually fails
+// at once, whereas the opposite mistake would silently damage a checkpoint.
 bool is_written(SettingRole role, std::string_view name, std::string_view value,
                 const JobCommand* command, bool has_output) {
     if (role < SettingRole::output || role > SettingRole::model || !is_path_value(name, value)) {

@@ -4,24 +4,25 @@
 
 namespace ztune::isolation {
 
-/// A folder or a file that the job writes, and that does not lie in another one.
+/// A folder or file that the job writes, and that is not inside another output.
 struct OutputPath {
     std::string resolved;
-    /// The index of the first mention that writes it.
+    /// The index of the first `JobValue` that writes the path.
     std::size_t value_index = 0;
-    /// What makes it the run's own: `-ztune-JOB`, or `/ztune-JOB` where the new folder must lie
-    /// inside the old one.
+    /// The text that makes the path unique to the run: `-ztune-JOB`, or `/ztune-JOB` if the new
+    /// folder must be inside the old one.
     std::string suffix;
     /// The length of a file's extension, before which the suffix goes.
     std::size_t extension = 0;
-    /// The job's working folder lies in it, so a relative path says nothing about belonging to it.
+    /// Whether the output contains the job's working folder. Paths below the output then do not
+    /// count as part of it, since every relative path would.
     bool contains_cwd = false;
 
     [[nodiscard]] bool covers(const std::string& path) const {
         return contains_cwd ? path == resolved : is_under(path, resolved);
     }
 
-    /// Returns the run's own key for one that lies in this output.
+    /// Returns the run's version of a resolved path in this output.
     [[nodiscard]] std::string moved_path(std::string path) const {
         return path.insert(resolved.size() - extension, suffix);
     }
@@ -29,13 +30,12 @@ struct OutputPath {
 
 /// What a command does with a path.
 enum class PathAccess : std::uint8_t {
-    /// Nothing tells.
     unknown,
     reads,
     writes,
-    /// It makes or removes the path, but puts nothing there.
+    /// The command creates or removes the path, but puts nothing there.
     prepares,
-    /// It prints, lists or tests the path.
+    /// The command prints, lists or tests the path.
     inspects,
 };
 
@@ -44,9 +44,9 @@ struct PathWrite {
     std::string resolved;
 };
 
-/// What a job writes, and which of that must become the run's own.
+/// All the paths that a job writes, and the outputs among them that must be isolated.
 struct JobWrites {
-    /// One for each mention.
+    /// One entry for each of the scan's values.
     std::vector<PathAccess> access;
     std::vector<PathWrite> all;
     std::vector<OutputPath> outputs;
@@ -61,8 +61,8 @@ struct JobWrites {
 
 JobWrites find_writes(const JobParts& job, const JobScan& scan, const RunSettings& run);
 
-/// Where the job removes a folder that holds an output, or a later program reads that folder as a
-/// whole, this makes the folder the output. Throws `Error` if a removal cannot be kept apart.
+/// Replaces an output with its parent folder, if the job removes that folder or a later program
+/// reads all of it. Throws `Error` if a removal cannot be isolated.
 void widen_outputs(const JobScan& scan, const RunSettings& run, JobWrites& writes);
 
 /// Whether a setting with this role and value is a path that the command writes. `has_output` says

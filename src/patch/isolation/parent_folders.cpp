@@ -7,7 +7,7 @@
 namespace ztune::isolation {
 namespace {
 
-/// Returns the folder before the key's first wildcard or unknown part, or else the whole key.
+/// Returns the folder before the path's first wildcard or dynamic part, or else the entire path.
 std::string static_prefix(const std::string& resolved) {
     const std::size_t first_dynamic = resolved.find_first_of("*?[\x01", 1);
     const std::size_t slash = resolved.rfind('/', first_dynamic);
@@ -19,7 +19,7 @@ std::string static_prefix(const std::string& resolved) {
     return slash == std::string::npos ? "." : resolved.substr(0, slash);
 }
 
-/// Whether the wildcards in `key` match the output, a folder above it or a file in it.
+/// Whether the wildcards in `resolved` match the output, a folder above it or a file in it.
 bool glob_may_match(const std::string& resolved, const std::string& output) {
     const Strings wanted = split(resolved, "/");
     const Strings given = split(output, "/");
@@ -46,7 +46,8 @@ bool reads_results(const JobScan& scan, const JobValue& value, const JobCommand*
            std::ranges::none_of(scan.values(), is_given_to_writer);
 }
 
-/// Returns the folder that must move in the output's place because of this mention, or empty.
+/// Returns the folder that must move instead of the output because of this value, or an empty
+/// string.
 std::string parent_to_move(const JobScan& scan, const RunSettings& run, const JobValue& value,
                            const OutputPath& output) {
     const JobValue& writer = scan.values()[output.value_index];
@@ -68,7 +69,7 @@ std::string parent_to_move(const JobScan& scan, const RunSettings& run, const Jo
         fail_shared(
             fmt::format("'rm {}' would delete the outputs of the base job and of the other runs",
                         replace_all(value.text, "\x01", "$...")),
-            fmt::format("Let it remove only the path of {}, or take it out of the job.",
+            fmt::format("Change it to remove only the path of {}, or take it out of the job.",
                         writer.label()),
             value.text);
     }

@@ -6,8 +6,8 @@
 namespace ztune::isolation {
 namespace {
 
-/// One edit can change many mentions, since they may share a variable. So the job is scanned again
-/// after each edit, and the result is compared with the plan.
+/// Carries out a plan. One edit can change many values that share a variable, so the job is scanned
+/// again after each edit and compared with the plan.
 class PathEditor {
 public:
     PathEditor(const std::vector<PathEdit>& plan, const RunSettings& run, JobParts& job)
@@ -27,7 +27,7 @@ public:
         for (std::size_t i = 0; i < plan_->size(); ++i) {
             if ((*plan_)[i].necessity == Necessity::required && !skipped_.contains(i) &&
                 value_at(i).text != (*plan_)[i].after()) {
-                fail_at(i, "the same words of the job also stand for a path that must differ");
+                fail_at(i, "the job uses the same text for another path that must differ");
             }
         }
     }
@@ -39,10 +39,10 @@ private:
 
     [[noreturn]] void fail_at(std::size_t index, std::string_view cause) const {
         const JobValue& value = value_at(index);
-        fail_shared(fmt::format("ztune cannot keep {} apart for each run, because {}",
-                                value.label(), cause),
-                    "Write the path out wherever the job uses it.",
-                    value.name.empty() ? (*plan_)[index].before : value.name);
+        fail_shared(
+            fmt::format("ztune cannot separate {} for each run, because {}", value.label(), cause),
+            "Write the path out wherever the job uses it.",
+            value.name.empty() ? (*plan_)[index].before : value.name);
     }
 
     template <typename Step> void with_rollback(std::size_t index, Step step) {
@@ -82,8 +82,8 @@ private:
         }
     }
 
-    /// Most edits do not affect each other, so one scan serves them all. If any does, this undoes
-    /// them.
+    /// Tries all direct edits with a single scan, since most are independent. Undoes them all if
+    /// the result differs from the plan.
     void insert_all_at_once() {
         const JobParts saved = *job_;
         std::map<std::size_t, shell::Editor> editors;
@@ -117,14 +117,14 @@ private:
         }
     }
 
-    /// Whether a mention that must stay as it is has moved along with a variable.
+    /// Whether a value that must stay unchanged has changed along with a variable.
     [[nodiscard]] bool moved_by_accident(std::size_t index) const {
         const PathEdit& expected = (*plan_)[index];
         return expected.necessity == Necessity::required && expected.insertions.empty() &&
                value_at(index).text != expected.before;
     }
 
-    /// Writes the old path out in place of the variable that has moved.
+    /// Replaces a use of a moved variable with the literal old path.
     void pin_old_path(std::size_t index) {
         const std::string& before = (*plan_)[index].before;
         const std::string now = value_at(index).text;
@@ -147,7 +147,7 @@ private:
             insert(index);
             for (std::size_t i = 0; i < plan_->size(); ++i) {
                 if (moved_by_accident(i) && !is_required) {
-                    fail("another use of it must stay");
+                    fail("another use of the variable must keep the old path");
                 }
                 if (moved_by_accident(i)) {
                     pin_old_path(i);
@@ -181,7 +181,7 @@ private:
     std::set<std::size_t> skipped_;
 };
 
-/// Returns the shell code that makes one folder, or nothing if it is not needed.
+/// Returns shell code that creates the new folder, or an empty string if none is needed.
 std::string mkdir_code(const std::string& old_folder, const std::string& new_folder,
                        const JobHost& host) {
     std::error_code ignored;
@@ -224,11 +224,11 @@ void make_missing_folders(const JobScan& scan, const JobWrites& writes, const Ru
     for (const PathWrite& write : writes.all) {
         const JobValue& value = scan.values()[write.value_index];
         const OutputPath* const output = writes.find_output(write.resolved);
-        // The trainers that ztune knows make their own folders.
-        const bool makes_its_own = value.role != SettingRole::none && value.command != nullptr &&
-                                   value.command->trainer != nullptr &&
-                                   !value.command->trainer->executable.empty();
-        if (output == nullptr || output->extension > 0 || makes_its_own || run.is_shared(value) ||
+        // Known trainers create their output folders themselves.
+        const bool creates_folder = value.role != SettingRole::none && value.command != nullptr &&
+                                    value.command->trainer != nullptr &&
+                                    !value.command->trainer->executable.empty();
+        if (output == nullptr || output->extension > 0 || creates_folder || run.is_shared(value) ||
             !scan.is_isolated(value.process) || !scan.was_parsed(value.process)) {
             continue;
         }

@@ -56,7 +56,7 @@ private:
                                           const std::string& resolved) const {
         return std::ranges::any_of(writes_->all, [&](const PathWrite& write) {
             const JobValue& writer = scan_->values()[write.value_index];
-            // What `cp FILE FOLDER` writes is that one file.
+            // `cp FILE FOLDER` writes only that one file, and not the entire folder.
             const bool fills_folder =
                 writer.kind != ValueKind::argument || writer.role != SettingRole::none ||
                 std::ranges::any_of(writes_->outputs, [&](const OutputPath& one) {
@@ -78,7 +78,7 @@ private:
             });
     }
 
-    /// Whether an earlier command already has this path as its data, or this word as a plain value.
+    /// Whether this or an earlier command already uses the path as input data, or as a plain word.
     [[nodiscard]] bool is_known_input(const JobValue& value, const std::string& resolved,
                                       const OutputPath& output) const {
         return std::ranges::any_of(scan_->values(), [&](const JobValue& other) {
@@ -120,7 +120,7 @@ private:
         if (value.is_unexported()) {
             return access == PathAccess::unknown && contains(path, "/");
         }
-        // A test that guards a step must see what that step writes.
+        // A test that guards a step must look at the path that the step writes.
         if (value.command != nullptr && !output.contains_cwd &&
             (value.kind == ValueKind::other
                  ? value.redirection.empty() && value.field == 0 && contains(path, "/") &&
@@ -153,7 +153,7 @@ private:
         return !is_known_input(value, resolved, output);
     }
 
-    /// The suffix goes after the last of the path's leading parts that is the output.
+    /// Plans to insert the suffix after the longest prefix of the path that resolves to the output.
     void add_insertion(const JobValue& value, Span part, const OutputPath& output,
                        PathEdit& edit) const {
         const std::string& text = value.text;
@@ -173,10 +173,10 @@ private:
             }
         } else if (!is_under(scan_->path_context(value).cwd, output.resolved)) {
             const JobValue& writer = scan_->values()[output.value_index];
-            fail_shared(
-                fmt::format("{} lies in the folder of {}, but cannot follow it to each run's own",
-                            value.label(), writer.label()),
-                "Write both paths so that they start alike.", writer.name);
+            fail_shared(fmt::format("{} is inside the folder of {}, but ztune cannot move it along "
+                                    "with that folder for each run",
+                                    value.label(), writer.label()),
+                        "Write both paths with the same prefix.", writer.name);
         }
     }
 
@@ -185,7 +185,8 @@ private:
     const RunSettings* run_;
 };
 
-/// After a program that writes to the current folder, any word could name one of its files.
+/// Throws `Error` if a program writes to the working folder and a later command may read from it,
+/// because any word of that command could name one of the files.
 void check_cwd_output(const JobScan& scan, const OutputPath& output) {
     const JobValue& writer = scan.values()[output.value_index];
     if (!output.contains_cwd) {
@@ -201,8 +202,7 @@ void check_cwd_output(const JobScan& scan, const OutputPath& output) {
                 fmt::format("{} is the job's working folder, so ztune cannot tell which of its "
                             "files '{}' reads afterwards",
                             writer.label(), base_name(later.program())),
-                "Give the job an output folder of its own, and name that folder in both "
-                "commands.",
+                "Give the job a separate output folder, and name that folder in both commands.",
                 writer.name.empty() ? writer.text : writer.name);
         }
     }

@@ -16,10 +16,10 @@ constexpr char dynamic_start = shell::unknown_text;
 constexpr char dynamic_end = '\x03';
 /// Stands for the folder in which a container's image starts.
 constexpr std::string_view image_workdir = "\x01$PWD\x03";
-/// Starts the key of a path that exists only in a container.
+/// Starts a resolved path that exists only inside a container.
 constexpr std::string_view private_root = "\x01(container)\x03";
 
-/// The usual ways in which a script finds its own folder.
+/// Matches the usual ways in which a script finds its own folder.
 constexpr const char* script_dir_regex =
     R"(^(?!.*\.\.)(?!.*dirname.*dirname)(\$\{0%/\*\}|.*dirname.*\$\{?(0|BASH_SOURCE)))";
 
@@ -32,7 +32,7 @@ std::string home_dir(const JobHost& host) {
     return home != host.environment.end() ? home->second : dynamic_part("$HOME");
 }
 
-/// Returns `$NAME` for each way to write a variable, and any other expansion as it is.
+/// Returns `$NAME` for any spelling of a variable. Returns other expansions as they are written.
 std::string expansion_text(const shell::SourceChar& character) {
     shell::Field field;
     field.chars = {character};
@@ -58,7 +58,7 @@ bool matches_mount(const std::string& resolved, const std::string& mount, int fl
     return ::fnmatch(normalize_path(mount).c_str(), resolved.c_str(), FNM_PATHNAME | flags) == 0;
 }
 
-/// Whether the folder is a mount point of this machine, or lies in one that cannot be written.
+/// Whether the folder is a mount point of this machine, or its parent is not writable.
 bool is_parent_unusable(const fs::path& path) {
     struct stat info{};
     struct stat parent{};
@@ -83,7 +83,7 @@ std::string PathContext::resolve_inside(std::span<const shell::SourceChar> path,
             continue;
         }
         const std::string written = expansion_text(character);
-        // An expansion that starts a path is taken for an absolute path of its own.
+        // An expansion at the start of a path is assumed to be an absolute path.
         is_absolute = is_absolute || text.empty();
         if (written == "$PWD") {
             text += cwd;

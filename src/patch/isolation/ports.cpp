@@ -7,7 +7,7 @@
 namespace ztune::isolation {
 namespace {
 
-/// The port of torch.distributed, unless another is given.
+/// The default port of torch.distributed.
 constexpr std::string_view torch_default_port = "29500";
 
 std::string prefix_line(const shell::Invocation& invocation, const shell::Prefix& prefix) {
@@ -72,7 +72,7 @@ bool is_listening_port(const JobScan& scan, const JobValue& value) {
         return command.is_program() &&
                (command.is_in_background() || find_default_port(command.line()) != nullptr);
     };
-    // Otherwise the port is that of a server outside the job.
+    // A port that no command of the job serves belongs to an outside server.
     const bool is_served = value.kind == ValueKind::variable
                                ? std::ranges::any_of(scan.commands(), is_server)
                                : value.command != nullptr && is_server(*value.command);
@@ -80,7 +80,7 @@ bool is_listening_port(const JobScan& scan, const JobValue& value) {
            (value.role == SettingRole::port && is_served);
 }
 
-/// Returns where the mention has this port, as its value or in an address of this machine.
+/// Finds the port in a value, either as a port setting or in an address of this machine.
 std::optional<Span> find_port(const JobValue& value, const std::string& port) {
     const std::string& text = value.text;
     const bool is_port = value.role == SettingRole::rendezvous_port ||
@@ -101,7 +101,7 @@ std::optional<Span> find_port(const JobValue& value, const std::string& port) {
 
 void replace_port(const std::string& port, const std::string& new_port, JobScan& scan,
                   const RunSettings& run, JobParts& job) {
-    // Variables come first among a slot's mentions, so their uses change with them.
+    // Variables come first among a process's values, so their uses change along with them.
     for (std::size_t i = 0; i < scan.values().size(); ++i) {
         for (std::size_t left = scan.values()[i].text.size(); left > 0; --left) {
             const JobValue& value = scan.values().at(i);

@@ -9,13 +9,13 @@ namespace ztune::isolation {
 struct RunSettings {
     const JobHost* host = nullptr;
     const SharedSettings* shared = nullptr;
-    /// No other run of any study has it.
+    /// The job's name, which is unique across all runs of all studies.
     std::string job_name;
-    /// The first of the run's ports. It is unset where runs cannot meet on one machine.
+    /// The first of the run's ports. Unset if runs never overlap on one machine.
     std::optional<int> first_port;
     static constexpr int ports_per_run = 8;
 
-    /// What makes a name the run's own.
+    /// Returns the text that is added to a path or a name to make it unique to this run.
     [[nodiscard]] std::string tag() const { return "ztune-" + job_name; }
     /// Whether the spec's `shared` lists this setting or path.
     [[nodiscard]] bool is_shared(std::string_view name) const;
@@ -26,11 +26,11 @@ struct RunSettings {
 struct Change {
     /// The option, variable or key, as `shared` would list it.
     std::string name;
-    /// Says what was done, in a sentence without a full stop.
+    /// A sentence for the user, without a full stop.
     std::string description;
-    /// The old path is known only when the job runs.
+    /// Whether the old path is known only when the job runs.
     bool is_dynamic = false;
-    /// It concerns only a file that takes a command's printed output.
+    /// Whether the change concerns only a file that receives a command's printed output.
     bool is_log = false;
 
     bool operator==(const Change&) const = default;

@@ -66,7 +66,8 @@ void classify_command(JobCommand& command, const JobHost& host) {
     command.only_uses_model = named_for_use && !command.trains;
 }
 
-/// A script that cannot be parsed still has its variables.
+/// Traces the process. If its script cannot be parsed, traces only its variables and clears
+/// `parsed`.
 shell::Trace trace_or_env_only(const ProcessSpec& process, bool& parsed) {
     try {
         return shell::trace_process(process, shell::OperandMode::record);
@@ -84,7 +85,7 @@ bool is_key(std::string_view word) {
            std::ranges::all_of(word, [](char c) { return is_name_char(c) || is_any(c, "+.@-"); });
 }
 
-/// Whether the word is the name of the one after it, as `--out` and detectron2's `OUTPUT_DIR` are.
+/// Whether the word names the value after it, as `--out` and detectron2's `OUTPUT_DIR` do.
 bool is_setting_name(const std::string& word) {
     return shell::is_option(word) ? !contains(word, "=") && word != "--"
                                   : is_key(word) && word == upper(word) && contains(word, "_");
@@ -138,7 +139,7 @@ void JobScan::add_commands(std::size_t process) {
         classify_command(command, *host_);
         if (invocation.starts_shell) {
             PathContext inner = command.paths;
-            // In `bash -c TEXT run.sh`, the text takes itself for that file.
+            // In `bash -c TEXT run.sh`, the text sees `run.sh` as its `$0`.
             if (const std::size_t name = invocation.layout.program + 1;
                 name < invocation.fields.size() &&
                 contains_any(invocation.fields[name].text, "/.")) {
@@ -209,7 +210,7 @@ void JobScan::add_arguments(const JobCommand& command) {
         add_options(command, prefix.begin, prefix.end, ValueKind::launcher_option);
     }
     const std::size_t program = invocation.layout.program;
-    // A shell's text is followed, and the word after it only names the script.
+    // The text after `sh -c` is traced separately, and the next word only sets `$0`.
     const bool has_text = invocation.layout.runs == shell::CommandLayout::Runs::shell_text;
     add_options(command, program + (has_text ? 2 : 1), invocation.fields.size(),
                 ValueKind::argument);
@@ -221,7 +222,7 @@ void JobScan::add_arguments(const JobCommand& command) {
     }
 }
 
-/// Returns false unless the command writes its here-document to a config file.
+/// Adds the settings of a here-document that is written to a config file. Returns false if none is.
 bool JobScan::add_heredoc(const JobCommand& command) {
     const shell::SourceChars& input = command.invocation->input;
     if (input.empty() || !in_word_list(command.program(), "cat tee")) {

@@ -6,22 +6,23 @@
 
 namespace ztune::isolation {
 
-/// All the commands and mentions of a job. An edit of values keeps their number and their order.
+/// Lists all the commands and values of a job. Editing a value does not change the number or the
+/// order of the values, so an index stays valid in a new scan.
 class JobScan {
 public:
     JobScan(const JobParts& job, const JobHost& host);
 
     [[nodiscard]] const std::deque<JobCommand>& commands() const { return commands_; }
     [[nodiscard]] const std::vector<JobValue>& values() const { return values_; }
-    /// Whether the slot is a main one, or trains although it is not.
+    /// Whether the process is a main one, or runs a training program.
     [[nodiscard]] bool is_isolated(std::size_t process) const { return has(isolated_, process); }
-    /// Whether the slot's script could be parsed.
+    /// Whether the process's script could be parsed.
     [[nodiscard]] bool was_parsed(std::size_t process) const { return !has(unparsed_, process); }
 
     [[nodiscard]] const PathContext& path_context(const JobValue& value) const {
         return value.command != nullptr ? value.command->paths : start_;
     }
-    /// Returns the key of all of the mention's value, or of a part of it.
+    /// Returns the resolved path of the value, or of a part of it.
     [[nodiscard]] std::string resolve(const JobValue& value) const;
     [[nodiscard]] std::string resolve(const JobValue& value, Span part) const;
 
@@ -42,7 +43,7 @@ private:
     std::vector<std::size_t> unparsed_;
     std::vector<std::size_t> isolated_;
     std::deque<JobCommand> commands_;
-    /// For each slot, the index of its first command.
+    /// For each process, the index of its first command.
     std::vector<std::size_t> first_command_;
     std::vector<JobValue> values_;
 };

@@ -15,7 +15,8 @@ struct NameRule {
     /// a word such as "dir" or "path".
     std::string_view pattern;
     SettingRole role;
-    /// The rule is for options and config keys. A variable such as WORK_DIR is where the code is.
+    /// Whether the rule skips variables. A variable such as WORK_DIR usually names the code's
+    /// folder.
     bool except_variables = false;
 };
 
@@ -23,7 +24,7 @@ constexpr std::string_view path_word_regex =
     "(dir|directory|dirpath|folder|root|path|file|filename|"
     "filepath|prefix|uri|url|location|bucket)";
 
-/// These are tried on the whole dotted name. The first that matches counts.
+/// These rules are tried on the full dotted name. The first match wins.
 constexpr std::array tracker_rules{
     NameRule{"_(mlflow_(\\w+_)?run_id|comet_(\\w+_)?experiment_key|comet_start_mode|aim_run_hash|"
              "registered_model_name|"
@@ -38,7 +39,7 @@ constexpr std::array tracker_rules{
              SettingRole::rendezvous_port},
 };
 
-/// These are tried on the last part of a dotted name. The first that matches counts.
+/// These rules are tried on the last part of a dotted name. The first match wins.
 constexpr std::array name_rules{
     NameRule{"^_(no|skip|disable)_", SettingRole::none},
     NameRule{
@@ -95,7 +96,8 @@ bool matches_rule(std::string_view pattern, const std::string& words) {
     return matches(replace_all(pattern, "PLACE", path_word_regex), words);
 }
 
-/// In `checkpoint.dir` or `hydra.run.dir`, the last part alone says nothing.
+/// Returns the last part of a dotted name, with its parent if it is as vague as in
+/// `checkpoint.dir`.
 std::string significant_part(std::string_view name) {
     const Strings parts = split(name, ".");
     std::string last = to_snake_words(parts.empty() ? "" : parts.back());
@@ -120,7 +122,7 @@ SettingRole classify_setting(std::string_view name, bool is_variable) {
     if (name.empty() || name.size() > max_name_length) {
         return SettingRole::none;
     }
-    // Every job of a study has the same names.
+    // The result is cached, because every job of a study has the same names.
     static std::map<std::pair<std::string, bool>, SettingRole> known;
     const auto [entry, is_new] =
         known.try_emplace({std::string(name), is_variable}, SettingRole::none);

@@ -26,13 +26,13 @@ enum class SettingRole : std::uint8_t {
     run_id,
     /// A setting that names an existing run of a tracker, or a model in its registry.
     existing_run,
-    /// Says whether a tracker insists on finding the run.
+    /// A setting that says whether a tracker must find an existing run.
     resume_mode,
     /// A switch that publishes the model or deletes the checkpoint that was loaded.
     side_effect,
     /// The port, or the address with the port, at which the ranks of a job meet.
     rendezvous_port,
-    /// A port of a server, which may be part of the job or not.
+    /// The port of a server, which may or may not be part of the job.
     port,
 };
 
@@ -41,7 +41,8 @@ SettingRole classify_setting(std::string_view name, bool is_variable);
 /// Returns a name in lower case, without its leading dashes and plus signs, and with `_` for `-`.
 std::string normalize_name(std::string_view name);
 
-/// Whether one name is the other or its last parts, as `--output-dir` is for `train.output_dir`.
+/// Whether the names are equal or one ends the other, as with `--output-dir` and
+/// `train.output_dir`.
 bool is_same_setting(std::string_view one, std::string_view other);
 
 /// Whether the name ends in a word such as "dir" or "folder".

@@ -7,13 +7,13 @@
 namespace ztune::isolation {
 namespace {
 
-/// Commands that only publish.
+/// Matches the commands that do nothing but publish.
 constexpr const char* publishing_command =
     "^((huggingface-cli|hf|modelscope) upload|wandb artifact put|(git|docker|podman|ollama|dvc) "
     "push|kaggle (models|datasets) |(push|upload|publish)[\\w-]*(hub|hf|model)[\\w-]*\\.(py|sh)\\b|"
     "(push|upload|publish)[\\w-]*\\.(py|sh)(?=.* --(repo|hub)))";
 
-/// What one setting must become. No value takes it away.
+/// The new value of one setting. If `value` is unset, the setting is removed.
 struct Replacement {
     std::optional<std::string> value;
     std::string description;
@@ -148,7 +148,7 @@ bool edit_next(const JobScan& scan, const RunSettings& run, JobParts& job, Chang
         try {
             apply_replacement(value, *replacement, job);
             if (job == before) {
-                fail("the job does not spell it out");
+                fail("the value is not written in the job");
             }
         } catch (const Error& error) {
             fail_shared(
@@ -175,8 +175,8 @@ bool edit_next(const JobScan& scan, const RunSettings& run, JobParts& job, Chang
     return false;
 }
 
-/// Returns where the tag goes in each mention of a name under which a training program may save,
-/// and in each later path that has a folder of that name.
+/// Finds the run names under which a training program may save, and the later paths that have a
+/// folder of such a name. Maps the index of each such value to the offset at which the tag goes.
 std::map<std::size_t, std::size_t> run_name_offsets(const JobScan& scan, const RunSettings& run) {
     const std::vector<JobValue>& values = scan.values();
     std::map<std::size_t, std::size_t> offsets;
@@ -199,7 +199,7 @@ std::map<std::size_t, std::size_t> run_name_offsets(const JobScan& scan, const R
     return offsets;
 }
 
-/// A variable that comes from a Secret or a ConfigMap has no text to be scanned.
+/// Handles variables from a Secret or a ConfigMap, whose values the scan cannot see.
 void replace_opaque_env(const RunSettings& run, ProcessSpec& process, Changes& changes) {
     for (const ProcessSpec::EnvVar& variable : std::vector(process.env)) {
         const SettingRole role = classify_setting(variable.name, true);

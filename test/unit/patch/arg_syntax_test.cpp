@@ -32,7 +32,7 @@ void check_edits(const std::vector<Strings>& cases) {
 
 } // namespace
 
-TEST_CASE("a value that starts with a dash is spelled for argparse") {
+TEST_CASE("a value that starts with a dash is formatted for argparse") {
     check_edits({
         {"-1e-05", "python t.py --s 1", "set: {--s: '@'}", "python t.py --s -0.00001"},
         {"-2.5E+3", "python t.py", "append: [--s, '@']", "python t.py --s -2500.0"},
@@ -75,7 +75,7 @@ TEST_CASE("only Hydra's values get Hydra's quotes") {
     });
 }
 
-TEST_CASE("a list is a list in a config file") {
+TEST_CASE("a list value stays a list in a config file") {
     const Scope scope = scope_of(spec_with("[1e-4, 'no', [true]]", ""));
     CHECK(render_config("c.json", R"({"k": "${{ v }}"})", scope) ==
           R"({"k": [1e-4, "no", [true]]})");
@@ -96,7 +96,7 @@ TEST_CASE("any negative number keeps its value without its exponent") {
     }
 }
 
-TEST_CASE("any text becomes one value for Hydra, and is then left alone") {
+TEST_CASE("any text becomes one Hydra value, and formatting it again changes nothing") {
     const Strings pieces = split("a|1| |,|'|\"|\\|[|]|{|}|(|)|:|=|&|${|int(|\n", "|");
     Random random(4, 0);
     for (int i = 0; i < 5000; ++i) {

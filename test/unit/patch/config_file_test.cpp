@@ -47,7 +47,7 @@ std::string awkward_text(Random& random) {
 
 } // namespace
 
-TEST_CASE("a config template is read as people save it") {
+TEST_CASE("a config template is decoded to UTF-8, and a binary or oversized one is refused") {
     const TemporaryFolder folder;
     const auto read = [&](const std::string& bytes) {
         write_atomically(folder / "t", bytes);
@@ -66,7 +66,7 @@ TEST_CASE("a config template is read as people save it") {
     check_contains(error_of([&] { read_config_template(folder / "."); }), "directory");
 }
 
-TEST_CASE("a config template tells its names, and where its syntax is bad") {
+TEST_CASE("a config template lists its names, and reports the position of a syntax error") {
     CHECK(config_template_names("${{ a * b }} ${c.d} $${{ e }} ${{ '}}' if f else trial.name }}") ==
           Strings{"a", "b", "f", "trial.name"});
     for (const auto& [source, message] : Cases{
@@ -179,7 +179,7 @@ TEST_CASE("any other config gets the value's plain text") {
     check_errors("json", {{"a=run-@", {}, "json:1:7: this template is null or absent"}});
 }
 
-TEST_CASE("any text is found again in a JSON config") {
+TEST_CASE("any text survives a round trip through a JSON config") {
     Random random(1, 0);
     for (int i = 0; i < 2000; ++i) {
         const std::string value = awkward_text(random);
@@ -189,7 +189,8 @@ TEST_CASE("any text is found again in a JSON config") {
     }
 }
 
-TEST_CASE("any text is found again in a YAML config, or is refused by a block") {
+TEST_CASE(
+    "any text survives a round trip through a YAML config, unless a block scalar refuses it") {
     const Cases forms{
         {"@", "@"},
         {"x@", "x@"},

@@ -66,7 +66,8 @@ TEST_CASE_METHOD(IsolationFixture, "what a job only reads stays as it is", "[iso
                     "export OUTPUT_DIR=o-@; python train.py --resume o/last.pt"}});
 }
 
-TEST_CASE_METHOD(IsolationFixture, "the steps around a program follow its output", "[isolation]") {
+TEST_CASE_METHOD(IsolationFixture, "commands that use a program's output get the moved path",
+                 "[isolation]") {
     check_paths({
         "python train.py --output_dir out-@ && python eval.py --model out-@/final --data d",
         "python train.py --load c --save c-@; python eval.py --load c-@",
@@ -114,7 +115,7 @@ TEST_CASE_METHOD(IsolationFixture, "the steps around a program follow its output
     CHECK(result.outputs.at(0).moved == "runs/a-ztune-job7");
 }
 
-TEST_CASE_METHOD(IsolationFixture, "a folder with no room beside it gets one inside",
+TEST_CASE_METHOD(IsolationFixture, "a folder that cannot have a sibling gets a subfolder",
                  "[isolation]") {
     check_paths({"python train.py --output_dir ./@ --data d --foo x/y --logdir l-@",
                  "python train.py --output_dir /checkpoints/@",
@@ -192,7 +193,8 @@ TEST_CASE_METHOD(IsolationFixture, "an init container that trains is checked lik
     CHECK(with_init("bash fetch.sh", "OUTPUT_DIR").command == Strings{"bash fetch.sh"});
 }
 
-TEST_CASE_METHOD(IsolationFixture, "shared keeps what it lists", "[isolation]") {
+TEST_CASE_METHOD(IsolationFixture, "settings that are listed under shared are not isolated",
+                 "[isolation]") {
     shared.names = {"--output-dir", "CK", "hydra.run.dir", "train.log"};
     check_paths({"python train.py --output_dir o --log_dir l-@ hydra.run.dir=h | tee train.log",
                  "CK=c/k; python train.py --save $CK", "OUTPUT_DIR=o-@ python train.py"});
@@ -211,8 +213,8 @@ TEST_CASE_METHOD(IsolationFixture, "what cannot be separated is refused", "[isol
                   {"--resume must keep the old path", "shared: [OUTPUT_DIR]"});
 }
 
-TEST_CASE_METHOD(IsolationFixture, "isolating any script refuses it or leaves nothing to do",
-                 "[isolation]") {
+TEST_CASE_METHOD(IsolationFixture,
+                 "any script is either refused or unchanged by a second isolation", "[isolation]") {
     const Strings pieces{"python train.py",
                          "python eval.py",
                          " --save ",
@@ -254,7 +256,7 @@ TEST_CASE_METHOD(IsolationFixture, "isolating any script refuses it or leaves no
     CHECK(changed > 200);
 }
 
-TEST_CASE("a config setting's offset is where its value stands", "[isolation]") {
+TEST_CASE("a config setting's offset points to its value", "[isolation]") {
     const Strings pieces{"a",     "out_dir", ": ",  " = ", "\n", "\n  ",    "- ",
                          "'x y'", "\"p/q\"", "{",   "}",   "[",  "]",       ", ",
                          "é",     "# c",     "&k ", "*k",  "\t", "--save ", "\r\n"};

@@ -35,7 +35,8 @@ TEST_CASE_METHOD(IsolationFixture, "a trainer is given its default folder", "[is
     check_scripts({{"fairseq-train d", ""}, {"llamafactory-cli train unseen.yaml", ""}});
 }
 
-TEST_CASE_METHOD(IsolationFixture, "outputs in a program's own files are found", "[isolation]") {
+TEST_CASE_METHOD(IsolationFixture, "outputs in a program's source and config files are found",
+                 "[isolation]") {
     files = {
         {"a.py",
          "p.add_argument('-o', '--out-dir', type=str,\n default='runs/a')\n"

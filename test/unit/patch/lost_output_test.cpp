@@ -4,7 +4,7 @@
 
 namespace ztune {
 
-TEST_CASE("a command that would spoil a study is refused, and no other is") {
+TEST_CASE("a script is refused only if it abandons its program or hides the output") {
     for (const auto& [script, words] : Cases{
              {"nohup python train.py --lr 1 &", "background"},
              {"python train.py 2>&1 &\necho $!", "background"},

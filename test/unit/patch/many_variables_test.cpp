@@ -18,7 +18,7 @@ Strings sorted_words(const ProcessSpec& process) {
 
 } // namespace
 
-TEST_CASE("many variables that are set together give the job that one at a time gives") {
+TEST_CASE("setting many variables together gives the same job as setting them one by one") {
     const Strings commands{"export V1=1 V2=2 ; ",
                            "V3=$(V4=1 ./size) ; ",
                            "unset V5 V6 ; ",
@@ -54,7 +54,7 @@ TEST_CASE("many variables that are set together give the job that one at a time 
     }
 }
 
-TEST_CASE("the one variable of many that cannot be set is named") {
+TEST_CASE("the error names the one variable of many that cannot be set") {
     ProcessSpec process;
     process.is_script = true;
     process.command = {"for V7 in 1 2; do ./t; done"};

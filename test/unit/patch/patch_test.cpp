@@ -70,7 +70,7 @@ TEST_CASE("every byte that is not edited stays") {
     }
 }
 
-TEST_CASE("an edit that rests on a guess is refused, or says so") {
+TEST_CASE("an ambiguous edit is refused or gives a warning") {
     const auto warnings = [](const std::string& script) {
         return join(apply_patch(parse_patch("{command: {set: {--a-b: 1}}}"), local::LocalFormat(),
                                 Json::object({{"command", script}}), true, {})
@@ -141,7 +141,7 @@ TEST_CASE("a damaged script is refused, or edited so that it still parses") {
     CHECK(edited > 500);
 }
 
-TEST_CASE("many optional additions are followed, and a script without end is refused") {
+TEST_CASE("many optional additions are traced, and a script that grows too large is refused") {
     std::string optional = "A='--lr 1'\n";
     std::string doubling = optional;
     for (int i = 0; i < 40; ++i) {
@@ -173,7 +173,7 @@ TEST_CASE("a container's command and args are edited as one list, safe from $(VA
           R"json("env":[{"name":"A","value":"--lr '$$(X)'"},{"name":"V","value":"$$(X)"}]}])json");
 }
 
-TEST_CASE("command rules pass over a replica that only waits, and never one that may train") {
+TEST_CASE("command rules skip a replica that only waits, but never one that may train") {
     const std::string master = R"([{"name":"pytorch","args":["--lr","1"]}])";
     const auto worker_after = [&](const std::string& command) {
         const Json job = pytorch_job(master, R"([{"name":"pytorch","command":)" + command + "}]");
@@ -206,7 +206,7 @@ TEST_CASE("fields and a file's templates keep their types") {
                    "operator sets that variable");
 }
 
-TEST_CASE("an appended word that is absent takes a flag with it only if it is that flag's value") {
+TEST_CASE("an absent appended word removes the flag before it only if it is that flag's value") {
     for (const auto& [word, appended] : Cases{
              {"'-x' if v else null", " --flag"},
              {"'--x' if v else null", " --flag"},

@@ -5,7 +5,7 @@
 
 namespace ztune {
 
-/// Isolates jobs that start in /w, as the run J.
+/// Isolates jobs that start in /w, as the run `job7`.
 struct IsolationFixture {
     isolation::JobHost host{{}, "/w", "/w", false, true, {}, nullptr};
     SharedSettings shared;
@@ -53,7 +53,7 @@ struct IsolationFixture {
         }
     }
 
-    /// Each script is written as it must come out, and goes in without its `-@` and `/@`.
+    /// Each script is the expected result. The input is the same script without its `-@` and `/@`.
     void check_paths(const Strings& scripts) {
         for (const std::string& after : scripts) {
             check_scripts({{replace_all(replace_all(after, "-@", ""), "/@", ""), after}});
