@@ -18,8 +18,7 @@ constexpr std::string_view ztune_variables = "PYTHONUNBUFFERED CUDA_VISIBLE_DEVI
 /// The prefixes of variables that are meant for a container tool, and not for the program in it.
 constexpr std::string_view tool_prefixes =
     "DOCKER PODMAN CONTAINERS COMPOSE APPTAINER APPTAINERENV SINGULARITY SINGULARITYENV";
-/// These variables describe the host, so a container keeps its image's values unless they are
-/// tuned.
+/// These variables describe the host, so they are passed into a container only if tuned.
 constexpr std::string_view host_variables = "PATH HOME";
 /// sudo drops these variables, and all that start with `LD_`, even with `--preserve-env`.
 constexpr std::string_view dropped_by_sudo =
@@ -54,8 +53,7 @@ void EnvForwarder::env(const Prefix& prefix) {
 }
 
 void EnvForwarder::sudo(const Prefix& prefix) {
-    // Give the value directly to a container if possible, because setting variables through sudo
-    // needs a permission.
+    // Prefer giving the value to the container, since sudo may forbid setting variables.
     const bool starts_container = shell::is_container_tool(word(prefix.end));
     if (assigns_variable(prefix) || (starts_container && is_non_secret() && !is_tool_variable())) {
         dropped_ = !assigns_variable(prefix);

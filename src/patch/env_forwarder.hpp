@@ -21,8 +21,7 @@ public:
     void srun(const shell::Prefix& prefix);
     void mpi(const shell::Prefix& prefix);
     void docker(const shell::Prefix& prefix);
-    /// In Apptainer, a value set by the image overrides an inherited one, so inheriting is not
-    /// enough.
+    /// Apptainer inherits variables, but a value that the image sets would override them.
     void apptainer(const shell::Prefix& prefix);
 
 private:

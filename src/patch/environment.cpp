@@ -170,8 +170,7 @@ void edit_script(ProcessSpec& process, EnvSettings variables, bool assignments_t
     set_variables(process, aliases);
 }
 
-/// Formats a negative number for argparse, because the script may pass it on, as in `--shift
-/// $SHIFT`.
+/// Formats a negative number for argparse, in case the script has `--shift $SHIFT` or the like.
 EnvSetting format_for_script(const ProcessSpec& process, EnvSetting variable) {
     const std::string text = without_negative_exponent(variable.value.text());
     if (text != variable.value.text() && contains(process.command_text(), variable.name)) {

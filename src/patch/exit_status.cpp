@@ -14,8 +14,7 @@ using shell::Invocation;
 /// Whether ztune will learn the exit status of a process's programs.
 enum class StatusCoverage : std::uint8_t { no_programs, known, unknown };
 
-/// Only shells and trainers count, since any other program may be a script that hides a
-/// crash.
+/// Only shells and trainers count. Any other program may be a script that hides a crash.
 bool has_reliable_status(const WatchedProgram& program) {
     const Invocation& invocation = *program.invocation;
     return invocation.starts_shell ||
@@ -41,8 +40,7 @@ void mark_templates(std::string& text) {
     }
 }
 
-/// Returns the ids of the commands that contain a parameter's template, in the process with
-/// `label`.
+/// Returns the ids of the commands in the process `label` that contain a parameter's template.
 Strings templated_commands(const JobFormat& format, const Json& base, const std::string& label) {
     try {
         std::vector<ProcessSpec> processes = format.processes(base);

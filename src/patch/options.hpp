@@ -17,8 +17,7 @@ struct OptionSetting {
     std::string option;
     std::vector<Value> values;
     bool is_list = false;
-    /// Whether the values are the items of a list from one template. An empty list keeps the
-    /// option.
+    /// Whether one template gave all the values, as a list. An empty list keeps the option.
     bool is_list_value = false;
 
     [[nodiscard]] bool is_switch() const {

@@ -34,7 +34,7 @@ public:
         bool blocked = false;
         for (const Invocation& command : trace.invocations) {
             if (command.fields[0].text == "cd" && !command.in_substitution) {
-                // An unknown target is most often the script's folder, which is usually the current
+                // An unknown target is usually the script's folder, and that is usually the current
                 // one.
                 const std::string& target = command.fields.back().text;
                 folder /= has(target, shell::unknown_text) ? "." : target;

@@ -6,9 +6,9 @@
 
 namespace ztune {
 
-/// Reads the script files that the job runs, as in `bash run.sh`, from `folder`. Throws `Error` if
-/// their wrappers stop one of the variables from reaching any program, since ztune does not edit
-/// them.
+/// Reads the script files that the job runs, as in `bash run.sh`, from `folder`. ztune does not
+/// edit them, so this throws `Error` if their wrappers hide one of the variables from every
+/// program.
 void check_script_files(const ProcessSpec& process, const std::filesystem::path& folder,
                         const Strings& variables);
 

@@ -149,8 +149,7 @@ bool is_as_likely(const TargetCandidate& other, const TargetCandidate& chosen) {
            (other.option_count == chosen.option_count && has_trainer_name(other));
 }
 
-/// Keeps the candidates that have the words of `program`, and prefers those with the words
-/// adjacent.
+/// Keeps the candidates that have the words of `program`, preferably next to each other.
 void filter_by_program(TargetCandidates& candidates, const std::string& program) {
     const Strings words = split(program, " \t\n");
     std::erase_if(candidates, [&](const TargetCandidate& one) {

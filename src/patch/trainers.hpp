@@ -37,8 +37,7 @@ struct Trainer {
     DefaultOutput output = {};
     DefaultOutput second_output = {};
     OverrideStyle override_style = OverrideStyle::none;
-    /// Settings whose names are misleading: paths that the trainer writes, and paths that need no
-    /// isolation.
+    /// Settings with misleading names: paths that are written, and paths that need no isolation.
     std::string_view output_settings = {};
     std::string_view input_settings = {};
     /// Settings that make the trainer publish its results whenever they have a value.

@@ -110,8 +110,7 @@ bool may_read_variable(const shell::Trace& trace, const Invocation& command,
             return one.has_flag("-d --detach");
         });
     if (!command.starts_shell && layout.runs == shell::CommandLayout::Runs::nothing) {
-        // An image's default command is the job's program, unless it is a service beside another
-        // one.
+        // An image's default command is the job's program, unless it only runs as a service.
         return !layout.containers.empty() && (!(detached || command.in_substitution) ||
                                               top_program_kind(trace) == ProgramKind::utility);
     }

@@ -49,8 +49,7 @@ public:
     void replace(Span span, std::string_view replacement);
     /// Fills a comment. Any value is allowed, and is escaped so that it cannot end the comment.
     void fill_comment(Span span);
-    /// Returns the position after the `quote` that closes the one at `at`. Skips `\` escapes inside
-    /// double quotes.
+    /// Returns the position after the closing `quote`. Skips `\` escapes inside double quotes.
     [[nodiscard]] std::size_t quote_end(std::size_t at, std::string_view quote) const;
     [[nodiscard]] std::string result() const { return result_ + text_.substr(copied_); }
 

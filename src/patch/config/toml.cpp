@@ -40,8 +40,8 @@ std::string fill_toml_string(const ConfigTemplate& file, const TomlToken& token,
     } else {
         text = file.substitute(inside, escape_string, escape_quotes);
     }
-    // TOML drops a line break right after the opening quotes, so one that an empty value has moved
-    // there is doubled.
+    // TOML drops a line break right after the opening quotes. If an empty value leaves one there,
+    // add a second one for TOML to drop.
     const bool starts_with_break = text.starts_with('\n') && !file.text(inside).starts_with('\n');
     return quote + (starts_with_break ? "\n" : "") + text + quote;
 }

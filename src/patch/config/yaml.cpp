@@ -77,8 +77,7 @@ std::string double_quoted_body(const ConfigTemplate& file, Span inside,
     return file.substitute(inside, escape_multiline, between);
 }
 
-/// Returns the text that a parser reads from the lines, or nothing if it would infer another
-/// indent.
+/// Returns the text that a parser reads from the lines, or nothing if their indent is wrong.
 std::optional<std::string> read_block(std::string_view lines, const BlockScalar& block) {
     std::string text;
     std::string breaks;

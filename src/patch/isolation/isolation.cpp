@@ -54,8 +54,7 @@ void add_inherited_env(const JobHost& host, const std::string& sources, ProcessS
     }
 }
 
-/// Throws `Error` if an unparsable script, or a variable whose value is hidden, seems to be an
-/// output.
+/// Throws `Error` if an unparsable script or a hidden variable seems to name an output.
 void check_opaque_outputs(const JobScan& scan, const RunSettings& run, const ProcessSpec& process,
                           std::size_t index) {
     if (!scan.is_isolated(index) || run.host->storage.is_private()) {
@@ -265,8 +264,7 @@ bool check_program_files(const RunSettings& run, const JobParts& isolated,
                 hardcoded->name.empty() ? hardcoded->original : hardcoded->name);
         }
         const Change needed = change.value_or(Change{});
-        // A shared log is harmless if runs never overlap on a machine, since each run overwrites
-        // it.
+        // Runs that never overlap on a machine can share a log, since each run overwrites it.
         if (needed.is_log && !run.first_port) {
             continue;
         }

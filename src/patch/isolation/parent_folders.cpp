@@ -46,8 +46,7 @@ bool reads_results(const JobScan& scan, const JobValue& value, const JobCommand*
            std::ranges::none_of(scan.values(), is_given_to_writer);
 }
 
-/// Returns the folder that must move instead of the output because of this value, or an empty
-/// string.
+/// Returns the parent folder that must move with the output because of this value, if any.
 std::string parent_to_move(const JobScan& scan, const RunSettings& run, const JobValue& value,
                            const OutputPath& output) {
     const JobValue& writer = scan.values()[output.value_index];

@@ -66,8 +66,7 @@ void classify_command(JobCommand& command, const JobHost& host) {
     command.only_uses_model = named_for_use && !command.trains;
 }
 
-/// Traces the process. If its script cannot be parsed, traces only its variables and clears
-/// `parsed`.
+/// If the script cannot be parsed, traces only the variables and sets `parsed` to false.
 shell::Trace trace_or_env_only(const ProcessSpec& process, bool& parsed) {
     try {
         return shell::trace_process(process, shell::OperandMode::record);

@@ -15,8 +15,7 @@ struct NameRule {
     /// a word such as "dir" or "path".
     std::string_view pattern;
     SettingRole role;
-    /// Whether the rule skips variables. A variable such as WORK_DIR usually names the code's
-    /// folder.
+    /// Whether the rule skips variables. The variable WORK_DIR usually names the code's folder.
     bool except_variables = false;
 };
 
@@ -96,8 +95,8 @@ bool matches_rule(std::string_view pattern, const std::string& words) {
     return matches(replace_all(pattern, "PLACE", path_word_regex), words);
 }
 
-/// Returns the last part of a dotted name, with its parent if it is as vague as in
-/// `checkpoint.dir`.
+/// Returns the last part of a dotted name. A vague last part, as in `checkpoint.dir`, is returned
+/// together with its parent.
 std::string significant_part(std::string_view name) {
     const Strings parts = split(name, ".");
     std::string last = to_snake_words(parts.empty() ? "" : parts.back());

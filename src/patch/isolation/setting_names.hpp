@@ -41,8 +41,7 @@ SettingRole classify_setting(std::string_view name, bool is_variable);
 /// Returns a name in lower case, without its leading dashes and plus signs, and with `_` for `-`.
 std::string normalize_name(std::string_view name);
 
-/// Whether the names are equal or one ends the other, as with `--output-dir` and
-/// `train.output_dir`.
+/// Whether two names refer to one setting, as `--output-dir` and `train.output_dir` do.
 bool is_same_setting(std::string_view one, std::string_view other);
 
 /// Whether the name ends in a word such as "dir" or "folder".
