@@ -23,128 +23,91 @@ function headline() {
   if (status === 'within_noise' || status === 'too_few_repeats') {
     return big('words', 'No proven gain');
   }
-  return big(
-    '',
-    formatValue(study.best.value),
-    `is the ${ranked.length > 1 ? 'best' : 'only'} ${objective.name}`,
-  );
+  const which = ranked.length > 1 ? 'best' : 'only';
+  return big('', formatValue(study.best.value), `is the ${which} ${objective.name}`);
 }
 
 /** The metrics that the best settings change much, where that may be unwanted. */
 function costs() {
   const changed = metrics.filter(metric => metric.mayBeACost);
-  return (
-    changed.length > 0 &&
-    html(
-      'div',
-      {class: 'cost doubt'},
-      changed.map(metric => html('p', {}, html('b', {}, metric.name), ` is ${metric.changeLine}.`)),
-    )
-  );
+  const line = metric => html('p', {}, html('b', {}, metric.name), ` is ${metric.changeLine}.`);
+  return changed.length > 0 && html('div', {class: 'cost doubt'}, changed.map(line));
 }
 
 /** The two values, as bars from zero where they are not negative. */
 function comparison() {
   const rows = [
     [best, study.best.value],
-    ...(baseline && baseline !== best ? [[baseline, study.baseline.value]] : []),
+    ...(comparesWithBaseline ? [[baseline, study.baseline.value]] : []),
   ];
   const values = rows.map(([, value]) => value);
   const drawn = rows.length > 1 && least(values) >= 0 && greatest(values) > 0;
-  return html(
-    'div',
-    {class: 'bars comparison'},
-    rows.map(([trial, value]) =>
-      html(
-        'div',
-        {class: roleOf(trial)},
-        html('span', {}, icon(roleOf(trial)), `${roleOf(trial)}, `, trialLink(trial)),
-        html(
-          'span',
-          {class: drawn && 'track'},
-          drawn && html('i', {style: {width: `${(value / greatest(values)) * 100}%`}}),
-        ),
-        html('span', {class: 'number'}, formatValue(value)),
-      ),
-    ),
-  );
+  const bar = value => html('i', {style: {width: `${(value / greatest(values)) * 100}%`}});
+  const row = ([trial, value]) =>
+    html(
+      'div',
+      {class: roleOf(trial)},
+      html('span', {}, icon(roleOf(trial)), `${roleOf(trial)}, `, trialLink(trial)),
+      html('span', {class: drawn && 'track'}, drawn && bar(value)),
+      html('span', {class: 'number'}, formatValue(value)),
+    );
+  return html('div', {class: 'bars comparison'}, rows.map(row));
 }
 
 function noAnswer() {
+  const [leader] = ranked;
+  const reason = trials.length ? study.answerLine : whyNoValues;
+  const aboutLeader = leader && [
+    `The best value of all was ${formatValue(leader.value)}, in `,
+    trialLink(leader),
+    leader.objection ? `, but ${leader.objection}.` : '.',
+  ];
   return html(
     'div',
     {class: 'result'},
-    html(
-      'p',
-      {class: 'headline words'},
-      html('b', {}, trials.length ? study.answerLine : whyNoValues),
-    ),
-    ranked.length > 0 &&
-      html(
-        'p',
-        {},
-        'The best value of all was ',
-        formatValue(ranked[0].value),
-        ', in ',
-        trialLink(ranked[0]),
-        ranked[0].objection ? `, but ${ranked[0].objection}.` : '.',
-      ),
+    html('p', {class: 'headline words'}, html('b', {}, reason)),
+    leader && html('p', {}, aboutLeader),
   );
 }
 
 function remarks(title, lines) {
+  const items = lines.map(line => html('li', {}, line));
   return (
-    lines.length > 0 &&
-    html(
-      'div',
-      {class: 'advice'},
-      html('h3', {}, title),
-      html(
-        'ul',
-        {},
-        lines.map(sentence => html('li', {}, sentence)),
-      ),
-    )
+    items.length > 0 && html('div', {class: 'advice'}, html('h3', {}, title), html('ul', {}, items))
   );
 }
 
-function showAnswer(section) {
+function bestResult() {
   const [tone, words] = VERDICTS[study.gain.status] ?? [];
-  add(
-    section,
-    !best
-      ? noAnswer()
-      : html(
-          'div',
-          {class: 'split'},
-          html(
-            'div',
-            {class: 'result'},
-            html(
-              'p',
-              {class: 'kicker'},
-              `${study.state === 'finished' ? 'Result' : 'So far'} · `,
-              html('span', {class: 'objective'}, titleOf(objective)),
-              ` · ${whichIsBetter}`,
-            ),
-            headline(),
-            comparison(),
-            html(
-              'div',
-              {class: `verdict ${tone ?? ''}`},
-              words && html('b', {}, words),
-              sentences([study.gain.line, study.gain.caveat]),
-            ),
-            costs(),
-          ),
-          html('div', {}, settingsTable(), metrics.length > 0 && metricsTable()),
-        ),
-    remarks(
-      'Outputs of the best trial',
-      (best?.run.outputs ?? []).map(path => html('code', {}, path)),
-    ),
+  const kicker = [
+    `${study.state === 'finished' ? 'Result' : 'So far'} · `,
+    html('span', {class: 'objective'}, titleOf(objective)),
+    ` · ${whichIsBetter}`,
+  ];
+  const verdict = [
+    words && html('b', {}, words),
+    joinPresent([study.gain.line, study.gain.caveat]),
+  ];
+  const result = html(
+    'div',
+    {class: 'result'},
+    html('p', {class: 'kicker'}, kicker),
+    headline(),
+    comparison(),
+    html('div', {class: `verdict ${tone ?? ''}`}, verdict),
+    costs(),
+  );
+  const tables = html('div', {}, settingsTable(), metrics.length > 0 && metricsTable());
+  return html('div', {class: 'split'}, result, tables);
+}
+
+function showAnswer() {
+  const outputs = (best?.run.outputs ?? []).map(path => html('code', {}, path));
+  return [
+    best ? bestResult() : noAnswer(),
+    remarks('Outputs of the best trial', outputs),
     remarks('Caveats', study.caveatLines),
     confirmation && repeatsPart(),
     remarks('Advice', study.advice),
-  );
+  ];
 }

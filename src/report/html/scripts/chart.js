@@ -27,22 +27,16 @@ function restButton(all, first, show) {
     event.target.remove();
     drawFigures();
   };
-  return (
-    all.length > first &&
-    html('button', {type: 'button', onclick}, `Show all ${all.length} parameters`)
-  );
+  return all.length > first && button(`Show all ${all.length} parameters`, onclick);
 }
 
 const pixels = number => Math.round(number * 10) / 10;
 const polyline = points => `M${points.map(point => point.map(pixels).join(' ')).join('L')}`;
-const segment = (kind, x1, y1, x2, y2) =>
-  svg('path', {
-    class: kind,
-    d: polyline([
-      [x1, y1],
-      [x2, y2],
-    ]),
-  });
+const segmentPath = (x1, y1, x2, y2) => `M${pixels(x1)} ${pixels(y1)}L${pixels(x2)} ${pixels(y2)}`;
+const segment = (kind, ...ends) => svgPath(kind, segmentPath(...ends));
+/** Returns path data that draws `outline` at each of the points {x, y}. */
+const outlinesAt = (points, outline) =>
+  points.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${outline}`).join('');
 
 function canvasOf(width, height, description) {
   return svg('svg', {
@@ -165,29 +159,28 @@ function markOf(trial, x, y, kind = trial.kind) {
   return {trial, x, y, kind: (hasValue(trial) && roleOf(trial)) || kind};
 }
 
+/** Makes a mark an arrow if its position `at` is off the scale, so it is not taken for a value. */
+function withOffScaleKind(mark, at) {
+  return isOffScale(at) ? {...mark, kind: at > 1 ? 'above' : 'below'} : mark;
+}
+
 /** The mark of a trial in a plot of the objective. */
 function valueMark(frame, trial, x) {
   if (!hasValue(trial)) return markOf(trial, x, frame.laneY);
   const at = valueScale.at(trial.value);
-  const mark = markOf(trial, x, frame.y(at));
-  // Even the baseline's own mark would pass for a value there.
-  return isOffScale(at) ? {...mark, kind: at > 1 ? 'above' : 'below'} : mark;
+  return withOffScaleKind(markOf(trial, x, frame.y(at)), at);
 }
 
 /** One path for each kind, which stays quick with many thousands of marks. */
 function drawMarks(marks, largest = 4) {
   const radius = largest * (marks.length > 1000 ? 0.375 : marks.length > 200 ? 0.625 : 1);
-  const order = kind => ['baseline', 'best'].indexOf(kind);
-  const groups = [...groupBy(marks, mark => mark.kind)].sort(([a], [b]) => order(a) - order(b));
-  return svg(
-    'g',
-    {class: marks.length > 200 ? 'marks dense' : 'marks'},
-    groups.map(([kind, some]) => {
+  const paths = [...groupBy(marks, mark => mark.kind)]
+    .sort(([a], [b]) => layerOf(a) - layerOf(b))
+    .map(([kind, group]) => {
       const outline = outlineOf(kind, kind in SHAPES ? largest : radius);
-      const d = some.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${outline}`).join('');
-      return svg('path', {class: `mark ${kind}`, d});
-    }),
-  );
+      return svgPath(`mark ${kind}`, outlinesAt(group, outline));
+    });
+  return svg('g', {class: marks.length > 200 ? 'marks dense' : 'marks'}, paths);
 }
 
 /** Spreads the trials of one choice across its band, each always to the same place. */
@@ -199,27 +192,18 @@ function placeOn(scale, text, trial, turn = 0.618034) {
 }
 
 function icon(kind) {
-  const line = kind.startsWith('line ');
-  return svg(
-    'svg',
-    {class: 'icon', viewBox: '-8 -8 16 16', 'aria-hidden': 'true'},
-    line
-      ? segment(kind, -8, 0, 8, 0)
-      : svg('path', {class: `mark ${kind}`, d: `M0 0${outlineOf(kind, 4.6)}`}),
-  );
+  const shape = kind.startsWith('line ')
+    ? segment(kind, -8, 0, 8, 0)
+    : svgPath(`mark ${kind}`, `M0 0${outlineOf(kind, 4.6)}`);
+  return svg('svg', {class: 'icon', viewBox: '-8 -8 16 16', 'aria-hidden': 'true'}, shape);
 }
 
 /** Of [kind, text] pairs, and ready nodes. */
 function legend(entries) {
-  return html(
-    'div',
-    {class: 'legend'},
-    entries
-      .filter(Boolean)
-      .map(entry => (Array.isArray(entry) ? html('span', {}, icon(entry[0]), entry[1]) : entry)),
-  );
+  const nodeOf = entry =>
+    Array.isArray(entry) ? html('span', {}, icon(entry[0]), entry[1]) : entry;
+  return html('div', {class: 'legend'}, entries.filter(Boolean).map(nodeOf));
 }
-
 /** A legend's entries for those kinds that are among the marks. */
 function keysOf(marks) {
   const present = new Set(marks.map(mark => mark.kind));

@@ -74,30 +74,16 @@ function drawContour(across, up, width) {
     y: up.scale.at(up.of(trial)),
     z: trial.rank,
   }));
-  const rows = estimateSurface(
-    samples,
-    across,
-    up,
-    xs.map(x => x.at),
-    ys.map(y => y.at),
-  ).map((row, j) =>
+  const rows = estimateSurface(samples, across, up, xs, ys).map((row, j) =>
     row.map((z, i) => [Math.round(frame.x(xs[i].edge)), Math.round(frame.y(ys[j].edge)), z]),
   );
-  add(
-    frame.node,
-    svg(
-      'g',
-      {class: present.length > 200 ? 'surface faint' : 'surface'},
-      range(SHADES)
-        .reverse()
-        .map(index =>
-          svg('path', {
-            class: `shade${index}`,
-            d: regionBelow(rows, index === SHADES - 1 ? Infinity : (index + 1) / SHADES),
-          }),
-        ),
-    ),
-  );
+  const bands = range(SHADES)
+    .reverse()
+    .map(index => {
+      const level = index === SHADES - 1 ? Infinity : (index + 1) / SHADES;
+      return svgPath(`shade${index}`, regionBelow(rows, level));
+    });
+  add(frame.node, svg('g', {class: present.length > 200 ? 'surface faint' : 'surface'}, bands));
   const marks = present.map(trial =>
     markOf(
       trial,
@@ -106,14 +92,7 @@ function drawContour(across, up, width) {
       trial.kind === 'complete' ? `shaded ${shadeOf(trial.rank)}` : trial.kind,
     ),
   );
-  add(
-    frame.node,
-    marks.length <= 200 &&
-      svg('path', {
-        class: 'backing',
-        d: marks.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${SHAPES.dot(6)}`).join(''),
-      }),
-  );
+  if (marks.length <= 200) add(frame.node, svgPath('backing', outlinesAt(marks, SHAPES.dot(6))));
   return [
     addMarks(frame.node, marks, 4.4),
     legend([shadeKey(), ...keysOf(marks)]),
@@ -125,19 +104,16 @@ function showContour(section) {
   const varied = byImportance.filter(
     ({of}) => new Set(ranked.map(of).filter(text => text != null)).size > 1,
   );
-  if (!ranked.length) return add(section, nothing(whyNoValues));
-  if (parameters.length < 2) return add(section, nothing('The study has only one parameter.'));
+  if (!ranked.length) return nothing(whyNoValues);
+  if (parameters.length < 2) return nothing('The study has only one parameter.');
   if (ranked.length < FEWEST_FOR_CONTOUR) {
-    return add(
-      section,
-      nothing(
-        `An estimate needs ${FEWEST_FOR_CONTOUR} trials with a value; ` +
-          `this study has ${ranked.length}.`,
-      ),
+    return nothing(
+      `An estimate needs ${FEWEST_FOR_CONTOUR} trials with a value; ` +
+        `this study has ${ranked.length}.`,
     );
   }
   if (varied.length < 2) {
-    return add(section, nothing('Fewer than two parameters vary among the complete trials.'));
+    return nothing('Fewer than two parameters vary among the complete trials.');
   }
   const meetsFirst = ({of}) =>
     ranked.filter(trial => of(trial) != null && varied[0].of(trial) != null).length >=
@@ -146,23 +122,15 @@ function showContour(section) {
   const topTwo = pair.every((one, index) => one.name === study.importances[index]?.parameter);
   const box = figure(width => drawContour(...pair, width));
   if (varied.length > 2) {
-    addControls(
-      section,
-      ['across', 'up'].map((name, axis) =>
-        picker(
-          name,
-          varied.map(one => one.name),
-          varied.indexOf(pair[axis]),
-          index => {
-            pair[axis] = varied[index];
-            drawFigures([box]);
-          },
-        ),
-      ),
-    );
+    const names = varied.map(one => one.name);
+    const axisPicker = (title, axis) =>
+      picker(title, names, varied.indexOf(pair[axis]), index => {
+        pair[axis] = varied[index];
+        drawFigures([box]);
+      });
+    addControls(section, ['across', 'up'].map(axisPicker));
   }
-  return add(
-    section,
+  return [
     lead(
       varied.length > 2 && topTwo && 'Shown first: the two most important.',
       'The marks are real trials. The shading is an estimate from their ranks,',
@@ -170,5 +138,5 @@ function showContour(section) {
       'and is only a guess where there are no marks.',
     ),
     box,
-  );
+  ];
 }

@@ -87,11 +87,7 @@ function drawCurves(series, width) {
     .filter(line => line.points.length);
   const ends = lines
     .filter(({trial}) => !hasValue(trial) || roleOf(trial) || trial.objection)
-    .map(({trial, points, endsAt}) => ({
-      ...markOf(trial, ...points.at(-1)),
-      // A mark at the edge would pass for a reading there.
-      ...(isOffScale(endsAt) && {kind: endsAt > 1 ? 'above' : 'below'}),
-    }));
+    .map(({trial, points, endsAt}) => withOffScaleKind(markOf(trial, ...points.at(-1)), endsAt));
   const find = (px, py) => {
     const end = nearest(ends, mark => Math.hypot(mark.x - px, mark.y - py), 10);
     const trial = (end ?? lineAt(lines, px, py))?.trial;
@@ -101,13 +97,10 @@ function drawCurves(series, width) {
     const outline = polyline(points) + polyline([points[index]]) + SHAPES.dot(5);
     return {trial, outline, tip: readingTip(series, trial, steps[index])};
   };
+  const paths = lines.map(({kind, d}) => svgPath(`line ${kind}`, d));
   add(
     frame.node,
-    svg(
-      'g',
-      {class: lines.length > 60 ? 'lines many' : 'lines'},
-      lines.map(({kind, d}) => svg('path', {class: `line ${kind}`, d})),
-    ),
+    svg('g', {class: lines.length > 60 ? 'lines many' : 'lines'}, paths),
     drawMarks(ends, 3.6),
   );
   const cut = series.lines.filter(line => line.cut).length;
@@ -145,22 +138,16 @@ function whyNoCurves() {
 
 function showCurves(section) {
   const {series} = study.curves;
-  if (!series.length) return add(section, nothing(whyNoCurves()));
+  if (!series.length) return nothing(whyNoCurves());
   let [chosen] = series;
   const box = figure(width => drawCurves(chosen, width));
   if (series.length > 1) {
-    addControls(
-      section,
-      switcher(
-        'What to show',
-        series.map(one => one.name || CURVE_SOURCES[one.source][0]),
-        0,
-        index => {
-          chosen = series[index];
-          drawFigures([box]);
-        },
-      ),
-    );
+    const names = series.map(one => one.name || CURVE_SOURCES[one.source][0]);
+    const choose = index => {
+      chosen = series[index];
+      drawFigures([box]);
+    };
+    addControls(section, switcher('What to show', names, 0, choose));
   }
-  return add(section, lead('How each trial went while it ran.'), box);
+  return [lead('How each trial went while it ran.'), box];
 }

@@ -30,42 +30,37 @@ function svg(tag, attributes = {}, ...children) {
   return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
 }
 
-const sentences = parts => parts.filter(Boolean).join(' ');
-const lead = (...parts) => html('p', {class: 'lead'}, sentences(parts));
-const note = (...parts) => html('p', {class: 'note'}, sentences(parts));
+const svgPath = (className, d) => svg('path', {class: className, d});
+const button = (text, onclick, attributes) =>
+  html('button', {type: 'button', ...attributes, onclick}, text);
+
+/** Returns a table whose head has the given `th` elements. */
+const table = (className, heads, body) =>
+  html('table', {class: className}, html('thead', {}, html('tr', {}, heads)), body);
+
+/** Joins the parts that are present, so that a part can be written as `condition && text`. */
+const joinPresent = (parts, separator = ' ') => parts.filter(Boolean).join(separator);
+const lead = (...parts) => html('p', {class: 'lead'}, joinPresent(parts));
+const note = (...parts) => html('p', {class: 'note'}, joinPresent(parts));
 /** Says why a section has nothing to show. */
 const nothing = why => html('p', {class: 'nothing'}, why);
 
 /** A row of buttons of which one is pressed. */
 function switcher(label, names, chosen, choose) {
+  const press = index => {
+    buttons.forEach((node, i) => node.setAttribute('aria-pressed', i === index));
+    choose(index);
+  };
   const buttons = names.map((name, index) =>
-    html(
-      'button',
-      {
-        type: 'button',
-        'aria-pressed': String(index === chosen),
-        onclick() {
-          buttons.forEach((button, i) => button.setAttribute('aria-pressed', i === index));
-          choose(index);
-        },
-      },
-      name,
-    ),
+    button(name, () => press(index), {'aria-pressed': String(index === chosen)}),
   );
   return html('div', {class: 'switcher', role: 'group', 'aria-label': label}, buttons);
 }
 
 function picker(label, names, chosen, choose) {
-  return html(
-    'label',
-    {class: 'picker'},
-    label,
-    html(
-      'select',
-      {onchange: event => choose(event.target.selectedIndex)},
-      names.map((name, index) => html('option', {selected: index === chosen}, name)),
-    ),
-  );
+  const options = names.map((name, index) => html('option', {selected: index === chosen}, name));
+  const onchange = event => choose(event.target.selectedIndex);
+  return html('label', {class: 'picker'}, label, html('select', {onchange}, options));
 }
 
 /** Puts controls beside a section's heading. */

@@ -41,51 +41,47 @@ function failure(run, index) {
   );
 }
 
+/** Returns links to the trials that the runs belong to. */
+function trialList(failed) {
+  const named = [...new Set(failed.map(run => run.trial))];
+  return html(
+    'p',
+    {class: 'note trial-list'},
+    named.length > 1 ? 'Trials' : 'Trial',
+    named.slice(0, 100).map(trial => trialLink(trial, trial.number)),
+    named.length > 100 && `and ${formatCount(named.length - 100)} more, in the table below.`,
+  );
+}
+
 /** Lists those whose logs were read, or else the first few, and only names the rest. */
 function failureGroup([reason, failed]) {
   const [listed, rest] = [[], []];
   failed.forEach((run, index) => (index < 3 || run.log in study.tails ? listed : rest).push(run));
-  const named = [...new Set(rest.map(run => run.trial))];
+  const count = html('span', {class: 'count'}, formatCount(failed.length));
+  const folded = failed.length - Math.min(listed.length, 4);
   return html(
     'div',
     {class: 'reason'},
-    html(
-      'h3',
-      {},
-      html('span', {class: 'count'}, formatCount(failed.length)),
-      REASONS[reason] ?? reason,
-      html('code', {}, reason),
-    ),
+    html('h3', {}, count, REASONS[reason] ?? reason, html('code', {}, reason)),
     listed.slice(0, 4).map(failure),
-    listed.length + rest.length > 4 || rest.length > 0
-      ? html(
-          'details',
-          {class: 'rest'},
-          html('summary', {}, `${formatCount(failed.length - Math.min(listed.length, 4))} more`),
-          listed.slice(4).map(run => failure(run)),
-          named.length > 0 &&
-            html(
-              'p',
-              {class: 'note trial-list'},
-              named.length > 1 ? 'Trials' : 'Trial',
-              named.slice(0, 100).map(trial => trialLink(trial, trial.number)),
-              named.length > 100 &&
-                `and ${formatCount(named.length - 100)} more, in the table below.`,
-            ),
-        )
-      : null,
+    folded > 0 &&
+      html(
+        'details',
+        {class: 'rest'},
+        html('summary', {}, `${formatCount(folded)} more`),
+        listed.slice(4).map(run => failure(run)),
+        rest.length > 0 && trialList(rest),
+      ),
   );
 }
 
-function showFailures(section) {
+function showFailures() {
   const failed = runs.filter(run => run.reason);
-  if (!failed.length)
-    return add(section, nothing(trials.length ? 'No job has failed.' : whyNoValues));
-  return add(
-    section,
+  if (!failed.length) return nothing(trials.length ? 'No job has failed.' : whyNoValues);
+  return [
     lead(`${formatCount(failed.length)} of ${counted(runs.length, 'job')} failed.`),
     [...groupBy(failed, run => run.reason)]
       .sort((a, b) => b[1].length - a[1].length)
       .map(failureGroup),
-  );
+  ];
 }

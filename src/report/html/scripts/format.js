@@ -50,14 +50,15 @@ function formatDuration(seconds) {
 const ascending = (a, b) => a - b;
 const clamp = (number, low, high) => Math.min(high, Math.max(low, number));
 const sum = numbers => numbers.reduce((total, number) => total + number, 0);
+const mean = numbers => sum(numbers) / numbers.length;
 const least = numbers => numbers.reduce((a, b) => Math.min(a, b), Infinity);
 const greatest = numbers => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const range = count => Array.from({length: count}, (_, index) => index);
 
-function quantile(sorted, share) {
-  const at = (sorted.length - 1) * share;
-  const below = sorted[Math.floor(at)];
-  return below + (sorted[Math.ceil(at)] - below) * (at % 1);
+function median(numbers) {
+  const sorted = numbers.toSorted(ascending);
+  const middle = (sorted.length - 1) / 2;
+  return mean([sorted[Math.floor(middle)], sorted[Math.ceil(middle)]]);
 }
 
 function groupBy(items, keyOf) {

@@ -28,32 +28,22 @@ function drawHistory(width) {
     .filter(trial => isOffScale(valueScale.at(trial.value)))
     .map(trial => trial.value);
   const ends = [...new Set([least(far), greatest(far)])].map(value => formatNumber(value, 4));
-  add(
-    frame.node,
-    level && segment('line level', frame.left, level.y, frame.right, level.y),
-    steps.length > 0 &&
-      svg('path', {
-        class: 'line best',
-        d: `${polyline([[steps[0].x, steps[0].y]])}${steps
-          .map(step => `H${pixels(step.x)}V${pixels(step.y)}`)
-          .join('')}H${frame.right}`,
-      }),
-  );
+  if (level) add(frame.node, segment('line level', frame.left, level.y, frame.right, level.y));
+  if (steps.length > 0) {
+    const start = polyline([[steps[0].x, steps[0].y]]);
+    const stairs = steps.map(step => `H${pixels(step.x)}V${pixels(step.y)}`).join('');
+    add(frame.node, svgPath('line best', `${start}${stairs}H${frame.right}`));
+  }
+  const offScale = `${counted(far.length, 'value')} (${ends.join(' to ')})`;
   return [
     addMarks(frame.node, marks),
     legend([...keysOf(marks), steps.length > 0 && ['line best', 'best so far']]),
-    far.length > 0 &&
-      note(
-        `Off the scale, so that the rest can be told apart: ${counted(
-          far.length,
-          'value',
-        )} (${ends.join(' to ')}).`,
-      ),
+    far.length > 0 && note(`Off the scale, so that the rest can be told apart: ${offScale}.`),
   ];
 }
 
 function showHistory(section) {
-  if (!ranked.length) return add(section, nothing(whyNoValues));
+  if (!ranked.length) return nothing(whyNoValues);
   if (valueScales.size > 1) {
     addControls(
       section,
@@ -63,12 +53,11 @@ function showHistory(section) {
       }),
     );
   }
-  return add(
-    section,
+  return [
     lead(
       'Each trial in the order in which it began.',
       confirmation && 'These are first runs; the repeats are in the answer above.',
     ),
     figure(drawHistory),
-  );
+  ];
 }

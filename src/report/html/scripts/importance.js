@@ -3,45 +3,31 @@
 function importanceBars(importances) {
   const names = greatest(study.importances.map(one => one.parameter.length));
   const gridTemplateColumns = `min(${names * 7.6 + 4}px, 45%) minmax(40px, 1fr) 3.6em`;
-  return html(
-    'div',
-    {class: 'bars', style: {gridTemplateColumns}},
-    importances.map(({parameter, share}) =>
-      html(
-        'div',
-        {},
-        html('span', {class: 'name'}, parameter),
-        html('span', {class: 'track'}, html('i', {style: {width: `${share * 100}%`}})),
-        html('span', {class: 'number'}, formatImportance(share)),
-      ),
-    ),
-  );
+  const row = ({parameter, share}) =>
+    html(
+      'div',
+      {},
+      html('span', {class: 'name'}, parameter),
+      html('span', {class: 'track'}, html('i', {style: {width: `${share * 100}%`}})),
+      html('span', {class: 'number'}, formatImportance(share)),
+    );
+  return html('div', {class: 'bars', style: {gridTemplateColumns}}, importances.map(row));
 }
 
-function showImportance(section) {
+function showImportance() {
   const {importances, caveat} = study;
-  if (parameters.length < 2) return add(section, nothing('The study has only one parameter.'));
-  if (!importances.length) return add(section, nothing(caveat || whyNoValues));
+  if (parameters.length < 2) return nothing('The study has only one parameter.');
+  if (!importances.length) return nothing(caveat || whyNoValues);
   const telling = importances.filter(one => one.share >= 0.005).length;
   const rest = importances.length > 8 ? importances.slice(clamp(telling, 3, 10)) : [];
-  return add(
-    section,
+  const restTitle = `${rest.length} more, ${formatImportance(sum(rest.map(one => one.share)))} in all`;
+  return [
     lead(
       `How much of the variation in the ${objective.name} each parameter accounts for,`,
       'within the ranges searched.',
     ),
     importanceBars(importances.slice(0, importances.length - rest.length)),
-    rest.length > 0 &&
-      html(
-        'details',
-        {},
-        html(
-          'summary',
-          {},
-          `${rest.length} more, ${formatImportance(sum(rest.map(one => one.share)))} in all`,
-        ),
-        importanceBars(rest),
-      ),
+    rest.length > 0 && html('details', {}, html('summary', {}, restTitle), importanceBars(rest)),
     caveat && note(caveat),
-  );
+  ];
 }

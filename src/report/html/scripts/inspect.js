@@ -4,11 +4,8 @@ const tip = document.getElementById('tip');
 const dialog = document.querySelector('dialog');
 
 function pairs(entries) {
-  return html(
-    'dl',
-    {},
-    entries.filter(Boolean).map(([name, text]) => [html('dt', {}, name), html('dd', {}, text)]),
-  );
+  const pair = ([name, text]) => [html('dt', {}, name), html('dd', {}, text)];
+  return html('dl', {}, entries.filter(Boolean).map(pair));
 }
 
 function settingsOf(trial, among) {
@@ -17,8 +14,7 @@ function settingsOf(trial, among) {
     .map(parameter => [parameter.name, settingText(parameter.of(trial))]);
 }
 
-const stateBadge = kind =>
-  html('span', {class: 'state'}, icon(kind), KINDS[kind]);
+const stateBadge = kind => html('span', {class: 'state'}, icon(kind), KINDS[kind]);
 const roleBadge = trial =>
   roleOf(trial) && html('span', {class: `badge ${roleOf(trial)}`}, roleOf(trial));
 
@@ -36,17 +32,17 @@ function metricFacts(numbers) {
 
 /** The mean of the trial's repeats, or null. */
 function meanOfRepeats({finalist}) {
-  return finalist?.repeats.length ? sum(finalist.values) / finalist.values.length : null;
+  return finalist?.repeats.length ? mean(finalist.values) : null;
 }
 
 function trialTip(trial) {
-  const mean = meanOfRepeats(trial);
+  const repeatMean = meanOfRepeats(trial);
   const settings = settingsOf(trial, byImportance);
   return [
     html('b', {}, `Trial ${trial.number}`, roleBadge(trial)),
     pairs([
       hasValue(trial) ? [objective.name, formatValue(trial.value)] : ['state', trial.run.state],
-      mean != null && ['mean of repeats', formatValue(mean)],
+      repeatMean != null && ['mean of repeats', formatValue(repeatMean)],
       ...settings.slice(0, 8),
     ]),
     objectionNote(trial),
@@ -65,48 +61,41 @@ function runFacts(run) {
   ];
 }
 
+function runDetails(run) {
+  const caveats = run.caveats ?? [];
+  const hasNote = run.message && !caveats.some(caveat => run.message.includes(caveat));
+  return [
+    html('h3', {}, run.trial.runs.length > 1 ? runName(run) : 'Its run'),
+    pairs([
+      ...runFacts(run),
+      hasNote && [run.reason ?? 'note', run.message],
+      ...caveats.map(caveat => ['caveat', caveat]),
+      ...(run.outputs ?? []).map(path => ['output', path]),
+      run.log && ['log', `${study.logs}/${run.log}`],
+    ]),
+  ];
+}
+
 function openTrial(trial) {
+  const close = button('Close', () => dialog.close());
+  const repeatMean = meanOfRepeats(trial);
+  const content = [
+    html('h2', {}, `Trial ${trial.number}`, roleBadge(trial), close),
+    objectionNote(trial),
+    pairs(settingsOf(trial, parameters)),
+    repeatMean != null && [
+      html('h3', {}, 'The means of its repeats'),
+      pairs([[objective.name, formatValue(repeatMean)], ...metricFacts(trial.finalist.metrics)]),
+    ],
+    trial.runs.map(runDetails),
+  ];
   tip.hidden = true;
-  refill(
-    dialog,
-    html(
-      'div',
-      {},
-      html(
-        'h2',
-        {},
-        `Trial ${trial.number}`,
-        roleBadge(trial),
-        html('button', {type: 'button', onclick: () => dialog.close()}, 'Close'),
-      ),
-      objectionNote(trial),
-      pairs(settingsOf(trial, parameters)),
-      meanOfRepeats(trial) != null && [
-        html('h3', {}, 'The means of its repeats'),
-        pairs([
-          [objective.name, formatValue(meanOfRepeats(trial))],
-          ...metricFacts(trial.finalist.metrics),
-        ]),
-      ],
-      trial.runs.map(run => [
-        html('h3', {}, trial.runs.length > 1 ? runName(run) : 'Its run'),
-        pairs([
-          ...runFacts(run),
-          !run.caveats?.some(caveat => run.message?.includes(caveat)) &&
-            run.message && [run.reason ?? 'note', run.message],
-          ...(run.caveats ?? []).map(caveat => ['caveat', caveat]),
-          ...(run.outputs ?? []).map(path => ['output', path]),
-          run.log && ['log', `${study.logs}/${run.log}`],
-        ]),
-      ]),
-    ),
-  );
-  dialog.showModal();
+  refill(dialog, html('div', {}, content)).showModal();
 }
 
 /** Opens the trial's dialog. */
 function trialLink(trial, text = `trial ${trial.number}`) {
-  return html('button', {type: 'button', class: 'link', onclick: () => openTrial(trial)}, text);
+  return button(text, () => openTrial(trial), {class: 'link'});
 }
 
 function showTip(event, content) {
@@ -130,21 +119,16 @@ function inspect(node, find) {
     if (found) showTip(event, found.tip ?? trialTip(found.trial));
     else tip.hidden = true;
   };
-  return fill(
-    node,
-    {
-      onpointermove(event) {
-        if (event.pointerType === 'mouse')
-          show(event, (!event.buttons && find(...pointIn(node, event))) || null);
-      },
-      onpointerleave: event => show(event, null),
-      onclick(event) {
-        const found = find(...pointIn(node, event));
-        if (found) openTrial(found.trial);
-      },
-    },
-    [highlight],
-  );
+  node.onpointermove = event => {
+    if (event.pointerType === 'mouse')
+      show(event, event.buttons ? null : find(...pointIn(node, event)));
+  };
+  node.onpointerleave = event => show(event, null);
+  node.onclick = event => {
+    const found = find(...pointIn(node, event));
+    if (found) openTrial(found.trial);
+  };
+  return add(node, highlight);
 }
 
 function nearest(items, distanceTo, reach) {

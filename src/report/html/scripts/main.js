@@ -6,6 +6,7 @@ function showHeader(header) {
   );
   const hours = count => (count < 0.01 ? 'under 0.01' : formatNumber(count, 3));
   const facts = [
+    study.ending ?? `${formatCount(trials.length)} of ${counted(study.planned, 'trial')} begun`,
     runs.length > 0 &&
       `${formatDuration(elapsedTime())} elapsed${longPauses().length ? ', without pauses' : ''}`,
     study.gpuHours > 0 && `${hours(study.gpuHours)} GPU-hours`,
@@ -14,16 +15,7 @@ function showHeader(header) {
   add(header.querySelector('h1'), html('span', {class: `badge ${study.state}`}, study.state));
   add(
     header,
-    html(
-      'p',
-      {},
-      [
-        study.ending ?? `${formatCount(trials.length)} of ${counted(study.planned, 'trial')} begun`,
-        ...facts,
-      ]
-        .filter(Boolean)
-        .join(' · '),
-    ),
+    html('p', {}, joinPresent(facts, ' · ')),
     legend(counts.map(([state, some]) => [state, `${formatCount(some.length)} ${state}`])),
   );
 }
@@ -65,7 +57,8 @@ for (const [id, show] of Object.entries({
   failures: showFailures,
   trials: showTable,
 })) {
-  show(document.getElementById(id));
+  const section = document.getElementById(id);
+  add(section, show(section));
 }
 if (!ranked.length && runs.some(run => run.reason)) {
   document.getElementById('answer').after(document.getElementById('failures'));

@@ -78,14 +78,13 @@ function drawParallel(shown, room) {
   const floor = lacking.includes(true) ? absentY + 10 : bottom + 6;
   const x = index => ends + (index * (width - 2 * ends)) / (axes.length - 1);
   const y = at => (at == null ? absentY : bottom - at * (bottom - top));
-  const layer = trial => ['baseline', 'best'].indexOf(roleOf(trial));
   const lines = shown
     .toReversed()
-    .sort((a, b) => layer(a) - layer(b))
+    .sort((a, b) => layerOf(roleOf(a)) - layerOf(roleOf(b)))
     .map(trial => {
       const points = axes.map((axis, index) => [x(index), y(axis.at(trial))]);
       const kind = roleOf(trial) ?? (trial.objection ? 'excluded' : shadeOf(trial.rank));
-      return {trial, points, node: svg('path', {class: `line ${kind}`, d: polyline(points)})};
+      return {trial, points, node: svgPath(`line ${kind}`, polyline(points))};
     });
   const stretches = new Map();
   const passes = ({points}) =>
@@ -139,14 +138,13 @@ function drawParallel(shown, room) {
   ];
 }
 
-function showParallel(section) {
-  if (!ranked.length) return add(section, nothing(whyNoValues));
+function showParallel() {
+  if (!ranked.length) return nothing(whyNoValues);
   const every = Math.ceil(ranked.length / MOST_LINES);
   const shown = ranked.filter(
     (trial, index) => index % every === 0 || index < 100 || roleOf(trial),
   );
-  return add(
-    section,
+  return [
     add(
       lead('Each line is a trial with a value. Where the better lines gather, a setting matters.'),
       html(
@@ -159,10 +157,10 @@ function showParallel(section) {
     legend([
       ranked.length > 1 && shadeKey(),
       best && ['line best', 'best'],
-      baseline && baseline !== best && ['line baseline', 'baseline'],
+      comparesWithBaseline && ['line baseline', 'baseline'],
       shown.some(trial => trial.objection) && ['line excluded', KINDS.excluded],
       metrics.some(boundsText) && ['line bound', 'bound'],
     ]),
     every > 1 && note(`The 100 best are shown, and one in ${every} of the rest.`),
-  );
+  ];
 }

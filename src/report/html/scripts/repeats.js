@@ -24,7 +24,7 @@ function drawFinalists(width) {
   });
   const at = (value, index) => [frame.x(x.at(value)), frame.y(y.at(names[index]))];
   const means = finalists.map(({values: repeats}, index) => {
-    const [px, py] = at(sum(repeats) / repeats.length, index);
+    const [px, py] = at(mean(repeats), index);
     return repeats.length > 0 && segment('line median', px, py - 10, px, py + 10);
   });
   return addMarks(
@@ -55,6 +55,8 @@ function repeatsPart() {
     ],
     confirmation.finalists
       .filter(one => one.flaw)
-      .map(one => note(`Trial ${one.trial.number} is disqualified, and cannot be the best: ${one.flaw}.`)),
+      .map(one =>
+        note(`Trial ${one.trial.number} is disqualified, and cannot be the best: ${one.flaw}.`),
+      ),
   );
 }

@@ -6,7 +6,6 @@ const FIRST_SLICES = 12;
 /** The median value in each choice, or along each stretch of the range. */
 function drawMedians(frame, {scale, of}, measured) {
   const bins = scale.choices?.length ?? clamp(Math.floor(measured.length / 40), 3, 16);
-  const median = numbers => quantile(numbers.sort(ascending), 0.5);
   const points = [...groupBy(measured, trial => Math.floor(scale.at(of(trial)) * bins)).values()]
     .filter(some => some.length >= 5)
     .map(some => [
@@ -15,22 +14,9 @@ function drawMedians(frame, {scale, of}, measured) {
     ])
     .sort((a, b) => a[0] - b[0]);
   const half = (0.38 * (frame.right - frame.left)) / bins;
-  return (
-    points.length > 0 &&
-    svg('path', {
-      class: 'line median',
-      d: scale.choices
-        ? points
-            .map(([x, y]) =>
-              polyline([
-                [x - half, y],
-                [x + half, y],
-              ]),
-            )
-            .join('')
-        : polyline(points),
-    })
-  );
+  const dash = ([x, y]) => segmentPath(x - half, y, x + half, y);
+  const d = scale.choices ? points.map(dash).join('') : polyline(points);
+  return points.length > 0 && svgPath('line median', d);
 }
 
 function drawSlice(parameter, present, width) {
@@ -78,6 +64,7 @@ function slice(parameter) {
       parameters.length > 1 &&
       `importance ${formatImportance(parameter.share)}`,
   ];
+  const share = `${formatCount(present.length)} of ${counted(trials.length, 'trial')}`;
   const draw = ranked.length ? drawSlice : drawTried;
   return html(
     'figure',
@@ -86,27 +73,21 @@ function slice(parameter) {
       'figcaption',
       {},
       html('span', {class: 'name'}, parameter.name),
-      html('small', {}, facts.filter(Boolean).join(' · ')),
+      html('small', {}, joinPresent(facts, ' · ')),
     ),
     present.length ? figure(width => draw(parameter, present, width)) : nothing('No trial has it.'),
-    conditions.length > 0 &&
-      note(
-        `Only where ${conditions.join(' and ')}: ${formatCount(
-          present.length,
-        )} of ${counted(trials.length, 'trial')}.`,
-      ),
+    conditions.length > 0 && note(`Only where ${conditions.join(' and ')}: ${share}.`),
   );
 }
 
-function showSlices(section) {
-  if (!trials.length) return add(section, nothing(whyNoValues));
+function showSlices() {
+  if (!trials.length) return nothing(whyNoValues);
   const grid = html(
     'div',
     {class: `slices of${Math.min(parameters.length, 5)}`},
     byImportance.slice(0, FIRST_SLICES).map(slice),
   );
-  return add(
-    section,
+  return [
     lead(
       ranked.length
         ? `The ${objective.name} against each parameter; ${whichIsBetter}.` +
@@ -119,5 +100,5 @@ function showSlices(section) {
       ...keysOf(trials.map(trial => markOf(trial))),
       ranked.length >= ENOUGH_FOR_MEDIANS && ['line median', 'median'],
     ]),
-  );
+  ];
 }

@@ -39,6 +39,7 @@ for (const finalist of confirmation?.finalists ?? []) {
 }
 const best = trialsByNumber.get(study.best?.trial);
 const baseline = trialsByNumber.get(study.baseline?.trial);
+const comparesWithBaseline = baseline != null && baseline !== best;
 const runs = trials.flatMap(trial => trial.runs);
 const byImportance = parameters.toSorted((a, b) => (b.share ?? 0) - (a.share ?? 0));
 
@@ -57,6 +58,9 @@ function roleOf(trial) {
   return trial.baseline ? 'baseline' : null;
 }
 
+/** The baseline is drawn over the other trials, and the best trial over the baseline. */
+const layerOf = role => ['baseline', 'best'].indexOf(role);
+
 const whyNoValues = trials.length ? 'No trial has a value.' : 'No trial has begun yet.';
 const settingText = text => (text === '' ? '""' : (text ?? '–'));
 const runTime = run =>
@@ -65,19 +69,13 @@ const runTime = run =>
     : Math.max(0, (run.finished ?? study.now ?? run.started) - run.started);
 
 function runName(run) {
-  return [
-    `Trial ${run.trial.number}`,
-    run.repeat && `repeat ${run.repeat}`,
-    run.attempt && `rerun ${run.attempt}`,
-  ]
-    .filter(Boolean)
-    .join(', ');
+  const parts = [run.repeat && `repeat ${run.repeat}`, run.attempt && `rerun ${run.attempt}`];
+  return joinPresent([`Trial ${run.trial.number}`, ...parts], ', ');
 }
 
 function boundsText({min, max}) {
-  return [min != null && `≥ ${formatNumber(min)}`, max != null && `≤ ${formatNumber(max)}`]
-    .filter(Boolean)
-    .join(', ');
+  const bounds = [min != null && `≥ ${formatNumber(min)}`, max != null && `≤ ${formatNumber(max)}`];
+  return joinPresent(bounds, ', ');
 }
 
 function breaksBound(metric, value) {

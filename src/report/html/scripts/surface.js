@@ -7,8 +7,8 @@ function pooled(samples) {
   if (samples.length <= CELLS * CELLS) return samples.map(sample => ({...sample, count: 1}));
   const cells = groupBy(samples, ({x, y}) => Math.floor(x * CELLS) * CELLS + Math.floor(y * CELLS));
   return [...cells.values()].map(some => {
-    const mean = key => sum(some.map(sample => sample[key])) / some.length;
-    return {x: mean('x'), y: mean('y'), z: mean('z'), count: some.length};
+    const [x, y, z] = ['x', 'y', 'z'].map(key => mean(some.map(sample => sample[key])));
+    return {x, y, z, count: some.length};
   });
 }
 
@@ -50,8 +50,8 @@ function likeness({scale, ordered}, length) {
 /** From samples {x, y, z} along two parameters, the guess at each of `xs` in each row of `ys`. */
 function estimateSurface(samples, across, up, xs, ys) {
   const points = pooled(samples);
-  const mean = sum(points.map(point => point.z)) / points.length;
-  const z = points.map(point => point.z - mean);
+  const meanZ = mean(points.map(point => point.z));
+  const z = points.map(point => point.z - meanZ);
   const kernels = (parameter, key) =>
     [0.2, 0.45, 1].map(length => {
       const like = likeness(parameter, length);
@@ -72,12 +72,12 @@ function estimateSurface(samples, across, up, xs, ys) {
     ),
   );
   const fit = fits.reduce((a, b) => (b.misfit < a.misfit ? b : a));
-  const columns = xs.map(fit.x.to);
+  const columns = xs.map(({at}) => fit.x.to(at));
   return ys
-    .map(fit.y.to)
+    .map(({at}) => fit.y.to(at))
     .map(row =>
       columns.map(column =>
-        fit.weights.reduce((total, weight, i) => total + weight * column[i] * row[i], mean),
+        fit.weights.reduce((total, weight, i) => total + weight * column[i] * row[i], meanZ),
       ),
     );
 }

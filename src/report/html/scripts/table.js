@@ -64,31 +64,24 @@ function sortedBy(column, descending) {
 }
 
 function showTable(section) {
-  if (!trials.length) return add(section, nothing(whyNoValues));
+  if (!trials.length) return nothing(whyNoValues);
   const columns = tableColumns();
   const states = ['all', ...new Set(trials.map(trial => KINDS[trial.kind]))];
   const view = {column: columns[ranked.length ? 1 : 0], state: 'all', rows: PAGE};
   view.descending = Boolean(view.column.bestLast);
   const body = html('tbody');
   const foot = html('p', {class: 'note more'});
-  const heads = columns.map(column =>
-    html(
-      'th',
-      {scope: 'col', class: column.style},
-      html(
-        'button',
-        {
-          type: 'button',
-          onclick: () =>
-            update({
-              column,
-              descending: column === view.column ? !view.descending : Boolean(column.bestLast),
-            }),
-        },
-        column.name,
-      ),
-    ),
-  );
+  const heads = columns.map(column => {
+    const sort = () => {
+      const descending = column === view.column ? !view.descending : Boolean(column.bestLast);
+      update({column, descending});
+    };
+    return html('th', {scope: 'col', class: column.style}, button(column.name, sort));
+  });
+  const row = trial => {
+    const cells = columns.map(column => html('td', {class: column.style}, column.cell(trial)));
+    return html('tr', {class: roleOf(trial)}, cells);
+  };
 
   function update(changes) {
     Object.assign(view, changes);
@@ -99,18 +92,8 @@ function showTable(section) {
       head.ariaSort =
         columns[index] !== view.column ? null : view.descending ? 'descending' : 'ascending';
     });
-    refill(
-      body,
-      matching.slice(0, view.rows).map(trial =>
-        html(
-          'tr',
-          {class: roleOf(trial)},
-          columns.map(column => html('td', {class: column.style}, column.cell(trial))),
-        ),
-      ),
-    );
-    const more = (text, rows) =>
-      html('button', {type: 'button', onclick: () => update({rows})}, text);
+    refill(body, matching.slice(0, view.rows).map(row));
+    const more = (text, rows) => button(text, () => update({rows}));
     refill(
       foot,
       matching.length > view.rows && [
@@ -128,17 +111,12 @@ function showTable(section) {
       switcher('State', states, 0, index => update({state: states[index]})),
     );
   }
-  return add(
-    section,
+  return [
     lead(
       'Sort by any column. A trial’s number opens its details.',
       confirmation && 'The values are those of the first runs.',
     ),
-    html(
-      'div',
-      {class: 'scroller', tabindex: 0},
-      html('table', {}, html('thead', {}, html('tr', {}, heads)), body),
-    ),
+    html('div', {class: 'scroller', tabindex: 0}, table(null, heads, body)),
     foot,
-  );
+  ];
 }

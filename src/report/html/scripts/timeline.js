@@ -18,26 +18,21 @@ function idleStretches() {
   return stretches;
 }
 
-/** The time during which any job was under way. */
-function busyTime() {
-  return (
-    greatest(runs.map(endOf)) -
-    bySubmission[0].submitted -
-    sum(idleStretches().map(stretch => stretch.length))
-  );
+const totalLength = stretches => sum(stretches.map(stretch => stretch.length));
+
+/** Returns the time from the first submission to the last job's end, less the given intervals. */
+function timeWithout(stretches) {
+  return greatest(runs.map(endOf)) - bySubmission[0].submitted - totalLength(stretches);
 }
 
 /** The idle stretches that are long enough for the timeline to leave them out. */
 function longPauses() {
-  const shortest = Math.max(1, busyTime() / 5);
+  const shortest = Math.max(1, timeWithout(idleStretches()) / 5);
   return idleStretches().filter(({length}) => length > shortest);
 }
 
-/** The length of the timeline: from the first job's submission to the last job's end. */
-function elapsedTime() {
-  const paused = sum(longPauses().map(pause => pause.length));
-  return greatest(runs.map(endOf)) - bySubmission[0].submitted - paused;
-}
+/** Returns the length of the timeline. */
+const elapsedTime = () => timeWithout(longPauses());
 
 function durationScale(total) {
   const steps = [
@@ -91,9 +86,7 @@ function barKind({trial, state}) {
 function drawTimeline(width) {
   const pauses = longPauses();
   const elapsed = time =>
-    time -
-    bySubmission[0].submitted -
-    sum(pauses.filter(pause => pause.from < time).map(pause => pause.length));
+    time - bySubmission[0].submitted - totalLength(pauses.filter(pause => pause.from < time));
   const x = durationScale(Math.max(elapsedTime(), 0.001));
   const rows = timelineRows();
   const count = rows.names.length;
@@ -123,26 +116,15 @@ function drawTimeline(width) {
       middle: frame.y(y.at(rows.names[rows.of(run)])),
     };
   });
-  const kinds = groupBy(
-    bars.filter(bar => bar.kind !== 'queued'),
-    bar => bar.kind,
-  );
+  const kinds = groupBy(bars, bar => bar.kind);
+  kinds.delete('queued');
   const present = [...Object.keys(KINDS), 'best'].filter(kind => kinds.has(kind));
+  const waitingBox = bar => box(bar.from, bar.start, bar.middle, pitch * 0.36);
+  const runningBox = bar => box(bar.start, bar.to, bar.middle, pitch * 0.72);
   add(
     frame.node,
-    svg('path', {
-      class: 'bar waiting',
-      d: bars.map(bar => box(bar.from, bar.start, bar.middle, pitch * 0.36)).join(''),
-    }),
-    present.map(kind =>
-      svg('path', {
-        class: `bar ${kind}`,
-        d: kinds
-          .get(kind)
-          .map(bar => box(bar.start, bar.to, bar.middle, pitch * 0.72))
-          .join(''),
-      }),
-    ),
+    svgPath('bar waiting', bars.map(waitingBox).join('')),
+    present.map(kind => svgPath(`bar ${kind}`, kinds.get(kind).map(runningBox).join(''))),
     pauses.map(({from}) => segment('line level', px(from), frame.top - 6, px(from), frame.bottom)),
   );
   inspect(frame.node, (atX, atY) => {
@@ -167,26 +149,23 @@ function drawTimeline(width) {
       ...present.map(kind => key(kind, KINDS[kind] ?? kind)),
       pauses.length > 0 && [
         'line level',
-        `${counted(pauses.length, 'pause')} with no job, left out: ${formatDuration(
-          sum(pauses.map(pause => pause.length)),
-        )}`,
+        `${counted(pauses.length, 'pause')} with no job, left out: ${formatDuration(totalLength(pauses))}`,
       ],
     ]),
   ];
 }
 
-function showTimeline(section) {
-  if (!runs.length) return add(section, nothing(whyNoValues));
+function showTimeline() {
+  if (!runs.length) return nothing(whyNoValues);
   const queued = sum(runs.map(run => startOf(run) - run.submitted));
   const ran = sum(runs.map(run => endOf(run) - startOf(run)));
   const time = seconds => (seconds > 0 ? formatDuration(seconds) : 'no time');
-  return add(
-    section,
+  return [
     lead(
       `Added up, ${counted(runs.length, 'job')} spent ${time(ran)} running`,
       `and ${time(queued)} queued.`,
       study.requestLine,
     ),
     figure(drawTimeline),
-  );
+  ];
 }

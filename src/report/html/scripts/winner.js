@@ -21,10 +21,13 @@ function drawRange({scale, of, low, high, name}, width) {
   );
 }
 
+function columnHeads(titles) {
+  return titles.filter(Boolean).map(title => html('th', {scope: 'col'}, title));
+}
+
 function settingsTable() {
-  const compared = baseline && baseline !== best;
   const shown = (parameters.length > 10 ? byImportance : parameters).filter(
-    ({of}) => of(best) != null || (compared && of(baseline) != null),
+    ({of}) => of(best) != null || (comparesWithBaseline && of(baseline) != null),
   );
   const cell = (text, kind) =>
     text == null
@@ -37,9 +40,9 @@ function settingsTable() {
       html('th', {scope: 'row', class: 'name'}, parameter.name),
       cell(
         parameter.of(best),
-        compared && parameter.of(best) === parameter.of(baseline) ? 'same' : 'chosen',
+        comparesWithBaseline && parameter.of(best) === parameter.of(baseline) ? 'same' : 'chosen',
       ),
-      compared && cell(parameter.of(baseline), 'was'),
+      comparesWithBaseline && cell(parameter.of(baseline), 'was'),
       html(
         'td',
         {class: 'range'},
@@ -48,33 +51,16 @@ function settingsTable() {
     );
   const first = shown.length > 10 ? 8 : shown.length;
   const body = html('tbody', {}, shown.slice(0, first).map(row));
-  return html(
-    'div',
-    {class: 'winner'},
-    html(
-      'table',
-      {},
-      html(
-        'thead',
-        {},
-        html(
-          'tr',
-          {},
-          ['parameter', 'best', compared && 'baseline']
-            .filter(Boolean)
-            .map(name => html('th', {scope: 'col'}, name)),
-          html('th', {scope: 'col', class: 'range'}, 'in its range'),
-        ),
-      ),
-      body,
-    ),
-    restButton(shown, first, rest => add(body, rest.map(row))),
-  );
+  const heads = [
+    columnHeads(['parameter', 'best', comparesWithBaseline && 'baseline']),
+    html('th', {scope: 'col', class: 'range'}, 'in its range'),
+  ];
+  const showRest = restButton(shown, first, rest => add(body, rest.map(row)));
+  return html('div', {class: 'winner'}, table(null, heads, body), showRest);
 }
 
 /** These numbers are the means of the repeats wherever the objective's are. */
 function metricsTable() {
-  const compared = baseline && baseline !== best;
   const cell = (metric, value, kind) =>
     html('td', {class: breaksBound(metric, value) ? 'broken' : kind}, formatMeasure(metric, value));
   const row = metric =>
@@ -88,24 +74,11 @@ function metricsTable() {
         boundsText(metric) && html('small', {class: 'bounds'}, boundsText(metric)),
       ),
       cell(metric, metric.best),
-      compared && [
+      comparesWithBaseline && [
         cell(metric, metric.baseline, 'was'),
         html('td', {class: 'change'}, metric.change || '–'),
       ],
     );
-  const titles = ['metric', 'best', ...(compared ? ['baseline', 'change'] : [])];
-  return html(
-    'table',
-    {class: 'measures'},
-    html(
-      'thead',
-      {},
-      html(
-        'tr',
-        {},
-        titles.map(title => html('th', {scope: 'col'}, title)),
-      ),
-    ),
-    html('tbody', {}, metrics.map(row)),
-  );
+  const titles = ['metric', 'best', ...(comparesWithBaseline ? ['baseline', 'change'] : [])];
+  return table('measures', columnHeads(titles), html('tbody', {}, metrics.map(row)));
 }
