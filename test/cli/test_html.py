@@ -151,7 +151,7 @@ def test_failures_are_grouped_with_the_ends_of_their_logs(ztune, study, show):
     shutil.rmtree(ztune.folder / "outputs")
     page = show()
     assert "Its log is missing: outputs/s/trial_7.txt" in page.text("#failures")
-    assert "missing from outputs/s" in page.text("#curves .nothing")
+    assert "missing from outputs/s" in page.text("#curves .empty")
     page.check()
 
 
@@ -228,7 +228,7 @@ def test_one_trial_and_none(ztune, show):
         database.executescript("DELETE FROM runs; DELETE FROM trials; UPDATE studies SET ending=''")
     page = show()
     assert page.text(".headline") == "No trial has begun yet."
-    assert len(page.texts("section > .nothing")) == 9
+    assert len(page.texts("section > .empty")) == 9
     page.check()
 
 
@@ -283,8 +283,8 @@ def test_confirm_with_maximize_and_a_bound(ztune, show, noise, verdict):
     page = show()
     assert report["confirmation"]["significant"] == (noise == 1)
     assert page.text(".verdict b") == verdict and "higher is better" in page.text(".kicker")
-    assert len(page.marks(".repeats")) == 6 and len(page.marks("#history", "excluded")) == 1
-    assert page.texts("#trials .broken") == ["900"]
+    assert len(page.marks(".repeats")) == 6 and len(page.marks("#history", "disqualified")) == 1
+    assert page.texts("#trials .out-of-bounds") == ["900"]
     page.check()
 
 

@@ -47,7 +47,7 @@ def number_of(report, x):
 
 
 def metric_rows(page):
-    return page.each(".measures tr", "[...e.cells].map(cell => cell.innerText)")
+    return page.each(".metrics tr", "[...e.cells].map(cell => cell.innerText)")
 
 
 def test_a_repeat_shows_its_own_value_under_the_pointer(ztune, show):
@@ -82,18 +82,20 @@ def test_a_finalist_that_broke_a_bound_in_a_repeat_is_disqualified_everywhere(zt
     assert page.column("state")[row] == "disqualified"
     assert "in repeat 2, accuracy is 0.8" in page.column("note")[row]
 
-    (_, excluded), = page.marks("#history", "excluded")
+    (_, excluded), = page.marks("#history", "disqualified")
     (_, best), = page.marks("#history", "best")
     line = page.each("#history svg[role] .line.best", "e.getAttribute('d')")[0]
     assert min(map(float, re.findall(r"V([\d.]+)", line))) == best > excluded
-    assert len(page.marks("#slices", "excluded")) == len(page.lines("#parallel", "excluded")) == 1
-    assert len(page.marks(".repeats", "excluded")) == 2 and page.texts("#timeline .bar.excluded")
+    assert len(page.marks("#slices", "disqualified")) == 1
+    assert len(page.lines("#parallel", "disqualified")) == 1
+    assert len(page.marks(".repeats", "disqualified")) == 2
+    assert page.texts("#timeline .bar.disqualified")
 
-    page.point_at("#history svg[role]", page.marks("#history", "excluded")[0])
+    page.point_at("#history svg[role]", page.marks("#history", "disqualified")[0])
     assert "disqualified" in page.text("#tip")
     page.press("#trials .link", str(number))
     assert "disqualified" in page.text("dialog[open] .note")
-    assert "0.8" in page.texts("dialog .broken")
+    assert "0.8" in page.texts("dialog .out-of-bounds")
 
 
 @pytest.mark.parametrize("width, height", [(1280, 800), (390, 720)])
@@ -102,13 +104,13 @@ def test_what_the_winner_costs_stands_out_at_every_width(ztune, show, width, hei
     page = show()
     page.resize(width, height)
     assert page.text(".headline") == "6.0 times the baseline"
-    assert page.each(".cost", "e.innerText") == ["loss is 2.6 times the baseline."]
-    assert page.each(".cost", "e.getBoundingClientRect().bottom")[0] < height
-    assert len(set(page.each(".cost, .verdict", "getComputedStyle(e).backgroundColor"))) == 2
+    assert page.each(".regression", "e.innerText") == ["loss is 2.6 times the baseline."]
+    assert page.each(".regression", "e.getBoundingClientRect().bottom")[0] < height
+    assert len(set(page.each(".regression, .verdict", "getComputedStyle(e).backgroundColor"))) == 2
     assert metric_rows(page) == [["metric", "best", "baseline", "change"],
                                  ["loss\n≥ 0.1, ≤ 2", "1.3", "0.5", "2.6 times"]]
     assert page.texts(".winner tbody th") == ["x"]
-    assert max(page.each(".measures td", "e.getBoundingClientRect().right")) < width
+    assert max(page.each(".metrics td", "e.getBoundingClientRect().right")) < width
     page.check()
 
 

@@ -79,7 +79,7 @@ Json metric_data(const MetricChange& one) {
                          {"baseline", one.baseline},
                          {"change", one.brief},
                          {"changeLine", one.text},
-                         {"mayBeACost", one.may_be_regression}});
+                         {"mayBeRegression", one.may_be_regression}});
 }
 
 /// In the order of the spec's metrics.
@@ -120,7 +120,7 @@ Json trial_data(const StudySummary& summary, const Trial& trial, Time origin) {
     return Json::object({{"number", trial.number},
                          {"baseline", trial.baseline ? Json(true) : Json()},
                          {"params", map_to_json(summary.spec.space, setting)},
-                         {"objection", string_or_null(summary.disqualification(trial))},
+                         {"disqualification", string_or_null(summary.disqualification(trial))},
                          {"runs", map_to_json(trial.runs, run)}});
 }
 
@@ -169,7 +169,7 @@ Json curve_data(const LearningCurves::Line& line) {
     };
     return Json::object(
         {{"trial", line.trial},
-         {"cut", line.truncated},
+         {"truncated", line.truncated},
          {"steps",
           map_to_json(line.curve, [](const IntermediateValue& point) { return point.step; })},
          {"values", map_to_json(line.curve, value)}});
@@ -177,7 +177,7 @@ Json curve_data(const LearningCurves::Line& line) {
 
 Json curves_data(const LearningCurves& curves) {
     const auto series = [](const LearningCurves::Series& one) {
-        constexpr std::array sources{"judged", "stored", "values", "readings", "metric"};
+        constexpr std::array sources{"smoothed", "stored", "values", "readings", "metric"};
         return Json::object({{"source", sources.at(static_cast<std::size_t>(one.source))},
                              {"name", one.name},
                              {"lines", map_to_json(one.lines, curve_data)}});
@@ -193,7 +193,7 @@ Json confirmation_data(const Spec& spec, const ConfirmSummary& confirmed) {
                              {"values", Json::array({one.values.begin(), one.values.end()})},
                              {"repeats", Json::array({one.repeats.begin(), one.repeats.end()})},
                              {"metrics", metric_values_data(spec, one.metrics)},
-                             {"flaw", string_or_null(one.disqualification)}});
+                             {"disqualification", string_or_null(one.disqualification)}});
     };
     return Json::object({{"hasWinner", confirmed.has_winner},
                          {"settledByTrials", confirmed.settled_by_trials},
@@ -209,12 +209,12 @@ Json gain_data(const StudySummary& summary) {
                                   "no_better",
                                   "unchecked",
                                   "unfinished",
-                                  "no_leader_held_up",
+                                  "all_finalists_failed",
                                   "baseline_not_repeated",
                                   "too_few_repeats",
                                   "within_noise",
                                   "deterministic",
-                                  "real"};
+                                  "significant"};
     static_assert(statuses.size() == static_cast<std::size_t>(GainStatus::significant) + 1);
     Json json =
         Json::object({{"status", statuses.at(static_cast<std::size_t>(gain_status(summary)))},
@@ -262,12 +262,12 @@ Json page_data(const StudySummary& summary, const Insights& insights) {
          {"baseline", trial_value_data(summary, summary.baseline)},
          {"gain", gain_data(summary)},
          {"confirmation", summary.confirmed ? confirmation_data(spec, *summary.confirmed) : Json()},
-         {"answerLine", best_result_line(summary)},
+         {"bestResultLine", best_result_line(summary)},
          {"requestLine", time_request_line(summary)},
          {"caveatLines", other_caveat_lines(summary, insights)},
          {"advice", insights.advice},
          {"importances", map_to_json(insights.importances, importance)},
-         {"caveat", insights.importance_caveat},
+         {"importanceCaveat", insights.importance_caveat},
          {"curves", curves_data(read_learning_curves(summary))},
          {"tails", log_tails_data(summary)}});
     data.member("trials") = map_to_json(

@@ -1,37 +1,38 @@
 // The answer: the best settings against the baseline, the gain, and whether to believe it.
 
-const NOT_KNOWN = ['doubt', 'It is not known whether the gain exceeds the noise'];
+const UNKNOWN_VERDICT = ['warning', 'It is not known whether the gain exceeds the noise'];
 
 /** The tone and the title of the verdict, by the gain's status. The rest have no gain to judge. */
 const VERDICTS = {
-  real: ['good', 'The gain exceeds the noise'],
+  significant: ['good', 'The gain exceeds the noise'],
   deterministic: ['good', 'The gain repeats exactly'],
-  within_noise: ['doubt', 'The gain is within the noise'],
-  unchecked: NOT_KNOWN,
-  too_few_repeats: NOT_KNOWN,
-  unfinished: NOT_KNOWN,
-  baseline_not_repeated: NOT_KNOWN,
-  no_leader_held_up: ['doubt', 'Not confirmed'],
+  within_noise: ['warning', 'The gain is within the noise'],
+  unchecked: UNKNOWN_VERDICT,
+  too_few_repeats: UNKNOWN_VERDICT,
+  unfinished: UNKNOWN_VERDICT,
+  baseline_not_repeated: UNKNOWN_VERDICT,
+  all_finalists_failed: ['warning', 'Not confirmed'],
 };
 
 function headline() {
   const {status, size, words} = study.gain;
-  const big = (tone, text, rest) =>
-    html('p', {class: `headline ${tone}`}, html('b', {}, text), ' ', rest);
-  if (size) return big(status === 'unchecked' ? '' : 'good', size, words);
-  if (best === baseline && ranked.length > 1) return big('words', 'The baseline is the best');
+  const headlineOf = (colorClass, text, rest) =>
+    html('p', {class: `headline ${colorClass}`}, html('b', {}, text), ' ', rest);
+  if (size) return headlineOf(status === 'unchecked' ? '' : 'good', size, words);
+  if (best === baseline && ranked.length > 1)
+    return headlineOf('words', 'The baseline is the best');
   if (status === 'within_noise' || status === 'too_few_repeats') {
-    return big('words', 'No proven gain');
+    return headlineOf('words', 'No proven gain');
   }
   const which = ranked.length > 1 ? 'best' : 'only';
-  return big('', formatValue(study.best.value), `is the ${which} ${objective.name}`);
+  return headlineOf('', formatValue(study.best.value), `is the ${which} ${objective.name}`);
 }
 
 /** The metrics that the best settings change much, where that may be unwanted. */
-function costs() {
-  const changed = metrics.filter(metric => metric.mayBeACost);
+function regressionWarnings() {
+  const changed = metrics.filter(metric => metric.mayBeRegression);
   const line = metric => html('p', {}, html('b', {}, metric.name), ` is ${metric.changeLine}.`);
-  return changed.length > 0 && html('div', {class: 'cost doubt'}, changed.map(line));
+  return changed.length > 0 && html('div', {class: 'regression warning'}, changed.map(line));
 }
 
 /** The two values, as bars from zero where they are not negative. */
@@ -41,26 +42,26 @@ function comparison() {
     ...(comparesWithBaseline ? [[baseline, study.baseline.value]] : []),
   ];
   const values = rows.map(([, value]) => value);
-  const drawn = rows.length > 1 && least(values) >= 0 && greatest(values) > 0;
-  const bar = value => html('i', {style: {width: `${(value / greatest(values)) * 100}%`}});
+  const hasBars = rows.length > 1 && minOf(values) >= 0 && maxOf(values) > 0;
+  const bar = value => html('i', {style: {width: `${(value / maxOf(values)) * 100}%`}});
   const row = ([trial, value]) =>
     html(
       'div',
       {class: roleOf(trial)},
       html('span', {}, icon(roleOf(trial)), `${roleOf(trial)}, `, trialLink(trial)),
-      html('span', {class: drawn && 'track'}, drawn && bar(value)),
+      html('span', {class: hasBars && 'track'}, hasBars && bar(value)),
       html('span', {class: 'number'}, formatValue(value)),
     );
   return html('div', {class: 'bars comparison'}, rows.map(row));
 }
 
-function noAnswer() {
+function noBestResult() {
   const [leader] = ranked;
-  const reason = trials.length ? study.answerLine : whyNoValues;
+  const reason = trials.length ? study.bestResultLine : whyNoValues;
   const aboutLeader = leader && [
     `The best value of all was ${formatValue(leader.value)}, in `,
     trialLink(leader),
-    leader.objection ? `, but ${leader.objection}.` : '.',
+    leader.disqualification ? `, but ${leader.disqualification}.` : '.',
   ];
   return html(
     'div',
@@ -70,7 +71,7 @@ function noAnswer() {
   );
 }
 
-function remarks(title, lines) {
+function titledList(title, lines) {
   const items = lines.map(line => html('li', {}, line));
   return (
     items.length > 0 && html('div', {class: 'advice'}, html('h3', {}, title), html('ul', {}, items))
@@ -78,7 +79,7 @@ function remarks(title, lines) {
 }
 
 function bestResult() {
-  const [tone, words] = VERDICTS[study.gain.status] ?? [];
+  const [colorClass, words] = VERDICTS[study.gain.status] ?? [];
   const kicker = [
     `${study.state === 'finished' ? 'Result' : 'So far'} · `,
     html('span', {class: 'objective'}, titleOf(objective)),
@@ -94,8 +95,8 @@ function bestResult() {
     html('p', {class: 'kicker'}, kicker),
     headline(),
     comparison(),
-    html('div', {class: `verdict ${tone ?? ''}`}, verdict),
-    costs(),
+    html('div', {class: `verdict ${colorClass ?? ''}`}, verdict),
+    regressionWarnings(),
   );
   const tables = html('div', {}, settingsTable(), metrics.length > 0 && metricsTable());
   return html('div', {class: 'split'}, result, tables);
@@ -104,10 +105,10 @@ function bestResult() {
 function showAnswer() {
   const outputs = (best?.run.outputs ?? []).map(path => html('code', {}, path));
   return [
-    best ? bestResult() : noAnswer(),
-    remarks('Outputs of the best trial', outputs),
-    remarks('Caveats', study.caveatLines),
-    confirmation && repeatsPart(),
-    remarks('Advice', study.advice),
+    best ? bestResult() : noBestResult(),
+    titledList('Outputs of the best trial', outputs),
+    titledList('Caveats', study.caveatLines),
+    confirmation && confirmationBlock(),
+    titledList('Advice', study.advice),
   ];
 }

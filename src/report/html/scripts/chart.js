@@ -15,13 +15,13 @@ function drawFigures(stale = []) {
   [...figures].forEach(([box, shown], index) => {
     if (widths[index] > 0 && (widths[index] !== shown.width || stale.includes(box))) {
       shown.width = widths[index];
-      refill(box, shown.draw(shown.width));
+      replaceContent(box, shown.draw(shown.width));
     }
   });
 }
 
 /** If there are more than the `first` parameters, a button that passes the rest to `show`. */
-function restButton(all, first, show) {
+function showAllButton(all, first, show) {
   const onclick = event => {
     show(all.slice(first));
     event.target.remove();
@@ -30,15 +30,16 @@ function restButton(all, first, show) {
   return all.length > first && button(`Show all ${all.length} parameters`, onclick);
 }
 
-const pixels = number => Math.round(number * 10) / 10;
-const polyline = points => `M${points.map(point => point.map(pixels).join(' ')).join('L')}`;
-const segmentPath = (x1, y1, x2, y2) => `M${pixels(x1)} ${pixels(y1)}L${pixels(x2)} ${pixels(y2)}`;
+const roundPixels = number => Math.round(number * 10) / 10;
+const polyline = points => `M${points.map(point => point.map(roundPixels).join(' ')).join('L')}`;
+const segmentPath = (x1, y1, x2, y2) =>
+  `M${roundPixels(x1)} ${roundPixels(y1)}L${roundPixels(x2)} ${roundPixels(y2)}`;
 const segment = (kind, ...ends) => svgPath(kind, segmentPath(...ends));
 /** Returns path data that draws `outline` at each of the points {x, y}. */
 const outlinesAt = (points, outline) =>
-  points.map(({x, y}) => `M${pixels(x)} ${pixels(y)}${outline}`).join('');
+  points.map(({x, y}) => `M${roundPixels(x)} ${roundPixels(y)}${outline}`).join('');
 
-function canvasOf(width, height, description) {
+function svgCanvas(width, height, description) {
   return svg('svg', {
     viewBox: `0 0 ${width} ${height}`,
     width,
@@ -49,12 +50,12 @@ function canvasOf(width, height, description) {
 }
 
 /** Every n-th tick, so that each has `room` pixels of `length`. */
-function thinned(ticks, length, room) {
-  const gap = least(ticks.slice(1).map((tick, index) => (tick.at - ticks[index].at) * length));
-  const every = Math.max(1, Math.ceil(room / gap));
+function thinTicks(ticks, length, available) {
+  const gap = minOf(ticks.slice(1).map((tick, index) => (tick.at - ticks[index].at) * length));
+  const every = Math.max(1, Math.ceil(available / gap));
   return {
     ticks: ticks.filter((_, index) => index % every === 0),
-    room: Math.min(gap * every, length),
+    available: Math.min(gap * every, length),
   };
 }
 
@@ -62,36 +63,36 @@ function thinned(ticks, length, room) {
  * Draws the axes. `x()` and `y()` of the result turn places on the scales into pixels. A place
  * that is off the scale lands just outside, and with `lane` there is a row for trials with no value.
  */
-function plot(width, height, {x, y, description, xTitle, yTitle, lane = false, grid = true}) {
+function plot(width, height, {x, y, description, xTitle, yTitle, noValueRow = false, grid = true}) {
   const top = yTitle ? 32 : 14;
   const floor = height - (xTitle ? 42 : 24);
-  const bottom = floor - (lane ? 28 : 0);
-  const yTicks = thinned(y.ticks(Math.max(4, (bottom - top) / 50)), bottom - top, 14).ticks;
-  const yTexts = [...yTicks.map(tick => tick.text), lane ? 'none' : ''];
-  const left = Math.min(Math.ceil(greatest(yTexts.map(widthOf))) + 10, width * 0.3);
+  const bottom = floor - (noValueRow ? 28 : 0);
+  const yTicks = thinTicks(y.ticks(Math.max(4, (bottom - top) / 50)), bottom - top, 14).ticks;
+  const yTexts = [...yTicks.map(tick => tick.text), noValueRow ? 'none' : ''];
+  const left = Math.min(Math.ceil(maxOf(yTexts.map(textWidth))) + 10, width * 0.3);
   const right = width - 6;
   const frame = {
-    node: canvasOf(width, height, description),
+    node: svgCanvas(width, height, description),
     left,
     right,
     top,
     bottom,
-    laneY: floor - 10,
+    noValueY: floor - 10,
     x: at => left + at * (right - left),
     y: at => bottom - clamp(at, 0, 1) * (bottom - top) - (isOffScale(at) ? 6 * Math.sign(at) : 0),
   };
   const allTicks = x.ticks(Math.max(4, (right - left) / 90));
-  const widest = greatest(allTicks.map(tick => widthOf(tick.text)));
-  const across = thinned(allTicks, right - left, (x.choices ? Math.min(widest, 30) : widest) + 6);
+  const widest = maxOf(allTicks.map(tick => textWidth(tick.text)));
+  const xAxis = thinTicks(allTicks, right - left, (x.choices ? Math.min(widest, 30) : widest) + 6);
   const xLabel = ({at, text}) => {
-    const half = Math.min(widthOf(text), across.room) / 2;
+    const half = Math.min(textWidth(text), xAxis.available) / 2;
     return label(
       text,
       {class: 'middle', x: Math.min(frame.x(at), width - half), y: floor + 17},
-      x.choices ? across.room - 4 : Infinity,
+      x.choices ? xAxis.available - 4 : Infinity,
     );
   };
-  add(
+  append(
     frame.node,
     svg(
       'g',
@@ -101,15 +102,15 @@ function plot(width, height, {x, y, description, xTitle, yTitle, lane = false, g
         label(text, {class: 'end', x: left - 8, y: frame.y(at) + 4}, left - 9),
       ]),
     ),
-    lane && [
-      svg('rect', {class: 'lane', x: left, y: floor - 20, width: right - left, height: 20}),
-      label('none', {class: 'end', x: left - 8, y: frame.laneY + 4}),
+    noValueRow && [
+      svg('rect', {class: 'no-value', x: left, y: floor - 20, width: right - left, height: 20}),
+      label('none', {class: 'end', x: left - 8, y: frame.noValueY + 4}),
     ],
     svg(
       'g',
       {class: 'axis x'},
       segment('edge', left, floor, right, floor),
-      across.ticks.map(tick => [
+      xAxis.ticks.map(tick => [
         segment('edge', frame.x(tick.at), floor, frame.x(tick.at), floor + 4),
         xLabel(tick),
       ]),
@@ -146,7 +147,7 @@ const SHAPES = {
   },
 };
 
-function outlineOf(kind, radius) {
+function markOutline(kind, radius) {
   if (kind === 'best') return SHAPES.star(radius > 4.5 ? 7.5 : 9.5);
   if (kind === 'baseline') return SHAPES.diamond(radius > 4.5 ? 6 : 7);
   if (kind === 'failed') return SHAPES.cross(radius * 0.8);
@@ -155,7 +156,7 @@ function outlineOf(kind, radius) {
 }
 
 /** A trial's mark: its `kind` is the class of the path that draws it. */
-function markOf(trial, x, y, kind = trial.kind) {
+function trialMark(trial, x, y, kind = trial.kind) {
   return {trial, x, y, kind: (hasValue(trial) && roleOf(trial)) || kind};
 }
 
@@ -166,9 +167,9 @@ function withOffScaleKind(mark, at) {
 
 /** The mark of a trial in a plot of the objective. */
 function valueMark(frame, trial, x) {
-  if (!hasValue(trial)) return markOf(trial, x, frame.laneY);
+  if (!hasValue(trial)) return trialMark(trial, x, frame.noValueY);
   const at = valueScale.at(trial.value);
-  return withOffScaleKind(markOf(trial, x, frame.y(at)), at);
+  return withOffScaleKind(trialMark(trial, x, frame.y(at)), at);
 }
 
 /** One path for each kind, which stays quick with many thousands of marks. */
@@ -177,24 +178,24 @@ function drawMarks(marks, largest = 4) {
   const paths = [...groupBy(marks, mark => mark.kind)]
     .sort(([a], [b]) => layerOf(a) - layerOf(b))
     .map(([kind, group]) => {
-      const outline = outlineOf(kind, kind in SHAPES ? largest : radius);
+      const outline = markOutline(kind, kind in SHAPES ? largest : radius);
       return svgPath(`mark ${kind}`, outlinesAt(group, outline));
     });
   return svg('g', {class: marks.length > 200 ? 'marks dense' : 'marks'}, paths);
 }
 
 /** Spreads the trials of one choice across its band, each always to the same place. */
-function placeOn(scale, text, trial, turn = 0.618034) {
+function jitteredPosition(scale, text, trial, stride = 0.618034) {
   const spread = scale.choices && !roleOf(trial) ? (trials.length > 200 ? 0.7 : 0.36) : 0;
   return (
-    scale.at(text) + (spread * (((trial.number * turn) % 1) - 0.5)) / (scale.choices?.length ?? 1)
+    scale.at(text) + (spread * (((trial.number * stride) % 1) - 0.5)) / (scale.choices?.length ?? 1)
   );
 }
 
 function icon(kind) {
   const shape = kind.startsWith('line ')
     ? segment(kind, -8, 0, 8, 0)
-    : svgPath(`mark ${kind}`, `M0 0${outlineOf(kind, 4.6)}`);
+    : svgPath(`mark ${kind}`, `M0 0${markOutline(kind, 4.6)}`);
   return svg('svg', {class: 'icon', viewBox: '-8 -8 16 16', 'aria-hidden': 'true'}, shape);
 }
 
@@ -205,20 +206,15 @@ function legend(entries) {
   return html('div', {class: 'legend'}, entries.filter(Boolean).map(nodeOf));
 }
 /** A legend's entries for those kinds that are among the marks. */
-function keysOf(marks) {
+function legendEntries(marks) {
   const present = new Set(marks.map(mark => mark.kind));
-  const names = {
-    best: 'best',
-    baseline: 'baseline',
-    ...KINDS,
-    above: 'off the scale',
-    below: 'off the scale',
-  };
-  return Object.entries(names).filter(([kind]) => present.has(kind));
+  return ['best', 'baseline', ...KINDS, 'above', 'below']
+    .filter(kind => present.has(kind))
+    .map(kind => [kind, kind === 'above' || kind === 'below' ? 'off the scale' : kind]);
 }
 
 /** The shades from the worst value to the best. */
-function shadeKey() {
+function shadeLegend() {
   const alike = formatNumber(ranked[0].value, 4) === formatNumber(ranked.at(-1).value, 4);
   const digits = alike ? objective.digits : 4;
   const shades = range(SHADES)

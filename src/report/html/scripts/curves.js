@@ -2,13 +2,13 @@
 
 /** For each source of the objective's curves: its button, and the title of its axis. */
 const CURVE_SOURCES = {
-  judged: ['as judged', `${titleOf(objective)}, running average`],
+  smoothed: ['as judged', `${titleOf(objective)}, running average`],
   stored: [objective.name, `${titleOf(objective)} so far`],
   values: [objective.name, `${titleOf(objective)} at each reading`],
   readings: ['reading', 'each reading, before objective.value is worked out'],
 };
 
-const isStored = ({source}) => source === 'judged' || source === 'stored';
+const isStored = ({source}) => source === 'smoothed' || source === 'stored';
 
 /** Only the curves that `stop_early` judged go by the steps that the log numbers. */
 const stepName = series => (isStored(series) && objective.hasSteps ? 'step' : 'reading');
@@ -18,10 +18,12 @@ function curveTitle({name, source}) {
 }
 
 /** A curve's path, with a gap wherever it is not finite. */
-function brokenLine(points) {
+function lineWithGaps(points) {
   return points
     .map(([x, y], index) =>
-      y == null ? '' : `${points[index - 1]?.[1] == null ? 'M' : 'L'}${pixels(x)} ${pixels(y)}`,
+      y == null
+        ? ''
+        : `${points[index - 1]?.[1] == null ? 'M' : 'L'}${roundPixels(x)} ${roundPixels(y)}`,
     )
     .join('');
 }
@@ -36,26 +38,26 @@ function readingTip(series, trial, step) {
     });
   return [
     html('b', {}, `Trial ${trial.number}, ${stepName(series)} ${step}`, roleBadge(trial)),
-    pairs([...facts, ...settingsOf(trial, byImportance).slice(0, 8)]),
+    definitionList([...facts, ...settingsOf(trial, byImportance).slice(0, 8)]),
     trial.kind === 'pruned' && note(`Pruned: ${trial.run.message}.`),
-    objectionNote(trial),
+    disqualificationNote(trial),
   ];
 }
 
 function drawCurves(series, width) {
   const finite = lines => lines.flatMap(line => line.values).filter(value => value != null);
   const values = finite(series.lines);
-  if (!values.length) return nothing('None of the readings is a finite number.');
+  if (!values.length) return emptyMessage('None of the readings is a finite number.');
   const x = numberScale(
-    least(series.lines.map(line => line.steps[0])),
-    greatest(series.lines.map(line => line.steps.at(-1))),
+    minOf(series.lines.map(line => line.steps[0])),
+    maxOf(series.lines.map(line => line.steps.at(-1))),
     {integer: true, pad: 0.015},
   );
   const extremes = series.lines
     .map(line => finite([line]))
-    .filter(some => some.length)
-    .flatMap(some => [least(some), greatest(some)]);
-  const y = fittedScale(
+    .filter(group => group.length)
+    .flatMap(group => [minOf(group), maxOf(group)]);
+  const y = robustScale(
     extremes,
     finite(series.lines.filter(line => line.trial === best?.number)).slice(-1),
   );
@@ -78,7 +80,7 @@ function drawCurves(series, width) {
       return {
         trial,
         kind,
-        d: brokenLine(all),
+        d: lineWithGaps(all),
         points: all.filter(point => point[1] != null),
         steps: steps.filter((_, index) => readings[index] != null),
         endsAt: y.at(readings.findLast(value => value != null)),
@@ -86,8 +88,8 @@ function drawCurves(series, width) {
     })
     .filter(line => line.points.length);
   const ends = lines
-    .filter(({trial}) => !hasValue(trial) || roleOf(trial) || trial.objection)
-    .map(({trial, points, endsAt}) => withOffScaleKind(markOf(trial, ...points.at(-1)), endsAt));
+    .filter(({trial}) => !hasValue(trial) || roleOf(trial) || trial.disqualification)
+    .map(({trial, points, endsAt}) => withOffScaleKind(trialMark(trial, ...points.at(-1)), endsAt));
   const find = (px, py) => {
     const end = nearest(ends, mark => Math.hypot(mark.x - px, mark.y - py), 10);
     const trial = (end ?? lineAt(lines, px, py))?.trial;
@@ -98,30 +100,31 @@ function drawCurves(series, width) {
     return {trial, outline, tip: readingTip(series, trial, steps[index])};
   };
   const paths = lines.map(({kind, d}) => svgPath(`line ${kind}`, d));
-  add(
+  append(
     frame.node,
     svg('g', {class: lines.length > 60 ? 'lines many' : 'lines'}, paths),
     drawMarks(ends, 3.6),
   );
-  const cut = series.lines.filter(line => line.cut).length;
-  const thin = !isStored(series) && series.lines.some(({steps}) => steps.length < steps.at(-1));
+  const truncated = series.lines.filter(line => line.truncated).length;
+  const isThinned =
+    !isStored(series) && series.lines.some(({steps}) => steps.length < steps.at(-1));
   const {missingLogs} = study.curves;
   return [
-    inspect(frame.node, find),
-    legend([ranked.length > 1 && shadeKey(), ...keysOf(ends)]),
+    makeInspectable(frame.node, find),
+    legend([ranked.length > 1 && shadeLegend(), ...legendEntries(ends)]),
     note(
-      series.source === 'judged' &&
+      series.source === 'smoothed' &&
         'stop_early compares this average, over the last quarter of the run so far, ' +
           'and a pruned trial’s note quotes it.',
       series.source === 'stored' &&
         'A pruned trial’s note quotes the running average of this curve; see “as judged”.',
       series.lines.length < trials.length &&
-        `Curves of ${series.lines.length} of the ${counted(trials.length, 'trial')}.`,
+        `Curves of ${series.lines.length} of the ${pluralize(trials.length, 'trial')}.`,
       study.curves.sampled &&
         'Only the best, the baseline, the leaders and a sample of the rest were read.',
-      thin && 'A long curve shows only some of its readings, evenly spaced.',
-      cut > 0 && `Only the start was read of ${counted(cut, 'very long log')}.`,
-      missingLogs > 0 && `Missing from ${study.logs}: ${counted(missingLogs, 'log')}.`,
+      isThinned && 'A long curve shows only some of its readings, evenly spaced.',
+      truncated > 0 && `Only the start was read of ${pluralize(truncated, 'very long log')}.`,
+      missingLogs > 0 && `Missing from ${study.logs}: ${pluralize(missingLogs, 'log')}.`,
       values.some(value => isOffScale(y.at(value))) && 'Readings off the scale run along its edge.',
     ),
   ];
@@ -138,7 +141,7 @@ function whyNoCurves() {
 
 function showCurves(section) {
   const {series} = study.curves;
-  if (!series.length) return nothing(whyNoCurves());
+  if (!series.length) return emptyMessage(whyNoCurves());
   let [chosen] = series;
   const box = figure(width => drawCurves(chosen, width));
   if (series.length > 1) {
@@ -147,7 +150,7 @@ function showCurves(section) {
       chosen = series[index];
       drawFigures([box]);
     };
-    addControls(section, switcher('What to show', names, 0, choose));
+    addControls(section, buttonGroup('What to show', names, 0, choose));
   }
   return [lead('How each trial went while it ran.'), box];
 }

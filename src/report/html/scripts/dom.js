@@ -1,33 +1,37 @@
 // Making elements. Text only ever becomes a text node, so nothing in a study can become markup.
 
-function fill(node, attributes, children) {
+function populate(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith('on')) node[name] = value;
     else if (name === 'style') Object.assign(node.style, value);
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
-  return add(node, children);
+  return append(node, children);
 }
 
 /** Appends nodes, texts and lists of them, passing over `false`, `null` and `undefined`. */
-function add(node, ...children) {
+function append(node, ...children) {
   for (const child of children.flat(Infinity)) {
     if (child !== false && child != null) node.append(child);
   }
   return node;
 }
 
-function refill(node, ...children) {
+function replaceContent(node, ...children) {
   node.replaceChildren();
-  return add(node, children);
+  return append(node, children);
 }
 
 function html(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), attributes, children);
+  return populate(document.createElement(tag), attributes, children);
 }
 
 function svg(tag, attributes = {}, ...children) {
-  return fill(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes, children);
+  return populate(
+    document.createElementNS('http://www.w3.org/2000/svg', tag),
+    attributes,
+    children,
+  );
 }
 
 const svgPath = (className, d) => svg('path', {class: className, d});
@@ -43,10 +47,10 @@ const joinPresent = (parts, separator = ' ') => parts.filter(Boolean).join(separ
 const lead = (...parts) => html('p', {class: 'lead'}, joinPresent(parts));
 const note = (...parts) => html('p', {class: 'note'}, joinPresent(parts));
 /** Says why a section has nothing to show. */
-const nothing = why => html('p', {class: 'nothing'}, why);
+const emptyMessage = why => html('p', {class: 'empty'}, why);
 
 /** A row of buttons of which one is pressed. */
-function switcher(label, names, chosen, choose) {
+function buttonGroup(label, names, chosen, choose) {
   const press = index => {
     buttons.forEach((node, i) => node.setAttribute('aria-pressed', i === index));
     choose(index);
@@ -57,7 +61,7 @@ function switcher(label, names, chosen, choose) {
   return html('div', {class: 'switcher', role: 'group', 'aria-label': label}, buttons);
 }
 
-function picker(label, names, chosen, choose) {
+function dropdown(label, names, chosen, choose) {
   const options = names.map((name, index) => html('option', {selected: index === chosen}, name));
   const onchange = event => choose(event.target.selectedIndex);
   return html('label', {class: 'picker'}, label, html('select', {onchange}, options));
@@ -68,18 +72,18 @@ function addControls(section, ...controls) {
   section.querySelector('h2').after(html('div', {class: 'controls'}, controls));
 }
 
-const ruler = document.createElement('canvas').getContext('2d');
-ruler.font = `11px ${getComputedStyle(document.body).fontFamily}`;
+const textMeasurer = document.createElement('canvas').getContext('2d');
+textMeasurer.font = `11px ${getComputedStyle(document.body).fontFamily}`;
 
 /** The width of a plot's label, in pixels. */
-const widthOf = text => ruler.measureText(text).width;
+const textWidth = text => textMeasurer.measureText(text).width;
 
 /** A plot's label, which loses its middle if it is wider than `room`. */
-function label(text, attributes, room = Infinity) {
-  if (widthOf(text) <= room) return svg('text', attributes, text);
+function label(text, attributes, available = Infinity) {
+  if (textWidth(text) <= available) return svg('text', attributes, text);
   const letters = [...text];
   const cut = kept => [...letters.slice(0, kept), '…', ...letters.slice(-kept)].join('');
-  let kept = Math.min(letters.length >> 1, Math.ceil(room / 6));
-  while (kept > 1 && widthOf(cut(kept)) > room) kept--;
+  let kept = Math.min(letters.length >> 1, Math.ceil(available / 6));
+  while (kept > 1 && textWidth(cut(kept)) > available) kept--;
   return svg('text', attributes, cut(Math.max(kept, 1)), svg('title', {}, text));
 }

@@ -10,7 +10,7 @@ const REASONS = {
   lost: 'The job was lost',
 };
 
-function logEnd(run) {
+function logTail(run) {
   const lines = study.tails[run.log];
   const path = `${study.logs}/${run.log}`;
   if (!run.log) return note('It left no log.');
@@ -20,8 +20,8 @@ function logEnd(run) {
   return [html('pre', {tabindex: 0}, lines.join('\n')), note(`The end of ${path}`)];
 }
 
-function failure(run, index) {
-  const again = run !== run.trial.runs.findLast(one => one.repeat === run.repeat);
+function failureDetails(run, index) {
+  const wasRerun = run !== run.trial.runs.findLast(one => one.repeat === run.repeat);
   return html(
     'details',
     {class: 'failure', open: index === 0},
@@ -29,7 +29,7 @@ function failure(run, index) {
       'summary',
       {},
       html('b', {}, runName(run)),
-      again && html('span', {class: 'badge'}, 'run again'),
+      wasRerun && html('span', {class: 'badge'}, 'run again'),
       html('span', {class: 'message'}, run.message),
     ),
     html(
@@ -37,7 +37,7 @@ function failure(run, index) {
       {class: 'settings'},
       settingsOf(run.trial, parameters).map(([name, text]) => html('code', {}, `${name}=${text}`)),
     ),
-    logEnd(run),
+    logTail(run),
   );
 }
 
@@ -63,13 +63,13 @@ function failureGroup([reason, failed]) {
     'div',
     {class: 'reason'},
     html('h3', {}, count, REASONS[reason] ?? reason, html('code', {}, reason)),
-    listed.slice(0, 4).map(failure),
+    listed.slice(0, 4).map(failureDetails),
     folded > 0 &&
       html(
         'details',
         {class: 'rest'},
         html('summary', {}, `${formatCount(folded)} more`),
-        listed.slice(4).map(run => failure(run)),
+        listed.slice(4).map(run => failureDetails(run)),
         rest.length > 0 && trialList(rest),
       ),
   );
@@ -77,9 +77,9 @@ function failureGroup([reason, failed]) {
 
 function showFailures() {
   const failed = runs.filter(run => run.reason);
-  if (!failed.length) return nothing(trials.length ? 'No job has failed.' : whyNoValues);
+  if (!failed.length) return emptyMessage(trials.length ? 'No job has failed.' : whyNoValues);
   return [
-    lead(`${formatCount(failed.length)} of ${counted(runs.length, 'job')} failed.`),
+    lead(`${formatCount(failed.length)} of ${pluralize(runs.length, 'job')} failed.`),
     [...groupBy(failed, run => run.reason)]
       .sort((a, b) => b[1].length - a[1].length)
       .map(failureGroup),

@@ -29,7 +29,7 @@ function formatTick(number, largest = Math.abs(number)) {
 }
 
 const formatCount = count => count.toLocaleString('en-US');
-const counted = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+const pluralize = (count, noun) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 const formatImportance = share => (share < 0.005 ? '<1%' : `${Math.round(share * 100)}%`);
 
 function formatDuration(seconds) {
@@ -42,17 +42,17 @@ function formatDuration(seconds) {
       : seconds < 172800
         ? [60, 60, ['h', 'min']]
         : [3600, 24, ['d', 'h']];
-  const whole = Math.round(seconds / small);
-  const rest = whole % ratio > 0 ? ` ${whole % ratio} ${names[1]}` : '';
-  return `${Math.floor(whole / ratio)} ${names[0]}${rest}`;
+  const units = Math.round(seconds / small);
+  const rest = units % ratio > 0 ? ` ${units % ratio} ${names[1]}` : '';
+  return `${Math.floor(units / ratio)} ${names[0]}${rest}`;
 }
 
 const ascending = (a, b) => a - b;
 const clamp = (number, low, high) => Math.min(high, Math.max(low, number));
 const sum = numbers => numbers.reduce((total, number) => total + number, 0);
 const mean = numbers => sum(numbers) / numbers.length;
-const least = numbers => numbers.reduce((a, b) => Math.min(a, b), Infinity);
-const greatest = numbers => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
+const minOf = numbers => numbers.reduce((a, b) => Math.min(a, b), Infinity);
+const maxOf = numbers => numbers.reduce((a, b) => Math.max(a, b), -Infinity);
 const range = count => Array.from({length: count}, (_, index) => index);
 
 function median(numbers) {

@@ -1,7 +1,7 @@
 // Each parameter's share of the objective's variation.
 
 function importanceBars(importances) {
-  const names = greatest(study.importances.map(one => one.parameter.length));
+  const names = maxOf(study.importances.map(one => one.parameter.length));
   const gridTemplateColumns = `min(${names * 7.6 + 4}px, 45%) minmax(40px, 1fr) 3.6em`;
   const row = ({parameter, share}) =>
     html(
@@ -15,11 +15,11 @@ function importanceBars(importances) {
 }
 
 function showImportance() {
-  const {importances, caveat} = study;
-  if (parameters.length < 2) return nothing('The study has only one parameter.');
-  if (!importances.length) return nothing(caveat || whyNoValues);
-  const telling = importances.filter(one => one.share >= 0.005).length;
-  const rest = importances.length > 8 ? importances.slice(clamp(telling, 3, 10)) : [];
+  const {importances, importanceCaveat} = study;
+  if (parameters.length < 2) return emptyMessage('The study has only one parameter.');
+  if (!importances.length) return emptyMessage(importanceCaveat || whyNoValues);
+  const visibleCount = importances.filter(one => one.share >= 0.005).length;
+  const rest = importances.length > 8 ? importances.slice(clamp(visibleCount, 3, 10)) : [];
   const restTitle = `${rest.length} more, ${formatImportance(sum(rest.map(one => one.share)))} in all`;
   return [
     lead(
@@ -28,6 +28,6 @@ function showImportance() {
     ),
     importanceBars(importances.slice(0, importances.length - rest.length)),
     rest.length > 0 && html('details', {}, html('summary', {}, restTitle), importanceBars(rest)),
-    caveat && note(caveat),
+    importanceCaveat && note(importanceCaveat),
   ];
 }

@@ -3,29 +3,30 @@
 const tip = document.getElementById('tip');
 const dialog = document.querySelector('dialog');
 
-function pairs(entries) {
+function definitionList(entries) {
   const pair = ([name, text]) => [html('dt', {}, name), html('dd', {}, text)];
   return html('dl', {}, entries.filter(Boolean).map(pair));
 }
 
 function settingsOf(trial, among) {
   return among
-    .filter(parameter => parameter.of(trial) != null)
-    .map(parameter => [parameter.name, settingText(parameter.of(trial))]);
+    .filter(parameter => parameter.valueIn(trial) != null)
+    .map(parameter => [parameter.name, settingText(parameter.valueIn(trial))]);
 }
 
-const stateBadge = kind => html('span', {class: 'state'}, icon(kind), KINDS[kind]);
+const stateBadge = kind => html('span', {class: 'state'}, icon(kind), kind);
 const roleBadge = trial =>
   roleOf(trial) && html('span', {class: `badge ${roleOf(trial)}`}, roleOf(trial));
 
-const objectionNote = trial =>
-  trial.objection && note(`It is disqualified, and cannot be the best: ${trial.objection}.`);
+const disqualificationNote = trial =>
+  trial.disqualification &&
+  note(`It is disqualified, and cannot be the best: ${trial.disqualification}.`);
 
 /** Pairs of names and texts, for numbers that are in the order of the metrics. */
 function metricFacts(numbers) {
   return metrics.map((metric, index) => {
     const number = numbers?.[index];
-    const kind = breaksBound(metric, number) && 'broken';
+    const kind = breaksBound(metric, number) && 'out-of-bounds';
     return numbers && [metric.name, html('span', {class: kind}, formatMeasure(metric, number))];
   });
 }
@@ -40,12 +41,12 @@ function trialTip(trial) {
   const settings = settingsOf(trial, byImportance);
   return [
     html('b', {}, `Trial ${trial.number}`, roleBadge(trial)),
-    pairs([
+    definitionList([
       hasValue(trial) ? [objective.name, formatValue(trial.value)] : ['state', trial.run.state],
       repeatMean != null && ['mean of repeats', formatValue(repeatMean)],
       ...settings.slice(0, 8),
     ]),
-    objectionNote(trial),
+    disqualificationNote(trial),
     settings.length > 8 && note(`Click for ${settings.length - 8} more.`),
   ];
 }
@@ -66,7 +67,7 @@ function runDetails(run) {
   const hasNote = run.message && !caveats.some(caveat => run.message.includes(caveat));
   return [
     html('h3', {}, run.trial.runs.length > 1 ? runName(run) : 'Its run'),
-    pairs([
+    definitionList([
       ...runFacts(run),
       hasNote && [run.reason ?? 'note', run.message],
       ...caveats.map(caveat => ['caveat', caveat]),
@@ -81,16 +82,19 @@ function openTrial(trial) {
   const repeatMean = meanOfRepeats(trial);
   const content = [
     html('h2', {}, `Trial ${trial.number}`, roleBadge(trial), close),
-    objectionNote(trial),
-    pairs(settingsOf(trial, parameters)),
+    disqualificationNote(trial),
+    definitionList(settingsOf(trial, parameters)),
     repeatMean != null && [
       html('h3', {}, 'The means of its repeats'),
-      pairs([[objective.name, formatValue(repeatMean)], ...metricFacts(trial.finalist.metrics)]),
+      definitionList([
+        [objective.name, formatValue(repeatMean)],
+        ...metricFacts(trial.finalist.metrics),
+      ]),
     ],
     trial.runs.map(runDetails),
   ];
   tip.hidden = true;
-  refill(dialog, html('div', {}, content)).showModal();
+  replaceContent(dialog, html('div', {}, content)).showModal();
 }
 
 /** Opens the trial's dialog. */
@@ -99,19 +103,20 @@ function trialLink(trial, text = `trial ${trial.number}`) {
 }
 
 function showTip(event, content) {
-  refill(tip, content).hidden = false;
-  const place = (at, size, room) => Math.max(4, at + 16 + size > room ? at - 16 - size : at + 16);
-  tip.style.left = `${place(event.clientX, tip.offsetWidth, innerWidth - 16)}px`;
-  tip.style.top = `${place(event.clientY, tip.offsetHeight, innerHeight)}px`;
+  replaceContent(tip, content).hidden = false;
+  const offset = (at, size, available) =>
+    Math.max(4, at + 16 + size > available ? at - 16 - size : at + 16);
+  tip.style.left = `${offset(event.clientX, tip.offsetWidth, innerWidth - 16)}px`;
+  tip.style.top = `${offset(event.clientY, tip.offsetHeight, innerHeight)}px`;
 }
 
-function pointIn(node, event) {
+function pointerPosition(node, event) {
   const box = node.getBoundingClientRect();
   return [event.clientX - box.left, event.clientY - box.top];
 }
 
 /** `find(x, y)` gives what is at that pixel, if anything: {trial, outline}, and maybe a `tip`. */
-function inspect(node, find) {
+function makeInspectable(node, find) {
   const highlight = svg('path', {class: 'highlight'});
   const show = (event, found) => {
     highlight.setAttribute('d', found?.outline ?? '');
@@ -121,28 +126,28 @@ function inspect(node, find) {
   };
   node.onpointermove = event => {
     if (event.pointerType === 'mouse')
-      show(event, event.buttons ? null : find(...pointIn(node, event)));
+      show(event, event.buttons ? null : find(...pointerPosition(node, event)));
   };
   node.onpointerleave = event => show(event, null);
   node.onclick = event => {
-    const found = find(...pointIn(node, event));
+    const found = find(...pointerPosition(node, event));
     if (found) openTrial(found.trial);
   };
-  return add(node, highlight);
+  return append(node, highlight);
 }
 
-function nearest(items, distanceTo, reach) {
+function nearest(items, distanceTo, maxDistance) {
   let found = null;
   for (const item of items) {
     const distance = distanceTo(item);
-    if (distance <= reach) [found, reach] = [item, distance];
+    if (distance <= maxDistance) [found, maxDistance] = [item, distance];
   }
   return found;
 }
 
 /** Draws the marks in a plot, and lets the reader point at them. A mark may have a `tip`. */
 function addMarks(node, marks, radius) {
-  return inspect(add(node, drawMarks(marks, radius)), (x, y) => {
+  return makeInspectable(append(node, drawMarks(marks, radius)), (x, y) => {
     const distanceTo = mark => Math.hypot(mark.x - x, mark.y - y) - (roleOf(mark.trial) ? 5 : 0);
     const mark = nearest(marks, distanceTo, 20);
     return mark && {...mark, outline: `M${mark.x} ${mark.y}${SHAPES.dot(9)}`};

@@ -6,25 +6,25 @@ function showHeader(header) {
   );
   const hours = count => (count < 0.01 ? 'under 0.01' : formatNumber(count, 3));
   const facts = [
-    study.ending ?? `${formatCount(trials.length)} of ${counted(study.planned, 'trial')} begun`,
+    study.ending ?? `${formatCount(trials.length)} of ${pluralize(study.planned, 'trial')} begun`,
     runs.length > 0 &&
       `${formatDuration(elapsedTime())} elapsed${longPauses().length ? ', without pauses' : ''}`,
     study.gpuHours > 0 && `${hours(study.gpuHours)} GPU-hours`,
     study.gpuHoursSaved >= 0.01 && `about ${hours(study.gpuHoursSaved)} saved by stopping early`,
   ];
-  add(header.querySelector('h1'), html('span', {class: `badge ${study.state}`}, study.state));
-  add(
+  append(header.querySelector('h1'), html('span', {class: `badge ${study.state}`}, study.state));
+  append(
     header,
     html('p', {}, joinPresent(facts, ' · ')),
-    legend(counts.map(([state, some]) => [state, `${formatCount(some.length)} ${state}`])),
+    legend(counts.map(([state, group]) => [state, `${formatCount(group.length)} ${state}`])),
   );
 }
 
 function showFooter(footer) {
   const source = objective.duration ? 'the job’s run time in seconds' : objective.regex;
-  add(
+  append(
     footer,
-    pairs([
+    definitionList([
       ['objective', `${objective.direction} ${titleOf(objective)}`],
       objective.value !== 'reading' && ['computed as', objective.value],
       source && ['reading', source],
@@ -58,7 +58,7 @@ for (const [id, show] of Object.entries({
   trials: showTable,
 })) {
   const section = document.getElementById(id);
-  add(section, show(section));
+  append(section, show(section));
 }
 if (!ranked.length && runs.some(run => run.reason)) {
   document.getElementById('answer').after(document.getElementById('failures'));

@@ -1,27 +1,28 @@
 // Each trial as a line through its settings, its metrics and its value.
 
-const MOST_LINES = 3000;
+const MAX_LINES = 3000;
 
 /** Each axis has a `name`, a `scale`, and `at(trial)`, which is null where the trial lacks it. */
 function parallelAxes() {
-  const axis = (name, scale, of) => ({
+  const axis = (name, scale, valueIn) => ({
     name,
     scale,
-    at: trial => (of(trial) == null ? null : clamp(scale.at(of(trial)), 0, 1)),
+    at: trial => (valueIn(trial) == null ? null : clamp(scale.at(valueIn(trial)), 0, 1)),
   });
-  const parameterAxis = ({name, scale, of}) => ({
+  const parameterAxis = ({name, scale, valueIn}) => ({
     name,
     scale,
     at: trial =>
-      of(trial) == null
+      valueIn(trial) == null
         ? null
-        : scale.at(of(trial)) + (placeOn(scale, of(trial), trial) - scale.at(of(trial))) / 4,
+        : scale.at(valueIn(trial)) +
+          (jitteredPosition(scale, valueIn(trial), trial) - scale.at(valueIn(trial))) / 4,
   });
   const metricAxes = metrics.flatMap(metric => {
-    const values = ranked.map(metric.of).filter(value => value != null);
+    const values = ranked.map(metric.valueIn).filter(value => value != null);
     const bounds = [metric.min, metric.max].filter(bound => bound != null);
     return values.length
-      ? [{...axis(titleOf(metric), fittedScale(values, bounds), metric.of), bounds}]
+      ? [{...axis(titleOf(metric), robustScale(values, bounds), metric.valueIn), bounds}]
       : [];
   });
   return [
@@ -35,10 +36,10 @@ function parallelAxes() {
 function brush(x, top, bottom, changed) {
   const shown = svg('rect', {class: 'brush', x: x - 7, width: 14, height: 0, rx: 3});
   let from = null;
-  const yOf = event => clamp(pointIn(shown.ownerSVGElement, event)[1], top, bottom);
+  const yOf = event => clamp(pointerPosition(shown.ownerSVGElement, event)[1], top, bottom);
   const update = event => {
     const [low, high] = [from, yOf(event)].sort(ascending);
-    fill(shown, {y: low, height: high - low > 3 ? high - low : 0}, []);
+    populate(shown, {y: low, height: high - low > 3 ? high - low : 0}, []);
     changed(high - low > 3 ? [low, high] : null);
   };
   return [
@@ -62,20 +63,20 @@ function brush(x, top, bottom, changed) {
   ];
 }
 
-function drawParallel(shown, room) {
+function drawParallel(shown, available) {
   const axes = parallelAxes();
   const wanted = clamp(
-    greatest(axes.map(axis => widthOf(axis.name))) + 16,
+    maxOf(axes.map(axis => textWidth(axis.name))) + 16,
     76,
-    room < 500 ? 110 : 180,
+    available < 500 ? 110 : 180,
   );
-  const gap = Math.floor(Math.max(wanted, room / axes.length));
+  const gap = Math.floor(Math.max(wanted, available / axes.length));
   const ends = Math.min(gap / 2, 90);
-  const width = Math.max(room, gap * axes.length);
-  const lacking = axes.map(axis => shown.some(trial => axis.at(trial) == null));
+  const width = Math.max(available, gap * axes.length);
+  const hasAbsent = axes.map(axis => shown.some(trial => axis.at(trial) == null));
   const [top, bottom] = [32, 332];
   const absentY = bottom + 26;
-  const floor = lacking.includes(true) ? absentY + 10 : bottom + 6;
+  const floor = hasAbsent.includes(true) ? absentY + 10 : bottom + 6;
   const x = index => ends + (index * (width - 2 * ends)) / (axes.length - 1);
   const y = at => (at == null ? absentY : bottom - at * (bottom - top));
   const lines = shown
@@ -83,17 +84,17 @@ function drawParallel(shown, room) {
     .sort((a, b) => layerOf(roleOf(a)) - layerOf(roleOf(b)))
     .map(trial => {
       const points = axes.map((axis, index) => [x(index), y(axis.at(trial))]);
-      const kind = roleOf(trial) ?? (trial.objection ? 'excluded' : shadeOf(trial.rank));
+      const kind = roleOf(trial) ?? (trial.disqualification ? 'disqualified' : shadeOf(trial.rank));
       return {trial, points, node: svgPath(`line ${kind}`, polyline(points))};
     });
-  const stretches = new Map();
+  const intervals = new Map();
   const passes = ({points}) =>
-    [...stretches].every(
-      ([index, stretch]) =>
-        !stretch || (points[index][1] >= stretch[0] && points[index][1] <= stretch[1]),
+    [...intervals].every(
+      ([index, interval]) =>
+        !interval || (points[index][1] >= interval[0] && points[index][1] <= interval[1]),
     );
   const drawAxis = (axis, index) => {
-    const labelRoom = index === 0 || index === axes.length - 1 ? 2 * ends : gap;
+    const labelWidth = index === 0 || index === axes.length - 1 ? 2 * ends : gap;
     const tick = ({at, text}) =>
       label(
         text,
@@ -103,24 +104,24 @@ function drawParallel(shown, room) {
     return svg(
       'g',
       {class: 'axis'},
-      label(axis.name, {class: 'title middle', x: x(index), y: 14}, labelRoom - 12),
+      label(axis.name, {class: 'title middle', x: x(index), y: 14}, labelWidth - 12),
       segment('spine', x(index), top, x(index), bottom),
-      thinned(axis.scale.ticks(5), bottom - top, 15).ticks.map(one => [
+      thinTicks(axis.scale.ticks(5), bottom - top, 15).ticks.map(one => [
         segment('spine', x(index) - 3, y(one.at), x(index), y(one.at)),
         tick(one),
       ]),
-      lacking[index] && tick({at: null, text: 'absent'}),
+      hasAbsent[index] && tick({at: null, text: 'absent'}),
       axis.bounds
         ?.map(axis.scale.at)
         .map(at => segment('line bound', x(index) - 4, y(at), x(index) + 14, y(at))),
-      brush(x(index), top - 4, floor, stretch => {
-        stretches.set(index, stretch);
+      brush(x(index), top - 4, floor, interval => {
+        intervals.set(index, interval);
         for (const line of lines) line.node.classList.toggle('dimmed', !passes(line));
       }),
     );
   };
-  const node = add(
-    canvasOf(width, floor, 'Each trial as a line through its settings'),
+  const node = append(
+    svgCanvas(width, floor, 'Each trial as a line through its settings'),
     svg(
       'g',
       {class: `lines ${shown.length > 400 ? 'dense' : shown.length > 60 ? 'many' : ''}`},
@@ -131,21 +132,21 @@ function drawParallel(shown, room) {
   return [
     html(
       'div',
-      {class: 'scroller', tabindex: width > room && 0},
-      inspect(node, (px, py) => lineAt(lines.filter(passes), px, py)),
+      {class: 'scroller', tabindex: width > available && 0},
+      makeInspectable(node, (px, py) => lineAt(lines.filter(passes), px, py)),
     ),
-    width > room && note(`Scroll sideways for all ${axes.length} axes.`),
+    width > available && note(`Scroll sideways for all ${axes.length} axes.`),
   ];
 }
 
 function showParallel() {
-  if (!ranked.length) return nothing(whyNoValues);
-  const every = Math.ceil(ranked.length / MOST_LINES);
+  if (!ranked.length) return emptyMessage(whyNoValues);
+  const every = Math.ceil(ranked.length / MAX_LINES);
   const shown = ranked.filter(
     (trial, index) => index % every === 0 || index < 100 || roleOf(trial),
   );
   return [
-    add(
+    append(
       lead('Each line is a trial with a value. Where the better lines gather, a setting matters.'),
       html(
         'span',
@@ -155,10 +156,10 @@ function showParallel() {
     ),
     figure(width => drawParallel(shown, width)),
     legend([
-      ranked.length > 1 && shadeKey(),
+      ranked.length > 1 && shadeLegend(),
       best && ['line best', 'best'],
       comparesWithBaseline && ['line baseline', 'baseline'],
-      shown.some(trial => trial.objection) && ['line excluded', KINDS.excluded],
+      shown.some(trial => trial.disqualification) && ['line disqualified', 'disqualified'],
       metrics.some(boundsText) && ['line bound', 'bound'],
     ]),
     every > 1 && note(`The 100 best are shown, and one in ${every} of the rest.`),

@@ -5,8 +5,8 @@ function repeatTip({trial, values, repeats}, index) {
   const run = trial.runs.findLast(one => one.repeat && one.repeat === repeats[index]);
   return [
     html('b', {}, run ? runName(run) : `A trial like trial ${trial.number}`, roleBadge(trial)),
-    pairs([[objective.name, formatValue(values[index])], ...metricFacts(run?.metrics)]),
-    objectionNote(trial),
+    definitionList([[objective.name, formatValue(values[index])], ...metricFacts(run?.metrics)]),
+    disqualificationNote(trial),
   ];
 }
 
@@ -14,7 +14,7 @@ function drawFinalists(width) {
   const {finalists} = confirmation;
   const values = finalists.flatMap(one => one.values);
   const names = finalists.map(one => `trial ${one.trial.number}`);
-  const x = numberScale(least(values), greatest(values));
+  const x = numberScale(minOf(values), maxOf(values));
   const y = choiceScale(names.toReversed());
   const frame = plot(width, 56 + 28 * finalists.length, {
     x,
@@ -28,10 +28,14 @@ function drawFinalists(width) {
     return repeats.length > 0 && segment('line median', px, py - 10, px, py + 10);
   });
   return addMarks(
-    add(frame.node, means),
+    append(frame.node, means),
     finalists.flatMap((finalist, row) =>
       finalist.values.map((value, index) => ({
-        ...markOf(finalist.trial, ...at(value, row), finalist.flaw ? 'excluded' : 'complete'),
+        ...trialMark(
+          finalist.trial,
+          ...at(value, row),
+          finalist.disqualification ? 'disqualified' : 'complete',
+        ),
         tip: repeatTip(finalist, index),
       })),
     ),
@@ -39,7 +43,7 @@ function drawFinalists(width) {
   );
 }
 
-function repeatsPart() {
+function confirmationBlock() {
   const {settledByTrials} = confirmation;
   return html(
     'div',
@@ -54,9 +58,11 @@ function repeatsPart() {
       ),
     ],
     confirmation.finalists
-      .filter(one => one.flaw)
+      .filter(one => one.disqualification)
       .map(one =>
-        note(`Trial ${one.trial.number} is disqualified, and cannot be the best: ${one.flaw}.`),
+        note(
+          `Trial ${one.trial.number} is disqualified, and cannot be the best: ${one.disqualification}.`,
+        ),
       ),
   );
 }

@@ -28,44 +28,50 @@ function logTicks(low, high, count, integer) {
 
 /** `pad` is the share of the length that is left free at each end. */
 function numberScale(low, high, {log = false, integer = false, pad = 0.04} = {}) {
-  const [warp, unwarp] = log ? [Math.log, Math.exp] : [Number, Number];
-  const single = high - low <= Math.abs(high) * 1e-11;
-  const span = warp(high) - warp(low);
-  const at = value => (single ? 0.5 : pad + ((1 - 2 * pad) * (warp(value) - warp(low))) / span);
+  const [transform, untransform] = log ? [Math.log, Math.exp] : [Number, Number];
+  const isOneValue = high - low <= Math.abs(high) * 1e-11;
+  const span = transform(high) - transform(low);
+  const at = value =>
+    isOneValue ? 0.5 : pad + ((1 - 2 * pad) * (transform(value) - transform(low))) / span;
   return {
     log,
     at,
     ticks(count) {
-      if (single) return [{at: 0.5, text: formatNumber(low)}];
-      const ends = [unwarp(warp(low) - span * pad), unwarp(warp(high) + span * pad)];
+      if (isOneValue) return [{at: 0.5, text: formatNumber(low)}];
+      const ends = [
+        untransform(transform(low) - span * pad),
+        untransform(transform(high) + span * pad),
+      ];
       const find = wanted => (log ? logTicks : roundTicks)(...ends, wanted, integer);
       const found = find(count).length >= 2 ? find(count) : find(count * 2);
-      const largest = log ? undefined : greatest(found.map(Math.abs));
+      const largest = log ? undefined : maxOf(found.map(Math.abs));
       return found.map(tick => ({at: at(tick), text: formatTick(tick, largest)}));
     },
   };
 }
 
 function choiceScale(choices) {
-  const places = new Map(choices.map((choice, index) => [choice, (index + 0.5) / choices.length]));
+  const positions = new Map(
+    choices.map((choice, index) => [choice, (index + 0.5) / choices.length]),
+  );
   return {
     choices,
-    at: choice => places.get(choice),
-    ticks: () => choices.map(choice => ({at: places.get(choice), text: settingText(choice)})),
+    at: choice => positions.get(choice),
+    ticks: () => choices.map(choice => ({at: positions.get(choice), text: settingText(choice)})),
   };
 }
 
 /** It takes a setting's text, and has room for those from before the spec was narrowed. */
 function parameterScale(parameter) {
-  const seen = [...new Set(trials.map(parameter.of))].filter(text => text != null);
+  const seen = [...new Set(trials.map(parameter.valueIn))].filter(text => text != null);
   const areNumbers = texts => texts.every(text => text !== '' && Number.isFinite(Number(text)));
   if (parameter.choices || !areNumbers(seen)) {
     const choices = [...new Set([...(parameter.choices ?? []), ...seen])];
     return choiceScale(areNumbers(choices) ? choices.sort(ascending) : choices);
   }
   const numbers = [parameter.low, parameter.high, ...seen.map(Number)];
-  const scale = numberScale(least(numbers), greatest(numbers), {
-    log: parameter.log && least(numbers) > 0,
+  const scale = numberScale(minOf(numbers), maxOf(numbers), {
+    log: parameter.log && minOf(numbers) > 0,
     integer: parameter.integer,
   });
   return {...scale, at: text => scale.at(Number(text))};
@@ -77,19 +83,21 @@ for (const parameter of parameters) parameter.scale = parameterScale(parameter);
  * A scale on which most of the values can be told apart: logarithmic if they span decades, and
  * without the few that lie far out. It holds all that are `needed`.
  */
-function fittedScale(values, needed = []) {
+function robustScale(values, required = []) {
   const sorted = values.toSorted(ascending);
-  const few = sorted.length < 5 ? 0 : Math.ceil(sorted.length / 20);
-  const bulk = [sorted[few], sorted.at(-1 - few)];
-  const within = warp => {
-    const reach = 4 * (warp(bulk[1]) - warp(bulk[0])) || Infinity;
+  const trimmed = sorted.length < 5 ? 0 : Math.ceil(sorted.length / 20);
+  const bulk = [sorted[trimmed], sorted.at(-1 - trimmed)];
+  const within = transform => {
+    const maxDistance = 4 * (transform(bulk[1]) - transform(bulk[0])) || Infinity;
     const kept = [
-      ...needed,
+      ...required,
       ...sorted.filter(
-        value => warp(value) >= warp(bulk[0]) - reach && warp(value) <= warp(bulk[1]) + reach,
+        value =>
+          transform(value) >= transform(bulk[0]) - maxDistance &&
+          transform(value) <= transform(bulk[1]) + maxDistance,
       ),
     ];
-    return [least(kept), greatest(kept)];
+    return [minOf(kept), maxOf(kept)];
   };
   const [low, high] = within(Number);
   const log = sorted[0] > 0 && low > 0 && high > 30 * low;
@@ -102,8 +110,8 @@ const isOffScale = at => at < 0 || at > 1;
 const valueScales = new Map();
 if (ranked.length) {
   const values = ranked.map(trial => trial.value);
-  const [low, high] = [least(values), greatest(values)];
-  const fitted = fittedScale(values, [ranked[0].value, (best ?? ranked[0]).value]);
+  const [low, high] = [minOf(values), maxOf(values)];
+  const fitted = robustScale(values, [ranked[0].value, (best ?? ranked[0]).value]);
   const logFirst = fitted.log ? ['Log', 'Linear'] : ['Linear', 'Log'];
   if (values.some(value => isOffScale(fitted.at(value)))) valueScales.set('Focus', fitted);
   for (const name of logFirst.filter(one => one === 'Linear' || (low > 0 && high > low))) {

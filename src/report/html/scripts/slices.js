@@ -1,16 +1,18 @@
 // The value against each parameter.
 
-const ENOUGH_FOR_MEDIANS = 100;
-const FIRST_SLICES = 12;
+const MIN_TRIALS_FOR_MEDIANS = 100;
+const INITIAL_SLICES = 12;
 
 /** The median value in each choice, or along each stretch of the range. */
-function drawMedians(frame, {scale, of}, measured) {
+function drawMedians(frame, {scale, valueIn}, measured) {
   const bins = scale.choices?.length ?? clamp(Math.floor(measured.length / 40), 3, 16);
-  const points = [...groupBy(measured, trial => Math.floor(scale.at(of(trial)) * bins)).values()]
-    .filter(some => some.length >= 5)
-    .map(some => [
-      frame.x(median(some.map(trial => scale.at(of(trial))))),
-      frame.y(valueScale.at(median(some.map(trial => trial.value)))),
+  const points = [
+    ...groupBy(measured, trial => Math.floor(scale.at(valueIn(trial)) * bins)).values(),
+  ]
+    .filter(group => group.length >= 5)
+    .map(group => [
+      frame.x(median(group.map(trial => scale.at(valueIn(trial))))),
+      frame.y(valueScale.at(median(group.map(trial => trial.value)))),
     ])
     .sort((a, b) => a[0] - b[0]);
   const half = (0.38 * (frame.right - frame.left)) / bins;
@@ -20,21 +22,23 @@ function drawMedians(frame, {scale, of}, measured) {
 }
 
 function drawSlice(parameter, present, width) {
-  const {scale, of, name} = parameter;
+  const {scale, valueIn, name} = parameter;
   const frame = plot(width, ranked.length > 1 ? 238 : 138, {
     x: scale,
     y: valueScale,
     yTitle: titleOf(objective),
-    lane: ranked.length < trials.length,
+    noValueRow: ranked.length < trials.length,
     description: `The ${objective.name} against ${name}`,
   });
   const measured = present.filter(hasValue);
   addMarks(
     frame.node,
-    present.map(trial => valueMark(frame, trial, frame.x(placeOn(scale, of(trial), trial)))),
+    present.map(trial =>
+      valueMark(frame, trial, frame.x(jitteredPosition(scale, valueIn(trial), trial))),
+    ),
     3.6,
   );
-  if (measured.length >= ENOUGH_FOR_MEDIANS) {
+  if (measured.length >= MIN_TRIALS_FOR_MEDIANS) {
     const named = frame.node.querySelector('.mark.baseline, .mark.best');
     const medians = drawMedians(frame, parameter, measured);
     if (medians) (named ?? frame.node.lastChild).before(medians);
@@ -43,18 +47,20 @@ function drawSlice(parameter, present, width) {
 }
 
 /** With no values to plot, where the trials were is still worth seeing. */
-function drawTried({scale, of, name}, present, width) {
+function drawSettingsOnly({scale, valueIn, name}, present, width) {
   const y = numberScale(trials[0].number, trials.at(-1).number, {integer: true, pad: 0.06});
   const frame = plot(width, 170, {x: scale, y, description: `The trials along ${name}`});
   return addMarks(
     frame.node,
-    present.map(trial => markOf(trial, frame.x(scale.at(of(trial))), frame.y(y.at(trial.number)))),
+    present.map(trial =>
+      trialMark(trial, frame.x(scale.at(valueIn(trial))), frame.y(y.at(trial.number))),
+    ),
     3.6,
   );
 }
 
 function slice(parameter) {
-  const present = trials.filter(trial => parameter.of(trial) != null);
+  const present = trials.filter(trial => parameter.valueIn(trial) != null);
   const conditions = parameter.when.map(
     ({parent, values}) => `${parent} is ${values.join(' or ')}`,
   );
@@ -64,8 +70,8 @@ function slice(parameter) {
       parameters.length > 1 &&
       `importance ${formatImportance(parameter.share)}`,
   ];
-  const share = `${formatCount(present.length)} of ${counted(trials.length, 'trial')}`;
-  const draw = ranked.length ? drawSlice : drawTried;
+  const share = `${formatCount(present.length)} of ${pluralize(trials.length, 'trial')}`;
+  const draw = ranked.length ? drawSlice : drawSettingsOnly;
   return html(
     'figure',
     {},
@@ -75,17 +81,19 @@ function slice(parameter) {
       html('span', {class: 'name'}, parameter.name),
       html('small', {}, joinPresent(facts, ' · ')),
     ),
-    present.length ? figure(width => draw(parameter, present, width)) : nothing('No trial has it.'),
+    present.length
+      ? figure(width => draw(parameter, present, width))
+      : emptyMessage('No trial has it.'),
     conditions.length > 0 && note(`Only where ${conditions.join(' and ')}: ${share}.`),
   );
 }
 
 function showSlices() {
-  if (!trials.length) return nothing(whyNoValues);
+  if (!trials.length) return emptyMessage(whyNoValues);
   const grid = html(
     'div',
     {class: `slices of${Math.min(parameters.length, 5)}`},
-    byImportance.slice(0, FIRST_SLICES).map(slice),
+    byImportance.slice(0, INITIAL_SLICES).map(slice),
   );
   return [
     lead(
@@ -95,10 +103,10 @@ function showSlices() {
         : 'No trial has a value, so these show the settings that were tried, by trial number.',
     ),
     grid,
-    restButton(byImportance, FIRST_SLICES, rest => add(grid, rest.map(slice))),
+    showAllButton(byImportance, INITIAL_SLICES, rest => append(grid, rest.map(slice))),
     legend([
-      ...keysOf(trials.map(trial => markOf(trial))),
-      ranked.length >= ENOUGH_FOR_MEDIANS && ['line median', 'median'],
+      ...legendEntries(trials.map(trial => trialMark(trial))),
+      ranked.length >= MIN_TRIALS_FOR_MEDIANS && ['line median', 'median'],
     ]),
   ];
 }

@@ -8,27 +8,20 @@ const lossOf = value => (minimizes ? value : -value);
 const formatValue = value => formatMeasure(objective, value);
 const hasValue = trial => trial.value != null;
 
-const KINDS = {
-  complete: 'complete',
-  excluded: 'disqualified',
-  pruned: 'pruned',
-  failed: 'failed',
-  cancelled: 'cancelled',
-  running: 'running',
-  queued: 'queued',
-};
+/** A trial's kind is its state, unless the trial is disqualified. Each kind is also a CSS class. */
+const KINDS = ['complete', 'disqualified', 'pruned', 'failed', 'cancelled', 'running', 'queued'];
 
 parameters.forEach((parameter, index) => {
-  parameter.of = trial => trial.params[index];
+  parameter.valueIn = trial => trial.params[index];
   parameter.share = study.importances.find(one => one.parameter === parameter.name)?.share;
 });
 metrics.forEach((metric, index) => {
-  metric.of = trial => trial.run.metrics?.[index];
+  metric.valueIn = trial => trial.run.metrics?.[index];
 });
 for (const trial of trials) {
   trial.run = trial.runs.findLast(run => !run.repeat);
   trial.value = trial.run.value;
-  trial.kind = trial.objection ? 'excluded' : trial.run.state;
+  trial.kind = trial.disqualification ? 'disqualified' : trial.run.state;
   for (const run of trial.runs) run.trial = trial;
 }
 

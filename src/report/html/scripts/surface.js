@@ -3,21 +3,21 @@
 const CELLS = 11;
 
 /** Many samples become the mean of each cell, which bounds the time of the fit. */
-function pooled(samples) {
+function poolSamples(samples) {
   if (samples.length <= CELLS * CELLS) return samples.map(sample => ({...sample, count: 1}));
   const cells = groupBy(samples, ({x, y}) => Math.floor(x * CELLS) * CELLS + Math.floor(y * CELLS));
-  return [...cells.values()].map(some => {
-    const [x, y, z] = ['x', 'y', 'z'].map(key => mean(some.map(sample => sample[key])));
-    return {x, y, z, count: some.length};
+  return [...cells.values()].map(group => {
+    const [x, y, z] = ['x', 'y', 'z'].map(key => mean(group.map(sample => sample[key])));
+    return {x, y, z, count: group.length};
   });
 }
 
 /** The weights w for which K w = z, and the misfit: how unlikely z is under K at its best scale. */
-function solve(covariance, z) {
+function solveByCholesky(covariance, z) {
   const size = z.length;
   const lower = range(size).map(row => new Float64Array(row + 1));
   const weights = Float64Array.from(z);
-  let misfit = 0;
+  let negativeLogLikelihood = 0;
   for (let i = 0; i < size; i++) {
     for (let j = 0; j <= i; j++) {
       let rest = covariance(i, j);
@@ -25,18 +25,19 @@ function solve(covariance, z) {
       lower[i][j] = i === j ? Math.sqrt(rest) : rest / lower[j][j];
       weights[i] = i === j ? weights[i] / lower[i][i] : weights[i] - lower[i][j] * weights[j];
     }
-    misfit += Math.log(lower[i][i]);
+    negativeLogLikelihood += Math.log(lower[i][i]);
   }
-  misfit += (size / 2) * Math.log(sum(weights.map(weight => weight * weight)) + 1e-12);
+  negativeLogLikelihood +=
+    (size / 2) * Math.log(sum(weights.map(weight => weight * weight)) + 1e-12);
   for (let i = size - 1; i >= 0; i--) {
     for (let j = i + 1; j < size; j++) weights[i] -= lower[j][i] * weights[j];
     weights[i] /= lower[i][i];
   }
-  return {weights, misfit};
+  return {weights, negativeLogLikelihood};
 }
 
 /** How alike two places on a parameter's scale are. Choices with no order are alike or not. */
-function likeness({scale, ordered}, length) {
+function kernelFor({scale, ordered}, length) {
   if (scale.choices && !ordered) {
     const choice = at => Math.floor(at * scale.choices.length);
     return (a, b) => (choice(a) === choice(b) ? 1 : Math.exp(-0.3 / length));
@@ -48,33 +49,33 @@ function likeness({scale, ordered}, length) {
 }
 
 /** From samples {x, y, z} along two parameters, the guess at each of `xs` in each row of `ys`. */
-function estimateSurface(samples, across, up, xs, ys) {
-  const points = pooled(samples);
+function estimateSurface(samples, xParameter, yParameter, xs, ys) {
+  const points = poolSamples(samples);
   const meanZ = mean(points.map(point => point.z));
   const z = points.map(point => point.z - meanZ);
   const kernels = (parameter, key) =>
     [0.2, 0.45, 1].map(length => {
-      const like = likeness(parameter, length);
-      const to = at => points.map(point => like(at, point[key]));
-      return {to, among: points.map(point => to(point[key]))};
+      const kernel = kernelFor(parameter, length);
+      const against = at => points.map(point => kernel(at, point[key]));
+      return {against, matrix: points.map(point => against(point[key]))};
     });
-  const [inX, inY] = [kernels(across, 'x'), kernels(up, 'y')];
+  const [inX, inY] = [kernels(xParameter, 'x'), kernels(yParameter, 'y')];
   const fits = inX.flatMap(x =>
     inY.flatMap(y =>
       [0.01, 0.1, 0.7].map(noise => ({
         x,
         y,
-        ...solve(
-          (i, j) => x.among[i][j] * y.among[i][j] + (i === j ? noise / points[i].count : 0),
+        ...solveByCholesky(
+          (i, j) => x.matrix[i][j] * y.matrix[i][j] + (i === j ? noise / points[i].count : 0),
           z,
         ),
       })),
     ),
   );
-  const fit = fits.reduce((a, b) => (b.misfit < a.misfit ? b : a));
-  const columns = xs.map(({at}) => fit.x.to(at));
+  const fit = fits.reduce((a, b) => (b.negativeLogLikelihood < a.negativeLogLikelihood ? b : a));
+  const columns = xs.map(({at}) => fit.x.against(at));
   return ys
-    .map(({at}) => fit.y.to(at))
+    .map(({at}) => fit.y.against(at))
     .map(row =>
       columns.map(column =>
         fit.weights.reduce((total, weight, i) => total + weight * column[i] * row[i], meanZ),

@@ -1,12 +1,12 @@
 // Every trial, to sort and to filter.
 
-const PAGE = 25;
+const PAGE_ROWS = 25;
 
 /** Each has `key(trial)` to sort by, which is null where there is none, and `cell(trial)`. */
 function tableColumns() {
-  const remark = trial =>
-    trial.objection
-      ? `cannot be the best: ${trial.objection}`
+  const noteOf = trial =>
+    trial.disqualification
+      ? `cannot be the best: ${trial.disqualification}`
       : (trial.run.message ?? trial.run.caveats?.join('; '));
   const extraRuns = trial =>
     trial.runs.length > 1 && html('span', {class: 'badge'}, `${trial.runs.length} runs`);
@@ -19,26 +19,26 @@ function tableColumns() {
     {
       name: titleOf(objective),
       style: 'number',
-      bestLast: !minimizes,
+      startsDescending: !minimizes,
       key: trial => trial.value,
       cell: trial => formatNumber(trial.value, objective.digits),
     },
     {name: 'state', key: trial => trial.kind, cell: trial => stateBadge(trial.kind)},
-    ...parameters.map(({name, of, scale, ordered}) => ({
+    ...parameters.map(({name, valueIn, scale, ordered}) => ({
       name,
       style: ordered ? 'number' : 'setting',
-      key: trial => (of(trial) != null && ordered ? scale.at(of(trial)) : of(trial)),
-      cell: trial => settingText(of(trial)),
+      key: trial => (valueIn(trial) != null && ordered ? scale.at(valueIn(trial)) : valueIn(trial)),
+      cell: trial => settingText(valueIn(trial)),
     })),
     ...metrics.map(metric => ({
       name: `${titleOf(metric)} ${boundsText(metric)}`.trim(),
       style: 'number',
-      key: metric.of,
+      key: metric.valueIn,
       cell: trial =>
         html(
           'span',
-          {class: breaksBound(metric, metric.of(trial)) && 'broken'},
-          formatNumber(metric.of(trial)),
+          {class: breaksBound(metric, metric.valueIn(trial)) && 'out-of-bounds'},
+          formatNumber(metric.valueIn(trial)),
         ),
     })),
     {
@@ -47,7 +47,7 @@ function tableColumns() {
       key: trial => runTime(trial.run),
       cell: trial => formatDuration(runTime(trial.run)),
     },
-    ...(trials.some(remark) ? [{name: 'note', style: 'remark', key: remark, cell: remark}] : []),
+    ...(trials.some(noteOf) ? [{name: 'note', style: 'remark', key: noteOf, cell: noteOf}] : []),
   ];
 }
 
@@ -64,16 +64,17 @@ function sortedBy(column, descending) {
 }
 
 function showTable(section) {
-  if (!trials.length) return nothing(whyNoValues);
+  if (!trials.length) return emptyMessage(whyNoValues);
   const columns = tableColumns();
-  const states = ['all', ...new Set(trials.map(trial => KINDS[trial.kind]))];
-  const view = {column: columns[ranked.length ? 1 : 0], state: 'all', rows: PAGE};
-  view.descending = Boolean(view.column.bestLast);
+  const states = ['all', ...new Set(trials.map(trial => trial.kind))];
+  const view = {column: columns[ranked.length ? 1 : 0], state: 'all', rows: PAGE_ROWS};
+  view.descending = Boolean(view.column.startsDescending);
   const body = html('tbody');
   const foot = html('p', {class: 'note more'});
   const heads = columns.map(column => {
     const sort = () => {
-      const descending = column === view.column ? !view.descending : Boolean(column.bestLast);
+      const descending =
+        column === view.column ? !view.descending : Boolean(column.startsDescending);
       update({column, descending});
     };
     return html('th', {scope: 'col', class: column.style}, button(column.name, sort));
@@ -86,15 +87,15 @@ function showTable(section) {
   function update(changes) {
     Object.assign(view, changes);
     const matching = sortedBy(view.column, view.descending).filter(
-      trial => view.state === 'all' || KINDS[trial.kind] === view.state,
+      trial => view.state === 'all' || trial.kind === view.state,
     );
     heads.forEach((head, index) => {
       head.ariaSort =
         columns[index] !== view.column ? null : view.descending ? 'descending' : 'ascending';
     });
-    refill(body, matching.slice(0, view.rows).map(row));
+    replaceContent(body, matching.slice(0, view.rows).map(row));
     const more = (text, rows) => button(text, () => update({rows}));
-    refill(
+    replaceContent(
       foot,
       matching.length > view.rows && [
         `${formatCount(view.rows)} of ${formatCount(matching.length)}`,
@@ -108,7 +109,7 @@ function showTable(section) {
   if (states.length > 2) {
     addControls(
       section,
-      switcher('State', states, 0, index => update({state: states[index]})),
+      buttonGroup('State', states, 0, index => update({state: states[index]})),
     );
   }
   return [

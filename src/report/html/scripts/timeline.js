@@ -1,34 +1,33 @@
 // When each job was queued and ran.
 
-const MOST_OWN_ROWS = 24;
-const lastKnown =
-  study.now ?? greatest(runs.map(run => run.finished ?? run.started ?? run.submitted));
+const MAX_TRIAL_ROWS = 24;
+const lastKnown = study.now ?? maxOf(runs.map(run => run.finished ?? run.started ?? run.submitted));
 const endOf = run => Math.max(run.finished ?? lastKnown, run.submitted);
 const startOf = run => clamp(run.started ?? endOf(run), run.submitted, endOf(run));
 const bySubmission = runs.toSorted((a, b) => a.submitted - b.submitted);
 
 /** The stretches of time in which no job was under way. */
-function idleStretches() {
-  const stretches = [];
+function idleIntervals() {
+  const intervals = [];
   let reached = bySubmission[0].submitted;
   for (const run of bySubmission) {
-    if (run.submitted > reached) stretches.push({from: reached, length: run.submitted - reached});
+    if (run.submitted > reached) intervals.push({from: reached, length: run.submitted - reached});
     reached = Math.max(reached, endOf(run));
   }
-  return stretches;
+  return intervals;
 }
 
-const totalLength = stretches => sum(stretches.map(stretch => stretch.length));
+const totalLength = intervals => sum(intervals.map(interval => interval.length));
 
 /** Returns the time from the first submission to the last job's end, less the given intervals. */
-function timeWithout(stretches) {
-  return greatest(runs.map(endOf)) - bySubmission[0].submitted - totalLength(stretches);
+function timeWithout(intervals) {
+  return maxOf(runs.map(endOf)) - bySubmission[0].submitted - totalLength(intervals);
 }
 
 /** The idle stretches that are long enough for the timeline to leave them out. */
 function longPauses() {
-  const shortest = Math.max(1, timeWithout(idleStretches()) / 5);
-  return idleStretches().filter(({length}) => length > shortest);
+  const shortest = Math.max(1, timeWithout(idleIntervals()) / 5);
+  return idleIntervals().filter(({length}) => length > shortest);
 }
 
 /** Returns the length of the timeline. */
@@ -54,11 +53,11 @@ function durationScale(total) {
 
 /** A few trials get a row each. Of more, each job takes the first row that is free. */
 function timelineRows() {
-  if (trials.length <= MOST_OWN_ROWS) {
+  if (trials.length <= MAX_TRIAL_ROWS) {
     return {
       names: trials.map(trial => `${trial.number}`),
       title: 'trial',
-      of: run => trials.indexOf(run.trial),
+      valueIn: run => trials.indexOf(run.trial),
     };
   }
   const freeAt = [];
@@ -73,14 +72,14 @@ function timelineRows() {
   return {
     names: freeAt.map((_, row) => `${row + 1}`),
     title: 'jobs at once',
-    of: run => rows.get(run),
+    valueIn: run => rows.get(run),
   };
 }
 
 function barKind({trial, state}) {
   if (state !== 'complete') return state;
   if (trial === best) return 'best';
-  return trial.objection ? 'excluded' : state;
+  return trial.disqualification ? 'disqualified' : state;
 }
 
 function drawTimeline(width) {
@@ -90,9 +89,9 @@ function drawTimeline(width) {
   const x = durationScale(Math.max(elapsedTime(), 0.001));
   const rows = timelineRows();
   const count = rows.names.length;
-  const pitch = clamp(340 / count, 480 / Math.max(count, 120), 30);
+  const rowHeight = clamp(340 / count, 480 / Math.max(count, 120), 30);
   const y = choiceScale(rows.names.toReversed());
-  const frame = plot(width, Math.ceil(pitch * count) + 74, {
+  const frame = plot(width, Math.ceil(rowHeight * count) + 74, {
     x,
     y,
     grid: false,
@@ -102,7 +101,7 @@ function drawTimeline(width) {
   });
   const px = time => frame.x(x.at(elapsed(time)));
   const box = (from, to, middle, height) =>
-    `M${from.toFixed(2)} ${pixels(middle - height / 2)}H${to.toFixed(2)}v${pixels(height)}H${from.toFixed(2)}z`;
+    `M${from.toFixed(2)} ${roundPixels(middle - height / 2)}H${to.toFixed(2)}v${roundPixels(height)}H${from.toFixed(2)}z`;
   const bars = runs.map(run => {
     const [from, start, end] = [run.submitted, startOf(run), endOf(run)].map(px);
     const kind = barKind(run);
@@ -113,56 +112,58 @@ function drawTimeline(width) {
       from,
       start,
       to: Math.max(end - (end - start > 4 ? 1 : 0), start + thinnest),
-      middle: frame.y(y.at(rows.names[rows.of(run)])),
+      middle: frame.y(y.at(rows.names[rows.valueIn(run)])),
     };
   });
   const kinds = groupBy(bars, bar => bar.kind);
   kinds.delete('queued');
-  const present = [...Object.keys(KINDS), 'best'].filter(kind => kinds.has(kind));
-  const waitingBox = bar => box(bar.from, bar.start, bar.middle, pitch * 0.36);
-  const runningBox = bar => box(bar.start, bar.to, bar.middle, pitch * 0.72);
-  add(
+  const present = [...KINDS, 'best'].filter(kind => kinds.has(kind));
+  const waitingBox = bar => box(bar.from, bar.start, bar.middle, rowHeight * 0.36);
+  const runningBox = bar => box(bar.start, bar.to, bar.middle, rowHeight * 0.72);
+  append(
     frame.node,
     svgPath('bar waiting', bars.map(waitingBox).join('')),
     present.map(kind => svgPath(`bar ${kind}`, kinds.get(kind).map(runningBox).join(''))),
-    pauses.map(({from}) => segment('line level', px(from), frame.top - 6, px(from), frame.bottom)),
+    pauses.map(({from}) =>
+      segment('line reference', px(from), frame.top - 6, px(from), frame.bottom),
+    ),
   );
-  inspect(frame.node, (atX, atY) => {
+  makeInspectable(frame.node, (atX, atY) => {
     const bar = nearest(
-      bars.filter(one => Math.abs(one.middle - atY) <= pitch / 2),
+      bars.filter(one => Math.abs(one.middle - atY) <= rowHeight / 2),
       one => Math.max(one.from - atX, atX - one.to, 0),
       8,
     );
     return (
       bar && {
         trial: bar.run.trial,
-        outline: box(bar.from, bar.to, bar.middle, pitch * 0.72),
-        tip: [html('b', {}, runName(bar.run)), pairs(runFacts(bar.run))],
+        outline: box(bar.from, bar.to, bar.middle, rowHeight * 0.72),
+        tip: [html('b', {}, runName(bar.run)), definitionList(runFacts(bar.run))],
       }
     );
   });
-  const key = (kind, text) => html('span', {}, html('i', {class: `swatch ${kind}`}), text);
+  const legendEntry = (kind, text) => html('span', {}, html('i', {class: `swatch ${kind}`}), text);
   return [
     frame.node,
     legend([
-      key('waiting', 'queued'),
-      ...present.map(kind => key(kind, KINDS[kind] ?? kind)),
+      legendEntry('waiting', 'queued'),
+      ...present.map(kind => legendEntry(kind, kind)),
       pauses.length > 0 && [
-        'line level',
-        `${counted(pauses.length, 'pause')} with no job, left out: ${formatDuration(totalLength(pauses))}`,
+        'line reference',
+        `${pluralize(pauses.length, 'pause')} with no job, left out: ${formatDuration(totalLength(pauses))}`,
       ],
     ]),
   ];
 }
 
 function showTimeline() {
-  if (!runs.length) return nothing(whyNoValues);
+  if (!runs.length) return emptyMessage(whyNoValues);
   const queued = sum(runs.map(run => startOf(run) - run.submitted));
   const ran = sum(runs.map(run => endOf(run) - startOf(run)));
   const time = seconds => (seconds > 0 ? formatDuration(seconds) : 'no time');
   return [
     lead(
-      `Added up, ${counted(runs.length, 'job')} spent ${time(ran)} running`,
+      `Added up, ${pluralize(runs.length, 'job')} spent ${time(ran)} running`,
       `and ${time(queued)} queued.`,
       study.requestLine,
     ),

@@ -1,21 +1,21 @@
 // The best trial's settings and metrics beside the baseline's.
 
 /** Where the best and the baseline lie in a parameter's range. */
-function drawRange({scale, of, low, high, name}, width) {
+function drawRange({scale, valueIn, low, high, name}, width) {
   const x = at => 6 + at * (width - 12);
-  const shown = [...new Set([baseline, best])].filter(trial => trial && of(trial) != null);
-  const places = scale.choices ?? [low, high];
-  const [from, to] = [places[0], places.at(-1)].map(scale.at);
+  const shown = [...new Set([baseline, best])].filter(trial => trial && valueIn(trial) != null);
+  const positions = scale.choices ?? [low, high];
+  const [from, to] = [positions[0], positions.at(-1)].map(scale.at);
   const stretched = value =>
     x(to > from ? clamp((scale.at(value) - from) / (to - from), 0, 1) : 0.5);
-  return add(
-    canvasOf(width, 20, `Where ${name} lies in its range`),
+  return append(
+    svgCanvas(width, 20, `Where ${name} lies in its range`),
     !scale.choices && segment('rail', x(0), 10, x(1), 10),
     scale.choices?.map(choice =>
       segment('rail stop', stretched(choice), 10, stretched(choice), 10),
     ),
     drawMarks(
-      shown.map(trial => markOf(trial, stretched(of(trial)), 10)),
+      shown.map(trial => trialMark(trial, stretched(valueIn(trial)), 10)),
       5,
     ),
   );
@@ -27,7 +27,7 @@ function columnHeads(titles) {
 
 function settingsTable() {
   const shown = (parameters.length > 10 ? byImportance : parameters).filter(
-    ({of}) => of(best) != null || (comparesWithBaseline && of(baseline) != null),
+    ({valueIn}) => valueIn(best) != null || (comparesWithBaseline && valueIn(baseline) != null),
   );
   const cell = (text, kind) =>
     text == null
@@ -39,10 +39,12 @@ function settingsTable() {
       {},
       html('th', {scope: 'row', class: 'name'}, parameter.name),
       cell(
-        parameter.of(best),
-        comparesWithBaseline && parameter.of(best) === parameter.of(baseline) ? 'same' : 'chosen',
+        parameter.valueIn(best),
+        comparesWithBaseline && parameter.valueIn(best) === parameter.valueIn(baseline)
+          ? 'same'
+          : 'chosen',
       ),
-      comparesWithBaseline && cell(parameter.of(baseline), 'was'),
+      comparesWithBaseline && cell(parameter.valueIn(baseline), 'baseline-value'),
       html(
         'td',
         {class: 'range'},
@@ -55,18 +57,22 @@ function settingsTable() {
     columnHeads(['parameter', 'best', comparesWithBaseline && 'baseline']),
     html('th', {scope: 'col', class: 'range'}, 'in its range'),
   ];
-  const showRest = restButton(shown, first, rest => add(body, rest.map(row)));
+  const showRest = showAllButton(shown, first, rest => append(body, rest.map(row)));
   return html('div', {class: 'winner'}, table(null, heads, body), showRest);
 }
 
 /** These numbers are the means of the repeats wherever the objective's are. */
 function metricsTable() {
   const cell = (metric, value, kind) =>
-    html('td', {class: breaksBound(metric, value) ? 'broken' : kind}, formatMeasure(metric, value));
+    html(
+      'td',
+      {class: breaksBound(metric, value) ? 'out-of-bounds' : kind},
+      formatMeasure(metric, value),
+    );
   const row = metric =>
     html(
       'tr',
-      {class: metric.mayBeACost && 'doubt'},
+      {class: metric.mayBeRegression && 'warning'},
       html(
         'th',
         {scope: 'row', class: 'name'},
@@ -75,10 +81,10 @@ function metricsTable() {
       ),
       cell(metric, metric.best),
       comparesWithBaseline && [
-        cell(metric, metric.baseline, 'was'),
+        cell(metric, metric.baseline, 'baseline-value'),
         html('td', {class: 'change'}, metric.change || '–'),
       ],
     );
   const titles = ['metric', 'best', ...(comparesWithBaseline ? ['baseline', 'change'] : [])];
-  return table('measures', columnHeads(titles), html('tbody', {}, metrics.map(row)));
+  return table('metrics', columnHeads(titles), html('tbody', {}, metrics.map(row)));
 }
