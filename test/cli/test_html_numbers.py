@@ -154,7 +154,7 @@ def test_the_header_gives_the_length_of_the_timeline(ztune, show, pause, words):
     right = page.each("#timeline .axis.x .edge", "e.getBBox().x + e.getBBox().width")[0]
     assert 10 * (right - ticks["0"]) / (ticks["10 s"] - ticks["0"]) == pytest.approx(
         int(words[:2]), abs=0.1)
-    assert "Added up, 6 jobs spent 30 s running" in page.text("#timeline .lead")
+    assert "In total, 6 jobs spent 30 s running" in page.text("#timeline .lead")
 
 
 def test_every_plot_of_the_objective_names_it_and_its_unit(ztune, show):

@@ -1,4 +1,4 @@
-# Writes the definitions for assets.hpp.
+# Generates the C++ definitions of the functions that assets.hpp declares.
 # Usage: cmake -DOUTPUT=assets.cpp -P embed.cmake
 
 function(literal_of hex variable)
@@ -10,15 +10,15 @@ function(literal_of hex variable)
 endfunction()
 
 function(embed name)
-  set(whole "")
+  set(content "")
   foreach(path IN LISTS ARGN)
     file(READ ${CMAKE_CURRENT_LIST_DIR}/${path} part)
-    string(APPEND whole "${part}")
+    string(APPEND content "${part}")
   endforeach()
-  # A browser drops these before it checks the digest.
-  string(REPLACE "\r" "" whole "${whole}")
-  string(HEX "${whole}" text)
-  string(SHA256 digest "${whole}")
+  # A browser removes carriage returns before it checks the digest.
+  string(REPLACE "\r" "" content "${content}")
+  string(HEX "${content}" text)
+  string(SHA256 digest "${content}")
   literal_of(${text} text)
   literal_of(${digest} digest)
   file(APPEND ${OUTPUT} "
@@ -30,7 +30,7 @@ ztune::Asset ztune::${name}_asset() {
 ")
 endfunction()
 
-# The scripts share one scope. Each may use those before it.
+# The scripts share one scope. Each script may use the scripts listed before it.
 set(scripts dom format study scales chart inspect winner repeats answer history importance
   slices surface contour parallel curves timeline failures table main)
 list(TRANSFORM scripts REPLACE ".+" "scripts/\\0.js")

@@ -1,8 +1,8 @@
-// The answer: the best settings against the baseline, the gain, and whether to believe it.
+// The Answer section: the best settings beside the baseline's, the gain, and its significance.
 
 const UNKNOWN_VERDICT = ['warning', 'It is not known whether the gain exceeds the noise'];
 
-/** The tone and the title of the verdict, by the gain's status. The rest have no gain to judge. */
+/** The colour class and title of the verdict for each gain status that has a gain to judge. */
 const VERDICTS = {
   significant: ['good', 'The gain exceeds the noise'],
   deterministic: ['good', 'The gain repeats exactly'],
@@ -28,14 +28,14 @@ function headline() {
   return headlineOf('', formatValue(study.best.value), `is the ${which} ${objective.name}`);
 }
 
-/** The metrics that the best settings change much, where that may be unwanted. */
+/** Returns a warning about the metrics that the best settings may have made much worse. */
 function regressionWarnings() {
   const changed = metrics.filter(metric => metric.mayBeRegression);
   const line = metric => html('p', {}, html('b', {}, metric.name), ` is ${metric.changeLine}.`);
   return changed.length > 0 && html('div', {class: 'regression warning'}, changed.map(line));
 }
 
-/** The two values, as bars from zero where they are not negative. */
+/** Returns the best and baseline values, with bars from zero if neither value is negative. */
 function comparison() {
   const rows = [
     [best, study.best.value],
@@ -59,7 +59,7 @@ function noBestResult() {
   const [leader] = ranked;
   const reason = trials.length ? study.bestResultLine : whyNoValues;
   const aboutLeader = leader && [
-    `The best value of all was ${formatValue(leader.value)}, in `,
+    `The best measured value was ${formatValue(leader.value)}, in `,
     trialLink(leader),
     leader.disqualification ? `, but ${leader.disqualification}.` : '.',
   ];

@@ -1,15 +1,15 @@
-// What the plots share: redrawing, axes, marks and legends.
+// Helpers that all plots use: redrawing, axes, marks and legends.
 
 const figures = new Map();
 
-/** A box that shows `draw(width)`, and is drawn again when its width changes. */
+/** Returns a box that shows `draw(width)` and is redrawn when its width changes. */
 function figure(draw) {
   const box = html('div', {class: 'figure'});
   figures.set(box, {draw});
   return box;
 }
 
-/** Draws the figures whose width has changed, and those that are `stale`. */
+/** Redraws the figures whose width has changed, and the figures listed in `stale`. */
 function drawFigures(stale = []) {
   const widths = [...figures.keys()].map(box => box.clientWidth);
   [...figures].forEach(([box, shown], index) => {
@@ -20,7 +20,7 @@ function drawFigures(stale = []) {
   });
 }
 
-/** If there are more than the `first` parameters, a button that passes the rest to `show`. */
+/** If `all` has more than `first` parameters, returns a button that passes the rest to `show`. */
 function showAllButton(all, first, show) {
   const onclick = event => {
     show(all.slice(first));
@@ -49,7 +49,7 @@ function svgCanvas(width, height, description) {
   });
 }
 
-/** Every n-th tick, so that each has `room` pixels of `length`. */
+/** Keeps every n-th tick, so that each has `available` pixels on an axis `length` pixels long. */
 function thinTicks(ticks, length, available) {
   const gap = minOf(ticks.slice(1).map((tick, index) => (tick.at - ticks[index].at) * length));
   const every = Math.max(1, Math.ceil(available / gap));
@@ -60,8 +60,9 @@ function thinTicks(ticks, length, available) {
 }
 
 /**
- * Draws the axes. `x()` and `y()` of the result turn places on the scales into pixels. A place
- * that is off the scale lands just outside, and with `lane` there is a row for trials with no value.
+ * Draws the axes and returns the plot's frame. The frame's `x()` and `y()` convert a position on a
+ * scale (0 to 1) to pixels. A position that is off the y scale is drawn just outside the plot.
+ * `noValueRow` adds a row below the plot for trials that have no value.
  */
 function plot(width, height, {x, y, description, xTitle, yTitle, noValueRow = false, grid = true}) {
   const top = yTitle ? 32 : 14;
@@ -126,7 +127,7 @@ function plot(width, height, {x, y, description, xTitle, yTitle, noValueRow = fa
   return frame;
 }
 
-/** Outlines of radius `r` around the current point. */
+/** SVG path data for shapes of radius `r`, centred on the path's current point. */
 const SHAPES = {
   dot: r => `m${-r} 0a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r} 0 1 0 ${-2 * r} 0`,
   cross: r => `m${-r} ${-r}l${2 * r} ${2 * r}m0 ${-2 * r}l${-2 * r} ${2 * r}`,
@@ -155,24 +156,24 @@ function markOutline(kind, radius) {
   return (SHAPES[kind] ?? SHAPES.dot)(radius);
 }
 
-/** A trial's mark: its `kind` is the class of the path that draws it. */
+/** Returns a trial's mark. Its `kind` selects the shape and is the CSS class of its path. */
 function trialMark(trial, x, y, kind = trial.kind) {
   return {trial, x, y, kind: (hasValue(trial) && roleOf(trial)) || kind};
 }
 
-/** Makes a mark an arrow if its position `at` is off the scale, so it is not taken for a value. */
+/** Turns a mark into an arrow if its position `at` is off the scale, so that it cannot mislead. */
 function withOffScaleKind(mark, at) {
   return isOffScale(at) ? {...mark, kind: at > 1 ? 'above' : 'below'} : mark;
 }
 
-/** The mark of a trial in a plot of the objective. */
+/** Returns a trial's mark for a plot whose y axis is the objective. */
 function valueMark(frame, trial, x) {
   if (!hasValue(trial)) return trialMark(trial, x, frame.noValueY);
   const at = valueScale.at(trial.value);
   return withOffScaleKind(trialMark(trial, x, frame.y(at)), at);
 }
 
-/** One path for each kind, which stays quick with many thousands of marks. */
+/** Draws all marks of one kind as a single path, which stays fast with thousands of marks. */
 function drawMarks(marks, largest = 4) {
   const radius = largest * (marks.length > 1000 ? 0.375 : marks.length > 200 ? 0.625 : 1);
   const paths = [...groupBy(marks, mark => mark.kind)]
@@ -184,7 +185,7 @@ function drawMarks(marks, largest = 4) {
   return svg('g', {class: marks.length > 200 ? 'marks dense' : 'marks'}, paths);
 }
 
-/** Spreads the trials of one choice across its band, each always to the same place. */
+/** Returns a position on the scale. Trials that share a choice get small, repeatable offsets. */
 function jitteredPosition(scale, text, trial, stride = 0.618034) {
   const spread = scale.choices && !roleOf(trial) ? (trials.length > 200 ? 0.7 : 0.36) : 0;
   return (
@@ -199,13 +200,13 @@ function icon(kind) {
   return svg('svg', {class: 'icon', viewBox: '-8 -8 16 16', 'aria-hidden': 'true'}, shape);
 }
 
-/** Of [kind, text] pairs, and ready nodes. */
+/** Returns a legend. Each entry is a [kind, text] pair or a DOM node. */
 function legend(entries) {
   const nodeOf = entry =>
     Array.isArray(entry) ? html('span', {}, icon(entry[0]), entry[1]) : entry;
   return html('div', {class: 'legend'}, entries.filter(Boolean).map(nodeOf));
 }
-/** A legend's entries for those kinds that are among the marks. */
+/** Returns the legend entries for the kinds that occur among the marks. */
 function legendEntries(marks) {
   const present = new Set(marks.map(mark => mark.kind));
   return ['best', 'baseline', ...KINDS, 'above', 'below']
@@ -213,7 +214,7 @@ function legendEntries(marks) {
     .map(kind => [kind, kind === 'above' || kind === 'below' ? 'off the scale' : kind]);
 }
 
-/** The shades from the worst value to the best. */
+/** Returns the legend entry that shows the shades from the worst value to the best. */
 function shadeLegend() {
   const alike = formatNumber(ranked[0].value, 4) === formatNumber(ranked.at(-1).value, 4);
   const digits = alike ? objective.digits : 4;

@@ -1,8 +1,11 @@
-// The estimated rank over two parameters, with the real trials on top.
+// The contour plot: the estimated rank over two parameters, with the trials drawn on top.
 
 const MIN_CONTOUR_TRIALS = 5;
 
-/** Where a scale is sampled: `at` for the estimate and `edge` for drawing, so a choice is flat. */
+/**
+ * Returns the grid points of a scale. Each is estimated at `at` and drawn at `edge`. Both edges of
+ * a choice share one `at`, so the choice is drawn as a flat band.
+ */
 function samplingGrid({choices}) {
   if (!choices) return range(49).map(index => ({at: index / 48, edge: index / 48}));
   return choices.flatMap((_, index) =>
@@ -13,7 +16,7 @@ function samplingGrid({choices}) {
   );
 }
 
-/** The part of a cell, given as corners [x, y, z], in which z is at most `level`. */
+/** Returns the polygon within a cell where z is at most `level`. Each corner is [x, y, z]. */
 function clipCellBelow(corners, level) {
   return corners.flatMap((from, index) => {
     const to = corners[(index + 1) % corners.length];
@@ -26,7 +29,7 @@ function clipCellBelow(corners, level) {
   });
 }
 
-/** The outline of all that is at most `level`, from rows of corners. Whole cells are joined. */
+/** Returns path data for the region where z is at most `level`. Adjacent full cells are merged. */
 function regionBelow(rows, level) {
   const parts = [];
   for (let row = 1; row < rows.length; row++) {
@@ -98,7 +101,8 @@ function drawContour(xParameter, yParameter, width) {
   return [
     addMarks(frame.node, marks, 4.4),
     legend([shadeLegend(), ...legendEntries(marks)]),
-    measured.length < 20 && note(`From only ${measured.length} values, the estimate is rough.`),
+    measured.length < 20 &&
+      note(`The estimate is rough, because it has only ${measured.length} values.`),
   ];
 }
 
@@ -134,10 +138,10 @@ function showContour(section) {
   }
   return [
     lead(
-      varied.length > 2 && topTwo && 'Shown first: the two most important.',
-      'The marks are real trials. The shading is an estimate from their ranks,',
-      parameters.length > 2 && 'leaves out the other parameters,',
-      'and is only a guess where there are no marks.',
+      varied.length > 2 && topTwo && 'The plot starts with the two most important parameters.',
+      'The marks are real trials, and the shading is an estimate from their ranks.',
+      parameters.length > 2 && 'The estimate ignores the other parameters.',
+      'Where there are no marks, the shading is only a guess.',
     ),
     box,
   ];

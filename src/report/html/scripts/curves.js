@@ -1,23 +1,23 @@
-// How the objective and the metrics went during the runs.
+// The learning curves: how the objective and the metrics changed during each run.
 
-/** For each source of the objective's curves: its button, and the title of its axis. */
+/** The button text and axis title for each source of the objective's curves. */
 const CURVE_SOURCES = {
-  smoothed: ['as judged', `${titleOf(objective)}, running average`],
+  smoothed: ['running average', `${titleOf(objective)}, running average`],
   stored: [objective.name, `${titleOf(objective)} so far`],
   values: [objective.name, `${titleOf(objective)} at each reading`],
-  readings: ['reading', 'each reading, before objective.value is worked out'],
+  readings: ['reading', 'each reading, before objective.value is computed'],
 };
 
 const isStored = ({source}) => source === 'smoothed' || source === 'stored';
 
-/** Only the curves that `stop_early` judged go by the steps that the log numbers. */
+/** Only the curves stored for `stop_early` use the step numbers that the log prints. */
 const stepName = series => (isStored(series) && objective.hasSteps ? 'step' : 'reading');
 
 function curveTitle({name, source}) {
   return CURVE_SOURCES[source]?.[1] ?? titleOf(metrics.find(metric => metric.name === name));
 }
 
-/** A curve's path, with a gap wherever it is not finite. */
+/** Returns a curve's path data, with a gap wherever a value is not finite. */
 function lineWithGaps(points) {
   return points
     .map(([x, y], index) =>
@@ -28,7 +28,7 @@ function lineWithGaps(points) {
     .join('');
 }
 
-/** One reading of a trial. With `stop_early`, both its value and the average that was judged. */
+/** Returns one reading's tooltip. With `stop_early`, it shows the running average too. */
 function readingTip(series, trial, step) {
   const facts = study.curves.series
     .filter(one => one === series || (isStored(one) && isStored(series)))
@@ -114,18 +114,19 @@ function drawCurves(series, width) {
     legend([ranked.length > 1 && shadeLegend(), ...legendEntries(ends)]),
     note(
       series.source === 'smoothed' &&
-        'stop_early compares this average, over the last quarter of the run so far, ' +
-          'and a pruned trial’s note quotes it.',
+        'stop_early compares this average, which covers the last quarter of the run so far. ' +
+          'A pruned trial’s note quotes it.',
       series.source === 'stored' &&
-        'A pruned trial’s note quotes the running average of this curve; see “as judged”.',
+        'A pruned trial’s note quotes the running average of this curve, which has its own button.',
       series.lines.length < trials.length &&
-        `Curves of ${series.lines.length} of the ${pluralize(trials.length, 'trial')}.`,
+        `The plot shows ${series.lines.length} of the ${pluralize(trials.length, 'trial')}.`,
       study.curves.sampled &&
-        'Only the best, the baseline, the leaders and a sample of the rest were read.',
+        'It is limited to the baseline, the best trials and a sample of the rest.',
       isThinned && 'A long curve shows only some of its readings, evenly spaced.',
       truncated > 0 && `Only the start was read of ${pluralize(truncated, 'very long log')}.`,
       missingLogs > 0 && `Missing from ${study.logs}: ${pluralize(missingLogs, 'log')}.`,
-      values.some(value => isOffScale(y.at(value))) && 'Readings off the scale run along its edge.',
+      values.some(value => isOffScale(y.at(value))) &&
+        'Readings that are off the scale are drawn at its edge.',
     ),
   ];
 }
@@ -133,10 +134,10 @@ function drawCurves(series, width) {
 function whyNoCurves() {
   if (!trials.length) return whyNoValues;
   if (study.curves.missingLogs)
-    return `The logs that they are read from are missing from ${study.logs}.`;
+    return `The logs that contain the curves are missing from ${study.logs}.`;
   if (!objective.regex && !metrics.length)
     return 'The objective is measured once, when a job has ended.';
-  return 'No log that was read has two readings or more.';
+  return 'A curve needs at least two readings, and no log that was read has two.';
 }
 
 function showCurves(section) {
@@ -152,5 +153,5 @@ function showCurves(section) {
     };
     addControls(section, buttonGroup('What to show', names, 0, choose));
   }
-  return [lead('How each trial went while it ran.'), box];
+  return [lead('How each trial’s readings changed while it ran.'), box];
 }

@@ -1,4 +1,4 @@
-// Making elements. Text only ever becomes a text node, so nothing in a study can become markup.
+// Helpers that create elements. Text always becomes a text node, so a study cannot inject markup.
 
 function populate(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -9,7 +9,7 @@ function populate(node, attributes, children) {
   return append(node, children);
 }
 
-/** Appends nodes, texts and lists of them, passing over `false`, `null` and `undefined`. */
+/** Appends nodes, strings and arrays of them. Skips `false`, `null` and `undefined`. */
 function append(node, ...children) {
   for (const child of children.flat(Infinity)) {
     if (child !== false && child != null) node.append(child);
@@ -46,10 +46,10 @@ const table = (className, heads, body) =>
 const joinPresent = (parts, separator = ' ') => parts.filter(Boolean).join(separator);
 const lead = (...parts) => html('p', {class: 'lead'}, joinPresent(parts));
 const note = (...parts) => html('p', {class: 'note'}, joinPresent(parts));
-/** Says why a section has nothing to show. */
+/** Returns a message that says why a section has nothing to show. */
 const emptyMessage = why => html('p', {class: 'empty'}, why);
 
-/** A row of buttons of which one is pressed. */
+/** Returns a row of buttons, of which exactly one is pressed. */
 function buttonGroup(label, names, chosen, choose) {
   const press = index => {
     buttons.forEach((node, i) => node.setAttribute('aria-pressed', i === index));
@@ -75,10 +75,10 @@ function addControls(section, ...controls) {
 const textMeasurer = document.createElement('canvas').getContext('2d');
 textMeasurer.font = `11px ${getComputedStyle(document.body).fontFamily}`;
 
-/** The width of a plot's label, in pixels. */
+/** Returns the width of a plot label in pixels. */
 const textWidth = text => textMeasurer.measureText(text).width;
 
-/** A plot's label, which loses its middle if it is wider than `room`. */
+/** Returns a plot label. A label wider than `available` pixels is shortened in the middle. */
 function label(text, attributes, available = Infinity) {
   if (textWidth(text) <= available) return svg('text', attributes, text);
   const letters = [...text];

@@ -1,4 +1,4 @@
-// The jobs that failed, by reason, with the ends of their logs.
+// The Failures section: the failed jobs, grouped by reason, with the last lines of their logs.
 
 const REASONS = {
   exit_code: 'The program ended with an error',
@@ -13,7 +13,7 @@ const REASONS = {
 function logTail(run) {
   const lines = study.tails[run.log];
   const path = `${study.logs}/${run.log}`;
-  if (!run.log) return note('It left no log.');
+  if (!run.log) return note('The job has no log.');
   if (lines === false) return note(`Its log is missing: ${path}`);
   if (!lines) return note(`Its log is ${path}`);
   if (!lines.length) return note(`Its log is empty: ${path}`);
@@ -53,7 +53,7 @@ function trialList(failed) {
   );
 }
 
-/** Lists those whose logs were read, or else the first few, and only names the rest. */
+/** Details the first few failures and those whose log tails were read. Only links to the rest. */
 function failureGroup([reason, failed]) {
   const [listed, rest] = [[], []];
   failed.forEach((run, index) => (index < 3 || run.log in study.tails ? listed : rest).push(run));

@@ -1,4 +1,4 @@
-// Numbers and times as people read them, and the little statistics that the plots share.
+// Formatting of numbers and durations, and the simple statistics that the plots use.
 
 function formatNumber(number, digits = 7) {
   if (number == null) return '–';
@@ -9,16 +9,16 @@ function formatNumber(number, digits = 7) {
   return String(size >= 10 ** digits ? Math.round(number) : Number(number.toPrecision(digits)));
 }
 
-/** A number of the objective or of a metric, with its unit. */
+/** Formats a value of the objective or of a metric, with its unit. */
 function formatMeasure({unit, digits}, number) {
   const gap = !unit || unit === '%' ? '' : ' ';
   return formatNumber(number, digits) + (number == null ? '' : gap + unit);
 }
 
-/** The name of the objective or of a metric with its unit, for an axis or a column. */
+/** Returns the name and unit of the objective or of a metric, for an axis or a column. */
 const titleOf = ({name, unit}) => (unit ? `${name} (${unit})` : name);
 
-/** For an axis whose largest tick is `largest`, so that all of its ticks share a unit. */
+/** Formats a tick. `largest` is the axis's largest tick, so that all ticks get the same suffix. */
 function formatTick(number, largest = Math.abs(number)) {
   const [unit, suffix] = [
     [1e9, 'G'],

@@ -1,6 +1,6 @@
-// Each trial's value in the order in which they began, and the best so far.
+// The History plot: each trial's value in the order of starting, and the best value so far.
 
-/** The trials that were the best when they came, without those that are disqualified. */
+/** Returns the trials that improved on all earlier ones, ignoring disqualified trials. */
 function bestSoFar() {
   const found = [];
   for (const trial of trials.filter(one => hasValue(one) && !one.disqualification)) {
@@ -47,7 +47,8 @@ function drawHistory(width) {
   return [
     addMarks(frame.node, marks),
     legend([...legendEntries(marks), steps.length > 0 && ['line best', 'best so far']]),
-    outliers.length > 0 && note(`Off the scale, so that the rest can be told apart: ${offScale}.`),
+    outliers.length > 0 &&
+      note(`The scale leaves out ${offScale} to keep the other values readable.`),
   ];
 }
 
@@ -64,8 +65,8 @@ function showHistory(section) {
   }
   return [
     lead(
-      'Each trial in the order in which it began.',
-      confirmation && 'These are first runs; the repeats are in the answer above.',
+      'The trials in the order in which they started.',
+      confirmation && 'These are first runs. The repeats are shown at the top of the page.',
     ),
     figure(drawHistory),
   ];

@@ -1,4 +1,4 @@
-// Each parameter's share of the objective's variation.
+// The Importance section: each parameter's share of the variation in the objective.
 
 function importanceBars(importances) {
   const names = maxOf(study.importances.map(one => one.parameter.length));
@@ -20,14 +20,20 @@ function showImportance() {
   if (!importances.length) return emptyMessage(importanceCaveat || whyNoValues);
   const visibleCount = importances.filter(one => one.share >= 0.005).length;
   const rest = importances.length > 8 ? importances.slice(clamp(visibleCount, 3, 10)) : [];
-  const restTitle = `${rest.length} more, ${formatImportance(sum(rest.map(one => one.share)))} in all`;
+  const restShare = formatImportance(sum(rest.map(one => one.share)));
   return [
     lead(
       `How much of the variation in the ${objective.name} each parameter accounts for,`,
       'within the ranges searched.',
     ),
     importanceBars(importances.slice(0, importances.length - rest.length)),
-    rest.length > 0 && html('details', {}, html('summary', {}, restTitle), importanceBars(rest)),
+    rest.length > 0 &&
+      html(
+        'details',
+        {},
+        html('summary', {}, `${rest.length} more, ${restShare} in all`),
+        importanceBars(rest),
+      ),
     importanceCaveat && note(importanceCaveat),
   ];
 }

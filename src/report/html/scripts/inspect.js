@@ -1,4 +1,4 @@
-// Looking closer at a trial: a tip under the pointer, and a dialog on a click or tap.
+// Trial details: a tooltip under the pointer, and a dialog that opens on a click or tap.
 
 const tip = document.getElementById('tip');
 const dialog = document.querySelector('dialog');
@@ -20,9 +20,9 @@ const roleBadge = trial =>
 
 const disqualificationNote = trial =>
   trial.disqualification &&
-  note(`It is disqualified, and cannot be the best: ${trial.disqualification}.`);
+  note(`This trial is disqualified and cannot be the best: ${trial.disqualification}.`);
 
-/** Pairs of names and texts, for numbers that are in the order of the metrics. */
+/** Returns a [name, node] pair for each metric. `numbers` is in the order of `metrics`. */
 function metricFacts(numbers) {
   return metrics.map((metric, index) => {
     const number = numbers?.[index];
@@ -31,7 +31,7 @@ function metricFacts(numbers) {
   });
 }
 
-/** The mean of the trial's repeats, or null. */
+/** Returns the mean of the trial's repeats, or null if it has none. */
 function meanOfRepeats({finalist}) {
   return finalist?.repeats.length ? mean(finalist.values) : null;
 }
@@ -66,7 +66,7 @@ function runDetails(run) {
   const caveats = run.caveats ?? [];
   const hasNote = run.message && !caveats.some(caveat => run.message.includes(caveat));
   return [
-    html('h3', {}, run.trial.runs.length > 1 ? runName(run) : 'Its run'),
+    html('h3', {}, run.trial.runs.length > 1 ? runName(run) : 'Run'),
     definitionList([
       ...runFacts(run),
       hasNote && [run.reason ?? 'note', run.message],
@@ -85,7 +85,7 @@ function openTrial(trial) {
     disqualificationNote(trial),
     definitionList(settingsOf(trial, parameters)),
     repeatMean != null && [
-      html('h3', {}, 'The means of its repeats'),
+      html('h3', {}, 'Means of the repeats'),
       definitionList([
         [objective.name, formatValue(repeatMean)],
         ...metricFacts(trial.finalist.metrics),
@@ -97,7 +97,7 @@ function openTrial(trial) {
   replaceContent(dialog, html('div', {}, content)).showModal();
 }
 
-/** Opens the trial's dialog. */
+/** Returns a link that opens the trial's dialog. */
 function trialLink(trial, text = `trial ${trial.number}`) {
   return button(text, () => openTrial(trial), {class: 'link'});
 }
@@ -115,7 +115,10 @@ function pointerPosition(node, event) {
   return [event.clientX - box.left, event.clientY - box.top];
 }
 
-/** `find(x, y)` gives what is at that pixel, if anything: {trial, outline}, and maybe a `tip`. */
+/**
+ * Gives a plot its tooltip and dialog. `find(x, y)` returns null, or the {trial, outline} at that
+ * pixel, with an optional `tip` that replaces the trial's usual tooltip.
+ */
 function makeInspectable(node, find) {
   const highlight = svg('path', {class: 'highlight'});
   const show = (event, found) => {
@@ -145,7 +148,7 @@ function nearest(items, distanceTo, maxDistance) {
   return found;
 }
 
-/** Draws the marks in a plot, and lets the reader point at them. A mark may have a `tip`. */
+/** Draws the marks in a plot and makes them inspectable. A mark may have its own `tip`. */
 function addMarks(node, marks, radius) {
   return makeInspectable(append(node, drawMarks(marks, radius)), (x, y) => {
     const distanceTo = mark => Math.hypot(mark.x - x, mark.y - y) - (roleOf(mark.trial) ? 5 : 0);
@@ -154,7 +157,7 @@ function addMarks(node, marks, radius) {
   });
 }
 
-/** The one of some {trial, points} that passes nearest to a pixel. Their points go rightwards. */
+/** Finds the line that passes nearest to a pixel. Each line's points run from left to right. */
 function lineAt(lines, x, y) {
   const line = nearest(
     lines,

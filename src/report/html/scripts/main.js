@@ -1,4 +1,4 @@
-// Fills in the page.
+// Fills in the page. Each `show` function of a section returns that section's content.
 
 function showHeader(header) {
   const counts = [...groupBy(trials, trial => trial.run.state)].sort(
@@ -28,7 +28,7 @@ function showFooter(footer) {
       ['objective', `${objective.direction} ${titleOf(objective)}`],
       objective.value !== 'reading' && ['computed as', objective.value],
       source && ['reading', source],
-      runs.length > 0 && ['began', `${study.origin.slice(0, 16).replace('T', ' ')} UTC`],
+      runs.length > 0 && ['started', `${study.origin.slice(0, 16).replace('T', ' ')} UTC`],
       ['seed', study.seed],
       ['logs', study.logs],
     ]),

@@ -1,8 +1,8 @@
-// Each trial as a line through its settings, its metrics and its value.
+// The parallel coordinates plot: each trial is a line through its value, settings and metrics.
 
 const MAX_LINES = 3000;
 
-/** Each axis has a `name`, a `scale`, and `at(trial)`, which is null where the trial lacks it. */
+/** Each axis has a `name`, a `scale`, and `at(trial)`, which is null if the trial has no value. */
 function parallelAxes() {
   const axis = (name, scale, valueIn) => ({
     name,
@@ -32,7 +32,7 @@ function parallelAxes() {
   ];
 }
 
-/** Lets the mouse drag out a stretch of an axis, and tells it in pixels; null for a plain click. */
+/** Lets the mouse select a range on an axis. `changed` gets it in pixels, or null on a click. */
 function brush(x, top, bottom, changed) {
   const shown = svg('rect', {class: 'brush', x: x - 7, width: 14, height: 0, rx: 3});
   let from = null;
@@ -147,11 +147,14 @@ function showParallel() {
   );
   return [
     append(
-      lead('Each line is a trial with a value. Where the better lines gather, a setting matters.'),
+      lead(
+        'Each line is a trial with a value.',
+        'A parameter matters if the better lines bunch together on its axis.',
+      ),
       html(
         'span',
         {class: 'with-mouse'},
-        ' Drag along an axis to pick out lines; click it to undo.',
+        ' Drag along an axis to filter the lines, and click the axis to clear the filter.',
       ),
     ),
     figure(width => drawParallel(shown, width)),
@@ -162,6 +165,6 @@ function showParallel() {
       shown.some(trial => trial.disqualification) && ['line disqualified', 'disqualified'],
       metrics.some(boundsText) && ['line bound', 'bound'],
     ]),
-    every > 1 && note(`The 100 best are shown, and one in ${every} of the rest.`),
+    every > 1 && note(`The plot shows the 100 best trials and one in ${every} of the rest.`),
   ];
 }

@@ -1,6 +1,6 @@
-// The values that `confirm` measured.
+// The plot of the values that `confirm` measured for each finalist.
 
-/** What the pointer shows over one of a finalist's values. */
+/** Returns the tooltip for one of a finalist's values. */
 function repeatTip({trial, values, repeats}, index) {
   const run = trial.runs.findLast(one => one.repeat && one.repeat === repeats[index]);
   return [
@@ -52,17 +52,17 @@ function confirmationBlock() {
     confirmation.finalists.some(one => one.values.length) && [
       figure(drawFinalists),
       note(
-        `Each mark is a ${settledByTrials ? 'trial' : 'repeat'}, and each upright line their mean.`,
+        `Each mark is a ${settledByTrials ? 'trial' : 'repeat'}, and each vertical line is a mean.`,
         confirmation.hasWinner && 'The values above are these means.',
-        settledByTrials && metrics.length > 0 && 'The metrics are those of the two trials alone.',
+        settledByTrials &&
+          metrics.length > 0 &&
+          'The metrics come only from the best and baseline trials.',
       ),
     ],
     confirmation.finalists
       .filter(one => one.disqualification)
-      .map(one =>
-        note(
-          `Trial ${one.trial.number} is disqualified, and cannot be the best: ${one.disqualification}.`,
-        ),
+      .map(({trial, disqualification}) =>
+        note(`Trial ${trial.number} is disqualified and cannot be the best: ${disqualification}.`),
       ),
   );
 }

@@ -1,4 +1,4 @@
-// Scales. Each has `at(value)`, a place from 0 to 1, and `ticks(count)`, a list of {at, text}.
+// Axis scales. `at(value)` returns a position from 0 to 1, and `ticks(count)` a list of {at, text}.
 
 function roundTicks(low, high, count, integer) {
   const rough = Math.max((high - low) / count, integer ? 1 : 0);
@@ -26,7 +26,7 @@ function logTicks(low, high, count, integer) {
   return fitting.length >= 2 ? fitting : roundTicks(low, high, count, integer);
 }
 
-/** `pad` is the share of the length that is left free at each end. */
+/** `pad` is the fraction of the axis that is left empty at each end. */
 function numberScale(low, high, {log = false, integer = false, pad = 0.04} = {}) {
   const [transform, untransform] = log ? [Math.log, Math.exp] : [Number, Number];
   const isOneValue = high - low <= Math.abs(high) * 1e-11;
@@ -61,7 +61,10 @@ function choiceScale(choices) {
   };
 }
 
-/** It takes a setting's text, and has room for those from before the spec was narrowed. */
+/**
+ * Returns a parameter's scale, whose `at` takes a value's text. The scale also covers values that
+ * were tried before the spec's range was narrowed.
+ */
 function parameterScale(parameter) {
   const seen = [...new Set(trials.map(parameter.valueIn))].filter(text => text != null);
   const areNumbers = texts => texts.every(text => text !== '' && Number.isFinite(Number(text)));
@@ -80,8 +83,8 @@ function parameterScale(parameter) {
 for (const parameter of parameters) parameter.scale = parameterScale(parameter);
 
 /**
- * A scale on which most of the values can be told apart: logarithmic if they span decades, and
- * without the few that lie far out. It holds all that are `needed`.
+ * Returns a scale that keeps most of the values distinguishable. It is logarithmic if they span
+ * orders of magnitude, and it leaves out outliers. It always covers the `required` values.
  */
 function robustScale(values, required = []) {
   const sorted = values.toSorted(ascending);
@@ -106,7 +109,7 @@ function robustScale(values, required = []) {
 
 const isOffScale = at => at < 0 || at > 1;
 
-/** The ways to show the objective, of which the reader picks one for all plots. */
+/** The available scales for the objective. The reader's choice applies to all plots. */
 const valueScales = new Map();
 if (ranked.length) {
   const values = ranked.map(trial => trial.value);
@@ -120,6 +123,6 @@ if (ranked.length) {
 }
 let [valueScale] = valueScales.values();
 
-/** Colour goes by rank, so that an outlier takes up no more of it than any other trial. */
+/** Shades are assigned by rank, so that an outlier does not take up most of the colour range. */
 const SHADES = 8;
 const shadeOf = rank => `shade${clamp(Math.floor(rank * SHADES), 0, SHADES - 1)}`;

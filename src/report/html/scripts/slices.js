@@ -1,9 +1,9 @@
-// The value against each parameter.
+// The slice plots: the objective against each parameter.
 
 const MIN_TRIALS_FOR_MEDIANS = 100;
 const INITIAL_SLICES = 12;
 
-/** The median value in each choice, or along each stretch of the range. */
+/** Draws the median value for each choice, or for each bin of the range. */
 function drawMedians(frame, {scale, valueIn}, measured) {
   const bins = scale.choices?.length ?? clamp(Math.floor(measured.length / 40), 3, 16);
   const points = [
@@ -46,7 +46,7 @@ function drawSlice(parameter, present, width) {
   return frame.node;
 }
 
-/** With no values to plot, where the trials were is still worth seeing. */
+/** Plots the settings against the trial number, for a study in which no trial has a value. */
 function drawSettingsOnly({scale, valueIn, name}, present, width) {
   const y = numberScale(trials[0].number, trials.at(-1).number, {integer: true, pad: 0.06});
   const frame = plot(width, 170, {x: scale, y, description: `The trials along ${name}`});
@@ -83,8 +83,8 @@ function slice(parameter) {
     ),
     present.length
       ? figure(width => draw(parameter, present, width))
-      : emptyMessage('No trial has it.'),
-    conditions.length > 0 && note(`Only where ${conditions.join(' and ')}: ${share}.`),
+      : emptyMessage('No trial uses this parameter.'),
+    conditions.length > 0 && note(`Used only when ${conditions.join(' and ')}: ${share}.`),
   );
 }
 
@@ -100,7 +100,7 @@ function showSlices() {
       ranked.length
         ? `The ${objective.name} against each parameter; ${whichIsBetter}.` +
             (parameters.length > 1 ? ' The other parameters vary too.' : '')
-        : 'No trial has a value, so these show the settings that were tried, by trial number.',
+        : 'No trial has a value, so these plots show the settings that were tried, by trial number.',
     ),
     grid,
     showAllButton(byImportance, INITIAL_SLICES, rest => append(grid, rest.map(slice))),

@@ -1,4 +1,4 @@
-// The study as page_data.cpp wrote it, with what follows from it.
+// The study's data, as page_data.cpp wrote it, and the values derived from that data.
 
 const study = JSON.parse(document.getElementById('data').textContent);
 const {trials, parameters, metrics, objective, confirmation} = study;
@@ -36,7 +36,7 @@ const comparesWithBaseline = baseline != null && baseline !== best;
 const runs = trials.flatMap(trial => trial.runs);
 const byImportance = parameters.toSorted((a, b) => (b.share ?? 0) - (a.share ?? 0));
 
-/** The trials that have a value, the best value first. Each gets a `rank`, from 0 up to 1. */
+/** The trials that have a value, best first. Each gets a `rank` between 0 (best) and 1 (worst). */
 const ranked = trials.filter(hasValue).sort((a, b) => lossOf(a.value) - lossOf(b.value));
 {
   let before = 0;

@@ -1,8 +1,8 @@
-// A smooth guess at a quantity over the unit square, by Gaussian process regression.
+// Estimates a smooth surface over the unit square by Gaussian process regression.
 
 const CELLS = 11;
 
-/** Many samples become the mean of each cell, which bounds the time of the fit. */
+/** If there are many samples, replaces them with one mean per grid cell, to keep the fit fast. */
 function poolSamples(samples) {
   if (samples.length <= CELLS * CELLS) return samples.map(sample => ({...sample, count: 1}));
   const cells = groupBy(samples, ({x, y}) => Math.floor(x * CELLS) * CELLS + Math.floor(y * CELLS));
@@ -12,7 +12,10 @@ function poolSamples(samples) {
   });
 }
 
-/** The weights w for which K w = z, and the misfit: how unlikely z is under K at its best scale. */
+/**
+ * Solves K w = z for the weights w, where K is the covariance matrix. Also returns the negative log
+ * likelihood of z, with K at its most likely scale.
+ */
 function solveByCholesky(covariance, z) {
   const size = z.length;
   const lower = range(size).map(row => new Float64Array(row + 1));
@@ -36,7 +39,7 @@ function solveByCholesky(covariance, z) {
   return {weights, negativeLogLikelihood};
 }
 
-/** How alike two places on a parameter's scale are. Choices with no order are alike or not. */
+/** Returns a parameter's kernel: Matérn 5/2, or a same-or-different test for unordered choices. */
 function kernelFor({scale, ordered}, length) {
   if (scale.choices && !ordered) {
     const choice = at => Math.floor(at * scale.choices.length);
@@ -48,7 +51,7 @@ function kernelFor({scale, ordered}, length) {
   };
 }
 
-/** From samples {x, y, z} along two parameters, the guess at each of `xs` in each row of `ys`. */
+/** Fits the samples {x, y, z}, and returns the estimates at `xs` for each row in `ys`. */
 function estimateSurface(samples, xParameter, yParameter, xs, ys) {
   const points = poolSamples(samples);
   const meanZ = mean(points.map(point => point.z));

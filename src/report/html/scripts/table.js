@@ -1,8 +1,8 @@
-// Every trial, to sort and to filter.
+// The table of all trials, which can be sorted and filtered.
 
 const PAGE_ROWS = 25;
 
-/** Each has `key(trial)` to sort by, which is null where there is none, and `cell(trial)`. */
+/** Each column has `cell(trial)` and the sort key `key(trial)`, which is null for no value. */
 function tableColumns() {
   const noteOf = trial =>
     trial.disqualification
@@ -51,7 +51,7 @@ function tableColumns() {
   ];
 }
 
-/** Trials that lack the key come last in either direction. */
+/** Returns the sorted trials. Trials without a key come last in either direction. */
 function sortedBy(column, descending) {
   const collator = new Intl.Collator('en', {numeric: true});
   const compare = (a, b) => (typeof a === 'string' ? collator.compare(a, b) : a - b);
@@ -114,8 +114,8 @@ function showTable(section) {
   }
   return [
     lead(
-      'Sort by any column. A trial’s number opens its details.',
-      confirmation && 'The values are those of the first runs.',
+      'Sort by any column. Click a trial’s number for its details.',
+      confirmation && 'The values come from the first runs.',
     ),
     html('div', {class: 'scroller', tabindex: 0}, table(null, heads, body)),
     foot,

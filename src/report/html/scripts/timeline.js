@@ -1,4 +1,4 @@
-// When each job was queued and ran.
+// The timeline: when each job was queued and when it ran.
 
 const MAX_TRIAL_ROWS = 24;
 const lastKnown = study.now ?? maxOf(runs.map(run => run.finished ?? run.started ?? run.submitted));
@@ -6,7 +6,7 @@ const endOf = run => Math.max(run.finished ?? lastKnown, run.submitted);
 const startOf = run => clamp(run.started ?? endOf(run), run.submitted, endOf(run));
 const bySubmission = runs.toSorted((a, b) => a.submitted - b.submitted);
 
-/** The stretches of time in which no job was under way. */
+/** Returns the intervals in which no job was queued or running. */
 function idleIntervals() {
   const intervals = [];
   let reached = bySubmission[0].submitted;
@@ -24,7 +24,7 @@ function timeWithout(intervals) {
   return maxOf(runs.map(endOf)) - bySubmission[0].submitted - totalLength(intervals);
 }
 
-/** The idle stretches that are long enough for the timeline to leave them out. */
+/** Returns the idle intervals that are long enough to be left out of the timeline. */
 function longPauses() {
   const shortest = Math.max(1, timeWithout(idleIntervals()) / 5);
   return idleIntervals().filter(({length}) => length > shortest);
@@ -51,7 +51,7 @@ function durationScale(total) {
   };
 }
 
-/** A few trials get a row each. Of more, each job takes the first row that is free. */
+/** In a small study, each trial gets a row. Otherwise, each job takes the first free row. */
 function timelineRows() {
   if (trials.length <= MAX_TRIAL_ROWS) {
     return {
@@ -101,7 +101,8 @@ function drawTimeline(width) {
   });
   const px = time => frame.x(x.at(elapsed(time)));
   const box = (from, to, middle, height) =>
-    `M${from.toFixed(2)} ${roundPixels(middle - height / 2)}H${to.toFixed(2)}v${roundPixels(height)}H${from.toFixed(2)}z`;
+    `M${from.toFixed(2)} ${roundPixels(middle - height / 2)}H${to.toFixed(2)}` +
+    `v${roundPixels(height)}H${from.toFixed(2)}z`;
   const bars = runs.map(run => {
     const [from, start, end] = [run.submitted, startOf(run), endOf(run)].map(px);
     const kind = barKind(run);
@@ -142,6 +143,7 @@ function drawTimeline(width) {
       }
     );
   });
+  const pausedTime = formatDuration(totalLength(pauses));
   const legendEntry = (kind, text) => html('span', {}, html('i', {class: `swatch ${kind}`}), text);
   return [
     frame.node,
@@ -150,7 +152,7 @@ function drawTimeline(width) {
       ...present.map(kind => legendEntry(kind, kind)),
       pauses.length > 0 && [
         'line reference',
-        `${pluralize(pauses.length, 'pause')} with no job, left out: ${formatDuration(totalLength(pauses))}`,
+        `${pluralize(pauses.length, 'pause')} with no job, left out: ${pausedTime}`,
       ],
     ]),
   ];
@@ -163,7 +165,7 @@ function showTimeline() {
   const time = seconds => (seconds > 0 ? formatDuration(seconds) : 'no time');
   return [
     lead(
-      `Added up, ${pluralize(runs.length, 'job')} spent ${time(ran)} running`,
+      `In total, ${pluralize(runs.length, 'job')} spent ${time(ran)} running`,
       `and ${time(queued)} queued.`,
       study.requestLine,
     ),

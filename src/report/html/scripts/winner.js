@@ -1,6 +1,6 @@
-// The best trial's settings and metrics beside the baseline's.
+// The tables that compare the best trial's settings and metrics with the baseline's.
 
-/** Where the best and the baseline lie in a parameter's range. */
+/** Draws where the best trial and the baseline lie in a parameter's range. */
 function drawRange({scale, valueIn, low, high, name}, width) {
   const x = at => 6 + at * (width - 12);
   const shown = [...new Set([baseline, best])].filter(trial => trial && valueIn(trial) != null);
@@ -61,7 +61,7 @@ function settingsTable() {
   return html('div', {class: 'winner'}, table(null, heads, body), showRest);
 }
 
-/** These numbers are the means of the repeats wherever the objective's are. */
+/** The metrics are means of the repeats whenever the objective's value is such a mean. */
 function metricsTable() {
   const cell = (metric, value, kind) =>
     html(
