@@ -25,7 +25,8 @@ def pytest_configure(config: pytest.Config) -> None:
         config.add_cleanup(lambda: testbed.stop(Path(folder)))
 
 
-@pytest.hookimpl(tryfirst=True)  # before pytest-xdist reads the groups
+# This must run before pytest-xdist reads the groups.
+@pytest.hookimpl(tryfirst=True)  # type: ignore[misc]
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if hasattr(config, "workerinput"):
         scheduling.group_by_fixtures(items)
