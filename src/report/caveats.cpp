@@ -12,10 +12,10 @@ namespace {
 
 /// `a, b and c`, or `a, b, c and 12 more`.
 std::string join_with_and(Strings items) {
-    constexpr std::size_t most_items = 10;
-    if (items.size() > most_items) {
-        const std::size_t more = items.size() - most_items + 1;
-        items.resize(most_items);
+    constexpr std::size_t max_items = 10;
+    if (items.size() > max_items) {
+        const std::size_t more = items.size() - max_items + 1;
+        items.resize(max_items);
         items.back() = fmt::format("{} more", more);
     }
     const std::string last = items.back();
@@ -27,10 +27,11 @@ std::string format_trial_list(const Strings& numbers) {
     return (numbers.size() == 1 ? "trial " : "trials ") + join_with_and(numbers);
 }
 
-template <typename Test> Strings trial_numbers_where(const StudySummary& summary, Test test) {
+template <typename Predicate>
+Strings trial_numbers_where(const StudySummary& summary, Predicate matches) {
     Strings numbers;
     for (const Trial& trial : summary.trials) {
-        if (test(trial)) {
+        if (matches(trial)) {
             numbers.push_back(std::to_string(trial.number));
         }
     }
@@ -85,17 +86,17 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
                            fmt::format("The answer rests on {}, whose runs have caveats.",
                                        format_trial_list(compared))});
     }
-    const Strings passed_over = trial_numbers_where(summary, [&](const Trial& trial) {
+    const Strings ignored = trial_numbers_where(summary, [&](const Trial& trial) {
         const Run& run = trial.run();
         return run.value && !run.has_reliable_value() &&
                to_loss(summary.spec, *run.value) <
                    to_loss(summary.spec, best.run().value.value_or(0));
     });
-    if (!passed_over.empty()) {
+    if (!ignored.empty()) {
         caveats.push_back({Caveat::Kind::doubtful_trials,
                            fmt::format("A better value was read from {}, but a value from a log "
                                        "with a gap cannot win.",
-                                       format_trial_list(passed_over))});
+                                       format_trial_list(ignored))});
     }
 }
 
@@ -178,8 +179,8 @@ Strings run_caveat_lines(const StudySummary& summary) {
 
 Strings other_caveat_lines(const StudySummary& summary, const Insights& insights) {
     Caveats caveats = study_caveats(summary, insights);
-    std::erase_if(caveats, [of_gain = gain_caveat(summary)](const Caveat& one) {
-        return one == of_gain || one.kind == Caveat::Kind::rough_importance;
+    std::erase_if(caveats, [about_gain = gain_caveat(summary)](const Caveat& one) {
+        return one == about_gain || one.kind == Caveat::Kind::rough_importance;
     });
     Strings lines = caveat_messages(caveats);
     std::ranges::move(run_caveat_lines(summary), std::back_inserter(lines));

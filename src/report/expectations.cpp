@@ -39,12 +39,13 @@ void require_boolean(const Expression& expression, const Value& result) {
 }
 
 /// Tries it on made-up values, so that a mistake shows even where the study's own are null.
-void validate_expectation(const Expression& expression, const std::vector<ExpectVariable>& facts) {
+void validate_expectation(const Expression& expression,
+                          const std::vector<ExpectVariable>& variables) {
     Strings names;
     Scope scope;
-    for (const ExpectVariable& fact : facts) {
-        names.push_back(fact.name);
-        scope.set(fact.name, Value::from_real(1.0 / static_cast<double>(names.size() + 6)));
+    for (const ExpectVariable& variable : variables) {
+        names.push_back(variable.name);
+        scope.set(variable.name, Value::from_real(1.0 / static_cast<double>(names.size() + 6)));
     }
     check_known_names(expression.names(), names);
     Value result;
@@ -57,18 +58,18 @@ void validate_expectation(const Expression& expression, const std::vector<Expect
 }
 
 Expectation evaluate_expectation(const std::string& text,
-                                 const std::vector<ExpectVariable>& facts) {
+                                 const std::vector<ExpectVariable>& variables) {
     const Expression expression = Expression::parse(text);
-    validate_expectation(expression, facts);
+    validate_expectation(expression, variables);
     Scope scope;
     Strings values;
     for (const std::string& name : expression.names()) {
-        const ExpectVariable& fact = *std::ranges::find(facts, name, &ExpectVariable::name);
-        values.push_back(name + " is " + fact.value.text());
-        if (fact.value.is_null()) {
-            values.back() += ", as " + fact.null_reason;
+        const ExpectVariable& variable = *std::ranges::find(variables, name, &ExpectVariable::name);
+        values.push_back(name + " is " + variable.value.text());
+        if (variable.value.is_null()) {
+            values.back() += ", as " + variable.null_reason;
         } else {
-            scope.set(name, fact.value);
+            scope.set(name, variable.value);
         }
     }
     std::optional<Value> result;
@@ -86,11 +87,11 @@ Expectation evaluate_expectation(const std::string& text,
 } // namespace
 
 Expectations check_expectations(const StudySummary& summary, const Strings& texts) {
-    const std::vector<ExpectVariable> facts = expect_variables(summary);
+    const std::vector<ExpectVariable> variables = expect_variables(summary);
     Expectations expectations;
     for (const std::string& text : texts) {
         try {
-            expectations.push_back(evaluate_expectation(text, facts));
+            expectations.push_back(evaluate_expectation(text, variables));
         } catch (const Error& error) {
             fail("--expect: {}", error.what());
         }

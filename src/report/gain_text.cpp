@@ -114,11 +114,12 @@ std::string baseline_comparison(const StudySummary& summary) {
 }
 
 std::string baseline_is_best_line(const StudySummary& summary) {
-    const bool barred = std::ranges::any_of(summary.trials, [&](const Trial& trial) {
-        return trial.run().has_reliable_value() && was_ahead_of_baseline(summary, trial);
-    });
+    const bool excluded_trial_was_ahead =
+        std::ranges::any_of(summary.trials, [&](const Trial& trial) {
+            return trial.run().has_reliable_value() && was_ahead_of_baseline(summary, trial);
+        });
     return fmt::format("That is the baseline: no trial improved on the defaults{}.",
-                       barred ? " within the bounds and constraints" : "");
+                       excluded_trial_was_ahead ? " within the bounds and constraints" : "");
 }
 
 } // namespace
@@ -135,11 +136,12 @@ GainStatus gain_status(const StudySummary& summary) {
         return GainStatus::no_baseline;
     }
     if (summary.best == summary.baseline) {
-        const bool challenged = confirmed && std::ranges::any_of(summary.trials, [&](auto& trial) {
-                                    return summary.find_finalist(trial) != nullptr &&
-                                           was_ahead_of_baseline(summary, trial);
-                                });
-        return challenged ? GainStatus::baseline_won_repeats : GainStatus::baseline_is_best;
+        const bool finalist_was_ahead =
+            confirmed && std::ranges::any_of(summary.trials, [&](auto& trial) {
+                return summary.find_finalist(trial) != nullptr &&
+                       was_ahead_of_baseline(summary, trial);
+            });
+        return finalist_was_ahead ? GainStatus::baseline_won_repeats : GainStatus::baseline_is_best;
     }
     if (reported_loss(summary, summary.best_trial()) >=
             reported_loss(summary, summary.baseline_trial()) &&
@@ -186,9 +188,9 @@ std::string gain_line(const StudySummary& summary) {
         line += " No job ran again: the values are the means of the trials that share the setting "
                 "which decides the result.";
     }
-    const std::string flaw = summary.disqualification(summary.baseline_trial());
-    if (!flaw.empty() && status != GainStatus::baseline_not_repeated) {
-        line += " The baseline cannot win: " + safe_for_display(flaw) + ".";
+    const std::string disqualification = summary.disqualification(summary.baseline_trial());
+    if (!disqualification.empty() && status != GainStatus::baseline_not_repeated) {
+        line += " The baseline cannot win: " + safe_for_display(disqualification) + ".";
     }
     return line;
 }

@@ -82,9 +82,9 @@ std::vector<double> leading_values(const Spec& spec, const std::vector<const Tri
 }
 
 std::string format_percent(double share) {
-    constexpr int most_decimals = 6;
+    constexpr int max_decimals = 6;
     const double size = std::abs(share) * 100;
-    for (int decimals = 1; decimals <= most_decimals; ++decimals) {
+    for (int decimals = 1; decimals <= max_decimals; ++decimals) {
         const double rounded = parse_decimal(fmt::format("{:.{}f}", size, decimals)).value_or(size);
         if (rounded == size || (rounded != 0 && rounded != 100)) {
             return fmt::format("{:.{}f}%", share == 0 ? 0 : share * 100, decimals);

@@ -153,7 +153,7 @@ std::string node_effect_line(const NodeEffect& effect) {
 }
 
 std::string importance_line(const StudySummary& summary, const Insights& insights) {
-    constexpr std::size_t most_names = 10;
+    constexpr std::size_t max_names = 10;
     if (!summary.best || summary.spec.space.size() == 1 || insights.identical_values) {
         return "";
     }
@@ -167,7 +167,7 @@ std::string importance_line(const StudySummary& summary, const Insights& insight
         return insights.importance_caveat;
     }
     return fmt::format("Little or no effect was seen from {}.{}{}",
-                       names.size() > most_names
+                       names.size() > max_names
                            ? fmt::format("the other {} parameters", names.size())
                            : join(names, ", "),
                        insights.importance_caveat.empty() ? "" : " ", insights.importance_caveat);
@@ -181,8 +181,8 @@ std::string run_problem(const Spec& spec, const Trial& trial, const Run& run,
                                             run.failure->message,
                                             run.has_log ? " (" + log + ")" : ""));
     }
-    const std::string bound = run.value ? exclusion_reason(spec, trial, run) : "";
-    return bound.empty() ? "" : "cannot be the best: " + safe_for_display(bound);
+    const std::string reason = run.value ? exclusion_reason(spec, trial, run) : "";
+    return reason.empty() ? "" : "cannot be the best: " + safe_for_display(reason);
 }
 
 Strings problem_lines(const StudySummary& summary) {
@@ -193,11 +193,11 @@ Strings problem_lines(const StudySummary& summary) {
             const std::string line = run_problem(summary.spec, trial, run, summary.logs);
             const bool has_gap = run.value && !run.has_reliable_value();
             // The caveats tell of a gap, and the table of finalists of a bound that a repeat broke.
-            const bool told_elsewhere =
+            const bool reported_elsewhere =
                 has_gap || (run.value && run.repeat > 0 && summary.find_finalist(trial) != nullptr);
             if ((run.failure || has_gap) && &run != trial.last_attempt(run.repeat)) {
                 lines.push_back(label + rerun_line(trial, run));
-            } else if (!line.empty() && !told_elsewhere) {
+            } else if (!line.empty() && !reported_elsewhere) {
                 lines.push_back(label + line);
             }
             if ((run.value || run.state == RunState::pruned) && !run.prune_reason.empty()) {

@@ -61,7 +61,7 @@ Strings csv_header(const Spec& spec) {
 }
 
 Strings csv_row(const StudySummary& summary, const Trial& trial,
-                const std::vector<MetricChange>& changes, const Caveats& of_study) {
+                const std::vector<MetricChange>& changes, const Caveats& study_wide_caveats) {
     const Run& run = trial.run();
     Strings row{std::to_string(trial.number), std::string(name_of(run.state)),
                 exact_number(run.value)};
@@ -73,24 +73,26 @@ Strings csv_row(const StudySummary& summary, const Trial& trial,
     }
     const bool best = summary.best && &trial == &summary.best_trial();
     const FinalistSummary* const finalist = summary.find_finalist(trial);
-    const bool held_up =
+    const bool is_confirmed =
         finalist != nullptr && finalist->disqualification.empty() && !finalist->values.empty();
     Strings notes{run.message(), finalist != nullptr ? finalist->disqualification : ""};
     std::erase(notes, "");
     row.insert(row.end(),
-               {best ? "true" : "false", held_up ? exact_number(mean_of(finalist->values)) : "",
+               {best ? "true" : "false",
+                is_confirmed ? exact_number(mean_of(finalist->values)) : "",
                 std::string(run.failure ? name_of(run.failure->reason) : ""), join(notes, "; "),
                 run.job, run.node, std::to_string(run.gpus), format_time(run.submitted),
                 time_cell(run.started), time_cell(run.finished),
                 run.started && run.finished ? exact_number(to_seconds(run.run_time({}))) : "",
                 summary.log_path(trial, run).value_or(""), summary.spec.objective.name,
                 summary.unit, summary.disqualification(trial), caveats_cell(trial_caveats(trial)),
-                caveats_cell(of_study)});
+                caveats_cell(study_wide_caveats)});
     for (const MetricChange& one : changes) {
-        row.insert(row.end(),
-                   {one.unit,
-                    held_up ? exact_number(metric_value_in(finalist->metrics, *one.metric)) : "",
-                    best ? exact_number(one.relative_change) : ""});
+        row.insert(
+            row.end(),
+            {one.unit,
+             is_confirmed ? exact_number(metric_value_in(finalist->metrics, *one.metric)) : "",
+             best ? exact_number(one.relative_change) : ""});
     }
     return row;
 }

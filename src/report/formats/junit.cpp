@@ -78,8 +78,8 @@ JunitCase trial_case(const StudySummary& summary, const Trial& trial, JunitResul
                   run_problem(summary.spec, trial, run, summary.logs),
                   {trial.point.describe()},
                   run.finished ? std::max(0.0, to_seconds(run.run_time({}))) : 0};
-    if (const std::string flaw = summary.disqualification(trial); !flaw.empty()) {
-        one.message = "cannot be the best: " + flaw;
+    if (const std::string reason = summary.disqualification(trial); !reason.empty()) {
+        one.message = "cannot be the best: " + reason;
     }
     if (run.state == RunState::failed) {
         one.result = if_failed;
@@ -88,11 +88,12 @@ JunitCase trial_case(const StudySummary& summary, const Trial& trial, JunitResul
         one.message = std::string(name_of(run.state)) +
                       (run.prune_reason.empty() ? "" : ": " + run.prune_reason);
     }
-    for (const Run& again : trial.runs) {
-        if (again.repeat > 0 && again.failure && &again == trial.last_attempt(again.repeat)) {
+    for (const Run& extra_run : trial.runs) {
+        if (extra_run.repeat > 0 && extra_run.failure &&
+            &extra_run == trial.last_attempt(extra_run.repeat)) {
             one.result = if_failed;
-            one.message = fmt::format("repeat {}: {}", again.repeat,
-                                      run_problem(summary.spec, trial, again, summary.logs));
+            one.message = fmt::format("repeat {}: {}", extra_run.repeat,
+                                      run_problem(summary.spec, trial, extra_run, summary.logs));
             break;
         }
     }

@@ -82,16 +82,17 @@ std::string truncate_lines(const Strings& lines, std::size_t count) {
 
 /// The first `own_columns` hold our own words, and the rest the user's. In the first row, only
 /// a title of plain words is left as it is.
-std::string markdown_table(const TextTable& table, std::size_t own_columns = 0,
+std::string markdown_table(const TextTable& table, std::size_t trusted_columns = 0,
                            std::size_t left_out = 0) {
     Strings lines;
     for (const Strings& row : table) {
         std::string line = "|";
         for (std::size_t i = 0; i < row.size(); ++i) {
             const std::string cell = excerpt(row[i], max_cell_bytes);
-            const bool own = lines.empty() ? escape_prose(cell) == cell : i < own_columns;
+            const bool is_trusted =
+                lines.empty() ? escape_prose(cell) == cell : i < trusted_columns;
             line.append(" ")
-                .append(own || cell == "-" ? cell : replace_all(code_span(cell), "|", "\\|"))
+                .append(is_trusted || cell == "-" ? cell : replace_all(code_span(cell), "|", "\\|"))
                 .append(" |");
         }
         lines.push_back(std::move(line));

@@ -107,29 +107,29 @@ private:
 
     /// The most that the jobs held at once, or that one asked for.
     [[nodiscard]] std::int64_t max_processors() const {
-        std::int64_t most = 0;
+        std::int64_t peak = 0;
         std::map<Time, std::int64_t> changes;
         for (const Run* const run : runs_) {
-            most = std::max<std::int64_t>(most, processors(*run));
+            peak = std::max<std::int64_t>(peak, processors(*run));
             if (run->started) {
                 changes[*run->started] += processors(*run);
                 changes[run->finished.value_or(Time::max())] -= processors(*run);
             }
         }
         for (std::int64_t held = 0; const auto& [time, change] : changes) {
-            most = std::max(most, held += change);
+            peak = std::max(peak, held += change);
         }
-        return most;
+        return peak;
     }
 
     [[nodiscard]] std::string computer() const {
-        constexpr std::size_t most_names = 8;
+        constexpr std::size_t max_names = 8;
         std::set<std::string> nodes;
         for (const Run* const run : runs_) {
             nodes.insert(run->node);
         }
         nodes.erase("");
-        if (nodes.size() > most_names) {
+        if (nodes.size() > max_names) {
             return fmt::format("{} and {} other nodes", *nodes.begin(), nodes.size() - 1);
         }
         return nodes.empty() ? "unknown" : join({nodes.begin(), nodes.end()}, ", ");
@@ -154,9 +154,9 @@ private:
                            swf_header("Conversion", "ztune") + swf_header("MaxJobs", count) +
                            swf_header("MaxRecords", count) + swf_header("Preemption", "No") +
                            (runs_.empty() ? "" : time_headers());
-        if (const std::int64_t most = max_processors(); most > 0) {
+        if (const std::int64_t peak = max_processors(); peak > 0) {
             text +=
-                swf_header("MaxProcs", std::to_string(most)) +
+                swf_header("MaxProcs", std::to_string(peak)) +
                 swf_header("Note", fmt::format("Processors are the {} that a job asked for. "
                                                "MaxProcs is the most that this study held at once.",
                                                counts_cpus_ ? "CPUs" : "GPUs"));
@@ -173,11 +173,11 @@ private:
     }
 
     [[nodiscard]] std::string job_line(std::size_t number, const Run& run) const {
-        const ResourceRequest& booking = run.resources;
+        const ResourceRequest& request = run.resources;
         const auto between = [](const std::optional<Time>& from, const std::optional<Time>& to) {
             return swf_seconds(from && to ? std::optional(*to - *from) : std::nullopt);
         };
-        const auto queue = std::ranges::find(queues_, booking.queue);
+        const auto queue = std::ranges::find(queues_, request.queue);
         // Unknown: CPU time, memory used, group, partition, the job before, and the think time.
         return fmt::format(
             "{} {} {} {} {} -1 -1 {} {} {} {} 1 -1 1 {} -1 -1 -1\n", number,
@@ -185,8 +185,8 @@ private:
             swf_seconds(run.started && run.finished ? std::optional(run.run_time({}))
                                                     : std::nullopt),
             swf_count(run.started ? processors(run) : 0), swf_count(processors(run)),
-            swf_seconds(booking.time ? booking.time : summary_->spec.timeout),
-            swf_count(booking.cpus > 0 ? booking.memory_kb / booking.cpus : 0), swf_status(run),
+            swf_seconds(request.time ? request.time : summary_->spec.timeout),
+            swf_count(request.cpus > 0 ? request.memory_kb / request.cpus : 0), swf_status(run),
             swf_count(queue == queues_.end() ? 0 : queue - queues_.begin() + 1));
     }
 

@@ -25,9 +25,9 @@ constexpr std::size_t log_chunk_bytes = std::size_t{256} << 10U;
 /// Follows one pattern through a log, keeping fewer of its readings as they grow in number.
 class CurveBuilder {
 public:
-    CurveBuilder(const MetricPattern& reading, StudyUnit unit)
-        : multiline_(reading.multiline),
-          matcher_(with_last_aggregation(reading), {}, std::move(unit)) {}
+    CurveBuilder(const MetricPattern& pattern, StudyUnit unit)
+        : multiline_(pattern.multiline),
+          matcher_(with_last_aggregation(pattern), {}, std::move(unit)) {}
 
     /// Of several readings in one line, the last is the point.
     void feed(std::string_view line, RedrawnLines redraws) {
@@ -45,25 +45,25 @@ public:
     }
     [[nodiscard]] bool has_enough() const { return matcher_.aggregator().has_enough(); }
     /// A last line that has no end counts only if the log is `whole`.
-    void finish(bool whole) {
+    void finish(bool complete) {
         flush();
-        if (whole) {
+        if (complete) {
             matcher_.finish();
             record_reading();
         }
     }
     [[nodiscard]] Curve curve() const {
-        Curve whole = curve_;
-        if (!whole.empty() && whole.back().step != last_.step) {
-            whole.push_back(last_);
+        Curve complete = curve_;
+        if (!complete.empty() && complete.back().step != last_.step) {
+            complete.push_back(last_);
         }
-        return whole;
+        return complete;
     }
 
 private:
-    static MetricPattern with_last_aggregation(MetricPattern reading) {
-        reading.aggregation = Aggregation::last;
-        return reading;
+    static MetricPattern with_last_aggregation(MetricPattern pattern) {
+        pattern.aggregation = Aggregation::last;
+        return pattern;
     }
 
     void flush() {
@@ -73,12 +73,12 @@ private:
     }
 
     void record_reading() {
-        const Aggregator& tally = matcher_.aggregator();
-        if (tally.kept() == last_.step) {
+        const Aggregator& aggregator = matcher_.aggregator();
+        if (aggregator.kept() == last_.step) {
             return;
         }
         bytes_since_reading_ = 0;
-        last_ = {tally.kept(), tally.result().value_or(0)};
+        last_ = {aggregator.kept(), aggregator.result().value_or(0)};
         if (reading_count_++ % stride_ != 0) {
             return;
         }
@@ -153,19 +153,19 @@ SeriesSource objective_source(const Spec& spec) {
 }
 
 /// Feeds the log's start to the tracers, and says how many bytes that was.
-std::uint64_t feed_log(const File& log, std::vector<CurveBuilder>& tracers) {
-    AnsiStripper cleaner;
+std::uint64_t feed_log(const File& log, std::vector<CurveBuilder>& builders) {
+    AnsiStripper stripper;
     std::uint64_t read = 0;
     for (std::string piece;
          read < max_bytes_per_log && !(piece = log.read(log_chunk_bytes)).empty();) {
         read += piece.size();
-        for (std::string_view text = cleaner.strip(piece); !text.empty();) {
+        for (std::string_view text = stripper.strip(piece); !text.empty();) {
             const std::string_view line = text.substr(0, next_line(text, 0));
             text.remove_prefix(line.size());
-            for (CurveBuilder& tracer : tracers) {
-                tracer.feed(line, cleaner.redraws());
+            for (CurveBuilder& builder : builders) {
+                builder.feed(line, stripper.redraws());
             }
-            if (tracers.front().has_enough()) {
+            if (builders.front().has_enough()) {
                 return read;
             }
         }
@@ -173,10 +173,10 @@ std::uint64_t feed_log(const File& log, std::vector<CurveBuilder>& tracers) {
     return read;
 }
 
-void add_curve(const Spec& spec, const Trial& trial, Curve curve, bool cut, Series& series) {
+void add_curve(const Spec& spec, const Trial& trial, Curve curve, bool truncated, Series& series) {
     if (series.source == SeriesSource::stored) {
         curve = trial.run().curve;
-        cut = false;
+        truncated = false;
     } else if (series.source == SeriesSource::values) {
         for (IntermediateValue& point : curve) {
             point.value = intermediate_objective(spec, trial.point, point.value, {})
@@ -184,7 +184,7 @@ void add_curve(const Spec& spec, const Trial& trial, Curve curve, bool cut, Seri
         }
     }
     if (curve.size() > (trial.run().state == RunState::pruned ? 0U : 1U)) {
-        series.lines.push_back({trial.number, std::move(curve), cut});
+        series.lines.push_back({trial.number, std::move(curve), truncated});
     }
 }
 
@@ -220,29 +220,29 @@ LearningCurves read_learning_curves(const StudySummary& summary) {
         return curves;
     }
     const bool needs_logs = readings.size() > 1 || curves.series[0].source != SeriesSource::stored;
-    std::uint64_t spent = 0;
+    std::uint64_t total_bytes = 0;
     curves.sampled = summary.trials.size() > max_curve_trials;
     for (const Trial* trial : trials_to_plot(summary)) {
-        std::vector<CurveBuilder> tracers;
-        tracers.reserve(readings.size());
-        for (const auto& [reading, unit] : readings) {
-            tracers.emplace_back(reading, unit);
+        std::vector<CurveBuilder> builders;
+        builders.reserve(readings.size());
+        for (const auto& [pattern, unit] : readings) {
+            builders.emplace_back(pattern, unit);
         }
-        bool cut = false;
-        if (spent >= max_total_log_bytes) {
+        bool truncated = false;
+        if (total_bytes >= max_total_log_bytes) {
             curves.sampled = true;
         } else if (needs_logs && summary.log_path(*trial, trial->run())) {
             const std::optional<File> log = summary.open_log(*trial, trial->run());
-            const std::uint64_t read = log ? feed_log(*log, tracers) : 0;
+            const std::uint64_t read = log ? feed_log(*log, builders) : 0;
             curves.missing_logs += log ? 0 : 1;
-            spent += read;
-            cut = log && read >= max_bytes_per_log && read < log->size();
+            total_bytes += read;
+            truncated = log && read >= max_bytes_per_log && read < log->size();
         }
         // Any other run's last line may be cut short, within its number too.
-        const bool whole = trial->run().value && !cut && !tracers.front().has_enough();
-        for (std::size_t i = 0; i < tracers.size(); ++i) {
-            tracers[i].finish(whole);
-            add_curve(spec, *trial, tracers[i].curve(), cut, curves.series[i]);
+        const bool complete = trial->run().value && !truncated && !builders.front().has_enough();
+        for (std::size_t i = 0; i < builders.size(); ++i) {
+            builders[i].finish(complete);
+            add_curve(spec, *trial, builders[i].curve(), truncated, curves.series[i]);
         }
     }
     std::erase_if(curves.series, [](const Series& series) { return series.lines.empty(); });

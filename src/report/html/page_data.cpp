@@ -146,14 +146,14 @@ Strings read_log_tail(const File& log) {
 /// The ends of the first failures' logs, by file name; false for one that is gone.
 Json log_tails_data(const StudySummary& summary) {
     Json tails = Json::object();
-    std::map<FailureReason, std::size_t> of_reason;
-    std::map<std::string, int> of_message;
+    std::map<FailureReason, std::size_t> count_by_reason;
+    std::map<std::string, int> count_by_message;
     for (const Trial& trial : summary.trials) {
         for (const Run& run : trial.runs) {
             if (run.failure && run.has_log &&
-                of_reason[run.failure->reason] < max_tails_per_reason &&
-                ++of_message[run.failure->message] <= max_tails_per_message) {
-                ++of_reason[run.failure->reason];
+                count_by_reason[run.failure->reason] < max_tails_per_reason &&
+                ++count_by_message[run.failure->message] <= max_tails_per_message) {
+                ++count_by_reason[run.failure->reason];
                 const std::optional<File> log = summary.open_log(trial, run);
                 tails.member(log_file_name(trial.number, run)) =
                     log ? Json(read_log_tail(*log)) : Json(false);

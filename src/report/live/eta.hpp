@@ -17,7 +17,7 @@ struct RepeatCount {
     int limit = 0;
 };
 
-RepeatCount count_repeats(const Spec& spec, const StudySnapshot& glance);
+RepeatCount count_repeats(const Spec& spec, const StudySnapshot& snapshot);
 
 struct Eta {
     /// Nothing until there is a basis.
@@ -30,7 +30,7 @@ struct Eta {
 
 /// How long the study will take. It has run undisturbed from `since` until `now`, so what time its
 /// lanes stood empty in between is taken to recur.
-Eta estimate_eta(const Spec& spec, const StudySnapshot& glance, const RepeatCount& repeats,
+Eta estimate_eta(const Spec& spec, const StudySnapshot& snapshot, const RepeatCount& repeats,
                  Time since, Time now);
 
 } // namespace ztune

@@ -33,19 +33,19 @@ constexpr std::string_view style_yellow = "33";
 /// A line that takes what it is given for as long as there is room.
 class LineBuilder {
 public:
-    explicit LineBuilder(const TerminalInfo& screen)
-        : screen_(screen), columns_left_(screen.columns - 1) {}
+    explicit LineBuilder(const TerminalInfo& terminal)
+        : terminal_(terminal), columns_left_(terminal.columns - 1) {}
 
     [[nodiscard]] int columns_left() const { return columns_left_; }
     [[nodiscard]] const std::string& text() const { return text_; }
 
     LineBuilder& add(std::string_view words, std::string_view style = style_plain) {
         const std::string safe =
-            screen_.unicode ? safe_for_display(words) : ascii_only(safe_for_display(words));
+            terminal_.unicode ? safe_for_display(words) : ascii_only(safe_for_display(words));
         const std::string part =
-            truncate_to_width(safe, columns_left_, screen_.unicode ? "…" : "...");
+            truncate_to_width(safe, columns_left_, terminal_.unicode ? "…" : "...");
         columns_left_ = part == safe ? columns_left_ - display_width(part) : 0;
-        text_ += screen_.colour && !style.empty() && !part.empty()
+        text_ += terminal_.colour && !style.empty() && !part.empty()
                      ? fmt::format("\x1b[{}m{}\x1b[m", style, part)
                      : part;
         return *this;
@@ -66,7 +66,7 @@ public:
     }
 
 private:
-    TerminalInfo screen_;
+    TerminalInfo terminal_;
     int columns_left_;
     std::string text_;
 };
@@ -96,25 +96,27 @@ struct ProgressText {
     Strings eta;
 };
 
-ProgressText progress_text(const Spec& spec, const StudySnapshot& glance, Time since, Time now) {
-    const RepeatCount repeats = count_repeats(spec, glance);
-    const Eta outlook = estimate_eta(spec, glance, repeats, since, now);
-    const auto done = std::ranges::count_if(glance.trials, &Trial::has_result);
-    const auto failed = std::ranges::count(glance.trials, RunState::failed,
+ProgressText progress_text(const Spec& spec, const StudySnapshot& snapshot, Time since, Time now) {
+    const RepeatCount repeats = count_repeats(spec, snapshot);
+    const Eta eta = estimate_eta(spec, snapshot, repeats, since, now);
+    const auto done = std::ranges::count_if(snapshot.trials, &Trial::has_result);
+    const auto failed = std::ranges::count(snapshot.trials, RunState::failed,
                                            [](const Trial* trial) { return trial->run().state; });
-    const auto out = std::ranges::count_if(
-        glance.activities, [](const RunActivity& one) { return !one.run->ended(); });
-    const auto expected = done + glance.to_start + (repeats.started ? 0 : out);
+    const auto in_progress = std::ranges::count_if(
+        snapshot.activities, [](const RunActivity& one) { return !one.run->ended(); });
+    const auto expected = done + snapshot.to_start + (repeats.started ? 0 : in_progress);
     const auto repeated =
-        repeats.started ? std::max<std::ptrdiff_t>(repeats.planned - repeats.to_start - out, 0) : 0;
-    const double trials_done = std::clamp(outlook.budget_used * static_cast<double>(expected),
+        repeats.started
+            ? std::max<std::ptrdiff_t>(repeats.planned - repeats.to_start - in_progress, 0)
+            : 0;
+    const double trials_done = std::clamp(eta.budget_used * static_cast<double>(expected),
                                           static_cast<double>(done), static_cast<double>(expected));
 
     ProgressText progress;
     progress.fraction = (trials_done + static_cast<double>(repeated)) /
                         std::max(static_cast<double>(expected + repeats.planned), 1.0);
     const std::string count =
-        fmt::format("{}/{}", done, std::max<std::ptrdiff_t>(glance.planned, expected));
+        fmt::format("{}/{}", done, std::max<std::ptrdiff_t>(snapshot.planned, expected));
     if (repeats.started && repeats.planned > 0) {
         const std::string confirming =
             repeats.limit > 0
@@ -126,20 +128,20 @@ ProgressText progress_text(const Spec& spec, const StudySnapshot& glance, Time s
         const std::string failures = failed > 0 ? fmt::format(", {} failed", failed) : "";
         progress.count = {count + " trials" + failures, count + failures, count};
     }
-    if (glance.halting) {
+    if (snapshot.halting) {
         progress.eta = {"cancelling", "cancelling", "cancelling"};
-    } else if (outlook.remaining) {
-        const std::string left = format_eta(*outlook.remaining) + " left";
-        const std::string whole = (outlook.is_upper_bound ? "up to " : "about ") + left;
-        progress.eta = {whole, whole, (outlook.is_upper_bound ? "<" : "~") + left};
+    } else if (eta.remaining) {
+        const std::string left = format_eta(*eta.remaining) + " left";
+        const std::string long_form = (eta.is_upper_bound ? "up to " : "about ") + left;
+        progress.eta = {long_form, long_form, (eta.is_upper_bound ? "<" : "~") + left};
     } else {
         progress.eta.resize(3);
     }
     return progress;
 }
 
-std::string progress_bar_line(const ProgressText& progress, const TerminalInfo& screen) {
-    LineBuilder line(screen);
+std::string progress_bar_line(const ProgressText& progress, const TerminalInfo& terminal) {
+    LineBuilder line(terminal);
     std::string words;
     for (std::size_t i = 0; i < progress.count.size(); ++i) {
         words = progress.count[i] + (progress.eta[i].empty() ? "" : "  " + progress.eta[i]);
@@ -148,22 +150,22 @@ std::string progress_bar_line(const ProgressText& progress, const TerminalInfo& 
         }
     }
     const int cells = std::min({line.columns_left() - display_width(words) - 2, max_bar_width,
-                                std::max(screen.columns / 3, min_bar_width)});
+                                std::max(terminal.columns / 3, min_bar_width)});
     if (cells >= min_bar_width / 2) {
         const auto full = static_cast<int>(std::clamp(progress.fraction, 0.0, 1.0) * cells);
         const auto run = [](int length, std::string_view cell) {
             return replace_all(std::string(static_cast<std::size_t>(length), ' '), " ", cell);
         };
-        line.add(run(full, screen.unicode ? "█" : "#"), style_green);
-        line.add(run(cells - full, screen.unicode ? "░" : "-"), style_faint).add("  ");
+        line.add(run(full, terminal.unicode ? "█" : "#"), style_green);
+        line.add(run(cells - full, terminal.unicode ? "░" : "-"), style_faint).add("  ");
     }
     return line.add(words).text();
 }
 
 /// What follows the best value.
-Strings best_suffixes(const Spec& spec, const StudySnapshot& glance, const Trial& best) {
+Strings best_suffixes(const Spec& spec, const StudySnapshot& snapshot, const Trial& best) {
     const std::string trial = fmt::format(" (trial {})", best.number);
-    const Trial& first = *glance.trials.at(0);
+    const Trial& first = *snapshot.trials.at(0);
     if (best.baseline) {
         return {fmt::format(" (trial {}, the baseline)", best.number), " (baseline)"};
     }
@@ -179,24 +181,24 @@ Strings best_suffixes(const Spec& spec, const StudySnapshot& glance, const Trial
     const std::string_view word =
         to_loss(spec, after) <= to_loss(spec, before) ? "better" : "worse";
     // These are first runs, so the gain is never the one that `confirm` has tested.
-    const std::string doubt = spec.confirms() ? ", unconfirmed" : "";
-    const std::string gain = ", " + change.brief(word) + doubt;
-    return {trial + ", " + change.against_baseline(word) + doubt, trial + gain, gain, trial};
+    const std::string qualifier = spec.confirms() ? ", unconfirmed" : "";
+    const std::string gain = ", " + change.brief(word) + qualifier;
+    return {trial + ", " + change.against_baseline(word) + qualifier, trial + gain, gain, trial};
 }
 
 /// `best latency 41.2 ms`
-std::string best_value_text(const Spec& spec, const StudySnapshot& glance, const Trial& best) {
-    const int digits = distinguishing_digits(leading_values(spec, glance.trials));
+std::string best_value_text(const Spec& spec, const StudySnapshot& snapshot, const Trial& best) {
+    const int digits = distinguishing_digits(leading_values(spec, snapshot.trials));
     const std::string unit = objective_unit(spec, best.run().units);
     return "best " +
            with_objective_name(spec.objective, format_with_unit(best.run().value, unit, digits));
 }
 
-std::string best_line(const Spec& spec, const StudySnapshot& glance, const Trial& best,
-                      const TerminalInfo& screen) {
-    return LineBuilder(screen)
-        .add(best_value_text(spec, glance, best), style_bold)
-        .add_first_fitting(best_suffixes(spec, glance, best))
+std::string best_line(const Spec& spec, const StudySnapshot& snapshot, const Trial& best,
+                      const TerminalInfo& terminal) {
+    return LineBuilder(terminal)
+        .add(best_value_text(spec, snapshot, best), style_bold)
+        .add_first_fitting(best_suffixes(spec, snapshot, best))
         .add_detail(best.point.describe(), style_faint)
         .text();
 }
@@ -212,7 +214,7 @@ std::string activity_state(const RunActivity& one) {
 }
 
 /// The value that the run would have if it ended now.
-std::string activity_value(const Spec& spec, const StudySnapshot& glance, const RunActivity& one,
+std::string activity_value(const Spec& spec, const StudySnapshot& snapshot, const RunActivity& one,
                            bool narrow) {
     if (one.log == nullptr || one.run->ended()) {
         return "";
@@ -226,7 +228,7 @@ std::string activity_value(const Spec& spec, const StudySnapshot& glance, const 
     if (!value) {
         return "reading " + format_value(reading);
     }
-    const Run& with_units = glance.best != nullptr ? glance.best->run() : *one.run;
+    const Run& with_units = snapshot.best != nullptr ? snapshot.best->run() : *one.run;
     const std::string text = format_with_unit(value, objective_unit(spec, with_units.units));
     return narrow ? text : with_objective_name(spec.objective, text);
 }
@@ -252,15 +254,15 @@ std::string stage_counts(std::span<const RunActivity> activities) {
     return join(counts, ", ");
 }
 
-Strings activity_lines(const Spec& spec, const StudySnapshot& glance,
-                       std::span<const RunActivity> activities, const TerminalInfo& screen) {
-    const bool narrow = screen.columns < 60;
+Strings activity_lines(const Spec& spec, const StudySnapshot& snapshot,
+                       std::span<const RunActivity> activities, const TerminalInfo& terminal) {
+    const bool narrow = terminal.columns < 60;
     std::vector<std::array<std::string, 3>> cells;
     // Columns that are wide enough from the start do not jump about.
     std::array<std::size_t, 3> widths{0, narrow ? 0U : 13U, 0};
     for (const RunActivity& one : activities) {
         cells.push_back({activity_label(one, narrow), activity_state(one),
-                         activity_value(spec, glance, one, narrow)});
+                         activity_value(spec, snapshot, one, narrow)});
         for (std::size_t i = 0; i < widths.size(); ++i) {
             widths.at(i) = std::max(widths.at(i), cells.back().at(i).size());
         }
@@ -271,7 +273,7 @@ Strings activity_lines(const Spec& spec, const StudySnapshot& glance,
         const auto padding = [](const std::string& cell, std::size_t width) {
             return std::string(width - cell.size(), ' ');
         };
-        LineBuilder line(screen);
+        LineBuilder line(terminal);
         line.add(narrow ? "" : "  ").add(label + padding(label, widths[0]) + "  ");
         line.add(state, one.stage == Stage::queued ? style_yellow : style_plain);
         if (!one.wait_reason.empty()) {
@@ -289,34 +291,34 @@ Strings activity_lines(const Spec& spec, const StudySnapshot& glance,
 
 } // namespace
 
-Strings live_lines(const Spec& spec, const StudySnapshot& glance, const TerminalInfo& screen,
+Strings live_lines(const Spec& spec, const StudySnapshot& snapshot, const TerminalInfo& terminal,
                    Time since, Time now) {
     // The other half is for the ended trials, and for the rows that a narrower window folds.
-    const auto most = static_cast<std::size_t>(
-        std::clamp(std::max(screen.rows / 2, 4), 0, std::max(screen.rows - 1, 0)));
-    Strings lines{progress_bar_line(progress_text(spec, glance, since, now), screen)};
-    if (glance.best != nullptr) {
-        lines.push_back(best_line(spec, glance, *glance.best, screen));
+    const auto max_lines = static_cast<std::size_t>(
+        std::clamp(std::max(terminal.rows / 2, 4), 0, std::max(terminal.rows - 1, 0)));
+    Strings lines{progress_bar_line(progress_text(spec, snapshot, since, now), terminal)};
+    if (snapshot.best != nullptr) {
+        lines.push_back(best_line(spec, snapshot, *snapshot.best, terminal));
     }
     // Where not all fit, a job that is only being removed gives way.
-    std::vector<RunActivity> all = glance.activities;
-    const std::size_t room = most - std::min(most, lines.size());
+    std::vector<RunActivity> all = snapshot.activities;
+    const std::size_t free_lines = max_lines - std::min(max_lines, lines.size());
     std::size_t visible = all.size();
-    if (visible > room) {
+    if (visible > free_lines) {
         std::ranges::stable_partition(all,
                                       [](const RunActivity& one) { return !one.run->ended(); });
-        visible = std::max<std::size_t>(room, 1) - 1;
+        visible = std::max<std::size_t>(free_lines, 1) - 1;
     }
-    std::ranges::move(activity_lines(spec, glance, std::span(all).first(visible), screen),
+    std::ranges::move(activity_lines(spec, snapshot, std::span(all).first(visible), terminal),
                       std::back_inserter(lines));
     if (visible < all.size()) {
         lines.push_back(
-            LineBuilder(screen)
-                .add(screen.columns < 60 ? "" : "  ")
+            LineBuilder(terminal)
+                .add(terminal.columns < 60 ? "" : "  ")
                 .add((visible > 0 ? "and " : "") + stage_counts(std::span(all).subspan(visible)))
                 .text());
     }
-    lines.resize(std::min(lines.size(), most));
+    lines.resize(std::min(lines.size(), max_lines));
     return lines;
 }
 
@@ -339,21 +341,21 @@ std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, 
     return join(parts, "  ");
 }
 
-std::string status_line(const Spec& spec, const StudySnapshot& glance, Time since, Time now) {
-    const ProgressText progress = progress_text(spec, glance, since, now);
+std::string status_line(const Spec& spec, const StudySnapshot& snapshot, Time since, Time now) {
+    const ProgressText progress = progress_text(spec, snapshot, since, now);
     Strings parts{progress.count[0], progress.eta[0]};
-    if (const Trial* const best = glance.best) {
-        parts.push_back(best_value_text(spec, glance, *best) +
-                        best_suffixes(spec, glance, *best)[0]);
+    if (const Trial* const best = snapshot.best) {
+        parts.push_back(best_value_text(spec, snapshot, *best) +
+                        best_suffixes(spec, snapshot, *best)[0]);
     }
-    if (glance.activities.size() == 1) {
-        const RunActivity& one = glance.activities[0];
+    if (snapshot.activities.size() == 1) {
+        const RunActivity& one = snapshot.activities[0];
         const std::string detail =
-            one.wait_reason.empty() ? activity_value(spec, glance, one, false) : one.wait_reason;
+            one.wait_reason.empty() ? activity_value(spec, snapshot, one, false) : one.wait_reason;
         parts.push_back(activity_label(one, false) + " " + activity_state(one) +
                         (detail.empty() ? "" : " (" + detail + ")"));
     } else {
-        parts.push_back(stage_counts(glance.activities));
+        parts.push_back(stage_counts(snapshot.activities));
     }
     std::erase(parts, "");
     return "status: " + join(parts, "; ");

@@ -9,11 +9,11 @@ namespace ztune {
 
 /// The progress bar, the best so far and the runs under way. They leave the screen's last column
 /// free, and about half of its rows.
-Strings live_lines(const Spec& spec, const StudySnapshot& glance, const TerminalInfo& screen,
+Strings live_lines(const Spec& spec, const StudySnapshot& snapshot, const TerminalInfo& terminal,
                    Time since, Time now);
 
 /// The gist of that, for a log.
-std::string status_line(const Spec& spec, const StudySnapshot& glance, Time since, Time now);
+std::string status_line(const Spec& spec, const StudySnapshot& snapshot, Time since, Time now);
 
 /// One line about a run that has just ended. `best` may be null. The value gets enough digits to
 /// tell it from `earlier_best`.

@@ -21,7 +21,7 @@ Time time_at(int seconds) {
 
 /// A study that is put together by hand. Its times are in seconds.
 struct FakeStudy {
-    FakeStudy(int trials, int lanes, const std::string& keys = "")
+    FakeStudy(int trials, int parallelism, const std::string& keys = "")
         : spec(spec_from("job: {local: {command: 'train ${{ x }}'}}\n"
                          "parameters: {x: {type: int, low: 0, high: 999}}\n"
                          "objective: {regex: 'v={number}', direction: minimize, skip: 1}\n" +
@@ -29,7 +29,7 @@ struct FakeStudy {
         spec.confirm_auto = false;
         spec.objective.name = "value";
         snapshot.planned = snapshot.to_start = trials;
-        snapshot.parallelism = lanes;
+        snapshot.parallelism = parallelism;
     }
 
     Trial& start_trial(int from) {
@@ -66,13 +66,13 @@ struct FakeStudy {
 
     /// -1 where there is no estimate.
     [[nodiscard]] std::int64_t seconds_left(int now, int since = 0) const {
-        const Eta outlook = estimate_eta(spec, snapshot, count_repeats(spec, snapshot),
-                                         time_at(since), time_at(now));
-        return std::chrono::round<std::chrono::seconds>(outlook.remaining.value_or(-1s)).count();
+        const Eta eta = estimate_eta(spec, snapshot, count_repeats(spec, snapshot), time_at(since),
+                                     time_at(now));
+        return std::chrono::round<std::chrono::seconds>(eta.remaining.value_or(-1s)).count();
     }
 
-    [[nodiscard]] Strings lines(const TerminalInfo& screen, int now, int since = 0) const {
-        return live_lines(spec, snapshot, screen, time_at(since), time_at(now));
+    [[nodiscard]] Strings lines(const TerminalInfo& terminal, int now, int since = 0) const {
+        return live_lines(spec, snapshot, terminal, time_at(since), time_at(now));
     }
 
     Spec spec;
@@ -83,113 +83,113 @@ struct FakeStudy {
 } // namespace
 
 TEST_CASE("no time is estimated until a trial is complete", "[live]") {
-    FakeStudy scene(10, 2);
-    scene.add_running(0);
-    scene.add_finished(0, 3, std::nullopt);
-    CHECK(scene.seconds_left(50) == -1);
-    scene.spec.budget.time = 1h;
-    CHECK(scene.seconds_left(50) == 3550);
+    FakeStudy study(10, 2);
+    study.add_running(0);
+    study.add_finished(0, 3, std::nullopt);
+    CHECK(study.seconds_left(50) == -1);
+    study.spec.budget.time = 1h;
+    CHECK(study.seconds_left(50) == 3550);
 }
 
 TEST_CASE("the time left counts whole waves of parallel trials", "[live]") {
-    FakeStudy scene(13, 4);
+    FakeStudy study(13, 4);
     for (int i = 0; i < 4; ++i) {
-        scene.add_finished(0, 100);
+        study.add_finished(0, 100);
     }
     for (int i = 0; i < 4; ++i) {
-        scene.add_running(100);
+        study.add_running(100);
     }
-    CHECK(scene.seconds_left(130) == 270);
-    scene.snapshot.to_start = 0;
-    CHECK(scene.seconds_left(130) == 70);
-    CHECK(scene.seconds_left(240) == 40);
+    CHECK(study.seconds_left(130) == 270);
+    study.snapshot.to_start = 0;
+    CHECK(study.seconds_left(130) == 70);
+    CHECK(study.seconds_left(240) == 40);
 }
 
 TEST_CASE("the time between trials counts, and a pause does not", "[live]") {
-    FakeStudy scene(5, 1);
-    scene.add_finished(0, 10);
-    scene.add_finished(90'000, 90'010);
-    scene.add_running(90'015);
-    CHECK(scene.seconds_left(90'015, 90'000) == 10 + (2 * 15));
+    FakeStudy study(5, 1);
+    study.add_finished(0, 10);
+    study.add_finished(90'000, 90'010);
+    study.add_running(90'015);
+    CHECK(study.seconds_left(90'015, 90'000) == 10 + (2 * 15));
 }
 
 TEST_CASE("a budget cuts the time left to the trials that it has room for", "[live]") {
-    FakeStudy scene(1000, 1);
-    scene.add_finished(0, 3600);
-    scene.add_running(50'000);
-    scene.spec.budget.time = 4h + 30min;
-    CHECK(scene.seconds_left(50'600, 50'000) == 3000 + (2 * 3600));
-    scene.spec.budget.gpu_hours = 3.5;
-    CHECK(scene.seconds_left(50'600, 50'000) == 3000 + 3600);
-    scene.spec.budget.patience = 5;
-    check_contains(scene.lines({80, 24}, 50'600, 50'000).at(0), "1/1000 trials  up to 1h50m left");
+    FakeStudy study(1000, 1);
+    study.add_finished(0, 3600);
+    study.add_running(50'000);
+    study.spec.budget.time = 4h + 30min;
+    CHECK(study.seconds_left(50'600, 50'000) == 3000 + (2 * 3600));
+    study.spec.budget.gpu_hours = 3.5;
+    CHECK(study.seconds_left(50'600, 50'000) == 3000 + 3600);
+    study.spec.budget.patience = 5;
+    check_contains(study.lines({80, 24}, 50'600, 50'000).at(0), "1/1000 trials  up to 1h50m left");
 }
 
 TEST_CASE("the runs of confirm are counted down to none", "[live]") {
-    FakeStudy scene(6, 1, "confirm: 3\n");
-    scene.add_finished(0, 10, 9);
-    CHECK(scene.seconds_left(10) == (5 + 12) * std::int64_t{10});
+    FakeStudy study(6, 1, "confirm: 3\n");
+    study.add_finished(0, 10, 9);
+    CHECK(study.seconds_left(10) == (5 + 12) * std::int64_t{10});
     for (int i = 1; i < 6; ++i) {
-        scene.add_finished(10 * i, 10 * (i + 1), i);
+        study.add_finished(10 * i, 10 * (i + 1), i);
     }
     int to_start = 12;
-    while (const auto next = confirmation_state(scene.spec, scene.snapshot.trials).next) {
-        CHECK(scene.seconds_left(60) == std::int64_t{10} * to_start);
-        check_contains(scene.lines({}, 60).at(0), fmt::format("confirming {}/12", 12 - to_start--));
-        auto& runs = scene.all_trials.at(static_cast<std::size_t>(next->trial)).runs;
+    while (const auto next = confirmation_state(study.spec, study.snapshot.trials).next) {
+        CHECK(study.seconds_left(60) == std::int64_t{10} * to_start);
+        check_contains(study.lines({}, 60).at(0), fmt::format("confirming {}/12", 12 - to_start--));
+        auto& runs = study.all_trials.at(static_cast<std::size_t>(next->trial)).runs;
         runs.push_back(runs[0]);
         runs.back().repeat = next->repeat;
     }
     CHECK(to_start == 0);
-    CHECK(scene.seconds_left(60) == 0);
+    CHECK(study.seconds_left(60) == 0);
 }
 
 TEST_CASE("the display follows confirm: auto, and calls its gain unconfirmed", "[live]") {
-    FakeStudy scene(3, 1);
-    scene.spec.confirm_auto = true;
-    scene.spec.objective.name = "throughput";
-    scene.spec.objective.unit = "it/s";
-    scene.spec.objective.direction = Direction::maximize;
-    scene.add_finished(0, 10, 100);
-    scene.add_finished(10, 20, 600);
-    CHECK(scene.seconds_left(20) == 30);
-    scene.add_finished(20, 30, 300);
-    CHECK(scene.seconds_left(30) == 20);
-    const Strings lines = scene.lines({100, 24}, 30);
+    FakeStudy study(3, 1);
+    study.spec.confirm_auto = true;
+    study.spec.objective.name = "throughput";
+    study.spec.objective.unit = "it/s";
+    study.spec.objective.direction = Direction::maximize;
+    study.add_finished(0, 10, 100);
+    study.add_finished(10, 20, 600);
+    CHECK(study.seconds_left(20) == 30);
+    study.add_finished(20, 30, 300);
+    CHECK(study.seconds_left(30) == 20);
+    const Strings lines = study.lines({100, 24}, 30);
     check_contains(lines.at(0), "3/3 trials, confirming, 0 of at most 3 jobs done");
     CHECK(lines.at(1) ==
           "best throughput 600 it/s (trial 1), 6.0 times the baseline, unconfirmed  x=1");
     for (int columns = 20; columns < 100; ++columns) {
-        const std::string line = scene.lines({columns, 24}, 30).at(1);
+        const std::string line = study.lines({columns, 24}, 30).at(1);
         CHECK(contains(line, "6.0") == contains(line, "unconfirmed"));
     }
 }
 
 TEST_CASE("the display says less on a narrow screen", "[live]") {
-    FakeStudy scene(20, 3);
-    scene.add_finished(0, 100, 58.9);
-    scene.add_finished(0, 100, 41.2);
-    scene.add_finished(0, 100, std::nullopt);
-    LogReader log(scene.spec);
-    LogReader warming(scene.spec);
+    FakeStudy study(20, 3);
+    study.add_finished(0, 100, 58.9);
+    study.add_finished(0, 100, 41.2);
+    study.add_finished(0, 100, std::nullopt);
+    LogReader log(study.spec);
+    LogReader warming(study.spec);
     log.feed("v=99\nv=43.5\n");
     warming.feed("v=99\n");
-    scene.add_running(100).log = &log;
-    scene.add_running(100).log = &warming;
-    RunActivity& queued = scene.add_running(100);
+    study.add_running(100).log = &log;
+    study.add_running(100).log = &warming;
+    RunActivity& queued = study.add_running(100);
     queued.stage = Stage::queued;
     queued.wait_reason = "0/3 nodes have a free GPU";
-    CHECK(scene.lines({80, 24}, 165) ==
+    CHECK(study.lines({80, 24}, 165) ==
           Strings{"###-----------------------  3/20 trials, 1 failed  about 9m left",
                   "best 41.2 (trial 1), 30.1% better than the baseline  x=1",
                   "  trial 3  running 1m05s  43.5     x=3",
                   "  trial 4  running 1m05s  warm-up  x=4",
                   "  trial 5  queued 1m05s   0/3 nodes have a free GPU  x=5"});
-    CHECK(scene.lines({40, 24}, 165) ==
+    CHECK(study.lines({40, 24}, 165) ==
           Strings{"#-------  3/20, 1 failed  about 9m left",
                   "best 41.2 (trial 1), 30.1% better  x=1", "#3  running 1m05s  43.5     x=3",
                   "#4  running 1m05s  warm-up  x=4", "#5  queued 1m05s   0/3 nodes have a ..."});
-    CHECK(status_line(scene.spec, scene.snapshot, time_at(0), time_at(165)) ==
+    CHECK(status_line(study.spec, study.snapshot, time_at(0), time_at(165)) ==
           "status: 3/20 trials, 1 failed; about 9m left; best 41.2 (trial 1), 30.1% better than "
           "the baseline; 2 running, 1 queued (0/3 nodes have a free GPU)");
 }
@@ -199,20 +199,20 @@ TEST_CASE("any study fits any screen, and its texts stay text", "[live]") {
                          "\n", "\r", "\xff",   "🙂",      "\xc2\x9b"};
     Random random(1, 0);
     for (int round = 0; round < 300; ++round) {
-        FakeStudy scene(200, 100);
-        scene.add_finished(0, 100);
+        FakeStudy study(200, 100);
+        study.add_finished(0, 100);
         for (std::size_t left = random.below(101); left > 0; --left) {
-            scene.add_running(100).wait_reason = random_text(random, pieces, 8);
-            scene.all_trials.back().point.set("y",
+            study.add_running(100).wait_reason = random_text(random, pieces, 8);
+            study.all_trials.back().point.set("y",
                                               Value::from_text(random_text(random, pieces, 20)));
         }
-        const TerminalInfo screen{1 + static_cast<int>(random.below(100)),
-                                  1 + static_cast<int>(random.below(40)), round % 2 == 0, false};
-        const Strings lines = scene.lines(screen, 150);
-        REQUIRE(std::ssize(lines) < screen.rows);
+        const TerminalInfo terminal{1 + static_cast<int>(random.below(100)),
+                                    1 + static_cast<int>(random.below(40)), round % 2 == 0, false};
+        const Strings lines = study.lines(terminal, 150);
+        REQUIRE(std::ssize(lines) < terminal.rows);
         for (const std::string& line : lines) {
-            REQUIRE(display_width(line) < screen.columns);
-            REQUIRE(line == printable(screen.unicode ? line : ascii_only(line)));
+            REQUIRE(display_width(line) < terminal.columns);
+            REQUIRE(line == printable(terminal.unicode ? line : ascii_only(line)));
         }
     }
 }
