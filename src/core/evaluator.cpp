@@ -36,11 +36,11 @@ std::optional<Value> Evaluator::apply_to_operands(const Node& node) {
     std::vector<Value> operands;
     operands.reserve(node.operands.size());
     for (const Node& operand : node.operands) {
-        auto one = evaluate(operand);
-        if (!one) {
+        auto value = evaluate(operand);
+        if (!value) {
             return std::nullopt;
         }
-        operands.push_back(std::move(*one));
+        operands.push_back(std::move(*value));
     }
     switch (node.kind) {
     case Kind::arithmetic:

@@ -99,7 +99,8 @@ bool Condition::holds_in(const Point& point) const {
 }
 
 bool Parameter::is_active_in(const Point& point) const {
-    return std::ranges::all_of(when, [&](const Condition& one) { return one.holds_in(point); });
+    return std::ranges::all_of(
+        when, [&](const Condition& condition) { return condition.holds_in(point); });
 }
 
 bool Parameter::is_ordered() const {
@@ -137,11 +138,11 @@ Value Parameter::at(std::uint64_t index) const {
     const double offset = static_cast<double>(index) * step_size(*this);
     const double sum = low.number() + offset;
     const double larger = std::max(std::abs(low.number()), offset);
-    const double lost = std::ceil(std::log10(larger / std::abs(sum)));
-    if (lost >= exact_digits - 1) {
+    const double lost_digits = std::ceil(std::log10(larger / std::abs(sum)));
+    if (lost_digits >= exact_digits - 1) {
         return Value::from_real(0);
     }
-    const int digits = exact_digits - std::max(0, static_cast<int>(lost));
+    const int digits = exact_digits - std::max(0, static_cast<int>(lost_digits));
     return Value::from_real(std::min(round_to_digits(sum, digits), high.number()));
 }
 
@@ -237,8 +238,9 @@ std::vector<std::size_t> dependency_order(const SearchSpace& space) {
     for (bool grew = true; grew;) {
         grew = false;
         for (std::size_t i = 0; i < space.size(); ++i) {
-            const bool ready = std::ranges::all_of(
-                space[i].when, [&](const Condition& one) { return placed.contains(one.parent); });
+            const bool ready = std::ranges::all_of(space[i].when, [&](const Condition& condition) {
+                return placed.contains(condition.parent);
+            });
             if (ready && placed.insert(space[i].name).second) {
                 order.push_back(i);
                 grew = true;

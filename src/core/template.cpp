@@ -72,21 +72,21 @@ Value Template::evaluate(const Scope& scope) const {
     if (parts_.size() == 1) {
         return std::get<Expression>(parts_[0]).evaluate_if_present(scope).value_or(Value());
     }
-    bool null = false;
+    bool has_null = false;
     std::string text = render(scope, [&](const Value& value) {
-        null = null || value.is_null();
+        has_null = has_null || value.is_null();
         return value.text();
     });
-    return null ? Value() : Value::from_text(std::move(text));
+    return has_null ? Value() : Value::from_text(std::move(text));
 }
 
 std::string Template::render(const Scope& scope,
-                             const std::function<std::string(const Value&)>& spell) const {
+                             const std::function<std::string(const Value&)>& format_value) const {
     std::string text = parts_.empty() ? constant_.text() : "";
     for (const auto& part : parts_) {
         const auto* const expression = std::get_if<Expression>(&part);
         text += expression != nullptr
-                    ? spell(expression->evaluate_if_present(scope).value_or(Value()))
+                    ? format_value(expression->evaluate_if_present(scope).value_or(Value()))
                     : std::get<std::string>(part);
     }
     return text;

@@ -21,8 +21,8 @@ public:
     /// One whole template keeps its type. Any other is text, or null if a part of it is.
     [[nodiscard]] Value evaluate(const Scope& scope) const;
     /// The text, with what `spell` makes of each expression's value in its place.
-    [[nodiscard]] std::string render(const Scope& scope,
-                                     const std::function<std::string(const Value&)>& spell) const;
+    [[nodiscard]] std::string
+    render(const Scope& scope, const std::function<std::string(const Value&)>& format_value) const;
     [[nodiscard]] Strings names() const;
     /// Equal for templates that differ only in spacing.
     [[nodiscard]] Json canonical_form() const;

@@ -76,9 +76,10 @@ double Median::result() const {
     return std::midpoint(from_sort_key(below), from_sort_key(middle));
 }
 
-Aggregator::Aggregator(const MetricPattern& reading, const StopEarly& early)
-    : aggregation_(reading.aggregation), skip_(reading.skip), stop_after_(reading.stop_after),
-      stop_early_(early), next_step_(early.uses_curves() ? early.next_report_step(0) : 0) {}
+Aggregator::Aggregator(const MetricPattern& pattern, const StopEarly& stop_early)
+    : aggregation_(pattern.aggregation), skip_(pattern.skip), stop_after_(pattern.stop_after),
+      stop_early_(stop_early),
+      next_step_(stop_early.uses_curves() ? stop_early.next_report_step(0) : 0) {}
 
 void Aggregator::accumulate(double reading) {
     const bool first = count_ == skip_ + 1;

@@ -35,7 +35,7 @@ private:
 class Aggregator {
 public:
     /// Keeps a curve if `early` follows curves.
-    Aggregator(const MetricPattern& reading, const StopEarly& early);
+    Aggregator(const MetricPattern& pattern, const StopEarly& stop_early);
 
     /// `step` is the reading's own number, if the regex has a group for it. Otherwise each kept
     /// reading is one step, unless it `repeats` the one before.

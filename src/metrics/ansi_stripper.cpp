@@ -39,12 +39,12 @@ unsigned multibyte_mask(const char* at) {
     const auto byte = [](unsigned code) { return static_cast<signed char>(code); };
     const SimdBlock first = load_block(at);
     const SimdBlock second = load_block(at + 1);
-    const SimdBlock goes_on = second < byte(0xC0);
+    const SimdBlock is_continuation = second < byte(0xC0);
     const SimdBlock like_minus = (first == byte(0xE2)) & (second == byte(0x88));
-    const unsigned two = sign_mask((first > byte(0xC1)) & (first < byte(0xE0)) & goes_on);
+    const unsigned two = sign_mask((first > byte(0xC1)) & (first < byte(0xE0)) & is_continuation);
     const unsigned three =
-        sign_mask((first > byte(0xE0)) & (first < byte(0xF0)) & (first != byte(0xED)) & goes_on &
-                  (load_block(at + 2) < byte(0xC0)) & ~like_minus);
+        sign_mask((first > byte(0xE0)) & (first < byte(0xF0)) & (first != byte(0xED)) &
+                  is_continuation & (load_block(at + 2) < byte(0xC0)) & ~like_minus);
     return (two * 0b11U) | (three * 0b111U);
 }
 
@@ -87,19 +87,19 @@ inline bool AnsiStripper::consume_escape_byte(char c) {
 }
 
 inline std::size_t AnsiStripper::copy_text(std::string_view bytes) {
-    constexpr std::size_t read = block_size + 2;
+    constexpr std::size_t bytes_read = block_size + 2;
     char* const out = out_;
     std::size_t at = 0;
-    while (at + read <= bytes.size()) {
+    while (at + bytes_read <= bytes.size()) {
         const SimdBlock block = load_block(&bytes[at]);
-        std::memcpy(out + at, &bytes[at], read);
+        std::memcpy(out + at, &bytes[at], bytes_read);
         const unsigned special = sign_mask(special_bytes(block));
         if (special == 0) {
             at += block_size;
             continue;
         }
-        const unsigned wide = sign_mask(block) == 0 ? 0 : multibyte_mask(&bytes[at]);
-        const std::size_t length = lowest_bit((special | (~0U << block_size)) & ~wide);
+        const unsigned multibyte = sign_mask(block) == 0 ? 0 : multibyte_mask(&bytes[at]);
+        const std::size_t length = lowest_bit((special | (~0U << block_size)) & ~multibyte);
         at += length;
         if (length < block_size) {
             break;

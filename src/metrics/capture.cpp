@@ -3,7 +3,7 @@
 namespace ztune {
 namespace {
 
-using ValueKind = LogValue::Kind;
+using Kind = LogValue::Kind;
 
 constexpr std::size_t max_capture_length = 400;
 /// How far before a capture its value may start.
@@ -69,11 +69,11 @@ DecimalPrefix parse_isolated_number(std::string_view text, std::size_t at) {
     const DecimalPrefix found = parse_decimal_prefix(text.substr(at, max_capture_length));
     const std::size_t end = at + found.length;
     const char next = at_or_space(text, end);
-    const bool goes_on = next == ',' ? digits_and_separators.has(at_or_space(text, end + 1))
-                                     : number_bytes.has(next);
-    const bool clear = !goes_on && is_digit(at_or_space(text, end - 1)) &&
-                       !number_bytes.has(at_or_space(text, at - 1));
-    return {found.number, clear ? found.length : 0};
+    const bool continues = next == ',' ? digits_and_separators.has(at_or_space(text, end + 1))
+                                       : number_bytes.has(next);
+    const bool isolated = !continues && is_digit(at_or_space(text, end - 1)) &&
+                          !number_bytes.has(at_or_space(text, at - 1));
+    return {found.number, isolated ? found.length : 0};
 }
 
 bool may_start_earlier(std::string_view text, std::size_t at) {
@@ -95,32 +95,32 @@ bool may_start_earlier(std::string_view text, std::size_t at) {
            (!word.empty() && is_any(word[0], "dhmDHM") && is_digit(at_or_space(text, at - 1)));
 }
 
-LogValue read_capture(std::string_view text, const Capture& capture, const NumberContext& place) {
+LogValue read_capture(std::string_view text, const Capture& capture, const NumberContext& context) {
     const Span span = trim_punctuation(text, capture.group);
     const std::size_t begin = span.begin < span.end ? span.begin : capture.group.begin;
     const std::size_t limit = end_with_exponent(text, {begin, capture.group.end});
-    const bool match_goes_on = capture.match.end > capture.group.end;
-    const bool spells_rest = match_goes_on && place.after == AdjacentText::literal;
+    const bool match_continues = capture.match.end > capture.group.end;
+    const bool literal_follows = match_continues && context.after == AdjacentText::literal;
 
-    std::optional<LogValue> whole;
-    if (place.before == AdjacentText::anything) {
-        whole = enclosing_value(text, {begin, limit}, capture.min_begin);
+    std::optional<LogValue> enclosing;
+    if (context.before == AdjacentText::anything) {
+        enclosing = enclosing_value(text, {begin, limit}, capture.min_begin);
     }
-    LogValue value = whole ? *whole : read_log_value(text, begin);
+    LogValue value = enclosing ? *enclosing : read_log_value(text, begin);
     Quantity& quantity = value.quantity;
-    if (value.is_number() && !quantity.wrapped && quantity.number_end > limit && match_goes_on &&
-        place.after != AdjacentText::anything) {
+    if (value.is_number() && !quantity.wrapped && quantity.number_end > limit && match_continues &&
+        context.after != AdjacentText::anything) {
         // The regex itself takes the number apart, as `(\d+):\d+` does.
         value = read_log_value(text.substr(0, limit), begin);
         quantity.lookahead_end = 0;
     }
-    if (spells_rest) {
+    if (literal_follows) {
         drop_suffix_past(limit, quantity);
     }
-    if (value.is_number() && !whole && quantity.end < span.end) {
-        value.kind = ValueKind::missing; // The capture has more, as in `2026-01-05`.
+    if (value.is_number() && !enclosing && quantity.end < span.end) {
+        value.kind = Kind::missing; // The capture has more, as in `2026-01-05`.
     }
-    if (whole) {
+    if (enclosing) {
         quantity.lookahead_end = 0;
     }
     return value;

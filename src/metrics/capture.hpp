@@ -34,6 +34,6 @@ struct Capture {
 };
 
 /// The value that a capture is a part of. It leaves out what the regex spells out around the group.
-LogValue read_capture(std::string_view text, const Capture& capture, const NumberContext& place);
+LogValue read_capture(std::string_view text, const Capture& capture, const NumberContext& context);
 
 } // namespace ztune

@@ -89,9 +89,9 @@ std::optional<CrashMatch> last_fatal_line(std::string_view text, const FatalLine
         if (!pattern) {
             pattern.emplace(std::string(kind.pattern));
         }
-        static Regex helper{std::string(killed_helper_pattern)};
+        static Regex killed_helper{std::string(killed_helper_pattern)};
         if (const std::string_view line = line_at(text, at);
-            pattern->search(line) && !helper.search(line)) {
+            pattern->search(line) && !killed_helper.search(line)) {
             last = {line, next_line(text, at), true};
         }
     }
@@ -101,12 +101,13 @@ std::optional<CrashMatch> last_fatal_line(std::string_view text, const FatalLine
 /// Reads the Python traceback whose first line has `traceback_start` at `at`. Each of its lines may
 /// start with a label of the same width, such as `[rank0]: `.
 std::optional<CrashMatch> parse_traceback(std::string_view text, std::size_t at) {
-    const std::size_t label = at - line_start(text, at);
+    const std::size_t label_width = at - line_start(text, at);
     const std::string_view first_frame = line_at(text, next_line(text, at));
     for (at = next_line(text, at); at < text.size(); at = next_line(text, at)) {
         std::string_view line = line_at(text, at);
-        if (label < line.size() && !line.starts_with("  ") && first_frame.find("File") > label) {
-            line.remove_prefix(label);
+        if (label_width < line.size() && !line.starts_with("  ") &&
+            first_frame.find("File") > label_width) {
+            line.remove_prefix(label_width);
         }
         static Regex error(R"(\A[A-Za-z_][\w.]*(?::|$))");
         if (error.search(line)) {

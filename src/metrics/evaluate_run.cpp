@@ -19,27 +19,27 @@ Failure add_log_details(Failure failure, const std::vector<ParsedLog>& logs, boo
         return {FailureReason::oom, failure.message + ", out of GPU memory"};
     }
     // The message names the pod that failed, where there are several.
-    const auto own = std::ranges::find_if(logs, [&](const ParsedLog& log) {
+    const auto failed_log = std::ranges::find_if(logs, [&](const ParsedLog& log) {
         return log.stream.empty() || contains(failure.message, " " + log.stream + " ");
     });
-    if (quote_last_line && own != logs.end() && !own->last_line.empty()) {
-        failure.message += fmt::format("; its last line is '{}'", own->last_line);
+    if (quote_last_line && failed_log != logs.end() && !failed_log->last_line.empty()) {
+        failure.message += fmt::format("; its last line is '{}'", failed_log->last_line);
     }
     return failure;
 }
 
 /// Whether the program went on after a sign of a crash, as it does after an error that it caught.
-bool recovered_after(const Spec& spec, const CrashMessage& sign, bool log_has_readings) {
+bool recovered_after(const Spec& spec, const CrashMessage& crash, bool log_has_readings) {
     if (log_has_readings) {
         LogReader reader(spec);
-        reader.feed(sign.rest);
+        reader.feed(crash.rest);
         return reader.finish().objective.count > 0;
     }
     // The lines that a script and a program's exit handlers print after a crash are few.
-    constexpr std::ptrdiff_t most_closing_lines = 50;
+    constexpr std::ptrdiff_t max_closing_lines = 50;
     static Regex recovery(R"((?i)\b(?:retr[yi]|recover|reduc|halv|smaller|fall\w* ?back))");
-    return !sign.fatal &&
-           (std::ranges::count(sign.rest, '\n') > most_closing_lines || recovery.search(sign.rest));
+    return !crash.fatal && (std::ranges::count(crash.rest, '\n') > max_closing_lines ||
+                            recovery.search(crash.rest));
 }
 
 /// Finds a crash of the training program that its script hid by exiting with 0. The log's own
@@ -76,8 +76,8 @@ LogGap find_log_gap(const JobOutcome& job, const std::string& stream) {
 /// Says why the run fails although the back end reports that its job succeeded.
 std::optional<Failure> failure_despite_success(const Spec& spec, const JobOutcome& job,
                                                const std::vector<ParsedLog>& logs,
-                                               const LogStream& read, bool has_value) {
-    const bool others_matter = !has_value || !read.first_rank || spec.logs == LogChoice::last;
+                                               const LogStream& source, bool has_value) {
+    const bool others_matter = !has_value || !source.first_rank || spec.logs == LogChoice::last;
     if (job.logs_missing && others_matter) {
         return Failure{
             FailureReason::lost,
@@ -86,12 +86,12 @@ std::optional<Failure> failure_despite_success(const Spec& spec, const JobOutcom
     const bool lacks_last =
         !logs.empty() && logs[0].ends_in_gap &&
         spec.objective.pattern.value_or(MetricPattern{}).aggregation == Aggregation::last;
-    if (find_log_gap(job, read.name).kind == GapKind::middle && (!has_value || lacks_last)) {
+    if (find_log_gap(job, source.name).kind == GapKind::middle && (!has_value || lacks_last)) {
         return Failure{FailureReason::lost,
                        "the job succeeded, but what is left of its log lacks its value"};
     }
     for (const LogStream& stream : job.streams) {
-        if (stream.crash && !stream.superseded && (!has_value || stream.name == read.name)) {
+        if (stream.crash && !stream.superseded && (!has_value || stream.name == source.name)) {
             return stream.crash;
         }
     }
@@ -99,12 +99,12 @@ std::optional<Failure> failure_despite_success(const Spec& spec, const JobOutcom
 }
 
 /// Adds the doubts about a value that was read from the log of a job up to the job's end.
-void add_job_caveats(const Spec& spec, const JobOutcome& job, const LogStream& read,
+void add_job_caveats(const Spec& spec, const JobOutcome& job, const LogStream& source,
                      std::int64_t kept, Caveats& caveats) {
-    if (read.unfinished) {
+    if (source.unfinished) {
         caveats.push_back({CaveatKind::log_incomplete,
-                           read.name + " was still running when the job ended, so its log may "
-                                       "lack its last readings"});
+                           source.name + " was still running when the job ended, so its log may "
+                                         "lack its last readings"});
     }
     if (!job.sidecars.empty()) {
         caveats.push_back(
@@ -152,8 +152,8 @@ void add_missing_metrics(const Spec& spec, RunResult& result) {
 /// only where it would matter.
 Caveats log_caveats(const Spec& spec, const JobOutcome& job, const RunResult& result,
                     bool gap_matters) {
-    const auto needs_start = [](const MetricPattern& reading) {
-        return reading.aggregation != Aggregation::last || reading.stop_after > 0;
+    const auto needs_start = [](const MetricPattern& pattern) {
+        return pattern.aggregation != Aggregation::last || pattern.stop_after > 0;
     };
     const bool start_matters = !result.value || spec.objective.exec ||
                                needs_start(spec.objective.pattern.value_or(MetricPattern{})) ||
@@ -194,20 +194,21 @@ RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& j
     order_logs(spec, logs);
     const ParsedLog first = logs.empty() ? ParsedLog{} : logs[0];
     const auto found = std::ranges::find(job.streams, first.stream, &LogStream::name);
-    LogStream read = found != job.streams.end() ? *found : LogStream{};
-    read.name = first.stream;
+    LogStream source = found != job.streams.end() ? *found : LogStream{};
+    source.name = first.stream;
 
-    ObjectiveResult scored = evaluate_objective(spec, point, logs, job.run_time);
-    RunResult result{scored.value, scored.failure, scored.metrics, std::move(scored.caveats),
-                     read.name,    read.node};
+    ObjectiveResult objective = evaluate_objective(spec, point, logs, job.run_time);
+    RunResult result{objective.value,   objective.failure,
+                     objective.metrics, std::move(objective.caveats),
+                     source.name,       source.node};
     // What becomes of a job once it has given enough readings is no part of its trial.
-    const bool ran_to_its_end = !first.objective.has_enough;
-    const bool cut_short = ran_to_its_end && job.cut_short.value_or(false);
-    if (ran_to_its_end) {
+    const bool ran_to_end = !first.objective.has_enough;
+    const bool cut_short = ran_to_end && job.cut_short.value_or(false);
+    if (ran_to_end) {
         const auto crash = job.failure ? std::nullopt : find_hidden_crash(spec, job, logs);
-        const auto failure =
-            job.failure ? job.failure
-                        : failure_despite_success(spec, job, logs, read, scored.value.has_value());
+        const auto failure = job.failure ? job.failure
+                                         : failure_despite_success(spec, job, logs, source,
+                                                                   objective.value.has_value());
         if (crash) {
             result.failure = add_log_details(*crash, logs, false);
         } else if (failure) {
@@ -222,16 +223,16 @@ RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& j
         result.caveats.clear();
     } else {
         add_missing_metrics(spec, result);
-        if (ran_to_its_end) {
-            add_job_caveats(spec, job, read, first.objective.kept, result.caveats);
+        if (ran_to_end) {
+            add_job_caveats(spec, job, source, first.objective.kept, result.caveats);
         }
         add_retry_caveat(first, result.caveats);
         std::ranges::copy(job.caveats, std::back_inserter(result.caveats));
     }
 
     const bool hook_reads_gap =
-        spec.objective.exec && find_log_gap(job, read.name).kind == GapKind::middle;
-    Caveats missing = log_caveats(spec, job, result, scored.gap_matters || hook_reads_gap);
+        spec.objective.exec && find_log_gap(job, source.name).kind == GapKind::middle;
+    Caveats missing = log_caveats(spec, job, result, objective.gap_matters || hook_reads_gap);
     if (cut_short) {
         missing.push_back({CaveatKind::cut_short,
                            "an earlier stop_after cut its job short, so its log "

@@ -17,15 +17,17 @@ LiteralFinder::Word::Word(std::string_view word) {
 }
 
 inline unsigned LiteralFinder::Word::match_mask(const char* at) const {
-    const auto agrees = [&](const Probe& probe) {
+    const auto probe_matches = [&](const Probe& probe) {
         return (load_block(at + probe.offset) | probe.case_bit) == probe.byte;
     };
-    unsigned likely = sign_mask(agrees(probes[0]) & agrees(probes[1]) & agrees(probes[2]));
-    while (likely != 0 && (sign_mask((load_block(at + lowest_bit(likely)) | case_bits) != bytes) &
-                           length_bits) != 0) {
-        likely &= likely - 1;
+    unsigned candidates =
+        sign_mask(probe_matches(probes[0]) & probe_matches(probes[1]) & probe_matches(probes[2]));
+    while (candidates != 0 &&
+           (sign_mask((load_block(at + lowest_bit(candidates)) | case_bits) != bytes) &
+            length_bits) != 0) {
+        candidates &= candidates - 1;
     }
-    return likely;
+    return candidates;
 }
 
 LiteralFinder::LiteralFinder(const Strings& words) : everywhere_(has(words, "")) {
@@ -48,8 +50,9 @@ std::size_t LiteralFinder::find(std::string_view text, Span span) const {
     if (everywhere_) {
         return std::min(span.begin, span.end);
     }
-    constexpr std::size_t read = 2 * block_size;
-    const std::size_t safe_end = std::min(span.end, text.size() - std::min(text.size(), read));
+    constexpr std::size_t bytes_read = 2 * block_size;
+    const std::size_t safe_end =
+        std::min(span.end, text.size() - std::min(text.size(), bytes_read));
     std::size_t at = span.begin;
     if (words_.size() == 1) { // the usual case, with the word in registers
         for (const Word& word = words_[0]; at < safe_end; at += block_size) {
@@ -64,8 +67,8 @@ std::size_t LiteralFinder::find(std::string_view text, Span span) const {
         }
     }
     for (; at < span.end; at += block_size) {
-        std::array<char, read> padded{};
-        text.copy(padded.data(), read, at);
+        std::array<char, bytes_read> padded{};
+        text.copy(padded.data(), bytes_read, at);
         if (const unsigned bits = match_mask(padded.data()); bits != 0) {
             return std::min(at + lowest_bit(bits), span.end);
         }

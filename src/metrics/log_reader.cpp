@@ -7,14 +7,14 @@ namespace {
 constexpr std::size_t max_chunk_size = std::size_t{256} << 10U;
 
 /// Whether readings that are missing could have changed what `take` gives.
-bool gap_can_change(const MetricPattern& reading, std::int64_t before_first_gap,
+bool gap_can_change(const MetricPattern& pattern, std::int64_t before_first_gap,
                     std::int64_t after_last_gap) {
     if (const std::int64_t needed =
-            reading.aggregation == Aggregation::first ? 1 : reading.stop_after;
+            pattern.aggregation == Aggregation::first ? 1 : pattern.stop_after;
         needed > 0) {
-        return before_first_gap < reading.skip + needed;
+        return before_first_gap < pattern.skip + needed;
     }
-    return reading.aggregation != Aggregation::last || after_last_gap == 0;
+    return pattern.aggregation != Aggregation::last || after_last_gap == 0;
 }
 
 } // namespace
@@ -37,9 +37,9 @@ LogReader::LogReader(const Spec& spec, ReadingUnits* units) {
 }
 
 void LogReader::expect_gap(const LogGap& gap) {
-    for (const std::uint64_t place : {gap.first_at, gap.last_at}) {
-        if (gap.kind == GapKind::middle && place >= bytes_fed_) {
-            gaps_ahead_.insert(place);
+    for (const std::uint64_t offset : {gap.first_at, gap.last_at}) {
+        if (gap.kind == GapKind::middle && offset >= bytes_fed_) {
+            gaps_ahead_.insert(offset);
         }
     }
 }
@@ -64,21 +64,21 @@ void LogReader::record_gap() {
     }
 }
 
-void LogReader::mark_gap_effects(ParsedLog& findings) const {
-    const auto judge = [&](const MetricPattern& reading, std::size_t index, PatternResult& found) {
+void LogReader::mark_gap_effects(ParsedLog& parsed) const {
+    const auto mark = [&](const MetricPattern& pattern, std::size_t index, PatternResult& found) {
         found.gap_matters =
-            gap_can_change(reading, at_first_gap_[index], found.count - at_last_gap_[index]);
+            gap_can_change(pattern, at_first_gap_[index], found.count - at_last_gap_[index]);
     };
     if (objective_) {
-        const MetricPattern& reading = objective_->pattern();
-        findings.ends_in_gap = at_last_gap_[0] == findings.objective.count;
-        if (reading.stop_after > 0 && at_first_gap_[0] >= reading.skip + reading.stop_after) {
+        const MetricPattern& pattern = objective_->pattern();
+        parsed.ends_in_gap = at_last_gap_[0] == parsed.objective.count;
+        if (pattern.stop_after > 0 && at_first_gap_[0] >= pattern.skip + pattern.stop_after) {
             return; // Nothing counts after the objective's last reading, not even for a metric.
         }
-        judge(reading, 0, findings.objective);
+        mark(pattern, 0, parsed.objective);
     }
     for (std::size_t i = 0; i < metrics_.size(); ++i) {
-        judge(metrics_[i].pattern(), i + 1, findings.metrics[i]);
+        mark(metrics_[i].pattern(), i + 1, parsed.metrics[i]);
     }
 }
 
@@ -139,23 +139,23 @@ std::vector<std::optional<double>> LogReader::metrics_so_far() const {
 }
 
 ParsedLog LogReader::finish() {
-    ParsedLog findings;
+    ParsedLog parsed;
     if (objective_) {
-        findings.objective = objective_->finish();
+        parsed.objective = objective_->finish();
     }
     for (PatternMatcher& metric : metrics_) {
-        findings.metrics.push_back(metric.finish());
+        parsed.metrics.push_back(metric.finish());
     }
     if (!gaps_ahead_.empty()) {
         record_gap();
     }
     if (!at_first_gap_.empty()) {
-        mark_gap_effects(findings);
+        mark_gap_effects(parsed);
     }
-    findings.crash = tail_.crash();
-    findings.last_line = tail_.last_line();
-    findings.out_of_memory = tail_.ends_out_of_memory();
-    return findings;
+    parsed.crash = tail_.crash();
+    parsed.last_line = tail_.last_line();
+    parsed.out_of_memory = tail_.ends_out_of_memory();
+    return parsed;
 }
 
 } // namespace ztune

@@ -59,7 +59,7 @@ private:
     void feed_contiguous(std::string_view bytes);
     void feed_stripped(std::string_view text);
     void record_gap();
-    void mark_gap_effects(ParsedLog& findings) const;
+    void mark_gap_effects(ParsedLog& parsed) const;
 
     std::uint64_t bytes_fed_ = 0;
     /// The places of the gaps that are still to come.

@@ -9,7 +9,7 @@
 namespace ztune {
 namespace {
 
-using LogValueKind = LogValue::Kind;
+using Kind = LogValue::Kind;
 
 constexpr std::string_view blank_chars = " \t\v\f";
 constexpr std::string_view space_chars = " \t\v\f\n";
@@ -42,19 +42,19 @@ void append_with_plain_numbers(std::string& out, std::string_view text, std::str
 }
 
 /// Whether the pattern's number can stand after this text.
-bool prefix_matches(const RegexPrefilter& outline, std::string_view before) {
-    const bool starts_line = outline.before == "\n";
+bool prefix_matches(const RegexPrefilter& prefilter, std::string_view before) {
+    const bool starts_line = prefilter.before == "\n";
     const std::size_t end = before.find_last_not_of(starts_line ? blank_chars : space_chars) + 1;
     return (starts_line && end == 0) ||
-           has_lowercase_at(before, end - outline.before.size(), outline.before);
+           has_lowercase_at(before, end - prefilter.before.size(), prefilter.before);
 }
 
 /// Whether it can stand before this text.
-bool suffix_matches(const RegexPrefilter& outline, std::string_view after) {
-    const bool ends_line = outline.after == "\n";
+bool suffix_matches(const RegexPrefilter& prefilter, std::string_view after) {
+    const bool ends_line = prefilter.after == "\n";
     const std::size_t begin = after.find_first_not_of(ends_line ? blank_chars : space_chars);
-    return begin == std::string_view::npos ? ends_line || outline.after.empty()
-                                           : has_lowercase_at(after, begin, outline.after);
+    return begin == std::string_view::npos ? ends_line || prefilter.after.empty()
+                                           : has_lowercase_at(after, begin, prefilter.after);
 }
 
 std::string_view text_before(std::string_view text, std::size_t at) {
@@ -63,14 +63,14 @@ std::string_view text_before(std::string_view text, std::size_t at) {
 }
 
 /// How many more spaces stand before `at` than the regex has, as when a number has a fixed width.
-std::size_t padding_at(std::string_view text, std::size_t at, const NumberContext& place) {
-    if (!place.spaces_before || place.label.empty()) {
+std::size_t padding_at(std::string_view text, std::size_t at, const NumberContext& context) {
+    if (!context.spaces_before || context.label.empty()) {
         return 0;
     }
     const std::string_view before = text_before(text, at);
     const std::size_t end = before.find_last_not_of(' ') + 1;
-    const bool runs_on = *place.spaces_before == 0 && end > 0 && is_name_char(before[end - 1]);
-    return runs_on ? 0 : before.size() - std::min(before.size(), end + *place.spaces_before);
+    const bool joins_word = *context.spaces_before == 0 && end > 0 && is_name_char(before[end - 1]);
+    return joins_word ? 0 : before.size() - std::min(before.size(), end + *context.spaces_before);
 }
 
 bool ends_line(std::string_view text, std::size_t at) {
@@ -107,33 +107,34 @@ bool NearMissFinder::would_match(std::string_view text, std::size_t from, NearMi
     CompiledPattern& pattern = compiled_->pattern;
     const std::size_t begin = miss.at - padding_at(text, miss.at, pattern.context);
     const std::string_view before = text_before(text, begin);
-    const std::size_t taken =
+    const std::size_t consumed =
         before.size() - std::min(before.size(), begin - std::min(begin, from));
-    static std::string trial;
-    const auto takes = [&](Span place) {
-        for (std::size_t at = taken; at <= place.begin && pattern.regex.search(trial, at);) {
-            if (pattern.regex.group(pattern.group) == place) {
-                miss.step = captured_step(pattern, trial);
+    static std::string probe;
+    const auto captures = [&](Span number_span) {
+        for (std::size_t at = consumed;
+             at <= number_span.begin && pattern.regex.search(probe, at);) {
+            if (pattern.regex.group(pattern.group) == number_span) {
+                miss.step = captured_step(pattern, probe);
                 return true;
             }
             at = std::max(pattern.regex.group(0).value_or(Span{}).end,
-                          character_start(trial, at + 1));
+                          character_start(probe, at + 1));
         }
         return false;
     };
     for (const std::string_view number : {std::string_view(last_capture_), {"1.0"}, {"1"}}) {
-        trial.assign(before).append(number).append(unit).append(after);
-        if (takes({before.size(), before.size() + number.size()})) {
+        probe.assign(before).append(number).append(unit).append(after);
+        if (captures({before.size(), before.size() + number.size()})) {
             return true;
         }
         if (!pattern.context.has_other_numbers) {
             continue;
         }
-        trial = before.substr(0, taken);
-        append_with_plain_numbers(trial, before.substr(taken), number);
-        const Span place{trial.size(), trial.size() + number.size()};
-        append_with_plain_numbers(trial.append(number).append(unit), after, number);
-        if (takes(place)) {
+        probe = before.substr(0, consumed);
+        append_with_plain_numbers(probe, before.substr(consumed), number);
+        const Span number_span{probe.size(), probe.size() + number.size()};
+        append_with_plain_numbers(probe.append(number).append(unit), after, number);
+        if (captures(number_span)) {
             return true;
         }
     }
@@ -157,21 +158,20 @@ std::optional<NearMiss> NearMissFinder::try_as_number(std::string_view text, std
             !would_match(text, from, miss, end)) {
             continue;
         }
-        const bool spelled = pattern.context.after == AdjacentText::literal;
-        if (end < quantity.end && spelled && !quantity.compound) {
+        const bool literal_follows = pattern.context.after == AdjacentText::literal;
+        if (end < quantity.end && literal_follows && !quantity.compound) {
             quantity.unit = nullptr;
             quantity.suffix = end < quantity.suffix_end ? '\0' : quantity.suffix;
         }
         // A group such as `(\d+\.\d+)` may be meant to pass over whole numbers.
-        miss.value.kind =
-            only_digits && is_digits(digits) ? LogValueKind::text : LogValueKind::number;
+        miss.value.kind = only_digits && is_digits(digits) ? Kind::text : Kind::number;
         return miss;
     }
     // The regex may spell out its unit in order to pass over such a line, so this is only a doubt.
     if (!compiled_->literal_unit.empty() && quantity.unit && pattern.unit &&
         convert_unit(1, *quantity.unit, *pattern.unit) &&
         would_match(text, from, miss, quantity.end, compiled_->literal_unit)) {
-        miss.value.kind = LogValueKind::text;
+        miss.value.kind = Kind::text;
         return miss;
     }
     return std::nullopt;
@@ -179,15 +179,14 @@ std::optional<NearMiss> NearMissFinder::try_as_number(std::string_view text, std
 
 std::optional<NearMiss> NearMissFinder::try_as_text(std::string_view text, std::size_t from,
                                                     NearMiss miss) {
-    const NumberContext& place = compiled_->pattern.context;
+    const NumberContext& context = compiled_->pattern.context;
     const std::string_view before = text_before(text, miss.at);
     const std::size_t last = before.find_last_not_of(blank_chars);
     const bool has_colon = last != std::string_view::npos && is_any(before[last], ":=");
     const std::size_t end = miss.value.quantity.end;
     if (ends_line(text, miss.at)) {
         // `loss: ` lacks its value, but `loss:` may be a heading.
-        miss.value.kind =
-            has_colon && !before.ends_with(':') ? LogValueKind::missing : LogValueKind::text;
+        miss.value.kind = has_colon && !before.ends_with(':') ? Kind::missing : Kind::text;
     } else if (end == miss.at) {
         return std::nullopt;
     }
@@ -195,8 +194,8 @@ std::optional<NearMiss> NearMissFinder::try_as_text(std::string_view text, std::
     const std::string_view word = Span{miss.at, end}.slice(text);
     const bool is_call = contains(word, "(") && is_letter(word[0]);
     const bool is_prose = !is_call && !in_word_list(lower(word), "n/a none null");
-    if (place.label.empty() || place.before == AdjacentText::anything ||
-        (!has_colon && (miss.value.kind == LogValueKind::text || is_prose))) {
+    if (context.label.empty() || context.before == AdjacentText::anything ||
+        (!has_colon && (miss.value.kind == Kind::text || is_prose))) {
         return std::nullopt;
     }
     const std::string& unit = compiled_->literal_unit;
@@ -229,10 +228,10 @@ std::optional<NearMiss> NearMissFinder::find_at(std::string_view text, std::size
 std::optional<NearMiss> NearMissFinder::find_first(std::string_view text, std::size_t from,
                                                    Span span) {
     const std::size_t stop = span.end + (span.end == text.size() ? 1 : 0);
-    const Span reach{
+    const Span window{
         std::max(std::min(from, span.begin), span.begin - std::min(span.begin, context_size)),
         std::min(span.end + context_size, text.size())};
-    if (compiled_->word_finder.find(text, reach) >= reach.end) {
+    if (compiled_->word_finder.find(text, window) >= window.end) {
         return std::nullopt;
     }
     const std::size_t length = compiled_->prefilter.before.size();
@@ -253,9 +252,10 @@ std::optional<NearMiss> NearMissFinder::find_last(std::string_view text, std::si
                                                   Span span) {
     std::optional<NearMiss> found;
     // A near miss has a clue within reach, so the text that is far from all clues is left out.
-    const LiteralFinder& clue = compiled_->prefilter.literals[0].words;
+    const LiteralFinder& literals = compiled_->prefilter.literals[0].words;
     while (span.begin < span.end) {
-        const std::size_t word = clue.find(text, span.begin - std::min(span.begin, context_size));
+        const std::size_t word =
+            literals.find(text, span.begin - std::min(span.begin, context_size));
         const std::size_t begin = std::max(span.begin, word - std::min(word, context_size));
         if (word == text.size() || begin >= span.end) {
             break;

@@ -25,7 +25,7 @@ public:
     static constexpr std::size_t context_size = 1024;
 
     /// `prepared` must outlive this.
-    explicit NearMissFinder(CachedPattern& prepared) : compiled_(&prepared) {}
+    explicit NearMissFinder(CachedPattern& cached) : compiled_(&cached) {}
 
     /// The pattern took this text for a reading.
     void note_capture(std::string_view capture);

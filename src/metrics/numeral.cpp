@@ -48,13 +48,13 @@ bool digits_follow(std::string_view text, std::size_t at, std::string_view marks
 
 /// Reads the digits before `whole_end` without `separator`, and then the rest of a decimal number
 /// whose point is `point`.
-Numeral parse_without_separators(std::string_view text, std::size_t whole_end,
+Numeral parse_without_separators(std::string_view text, std::size_t integer_end,
                                  std::string_view separator, char point) {
-    std::string plain = replace_all(text.substr(0, whole_end), separator, "");
-    const std::size_t dropped = whole_end - plain.size();
-    plain += text.substr(whole_end);
-    if (digits_follow(text, whole_end, {&point, 1})) {
-        plain[whole_end - dropped] = '.';
+    std::string plain = replace_all(text.substr(0, integer_end), separator, "");
+    const std::size_t dropped = integer_end - plain.size();
+    plain += text.substr(integer_end);
+    if (digits_follow(text, integer_end, {&point, 1})) {
+        plain[integer_end - dropped] = '.';
     }
     const auto [number, length] = parse_decimal_prefix(plain);
     return {number, length + dropped};
@@ -63,9 +63,10 @@ Numeral parse_without_separators(std::string_view text, std::size_t whole_end,
 /// Digits in threes: `1,234.5`, `1'234`, `1.234.567` and `1.234,5`.
 std::optional<Numeral> parse_grouped_digits(std::string_view text, std::size_t first,
                                             std::size_t first_end) {
-    const auto* const separator = std::ranges::find_if(digit_separators, [&](std::string_view one) {
-        return text.substr(first_end).starts_with(one);
-    });
+    const auto* const separator =
+        std::ranges::find_if(digit_separators, [&](std::string_view candidate) {
+            return text.substr(first_end).starts_with(candidate);
+        });
     if (separator == digit_separators.end() || first_end - first > 3 || text[first] == '0') {
         return std::nullopt;
     }
@@ -98,14 +99,14 @@ std::optional<Numeral> parse_grouped_digits(std::string_view text, std::size_t f
 
 std::optional<Numeral> parse_finite(std::string_view text) {
     const std::size_t first = is_any(text[0], "+-") ? 1 : 0;
-    const std::size_t whole_end = skip_digits(text, first);
-    if (whole_end > first) {
-        if (const auto numeral = parse_grouped_digits(text, first, whole_end)) {
+    const std::size_t integer_end = skip_digits(text, first);
+    if (integer_end > first) {
+        if (const auto numeral = parse_grouped_digits(text, first, integer_end)) {
             return numeral;
         }
-        if (digits_follow(text, whole_end, ",") &&
-            !digits_follow(text, skip_digits(text, whole_end + 1), ".,")) {
-            Numeral numeral = parse_without_separators(text, whole_end, ",", ',');
+        if (digits_follow(text, integer_end, ",") &&
+            !digits_follow(text, skip_digits(text, integer_end + 1), ".,")) {
+            Numeral numeral = parse_without_separators(text, integer_end, ",", ',');
             numeral.style = Style::decimal_comma;
             return numeral;
         }

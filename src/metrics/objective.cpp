@@ -58,16 +58,17 @@ std::string recorded_unit(const ReadingUnits& units, const std::string& name) {
     return found != units.end() ? found->second : "";
 }
 
-void evaluate_expression(const Expression& expression, const Scope& scope, ObjectiveResult& score) {
+void evaluate_expression(const Expression& expression, const Scope& scope,
+                         ObjectiveResult& result) {
     try {
         const Value value = expression.evaluate(scope);
         if (!value.is_number() && !value.is_boolean()) {
             fail("'{}' gives {}, not a number", expression.text(), value.to_json().dump());
         }
-        score.value = value.number();
+        result.value = value.number();
     } catch (const Error& error) {
-        score.failure = {FailureReason::not_finite,
-                         fmt::format("objective.value: {}", error.what())};
+        result.failure = {FailureReason::not_finite,
+                          fmt::format("objective.value: {}", error.what())};
     }
 }
 

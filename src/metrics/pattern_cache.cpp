@@ -26,26 +26,27 @@ bool accepts_any_digits(std::string_view group) {
         return true;
     }
     try {
-        Regex whole("\\A" + std::string(group) + "\\z");
-        return std::ranges::all_of(Strings{"7", "0.5", "1.0", "1234567.8901234"},
-                                   [&](const std::string& number) { return whole.search(number); });
+        Regex anchored("\\A" + std::string(group) + "\\z");
+        return std::ranges::all_of(
+            Strings{"7", "0.5", "1.0", "1234567.8901234"},
+            [&](const std::string& number) { return anchored.search(number); });
     } catch (const Error&) {
         return false; // It refers to another group.
     }
 }
 
 /// Leaves out the shortcuts that would hide a part of a value from the matcher.
-void drop_unsafe_prefilters(const CachedPattern& prepared, RegexPrefilter& outline) {
-    if (prepared.pattern.context.before == AdjacentText::anything) {
-        outline.simple.reset();
+void drop_unsafe_prefilters(const CachedPattern& cached, RegexPrefilter& prefilter) {
+    if (cached.pattern.context.before == AdjacentText::anything) {
+        prefilter.simple.reset();
     }
     // A line with the label and another unit must be seen too.
-    if (!prepared.literal_unit.empty()) {
-        std::erase_if(outline.literals,
-                      [](const RequiredLiterals& clue) { return clue.follows_number; });
+    if (!cached.literal_unit.empty()) {
+        std::erase_if(prefilter.literals,
+                      [](const RequiredLiterals& literals) { return literals.follows_number; });
     }
-    if (outline.literals.empty()) {
-        outline.literals.push_back({LiteralFinder({""}), {}});
+    if (prefilter.literals.empty()) {
+        prefilter.literals.push_back({LiteralFinder({""}), {}});
     }
 }
 
@@ -65,14 +66,14 @@ CachedPattern::CachedPattern(const std::string& regex)
 }
 
 std::shared_ptr<CachedPattern> CachedPattern::get(const std::string& regex) {
-    static std::map<std::string, std::shared_ptr<CachedPattern>> known;
-    if (const auto found = known.find(regex); found != known.end()) {
+    static std::map<std::string, std::shared_ptr<CachedPattern>> cache;
+    if (const auto found = cache.find(regex); found != cache.end()) {
         return found->second;
     }
-    if (known.size() >= max_cached_patterns) {
-        std::erase_if(known, [](const auto& entry) { return entry.second.use_count() == 1; });
+    if (cache.size() >= max_cached_patterns) {
+        std::erase_if(cache, [](const auto& entry) { return entry.second.use_count() == 1; });
     }
-    return known.emplace(regex, std::make_shared<CachedPattern>(regex)).first->second;
+    return cache.emplace(regex, std::make_shared<CachedPattern>(regex)).first->second;
 }
 
 } // namespace ztune

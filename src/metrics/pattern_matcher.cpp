@@ -24,12 +24,12 @@ void shrink_buffer(std::string& text) {
 
 } // namespace
 
-PatternMatcher::PatternMatcher(const MetricPattern& reading, const StopEarly& early,
+PatternMatcher::PatternMatcher(const MetricPattern& pattern, const StopEarly& stop_early,
                                StudyUnit study)
-    : pattern_(reading), compiled_(CachedPattern::get(reading.regex)),
+    : pattern_(pattern), compiled_(CachedPattern::get(pattern.regex)),
       literals_(compiled_->prefilter.literals.data()),
-      readings_(reading, compiled_->pattern, early, std::move(study)), misses_(*compiled_),
-      nearest_(compiled_->words) {}
+      readings_(pattern, compiled_->pattern, stop_early, std::move(study)), misses_(*compiled_),
+      similar_lines_(compiled_->words) {}
 
 std::size_t PatternMatcher::feed(std::string_view text, RedrawnLines redraws) {
     redraws_ = redraws;
@@ -55,7 +55,7 @@ std::size_t PatternMatcher::feed_lines(std::string_view text) {
     }
     const std::size_t used = is_done() ? first : scan_lines(lines, first);
     if (aggregator().count() == 0) {
-        nearest_.feed(lines.substr(first));
+        similar_lines_.feed(lines.substr(first));
     }
     if (pending_.empty()) {
         pending_is_redrawn_ = redraws_.has(text.data() + lines.size());
@@ -65,10 +65,10 @@ std::size_t PatternMatcher::feed_lines(std::string_view text) {
 }
 
 std::size_t PatternMatcher::scan_lines(std::string_view lines, std::size_t at) {
-    const RegexPrefilter& outline = compiled_->prefilter;
+    const RegexPrefilter& prefilter = compiled_->prefilter;
     for (std::size_t word = literals_->words.find(lines, at); word < lines.size() && !is_done();) {
-        if (outline.simple && literals_ == outline.literals.data()) {
-            const std::size_t end = scan_simple(*outline.simple, lines, word);
+        if (prefilter.simple && literals_ == prefilter.literals.data()) {
+            const std::size_t end = scan_simple(*prefilter.simple, lines, word);
             if (is_done() || word == lines.size()) {
                 return next_line(lines, end);
             }
@@ -83,9 +83,9 @@ std::size_t PatternMatcher::scan_lines(std::string_view lines, std::size_t at) {
         if (resume_ == 0) {
             // Another clue may be rarer, and the rarest keeps its turn the longest.
             literals_ =
-                literals_ == &outline.literals.back() ? outline.literals.data() : literals_ + 1;
-        } else if (outline.simple) {
-            literals_ = outline.literals.data();
+                literals_ == &prefilter.literals.back() ? prefilter.literals.data() : literals_ + 1;
+        } else if (prefilter.simple) {
+            literals_ = prefilter.literals.data();
         }
         if (literals_ != used || word < at) {
             word = literals_->words.find(lines, at);
@@ -96,12 +96,12 @@ std::size_t PatternMatcher::scan_lines(std::string_view lines, std::size_t at) {
     return at;
 }
 
-std::size_t PatternMatcher::scan_simple(const SimplePattern& frame, std::string_view lines,
+std::size_t PatternMatcher::scan_simple(const SimplePattern& simple, std::string_view lines,
                                         std::size_t& word) {
     Span last;
     std::size_t end = 0;
     while (word < lines.size() && word >= end && !aggregator().has_enough()) {
-        const SimplePattern::Match match = frame.match(lines, word);
+        const SimplePattern::Match match = simple.match(lines, word);
         if (match.end == 0 || !needs_no_conversion(lines, match.group.end)) {
             break;
         }
@@ -117,21 +117,22 @@ std::size_t PatternMatcher::scan_simple(const SimplePattern& frame, std::string_
 }
 
 std::size_t PatternMatcher::feed_multiline(std::string_view text) {
-    const std::size_t held = pending_.size();
-    const std::size_t whole = line_start(text, text.size());
+    const std::size_t old_size = pending_.size();
+    const std::size_t lines_end = line_start(text, text.size());
     pending_.append(text);
-    if (whole == 0) {
+    if (lines_end == 0) {
         return 0;
     }
-    const std::size_t used = scan_partial(std::string_view(pending_).substr(0, held + whole));
+    const std::size_t used =
+        scan_partial(std::string_view(pending_).substr(0, old_size + lines_end));
     drop_pending(unmatched_.end - std::min(unmatched_.end, lookbehind_size));
-    return used - std::min(used, held);
+    return used - std::min(used, old_size);
 }
 
 void PatternMatcher::flush_pending() {
     scan_pending(pending_.size());
     if (aggregator().count() == 0 && !pattern_.multiline) {
-        nearest_.feed(pending_);
+        similar_lines_.feed(pending_);
     }
     clear_pending();
 }
@@ -143,11 +144,11 @@ void PatternMatcher::clear_pending() {
 }
 
 void PatternMatcher::limit_pending() {
-    const std::size_t reach = pattern_.multiline ? max_multiline_match : max_line_match;
-    if (pending_.size() < reach + max_multiline_match) {
+    const std::size_t max_match = pattern_.multiline ? max_multiline_match : max_line_match;
+    if (pending_.size() < max_match + max_multiline_match) {
         return;
     }
-    const std::size_t stop = character_start(pending_, pending_.size() - reach);
+    const std::size_t stop = character_start(pending_, pending_.size() - max_match);
     scan_pending(stop);
     resume_ = std::max(resume_, stop);
     unmatched_ = {resume_, resume_};
@@ -233,11 +234,11 @@ std::size_t PatternMatcher::scan_partial(std::string_view lines) {
                 return end;
             }
         }
-        const std::size_t ripe = line_start(
+        const std::size_t settled_end = line_start(
             lines, std::min(resume_, lines.size() - std::min(lines.size(), lookbehind_size)));
-        if (ripe > unmatched_.end) {
-            hold_near_miss(lines, {unmatched_.end, ripe});
-            unmatched_.end = ripe;
+        if (settled_end > unmatched_.end) {
+            hold_near_miss(lines, {unmatched_.end, settled_end});
+            unmatched_.end = settled_end;
         }
     } catch (const Error& error) {
         record_regex_error(error, lines);
@@ -318,7 +319,7 @@ void PatternMatcher::record_regex_error(const Error& error, std::string_view tex
 }
 
 std::string PatternMatcher::no_match_message() const {
-    Strings lines = nearest_.lines();
+    Strings lines = similar_lines_.lines();
     for (std::string& line : lines) {
         line = "'" + excerpt(line) + "'";
     }

@@ -16,7 +16,7 @@ namespace ztune {
 class PatternMatcher {
 public:
     /// Keeps a curve if `early` follows curves.
-    PatternMatcher(const MetricPattern& reading, const StopEarly& early, StudyUnit study);
+    PatternMatcher(const MetricPattern& pattern, const StopEarly& stop_early, StudyUnit study);
 
     /// Says how much of `text` counts: nothing after the line that brings enough readings does.
     std::size_t feed(std::string_view text, RedrawnLines redraws = {});
@@ -38,7 +38,7 @@ private:
     /// Reads clear numbers without the regex, for as long as the pattern's `frame` holds one at
     /// each clue from `word` on. Moves `word` to the first other clue; returns the last match's
     /// end.
-    std::size_t scan_simple(const SimplePattern& frame, std::string_view lines, std::size_t& word);
+    std::size_t scan_simple(const SimplePattern& simple, std::string_view lines, std::size_t& word);
     void flush_pending();
     void clear_pending();
     void limit_pending();
@@ -73,7 +73,7 @@ private:
     const RequiredLiterals* literals_;
     ReadingCollector readings_;
     NearMissFinder misses_;
-    SimilarLines nearest_;
+    SimilarLines similar_lines_;
 
     /// The unfinished line, or with `multiline` the text not yet searched.
     std::string pending_;

@@ -20,16 +20,16 @@ constexpr std::string_view unitless_metrics = "loss acc accuracy ppl perplexity 
 
 /// Remembers the answers, since a log repeats a few words.
 UnitPointer cached_unit(std::string_view word) {
-    constexpr std::size_t most_kept = 1024;
-    static std::map<std::string, UnitPointer, std::less<>> known;
-    if (const auto found = known.find(word); found != known.end()) {
+    constexpr std::size_t max_cached = 1024;
+    static std::map<std::string, UnitPointer, std::less<>> cache;
+    if (const auto found = cache.find(word); found != cache.end()) {
         return found->second;
     }
-    if (known.size() >= most_kept) {
-        known.clear();
+    if (cache.size() >= max_cached) {
+        cache.clear();
     }
     const auto unit = parse_unit(word);
-    return known.emplace(word, unit ? std::make_shared<const Unit>(*unit) : nullptr).first->second;
+    return cache.emplace(word, unit ? std::make_shared<const Unit>(*unit) : nullptr).first->second;
 }
 
 bool is_integral(double number) {
@@ -190,11 +190,12 @@ private:
         if (has_colon) {
             return likely || (value && (next == word.end || !needs_no_label(value->end)));
         }
-        const bool counts = word.unit->is_speed() && word.unit->measure != Unit::size;
-        if (!value || next == word.end || needs_no_label(value->end) || !(likely || counts)) {
+        const bool is_item_speed = word.unit->is_speed() && word.unit->measure != Unit::size;
+        if (!value || next == word.end || needs_no_label(value->end) ||
+            !(likely || is_item_speed)) {
             return false;
         }
-        return label_has_no_colon() || (counts && follows_unitless_metric()) ||
+        return label_has_no_colon() || (is_item_speed && follows_unitless_metric()) ||
                (likely && !is_followed_by_noun(value->end));
     }
 

@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-using NumeralStyle = Numeral::Style;
+using Style = Numeral::Style;
 
 std::string reading_line(const ReadingContext& origin) {
     return line_excerpt(origin.text, origin.at);
@@ -15,10 +15,10 @@ std::string reading_line(const ReadingContext& origin) {
 
 } // namespace
 
-ReadingCollector::ReadingCollector(const MetricPattern& reading, const CompiledPattern& pattern,
-                                   const StopEarly& early, StudyUnit study)
-    : pattern_(reading), converter_(reading, pattern, std::move(study)),
-      aggregator_(reading, early) {}
+ReadingCollector::ReadingCollector(const MetricPattern& pattern, const CompiledPattern& compiled,
+                                   const StopEarly& stop_early, StudyUnit study)
+    : pattern_(pattern), converter_(pattern, compiled, std::move(study)),
+      aggregator_(pattern, stop_early) {}
 
 void ReadingCollector::add_unreadable(LogValue::Kind kind, const ReadingContext& origin) {
     has_unreadable_ = true;
@@ -60,12 +60,12 @@ std::optional<double> ReadingCollector::convert(const Quantity& quantity,
 }
 
 void ReadingCollector::note_style(const Quantity& quantity, const ReadingContext& origin) {
-    if (quantity.style == NumeralStyle::ambiguous && ambiguous_line_.empty()) {
+    if (quantity.style == Style::ambiguous && ambiguous_line_.empty()) {
         ambiguous_line_ = reading_line(origin);
-    } else if (quantity.style == NumeralStyle::thousands_comma && thousands_line_.empty()) {
+    } else if (quantity.style == Style::thousands_comma && thousands_line_.empty()) {
         thousands_line_ = reading_line(origin);
     }
-    decimal_commas_ = decimal_commas_ || quantity.style == NumeralStyle::decimal_comma;
+    decimal_commas_ = decimal_commas_ || quantity.style == Style::decimal_comma;
 }
 
 void ReadingCollector::note_mismatch(const std::string& message, bool of_bare_number) {

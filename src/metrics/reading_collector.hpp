@@ -44,8 +44,8 @@ struct ReadingContext {
 class ReadingCollector {
 public:
     /// Keeps a curve if `early` follows curves.
-    ReadingCollector(const MetricPattern& reading, const CompiledPattern& pattern,
-                     const StopEarly& early, StudyUnit study);
+    ReadingCollector(const MetricPattern& pattern, const CompiledPattern& compiled,
+                     const StopEarly& stop_early, StudyUnit study);
 
     /// `is_redrawn` says whether the value's line was drawn over another. It is rarely called.
     void add(const LogValue& value, const ReadingContext& origin, const auto& is_redrawn) {

@@ -48,34 +48,34 @@ ByteSet class_bytes_any_flags(std::string_view one_character) {
 
 RegexNode concatenate_nodes(const RegexSequence& parts) {
     const auto number = std::ranges::find_if(parts, &RegexNode::is_number);
-    RegexNode whole;
+    RegexNode combined;
     for (auto at = parts.begin(); at != parts.end(); ++at) {
         const RegexNode& part = *at;
         // A number that stands in for a near miss can bring these with it.
         if (part.literal.find_first_not_of(" .,+-eE") != std::string::npos) {
-            whole.required.push_back({{part.literal}, whole.bytes, at > number});
+            combined.required.push_back({{part.literal}, combined.bytes, at > number});
         }
         for (LiteralSet words : part.required) {
-            words.prefix_bytes.add(whole.bytes);
+            words.prefix_bytes.add(combined.bytes);
             words.follows_number = words.follows_number || at > number;
-            whole.required.push_back(std::move(words));
+            combined.required.push_back(std::move(words));
         }
-        whole.bytes.add(part.bytes);
+        combined.bytes.add(part.bytes);
     }
-    std::ranges::stable_sort(whole.required, std::greater{}, &LiteralSet::min_length);
-    return whole;
+    std::ranges::stable_sort(combined.required, std::greater{}, &LiteralSet::min_length);
+    return combined;
 }
 
 RegexNode alternate_nodes(const std::vector<RegexSequence>& branches) {
     if (branches.size() == 1) {
         return concatenate_nodes(branches[0]);
     }
-    RegexNode whole;
+    RegexNode combined;
     LiteralSet words;
     bool each_has_words = true;
     for (const RegexSequence& branch : branches) {
         const RegexNode part = concatenate_nodes(branch);
-        whole.bytes.add(part.bytes);
+        combined.bytes.add(part.bytes);
         each_has_words = each_has_words && !part.required.empty();
         if (each_has_words) {
             const LiteralSet& best = part.required[0];
@@ -85,9 +85,9 @@ RegexNode alternate_nodes(const std::vector<RegexSequence>& branches) {
         }
     }
     if (each_has_words && words.alternatives.size() <= max_literals) {
-        whole.required.push_back(words);
+        combined.required.push_back(words);
     }
-    return whole;
+    return combined;
 }
 
 /// Reads the usual syntax of PCRE2, and stops at any other.
@@ -196,15 +196,15 @@ private:
         if (options.ends_with(')')) {
             return byte_class_node({}, true);
         }
-        const bool looks = options.empty() && !take(lookaround).empty();
-        const bool captures = options.empty() && !looks;
+        const bool is_lookaround = options.empty() && !take(lookaround).empty();
+        const bool captures = options.empty() && !is_lookaround;
         if (captures && take(name).empty() && (rest_.starts_with('?') || rest_.starts_with('*'))) {
             return unsupported();
         }
         const std::size_t number = captures ? ++groups_ : 0;
         const RegexNode inner = alternate_nodes(parse_branches());
         skip(")");
-        return looks ? byte_class_node({}, true) : capture_node(inner, number);
+        return is_lookaround ? byte_class_node({}, true) : capture_node(inner, number);
     }
 
     [[nodiscard]] RegexNode capture_node(const RegexNode& inner, std::size_t number) const {
@@ -221,7 +221,7 @@ private:
 /// The plain text that comes first among the parts, white space aside, or `\n` for that `anchor`.
 std::string adjacent_literal(const auto& begin, const auto& end, char anchor) {
     const auto part = std::find_if(
-        begin, end, [&](const RegexNode& one) { return !one.blank || one.anchor == anchor; });
+        begin, end, [&](const RegexNode& node) { return !node.blank || node.anchor == anchor; });
     if (part == end) {
         return "";
     }
@@ -233,28 +233,28 @@ std::string adjacent_literal(const auto& begin, const auto& end, char anchor) {
 RegexPrefilter build_prefilter(const std::string& regex, std::size_t group) {
     RegexParser parser(regex, group);
     const std::vector<RegexSequence> branches = parser.parse_branches();
-    RegexPrefilter outline;
+    RegexPrefilter prefilter;
     if (parser.supported()) {
-        outline.simple = SimplePattern::parse(regex);
-        if (outline.simple) {
-            outline.literals.push_back({LiteralFinder({outline.simple->prefix()}), {}});
+        prefilter.simple = SimplePattern::parse(regex);
+        if (prefilter.simple) {
+            prefilter.literals.push_back({LiteralFinder({prefilter.simple->prefix()}), {}});
         }
         for (const LiteralSet& words : alternate_nodes(branches).required) {
-            outline.literals.push_back(
+            prefilter.literals.push_back(
                 {LiteralFinder(words.alternatives), words.prefix_bytes, words.follows_number});
         }
         const RegexSequence& parts = branches[0];
         const auto number = std::ranges::find_if(parts, &RegexNode::is_number);
         if (branches.size() == 1 && number != parts.end()) {
-            outline.before =
+            prefilter.before =
                 adjacent_literal(std::make_reverse_iterator(number), parts.rend(), '^');
-            outline.after = adjacent_literal(number + 1, parts.end(), '$');
+            prefilter.after = adjacent_literal(number + 1, parts.end(), '$');
         }
     }
-    if (outline.literals.empty()) {
-        outline.literals.push_back({LiteralFinder({""}), {}});
+    if (prefilter.literals.empty()) {
+        prefilter.literals.push_back({LiteralFinder({""}), {}});
     }
-    return outline;
+    return prefilter;
 }
 
 } // namespace ztune

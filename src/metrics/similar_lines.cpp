@@ -44,24 +44,24 @@ void SimilarLines::score_line(std::string_view line) {
     }
     Candidate candidate{std::string(trim(line)), lowered, score};
     std::erase_if(candidate.shape, [](char c) { return !is_letter(c); });
-    const auto twin = std::ranges::find(best_, candidate.shape, &Candidate::shape);
-    if (twin != best_.end() && twin->score > score) {
+    const auto same_shape = std::ranges::find(best_, candidate.shape, &Candidate::shape);
+    if (same_shape != best_.end() && same_shape->score > score) {
         return;
     }
-    if (twin != best_.end()) {
-        best_.erase(twin);
+    if (same_shape != best_.end()) {
+        best_.erase(same_shape);
     }
     best_.insert(
-        std::ranges::find_if(best_, [&](const Candidate& one) { return one.score <= score; }),
+        std::ranges::find_if(best_, [&](const Candidate& other) { return other.score <= score; }),
         std::move(candidate));
     best_.resize(std::min(best_.size(), max_similar_lines));
 }
 
 Strings SimilarLines::lines() const {
     Strings lines;
-    for (const Candidate& one : best_) {
-        if (lines.empty() || one.score > 0) {
-            lines.push_back(one.line);
+    for (const Candidate& other : best_) {
+        if (lines.empty() || other.score > 0) {
+            lines.push_back(other.line);
         }
     }
     return lines;

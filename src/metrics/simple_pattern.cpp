@@ -46,18 +46,18 @@ std::optional<SimplePattern> SimplePattern::parse(const std::string& regex) {
     const auto part = [&](std::size_t group) {
         return shape.group(group).value_or(Span{}).slice(regex);
     };
-    SimplePattern frame;
-    frame.starts_line_ = part(1) == "^";
-    frame.starts_word_ = part(1) == "\\b";
-    frame.prefix_ = unescape_regex(part(2));
+    SimplePattern simple;
+    simple.starts_line_ = part(1) == "^";
+    simple.starts_word_ = part(1) == "\\b";
+    simple.prefix_ = unescape_regex(part(2));
     if (!part(3).empty()) {
-        frame.min_spaces_ = part(3) == "+" ? 1 : 0;
+        simple.min_spaces_ = part(3) == "+" ? 1 : 0;
     }
     if (!part(4).empty()) {
-        frame.class_bytes_ = class_bytes(part(4));
+        simple.class_bytes_ = class_bytes(part(4));
     }
-    frame.suffix_ = unescape_regex(part(5));
-    return frame;
+    simple.suffix_ = unescape_regex(part(5));
+    return simple;
 }
 
 bool SimplePattern::may_start(std::string_view lines, std::size_t at) const {
@@ -81,8 +81,8 @@ SimplePattern::Match SimplePattern::match(std::string_view lines, std::size_t at
         return {};
     }
     if (class_bytes_) {
-        const auto takes = [&bytes = *class_bytes_](char c) { return bytes.has(c); };
-        if (takes(lines[group.end]) || !std::ranges::all_of(group.slice(lines), takes)) {
+        const auto in_class = [&bytes = *class_bytes_](char c) { return bytes.has(c); };
+        if (in_class(lines[group.end]) || !std::ranges::all_of(group.slice(lines), in_class)) {
             return {};
         }
     }

@@ -49,17 +49,17 @@ double apply_suffix(const Quantity& quantity) {
 
 } // namespace
 
-UnitConverter::UnitConverter(const MetricPattern& reading, const CompiledPattern& pattern,
+UnitConverter::UnitConverter(const MetricPattern& pattern, const CompiledPattern& compiled,
                              StudyUnit study)
-    : study_(std::move(study)), label_(lower(pattern.context.label)),
-      unit_is_explicit_(pattern.unit || !reading.unit.empty()) {
+    : study_(std::move(study)), label_(lower(compiled.context.label)),
+      unit_is_explicit_(compiled.unit || !pattern.unit.empty()) {
     if (unit_is_explicit_) {
-        name_ = pattern.unit ? pattern.unit->text : reading.unit;
+        name_ = compiled.unit ? compiled.unit->text : pattern.unit;
         target_ = parse_unit(*name_);
     }
     // Reports show a unit that the regex spells out, so it is recorded like any other.
-    if (pattern.unit) {
-        record_study_unit(pattern.unit->text);
+    if (compiled.unit) {
+        record_study_unit(compiled.unit->text);
     }
 }
 
@@ -116,9 +116,9 @@ bool UnitConverter::check_unknown_unit(const std::string& word) {
 
 void UnitConverter::set_target_unit(const Unit& first) {
     // A bar often starts in `s/it`. Whoever maximizes its number means `it/s`.
-    const bool upside_down = first.is_time_per_item() && study_.direction == Direction::maximize &&
-                             first.scale == 1 && !inverse_spelling(first).empty();
-    name_ = upside_down ? inverse_spelling(first) : first.text;
+    const bool invert = first.is_time_per_item() && study_.direction == Direction::maximize &&
+                        first.scale == 1 && !inverse_spelling(first).empty();
+    name_ = invert ? inverse_spelling(first) : first.text;
     target_ = parse_unit(*name_);
 }
 
@@ -157,8 +157,8 @@ std::optional<double> UnitConverter::convert_bare(const Quantity& quantity) {
         // `3.5G` is a size here. But a `B` that was taken for bytes may have meant billions.
         const bool binary = contains(target_->text.substr(0, 2), "i");
         const auto unit = parse_unit(fmt::format("{}{}B", quantity.suffix, binary ? "i" : ""));
-        const bool sure = target_->text != "B" || label_mentions(label_, size_words);
-        return unit && sure
+        const bool is_certain = target_->text != "B" || label_mentions(label_, size_words);
+        return unit && is_certain
                    ? std::optional(scale_decimal(quantity.number, unit->scale / target_->scale))
                    : std::nullopt;
     }
@@ -180,9 +180,9 @@ std::optional<double> UnitConverter::convert_unit(const Quantity& quantity) {
         (unit.per == target_->per || (target_->per.empty() && !unit.is_rate()))) {
         number = scale_decimal(apply_suffix(quantity), unit.scale / target_->scale);
     }
-    const bool has_direction =
+    const bool direction_fits =
         study_.direction == (target_->is_rate() ? Direction::maximize : Direction::minimize);
-    if (unit.is_inverse_of(*target_) && !unit_is_explicit_ && !has_direction &&
+    if (unit.is_inverse_of(*target_) && !unit_is_explicit_ && !direction_fits &&
         study_.name == "reading") {
         caveat_ = fmt::format("read both {0} and {1}, and converted to {1} since that came first; "
                               "spell out the one that you mean in the regex",
@@ -206,8 +206,8 @@ std::optional<double> UnitConverter::convert(const Quantity& quantity) {
         return std::nullopt;
     }
     saw_any_ = true;
-    const Quantity decided = resolve_b_suffix(quantity);
-    return decided.unit ? convert_unit(decided) : convert_bare(decided);
+    const Quantity resolved = resolve_b_suffix(quantity);
+    return resolved.unit ? convert_unit(resolved) : convert_bare(resolved);
 }
 
 bool UnitConverter::is_identity(const Quantity& quantity) const {

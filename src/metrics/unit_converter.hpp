@@ -20,7 +20,7 @@ struct StudyUnit {
 /// else the spec's `unit`, else the first that the study saw.
 class UnitConverter {
 public:
-    UnitConverter(const MetricPattern& reading, const CompiledPattern& pattern, StudyUnit study);
+    UnitConverter(const MetricPattern& pattern, const CompiledPattern& compiled, StudyUnit study);
 
     /// Returns nothing if the reading cannot be converted, and `mismatch` then names both units.
     std::optional<double> convert(const Quantity& quantity);

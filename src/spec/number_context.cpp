@@ -28,30 +28,30 @@ struct RegexToken {
     std::size_t group = 0;
 };
 
-using RegexTokenKind = RegexToken::Kind;
+using TokenKind = RegexToken::Kind;
 using RegexTokens = std::vector<RegexToken>;
 
-RegexTokenKind classify_atom(std::string_view atom) {
+TokenKind classify_atom(std::string_view atom) {
     if (atom == number_placeholder) {
-        return RegexTokenKind::number;
+        return TokenKind::number;
     }
     if (atom[0] == '(' || atom[0] == ')') {
-        return atom[0] == '(' ? RegexTokenKind::open : RegexTokenKind::close;
+        return atom[0] == '(' ? TokenKind::open : TokenKind::close;
     }
     if (atom == "|") {
-        return RegexTokenKind::alternative;
+        return TokenKind::alternative;
     }
     if (one_of(atom, {" ", "\t", "\\ ", "\\s", "\\t", "\\h"})) {
-        return RegexTokenKind::blank;
+        return TokenKind::blank;
     }
     if (one_of(atom, {".", "\\D", "\\S", "\\W", "\\w", "\\N"}) || atom.starts_with("[^")) {
-        return RegexTokenKind::wildcard;
+        return TokenKind::wildcard;
     }
     if (contains(atom, "\\d") || contains(atom, "0-9")) {
-        return RegexTokenKind::digits;
+        return TokenKind::digits;
     }
     const bool is_class = atom[0] == '[' || (atom[0] == '\\' && is_name_char(atom[1]));
-    return is_class ? RegexTokenKind::other_class : RegexTokenKind::literal;
+    return is_class ? TokenKind::other_class : TokenKind::literal;
 }
 
 /// Leaves out what takes no text: anchors, flags, comments and lookarounds.
@@ -73,19 +73,20 @@ RegexTokens tokenize_regex(const std::string& regex) {
         const std::string_view atom = source->slice(regex);
         RegexToken token{classify_atom(atom), std::string(atom.substr(atom[0] == '\\' ? 1 : 0)),
                          *source, next.group(3).has_value()};
-        if (token.kind == RegexTokenKind::open) {
+        if (token.kind == TokenKind::open) {
             const bool named = atom.size() > 4 && is_any(atom.back(), ">'");
             open.emplace_back(atom == "(" || named ? ++groups : 0, is_any(atom.back(), "=!"));
         }
-        const bool hidden = std::ranges::any_of(open, [](const auto& one) { return one.second; });
-        if (token.kind == RegexTokenKind::number) {
+        const bool in_lookaround =
+            std::ranges::any_of(open, [](const auto& one) { return one.second; });
+        if (token.kind == TokenKind::number) {
             token.group = ++groups;
-        } else if ((token.kind == RegexTokenKind::open || token.kind == RegexTokenKind::close) &&
+        } else if ((token.kind == TokenKind::open || token.kind == TokenKind::close) &&
                    !open.empty()) {
             token.group = open.back().first;
-            open.resize(open.size() - (token.kind == RegexTokenKind::close ? 1 : 0));
+            open.resize(open.size() - (token.kind == TokenKind::close ? 1 : 0));
         }
-        if (!hidden) {
+        if (!in_lookaround) {
             tokens.push_back(std::move(token));
         }
     }
@@ -105,26 +106,26 @@ Span tokens_of_group(const RegexTokens& tokens, std::size_t group) {
 }
 
 /// `bracket` is the kind of parenthesis that can enclose the number on this side.
-AdjacentText classify_neighbour(const auto& begin, const auto& end, RegexTokenKind bracket) {
+AdjacentText classify_neighbour(const auto& begin, const auto& end, TokenKind bracket) {
     const auto token = std::find_if(begin, end, [&](const RegexToken& one) {
-        return one.kind != RegexTokenKind::blank && one.kind != bracket;
+        return one.kind != TokenKind::blank && one.kind != bracket;
     });
-    if (token == end || token->kind == RegexTokenKind::wildcard ||
-        token->kind == RegexTokenKind::alternative) {
+    if (token == end || token->kind == TokenKind::wildcard ||
+        token->kind == TokenKind::alternative) {
         return AdjacentText::anything;
     }
-    return token->kind == RegexTokenKind::literal && !token->quantified ? AdjacentText::literal
-                                                                        : AdjacentText::other;
+    return token->kind == TokenKind::literal && !token->quantified ? AdjacentText::literal
+                                                                   : AdjacentText::other;
 }
 
 std::optional<std::size_t> spaces_before(const RegexTokens& tokens, std::size_t at) {
     std::size_t count = 0;
-    for (; at > 0 && tokens[at - 1].kind != RegexTokenKind::literal; --at) {
+    for (; at > 0 && tokens[at - 1].kind != TokenKind::literal; --at) {
         const RegexToken& token = tokens[at - 1];
-        if (token.kind == RegexTokenKind::blank && (token.quantified || token.text != " ")) {
+        if (token.kind == TokenKind::blank && (token.quantified || token.text != " ")) {
             return std::nullopt;
         }
-        count += token.kind == RegexTokenKind::blank ? 1 : 0;
+        count += token.kind == TokenKind::blank ? 1 : 0;
     }
     return count;
 }
@@ -135,16 +136,16 @@ std::string sample_text(const RegexTokens& tokens, std::size_t count) {
     std::string text;
     for (std::size_t i = 0; i < count; ++i) {
         const RegexToken& token = tokens[i];
-        if (token.kind == RegexTokenKind::literal) {
+        if (token.kind == TokenKind::literal) {
             text += token.text;
-        } else if (token.kind == RegexTokenKind::digits || token.kind == RegexTokenKind::number) {
+        } else if (token.kind == TokenKind::digits || token.kind == TokenKind::number) {
             text += '\t';
-        } else if (token.kind == RegexTokenKind::blank || contains(token.text, " ")) {
+        } else if (token.kind == TokenKind::blank || contains(token.text, " ")) {
             text += text.ends_with(' ') ? "" : " ";
         } else if (token.text.size() == 4 && is_letter(token.text[1]) &&
                    lower(token.text.substr(1, 1)) == lower(token.text.substr(2, 1))) {
             text += lower(token.text.substr(1, 1)); // `[Ll]oss`
-        } else if (token.kind != RegexTokenKind::open && token.kind != RegexTokenKind::close) {
+        } else if (token.kind != TokenKind::open && token.kind != TokenKind::close) {
             text += '\n';
         }
     }
@@ -157,16 +158,14 @@ std::string find_label(const std::string& sample) {
     return label.search(sample) ? std::string(label.group(1).value_or(Span{}).slice(sample)) : "";
 }
 
-void read_trailing_word(const RegexTokens& tokens, std::size_t at, NumberContext& place) {
-    const auto is = [&](RegexTokenKind kind) {
-        return at < tokens.size() && tokens[at].kind == kind;
-    };
-    for (; is(RegexTokenKind::blank) || is(RegexTokenKind::close); ++at) {
-        place.word_is_spaced = place.word_is_spaced || is(RegexTokenKind::blank);
+void read_trailing_word(const RegexTokens& tokens, std::size_t at, NumberContext& context) {
+    const auto is = [&](TokenKind kind) { return at < tokens.size() && tokens[at].kind == kind; };
+    for (; is(TokenKind::blank) || is(TokenKind::close); ++at) {
+        context.word_is_spaced = context.word_is_spaced || is(TokenKind::blank);
     }
     const std::size_t first = at;
     std::string word;
-    for (; is(RegexTokenKind::literal); ++at) {
+    for (; is(TokenKind::literal); ++at) {
         const std::string& text = tokens[at].text;
         if (!is_letter(text[0]) && text != "/" && text.size() == 1) {
             break;
@@ -177,13 +176,13 @@ void read_trailing_word(const RegexTokens& tokens, std::size_t at, NumberContext
         word += text;
     }
     const std::size_t last = at;
-    const bool has_colon = is(RegexTokenKind::literal) && is_any(tokens[at].text[0], ":=_");
-    while (is(RegexTokenKind::blank) || is(RegexTokenKind::open)) {
+    const bool has_colon = is(TokenKind::literal) && is_any(tokens[at].text[0], ":=_");
+    while (is(TokenKind::blank) || is(TokenKind::open)) {
         ++at;
     }
-    if (!word.empty() && !has_colon && !is(RegexTokenKind::number) && !is(RegexTokenKind::digits)) {
-        place.word = word;
-        place.word_source = {tokens[first].source.begin, tokens[last - 1].source.end};
+    if (!word.empty() && !has_colon && !is(TokenKind::number) && !is(TokenKind::digits)) {
+        context.word = word;
+        context.word_source = {tokens[first].source.begin, tokens[last - 1].source.end};
     }
 }
 
@@ -192,33 +191,32 @@ void read_trailing_word(const RegexTokens& tokens, std::size_t at, NumberContext
 NumberContext number_context(const std::string& regex, std::size_t group) {
     const RegexTokens tokens = tokenize_regex(regex);
     const Span span = tokens_of_group(tokens, group);
-    NumberContext place;
+    NumberContext context;
     if (span.begin == span.end) {
-        return place;
+        return context;
     }
     const auto token = [&](std::size_t index) {
         return tokens.begin() + static_cast<std::ptrdiff_t>(index);
     };
-    place.source = {tokens[span.begin].source.begin, tokens[span.end - 1].source.end};
-    place.before = classify_neighbour(std::make_reverse_iterator(token(span.begin)), tokens.rend(),
-                                      RegexTokenKind::open);
-    place.after = classify_neighbour(token(span.end), tokens.end(), RegexTokenKind::close);
-    if (place.before == AdjacentText::literal) {
-        place.spaces_before = spaces_before(tokens, span.begin);
+    context.source = {tokens[span.begin].source.begin, tokens[span.end - 1].source.end};
+    context.before = classify_neighbour(std::make_reverse_iterator(token(span.begin)),
+                                        tokens.rend(), TokenKind::open);
+    context.after = classify_neighbour(token(span.end), tokens.end(), TokenKind::close);
+    if (context.before == AdjacentText::literal) {
+        context.spaces_before = spaces_before(tokens, span.begin);
     }
-    place.label = find_label(sample_text(tokens, span.begin));
-    read_trailing_word(tokens, span.end, place);
-    const auto is_placeholder = [](const RegexToken& one) {
-        return one.kind == RegexTokenKind::number;
-    };
-    place.precedes_placeholder = std::none_of(token(span.begin), token(span.end), is_placeholder) &&
-                                 std::any_of(token(span.end), tokens.end(), is_placeholder);
+    context.label = find_label(sample_text(tokens, span.begin));
+    read_trailing_word(tokens, span.end, context);
+    const auto is_placeholder = [](const RegexToken& one) { return one.kind == TokenKind::number; };
+    context.precedes_placeholder =
+        std::none_of(token(span.begin), token(span.end), is_placeholder) &&
+        std::any_of(token(span.end), tokens.end(), is_placeholder);
     const auto takes_number = [](const RegexToken& one) {
-        return one.kind == RegexTokenKind::digits || one.group > 0;
+        return one.kind == TokenKind::digits || one.group > 0;
     };
-    place.has_other_numbers = std::any_of(tokens.begin(), token(span.begin), takes_number) ||
-                              std::any_of(token(span.end), tokens.end(), takes_number);
-    return place;
+    context.has_other_numbers = std::any_of(tokens.begin(), token(span.begin), takes_number) ||
+                                std::any_of(token(span.end), tokens.end(), takes_number);
+    return context;
 }
 
 std::size_t group_after(const std::string& regex, std::size_t group) {

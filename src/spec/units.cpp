@@ -115,9 +115,9 @@ std::optional<UnitPart> parse_size_part(std::string_view word, bool in_rate) {
     if (!bits && !bytes) {
         return std::nullopt;
     }
-    const bool eighth = bits || (in_rate && capital && rest == "b");
+    const bool in_bits = bits || (in_rate && capital && rest == "b");
     return UnitPart{std::string(Unit::size),
-                    std::pow(binary ? 1024.0L : 1000.0L, power) / (eighth ? 8 : 1)};
+                    std::pow(binary ? 1024.0L : 1000.0L, power) / (in_bits ? 8 : 1)};
 }
 
 std::optional<UnitPart> parse_si_part(std::string_view word) {
@@ -181,8 +181,8 @@ UnitPart parse_unit_part(std::string_view word, bool in_rate) {
     if (const auto size = parse_size_part(shortened, in_rate)) {
         return *size;
     }
-    if (const auto metric = parse_si_part(shortened)) {
-        return *metric;
+    if (const auto si = parse_si_part(shortened)) {
+        return *si;
     }
     if (const char suffix = suffix_for_word(word); suffix != 0) {
         return {"", static_cast<long double>(suffix_factor(suffix))};
@@ -262,11 +262,11 @@ std::optional<Unit> parse_unit(std::string_view text) {
     const bool physical =
         one_of(unit.measure, {Unit::time, Unit::size, power_measure, energy_measure});
     // `m/s`, `min/max` and `w/h` only look like units.
-    const bool false_friend = (words.size() > 1 && unit.measure == unit.per) ||
-                              (!unit.per.empty() && in_word_list(unit.per, "max avg mean")) ||
-                              unit.measure.size() == 1;
+    const bool only_looks_like_unit =
+        (words.size() > 1 && unit.measure == unit.per) ||
+        (!unit.per.empty() && in_word_list(unit.per, "max avg mean")) || unit.measure.size() == 1;
     const bool known = physical || unit.is_rate() || (unit.is_factor() && words.size() == 1);
-    return known && !false_friend ? std::optional(unit) : std::nullopt;
+    return known && !only_looks_like_unit ? std::optional(unit) : std::nullopt;
 }
 
 std::string inverse_spelling(const Unit& unit) {

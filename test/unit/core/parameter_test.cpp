@@ -14,10 +14,10 @@ Parameter parameter_from_yaml(const std::string& yaml) {
         .space.at(0);
 }
 
-std::string all_values(const Parameter& one) {
+std::string all_values(const Parameter& parameter) {
     Strings texts;
-    for (std::uint64_t i = 0; i < one.size().value_or(0); ++i) {
-        texts.push_back(one.at(i).text());
+    for (std::uint64_t i = 0; i < parameter.size().value_or(0); ++i) {
+        texts.push_back(parameter.at(i).text());
     }
     return join(texts, " ");
 }
@@ -45,21 +45,21 @@ TEST_CASE("every sampled value is one of the parameter's own, and maps back to i
           "{type: float, low: 0.1, high: 9, step: 0.1, log: true}",
           "{type: int, low: 1, high: 1e10, log: true}", "{type: int, low: 3, high: 50, step: 7}",
           "[a, null, 3]", "{type: bool}"}) {
-        const Parameter one = parameter_from_yaml(yaml);
+        const Parameter parameter = parameter_from_yaml(yaml);
         for (int i = 0; i < 300; ++i) {
-            const Value value = one.from_unit(i < 2 ? i : random.uniform());
+            const Value value = parameter.from_unit(i < 2 ? i : random.uniform());
             CAPTURE(yaml, value.text());
-            REQUIRE(one.canonical_value(value) == value);
-            REQUIRE(one.from_unit(one.to_unit(value).value_or(-1)) == value);
+            REQUIRE(parameter.canonical_value(value) == value);
+            REQUIRE(parameter.from_unit(parameter.to_unit(value).value_or(-1)) == value);
         }
     }
 }
 
 TEST_CASE("the ends of an integer range are as likely as the rest") {
-    const Parameter one = parameter_from_yaml("{type: int, low: 1, high: 4}");
+    const Parameter parameter = parameter_from_yaml("{type: int, low: 1, high: 4}");
     std::map<std::string, int> counts;
     for (int i = 0; i < 400; ++i) {
-        ++counts[one.from_unit((i + 0.5) / 400).text()];
+        ++counts[parameter.from_unit((i + 0.5) / 400).text()];
     }
     CHECK(counts == std::map<std::string, int>{{"1", 100}, {"2", 100}, {"3", 100}, {"4", 100}});
 }

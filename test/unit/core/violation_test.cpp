@@ -37,9 +37,9 @@ TEST_CASE("a condition falls short exactly where it is false") {
         const Expression condition = Expression::parse(text + pick(comparisons) + pick(terms));
         CAPTURE(condition.text());
         std::optional<Value> value;
-        double shortfall = 0;
+        double violation = 0;
         CHECK(error_of([&] { value = condition.evaluate_if_present(scope); }) ==
-              error_of([&] { shortfall = condition.violation(scope); }));
-        CHECK((shortfall > 0) == (value && !value->truthy()));
+              error_of([&] { violation = condition.violation(scope); }));
+        CHECK((violation > 0) == (value && !value->truthy()));
     }
 }

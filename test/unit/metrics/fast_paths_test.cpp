@@ -46,22 +46,22 @@ MetricPattern random_pattern(Random& random) {
 }
 
 /// All that a reader tells of a log.
-std::string read_in_chunks_of(const MetricPattern& reading, std::string_view log,
-                              std::size_t piece) {
+std::string read_in_chunks_of(const MetricPattern& pattern, std::string_view log,
+                              std::size_t chunk_size) {
     Spec spec;
-    spec.objective.pattern = reading;
+    spec.objective.pattern = pattern;
     spec.metrics.push_back({"m", {"{number}", false, Aggregation::mean}, {}, {}});
     LogReader reader(spec);
-    for (std::size_t at = 0; at < log.size(); at += piece) {
-        reader.feed(log.substr(at, piece));
+    for (std::size_t at = 0; at < log.size(); at += chunk_size) {
+        reader.feed(log.substr(at, chunk_size));
     }
-    std::string told = fmt::format("{} so far\n", reader.reading_count());
-    const ParsedLog findings = reader.finish();
-    for (const PatternResult& found : {findings.objective, findings.metrics[0]}) {
-        told += fmt::format("{} {} {} {}\n", found.count, found.value.value_or(-1), found.problem,
-                            join(caveat_messages(found.caveats), "\n"));
+    std::string summary = fmt::format("{} so far\n", reader.reading_count());
+    const ParsedLog parsed = reader.finish();
+    for (const PatternResult& found : {parsed.objective, parsed.metrics[0]}) {
+        summary += fmt::format("{} {} {} {}\n", found.count, found.value.value_or(-1),
+                               found.problem, join(caveat_messages(found.caveats), "\n"));
     }
-    return replace_all(told, comment, "") + findings.last_line;
+    return replace_all(summary, comment, "") + parsed.last_line;
 }
 
 } // namespace
@@ -70,10 +70,10 @@ TEST_CASE("how a log is cut into pieces changes nothing") {
     Random random(6, 0);
     for (int i = 0; i < 3000; ++i) {
         const std::string log = random_log(random);
-        const MetricPattern reading = random_pattern(random);
-        CAPTURE(reading.regex, reading.multiline, printable(log));
-        REQUIRE(read_in_chunks_of(reading, log, 1 + random.below(i % 2 == 0 ? 5 : 100)) ==
-                read_in_chunks_of(reading, log, log.size()));
+        const MetricPattern pattern = random_pattern(random);
+        CAPTURE(pattern.regex, pattern.multiline, printable(log));
+        REQUIRE(read_in_chunks_of(pattern, log, 1 + random.below(i % 2 == 0 ? 5 : 100)) ==
+                read_in_chunks_of(pattern, log, log.size()));
         const std::string cleaned(AnsiStripper().strip(log));
         REQUIRE(valid_utf8(cleaned) == cleaned);
     }
@@ -82,13 +82,13 @@ TEST_CASE("how a log is cut into pieces changes nothing") {
 TEST_CASE("a pattern's outline changes nothing that is found") {
     Random random(7, 0);
     for (int i = 0; i < 600; ++i) {
-        const MetricPattern reading = random_pattern(random);
-        MetricPattern plain = reading;
+        const MetricPattern pattern = random_pattern(random);
+        MetricPattern plain = pattern;
         plain.regex += comment;
         for (int j = 0; j < 10; ++j) {
             const std::string log = random_log(random);
-            CAPTURE(reading.regex, reading.multiline, printable(log));
-            REQUIRE(read_in_chunks_of(reading, log, log.size()) ==
+            CAPTURE(pattern.regex, pattern.multiline, printable(log));
+            REQUIRE(read_in_chunks_of(pattern, log, log.size()) ==
                     read_in_chunks_of(plain, log, log.size()));
         }
     }
@@ -97,8 +97,8 @@ TEST_CASE("a pattern's outline changes nothing that is found") {
 TEST_CASE("usual patterns have an outline") {
     const std::string line = "step 12, 3.5it/s, Loss=4";
     const auto start = [&](const std::string& regex) {
-        const RequiredLiterals clue = build_prefilter(regex, 1).literals[0];
-        return line.substr(clue.earliest_start(line, 0, clue.words.find(line, 0)));
+        const RequiredLiterals literals = build_prefilter(regex, 1).literals[0];
+        return line.substr(literals.earliest_start(line, 0, literals.words.find(line, 0)));
     };
     CHECK(start("{number}it/s") == "3.5it/s, Loss=4");
     CHECK(start(R"((?:error|Loss)=(\d+))") == "Loss=4");

@@ -7,9 +7,9 @@ using namespace ztune;
 
 namespace {
 
-Spec incremental_spec(const MetricPattern& reading) {
+Spec incremental_spec(const MetricPattern& pattern) {
     Spec spec;
-    spec.objective.pattern = reading;
+    spec.objective.pattern = pattern;
     spec.metrics.push_back({"m", {"m={number}"}, {}, {}});
     return spec;
 }

@@ -5,16 +5,17 @@ using namespace ztune;
 
 namespace {
 
-Spec spec_for(const MetricPattern& reading) {
+Spec spec_for(const MetricPattern& pattern) {
     Spec spec;
-    spec.objective.pattern = reading;
+    spec.objective.pattern = pattern;
     return spec;
 }
 
-ParsedLog parse_log(const MetricPattern& reading, std::string_view log, std::size_t piece = 65536) {
-    LogReader reader(spec_for(reading));
-    for (std::size_t at = 0; at < log.size(); at += piece) {
-        reader.feed(log.substr(at, piece));
+ParsedLog parse_log(const MetricPattern& pattern, std::string_view log,
+                    std::size_t chunk_size = 65536) {
+    LogReader reader(spec_for(pattern));
+    for (std::size_t at = 0; at < log.size(); at += chunk_size) {
+        reader.feed(log.substr(at, chunk_size));
     }
     return reader.finish();
 }
@@ -91,9 +92,9 @@ TEST_CASE("a capture is read whole, or with a caveat, or not at all") {
          "7",
          "7"},
     };
-    for (const Strings& one : cases) {
-        CAPTURE(one[0], one[1]);
-        CHECK(describe_result(parse_log({one[0]}, one[1]).objective) == one[2]);
+    for (const Strings& row : cases) {
+        CAPTURE(row[0], row[1]);
+        CHECK(describe_result(parse_log({row[0]}, row[1]).objective) == row[2]);
     }
 }
 
@@ -107,10 +108,10 @@ TEST_CASE("take reduces the readings that skip leaves") {
         {Aggregation::median, "3", "nan"},
         {Aggregation::harmonic_mean, "3", "nan"}};
     for (const auto& [take, plain, with_nan] : cases) {
-        const MetricPattern reading{"t={number}", false, take, 1};
-        CHECK(describe_result(parse_log(reading, "t=99 t=2 t=3 t=3 t=6").objective) == plain);
-        CHECK(describe_result(parse_log(reading, "t=99 t=nan t=6").objective) == with_nan);
-        check_contains(parse_log(reading, "t=99").objective.problem, "skip drops 1");
+        const MetricPattern pattern{"t={number}", false, take, 1};
+        CHECK(describe_result(parse_log(pattern, "t=99 t=2 t=3 t=3 t=6").objective) == plain);
+        CHECK(describe_result(parse_log(pattern, "t=99 t=nan t=6").objective) == with_nan);
+        check_contains(parse_log(pattern, "t=99").objective.problem, "skip drops 1");
     }
 }
 
@@ -141,13 +142,13 @@ TEST_CASE("a log ends out of memory only if no other error follows") {
 
 TEST_CASE("the end of a log says the same in pieces of any size") {
     const std::string error = "x\ntorch.OutOfMemoryError";
-    constexpr std::size_t room = (32 << 10) - 22;
-    for (const std::size_t piece : {7U, 1000U, 65536U}) {
-        const std::string after = std::string(room - 10, '\n') + " bye 1 \n \n";
-        const ParsedLog found = parse_log({"(x)"}, error + after, piece);
+    constexpr std::size_t max_distance = (32 << 10) - 22;
+    for (const std::size_t chunk_size : {7U, 1000U, 65536U}) {
+        const std::string after = std::string(max_distance - 10, '\n') + " bye 1 \n \n";
+        const ParsedLog found = parse_log({"(x)"}, error + after, chunk_size);
         CHECK(found.out_of_memory);
         CHECK(found.last_line == "bye 1");
-        CHECK_FALSE(parse_log({"(x)"}, error + after + "\n", piece).out_of_memory);
+        CHECK_FALSE(parse_log({"(x)"}, error + after + "\n", chunk_size).out_of_memory);
     }
 }
 
@@ -165,12 +166,12 @@ TEST_CASE("the log that is read is rank 0's, else the last rank's that has readi
     const auto chosen = [](LogChoice choice, const Strings& logs) {
         Spec spec = spec_for({"t={number}"});
         spec.logs = choice;
-        std::vector<ParsedLog> findings;
+        std::vector<ParsedLog> parsed;
         for (const std::string& log : logs) {
-            findings.push_back(parse_log({"t={number}"}, log));
+            parsed.push_back(parse_log({"t={number}"}, log));
         }
-        order_logs(spec, findings);
-        return evaluate_objective(spec, {}, findings, {}).value;
+        order_logs(spec, parsed);
+        return evaluate_objective(spec, {}, parsed, {}).value;
     };
     CHECK(chosen(LogChoice::automatic, {"t=0", "t=1", "t=2"}) == 0);
     CHECK(chosen(LogChoice::automatic, {"", "t=1", "t=2", ""}) == 2);

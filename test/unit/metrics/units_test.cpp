@@ -8,23 +8,23 @@ using namespace ztune;
 
 namespace {
 
-Spec units_spec(const MetricPattern& reading) {
+Spec units_spec(const MetricPattern& pattern) {
     Spec spec;
-    spec.objective.pattern = reading;
+    spec.objective.pattern = pattern;
     return spec;
 }
 
-PatternResult read_objective(const MetricPattern& reading, std::string_view log,
+PatternResult read_objective(const MetricPattern& pattern, std::string_view log,
                              ReadingUnits* units = nullptr) {
-    LogReader reader(units_spec(reading), units);
+    LogReader reader(units_spec(pattern), units);
     reader.feed(log);
     return reader.finish().objective;
 }
 
 /// The value and the study's unit, with `!` for each caveat.
-std::string describe_reading(const MetricPattern& reading, std::string_view log) {
+std::string describe_reading(const MetricPattern& pattern, std::string_view log) {
     ReadingUnits units;
-    const PatternResult found = read_objective(reading, log, &units);
+    const PatternResult found = read_objective(pattern, log, &units);
     if (!found.value) {
         return "none";
     }
@@ -45,16 +45,16 @@ void check_values(const Cases& cases) {
 }
 
 void check_regexes(const std::vector<Strings>& cases) {
-    for (const Strings& one : cases) {
-        CAPTURE(one[0], one[1]);
-        CHECK(describe_reading({one[0]}, one[1] + "\n") == one[2]);
+    for (const Strings& row : cases) {
+        CAPTURE(row[0], row[1]);
+        CHECK(describe_reading({row[0]}, row[1] + "\n") == row[2]);
     }
 }
 
 MetricPattern in_unit(const std::string& unit, Aggregation take = Aggregation::last) {
-    MetricPattern reading{"v: {number}", false, take};
-    reading.unit = unit;
-    return reading;
+    MetricPattern pattern{"v: {number}", false, take};
+    pattern.unit = unit;
+    return pattern;
 }
 
 Curve read_curve(const std::string& regex, const std::string& log) {
@@ -255,15 +255,15 @@ TEST_CASE("readings that cannot be converted give no value, and both units are n
                                      {"5 ms", "3", "without a unit", "to ms"},
                                      {"5", "3 ms", "in ms", "no unit"},
                                      {"12k", "3m", "in m", "no unit"}};
-    for (const Strings& one : cases) {
+    for (const Strings& row : cases) {
         ReadingUnits units;
-        CHECK(read_objective(in_unit(""), "v: " + one[0], &units).value);
-        const PatternResult found = read_objective(in_unit(""), "v: " + one[1], &units);
+        CHECK(read_objective(in_unit(""), "v: " + row[0], &units).value);
+        const PatternResult found = read_objective(in_unit(""), "v: " + row[1], &units);
         CHECK_FALSE(found.value);
-        check_contains(found.problem, one[2]);
-        check_contains(found.problem, one[3]);
+        check_contains(found.problem, row[2]);
+        check_contains(found.problem, row[3]);
         CHECK_FALSE(
-            read_objective(in_unit("", Aggregation::mean), "v: " + one[0] + "\nv: " + one[1])
+            read_objective(in_unit("", Aggregation::mean), "v: " + row[0] + "\nv: " + row[1])
                 .value);
     }
 }
@@ -282,11 +282,11 @@ TEST_CASE("the spec's unit converts, or else labels bare numbers") {
         {"GiB", "512Mi", "0.5"},      {"M", "1.2B", "1200"},    {"ms", "2s/step", "2000"},
         {"it/s", "2s/it", "0.5"},     {"%", "93%", "93"},       {"dB", "31.5 dB", "31.5"},
         {"tokens/s", "12k", "12000"}, {"points", "5 ms", "-1"}, {"s", "5 GB", "-1"}};
-    for (const Strings& one : cases) {
-        CAPTURE(one[0], one[1]);
+    for (const Strings& row : cases) {
+        CAPTURE(row[0], row[1]);
         CHECK(
-            fmt::format("{}", read_objective(in_unit(one[0]), "v: " + one[1]).value.value_or(-1)) ==
-            one[2]);
+            fmt::format("{}", read_objective(in_unit(row[0]), "v: " + row[1]).value.value_or(-1)) ==
+            row[2]);
     }
 }
 
@@ -319,8 +319,8 @@ TEST_CASE("any spelling of a quantity reads as that quantity") {
     const auto any = [&](const auto& list) { return list[random.below(list.size())]; };
     for (int round = 0; round < 500; ++round) {
         const std::vector<Spelling> family = any(families);
-        MetricPattern reading{any(regexes), false, Aggregation::mean};
-        reading.unit = family[0].unit;
+        MetricPattern pattern{any(regexes), false, Aggregation::mean};
+        pattern.unit = family[0].unit;
         std::string log;
         double sum = 0;
         const std::size_t count = 1 + random.below(8);
@@ -332,8 +332,8 @@ TEST_CASE("any spelling of a quantity reads as that quantity") {
             log += "v=" + replace_all(any(wrappers), "{}", fmt::format("{}", number));
             log += (round % 2 == 0 ? " " : "") + spelling.unit + any(rests) + "\n";
         }
-        CAPTURE(reading.regex, log);
-        const PatternResult found = read_objective(reading, log);
+        CAPTURE(pattern.regex, log);
+        const PatternResult found = read_objective(pattern, log);
         REQUIRE(std::cmp_equal(found.count, count));
         REQUIRE(std::abs((found.value.value_or(0) * static_cast<double>(count) / sum) - 1) < 1e-12);
         REQUIRE(found.caveats.empty());
@@ -356,11 +356,11 @@ TEST_CASE("how often a bar is redrawn changes nothing") {
             log += random.below(2) == 0 ? "\n" : "\r\n";
         }
         LogReader reader(spec);
-        const std::size_t piece = 1 + random.below(60);
-        for (std::size_t at = 0; at < log.size(); at += piece) {
-            reader.feed(log.substr(at, piece));
+        const std::size_t chunk_size = 1 + random.below(60);
+        for (std::size_t at = 0; at < log.size(); at += chunk_size) {
+            reader.feed(log.substr(at, chunk_size));
         }
-        CAPTURE(log, piece);
+        CAPTURE(log, chunk_size);
         REQUIRE(reader.curve() == Curve{{1, 2}, {2, 2.5}, {3, 3}, {4, 3.5}});
         REQUIRE(reader.finish().objective.count == 5);
     }
@@ -386,8 +386,8 @@ TEST_CASE("the group step numbers the readings") {
 }
 
 TEST_CASE("min_readings counts the readings that skip leaves") {
-    const MetricPattern reading{"v={number}", false, Aggregation::last, 1, 0, 2};
-    CHECK(read_objective(reading, "v=1\nv=2\nv=3\n").value == 3);
-    check_contains(read_objective(reading, "v=1\n\rv=2\rv=2\n").problem,
+    const MetricPattern pattern{"v={number}", false, Aggregation::last, 1, 0, 2};
+    CHECK(read_objective(pattern, "v=1\nv=2\nv=3\n").value == 3);
+    check_contains(read_objective(pattern, "v=1\n\rv=2\rv=2\n").problem,
                    "1 reading, fewer than the 2");
 }
