@@ -8,11 +8,11 @@ namespace ztune {
 /// The job that a study tunes, as the database keeps it.
 struct BaseJob {
     Json job;
-    /// Where its trials run, in the back end's own terms. It holds no credentials.
+    /// Where the trials run, in a form that depends on the back end. It holds no credentials.
     Json location = Json::object();
-    /// Its texts may hold templates.
+    /// The strings in `job` may contain templates.
     bool templated = false;
-    /// The templates of `patch.files`, by the names of the files that they make.
+    /// The templates of `patch.files`, keyed by the name of the file that each produces.
     Json files = Json::object();
 };
 

@@ -4,12 +4,12 @@
 
 namespace ztune {
 
-/// The words of the lines that an edited script prints about its programs:
+/// The words of the lines that an edited script prints when a program fails or is retried:
 ///
 ///     ~ztune~ train.py failed with exit status one three seven
 ///     ~ztune~ train.py is tried again
 ///
-/// The lines have no digits, so that no regex can take a reading from them.
+/// The lines contain no digits, so that no regex can mistake them for a reading.
 namespace crash_report {
 /// The tilde is rare in logs, which makes the search for it fast.
 constexpr std::string_view prefix = "~ztune~ ";

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = Expression::Node::Kind;
 
-/// The distance of a comparison that only just fails.
+/// The violation of a comparison that only just fails.
 constexpr double min_violation = 0.01;
 
 double violation_between(double left, double right) {

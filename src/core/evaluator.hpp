@@ -14,10 +14,10 @@ struct Expression::Node {
         logical_and,
         logical_or,
         logical_not,
-        conditional, ///< then, condition, else
+        conditional, ///< Its operands are the value if true, the condition, and the value if false.
         call,
         list,
-        index, ///< list, position
+        index, ///< Its operands are the list and the position.
     };
 
     Kind kind = Kind::literal;
@@ -28,29 +28,29 @@ struct Expression::Node {
     Strings comparisons;
 };
 
-/// Evaluates the nodes of an expression in one scope. Its methods throw `Error` where an operator
-/// has no result.
+/// Evaluates the nodes of an expression in one scope. Its methods throw `Error` if an operator has
+/// no result.
 ///
-/// A search evaluates each constraint millions of times. So a name that the scope lacks throws
-/// nothing, and a comparison of numbers makes no `Value` on the way.
+/// A sampler evaluates each constraint millions of times. For speed, a missing name does not throw,
+/// and comparing numbers does not construct a `Value`.
 class Evaluator {
 public:
     using Node = Expression::Node;
 
-    /// The scope must outlive this.
+    /// The scope must outlive the evaluator.
     explicit Evaluator(const Scope& scope) : scope_(&scope) {}
 
-    /// Nothing where the evaluation comes to a name that the scope lacks.
+    /// Returns nothing if the evaluation reaches a name that is not in the scope.
     std::optional<Value> evaluate(const Node& node);
-    /// How far a condition is from being true: 0 if it is true, and nothing if it comes to a name
-    /// that the scope lacks.
+    /// Returns how far a condition is from being true, which is 0 if it is true. Returns nothing if
+    /// the evaluation reaches a name that is not in the scope.
     std::optional<double> violation(const Node& node);
 
-    /// The last name that the scope lacked.
+    /// Returns the last name that was not found in the scope.
     [[nodiscard]] std::string_view missing_name() const { return missing_name_; }
 
 private:
-    /// Nothing unless the node is plain arithmetic that has a result.
+    /// Returns nothing unless the node is plain arithmetic that has a result.
     [[nodiscard]] std::optional<Number> evaluate_number(const Node& node) const;
     std::optional<Value> apply_to_operands(const Node& node);
     std::optional<double> comparison_violation(const Node& node);

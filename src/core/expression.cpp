@@ -65,7 +65,7 @@ Node literal_node(Value value) {
     return {Node::Kind::literal, {}, {}, std::move(value), {}};
 }
 
-/// One method for each level of precedence, loosest first.
+/// A recursive descent parser, with one method for each level of precedence from lowest to highest.
 class ExpressionParser {
 public:
     ExpressionParser(const Strings& tokens, Strings& names) : tokens_(&tokens), names_(&names) {}
@@ -127,7 +127,7 @@ private:
         return accept("not") ? make_node(Node::Kind::logical_not, "", logical_not()) : comparison();
     }
 
-    /// `a < b <= c` is one node.
+    /// A chain such as `a < b <= c` becomes one node.
     Node comparison() {
         Node node = make_node(Node::Kind::comparison, "", sum());
         while (in_word_list(peek(), "== != < <= > >=")) {
@@ -217,7 +217,7 @@ private:
     std::size_t position_ = 0;
 };
 
-/// Whether the node's value is a boolean in every scope.
+/// Returns whether the node's value is a boolean in every scope.
 bool is_condition(const Node& node) {
     if (node.kind == Node::Kind::logical_and || node.kind == Node::Kind::logical_or) {
         return std::ranges::all_of(node.operands, is_condition);

@@ -21,16 +21,17 @@ public:
 
     /// Throws `Error` for an unknown name, a wrong type, an overflow or a division by zero.
     [[nodiscard]] Value evaluate(const Scope& scope) const;
-    /// The same, but nothing where it comes to a name that the scope lacks.
+    /// Like `evaluate`, but returns nothing if it reaches a name that is not in the scope.
     [[nodiscard]] std::optional<Value> evaluate_if_present(const Scope& scope) const;
-    /// For a condition: 0 where it holds or comes to a name that the scope lacks, else a measure
-    /// of how far it is from holding. Throws `Error` unless it gives true or false.
+    /// Returns how far a condition is from being true. The result is 0 if it is true or reaches a
+    /// name that is not in the scope. Throws `Error` if the expression is not boolean.
     [[nodiscard]] double violation(const Scope& scope) const;
     [[nodiscard]] const Strings& names() const { return names_; }
-    /// The tokens joined by single spaces, so that spacing changes no meaning.
+    /// Returns the tokens joined by single spaces, so that the original spacing makes no
+    /// difference.
     [[nodiscard]] const std::string& text() const { return text_; }
 
-    /// Whether a word is part of the language, and so cannot be a name.
+    /// Returns whether a word is part of the language, and so cannot be a name.
     static bool is_keyword(std::string_view word);
 
 private:

@@ -58,7 +58,7 @@ std::int64_t integer_power(std::int64_t base, std::int64_t exponent) {
                               exponent % 2 == 1 ? base : 1);
 }
 
-/// Nothing where the result is not whole.
+/// Returns nothing if the result is not an integer.
 std::optional<std::int64_t> integer_arithmetic(std::string_view op, std::int64_t a,
                                                std::int64_t b) {
     if (op == "**") {
@@ -148,7 +148,7 @@ std::optional<Number> try_arithmetic(std::string_view op, const Number& a, const
         const auto integer = exact_integer(result);
         return integer ? integer_number(*integer) : Number{false, 0, result};
     }
-    // Fifteen digits hide binary rounding: 0.1 * 3 is 0.3.
+    // Rounding to 15 digits hides binary rounding error, so that 0.1 * 3 is 0.3.
     return Number{false, 0, round_to_digits(result, 15)};
 }
 

@@ -32,8 +32,8 @@ double magnitude(const Parameter& parameter) {
     return std::max(std::abs(parameter.low.number()), std::abs(parameter.high.number()));
 }
 
-/// The range on the parameter's own scale. Each end of a stepped range gets half a step more, so
-/// that the ends are as likely as their neighbours.
+/// Returns the range on the parameter's linear or log scale. A stepped range is extended by half a
+/// step at each end, so that the end values are as likely as their neighbours.
 std::pair<double, double> scaled_range(const Parameter& parameter) {
     const double half = step_size(parameter) / 2;
     const double low = parameter.low.number();
@@ -56,14 +56,14 @@ std::uint64_t nearest_index(const Parameter& parameter, double number, std::uint
                          count);
 }
 
-/// Six digits, and one more for each power of ten by which the range is narrower than its values.
+/// Returns 6 digits, plus one for each power of ten by which the values exceed the range's width.
 int sampled_digits(const Parameter& parameter) {
     const double width = parameter.high.number() - parameter.low.number();
     const double narrowness = std::floor(std::log10(magnitude(parameter) / width));
     return std::clamp(min_sample_digits + static_cast<int>(narrowness), min_sample_digits, 17);
 }
 
-/// Whether two values differ at most in their spelling, as 0.10 and 0.1 do.
+/// Returns whether two values differ at most in their spelling, as 0.10 and 0.1 do.
 bool is_equivalent(const Value& a, const Value& b) {
     if (a.is_list() && b.is_list()) {
         return std::ranges::equal(a.items(), b.items(), is_equivalent);
@@ -117,7 +117,7 @@ std::optional<std::uint64_t> Parameter::size() const {
     if (!step) {
         return low.number() == high.number() ? std::optional<std::uint64_t>(1) : std::nullopt;
     }
-    // Rounding error must not cost the top value.
+    // The slack prevents rounding error from dropping the highest value.
     const double slack = magnitude(*this) * 1e-15;
     return static_cast<std::uint64_t>((high.number() - low.number() + slack) / step->number()) + 1;
 }

@@ -9,7 +9,7 @@
 
 namespace ztune {
 
-/// A fixed list of values, in which a value is found quickly however long the list is.
+/// An immutable list of values, with an index for fast lookup in long lists.
 class ValueList {
 public:
     ValueList() = default;
@@ -31,7 +31,7 @@ private:
     std::vector<std::size_t> sorted_;
 };
 
-/// Holds where the parameter `parent` is present, with one of these values.
+/// A condition that is true if the parameter `parent` is active and has one of `values`.
 struct Condition {
     std::string parent;
     ValueList values;
@@ -39,7 +39,7 @@ struct Condition {
     [[nodiscard]] bool holds_in(const Point& point) const;
 };
 
-/// One thing to tune. Samplers see each as the interval [0, 1].
+/// One parameter of the search space. Samplers see each parameter as the interval [0, 1].
 struct Parameter {
     enum class Type : std::uint8_t { real, integer, categorical };
 
@@ -49,38 +49,37 @@ struct Parameter {
     Value high;
     std::optional<Value> step;
     bool log = false;
-    /// In ascending order when all are numbers. A `bool` has the choices false and true.
+    /// The choices are sorted if all are numbers. A `bool` has the choices false and true.
     ValueList choices;
     std::optional<Value> default_value;
-    /// It is present only in points where all of these hold.
+    /// The parameter is only active in points where all of these conditions are true.
     std::vector<Condition> when;
 
     [[nodiscard]] bool is_active_in(const Point& point) const;
 
-    /// Whether values that lie close in the interval are alike.
+    /// Returns whether nearby positions in [0, 1] give similar values, as they do for numbers.
     [[nodiscard]] bool is_ordered() const;
-    /// How many values there are; nothing for a float with no step.
+    /// Returns the number of possible values, or nothing for a float without a step.
     [[nodiscard]] std::optional<std::uint64_t> size() const;
-    /// The value with this index, which is below `size()`.
+    /// Returns the value with this index, which must be less than `size()`.
     [[nodiscard]] Value at(std::uint64_t index) const;
 
     [[nodiscard]] Value from_unit(double unit) const;
-    /// Nothing for a value that lies outside this parameter.
+    /// Returns the value's position in [0, 1], or nothing if it is outside the range or choices.
     [[nodiscard]] std::optional<double> to_unit(const Value& value) const;
-    /// As `to_unit`, but a number that lies outside has a place too, beyond [0, 1] or between
-    /// two choices.
+    /// Like `to_unit`, but also maps other numbers, either beyond [0, 1] or between two choices.
     [[nodiscard]] std::optional<double> to_unit_unbounded(const Value& value) const;
-    /// This parameter's own spelling of `value`, if that is one of its values.
+    /// Returns `value` as this parameter spells it, or nothing if it is not a possible value.
     [[nodiscard]] std::optional<Value> canonical_value(const Value& value) const;
 };
 
 using SearchSpace = std::vector<Parameter>;
 
-/// False for a point from before a range or a list of choices was narrowed, or a `when` changed.
+/// Returns false for a point that no longer fits, because a range, a choice or a `when` changed.
 bool is_in_space(const SearchSpace& space, const Point& point);
 
-/// The parameters' indices, in the spec's order except that each comes after its parents. Those
-/// that depend on themselves are left out.
+/// Returns the parameters' indices in the spec's order, except that each comes after its parents.
+/// Parameters whose dependencies form a cycle are left out.
 std::vector<std::size_t> dependency_order(const SearchSpace& space);
 
 } // namespace ztune

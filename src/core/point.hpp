@@ -16,9 +16,9 @@ struct Point {
     [[nodiscard]] const Value* find(std::string_view name) const;
     void set(const std::string& name, Value value);
 
-    /// Equal for two points exactly when they give a job the same values.
+    /// Returns a key that two points share exactly when they give a job the same values.
     [[nodiscard]] std::string key() const;
-    /// `batch=32 lr=0.001`
+    /// Returns a text such as `batch=32 lr=0.001`.
     [[nodiscard]] std::string describe() const;
 
     [[nodiscard]] Json to_json() const;

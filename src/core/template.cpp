@@ -9,7 +9,7 @@ namespace {
 constexpr std::string_view open_marker = "${{";
 constexpr std::string_view close_marker = "}}";
 
-/// Where the `}}` that ends an expression is: not inside quotes.
+/// Returns the offset of the first `}}` that is not inside quotes.
 std::size_t find_closing(std::string_view text) {
     for (std::size_t at = 0; at < text.size(); ++at) {
         if (text.substr(at).starts_with(close_marker)) {
@@ -24,7 +24,7 @@ std::size_t find_closing(std::string_view text) {
          excerpt(text, 40), close_marker, open_marker, open_marker);
 }
 
-/// Azure ML fills these in itself.
+/// Returns true for placeholders such as `${{inputs.x}}`, which Azure ML expands itself.
 bool is_azure_placeholder(std::string_view inside) {
     return trim(inside).starts_with("inputs.") || trim(inside).starts_with("outputs.");
 }

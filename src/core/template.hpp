@@ -16,26 +16,28 @@ public:
     /// Throws `Error` for bad syntax.
     static Template parse(std::string_view text);
 
-    /// Whether it comes to a parameter that the scope lacks. Such an expression counts as null.
+    /// Returns whether an expression reaches a name that is not in the scope, and so counts as
+    /// null.
     [[nodiscard]] bool uses_inactive_parameter(const Scope& scope) const;
-    /// One whole template keeps its type. Any other is text, or null if a part of it is.
+    /// A template that is a single expression keeps the type of its value. Any other template gives
+    /// text, or null if one of its expressions is null.
     [[nodiscard]] Value evaluate(const Scope& scope) const;
-    /// The text, with what `spell` makes of each expression's value in its place.
+    /// Returns the text, with each expression replaced by `format_value` of its value.
     [[nodiscard]] std::string
     render(const Scope& scope, const std::function<std::string(const Value&)>& format_value) const;
     [[nodiscard]] Strings names() const;
-    /// Equal for templates that differ only in spacing.
+    /// Returns a form that is equal for templates that differ only in spacing.
     [[nodiscard]] Json canonical_form() const;
 
 private:
-    Value constant_; ///< counts only when there are no parts
+    Value constant_; ///< This is only used if there are no parts.
     std::vector<std::variant<std::string, Expression>> parts_;
 };
 
-/// The names that the templates in a document's texts use. Throws `Error` for bad syntax.
+/// Returns the names used by the templates in a document's strings. Throws `Error` for bad syntax.
 Strings template_names(const Json& document);
 
-/// What templates can use beside parameters: `trial.number`, `study.name` and so on.
+/// Returns the point plus the built-in names, such as `trial.number` and `study.name`.
 Scope trial_scope(Point point, const std::string& study, int trial, int repeat,
                   const std::string& job);
 

@@ -108,7 +108,8 @@ ReadingUnits reading_units(const std::vector<Trial>& trials) {
     ReadingUnits units;
     for (const Trial& trial : trials) {
         for (const Run& run : trial.runs) {
-            // Under a spec's `unit`, bare numbers may come before the first reading with a unit.
+            // If the spec sets `unit`, bare numbers may come before the first reading that has a
+            // unit.
             for (const auto& [name, unit] : run.units) {
                 std::string& known = units[name];
                 known = known.empty() ? unit : known;

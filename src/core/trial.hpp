@@ -23,13 +23,13 @@ enum class FailureReason : std::uint8_t {
     lost,
 };
 
-/// What the back end still has of a run's job.
+/// The state of a run's job on the back end, for the purpose of cleaning it up.
 enum class CleanupState : std::uint8_t {
-    live,  ///< it may hold resources
-    ended, ///< it has ended by itself, and awaits cleaning up
-    kept,  ///< it is left there, as `cleanup` says
+    live,  ///< The job may still hold resources.
+    ended, ///< The job has ended by itself, and has not been cleaned up yet.
+    kept,  ///< The job is left in place, as the spec's `cleanup` asks.
     removed,
-    foreign, ///< it belongs to the database that this one was copied from
+    foreign, ///< The job belongs to the database that this one was copied from.
 };
 
 std::string_view name_of(Direction direction);
@@ -40,10 +40,10 @@ std::optional<CleanupState> parse_cleanup_state(std::string_view name);
 std::optional<RunState> parse_state(std::string_view name);
 std::optional<FailureReason> parse_reason(std::string_view name);
 
-/// A doubt about a value or about a study's answer. Code decides by the kind; the message is only
-/// for people.
+/// A warning that a value or a study's conclusion may be unreliable. Code must only depend on the
+/// kind. The message is for people.
 struct Caveat {
-    /// The names in caveat.cpp are in the same order. They are stored, and appear in reports.
+    /// The names in trial.cpp are in the same order. They are stored, and appear in reports.
     enum class Kind : std::uint8_t {
         // About one run.
         log_gap,          ///< A missing part of the log may have changed the value.
@@ -91,10 +91,10 @@ struct Failure {
     bool operator==(const Failure&) const = default;
 };
 
-/// What a saved log may lack, since the back end had dropped it before it was read.
+/// The part of a saved log that may be missing, because the back end dropped it before it was read.
 enum class GapKind : std::uint8_t { none, start, middle };
 
-/// What one saved log lacks, and where.
+/// The gaps in one saved log.
 struct LogGap {
     GapKind kind = GapKind::none;
     /// The lengths that the saved log had at its first and its last gap in the middle.
@@ -102,16 +102,16 @@ struct LogGap {
     std::uint64_t last_at = 0;
 };
 
-/// How much of one of a job's logs is safely on disk, and where to read on from.
+/// How much of one log has been safely saved, and where to continue reading.
 struct LogPosition {
-    std::string cursor; ///< the back end's own; empty at the start
+    std::string cursor; ///< The back end's read position, which is empty at the start.
     std::uint64_t length = 0;
-    /// A hash of the last bytes, which shows a file that something else has since written.
+    /// A hash of the last saved bytes, which reveals whether something else has changed the file.
     std::string tail_hash;
     LogGap gap;
 };
 
-/// How a run stood after this many readings were kept.
+/// A run's value after `step` kept readings.
 struct IntermediateValue {
     std::int64_t step = 0;
     double value = 0;
@@ -119,7 +119,7 @@ struct IntermediateValue {
     bool operator==(const IntermediateValue&) const = default;
 };
 
-/// By step.
+/// A run's intermediate values, sorted by step.
 using Curve = std::vector<IntermediateValue>;
 
 using Metrics = std::map<std::string, std::optional<double>>;
@@ -140,47 +140,47 @@ struct ResourceRequest {
 
 /// One of a job's logs.
 struct LogStream {
-    /// Empty where a job has just one.
+    /// The name is empty if the job has only one log.
     std::string name;
     std::string node;
-    /// Its writer failed and was replaced, so it is saved but not read.
+    /// The pod or process failed and was replaced, so its log is saved but not parsed.
     bool superseded = false;
-    /// Its writer had not ended.
+    /// The pod or process was still running when the job ended.
     bool unfinished = false;
-    /// It is rank 0's.
+    /// This is the log of rank 0.
     bool first_rank = false;
-    /// How its writer crashed, which a job that succeeds can hide.
+    /// How the pod or process crashed. A job can succeed in spite of such a crash.
     std::optional<Failure> crash;
 
     bool operator==(const LogStream&) const = default;
 };
 
-/// All that is known about how a job ended, apart from what its logs say. It is stored, so that
-/// `rescore` decides on the same facts as `run` did.
+/// Everything that is known about how a job ended, apart from its logs. It is stored, so that
+/// `rescore` uses the same facts as `run` did.
 struct JobOutcome {
     /// Set if the back end reported a failure, or if ztune ended the job at a time limit.
     std::optional<Failure> failure;
-    /// By a monotonic clock where ztune measured it, and otherwise by the platform's.
+    /// This comes from a monotonic clock if ztune measured it, and otherwise from the platform.
     std::optional<Duration> run_time;
     /// Whether ztune ended the job because of `stop_after`. Formats before 5 did not record it.
     std::optional<bool> cut_short;
     /// Whether a crash of the training program would show in the job's exit status or be reported
-    /// in its log. If not, the log is searched for signs of one.
+    /// in its log. If not, the log is searched for crash messages.
     bool exit_status_known = false;
     /// Some of the job's logs were gone before they were read.
     bool logs_missing = false;
     /// The sidecars that kept the job going after its program had ended.
     Strings sidecars;
-    /// In rank order.
+    /// The job's logs, in rank order.
     std::vector<LogStream> streams;
-    /// By stream, for those that lack something.
+    /// The gaps of each log that has any, keyed by stream name.
     std::map<std::string, LogGap> gaps;
-    /// Doubts that hold however the logs are read.
+    /// The caveats that do not depend on how the logs are parsed.
     Caveats caveats;
 };
 
-/// The unit that a study's readings are converted to, by the metric's name or by `reading` for the
-/// objective. It is empty for numbers that have no unit.
+/// The units that a study's readings are converted to. The key is the metric's name, or `reading`
+/// for the objective. The unit is empty for bare numbers.
 using ReadingUnits = std::map<std::string, std::string>;
 
 /// One job for a trial.
@@ -188,7 +188,7 @@ struct Run {
     int repeat = 0;
     int attempt = 0;
     std::string job;
-    /// The back end's id for the job; empty until it is known to be accepted.
+    /// The back end's id for the job. It is empty until the job is known to have been accepted.
     std::string job_id;
     RunState state = RunState::queued;
     std::optional<Failure> failure;
@@ -196,74 +196,74 @@ struct Run {
     Metrics metrics;
     /// The units of its readings, which all runs of a study share.
     ReadingUnits units;
-    /// The doubts about its value.
     Caveats caveats;
     JobOutcome outcome;
-    /// Why it was pruned.
     std::string prune_reason;
-    /// The objective's value along the way, where `stop_early` goes by that.
+    /// The objective's intermediate values, if the rule of `stop_early` uses them.
     Curve curve;
     std::string node;
     int gpus = 0;
     ResourceRequest resources;
-    /// The entry of `job.local.gpus` that it was lent.
+    /// The entry of `job.local.gpus` that was assigned to the run.
     std::string devices;
-    /// The paths that isolation gave it in place of the base job's output paths.
+    /// The output paths that isolation gave the run instead of those of the base job.
     Strings outputs;
-    /// The log stream that was read: a pod's name, or empty where a job has one log.
+    /// The log stream that gave the objective: a pod's name, or empty if the job has one log.
     std::string stream;
     bool has_log = false;
-    std::map<std::string, LogPosition> log_positions; ///< by stream
+    std::map<std::string, LogPosition> log_positions; ///< Keyed by stream name.
     Time submitted;
     std::optional<Time> started;
     std::optional<Time> finished;
-    /// The back end's own notes on the job.
+    /// State that the back end stores about the job, in a format of its choice.
     std::string backend_state;
     CleanupState cleanup_state = CleanupState::live;
-    /// `--retry` has asked for another attempt in its place, so its result no longer counts.
+    /// `--retry` has requested a new attempt, so this run's result no longer counts.
     bool retried = false;
 
     [[nodiscard]] bool ended() const {
         return state != RunState::queued && state != RunState::running;
     }
-    /// It is over, and another attempt is to take its place.
+    /// Returns whether the run has ended and is to be replaced by another attempt.
     [[nodiscard]] bool is_discarded() const { return state == RunState::cancelled || retried; }
-    /// Nothing more is owed to the back end.
+    /// Returns whether the job needs no further cleanup on the back end.
     [[nodiscard]] bool is_cleaned_up() const { return cleanup_state >= CleanupState::kept; }
-    /// From its start to its end, or else to `now`.
+    /// Returns the time from the run's start to its end, or to `now` if it has not ended.
     [[nodiscard]] Duration run_time(Time now) const;
     [[nodiscard]] double gpu_hours(Time now) const;
     [[nodiscard]] bool failed_by(FailureReason reason) const {
         return failure && failure->reason == reason;
     }
-    /// Whether its job may have read a script or config file that differs from the baseline's.
+    /// Returns whether the job may have read a script or config file that differs from the
+    /// baseline's.
     [[nodiscard]] bool ran_changed_input() const {
         return has_caveat(outcome.caveats, Caveat::Kind::input_changed);
     }
-    /// Whether it has a value that neither a gap in its log nor a changed file can have altered.
+    /// Returns whether the run has a value that no log gap or changed file can have affected.
     [[nodiscard]] bool has_reliable_value() const {
         return value && !has_caveat(caveats, Caveat::Kind::log_gap) && !ran_changed_input();
     }
-    /// Says why it failed or was pruned, or what its log lacks. It is empty otherwise.
+    /// Returns why the run failed or was pruned, or what its log lacks. Otherwise the text is
+    /// empty.
     [[nodiscard]] std::string message() const;
 };
 
-/// A point, and the runs that measure it. It has at least one.
+/// A point and the runs that measure it. A trial always has at least one run.
 struct Trial {
     int number = 0;
     Point point;
     /// Every parameter has its default.
     bool baseline = false;
-    /// By repeat, then attempt.
+    /// The runs are sorted by repeat, and then by attempt.
     std::vector<Run> runs;
 
-    /// The last attempt at a repeat; null if there is none.
+    /// Returns the last attempt at a repeat, or null if there is none.
     [[nodiscard]] const Run* last_attempt(int repeat) const;
-    /// Puts the run in its place among `runs`, which moves those of later repeats.
+    /// Inserts the run in sorted order, which invalidates references to other runs.
     Run& add(Run run);
-    /// The run that the trial's own fields come from.
+    /// Returns the run that gives the trial's state and value: the last attempt at repeat 0.
     [[nodiscard]] const Run& run() const { return *last_attempt(0); }
-    /// It will not be run again, except to confirm it.
+    /// Returns whether the trial is finished, and will only run again for confirmation.
     [[nodiscard]] bool has_result() const {
         return run().ended() && !run().is_discarded() && !run().ran_changed_input();
     }
@@ -272,7 +272,7 @@ struct Trial {
 /// Returns the units that a study's readings have been converted to so far.
 ReadingUnits reading_units(const std::vector<Trial>& trials);
 
-/// `trial_3.txt`, or for a stream that was not the one read, `trial_3.<stream>.txt`.
+/// Returns a name such as `trial_3.txt`, or `trial_3.<stream>.txt` for a job's other logs.
 std::string log_file_name(int trial, const Run& run, std::string_view stream = {});
 
 } // namespace ztune

@@ -8,7 +8,7 @@
 namespace ztune {
 namespace {
 
-/// Decimal, `0x1F` or `0o17`.
+/// Parses a decimal integer, or one written as `0x1F` or `0o17`.
 std::optional<std::int64_t> parse_yaml_integer(std::string_view text) {
     if (!text.starts_with("0x") && !text.starts_with("0o")) {
         return parse_integer(text);

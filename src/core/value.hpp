@@ -20,9 +20,9 @@ public:
     static Value from_integer(std::int64_t number);
     static Value from_real(double number);
     static Value from_text(std::string text);
-    /// A choice that is a list of scalars.
+    /// Makes a list of scalars, as used for a parameter's choice.
     static Value from_list(const std::vector<Value>& items);
-    /// An unquoted YAML 1.2 scalar. A number keeps its spelling (`3.10`, `007`).
+    /// Parses an unquoted YAML 1.2 scalar. A number keeps its spelling, such as `3.10` or `007`.
     static Value parse_scalar(std::string_view spelling);
 
     [[nodiscard]] Type type() const { return type_; }
@@ -33,18 +33,19 @@ public:
     [[nodiscard]] bool is_text() const { return type_ == Type::text; }
     [[nodiscard]] bool is_list() const { return type_ == Type::list; }
 
-    /// The items of a list; empty for any other value.
+    /// Returns the items of a list. Any other value has none.
     [[nodiscard]] const std::vector<Value>& items() const { return items_; }
     [[nodiscard]] const std::string& text() const { return text_; }
     /// Booleans count as 0 and 1.
     [[nodiscard]] std::int64_t integer() const { return integer_; }
     [[nodiscard]] double number() const { return real_; }
-    /// False for null, `false`, zero and empty text.
+    /// Returns false for null, `false`, zero, empty text and an empty list.
     [[nodiscard]] bool truthy() const;
 
-    /// For reports and manifests. A spelling such as `007`, which a number would lose, is text.
+    /// Returns JSON for reports and manifests. A spelling that JSON would lose, such as `007`,
+    /// becomes a string.
     [[nodiscard]] Json to_json() const;
-    /// For the database: `from_stored` gives back exactly this value.
+    /// Returns JSON for the database, from which `from_stored` restores exactly this value.
     [[nodiscard]] Json to_stored() const;
     static Value from_stored(const Json& json);
 

@@ -51,7 +51,8 @@ double Median::result() const {
     if (has_nan_) {
         return not_a_number;
     }
-    // Finds the upper middle key byte by byte; `rank` is its place among those that start alike.
+    // A radix select finds the upper middle key one byte at a time. `rank` is its position among
+    // the keys that start with the bytes found so far.
     Key middle = 0;
     std::uint64_t rank = count_ / 2;
     for (unsigned shift = 64; shift > 0;) {
@@ -115,7 +116,7 @@ void Aggregator::extend_curve(const std::optional<double>& step, bool repeats) {
     } else if (!repeats) {
         ++steps_;
     }
-    // A numbered reading may lie beyond the milestone. The curve has it at its own step.
+    // A captured step may be past the step that was due. The curve records the captured step.
     if (steps_ >= next_step_) {
         curve_.push_back({steps_, aggregate()});
         next_step_ = stop_early_.next_report_step(steps_);

@@ -9,12 +9,13 @@
 
 namespace ztune {
 
-/// The exact median of any number of values. Printed values repeat, so it counts up to 393,216
-/// distinct ones, and only keeps a list of the rest.
+/// Computes the exact median of any number of values. Printed values tend to repeat, so the first
+/// 393,216 distinct values are counted, and only the others are stored one by one.
 class Median {
 public:
     void add(double value);
-    /// Of at least one value; NaN if any is. Takes time in proportion to what is held.
+    /// Returns the median, or NaN if any value is NaN. At least one value must have been added. The
+    /// time taken is proportional to the number of stored entries.
     [[nodiscard]] double result() const;
 
 private:
@@ -31,14 +32,14 @@ private:
     bool has_nan_ = false;
 };
 
-/// Reduces readings to one number as `take` and `skip` say.
+/// Reduces readings to one number, according to the spec's `take` and `skip`.
 class Aggregator {
 public:
-    /// Keeps a curve if `early` follows curves.
+    /// Also records a curve of intermediate values if `stop_early` uses curves.
     Aggregator(const MetricPattern& pattern, const StopEarly& stop_early);
 
-    /// `step` is the reading's own number, if the regex has a group for it. Otherwise each kept
-    /// reading is one step, unless it `repeats` the one before.
+    /// `step` is the step number that the regex captured, if it has a `step` group. Otherwise each
+    /// kept reading counts as one step, unless it `repeats` the previous reading.
     void add(double reading, const std::optional<double>& step, bool repeats) {
         if (++count_ <= skip_) {
             return;
@@ -48,14 +49,14 @@ public:
             extend_curve(step, repeats && kept() > 1);
         }
     }
-    /// Skipped readings count too.
+    /// Returns the number of readings, including those that `skip` drops.
     [[nodiscard]] std::int64_t count() const { return count_; }
     [[nodiscard]] std::int64_t kept() const { return std::max<std::int64_t>(0, count_ - skip_); }
-    /// Whether it has as many as `stop_after` asks for.
+    /// Returns whether `stop_after` readings have been kept.
     [[nodiscard]] bool has_enough() const { return stop_after_ > 0 && kept() >= stop_after_; }
     [[nodiscard]] bool keeps_curve() const { return next_step_ > 0; }
     [[nodiscard]] const Curve& curve() const { return curve_; }
-    /// Nothing without a kept reading. May be NaN or infinite.
+    /// Returns nothing if no reading was kept. The result may be NaN or infinite.
     [[nodiscard]] std::optional<double> result() const;
 
 private:
@@ -67,11 +68,11 @@ private:
     std::int64_t skip_;
     std::int64_t stop_after_;
     StopEarly stop_early_;
-    /// The step of the next milestone, or 0.
+    /// The step at which the curve gets its next point, or 0 if no curve is recorded.
     std::int64_t next_step_;
     std::int64_t count_ = 0;
     std::int64_t steps_ = 0;
-    /// The one reading that `take` picks, or else a sum.
+    /// The reading that `last`, `first`, `min` or `max` has selected.
     double selected_ = 0;
     long double sum_ = 0;
     Median median_;

@@ -13,7 +13,7 @@ constexpr char escape_byte = '\x1b';
 constexpr std::string_view minus_sign = "\u2212";
 constexpr ByteSet cursor_moves("ABEFGHf");
 
-/// Negative for the bytes that are not plain ASCII text.
+/// Returns a block that is negative at each byte that is not plain ASCII text.
 SimdBlock special_bytes(SimdBlock block) {
     return block | (block == '\0') | (block == '\r') | (block == escape_byte);
 }
@@ -33,8 +33,8 @@ bool is_plain_ascii(std::string_view bytes) {
     });
 }
 
-/// A bit for each byte of the usual valid characters of two or three bytes that start in the block
-/// at `at`. Reads two bytes past it.
+/// Returns a bit for each byte of the common two- and three-byte UTF-8 characters that start in the
+/// block at `at`. Reads two bytes past the block.
 unsigned multibyte_mask(const char* at) {
     const auto byte = [](unsigned code) { return static_cast<signed char>(code); };
     const SimdBlock first = load_block(at);
@@ -68,13 +68,13 @@ inline bool AnsiStripper::consume_escape_byte(char c) {
         return visible;
     case Mode::csi:
         mode_ = visible && c < '@' ? Mode::csi : Mode::text;
-        if (cursor_moves.has(c)) { // what follows is another update
+        if (cursor_moves.has(c)) { // The text after a cursor movement is a redraw.
             *out_++ = '\n';
             redraws_->push_back(out_);
         }
         return visible;
     case Mode::osc:
-        // One that is never closed must not swallow the rest of the log.
+        // An unterminated sequence must not hide the rest of the log.
         if (c == '\n' || c == '\r' || c == escape_byte) {
             return false;
         }
@@ -115,7 +115,7 @@ inline std::size_t AnsiStripper::consume_special(std::string_view bytes) {
         *out_++ = '\n';
         mode_ = Mode::after_return;
     } else if (first == escape_byte) {
-        // Colours are by far the most common.
+        // Colour codes are by far the most common escapes, so their parameters are skipped here.
         if (bytes.starts_with("\x1b[")) {
             std::size_t at = 2;
             while (at < bytes.size() && bytes[at] >= ' ' && bytes[at] < '@') {
@@ -147,7 +147,7 @@ std::string_view AnsiStripper::strip(std::string_view bytes) {
         is_plain_ascii(bytes)) {
         return bytes;
     }
-    // Cleaning never makes a text longer.
+    // Stripping never makes a text longer.
     static std::string cleaned;
     cleaned.resize(std::max(cleaned.size(), partial_character_.size() + bytes.size()));
     out_ = cleaned.data();

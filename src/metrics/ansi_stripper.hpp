@@ -9,10 +9,10 @@
 
 namespace ztune {
 
-/// The lines of a cleaned text that a carriage return or a move of the cursor began, so that a
-/// terminal draws them over earlier ones.
+/// The lines that a terminal would draw over earlier ones, as a progress bar does. Such a line
+/// starts after a carriage return or a cursor movement.
 struct RedrawnLines {
-    /// Where they start, in order.
+    /// Pointers into the stripped text, in ascending order.
     std::span<const char* const> starts;
 
     [[nodiscard]] bool has(const char* line) const {
@@ -20,37 +20,36 @@ struct RedrawnLines {
     }
 };
 
-/// Turns a log's bytes, in pieces of any size, into the text that matching sees: no terminal
-/// escapes, NULs or invalid UTF-8, and `\n` for every line end and move of the cursor.
+/// Turns a log's bytes, in chunks of any size, into the text that patterns are matched against. It
+/// removes terminal escapes, NULs and invalid UTF-8. Line ends and cursor movements become `\n`.
 class AnsiStripper {
 public:
-    /// The cleaned text of this piece, which may be `bytes` itself. It is valid until the next
-    /// call on any cleaner.
+    /// Returns the stripped text, which may be `bytes` itself. All strippers share one buffer, so
+    /// the result is only valid until the next call on any of them.
     std::string_view strip(std::string_view bytes);
-    /// Those of the last cleaned text, for as long as that is valid.
+    /// Returns the redrawn lines of the last result of `strip`, which must still be valid.
     [[nodiscard]] RedrawnLines redraws() const { return {*redraws_}; }
 
 private:
-    /// Like the cleaned text, the list is shared by all cleaners.
     static std::vector<const char*>& shared_redraws();
 
     enum class Mode : std::uint8_t { text, after_return, escape, csi, osc };
 
-    /// False where the byte is not part of the escape, and so is text again.
+    /// Returns false if the byte is not part of the escape sequence, and must be read as text.
     bool consume_escape_byte(char c);
-    /// Copies the text that `bytes` starts with and that needs no change, except for its last few
-    /// bytes and rare characters, and says how much that was.
+    /// Copies the leading text that needs no change, and returns its length. The last few bytes and
+    /// rare characters are left to `consume_special`.
     std::size_t copy_text(std::string_view bytes);
-    /// Takes what `bytes` starts with, and says how much that was.
+    /// Handles the first character or escape, and returns the number of bytes consumed.
     std::size_t consume_special(std::string_view bytes);
 
     Mode mode_ = Mode::text;
-    /// The start of a character that the last piece cut.
+    /// The first bytes of a character that was split between two chunks.
     std::string partial_character_;
-    /// Where the next byte of cleaned text goes, during a call.
+    /// The write position during a call of `strip`.
     char* out_ = nullptr;
     std::vector<const char*>* redraws_ = &shared_redraws();
-    /// The last piece ended where a redrawn line starts.
+    /// The last chunk ended exactly where a redrawn line starts.
     bool starts_with_redraw_ = false;
 };
 

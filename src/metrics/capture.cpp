@@ -6,7 +6,7 @@ namespace {
 using Kind = LogValue::Kind;
 
 constexpr std::size_t max_capture_length = 400;
-/// How far before a capture its value may start.
+/// A value may start at most this many bytes before its capture.
 constexpr std::size_t max_lookbehind = 80;
 
 constexpr ByteSet digits_and_separators("0123456789.,");
@@ -14,7 +14,7 @@ constexpr ByteSet number_bytes("0123456789.,+-eE");
 constexpr ByteSet opening_punctuation(" \t\n([{\"'");
 constexpr ByteSet closing_punctuation(" \t\n.,;:!)]}\"'%");
 
-/// The character at `at`, or a space outside the text (also where `at` has wrapped below zero).
+/// Returns the character at `at`, or a space if `at` is past the end or has wrapped below zero.
 char at_or_space(std::string_view text, std::size_t at) {
     return at < text.size() ? text[at] : ' ';
 }
@@ -29,7 +29,7 @@ Span trim_punctuation(std::string_view text, Span span) {
     return span;
 }
 
-/// Where the exponent ends that the capture stops before or inside; else the capture's own end.
+/// Returns the end of the capture, extended to include an exponent that the regex cut off.
 std::size_t end_with_exponent(std::string_view text, Span span) {
     const std::string_view number = text.substr(span.begin, max_capture_length);
     const std::size_t length = number_length(number);
@@ -37,8 +37,8 @@ std::size_t end_with_exponent(std::string_view text, Span span) {
                                                         : span.end;
 }
 
-/// The value that starts before `span` and reaches into it, such as `-3.2` for a capture of `3.2`,
-/// or `np.float64(0.4)` for one of `64`.
+/// Finds a value that starts before `span` and extends into it. Examples are `-3.2` for a capture
+/// of `3.2`, and `np.float64(0.4)` for a capture of `64`.
 std::optional<LogValue> enclosing_value(std::string_view text, Span span, std::size_t floor) {
     floor = std::max(floor, span.begin - std::min(span.begin, max_lookbehind));
     floor += text.substr(floor, span.begin - floor).rfind('\n') + 1;
@@ -80,7 +80,7 @@ bool may_start_earlier(std::string_view text, std::size_t at) {
     if (const char before = at_or_space(text, at - 1); before != ' ') {
         return at > 0 && before != '\n' && before != '=';
     }
-    // Only a time has spaces in it, and its earlier part is a number and a unit.
+    // Only a duration contains spaces, and its earlier part is a number with a unit.
     const auto skip_back = [&](auto test) {
         const std::size_t from = at;
         while (at > 0 && from - at < max_lookbehind && test(text[at - 1])) {
@@ -110,7 +110,7 @@ LogValue read_capture(std::string_view text, const Capture& capture, const Numbe
     Quantity& quantity = value.quantity;
     if (value.is_number() && !quantity.wrapped && quantity.number_end > limit && match_continues &&
         context.after != AdjacentText::anything) {
-        // The regex itself takes the number apart, as `(\d+):\d+` does.
+        // The regex splits the number on purpose, as `(\d+):\d+` does.
         value = read_log_value(text.substr(0, limit), begin);
         quantity.lookahead_end = 0;
     }
@@ -118,7 +118,7 @@ LogValue read_capture(std::string_view text, const Capture& capture, const Numbe
         drop_suffix_past(limit, quantity);
     }
     if (value.is_number() && !enclosing && quantity.end < span.end) {
-        value.kind = Kind::missing; // The capture has more, as in `2026-01-05`.
+        value.kind = Kind::missing; // More than a number was captured, as in `2026-01-05`.
     }
     if (enclosing) {
         quantity.lookahead_end = 0;

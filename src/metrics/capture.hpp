@@ -8,11 +8,11 @@
 
 namespace ztune {
 
-/// The decimal number at `at`, if no digit, sign or point around it could make it part of another;
-/// else its length is 0.
+/// Parses the decimal number at `at`. The result has length 0 if an adjacent digit, sign or point
+/// could make the number part of a longer one.
 DecimalPrefix parse_isolated_number(std::string_view text, std::size_t at);
 
-/// Whether a suffix, a unit or more of the value may follow the clear number that ends at `end`.
+/// Returns whether a suffix, a unit or more digits may follow the isolated number ending at `end`.
 inline bool may_have_suffix(std::string_view text, std::size_t end) {
     static constexpr ByteSet ends("\n,;)]}|%\"<>!");
     if (end >= text.size() || ends.has(text[end])) {
@@ -22,18 +22,19 @@ inline bool may_have_suffix(std::string_view text, std::size_t end) {
     return !joins_digits || (end + 1 < text.size() && is_digit(text[end + 1]));
 }
 
-/// Whether the clear number at `at` may be the last part of a value, as in `1:30` or `2 min 5`.
+/// Returns whether the isolated number at `at` may end a longer value, as in `1:30` or `2 min 5`.
 bool may_start_earlier(std::string_view text, std::size_t at);
 
-/// Where a regex has matched.
+/// The position of a regex match and of the group that holds its number.
 struct Capture {
     Span match;
     Span group;
-    /// The text before this belongs to earlier readings.
+    /// The text before this offset belongs to earlier readings.
     std::size_t min_begin = 0;
 };
 
-/// The value that a capture is a part of. It leaves out what the regex spells out around the group.
+/// Reads the complete value that a capture is part of. Text that the regex matches literally around
+/// the group is not part of the value.
 LogValue read_capture(std::string_view text, const Capture& capture, const NumberContext& context);
 
 } // namespace ztune

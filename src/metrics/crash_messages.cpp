@@ -12,7 +12,7 @@ namespace {
 
 /// A line that is printed only when a process dies.
 struct FatalLine {
-    /// Text that every such line has. The pattern is compiled only if a log has it.
+    /// Text that every such line contains. The pattern is only compiled if a log contains it.
     std::string_view text;
     std::string_view pattern;
 };
@@ -56,7 +56,7 @@ constexpr std::array fatal_lines{
     FatalLine{"Program received signal", R"(^Program received signal SIG(?:SEGV|ABRT|FPE|BUS))"},
 };
 
-/// Matches bash's notice about a process of the kind that scripts kill themselves.
+/// Matches bash's notice about a helper process that scripts commonly kill on purpose.
 constexpr std::string_view killed_helper_pattern =
     R"(Killed  .*(?:nvidia-smi|dcgmi|tensorboard|serve|monitor|watch|sleep|tail |top |stat ))";
 
@@ -65,7 +65,7 @@ constexpr std::string_view harmless_context =
     R"(Exception ignored|Exception in thread|Error in atexit|--- Logging error ---|)"
     R"(Exception in callback|exception was never retrieved|Exception occurred during processing)";
 
-/// These end a program that was asked to stop, or whose reader has had enough.
+/// These exceptions end a program that was asked to stop, or whose output pipe was closed.
 constexpr std::string_view harmless_errors = "KeyboardInterrupt BrokenPipeError SystemExit";
 
 constexpr std::string_view traceback_start = "Traceback (most recent call last)";
@@ -74,7 +74,7 @@ std::string_view line_at(std::string_view text, std::size_t at) {
     return Span{line_start(text, at), line_end(text, at)}.slice(text);
 }
 
-/// A sign, and where the text after it starts.
+/// A crash message, and the offset of the text after it.
 struct CrashMatch {
     std::string_view line;
     std::size_t end = 0;
@@ -98,8 +98,8 @@ std::optional<CrashMatch> last_fatal_line(std::string_view text, const FatalLine
     return last;
 }
 
-/// Reads the Python traceback whose first line has `traceback_start` at `at`. Each of its lines may
-/// start with a label of the same width, such as `[rank0]: `.
+/// Parses the Python traceback that has `traceback_start` at `at`. Its lines may all start with
+/// labels of one width, such as `[rank0]: `.
 std::optional<CrashMatch> parse_traceback(std::string_view text, std::size_t at) {
     const std::size_t label_width = at - line_start(text, at);
     const std::string_view first_frame = line_at(text, next_line(text, at));
@@ -117,8 +117,9 @@ std::optional<CrashMatch> parse_traceback(std::string_view text, std::size_t at)
     return std::nullopt;
 }
 
-/// An exception that nothing caught has passed through the main module. Code that is written in
-/// the command, as in `python -c 'import x'`, only probes for something.
+/// Returns whether a traceback is harmless, judging by its first frame. An uncaught exception
+/// always passes through the main module. Inline code such as `python -c 'import x'` is only a
+/// probe.
 bool is_caught_or_probe(std::string_view first_frame) {
     return contains(first_frame, R"("<string>", line 1, in <module>)") ||
            (contains(first_frame, ", in ") && !contains(first_frame, "in <module>") &&

@@ -10,13 +10,13 @@ namespace ztune {
 struct CrashMessage {
     /// The line that says what went wrong.
     std::string line;
-    /// The text of the log after it.
+    /// The rest of the log after that line.
     std::string rest;
-    /// Only the death of a process prints such a message.
+    /// The message is only ever printed when a process dies.
     bool fatal = false;
 };
 
-/// The last sign of a crash in the end of a cleaned log.
+/// Finds the last crash message in `text`, which is the end of a stripped log.
 std::optional<CrashMessage> find_last_crash_message(std::string_view text);
 
 } // namespace ztune

@@ -82,7 +82,7 @@ std::string CrashReportParser::failure() const {
         return "";
     }
     const auto& [label, status] = failures_.front();
-    // What follows a colon only tells two commands with one name apart.
+    // The part after a colon only distinguishes two commands with the same name.
     const std::string name = label.substr(0, label.find(':'));
     const std::string program = name == "program" ? "the program" : name;
     for (const auto& [number, signal] : signal_names) {

@@ -9,12 +9,12 @@
 
 namespace ztune {
 
-/// Finds those lines anywhere in a log that arrives in pieces.
+/// Finds the lines of core/crash_report.hpp anywhere in a log that arrives in chunks.
 class CrashReportParser {
 public:
     void feed(std::string_view text);
 
-    /// Describes the first failure that no later attempt replaced. Empty if there is none.
+    /// Describes the first failure that was not retried. Returns an empty string if there is none.
     [[nodiscard]] std::string failure() const;
     [[nodiscard]] bool retried() const { return retried_; }
 
@@ -23,7 +23,7 @@ private:
     void read_lines(std::string_view text, std::size_t limit);
     void read_line(std::string_view line);
 
-    /// The start of a line that the last piece cut.
+    /// The start of a line that was split between two chunks.
     std::string unfinished_;
     /// Each program that has failed, with its exit status or 0 if that was not reported.
     std::vector<std::pair<std::string, int>> failures_;

@@ -10,7 +10,7 @@ namespace {
 
 using CaveatKind = Caveat::Kind;
 
-/// Adds what the logs tell about a program that ended with an error.
+/// Adds details from the logs to the failure of a program that exited with an error.
 Failure add_log_details(Failure failure, const std::vector<ParsedLog>& logs, bool quote_last_line) {
     if (failure.reason != FailureReason::exit_code) {
         return failure;
@@ -18,7 +18,7 @@ Failure add_log_details(Failure failure, const std::vector<ParsedLog>& logs, boo
     if (std::ranges::any_of(logs, &ParsedLog::out_of_memory)) {
         return {FailureReason::oom, failure.message + ", out of GPU memory"};
     }
-    // The message names the pod that failed, where there are several.
+    // If the job has several pods, the message names the one that failed.
     const auto failed_log = std::ranges::find_if(logs, [&](const ParsedLog& log) {
         return log.stream.empty() || contains(failure.message, " " + log.stream + " ");
     });
@@ -28,22 +28,22 @@ Failure add_log_details(Failure failure, const std::vector<ParsedLog>& logs, boo
     return failure;
 }
 
-/// Whether the program went on after a sign of a crash, as it does after an error that it caught.
+/// Returns whether the program continued after a crash message, as it does after a caught error.
 bool recovered_after(const Spec& spec, const CrashMessage& crash, bool log_has_readings) {
     if (log_has_readings) {
         LogReader reader(spec);
         reader.feed(crash.rest);
         return reader.finish().objective.count > 0;
     }
-    // The lines that a script and a program's exit handlers print after a crash are few.
+    // After a real crash, the script and the program's exit handlers print only a few lines.
     constexpr std::ptrdiff_t max_closing_lines = 50;
     static Regex recovery(R"((?i)\b(?:retr[yi]|recover|reduc|halv|smaller|fall\w* ?back))");
     return !crash.fatal && (std::ranges::count(crash.rest, '\n') > max_closing_lines ||
                             recovery.search(crash.rest));
 }
 
-/// Finds a crash of the training program that its script hid by exiting with 0. The log's own
-/// signs of a crash count only where the program's exit status is out of reach.
+/// Finds a crash of the training program that its script hid by exiting with 0. Crash messages in
+/// the log are only used if the program's exit status is unknown.
 std::optional<Failure> find_hidden_crash(const Spec& spec, const JobOutcome& job,
                                          const std::vector<ParsedLog>& logs) {
     const auto failure = [](const ParsedLog& log, const std::string& what) {
@@ -73,22 +73,21 @@ LogGap find_log_gap(const JobOutcome& job, const std::string& stream) {
     return found != job.gaps.end() ? found->second : LogGap{};
 }
 
-/// Says why the run fails although the back end reports that its job succeeded.
+/// Returns the reason, if any, why the run fails although its job succeeded.
 std::optional<Failure> failure_despite_success(const Spec& spec, const JobOutcome& job,
                                                const std::vector<ParsedLog>& logs,
                                                const LogStream& source, bool has_value) {
     const bool others_matter = !has_value || !source.first_rank || spec.logs == LogChoice::last;
     if (job.logs_missing && others_matter) {
-        return Failure{
-            FailureReason::lost,
-            "the job succeeded, but its pods or files went before they were read: log lost"};
+        return Failure{FailureReason::lost, "the job succeeded, but its pods or files were deleted "
+                                            "before they were read: log lost"};
     }
     const bool lacks_last =
         !logs.empty() && logs[0].ends_in_gap &&
         spec.objective.pattern.value_or(MetricPattern{}).aggregation == Aggregation::last;
     if (find_log_gap(job, source.name).kind == GapKind::middle && (!has_value || lacks_last)) {
         return Failure{FailureReason::lost,
-                       "the job succeeded, but what is left of its log lacks its value"};
+                       "the job succeeded, but its value is in a part of the log that was lost"};
     }
     for (const LogStream& stream : job.streams) {
         if (stream.crash && !stream.superseded && (!has_value || stream.name == source.name)) {
@@ -98,7 +97,7 @@ std::optional<Failure> failure_despite_success(const Spec& spec, const JobOutcom
     return std::nullopt;
 }
 
-/// Adds the doubts about a value that was read from the log of a job up to the job's end.
+/// Adds the caveats that apply when the job ran to its end, and was not ended by `stop_after`.
 void add_job_caveats(const Spec& spec, const JobOutcome& job, const LogStream& source,
                      std::int64_t kept, Caveats& caveats) {
     if (source.unfinished) {
@@ -114,8 +113,8 @@ void add_job_caveats(const Spec& spec, const JobOutcome& job, const LogStream& s
     }
     for (const LogStream& stream : job.streams) {
         if (stream.crash) {
-            caveats.push_back(
-                {CaveatKind::worker_crashed, "the job succeeded, though " + stream.crash->message});
+            caveats.push_back({CaveatKind::worker_crashed,
+                               "the job succeeded, although " + stream.crash->message});
         }
     }
     if (const auto wanted = spec.objective.stop_after(); kept < wanted) {
@@ -129,8 +128,8 @@ void add_job_caveats(const Spec& spec, const JobOutcome& job, const LogStream& s
 void add_retry_caveat(const ParsedLog& log, Caveats& caveats) {
     if (log.crash.retried) {
         caveats.push_back({CaveatKind::restarted,
-                           "the script ran its program again after a failure, so "
-                           "the log holds more than one attempt"});
+                           "the script ran its program again after a failure, so the log "
+                           "holds more than one attempt"});
     }
 }
 
@@ -148,8 +147,8 @@ void add_missing_metrics(const Spec& spec, RunResult& result) {
     }
 }
 
-/// Describes what the logs lack. The start of a log is only suspected to be gone, so that is told
-/// only where it would matter.
+/// Describes the missing parts of the logs. A gap at the start of a log is only suspected, so it is
+/// only reported if it could affect the result.
 Caveats log_caveats(const Spec& spec, const JobOutcome& job, const RunResult& result,
                     bool gap_matters) {
     const auto needs_start = [](const MetricPattern& pattern) {
@@ -201,7 +200,7 @@ RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& j
     RunResult result{objective.value,   objective.failure,
                      objective.metrics, std::move(objective.caveats),
                      source.name,       source.node};
-    // What becomes of a job once it has given enough readings is no part of its trial.
+    // Once a job has printed `stop_after` readings, how it ends does not affect the result.
     const bool ran_to_end = !first.objective.has_enough;
     const bool cut_short = ran_to_end && job.cut_short.value_or(false);
     if (ran_to_end) {

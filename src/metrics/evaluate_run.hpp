@@ -4,7 +4,7 @@
 
 namespace ztune {
 
-/// What a run is worth. Exactly one of `value` and `failure` is set.
+/// The result of a run. Exactly one of `value` and `failure` is set.
 struct RunResult {
     std::optional<double> value;
     std::optional<Failure> failure;
@@ -14,12 +14,12 @@ struct RunResult {
     std::string stream;
     std::string node;
 
-    /// Makes the run complete or failed with this result.
+    /// Copies this result into the run, and marks the run as complete or failed.
     void store_in(Run& run) const;
 };
 
-/// Decides the result of a run from how its job ended and from what its logs hold. `run`,
-/// `rescore` and `check` all decide here. The logs are given in rank order.
+/// Decides the result of a run from how its job ended and from its logs, which must be in rank
+/// order. The commands `run`, `rescore` and `check` all use this function.
 RunResult evaluate_run(const Spec& spec, const Point& point, const JobOutcome& job,
                        std::vector<ParsedLog> logs);
 

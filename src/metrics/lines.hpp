@@ -10,7 +10,7 @@
 
 namespace ztune {
 
-/// The first place at or after `at` where a UTF-8 character starts, or the text's end.
+/// Returns the first UTF-8 character boundary at or after `at`, or the end of the text.
 inline std::size_t character_start(std::string_view text, std::size_t at) {
     while (at < text.size() && is_utf8_continuation(text[at])) {
         ++at;
@@ -18,7 +18,7 @@ inline std::size_t character_start(std::string_view text, std::size_t at) {
     return at;
 }
 
-/// Where the line that holds `at` starts.
+/// Returns the start of the line that contains `at`.
 inline std::size_t line_start(std::string_view text, std::size_t at) {
     for (; at >= block_size; at -= block_size) {
         if (const unsigned ends = sign_mask(load_block(&text[at - block_size]) == '\n');
@@ -29,17 +29,17 @@ inline std::size_t line_start(std::string_view text, std::size_t at) {
     return text.substr(0, at).rfind('\n') + 1;
 }
 
-/// Where it ends: at its `\n`, or with the text.
+/// Returns the offset of the next `\n` at or after `at`, or the end of the text.
 inline std::size_t line_end(std::string_view text, std::size_t at) {
     return std::min(text.find('\n', at), text.size());
 }
 
-/// Where the line after the one that holds `at` starts, or the text's end.
+/// Returns the start of the next line after `at`, or the end of the text.
 inline std::size_t next_line(std::string_view text, std::size_t at) {
     return std::min(line_end(text, at) + 1, text.size());
 }
 
-/// The part of the line around `at`, fit for a message.
+/// Returns the part of the line around `at`, shortened for use in a message.
 inline std::string line_excerpt(std::string_view text, std::size_t at) {
     constexpr std::size_t before = 80;
     const std::size_t from = character_start(text, at - std::min(at, before));

@@ -54,7 +54,7 @@ std::size_t LiteralFinder::find(std::string_view text, Span span) const {
     const std::size_t safe_end =
         std::min(span.end, text.size() - std::min(text.size(), bytes_read));
     std::size_t at = span.begin;
-    if (words_.size() == 1) { // the usual case, with the word in registers
+    if (words_.size() == 1) { // This common case keeps the word in registers.
         for (const Word& word = words_[0]; at < safe_end; at += block_size) {
             if (const unsigned bits = word.match_mask(text.data() + at); bits != 0) {
                 return std::min(at + lowest_bit(bits), span.end);

@@ -6,22 +6,22 @@
 
 namespace ztune {
 
-/// Finds quickly where one of a few words may stand. It compares only their first 16 bytes and
-/// ignores the case of ASCII letters. An empty word stands everywhere.
+/// A fast search for the positions where any of a few words may occur. It compares only the first
+/// 16 bytes of each word, and ignores ASCII letter case. An empty word matches everywhere.
 class LiteralFinder {
 public:
     explicit LiteralFinder(const Strings& words);
 
-    /// The first such place within `span`, or else its end. The word may reach beyond `span`.
+    /// Returns the first match that starts within `span`, or `span.end` if there is none.
     [[nodiscard]] std::size_t find(std::string_view text, Span span) const;
-    /// The first such place from `from` on, or else the text's end.
+    /// Returns the first match at or after `from`, or the end of the text if there is none.
     [[nodiscard]] std::size_t find(std::string_view text, std::size_t from) const {
         return find(text, {from, text.size()});
     }
     [[nodiscard]] bool matches_everywhere() const { return everywhere_; }
 
 private:
-    /// One byte of a word, in each place of a block.
+    /// One byte of a word, repeated to fill a block.
     struct Probe {
         SimdBlock byte{};
         SimdBlock case_bit{};
@@ -29,13 +29,14 @@ private:
     };
     struct Word {
         explicit Word(std::string_view word);
-        /// Where among the block of places from `at` on it stands. Reads two blocks.
+        /// Returns a mask whose lowest set bit is the first match that starts in the block at `at`.
+        /// Reads two blocks.
         [[nodiscard]] unsigned match_mask(const char* at) const;
 
         std::array<Probe, 3> probes;
         SimdBlock bytes{};
         SimdBlock case_bits{};
-        /// A bit for each byte that it has.
+        /// A mask with one bit for each byte of the word.
         unsigned length_bits = 0;
     };
 

@@ -3,10 +3,10 @@
 namespace ztune {
 namespace {
 
-/// The most that is worked on at once, which bounds the buffers.
+/// Larger inputs are split, which bounds the size of the buffers.
 constexpr std::size_t max_chunk_size = std::size_t{256} << 10U;
 
-/// Whether readings that are missing could have changed what `take` gives.
+/// Returns whether the readings lost in gaps could have changed the aggregated value.
 bool gap_can_change(const MetricPattern& pattern, std::int64_t before_first_gap,
                     std::int64_t after_last_gap) {
     if (const std::int64_t needed =
@@ -107,9 +107,8 @@ void LogReader::feed_stripped(std::string_view text) {
     }
 }
 
-std::vector<std::optional<double>> LogReader::metrics_at(std::size_t milestone) const {
-    return milestone < metrics_at_.size() ? metrics_at_[milestone]
-                                          : std::vector<std::optional<double>>();
+std::vector<std::optional<double>> LogReader::metrics_at(std::size_t index) const {
+    return index < metrics_at_.size() ? metrics_at_[index] : std::vector<std::optional<double>>();
 }
 
 std::optional<double> LogReader::reading_so_far() const {

@@ -15,7 +15,7 @@ struct ParsedLog {
     PatternResult objective;
     /// In the spec's order.
     std::vector<PatternResult> metrics;
-    /// The last line with any text.
+    /// The last line that is not blank.
     std::string last_line;
     /// The log ends with a CUDA out-of-memory error.
     bool out_of_memory = false;
@@ -24,36 +24,38 @@ struct ParsedLog {
     bool ends_in_gap = false;
 };
 
-/// Reads a log of any size, in pieces of any size. Until `finish`, only whole lines count.
-/// Once the objective has enough readings, later lines change neither it nor the metrics. All
-/// readers share their regexes and buffers, and so must share a thread.
+/// Applies a spec's patterns to a log of any size, which arrives in chunks of any size. Until
+/// `finish` is called, only complete lines count. Once the objective has `stop_after` readings,
+/// later lines change neither the objective nor the metrics. All readers share regexes and buffers,
+/// so they must run on one thread.
 class LogReader {
 public:
-    /// `units` are those of the study, and must outlive this. The first reader to see a reading
-    /// adds its unit, and every reader converts to it. Without them, the log stands alone.
+    /// `units` holds the study's units, and must outlive the reader. The first reader to see a
+    /// reading records its unit there, and all readers convert to that unit. If `units` is null,
+    /// the log is read independently of any study.
     explicit LogReader(const Spec& spec, ReadingUnits* units = nullptr);
 
     void feed(std::string_view bytes);
-    /// Says where parts of the log are missing. Call it before the bytes after them are fed.
+    /// Records where parts of the log are missing. Call it before feeding the bytes after the gap.
     void expect_gap(const LogGap& gap);
     ParsedLog finish();
 
-    /// The objective's readings so far, skipped ones too.
+    /// Returns the number of the objective's readings so far, including skipped ones.
     [[nodiscard]] std::int64_t reading_count() const;
-    /// Whether the objective has as many as `stop_after` asks for.
+    /// Returns whether the objective has `stop_after` readings.
     [[nodiscard]] bool has_enough() const;
-    /// The objective's `take` over the readings kept so far, at each milestone of `stop_early`;
-    /// empty unless `spec.stop_early.follows_curves()`.
+    /// Returns the objective's aggregated reading at each step that `stop_early` checks. The curve
+    /// is empty unless `spec.stop_early.uses_curves()`.
     [[nodiscard]] const Curve& curve() const;
-    /// Each metric's value so far, in the spec's order.
+    /// Returns each metric's value so far, in the spec's order.
     [[nodiscard]] std::vector<std::optional<double>> metrics_so_far() const;
-    /// The same as they stood at this milestone of the curve; empty unless the objective uses any.
-    [[nodiscard]] std::vector<std::optional<double>> metrics_at(std::size_t milestone) const;
-    /// The objective's `take` over the readings kept so far.
+    /// Returns the metrics at the curve's point `index`, or no values if the objective uses none.
+    [[nodiscard]] std::vector<std::optional<double>> metrics_at(std::size_t index) const;
+    /// Returns the aggregate of the objective's readings so far.
     [[nodiscard]] std::optional<double> reading_so_far() const;
 
 private:
-    /// How many readings the objective and then each metric had at some place in the log.
+    /// The numbers of readings at some point in the log: first the objective's, then each metric's.
     using Counts = std::vector<std::int64_t>;
 
     void feed_contiguous(std::string_view bytes);
@@ -62,7 +64,7 @@ private:
     void mark_gap_effects(ParsedLog& parsed) const;
 
     std::uint64_t bytes_fed_ = 0;
-    /// The places of the gaps that are still to come.
+    /// The byte offsets of the gaps that have not been reached yet.
     std::set<std::uint64_t> gaps_ahead_;
     /// Both are empty until a gap is passed.
     Counts at_first_gap_;

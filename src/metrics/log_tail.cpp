@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-/// Room for what a launcher prints about every rank after the error itself.
+/// This is enough for an error and for the report on every rank that a launcher prints after it.
 constexpr std::size_t tail_size = std::size_t{32} << 10U;
 
 std::size_t last_line_start(std::string_view text) {

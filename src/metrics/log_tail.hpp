@@ -9,7 +9,7 @@
 
 namespace ztune {
 
-/// What a log shows of a crash of the training program.
+/// The evidence in a log that the training program crashed.
 struct CrashEvidence {
     /// Describes a failure whose exit status the job's script reported. Empty if there is none.
     std::string reported;
@@ -19,21 +19,21 @@ struct CrashEvidence {
     std::optional<CrashMessage> inferred;
 };
 
-/// Keeps the last 32 KiB of a cleaned log, and says how the log ends.
+/// Keeps the last 32 KiB of a stripped log, to find out how the program ended.
 class LogTail {
 public:
     void feed(std::string_view text);
 
-    /// The last line with any text that the job itself printed, fit for a message.
+    /// Returns the last non-blank line that the job itself printed, shortened for a message.
     [[nodiscard]] std::string last_line() const;
-    /// A run that recovered from the error and later died of another did not end with it.
+    /// Returns whether the log mentions running out of GPU memory, with no other error after that.
     [[nodiscard]] bool ends_out_of_memory() const;
     [[nodiscard]] CrashEvidence crash() const;
 
 private:
     [[nodiscard]] std::string_view kept_text() const;
 
-    /// It may hold somewhat more than is needed, so that small pieces do not each move it.
+    /// This may grow somewhat past 32 KiB, so that it is not shifted for every small chunk.
     std::string text_;
     CrashReportParser reports_;
 };

@@ -9,8 +9,8 @@ using Kind = LogValue::Kind;
 
 constexpr std::size_t max_value_length = 400;
 constexpr std::size_t max_type_name_length = 40;
-/// The types that print a number as `type(0.4)`, in lower case and without their module, their
-/// width in bits, or a prefix such as `Device`.
+/// The types that print a number as `type(0.4)`. The names are in lower case, and leave out the
+/// module, the width in bits, and prefixes such as `Device`.
 constexpr std::string_view wrapper_types =
     "tensor array float bfloat int uint double half longdouble decimal some scalar";
 constexpr std::string_view missing_words =
@@ -26,12 +26,12 @@ bool is_wrapper_type(std::string_view name) {
            (!type.empty() && in_word_list(type, wrapper_types));
 }
 
-/// Reads one value within a piece of one line.
+/// Parses the brackets, quotes and type names around one value, within one line.
 class WrapperParser {
 public:
     WrapperParser(std::string_view text, std::size_t at) : text_(text), at_(at) {}
 
-    /// Moves past all that opens a wrapper, and says whether there was any.
+    /// Skips the opening of every wrapper, and returns whether there was one.
     bool open() {
         while (open_one()) {
             skip_blanks();
@@ -39,7 +39,8 @@ public:
         return !closers_.empty();
     }
 
-    /// Moves from `from` past all that closes them. It fails if they hold more than one value.
+    /// Skips the closing of every wrapper, starting at `from`. Returns false if the wrappers hold
+    /// more than one value.
     bool close(std::size_t from) {
         at_ = from;
         for (; !closers_.empty(); closers_.pop_back(), ++at_) {
@@ -54,7 +55,7 @@ public:
         return true;
     }
 
-    /// Moves past the wrappers, whatever they hold.
+    /// Skips to the end of the open wrappers, whatever they contain.
     void skip_rest() {
         for (; !closers_.empty(); closers_.pop_back()) {
             skip_to(closers_.back());
@@ -108,7 +109,7 @@ private:
         }
     }
 
-    /// Such as `, device='cuda:0', grad_fn=<MeanBackward0>`.
+    /// Skips arguments such as `, device='cuda:0', grad_fn=<MeanBackward0>`.
     void skip_keyword_arguments() {
         ++at_;
         skip_blanks();
@@ -125,7 +126,7 @@ private:
 
     std::string_view text_;
     std::size_t at_;
-    /// The innermost is last.
+    /// The closing character of each open wrapper, with the innermost last.
     std::string closers_;
     bool has_type_ = false;
 };
@@ -151,9 +152,8 @@ LogValue read_unwrapped(std::string_view text, std::size_t at) {
     }
     std::string_view rest = text.substr(quantity->end, 3);
     rest = rest.substr(0, rest.find('\n'));
-    if (one_of(rest, {"e", "e-", "e+", "E-", "E+"})) {
-        return non_number_value(Kind::missing,
-                                quantity->end + rest.size()); // The exponent is cut off.
+    if (one_of(rest, {"e", "e-", "e+", "E-", "E+"})) { // The exponent is cut off.
+        return non_number_value(Kind::missing, quantity->end + rest.size());
     }
     return {Kind::number, *quantity};
 }

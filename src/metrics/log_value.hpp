@@ -4,7 +4,7 @@
 
 namespace ztune {
 
-/// What a log has in a place where a number is expected.
+/// The text that a log has where a number is expected.
 struct LogValue {
     enum class Kind : std::uint8_t {
         number,
@@ -16,16 +16,16 @@ struct LogValue {
     };
 
     Kind kind = Kind::text;
-    /// Only its `end` is set unless the kind is `number`.
+    /// Unless the kind is `number`, only `quantity.end` is set.
     Quantity quantity;
 
     [[nodiscard]] bool is_number() const { return kind == Kind::number; }
 };
 
-/// Reads the value that starts at `at`, through wrappers such as `np.float64(0.4)` and `"0.4"`.
+/// Reads the value that starts at `at`, unwrapping forms such as `np.float64(0.4)` and `"0.4"`.
 LogValue read_log_value(std::string_view text, std::size_t at);
 
-/// Whether a value can start at `at`, which it cannot within a word or a number.
+/// Returns false if `at` is inside a word or a number.
 bool can_start_value(std::string_view text, std::size_t at);
 
 } // namespace ztune

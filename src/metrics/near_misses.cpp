@@ -22,8 +22,8 @@ bool has_lowercase_at(std::string_view text, std::size_t at, std::string_view lo
            });
 }
 
-/// Appends `text` with `number` in place of each value that a regex is unlikely to take. When the
-/// loss diverges or is a tensor, so is the rest of its line.
+/// Appends `text`, replacing each wrapped or non-finite value with `number`. When the loss is NaN
+/// or a tensor, the other values on its line usually are too.
 void append_with_plain_numbers(std::string& out, std::string_view text, std::string_view number) {
     std::size_t copied = 0;
     for (std::size_t at = 0; at < text.size(); ++at) {
@@ -41,7 +41,7 @@ void append_with_plain_numbers(std::string& out, std::string_view text, std::str
     out.append(text.substr(copied));
 }
 
-/// Whether the pattern's number can stand after this text.
+/// Returns whether the pattern's number can come after this text.
 bool prefix_matches(const RegexPrefilter& prefilter, std::string_view before) {
     const bool starts_line = prefilter.before == "\n";
     const std::size_t end = before.find_last_not_of(starts_line ? blank_chars : space_chars) + 1;
@@ -49,7 +49,7 @@ bool prefix_matches(const RegexPrefilter& prefilter, std::string_view before) {
            has_lowercase_at(before, end - prefilter.before.size(), prefilter.before);
 }
 
-/// Whether it can stand before this text.
+/// Returns whether the pattern's number can come before this text.
 bool suffix_matches(const RegexPrefilter& prefilter, std::string_view after) {
     const bool ends_line = prefilter.after == "\n";
     const std::size_t begin = after.find_first_not_of(ends_line ? blank_chars : space_chars);
@@ -62,7 +62,7 @@ std::string_view text_before(std::string_view text, std::size_t at) {
         text);
 }
 
-/// How many more spaces stand before `at` than the regex has, as when a number has a fixed width.
+/// Returns how many more spaces precede `at` than the regex has. Fixed-width numbers cause these.
 std::size_t padding_at(std::string_view text, std::size_t at, const NumberContext& context) {
     if (!context.spaces_before || context.label.empty()) {
         return 0;
@@ -149,7 +149,8 @@ std::optional<NearMiss> NearMissFinder::try_as_number(std::string_view text, std
     const bool is_plain = digits.find_first_not_of("0123456789.") == std::string_view::npos &&
                           padding_at(text, miss.at, pattern.context) == 0;
     const bool has_label = !pattern.context.label.empty();
-    // What follows the number is tried as a part of the value, and then as spelled by the regex.
+    // The suffix and unit are tried first as part of the value, and then as literal text of the
+    // regex.
     for (std::size_t tried = 0;
          const std::size_t end : {quantity.end, quantity.suffix_end, quantity.number_end}) {
         const bool only_digits = is_plain && end == quantity.number_end;
@@ -163,11 +164,11 @@ std::optional<NearMiss> NearMissFinder::try_as_number(std::string_view text, std
             quantity.unit = nullptr;
             quantity.suffix = end < quantity.suffix_end ? '\0' : quantity.suffix;
         }
-        // A group such as `(\d+\.\d+)` may be meant to pass over whole numbers.
+        // A group such as `(\d+\.\d+)` may be meant to skip integers.
         miss.value.kind = only_digits && is_digits(digits) ? Kind::text : Kind::number;
         return miss;
     }
-    // The regex may spell out its unit in order to pass over such a line, so this is only a doubt.
+    // The regex may name its unit in order to skip lines in other units, so this is only a caveat.
     if (!compiled_->literal_unit.empty() && quantity.unit && pattern.unit &&
         convert_unit(1, *quantity.unit, *pattern.unit) &&
         would_match(text, from, miss, quantity.end, compiled_->literal_unit)) {
@@ -190,7 +191,7 @@ std::optional<NearMiss> NearMissFinder::try_as_text(std::string_view text, std::
     } else if (end == miss.at) {
         return std::nullopt;
     }
-    // A dash or a word such as `error` is no value unless a colon introduces it.
+    // A dash or a word such as `error` only counts as a value after `:` or `=`.
     const std::string_view word = Span{miss.at, end}.slice(text);
     const bool is_call = contains(word, "(") && is_letter(word[0]);
     const bool is_prose = !is_call && !in_word_list(lower(word), "n/a none null");
@@ -215,7 +216,7 @@ std::optional<NearMiss> NearMissFinder::find_at(std::string_view text, std::size
         !prefix_matches(compiled_->prefilter, text_before(text, at))) {
         return std::nullopt;
     }
-    // Without a word of the regex nearby, trying the regex is a waste of time.
+    // The regex cannot match unless one of its words is nearby.
     const Span near{std::max(from, at - std::min(at, context_size)),
                     std::min(at + context_size, text.size())};
     if (compiled_->word_finder.find(text, near) >= near.end) {
@@ -239,7 +240,8 @@ std::optional<NearMiss> NearMissFinder::find_first(std::string_view text, std::s
         if (auto miss = find_at(text, std::min(from, at), at)) {
             return miss;
         }
-        // Only white space can stand between the outline's text and the value.
+        // Only white space can separate `prefilter.before` from the value, so skip ahead to that
+        // text.
         if (length > 0 && at < text.size() && !is_any(text[at], space_chars)) {
             const Span ahead{at + 1 - std::min(at + 1, length), span.end};
             at = std::max(at, compiled_->prefix_finder.find(text, ahead) + length - 1);
@@ -251,7 +253,7 @@ std::optional<NearMiss> NearMissFinder::find_first(std::string_view text, std::s
 std::optional<NearMiss> NearMissFinder::find_last(std::string_view text, std::size_t from,
                                                   Span span) {
     std::optional<NearMiss> found;
-    // A near miss has a clue within reach, so the text that is far from all clues is left out.
+    // A near miss is always close to a required literal, so all other text is skipped.
     const LiteralFinder& literals = compiled_->prefilter.literals[0].words;
     while (span.begin < span.end) {
         const std::size_t word =

@@ -14,7 +14,7 @@ using Style = Numeral::Style;
 constexpr std::size_t max_numeral_length = 400;
 constexpr std::array<std::string_view, 6> digit_separators{",", ".", "'", "_", "\u00A0", "\u202F"};
 
-/// These give an `end` that counts from the start of `text`.
+/// Parses `nan`, `inf` or `infinity` at the start of `text`.
 std::optional<Numeral> parse_non_finite(std::string_view text) {
     const std::size_t sign = is_any(text[0], "+-") ? 1 : 0;
     if (sign == text.size() || !is_any(text[sign], "nNiI")) {
@@ -41,13 +41,13 @@ std::size_t skip_digits(std::string_view text, std::size_t at) {
     return at;
 }
 
-/// Whether one of `marks` stands at `at`, with a digit after it.
+/// Returns whether the character at `at` is one of `marks` and is followed by a digit.
 bool digits_follow(std::string_view text, std::size_t at, std::string_view marks) {
     return at + 1 < text.size() && is_any(text[at], marks) && is_digit(text[at + 1]);
 }
 
-/// Reads the digits before `whole_end` without `separator`, and then the rest of a decimal number
-/// whose point is `point`.
+/// Parses a number whose integer part ends at `integer_end` and may contain `separator`. The
+/// decimal point is written as `point`.
 Numeral parse_without_separators(std::string_view text, std::size_t integer_end,
                                  std::string_view separator, char point) {
     std::string plain = replace_all(text.substr(0, integer_end), separator, "");
@@ -60,7 +60,7 @@ Numeral parse_without_separators(std::string_view text, std::size_t integer_end,
     return {number, length + dropped};
 }
 
-/// Digits in threes: `1,234.5`, `1'234`, `1.234.567` and `1.234,5`.
+/// Parses digits that are grouped in threes, as in `1,234.5`, `1'234`, `1.234.567` and `1.234,5`.
 std::optional<Numeral> parse_grouped_digits(std::string_view text, std::size_t first,
                                             std::size_t first_end) {
     const auto* const separator =

@@ -12,7 +12,7 @@ struct Numeral {
         plain,
         thousands_comma,
         decimal_comma,
-        /// More digits follow that make no number with it, as in `1.2.3`.
+        /// More digits follow that cannot be part of the number, as in `1.2.3`.
         ambiguous,
     };
 
@@ -22,7 +22,7 @@ struct Numeral {
     Style style = Style::plain;
 };
 
-/// The longest numeral that starts at `at`.
+/// Reads the longest numeral that starts at `at`.
 std::optional<Numeral> read_numeral(std::string_view text, std::size_t at);
 
 } // namespace ztune

@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-/// A metric comes whole from the objective's log, or else from the first other that has it.
+/// Returns a metric's result from the first log that has it. Logs are never combined.
 PatternResult find_metric(const Spec& spec, const std::vector<ParsedLog>& logs,
                           std::size_t metric) {
     for (const ParsedLog& log : logs) {
@@ -29,7 +29,7 @@ PatternResult find_objective_reading(const Spec& spec, const std::vector<ParsedL
         return found;
     }
     return duration ? PatternResult{1, to_seconds(*duration), {}, {}}
-                    : PatternResult{0, {}, "the back end does not tell how long the job ran", {}};
+                    : PatternResult{0, {}, "the back end does not report how long the job ran", {}};
 }
 
 std::optional<Failure> reading_failure(const PatternResult& found, const std::string& what) {
@@ -45,7 +45,7 @@ std::optional<Failure> reading_failure(const PatternResult& found, const std::st
     return std::nullopt;
 }
 
-/// Whether the reading or metric of this name can change which trial is the best.
+/// Returns whether the reading or metric with this name can change which trial is the best.
 bool affects_ranking(const Spec& spec, const std::string& name) {
     return has(spec.objective.value.names(), name) ||
            std::ranges::any_of(spec.metrics, [&](const Metric& metric) {

@@ -14,25 +14,25 @@ struct ObjectiveResult {
     bool gap_matters = false;
 };
 
-/// Puts the logs of a job, given in rank order, into the order in which they are consulted, the
-/// one that gives the objective first.
+/// Reorders a job's logs from rank order into the order in which they are searched for readings.
+/// The log that gives the objective comes first.
 void order_logs(const Spec& spec, std::vector<ParsedLog>& logs);
 
-/// The result of a job that succeeded, from its logs in that order.
+/// Computes the objective and metrics of a successful job, from logs sorted by `order_logs`.
 ObjectiveResult evaluate_objective(const Spec& spec, const Point& point,
                                    const std::vector<ParsedLog>& logs,
                                    std::optional<Duration> duration);
 
-/// The objective's value for a reading during the run: NaN unless that is finite, and nothing while
-/// it cannot be worked out. `metrics` are in the spec's order.
+/// Returns the objective's value for a reading of a running job. The result is NaN if the reading
+/// is not finite, and nothing if it cannot be computed yet. `metrics` are in the spec's order.
 std::optional<double> intermediate_objective(const Spec& spec, const Point& point, double reading,
                                              const std::vector<std::optional<double>>& metrics);
 
-/// The units to show with the objective's value and with a metric. Each is empty if it has none.
+/// These return the unit to show with the objective or a metric, or an empty string if it has none.
 std::string objective_unit(const Spec& spec, const ReadingUnits& units);
 std::string metric_unit(const Metric& metric, const ReadingUnits& units);
 
-/// Why a run with these metrics cannot be the best; empty if it can.
+/// Describes the first metric that is outside its bounds, or returns an empty string.
 std::string violated_bound(const Spec& spec, const Metrics& metrics);
 
 } // namespace ztune

@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-/// With more than this many, those that no reader uses are dropped.
+/// When the cache reaches this size, the patterns that no reader uses are dropped.
 constexpr std::size_t max_cached_patterns = 64;
 
 Strings literal_words(const std::string& regex) {
@@ -31,16 +31,16 @@ bool accepts_any_digits(std::string_view group) {
             Strings{"7", "0.5", "1.0", "1234567.8901234"},
             [&](const std::string& number) { return anchored.search(number); });
     } catch (const Error&) {
-        return false; // It refers to another group.
+        return false; // The group refers to another group.
     }
 }
 
-/// Leaves out the shortcuts that would hide a part of a value from the matcher.
+/// Removes the optimizations that would hide part of a value from the matcher.
 void drop_unsafe_prefilters(const CachedPattern& cached, RegexPrefilter& prefilter) {
     if (cached.pattern.context.before == AdjacentText::anything) {
         prefilter.simple.reset();
     }
-    // A line with the label and another unit must be seen too.
+    // A line that has the label but a different unit must not be filtered out.
     if (!cached.literal_unit.empty()) {
         std::erase_if(prefilter.literals,
                       [](const RequiredLiterals& literals) { return literals.follows_number; });

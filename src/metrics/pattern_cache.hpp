@@ -5,26 +5,27 @@
 
 namespace ztune {
 
-/// All that follows from a spec's regex alone. Its readers share it, and so must share a thread.
+/// A compiled regex and everything that is derived from it. All readers of one regex share an
+/// instance, so they must run on one thread.
 struct CachedPattern {
     explicit CachedPattern(const std::string& regex);
 
-    /// Prepares a regex once for any number of readers, at one time or in turn.
+    /// Returns the shared instance for a regex, which is compiled on first use.
     static std::shared_ptr<CachedPattern> get(const std::string& regex);
 
     CompiledPattern pattern;
     RegexPrefilter prefilter;
-    /// The runs of letters and digits that stand for themselves, in lower case.
+    /// The literal words of the regex, in lower case.
     Strings words;
-    /// Text without one of those words has no near miss.
+    /// Finds any of `words`. Text that has none of them has no near miss.
     LiteralFinder word_finder;
-    /// Finds the outline's `before`.
+    /// Finds `prefilter.before`.
     LiteralFinder prefix_finder;
-    /// The unit that the regex spells out, with its space. It is empty unless there is a label too.
+    /// The unit that the regex names, with any space before it. Empty if the regex has no label.
     std::string literal_unit;
-    /// The number's group takes any digits with or without a point, which `(0\.\d+)` does not.
+    /// The number's group accepts any digits, with or without a point. `(0\.\d+)` does not.
     bool accepts_any_number = false;
-    /// That group also ends the regex, so no value that starts with a digit is a near miss.
+    /// Such a group also ends the regex, so a value that starts with a digit is never a near miss.
     bool ends_with_any_number = false;
 };
 

@@ -8,10 +8,10 @@
 namespace ztune {
 namespace {
 
-/// The longest match that is sure to be found, within a line and across lines.
+/// Matches up to these lengths are always found, within one line and across lines.
 constexpr std::size_t max_line_match = std::size_t{6} << 20U;
 constexpr std::size_t max_multiline_match = std::size_t{1} << 20U;
-/// How much text before a search is kept, for lookbehinds and near misses.
+/// This much text is kept before the search position, for lookbehinds and near misses.
 constexpr std::size_t lookbehind_size = NearMissFinder::context_size;
 
 /// Frees a buffer's spare capacity if that is much larger than its contents.
@@ -81,7 +81,7 @@ std::size_t PatternMatcher::scan_lines(std::string_view lines, std::size_t at) {
         word = scan(lines, line, line.end - line.begin, word);
         at = line.end + 1;
         if (resume_ == 0) {
-            // Another clue may be rarer, and the rarest keeps its turn the longest.
+            // The line did not match, so try the next literal. The rarest one stays in use longest.
             literals_ =
                 literals_ == &prefilter.literals.back() ? prefilter.literals.data() : literals_ + 1;
         } else if (prefilter.simple) {
@@ -226,7 +226,8 @@ std::size_t PatternMatcher::scan_partial(std::string_view lines) {
             }
             add_match(lines, match);
             if (aggregator().has_enough()) {
-                // The first line that settles the match is the same however the log was cut.
+                // Finding the line that makes the match final gives the same result for any
+                // chunking.
                 std::size_t end = next_line(lines, resume_ - 1);
                 while (end < lines.size() && !search_partial(lines.substr(0, end), from)) {
                     end = next_line(lines, end);
@@ -288,7 +289,7 @@ std::size_t PatternMatcher::add_capture(std::string_view text, const Capture& ca
     }
     const Quantity& quantity = value.quantity;
     const Span tail{quantity.number_end, quantity.lookahead_end};
-    // After any other character, more digits could follow.
+    // After any other character, more digits of the value could follow.
     const bool is_word = tail.begin < text.size() &&
                          (is_letter(text[tail.begin]) || is_any(text[tail.begin], " \t/(["));
     if (tail.end > 0 && is_word && readings_.is_identity(quantity)) {
@@ -314,8 +315,9 @@ bool PatternMatcher::is_redrawn(std::string_view text, std::size_t at) const {
 }
 
 void PatternMatcher::record_regex_error(const Error& error, std::string_view text) {
-    regex_error_ = fmt::format("the regex gave up ({}) near: {}; make it backtrack less",
-                               error.what(), line_excerpt(text, resume_));
+    regex_error_ = fmt::format(
+        "the regex reached its matching limit ({}) near: {}; rewrite it to backtrack less",
+        error.what(), line_excerpt(text, resume_));
 }
 
 std::string PatternMatcher::no_match_message() const {
@@ -336,7 +338,7 @@ PatternResult PatternMatcher::finish() {
     const bool enough = aggregator().has_enough();
     flush_pending();
     if (auto miss = std::exchange(held_miss_, {}); miss && !is_done()) {
-        // Earlier near misses were not kept, so this one is a reading only if the last is taken.
+        // Earlier near misses were not stored, so this one is only a reading with `take: last`.
         if (pattern_.aggregation != Aggregation::last && miss->value.is_number()) {
             miss->value.kind = LogValue::Kind::text;
         }

@@ -12,19 +12,19 @@
 
 namespace ztune {
 
-/// Applies one pattern to cleaned text as it comes, holding only a bounded part of it.
+/// Applies one pattern to stripped text as it arrives, buffering only a bounded amount.
 class PatternMatcher {
 public:
-    /// Keeps a curve if `early` follows curves.
     PatternMatcher(const MetricPattern& pattern, const StopEarly& stop_early, StudyUnit study);
 
-    /// Says how much of `text` counts: nothing after the line that brings enough readings does.
+    /// Returns how many bytes of `text` count. Nothing counts after the line that reaches
+    /// `stop_after`.
     std::size_t feed(std::string_view text, RedrawnLines redraws = {});
     PatternResult finish();
 
     [[nodiscard]] const MetricPattern& pattern() const { return pattern_; }
     [[nodiscard]] const Aggregator& aggregator() const { return readings_.aggregator(); }
-    /// The value so far. May be NaN or infinite.
+    /// Returns the value so far, which may be NaN or infinite.
     [[nodiscard]] std::optional<double> value() const;
 
 private:
@@ -33,10 +33,11 @@ private:
     }
     std::size_t feed_lines(std::string_view text);
     std::size_t feed_multiline(std::string_view text);
-    /// Takes the matches in whole lines from `at` on, and says where the line that is enough ends.
+    /// Adds the matches in the complete lines from `at` on. If a line reaches `stop_after`, returns
+    /// the end of that line.
     std::size_t scan_lines(std::string_view lines, std::size_t at);
-    /// Reads clear numbers without the regex, for as long as the pattern's `frame` holds one at
-    /// each clue from `word` on. Moves `word` to the first other clue; returns the last match's
+    /// Reads plain numbers without the regex, as long as `simple` matches at each required literal
+    /// from `word` on. Moves `word` to the first literal left over, and returns the last match's
     /// end.
     std::size_t scan_simple(const SimplePattern& simple, std::string_view lines, std::size_t& word);
     void flush_pending();
@@ -44,32 +45,33 @@ private:
     void limit_pending();
     void drop_pending(std::size_t count);
     void scan_pending(std::size_t stop);
-    /// Takes the matches that start before `stop` in the part `line` of `text`, in which the next
-    /// clue is at `word`. Returns where the first clue after those matches is.
+    /// Adds the matches in `line` that start before `stop`. `word` is the offset in `text` of the
+    /// next required literal. Returns the offset of the first such literal after the matches.
     std::size_t scan(std::string_view text, Span line, std::size_t stop, std::size_t word);
-    /// Takes the values that the regex did not, from after the last match up to `stop`.
+    /// Adds the near misses between the last match and `stop`.
     void add_near_misses(std::string_view text, std::size_t stop);
-    /// For a pattern across lines, keeps the last near miss in `span` until a match follows it.
+    /// For a multiline pattern, remembers the last near miss in `span` until a match follows it.
     void hold_near_miss(std::string_view text, Span span);
-    /// Moves `at` up to where the next match starts or may yet start; true if it is settled.
+    /// Moves `at` to where the next match may start. Returns true if a match was found that later
+    /// text cannot change.
     bool search_partial(std::string_view lines, std::size_t& at);
-    /// Takes the matches that no later line can change, and says how much of `lines` counts.
+    /// Adds the matches that later lines cannot change, and returns how much of `lines` counts.
     std::size_t scan_partial(std::string_view lines);
-    /// Takes the last search's match, and moves on past it.
+    /// Adds the regex's last match, and moves the search position past it.
     void add_match(std::string_view text, Span match);
-    /// Whether the clear number that ends at `end` is a reading just as it stands.
+    /// Returns whether the isolated number that ends at `end` can be used as a reading unchanged.
     [[nodiscard]] bool needs_no_conversion(std::string_view text, std::size_t end) const;
-    /// Takes any capture, and returns where its number ends.
+    /// Adds a capture that needs the full parser, and returns the end of its number.
     std::size_t add_capture(std::string_view text, const Capture& capture);
     void add(const LogValue& value, const ReadingContext& origin);
-    /// Whether the line of this place in the text that is being scanned was drawn over another.
+    /// Returns whether the line that contains `at` was drawn over an earlier line.
     [[nodiscard]] bool is_redrawn(std::string_view text, std::size_t at) const;
     void record_regex_error(const Error& error, std::string_view text);
     [[nodiscard]] std::string no_match_message() const;
 
     MetricPattern pattern_;
     std::shared_ptr<CachedPattern> compiled_;
-    /// The one that the search goes by.
+    /// The set of required literals that is currently searched for.
     const RequiredLiterals* literals_;
     ReadingCollector readings_;
     NearMissFinder misses_;
@@ -77,18 +79,19 @@ private:
 
     /// The unfinished line, or with `multiline` the text not yet searched.
     std::string pending_;
-    /// Where in `pending_` searching goes on; what lies before it is context.
+    /// The offset in `pending_` where the search continues. Earlier text is only context.
     std::size_t resume_ = 0;
-    /// Where the text after the last match starts, and how far it was searched for near misses.
+    /// The text after the last match that has already been searched for near misses.
     Span unmatched_;
 
-    /// Those of the text that is being fed, and whether the unfinished line is one.
+    /// The redrawn lines of the text being fed, and whether the unfinished line is redrawn.
     RedrawnLines redraws_;
     bool pending_is_redrawn_ = false;
 
     /// Whether a number with nothing after it needs no conversion.
     bool bare_is_identity_ = false;
-    /// What followed the last number, if it needed no conversion. Most logs repeat it.
+    /// The text after the last number, if that number needed no conversion. Most logs repeat this
+    /// text, so later numbers can skip the unit parser.
     std::string identity_suffix_;
 
     /// With `multiline`: the last near miss after the last match, and its line.

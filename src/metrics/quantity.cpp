@@ -14,11 +14,11 @@ constexpr std::size_t max_unit_length = 40;
 constexpr std::size_t max_blanks = 8;
 constexpr double seconds_per_minute = 60;
 constexpr double seconds_per_day = 86'400;
-/// After a space, these are as likely to be the label of the next number as to be a unit.
+/// After a space, these words are as likely to label the next number as to be a unit.
 constexpr std::string_view likely_labels = "min Min MIN m h d k K M G T B W J";
 constexpr std::string_view unitless_metrics = "loss acc accuracy ppl perplexity auc bleu reward";
 
-/// Remembers the answers, since a log repeats a few words.
+/// Parses a unit, or returns null. Results are cached, since a log repeats a few words.
 UnitPointer cached_unit(std::string_view word) {
     constexpr std::size_t max_cached = 1024;
     static std::map<std::string, UnitPointer, std::less<>> cache;
@@ -38,7 +38,7 @@ bool is_integral(double number) {
 
 /// A word after a number that can be a unit.
 struct UnitWord {
-    /// Null if there is none.
+    /// Null if the word is not a unit.
     UnitPointer unit;
     std::size_t end = 0;
     bool spaced = false;
@@ -46,7 +46,7 @@ struct UnitWord {
     [[nodiscard]] bool is_time() const { return unit && unit->is_time(); }
 };
 
-/// Reads what follows one number, and notes how far it had to look.
+/// Parses the suffix and unit after one number, and records how far ahead it had to look.
 class UnitParser {
 public:
     UnitParser(std::string_view text, std::size_t begin) : text_(text), begin_(begin) {}
@@ -94,7 +94,7 @@ private:
         return index;
     }
 
-    /// Such as `[ms]`. In `0.4 (min)`, the word is a remark.
+    /// Reads a unit such as `[ms]`. In `0.4 (min)`, the word is a remark and not a unit.
     UnitWord word_in_brackets(std::size_t bracket) {
         const std::size_t end = skip_word(bracket + 1);
         const std::string_view word = text_.substr(bracket + 1, end - bracket - 1);
@@ -143,14 +143,14 @@ private:
         return read_numeral(text_, index);
     }
 
-    /// Whether the number that ends here needs no label, as in `3 s`, `3/10`, `30%` or `0:30`.
+    /// Returns whether a number explains itself without a label, as in `3 s`, `3/10` or `30%`.
     bool needs_no_label(std::size_t number_end) {
         const UnitWord word = word_after(number_end);
         return is_any(at(number_end), "/%:") || (word.unit && !is_any(at(word.end), ":=") &&
                                                  !in_word_list(word.unit->text, likely_labels));
     }
 
-    /// Whether a word follows this number that is no label, as in `3 epochs`.
+    /// Returns whether the number is followed by a word that is not a label, as in `3 epochs`.
     bool is_followed_by_noun(std::size_t number_end) {
         const std::size_t begin = skip_blanks(number_end);
         const std::size_t end = skip_word(begin);
@@ -158,20 +158,21 @@ private:
         return end > begin && !is_any(at(next), ":=_") && !numeral_at(next);
     }
 
-    /// Whether our own number follows its label after white space alone, as in `loss 0.4`.
+    /// Returns whether only white space separates the quantity from its label, as in `loss 0.4`.
     bool label_has_no_colon() {
         depends_on_number_ = true;
         const std::size_t last = text_.substr(0, begin_).find_last_not_of(" \t");
         return last != std::string_view::npos && is_name_char(text_[last]);
     }
 
-    /// Whether our own number is a score, which no speed can belong to.
+    /// Returns whether the quantity is a score such as a loss, which cannot have a speed as its
+    /// unit.
     [[nodiscard]] bool follows_unitless_metric() const {
         const std::string_view before = text_.substr(0, begin_);
         return is_unitless_metric(before.substr(0, before.find_last_not_of(" \t:=") + 1));
     }
 
-    /// Whether the word names what comes next, as in `0.9 s=3`, `5 m: 2` and `0.4 min 0.3`.
+    /// Returns whether the word labels the next value, as in `0.9 s=3`, `5 m: 2` and `0.4 min 0.3`.
     bool is_label(const UnitWord& word) {
         if (is_digit(at(word.end))) {
             return true;
@@ -208,8 +209,8 @@ private:
         quantity.end = end;
     }
 
-    /// Reads `1:23` as minutes and seconds, and `1:23:45` with hours. The first part, `first`, ends
-    /// at `index`. `earlier` is the seconds of the days before it.
+    /// Reads `1:23` as minutes and seconds, and `1:23:45` as hours, minutes and seconds. The first
+    /// part, `first`, ends at `index`. `earlier` is the number of seconds in any preceding days.
     bool read_clock(Quantity& quantity, double first, std::size_t index, double earlier) {
         double total = std::abs(first);
         int parts = 1;
@@ -282,7 +283,8 @@ private:
         return quantity.compound;
     }
 
-    /// Bytes are whole, and a model has few billions: `512 B` and `512B`, but `1.5 B` and `7B`.
+    /// Guesses whether `B` means billions. Byte counts are integers, and models have few billions
+    /// of parameters. So `512 B` and `512B` are bytes, but `1.5 B` and `7B` are billions.
     bool is_billions(const UnitWord& word, double number) {
         if (word.unit->text != "B") {
             return false;
@@ -293,7 +295,7 @@ private:
                (next.unit && next.unit->is_rate() && !is_label(next));
     }
 
-    /// The unit that a number shares with its deviation, as in `12.5 ± 0.3 ms`, or null.
+    /// Returns the unit that a number shares with its deviation, as in `12.5 ± 0.3 ms`, or null.
     UnitPointer unit_after_deviation(std::size_t number_end) {
         const std::size_t begin = skip_blanks(number_end);
         for (const std::string_view sign : {"\u00B1", "+/-", "+-"}) {
@@ -308,7 +310,7 @@ private:
         return nullptr;
     }
 
-    /// The unit that a size shares with its total, as in `1.2/80 GB`, or null.
+    /// Returns the unit that a size shares with its total, as in `1.2/80 GB`, or null.
     UnitPointer unit_after_total(std::size_t number_end) {
         const std::size_t slash = skip_blanks(number_end);
         const auto total = at(slash) == '/' ? numeral_at(skip_blanks(slash + 1)) : std::nullopt;

@@ -35,7 +35,7 @@ void ReadingCollector::add_quantity(const Quantity& quantity, const ReadingConte
         }
         return;
     }
-    // A reading that `skip` drops has no say in the unit.
+    // A reading that `skip` drops must not decide the unit.
     const bool skipped = aggregator_.count() < pattern_.skip;
     if (const auto number = skipped ? quantity.number : convert(quantity, origin)) {
         clear_unreadable();
@@ -127,8 +127,9 @@ Caveats ReadingCollector::caveats() const {
         add(Caveat::Kind::skipped_line, "could not read a line after its last reading: ",
             unreadable_.missing.empty() ? unreadable_.other_text : unreadable_.missing);
     }
-    add(Caveat::Kind::ambiguous_number, "took only the start of a number in: ", ambiguous_line_);
-    add(Caveat::Kind::ambiguous_number, "met decimal commas, yet took this comma for thousands: ",
+    add(Caveat::Kind::ambiguous_number, "read only the start of a number in: ", ambiguous_line_);
+    add(Caveat::Kind::ambiguous_number,
+        "found decimal commas, but read this comma as a thousands separator: ",
         decimal_commas_ ? thousands_line_ : "");
     add(Caveat::Kind::ambiguous_number, "", converter_.caveat());
     return caveats;

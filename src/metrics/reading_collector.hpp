@@ -11,18 +11,18 @@ namespace ztune {
 
 /// What one pattern found in one log.
 struct PatternResult {
-    /// Skipped ones too.
+    /// The number of readings, including those that `skip` drops.
     std::int64_t count = 0;
     /// May be NaN or infinite.
     std::optional<double> value;
     /// Why there is no value.
     std::string problem;
-    /// The doubts about the value. Each shows a line.
+    /// Warnings about the value. Each quotes a line of the log.
     Caveats caveats;
-    /// Its whole lines have as many readings as `stop_after` asks for. A line without an end may
-    /// have been cut short, within its number too, when the job was killed.
+    /// The log's complete lines have `stop_after` readings. An unterminated line does not count,
+    /// because killing the job may have cut it off in the middle of a number.
     bool has_enough = false;
-    /// The readings that `skip` left.
+    /// The number of readings that remain after `skip`.
     std::int64_t kept = 0;
     /// Readings in a missing part of the log could have changed the value.
     bool gap_matters = false;
@@ -30,24 +30,24 @@ struct PatternResult {
     bool inconvertible = false;
 };
 
-/// Where in a log a value stands.
+/// The position of a value in a log.
 struct ReadingContext {
     /// The value starts at `at` in this text, which holds at least its line.
     std::string_view text;
     std::size_t at = 0;
-    /// What the regex's group `step` says, or 0 if it took no part. It is unset without that group.
+    /// The number in the regex's `step` group: 0 if it did not match, and unset if there is no such
+    /// group.
     std::optional<double> step;
 };
 
-/// The values that one pattern meets in one log. It converts them, counts those that a progress
-/// bar repeats once, and decides what the unreadable ones mean for the result.
+/// Collects the values that one pattern finds in one log. It converts their units, ignores the
+/// repeats from a progress bar, and decides how unreadable values affect the result.
 class ReadingCollector {
 public:
-    /// Keeps a curve if `early` follows curves.
     ReadingCollector(const MetricPattern& pattern, const CompiledPattern& compiled,
                      const StopEarly& stop_early, StudyUnit study);
 
-    /// `is_redrawn` says whether the value's line was drawn over another. It is rarely called.
+    /// `is_redrawn()` returns whether the value's line was drawn over another. It is rarely called.
     void add(const LogValue& value, const ReadingContext& origin, const auto& is_redrawn) {
         if (value.is_number()) {
             add_quantity(value.quantity, origin,
@@ -56,7 +56,7 @@ public:
             add_unreadable(value.kind, origin);
         }
     }
-    /// Adds a number whose suffix and unit `leaves_alone` has approved.
+    /// Adds a number for whose suffix and unit `is_identity` is true.
     void add_unconverted(double number, const std::optional<double>& step, const auto& is_redrawn) {
         if (has_unreadable_) {
             clear_unreadable();
@@ -73,21 +73,21 @@ public:
     }
 
     [[nodiscard]] const Aggregator& aggregator() const { return aggregator_; }
-    /// The value so far. May be NaN or infinite.
+    /// Returns the value so far, which may be NaN or infinite.
     [[nodiscard]] std::optional<double> value() const;
-    /// The result's `problem` is empty if the pattern met nothing at all.
+    /// The result's `problem` is empty if the pattern found nothing at all.
     PatternResult finish();
 
 private:
-    /// A line after the last reading that has the label, but gave no reading.
+    /// The lines after the last reading that have the label but gave no reading.
     struct UnreadableLines {
         std::string missing;
         std::string other_text;
-        /// The line is a bare number, and the readings have a unit, or the reverse.
+        /// Describes a line whose number has no unit while the readings have one, or the reverse.
         std::string mismatch;
     };
 
-    /// Whether the number merely shows the last reading again. Such a number is no new reading,
+    /// Returns whether the number only shows the last reading again. A repeat is not a new reading
     /// unless it is a speed, which a progress bar measures again for each redraw.
     bool is_repeat(double number, const std::optional<double>& step, const auto& is_redrawn) {
         const auto bits = std::bit_cast<std::uint64_t>(number);
@@ -100,7 +100,7 @@ private:
     std::optional<double> convert(const Quantity& quantity, const ReadingContext& origin);
     void note_style(const Quantity& quantity, const ReadingContext& origin);
     void note_mismatch(const std::string& message, bool of_bare_number);
-    /// A reading has come, so the unread lines before it were not the last.
+    /// Forgets the unreadable lines, because a reading has followed them.
     void clear_unreadable();
     [[nodiscard]] std::string problem() const;
     [[nodiscard]] Caveats caveats() const;
@@ -108,20 +108,20 @@ private:
     MetricPattern pattern_;
     UnitConverter converter_;
     Aggregator aggregator_;
-    /// The last number as the log has it. Its bits are compared, so that NaN repeats too.
+    /// The last number before conversion. It is compared by its bits, so that NaN can repeat too.
     std::uint64_t last_bits_ = 0;
     double last_step_ = 0;
     bool is_speed_ = false;
 
     bool has_unreadable_ = false;
     UnreadableLines unreadable_;
-    /// A reading has followed a missing value that followed a reading. So the program prints a
-    /// value only now and then, and the last one that it printed still holds.
+    /// A value was missing between two readings. The program therefore prints a value only now and
+    /// then, and the last printed value remains valid.
     bool is_intermittent_ = false;
-    /// Why the readings cannot be converted, whatever comes later.
+    /// The reason why the readings cannot be converted. Later readings do not clear it.
     std::string mismatch_;
     bool dropped_bare_numbers_ = false;
-    /// Each is a line, or empty.
+    /// The first lines with an ambiguous number and with a thousands comma, or empty strings.
     std::string ambiguous_line_;
     std::string thousands_line_;
     bool decimal_commas_ = false;

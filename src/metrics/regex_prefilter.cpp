@@ -24,15 +24,15 @@ struct LiteralSet {
 
 /// A part of a regex.
 struct RegexNode {
-    /// The text that it stands for, if it is plain.
+    /// The text that the node matches, if it is a literal.
     std::string literal;
-    /// The bytes that it can take.
+    /// The bytes that the node can match.
     ByteSet bytes;
     std::vector<LiteralSet> required;
-    /// It takes only white space.
+    /// The node matches only white space.
     bool blank = false;
     bool is_number = false;
-    /// `^` or `$`, if it is one.
+    /// `^` or `$` if the node is an anchor, and otherwise 0.
     char anchor = 0;
 };
 
@@ -51,7 +51,8 @@ RegexNode concatenate_nodes(const RegexSequence& parts) {
     RegexNode combined;
     for (auto at = parts.begin(); at != parts.end(); ++at) {
         const RegexNode& part = *at;
-        // A number that stands in for a near miss can bring these with it.
+        // These characters can be part of the number that replaces a near miss, so they are not
+        // required.
         if (part.literal.find_first_not_of(" .,+-eE") != std::string::npos) {
             combined.required.push_back({{part.literal}, combined.bytes, at > number});
         }
@@ -90,7 +91,7 @@ RegexNode alternate_nodes(const std::vector<RegexSequence>& branches) {
     return combined;
 }
 
-/// Reads the usual syntax of PCRE2, and stops at any other.
+/// Parses the common syntax of PCRE2. Any other syntax makes `supported()` false.
 class RegexParser {
 public:
     RegexParser(std::string_view regex, std::size_t group) : rest_(regex), number_group_(group) {}
@@ -131,7 +132,7 @@ private:
         return rest_.starts_with(text) && !take(text.size()).empty();
     }
 
-    /// Takes what the regex matches here, if anything.
+    /// Consumes and returns the text that `regex` matches at the current position, if any.
     std::string_view take(Regex& regex) {
         return take(regex.search(rest_) ? regex.group(0).value_or(Span{}).end : 0);
     }
@@ -177,7 +178,7 @@ private:
     }
 
     [[nodiscard]] RegexNode literal_node(std::string_view text) const {
-        // Without case, `k` also takes the Kelvin sign, and `s` the long s.
+        // When case is ignored, `k` also matches the Kelvin sign, and `s` matches the long s.
         if (caseless_ && (text.size() > 1 || is_any(text[0], "kKsS"))) {
             return byte_class_node(class_bytes_any_flags(text));
         }
@@ -218,7 +219,7 @@ private:
     bool supported_ = true;
 };
 
-/// The plain text that comes first among the parts, white space aside, or `\n` for that `anchor`.
+/// Returns the literal text of the first node that is not white space, or `\n` if it is `anchor`.
 std::string adjacent_literal(const auto& begin, const auto& end, char anchor) {
     const auto part = std::find_if(
         begin, end, [&](const RegexNode& node) { return !node.blank || node.anchor == anchor; });

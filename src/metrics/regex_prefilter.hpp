@@ -5,15 +5,15 @@
 
 namespace ztune {
 
-/// Plain words of which every match of a pattern has one.
+/// A set of literal words. Every match of the pattern contains at least one of them.
 struct RequiredLiterals {
     LiteralFinder words;
-    /// The bytes that a match can have before that word.
+    /// The bytes that a match can contain before the word.
     ByteSet prefix_bytes;
     /// The word comes after the number.
     bool follows_number = false;
 
-    /// The first place from `from` on where a match can start, if the first word is at `word`.
+    /// Returns the earliest start of a match at or after `from`, given the first word at `word`.
     [[nodiscard]] std::size_t earliest_start(std::string_view text, std::size_t from,
                                              std::size_t word) const {
         while (word > from && prefix_bytes.has(text[word - 1])) {
@@ -23,20 +23,21 @@ struct RequiredLiterals {
     }
 };
 
-/// What a pattern's text tells of all its matches, so that most of a log need not be matched. None
-/// of it depends on the numbers in a line, so it holds for near misses too.
+/// Facts about every match of a regex, which let the matcher skip most of a log. They do not depend
+/// on the numbers in a line, so they hold for near misses too.
 struct RegexPrefilter {
-    /// At least one, the longest words first. Where nothing is known, its word is empty.
+    /// The sets with the longest words come first. If nothing is known, there is one empty word.
     std::vector<RequiredLiterals> literals;
-    /// What stands right before and after the number, white space aside, in lower case. It is
-    /// `\n` for the line's start or end.
+    /// The literal text just before and after the number, in lower case and without white space.
+    /// `\n` stands for the start or end of the line.
     std::string before;
     std::string after;
-    /// With one, the first clue is its prefix.
+    /// If this is set, the first entry of `literals` is its prefix.
     std::optional<SimplePattern> simple;
 };
 
-/// Of a spec's regex that compiles, and has its number in `group`. Rare syntax leaves it blank.
+/// Analyses a valid regex whose number is in `group`. Rare syntax gives a prefilter that passes all
+/// text.
 RegexPrefilter build_prefilter(const std::string& regex, std::size_t group);
 
 } // namespace ztune

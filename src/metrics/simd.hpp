@@ -35,8 +35,8 @@ private:
     std::array<bool, 256> members_{};
 };
 
-/// Signed bytes that GCC and Clang work on all at once, on any processor. A comparison gives -1
-/// where it holds, and 0 elsewhere.
+/// A vector of 16 signed bytes, which GCC and Clang support on every processor. A comparison gives
+/// -1 in each byte where it is true, and 0 elsewhere.
 using SimdBlock = signed char __attribute__((vector_size(16)));
 constexpr std::size_t block_size = sizeof(SimdBlock);
 
@@ -46,7 +46,7 @@ inline SimdBlock load_block(const char* bytes) {
     return block;
 }
 
-/// Bit `i` is set where byte `i` is negative.
+/// Returns a mask in which bit `i` is set if byte `i` is negative.
 inline unsigned sign_mask(SimdBlock block) {
 #ifdef __SSE2__
     return static_cast<unsigned>(_mm_movemask_epi8(reinterpret_cast<__m128i>(block)));
@@ -55,7 +55,7 @@ inline unsigned sign_mask(SimdBlock block) {
     const SimdBlock weighted = (block < 0) & weights;
     std::array<std::uint64_t, 2> halves{};
     std::memcpy(halves.data(), &weighted, block_size);
-    // The product has the sum of the eight bytes in its highest.
+    // Multiplying by `ones` puts the sum of the eight bytes into the highest byte.
     constexpr std::uint64_t ones = 0x0101010101010101U;
     return static_cast<unsigned>(((halves[0] * ones) >> 56U) | ((halves[1] * ones) >> 56U << 8U));
 #endif

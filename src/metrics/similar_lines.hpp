@@ -4,16 +4,17 @@
 
 namespace ztune {
 
-/// Keeps the few lines that are most like a pattern, and of equal ones the last. Past a log's first
-/// MiB it tries only lines with the longest word that the best so far lacks, and not all of those.
+/// Keeps the few lines that most resemble a pattern, to quote when nothing matched. Later lines win
+/// ties. After the first MiB of a log, it only tries a limited number of lines that contain the
+/// longest word missing from the best line so far.
 class SimilarLines {
 public:
-    /// `words` are the pattern's, in lower case, and must outlive this.
+    /// `words` are the pattern's words in lower case. They must outlive this object.
     explicit SimilarLines(const Strings& words) : words_(&words) {}
 
-    /// Takes the log's next whole lines.
+    /// `lines` must consist of complete lines.
     void feed(std::string_view lines);
-    /// The nearest first. No two differ only in their numbers.
+    /// Returns the most similar lines first. No two of them differ only in their numbers.
     [[nodiscard]] Strings lines() const;
 
 private:

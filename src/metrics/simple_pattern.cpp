@@ -15,7 +15,7 @@ std::string unescape_regex(std::string_view text) {
     return plain;
 }
 
-/// `plain` has no line end, so the last one of `lines` stops this.
+/// `lines` ends with `\n` and `plain` contains none, so this never reads past the end.
 bool has_literal_at(std::string_view lines, std::size_t at, std::string_view plain) {
     return std::ranges::all_of(plain, [&](char c) { return lines[at++] == c; });
 }

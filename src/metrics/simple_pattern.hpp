@@ -5,23 +5,24 @@
 
 namespace ztune {
 
-/// A pattern that is only plain text around `{number}` or one repeated class, as most are. Where a
-/// log holds a clear number, it is read faster than by the regex.
+/// A fast path for the most common patterns: literal text around `{number}` or around one repeated
+/// character class. It reads plain numbers without the regex. The log benchmark
+/// (test/bench/local.py) takes about 0.5 s longer for each gigabyte without it.
 class SimplePattern {
 public:
     struct Match {
         double number = 0;
         Span group;
-        /// 0 where the regex must decide.
+        /// This is 0 if the fast path cannot decide, so that the regex must be used.
         std::size_t end = 0;
     };
 
-    /// Of a spec's regex that compiles; nothing if it has another shape.
+    /// Returns nothing if the regex, which must be valid, is not of this simple form.
     static std::optional<SimplePattern> parse(const std::string& regex);
 
-    /// The text that each match starts with; not empty.
+    /// Returns the text that every match starts with, which is never empty.
     [[nodiscard]] const std::string& prefix() const { return prefix_; }
-    /// The match that starts at `at`, within its line. `lines` must end with a line end.
+    /// Tries a match that starts at `at` and stays within one line. `lines` must end with `\n`.
     [[nodiscard]] Match match(std::string_view lines, std::size_t at) const;
 
 private:
@@ -30,14 +31,15 @@ private:
     bool starts_line_ = false;
     bool starts_word_ = false;
     std::string prefix_;
-    /// How much white space must follow the prefix, if any may.
+    /// The minimum number of spaces after the prefix. It is unset if no spaces are allowed.
     std::optional<std::size_t> min_spaces_;
-    /// What the class may take; nothing for `{number}`.
+    /// The bytes of the character class. It is unset for `{number}`.
     std::optional<ByteSet> class_bytes_;
     std::string suffix_;
 };
 
-/// The ASCII that a regex for one character, such as `[0-9.]`, takes, and all bytes beyond ASCII.
+/// Returns the ASCII bytes that a one-character regex such as `[0-9.]` matches, plus all other
+/// bytes from 0x80 up.
 ByteSet class_bytes(std::string_view one_character);
 
 } // namespace ztune

@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-/// Words of a label that tell whether its `B` means billions or bytes.
+/// These words in a label show whether a `B` after its number means billions or bytes.
 constexpr std::string_view count_words = "param token flop";
 constexpr std::string_view size_words = "mem byte rss disk";
 
@@ -21,7 +21,7 @@ bool needs_no_unit(const Quantity& quantity) {
     return !quantity.unit && (quantity.number == 0 || !std::isfinite(quantity.number));
 }
 
-/// `errors` and `Error` are one word, but `mV` and `MV` are two.
+/// Treats `errors` and `Error` as the same word, but `mV` and `MV` as different words.
 bool is_same_unit_word(const std::string& one, const std::string& other) {
     const auto stem = [](const std::string& word) {
         return word.size() > 3 ? lower(word.substr(0, word.size() - (word.ends_with('s') ? 1 : 0)))
@@ -30,7 +30,7 @@ bool is_same_unit_word(const std::string& one, const std::string& other) {
     return stem(one) == stem(other);
 }
 
-/// Such as `g` and `kg`, or `mV` and `kV`.
+/// Returns true for pairs such as `g` and `kg`, or `mV` and `kV`.
 bool differ_by_prefix(const std::string& one, const std::string& other) {
     const auto base = [](const std::string& word) {
         return word.substr(word.size() > 1 && is_any(word[0], "umkKMGT") ? 1 : 0);
@@ -57,7 +57,7 @@ UnitConverter::UnitConverter(const MetricPattern& pattern, const CompiledPattern
         name_ = compiled.unit ? compiled.unit->text : pattern.unit;
         target_ = parse_unit(*name_);
     }
-    // Reports show a unit that the regex spells out, so it is recorded like any other.
+    // Reports show the unit that the regex names, so it is recorded like any other unit.
     if (compiled.unit) {
         record_study_unit(compiled.unit->text);
     }
@@ -81,7 +81,7 @@ void UnitConverter::record_study_unit(const std::string& text) const {
 }
 
 std::string UnitConverter::first_seen(std::string_view key, const std::string& text) {
-    // No reading's name has a space, so this entry is apart from the units themselves.
+    // Names of readings contain no space, so this key cannot collide with the key of a unit.
     ReadingUnits& units = study_.units != nullptr ? *study_.units : local_units_;
     return units.emplace(fmt::format("{} {}", study_.name, key), text).first->second;
 }
@@ -115,7 +115,7 @@ bool UnitConverter::check_unknown_unit(const std::string& word) {
 }
 
 void UnitConverter::set_target_unit(const Unit& first) {
-    // A bar often starts in `s/it`. Whoever maximizes its number means `it/s`.
+    // A progress bar often starts in `s/it`. A user who maximizes its number means `it/s`.
     const bool invert = first.is_time_per_item() && study_.direction == Direction::maximize &&
                         first.scale == 1 && !inverse_spelling(first).empty();
     name_ = invert ? inverse_spelling(first) : first.text;
@@ -154,7 +154,8 @@ std::optional<double> UnitConverter::convert_bare(const Quantity& quantity) {
         return scale_decimal(apply_suffix(quantity), 1 / target_->scale);
     }
     if (quantity.suffix != 0 && target_->measure == Unit::size) {
-        // `3.5G` is a size here. But a `B` that was taken for bytes may have meant billions.
+        // Here `3.5G` is a size. However, a target unit of `B` may have meant billions and not
+        // bytes.
         const bool binary = contains(target_->text.substr(0, 2), "i");
         const auto unit = parse_unit(fmt::format("{}{}B", quantity.suffix, binary ? "i" : ""));
         const bool is_certain = target_->text != "B" || label_mentions(label_, size_words);
@@ -184,8 +185,8 @@ std::optional<double> UnitConverter::convert_unit(const Quantity& quantity) {
         study_.direction == (target_->is_rate() ? Direction::maximize : Direction::minimize);
     if (unit.is_inverse_of(*target_) && !unit_is_explicit_ && !direction_fits &&
         study_.name == "reading") {
-        caveat_ = fmt::format("read both {0} and {1}, and converted to {1} since that came first; "
-                              "spell out the one that you mean in the regex",
+        caveat_ = fmt::format("read both {0} and {1}, and converted to {1} because it came first; "
+                              "write the unit that you mean in the regex",
                               unit.text, target_->text);
     }
     if (number) {
@@ -230,8 +231,9 @@ void UnitConverter::finish() {
 
 std::string UnitConverter::mismatch(const Quantity& quantity) const {
     if (has_conflicting_unit(quantity)) {
-        return fmt::format("a reading in {} cannot be converted to {}, as ztune knows neither unit",
-                           conflicting_unit_, first_unknown_unit_);
+        return fmt::format(
+            "a reading in {} cannot be converted to {}, because ztune knows neither unit",
+            conflicting_unit_, first_unknown_unit_);
     }
     std::string from =
         quantity.unit ? "a reading in " + quantity.unit->text : "a reading without a unit";

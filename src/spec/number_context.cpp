@@ -54,9 +54,9 @@ TokenKind classify_atom(std::string_view atom) {
     return is_class ? TokenKind::other_class : TokenKind::literal;
 }
 
-/// Leaves out what takes no text: anchors, flags, comments and lookarounds.
+/// Splits a regex into tokens, leaving out anchors, flags, comments and lookarounds.
 RegexTokens tokenize_regex(const std::string& regex) {
-    // Specs are parsed rarely, so this need not be kept.
+    // Specs are rarely parsed, so this regex is not cached.
     Regex next(R"(\G(?:([$^]|\\[bBAZzGK]|\(\?(?:#[^)]*|[a-zA-Z-]*)\))|)"
                R"((\{number\}|\[\^?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\\[pPx]\{[^}]*\}|\\.|)"
                R"(\((?:\?(?:P?<\w+>|'\w+'|<?[=!]|[a-zA-Z-]*:|[>|]))?|(?s:.)))"
@@ -93,8 +93,8 @@ RegexTokens tokenize_regex(const std::string& regex) {
     return tokens;
 }
 
-/// The indexes of the group's first token and of the token after its last. Both are the size of
-/// `tokens` if the group is not among them.
+/// Returns the range of indexes of a group's tokens. If the group is not found, both ends are
+/// `tokens.size()`.
 Span tokens_of_group(const RegexTokens& tokens, std::size_t group) {
     Span span{tokens.size(), tokens.size()};
     for (std::size_t i = 0; i < tokens.size(); ++i) {
@@ -130,8 +130,8 @@ std::optional<std::size_t> spaces_before(const RegexTokens& tokens, std::size_t 
     return count;
 }
 
-/// A text like those that the first `count` tokens match. A line end stands for unknown text, and
-/// a tab for a number.
+/// Returns an example of the text that the first `count` tokens match. A newline stands for unknown
+/// text, and a tab stands for a number.
 std::string sample_text(const RegexTokens& tokens, std::size_t count) {
     std::string text;
     for (std::size_t i = 0; i < count; ++i) {

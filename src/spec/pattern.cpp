@@ -41,8 +41,8 @@ void choose_groups(CompiledPattern& pattern) {
     pattern.step_group = step == pattern.group ? std::nullopt : step;
 }
 
-/// A regex for the units that a progress bar puts in place of the spelled one as its speed changes:
-/// `s/it` for `it/s`, and `s/step` for `ms/step`. It is empty for other units.
+/// Returns a regex for the units that a progress bar switches to as its speed changes: `s/it` for
+/// `it/s`, and `s/step` for `ms/step`. The result is empty for other units.
 std::string alternative_unit_regex(const Unit& unit, bool spaced) {
     const std::string inverse = inverse_spelling(unit);
     if (inverse.empty()) {
@@ -54,7 +54,7 @@ std::string alternative_unit_regex(const Unit& unit, bool spaced) {
     if (!is_rate && in_word_list(words[1], "ns us \u00B5s ms s")) {
         spellings.push_back("[nu\u00B5m]?s/" + words[0]);
     }
-    // A log that puts a space before its units may well print a speed both ways in one line.
+    // A log that puts a space before its units may print a speed both ways on one line.
     if (words[1] == "s" && !spaced) {
         spellings.push_back(inverse);
     }
@@ -66,7 +66,7 @@ std::string alternative_unit_regex(const Unit& unit, bool spaced) {
 CompiledPattern compile_pattern(const std::string& text) {
     CompiledPattern pattern{expand_and_compile(text), text, 1, {}, false, {}, {}};
     if (pattern.regex.group_count() == 0) {
-        fail("it has no group for the number; put {} where the number stands", number_placeholder);
+        fail("it has no group for the number; put {} where the number appears", number_placeholder);
     }
     choose_groups(pattern);
     pattern.context = number_context(text, pattern.group);
@@ -89,9 +89,9 @@ CompiledPattern compile_pattern(const std::string& text) {
 
 void check_regex(const std::string& text, const std::string& key) {
     if (compile_pattern(text).ignores_placeholder) {
-        fail("{} has a group before {{number}}, so it is unclear which is the reading. Name that "
-             "one, as in (?<value>{{number}}), or write the other as (?:...). A parenthesis of the "
-             "log's own is \\(",
+        fail("{} has a group before {{number}}, so it is unclear which is the reading. Name the "
+             "reading's group, as in (?<value>{{number}}), or write the other as (?:...). To match "
+             "a literal parenthesis, write \\(",
              key);
     }
     if (contains_any(text, "\a\b\f\v\x1b")) {

@@ -18,7 +18,7 @@ struct UnitPart {
 };
 
 struct TimeUnit {
-    /// In lower case. Those of one letter must be written so, and the others may have any case.
+    /// The spellings in lower case. Letter case only matters for spellings of one letter.
     std::string_view spellings;
     long double seconds;
 };
@@ -42,7 +42,7 @@ struct SiUnit {
 constexpr std::string_view power_measure = "<power>";
 constexpr std::string_view energy_measure = "<energy>";
 
-/// Each may have a prefix from `m` to `P`.
+/// Each of these units may have a prefix from `m` to `P`.
 constexpr std::array<SiUnit, 3> si_units{{
     {"W watt watts Watt Watts", power_measure, 1},
     {"J joule joules Joule Joules", energy_measure, 1},
@@ -87,7 +87,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> rate_abbr
 constexpr std::array<std::pair<std::string_view, char>, 4> factor_words{
     {{"thousand", 'k'}, {"million", 'M'}, {"billion", 'B'}, {"trillion", 'T'}}};
 
-/// The power of 1000 or 1024 that a prefix such as `M` stands for, or 0.
+/// Returns the power of 1000 or 1024 that a prefix such as `M` stands for, or 0.
 int prefix_power(char prefix) {
     return static_cast<int>(std::string_view("KMGTP").find(upper({&prefix, 1})) + 1);
 }
@@ -133,7 +133,7 @@ std::optional<UnitPart> parse_si_part(std::string_view word) {
     return std::nullopt;
 }
 
-/// `Mbytes` for `megabytes`.
+/// Shortens a prefix, so that `megabytes` becomes `Mbytes`.
 std::string with_short_prefix(std::string_view word) {
     for (const auto& [prefix, symbol] : prefix_words) {
         if (word.size() > prefix.size() && lower(word).starts_with(prefix)) {
@@ -149,7 +149,7 @@ std::string singular(std::string_view word) {
     return noun;
 }
 
-/// The first word of the row of `synonyms` that has this word, or empty.
+/// Returns the first word in this word's row of `item_synonyms`, or an empty string.
 std::string canonical_item(std::string_view word) {
     for (const std::string_view row : item_synonyms) {
         if (!word.empty() && in_word_list(singular(word), row)) {
@@ -190,7 +190,7 @@ UnitPart parse_unit_part(std::string_view word, bool in_rate) {
     return parse_item_part(word);
 }
 
-/// Spells `fps`, `Gbps`, `TFLOPS` and `tokens per second` with a slash.
+/// Rewrites rates such as `fps`, `Gbps`, `TFLOPS` and `tokens per second` with a slash.
 std::string expand_rate(std::string_view text) {
     const std::string_view first = text.substr(0, text.find('/'));
     const std::string rest(text.substr(first.size()));

@@ -9,46 +9,47 @@ namespace ztune {
 /// A unit of time, size, rate, power or energy, such as `ms`, `GiB`, `tokens/s` or `kW`, or a bare
 /// factor such as `k`.
 struct Unit {
-    /// The names that `measure` and `per` have for time and size. No word of a log can be one.
+    /// The values of `measure` and `per` for time and size. No word in a log can equal them.
     static constexpr std::string_view time = "<time>";
     static constexpr std::string_view size = "<size>";
 
-    /// As it was written.
+    /// The unit as it was written.
     std::string text;
     /// What is measured, such as time, size, or a thing that is counted. It is empty for a bare
     /// factor.
     std::string measure;
-    /// What stands after the first slash, if anything.
+    /// The divisor after the first slash, if there is one.
     std::string per;
     /// The further divisors, such as `/gpu`.
     std::string qualifier;
-    /// The unit's size in seconds, bytes and single things.
+    /// The size of the unit in base units: seconds, bytes and single items.
     long double scale = 1;
 
     [[nodiscard]] bool is_time() const { return measure == time && per.empty(); }
     [[nodiscard]] bool is_factor() const { return measure.empty() && per.empty(); }
-    /// Such as `it/s`.
+    /// Returns true for units such as `it/s`.
     [[nodiscard]] bool is_rate() const { return per == time; }
-    /// Such as `s/it`.
+    /// Returns true for units such as `s/it`.
     [[nodiscard]] bool is_time_per_item() const { return measure == time && !per.empty(); }
     [[nodiscard]] bool is_speed() const { return is_rate() || is_time_per_item(); }
-    /// Whether both measure the same, so that a factor converts between them.
+    /// Returns whether both units measure the same thing, so that a factor converts between them.
     [[nodiscard]] bool same_dimension(const Unit& other) const;
     [[nodiscard]] bool is_inverse_of(const Unit& other) const;
-    /// A text that is equal for two units only if they are two spellings of one.
+    /// Returns a text that two units share only if they are spellings of the same unit.
     [[nodiscard]] std::string fingerprint() const;
 };
 
 /// Returns nothing for a text that ztune does not know as a unit, such as `dB` or `%`.
 std::optional<Unit> parse_unit(std::string_view text);
 
-/// What a letter such as `k` or `M` after a number multiplies it by, or 0 for any other letter.
+/// Returns the factor that a suffix such as `k` or `M` stands for, or 0 for any other letter.
 double suffix_factor(char letter);
 
-/// The letter for a factor such as `k` or `million`, or 0 for any other word.
+/// Returns the suffix letter for a word such as `k` or `million`, or 0 for any other word.
 char suffix_for_word(std::string_view word);
 
-/// `s/it` for `it/s`, and the reverse. It is empty for a unit that is no speed with one slash.
+/// Returns `s/it` for `it/s`, and the reverse. The result is empty unless the unit is a speed with
+/// one slash.
 std::string inverse_spelling(const Unit& unit);
 
 /// Returns nothing if the units measure different things.

@@ -18,7 +18,7 @@ std::string evaluate_to_text(const std::string& text) {
 
 } // namespace
 
-TEST_CASE("expressions compute as Python's do, and whole results stay whole") {
+TEST_CASE("expressions compute as in Python, and integer results stay integers") {
     for (const auto& [text, result] : Cases{{"1 + 2 * 3", "7"},
                                             {"(1 + 2) * 3", "9"},
                                             {"n / 2", "4"},
@@ -67,7 +67,7 @@ TEST_CASE("an expression with no result says why") {
     }
 }
 
-TEST_CASE("any run of tokens is refused, or means the same once its spacing is normalised") {
+TEST_CASE("any sequence of tokens is rejected, or means the same once its spacing is normalised") {
     const Strings pieces =
         split("n|opt|none|1|0|2.5|'a'|+|-|*|/|//|%|**|<|==|(|)|,|min(|round(| and "
               "| or | not | if | else | |9223372036854775807",
@@ -86,7 +86,7 @@ TEST_CASE("any run of tokens is refused, or means the same once its spacing is n
     CHECK(evaluated > 100);
 }
 
-TEST_CASE("a whole template keeps its type, and any other is text") {
+TEST_CASE("a template that is one expression keeps its type, and any other gives text") {
     for (const auto& [text, json] : Cases{{"${{ n }}", "8"},
                                           {"${{n > 1}}", "true"},
                                           {"${{ n }}${{ n }}", "\"88\""},

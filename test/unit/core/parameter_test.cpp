@@ -37,7 +37,7 @@ TEST_CASE("a stepped range has exact values and keeps both ends") {
     }
 }
 
-TEST_CASE("every sampled value is one of the parameter's own, and maps back to itself") {
+TEST_CASE("every sampled value is valid for its parameter, and maps back to itself") {
     Random random(4, 0);
     for (const char* const yaml :
          {"{type: float, low: 1e-5, high: 1e-1, log: true}", "{type: float, low: -1, high: 1}",

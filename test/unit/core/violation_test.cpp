@@ -3,11 +3,11 @@
 
 using namespace ztune;
 
-TEST_CASE("rounding to digits gives what printing and reading the decimal gives") {
+TEST_CASE("rounding to digits agrees with printing and parsing the decimal") {
     Random random(5, 0);
     for (int round = 0; round < 20'000; ++round) {
         const int digits = round % 2 == 0 ? 15 : 1 + static_cast<int>(random.below(17));
-        // Short decimals lie at ties, and powers of ten where the number of digits changes.
+        // Short decimals test ties. Numbers near powers of ten test where the digit count changes.
         const double size = round % 3 == 0 ? static_cast<double>(random.below(2000)) * 5
                                            : 1 + (random.normal() * std::pow(0.1, round % 17));
         const double number = size * std::pow(10, static_cast<double>(random.below(40)) - 22);
@@ -18,7 +18,7 @@ TEST_CASE("rounding to digits gives what printing and reading the decimal gives"
     }
 }
 
-TEST_CASE("a condition falls short exactly where it is false") {
+TEST_CASE("a condition has a positive violation exactly when it is false") {
     const Scope scope{{{"n", Value::from_integer(3)},
                        {"x", Value::from_real(0.1)},
                        {"t", Value::from_text("a")},

@@ -5,7 +5,7 @@
 namespace ztune {
 namespace {
 
-/// The result of a job that succeeded with this log.
+/// Returns the result of a job that succeeded with this log.
 RunResult evaluate_log(const std::string& log, bool exit_status_known = false) {
     static const Spec spec =
         spec_from("job: {local: {command: 'x ${{ v }}'}}\nparameters: {v: [1]}\n"
@@ -25,7 +25,8 @@ std::string traceback(const std::string& error, const std::string& label = "") {
 
 } // namespace
 
-TEST_CASE("crash: a log that ends as a crash does fails its run, unless the status is known") {
+TEST_CASE(
+    "crash: a log that ends with a crash message fails the run, unless the exit status is known") {
     for (const std::string& ending : Strings{
              traceback("ValueError: bad shape"),
              traceback("torch.distributed.DistBackendError: NCCL error", "[rank1]: "),
@@ -53,7 +54,7 @@ TEST_CASE("crash: a log that ends as a crash does fails its run, unless the stat
     }
 }
 
-TEST_CASE("crash: messages that healthy programs print fail no run") {
+TEST_CASE("crash: messages that healthy programs print do not fail the run") {
     for (const std::string& ending : Strings{
              "Exception ignored in: <function A.__del__>\n" + traceback("AttributeError: x"),
              "Exception ignored in atexit callback: <f>\n" + traceback("KeyError: x") +
@@ -76,7 +77,7 @@ TEST_CASE("crash: messages that healthy programs print fail no run") {
     }
 }
 
-TEST_CASE("crash: a reported failure stands unless the same program is tried again") {
+TEST_CASE("crash: a reported failure fails the run unless the same program is retried") {
     const std::string failed = "loss: 1\n~ztune~ a.py failed with exit status one three nine\n";
     check_contains(evaluate_log(failed, true).failure.value_or(Failure{}).message,
                    "a.py was killed by SIGSEGV");
@@ -86,7 +87,7 @@ TEST_CASE("crash: a reported failure stands unless the same program is tried aga
     CHECK(has_caveat(retried.caveats, Caveat::Kind::restarted));
 }
 
-TEST_CASE("crash: the size of a log's pieces does not change what is found") {
+TEST_CASE("crash: the size of a log's chunks does not change what is found") {
     const Strings pieces{"~ztune~ a failed with exit status two\n",
                          "~ztune~ a is tried again\n",
                          "~ztune~ b failed\n",

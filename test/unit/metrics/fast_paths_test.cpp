@@ -1,4 +1,4 @@
-// Each quick way through a log gives what the plain way does.
+// Checks that each fast path gives the same result as the general code.
 #include "metrics/log_reader.hpp"
 #include "support/test.hpp"
 #include "util/numbers.hpp"
@@ -12,7 +12,7 @@ using namespace ztune;
 
 namespace {
 
-/// Syntax that changes no match, but leaves a pattern's outline blank.
+/// A regex comment, which changes no match but turns off the prefilter.
 constexpr const char* comment = "(?#)";
 
 std::string random_log(Random& random) {
@@ -24,7 +24,7 @@ std::string random_log(Random& random) {
         "words that fill more than a block",
         "|");
     std::string log = random_text(random, pieces, 80);
-    if (random.below(8) == 0) { // more than a match across lines keeps around it
+    if (random.below(8) == 0) { // This is longer than the context kept for a multiline match.
         log += std::string(1500, '\n') + random_text(random, pieces, 40) + std::string(1500, 'x');
         log += random_text(random, pieces, 40);
     }
@@ -45,7 +45,7 @@ MetricPattern random_pattern(Random& random) {
             random.below(4) == 0 ? 2 : 0};
 }
 
-/// All that a reader tells of a log.
+/// Returns a summary of everything that a reader finds in a log.
 std::string read_in_chunks_of(const MetricPattern& pattern, std::string_view log,
                               std::size_t chunk_size) {
     Spec spec;
@@ -66,7 +66,7 @@ std::string read_in_chunks_of(const MetricPattern& pattern, std::string_view log
 
 } // namespace
 
-TEST_CASE("how a log is cut into pieces changes nothing") {
+TEST_CASE("how a log is split into chunks does not change the result") {
     Random random(6, 0);
     for (int i = 0; i < 3000; ++i) {
         const std::string log = random_log(random);
@@ -79,7 +79,7 @@ TEST_CASE("how a log is cut into pieces changes nothing") {
     }
 }
 
-TEST_CASE("a pattern's outline changes nothing that is found") {
+TEST_CASE("the prefilter does not change the result") {
     Random random(7, 0);
     for (int i = 0; i < 600; ++i) {
         const MetricPattern pattern = random_pattern(random);
@@ -94,7 +94,7 @@ TEST_CASE("a pattern's outline changes nothing that is found") {
     }
 }
 
-TEST_CASE("usual patterns have an outline") {
+TEST_CASE("common patterns have a prefilter") {
     const std::string line = "step 12, 3.5it/s, Loss=4";
     const auto start = [&](const std::string& regex) {
         const RequiredLiterals literals = build_prefilter(regex, 1).literals[0];
@@ -108,7 +108,7 @@ TEST_CASE("usual patterns have an outline") {
     CHECK_FALSE(SimplePattern::parse("loss.{number}"));
 }
 
-TEST_CASE("a decimal is read to the same bit as by the C library") {
+TEST_CASE("a decimal is parsed to exactly the same bits as by the C library") {
     const Strings digits = split("0 0 1 3 5 7 9 99999", " ");
     const Strings signs{"", "-", "+"};
     const Strings exponents{"", "", "", "e5", "E-17", "e400", "e-400"};

@@ -16,7 +16,7 @@ Spec incremental_spec(const MetricPattern& pattern) {
 
 } // namespace
 
-TEST_CASE("a reading counts as soon as its line is whole") {
+TEST_CASE("a reading counts as soon as its line is complete") {
     for (const bool multiline : {false, true}) {
         LogReader reader(incremental_spec({"t=\\s*{number}", multiline}));
         reader.feed("m=4 t=1");
@@ -31,7 +31,7 @@ TEST_CASE("a reading counts as soon as its line is whole") {
     }
 }
 
-TEST_CASE("a milestone has the metrics of its own line, however the log is cut") {
+TEST_CASE("each point of the curve has the metrics as of its line, however the log is split") {
     const Spec spec = parse_spec({"s.yaml", R"(
 job: {kubernetes: {file: f}}
 parameters: {x: [1, 2]}
@@ -61,7 +61,7 @@ TEST_CASE("a match across lines waits only for the lines that can change it") {
     CHECK(reader.finish().objective.value == 2);
 }
 
-TEST_CASE("nothing after the last reading that stop_after asks for counts") {
+TEST_CASE("nothing counts after the last reading that stop_after asks for") {
     const std::string enough = "t=9\nm=1\nt=1\nt=2 t=7 m=2\n";
     const std::string log = enough + "m=3k\nt=5k\nt=-1\nt=nan\n";
     for (const bool multiline : {false, true}) {
@@ -80,7 +80,7 @@ TEST_CASE("nothing after the last reading that stop_after asks for counts") {
     }
 }
 
-TEST_CASE("the curve has the value so far at each milestone of kept readings") {
+TEST_CASE("the curve has the value so far at each step that stop_early checks") {
     Spec spec = incremental_spec({"t={number}", false, Aggregation::median, 1});
     spec.stop_early.rule = StopEarly::Rule::median;
     LogReader reader(spec);

@@ -20,7 +20,7 @@ ParsedLog parse_log(const MetricPattern& pattern, std::string_view log,
     return reader.finish();
 }
 
-/// The value, with `!` for each caveat.
+/// Returns the value, with a `!` for each caveat.
 std::string describe_result(const PatternResult& found) {
     if (found.value && std::isnan(*found.value)) {
         return "nan";
@@ -31,7 +31,7 @@ std::string describe_result(const PatternResult& found) {
 
 } // namespace
 
-TEST_CASE("a capture is read whole, or with a caveat, or not at all") {
+TEST_CASE("a captured number is read completely, or with a caveat, or not at all") {
     const std::vector<Strings> cases{
         {"a={number}", "a=0,93", "0.93"},
         {"a={number}", "a=0,123", "0.123"},
@@ -98,7 +98,7 @@ TEST_CASE("a capture is read whole, or with a caveat, or not at all") {
     }
 }
 
-TEST_CASE("take reduces the readings that skip leaves") {
+TEST_CASE("take aggregates the readings that remain after skip") {
     const std::vector<std::tuple<Aggregation, std::string, std::string>> cases{
         {Aggregation::last, "6", "6"},
         {Aggregation::first, "2", "nan"},
@@ -115,7 +115,7 @@ TEST_CASE("take reduces the readings that skip leaves") {
     }
 }
 
-TEST_CASE("every reading counts once where text outgrows what is held") {
+TEST_CASE("every reading counts once when a line is longer than the buffer") {
     constexpr int count = 40'000;
     for (const bool multiline : {false, true}) {
         std::string log;
@@ -140,7 +140,7 @@ TEST_CASE("a log ends out of memory only if no other error follows") {
     CHECK_FALSE(is_oom(error + std::string(100'000, '.')));
 }
 
-TEST_CASE("the end of a log says the same in pieces of any size") {
+TEST_CASE("the end of a log gives the same result for any chunk size") {
     const std::string error = "x\ntorch.OutOfMemoryError";
     constexpr std::size_t max_distance = (32 << 10) - 22;
     for (const std::size_t chunk_size : {7U, 1000U, 65536U}) {
@@ -162,7 +162,7 @@ TEST_CASE("the nearest line is found in the middle of a long log") {
     check_contains(found.problem, "'Val Top1: 0.8'");
 }
 
-TEST_CASE("the log that is read is rank 0's, else the last rank's that has readings") {
+TEST_CASE("the objective comes from rank 0, or else from the last rank that has readings") {
     const auto chosen = [](LogChoice choice, const Strings& logs) {
         Spec spec = spec_for({"t={number}"});
         spec.logs = choice;

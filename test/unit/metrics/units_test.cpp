@@ -1,4 +1,4 @@
-// A reading is the number that a person would read.
+// Checks that a reading is the number that a person would read, whatever its unit or format.
 #include "metrics/objective.hpp"
 #include "support/test.hpp"
 
@@ -21,7 +21,7 @@ PatternResult read_objective(const MetricPattern& pattern, std::string_view log,
     return reader.finish().objective;
 }
 
-/// The value and the study's unit, with `!` for each caveat.
+/// Returns the value and the study's unit, with a `!` for each caveat.
 std::string describe_reading(const MetricPattern& pattern, std::string_view log) {
     ReadingUnits units;
     const PatternResult found = read_objective(pattern, log, &units);
@@ -32,7 +32,7 @@ std::string describe_reading(const MetricPattern& pattern, std::string_view log)
            std::string(found.caveats.size(), '!');
 }
 
-/// Each line of a log is given without its label, and read by each usual kind of regex.
+/// Adds a label to each line of each case, and reads the log with each common kind of regex.
 void check_values(const Cases& cases) {
     for (const char* const regex : {"v: {number}", "v: ([0-9.]+)", R"(\bv[=:]\s*{number})"}) {
         for (const auto& [lines, expected] : cases) {
@@ -81,7 +81,7 @@ TEST_CASE("readings are converted to the first unit") {
         {"512 B\n1.5 KB", "1500 B"},
         {"1 MB/s\n8 Gbps", "1000 MB/s"},
         {"900 GFLOP/s\n1.5 TFLOPS", "1500 GFLOP/s"},
-        {"4.0it/s\n2.0s/it", "0.5 it/s!"}, // It is doubtful to minimize a speed.
+        {"4.0it/s\n2.0s/it", "0.5 it/s!"}, // Minimizing a speed gives a caveat.
         {"2.0s/it\n4.0it/s", "0.25 s/it"},
         {"2s/step\n500ms/step", "0.5 s/step"},
         {"100 ms/step\n4 steps/s", "250 ms/step"},
@@ -166,7 +166,7 @@ TEST_CASE("a word after a number is not always its unit") {
                    {"loss {number} min {number}", "loss 0.4 min 0.3", "0.4"}});
 }
 
-TEST_CASE("units that ztune does not know are never compared in silence") {
+TEST_CASE("different unknown units are never compared without a warning") {
     check_values({
         {"950 g\n1.2 kg\n1.3 kg", "none"},
         {"950mV\n1.2V", "none"},
@@ -182,12 +182,12 @@ TEST_CASE("units that ztune does not know are never compared in silence") {
     check_regexes({{"loss: {number}", "loss: 3 worse\nloss: 2 better", "2"}});
 }
 
-TEST_CASE("a speed that labels the next number is no unit of a score") {
+TEST_CASE("a speed that labels the next number is not the unit of a score") {
     check_regexes({{"loss: {number}", "loss: 0.9 tok/s 3000\nval_loss: 0.3", "0.3"},
                    {"loss: {number}", "loss: 0.9 ms/batch 30.2", "0.9"}});
 }
 
-TEST_CASE("a reading goes through wrappers") {
+TEST_CASE("a number is read from inside wrappers such as tensor()") {
     for (const std::string wrapped :
          {"np.float64(0.4)", "numpy.float32(4e-1)", "tensor(0.4)", "tensor([0.4000])",
           "tensor(0.4, device='cuda:0', grad_fn=<MeanBackward0>)", "array([[0.4]], dtype=float32)",
@@ -208,7 +208,7 @@ TEST_CASE("a reading goes through wrappers") {
     CHECK(describe_reading({R"(v:\s+{number})", true}, "v:\n 1\nv:\n tensor(2)\n") == "2");
 }
 
-TEST_CASE("an older line never stands in silently for the last one") {
+TEST_CASE("an older reading never silently replaces an unreadable last line") {
     for (const std::string last : {"N/A", "None", "null", "'n/a'", "--", "", "np.float64(0.4",
                                    "tensor([0.4, 0.5])", "[0.4, 0.5]", "1.5e-"}) {
         check_values({{"0.9\n" + last, "none"},
@@ -228,7 +228,7 @@ TEST_CASE("an older line never stands in silently for the last one") {
     });
 }
 
-TEST_CASE("a unit that the regex spells out is left alone") {
+TEST_CASE("a unit that the regex names is not applied a second time") {
     check_regexes({
         {"v: {number}k", "v: 12k", "12"},
         {"v: {number} ms", "v: 950 ms", "950 ms"},
@@ -290,7 +290,7 @@ TEST_CASE("the spec's unit converts, or else labels bare numbers") {
     }
 }
 
-TEST_CASE("whoever maximizes a bar's number gets it/s, even if it starts in s/it") {
+TEST_CASE("maximizing a progress bar's speed uses it/s, even if the bar starts in s/it") {
     Spec spec = units_spec({", {number}"});
     spec.objective.direction = Direction::maximize;
     LogReader reader(spec);
@@ -366,14 +366,14 @@ TEST_CASE("how often a bar is redrawn changes nothing") {
     }
 }
 
-TEST_CASE("ordinary lines and speeds that repeat a value are readings of their own") {
+TEST_CASE("repeated values count as readings on ordinary lines, and for speeds") {
     CHECK(read_objective({"v={number}"}, "v=1\nv=1\r\nv=1\n").count == 3);
     const std::string bar = "\r3it/s\r6it/s\r6it/s\n";
     CHECK(read_objective({"{number}it/s", false, Aggregation::mean}, bar).value == 5);
     CHECK(read_curve("{number}it/s", bar) == Curve{{1, 3}, {2, 6}});
 }
 
-TEST_CASE("the group step numbers the readings") {
+TEST_CASE("the group named step gives each reading its step number") {
     const std::string log = "step 0 v=9\nstep 500 v=4\nstep 500 v=4\nstep 1,000 v=tensor(4)\n";
     for (const char* const regex :
          {R"(step (?<step>\S+) v={number})", "step (?<step>{number}) v=([0-9.]+)",
@@ -385,7 +385,7 @@ TEST_CASE("the group step numbers the readings") {
     CHECK(read_objective({R"(step (?<step>\d+))"}, "step 7\n").value == 7);
 }
 
-TEST_CASE("min_readings counts the readings that skip leaves") {
+TEST_CASE("min_readings counts the readings that remain after skip") {
     const MetricPattern pattern{"v={number}", false, Aggregation::last, 1, 0, 2};
     CHECK(read_objective(pattern, "v=1\nv=2\nv=3\n").value == 3);
     check_contains(read_objective(pattern, "v=1\n\rv=2\rv=2\n").problem,
