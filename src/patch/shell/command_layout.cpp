@@ -2,15 +2,13 @@
 
 #include "patch/trainers.hpp"
 #include "util/numbers.hpp"
-#include "util/strings.hpp"
+#include "util/regex_cache.hpp"
 
 #include <array>
 #include <utility>
 
 namespace ztune::shell {
 namespace {
-
-constexpr std::string_view shells = "sh bash dash ash zsh ksh";
 
 constexpr std::string_view launchers =
     "torchrun deepspeed accelerate mpirun mpiexec mpiexec.hydra orterun srun horovodrun aprun "
@@ -81,7 +79,7 @@ bool is_shell_file(std::string_view name) {
 
 bool starts_programs(std::string_view word) {
     const std::string_view name = base_name(word);
-    return is_python(name) || in_word_list(name, shells) || in_word_list(name, launchers);
+    return is_python(name) || is_shell_name(name) || in_word_list(name, launchers);
 }
 
 bool looks_like_program(std::string_view word) {
@@ -96,8 +94,8 @@ public:
     CommandLayout read() {
         while (at_ < fields_->size() && read_stage()) {
         }
-        if (at_ >= fields_->size() && layout_.runs != CommandLayout::Runs::shell_stdin) {
-            layout_.runs = CommandLayout::Runs::nothing;
+        if (at_ >= fields_->size() && layout_.runs != Runs::shell_stdin) {
+            layout_.runs = Runs::nothing;
             layout_.kind = ProgramKind::utility;
         }
         layout_.program = std::min(at_, fields_->size() - 1);
@@ -116,16 +114,18 @@ private:
         return looks_like_program(word(at)) || parse_container(*fields_, at);
     }
 
-    [[nodiscard]] bool any_later(bool (*test)(std::string_view)) const {
-        return std::any_of(fields_->begin() + static_cast<std::ptrdiff_t>(at_) + 1, fields_->end(),
-                           [&](const Field& field) { return test(field.text); });
+    /// Whether a later field passes the test or names a container tool.
+    [[nodiscard]] bool precedes_container_or(bool (*test)(std::string_view)) const {
+        return std::ranges::any_of(std::span(*fields_).subspan(at_ + 1), [&](const Field& field) {
+            return test(field.text) || is_container_tool(field.text);
+        });
     }
 
     /// Moves past what stands before the program; false once `at_` is the program.
     bool read_stage() {
         const std::string_view name = base_name(word(at_));
         const bool runs_command = one_of(word(at_ + 1), {"run", "exec"});
-        if (in_word_list(name, shells)) {
+        if (is_shell_name(name)) {
             read_shell();
             return false;
         }
@@ -152,7 +152,7 @@ private:
         if (const auto container = parse_container(*fields_, at_)) {
             return read_container(*container);
         }
-        if (is_unknown(name) && (any_later(looks_like_program) || any_later(is_container_tool))) {
+        if (is_unknown(name) && precedes_container_or(looks_like_program)) {
             return read_wrapper("", 1, true);
         }
         read_program(name);
@@ -167,7 +167,7 @@ private:
             layout_.kind = ProgramKind::trainer;
         }
         if (is_shell_file(name) || name == "source" || name == ".") {
-            layout_.runs = CommandLayout::Runs::script_file;
+            layout_.runs = Runs::script_file;
             at_ += !is_shell_file(name) && at_ + 1 < fields_->size() ? 1U : 0U;
         }
     }
@@ -204,7 +204,7 @@ private:
                     layout_.prefixes.push_back({"su", at_ + 1, at, false, false});
                 }
                 at_ = at + 1;
-                layout_.runs = CommandLayout::Runs::shell_text;
+                layout_.runs = Runs::shell_text;
                 return true;
             }
         }
@@ -224,11 +224,9 @@ private:
             }
         }
         if (text) {
-            layout_.runs = CommandLayout::Runs::shell_text;
+            layout_.runs = Runs::shell_text;
         } else {
-            const bool file = !input && at_ < fields_->size();
-            layout_.runs =
-                file ? CommandLayout::Runs::script_file : CommandLayout::Runs::shell_stdin;
+            layout_.runs = !input && at_ < fields_->size() ? Runs::script_file : Runs::shell_stdin;
         }
     }
 
@@ -289,11 +287,10 @@ private:
             return true;
         }
         if (here.starts_with(unknown_text) && !contains(here, "/")) {
-            return any_later(looks_like_program) || any_later(is_container_tool);
+            return precedes_container_or(looks_like_program);
         }
         return !contains(here, "/") && !in_word_list(here, wrappers) &&
-               !in_word_list(here, utilities) &&
-               (any_later(starts_programs) || any_later(is_container_tool));
+               !in_word_list(here, utilities) && precedes_container_or(starts_programs);
     }
 
     bool read_wrapper(std::string_view name, std::size_t name_length, bool launcher) {
@@ -329,6 +326,14 @@ private:
 
 CommandLayout parse_layout(const Fields& fields) {
     return LayoutParser(fields).read();
+}
+
+bool is_shell_name(std::string_view name) {
+    return in_word_list(name, "sh bash dash ash zsh ksh");
+}
+
+bool has_shell_shebang(std::string_view text) {
+    return matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", text);
 }
 
 bool is_option(std::string_view word) {

@@ -42,9 +42,16 @@ struct CommandLayout {
     Runs runs = Runs::program;
     ProgramKind kind = ProgramKind::other;
 };
+using Runs = CommandLayout::Runs;
 
 /// `fields` is not empty.
 CommandLayout parse_layout(const Fields& fields);
+
+/// Whether the name, without a folder, is that of a POSIX-like shell.
+bool is_shell_name(std::string_view name);
+
+/// Whether the text has a `#!` line that names a shell.
+bool has_shell_shebang(std::string_view text);
 
 /// `--name` or `-n`, but not a negative number or a lone dash.
 bool is_option(std::string_view word);

@@ -1,7 +1,6 @@
 #include "patch/shell/containers.hpp"
 
 #include "patch/shell/command_layout.hpp"
-#include "util/strings.hpp"
 
 namespace ztune::shell {
 namespace {

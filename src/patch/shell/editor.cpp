@@ -97,7 +97,7 @@ void Editor::replace(const Field& field, std::string_view text, std::size_t offs
     } else if (offset < cells.size()) {
         replace_chars(cells.subspan(offset), text, AtUse::always);
     } else {
-        insert_after_chars(cells, text);
+        insert_after_part(cells, text);
     }
 }
 
@@ -140,14 +140,10 @@ void Editor::insert_after(const Field& field, const Strings& words) {
             added.push_back(words);
         }
     } else if (field.kind == Field::Kind::word) {
-        std::string syntax;
-        for (const std::string& word : words) {
-            syntax += " " + quoted(word, Quote::bare);
-        }
         splice(*field.range.source, field.range.end, field.range.end,
-               pad_before_redirect(syntax, field.range), AtUse::never);
+               pad_before_redirect(" " + quoted_words(words), field.range), AtUse::never);
     } else {
-        insert_after_chars(field.chars, " " + join(words, " "));
+        insert_after_part(field.chars, " " + join(words, " "));
     }
 }
 
@@ -200,7 +196,7 @@ void Editor::splice(const SourceText& source, std::size_t begin, std::size_t end
     } else if (begin < end) {
         replace_chars(cells.subspan(begin, end - begin), syntax, at_use);
     } else {
-        insert_after_chars(cells.first(end), syntax);
+        insert_after_part(cells.first(end), syntax);
     }
 }
 
@@ -227,7 +223,7 @@ void Editor::replace_chars(std::span<const SourceChar> cells, std::string_view t
     }
 }
 
-void Editor::insert_after_chars(std::span<const SourceChar> cells, std::string_view text) {
+void Editor::insert_after_part(std::span<const SourceChar> cells, std::string_view text) {
     // After the use of a variable rather than in its value, which other commands may share.
     const VariableUse* use = cells.empty() ? nullptr : cells.back().use;
     while (use != nullptr && (use->length > cells.size() || !use->extensible ||

@@ -1,11 +1,9 @@
 #pragma once
 
-#include "patch/job_format.hpp"
 #include "patch/shell/source_text.hpp"
 
 #include <map>
 #include <set>
-#include <span>
 
 namespace ztune::shell {
 
@@ -31,9 +29,7 @@ public:
     void replace_part(std::span<const SourceChar> cells, std::string_view text) {
         replace_chars(cells, text, AtUse::always);
     }
-    void insert_after_part(std::span<const SourceChar> cells, std::string_view text) {
-        insert_after_chars(cells, text);
-    }
+    void insert_after_part(std::span<const SourceChar> cells, std::string_view text);
     /// Puts shell syntax before and after a place in a script. Returns false, and edits nothing,
     /// where the place starts or ends in a variable that may have other values.
     [[nodiscard]] bool surround(const SourceRange& place, const std::string& before,
@@ -58,7 +54,6 @@ private:
     void splice(const SourceText& source, std::size_t begin, std::size_t end,
                 const std::string& syntax, AtUse at_use);
     void replace_chars(std::span<const SourceChar> cells, std::string_view text, AtUse at_use);
-    void insert_after_chars(std::span<const SourceChar> cells, std::string_view text);
     [[nodiscard]] std::string apply_splices(std::size_t root, const std::string& text) const;
 
     std::map<std::size_t, std::vector<Splice>> splices_;

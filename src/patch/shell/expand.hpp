@@ -3,8 +3,6 @@
 #include "patch/shell/syntax.hpp"
 #include "patch/shell/variables.hpp"
 
-#include <span>
-
 namespace ztune::shell {
 
 /// Expands words as the shell would, as far as that can be known. Where variables have several

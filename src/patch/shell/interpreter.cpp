@@ -30,11 +30,7 @@ Fields drop_fields(const Fields& fields, std::size_t count) {
 } // namespace
 
 Field as_field(const Word& word) {
-    Field field;
-    field.kind = Field::Kind::word;
-    field.range = word.range;
-    field.blanks_begin = word.blanks_begin;
-    return field;
+    return {Field::Kind::word, {}, "", word.range, word.blanks_begin};
 }
 
 void Interpreter::run_script(SourceChars text, Fields arguments) {
@@ -226,17 +222,16 @@ void Interpreter::invoke(Fields fields, const Field& last, const SourceChars* in
                           path_};
     trace_->arena->charge(path_.size());
     // In `run() { "$@"; }` each call is a command of its own, and its end is at the call.
-    if (invocation.fields[layout.program].positional && invocation.fields.back().positional) {
+    if (invocation.program().positional && invocation.fields.back().positional) {
         invocation.last_word = invocation.fields.back();
         invocation.id += call_path_;
     }
-    const bool has_text = layout.runs == CommandLayout::Runs::shell_text;
-    invocation.starts_shell =
-        depth_ < max_call_depth &&
-        (has_text || (layout.runs == CommandLayout::Runs::shell_stdin && input != nullptr));
+    const bool has_text = layout.runs == Runs::shell_text;
+    invocation.starts_shell = depth_ < max_call_depth &&
+                              (has_text || (layout.runs == Runs::shell_stdin && input != nullptr));
     trace_->invocations.push_back(invocation);
     if (invocation.starts_shell) {
-        start_shell(invocation, has_text ? invocation.fields[layout.program].chars : *input);
+        start_shell(invocation, has_text ? invocation.program().chars : *input);
     }
 }
 
@@ -268,7 +263,7 @@ void Interpreter::start_shell(const Invocation& invocation, SourceChars text) {
             variables_.mark_exported(*name);
         }
     }
-    if (invocation.layout.runs != CommandLayout::Runs::shell_text) {
+    if (invocation.layout.runs != Runs::shell_text) {
         variables_.set_unknown("@");
         evaluate(std::move(text), PathStep::Via::shell);
         return;

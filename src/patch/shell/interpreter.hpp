@@ -60,9 +60,6 @@ private:
     int depth_ = 0;
 };
 
-/// The length of the `NAME=`, `NAME+=` or `NAME[i]=` that the word starts with, or 0.
-std::size_t assignment_length(const Word& word);
-
 /// A word as a place to edit.
 Field as_field(const Word& word);
 

@@ -1,17 +1,13 @@
 #include "patch/shell/node_path.hpp"
 
-#include "patch/shell/interpreter.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune::shell {
 
-using PathVia = PathStep::Via;
-using PathForm = Node::Form;
-using PathKind = Node::Kind;
-
-bool search_script(Regex& regex, std::string_view text) {
+bool script_matches(const std::string& pattern, std::string_view text) {
     std::string ascii(text);
     std::ranges::replace_if(ascii, [](char c) { return static_cast<unsigned char>(c) > '~'; }, '_');
-    return regex.search(ascii);
+    return matches(pattern, ascii);
 }
 
 std::size_t child_index(const NodePath& path, std::size_t level) {
@@ -19,11 +15,11 @@ std::size_t child_index(const NodePath& path, std::size_t level) {
 }
 
 bool is_child(const NodePath& path, std::size_t level) {
-    return level > 0 && path[level].via == PathVia::child;
+    return level > 0 && path[level].via == PathStep::Via::child;
 }
 
 bool is_loop(const Node& node) {
-    return node.form == PathForm::for_loop || node.form == PathForm::while_loop;
+    return node.form == Node::Form::for_loop || node.form == Node::Form::while_loop;
 }
 
 bool is_last_child(const NodePath& path, std::size_t level) {
@@ -32,11 +28,12 @@ bool is_last_child(const NodePath& path, std::size_t level) {
 
 bool is_in_condition(const NodePath& path, std::size_t level) {
     return is_child(path, level) && !is_last_child(path, level) &&
-           (path[level - 1].node->form == PathForm::conditional || is_loop(*path[level - 1].node));
+           (path[level - 1].node->form == Node::Form::conditional ||
+            is_loop(*path[level - 1].node));
 }
 
 Strings simple_words(const Node& node) {
-    if (node.kind == PathKind::command) {
+    if (node.kind == Node::Kind::command) {
         Strings words;
         for (const Word& word : node.words) {
             words.push_back(replace_all(word.source_text(), "\"", ""));
@@ -44,22 +41,31 @@ Strings simple_words(const Node& node) {
         return words;
     }
     const bool single = node.children.size() == 1 && !node.background && !node.negated &&
-                        (node.kind == PathKind::and_or || node.form == PathForm::pipeline);
+                        (node.kind == Node::Kind::and_or || node.form == Node::Form::pipeline);
     return single ? simple_words(node.children[0]) : Strings();
 }
 
 std::size_t process_level(const NodePath& path, std::size_t level) {
-    while (level > 0 && path[level].via != PathVia::shell &&
-           path[level].via != PathVia::substitution && !path[level].node->background &&
-           path[level].node->kind != PathKind::subshell && !is_piped(path, level)) {
+    while (level > 0 && path[level].via != PathStep::Via::shell &&
+           path[level].via != PathStep::Via::substitution && !path[level].node->background &&
+           path[level].node->kind != Node::Kind::subshell && !is_piped(path, level)) {
         --level;
     }
     return level;
 }
 
 bool is_piped(const NodePath& path, std::size_t level) {
-    return is_child(path, level) && path[level - 1].node->form == PathForm::pipeline &&
+    return is_child(path, level) && path[level - 1].node->form == Node::Form::pipeline &&
            path[level - 1].node->children.size() > 1;
+}
+
+std::optional<std::size_t> background_level(const NodePath& path) {
+    for (std::size_t level = path.size(); level-- > 0;) {
+        if (path[level].node->background) {
+            return level;
+        }
+    }
+    return std::nullopt;
 }
 
 bool is_exec(const Node& command) {

@@ -1,15 +1,12 @@
 #pragma once
 
 #include "patch/shell/trace.hpp"
-#include "util/regex.hpp"
-
-#include <span>
 
 /// Questions about the nodes that lead to a command. A `level` is an index in its path.
 namespace ztune::shell {
 
 /// Searches a script's text, which may hold bytes that are not UTF-8.
-bool search_script(Regex& regex, std::string_view text);
+bool script_matches(const std::string& pattern, std::string_view text);
 
 /// Whether the node at `level` is a child of the one before it, and not a body or a script.
 bool is_child(const NodePath& path, std::size_t level);
@@ -30,6 +27,9 @@ std::size_t process_level(const NodePath& path, std::size_t level);
 
 /// Whether the node at `level` is one of several commands of a pipeline.
 bool is_piped(const NodePath& path, std::size_t level);
+
+/// Returns the level of the innermost command list that runs in the background, if any.
+std::optional<std::size_t> background_level(const NodePath& path);
 
 /// Whether the simple command starts with `exec`.
 bool is_exec(const Node& command);

@@ -1,7 +1,6 @@
 #include "patch/shell/source_text.hpp"
 
 #include "util/error.hpp"
-#include "util/strings.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::shell {
@@ -22,12 +21,20 @@ std::string backslash_escape(std::string_view text, std::string_view special) {
 
 } // namespace
 
+std::string_view SourceRange::text() const {
+    return source == nullptr ? "" : std::string_view(source->text).substr(begin, end - begin);
+}
+
 std::string text_of(const SourceChars& cells) {
     std::string text;
-    for (const SourceChar& cell : cells) {
-        text += cell.c;
-    }
+    std::ranges::transform(cells, std::back_inserter(text), &SourceChar::c);
     return text;
+}
+
+Strings texts_of(std::span<const Field> fields) {
+    Strings texts;
+    std::ranges::transform(fields, std::back_inserter(texts), &Field::text);
+    return texts;
 }
 
 std::string unknown_expansion(const Field& field) {
@@ -39,8 +46,7 @@ std::string unknown_expansion(const Field& field) {
            place.source->text[place.begin] == unknown_text) {
         place = place.source->chars[place.begin].range;
     }
-    return place.source != nullptr ? place.source->text.substr(place.begin, place.end - place.begin)
-                                   : "";
+    return std::string(place.text());
 }
 
 bool survives_splitting(std::string_view text) {
@@ -85,6 +91,14 @@ std::string quoted(std::string_view text, Quote quote) {
         break;
     }
     return std::string(text);
+}
+
+std::string quoted_words(const Strings& words) {
+    std::string line;
+    for (const std::string& word : words) {
+        line += (line.empty() ? "" : " ") + quoted(word, Quote::bare);
+    }
+    return line;
 }
 
 } // namespace ztune::shell

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "patch/job_format.hpp"
+#include "util/strings.hpp"
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <span>
 
 /// A command's text is read in layers: a manifest's string, the script in it, a quoted string or
 /// variable in that, a script in that again. Every character remembers where it was written and
@@ -41,6 +39,8 @@ struct SourceRange {
     std::size_t end = 0;
     Quote quote = Quote::verbatim;
 
+    /// Returns the bytes of the range, or empty if it has no source.
+    [[nodiscard]] std::string_view text() const;
     bool operator==(const SourceRange&) const = default;
 };
 
@@ -101,6 +101,7 @@ struct Field {
 using Fields = std::vector<Field>;
 
 std::string text_of(const SourceChars& cells);
+Strings texts_of(std::span<const Field> fields);
 
 /// Whether the text is one expansion whose value is not known, and nothing else.
 constexpr bool is_unknown(std::string_view text) {
@@ -120,5 +121,7 @@ bool survives_splitting(std::string_view text);
 
 /// What to write under this quoting to mean exactly `text`. Throws `Error` where nothing does.
 std::string quoted(std::string_view text, Quote quote);
+/// Returns the words as a shell command line, each quoted where it needs to be.
+std::string quoted_words(const Strings& words);
 
 } // namespace ztune::shell

@@ -1,8 +1,5 @@
 #include "patch/shell/status_flow.hpp"
 
-#include "patch/shell/interpreter.hpp"
-#include "util/regex.hpp"
-
 namespace ztune::shell {
 namespace {
 
@@ -32,26 +29,19 @@ bool sets_option(const Strings& words, const ShellOption& option, char sign) {
     return false;
 }
 
-Strings field_texts(std::span<const Field> fields) {
-    Strings texts;
-    std::ranges::transform(fields, std::back_inserter(texts), &Field::text);
-    return texts;
-}
-
 /// Whether the option is certainly on when the node at `level` runs.
 bool is_option_on(const Trace& trace, const NodePath& path, std::size_t level,
                   const ShellOption& option) {
-    if (std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
-            return one.fields[0].text == "set" && sets_option(field_texts(one.fields), option, '+');
+    if (trace.any_command("set", [&](const Invocation& set) {
+            return sets_option(texts_of(set.fields), option, '+');
         })) {
         return false;
     }
     for (;; --level) {
         if (const auto starter = path[level].started_by) {
             const Invocation& shell = trace.invocations[*starter];
-            return shell.layout.prefixes.empty() &&
-                   shell.layout.runs == CommandLayout::Runs::shell_text &&
-                   sets_option(field_texts(std::span(shell.fields).first(shell.layout.program)),
+            return shell.layout.prefixes.empty() && shell.layout.runs == Runs::shell_text &&
+                   sets_option(texts_of(std::span(shell.fields).first(shell.layout.program)),
                                option, '-');
         }
         // Bash turns `set -e` off inside `$(...)`.
@@ -85,29 +75,20 @@ bool exits_on_error(const Trace& trace, const NodePath& path, std::size_t level)
 
 /// Whether a trap inside the node may end its shell with another status than it was ending with.
 bool has_exiting_trap(const Trace& trace, const Node& node) {
-    return std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
-        if (one.fields[0].text != "trap" || one.fields.size() < 3 ||
-            !contains_node(one.path, &node) ||
-            !std::ranges::any_of(std::span(one.fields).subspan(2), [](const Field& field) {
-                return in_word_list(upper(field.text), "EXIT 0 ERR");
-            })) {
-            return false;
-        }
-        const std::string& action = one.fields[1].text;
-        return contains(action, "exit") ||
-               std::ranges::any_of(trace.functions, [&](const auto& function) {
-                   return contains(action, function.first) &&
-                          contains(function.second->source_text(), "exit");
+    return trace.any_command("trap", [&](const Invocation& trap) {
+        return trap_action_contains(trace, trap, "exit") && contains_node(trap.path, &node) &&
+               std::ranges::any_of(std::span(trap.fields).subspan(2), [](const Field& field) {
+                   return in_word_list(upper(field.text), "EXIT 0 ERR");
                });
     });
 }
 
 /// Whether this, when it runs straight after a failure, ends the shell with a failure.
 bool exits_with_failure(const Node& node) {
-    static Regex exits(R"(\A(?:exit(?: +"?\$\?"?)?|)"
-                       R"((?:\{(?:(?!exit|return|break|continue)[\s\S])*[;\n]\s*)?)"
-                       R"(exit +[1-9]\d?[;\s]*\}?)\z)");
-    return search_script(exits, node.source_text());
+    return script_matches(R"(\A(?:exit(?: +"?\$\?"?)?|)"
+                          R"((?:\{(?:(?!exit|return|break|continue)[\s\S])*[;\n]\s*)?)"
+                          R"(exit +[1-9]\d?[;\s]*\}?)\z)",
+                          node.source_text());
 }
 
 /// Whether the commands of a list pass on the status of the one before them, as in
@@ -268,12 +249,136 @@ private:
     bool triggers_errexit_ = true;
 };
 
+/// For a test of a saved status, such as `[ $status -ne 0 ]`: whether it is true after a failure.
+std::optional<bool> is_true_on_failure(std::string_view test) {
+    const char* const failed =
+        R"(\A(?:\[|test |\(\().*(?:(?:-ne|-gt|!=|>) *"?0|(?:-eq| ==?) *"?[1-9]))";
+    const char* const succeeded = R"(\A(?:\[|test |\(\().*(?:-eq| ==?) *"?0)";
+    if (script_matches(failed, test)) {
+        return true;
+    }
+    return script_matches(succeeded, test) ? std::optional(false) : std::nullopt;
+}
+
+/// Whether the test reads a status: `$?` itself, or a variable that was given one by `between`.
+bool reads_status(std::string_view test, std::span<const Node> between) {
+    const auto has_status = [](std::string_view text) {
+        return contains(text, "$?") || contains(text, "PIPESTATUS");
+    };
+    return has_status(test) || std::ranges::any_of(between, [&](const Node& node) {
+               const Node& last = node.children.back();
+               const Strings words = simple_words(last);
+               const auto name = words.empty() ? std::nullopt : assigned_name(words.back());
+               return name && (last.follows_or || has_status(words.back())) &&
+                      contains(test, *name);
+           });
+}
+
+/// Whether the node at `level` runs only if a test of a saved status says that there was a failure.
+bool is_guarded_by_failure(const NodePath& path, std::size_t level, std::span<const Node> between) {
+    if (!is_child(path, level)) {
+        return false;
+    }
+    const Node& parent = *path[level - 1].node;
+    const std::size_t index = child_index(path, level);
+    const Node* test = nullptr;
+    bool if_true = false;
+    if (parent.kind == Kind::and_or && index > 0) {
+        test = &parent.children[index - 1];
+        if_true = !path[level].node->follows_or;
+    } else if (parent.kind == Kind::branches && path[level - 2].node->form == Form::conditional) {
+        test = path[level - 2].node->children.data();
+        if_true = index == 0;
+    }
+    return test != nullptr && is_true_on_failure(test->source_text()) == if_true &&
+           reads_status(test->source_text(), between);
+}
+
+/// Whether a `while` or `until` loop runs for as long as its body does not work.
+bool loops_until_success(const Node& loop) {
+    const std::string_view condition = loop.children.front().source_text();
+    const char* const looks_at_files = R"(\bgrep\b| -[efsd] )";
+    if (!contains(condition, "read ") && script_matches(looks_at_files, condition)) {
+        return true;
+    }
+    // A counter is assigned a sum. Anything else that the condition reads is a flag or a status.
+    return std::ranges::any_of(split(condition, " \t\n[](){}$\"!=<>&|;"), [&](const auto& name) {
+        return is_identifier(name) &&
+               script_matches("\\b" + name + R"(="?(?:\$\?|\$\{PIPESTATUS|\w))",
+                              loop.source_text());
+    });
+}
+
 } // namespace
 
 StatusFlow trace_failure(const Trace& trace, const Invocation& invocation,
                          const std::vector<const Invocation*>& fallbacks) {
     return invocation.path.empty() ? StatusFlow{}
                                    : FailureTracer(trace, invocation.path, fallbacks).run();
+}
+
+bool runs_only_after_failure(const Invocation& earlier, const Invocation& later) {
+    const auto [a, b] =
+        std::ranges::mismatch(earlier.path, later.path, {}, &PathStep::node, &PathStep::node);
+    if (a == earlier.path.begin() || a == earlier.path.end() || b == later.path.end() ||
+        a->via != Via::child || b->via != Via::child || a->node > b->node) {
+        return false;
+    }
+    const auto level = static_cast<std::size_t>(a - earlier.path.begin());
+    const Node& common = *earlier.path[level - 1].node;
+    if (common.kind == Kind::and_or) {
+        return b->node->follows_or;
+    }
+    if (common.form == Form::conditional && is_last_child(later.path, level)) {
+        const bool in_then = child_index(later.path, level + 1) == 0;
+        return in_then == earlier.path[level + 1].node->negated;
+    }
+    if (common.kind != Kind::sequence || common.form != Form::list) {
+        return false;
+    }
+    for (std::size_t at = level + 1; at < later.path.size(); ++at) {
+        if (is_guarded_by_failure(later.path, at, {a->node, b->node})) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool is_in_retry_loop(const Invocation& invocation) {
+    const NodePath& path = invocation.path;
+    // Only the nearest loop counts. One around it repeats the whole for each of its inputs.
+    for (std::size_t level = path.size(); level-- > 1;) {
+        const Node& loop = *path[level - 1].node;
+        if (is_loop(loop) && is_child(path, level)) {
+            const char* const leaves = R"((?<![\w./-])(?:break|return|exit +0)\b|&&\s*exit\b)";
+            return is_in_condition(path, level) || script_matches(leaves, loop.source_text()) ||
+                   (loop.form == Form::while_loop && loops_until_success(loop));
+        }
+    }
+    return false;
+}
+
+bool is_status_tested(const Invocation& invocation) {
+    const NodePath& path = invocation.path;
+    for (std::size_t level = 1; level < path.size(); ++level) {
+        const Node& parent = *path[level - 1].node;
+        if (parent.negated || is_in_condition(path, level) ||
+            (parent.kind == Kind::and_or &&
+             std::ranges::any_of(std::span(parent.children).subspan(child_index(path, level) + 1),
+                                 &Node::follows_or))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool trap_action_contains(const Trace& trace, const Invocation& trap, std::string_view text) {
+    const auto function_contains = [&](const auto& function) {
+        return contains(trap.fields[1].text, function.first) &&
+               contains(function.second->source_text(), text);
+    };
+    return trap.fields.size() > 2 && (contains(trap.fields[1].text, text) ||
+                                      std::ranges::any_of(trace.functions, function_contains));
 }
 
 } // namespace ztune::shell

@@ -26,4 +26,17 @@ struct StatusFlow {
 StatusFlow trace_failure(const Trace& trace, const Invocation& invocation,
                          const std::vector<const Invocation*>& fallbacks = {});
 
+/// Whether the script runs `later` only if `earlier` has failed, as in `earlier || later`.
+bool runs_only_after_failure(const Invocation& earlier, const Invocation& later);
+
+/// Whether the command is in a loop that tries again until it works. The other kind of loop runs
+/// it once for each of several inputs.
+bool is_in_retry_loop(const Invocation& invocation);
+
+/// Whether `||`, `!`, `if` or a loop's condition tests the command's status.
+bool is_status_tested(const Invocation& invocation);
+
+/// Whether the action of a `trap` command, or a function that the action names, contains the text.
+bool trap_action_contains(const Trace& trace, const Invocation& trap, std::string_view text);
+
 } // namespace ztune::shell

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "patch/shell/source_text.hpp"
-#include "util/strings.hpp"
 
 #include <deque>
 #include <memory>
@@ -65,9 +64,7 @@ struct Word {
     bool array = false;
     std::vector<Word> items;
 
-    [[nodiscard]] std::string_view source_text() const {
-        return std::string_view(range.source->text).substr(range.begin, range.end - range.begin);
-    }
+    [[nodiscard]] std::string_view source_text() const { return range.text(); }
 };
 
 struct Node {
@@ -112,13 +109,11 @@ struct Node {
     /// Variables that a loop or arithmetic sets.
     Strings computed_vars;
 
-    /// Empty for a node that has no place.
-    [[nodiscard]] std::string_view source_text() const {
-        return range.source == nullptr ? std::string_view()
-                                       : std::string_view(range.source->text)
-                                             .substr(range.begin, range.end - range.begin);
-    }
+    [[nodiscard]] std::string_view source_text() const { return range.text(); }
 };
+
+/// The length of the `NAME=`, `NAME+=` or `NAME[i]=` that the word starts with, or 0.
+std::size_t assignment_length(const Word& word);
 
 /// Parses POSIX shell with bash's additions. Throws `Error` for bad syntax.
 Node parse_script(const SourceText& source, Arena& arena);

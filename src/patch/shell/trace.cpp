@@ -122,11 +122,8 @@ std::string text_after(const Invocation& invocation) {
 }
 
 std::string describe(const Invocation& invocation) {
-    Strings words;
-    for (const Field& field : invocation.fields) {
-        words.push_back(replace_all(field.text, std::string(1, unknown_text), "$..."));
-    }
-    return excerpt(join(words, " "), 100);
+    const std::string text = join(texts_of(invocation.fields), " ");
+    return excerpt(replace_all(text, std::string(1, unknown_text), "$..."), 100);
 }
 
 } // namespace ztune::shell

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "patch/job_format.hpp"
 #include "patch/shell/command_layout.hpp"
 #include "patch/shell/syntax.hpp"
 
@@ -42,6 +41,13 @@ struct Invocation {
     SourceChars input;
     /// The nodes that lead to it, ending with its own. Empty where no script runs it.
     NodePath path;
+
+    [[nodiscard]] const std::string& first_word() const { return fields[0].text; }
+    [[nodiscard]] const Field& program() const { return fields[layout.program]; }
+    [[nodiscard]] std::span<const Field> options_of(const Prefix& prefix) const {
+        return std::span(fields).subspan(prefix.begin, prefix.end - prefix.begin);
+    }
+    [[nodiscard]] bool sources_file() const { return one_of(first_word(), {"source", "."}); }
 };
 
 /// A place where a script sets a variable.
@@ -82,6 +88,14 @@ struct Trace {
     std::set<Branch> exiting_branches;
     /// Each variant of each operand, starting with the slot's own variables, if they are asked for.
     std::optional<std::vector<Operand>> operands;
+
+    /// Whether a command that starts with the word `name` passes the test.
+    template <typename Test>
+    [[nodiscard]] bool any_command(std::string_view name, Test test) const {
+        return std::ranges::any_of(invocations, [&](const Invocation& command) {
+            return command.first_word() == name && test(command);
+        });
+    }
 };
 
 enum class OperandMode : std::uint8_t { skip, record };

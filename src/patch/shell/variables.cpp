@@ -1,7 +1,5 @@
 #include "patch/shell/variables.hpp"
 
-#include <algorithm>
-
 namespace ztune::shell {
 namespace {
 

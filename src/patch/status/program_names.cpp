@@ -38,13 +38,8 @@ bool name_has_word(const Invocation& invocation, std::string_view words) {
 
 } // namespace
 
-std::string_view program_word(const Invocation& invocation) {
-    return invocation.fields[invocation.layout.program].text;
-}
-
-/// The name of the program's file or module. Empty for code that is written in the command.
 std::string_view program_name(const Invocation& invocation) {
-    const std::string_view word = program_word(invocation);
+    const std::string_view word = invocation.program().text;
     return contains_any(word, " \n(") ? "" : base_name(word);
 }
 
@@ -63,16 +58,15 @@ bool is_helper(const Invocation& invocation) {
 }
 
 bool is_user_program(const Invocation& invocation) {
-    const bool only_asks = std::ranges::any_of(invocation.fields, [](const shell::Field& field) {
-        return one_of(field.text, {"--help", "--version"});
-    });
-    const bool manages_ray = invocation.fields[0].text == "ray" && invocation.fields.size() > 1 &&
-                             in_word_list(invocation.fields[1].text, "start stop status");
+    const Strings words = shell::texts_of(invocation.fields);
+    const bool only_prints_help = has(words, "--help") || has(words, "--version");
+    const bool manages_ray =
+        words[0] == "ray" && words.size() > 1 && in_word_list(words[1], "start stop status");
     const auto& stages = invocation.layout.prefixes;
     const bool reads_code = !stages.empty() && stages.back().python && !invocation.input.empty();
     return (invocation.layout.kind != shell::ProgramKind::utility ||
-            (reads_code && invocation.layout.runs == shell::CommandLayout::Runs::nothing)) &&
-           !only_asks && !in_word_list(base_name(program_word(invocation)), system_tools) &&
+            (reads_code && invocation.layout.runs == shell::Runs::nothing)) &&
+           !only_prints_help && !in_word_list(base_name(invocation.program().text), system_tools) &&
            !manages_ray;
 }
 

@@ -5,8 +5,6 @@
 /// What the words of a command say about its part in a job.
 namespace ztune::program_names {
 
-std::string_view program_word(const shell::Invocation& invocation);
-
 /// The name of the program's file or module. Empty for code that is written in the command.
 std::string_view program_name(const shell::Invocation& invocation);
 

@@ -2,7 +2,7 @@
 
 #include "patch/shell/editor.hpp"
 #include "util/files.hpp"
-#include "util/regex.hpp"
+#include "util/regex_cache.hpp"
 #include "util/unicode.hpp"
 
 #include <fmt/core.h>
@@ -22,14 +22,12 @@ constexpr std::string_view harmless_commands =
 constexpr std::string_view inlinable_wrappers =
     "exec time timeout nohup nice taskset numactl stdbuf env setsid";
 
-constexpr std::string_view shell_names = "sh bash dash ash zsh ksh";
-
 /// How the command ends that runs a changed file in place of its copy.
 constexpr std::string_view rerun_suffix = R"( "$0" "$@")";
 
 /// A script that looks at its own file or at command lines would notice, and other users of the
 /// machine could see a credential in an argument.
-constexpr std::string_view uninlinable_regex =
+constexpr const char* uninlinable_regex =
     R"(BASH_SOURCE|\bcaller\b|\bpgrep\b|\bpkill\b|\bps(?: +[-a-z]| *[|>;)]|$)|[\x00-\x02]|://[^/\s]*@|)"
     R"((?i:token(?![=: ]+\d+\b)|secret|password|passwd|key|login|bearer))"
     R"(["']?[=: ]+["']?[\w/+-]{8})";
@@ -69,28 +67,23 @@ std::string cksum(std::string_view text) {
 
 /// Code for the start of a copy, which runs the file instead unless it is still the same.
 std::string checksum_guard(std::string_view text, const Strings& interpreter) {
-    Strings words;
-    for (const std::string& word : interpreter) {
-        words.push_back(shell::quoted(word, shell::Quote::bare));
-    }
     return fmt::format(R"({{ cksum <"$0" | grep -qx '{}'; }} 2>/dev/null || exec {}{}; )",
-                       cksum(text), join(words, " "), rerun_suffix);
+                       cksum(text), shell::quoted_words(interpreter), rerun_suffix);
 }
 
 /// Whether the file that the command will run is certainly the one that is there now.
 bool is_file_unchanged(const shell::Trace& trace, const Invocation& command) {
-    const auto before = static_cast<std::size_t>(&command - trace.invocations.data());
-    const shell::Field& name = command.fields[command.layout.program];
+    const shell::Field& name = command.program();
     return std::ranges::none_of(name.chars, &shell::SourceChar::use) &&
            !has(name.text, shell::unknown_text) &&
            std::ranges::none_of(command.layout.prefixes,
                                 [](const auto& stage) { return stage.name == "env"; }) &&
-           std::ranges::all_of(std::span(trace.invocations).first(before), [&](const auto& one) {
+           std::all_of(trace.invocations.data(), &command, [&](const auto& one) {
                const bool names_file =
                    !one.path.empty() && contains(one.path.back().node->source_text(), name.text);
                return (one.starts_shell && one.layout.prefixes.empty() &&
                        inlined_file_name(one).empty()) ||
-                      (in_word_list(one.fields[0].text, harmless_commands) && !names_file);
+                      (in_word_list(one.first_word(), harmless_commands) && !names_file);
            });
 }
 
@@ -105,9 +98,8 @@ std::optional<fs::path> find_script_file(const shell::Trace& trace, const Invoca
                                          const Strings& folders) {
     std::vector<fs::path> places(folders.begin(), folders.end());
     std::error_code error;
-    const auto before = static_cast<std::size_t>(&command - trace.invocations.data());
-    for (const Invocation& one : std::span(trace.invocations).first(before)) {
-        if (!in_word_list(one.fields[0].text, "cd pushd") || one.fields.size() < 2) {
+    for (const Invocation& one : std::span(trace.invocations.data(), &command)) {
+        if (!in_word_list(one.first_word(), "cd pushd") || one.fields.size() < 2) {
             continue;
         }
         const std::string target = known_suffix(one.fields.back().text);
@@ -119,7 +111,7 @@ std::optional<fs::path> find_script_file(const shell::Trace& trace, const Invoca
         }
     }
     for (const fs::path& place : places) {
-        fs::path path = place / known_suffix(command.fields[command.layout.program].text);
+        fs::path path = place / known_suffix(command.program().text);
         if (fs::is_regular_file(path, error)) {
             return fs::file_size(path, error) <= max_inlined_bytes ? std::optional(path)
                                                                    : std::nullopt;
@@ -142,10 +134,9 @@ std::string without_bash_source(std::string text) {
 }
 
 bool can_inline(const Invocation& command, bool through_launchers) {
-    const shell::Field& name = command.fields[command.layout.program];
-    const bool is_file =
-        command.layout.runs == shell::CommandLayout::Runs::script_file ||
-        (command.layout.runs == shell::CommandLayout::Runs::program && contains(name.text, "/"));
+    const shell::Field& name = command.program();
+    const bool is_file = command.layout.runs == shell::Runs::script_file ||
+                         (command.layout.runs == shell::Runs::program && contains(name.text, "/"));
     // Words are added where the name is written, so that must not be among a function's arguments.
     return is_file && name.kind != shell::Field::Kind::split_part && !name.positional &&
            !name.word_split && std::ranges::all_of(command.layout.prefixes, [&](const auto& stage) {
@@ -162,27 +153,21 @@ bool insert_before(const shell::Field& field, Strings words, shell::Editor& edit
         editor.insert_after(field, {words.begin() + 1, words.end()});
         return true;
     }
-    std::string syntax;
-    for (const std::string& word : words) {
-        syntax += shell::quoted(word, shell::Quote::bare) + " ";
-    }
-    return editor.surround(field.range, syntax, "");
+    return editor.surround(field.range, shell::quoted_words(words) + " ", "");
 }
 
 bool inline_file(const Invocation& command, const fs::path& path, bool may_change,
                  shell::Editor& editor) {
-    const std::size_t at = command.layout.program;
-    const shell::Field& name = command.fields[at];
+    const shell::Field& name = command.program();
     const std::string text = read_file(path, max_inlined_bytes);
     std::string copy = without_bash_source(text);
-    static Regex unfit{std::string(uninlinable_regex)};
-    if (text != valid_utf8(text) || unfit.search(copy)) {
+    if (text != valid_utf8(text) || matches(uninlinable_regex, copy)) {
         return false;
     }
     // The shell that the command names, with its options.
     Strings given;
-    for (const shell::Field& field : std::span(command.fields).first(at)) {
-        if (!given.empty() || in_word_list(base_name(field.text), shell_names)) {
+    for (const shell::Field& field : std::span(command.fields).first(command.layout.program)) {
+        if (!given.empty() || shell::is_shell_name(base_name(field.text))) {
             given.push_back(field.text);
         }
     }
@@ -210,14 +195,14 @@ bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
     std::set<std::string> edited;
     for (const WatchedProgram& program : watched) {
         const Invocation& command = *program.invocation;
-        const std::string& name = command.fields[command.layout.program].text;
+        const std::string& name = command.program().text;
         if (!can_inline(command, scripts.through_launchers) ||
             (only != nullptr && !has(*only, name))) {
             continue;
         }
         // One place in a script, such as the body of a loop, may run several files.
         const bool has_variants = std::ranges::any_of(trace.invocations, [&](const auto& other) {
-            return other.id == command.id && other.fields[other.layout.program].text != name;
+            return other.id == command.id && other.program().text != name;
         });
         const bool may_change = !is_file_unchanged(trace, command);
         const auto path =
@@ -244,7 +229,7 @@ std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const s
         if (one.fields.size() != 2 || one.path.empty()) {
             continue;
         }
-        const std::string& builtin = one.fields[0].text;
+        const std::string& builtin = one.first_word();
         const std::string& name = one.fields[1].text;
         const shell::Node& node = *one.path.back().node;
         // Without a slash, `.` does not look in the working directory in every shell.
@@ -252,9 +237,8 @@ std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const s
                               (builtin == "source" || (builtin == "." && contains(name, "/")));
         const auto path = is_plain ? find_script_file(trace, one, {workdir}) : std::nullopt;
         const std::string text = path ? read_file(*path, max_inlined_bytes) : "";
-        static Regex unfit(fmt::format(R"({}|\breturn\b)", uninlinable_regex));
-        if (text.empty() || text != valid_utf8(text) || unfit.search(text) ||
-            !edited.insert(&node).second) {
+        if (text.empty() || text != valid_utf8(text) || matches(uninlinable_regex, text) ||
+            matches(R"(\breturn\b)", text) || !edited.insert(&node).second) {
             continue;
         }
         const std::string before = fmt::format(
@@ -275,17 +259,16 @@ std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const s
 
 std::string inlined_file_name(const Invocation& command) {
     const std::size_t at = command.layout.program + 1;
-    if (command.layout.runs != shell::CommandLayout::Runs::shell_text ||
-        at >= command.fields.size()) {
+    if (command.layout.runs != shell::Runs::shell_text || at >= command.fields.size()) {
         return "";
     }
     // In `sh -c TEXT sh a b`, the word only stands in the place of a name.
     const std::string& name = command.fields[at].text;
-    return in_word_list(name, shell_names) || in_word_list(name, "_ - --") ? "" : name;
+    return shell::is_shell_name(name) || in_word_list(name, "_ - --") ? "" : name;
 }
 
 bool reruns_file(const Invocation& command) {
-    return !command.path.empty() && command.fields[0].text == "exec" &&
+    return !command.path.empty() && command.first_word() == "exec" &&
            command.path.back().node->source_text().ends_with(rerun_suffix);
 }
 

@@ -1,8 +1,7 @@
 #include "patch/status/status_edits.hpp"
 
 #include "patch/shell/status_flow.hpp"
-#include "patch/status/expected_exits.hpp"
-#include "patch/status/log_descriptor.hpp"
+#include "patch/status/report_settings.hpp"
 
 #include <fmt/core.h>
 
@@ -71,21 +70,9 @@ public:
     }
 
 private:
-    template <typename Test>
-    [[nodiscard]] bool any_command(std::string_view name, Test test) const {
-        return std::ranges::any_of(trace_->invocations, [&](const Invocation& one) {
-            return one.fields[0].text == name && test(one);
-        });
-    }
-
     [[nodiscard]] bool has_trap_with(std::string_view text) const {
-        return any_command("trap", [&](const Invocation& trap) {
-            return trap.fields.size() > 2 &&
-                   (contains(trap.fields[1].text, text) ||
-                    std::ranges::any_of(trace_->functions, [&](const auto& function) {
-                        return contains(trap.fields[1].text, function.first) &&
-                               contains(function.second->source_text(), text);
-                    }));
+        return trace_->any_command("trap", [&](const Invocation& trap) {
+            return shell::trap_action_contains(*trace_, trap, text);
         });
     }
 
@@ -93,7 +80,7 @@ private:
     [[nodiscard]] std::string trapped_signals() const {
         Strings signals;
         for (const std::string name : {"HUP", "INT", "TERM", "USR1", "USR2"}) {
-            if (any_command("trap", [&](const Invocation& trap) {
+            if (trace_->any_command("trap", [&](const Invocation& trap) {
                     return trap.fields.size() > 2 && !one_of(trap.fields[1].text, {"", "-"}) &&
                            std::ranges::any_of(std::span(trap.fields).subspan(2), [&](auto& field) {
                                return upper(field.text).ends_with(name);
@@ -119,15 +106,15 @@ private:
                        program.is_retry};
         site.report.brief = brief_;
         allow_expected_exits(*trace_, program, site.report);
-        if (flow.effect == FailureEffect::background && !program.is_unawaited) {
+        const bool is_job = flow.effect == FailureEffect::background;
+        if (is_job && !program.is_unawaited) {
             site.kind = EditPoint::Kind::background_job;
             site.path = path_prefix(path, flow.and_or_level);
             add_background_job(std::move(site));
             return;
         }
-        site.needs_report = site.needs_report || flow.effect == FailureEffect::background;
-        if (site.needs_report &&
-            !can_wrap(program, site, flow.effect == FailureEffect::background)) {
+        site.needs_report = site.needs_report || is_job;
+        if (site.needs_report && !can_wrap(program, site, is_job)) {
             edits_.complete = false;
             return;
         }
@@ -139,8 +126,7 @@ private:
     [[nodiscard]] bool can_wrap(const WatchedProgram& program, const EditPoint& site,
                                 bool is_job) const {
         // A subshell would come between the script and a process that it sends signals to.
-        const bool in_background = std::ranges::any_of(
-            site.path, [](const shell::PathStep& frame) { return frame.node->background; });
+        const bool in_background = shell::background_level(site.path).has_value();
         const bool signals_jobs =
             has_trap_with("jobs") || has_trap_with("%") || has_trap_with("-P");
         if (in_background && (is_job ? program.is_killed || has_trap_with("kill")
@@ -152,15 +138,16 @@ private:
         // from another file, in which `||` would turn `set -e` off.
         const Invocation& command = *program.invocation;
         const bool sources = std::ranges::any_of(trace_->invocations, [](const Invocation& one) {
-            return one_of(one.fields[0].text, {"source", "."}) &&
+            return one.sources_file() &&
                    (one.fields.size() < 2 ||
                     !in_word_list(base_name(one.fields[1].text), "activate conda.sh"));
         });
         const bool may_be_function = command.layout.kind != shell::ProgramKind::trainer &&
                                      command.layout.program == 0 &&
-                                     is_identifier(command.fields[0].text);
+                                     is_identifier(command.first_word());
         return !site.node().source_text().starts_with(shell::unknown_text) &&
-               !(sources && may_be_function && any_command("set", [](const Invocation& set) {
+               !(sources && may_be_function &&
+                 trace_->any_command("set", [](const Invocation& set) {
                      return contains(set.fields.back().text, "e") ||
                             (set.fields.size() > 1 && contains(set.fields[1].text, "e"));
                  }));
@@ -173,7 +160,7 @@ private:
         std::vector<const Invocation*> waits;
         std::set<const Node*> jobs;
         for (const Invocation& one : trace_->invocations) {
-            if (one.fields[0].text == "wait" && !one.path.empty() &&
+            if (one.first_word() == "wait" && !one.path.empty() &&
                 one.path[owner_level(one.path)].node == owner) {
                 waits.push_back(&one);
             }
@@ -195,11 +182,12 @@ private:
         edits_.complete = edits_.complete && !waits.empty();
         job.needs_report =
             !waits.empty() && (jobs.size() > 1 || in_branch || !passes_status(waits[0]));
+        const bool waits_have_options = std::ranges::any_of(waits, [](const Invocation* wait) {
+            return wait->fields.size() > 1 && shell::is_option(wait->fields[1].text);
+        });
         for (const Invocation* const wait : job.needs_report ? waits : decltype(waits)()) {
             EditPoint site{EditPoint::Kind::wait, wait->path, job.label, job.report, true, false};
-            if (std::ranges::any_of(waits, [](const Invocation* one) {
-                    return one->fields.size() > 1 && shell::is_option(one->fields[1].text);
-                })) {
+            if (waits_have_options) {
                 site.report.ignored_codes.insert(exit_unknown_job);
                 edits_.complete = false;
             }

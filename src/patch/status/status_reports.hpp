@@ -3,7 +3,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 /// The shell code that is added to a script so that it reports a failure in its log. It is POSIX
 /// shell on one line, needs no file, and runs no command of its own unless something has failed or

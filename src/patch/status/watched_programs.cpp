@@ -1,7 +1,6 @@
 #include "patch/status/watched_programs.hpp"
 
-#include "patch/shell/node_path.hpp"
-#include "patch/shell/retries.hpp"
+#include "patch/shell/status_flow.hpp"
 #include "patch/status/program_names.hpp"
 #include "patch/status/script_inlining.hpp"
 #include "patch/target_command.hpp"
@@ -9,16 +8,10 @@
 namespace ztune {
 namespace {
 
-using program_names::is_evaluation;
-using program_names::is_helper;
-using program_names::is_main_program;
-using program_names::is_programmable_tool;
-using program_names::is_user_program;
-using program_names::program_name;
-using program_names::program_word;
+using namespace program_names;
 using shell::Invocation;
 using shell::ProgramKind;
-using Runs = shell::CommandLayout::Runs;
+using shell::Runs;
 
 /// How sure it is that a command does the job's main work.
 enum class ProgramRole : std::uint8_t { unknown, user_program, has_parameter, main, tuned };
@@ -74,19 +67,9 @@ ProgramRole classify_program(const Invocation& invocation, bool has_parameter) {
     }
     const bool is_file =
         invocation.layout.runs == Runs::script_file ||
-        (!program_name(invocation).empty() && contains(program_word(invocation), "/"));
+        (!program_name(invocation).empty() && contains(invocation.program().text, "/"));
     return is_file || invocation.layout.kind == ProgramKind::trainer ? ProgramRole::user_program
                                                                      : ProgramRole::unknown;
-}
-
-/// The index in the path of the nearest chain that runs in the background.
-std::optional<std::size_t> background_level(const shell::NodePath& path) {
-    for (std::size_t level = path.size(); level-- > 0;) {
-        if (path[level].node->background) {
-            return level;
-        }
-    }
-    return std::nullopt;
 }
 
 /// Whether an argument of `kill` or `wait` may name the background job.
@@ -113,7 +96,7 @@ bool may_refer_to_job(const shell::Field& field, const shell::Node& job,
 }
 
 void check_background_use(const shell::Trace& trace, WatchCandidate& candidate) {
-    const auto level = background_level(candidate.invocation->path);
+    const auto level = shell::background_level(candidate.invocation->path);
     if (!level) {
         return;
     }
@@ -128,8 +111,8 @@ void check_background_use(const shell::Trace& trace, WatchCandidate& candidate) 
         };
         candidate.is_killed = candidate.is_killed || (sends_signal(later) && names_job());
         waited_for = waited_for ||
-                     (later.fields[0].text == "wait" && (later.fields.back().text == "-n" ||
-                                                         later.fields.size() == 1 || names_job()));
+                     (later.first_word() == "wait" && (later.fields.back().text == "-n" ||
+                                                       later.fields.size() == 1 || names_job()));
     }
     candidate.is_unawaited = !waited_for;
 }
@@ -216,10 +199,8 @@ std::size_t word_count(const WatchCandidate& one) {
 /// Whether `tee` keeps a log of the command, as scripts do for the program that they are about.
 bool is_piped_to_tee(const Invocation& invocation) {
     const shell::NodePath& path = invocation.path;
-    if (path.size() < 2 || !shell::is_piped(path, path.size() - 1)) {
-        return false;
-    }
-    return shell::child_index(path, path.size() - 1) == 0 &&
+    return path.size() >= 2 && shell::is_piped(path, path.size() - 1) &&
+           shell::child_index(path, path.size() - 1) == 0 &&
            contains(path[path.size() - 2].node->children.back().source_text(), "tee ");
 }
 
@@ -312,7 +293,7 @@ std::string unique_label(const Invocation& invocation, const std::vector<Watched
 
 bool is_fallback_for(const WatchCandidate& later, const Invocation& earlier) {
     const Invocation& one = *later.invocation;
-    return (program_word(one) == program_word(earlier) ||
+    return (one.program().text == earlier.program().text ||
             (later.role != ProgramRole::unknown && !is_evaluation(one))) &&
            shell::runs_only_after_failure(earlier, one);
 }
@@ -365,8 +346,7 @@ std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace,
 
 bool sends_signal(const Invocation& invocation) {
     return in_word_list(program_name(invocation), "kill pkill killall") &&
-           std::ranges::none_of(invocation.fields,
-                                [](const shell::Field& field) { return field.text == "-0"; });
+           !has(shell::texts_of(invocation.fields), "-0");
 }
 
 } // namespace ztune

@@ -5,11 +5,7 @@
 namespace ztune::inputs {
 namespace {
 
-using Runs = shell::CommandLayout::Runs;
-
-constexpr int max_script_depth = 8;
-/// Bounds the work for scripts that call each other many times.
-constexpr int max_scripts = 200;
+using shell::Runs;
 
 constexpr std::string_view reading_tools = "cat grep egrep sed awk cut head tail jq yq xargs cp";
 /// These write all their operands.
@@ -22,15 +18,11 @@ constexpr std::string_view build_tools =
     "make cmake ninja meson bazel cargo go rustc gcc g++ cc c++ clang clang++ nvcc hipcc icc icx "
     "mpicc mpicxx mpif90 gfortran";
 constexpr std::string_view source_extensions = "c cc cpp cxx cu h hpp f f90 go rs";
-/// A job finds the folder from which it was submitted in these.
-constexpr std::string_view workdir_variables = "SLURM_SUBMIT_DIR PBS_O_WORKDIR";
 
-Strings field_texts(const shell::Fields& fields, std::size_t begin, std::size_t end) {
-    Strings texts;
-    for (std::size_t i = begin; i < std::min(end, fields.size()); ++i) {
-        texts.push_back(fields[i].text);
-    }
-    return texts;
+bool is_in_subshell(const shell::Invocation& command, const shell::SourceRange& subshell) {
+    const shell::SourceRange& word = command.last_word.range;
+    return word.source == subshell.source && word.begin >= subshell.begin &&
+           word.begin < subshell.end;
 }
 
 Strings operands_of(Strings arguments) {
@@ -127,7 +119,7 @@ private:
     struct Shell {
         ShellContext context;
         /// For each subshell that has changed its folder, the folders from before.
-        std::vector<std::pair<ShellScript::Subshell, Strings>> outer_folders;
+        std::vector<std::pair<shell::SourceRange, Strings>> outer_folders;
     };
 
     void inherit_variables(const std::string& text, ShellContext& context) const {
@@ -145,25 +137,15 @@ private:
     Variables sourced_variables(const ShellContext& context) {
         Variables variables = context.variables;
         for (const shell::Invocation& command : script_.trace.invocations) {
-            const auto file = is_sourcing(command)
+            const auto file = command.sources_file()
                                   ? finder_->locate(context, command.fields.back().text)
                                   : std::nullopt;
             if (file) {
-                variables = analyze_script(script_slot(*file, {}), variables).variables;
+                const ProcessSpec sourced = script_process(file->text, file->job_path, {});
+                variables = analyze_script(sourced, variables).variables;
             }
         }
         return variables;
-    }
-
-    static bool is_sourcing(const shell::Invocation& command) {
-        return in_word_list(command.fields[0].text, "source .");
-    }
-
-    static ProcessSpec script_slot(const FoundFile& file, const Strings& arguments) {
-        ProcessSpec slot;
-        slot.command = {"bash", "-c", std::string(file.text), file.job_path};
-        slot.args = arguments;
-        return slot;
     }
 
     /// A command's id starts with that of the command which started its shell.
@@ -175,7 +157,7 @@ private:
         }
         Shell& shell = shells_[id];
         while (!shell.outer_folders.empty() &&
-               !shell.outer_folders.back().first.encloses(command.last_word.range)) {
+               !is_in_subshell(command, shell.outer_folders.back().first)) {
             shell.context.folders = shell.outer_folders.back().second;
             shell.outer_folders.pop_back();
         }
@@ -184,9 +166,8 @@ private:
 
     void change_folder(Shell& shell, const shell::Invocation& command, const Strings& operands) {
         Strings& folders = shell.context.folders;
-        const auto subshell = std::ranges::find_if(script_.subshells, [&](const auto& one) {
-            return one.encloses(command.last_word.range);
-        });
+        const auto subshell = std::ranges::find_if(
+            script_.subshells, [&](const auto& range) { return is_in_subshell(command, range); });
         if (subshell != script_.subshells.end()) {
             shell.outer_folders.emplace_back(*subshell, folders);
         }
@@ -199,9 +180,9 @@ private:
 
     void scan_command(const shell::Invocation& command) {
         const shell::CommandLayout& layout = command.layout;
-        const std::string_view tool = base_name(command.fields[layout.program].text);
+        const std::string_view tool = base_name(command.program().text);
         const Strings arguments =
-            field_texts(command.fields, layout.program + 1, command.fields.size());
+            shell::texts_of(std::span(command.fields).subspan(layout.program + 1));
         Shell& shell = shell_of(command);
         if (in_word_list(tool, "cd pushd popd")) {
             if (!command.in_substitution) {
@@ -215,7 +196,7 @@ private:
             shells_[command.id] = {context, {}};
         } else if (layout.runs == Runs::script_file) {
             const ShellContext after = scan_program(command, context, arguments, has_config);
-            if (is_sourcing(command)) {
+            if (command.sources_file()) {
                 shell.context.folders = after.folders;
             }
         } else if (in_word_list(tool, build_tools)) {
@@ -233,7 +214,7 @@ private:
     bool scan_launchers(const shell::Invocation& command, ShellContext& context) {
         auto container = command.layout.containers.begin();
         for (const shell::Prefix& stage : command.layout.prefixes) {
-            const Strings options = field_texts(command.fields, stage.begin, stage.end);
+            const Strings options = shell::texts_of(command.options_of(stage));
             for (const std::string& word : options) {
                 if (const auto name = shell::assigned_name(word)) {
                     context.variables[*name] = word.substr(name->size() + 1);
@@ -268,7 +249,7 @@ private:
     ShellContext scan_program(const shell::Invocation& command, const ShellContext& context,
                               const Strings& arguments, bool has_config) {
         const std::size_t at = command.layout.program;
-        const std::string& program = command.fields[at].text;
+        const std::string& program = command.program().text;
         const std::string before = at > 0 ? command.fields[at - 1].text : "";
         has_config = scan_arguments(*finder_, context, arguments) || has_config;
         PythonCall python{PythonCall::Kind::file, program, arguments, has_config};
@@ -276,12 +257,12 @@ private:
         const bool is_path = contains(program, "/") || at > 0;
         const auto file = is_path ? finder_->locate(context, program) : std::nullopt;
         const std::string_view first_line = file ? file->text.substr(0, file->text.find('\n')) : "";
-        if (file && (command.layout.runs == Runs::script_file ||
-                     matches(R"(^#!.*\b(ba|da|z|k)?sh\b)", first_line))) {
+        if (file &&
+            (command.layout.runs == Runs::script_file || shell::has_shell_shebang(first_line))) {
             finder_->add(*file, FileRole::program);
             return depth_ < max_script_depth && ++*scripts_ < max_scripts
                        ? ScriptScanner(*finder_, depth_ + 1, *scripts_)
-                             .scan(script_slot(*file, arguments), context)
+                             .scan(script_process(file->text, file->job_path, arguments), context)
                        : context;
         }
         if (matches("^(-[a-zA-Z]*m|--module)$", before)) {
@@ -314,14 +295,7 @@ private:
 } // namespace
 
 void scan_slot(InputFinder& finder, const ProcessSpec& slot, ShellContext context) {
-    for (const std::string& name : split(workdir_variables, " ")) {
-        context.variables[name] = context.folders.back();
-    }
-    for (const ProcessSpec::EnvVar& variable : slot.env) {
-        if (variable.text && !variable.removed) {
-            context.variables[variable.name] = *variable.text;
-        }
-    }
+    add_job_variables(slot, context.folders.back(), context.variables);
     int scripts = 0;
     ScriptScanner(finder, 0, scripts).scan(slot, std::move(context));
 }

@@ -2,14 +2,13 @@
 
 #include "util/files.hpp"
 
+#include <array>
+
 namespace ztune::inputs {
 namespace {
 
 /// These are stored, in the order of `Role`.
-const Strings& role_names() {
-    static const Strings names{"program", "config", "possible_output"};
-    return names;
-}
+constexpr std::array<std::string_view, 3> role_names{"program", "config", "possible_output"};
 
 std::string content_hash(std::string_view bytes) {
     return fmt::format("{:016x}", stable_hash(bytes));
@@ -85,12 +84,11 @@ void Fingerprints::load_stored() {
                 path = moved;
             }
         }
-        const auto role = std::ranges::find(role_names(), entry["role"].text());
+        const auto* const role = std::ranges::find(role_names, entry["role"].text());
         const std::string& hash = entry["hash"].text();
         const std::string& stamp = entry["stamp"].text();
-        files[path] = {role != role_names().end()
-                           ? static_cast<FileRole>(role - role_names().begin())
-                           : FileRole::possible_output,
+        files[path] = {role != role_names.end() ? static_cast<FileRole>(role - role_names.begin())
+                                                : FileRole::possible_output,
                        hash, stamp, hash, stamp};
     }
     files_ = std::move(files);
@@ -157,6 +155,14 @@ bool Fingerprints::was_written() const {
     return has_dropped_ || !changed().empty();
 }
 
+std::string Fingerprints::combined_hash() const {
+    std::string hashes;
+    for (const auto& [path, file] : files_) {
+        hashes += file.role != FileRole::possible_output ? file.hash : "";
+    }
+    return content_hash(hashes);
+}
+
 Json Fingerprints::to_json() const {
     if (!stored_.is_null()) {
         return stored_;
@@ -164,7 +170,7 @@ Json Fingerprints::to_json() const {
     Json files = Json::object();
     for (const auto& [path, file] : files_) {
         files.members().push_back(
-            {path, Json::object({{"role", role_names().at(static_cast<std::size_t>(file.role))},
+            {path, Json::object({{"role", role_names.at(static_cast<std::size_t>(file.role))},
                                  {"hash", file.hash},
                                  {"stamp", file.stamp}})});
     }

@@ -32,6 +32,8 @@ public:
     [[nodiscard]] Strings changed() const;
     /// Whether any file was written since `record`, even one that was dropped.
     [[nodiscard]] bool was_written() const;
+    /// Returns one hash of all the files that `record` found, except the possible outputs.
+    [[nodiscard]] std::string combined_hash() const;
     [[nodiscard]] Json to_json() const;
 
 private:

@@ -61,14 +61,6 @@ bool any_run(const StudySnapshot& glance, bool (*test)(const Run&)) {
         glance.trials, [&](const Trial* trial) { return std::ranges::any_of(trial->runs, test); });
 }
 
-bool any_run_has_value(const StudySnapshot& glance) {
-    return any_run(glance, [](const Run& run) { return run.value.has_value(); });
-}
-
-bool any_run_active(const StudySnapshot& glance) {
-    return any_run(glance, [](const Run& run) { return !run.ended(); });
-}
-
 std::string changed_files_message(Strings names, const std::string& study) {
     const bool one = names.size() == 1;
     if (names.size() > max_files_named) {
@@ -88,11 +80,7 @@ std::string changed_files_message(Strings names, const std::string& study) {
 std::string hash_of_hook(const std::optional<Hook>& hook) {
     inputs::Fingerprints fingerprints(hook_input_site(hook), {});
     fingerprints.record(hook_scan_targets(hook));
-    std::string hashes;
-    for (const Json all = fingerprints.to_json(); const auto& file : all["files"].members()) {
-        hashes += file.value["role"].text() != "possible_output" ? file.value["hash"].text() : "";
-    }
-    return fmt::format("{:016x}", stable_hash(hashes));
+    return fingerprints.combined_hash();
 }
 
 } // namespace
@@ -133,8 +121,7 @@ void InputGuard::refresh(bool thorough) {
 
 std::string InputGuard::describe_changes(const std::function<StudySnapshot()>& glance) {
     const auto may_start_over = [&] {
-        const StudySnapshot now = glance();
-        return !any_run_has_value(now) && !any_run_active(now);
+        return !any_run(glance(), [](const Run& run) { return run.value || !run.ended(); });
     };
     try {
         if (!verified_ && (!study_->inputs.has(job_key) || may_start_over())) {
@@ -148,7 +135,7 @@ std::string InputGuard::describe_changes(const std::function<StudySnapshot()>& g
             record();
         }
     } catch (const Unavailable& error) {
-        if (!verified_ && !any_run_active(glance())) {
+        if (!verified_ && !any_run(glance(), [](const Run& run) { return !run.ended(); })) {
             throw;
         }
         log_verbose(fmt::format("the job's files cannot be checked now: {}", error.what()));

@@ -1,30 +1,20 @@
 #include "study/inputs/overwritten_variables.hpp"
 
+#include "patch/shell/node_path.hpp"
 #include "study/inputs/shell_script.hpp"
 #include "util/error.hpp"
 #include "util/regex_cache.hpp"
-
-#include <set>
-#include <span>
 
 namespace ztune::inputs {
 namespace {
 
 using shell::Invocation;
 using shell::Node;
-using RunsKind = shell::CommandLayout::Runs;
-
-constexpr int max_search_depth = 8;
-constexpr int max_searched_scripts = 200;
 
 // The tracer lists commands and assignments apart. To learn their order, the value of each
 // assignment that matters is replaced by a call of one of these made-up commands.
 constexpr std::string_view overwrite_probe = "ztune_overwrites";
 constexpr std::string_view use_probe = "ztune_uses";
-
-std::string_view source_text(const shell::SourceRange& place) {
-    return std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
-}
 
 /// Whether a command such as `A=1 program` runs something, so that its assignments end with it.
 bool runs_something(const Node& command) {
@@ -37,13 +27,12 @@ bool runs_something(const Node& command) {
 
 /// Returns the node at whose end the shell forgets what a command has set, or null if it never
 /// does.
-const Node* enclosing_subshell(std::span<const shell::PathStep> path) {
+const Node* enclosing_subshell(const shell::NodePath& path) {
     const Node* scope = nullptr;
     for (std::size_t i = 1; i < path.size(); ++i) {
         const Node& parent = *path[i - 1].node;
-        if (path[i].via != shell::PathStep::Via::child || parent.kind == Node::Kind::subshell ||
-            parent.background ||
-            (parent.form == Node::Form::pipeline && parent.children.size() > 1)) {
+        if (!shell::is_child(path, i) || parent.kind == Node::Kind::subshell || parent.background ||
+            shell::is_piped(path, i)) {
             scope = path[i].node;
         }
     }
@@ -51,7 +40,7 @@ const Node* enclosing_subshell(std::span<const shell::PathStep> path) {
 }
 
 bool is_within(const Invocation& command, const Node* scope) {
-    return scope == nullptr || std::ranges::count(command.path, scope, &shell::PathStep::node) > 0;
+    return scope == nullptr || shell::contains_node(command.path, scope);
 }
 
 /// Whether the command runs only in a branch, or only if a test or another program says so.
@@ -59,8 +48,7 @@ bool is_conditional(const Invocation& command) {
     for (std::size_t i = 1; i < command.path.size(); ++i) {
         const Node& parent = *command.path[i - 1].node;
         const Node* const node = command.path[i].node;
-        if (parent.kind != Node::Kind::and_or ||
-            command.path[i].via != shell::PathStep::Via::child) {
+        if (parent.kind != Node::Kind::and_or || !shell::is_child(command.path, i)) {
             continue;
         }
         const bool follows_a_test =
@@ -94,7 +82,7 @@ public:
     std::string overwriting_file(const ProcessSpec& slot, const ShellContext& context) {
         const ShellScript script = analyze_script(slot, context.variables);
         for (const shell::Assignment& one : script.trace.assignments) {
-            used_ = used_ || (one.word && expands(source_text(one.word->range)));
+            used_ = used_ || (one.word && expands(one.word->range.text()));
         }
         scan(script.trace, {"", "", context, "", 0});
         return used_ || (printed_ && !reached_program_) ? "" : overwriting_file_;
@@ -171,8 +159,8 @@ private:
             record_names(trace);
         }
         for (const Invocation& command : trace.invocations) {
-            const std::string& program = command.fields[command.layout.program].text;
-            const std::span path(command.path);
+            const std::string& program = command.program().text;
+            const shell::NodePath& path = command.path;
             script.context.folders = {effective_value(folders, command)};
             std::string overwritten_by = effective_value(overwrites, command);
             record_use(command, overwritten_by);
@@ -188,8 +176,7 @@ private:
             } else if (program == overwrite_probe) {
                 record_overwrite(command, script.path, overwrites);
             } else if (program == "unset") {
-                if (std::ranges::count(command.fields, name_, &shell::Field::text) > 0 &&
-                    !is_conditional(command)) {
+                if (has(shell::texts_of(command.fields), name_) && !is_conditional(command)) {
                     overwrites.push_back({enclosing_subshell(path), script.path});
                 }
             } else if (!command.starts_shell && program != use_probe) {
@@ -217,11 +204,11 @@ private:
     /// A probe runs in a substitution, inside the command that holds the assignment.
     static void record_overwrite(const Invocation& probe, const std::string& file,
                                  std::vector<Change>& overwrites) {
-        std::span path(probe.path);
+        shell::NodePath path = probe.path;
         while (path.back().via != shell::PathStep::Via::substitution) {
-            path = path.first(path.size() - 1);
+            path.pop_back();
         }
-        path = path.first(path.size() - 1);
+        path.pop_back();
         if (runs_something(*path.back().node)) {
             overwrites.push_back({path.back().node, file});
         } else if (!is_conditional(probe)) {
@@ -230,12 +217,12 @@ private:
     }
 
     void record_use(const Invocation& command, const std::string& overwritten_by) {
-        if (command.fields[0].text != use_probe && !expands(command)) {
+        if (command.first_word() != use_probe && !expands(command)) {
             return;
         }
         // A line of the log is no use of the value, unless the script itself is the program.
         const bool only_prints =
-            in_word_list(command.fields[0].text, "echo printf") && !command.in_substitution &&
+            in_word_list(command.first_word(), "echo printf") && !command.in_substitution &&
             std::ranges::all_of(command.path, [](const shell::PathStep& frame) {
                 const Node& node = *frame.node;
                 return node.other_words.empty() &&
@@ -254,18 +241,17 @@ private:
     std::string scan_command(const Invocation& command, const Script& script,
                              const std::string& overwritten_by) {
         const shell::CommandLayout& layout = command.layout;
-        const std::string& program = command.fields[layout.program].text;
-        const bool is_sourced = in_word_list(command.fields[0].text, "source .");
-        const bool is_script = layout.runs == RunsKind::script_file;
+        const std::string& program = command.program().text;
+        const bool is_script = layout.runs == shell::Runs::script_file;
         const auto file = layout.containers.empty() && (is_script || contains(program, "/")) &&
-                                  script.depth < max_search_depth &&
-                                  ++scripts_ < max_searched_scripts
+                                  script.depth < max_script_depth && ++scripts_ < max_scripts
                               ? finder_->locate(script.context, program)
                               : std::nullopt;
-        if (file && (is_script || matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", file->text))) {
+        if (file && (is_script || shell::has_shell_shebang(file->text))) {
             const std::string after = scan_file(command, {file->path, file->text, script.context,
                                                           overwritten_by, script.depth + 1});
-            return is_sourced && (!is_conditional(command) || follows_test_for_file(command))
+            return command.sources_file() &&
+                           (!is_conditional(command) || follows_test_for_file(command))
                        ? after
                        : "";
         }
@@ -279,17 +265,13 @@ private:
     }
 
     std::string scan_file(const Invocation& command, Script script) {
-        ProcessSpec slot;
-        slot.command = {"bash", "-c", std::string(script.text), script.path};
+        ProcessSpec slot = script_process(script.text, script.path, {});
         script.context.variables["PWD"] = script.context.folders.at(0);
         const ShellScript plain = analyze_script(slot, script.context.variables);
         if (!add_probes(plain.trace, slot.command[2]) || !plain.was_parsed) {
             used_ = true;
         }
-        for (const shell::Field& field :
-             std::span(command.fields).subspan(command.layout.program + 1)) {
-            slot.args.push_back(field.text);
-        }
+        slot.args = shell::texts_of(std::span(command.fields).subspan(command.layout.program + 1));
         const ShellScript probed = analyze_script(slot, script.context.variables);
         script.context.variables = plain.variables;
         return scan(probed.trace, std::move(script));
@@ -306,14 +288,14 @@ private:
                 continue;
             }
             const shell::SourceRange& place = one.word->range;
-            const bool uses = expands(source_text(place));
+            const bool uses = expands(place.text());
             if (!uses && one.name != name_) {
                 continue;
             }
             // An assignment in an inner script, such as that of an `eval`, gets no probe.
             const shell::SourceText* const parent = place.source->chars.at(0).range.source;
             if (parent == nullptr || !parent->chars.empty() ||
-                (!uses && matches(R"(\$\{?([1-9@*]|OPTARG))", source_text(place)))) {
+                (!uses && matches(R"(\$\{?([1-9@*]|OPTARG))", place.text()))) {
                 return false;
             }
             text = place.source->text;
@@ -345,19 +327,12 @@ void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot
         return;
     }
     ShellContext context{{site.workdir}, {}, {}, false};
-    for (const std::string name : {"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"}) {
-        context.variables[name] = site.workdir;
-    }
     if (const auto home = site.reader->inherited_variable("HOME")) {
         context.variables["HOME"] = *home;
     }
     context.folders = {context.absolute(site.start_dir)};
     context.variables["PWD"] = context.folders[0];
-    for (const ProcessSpec::EnvVar& variable : slot.env) {
-        if (variable.text && !variable.removed) {
-            context.variables[variable.name] = *variable.text;
-        }
-    }
+    add_job_variables(slot, site.workdir, context.variables);
     FileCache cache(*site.reader);
     InputFinder finder(cache);
     // One search for a variable that nothing has shows which of the others a file could overwrite.

@@ -10,49 +10,32 @@ namespace {
 
 /// A usual way to compute a path, and a plain word that means the same. `{}` is its second group.
 struct PathIdiom {
-    std::string_view pattern;
+    Regex pattern;
     std::string_view plain;
 };
 
-constexpr std::array<PathIdiom, 6> path_idioms{{
-    {R"(\$\{(?:0|BASH_SOURCE(?:\[0\])?)%/\*\})", "${0}/.."},
-    {R"(\$\{BASH_SOURCE(?:\[0\])?(?::-[^}]*)?\}|\$BASH_SOURCE\b)", "${0}"},
-    {R"(\$\(pwd(?: -P)?\)|`pwd`)", "${PWD}"},
-    {R"(\$\(\s*(?:realpath|readlink -[fem]) +(?:-- )?("?)([^\s"()]+)\1\s*\))", "{}"},
-    {R"((?:\$\(|`)\s*dirname +(?:-- )?("?)([^\s"()`]+)\1\s*[)`])", "{}/.."},
-    {R"(\$\(\s*cd +(?:-[-P] )*("?)([^\s"();&]+)\1[\s;&>/\w]*?\bpwd(?: -P)?\s*\))", "{}"},
-}};
-
 /// Replaces the command substitutions that only compute a path, which the tracer cannot evaluate.
 std::string simplify_path_idioms(std::string text) {
-    static std::vector<Regex> regexes = [] {
-        std::vector<Regex> all;
-        all.reserve(path_idioms.size());
-        for (const PathIdiom& idiom : path_idioms) {
-            all.emplace_back(std::string(idiom.pattern));
-        }
-        return all;
-    }();
+    static std::array<PathIdiom, 6> idioms{{
+        {Regex(R"(\$\{(?:0|BASH_SOURCE(?:\[0\])?)%/\*\})"), "${0}/.."},
+        {Regex(R"(\$\{BASH_SOURCE(?:\[0\])?(?::-[^}]*)?\}|\$BASH_SOURCE\b)"), "${0}"},
+        {Regex(R"(\$\(pwd(?: -P)?\)|`pwd`)"), "${PWD}"},
+        {Regex(R"(\$\(\s*(?:realpath|readlink -[fem]) +(?:-- )?("?)([^\s"()]+)\1\s*\))"), "{}"},
+        {Regex(R"((?:\$\(|`)\s*dirname +(?:-- )?("?)([^\s"()`]+)\1\s*[)`])"), "{}/.."},
+        {Regex(R"(\$\(\s*cd +(?:-[-P] )*("?)([^\s"();&]+)\1[\s;&>/\w]*?\bpwd(?: -P)?\s*\))"), "{}"},
+    }};
     for (bool changed = true; std::exchange(changed, false);) {
-        for (std::size_t i = 0; i < regexes.size(); ++i) {
-            Regex& regex = regexes[i];
+        for (auto& [regex, plain] : idioms) {
             for (std::size_t at = 0; regex.search(text, at); changed = true) {
                 const Span whole = regex.group(0).value_or(Span{});
                 const Span path =
                     regex.group_count() > 1 ? regex.group(2).value_or(Span{}) : Span{};
                 at = whole.begin;
-                text.replace(at, whole.end - at,
-                             replace_all(path_idioms.at(i).plain, "{}", path.slice(text)));
+                text.replace(at, whole.end - at, replace_all(plain, "{}", path.slice(text)));
             }
         }
     }
     return text;
-}
-
-std::string_view source_text_at(const shell::SourceRange& place) {
-    return place.source == nullptr
-               ? std::string_view()
-               : std::string_view(place.source->text).substr(place.begin, place.end - place.begin);
 }
 
 /// The tracer gives the words of commands, but not the values of variables or the targets of
@@ -61,7 +44,7 @@ class ProbeScript {
 public:
     explicit ProbeScript(ShellScript& script) : script_(&script) {
         for (const shell::Assignment& one : script.trace.assignments) {
-            text_ += fmt::format("{}\n", one.word ? std::string(source_text_at(one.word->range))
+            text_ += fmt::format("{}\n", one.word ? std::string(one.word->range.text())
                                                   : "unset " + one.name);
             if (is_identifier(one.name)) {
                 text_ += fmt::format("ztune_value {0} \"${0}\"\n", one.name);
@@ -155,6 +138,24 @@ ShellScript analyze_script(ProcessSpec slot, const Variables& variables) {
         script.was_parsed = false;
     }
     return script;
+}
+
+ProcessSpec script_process(std::string_view text, const std::string& path,
+                           const Strings& arguments) {
+    ProcessSpec slot;
+    slot.command = {"bash", "-c", std::string(text), path};
+    slot.args = arguments;
+    return slot;
+}
+
+void add_job_variables(const ProcessSpec& slot, const std::string& workdir, Variables& variables) {
+    variables["SLURM_SUBMIT_DIR"] = workdir;
+    variables["PBS_O_WORKDIR"] = workdir;
+    for (const ProcessSpec::EnvVar& variable : slot.env) {
+        if (variable.text && !variable.removed) {
+            variables[variable.name] = *variable.text;
+        }
+    }
 }
 
 } // namespace ztune::inputs

@@ -89,8 +89,6 @@ Texts sample_project() {
     };
 }
 
-using Cases = std::vector<std::pair<std::string, std::string>>;
-
 void check_input_cases(const Cases& cases) {
     for (const auto& [command, expected] : cases) {
         INFO(command);

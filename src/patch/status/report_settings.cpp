@@ -1,8 +1,7 @@
-#include "patch/status/expected_exits.hpp"
+#include "patch/status/report_settings.hpp"
 
 #include "patch/shell/node_path.hpp"
-#include "util/regex.hpp"
-#include "util/unicode.hpp"
+#include "util/regex_cache.hpp"
 
 namespace ztune {
 namespace {
@@ -19,7 +18,7 @@ constexpr int exit_sigpipe = 141;
 constexpr int exit_sigterm = 143;
 
 /// Commands that may end before their input does.
-constexpr std::string_view early_exit_readers =
+constexpr const char* early_exit_readers =
     R"(\bhead\b|\bgrep\b[^|]* (?:-\w*[qm]|--max-count|--quiet)|\bsed\b.*[\d/ {;][qQ]\b|\bawk\b.*\bexit\b)";
 
 bool uses_sigkill(std::span<const shell::Field> options) {
@@ -40,11 +39,9 @@ void allow_timeouts(const Invocation& command, bool is_outer, CrashReport& repor
         if (stage.name != "timeout") {
             continue;
         }
-        const auto options =
-            std::span(command.fields).subspan(stage.begin, stage.end - stage.begin);
+        const auto options = command.options_of(stage);
         report.ignored_codes.insert(exit_timeout);
-        if (is_outer ||
-            std::ranges::find(options, "--preserve-status", &shell::Field::text) != options.end()) {
+        if (is_outer || has(shell::texts_of(options), "--preserve-status")) {
             report.ignored_codes.insert({exit_sigint, exit_sigterm});
         }
         if (uses_sigkill(options)) {
@@ -56,7 +53,7 @@ void allow_timeouts(const Invocation& command, bool is_outer, CrashReport& repor
 void allow_signals(const shell::Trace& trace, const WatchedProgram& program, CrashReport& report) {
     for (const Invocation& one : trace.invocations) {
         // `pkill` and `killall` can also reach a program that runs in the foreground.
-        const bool by_name = one.fields[one.layout.program].text != "kill";
+        const bool by_name = one.program().text != "kill";
         if (sends_signal(one) && (program.is_killed || by_name)) {
             report.ignored_codes.insert({exit_sigint, exit_sigterm});
             if (program.is_killed && uses_sigkill(one.fields)) {
@@ -83,11 +80,38 @@ void allow_closed_pipes(const Invocation& command, CrashReport& report) {
             continue;
         }
         report.ignored_codes.insert(exit_sigpipe);
-        static Regex impatient{std::string(early_exit_readers)};
         report.pipe_may_close =
             report.pipe_may_close || (command.layout.kind == shell::ProgramKind::trainer &&
-                                      impatient.search(valid_utf8(readers)));
+                                      matches(early_exit_readers, readers));
     }
+}
+
+/// Wrappers that leave all descriptors open for the program that they run.
+constexpr std::string_view transparent_wrappers =
+    "exec command env time nohup timeout nice ionice taskset numactl stdbuf setsid";
+
+/// A descriptor that no script of the job uses.
+std::optional<char> free_descriptor(const shell::Trace& trace) {
+    for (const char digit : std::string_view("76589")) {
+        const auto uses = [&](const shell::SourceText& source) {
+            return contains(source.text, std::string{digit, '>'}) ||
+                   contains(source.text, std::string{digit, '<'}) ||
+                   contains(source.text, std::string{'&', digit});
+        };
+        if (std::ranges::none_of(trace.arena->sources, uses)) {
+            return digit;
+        }
+    }
+    return std::nullopt;
+}
+
+/// The command's own redirections do not count, as the additions lie outside them.
+bool is_redirected(const shell::NodePath& path, std::size_t level) {
+    const shell::Node& node = *path[level].node;
+    if (level + 1 < path.size() || !node.redirects_stderr) {
+        return node.redirects_stderr;
+    }
+    return shell::is_piped(path, level) && contains(path[level - 1].node->source_text(), "|&");
 }
 
 } // namespace
@@ -106,6 +130,40 @@ void allow_expected_exits(const shell::Trace& trace, const WatchedProgram& progr
     }
     allow_signals(trace, program, report);
     allow_closed_pipes(command, report);
+}
+
+LogDescriptor choose_log_descriptor(const shell::Trace& trace, const shell::NodePath& path) {
+    const bool redirected_by_exec = trace.any_command("exec", [](const Invocation& exec) {
+        return exec.fields.size() == 1 && !exec.path.empty() &&
+               exec.path.back().node->redirects_stderr;
+    });
+    // The copy is made in the outermost shell whose descriptors the command inherits.
+    std::size_t script = 0;
+    bool launched = false;
+    bool redirected_inside = redirected_by_exec;
+    bool redirected_outside = false;
+    for (std::size_t level = 0; level < path.size(); ++level) {
+        if (const auto starter = path[level].started_by) {
+            const auto& stages = trace.invocations[*starter].layout.prefixes;
+            const bool closes_descriptors = std::ranges::any_of(stages, [](const auto& stage) {
+                return !in_word_list(stage.name, transparent_wrappers);
+            });
+            if (closes_descriptors) {
+                script = level;
+                launched = launched || std::ranges::any_of(stages, &shell::Prefix::launcher);
+                redirected_outside = redirected_outside || (level > 0 && redirected_inside);
+                redirected_inside = redirected_by_exec;
+            }
+        }
+        redirected_inside = redirected_inside || is_redirected(path, level);
+    }
+    if (!redirected_inside) {
+        return {'2', nullptr, !redirected_outside};
+    }
+    // An MPI launcher gives its ranks descriptors of its own, with any numbers.
+    const auto number = launched ? std::nullopt : free_descriptor(trace);
+    return number ? LogDescriptor{*number, path[script].node, !redirected_outside}
+                  : LogDescriptor{'2', nullptr, false};
 }
 
 } // namespace ztune
