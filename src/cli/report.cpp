@@ -31,7 +31,8 @@ int report_command(const Options& options) {
     const Expectations expectations = check_expectations(summary, options.expectations);
     write_result(options, chosen_format(options).write(summary, expectations), FileAccess::anyone);
     if (!expectations.empty() && summary.end_reason.empty()) {
-        log_warning("the study has not finished, so --expect sees only its trials so far");
+        log_warning(
+            "the study has not finished, so --expect checks only the trials that have run so far");
     }
     for (const Expectation& one : expectations) {
         if (!one.met) {

@@ -10,7 +10,7 @@
 namespace ztune {
 namespace {
 
-/// `a, b and c`, or `a, b, c and 12 more`.
+/// Returns `a, b and c`, or `a, b, c and 12 more` for a long list.
 std::string join_with_and(Strings items) {
     constexpr std::size_t max_items = 10;
     if (items.size() > max_items) {
@@ -65,11 +65,10 @@ void add_changed_metrics(const StudySummary& summary, Caveats& caveats) {
         }
     }
     if (!names.empty()) {
-        caveats.push_back(
-            {Caveat::Kind::metric_changed,
-             fmt::format("The best settings also change {} by {:.0f}% or more. A min or max on a "
-                         "metric limits what the winner may cost in it.",
-                         join_with_and(names), MetricChange::large_change * 100)});
+        caveats.push_back({Caveat::Kind::metric_changed,
+                           fmt::format("The best settings also change {} by {:.0f}% or more. To "
+                                       "limit how far a metric may change, give it a min or a max.",
+                                       join_with_and(names), MetricChange::large_change * 100)});
     }
 }
 
@@ -83,7 +82,7 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
     });
     if (!compared.empty()) {
         caveats.push_back({Caveat::Kind::doubtful_trials,
-                           fmt::format("The answer rests on {}, whose runs have caveats.",
+                           fmt::format("The result depends on {}, whose runs have caveats.",
                                        format_trial_list(compared))});
     }
     const Strings ignored = trial_numbers_where(summary, [&](const Trial& trial) {
@@ -93,20 +92,21 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
                    to_loss(summary.spec, best.run().value.value_or(0));
     });
     if (!ignored.empty()) {
-        caveats.push_back({Caveat::Kind::doubtful_trials,
-                           fmt::format("A better value was read from {}, but a value from a log "
-                                       "with a gap cannot win.",
-                                       format_trial_list(ignored))});
+        caveats.push_back(
+            {Caveat::Kind::doubtful_trials,
+             fmt::format(
+                 "A better value was read from {}, but a value cannot win if its log has a gap.",
+                 format_trial_list(ignored))});
     }
 }
 
-/// Some caveats of a run put the whole ranking in doubt, whichever trial has them.
+/// Adds the run caveats that make the entire ranking uncertain, whichever trial has them.
 void add_ranking_caveats(const StudySummary& summary, Caveats& caveats) {
     for (const auto& [kind, consequence] :
          {std::pair(Caveat::Kind::input_changed,
-                    "The ranking may not be due to the parameters alone"),
+                    "An input file changed, so the ranking may not be due to the parameters alone"),
           {Caveat::Kind::stale_pruning,
-           "A pruned trial might have won under the present objective"}}) {
+           "A pruned trial might have won under the current objective"}}) {
         const Strings numbers = trial_numbers_where(summary, [wanted = kind](const Trial& trial) {
             return has_caveat(trial_caveats(trial), wanted);
         });

@@ -2,24 +2,25 @@
 
 #include "report/insights.hpp"
 
-// The doubts that a report lists about a study and its trials.
+// The caveats (warnings about a result) that a report lists for a study and its trials.
 
 namespace ztune {
 
-/// The doubts about the study's answer, that about the gain first. Their messages are `printable`.
+/// Returns the caveats about the study's result, starting with the caveat about the gain. Their
+/// messages are safe to display.
 Caveats study_caveats(const StudySummary& summary, const Insights& insights);
 
-/// Those of the runs that count for the trial, which are the last attempt at each repeat.
+/// Returns the caveats of the trial's runs. Only the last attempt at each repeat counts.
 Caveats trial_caveats(const Trial& trial);
 
-/// `trials 1, 4 and 7: ...` for each different caveat of the study's runs.
+/// Returns a line such as `trials 1, 4 and 7: ...` for each distinct caveat of the study's runs.
 Strings run_caveat_lines(const StudySummary& summary);
 
-/// The study's caveats and then the runs'. It leaves out those that a report prints beside the
-/// gain and the importances.
+/// Returns the study's caveats, followed by the runs' caveats. Leaves out the caveats that a report
+/// already prints beside the gain and the importances.
 Strings other_caveat_lines(const StudySummary& summary, const Insights& insights);
 
-/// `kind: message`, for a format that has no fields for the two.
+/// Returns `kind: message`, for formats that have no separate fields for the two.
 std::string format_with_kind(const Caveat& caveat);
 
 } // namespace ztune

@@ -9,7 +9,7 @@
 namespace ztune {
 namespace {
 
-/// What an expectation can name.
+/// A variable that an `--expect` expression can use.
 struct ExpectVariable {
     std::string name;
     Value value;
@@ -24,7 +24,7 @@ std::vector<ExpectVariable> expect_variables(const StudySummary& summary) {
     const auto value_at = [&](const std::optional<std::size_t>& index) {
         return value_or_null(index ? summary.reported_value(summary.trials[*index]) : std::nullopt);
     };
-    return {{"best.value", value_at(summary.best), "no trial is the best"},
+    return {{"best.value", value_at(summary.best), "there is no best trial"},
             {"baseline.value", value_at(summary.baseline), why_no_baseline(summary)},
             {"improvement", value_or_null(summary.improvement), why_no_improvement(summary)},
             {"failed", Value::from_integer(summary.count(RunState::failed)), ""},
@@ -38,7 +38,8 @@ void require_boolean(const Expression& expression, const Value& result) {
     }
 }
 
-/// Tries it on made-up values, so that a mistake shows even where the study's own are null.
+/// Evaluates the expression on dummy values, so that a mistake is reported even if the study's real
+/// values are null.
 void validate_expectation(const Expression& expression,
                           const std::vector<ExpectVariable>& variables) {
     Strings names;
@@ -67,7 +68,7 @@ Expectation evaluate_expectation(const std::string& text,
         const ExpectVariable& variable = *std::ranges::find(variables, name, &ExpectVariable::name);
         values.push_back(name + " is " + variable.value.text());
         if (variable.value.is_null()) {
-            values.back() += ", as " + variable.null_reason;
+            values.back() += ", because " + variable.null_reason;
         } else {
             scope.set(name, variable.value);
         }
@@ -76,7 +77,7 @@ Expectation evaluate_expectation(const std::string& text,
     try {
         result = expression.evaluate_if_present(scope);
     } catch (const Error&) {
-        values.emplace_back("it cannot be worked out from these");
+        values.emplace_back("the expression cannot be computed from these values");
     }
     if (result) {
         require_boolean(expression, *result);

@@ -4,19 +4,19 @@
 
 namespace ztune {
 
-/// How one `--expect` came out. Its texts are `printable`.
+/// The result of one `--expect` expression. Its strings are safe to display.
 struct Expectation {
-    /// As it was typed.
+    /// The expression as the user typed it.
     std::string text;
     bool met = false;
-    /// The values that it used and, where one is null, why.
+    /// The values of the variables that the expression uses, with the reason for each null.
     std::string values;
 };
 
 using Expectations = std::vector<Expectation>;
 
-/// One that meets a null, or that these values make divide by zero, is not met. Throws `Error` for
-/// bad syntax, an unknown name or a result other than true or false.
+/// Evaluates each expression. An expression that needs a null value or divides by zero is not met.
+/// Throws `Error` for bad syntax, an unknown name or a result other than true or false.
 Expectations check_expectations(const StudySummary& summary, const Strings& texts);
 
 } // namespace ztune

@@ -17,7 +17,7 @@ bool was_ahead_of_baseline(const StudySummary& summary, const Trial& trial) {
                to_loss(summary.spec, summary.baseline_trial().run().value.value_or(0));
 }
 
-/// Whether the test had too few runs to tell a gain from the noise.
+/// Returns whether the significance test had too few runs to separate a gain from noise.
 bool lacked_repeats(const StudySummary& summary, const ConfirmSummary& confirmed) {
     if (!summary.spec.confirm_auto) {
         return std::ranges::all_of(
@@ -44,7 +44,7 @@ GainStatus status_after_repeats(const StudySummary& summary, const ConfirmSummar
                                               : GainStatus::within_noise;
 }
 
-/// Why the runs of `confirm` have not all been made, and how to make them.
+/// Returns why `confirm` has not finished its runs, and what the user can do about it.
 std::string unfinished_reason(const StudySummary& summary) {
     if (summary.state == "running") {
         return "the study is still running";
@@ -58,13 +58,13 @@ std::string unfinished_reason(const StudySummary& summary) {
     }
     const Budget& budget = summary.spec.budget;
     if (summary.spec.confirm_auto && (budget.time || budget.gpu_hours)) {
-        return fmt::format("the budget had no room to run the leader and the baseline again; raise "
-                           "the budget and run the spec again with '--trials {}', so that the "
-                           "search does not use it up",
-                           trials);
+        return fmt::format(
+            "the budget was too small to run the leading trial and the baseline again; raise the "
+            "budget and run the spec again with '--trials {}', so that new trials do not use it up",
+            trials);
     }
-    return fmt::format("the study ended before the leader and the baseline had run again; run the "
-                       "spec again with '--trials {}'",
+    return fmt::format("the study ended before the leading trial and the baseline had run again; "
+                       "run the spec again with '--trials {}'",
                        trials);
 }
 
@@ -77,10 +77,9 @@ std::string why_baseline_not_repeated(const StudySummary& summary) {
 std::string why_too_few_repeats(const StudySummary& summary) {
     return summary.spec.confirm_auto
                ? fmt::format(
-                     "{0} trials are too few to tell the gain from the noise, because "
-                     "'confirm: auto' uses no more extra jobs than the study has trials; "
-                     "set confirm to 3 or more, or raise trials if the space has more points, "
-                     "and run the spec again",
+                     "{0} trials are too few to tell the gain from the noise, because 'confirm: "
+                     "auto' runs at most one extra job per trial; set confirm to 3 or more, or "
+                     "raise trials if the space has more points, and run the spec again",
                      summary.trials.size())
                : "one repeat cannot tell a gain from the noise; set confirm to auto, or to 3 or "
                  "more";
@@ -93,7 +92,8 @@ std::string to_sentence(std::string clause) {
     return clause + ".";
 }
 
-/// `30.1% better than the baseline, 58.9 s (trial 0); 90% interval 27.0% to 33.0%`
+/// Returns, for example, `30.1% better than the baseline, 58.9 s (trial 0); 90% interval 27.0%
+/// to 33.0%`.
 std::string baseline_comparison(const StudySummary& summary) {
     const Trial& baseline = summary.baseline_trial();
     const double gain =
@@ -168,7 +168,7 @@ std::string gain_line(const StudySummary& summary) {
     }
     const GainStatus status = gain_status(summary);
     if (status == GainStatus::baseline_won_repeats) {
-        return "That is the baseline: the trial that led did not beat it when both ran again.";
+        return "That is the baseline: the leading trial did not beat it when both ran again.";
     }
     if (summary.best == summary.baseline) {
         return status == GainStatus::baseline_is_best ? baseline_is_best_line(summary)
@@ -185,8 +185,8 @@ std::string gain_line(const StudySummary& summary) {
             settled ? " The gain is real." : " The gain is real: it held up when both ran again.";
     }
     if (settled) {
-        line += " No job ran again: the values are the means of the trials that share the setting "
-                "which decides the result.";
+        line += " No job ran again, because other trials count as repeats. Each value is the mean "
+                "of the trials that share the deciding setting.";
     }
     const std::string disqualification = summary.disqualification(summary.baseline_trial());
     if (!disqualification.empty() && status != GainStatus::baseline_not_repeated) {
@@ -201,21 +201,22 @@ std::optional<Caveat> gain_caveat(const StudySummary& summary) {
         return Caveat{
             Caveat::Kind::no_baseline,
             summary.trials[0].baseline
-                ? "There is no gain to report, as the baseline (trial 0) has no value."
+                ? "There is no gain to report, because the baseline (trial 0) has no value."
                 : "There is no baseline: give every parameter a default to see the gain."};
     case GainStatus::unchecked:
         return Caveat{Caveat::Kind::unconfirmed,
-                      "The gain has not been checked against noise: set "
-                      "'confirm: auto' in the spec and run it again for that."};
+                      "The gain has not been checked against noise. To check it, set 'confirm: "
+                      "auto' in the spec and run the spec again."};
     case GainStatus::unfinished:
         return Caveat{Caveat::Kind::unconfirmed,
                       "The gain is not confirmed yet, because " + unfinished_reason(summary) + "."};
     case GainStatus::all_finalists_failed:
         return Caveat{Caveat::Kind::unconfirmed,
                       summary.best == summary.baseline
-                          ? "No leader held up when it was run again, so there is no gain."
-                          : "No leader held up when it was run again. This is the best of the "
-                            "rest, and is not confirmed."};
+                          ? "Every leading trial failed or was disqualified when it ran again, so "
+                            "there is no gain."
+                          : "Every leading trial failed or was disqualified when it ran again. "
+                            "This is the best of the other trials, and it is not confirmed."};
     case GainStatus::baseline_not_repeated:
         return Caveat{Caveat::Kind::unconfirmed,
                       "No gain is confirmed, because " + why_baseline_not_repeated(summary) + "."};
@@ -248,19 +249,19 @@ std::string why_no_baseline(const StudySummary& summary) {
 std::string why_no_improvement(const StudySummary& summary) {
     switch (gain_status(summary)) {
     case GainStatus::no_best:
-        return "no trial is the best";
+        return "there is no best trial";
     case GainStatus::no_baseline:
         return why_no_baseline(summary);
     case GainStatus::baseline_is_best:
         return "no trial improved on the baseline";
     case GainStatus::baseline_won_repeats:
-        return "the leader did not beat the baseline when both ran again";
+        return "the leading trial did not beat the baseline when both ran again";
     case GainStatus::no_better:
-        return "no trial that can win is better than the baseline";
+        return "no eligible trial is better than the baseline";
     case GainStatus::unfinished:
         return "the gain is not confirmed yet: " + unfinished_reason(summary);
     case GainStatus::all_finalists_failed:
-        return "no leader held up when it was run again";
+        return "every leading trial failed or was disqualified when it ran again";
     case GainStatus::baseline_not_repeated:
         return why_baseline_not_repeated(summary);
     case GainStatus::too_few_repeats:

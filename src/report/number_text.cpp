@@ -11,7 +11,7 @@
 namespace ztune {
 namespace {
 
-/// Numbers that agree in this many digits differ only by the rounding of arithmetic.
+/// Numbers that agree in this many digits differ only by floating-point rounding.
 constexpr int max_value_digits = 15;
 constexpr int difference_digits = 4;
 
@@ -51,7 +51,7 @@ int distinguishing_digits(std::vector<double> numbers) {
     std::ranges::sort(numbers);
     const auto hides_a_difference = [&](int digits) {
         return std::ranges::adjacent_find(numbers, [&](double a, double b) {
-                   // The page rounds to exactly these digits, and `shown` may use more.
+                   // The HTML page rounds to exactly `digits`, but `format_value` may use more.
                    return (round_to_digits(a, digits) == round_to_digits(b, digits) ||
                            format_value(a, digits) == format_value(b, digits)) &&
                           b - a > std::abs(b) * 1e-14;
@@ -116,7 +116,7 @@ std::string ValueChange::magnitude() const {
     case Form::percentage:
         break;
     }
-    // The subtraction itself would round the share up to 100% here.
+    // For such a small `after_`, the subtraction would round the change up to 100%.
     const bool nearly_all = after_ != 0 && after_ / before_ < 1e-6;
     return nearly_all ? "over 99.9999%" : format_percent(std::abs((after_ - before_) / before_));
 }

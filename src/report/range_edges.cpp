@@ -6,10 +6,10 @@
 namespace ztune {
 namespace {
 
-/// The share of a range that counts as its edge.
+/// The fraction of a range that counts as its edge.
 constexpr double edge_fraction = 0.04;
 
-/// The value at that end, or so many values further in.
+/// Returns the value at the edge. For a discrete parameter, `inward` moves that many values inward.
 Value value_at_edge(const Parameter& parameter, RangeEdge edge, std::uint64_t inward = 0) {
     if (const auto count = parameter.size()) {
         return parameter.at(edge == RangeEdge::low ? inward : *count - 1 - inward);
@@ -28,7 +28,8 @@ bool is_at_edge(const Parameter& parameter, RangeEdge edge, const Point& point) 
             (edge == RangeEdge::low ? *unit < edge_fraction : *unit > 1 - edge_fraction));
 }
 
-/// Zero, a count of one or the -1 that stands for no limit, or a share of one.
+/// Returns whether the edge is a value that nobody would go past: 0, a count of 1, the -1 that
+/// means "no limit", or a fraction of 1.
 bool is_natural_limit(const Parameter& parameter, RangeEdge edge) {
     const Value end = value_at_edge(parameter, edge);
     if (end.number() == 0) {
@@ -42,7 +43,7 @@ bool is_natural_limit(const Parameter& parameter, RangeEdge edge) {
            value_at_edge(parameter, RangeEdge::low).number() >= 0;
 }
 
-/// Whether a constraint refuses the best point with this parameter a little past the end.
+/// Returns whether the best point would break a constraint if it moved just past the edge.
 bool is_blocked_by_constraint(const StudySummary& summary, const Parameter& parameter,
                               RangeEdge edge) {
     const Value end = value_at_edge(parameter, edge);
@@ -50,7 +51,7 @@ bool is_blocked_by_constraint(const StudySummary& summary, const Parameter& para
         parameter.size()
             ? value_at_edge(parameter, edge, 1)
             : parameter.from_unit(edge == RangeEdge::low ? edge_fraction : 1 - edge_fraction);
-    // Choices such as 2, 4, 8 mostly go on by their ratio.
+    // Choices such as 2, 4, 8 usually continue geometrically.
     const bool by_ratio = (!parameter.choices.empty() || (parameter.log && !parameter.size())) &&
                           end.number() > 0 && inner.number() > 0;
     const double past = by_ratio ? end.number() * end.number() / inner.number()
@@ -100,7 +101,7 @@ std::string edge_advice(const StudySummary& summary, const Parameter& parameter,
         return fmt::format("{} choices: add a {} one, raise trials, and run again.", start,
                            low ? "smaller" : "larger");
     }
-    // With a step, a range may end short of its next value.
+    // With a step, the last value may be below `high`, so a small increase might add no value.
     if (!low && end.number() < parameter.high.number()) {
         return fmt::format("{} range: set high to {:.12g} or more, raise trials, and run again.",
                            start, (2 * end.number()) - value_at_edge(parameter, edge, 1).number());

@@ -4,14 +4,15 @@
 
 namespace ztune {
 
-/// An end of a range, or of ordered choices.
+/// One end of a range or of a list of ordered choices.
 enum class RangeEdge : std::uint8_t { low, high };
 
-/// The end that the best trial lies at or very near, if going past it could help: it is no natural
-/// limit, no constraint stands in the way, and no trial further in did as well.
+/// Returns the edge that the best trial lies at or near, if widening the range there could help. It
+/// cannot help if the edge is a natural limit, if a constraint blocks the way, or if a trial away
+/// from the edge has the same value.
 std::optional<RangeEdge> edge_to_widen(const StudySummary& summary, const Parameter& parameter);
 
-/// A sentence on which way to widen it.
+/// Returns a sentence that tells the user how to widen the range.
 std::string edge_advice(const StudySummary& summary, const Parameter& parameter, RangeEdge edge);
 
 } // namespace ztune

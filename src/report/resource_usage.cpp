@@ -6,8 +6,8 @@
 namespace ztune {
 namespace {
 
-/// How long a pruned run would have taken, from the times of the complete ones in ascending order:
-/// the mean of those that took longer than it had run.
+/// Estimates how long a pruned run would have taken, as the mean duration of the complete runs that
+/// took longer than `so_far`. `complete` must be in ascending order.
 double expected_full_seconds(double so_far, const std::vector<double>& complete) {
     const auto longer = std::ranges::upper_bound(complete, so_far);
     return longer == complete.end() ? so_far

@@ -5,28 +5,28 @@
 namespace ztune {
 
 struct GpuCost {
-    /// Those of every run, repeats and reruns too.
+    /// The total of all runs, including repeats and reruns.
     double gpu_hours = 0;
-    /// An estimate of what the pruned trials would have gone on to use.
+    /// An estimate of the further GPU-hours that the pruned trials would have used.
     double gpu_hours_saved = 0;
 };
 
 /// A run that has not ended counts until `now`.
 GpuCost compute_gpu_cost(const std::vector<Trial>& trials, Time now);
 
-/// Where the time of a study's jobs went, in all.
+/// The total times of a study's jobs.
 struct JobTimes {
     Duration used{};
     Duration queued{};
-    /// What the jobs that started had asked their scheduler for; nothing where none says.
+    /// The sum of the time limits that started jobs requested. It is empty if none is known.
     std::optional<Duration> requested;
-    /// The part of `used` that those jobs had.
+    /// The part of `used` that belongs to the jobs counted in `requested`.
     Duration used_of_requested{};
-    /// How many jobs ran out of the time that was guessed for them, and were run again.
+    /// How many jobs exceeded their estimated time limit and were run again.
     int walltime_reruns = 0;
 };
 
-/// Whether the run hit a limit that `walltime: auto` had guessed, and has a rerun for that.
+/// Returns whether the run exceeded a limit that `walltime: auto` estimated, and was run again.
 bool exceeded_auto_walltime(const Trial& trial, const Run& run);
 
 /// A run that has not ended counts until `now`.

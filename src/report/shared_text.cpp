@@ -21,15 +21,15 @@ std::string value_cell(const Value* value) {
     return value != nullptr ? safe_for_display(value->text()) : "-";
 }
 
-/// Why a later attempt took this run's place.
+/// Returns why a later attempt replaced this run.
 std::string rerun_line(const Trial& trial, const Run& run) {
     std::string_view why = "had a gap in its log";
     if (run.failure && run.retried) {
         why = "failed";
     } else if (run.failure) {
-        why = exceeded_auto_walltime(trial, run) ? "hit its guessed time limit" : "was lost";
+        why = exceeded_auto_walltime(trial, run) ? "hit its estimated time limit" : "was lost";
     }
-    return fmt::format("run again, as attempt {} {}: {}", run.attempt, why,
+    return fmt::format("run again, because attempt {} {}: {}", run.attempt, why,
                        safe_for_display(run.message()));
 }
 
@@ -51,7 +51,7 @@ std::string study_status_text(const StudySummary& summary) {
     return fmt::format(
         "{}: {}{}", summary.state,
         summary.end_reason.empty()
-            ? fmt::format("{} of {} trials begun", summary.trials.size(), summary.planned_trials)
+            ? fmt::format("{} of {} trials started", summary.trials.size(), summary.planned_trials)
             : safe_for_display(summary.end_reason),
         counts.empty() ? "" : " (" + join(counts, ", ") + ")");
 }
@@ -72,15 +72,15 @@ std::string best_result_line(const StudySummary& summary) {
             has_custom_name(objective) ? " " + safe_for_display(objective.name) : "");
     }
     if (summary.confirmed) {
-        return "No trial held up when it was run again.";
+        return "Every leading trial failed or was disqualified when it ran again.";
     }
     if (std::ranges::any_of(summary.trials, [](const Trial& trial) {
             return trial.run().value && !trial.run().has_reliable_value();
         })) {
-        return "No trial has a value that counts.";
+        return "No trial has a reliable value.";
     }
     return summary.count(RunState::complete) > 0
-               ? fmt::format("No trial kept within the bounds of the metrics{}.",
+               ? fmt::format("No trial stayed within the bounds of the metrics{}.",
                              summary.spec.constraints.empty() ? "" : " and the constraints")
                : "No trial has succeeded.";
 }
@@ -130,8 +130,9 @@ std::string time_request_line(const StudySummary& summary) {
         return line;
     }
     return fmt::format("{} {} {} run again.", line, times.walltime_reruns,
-                       times.walltime_reruns == 1 ? "job hit its guessed time limit and was"
-                                                  : "jobs hit their guessed time limits and were");
+                       times.walltime_reruns == 1
+                           ? "job hit its estimated time limit and was"
+                           : "jobs hit their estimated time limits and were");
 }
 
 std::string node_effect_line(const NodeEffect& effect) {
@@ -141,13 +142,13 @@ std::string node_effect_line(const NodeEffect& effect) {
     const std::string node = excerpt(effect.node);
     if (effect.kind == NodeEffect::Kind::node) {
         return fmt::format("The {} values from node {} are {} than their parameters explain, so "
-                           "the ranking is in doubt: keep the jobs to nodes that are alike.",
+                           "the ranking may be wrong. Run the jobs only on nodes of the same kind.",
                            effect.jobs, node, change);
     }
     return fmt::format(
-        "Trials that overlapped on node {}{} are {} than their parameters explain: {} ran beside "
-        "{:.1f} others on average, and the rest beside {:.1f}. Lower parallel, or give each job a "
-        "node of its own.",
+        "Trials that overlapped on node {}{} are {} than their parameters explain. On average, "
+        "these {} jobs shared their node with {:.1f} others, and the remaining jobs with {:.1f}. "
+        "Lower parallel, or give each job a node of its own.",
         node, effect.nodes > 1 ? fmt::format(" and {} more", effect.nodes - 1) : "", change,
         effect.jobs, effect.neighbours, effect.other_neighbours);
 }
@@ -192,7 +193,7 @@ Strings problem_lines(const StudySummary& summary) {
             const std::string label = run_label(trial, run) + ": ";
             const std::string line = run_problem(summary.spec, trial, run, summary.logs);
             const bool has_gap = run.value && !run.has_reliable_value();
-            // The caveats tell of a gap, and the table of finalists of a bound that a repeat broke.
+            // Gaps are listed under the caveats, and a repeat's broken bound in the finalist table.
             const bool reported_elsewhere =
                 has_gap || (run.value && run.repeat > 0 && summary.find_finalist(trial) != nullptr);
             if ((run.failure || has_gap) && &run != trial.last_attempt(run.repeat)) {

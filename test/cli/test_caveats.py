@@ -48,10 +48,11 @@ def assert_in_every_format(ztune, caveats):
     ([[100, 104, 96, 105, 97], [85, 93, 99, 92, 98], *FILLERS], {},
      "It measured 5.0% better", ["within_noise"], "within the noise"),
     ([[100, 99, 100], [80, 103, 104], *FILLERS], {},
-     "the trial that led did not beat it", [], "did not beat the baseline"),
+     "the leading trial did not beat it", [], "did not beat the baseline"),
     ([[100, 100], [80, 80]], {}, "set it to ${{ trial.repeat }}", ["seed_not_varied"], None),
     ([[100, 104, 96], [85, 93], [120]], {}, "3 trials are too few", ["unconfirmed"], "too few"),
-    ([[100], [50, "nan"]], {}, "No leader held up", ["unconfirmed"], "no leader held up"),
+    ([[100], [50, "nan"]], {}, "Every leading trial failed", ["unconfirmed"],
+     "every leading trial failed"),
     ([[100, "nan"], [50, 50]], {}, "No gain is confirmed", ["unconfirmed"], "gave no value"),
     ([[50], [60]], {}, "no trial improved on the defaults", [], "no trial improved"),
     ([[100], [50]], {"confirm": 0}, "set 'confirm: auto'", ["unconfirmed"], None),
@@ -65,7 +66,7 @@ def test_each_outcome_is_worded(ztune, values, keys, words, caveats, why_null):
     assert ("The gain is real" in report["stdout"]) == (not caveats and not why_null)
     assert_in_every_format(ztune, report["caveats"])
     errors = ztune.run("report", "--expect", "improvement > 0", expect=3 if why_null else 0).stderr
-    assert not why_null or ("improvement is null, as " in errors and why_null in errors)
+    assert not why_null or ("improvement is null, because " in errors and why_null in errors)
 
 
 def test_a_gain_that_other_trials_settled_says_that_no_job_ran_again(ztune):
@@ -87,7 +88,7 @@ def test_the_advice_for_a_spent_budget_finishes_the_test(ztune):
     report = run_study(ztune, spec)
     assert (report["state"], report["improvement"]) == ("finished", None)
     assert "raise the budget and run the spec again with '--trials 2'" in report["stdout"]
-    assert "the budget had no room" in ztune.run("best").stderr
+    assert "the budget was too small" in ztune.run("best").stderr
     ztune.write("spec.yaml", {**spec, "budget": {"time": "5h"}})
     ztune.run("run", "spec.yaml", "--trials", "2")
     assert ztune.report()["improvement"] == 0.5

@@ -41,7 +41,8 @@ def test_the_luckiest_trial_loses_to_the_best_on_interleaved_repeats(ztune):
 @pytest.mark.parametrize("values, keys, words", [
     ([[100, 95, 105, 100], [80, 104, 94, 96]], {}, "within the noise"),
     ([[100, 100], [80, 80]], {"confirm": 1}, "One repeat cannot tell"),
-    ([[100, "nan", 1, 1], [80, 80, "nan", 80]], {"parameters": {"x": [1, 2]}}, "No trial held up"),
+    ([[100, "nan", 1, 1], [80, 80, "nan", 80]], {"parameters": {"x": [1, 2]}},
+     "Every leading trial failed or was disqualified when it ran again."),
 ])
 def test_no_gain_is_claimed_that_the_repeats_do_not_show(ztune, values, keys, words):
     report = run_study(ztune, spec_of(values, **keys))

@@ -183,7 +183,7 @@ def test_each_unmet_expectation_is_shown_with_its_values_after_the_report(plain)
     assert done.stdout == plain.run("report").stdout
     first, second = done.stderr.splitlines()
     assert first.endswith("--expect 'improvement > 0.25' is not met: improvement is 0.2")
-    assert "complete is 2; failed is 1; it cannot be worked out" in second
+    assert "complete is 2; failed is 1; the expression cannot be computed" in second
 
 
 @pytest.mark.parametrize("expression, message", [
@@ -201,7 +201,7 @@ def test_a_study_with_no_success(ztune):
     run_study(ztune, local_spec("exit 1", trials=2), expect=1)
     for expression in ("best.value < 1", "not (improvement > 0)", "best.value != 1"):
         done = ztune.run("report", "--expect", expression, expect=3)
-        assert "is null, as no trial is the best" in done.stderr
+        assert "is null, because there is no best trial" in done.stderr
     ztune.run("report", "--expect", "complete == 0 or best.value < 1")
     ztune.run("report", "--expect", "best.value + 1", expect=2)
     assert cases_of(output(ztune, "junit", "--expect", "true"))[

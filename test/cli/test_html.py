@@ -227,7 +227,7 @@ def test_one_trial_and_none(ztune, show):
     with change_database(ztune) as database:
         database.executescript("DELETE FROM runs; DELETE FROM trials; UPDATE studies SET ending=''")
     page = show()
-    assert page.text(".headline") == "No trial has begun yet."
+    assert page.text(".headline") == "No trial has started yet."
     assert len(page.texts("section > .empty")) == 9
     page.check()
 

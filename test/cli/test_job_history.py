@@ -46,8 +46,8 @@ def test_the_report_compares_the_time_requested_used_and_queued(ztune, batch):
         text = ztune.run("report", "--format", form).stdout
         assert "Jobs ran for 8m00s and were queued for 1m30s." in text
         assert "Of the 3h02m that they requested, they used 8m00s (4.4%)." in text
-        assert "1 job hit its guessed time limit and was run again." in text
-        assert "trial 1: run again, as attempt 0 hit its guessed time limit" in text
+        assert "1 job hit its estimated time limit and was run again." in text
+        assert "trial 1: run again, because attempt 0 hit its estimated time limit" in text
 
 
 def test_only_a_guess_counts_as_one_and_only_a_request_is_compared(ztune, batch):

@@ -7,7 +7,8 @@
 namespace ztune {
 namespace {
 
-/// A spreadsheet would run text that starts like a formula, so that gets a `'` before it.
+/// Escapes one field. Text that starts like a formula gets a leading `'`, so that a spreadsheet
+/// does not run it.
 std::string csv_field(std::string_view raw) {
     std::string text;
     while (!raw.empty()) {
@@ -19,7 +20,7 @@ std::string csv_field(std::string_view raw) {
         (contains_any(trim(text).substr(0, 1), "=+-@") && !parse_decimal(text))) {
         text.insert(0, "'");
     }
-    // Some spreadsheets split at a semicolon or a tab too.
+    // Some spreadsheets also split fields at a semicolon or a tab.
     return contains_any(text, ",\"\n;\t") ? '"' + replace_all(text, "\"", "\"\"") + '"' : text;
 }
 
@@ -104,7 +105,7 @@ std::string write_csv(const StudySummary& summary, const Expectations& /*expecta
     const std::vector<MetricChange> changes = metric_changes(summary);
     const Caveats caveats = study_caveats(summary, compute_insights(summary));
     for (std::size_t i = 0; i < summary.trials.size(); ++i) {
-        // The study's caveats are in the best trial's row, or else in the first.
+        // The study's caveats go in the best trial's row, or in the first row if there is none.
         text += csv_record(csv_row(summary, summary.trials[i], changes,
                                    i == summary.best.value_or(0) ? caveats : Caveats()));
     }

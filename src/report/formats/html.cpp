@@ -13,7 +13,7 @@ std::string escape_html(std::string_view text) {
     return replace_all(replace_all(safe_for_display(text), "&", "&amp;"), "<", "&lt;");
 }
 
-/// For a viewer that runs no scripts, as some CI servers have.
+/// Returns a text summary for viewers that block scripts, as some CI servers do.
 std::string noscript_summary(const StudySummary& summary, const Insights& insights) {
     Strings lines{heading_line(summary), best_result_line(summary),
                   summary.best ? summary.best_trial().point.describe() : "", gain_line(summary),
@@ -25,7 +25,7 @@ std::string noscript_summary(const StudySummary& summary, const Insights& insigh
     return join(lines, "\n");
 }
 
-/// Replaces each `{{name}}` in one pass, so that no part is searched for names.
+/// Replaces each `{{name}}` in one pass, so that a `{{name}}` inside inserted text is left alone.
 std::string fill_page_template(std::string_view page,
                                const std::map<std::string_view, std::string>& parts) {
     std::string html;

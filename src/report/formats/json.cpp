@@ -41,7 +41,7 @@ Json metric_changes_json(const StudySummary& summary) {
     return json;
 }
 
-/// The fields that a trial shares with its runs.
+/// Adds the fields that both a trial and each of its runs have.
 void add_run_fields(const StudySummary& summary, const Trial& trial, const Run& run, Json& json) {
     json.member("state") = name_of(run.state);
     json.member("reason") = run.failure ? Json(name_of(run.failure->reason)) : Json();

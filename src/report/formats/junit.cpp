@@ -18,14 +18,14 @@ struct JunitCase {
     double seconds = 0;
 };
 
-/// For an element or a quoted attribute.
+/// Escapes text for use in an element or a quoted attribute.
 std::string escape_xml(std::string_view raw) {
     std::string text = safe_for_display(raw);
     for (const auto& [from, to] : {std::pair("&", "&amp;"),
                                    {"<", "&lt;"},
                                    {">", "&gt;"},
                                    {"\"", "&quot;"},
-                                   // Valid in UTF-8, but not in XML.
+                                   // These two are valid in UTF-8, but not in XML.
                                    {"\xEF\xBF\xBE", "\\ufffe"},
                                    {"\xEF\xBF\xBF", "\\uffff"}}) {
         text = replace_all(text, from, to);
@@ -33,7 +33,8 @@ std::string escape_xml(std::string_view raw) {
     return text;
 }
 
-/// Readers show a failure's own text, and not all show its message or the output.
+/// Returns one test case. The message and details are repeated in the body of a failure, because
+/// some JUnit viewers show neither the `message` attribute nor `system-out`.
 std::string testcase_xml(const JunitCase& one, const std::string& group) {
     Strings lines = one.details;
     lines.insert(lines.begin(), one.message);
@@ -134,7 +135,8 @@ std::string write_junit(const StudySummary& summary, const Expectations& expecta
                          {},
                          0});
     }
-    // A search is meant to try points that fail, so whoever says what passing is has the last word.
+    // A search is expected to try points that fail. If the user has defined success with
+    // `--expect`, failed trials therefore count as skipped.
     const JunitResult if_failed =
         expectations.empty() ? JunitResult::failure : JunitResult::skipped;
     for (const Trial& trial : summary.trials) {

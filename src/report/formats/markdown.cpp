@@ -10,15 +10,15 @@
 namespace ztune {
 namespace {
 
-// A comment on GitHub holds 65,536 characters. Each of the lists, at most ten, gets this many
-// bytes.
+// The report must fit in a GitHub comment, which holds 65,536 characters. The report has at most
+// ten lists and tables, and each gets this many bytes.
 constexpr std::size_t max_list_bytes = 5900;
 constexpr std::size_t max_cell_bytes = 200;
 constexpr std::size_t max_line_bytes = 500;
 constexpr std::size_t max_table_columns = 15;
 constexpr std::size_t max_table_trials = 50;
 
-/// Only in a code span does nothing turn into a link, a mention, a reference or an emoji.
+/// Wraps text in a code span, the only place where GitHub creates no links, mentions or emoji.
 std::string code_span(const std::string& text) {
     std::string fence = "`";
     while (contains(text, fence)) {
@@ -32,7 +32,7 @@ std::string escape_as_code(const std::string& line) {
     return code_span(excerpt(line, max_line_bytes));
 }
 
-/// Whether the word is only a word or a number, to which Markdown and GitHub give no meaning.
+/// Returns whether the text is an ordinary word or number, with no meaning to Markdown or GitHub.
 bool is_plain_word(const std::string& word) {
     const bool has_letter = std::ranges::any_of(word, is_letter);
     const auto is_harmless = [&](char c) {
@@ -42,7 +42,7 @@ bool is_plain_word(const std::string& word) {
            parse_decimal(word);
 }
 
-/// One of our own sentences, with a code span around each run of words that are not plain.
+/// Escapes a sentence that ztune wrote, by putting each run of non-plain words in a code span.
 std::string escape_prose(const std::string& sentence) {
     Strings parts;
     Strings span;
@@ -67,7 +67,7 @@ std::string escape_prose(const std::string& sentence) {
     return join(parts, " ");
 }
 
-/// As many of the lines as fit, and how many are left of `count`.
+/// Returns as many lines as fit, followed by a note of how many of the `count` lines are omitted.
 std::string truncate_lines(const Strings& lines, std::size_t count) {
     std::string text;
     for (const std::string& line : lines) {
@@ -80,8 +80,8 @@ std::string truncate_lines(const Strings& lines, std::size_t count) {
     return count > 0 ? text + fmt::format("\n... and {} more.\n", count) : text;
 }
 
-/// The first `own_columns` hold our own words, and the rest the user's. In the first row, only
-/// a title of plain words is left as it is.
+/// Returns a table. The first `trusted_columns` columns hold ztune's text and are not escaped. The
+/// other cells hold the user's text and become code spans, as does any title that is not plain.
 std::string markdown_table(const TextTable& table, std::size_t trusted_columns = 0,
                            std::size_t left_out = 0) {
     Strings lines;
@@ -134,7 +134,7 @@ std::string titled_block(const std::string& title, const std::string& body) {
     return body.empty() ? "" : fmt::format("**{}**\n\n{}", title, body);
 }
 
-/// The best first, and then those that cannot win, in their order.
+/// Returns the table of trials, best first. Trials that cannot win come last, in trial order.
 std::string top_trials_table(const StudySummary& summary) {
     std::vector<std::pair<double, std::size_t>> order;
     for (const Trial& trial : summary.trials) {

@@ -1,4 +1,4 @@
-// The Standard Workload Format, 2.2, of the Parallel Workloads Archive.
+// Writes the Standard Workload Format (SWF) 2.2 of the Parallel Workloads Archive.
 #include "report/caveats.hpp"
 #include "report/formats.hpp"
 #include "report/metric_changes.hpp"
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::string_view swf_unknown = "-1";
 
-/// A line of the header. Any byte that is not printable ASCII is spelled out.
+/// Returns a header line. Bytes that are not printable ASCII are written as `\xNN`.
 std::string swf_header(std::string_view key, std::string_view text) {
     std::string line = fmt::format("; {}: ", key);
     for (const char c : masker().mask(text)) {
@@ -29,7 +29,8 @@ std::string swf_date(Time time) {
                        fmt::gmtime(std::chrono::system_clock::to_time_t(time)));
 }
 
-/// To the millisecond. A scheduler's clock may be behind ours, so none is below 0.
+/// Formats a duration to the millisecond. A negative duration becomes 0, because the scheduler's
+/// clock may be behind the local clock.
 std::string swf_seconds(const std::optional<Duration>& time) {
     if (!time) {
         return std::string(swf_unknown);
@@ -54,7 +55,7 @@ std::string_view swf_status(const Run& run) {
     return run.state == RunState::failed ? "0" : "5";
 }
 
-/// The format has no fields for a study's answer and its caveats, so they are notes.
+/// Returns the study's result and caveats as `Note` headers, since SWF has no fields for them.
 std::string result_notes(const StudySummary& summary) {
     Strings notes{fmt::format("The objective is {}.",
                               column_title(summary.spec.objective.name, summary.unit)),
@@ -105,7 +106,7 @@ private:
         return counts_cpus_ ? run.resources.cpus : run.gpus;
     }
 
-    /// The most that the jobs held at once, or that one asked for.
+    /// Returns the most processors that were in use at once, or that any one job requested.
     [[nodiscard]] std::int64_t max_processors() const {
         std::int64_t peak = 0;
         std::map<Time, std::int64_t> changes;
@@ -168,8 +169,8 @@ private:
             text += swf_header("Queue", fmt::format("{} {}", ++number, queue));
         }
         return text + swf_header("Note", "Requested time is wall-clock time.") +
-               swf_header("Note",
-                          "The status is the trial's. One that was stopped early is cancelled.");
+               swf_header("Note", "The status is that of the trial. A trial that was stopped early "
+                                  "counts as cancelled.");
     }
 
     [[nodiscard]] std::string job_line(std::size_t number, const Run& run) const {
@@ -178,7 +179,8 @@ private:
             return swf_seconds(from && to ? std::optional(*to - *from) : std::nullopt);
         };
         const auto queue = std::ranges::find(queues_, request.queue);
-        // Unknown: CPU time, memory used, group, partition, the job before, and the think time.
+        // These fields are always -1 (unknown): CPU time, memory used, group, partition, preceding
+        // job and think time.
         return fmt::format(
             "{} {} {} {} {} -1 -1 {} {} {} {} 1 -1 1 {} -1 -1 -1\n", number,
             between(runs_.front()->submitted, run.submitted), between(run.submitted, run.started),
@@ -191,10 +193,10 @@ private:
     }
 
     const StudySummary* summary_;
-    /// Those whose jobs were accepted, in the order of their submission.
+    /// The runs whose jobs were accepted, in order of submission.
     std::vector<const Run*> runs_;
     Strings queues_;
-    /// Processors are CPUs where any job's are known, and else GPUs.
+    /// SWF's "processors" are CPUs if the CPU count of any job is known, and otherwise GPUs.
     bool counts_cpus_ = false;
 };
 

@@ -31,7 +31,7 @@ std::string align_table(const TextTable& table, std::string_view indent) {
     return text;
 }
 
-/// The lines that are not empty.
+/// Joins the lines, skipping the empty ones.
 std::string text_paragraph(const Strings& lines) {
     std::string text;
     for (const std::string& line : lines) {
@@ -51,7 +51,7 @@ std::string best_params_text(const StudySummary& summary) {
     return align_table(table, "  ");
 }
 
-/// A title with its lines indented below it, or nothing if there are none.
+/// Returns the title with the lines indented below it, or "" if there are no lines.
 std::string titled_section(const std::string& title, const Strings& lines) {
     return lines.empty() ? "" : title + ":\n  " + join(lines, "\n  ") + "\n";
 }

@@ -4,17 +4,17 @@
 
 namespace ztune {
 
-/// Text that `embed.cmake` builds into the program.
+/// A text file that `embed.cmake` builds into the binary.
 struct Asset {
     std::string_view text;
-    /// The 32 bytes of its SHA-256.
+    /// The SHA-256 digest of the text, as 32 raw bytes.
     std::string_view digest;
 };
 
 Asset page_asset();
-/// All of `styles/`, joined.
+/// Returns the files in `styles/`, concatenated.
 Asset style_asset();
-/// All of `scripts/`, joined.
+/// Returns the files in `scripts/`, concatenated.
 Asset script_asset();
 
 } // namespace ztune

@@ -22,14 +22,15 @@ constexpr std::uint64_t max_bytes_per_log = std::uint64_t{32} << 20U;
 constexpr std::uint64_t max_total_log_bytes = std::uint64_t{256} << 20U;
 constexpr std::size_t log_chunk_bytes = std::size_t{256} << 10U;
 
-/// Follows one pattern through a log, keeping fewer of its readings as they grow in number.
+/// Collects one pattern's readings from a log. Whenever the curve reaches `max_curve_points`, every
+/// second point is dropped.
 class CurveBuilder {
 public:
     CurveBuilder(const MetricPattern& pattern, StudyUnit unit)
         : multiline_(pattern.multiline),
           matcher_(with_last_aggregation(pattern), {}, std::move(unit)) {}
 
-    /// Of several readings in one line, the last is the point.
+    /// If a line has several readings, only the last becomes a point.
     void feed(std::string_view line, RedrawnLines redraws) {
         if (!multiline_) {
             matcher_.feed(line, redraws);
@@ -38,13 +39,14 @@ public:
         }
         buffer_.append(line);
         bytes_since_reading_ += line.size();
-        // An unsettled match across lines is searched again at each feed, so those grow rarer.
+        // An incomplete multi-line match is searched again on every feed. Feeding larger batches as
+        // the match grows keeps the total time linear.
         if (buffer_.size() >= bytes_since_reading_ / 16) {
             flush();
         }
     }
     [[nodiscard]] bool has_enough() const { return matcher_.aggregator().has_enough(); }
-    /// A last line that has no end counts only if the log is `whole`.
+    /// A last line without a newline counts only if the log is `complete`.
     void finish(bool complete) {
         flush();
         if (complete) {
@@ -53,11 +55,11 @@ public:
         }
     }
     [[nodiscard]] Curve curve() const {
-        Curve complete = curve_;
-        if (!complete.empty() && complete.back().step != last_.step) {
-            complete.push_back(last_);
+        Curve points = curve_;
+        if (!points.empty() && points.back().step != last_.step) {
+            points.push_back(last_);
         }
-        return complete;
+        return points;
     }
 
 private:
@@ -102,7 +104,7 @@ private:
     std::uint64_t stride_ = 1;
 };
 
-/// The most telling first.
+/// Returns the trials whose curves are plotted, the most important first.
 std::vector<const Trial*> trials_to_plot(const StudySummary& summary) {
     std::vector<const Trial*> chosen;
     const auto choose = [&](const Trial* trial) {
@@ -152,7 +154,7 @@ SeriesSource objective_source(const Spec& spec) {
     return needs_metrics ? SeriesSource::readings : SeriesSource::values;
 }
 
-/// Feeds the log's start to the tracers, and says how many bytes that was.
+/// Feeds the start of the log to the builders, and returns the number of bytes read.
 std::uint64_t feed_log(const File& log, std::vector<CurveBuilder>& builders) {
     AnsiStripper stripper;
     std::uint64_t read = 0;
@@ -188,7 +190,7 @@ void add_curve(const Spec& spec, const Trial& trial, Curve curve, bool truncated
     }
 }
 
-/// The stopping rules compare a running average, and their notes quote it.
+/// Returns the running average of a series. Pruners compare this average and quote it in notes.
 Series smoothed_series(Series series) {
     series.source = SeriesSource::smoothed;
     for (LearningCurves::Line& line : series.lines) {
@@ -205,7 +207,7 @@ Series smoothed_series(Series series) {
 LearningCurves read_learning_curves(const StudySummary& summary) {
     const Spec& spec = summary.spec;
     LearningCurves curves;
-    // The curves are in the study's units, whichever unit a log begins with.
+    // All curves use the study's units, whichever unit a log starts with.
     ReadingUnits units = summary.units;
     std::vector<std::pair<MetricPattern, StudyUnit>> readings;
     if (spec.objective.pattern) {
@@ -238,7 +240,8 @@ LearningCurves read_learning_curves(const StudySummary& summary) {
             total_bytes += read;
             truncated = log && read >= max_bytes_per_log && read < log->size();
         }
-        // Any other run's last line may be cut short, within its number too.
+        // If a run has no value or its log was not fully read, the last line may end in the middle
+        // of a number.
         const bool complete = trial->run().value && !truncated && !builders.front().has_enough();
         for (std::size_t i = 0; i < builders.size(); ++i) {
             builders[i].finish(complete);

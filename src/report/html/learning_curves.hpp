@@ -4,36 +4,36 @@
 
 namespace ztune {
 
-/// How the objective and the metrics went during the runs, for a bounded number of trials: the
-/// best, the baseline, the leaders, those that still run, and a sample of the rest.
+/// How the objective and the metrics changed during the runs. Only a limited number of trials is
+/// covered: the best, the baseline, the leading trials, running trials, and a sample of the rest.
 struct LearningCurves {
     struct Line {
         int trial = 0;
-        /// At least two points, unless the trial was pruned. A long curve keeps evenly spaced ones,
-        /// and its last.
+        /// Has at least two points, unless the trial was pruned. A long curve is reduced to evenly
+        /// spaced points and its last point.
         Curve curve;
-        /// Its log goes on beyond what was read.
+        /// The log is longer than the part that was read.
         bool truncated = false;
     };
 
     struct Series {
         enum class Source : std::uint8_t {
-            smoothed, ///< the running average of the objective, which `stop_early` compares
-            stored,   ///< the objective's values that went into that average
-            values,   ///< the objective's value at each reading
-            readings, ///< its bare readings, as its value needs metrics too
+            smoothed, ///< The objective's running average, which `stop_early` compares.
+            stored,   ///< The stored values that the running average is computed from.
+            values,   ///< The objective's value at each reading.
+            readings, ///< The raw readings, used if the objective's value also needs metrics.
             metric,
         };
 
         Source source = Source::metric;
-        /// The metric's; empty for the objective.
+        /// The metric's name. It is empty for the objective.
         std::string name;
         std::vector<Line> lines;
     };
 
-    /// The objective's first. None is empty.
+    /// The objective's series come first. Every series has at least one line.
     std::vector<Series> series;
-    /// The bounds left some trials out.
+    /// Some trials were left out because of the limits on trials and bytes read.
     bool sampled = false;
     int missing_logs = 0;
 };

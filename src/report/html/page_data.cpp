@@ -22,7 +22,7 @@ constexpr std::size_t max_tail_lines = 15;
 constexpr std::size_t max_tail_line_length = 500;
 constexpr std::size_t max_page_text = 2000;
 
-/// Makes texts printable, and drops null members, which thousands of trials would repeat.
+/// Makes strings safe to display, and drops null members to keep a page with many trials small.
 void sanitize_page_json(Json& json) {
     if (json.is_string()) {
         json = excerpt(json.text(), max_page_text);
@@ -82,7 +82,7 @@ Json metric_data(const MetricChange& one) {
                          {"mayBeRegression", one.may_be_regression}});
 }
 
-/// In the order of the spec's metrics.
+/// Returns the values in the order of the spec's metrics.
 Json metric_values_data(const Spec& spec, const Metrics& metrics) {
     return map_to_json(spec.metrics,
                        [&](const Metric& one) { return Json(metric_value_in(metrics, one)); });
@@ -124,8 +124,8 @@ Json trial_data(const StudySummary& summary, const Trial& trial, Time origin) {
                          {"runs", map_to_json(trial.runs, run)}});
 }
 
-/// The last lines that have any text, each cleaned and cut to a length that can be shown. Reads
-/// only the file's end.
+/// Returns the last non-blank lines of a log, cleaned and shortened for display. Only the end of
+/// the file is read.
 Strings read_log_tail(const File& log) {
     const std::uint64_t size = log.size();
     log.seek(size - std::min<std::uint64_t>(size, log_tail_bytes));
@@ -143,7 +143,7 @@ Strings read_log_tail(const File& log) {
     return lines;
 }
 
-/// The ends of the first failures' logs, by file name; false for one that is gone.
+/// Returns the log tails of the first few failures, by file name. A missing log is `false`.
 Json log_tails_data(const StudySummary& summary) {
     Json tails = Json::object();
     std::map<FailureReason, std::size_t> count_by_reason;
@@ -201,7 +201,7 @@ Json confirmation_data(const Spec& spec, const ConfirmSummary& confirmed) {
 }
 
 Json gain_data(const StudySummary& summary) {
-    // In the order of `GainStatus`.
+    // The names are in the order of `GainStatus`.
     constexpr std::array statuses{"no_best",
                                   "no_baseline",
                                   "baseline_is_best",

@@ -4,8 +4,8 @@
 
 namespace ztune {
 
-/// All that the page's scripts draw from. Its texts are printable, and its times are seconds since
-/// `origin`. It is no interface: pipelines have the JSON report.
+/// Returns the data that the page's scripts draw. Strings are safe to display, and times are
+/// seconds since the member `origin`. The layout is private; other programs use the JSON report.
 Json page_data(const StudySummary& summary, const Insights& insights);
 
 } // namespace ztune

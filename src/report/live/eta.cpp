@@ -8,15 +8,15 @@
 namespace ztune {
 namespace {
 
-/// In seconds, as are all times here.
+/// All plain numbers of time in this file are in seconds.
 using SecondsList = std::vector<double>;
 
-/// A search drifts towards quicker or slower trials, so only the latest count.
+/// Only recent runs are used for the estimate, because a search drifts to faster or slower trials.
 constexpr std::size_t min_recent_runs = 30;
-/// As `BudgetTracker` has it: a shorter time with no job counts against `budget.time`.
+/// As in `BudgetTracker`, a shorter gap between jobs still counts against `budget.time`.
 constexpr Duration min_pause = std::chrono::seconds(10);
 constexpr int planned_leaders = 3;
-/// `confirm: auto` needs at least one run each of the leader and the baseline.
+/// `confirm: auto` needs at least one run of the leading trial and one of the baseline.
 constexpr int min_auto_jobs = 2;
 constexpr double max_eta_seconds = 3e9;
 
@@ -25,7 +25,7 @@ double seconds_since_submit(const Run& run, Time now) {
 }
 
 struct RecentDurations {
-    /// How long the latest runs took, queueing included.
+    /// The durations of the recent runs, including their time in the queue.
     SecondsList all;
     SecondsList complete;
     double gpu_hours = 0;
@@ -50,8 +50,8 @@ RecentDurations recent_durations(const StudySnapshot& snapshot, Time now) {
     return recent;
 }
 
-/// A run will be like those that took longer than it has so far. One that has outlasted them all
-/// is given as long again as it is overdue.
+/// Estimates how much longer a run will take, from the mean of the runs that took longer than
+/// `elapsed`. A run that has outlasted them all is expected to need as long as it is overdue.
 double remaining_seconds(double elapsed, const SecondsList& lengths) {
     SecondsList longer;
     std::ranges::copy_if(lengths, std::back_inserter(longer),
@@ -59,7 +59,7 @@ double remaining_seconds(double elapsed, const SecondsList& lengths) {
     return longer.empty() ? elapsed - std::ranges::max(lengths) : mean_of(longer) - elapsed;
 }
 
-/// How long a lane stands empty for each run: the sampler's time, and that of cleaning up.
+/// Returns how long a slot is idle per run, for example while sampling and cleaning up.
 double idle_seconds_per_run(const StudySnapshot& snapshot, Time since, Time now) {
     std::vector<Time> starts;
     for (const Trial* const trial : snapshot.trials) {
@@ -85,7 +85,8 @@ double idle_seconds_per_run(const StudySnapshot& snapshot, Time since, Time now)
     return std::max(to_seconds(idle), 0.0) / static_cast<double>(count);
 }
 
-/// How many more runs of this length end by `time`, on lanes that are free from then on.
+/// Returns how many more runs of this length finish by `time`. `slots` holds the time at which each
+/// slot becomes free.
 double runs_finished_by(double time, const SecondsList& slots, double length) {
     double runs = 0;
     for (const double free_time : slots) {
@@ -94,6 +95,7 @@ double runs_finished_by(double time, const SecondsList& slots, double length) {
     return runs;
 }
 
+/// Returns the earliest time by which `runs` more runs can finish, found by bisection.
 double finish_time(double runs, const SecondsList& slots, double length) {
     double early = std::ranges::max(slots);
     double late = early + (runs * length);
@@ -130,11 +132,11 @@ BudgetSpent budget_spent(const Spec& spec, const StudySnapshot& snapshot, Time n
     return spent;
 }
 
-/// What is under way, of the trials or of the repeats, and what is to follow.
+/// The unfinished work of either the trials or the repeats.
 struct PendingWork {
-    /// When each lane is free.
+    /// The time from now until each slot is free.
     SecondsList slot_free_times;
-    /// How long the runs that are out will have taken.
+    /// The expected total durations of the runs in progress.
     SecondsList durations;
     double gpu_hours = 0;
     double waiting = 0;
@@ -165,7 +167,7 @@ double time_for_trials(const Budget& budget, const StudySnapshot& snapshot,
                        const RecentDurations& recent, const BudgetSpent& spent, double idle_seconds,
                        Time now) {
     PendingWork pending = pending_work(snapshot, recent.all, snapshot.parallelism, false, now);
-    // The quick ones end first, so those that are still out count too.
+    // Fast runs finish first and would bias the mean, so the runs in progress count too.
     pending.durations.insert(pending.durations.end(), recent.all.begin(), recent.all.end());
     const double length = std::max(mean_of(pending.durations) + idle_seconds, 1e-3);
     double runs = snapshot.to_start;

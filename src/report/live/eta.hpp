@@ -5,31 +5,30 @@
 
 namespace ztune {
 
-/// The runs of `confirm`.
+/// How many runs `confirm` needs.
 struct RepeatCount {
     int planned = 0;
     int to_start = 0;
     int finalists = 0;
-    /// Every trial has its result, so these are no guess.
+    /// The search has ended, so the counts are no longer estimates.
     bool started = false;
-    /// With `confirm: auto`, `planned` counts only the runs that are certain, and this is the
-    /// limit.
+    /// The most runs that `confirm: auto` may make. `planned` then counts only the certain ones.
     int limit = 0;
 };
 
 RepeatCount count_repeats(const Spec& spec, const StudySnapshot& snapshot);
 
 struct Eta {
-    /// Nothing until there is a basis.
+    /// It is empty until there is enough data for an estimate.
     std::optional<Duration> remaining;
-    /// The study may well end sooner, by its target or patience, or only its budget is known.
+    /// The study may end sooner because of its target or patience, or only its budget is known.
     bool is_upper_bound = false;
-    /// The share that is spent of the budget that is nearest its end.
+    /// The fraction used of the time budget or the GPU-hour budget, whichever is higher.
     double budget_used = 0;
 };
 
-/// How long the study will take. It has run undisturbed from `since` until `now`, so what time its
-/// lanes stood empty in between is taken to recur.
+/// Estimates how much longer the study will take. The study must have run without a pause from
+/// `since` until `now`. Idle time in that period is assumed to continue at the same rate.
 Eta estimate_eta(const Spec& spec, const StudySnapshot& snapshot, const RepeatCount& repeats,
                  Time since, Time now);
 

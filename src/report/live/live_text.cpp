@@ -21,7 +21,7 @@ constexpr std::array<std::string_view, 7> stage_names{
     "submitting", "queued", "running", "cancelling", "collecting", "scoring", "cleaning up"};
 constexpr int min_bar_width = 8;
 constexpr int max_bar_width = 30;
-/// Less of a reason or of a point says nothing.
+/// A wait reason or a point is omitted if fewer columns than this are left for it.
 constexpr int min_detail_width = 6;
 
 constexpr std::string_view style_plain;
@@ -30,7 +30,7 @@ constexpr std::string_view style_faint = "2";
 constexpr std::string_view style_green = "32";
 constexpr std::string_view style_yellow = "33";
 
-/// A line that takes what it is given for as long as there is room.
+/// Builds one terminal line, and cuts off whatever does not fit.
 class LineBuilder {
 public:
     explicit LineBuilder(const TerminalInfo& terminal)
@@ -51,7 +51,7 @@ public:
         return *this;
     }
 
-    /// Adds the first that fits whole, if any does.
+    /// Adds the first wording that fits completely, if there is one.
     LineBuilder& add_first_fitting(const Strings& wordings, std::string_view style = style_plain) {
         const auto fits = [&](const std::string& words) {
             return display_width(words) <= columns_left_;
@@ -76,7 +76,7 @@ std::string format_elapsed(Duration time) {
     return seconds < 1min ? fmt::format("{}s", seconds.count()) : format_duration(seconds);
 }
 
-/// No finer than an estimate deserves.
+/// Formats an estimate, with less precision for longer times.
 std::string format_eta(Duration time) {
     const auto minutes = std::chrono::round<std::chrono::minutes>(time);
     if (time < 90s) {
@@ -89,7 +89,7 @@ std::string format_eta(Duration time) {
     return minutes < 1h ? fmt::format("{}m", minutes.count()) : format_duration(minutes);
 }
 
-/// Each text comes in wordings from the longest to the shortest.
+/// `count` and `eta` each hold three wordings, from the longest to the shortest.
 struct ProgressText {
     double fraction = 0;
     Strings count;
@@ -162,7 +162,7 @@ std::string progress_bar_line(const ProgressText& progress, const TerminalInfo& 
     return line.add(words).text();
 }
 
-/// What follows the best value.
+/// Returns the wordings of the text that follows the best value, the longest first.
 Strings best_suffixes(const Spec& spec, const StudySnapshot& snapshot, const Trial& best) {
     const std::string trial = fmt::format(" (trial {})", best.number);
     const Trial& first = *snapshot.trials.at(0);
@@ -180,13 +180,13 @@ Strings best_suffixes(const Spec& spec, const StudySnapshot& snapshot, const Tri
     const ValueChange change(before, after, objective_unit(spec, best.run().units));
     const std::string_view word =
         to_loss(spec, after) <= to_loss(spec, before) ? "better" : "worse";
-    // These are first runs, so the gain is never the one that `confirm` has tested.
+    // This gain comes from first runs, so `confirm` has not tested it.
     const std::string qualifier = spec.confirms() ? ", unconfirmed" : "";
     const std::string gain = ", " + change.brief(word) + qualifier;
     return {trial + ", " + change.against_baseline(word) + qualifier, trial + gain, gain, trial};
 }
 
-/// `best latency 41.2 ms`
+/// Returns, for example, `best latency 41.2 ms`.
 std::string best_value_text(const Spec& spec, const StudySnapshot& snapshot, const Trial& best) {
     const int digits = distinguishing_digits(leading_values(spec, snapshot.trials));
     const std::string unit = objective_unit(spec, best.run().units);
@@ -213,7 +213,7 @@ std::string activity_state(const RunActivity& one) {
            (one.time ? " " + format_elapsed(*one.time) : "");
 }
 
-/// The value that the run would have if it ended now.
+/// Returns the value that the run would have if it ended now.
 std::string activity_value(const Spec& spec, const StudySnapshot& snapshot, const RunActivity& one,
                            bool narrow) {
     if (one.log == nullptr || one.run->ended()) {
@@ -233,7 +233,7 @@ std::string activity_value(const Spec& spec, const StudySnapshot& snapshot, cons
     return narrow ? text : with_objective_name(spec.objective, text);
 }
 
-/// `3 running, 2 queued (why)`
+/// Returns, for example, `3 running, 2 queued (<reason>)`.
 std::string stage_counts(std::span<const RunActivity> activities) {
     const auto waits = std::ranges::find_if(
         activities, [](const RunActivity& one) { return !one.wait_reason.empty(); });
@@ -249,7 +249,7 @@ std::string stage_counts(std::span<const RunActivity> activities) {
             counts.push_back(words);
         }
     }
-    // The reason comes last, where a narrow screen cuts the line.
+    // The wait reason comes last, so that a narrow terminal cuts it off before any count.
     counts.insert(counts.end(), explained.begin(), explained.end());
     return join(counts, ", ");
 }
@@ -258,7 +258,7 @@ Strings activity_lines(const Spec& spec, const StudySnapshot& snapshot,
                        std::span<const RunActivity> activities, const TerminalInfo& terminal) {
     const bool narrow = terminal.columns < 60;
     std::vector<std::array<std::string, 3>> cells;
-    // Columns that are wide enough from the start do not jump about.
+    // The state column starts out wide, so that later columns do not shift as times grow.
     std::array<std::size_t, 3> widths{0, narrow ? 0U : 13U, 0};
     for (const RunActivity& one : activities) {
         cells.push_back({activity_label(one, narrow), activity_state(one),
@@ -293,14 +293,15 @@ Strings activity_lines(const Spec& spec, const StudySnapshot& snapshot,
 
 Strings live_lines(const Spec& spec, const StudySnapshot& snapshot, const TerminalInfo& terminal,
                    Time since, Time now) {
-    // The other half is for the ended trials, and for the rows that a narrower window folds.
+    // Use half of the rows. The rest is left for the lines about finished trials, and for lines
+    // that wrap when the window gets narrower.
     const auto max_lines = static_cast<std::size_t>(
         std::clamp(std::max(terminal.rows / 2, 4), 0, std::max(terminal.rows - 1, 0)));
     Strings lines{progress_bar_line(progress_text(spec, snapshot, since, now), terminal)};
     if (snapshot.best != nullptr) {
         lines.push_back(best_line(spec, snapshot, *snapshot.best, terminal));
     }
-    // Where not all fit, a job that is only being removed gives way.
+    // If not all runs fit, the runs that are only being cleaned up are hidden first.
     std::vector<RunActivity> all = snapshot.activities;
     const std::size_t free_lines = max_lines - std::min(max_lines, lines.size());
     std::size_t visible = all.size();

@@ -5,18 +5,18 @@
 
 namespace ztune {
 
-// A study that is under way, in words. `since` and `now` are as for `outlook_of`.
+// The text that shows a running study's progress. See `estimate_eta` for `since` and `now`.
 
-/// The progress bar, the best so far and the runs under way. They leave the screen's last column
-/// free, and about half of its rows.
+/// Returns the lines of the live display: the progress bar, the best trial so far and the runs in
+/// progress. The lines leave the terminal's last column and about half of its rows free.
 Strings live_lines(const Spec& spec, const StudySnapshot& snapshot, const TerminalInfo& terminal,
                    Time since, Time now);
 
-/// The gist of that, for a log.
+/// Returns a one-line summary of the live display, for a log.
 std::string status_line(const Spec& spec, const StudySnapshot& snapshot, Time since, Time now);
 
-/// One line about a run that has just ended. `best` may be null. The value gets enough digits to
-/// tell it from `earlier_best`.
+/// Returns one line about a run that has just ended. `best` may be null. The value gets enough
+/// digits to differ from `earlier_best`.
 std::string progress_line(const Spec& spec, const Trial& trial, const Run& run, const Trial* best,
                           std::optional<double> earlier_best, const std::filesystem::path& logs);
 

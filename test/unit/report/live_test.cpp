@@ -19,7 +19,7 @@ Time time_at(int seconds) {
     return Time(24h) + std::chrono::seconds(seconds);
 }
 
-/// A study that is put together by hand. Its times are in seconds.
+/// A study snapshot that a test builds by hand. All times are in seconds.
 struct FakeStudy {
     FakeStudy(int trials, int parallelism, const std::string& keys = "")
         : spec(spec_from("job: {local: {command: 'train ${{ x }}'}}\n"
@@ -64,7 +64,7 @@ struct FakeStudy {
         return one;
     }
 
-    /// -1 where there is no estimate.
+    /// Returns -1 if there is no estimate.
     [[nodiscard]] std::int64_t seconds_left(int now, int since = 0) const {
         const Eta eta = estimate_eta(spec, snapshot, count_repeats(spec, snapshot), time_at(since),
                                      time_at(now));
@@ -91,7 +91,7 @@ TEST_CASE("no time is estimated until a trial is complete", "[live]") {
     CHECK(study.seconds_left(50) == 3550);
 }
 
-TEST_CASE("the time left counts whole waves of parallel trials", "[live]") {
+TEST_CASE("the time left counts full rounds of parallel trials", "[live]") {
     FakeStudy study(13, 4);
     for (int i = 0; i < 4; ++i) {
         study.add_finished(0, 100);
@@ -113,7 +113,7 @@ TEST_CASE("the time between trials counts, and a pause does not", "[live]") {
     CHECK(study.seconds_left(90'015, 90'000) == 10 + (2 * 15));
 }
 
-TEST_CASE("a budget cuts the time left to the trials that it has room for", "[live]") {
+TEST_CASE("a budget limits the time left to the trials that fit in it", "[live]") {
     FakeStudy study(1000, 1);
     study.add_finished(0, 3600);
     study.add_running(50'000);
@@ -125,7 +125,7 @@ TEST_CASE("a budget cuts the time left to the trials that it has room for", "[li
     check_contains(study.lines({80, 24}, 50'600, 50'000).at(0), "1/1000 trials  up to 1h50m left");
 }
 
-TEST_CASE("the runs of confirm are counted down to none", "[live]") {
+TEST_CASE("the remaining runs of confirm count down to zero", "[live]") {
     FakeStudy study(6, 1, "confirm: 3\n");
     study.add_finished(0, 10, 9);
     CHECK(study.seconds_left(10) == (5 + 12) * std::int64_t{10});
@@ -165,7 +165,7 @@ TEST_CASE("the display follows confirm: auto, and calls its gain unconfirmed", "
     }
 }
 
-TEST_CASE("the display says less on a narrow screen", "[live]") {
+TEST_CASE("the display is shortened on a narrow terminal", "[live]") {
     FakeStudy study(20, 3);
     study.add_finished(0, 100, 58.9);
     study.add_finished(0, 100, 41.2);
@@ -194,7 +194,7 @@ TEST_CASE("the display says less on a narrow screen", "[live]") {
           "the baseline; 2 running, 1 queued (0/3 nodes have a free GPU)");
 }
 
-TEST_CASE("any study fits any screen, and its texts stay text", "[live]") {
+TEST_CASE("the display fits any terminal and escapes control characters", "[live]") {
     const Strings pieces{"a",  " ",  "学習率", "e\u0301", "\x1b[2J",
                          "\n", "\r", "\xff",   "🙂",      "\xc2\x9b"};
     Random random(1, 0);

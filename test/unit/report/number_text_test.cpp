@@ -23,7 +23,7 @@ TEST_CASE("a change is a percentage, a multiple or a difference", "[numbers]") {
     CHECK(text(0, 5) == "better than the baseline");
 }
 
-TEST_CASE("an interval has the form of its change", "[numbers]") {
+TEST_CASE("an interval is written in the same form as its change", "[numbers]") {
     CHECK(ValueChange(100, 80, "").interval({0.17, 0.23}, Direction::minimize) == "17.0% to 23.0%");
     CHECK(ValueChange(1, 6, "").interval({4.5, 5.5}, Direction::maximize) == "5.5 to 6.5 times");
     CHECK(ValueChange(-1, -6, "").interval({4.5, 5.5}, Direction::minimize) == "5.5 to 6.5 times");

@@ -6,7 +6,7 @@ function showHeader(header) {
   );
   const hours = count => (count < 0.01 ? 'under 0.01' : formatNumber(count, 3));
   const facts = [
-    study.ending ?? `${formatCount(trials.length)} of ${pluralize(study.planned, 'trial')} begun`,
+    study.ending ?? `${formatCount(trials.length)} of ${pluralize(study.planned, 'trial')} started`,
     runs.length > 0 &&
       `${formatDuration(elapsedTime())} elapsed${longPauses().length ? ', without pauses' : ''}`,
     study.gpuHours > 0 && `${hours(study.gpuHours)} GPU-hours`,

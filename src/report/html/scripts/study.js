@@ -54,7 +54,7 @@ function roleOf(trial) {
 /** The baseline is drawn over the other trials, and the best trial over the baseline. */
 const layerOf = role => ['baseline', 'best'].indexOf(role);
 
-const whyNoValues = trials.length ? 'No trial has a value.' : 'No trial has begun yet.';
+const whyNoValues = trials.length ? 'No trial has a value.' : 'No trial has started yet.';
 const settingText = text => (text === '' ? '""' : (text ?? '–'));
 const runTime = run =>
   run.started == null
