@@ -146,8 +146,7 @@ ArgParsers detect_parsers(const shell::Invocation& command, const std::string& w
     const bool sweeps = std::ranges::any_of(program_words, [](const shell::Field& field) {
         return in_word_list(field.text, hydra_sweep_options);
     });
-    return {layout.kind == shell::ProgramKind::trainer &&
-                layout.runs == shell::CommandLayout::Runs::program,
+    return {layout.kind == shell::ProgramKind::trainer && layout.runs == shell::Runs::program,
             layout.kind != shell::ProgramKind::utility && !sweeps &&
                 !in_word_list(base_name(program_words[0].text), non_hydra_programs) &&
                 (workdir.empty() || !layout.containers.empty() ||

@@ -60,7 +60,7 @@ void EnvForwarder::sudo(const Prefix& prefix) {
         return;
     }
     const bool can_keep = !name_.starts_with("LD_") && !in_word_list(name_, dropped_by_sudo);
-    const bool keeps = std::ranges::any_of(options(prefix), [&](const Field& option) {
+    const bool keeps = std::ranges::any_of(command_->options_of(prefix), [&](const Field& option) {
         const std::string& text = option.text;
         return text == "--preserve-env" ||
                (text.starts_with("--preserve-env=") && has(split(text, "=,"), name_)) ||
@@ -148,12 +148,8 @@ void EnvForwarder::apptainer(const Prefix& prefix) {
     }
 }
 
-std::span<const Field> EnvForwarder::options(const Prefix& prefix) const {
-    return std::span(command_->fields).subspan(prefix.begin, prefix.end - prefix.begin);
-}
-
 bool EnvForwarder::has_option(const Prefix& prefix, std::string_view names) const {
-    return std::ranges::any_of(options(prefix),
+    return std::ranges::any_of(command_->options_of(prefix),
                                [&](const Field& one) { return in_word_list(one.text, names); });
 }
 

@@ -29,7 +29,6 @@ private:
     [[nodiscard]] std::string word(std::size_t at) const {
         return at < command_->fields.size() ? field(at).text : "";
     }
-    [[nodiscard]] std::span<const shell::Field> options(const shell::Prefix& prefix) const;
     [[nodiscard]] bool has_option(const shell::Prefix& prefix, std::string_view names) const;
     /// Returns the index of the field after which `env` accepts assignments.
     [[nodiscard]] std::size_t last_option(const shell::Prefix& prefix) const;

@@ -17,9 +17,8 @@ enum class StatusCoverage : std::uint8_t { no_programs, known, unknown };
 /// Only shells and trainers count. Any other program may be a script that hides a crash.
 bool has_reliable_status(const WatchedProgram& program) {
     const Invocation& invocation = *program.invocation;
-    return invocation.starts_shell ||
-           (invocation.layout.kind == shell::ProgramKind::trainer &&
-            invocation.layout.runs == shell::CommandLayout::Runs::program);
+    return invocation.starts_shell || (invocation.layout.kind == shell::ProgramKind::trainer &&
+                                       invocation.layout.runs == shell::Runs::program);
 }
 
 /// Linux limits one argument to 128 KiB.
@@ -89,7 +88,7 @@ public:
         if (watched_.empty()) {
             const bool sources_a_file =
                 std::ranges::any_of(trace_.invocations, [](const auto& one) {
-                    return one.layout.runs == shell::CommandLayout::Runs::script_file;
+                    return one.layout.runs == shell::Runs::script_file;
                 });
             return trace_.invocations.empty() || sources_a_file ? StatusCoverage::unknown
                                                                 : StatusCoverage::no_programs;

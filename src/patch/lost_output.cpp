@@ -21,7 +21,7 @@ bool is_in_background(const Invocation& command) {
 }
 
 bool ignores_program(const Invocation& command) {
-    return in_word_list(command.fields[0].text, inert_commands) || is_in_background(command);
+    return in_word_list(command.first_word(), inert_commands) || is_in_background(command);
 }
 
 /// Whether the command prints something that is known only when it runs, such as a time.
@@ -43,13 +43,13 @@ bool redirects_all_output(const Invocation& command) {
 
 /// Throws `Error` if the script ends without waiting for the program, or never prints its output.
 void check_last_program(const shell::Trace& trace, const Invocation& command, bool reads_log) {
-    const std::string program = excerpt(base_name(command.fields[command.layout.program].text));
+    const std::string program = excerpt(base_name(command.program().text));
     const auto later =
         std::span(trace.invocations)
             .subspan(static_cast<std::size_t>(&command - trace.invocations.data()) + 1);
     // A trap can wait for the program, or print its output.
     const bool has_trap = std::ranges::any_of(
-        trace.invocations, [](const Invocation& one) { return one.fields[0].text == "trap"; });
+        trace.invocations, [](const Invocation& one) { return one.first_word() == "trap"; });
     if (has_trap || !std::ranges::all_of(later, ignores_program)) {
         return;
     }

@@ -339,7 +339,7 @@ void OptionEditor::add(const Strings& words, const Field& after) {
     const CommandLayout& layout = command_->layout;
     const Field& program = (*fields_)[layout.program];
     const std::string shown = join(words, " ");
-    if (layout.runs == CommandLayout::Runs::script_file &&
+    if (layout.runs == shell::Runs::script_file &&
         (!program_field_ || *program_field_ < layout.program)) {
         fail("'{}' would follow the script file in '{}', which may ignore it; if the script "
              "passes its arguments on, say so with 'program: {}' under patch.command",
@@ -350,8 +350,8 @@ void OptionEditor::add(const Strings& words, const Field& after) {
     const bool is_unreadable = !image && layout.program + 1 == fields_->size() &&
                                shell::is_unknown(program.text) &&
                                (layout.prefixes.empty() || !layout.prefixes.back().python);
-    if (is_unreadable || (layout.runs != CommandLayout::Runs::program &&
-                          layout.runs != CommandLayout::Runs::script_file)) {
+    if (is_unreadable ||
+        (layout.runs != shell::Runs::program && layout.runs != shell::Runs::script_file)) {
         fail("'{}' would not reach a program after '{}', because ztune cannot tell what that "
              "command runs; write the command out, or pass the value in patch.env",
              shown, describe(*command_));

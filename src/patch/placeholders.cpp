@@ -42,8 +42,7 @@ std::pair<std::size_t, std::size_t> root_offset(SourceRange range) {
 
 /// Returns the text after the `=` of a `NAME=value` word, without any quotes.
 std::string assigned_text(const Field& word) {
-    const std::string text =
-        word.range.source->text.substr(word.range.begin, word.range.end - word.range.begin);
+    const std::string_view text = word.range.text();
     return join(split(text.substr(text.find('=') + 1), "'\""), "");
 }
 

@@ -33,7 +33,7 @@ public:
                          const std::string& file, fs::path folder, int depth) {
         bool blocked = false;
         for (const Invocation& command : trace.invocations) {
-            if (command.fields[0].text == "cd" && !command.in_substitution) {
+            if (command.first_word() == "cd" && !command.in_substitution) {
                 // An unknown target is usually the script's folder, and that is usually the current
                 // one.
                 const std::string& target = command.fields.back().text;
@@ -68,18 +68,17 @@ private:
             if (dropped) {
                 // The rest of the command is not shown, since it may hold credentials.
                 const auto& prefixes = outer.layout.prefixes;
-                dropped_at_ =
-                    fmt::format("in {}, the command that starts with '{}'", file,
-                                prefixes.empty() ? outer.fields[0].text : prefixes[0].name);
+                dropped_at_ = fmt::format("in {}, the command that starts with '{}'", file,
+                                          prefixes.empty() ? outer.first_word() : prefixes[0].name);
             }
             return dropped;
         });
     }
 
     bool is_dropped_in_script(const Invocation& command, const fs::path& folder, int depth) {
-        const std::string& file = command.fields[command.layout.program].text;
+        const std::string& file = command.program().text;
         std::error_code ignored;
-        const bool is_script = command.layout.runs == shell::CommandLayout::Runs::script_file;
+        const bool is_script = command.layout.runs == shell::Runs::script_file;
         if ((!is_script && !contains(file, "/")) || !command.layout.containers.empty() ||
             depth == max_script_depth || !fs::is_regular_file(folder / file, ignored)) {
             return false;
@@ -87,7 +86,7 @@ private:
         ProcessSpec script;
         script.is_script = true;
         script.command = {read_file(folder / file, max_script_bytes)};
-        if (!is_script && !matches(R"(^#![^\n]*\b(ba|da|z|k)?sh\b)", script.command[0])) {
+        if (!is_script && !shell::has_shell_shebang(script.command[0])) {
             return false;
         }
         // Trust a script that names the variable or reads variables from a file.

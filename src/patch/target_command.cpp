@@ -125,14 +125,11 @@ bool only_one_runs(const shell::Trace& trace, const TargetCandidates& candidates
 bool may_train(const TargetCandidate& one) {
     return one.kind == ProgramKind::trainer ||
            (one.kind == ProgramKind::other &&
-            (one.option_count > 0 ||
-             one.first().layout.runs == shell::CommandLayout::Runs::script_file));
+            (one.option_count > 0 || one.first().layout.runs == shell::Runs::script_file));
 }
 
 bool has_trainer_name(const TargetCandidate& one) {
-    const Invocation& command = one.first();
-    const Strings words =
-        split(lower(base_name(command.fields[command.layout.program].text)), "._-");
+    const Strings words = split(lower(base_name(one.first().program().text)), "._-");
     return std::ranges::any_of(words, [](const std::string& word) {
         return in_word_list(
             word, "train training trainer pretrain finetune fit run main launch bench benchmark");

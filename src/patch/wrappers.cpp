@@ -57,19 +57,14 @@ bool contains_identifier(std::string_view text, const std::string& name) {
 }
 
 bool came_from_variable(const SourceChar& character, const std::string& name) {
-    const auto has_name = [&](const shell::SourceRange& range) {
-        return range.source != nullptr &&
-               contains_identifier(std::string_view(range.source->text)
-                                       .substr(range.begin, range.end - range.begin),
-                                   name);
-    };
     for (const shell::VariableUse* use = character.use; use != nullptr; use = use->inner) {
-        if (has_name(use->range)) {
+        if (contains_identifier(use->range.text(), name)) {
             return true;
         }
     }
     const shell::SourceText* const source = character.range.source;
-    return (character.c == shell::unknown_text && has_name(character.range)) ||
+    return (character.c == shell::unknown_text &&
+            contains_identifier(character.range.text(), name)) ||
            (source != nullptr && character.range.begin < source->chars.size() &&
             came_from_variable(source->chars[character.range.begin], name));
 }
@@ -109,12 +104,12 @@ bool may_read_variable(const shell::Trace& trace, const Invocation& command,
         std::ranges::any_of(layout.containers, [](const shell::ContainerCommand& one) {
             return one.has_flag("-d --detach");
         });
-    if (!command.starts_shell && layout.runs == shell::CommandLayout::Runs::nothing) {
+    if (!command.starts_shell && layout.runs == shell::Runs::nothing) {
         // An image's default command is the job's program, unless it only runs as a service.
         return !layout.containers.empty() && (!(detached || command.in_substitution) ||
                                               top_program_kind(trace) == ProgramKind::utility);
     }
-    if (command.starts_shell && (contains_identifier(command.fields[layout.program].text, name) ||
+    if (command.starts_shell && (contains_identifier(command.program().text, name) ||
                                  contains_identifier(shell::text_of(command.input), name))) {
         return true;
     }
@@ -122,7 +117,7 @@ bool may_read_variable(const shell::Trace& trace, const Invocation& command,
                                      ? std::max(ProgramKind::other, top_program_kind(trace))
                                      : ProgramKind::other;
     return std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
-        const bool prints_it = one.fields[one.layout.program].text == "printenv";
+        const bool prints_it = one.program().text == "printenv";
         return !one.starts_shell &&
                (one.id == command.id || one.id.starts_with(command.id + "/")) &&
                (one.layout.kind >= min_kind || prints_it);
@@ -133,11 +128,8 @@ bool may_read_variable(const shell::Trace& trace, const Invocation& command,
 /// giving it the variable's value. The remote command starts at the field `first`.
 bool remote_lacks_variable(const shell::Trace& trace, const Invocation& command, std::size_t first,
                            const EnvSetting& variable) {
-    Strings words;
-    for (const Field& field :
-         std::span(command.fields).subspan(std::min(first, command.fields.size()))) {
-        words.push_back(field.text);
-    }
+    const Strings words =
+        shell::texts_of(std::span(command.fields).subspan(std::min(first, command.fields.size())));
     const std::string script = join(words, " ") + "\n" + shell::text_of(command.input);
     const auto sends_it = [&](const Field& field) {
         return contains(lower(field.text), "sendenv") &&
@@ -153,7 +145,7 @@ bool remote_lacks_variable(const shell::Trace& trace, const Invocation& command,
 void check_remote_program(const shell::Trace& trace, const Invocation& command,
                           const EnvSetting& variable) {
     const shell::Fields& fields = command.fields;
-    const std::string& program = fields[command.layout.program].text;
+    const std::string& program = command.program().text;
     const EnvWrapper* const wrapper = find_wrapper(program);
     if (wrapper == nullptr || wrapper->pass != nullptr) {
         return;
@@ -190,7 +182,7 @@ bool is_wrapper(std::string_view word) {
 }
 
 bool has_wrapper(const Invocation& command) {
-    return is_wrapper(command.fields[command.layout.program].text) ||
+    return is_wrapper(command.program().text) ||
            std::ranges::any_of(command.layout.prefixes, is_wrapper, &Prefix::name);
 }
 

@@ -137,7 +137,7 @@ IsolationResult isolate_commands(const RunSettings& run, JobParts& job) {
 
 bool is_shell_script(const JobCommand& command) {
     return !command.source.empty() &&
-           (command.invocation->layout.runs == shell::CommandLayout::Runs::script_file ||
+           (command.invocation->layout.runs == shell::Runs::script_file ||
             matches(R"(\A#!.*\b(ba|da|z|k)?sh\b)", command.source.substr(0, 100)));
 }
 
@@ -176,9 +176,8 @@ std::optional<Change> change_in_script(const JobScan& scan, const JobCommand& co
         command.is_utility() && matches(R"(\bset +(-\w*a|-o allexport))", outer_text);
     script.command = {"bash", "-c", (exports_all ? "set -a; " : "") + command.source,
                       command.program()};
-    for (const auto& field : std::span(invocation.fields).subspan(invocation.layout.program + 1)) {
-        script.args.push_back(field.text);
-    }
+    script.args =
+        shell::texts_of(std::span(invocation.fields).subspan(invocation.layout.program + 1));
     JobHost host = *run.host;
     host.start_dir = command.paths.resolve(literal_chars("."), host);
     host.environment.clear();

@@ -24,9 +24,7 @@ struct JobCommand {
     /// Whether it trains outside the main container, which then presumably uses the result.
     bool precedes_main = false;
 
-    [[nodiscard]] const std::string& program() const {
-        return invocation->fields[invocation->layout.program].text;
-    }
+    [[nodiscard]] const std::string& program() const { return invocation->program().text; }
     [[nodiscard]] bool is_utility() const {
         return invocation->layout.kind == shell::ProgramKind::utility;
     }

@@ -12,8 +12,8 @@ constexpr std::string_view torch_default_port = "29500";
 
 std::string prefix_line(const shell::Invocation& invocation, const shell::Prefix& prefix) {
     std::string line = prefix.name;
-    for (std::size_t at = prefix.begin; at < prefix.end; ++at) {
-        line += " " + invocation.fields[at].text;
+    for (const shell::Field& field : invocation.options_of(prefix)) {
+        line += " " + field.text;
     }
     return line;
 }

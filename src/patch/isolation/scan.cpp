@@ -28,8 +28,8 @@ void read_program_source(JobCommand& command, const JobHost& host) {
     const std::string& program = command.program();
     const bool is_module =
         layout.program > 0 && in_word_list(fields[layout.program - 1].text, "-m --module");
-    const bool is_file = layout.runs == shell::CommandLayout::Runs::script_file ||
-                         program.ends_with(".py") || contains(program, "/");
+    const bool is_file = layout.runs == shell::Runs::script_file || program.ends_with(".py") ||
+                         contains(program, "/");
     if (!host.read_file || !(is_module || is_file) || contains_any(program, " \n")) {
         return;
     }
@@ -44,8 +44,7 @@ void read_program_source(JobCommand& command, const JobHost& host) {
 }
 
 void classify_command(JobCommand& command, const JobHost& host) {
-    const bool is_sourced =
-        command.invocation->layout.runs == shell::CommandLayout::Runs::script_file;
+    const bool is_sourced = command.invocation->layout.runs == shell::Runs::script_file;
     if (!command.is_program() && !is_sourced) {
         return;
     }
@@ -210,7 +209,7 @@ void JobScan::add_arguments(const JobCommand& command) {
     }
     const std::size_t program = invocation.layout.program;
     // The text after `sh -c` is traced separately, and the next word only sets `$0`.
-    const bool has_text = invocation.layout.runs == shell::CommandLayout::Runs::shell_text;
+    const bool has_text = invocation.layout.runs == shell::Runs::shell_text;
     add_options(command, program + (has_text ? 2 : 1), invocation.fields.size(),
                 ValueKind::argument);
     if (!invocation.starts_shell) {

@@ -163,7 +163,7 @@ bool edit_next(const JobScan& scan, const RunSettings& run, JobParts& job, Chang
     for (const JobCommand& command : scan.commands()) {
         const std::string words = first_capture(publishing_command, command.line());
         if (!words.empty() && !run.is_shared(base_name(command.program())) &&
-            command.invocation->fields[0].text != "true") {
+            command.invocation->first_word() != "true") {
             shell::Editor editor;
             editor.replace(command.invocation->fields[0], "true");
             editor.apply(job.processes[command.process]);
