@@ -14,7 +14,7 @@ VariableValue assigned_value(const Word& word, const std::string& name, Expander
     const std::size_t length = assignment_length(word);
     const bool adds = word.source_text()[length - 2] == '+';
     VariableValue value = adds ? expander.lookup(name) : VariableValue{};
-    // What an unknown value had before stays unknown, and stands nowhere that could be edited.
+    // When text is appended to an unknown value, the old part stays unknown and cannot be edited.
     if (adds && value.kind == VariableValue::Kind::unknown && !word.array) {
         value.chars = {{unknown_text, {}, nullptr}};
     }
@@ -118,7 +118,7 @@ void Interpreter::mark_computed(const std::string& name) {
 void Interpreter::shift(std::optional<std::int64_t> count) {
     const PossibleValues arguments = variables_.get("@");
     const Fields& items = arguments->front().items;
-    // In a loop or a branch, what is left depends on how often it runs.
+    // In a loop or a branch, the remaining arguments depend on how often `shift` runs.
     if (branches_.size() > branches_at_call_ || arguments->size() > 1 || !count || *count < 0 ||
         *count > std::ssize(items) || std::ranges::any_of(items, &Field::variadic)) {
         variables_.set_unknown("@");

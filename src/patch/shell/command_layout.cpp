@@ -24,7 +24,7 @@ constexpr std::string_view wrappers =
     "exec command env time nohup timeout nice ionice taskset numactl chrt stdbuf unbuffer setsid "
     "sudo tini dumb-init busybox xvfb-run flock nsys ncu";
 
-/// The same, but only after `run` or `exec`.
+/// Programs that run the rest of their command line after `run` or `exec`.
 constexpr std::string_view env_managers = "uv poetry pipenv pdm pixi conda mamba micromamba";
 
 constexpr std::string_view other_interpreters = "Rscript julia";
@@ -59,7 +59,7 @@ constexpr std::string_view launcher_flags =
 constexpr std::string_view value_options =
     "-n --name -J --job-name --launcher --prolog --epilog --task-prolog --task-epilog --python";
 
-/// For wrappers whose options are all known, those that take a value. The rest take none.
+/// The options that take a value, for the wrappers whose other options are known to take none.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 2> wrapper_value_options{{
     {"env", "-u --unset -iu -C --chdir -a --argv0 -S --split-string"},
     {"sudo",
@@ -121,7 +121,7 @@ private:
         });
     }
 
-    /// Moves past what stands before the program; false once `at_` is the program.
+    /// Moves past one prefix. Returns false once `at_` is at the program.
     bool read_stage() {
         const std::string_view name = base_name(word(at_));
         const bool runs_command = one_of(word(at_ + 1), {"run", "exec"});
@@ -186,7 +186,9 @@ private:
             at_ = image_;
             return true;
         }
-        // Docker would run words that are added to none in place of the image's own command.
+        // The image's entrypoint counts as the program if options or assignments follow the image.
+        // If nothing follows, it counts only for Apptainer, because Docker would run added words
+        // instead of the image's default command.
         const bool arguments = at_ < fields_->size()
                                    ? is_option(word(at_)) || contains(word(at_), "=")
                                    : container.family == ContainerCommand::Family::apptainer;
@@ -194,7 +196,7 @@ private:
         return !arguments;
     }
 
-    /// For programs that hand the text after their `-c` to a shell.
+    /// Finds the text after `-c` for a program, such as `su`, that passes the text to a shell.
     bool find_shell_text() {
         for (std::size_t at = at_ + 1; at + 1 < fields_->size() && !starts_programs(word(at));
              ++at) {
@@ -277,7 +279,8 @@ private:
         return valued ? 2 : 1;
     }
 
-    /// A word that is no option: a duration, a CPU list, an assignment, or an option's value.
+    /// Whether the current word, which is not an option, still belongs to the wrapper. It may be a
+    /// duration, a CPU list, an assignment or an option's value.
     [[nodiscard]] bool precedes_program() const {
         const std::string_view here = word(at_);
         if (is_program(at_)) {
@@ -317,7 +320,7 @@ private:
     const Fields* fields_;
     std::size_t at_ = 0;
     CommandLayout layout_;
-    /// What `--entrypoint` names is read in place of the image.
+    /// The program that `--entrypoint` names. It is parsed as if it replaced the image's field.
     std::string entrypoint_;
     std::size_t image_ = 0;
 };

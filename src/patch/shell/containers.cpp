@@ -14,9 +14,9 @@ constexpr std::string_view apptainer_tools = "apptainer singularity";
 struct ToolOptions {
     /// Options before `run` or `exec` that take no value.
     std::string_view global_switches;
-    /// Options after it that take none.
+    /// Options after `run` or `exec` that take no value.
     std::string_view switches;
-    /// The common ones that take one. A long option in neither list is judged by what follows it.
+    /// Common options that take a value. For an unlisted long option, the next word decides.
     std::string_view value_options;
 };
 
@@ -48,7 +48,7 @@ bool is_image_file(std::string_view word) {
     return dot != std::string_view::npos && in_word_list(word.substr(dot), ".sif .simg .img .sqsh");
 }
 
-/// Where the item of a row of CSV ends that starts at `at`.
+/// Returns the end of the CSV item that starts at `at`.
 std::size_t csv_item_end(std::string_view row, std::size_t at) {
     for (bool in_quotes = false; at < row.size() && (in_quotes || row[at] != ','); ++at) {
         in_quotes = in_quotes != (row[at] == '"');
@@ -94,7 +94,7 @@ private:
         return at < fields_->size() ? std::string_view((*fields_)[at].text) : "";
     }
 
-    /// False once `at_` is past the options.
+    /// Returns false once `at_` is past the options.
     bool read_option() {
         const std::string_view here = word(at_);
         if (is_unknown(here) && expands_to_options()) {
@@ -110,7 +110,7 @@ private:
         return true;
     }
 
-    /// Tells `$OPTIONS` from `$IMAGE` by its name, or else by what follows.
+    /// Distinguishes `$OPTIONS` from `$IMAGE` by the variable's name, or else by the next word.
     [[nodiscard]] bool expands_to_options() const {
         const std::string_view next = word(at_ + 1);
         const std::string spelling = lower(unknown_expansion((*fields_)[at_]));
@@ -165,7 +165,7 @@ private:
         return in_word_list(name, tool_options_->switches) || (name == "-l" && !container_.is_run);
     }
 
-    /// The value starts at `offset` in this word, or with 0 is the next word.
+    /// The value starts at `offset` in the current word. An offset of 0 means the next word.
     void read_value(const std::string& option, std::size_t offset, bool bundled) {
         const std::size_t at = at_;
         at_ += offset == 0 ? 1U : 0U;

@@ -26,13 +26,15 @@ std::size_t use_id(const SourceChar& cell) {
     return cell.use == nullptr ? 0 : cell.use->id + 1;
 }
 
-/// Blanks that were written outside a variable also part its other values from what precedes.
+/// Whether the blanks before a word may be erased with it. If the word comes from a variable and
+/// the blanks do not, they must stay to separate the variable's other values from the previous
+/// word.
 bool owns_leading_blanks(const Field& word) {
     const SourceChars& cells = word.range.source->chars;
     return cells.empty() || use_id(cells[word.blanks_begin]) == use_id(cells[word.range.begin]);
 }
 
-/// A digit straight before `>` would become that redirection's descriptor.
+/// Adds a space where a final digit would become the descriptor of a following redirection.
 std::string pad_before_redirect(std::string syntax, const SourceRange& place) {
     const std::string_view next = std::string_view(place.source->text).substr(place.end, 1);
     const bool joins = place.quote == Quote::bare && !syntax.empty() && is_digit(syntax.back()) &&
@@ -40,7 +42,7 @@ std::string pad_before_redirect(std::string syntax, const SourceRange& place) {
     return joins ? syntax + " " : std::move(syntax);
 }
 
-/// Where the `$NAME` starts that ends at `place`, and so would take in a text put there.
+/// Returns the start of a `$NAME` directly before the range, whose name new text would extend.
 std::optional<std::size_t> variable_before(const SourceRange& place) {
     const std::string& text = place.source->text;
     std::size_t at = place.begin;
@@ -54,8 +56,9 @@ std::optional<std::size_t> variable_before(const SourceRange& place) {
     return found ? std::optional(at - 1) : std::nullopt;
 }
 
-/// Where the character at `at` was written. Of the variables that it came through, this takes the
-/// use of the first that gives no text outside `range`, since other commands may share its value.
+/// Returns where the character at `at` was written. If it came through variables, this returns the
+/// use of the first one whose text lies entirely inside `range`, since other commands may share the
+/// variable's value.
 std::optional<SourceRange> origin_within(const SourceRange& range, std::size_t at) {
     const std::span<const SourceChar> cells(range.source->chars);
     for (const VariableUse* use = cells[at].use; use != nullptr; use = use->inner) {
@@ -180,7 +183,7 @@ void Editor::splice_quoted(const SourceRange& place, std::string_view text, AtUs
         splice(*place.source, place.begin, place.end, text.empty() ? "" : quoted(text, place.quote),
                at_use);
     } else if (!text.empty()) {
-        fail("cannot place '{}': the script does not spell out what it would replace",
+        fail("cannot place '{}': the text that it would replace is not written in the script",
              excerpt(trim(text)));
     }
 }
@@ -224,7 +227,7 @@ void Editor::replace_chars(std::span<const SourceChar> cells, std::string_view t
 }
 
 void Editor::insert_after_part(std::span<const SourceChar> cells, std::string_view text) {
-    // After the use of a variable rather than in its value, which other commands may share.
+    // Insert after the use of a variable, not in its value, which other commands may share.
     const VariableUse* use = cells.empty() ? nullptr : cells.back().use;
     while (use != nullptr && (use->length > cells.size() || !use->extensible ||
                               !all_came_through(cells.last(use->length), *use))) {
@@ -251,7 +254,7 @@ std::string Editor::apply_splices(std::size_t root, const std::string& text) con
     bool deleted = false;
     for (const Splice& edit : edits) {
         if (edit.begin < at && !(deleted && edit.text.empty())) {
-            fail("two edits meet at '{}'; write the option out in the command, or drop one rule",
+            fail("two edits overlap at '{}'; write the option out in the command, or drop one rule",
                  excerpt(text.substr(edit.begin), 40));
         }
         result.append(text, at, std::max(edit.begin, at) - at).append(edit.text);

@@ -7,31 +7,32 @@
 
 namespace ztune::shell {
 
-/// Gathers edits to the fields of one trace, then makes them in the slot that was traced. An edit
-/// that is asked for twice, as by two variants of a command, is made once.
+/// Collects edits to the fields of one trace, and then applies them to the process that was traced.
+/// An edit that is requested twice, for example by two variants of a command, is applied once.
 class Editor {
 public:
-    /// Whether the texts can stand in or beside this field as a word each.
+    /// Whether each text would stay one word if it replaced the field or were inserted beside it.
     static bool can_hold(const Field& field, const Strings& texts);
 
     /// Replaces the field's text from `offset` on.
     void replace(const Field& field, std::string_view text, std::size_t offset = 0);
-    /// Replaces what a word of a script says with other shell syntax.
+    /// Replaces a word of a script with shell syntax, which is not quoted.
     void replace_raw(const Field& word, std::string_view syntax);
-    /// Replaces a place with what means exactly `text` there.
+    /// Replaces the range with `text`, quoted so that it is read literally there.
     void replace_range(const SourceRange& place, std::string_view text);
-    /// An option's value is erased where it is used; anything else where it was written, if its
-    /// variable could also hold something else.
+    /// Erases a field. If the field came from a variable, this erases the use of the variable. The
+    /// exception is a field that is not an option's value and whose variable has several possible
+    /// values: that field is erased from the assignment.
     void erase(const Field& field, bool is_value = false);
     void insert_after(const Field& field, const Strings& words);
-    /// Replaces some of the characters of a word, or adds text after them. Where they are all that
-    /// a variable gave, the edit is made at the variable's use.
+    /// Replaces some characters of a word, or adds text after them. If the characters are the
+    /// entire value of a variable, the edit is made where the variable is used.
     void replace_part(std::span<const SourceChar> cells, std::string_view text) {
         replace_chars(cells, text, AtUse::always);
     }
     void insert_after_part(std::span<const SourceChar> cells, std::string_view text);
-    /// Puts shell syntax before and after a place in a script. Returns false, and edits nothing,
-    /// where the place starts or ends in a variable that may have other values.
+    /// Puts shell syntax before and after a range of a script. Returns false, and edits nothing, if
+    /// the range starts or ends inside a variable that has several possible values.
     [[nodiscard]] bool surround(const SourceRange& place, const std::string& before,
                                 const std::string& after);
 
@@ -39,7 +40,7 @@ public:
     void apply(ProcessSpec& slot) const;
 
 private:
-    /// Whether an edit of all that a variable gave is made at the variable's use.
+    /// When an edit of a variable's entire value is made at its use instead of in its assignment.
     enum class AtUse : std::uint8_t { never, if_single_valued, always };
 
     struct Splice {

@@ -15,7 +15,7 @@ void append(SourceChars& to, const SourceChars& more) {
     to.insert(to.end(), more.begin(), more.end());
 }
 
-/// Gathers the pieces that word splitting makes.
+/// Collects the fields that word splitting produces.
 class WordSplitter {
 public:
     void keep(const SourceChars& cells) { append(current_, cells); }
@@ -116,7 +116,7 @@ VariableValue Expander::lookup(const WordPart& part) {
     const auto skipped = static_cast<std::ptrdiff_t>(std::min(part.skipped, found.items.size()));
     found.items.erase(found.items.begin(), found.items.begin() + skipped);
     if (part.if_set && part.fallback) {
-        // A variable that is not known is taken as set in the first variant only.
+        // An unknown variable counts as set in the first variant, and as unset in the others.
         const bool maybe = found.kind == VariableValue::Kind::unknown && variant_ == 0;
         more_ = more_ || maybe;
         const bool set = maybe || !found.chars.empty() || !found.items.empty();

@@ -5,21 +5,23 @@
 
 namespace ztune::shell {
 
-/// Expands words as the shell would, as far as that can be known. Where variables have several
-/// possible values, variant n takes the n-th of each, so that all the variants show every value.
+/// Expands words as the shell would, as far as the values are known. A variable may have several
+/// possible values. Variant n takes the n-th value of each variable, so that every value appears in
+/// some variant.
 class Expander {
 public:
     Expander(const Variables& variables, Arena& arena, std::size_t variant)
         : variables_(&variables), arena_(&arena), variant_(variant) {}
 
-    /// With word splitting.
+    /// Expands the words with word splitting.
     Fields fields(std::span<const Word> words);
-    /// As one text, as in an assignment.
+    /// Expands the parts without word splitting, as in an assignment.
     SourceChars text(std::span<const WordPart> parts);
-    /// The value of a variable or of `$1` in this variant.
+    /// Returns the value that a variable, or a parameter such as `$1`, has in this variant.
     VariableValue lookup(const std::string& name);
 
-    /// Whether a variable that was met has a value beyond this variant's.
+    /// Whether a variable that has been expanded has more values, so that another variant is
+    /// needed.
     [[nodiscard]] bool has_more() const { return more_; }
 
 private:
@@ -34,10 +36,10 @@ private:
     bool more_ = false;
 };
 
-/// The fields' texts with a space between each two.
+/// Returns the characters of the fields, separated by spaces.
 SourceChars join_fields(std::span<const Field> fields);
 
-/// `cells` as they come out of a variable that is used at `place`.
+/// Returns the characters, marked as having come through a variable that is used at `range`.
 SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible,
                        Arena& arena);
 

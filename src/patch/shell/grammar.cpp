@@ -1,4 +1,4 @@
-// Lists, pipelines, compound commands and redirections.
+// Parses lists, pipelines, compound commands and redirections.
 #include "patch/shell/parser.hpp"
 #include "util/regex.hpp"
 
@@ -22,7 +22,7 @@ Node make_parent(Node::Kind kind, Node child) {
     return node;
 }
 
-/// The variables that an arithmetic text assigns.
+/// Returns the variables that an arithmetic expression assigns.
 Strings arithmetic_targets(std::string_view arithmetic) {
     static Regex assignment(R"(([A-Za-z_]\w*+)\s*(?:\+\+|--|[-+*/%]?=(?!=)))");
     std::string ascii(arithmetic);

@@ -7,7 +7,7 @@
 namespace ztune::shell {
 namespace {
 
-/// How deep functions and scripts in scripts are followed.
+/// How deeply function calls and nested scripts are followed.
 constexpr int max_call_depth = 8;
 
 /// Gives a variable another value until the end of the scope.
@@ -87,7 +87,7 @@ void Interpreter::run(const Node& node, PathStep::Via entry) {
 
 void Interpreter::run_and_or(const Node& node) {
     run(node.children[0]);
-    // The variables on all the paths that left the chain early.
+    // The variables on all the paths that have left the and-or list early.
     std::optional<Variables> left;
     for (const Node& child : std::span(node.children).subspan(1)) {
         trace_->arena->charge(variables_.size());
@@ -174,7 +174,7 @@ void Interpreter::run_command(const Node& node) {
         declare(words, node);
         return;
     }
-    // A command's words are expanded before its own assignments, which last only while it runs.
+    // A command's words are expanded before its leading assignments, which last only while it runs.
     std::vector<std::pair<Fields, SourceChars>> variants;
     for_each_variant([&](Expander& expander) {
         variants.emplace_back(expander.fields(words),
@@ -221,7 +221,8 @@ void Interpreter::invoke(Fields fields, const Field& last, const SourceChars* in
                           input != nullptr ? *input : SourceChars{},
                           path_};
     trace_->arena->charge(path_.size());
-    // In `run() { "$@"; }` each call is a command of its own, and its end is at the call.
+    // In `run() { "$@"; }`, each call counts as a separate command, and new arguments go to the
+    // call.
     if (invocation.program().positional && invocation.fields.back().positional) {
         invocation.last_word = invocation.fields.back();
         invocation.id += call_path_;

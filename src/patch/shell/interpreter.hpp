@@ -15,7 +15,7 @@ public:
 
     /// Follows a script that starts with these positional parameters.
     void run_script(SourceChars text, Fields arguments);
-    /// Follows one command, after whose `last` field or word new ones would go.
+    /// Follows one command. Any new arguments would be inserted after `last`.
     void invoke(Fields fields, const Field& last, const SourceChars* input = nullptr);
 
 private:
@@ -29,7 +29,7 @@ private:
     void call(const Node& body, Fields arguments);
     void start_shell(const Invocation& invocation, SourceChars text);
 
-    // In assignments.cpp.
+    // These are defined in assignments.cpp.
     void assign(const Word& word, const Node* only_thing_in);
     void mark_exported(const std::string& name);
     void declare(std::span<const Word> words, const Node& node);
@@ -38,7 +38,7 @@ private:
     void apply_builtin(const Fields& fields);
     void mark_computed(const std::string& name);
 
-    /// Calls `step` with an expander for each variant of the variables that it meets.
+    /// Calls `step` once for each variant of the variables that `step` expands.
     void for_each_variant(const std::function<void(Expander&)>& step);
 
     Trace* trace_;
@@ -47,7 +47,8 @@ private:
     NodePath path_;
     /// The invocation that started the current shell.
     std::optional<std::size_t> started_by_;
-    /// Where the current command is, through nested scripts and through function calls.
+    /// The nested scripts and the function calls that lead to the current command. Together with
+    /// the command's number in `command_`, they make up `Invocation::id`.
     std::string script_path_;
     std::string call_path_;
     std::string command_;
@@ -60,7 +61,7 @@ private:
     int depth_ = 0;
 };
 
-/// A word as a place to edit.
+/// Returns a field with the word's position and no text, for use with `Editor`.
 Field as_field(const Word& word);
 
 } // namespace ztune::shell

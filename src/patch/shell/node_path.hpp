@@ -2,15 +2,16 @@
 
 #include "patch/shell/trace.hpp"
 
-/// Questions about the nodes that lead to a command. A `level` is an index in its path.
+/// Queries on the syntax nodes that lead to a command. A `level` is an index into the path.
 namespace ztune::shell {
 
 /// Searches a script's text, which may hold bytes that are not UTF-8.
 bool script_matches(const std::string& pattern, std::string_view text);
 
-/// Whether the node at `level` is a child of the one before it, and not a body or a script.
+/// Whether the node at `level` is a direct child of the previous node. A function body, a command
+/// substitution and a nested script are not.
 bool is_child(const NodePath& path, std::size_t level);
-/// The position of such a node among its parent's children.
+/// Returns the position of a direct child among its parent's children.
 std::size_t child_index(const NodePath& path, std::size_t level);
 bool is_last_child(const NodePath& path, std::size_t level);
 /// Whether the node at `level` is part of the condition of an `if` or a loop.
@@ -18,11 +19,11 @@ bool is_in_condition(const NodePath& path, std::size_t level);
 
 bool is_loop(const Node& node);
 
-/// The words of a chain or a pipeline that is just one simple command, without double quotes.
+/// Returns the words, without double quotes, of a node that is just one simple command, or empty.
 Strings simple_words(const Node& node);
 
-/// The index in the path of the node that the one at `level` shares its process with: the nearest
-/// script, subshell, substitution, background job or part of a pipeline.
+/// Returns the level of the node that starts the shell process in which the node at `level` runs.
+/// That is the nearest script, subshell, substitution, background job or part of a pipeline.
 std::size_t process_level(const NodePath& path, std::size_t level);
 
 /// Whether the node at `level` is one of several commands of a pipeline.
@@ -34,7 +35,6 @@ std::optional<std::size_t> background_level(const NodePath& path);
 /// Whether the simple command starts with `exec`.
 bool is_exec(const Node& command);
 
-/// Whether the path leads through the node.
 bool contains_node(const NodePath& path, const Node* node);
 
 } // namespace ztune::shell

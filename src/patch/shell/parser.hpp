@@ -4,7 +4,7 @@
 
 namespace ztune::shell {
 
-/// Recursive descent over one source. Commands are read in grammar.cpp, words in words.cpp.
+/// A recursive descent parser. grammar.cpp reads commands, words.cpp words and syntax.cpp tokens.
 class Parser {
 public:
     Parser(const SourceText& source, Arena& arena, int depth = 0)
@@ -42,13 +42,13 @@ private:
     void ansi_quoted(Word& word);
     /// Reads up to `limit`, or for a double-quoted text up to its closing quote.
     void expandable_text(Word& word, Quote quote, std::size_t limit);
-    /// False where the `$` or backtick starts nothing.
+    /// Returns false if no expansion starts here.
     bool expansion(Word& word, Quote quote);
     void braced_name(WordPart& part);
     void braces(Word& word, WordPart& part);
     void backticks(Word& word, Quote quote);
     void substitution(Word& word);
-    /// Skips from `(` to its partner, and returns what lay between.
+    /// Skips from `(` to the matching `)`, and returns the skipped text.
     std::string_view skip_parens();
     void character(Word& word, Quote quote, std::size_t length = 1);
 
@@ -57,7 +57,7 @@ private:
     }
     [[nodiscard]] bool at_end() const { return at_ >= text_.size(); }
     [[nodiscard]] bool at_word() const;
-    /// The unquoted word that stands here, if it could be a keyword.
+    /// Returns the start of the next word, which is long enough to compare with any keyword.
     [[nodiscard]] std::string_view keyword() const;
     bool accept(std::string_view token);
     bool accept_keyword(std::string_view word);

@@ -75,7 +75,7 @@ std::string quoted(std::string_view text, Quote quote) {
     case Quote::heredoc:
     case Quote::quoted_heredoc:
         if (contains(text, "\n")) {
-            fail("the value '{}' has a line end, which could end the here-document that it is "
+            fail("the value '{}' has a line break, which could end the here-document that it is "
                  "put in; pass it in patch.env",
                  excerpt(text));
         }

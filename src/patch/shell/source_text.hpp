@@ -5,12 +5,12 @@
 
 #include <span>
 
-/// A command's text is read in layers: a manifest's string, the script in it, a quoted string or
-/// variable in that, a script in that again. Every character remembers where it was written and
-/// how it was quoted there, so an edit at any depth becomes an edit of just those original bytes.
+/// A command's text has layers. A string in a manifest holds a script, the script holds quoted
+/// strings and variables, and those may hold scripts again. Every character records where it was
+/// written and how it was quoted, so an edit in any layer changes only the original bytes.
 namespace ztune::shell {
 
-/// Stands for text that only the running job will know.
+/// A marker for text that is only known when the job runs.
 constexpr char unknown_text = '\x01';
 /// Starts a template's placeholder.
 constexpr char placeholder_start = '\x02';
@@ -33,7 +33,7 @@ struct SourceText;
 
 /// Bytes `[begin, end)` of a source, and the quoting in force there.
 struct SourceRange {
-    /// Null for a separator that nobody wrote.
+    /// Null for text that appears in no source, such as the spaces that join the items of `$*`.
     const SourceText* source = nullptr;
     std::size_t begin = 0;
     std::size_t end = 0;
@@ -52,7 +52,7 @@ struct VariableUse {
     std::size_t length = 0;
     /// The variable has just one possible value.
     bool single_valued = true;
-    /// Text added after the use follows the same command, whichever value the variable has.
+    /// Text that is added after the use joins the same command, whichever value the variable has.
     bool extensible = true;
     const VariableUse* inner = nullptr;
 };
@@ -60,42 +60,42 @@ struct VariableUse {
 struct SourceChar {
     char c = 0;
     SourceRange range;
-    /// The outermost first.
+    /// The variables that the character came through, as a list that starts with the outermost.
     const VariableUse* use = nullptr;
 };
 using SourceChars = std::vector<SourceChar>;
 
 struct SourceText {
     std::string text;
-    /// Where each byte comes from; empty for one of the slot's own strings.
+    /// Where each byte comes from. Empty for a root, which is a string of the `ProcessSpec` itself.
     SourceChars chars;
-    /// For one of those, its index among the slot's words and then its variables.
+    /// For a root, its index among the process's words followed by its environment variables.
     std::size_t root_index = 0;
     int depth = 0;
 };
 
-/// One argument as a program gets it.
+/// One argument as the program receives it, after expansion and word splitting.
 struct Field {
     enum class Kind : std::uint8_t {
         argument,   ///< an item of an argument list
-        word,       ///< all that a word of a script gives
-        split_part, ///< one of several that a variable was split into
+        word,       ///< the entire expansion of a word in a script
+        split_part, ///< one of several fields that a variable was split into
     };
 
     Kind kind = Kind::split_part;
     SourceChars chars;
     std::string text;
-    /// The whole argument or word.
+    /// The entire argument or word in the source.
     SourceRange range;
     /// Where the blanks before the word begin.
     std::size_t blanks_begin = 0;
-    /// Whatever stands in its place goes through word splitting.
+    /// Any text that replaces the field goes through word splitting.
     bool word_split = false;
-    /// Only the variables that its word uses do.
+    /// Only the variables that the field's word uses go through word splitting.
     bool splits_variables = false;
-    /// It came from `$1` or `$@`.
+    /// The field came from a positional parameter, such as `$1` or `$@`.
     bool positional = false;
-    /// It stands for any number of unknown arguments.
+    /// The field represents any number of unknown arguments.
     bool variadic = false;
 };
 using Fields = std::vector<Field>;
@@ -108,18 +108,18 @@ constexpr bool is_unknown(std::string_view text) {
     return text.size() == 1 && text[0] == unknown_text;
 }
 
-/// How a field was written, if it is just one expansion whose value is not known.
+/// Returns the source text, such as `$!`, of a field that is just one unknown expansion, or empty.
 std::string unknown_expansion(const Field& field);
 
-/// The quoting in force in a slot's own strings.
+/// Returns the quoting that applies to the strings of the `ProcessSpec` itself.
 inline Quote base_quoting(const ProcessSpec& slot) {
     return slot.expands_dollars ? Quote::kubernetes : Quote::verbatim;
 }
 
-/// Whether the text is one word, unchanged, where the shell splits and globs it.
+/// Whether word splitting and globbing leave the text unchanged.
 bool survives_splitting(std::string_view text);
 
-/// What to write under this quoting to mean exactly `text`. Throws `Error` where nothing does.
+/// Escapes `text` so that it is read literally under this quoting. Throws `Error` if it cannot be.
 std::string quoted(std::string_view text, Quote quote);
 /// Returns the words as a shell command line, each quoted where it needs to be.
 std::string quoted_words(const Strings& words);

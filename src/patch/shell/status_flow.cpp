@@ -16,7 +16,7 @@ struct ShellOption {
 constexpr ShellOption errexit{"errexit", "e"};
 constexpr ShellOption pipefail{"pipefail", ""};
 
-/// Whether the arguments of `set` or of a shell give the option with `sign`, `-` or `+`.
+/// Whether the arguments of `set` or of a shell turn the option on (`sign` is `-`) or off (`+`).
 bool sets_option(const Strings& words, const ShellOption& option, char sign) {
     for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
         const std::string& word = words[i];
@@ -61,7 +61,7 @@ bool is_option_on(const Trace& trace, const NodePath& path, std::size_t level,
     }
 }
 
-/// `set -e` does not apply anywhere inside a command whose status is tested.
+/// Whether `set -e` applies. The shell ignores it inside any command whose status is tested.
 bool exits_on_error(const Trace& trace, const NodePath& path, std::size_t level) {
     for (std::size_t at = level; at > 0 && path[at].via != Via::shell; --at) {
         const Node& parent = *path[at - 1].node;
@@ -73,7 +73,7 @@ bool exits_on_error(const Trace& trace, const NodePath& path, std::size_t level)
     return is_option_on(trace, path, level, errexit);
 }
 
-/// Whether a trap inside the node may end its shell with another status than it was ending with.
+/// Whether a trap inside the node may change the exit status of its shell.
 bool has_exiting_trap(const Trace& trace, const Node& node) {
     return trace.any_command("trap", [&](const Invocation& trap) {
         return trap_action_contains(trace, trap, "exit") && contains_node(trap.path, &node) &&
@@ -83,7 +83,7 @@ bool has_exiting_trap(const Trace& trace, const Node& node) {
     });
 }
 
-/// Whether this, when it runs straight after a failure, ends the shell with a failure.
+/// Whether the node makes the shell exit with a failure if it runs straight after a failed command.
 bool exits_with_failure(const Node& node) {
     return script_matches(R"(\A(?:exit(?: +"?\$\?"?)?|)"
                           R"((?:\{(?:(?!exit|return|break|continue)[\s\S])*[;\n]\s*)?)"
@@ -91,8 +91,8 @@ bool exits_with_failure(const Node& node) {
                           node.source_text());
 }
 
-/// Whether the commands of a list pass on the status of the one before them, as in
-/// `status=$?; rm -rf tmp; exit $status`.
+/// Whether the rest of a list exits with the status of the preceding command, as in `status=$?; rm
+/// -rf tmp; exit $status`.
 bool propagates_status(std::span<const Node> rest) {
     const Strings first = simple_words(rest.front());
     if (first == Strings{"exit"} || first == Strings{"exit", "$?"}) {
@@ -126,7 +126,7 @@ bool always_runs(const Node& node, const Invocation& invocation) {
     return false;
 }
 
-/// Takes a failure from a command's node outwards, one node at a time.
+/// Follows a failure from a command's node outwards, one node at a time.
 class FailureTracer {
 public:
     FailureTracer(const Trace& trace, const NodePath& path,
@@ -156,7 +156,7 @@ private:
         triggers_errexit_ = true;
     }
 
-    /// Says where the failure ends, unless the node before `level` fails with it too.
+    /// Returns the failure's final effect, or nothing if the enclosing node fails too.
     std::optional<Effect> leave(std::size_t level) {
         const PathStep& frame = (*path_)[level];
         if (!replaced_ && process_level(*path_, level) == level &&
@@ -243,13 +243,13 @@ private:
     std::size_t command_ = 0;
     /// The shell's process is ending with the failure, so no later command of it runs.
     bool exiting_ = false;
-    /// That is because `exec` has replaced the shell.
+    /// The process is ending because `exec` has replaced the shell.
     bool replaced_ = false;
     /// `set -e` ignores a failure in any part of `a && b` but the last.
     bool triggers_errexit_ = true;
 };
 
-/// For a test of a saved status, such as `[ $status -ne 0 ]`: whether it is true after a failure.
+/// Returns whether a status test such as `[ $status -ne 0 ]` is true after a failure, if known.
 std::optional<bool> is_true_on_failure(std::string_view test) {
     const char* const failed =
         R"(\A(?:\[|test |\(\().*(?:(?:-ne|-gt|!=|>) *"?0|(?:-eq| ==?) *"?[1-9]))";
@@ -260,7 +260,7 @@ std::optional<bool> is_true_on_failure(std::string_view test) {
     return script_matches(succeeded, test) ? std::optional(false) : std::nullopt;
 }
 
-/// Whether the test reads a status: `$?` itself, or a variable that was given one by `between`.
+/// Whether the test reads `$?`, or a variable in which a command of `between` saved a status.
 bool reads_status(std::string_view test, std::span<const Node> between) {
     const auto has_status = [](std::string_view text) {
         return contains(text, "$?") || contains(text, "PIPESTATUS");
@@ -294,14 +294,15 @@ bool is_guarded_by_failure(const NodePath& path, std::size_t level, std::span<co
            reads_status(test->source_text(), between);
 }
 
-/// Whether a `while` or `until` loop runs for as long as its body does not work.
+/// Whether a `while` or `until` loop repeats until its body succeeds.
 bool loops_until_success(const Node& loop) {
     const std::string_view condition = loop.children.front().source_text();
     const char* const looks_at_files = R"(\bgrep\b| -[efsd] )";
     if (!contains(condition, "read ") && script_matches(looks_at_files, condition)) {
         return true;
     }
-    // A counter is assigned a sum. Anything else that the condition reads is a flag or a status.
+    // A variable of the condition is a flag or a status if the loop assigns it a literal or `$?`. A
+    // counter would be assigned a sum.
     return std::ranges::any_of(split(condition, " \t\n[](){}$\"!=<>&|;"), [&](const auto& name) {
         return is_identifier(name) &&
                script_matches("\\b" + name + R"(="?(?:\$\?|\$\{PIPESTATUS|\w))",
@@ -346,7 +347,8 @@ bool runs_only_after_failure(const Invocation& earlier, const Invocation& later)
 
 bool is_in_retry_loop(const Invocation& invocation) {
     const NodePath& path = invocation.path;
-    // Only the nearest loop counts. One around it repeats the whole for each of its inputs.
+    // Only the innermost loop counts. An outer loop repeats all the attempts for each of its
+    // inputs.
     for (std::size_t level = path.size(); level-- > 1;) {
         const Node& loop = *path[level - 1].node;
         if (is_loop(loop) && is_child(path, level)) {

@@ -1,4 +1,4 @@
-// The parser's movements over its text.
+// The arena, and the parser's handling of tokens, blanks and errors.
 #include "patch/shell/parser.hpp"
 #include "util/error.hpp"
 #include "util/unicode.hpp"

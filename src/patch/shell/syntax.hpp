@@ -7,7 +7,7 @@
 
 namespace ztune::shell {
 
-/// Owns the sources and uses that cells point to, and bounds the work spent on one slot.
+/// Owns the sources and variable uses that characters point to, and limits the work of one trace.
 struct Arena {
     std::deque<SourceText> sources;
     std::deque<VariableUse> uses;
@@ -16,7 +16,7 @@ struct Arena {
     std::size_t work_done = 0;
 
     const SourceText& add_source(SourceChars cells);
-    /// Throws `Error` past the limit.
+    /// Adds to the work done. Throws `Error` if the work exceeds the limit.
     void charge(std::size_t characters);
 };
 
@@ -38,7 +38,7 @@ struct WordPart {
     std::string name;
     /// `*` rather than `@`.
     bool joined = false;
-    /// What `${NAME:-...}` falls back on, or with `if_set` what `${NAME:+...}` gives.
+    /// The default in `${NAME:-...}`, or, with `if_set`, the alternative in `${NAME:+...}`.
     std::shared_ptr<const std::vector<WordPart>> fallback;
     bool if_set = false;
     /// How many items `${NAME[@]:n}` leaves out.
@@ -51,16 +51,16 @@ struct Node;
 
 struct Word {
     SourceRange range;
-    /// Where the blanks before it begin.
+    /// Where the blanks before the word begin.
     std::size_t blanks_begin = 0;
     std::vector<WordPart> parts;
-    /// It has quotes, and so gives a field even when empty.
+    /// The word has quotes, so it gives a field even if it is empty.
     bool has_quotes = false;
-    /// The commands in its `$(...)`, backticks and `<(...)`.
+    /// The commands in the word's `$(...)`, backticks and `<(...)`.
     std::vector<Node> substitutions;
     /// The operator, such as `>>`, if the word is the target of a redirection.
     std::string_view redirection;
-    /// `NAME=(...)`
+    /// The word is an array assignment, `NAME=(...)`.
     bool array = false;
     std::vector<Word> items;
 
@@ -72,7 +72,7 @@ struct Node {
         command,
         sequence,
         subshell,
-        /// Children joined by `&&` and `||`.
+        /// An and-or list: children joined by `&&` and `||`.
         and_or,
         /// Exactly one child runs.
         branches,
@@ -85,24 +85,24 @@ struct Node {
 
     Kind kind = Kind::sequence;
     Form form = Form::list;
-    /// Where a command, a pipeline or a chain is written. A chain's place includes its `&`.
+    /// Where a command, a pipeline or an and-or list is written, including a final `&`.
     SourceRange range;
-    /// A chain that is followed by `&`.
+    /// An and-or list that is followed by `&`.
     bool background = false;
     /// A pipeline that starts with `!`.
     bool negated = false;
     /// A command that redirects its standard error, or that is followed by `|&`.
     bool redirects_stderr = false;
-    /// Counts the commands of a script in the order in which they start.
+    /// The commands of a script are numbered in the order in which they are written.
     std::size_t number = 0;
-    /// A command's own words, its leading assignments too.
+    /// A command's words, including its leading assignments.
     std::vector<Word> words;
-    /// Words that matter only for the commands inside them.
+    /// Words that are not arguments: redirection targets, and the words of `for`, `case` and `[[`.
     std::vector<Word> other_words;
     /// A command's here-document or here-string.
     std::shared_ptr<const Word> input;
     std::vector<Node> children;
-    /// In a chain, it follows `||`.
+    /// In an and-or list, the node follows `||`.
     bool follows_or = false;
     /// A function's name.
     std::string name;
@@ -112,7 +112,7 @@ struct Node {
     [[nodiscard]] std::string_view source_text() const { return range.text(); }
 };
 
-/// The length of the `NAME=`, `NAME+=` or `NAME[i]=` that the word starts with, or 0.
+/// Returns the length of the `NAME=`, `NAME+=` or `NAME[i]=` that the word starts with, or 0.
 std::size_t assignment_length(const Word& word);
 
 /// Parses POSIX shell with bash's additions. Throws `Error` for bad syntax.

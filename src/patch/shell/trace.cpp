@@ -4,7 +4,7 @@
 namespace ztune::shell {
 namespace {
 
-/// Reads a slot's own strings, as the platform hands them to the program.
+/// Reads the strings of a `ProcessSpec` as the platform passes them to the program.
 class ProcessReader {
 public:
     ProcessReader(const ProcessSpec& slot, Arena& arena)
@@ -67,7 +67,7 @@ private:
     std::set<std::string> defined_;
 };
 
-/// Stands before arguments that go to an image's entrypoint.
+/// Returns a stand-in for the image's entrypoint, to put before the arguments that it receives.
 Field entrypoint_field(const Fields& arguments) {
     const std::string& first = arguments[0].text;
     const bool shell = first.starts_with('-') && !first.starts_with("--") && first.ends_with('c') &&

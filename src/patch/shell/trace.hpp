@@ -8,10 +8,10 @@
 
 namespace ztune::shell {
 
-/// The number of an `if`, `case` or loop, and of one of its arms.
+/// The number of an `if`, `case` or loop, and the number of one of its branches.
 using Branch = std::pair<std::size_t, std::size_t>;
 
-/// One of the nodes that lead from a slot's script to a command.
+/// One of the syntax nodes that lead from a process's script to a command.
 struct PathStep {
     /// How the node is reached from the one before it.
     enum class Via : std::uint8_t { child, substitution, call, eval, shell };
@@ -23,23 +23,23 @@ struct PathStep {
 };
 using NodePath = std::vector<PathStep>;
 
-/// A command that a slot may run, with its variables expanded.
+/// A command that a process may run, with its variables expanded.
 struct Invocation {
-    /// Shared by the variants of one command, as its variables take their possible values.
+    /// The variants of a command, which differ in the values of variables, all have the same id.
     std::string id;
     Fields fields;
     CommandLayout layout;
-    /// New words go after this.
+    /// New arguments are inserted after this field.
     Field last_word;
-    /// It only starts a script, whose commands are listed in their own right.
+    /// The command only starts an inline script, whose commands are separate invocations.
     bool starts_shell = false;
-    /// It is inside `$(...)`.
+    /// The command is inside `$(...)`.
     bool in_substitution = false;
-    /// Those that it is in, outermost first.
+    /// The branches that contain the command, outermost first.
     std::vector<Branch> branches;
-    /// What a here-document gives it to read.
+    /// The text of the command's here-document or here-string.
     SourceChars input;
-    /// The nodes that lead to it, ending with its own. Empty where no script runs it.
+    /// The nodes that lead to the command, ending with its node. Empty if no script runs it.
     NodePath path;
 
     [[nodiscard]] const std::string& first_word() const { return fields[0].text; }
@@ -53,30 +53,30 @@ struct Invocation {
 /// A place where a script sets a variable.
 struct Assignment {
     std::string name;
-    /// The `NAME=value` word; nothing where a loop, `read` or the like computes the value.
+    /// The `NAME=value` word. Empty if a loop, `read` or the like computes the value.
     std::optional<Field> word;
-    /// The whole command, if it does nothing else.
+    /// The entire command, if it does nothing but this assignment.
     std::optional<Field> command;
 };
 
-/// A value that is no argument of a command: that of a variable, the target of a redirection, or a
-/// word of a `for`, a `case` or a `[[ ]]`.
+/// A value that is not an argument of a command: the value of a variable, the target of a
+/// redirection, or a word of a `for`, a `case` or a `[[ ]]`.
 struct Operand {
     SourceChars cells;
     /// The variable that gets the value, or empty.
     std::string variable;
     bool exported = false;
-    /// The operator, such as `>>`, if it is the target of a redirection.
+    /// The operator, such as `>>`, if the operand is the target of a redirection.
     std::string_view redirection;
     /// Null for a variable.
     const Node* node = nullptr;
-    /// The number of invocations that come before it.
+    /// The number of invocations that come before the operand.
     std::size_t position = 0;
 };
 
-/// What a slot would do, found by following its script without running anything.
+/// What a process would do, found by following its script without running anything.
 struct Trace {
-    /// On the heap, so that a trace can move while its cells point into this.
+    /// The arena is on the heap so that pointers into it stay valid when the trace is moved.
     std::unique_ptr<Arena> arena = std::make_unique<Arena>();
     /// The scripts that paths point into.
     std::vector<std::unique_ptr<const Node>> scripts;
@@ -84,9 +84,9 @@ struct Trace {
     std::map<std::string, const Node*> functions;
     std::vector<Invocation> invocations;
     std::vector<Assignment> assignments;
-    /// The arms that end the script.
+    /// The branches that end the script.
     std::set<Branch> exiting_branches;
-    /// Each variant of each operand, starting with the slot's own variables, if they are asked for.
+    /// With `OperandMode::record`, each variant of each operand. The environment comes first.
     std::optional<std::vector<Operand>> operands;
 
     /// Whether a command that starts with the word `name` passes the test.
@@ -103,10 +103,10 @@ enum class OperandMode : std::uint8_t { skip, record };
 /// Throws `Error` for a script that cannot be parsed.
 Trace trace_process(const ProcessSpec& slot, OperandMode operands = OperandMode::skip);
 
-/// The script's text from the end of the command's last word on, without its line continuations.
+/// Returns the script's text after the command's last word, without line continuations.
 std::string text_after(const Invocation& invocation);
 
-/// The command as people would write it, for messages.
+/// Returns the command as text for a message.
 std::string describe(const Invocation& invocation);
 
 } // namespace ztune::shell

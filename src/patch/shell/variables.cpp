@@ -5,7 +5,7 @@ namespace {
 
 using OriginSet = std::set<std::pair<const SourceText*, std::size_t>>;
 
-/// Where a value's characters were written.
+/// Returns where the value's characters were written.
 OriginSet char_origins(const VariableValue& binding) {
     OriginSet places;
     const auto add = [&](const SourceChars& cells) {
@@ -21,8 +21,9 @@ OriginSet char_origins(const VariableValue& binding) {
     return places;
 }
 
-/// Twenty optional additions make a million values. Edits need far fewer: the shortest, which
-/// shows what may be absent, and enough others that every written character is in one.
+/// Returns a subset of the values, since twenty optional additions to a variable give a million.
+/// Edits need only the shortest value, which shows what may be absent, and enough others to include
+/// every character that the script writes.
 std::vector<VariableValue> covering_values(const std::vector<VariableValue>& values) {
     std::vector<std::pair<OriginSet, const VariableValue*>> ranked;
     ranked.reserve(values.size());

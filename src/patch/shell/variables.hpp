@@ -17,7 +17,7 @@ struct VariableValue {
     Fields items;
 };
 
-/// The values that a variable may have, by the branches taken on the way. Never empty.
+/// The values that a variable may have, depending on the branches taken. Never empty.
 using PossibleValues = std::shared_ptr<const std::vector<VariableValue>>;
 
 /// What is known of a shell's variables at one point. `@` is its positional parameters.
@@ -33,12 +33,12 @@ public:
     [[nodiscard]] bool is_exported(const std::string& name) const {
         return exported_.contains(name);
     }
-    /// `set -a`
+    /// Exports every variable that is set from now on, like `set -a`.
     void export_all() { export_all_ = true; }
-    /// What a new shell starts with.
+    /// Returns the variables that a child shell starts with.
     [[nodiscard]] Variables inherited() const;
 
-    /// Makes these the variables after either this path or `other`.
+    /// Adds the possible values from `other`, at a point where two paths through the script join.
     void merge(const Variables& other);
 
     [[nodiscard]] std::size_t size() const { return values_.size(); }

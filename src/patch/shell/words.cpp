@@ -1,4 +1,4 @@
-// Words: their quotes and expansions.
+// Parses words, with their quotes and expansions.
 #include "patch/shell/parser.hpp"
 
 #include <fmt/core.h>
@@ -13,7 +13,7 @@ WordPart unknown_part(const SourceRange& place) {
     return part;
 }
 
-/// The here-document that a list only prints, if that is all it does.
+/// Returns the here-document of a command list that is just `cat <<END`, or null.
 std::shared_ptr<const Word> cat_heredoc(const Node& node) {
     if (node.kind != Node::Kind::command) {
         return node.children.size() == 1 ? cat_heredoc(node.children[0]) : nullptr;
@@ -218,7 +218,7 @@ void Parser::braces(Word& word, WordPart& part) {
     }
     std::ranges::move(inner.substitutions, std::back_inserter(word.substitutions));
     if (part.if_set && inner.parts.size() == 1 && inner.parts[0].name == part.name) {
-        // `${ARGS[@]+"${ARGS[@]}"}` is how scripts under `set -u` write the inner part.
+        // Scripts that use `set -u` write `"${ARGS[@]}"` as `${ARGS[@]+"${ARGS[@]}"}`.
         part.kind = inner.parts[0].kind;
         part.range.quote = inner.parts[0].range.quote;
         part.if_set = false;

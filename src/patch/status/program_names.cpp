@@ -9,17 +9,17 @@ using shell::Invocation;
 constexpr std::string_view main_words =
     "train training trainer pretrain finetune finetuning sft fit bench benchmark main";
 
-/// Words in the name of a program that does not.
+/// Words in the name of a program that sets up, monitors or cleans up.
 constexpr std::string_view helper_words =
     "setup install download fetch prepare prep init env check probe has detect count wait warmup "
     "monitor watch watchdog heartbeat upload sync copy backup push export convert plot plots "
     "visualize summarize report notify alert mail slack cleanup clean teardown failure error";
 
-/// Words in the name of a program that works on what the training program has left.
+/// Words in the name of a program that processes the results of training.
 constexpr std::string_view evaluation_words =
     "eval evaluate test validate score predict infer parse extract collect summary analyze";
 
-/// System tools that the layout of a command does not know as utilities.
+/// System tools that `parse_layout` does not classify as utilities.
 constexpr std::string_view system_tools =
     "disown jobs killall pgrep pidof diff cmp yes lscpu lsblk lsof lspci uptime top watch vmstat "
     "iostat mpstat dmesg dcgmi rocm-smi ibstat ifconfig ip sysctl mount umount mkfifo md5sum "

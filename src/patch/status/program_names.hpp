@@ -2,25 +2,26 @@
 
 #include "patch/shell/trace.hpp"
 
-/// What the words of a command say about its part in a job.
+/// Guesses a command's role in a job from the name of its program.
 namespace ztune::program_names {
 
-/// The name of the program's file or module. Empty for code that is written in the command.
+/// Returns the name of the program's file or module, or empty for inline code.
 std::string_view program_name(const shell::Invocation& invocation);
 
-/// Whether it is named like a program that does a job's main work, such as `train.py`.
+/// Whether the name suggests the job's main program, such as `train.py`.
 bool is_main_program(const shell::Invocation& invocation);
 
-/// Whether it is named like a program that sets up or cleans up, such as `plot_training.py`.
+/// Whether the name suggests a program that sets up or cleans up, such as `plot_training.py`.
 bool is_helper(const shell::Invocation& invocation);
 
-/// Whether it is named like a program that works on what the training program has left.
+/// Whether the name suggests a program that processes the results of training, such as `eval.py`.
 bool is_evaluation(const shell::Invocation& invocation);
 
-/// Whether it may be a program of the user's, and is no utility of the system.
+/// Whether the command may be one of the user's programs, as opposed to a system utility.
 bool is_user_program(const shell::Invocation& invocation);
 
-/// Whether it is a utility that can do a job's work where no other program does, such as `make`.
+/// Whether the command is a utility, such as `make`, that may do the job's work if nothing else
+/// does.
 bool is_programmable_tool(const shell::Invocation& invocation);
 
 } // namespace ztune::program_names

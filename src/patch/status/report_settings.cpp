@@ -9,7 +9,7 @@ namespace {
 using shell::Invocation;
 using status_reports::CrashReport;
 
-// A shell gives 128 plus the number of the signal that ended a program.
+// For a program that a signal has ended, the exit status is 128 plus the signal's number.
 constexpr int exit_timeout = 124;
 constexpr int exit_not_found = 127;
 constexpr int exit_sigint = 130;
@@ -17,7 +17,7 @@ constexpr int exit_sigkill = 137;
 constexpr int exit_sigpipe = 141;
 constexpr int exit_sigterm = 143;
 
-/// Commands that may end before their input does.
+/// Commands that may exit before they have read all their input.
 constexpr const char* early_exit_readers =
     R"(\bhead\b|\bgrep\b[^|]* (?:-\w*[qm]|--max-count|--quiet)|\bsed\b.*[\d/ {;][qQ]\b|\bawk\b.*\bexit\b)";
 
@@ -90,7 +90,7 @@ void allow_closed_pipes(const Invocation& command, CrashReport& report) {
 constexpr std::string_view transparent_wrappers =
     "exec command env time nohup timeout nice ionice taskset numactl stdbuf setsid";
 
-/// A descriptor that no script of the job uses.
+/// Returns a descriptor that no script of the job uses.
 std::optional<char> free_descriptor(const shell::Trace& trace) {
     for (const char digit : std::string_view("76589")) {
         const auto uses = [&](const shell::SourceText& source) {
@@ -105,7 +105,8 @@ std::optional<char> free_descriptor(const shell::Trace& trace) {
     return std::nullopt;
 }
 
-/// The command's own redirections do not count, as the additions lie outside them.
+/// Whether the node at `level` redirects standard error. The redirections of the watched command
+/// itself do not count, because the inserted code is outside them.
 bool is_redirected(const shell::NodePath& path, std::size_t level) {
     const shell::Node& node = *path[level].node;
     if (level + 1 < path.size() || !node.redirects_stderr) {
@@ -137,7 +138,7 @@ LogDescriptor choose_log_descriptor(const shell::Trace& trace, const shell::Node
         return exec.fields.size() == 1 && !exec.path.empty() &&
                exec.path.back().node->redirects_stderr;
     });
-    // The copy is made in the outermost shell whose descriptors the command inherits.
+    // Standard error is duplicated in the outermost shell whose descriptors the command inherits.
     std::size_t script = 0;
     bool launched = false;
     bool redirected_inside = redirected_by_exec;
@@ -160,7 +161,8 @@ LogDescriptor choose_log_descriptor(const shell::Trace& trace, const shell::Node
     if (!redirected_inside) {
         return {'2', nullptr, !redirected_outside};
     }
-    // An MPI launcher gives its ranks descriptors of its own, with any numbers.
+    // An MPI launcher passes descriptors with arbitrary numbers to its ranks, so none is sure to be
+    // free.
     const auto number = launched ? std::nullopt : free_descriptor(trace);
     return number ? LogDescriptor{*number, path[script].node, !redirected_outside}
                   : LogDescriptor{'2', nullptr, false};

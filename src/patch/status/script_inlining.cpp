@@ -12,7 +12,7 @@ namespace {
 
 using shell::Invocation;
 
-/// With its additions, the text must fit into one argument, which Linux limits to 128 KiB.
+/// The text and the inserted code must fit into one argument, which Linux limits to 128 KiB.
 constexpr std::size_t max_inlined_bytes = std::size_t{32} << 10U;
 
 /// Commands that change neither the working directory nor a script.
@@ -22,17 +22,17 @@ constexpr std::string_view harmless_commands =
 constexpr std::string_view inlinable_wrappers =
     "exec time timeout nohup nice taskset numactl stdbuf env setsid";
 
-/// How the command ends that runs a changed file in place of its copy.
+/// The end of the command that runs a changed file instead of its copy.
 constexpr std::string_view rerun_suffix = R"( "$0" "$@")";
 
-/// A script that looks at its own file or at command lines would notice, and other users of the
-/// machine could see a credential in an argument.
+/// Matches scripts that must not be inlined. A script that inspects its file or the process list
+/// would notice. A credential in an argument would be visible to other users of the machine.
 constexpr const char* uninlinable_regex =
     R"(BASH_SOURCE|\bcaller\b|\bpgrep\b|\bpkill\b|\bps(?: +[-a-z]| *[|>;)]|$)|[\x00-\x02]|://[^/\s]*@|)"
     R"((?i:token(?![=: ]+\d+\b)|secret|password|passwd|key|login|bearer))"
     R"(["']?[=: ]+["']?[\w/+-]{8})";
 
-/// The words that start a shell as the script's first line asks. Empty if it names no shell.
+/// Returns the shell and its option from the script's `#!` line, or empty if that names no shell.
 Strings parse_shebang(std::string_view text) {
     if (!text.starts_with("#!")) {
         return {};
@@ -47,7 +47,7 @@ Strings parse_shebang(std::string_view text) {
                : Strings();
 }
 
-/// What POSIX `cksum` prints for the text: its CRC and its size.
+/// Returns what POSIX `cksum` prints for the text: its CRC and its size.
 std::string cksum(std::string_view text) {
     std::uint32_t crc = 0;
     const auto add = [&](std::uint8_t byte) {
@@ -65,7 +65,7 @@ std::string cksum(std::string_view text) {
     return fmt::format("{} {}", ~crc, text.size());
 }
 
-/// Code for the start of a copy, which runs the file instead unless it is still the same.
+/// Returns code for the start of a copy, which runs the file instead if the file has changed.
 std::string checksum_guard(std::string_view text, const Strings& interpreter) {
     return fmt::format(R"({{ cksum <"$0" | grep -qx '{}'; }} 2>/dev/null || exec {}{}; )",
                        cksum(text), shell::quoted_words(interpreter), rerun_suffix);
@@ -87,7 +87,8 @@ bool is_file_unchanged(const shell::Trace& trace, const Invocation& command) {
            });
 }
 
-/// The part of a path after all that is known only when the job runs, as in `$HERE/run.sh`.
+/// Returns the part of a path after its last unknown expansion, such as `./run.sh` for
+/// `$HERE/run.sh`.
 std::string known_suffix(const std::string& path) {
     const std::size_t unknown = path.rfind(shell::unknown_text);
     return unknown == std::string::npos ? path : "." + path.substr(unknown + 1);
@@ -120,7 +121,8 @@ std::optional<fs::path> find_script_file(const shell::Trace& trace, const Invoca
     return std::nullopt;
 }
 
-/// In a script that is run and not sourced, `$0` is the same as `BASH_SOURCE`, and a copy has it.
+/// Replaces `BASH_SOURCE` with `$0`. They are equal in a script that is run and not sourced, but
+/// only `$0` is set in an inlined copy.
 std::string without_bash_source(std::string text) {
     if (contains(text, "<<")) {
         return text; // a here-document may be the text of another script
@@ -137,7 +139,7 @@ bool can_inline(const Invocation& command, bool through_launchers) {
     const shell::Field& name = command.program();
     const bool is_file = command.layout.runs == shell::Runs::script_file ||
                          (command.layout.runs == shell::Runs::program && contains(name.text, "/"));
-    // Words are added where the name is written, so that must not be among a function's arguments.
+    // Words are inserted where the name is written, so the name must not be a function's argument.
     return is_file && name.kind != shell::Field::Kind::split_part && !name.positional &&
            !name.word_split && std::ranges::all_of(command.layout.prefixes, [&](const auto& stage) {
                return in_word_list(stage.name, inlinable_wrappers) ||
@@ -145,7 +147,7 @@ bool can_inline(const Invocation& command, bool through_launchers) {
            });
 }
 
-/// Puts words before a field, which stays as it is written.
+/// Inserts words before a field, and leaves the field as it is written.
 bool insert_before(const shell::Field& field, Strings words, shell::Editor& editor) {
     if (field.kind == shell::Field::Kind::argument) {
         words.push_back(field.text);
@@ -262,7 +264,7 @@ std::string inlined_file_name(const Invocation& command) {
     if (command.layout.runs != shell::Runs::shell_text || at >= command.fields.size()) {
         return "";
     }
-    // In `sh -c TEXT sh a b`, the word only stands in the place of a name.
+    // In `sh -c TEXT sh a b`, the second `sh` is only a dummy value for `$0`.
     const std::string& name = command.fields[at].text;
     return shell::is_shell_name(name) || in_word_list(name, "_ - --") ? "" : name;
 }

@@ -6,20 +6,20 @@ namespace ztune {
 
 struct InlinedScripts {
     ProcessSpec slot;
-    /// The files, as the commands name them.
+    /// The inlined files, as the commands name them.
     Strings names;
-    /// The folders in which those files may have others that they run.
+    /// The folders in which to look for further scripts that the inlined files run.
     Strings folders;
     /// A file could change before it runs, and then the job runs the file and not its copy.
     bool may_change = false;
-    /// A script that `srun` or another launcher starts is copied too.
+    /// Scripts that `srun` or another launcher starts are inlined too.
     bool through_launchers = false;
 };
 
-/// Turns each watched `bash run.sh` or `./run.sh` into `bash -c TEXT run.sh`, whose text can be
-/// edited without writing the file. It does so only where the script cannot tell the difference.
-/// `trace` is that of `scripts.slot`, and the first of `scripts.folders` is the job's own. If
-/// `only` is given, other files are left alone. Returns whether there was such a command.
+/// Turns each watched `bash run.sh` or `./run.sh` into `bash -c TEXT run.sh`, so that the text can
+/// be edited without writing to the file. A script that could notice the difference is left alone.
+/// `trace` must be the trace of `scripts.slot`, and `scripts.folders` must start with the job's
+/// folder. If `only` is given, only those files are inlined. Returns whether any file was inlined.
 bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
                          const std::vector<WatchedProgram>& watched, const Strings* only);
 
@@ -28,10 +28,11 @@ bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
 std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const shell::Trace& trace,
                                                 const std::string& workdir);
 
-/// The name of the file whose text the command runs with `-c`. Empty for any other command.
+/// Returns the name of the file whose text the command runs with `-c`, or empty.
 std::string inlined_file_name(const shell::Invocation& command);
 
-/// Whether it is the command with which a copy gives way to a file that has changed.
+/// Whether this is the command with which an inlined copy runs the file instead, if that has
+/// changed.
 bool reruns_file(const shell::Invocation& command);
 
 } // namespace ztune

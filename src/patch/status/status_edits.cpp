@@ -14,19 +14,19 @@ using shell::NodePath;
 using status_reports::CrashReport;
 using FailureEffect = shell::StatusFlow::Effect;
 
-/// What `wait` gives for a process that it does not know.
+/// The status that `wait` returns for a process that it does not know.
 constexpr int exit_unknown_job = 127;
 
-/// A node that gets additions.
+/// A node around which code is inserted.
 struct EditPoint {
-    /// In the order in which their additions are written, where they meet.
+    /// Where several kinds insert code at the same position, it is written in this order.
     enum class Kind : std::uint8_t { background_job, command, wait };
 
     Kind kind = Kind::command;
     NodePath path;
     std::string label;
     CrashReport report;
-    /// Its failure is hidden. Otherwise it is here only to withdraw an earlier one.
+    /// The script hides the failure. If false, the edit only retracts the report of an earlier one.
     bool needs_report = true;
     bool is_retry = false;
 
@@ -37,7 +37,7 @@ NodePath path_prefix(const NodePath& path, std::size_t last) {
     return {path.begin(), path.begin() + static_cast<std::ptrdiff_t>(last) + 1};
 }
 
-/// The depth of the shell process that runs the node, or that starts it in the background.
+/// Returns the level of the shell process that runs the node, or starts it in the background.
 std::size_t owner_level(const NodePath& path) {
     return shell::process_level(path, path.size() - (path.back().node->background ? 2 : 1));
 }
@@ -76,7 +76,8 @@ private:
         });
     }
 
-    /// The signals that the script handles, of those that a scheduler sends to a whole job.
+    /// Returns the signals that the script traps, among those that a scheduler sends to an entire
+    /// job.
     [[nodiscard]] std::string trapped_signals() const {
         Strings signals;
         for (const std::string name : {"HUP", "INT", "TERM", "USR1", "USR2"}) {
@@ -122,7 +123,7 @@ private:
         points_.push_back(std::move(site));
     }
 
-    /// Whether the script would do the same with additions around the command.
+    /// Whether the script would behave the same with code inserted around the command.
     [[nodiscard]] bool can_wrap(const WatchedProgram& program, const EditPoint& site,
                                 bool is_job) const {
         // A subshell would come between the script and a process that it sends signals to.
@@ -134,8 +135,8 @@ private:
                                            (program.is_killed || signals_jobs))) {
             return false;
         }
-        // Text that is not known may be any syntax. And a name that is not known may be a function
-        // from another file, in which `||` would turn `set -e` off.
+        // Unknown text may be any syntax. An unknown command may be a function from a sourced file,
+        // in which `||` would turn `set -e` off.
         const Invocation& command = *program.invocation;
         const bool sources = std::ranges::any_of(trace_->invocations, [](const Invocation& one) {
             return one.sources_file() &&
@@ -153,8 +154,8 @@ private:
                  }));
     }
 
-    /// A background job keeps its process, so that `$!` and signals reach the program itself. Its
-    /// status is taken where the script waits for it.
+    /// A background job is not wrapped, so that `$!` and signals reach the program itself. Its
+    /// status is read where the script waits for it.
     void add_background_job(EditPoint job) {
         const Node* const owner = job.path[owner_level(job.path)].node;
         std::vector<const Invocation*> waits;
@@ -234,7 +235,7 @@ private:
         }
     }
 
-    /// How many frames two paths to one node have in common, or nothing if they are the same.
+    /// Returns how many steps two paths to one node have in common, or nothing if they are equal.
     static std::optional<std::size_t> common_prefix(const NodePath& site, const NodePath& other) {
         const auto ends =
             std::ranges::mismatch(site, other, {}, &shell::PathStep::node, &shell::PathStep::node);
@@ -281,7 +282,7 @@ private:
         }
     }
 
-    /// The site, with all that other sites at its node ask for.
+    /// Returns the edit point, merged with the other edit points at the same node.
     [[nodiscard]] EditPoint merge_at_node(EditPoint site) const {
         site.report.label_may_be_empty =
             site.kind != EditPoint::Kind::wait && needs_label_variable(site);

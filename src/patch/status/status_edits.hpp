@@ -5,7 +5,7 @@
 
 namespace ztune {
 
-/// The additions that make one slot's script report the failures which it would hide.
+/// The edits that make one process's script report the failures that it would otherwise hide.
 struct StatusEdits {
     shell::Editor editor;
     /// The paths of the nodes that are edited.

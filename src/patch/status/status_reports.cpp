@@ -8,20 +8,21 @@
 namespace ztune::status_reports {
 namespace {
 
-/// Prints a line for the log. The code does not contain the line's prefix as it is printed, so a
-/// script that shows its own text reports nothing by that.
+/// Returns code that prints a line to the log. The code does not contain the line's prefix
+/// literally, so a script that prints its own text does not report a failure by accident.
 std::string print_code(const CrashReport& report, std::string_view event, std::string_view more) {
     return fmt::format(R"(printf "\n~%s~ %s {}\n" ztune {}{})", event, report.label, more);
 }
 
-/// A failure that may be withdrawn leaves an empty folder, which also a subshell can do. A
-/// container may have only one of these two places to write in.
+/// Returns code that creates or removes the empty folder which marks a failure that may be
+/// retracted. Unlike a variable, a folder can be set from a subshell. There are two locations
+/// because a container may be able to write to only one of them.
 std::string marker_dir_code(std::string_view command, const CrashReport& report) {
     return fmt::format("{0} /tmp/ztune-{1}-{2} || {0} /dev/shm/ztune-{1}-{2}", command,
                        report.job_name, report.label);
 }
 
-/// Reports the status in `zt_s`, unless it is no crash. It never fails.
+/// Returns code that reports the status in `zt_s` if it counts as a crash. The code never fails.
 std::string report_status_code(const CrashReport& report) {
     Strings tests;
     if (report.label_may_be_empty) {
@@ -66,7 +67,7 @@ WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bo
         // The subshell keeps the script's variables and options as they are.
         return {" { " + first, fmt::format(" || ({}); }}", handler)};
     }
-    // A subshell that is about to end needs no other, and `exit` sets off no ERR trap.
+    // A subshell that is about to end needs no second subshell, and `exit` triggers no ERR trap.
     const std::string traps =
         trapped.empty() ? ""
                         : fmt::format("{{ {}trap : {}; }} 2>/dev/null; ", spare_separator, trapped);
@@ -91,18 +92,19 @@ WrapperCode wrap_wait(CrashReport report, std::size_t depth) {
     report.label = R"("$zt_l")";
     report.label_may_be_empty = true;
     constexpr std::string_view text =
-        // The function stands in for the builtin once, and keeps its own commands out of a trace.
+        // The function replaces the builtin for one call, and hides its commands from `set -x`.
         R"( {{ wait() {{ {{ zt_x=$- zt_s=0 zt_args=$#; set +x; }} 2>/dev/null; unset -f wait; )"
-        // A job's label is there until its status has been seen.
+        // A job's label stays set until its status has been read.
         R"(zt_report() {{ eval "zt_l=\${{zt_job_$zt_p-}} zt_job_$zt_p="; )"
         R"([ $zt_s = 0 ] || ({0}); }}; )"
-        // `wait -n` does not say which job has ended, so its status goes to those that are gone.
+        // `wait -n` does not say which job has ended, so its status applies to all that are gone.
         R"(case ${{1-}} in -*|%*) wait "$@" || zt_s=$?; eval "set -- ${{zt_jobs{1}-}}"; )"
-        // It gives 127 where bash has already dropped a killed job, whose status is still known.
+        // `wait -n` returns 127 if bash has already dropped a killed job, but `wait PID` still
+        // works.
         R"([ $zt_s != 127 ] || {{ for zt_p in "$@"; do zt_s=0; kill -0 $zt_p 2>/dev/null || )"
         R"({{ wait $zt_p 2>/dev/null || zt_s=$?; zt_report; }}; done; zt_s=127; }}; )"
         R"([ $zt_s = 0 ] || for zt_p in "$@"; do kill -0 $zt_p 2>/dev/null || zt_report; done;; )"
-        // A plain `wait` forgets all statuses, so the noted jobs are waited for one at a time.
+        // A plain `wait` discards all statuses, so the recorded jobs are waited for one at a time.
         R"(*) [ $# != 0 ] || eval "set -- ${{zt_jobs{1}-}}"; for zt_p in "$@"; do )"
         R"(if [ $zt_args = 0 ] && eval "[ -z \"\$zt_job_$zt_p\" ]"; then continue; fi; )"
         R"(zt_s=0; wait "$zt_p" || zt_s=$?; )"

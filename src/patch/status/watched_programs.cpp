@@ -13,7 +13,7 @@ using shell::Invocation;
 using shell::ProgramKind;
 using shell::Runs;
 
-/// How sure it is that a command does the job's main work.
+/// How likely a command is to do the job's main work, from least to most likely.
 enum class ProgramRole : std::uint8_t { unknown, user_program, has_parameter, main, tuned };
 
 struct WatchCandidate {
@@ -82,7 +82,7 @@ bool may_refer_to_job(const shell::Field& field, const shell::Node& job,
         field.chars[0].range.source != job.range.source) {
         return !is_digits(field.text) || field.text == "0";
     }
-    // `$!` is the job that was started last before it.
+    // `$!` is the last job that was started before the expansion.
     const std::size_t taken = field.chars[0].range.begin;
     const auto is_between = [&](const shell::PathStep& frame) {
         const shell::SourceRange& place = frame.node->range;
@@ -122,7 +122,7 @@ ProgramRole best_role(const WatchCandidates& all) {
                        : std::ranges::max(all, {}, &WatchCandidate::role).role;
 }
 
-/// The commands that pass the test, but not the shells that only run one of them.
+/// Returns the commands that pass the test, except for shells that only start another program.
 WatchCandidates collect_commands(const shell::Trace& trace, bool (*test)(const Invocation&)) {
     WatchCandidates candidates;
     for (const Invocation& one : trace.invocations) {
@@ -157,7 +157,7 @@ WatchCandidates watch_candidates(const shell::Trace& trace, const ProcessSpec& s
     for (WatchCandidate& one : candidates) {
         one.role = classify_program(*one.invocation, has_parameter(one));
     }
-    // A program that alone gets the parameters is no helper, whatever its name is.
+    // If no other program gets the parameters, one that does is not a helper, whatever its name.
     if (best_role(candidates) < ProgramRole::has_parameter) {
         for (WatchCandidate& one : candidates) {
             one.role = has_parameter(one) ? ProgramRole::has_parameter : one.role;
@@ -189,14 +189,15 @@ bool is_optional(const WatchCandidate& one) {
     return one.invocation->in_substitution || shell::is_status_tested(*one.invocation);
 }
 
-/// Inline code whose status is tested, as in `python -c 'import x' || ...`, is mostly a probe.
+/// Returns the command's length, or 0 if it is unlikely to be the training program. Inline code
+/// whose status is tested, as in `python -c 'import x' || ...`, is usually a probe.
 std::size_t word_count(const WatchCandidate& one) {
     const Invocation& command = *one.invocation;
     const bool is_probe = program_name(command).empty() && shell::is_status_tested(command);
     return is_helper(command) || command.in_substitution || is_probe ? 0 : command.fields.size();
 }
 
-/// Whether `tee` keeps a log of the command, as scripts do for the program that they are about.
+/// Whether `tee` keeps a log of the command, as scripts often do for their main program.
 bool is_piped_to_tee(const Invocation& invocation) {
     const shell::NodePath& path = invocation.path;
     return path.size() >= 2 && shell::is_piped(path, path.size() - 1) &&
@@ -204,7 +205,7 @@ bool is_piped_to_tee(const Invocation& invocation) {
            contains(path[path.size() - 2].node->children.back().source_text(), "tee ");
 }
 
-/// Whether a command of which nothing is known may be the training program.
+/// Whether a command whose role is unknown may be the training program.
 bool should_watch_unknown(const WatchCandidate& one, const WatchCandidates& all) {
     const ProgramRole best = best_role(all);
     if (best >= ProgramRole::main) {
@@ -214,7 +215,8 @@ bool should_watch_unknown(const WatchCandidate& one, const WatchCandidates& all)
         (best == ProgramRole::unknown || is_piped_to_tee(*one.invocation))) {
         return true;
     }
-    // Otherwise the longest is the likeliest, if the known programs only read what it has left.
+    // Otherwise the longest command is the likeliest, unless a known program does more than
+    // evaluate.
     std::size_t longest = 0;
     for (const WatchCandidate& other : all) {
         if (other.role == ProgramRole::unknown) {
@@ -239,7 +241,7 @@ bool should_watch(const WatchCandidate& one, const WatchCandidates& all) {
     if (one.role != best) {
         return false;
     }
-    // A `$(...)` before another program mostly computes one of its settings.
+    // A `$(...)` before another program usually computes a setting for that program.
     const auto is_likelier = [&](const WatchCandidate& other) {
         return other.role == best && !is_optional(other) && !is_evaluation(*other.invocation) &&
                (shell::is_status_tested(*one.invocation) || other.invocation > one.invocation) &&
@@ -273,7 +275,7 @@ std::string unique_label(const Invocation& invocation, const std::vector<Watched
             return other.label;
         }
     }
-    // A regex for numbers must find nothing in it, and the shell must see one plain word.
+    // A regex for numbers must not match inside the label, and the shell must see one plain word.
     const std::string_view name = program_name(invocation);
     const bool usable =
         !name.empty() && name.size() <= 40 && is_letter(name[0]) &&
@@ -298,7 +300,7 @@ bool is_fallback_for(const WatchCandidate& later, const Invocation& earlier) {
            shell::runs_only_after_failure(earlier, one);
 }
 
-/// A launcher can fail by itself, and a script file has a status of its own.
+/// Also watches the launchers and script files around a watched program, as they can fail too.
 void add_outer_shells(const shell::Trace& trace, std::vector<WatchedProgram>& watched) {
     for (const Invocation& outer : trace.invocations) {
         const bool is_file = !inlined_file_name(outer).empty();

@@ -5,32 +5,31 @@
 
 namespace ztune {
 
-/// A command whose failure is to fail its trial.
+/// A command whose failure should fail the trial.
 struct WatchedProgram {
     const shell::Invocation* invocation = nullptr;
-    /// Names it in the log. It is one word with no digits, and a fallback has the same.
+    /// The program's name in the log. It is one word with no digits, which its fallbacks share.
     std::string label;
-    /// The commands that the script runs in its place if it fails.
+    /// The commands that the script runs instead if this command fails.
     std::vector<const shell::Invocation*> fallbacks;
-    /// It runs after a failure of a command with its label, and replaces that failure.
+    /// The command runs after a failed command with the same label, and its result replaces that
+    /// one.
     bool is_retry = false;
-    /// The script stops it with a signal, so an end by that signal is no crash.
+    /// The script stops the program with a signal, so that signal does not count as a crash.
     bool is_killed = false;
-    /// It runs in the background, and no `wait` is meant for it.
+    /// The program runs in the background, and the script never waits for it.
     bool is_unawaited = false;
-    /// Another command is more likely the training program, so this one need not be installed.
+    /// Another command is more likely to be the training program, so "not found" is not a crash.
     bool is_secondary = false;
 };
 
-/// Chooses the training program among a script's commands, and the other programs of the user's
-/// whose failure the script does not expect. Probes, servers, and helpers for setting up or
-/// cleaning up are left out. `templated` has the ids of the commands that hold a parameter's
-/// template.
+/// Returns the training program among a script's commands, and the user's other programs whose
+/// failure the script does not expect. Probes, servers, and helpers that set up or clean up are
+/// left out. `templated` has the ids of the commands that contain a parameter's template.
 std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace,
                                                   const ProcessSpec& slot, const Patch& patch,
                                                   const Strings& templated);
 
-/// Whether the command sends a signal to a process.
 bool sends_signal(const shell::Invocation& invocation);
 
 } // namespace ztune

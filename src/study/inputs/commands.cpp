@@ -8,11 +8,11 @@ namespace {
 using shell::Runs;
 
 constexpr std::string_view reading_tools = "cat grep egrep sed awk cut head tail jq yq xargs cp";
-/// These write all their operands.
+/// These tools write all their operands.
 constexpr std::string_view writing_tools = "tee sponge truncate rm mv patch";
-/// These write their last operand, or into it if it is a folder.
+/// These tools write their last operand, or into it if it is a folder.
 constexpr std::string_view copying_tools = "cp mv ln install rsync scp";
-/// These write their operands if they are given `-i`.
+/// These tools write their operands if they are given `-i`.
 constexpr std::string_view editing_tools = "sed perl yq";
 constexpr std::string_view build_tools =
     "make cmake ninja meson bazel cargo go rustc gcc g++ cc c++ clang clang++ nvcc hipcc icc icx "
@@ -115,10 +115,10 @@ public:
     }
 
 private:
-    /// The script's own shell, or one that it starts with `bash -c`.
+    /// The shell that runs the script, or a shell that the script starts with `bash -c`.
     struct Shell {
         ShellContext context;
-        /// For each subshell that has changed its folder, the folders from before.
+        /// For each subshell that has changed its folder, the folders to restore when it ends.
         std::vector<std::pair<shell::SourceRange, Strings>> outer_folders;
     };
 
@@ -148,7 +148,8 @@ private:
         return variables;
     }
 
-    /// A command's id starts with that of the command which started its shell.
+    /// Returns the shell that runs the command. A command's id starts with the id of the command
+    /// that started its shell.
     Shell& shell_of(const shell::Invocation& command) {
         std::string id = command.id.substr(0, command.id.find('<'));
         const auto parent = [&] { return id.substr(0, contains(id, "/") ? id.rfind('/') : 0); };
@@ -210,7 +211,8 @@ private:
         }
     }
 
-    /// Applies what stands before the program. Returns whether a variable names a config file.
+    /// Applies the command's prefixes to the context. Returns whether a variable names a config
+    /// file.
     bool scan_launchers(const shell::Invocation& command, ShellContext& context) {
         auto container = command.layout.containers.begin();
         for (const shell::Prefix& stage : command.layout.prefixes) {
@@ -288,7 +290,7 @@ private:
     int depth_;
     int* scripts_;
     ShellScript script_;
-    /// By the id of the command that started it, which is empty for the script's own.
+    /// The key is the id of the command that started the shell, or empty for the outermost shell.
     std::map<std::string, Shell> shells_;
 };
 

@@ -13,8 +13,8 @@ constexpr std::string_view script_extensions = "py sh bash r jl js mjs lua pl rb
 constexpr std::string_view config_words =
     "config configs configuration conf cfg settings params parameters hparams hyperparams "
     "hyperparameters hyp args arguments flags flagfile options opts recipe recipes deepspeed gin";
-/// A JSON or text file with one of the other words, such as `params.json`, is often a record that
-/// each job adds to.
+/// The config words that also settle the role of a JSON or text file. With any other word, as in
+/// `params.json`, such a file is often a record that each job appends to.
 constexpr std::string_view strong_config_words =
     "config configs configuration conf cfg flagfile deepspeed gin";
 constexpr std::string_view writing_words =
@@ -26,7 +26,7 @@ constexpr std::string_view output_words =
 constexpr std::string_view checkpoint_words = "checkpoint checkpoints ckpt resume restore weights";
 constexpr std::string_view credential_words =
     "secret secrets token tokens credential credentials key keys auth password kubeconfig netrc";
-/// These count only for JSON and plain text. A YAML file such as `data.yaml` describes data.
+/// These words count only for JSON and plain text. A YAML file such as `data.yaml` describes data.
 constexpr std::string_view data_words =
     "data dataset datasets train training val valid validation dev test eval input inputs corpus "
     "vocab tokenizer annotations ann labels manifest index prompts samples examples split splits";

@@ -8,15 +8,15 @@ namespace ztune::inputs {
 
 /// How sure ztune is that a job only reads a file. Later values are less sure.
 enum class FileRole : std::uint8_t {
-    /// The job runs, sources or imports it.
+    /// The job runs, sources or imports the file.
     program,
-    /// It is named as a config file. It counts as an output if the first job saves it unchanged.
+    /// The name suggests a config file. It counts as an output if the first job saves it unchanged.
     config,
-    /// It counts as an output if anything writes it while the first job runs.
+    /// The file counts as an output if anything writes it while the first job runs.
     possible_output,
 };
 
-/// Judges by their names whether the value of an option, variable or config key is a config file
+/// Guesses from the names whether the value of an option, variable or config key is a config file
 /// or a script. `option` is empty for a positional argument. Returns nothing for outputs, data,
 /// checkpoints and credentials.
 std::optional<FileRole> role_by_name(std::string_view option, std::string_view path);

@@ -103,7 +103,8 @@ bool InputFinder::add(const FoundFile& file, FileRole role) {
     const std::string_view name = base_name(file.path);
     const auto mentions_it = [&](std::string_view text) { return contains(text, name); };
     const bool is_code = role == FileRole::program && !has(file.text, '\0');
-    // Code is rarely generated, so it takes more than an earlier program to cast doubt on it.
+    // Any earlier program may have generated a config file. Code is rarely generated, so it counts
+    // as a possible output only if an earlier program mentions its name.
     const bool may_be_generated =
         is_code ? mentions_it(earlier_words_) || std::ranges::any_of(earlier_code_, mentions_it)
                 : !earlier_words_.empty();

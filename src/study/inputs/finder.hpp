@@ -28,14 +28,14 @@ struct ShellContext {
 
     /// Returns the absolute, normalised path that a word names from the current folder.
     [[nodiscard]] std::string absolute(std::string_view word) const;
-    /// Returns where a path of the command lies outside its container, or empty if nowhere.
+    /// Returns the host's path for a path inside the container, or empty if there is none.
     [[nodiscard]] std::string host_path(const std::string& path) const;
 };
 
 /// Returns `path` as seen from `folder`, with no `.` or `..` in it.
 std::string joined_path(std::string_view folder, std::string_view path);
 
-/// Keeps what has been read. It gathers the requests to a remote reader, to send them together.
+/// Caches the files that have been read, and batches the requests to a remote reader.
 class FileCache {
 public:
     explicit FileCache(InputReader& reader) : reader_(&reader) {}
@@ -54,9 +54,9 @@ private:
 
 /// A file that a command names.
 struct FoundFile {
-    /// Where ztune reads it.
+    /// The path at which ztune reads the file.
     std::string path;
-    /// Its path for the command, which differs in a container.
+    /// The path that the command sees, which differs in a container.
     std::string job_path;
     std::string_view text;
 
@@ -68,11 +68,12 @@ class InputFinder {
 public:
     explicit InputFinder(FileCache& cache) : cache_(&cache) {}
 
-    /// Returns the existing file that a word names, unless it is an installed one.
+    /// Returns the existing file that a word names, unless the file `is_installed`.
     std::optional<FoundFile> locate(const ShellContext& context, std::string_view word);
     /// Records a file. Returns false if it was known already.
     bool add(const FoundFile& file, FileRole role);
-    /// Records that the job writes the file whose path is this, or ends in it if it is relative.
+    /// Records that the job writes a file. A relative path matches any file whose path ends with
+    /// it.
     void record_write(const std::string& path);
     /// Records that a program has run, which may have written any file that its words or its
     /// source code mention.
@@ -97,13 +98,13 @@ private:
     bool may_write_configs_ = false;
 };
 
-/// Follows the commands of a slot, and the shell scripts that they run or source.
+/// Follows the commands of a process, and the shell scripts that they run or source.
 void scan_slot(InputFinder& finder, const ProcessSpec& slot, ShellContext context);
 
 /// Records the config files and scripts among a program's arguments, and those that they name.
 /// Returns whether there were any.
 bool scan_arguments(InputFinder& finder, const ShellContext& context, const Strings& words);
-/// The same for the value of one option or variable. `at_best` is the surest role that it can get.
+/// Does the same for one option's or variable's value. The file gets no surer role than `at_best`.
 bool scan_value(InputFinder& finder, const ShellContext& context, std::string_view option,
                 std::string_view value, FileRole at_best = FileRole::program);
 

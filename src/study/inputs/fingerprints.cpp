@@ -7,7 +7,7 @@
 namespace ztune::inputs {
 namespace {
 
-/// These are stored, in the order of `Role`.
+/// The names that are stored in the database, in the order of `FileRole`.
 constexpr std::array<std::string_view, 3> role_names{"program", "config", "possible_output"};
 
 std::string content_hash(std::string_view bytes) {
@@ -34,7 +34,7 @@ std::map<std::string, FileRole> Fingerprints::find_files(const ScanTarget& comma
     if (site_.start_dir != ".") {
         context.folders.insert(context.folders.begin(), context.absolute(site_.start_dir));
     }
-    // Each pass over remote files finds the names of more, and all of those are fetched at once.
+    // Each pass over remote files finds the names of more files, which are fetched in one request.
     for (;;) {
         InputFinder finder(cache);
         for (const ProcessSpec& slot : command.slots) {

@@ -13,14 +13,14 @@ struct ScanTarget {
 /// The content hashes of the files that a job or a hook reads.
 class Fingerprints {
 public:
-    /// `stored` is what `to_json` gave, or null. The workdir may have moved since then.
+    /// `stored` is an earlier result of `to_json`, or null. The workdir may have moved since then.
     Fingerprints(InputLocation site, Json stored)
         : site_(std::move(site)), stored_(std::move(stored)) {}
 
     /// Replaces the fingerprints with those of the files that all these commands read. Throws
     /// `Unavailable`.
     void record(const std::vector<ScanTarget>& commands);
-    /// Reads each file again whose stamp is new. With `thorough` it reads them all. Throws
+    /// Reads the files whose version has changed, or with `thorough` all files. Throws
     /// `Unavailable`.
     void refresh(bool thorough);
     /// Forgets the files that were written since `record` and that a job may have written.
@@ -28,7 +28,7 @@ public:
     /// Lets a remote reader look for changes in the background.
     void poll();
 
-    /// Names the files that differed from their fingerprints at the last `refresh`.
+    /// Returns the files that differed from their fingerprints at the last `refresh`.
     [[nodiscard]] Strings changed() const;
     /// Whether any file was written since `record`, even one that was dropped.
     [[nodiscard]] bool was_written() const;
@@ -39,10 +39,10 @@ public:
 private:
     struct Entry {
         FileRole role = FileRole::program;
-        /// As `record` found them.
+        /// The hash and version that `record` found.
         std::string hash;
         std::string stamp;
-        /// As `refresh` last found them. They are empty for a file that is gone.
+        /// The hash and version that `refresh` last found. Both are empty for a missing file.
         std::string hash_now;
         std::string stamp_now;
     };
@@ -52,7 +52,7 @@ private:
     void load_stored();
 
     InputLocation site_;
-    /// Null once it has been loaded or replaced.
+    /// Null once the stored fingerprints have been loaded or replaced.
     Json stored_;
     std::map<std::string, Entry> files_;
     bool has_dropped_ = false;

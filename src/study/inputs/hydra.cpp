@@ -6,7 +6,7 @@
 namespace ztune::inputs {
 namespace {
 
-/// Returns the value of an option that has these two names, or empty.
+/// Returns the last value of the option that has one of the space-separated names, or empty.
 std::string option_value(const Strings& arguments, std::string_view names) {
     std::string value;
     for (std::size_t i = 0; i < arguments.size(); ++i) {

@@ -26,7 +26,7 @@ std::vector<inputs::ScanTarget> hook_scan_targets(const std::optional<Hook>& hoo
     return {{{}, {slot}}};
 }
 
-/// Returns a point in which every parameter has another value, wherever it has a second one.
+/// Returns a point that differs from `point` in every parameter that has more than one value.
 Point opposite_point(const Spec& spec, Point point) {
     for (const Parameter& parameter : spec.space) {
         const Value* const value = point.find(parameter.name);
@@ -49,7 +49,7 @@ std::vector<inputs::ScanTarget> sample_jobs(const Spec& spec, const JobBuilder& 
             const Json job = maker.build(point, number, maker.first_run(number)).job;
             jobs.push_back({job, maker.format().processes(job)});
         } catch (const Error& error) {
-            log_verbose(fmt::format("no files are looked for in the job for {}: {}",
+            log_verbose(fmt::format("cannot look for the files that the job for {} reads: {}",
                                     point.describe(), error.what()));
         }
     }

@@ -6,22 +6,22 @@
 
 namespace ztune {
 
-/// Keeps a study's trials comparable. It fingerprints the scripts and config files that the job
-/// and `patch.exec` read, keeps them in `StudyRecord::inputs`, and tells when one has changed.
+/// Keeps a study's trials comparable. It fingerprints the scripts and config files that the job and
+/// `patch.exec` read, stores the fingerprints in `StudyRecord::inputs`, and detects changes.
 ///
-/// Until a run has a value, a changed file is simply fingerprinted again, so that a broken script
-/// can be mended. The first run with a value also shows which of the files the job writes itself.
+/// Until a run has a value, a changed file is simply fingerprinted again, so that the user can fix
+/// a broken script. The first run with a value also shows which files the job writes itself.
 class InputGuard {
 public:
-    /// All three must outlive this.
+    /// All three arguments must outlive the guard.
     InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& maker);
 
-    /// Returns a message that names the changed files, or empty if there are none. Its first line
-    /// stands alone. The first call reads every file, and throws `Unavailable` if that fails while
-    /// no job is under way. Later calls read only the files that were written, and call `glance`
-    /// only if there are any.
+    /// Returns a message that names the changed files, or empty if there are none. The first line
+    /// also works as a summary. The first call reads every file, and throws `Unavailable` if that
+    /// fails while no job is active. Later calls read only the files that were written, and call
+    /// `snapshot` only if there are any.
     std::string describe_changes(const std::function<StudySnapshot()>& glance);
-    /// Is told when a run has given a value.
+    /// Must be called when a run has produced a value.
     void on_value();
     /// Lets remote files be checked in the background. It never waits.
     void poll() { job_.poll(); }
@@ -29,7 +29,7 @@ public:
     [[nodiscard]] bool has_objective_hook_hash() const;
     /// Returns whether the scripts of `objective.exec` have changed since it read the saved logs.
     [[nodiscard]] bool objective_hook_changed() const;
-    /// Records that the present `objective.exec` has read the saved logs.
+    /// Records that the current `objective.exec` has read the saved logs.
     void record_objective_hook();
 
     /// Returns whether the study's record has changed since the last call, and should be saved.

@@ -11,8 +11,8 @@ namespace {
 using shell::Invocation;
 using shell::Node;
 
-// The tracer lists commands and assignments apart. To learn their order, the value of each
-// assignment that matters is replaced by a call of one of these made-up commands.
+// A trace lists commands and assignments separately. To learn their order, the value of each
+// relevant assignment is replaced by a probe, which is a call of one of these made-up commands.
 constexpr std::string_view overwrite_probe = "ztune_overwrites";
 constexpr std::string_view use_probe = "ztune_uses";
 
@@ -25,8 +25,7 @@ bool runs_something(const Node& command) {
            !in_word_list(first->source_text(), "export declare typeset readonly");
 }
 
-/// Returns the node at whose end the shell forgets what a command has set, or null if it never
-/// does.
+/// Returns the innermost subshell around a command, at whose end its assignments are lost, or null.
 const Node* enclosing_subshell(const shell::NodePath& path) {
     const Node* scope = nullptr;
     for (std::size_t i = 1; i < path.size(); ++i) {
@@ -43,7 +42,7 @@ bool is_within(const Invocation& command, const Node* scope) {
     return scope == nullptr || shell::contains_node(command.path, scope);
 }
 
-/// Whether the command runs only in a branch, or only if a test or another program says so.
+/// Whether the command is in a branch, or depends on the status of a test or another program.
 bool is_conditional(const Invocation& command) {
     for (std::size_t i = 1; i < command.path.size(); ++i) {
         const Node& parent = *command.path[i - 1].node;
@@ -63,8 +62,8 @@ bool is_conditional(const Invocation& command) {
     return !command.branches.empty();
 }
 
-/// Whether a sourcing command only waits for a test that its file exists, as in
-/// `[ -f .env ] && . .env`.
+/// Whether a `source` command depends only on a test that its file exists, as in `[ -f .env ] && .
+/// .env`.
 bool follows_test_for_file(const Invocation& command) {
     const shell::SourceRange& place = command.last_word.range;
     return command.branches.size() < 2 && place.source != nullptr &&
@@ -72,13 +71,13 @@ bool follows_test_for_file(const Invocation& command) {
                    std::string_view(place.source->text).substr(0, place.end));
 }
 
-/// Follows one variable through a job's scripts. Whatever cannot be read counts as a use of it.
+/// Follows one variable through a job's scripts. Anything that cannot be analysed counts as a use.
 class OverwriteSearch {
 public:
     OverwriteSearch(InputFinder& finder, std::string name)
         : finder_(&finder), name_(std::move(name)) {}
 
-    /// Returns the file that keeps the job's value from everything that might use it, or empty.
+    /// Returns the file that overwrites the job's value before any possible use, or empty.
     std::string overwriting_file(const ProcessSpec& slot, const ShellContext& context) {
         const ShellScript script = analyze_script(slot, context.variables);
         for (const shell::Assignment& one : script.trace.assignments) {
@@ -88,12 +87,13 @@ public:
         return used_ || (printed_ && !reached_program_) ? "" : overwriting_file_;
     }
 
-    /// The names that the script files which were followed assign, or have in their commands.
+    /// Returns the names that the scanned script files assign or mention in their commands.
     [[nodiscard]] const std::set<std::string>& names_in_files() const { return names_in_files_; }
 
 private:
     struct Script {
-        /// These two are empty for the job's own command, which already has the right value.
+        /// The path and the text are empty for the job's command, which already has the right
+        /// value.
         std::string path;
         std::string_view text;
         ShellContext context;
@@ -141,7 +141,7 @@ private:
                                    });
     }
 
-    /// Whether the job's own command may set the variable again after this command.
+    /// Whether the job's command may set the variable again after this command.
     [[nodiscard]] bool is_set_later(const shell::Trace& trace, const Invocation& command) const {
         const shell::SourceRange& here = command.last_word.range;
         return std::ranges::any_of(trace.assignments, [&](const shell::Assignment& one) {
@@ -220,7 +220,7 @@ private:
         if (command.first_word() != use_probe && !expands(command)) {
             return;
         }
-        // A line of the log is no use of the value, unless the script itself is the program.
+        // Printing the value to the log does not count as a use, unless the script runs no program.
         const bool only_prints =
             in_word_list(command.first_word(), "echo printf") && !command.in_substitution &&
             std::ranges::all_of(command.path, [](const shell::PathStep& frame) {
@@ -237,7 +237,7 @@ private:
         }
     }
 
-    /// For a command that sources a file, returns the file that has then overwritten the variable.
+    /// Follows a command. If it sources a file, returns the file that has overwritten the variable.
     std::string scan_command(const Invocation& command, const Script& script,
                              const std::string& overwritten_by) {
         const shell::CommandLayout& layout = command.layout;
@@ -277,7 +277,8 @@ private:
         return scan(probed.trace, std::move(script));
     }
 
-    /// Returns false if the script may give the variable a value that its caller has chosen.
+    /// Puts probes into `text`. Returns false if the script may give the variable a value that its
+    /// caller has chosen.
     bool add_probes(const shell::Trace& trace, std::string& text) const {
         std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> edits;
         for (const shell::Assignment& one : trace.assignments) {
@@ -335,7 +336,7 @@ void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot
     add_job_variables(slot, site.workdir, context.variables);
     FileCache cache(*site.reader);
     InputFinder finder(cache);
-    // One search for a variable that nothing has shows which of the others a file could overwrite.
+    // One search for a dummy variable lists all the names that the files could overwrite.
     OverwriteSearch survey(finder, "ZTUNE_NO_VARIABLE");
     survey.overwriting_file(slot, context);
     for (const std::string& name : variables) {

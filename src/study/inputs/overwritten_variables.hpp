@@ -5,9 +5,9 @@
 
 namespace ztune::inputs {
 
-/// ztune never edits the script files that a job runs or sources. This reads them, and throws
-/// `Error` if they overwrite one of the variables before anything can have used it. It does nothing
-/// where the files are not on this machine.
+/// Throws `Error` if a script file that the job runs or sources overwrites one of the variables
+/// before anything can have used it. ztune cannot fix that, because it never edits those files.
+/// Does nothing if the files are not on this machine.
 void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot,
                               const Strings& variables);
 

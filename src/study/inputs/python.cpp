@@ -10,7 +10,7 @@
 namespace ztune::inputs {
 namespace {
 
-/// Returns the groups of each match. A group that took no part is empty.
+/// Returns the groups of each match. A group that did not match is empty.
 std::vector<Strings> all_matches(Regex& regex, std::string_view text) {
     std::vector<Strings> matches;
     for (std::size_t at = 0; regex.search(text, at); at = regex.group(0).value_or(Span{}).end) {
@@ -22,7 +22,7 @@ std::vector<Strings> all_matches(Regex& regex, std::string_view text) {
     return matches;
 }
 
-/// Returns the dotted names that the code may import. A relative one starts with dots.
+/// Returns the dotted names that the code may import. A relative name starts with dots.
 Strings imported_names(std::string_view code) {
     static Regex statement(
         R"((?:^|[;:])[ \t]*+(?:from[ \t]++([.\w]++)[ \t]++)?import[ \t]++(\([^)]*+\)|(?:\\\n|[^\n#;])++))");
@@ -86,7 +86,7 @@ public:
     }
 
 private:
-    /// The last two stand for a project that is installed with `pip install -e`.
+    /// Sets the module search path. `.` and `src` cover a project installed with `pip install -e`.
     void set_roots(const std::string& first) {
         const auto path = context_->variables.find("PYTHONPATH");
         roots_ = path != context_->variables.end() ? split(path->second, ":") : Strings{};

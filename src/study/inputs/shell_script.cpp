@@ -8,7 +8,7 @@
 namespace ztune::inputs {
 namespace {
 
-/// A usual way to compute a path, and a plain word that means the same. `{}` is its second group.
+/// A common way to compute a path, and an equivalent plain word in which `{}` is the second group.
 struct PathIdiom {
     Regex pattern;
     std::string_view plain;
@@ -38,8 +38,8 @@ std::string simplify_path_idioms(std::string text) {
     return text;
 }
 
-/// The tracer gives the words of commands, but not the values of variables or the targets of
-/// redirections. So these are made the words of made-up commands in a second script.
+/// Finds the values of a script's variables and the targets of its redirections. It builds a second
+/// script that passes them as arguments to made-up commands, and traces that script.
 class ProbeScript {
 public:
     explicit ProbeScript(ShellScript& script) : script_(&script) {
@@ -133,7 +133,8 @@ ShellScript analyze_script(ProcessSpec slot, const Variables& variables) {
         script.trace = shell::trace_process(slot);
         ProbeScript(script).evaluate(slot);
     } catch (const Error&) {
-        // Without knowing what the script writes, none of its files can be trusted.
+        // It is unknown what the script writes, so none of the files that it names counts as an
+        // input.
         script.trace.invocations.clear();
         script.was_parsed = false;
     }

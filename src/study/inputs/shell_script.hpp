@@ -9,21 +9,21 @@ namespace ztune::inputs {
 constexpr int max_script_depth = 8;
 constexpr int max_scripts = 200;
 
-/// What a shell script does, as far as finding its files needs to know.
+/// The facts about a shell script that are needed to find its files.
 struct ShellScript {
     shell::Trace trace;
     bool was_parsed = true;
-    /// The variables that it starts with, and the last value of each one that it sets.
+    /// The script's initial variables, updated with the last value of each variable that it sets.
     Variables variables;
-    /// The targets of its redirections.
+    /// The targets of the script's redirections.
     Strings read;
     Strings written;
-    /// An inner one comes before the one around it.
+    /// An inner subshell comes before the subshell around it.
     std::vector<shell::SourceRange> subshells;
 };
 
-/// Follows the command of a slot, ignoring the slot's own variables. A script that cannot be
-/// parsed does nothing.
+/// Traces a process's command, with `variables` in place of the process's environment. The result
+/// has no commands if the script cannot be parsed.
 ShellScript analyze_script(ProcessSpec slot, const Variables& variables);
 
 /// Returns a process that runs the text of a script file, with `path` as its `$0`.

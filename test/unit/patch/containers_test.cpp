@@ -19,8 +19,8 @@ std::string patch_container(const std::string& script, const std::string& rules)
 
 } // namespace
 
-TEST_CASE("options go to the program in a container") {
-    // `@` is where the program's options are.
+TEST_CASE("option rules edit the program inside a container") {
+    // `@` marks where the program's options go.
     for (const std::string script : {
              "singularity exec -e img.sif python train.py@",
              "singularity exec -ew sandbox ./train@",
@@ -58,7 +58,7 @@ TEST_CASE("options go to the program in a container") {
     }
 }
 
-TEST_CASE("a container's own options are the launcher's business") {
+TEST_CASE("launcher rules edit a container's options, and other rules edit its program's") {
     const std::vector<Strings> cases{
         {"docker run --gpus all img ./t --gpus 1", "launcher: {--gpus: 2}",
          "docker run --gpus 2 img ./t --gpus 1"},
@@ -82,8 +82,8 @@ TEST_CASE("a container's own options are the launcher's business") {
     }
 }
 
-TEST_CASE("an env rule overwrites what a container is given") {
-    // The script, then with the value 5, with '0,1' and with null.
+TEST_CASE("an env rule overwrites a variable that is passed to a container") {
+    // Each row is a script, followed by the results for the values 5, '0,1' and null.
     const std::vector<Strings> cases{
         {"docker run -e V=1 -l V=1 i t", "docker run -e V=5 -l V=1 i t",
          "docker run -e V=0,1 -l V=1 i t", "docker run -l V=1 i t"},
@@ -111,7 +111,7 @@ TEST_CASE("an env rule overwrites what a container is given") {
           "APPTAINERENV_V=3 apptainer run i");
 }
 
-TEST_CASE("a broken container command is edited or refused") {
+TEST_CASE("a malformed container command is either edited or refused with an error") {
     const Strings pieces = split("docker run |apptainer exec |sudo |-e|--env|--entrypoint|-it|--|"
                                  " | | |=|,|V|V=1|A=2|$X|'\"'|''|i|sh -c |python ",
                                  "|");

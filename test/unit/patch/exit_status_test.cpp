@@ -23,7 +23,7 @@ CaptureResult capture_script(const std::string& script,
 
 } // namespace
 
-TEST_CASE("exit status: a job that hides nothing is left as it is") {
+TEST_CASE("exit status: a job that hides no failure is not edited") {
     for (const std::string script : {
              "python train.py",
              "cd src; export A=1\npython train.py >log 2>&1 # the end",
@@ -76,7 +76,7 @@ TEST_CASE("exit status: the command that holds a parameter's template is watched
     CHECK_FALSE(is_edited("${{ trial.number }}"));
 }
 
-TEST_CASE("exit status: it is not known for a program that may hide a crash itself") {
+TEST_CASE("exit status: the status is unknown for a program that may hide a crash itself") {
     for (const std::string script :
          {"bash run.sh", "./train | tee log", "docker run image --lr 1", "source run.sh", "echo '",
           "python train.py | head -3", "python train.py & sleep 9; kill $!"}) {
@@ -85,7 +85,7 @@ TEST_CASE("exit status: it is not known for a program that may hide a crash itse
     }
 }
 
-TEST_CASE("exit status: the additions keep the script's lines and its first comments") {
+TEST_CASE("exit status: inserted code keeps the script's line count and its leading comments") {
     const std::string header = "#!/bin/bash\n#SBATCH --time=5\n\n";
     const std::string script = header + "exec 2>errors\npython train.py \\\n  --lr 1 | tee log\n";
     const CaptureResult result = capture_script(script);
@@ -95,7 +95,7 @@ TEST_CASE("exit status: the additions keep the script's lines and its first comm
     CHECK(std::ranges::count(result.script, '\n') == std::ranges::count(script, '\n'));
 }
 
-TEST_CASE("exit status: the additions are brief or left out where a command must be short") {
+TEST_CASE("exit status: inserted code is shortened or left out where a command must be short") {
     const std::string script = "python train.py | tee log";
     const auto at_most = [](std::size_t length) {
         return [length](const Json& job) {
@@ -110,7 +110,7 @@ TEST_CASE("exit status: the additions are brief or left out where a command must
     CHECK((!none.known && none.script == script));
 }
 
-TEST_CASE("exit status: any script that could be read can be read with its additions") {
+TEST_CASE("exit status: any script that parses still parses with the inserted code") {
     const Strings pieces{"python train.py",
                          " | tee a",
                          " || ",

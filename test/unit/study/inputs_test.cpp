@@ -10,7 +10,7 @@ namespace {
 
 using Texts = std::map<std::string, std::string>;
 
-/// Has its files in memory, below `/w`.
+/// A reader whose files are kept in memory, below `/w`.
 class MemoryReader : public InputReader {
 public:
     MemoryReader(const Texts& texts, bool remote) : texts_(&texts), remote_(remote) {}
@@ -123,7 +123,7 @@ TEST_CASE("inputs: programs are found, with what they import, source and run") {
     });
 }
 
-TEST_CASE("inputs: config files are found, with those that they name") {
+TEST_CASE("inputs: config files are found, with the files that they name") {
     check_input_cases({
         {"python a.py --config=c.yaml", "a.py c.yaml"},
         {"python a.py model.yaml", "a.py model.yaml"},
@@ -157,7 +157,7 @@ TEST_CASE("inputs: outputs, data and checkpoints are left out") {
     });
 }
 
-TEST_CASE("inputs: any text is a script or a program, and both kinds of reader agree on it") {
+TEST_CASE("inputs: local and remote readers find the same files in random scripts and programs") {
     const Strings pieces = split("python|sh|.|cd|a.py|x.sh|y.py|c.yaml|sub|(|)|$(|\"|'|`|\n|;|>|<|"
                                  "$0|$1|${|}|dirname|pwd|import|from|..|-m|-c|=|@|hydra|\xff|\\|&&",
                                  "|");
