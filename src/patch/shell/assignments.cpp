@@ -31,10 +31,10 @@ VariableValue assigned_value(const Word& word, const std::string& name, Expander
     return value;
 }
 
-Assignment make_assignment(const std::string& name, const Word& word, const Node* only_thing_in) {
+Assignment make_assignment(const std::string& name, const Word& word, const Node* sole_command) {
     Assignment assignment{name, word.array ? std::nullopt : std::optional(as_field(word)), {}};
-    if (only_thing_in != nullptr) {
-        Field command = as_field(only_thing_in->words.front());
+    if (sole_command != nullptr) {
+        Field command = as_field(sole_command->words.front());
         command.range.end = word.range.end;
         assignment.command = command;
     }
@@ -54,13 +54,13 @@ std::size_t assignment_length(const Word& word) {
     return is_identifier(name) && text.substr(at).starts_with('=') ? at + 1 : 0;
 }
 
-void Interpreter::assign(const Word& word, const Node* only_thing_in) {
+void Interpreter::assign(const Word& word, const Node* sole_command) {
     const std::string name(leading_name(word.source_text()));
     if (word.source_text()[name.size()] == '[') {
         mark_computed(name);
         return;
     }
-    trace_->assignments.push_back(make_assignment(name, word, only_thing_in));
+    trace_->assignments.push_back(make_assignment(name, word, sole_command));
 
     std::vector<VariableValue> values;
     for_each_variant(
@@ -92,17 +92,17 @@ void Interpreter::declare(std::span<const Word> words, const Node& node) {
     const auto operands = std::ranges::count_if(
         words.subspan(1), [](const Word& word) { return !is_option(word.source_text()); });
     for (const Word& word : words.subspan(1)) {
-        const Node* const alone = operands == 1 ? &node : nullptr;
+        const Node* const sole_command = operands == 1 ? &node : nullptr;
         std::string name(leading_name(word.source_text()));
         if (is_option(word.source_text())) {
             exports = exports || contains(word.source_text(), "x");
         } else if (assignment_length(word) > 0) {
-            assign(word, alone);
+            assign(word, sole_command);
         } else if (const auto quoted_name = assigned_name(
                        text_of(Expander(variables_, *trace_->arena, 0).text(word.parts)))) {
             name = *quoted_name; // `export "NAME=value"`
             variables_.set_unknown(name);
-            trace_->assignments.push_back(make_assignment(name, word, alone));
+            trace_->assignments.push_back(make_assignment(name, word, sole_command));
         }
         if (exports && !name.empty()) {
             mark_exported(name);

@@ -92,7 +92,7 @@ public:
     explicit LayoutParser(const Fields& fields) : fields_(&fields) {}
 
     CommandLayout read() {
-        while (at_ < fields_->size() && read_stage()) {
+        while (at_ < fields_->size() && read_prefix()) {
         }
         if (at_ >= fields_->size() && layout_.runs != Runs::shell_stdin) {
             layout_.runs = Runs::nothing;
@@ -122,7 +122,7 @@ private:
     }
 
     /// Moves past one prefix. Returns false once `at_` is at the program.
-    bool read_stage() {
+    bool read_prefix() {
         const std::string_view name = base_name(word(at_));
         const bool runs_command = one_of(word(at_ + 1), {"run", "exec"});
         if (is_shell_name(name)) {
@@ -261,9 +261,9 @@ private:
     [[nodiscard]] std::size_t option_length(std::string_view wrapper) const {
         const std::string_view option = word(at_);
         const std::string_view next = word(at_ + 1);
-        for (const auto& [name, valued] : wrapper_value_options) {
+        for (const auto& [name, takes_value] : wrapper_value_options) {
             if (name == wrapper) {
-                return in_word_list(option, valued) ? 2 : 1;
+                return in_word_list(option, takes_value) ? 2 : 1;
             }
         }
         if (in_word_list(option, "--mca -mca --gmca -gmca --prtemca -genv -env")) {
@@ -274,9 +274,9 @@ private:
         }
         const bool attached =
             contains(option, "=") || (option.size() > 2 && option[1] != '-' && is_digit(option[2]));
-        const bool valued = !attached && !in_word_list(option, launcher_flags) &&
-                            !is_option(next) && !is_program(at_ + 1);
-        return valued ? 2 : 1;
+        const bool takes_value = !attached && !in_word_list(option, launcher_flags) &&
+                                 !is_option(next) && !is_program(at_ + 1);
+        return takes_value ? 2 : 1;
     }
 
     /// Whether the current word, which is not an option, still belongs to the wrapper. It may be a
@@ -297,22 +297,22 @@ private:
     }
 
     bool read_wrapper(std::string_view name, std::size_t name_length, bool launcher) {
-        Prefix stage{std::string(name), at_ + name_length, 0, launcher, false};
-        stage.options_end = stage.begin;
+        Prefix prefix{std::string(name), at_ + name_length, 0, launcher, false};
+        prefix.options_end = prefix.begin;
         bool operand_follows = name == "flock";
-        for (at_ = stage.begin; at_ < fields_->size() && word(at_) != "--";) {
+        for (at_ = prefix.begin; at_ < fields_->size() && word(at_) != "--";) {
             if (is_option(word(at_))) {
                 at_ += option_length(name);
-                stage.options_end = std::min(at_, fields_->size());
+                prefix.options_end = std::min(at_, fields_->size());
             } else if (std::exchange(operand_follows, false) || precedes_program()) {
                 ++at_;
             } else {
                 break;
             }
         }
-        stage.end = std::min(at_, fields_->size());
+        prefix.end = std::min(at_, fields_->size());
         at_ += word(at_) == "--" ? 1U : 0U;
-        layout_.prefixes.push_back(stage);
+        layout_.prefixes.push_back(prefix);
         layout_.kind = launcher ? ProgramKind::trainer : layout_.kind;
         return true;
     }

@@ -69,10 +69,10 @@ public:
 
     std::optional<ContainerCommand> read() {
         while (is_option(word(at_)) || is_unknown(word(at_)) || word(at_) == "compose") {
-            const bool valued = is_option(word(at_)) && !contains(word(at_), "=") &&
-                                !in_word_list(word(at_), tool_options_->global_switches) &&
-                                !in_word_list(word(at_ + 1), "run exec container compose");
-            at_ += valued ? 2U : 1U;
+            const bool takes_value = is_option(word(at_)) && !contains(word(at_), "=") &&
+                                     !in_word_list(word(at_), tool_options_->global_switches) &&
+                                     !in_word_list(word(at_ + 1), "run exec container compose");
+            at_ += takes_value ? 2U : 1U;
         }
         at_ += word(at_) == "container" ? 1U : 0U;
         if (!one_of(word(at_), {"run", "exec"})) {
@@ -198,8 +198,9 @@ private:
 
 std::string_view ContainerCommand::option_value(std::string_view names) const {
     const auto last =
-        std::ranges::find_if(options.rbegin(), options.rend(),
-                             [&](const Option& one) { return in_word_list(one.name, names); });
+        std::ranges::find_if(options.rbegin(), options.rend(), [&](const Option& option) {
+            return in_word_list(option.name, names);
+        });
     return last != options.rend() ? std::string_view(last->value) : "";
 }
 

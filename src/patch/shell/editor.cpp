@@ -9,49 +9,48 @@
 namespace ztune::shell {
 namespace {
 
-bool came_through(const SourceChar& cell, const VariableUse& use) {
-    const VariableUse* link = cell.use;
+bool came_through(const SourceChar& ch, const VariableUse& use) {
+    const VariableUse* link = ch.use;
     while (link != nullptr && link->id != use.id) {
         link = link->inner;
     }
     return link != nullptr;
 }
 
-bool all_came_through(std::span<const SourceChar> cells, const VariableUse& use) {
-    return std::ranges::all_of(cells,
-                               [&](const SourceChar& cell) { return came_through(cell, use); });
+bool all_came_through(std::span<const SourceChar> chars, const VariableUse& use) {
+    return std::ranges::all_of(chars, [&](const SourceChar& ch) { return came_through(ch, use); });
 }
 
-std::size_t use_id(const SourceChar& cell) {
-    return cell.use == nullptr ? 0 : cell.use->id + 1;
+std::size_t use_id(const SourceChar& ch) {
+    return ch.use == nullptr ? 0 : ch.use->id + 1;
 }
 
 /// Whether the blanks before a word may be erased with it. If the word comes from a variable and
 /// the blanks do not, they must stay to separate the variable's other values from the previous
 /// word.
 bool owns_leading_blanks(const Field& word) {
-    const SourceChars& cells = word.range.source->chars;
-    return cells.empty() || use_id(cells[word.blanks_begin]) == use_id(cells[word.range.begin]);
+    const SourceChars& chars = word.range.source->chars;
+    return chars.empty() || use_id(chars[word.blanks_begin]) == use_id(chars[word.range.begin]);
 }
 
 /// Adds a space where a final digit would become the descriptor of a following redirection.
-std::string pad_before_redirect(std::string syntax, const SourceRange& place) {
-    const std::string_view next = std::string_view(place.source->text).substr(place.end, 1);
-    const bool joins = place.quote == Quote::bare && !syntax.empty() && is_digit(syntax.back()) &&
+std::string pad_before_redirect(std::string syntax, const SourceRange& range) {
+    const std::string_view next = std::string_view(range.source->text).substr(range.end, 1);
+    const bool joins = range.quote == Quote::bare && !syntax.empty() && is_digit(syntax.back()) &&
                        one_of(next, {"<", ">"});
     return joins ? syntax + " " : std::move(syntax);
 }
 
 /// Returns the start of a `$NAME` directly before the range, whose name new text would extend.
-std::optional<std::size_t> variable_before(const SourceRange& place) {
-    const std::string& text = place.source->text;
-    std::size_t at = place.begin;
+std::optional<std::size_t> variable_before(const SourceRange& range) {
+    const std::string& text = range.source->text;
+    std::size_t at = range.begin;
     while (at > 0 && is_name_char(text[at - 1])) {
         --at;
     }
     const bool expands = has(
-        std::array{Quote::bare, Quote::double_, Quote::heredoc, Quote::restricted}, place.quote);
-    const bool found = expands && at > 0 && at < place.begin && !is_digit(text[at]) &&
+        std::array{Quote::bare, Quote::double_, Quote::heredoc, Quote::restricted}, range.quote);
+    const bool found = expands && at > 0 && at < range.begin && !is_digit(text[at]) &&
                        text[at - 1] == '$' && (at < 2 || text[at - 2] != '\\');
     return found ? std::optional(at - 1) : std::nullopt;
 }
@@ -60,11 +59,11 @@ std::optional<std::size_t> variable_before(const SourceRange& place) {
 /// use of the first one whose text lies entirely inside `range`, since other commands may share the
 /// variable's value.
 std::optional<SourceRange> origin_within(const SourceRange& range, std::size_t at) {
-    const std::span<const SourceChar> cells(range.source->chars);
-    for (const VariableUse* use = cells[at].use; use != nullptr; use = use->inner) {
-        const auto from_use = [&](const SourceChar& cell) { return came_through(cell, *use); };
-        const bool inside = std::ranges::none_of(cells.first(range.begin), from_use) &&
-                            std::ranges::none_of(cells.subspan(range.end), from_use);
+    const std::span<const SourceChar> chars(range.source->chars);
+    for (const VariableUse* use = chars[at].use; use != nullptr; use = use->inner) {
+        const auto from_use = [&](const SourceChar& ch) { return came_through(ch, *use); };
+        const bool inside = std::ranges::none_of(chars.first(range.begin), from_use) &&
+                            std::ranges::none_of(chars.subspan(range.end), from_use);
         if (inside && use->extensible) {
             return use->range;
         }
@@ -72,7 +71,7 @@ std::optional<SourceRange> origin_within(const SourceRange& range, std::size_t a
             return std::nullopt;
         }
     }
-    return cells[at].range.source != nullptr ? std::optional(cells[at].range) : std::nullopt;
+    return chars[at].range.source != nullptr ? std::optional(chars[at].range) : std::nullopt;
 }
 
 void check_can_hold(const Field& field, const Strings& texts) {
@@ -90,17 +89,18 @@ bool Editor::can_hold(const Field& field, const Strings& texts) {
 }
 
 void Editor::replace(const Field& field, std::string_view text, std::size_t offset) {
-    const std::string whole = field.text.substr(0, offset).append(text);
-    check_can_hold(field, {whole});
-    const std::span<const SourceChar> cells(field.chars);
+    const std::string new_text = field.text.substr(0, offset).append(text);
+    check_can_hold(field, {new_text});
+    const std::span<const SourceChar> chars(field.chars);
     if (field.kind != Field::Kind::split_part &&
-        (offset == 0 || (field.splits_variables && !survives_splitting(whole)))) {
+        (offset == 0 || (field.splits_variables && !survives_splitting(new_text)))) {
         splice(*field.range.source, field.range.begin, field.range.end,
-               pad_before_redirect(quoted(whole, field.range.quote), field.range), AtUse::always);
-    } else if (offset < cells.size()) {
-        replace_chars(cells.subspan(offset), text, AtUse::always);
+               pad_before_redirect(quoted(new_text, field.range.quote), field.range),
+               AtUse::always);
+    } else if (offset < chars.size()) {
+        replace_chars(chars.subspan(offset), text, AtUse::always);
     } else {
-        insert_after_part(cells, text);
+        insert_after_part(chars, text);
     }
 }
 
@@ -109,14 +109,14 @@ void Editor::replace_raw(const Field& word, std::string_view syntax) {
            AtUse::if_single_valued);
 }
 
-void Editor::replace_range(const SourceRange& place, std::string_view text) {
-    std::string syntax = pad_before_redirect(quoted(text, place.quote), place);
-    const std::size_t begin = variable_before(place).value_or(place.begin);
-    if (begin < place.begin) {
+void Editor::replace_range(const SourceRange& range, std::string_view text) {
+    std::string syntax = pad_before_redirect(quoted(text, range.quote), range);
+    const std::size_t begin = variable_before(range).value_or(range.begin);
+    if (begin < range.begin) {
         syntax = fmt::format("${{{}}}{}",
-                             place.source->text.substr(begin + 1, place.begin - begin - 1), syntax);
+                             range.source->text.substr(begin + 1, range.begin - begin - 1), syntax);
     }
-    splice(*place.source, begin, place.end, syntax, AtUse::never);
+    splice(*range.source, begin, range.end, syntax, AtUse::never);
 }
 
 void Editor::erase(const Field& field, bool is_value) {
@@ -150,10 +150,10 @@ void Editor::insert_after(const Field& field, const Strings& words) {
     }
 }
 
-bool Editor::surround(const SourceRange& place, const std::string& before,
+bool Editor::surround(const SourceRange& range, const std::string& before,
                       const std::string& after) {
-    SourceRange first = place;
-    SourceRange last = place;
+    SourceRange first = range;
+    SourceRange last = range;
     std::string opening = before;
     std::string closing = after;
     while (first.source->depth > 0 || last.source->depth > 0) {
@@ -178,9 +178,9 @@ bool Editor::surround(const SourceRange& place, const std::string& before,
     return true;
 }
 
-void Editor::splice_quoted(const SourceRange& place, std::string_view text, AtUse at_use) {
-    if (place.source != nullptr) {
-        splice(*place.source, place.begin, place.end, text.empty() ? "" : quoted(text, place.quote),
+void Editor::splice_quoted(const SourceRange& range, std::string_view text, AtUse at_use) {
+    if (range.source != nullptr) {
+        splice(*range.source, range.begin, range.end, text.empty() ? "" : quoted(text, range.quote),
                at_use);
     } else if (!text.empty()) {
         fail("cannot place '{}': the text that it would replace is not written in the script",
@@ -190,55 +190,55 @@ void Editor::splice_quoted(const SourceRange& place, std::string_view text, AtUs
 
 void Editor::splice(const SourceText& source, std::size_t begin, std::size_t end,
                     const std::string& syntax, AtUse at_use) {
-    const std::span<const SourceChar> cells(source.chars);
+    const std::span<const SourceChar> chars(source.chars);
     if (source.depth == 0) {
         const Splice edit{begin, end, syntax};
         if (!has(splices_[source.root_index], edit)) {
             splices_[source.root_index].push_back(edit);
         }
     } else if (begin < end) {
-        replace_chars(cells.subspan(begin, end - begin), syntax, at_use);
+        replace_chars(chars.subspan(begin, end - begin), syntax, at_use);
     } else {
-        insert_after_part(cells.first(end), syntax);
+        insert_after_part(chars.first(end), syntax);
     }
 }
 
-void Editor::replace_chars(std::span<const SourceChar> cells, std::string_view text, AtUse at_use) {
-    std::vector<SourceRange> places;
-    while (!cells.empty()) {
-        const VariableUse* use = at_use == AtUse::never ? nullptr : cells[0].use;
-        while (use != nullptr && (use->length > cells.size() ||
+void Editor::replace_chars(std::span<const SourceChar> chars, std::string_view text, AtUse at_use) {
+    std::vector<SourceRange> ranges;
+    while (!chars.empty()) {
+        const VariableUse* use = at_use == AtUse::never ? nullptr : chars[0].use;
+        while (use != nullptr && (use->length > chars.size() ||
                                   (at_use == AtUse::if_single_valued && !use->single_valued) ||
-                                  !all_came_through(cells.first(use->length), *use))) {
+                                  !all_came_through(chars.first(use->length), *use))) {
             use = use->inner;
         }
-        const SourceRange& place = use != nullptr ? use->range : cells[0].range;
-        if (!places.empty() && places.back().source == place.source &&
-            places.back().end == place.begin) {
-            places.back().end = place.end;
+        const SourceRange& range = use != nullptr ? use->range : chars[0].range;
+        if (!ranges.empty() && ranges.back().source == range.source &&
+            ranges.back().end == range.begin) {
+            ranges.back().end = range.end;
         } else {
-            places.push_back(place);
+            ranges.push_back(range);
         }
-        cells = cells.subspan(use != nullptr ? use->length : 1);
+        chars = chars.subspan(use != nullptr ? use->length : 1);
     }
-    for (const SourceRange& place : places) {
-        splice_quoted(place, std::exchange(text, {}), at_use);
+    for (const SourceRange& range : ranges) {
+        splice_quoted(range, std::exchange(text, {}), at_use);
     }
 }
 
-void Editor::insert_after_part(std::span<const SourceChar> cells, std::string_view text) {
+void Editor::insert_after_part(std::span<const SourceChar> chars, std::string_view text) {
     // Insert after the use of a variable, not in its value, which other commands may share.
-    const VariableUse* use = cells.empty() ? nullptr : cells.back().use;
-    while (use != nullptr && (use->length > cells.size() || !use->extensible ||
-                              !all_came_through(cells.last(use->length), *use))) {
+    const VariableUse* use = chars.empty() ? nullptr : chars.back().use;
+    while (use != nullptr && (use->length > chars.size() || !use->extensible ||
+                              !all_came_through(chars.last(use->length), *use))) {
         use = use->inner;
     }
-    SourceRange place;
-    if (!cells.empty()) {
-        place = use != nullptr ? use->range : cells.back().range;
+    SourceRange range;
+    if (!chars.empty()) {
+        range = use != nullptr ? use->range : chars.back().range;
     }
-    place.begin = place.end;
-    splice_quoted(place, text, AtUse::never);
+    range.begin = range.end;
+    splice_quoted(range, text, AtUse::never);
 }
 
 std::string Editor::apply_splices(std::size_t root, const std::string& text) const {
@@ -264,10 +264,10 @@ std::string Editor::apply_splices(std::size_t root, const std::string& text) con
     return result.append(text, at);
 }
 
-void Editor::apply(ProcessSpec& slot) const {
-    const Quote quote = base_quoting(slot);
+void Editor::apply(ProcessSpec& process) const {
+    const Quote quote = base_quoting(process);
     std::size_t root = 0;
-    for (Strings* const list : {&slot.command, &slot.args}) {
+    for (Strings* const list : {&process.command, &process.args}) {
         Strings result;
         for (const std::string& word : *list) {
             if (!erased_arguments_.contains(root)) {
@@ -276,13 +276,14 @@ void Editor::apply(ProcessSpec& slot) const {
             const auto added = added_arguments_.find(root++);
             for (const Strings& words :
                  added == added_arguments_.end() ? std::vector<Strings>{} : added->second) {
-                std::ranges::transform(words, std::back_inserter(result),
-                                       [&](const std::string& one) { return quoted(one, quote); });
+                std::ranges::transform(
+                    words, std::back_inserter(result),
+                    [&](const std::string& word) { return quoted(word, quote); });
             }
         }
         *list = std::move(result);
     }
-    for (ProcessSpec::EnvVar& variable : slot.env) {
+    for (ProcessSpec::EnvVar& variable : process.env) {
         if (variable.text) {
             variable.text = apply_splices(root, *variable.text);
         }

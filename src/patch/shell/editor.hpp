@@ -19,7 +19,7 @@ public:
     /// Replaces a word of a script with shell syntax, which is not quoted.
     void replace_raw(const Field& word, std::string_view syntax);
     /// Replaces the range with `text`, quoted so that it is read literally there.
-    void replace_range(const SourceRange& place, std::string_view text);
+    void replace_range(const SourceRange& range, std::string_view text);
     /// Erases a field. If the field came from a variable, this erases the use of the variable. The
     /// exception is a field that is not an option's value and whose variable has several possible
     /// values: that field is erased from the assignment.
@@ -27,17 +27,17 @@ public:
     void insert_after(const Field& field, const Strings& words);
     /// Replaces some characters of a word, or adds text after them. If the characters are the
     /// entire value of a variable, the edit is made where the variable is used.
-    void replace_part(std::span<const SourceChar> cells, std::string_view text) {
-        replace_chars(cells, text, AtUse::always);
+    void replace_part(std::span<const SourceChar> chars, std::string_view text) {
+        replace_chars(chars, text, AtUse::always);
     }
-    void insert_after_part(std::span<const SourceChar> cells, std::string_view text);
+    void insert_after_part(std::span<const SourceChar> chars, std::string_view text);
     /// Puts shell syntax before and after a range of a script. Returns false, and edits nothing, if
     /// the range starts or ends inside a variable that has several possible values.
-    [[nodiscard]] bool surround(const SourceRange& place, const std::string& before,
+    [[nodiscard]] bool surround(const SourceRange& range, const std::string& before,
                                 const std::string& after);
 
     /// Throws `Error` if edits overlap.
-    void apply(ProcessSpec& slot) const;
+    void apply(ProcessSpec& process) const;
 
 private:
     /// When an edit of a variable's entire value is made at its use instead of in its assignment.
@@ -51,10 +51,10 @@ private:
         bool operator==(const Splice&) const = default;
     };
 
-    void splice_quoted(const SourceRange& place, std::string_view text, AtUse at_use);
+    void splice_quoted(const SourceRange& range, std::string_view text, AtUse at_use);
     void splice(const SourceText& source, std::size_t begin, std::size_t end,
                 const std::string& syntax, AtUse at_use);
-    void replace_chars(std::span<const SourceChar> cells, std::string_view text, AtUse at_use);
+    void replace_chars(std::span<const SourceChar> chars, std::string_view text, AtUse at_use);
     [[nodiscard]] std::string apply_splices(std::size_t root, const std::string& text) const;
 
     std::map<std::size_t, std::vector<Splice>> splices_;

@@ -7,8 +7,8 @@
 namespace ztune::shell {
 namespace {
 
-bool is_blank(const SourceChar& cell) {
-    return cell.c == ' ' || cell.c == '\t' || cell.c == '\n';
+bool is_blank(const SourceChar& ch) {
+    return ch.c == ' ' || ch.c == '\t' || ch.c == '\n';
 }
 
 void append(SourceChars& to, const SourceChars& more) {
@@ -18,14 +18,14 @@ void append(SourceChars& to, const SourceChars& more) {
 /// Collects the fields that word splitting produces.
 class WordSplitter {
 public:
-    void keep(const SourceChars& cells) { append(current_, cells); }
+    void keep(const SourceChars& chars) { append(current_, chars); }
 
-    void split(const SourceChars& cells) {
-        for (const SourceChar& cell : cells) {
-            if (is_blank(cell)) {
+    void split(const SourceChars& chars) {
+        for (const SourceChar& ch : chars) {
+            if (is_blank(ch)) {
                 flush();
             } else {
-                current_.push_back(cell);
+                current_.push_back(ch);
             }
         }
     }
@@ -56,42 +56,42 @@ std::string storage_name(const std::string& name) {
 } // namespace
 
 SourceChars join_fields(std::span<const Field> fields) {
-    SourceChars cells;
+    SourceChars chars;
     for (const Field& field : fields) {
         if (&field != fields.data()) {
-            cells.push_back({' ', {}, nullptr});
+            chars.push_back({' ', {}, nullptr});
         }
-        append(cells, field.chars);
+        append(chars, field.chars);
     }
-    return cells;
+    return chars;
 }
 
-SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible,
+SourceChars record_use(SourceChars chars, const SourceRange& range, const PossibleValues& possible,
                        Arena& arena) {
-    arena.charge(cells.size());
-    const bool certain = possible->size() == 1;
+    arena.charge(chars.size());
+    const bool single_valued = possible->size() == 1;
     const bool extensible =
-        certain || std::ranges::none_of(*possible, [](const VariableValue& value) {
+        single_valued || std::ranges::none_of(*possible, [](const VariableValue& value) {
             return contains_any(text_of(value.chars), "|&;<>#\n");
         });
     const std::size_t id = arena.uses.size();
     const VariableUse* use = nullptr;
-    for (SourceChar& cell : cells) {
-        if (use == nullptr || use->inner != cell.use) {
+    for (SourceChar& ch : chars) {
+        if (use == nullptr || use->inner != ch.use) {
             use = &arena.uses.emplace_back(
-                VariableUse{id, place, cells.size(), certain, extensible, cell.use});
+                VariableUse{id, range, chars.size(), single_valued, extensible, ch.use});
         }
-        cell.use = use;
+        ch.use = use;
     }
-    return cells;
+    return chars;
 }
 
 VariableValue Expander::lookup(const std::string& name) {
-    const std::string holder = storage_name(name);
-    const PossibleValues possible = variables_->get(holder);
+    const std::string stored_name = storage_name(name);
+    const PossibleValues possible = variables_->get(stored_name);
     more_ = more_ || variant_ + 1 < possible->size();
     const VariableValue& chosen = (*possible)[std::min(variant_, possible->size() - 1)];
-    if (holder == name || chosen.kind != VariableValue::Kind::array) {
+    if (stored_name == name || chosen.kind != VariableValue::Kind::array) {
         return chosen;
     }
     if (std::ranges::any_of(chosen.items, &Field::variadic)) {
@@ -105,11 +105,11 @@ VariableValue Expander::lookup(const std::string& name) {
 
 VariableValue Expander::lookup(const WordPart& part) {
     if (part.heredoc) {
-        SourceChars cells = text(part.heredoc->parts);
-        while (!cells.empty() && cells.back().c == '\n') {
-            cells.pop_back();
+        SourceChars chars = text(part.heredoc->parts);
+        while (!chars.empty() && chars.back().c == '\n') {
+            chars.pop_back();
         }
-        return {VariableValue::Kind::text, std::move(cells), {}};
+        return {VariableValue::Kind::text, std::move(chars), {}};
     }
     VariableValue found =
         part.kind == WordPart::Kind::unknown ? VariableValue{} : lookup(part.name);
@@ -130,27 +130,27 @@ SourceChars Expander::value(const WordPart& part) {
         return {{part.c, part.range, nullptr}};
     }
     const VariableValue found = lookup(part);
-    SourceChars cells = found.chars;
+    SourceChars chars = found.chars;
     if (part.kind == WordPart::Kind::items) {
-        append(cells, join_fields(found.items));
+        append(chars, join_fields(found.items));
     } else if (!found.items.empty()) {
-        cells = found.items[0].chars;
+        chars = found.items[0].chars;
     }
-    if (cells.empty() && part.fallback && !part.if_set) {
-        cells = text(*part.fallback);
+    if (chars.empty() && part.fallback && !part.if_set) {
+        chars = text(*part.fallback);
     } else if (found.kind == VariableValue::Kind::unknown) {
         return {{unknown_text, part.range, nullptr}};
     }
-    return record_use(std::move(cells), part.range, variables_->get(storage_name(part.name)),
+    return record_use(std::move(chars), part.range, variables_->get(storage_name(part.name)),
                       *arena_);
 }
 
 SourceChars Expander::text(std::span<const WordPart> parts) {
-    SourceChars cells;
+    SourceChars chars;
     for (const WordPart& part : parts) {
-        append(cells, value(part));
+        append(chars, value(part));
     }
-    return cells;
+    return chars;
 }
 
 Fields Expander::item_fields(const Word& word, const VariableValue& array) {
@@ -181,15 +181,15 @@ Fields Expander::word_fields(const Word& word) {
     bool split = false;
     bool varies = false;
     for (const WordPart& part : word.parts) {
-        const SourceChars cells = value(part);
+        const SourceChars chars = value(part);
         if (part.kind == WordPart::Kind::character || part.range.quote != Quote::bare) {
-            splitter.keep(cells);
+            splitter.keep(chars);
             continue;
         }
-        splitter.split(cells);
-        if (!cells.empty() && cells[0].use != nullptr) {
+        splitter.split(chars);
+        if (!chars.empty() && chars[0].use != nullptr) {
             split = true;
-            varies = varies || !cells[0].use->single_valued;
+            varies = varies || !chars[0].use->single_valued;
         }
     }
     Fields fields = splitter.finish();

@@ -40,7 +40,7 @@ private:
 SourceChars join_fields(std::span<const Field> fields);
 
 /// Returns the characters, marked as having come through a variable that is used at `range`.
-SourceChars record_use(SourceChars cells, const SourceRange& place, const PossibleValues& possible,
+SourceChars record_use(SourceChars chars, const SourceRange& range, const PossibleValues& possible,
                        Arena& arena);
 
 } // namespace ztune::shell

@@ -274,7 +274,7 @@ bool Parser::redirection(Node& node) {
     }
     const auto* op = operators.end();
     if (!at_word() && (peek() != '&' || at_ == start)) {
-        op = std::ranges::find_if(operators, [&](std::string_view one) { return accept(one); });
+        op = std::ranges::find_if(operators, [&](std::string_view token) { return accept(token); });
     }
     if (op == operators.end()) {
         at_ = start;

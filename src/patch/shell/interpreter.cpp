@@ -67,7 +67,7 @@ void Interpreter::run(const Node& node, PathStep::Via entry) {
         }
         break;
     case Node::Kind::subshell: {
-        const ScopedValue own(variables_, variables_);
+        const ScopedValue scope(variables_, variables_);
         run(node.children[0]);
         break;
     }
@@ -125,7 +125,7 @@ void Interpreter::run_branches(const Node& node) {
 
 void Interpreter::run_substitutions(const Word& word) {
     for (const Node& substitution : word.substitutions) {
-        const ScopedValue own(variables_, variables_);
+        const ScopedValue scope(variables_, variables_);
         const ScopedValue captured(in_substitution_, true);
         run(substitution, PathStep::Via::substitution);
     }
@@ -180,9 +180,9 @@ void Interpreter::run_command(const Node& node) {
         variants.emplace_back(expander.fields(words),
                               node.input ? expander.text(node.input->parts) : SourceChars{});
     });
-    std::optional<ScopedValue<Variables>> own;
+    std::optional<ScopedValue<Variables>> scope;
     if (!prefix.empty()) {
-        own.emplace(variables_, variables_);
+        scope.emplace(variables_, variables_);
         variables_.export_all();
     }
     for (const Word& word : prefix) {
@@ -251,7 +251,7 @@ void Interpreter::call(const Node& body, Fields arguments) {
 }
 
 void Interpreter::start_shell(const Invocation& invocation, SourceChars text) {
-    const ScopedValue own(variables_, variables_.inherited());
+    const ScopedValue scope(variables_, variables_.inherited());
     const ScopedValue functions(functions_, functions_);
     const ScopedValue starter(started_by_, std::optional(trace_->invocations.size() - 1));
     const Fields& fields = invocation.fields;

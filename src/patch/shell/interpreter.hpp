@@ -30,7 +30,7 @@ private:
     void start_shell(const Invocation& invocation, SourceChars text);
 
     // These are defined in assignments.cpp.
-    void assign(const Word& word, const Node* only_thing_in);
+    void assign(const Word& word, const Node* sole_command);
     void mark_exported(const std::string& name);
     void declare(std::span<const Word> words, const Node& node);
     void shift(std::optional<std::int64_t> count);

@@ -25,9 +25,9 @@ std::string_view SourceRange::text() const {
     return source == nullptr ? "" : std::string_view(source->text).substr(begin, end - begin);
 }
 
-std::string text_of(const SourceChars& cells) {
+std::string text_of(const SourceChars& chars) {
     std::string text;
-    std::ranges::transform(cells, std::back_inserter(text), &SourceChar::c);
+    std::ranges::transform(chars, std::back_inserter(text), &SourceChar::c);
     return text;
 }
 
@@ -41,12 +41,12 @@ std::string unknown_expansion(const Field& field) {
     if (!is_unknown(field.text)) {
         return "";
     }
-    SourceRange place = field.chars[0].range;
-    while (place.source != nullptr && place.source->depth > 0 &&
-           place.source->text[place.begin] == unknown_text) {
-        place = place.source->chars[place.begin].range;
+    SourceRange range = field.chars[0].range;
+    while (range.source != nullptr && range.source->depth > 0 &&
+           range.source->text[range.begin] == unknown_text) {
+        range = range.source->chars[range.begin].range;
     }
-    return std::string(place.text());
+    return std::string(range.text());
 }
 
 bool survives_splitting(std::string_view text) {

@@ -100,7 +100,7 @@ struct Field {
 };
 using Fields = std::vector<Field>;
 
-std::string text_of(const SourceChars& cells);
+std::string text_of(const SourceChars& chars);
 Strings texts_of(std::span<const Field> fields);
 
 /// Whether the text is one expansion whose value is not known, and nothing else.
@@ -112,8 +112,8 @@ constexpr bool is_unknown(std::string_view text) {
 std::string unknown_expansion(const Field& field);
 
 /// Returns the quoting that applies to the strings of the `ProcessSpec` itself.
-inline Quote base_quoting(const ProcessSpec& slot) {
-    return slot.expands_dollars ? Quote::kubernetes : Quote::verbatim;
+inline Quote base_quoting(const ProcessSpec& process) {
+    return process.expands_dollars ? Quote::kubernetes : Quote::verbatim;
 }
 
 /// Whether word splitting and globbing leave the text unchanged.

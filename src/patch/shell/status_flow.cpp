@@ -158,12 +158,12 @@ private:
 
     /// Returns the failure's final effect, or nothing if the enclosing node fails too.
     std::optional<Effect> leave(std::size_t level) {
-        const PathStep& frame = (*path_)[level];
+        const PathStep& step = (*path_)[level];
         if (!replaced_ && process_level(*path_, level) == level &&
-            has_exiting_trap(*trace_, *frame.node)) {
+            has_exiting_trap(*trace_, *step.node)) {
             return Effect::masked;
         }
-        if (frame.via == Via::shell) {
+        if (step.via == Via::shell) {
             if (level == 0) {
                 return Effect::fails_job;
             }
@@ -171,7 +171,7 @@ private:
             return std::nullopt;
         }
         const Node& parent = *(*path_)[level - 1].node;
-        if (frame.via == Via::substitution) {
+        if (step.via == Via::substitution) {
             leave_process();
             // Only a bare assignment has the status of its `$(...)`.
             const bool assigns = parent.words.size() == 1 && parent.other_words.empty() &&
@@ -179,7 +179,7 @@ private:
                                  parent.words[0].substitutions.size() == 1;
             return assigns ? std::nullopt : std::optional(Effect::masked);
         }
-        if (frame.via != Via::child || parent.kind == Kind::branches) {
+        if (step.via != Via::child || parent.kind == Kind::branches) {
             return std::nullopt;
         }
         if (parent.kind == Kind::subshell) {
@@ -203,11 +203,11 @@ private:
         return pipeline.negated && !exiting_ ? std::optional(Effect::masked) : std::nullopt;
     }
 
-    std::optional<Effect> leave_and_or(const Node& chain, std::size_t level) {
+    std::optional<Effect> leave_and_or(const Node& and_or, std::size_t level) {
         if (exiting_) {
             return std::nullopt;
         }
-        const auto rest = std::span(chain.children).subspan(child_index(*path_, level) + 1);
+        const auto rest = std::span(and_or.children).subspan(child_index(*path_, level) + 1);
         const auto handler = std::ranges::find_if(rest, &Node::follows_or);
         if (handler == rest.end()) {
             triggers_errexit_ = triggers_errexit_ && rest.empty();
@@ -218,7 +218,7 @@ private:
             exiting_ = true;
             return std::nullopt;
         }
-        const auto takes_over = [&](const Invocation* one) { return always_runs(*handler, *one); };
+        const auto takes_over = [&](const auto* other) { return always_runs(*handler, *other); };
         return std::ranges::any_of(*fallbacks_, takes_over) ? Effect::fallback : Effect::masked;
     }
 
@@ -352,8 +352,8 @@ bool is_in_retry_loop(const Invocation& invocation) {
     for (std::size_t level = path.size(); level-- > 1;) {
         const Node& loop = *path[level - 1].node;
         if (is_loop(loop) && is_child(path, level)) {
-            const char* const leaves = R"((?<![\w./-])(?:break|return|exit +0)\b|&&\s*exit\b)";
-            return is_in_condition(path, level) || script_matches(leaves, loop.source_text()) ||
+            const char* const exits_loop = R"((?<![\w./-])(?:break|return|exit +0)\b|&&\s*exit\b)";
+            return is_in_condition(path, level) || script_matches(exits_loop, loop.source_text()) ||
                    (loop.form == Form::while_loop && loops_until_success(loop));
         }
     }

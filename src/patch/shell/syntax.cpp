@@ -12,14 +12,14 @@ constexpr std::string_view word_delimiters = " \t\n;&|()<>";
 
 } // namespace
 
-const SourceText& Arena::add_source(SourceChars cells) {
-    charge(cells.size());
+const SourceText& Arena::add_source(SourceChars chars) {
+    charge(chars.size());
     int depth = 0;
-    for (const SourceChar& cell : cells) {
-        depth = std::max(depth, cell.range.source != nullptr ? cell.range.source->depth : 0);
+    for (const SourceChar& ch : chars) {
+        depth = std::max(depth, ch.range.source != nullptr ? ch.range.source->depth : 0);
     }
-    std::string text = text_of(cells);
-    return sources.emplace_back(SourceText{std::move(text), std::move(cells), 0, depth + 1});
+    std::string text = text_of(chars);
+    return sources.emplace_back(SourceText{std::move(text), std::move(chars), 0, depth + 1});
 }
 
 void Arena::charge(std::size_t characters) {

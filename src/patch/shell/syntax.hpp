@@ -15,7 +15,7 @@ struct Arena {
     std::vector<SourceRange> placeholders;
     std::size_t work_done = 0;
 
-    const SourceText& add_source(SourceChars cells);
+    const SourceText& add_source(SourceChars chars);
     /// Adds to the work done. Throws `Error` if the work exceeds the limit.
     void charge(std::size_t characters);
 };

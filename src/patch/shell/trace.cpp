@@ -7,8 +7,8 @@ namespace {
 /// Reads the strings of a `ProcessSpec` as the platform passes them to the program.
 class ProcessReader {
 public:
-    ProcessReader(const ProcessSpec& slot, Arena& arena)
-        : arena_(&arena), quote_(base_quoting(slot)) {}
+    ProcessReader(const ProcessSpec& process, Arena& arena)
+        : arena_(&arena), quote_(base_quoting(process)) {}
 
     Field read(const std::string& text, std::size_t root) {
         arena_->charge(text.size());
@@ -36,29 +36,29 @@ public:
     [[nodiscard]] const Variables& variables() const { return variables_; }
 
 private:
-    std::size_t read_at(const SourceText& source, std::size_t at, SourceChars& cells) {
+    std::size_t read_at(const SourceText& source, std::size_t at, SourceChars& chars) {
         const std::string_view rest = std::string_view(source.text).substr(at);
-        SourceRange place{&source, at, at + 1, quote_};
+        SourceRange range{&source, at, at + 1, quote_};
         if (rest[0] == placeholder_start) {
-            arena_->placeholders.push_back(place);
+            arena_->placeholders.push_back(range);
         }
         if (quote_ == Quote::kubernetes && rest.starts_with("$$")) {
-            ++place.end;
+            ++range.end;
         } else if (quote_ == Quote::kubernetes && rest.starts_with("$(")) {
             const std::string name(rest.substr(2, rest.find(')') - 2));
             if (defined_.contains(name) && contains(rest, ")")) {
-                place.end = at + name.size() + 3;
+                range.end = at + name.size() + 3;
                 const PossibleValues possible = variables_.get(name);
                 const SourceChars value =
                     possible->front().kind == VariableValue::Kind::unknown
-                        ? SourceChars{{unknown_text, place, nullptr}}
-                        : record_use(possible->front().chars, place, possible, *arena_);
-                cells.insert(cells.end(), value.begin(), value.end());
-                return place.end;
+                        ? SourceChars{{unknown_text, range, nullptr}}
+                        : record_use(possible->front().chars, range, possible, *arena_);
+                chars.insert(chars.end(), value.begin(), value.end());
+                return range.end;
             }
         }
-        cells.push_back({rest[0], place, nullptr});
-        return place.end;
+        chars.push_back({rest[0], range, nullptr});
+        return range.end;
     }
 
     Arena* arena_;
@@ -79,35 +79,35 @@ Field entrypoint_field(const Fields& arguments) {
 
 } // namespace
 
-Trace trace_process(const ProcessSpec& slot, OperandMode operands) {
+Trace trace_process(const ProcessSpec& process, OperandMode operands) {
     Trace trace;
     if (operands == OperandMode::record) {
         trace.operands.emplace();
     }
-    ProcessReader roots(slot, *trace.arena);
-    Strings words = slot.command;
-    words.insert(words.end(), slot.args.begin(), slot.args.end());
-    for (std::size_t i = 0; i < slot.env.size(); ++i) {
-        const ProcessSpec::EnvVar& variable = slot.env[i];
-        roots.define(variable, words.size() + i);
+    ProcessReader reader(process, *trace.arena);
+    Strings words = process.command;
+    words.insert(words.end(), process.args.begin(), process.args.end());
+    for (std::size_t i = 0; i < process.env.size(); ++i) {
+        const ProcessSpec::EnvVar& variable = process.env[i];
+        reader.define(variable, words.size() + i);
         if (trace.operands && variable.text && !variable.removed) {
-            const SourceChars cells = roots.variables().get(variable.name)->front().chars;
-            trace.operands->push_back({cells, variable.name, true, {}, nullptr, 0});
+            const SourceChars chars = reader.variables().get(variable.name)->front().chars;
+            trace.operands->push_back({chars, variable.name, true, {}, nullptr, 0});
         }
     }
     Fields fields;
     for (const std::string& word : words) {
-        fields.push_back(roots.read(word, fields.size()));
+        fields.push_back(reader.read(word, fields.size()));
     }
     if (fields.empty()) {
         return trace;
     }
-    Interpreter interpreter(trace, roots.variables());
-    if (slot.is_script) {
+    Interpreter interpreter(trace, reader.variables());
+    if (process.is_script) {
         interpreter.run_script(fields[0].chars, {});
         return trace;
     }
-    if (slot.command.empty() && (is_option(fields[0].text) || contains(fields[0].text, "="))) {
+    if (process.command.empty() && (is_option(fields[0].text) || contains(fields[0].text, "="))) {
         fields.insert(fields.begin(), entrypoint_field(fields));
     }
     interpreter.invoke(fields, fields.back());

@@ -101,7 +101,7 @@ struct Trace {
 enum class OperandMode : std::uint8_t { skip, record };
 
 /// Throws `Error` for a script that cannot be parsed.
-Trace trace_process(const ProcessSpec& slot, OperandMode operands = OperandMode::skip);
+Trace trace_process(const ProcessSpec& process, OperandMode operands = OperandMode::skip);
 
 /// Returns the script's text after the command's last word, without line continuations.
 std::string text_after(const Invocation& invocation);

@@ -6,19 +6,19 @@ namespace {
 using OriginSet = std::set<std::pair<const SourceText*, std::size_t>>;
 
 /// Returns where the value's characters were written.
-OriginSet char_origins(const VariableValue& binding) {
-    OriginSet places;
-    const auto add = [&](const SourceChars& cells) {
-        for (const SourceChar& cell : cells) {
-            places.emplace(cell.range.source, cell.range.begin);
+OriginSet char_origins(const VariableValue& value) {
+    OriginSet origins;
+    const auto add = [&](const SourceChars& chars) {
+        for (const SourceChar& ch : chars) {
+            origins.emplace(ch.range.source, ch.range.begin);
         }
     };
-    add(binding.chars);
-    std::ranges::for_each(binding.items, add, &Field::chars);
-    if (binding.kind == VariableValue::Kind::unknown) {
-        places.emplace(nullptr, 1);
+    add(value.chars);
+    std::ranges::for_each(value.items, add, &Field::chars);
+    if (value.kind == VariableValue::Kind::unknown) {
+        origins.emplace(nullptr, 1);
     }
-    return places;
+    return origins;
 }
 
 /// Returns a subset of the values, since twenty optional additions to a variable give a million.
@@ -38,12 +38,12 @@ std::vector<VariableValue> covering_values(const std::vector<VariableValue>& val
     std::vector<VariableValue> kept;
     std::set<OriginSet> seen;
     OriginSet covered;
-    for (const auto& [places, value] : ranked) {
+    for (const auto& [origins, value] : ranked) {
         const std::size_t before = covered.size();
-        covered.insert(places.begin(), places.end());
-        if (covered.size() > before || (kept.size() < always_kept && !seen.contains(places))) {
+        covered.insert(origins.begin(), origins.end());
+        if (covered.size() > before || (kept.size() < always_kept && !seen.contains(origins))) {
             kept.push_back(*value);
-            seen.insert(places);
+            seen.insert(origins);
         }
     }
     return kept;

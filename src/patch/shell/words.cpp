@@ -6,10 +6,10 @@
 namespace ztune::shell {
 namespace {
 
-WordPart unknown_part(const SourceRange& place) {
+WordPart unknown_part(const SourceRange& range) {
     WordPart part;
     part.kind = WordPart::Kind::unknown;
-    part.range = place;
+    part.range = range;
     return part;
 }
 
@@ -229,16 +229,16 @@ void Parser::braces(Word& word, WordPart& part) {
 
 void Parser::backticks(Word& word, Quote quote) {
     const std::string_view special = quote == Quote::double_ ? "\\$`\"" : "\\$`";
-    SourceChars cells;
+    SourceChars chars;
     while (!accept("`")) {
         if (at_end()) {
             syntax_error("a ` is never closed");
         }
         const std::size_t begin = at_;
         at_ += peek() == '\\' && is_any(peek(1), special) ? 2U : 1U;
-        cells.push_back({text_[at_ - 1], {source_, begin, at_, Quote::backticks}, nullptr});
+        chars.push_back({text_[at_ - 1], {source_, begin, at_, Quote::backticks}, nullptr});
     }
-    Parser inner(arena_->add_source(cells), *arena_, depth_);
+    Parser inner(arena_->add_source(chars), *arena_, depth_);
     inner.command_count_ = command_count_;
     word.substitutions.push_back(inner.script());
     command_count_ = inner.command_count_;

@@ -62,8 +62,9 @@ bool is_user_program(const Invocation& invocation) {
     const bool only_prints_help = has(words, "--help") || has(words, "--version");
     const bool manages_ray =
         words[0] == "ray" && words.size() > 1 && in_word_list(words[1], "start stop status");
-    const auto& stages = invocation.layout.prefixes;
-    const bool reads_code = !stages.empty() && stages.back().python && !invocation.input.empty();
+    const auto& prefixes = invocation.layout.prefixes;
+    const bool reads_code =
+        !prefixes.empty() && prefixes.back().python && !invocation.input.empty();
     return (invocation.layout.kind != shell::ProgramKind::utility ||
             (reads_code && invocation.layout.runs == shell::Runs::nothing)) &&
            !only_prints_help && !in_word_list(base_name(invocation.program().text), system_tools) &&

@@ -35,11 +35,11 @@ bool uses_sigkill(std::span<const shell::Field> options) {
 
 /// `is_outer` says that the command starts a shell around the program.
 void allow_timeouts(const Invocation& command, bool is_outer, CrashReport& report) {
-    for (const shell::Prefix& stage : command.layout.prefixes) {
-        if (stage.name != "timeout") {
+    for (const shell::Prefix& prefix : command.layout.prefixes) {
+        if (prefix.name != "timeout") {
             continue;
         }
-        const auto options = command.options_of(stage);
+        const auto options = command.options_of(prefix);
         report.ignored_codes.insert(exit_timeout);
         if (is_outer || has(shell::texts_of(options), "--preserve-status")) {
             report.ignored_codes.insert({exit_sigint, exit_sigterm});
@@ -51,12 +51,12 @@ void allow_timeouts(const Invocation& command, bool is_outer, CrashReport& repor
 }
 
 void allow_signals(const shell::Trace& trace, const WatchedProgram& program, CrashReport& report) {
-    for (const Invocation& one : trace.invocations) {
+    for (const Invocation& command : trace.invocations) {
         // `pkill` and `killall` can also reach a program that runs in the foreground.
-        const bool by_name = one.program().text != "kill";
-        if (sends_signal(one) && (program.is_killed || by_name)) {
+        const bool by_name = command.program().text != "kill";
+        if (sends_signal(command) && (program.is_killed || by_name)) {
             report.ignored_codes.insert({exit_sigint, exit_sigterm});
-            if (program.is_killed && uses_sigkill(one.fields)) {
+            if (program.is_killed && uses_sigkill(command.fields)) {
                 report.ignored_codes.insert(exit_sigkill);
             }
         }
@@ -124,9 +124,9 @@ void allow_expected_exits(const shell::Trace& trace, const WatchedProgram& progr
         report.ignored_codes.insert(exit_not_found);
     }
     allow_timeouts(command, false, report);
-    for (const shell::PathStep& frame : command.path) {
-        if (frame.started_by) {
-            allow_timeouts(trace.invocations[*frame.started_by], true, report);
+    for (const shell::PathStep& step : command.path) {
+        if (step.started_by) {
+            allow_timeouts(trace.invocations[*step.started_by], true, report);
         }
     }
     allow_signals(trace, program, report);
@@ -145,13 +145,13 @@ LogDescriptor choose_log_descriptor(const shell::Trace& trace, const shell::Node
     bool redirected_outside = false;
     for (std::size_t level = 0; level < path.size(); ++level) {
         if (const auto starter = path[level].started_by) {
-            const auto& stages = trace.invocations[*starter].layout.prefixes;
-            const bool closes_descriptors = std::ranges::any_of(stages, [](const auto& stage) {
-                return !in_word_list(stage.name, transparent_wrappers);
+            const auto& prefixes = trace.invocations[*starter].layout.prefixes;
+            const bool closes_descriptors = std::ranges::any_of(prefixes, [](const auto& prefix) {
+                return !in_word_list(prefix.name, transparent_wrappers);
             });
             if (closes_descriptors) {
                 script = level;
-                launched = launched || std::ranges::any_of(stages, &shell::Prefix::launcher);
+                launched = launched || std::ranges::any_of(prefixes, &shell::Prefix::launcher);
                 redirected_outside = redirected_outside || (level > 0 && redirected_inside);
                 redirected_inside = redirected_by_exec;
             }

@@ -77,13 +77,13 @@ bool is_file_unchanged(const shell::Trace& trace, const Invocation& command) {
     return std::ranges::none_of(name.chars, &shell::SourceChar::use) &&
            !has(name.text, shell::unknown_text) &&
            std::ranges::none_of(command.layout.prefixes,
-                                [](const auto& stage) { return stage.name == "env"; }) &&
-           std::all_of(trace.invocations.data(), &command, [&](const auto& one) {
-               const bool names_file =
-                   !one.path.empty() && contains(one.path.back().node->source_text(), name.text);
-               return (one.starts_shell && one.layout.prefixes.empty() &&
-                       inlined_file_name(one).empty()) ||
-                      (in_word_list(one.first_word(), harmless_commands) && !names_file);
+                                [](const auto& prefix) { return prefix.name == "env"; }) &&
+           std::all_of(trace.invocations.data(), &command, [&](const auto& earlier) {
+               const bool names_file = !earlier.path.empty() &&
+                                       contains(earlier.path.back().node->source_text(), name.text);
+               return (earlier.starts_shell && earlier.layout.prefixes.empty() &&
+                       inlined_file_name(earlier).empty()) ||
+                      (in_word_list(earlier.first_word(), harmless_commands) && !names_file);
            });
 }
 
@@ -97,22 +97,23 @@ std::string known_suffix(const std::string& path) {
 /// Guesses where the file is. A wrong guess does no harm, as the copy is checked against the file.
 std::optional<fs::path> find_script_file(const shell::Trace& trace, const Invocation& command,
                                          const Strings& folders) {
-    std::vector<fs::path> places(folders.begin(), folders.end());
+    std::vector<fs::path> candidates(folders.begin(), folders.end());
     std::error_code error;
-    for (const Invocation& one : std::span(trace.invocations.data(), &command)) {
-        if (!in_word_list(one.first_word(), "cd pushd") || one.fields.size() < 2) {
+    for (const Invocation& earlier : std::span(trace.invocations.data(), &command)) {
+        if (!in_word_list(earlier.first_word(), "cd pushd") || earlier.fields.size() < 2) {
             continue;
         }
-        const std::string target = known_suffix(one.fields.back().text);
-        const auto from = std::ranges::find_if(
-            places, [&](const fs::path& place) { return fs::is_directory(place / target, error); });
-        if (from != places.end()) {
-            fs::path place = *from / target;
-            places.insert(places.begin(), std::move(place));
+        const std::string target = known_suffix(earlier.fields.back().text);
+        const auto from = std::ranges::find_if(candidates, [&](const fs::path& folder) {
+            return fs::is_directory(folder / target, error);
+        });
+        if (from != candidates.end()) {
+            fs::path folder = *from / target;
+            candidates.insert(candidates.begin(), std::move(folder));
         }
     }
-    for (const fs::path& place : places) {
-        fs::path path = place / known_suffix(command.program().text);
+    for (const fs::path& folder : candidates) {
+        fs::path path = folder / known_suffix(command.program().text);
         if (fs::is_regular_file(path, error)) {
             return fs::file_size(path, error) <= max_inlined_bytes ? std::optional(path)
                                                                    : std::nullopt;
@@ -141,9 +142,10 @@ bool can_inline(const Invocation& command, bool through_launchers) {
                          (command.layout.runs == shell::Runs::program && contains(name.text, "/"));
     // Words are inserted where the name is written, so the name must not be a function's argument.
     return is_file && name.kind != shell::Field::Kind::split_part && !name.positional &&
-           !name.word_split && std::ranges::all_of(command.layout.prefixes, [&](const auto& stage) {
-               return in_word_list(stage.name, inlinable_wrappers) ||
-                      (through_launchers && in_word_list(stage.name, "srun mpirun mpiexec"));
+           !name.word_split &&
+           std::ranges::all_of(command.layout.prefixes, [&](const auto& prefix) {
+               return in_word_list(prefix.name, inlinable_wrappers) ||
+                      (through_launchers && in_word_list(prefix.name, "srun mpirun mpiexec"));
            });
 }
 
@@ -167,22 +169,23 @@ bool inline_file(const Invocation& command, const fs::path& path, bool may_chang
         return false;
     }
     // The shell that the command names, with its options.
-    Strings given;
+    Strings shell_words;
     for (const shell::Field& field : std::span(command.fields).first(command.layout.program)) {
-        if (!given.empty() || shell::is_shell_name(base_name(field.text))) {
-            given.push_back(field.text);
+        if (!shell_words.empty() || shell::is_shell_name(base_name(field.text))) {
+            shell_words.push_back(field.text);
         }
     }
-    Strings words = given.empty() ? parse_shebang(text) : Strings();
+    Strings words = shell_words.empty() ? parse_shebang(text) : Strings();
     std::error_code error;
     const bool executable = contains(name.text, "/") && (fs::status(path, error).permissions() &
                                                          fs::perms::owner_exec) != fs::perms::none;
-    if (given.empty() ? words.empty() || !executable
-                      : given.back() == "--" || has(join(given, " "), shell::unknown_text)) {
+    if (shell_words.empty()
+            ? words.empty() || !executable
+            : shell_words.back() == "--" || has(join(shell_words, " "), shell::unknown_text)) {
         return false;
     }
     if (may_change) {
-        copy.insert(0, checksum_guard(text, given));
+        copy.insert(0, checksum_guard(text, shell_words));
     }
     words.insert(words.end(), {"-c", copy});
     return insert_before(name, std::move(words), editor);
@@ -223,21 +226,22 @@ bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
     return true;
 }
 
-std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const shell::Trace& trace,
+std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& process,
+                                                const shell::Trace& trace,
                                                 const std::string& workdir) {
     shell::Editor editor;
     std::set<const shell::Node*> edited;
-    for (const Invocation& one : trace.invocations) {
-        if (one.fields.size() != 2 || one.path.empty()) {
+    for (const Invocation& command : trace.invocations) {
+        if (command.fields.size() != 2 || command.path.empty()) {
             continue;
         }
-        const std::string& builtin = one.first_word();
-        const std::string& name = one.fields[1].text;
-        const shell::Node& node = *one.path.back().node;
+        const std::string& builtin = command.first_word();
+        const std::string& name = command.fields[1].text;
+        const shell::Node& node = *command.path.back().node;
         // Without a slash, `.` does not look in the working directory in every shell.
         const bool is_plain = node.source_text() == fmt::format("{} {}", builtin, name) &&
                               (builtin == "source" || (builtin == "." && contains(name, "/")));
-        const auto path = is_plain ? find_script_file(trace, one, {workdir}) : std::nullopt;
+        const auto path = is_plain ? find_script_file(trace, command, {workdir}) : std::nullopt;
         const std::string text = path ? read_file(*path, max_inlined_bytes) : "";
         if (text.empty() || text != valid_utf8(text) || matches(uninlinable_regex, text) ||
             matches(R"(\breturn\b)", text) || !edited.insert(&node).second) {
@@ -254,7 +258,7 @@ std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const s
     if (edited.empty()) {
         return std::nullopt;
     }
-    ProcessSpec inlined = slot;
+    ProcessSpec inlined = process;
     editor.apply(inlined);
     return inlined;
 }

@@ -25,7 +25,8 @@ bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
 
 /// Gives each `source run.sh` a copy of the file's text, which runs through `eval` if the file is
 /// still the same. Returns nothing if there is no such command.
-std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& slot, const shell::Trace& trace,
+std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& process,
+                                                const shell::Trace& trace,
                                                 const std::string& workdir);
 
 /// Returns the name of the file whose text the command runs with `-c`, or empty.

@@ -53,17 +53,17 @@ public:
         }
         resolve_retries();
         std::ranges::stable_sort(points_, {}, &EditPoint::kind);
-        for (EditPoint& site : points_) {
-            set_log_descriptor(site);
+        for (EditPoint& point : points_) {
+            set_log_descriptor(point);
         }
-        for (const EditPoint& site : points_) {
-            const auto first = std::ranges::find(points_, &site.node(),
-                                                 [](const EditPoint& one) { return &one.node(); });
-            if (site.kind != EditPoint::Kind::wait && needs_label_variable(site)) {
-                label_call(site);
+        for (const EditPoint& point : points_) {
+            const auto first = std::ranges::find(
+                points_, &point.node(), [](const EditPoint& other) { return &other.node(); });
+            if (point.kind != EditPoint::Kind::wait && needs_label_variable(point)) {
+                label_call(point);
             }
-            if (&*first == &site) {
-                emit(merge_at_node(site));
+            if (&*first == &point) {
+                emit(merge_at_node(point));
             }
         }
         return std::move(edits_);
@@ -99,54 +99,55 @@ private:
             return;
         }
         const auto flow = shell::trace_failure(*trace_, *program.invocation, program.fallbacks);
-        EditPoint site{EditPoint::Kind::command,
-                       path_prefix(path, flow.command_level),
-                       program.label,
-                       {},
-                       flow.effect == FailureEffect::masked,
-                       program.is_retry};
-        site.report.brief = brief_;
-        allow_expected_exits(*trace_, program, site.report);
+        EditPoint point{EditPoint::Kind::command,
+                        path_prefix(path, flow.command_level),
+                        program.label,
+                        {},
+                        flow.effect == FailureEffect::masked,
+                        program.is_retry};
+        point.report.brief = brief_;
+        allow_expected_exits(*trace_, program, point.report);
         const bool is_job = flow.effect == FailureEffect::background;
         if (is_job && !program.is_unawaited) {
-            site.kind = EditPoint::Kind::background_job;
-            site.path = path_prefix(path, flow.and_or_level);
-            add_background_job(std::move(site));
+            point.kind = EditPoint::Kind::background_job;
+            point.path = path_prefix(path, flow.and_or_level);
+            add_background_job(std::move(point));
             return;
         }
-        site.needs_report = site.needs_report || is_job;
-        if (site.needs_report && !can_wrap(program, site, is_job)) {
+        point.needs_report = point.needs_report || is_job;
+        if (point.needs_report && !can_wrap(program, point, is_job)) {
             edits_.complete = false;
             return;
         }
-        edits_.complete = edits_.complete && !(site.needs_report && site.report.pipe_may_close);
-        points_.push_back(std::move(site));
+        edits_.complete = edits_.complete && !(point.needs_report && point.report.pipe_may_close);
+        points_.push_back(std::move(point));
     }
 
     /// Whether the script would behave the same with code inserted around the command.
-    [[nodiscard]] bool can_wrap(const WatchedProgram& program, const EditPoint& site,
+    [[nodiscard]] bool can_wrap(const WatchedProgram& program, const EditPoint& point,
                                 bool is_job) const {
         // A subshell would come between the script and a process that it sends signals to.
-        const bool in_background = shell::background_level(site.path).has_value();
+        const bool in_background = shell::background_level(point.path).has_value();
         const bool signals_jobs =
             has_trap_with("jobs") || has_trap_with("%") || has_trap_with("-P");
         if (in_background && (is_job ? program.is_killed || has_trap_with("kill")
-                                     : shell::is_piped(site.path, site.path.size() - 1) &&
+                                     : shell::is_piped(point.path, point.path.size() - 1) &&
                                            (program.is_killed || signals_jobs))) {
             return false;
         }
         // Unknown text may be any syntax. An unknown command may be a function from a sourced file,
         // in which `||` would turn `set -e` off.
         const Invocation& command = *program.invocation;
-        const bool sources = std::ranges::any_of(trace_->invocations, [](const Invocation& one) {
-            return one.sources_file() &&
-                   (one.fields.size() < 2 ||
-                    !in_word_list(base_name(one.fields[1].text), "activate conda.sh"));
-        });
+        const bool sources =
+            std::ranges::any_of(trace_->invocations, [](const Invocation& command) {
+                return command.sources_file() &&
+                       (command.fields.size() < 2 ||
+                        !in_word_list(base_name(command.fields[1].text), "activate conda.sh"));
+            });
         const bool may_be_function = command.layout.kind != shell::ProgramKind::trainer &&
                                      command.layout.program == 0 &&
                                      is_identifier(command.first_word());
-        return !site.node().source_text().starts_with(shell::unknown_text) &&
+        return !point.node().source_text().starts_with(shell::unknown_text) &&
                !(sources && may_be_function &&
                  trace_->any_command("set", [](const Invocation& set) {
                      return contains(set.fields.back().text, "e") ||
@@ -160,14 +161,14 @@ private:
         const Node* const owner = job.path[owner_level(job.path)].node;
         std::vector<const Invocation*> waits;
         std::set<const Node*> jobs;
-        for (const Invocation& one : trace_->invocations) {
-            if (one.first_word() == "wait" && !one.path.empty() &&
-                one.path[owner_level(one.path)].node == owner) {
-                waits.push_back(&one);
+        for (const Invocation& command : trace_->invocations) {
+            if (command.first_word() == "wait" && !command.path.empty() &&
+                command.path[owner_level(command.path)].node == owner) {
+                waits.push_back(&command);
             }
-            for (const shell::PathStep& frame : one.path) {
-                if (frame.node->background) {
-                    jobs.insert(frame.node);
+            for (const shell::PathStep& step : command.path) {
+                if (step.node->background) {
+                    jobs.insert(step.node);
                 }
             }
         }
@@ -176,9 +177,9 @@ private:
             return wait->fields.size() == 2 && shell::unknown_expansion(wait->fields[1]) == "$!" &&
                    shell::trace_failure(*trace_, *wait).effect == FailureEffect::fails_job;
         };
-        const bool in_branch = std::ranges::any_of(job.path, [](const shell::PathStep& frame) {
-            return frame.node->kind == Node::Kind::branches ||
-                   frame.via == shell::PathStep::Via::call;
+        const bool in_branch = std::ranges::any_of(job.path, [](const shell::PathStep& step) {
+            return step.node->kind == Node::Kind::branches ||
+                   step.via == shell::PathStep::Via::call;
         });
         edits_.complete = edits_.complete && !waits.empty();
         job.needs_report =
@@ -187,12 +188,12 @@ private:
             return wait->fields.size() > 1 && shell::is_option(wait->fields[1].text);
         });
         for (const Invocation* const wait : job.needs_report ? waits : decltype(waits)()) {
-            EditPoint site{EditPoint::Kind::wait, wait->path, job.label, job.report, true, false};
+            EditPoint point{EditPoint::Kind::wait, wait->path, job.label, job.report, true, false};
             if (waits_have_options) {
-                site.report.ignored_codes.insert(exit_unknown_job);
+                point.report.ignored_codes.insert(exit_unknown_job);
                 edits_.complete = false;
             }
-            points_.push_back(std::move(site));
+            points_.push_back(std::move(point));
         }
         points_.push_back(std::move(job));
     }
@@ -200,121 +201,123 @@ private:
     /// A retry matters only where an earlier attempt reports its failure.
     void resolve_retries() {
         const std::vector<EditPoint> all = points_;
-        for (EditPoint& site : points_) {
+        for (EditPoint& point : points_) {
             const auto any_with_label = [&](bool EditPoint::* property) {
                 return std::ranges::any_of(all, [&](const EditPoint& other) {
-                    return other.label == site.label && other.*property;
+                    return other.label == point.label && other.*property;
                 });
             };
             const bool retried =
                 any_with_label(&EditPoint::is_retry) && any_with_label(&EditPoint::needs_report);
-            site.report.job_name = retried ? *job_name_ : "";
-            site.is_retry = site.is_retry && retried;
+            point.report.job_name = retried ? *job_name_ : "";
+            point.is_retry = point.is_retry && retried;
         }
-        std::erase_if(points_,
-                      [](const EditPoint& site) { return !site.needs_report && !site.is_retry; });
+        std::erase_if(
+            points_, [](const EditPoint& point) { return !point.needs_report && !point.is_retry; });
     }
 
-    void surround(const NodePath& path, const shell::SourceRange& place, const std::string& before,
+    void surround(const NodePath& path, const shell::SourceRange& range, const std::string& before,
                   const std::string& after) {
-        if (edits_.editor.surround(place, before, after)) {
+        if (edits_.editor.surround(range, before, after)) {
             edits_.edited_paths.push_back(path);
         } else {
             edits_.complete = false;
         }
     }
 
-    void set_log_descriptor(EditPoint& site) {
-        const LogDescriptor log = choose_log_descriptor(*trace_, site.path);
-        site.report.descriptor = log.number;
+    void set_log_descriptor(EditPoint& point) {
+        const LogDescriptor log = choose_log_descriptor(*trace_, point.path);
+        point.report.descriptor = log.number;
         edits_.complete = edits_.complete && log.reaches_log;
         if (log.dup_script != nullptr) {
-            surround(site.path, log.dup_script->children.front().range,
+            surround(point.path, log.dup_script->children.front().range,
                      fmt::format(" {}exec {}>&2; ", status_reports::spare_separator, log.number),
                      "");
         }
     }
 
     /// Returns how many steps two paths to one node have in common, or nothing if they are equal.
-    static std::optional<std::size_t> common_prefix(const NodePath& site, const NodePath& other) {
+    static std::optional<std::size_t> common_prefix(const NodePath& path, const NodePath& other) {
         const auto ends =
-            std::ranges::mismatch(site, other, {}, &shell::PathStep::node, &shell::PathStep::node);
-        return ends.in1 == site.end()
+            std::ranges::mismatch(path, other, {}, &shell::PathStep::node, &shell::PathStep::node);
+        return ends.in1 == path.end()
                    ? std::nullopt
-                   : std::optional(static_cast<std::size_t>(ends.in1 - site.begin()));
+                   : std::optional(static_cast<std::size_t>(ends.in1 - path.begin()));
     }
 
     /// In `run() { "$@" | tee log; }` one node runs several programs, so each call that is watched
     /// passes its label in a variable.
-    [[nodiscard]] bool needs_label_variable(const EditPoint& site) const {
-        const auto is_watched = [&](const Invocation& one) {
+    [[nodiscard]] bool needs_label_variable(const EditPoint& point) const {
+        const auto is_watched = [&](const Invocation& command) {
             return std::ranges::any_of(points_, [&](const EditPoint& other) {
-                return &other.node() == &site.node() && !common_prefix(other.path, one.path);
+                return &other.node() == &point.node() && !common_prefix(other.path, command.path);
             });
         };
         const bool retries = std::ranges::any_of(points_, [&](const EditPoint& other) {
-            return &other.node() == &site.node() && !other.report.job_name.empty();
+            return &other.node() == &point.node() && !other.report.job_name.empty();
         });
         bool shared = false;
         bool all_watched = true;
-        for (const Invocation& one : trace_->invocations) {
-            if (shell::contains_node(one.path, &site.node())) {
-                shared = shared || common_prefix(site.path, one.path).has_value();
-                all_watched = all_watched && is_watched(one);
+        for (const Invocation& command : trace_->invocations) {
+            if (shell::contains_node(command.path, &point.node())) {
+                shared = shared || common_prefix(point.path, command.path).has_value();
+                all_watched = all_watched && is_watched(command);
             }
         }
         return shared && (retries || !all_watched);
     }
 
-    void label_call(const EditPoint& site) {
+    void label_call(const EditPoint& point) {
         std::size_t level = 1;
-        for (const Invocation& one : trace_->invocations) {
-            if (shell::contains_node(one.path, &site.node())) {
-                level = std::max(level, common_prefix(site.path, one.path).value_or(0) + 1);
+        for (const Invocation& command : trace_->invocations) {
+            if (shell::contains_node(command.path, &point.node())) {
+                level = std::max(level, common_prefix(point.path, command.path).value_or(0) + 1);
             }
         }
-        while (level < site.path.size() && site.path[level].via != shell::PathStep::Via::call) {
+        while (level < point.path.size() && point.path[level].via != shell::PathStep::Via::call) {
             ++level;
         }
-        if (level < site.path.size()) {
-            surround(site.path, site.path[level - 1].node->range,
-                     fmt::format(" zt_label={} ", site.label), "");
+        if (level < point.path.size()) {
+            surround(point.path, point.path[level - 1].node->range,
+                     fmt::format(" zt_label={} ", point.label), "");
         }
     }
 
     /// Returns the edit point, merged with the other edit points at the same node.
-    [[nodiscard]] EditPoint merge_at_node(EditPoint site) const {
-        site.report.label_may_be_empty =
-            site.kind != EditPoint::Kind::wait && needs_label_variable(site);
-        site.report.label = site.report.label_may_be_empty ? R"("${zt_label-}")" : site.label;
+    [[nodiscard]] EditPoint merge_at_node(EditPoint point) const {
+        point.report.label_may_be_empty =
+            point.kind != EditPoint::Kind::wait && needs_label_variable(point);
+        point.report.label = point.report.label_may_be_empty ? R"("${zt_label-}")" : point.label;
         for (const EditPoint& other : points_) {
-            if (&other.node() == &site.node()) {
-                site.needs_report = site.needs_report || other.needs_report;
-                site.is_retry = site.is_retry || other.is_retry;
-                site.report.ignored_codes.insert(other.report.ignored_codes.begin(),
-                                                 other.report.ignored_codes.end());
-                site.report.job_name = std::max(site.report.job_name, other.report.job_name);
+            if (&other.node() == &point.node()) {
+                point.needs_report = point.needs_report || other.needs_report;
+                point.is_retry = point.is_retry || other.is_retry;
+                point.report.ignored_codes.insert(other.report.ignored_codes.begin(),
+                                                  other.report.ignored_codes.end());
+                point.report.job_name = std::max(point.report.job_name, other.report.job_name);
             }
         }
-        return site;
+        return point;
     }
 
-    void emit(const EditPoint& site) {
-        const bool piped = shell::is_piped(site.path, site.path.size() - 1);
-        const std::string withdrawal =
-            site.is_retry ? fmt::format(" {}; ", status_reports::retraction_code(site.report)) : "";
-        status_reports::WrapperCode wrapper{" {" + withdrawal, "; }"};
-        if (site.kind == EditPoint::Kind::background_job) {
-            const std::string note =
-                status_reports::track_job_code(site.report, owner_level(site.path));
-            wrapper = {withdrawal, site.needs_report ? fmt::format(" {}; ", note) : ""};
-        } else if (site.kind == EditPoint::Kind::wait) {
-            wrapper = status_reports::wrap_wait(site.report, owner_level(site.path));
-        } else if (site.needs_report || piped) {
-            wrapper = status_reports::wrap_command(site.report, piped, shell::is_exec(site.node()),
-                                                   site.is_retry, piped ? trapped_signals() : "");
+    void emit(const EditPoint& point) {
+        const bool piped = shell::is_piped(point.path, point.path.size() - 1);
+        const std::string retraction =
+            point.is_retry ? fmt::format(" {}; ", status_reports::retraction_code(point.report))
+                           : "";
+        status_reports::WrapperCode wrapper{" {" + retraction, "; }"};
+        if (point.kind == EditPoint::Kind::background_job) {
+            const std::string tracking =
+                status_reports::track_job_code(point.report, owner_level(point.path));
+            wrapper = {retraction, point.needs_report ? fmt::format(" {}; ", tracking) : ""};
+        } else if (point.kind == EditPoint::Kind::wait) {
+            wrapper = status_reports::wrap_wait(point.report, owner_level(point.path));
+        } else if (point.needs_report || piped) {
+            wrapper =
+                status_reports::wrap_command(point.report, piped, shell::is_exec(point.node()),
+                                             point.is_retry, piped ? trapped_signals() : "");
         }
-        surround(site.path, site.node().range, wrapper.before, wrapper.after);
+        surround(point.path, point.node().range, wrapper.before, wrapper.after);
     }
 
     const shell::Trace* trace_;

@@ -56,13 +56,13 @@ std::string report_status_code(const CrashReport& report) {
 
 } // namespace
 
-WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bool withdraws,
+WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bool retracts,
                          const std::string& trapped) {
     const std::string capture = fmt::format("zt_s=$?; {}", spare_separator);
     const std::string handler = fmt::format(
         "{}{}; exit $zt_s", report.brief ? capture : "{ " + capture + "set +x; } 2>/dev/null; ",
         report_status_code(report));
-    const std::string first = withdraws ? retraction_code(report) + "; " : "";
+    const std::string first = retracts ? retraction_code(report) + "; " : "";
     if (!piped && !is_exec) {
         // The subshell keeps the script's variables and options as they are.
         return {" { " + first, fmt::format(" || ({}); }}", handler)};

@@ -41,7 +41,7 @@ struct WrapperCode {
 /// Returns the code to put around a simple command. `piped` means that the command already has a
 /// subshell. That subshell now outlives the program, so it must survive the `trapped` signals. With
 /// `retracts`, the code starts with `retraction_code`.
-WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bool withdraws,
+WrapperCode wrap_command(const CrashReport& report, bool piped, bool is_exec, bool retracts,
                          const std::string& trapped);
 
 /// Returns a command that retracts the report of an earlier failure, if any. It preserves `$?`.

@@ -28,26 +28,26 @@ struct WatchCandidate {
 using WatchCandidates = std::vector<WatchCandidate>;
 
 bool has_launcher(const Invocation& invocation) {
-    return std::ranges::any_of(invocation.layout.prefixes, [](const shell::Prefix& stage) {
-        return stage.launcher || stage.container;
+    return std::ranges::any_of(invocation.layout.prefixes, [](const shell::Prefix& prefix) {
+        return prefix.launcher || prefix.container;
     });
 }
 
 bool is_started_by(const Invocation& inner, const shell::Trace& trace, const Invocation& outer) {
-    return std::ranges::any_of(inner.path, [&](const shell::PathStep& frame) {
-        return frame.started_by && &trace.invocations[*frame.started_by] == &outer;
+    return std::ranges::any_of(inner.path, [&](const shell::PathStep& step) {
+        return step.started_by && &trace.invocations[*step.started_by] == &outer;
     });
 }
 
 /// Whether one of the command's words holds a variable that the patch sets.
-bool uses_tuned_variable(const Invocation& invocation, const ProcessSpec& slot,
+bool uses_tuned_variable(const Invocation& invocation, const ProcessSpec& process,
                          const Patch& patch) {
-    const std::size_t words = slot.command.size() + slot.args.size();
-    const auto is_tuned = [&](const shell::SourceChar& cell) {
-        const shell::SourceText* const source = cell.range.source;
+    const std::size_t words = process.command.size() + process.args.size();
+    const auto is_tuned = [&](const shell::SourceChar& ch) {
+        const shell::SourceText* const source = ch.range.source;
         return source != nullptr && source->depth == 0 && source->root_index >= words &&
                std::ranges::any_of(patch.env, [&](const auto& rule) {
-                   return rule.first == slot.env[source->root_index - words].name;
+                   return rule.first == process.env[source->root_index - words].name;
                });
     };
     return std::ranges::any_of(invocation.fields, [&](const shell::Field& field) {
@@ -83,15 +83,15 @@ bool may_refer_to_job(const shell::Field& field, const shell::Node& job,
         return !is_digits(field.text) || field.text == "0";
     }
     // `$!` is the last job that was started before the expansion.
-    const std::size_t taken = field.chars[0].range.begin;
-    const auto is_between = [&](const shell::PathStep& frame) {
-        const shell::SourceRange& place = frame.node->range;
-        return frame.node->background && place.source == job.range.source &&
-               place.end > job.range.end && place.end <= taken;
+    const std::size_t expanded_at = field.chars[0].range.begin;
+    const auto is_between = [&](const shell::PathStep& step) {
+        const shell::SourceRange& range = step.node->range;
+        return step.node->background && range.source == job.range.source &&
+               range.end > job.range.end && range.end <= expanded_at;
     };
-    return job.range.end <= taken &&
-           std::ranges::none_of(trace.invocations, [&](const Invocation& one) {
-               return std::ranges::any_of(one.path, is_between);
+    return job.range.end <= expanded_at &&
+           std::ranges::none_of(trace.invocations, [&](const Invocation& command) {
+               return std::ranges::any_of(command.path, is_between);
            });
 }
 
@@ -125,74 +125,74 @@ ProgramRole best_role(const WatchCandidates& all) {
 /// Returns the commands that pass the test, except for shells that only start another program.
 WatchCandidates collect_commands(const shell::Trace& trace, bool (*test)(const Invocation&)) {
     WatchCandidates candidates;
-    for (const Invocation& one : trace.invocations) {
+    for (const Invocation& command : trace.invocations) {
         const bool runs_program =
-            one.starts_shell &&
+            command.starts_shell &&
             std::ranges::any_of(trace.invocations, [&](const Invocation& inner) {
-                return is_started_by(inner, trace, one) &&
+                return is_started_by(inner, trace, command) &&
                        (is_user_program(inner) || is_programmable_tool(inner)) &&
                        !reruns_file(inner);
             });
-        if (test(one) && !runs_program && !reruns_file(one)) {
-            check_background_use(trace, candidates.emplace_back(WatchCandidate{&one}));
+        if (test(command) && !runs_program && !reruns_file(command)) {
+            check_background_use(trace, candidates.emplace_back(WatchCandidate{&command}));
         }
     }
     return candidates;
 }
 
-WatchCandidates watch_candidates(const shell::Trace& trace, const ProcessSpec& slot,
+WatchCandidates watch_candidates(const shell::Trace& trace, const ProcessSpec& process,
                                  const Patch& patch, const Strings& templated) {
     WatchCandidates candidates = collect_commands(trace, is_user_program);
     if (candidates.empty()) {
         candidates = collect_commands(trace, is_programmable_tool);
-        std::erase_if(candidates, [](const WatchCandidate& one) {
-            return shell::is_status_tested(*one.invocation) &&
-                   program_name(*one.invocation) == "awk";
+        std::erase_if(candidates, [](const WatchCandidate& candidate) {
+            return shell::is_status_tested(*candidate.invocation) &&
+                   program_name(*candidate.invocation) == "awk";
         });
     }
-    const auto has_parameter = [&](const WatchCandidate& one) {
-        return has(templated, one.invocation->id) ||
-               uses_tuned_variable(*one.invocation, slot, patch);
+    const auto has_parameter = [&](const WatchCandidate& candidate) {
+        return has(templated, candidate.invocation->id) ||
+               uses_tuned_variable(*candidate.invocation, process, patch);
     };
-    for (WatchCandidate& one : candidates) {
-        one.role = classify_program(*one.invocation, has_parameter(one));
+    for (WatchCandidate& candidate : candidates) {
+        candidate.role = classify_program(*candidate.invocation, has_parameter(candidate));
     }
     // If no other program gets the parameters, one that does is not a helper, whatever its name.
     if (best_role(candidates) < ProgramRole::has_parameter) {
-        for (WatchCandidate& one : candidates) {
-            one.role = has_parameter(one) ? ProgramRole::has_parameter : one.role;
+        for (WatchCandidate& candidate : candidates) {
+            candidate.role = has_parameter(candidate) ? ProgramRole::has_parameter : candidate.role;
         }
     }
     for (const CommandRules& rules :
          candidates.size() > 1 ? patch.command : std::vector<CommandRules>()) {
         const TargetCommand target = find_target(trace, rules);
-        for (WatchCandidate& one : candidates) {
+        for (WatchCandidate& candidate : candidates) {
             const bool is_tuned =
-                target.ambiguity.empty() && has(target.invocations, one.invocation);
-            one.role = is_tuned ? ProgramRole::tuned : one.role;
+                target.ambiguity.empty() && has(target.invocations, candidate.invocation);
+            candidate.role = is_tuned ? ProgramRole::tuned : candidate.role;
         }
     }
     // A service is watched only if it is the training program, or if there is nothing else.
-    const auto may_be_client = [](const WatchCandidate& one) {
-        return !one.is_service() && !is_helper(*one.invocation);
+    const auto may_be_client = [](const WatchCandidate& candidate) {
+        return !candidate.is_service() && !is_helper(*candidate.invocation);
     };
     if (std::ranges::any_of(candidates, may_be_client)) {
-        std::erase_if(candidates, [](const WatchCandidate& one) {
-            return one.is_service() && !is_main_program(*one.invocation);
+        std::erase_if(candidates, [](const WatchCandidate& candidate) {
+            return candidate.is_service() && !is_main_program(*candidate.invocation);
         });
     }
     return candidates;
 }
 
 /// Whether the script expects that the command may fail, or only wants its output.
-bool is_optional(const WatchCandidate& one) {
-    return one.invocation->in_substitution || shell::is_status_tested(*one.invocation);
+bool is_optional(const WatchCandidate& candidate) {
+    return candidate.invocation->in_substitution || shell::is_status_tested(*candidate.invocation);
 }
 
 /// Returns the command's length, or 0 if it is unlikely to be the training program. Inline code
 /// whose status is tested, as in `python -c 'import x' || ...`, is usually a probe.
-std::size_t word_count(const WatchCandidate& one) {
-    const Invocation& command = *one.invocation;
+std::size_t word_count(const WatchCandidate& candidate) {
+    const Invocation& command = *candidate.invocation;
     const bool is_probe = program_name(command).empty() && shell::is_status_tested(command);
     return is_helper(command) || command.in_substitution || is_probe ? 0 : command.fields.size();
 }
@@ -206,13 +206,13 @@ bool is_piped_to_tee(const Invocation& invocation) {
 }
 
 /// Whether a command whose role is unknown may be the training program.
-bool should_watch_unknown(const WatchCandidate& one, const WatchCandidates& all) {
+bool should_watch_unknown(const WatchCandidate& candidate, const WatchCandidates& all) {
     const ProgramRole best = best_role(all);
     if (best >= ProgramRole::main) {
         return false;
     }
-    if (!is_helper(*one.invocation) && !is_optional(one) &&
-        (best == ProgramRole::unknown || is_piped_to_tee(*one.invocation))) {
+    if (!is_helper(*candidate.invocation) && !is_optional(candidate) &&
+        (best == ProgramRole::unknown || is_piped_to_tee(*candidate.invocation))) {
         return true;
     }
     // Otherwise the longest command is the likeliest, unless a known program does more than
@@ -225,38 +225,40 @@ bool should_watch_unknown(const WatchCandidate& one, const WatchCandidates& all)
             return false;
         }
     }
-    return word_count(one) == longest &&
-           (best == ProgramRole::unknown || (longest > 0 && !is_optional(one)) ||
-            is_piped_to_tee(*one.invocation));
+    return word_count(candidate) == longest &&
+           (best == ProgramRole::unknown || (longest > 0 && !is_optional(candidate)) ||
+            is_piped_to_tee(*candidate.invocation));
 }
 
-bool should_watch(const WatchCandidate& one, const WatchCandidates& all) {
-    if (one.role == ProgramRole::unknown) {
-        return should_watch_unknown(one, all);
+bool should_watch(const WatchCandidate& candidate, const WatchCandidates& all) {
+    if (candidate.role == ProgramRole::unknown) {
+        return should_watch_unknown(candidate, all);
     }
     const ProgramRole best = best_role(all);
-    if (one.role >= ProgramRole::main || !is_optional(one)) {
+    if (candidate.role >= ProgramRole::main || !is_optional(candidate)) {
         return true;
     }
-    if (one.role != best) {
+    if (candidate.role != best) {
         return false;
     }
     // A `$(...)` before another program usually computes a setting for that program.
     const auto is_likelier = [&](const WatchCandidate& other) {
         return other.role == best && !is_optional(other) && !is_evaluation(*other.invocation) &&
-               (shell::is_status_tested(*one.invocation) || other.invocation > one.invocation) &&
-               !shell::runs_only_after_failure(*one.invocation, *other.invocation);
+               (shell::is_status_tested(*candidate.invocation) ||
+                other.invocation > candidate.invocation) &&
+               !shell::runs_only_after_failure(*candidate.invocation, *other.invocation);
     };
-    return one.role == ProgramRole::has_parameter || std::ranges::none_of(all, is_likelier);
+    return candidate.role == ProgramRole::has_parameter || std::ranges::none_of(all, is_likelier);
 }
 
-bool is_secondary(const WatchCandidate& one, const WatchCandidates& all) {
+bool is_secondary(const WatchCandidate& candidate, const WatchCandidates& all) {
     const ProgramRole best = best_role(all);
-    return one.role < best || (best == ProgramRole::unknown &&
-                               word_count(one) < word_count(std::ranges::max(all, {}, word_count)));
+    return candidate.role < best ||
+           (best == ProgramRole::unknown &&
+            word_count(candidate) < word_count(std::ranges::max(all, {}, word_count)));
 }
 
-bool is_same_call(const Invocation& one, const Invocation& other) {
+bool is_same_call(const Invocation& command, const Invocation& other) {
     const auto calls = [](const Invocation& invocation) {
         std::vector<const shell::Node*> callers;
         for (std::size_t level = 1; level < invocation.path.size(); ++level) {
@@ -266,7 +268,7 @@ bool is_same_call(const Invocation& one, const Invocation& other) {
         }
         return callers;
     };
-    return one.id == other.id && calls(one) == calls(other);
+    return command.id == other.id && calls(command) == calls(other);
 }
 
 std::string unique_label(const Invocation& invocation, const std::vector<WatchedProgram>& watched) {
@@ -294,18 +296,18 @@ std::string unique_label(const Invocation& invocation, const std::vector<Watched
 }
 
 bool is_fallback_for(const WatchCandidate& later, const Invocation& earlier) {
-    const Invocation& one = *later.invocation;
-    return (one.program().text == earlier.program().text ||
-            (later.role != ProgramRole::unknown && !is_evaluation(one))) &&
-           shell::runs_only_after_failure(earlier, one);
+    const Invocation& command = *later.invocation;
+    return (command.program().text == earlier.program().text ||
+            (later.role != ProgramRole::unknown && !is_evaluation(command))) &&
+           shell::runs_only_after_failure(earlier, command);
 }
 
 /// Also watches the launchers and script files around a watched program, as they can fail too.
 void add_outer_shells(const shell::Trace& trace, std::vector<WatchedProgram>& watched) {
     for (const Invocation& outer : trace.invocations) {
         const bool is_file = !inlined_file_name(outer).empty();
-        const auto inner = std::ranges::find_if(watched, [&](const WatchedProgram& one) {
-            return is_started_by(*one.invocation, trace, outer);
+        const auto inner = std::ranges::find_if(watched, [&](const WatchedProgram& program) {
+            return is_started_by(*program.invocation, trace, outer);
         });
         if (inner != watched.end() && (has_launcher(outer) || is_file)) {
             WatchedProgram copy = *inner;
@@ -318,28 +320,28 @@ void add_outer_shells(const shell::Trace& trace, std::vector<WatchedProgram>& wa
 } // namespace
 
 std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace,
-                                                  const ProcessSpec& slot, const Patch& patch,
+                                                  const ProcessSpec& process, const Patch& patch,
                                                   const Strings& templated) {
-    const WatchCandidates candidates = watch_candidates(trace, slot, patch, templated);
+    const WatchCandidates candidates = watch_candidates(trace, process, patch, templated);
     std::vector<WatchedProgram> watched;
-    for (const WatchCandidate& one : candidates) {
+    for (const WatchCandidate& candidate : candidates) {
         std::string label;
         for (WatchedProgram& earlier : watched) {
-            if (is_fallback_for(one, *earlier.invocation)) {
-                earlier.fallbacks.push_back(one.invocation);
+            if (is_fallback_for(candidate, *earlier.invocation)) {
+                earlier.fallbacks.push_back(candidate.invocation);
                 label = earlier.label;
             }
         }
-        if (!label.empty() || should_watch(one, candidates)) {
-            const bool is_retry = !label.empty() || shell::is_in_retry_loop(*one.invocation);
-            label = label.empty() ? unique_label(*one.invocation, watched) : label;
-            watched.push_back({one.invocation,
+        if (!label.empty() || should_watch(candidate, candidates)) {
+            const bool is_retry = !label.empty() || shell::is_in_retry_loop(*candidate.invocation);
+            label = label.empty() ? unique_label(*candidate.invocation, watched) : label;
+            watched.push_back({candidate.invocation,
                                label,
                                {},
                                is_retry,
-                               one.is_killed,
-                               one.is_unawaited,
-                               is_secondary(one, candidates)});
+                               candidate.is_killed,
+                               candidate.is_unawaited,
+                               is_secondary(candidate, candidates)});
         }
     }
     add_outer_shells(trace, watched);

@@ -27,7 +27,7 @@ struct WatchedProgram {
 /// failure the script does not expect. Probes, servers, and helpers that set up or clean up are
 /// left out. `templated` has the ids of the commands that contain a parameter's template.
 std::vector<WatchedProgram> find_watched_programs(const shell::Trace& trace,
-                                                  const ProcessSpec& slot, const Patch& patch,
+                                                  const ProcessSpec& process, const Patch& patch,
                                                   const Strings& templated);
 
 bool sends_signal(const shell::Invocation& invocation);

@@ -92,12 +92,12 @@ public:
         : finder_(&finder), depth_(depth), scripts_(&scripts) {}
 
     /// Returns the context in which the script ends.
-    ShellContext scan(const ProcessSpec& slot, ShellContext context) {
-        inherit_variables(join(slot.command, " "), context);
-        script_ = analyze_script(slot, context.variables);
+    ShellContext scan(const ProcessSpec& process, ShellContext context) {
+        inherit_variables(join(process.command, " "), context);
+        script_ = analyze_script(process, context.variables);
         // What a sourced file sets is known only once the script has been parsed.
         if (const Variables sourced = sourced_variables(context); sourced != context.variables) {
-            script_ = analyze_script(slot, sourced);
+            script_ = analyze_script(process, sourced);
         }
         context.variables = script_.variables;
         shells_[""].context = context;
@@ -215,17 +215,17 @@ private:
     /// file.
     bool scan_launchers(const shell::Invocation& command, ShellContext& context) {
         auto container = command.layout.containers.begin();
-        for (const shell::Prefix& stage : command.layout.prefixes) {
-            const Strings options = shell::texts_of(command.options_of(stage));
+        for (const shell::Prefix& prefix : command.layout.prefixes) {
+            const Strings options = shell::texts_of(command.options_of(prefix));
             for (const std::string& word : options) {
                 if (const auto name = shell::assigned_name(word)) {
                     context.variables[*name] = word.substr(name->size() + 1);
                 }
             }
-            if (stage.container) {
+            if (prefix.container) {
                 scan_value(*finder_, context, "config", container->option_value("--env-file"));
                 enter_container(context, *container++);
-            } else if (stage.launcher) {
+            } else if (prefix.launcher) {
                 scan_arguments(*finder_, context, options);
             }
         }
@@ -296,10 +296,10 @@ private:
 
 } // namespace
 
-void scan_slot(InputFinder& finder, const ProcessSpec& slot, ShellContext context) {
-    add_job_variables(slot, context.folders.back(), context.variables);
+void scan_process(InputFinder& finder, const ProcessSpec& process, ShellContext context) {
+    add_job_variables(process, context.folders.back(), context.variables);
     int scripts = 0;
-    ScriptScanner(finder, 0, scripts).scan(slot, std::move(context));
+    ScriptScanner(finder, 0, scripts).scan(process, std::move(context));
 }
 
 } // namespace ztune::inputs

@@ -107,10 +107,11 @@ bool is_output_option(std::string_view option) {
 
 bool is_installed(std::string_view path) {
     return in_word_list(base_name(path), login_files) ||
-           std::ranges::any_of(split(system_folders, " "),
-                               [&](const std::string& one) { return path.starts_with(one); }) ||
+           std::ranges::any_of(
+               split(system_folders, " "),
+               [&](const std::string& folder) { return path.starts_with(folder); }) ||
            std::ranges::any_of(split(environment_folders, " "),
-                               [&](const std::string& one) { return contains(path, one); });
+                               [&](const std::string& folder) { return contains(path, folder); });
 }
 
 } // namespace ztune::inputs

@@ -101,12 +101,12 @@ std::optional<FoundFile> InputFinder::locate(const ShellContext& context, std::s
 
 bool InputFinder::add(const FoundFile& file, FileRole role) {
     const std::string_view name = base_name(file.path);
-    const auto mentions_it = [&](std::string_view text) { return contains(text, name); };
+    const auto mentions_file = [&](std::string_view text) { return contains(text, name); };
     const bool is_code = role == FileRole::program && !has(file.text, '\0');
     // Any earlier program may have generated a config file. Code is rarely generated, so it counts
     // as a possible output only if an earlier program mentions its name.
     const bool may_be_generated =
-        is_code ? mentions_it(earlier_words_) || std::ranges::any_of(earlier_code_, mentions_it)
+        is_code ? mentions_file(earlier_words_) || std::ranges::any_of(earlier_code_, mentions_file)
                 : !earlier_words_.empty();
     if (!files_.emplace(file.path, may_be_generated ? FileRole::possible_output : role).second) {
         return false;

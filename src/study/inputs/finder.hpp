@@ -99,7 +99,7 @@ private:
 };
 
 /// Follows the commands of a process, and the shell scripts that they run or source.
-void scan_slot(InputFinder& finder, const ProcessSpec& slot, ShellContext context);
+void scan_process(InputFinder& finder, const ProcessSpec& process, ShellContext context);
 
 /// Records the config files and scripts among a program's arguments, and those that they name.
 /// Returns whether there were any.

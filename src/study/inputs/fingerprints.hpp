@@ -7,22 +7,22 @@ namespace ztune::inputs {
 /// One job, or one call of a hook, whose files are to be found.
 struct ScanTarget {
     Json job;
-    std::vector<ProcessSpec> slots;
+    std::vector<ProcessSpec> processes;
 };
 
 /// The content hashes of the files that a job or a hook reads.
 class Fingerprints {
 public:
     /// `stored` is an earlier result of `to_json`, or null. The workdir may have moved since then.
-    Fingerprints(InputLocation site, Json stored)
-        : site_(std::move(site)), stored_(std::move(stored)) {}
+    Fingerprints(InputLocation location, Json stored)
+        : location_(std::move(location)), stored_(std::move(stored)) {}
 
     /// Replaces the fingerprints with those of the files that all these commands read. Throws
     /// `Unavailable`.
     void record(const std::vector<ScanTarget>& commands);
     /// Reads the files whose version has changed, or with `thorough` all files. Throws
     /// `Unavailable`.
-    void refresh(bool thorough);
+    void refresh(bool read_all);
     /// Forgets the files that were written since `record` and that a job may have written.
     void drop_outputs();
     /// Lets a remote reader look for changes in the background.
@@ -41,17 +41,17 @@ private:
         FileRole role = FileRole::program;
         /// The hash and version that `record` found.
         std::string hash;
-        std::string stamp;
+        std::string version;
         /// The hash and version that `refresh` last found. Both are empty for a missing file.
         std::string hash_now;
-        std::string stamp_now;
+        std::string version_now;
     };
 
     [[nodiscard]] std::map<std::string, FileRole> find_files(const ScanTarget& command,
                                                              FileCache& cache) const;
     void load_stored();
 
-    InputLocation site_;
+    InputLocation location_;
     /// Null once the stored fingerprints have been loaded or replaced.
     Json stored_;
     std::map<std::string, Entry> files_;

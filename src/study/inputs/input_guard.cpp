@@ -13,7 +13,7 @@ constexpr std::string_view patch_hook_key = "patch_hook";
 constexpr std::string_view objective_hook_key = "objective_hook";
 constexpr std::string_view outputs_known_key = "outputs_known";
 
-InputLocation hook_input_site(const std::optional<Hook>& hook) {
+InputLocation hook_input_location(const std::optional<Hook>& hook) {
     return {local_input_reader(), hook ? hook->workdir.string() : "", "."};
 }
 
@@ -21,9 +21,9 @@ std::vector<inputs::ScanTarget> hook_scan_targets(const std::optional<Hook>& hoo
     if (!hook) {
         return {};
     }
-    ProcessSpec slot;
-    slot.command = hook->argv;
-    return {{{}, {slot}}};
+    ProcessSpec process;
+    process.command = hook->argv;
+    return {{{}, {process}}};
 }
 
 /// Returns a point that differs from `point` in every parameter that has more than one value.
@@ -40,14 +40,14 @@ Point opposite_point(const Spec& spec, Point point) {
 
 /// Returns two jobs that differ as much as they can. A file that only one of them reads has a path
 /// that depends on a parameter or on the trial.
-std::vector<inputs::ScanTarget> sample_jobs(const Spec& spec, const JobBuilder& maker) {
+std::vector<inputs::ScanTarget> sample_jobs(const Spec& spec, const JobBuilder& builder) {
     std::vector<inputs::ScanTarget> jobs;
-    const Point first = maker.first_point();
+    const Point first = builder.first_point();
     for (const Point& point : {first, opposite_point(spec, first)}) {
         try {
             const int number = static_cast<int>(jobs.size());
-            const Json job = maker.build(point, number, maker.first_run(number)).job;
-            jobs.push_back({job, maker.format().processes(job)});
+            const Json job = builder.build(point, number, builder.first_run(number)).job;
+            jobs.push_back({job, builder.format().processes(job)});
         } catch (const Error& error) {
             log_verbose(fmt::format("cannot look for the files that the job for {} reads: {}",
                                     point.describe(), error.what()));
@@ -56,9 +56,10 @@ std::vector<inputs::ScanTarget> sample_jobs(const Spec& spec, const JobBuilder& 
     return jobs;
 }
 
-bool any_run(const StudySnapshot& glance, bool (*test)(const Run&)) {
-    return std::ranges::any_of(
-        glance.trials, [&](const Trial* trial) { return std::ranges::any_of(trial->runs, test); });
+bool any_run(const StudySnapshot& snapshot, bool (*test)(const Run&)) {
+    return std::ranges::any_of(snapshot.trials, [&](const Trial* trial) {
+        return std::ranges::any_of(trial->runs, test);
+    });
 }
 
 std::string changed_files_message(Strings names, const std::string& study) {
@@ -78,17 +79,17 @@ std::string changed_files_message(Strings names, const std::string& study) {
 
 /// Returns one hash of all the scripts and config files of a hook.
 std::string hash_of_hook(const std::optional<Hook>& hook) {
-    inputs::Fingerprints fingerprints(hook_input_site(hook), {});
+    inputs::Fingerprints fingerprints(hook_input_location(hook), {});
     fingerprints.record(hook_scan_targets(hook));
     return fingerprints.combined_hash();
 }
 
 } // namespace
 
-InputGuard::InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& maker)
-    : spec_(&spec), study_(&study), maker_(&maker),
+InputGuard::InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& builder)
+    : spec_(&spec), study_(&study), builder_(&builder),
       job_(open_input_location(spec, study.base), study.inputs[job_key]),
-      hook_(hook_input_site(spec.patch.exec), study.inputs[patch_hook_key]) {}
+      hook_(hook_input_location(spec.patch.exec), study.inputs[patch_hook_key]) {}
 
 void InputGuard::store(std::string_view key, Json value) {
     if (study_->inputs[key] != value) {
@@ -103,25 +104,25 @@ void InputGuard::store_fingerprints() {
 }
 
 void InputGuard::record() {
-    job_.record(sample_jobs(*spec_, *maker_));
+    job_.record(sample_jobs(*spec_, *builder_));
     hook_.record(hook_scan_targets(spec_->patch.exec));
     store_fingerprints();
     store(outputs_known_key, false);
     verified_ = true;
 }
 
-void InputGuard::refresh(bool thorough) {
+void InputGuard::refresh(bool read_all) {
     for (inputs::Fingerprints* const files : {&job_, &hook_}) {
-        files->refresh(thorough);
+        files->refresh(read_all);
         if (!study_->inputs[outputs_known_key].is_true()) {
             files->drop_outputs();
         }
     }
 }
 
-std::string InputGuard::describe_changes(const std::function<StudySnapshot()>& glance) {
+std::string InputGuard::describe_changes(const std::function<StudySnapshot()>& snapshot) {
     const auto may_start_over = [&] {
-        return !any_run(glance(), [](const Run& run) { return run.value || !run.ended(); });
+        return !any_run(snapshot(), [](const Run& run) { return run.value || !run.ended(); });
     };
     try {
         if (!verified_ && (!study_->inputs.has(job_key) || may_start_over())) {
@@ -135,7 +136,7 @@ std::string InputGuard::describe_changes(const std::function<StudySnapshot()>& g
             record();
         }
     } catch (const Unavailable& error) {
-        if (!verified_ && !any_run(glance(), [](const Run& run) { return !run.ended(); })) {
+        if (!verified_ && !any_run(snapshot(), [](const Run& run) { return !run.ended(); })) {
             throw;
         }
         log_verbose(fmt::format("the job's files cannot be checked now: {}", error.what()));

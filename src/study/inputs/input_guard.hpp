@@ -14,13 +14,13 @@ namespace ztune {
 class InputGuard {
 public:
     /// All three arguments must outlive the guard.
-    InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& maker);
+    InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& builder);
 
     /// Returns a message that names the changed files, or empty if there are none. The first line
     /// also works as a summary. The first call reads every file, and throws `Unavailable` if that
     /// fails while no job is active. Later calls read only the files that were written, and call
     /// `snapshot` only if there are any.
-    std::string describe_changes(const std::function<StudySnapshot()>& glance);
+    std::string describe_changes(const std::function<StudySnapshot()>& snapshot);
     /// Must be called when a run has produced a value.
     void on_value();
     /// Lets remote files be checked in the background. It never waits.
@@ -37,13 +37,13 @@ public:
 
 private:
     void record();
-    void refresh(bool thorough);
+    void refresh(bool read_all);
     void store(std::string_view key, Json value);
     void store_fingerprints();
 
     const Spec* spec_;
     StudyRecord* study_;
-    const JobBuilder* maker_;
+    const JobBuilder* builder_;
     inputs::Fingerprints job_;
     inputs::Fingerprints hook_;
     /// Every file has been read by this process.

@@ -65,10 +65,10 @@ bool is_conditional(const Invocation& command) {
 /// Whether a `source` command depends only on a test that its file exists, as in `[ -f .env ] && .
 /// .env`.
 bool follows_test_for_file(const Invocation& command) {
-    const shell::SourceRange& place = command.last_word.range;
-    return command.branches.size() < 2 && place.source != nullptr &&
+    const shell::SourceRange& range = command.last_word.range;
+    return command.branches.size() < 2 && range.source != nullptr &&
            matches(R"(\[ -[efrs] \S+ \]+[\s;]*(then|&&)\s+(set -a\W+)?(source|\.) +\S*$)",
-                   std::string_view(place.source->text).substr(0, place.end));
+                   std::string_view(range.source->text).substr(0, range.end));
 }
 
 /// Follows one variable through a job's scripts. Anything that cannot be analysed counts as a use.
@@ -78,10 +78,10 @@ public:
         : finder_(&finder), name_(std::move(name)) {}
 
     /// Returns the file that overwrites the job's value before any possible use, or empty.
-    std::string overwriting_file(const ProcessSpec& slot, const ShellContext& context) {
-        const ShellScript script = analyze_script(slot, context.variables);
-        for (const shell::Assignment& one : script.trace.assignments) {
-            used_ = used_ || (one.word && expands(one.word->range.text()));
+    std::string overwriting_file(const ProcessSpec& process, const ShellContext& context) {
+        const ShellScript script = analyze_script(process, context.variables);
+        for (const shell::Assignment& assignment : script.trace.assignments) {
+            used_ = used_ || (assignment.word && expands(assignment.word->range.text()));
         }
         scan(script.trace, {"", "", context, "", 0});
         return used_ || (printed_ && !reached_program_) ? "" : overwriting_file_;
@@ -126,8 +126,8 @@ private:
             return std::ranges::any_of(
                 words, [&](const shell::Word& word) { return expands(word.source_text()); });
         };
-        return std::ranges::any_of(command.path, [&](const shell::PathStep& frame) {
-            const Node& node = *frame.node;
+        return std::ranges::any_of(command.path, [&](const shell::PathStep& step) {
+            const Node& node = *step.node;
             return in(node.words) || in(node.other_words) ||
                    (node.input && expands(node.input->source_text()));
         });
@@ -144,9 +144,10 @@ private:
     /// Whether the job's command may set the variable again after this command.
     [[nodiscard]] bool is_set_later(const shell::Trace& trace, const Invocation& command) const {
         const shell::SourceRange& here = command.last_word.range;
-        return std::ranges::any_of(trace.assignments, [&](const shell::Assignment& one) {
-            return one.name == name_ && (!one.word || one.word->range.source != here.source ||
-                                         one.word->range.begin > here.begin);
+        return std::ranges::any_of(trace.assignments, [&](const shell::Assignment& assignment) {
+            return assignment.name == name_ &&
+                   (!assignment.word || assignment.word->range.source != here.source ||
+                    assignment.word->range.begin > here.begin);
         });
     }
 
@@ -154,8 +155,8 @@ private:
     std::string scan(const shell::Trace& trace, Script script) {
         std::vector<Change> overwrites{{nullptr, script.overwritten_by}};
         std::vector<Change> folders{{nullptr, script.context.folders.at(0)}};
-        const bool is_own = script.path.empty();
-        if (!is_own) {
+        const bool is_job_command = script.path.empty();
+        if (!is_job_command) {
             record_names(trace);
         }
         for (const Invocation& command : trace.invocations) {
@@ -181,7 +182,7 @@ private:
                 }
             } else if (!command.starts_shell && program != use_probe) {
                 const std::string after = scan_command(command, script, overwritten_by);
-                if (!after.empty() && !(is_own && is_set_later(trace, command))) {
+                if (!after.empty() && !(is_job_command && is_set_later(trace, command))) {
                     overwrites.push_back({enclosing_subshell(path), after});
                 }
             }
@@ -190,8 +191,8 @@ private:
     }
 
     void record_names(const shell::Trace& trace) {
-        for (const shell::Assignment& one : trace.assignments) {
-            names_in_files_.insert(one.name);
+        for (const shell::Assignment& assignment : trace.assignments) {
+            names_in_files_.insert(assignment.name);
         }
         for (const Invocation& command : trace.invocations) {
             for (const shell::Field& field : command.fields) {
@@ -223,8 +224,8 @@ private:
         // Printing the value to the log does not count as a use, unless the script runs no program.
         const bool only_prints =
             in_word_list(command.first_word(), "echo printf") && !command.in_substitution &&
-            std::ranges::all_of(command.path, [](const shell::PathStep& frame) {
-                const Node& node = *frame.node;
+            std::ranges::all_of(command.path, [](const shell::PathStep& step) {
+                const Node& node = *step.node;
                 return node.other_words.empty() &&
                        (node.form != Node::Form::pipeline || node.children.size() == 1);
             });
@@ -265,14 +266,15 @@ private:
     }
 
     std::string scan_file(const Invocation& command, Script script) {
-        ProcessSpec slot = script_process(script.text, script.path, {});
+        ProcessSpec process = script_process(script.text, script.path, {});
         script.context.variables["PWD"] = script.context.folders.at(0);
-        const ShellScript plain = analyze_script(slot, script.context.variables);
-        if (!add_probes(plain.trace, slot.command[2]) || !plain.was_parsed) {
+        const ShellScript plain = analyze_script(process, script.context.variables);
+        if (!add_probes(plain.trace, process.command[2]) || !plain.was_parsed) {
             used_ = true;
         }
-        slot.args = shell::texts_of(std::span(command.fields).subspan(command.layout.program + 1));
-        const ShellScript probed = analyze_script(slot, script.context.variables);
+        process.args =
+            shell::texts_of(std::span(command.fields).subspan(command.layout.program + 1));
+        const ShellScript probed = analyze_script(process, script.context.variables);
         script.context.variables = plain.variables;
         return scan(probed.trace, std::move(script));
     }
@@ -281,28 +283,28 @@ private:
     /// caller has chosen.
     bool add_probes(const shell::Trace& trace, std::string& text) const {
         std::map<std::size_t, std::pair<std::size_t, std::string>, std::greater<>> edits;
-        for (const shell::Assignment& one : trace.assignments) {
-            if (!one.word) {
-                if (one.name == name_) {
+        for (const shell::Assignment& assignment : trace.assignments) {
+            if (!assignment.word) {
+                if (assignment.name == name_) {
                     return false;
                 }
                 continue;
             }
-            const shell::SourceRange& place = one.word->range;
-            const bool uses = expands(place.text());
-            if (!uses && one.name != name_) {
+            const shell::SourceRange& range = assignment.word->range;
+            const bool uses = expands(range.text());
+            if (!uses && assignment.name != name_) {
                 continue;
             }
             // An assignment in an inner script, such as that of an `eval`, gets no probe.
-            const shell::SourceText* const parent = place.source->chars.at(0).range.source;
+            const shell::SourceText* const parent = range.source->chars.at(0).range.source;
             if (parent == nullptr || !parent->chars.empty() ||
-                (!uses && matches(R"(\$\{?([1-9@*]|OPTARG))", place.text()))) {
+                (!uses && matches(R"(\$\{?([1-9@*]|OPTARG))", range.text()))) {
                 return false;
             }
-            text = place.source->text;
-            edits[place.begin] = {
-                place.end - place.begin,
-                fmt::format("{}=$({})", one.name, uses ? use_probe : overwrite_probe)};
+            text = range.source->text;
+            edits[range.begin] = {
+                range.end - range.begin,
+                fmt::format("{}=$({})", assignment.name, uses ? use_probe : overwrite_probe)};
         }
         for (const auto& [begin, edit] : edits) {
             text.replace(begin, edit.first, edit.second);
@@ -322,37 +324,38 @@ private:
 
 } // namespace
 
-void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot,
+void check_variables_are_kept(const InputLocation& location, const ProcessSpec& process,
                               const Strings& variables) {
-    if (!site.reader || site.reader->is_remote() || site.workdir.empty()) {
+    if (!location.reader || location.reader->is_remote() || location.workdir.empty()) {
         return;
     }
-    ShellContext context{{site.workdir}, {}, {}, false};
-    if (const auto home = site.reader->inherited_variable("HOME")) {
+    ShellContext context{{location.workdir}, {}, {}, false};
+    if (const auto home = location.reader->inherited_variable("HOME")) {
         context.variables["HOME"] = *home;
     }
-    context.folders = {context.absolute(site.start_dir)};
+    context.folders = {context.absolute(location.start_dir)};
     context.variables["PWD"] = context.folders[0];
-    add_job_variables(slot, site.workdir, context.variables);
-    FileCache cache(*site.reader);
+    add_job_variables(process, location.workdir, context.variables);
+    FileCache cache(*location.reader);
     InputFinder finder(cache);
     // One search for a dummy variable lists all the names that the files could overwrite.
-    OverwriteSearch survey(finder, "ZTUNE_NO_VARIABLE");
-    survey.overwriting_file(slot, context);
+    OverwriteSearch name_search(finder, "ZTUNE_NO_VARIABLE");
+    name_search.overwriting_file(process, context);
     for (const std::string& name : variables) {
-        const auto is_alias = [&](const ProcessSpec::EnvVar& one) {
-            return one.name.ends_with("ENV_" + name);
+        const auto is_alias = [&](const ProcessSpec::EnvVar& variable) {
+            return variable.name.ends_with("ENV_" + name);
         };
-        if (!survey.names_in_files().contains(name) || !is_identifier(name) ||
-            std::ranges::any_of(slot.env, is_alias)) {
+        if (!name_search.names_in_files().contains(name) || !is_identifier(name) ||
+            std::ranges::any_of(process.env, is_alias)) {
             continue;
         }
-        if (const std::string file = OverwriteSearch(finder, name).overwriting_file(slot, context);
+        if (const std::string file =
+                OverwriteSearch(finder, name).overwriting_file(process, context);
             !file.empty()) {
             fail("{0} overwrites the variable {1}, so every trial would run with the same value, "
                  "and ztune does not edit script files; make it a default there, as in "
                  "{1}=\"${{{1}:-value}}\"",
-                 site.reader->describe(file), name);
+                 location.reader->describe(file), name);
         }
     }
 }

@@ -8,7 +8,7 @@ namespace ztune::inputs {
 /// Throws `Error` if a script file that the job runs or sources overwrites one of the variables
 /// before anything can have used it. ztune cannot fix that, because it never edits those files.
 /// Does nothing if the files are not on this machine.
-void check_variables_are_kept(const InputLocation& site, const ProcessSpec& slot,
+void check_variables_are_kept(const InputLocation& location, const ProcessSpec& process,
                               const Strings& variables);
 
 } // namespace ztune::inputs

@@ -102,9 +102,9 @@ private:
     }
 
     /// Records the packages and the module along a dotted name, and returns the last one found.
-    std::optional<FoundFile> import(const std::string& name, const std::string& own_folder) {
+    std::optional<FoundFile> import(const std::string& name, const std::string& importer_folder) {
         const std::size_t dots = std::min(name.find_first_not_of('.'), name.size());
-        std::string package = own_folder;
+        std::string package = importer_folder;
         for (std::size_t level = 1; level < dots; ++level) {
             package += "/..";
         }
@@ -180,8 +180,8 @@ private:
         }
         record_writes(code);
         static Regex literal(R"(#.*+|["']([\w./-]+\.(?:ya?ml|toml|ini|cfg|gin|json|py))["'])");
-        ShellContext beside = *context_;
-        beside.folders.push_back(folder);
+        ShellContext search_context = *context_;
+        search_context.folders.push_back(folder);
         // The configs of MMEngine are Python files, which include others through `_base_`.
         const bool includes_code = contains(code, "_base_ =");
         for (const Strings& match : all_matches(literal, code)) {
@@ -190,7 +190,7 @@ private:
                                        ? includes_code
                                        : !has_extension(path, "json") || is_named_as_config(path);
             if (is_likely && !call_->has_config) {
-                scan_value(*finder_, beside, "", path, FileRole::possible_output);
+                scan_value(*finder_, search_context, "", path, FileRole::possible_output);
             }
         }
     }

@@ -27,11 +27,11 @@ std::string simplify_path_idioms(std::string text) {
     for (bool changed = true; std::exchange(changed, false);) {
         for (auto& [regex, plain] : idioms) {
             for (std::size_t at = 0; regex.search(text, at); changed = true) {
-                const Span whole = regex.group(0).value_or(Span{});
+                const Span match = regex.group(0).value_or(Span{});
                 const Span path =
                     regex.group_count() > 1 ? regex.group(2).value_or(Span{}) : Span{};
-                at = whole.begin;
-                text.replace(at, whole.end - at, replace_all(plain, "{}", path.slice(text)));
+                at = match.begin;
+                text.replace(at, match.end - at, replace_all(plain, "{}", path.slice(text)));
             }
         }
     }
@@ -43,11 +43,12 @@ std::string simplify_path_idioms(std::string text) {
 class ProbeScript {
 public:
     explicit ProbeScript(ShellScript& script) : script_(&script) {
-        for (const shell::Assignment& one : script.trace.assignments) {
-            text_ += fmt::format("{}\n", one.word ? std::string(one.word->range.text())
-                                                  : "unset " + one.name);
-            if (is_identifier(one.name)) {
-                text_ += fmt::format("ztune_value {0} \"${0}\"\n", one.name);
+        for (const shell::Assignment& assignment : script.trace.assignments) {
+            text_ +=
+                fmt::format("{}\n", assignment.word ? std::string(assignment.word->range.text())
+                                                    : "unset " + assignment.name);
+            if (is_identifier(assignment.name)) {
+                text_ += fmt::format("ztune_value {0} \"${0}\"\n", assignment.name);
             }
         }
         std::set<const shell::SourceText*> sources;
@@ -60,19 +61,19 @@ public:
         }
     }
 
-    void evaluate(ProcessSpec slot) {
+    void evaluate(ProcessSpec process) {
         if (text_.empty()) {
             return;
         }
         // A script that runs as `bash -c TEXT NAME ARGUMENTS...` keeps its arguments.
-        if (slot.command.size() > 2 && slot.command[1] == "-c") {
-            slot.command[2] = text_;
+        if (process.command.size() > 2 && process.command[1] == "-c") {
+            process.command[2] = text_;
         } else {
-            slot.command = {text_};
-            slot.args.clear();
-            slot.is_script = true;
+            process.command = {text_};
+            process.args.clear();
+            process.is_script = true;
         }
-        for (const shell::Trace trace = shell::trace_process(slot);
+        for (const shell::Trace trace = shell::trace_process(process);
              const shell::Invocation& probe : trace.invocations) {
             const shell::Fields& fields = probe.fields;
             if (fields[0].text == "ztune_value" && fields.size() == 3) {
@@ -119,19 +120,19 @@ private:
 
 } // namespace
 
-ShellScript analyze_script(ProcessSpec slot, const Variables& variables) {
+ShellScript analyze_script(ProcessSpec process, const Variables& variables) {
     ShellScript script;
     script.variables = variables;
-    slot.env.clear();
+    process.env.clear();
     for (const auto& [name, value] : variables) {
-        slot.env.push_back({name, value, false});
+        process.env.push_back({name, value, false});
     }
     try {
-        for (std::string& word : slot.command) {
+        for (std::string& word : process.command) {
             word = simplify_path_idioms(valid_utf8(word));
         }
-        script.trace = shell::trace_process(slot);
-        ProbeScript(script).evaluate(slot);
+        script.trace = shell::trace_process(process);
+        ProbeScript(script).evaluate(process);
     } catch (const Error&) {
         // It is unknown what the script writes, so none of the files that it names counts as an
         // input.
@@ -143,16 +144,17 @@ ShellScript analyze_script(ProcessSpec slot, const Variables& variables) {
 
 ProcessSpec script_process(std::string_view text, const std::string& path,
                            const Strings& arguments) {
-    ProcessSpec slot;
-    slot.command = {"bash", "-c", std::string(text), path};
-    slot.args = arguments;
-    return slot;
+    ProcessSpec process;
+    process.command = {"bash", "-c", std::string(text), path};
+    process.args = arguments;
+    return process;
 }
 
-void add_job_variables(const ProcessSpec& slot, const std::string& workdir, Variables& variables) {
+void add_job_variables(const ProcessSpec& process, const std::string& workdir,
+                       Variables& variables) {
     variables["SLURM_SUBMIT_DIR"] = workdir;
     variables["PBS_O_WORKDIR"] = workdir;
-    for (const ProcessSpec::EnvVar& variable : slot.env) {
+    for (const ProcessSpec::EnvVar& variable : process.env) {
         if (variable.text && !variable.removed) {
             variables[variable.name] = *variable.text;
         }

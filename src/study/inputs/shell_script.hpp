@@ -24,13 +24,14 @@ struct ShellScript {
 
 /// Traces a process's command, with `variables` in place of the process's environment. The result
 /// has no commands if the script cannot be parsed.
-ShellScript analyze_script(ProcessSpec slot, const Variables& variables);
+ShellScript analyze_script(ProcessSpec process, const Variables& variables);
 
 /// Returns a process that runs the text of a script file, with `path` as its `$0`.
 ProcessSpec script_process(std::string_view text, const std::string& path,
                            const Strings& arguments);
 
 /// Adds the variables that the process defines, and those in which a scheduler names the workdir.
-void add_job_variables(const ProcessSpec& slot, const std::string& workdir, Variables& variables);
+void add_job_variables(const ProcessSpec& process, const std::string& workdir,
+                       Variables& variables);
 
 } // namespace ztune::inputs

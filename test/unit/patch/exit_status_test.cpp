@@ -145,12 +145,12 @@ TEST_CASE("exit status: any script that parses still parses with the inserted co
         const std::string script =
             random_text(random, pieces, 3) + "python train.py " + random_text(random, pieces, 5);
         CAPTURE(script);
-        ProcessSpec slot;
-        slot.is_script = true;
-        slot.command = {capture_script(script).script};
-        if (slot.command[0] != script) {
+        ProcessSpec process;
+        process.is_script = true;
+        process.command = {capture_script(script).script};
+        if (process.command[0] != script) {
             ++edited;
-            REQUIRE(error_of([&] { shell::trace_process(slot); }).empty());
+            REQUIRE(error_of([&] { shell::trace_process(process); }).empty());
         }
     }
     CHECK(edited > 50);

@@ -36,11 +36,11 @@ private:
 
 /// Returns the names of the files that a command is found to read, in order.
 std::string find_inputs(const std::string& command, const Texts& texts, bool remote = false) {
-    ProcessSpec slot;
-    slot.is_script = true;
-    slot.command = {command};
+    ProcessSpec process;
+    process.is_script = true;
+    process.command = {command};
     Fingerprints found({std::make_unique<MemoryReader>(texts, remote), "/w", "."}, {});
-    found.record({{{}, {slot}}});
+    found.record({{{}, {process}}});
     Strings names;
     for (const Json all = found.to_json(); const auto& file : all["files"].members()) {
         names.push_back(file.key.substr(3));
