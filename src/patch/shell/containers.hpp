@@ -36,8 +36,7 @@ struct ContainerCommand {
 
     Family family = Family::docker;
     std::string tool;
-    /// The subcommand is `run`, which passes the words after the image to the entrypoint, not
-    /// `exec`.
+    /// True for `run`, which passes the words after the image to the entrypoint. False for `exec`.
     bool is_run = false;
     /// The index of the tool's field.
     std::size_t start = 0;

@@ -25,9 +25,8 @@ std::size_t use_id(const SourceChar& ch) {
     return ch.use == nullptr ? 0 : ch.use->id + 1;
 }
 
-/// Whether the blanks before a word may be erased with it. If the word comes from a variable and
-/// the blanks do not, they must stay to separate the variable's other values from the previous
-/// word.
+/// Whether the blanks before a word may be erased with it. Blanks outside the variable that holds
+/// the word must stay, because they separate the variable's other values from the previous word.
 bool owns_leading_blanks(const Field& word) {
     const SourceChars& chars = word.range.source->chars;
     return chars.empty() || use_id(chars[word.blanks_begin]) == use_id(chars[word.range.begin]);

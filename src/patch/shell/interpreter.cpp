@@ -221,8 +221,7 @@ void Interpreter::invoke(Fields fields, const Field& last, const SourceChars* in
                           input != nullptr ? *input : SourceChars{},
                           path_};
     trace_->arena->charge(path_.size());
-    // In `run() { "$@"; }`, each call counts as a separate command, and new arguments go to the
-    // call.
+    // In `run() { "$@"; }`, each call is a separate command, and new arguments go to the call.
     if (invocation.program().positional && invocation.fields.back().positional) {
         invocation.last_word = invocation.fields.back();
         invocation.id += call_path_;

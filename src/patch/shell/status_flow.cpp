@@ -91,8 +91,8 @@ bool exits_with_failure(const Node& node) {
                           node.source_text());
 }
 
-/// Whether the rest of a list exits with the status of the preceding command, as in `status=$?; rm
-/// -rf tmp; exit $status`.
+/// Whether the rest of a list exits with the status of the preceding command, as in
+/// `status=$?; rm -rf tmp; exit $status`.
 bool propagates_status(std::span<const Node> rest) {
     const Strings first = simple_words(rest.front());
     if (first == Strings{"exit"} || first == Strings{"exit", "$?"}) {
@@ -347,8 +347,7 @@ bool runs_only_after_failure(const Invocation& earlier, const Invocation& later)
 
 bool is_in_retry_loop(const Invocation& invocation) {
     const NodePath& path = invocation.path;
-    // Only the innermost loop counts. An outer loop repeats all the attempts for each of its
-    // inputs.
+    // Only the innermost loop counts. An outer loop repeats all attempts for each of its inputs.
     for (std::size_t level = path.size(); level-- > 1;) {
         const Node& loop = *path[level - 1].node;
         if (is_loop(loop) && is_child(path, level)) {

@@ -20,8 +20,7 @@ bool is_evaluation(const shell::Invocation& invocation);
 /// Whether the command may be one of the user's programs, as opposed to a system utility.
 bool is_user_program(const shell::Invocation& invocation);
 
-/// Whether the command is a utility, such as `make`, that may do the job's work if nothing else
-/// does.
+/// Whether this is a utility, such as `make`, that may do the job's work if nothing else does.
 bool is_programmable_tool(const shell::Invocation& invocation);
 
 } // namespace ztune::program_names

@@ -161,8 +161,7 @@ LogDescriptor choose_log_descriptor(const shell::Trace& trace, const shell::Node
     if (!redirected_inside) {
         return {'2', nullptr, !redirected_outside};
     }
-    // An MPI launcher passes descriptors with arbitrary numbers to its ranks, so none is sure to be
-    // free.
+    // An MPI launcher passes descriptors with arbitrary numbers to its ranks, so none is safe.
     const auto number = launched ? std::nullopt : free_descriptor(trace);
     return number ? LogDescriptor{*number, path[script].node, !redirected_outside}
                   : LogDescriptor{'2', nullptr, false};

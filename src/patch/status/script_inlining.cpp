@@ -87,8 +87,7 @@ bool is_file_unchanged(const shell::Trace& trace, const Invocation& command) {
            });
 }
 
-/// Returns the part of a path after its last unknown expansion, such as `./run.sh` for
-/// `$HERE/run.sh`.
+/// Returns what follows a path's last unknown expansion, such as `./run.sh` for `$HERE/run.sh`.
 std::string known_suffix(const std::string& path) {
     const std::size_t unknown = path.rfind(shell::unknown_text);
     return unknown == std::string::npos ? path : "." + path.substr(unknown + 1);

@@ -32,8 +32,7 @@ std::optional<ProcessSpec> inline_sourced_files(const ProcessSpec& process,
 /// Returns the name of the file whose text the command runs with `-c`, or empty.
 std::string inlined_file_name(const shell::Invocation& command);
 
-/// Whether this is the command with which an inlined copy runs the file instead, if that has
-/// changed.
+/// Whether this is the `exec` by which an inlined copy runs its file if the file has changed.
 bool reruns_file(const shell::Invocation& command);
 
 } // namespace ztune

@@ -57,9 +57,9 @@ public:
             set_log_descriptor(point);
         }
         for (const EditPoint& point : points_) {
-            const auto first = std::ranges::find(
-                points_, &point.node(), [](const EditPoint& other) { return &other.node(); });
-            if (point.kind != EditPoint::Kind::wait && needs_label_variable(point)) {
+            const auto first = std::ranges::find_if(
+                points_, [&](const EditPoint& other) { return &other.node() == &point.node(); });
+            if (needs_label_variable(point)) {
                 label_call(point);
             }
             if (&*first == &point) {
@@ -76,8 +76,7 @@ private:
         });
     }
 
-    /// Returns the signals that the script traps, among those that a scheduler sends to an entire
-    /// job.
+    /// Returns the trapped signals among those that a scheduler sends to an entire job.
     [[nodiscard]] std::string trapped_signals() const {
         Strings signals;
         for (const std::string name : {"HUP", "INT", "TERM", "USR1", "USR2"}) {
@@ -264,7 +263,7 @@ private:
                 all_watched = all_watched && is_watched(command);
             }
         }
-        return shared && (retries || !all_watched);
+        return point.kind != EditPoint::Kind::wait && shared && (retries || !all_watched);
     }
 
     void label_call(const EditPoint& point) {
@@ -285,8 +284,7 @@ private:
 
     /// Returns the edit point, merged with the other edit points at the same node.
     [[nodiscard]] EditPoint merge_at_node(EditPoint point) const {
-        point.report.label_may_be_empty =
-            point.kind != EditPoint::Kind::wait && needs_label_variable(point);
+        point.report.label_may_be_empty = needs_label_variable(point);
         point.report.label = point.report.label_may_be_empty ? R"("${zt_label-}")" : point.label;
         for (const EditPoint& other : points_) {
             if (&other.node() == &point.node()) {

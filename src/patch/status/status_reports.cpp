@@ -99,8 +99,7 @@ WrapperCode wrap_wait(CrashReport report, std::size_t depth) {
         R"([ $zt_s = 0 ] || ({0}); }}; )"
         // `wait -n` does not say which job has ended, so its status applies to all that are gone.
         R"(case ${{1-}} in -*|%*) wait "$@" || zt_s=$?; eval "set -- ${{zt_jobs{1}-}}"; )"
-        // `wait -n` returns 127 if bash has already dropped a killed job, but `wait PID` still
-        // works.
+        // `wait -n` returns 127 if bash has dropped a killed job, but `wait PID` still works.
         R"([ $zt_s != 127 ] || {{ for zt_p in "$@"; do zt_s=0; kill -0 $zt_p 2>/dev/null || )"
         R"({{ wait $zt_p 2>/dev/null || zt_s=$?; zt_report; }}; done; zt_s=127; }}; )"
         R"([ $zt_s = 0 ] || for zt_p in "$@"; do kill -0 $zt_p 2>/dev/null || zt_report; done;; )"

@@ -215,8 +215,7 @@ bool should_watch_unknown(const WatchCandidate& candidate, const WatchCandidates
         (best == ProgramRole::unknown || is_piped_to_tee(*candidate.invocation))) {
         return true;
     }
-    // Otherwise the longest command is the likeliest, unless a known program does more than
-    // evaluate.
+    // Otherwise the longest command is the likeliest, if all known programs only evaluate results.
     std::size_t longest = 0;
     for (const WatchCandidate& other : all) {
         if (other.role == ProgramRole::unknown) {

@@ -12,8 +12,7 @@ struct WatchedProgram {
     std::string label;
     /// The commands that the script runs instead if this command fails.
     std::vector<const shell::Invocation*> fallbacks;
-    /// The command runs after a failed command with the same label, and its result replaces that
-    /// one.
+    /// The command retries a failed command with the same label, and replaces its result.
     bool is_retry = false;
     /// The script stops the program with a signal, so that signal does not count as a crash.
     bool is_killed = false;

@@ -211,8 +211,7 @@ private:
         }
     }
 
-    /// Applies the command's prefixes to the context. Returns whether a variable names a config
-    /// file.
+    /// Applies the prefixes to the context. Returns whether a variable names a config file.
     bool scan_launchers(const shell::Invocation& command, ShellContext& context) {
         auto container = command.layout.containers.begin();
         for (const shell::Prefix& prefix : command.layout.prefixes) {

@@ -72,8 +72,7 @@ public:
     std::optional<FoundFile> locate(const ShellContext& context, std::string_view word);
     /// Records a file. Returns false if it was known already.
     bool add(const FoundFile& file, FileRole role);
-    /// Records that the job writes a file. A relative path matches any file whose path ends with
-    /// it.
+    /// Records that the job writes a file. A relative path matches every path that ends with it.
     void record_write(const std::string& path);
     /// Records that a program has run, which may have written any file that its words or its
     /// source code mention.

@@ -17,11 +17,9 @@ public:
     Fingerprints(InputLocation location, Json stored)
         : location_(std::move(location)), stored_(std::move(stored)) {}
 
-    /// Replaces the fingerprints with those of the files that all these commands read. Throws
-    /// `Unavailable`.
+    /// Starts over with the files that every one of the commands reads. Throws `Unavailable`.
     void record(const std::vector<ScanTarget>& commands);
-    /// Reads the files whose version has changed, or with `thorough` all files. Throws
-    /// `Unavailable`.
+    /// Reads the files whose version has changed, or all with `read_all`. Throws `Unavailable`.
     void refresh(bool read_all);
     /// Forgets the files that were written since `record` and that a job may have written.
     void drop_outputs();

@@ -98,16 +98,16 @@ void InputGuard::store(std::string_view key, Json value) {
     }
 }
 
-void InputGuard::store_fingerprints() {
+void InputGuard::store_fingerprints(bool outputs_known) {
     store(job_key, job_.to_json());
     store(patch_hook_key, hook_.to_json());
+    store(outputs_known_key, outputs_known);
 }
 
 void InputGuard::record() {
     job_.record(sample_jobs(*spec_, *builder_));
     hook_.record(hook_scan_targets(spec_->patch.exec));
-    store_fingerprints();
-    store(outputs_known_key, false);
+    store_fingerprints(/*outputs_known=*/false);
     verified_ = true;
 }
 
@@ -152,8 +152,7 @@ void InputGuard::on_value() {
     }
     try {
         refresh(true);
-        store_fingerprints();
-        store(outputs_known_key, true);
+        store_fingerprints(/*outputs_known=*/true);
     } catch (const Unavailable& error) {
         log_verbose(fmt::format("the job's files cannot be checked now: {}", error.what()));
     }

@@ -39,7 +39,7 @@ private:
     void record();
     void refresh(bool read_all);
     void store(std::string_view key, Json value);
-    void store_fingerprints();
+    void store_fingerprints(bool outputs_known);
 
     const Spec* spec_;
     StudyRecord* study_;

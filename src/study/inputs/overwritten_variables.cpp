@@ -62,8 +62,8 @@ bool is_conditional(const Invocation& command) {
     return !command.branches.empty();
 }
 
-/// Whether a `source` command depends only on a test that its file exists, as in `[ -f .env ] && .
-/// .env`.
+/// Whether a `source` command depends only on a test that its file exists, as in
+/// `[ -f .env ] && . .env`.
 bool follows_test_for_file(const Invocation& command) {
     const shell::SourceRange& range = command.last_word.range;
     return command.branches.size() < 2 && range.source != nullptr &&
@@ -92,8 +92,7 @@ public:
 
 private:
     struct Script {
-        /// The path and the text are empty for the job's command, which already has the right
-        /// value.
+        /// The path and text are empty for the job's command, which already has the right value.
         std::string path;
         std::string_view text;
         ShellContext context;

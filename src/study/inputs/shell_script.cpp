@@ -134,8 +134,7 @@ ShellScript analyze_script(ProcessSpec process, const Variables& variables) {
         script.trace = shell::trace_process(process);
         ProbeScript(script).evaluate(process);
     } catch (const Error&) {
-        // It is unknown what the script writes, so none of the files that it names counts as an
-        // input.
+        // The script could write any of the files that it names, so none counts as an input.
         script.trace.invocations.clear();
         script.was_parsed = false;
     }
