@@ -15,13 +15,8 @@ using shell::Invocation;
 /// These commands neither wait for an earlier program nor print its output.
 constexpr std::string_view inert_commands = "echo printf date disown true : exit cd ls set export";
 
-bool is_in_background(const Invocation& command) {
-    return std::ranges::any_of(command.path,
-                               [](const shell::PathStep& step) { return step.node->background; });
-}
-
 bool ignores_program(const Invocation& command) {
-    return in_word_list(command.first_word(), inert_commands) || is_in_background(command);
+    return in_word_list(command.first_word(), inert_commands) || command.is_in_background();
 }
 
 /// Whether the command prints something that is known only when it runs, such as a time.
@@ -55,14 +50,15 @@ void check_last_program(const shell::Trace& trace, const Invocation& command, bo
     }
     const bool has_other_work = std::ranges::any_of(trace.invocations, [&](const Invocation& one) {
         return one.layout.kind == shell::ProgramKind::trainer && !one.starts_shell &&
-               !is_in_background(one);
+               !one.is_in_background();
     });
-    if (is_in_background(command) && !has_other_work) {
+    if (command.is_in_background() && !has_other_work) {
         fail("{} runs in the background and nothing waits for it, so a trial would end before it "
              "does; remove the '&', or end the script with 'wait'",
              program);
     }
-    const bool has_background_job = std::ranges::any_of(trace.invocations, is_in_background);
+    const bool has_background_job =
+        std::ranges::any_of(trace.invocations, &Invocation::is_in_background);
     const bool is_only_program =
         std::ranges::none_of(trace.invocations, [&](const Invocation& one) {
             return one.id != command.id && !one.starts_shell &&

@@ -99,12 +99,13 @@ void narrow_candidates(TargetCandidates& candidates, std::size_t option_count) {
     }
 }
 
+/// Whether the commands are in different branches, or the earlier one's branch ends the script.
 bool are_exclusive(const shell::Trace& trace, const TargetCandidate& one,
                    const TargetCandidate& other) {
     const auto [a, b] = std::minmax(one.variants.front(), other.variants.front());
-    const auto [x, y] = std::ranges::mismatch(a->branches, b->branches);
-    return (x != a->branches.end() && y != b->branches.end() && x->first == y->first) ||
-           std::any_of(x, a->branches.end(), [&](const shell::Branch& branch) {
+    const auto first_unshared = std::ranges::mismatch(a->branches, b->branches).in1;
+    return in_different_branches(*a, *b) ||
+           std::any_of(first_unshared, a->branches.end(), [&](const shell::Branch& branch) {
                return trace.exiting_branches.contains(branch);
            });
 }

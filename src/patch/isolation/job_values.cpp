@@ -6,11 +6,6 @@
 
 namespace ztune::isolation {
 
-bool JobCommand::is_in_background() const {
-    return std::ranges::any_of(invocation->path,
-                               [](const shell::PathStep& step) { return step.node->background; });
-}
-
 std::string JobCommand::line() const {
     std::string text(base_name(program()));
     for (const auto& field :

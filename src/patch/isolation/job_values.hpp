@@ -30,7 +30,6 @@ struct JobCommand {
     }
     /// Whether it runs a program or a script file of the user's.
     [[nodiscard]] bool is_program() const { return !is_utility() && !invocation->starts_shell; }
-    [[nodiscard]] bool is_in_background() const;
     /// Returns the command line, starting with the program's base name.
     [[nodiscard]] std::string line() const;
 };

@@ -370,14 +370,11 @@ bool runs_before(const JobCommand* first, const JobCommand* second) {
     if (first->invocation->id == second->invocation->id) {
         return false;
     }
-    const std::vector<shell::Branch>& a = first->invocation->branches;
-    const std::vector<shell::Branch>& b = second->invocation->branches;
-    const auto [x, y] = std::ranges::mismatch(a, b);
-    const bool exclude_each_other = x != a.end() && y != b.end() && x->first == y->first;
     // A trap, or a `tail -f` in the background, reads what a later command writes.
-    const bool is_deferred =
-        second->program() == "trap" || (second->is_utility() && second->is_in_background());
-    return !exclude_each_other && (first->step < second->step || is_deferred);
+    const bool is_deferred = second->program() == "trap" ||
+                             (second->is_utility() && second->invocation->is_in_background());
+    return !in_different_branches(*first->invocation, *second->invocation) &&
+           (first->step < second->step || is_deferred);
 }
 
 } // namespace ztune::isolation

@@ -69,8 +69,8 @@ bool is_listening_port(const JobScan& scan, const JobValue& value) {
         return false;
     }
     const auto is_server = [](const JobCommand& command) {
-        return command.is_program() &&
-               (command.is_in_background() || find_default_port(command.line()) != nullptr);
+        return command.is_program() && (command.invocation->is_in_background() ||
+                                        find_default_port(command.line()) != nullptr);
     };
     // A port that no command of the job serves belongs to an outside server.
     const bool is_served = value.kind == ValueKind::variable

@@ -114,6 +114,11 @@ Trace trace_process(const ProcessSpec& process, OperandMode operands) {
     return trace;
 }
 
+bool in_different_branches(const Invocation& a, const Invocation& b) {
+    const auto [x, y] = std::ranges::mismatch(a.branches, b.branches);
+    return x != a.branches.end() && y != b.branches.end() && x->first == y->first;
+}
+
 std::string text_after(const Invocation& invocation) {
     const SourceRange& end = invocation.last_word.range;
     return end.source == nullptr

@@ -48,6 +48,9 @@ struct Invocation {
         return std::span(fields).subspan(prefix.begin, prefix.end - prefix.begin);
     }
     [[nodiscard]] bool sources_file() const { return one_of(first_word(), {"source", "."}); }
+    [[nodiscard]] bool is_in_background() const {
+        return std::ranges::any_of(path, &Node::background, &PathStep::node);
+    }
 };
 
 /// A place where a script sets a variable.
@@ -102,6 +105,9 @@ enum class OperandMode : std::uint8_t { skip, record };
 
 /// Throws `Error` for a script that cannot be parsed.
 Trace trace_process(const ProcessSpec& process, OperandMode operands = OperandMode::skip);
+
+/// Whether the commands are in different branches of the same `if` or `case`.
+bool in_different_branches(const Invocation& a, const Invocation& b);
 
 /// Returns the script's text after the command's last word, without line continuations.
 std::string text_after(const Invocation& invocation);
