@@ -150,7 +150,7 @@ private:
 InlinedScripts inline_to_depth(const ProcessSpec& process, const ProcessSettings& settings,
                                const std::string& workdir, int depth, const Strings* only) {
     InlinedScripts scripts{process, {}, {workdir}, false};
-    while (depth-- > 0 && StatusCapture(scripts.slot, settings).inline_files(scripts, only)) {
+    while (depth-- > 0 && StatusCapture(scripts.process, settings).inline_files(scripts, only)) {
     }
     return scripts;
 }
@@ -164,12 +164,12 @@ void capture_in_files(const ProcessSpec& original, const ProcessSettings& settin
     if (all.names.empty()) {
         return;
     }
-    const StatusCapture inlined(all.slot, settings);
+    const StatusCapture inlined(all.process, settings);
     Strings hiding = all.names;
     std::erase_if(hiding, [&](const std::string& name) { return !inlined.edits_inside({name}); });
     if (!hiding.empty()) {
         const InlinedScripts some = inline_to_depth(original, settings, workdir, depth, &hiding);
-        ProcessSpec edited = StatusCapture(some.slot, settings).edited();
+        ProcessSpec edited = StatusCapture(some.process, settings).edited();
         if (!fits_into_argument(edited)) {
             fail("the copies of the job's scripts do not fit into its command");
         }

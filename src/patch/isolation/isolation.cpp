@@ -228,7 +228,7 @@ bool inline_script(const RunSettings& run, const JobCommand& command, ProcessSpe
     if (!inline_script_files(scripts, trace, programs, &only)) {
         return false;
     }
-    process = std::move(scripts.slot);
+    process = std::move(scripts.process);
     return true;
 }
 

@@ -271,7 +271,7 @@ void JobScan::add_operands(std::size_t process) {
     for (const shell::Operand& operand :
          traces_[process].operands.value_or(std::vector<shell::Operand>())) {
         if (!operand.variable.empty()) {
-            add(ValueKind::variable, operand.variable, operand.cells,
+            add(ValueKind::variable, operand.variable, operand.chars,
                 find_consumer(process, operand.position))
                 .exported = operand.exported;
         } else if (count > 0) {
@@ -281,7 +281,7 @@ void JobScan::add_operands(std::size_t process) {
                    traces_[process].invocations[step].path.back().node != operand.node) {
                 ++step;
             }
-            add(ValueKind::other, "", operand.cells, &commands_[first_command_[process] + step])
+            add(ValueKind::other, "", operand.chars, &commands_[first_command_[process] + step])
                 .redirection = operand.redirection;
         }
     }

@@ -65,7 +65,7 @@ struct Assignment {
 /// A value that is not an argument of a command: the value of a variable, the target of a
 /// redirection, or a word of a `for`, a `case` or a `[[ ]]`.
 struct Operand {
-    SourceChars cells;
+    SourceChars chars;
     /// The variable that gets the value, or empty.
     std::string variable;
     bool exported = false;

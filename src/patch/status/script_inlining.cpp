@@ -221,7 +221,7 @@ bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
     if (scripts.folders.size() == folders.size()) {
         return false;
     }
-    editor.apply(scripts.slot);
+    editor.apply(scripts.process);
     return true;
 }
 

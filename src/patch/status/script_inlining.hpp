@@ -5,7 +5,7 @@
 namespace ztune {
 
 struct InlinedScripts {
-    ProcessSpec slot;
+    ProcessSpec process;
     /// The inlined files, as the commands name them.
     Strings names;
     /// The folders in which to look for further scripts that the inlined files run.
@@ -18,7 +18,7 @@ struct InlinedScripts {
 
 /// Turns each watched `bash run.sh` or `./run.sh` into `bash -c TEXT run.sh`, so that the text can
 /// be edited without writing to the file. A script that could notice the difference is left alone.
-/// `trace` must be the trace of `scripts.slot`, and `scripts.folders` must start with the job's
+/// `trace` must be the trace of `scripts.process`, and `scripts.folders` must start with the job's
 /// folder. If `only` is given, only those files are inlined. Returns whether any file was inlined.
 bool inline_script_files(InlinedScripts& scripts, const shell::Trace& trace,
                          const std::vector<WatchedProgram>& watched, const Strings* only);
