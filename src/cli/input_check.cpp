@@ -1,7 +1,7 @@
 #include "cli/input_check.hpp"
 
 #include "io/log.hpp"
-#include "search/sampler.hpp"
+#include "search/suggester.hpp"
 #include "study/job_secrets.hpp"
 #include "study/ranking.hpp"
 #include "study/rescore.hpp"

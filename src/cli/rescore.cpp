@@ -4,7 +4,7 @@
 #include "cli/output.hpp"
 #include "io/log.hpp"
 #include "report/formats.hpp"
-#include "search/feasibility_checks.hpp"
+#include "search/spec_checks/spec_checks.hpp"
 #include "store/study_lock.hpp"
 #include "study/hook.hpp"
 #include "study/logs_folder.hpp"

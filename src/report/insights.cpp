@@ -1,8 +1,8 @@
 #include "report/insights.hpp"
 
+#include "analysis/axis_split.hpp"
+#include "analysis/importance.hpp"
 #include "report/range_edges.hpp"
-#include "search/axis_split.hpp"
-#include "search/gp/importance.hpp"
 #include "study/ranking.hpp"
 #include "util/unicode.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/node_effects.hpp"
 #include "report/summary.hpp"
-#include "search/node_effects.hpp"
 
 namespace ztune {
 

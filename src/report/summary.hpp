@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/confirmation/gain.hpp"
 #include "report/resource_usage.hpp"
-#include "search/gain.hpp"
 #include "store/study_record.hpp"
 #include "util/files.hpp"
 

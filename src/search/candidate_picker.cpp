@@ -1,5 +1,8 @@
 #include "search/candidate_picker.hpp"
 
+#include <ranges>
+#include <utility>
+
 namespace ztune {
 
 std::optional<Point> CandidatePicker::first_untried(const std::vector<UnitVector>& candidates,
@@ -15,7 +18,15 @@ std::optional<Point> CandidatePicker::first_untried(const std::vector<UnitVector
     return std::nullopt;
 }
 
-std::optional<Point> CandidatePicker::pick_random(Random& random) const {
+std::optional<Point> CandidatePicker::best_untried(const RankedCandidates& candidates) const {
+    const auto ordered = std::views::values(candidates);
+    return first_untried({ordered.begin(), ordered.end()});
+}
+
+std::optional<Point> CandidatePicker::pick_random(Random& random) {
+    if (std::exchange(searched_randomly_, true)) {
+        return std::nullopt;
+    }
     constexpr int attempts = 200;
     constexpr int plain_draws = 2000;
     FeasibleFinder finder(*space_, random, random_tries);
@@ -29,7 +40,10 @@ std::optional<Point> CandidatePicker::pick_random(Random& random) const {
     return std::nullopt;
 }
 
-std::optional<Point> CandidatePicker::next_on_grid() const {
+std::optional<Point> CandidatePicker::next_on_grid() {
+    if (std::exchange(searched_grid_, true)) {
+        return std::nullopt;
+    }
     constexpr std::int64_t grid_steps = 2'000'000;
     const auto steps = grid_steps + static_cast<std::int64_t>(tried_->keys.size() * space_->size());
     return first_on_grid(

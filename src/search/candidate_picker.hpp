@@ -13,7 +13,11 @@ struct TriedPoints {
     ProximityIndex proximity;
 };
 
-/// Takes the first of some candidates that would not waste a trial.
+/// Candidates by a score, where lower is better.
+using RankedCandidates = std::multimap<double, UnitVector>;
+
+/// Picks a point that is feasible, has not been tried, and is not too close to another trial. One
+/// picker serves one suggestion.
 class CandidatePicker {
 public:
     /// Bounds the search for a point that is legal and new, at a few seconds.
@@ -25,8 +29,12 @@ public:
 
     [[nodiscard]] std::optional<Point> first_untried(const std::vector<UnitVector>& candidates,
                                                      bool even_if_close = false) const;
-    [[nodiscard]] std::optional<Point> pick_random(Random& random) const;
-    [[nodiscard]] std::optional<Point> next_on_grid() const;
+    [[nodiscard]] std::optional<Point> best_untried(const RankedCandidates& candidates) const;
+    /// These two searches can take seconds, so each runs only once and returns nothing afterwards.
+    std::optional<Point> pick_random(Random& random);
+    std::optional<Point> next_on_grid();
+
+    [[nodiscard]] const ProximityIndex& proximity() const { return tried_->proximity; }
 
 private:
     [[nodiscard]] bool is_new(const Point& point) const {
@@ -36,6 +44,8 @@ private:
     const EncodedSpace* space_;
     const TriedPoints* tried_;
     GridCursor* cursor_;
+    bool searched_randomly_ = false;
+    bool searched_grid_ = false;
 };
 
 } // namespace ztune

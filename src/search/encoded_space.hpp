@@ -37,6 +37,8 @@ public:
 
     /// Gives the axis's parents, and theirs, values under which it is present.
     void activate(std::size_t axis, UnitVector& units) const;
+    /// Adds the axis and its ancestors to `axes`, except for those that are there already.
+    void add_with_parents(std::size_t axis, std::vector<std::size_t>& axes) const;
 
     /// Moves each place to that of its value, takes out what is absent, and draws what is missing.
     void normalize(UnitVector& units, Random& random) const;
@@ -80,7 +82,6 @@ private:
 
     [[nodiscard]] Value value_at(std::size_t axis, double unit) const;
     [[nodiscard]] double snap(std::size_t axis, double unit) const;
-    void add_with_parents(std::size_t axis, std::vector<std::size_t>& axes) const;
 
     const Spec* spec_;
     Point fixed_;

@@ -52,14 +52,15 @@ EncodedTrials rank_finished(EncodedTrials sightings) {
     return sightings;
 }
 
-double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b) {
+double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b,
+                        double mismatch) {
     double sum = 0;
     for (std::size_t i = 0; i < a.size(); ++i) {
         const double gap = a[i] - b[i];
         if (domain.axes()[i].ordered && !std::isnan(gap)) {
             sum += gap * gap;
         } else if (gap != 0 && !(std::isnan(a[i]) && std::isnan(b[i]))) {
-            sum += 0.25;
+            sum += mismatch;
         }
     }
     return sum;

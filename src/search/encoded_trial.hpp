@@ -35,7 +35,8 @@ EncodedTrials encode_trials(const EncodedSpace& domain, const History& history,
 EncodedTrials rank_finished(EncodedTrials sightings);
 
 /// The squared distance, where another choice or an absence counts as half an axis.
-double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b);
+double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b,
+                        double mismatch = 0.25);
 
 /// Tells the places where a trial would only repeat another.
 class ProximityIndex {

@@ -139,6 +139,13 @@ std::vector<UnitVector> FeasibleFinder::sample_many(std::size_t count) {
     return drawn;
 }
 
+std::optional<Point> repaired_point(const EncodedSpace& domain, UnitVector units) {
+    constexpr std::int64_t tries = 1000;
+    Random random(0, 0);
+    return FeasibleFinder(domain, random, tries).repair(units) ? std::optional(domain.decode(units))
+                                                               : std::nullopt;
+}
+
 std::int64_t scaled_tries(const EncodedSpace& domain, std::int64_t tries) {
     constexpr std::int64_t few = 100;
     return tries * few / std::max<std::int64_t>(few, std::ssize(domain.spec().constraints));

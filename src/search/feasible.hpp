@@ -31,6 +31,9 @@ private:
     std::size_t last_violated_ = 0;
 };
 
+/// Returns a feasible point near `units`, if a short search finds one.
+std::optional<Point> repaired_point(const EncodedSpace& domain, UnitVector units);
+
 /// A try evaluates every constraint, so past 100 of them a search for candidates gets fewer than
 /// its usual `tries`, and takes no longer.
 std::int64_t scaled_tries(const EncodedSpace& domain, std::int64_t tries);

@@ -10,8 +10,8 @@ constexpr Duration fresh_point_wait = std::chrono::milliseconds(100);
 
 } // namespace
 
-AsyncSampler::AsyncSampler(Sampler searcher, Mode mode, std::size_t trials)
-    : sampler_(std::move(searcher)), mode_(mode), trials_(trials) {}
+AsyncSampler::AsyncSampler(std::unique_ptr<Suggester> suggester, Mode mode, std::size_t trials)
+    : suggester_(std::move(suggester)), mode_(mode), trials_(trials) {}
 
 AsyncSampler::~AsyncSampler() {
     if (thread_.joinable()) {
@@ -31,13 +31,13 @@ void AsyncSampler::tell(std::size_t number, Observation seen) {
         updates_.emplace_back(number, std::move(seen));
         condition_.notify_one();
     } else {
-        sampler_.tell(number, std::move(seen));
+        suggester_->tell(number, std::move(seen));
     }
 }
 
 std::optional<AsyncSampler::Suggestion> AsyncSampler::try_ask(Time now) {
     if (mode_ == Mode::synchronous) {
-        return Suggestion{sampler_.ask()};
+        return Suggestion{suggester_->ask()};
     }
     const std::scoped_lock lock(mutex_);
     if (error_) {
@@ -76,9 +76,9 @@ void AsyncSampler::worker_loop() {
         std::exception_ptr error;
         try {
             for (auto& [number, seen] : news) {
-                sampler_.tell(number, std::move(seen));
+                suggester_->tell(number, std::move(seen));
             }
-            answer.point = sampler_.ask();
+            answer.point = suggester_->ask();
         } catch (...) {
             error = std::current_exception();
         }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "search/sampler.hpp"
-#include "util/non_copyable.hpp"
+#include "search/suggester.hpp"
 
 #include <condition_variable>
 #include <mutex>
@@ -24,7 +23,7 @@ public:
     };
 
     /// A point for a trial beyond the first `trials` is only worked out on demand.
-    AsyncSampler(Sampler searcher, Mode mode, std::size_t trials);
+    AsyncSampler(std::unique_ptr<Suggester> suggester, Mode mode, std::size_t trials);
     ~AsyncSampler();
 
     /// As `Sampler::set`.
@@ -45,7 +44,7 @@ private:
 
     void worker_loop();
 
-    Sampler sampler_;
+    std::unique_ptr<Suggester> suggester_;
     Mode mode_;
     std::size_t trials_;
     std::optional<Time> due_;

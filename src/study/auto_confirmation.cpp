@@ -1,5 +1,5 @@
 // `confirm: auto`: the leader and the baseline run again until a sequential test has decided.
-#include "analysis/trial_noise.hpp"
+#include "analysis/confirmation/trial_noise.hpp"
 #include "study/confirmation_rules.hpp"
 #include "study/ranking.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/gain.hpp"
+#include "analysis/confirmation/gain.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune {

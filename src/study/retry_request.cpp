@@ -1,7 +1,7 @@
 #include "study/retry_request.hpp"
 
 #include "io/log.hpp"
-#include "search/sampler.hpp"
+#include "search/suggester.hpp"
 #include "util/numbers.hpp"
 
 namespace ztune {

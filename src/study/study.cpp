@@ -25,9 +25,9 @@ bool awaits_retry(const Trial& trial) {
 
 Study::Study(StudyDeps equipment, Listener listener)
     : context_(std::move(equipment)), listener_(std::move(listener)),
-      sampler_(
-          {*context_.spec, context_.study->seed, warm_start_histories(context_.study->warm_start)},
-          sampler_mode(context_), static_cast<std::size_t>(context_.study->trials)),
+      sampler_(std::make_unique<Suggester>(*context_.spec, context_.study->seed,
+                                           warm_start_histories(context_.study->warm_start)),
+               sampler_mode(context_), static_cast<std::size_t>(context_.study->trials)),
       criteria_(*context_.spec), budget_(*context_.spec), quota_(stable_hash(context_.study->id)),
       retry_policy_(context_.study->id) {
     std::multimap<std::optional<Time>, const Trial*> results;

@@ -1,7 +1,7 @@
 #include "study/study_pruner.hpp"
 
 #include "metrics/objective.hpp"
-#include "search/pruning.hpp"
+#include "search/curves.hpp"
 #include "study/ranking.hpp"
 
 #include <fmt/core.h>
@@ -9,7 +9,7 @@
 namespace ztune {
 
 void StudyPruner::update(const Trial& trial) {
-    if (spec_.stop_early.rule != StopEarly::Rule::none) {
+    if (spec_.stop_early.uses_curves() || limits_run_time()) {
         const auto number = static_cast<std::size_t>(trial.number);
         history_.resize(std::max(history_.size(), number + 1));
         history_[number] = to_observation(spec_, trial);
@@ -24,7 +24,7 @@ std::string StudyPruner::check_curve(const Trial& trial, const Run& run, std::in
     const auto number = static_cast<std::size_t>(trial.number);
     history_.at(number).curve = to_losses(spec_, run.curve);
     const std::string reason =
-        trial.baseline ? "" : reason_to_prune(spec_, history_, number, judged);
+        trial.baseline ? "" : pruner_->reason_to_prune(history_, number, judged);
     if (!reason.empty()) {
         history_[number].outcome = Observation::Outcome::pruned;
     }
@@ -33,11 +33,11 @@ std::string StudyPruner::check_curve(const Trial& trial, const Run& run, std::in
 
 std::string StudyPruner::check_run_time(const Trial& trial, const Run& run, Duration elapsed,
                                         const LogReader* log) {
-    if (spec_.stop_early.rule != StopEarly::Rule::slower || run.repeat > 0 || trial.baseline) {
+    if (run.repeat > 0 || trial.baseline) {
         return "";
     }
     if (!time_limits_.contains(trial.number)) {
-        time_limits_[trial.number] = pruning_time_limit(spec_, history_, trial.point);
+        time_limits_[trial.number] = pruner_->time_limit(history_, trial.point);
     }
     const std::optional<double> allowed = time_limits_[trial.number];
     if (!allowed || to_seconds(elapsed) <= *allowed) {
@@ -55,7 +55,7 @@ std::string StudyPruner::check_run_time(const Trial& trial, const Run& run, Dura
 
 void extend_curve(const Spec& spec, const Point& point, LogReader& reader, Run& run) {
     const Curve& readings = reader.curve();
-    const std::int64_t known = run.curve.empty() ? 0 : run.curve.back().step;
+    const std::int64_t known = last_step(run.curve);
     for (auto next = std::ranges::upper_bound(readings, known, {}, &IntermediateValue::step);
          next != readings.end(); ++next) {
         const auto index = static_cast<std::size_t>(next - readings.begin());

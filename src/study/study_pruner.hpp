@@ -1,15 +1,17 @@
 #pragma once
 
 #include "metrics/log_reader.hpp"
-#include "search/observation.hpp"
+#include "search/pruners/pruner.hpp"
 
 namespace ztune {
 
 /// Applies `stop_early` to the trials that run.
-class StudyPruner {
+class StudyPruner : NonCopyable {
 public:
     /// `trials` is the study's total, which need not be the spec's.
     StudyPruner(Spec spec, int trials) : spec_(std::move(spec)) { spec_.trials = trials; }
+
+    [[nodiscard]] bool limits_run_time() const { return pruner_->limits_run_time(); }
 
     /// Takes note of a trial that is new, or whose run has ended.
     void update(const Trial& trial);
@@ -23,6 +25,7 @@ public:
 
 private:
     Spec spec_;
+    std::unique_ptr<Pruner> pruner_ = make_pruner(spec_);
     /// Empty without a rule.
     History history_;
     /// Seconds by trial, for as long as no result comes.

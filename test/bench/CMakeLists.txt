@@ -1,5 +1,5 @@
 add_executable(ztune-bench-driver driver.cpp)
-target_link_libraries(ztune-bench-driver PRIVATE ztune_search)
+target_link_libraries(ztune-bench-driver PRIVATE ztune_analysis)
 
 # measure_tables.py builds this itself; it is here to be checked like the rest.
 add_library(ztune_bench_multiply OBJECT multiply.cpp)

@@ -17,11 +17,11 @@
 //                            prints the effects of nodes on these jobs, and the processor's
 //                            seconds.
 
+#include "analysis/importance.hpp"
+#include "analysis/node_effects.hpp"
 #include "search/curves.hpp"
-#include "search/gp/importance.hpp"
-#include "search/node_effects.hpp"
-#include "search/pruning.hpp"
-#include "search/sampler.hpp"
+#include "search/pruners/pruner.hpp"
+#include "search/suggester.hpp"
 
 #include <chrono>
 #include <cmath>
@@ -59,23 +59,24 @@ public:
 private:
     void begin(const std::string& text, bool keep) {
         spec_ = parse_spec({"/bench.yaml", text});
-        searcher_ = Sampler(spec_, spec_.seed.value_or(0));
+        searcher_ = std::make_unique<Suggester>(spec_, spec_.seed.value_or(0));
+        pruner_ = make_pruner(spec_);
         history_.resize(keep ? history_.size() : 0);
         steps_.resize(history_.size());
         for (const Observation& seen : history_) {
-            searcher_.tell(searcher_.size(), seen);
+            searcher_->tell(searcher_->trial_count(), seen);
         }
     }
 
     void ask() {
         const auto start = std::chrono::steady_clock::now();
-        const auto point = searcher_.ask();
+        const auto point = searcher_->ask();
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
-        const auto allowed = point ? pruning_time_limit(spec_, history_, *point) : std::nullopt;
+        const auto allowed = point ? pruner_->time_limit(history_, *point) : std::nullopt;
         if (point) {
             history_.emplace_back().point = *point;
             steps_.push_back(0);
-            searcher_.tell(searcher_.size(), history_.back());
+            searcher_->tell(searcher_->trial_count(), history_.back());
         }
         answer(Json::object({{"point", point ? point->to_json() : Json()},
                              {"seconds", taken.count()},
@@ -127,7 +128,7 @@ private:
             if (++steps_[trial] == spec_.stop_early.next_report_step(judged) &&
                 spec_.stop_early.uses_curves()) {
                 curve.push_back({steps_[trial], reading.number().value_or(std::nan(""))});
-                pruned = !reason_to_prune(spec_, history_, trial, judged).empty();
+                pruned = !pruner_->reason_to_prune(history_, trial, judged).empty();
             }
             if (pruned) {
                 break;
@@ -142,11 +143,12 @@ private:
         seen.seconds = request["seconds"].number().value_or(0);
         seen.outcome = request["loss"].is_null() ? Outcome::failed : Outcome::complete;
         seen.outcome = request["pruned"].is_true() ? Outcome::pruned : seen.outcome;
-        searcher_.tell(trial, seen);
+        searcher_->tell(trial, seen);
     }
 
     Spec spec_;
-    Sampler searcher_{spec_, 0};
+    std::unique_ptr<Suggester> searcher_ = std::make_unique<Suggester>(spec_, 0);
+    std::unique_ptr<Pruner> pruner_ = make_pruner(spec_);
     History history_;
     /// How many readings each trial has had.
     std::vector<std::int64_t> steps_;

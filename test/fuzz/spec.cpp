@@ -1,5 +1,5 @@
 // The input is a spec's file.
-#include "search/sampler.hpp"
+#include "search/suggester.hpp"
 #include "spec/fingerprint.hpp"
 #include "target.hpp"
 #include "util/unicode.hpp"

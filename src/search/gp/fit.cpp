@@ -16,13 +16,7 @@ Vector TrainingData::noise(const Kernel& kernel) const {
 }
 
 std::vector<Index> rows_to_fit(Index count) {
-    const Index kept = count <= 64 ? count : 48;
-    std::vector<Index> rows;
-    rows.reserve(static_cast<std::size_t>(kept));
-    for (Index k = 0; k < kept; ++k) {
-        rows.push_back(k * count / kept);
-    }
-    return rows;
+    return spaced_rows(count, count <= 64 ? count : 48);
 }
 
 MarginalLikelihood::MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior,

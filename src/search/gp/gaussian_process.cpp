@@ -39,6 +39,12 @@ Matrix invert_lower(const Matrix& factor) {
     return inverse;
 }
 
+Matrix centered_whitening(const Matrix& factor) {
+    const Matrix inverse = invert_lower(factor);
+    const Vector level = inverse.rowwise().sum().normalized();
+    return inverse - (level * (level.transpose() * inverse));
+}
+
 GaussianProcess::GaussianProcess(Kernel kernel, Trends trends, const Matrix& points,
                                  const Vector& values, const Vector& noise)
     : kernel_(std::move(kernel)), trends_(std::move(trends)),

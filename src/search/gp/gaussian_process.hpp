@@ -45,5 +45,8 @@ private:
 Matrix cholesky_factor(Matrix covariance);
 /// The inverse of such a factor.
 Matrix invert_lower(const Matrix& factor);
+/// Given the Cholesky factor of a covariance, returns the matrix that whitens values and removes
+/// their unknown mean.
+Matrix centered_whitening(const Matrix& factor);
 
 } // namespace ztune::gp

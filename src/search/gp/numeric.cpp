@@ -19,6 +19,20 @@ double normal_cdf(double z) {
 
 } // namespace
 
+Indices spaced_rows(Index count, Index kept) {
+    Indices rows;
+    for (Index k = 0; k < kept; ++k) {
+        rows.push_back(k * count / kept);
+    }
+    return rows;
+}
+
+std::vector<double> sorted_values(const Array& values) {
+    std::vector<double> list(values.begin(), values.end());
+    std::ranges::sort(list);
+    return list;
+}
+
 Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest,
                 int calls, double tolerance) {
     Vector best = start;

@@ -3,14 +3,24 @@
 #include <Eigen/Core>
 
 #include <functional>
+#include <vector>
 
 namespace ztune::gp {
 
 using Index = Eigen::Index;
+using Indices = std::vector<Index>;
 using Vector = Eigen::VectorXd;
 using Array = Eigen::ArrayXd;
 /// Points are rows.
 using Matrix = Eigen::MatrixXd;
+
+/// Returns `kept` of the indices below `count`, evenly spaced.
+Indices spaced_rows(Index count, Index kept);
+inline Indices all_rows(Index count) {
+    return spaced_rows(count, count);
+}
+
+std::vector<double> sorted_values(const Array& values);
 
 /// Returns the value at a place, and writes the gradient there.
 using ValueAndGradient = std::function<double(const Vector& place, Vector& gradient)>;

@@ -1,18 +1,8 @@
 #include "search/gp/warp.hpp"
 
 #include <algorithm>
-#include <vector>
 
 namespace ztune::gp {
-namespace {
-
-std::vector<double> sorted_values(const Array& values) {
-    std::vector<double> list(values.begin(), values.end());
-    std::ranges::sort(list);
-    return list;
-}
-
-} // namespace
 
 Array rank_quantiles(const Array& values) {
     const std::vector<double> list = sorted_values(values);

@@ -1,5 +1,5 @@
-#include "search/feasibility_checks.hpp"
 #include "search/search_helpers.hpp"
+#include "search/spec_checks/spec_checks.hpp"
 
 using namespace ztune;
 

@@ -1,7 +1,6 @@
 // The checks before the first job render a number of jobs that does not grow with the parameters.
-#include "search/choice_coverage.hpp"
-#include "search/parameter_effects.hpp"
 #include "search/search_helpers.hpp"
+#include "search/spec_checks/spec_checks.hpp"
 
 using namespace ztune;
 

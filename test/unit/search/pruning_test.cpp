@@ -1,6 +1,6 @@
 #include "search/curves.hpp"
 #include "search/pruned_losses.hpp"
-#include "search/pruning.hpp"
+#include "search/pruners/pruner.hpp"
 #include "search/search_helpers.hpp"
 
 using namespace ztune;
@@ -38,13 +38,13 @@ History complete_history(const std::vector<double>& losses) {
 std::string prune_reason(const Spec& spec, History history, double loss, std::int64_t steps,
                          std::int64_t judged = 0) {
     history.push_back(flat_trial(Outcome::pending, loss, steps));
-    return reason_to_prune(spec, history, history.size() - 1, judged);
+    return make_pruner(spec)->reason_to_prune(history, history.size() - 1, judged);
 }
 
 /// A study of runs of 27 steps. Those that end with NaN fail.
 template <typename Loss> History run_pruned_study(const Spec& spec, int seed, Loss loss) {
     History history;
-    Sampler searcher(spec, seed);
+    Suggester searcher(spec, seed);
     for (std::size_t trial = 0; std::cmp_less(trial, spec.trials); ++trial) {
         Observation& seen = history.emplace_back();
         seen.point = searcher.ask().value_or(Point());
@@ -53,7 +53,7 @@ template <typename Loss> History run_pruned_study(const Spec& spec, int seed, Lo
             seen.loss = loss(number_at(seen.point, "x"), number_at(seen.point, "y"),
                              static_cast<double>(step));
             seen.curve.push_back({step, seen.loss});
-            if (!reason_to_prune(spec, history, trial, judged).empty()) {
+            if (!make_pruner(spec)->reason_to_prune(history, trial, judged).empty()) {
                 seen.outcome = Outcome::pruned;
             }
         }
@@ -246,7 +246,8 @@ TEST_CASE("trials that log at different intervals are compared at the same step"
                 for (std::int64_t step = interval; step < 1000 && reason.empty();
                      step += interval) {
                     history.back() = logged(Outcome::pending, offset, interval, step);
-                    reason = reason_to_prune(spec, history, history.size() - 1, step - interval);
+                    reason = make_pruner(spec)->reason_to_prune(history, history.size() - 1,
+                                                                step - interval);
                 }
                 return reason;
             };
@@ -254,5 +255,30 @@ TEST_CASE("trials that log at different intervals are compared at the same step"
             CHECK(first_reason(0.9).empty());
             check_contains(first_reason(3), " at step ");
         }
+    }
+}
+
+TEST_CASE("every pruner stops a hopeless trial, but neither the first trial nor the best one") {
+    for (const std::string rule : {"median", "asha", "slower"}) {
+        CAPTURE(rule);
+        const Spec spec = rule_spec(rule);
+        const auto pruner = make_pruner(spec);
+        // A trial's loss is its run time, so that rules of both kinds can judge it.
+        const auto stops = [&](History history, double loss) {
+            for (Observation& observation : history) {
+                observation.seconds = observation.loss;
+            }
+            history.push_back(flat_trial(Outcome::pending, loss, 3));
+            const auto limit = pruner->time_limit(history, {});
+            CHECK((!limit || pruner->limits_run_time()));
+            return loss > limit.value_or(HUGE_VAL) ||
+                   !pruner->reason_to_prune(history, history.size() - 1, 0).empty();
+        };
+        const History peers = complete_history({10, 20, 30, 40, 50});
+        CHECK(stops(peers, 500));
+        CHECK_FALSE(stops(peers, 10));
+        CHECK_FALSE(stops(peers, 5));
+        CHECK_FALSE(stops({}, 500));
+        CHECK_FALSE(stops(History(5, flat_trial(Outcome::failed, 1)), 500));
     }
 }

@@ -9,13 +9,13 @@ TEST_CASE("a searcher gives what suggest gives, however its trials' outcomes cha
             "low: 0, high: 4}}",
             sampler, "constraints: [b + c != 5]\nenqueue: [{a: z}, {a: y, c: 2}, {a: z}]");
         Random random(1, 0);
-        Sampler searcher(spec, 7);
+        Suggester searcher(spec, 7);
         History history;
         while (const auto point = searcher.ask()) {
             REQUIRE(point->key() == suggest(spec, 7, history).value_or(Point()).key());
             REQUIRE(point->key() == searcher.ask().value_or(Point()).key());
             history.emplace_back().point = *point;
-            searcher.tell(searcher.size(), history.back());
+            searcher.tell(searcher.trial_count(), history.back());
             for (int changes = 0; changes < 2; ++changes) {
                 const std::size_t number = random.below(history.size());
                 Observation& seen = history[number];

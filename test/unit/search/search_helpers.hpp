@@ -1,6 +1,6 @@
 #pragma once
 
-#include "search/sampler.hpp"
+#include "search/suggester.hpp"
 #include "support/test.hpp"
 
 #include <set>

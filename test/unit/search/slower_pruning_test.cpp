@@ -1,5 +1,5 @@
 #include "search/pruned_losses.hpp"
-#include "search/pruning.hpp"
+#include "search/pruners/pruner.hpp"
 #include "search/search_helpers.hpp"
 
 using namespace ztune;
@@ -33,7 +33,7 @@ Observation timed_trial(double loss, double seconds, TrialOutcome outcome = Tria
 
 /// -1 for no limit.
 double limit_for(const Spec& spec, const History& history, const Point& point = point_at(8)) {
-    return pruning_time_limit(spec, history, point).value_or(-1);
+    return make_pruner(spec)->time_limit(history, point).value_or(-1);
 }
 
 } // namespace
@@ -102,7 +102,8 @@ TEST_CASE("slower saves time and stops no winner, whatever part of a job is time
         for (int trial = 0; trial < 30; ++trial) {
             const double work = 20 * std::exp(2 * random.uniform());
             const double seconds = work + (setup * (1 + (0.1 * random.normal()))) + 0.1;
-            const double limit = pruning_time_limit(spec, history, point_at(8)).value_or(HUGE_VAL);
+            const double limit =
+                make_pruner(spec)->time_limit(history, point_at(8)).value_or(HUGE_VAL);
             REQUIRE((seconds <= limit || work * unit > best_loss(history)));
             history.push_back(seconds <= limit ? timed_trial(work * unit, seconds)
                                                : timed_trial(0, limit, TrialOutcome::pruned));

@@ -1,5 +1,5 @@
+#include "search/samplers/sobol.hpp"
 #include "search/search_helpers.hpp"
-#include "search/sobol.hpp"
 
 using namespace ztune;
 

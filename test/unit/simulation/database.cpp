@@ -1,6 +1,6 @@
 #include "simulation/database.hpp"
 
-#include "search/sampler.hpp"
+#include "search/suggester.hpp"
 #include "study/confirmation.hpp"
 #include "study/ranking.hpp"
 #include "study/setup.hpp"

@@ -68,7 +68,7 @@ objective: {regex: '{number}', direction: minimize}
 )");
     for (const AsyncSampler::Mode mode :
          {AsyncSampler::Mode::on_demand, AsyncSampler::Mode::prefetch}) {
-        AsyncSampler scout({spec, 3, {}}, mode, 100);
+        AsyncSampler scout(std::make_unique<Suggester>(spec, 3), mode, 100);
         History history;
         Time now;
         for (std::size_t number = 0; number < 12; ++number) {

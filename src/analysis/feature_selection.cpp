@@ -1,0 +1,376 @@
+#include "analysis/feature_selection.hpp"
+
+#include "search/gp/gaussian_process.hpp"
+#include "search/gp/warp.hpp"
+
+#include <array>
+#include <map>
+#include <numbers>
+
+namespace ztune::gp {
+namespace {
+
+using SelectionParams = FeatureSelectingGp::Hyperparameters;
+
+constexpr int max_level = 7;
+constexpr int default_level = 4;
+constexpr int max_noise_level = 11;
+constexpr int default_noise_level = 9;
+/// Each gives the scale log(1 + squeeze * x), where x is a loss's place in their range.
+constexpr std::array log_warp_factors{1e-3, 1.0, 3.0, 10.0, 30.0, 100.0,
+                                      1e3,  1e4, 1e5, -0.7, -0.95};
+constexpr std::array additive_weights{0.0, 1.0, 8.0};
+// Logs of odds, set by test/bench/importance.py.
+/// Against each axis, and against any at all.
+constexpr double axis_penalty = 1;
+constexpr double first_axis_penalty = 1.5;
+/// Against a scale, for each factor of e between its slopes at the two ends.
+constexpr double warp_penalty = 2;
+/// By which a model must beat its rivals without an axis, for that to be needed.
+constexpr double min_score_margin = 1.5;
+
+/// One over the squared length scale.
+double inv_length_sq_at(int level) {
+    return 2 * std::pow(3, level - default_level);
+}
+
+/// As a share of the kernel's variance.
+double noise_at(int level) {
+    return 0.1 * std::pow(4, level - default_noise_level);
+}
+
+/// From the straight scale to ever stronger logarithms. Unlike `warps_of`, these go by the range,
+/// which a cluster of trials does not shrink, and their weights are in the losses' own units.
+OutputWarps range_warps(const Array& losses) {
+    const double range = losses.maxCoeff() - losses.minCoeff();
+    const Array shares = (losses - losses.minCoeff()) / range;
+    OutputWarps warps{Matrix(losses.size(), log_warp_factors.size()),
+                      Vector(log_warp_factors.size())};
+    for (Index k = 0; const double squeeze : log_warp_factors) {
+        const Array logs = (squeeze * shares).log1p();
+        const Array centred = (logs - logs.mean()) / squeeze;
+        const double deviation = std::sqrt(centred.square().mean());
+        warps.values.col(k) = centred / deviation;
+        // The lowest loss's own slope is left out: it is what the others are measured from.
+        warps.log_weights[k++] = -logs.sum() - (static_cast<double>(losses.size() - 1) *
+                                                (std::log(deviation) + std::log(range)));
+    }
+    return warps;
+}
+
+/// The covariances of one point with `count` others: a rational quadratic term over all the axes
+/// in use, plus one for each alone.
+template <typename Gaps>
+Array covariances(const SelectionParams& settings, Index count, Gaps gaps_along) {
+    const double weight = additive_weights.at(static_cast<std::size_t>(settings.additive));
+    Array together = Array::Ones(count);
+    Array alone = Array::Zero(count);
+    for (Index i = 0; i < settings.levels.size(); ++i) {
+        if (settings.levels[i] > 0) {
+            const double steepness = inv_length_sq_at(settings.levels[i]);
+            const Array& gaps = gaps_along(i);
+            together += steepness * gaps;
+            if (weight > 0) {
+                alone += (1 + (steepness * gaps)).inverse();
+            }
+        }
+    }
+    return (together.inverse() + (weight * alone)) / (1 + weight);
+}
+
+/// Looks for the most probable settings, a step at a time.
+class FeatureSelector {
+public:
+    struct Fit {
+        /// The log of the settings' probability.
+        double score = 0;
+        Index warp = 0;
+    };
+
+    FeatureSelector(const Matrix& points, const std::vector<bool>& ordered, const Array& losses,
+                    Index all_axes)
+        : warps_(range_warps(losses)), count_(losses.size()), all_axes_(all_axes) {
+        for (Index i = 0; const bool is_ordered : ordered) {
+            Array& gaps = squared_gaps_.emplace_back(count_ * (count_ + 1) / 2);
+            for (Index k = 0, first = 0; k < count_; first += count_ - k++) {
+                gaps.segment(first, count_ - k) =
+                    squared_gaps(points.col(i).tail(count_ - k), points(k, i), is_ordered);
+            }
+            ++i;
+        }
+    }
+
+    /// Climbs from the best pair of axes, since two may show no effect but together, and from all.
+    SelectionParams best() {
+        const Eigen::ArrayXi none = Eigen::ArrayXi::Zero(std::ssize(squared_gaps_));
+        SelectionParams best{none, default_noise_level, 0};
+        SelectionParams all{none + default_level, default_noise_level, 1};
+        // Rough and noisy, or smooth and exact: small steps seldom lead from one to the other.
+        for (const auto& [level, noise] :
+             {std::pair(default_level, default_noise_level), {default_level - 1, 3}}) {
+            take_if_better(best, hill_climb(best_pair(level, noise)));
+            take_if_better(all, {none + (level - 1), noise - 1, 1});
+        }
+        take_if_better(best, hill_climb(all));
+        return best;
+    }
+
+    /// How far the score falls without an axis that is in use, with or without another in its
+    /// place.
+    double score_margin(const SelectionParams& settings, Index axis) {
+        SelectionParams rival = settings;
+        rival.levels[axis] = 0;
+        const SelectionParams without = rival;
+        for (Index i = 0; i < settings.levels.size(); ++i) {
+            if (settings.levels[i] == 0) {
+                SelectionParams swapped = without;
+                swapped.levels[i] = settings.levels[axis];
+                take_if_better(rival, swapped);
+            }
+        }
+        for (const SelectionParams& move : shared_moves(rival)) {
+            take_if_better(rival, move);
+        }
+        return fit(settings).score - fit(rival).score;
+    }
+
+    /// The Cholesky factor of the points' covariance.
+    [[nodiscard]] Matrix factor(const SelectionParams& settings) const {
+        const Array pairs =
+            covariances(settings, squared_gaps_[0].size(), [&](Index i) -> const Array& {
+                return squared_gaps_[static_cast<std::size_t>(i)];
+            });
+        Matrix covariance = Matrix::Zero(count_, count_);
+        for (Index k = 0, first = 0; k < count_; first += count_ - k++) {
+            covariance.col(k).tail(count_ - k) = pairs.segment(first, count_ - k);
+        }
+        covariance.diagonal().array() += noise_at(settings.noise);
+        return cholesky_factor(std::move(covariance));
+    }
+
+    /// The losses' mean and scale are integrated out.
+    Fit fit(const SelectionParams& settings) {
+        std::vector<int> key(settings.levels.begin(), settings.levels.end());
+        key.insert(key.end(), {settings.noise, settings.additive});
+        const auto [found, is_new] = fits_.try_emplace(std::move(key));
+        Fit& result = found->second;
+        if (is_new) {
+            const Matrix lower = factor(settings);
+            Matrix whitened(count_, warps_.values.cols() + 1);
+            whitened << Vector::Ones(count_), warps_.values;
+            lower.triangularView<Eigen::Lower>().solveInPlace(whitened);
+            const Vector level = whitened.col(0).normalized();
+            const auto values = whitened.rightCols(warps_.values.cols());
+            const Array squares =
+                (values - (level * (level.transpose() * values))).colwise().squaredNorm();
+            const double half = static_cast<double>(count_ - 1) / 2;
+            const Array fits = warps_.log_weights.array() + log_priors(settings) +
+                               std::lgamma(half) - (half * (std::numbers::pi * squares).log());
+            result.score = fits.maxCoeff(&result.warp) - lower.diagonal().array().log().sum() -
+                           std::log(whitened.col(0).norm());
+        }
+        return result;
+    }
+
+    Vector values(const SelectionParams& settings) { return warps_.values.col(fit(settings).warp); }
+
+private:
+    /// For each scale. Every number of axes is as likely as another, but for the tolls. Noise alone
+    /// is more often skewed.
+    [[nodiscard]] Array log_priors(const SelectionParams& settings) const {
+        const Index used = (settings.levels > 0).count();
+        double sum = used > 0 ? -first_axis_penalty : 0;
+        for (Index k = 0; k < used; ++k) {
+            sum -= axis_penalty +
+                   std::log(static_cast<double>(all_axes_ - k) / static_cast<double>(k + 1));
+        }
+        const Array bends =
+            Eigen::Map<const Array>(log_warp_factors.data(), log_warp_factors.size()).log1p().abs();
+        return sum - ((used > 0 ? warp_penalty : warp_penalty / 2) * bends);
+    }
+
+    bool take_if_better(SelectionParams& settings, const SelectionParams& other) {
+        constexpr double least_gain = 0.05;
+        const bool better = fit(other).score > fit(settings).score + least_gain;
+        if (better) {
+            settings = other;
+        }
+        return better;
+    }
+
+    /// Or the best axis alone.
+    SelectionParams best_pair(int level, int noise) {
+        const auto with = [&](Index one, Index other) {
+            SelectionParams settings{Eigen::ArrayXi::Zero(std::ssize(squared_gaps_)), noise, 0};
+            settings.levels[one] = settings.levels[other] = level;
+            return settings;
+        };
+        SelectionParams best = with(0, 0);
+        for (Index i = 0; i < std::ssize(squared_gaps_); ++i) {
+            for (Index k = i; k < std::ssize(squared_gaps_); ++k) {
+                take_if_better(best, with(i, k));
+            }
+        }
+        return best;
+    }
+
+    /// An axis that comes or goes takes some noise with it.
+    static std::vector<SelectionParams> moves_along(Index axis, const SelectionParams& from) {
+        std::vector<SelectionParams> moves;
+        const auto add = [&](int level, int more_noise) {
+            SelectionParams& move = moves.emplace_back(from);
+            move.levels[axis] = std::min(level, max_level);
+            move.noise = std::clamp(from.noise + more_noise, 0, max_noise_level);
+        };
+        if (const int level = from.levels[axis]; level > 0) {
+            add(0, 0);
+            add(0, 1);
+            add(level - 1, 0);
+            add(level + 1, 0);
+        } else {
+            add(1, 0);
+            add(default_level - 1, -1);
+            add(default_level, 0);
+        }
+        return moves;
+    }
+
+    static std::vector<SelectionParams> shared_moves(const SelectionParams& from) {
+        std::vector<SelectionParams> moves;
+        for (const int by : {-3, -1, 1}) {
+            moves.emplace_back(from).noise = std::clamp(from.noise + by, 0, max_noise_level);
+        }
+        for (int alone = 0; alone < std::ssize(additive_weights); ++alone) {
+            moves.emplace_back(from).additive = alone;
+        }
+        for (const int by : {-1, 1}) {
+            SelectionParams& move = moves.emplace_back(from);
+            move.levels = (from.levels > 0).select((from.levels + by).max(1).min(max_level), 0);
+            move.noise = std::clamp(from.noise + by, 0, max_noise_level);
+        }
+        return moves;
+    }
+
+    SelectionParams hill_climb(SelectionParams settings) {
+        constexpr int most_sweeps = 6;
+        bool moved = true;
+        const auto take_best = [&](const std::vector<SelectionParams>& moves) {
+            for (const SelectionParams& move : moves) {
+                moved = take_if_better(settings, move) || moved;
+            }
+        };
+        for (int sweep = 0; sweep < most_sweeps && std::exchange(moved, false); ++sweep) {
+            take_best(shared_moves(settings));
+            for (Index i = 0; i < settings.levels.size(); ++i) {
+                take_best(moves_along(i, settings));
+            }
+        }
+        return settings;
+    }
+
+    OutputWarps warps_;
+    Index count_;
+    Index all_axes_;
+    /// For each axis, the lower triangle by columns.
+    std::vector<Array> squared_gaps_;
+    std::map<std::vector<int>, Fit> fits_;
+};
+
+/// The highest of the values that are not far out. Those lie past the gap in the top quarter that
+/// is widest beside the values below it, if it is wider than they are.
+double outlier_fence(const Array& values) {
+    const std::vector<double> list = sorted_values(values);
+    const double bottom = list[list.size() / 8];
+    double highest = list.back();
+    double widest = 1;
+    for (std::size_t k = list.size() - (list.size() / 4); k < list.size(); ++k) {
+        const double gap = list[k] - list[k - 1];
+        if (const double bulk = list[k - 1] - bottom; bulk > 0 && gap / bulk > widest) {
+            widest = gap / bulk;
+            highest = list[k - 1];
+        }
+    }
+    return highest;
+}
+
+} // namespace
+
+Array squared_gaps(const Array& places, double place, bool ordered) {
+    return ordered ? Array((places - place).square()) : (places != place).cast<double>() / 4;
+}
+
+FeatureSelectingGp::FeatureSelectingGp(Matrix points, std::vector<bool> ordered,
+                                       const Array& losses, Index all_axes)
+    : points_(std::move(points)), ordered_(std::move(ordered)) {
+    FeatureSelector selection(points_, ordered_, losses, all_axes);
+    settings_ = selection.best();
+    relevant_ = settings_.levels > 0;
+    for (Index i = 0; i < relevant_.size(); ++i) {
+        relevant_[i] = relevant_[i] && selection.score_margin(settings_, i) > min_score_margin;
+    }
+    log_evidence_ = selection.fit(settings_).score;
+    const Matrix whitening = centered_whitening(selection.factor(settings_));
+    const Vector whitened = whitening * selection.values(settings_);
+    const Array precisions = whitening.colwise().squaredNorm();
+    weights_ = whitening.transpose() * whitened;
+    const Array misses = weights_.array() / precisions;
+    explained_variance_ = std::max(0.0, 1 - misses.square().mean());
+    loo_z_scores_ = misses * (precisions / whitened.array().square().mean()).sqrt();
+}
+
+Array FeatureSelectingGp::predict(const Matrix& points) const {
+    Array sum = Array::Zero(points.rows());
+    for (Index k = 0; k < points_.rows(); ++k) {
+        sum += weights_[k] * covariances(settings_, points.rows(), [&](Index i) {
+                   return squared_gaps(points.col(i), points_(k, i),
+                                       ordered_[static_cast<std::size_t>(i)]);
+               });
+    }
+    return sum;
+}
+
+bool has_variation(const Array& losses) {
+    constexpr Index flukes = 2;
+    return std::ranges::all_of(losses,
+                               [&](double loss) { return (losses != loss).count() > flukes; });
+}
+
+RobustFit fit_without_outliers(const Matrix& points, const std::vector<bool>& ordered,
+                               const Array& losses, Index all_axes) {
+    constexpr double great_surprise = 3;
+    // One trial in twenty is a fluke, of any size within some powers of ten, up or down.
+    constexpr double rarity = 200;
+    const Array distances =
+        (losses - sorted_values(losses)[static_cast<std::size_t>(losses.size() / 2)]).abs();
+    const Array fluke_evidence =
+        -(distances > 0).select(distances, distances.mean()).log() - std::log(rarity);
+    FeatureSelectingGp best(points, ordered, losses, all_axes);
+    double best_evidence = best.log_evidence();
+    Indices rows = all_rows(losses.size());
+    // Gives the rows that it drops.
+    const auto try_with = [&](const Eigen::ArrayX<bool>& is_usual) {
+        Indices kept;
+        Indices dropped;
+        for (Index k = 0; const Index row : rows) {
+            (is_usual[k++] ? kept : dropped).push_back(row);
+        }
+        if (dropped.empty() || !has_variation(losses(kept))) {
+            return Indices{};
+        }
+        FeatureSelectingGp model(points(kept, Eigen::all), ordered, losses(kept), all_axes);
+        const double evidence =
+            model.log_evidence() + fluke_evidence.sum() - fluke_evidence(kept).sum();
+        if (evidence <= best_evidence) {
+            return Indices{};
+        }
+        best = std::move(model);
+        best_evidence = evidence;
+        rows = std::move(kept);
+        return dropped;
+    };
+    Indices far = try_with(losses <= outlier_fence(losses) && losses >= -outlier_fence(-losses));
+    Indices surprising = try_with(best.loo_z_scores().abs() < great_surprise);
+    return {std::move(best), std::move(far), std::move(surprising)};
+}
+
+} // namespace ztune::gp

@@ -1,0 +1,216 @@
+#include "analysis/node_effects.hpp"
+
+#include "analysis/factor_effects.hpp"
+
+#include <array>
+#include <map>
+#include <numeric>
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t min_jobs_tested = 10;
+/// On each side of a comparison.
+constexpr std::size_t min_jobs_per_group = 3;
+/// Of more, only the busiest are tested.
+constexpr std::size_t max_nodes_tested = 200;
+/// By which the crowded jobs' mean number of neighbours must exceed the others'.
+constexpr double min_neighbour_excess = 0.25;
+/// A change is too small to tell of if it is below both a share of the values, and of their range.
+constexpr double min_relative_effect = 0.01;
+constexpr double min_effect_of_range = 0.02;
+
+using JobIndices = std::vector<std::size_t>;
+
+/// What may have an effect, and the factor that stands for it.
+struct EffectCandidate {
+    NodeEffect effect;
+    gp::Factor factor;
+    /// How many units of the factor the effect is told for.
+    double scale = 1;
+};
+
+std::map<std::string, JobIndices> group_by_node(const std::vector<JobPlacement>& stays) {
+    std::map<std::string, JobIndices> groups;
+    for (std::size_t k = 0; k < stays.size(); ++k) {
+        groups[stays[k].node].push_back(k);
+    }
+    return groups;
+}
+
+/// How many other jobs were on a job's node. Whether it met any at all would go with its length,
+/// and so with a value that is a time.
+struct NeighbourCount {
+    /// Over its own time.
+    double mean = 0;
+    double at_start = 0;
+};
+
+std::vector<NeighbourCount> count_neighbours(const std::vector<JobPlacement>& stays) {
+    struct Moment {
+        int arrivals = 0;
+        /// From then on, beside any one job.
+        double others = 0;
+        /// The integral of `others` until then.
+        double seconds = 0;
+    };
+    std::vector<NeighbourCount> neighbours(stays.size());
+    for (const auto& [node, rows] : group_by_node(stays)) {
+        std::map<double, Moment> moments;
+        for (const std::size_t k : rows) {
+            ++moments[stays[k].start].arrivals;
+            --moments[stays[k].end].arrivals;
+        }
+        int jobs = 0;
+        double then = 0;
+        for (Moment last; auto& [time, moment] : moments) {
+            jobs += moment.arrivals;
+            moment.others = std::max(jobs - 1, 0);
+            moment.seconds = last.seconds + (last.others * (time - std::exchange(then, time)));
+            last = moment;
+        }
+        for (const std::size_t k : rows) {
+            const Moment& start = moments[stays[k].start];
+            const double length = stays[k].end - stays[k].start;
+            neighbours[k] = {length > 0 ? (moments[stays[k].end].seconds - start.seconds) / length
+                                        : start.others,
+                             start.others};
+        }
+    }
+    return neighbours;
+}
+
+std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& stays) {
+    std::vector<EffectCandidate> candidates;
+    for (const auto& [node, rows] : group_by_node(stays)) {
+        if (std::min(rows.size(), stays.size() - rows.size()) >= min_jobs_per_group) {
+            EffectCandidate& one = candidates.emplace_back();
+            one.effect = {.node = node, .jobs = rows.size()};
+            for (const std::size_t k : rows) {
+                one.factor.emplace_back(k, 1);
+            }
+        }
+    }
+    std::ranges::stable_sort(candidates, std::greater(),
+                             [](const EffectCandidate& one) { return one.effect.jobs; });
+    candidates.resize(std::min(candidates.size(), max_nodes_tested));
+    return candidates;
+}
+
+/// The factor is the log of the jobs on the node, as their times would be if they took turns.
+std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>& stays,
+                                                 const std::vector<double>& neighbours) {
+    struct Group {
+        std::size_t jobs = 0;
+        double neighbours = 0;
+        double amount = 0;
+
+        void add(double count) {
+            const auto size = static_cast<double>(++jobs);
+            neighbours += (count - neighbours) / size;
+            amount += (std::log1p(count) - amount) / size;
+        }
+    };
+    const double mean = std::accumulate(neighbours.begin(), neighbours.end(), 0.0) /
+                        static_cast<double>(neighbours.size());
+    EffectCandidate one;
+    Group crowded;
+    Group rest;
+    std::map<std::string, int> nodes;
+    for (std::size_t k = 0; k < stays.size(); ++k) {
+        one.factor.emplace_back(k, std::log1p(neighbours[k]));
+        (neighbours[k] > mean ? crowded : rest).add(neighbours[k]);
+        if (neighbours[k] > mean) {
+            ++nodes[stays[k].node];
+        }
+    }
+    if (std::min(crowded.jobs, rest.jobs) < min_jobs_per_group ||
+        crowded.neighbours - rest.neighbours < min_neighbour_excess) {
+        return std::nullopt;
+    }
+    one.scale = crowded.amount - rest.amount;
+    one.effect = {
+        .kind = NodeEffect::Kind::overlap,
+        .node =
+            std::ranges::max_element(nodes, {}, [](auto& entry) { return entry.second; })->first,
+        .jobs = crowded.jobs,
+        .nodes = nodes.size(),
+        .neighbours = crowded.neighbours,
+        .other_neighbours = rest.neighbours};
+    return one;
+}
+
+/// 1 or -1 where all losses have that sign, else 0.
+double common_loss_sign(const std::vector<JobPlacement>& stays) {
+    for (const double sign : {1, -1}) {
+        if (std::ranges::all_of(stays, [&](const JobPlacement& stay) {
+                return stay.loss.value_or(0) * sign > 0;
+            })) {
+            return sign;
+        }
+    }
+    return 0;
+}
+
+} // namespace
+
+std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain,
+                                          std::vector<JobPlacement> stays) {
+    std::erase_if(
+        stays, [](const JobPlacement& stay) { return stay.node.empty() || stay.end < stay.start; });
+    std::ranges::stable_sort(stays, {}, &JobPlacement::start);
+    std::vector<JobPlacement> measured;
+    std::array<std::vector<double>, 2> crowds;
+    for (std::size_t k = 0; const NeighbourCount& neighbours : count_neighbours(stays)) {
+        if (JobPlacement& stay = stays[k++]; stay.loss) {
+            measured.push_back(std::move(stay));
+            crowds[0].push_back(neighbours.mean);
+            crowds[1].push_back(neighbours.at_start);
+        }
+    }
+    if (measured.size() < min_jobs_tested) {
+        return {};
+    }
+    std::vector<EffectCandidate> candidates = node_candidates(measured);
+    for (const std::vector<double>& neighbours : crowds) {
+        if (auto overlap = overlap_candidate(measured, neighbours)) {
+            candidates.push_back(std::move(*overlap));
+        }
+    }
+    if (candidates.empty()) {
+        return {};
+    }
+
+    // A slow node multiplies a time or a rate.
+    const double sign = common_loss_sign(measured);
+    std::vector<UnitVector> points;
+    std::vector<double> values;
+    for (JobPlacement& stay : measured) {
+        const double loss = stay.loss.value_or(0);
+        points.push_back(std::move(stay.point));
+        values.push_back(sign == 0 ? loss : sign * std::log(sign * loss));
+    }
+    std::vector<gp::Factor> factors;
+    std::ranges::transform(candidates, std::back_inserter(factors), &EffectCandidate::factor);
+    const double least =
+        std::min(sign == 0 ? HUGE_VAL : min_relative_effect,
+                 min_effect_of_range * (std::ranges::max(values) - std::ranges::min(values)));
+
+    std::vector<NodeEffect> effects;
+    for (const gp::FactorEffect& offset :
+         gp::find_factor_effects(domain, points, values, factors)) {
+        NodeEffect effect = candidates[offset.factor].effect;
+        const double size = offset.coefficient * candidates[offset.factor].scale;
+        effect.relative = sign != 0;
+        effect.change = effect.relative ? sign * std::expm1(sign * size) : size;
+        if (effect.kind == NodeEffect::Kind::node
+                ? std::abs(size) >= least
+                : size >= least &&
+                      std::ranges::count(effects, effect.kind, &NodeEffect::kind) == 0) {
+            effects.push_back(std::move(effect));
+        }
+    }
+    return effects;
+}
+
+} // namespace ztune

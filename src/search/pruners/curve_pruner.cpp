@@ -1,0 +1,168 @@
+#include "search/pruners/curve_pruner.hpp"
+
+#include "search/curves.hpp"
+#include "search/gp/loss_predictor.hpp"
+#include "search/samplers/sampler.hpp"
+#include "spec/pattern.hpp"
+
+#include <fmt/core.h>
+
+namespace ztune {
+namespace {
+
+using PeerOutcome = Observation::Outcome;
+
+/// A trial that has run this share of its steps is left to finish.
+constexpr double nearly_done_fraction = 0.8;
+
+/// `reading 3`, or `step 300` where the log numbers its readings.
+std::string step_label(const Spec& spec, std::int64_t step) {
+    const auto& reading = spec.objective.pattern;
+    const bool numbered = reading && compile_pattern(reading->regex).step_group;
+    return fmt::format("{} {}", numbered ? "step" : "reading", step);
+}
+
+PeerComparison compare_with_peers(const Spec& spec, const History& history, std::size_t trial,
+                                  std::int64_t step) {
+    PeerComparison field;
+    field.step = step;
+    // Trials may log at different intervals. So all are averaged at the steps of this one, and only
+    // over a stretch that all have readings for.
+    const Curve& grid = history[trial].curve;
+    std::int64_t from = smoothing_start(step);
+    for (const Observation& peer : history) {
+        if (!peer.curve.empty() && peer.curve[0].step <= step) {
+            from = std::max(from, peer.curve[0].step);
+        }
+    }
+    field.loss = smoothed_loss(grid, step, grid, from).value_or(HUGE_VAL);
+    for (const Observation& peer : history) {
+        const bool complete = peer.outcome == PeerOutcome::complete;
+        const bool running = peer.outcome == PeerOutcome::pending;
+        const auto level = smoothed_loss(peer.curve, step, grid, from);
+        if (!level || &peer == &history[trial] ||
+            (!complete && !running && peer.outcome != PeerOutcome::pruned) ||
+            violated_constraint(spec, peer.point) != nullptr) {
+            continue;
+        }
+        field.peer_losses.push_back(*level);
+        if (complete) {
+            field.final_steps.push_back(static_cast<double>(last_step(peer.curve)));
+            field.best = std::min(field.best, peer.loss);
+        }
+        field.ahead += *level < field.loss ? 1 : 0;
+        field.running_ahead += *level < field.loss && running && peer.curve.size() > 1 ? 1 : 0;
+    }
+    return field;
+}
+
+/// Whether stopping a trial that has come this far saves steps, and leaves the study a result.
+bool is_worth_pruning(const Spec& spec, const History& history, const PeerComparison& field,
+                      std::int64_t reached) {
+    const auto is_short_of = [&](double length) {
+        return static_cast<double>(reached) < nearly_done_fraction * length;
+    };
+    if (!field.final_steps.empty()) {
+        return is_short_of(median_of(field.final_steps));
+    }
+    // Each stop starts another trial, and a sampler that learns has nothing to go by yet.
+    const bool more_to_come = std::ssize(history) < spec.trials;
+    if (more_to_come && sampler_info(spec).adaptive &&
+        std::ranges::count(history, PeerOutcome::pruned, &Observation::outcome) >=
+            std::max<std::int64_t>(spec.trials / 10, 1)) {
+        return false;
+    }
+    // Those that run may yet fail, which is worse if no more are to come; or they may break a
+    // bound.
+    const std::int64_t cap = spec.objective.stop_after();
+    return field.running_ahead >= (more_to_come ? 2 : 3) &&
+           std::ranges::none_of(spec.metrics,
+                                [](const Metric& one) { return one.min || one.max; }) &&
+           (cap == 0 || is_short_of(static_cast<double>(cap)));
+}
+
+/// How many whole runs the study can afford to give to trials that are behind. It aims to run a
+/// little under half of the steps, or as `factor` has it, and spends early, while the sampler and
+/// the forecasts have most to learn.
+double spare_run_budget(const Spec& spec, const History& history, std::size_t trial,
+                        double length) {
+    constexpr double most_in_advance = 10;
+    const double share = 1.4 / static_cast<double>(spec.stop_early.factor);
+    const auto start = static_cast<double>(spec.stop_early.start - 1);
+    double spent = 0;
+    for (const Observation& seen : history) {
+        const double done = (static_cast<double>(last_step(seen.curve)) - start) / (length - start);
+        const bool goes_on = seen.outcome == PeerOutcome::pending && &seen != &history[trial];
+        spent += std::clamp(done, goes_on ? 0.5 : 0.0, 1.0);
+    }
+    const auto begun = static_cast<double>(history.size());
+    const double advance = std::clamp(0.6 * share * (spec.trials - begun), 0.0, most_in_advance);
+    return (share * begun) + advance - spent - 1;
+}
+
+} // namespace
+
+std::string CurvePruner::format_loss(double loss) const {
+    return fmt::format("{:.6g}",
+                       spec_->objective.direction == Direction::minimize ? loss : 0 - loss);
+}
+
+// Adjusts the rule's verdict by how the complete trials' curves continued from this step.
+//
+// An adaptive sampler proposes mostly good points, so their early ranking says little. Pruning the
+// slow starters would teach the sampler to avoid them, so they may continue while the study has
+// steps to spare. New trials also tend to outrank older ones, so a good rank may not be enough once
+// no steps are left to spare.
+std::string CurvePruner::final_verdict(const History& history, std::size_t trial,
+                                       const PeerComparison& peers) const {
+    constexpr double max_allowance_stddevs = 2;
+    std::string reason = verdict(peers);
+    if (peers.final_steps.empty()) {
+        return reason;
+    }
+    const bool adaptive = sampler_info(*spec_).adaptive;
+    const double spare =
+        adaptive ? spare_run_budget(*spec_, history, trial, median_of(peers.final_steps)) : 0;
+    const bool is_strict = adaptive && spare < 1 && enforces_step_budget();
+    if (reason.empty() && !is_strict) {
+        return "";
+    }
+    const EncodedSpace space(*spec_);
+    const LossPredictor predict = fit_loss_predictor(space, history, peers.step);
+    if (!predict) {
+        return reason;
+    }
+    const auto [loss, stddev] = predict(history[trial]);
+    if (loss - (std::min(spare, max_allowance_stddevs) * stddev) <= peers.best) {
+        return "";
+    }
+    return !reason.empty() ? reason : "is not on course to clearly beat " + format_loss(peers.best);
+}
+
+std::string CurvePruner::reason_to_prune(const History& history, std::size_t trial,
+                                         std::int64_t judged) const {
+    const Curve& curve = history.at(trial).curve;
+    for (auto at = curve.rbegin(); at != curve.rend() && at->step > judged; ++at) {
+        const std::int64_t previous = std::next(at) == curve.rend() ? 0 : std::next(at)->step;
+        if (at->step < next_check(previous)) {
+            continue;
+        }
+        const PeerComparison peers = compare_with_peers(*spec_, history, trial, at->step);
+        if (std::ssize(peers.peer_losses) < min_peers()) {
+            continue;
+        }
+        if (peers.ahead == 0 || !is_worth_pruning(*spec_, history, peers, last_step(curve))) {
+            return "";
+        }
+        if (std::isinf(peers.loss)) {
+            return fmt::format("its value at {} is not finite", step_label(*spec_, at->step));
+        }
+        const std::string reason = final_verdict(history, trial, peers);
+        return reason.empty() ? ""
+                              : fmt::format("{} at {} {}", format_loss(peers.loss),
+                                            step_label(*spec_, at->step), reason);
+    }
+    return "";
+}
+
+} // namespace ztune

@@ -1,0 +1,208 @@
+#include "search/gp/student_t.hpp"
+#include "search/pruners/pruner.hpp"
+#include "search/time_objective.hpp"
+
+#include <array>
+#include <cmath>
+
+namespace ztune {
+namespace {
+
+/// How many trials go on to `confirm`, where any of them can win.
+constexpr std::size_t finalist_count = 3;
+constexpr std::size_t min_timings = 3;
+constexpr std::size_t max_timings = 100;
+/// So few values, even numbers, may be a switch.
+constexpr std::size_t max_switch_values = 3;
+/// A few runs that agree closely do not rule out a slow start.
+constexpr double jitter_fraction = 0.03;
+constexpr double jitter_seconds = 0.05;
+
+/// The time that a complete trial printed, and the time that it ran.
+struct RunTiming {
+    double reading = 0;
+    double seconds = 0;
+};
+
+std::vector<RunTiming> latest_timings(const Spec& spec, const History& history) {
+    std::vector<RunTiming> timings;
+    for (auto seen = history.rbegin(); seen != history.rend() && timings.size() < max_timings;
+         ++seen) {
+        if (!seen->has_loss() || seen->seconds <= 0) {
+            continue;
+        }
+        if (const auto reading =
+                TimeObjective(spec.objective, seen->point).reading_for(seen->loss)) {
+            timings.push_back({*reading, seen->seconds});
+        }
+    }
+    return timings;
+}
+
+/// Where the printed times are plainly the runs' own, in some usual unit: the longest that a run
+/// which prints this may take. Two trials can show that, if their times differ.
+std::optional<double> limit_if_reading_is_run_time(const std::vector<RunTiming>& timings,
+                                                   double reading) {
+    constexpr std::array units{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
+    constexpr double least_ratio = 1.3;
+    constexpr double least_covered = 0.85;
+    const auto [shortest, longest] = std::ranges::minmax(timings, {}, &RunTiming::reading);
+    for (const double unit : units) {
+        bool fits = longest.reading > least_ratio * shortest.reading;
+        double overhead = 0;
+        for (const RunTiming& one : timings) {
+            const double covered = one.reading * unit / one.seconds;
+            fits = fits && covered > least_covered && covered < 1 + jitter_fraction;
+            overhead = std::max(overhead, one.seconds - (one.reading * unit));
+        }
+        if (fits) {
+            return (reading * unit) + (2 * overhead);
+        }
+    }
+    return std::nullopt;
+}
+
+/// Run time as a straight line over the printed time.
+class RunTimeRegression {
+public:
+    explicit RunTimeRegression(std::vector<RunTiming> timings)
+        : timings_(std::move(timings)), count_(static_cast<double>(timings_.size())),
+          t_critical_(gp::student_quantile(1e-3, count_ - 2)) {
+        for (const RunTiming& one : timings_) {
+            mean_.reading += one.reading / count_;
+            mean_.seconds += one.seconds / count_;
+        }
+        for (const RunTiming& one : timings_) {
+            sum_squares_ += std::pow(one.reading - mean_.reading, 2);
+            slope_ += (one.reading - mean_.reading) * (one.seconds - mean_.seconds);
+        }
+        slope_ /= sum_squares_;
+        for (const RunTiming& one : timings_) {
+            const double excess = one.seconds - seconds_at(one.reading);
+            residual_stddev_ += excess * excess / (count_ - 2);
+            max_residual_ = std::max(max_residual_, excess);
+        }
+        residual_stddev_ = std::sqrt(residual_stddev_);
+    }
+
+    /// Whether a longer run means a longer reading, beyond what chance explains.
+    [[nodiscard]] bool is_significant() const {
+        return slope_ * std::sqrt(sum_squares_) > t_critical_ * residual_stddev_;
+    }
+
+    /// The longest that a run which prints this may plausibly take.
+    [[nodiscard]] double upper_bound_for(double reading) const {
+        const double leverage =
+            (1 / count_) + (std::pow(reading - mean_.reading, 2) / sum_squares_);
+        const double doubt = t_critical_ * residual_stddev_ * std::sqrt(1 + leverage);
+        return std::max(seconds_at(reading), 0.0) + std::max(doubt, max_residual_);
+    }
+
+private:
+    [[nodiscard]] double seconds_at(double reading) const {
+        return mean_.seconds + (slope_ * (reading - mean_.reading));
+    }
+
+    std::vector<RunTiming> timings_;
+    double count_;
+    /// The deviations that chance exceeds once in a thousand times.
+    double t_critical_;
+    RunTiming mean_;
+    /// The readings' sum of squares about their mean.
+    double sum_squares_ = 0;
+    double slope_ = 0;
+    double residual_stddev_ = 0;
+    double max_residual_ = 0;
+};
+
+/// Whether the point has a choice that no complete trial had, in a list of at most `longest`. Like
+/// a switch that compiles first, it may cost time that the reading leaves out.
+bool has_untimed_choice(const Spec& spec, const History& history, const Point& point,
+                        std::size_t longest) {
+    return std::ranges::any_of(spec.space, [&](const Parameter& parameter) {
+        const Value* const value = point.find(parameter.name);
+        const std::uint64_t size = parameter.size().value_or(UINT64_MAX);
+        if (value == nullptr || size > (value->is_number() ? max_switch_values : longest)) {
+            return false;
+        }
+        return std::ranges::none_of(history, [&](const Observation& seen) {
+            const Value* const theirs = seen.has_loss() ? seen.point.find(parameter.name) : nullptr;
+            return theirs != nullptr && *theirs == *value;
+        });
+    });
+}
+
+/// The run time past which a trial will print more than this.
+std::optional<double> run_time_for_reading(const Spec& spec, const History& history,
+                                           const Point& point, double reading) {
+    const std::vector<RunTiming> timings = latest_timings(spec, history);
+    auto longest = timings.empty() ? std::nullopt : limit_if_reading_is_run_time(timings, reading);
+    if (has_untimed_choice(spec, history, point, longest ? max_switch_values : SIZE_MAX)) {
+        return std::nullopt;
+    }
+    if (timings.size() >= min_timings) {
+        if (const RunTimeRegression clock(timings); clock.is_significant()) {
+            longest = std::min(longest.value_or(HUGE_VAL), clock.upper_bound_for(reading));
+        }
+    }
+    return longest ? std::optional((*longest * (1 + jitter_fraction)) + jitter_seconds)
+                   : std::nullopt;
+}
+
+/// Prunes a trial that has run for too long to win. The objective must be a time.
+class SlowerPruner final : public Pruner {
+public:
+    explicit SlowerPruner(const Spec& spec) : spec_(&spec) {}
+
+    [[nodiscard]] bool limits_run_time() const override { return true; }
+
+    [[nodiscard]] std::optional<double> time_limit(const History& history,
+                                                   const Point& point) const override {
+        const auto loss = loss_to_beat(*spec_, history);
+        TimeObjective cost(spec_->objective, point);
+        const auto reading = loss && cost.is_monotone() ? cost.reading_for(*loss) : std::nullopt;
+        if (!reading) {
+            return std::nullopt;
+        }
+        const auto seconds = spec_->objective.duration
+                                 ? reading
+                                 : run_time_for_reading(*spec_, history, point, *reading);
+        if (!seconds) {
+            return std::nullopt;
+        }
+        const double allowed = *seconds * (1 + spec_->stop_early.margin);
+        if (!std::holds_alternative<KubernetesSettings>(spec_->job) &&
+            !std::holds_alternative<CloudSettings>(spec_->job)) {
+            return allowed;
+        }
+        // These count whole seconds, so a run can be up to one longer than it is said to be.
+        return spec_->objective.duration ? std::ceil(allowed) : allowed + 1;
+    }
+
+private:
+    const Spec* spec_;
+};
+
+} // namespace
+
+std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
+    std::vector<double> losses;
+    for (const Observation& seen : history) {
+        if (seen.outcome == Observation::Outcome::complete &&
+            violated_constraint(spec, seen.point) == nullptr) {
+            losses.push_back(seen.loss);
+        }
+    }
+    const std::size_t place = spec.confirm > 0 ? finalist_count - 1 : 0;
+    if (losses.size() <= place) {
+        return std::nullopt;
+    }
+    std::ranges::nth_element(losses, losses.begin() + static_cast<std::ptrdiff_t>(place));
+    return losses[place];
+}
+
+std::unique_ptr<Pruner> make_slower_pruner(const Spec& spec) {
+    return std::make_unique<SlowerPruner>(spec);
+}
+
+} // namespace ztune

@@ -1,0 +1,84 @@
+#include "search/gp/candidates.hpp"
+#include "search/samplers/sampler.hpp"
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t design_candidate_count = 64;
+constexpr std::int64_t design_tries = 20'000;
+
+/// The log of the maximum projection criterion (Joseph, Gul and Ba, 2015): it grows when the
+/// point is near another along even one axis.
+double max_pro_criterion(const EncodedSpace& domain, const UnitVector& units,
+                         const EncodedTrials& sightings) {
+    constexpr double far = 0.3;
+    double total = -HUGE_VAL;
+    for (const EncodedTrial& other : sightings) {
+        double term = 0;
+        for (std::size_t i = 0; i < units.size(); ++i) {
+            const double gap = std::abs(units[i] - other.units[i]);
+            const bool other_choice = !domain.axes()[i].ordered && gap > 0;
+            term -=
+                2 * std::log(0.1 + (other_choice || std::isnan(gap) ? far : std::min(gap, far)));
+        }
+        total = std::max(total, term) + std::log1p(std::exp(-std::abs(total - term)));
+    }
+    return total;
+}
+
+/// The share of each ordered axis, around its middle, that is drawn from. The ends come in as
+/// trials fail, or when many start at once.
+double design_spread(const EncodedTrials& sightings) {
+    if (sightings.empty()) {
+        return 0.1;
+    }
+    const auto failed = std::ranges::count_if(
+        sightings, [](const EncodedTrial& one) { return one.is(Observation::Outcome::failed); });
+    const auto surplus = std::max<std::ptrdiff_t>(std::ssize(sightings) - 5, 0);
+    return std::min(1.0, 0.55 + (0.15 * static_cast<double>(failed)) +
+                             (0.05 * static_cast<double>(surplus)));
+}
+
+/// Returns feasible points for the start of a study, best first. The first trial goes near the
+/// center of the space, and later ones differ from every earlier trial along every axis.
+RankedCandidates design_candidates(const EncodedSpace& domain, const EncodedTrials& sightings,
+                                   Random& random) {
+    FeasibleFinder finder(domain, random, scaled_tries(domain, design_tries));
+    const double spread = design_spread(sightings);
+    const std::size_t count = sightings.empty() ? 1 : design_candidate_count;
+    RankedCandidates ranked;
+    while (ranked.size() < count && !finder.is_exhausted()) {
+        UnitVector units(domain.size());
+        for (std::size_t i = 0; i < units.size(); ++i) {
+            const bool has_middle = domain.axes()[i].ordered;
+            units[i] = 0.5 + ((random.uniform() - 0.5) * (has_middle ? spread : 1));
+        }
+        if (const auto legal = finder.repair(units) ? units : finder.sample()) {
+            ranked.emplace(max_pro_criterion(domain, *legal, sightings), *legal);
+        }
+    }
+    return ranked;
+}
+
+/// Bayesian optimization with Gaussian processes. It uses a space-filling design until there are
+/// enough results to fit them.
+class GpSampler final : public Sampler {
+public:
+    std::optional<Point> sample(const SampleRequest& request) override {
+        const EncodedSpace& space = *request.space;
+        const CandidatePicker& picker = *request.picker;
+        const auto point = picker.first_untried(gp_candidates(
+            space, request.trials, picker.proximity(), *request.warm_start, *request.random));
+        return point
+                   ? point
+                   : picker.best_untried(design_candidates(space, request.trials, *request.random));
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Sampler> make_gp_sampler() {
+    return std::make_unique<GpSampler>();
+}
+
+} // namespace ztune

@@ -1,0 +1,144 @@
+#include "search/feasible.hpp"
+#include "search/spec_checks/parameter_groups.hpp"
+#include "search/spec_checks/spec_checks.hpp"
+#include "util/error.hpp"
+
+#include <set>
+#include <span>
+
+namespace ztune {
+namespace {
+
+/// One value of one parameter.
+struct AxisChoice {
+    std::size_t axis = 0;
+    double unit = 0;
+    const Value* value = nullptr;
+};
+
+/// Choices, each as its axis and its unit.
+using ChoiceSet = std::set<std::pair<std::size_t, double>>;
+
+class ChoiceTester {
+public:
+    ChoiceTester(const Spec& spec, const Point& first,
+                 const std::function<void(const Point&)>& test)
+        : space_(spec, {}, true), first_(space_.encode(first)), test_(&test) {}
+
+    /// Tests one point that has all these values. If there is none, or its test fails, each half
+    /// of them is tested by itself.
+    void test_together(std::span<const AxisChoice> choices) const {
+        try {
+            if (const auto point = point_with(choices)) {
+                (*test_)(*point);
+                return;
+            }
+        } catch (const Error& error) {
+            if (choices.size() == 1) {
+                fail("with {} = {}: {}", space_.spec().space[choices[0].axis].name,
+                     choices[0].value->to_json().dump(), error.what());
+            }
+        }
+        if (choices.size() > 1) {
+            test_together(choices.first(choices.size() / 2));
+            test_together(choices.subspan(choices.size() / 2));
+        }
+    }
+
+private:
+    [[nodiscard]] std::optional<Point> point_with(std::span<const AxisChoice> choices) const {
+
+        EncodedSpace domain = space_;
+        UnitVector units = first_;
+        for (const AxisChoice& choice : choices) {
+            domain.fix(choice.axis, choice.unit, *choice.value);
+            domain.activate(choice.axis, units);
+        }
+        return repaired_point(domain, std::move(units));
+    }
+
+    EncodedSpace space_;
+    UnitVector first_;
+    const std::function<void(const Point&)>* test_;
+};
+
+/// Tests random points while they bring enough new choices, and returns the choices that passed.
+/// With many parameters, a few such points have most choices, however conditions and constraints
+/// tie the parameters together.
+ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Point&)>& test) {
+    constexpr std::int64_t tries = 100'000;
+    constexpr std::size_t fewest_new = 3;
+    const EncodedSpace domain(spec);
+    Random random(0, 0);
+    FeasibleFinder finder(domain, random, scaled_tries(domain, tries));
+    ChoiceSet passed;
+    while (const auto units = finder.sample()) {
+        try {
+            test(domain.decode(*units));
+        } catch (const Error&) {
+            break; // The tests of single choices name the one at fault.
+        }
+        const std::size_t before = passed.size();
+        for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+            if (!spec.space[axis].choices.empty() && !std::isnan((*units)[axis])) {
+                passed.emplace(axis, (*units)[axis]);
+            }
+        }
+        if (passed.size() < before + fewest_new) {
+            break;
+        }
+    }
+    return passed;
+}
+
+/// The choice with this index of each parameter of the group that has so many.
+std::vector<AxisChoice> nth_choices(std::size_t index, const SearchSpace& space,
+                                    const std::vector<std::size_t>& group) {
+    std::vector<AxisChoice> choices;
+    for (const std::size_t axis : group) {
+        const ValueList& all = space[axis].choices;
+        if (index < all.size()) {
+            choices.push_back({axis,
+                               (static_cast<double>(index) + 0.5) / static_cast<double>(all.size()),
+                               &all[index]});
+        }
+    }
+    return choices;
+}
+
+} // namespace
+
+void test_each_choice(const Spec& spec, const Point& first,
+                      const std::function<void(const Point&)>& test) {
+    const ChoiceTester tester(spec, first, test);
+    const ChoiceSet passed =
+        spec.space.size() > max_checked_singly ? test_random_points(spec, test) : ChoiceSet();
+    std::set<std::pair<std::string, std::string>> tested_conditions;
+    for (const std::vector<std::size_t>& group : parameter_groups(spec.space)) {
+        for (std::size_t index = 0;; ++index) {
+            std::vector<AxisChoice> choices = nth_choices(index, spec.space, group);
+            if (choices.empty()) {
+                break;
+            }
+            std::erase_if(choices, [&](const AxisChoice& choice) {
+                return passed.contains({choice.axis, choice.unit});
+            });
+            if (!choices.empty()) {
+                tester.test_together(choices);
+            }
+        }
+        for (const Condition& condition : spec.space[group[0]].when) {
+            const auto parent = std::ranges::find(spec.space, condition.parent, &Parameter::name);
+            const Value& value = condition.values[0];
+            // The values of a parent that has choices are tested with its own group.
+            if (parent->choices.empty() &&
+                tested_conditions.emplace(condition.parent, value.text()).second) {
+                const AxisChoice choice{static_cast<std::size_t>(parent - spec.space.begin()),
+                                        parent->to_unit(value).value_or(0), &value};
+                tester.test_together({&choice, 1});
+            }
+        }
+    }
+}
+
+} // namespace ztune

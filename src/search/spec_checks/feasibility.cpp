@@ -1,0 +1,120 @@
+#include "search/spec_checks/spec_checks.hpp"
+#include "search/suggester.hpp"
+#include "util/error.hpp"
+
+namespace ztune {
+namespace {
+
+constexpr std::size_t max_search_errors = 5;
+
+/// Returns a feasible point that has the `fixed` values, if one can be found. See `EncodedSpace`
+/// for `require_fixed`.
+std::optional<Point> find_feasible_point(const Spec& spec, const Point& held, bool insist) {
+    const EncodedSpace domain(spec, held, insist);
+    const TriedPoints none{{}, ProximityIndex(domain)};
+    GridCursor start;
+    CandidatePicker picker(domain, none, start);
+    Random random(0, 0);
+    const auto point = picker.pick_random(random);
+    return point ? point : picker.next_on_grid();
+}
+
+/// For each constraint that cannot be worked out for some points, the first reason.
+std::map<const Constraint*, std::string> evaluation_errors(const Spec& spec) {
+    constexpr int draws = 100;
+    std::map<const Constraint*, std::string> errors;
+    const EncodedSpace domain(spec);
+    Random random(0, 0);
+    for (int k = 0; k < draws && !spec.constraints.empty(); ++k) {
+        const Point point = domain.decode(domain.sample(random));
+        for (const Constraint& constraint : spec.constraints) {
+            try {
+                std::ignore = constraint.condition.violation(point);
+            } catch (const Error& error) {
+                errors.try_emplace(&constraint, error.what());
+            }
+        }
+    }
+    return errors;
+}
+
+/// The index of the first constraint that cannot hold together with those before it and the held
+/// values, given that all together cannot. Nothing if even with none there is no point.
+std::optional<std::size_t> first_conflicting_constraint(const Spec& spec, const Point& held,
+                                                        bool insist) {
+    std::size_t fewest = 0;
+    for (std::size_t most = spec.constraints.size(); fewest < most;) {
+        Spec part = spec;
+        const std::size_t middle = (fewest + most) / 2;
+        part.constraints.resize(middle);
+        if (find_feasible_point(part, held, insist)) {
+            fewest = middle + 1;
+        } else {
+            most = middle;
+        }
+    }
+    return fewest > 0 ? std::optional(fewest - 1) : std::nullopt;
+}
+
+std::string infeasible_space_error(const Spec& spec,
+                                   const std::map<const Constraint*, std::string>& errors) {
+    const std::size_t index = first_conflicting_constraint(spec, {}, false).value_or(0);
+    const Constraint& culprit = spec.constraints.at(index);
+    Spec alone = spec;
+    alone.constraints = {culprit};
+    const bool by_itself = index == 0 || !find_feasible_point(alone, {}, false);
+    const auto error = errors.find(&culprit);
+    return fmt::format("{}: constraints: no point was found that satisfies '{}'{}; {}",
+                       culprit.location, culprit.condition.text(),
+                       by_itself ? "" : " together with the constraints before it",
+                       error != errors.end() ? error->second : "loosen it, or widen the ranges");
+}
+
+std::string infeasible_enqueue_error(const Spec& spec, const EnqueuedPoint& wish) {
+    const auto index = first_conflicting_constraint(spec, wish.point, true);
+    return fmt::format(
+        "{}: enqueue: no point with {} {}", wish.location, wish.point.describe(),
+        index ? fmt::format("satisfies the constraint '{}'",
+                            spec.constraints[*index].condition.text())
+              : "exists, since a parameter's 'when' does not hold there; leave that one out");
+}
+
+} // namespace
+
+Strings check_feasibility(const Spec& spec) {
+    const auto errors = evaluation_errors(spec);
+    if (!spec.constraints.empty() && !find_feasible_point(spec, {}, false)) {
+        throw Error(infeasible_space_error(spec, errors));
+    }
+    Strings lines;
+    if (const Point defaults = default_point(spec.space);
+        !find_feasible_point(spec, defaults, false)) {
+        const Constraint& culprit =
+            spec.constraints.at(first_conflicting_constraint(spec, defaults, false).value_or(0));
+        lines.push_back(fmt::format("{}: constraints: the defaults, which are trial 0, break '{}'",
+                                    culprit.location, culprit.condition.text()));
+    }
+    for (const EnqueuedPoint& wish : spec.enqueue) {
+        if (lines.size() < max_search_errors && !find_feasible_point(spec, wish.point, true)) {
+            lines.push_back(infeasible_enqueue_error(spec, wish));
+        }
+    }
+    if (!lines.empty()) {
+        throw Error(join(lines, "\n"));
+    }
+    for (const auto& [constraint, error] : errors) {
+        lines.push_back(fmt::format("{}: points for which a constraint cannot be worked out are "
+                                    "not tried: {}",
+                                    constraint->location, error));
+    }
+    return lines;
+}
+
+bool grid_exceeds(const Spec& spec, int count) {
+    const auto steps = (count + std::int64_t{100'000}) * std::ssize(spec.space);
+    return first_on_grid(EncodedSpace(spec), steps,
+                         [&](const Point& /*point*/) { return --count < 0; })
+        .has_value();
+}
+
+} // namespace ztune

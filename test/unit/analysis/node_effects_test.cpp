@@ -1,0 +1,165 @@
+#include "analysis/node_effects.hpp"
+#include "search/search_helpers.hpp"
+
+using namespace ztune;
+
+namespace {
+
+using Placements = std::vector<JobPlacement>;
+using EffectKind = NodeEffect::Kind;
+
+const Spec& two_float_spec() {
+    static const Spec spec =
+        search_spec("{a: {type: float, low: 0, high: 1}, b: {type: float, low: 0, high: 1}}");
+    return spec;
+}
+
+/// Random points of a bowl, one after another, on like nodes in turn.
+Placements random_placements(int trials, int nodes, double noise = 0.03, int seed = 1) {
+    const EncodedSpace domain(two_float_spec());
+    Random random(seed, 1);
+    Placements stays;
+    for (int k = 0; k < trials; ++k) {
+        const UnitVector x = domain.sample(random);
+        const double loss = 1 + (4 * std::pow(x[0] - 0.3, 2)) + (3 * std::pow(x[1] - 0.7, 2));
+        stays.push_back({fmt::format("n{}", k % nodes), k + 0.0, k + 1.0,
+                         loss * std::exp(noise * random.normal()), x});
+    }
+    return stays;
+}
+
+void scale_loss(JobPlacement& stay, double factor) {
+    stay.loss = stay.loss.value_or(0) * factor;
+}
+
+Placements with_slow_node(Placements stays, const std::string& node, double factor) {
+    for (JobPlacement& stay : stays) {
+        scale_loss(stay, stay.node == node ? factor : 1);
+    }
+    return stays;
+}
+
+/// Every third job gets a neighbour with no value, on that node.
+Placements with_overlap(Placements stays, const std::string& node, double factor) {
+    for (std::size_t k = 0, count = stays.size(); k < count; k += 3) {
+        scale_loss(stays[k], factor);
+        stays.push_back({node, stays[k].start, stays[k].end, {}, {}});
+    }
+    return stays;
+}
+
+std::vector<NodeEffect> effects_for(const Placements& stays) {
+    return find_node_effects(EncodedSpace(two_float_spec()), stays);
+}
+
+NodeEffect check_only_effect(const Placements& stays, EffectKind kind, const std::string& node,
+                             double change) {
+    const auto effects = effects_for(stays);
+    REQUIRE(effects.size() == 1);
+    CHECK(effects[0].kind == kind);
+    CHECK(effects[0].node == node);
+    CHECK(std::abs(effects[0].change - change) < 0.06);
+    return effects[0];
+}
+
+} // namespace
+
+TEST_CASE("a node that differs is named, with the size of its effect") {
+    const Placements stays = with_slow_node(random_placements(36, 4), "n2", 1.3);
+    CHECK(check_only_effect(stays, EffectKind::node, "n2", 0.3).jobs == 9);
+    check_only_effect(with_slow_node(random_placements(36, 4, 0), "n2", 1.3), EffectKind::node,
+                      "n2", 0.3);
+    check_only_effect(with_slow_node(random_placements(36, 4), "n1", 0.7), EffectKind::node, "n1",
+                      -0.3);
+
+    Placements with_flukes = stays;
+    scale_loss(with_flukes[4], 10);
+    scale_loss(with_flukes[21], 6);
+    check_only_effect(with_flukes, EffectKind::node, "n2", 0.3);
+
+    Placements rates = stays;
+    for (JobPlacement& stay : rates) {
+        stay.loss = -1000 / stay.loss.value_or(0);
+    }
+    CHECK(check_only_effect(rates, EffectKind::node, "n2", 1 - (1 / 1.3)).relative);
+
+    Placements around_zero = random_placements(36, 4, 0.01);
+    for (JobPlacement& stay : around_zero) {
+        stay.loss = stay.loss.value_or(0) - (stay.node == "n3" ? 1.5 : 2);
+    }
+    CHECK_FALSE(check_only_effect(around_zero, EffectKind::node, "n3", 0.5).relative);
+}
+
+TEST_CASE("of two nodes the worse is named, and two slow ones both are") {
+    check_only_effect(with_slow_node(random_placements(30, 2), "n0", 1.3), EffectKind::node, "n0",
+                      0.3);
+    check_only_effect(with_slow_node(random_placements(30, 2), "n1", 1.3), EffectKind::node, "n1",
+                      0.3);
+    std::set<std::string> named;
+    for (const NodeEffect& one : effects_for(
+             with_slow_node(with_slow_node(random_placements(40, 4), "n0", 1.3), "n3", 1.3))) {
+        named.insert(one.node);
+    }
+    CHECK(named == std::set<std::string>{"n0", "n3"});
+}
+
+TEST_CASE("a long study's every trial counts") {
+    check_only_effect(with_slow_node(random_placements(1500, 100), "n57", 1.1), EffectKind::node,
+                      "n57", 0.1);
+}
+
+TEST_CASE("an overlap is named where it is on one node and makes values worse") {
+    const NodeEffect effect = check_only_effect(with_overlap(random_placements(36, 1), "n0", 1.3),
+                                                EffectKind::overlap, "n0", 0.3);
+    CHECK(effect.jobs == 12);
+    CHECK(effect.neighbours == 1);
+    CHECK(effect.other_neighbours == 0);
+    CHECK(effects_for(with_overlap(random_placements(36, 1), "elsewhere", 1.3)).empty());
+    CHECK(effects_for(with_overlap(random_placements(36, 1), "n0", 0.7)).empty());
+}
+
+TEST_CASE("like nodes are seldom blamed") {
+    for (const double noise : {0.0, 0.03, 0.5}) {
+        int alarms = 0;
+        for (int seed = 0; seed < 20; ++seed) {
+            alarms +=
+                effects_for(with_overlap(random_placements(36, 4, noise, seed), "n0", 1)).empty()
+                    ? 0
+                    : 1;
+        }
+        CAPTURE(noise);
+        CHECK(alarms <= 1);
+    }
+}
+
+TEST_CASE("a node is not blamed for its points, its outlier, a drift or a trifle") {
+    Placements by_point = random_placements(40, 1);
+    for (JobPlacement& stay : by_point) {
+        stay.node = stay.point[0] > 0.7 ? "big" : "small";
+    }
+    CHECK(effects_for(by_point).empty());
+
+    Placements fluke = random_placements(36, 12);
+    scale_loss(fluke[5], 20);
+    CHECK(effects_for(fluke).empty());
+
+    Placements drifting = random_placements(40, 1);
+    for (JobPlacement& stay : drifting) {
+        stay.node = fmt::format("n{}", static_cast<int>(stay.start) / 10);
+        scale_loss(stay, 1 + (stay.start / 100));
+    }
+    CHECK(effects_for(drifting).empty());
+    CHECK(effects_for(with_slow_node(random_placements(240, 4, 0), "n0", 1.005)).empty());
+}
+
+TEST_CASE("nothing is told of nodes with one trial each, or of values that are all the same") {
+    CHECK(effects_for(with_slow_node(random_placements(40, 40), "n7", 1.5)).empty());
+    CHECK(effects_for(with_slow_node(random_placements(8, 2), "n1", 2)).empty());
+    for (const double loss : {0.0, 0.1, -1e308}) {
+        Placements stays = random_placements(36, 4);
+        for (JobPlacement& stay : stays) {
+            stay.loss = loss;
+        }
+        CHECK(effects_for(stays).empty());
+    }
+}
