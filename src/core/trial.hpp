@@ -67,7 +67,7 @@ struct Caveat {
         metric_changed,   ///< A metric of the best trial differs much from the baseline's.
         node_effect,      ///< Nodes or neighbouring jobs have skewed the values.
         rough_importance, ///< The importances are uncertain.
-        doubtful_trials,  ///< The best trial or the baseline has caveats of its own.
+        doubtful_trials,  ///< The best trial or the baseline has a caveat.
         stale_pruning,    ///< Trials were pruned by an objective that `rescore` has replaced.
     };
 
@@ -127,10 +127,10 @@ using Metrics = std::map<std::string, std::optional<double>>;
 /// What a job asked a batch scheduler for, as far as that is known.
 struct ResourceRequest {
     std::optional<Duration> time;
-    /// `time` is what `walltime: auto` predicted, and less than the script's own limit.
+    /// `time` was predicted by `walltime: auto`, and is less than the limit in the script.
     bool estimated = false;
     int cpus = 0;
-    /// For the whole job.
+    /// The total memory of the job.
     std::int64_t memory_kb = 0;
     /// The partition, for Slurm.
     std::string queue;

@@ -148,9 +148,9 @@ std::string_view AnsiStripper::strip(std::string_view bytes) {
         return bytes;
     }
     // Stripping never makes a text longer.
-    static std::string cleaned;
-    cleaned.resize(std::max(cleaned.size(), partial_character_.size() + bytes.size()));
-    out_ = cleaned.data();
+    static std::string stripped;
+    stripped.resize(std::max(stripped.size(), partial_character_.size() + bytes.size()));
+    out_ = stripped.data();
     if (starts_with_redraw_) {
         redraws_->push_back(out_);
     }
@@ -170,7 +170,7 @@ std::string_view AnsiStripper::strip(std::string_view bytes) {
         bytes.remove_prefix(bytes.empty() ? 0 : consume_special(bytes));
     }
     starts_with_redraw_ = !redraws_->empty() && redraws_->back() == out_;
-    return {cleaned.data(), out_};
+    return {stripped.data(), out_};
 }
 
 } // namespace ztune

@@ -2,6 +2,7 @@
 
 #include "metrics/lines.hpp"
 #include "util/regex.hpp"
+#include "util/regex_cache.hpp"
 #include "util/strings.hpp"
 #include "util/unicode.hpp"
 
@@ -14,10 +15,10 @@ namespace {
 struct FatalLine {
     /// Text that every such line contains. The pattern is only compiled if a log contains it.
     std::string_view text;
-    std::string_view pattern;
+    const char* pattern;
 };
 
-constexpr std::string_view shell_signal_pattern =
+constexpr const char* shell_signal_pattern =
     R"((?:^|: line \d+: +\d+ )(?:Killed|Segmentation fault|Aborted|Bus error|)"
     R"(Illegal instruction|Floating point exception)(?: +\(core dumped\)| *$|  ))";
 
@@ -57,11 +58,11 @@ constexpr std::array fatal_lines{
 };
 
 /// Matches bash's notice about a helper process that scripts commonly kill on purpose.
-constexpr std::string_view killed_helper_pattern =
+constexpr const char* killed_helper_pattern =
     R"(Killed  .*(?:nvidia-smi|dcgmi|tensorboard|serve|monitor|watch|sleep|tail |top |stat ))";
 
 /// Python prints these before the traceback of an error that does not end the program.
-constexpr std::string_view harmless_context =
+constexpr const char* harmless_context =
     R"(Exception ignored|Exception in thread|Error in atexit|--- Logging error ---|)"
     R"(Exception in callback|exception was never retrieved|Exception occurred during processing)";
 
@@ -82,16 +83,11 @@ struct CrashMatch {
 };
 
 std::optional<CrashMatch> last_fatal_line(std::string_view text, const FatalLine& kind) {
-    std::optional<Regex> pattern;
     std::optional<CrashMatch> last;
     for (std::size_t at = text.find(kind.text); at != std::string_view::npos;
          at = text.find(kind.text, next_line(text, at))) {
-        if (!pattern) {
-            pattern.emplace(std::string(kind.pattern));
-        }
-        static Regex killed_helper{std::string(killed_helper_pattern)};
         if (const std::string_view line = line_at(text, at);
-            pattern->search(line) && !killed_helper.search(line)) {
+            matches(kind.pattern, line) && !matches(killed_helper_pattern, line)) {
             last = {line, next_line(text, at), true};
         }
     }
@@ -109,8 +105,7 @@ std::optional<CrashMatch> parse_traceback(std::string_view text, std::size_t at)
             first_frame.find("File") > label_width) {
             line.remove_prefix(label_width);
         }
-        static Regex error(R"(\A[A-Za-z_][\w.]*(?::|$))");
-        if (error.search(line)) {
+        if (matches(R"(\A[A-Za-z_][\w.]*(?::|$))", line)) {
             return CrashMatch{line, next_line(text, at), false};
         }
     }
@@ -141,8 +136,7 @@ std::optional<CrashMatch> last_traceback(std::string_view text) {
         const std::string_view context =
             previous == std::string_view::npos ? "" : line_at(before, previous);
         if (!contains(context, "above exception")) {
-            static Regex harmless_line{std::string(harmless_context)};
-            harmless = harmless_line.search(context);
+            harmless = matches(harmless_context, context);
         }
         if (!harmless && !is_caught_or_probe(line_at(text, next_line(text, at))) &&
             !in_word_list(found->line.substr(0, found->line.find(':')), harmless_errors)) {

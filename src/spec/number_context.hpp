@@ -3,8 +3,8 @@
 #include "util/regex.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <string>
-#include <vector>
 
 namespace ztune {
 
