@@ -1,44 +1,67 @@
 #pragma once
 
-// For http.cpp alone.
+// Only http.cpp includes this file.
+
+#include "util/error.hpp"
 
 #include <curl/curl.h>
+#include <dlfcn.h>
 
 namespace ztune {
 
-/// libcurl's functions. Loading it and its thirty libraries takes several times as long as all the
-/// rest of a start, which a local trial's supervisor would pay for each time.
-struct Curl {
-    /// Throws `Error` if the library is not there.
-    Curl();
+#ifdef __APPLE__
+constexpr const char* curl_soname = "libcurl.4.dylib";
+#else
+constexpr const char* curl_soname = "libcurl.so.4";
+#endif
 
-    decltype(&curl_easy_cleanup) easy_cleanup = nullptr;
-    decltype(&curl_easy_getinfo) easy_getinfo = nullptr;
-    decltype(&curl_easy_init) easy_init = nullptr;
-    decltype(&curl_easy_setopt) easy_setopt = nullptr;
-    decltype(&curl_easy_strerror) easy_strerror = nullptr;
-    decltype(&curl_free) free = nullptr;
-    decltype(&curl_getdate) getdate = nullptr;
-    decltype(&curl_global_init) global_init = nullptr;
-    decltype(&curl_multi_add_handle) multi_add_handle = nullptr;
-    decltype(&curl_multi_cleanup) multi_cleanup = nullptr;
-    decltype(&curl_multi_info_read) multi_info_read = nullptr;
-    decltype(&curl_multi_init) multi_init = nullptr;
-    decltype(&curl_multi_perform) multi_perform = nullptr;
-    decltype(&curl_multi_poll) multi_poll = nullptr;
-    decltype(&curl_multi_remove_handle) multi_remove_handle = nullptr;
-    decltype(&curl_share_cleanup) share_cleanup = nullptr;
-    decltype(&curl_share_init) share_init = nullptr;
-    decltype(&curl_share_setopt) share_setopt = nullptr;
-    decltype(&curl_slist_append) slist_append = nullptr;
-    decltype(&curl_slist_free_all) slist_free_all = nullptr;
-    decltype(&curl_url) url = nullptr;
-    decltype(&curl_url_cleanup) url_cleanup = nullptr;
-    decltype(&curl_url_get) url_get = nullptr;
-    decltype(&curl_url_set) url_set = nullptr;
+/// Looks up a function of libcurl. Throws `Error` if the library or the function is missing.
+template <typename Function> Function* find_in_libcurl(const char* name) {
+    void* const library = ::dlopen(curl_soname, RTLD_NOW);
+    void* const function = library != nullptr ? ::dlsym(library, name) : nullptr;
+    if (function == nullptr) {
+        fail("this back end needs libcurl 7.77 or later; install it: {}", ::dlerror());
+    }
+    return reinterpret_cast<Function*>(function);
+}
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is the name of a member
+#define ZTUNE_CURL_FUNCTION(name)                                                                  \
+    decltype(&curl_##name) name = find_in_libcurl<decltype(curl_##name)>("curl_" #name)
+
+/// The functions of libcurl. ztune does not link libcurl, because loading its thirty libraries
+/// triples the start-up time, and ztune starts again as the supervisor of each local trial.
+struct Curl {
+    ZTUNE_CURL_FUNCTION(easy_cleanup);
+    ZTUNE_CURL_FUNCTION(easy_getinfo);
+    ZTUNE_CURL_FUNCTION(easy_init);
+    ZTUNE_CURL_FUNCTION(easy_setopt);
+    ZTUNE_CURL_FUNCTION(easy_strerror);
+    ZTUNE_CURL_FUNCTION(free);
+    ZTUNE_CURL_FUNCTION(getdate);
+    ZTUNE_CURL_FUNCTION(global_init);
+    ZTUNE_CURL_FUNCTION(multi_add_handle);
+    ZTUNE_CURL_FUNCTION(multi_cleanup);
+    ZTUNE_CURL_FUNCTION(multi_info_read);
+    ZTUNE_CURL_FUNCTION(multi_init);
+    ZTUNE_CURL_FUNCTION(multi_perform);
+    ZTUNE_CURL_FUNCTION(multi_poll);
+    ZTUNE_CURL_FUNCTION(multi_remove_handle);
+    ZTUNE_CURL_FUNCTION(share_cleanup);
+    ZTUNE_CURL_FUNCTION(share_init);
+    ZTUNE_CURL_FUNCTION(share_setopt);
+    ZTUNE_CURL_FUNCTION(slist_append);
+    ZTUNE_CURL_FUNCTION(slist_free_all);
+    ZTUNE_CURL_FUNCTION(url);
+    ZTUNE_CURL_FUNCTION(url_cleanup);
+    ZTUNE_CURL_FUNCTION(url_get);
+    ZTUNE_CURL_FUNCTION(url_set);
 };
 
-/// It is loaded by the first call.
-const Curl& curl();
+/// Returns the functions of libcurl, which the first call loads.
+inline const Curl& curl() {
+    static const Curl functions;
+    return functions;
+}
 
 } // namespace ztune

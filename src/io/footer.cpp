@@ -3,6 +3,7 @@
 #include "io/log.hpp"
 #include "io/signals.hpp"
 #include "util/display_width.hpp"
+#include "util/environment.hpp"
 
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -11,7 +12,6 @@
 
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <utility>
 
 namespace ztune {
@@ -36,21 +36,8 @@ extern "C" void on_job_control(int number) {
     errno = saved;
 }
 
-void set_job_control_handler(void (*handler)(int)) {
-    for (const int number : {SIGTSTP, SIGCONT}) {
-        struct sigaction action{};
-        ::sigaction(number, nullptr, &action);
-        if (action.sa_handler != SIG_IGN) {
-            action.sa_handler = handler;
-            action.sa_flags = SA_RESTART;
-            ::sigaction(number, &action, nullptr);
-        }
-    }
-}
-
 std::string lowercase_env(const char* name) {
-    const char* const value = std::getenv(name);
-    return value != nullptr ? lower(value) : "";
+    return lower(getenv_or_empty(name));
 }
 
 bool is_utf8_locale() {
@@ -129,7 +116,7 @@ bool is_interactive_terminal() {
 
 Footer::Footer() {
     active_footer = this;
-    set_job_control_handler(on_job_control);
+    set_signal_handler({SIGTSTP, SIGCONT}, on_job_control);
     redirect_log([this](std::string_view line) { buffer_log_line(line); });
 }
 
@@ -137,7 +124,7 @@ Footer::~Footer() {
     handle_suspend();
     erase();
     redirect_log({});
-    set_job_control_handler(SIG_DFL);
+    set_signal_handler({SIGTSTP, SIGCONT}, SIG_DFL);
     active_footer = nullptr;
 }
 
@@ -175,9 +162,9 @@ void Footer::handle_suspend() {
     if (got_sigtstp != 0) {
         got_sigtstp = 0;
         erase();
-        set_job_control_handler(SIG_DFL);
+        set_signal_handler({SIGTSTP, SIGCONT}, SIG_DFL);
         ::raise(SIGTSTP);
-        set_job_control_handler(on_job_control);
+        set_signal_handler({SIGTSTP, SIGCONT}, on_job_control);
     }
 }
 

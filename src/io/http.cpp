@@ -68,9 +68,8 @@ std::string redact_url(std::string_view url) {
     }
     for (const std::string& pair : split(url.substr(query), "?&")) {
         const std::string key = pair.substr(0, pair.find('='));
-        const bool secret = std::ranges::any_of(
-            std::array{"token", "continue", "sig", "key", "secret", "password", "credential"},
-            [&](const char* word) { return contains(lower(key), word); });
+        const bool secret = contains_any_phrase(
+            key, {"token", "continue", "sig", "key", "secret", "password", "credential"});
         shown += (contains(shown, "?") ? "&" : "?") + (secret ? key + "=..." : pair);
     }
     return shown;
@@ -196,10 +195,10 @@ void set_request_options(Transfer& transfer, long silent_seconds) {
 }
 
 HttpResponse::ErrorKind classify_curl_error(const Transfer& transfer, CURLcode code) {
-    using Trouble = HttpResponse::ErrorKind;
+    using ErrorKind = HttpResponse::ErrorKind;
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
         code == CURLE_SSL_CACERT_BADFILE) {
-        return Trouble::untrusted;
+        return ErrorKind::untrusted;
     }
     long from_proxy = 0;
     curl().easy_getinfo(transfer.easy.get(), CURLINFO_HTTP_CONNECTCODE, &from_proxy);
@@ -207,9 +206,10 @@ HttpResponse::ErrorKind classify_curl_error(const Transfer& transfer, CURLcode c
     // libcurl has no code for a TLS alert.
     if (from_proxy == 403 || from_proxy == 407 ||
         (contains(words, "alert") && (contains(words, "certificate") || contains(words, " ca")))) {
-        return Trouble::refused;
+        return ErrorKind::refused;
     }
-    return transfer.response.body.size() > max_body_size ? Trouble::too_large : Trouble::transient;
+    return transfer.response.body.size() > max_body_size ? ErrorKind::too_large
+                                                         : ErrorKind::transient;
 }
 
 void finish_transfer(Transfer& transfer, CURLcode code) {

@@ -1,5 +1,6 @@
 #include "io/process.hpp"
 
+#include "util/environment.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
 
@@ -10,7 +11,6 @@
 #include <unistd.h>
 
 #ifdef __APPLE__
-#include <crt_externs.h>
 #include <mach-o/dyld.h>
 #else
 #include <sys/prctl.h>
@@ -24,14 +24,6 @@
 namespace ztune {
 namespace {
 
-char** raw_environ() {
-#ifdef __APPLE__
-    return *_NSGetEnviron();
-#else
-    return environ;
-#endif
-}
-
 /// The entries of a folder whose names are numbers.
 std::vector<int> numbered_entries(const fs::path& folder) {
     std::vector<int> numbers;
@@ -44,15 +36,10 @@ std::vector<int> numbered_entries(const fs::path& folder) {
     return numbers;
 }
 
-Strings merged_environment(const std::map<std::string, std::string>& changes) {
+Strings merged_environment(std::map<std::string, std::string> variables) {
+    variables.merge(environment_variables());
     Strings entries;
-    for (const char* const* entry = raw_environ(); *entry != nullptr; ++entry) {
-        const std::string text(*entry);
-        if (!changes.contains(text.substr(0, text.find('=')))) {
-            entries.push_back(text);
-        }
-    }
-    for (const auto& [name, value] : changes) {
+    for (const auto& [name, value] : variables) {
         entries.push_back(name + "=" + value);
     }
     return entries;

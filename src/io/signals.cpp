@@ -1,6 +1,7 @@
 #include "io/signals.hpp"
 
 #include "util/files.hpp"
+#include "util/strings.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -32,20 +33,19 @@ extern "C" void exit_now(int number) {
     ::_exit(128 + number);
 }
 
+} // namespace
+
 void set_signal_handler(std::initializer_list<int> numbers, void (*handler)(int)) {
     for (const int number : numbers) {
         struct sigaction action{};
         ::sigaction(number, nullptr, &action);
-        if (number == SIGHUP && action.sa_handler == SIG_IGN) {
-            continue; // under nohup
+        if (action.sa_handler != SIG_IGN || !has(std::array{SIGHUP, SIGTSTP, SIGCONT}, number)) {
+            action.sa_handler = handler;
+            action.sa_flags = SA_RESTART;
+            ::sigaction(number, &action, nullptr);
         }
-        action.sa_handler = handler;
-        action.sa_flags = SA_RESTART;
-        ::sigaction(number, &action, nullptr);
     }
 }
-
-} // namespace
 
 void exit_on_signals() {
     set_signal_handler({SIGINT, SIGTERM, SIGHUP}, exit_now);

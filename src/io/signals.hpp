@@ -4,6 +4,9 @@
 
 namespace ztune {
 
+/// Installs a handler. SIGHUP, SIGTSTP and SIGCONT stay ignored if they are, as under nohup.
+void set_signal_handler(std::initializer_list<int> numbers, void (*handler)(int));
+
 /// From now on SIGINT, SIGTERM and SIGHUP end the process at once, with 128 plus their number as
 /// its exit code, and a file that is over its size limit is a failed write.
 void exit_on_signals();

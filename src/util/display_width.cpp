@@ -2,43 +2,16 @@
 
 #include "util/unicode.hpp"
 
-#ifdef __APPLE__
-#include <xlocale.h>
-#endif
-
-#include <algorithm>
-#include <clocale>
-#include <cwchar>
+#include <utf8proc.h>
 
 namespace ztune {
 namespace {
 
-/// The process's own locale stays "C", so that numbers are read and written alike everywhere.
-locale_t utf8_locale() {
-    for (const char* const name : {"C.UTF-8", "en_US.UTF-8", ""}) {
-        if (const locale_t found = ::newlocale(LC_CTYPE_MASK, name, nullptr)) {
-            return found;
-        }
-    }
-    return nullptr;
-}
-
-/// Takes the first character off `text`, and says how wide it is. An unknown one counts as wide.
+/// Removes the first character from `text` and returns its width in columns.
 int consume_character(std::string_view& text) {
-    const std::size_t length = std::clamp<std::size_t>(utf8_length(text), 1, text.size());
-    unsigned code = static_cast<unsigned char>(text[0]) & (0x7FU >> length);
-    for (const char byte : text.substr(1, length - 1)) {
-        code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
-    }
+    const auto [code, length] = first_character(text);
     text.remove_prefix(length);
-    if (length == 1) {
-        return 1;
-    }
-    static const locale_t utf8 = utf8_locale();
-    const locale_t before = ::uselocale(utf8);
-    const int width = ::wcwidth(static_cast<wchar_t>(code));
-    ::uselocale(before);
-    return width < 0 ? 2 : width;
+    return utf8proc_charwidth(static_cast<utf8proc_int32_t>(code));
 }
 
 } // namespace

@@ -39,8 +39,7 @@ Json::Json(double number) {
 Json::Json(const Strings& texts) : type_(Type::array), items_(texts.begin(), texts.end()) {}
 
 Json Json::array(std::vector<Json> items) {
-    Json json;
-    json.type_ = Type::array;
+    Json json(Type::array, "");
     json.items_ = std::move(items);
     return json;
 }
@@ -52,9 +51,7 @@ Json Json::object(std::initializer_list<Member> members) {
 }
 
 Json Json::object() {
-    Json json;
-    json.type_ = Type::object;
-    return json;
+    return {Type::object, ""};
 }
 
 std::optional<Json> Json::number_literal(std::string_view spelling) {

@@ -163,7 +163,7 @@ void Masker::add_setting(std::string_view name, std::string_view value) {
 
 void Masker::add_job(const Json& job) {
     const auto learn = [this](std::string_view name, const Json& value) {
-        if (value.is_array() || value.is_object()) {
+        if (value.is_container()) {
             add_job(value);
         } else {
             add_setting(name, value.text());

@@ -2,56 +2,33 @@
 
 #include "util/strings.hpp"
 
+#include <fast_float/fast_float.h>
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
 
 namespace ztune {
-namespace {
 
-[[gnu::noinline]] DecimalPrefix parse_decimal_prefix_slow(std::string_view text) {
-    text = text.substr(0, number_length(text));
-#ifdef __cpp_lib_to_chars
-    // It refuses a plus sign, and what is too large or too small.
-    if (double number = 0;
-        std::from_chars(text.data(), text.data() + text.size(), number).ec == std::errc{}) {
-        return {number, text.size()};
+// The log reader calls this for every number, so fast_float's code is inlined here.
+[[gnu::flatten]] DecimalPrefix parse_decimal_prefix(std::string_view text) {
+    // Unlike ztune, fast_float rejects a plus sign and accepts `inf` and `nan`.
+    const std::size_t plus = text.starts_with('+') ? 1 : 0;
+    const std::size_t first = text.starts_with('-') ? 1 : plus;
+    if (first >= text.size() || !(is_digit(text[first]) || text[first] == '.')) {
+        return {};
     }
-#endif
-    // ztune never sets a locale, so the decimal point is always a dot.
-    return {std::strtod(std::string(text).c_str(), nullptr), text.size()};
+    double number = 0;
+    const auto [end, error] =
+        fast_float::from_chars(text.data() + plus, text.data() + text.size(), number);
+    return {number,
+            error == std::errc::invalid_argument ? 0 : static_cast<std::size_t>(end - text.data())};
 }
 
-} // namespace
-
 std::size_t number_length(std::string_view text) {
-    const auto after = [&](std::size_t at, std::string_view either) {
-        return at < text.size() && (text[at] == either.front() || text[at] == either.back())
-                   ? at + 1
-                   : at;
-    };
-    const auto after_digits = [&](std::size_t at) {
-        while (at < text.size() && is_digit(text[at])) {
-            ++at;
-        }
-        return at;
-    };
-    const std::size_t whole = after(0, "+-");
-    const std::size_t point = after_digits(whole);
-    const std::size_t fraction = after(point, ".");
-    const std::size_t end = after_digits(fraction);
-    if (point == whole && end == fraction) {
-        return 0;
-    }
-    if (after(end, "eE") == end) {
-        return end;
-    }
-    const std::size_t exponent = after(end + 1, "+-");
-    return after_digits(exponent) > exponent ? after_digits(exponent) : end;
+    return parse_decimal_prefix(text).length;
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
@@ -62,34 +39,6 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
     const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     return error == std::errc{} && stop == text.data() + text.size() ? std::optional(number)
                                                                      : std::nullopt;
-}
-
-DecimalPrefix parse_decimal_prefix(std::string_view text) {
-    static constexpr std::array powers{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    const bool negative = text.starts_with('-');
-    std::size_t at = negative ? 1 : 0;
-    std::uint64_t digits = 0;
-    const auto take_digits = [&] {
-        const std::size_t first = at;
-        for (; at < text.size() && is_digit(text[at]); ++at) {
-            digits = (10 * digits) + static_cast<std::uint64_t>(text[at] - '0');
-        }
-        return at - first;
-    };
-    const std::size_t whole = take_digits();
-    std::size_t decimals = 0;
-    if (at < text.size() && text[at] == '.') {
-        ++at;
-        decimals = take_digits();
-    }
-    if (whole == 0 || whole + decimals >= powers.size() ||
-        (at < text.size() && (text[at] == 'e' || text[at] == 'E'))) {
-        return parse_decimal_prefix_slow(text);
-    }
-    // Both are exact as doubles, so their quotient is rounded once, and correctly.
-    const double size = static_cast<double>(static_cast<std::int64_t>(digits)) / powers[decimals];
-    return {negative ? -size : size, at};
 }
 
 std::optional<double> parse_decimal(std::string_view text) {

@@ -1,8 +1,10 @@
 #include "util/strings.hpp"
 
-#include <fmt/core.h>
+#include "util/display_width.hpp"
 
-#include <cstdint>
+#include <fmt/ranges.h>
+#include <yaml-cpp/binary.h>
+
 #include <numeric>
 
 namespace ztune {
@@ -90,11 +92,7 @@ Strings split(std::string_view text, std::string_view separators) {
 }
 
 std::string join(const Strings& parts, std::string_view separator) {
-    std::string result;
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-        result.append(i == 0 ? "" : separator).append(parts[i]);
-    }
-    return result;
+    return fmt::format("{}", fmt::join(parts, separator));
 }
 
 std::string join_with_or(const Strings& words) {
@@ -145,44 +143,19 @@ std::uint64_t stable_hash(std::string_view bytes) {
     return hash;
 }
 
-constexpr std::string_view base64_digits =
-    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-
+// Base64 comes from yaml-cpp because loading libcrypto would slow down every local trial.
 std::string encode_base64(std::string_view bytes) {
-    std::string text;
-    for (std::size_t at = 0; at < bytes.size(); at += 3) {
-        const std::string_view group = bytes.substr(at, 3);
-        std::uint32_t bits = 0;
-        for (std::size_t i = 0; i < 3; ++i) {
-            bits = (bits << 8U) | (i < group.size() ? static_cast<unsigned char>(group[i]) : 0U);
-        }
-        for (std::size_t i = 0; i < 4; ++i) {
-            text += i <= group.size() ? base64_digits[(bits >> (18 - (6 * i))) & 0x3FU] : '=';
-        }
-    }
-    return text;
+    return YAML::EncodeBase64(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
 }
 
 std::optional<std::string> decode_base64(std::string_view text) {
-    std::string bytes;
-    std::uint32_t bits = 0;
-    unsigned count = 0;
-    for (const char c : text) {
-        if (is_space(c) || c == '=') {
-            continue;
-        }
-        const std::size_t digit = base64_digits.find(c);
-        if (digit == std::string_view::npos) {
-            return std::nullopt;
-        }
-        bits = (bits << 6U) | static_cast<std::uint32_t>(digit);
-        count += 6;
-        if (count >= 8) {
-            count -= 8;
-            bytes += static_cast<char>((bits >> count) & 0xFFU);
-        }
+    // yaml-cpp 0.7 reads out of bounds on non-ASCII bytes. It drops a last group that lacks its
+    // padding, but ignores extra padding.
+    const std::vector<unsigned char> bytes = YAML::DecodeBase64(ascii_only(text) + "==");
+    if (bytes.empty() && !trim(text).empty()) {
+        return std::nullopt;
     }
-    return bytes;
+    return std::string(bytes.begin(), bytes.end());
 }
 
 std::string url_escape(std::string_view text) {

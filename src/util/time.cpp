@@ -4,7 +4,7 @@
 #include "util/numbers.hpp"
 #include "util/strings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <array>
 #include <ctime>
@@ -16,18 +16,15 @@ Duration from_seconds(double seconds) {
     return std::chrono::round<Duration>(std::chrono::duration<double>(seconds));
 }
 
-/// `Z` or `+09:00`
-std::optional<Duration> zone_offset(std::string_view zone) {
-    if (zone == "Z") {
-        return Duration::zero();
-    }
-    if (zone.size() != 6 || zone[3] != ':' || !is_digits(zone.substr(1, 2)) ||
-        !is_digits(zone.substr(4))) {
+/// Parses `Z` or `+09:00`.
+std::optional<Duration> zone_offset(const char* zone) {
+    std::tm offset{};
+    const char* const end = *zone == 'Z' ? zone + 1 : strptime(zone + 1, "%H:%M", &offset);
+    if (end == nullptr || *end != '\0') {
         return std::nullopt;
     }
-    const Duration size = std::chrono::hours(parse_integer(zone.substr(1, 2)).value_or(0)) +
-                          std::chrono::minutes(parse_integer(zone.substr(4)).value_or(0));
-    return zone[0] == '-' ? -size : size;
+    const Duration size = std::chrono::hours(offset.tm_hour) + std::chrono::minutes(offset.tm_min);
+    return *zone == '-' ? -size : size;
 }
 
 /// The time at which the machine was started, by the clock of `current_time`.
@@ -64,14 +61,11 @@ void set_current_time(Time now) {
 
 std::string format_time(Time time) {
     const auto whole = std::chrono::floor<std::chrono::seconds>(time);
-    const std::time_t seconds = whole.time_since_epoch().count();
-    std::tm utc{};
-    gmtime_r(&seconds, &utc);
-    return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", utc.tm_year + 1900,
-                       utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+    return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(whole.time_since_epoch().count()),
                        (time - whole) / std::chrono::milliseconds(1));
 }
 
+// This runs for each line of a pod's log, and `date::parse` takes seven times as long as strptime.
 std::optional<Time> parse_time(std::string_view text) {
     const std::string copy(text);
     std::tm utc{};
@@ -82,7 +76,7 @@ std::optional<Time> parse_time(std::string_view text) {
         return std::nullopt;
     }
     const auto seconds = parse_decimal("0" + std::string(tail.substr(0, zone)));
-    const auto offset = zone_offset(tail.substr(zone));
+    const auto offset = zone_offset(rest + zone);
     if (!seconds || *seconds >= 1 || !offset) {
         return std::nullopt;
     }

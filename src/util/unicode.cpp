@@ -4,109 +4,90 @@
 #include "util/strings.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <utf8proc.h>
 
-#include <cstdint>
+#include <cerrno>
+#include <cstdlib>
+#include <memory>
 
 namespace ztune {
 namespace {
 
-constexpr std::string_view replacement_character = "\xEF\xBF\xBD";
-
-unsigned byte_at(std::string_view text, std::size_t at) {
-    return static_cast<unsigned char>(text[at]);
+const utf8proc_uint8_t* as_utf8proc_string(std::string_view text) {
+    return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
 }
 
-void append_utf8(std::string& out, std::uint32_t code) {
-    if (code < 0x80) {
-        out += static_cast<char>(code);
-        return;
-    }
-    const unsigned trailing = 1U + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-    out += static_cast<char>((0xFF80U >> trailing) | (code >> (6 * trailing)));
-    for (unsigned i = trailing; i > 0; --i) {
-        out += static_cast<char>(0x80U | ((code >> (6 * (i - 1))) & 0x3FU));
-    }
+/// Returns the encoding that a file's first two bytes indicate, with or without a BOM.
+rapidjson::UTFType detect_encoding(std::string_view bytes) {
+    // RapidJSON expects two ASCII characters, but YAML only requires one, so that one is repeated.
+    const std::string start = fmt::format("{0}{0}", bytes.substr(0, 2));
+    rapidjson::MemoryStream stream(start.data(), start.size());
+    return rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream>(stream).GetType();
 }
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-    const auto unit = [&](std::size_t at) {
-        const std::size_t high = big_endian ? 0 : 1;
-        return (byte_at(bytes, at + high) << 8U) | byte_at(bytes, at + 1 - high);
-    };
-    std::string out;
-    for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        std::uint32_t code = unit(at);
-        if (code >= 0xD800 && code < 0xDC00 && at + 3 < bytes.size()) {
-            at += 2;
-            code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-        }
-        append_utf8(out, code);
+/// Converts UTF-16 to UTF-8. Bytes that are not valid UTF-16 are returned unchanged.
+std::string from_utf16(std::string bytes, bool big_endian) {
+    const std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter(
+        ::iconv_open("UTF-8", big_endian ? "UTF-16BE" : "UTF-16LE"), ::iconv_close);
+    std::string text(2 * bytes.size(), '\0');
+    char* in = bytes.data();
+    char* out = text.data();
+    std::size_t in_left = bytes.size();
+    std::size_t out_left = text.size();
+    // EINVAL means that only the last character is incomplete.
+    if (::iconv(converter.get(), &in, &in_left, &out, &out_left) != 0 && errno != EINVAL) {
+        return bytes;
     }
-    return out;
+    return text.substr(0, text.size() - out_left);
 }
 
 } // namespace
 
+Character first_character(std::string_view text) {
+    utf8proc_int32_t code = 0;
+    const auto length = utf8proc_iterate(as_utf8proc_string(text), std::ssize(text), &code);
+    return length > 0 ? Character{static_cast<char32_t>(code), static_cast<std::size_t>(length)}
+                      : Character{U'\uFFFD', 1};
+}
+
 std::size_t utf8_length(std::string_view text) {
-    const unsigned lead = byte_at(text, 0);
-    if (lead < 0x80) {
-        return 1;
-    }
-    if (lead < 0xC2 || lead > 0xF4) {
-        return 0;
-    }
-    const std::size_t length = 2U + (lead >= 0xE0 ? 1U : 0U) + (lead >= 0xF0 ? 1U : 0U);
-    // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
-    unsigned low = 0x80;
-    unsigned high = 0xBF;
-    if (lead == 0xE0 || lead == 0xF0) {
-        low = lead == 0xE0 ? 0xA0 : 0x90;
-    } else if (lead == 0xED || lead == 0xF4) {
-        high = lead == 0xED ? 0x9F : 0x8F;
-    }
-    for (std::size_t i = 1; i < std::min(length, text.size()); ++i) {
-        if (byte_at(text, i) < low || byte_at(text, i) > high) {
-            return 0;
-        }
-        low = 0x80;
-        high = 0xBF;
-    }
-    return length;
+    const auto length = static_cast<std::size_t>(utf8proc_utf8class[*as_utf8proc_string(text)]);
+    const bool valid = length > text.size()
+                           ? std::ranges::all_of(text.substr(1), is_utf8_continuation)
+                           : first_character(text).length == length;
+    return valid ? length : 0;
 }
 
 std::string valid_utf8(std::string_view text) {
     std::string out;
     while (!text.empty()) {
-        const std::size_t length = utf8_length(text);
-        const bool valid = length != 0 && length <= text.size();
-        out += valid ? text.substr(0, length) : replacement_character;
-        text.remove_prefix(valid ? length : 1);
+        const auto [code, length] = first_character(text);
+        out += code == U'\uFFFD' ? "\uFFFD" : text.substr(0, length);
+        text.remove_prefix(length);
     }
     return out;
 }
 
 std::string printable(std::string_view text) {
-    const std::string valid = valid_utf8(text);
     std::string out;
-    for (std::size_t i = 0; i < valid.size(); ++i) {
-        const unsigned byte = byte_at(valid, i);
-        if (byte == '\n' || byte == '\t') {
-            out += byte == '\n' ? "\\n" : "\\t";
-        } else if (byte < 0x20 || byte == 0x7F) {
-            out += fmt::format("\\x{:02x}", byte);
-        } else if (byte == 0xC2 && byte_at(valid, i + 1) < 0xA0) {
-            out += fmt::format("\\u{:04x}", byte_at(valid, ++i));
-        } else if (const unsigned code = byte == 0xE2
-                                             ? 0x2000 | ((byte_at(valid, i + 1) & 0x3FU) << 6U) |
-                                                   (byte_at(valid, i + 2) & 0x3FU)
-                                             : 0;
-                   (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069)) {
-            // These would show the rest of the line in another order.
-            out += fmt::format("\\u{:04x}", code);
-            i += 2;
+    while (!text.empty()) {
+        const auto [code, length] = first_character(text);
+        // These characters would make a terminal show the rest of the line in a different order.
+        const bool reorders =
+            (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
+        if (code == '\n' || code == '\t') {
+            out += code == '\n' ? "\\n" : "\\t";
+        } else if (code < 0x20 || code == 0x7F) {
+            out += fmt::format("\\x{:02x}", std::uint32_t{code});
+        } else if ((code >= 0x80 && code < 0xA0) || reorders) {
+            out += fmt::format("\\u{:04x}", std::uint32_t{code});
         } else {
-            out += valid[i];
+            out += code == U'\uFFFD' ? "\uFFFD" : text.substr(0, length);
         }
+        text.remove_prefix(length);
     }
     return out;
 }
@@ -128,27 +109,16 @@ std::string excerpt(std::string_view text, std::size_t limit) {
 }
 
 std::string normalize_keyword(std::string_view text) {
-    std::string word;
-    while (!text.empty()) {
-        // U+FF01 to U+FF5E are the full-width forms of ASCII.
-        const bool wide =
-            (text.starts_with("\xEF\xBC") || text.starts_with("\xEF\xBD")) && text.size() > 2;
-        word += wide ? static_cast<char>((text[1] == '\xBC' ? 0x20U : 0x60U) +
-                                         (static_cast<unsigned char>(text[2]) & 0x3FU))
-                     : text[0];
-        text.remove_prefix(wide ? 3 : 1);
-    }
-    word = lower(trim(word));
+    const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> folded(
+        utf8proc_NFKC_Casefold(as_utf8proc_string(valid_utf8(text))), std::free);
+    const std::string word(trim(reinterpret_cast<const char*>(folded.get())));
     return word.ends_with('.') ? word.substr(0, word.size() - 1) : word;
 }
 
 std::string decode_text_file(std::string_view bytes) {
     std::string text(bytes);
-    if (bytes.size() >= 2) {
-        const bool big_endian = bytes.starts_with("\xFE\xFF") || bytes[0] == '\0';
-        if (big_endian || bytes.starts_with("\xFF\xFE") || bytes[1] == '\0') {
-            text = from_utf16(bytes, big_endian);
-        }
+    if (const rapidjson::UTFType encoding = detect_encoding(bytes); encoding != rapidjson::kUTF8) {
+        text = from_utf16(std::move(text), encoding == rapidjson::kUTF16BE);
     }
     while (text.starts_with("\xEF\xBB\xBF")) {
         text.erase(0, 3);

@@ -10,6 +10,15 @@ constexpr bool is_utf8_continuation(char c) {
     return (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
 }
 
+struct Character {
+    char32_t code = 0;
+    /// The number of bytes that encode the character.
+    std::size_t length = 0;
+};
+
+/// Decodes the first character of a non-empty text. An invalid byte gives U+FFFD with length 1.
+Character first_character(std::string_view text);
+
 /// The length of the UTF-8 character that `text` starts with: 0 if it is invalid, and more than
 /// `text.size()` if it is valid so far but cut short.
 std::size_t utf8_length(std::string_view text);

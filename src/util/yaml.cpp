@@ -2,7 +2,6 @@
 
 #include "util/error.hpp"
 #include "util/files.hpp"
-#include "util/regex.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml_tidy.hpp"
 
@@ -22,7 +21,6 @@ constexpr std::size_t max_yaml_size = std::size_t{8} << 20U;
 constexpr std::size_t max_yaml_depth = 100;
 constexpr std::size_t max_yaml_nodes = 200'000;
 constexpr std::size_t max_expanded_size = 4 * max_yaml_size;
-constexpr std::string_view no_break_space = "\u00A0";
 /// yaml-cpp lets the end of the file close a quote. This last line then turns up in the text.
 constexpr std::string_view eof_sentinel = "#\uFDD0";
 
@@ -250,26 +248,15 @@ std::string_view yaml_error_hint(const YAML::Exception& error, std::string_view 
     return "";
 }
 
-/// JSON escapes a character beyond U+FFFF as two halves, which YAML does not know.
-std::string join_surrogate_pairs(std::string_view text) {
-    if (!contains_any(trim(text).substr(0, 1), "{[") || !contains(lower(text), "\\ud") ||
-        valid_utf8(text) != text) {
-        return std::string(text);
+/// JSON escapes a character beyond U+FFFF as a surrogate pair, which yaml-cpp rejects, so the JSON
+/// parser decodes such a text first. Other text is left as it is, to keep its line numbers.
+std::string decode_json_escapes(std::string_view text) {
+    try {
+        return contains_any_phrase(text, {"\\ud"}) ? Json::parse(text).dump(true)
+                                                   : std::string(text);
+    } catch (const Error&) {
+        return std::string(text); // The text is YAML.
     }
-    Regex escape(R"(\\(?:u([dD][89abAB][[:xdigit:]]{2})\\u([dD][c-fC-F][[:xdigit:]]{2})|.))");
-    const auto bits = [&](Span half) {
-        return std::stoul(std::string(half.slice(text)), nullptr, 16) & 0x3FFU;
-    };
-    std::string joined;
-    std::size_t copied = 0;
-    for (std::size_t at = 0; escape.search(text, at); at = escape.group(0).value_or(Span{}).end) {
-        if (const auto high = escape.group(1), low = escape.group(2); high && low) {
-            joined += text.substr(copied, high->begin - 2 - copied);
-            joined += fmt::format("\\U{:08X}", 0x10000 + (bits(*high) << 10U) + bits(*low));
-            copied = low->end;
-        }
-    }
-    return joined.append(text.substr(copied));
 }
 
 } // namespace
@@ -291,7 +278,7 @@ std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
         fail("{}:1:1: this is not a text file", file);
     }
     check_flow_size(text, file);
-    std::string tidied = tidy_yaml(join_surrogate_pairs(text));
+    std::string tidied = tidy_yaml(decode_json_escapes(text));
     const auto last_line = std::ranges::count(tidied, '\n');
     std::istringstream stream(tidied.ends_with('\n') ? tidied.append(eof_sentinel) + "\n" : tidied);
     std::vector<Yaml> documents;

@@ -5,7 +5,6 @@
 namespace ztune {
 namespace {
 
-constexpr std::string_view nbsp = "\u00A0";
 constexpr std::size_t npos = std::string_view::npos;
 
 std::vector<std::string_view> split_keeping_newlines(std::string_view text) {
@@ -43,9 +42,9 @@ std::size_t detect_indent_step(const std::vector<std::string_view>& lines) {
 std::size_t consume_indent(std::string_view& line, std::size_t step, std::size_t most) {
     std::size_t columns = 0;
     while (columns < most &&
-           (line.starts_with(' ') || line.starts_with('\t') || line.starts_with(nbsp))) {
+           (line.starts_with(' ') || line.starts_with('\t') || line.starts_with(no_break_space))) {
         columns += line[0] == '\t' ? step : 1;
-        line.remove_prefix(line.starts_with(nbsp) ? nbsp.size() : 1);
+        line.remove_prefix(line.starts_with(no_break_space) ? no_break_space.size() : 1);
     }
     return columns;
 }
@@ -60,8 +59,8 @@ std::string replace_nbsp_gaps(std::string_view line) {
         line.remove_prefix(end);
         in_key = word == "-";
         while ((in_key || word.ends_with(':')) &&
-               (line.starts_with(nbsp) || line.starts_with(' '))) {
-            line.remove_prefix(line[0] == ' ' ? 1 : nbsp.size());
+               (line.starts_with(no_break_space) || line.starts_with(' '))) {
+            line.remove_prefix(line[0] == ' ' ? 1 : no_break_space.size());
             tidied += ' ';
         }
     }
