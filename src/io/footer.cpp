@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view cursor_up = "\x1b[A";
 constexpr std::string_view clear_row = "\x1b[2K";
-/// A line that the terminal finds wider than ztune does must still take one row.
+/// Wrapping is disabled so that a line takes one row even if the terminal measures it as wider.
 constexpr std::string_view disable_wrap = "\x1b[?7l";
 constexpr std::string_view enable_wrap = "\x1b[?7h";
 constexpr std::size_t max_buffered_log = std::size_t{1} << 20U;
@@ -49,7 +49,8 @@ bool is_utf8_locale() {
     return false;
 }
 
-/// Most terminals fold the rows that a narrower window has no room for; these two cut them.
+/// Returns whether the terminal rewraps long rows when its window narrows. The Linux console and
+/// xterm truncate the rows instead.
 bool terminal_reflows() {
     const std::string kind = lowercase_env("TERM");
     return kind != "linux" &&
@@ -57,14 +58,14 @@ bool terminal_reflows() {
 }
 
 TerminalInfo query_terminal() {
-    TerminalInfo screen;
+    TerminalInfo terminal;
     if (winsize size{}; ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0) {
-        screen.columns = size.ws_col;
-        screen.rows = size.ws_row > 0 ? size.ws_row : screen.rows;
+        terminal.columns = size.ws_col;
+        terminal.rows = size.ws_row > 0 ? size.ws_row : terminal.rows;
     }
-    screen.unicode = is_utf8_locale();
-    screen.colour = lowercase_env("NO_COLOR").empty();
-    return screen;
+    terminal.unicode = is_utf8_locale();
+    terminal.colour = lowercase_env("NO_COLOR").empty();
+    return terminal;
 }
 
 int count_rows(std::string line, int columns) {
@@ -91,7 +92,7 @@ bool stderr_is_writable(int milliseconds) {
     return ::poll(&entry, 1, milliseconds) > 0;
 }
 
-/// A terminal that is gone is no reason to end a study.
+/// Write errors are ignored, because a closed terminal must not end a study.
 void write_stderr(std::string_view text) {
     while (!text.empty()) {
         if (const ssize_t written = ::write(STDERR_FILENO, text.data(), text.size()); written > 0) {
@@ -128,7 +129,7 @@ Footer::~Footer() {
     active_footer = nullptr;
 }
 
-// A line waits for the next frame, so that many quick trials cost few redraws.
+// Log lines wait for the next frame, so that many quick trials cause few redraws.
 void Footer::buffer_log_line(std::string_view line) {
     pending_log_.append(line).append("\n");
     if (shown_.empty() || pending_log_.size() > max_buffered_log) {
@@ -137,7 +138,7 @@ void Footer::buffer_log_line(std::string_view line) {
 }
 
 bool Footer::owns_terminal() {
-    // A pager, or the prompt of a shell that this process has left, reads key by key.
+    // Non-canonical mode means that a pager or a shell prompt is reading from the terminal.
     termios modes{};
     const pid_t owner = ::tcgetpgrp(STDERR_FILENO);
     const bool ours = footer_pauses == 0 && (owner <= 0 || owner == ::getpgrp()) &&
@@ -196,7 +197,7 @@ void Footer::draw(Strings lines) {
     const std::string clear_above = std::string(cursor_up).append(clear_row);
     std::string out = std::string("\r").append(clear_row);
     if (shown_.empty()) {
-        // These wrap exactly if another program has left a line unfinished.
+        // These spaces wrap to a new row only if another program left a line unfinished.
         out = repeat_text(" ", columns) + out;
     } else if (in_place) {
         const auto kept = std::min(std::ssize(shown_), std::ssize(lines));

@@ -5,7 +5,7 @@
 
 namespace ztune {
 
-/// What stderr's terminal can show.
+/// The size and capabilities of the terminal on stderr.
 struct TerminalInfo {
     int columns = 80;
     int rows = 24;
@@ -13,30 +13,32 @@ struct TerminalInfo {
     bool colour = false;
 };
 
-/// Whether stderr is a terminal whose cursor can move, and no CI system's.
+/// Returns whether stderr is a terminal with cursor movement, outside a CI system.
 bool is_interactive_terminal();
 
-/// Lines that stay at the bottom of stderr's terminal, below what is logged, and are erased with
-/// this object. It changes no mode of the terminal and leaves the cursor on an empty line below
-/// them, so a process that is killed has nothing to undo. There is one at a time.
+/// Keeps lines at the bottom of the terminal, below the log, and erases them when destroyed. It
+/// changes no terminal mode and leaves the cursor on an empty line below them, so a killed process
+/// leaves nothing to restore. Only one footer may exist at a time.
 class Footer : NonCopyable {
 public:
     Footer();
     ~Footer();
 
-    /// Carries out a Ctrl-Z, which only wakes the process up, so call this after each wait.
+    /// Suspends the process after a Ctrl-Z. The signal only wakes the process, so call this after
+    /// each wait.
     void handle_suspend();
-    /// Nothing while the terminal is someone else's, or takes no output.
+    /// Returns nothing while another program uses the terminal or the terminal accepts no output.
     std::optional<TerminalInfo> terminal();
-    /// Writes what has been logged since the last call, and these lines below it. They must fit the
-    /// `screen` just given, and hold no escapes but colours.
+    /// Writes the pending log lines, and then `lines` below them. The lines must fit the size that
+    /// `terminal` just returned, and may contain no escape codes except colours.
     void draw(Strings lines);
-    /// Writes what has been logged, and takes the lines away.
+    /// Writes the pending log lines and removes the footer's lines.
     void erase();
 
 private:
     void buffer_log_line(std::string_view line);
-    /// Forgets the lines if someone else may have written since. False while that can go on.
+    /// Returns false while another program may write to the terminal. Forgets the shown lines if
+    /// another program may have written since they were drawn.
     bool owns_terminal();
     /// Counts the rows by which typing has moved the cursor.
     void track_typed_input();
@@ -44,12 +46,12 @@ private:
     Strings shown_;
     int drawn_for_columns_ = 0;
     std::string pending_log_;
-    /// The bytes of the whole lines that wait to be read from the terminal.
+    /// The size of the complete lines that were typed and have not been read yet.
     int typed_bytes_ = 0;
     int typed_rows_ = 0;
 };
 
-/// While one lasts no footer shows, so that another program can use the terminal.
+/// Hides the footer while this object exists, so that another program can use the terminal.
 class FooterPause : NonCopyable {
 public:
     FooterPause();

@@ -11,16 +11,17 @@
 namespace ztune {
 namespace {
 
-/// The silence that counts as a hang doubles after each, in case the server is only slow.
+/// A request fails after this long without data. The limit doubles after each timeout, in case the
+/// server is only slow.
 constexpr long min_idle_seconds = 15;
 constexpr long max_idle_seconds = 60;
-/// For an answer that is held in memory.
+/// These two limits apply to a response that is held in memory.
 constexpr long request_timeout_seconds = 300;
 constexpr std::size_t max_body_size = std::size_t{64} << 20U;
-/// So that no gateway drops a quiet connection, and a dead one is noticed.
+/// TCP keepalives stop gateways from dropping an idle connection, and detect a dead one.
 constexpr long keepalive_seconds = 20;
 
-/// Connections, which close once no transfer uses their pool.
+/// A pool's connections close once no transfer uses the pool.
 using ConnectionPool = std::shared_ptr<CURLSH>;
 
 ConnectionPool new_pool() {
@@ -58,7 +59,7 @@ int response_code(CURL* easy) {
     return static_cast<int>(status);
 }
 
-/// Without its user and password, or the values in its query that may be secrets.
+/// Returns the URL without its user, its password, and any query values that may be secrets.
 std::string redact_url(std::string_view url) {
     const std::size_t query = std::min(url.find('?'), url.size());
     std::string shown(url.substr(0, query));
@@ -84,7 +85,7 @@ void log_transfer(const Transfer& transfer, std::string_view outcome) {
     }
 }
 
-std::size_t on_body(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
+std::size_t on_body(const char* data, std::size_t /*item_size*/, std::size_t size, void* context) {
     Transfer& transfer = *static_cast<Transfer*>(context);
     if (transfer.request.on_bytes && response_code(transfer.easy.get()) / 100 == 2) {
         transfer.request.on_bytes({data, size});
@@ -93,7 +94,8 @@ std::size_t on_body(const char* data, std::size_t /*one*/, std::size_t size, voi
     return transfer.response.body.append(data, size).size() <= max_body_size ? size : 0;
 }
 
-std::size_t on_header(const char* data, std::size_t /*one*/, std::size_t size, void* context) {
+std::size_t on_header(const char* data, std::size_t /*item_size*/, std::size_t size,
+                      void* context) {
     constexpr std::string_view name = "date:";
     Transfer& transfer = *static_cast<Transfer*>(context);
     const std::string_view line(data, size);
@@ -117,14 +119,16 @@ void set_pem(CURL* easy, CURLoption option, std::string& pem) {
     }
 }
 
-void set_connection_options(Transfer& transfer, ConnectionOptions& route) {
+void set_connection_options(Transfer& transfer, ConnectionOptions& options) {
     CURL* const easy = transfer.easy.get();
     std::string address = transfer.request.url;
     const Url url = parse_url(address).value_or(Url{});
-    if (!route.server_name.empty() && url.scheme == "https") {
-        // libcurl checks the URL's host, so the name goes there and the connection elsewhere.
-        const std::string name =
-            contains(route.server_name, ":") ? "[" + route.server_name + "]" : route.server_name;
+    if (!options.server_name.empty() && url.scheme == "https") {
+        // libcurl verifies the URL's host, so the URL gets the server name, and
+        // `CURLOPT_CONNECT_TO` gets the real address.
+        const std::string name = contains(options.server_name, ":")
+                                     ? "[" + options.server_name + "]"
+                                     : options.server_name;
         const std::size_t path = address.find('/', url.scheme.size() + 3);
         address.replace(0, path, fmt::format("https://{}:{}", name, url.port));
         transfer.connect_to.add(fmt::format("::{}:{}", url.host, url.port));
@@ -134,21 +138,21 @@ void set_connection_options(Transfer& transfer, ConnectionOptions& route) {
     curl().easy_setopt(easy, CURLOPT_URL, address.c_str());
     // A burst of requests waits to learn whether one connection can carry them all.
     curl().easy_setopt(easy, CURLOPT_PIPEWAIT, url.scheme == "https" ? 1L : 0L);
-    // No proxy of the environment's can reach this machine's own addresses.
-    if (!route.proxy.empty() || is_loopback(url.host)) {
-        curl().easy_setopt(easy, CURLOPT_PROXY, route.proxy.c_str());
+    // A proxy from the environment cannot reach this machine's loopback addresses.
+    if (!options.proxy.empty() || is_loopback(url.host)) {
+        curl().easy_setopt(easy, CURLOPT_PROXY, options.proxy.c_str());
         curl().easy_setopt(easy, CURLOPT_NOPROXY, "");
     }
-    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, route.verify ? 1L : 0L);
-    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, route.verify ? 2L : 0L);
-    if (!route.ca_pem.empty()) {
+    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, options.verify ? 1L : 0L);
+    curl().easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, options.verify ? 2L : 0L);
+    if (!options.ca_pem.empty()) {
         curl().easy_setopt(easy, CURLOPT_CAINFO, nullptr);
         curl().easy_setopt(easy, CURLOPT_CAPATH, nullptr);
     }
-    set_pem(easy, CURLOPT_CAINFO_BLOB, route.ca_pem);
+    set_pem(easy, CURLOPT_CAINFO_BLOB, options.ca_pem);
 }
 
-void set_request_options(Transfer& transfer, long silent_seconds) {
+void set_request_options(Transfer& transfer, long idle_seconds) {
     CURL* const easy = transfer.easy.get();
     HttpRequest& request = transfer.request;
     for (const std::string& header : request.headers) {
@@ -180,7 +184,7 @@ void set_request_options(Transfer& transfer, long silent_seconds) {
     curl().easy_setopt(easy, CURLOPT_HEADERDATA, &transfer);
     curl().easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer.error.data());
     curl().easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
-    curl().easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, silent_seconds);
+    curl().easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, idle_seconds);
     curl().easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl().easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, keepalive_seconds);
     curl().easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, keepalive_seconds);
@@ -190,7 +194,7 @@ void set_request_options(Transfer& transfer, long silent_seconds) {
         return;
     }
     curl().easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl().easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, silent_seconds);
+    curl().easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, idle_seconds);
     curl().easy_setopt(easy, CURLOPT_TIMEOUT, request.on_bytes ? 0L : request_timeout_seconds);
 }
 
@@ -202,10 +206,11 @@ HttpResponse::ErrorKind classify_curl_error(const Transfer& transfer, CURLcode c
     }
     long from_proxy = 0;
     curl().easy_getinfo(transfer.easy.get(), CURLINFO_HTTP_CONNECTCODE, &from_proxy);
-    const std::string words = lower(transfer.response.error);
-    // libcurl has no code for a TLS alert.
+    const std::string message = lower(transfer.response.error);
+    // libcurl has no error code for a TLS alert, so only the message identifies one.
     if (from_proxy == 403 || from_proxy == 407 ||
-        (contains(words, "alert") && (contains(words, "certificate") || contains(words, " ca")))) {
+        (contains(message, "alert") &&
+         (contains(message, "certificate") || contains(message, " ca")))) {
         return ErrorKind::refused;
     }
     return transfer.response.body.size() > max_body_size ? ErrorKind::too_large
@@ -220,9 +225,10 @@ void finish_transfer(Transfer& transfer, CURLcode code) {
         curl().easy_getinfo(transfer.easy.get(), CURLINFO_RETRY_AFTER, &seconds);
         response.retry_after = std::chrono::seconds(std::clamp<curl_off_t>(seconds, 0, 86'400));
     } else {
-        // libcurl quotes a proxy's URL that it cannot use, password and all.
-        const std::string words = transfer.error.data();
-        response.error = words.empty() || contains(words, "@") ? curl().easy_strerror(code) : words;
+        // libcurl's message may quote a proxy's URL, including the password.
+        const std::string message = transfer.error.data();
+        response.error =
+            message.empty() || contains(message, "@") ? curl().easy_strerror(code) : message;
         response.error_kind = classify_curl_error(transfer, code);
         response.body.clear();
     }
@@ -249,8 +255,9 @@ struct HttpClient::State {
         return std::move(transfers.extract(easy).mapped());
     }
 
-    /// libcurl would go on using an HTTP/2 connection that died while a laptop slept, and requests
-    /// that may be silent would never notice.
+    /// Starts a new pool and fails the long polls of the old one. Otherwise libcurl would keep
+    /// using an HTTP/2 connection that died while a laptop slept, and a long poll would never
+    /// notice.
     void reset_connections() {
         const ConnectionPool old = std::exchange(pool, new_pool());
         idle_seconds = std::min(2 * idle_seconds, max_idle_seconds);
@@ -264,9 +271,9 @@ struct HttpClient::State {
     }
 };
 
-HttpClient::HttpClient(ConnectionOptions route) : state_(std::make_unique<State>()) {
+HttpClient::HttpClient(ConnectionOptions options) : state_(std::make_unique<State>()) {
     static const CURLcode initialised = curl().global_init(CURL_GLOBAL_DEFAULT);
-    state_->options = std::move(route);
+    state_->options = std::move(options);
     state_->multi.reset(curl().multi_init());
     state_->pool = new_pool();
     if (initialised != CURLE_OK || !state_->multi) {
@@ -303,11 +310,11 @@ void HttpClient::cancel(std::uint64_t id) {
     }
 }
 
-void HttpClient::poll(Duration longest) {
+void HttpClient::poll(Duration timeout) {
     using std::chrono::milliseconds;
     CURLM* const multi = state_->multi.get();
     const auto wait =
-        std::clamp(std::chrono::ceil<milliseconds>(longest), milliseconds(0), milliseconds(60'000));
+        std::clamp(std::chrono::ceil<milliseconds>(timeout), milliseconds(0), milliseconds(60'000));
     curl_waitfd signals{signal_descriptor(), CURL_WAIT_POLLIN, 0};
     curl().multi_poll(multi, &signals, signals.fd >= 0 ? 1 : 0, static_cast<int>(wait.count()),
                       nullptr);

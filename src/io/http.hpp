@@ -13,18 +13,19 @@
 
 namespace ztune {
 
-/// The way to a server, and how to know it.
+/// How to reach a server and verify its identity.
 struct ConnectionOptions {
-    /// PEM text; empty for the system's authorities.
+    /// The CA certificates as PEM text, or empty to use the system's.
     std::string ca_pem;
     bool verify = true;
-    /// The name that its certificate must have, where that is not the URL's host.
+    /// The name that the server's certificate must have, if that is not the URL's host.
     std::string server_name;
-    /// A URL; empty for the environment's proxy, if any.
+    /// The proxy's URL, or empty to use the proxy from the environment, if any.
     std::string proxy;
 };
 
-/// For AWS's Signature Version 4, which libcurl gets right only where the URL has no path or query.
+/// Settings for AWS Signature Version 4. libcurl signs correctly only if the URL has no path or
+/// query.
 struct AwsSigning {
     std::string region;
     std::string service;
@@ -37,57 +38,58 @@ struct HttpRequest {
     std::string url;
     Strings headers;
     std::string body;
-    /// The client's, as PEM text.
+    /// The client's certificate and key, as PEM text.
     std::string certificate;
     std::string key;
-    /// If set, gets the body of a 2xx answer piece by piece, in place of `HttpResponse::body`.
+    /// If set, this receives the body of a 2xx response in chunks, instead of `HttpResponse::body`.
     std::function<void(std::string_view)> on_bytes;
-    /// Set where the server may rightly be silent: the longest that the answer can take.
+    /// The time limit for a request during which the server may stay silent, such as a watch.
     std::optional<Duration> long_poll_timeout;
     std::optional<AwsSigning> signing;
-    /// What `-v` shows beside a URL that does not tell what is asked.
+    /// A description that `-v` prints next to a URL that does not identify the operation.
     std::string label;
-    /// libcurl sends a request again if a connection that it reused closes with no answer. This
-    /// one gets a new connection instead.
+    /// Whether to use a new connection. libcurl resends a request if a reused connection closes
+    /// without a response.
     bool at_most_once = false;
 };
 
 struct HttpResponse {
     enum class ErrorKind : std::uint8_t {
         transient,
-        untrusted, ///< the server's certificate, or the client's own
-        refused,   ///< the client's credentials, by the TLS handshake or the proxy
+        untrusted, ///< The server's or the client's certificate is not usable.
+        refused,   ///< The TLS handshake or the proxy rejected the client's credentials.
         too_large,
     };
 
-    /// 0 where no whole answer came; `error` and `trouble` then say why.
+    /// The status is 0 if no complete response arrived. `error` and `error_kind` then say why.
     int status = 0;
     std::string error;
     ErrorKind error_kind = ErrorKind::transient;
     std::string body;
-    /// The server's clock when it answered.
+    /// The time on the server's clock when it responded.
     std::optional<Time> date;
-    /// How long the server asks to be left alone.
+    /// How long the server asks the client to wait before it retries.
     Duration retry_after{};
 
     [[nodiscard]] bool ok() const { return status >= 200 && status < 300; }
 };
 
-/// Runs requests side by side on one thread, reusing connections. Redirects are not followed.
-/// A request that hangs fails, and its connection is not used again.
+/// Runs requests concurrently on one thread, reusing connections. Redirects are not followed. A
+/// request that hangs fails, and its connection is not used again.
 class HttpClient : NonCopyable {
 public:
     using Callback = std::function<void(const HttpResponse&)>;
 
-    explicit HttpClient(ConnectionOptions route);
+    explicit HttpClient(ConnectionOptions options);
     ~HttpClient();
 
-    /// `done` is called from a later `poll`. `id` is the caller's own, for `abandon`.
+    /// Starts a request. A later `poll` calls `done`. The caller chooses `id`, for use with
+    /// `cancel`.
     void start(HttpRequest request, Callback done, std::uint64_t id = 0);
-    /// Ends the request without a call of `done`. Not for use inside an `on_bytes`.
+    /// Ends the request without calling `done`. It must not be called from `on_bytes`.
     void cancel(std::uint64_t id);
-    /// Moves the requests on, waiting at most `longest` for the network or a caught signal.
-    void poll(Duration longest);
+    /// Advances the requests, waiting at most `timeout` for the network or a caught signal.
+    void poll(Duration timeout);
 
 private:
     struct State;

@@ -18,9 +18,9 @@ std::function<void(std::string_view)> log_redirect;
 
 void emit_log(spdlog::level::level_enum level, const std::string& line) {
     static spdlog::logger logger = [] {
-        spdlog::logger made("ztune", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-        made.set_pattern("%v");
-        return made;
+        spdlog::logger created("ztune", std::make_shared<spdlog::sinks::stderr_sink_mt>());
+        created.set_pattern("%v");
+        return created;
     }();
     if (log_muted || (log_verbosity == Verbosity::quiet && level <= spdlog::level::info)) {
         return;
@@ -34,8 +34,8 @@ void emit_log(spdlog::level::level_enum level, const std::string& line) {
 }
 
 void emit_log_once(spdlog::level::level_enum level, const std::string& line) {
-    static std::set<std::string> said;
-    if (!log_muted && said.insert(line).second) {
+    static std::set<std::string> printed;
+    if (!log_muted && printed.insert(line).second) {
         emit_log(level, line);
     }
 }
@@ -54,8 +54,8 @@ std::uint64_t logged_line_count() {
     return lines_logged;
 }
 
-void redirect_log(std::function<void(std::string_view)> taker) {
-    log_redirect = std::move(taker);
+void redirect_log(std::function<void(std::string_view)> sink) {
+    log_redirect = std::move(sink);
 }
 
 void mute_log(bool mute) {

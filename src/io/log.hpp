@@ -6,18 +6,18 @@
 
 namespace ztune {
 
-// Messages for the user, on stderr. Secrets are masked, and control characters spelled out.
+// These functions print messages on stderr, with secrets masked and control characters escaped.
 
-/// Said only where `verbose`. It must hold no secret, so no program's arguments or environment.
+/// Prints only with `verbose`. The line must not contain secrets, such as a program's arguments or
+/// environment.
 void log_verbose(std::string_view line);
 void log_progress(std::string_view line);
-/// What the user must know to go on. Said even where `quiet`.
+/// Prints something that the user needs in order to continue, even with `quiet`.
 void log_advice(std::string_view line);
-/// Said once, however often it is called with the same line.
+/// Each distinct note or warning is printed only once.
 void log_note(std::string_view line);
-/// Said once, however often it is called with the same line.
 void log_warning(std::string_view line);
-/// May have several lines.
+/// Prints an error, which may have several lines.
 void log_error(std::string_view lines);
 
 enum class Verbosity : std::uint8_t { quiet, normal, verbose };
@@ -26,13 +26,13 @@ enum class Verbosity : std::uint8_t { quiet, normal, verbose };
 void set_verbosity(Verbosity level);
 Verbosity verbosity();
 
-/// How many lines have been said.
+/// Returns how many lines have been printed.
 std::uint64_t logged_line_count();
 
-/// While this is set, it gets each line, without its end, in place of stderr.
-void redirect_log(std::function<void(std::string_view)> taker);
+/// Sends each line, without its newline, to `sink` instead of stderr. An empty `sink` undoes this.
+void redirect_log(std::function<void(std::string_view)> sink);
 
-/// While this is set, nothing is said.
+/// Nothing is printed while the log is muted.
 void mute_log(bool mute);
 
 } // namespace ztune

@@ -24,7 +24,7 @@
 namespace ztune {
 namespace {
 
-/// The entries of a folder whose names are numbers.
+/// Returns the entries of a folder whose names are numbers.
 std::vector<int> numbered_entries(const fs::path& folder) {
     std::vector<int> numbers;
     std::error_code ignored;
@@ -54,37 +54,37 @@ std::vector<char*> c_string_array(Strings& texts) {
     return pointers;
 }
 
-int spawn_group_flag(SpawnOptions::Detach apart) {
-    if (apart == SpawnOptions::Detach::no) {
+int spawn_group_flag(SpawnOptions::Detach detach) {
+    if (detach == SpawnOptions::Detach::no) {
         return 0;
     }
-    return apart == SpawnOptions::Detach::new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
+    return detach == SpawnOptions::Detach::new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
 }
 
 } // namespace
 
-pid_t spawn(const SpawnOptions& launch) {
-    Strings words = launch.arguments;
-    Strings variables = merged_environment(launch.env);
+pid_t spawn(const SpawnOptions& options) {
+    Strings words = options.arguments;
+    Strings variables = merged_environment(options.env);
 
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    if (launch.output != nullptr) {
-        posix_spawn_file_actions_adddup2(&actions, launch.output->descriptor(), STDOUT_FILENO);
+    if (options.output != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, options.output->descriptor(), STDOUT_FILENO);
     } else {
         posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
     }
-    if (launch.errors != nullptr) {
-        posix_spawn_file_actions_adddup2(&actions, launch.errors->descriptor(), STDERR_FILENO);
-    } else if (!launch.inherit_stderr) {
+    if (options.errors != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, options.errors->descriptor(), STDERR_FILENO);
+    } else if (!options.inherit_stderr) {
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     }
-    if (!launch.workdir.empty()) {
-        posix_spawn_file_actions_addchdir_np(&actions, launch.workdir.c_str());
+    if (!options.workdir.empty()) {
+        posix_spawn_file_actions_addchdir_np(&actions, options.workdir.c_str());
     }
-    if (launch.input != nullptr) {
-        posix_spawn_file_actions_adddup2(&actions, launch.input->descriptor(), STDIN_FILENO);
-    } else if (!launch.inherit_stdin) {
+    if (options.input != nullptr) {
+        posix_spawn_file_actions_adddup2(&actions, options.input->descriptor(), STDIN_FILENO);
+    } else if (!options.inherit_stdin) {
         posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     }
 
@@ -96,38 +96,38 @@ pid_t spawn(const SpawnOptions& launch) {
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes,
-                             static_cast<short>(spawn_group_flag(launch.detach) |
+                             static_cast<short>(spawn_group_flag(options.detach) |
                                                 POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
 
     pid_t pid = 0;
-    const int code = posix_spawnp(&pid, launch.program.c_str(), &actions, &attributes,
+    const int code = posix_spawnp(&pid, options.program.c_str(), &actions, &attributes,
                                   c_string_array(words).data(), c_string_array(variables).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (code != 0) {
         errno = code;
-        fail_on_file("run", launch.program);
+        fail_on_file("run", options.program);
     }
     return pid;
 }
 
 fs::path find_program(const std::string& name, const fs::path& folder) {
-    std::vector<fs::path> places{resolve_path(folder, name)};
+    std::vector<fs::path> candidates{resolve_path(folder, name)};
     const char* const path = contains(name, "/") ? nullptr : std::getenv("PATH");
     for (const std::string& entry : split(path != nullptr ? path : "", ":")) {
-        places.push_back(fs::absolute(entry) / name);
+        candidates.push_back(fs::absolute(entry) / name);
     }
     std::error_code ignored;
-    for (const fs::path& place : places) {
-        if (fs::is_regular_file(place, ignored) && ::access(place.c_str(), X_OK) == 0) {
-            return place;
+    for (const fs::path& candidate : candidates) {
+        if (fs::is_regular_file(candidate, ignored) && ::access(candidate.c_str(), X_OK) == 0) {
+            return candidate;
         }
     }
-    if (fs::is_regular_file(places[0], ignored)) {
+    if (fs::is_regular_file(candidates[0], ignored)) {
         fail("{} is not executable; use chmod +x, or name its interpreter before it",
-             display_path(places[0]));
+             display_path(candidates[0]));
     }
-    fail("there is no program {}{}", display_path(places[0]),
+    fail("there is no program {}{}", display_path(candidates[0]),
          path != nullptr ? ", nor one of that name in PATH" : "");
 }
 
@@ -158,8 +158,8 @@ fs::path current_executable() {
     _NSGetExecutablePath(path.data(), &size);
     return path.c_str();
 #else
-    // This still works once the file is replaced, and gives the child another process name, so
-    // that `killall ztune` spares it.
+    // This path still works after the file is replaced. It also gives the child a different process
+    // name, so `killall ztune` does not kill the child.
     return "/proc/self/exe";
 #endif
 }
@@ -203,7 +203,7 @@ std::vector<pid_t> child_processes() {
     std::vector<pid_t> children;
     const std::string self = std::to_string(::getpid());
     for (const int pid : numbered_entries("/proc")) {
-        // "pid (name) state parent ...", where the name may hold anything.
+        // The format is "pid (name) state parent ...", and the name may contain any character.
         std::string status;
         std::getline(std::ifstream(fmt::format("/proc/{}/stat", pid)), status, '\0');
         const Strings fields = split(status.substr(status.rfind(')') + 1), " ");

@@ -12,58 +12,55 @@
 namespace ztune {
 
 struct SpawnOptions {
-    /// Only a process that is not apart can read the terminal.
+    /// A detached process cannot read from the terminal.
     enum class Detach : std::uint8_t { no, new_group, new_session };
 
-    /// Looked up in this process's PATH unless it has a `/`.
+    /// The program is looked up in this process's PATH unless it contains a `/`.
     std::string program;
-    Strings arguments; ///< from argv[0] on
+    Strings arguments; ///< These include argv[0].
     Detach detach = Detach::new_group;
-    /// Where stdout and stderr go; nowhere if null.
+    /// The file that receives stdout and stderr. If it is null, they are discarded.
     const File* output = nullptr;
-    /// It writes to this process's stderr instead.
+    /// Whether the child's stderr goes to this process's stderr instead of `output`.
     bool inherit_stderr = false;
-    /// It reads this process's stdin, and not an empty one.
+    /// Whether the child reads this process's stdin instead of an empty one.
     bool inherit_stdin = false;
-    // NOLINTBEGIN(readability-redundant-member-init)
-    /// On top of this process's environment.
+    // Variables that are set on top of this process's environment.
     std::map<std::string, std::string> env = {};
-    /// Where it runs; empty for the current folder.
+    /// The child's working folder, or empty for the current folder.
     fs::path workdir = {};
-    // NOLINTEND(readability-redundant-member-init)
-    /// These, if set, are its stdin and its stderr, whatever the rest says.
+    // If set, these are the child's stdin and stderr, overriding the options above.
     const File* input = nullptr;
     const File* errors = nullptr;
 };
 
 /// Starts a program with default signal handling. Throws `Error` if it cannot be run.
-pid_t spawn(const SpawnOptions& launch);
+pid_t spawn(const SpawnOptions& options);
 
-/// The file that a program's name stands for, seen from `folder` and then in PATH. Throws `Error`
-/// if there is none that can be run.
+/// Looks for a program in `folder` and then in PATH. Throws `Error` if no executable file is found.
 fs::path find_program(const std::string& name, const fs::path& folder);
 
-/// Raises the limit on open files as far as is allowed, up to `wanted`, and returns it.
+/// Raises the limit on open files towards `wanted`, and returns how many of them are allowed.
 std::size_t raise_open_file_limit(std::size_t wanted);
 
-/// `exit code 3`, or `ended by signal 9 (Killed)`; empty for success.
+/// Returns `exit code 3` or `ended by signal 9 (Killed)`, or an empty string for success.
 std::string describe_exit(int wait_status);
 
-/// A path that runs this very program.
+/// Returns a path that runs this executable.
 fs::path current_executable();
 
-/// Opens /dev/null for a stdin, stdout or stderr that is closed, so that no file takes its place.
+/// Opens /dev/null for a closed stdin, stdout or stderr, so that no other file gets its descriptor.
 void fill_standard_descriptors();
 
-/// Closes what this process inherited beyond stdin, stdout and stderr.
+/// Closes all descriptors except stdin, stdout and stderr.
 void close_inherited_descriptors();
 
-/// Makes this process the parent of its orphaned descendants, where the system can (Linux).
+/// Makes this process the parent of its orphaned descendants (Linux only).
 void become_subreaper();
-/// The processes that were started with `NAME=value`, where the system tells (Linux). A value
-/// that ends in a colon stands for all that start so.
+/// Returns the processes that were started with `NAME=value` in their environment (Linux only). A
+/// value that ends in a colon matches as a prefix.
 std::vector<pid_t> processes_with_env(const std::string& variable);
-/// This process's children, where the system tells (Linux).
+/// Returns this process's children (Linux only).
 std::vector<pid_t> child_processes();
 
 } // namespace ztune

@@ -50,7 +50,7 @@ void set_signal_handler(std::initializer_list<int> numbers, void (*handler)(int)
 void exit_on_signals() {
     set_signal_handler({SIGINT, SIGTERM, SIGHUP}, exit_now);
     set_signal_handler({SIGXFSZ}, SIG_IGN);
-    set_signal_handler({SIGCHLD}, SIG_DFL); // an ignored one would leave no exit code to wait for
+    set_signal_handler({SIGCHLD}, SIG_DFL); // If ignored, children leave no exit status.
 }
 
 void catch_signals() {
@@ -67,7 +67,7 @@ void catch_signals() {
 }
 
 void wake_up() {
-    // A full pipe is readable already.
+    // A failed write does no harm, because a full pipe is already readable.
     [[maybe_unused]] const ssize_t written = ::write(wake_pipe[1], "", 1);
 }
 
@@ -89,9 +89,9 @@ void drain_signal_descriptor() {
     }
 }
 
-bool sleep_until_signal(Duration longest, int descriptor) {
+bool sleep_until_signal(Duration timeout, int descriptor) {
     using std::chrono::milliseconds;
-    const auto wait = std::clamp(std::chrono::ceil<milliseconds>(longest), milliseconds(0),
+    const auto wait = std::clamp(std::chrono::ceil<milliseconds>(timeout), milliseconds(0),
                                  milliseconds(std::chrono::hours(1)));
     std::array<pollfd, 2> entries{{{wake_pipe[0], POLLIN, 0}, {descriptor, POLLIN, 0}}};
     ::poll(entries.data(), entries.size(), static_cast<int>(wait.count()));

@@ -7,28 +7,28 @@ namespace ztune {
 /// Installs a handler. SIGHUP, SIGTSTP and SIGCONT stay ignored if they are, as under nohup.
 void set_signal_handler(std::initializer_list<int> numbers, void (*handler)(int));
 
-/// From now on SIGINT, SIGTERM and SIGHUP end the process at once, with 128 plus their number as
-/// its exit code, and a file that is over its size limit is a failed write.
+/// Makes SIGINT, SIGTERM and SIGHUP exit at once, with 128 plus the signal's number as the exit
+/// code. A write beyond the file size limit then fails instead of killing the process.
 void exit_on_signals();
 
-/// From now on SIGINT, SIGTERM and SIGHUP only set `interruption()`, and they and SIGCHLD make
-/// `signal_descriptor()` readable. A closed pipe no longer ends the process.
+/// Makes SIGINT, SIGTERM and SIGHUP only set `received_stop_signal()`. These signals and SIGCHLD
+/// also make `signal_descriptor()` readable. A closed pipe no longer ends the process.
 void catch_signals();
 
-/// The signal that asked this process to stop, or 0.
+/// Returns the signal that asked this process to stop, or 0.
 int received_stop_signal();
-/// How many SIGINTs have come.
+/// Returns how many SIGINTs have arrived.
 int interrupt_count();
 
-/// Makes `signal_descriptor()` readable, from any thread.
+/// Makes `signal_descriptor()` readable. Any thread may call this.
 void wake_up();
 
-/// -1 before `catch_signals`.
+/// Returns a descriptor that becomes readable when a signal arrives, or -1 before `catch_signals`.
 int signal_descriptor();
 void drain_signal_descriptor();
 
-/// Sleeps until a caught signal comes, for at most `longest`, or until `descriptor` can be read,
-/// which gives true.
-bool sleep_until_signal(Duration longest, int descriptor = -1);
+/// Sleeps until a caught signal arrives, `timeout` passes, or `descriptor` becomes readable.
+/// Returns true in the last case.
+bool sleep_until_signal(Duration timeout, int descriptor = -1);
 
 } // namespace ztune

@@ -12,15 +12,15 @@ namespace {
 constexpr std::size_t pipe_chunk_size = std::size_t{64} << 10U;
 constexpr std::size_t max_stderr_size = std::size_t{4} << 10U;
 
-/// Takes what a pipe has, until `text` is longer than `limit`.
+/// Reads what is available from a pipe, until `text` is longer than `limit`.
 void drain_pipe(std::optional<File>& pipe, std::string& text, std::size_t limit) {
     while (pipe && text.size() <= limit) {
         if (pollfd entry{pipe->descriptor(), POLLIN, 0}; ::poll(&entry, 1, 0) <= 0) {
             return;
         }
-        const std::string piece = pipe->read(pipe_chunk_size);
-        text += piece;
-        if (piece.empty()) {
+        const std::string chunk = pipe->read(pipe_chunk_size);
+        text += chunk;
+        if (chunk.empty()) {
             pipe.reset();
         }
     }
@@ -28,18 +28,18 @@ void drain_pipe(std::optional<File>& pipe, std::string& text, std::size_t limit)
 
 } // namespace
 
-Subprocess::Subprocess(SpawnOptions launch, Duration time_limit, std::size_t output_limit)
-    : own_group_(launch.detach != SpawnOptions::Detach::no), time_limit_(time_limit),
+Subprocess::Subprocess(SpawnOptions options, Duration time_limit, std::size_t output_limit)
+    : own_group_(options.detach != SpawnOptions::Detach::no), time_limit_(time_limit),
       output_limit_(output_limit) {
     auto [from_child, to_parent] = File::pipe();
-    launch.output = &to_parent;
+    options.output = &to_parent;
     std::optional<File> errors;
-    if (!launch.inherit_stderr) {
+    if (!options.inherit_stderr) {
         auto [read_end, write_end] = File::pipe();
         error_pipe_ = std::move(read_end);
-        launch.errors = &errors.emplace(std::move(write_end));
+        options.errors = &errors.emplace(std::move(write_end));
     }
-    pid_ = spawn(launch);
+    pid_ = spawn(options);
     pipe_ = std::move(from_child);
 }
 
@@ -55,7 +55,8 @@ Subprocess::Result Subprocess::result(std::string failure) {
 }
 
 std::optional<Subprocess::Result> Subprocess::poll() {
-    // Its end, and not the pipe's, counts: a browser that it opened may hold the pipe for days.
+    // Wait for the program's exit rather than for the pipe to close, because a browser that the
+    // program opened may keep the pipe open for days.
     int status = 0;
     if (pid_ > 0 && ::waitpid(pid_, &status, WNOHANG) != 0) {
         pid_ = 0;

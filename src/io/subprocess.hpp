@@ -6,22 +6,22 @@
 
 namespace ztune {
 
-/// A program that is run for what it prints, without waiting for it. It is killed with this object.
+/// Runs a program and collects its output without blocking. The destructor kills the program.
 class Subprocess : NonCopyable {
 public:
     struct Result {
         std::string output;
-        /// Empty where it succeeded.
+        /// Why the program failed, or empty if it succeeded.
         std::string failure;
-        /// The end of its stderr, unless it shares this process's.
+        /// The end of the program's stderr, unless it inherited this process's stderr.
         std::string errors = {}; // NOLINT(readability-redundant-member-init)
     };
 
-    /// Throws `Error` if it cannot be run.
-    Subprocess(SpawnOptions launch, Duration time_limit, std::size_t output_limit);
+    /// Throws `Error` if the program cannot be run.
+    Subprocess(SpawnOptions options, Duration time_limit, std::size_t output_limit);
     ~Subprocess();
 
-    /// Takes what it has printed. Gives a result, once, when it has ended or passed a limit.
+    /// Reads new output. Returns the result, once, when the program has ended or exceeded a limit.
     std::optional<Result> poll();
 
 private:

@@ -19,17 +19,17 @@ ResourceRequest read_resources(const Json& json) {
             json["memory_kb"].integer().value_or(0), json["queue"].text()};
 }
 
-std::string resources_text(const ResourceRequest& booking) {
-    if (booking == ResourceRequest{}) {
+std::string resources_text(const ResourceRequest& resources) {
+    if (resources == ResourceRequest{}) {
         return "{}";
     }
-    Json json = Json::object({{"guessed", booking.estimated},
-                              {"cpus", booking.cpus},
-                              {"memory_kb", booking.memory_kb},
-                              {"queue", booking.queue}});
-    if (booking.time) {
+    Json json = Json::object({{"guessed", resources.estimated},
+                              {"cpus", resources.cpus},
+                              {"memory_kb", resources.memory_kb},
+                              {"queue", resources.queue}});
+    if (resources.time) {
         json.member("seconds") =
-            std::int64_t{std::chrono::ceil<std::chrono::seconds>(*booking.time).count()};
+            std::int64_t{std::chrono::ceil<std::chrono::seconds>(*resources.time).count()};
     }
     return json.dump();
 }
@@ -49,9 +49,9 @@ Json gap_json(const LogGap& gap) {
 
 Caveats read_caveats(const Json& json) {
     Caveats caveats;
-    for (const Json& one : json.items()) {
-        caveats.push_back(
-            {parse_caveat_kind(one["kind"].text()).value_or(Caveat{}.kind), one["message"].text()});
+    for (const Json& entry : json.items()) {
+        caveats.push_back({parse_caveat_kind(entry["kind"].text()).value_or(Caveat{}.kind),
+                           entry["message"].text()});
     }
     return caveats;
 }
@@ -105,11 +105,11 @@ JobOutcome read_outcome(SQLite::Statement& row) {
     outcome.logs_missing = row.getColumn("logs_missing").getInt() != 0;
     outcome.sidecars = to_json(row.getColumn("held_by")).texts();
     const Json streams = to_json(row.getColumn("streams"));
-    for (const Json& one : streams.items()) {
-        outcome.streams.push_back({one["name"].text(), one["node"].text(),
-                                   one["superseded"].is_true(), one["unfinished"].is_true(),
-                                   one["first_rank"].is_true(),
-                                   parse_failure(one["reason"].text(), one["message"].text())});
+    for (const Json& entry : streams.items()) {
+        outcome.streams.push_back({entry["name"].text(), entry["node"].text(),
+                                   entry["superseded"].is_true(), entry["unfinished"].is_true(),
+                                   entry["first_rank"].is_true(),
+                                   parse_failure(entry["reason"].text(), entry["message"].text())});
     }
     const Json gaps = to_json(row.getColumn("gaps"));
     for (const auto& [stream, gap] : gaps.members()) {
@@ -155,10 +155,10 @@ Run read_run(SQLite::Statement& row) {
             position["ending"].text(), read_gap(position)};
     }
     const Json curve = to_json(row.getColumn("curve"));
-    for (const Json& milestone : curve.items()) {
+    for (const Json& point : curve.items()) {
         run.curve.push_back(
-            {milestone.at("/0").integer().value_or(0),
-             milestone.at("/1").number().value_or(std::numeric_limits<double>::quiet_NaN())});
+            {point.at("/0").integer().value_or(0),
+             point.at("/1").number().value_or(std::numeric_limits<double>::quiet_NaN())});
     }
     run.gpus = row.getColumn("gpus").getInt();
     run.resources = read_resources(to_json(row.getColumn("booking")));
@@ -196,8 +196,8 @@ void write_run(SQLite::Database& database, const std::string& study, int trial, 
         gaps.member(stream) = gap_json(gap);
     }
     Json curve = Json::array();
-    for (const IntermediateValue& milestone : run.curve) {
-        curve.push(Json::array({milestone.step, milestone.value}));
+    for (const IntermediateValue& point : run.curve) {
+        curve.push(Json::array({point.step, point.value}));
     }
     const auto message =
         run.failure || run.prune_reason.empty() ? message_column(run.failure) : run.prune_reason;

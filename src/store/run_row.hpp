@@ -11,7 +11,7 @@ namespace ztune {
 
 /// Reads the statement's current row, which has all the columns of the table `runs`.
 Run read_run(SQLite::Statement& row);
-/// Adds the run's row, or replaces it.
+/// Inserts or replaces the run's row.
 void write_run(SQLite::Database& database, const std::string& study, int trial, const Run& run);
 
 } // namespace ztune

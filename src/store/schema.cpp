@@ -11,10 +11,10 @@
 namespace ztune {
 namespace {
 
-/// "ztun"
+/// The bytes "ztun" mark a SQLite file as ztune's.
 constexpr int application_id = 0x7a74756e;
 
-/// Migration n takes format n to format n + 1. One that was released is never changed.
+/// Migration n upgrades format n to format n + 1. A released migration must never change.
 constexpr std::array migrations{R"(
 CREATE TABLE studies (
   id TEXT PRIMARY KEY,

@@ -8,15 +8,15 @@ class Database;
 
 namespace ztune {
 
-/// Throws `Error` for a file that is plainly not for this release. It comes before SQLite opens the
-/// file, which can itself change another program's.
+/// Throws `Error` if the file's header shows that this release cannot use it. Call this before
+/// SQLite opens the file, because opening can modify another program's database.
 void check_database_header(const std::filesystem::path& path);
 
-// These throw `Error`, changing nothing, for a database that is another program's or a newer
-// release's, or is empty when `may_create` is false.
+// The next two functions throw `Error`, and change nothing, if the database belongs to another
+// program or a newer release, or if it is empty and `may_create` is false.
 
 bool is_current_format(SQLite::Database& database, bool may_create);
-/// Makes an empty database ztune's, and brings one of an older format up to date.
+/// Creates the tables in an empty database, or upgrades a database in an older format.
 void migrate(SQLite::Database& database, bool may_create);
 
 } // namespace ztune

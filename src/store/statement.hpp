@@ -6,7 +6,7 @@
 #include <SQLiteCpp/Database.h>
 #include <SQLiteCpp/Statement.h>
 
-// Moves ztune's own types into and out of SQL statements.
+// These helpers convert ztune's types to and from SQL values.
 
 namespace ztune::sql {
 

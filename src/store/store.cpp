@@ -167,7 +167,8 @@ std::optional<StudyRecord> Store::find_study(const std::string& name) const {
 }
 
 void Store::save_study(const StudyRecord& study, const std::vector<const Trial*>& trials) {
-    // It can hold a base job's secrets, and may have been made by `touch` or copied.
+    // The file can contain a base job's secrets, and may be readable by others if it was copied or
+    // created with `touch`.
     std::error_code ignored;
     fs::permissions(path_, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
                     ignored);

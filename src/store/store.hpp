@@ -19,25 +19,25 @@ public:
     enum class Open : std::uint8_t {
         existing,
         or_create,
-        read_only, ///< a file of an older format is left as it is
+        read_only, ///< A file in an older format is migrated only in memory.
     };
 
     Store(const std::filesystem::path& path, Open open);
     ~Store();
 
-    /// Absolute, with links resolved.
+    /// Returns the absolute path, with symbolic links resolved.
     [[nodiscard]] const std::filesystem::path& path() const { return path_; }
 
-    /// The one last run comes first.
+    /// Returns the names of the studies, starting with the most recently run.
     [[nodiscard]] Strings study_names() const;
     [[nodiscard]] std::optional<StudyRecord> find_study(const std::string& name) const;
-    /// Makes it the study last run. A changed spec is kept as a new revision. Any trials are
-    /// saved in the same commit.
+    /// Saves the study and the trials in one commit, and marks the study as the most recently run.
+    /// A changed spec is stored as a new revision.
     void save_study(const StudyRecord& study, const std::vector<const Trial*>& trials = {});
 
-    /// In order of their numbers.
+    /// Returns the study's trials, ordered by number.
     [[nodiscard]] std::vector<Trial> trials(const std::string& study_id) const;
-    /// Returns the names of the jobs of all its studies.
+    /// Returns the names of the jobs of all studies in the file.
     [[nodiscard]] std::set<std::string> job_names() const;
     void save_trials(const std::string& study_id, const std::vector<const Trial*>& trials);
     void erase_trials(const std::string& study_id);

@@ -5,26 +5,27 @@
 
 namespace ztune {
 
-/// All that the database keeps of a study beside its trials.
+/// Everything that the database stores about a study, except its trials.
 struct StudyRecord {
-    /// Short and random; it labels the study's jobs.
+    /// A short random id that labels the study's jobs.
     std::string id;
     std::string name;
     SpecSource source;
     BaseJob base;
-    /// The spec's, unless the command line said otherwise.
+    /// These three come from the spec, unless the command line overrode them.
     std::int64_t seed = 0;
     int trials = 0;
     int parallel = 1;
-    /// The folder of its logs. If relative, then to the database's folder, so both can be moved.
+    /// The log folder. A relative path starts at the database's folder, so the two can move
+    /// together.
     std::filesystem::path logs;
-    /// Why it ended; empty until then.
+    /// Why the study ended, or empty if it has not ended.
     std::string stop_reason;
     /// Copies of the trials that `warm_start` names.
     Json warm_start = Json::object();
-    /// The fingerprints of the scripts and config files that its trials ran with.
+    /// The fingerprints of the scripts and config files that the trials ran with.
     Json inputs = Json::object();
-    /// Where its database was when it last ran, which shows a database that was moved or copied.
+    /// Where the database was when the study last ran, which reveals a moved or copied database.
     /// Both are empty in formats before 6.
     std::filesystem::path database_path = {}; // NOLINT(readability-redundant-member-init)
     std::string host = {};                    // NOLINT(readability-redundant-member-init)

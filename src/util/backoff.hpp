@@ -8,16 +8,16 @@
 
 namespace ztune {
 
-/// Pauses that double from a quarter of a second to fifteen. Each is cut by up to a half at random,
-/// so that clients which failed together do not come back together.
+/// Exponential backoff from 250 ms to 15 s. Each delay is shortened at random by up to a half, so
+/// that clients that failed together do not retry together.
 class Backoff {
 public:
     explicit Backoff(std::uint64_t seed) : random_(static_cast<std::uint32_t>(seed)) {}
 
     Duration next() {
         ceiling_ = std::clamp(2 * ceiling_, min_delay, max_delay);
-        const auto cut = static_cast<Duration::rep>(random_()) % (ceiling_.count() / 2);
-        return ceiling_ - Duration(cut);
+        const auto jitter = static_cast<Duration::rep>(random_()) % (ceiling_.count() / 2);
+        return ceiling_ - Duration(jitter);
     }
     void reset() { ceiling_ = {}; }
 

@@ -2,18 +2,18 @@
 
 #include "util/time.hpp"
 
-// `current_time` is the system's time when the process first asks, plus the time that has really
-// passed since. Setting the system's clock does not move it, and it goes on during a suspend.
+// `current_time` returns the system time at its first call, plus the real time elapsed since. It
+// ignores changes to the system clock, and keeps running while the machine is suspended.
 
 namespace ztune {
 
-/// The system's clock, for comparison with times that others have given, such as a token's expiry.
+/// Returns the system time, for comparison with times from elsewhere, such as a token's expiry.
 Time wall_time();
 
-/// A monotonic time that all processes of this machine share, and that includes suspends.
+/// Returns a monotonic time that includes suspends and is shared by all processes on this machine.
 Duration time_since_boot();
 
-/// Makes `current_time` go on from `now`, so that it continues the clock of an earlier process.
+/// Makes `current_time` continue from `now`, to carry on the clock of an earlier process.
 void set_current_time(Time now);
 
 } // namespace ztune

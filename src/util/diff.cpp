@@ -5,7 +5,8 @@
 namespace ztune {
 namespace {
 
-/// Past this, all that lies between the first change and the last counts as changed.
+/// If the table would be larger than this, every line from the first change to the last counts as
+/// changed.
 constexpr std::size_t max_lcs_cells = std::size_t{16} << 20U;
 
 struct DiffLine {
@@ -21,7 +22,8 @@ void append_diff_lines(char mark, LineRange lines, std::vector<DiffLine>& out) {
     }
 }
 
-/// By a longest common subsequence.
+/// Compares the lines by their longest common subsequence. The dtl library could do this, but its
+/// packaged release, 1.20, does not compile with clang 19.
 void diff_by_lcs(LineRange a, LineRange b, std::vector<DiffLine>& out) {
     const std::size_t width = b.size() + 1;
     std::size_t i = 0;
@@ -67,7 +69,8 @@ std::vector<DiffLine> diff_lines(LineRange a, LineRange b) {
     return lines;
 }
 
-/// A list's item lies under a key at its own indentation.
+/// Returns a line's nesting depth. A list item counts as deeper than a key with the same
+/// indentation.
 std::size_t indent_depth(std::string_view line) {
     const std::size_t indent = std::min(line.find_first_not_of(' '), line.size());
     return (2 * indent) + (line.substr(indent).starts_with("- ") ? 1 : 0);
@@ -80,16 +83,17 @@ Strings context_diff(std::string_view before, std::string_view after) {
     const Strings b = split(after, "\n");
     const std::vector<DiffLine> lines = diff_lines(a, b);
     Strings shown;
-    // Going backwards: the least depth of the lines since the last change.
+    // The loop runs backwards. This is the smallest depth seen since the last changed line.
     std::size_t depth = 0;
     for (std::size_t i = lines.size(); i-- > 0;) {
         const DiffLine& line = lines[i];
-        const std::size_t own = indent_depth(line.text);
-        const bool names_next = i + 1 < lines.size() && lines[i + 1].mark != ' ' &&
-                                trim(line.text).starts_with("- -") && !contains(line.text, "=");
-        if (line.mark != ' ' || own < depth || names_next) {
+        const std::size_t line_depth = indent_depth(line.text);
+        const bool is_option_of_next = i + 1 < lines.size() && lines[i + 1].mark != ' ' &&
+                                       trim(line.text).starts_with("- -") &&
+                                       !contains(line.text, "=");
+        if (line.mark != ' ' || line_depth < depth || is_option_of_next) {
             shown.push_back(std::string{line.mark, ' '} + line.text);
-            depth = own;
+            depth = line_depth;
         }
     }
     std::ranges::reverse(shown);

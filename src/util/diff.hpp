@@ -4,8 +4,8 @@
 
 namespace ztune {
 
-/// The lines that differ, after `- ` or `+ `. To show where they are, they come with the lines that
-/// they are indented under, and with an option that stands just before them, after two spaces.
+/// Returns the lines that differ, each prefixed with `- ` or `+ `. Context lines are prefixed with
+/// two spaces. They are the parents of a changed line by indentation, and an option just before it.
 Strings context_diff(std::string_view before, std::string_view after);
 
 } // namespace ztune

@@ -29,8 +29,9 @@ std::string truncate_to_width(std::string_view text, int columns, std::string_vi
         return std::string(text);
     }
     std::size_t kept = 0;
-    int room = columns - display_width(mark);
-    for (std::string_view rest = text; !rest.empty() && (room -= consume_character(rest)) >= 0;) {
+    int columns_left = columns - display_width(mark);
+    for (std::string_view rest = text;
+         !rest.empty() && (columns_left -= consume_character(rest)) >= 0;) {
         kept = text.size() - rest.size();
     }
     return kept == 0 ? "" : std::string(text.substr(0, kept)).append(mark);

@@ -5,14 +5,14 @@
 
 namespace ztune {
 
-/// How many of a terminal's columns a `printable` text takes: two for a wide character, none for a
-/// combining one.
+/// Returns how many terminal columns a `printable` text takes. A wide character takes two columns,
+/// and a combining character takes none.
 int display_width(std::string_view text);
 
-/// `text` if it fits, else its start and then `mark`; empty if not even that fits.
+/// Shortens `text` to fit, and appends `mark` if it was cut. The result is empty if nothing fits.
 std::string truncate_to_width(std::string_view text, int columns, std::string_view mark);
 
-/// `text` with `?` for each character outside ASCII.
+/// Replaces each non-ASCII character with `?`.
 std::string ascii_only(std::string_view text);
 
 } // namespace ztune

@@ -7,13 +7,13 @@
 
 namespace ztune {
 
-/// Input that cannot be used. The message says what is wrong, where, and what to do next.
+/// An error in the input. The message says what is wrong, where, and what to do next.
 class Error : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;
 };
 
-/// Work cannot go on for now, through no fault of the input, and can be taken up again.
+/// A temporary failure that the input did not cause. The work can be resumed later.
 class Unavailable : public std::runtime_error {
 public:
     using std::runtime_error::runtime_error;

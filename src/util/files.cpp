@@ -186,8 +186,8 @@ bool File::try_lock_inheritably() const {
 
 std::string read_file(const fs::path& path, std::size_t limit) {
     std::string bytes;
-    read_in_chunks(path, [&](std::string_view piece) {
-        if (bytes.append(piece).size() > limit) {
+    read_in_chunks(path, [&](std::string_view chunk) {
+        if (bytes.append(chunk).size() > limit) {
             fail("{} is larger than the limit of {} MiB", path.string(), limit >> 20U);
         }
     });
@@ -196,8 +196,8 @@ std::string read_file(const fs::path& path, std::size_t limit) {
 
 void read_in_chunks(const fs::path& path, const std::function<void(std::string_view)>& consume) {
     const File file(path, O_RDONLY);
-    for (std::string piece; !(piece = file.read(file_chunk_size)).empty();) {
-        consume(piece);
+    for (std::string chunk; !(chunk = file.read(file_chunk_size)).empty();) {
+        consume(chunk);
     }
 }
 

@@ -163,12 +163,12 @@ void Json::erase_at(std::string_view pointer) {
     if (at(parent).child(last) == nullptr) {
         return;
     }
-    Json& holder = ensure(parent);
-    if (holder.is_array()) {
+    Json& container = ensure(parent);
+    if (container.is_array()) {
         const auto index = static_cast<std::ptrdiff_t>(array_index(last).value_or(0));
-        holder.items_.erase(holder.items_.begin() + index);
+        container.items_.erase(container.items_.begin() + index);
     } else {
-        holder.erase(last);
+        container.erase(last);
     }
 }
 

@@ -13,8 +13,8 @@
 
 namespace ztune {
 
-/// A JSON value. Members keep their order and numbers their spelling. Reading never fails: a
-/// missing member is null, and a value of another type reads as empty.
+/// A JSON value that preserves the order of members and the spelling of numbers. Reading never
+/// fails: a missing member is null, and a value of another type reads as empty.
 class Json {
 public:
     enum class Type : std::uint8_t { null, boolean, number, string, array, object };
@@ -32,7 +32,7 @@ public:
     template <std::same_as<bool> T> Json(T flag) : Json(Type::boolean, flag ? "true" : "false") {}
     Json(int number) : Json(std::int64_t{number}) {}
     Json(std::int64_t number) : Json(Type::number, std::to_string(number)) {}
-    /// Null unless finite.
+    /// NaN and the infinities become null.
     Json(double number);
     Json(std::string text) : Json(Type::string, std::move(text)) {}
     Json(std::string_view text) : Json(std::string(text)) {}
@@ -45,13 +45,13 @@ public:
     static Json array(std::vector<Json> items = {});
     static Json object(std::initializer_list<Member> members);
     static Json object();
-    /// A number with this spelling, if JSON allows it.
+    /// Returns a number with this spelling, if the spelling is valid JSON.
     static std::optional<Json> number_literal(std::string_view spelling);
 
-    /// Throws `Error` on anything but one valid value. Members whose keys are `listed` in `dropped`
-    /// are left out, at any depth.
+    /// Throws `Error` unless `text` is exactly one valid value. `dropped` is a space-separated list
+    /// of keys whose members are left out, at any depth.
     static Json parse(std::string_view text, std::string_view dropped = {});
-    /// Always valid UTF-8.
+    /// Returns the JSON text, which is always valid UTF-8.
     [[nodiscard]] std::string dump(bool pretty = false) const;
 
     [[nodiscard]] Type type() const { return type_; }
@@ -62,11 +62,11 @@ public:
     [[nodiscard]] bool is_container() const { return is_array() || is_object(); }
     [[nodiscard]] bool is_true() const { return type_ == Type::boolean && text_ == "true"; }
 
-    /// A string's content, or the spelling of a number or boolean.
+    /// Returns a string's content, or the spelling of a number or boolean.
     [[nodiscard]] const std::string& text() const { return text_; }
     [[nodiscard]] std::optional<std::int64_t> integer() const;
     [[nodiscard]] std::optional<double> number() const;
-    /// The `text()` of each item.
+    /// Returns the `text()` of each item.
     [[nodiscard]] Strings texts() const;
 
     [[nodiscard]] const std::vector<Json>& items() const { return items_; }
@@ -76,20 +76,21 @@ public:
 
     const Json& operator[](std::string_view key) const;
     [[nodiscard]] bool has(std::string_view key) const;
-    /// The member, added if missing. This value becomes an object if it is not one.
+    /// Returns the member, adding it if it is missing. This value becomes an object if it is not
+    /// one.
     Json& member(std::string_view key);
     void erase(std::string_view key);
-    /// This value becomes an array if it is not one.
+    /// Appends an item. This value becomes an array if it is not one.
     void push(Json item);
 
-    /// What an RFC 6901 pointer names, or null.
+    /// Returns the value at an RFC 6901 pointer, or null.
     [[nodiscard]] const Json& at(std::string_view pointer) const;
-    /// What the pointer names, made with its parents if missing; `-` adds an item. Throws `Error`
-    /// where the path goes through a scalar or past the end of an array.
+    /// Returns the value at a pointer, creating it and its parents if needed. `-` appends an item.
+    /// Throws `Error` if the path goes through a scalar or past the end of an array.
     Json& ensure(std::string_view pointer);
     void erase_at(std::string_view pointer);
 
-    /// Members are compared whatever their order.
+    /// The comparison ignores the order of members.
     bool operator==(const Json& other) const;
 
 private:
@@ -108,12 +109,12 @@ struct Json::Member {
     Json value;
 };
 
-/// The steps of an RFC 6901 pointer. Throws `Error` if it is not one.
+/// Splits an RFC 6901 pointer into its tokens. Throws `Error` if the pointer is invalid.
 Strings pointer_tokens(std::string_view pointer);
-/// The pointer to the member `key` of what `pointer` names.
+/// Returns the pointer to the member `key` of the value at `pointer`.
 std::string child_pointer(std::string_view pointer, std::string_view key);
 
-/// Pointers to the places where two values differ.
+/// Returns a pointer for each position where two values differ.
 Strings differing_pointers(const Json& a, const Json& b, const std::string& pointer = "");
 
 } // namespace ztune

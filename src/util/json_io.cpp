@@ -1,5 +1,5 @@
-// The parts of `Json` that RapidJSON does: reading and writing. Its document.h, which its
-// pointers need, does not compile with current compilers in release 1.1.0.
+// RapidJSON parses and writes `Json`. Its document class and pointers are not used, because
+// document.h of release 1.1.0 does not compile with current compilers.
 #include "util/error.hpp"
 #include "util/json.hpp"
 #include "util/unicode.hpp"
@@ -12,7 +12,7 @@
 
 namespace ztune {
 
-// RapidJSON names a handler's methods, and finds them without virtual calls.
+// RapidJSON dictates the names of a handler's methods, which are not virtual.
 // NOLINTBEGIN(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
 public:
@@ -111,7 +111,7 @@ template <typename Writer> void write_json_value(Writer& writer, const Json& jso
     }
 }
 
-/// JSON lets DEL and the C1 controls stand in a string, but a terminal may act on them.
+/// Escapes DEL and the C1 controls, which JSON allows in a string but a terminal may act on.
 std::string escape_controls(std::string_view json) {
     std::string text;
     text.reserve(json.size());

@@ -13,12 +13,12 @@ namespace ztune {
 namespace {
 
 constexpr std::size_t min_secret_length = 4;
-/// A secret that was cut off is recognised by this many of its first or last bytes.
+/// A truncated secret is recognised by this many of its first or last bytes.
 constexpr std::size_t min_partial_length = 8;
 constexpr std::size_t no_position = std::string_view::npos;
 
-/// A polynomial hash, which can slide along a text. Only 40 bits of it are kept, so it says next to
-/// nothing about a token.
+/// A polynomial hash of a sliding window. Only 40 bits are kept, so it reveals almost nothing about
+/// a token. Its values are stored, so they must not change.
 class RollingHash {
 public:
     explicit RollingHash(std::string_view window) {
@@ -51,7 +51,7 @@ bool is_whole_word(std::string_view text, Span span) {
            !(joins(span.end) && joins(span.end - 1)) && !is_fraction;
 }
 
-/// Adds the start of the secret where the text or a `...` cuts it off, and likewise its end.
+/// Finds a prefix or suffix of the secret that is cut off by the edge of the text or by `...`.
 void find_truncated_secret(std::string_view text, std::string_view secret, Spans& spans) {
     const std::string_view head = secret.substr(0, min_partial_length);
     for (std::size_t at = text.find(head); at != no_position; at = text.find(head, at + 1)) {
@@ -92,11 +92,11 @@ std::string mask_spans(std::string_view text, Spans spans) {
 struct Masker::State {
     std::mutex mutex;
     std::set<std::string, std::less<>> values;
-    /// Those of the secrets whose values this process does not know.
+    /// The hashes of the secrets whose values this process does not know.
     HashesByLength hashes;
     std::set<std::string, std::less<>> visible;
 
-    /// Adds each line of a secret, also as a URL and as JSON would spell it.
+    /// Adds each line of a secret, along with its URL-encoded and JSON-escaped forms.
     void add(std::string_view secret) {
         const Strings lines = split(valid_utf8(secret), "\r\n");
         const std::scoped_lock lock(mutex);
@@ -111,7 +111,7 @@ struct Masker::State {
         }
     }
 
-    /// A password such as `admin` is hidden only where it is a word of its own.
+    /// A weak password such as `admin` is hidden only where it is a complete word.
     [[nodiscard]] bool should_mask(std::string_view text, Span span) const {
         return looks_random(span.slice(text)) ||
                (is_whole_word(text, span) && !visible.contains(span.slice(text)));
@@ -153,16 +153,16 @@ void Masker::add_setting(std::string_view name, std::string_view value) {
         state_->add(text);
     }
     for (const auto find : {secrets_in_script, secrets_in_text}) {
-        for (const SecretMatch& place : find(text)) {
-            if (place.name.empty() || is_likely_secret(place.name, place.span.slice(text))) {
-                state_->add(place.span.slice(text));
+        for (const SecretMatch& match : find(text)) {
+            if (match.name.empty() || is_likely_secret(match.name, match.span.slice(text))) {
+                state_->add(match.span.slice(text));
             }
         }
     }
 }
 
 void Masker::add_job(const Json& job) {
-    const auto learn = [this](std::string_view name, const Json& value) {
+    const auto add_value = [this](std::string_view name, const Json& value) {
         if (value.is_container()) {
             add_job(value);
         } else {
@@ -178,21 +178,21 @@ void Masker::add_job(const Json& job) {
             word.starts_with('-')) {
             add_setting(word.substr(0, equals), word.substr(equals + 1));
         }
-        learn(option, item);
+        add_value(option, item);
         option = word.starts_with('-') && equals == no_position ? word : "";
     }
     for (const auto& [key, value] : job.members()) {
-        learn(key == "value" ? job["name"].text() : key, value);
+        add_value(key == "value" ? job["name"].text() : key, value);
     }
 }
 
 void Masker::add_source(std::string_view text) {
     const std::string valid = valid_utf8(text);
-    for (const SecretMatch& place : secrets_in_text(valid)) {
-        const bool is_variable = !place.name.empty() && upper(place.name) == place.name;
-        const std::string_view value = place.span.slice(valid);
+    for (const SecretMatch& match : secrets_in_text(valid)) {
+        const bool is_variable = !match.name.empty() && upper(match.name) == match.name;
+        const std::string_view value = match.span.slice(valid);
         if (looks_random(value) ||
-            (is_variable && !contains_any(value, ".[") && upper(value) != place.name)) {
+            (is_variable && !contains_any(value, ".[") && upper(value) != match.name)) {
             state_->add(value);
         }
     }
@@ -239,8 +239,8 @@ void Masker::add_hashes(const Json& hashes) {
 std::string Masker::mask(std::string_view text) const {
     const std::string valid = valid_utf8(text);
     Spans spans;
-    for (const SecretMatch& place : secrets_in_text(valid)) {
-        spans.push_back(place.span);
+    for (const SecretMatch& match : secrets_in_text(valid)) {
+        spans.push_back(match.span);
     }
     const std::scoped_lock lock(state_->mutex);
     state_->find_known(valid, spans);
@@ -249,14 +249,14 @@ std::string Masker::mask(std::string_view text) const {
 }
 
 Masker& masker() {
-    static const std::unique_ptr<Masker> one = [] {
-        auto made = std::make_unique<Masker>();
+    static const std::unique_ptr<Masker> instance = [] {
+        auto created = std::make_unique<Masker>();
         for (const auto& [name, value] : environment_variables()) {
-            made->add_setting(name, value);
+            created->add_setting(name, value);
         }
-        return made;
+        return created;
     }();
-    return *one;
+    return *instance;
 }
 
 std::string safe_for_display(std::string_view text) {

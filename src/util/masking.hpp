@@ -7,28 +7,28 @@
 
 namespace ztune {
 
-/// Knows the values of secrets, and hides them in text. Any thread may use it.
+/// Collects the values of secrets and hides them in text. It is thread-safe.
 class Masker : NonCopyable {
 public:
     Masker();
     ~Masker();
 
-    /// Learns the value if its name makes it a secret, and any secret that the value sets.
+    /// Adds the value if its name marks it as a secret, and any secrets inside the value.
     void add_setting(std::string_view name, std::string_view value);
-    /// Does that for each member, variable and option of a job, a spec or a config.
+    /// Calls `add_setting` for each member, variable and option of a job, a spec or a config.
     void add_job(const Json& job);
-    /// Learns from a program's source, in which `password=password` is no secret.
+    /// Adds the secrets in a program's source code, where `password=password` is not a secret.
     void add_source(std::string_view text);
-    /// Does not hide a weak password that is also a word of this text, such as a study's name.
-    /// Hiding it there would spoil paths, and would tell the reader what the password is.
+    /// Leaves a weak password visible if it is also a word of `text`, such as a study's name.
+    /// Hiding that word would spoil paths, and would reveal what the password is.
     void keep_visible(std::string_view text);
 
     /// Returns short hashes, by which another process can recognise the secrets.
     [[nodiscard]] Json hashes() const;
     void add_hashes(const Json& hashes);
 
-    /// Returns valid UTF-8 with `***` for each known secret, for one that was cut off, and for
-    /// what `secrets_in_text` finds.
+    /// Returns valid UTF-8 with `***` in place of each known secret, even a truncated one, and of
+    /// each match of `secrets_in_text`.
     [[nodiscard]] std::string mask(std::string_view text) const;
 
 private:
@@ -36,10 +36,10 @@ private:
     std::unique_ptr<State> state_;
 };
 
-/// The one that messages, excerpts and reports use. It starts with this process's environment.
+/// Returns the masker for messages, excerpts and reports. It starts with the environment's secrets.
 Masker& masker();
 
-/// One line that is fit to show: it is masked and `printable`.
+/// Returns `text` as one masked and `printable` line.
 std::string safe_for_display(std::string_view text);
 
 } // namespace ztune

@@ -54,8 +54,9 @@ std::optional<std::int64_t> exact_integer(double number) {
 }
 
 double round_to_digits(double number, int significant_digits) {
-    // Powers of ten up to 1e22 and integers of 15 digits are exact, so their quotient is rounded as
-    // the decimal would be. The product is off by at most 1/16, which matters only near a tie.
+    // This fast path avoids formatting. Powers of ten up to 1e22 and integers of 15 digits are
+    // exact doubles, so their quotient is correctly rounded. The scaled number is off by at most
+    // 1/16, which matters only near a tie.
     constexpr int exact_digits = 15;
     static constexpr auto powers = [] {
         std::array<double, 23> all{1};
@@ -67,8 +68,8 @@ double round_to_digits(double number, int significant_digits) {
     if (significant_digits > 0 && significant_digits <= exact_digits) {
         const double least = powers.at(static_cast<std::size_t>(significant_digits - 1));
         const double size = std::abs(number);
-        const auto* const scale =
-            std::ranges::partition_point(powers, [&](double one) { return size * one < least; });
+        const auto* const scale = std::ranges::partition_point(
+            powers, [&](double power) { return size * power < least; });
         const double scaled = scale != powers.end() ? number * *scale : 0;
         const double rounded = std::nearbyint(scaled);
         if (std::abs(scaled) > least && std::abs(scaled) < least * 10 &&

@@ -29,7 +29,6 @@ std::string pcre_error_message(int code) {
     return reinterpret_cast<const char*>(buffer.data());
 }
 
-/// A compiled pattern.
 struct PcreCode {
     PcrePtr<pcre2_code> code{nullptr, pcre2_code_free};
     /// Without a JIT, PCRE2 interprets the pattern.
@@ -53,16 +52,16 @@ PcreCode compile_pcre(const std::string& pattern, std::uint32_t options, std::ui
     return compiled;
 }
 
-/// The limits and the stack of every match in this thread.
+/// Returns the limits and the JIT stack that all matches in this thread share.
 pcre2_match_context* shared_match_context() {
     thread_local const PcrePtr<pcre2_jit_stack> stack(
         pcre2_jit_stack_create(min_jit_stack, max_jit_stack, nullptr), pcre2_jit_stack_free);
     thread_local const PcrePtr<pcre2_match_context> context = [] {
-        PcrePtr<pcre2_match_context> made(pcre2_match_context_create(nullptr),
-                                          pcre2_match_context_free);
-        pcre2_set_match_limit(made.get(), match_limit);
-        pcre2_jit_stack_assign(made.get(), nullptr, stack.get());
-        return made;
+        PcrePtr<pcre2_match_context> created(pcre2_match_context_create(nullptr),
+                                             pcre2_match_context_free);
+        pcre2_set_match_limit(created.get(), match_limit);
+        pcre2_jit_stack_assign(created.get(), nullptr, stack.get());
+        return created;
     }();
     return context.get();
 }
@@ -72,7 +71,7 @@ pcre2_match_context* shared_match_context() {
 struct Regex::Handles {
     std::string pattern;
     PcreCode complete;
-    /// Compiled when it is first needed.
+    /// The pattern for partial matching is compiled on first use.
     PcreCode partial;
     PcrePtr<pcre2_match_data> match{nullptr, pcre2_match_data_free};
     pcre2_match_context* context = shared_match_context();
@@ -117,7 +116,7 @@ bool Regex::search(std::string_view text, std::size_t offset) {
 
 bool Regex::search_partial(std::string_view text, std::size_t& offset) {
     if (!handles_->partial.code) {
-        // A line starts after the text's last line end too, since more is to come.
+        // `^` must also match after a final newline, because more text will follow.
         handles_->partial =
             compile_pcre(handles_->pattern, PCRE2_ALT_CIRCUMFLEX, PCRE2_JIT_PARTIAL_HARD);
     }

@@ -8,7 +8,7 @@
 
 namespace ztune {
 
-/// Bytes `[begin, end)` of a text.
+/// The byte range `[begin, end)` of a text.
 struct Span {
     std::size_t begin = 0;
     std::size_t end = 0;
@@ -19,11 +19,11 @@ struct Span {
     bool operator==(const Span&) const = default;
 };
 
-/// A compiled PCRE2 pattern over UTF-8, where `^` and `$` also match at line ends. All of them
-/// share one stack, and so one thread.
+/// A compiled PCRE2 pattern for UTF-8 text, in which `^` and `$` also match at line ends. Regexes
+/// share the JIT stack of the thread that created them, so only that thread may use them.
 class Regex {
 public:
-    /// Throws `Error` with PCRE2's words.
+    /// Throws `Error` with PCRE2's message if the pattern is invalid.
     explicit Regex(const std::string& pattern);
     Regex(Regex&& other) noexcept;
     Regex& operator=(Regex&& other) noexcept;
@@ -34,13 +34,13 @@ public:
     [[nodiscard]] std::size_t group_count() const;
     [[nodiscard]] std::optional<std::size_t> group_named(const char* name) const;
 
-    /// Looks for a match from `offset` on. `text` must be valid UTF-8. Throws `Error` when
-    /// matching hits its limit.
+    /// Searches `text`, which must be valid UTF-8, from `offset`. Throws `Error` at the match
+    /// limit.
     bool search(std::string_view text, std::size_t offset = 0);
-    /// The same in a text that will grow: only a match that no further text can change counts.
-    /// Without one, `offset` moves up to the first place where one may yet start.
+    /// Searches a text that will grow, and reports only a match that more text cannot change. If
+    /// there is none, it advances `offset` to the first position where a match could still start.
     bool search_partial(std::string_view text, std::size_t& offset);
-    /// Where a group of the last match lies, if it took part.
+    /// Returns the range of a group in the last match, if the group took part.
     [[nodiscard]] std::optional<Span> group(std::size_t number) const {
         const Span span{groups_[2 * number], groups_[(2 * number) + 1]};
         return span.begin == std::string_view::npos || span.end < span.begin ? std::nullopt
@@ -50,7 +50,7 @@ public:
 private:
     struct Handles;
     std::unique_ptr<Handles> handles_;
-    /// Each group's begin and end, which `handles_` owns.
+    /// The begin and end of each group, in memory that `handles_` owns.
     const std::size_t* groups_ = nullptr;
 };
 

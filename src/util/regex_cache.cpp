@@ -9,8 +9,8 @@ namespace ztune {
 namespace {
 
 Regex& cached_regex(const std::string& pattern) {
-    static std::map<std::string, Regex> known;
-    return known.try_emplace(pattern, pattern).first->second;
+    static std::map<std::string, Regex> cache;
+    return cache.try_emplace(pattern, pattern).first->second;
 }
 
 } // namespace

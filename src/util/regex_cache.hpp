@@ -5,10 +5,11 @@
 
 namespace ztune {
 
-// For ztune's own patterns, each of which is compiled once. The text may be any bytes.
+// These functions are for ztune's built-in patterns, and compile each pattern only once. The text
+// may contain any bytes.
 
 bool matches(const std::string& pattern, std::string_view text);
-/// The group of the pattern's first match, or empty.
+/// Returns group 1 of the pattern's first match, or an empty string.
 std::string first_capture(const std::string& pattern, std::string_view text);
 
 } // namespace ztune

@@ -9,23 +9,25 @@ namespace {
 
 constexpr std::string_view password_endings =
     "secret password passwd passphrase apikey credential credentials authtoken";
-/// These stand for a secret only in some names: compare `DB_PASS` with `BACKWARD_PASS`.
+/// These words indicate a secret only in some names: compare `DB_PASS` with `BACKWARD_PASS`.
 constexpr std::string_view ambiguous_words =
     "token key pass pwd pw pat jwt auth authorization dsn webhook";
-/// A key or a token of one of these is a secret.
+/// One of these words before an ambiguous word indicates a secret, as in `API_KEY`.
 constexpr std::string_view issuer_words =
     "api access secret private license auth account session bearer refresh registry db database "
     "mysql smtp hf hub wandb github gitlab slurm";
-/// `--pad-token` names a word of a vocabulary, and `SORT_KEY` a field.
+/// These words indicate an ordinary setting: `--pad-token` is a vocabulary entry, and `SORT_KEY` is
+/// a field.
 constexpr std::string_view harmless_words =
     "eos bos pad unk mask sep cls stop special start end image placeholder initializer per max "
     "min first num n batch new class instance prompt sort metric monitor label text input target "
     "cache partition primary public experiment column";
-/// A name that ends in one of these only tells something about a secret.
+/// A name that ends in one of these words only describes a secret, as `TOKEN_FILE` does.
 constexpr std::string_view metadata_words =
     "file path dir name names id ids arn ref type mode len length size count ttl version endpoint";
 
-/// The group is the secret: in a URL, after a word that announces one, or by its issuer's mark.
+/// Group 1 is a secret that is part of a URL, follows a word such as `Bearer`, or starts with a
+/// known issuer's prefix.
 constexpr const char* shape_pattern =
     R"((?|://[^\s/:@'"]*:([^\s/'"$`]+)@(?!sha256:)|\bhttps?://([\w-]{20,})@)"
     R"(|(?:\bBearer|\bwandb login(?: --relogin)?|\b(?i:authorization)\W{1,4}(?i:basic|token)))"
@@ -38,27 +40,27 @@ constexpr const char* shape_pattern =
     R"(|wandb_v1_\w{20,}|nvapi-[\w-]{30,}|pypi-AgE[\w-]{30,}|dapi[0-9a-f]{32}|xox[abprs]-[\w-]{20,})"
     R"(|AIza[\w-]{35}|ya29\.[\w.-]{20,}|eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]*|eyJ[\w+/=-]{40,})))";
 
-// In these two, group 1 is a name, and group 2 its value without quotes.
+// In the next two patterns, group 1 is a name and group 2 is its value without quotes.
 
-/// `NAME=value`, `--name value` or `${NAME:-value}`.
+/// Matches `NAME=value`, `--name value` or `${NAME:-value}`.
 constexpr const char* shell_pattern =
     R"re((?<![\w.-])(?=(?|(-[\w.-]{1,80})(?:=|(?:[ \t]|\\\n)+)|([\w.]{1,80})(?:=|:[-=])))re"
     R"re((?|'([^']+)'|\\?"([^"$`\\]+)\\?"|([^\s'"$`\\;&|<>(){}]++)(?![$`]))))re";
 
-/// `name: value`, `"name": "value"` or `name = 'value'`.
+/// Matches `name: value`, `"name": "value"` or `name = 'value'`.
 constexpr const char* config_pattern =
     R"re((?<![\w.-])(?=([\w.-]{1,80}+)(?:\\?['"]\]?)?(?::[ \t]*|[ \t]+=[ \t]+|(?<=\])=))re"
     R"re((?|'([^'\n]+)'|\\?"([^"\\\n]+)\\?"|([^\s'"$`\\;&|<>(){}\[\],]++)(?![$`(\[]))))re";
 
-/// How sure a name alone makes it that its value is a secret.
+/// How strongly a name alone suggests that its value is a secret.
 enum class SecretHint : std::uint8_t { none, weak, medium, strong };
 
-/// In lower case. A capital after a small letter starts a word, as in `accessToken`.
+/// Splits a name into lower-case words, so `accessToken` gives `access` and `token`.
 Strings secret_name_words(std::string_view name) {
     std::string spaced;
     for (const char c : name) {
-        const bool after_small = !spaced.empty() && spaced.back() >= 'a';
-        spaced += after_small && c >= 'A' && c <= 'Z' ? " " : "";
+        const bool after_lower_case = !spaced.empty() && spaced.back() >= 'a';
+        spaced += after_lower_case && c >= 'A' && c <= 'Z' ? " " : "";
         spaced += is_letter(c) || is_digit(c) ? c : ' ';
     }
     return split(lower(spaced), " ");
@@ -75,7 +77,7 @@ SecretHint secret_hint(std::string_view name) {
                                    [&](const auto& word) { return in_word_list(word, list); });
     };
     const std::string& last = words.back();
-    if (std::ranges::any_of(endings, [&](const auto& one) { return last.ends_with(one); })) {
+    if (std::ranges::any_of(endings, [&](const auto& ending) { return last.ends_with(ending); })) {
         return SecretHint::strong;
     }
     const bool capitals = upper(name) == name;
@@ -88,8 +90,8 @@ SecretHint secret_hint(std::string_view name) {
         return capitals || words.size() == 1 ? SecretHint::strong : SecretHint::medium;
     }
     if (last == "key" || last == "pass" || last == "pw") {
-        const bool meant = (capitals || last == "pw") && !any_word(harmless_words);
-        return meant ? SecretHint::medium : SecretHint::none;
+        const bool is_likely = (capitals || last == "pw") && !any_word(harmless_words);
+        return is_likely ? SecretHint::medium : SecretHint::none;
     }
     const bool mentions = any_word(password_endings) || any_word(ambiguous_words);
     return lower(name).ends_with("access_key_id") || last.ends_with("token") ||
@@ -98,9 +100,9 @@ SecretHint secret_hint(std::string_view name) {
                : SecretHint::none;
 }
 
-/// Whether the value is a switch, a path or a template, which no name makes a secret.
+/// Returns whether the value is a switch, a path or already masked, and so is never a secret.
 bool is_harmless_value(std::string_view value) {
-    // A key in base64 may start with a slash too.
+    // The lookahead excludes base64 keys, which can also start with a slash.
     thread_local Regex path(
         R"(\A(?:\.{1,2}|~)/|\A/(?!(?=.*[A-Z].*[A-Z])(?=.*\d)[A-Za-z\d/+=]{19,}$))"
         R"(|\A[\w./-]+\.(?:json|ya?ml|txt|pem|csv|pt|parquet)\z)");
@@ -115,38 +117,39 @@ Regex& secret_shape_regex() {
 
 using SecretMatches = std::vector<SecretMatch>;
 
-/// Adds the values that `accepts` takes. It is given a name, what follows that, and the value.
+/// Adds each match for which `accepts(name, separator, value)` returns true.
 template <typename Test>
-void find_named_secrets(Regex& regex, std::string_view text, SecretMatches& places, Test accepts) {
+void find_named_secrets(Regex& regex, std::string_view text, SecretMatches& secrets, Test accepts) {
     for (std::size_t at = 0; regex.search(text, at);) {
         const Span name = regex.group(1).value_or(Span{});
         const Span value = regex.group(2).value_or(Span{});
         at = name.end;
         if (accepts(name.slice(text), Span{name.end, value.begin}.slice(text), value.slice(text))) {
-            places.push_back({value, std::string(name.slice(text))});
+            secrets.push_back({value, std::string(name.slice(text))});
             at = value.end;
         }
     }
 }
 
-/// Adds the shapes, and joins the places that overlap.
-SecretMatches add_shape_matches(std::string_view text, SecretMatches places) {
+/// Adds the secrets that are found by shape, and merges overlapping matches.
+SecretMatches add_shape_matches(std::string_view text, SecretMatches secrets) {
     for (Span found; secret_shape_regex().search(text, found.end);) {
         found = secret_shape_regex().group(1).value_or(Span{});
         if (found.slice(text) != secret_mask) {
-            places.push_back({found, ""});
+            secrets.push_back({found, ""});
         }
     }
-    std::ranges::stable_sort(places, {}, [](const SecretMatch& one) { return one.span.begin; });
-    SecretMatches apart;
-    for (SecretMatch& place : places) {
-        if (!apart.empty() && place.span.begin < apart.back().span.end) {
-            apart.back().span.end = std::max(apart.back().span.end, place.span.end);
+    std::ranges::stable_sort(secrets, {},
+                             [](const SecretMatch& match) { return match.span.begin; });
+    SecretMatches merged;
+    for (SecretMatch& match : secrets) {
+        if (!merged.empty() && match.span.begin < merged.back().span.end) {
+            merged.back().span.end = std::max(merged.back().span.end, match.span.end);
         } else {
-            apart.push_back(std::move(place));
+            merged.push_back(std::move(match));
         }
     }
-    return apart;
+    return merged;
 }
 
 Regex& shell_setting_regex() {
@@ -200,26 +203,26 @@ bool has_secret_shape(std::string_view text) {
 }
 
 std::vector<SecretMatch> secrets_in_script(std::string_view script) {
-    SecretMatches places;
+    SecretMatches secrets;
     find_named_secrets(
-        shell_setting_regex(), script, places,
-        [](auto name, auto /*between*/, auto value) { return may_be_secret(name, value); });
-    return add_shape_matches(script, std::move(places));
+        shell_setting_regex(), script, secrets,
+        [](auto name, auto /*separator*/, auto value) { return may_be_secret(name, value); });
+    return add_shape_matches(script, std::move(secrets));
 }
 
 std::vector<SecretMatch> secrets_in_text(std::string_view text) {
     thread_local Regex config_settings(config_pattern);
-    const auto accepts = [](auto name, std::string_view between, std::string_view value) {
-        // Prose has no `NAME=value`, and no `"name": "value"`.
-        const bool is_setting = between.starts_with('=') ||
-                                (is_any(between[0], "'\"") && is_any(between.back(), "'\""));
+    const auto accepts = [](auto name, std::string_view separator, std::string_view value) {
+        // `NAME=value` and `"name": "value"` do not occur in prose.
+        const bool is_setting = separator.starts_with('=') ||
+                                (is_any(separator[0], "'\"") && is_any(separator.back(), "'\""));
         return is_likely_secret(name, value) &&
                (is_setting || (looks_random(value) && !contains(value, "://")));
     };
-    SecretMatches places;
-    find_named_secrets(shell_setting_regex(), text, places, accepts);
-    find_named_secrets(config_settings, text, places, accepts);
-    return add_shape_matches(text, std::move(places));
+    SecretMatches secrets;
+    find_named_secrets(shell_setting_regex(), text, secrets, accepts);
+    find_named_secrets(config_settings, text, secrets, accepts);
+    return add_shape_matches(text, std::move(secrets));
 }
 
 } // namespace ztune

@@ -28,7 +28,7 @@ constexpr bool is_space(char c) {
     return c == ' ' || c == '\t' || c == '\n' || c == '\r';
 }
 
-/// A letter or `_`, then letters, digits and `_`.
+/// Returns whether `text` is a letter or `_` followed by letters, digits and `_`.
 bool is_identifier(std::string_view text);
 bool is_digits(std::string_view text);
 
@@ -46,33 +46,34 @@ inline bool one_of(std::string_view word, std::initializer_list<std::string_view
 template <typename Range, typename T> bool has(const Range& range, const T& item) {
     return std::find(range.begin(), range.end(), item) != range.end();
 }
-/// Whether `word` is in a list of words kept as one text, separated by single spaces.
+/// Returns whether `word` is in `list`, whose words are separated by single spaces.
 bool in_word_list(std::string_view word, std::string_view list);
 
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 std::string_view trim(std::string_view text);
-/// Empty pieces are dropped.
+/// Splits `text` at any of the separator characters, and drops empty pieces.
 Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& parts, std::string_view separator);
 /// Returns `a, b or c`.
 std::string join_with_or(const Strings& words);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
-/// What follows the last `/`.
+/// Returns the part of `path` after the last `/`.
 std::string_view base_name(std::string_view path);
 
-/// The candidate that `word` is most likely a misspelling of, if any is close.
+/// Returns the candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string> closest_match(std::string_view word, const Strings& candidates);
-/// `; did you mean 'x'?` where a candidate is close, else the list of them all.
+/// Returns `; did you mean 'x'?` if a candidate is close, and otherwise a list of all candidates.
 std::string did_you_mean(std::string_view word, const Strings& candidates);
 
-/// FNV-1a: the same on every machine, and no defence against an attacker.
+/// Returns the FNV-1a hash, which is not cryptographic. Its values are stored, so they must not
+/// change.
 std::uint64_t stable_hash(std::string_view bytes);
 
 std::string encode_base64(std::string_view bytes);
 std::optional<std::string> decode_base64(std::string_view text);
 
-/// `text` as one path segment or query value.
+/// Percent-encodes `text` for use as one path segment or query value.
 std::string url_escape(std::string_view text);
 
 } // namespace ztune

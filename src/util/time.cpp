@@ -27,7 +27,7 @@ std::optional<Duration> zone_offset(const char* zone) {
     return *zone == '-' ? -size : size;
 }
 
-/// The time at which the machine was started, by the clock of `current_time`.
+/// Returns the time at which the machine booted, on the clock of `current_time`.
 Time& boot_time() {
     static Time time = wall_time() - time_since_boot();
     return time;

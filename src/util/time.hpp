@@ -9,23 +9,24 @@ namespace ztune {
 
 using Duration = std::chrono::microseconds;
 using Time = std::chrono::time_point<std::chrono::system_clock, Duration>;
-/// For pauses and deadlines, which a change of the date must not move.
+/// The clock for pauses and deadlines, which must not be affected by changes to the system time.
 using Clock = std::chrono::steady_clock;
 
+/// Returns the time on a clock that never jumps. See util/clock.hpp.
 Time current_time();
 
 inline double to_seconds(Duration duration) {
     return std::chrono::duration<double>(duration).count();
 }
 
-/// `2026-01-05T09:00:00.120Z`
+/// Formats a time as `2026-01-05T09:00:00.120Z`.
 std::string format_time(Time time);
-/// An RFC 3339 time.
+/// Parses an RFC 3339 time.
 std::optional<Time> parse_time(std::string_view text);
 
-/// `90`, `90s`, `15m`, `1h30m`, `2d`, `0.5s`; at most a hundred years.
+/// Parses `90`, `90s`, `15m`, `1h30m`, `2d` or `0.5s`, up to a hundred years.
 std::optional<Duration> parse_duration(std::string_view text);
-/// Rounded for people: `1.2s`, `3m05s`, `2h10m`.
+/// Rounds a duration for display, as in `1.2s`, `3m05s` or `2h10m`.
 std::string format_duration(Duration duration);
 
 } // namespace ztune

@@ -93,7 +93,7 @@ std::string printable(std::string_view text) {
 }
 
 std::string excerpt(std::string_view text, std::size_t limit) {
-    // A secret that the limit would cut is masked while it is whole.
+    // Masking comes before truncation, so that a secret that crosses the limit is still recognised.
     constexpr std::size_t longest_secret = 4096;
     const bool is_cut = text.size() > limit && text.size() - limit > longest_secret;
     const std::string masked =

@@ -5,7 +5,7 @@
 
 namespace ztune {
 
-/// Whether the byte carries on a UTF-8 character, rather than starts one.
+/// Returns whether the byte continues a UTF-8 character rather than starting one.
 constexpr bool is_utf8_continuation(char c) {
     return (static_cast<unsigned char>(c) & 0xC0U) == 0x80;
 }
@@ -19,23 +19,23 @@ struct Character {
 /// Decodes the first character of a non-empty text. An invalid byte gives U+FFFD with length 1.
 Character first_character(std::string_view text);
 
-/// The length of the UTF-8 character that `text` starts with: 0 if it is invalid, and more than
-/// `text.size()` if it is valid so far but cut short.
+/// Returns the length of the first UTF-8 character of `text`, or 0 if that character is invalid.
+/// The length exceeds `text.size()` if the character is incomplete.
 std::size_t utf8_length(std::string_view text);
 
-/// `text` with U+FFFD in place of each invalid byte.
+/// Replaces each invalid byte with U+FFFD.
 std::string valid_utf8(std::string_view text);
 
-/// One line that is safe on a terminal: control characters are spelled out.
+/// Returns `text` as one line that is safe on a terminal, with control characters escaped.
 std::string printable(std::string_view text);
 
-/// A printable line of at most about `limit` bytes, with its secrets masked.
+/// Returns a printable line of at most about `limit` bytes, with its secrets masked.
 std::string excerpt(std::string_view text, std::size_t limit = 160);
 
-/// A word from a fixed set as it was meant, whatever its letter case, width or full stop.
+/// Normalises a keyword for comparison: it folds case and width, and drops a final full stop.
 std::string normalize_keyword(std::string_view text);
 
-/// A text file's bytes as UTF-8 with `\n` line ends, whatever its BOM, UTF-16 or CRLF.
+/// Converts a UTF-8 or UTF-16 file, with or without a BOM, to UTF-8 with `\n` line endings.
 std::string decode_text_file(std::string_view bytes);
 
 } // namespace ztune

@@ -21,7 +21,8 @@ constexpr std::size_t max_yaml_size = std::size_t{8} << 20U;
 constexpr std::size_t max_yaml_depth = 100;
 constexpr std::size_t max_yaml_nodes = 200'000;
 constexpr std::size_t max_expanded_size = 4 * max_yaml_size;
-/// yaml-cpp lets the end of the file close a quote. This last line then turns up in the text.
+/// yaml-cpp lets the end of the file close a quote. This comment is appended as a last line, so
+/// finding it inside a scalar reveals an unclosed quote.
 constexpr std::string_view eof_sentinel = "#\uFDD0";
 
 [[noreturn]] void fail_at_node(const Yaml& node, const std::string& message) {
@@ -39,7 +40,7 @@ Yaml make_node(const YAML::Mark& mark, Yaml::Kind kind) {
     return node;
 }
 
-/// Pairs up a map's keys and values, which were gathered as its items.
+/// Pairs up a map's keys and values, which were collected in `items`, and applies `<<`.
 void finish_map(Yaml& map, const OnRepeatedKey& on_repeated_key) {
     std::set<std::string> keys;
     std::vector<Yaml> merged;
@@ -81,7 +82,7 @@ Yaml make_tagged_node(const YAML::Mark& mark, Yaml::Kind kind, const std::string
     return node;
 }
 
-/// Without the no-break spaces that were meant as plain ones.
+/// Trims spaces, including no-break spaces that were meant as ordinary ones.
 std::string_view trim_plain_scalar(const Yaml& node, std::string_view text) {
     while (text.starts_with(no_break_space) || text.starts_with(' ')) {
         text.remove_prefix(text[0] == ' ' ? 1 : no_break_space.size());
@@ -95,7 +96,8 @@ std::string_view trim_plain_scalar(const Yaml& node, std::string_view text) {
     return text;
 }
 
-/// yaml-cpp scans a whole `[...]` or `{...}` into memory before it tells of anything in it.
+/// Limits the size of a `[...]` or `{...}`, because yaml-cpp reads all of it into memory before it
+/// reports any of its contents.
 void check_flow_size(std::string_view text, std::string_view file) {
     std::size_t depth = 0;
     std::size_t marks = 0;
@@ -122,7 +124,7 @@ public:
         : documents_(&documents), on_repeated_key_(std::move(on_repeated_key)) {}
 
     void OnDocumentStart(const YAML::Mark& mark) override {
-        // yaml-cpp reports empty documents without end at a stray comma.
+        // At a stray comma, yaml-cpp reports empty documents in an endless loop.
         if (mark.pos == last_document_) {
             fail_at_node(make_node(mark, Yaml::Kind::null), "unexpected character");
         }
@@ -164,11 +166,11 @@ public:
 
 private:
     void count(const Yaml& node, std::size_t depth) {
-        text_ += node.text.size();
+        text_size_ += node.text.size();
         if (depth > max_yaml_depth) {
             fail_at_node(node, fmt::format("nested more than {} deep", max_yaml_depth));
         }
-        if (++nodes_ > max_yaml_nodes || text_ > max_expanded_size) {
+        if (++node_count_ > max_yaml_nodes || text_size_ > max_expanded_size) {
             fail_at_node(node,
                          fmt::format("more than {} values or {} MiB once aliases are expanded",
                                      max_yaml_nodes, max_expanded_size >> 20U));
@@ -208,8 +210,8 @@ private:
     OnRepeatedKey on_repeated_key_;
     std::vector<std::pair<Yaml, YAML::anchor_t>> open_;
     std::map<YAML::anchor_t, Yaml> anchors_;
-    std::size_t nodes_ = 0;
-    std::size_t text_ = 0;
+    std::size_t node_count_ = 0;
+    std::size_t text_size_ = 0;
     int last_document_ = -1;
 };
 
@@ -220,7 +222,7 @@ std::string_view nth_line(std::string_view text, int index) {
     return text.substr(0, text.find('\n'));
 }
 
-/// Advice for the mistakes that people make most.
+/// Returns advice for the most common mistakes, to append to yaml-cpp's message.
 std::string_view yaml_error_hint(const YAML::Exception& error, std::string_view text) {
     const std::string_view line = nth_line(text, error.mark.line);
     if (contains(error.msg, "escape") || contains(error.msg, "hex")) {
@@ -234,7 +236,7 @@ std::string_view yaml_error_hint(const YAML::Exception& error, std::string_view 
         return "; remove the Markdown fence";
     }
     if (contains(text, ":\u00A0") || contains(line, "\u00A0")) {
-        return "; a no-break space stands where YAML needs a plain one";
+        return "; there is a no-break space where YAML needs an ordinary space";
     }
     if (contains(error.msg, "a key must") && contains(line, "{{")) {
         return "; a template is written ${{ name }}";
@@ -243,7 +245,7 @@ std::string_view yaml_error_hint(const YAML::Exception& error, std::string_view 
         return "; YAML is indented with spaces, never tabs";
     }
     if (contains(error.msg, "illegal map value")) {
-        return "; check the indentation, and put quotes around a value that holds ': '";
+        return "; check the indentation, and put quotes around a value that contains ': '";
     }
     return "";
 }

@@ -11,16 +11,16 @@
 
 namespace ztune {
 
-/// A YAML node that knows where it was written. Aliases and `<<` are already resolved.
+/// A YAML node with its position in the file. Aliases and `<<` are already resolved.
 struct Yaml {
     enum class Kind : std::uint8_t { null, scalar, list, map };
     struct Entry;
 
     Kind kind = Kind::null;
     std::string text;
-    /// A scalar that is text whatever it spells: quoted, a block, or tagged `!!str`.
+    /// Whether the scalar is always a string, because it is quoted, a block, or tagged `!!str`.
     bool quoted = false;
-    /// A key that came from `<<`. These follow the map's own.
+    /// Whether this key came from `<<`. Merged keys follow the keys written in the map.
     bool merged = false;
     int line = 1;
     int column = 1;
@@ -31,7 +31,7 @@ struct Yaml {
     [[nodiscard]] bool is_scalar() const { return kind == Kind::scalar; }
     [[nodiscard]] bool is_list() const { return kind == Kind::list; }
     [[nodiscard]] bool is_map() const { return kind == Kind::map; }
-    /// A null node where the key is missing.
+    /// Returns a null node if the key is missing.
     const Yaml& operator[](std::string_view key) const;
 };
 
@@ -40,13 +40,13 @@ struct Yaml::Entry {
     Yaml value;
 };
 
-/// A YAML or JSON file of at most 8 MiB as UTF-8 with `\n` line ends.
+/// Reads a YAML or JSON file of at most 8 MiB, and returns UTF-8 with `\n` line endings.
 std::string read_yaml_text(const std::filesystem::path& path);
 
 using OnRepeatedKey = std::function<void(const Yaml& key, const std::string& message)>;
 
-/// The documents that are not empty. Throws `Error` starting with `file:line:column`, for a
-/// repeated key too unless there is someone to tell.
+/// Returns the non-empty documents. Throws `Error` with a message that starts with
+/// `file:line:column`. A repeated key is an error too, unless `on_repeated_key` is given.
 std::vector<Yaml> parse_yaml(std::string_view text, std::string_view file,
                              const OnRepeatedKey& on_repeated_key = {});
 

@@ -26,7 +26,7 @@ void drop_fence(std::vector<std::string_view>& lines) {
     }
 }
 
-/// The file's own step of indentation; `npos` where it has no spaces to tell.
+/// Returns the file's indentation step, or `npos` if no line is indented with spaces.
 std::size_t detect_indent_step(const std::vector<std::string_view>& lines) {
     std::size_t step = npos;
     for (const std::string_view line : lines) {
@@ -38,10 +38,10 @@ std::size_t detect_indent_step(const std::vector<std::string_view>& lines) {
     return step;
 }
 
-/// Takes up to `most` columns of indentation off the line, and counts them.
-std::size_t consume_indent(std::string_view& line, std::size_t step, std::size_t most) {
+/// Removes up to `limit` columns of indentation from the line, and returns how many it removed.
+std::size_t consume_indent(std::string_view& line, std::size_t step, std::size_t limit) {
     std::size_t columns = 0;
-    while (columns < most &&
+    while (columns < limit &&
            (line.starts_with(' ') || line.starts_with('\t') || line.starts_with(no_break_space))) {
         columns += line[0] == '\t' ? step : 1;
         line.remove_prefix(line.starts_with(no_break_space) ? no_break_space.size() : 1);
@@ -49,7 +49,7 @@ std::size_t consume_indent(std::string_view& line, std::size_t step, std::size_t
     return columns;
 }
 
-/// The line with plain spaces after its dashes and its key.
+/// Replaces no-break spaces with ordinary ones after the line's dashes and after its key.
 std::string replace_nbsp_gaps(std::string_view line) {
     std::string tidied;
     for (bool in_key = true; in_key;) {
@@ -67,7 +67,7 @@ std::string replace_nbsp_gaps(std::string_view line) {
     return tidied.append(line);
 }
 
-/// Whether it ends with `|` or `>`, and perhaps their indicators and a comment.
+/// Returns whether the line ends with `|` or `>`, optionally followed by indicators and a comment.
 bool opens_block(std::string_view line) {
     line = trim(line.substr(0, line.find(" #")));
     const std::string_view last = line.substr(line.find_last_of(" \t") + 1);
@@ -83,8 +83,8 @@ bool opens_map(std::string_view line) {
     return trim(line.substr(0, line.find(" #"))).ends_with(':');
 }
 
-/// Among spaces a tab has no certain width, so the lines before and after must tell where its line
-/// stands. `npos` where they do not.
+/// Infers the indentation of a line from the lines before and after it, because the width of a tab
+/// is unknown in a file that also uses spaces. Returns `npos` if the indentation is ambiguous.
 std::size_t infer_indent(std::string_view before, std::string_view line, std::string_view after,
                          std::size_t step) {
     const std::size_t key = before.find_first_not_of(" -");
@@ -95,7 +95,8 @@ std::size_t infer_indent(std::string_view before, std::string_view line, std::st
     if (opens_map(before)) {
         return sibling_follows && next > key ? next : key + step;
     }
-    // After a key at the first depth, an indented key has only that one to stand at.
+    // After a key at the first level of indentation, an indented key can only be at that same
+    // level.
     const bool only_depth = key == step && !line.starts_with('-') && !opens_block(before);
     return only_depth || (sibling_follows && next == key) ? key : npos;
 }
@@ -105,15 +106,16 @@ std::size_t infer_indent(std::string_view before, std::string_view line, std::st
 std::string tidy_yaml(std::string_view text) {
     std::vector<std::string_view> lines = split_keeping_newlines(text);
     drop_fence(lines);
-    const std::size_t own_step = detect_indent_step(lines);
-    const std::size_t step = own_step <= 8 ? own_step : 2;
+    const std::size_t detected_step = detect_indent_step(lines);
+    const std::size_t step = detected_step <= 8 ? detected_step : 2;
     std::string before;
     std::string tidied;
-    // The indentation of the line that opened a block text, and that of the text's first line.
+    // These are the indentations of the line that opened a block scalar and of the block's first
+    // line.
     std::size_t opener = npos;
     std::size_t block = npos;
-    for (auto whole = lines.begin(); whole != lines.end(); ++whole) {
-        std::string_view line = *whole;
+    for (auto original = lines.begin(); original != lines.end(); ++original) {
+        std::string_view line = *original;
         if (trim(line).empty()) {
             tidied += opener != npos ? line : "\n";
             continue;
@@ -126,14 +128,14 @@ std::string tidy_yaml(std::string_view text) {
         }
         indent += consume_indent(line, step, npos);
         const std::string rest = replace_nbsp_gaps(line);
-        if (own_step != npos && is_content(rest) &&
-            contains(whole->substr(0, whole->size() - line.size()), "\t")) {
-            const auto after = std::find_if(whole + 1, lines.end(), is_content);
+        if (detected_step != npos && is_content(rest) &&
+            contains(original->substr(0, original->size() - line.size()), "\t")) {
+            const auto after = std::find_if(original + 1, lines.end(), is_content);
             indent = infer_indent(before, rest, after != lines.end() ? *after : "", step);
         }
         opener = opens_block(rest) ? indent : npos;
         block = npos;
-        // A tab that stays is refused by the parser.
+        // An ambiguous line keeps a tab, so that the parser rejects it.
         const std::string tidy = (indent == npos ? "\t" : std::string(indent, ' ')) + rest;
         before = is_content(tidy) ? tidy : before;
         tidied += tidy;

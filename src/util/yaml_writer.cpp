@@ -5,7 +5,7 @@
 namespace ztune {
 namespace {
 
-/// With escapes for what JSON leaves alone, but YAML takes for layout.
+/// Quotes text as JSON does, and also escapes the characters that YAML treats as layout.
 std::string double_quote_yaml(std::string_view text) {
     std::string out = Json(text).dump();
     for (const auto& [raw, escape] :
@@ -26,7 +26,7 @@ bool is_plain_scalar(std::string_view text) {
            !in_word_list(lower(text), "y n yes no on off true false null");
 }
 
-/// Whether it has several lines, which a `|` block keeps exactly.
+/// Returns whether the text has several lines and a `|` block would preserve it exactly.
 bool fits_block_scalar(std::string_view text) {
     const std::string flat =
         replace_all(replace_all(replace_all(text, "\n", " "), "\\", " "), "\"", " ");
@@ -56,7 +56,7 @@ bool has_children(const Json& json) {
     return !json.items().empty() || !json.members().empty();
 }
 
-/// The first line goes on from what `out` ends with.
+/// Appends `json` to `out`. The first line continues the last line of `out`, so it is not indented.
 void write_yaml(const Json& json, const std::string& indent, std::string& out) {
     if (!has_children(json)) {
         out += format_scalar(json, indent.empty() ? "  " : indent) + "\n";

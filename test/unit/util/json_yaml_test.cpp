@@ -28,7 +28,7 @@ Json random_json(Random& random, int depth) {
 
 } // namespace
 
-TEST_CASE("any JSON value reads back from its text") {
+TEST_CASE("any JSON value survives dumping and parsing") {
     Random random(2, 0);
     for (int i = 0; i < 500; ++i) {
         const Json json = random_json(random, 4);
@@ -43,7 +43,7 @@ TEST_CASE("text that is not one JSON value is an error") {
     check_contains(error_of([] { return Json::parse(std::string(100'000, '[')); }), "nested more");
 }
 
-TEST_CASE("a pointer makes missing parents, and never goes through a value") {
+TEST_CASE("a JSON pointer creates missing parents, and cannot pass through a scalar") {
     Json json = Json::parse(R"({"list":[1],"n":2})");
     json.ensure("/a/b~1c") = 3;
     json.ensure("/list/-") = 4;
@@ -56,7 +56,7 @@ TEST_CASE("a pointer makes missing parents, and never goes through a value") {
     check_contains(error_of([&] { json.ensure("spec.x"); }), "not a JSON pointer");
 }
 
-TEST_CASE("YAML merges maps, with the map's own keys first") {
+TEST_CASE("a YAML map's keys override the keys that it merges") {
     const auto documents = parse_yaml("a: &a {x: 1, y: 2}\nb:\n  <<: *a\n  y: '3'\n", "f");
     const Yaml& merged = documents.at(0)["b"];
     CHECK(merged["x"].text == "1");
@@ -79,7 +79,7 @@ TEST_CASE("YAML from a chat or an editor reads like a clean file") {
     CHECK(parse_yaml("[a,\u00A0b\u00A0]", "f").at(0).items.at(1).text == "b");
 }
 
-TEST_CASE("tidying keeps the lines of any text, and the content of a block") {
+TEST_CASE("tidying keeps the line count of any text and the content of block scalars") {
     const Strings pieces{"a", ":", "-", " ", "  ", "\t", "\u00A0", "\n", "|", "#", "\"", "```"};
     Random random(4, 0);
     for (int i = 0; i < 2000; ++i) {
@@ -91,7 +91,7 @@ TEST_CASE("tidying keeps the lines of any text, and the content of a block") {
     }
 }
 
-TEST_CASE("bad YAML is refused with its place and its cause") {
+TEST_CASE("bad YAML is rejected with its position and its cause") {
     std::string bomb = "a0: &a0 [x, x, x, x, x, x, x, x]\n";
     for (int i = 1; i < 20; ++i) {
         bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}, *a{1}, *a{1}]\n", i, i - 1);

@@ -85,7 +85,7 @@ TEST_CASE("masking leaves prose about secrets alone") {
     }
 }
 
-TEST_CASE("masking learns from every part of a job") {
+TEST_CASE("masking finds secrets in every part of a job") {
     Masker one;
     one.add_job(Json::parse(R"({
         "env": [{"name": "A_TOKEN", "value": "first"}, {"name": "N", "value": "plain"}],
@@ -97,14 +97,14 @@ TEST_CASE("masking learns from every part of a job") {
     CHECK(one.mask("plain kept postgres") == "plain kept postgres");
 }
 
-TEST_CASE("masking learns from a program only what is written out in it") {
+TEST_CASE("masking takes only literal secrets from a program's source") {
     Masker one;
     one.add_source("login(password=password, api_key=args.api_key)\nkey = os.environ['K']\n"
                    "api_key = 'a1b2c3d4'\nexport DB_PASSWORD=hunter\n");
     CHECK(one.mask("password args.api_key a1b2c3d4 hunter") == "password args.api_key *** ***");
 }
 
-TEST_CASE("masking knows a secret that is escaped, split into lines or cut off") {
+TEST_CASE("masking recognises a secret that is escaped, split into lines or truncated") {
     Masker one;
     one.add_setting("PASSWORD", "p@ss/w\"rd");
     one.add_setting("PRIVATE_KEY", "BEGIN\nMIIEvQ0BADANBgk1\nqhkiG9w0BAQEFAAS\nEND");
@@ -138,8 +138,8 @@ TEST_CASE("masking leaves no secret in random text, also when it has only the ha
         later.add_hashes(Json::parse(first.hashes().dump()));
         const std::string text = noise() + secret + noise() + secret + noise();
         CAPTURE(text);
-        for (const Masker* const one : {&first, &later}) {
-            const std::string shown = one->mask(text);
+        for (const Masker* const candidate : {&first, &later}) {
+            const std::string shown = candidate->mask(text);
             REQUIRE(!contains(shown, secret.substr(0, 6)));
             REQUIRE(valid_utf8(shown) == shown);
         }

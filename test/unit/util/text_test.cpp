@@ -7,7 +7,7 @@
 using namespace ztune;
 using namespace std::chrono_literals;
 
-TEST_CASE("floats are spelled so that every reader takes them for floats") {
+TEST_CASE("floats are formatted so that every parser reads them as floats") {
     const std::vector<std::pair<double, std::string>> cases{
         {0.001, "0.001"}, {0.0001, "0.0001"}, {3e-6, "3.0e-06"}, {9.5e-5, "9.5e-05"},
         {2, "2.0"},       {-0.0, "0.0"},      {1e20, "1.0e+20"}, {123456.5, "123456.5"}};
@@ -16,7 +16,7 @@ TEST_CASE("floats are spelled so that every reader takes them for floats") {
     }
 }
 
-TEST_CASE("any float reads back exactly from its spelling") {
+TEST_CASE("any float survives formatting and parsing exactly") {
     Random random(1, 0);
     for (int i = 0; i < 2000; ++i) {
         const auto number = std::bit_cast<double>(random.bits());
@@ -37,7 +37,7 @@ TEST_CASE("durations are read in seconds, minutes, hours and days") {
     }
 }
 
-TEST_CASE("times read back from their spelling") {
+TEST_CASE("times are formatted and parsed as RFC 3339") {
     const Time time(1767603600120ms);
     CHECK(format_time(time) == "2026-01-05T09:00:00.120Z");
     CHECK(parse_time("2026-01-05T09:00:00.120Z") == time);
@@ -48,7 +48,7 @@ TEST_CASE("times read back from their spelling") {
     CHECK_FALSE(parse_time("2026-01-05T09:00:00+2"));
 }
 
-TEST_CASE("any bytes read back from their base64") {
+TEST_CASE("any bytes survive a base64 round trip") {
     CHECK(encode_base64("user:pw") == "dXNlcjpwdw==");
     Random random(3, 0);
     for (int i = 0; i < 300; ++i) {
@@ -75,7 +75,7 @@ TEST_CASE("a text file reads the same in any encoding and with any line ends") {
     }
 }
 
-TEST_CASE("what is shown on a terminal has no control characters") {
+TEST_CASE("text for a terminal has no control characters") {
     CHECK(printable("a\x1b[2J\n\xC2\x9B\xFF\xC3\xA9") == "a\\x1b[2J\\n\\u009b\xEF\xBF\xBD\xC3\xA9");
     CHECK(excerpt("ab\xC3\xA9", 3) == "ab...");
 }

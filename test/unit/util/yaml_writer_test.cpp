@@ -6,7 +6,7 @@
 
 namespace ztune {
 
-TEST_CASE("text that a YAML reader could take for something else is quoted") {
+TEST_CASE("strings that a YAML parser could read as another type are quoted") {
     for (const auto& [text, written] : Cases{{"--lr", "--lr"},
                                              {"busybox:1.35", "busybox:1.35"},
                                              {"no", "\"no\""},
@@ -20,7 +20,7 @@ TEST_CASE("text that a YAML reader could take for something else is quoted") {
     }
 }
 
-TEST_CASE("any text reads back from the YAML that is written for it") {
+TEST_CASE("any string survives a YAML round trip") {
     const Strings pieces{"a",  "\n",   " ", ":",    "#", "-", "--", "'",      "\"",     "\\",  "\t",
                          "\r", "\x1b", "é", "null", "1", "|", "{",  "\u2028", "\u0085", "---", "/"};
     Random random(1, 0);
