@@ -27,10 +27,11 @@ endfunction()
 
 ztune_precompiled_header(ztune_pch)
 
-ztune_layer(util LIBRARIES PkgConfig::pcre2 PkgConfig::rapidjson PkgConfig::yaml)
+ztune_layer(util
+  LIBRARIES Iconv::Iconv PkgConfig::pcre2 PkgConfig::rapidjson PkgConfig::utf8proc PkgConfig::yaml)
+target_include_directories(ztune_util SYSTEM PRIVATE ${FAST_FLOAT_INCLUDE_DIR})
 ztune_layer(io USES util LIBRARIES ${CMAKE_DL_LIBS} spdlog::spdlog)
 target_include_directories(ztune_io SYSTEM PRIVATE ${CURL_INCLUDE_DIRS})
-target_compile_definitions(ztune_io PRIVATE ZTUNE_CURL_LIBRARY="$<TARGET_FILE:CURL::libcurl>")
 ztune_layer(core USES util)
 ztune_layer(spec USES core util)
 ztune_layer(metrics USES spec core util)

@@ -2,7 +2,8 @@
 
 #include <cstdlib>
 
-extern char** environ; // NOLINT(readability-redundant-declaration): macOS declares it nowhere
+// NOLINTNEXTLINE(readability-redundant-declaration): no header declares this on macOS
+extern "C" char** environ;
 
 namespace ztune {
 
