@@ -33,16 +33,9 @@ std::size_t template_end(std::string_view text, std::size_t at) {
 
 /// Returns the first character's code point if `has_control_chars` counts that character.
 std::optional<unsigned> leading_control_char(std::string_view text) {
-    const std::size_t length = utf8_length(text);
-    if (length == 0 || length > std::min<std::size_t>(text.size(), 3)) {
-        return std::nullopt;
-    }
-    unsigned code = static_cast<unsigned char>(text[0]) & (length == 1 ? 0x7FU : 0x7FU >> length);
-    for (const char c : text.substr(1, length - 1)) {
-        code = (code << 6U) | (static_cast<unsigned char>(c) & 0x3FU);
-    }
+    const unsigned code = first_character(text).code;
     const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0) || code == 0x2028 ||
-                         code == 0x2029 || code == 0xFEFF || code >= 0xFFFE;
+                         code == 0x2029 || code == 0xFEFF || code == 0xFFFE || code == 0xFFFF;
     return control ? std::optional(code) : std::nullopt;
 }
 
