@@ -18,7 +18,7 @@ struct AxisSplit {
 };
 
 /// The least likely one. `marked` are indices into `points`.
-std::optional<AxisSplit> find_axis_split(const EncodedSpace& domain,
+std::optional<AxisSplit> find_axis_split(const EncodedSpace& space,
                                          const std::vector<UnitVector>& points,
                                          const std::vector<std::size_t>& marked);
 

@@ -46,12 +46,12 @@ double standard_deviation(const Array& values) {
 /// The first row and the length of each.
 std::vector<std::pair<Index, Index>> split_into_blocks(Index trials) {
     const Index count = (trials + max_block_size - 1) / max_block_size;
-    std::vector<std::pair<Index, Index>> stretches;
+    std::vector<std::pair<Index, Index>> blocks;
     for (Index k = 0; k < count; ++k) {
         const Index first = k * trials / count;
-        stretches.emplace_back(first, ((k + 1) * trials / count) - first);
+        blocks.emplace_back(first, ((k + 1) * trials / count) - first);
     }
-    return stretches;
+    return blocks;
 }
 
 /// Slow waves over the trials' order, each scaled by its prior deviation.
@@ -66,14 +66,14 @@ Matrix drift_basis(Index trials) {
 }
 
 /// Smooth and noisy. One that was fitted to flukes would bend to them, and so hide them.
-Kernel initial_kernel(const EncodedSpace& domain) {
-    KernelPrior prior = regression_prior(domain);
+Kernel initial_kernel(const EncodedSpace& space) {
+    KernelPrior prior = regression_prior(space);
     prior.set(Kernel::noise, 0.3, 0);
-    return {domain, prior.mean};
+    return {space, prior.mean};
 }
 
 /// With room for every factor, so that none is taken for noise and none is favoured.
-Kernel fit_offset_kernel(const EncodedSpace& domain, const FactorData& trials) {
+Kernel fit_offset_kernel(const EncodedSpace& space, const FactorData& trials) {
     const Index count = std::min(trials.size(), max_offset_fit_rows);
     const FactorData some = trials.subset(spaced_rows(trials.size(), count));
     Matrix columns(count, 1 + drift_terms + some.factors.cols());
@@ -82,20 +82,20 @@ Kernel fit_offset_kernel(const EncodedSpace& domain, const FactorData& trials) {
     for (Index k = 0; k < columns.cols(); ++k) {
         trends.push_back({[&columns, k](const Matrix&) { return Array(columns.col(k)); }});
     }
-    const KernelPrior prior = regression_prior(domain);
+    const KernelPrior prior = regression_prior(space);
     const TrainingData sample{some.points, some.values.matrix(), Vector::Zero(1),
                               Vector::Constant(count, min_offset_noise), Vector::Zero(count)};
-    MarginalLikelihood evidence(domain, prior, trends, sample);
+    MarginalLikelihood evidence(space, prior, trends, sample);
     return evidence.kernel(
         evidence.map_estimate(Vector::Zero(prior.mean.size()), offset_fit_calls));
 }
 
 /// The inverse of the values' covariance, with their mean integrated out. Each column of `more` is
 /// a further trend.
-Matrix precision_matrix(const Kernel& kernel, const Matrix& points, const Matrix& more) {
+Matrix precision_matrix(const Kernel& kernel, const Matrix& points, const Matrix& extra_trends) {
     const Matrix waves = drift_basis(points.rows());
     Matrix covariance = kernel.gram_matrix(kernel.warp_inputs(points)) +
-                        (waves * waves.transpose()) + (more * more.transpose());
+                        (waves * waves.transpose()) + (extra_trends * extra_trends.transpose());
     covariance.diagonal().array() += min_offset_noise + kernel.value(Kernel::noise);
     const Matrix whitening = centered_whitening(cholesky_factor(std::move(covariance)));
     return whitening.transpose() * whitening;
@@ -103,7 +103,7 @@ Matrix precision_matrix(const Kernel& kernel, const Matrix& points, const Matrix
 
 /// The rows but for those, one in six at most, that lie far from what the others foretell.
 Indices inlier_rows(const Kernel& kernel, const FactorData& trials, double limit) {
-    constexpr double deviations_per_median = 1.48;
+    constexpr double stddevs_per_mad = 1.48;
     Indices kept;
     for (const auto& [first, count] : split_into_blocks(trials.size())) {
         const FactorData some = trials.subset(Eigen::seqN(first, count));
@@ -111,12 +111,12 @@ Indices inlier_rows(const Kernel& kernel, const FactorData& trials, double limit
         Indices rows = all_rows(count);
         while (std::ssize(rows) > count - (count / 6)) {
             const Array pulls = precision * some.values.matrix();
-            const Array own = precision.diagonal();
-            Array surprises = pulls(rows).abs() / own(rows).sqrt();
+            const Array diagonal = precision.diagonal();
+            Array z_scores = pulls(rows).abs() / diagonal(rows).sqrt();
             Index worst = 0;
-            const double greatest = surprises.maxCoeff(&worst);
-            std::ranges::sort(surprises);
-            if (greatest <= limit * deviations_per_median * surprises[surprises.size() / 2]) {
+            const double greatest = z_scores.maxCoeff(&worst);
+            std::ranges::sort(z_scores);
+            if (greatest <= limit * stddevs_per_mad * z_scores[z_scores.size() / 2]) {
                 break;
             }
             const Index row = rows[static_cast<std::size_t>(worst)];
@@ -164,15 +164,15 @@ public:
     /// Student's t without the trial that adds most to it; 0 if other factors tell the same.
     [[nodiscard]] double t_statistic(Index factor) const {
         constexpr double tiny = 1e-6;
-        const Array own = diagonal_.max(tiny);
+        const Array diagonal = diagonal_.max(tiny);
         const auto pulls = factors_.col(factor).array();
-        const Array weights = weight(factor) - (pulls.square() / own);
+        const Array weights = weight(factor) - (pulls.square() / diagonal);
         if (!(weights.minCoeff() > tiny)) {
             return 0;
         }
-        const Array scores = score(factor) - (pulls * values_.array() / own);
-        const Array rest = values_.dot(data_->values.matrix()) - (values_.array().square() / own) -
-                           (scores.square() / weights);
+        const Array scores = score(factor) - (pulls * values_.array() / diagonal);
+        const Array rest = values_.dot(data_->values.matrix()) -
+                           (values_.array().square() / diagonal) - (scores.square() / weights);
         const Array each = scores / (weights * rest.max(tiny) / dof()).sqrt();
         return std::max(score(factor) > 0 ? each.minCoeff() : -each.maxCoeff(), 0.0);
     }
@@ -196,9 +196,9 @@ private:
 /// The strongest factors in turn, however weak, since two may each hide the other.
 Indices forward_select(FactorRegression residuals, Index factors) {
     constexpr double favour_for_rises = 2;
-    constexpr double least_freedom = 6;
+    constexpr double min_dof = 6;
     Indices found;
-    while (found.size() < max_offsets && residuals.dof() >= least_freedom) {
+    while (found.size() < max_offsets && residuals.dof() >= min_dof) {
         Array strengths(factors);
         for (Index k = 0; k < factors; ++k) {
             strengths[k] =
@@ -221,14 +221,15 @@ std::vector<FactorEffect> significant_offsets(const FactorRegression& residuals,
         std::vector<FactorEffect> offsets;
         std::vector<double> margins;
         for (const Index factor : kept) {
-            FactorRegression beside = residuals;
+            FactorRegression controlled = residuals;
             for (const Index other : kept) {
                 if (other != factor) {
-                    beside.add_factor(other);
+                    controlled.add_factor(other);
                 }
             }
-            offsets.push_back({static_cast<std::size_t>(factor), beside.coefficient(factor)});
-            margins.push_back(beside.t_statistic(factor) - student_quantile(tail, beside.dof()));
+            offsets.push_back({static_cast<std::size_t>(factor), controlled.coefficient(factor)});
+            margins.push_back(controlled.t_statistic(factor) -
+                              student_quantile(tail, controlled.dof()));
         }
         const auto weakest = std::ranges::min_element(margins);
         if (*weakest > 0) {
@@ -241,11 +242,11 @@ std::vector<FactorEffect> significant_offsets(const FactorRegression& residuals,
 
 } // namespace
 
-std::vector<FactorEffect> find_factor_effects(const EncodedSpace& domain,
+std::vector<FactorEffect> find_factor_effects(const EncodedSpace& space,
                                               const std::vector<UnitVector>& points,
                                               const std::vector<double>& values,
                                               const std::vector<Factor>& factors) {
-    FactorData trials{to_matrix(domain, points),
+    FactorData trials{to_matrix(space, points),
                       Eigen::Map<const Array>(values.data(), std::ssize(values)),
                       Matrix::Zero(std::ssize(values), std::ssize(factors))};
     for (Index k = 0; const Factor& factor : factors) {
@@ -258,26 +259,26 @@ std::vector<FactorEffect> find_factor_effects(const EncodedSpace& domain,
     if (!std::isnormal(standard_deviation(trials.values))) {
         return {};
     }
-    Kernel kernel = initial_kernel(domain);
-    Indices usual;
+    Kernel kernel = initial_kernel(space);
+    Indices inliers;
     double unit = 1;
     // Each fit judges all the trials again, so one that was left out can come back.
     for (int k = 0; k < offset_fit_rounds; ++k) {
         Indices rows = inlier_rows(kernel, trials, k == 0 ? initial_outlier_z : outlier_z);
-        if (rows == usual) {
+        if (rows == inliers) {
             break;
         }
-        usual = std::move(rows);
-        const Array some = trials.values(usual);
-        const double deviation = standard_deviation(some);
-        if (!std::isnormal(deviation) || some.minCoeff() == some.maxCoeff()) {
+        inliers = std::move(rows);
+        const Array some = trials.values(inliers);
+        const double stddev = standard_deviation(some);
+        if (!std::isnormal(stddev) || some.minCoeff() == some.maxCoeff()) {
             return {};
         }
-        trials.values = (trials.values - some.mean()) / deviation;
-        unit *= deviation;
-        kernel = fit_offset_kernel(domain, trials.subset(usual));
+        trials.values = (trials.values - some.mean()) / stddev;
+        unit *= stddev;
+        kernel = fit_offset_kernel(space, trials.subset(inliers));
     }
-    trials = trials.subset(usual);
+    trials = trials.subset(inliers);
     std::vector<FactorEffect> offsets =
         significant_offsets(FactorRegression(kernel, trials), trials.factors.cols());
     for (FactorEffect& offset : offsets) {

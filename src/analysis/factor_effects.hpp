@@ -18,7 +18,7 @@ struct FactorEffect {
 /// plainest first. The trials are in the order of their starts, and their values are finite. Of two
 /// factors that tell the same, the one that raises the values is named. Its time is linear in the
 /// trials.
-std::vector<FactorEffect> find_factor_effects(const EncodedSpace& domain,
+std::vector<FactorEffect> find_factor_effects(const EncodedSpace& space,
                                               const std::vector<UnitVector>& points,
                                               const std::vector<double>& values,
                                               const std::vector<Factor>& factors);

@@ -10,7 +10,7 @@
 namespace ztune::gp {
 namespace {
 
-using SelectionParams = FeatureSelectingGp::Hyperparameters;
+using Hyperparameters = FeatureSelectingGp::Hyperparameters;
 
 constexpr int max_level = 7;
 constexpr int default_level = 4;
@@ -49,11 +49,11 @@ OutputWarps range_warps(const Array& losses) {
     for (Index k = 0; const double squeeze : log_warp_factors) {
         const Array logs = (squeeze * shares).log1p();
         const Array centred = (logs - logs.mean()) / squeeze;
-        const double deviation = std::sqrt(centred.square().mean());
-        warps.values.col(k) = centred / deviation;
+        const double stddev = std::sqrt(centred.square().mean());
+        warps.values.col(k) = centred / stddev;
         // The lowest loss's own slope is left out: it is what the others are measured from.
         warps.log_weights[k++] = -logs.sum() - (static_cast<double>(losses.size() - 1) *
-                                                (std::log(deviation) + std::log(range)));
+                                                (std::log(stddev) + std::log(range)));
     }
     return warps;
 }
@@ -61,13 +61,13 @@ OutputWarps range_warps(const Array& losses) {
 /// The covariances of one point with `count` others: a rational quadratic term over all the axes
 /// in use, plus one for each alone.
 template <typename Gaps>
-Array covariances(const SelectionParams& settings, Index count, Gaps gaps_along) {
-    const double weight = additive_weights.at(static_cast<std::size_t>(settings.additive));
+Array covariances(const Hyperparameters& params, Index count, Gaps gaps_along) {
+    const double weight = additive_weights.at(static_cast<std::size_t>(params.additive));
     Array together = Array::Ones(count);
     Array alone = Array::Zero(count);
-    for (Index i = 0; i < settings.levels.size(); ++i) {
-        if (settings.levels[i] > 0) {
-            const double steepness = inv_length_sq_at(settings.levels[i]);
+    for (Index i = 0; i < params.levels.size(); ++i) {
+        if (params.levels[i] > 0) {
+            const double steepness = inv_length_sq_at(params.levels[i]);
             const Array& gaps = gaps_along(i);
             together += steepness * gaps;
             if (weight > 0) {
@@ -101,10 +101,10 @@ public:
     }
 
     /// Climbs from the best pair of axes, since two may show no effect but together, and from all.
-    SelectionParams best() {
+    Hyperparameters best() {
         const Eigen::ArrayXi none = Eigen::ArrayXi::Zero(std::ssize(squared_gaps_));
-        SelectionParams best{none, default_noise_level, 0};
-        SelectionParams all{none + default_level, default_noise_level, 1};
+        Hyperparameters best{none, default_noise_level, 0};
+        Hyperparameters all{none + default_level, default_noise_level, 1};
         // Rough and noisy, or smooth and exact: small steps seldom lead from one to the other.
         for (const auto& [level, noise] :
              {std::pair(default_level, default_noise_level), {default_level - 1, 3}}) {
@@ -117,45 +117,45 @@ public:
 
     /// How far the score falls without an axis that is in use, with or without another in its
     /// place.
-    double score_margin(const SelectionParams& settings, Index axis) {
-        SelectionParams rival = settings;
+    double score_margin(const Hyperparameters& params, Index axis) {
+        Hyperparameters rival = params;
         rival.levels[axis] = 0;
-        const SelectionParams without = rival;
-        for (Index i = 0; i < settings.levels.size(); ++i) {
-            if (settings.levels[i] == 0) {
-                SelectionParams swapped = without;
-                swapped.levels[i] = settings.levels[axis];
+        const Hyperparameters without = rival;
+        for (Index i = 0; i < params.levels.size(); ++i) {
+            if (params.levels[i] == 0) {
+                Hyperparameters swapped = without;
+                swapped.levels[i] = params.levels[axis];
                 take_if_better(rival, swapped);
             }
         }
-        for (const SelectionParams& move : shared_moves(rival)) {
+        for (const Hyperparameters& move : shared_moves(rival)) {
             take_if_better(rival, move);
         }
-        return fit(settings).score - fit(rival).score;
+        return fit(params).score - fit(rival).score;
     }
 
     /// The Cholesky factor of the points' covariance.
-    [[nodiscard]] Matrix factor(const SelectionParams& settings) const {
+    [[nodiscard]] Matrix factor(const Hyperparameters& params) const {
         const Array pairs =
-            covariances(settings, squared_gaps_[0].size(), [&](Index i) -> const Array& {
+            covariances(params, squared_gaps_[0].size(), [&](Index i) -> const Array& {
                 return squared_gaps_[static_cast<std::size_t>(i)];
             });
         Matrix covariance = Matrix::Zero(count_, count_);
         for (Index k = 0, first = 0; k < count_; first += count_ - k++) {
             covariance.col(k).tail(count_ - k) = pairs.segment(first, count_ - k);
         }
-        covariance.diagonal().array() += noise_at(settings.noise);
+        covariance.diagonal().array() += noise_at(params.noise);
         return cholesky_factor(std::move(covariance));
     }
 
     /// The losses' mean and scale are integrated out.
-    Fit fit(const SelectionParams& settings) {
-        std::vector<int> key(settings.levels.begin(), settings.levels.end());
-        key.insert(key.end(), {settings.noise, settings.additive});
+    Fit fit(const Hyperparameters& params) {
+        std::vector<int> key(params.levels.begin(), params.levels.end());
+        key.insert(key.end(), {params.noise, params.additive});
         const auto [found, is_new] = fits_.try_emplace(std::move(key));
         Fit& result = found->second;
         if (is_new) {
-            const Matrix lower = factor(settings);
+            const Matrix lower = factor(params);
             Matrix whitened(count_, warps_.values.cols() + 1);
             whitened << Vector::Ones(count_), warps_.values;
             lower.triangularView<Eigen::Lower>().solveInPlace(whitened);
@@ -164,21 +164,21 @@ public:
             const Array squares =
                 (values - (level * (level.transpose() * values))).colwise().squaredNorm();
             const double half = static_cast<double>(count_ - 1) / 2;
-            const Array fits = warps_.log_weights.array() + log_priors(settings) +
-                               std::lgamma(half) - (half * (std::numbers::pi * squares).log());
+            const Array fits = warps_.log_weights.array() + log_priors(params) + std::lgamma(half) -
+                               (half * (std::numbers::pi * squares).log());
             result.score = fits.maxCoeff(&result.warp) - lower.diagonal().array().log().sum() -
                            std::log(whitened.col(0).norm());
         }
         return result;
     }
 
-    Vector values(const SelectionParams& settings) { return warps_.values.col(fit(settings).warp); }
+    Vector values(const Hyperparameters& params) { return warps_.values.col(fit(params).warp); }
 
 private:
     /// For each scale. Every number of axes is as likely as another, but for the tolls. Noise alone
     /// is more often skewed.
-    [[nodiscard]] Array log_priors(const SelectionParams& settings) const {
-        const Index used = (settings.levels > 0).count();
+    [[nodiscard]] Array log_priors(const Hyperparameters& params) const {
+        const Index used = (params.levels > 0).count();
         double sum = used > 0 ? -first_axis_penalty : 0;
         for (Index k = 0; k < used; ++k) {
             sum -= axis_penalty +
@@ -189,23 +189,23 @@ private:
         return sum - ((used > 0 ? warp_penalty : warp_penalty / 2) * bends);
     }
 
-    bool take_if_better(SelectionParams& settings, const SelectionParams& other) {
-        constexpr double least_gain = 0.05;
-        const bool better = fit(other).score > fit(settings).score + least_gain;
+    bool take_if_better(Hyperparameters& params, const Hyperparameters& other) {
+        constexpr double min_gain = 0.05;
+        const bool better = fit(other).score > fit(params).score + min_gain;
         if (better) {
-            settings = other;
+            params = other;
         }
         return better;
     }
 
     /// Or the best axis alone.
-    SelectionParams best_pair(int level, int noise) {
+    Hyperparameters best_pair(int level, int noise) {
         const auto with = [&](Index one, Index other) {
-            SelectionParams settings{Eigen::ArrayXi::Zero(std::ssize(squared_gaps_)), noise, 0};
-            settings.levels[one] = settings.levels[other] = level;
-            return settings;
+            Hyperparameters params{Eigen::ArrayXi::Zero(std::ssize(squared_gaps_)), noise, 0};
+            params.levels[one] = params.levels[other] = level;
+            return params;
         };
-        SelectionParams best = with(0, 0);
+        Hyperparameters best = with(0, 0);
         for (Index i = 0; i < std::ssize(squared_gaps_); ++i) {
             for (Index k = i; k < std::ssize(squared_gaps_); ++k) {
                 take_if_better(best, with(i, k));
@@ -215,10 +215,10 @@ private:
     }
 
     /// An axis that comes or goes takes some noise with it.
-    static std::vector<SelectionParams> moves_along(Index axis, const SelectionParams& from) {
-        std::vector<SelectionParams> moves;
+    static std::vector<Hyperparameters> moves_along(Index axis, const Hyperparameters& from) {
+        std::vector<Hyperparameters> moves;
         const auto add = [&](int level, int more_noise) {
-            SelectionParams& move = moves.emplace_back(from);
+            Hyperparameters& move = moves.emplace_back(from);
             move.levels[axis] = std::min(level, max_level);
             move.noise = std::clamp(from.noise + more_noise, 0, max_noise_level);
         };
@@ -235,8 +235,8 @@ private:
         return moves;
     }
 
-    static std::vector<SelectionParams> shared_moves(const SelectionParams& from) {
-        std::vector<SelectionParams> moves;
+    static std::vector<Hyperparameters> shared_moves(const Hyperparameters& from) {
+        std::vector<Hyperparameters> moves;
         for (const int by : {-3, -1, 1}) {
             moves.emplace_back(from).noise = std::clamp(from.noise + by, 0, max_noise_level);
         }
@@ -244,28 +244,28 @@ private:
             moves.emplace_back(from).additive = alone;
         }
         for (const int by : {-1, 1}) {
-            SelectionParams& move = moves.emplace_back(from);
+            Hyperparameters& move = moves.emplace_back(from);
             move.levels = (from.levels > 0).select((from.levels + by).max(1).min(max_level), 0);
             move.noise = std::clamp(from.noise + by, 0, max_noise_level);
         }
         return moves;
     }
 
-    SelectionParams hill_climb(SelectionParams settings) {
-        constexpr int most_sweeps = 6;
+    Hyperparameters hill_climb(Hyperparameters params) {
+        constexpr int max_sweeps = 6;
         bool moved = true;
-        const auto take_best = [&](const std::vector<SelectionParams>& moves) {
-            for (const SelectionParams& move : moves) {
-                moved = take_if_better(settings, move) || moved;
+        const auto take_best = [&](const std::vector<Hyperparameters>& moves) {
+            for (const Hyperparameters& move : moves) {
+                moved = take_if_better(params, move) || moved;
             }
         };
-        for (int sweep = 0; sweep < most_sweeps && std::exchange(moved, false); ++sweep) {
-            take_best(shared_moves(settings));
-            for (Index i = 0; i < settings.levels.size(); ++i) {
-                take_best(moves_along(i, settings));
+        for (int sweep = 0; sweep < max_sweeps && std::exchange(moved, false); ++sweep) {
+            take_best(shared_moves(params));
+            for (Index i = 0; i < params.levels.size(); ++i) {
+                take_best(moves_along(i, params));
             }
         }
-        return settings;
+        return params;
     }
 
     OutputWarps warps_;
@@ -295,8 +295,8 @@ double outlier_fence(const Array& values) {
 
 } // namespace
 
-Array squared_gaps(const Array& places, double place, bool ordered) {
-    return ordered ? Array((places - place).square()) : (places != place).cast<double>() / 4;
+Array squared_gaps(const Array& units, double unit, bool ordered) {
+    return ordered ? Array((units - unit).square()) : (units != unit).cast<double>() / 4;
 }
 
 FeatureSelectingGp::FeatureSelectingGp(Matrix points, std::vector<bool> ordered,
@@ -330,36 +330,36 @@ Array FeatureSelectingGp::predict(const Matrix& points) const {
 }
 
 bool has_variation(const Array& losses) {
-    constexpr Index flukes = 2;
-    return std::ranges::all_of(losses,
-                               [&](double loss) { return (losses != loss).count() > flukes; });
+    constexpr Index max_outliers = 2;
+    return std::ranges::all_of(
+        losses, [&](double loss) { return (losses != loss).count() > max_outliers; });
 }
 
 RobustFit fit_without_outliers(const Matrix& points, const std::vector<bool>& ordered,
                                const Array& losses, Index all_axes) {
-    constexpr double great_surprise = 3;
+    constexpr double max_z_score = 3;
     // One trial in twenty is a fluke, of any size within some powers of ten, up or down.
     constexpr double rarity = 200;
     const Array distances =
         (losses - sorted_values(losses)[static_cast<std::size_t>(losses.size() / 2)]).abs();
-    const Array fluke_evidence =
+    const Array outlier_evidence =
         -(distances > 0).select(distances, distances.mean()).log() - std::log(rarity);
     FeatureSelectingGp best(points, ordered, losses, all_axes);
     double best_evidence = best.log_evidence();
     Indices rows = all_rows(losses.size());
     // Gives the rows that it drops.
-    const auto try_with = [&](const Eigen::ArrayX<bool>& is_usual) {
+    const auto try_with = [&](const Eigen::ArrayX<bool>& is_inlier) {
         Indices kept;
         Indices dropped;
         for (Index k = 0; const Index row : rows) {
-            (is_usual[k++] ? kept : dropped).push_back(row);
+            (is_inlier[k++] ? kept : dropped).push_back(row);
         }
         if (dropped.empty() || !has_variation(losses(kept))) {
             return Indices{};
         }
         FeatureSelectingGp model(points(kept, Eigen::all), ordered, losses(kept), all_axes);
         const double evidence =
-            model.log_evidence() + fluke_evidence.sum() - fluke_evidence(kept).sum();
+            model.log_evidence() + outlier_evidence.sum() - outlier_evidence(kept).sum();
         if (evidence <= best_evidence) {
             return Indices{};
         }
@@ -369,8 +369,8 @@ RobustFit fit_without_outliers(const Matrix& points, const std::vector<bool>& or
         return dropped;
     };
     Indices far = try_with(losses <= outlier_fence(losses) && losses >= -outlier_fence(-losses));
-    Indices surprising = try_with(best.loo_z_scores().abs() < great_surprise);
-    return {std::move(best), std::move(far), std::move(surprising)};
+    Indices mispredicted = try_with(best.loo_z_scores().abs() < max_z_score);
+    return {std::move(best), std::move(far), std::move(mispredicted)};
 }
 
 } // namespace ztune::gp

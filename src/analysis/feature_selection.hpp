@@ -5,7 +5,7 @@
 namespace ztune::gp {
 
 /// The squared gaps between places on one axis. Unordered choices are either the same or not.
-Array squared_gaps(const Array& places, double place, bool ordered);
+Array squared_gaps(const Array& units, double unit, bool ordered);
 
 /// A Gaussian process on only those axes for which the losses give evidence, and on the scale of
 /// the losses that fits best. The evidence holds however the points were chosen.

@@ -21,15 +21,15 @@ constexpr Index max_importance_points = 150;
 constexpr Index min_active_trials = 5;
 constexpr std::size_t total_effect_draws = 512;
 
-bool is_ordered_axis(const EncodedSpace& domain, Index axis) {
-    return domain.axes()[static_cast<std::size_t>(axis)].ordered;
+bool is_ordered_axis(const EncodedSpace& space, Index axis) {
+    return space.axes()[static_cast<std::size_t>(axis)].ordered;
 }
 
 /// An absent number stands at the mean of its `trials`, so that it cannot stand in for its parent.
-Matrix imputed_matrix(const EncodedSpace& domain, std::vector<UnitVector> points,
+Matrix imputed_matrix(const EncodedSpace& space, std::vector<UnitVector> points,
                       const std::vector<UnitVector>& trials) {
-    for (std::size_t i = 0; i < domain.size(); ++i) {
-        if (!domain.axes()[i].ordered || domain.spec().space[i].when.empty()) {
+    for (std::size_t i = 0; i < space.size(); ++i) {
+        if (!space.axes()[i].ordered || space.spec().space[i].when.empty()) {
             continue;
         }
         double mean = 0;
@@ -40,14 +40,14 @@ Matrix imputed_matrix(const EncodedSpace& domain, std::vector<UnitVector> points
             units[i] = std::isnan(units[i]) ? mean : units[i];
         }
     }
-    return gp::to_matrix(domain, points);
+    return gp::to_matrix(space, points);
 }
 
 /// By how many deviations the values differ more between an axis's stretches or choices than
 /// chance would have them.
-double anova_z_score(const Array& places, bool ordered, const Array& values) {
-    constexpr double stretches = 4;
-    const Array groups = ordered ? Array((gp::rank_quantiles(places) * stretches).floor()) : places;
+double anova_z_score(const Array& units, bool ordered, const Array& values) {
+    constexpr double quartiles = 4;
+    const Array groups = ordered ? Array((gp::rank_quantiles(units) * quartiles).floor()) : units;
     const Array centred = values - values.mean();
     std::map<double, std::pair<double, double>> sums;
     for (Index k = 0; k < values.size(); ++k) {
@@ -59,14 +59,14 @@ double anova_z_score(const Array& places, bool ordered, const Array& values) {
     for (const auto& [group, tally] : sums) {
         between += tally.first * tally.first / tally.second;
     }
-    const auto freedom = static_cast<double>(sums.size() - 1);
+    const auto dof = static_cast<double>(sums.size() - 1);
     const double variance = centred.square().mean();
-    return freedom * variance > 0 ? ((between / variance) - freedom) / std::sqrt(2 * freedom) : 0;
+    return dof * variance > 0 ? ((between / variance) - dof) / std::sqrt(2 * dof) : 0;
 }
 
 /// Of too many axes, keeps those along which the losses' level or spread changes most. The spread
 /// shows an axis that acts only together with another.
-Indices screen_axes(const EncodedSpace& domain, Indices axes, const Matrix& points,
+Indices screen_axes(const EncodedSpace& space, Indices axes, const Matrix& points,
                     const Array& losses) {
     if (axes.size() <= Importances::max_axes) {
         return axes;
@@ -75,8 +75,8 @@ Indices screen_axes(const EncodedSpace& domain, Indices axes, const Matrix& poin
     const Array spreads = (ranks - 0.5).abs();
     Array scores(points.cols());
     for (const Index i : axes) {
-        scores[i] = std::max(anova_z_score(points.col(i), is_ordered_axis(domain, i), ranks),
-                             anova_z_score(points.col(i), is_ordered_axis(domain, i), spreads));
+        scores[i] = std::max(anova_z_score(points.col(i), is_ordered_axis(space, i), ranks),
+                             anova_z_score(points.col(i), is_ordered_axis(space, i), spreads));
     }
     std::ranges::stable_sort(axes, std::greater(), [&](Index i) { return scores[i]; });
     axes.resize(Importances::max_axes);
@@ -104,28 +104,28 @@ Indices farthest_point_subset(const Matrix& points, const std::vector<bool>& ord
 }
 
 /// Jansen's estimate: how much the prediction changes when one axis alone is drawn again.
-std::vector<double> total_effects(const EncodedSpace& domain, const gp::FeatureSelectingGp& model,
+std::vector<double> total_effects(const EncodedSpace& space, const gp::FeatureSelectingGp& model,
                                   const Indices& axes, const std::vector<UnitVector>& trials) {
-    std::vector<std::size_t> acting;
+    std::vector<std::size_t> relevant;
     for (Index i = 0; const Index axis : axes) {
         if (model.is_relevant(i++)) {
-            domain.add_with_parents(static_cast<std::size_t>(axis), acting);
+            space.add_with_parents(static_cast<std::size_t>(axis), relevant);
         }
     }
     Random random(0, 0);
     const auto predict = [&](std::vector<UnitVector> points) {
         for (UnitVector& units : points) {
-            domain.normalize(units, random);
+            space.normalize(units, random);
         }
-        return model.predict(imputed_matrix(domain, std::move(points), trials)(Eigen::all, axes));
+        return model.predict(imputed_matrix(space, std::move(points), trials)(Eigen::all, axes));
     };
-    std::vector<UnitVector> points(total_effect_draws, UnitVector(domain.size()));
+    std::vector<UnitVector> points(total_effect_draws, UnitVector(space.size()));
     for (UnitVector& units : points) {
         std::ranges::generate(units, [&] { return random.uniform(); });
     }
     const Array before = predict(points);
-    std::vector<double> effects(domain.size());
-    for (const std::size_t axis : acting) {
+    std::vector<double> effects(space.size());
+    for (const std::size_t axis : relevant) {
         std::vector<UnitVector> moved = points;
         for (UnitVector& units : moved) {
             units[axis] = random.uniform();
@@ -137,46 +137,46 @@ std::vector<double> total_effects(const EncodedSpace& domain, const gp::FeatureS
 
 /// As `total_effects` would give for a step from the other losses to these. Its height is bounded,
 /// as the model's own scale would bound it, so that the other axes still show.
-double effect_of_step(const Array& losses, const Indices& apart) {
-    constexpr double highest = 10;
+double effect_of_step(const Array& losses, const Indices& outliers) {
+    constexpr double max_height = 10;
     Indices others = gp::all_rows(losses.size());
-    std::erase_if(others, [&](Index k) { return has(apart, k); });
+    std::erase_if(others, [&](Index k) { return has(outliers, k); });
     const double mean = losses(others).mean();
-    const double deviation = (losses(others) - mean).matrix().stableNorm() /
-                             std::sqrt(static_cast<double>(others.size()));
-    const double share = static_cast<double>(apart.size()) / static_cast<double>(losses.size());
+    const double stddev = (losses(others) - mean).matrix().stableNorm() /
+                          std::sqrt(static_cast<double>(others.size()));
+    const double share = static_cast<double>(outliers.size()) / static_cast<double>(losses.size());
     return 2 * share * (1 - share) *
-           ((losses(apart) - mean) / deviation).abs().min(highest).square().mean();
+           ((losses(outliers) - mean) / stddev).abs().min(max_height).square().mean();
 }
 
 } // namespace
 
-Importances compute_importances(const EncodedSpace& domain, const std::vector<UnitVector>& points,
+Importances compute_importances(const EncodedSpace& space, const std::vector<UnitVector>& points,
                                 const std::vector<double>& losses) {
     if (points.size() < Importances::min_trials) {
         return {};
     }
     // Quartered, so that no difference overflows.
     const Array values = Eigen::Map<const Array>(losses.data(), std::ssize(losses)) / 4;
-    const Matrix places = imputed_matrix(domain, points, points);
+    const Matrix matrix = imputed_matrix(space, points, points);
     Importances result;
     Indices varied;
-    for (Index i = 0; i < places.cols(); ++i) {
+    for (Index i = 0; i < matrix.cols(); ++i) {
         const auto present = std::ranges::count_if(points, [&](const UnitVector& units) {
             return !std::isnan(units[static_cast<std::size_t>(i)]);
         });
         if (present < min_active_trials) {
             result.rarely_active.push_back(static_cast<std::size_t>(i));
-        } else if (places.col(i).minCoeff() < places.col(i).maxCoeff()) {
+        } else if (matrix.col(i).minCoeff() < matrix.col(i).maxCoeff()) {
             varied.push_back(i);
         }
     }
-    const Indices axes = screen_axes(domain, varied, places, values);
+    const Indices axes = screen_axes(space, varied, matrix, values);
     std::vector<bool> ordered;
     for (const Index axis : axes) {
-        ordered.push_back(is_ordered_axis(domain, axis));
+        ordered.push_back(is_ordered_axis(space, axis));
     }
-    const Indices rows = farthest_point_subset(places(Eigen::all, axes), ordered);
+    const Indices rows = farthest_point_subset(matrix(Eigen::all, axes), ordered);
     if (axes.empty() || !gp::has_variation(values(rows))) {
         return {};
     }
@@ -187,13 +187,13 @@ Importances compute_importances(const EncodedSpace& domain, const std::vector<Un
         }
         return indices;
     };
-    const auto [model, far, surprising] =
-        gp::fit_without_outliers(places(rows, axes), ordered, values(rows), std::ssize(varied));
-    result.shares = total_effects(domain, model, axes, points);
-    for (const Indices& group : {far, surprising}) {
+    const auto [model, far, mispredicted] =
+        gp::fit_without_outliers(matrix(rows, axes), ordered, values(rows), std::ssize(varied));
+    result.shares = total_effects(space, model, axes, points);
+    for (const Indices& group : {far, mispredicted}) {
         // Outliers that share a place, as where training diverges, are no flukes.
-        if (const auto part = find_axis_split(domain, points, points_at(group))) {
-            result.shares[part->axis] += effect_of_step(values(rows), group);
+        if (const auto split = find_axis_split(space, points, points_at(group))) {
+            result.shares[split->axis] += effect_of_step(values(rows), group);
         } else {
             std::ranges::copy(points_at(group), std::back_inserter(result.outliers));
         }

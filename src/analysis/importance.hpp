@@ -23,7 +23,7 @@ struct Importances {
 };
 
 /// A pure function. Its time is bounded, but for a pass over the points.
-Importances compute_importances(const EncodedSpace& domain, const std::vector<UnitVector>& points,
+Importances compute_importances(const EncodedSpace& space, const std::vector<UnitVector>& points,
                                 const std::vector<double>& losses);
 
 } // namespace ztune

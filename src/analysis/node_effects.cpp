@@ -30,10 +30,10 @@ struct EffectCandidate {
     double scale = 1;
 };
 
-std::map<std::string, JobIndices> group_by_node(const std::vector<JobPlacement>& stays) {
+std::map<std::string, JobIndices> group_by_node(const std::vector<JobPlacement>& placements) {
     std::map<std::string, JobIndices> groups;
-    for (std::size_t k = 0; k < stays.size(); ++k) {
-        groups[stays[k].node].push_back(k);
+    for (std::size_t k = 0; k < placements.size(); ++k) {
+        groups[placements[k].node].push_back(k);
     }
     return groups;
 }
@@ -46,7 +46,7 @@ struct NeighbourCount {
     double at_start = 0;
 };
 
-std::vector<NeighbourCount> count_neighbours(const std::vector<JobPlacement>& stays) {
+std::vector<NeighbourCount> count_neighbours(const std::vector<JobPlacement>& placements) {
     struct Moment {
         int arrivals = 0;
         /// From then on, beside any one job.
@@ -54,12 +54,12 @@ std::vector<NeighbourCount> count_neighbours(const std::vector<JobPlacement>& st
         /// The integral of `others` until then.
         double seconds = 0;
     };
-    std::vector<NeighbourCount> neighbours(stays.size());
-    for (const auto& [node, rows] : group_by_node(stays)) {
+    std::vector<NeighbourCount> neighbours(placements.size());
+    for (const auto& [node, rows] : group_by_node(placements)) {
         std::map<double, Moment> moments;
         for (const std::size_t k : rows) {
-            ++moments[stays[k].start].arrivals;
-            --moments[stays[k].end].arrivals;
+            ++moments[placements[k].start].arrivals;
+            --moments[placements[k].end].arrivals;
         }
         int jobs = 0;
         double then = 0;
@@ -70,20 +70,21 @@ std::vector<NeighbourCount> count_neighbours(const std::vector<JobPlacement>& st
             last = moment;
         }
         for (const std::size_t k : rows) {
-            const Moment& start = moments[stays[k].start];
-            const double length = stays[k].end - stays[k].start;
-            neighbours[k] = {length > 0 ? (moments[stays[k].end].seconds - start.seconds) / length
-                                        : start.others,
+            const Moment& start = moments[placements[k].start];
+            const double length = placements[k].end - placements[k].start;
+            neighbours[k] = {length > 0
+                                 ? (moments[placements[k].end].seconds - start.seconds) / length
+                                 : start.others,
                              start.others};
         }
     }
     return neighbours;
 }
 
-std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& stays) {
+std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& placements) {
     std::vector<EffectCandidate> candidates;
-    for (const auto& [node, rows] : group_by_node(stays)) {
-        if (std::min(rows.size(), stays.size() - rows.size()) >= min_jobs_per_group) {
+    for (const auto& [node, rows] : group_by_node(placements)) {
+        if (std::min(rows.size(), placements.size() - rows.size()) >= min_jobs_per_group) {
             EffectCandidate& one = candidates.emplace_back();
             one.effect = {.node = node, .jobs = rows.size()};
             for (const std::size_t k : rows) {
@@ -98,7 +99,7 @@ std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& st
 }
 
 /// The factor is the log of the jobs on the node, as their times would be if they took turns.
-std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>& stays,
+std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>& placements,
                                                  const std::vector<double>& neighbours) {
     struct Group {
         std::size_t jobs = 0;
@@ -117,11 +118,11 @@ std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>
     Group crowded;
     Group rest;
     std::map<std::string, int> nodes;
-    for (std::size_t k = 0; k < stays.size(); ++k) {
+    for (std::size_t k = 0; k < placements.size(); ++k) {
         one.factor.emplace_back(k, std::log1p(neighbours[k]));
         (neighbours[k] > mean ? crowded : rest).add(neighbours[k]);
         if (neighbours[k] > mean) {
-            ++nodes[stays[k].node];
+            ++nodes[placements[k].node];
         }
     }
     if (std::min(crowded.jobs, rest.jobs) < min_jobs_per_group ||
@@ -141,10 +142,10 @@ std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>
 }
 
 /// 1 or -1 where all losses have that sign, else 0.
-double common_loss_sign(const std::vector<JobPlacement>& stays) {
+double common_loss_sign(const std::vector<JobPlacement>& placements) {
     for (const double sign : {1, -1}) {
-        if (std::ranges::all_of(stays, [&](const JobPlacement& stay) {
-                return stay.loss.value_or(0) * sign > 0;
+        if (std::ranges::all_of(placements, [&](const JobPlacement& placement) {
+                return placement.loss.value_or(0) * sign > 0;
             })) {
             return sign;
         }
@@ -154,25 +155,26 @@ double common_loss_sign(const std::vector<JobPlacement>& stays) {
 
 } // namespace
 
-std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain,
-                                          std::vector<JobPlacement> stays) {
-    std::erase_if(
-        stays, [](const JobPlacement& stay) { return stay.node.empty() || stay.end < stay.start; });
-    std::ranges::stable_sort(stays, {}, &JobPlacement::start);
+std::vector<NodeEffect> find_node_effects(const EncodedSpace& space,
+                                          std::vector<JobPlacement> placements) {
+    std::erase_if(placements, [](const JobPlacement& placement) {
+        return placement.node.empty() || placement.end < placement.start;
+    });
+    std::ranges::stable_sort(placements, {}, &JobPlacement::start);
     std::vector<JobPlacement> measured;
-    std::array<std::vector<double>, 2> crowds;
-    for (std::size_t k = 0; const NeighbourCount& neighbours : count_neighbours(stays)) {
-        if (JobPlacement& stay = stays[k++]; stay.loss) {
-            measured.push_back(std::move(stay));
-            crowds[0].push_back(neighbours.mean);
-            crowds[1].push_back(neighbours.at_start);
+    std::array<std::vector<double>, 2> neighbour_counts;
+    for (std::size_t k = 0; const NeighbourCount& neighbours : count_neighbours(placements)) {
+        if (JobPlacement& placement = placements[k++]; placement.loss) {
+            measured.push_back(std::move(placement));
+            neighbour_counts[0].push_back(neighbours.mean);
+            neighbour_counts[1].push_back(neighbours.at_start);
         }
     }
     if (measured.size() < min_jobs_tested) {
         return {};
     }
     std::vector<EffectCandidate> candidates = node_candidates(measured);
-    for (const std::vector<double>& neighbours : crowds) {
+    for (const std::vector<double>& neighbours : neighbour_counts) {
         if (auto overlap = overlap_candidate(measured, neighbours)) {
             candidates.push_back(std::move(*overlap));
         }
@@ -185,27 +187,26 @@ std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain,
     const double sign = common_loss_sign(measured);
     std::vector<UnitVector> points;
     std::vector<double> values;
-    for (JobPlacement& stay : measured) {
-        const double loss = stay.loss.value_or(0);
-        points.push_back(std::move(stay.point));
+    for (JobPlacement& placement : measured) {
+        const double loss = placement.loss.value_or(0);
+        points.push_back(std::move(placement.point));
         values.push_back(sign == 0 ? loss : sign * std::log(sign * loss));
     }
     std::vector<gp::Factor> factors;
     std::ranges::transform(candidates, std::back_inserter(factors), &EffectCandidate::factor);
-    const double least =
+    const double min_effect =
         std::min(sign == 0 ? HUGE_VAL : min_relative_effect,
                  min_effect_of_range * (std::ranges::max(values) - std::ranges::min(values)));
 
     std::vector<NodeEffect> effects;
-    for (const gp::FactorEffect& offset :
-         gp::find_factor_effects(domain, points, values, factors)) {
-        NodeEffect effect = candidates[offset.factor].effect;
-        const double size = offset.coefficient * candidates[offset.factor].scale;
+    for (const gp::FactorEffect& found : gp::find_factor_effects(space, points, values, factors)) {
+        NodeEffect effect = candidates[found.factor].effect;
+        const double size = found.coefficient * candidates[found.factor].scale;
         effect.relative = sign != 0;
         effect.change = effect.relative ? sign * std::expm1(sign * size) : size;
         if (effect.kind == NodeEffect::Kind::node
-                ? std::abs(size) >= least
-                : size >= least &&
+                ? std::abs(size) >= min_effect
+                : size >= min_effect &&
                       std::ranges::count(effects, effect.kind, &NodeEffect::kind) == 0) {
             effects.push_back(std::move(effect));
         }

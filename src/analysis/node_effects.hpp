@@ -39,7 +39,7 @@ struct NodeEffect {
 
 /// Those that exceed what the parameters and the noise explain, the plainest first. A pure
 /// function.
-std::vector<NodeEffect> find_node_effects(const EncodedSpace& domain,
-                                          std::vector<JobPlacement> stays);
+std::vector<NodeEffect> find_node_effects(const EncodedSpace& space,
+                                          std::vector<JobPlacement> placements);
 
 } // namespace ztune

@@ -24,8 +24,8 @@ public:
     static constexpr std::int64_t random_tries = 50'000;
 
     /// All must outlive this. `mark` is from the walks of this domain's grid so far.
-    CandidatePicker(const EncodedSpace& domain, const TriedPoints& tried, GridCursor& mark)
-        : space_(&domain), tried_(&tried), cursor_(&mark) {}
+    CandidatePicker(const EncodedSpace& space, const TriedPoints& tried, GridCursor& cursor)
+        : space_(&space), tried_(&tried), cursor_(&cursor) {}
 
     [[nodiscard]] std::optional<Point> first_untried(const std::vector<UnitVector>& candidates,
                                                      bool even_if_close = false) const;

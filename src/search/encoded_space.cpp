@@ -19,9 +19,9 @@ constexpr double max_violation = 1000;
 /// name is quick to find.
 class EncodedSpace::ConstraintEvaluator {
 public:
-    ConstraintEvaluator(const EncodedSpace& domain, const UnitVector& units)
-        : space_(&domain), units_(&units),
-          values_(domain.constraint_axes_.empty() ? 0 : domain.size()) {}
+    ConstraintEvaluator(const EncodedSpace& space, const UnitVector& units)
+        : space_(&space), units_(&units),
+          values_(space.constraint_axes_.empty() ? 0 : space.size()) {}
 
     double violation(std::size_t constraint) {
         const std::vector<std::size_t>& axes = space_->constraint_axes_[constraint];
@@ -62,30 +62,31 @@ bool EncodedSpace::ParentCondition::holds_in(const UnitVector& units) const {
     return !std::isnan(units[parent]) && std::ranges::binary_search(parent_units, units[parent]);
 }
 
-EncodedSpace::EncodedSpace(const Spec& spec, Point held, bool insist)
-    : spec_(&spec), fixed_(std::move(held)), require_fixed_(insist), axes_(spec.space.size()),
-      conditions_(spec.space.size()), order_(dependency_order(spec.space)) {
-    const SearchSpace& space = spec.space;
+EncodedSpace::EncodedSpace(const Spec& spec, Point fixed, bool require_fixed)
+    : spec_(&spec), fixed_(std::move(fixed)), require_fixed_(require_fixed),
+      axes_(spec.space.size()), conditions_(spec.space.size()),
+      order_(dependency_order(spec.space)) {
+    const SearchSpace& parameters = spec.space;
     std::unordered_map<std::string_view, std::size_t> index_of;
-    for (std::size_t i = 0; i < space.size(); ++i) {
-        index_of.emplace(space[i].name, i);
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+        index_of.emplace(parameters[i].name, i);
     }
-    for (std::size_t i = 0; i < space.size(); ++i) {
-        axes_[i].count = static_cast<double>(space[i].size().value_or(0));
-        axes_[i].ordered = space[i].is_ordered();
-        if (const Value* const value = fixed_.find(space[i].name)) {
-            axes_[i].fixed = space[i].to_unit(*value);
+    for (std::size_t i = 0; i < parameters.size(); ++i) {
+        axes_[i].count = static_cast<double>(parameters[i].size().value_or(0));
+        axes_[i].ordered = parameters[i].is_ordered();
+        if (const Value* const value = fixed_.find(parameters[i].name)) {
+            axes_[i].fixed = parameters[i].to_unit(*value);
         }
-        for (const Condition& condition : space[i].when) {
-            ParentCondition link{index_of.at(condition.parent), {}};
-            axes_[link.parent].is_parent = true;
+        for (const Condition& condition : parameters[i].when) {
+            ParentCondition encoded{index_of.at(condition.parent), {}};
+            axes_[encoded.parent].is_parent = true;
             for (const Value& value : condition.values) {
-                if (const auto place = space[link.parent].to_unit(value)) {
-                    link.parent_units.push_back(*place);
+                if (const auto result = parameters[encoded.parent].to_unit(value)) {
+                    encoded.parent_units.push_back(*result);
                 }
             }
-            std::ranges::sort(link.parent_units);
-            conditions_[i].push_back(std::move(link));
+            std::ranges::sort(encoded.parent_units);
+            conditions_[i].push_back(std::move(encoded));
         }
     }
     for (const Constraint& constraint : spec.constraints) {
@@ -102,13 +103,13 @@ void EncodedSpace::fix(std::size_t axis, double unit, Value value) {
 }
 
 void EncodedSpace::activate(std::size_t axis, UnitVector& units) const {
-    for (const ParentCondition& link : conditions_[axis]) {
-        const bool parent_is_absent = std::isnan(units[link.parent]);
-        if (!link.holds_in(units)) {
-            units[link.parent] = link.parent_units.at(0);
+    for (const ParentCondition& encoded : conditions_[axis]) {
+        const bool parent_is_absent = std::isnan(units[encoded.parent]);
+        if (!encoded.holds_in(units)) {
+            units[encoded.parent] = encoded.parent_units.at(0);
         }
         if (parent_is_absent) {
-            activate(link.parent, units);
+            activate(encoded.parent, units);
         }
     }
 }
@@ -116,8 +117,8 @@ void EncodedSpace::activate(std::size_t axis, UnitVector& units) const {
 void EncodedSpace::add_with_parents(std::size_t axis, std::vector<std::size_t>& axes) const {
     if (!has(axes, axis)) {
         axes.push_back(axis);
-        for (const ParentCondition& link : conditions_[axis]) {
-            add_with_parents(link.parent, axes);
+        for (const ParentCondition& encoded : conditions_[axis]) {
+            add_with_parents(encoded.parent, axes);
         }
     }
 }
@@ -139,12 +140,14 @@ double EncodedSpace::snap(std::size_t axis, double unit) const {
 
 void EncodedSpace::normalize(UnitVector& units, Random& random) const {
     for (const std::size_t i : order_) {
-        const bool present = std::ranges::all_of(
-            conditions_[i], [&](const ParentCondition& link) { return link.holds_in(units); });
+        const bool present =
+            std::ranges::all_of(conditions_[i], [&](const ParentCondition& encoded) {
+                return encoded.holds_in(units);
+            });
         if (!present) {
             units[i] = inactive_unit;
-        } else if (const auto held = axes_[i].fixed) {
-            units[i] = *held;
+        } else if (const auto fixed = axes_[i].fixed) {
+            units[i] = *fixed;
         } else {
             units[i] = snap(i, std::isnan(units[i]) ? random.uniform() : units[i]);
         }
@@ -175,8 +178,8 @@ double EncodedSpace::perturb(std::size_t axis, double unit, double reach, Random
         return snap(axis, std::fmod(unit + (others / count), 1));
     }
     const double shift = reach * random.normal();
-    const double place = snap(axis, unit + shift);
-    return place != unit || count == 0 ? place : step_along(axis, unit, shift > 0 ? 1 : -1);
+    const double result = snap(axis, unit + shift);
+    return result != unit || count == 0 ? result : step_along(axis, unit, shift > 0 ? 1 : -1);
 }
 
 double EncodedSpace::violation(const UnitVector& units, std::vector<std::size_t>* culprits) const {
@@ -195,12 +198,12 @@ double EncodedSpace::violation_up_to(double limit, const UnitVector& units, std:
             }
         }
     }
-    ConstraintEvaluator tester(*this, units);
-    if (suspect > 0 && tester.violation(suspect) > limit) {
+    ConstraintEvaluator evaluator(*this, units);
+    if (suspect > 0 && evaluator.violation(suspect) > limit) {
         return HUGE_VAL;
     }
     for (std::size_t k = 0; k < constraint_axes_.size(); ++k) {
-        const double part = tester.violation(k);
+        const double part = evaluator.violation(k);
         total += part;
         if (total > limit) {
             suspect = k;

@@ -26,7 +26,7 @@ public:
 
     /// The spec must outlive this. The parameters of `held` keep their values wherever they are
     /// present; with `insist`, a point that lacks one of them is illegal.
-    explicit EncodedSpace(const Spec& spec, Point held = {}, bool insist = false);
+    explicit EncodedSpace(const Spec& spec, Point fixed = {}, bool require_fixed = false);
 
     [[nodiscard]] const Spec& spec() const { return *spec_; }
     [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }

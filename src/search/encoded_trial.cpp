@@ -5,7 +5,7 @@
 namespace ztune {
 namespace {
 
-using ObservationOutcome = Observation::Outcome;
+using Outcome = Observation::Outcome;
 
 /// As shares of an axis.
 constexpr double duplicate_distance = 1e-4;
@@ -22,42 +22,40 @@ double projection_key(const UnitVector& units) {
 
 } // namespace
 
-EncodedTrials encode_trials(const EncodedSpace& domain, const History& history,
-                            std::vector<UnitVector> places) {
-    const std::map<std::size_t, LossPrediction> estimates = predict_pruned_losses(domain, history);
-    EncodedTrials sightings;
+EncodedTrials encode_trials(const EncodedSpace& space, const History& history,
+                            std::vector<UnitVector> points) {
+    const std::map<std::size_t, LossPrediction> predictions = predict_pruned_losses(space, history);
+    EncodedTrials trials;
     for (std::size_t number = 0; number < history.size(); ++number) {
-        EncodedTrial one{std::move(places[number]), &history[number]};
-        const auto estimate = estimates.find(number);
-        if (estimate == estimates.end()) {
-            one.outcome =
-                one.is(ObservationOutcome::pruned) ? ObservationOutcome::pending : one.outcome;
-        } else if (std::isfinite(estimate->second.loss)) {
-            one.loss = estimate->second.loss;
-            one.stddev = estimate->second.stddev;
+        EncodedTrial one{std::move(points[number]), &history[number]};
+        const auto prediction = predictions.find(number);
+        if (prediction == predictions.end()) {
+            one.outcome = one.is(Outcome::pruned) ? Outcome::pending : one.outcome;
+        } else if (std::isfinite(prediction->second.loss)) {
+            one.loss = prediction->second.loss;
+            one.stddev = prediction->second.stddev;
         } else {
-            one.outcome = ObservationOutcome::failed;
+            one.outcome = Outcome::failed;
         }
-        if (!one.is(ObservationOutcome::unknown)) {
-            sightings.push_back(std::move(one));
+        if (!one.is(Outcome::unknown)) {
+            trials.push_back(std::move(one));
         }
     }
-    return sightings;
+    return trials;
 }
 
-EncodedTrials rank_finished(EncodedTrials sightings) {
-    std::erase_if(sightings,
-                  [](const EncodedTrial& one) { return one.is(ObservationOutcome::pending); });
-    std::ranges::stable_sort(sightings, {}, &EncodedTrial::ranking_loss);
-    return sightings;
+EncodedTrials rank_finished(EncodedTrials trials) {
+    std::erase_if(trials, [](const EncodedTrial& one) { return one.is(Outcome::pending); });
+    std::ranges::stable_sort(trials, {}, &EncodedTrial::ranking_loss);
+    return trials;
 }
 
-double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b,
+double squared_distance(const EncodedSpace& space, const UnitVector& a, const UnitVector& b,
                         double mismatch) {
     double sum = 0;
     for (std::size_t i = 0; i < a.size(); ++i) {
         const double gap = a[i] - b[i];
-        if (domain.axes()[i].ordered && !std::isnan(gap)) {
+        if (space.axes()[i].ordered && !std::isnan(gap)) {
             sum += gap * gap;
         } else if (gap != 0 && !(std::isnan(a[i]) && std::isnan(b[i]))) {
             sum += mismatch;
@@ -66,19 +64,19 @@ double squared_distance(const EncodedSpace& domain, const UnitVector& a, const U
     return sum;
 }
 
-void ProximityIndex::add(const UnitVector& units, ObservationOutcome outcome) {
-    if (outcome == ObservationOutcome::pending) {
+void ProximityIndex::add(const UnitVector& units, Outcome outcome) {
+    if (outcome == Outcome::pending) {
         running_.push_back(units);
-    } else if (outcome != ObservationOutcome::unknown) {
+    } else if (outcome != Outcome::unknown) {
         ended_.emplace(projection_key(units), units);
     }
 }
 
-void ProximityIndex::remove(const UnitVector& units, ObservationOutcome outcome) {
+void ProximityIndex::remove(const UnitVector& units, Outcome outcome) {
     const auto is_same = [&](const UnitVector& other) { return within(units, other, 0); };
-    if (outcome == ObservationOutcome::pending) {
+    if (outcome == Outcome::pending) {
         running_.erase(std::ranges::find_if(running_, is_same));
-    } else if (outcome != ObservationOutcome::unknown) {
+    } else if (outcome != Outcome::unknown) {
         ended_.erase(std::find_if(ended_.lower_bound(projection_key(units)), ended_.end(),
                                   [&](const auto& entry) { return is_same(entry.second); }));
     }

@@ -28,21 +28,21 @@ using EncodedTrials = std::vector<EncodedTrial>;
 /// Those of the trials that say something of their place, which `places` has for each. A pruned
 /// trial that diverged counts as failed, and one with no estimate yet as running. The history must
 /// outlive them.
-EncodedTrials encode_trials(const EncodedSpace& domain, const History& history,
-                            std::vector<UnitVector> places);
+EncodedTrials encode_trials(const EncodedSpace& space, const History& history,
+                            std::vector<UnitVector> points);
 
 /// Those that ended: the measured and the pruned first, by loss, then the others as they came.
-EncodedTrials rank_finished(EncodedTrials sightings);
+EncodedTrials rank_finished(EncodedTrials trials);
 
 /// The squared distance, where another choice or an absence counts as half an axis.
-double squared_distance(const EncodedSpace& domain, const UnitVector& a, const UnitVector& b,
+double squared_distance(const EncodedSpace& space, const UnitVector& a, const UnitVector& b,
                         double mismatch = 0.25);
 
 /// Tells the places where a trial would only repeat another.
 class ProximityIndex {
 public:
     /// The domain must outlive this.
-    explicit ProximityIndex(const EncodedSpace& domain) : space_(&domain) {}
+    explicit ProximityIndex(const EncodedSpace& space) : space_(&space) {}
 
     /// A trial whose outcome is `unknown` takes no place.
     void add(const UnitVector& units, Observation::Outcome outcome);

@@ -8,11 +8,12 @@ namespace {
 /// Fills in one parameter after another, and turns back as soon as a constraint is broken.
 class GridWalk {
 public:
-    GridWalk(const EncodedSpace& domain, std::int64_t steps, GridCursor& mark)
-        : space_(&domain), order_(dependency_order(domain.spec().space)), checks_(order_.size()),
-          max_steps_(steps), cursor_(&mark), position_(mark), resuming_(!mark.indices.empty()) {
+    GridWalk(const EncodedSpace& space, std::int64_t steps, GridCursor& cursor)
+        : space_(&space), order_(dependency_order(space.spec().space)), checks_(order_.size()),
+          max_steps_(steps), cursor_(&cursor), position_(cursor),
+          resuming_(!cursor.indices.empty()) {
         position_.indices.resize(order_.size());
-        for (const Constraint& constraint : domain.spec().constraints) {
+        for (const Constraint& constraint : space.spec().constraints) {
             std::size_t last = order_.size() - 1;
             while (last > 0 && !has(constraint.condition.names(), parameter(last).name)) {
                 --last;
@@ -33,13 +34,13 @@ public:
         if (!next.is_active_in(point_)) {
             return constraints_hold(depth) ? search_from(depth + 1, wanted) : std::nullopt;
         }
-        const Value* const held = space_->fixed_values().find(next.name);
-        const std::uint64_t count = held != nullptr ? 1 : next.size().value_or(0);
+        const Value* const fixed = space_->fixed_values().find(next.name);
+        const std::uint64_t count = fixed != nullptr ? 1 : next.size().value_or(0);
         std::optional<Point> found;
         std::uint64_t& index = position_.indices[depth];
         for (index = resuming_ ? index : 0;
              index < count && !found && (resuming_ || ++position_.steps < max_steps_); ++index) {
-            point_.values.emplace_back(next.name, held != nullptr ? *held : next.at(index));
+            point_.values.emplace_back(next.name, fixed != nullptr ? *fixed : next.at(index));
             found = constraints_hold(depth) ? search_from(depth + 1, wanted) : std::nullopt;
             point_.values.pop_back();
         }
@@ -91,8 +92,8 @@ bool FeasibleFinder::repair(UnitVector& units) {
     constexpr double shortest_reach = 1e-3;
     space_->normalize(units, *random_);
     std::vector<std::size_t> culprits;
-    double shortfall = space_->violation(units, &culprits);
-    for (int idle = 0; shortfall > 0 && idle < patience && --tries_left_ > 0; ++idle) {
+    double violation = space_->violation(units, &culprits);
+    for (int idle = 0; violation > 0 && idle < patience && --tries_left_ > 0; ++idle) {
         std::erase_if(culprits, [&](std::size_t i) {
             return space_->axes()[i].fixed || std::isnan(units[i]);
         });
@@ -107,15 +108,15 @@ bool FeasibleFinder::repair(UnitVector& units) {
         }
         space_->normalize(next, *random_);
         std::vector<std::size_t> blamed;
-        if (const double left = space_->violation_up_to(shortfall, next, last_violated_, &blamed);
-            left <= shortfall) {
-            idle = left < shortfall ? 0 : idle;
-            shortfall = left;
+        if (const double left = space_->violation_up_to(violation, next, last_violated_, &blamed);
+            left <= violation) {
+            idle = left < violation ? 0 : idle;
+            violation = left;
             units = std::move(next);
             culprits = std::move(blamed);
         }
     }
-    return shortfall == 0;
+    return violation == 0;
 }
 
 std::optional<UnitVector> FeasibleFinder::sample(int draws) {
@@ -139,23 +140,23 @@ std::vector<UnitVector> FeasibleFinder::sample_many(std::size_t count) {
     return drawn;
 }
 
-std::optional<Point> repaired_point(const EncodedSpace& domain, UnitVector units) {
+std::optional<Point> repaired_point(const EncodedSpace& space, UnitVector units) {
     constexpr std::int64_t tries = 1000;
     Random random(0, 0);
-    return FeasibleFinder(domain, random, tries).repair(units) ? std::optional(domain.decode(units))
-                                                               : std::nullopt;
+    return FeasibleFinder(space, random, tries).repair(units) ? std::optional(space.decode(units))
+                                                              : std::nullopt;
 }
 
-std::int64_t scaled_tries(const EncodedSpace& domain, std::int64_t tries) {
+std::int64_t scaled_tries(const EncodedSpace& space, std::int64_t tries) {
     constexpr std::int64_t few = 100;
-    return tries * few / std::max<std::int64_t>(few, std::ssize(domain.spec().constraints));
+    return tries * few / std::max<std::int64_t>(few, std::ssize(space.spec().constraints));
 }
 
-std::optional<Point> first_on_grid(const EncodedSpace& domain, std::int64_t steps,
+std::optional<Point> first_on_grid(const EncodedSpace& space, std::int64_t steps,
                                    const std::function<bool(const Point&)>& wanted,
-                                   GridCursor* mark) {
+                                   GridCursor* cursor) {
     GridCursor start;
-    return GridWalk(domain, steps, mark != nullptr ? *mark : start).search_from(0, wanted);
+    return GridWalk(space, steps, cursor != nullptr ? *cursor : start).search_from(0, wanted);
 }
 
 } // namespace ztune

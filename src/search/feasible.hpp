@@ -11,8 +11,8 @@ namespace ztune {
 class FeasibleFinder {
 public:
     /// Both must outlive this.
-    FeasibleFinder(const EncodedSpace& domain, Random& random, std::int64_t tries)
-        : space_(&domain), random_(&random), tries_left_(tries) {}
+    FeasibleFinder(const EncodedSpace& space, Random& random, std::int64_t tries)
+        : space_(&space), random_(&random), tries_left_(tries) {}
 
     /// Settles the units, and moves them to a legal point nearby if it can.
     bool repair(UnitVector& units);
@@ -32,11 +32,11 @@ private:
 };
 
 /// Returns a feasible point near `units`, if a short search finds one.
-std::optional<Point> repaired_point(const EncodedSpace& domain, UnitVector units);
+std::optional<Point> repaired_point(const EncodedSpace& space, UnitVector units);
 
 /// A try evaluates every constraint, so past 100 of them a search for candidates gets fewer than
 /// its usual `tries`, and takes no longer.
-std::int64_t scaled_tries(const EncodedSpace& domain, std::int64_t tries);
+std::int64_t scaled_tries(const EncodedSpace& space, std::int64_t tries);
 
 /// How far a walk of the grid has come.
 struct GridCursor {
@@ -48,8 +48,8 @@ struct GridCursor {
 /// The first legal point that is `wanted`, in the order of a grid whose last parameter changes
 /// fastest. It gives up `steps` from the grid's start, and passes over points that have a float
 /// with no step. It begins at `mark`, before which nothing may be wanted, and moves that on.
-std::optional<Point> first_on_grid(const EncodedSpace& domain, std::int64_t steps,
+std::optional<Point> first_on_grid(const EncodedSpace& space, std::int64_t steps,
                                    const std::function<bool(const Point&)>& wanted,
-                                   GridCursor* mark = nullptr);
+                                   GridCursor* cursor = nullptr);
 
 } // namespace ztune

@@ -8,33 +8,35 @@
 namespace ztune {
 namespace {
 
-using ObservedOutcome = Observation::Outcome;
+using Outcome = Observation::Outcome;
 
 /// For a trial that ran too long to beat `bar`. Only a bound is known, and a bound that stood in
 /// for the loss would make every slow place look nearly the best.
-LossPrediction predict_from_run_time(const Objective& objective, const Observation& seen,
-                                     const Observation& bar) {
-    constexpr double beyond = 0.2;
+LossPrediction predict_from_run_time(const Objective& objective, const Observation& observation,
+                                     const Observation& to_beat) {
+    constexpr double penalty = 0.2;
     // Where run times scatter, it was left to run well past the bar's, and is that much worse.
-    const double stretch = bar.seconds > 0 ? seen.seconds / bar.seconds : 1;
+    const double time_ratio = to_beat.seconds > 0 ? observation.seconds / to_beat.seconds : 1;
     const double reading =
         objective.duration
-            ? seen.seconds
-            : stretch * TimeObjective(objective, bar.point).reading_for(bar.loss).value_or(NAN);
-    const double bound = std::fmax(bar.loss, TimeObjective(objective, seen.point).loss_at(reading));
-    return {bound + (beyond * std::abs(bound)), 0};
+            ? observation.seconds
+            : time_ratio *
+                  TimeObjective(objective, to_beat.point).reading_for(to_beat.loss).value_or(NAN);
+    const double bound =
+        std::fmax(to_beat.loss, TimeObjective(objective, observation.point).loss_at(reading));
+    return {bound + (penalty * std::abs(bound)), 0};
 }
 
 /// Makes each step's forecast once.
 class PredictorCache {
 public:
-    PredictorCache(const EncodedSpace& domain, const History& history)
-        : space_(&domain), history_(&history) {}
+    PredictorCache(const EncodedSpace& space, const History& history)
+        : space_(&space), history_(&history) {}
 
     /// From the trial's latest milestone that a measured trial has too.
-    std::optional<LossPrediction> predict(const Observation& seen) {
-        for (std::size_t k = seen.curve.size(); k > 0; --k) {
-            const auto [step, value] = seen.curve[k - 1];
+    std::optional<LossPrediction> predict(const Observation& observation) {
+        for (std::size_t k = observation.curve.size(); k > 0; --k) {
+            const auto [step, value] = observation.curve[k - 1];
             if (!std::isfinite(value)) {
                 return LossPrediction{HUGE_VAL, 0};
             }
@@ -43,7 +45,7 @@ public:
                 entry->second = fit_loss_predictor(*space_, *history_, step);
             }
             if (entry->second) {
-                return entry->second(seen);
+                return entry->second(observation);
             }
         }
         return std::nullopt;
@@ -57,36 +59,36 @@ private:
 
 } // namespace
 
-std::map<std::size_t, LossPrediction> predict_pruned_losses(const EncodedSpace& domain,
+std::map<std::size_t, LossPrediction> predict_pruned_losses(const EncodedSpace& space,
                                                             const History& history) {
-    const auto better = [](const Observation* best, const Observation& seen) {
-        const bool wins = best == nullptr || seen.loss < best->loss;
-        return seen.outcome == ObservedOutcome::complete && wins ? &seen : best;
+    const auto better = [](const Observation* best, const Observation& observation) {
+        const bool wins = best == nullptr || observation.loss < best->loss;
+        return observation.outcome == Outcome::complete && wins ? &observation : best;
     };
     const Observation* best = nullptr;
-    for (const Observation& seen : history) {
-        best = better(best, seen);
+    for (const Observation& observation : history) {
+        best = better(best, observation);
     }
-    std::map<std::size_t, LossPrediction> estimates;
-    PredictorCache forecasts(domain, history);
+    std::map<std::size_t, LossPrediction> predictions;
+    PredictorCache predictors(space, history);
     const Observation* best_before = nullptr;
     for (std::size_t number = 0; number < history.size() && best != nullptr; ++number) {
-        const Observation& seen = history[number];
-        best_before = better(best_before, seen);
-        if (seen.outcome != ObservedOutcome::pruned) {
+        const Observation& observation = history[number];
+        best_before = better(best_before, observation);
+        if (observation.outcome != Outcome::pruned) {
             continue;
         }
-        const Observation& bar = best_before != nullptr ? *best_before : *best;
-        auto outlook = seen.curve.empty()
-                           ? predict_from_run_time(domain.spec().objective, seen, bar)
-                           : forecasts.predict(seen);
-        if (outlook) {
-            const double least = std::nextafter(best->loss + (outlook->stddev / 2), HUGE_VAL);
-            outlook->loss = std::max(outlook->loss, least);
-            estimates.emplace(number, *outlook);
+        const Observation& to_beat = best_before != nullptr ? *best_before : *best;
+        auto prediction = observation.curve.empty()
+                              ? predict_from_run_time(space.spec().objective, observation, to_beat)
+                              : predictors.predict(observation);
+        if (prediction) {
+            const double least = std::nextafter(best->loss + (prediction->stddev / 2), HUGE_VAL);
+            prediction->loss = std::max(prediction->loss, least);
+            predictions.emplace(number, *prediction);
         }
     }
-    return estimates;
+    return predictions;
 }
 
 } // namespace ztune

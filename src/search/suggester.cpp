@@ -5,25 +5,26 @@ namespace {
 
 /// The best point of each earlier study, moved into this study's space, and at a study's start
 /// further good ones that differ from them.
-std::vector<UnitVector> warm_start_candidates(const EncodedSpace& domain,
-                                              const std::vector<EncodedTrials>& earlier,
-                                              const EncodedTrials& own) {
-    constexpr double apart = 0.15;
-    const std::size_t most = own.size() < earlier.size() + 2 ? 20 : 1;
+std::vector<UnitVector> warm_start_candidates(const EncodedSpace& space,
+                                              const std::vector<EncodedTrials>& warm_start,
+                                              const EncodedTrials& trials) {
+    constexpr double min_distance = 0.15;
+    const std::size_t max_rank = trials.size() < warm_start.size() + 2 ? 20 : 1;
     std::vector<UnitVector> winners;
     // Each is moved to the same point every time, so it is tried only once.
     Random random(0, 0);
-    FeasibleFinder finder(domain, random, CandidatePicker::random_tries / 5);
-    for (std::size_t rank = 0; rank < most; ++rank) {
-        for (const EncodedTrials& study : earlier) {
+    FeasibleFinder finder(space, random, CandidatePicker::random_tries / 5);
+    for (std::size_t rank = 0; rank < max_rank; ++rank) {
+        for (const EncodedTrials& study : warm_start) {
             if (rank >= study.size() || !study[rank].is(Observation::Outcome::complete)) {
                 continue;
             }
             UnitVector units = study[rank].units;
             const auto is_near = [&](const EncodedTrial& one) {
-                return rank > 0 && squared_distance(domain, units, one.units) < apart * apart;
+                return rank > 0 &&
+                       squared_distance(space, units, one.units) < min_distance * min_distance;
             };
-            if (finder.repair(units) && std::ranges::none_of(own, is_near)) {
+            if (finder.repair(units) && std::ranges::none_of(trials, is_near)) {
                 winners.push_back(std::move(units));
             }
         }
@@ -39,13 +40,13 @@ bool contains_values(const Point& whole, const Point& part) {
 /// Takes a trial's point off the entries of `enqueue` that are still to be tried. A trial that does
 /// not run the defaults answers one partial entry, and any trial answers those that are its whole
 /// point.
-void remove_enqueued(std::vector<Point>& open, bool of_defaults, const Point& point) {
-    const auto answered =
-        std::ranges::find_if(open, [&](const Point& wish) { return contains_values(point, wish); });
-    if (!of_defaults && answered != open.end()) {
-        open.erase(answered);
+void remove_enqueued(std::vector<Point>& enqueued, bool is_baseline, const Point& point) {
+    const auto covered = std::ranges::find_if(
+        enqueued, [&](const Point& entry) { return contains_values(point, entry); });
+    if (!is_baseline && covered != enqueued.end()) {
+        enqueued.erase(covered);
     }
-    std::erase_if(open, [&](const Point& wish) { return contains_values(wish, point); });
+    std::erase_if(enqueued, [&](const Point& entry) { return contains_values(entry, point); });
 }
 
 } // namespace
@@ -129,12 +130,12 @@ Point default_point(const SearchSpace& space) {
 }
 
 std::optional<Point> suggest(const Spec& spec, std::int64_t seed, const History& history,
-                             const std::vector<History>& earlier) {
-    Suggester searcher(spec, seed, earlier);
-    for (const Observation& seen : history) {
-        searcher.tell(searcher.trial_count(), seen);
+                             const std::vector<History>& warm_start) {
+    Suggester suggester(spec, seed, warm_start);
+    for (const Observation& observation : history) {
+        suggester.tell(suggester.trial_count(), observation);
     }
-    return searcher.ask();
+    return suggester.ask();
 }
 
 } // namespace ztune

@@ -24,14 +24,14 @@ AsyncSampler::~AsyncSampler() {
     }
 }
 
-void AsyncSampler::tell(std::size_t number, Observation seen) {
+void AsyncSampler::tell(std::size_t number, Observation observation) {
     const std::scoped_lock lock(mutex_);
     version_ = {std::max(version_.trials, number + 1), version_.changes + 1};
     if (thread_.joinable()) {
-        updates_.emplace_back(number, std::move(seen));
+        updates_.emplace_back(number, std::move(observation));
         condition_.notify_one();
     } else {
-        suggester_->tell(number, std::move(seen));
+        suggester_->tell(number, std::move(observation));
     }
 }
 
@@ -43,14 +43,16 @@ std::optional<AsyncSampler::Suggestion> AsyncSampler::try_ask(Time now) {
     if (error_) {
         std::rethrow_exception(error_);
     }
-    const bool spare = mode_ == Mode::prefetch && suggested_at_ &&
-                       suggested_at_->trials == version_.trials && suggestion_.point.has_value();
-    requested_ = suggested_at_ != version_ && !(spare && now >= due_.value_or(Time::max()));
+    const bool has_older_point = mode_ == Mode::prefetch && suggested_at_ &&
+                                 suggested_at_->trials == version_.trials &&
+                                 suggestion_.point.has_value();
+    requested_ =
+        suggested_at_ != version_ && !(has_older_point && now >= due_.value_or(Time::max()));
     if (!requested_) {
         due_.reset();
         return suggestion_;
     }
-    due_ = spare ? std::optional(due_.value_or(now + fresh_point_wait)) : std::nullopt;
+    due_ = has_older_point ? std::optional(due_.value_or(now + fresh_point_wait)) : std::nullopt;
     if (!thread_.joinable()) {
         thread_ = std::thread([this] { worker_loop(); });
     }
@@ -69,21 +71,21 @@ void AsyncSampler::worker_loop() {
         if (stopping_) {
             return;
         }
-        const HistoryVersion knowledge = version_;
-        auto news = std::exchange(updates_, {});
+        const HistoryVersion version = version_;
+        auto updates = std::exchange(updates_, {});
         lock.unlock();
         Suggestion answer;
         std::exception_ptr error;
         try {
-            for (auto& [number, seen] : news) {
-                suggester_->tell(number, std::move(seen));
+            for (auto& [number, observation] : updates) {
+                suggester_->tell(number, std::move(observation));
             }
             answer.point = suggester_->ask();
         } catch (...) {
             error = std::current_exception();
         }
         lock.lock();
-        suggested_at_ = knowledge;
+        suggested_at_ = version;
         suggestion_ = std::move(answer);
         error_ = error;
         if (requested_) {

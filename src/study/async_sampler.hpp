@@ -27,7 +27,7 @@ public:
     ~AsyncSampler();
 
     /// As `Sampler::set`.
-    void tell(std::size_t number, Observation seen);
+    void tell(std::size_t number, Observation observation);
     /// The next trial's point, if it is ready. Otherwise `wake_up` is called when it is.
     std::optional<Suggestion> try_ask(Time now);
     /// When `take` would settle for a point that is ready.

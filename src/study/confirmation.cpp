@@ -39,11 +39,11 @@ Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
         }
     }
     for (const Run& run : trial.runs) {
-        const std::string flaw = rejection_reason(spec, trial, run);
-        if (finalist.rejection.empty() && !flaw.empty()) {
+        const std::string reason = rejection_reason(spec, trial, run);
+        if (finalist.rejection.empty() && !reason.empty()) {
             finalist.rejected_in_repeat = run.repeat > 0;
             finalist.rejection =
-                run.repeat > 0 ? fmt::format("in repeat {}, {}", run.repeat, flaw) : flaw;
+                run.repeat > 0 ? fmt::format("in repeat {}, {}", run.repeat, reason) : reason;
         }
     }
     return finalist;

@@ -6,7 +6,7 @@
 namespace ztune {
 namespace {
 
-using Candidate = Confirmation::Finalist;
+using Finalist = Confirmation::Finalist;
 using Repeat = Confirmation::Repeat;
 
 constexpr std::size_t leader_count = 3;
@@ -45,7 +45,7 @@ private:
 
     const Spec* spec_;
     std::vector<const Trial*> trials_;
-    std::vector<Candidate> finalists_;
+    std::vector<Finalist> finalists_;
     /// The rounds that every finalist has a run in, unless it was out.
     std::vector<int> rounds_;
     /// The round to fill next.
@@ -62,7 +62,7 @@ FixedConfirmation::FixedConfirmation(const Spec& spec, std::vector<const Trial*>
         latest = std::max(latest, trial->runs.back().repeat);
     }
     for (int round = 1; round <= latest; ++round) {
-        if (std::ranges::all_of(finalists_, [&](const Candidate& one) {
+        if (std::ranges::all_of(finalists_, [&](const Finalist& one) {
                 return one.trial->last_attempt(round) != nullptr ||
                        is_eliminated(*one.trial, round);
             })) {
@@ -70,7 +70,7 @@ FixedConfirmation::FixedConfirmation(const Spec& spec, std::vector<const Trial*>
         }
     }
     open_round_ = latest + (is_in_progress(latest) ? 0 : 1);
-    for (Candidate& finalist : finalists_) {
+    for (Finalist& finalist : finalists_) {
         std::vector<const Run*> counted;
         for (const Run& run : finalist.trial->runs) {
             if (has(rounds_, run.repeat)) {
@@ -92,27 +92,26 @@ bool FixedConfirmation::is_eliminated(const Trial& trial, int round) const {
 bool FixedConfirmation::is_in_progress(int round) const {
     const auto ran = [&](const Trial* trial) { return trial->last_attempt(round) != nullptr; };
     std::vector<const Trial*> newcomers;
-    for (const Candidate& one : finalists_) {
+    for (const Finalist& one : finalists_) {
         if (is_new_finalist(round, *one.trial) && !is_eliminated(*one.trial, round)) {
             newcomers.push_back(one.trial);
         }
     }
     return round > 0 && !has(rounds_, round) &&
-           std::ranges::count_if(finalists_, ran, &Candidate::trial) ==
+           std::ranges::count_if(finalists_, ran, &Finalist::trial) ==
                std::ranges::count_if(trials_, ran) &&
            (newcomers.empty() || std::ranges::any_of(newcomers, ran));
 }
 
 std::optional<Repeat> FixedConfirmation::next() const {
-    const auto is_gone = [&](const Candidate& one) {
+    const auto is_gone = [&](const Finalist& one) {
         return is_eliminated(*one.trial, open_round_ + 1);
     };
-    if (std::ranges::all_of(finalists_, [&](const Candidate& one) {
-            return one.trial->baseline || is_gone(one);
-        })) {
+    if (std::ranges::all_of(
+            finalists_, [&](const Finalist& one) { return one.trial->baseline || is_gone(one); })) {
         return std::nullopt;
     }
-    for (const Candidate& finalist : finalists_) {
+    for (const Finalist& finalist : finalists_) {
         for (const Run& run : finalist.trial->runs) {
             if (run.is_discarded() && &run == finalist.trial->last_attempt(run.repeat) &&
                 (run.repeat == open_round_ || has(rounds_, run.repeat))) {
@@ -123,7 +122,7 @@ std::optional<Repeat> FixedConfirmation::next() const {
     // Each round starts with another finalist, so that none always runs first.
     std::optional<Repeat> next;
     for (std::size_t k = 0; k < finalists_.size() && std::ssize(rounds_) < spec_->confirm; ++k) {
-        const Candidate& one =
+        const Finalist& one =
             finalists_[(k + static_cast<std::size_t>(open_round_) - 1) % finalists_.size()];
         if (one.trial->last_attempt(open_round_) == nullptr && !is_gone(one) &&
             (!next || is_new_finalist(open_round_, *one.trial))) {
@@ -134,12 +133,12 @@ std::optional<Repeat> FixedConfirmation::next() const {
 }
 
 std::optional<Gain> FixedConfirmation::gain() const {
-    const Candidate* const best = best_finalist(*spec_, finalists_);
+    const Finalist* const best = best_finalist(*spec_, finalists_);
     if (best == nullptr || !finalists_[0].trial->baseline || finalists_[0].values.empty()) {
         return std::nullopt;
     }
     std::vector<Repeats> leaders;
-    for (const Candidate& one : finalists_) {
+    for (const Finalist& one : finalists_) {
         if (!one.trial->baseline && !one.values.empty()) {
             leaders.push_back(finalist_losses(*spec_, one));
         }
@@ -153,7 +152,7 @@ Confirmation FixedConfirmation::result() const {
     result.finalists = finalists_;
     result.next = next();
     result.complete = !finalists_.empty() && !result.next &&
-                      std::ranges::all_of(finalists_, [](const Candidate& one) {
+                      std::ranges::all_of(finalists_, [](const Finalist& one) {
                           return one.trial->runs.back().ended();
                       });
     result.gain = gain();

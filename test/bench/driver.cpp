@@ -46,11 +46,11 @@ public:
         } else if (request.has("ask")) {
             ask();
         } else if (request.has("points")) {
-            weigh(request);
+            print_importances(request);
         } else if (request.has("stays")) {
-            compare_nodes(request["stays"]);
+            print_node_effects(request["stays"]);
         } else if (request.has("readings")) {
-            follow(trial, request["readings"]);
+            add_readings(trial, request["readings"]);
         } else {
             end(trial, request);
         }
@@ -59,57 +59,57 @@ public:
 private:
     void begin(const std::string& text, bool keep) {
         spec_ = parse_spec({"/bench.yaml", text});
-        searcher_ = std::make_unique<Suggester>(spec_, spec_.seed.value_or(0));
+        suggester_ = std::make_unique<Suggester>(spec_, spec_.seed.value_or(0));
         pruner_ = make_pruner(spec_);
         history_.resize(keep ? history_.size() : 0);
         steps_.resize(history_.size());
-        for (const Observation& seen : history_) {
-            searcher_->tell(searcher_->trial_count(), seen);
+        for (const Observation& observation : history_) {
+            suggester_->tell(suggester_->trial_count(), observation);
         }
     }
 
     void ask() {
         const auto start = std::chrono::steady_clock::now();
-        const auto point = searcher_->ask();
+        const auto point = suggester_->ask();
         const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
         const auto allowed = point ? pruner_->time_limit(history_, *point) : std::nullopt;
         if (point) {
             history_.emplace_back().point = *point;
             steps_.push_back(0);
-            searcher_->tell(searcher_->trial_count(), history_.back());
+            suggester_->tell(suggester_->trial_count(), history_.back());
         }
         answer(Json::object({{"point", point ? point->to_json() : Json()},
                              {"seconds", taken.count()},
                              {"allowed", allowed ? Json(*allowed) : Json()}}));
     }
 
-    void weigh(const Json& request) const {
-        const EncodedSpace domain(spec_);
+    void print_importances(const Json& request) const {
+        const EncodedSpace space(spec_);
         std::vector<UnitVector> points;
         std::vector<double> losses;
         for (const Json& point : request["points"].items()) {
             losses.push_back(request["losses"].items().at(points.size()).number().value_or(0));
-            points.push_back(domain.encode(Point::from_stored(point)));
+            points.push_back(space.encode(Point::from_stored(point)));
         }
         const std::clock_t start = std::clock();
-        const Importances found = compute_importances(domain, points, losses);
+        const Importances found = compute_importances(space, points, losses);
         const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
         answer(Json::object({{"shares", Json::array({found.shares.begin(), found.shares.end()})},
                              {"explained", found.explained_variance},
                              {"seconds", seconds}}));
     }
 
-    void compare_nodes(const Json& jobs) const {
-        const EncodedSpace domain(spec_);
-        std::vector<JobPlacement> stays;
+    void print_node_effects(const Json& jobs) const {
+        const EncodedSpace space(spec_);
+        std::vector<JobPlacement> placements;
         for (const Json& job : jobs.items()) {
-            stays.push_back({job["node"].text(), job["from"].number().value_or(0),
-                             job["to"].number().value_or(0), job["loss"].number(),
-                             domain.encode(Point::from_stored(job["point"]))});
+            placements.push_back({job["node"].text(), job["from"].number().value_or(0),
+                                  job["to"].number().value_or(0), job["loss"].number(),
+                                  space.encode(Point::from_stored(job["point"]))});
         }
         const std::clock_t start = std::clock();
         Json effects = Json::array();
-        for (const NodeEffect& effect : find_node_effects(domain, std::move(stays))) {
+        for (const NodeEffect& effect : find_node_effects(space, std::move(placements))) {
             effects.push(Json::object({{"overlap", effect.kind == NodeEffect::Kind::overlap},
                                        {"node", effect.node},
                                        {"change", effect.change}}));
@@ -118,7 +118,7 @@ private:
         answer(Json::object({{"effects", effects}, {"seconds", seconds}}));
     }
 
-    void follow(std::size_t trial, const Json& readings) {
+    void add_readings(std::size_t trial, const Json& readings) {
         Curve& curve = history_.at(trial).curve;
         std::int64_t taken = 0;
         bool pruned = false;
@@ -138,16 +138,16 @@ private:
     }
 
     void end(std::size_t trial, const Json& request) {
-        Observation& seen = history_.at(trial);
-        seen.loss = request["loss"].number().value_or(0);
-        seen.seconds = request["seconds"].number().value_or(0);
-        seen.outcome = request["loss"].is_null() ? Outcome::failed : Outcome::complete;
-        seen.outcome = request["pruned"].is_true() ? Outcome::pruned : seen.outcome;
-        searcher_->tell(trial, seen);
+        Observation& observation = history_.at(trial);
+        observation.loss = request["loss"].number().value_or(0);
+        observation.seconds = request["seconds"].number().value_or(0);
+        observation.outcome = request["loss"].is_null() ? Outcome::failed : Outcome::complete;
+        observation.outcome = request["pruned"].is_true() ? Outcome::pruned : observation.outcome;
+        suggester_->tell(trial, observation);
     }
 
     Spec spec_;
-    std::unique_ptr<Suggester> searcher_ = std::make_unique<Suggester>(spec_, 0);
+    std::unique_ptr<Suggester> suggester_ = std::make_unique<Suggester>(spec_, 0);
     std::unique_ptr<Pruner> pruner_ = make_pruner(spec_);
     History history_;
     /// How many readings each trial has had.

@@ -84,13 +84,13 @@ Gain estimate_gain(const Repeats& winner, const Repeats& baseline,
     });
     const auto scale = [&](const Repeats& one) { return proportional ? mean_of(one) : unit; };
     double squares = 0;
-    double freedom = 0;
+    double dof = 0;
     for (const Repeats& repeats : all) {
         squares += sum_of_squares(repeats, scale(repeats));
-        freedom += repeat_count(repeats) - 1;
+        dof += repeat_count(repeats) - 1;
     }
     const auto pooled = [&](const Repeats& one) {
-        return squares / freedom * std::pow(scale(one) / unit, 2) / repeat_count(one);
+        return squares / dof * std::pow(scale(one) / unit, 2) / repeat_count(one);
     };
     const auto own = [&](const Repeats& one) {
         return sum_of_squares(one, unit) / (repeat_count(one) - 1) / repeat_count(one);
@@ -98,7 +98,7 @@ Gain estimate_gain(const Repeats& winner, const Repeats& baseline,
     // Quiet leaders must not vouch for a noisy pair.
     const bool noisier = own(winner) + own(baseline) > pooled(winner) + pooled(baseline);
     const double tail = (1 - Gain::confidence) / 2 / static_cast<double>(leaders.size());
-    const double t2 = std::pow(gp::student_quantile(tail, freedom), 2);
+    const double t2 = std::pow(gp::student_quantile(tail, dof), 2);
     const double of_winner = t2 * (noisier ? own(winner) : pooled(winner));
     const double of_baseline = t2 * (noisier ? own(baseline) : pooled(baseline));
     return gain_with_margins(mean_of(winner) / unit, before / unit, {of_winner, of_baseline});

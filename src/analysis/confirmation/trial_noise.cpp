@@ -36,14 +36,14 @@ bool are_far_apart(const Replicates& groups) {
 
 std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<TrialLoss>& trials) {
     const auto latest = std::span(trials).last(std::min(trials.size(), max_trials_searched));
-    const EncodedSpace domain(spec);
-    std::vector<UnitVector> places;
+    const EncodedSpace space(spec);
+    std::vector<UnitVector> points;
     std::vector<std::tuple<double, std::size_t, std::size_t>> candidates;
     for (const TrialLoss& trial : latest) {
-        places.push_back(domain.encode(*trial.point));
-        for (std::size_t other = 0; other + 1 < places.size(); ++other) {
-            candidates.emplace_back(squared_distance(domain, places.back(), places[other], 1),
-                                    places.size() - 1, other);
+        points.push_back(space.encode(*trial.point));
+        for (std::size_t other = 0; other + 1 < points.size(); ++other) {
+            candidates.emplace_back(squared_distance(space, points.back(), points[other], 1),
+                                    points.size() - 1, other);
         }
     }
     std::ranges::sort(candidates);
@@ -59,10 +59,10 @@ std::vector<NeighbourPair> closest_pairs(const Spec& spec, const std::vector<Tri
 }
 
 double loss_resolution(const std::vector<TrialLoss>& trials) {
-    constexpr int most_decimals = 15;
+    constexpr int max_decimals = 15;
     int decimals = 0;
     for (const TrialLoss& trial : trials) {
-        for (; decimals < most_decimals; ++decimals) {
+        for (; decimals < max_decimals; ++decimals) {
             const double steps = trial.loss * std::pow(10, decimals);
             if (std::abs(steps - std::round(steps)) <= std::abs(steps) * 1e-12) {
                 break;

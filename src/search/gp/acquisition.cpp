@@ -18,24 +18,24 @@ struct ScoredPoint {
 
 class AcquisitionOptimizer {
 public:
-    AcquisitionOptimizer(const EncodedSpace& domain, const Acquisition& worth,
-                         const ProximityIndex& crowding, Random& random)
-        : space_(&domain), acquisition_(&worth), proximity_(&crowding), random_(&random),
-          finder_(domain, random, scaled_tries(domain, acquisition_tries)) {}
+    AcquisitionOptimizer(const EncodedSpace& space, const Acquisition& acquisition,
+                         const ProximityIndex& proximity, Random& random)
+        : space_(&space), acquisition_(&acquisition), proximity_(&proximity), random_(&random),
+          finder_(space, random, scaled_tries(space, acquisition_tries)) {}
 
     /// Those of the legal points that are not taken, the worthiest first.
     [[nodiscard]] std::vector<ScoredPoint> score_points(std::vector<UnitVector> points) const {
         std::erase_if(points,
                       [&](const UnitVector& units) { return proximity_->is_too_close(units); });
-        const Array worths = (*acquisition_)(to_matrix(*space_, points));
-        std::vector<ScoredPoint> judged;
+        const Array scores = (*acquisition_)(to_matrix(*space_, points));
+        std::vector<ScoredPoint> scored;
         for (Index k = 0; UnitVector& units : points) {
-            if (const double worth = worths[k++]; !std::isnan(worth)) {
-                judged.push_back({std::move(units), worth});
+            if (const double score = scores[k++]; !std::isnan(score)) {
+                scored.push_back({std::move(units), score});
             }
         }
-        std::ranges::stable_sort(judged, std::greater(), &ScoredPoint::score);
-        return judged;
+        std::ranges::stable_sort(scored, std::greater(), &ScoredPoint::score);
+        return scored;
     }
 
     /// Points that differ from this one along a few axes, by much or by little.
@@ -46,10 +46,10 @@ public:
             UnitVector units = from;
             const double reach = 0.4 * std::pow(0.02, random_->uniform());
             const double share = std::pow(axes, -random_->uniform());
-            const std::size_t surely = random_->below(units.size());
+            const std::size_t forced_axis = random_->below(units.size());
             for (std::size_t i = 0; i < units.size(); ++i) {
                 const double chance = is_smooth(i) ? share : std::min(share, 1 / axes);
-                if (!std::isnan(units[i]) && (i == surely || random_->uniform() < chance)) {
+                if (!std::isnan(units[i]) && (i == forced_axis || random_->uniform() < chance)) {
                     units[i] = space_->perturb(i, units[i], reach, *random_);
                 }
             }
@@ -64,15 +64,15 @@ public:
             if (axis.count == 0 || axis.fixed || std::isnan(from[i])) {
                 continue;
             }
-            std::vector<double> places{from[i]};
+            std::vector<double> visited{from[i]};
             const int span = axis.has_few_values() ? static_cast<int>(axis.count) - 1 : 2;
             for (int by = -span; by <= span; ++by) {
                 UnitVector units = from;
                 units[i] = axis.ordered || axis.has_few_values()
                                ? space_->step_along(i, from[i], by)
                                : space_->perturb(i, from[i], 1, *random_);
-                if (!has(places, units[i])) {
-                    places.push_back(units[i]);
+                if (!has(visited, units[i])) {
+                    visited.push_back(units[i]);
                     keep_if_feasible(std::move(units), points);
                 }
             }
@@ -80,19 +80,19 @@ public:
     }
 
     ScoredPoint local_search(ScoredPoint candidate) {
-        constexpr int most_steps = 6;
-        const auto gains = [&](std::vector<UnitVector> points) {
-            std::vector<ScoredPoint> judged = score_points(std::move(points));
-            const bool gained = !judged.empty() && judged[0].score > candidate.score;
-            candidate = gained ? std::move(judged[0]) : candidate;
-            return gained;
+        constexpr int max_steps = 6;
+        const auto improves = [&](std::vector<UnitVector> points) {
+            std::vector<ScoredPoint> scored = score_points(std::move(points));
+            const bool improved = !scored.empty() && scored[0].score > candidate.score;
+            candidate = improved ? std::move(scored[0]) : candidate;
+            return improved;
         };
         for (int round = 0, steps = 0; round < 2; ++round) {
-            gains(gradient_ascent(candidate.units));
+            improves(gradient_ascent(candidate.units));
             const int before = steps;
-            for (std::vector<UnitVector> points; steps < most_steps; points.clear(), ++steps) {
+            for (std::vector<UnitVector> points; steps < max_steps; points.clear(), ++steps) {
                 add_neighbours(candidate.units, points);
-                if (!gains(points)) {
+                if (!improves(points)) {
                     break;
                 }
             }
@@ -117,7 +117,7 @@ private:
 
     /// The top that the gradient leads to, and points on the way, in case it is illegal or taken.
     std::vector<UnitVector> gradient_ascent(const UnitVector& from) {
-        constexpr double nudge = 1e-5;
+        constexpr double finite_step = 1e-5;
         // The solver's first step has length 1, which is this much of an axis.
         constexpr double stride = 0.05;
         std::vector<std::size_t> free;
@@ -132,24 +132,24 @@ private:
         const auto count = static_cast<Index>(free.size());
         const auto axis = [&](Index k) { return free[static_cast<std::size_t>(k)]; };
         Matrix probes = to_matrix(*space_, {from}).replicate(count + 2, 1);
-        const auto slope = [&](const Vector& place, Vector& gradient) {
+        const auto objective = [&](const Vector& x, Vector& gradient) {
             for (Index k = 0; k < count; ++k) {
                 // Off the values of a stepped axis, where the kernel has a spike.
-                probes.col(static_cast<Index>(axis(k))).setConstant((place[k] * stride) + 1e-9);
-                probes(k, static_cast<Index>(axis(k))) += nudge;
+                probes.col(static_cast<Index>(axis(k))).setConstant((x[k] * stride) + 1e-9);
+                probes(k, static_cast<Index>(axis(k))) += finite_step;
             }
-            const Array worths = (*acquisition_)(probes.topRows(count + 1));
-            gradient = (worths[count] - worths.head(count)) * (stride / nudge);
-            return -worths[count];
+            const Array scores = (*acquisition_)(probes.topRows(count + 1));
+            gradient = (scores[count] - scores.head(count)) * (stride / finite_step);
+            return -scores[count];
         };
         const Vector start = Vector::NullaryExpr(count, [&](Index k) { return from[axis(k)]; });
-        const Vector top =
-            stride * minimize(slope, start / stride, 0, 1 / stride, gradient_calls, 0.003);
+        const Vector peak =
+            stride * minimize(objective, start / stride, 0, 1 / stride, gradient_calls, 0.003);
         std::vector<UnitVector> points;
         for (const double share : {1.0, 0.8, 0.5}) {
             UnitVector units = from;
             for (Index k = 0; k < count; ++k) {
-                units[axis(k)] = std::lerp(start[k], top[k], share);
+                units[axis(k)] = std::lerp(start[k], peak[k], share);
             }
             keep_if_feasible(std::move(units), points);
         }
@@ -165,23 +165,24 @@ private:
 
 } // namespace
 
-std::vector<UnitVector> optimize_acquisition(const EncodedSpace& domain, const Acquisition& worth,
-                                             const ProximityIndex& crowding,
+std::vector<UnitVector> optimize_acquisition(const EncodedSpace& space,
+                                             const Acquisition& acquisition,
+                                             const ProximityIndex& proximity,
                                              const std::vector<UnitVector>& leaders,
                                              Random& random) {
-    AcquisitionOptimizer climber(domain, worth, crowding, random);
+    AcquisitionOptimizer optimizer(space, acquisition, proximity, random);
     std::vector<UnitVector> near;
     if (!leaders.empty()) {
-        climber.add_neighbours(leaders[0], near);
+        optimizer.add_neighbours(leaders[0], near);
     }
     for (std::size_t k = 0; k < leaders.size(); ++k) {
-        climber.add_perturbations(leaders[k], local_candidates / (k + 1), near);
+        optimizer.add_perturbations(leaders[k], local_candidates / (k + 1), near);
     }
     std::vector<ScoredPoint> found;
-    FeasibleFinder finder(domain, random, scaled_tries(domain, acquisition_tries));
+    FeasibleFinder finder(space, random, scaled_tries(space, acquisition_tries));
     for (const auto& points : {near, finder.sample_many(global_candidates)}) {
-        if (std::vector<ScoredPoint> judged = climber.score_points(points); !judged.empty()) {
-            found.push_back(climber.local_search(std::move(judged[0])));
+        if (std::vector<ScoredPoint> scored = optimizer.score_points(points); !scored.empty()) {
+            found.push_back(optimizer.local_search(std::move(scored[0])));
         }
     }
     std::ranges::stable_sort(found, std::greater(), &ScoredPoint::score);

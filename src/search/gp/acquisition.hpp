@@ -11,8 +11,9 @@ using Acquisition = std::function<Array(const Matrix& points)>;
 /// Legal points that are not taken, the worthiest first. It looks all over the domain and around
 /// the `leaders`, then climbs from the best that it found: by gradient along the ordered axes with
 /// many values, and by steps along the others.
-std::vector<UnitVector> optimize_acquisition(const EncodedSpace& domain, const Acquisition& worth,
-                                             const ProximityIndex& crowding,
+std::vector<UnitVector> optimize_acquisition(const EncodedSpace& space,
+                                             const Acquisition& acquisition,
+                                             const ProximityIndex& proximity,
                                              const std::vector<UnitVector>& leaders,
                                              Random& random);
 

@@ -7,8 +7,8 @@ namespace ztune {
 /// Legal points by their expected improvement times their chance of success, the best first, from
 /// Gaussian processes fitted to the trials. Each of `earlier` is the trials of another study.
 /// Empty until there is enough to learn from.
-std::vector<UnitVector> gp_candidates(const EncodedSpace& domain, const EncodedTrials& sightings,
-                                      const ProximityIndex& crowding,
-                                      const std::vector<EncodedTrials>& earlier, Random& random);
+std::vector<UnitVector> gp_candidates(const EncodedSpace& space, const EncodedTrials& trials,
+                                      const ProximityIndex& proximity,
+                                      const std::vector<EncodedTrials>& warm_start, Random& random);
 
 } // namespace ztune

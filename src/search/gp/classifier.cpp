@@ -13,14 +13,14 @@ constexpr int ep_passes = 2;
 constexpr double initial_flakiness = 0.25;
 constexpr double min_site_precision = 1e-4;
 
-KernelPrior classifier_prior(const EncodedSpace& domain) {
-    const auto axes = static_cast<double>(domain.size());
-    KernelPrior prior(domain);
+KernelPrior classifier_prior(const EncodedSpace& space) {
+    const auto axes = static_cast<double>(space.size());
+    KernelPrior prior(space);
     prior.set(Kernel::joint_variance, 0.1, 1.5);
     prior.set(Kernel::noise, 1e-9, 0);
     prior.set(Kernel::nugget, 1e-9, 0);
-    for (Index i = 0; const EncodedSpace::Axis& axis : domain.axes()) {
-        const auto at = [&](Kernel::AxisParam row) { return Kernel::index(domain, row, i); };
+    for (Index i = 0; const EncodedSpace::Axis& axis : space.axes()) {
+        const auto at = [&](Kernel::AxisParam row) { return Kernel::index(space, row, i); };
         prior.set(at(Kernel::inv_length_sq), (axis.ordered ? 1 : 0.25) * 6 / axes, 1);
         prior.set(at(Kernel::axis_variance), (axis.ordered ? 12 : 0.3) / axes, 2);
         prior.set(at(Kernel::axis_radius), 3, 0);
@@ -50,8 +50,8 @@ void run_ep(const Matrix& lower, const Array& signs, EpSites& sites) {
     Vector mean = covariance * sites.scaled_mean.matrix();
     const auto successes = static_cast<double>((signs > 0).count());
     // For each failure, the chance that it was such a one.
-    Array flukes = Array::Zero(signs.size());
-    Array foreseen = Array::Ones(signs.size());
+    Array flaky = Array::Zero(signs.size());
+    Array predicted = Array::Ones(signs.size());
     for (Index step = 0; step < ep_passes * signs.size(); ++step) {
         const Index i = step % signs.size();
         // What all the other trials say of this one's margin.
@@ -62,27 +62,31 @@ void run_ep(const Matrix& lower, const Array& signs, EpSites& sites) {
         }
         const double width = std::sqrt(variance + probit_noise);
         const double z = signs[i] * centre / width;
-        const double fluke = signs[i] < 0 ? sites.flakiness : 0;
+        const double flakiness = signs[i] < 0 ? sites.flakiness : 0;
         const double mass = std::exp(log_normal_cdf(z));
-        const double earned = fluke > 0 ? (1 - fluke) * mass / (fluke + ((1 - fluke) * mass)) : 1;
-        const double ratio = earned * std::exp(log_normal_pdf(z) - log_normal_cdf(z));
-        foreseen[i] = mass;
-        flukes[i] = (1 - earned) * (1 - mass);
-        const double moved = centre + (signs[i] * variance * ratio / width);
-        const double narrowed = variance * (1 - (variance * ratio * (z + ratio) / (width * width)));
-        const double precision = std::max((1 / narrowed) - (1 / variance), min_site_precision);
-        const double pull = (moved * (precision + (1 / variance))) - (centre / variance);
+        const double genuine =
+            flakiness > 0 ? (1 - flakiness) * mass / (flakiness + ((1 - flakiness) * mass)) : 1;
+        const double ratio = genuine * std::exp(log_normal_pdf(z) - log_normal_cdf(z));
+        predicted[i] = mass;
+        flaky[i] = (1 - genuine) * (1 - mass);
+        const double tilted_mean = centre + (signs[i] * variance * ratio / width);
+        const double tilted_variance =
+            variance * (1 - (variance * ratio * (z + ratio) / (width * width)));
+        const double precision =
+            std::max((1 / tilted_variance) - (1 / variance), min_site_precision);
+        const double scaled_mean =
+            (tilted_mean * (precision + (1 / variance))) - (centre / variance);
 
-        const double more = precision - std::exchange(sites.precision[i], precision);
-        const double further = pull - std::exchange(sites.scaled_mean[i], pull);
+        const double precision_change = precision - std::exchange(sites.precision[i], precision);
+        const double mean_change = scaled_mean - std::exchange(sites.scaled_mean[i], scaled_mean);
         const Vector column = covariance.col(i);
-        const double damping = 1 + (more * column[i]);
-        mean += column * ((further - (more * mean[i])) / damping);
-        covariance.noalias() -= (column * (more / damping)) * column.transpose();
+        const double damping = 1 + (precision_change * column[i]);
+        mean += column * ((mean_change - (precision_change * mean[i])) / damping);
+        covariance.noalias() -= (column * (precision_change / damping)) * column.transpose();
     }
-    sites.loo_log_likelihood = foreseen.max(1e-2).log().sum();
+    sites.loo_log_likelihood = predicted.max(1e-2).log().sum();
     if (sites.flakiness > 0) {
-        sites.flakiness = (flukes.sum() + 0.6) / (flukes.sum() + successes + 4);
+        sites.flakiness = (flaky.sum() + 0.6) / (flaky.sum() + successes + 4);
     }
 }
 
@@ -103,21 +107,21 @@ double base_rate_log_likelihood(const Array& signs) {
     return part(failed) + part(count - failed);
 }
 
-GaussianProcess fit_latent(const EncodedSpace& domain, const Matrix& points, const Array& signs,
+GaussianProcess fit_latent(const EncodedSpace& space, const Matrix& points, const Array& signs,
                            double flakiness) {
-    const KernelPrior prior = classifier_prior(domain);
+    const KernelPrior prior = classifier_prior(space);
     const Trends trends{{[](const Matrix& at) { return Array::Ones(at.rows()); }, 0, 1}};
     const std::vector<Index> rows = rows_to_fit(points.rows());
     EpSites sites{Array::Constant(signs.size(), min_site_precision), Array::Zero(signs.size())};
     EpSites part{sites.precision(rows), sites.scaled_mean(rows), flakiness};
-    Kernel kernel(domain, prior.mean);
-    Vector place = Vector::Zero(prior.mean.size());
+    Kernel kernel(space, prior.mean);
+    Vector params = Vector::Zero(prior.mean.size());
     for (int round = 0; round < classifier_fit_rounds; ++round) {
         const TrainingData sample =
             pseudo_observations(kernel, points(rows, Eigen::all), signs(rows), part);
-        MarginalLikelihood evidence(domain, prior, trends, sample);
-        place = evidence.map_estimate(place, classifier_fit_calls);
-        kernel = evidence.kernel(place);
+        MarginalLikelihood evidence(space, prior, trends, sample);
+        params = evidence.map_estimate(params, classifier_fit_calls);
+        kernel = evidence.kernel(params);
     }
     sites.precision(rows) = part.precision;
     sites.scaled_mean(rows) = part.scaled_mean;
@@ -127,20 +131,20 @@ GaussianProcess fit_latent(const EncodedSpace& domain, const Matrix& points, con
     // flukes always would blunt real edges.
     if (flakiness == 0 && (signs > 0).any() &&
         sites.loo_log_likelihood < base_rate_log_likelihood(signs) + 1) {
-        return fit_latent(domain, points, signs, initial_flakiness);
+        return fit_latent(space, points, signs, initial_flakiness);
     }
     return {kernel, trends, points, sample.values, sample.known_noise};
 }
 
 } // namespace
 
-FailureClassifier::FailureClassifier(const EncodedSpace& domain, const Matrix& points,
+FailureClassifier::FailureClassifier(const EncodedSpace& space, const Matrix& points,
                                      const Array& signs)
-    : latent_(fit_latent(domain, points, signs, 0)) {}
+    : latent_(fit_latent(space, points, signs, 0)) {}
 
 Array FailureClassifier::log_success_probability(const Matrix& points) const {
-    const auto [mean, deviation] = latent_.predict(points);
-    return (mean / (deviation.square() + probit_noise).sqrt()).unaryExpr(&log_normal_cdf);
+    const auto [mean, stddev] = latent_.predict(points);
+    return (mean / (stddev.square() + probit_noise).sqrt()).unaryExpr(&log_normal_cdf);
 }
 
 } // namespace ztune::gp

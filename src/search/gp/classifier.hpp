@@ -10,7 +10,7 @@ namespace ztune::gp {
 class FailureClassifier {
 public:
     /// The domain must outlive this. `signs` has 1 for a success and -1 for a failure.
-    FailureClassifier(const EncodedSpace& domain, const Matrix& points, const Array& signs);
+    FailureClassifier(const EncodedSpace& space, const Matrix& points, const Array& signs);
 
     [[nodiscard]] Array log_success_probability(const Matrix& points) const;
 

@@ -2,8 +2,8 @@
 
 namespace ztune::gp {
 
-KernelPrior::KernelPrior(const EncodedSpace& domain)
-    : mean(Vector::Zero(Kernel::size(domain))), stddev(Vector::Zero(mean.size())) {}
+KernelPrior::KernelPrior(const EncodedSpace& space)
+    : mean(Vector::Zero(Kernel::size(space))), stddev(Vector::Zero(mean.size())) {}
 
 void KernelPrior::set(Index index, double typical, double spread) {
     mean[index] = std::log(typical);
@@ -19,23 +19,23 @@ std::vector<Index> rows_to_fit(Index count) {
     return spaced_rows(count, count <= 64 ? count : 48);
 }
 
-MarginalLikelihood::MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior,
+MarginalLikelihood::MarginalLikelihood(const EncodedSpace& space, const KernelPrior& prior,
                                        const Trends& trends, const TrainingData& sample)
-    : space_(&domain), prior_(&prior), data_(&sample) {
+    : space_(&space), prior_(&prior), data_(&sample) {
     Vector mean;
     const Matrix columns = trend_columns(trends, sample.points, mean);
     trend_covariance_ = columns * columns.transpose();
     residuals_ = sample.values.colwise() - mean;
 }
 
-Kernel MarginalLikelihood::kernel(const Vector& place) const {
-    return {*space_, prior_->mean + prior_->stddev.cwiseProduct(place)};
+Kernel MarginalLikelihood::kernel(const Vector& params) const {
+    return {*space_, prior_->mean + prior_->stddev.cwiseProduct(params)};
 }
 
-double MarginalLikelihood::log_likelihood(const Vector& place, Vector* gradient) {
-    const Kernel chosen = kernel(place);
-    const Matrix bent = chosen.warp_inputs(data_->points);
-    Matrix covariance = chosen.gram_matrix(bent) + trend_covariance_;
+double MarginalLikelihood::log_likelihood(const Vector& params, Vector* gradient) {
+    const Kernel chosen = kernel(params);
+    const Matrix warped = chosen.warp_inputs(data_->points);
+    Matrix covariance = chosen.gram_matrix(warped) + trend_covariance_;
     covariance.diagonal() += data_->noise(chosen);
     const Matrix factor = cholesky_factor(std::move(covariance));
     Matrix whitened = residuals_;
@@ -57,7 +57,7 @@ double MarginalLikelihood::log_likelihood(const Vector& place, Vector* gradient)
                 .selfadjointView<Eigen::Lower>()
                 .rankUpdate(inverse.block(first, 0, rows, first + rows).transpose(), -0.5);
         }
-        *gradient = chosen.gradient(bent, weights);
+        *gradient = chosen.gradient(warped, weights);
         (*gradient)[Kernel::noise] = chosen.value(Kernel::noise) * weights.trace();
         (*gradient)[Kernel::rank_noise] =
             chosen.value(Kernel::rank_noise) * weights.diagonal().dot(data_->rank_noise_weights);
@@ -67,19 +67,19 @@ double MarginalLikelihood::log_likelihood(const Vector& place, Vector* gradient)
 }
 
 Vector MarginalLikelihood::map_estimate(Vector start, int calls) {
-    const double furthest = 4;
+    const double max_stddevs = 4;
     const double tolerance = 0.05;
     return minimize(
-        [&](const Vector& place, Vector& gradient) {
-            const double value = (place.squaredNorm() / 2) - log_likelihood(place, &gradient);
-            gradient = place - gradient;
+        [&](const Vector& params, Vector& gradient) {
+            const double value = (params.squaredNorm() / 2) - log_likelihood(params, &gradient);
+            gradient = params - gradient;
             return value;
         },
-        std::move(start), -furthest, furthest, calls, tolerance);
+        std::move(start), -max_stddevs, max_stddevs, calls, tolerance);
 }
 
-Index MarginalLikelihood::best_warp(const Vector& place) {
-    log_likelihood(place);
+Index MarginalLikelihood::best_warp(const Vector& params) {
+    log_likelihood(params);
     Index column = 0;
     warp_posterior_.maxCoeff(&column);
     return column;

@@ -6,7 +6,7 @@ namespace ztune::gp {
 
 /// Independent normal beliefs about a kernel's settings. One with no deviation is fixed.
 struct KernelPrior {
-    explicit KernelPrior(const EncodedSpace& domain);
+    explicit KernelPrior(const EncodedSpace& space);
 
     void set(Index index, double typical, double spread);
 
@@ -37,16 +37,16 @@ std::vector<Index> rows_to_fit(Index count);
 class MarginalLikelihood {
 public:
     /// All must outlive this.
-    MarginalLikelihood(const EncodedSpace& domain, const KernelPrior& prior, const Trends& trends,
+    MarginalLikelihood(const EncodedSpace& space, const KernelPrior& prior, const Trends& trends,
                        const TrainingData& sample);
 
     /// The log of the sample's likelihood, and its gradient if that is asked for.
-    double log_likelihood(const Vector& place, Vector* gradient = nullptr);
+    double log_likelihood(const Vector& params, Vector* gradient = nullptr);
     /// The most probable place that it finds from `start`.
     Vector map_estimate(Vector start, int calls);
     /// The column of the sample's values that fits best there.
-    Index best_warp(const Vector& place);
-    [[nodiscard]] Kernel kernel(const Vector& place) const;
+    Index best_warp(const Vector& params);
+    [[nodiscard]] Kernel kernel(const Vector& params) const;
 
 private:
     const EncodedSpace* space_;

@@ -59,22 +59,22 @@ GaussianProcess::GaussianProcess(Kernel kernel, Trends trends, const Matrix& poi
 }
 
 Prediction GaussianProcess::predict(const Matrix& points) const {
-    constexpr double least_variance = 1e-12;
+    constexpr double min_variance = 1e-12;
     // Small enough to stay in the cache.
     constexpr Index batch = 32;
     Vector mean;
     const Matrix columns = trend_columns(trends_, points, mean);
-    const Matrix bent = kernel_.warp_inputs(points);
+    const Matrix warped = kernel_.warp_inputs(points);
     Array variance = kernel_.variance() + columns.rowwise().squaredNorm().array();
     for (Index first = 0; first < points.rows(); first += batch) {
         const Index count = std::min(batch, points.rows() - first);
-        Matrix cross = kernel_.cross_covariance(warped_points_, bent.middleRows(first, count));
+        Matrix cross = kernel_.cross_covariance(warped_points_, warped.middleRows(first, count));
         cross.noalias() += trend_columns_ * columns.middleRows(first, count).transpose();
         const Matrix solved = inverse_factor_.triangularView<Eigen::Lower>() * cross;
         mean.segment(first, count) += solved.transpose() * whitened_;
         variance.segment(first, count) -= solved.colwise().squaredNorm().transpose().array();
     }
-    return {mean, variance.max(least_variance).sqrt()};
+    return {mean, variance.max(min_variance).sqrt()};
 }
 
 } // namespace ztune::gp

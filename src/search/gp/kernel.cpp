@@ -14,9 +14,9 @@ template <typename Visit> void for_each_column(Index points, Visit visit) {
     }
 }
 
-void pairwise_differences(const Array& places, Array& gaps) {
-    for_each_column(places.size(), [&](Index column, Index first, Index pairs) {
-        gaps.segment(first, pairs) = places.tail(pairs) - places[column];
+void pairwise_differences(const Array& values, Array& gaps) {
+    for_each_column(values.size(), [&](Index column, Index first, Index pairs) {
+        gaps.segment(first, pairs) = values.tail(pairs) - values[column];
     });
 }
 
@@ -37,20 +37,20 @@ auto wendland_derivative(const Array& r) {
 
 } // namespace
 
-Matrix to_matrix(const EncodedSpace& domain, const std::vector<UnitVector>& points) {
-    Matrix matrix(points.size(), domain.size());
+Matrix to_matrix(const EncodedSpace& space, const std::vector<UnitVector>& points) {
+    Matrix matrix(points.size(), space.size());
     for (std::size_t row = 0; row < points.size(); ++row) {
-        for (std::size_t i = 0; i < domain.size(); ++i) {
-            const double absence = domain.axes()[i].ordered ? 0.5 : -1;
+        for (std::size_t i = 0; i < space.size(); ++i) {
+            const double inactive = space.axes()[i].ordered ? 0.5 : -1;
             matrix(static_cast<Index>(row), static_cast<Index>(i)) =
-                std::isnan(points[row][i]) ? absence : points[row][i];
+                std::isnan(points[row][i]) ? inactive : points[row][i];
         }
     }
     return matrix;
 }
 
-Kernel::Kernel(const EncodedSpace& domain, const Vector& settings)
-    : space_(&domain), values_(settings.array().exp()) {}
+Kernel::Kernel(const EncodedSpace& space, const Vector& log_params)
+    : space_(&space), values_(log_params.array().exp()) {}
 
 double Kernel::axis_nugget(Index axis) const {
     return axis_at(axis).count > 0 ? value(nugget) : 0;

@@ -7,7 +7,7 @@ namespace ztune::gp {
 
 /// An absent number stands at the middle of its axis, and an absent choice is one more choice, so
 /// two points that both lack a parameter agree in it.
-Matrix to_matrix(const EncodedSpace& domain, const std::vector<UnitVector>& points);
+Matrix to_matrix(const EncodedSpace& space, const std::vector<UnitVector>& points);
 
 /// How alike the values at two points are: a Matérn 5/2 term over all the axes, for what the
 /// parameters do together, plus a term for what each does alone. Unordered choices are either the
@@ -32,11 +32,11 @@ public:
     };
 
     /// The domain must outlive this.
-    Kernel(const EncodedSpace& domain, const Vector& settings);
+    Kernel(const EncodedSpace& space, const Vector& log_params);
 
-    static Index size(const EncodedSpace& domain) { return index(domain, per_axis_count, 0); }
-    static Index index(const EncodedSpace& domain, AxisParam row, Index axis) {
-        return Index{shared_count} + (Index{row} * static_cast<Index>(domain.size())) + axis;
+    static Index size(const EncodedSpace& space) { return index(space, per_axis_count, 0); }
+    static Index index(const EncodedSpace& space, AxisParam row, Index axis) {
+        return Index{shared_count} + (Index{row} * static_cast<Index>(space.size())) + axis;
     }
 
     [[nodiscard]] double value(SharedParam which) const { return values_[which]; }

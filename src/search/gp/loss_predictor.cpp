@@ -21,14 +21,17 @@ struct CurveFeatures {
     double drop = 0;
 };
 
-CurveFeatures curve_features(const EncodedSpace& domain, const Observation& seen,
+CurveFeatures curve_features(const EncodedSpace& space, const Observation& observation,
                              std::int64_t step) {
-    const double level = smoothed_loss(seen.curve, step).value_or(0);
-    const auto after = std::ranges::upper_bound(seen.curve, step / 2, {}, &IntermediateValue::step);
-    const double halfway = after == seen.curve.begin()
-                               ? level
-                               : smoothed_loss(seen.curve, (after - 1)->step).value_or(level);
-    return {domain.encode(seen.point), level, std::isfinite(halfway) ? halfway - level : 0};
+    const double current = smoothed_loss(observation.curve, step).value_or(0);
+    const auto after =
+        std::ranges::upper_bound(observation.curve, step / 2, {}, &IntermediateValue::step);
+    const double halfway =
+        after == observation.curve.begin()
+            ? current
+            : smoothed_loss(observation.curve, (after - 1)->step).value_or(current);
+    return {space.encode(observation.point), current,
+            std::isfinite(halfway) ? halfway - current : 0};
 }
 
 /// A Gaussian process over a run's end: linear in its level and its drop, as they differ from the
@@ -37,31 +40,31 @@ CurveFeatures curve_features(const EncodedSpace& domain, const Observation& seen
 class FinalLossModel {
 public:
     /// `ends` are measured, the best first.
-    FinalLossModel(const EncodedSpace& domain, const std::vector<const Observation*>& ends,
+    FinalLossModel(const EncodedSpace& space, const std::vector<const Observation*>& complete,
                    std::int64_t step)
-        : space_(&domain), step_(step), best_(ends[0]->loss) {
+        : space_(&space), step_(step), best_(complete[0]->loss) {
         std::vector<double> descents;
-        for (const Observation* const seen : ends) {
-            features_.push_back(curve_features(domain, *seen, step));
-            descents.push_back(std::abs(features_.back().loss - seen->loss));
+        for (const Observation* const observation : complete) {
+            features_.push_back(curve_features(space, *observation, step));
+            descents.push_back(std::abs(features_.back().loss - observation->loss));
         }
         scale_ = std::max({median_of(descents), 1e-6 * std::abs(best_), 1e-100});
-        fit(ends);
+        fit(complete);
     }
 
-    LossPrediction operator()(const Observation& seen) const {
-        const CurveFeatures start = curve_features(*space_, seen, step_);
+    LossPrediction operator()(const Observation& observation) const {
+        const CurveFeatures features = curve_features(*space_, observation, step_);
         Vector cross(features_.size());
         std::ranges::transform(features_, cross.begin(), [&](const CurveFeatures& other) {
-            return linear_kernel(start, other) +
-                   (residual_variance_ * residual_kernel(start, other));
+            return linear_kernel(features, other) +
+                   (residual_variance_ * residual_kernel(features, other));
         });
         const Vector solved = factor_ * cross;
         const double variance =
-            linear_kernel(start, start) +
-            (residual_variance_ * (residual_kernel(start, start) + noise_fraction)) -
+            linear_kernel(features, features) +
+            (residual_variance_ * (residual_kernel(features, features) + noise_fraction)) -
             solved.squaredNorm();
-        return {prior_mean(start) + (scale_ * solved.dot(whitened_)),
+        return {prior_mean(features) + (scale_ * solved.dot(whitened_)),
                 scale_ * std::sqrt(std::max(variance, 0.0))};
     }
 
@@ -70,16 +73,15 @@ private:
     static constexpr double noise_fraction = 0.3;
 
     /// Before any evidence, half of a lead lasts, and a run that still falls will fall further.
-    [[nodiscard]] double prior_mean(const CurveFeatures& start) const {
-        return best_ + (0.5 * (start.loss - features_[0].loss)) -
-               (0.3 * (start.drop - features_[0].drop));
+    [[nodiscard]] double prior_mean(const CurveFeatures& features) const {
+        return best_ + (0.5 * (features.loss - features_[0].loss)) -
+               (0.3 * (features.drop - features_[0].drop));
     }
 
     [[nodiscard]] double linear_kernel(const CurveFeatures& a, const CurveFeatures& b) const {
-        const auto term = [&](double CurveFeatures::* part, double deviation) {
+        const auto term = [&](double CurveFeatures::* part, double stddev) {
             const double origin = features_[0].*part;
-            return (deviation * (a.*part - origin) / scale_) *
-                   (deviation * (b.*part - origin) / scale_);
+            return (stddev * (a.*part - origin) / scale_) * (stddev * (b.*part - origin) / scale_);
         };
         return term(&CurveFeatures::loss, 0.4) + term(&CurveFeatures::drop, 0.7);
     }
@@ -92,26 +94,27 @@ private:
     }
 
     /// Takes the likeliest size of the surprises, which is thought at first to be half the unit.
-    void fit(const std::vector<const Observation*>& ends) {
-        const Index count = std::ssize(ends);
-        Matrix lines(count, count);
-        Matrix places(count, count);
+    void fit(const std::vector<const Observation*>& complete) {
+        const Index count = std::ssize(complete);
+        Matrix linear(count, count);
+        Matrix residual(count, count);
         Vector values(count);
-        for (Index i = 0; const CurveFeatures& start : features_) {
+        for (Index i = 0; const CurveFeatures& features : features_) {
             for (Index j = 0; const CurveFeatures& other : features_) {
-                lines(i, j) = linear_kernel(start, other);
-                places(i, j++) = residual_kernel(start, other);
+                linear(i, j) = linear_kernel(features, other);
+                residual(i, j++) = residual_kernel(features, other);
             }
-            const double loss = ends[static_cast<std::size_t>(i)]->loss;
+            const double loss = complete[static_cast<std::size_t>(i)]->loss;
             // The poor trials need not fit as closely.
-            lines(i, i) += std::pow(0.1 * (loss - best_) / scale_, 2);
-            places(i, i) += noise_fraction;
-            values[i++] = (loss - prior_mean(start)) / scale_;
+            linear(i, i) += std::pow(0.1 * (loss - best_) / scale_, 2);
+            residual(i, i) += noise_fraction;
+            values[i++] = (loss - prior_mean(features)) / scale_;
         }
         double highest = -HUGE_VAL;
         for (int notch = -12; notch <= 6; ++notch) {
             const double size = 0.5 * std::exp(notch / 2.0);
-            Matrix factor = gp::invert_lower(gp::cholesky_factor(lines + (size * size * places)));
+            Matrix factor =
+                gp::invert_lower(gp::cholesky_factor(linear + (size * size * residual)));
             Vector whitened = factor * values;
             // The common part's width should not count against a size, hence the log.
             const double likelihood = factor.diagonal().array().log().sum() + std::log(size) -
@@ -139,18 +142,18 @@ private:
 
 } // namespace
 
-LossPredictor fit_loss_predictor(const EncodedSpace& domain, const History& history,
+LossPredictor fit_loss_predictor(const EncodedSpace& space, const History& history,
                                  std::int64_t step) {
-    std::vector<const Observation*> ends;
-    for (const Observation& seen : history) {
-        if (seen.outcome == Observation::Outcome::complete &&
-            std::isfinite(smoothed_loss(seen.curve, step).value_or(HUGE_VAL))) {
-            ends.push_back(&seen);
+    std::vector<const Observation*> complete;
+    for (const Observation& observation : history) {
+        if (observation.outcome == Observation::Outcome::complete &&
+            std::isfinite(smoothed_loss(observation.curve, step).value_or(HUGE_VAL))) {
+            complete.push_back(&observation);
         }
     }
-    std::ranges::stable_sort(ends, {}, &Observation::loss);
-    ends.resize(std::min(ends.size(), max_forecast_trials));
-    return ends.empty() ? LossPredictor() : FinalLossModel(domain, ends, step);
+    std::ranges::stable_sort(complete, {}, &Observation::loss);
+    complete.resize(std::min(complete.size(), max_forecast_trials));
+    return complete.empty() ? LossPredictor() : FinalLossModel(space, complete, step);
 }
 
 } // namespace ztune

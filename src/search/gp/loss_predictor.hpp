@@ -18,7 +18,7 @@ using LossPredictor = std::function<LossPrediction(const Observation&)>;
 
 /// Learns from the measured trials how a run ends, given its level at this step, how fast it is
 /// still falling, and its place. Empty if none has that step. The domain must outlive it.
-LossPredictor fit_loss_predictor(const EncodedSpace& domain, const History& history,
+LossPredictor fit_loss_predictor(const EncodedSpace& space, const History& history,
                                  std::int64_t step);
 
 } // namespace ztune

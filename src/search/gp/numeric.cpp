@@ -33,18 +33,18 @@ std::vector<double> sorted_values(const Array& values) {
     return list;
 }
 
-Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest,
+Vector minimize(const ValueAndGradient& objective, Vector start, double lowest, double highest,
                 int calls, double tolerance) {
     Vector best = start;
-    double least = HUGE_VAL;
-    auto watched = [&](const Vector& place, Vector& gradient) {
-        const double value = calls-- > 0 ? slope(place, gradient) : HUGE_VAL;
+    double best_value = HUGE_VAL;
+    auto tracked = [&](const Vector& x, Vector& gradient) {
+        const double value = calls-- > 0 ? objective(x, gradient) : HUGE_VAL;
         if (!std::isfinite(value) || !gradient.allFinite()) {
             throw std::runtime_error("no further");
         }
-        if (value < least) {
-            least = value;
-            best = place;
+        if (value < best_value) {
+            best_value = value;
+            best = x;
         }
         return value;
     };
@@ -53,7 +53,7 @@ Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, doub
     settings.past = 0;
     double value = 0;
     try {
-        LBFGSpp::LBFGSBSolver<double>(settings).minimize(watched, start, value,
+        LBFGSpp::LBFGSBSolver<double>(settings).minimize(tracked, start, value,
                                                          Vector::Constant(start.size(), lowest),
                                                          Vector::Constant(start.size(), highest));
     } catch (const std::exception&) {
@@ -82,15 +82,15 @@ double normal_quantile(double share) {
     return Eigen::numext::ndtri(share);
 }
 
-double student_quantile(double share, double freedom) {
+double student_quantile(double share, double dof) {
     // The tail is half an incomplete beta function of x = freedom / (freedom + t²).
     double low = 0;
     double high = 1;
     for (int k = 0; k < std::numeric_limits<double>::digits; ++k) {
         const double x = (low + high) / 2;
-        (Eigen::numext::betainc(freedom / 2, 0.5, x) / 2 < share ? low : high) = x;
+        (Eigen::numext::betainc(dof / 2, 0.5, x) / 2 < share ? low : high) = x;
     }
-    return std::sqrt((freedom / high) - freedom);
+    return std::sqrt((dof / high) - dof);
 }
 
 } // namespace ztune::gp

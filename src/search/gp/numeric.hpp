@@ -23,11 +23,11 @@ inline Indices all_rows(Index count) {
 std::vector<double> sorted_values(const Array& values);
 
 /// Returns the value at a place, and writes the gradient there.
-using ValueAndGradient = std::function<double(const Vector& place, Vector& gradient)>;
+using ValueAndGradient = std::function<double(const Vector& x, Vector& gradient)>;
 
 /// The lowest place that L-BFGS-B sees within the bounds, in at most `calls` calls. It stops
 /// sooner when steps gain less than `tolerance`.
-Vector minimize(const ValueAndGradient& slope, Vector start, double lowest, double highest,
+Vector minimize(const ValueAndGradient& objective, Vector start, double lowest, double highest,
                 int calls, double tolerance);
 
 /// The log of the standard normal distribution's density, and of its mass below `z`.

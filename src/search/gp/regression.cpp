@@ -19,46 +19,46 @@ Trend constant_trend() {
 
 /// A range is chosen around what is likely to be good, so values tend to worsen at its ends. A
 /// short list is more often all that there is.
-Trend quadratic_trend(const EncodedSpace& domain) {
-    const auto shape = [&domain](const Matrix& points) {
+Trend quadratic_trend(const EncodedSpace& space) {
+    const auto shape = [&space](const Matrix& points) {
         Array sum = Array::Zero(points.rows());
-        for (Index i = 0; const EncodedSpace::Axis& axis : domain.axes()) {
+        for (Index i = 0; const EncodedSpace::Axis& axis : space.axes()) {
             if (axis.ordered && !axis.has_few_values()) {
                 sum += ((2 * points.col(i).array()) - 1).square().min(1.0) - (1.0 / 3);
             }
             ++i;
         }
-        return Array(sum / std::sqrt(static_cast<double>(domain.size())));
+        return Array(sum / std::sqrt(static_cast<double>(space.size())));
     };
     return {shape, 0.7, 0.4};
 }
 
 /// The noise that each value's doubt adds. It goes by the share of the values that lie within
 /// that doubt, which is the same under every warp.
-Array noise_from_stddevs(const Array& values, const Array& doubts) {
-    return values.binaryExpr(doubts, [&](double value, double doubt) {
-        return 2 * std::pow(((values - value).abs() < doubt).cast<double>().mean(), 2);
+Array noise_from_stddevs(const Array& values, const Array& stddevs) {
+    return values.binaryExpr(stddevs, [&](double value, double stddev) {
+        return 2 * std::pow(((values - value).abs() < stddev).cast<double>().mean(), 2);
     });
 }
 
-TrainingData make_training_data(const Matrix& points, const Array& values, const Array& doubts) {
+TrainingData make_training_data(const Matrix& points, const Array& values, const Array& stddevs) {
     OutputWarps warps = output_warps(values);
     return {points, std::move(warps.values), std::move(warps.log_weights),
-            min_regression_noise + noise_from_stddevs(values, doubts),
+            min_regression_noise + noise_from_stddevs(values, stddevs),
             rank_quantiles(values).cube()};
 }
 
 } // namespace
 
-KernelPrior regression_prior(const EncodedSpace& domain) {
-    const auto axes = static_cast<double>(domain.size());
-    KernelPrior prior(domain);
+KernelPrior regression_prior(const EncodedSpace& space) {
+    const auto axes = static_cast<double>(space.size());
+    KernelPrior prior(space);
     prior.set(Kernel::joint_variance, 0.7, 1);
     prior.set(Kernel::noise, 1e-3, 3);
     prior.set(Kernel::rank_noise, 1e-2, 2);
     prior.set(Kernel::nugget, 0.02, 2);
-    for (Index i = 0; const EncodedSpace::Axis& axis : domain.axes()) {
-        const auto at = [&](Kernel::AxisParam row) { return Kernel::index(domain, row, i); };
+    for (Index i = 0; const EncodedSpace::Axis& axis : space.axes()) {
+        const auto at = [&](Kernel::AxisParam row) { return Kernel::index(space, row, i); };
         // A parent's value changes what the other parameters mean.
         const double steepness = (axis.ordered ? 16 : 3.5) * (axis.is_parent ? 4 : 1);
         prior.set(at(Kernel::inv_length_sq), steepness / axes, 1.8);
@@ -70,26 +70,26 @@ KernelPrior regression_prior(const EncodedSpace& domain) {
     return prior;
 }
 
-Regression::Regression(const EncodedSpace& domain, Matrix points, Array values, Trends hints,
-                       const Array& doubts)
+Regression::Regression(const EncodedSpace& space, Matrix points, Array values, Trends trends,
+                       const Array& stddevs)
     : points_(std::move(points)), values_(std::move(values)),
-      stddevs_(doubts.size() > 0 ? doubts : Array::Zero(values_.size())), trends_(std::move(hints)),
-      process_(fit(domain)) {}
+      stddevs_(stddevs.size() > 0 ? stddevs : Array::Zero(values_.size())),
+      trends_(std::move(trends)), process_(fit(space)) {}
 
-GaussianProcess Regression::fit(const EncodedSpace& domain) {
+GaussianProcess Regression::fit(const EncodedSpace& space) {
     trends_.push_back(constant_trend());
-    trends_.push_back(quadratic_trend(domain));
-    const KernelPrior prior = regression_prior(domain);
+    trends_.push_back(quadratic_trend(space));
+    const KernelPrior prior = regression_prior(space);
     const std::vector<Index> rows = rows_to_fit(values_.size());
     const TrainingData part =
         make_training_data(points_(rows, Eigen::all), values_(rows), stddevs_(rows));
-    const Vector place = MarginalLikelihood(domain, prior, trends_, part)
-                             .map_estimate(Vector::Zero(prior.mean.size()), regression_fit_calls);
+    const Vector params = MarginalLikelihood(space, prior, trends_, part)
+                              .map_estimate(Vector::Zero(prior.mean.size()), regression_fit_calls);
 
     const TrainingData sample = make_training_data(points_, values_, stddevs_);
-    MarginalLikelihood evidence(domain, prior, trends_, sample);
-    Kernel kernel = evidence.kernel(place);
-    warped_ = sample.values.col(evidence.best_warp(place));
+    MarginalLikelihood evidence(space, prior, trends_, sample);
+    Kernel kernel = evidence.kernel(params);
+    warped_ = sample.values.col(evidence.best_warp(params));
     noise_ = sample.noise(kernel);
     return {std::move(kernel), trends_, points_, warped_, noise_};
 }
@@ -108,8 +108,8 @@ void Regression::add_pending(const Matrix& points) {
 }
 
 Array Regression::log_expected_improvement(double target, const Matrix& points) const {
-    const auto [mean, deviation] = process_.predict(points);
-    const Array width = stddev_inflation * deviation;
+    const auto [mean, stddev] = process_.predict(points);
+    const Array width = stddev_inflation * stddev;
     return width.log() + ((target - mean) / width).unaryExpr(&log_standard_ei);
 }
 
@@ -129,9 +129,9 @@ Array Regression::log_probability_below(double limit, const Matrix& points) cons
     }
     // A count or a flag that sits on its limit is safely within it.
     const double edge = std::lerp(warped_[below], warped_[above], share == 0 ? 0.5 : share);
-    const auto [mean, deviation] = process_.predict(points);
+    const auto [mean, stddev] = process_.predict(points);
     const double noise = process_.kernel().value(Kernel::noise);
-    return ((edge - mean) / (deviation.square() + noise).sqrt()).unaryExpr(&log_normal_cdf);
+    return ((edge - mean) / (stddev.square() + noise).sqrt()).unaryExpr(&log_normal_cdf);
 }
 
 } // namespace ztune::gp

@@ -5,15 +5,15 @@
 namespace ztune::gp {
 
 /// Typical settings and their spread, for values of deviation 1 on axes of length 1.
-KernelPrior regression_prior(const EncodedSpace& domain);
+KernelPrior regression_prior(const EncodedSpace& space);
 
 /// A model of a number that trials measure, where lower is better.
 class Regression {
 public:
     /// The domain must outlive this. `hints` are shapes that the number probably follows.
     /// `doubts`, unless empty, has the standard deviation of each value that is only an estimate.
-    Regression(const EncodedSpace& domain, Matrix points, Array values, Trends hints = {},
-               const Array& doubts = {});
+    Regression(const EncodedSpace& space, Matrix points, Array values, Trends trends = {},
+               const Array& stddevs = {});
 
     /// From now on it takes these points to have given just what it predicts for them, so that
     /// there is little to gain near them.
@@ -28,7 +28,7 @@ public:
 
 private:
     /// Sets `scaled_` and `noise_` too.
-    GaussianProcess fit(const EncodedSpace& domain);
+    GaussianProcess fit(const EncodedSpace& space);
 
     Matrix points_;
     Array values_;

@@ -3,6 +3,6 @@
 namespace ztune::gp {
 
 /// The t above which this share, below a half, of Student's distribution lies.
-double student_quantile(double share, double freedom);
+double student_quantile(double share, double dof);
 
 } // namespace ztune::gp

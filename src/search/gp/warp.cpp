@@ -28,14 +28,13 @@ OutputWarps output_warps(const Array& losses) {
     OutputWarps warps{Matrix(count, 0), Vector(0)};
     const auto add = [&](const Array& values, const Array& log_slopes, double log_prior) {
         const Array centred = values - values.mean();
-        const double deviation = std::sqrt(centred.square().mean());
+        const double stddev = std::sqrt(centred.square().mean());
         const Index k = warps.values.cols();
         warps.values.conservativeResize(count, k + 1);
         warps.log_weights.conservativeResize(k + 1);
-        warps.values.col(k) = centred / deviation;
+        warps.values.col(k) = centred / stddev;
         // The best value's own slope is left out: it is what the others are measured from.
-        warps.log_weights[k] =
-            log_prior + (u > 0).select(log_slopes - std::log(deviation), 0.0).sum();
+        warps.log_weights[k] = log_prior + (u > 0).select(log_slopes - std::log(stddev), 0.0).sum();
     };
     // From all but straight to a logarithm, for losses with a long tail of poor ones.
     for (const double power : {-4, -3, -2, -1, 0, 1, 2, 3}) {
@@ -47,8 +46,8 @@ OutputWarps output_warps(const Array& losses) {
         add(u / (1 + (squeeze * u)), -2 * (squeeze * u).log1p(), 0);
     }
     // Bent the other way, for losses that are mostly near a ceiling.
-    for (const double room : {1.0, 0.2, 0.04}) {
-        const Array below = (u.maxCoeff() * (1 + room)) - u;
+    for (const double headroom : {1.0, 0.2, 0.04}) {
+        const Array below = (u.maxCoeff() * (1 + headroom)) - u;
         add(-below.log(), -below.log(), -1);
     }
     return warps;

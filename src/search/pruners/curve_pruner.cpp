@@ -10,7 +10,7 @@
 namespace ztune {
 namespace {
 
-using PeerOutcome = Observation::Outcome;
+using Outcome = Observation::Outcome;
 
 /// A trial that has run this share of its steps is left to finish.
 constexpr double nearly_done_fraction = 0.8;
@@ -24,8 +24,8 @@ std::string step_label(const Spec& spec, std::int64_t step) {
 
 PeerComparison compare_with_peers(const Spec& spec, const History& history, std::size_t trial,
                                   std::int64_t step) {
-    PeerComparison field;
-    field.step = step;
+    PeerComparison peers;
+    peers.step = step;
     // Trials may log at different intervals. So all are averaged at the steps of this one, and only
     // over a stretch that all have readings for.
     const Curve& grid = history[trial].curve;
@@ -35,47 +35,47 @@ PeerComparison compare_with_peers(const Spec& spec, const History& history, std:
             from = std::max(from, peer.curve[0].step);
         }
     }
-    field.loss = smoothed_loss(grid, step, grid, from).value_or(HUGE_VAL);
+    peers.loss = smoothed_loss(grid, step, grid, from).value_or(HUGE_VAL);
     for (const Observation& peer : history) {
-        const bool complete = peer.outcome == PeerOutcome::complete;
-        const bool running = peer.outcome == PeerOutcome::pending;
-        const auto level = smoothed_loss(peer.curve, step, grid, from);
-        if (!level || &peer == &history[trial] ||
-            (!complete && !running && peer.outcome != PeerOutcome::pruned) ||
+        const bool complete = peer.outcome == Outcome::complete;
+        const bool running = peer.outcome == Outcome::pending;
+        const auto peer_loss = smoothed_loss(peer.curve, step, grid, from);
+        if (!peer_loss || &peer == &history[trial] ||
+            (!complete && !running && peer.outcome != Outcome::pruned) ||
             violated_constraint(spec, peer.point) != nullptr) {
             continue;
         }
-        field.peer_losses.push_back(*level);
+        peers.peer_losses.push_back(*peer_loss);
         if (complete) {
-            field.final_steps.push_back(static_cast<double>(last_step(peer.curve)));
-            field.best = std::min(field.best, peer.loss);
+            peers.final_steps.push_back(static_cast<double>(last_step(peer.curve)));
+            peers.best = std::min(peers.best, peer.loss);
         }
-        field.ahead += *level < field.loss ? 1 : 0;
-        field.running_ahead += *level < field.loss && running && peer.curve.size() > 1 ? 1 : 0;
+        peers.ahead += *peer_loss < peers.loss ? 1 : 0;
+        peers.running_ahead += *peer_loss < peers.loss && running && peer.curve.size() > 1 ? 1 : 0;
     }
-    return field;
+    return peers;
 }
 
 /// Whether stopping a trial that has come this far saves steps, and leaves the study a result.
-bool is_worth_pruning(const Spec& spec, const History& history, const PeerComparison& field,
+bool is_worth_pruning(const Spec& spec, const History& history, const PeerComparison& peers,
                       std::int64_t reached) {
     const auto is_short_of = [&](double length) {
         return static_cast<double>(reached) < nearly_done_fraction * length;
     };
-    if (!field.final_steps.empty()) {
-        return is_short_of(median_of(field.final_steps));
+    if (!peers.final_steps.empty()) {
+        return is_short_of(median_of(peers.final_steps));
     }
     // Each stop starts another trial, and a sampler that learns has nothing to go by yet.
     const bool more_to_come = std::ssize(history) < spec.trials;
     if (more_to_come && sampler_info(spec).adaptive &&
-        std::ranges::count(history, PeerOutcome::pruned, &Observation::outcome) >=
+        std::ranges::count(history, Outcome::pruned, &Observation::outcome) >=
             std::max<std::int64_t>(spec.trials / 10, 1)) {
         return false;
     }
     // Those that run may yet fail, which is worse if no more are to come; or they may break a
     // bound.
     const std::int64_t cap = spec.objective.stop_after();
-    return field.running_ahead >= (more_to_come ? 2 : 3) &&
+    return peers.running_ahead >= (more_to_come ? 2 : 3) &&
            std::ranges::none_of(spec.metrics,
                                 [](const Metric& one) { return one.min || one.max; }) &&
            (cap == 0 || is_short_of(static_cast<double>(cap)));
@@ -86,17 +86,19 @@ bool is_worth_pruning(const Spec& spec, const History& history, const PeerCompar
 /// the forecasts have most to learn.
 double spare_run_budget(const Spec& spec, const History& history, std::size_t trial,
                         double length) {
-    constexpr double most_in_advance = 10;
+    constexpr double max_advance = 10;
     const double share = 1.4 / static_cast<double>(spec.stop_early.factor);
     const auto start = static_cast<double>(spec.stop_early.start - 1);
     double spent = 0;
-    for (const Observation& seen : history) {
-        const double done = (static_cast<double>(last_step(seen.curve)) - start) / (length - start);
-        const bool goes_on = seen.outcome == PeerOutcome::pending && &seen != &history[trial];
-        spent += std::clamp(done, goes_on ? 0.5 : 0.0, 1.0);
+    for (const Observation& observation : history) {
+        const double done =
+            (static_cast<double>(last_step(observation.curve)) - start) / (length - start);
+        const bool may_continue =
+            observation.outcome == Outcome::pending && &observation != &history[trial];
+        spent += std::clamp(done, may_continue ? 0.5 : 0.0, 1.0);
     }
     const auto begun = static_cast<double>(history.size());
-    const double advance = std::clamp(0.6 * share * (spec.trials - begun), 0.0, most_in_advance);
+    const double advance = std::clamp(0.6 * share * (spec.trials - begun), 0.0, max_advance);
     return (share * begun) + advance - spent - 1;
 }
 

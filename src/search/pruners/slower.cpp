@@ -26,14 +26,14 @@ struct RunTiming {
 
 std::vector<RunTiming> latest_timings(const Spec& spec, const History& history) {
     std::vector<RunTiming> timings;
-    for (auto seen = history.rbegin(); seen != history.rend() && timings.size() < max_timings;
-         ++seen) {
-        if (!seen->has_loss() || seen->seconds <= 0) {
+    for (auto observation = history.rbegin();
+         observation != history.rend() && timings.size() < max_timings; ++observation) {
+        if (!observation->has_loss() || observation->seconds <= 0) {
             continue;
         }
         if (const auto reading =
-                TimeObjective(spec.objective, seen->point).reading_for(seen->loss)) {
-            timings.push_back({*reading, seen->seconds});
+                TimeObjective(spec.objective, observation->point).reading_for(observation->loss)) {
+            timings.push_back({*reading, observation->seconds});
         }
     }
     return timings;
@@ -44,15 +44,15 @@ std::vector<RunTiming> latest_timings(const Spec& spec, const History& history) 
 std::optional<double> limit_if_reading_is_run_time(const std::vector<RunTiming>& timings,
                                                    double reading) {
     constexpr std::array units{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
-    constexpr double least_ratio = 1.3;
-    constexpr double least_covered = 0.85;
+    constexpr double min_ratio = 1.3;
+    constexpr double min_covered = 0.85;
     const auto [shortest, longest] = std::ranges::minmax(timings, {}, &RunTiming::reading);
     for (const double unit : units) {
-        bool fits = longest.reading > least_ratio * shortest.reading;
+        bool fits = longest.reading > min_ratio * shortest.reading;
         double overhead = 0;
         for (const RunTiming& one : timings) {
             const double covered = one.reading * unit / one.seconds;
-            fits = fits && covered > least_covered && covered < 1 + jitter_fraction;
+            fits = fits && covered > min_covered && covered < 1 + jitter_fraction;
             overhead = std::max(overhead, one.seconds - (one.reading * unit));
         }
         if (fits) {
@@ -94,8 +94,8 @@ public:
     [[nodiscard]] double upper_bound_for(double reading) const {
         const double leverage =
             (1 / count_) + (std::pow(reading - mean_.reading, 2) / sum_squares_);
-        const double doubt = t_critical_ * residual_stddev_ * std::sqrt(1 + leverage);
-        return std::max(seconds_at(reading), 0.0) + std::max(doubt, max_residual_);
+        const double margin = t_critical_ * residual_stddev_ * std::sqrt(1 + leverage);
+        return std::max(seconds_at(reading), 0.0) + std::max(margin, max_residual_);
     }
 
 private:
@@ -118,15 +118,16 @@ private:
 /// Whether the point has a choice that no complete trial had, in a list of at most `longest`. Like
 /// a switch that compiles first, it may cost time that the reading leaves out.
 bool has_untimed_choice(const Spec& spec, const History& history, const Point& point,
-                        std::size_t longest) {
+                        std::size_t max_choices) {
     return std::ranges::any_of(spec.space, [&](const Parameter& parameter) {
         const Value* const value = point.find(parameter.name);
         const std::uint64_t size = parameter.size().value_or(UINT64_MAX);
-        if (value == nullptr || size > (value->is_number() ? max_switch_values : longest)) {
+        if (value == nullptr || size > (value->is_number() ? max_switch_values : max_choices)) {
             return false;
         }
-        return std::ranges::none_of(history, [&](const Observation& seen) {
-            const Value* const theirs = seen.has_loss() ? seen.point.find(parameter.name) : nullptr;
+        return std::ranges::none_of(history, [&](const Observation& observation) {
+            const Value* const theirs =
+                observation.has_loss() ? observation.point.find(parameter.name) : nullptr;
             return theirs != nullptr && *theirs == *value;
         });
     });
@@ -141,8 +142,8 @@ std::optional<double> run_time_for_reading(const Spec& spec, const History& hist
         return std::nullopt;
     }
     if (timings.size() >= min_timings) {
-        if (const RunTimeRegression clock(timings); clock.is_significant()) {
-            longest = std::min(longest.value_or(HUGE_VAL), clock.upper_bound_for(reading));
+        if (const RunTimeRegression regression(timings); regression.is_significant()) {
+            longest = std::min(longest.value_or(HUGE_VAL), regression.upper_bound_for(reading));
         }
     }
     return longest ? std::optional((*longest * (1 + jitter_fraction)) + jitter_seconds)
@@ -159,8 +160,9 @@ public:
     [[nodiscard]] std::optional<double> time_limit(const History& history,
                                                    const Point& point) const override {
         const auto loss = loss_to_beat(*spec_, history);
-        TimeObjective cost(spec_->objective, point);
-        const auto reading = loss && cost.is_monotone() ? cost.reading_for(*loss) : std::nullopt;
+        TimeObjective objective(spec_->objective, point);
+        const auto reading =
+            loss && objective.is_monotone() ? objective.reading_for(*loss) : std::nullopt;
         if (!reading) {
             return std::nullopt;
         }
@@ -187,18 +189,18 @@ private:
 
 std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
     std::vector<double> losses;
-    for (const Observation& seen : history) {
-        if (seen.outcome == Observation::Outcome::complete &&
-            violated_constraint(spec, seen.point) == nullptr) {
-            losses.push_back(seen.loss);
+    for (const Observation& observation : history) {
+        if (observation.outcome == Observation::Outcome::complete &&
+            violated_constraint(spec, observation.point) == nullptr) {
+            losses.push_back(observation.loss);
         }
     }
-    const std::size_t place = spec.confirm > 0 ? finalist_count - 1 : 0;
-    if (losses.size() <= place) {
+    const std::size_t rank = spec.confirm > 0 ? finalist_count - 1 : 0;
+    if (losses.size() <= rank) {
         return std::nullopt;
     }
-    std::ranges::nth_element(losses, losses.begin() + static_cast<std::ptrdiff_t>(place));
-    return losses[place];
+    std::ranges::nth_element(losses, losses.begin() + static_cast<std::ptrdiff_t>(rank));
+    return losses[rank];
 }
 
 std::unique_ptr<Pruner> make_slower_pruner(const Spec& spec) {

@@ -9,15 +9,15 @@ constexpr std::int64_t design_tries = 20'000;
 
 /// The log of the maximum projection criterion (Joseph, Gul and Ba, 2015): it grows when the
 /// point is near another along even one axis.
-double max_pro_criterion(const EncodedSpace& domain, const UnitVector& units,
-                         const EncodedTrials& sightings) {
+double max_pro_criterion(const EncodedSpace& space, const UnitVector& units,
+                         const EncodedTrials& trials) {
     constexpr double far = 0.3;
     double total = -HUGE_VAL;
-    for (const EncodedTrial& other : sightings) {
+    for (const EncodedTrial& other : trials) {
         double term = 0;
         for (std::size_t i = 0; i < units.size(); ++i) {
             const double gap = std::abs(units[i] - other.units[i]);
-            const bool other_choice = !domain.axes()[i].ordered && gap > 0;
+            const bool other_choice = !space.axes()[i].ordered && gap > 0;
             term -=
                 2 * std::log(0.1 + (other_choice || std::isnan(gap) ? far : std::min(gap, far)));
         }
@@ -28,33 +28,33 @@ double max_pro_criterion(const EncodedSpace& domain, const UnitVector& units,
 
 /// The share of each ordered axis, around its middle, that is drawn from. The ends come in as
 /// trials fail, or when many start at once.
-double design_spread(const EncodedTrials& sightings) {
-    if (sightings.empty()) {
+double design_spread(const EncodedTrials& trials) {
+    if (trials.empty()) {
         return 0.1;
     }
     const auto failed = std::ranges::count_if(
-        sightings, [](const EncodedTrial& one) { return one.is(Observation::Outcome::failed); });
-    const auto surplus = std::max<std::ptrdiff_t>(std::ssize(sightings) - 5, 0);
+        trials, [](const EncodedTrial& one) { return one.is(Observation::Outcome::failed); });
+    const auto surplus = std::max<std::ptrdiff_t>(std::ssize(trials) - 5, 0);
     return std::min(1.0, 0.55 + (0.15 * static_cast<double>(failed)) +
                              (0.05 * static_cast<double>(surplus)));
 }
 
 /// Returns feasible points for the start of a study, best first. The first trial goes near the
 /// center of the space, and later ones differ from every earlier trial along every axis.
-RankedCandidates design_candidates(const EncodedSpace& domain, const EncodedTrials& sightings,
+RankedCandidates design_candidates(const EncodedSpace& space, const EncodedTrials& trials,
                                    Random& random) {
-    FeasibleFinder finder(domain, random, scaled_tries(domain, design_tries));
-    const double spread = design_spread(sightings);
-    const std::size_t count = sightings.empty() ? 1 : design_candidate_count;
+    FeasibleFinder finder(space, random, scaled_tries(space, design_tries));
+    const double spread = design_spread(trials);
+    const std::size_t count = trials.empty() ? 1 : design_candidate_count;
     RankedCandidates ranked;
     while (ranked.size() < count && !finder.is_exhausted()) {
-        UnitVector units(domain.size());
+        UnitVector units(space.size());
         for (std::size_t i = 0; i < units.size(); ++i) {
-            const bool has_middle = domain.axes()[i].ordered;
+            const bool has_middle = space.axes()[i].ordered;
             units[i] = 0.5 + ((random.uniform() - 0.5) * (has_middle ? spread : 1));
         }
-        if (const auto legal = finder.repair(units) ? units : finder.sample()) {
-            ranked.emplace(max_pro_criterion(domain, *legal, sightings), *legal);
+        if (const auto feasible = finder.repair(units) ? units : finder.sample()) {
+            ranked.emplace(max_pro_criterion(space, *feasible, trials), *feasible);
         }
     }
     return ranked;

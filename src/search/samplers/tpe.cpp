@@ -129,9 +129,9 @@ double ParzenEstimator::log_density(const UnitVector& units) const {
 }
 
 /// Best first. Failed and running trials come last, so that the search keeps away from both.
-EncodedTrials rank_for_tpe(const EncodedTrials& sightings) {
-    EncodedTrials ranked = rank_finished(sightings);
-    std::ranges::copy_if(sightings, std::back_inserter(ranked), [](const EncodedTrial& one) {
+EncodedTrials rank_for_tpe(const EncodedTrials& trials) {
+    EncodedTrials ranked = rank_finished(trials);
+    std::ranges::copy_if(trials, std::back_inserter(ranked), [](const EncodedTrial& one) {
         return one.is(Observation::Outcome::pending);
     });
     std::erase_if(ranked, [](const EncodedTrial& one) {
@@ -142,17 +142,17 @@ EncodedTrials rank_for_tpe(const EncodedTrials& sightings) {
 
 /// Draws feasible points near the best trials, and ranks them by how much likelier they are among
 /// the best trials than among the rest. Returns none until there are enough results to learn from.
-RankedCandidates tpe_candidates(const EncodedSpace& domain, const EncodedTrials& sightings,
+RankedCandidates tpe_candidates(const EncodedSpace& space, const EncodedTrials& trials,
                                 Random& random) {
-    EncodedTrials ranked = rank_for_tpe(sightings);
-    const auto measured = static_cast<std::size_t>(std::ranges::count_if(
+    EncodedTrials ranked = rank_for_tpe(trials);
+    const auto complete = static_cast<std::size_t>(std::ranges::count_if(
         ranked, [](const EncodedTrial& one) { return one.is(Observation::Outcome::complete); }));
-    if (measured < 2 || ranked.size() < std::clamp<std::size_t>(domain.size() + 3, 6, 10)) {
+    if (complete < 2 || ranked.size() < std::clamp<std::size_t>(space.size() + 3, 6, 10)) {
         return {};
     }
     const auto share = std::ceil(tpe_gamma * static_cast<double>(ranked.size()));
     const std::size_t good_count =
-        std::min({static_cast<std::size_t>(share), max_good_trials, measured});
+        std::min({static_cast<std::size_t>(share), max_good_trials, complete});
 
     std::vector<UnitVector> best;
     std::vector<UnitVector> rest;
@@ -165,10 +165,10 @@ RankedCandidates tpe_candidates(const EncodedSpace& domain, const EncodedTrials&
             rest.push_back(std::move(one.units));
         }
     }
-    const ParzenEstimator good(domain.spec().space, best, weights);
-    const ParzenEstimator bad(domain.spec().space, rest, std::vector<double>(rest.size(), 1));
+    const ParzenEstimator good(space.spec().space, best, weights);
+    const ParzenEstimator bad(space.spec().space, rest, std::vector<double>(rest.size(), 1));
 
-    FeasibleFinder finder(domain, random, tpe_tries);
+    FeasibleFinder finder(space, random, tpe_tries);
     RankedCandidates by_odds_against;
     for (std::size_t k = 0; k < tpe_candidate_count; ++k) {
         if (UnitVector units = good.sample(random); finder.repair(units)) {

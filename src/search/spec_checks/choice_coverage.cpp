@@ -48,13 +48,13 @@ public:
 private:
     [[nodiscard]] std::optional<Point> point_with(std::span<const AxisChoice> choices) const {
 
-        EncodedSpace domain = space_;
+        EncodedSpace space = space_;
         UnitVector units = first_;
         for (const AxisChoice& choice : choices) {
-            domain.fix(choice.axis, choice.unit, *choice.value);
-            domain.activate(choice.axis, units);
+            space.fix(choice.axis, choice.unit, *choice.value);
+            space.activate(choice.axis, units);
         }
-        return repaired_point(domain, std::move(units));
+        return repaired_point(space, std::move(units));
     }
 
     EncodedSpace space_;
@@ -67,24 +67,24 @@ private:
 /// tie the parameters together.
 ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Point&)>& test) {
     constexpr std::int64_t tries = 100'000;
-    constexpr std::size_t fewest_new = 3;
-    const EncodedSpace domain(spec);
+    constexpr std::size_t min_new_choices = 3;
+    const EncodedSpace space(spec);
     Random random(0, 0);
-    FeasibleFinder finder(domain, random, scaled_tries(domain, tries));
+    FeasibleFinder finder(space, random, scaled_tries(space, tries));
     ChoiceSet passed;
     while (const auto units = finder.sample()) {
         try {
-            test(domain.decode(*units));
+            test(space.decode(*units));
         } catch (const Error&) {
             break; // The tests of single choices name the one at fault.
         }
         const std::size_t before = passed.size();
-        for (std::size_t axis = 0; axis < domain.size(); ++axis) {
+        for (std::size_t axis = 0; axis < space.size(); ++axis) {
             if (!spec.space[axis].choices.empty() && !std::isnan((*units)[axis])) {
                 passed.emplace(axis, (*units)[axis]);
             }
         }
-        if (passed.size() < before + fewest_new) {
+        if (passed.size() < before + min_new_choices) {
             break;
         }
     }

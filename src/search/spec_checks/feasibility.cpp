@@ -9,11 +9,11 @@ constexpr std::size_t max_search_errors = 5;
 
 /// Returns a feasible point that has the `fixed` values, if one can be found. See `EncodedSpace`
 /// for `require_fixed`.
-std::optional<Point> find_feasible_point(const Spec& spec, const Point& held, bool insist) {
-    const EncodedSpace domain(spec, held, insist);
-    const TriedPoints none{{}, ProximityIndex(domain)};
+std::optional<Point> find_feasible_point(const Spec& spec, const Point& fixed, bool require_fixed) {
+    const EncodedSpace space(spec, fixed, require_fixed);
+    const TriedPoints none{{}, ProximityIndex(space)};
     GridCursor start;
-    CandidatePicker picker(domain, none, start);
+    CandidatePicker picker(space, none, start);
     Random random(0, 0);
     const auto point = picker.pick_random(random);
     return point ? point : picker.next_on_grid();
@@ -23,10 +23,10 @@ std::optional<Point> find_feasible_point(const Spec& spec, const Point& held, bo
 std::map<const Constraint*, std::string> evaluation_errors(const Spec& spec) {
     constexpr int draws = 100;
     std::map<const Constraint*, std::string> errors;
-    const EncodedSpace domain(spec);
+    const EncodedSpace space(spec);
     Random random(0, 0);
     for (int k = 0; k < draws && !spec.constraints.empty(); ++k) {
-        const Point point = domain.decode(domain.sample(random));
+        const Point point = space.decode(space.sample(random));
         for (const Constraint& constraint : spec.constraints) {
             try {
                 std::ignore = constraint.condition.violation(point);
@@ -40,20 +40,20 @@ std::map<const Constraint*, std::string> evaluation_errors(const Spec& spec) {
 
 /// The index of the first constraint that cannot hold together with those before it and the held
 /// values, given that all together cannot. Nothing if even with none there is no point.
-std::optional<std::size_t> first_conflicting_constraint(const Spec& spec, const Point& held,
-                                                        bool insist) {
-    std::size_t fewest = 0;
-    for (std::size_t most = spec.constraints.size(); fewest < most;) {
+std::optional<std::size_t> first_conflicting_constraint(const Spec& spec, const Point& fixed,
+                                                        bool require_fixed) {
+    std::size_t low = 0;
+    for (std::size_t high = spec.constraints.size(); low < high;) {
         Spec part = spec;
-        const std::size_t middle = (fewest + most) / 2;
+        const std::size_t middle = (low + high) / 2;
         part.constraints.resize(middle);
-        if (find_feasible_point(part, held, insist)) {
-            fewest = middle + 1;
+        if (find_feasible_point(part, fixed, require_fixed)) {
+            low = middle + 1;
         } else {
-            most = middle;
+            high = middle;
         }
     }
-    return fewest > 0 ? std::optional(fewest - 1) : std::nullopt;
+    return low > 0 ? std::optional(low - 1) : std::nullopt;
 }
 
 std::string infeasible_space_error(const Spec& spec,
@@ -70,10 +70,10 @@ std::string infeasible_space_error(const Spec& spec,
                        error != errors.end() ? error->second : "loosen it, or widen the ranges");
 }
 
-std::string infeasible_enqueue_error(const Spec& spec, const EnqueuedPoint& wish) {
-    const auto index = first_conflicting_constraint(spec, wish.point, true);
+std::string infeasible_enqueue_error(const Spec& spec, const EnqueuedPoint& entry) {
+    const auto index = first_conflicting_constraint(spec, entry.point, true);
     return fmt::format(
-        "{}: enqueue: no point with {} {}", wish.location, wish.point.describe(),
+        "{}: enqueue: no point with {} {}", entry.location, entry.point.describe(),
         index ? fmt::format("satisfies the constraint '{}'",
                             spec.constraints[*index].condition.text())
               : "exists, since a parameter's 'when' does not hold there; leave that one out");
@@ -94,9 +94,9 @@ Strings check_feasibility(const Spec& spec) {
         lines.push_back(fmt::format("{}: constraints: the defaults, which are trial 0, break '{}'",
                                     culprit.location, culprit.condition.text()));
     }
-    for (const EnqueuedPoint& wish : spec.enqueue) {
-        if (lines.size() < max_search_errors && !find_feasible_point(spec, wish.point, true)) {
-            lines.push_back(infeasible_enqueue_error(spec, wish));
+    for (const EnqueuedPoint& entry : spec.enqueue) {
+        if (lines.size() < max_search_errors && !find_feasible_point(spec, entry.point, true)) {
+            lines.push_back(infeasible_enqueue_error(spec, entry));
         }
     }
     if (!lines.empty()) {

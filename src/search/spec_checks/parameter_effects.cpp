@@ -25,8 +25,8 @@ std::optional<Point> point_where_active(const Spec& spec, const Point& first,
     if (first.find(parameter.name) != nullptr) {
         return first;
     }
-    const EncodedSpace domain(spec, {{{parameter.name, parameter.from_unit(0)}}}, true);
-    return repaired_point(domain, domain.encode(first));
+    const EncodedSpace space(spec, {{{parameter.name, parameter.from_unit(0)}}}, true);
+    return repaired_point(space, space.encode(first));
 }
 
 /// One bit for each job. An unrelated phrase matches a code with a chance of one in two billion.
@@ -64,15 +64,15 @@ struct ScreenedParameter {
     JobMask mask = 0;
 };
 
-void screen_group(const Point& start, const std::vector<ScreenedParameter>& factors,
+void screen_group(const Point& start, const std::vector<ScreenedParameter>& screened,
                   const RenderJob& render, std::set<std::string>& effective) {
     std::unordered_map<std::size_t, JobMask> phrases;
     for (unsigned job = 0; job < screening_jobs; ++job) {
         const JobMask bit = JobMask{1} << job;
         Point point = start;
-        for (const ScreenedParameter& factor : factors) {
-            if ((factor.mask & bit) != 0) {
-                point.values[factor.position].second = factor.other;
+        for (const ScreenedParameter& one : screened) {
+            if ((one.mask & bit) != 0) {
+                point.values[one.position].second = one.other;
             }
         }
         try {
@@ -82,12 +82,12 @@ void screen_group(const Point& start, const std::vector<ScreenedParameter>& fact
         }
     }
     std::unordered_set<JobMask> found;
-    for (const auto& [hash, code] : phrases) {
-        found.insert(code);
+    for (const auto& [hash, mask] : phrases) {
+        found.insert(mask);
     }
-    for (const ScreenedParameter& factor : factors) {
-        if (found.contains(factor.mask) || found.contains(~factor.mask)) {
-            effective.insert(start.values[factor.position].first);
+    for (const ScreenedParameter& one : screened) {
+        if (found.contains(one.mask) || found.contains(~one.mask)) {
+            effective.insert(start.values[one.position].first);
         }
     }
 }
@@ -114,14 +114,14 @@ std::set<std::string> screen_for_effects(const Spec& spec, const Point& first,
         for (const auto& [name, value] : start->values) {
             positions.emplace(name, positions.size());
         }
-        std::vector<ScreenedParameter> factors;
+        std::vector<ScreenedParameter> screened;
         for (const std::size_t axis : group) {
             const std::size_t position = positions.at(spec.space[axis].name);
-            factors.push_back({position,
-                               farthest_end(spec.space[axis], start->values[position].second),
-                               static_cast<JobMask>(random.bits())});
+            screened.push_back({position,
+                                farthest_end(spec.space[axis], start->values[position].second),
+                                static_cast<JobMask>(random.bits())});
         }
-        screen_group(*start, factors, render, effective);
+        screen_group(*start, screened, render, effective);
     }
     return effective;
 }
@@ -213,9 +213,9 @@ private:
         space_.normalize(units, random_);
         Point result = space_.decode(units);
         // Going through the unit cube may round a float, which would look like an effect.
-        for (auto& [known, settled] : result.values) {
+        for (auto& [known, decoded] : result.values) {
             const Value* const exact = point.find(known);
-            settled = exact != nullptr ? *exact : settled;
+            decoded = exact != nullptr ? *exact : decoded;
         }
         return result;
     }

@@ -18,14 +18,14 @@ Spec unit_cube_spec(int axes) {
 /// Of random trials. `loss` gets a point's places and a source of noise.
 template <typename Loss>
 Importances random_importances(const Spec& spec, int trials, Loss loss, int seed = 1) {
-    const EncodedSpace domain(spec);
+    const EncodedSpace space(spec);
     Random random(seed, 1);
     std::vector<UnitVector> points;
     std::vector<double> losses(static_cast<std::size_t>(trials));
     for (double& one : losses) {
-        one = loss(points.emplace_back(domain.sample(random)), random);
+        one = loss(points.emplace_back(space.sample(random)), random);
     }
-    return compute_importances(domain, points, losses);
+    return compute_importances(space, points, losses);
 }
 
 /// The axes with a share of 5% or more.
@@ -65,7 +65,7 @@ TEST_CASE("the two axes of eight that matter are named", "[importance]") {
     const auto together = [](const UnitVector& x, Random& /*noise*/) {
         return (x[2] - 0.5) * (x[5] - 0.5);
     };
-    const auto with_flukes = [](const UnitVector& x, Random& random) {
+    const auto with_outliers = [](const UnitVector& x, Random& random) {
         return noisy_quadratic(x, random) * (random.below(12) == 0 ? 100 : 1);
     };
     for (int seed = 0; seed < 5; ++seed) {
@@ -73,7 +73,7 @@ TEST_CASE("the two axes of eight that matter are named", "[importance]") {
               std::vector{2, 5});
         CHECK(important_axes(random_importances(unit_cube_spec(8), 30, together, seed)) ==
               std::vector{2, 5});
-        CHECK(important_axes(random_importances(unit_cube_spec(8), 40, with_flukes, seed)) ==
+        CHECK(important_axes(random_importances(unit_cube_spec(8), 40, with_outliers, seed)) ==
               std::vector{2, 5});
     }
     CHECK(important_axes(random_importances(unit_cube_spec(200), 1000, together)) ==
@@ -89,10 +89,10 @@ TEST_CASE("far-out losses are flukes, unless they share a place", "[importance]"
         CHECK(has(important_axes(random_importances(unit_cube_spec(2), 30, diverging, seed)), 1));
     }
     int count = 0;
-    const auto fluke = [&](const UnitVector& x, Random& /*noise*/) {
+    const auto outlier = [&](const UnitVector& x, Random& /*noise*/) {
         return count++ == 3 ? 99 : x[0];
     };
-    const Importances found = random_importances(unit_cube_spec(2), 20, fluke);
+    const Importances found = random_importances(unit_cube_spec(2), 20, outlier);
     CHECK(important_axes(found) == std::vector{0});
     CHECK(found.outliers == std::vector<std::size_t>{3});
 }
@@ -122,10 +122,10 @@ TEST_CASE("no importances come of noise, equal values, a fluke or a few trials",
         invented += random_importances(unit_cube_spec(8), 20, noise, seed).shares.empty() ? 0 : 1;
     }
     CHECK(invented <= 3);
-    for (const int flukes : {0, 1}) {
+    for (const int outliers : {0, 1}) {
         int count = 0;
         const auto flat = [&](const UnitVector& /*x*/, Random& /*noise*/) {
-            return count++ < flukes ? 9.0 : 1.0;
+            return count++ < outliers ? 9.0 : 1.0;
         };
         CHECK(random_importances(unit_cube_spec(8), 20, flat).shares.empty());
     }

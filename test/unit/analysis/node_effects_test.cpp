@@ -16,45 +16,45 @@ const Spec& two_float_spec() {
 
 /// Random points of a bowl, one after another, on like nodes in turn.
 Placements random_placements(int trials, int nodes, double noise = 0.03, int seed = 1) {
-    const EncodedSpace domain(two_float_spec());
+    const EncodedSpace space(two_float_spec());
     Random random(seed, 1);
-    Placements stays;
+    Placements placements;
     for (int k = 0; k < trials; ++k) {
-        const UnitVector x = domain.sample(random);
+        const UnitVector x = space.sample(random);
         const double loss = 1 + (4 * std::pow(x[0] - 0.3, 2)) + (3 * std::pow(x[1] - 0.7, 2));
-        stays.push_back({fmt::format("n{}", k % nodes), k + 0.0, k + 1.0,
-                         loss * std::exp(noise * random.normal()), x});
+        placements.push_back({fmt::format("n{}", k % nodes), k + 0.0, k + 1.0,
+                              loss * std::exp(noise * random.normal()), x});
     }
-    return stays;
+    return placements;
 }
 
-void scale_loss(JobPlacement& stay, double factor) {
-    stay.loss = stay.loss.value_or(0) * factor;
+void scale_loss(JobPlacement& placement, double factor) {
+    placement.loss = placement.loss.value_or(0) * factor;
 }
 
-Placements with_slow_node(Placements stays, const std::string& node, double factor) {
-    for (JobPlacement& stay : stays) {
-        scale_loss(stay, stay.node == node ? factor : 1);
+Placements with_slow_node(Placements placements, const std::string& node, double factor) {
+    for (JobPlacement& placement : placements) {
+        scale_loss(placement, placement.node == node ? factor : 1);
     }
-    return stays;
+    return placements;
 }
 
 /// Every third job gets a neighbour with no value, on that node.
-Placements with_overlap(Placements stays, const std::string& node, double factor) {
-    for (std::size_t k = 0, count = stays.size(); k < count; k += 3) {
-        scale_loss(stays[k], factor);
-        stays.push_back({node, stays[k].start, stays[k].end, {}, {}});
+Placements with_overlap(Placements placements, const std::string& node, double factor) {
+    for (std::size_t k = 0, count = placements.size(); k < count; k += 3) {
+        scale_loss(placements[k], factor);
+        placements.push_back({node, placements[k].start, placements[k].end, {}, {}});
     }
-    return stays;
+    return placements;
 }
 
-std::vector<NodeEffect> effects_for(const Placements& stays) {
-    return find_node_effects(EncodedSpace(two_float_spec()), stays);
+std::vector<NodeEffect> effects_for(const Placements& placements) {
+    return find_node_effects(EncodedSpace(two_float_spec()), placements);
 }
 
-NodeEffect check_only_effect(const Placements& stays, EffectKind kind, const std::string& node,
+NodeEffect check_only_effect(const Placements& placements, EffectKind kind, const std::string& node,
                              double change) {
-    const auto effects = effects_for(stays);
+    const auto effects = effects_for(placements);
     REQUIRE(effects.size() == 1);
     CHECK(effects[0].kind == kind);
     CHECK(effects[0].node == node);
@@ -65,27 +65,27 @@ NodeEffect check_only_effect(const Placements& stays, EffectKind kind, const std
 } // namespace
 
 TEST_CASE("a node that differs is named, with the size of its effect") {
-    const Placements stays = with_slow_node(random_placements(36, 4), "n2", 1.3);
-    CHECK(check_only_effect(stays, EffectKind::node, "n2", 0.3).jobs == 9);
+    const Placements placements = with_slow_node(random_placements(36, 4), "n2", 1.3);
+    CHECK(check_only_effect(placements, EffectKind::node, "n2", 0.3).jobs == 9);
     check_only_effect(with_slow_node(random_placements(36, 4, 0), "n2", 1.3), EffectKind::node,
                       "n2", 0.3);
     check_only_effect(with_slow_node(random_placements(36, 4), "n1", 0.7), EffectKind::node, "n1",
                       -0.3);
 
-    Placements with_flukes = stays;
-    scale_loss(with_flukes[4], 10);
-    scale_loss(with_flukes[21], 6);
-    check_only_effect(with_flukes, EffectKind::node, "n2", 0.3);
+    Placements with_outliers = placements;
+    scale_loss(with_outliers[4], 10);
+    scale_loss(with_outliers[21], 6);
+    check_only_effect(with_outliers, EffectKind::node, "n2", 0.3);
 
-    Placements rates = stays;
-    for (JobPlacement& stay : rates) {
-        stay.loss = -1000 / stay.loss.value_or(0);
+    Placements rates = placements;
+    for (JobPlacement& placement : rates) {
+        placement.loss = -1000 / placement.loss.value_or(0);
     }
     CHECK(check_only_effect(rates, EffectKind::node, "n2", 1 - (1 / 1.3)).relative);
 
     Placements around_zero = random_placements(36, 4, 0.01);
-    for (JobPlacement& stay : around_zero) {
-        stay.loss = stay.loss.value_or(0) - (stay.node == "n3" ? 1.5 : 2);
+    for (JobPlacement& placement : around_zero) {
+        placement.loss = placement.loss.value_or(0) - (placement.node == "n3" ? 1.5 : 2);
     }
     CHECK_FALSE(check_only_effect(around_zero, EffectKind::node, "n3", 0.5).relative);
 }
@@ -134,19 +134,19 @@ TEST_CASE("like nodes are seldom blamed") {
 
 TEST_CASE("a node is not blamed for its points, its outlier, a drift or a trifle") {
     Placements by_point = random_placements(40, 1);
-    for (JobPlacement& stay : by_point) {
-        stay.node = stay.point[0] > 0.7 ? "big" : "small";
+    for (JobPlacement& placement : by_point) {
+        placement.node = placement.point[0] > 0.7 ? "big" : "small";
     }
     CHECK(effects_for(by_point).empty());
 
-    Placements fluke = random_placements(36, 12);
-    scale_loss(fluke[5], 20);
-    CHECK(effects_for(fluke).empty());
+    Placements outlier = random_placements(36, 12);
+    scale_loss(outlier[5], 20);
+    CHECK(effects_for(outlier).empty());
 
     Placements drifting = random_placements(40, 1);
-    for (JobPlacement& stay : drifting) {
-        stay.node = fmt::format("n{}", static_cast<int>(stay.start) / 10);
-        scale_loss(stay, 1 + (stay.start / 100));
+    for (JobPlacement& placement : drifting) {
+        placement.node = fmt::format("n{}", static_cast<int>(placement.start) / 10);
+        scale_loss(placement, 1 + (placement.start / 100));
     }
     CHECK(effects_for(drifting).empty());
     CHECK(effects_for(with_slow_node(random_placements(240, 4, 0), "n0", 1.005)).empty());
@@ -156,10 +156,10 @@ TEST_CASE("nothing is told of nodes with one trial each, or of values that are a
     CHECK(effects_for(with_slow_node(random_placements(40, 40), "n7", 1.5)).empty());
     CHECK(effects_for(with_slow_node(random_placements(8, 2), "n1", 2)).empty());
     for (const double loss : {0.0, 0.1, -1e308}) {
-        Placements stays = random_placements(36, 4);
-        for (JobPlacement& stay : stays) {
-            stay.loss = loss;
+        Placements placements = random_placements(36, 4);
+        for (JobPlacement& placement : placements) {
+            placement.loss = loss;
         }
-        CHECK(effects_for(stays).empty());
+        CHECK(effects_for(placements).empty());
     }
 }

@@ -34,9 +34,9 @@ TEST_CASE("every sampler keeps to the constraints, however little of the space t
                 search_spec(parameters, sampler, "constraints: [" + constraints + "]");
             const History history = run_search(spec, 1, sampler == "grid" ? 2 : 12, scrambled_loss);
             CHECK(distinct_points(history) == (sampler == "grid" ? 2 : 12));
-            for (const Observation& seen : history) {
+            for (const Observation& observation : history) {
                 for (const Constraint& constraint : spec.constraints) {
-                    CHECK(constraint.condition.evaluate(seen.point).truthy());
+                    CHECK(constraint.condition.evaluate(observation.point).truthy());
                 }
             }
         }
@@ -51,8 +51,8 @@ TEST_CASE("every sampler uses up exactly the legal points of a conditional space
                         "optimizer: [adam, sgd, rms]}",
                         sampler, "constraints: [momentum > 0]");
         Strings points;
-        for (const Observation& seen : run_search(spec, 1, 100, scrambled_loss)) {
-            points.push_back(seen.point.describe());
+        for (const Observation& observation : run_search(spec, 1, 100, scrambled_loss)) {
+            points.push_back(observation.point.describe());
         }
         std::ranges::sort(points);
         CHECK(join(points, "; ") ==
@@ -76,9 +76,10 @@ TEST_CASE("enqueued points follow trial 0, and none is tried twice") {
         CHECK(history.at(0).point.describe() == "kind=a n=5");
         CHECK(history.at(1).point.describe() == "kind=a n=7");
         CHECK(number_at(history.at(2).point, "m") == 2);
-        CHECK(std::ranges::any_of(history.begin() + 2, history.begin() + 4, [](const auto& seen) {
-            return seen.point.describe().starts_with("kind=b n=5 ");
-        }));
+        CHECK(std::ranges::any_of(
+            history.begin() + 2, history.begin() + 4, [](const auto& observation) {
+                return observation.point.describe().starts_with("kind=b n=5 ");
+            }));
         CHECK(distinct_points(history) == 5);
     }
 }

@@ -10,27 +10,28 @@ TEST_CASE("the likelihood's gradient is its slope in every setting") {
     const Spec spec =
         search_spec("{x: {type: float, low: 0, high: 1}, c: [a, b, c], n: [1, 2, 4, 8], "
                     "y: {type: float, low: 0, high: 1, when: {c: a}}}");
-    const EncodedSpace domain(spec);
+    const EncodedSpace space(spec);
     Random random(1, 0);
     std::vector<UnitVector> points(30);
-    std::ranges::generate(points, [&] { return domain.sample(random); });
+    std::ranges::generate(points, [&] { return space.sample(random); });
     const auto drawn = [&](Index size) {
         return Vector(Vector::NullaryExpr(size, [&] { return random.uniform(); }));
     };
     const OutputWarps warps = output_warps(drawn(30));
-    const TrainingData sample{to_matrix(domain, points), warps.values, warps.log_weights, drawn(30),
+    const TrainingData sample{to_matrix(space, points), warps.values, warps.log_weights, drawn(30),
                               drawn(30)};
-    KernelPrior prior(domain);
+    KernelPrior prior(space);
     prior.stddev.setConstant(0.7);
-    MarginalLikelihood evidence(domain, prior, {}, sample);
+    MarginalLikelihood evidence(space, prior, {}, sample);
 
-    const Vector place = drawn(prior.mean.size());
+    const Vector params = drawn(prior.mean.size());
     Vector gradient;
-    evidence.log_likelihood(place, &gradient);
-    for (Index k = 0; k < place.size(); ++k) {
-        const Vector step = 1e-5 * Vector::Unit(place.size(), k);
+    evidence.log_likelihood(params, &gradient);
+    for (Index k = 0; k < params.size(); ++k) {
+        const Vector step = 1e-5 * Vector::Unit(params.size(), k);
         const double slope =
-            (evidence.log_likelihood(place + step) - evidence.log_likelihood(place - step)) / 2e-5;
+            (evidence.log_likelihood(params + step) - evidence.log_likelihood(params - step)) /
+            2e-5;
         CAPTURE(k, slope, gradient[k]);
         CHECK(std::abs(slope - gradient[k]) < 1e-6);
     }

@@ -20,11 +20,11 @@ Spec rule_spec(const std::string& rule, const std::string& sampler = "random",
 
 /// A trial whose loss stays level.
 Observation flat_trial(Outcome outcome, double loss, std::int64_t steps = 12) {
-    Observation seen{{}, outcome, loss, {}};
+    Observation observation{{}, outcome, loss, {}};
     for (std::int64_t step = 1; step <= steps; ++step) {
-        seen.curve.push_back({step, loss});
+        observation.curve.push_back({step, loss});
     }
-    return seen;
+    return observation;
 }
 
 History complete_history(const std::vector<double>& losses) {
@@ -44,23 +44,24 @@ std::string prune_reason(const Spec& spec, History history, double loss, std::in
 /// A study of runs of 27 steps. Those that end with NaN fail.
 template <typename Loss> History run_pruned_study(const Spec& spec, int seed, Loss loss) {
     History history;
-    Suggester searcher(spec, seed);
+    Suggester suggester(spec, seed);
     for (std::size_t trial = 0; std::cmp_less(trial, spec.trials); ++trial) {
-        Observation& seen = history.emplace_back();
-        seen.point = searcher.ask().value_or(Point());
-        for (std::int64_t step = 0; step < 27 && seen.outcome == Outcome::pending;) {
+        Observation& observation = history.emplace_back();
+        observation.point = suggester.ask().value_or(Point());
+        for (std::int64_t step = 0; step < 27 && observation.outcome == Outcome::pending;) {
             const std::int64_t judged = std::exchange(step, spec.stop_early.next_report_step(step));
-            seen.loss = loss(number_at(seen.point, "x"), number_at(seen.point, "y"),
-                             static_cast<double>(step));
-            seen.curve.push_back({step, seen.loss});
+            observation.loss = loss(number_at(observation.point, "x"),
+                                    number_at(observation.point, "y"), static_cast<double>(step));
+            observation.curve.push_back({step, observation.loss});
             if (!make_pruner(spec)->reason_to_prune(history, trial, judged).empty()) {
-                seen.outcome = Outcome::pruned;
+                observation.outcome = Outcome::pruned;
             }
         }
-        if (seen.outcome == Outcome::pending) {
-            seen.outcome = std::isnan(seen.loss) ? Outcome::failed : Outcome::complete;
+        if (observation.outcome == Outcome::pending) {
+            observation.outcome =
+                std::isnan(observation.loss) ? Outcome::failed : Outcome::complete;
         }
-        searcher.tell(trial, seen);
+        suggester.tell(trial, observation);
     }
     return history;
 }
@@ -150,8 +151,8 @@ TEST_CASE("a sampler that learns loses at most a tenth of its trials before one 
 TEST_CASE("a slow starter goes on where slow starters have ended best") {
     History peers = complete_history({1, 2, 3, 4, 5});
     CHECK(!prune_reason(rule_spec("asha"), peers, 5.5, 1).empty());
-    for (Observation& seen : peers) {
-        seen.loss = 0.5 - (seen.loss / 10);
+    for (Observation& observation : peers) {
+        observation.loss = 0.5 - (observation.loss / 10);
     }
     CHECK(prune_reason(rule_spec("asha"), peers, 5.5, 1).empty());
 }
@@ -176,8 +177,8 @@ TEST_CASE("asha runs at most half of the steps, and the samplers learn from what
                            (0.001 * noise.normal());
                 });
             std::int64_t steps = 0;
-            for (const Observation& seen : history) {
-                steps += last_step(seen.curve);
+            for (const Observation& observation : history) {
+                steps += last_step(observation.curve);
             }
             CHECK(steps <= 40 * 27 / 2);
             CHECK(distinct_points(history) == 40);
@@ -228,12 +229,12 @@ TEST_CASE("a trial that was stopped after three times the best's time is taken t
 TEST_CASE("trials that log at different intervals are compared at the same step") {
     const auto logged = [](Outcome outcome, double offset, std::int64_t interval,
                            std::int64_t last) {
-        Observation seen{{}, outcome, 0, {}};
+        Observation observation{{}, outcome, 0, {}};
         for (std::int64_t step = interval; step <= last; step += interval) {
-            seen.loss = offset + (1000 / static_cast<double>(step));
-            seen.curve.push_back({step, seen.loss});
+            observation.loss = offset + (1000 / static_cast<double>(step));
+            observation.curve.push_back({step, observation.loss});
         }
-        return seen;
+        return observation;
     };
     for (const std::string rule : {"median", "asha"}) {
         Spec spec = rule_spec(rule);

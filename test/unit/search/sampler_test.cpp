@@ -9,19 +9,19 @@ TEST_CASE("a searcher gives what suggest gives, however its trials' outcomes cha
             "low: 0, high: 4}}",
             sampler, "constraints: [b + c != 5]\nenqueue: [{a: z}, {a: y, c: 2}, {a: z}]");
         Random random(1, 0);
-        Suggester searcher(spec, 7);
+        Suggester suggester(spec, 7);
         History history;
-        while (const auto point = searcher.ask()) {
+        while (const auto point = suggester.ask()) {
             REQUIRE(point->key() == suggest(spec, 7, history).value_or(Point()).key());
-            REQUIRE(point->key() == searcher.ask().value_or(Point()).key());
+            REQUIRE(point->key() == suggester.ask().value_or(Point()).key());
             history.emplace_back().point = *point;
-            searcher.tell(searcher.trial_count(), history.back());
+            suggester.tell(suggester.trial_count(), history.back());
             for (int changes = 0; changes < 2; ++changes) {
                 const std::size_t number = random.below(history.size());
-                Observation& seen = history[number];
-                seen.outcome = static_cast<Observation::Outcome>(random.below(6));
-                seen.loss = scrambled_loss(seen.point);
-                searcher.tell(number, {{}, seen.outcome, seen.loss, {}});
+                Observation& observation = history[number];
+                observation.outcome = static_cast<Observation::Outcome>(random.below(6));
+                observation.loss = scrambled_loss(observation.point);
+                suggester.tell(number, {{}, observation.outcome, observation.loss, {}});
             }
         }
         CHECK(history.size() == 37);

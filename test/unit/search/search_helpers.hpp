@@ -20,10 +20,10 @@ inline Spec search_spec(const std::string& parameters, const std::string& sample
 /// `loss` gives nothing for a point that fails.
 template <typename Loss>
 History run_search(const Spec& spec, int seed, std::size_t trials, Loss loss,
-                   const std::vector<History>& earlier = {}) {
+                   const std::vector<History>& warm_start = {}) {
     History history;
     while (history.size() < trials) {
-        const auto point = suggest(spec, seed, history, earlier);
+        const auto point = suggest(spec, seed, history, warm_start);
         if (!point) {
             break;
         }
@@ -48,16 +48,18 @@ inline double scrambled_loss(const Point& point) {
 
 inline double best_loss(const History& history) {
     double least = HUGE_VAL;
-    for (const Observation& seen : history) {
-        least = seen.outcome == Observation::Outcome::complete ? std::min(least, seen.loss) : least;
+    for (const Observation& observation : history) {
+        least = observation.outcome == Observation::Outcome::complete
+                    ? std::min(least, observation.loss)
+                    : least;
     }
     return least;
 }
 
 inline std::size_t distinct_points(const History& history) {
     std::set<std::string> keys;
-    for (const Observation& seen : history) {
-        keys.insert(seen.point.key());
+    for (const Observation& observation : history) {
+        keys.insert(observation.point.key());
     }
     return keys.size();
 }

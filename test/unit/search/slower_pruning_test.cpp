@@ -6,7 +6,7 @@ using namespace ztune;
 
 namespace {
 
-using TrialOutcome = Observation::Outcome;
+using Outcome = Observation::Outcome;
 
 constexpr auto duration_objective = "source: duration, direction: minimize";
 constexpr auto printed_objective = "regex: 'took (.*)', direction: minimize";
@@ -26,7 +26,7 @@ Point point_at(int batch, bool compile = false) {
     return point;
 }
 
-Observation timed_trial(double loss, double seconds, TrialOutcome outcome = TrialOutcome::complete,
+Observation timed_trial(double loss, double seconds, Outcome outcome = Outcome::complete,
                         int batch = 8) {
     return {point_at(batch), outcome, loss, {}, {}, seconds};
 }
@@ -40,18 +40,17 @@ double limit_for(const Spec& spec, const History& history, const Point& point = 
 
 TEST_CASE("slower allows the best time of the trials that can win") {
     const History history{timed_trial(30, 30), timed_trial(20, 20),
-                          timed_trial(5, 5, TrialOutcome::out_of_bounds),
-                          timed_trial(0, 1, TrialOutcome::failed), timed_trial(24, 24)};
+                          timed_trial(5, 5, Outcome::out_of_bounds),
+                          timed_trial(0, 1, Outcome::failed), timed_trial(24, 24)};
     CHECK(limit_for(timed_spec(duration_objective), history) == 20);
-    CHECK(limit_for(timed_spec(duration_objective), {timed_trial(0, 1, TrialOutcome::failed)}) ==
-          -1);
+    CHECK(limit_for(timed_spec(duration_objective), {timed_trial(0, 1, Outcome::failed)}) == -1);
     CHECK(limit_for(timed_spec(duration_objective, ""), history) == -1);
     CHECK(limit_for(timed_spec(duration_objective, "stop_early: {rule: slower, margin: 0.25}"),
                     history) == 25);
     CHECK(limit_for(timed_spec(duration_objective, "stop_early: slower\nconfirm: 2"), history) ==
           30);
     CHECK(limit_for(timed_spec(duration_objective, "stop_early: slower\nconstraints: [batch > 4]"),
-                    {timed_trial(30, 30), timed_trial(9, 9, TrialOutcome::complete, 2)}) == 30);
+                    {timed_trial(30, 30), timed_trial(9, 9, Outcome::complete, 2)}) == 30);
     CHECK(limit_for(timed_spec(duration_objective, "stop_early: {rule: slower, margin: 0.01}",
                                "{kubernetes: {file: f}}"),
                     history) == 21);
@@ -106,7 +105,7 @@ TEST_CASE("slower saves time and stops no winner, whatever part of a job is time
                 make_pruner(spec)->time_limit(history, point_at(8)).value_or(HUGE_VAL);
             REQUIRE((seconds <= limit || work * unit > best_loss(history)));
             history.push_back(seconds <= limit ? timed_trial(work * unit, seconds)
-                                               : timed_trial(0, limit, TrialOutcome::pruned));
+                                               : timed_trial(0, limit, Outcome::pruned));
             spent += history.back().seconds;
             whole += seconds;
         }
@@ -117,8 +116,8 @@ TEST_CASE("slower saves time and stops no winner, whatever part of a job is time
 TEST_CASE("a trial that was too slow counts as worse than the time it was stopped at") {
     const Spec spec = timed_spec(duration_objective);
     const auto estimates = predict_pruned_losses(
-        EncodedSpace(spec), {timed_trial(30, 30), timed_trial(0, 45, TrialOutcome::pruned),
-                             timed_trial(10, 10), timed_trial(0, 10, TrialOutcome::pruned)});
+        EncodedSpace(spec), {timed_trial(30, 30), timed_trial(0, 45, Outcome::pruned),
+                             timed_trial(10, 10), timed_trial(0, 10, Outcome::pruned)});
     CHECK(estimates.at(1).loss > 45);
     CHECK(estimates.at(3).loss > 10);
     CHECK(estimates.at(3).loss < 30);

@@ -116,8 +116,9 @@ TEST_CASE("noise does not keep the search from the ends of a range") {
         Random random(seed, 999);
         const History history =
             run_search(spec, seed, 20, [&](const Point& /*point*/) { return random.normal(); });
-        CHECK(std::ranges::any_of(
-            history, [](const auto& seen) { return number_at(seen.point, "x") > 850; }));
+        CHECK(std::ranges::any_of(history, [](const auto& observation) {
+            return number_at(observation.point, "x") > 850;
+        }));
     }
 }
 
@@ -178,8 +179,9 @@ TEST_CASE("any losses at all give new, legal points") {
         const History history = run_search(
             spec, 3, 20, [&](const Point& /*point*/) { return pool[random.below(pool.size())]; });
         CHECK(distinct_points(history) == 20);
-        CHECK(std::ranges::all_of(history,
-                                  [&](const auto& seen) { return is_feasible(spec, seen.point); }));
+        CHECK(std::ranges::all_of(history, [&](const auto& observation) {
+            return is_feasible(spec, observation.point);
+        }));
     }
 }
 

@@ -31,7 +31,7 @@ Rates measure_rates(const SimulatedObjective& job, int trial_count = 20) {
     const Spec spec = spec_from("job: {kubernetes: {file: f}}\n"
                                 "objective: {source: duration, direction: minimize}\n"
                                 "parameters: {x: {type: float, low: 0, high: 1, default: 0}}");
-    const EncodedSpace domain(spec);
+    const EncodedSpace space(spec);
     Random random(1, 0);
     Rates rates;
     for (int study = 0; study < studies; ++study) {
@@ -42,7 +42,7 @@ Rates measure_rates(const SimulatedObjective& job, int trial_count = 20) {
             trial.runs.push_back(complete_run(repeat, job(x, jobs++, random)));
         };
         for (int number = 0; number < trial_count; ++number) {
-            const Point point = domain.decode({number == 0 ? 0 : random.uniform()});
+            const Point point = space.decode({number == 0 ? 0 : random.uniform()});
             run(trials.emplace_back(Trial{number, point, number == 0, {}}), 0);
         }
         Confirmation state = confirmation_state(spec, trial_pointers(trials));
