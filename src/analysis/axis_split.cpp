@@ -5,7 +5,7 @@ namespace {
 
 using Side = AxisSplit::Side;
 
-/// That any of the parts would hold them all, were the marks dealt at random.
+/// The limit on the probability that some region holds all marked points by chance.
 constexpr double max_split_p_value = 0.03;
 
 bool is_on_side(double unit, Side side, double boundary) {
@@ -15,7 +15,7 @@ bool is_on_side(double unit, Side side, double boundary) {
     return side == Side::above ? unit >= boundary : unit <= boundary;
 }
 
-/// The smallest part on that side that holds every marked point, if there is one.
+/// Returns the smallest region on this side that holds every marked point, if there is one.
 std::optional<AxisSplit> tightest_split(const std::vector<UnitVector>& points,
                                         const std::vector<std::size_t>& marked, std::size_t axis,
                                         Side side) {

@@ -8,29 +8,29 @@
 namespace ztune::gp {
 namespace {
 
-/// Each stretch of this many trials is a process of its own, with the kernel that all share.
+/// Each block of up to this many trials is an independent Gaussian process. All share one kernel.
 constexpr Index max_block_size = 120;
 constexpr Index max_offset_fit_rows = 80;
 constexpr int offset_fit_calls = 30;
 constexpr int offset_fit_rounds = 3;
 constexpr std::size_t max_offsets = 5;
 constexpr Index drift_terms = 3;
-// For values of deviation 1.
+// These constants assume values with a standard deviation of 1.
 constexpr double min_offset_noise = 1e-4;
 constexpr double drift_stddev = 0.3;
 constexpr double offset_stddev = 0.5;
-// Set by test/bench/nodes.py.
-/// For all factors together, if the model were exact.
+// The next constants were tuned with test/bench/nodes.py. The false positive rate is for all
+// factors together, and assumes that the model is exact.
 constexpr double false_positive_rate = 0.005;
-/// In deviations, of those that most trials keep to.
+/// A trial is an outlier beyond this many robust standard deviations.
 constexpr double outlier_z = 4;
-/// The same before the first fit, which a fluke harms more than a missing trial does.
+/// The limit is stricter before the first fit, which an outlier harms more than a missing trial.
 constexpr double initial_outlier_z = 2.5;
 
 struct FactorData {
     Matrix points;
     Array values;
-    /// A column for each.
+    /// One column for each factor.
     Matrix factors;
 
     [[nodiscard]] Index size() const { return values.size(); }
@@ -43,7 +43,7 @@ double standard_deviation(const Array& values) {
     return std::sqrt((values - values.mean()).square().mean());
 }
 
-/// The first row and the length of each.
+/// Returns the first row and the length of each block.
 std::vector<std::pair<Index, Index>> split_into_blocks(Index trials) {
     const Index count = (trials + max_block_size - 1) / max_block_size;
     std::vector<std::pair<Index, Index>> blocks;
@@ -54,7 +54,7 @@ std::vector<std::pair<Index, Index>> split_into_blocks(Index trials) {
     return blocks;
 }
 
-/// Slow waves over the trials' order, each scaled by its prior deviation.
+/// Returns slow cosine waves over the trials' order, each scaled by its prior standard deviation.
 Matrix drift_basis(Index trials) {
     const Array angles = Array::LinSpaced(trials, 0, std::numbers::pi);
     Matrix waves(trials, drift_terms);
@@ -65,14 +65,16 @@ Matrix drift_basis(Index trials) {
     return waves;
 }
 
-/// Smooth and noisy. One that was fitted to flukes would bend to them, and so hide them.
+/// Returns a smooth, noisy kernel. A kernel that was fitted to outliers would explain them, and so
+/// hide them.
 Kernel initial_kernel(const EncodedSpace& space) {
     KernelPrior prior = regression_prior(space);
     prior.set(Kernel::noise, 0.3, 0);
     return {space, prior.mean};
 }
 
-/// With room for every factor, so that none is taken for noise and none is favoured.
+/// Fits the kernel with a trend for every factor, so that no factor is mistaken for noise or
+/// favoured.
 Kernel fit_offset_kernel(const EncodedSpace& space, const FactorData& trials) {
     const Index count = std::min(trials.size(), max_offset_fit_rows);
     const FactorData some = trials.subset(spaced_rows(trials.size(), count));
@@ -90,8 +92,8 @@ Kernel fit_offset_kernel(const EncodedSpace& space, const FactorData& trials) {
         evidence.map_estimate(Vector::Zero(prior.mean.size()), offset_fit_calls));
 }
 
-/// The inverse of the values' covariance, with their mean integrated out. Each column of `more` is
-/// a further trend.
+/// Returns the inverse of the values' covariance, with their mean integrated out. Each column of
+/// `extra_trends` is an extra trend.
 Matrix precision_matrix(const Kernel& kernel, const Matrix& points, const Matrix& extra_trends) {
     const Matrix waves = drift_basis(points.rows());
     Matrix covariance = kernel.gram_matrix(kernel.warp_inputs(points)) +
@@ -101,7 +103,8 @@ Matrix precision_matrix(const Kernel& kernel, const Matrix& points, const Matrix
     return whitening.transpose() * whitening;
 }
 
-/// The rows but for those, one in six at most, that lie far from what the others foretell.
+/// Returns the rows that are not outliers. An outlier lies far from what the other trials predict.
+/// At most one row in six is dropped.
 Indices inlier_rows(const Kernel& kernel, const FactorData& trials, double limit) {
     constexpr double stddevs_per_mad = 1.48;
     Indices kept;
@@ -130,17 +133,18 @@ Indices inlier_rows(const Kernel& kernel, const FactorData& trials, double limit
     return kept;
 }
 
-/// Generalised least squares of the values on one factor, beside those that were admitted.
+/// Generalised least squares of the values on one factor, controlling for the factors that have
+/// been added.
 class FactorRegression {
 public:
-    /// The trials must outlive this.
+    /// The trials must outlive this object.
     FactorRegression(const Kernel& kernel, const FactorData& trials)
         : data_(&trials), factors_(trials.factors), values_(trials.size()),
           diagonal_(trials.size()) {
         for (const auto& [first, count] : split_into_blocks(trials.size())) {
             const FactorData some = trials.subset(Eigen::seqN(first, count));
             Matrix precision = precision_matrix(kernel, some.points, Matrix(count, 0));
-            // The noise differs as a search closes in, so each stretch has its own scale.
+            // The noise changes as a search converges, so each block has its own scale.
             const double squares = some.values.matrix().dot(precision * some.values.matrix());
             precision /= std::max(squares / static_cast<double>(count), min_offset_noise);
             factors_.middleRows(first, count) = precision * some.factors;
@@ -161,7 +165,8 @@ public:
     [[nodiscard]] double coefficient(Index factor) const { return score(factor) / weight(factor); }
     [[nodiscard]] double dof() const { return dof_ - 1; }
 
-    /// Student's t without the trial that adds most to it; 0 if other factors tell the same.
+    /// Returns Student's t without the trial that contributes most to it. Returns 0 if the added
+    /// factors already explain this one.
     [[nodiscard]] double t_statistic(Index factor) const {
         constexpr double tiny = 1e-6;
         const Array diagonal = diagonal_.max(tiny);
@@ -186,14 +191,15 @@ private:
     }
 
     const FactorData* data_;
-    // The precision times each, and its diagonal.
+    // The precision matrix times the factors, the same times the values, and its diagonal.
     Matrix factors_;
     Vector values_;
     Array diagonal_;
     double dof_ = 0;
 };
 
-/// The strongest factors in turn, however weak, since two may each hide the other.
+/// Selects the strongest factors one by one, even weak ones, because two factors can mask each
+/// other.
 Indices forward_select(FactorRegression residuals, Index factors) {
     constexpr double favour_for_rises = 2;
     constexpr double min_dof = 6;
@@ -214,7 +220,7 @@ Indices forward_select(FactorRegression residuals, Index factors) {
     return found;
 }
 
-/// Drops the weakest suspect until each stands out beside the others.
+/// Drops the weakest factor until each remaining one is significant, controlling for the others.
 std::vector<FactorEffect> significant_offsets(const FactorRegression& residuals, Index factors) {
     const double tail = false_positive_rate / static_cast<double>(2 * factors);
     for (Indices kept = forward_select(residuals, factors); !kept.empty();) {
@@ -262,7 +268,7 @@ std::vector<FactorEffect> find_factor_effects(const EncodedSpace& space,
     Kernel kernel = initial_kernel(space);
     Indices inliers;
     double unit = 1;
-    // Each fit judges all the trials again, so one that was left out can come back.
+    // Each round tests all trials again, so a trial that was dropped as an outlier can return.
     for (int k = 0; k < offset_fit_rounds; ++k) {
         Indices rows = inlier_rows(kernel, trials, k == 0 ? initial_outlier_z : outlier_z);
         if (rows == inliers) {

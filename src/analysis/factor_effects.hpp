@@ -4,8 +4,8 @@
 
 namespace ztune::gp {
 
-/// Something other than its parameters that may move a trial's value: the trials that it bears on,
-/// each with how much of it there was.
+/// Something other than the parameters that may change a trial's value. It lists the affected
+/// trials, each with the amount of the factor.
 using Factor = std::vector<std::pair<std::size_t, double>>;
 
 struct FactorEffect {
@@ -14,10 +14,10 @@ struct FactorEffect {
     double coefficient = 0;
 };
 
-/// The factors that move the values by more than the points, a drift and the noise explain, the
-/// plainest first. The trials are in the order of their starts, and their values are finite. Of two
-/// factors that tell the same, the one that raises the values is named. Its time is linear in the
-/// trials.
+/// Returns the factors that change the values by more than the points, a slow drift and the noise
+/// explain, strongest first. The trials must be in the order in which they started, and have finite
+/// values. If two factors explain the same difference, the one that raises the values is returned.
+/// The time is linear in the number of trials.
 std::vector<FactorEffect> find_factor_effects(const EncodedSpace& space,
                                               const std::vector<UnitVector>& points,
                                               const std::vector<double>& values,

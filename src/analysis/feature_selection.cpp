@@ -16,31 +16,31 @@ constexpr int max_level = 7;
 constexpr int default_level = 4;
 constexpr int max_noise_level = 11;
 constexpr int default_noise_level = 9;
-/// Each gives the scale log(1 + squeeze * x), where x is a loss's place in their range.
+/// Each factor gives the warp log(1 + factor * x), where x is a loss scaled to [0, 1].
 constexpr std::array log_warp_factors{1e-3, 1.0, 3.0, 10.0, 30.0, 100.0,
                                       1e3,  1e4, 1e5, -0.7, -0.95};
 constexpr std::array additive_weights{0.0, 1.0, 8.0};
-// Logs of odds, set by test/bench/importance.py.
-/// Against each axis, and against any at all.
+// The penalties are log odds, tuned with test/bench/importance.py. The first two are for each axis
+// that is used, and for using any axis at all.
 constexpr double axis_penalty = 1;
 constexpr double first_axis_penalty = 1.5;
-/// Against a scale, for each factor of e between its slopes at the two ends.
+/// The penalty on a warp, for each factor of e between its slopes at the two ends.
 constexpr double warp_penalty = 2;
-/// By which a model must beat its rivals without an axis, for that to be needed.
+/// An axis is relevant only if the model beats the alternatives without that axis by this margin.
 constexpr double min_score_margin = 1.5;
 
-/// One over the squared length scale.
 double inv_length_sq_at(int level) {
     return 2 * std::pow(3, level - default_level);
 }
 
-/// As a share of the kernel's variance.
+/// Returns the noise as a fraction of the kernel's variance.
 double noise_at(int level) {
     return 0.1 * std::pow(4, level - default_noise_level);
 }
 
-/// From the straight scale to ever stronger logarithms. Unlike `warps_of`, these go by the range,
-/// which a cluster of trials does not shrink, and their weights are in the losses' own units.
+/// Returns warps from linear to strongly logarithmic. Unlike `output_warps`, they are scaled by the
+/// range of the losses, which a cluster of trials does not shrink. Their weights are in the units
+/// of the losses.
 OutputWarps range_warps(const Array& losses) {
     const double range = losses.maxCoeff() - losses.minCoeff();
     const Array shares = (losses - losses.minCoeff()) / range;
@@ -51,15 +51,15 @@ OutputWarps range_warps(const Array& losses) {
         const Array centred = (logs - logs.mean()) / squeeze;
         const double stddev = std::sqrt(centred.square().mean());
         warps.values.col(k) = centred / stddev;
-        // The lowest loss's own slope is left out: it is what the others are measured from.
+        // The lowest loss's slope is left out, because the other losses are measured from it.
         warps.log_weights[k++] = -logs.sum() - (static_cast<double>(losses.size() - 1) *
                                                 (std::log(stddev) + std::log(range)));
     }
     return warps;
 }
 
-/// The covariances of one point with `count` others: a rational quadratic term over all the axes
-/// in use, plus one for each alone.
+/// Returns the covariances of `count` pairs of points: a rational quadratic term over all axes in
+/// use, plus an additive term for each.
 template <typename Gaps>
 Array covariances(const Hyperparameters& params, Index count, Gaps gaps_along) {
     const double weight = additive_weights.at(static_cast<std::size_t>(params.additive));
@@ -78,11 +78,11 @@ Array covariances(const Hyperparameters& params, Index count, Gaps gaps_along) {
     return (together.inverse() + (weight * alone)) / (1 + weight);
 }
 
-/// Looks for the most probable settings, a step at a time.
+/// Searches for the most probable hyperparameters by hill climbing.
 class FeatureSelector {
 public:
     struct Fit {
-        /// The log of the settings' probability.
+        /// The log probability of the hyperparameters.
         double score = 0;
         Index warp = 0;
     };
@@ -100,12 +100,14 @@ public:
         }
     }
 
-    /// Climbs from the best pair of axes, since two may show no effect but together, and from all.
+    /// Starts once from all axes, and also from the best pair, because two axes may have an effect
+    /// only together.
     Hyperparameters best() {
         const Eigen::ArrayXi none = Eigen::ArrayXi::Zero(std::ssize(squared_gaps_));
         Hyperparameters best{none, default_noise_level, 0};
         Hyperparameters all{none + default_level, default_noise_level, 1};
-        // Rough and noisy, or smooth and exact: small steps seldom lead from one to the other.
+        // Both a rough, noisy model and a smooth, exact one are tried, because small steps seldom
+        // lead from one to the other.
         for (const auto& [level, noise] :
              {std::pair(default_level, default_noise_level), {default_level - 1, 3}}) {
             take_if_better(best, hill_climb(best_pair(level, noise)));
@@ -115,8 +117,7 @@ public:
         return best;
     }
 
-    /// How far the score falls without an axis that is in use, with or without another in its
-    /// place.
+    /// Returns how far the score falls when an axis is dropped, or replaced by an unused one.
     double score_margin(const Hyperparameters& params, Index axis) {
         Hyperparameters rival = params;
         rival.levels[axis] = 0;
@@ -134,7 +135,7 @@ public:
         return fit(params).score - fit(rival).score;
     }
 
-    /// The Cholesky factor of the points' covariance.
+    /// Returns the Cholesky factor of the points' covariance.
     [[nodiscard]] Matrix factor(const Hyperparameters& params) const {
         const Array pairs =
             covariances(params, squared_gaps_[0].size(), [&](Index i) -> const Array& {
@@ -175,8 +176,8 @@ public:
     Vector values(const Hyperparameters& params) { return warps_.values.col(fit(params).warp); }
 
 private:
-    /// For each scale. Every number of axes is as likely as another, but for the tolls. Noise alone
-    /// is more often skewed.
+    /// Returns the log prior for each warp. Apart from the penalties, every number of axes is
+    /// equally likely. Pure noise is more often skewed, so warps cost less when no axis is used.
     [[nodiscard]] Array log_priors(const Hyperparameters& params) const {
         const Index used = (params.levels > 0).count();
         double sum = used > 0 ? -first_axis_penalty : 0;
@@ -198,7 +199,7 @@ private:
         return better;
     }
 
-    /// Or the best axis alone.
+    /// Returns the best model that has one or two axes.
     Hyperparameters best_pair(int level, int noise) {
         const auto with = [&](Index one, Index other) {
             Hyperparameters params{Eigen::ArrayXi::Zero(std::ssize(squared_gaps_)), noise, 0};
@@ -214,7 +215,7 @@ private:
         return best;
     }
 
-    /// An axis that comes or goes takes some noise with it.
+    /// Adding an axis may lower the noise, and removing one may raise it.
     static std::vector<Hyperparameters> moves_along(Index axis, const Hyperparameters& from) {
         std::vector<Hyperparameters> moves;
         const auto add = [&](int level, int more_noise) {
@@ -271,13 +272,14 @@ private:
     OutputWarps warps_;
     Index count_;
     Index all_axes_;
-    /// For each axis, the lower triangle by columns.
+    /// For each axis, the lower triangle of the matrix of squared gaps, column by column.
     std::vector<Array> squared_gaps_;
     std::map<std::vector<int>, Fit> fits_;
 };
 
-/// The highest of the values that are not far out. Those lie past the gap in the top quarter that
-/// is widest beside the values below it, if it is wider than they are.
+/// Returns the highest value that is not an outlier. It compares each gap in the top quarter of the
+/// values with the range of the values below that gap. The values above the relatively widest gap
+/// are outliers, if that gap is wider than the range.
 double outlier_fence(const Array& values) {
     const std::vector<double> list = sorted_values(values);
     const double bottom = list[list.size() / 8];
@@ -338,7 +340,8 @@ bool has_variation(const Array& losses) {
 RobustFit fit_without_outliers(const Matrix& points, const std::vector<bool>& ordered,
                                const Array& losses, Index all_axes) {
     constexpr double max_z_score = 3;
-    // One trial in twenty is a fluke, of any size within some powers of ten, up or down.
+    // The outlier model assumes that one trial in twenty is an outlier, up or down, of any size
+    // within a few powers of ten.
     constexpr double rarity = 200;
     const Array distances =
         (losses - sorted_values(losses)[static_cast<std::size_t>(losses.size() / 2)]).abs();
@@ -347,7 +350,8 @@ RobustFit fit_without_outliers(const Matrix& points, const std::vector<bool>& or
     FeatureSelectingGp best(points, ordered, losses, all_axes);
     double best_evidence = best.log_evidence();
     Indices rows = all_rows(losses.size());
-    // Gives the rows that it drops.
+    // Refits on the inliers and keeps the fit if it is more likely. Returns the rows that were
+    // dropped.
     const auto try_with = [&](const Eigen::ArrayX<bool>& is_inlier) {
         Indices kept;
         Indices dropped;

@@ -4,35 +4,37 @@
 
 namespace ztune::gp {
 
-/// The squared gaps between places on one axis. Unordered choices are either the same or not.
+/// Returns the squared distances from `unit` along one axis. Unordered choices are either equal or
+/// not.
 Array squared_gaps(const Array& units, double unit, bool ordered);
 
-/// A Gaussian process on only those axes for which the losses give evidence, and on the scale of
-/// the losses that fits best. The evidence holds however the points were chosen.
+/// A Gaussian process that uses only the axes for which the losses give evidence, and the output
+/// warp that fits best. The evidence is valid however the points were sampled.
 class FeatureSelectingGp {
 public:
-    /// The axes, which are the columns of `points`, were picked from `all_axes`. The losses must
-    /// differ, and their range be finite.
+    /// The columns of `points` were picked from a total of `all_axes` axes. The losses must not all
+    /// be equal, and their range must be finite.
     FeatureSelectingGp(Matrix points, std::vector<bool> ordered, const Array& losses,
                        Index all_axes);
 
-    /// False also where the losses are explained about as well without it, as by another axis.
+    /// Returns false if the losses are explained about as well without the axis, for example by
+    /// another axis.
     [[nodiscard]] bool is_relevant(Index axis) const { return relevant_[axis]; }
-    /// Up to a constant, on a scale where the losses have a deviation of 1.
+    /// Predicts up to a constant, on a scale where the losses have a variance of 1.
     [[nodiscard]] Array predict(const Matrix& points) const;
-    /// The log of the losses' density, which can be compared between models.
+    /// Returns the log density of the losses, which can be compared between models.
     [[nodiscard]] double log_evidence() const { return log_evidence_; }
-    /// The share of the variance that it foretells, each loss from the others.
+    /// Returns the fraction of the variance that leave-one-out predictions explain.
     [[nodiscard]] double explained_variance() const { return explained_variance_; }
-    /// How far each loss is from what the others foretell, in the deviations that it expects.
+    /// Returns each loss's leave-one-out error, in predicted standard deviations.
     [[nodiscard]] const Array& loo_z_scores() const { return loo_z_scores_; }
 
-    /// Steps on logarithmic scales.
+    /// Each hyperparameter is a whole number of steps on a logarithmic scale.
     struct Hyperparameters {
-        /// How fast the loss changes along each axis; 0 where it does not.
+        /// How fast the loss changes along each axis, or 0 for an unused axis.
         Eigen::ArrayXi levels;
         int noise = 0;
-        /// How much the axes do alone, as against together.
+        /// The weight of the additive terms, relative to the joint term.
         int additive = 0;
     };
 
@@ -47,18 +49,19 @@ private:
     Array loo_z_scores_;
 };
 
-/// Whether more than a fluke or two differ from the rest.
+/// Returns whether more than two losses differ from the most common one.
 bool has_variation(const Array& losses);
 
 struct RobustFit {
     FeatureSelectingGp model;
-    /// The rows that it leaves out as far from the rest, and then as surprising.
+    /// The rows that were left out for lying far from the other losses, and for being predicted
+    /// badly.
     std::vector<Index> range_outliers;
     std::vector<Index> residual_outliers;
 };
 
-/// A `FeatureSelectingGp` would take any axis to explain an outlier. So this fits it again without
-/// the losses that are far out or surprise it, and keeps the likeliest. The losses must vary.
+/// A `FeatureSelectingGp` would use any axis to explain an outlier. This function therefore refits
+/// without the outliers, and returns the most likely fit. `has_variation(losses)` must hold.
 RobustFit fit_without_outliers(const Matrix& points, const std::vector<bool>& ordered,
                                const Array& losses, Index all_axes);
 

@@ -17,7 +17,7 @@ using gp::Indices;
 using gp::Matrix;
 
 constexpr Index max_importance_points = 150;
-/// Of a conditional parameter; fewer would only fit their own noise.
+/// A conditional parameter must be active in this many trials, or the model would only fit noise.
 constexpr Index min_active_trials = 5;
 constexpr std::size_t total_effect_draws = 512;
 
@@ -25,7 +25,8 @@ bool is_ordered_axis(const EncodedSpace& space, Index axis) {
     return space.axes()[static_cast<std::size_t>(axis)].ordered;
 }
 
-/// An absent number stands at the mean of its `trials`, so that it cannot stand in for its parent.
+/// Replaces each inactive number with its mean over `trials`, so that it cannot act as a proxy for
+/// its parent.
 Matrix imputed_matrix(const EncodedSpace& space, std::vector<UnitVector> points,
                       const std::vector<UnitVector>& trials) {
     for (std::size_t i = 0; i < space.size(); ++i) {
@@ -43,8 +44,8 @@ Matrix imputed_matrix(const EncodedSpace& space, std::vector<UnitVector> points,
     return gp::to_matrix(space, points);
 }
 
-/// By how many deviations the values differ more between an axis's stretches or choices than
-/// chance would have them.
+/// Returns the z-score of an analysis of variance, between the quartiles or the choices of one
+/// axis.
 double anova_z_score(const Array& units, bool ordered, const Array& values) {
     constexpr double quartiles = 4;
     const Array groups = ordered ? Array((gp::rank_quantiles(units) * quartiles).floor()) : units;
@@ -64,8 +65,8 @@ double anova_z_score(const Array& units, bool ordered, const Array& values) {
     return dof * variance > 0 ? ((between / variance) - dof) / std::sqrt(2 * dof) : 0;
 }
 
-/// Of too many axes, keeps those along which the losses' level or spread changes most. The spread
-/// shows an axis that acts only together with another.
+/// If there are too many axes, keeps the ones along which the level or the spread of the losses
+/// changes most. The spread reveals an axis that acts only together with another.
 Indices screen_axes(const EncodedSpace& space, Indices axes, const Matrix& points,
                     const Array& losses) {
     if (axes.size() <= Importances::max_axes) {
@@ -83,8 +84,8 @@ Indices screen_axes(const EncodedSpace& space, Indices axes, const Matrix& point
     return axes;
 }
 
-/// Of too many points, keeps those that lie farthest apart, so that a sampler's clusters do not
-/// crowd out the rest of the domain.
+/// If there are too many points, keeps the ones that lie farthest apart, so that a sampler's
+/// clusters do not outweigh the rest of the space.
 Indices farthest_point_subset(const Matrix& points, const std::vector<bool>& ordered) {
     Indices rows;
     Array distances = Array::Constant(points.rows(), HUGE_VAL);
@@ -103,7 +104,8 @@ Indices farthest_point_subset(const Matrix& points, const std::vector<bool>& ord
     return rows;
 }
 
-/// Jansen's estimate: how much the prediction changes when one axis alone is drawn again.
+/// Returns Jansen's estimate of the total Sobol indices: how much the prediction changes when one
+/// axis alone is resampled.
 std::vector<double> total_effects(const EncodedSpace& space, const gp::FeatureSelectingGp& model,
                                   const Indices& axes, const std::vector<UnitVector>& trials) {
     std::vector<std::size_t> relevant;
@@ -135,8 +137,8 @@ std::vector<double> total_effects(const EncodedSpace& space, const gp::FeatureSe
     return effects;
 }
 
-/// As `total_effects` would give for a step from the other losses to these. Its height is bounded,
-/// as the model's own scale would bound it, so that the other axes still show.
+/// Returns what `total_effects` would give for a step from the other losses to the outliers. The
+/// step's height is capped, as the model's warp would cap it, so that the other axes still show.
 double effect_of_step(const Array& losses, const Indices& outliers) {
     constexpr double max_height = 10;
     Indices others = gp::all_rows(losses.size());
@@ -156,7 +158,7 @@ Importances compute_importances(const EncodedSpace& space, const std::vector<Uni
     if (points.size() < Importances::min_trials) {
         return {};
     }
-    // Quartered, so that no difference overflows.
+    // The losses are divided by 4 so that no difference overflows.
     const Array values = Eigen::Map<const Array>(losses.data(), std::ssize(losses)) / 4;
     const Matrix matrix = imputed_matrix(space, points, points);
     Importances result;
@@ -191,7 +193,7 @@ Importances compute_importances(const EncodedSpace& space, const std::vector<Uni
         gp::fit_without_outliers(matrix(rows, axes), ordered, values(rows), std::ssize(varied));
     result.shares = total_effects(space, model, axes, points);
     for (const Indices& group : {far, mispredicted}) {
-        // Outliers that share a place, as where training diverges, are no flukes.
+        // Outliers that share a region, such as one where training diverges, are a real effect.
         if (const auto split = find_axis_split(space, points, points_at(group))) {
             result.shares[split->axis] += effect_of_step(values(rows), group);
         } else {

@@ -6,23 +6,24 @@ namespace ztune {
 
 /// Which axes a loss depends on.
 struct Importances {
-    /// With fewer trials nothing is told.
+    /// With fewer trials, no importances are computed.
     static constexpr std::size_t min_trials = 8;
-    /// Of more axes, only those with the plainest effects are modelled.
+    /// If there are more axes, only the ones with the clearest effects are modelled.
     static constexpr std::size_t max_axes = 16;
 
-    /// Each axis's total effect, alone and with others, over the whole domain. They add up to 1.
-    /// Empty where no effect stands out from the noise.
+    /// Each axis's total effect over the whole space, including its interactions. The shares add up
+    /// to 1. There are none if no effect stands out from the noise.
     std::vector<double> shares;
-    /// The share of the losses' variance that the axes foretell, each trial from the others.
+    /// The fraction of the losses' variance that leave-one-out predictions explain.
     double explained_variance = 0;
-    /// The points that were taken for flukes, and left out.
+    /// The indices of the points that were left out as outliers.
     std::vector<std::size_t> outliers;
-    /// The axes that too few points have for their own effect to be weighed.
+    /// The axes that are active in too few points for their effect to be estimated.
     std::vector<std::size_t> rarely_active;
 };
 
-/// A pure function. Its time is bounded, but for a pass over the points.
+/// The result depends only on the arguments. The time is bounded, apart from a linear pass over the
+/// points.
 Importances compute_importances(const EncodedSpace& space, const std::vector<UnitVector>& points,
                                 const std::vector<double>& losses);
 

@@ -10,23 +10,24 @@ namespace ztune {
 namespace {
 
 constexpr std::size_t min_jobs_tested = 10;
-/// On each side of a comparison.
+/// Each side of a comparison needs this many jobs.
 constexpr std::size_t min_jobs_per_group = 3;
-/// Of more, only the busiest are tested.
+/// If there are more nodes, only the busiest are tested.
 constexpr std::size_t max_nodes_tested = 200;
-/// By which the crowded jobs' mean number of neighbours must exceed the others'.
+/// The crowded jobs' mean number of neighbours must exceed the other jobs' by this much.
 constexpr double min_neighbour_excess = 0.25;
-/// A change is too small to tell of if it is below both a share of the values, and of their range.
+/// An effect is not reported if it is below both of these fractions: of the values, and of their
+/// range.
 constexpr double min_relative_effect = 0.01;
 constexpr double min_effect_of_range = 0.02;
 
 using JobIndices = std::vector<std::size_t>;
 
-/// What may have an effect, and the factor that stands for it.
+/// A possible effect, and the factor that tests it.
 struct EffectCandidate {
     NodeEffect effect;
     gp::Factor factor;
-    /// How many units of the factor the effect is told for.
+    /// The effect is reported for this many units of the factor.
     double scale = 1;
 };
 
@@ -38,10 +39,10 @@ std::map<std::string, JobIndices> group_by_node(const std::vector<JobPlacement>&
     return groups;
 }
 
-/// How many other jobs were on a job's node. Whether it met any at all would go with its length,
-/// and so with a value that is a time.
+/// How many other jobs shared a job's node. A yes-or-no flag would be biased: longer jobs meet more
+/// neighbours, and the objective may be a time.
 struct NeighbourCount {
-    /// Over its own time.
+    /// The mean over the job's run time.
     double mean = 0;
     double at_start = 0;
 };
@@ -49,9 +50,9 @@ struct NeighbourCount {
 std::vector<NeighbourCount> count_neighbours(const std::vector<JobPlacement>& placements) {
     struct Moment {
         int arrivals = 0;
-        /// From then on, beside any one job.
+        /// The number of neighbours that each job has from this moment on.
         double others = 0;
-        /// The integral of `others` until then.
+        /// The integral of `others` up to this moment.
         double seconds = 0;
     };
     std::vector<NeighbourCount> neighbours(placements.size());
@@ -98,7 +99,7 @@ std::vector<EffectCandidate> node_candidates(const std::vector<JobPlacement>& pl
     return candidates;
 }
 
-/// The factor is the log of the jobs on the node, as their times would be if they took turns.
+/// The factor is the log of the number of jobs on the node, which fits jobs that take turns.
 std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>& placements,
                                                  const std::vector<double>& neighbours) {
     struct Group {
@@ -141,7 +142,7 @@ std::optional<EffectCandidate> overlap_candidate(const std::vector<JobPlacement>
     return one;
 }
 
-/// 1 or -1 where all losses have that sign, else 0.
+/// Returns 1 or -1 if all losses have that sign, and otherwise 0.
 double common_loss_sign(const std::vector<JobPlacement>& placements) {
     for (const double sign : {1, -1}) {
         if (std::ranges::all_of(placements, [&](const JobPlacement& placement) {
@@ -183,7 +184,7 @@ std::vector<NodeEffect> find_node_effects(const EncodedSpace& space,
         return {};
     }
 
-    // A slow node multiplies a time or a rate.
+    // A slow node multiplies a time or a rate, so losses of one sign are modelled as logs.
     const double sign = common_loss_sign(measured);
     std::vector<UnitVector> points;
     std::vector<double> values;

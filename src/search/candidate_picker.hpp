@@ -7,7 +7,7 @@
 
 namespace ztune {
 
-/// Where trials have been.
+/// The points of all trials so far.
 struct TriedPoints {
     std::unordered_set<std::string> keys;
     ProximityIndex proximity;
@@ -20,10 +20,11 @@ using RankedCandidates = std::multimap<double, UnitVector>;
 /// picker serves one suggestion.
 class CandidatePicker {
 public:
-    /// Bounds the search for a point that is legal and new, at a few seconds.
+    /// Limits the random search for a new feasible point to a few seconds.
     static constexpr std::int64_t random_tries = 50'000;
 
-    /// All must outlive this. `mark` is from the walks of this domain's grid so far.
+    /// The arguments must outlive the picker. `cursor` is where earlier walks of this space's grid
+    /// stopped.
     CandidatePicker(const EncodedSpace& space, const TriedPoints& tried, GridCursor& cursor)
         : space_(&space), tried_(&tried), cursor_(&cursor) {}
 

@@ -10,13 +10,13 @@ namespace {
 
 constexpr double inactive_unit = std::numeric_limits<double>::quiet_NaN();
 
-/// More than any comparison of numbers falls short by.
+/// Larger than the violation of any numeric comparison.
 constexpr double max_violation = 1000;
 
 } // namespace
 
-/// Evaluates constraints at one point. Each gets a scope of only its own parameters, in which a
-/// name is quick to find.
+/// Evaluates constraints at one point. Each constraint gets a scope with only its own parameters,
+/// which keeps name lookups fast.
 class EncodedSpace::ConstraintEvaluator {
 public:
     ConstraintEvaluator(const EncodedSpace& space, const UnitVector& units)

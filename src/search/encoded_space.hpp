@@ -5,67 +5,68 @@
 
 namespace ztune {
 
-/// A point with each parameter as a place in [0, 1], or NaN where it is absent.
+/// A point with each parameter encoded as a unit value in [0, 1], or as NaN if it is inactive.
 using UnitVector = std::vector<double>;
 
-/// The space as samplers see it.
+/// The search space as samplers see it: a unit cube with one axis for each parameter.
 class EncodedSpace {
 public:
     struct Axis {
-        /// How many values there are; 0 for a float with no step.
+        /// The number of values, or 0 for a float with no step.
         double count = 0;
         bool ordered = true;
-        /// Other parameters' presence depends on it.
+        /// Another parameter's `when` names this one.
         bool is_parent = false;
-        /// Its place, where it is held at one value.
+        /// The unit value, if the parameter is fixed.
         std::optional<double> fixed;
 
-        /// Few enough to look at each.
+        /// Returns whether there are few enough values to try each one.
         [[nodiscard]] bool has_few_values() const { return count > 0 && count <= 16; }
     };
 
-    /// The spec must outlive this. The parameters of `held` keep their values wherever they are
-    /// present; with `insist`, a point that lacks one of them is illegal.
+    /// The spec must outlive this object. The parameters in `fixed` keep their values wherever they
+    /// are active. With `require_fixed`, a point is infeasible unless all of them are active.
     explicit EncodedSpace(const Spec& spec, Point fixed = {}, bool require_fixed = false);
 
     [[nodiscard]] const Spec& spec() const { return *spec_; }
     [[nodiscard]] const std::vector<Axis>& axes() const { return axes_; }
     [[nodiscard]] std::size_t size() const { return axes_.size(); }
 
-    /// Holds one more parameter at the value that has this place.
+    /// Fixes one more parameter. `unit` is the encoding of `value`.
     void fix(std::size_t axis, double unit, Value value);
 
-    /// Gives the axis's parents, and theirs, values under which it is present.
+    /// Sets the axis's ancestors to values that make the axis active.
     void activate(std::size_t axis, UnitVector& units) const;
     /// Adds the axis and its ancestors to `axes`, except for those that are there already.
     void add_with_parents(std::size_t axis, std::vector<std::size_t>& axes) const;
 
-    /// Moves each place to that of its value, takes out what is absent, and draws what is missing.
+    /// Snaps each unit value to a value of its parameter, clears the inactive axes, and fills
+    /// active axes that are NaN with random values.
     void normalize(UnitVector& units, Random& random) const;
-    /// Settled, and perhaps illegal.
+    /// Returns a random normalized point, which may be infeasible.
     [[nodiscard]] UnitVector sample(Random& random) const;
-    /// The place of the value `by` values further along a discrete axis, or of its last.
+    /// Moves `by` values along a discrete axis, stopping at its ends.
     [[nodiscard]] double step_along(std::size_t axis, double unit, double by) const;
-    /// Another place on the axis, some `reach` away if it is ordered.
+    /// Returns another random unit value, about `reach` away if the axis is ordered.
     [[nodiscard]] double perturb(std::size_t axis, double unit, double reach, Random& random) const;
 
-    /// 0 where settled units are legal, else how far they are from that. `culprits` gets the axes
-    /// that bear on it.
+    /// Returns how far a normalized point is from feasible, or 0 if it is feasible. Adds the axes
+    /// that are involved in the violation to `culprits`.
     [[nodiscard]] double violation(const UnitVector& units,
                                    std::vector<std::size_t>* culprits = nullptr) const;
 
-    /// As `shortfall`, but it stops early and returns infinity once the result must exceed `limit`.
-    /// `suspect` is the index of the constraint to try first, and becomes that of the one which
-    /// ended the search.
+    /// Works like `violation`, but returns infinity as soon as the result must exceed `limit`. The
+    /// constraint with the index `suspect` is tried first. `suspect` is updated to the constraint
+    /// that exceeded the limit.
     [[nodiscard]] double violation_up_to(double limit, const UnitVector& units,
                                          std::size_t& suspect,
                                          std::vector<std::size_t>* culprits = nullptr) const;
 
     [[nodiscard]] Point decode(const UnitVector& units) const;
-    /// A number from another range has a place too, perhaps beyond [0, 1]; an unknown choice counts
-    /// as absent.
+    /// A number outside its parameter's range is encoded too, perhaps outside [0, 1]. An unknown
+    /// choice counts as inactive.
     [[nodiscard]] UnitVector encode(const Point& point) const;
-    /// Whether a legal point has the held values.
+    /// Returns whether the point is feasible and has the fixed values.
     [[nodiscard]] bool allows(const Point& point) const;
     [[nodiscard]] const Point& fixed_values() const { return fixed_; }
 

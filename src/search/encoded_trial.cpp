@@ -7,11 +7,12 @@ namespace {
 
 using Outcome = Observation::Outcome;
 
-/// As shares of an axis.
+/// These distances are fractions of an axis.
 constexpr double duplicate_distance = 1e-4;
 constexpr double min_distance_to_running = 0.02;
 
-/// It moves by at most the largest move along one axis.
+/// Projects a point onto one number. Two keys differ by no more than their points do along some
+/// axis.
 double projection_key(const UnitVector& units) {
     double sum = 0;
     for (std::size_t i = 0; i < units.size(); ++i) {

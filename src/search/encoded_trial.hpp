@@ -5,18 +5,18 @@
 
 namespace ztune {
 
-/// A trial with its place in the domain.
+/// A trial together with its encoded point.
 struct EncodedTrial {
     UnitVector units;
     const Observation* observation = nullptr;
-    /// As the samplers take it. It is `pruned` only where `loss` is an estimate for such a trial.
+    /// The outcome that samplers use. It is `pruned` only if `loss` holds a prediction.
     Observation::Outcome outcome = observation->outcome;
     double loss = observation->loss;
-    /// The standard deviation of an estimate.
+    /// The standard deviation of a predicted loss.
     double stddev = 0;
 
     [[nodiscard]] bool is(Observation::Outcome other) const { return outcome == other; }
-    /// The loss that it is ranked by: infinite unless it is measured or pruned.
+    /// Returns the loss of a complete or pruned trial, and infinity for any other.
     [[nodiscard]] double ranking_loss() const {
         return is(Observation::Outcome::complete) || is(Observation::Outcome::pruned) ? loss
                                                                                       : HUGE_VAL;
@@ -25,38 +25,41 @@ struct EncodedTrial {
 
 using EncodedTrials = std::vector<EncodedTrial>;
 
-/// Those of the trials that say something of their place, which `places` has for each. A pruned
-/// trial that diverged counts as failed, and one with no estimate yet as running. The history must
-/// outlive them.
+/// Pairs each trial with its entry of `points`, and leaves out trials whose outcome is unknown. A
+/// pruned trial counts as failed if it diverged, and as pending if its loss cannot be predicted
+/// yet. The history must outlive the result.
 EncodedTrials encode_trials(const EncodedSpace& space, const History& history,
                             std::vector<UnitVector> points);
 
-/// Those that ended: the measured and the pruned first, by loss, then the others as they came.
+/// Returns the finished trials: first the complete and pruned ones by loss, then the others in
+/// their original order.
 EncodedTrials rank_finished(EncodedTrials trials);
 
-/// The squared distance, where another choice or an absence counts as half an axis.
+/// Returns the squared distance. An axis adds `mismatch` if the points have different choices on
+/// it, or if it is inactive in only one of them.
 double squared_distance(const EncodedSpace& space, const UnitVector& a, const UnitVector& b,
                         double mismatch = 0.25);
 
-/// Tells the places where a trial would only repeat another.
+/// Finds points that are so close to an existing trial that trying them would be a waste.
 class ProximityIndex {
 public:
-    /// The domain must outlive this.
+    /// The space must outlive the index.
     explicit ProximityIndex(const EncodedSpace& space) : space_(&space) {}
 
-    /// A trial whose outcome is `unknown` takes no place.
+    /// Ignores a trial whose outcome is `unknown`.
     void add(const UnitVector& units, Observation::Outcome outcome);
     /// Undoes an `add`.
     void remove(const UnitVector& units, Observation::Outcome outcome);
 
-    /// Whether it is all but the place of a trial, or close to that of one that is running.
+    /// Returns whether the point nearly equals a finished trial's, or is close to a running
+    /// trial's.
     [[nodiscard]] bool is_too_close(const UnitVector& units) const;
 
 private:
     [[nodiscard]] bool within(const UnitVector& a, const UnitVector& b, double gap) const;
 
     const EncodedSpace* space_;
-    /// By a weighted sum of their places, so that only a few need comparing.
+    /// Keyed by a weighted sum of the unit values, so that a lookup compares only a few points.
     std::multimap<double, UnitVector> ended_;
     std::vector<UnitVector> running_;
 };

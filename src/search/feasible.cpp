@@ -5,7 +5,7 @@
 namespace ztune {
 namespace {
 
-/// Fills in one parameter after another, and turns back as soon as a constraint is broken.
+/// Walks the grid depth first, and backtracks as soon as a constraint is violated.
 class GridWalk {
 public:
     GridWalk(const EncodedSpace& space, std::int64_t steps, GridCursor& cursor)
@@ -75,12 +75,12 @@ private:
 
     const EncodedSpace* space_;
     std::vector<std::size_t> order_;
-    /// The constraints whose last parameter is the one at that depth.
+    /// For each depth, the constraints whose last parameter is at that depth.
     std::vector<std::vector<const Expression*>> checks_;
     std::int64_t max_steps_;
     GridCursor* cursor_;
     GridCursor position_;
-    /// It is on its way down to the mark, by steps that have been counted.
+    /// True while the walk descends to the cursor. An earlier walk has already counted these steps.
     bool resuming_;
     Point point_;
 };

@@ -7,18 +7,18 @@
 
 namespace ztune {
 
-/// What a sampler knows of one trial.
+/// What samplers and pruners know about one trial.
 struct Observation {
     enum class Outcome : std::uint8_t {
         complete,
-        /// It has a loss, but broke a metric's bound.
+        /// The trial has a loss, but violated a metric's bound.
         out_of_bounds,
-        /// It failed by its own fault, or lacks a metric that has a bound.
+        /// The trial's own job failed, or a metric that has a bound is missing.
         failed,
-        /// `stop_early` ended it, so it has only its `curve` or its `seconds`.
+        /// `stop_early` ended the trial, so it has only its `curve` or its `seconds`.
         pruned,
         pending,
-        /// It ended in a way that says nothing about the point.
+        /// The trial ended in a way that says nothing about its point.
         unknown,
     };
 
@@ -26,14 +26,14 @@ struct Observation {
     Outcome outcome = Outcome::pending;
     /// Lower is better.
     double loss = 0;
-    /// By how much it exceeds each bound of the metrics; at most 0 where it keeps within.
+    /// By how much the trial exceeds each bound of the metrics. A bound that holds has at most 0.
     std::vector<double> bound_violations;
     // NOLINTNEXTLINE(readability-redundant-member-init)
-    Curve curve = {}; ///< its losses so far, where `stop_early` goes by those
-    /// How long its job ran, once it has ended.
+    Curve curve = {}; ///< The losses so far, if `stop_early` uses curves.
+    /// How long the trial's job ran, once it has ended.
     double seconds = 0;
 
-    /// Whether `loss` and `excesses` count.
+    /// Returns whether `loss` and `bound_violations` are set.
     [[nodiscard]] bool has_loss() const { return outcome <= Outcome::out_of_bounds; }
 };
 

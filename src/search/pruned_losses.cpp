@@ -10,12 +10,12 @@ namespace {
 
 using Outcome = Observation::Outcome;
 
-/// For a trial that ran too long to beat `bar`. Only a bound is known, and a bound that stood in
-/// for the loss would make every slow place look nearly the best.
+/// Predicts the loss of a trial that ran too long to beat `to_beat`. Only a lower bound is known.
+/// Using the bound itself would make every slow point look nearly the best, so a penalty is added.
 LossPrediction predict_from_run_time(const Objective& objective, const Observation& observation,
                                      const Observation& to_beat) {
     constexpr double penalty = 0.2;
-    // Where run times scatter, it was left to run well past the bar's, and is that much worse.
+    // If run times are noisy, the trial ran well past the time to beat, so it is that much worse.
     const double time_ratio = to_beat.seconds > 0 ? observation.seconds / to_beat.seconds : 1;
     const double reading =
         objective.duration
@@ -27,13 +27,13 @@ LossPrediction predict_from_run_time(const Objective& objective, const Observati
     return {bound + (penalty * std::abs(bound)), 0};
 }
 
-/// Makes each step's forecast once.
+/// Fits the predictor for each step only once.
 class PredictorCache {
 public:
     PredictorCache(const EncodedSpace& space, const History& history)
         : space_(&space), history_(&history) {}
 
-    /// From the trial's latest milestone that a measured trial has too.
+    /// Predicts from the trial's latest step that a complete trial has also reached.
     std::optional<LossPrediction> predict(const Observation& observation) {
         for (std::size_t k = observation.curve.size(); k > 0; --k) {
             const auto [step, value] = observation.curve[k - 1];

@@ -4,9 +4,9 @@
 
 namespace ztune {
 
-/// For each pruned trial, by its number, how it would probably have ended. That is always worse
-/// than the best measured trial, and infinite if it diverged. One that has no measured trial to be
-/// compared with is left out.
+/// Predicts the final loss of each pruned trial, keyed by the trial's number. A prediction is
+/// always worse than the best complete trial, and is infinite if the trial diverged. A trial is
+/// left out if there is no complete trial to compare it with.
 std::map<std::size_t, LossPrediction> predict_pruned_losses(const EncodedSpace& space,
                                                             const History& history);
 

@@ -7,14 +7,14 @@
 
 namespace ztune {
 
-/// Random numbers that depend only on a seed and a stream's number. The standard fixes the engine
-/// but not its distributions, so those are spelled out.
+/// Random numbers that depend only on a seed and a stream number. The C++ standard specifies the
+/// engine but not the distributions' algorithms, so this class has its own.
 class Random {
 public:
     Random(std::int64_t seed, std::uint32_t stream) : engine_(seeded(seed, stream)) {}
 
     std::uint64_t bits() { return engine_(); }
-    /// In [0, 1).
+    /// Returns a number in [0, 1).
     double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
     std::size_t below(std::size_t count) { return bits() % count; }
     double normal() {

@@ -3,15 +3,15 @@
 namespace ztune {
 namespace {
 
-/// The best point of each earlier study, moved into this study's space, and at a study's start
-/// further good ones that differ from them.
+/// Returns the best point of each earlier study, moved into this study's space. At the start of a
+/// study it adds further good points that are not close to any trial.
 std::vector<UnitVector> warm_start_candidates(const EncodedSpace& space,
                                               const std::vector<EncodedTrials>& warm_start,
                                               const EncodedTrials& trials) {
     constexpr double min_distance = 0.15;
     const std::size_t max_rank = trials.size() < warm_start.size() + 2 ? 20 : 1;
     std::vector<UnitVector> winners;
-    // Each is moved to the same point every time, so it is tried only once.
+    // The fixed seed repairs a point in the same way every time, so that it is tried only once.
     Random random(0, 0);
     FeasibleFinder finder(space, random, CandidatePicker::random_tries / 5);
     for (std::size_t rank = 0; rank < max_rank; ++rank) {
@@ -37,9 +37,8 @@ bool contains_values(const Point& whole, const Point& part) {
                                [&](const auto& entry) { return has(whole.values, entry); });
 }
 
-/// Takes a trial's point off the entries of `enqueue` that are still to be tried. A trial that does
-/// not run the defaults answers one partial entry, and any trial answers those that are its whole
-/// point.
+/// Removes the entries of `enqueue` that a trial covers. Any trial covers the entries that equal
+/// its point. A trial other than the baseline also covers one partial entry that it matches.
 void remove_enqueued(std::vector<Point>& enqueued, bool is_baseline, const Point& point) {
     const auto covered = std::ranges::find_if(
         enqueued, [&](const Point& entry) { return contains_values(point, entry); });

@@ -7,7 +7,7 @@
 namespace ztune {
 namespace {
 
-/// Readings are looked at from 2 to the first power to 2 to the second.
+/// The range of readings that is searched, as powers of 2.
 constexpr int min_log2_reading = -30;
 constexpr int max_log2_reading = 50;
 

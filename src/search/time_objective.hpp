@@ -7,14 +7,15 @@ namespace ztune {
 /// The objective's loss at one point, as a function of a reading that is a time in any unit.
 class TimeObjective {
 public:
-    /// The objective must outlive this.
+    /// The objective must outlive this object.
     TimeObjective(const Objective& objective, Point point);
 
-    /// NaN where it cannot be worked out, as when it needs a metric.
+    /// Returns NaN if the loss cannot be computed, for example because it needs a metric.
     [[nodiscard]] double loss_at(double reading);
-    /// Whether a longer time is never better, as far as a close scan of all times shows.
+    /// Returns whether a longer time is never better, judging by a fine scan of the readings.
     [[nodiscard]] bool is_monotone();
-    /// If it is, the reading past which the loss is above this one; nothing if it never is.
+    /// Returns the reading above which the loss exceeds `loss`, or nothing if it never does. The
+    /// objective must be monotone.
     [[nodiscard]] std::optional<double> reading_for(double loss);
 
 private:

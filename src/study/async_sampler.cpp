@@ -5,7 +5,7 @@
 namespace ztune {
 namespace {
 
-/// How long a free place waits for a point that takes the latest results into account.
+/// How long a free slot waits for a suggestion that includes the latest results.
 constexpr Duration fresh_point_wait = std::chrono::milliseconds(100);
 
 } // namespace

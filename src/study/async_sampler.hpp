@@ -8,33 +8,33 @@
 
 namespace ztune {
 
-/// Works out the next point on a thread of its own, so that a slow sampler holds up nothing.
+/// Runs a `Suggester` on a thread of its own, so that a slow sampler never blocks the event loop.
 class AsyncSampler : NonCopyable {
 public:
     enum class Mode : std::uint8_t {
-        synchronous, ///< with no thread, for a simulation
-        on_demand,   ///< each point follows from all the results before it
-        prefetch,    ///< it keeps a point ready, which is taken if a newer one is slow to come
+        synchronous, ///< uses no thread, for simulations
+        on_demand,   ///< every suggestion includes all results so far
+        prefetch,    ///< computes a suggestion in advance, to use if a newer one takes too long
     };
 
-    /// No point means that the space is used up.
+    /// An empty point means that the search space is exhausted.
     struct Suggestion {
         std::optional<Point> point;
     };
 
-    /// A point for a trial beyond the first `trials` is only worked out on demand.
+    /// Suggestions are computed in advance only for the first `trials` trials.
     AsyncSampler(std::unique_ptr<Suggester> suggester, Mode mode, std::size_t trials);
     ~AsyncSampler();
 
-    /// As `Sampler::set`.
+    /// See `Suggester::tell`.
     void tell(std::size_t number, Observation observation);
-    /// The next trial's point, if it is ready. Otherwise `wake_up` is called when it is.
+    /// Returns the next trial's point if it is ready. Otherwise `wake_up` is called once it is.
     std::optional<Suggestion> try_ask(Time now);
-    /// When `take` would settle for a point that is ready.
+    /// Returns the time at which `try_ask` will stop waiting and use the older suggestion.
     [[nodiscard]] std::optional<Time> due() const { return due_; }
 
 private:
-    /// What the sampler knew.
+    /// Identifies the history that a suggestion is based on.
     struct HistoryVersion {
         std::size_t trials = 0;
         std::uint64_t changes = 0;
@@ -50,7 +50,7 @@ private:
     std::optional<Time> due_;
     std::thread thread_;
 
-    /// Guards all that follows.
+    /// Guards all the members below.
     std::mutex mutex_;
     std::condition_variable condition_;
     std::vector<std::pair<std::size_t, Observation>> updates_;

@@ -11,8 +11,8 @@ namespace {
 using Finalist = Confirmation::Finalist;
 using Trials = std::vector<const Trial*>;
 
-/// The runs of a trial's repeats from `first` on: the last attempt of each, unless it was
-/// cancelled or is to be retried.
+/// Returns the last attempt of each repeat from `first` on, except for attempts that were cancelled
+/// or are to be retried.
 std::vector<const Run*> counted_repeats(const Trial& trial, int first) {
     std::vector<const Run*> runs;
     for (const Run& run : trial.runs) {
@@ -23,7 +23,7 @@ std::vector<const Run*> counted_repeats(const Trial& trial, int first) {
     return runs;
 }
 
-/// The trials that can win and are ahead of the baseline, the best first.
+/// Returns the eligible trials that are better than the baseline, best first.
 Trials ranked_leaders(const Spec& spec, Trials trials) {
     const double to_beat = to_loss(spec, trials.at(0)->run().value.value_or(0));
     std::erase_if(trials, [&](const Trial* trial) {
@@ -84,7 +84,7 @@ private:
                static_cast<int>(counted_runs_.size());
     }
 
-    /// Returns true if the leader turned out to have a flaw, so that the next one takes its place.
+    /// Returns true if the leader is rejected, so that the next leader should be tested instead.
     bool test_leader(const Trial& leader) {
         const Series series = repeat_series(leader);
         counted_runs_.insert(series.leader_runs.begin(), series.leader_runs.end());

@@ -11,7 +11,7 @@ bool has_baseline_to_repeat(const Spec& spec, const std::vector<const Trial*>& t
            violated_constraint(spec, trials[0]->point) == nullptr;
 }
 
-// A fault of the cluster shows nothing about a point. The baseline is the job that runs today, so
+// A cluster fault says nothing about a point. The baseline is the job that the user runs today, so
 // its failures do not count against it either.
 std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& run) {
     if (run.retried) {

@@ -5,19 +5,20 @@
 
 namespace ztune {
 
-/// The state of `confirm`, which runs leaders and the baseline again and names the winner on those
-/// runs alone. It follows from the trials, so nothing more is stored.
+/// The state of `confirm`, which repeats the best trials (the leaders) and the baseline, and picks
+/// the winner from those repeats alone. The state is derived from the trials' runs, so it is not
+/// stored.
 struct Confirmation {
     /// The most extra jobs that `confirm: auto` runs.
     static constexpr int max_auto_jobs = 8;
 
     struct Finalist {
         const Trial* trial = nullptr;
-        /// The values that count, and the runs that gave them. There are no runs where other
-        /// trials gave the values.
+        /// The values that count, and the runs that gave them. `runs` is empty if the values came
+        /// from other trials.
         std::vector<double> values;
         std::vector<const Run*> runs;
-        /// Why it cannot win: one of its repeats failed, or broke a bound.
+        /// Why the finalist cannot win, such as a repeat that failed or violated a bound.
         std::string rejection;
         bool rejected_in_repeat = false;
 
@@ -27,11 +28,11 @@ struct Confirmation {
     struct Repeat {
         int trial = 0;
         int repeat = 0;
-        /// How many jobs, this one included, must run before their values tell anything.
+        /// How many jobs, including this one, must run before the next analysis.
         int jobs_needed = 1;
     };
 
-    /// In the order of their trials' numbers.
+    /// The finalists, ordered by trial number.
     std::vector<Finalist> finalists;
     /// The run to start next, if one can start now.
     std::optional<Repeat> next;
@@ -39,16 +40,16 @@ struct Confirmation {
     bool complete = false;
     /// Other trials had already repeated the leader's and the baseline's values, so no job ran.
     bool settled_by_trials = false;
-    /// False if every leader has a flaw.
+    /// False if every leader was rejected.
     bool has_winner = false;
-    /// The finalist with the best mean, where the baseline wins a tie. Without a winner, it is the
-    /// best trial that has no flaw, or null.
+    /// The finalist with the best mean; the baseline wins a tie. Without a winner, this is the best
+    /// trial that was not rejected, or null.
     const Trial* best = nullptr;
-    /// Nothing unless a leader has won and the baseline has values.
+    /// Empty unless a leader has won and the baseline has values.
     std::optional<Gain> gain;
 };
 
-/// The result points into the trials.
+/// The result holds pointers into the trials.
 Confirmation confirmation_state(const Spec& spec, const std::vector<const Trial*>& trials);
 
 template <typename Trials> std::vector<const Trial*> trial_pointers(const Trials& trials) {

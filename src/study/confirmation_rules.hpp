@@ -12,19 +12,19 @@ Confirmation confirm_in_rounds(const Spec& spec, const std::vector<const Trial*>
 /// For `confirm: auto`.
 Confirmation confirm_sequentially(const Spec& spec, const std::vector<const Trial*>& trials);
 
-/// Whether trial 0 is a baseline that has a value and may run again.
+/// Returns whether trial 0 is a baseline that has a value and satisfies the constraints.
 bool has_baseline_to_repeat(const Spec& spec, const std::vector<const Trial*>& trials);
 
-/// Says what a run shows to be wrong with its point, if anything.
+/// Returns why this run rules out its trial as the winner, or an empty string.
 std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& run);
 
-/// Returns the finalist with the values of these runs, and with a flaw that any of its runs shows.
+/// Returns a finalist with the values of the `counted` runs. Any of the trial's runs can reject it.
 Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
                                      const std::vector<const Run*>& counted);
 
 Repeats finalist_losses(const Spec& spec, const Confirmation::Finalist& finalist);
 
-/// Returns the finalist with the best mean. It is null if every leader has a flaw or no value.
+/// Returns the finalist with the best mean, or null if every leader is rejected or has no value.
 const Confirmation::Finalist* best_finalist(const Spec& spec,
                                             const std::vector<Confirmation::Finalist>& finalists);
 

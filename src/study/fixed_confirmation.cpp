@@ -1,5 +1,5 @@
-// `confirm: N`: the leaders and the baseline run again in N rounds. Round n is repeat n of each.
-// When more trials change the leaders, only the rounds that all of them ran in count.
+// `confirm: N`: the leaders and the baseline run again in N rounds. Round n is repeat n of each. If
+// later trials change the leaders, only the rounds that all current finalists ran in count.
 #include "study/confirmation_rules.hpp"
 #include "study/ranking.hpp"
 
@@ -25,7 +25,7 @@ std::vector<const Trial*> choose_finalists(const Spec& spec, std::vector<const T
     return trials;
 }
 
-/// It was not a finalist in the round before.
+/// Returns whether the trial did not run in the previous round.
 bool is_new_finalist(int round, const Trial& trial) {
     return trial.last_attempt(round - 1) == nullptr;
 }
@@ -37,7 +37,7 @@ public:
     [[nodiscard]] Confirmation result() const;
 
 private:
-    /// Whether it is a leader that a repeat before this round has put out.
+    /// Returns whether the trial is a leader that was rejected before this round.
     [[nodiscard]] bool is_eliminated(const Trial& trial, int round) const;
     [[nodiscard]] bool is_in_progress(int round) const;
     [[nodiscard]] std::optional<Repeat> next() const;
@@ -46,7 +46,7 @@ private:
     const Spec* spec_;
     std::vector<const Trial*> trials_;
     std::vector<Finalist> finalists_;
-    /// The rounds that every finalist has a run in, unless it was out.
+    /// The rounds in which every finalist ran, apart from finalists that were eliminated.
     std::vector<int> rounds_;
     /// The round to fill next.
     int open_round_ = 1;
@@ -87,8 +87,9 @@ bool FixedConfirmation::is_eliminated(const Trial& trial, int round) const {
     });
 }
 
-// Whether the round was begun for these finalists, and lacks some of them. A new finalist opens its
-// first round, so one that began without any is from before they came.
+// Returns whether the round was started for the current finalists and some have yet to run in it. A
+// new finalist always runs first in its first round, so a round that started without any new
+// finalist belongs to an earlier set of finalists.
 bool FixedConfirmation::is_in_progress(int round) const {
     const auto ran = [&](const Trial* trial) { return trial->last_attempt(round) != nullptr; };
     std::vector<const Trial*> newcomers;
@@ -119,7 +120,7 @@ std::optional<Repeat> FixedConfirmation::next() const {
             }
         }
     }
-    // Each round starts with another finalist, so that none always runs first.
+    // Each round starts with a different finalist, so that none always runs first.
     std::optional<Repeat> next;
     for (std::size_t k = 0; k < finalists_.size() && std::ssize(rounds_) < spec_->confirm; ++k) {
         const Finalist& one =

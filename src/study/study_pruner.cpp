@@ -43,7 +43,7 @@ std::string StudyPruner::check_run_time(const Trial& trial, const Run& run, Dura
     if (!allowed || to_seconds(elapsed) <= *allowed) {
         return "";
     }
-    // It may have printed a winning time, and be saving its work.
+    // The job may have printed a winning time already, and be saving its work.
     const auto reading = log != nullptr ? log->reading_so_far() : std::nullopt;
     const auto value =
         reading ? intermediate_objective(spec_, trial.point, *reading, log->metrics_so_far())

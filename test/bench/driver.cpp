@@ -1,21 +1,22 @@
-// The samplers and the stopping rules with no jobs and no database, for benchmarks that run many
+// Runs the samplers and the pruners without jobs or a database, for benchmarks that run many
 // studies.
 //
-// It reads one JSON request a line:
-//   {"spec": TEXT}           begins a study. With "keep": true it goes on from the one before.
-//   {"ask": true}            prints the next point, or null, the seconds that it took, and the run
-//                            time that `slower` allows it, or null.
+// It reads one JSON request from each line:
+//   {"spec": TEXT}
+//       Begins a study. With "keep": true, it keeps the previous study's trials.
+//   {"ask": true}
+//       Prints the next point or null, the seconds that the suggestion took, and the run time that
+//       `slower` allows or null.
 //   {"trial": N, "readings": [X, ...]}
-//                            adds losses to a trial's curve, with null for NaN, until the rule
-//                            prunes it; prints how many were taken and whether it did.
-//   {"trial": N, "loss": X}  ends a trial, as failed if X is null, or as pruned with
-//                            "pruned": true. It may say how many "seconds" it ran.
+//       Adds losses (null for NaN) to a trial's curve until the trial is pruned. Prints how many
+//       were added, and whether it was pruned.
+//   {"trial": N, "loss": X}
+//       Ends a trial: as failed if X is null, or as pruned with "pruned": true. "seconds" may give
+//       its run time.
 //   {"points": [POINT, ...], "losses": [X, ...]}
-//                            prints each parameter's importance in these trials, or none, the share
-//                            that they explain, and the processor's seconds that it took.
+//       Prints each parameter's importance (or none), the explained variance, and the CPU seconds.
 //   {"stays": [{"point": POINT, "loss": X, "node": NAME, "from": S, "to": S}, ...]}
-//                            prints the effects of nodes on these jobs, and the processor's
-//                            seconds.
+//       Prints the effects of nodes on these jobs, and the CPU seconds.
 
 #include "analysis/importance.hpp"
 #include "analysis/node_effects.hpp"

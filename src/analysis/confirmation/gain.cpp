@@ -75,8 +75,8 @@ Gain estimate_gain(const Repeats& winner, const Repeats& baseline,
         return deterministic_gain(winner[0], baseline[0]);
     }
 
-    // A few runs tell little of their noise, so all the points' are pooled: in proportion to
-    // their means, as a timing's is, if all have one sign.
+    // A few runs say little about their noise, so the noise of all points is pooled. If all losses
+    // have the same sign, the noise is taken as proportional to the mean, as it is for timings.
     std::vector<Repeats> all = leaders;
     all.push_back(baseline);
     const bool proportional = std::ranges::all_of(all, [&](const Repeats& repeats) {
@@ -95,7 +95,7 @@ Gain estimate_gain(const Repeats& winner, const Repeats& baseline,
     const auto own = [&](const Repeats& one) {
         return sum_of_squares(one, unit) / (repeat_count(one) - 1) / repeat_count(one);
     };
-    // Quiet leaders must not vouch for a noisy pair.
+    // If the winner and the baseline are noisier than the pool, their own noise is used.
     const bool noisier = own(winner) + own(baseline) > pooled(winner) + pooled(baseline);
     const double tail = (1 - Gain::confidence) / 2 / static_cast<double>(leaders.size());
     const double t2 = std::pow(gp::student_quantile(tail, dof), 2);

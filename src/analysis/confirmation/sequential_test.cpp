@@ -9,13 +9,14 @@
 namespace ztune {
 namespace {
 
-/// The chance of a false gain that each of the five analyses may take. Together they
-/// stay within the 5% that a 90% interval leaves on one side.
+/// The false positive rate of each of the five analyses. Together they stay within the 5% that a
+/// 90% interval leaves on one side.
 constexpr double alpha_per_analysis = 0.007;
 
-/// So many of the closest pairs of trials estimate the noise, unless the rest suggest more of it.
+/// This many of the closest pairs of trials estimate the noise, unless the others suggest more
+/// noise.
 constexpr std::size_t max_pooled_pairs = 5;
-/// After so many rounds, the repeats are trusted whatever the other trials suggest.
+/// After this many rounds, the repeats are trusted whatever the other trials suggest.
 constexpr std::size_t rounds_to_trust_repeats = 3;
 
 /// Estimates of the variance of one run at each point.
@@ -40,9 +41,9 @@ Repeats all_losses(const PointLosses& point) {
     return all;
 }
 
-/// Sharpens an estimate with the neighbouring trials. They add degrees of freedom, but never lower
-/// the noise that the two points have shown themselves. Noise often grows with the value, so that
-/// of a pair is scaled up for a point whose value is larger.
+/// Refines a noise estimate with pairs of neighbouring trials. The pairs add degrees of freedom,
+/// but never lower the noise that the two points have shown themselves. Noise often grows with the
+/// value, so a pair's noise is scaled up for a point whose value is larger.
 NoiseEstimate pool_with_neighbours(const NoiseEstimate& own, double leader, double baseline,
                                    std::span<const NeighbourPair> neighbours) {
     NoiseEstimate pooled{own.leader * own.degrees_of_freedom, own.baseline * own.degrees_of_freedom,
@@ -64,8 +65,8 @@ NoiseEstimate pool_with_neighbours(const NoiseEstimate& own, double leader, doub
                : NoiseEstimate{own.leader, own.baseline, pooled.degrees_of_freedom};
 }
 
-/// Whether neighbouring trials often differ by half of the gain or more. A job that lands on fast
-/// and slow nodes does that, and a few of its runs can agree closely by chance.
+/// Returns whether neighbouring trials often differ by half of the gain or more. That happens when
+/// jobs land on both fast and slow nodes, and then a few repeats can agree closely by chance.
 bool neighbours_are_noisy(double gain, const std::vector<NeighbourPair>& neighbours) {
     const auto differing = std::ranges::count_if(neighbours, [&](const NeighbourPair& pair) {
         return std::abs(pair.first - pair.second) >= gain / 2;
@@ -73,8 +74,8 @@ bool neighbours_are_noisy(double gain, const std::vector<NeighbourPair>& neighbo
     return differing > 1 && differing * 3 >= std::ssize(neighbours);
 }
 
-/// Whether every run gave the same loss. Two repeats can show that without the first run, which a
-/// cold cache may have slowed.
+/// Returns whether every run gave the same loss. With two repeats the first run is ignored, because
+/// a cold cache may have slowed it.
 bool has_constant_loss(const PointLosses& point) {
     return are_identical(point.repeats.size() > 1 ? point.repeats : all_losses(point));
 }
@@ -108,7 +109,8 @@ GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
         estimates.front() = pool_with_neighbours(own, after, before, closest);
         estimates.push_back(own);
         if (rounds > 1) {
-            // A cold cache or a drifting machine sets the first runs apart, but not the repeats.
+            // A cold cache or a drifting machine can make the first runs differ from the repeats,
+            // so the repeats are also used alone.
             estimates.push_back(estimate_noise(leader.repeats, baseline.repeats));
         }
     }
@@ -124,8 +126,9 @@ GainTestResult test_gain(const PointLosses& leader, const PointLosses& baseline,
     }
     const Gain gain = gain_with_margins(after, before, narrowest);
 
-    // The test gives up once the gain is too small a share of its margin to outgrow it in the
-    // rounds that are left. After one round, the baseline must also have matched the leader's luck.
+    // The test stops for futility once the gain is too small to exceed its margin in the remaining
+    // rounds. After only one round, the baseline must also have matched the leader's lucky first
+    // run.
     const double margin = std::sqrt(narrowest.winner + narrowest.baseline);
     const bool futile = rounds > 1 ? before - after <= (rounds > 2 ? margin / 3 : 0)
                                    : before <= std::min(after, leader.search_loss);

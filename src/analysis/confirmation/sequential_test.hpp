@@ -18,13 +18,13 @@ using NeighbourPair = std::pair<double, double>;
 
 /// One analysis of a group-sequential test of whether the leader is better than the baseline.
 struct GainTestResult {
-    /// Nothing until both have a repeat.
+    /// Empty until both points have a repeat.
     std::optional<Gain> gain;
     /// The gain is real, or further repeats are unlikely to show that it is.
     bool decided = false;
 };
 
-/// Whether the test is analysed once this many repeats of the two points together have run.
+/// Returns whether the test is analysed once the two points together have this many repeats.
 bool is_analysis_due(int repeats);
 
 /// `resolution` is the step between the values that the job can print, such as 1 for whole seconds.

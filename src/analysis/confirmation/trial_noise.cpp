@@ -12,11 +12,12 @@ namespace ztune {
 namespace {
 
 constexpr std::size_t max_neighbour_pairs = 8;
-/// Pairs are sought among this many of the latest trials, which keeps the time flat.
+/// Pairs are chosen among this many of the latest trials, which bounds the time.
 constexpr std::size_t max_trials_searched = 60;
 
 constexpr std::size_t min_group_size = 3;
-/// With fewer in both groups together, fast and slow nodes could sort them apart by chance.
+/// With fewer trials in both groups together, fast and slow nodes could separate the groups by
+/// chance.
 constexpr std::size_t min_total_size = 10;
 /// The distance between the groups must be this many times the range of the wider one.
 constexpr double min_separation = 3;

@@ -3,7 +3,7 @@
 #include "analysis/confirmation/sequential_test.hpp"
 #include "spec/spec.hpp"
 
-// What the trials of a search tell about the job's noise, before any of them runs again.
+// Estimates of a job's noise from the trials of the search, before any trial is repeated.
 
 namespace ztune {
 

@@ -23,7 +23,7 @@ public:
         : space_(&space), acquisition_(&acquisition), proximity_(&proximity), random_(&random),
           finder_(space, random, scaled_tries(space, acquisition_tries)) {}
 
-    /// Those of the legal points that are not taken, the worthiest first.
+    /// Scores the feasible points that are not too close to a trial, and sorts them best first.
     [[nodiscard]] std::vector<ScoredPoint> score_points(std::vector<UnitVector> points) const {
         std::erase_if(points,
                       [&](const UnitVector& units) { return proximity_->is_too_close(units); });
@@ -38,7 +38,7 @@ public:
         return scored;
     }
 
-    /// Points that differ from this one along a few axes, by much or by little.
+    /// Adds random points that differ from `from` along a few axes, by small or large steps.
     void add_perturbations(const UnitVector& from, std::size_t count,
                            std::vector<UnitVector>& points) {
         const auto axes = static_cast<double>(from.size());
@@ -57,7 +57,7 @@ public:
         }
     }
 
-    /// Points that differ from this one along one discrete axis.
+    /// Adds the points that differ from `from` along one discrete axis.
     void add_neighbours(const UnitVector& from, std::vector<UnitVector>& points) {
         for (std::size_t i = 0; i < from.size(); ++i) {
             const EncodedSpace::Axis& axis = space_->axes()[i];
@@ -115,10 +115,11 @@ private:
         }
     }
 
-    /// The top that the gradient leads to, and points on the way, in case it is illegal or taken.
+    /// Returns the local maximum that the gradient leads to. It adds points on the way there, in
+    /// case the maximum is infeasible or too close to a trial.
     std::vector<UnitVector> gradient_ascent(const UnitVector& from) {
         constexpr double finite_step = 1e-5;
-        // The solver's first step has length 1, which is this much of an axis.
+        // The solver's first step has length 1, which is scaled to this fraction of an axis.
         constexpr double stride = 0.05;
         std::vector<std::size_t> free;
         for (std::size_t i = 0; i < from.size(); ++i) {
@@ -134,7 +135,8 @@ private:
         Matrix probes = to_matrix(*space_, {from}).replicate(count + 2, 1);
         const auto objective = [&](const Vector& x, Vector& gradient) {
             for (Index k = 0; k < count; ++k) {
-                // Off the values of a stepped axis, where the kernel has a spike.
+                // The tiny shift avoids the exact values of a stepped axis, where the kernel has a
+                // spike.
                 probes.col(static_cast<Index>(axis(k))).setConstant((x[k] * stride) + 1e-9);
                 probes(k, static_cast<Index>(axis(k))) += finite_step;
             }

@@ -5,12 +5,13 @@
 
 namespace ztune::gp {
 
-/// How much each point, a row, is worth trying.
+/// An acquisition function. It scores each point (one in each row), and higher is better.
 using Acquisition = std::function<Array(const Matrix& points)>;
 
-/// Legal points that are not taken, the worthiest first. It looks all over the domain and around
-/// the `leaders`, then climbs from the best that it found: by gradient along the ordered axes with
-/// many values, and by steps along the others.
+/// Returns feasible points that are not too close to a trial, with the highest score first. It
+/// samples the whole space and the neighbourhoods of the `leaders`. It then improves the best
+/// samples, by gradient ascent along ordered axes with many values, and by single steps along the
+/// other axes.
 std::vector<UnitVector> optimize_acquisition(const EncodedSpace& space,
                                              const Acquisition& acquisition,
                                              const ProximityIndex& proximity,

@@ -15,12 +15,12 @@ using gp::Index;
 using gp::Matrix;
 using Outcome = Observation::Outcome;
 
-/// A fit's time grows with the cube of its trials.
+/// The time of a fit grows with the cube of the number of trials.
 constexpr std::size_t max_gp_trials = 150;
 constexpr std::size_t max_warm_start_trials = 100;
 constexpr std::size_t local_search_starts = 4;
 constexpr std::size_t min_startup_trials = 4;
-/// The power of the chance of success that a point's expected gain is multiplied by.
+/// A point's expected improvement is multiplied by its probability of success to this power.
 constexpr double feasibility_exponent = 2;
 
 template <typename Test> EncodedTrials filter_trials(EncodedTrials trials, Test test) {
@@ -49,8 +49,9 @@ Matrix trial_matrix(const EncodedSpace& space, const EncodedTrials& trials) {
     return gp::to_matrix(space, unit_vectors(trials));
 }
 
-/// At most `most` of trials that come best first: the very best, the nearest to the first, the
-/// latest, which show what was just tried in vain, and others at random.
+/// Keeps at most `limit` of the trials, which must be sorted best first. It keeps equal numbers of
+/// the best ones, the ones nearest to the very best, the latest ones (which show what has just been
+/// tried without success), and random others.
 EncodedTrials subsample_trials(const EncodedSpace& space, EncodedTrials ranked, std::size_t limit,
                                Random& random) {
     if (ranked.size() <= limit) {
@@ -70,8 +71,8 @@ EncodedTrials subsample_trials(const EncodedSpace& space, EncodedTrials ranked, 
     return ranked;
 }
 
-/// What another study found, as a shape for this one's values to follow. Only the order of its
-/// values counts, so their scale does not matter; its failures come last.
+/// Turns another study's results into a trend for this study's losses to follow. Only the ranks of
+/// the results are used, so their scale does not matter. Failed trials rank last.
 gp::Trend warm_start_trend(const EncodedSpace& space, const EncodedTrials& study, double weight,
                            Random& random) {
     const EncodedTrials ranked =
@@ -83,7 +84,7 @@ gp::Trend warm_start_trend(const EncodedSpace& space, const EncodedTrials& study
     return {[model](const Matrix& points) { return model->mean(points); }, 0.7 * weight, 0.5};
 }
 
-/// The chance that a trial succeeds and keeps within the metrics' bounds.
+/// Predicts the probability that a trial succeeds and stays within the metrics' bounds.
 class FeasibilityModel {
 public:
     FeasibilityModel(const EncodedSpace& space, const EncodedTrials& ended,
@@ -107,7 +108,8 @@ public:
         }
     }
 
-    /// Every trial failed, or broke one bound by the same amount, so nothing shows the way.
+    /// Returns true if every trial failed, or violated a bound by the same amount, so that the
+    /// results favor no direction.
     [[nodiscard]] bool is_uninformed() const { return uninformed_; }
 
     [[nodiscard]] Array log_probability(const Matrix& points) const {
@@ -125,8 +127,8 @@ private:
     std::optional<gp::FailureClassifier> failures_;
 };
 
-/// How strongly to shun points that are more likely to fail than not. It grows with each of the
-/// latest trials that went wrong, so that the search cannot live beyond an edge.
+/// Returns the weight of the penalty on points that are more likely to fail than not. It grows with
+/// each recent trial that went wrong, so that the search does not linger in a failing region.
 double failure_penalty(const EncodedTrials& trials) {
     constexpr std::size_t memory = 5;
     const EncodedTrials ended =
@@ -138,7 +140,8 @@ double failure_penalty(const EncodedTrials& trials) {
     return weight;
 }
 
-/// Gains too small to matter are made nearly equal, so that the chance of failing decides.
+/// Makes negligible improvements nearly equal, so that the probability of failure decides among
+/// them.
 Array soft_floor(const Array& log_gains) {
     constexpr double negligible = -20;
     const Array lack = (negligible - log_gains).max(0.0);
@@ -169,7 +172,8 @@ std::vector<UnitVector> exploration_probes(const EncodedSpace& space, const Unit
             }
         }
         std::ranges::sort(visited);
-        // Mirrored at the ends, so that each end is the middle of a stretch.
+        // The outermost trials are mirrored at the ends of the axis, so that each end is the middle
+        // of an interval.
         visited.insert(visited.begin(), -visited.front());
         visited.push_back(2 - visited.back());
         for (std::size_t k = 1; k < visited.size(); ++k) {
@@ -218,7 +222,8 @@ std::vector<UnitVector> gp_candidates(const EncodedSpace& space, const EncodedTr
     }
     const FeasibilityModel feasibility(space, ended, with_loss);
     if (feasibility.is_uninformed()) {
-        // What is furthest from the failures; every third turn is left to look between them.
+        // Move as far from the failures as possible. Every third trial is left to the space-filling
+        // design, which looks between them.
         const gp::Acquisition safety = [&](const Matrix& points) {
             return feasibility.log_probability(points);
         };
@@ -246,7 +251,7 @@ std::vector<UnitVector> gp_candidates(const EncodedSpace& space, const EncodedTr
     EncodedTrials leaders = filter_trials(with_loss, [&](const EncodedTrial& one) {
         return one.is(Outcome::complete) && is_feasible(space.spec(), one.observation->point);
     });
-    // Until some trial keeps within the bounds, any that does is a gain.
+    // Until some trial stays within the bounds, any trial that does is an improvement.
     const double target =
         leaders.empty()
             ? loss.mean(trial_matrix(space, with_loss)).maxCoeff()
@@ -263,8 +268,8 @@ std::vector<UnitVector> gp_candidates(const EncodedSpace& space, const EncodedTr
     };
     std::vector<UnitVector> found =
         gp::optimize_acquisition(space, acquisition, proximity, unit_vectors(leaders), random);
-    // Under noise the model can settle on a lucky place, so a search that stalls looks further at
-    // every other turn.
+    // With noisy results the model can get stuck at a lucky point. Once the search stalls, every
+    // other trial therefore explores.
     if (has_stalled(ended, leaders[0]) && trials.size() % 2 == 0) {
         const std::vector<UnitVector> probes =
             exploration_probes(space, leaders[0].units, trials, random);

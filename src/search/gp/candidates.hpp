@@ -4,9 +4,9 @@
 
 namespace ztune {
 
-/// Legal points by their expected improvement times their chance of success, the best first, from
-/// Gaussian processes fitted to the trials. Each of `earlier` is the trials of another study.
-/// Empty until there is enough to learn from.
+/// Fits Gaussian processes to the trials and returns feasible points, best first. A point's score
+/// is its expected improvement times its probability of success. `warm_start` holds the trials of
+/// other studies. Returns no points until there are enough results to learn from.
 std::vector<UnitVector> gp_candidates(const EncodedSpace& space, const EncodedTrials& trials,
                                       const ProximityIndex& proximity,
                                       const std::vector<EncodedTrials>& warm_start, Random& random);

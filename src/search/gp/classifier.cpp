@@ -5,7 +5,8 @@
 namespace ztune::gp {
 namespace {
 
-/// The variance of the noise on the margin. The kernel's is far larger, so edges are sharp.
+/// The noise variance of the latent function. The kernel's variance is far larger, so the boundary
+/// between success and failure is sharp.
 constexpr double probit_noise = 0.001;
 constexpr int classifier_fit_rounds = 2;
 constexpr int classifier_fit_calls = 5;
@@ -30,14 +31,16 @@ KernelPrior classifier_prior(const EncodedSpace& space) {
     return prior;
 }
 
-/// Each trial's fate is stood in for by a noisy measurement of its margin.
+/// The sites of expectation propagation. Each site replaces a trial's success or failure with a
+/// noisy measurement of the latent function.
 struct EpSites {
     Array precision;
     /// The measurement times its precision.
     Array scaled_mean;
-    /// The share of trials that fail wherever they are, as on a flaky node.
+    /// The fraction of trials that fail regardless of their point, for example on a flaky node.
     double flakiness = 0;
-    /// The log of the chance that the others gave each trial's fate, summed.
+    /// The sum of the log probabilities of each trial's outcome, as predicted from the other
+    /// trials.
     double loo_log_likelihood = 0;
 };
 
@@ -49,12 +52,12 @@ void run_ep(const Matrix& lower, const Array& signs, EpSites& sites) {
     Matrix covariance = prior - (half.transpose() * half);
     Vector mean = covariance * sites.scaled_mean.matrix();
     const auto successes = static_cast<double>((signs > 0).count());
-    // For each failure, the chance that it was such a one.
+    // For each failure, the probability that it was caused by flakiness.
     Array flaky = Array::Zero(signs.size());
     Array predicted = Array::Ones(signs.size());
     for (Index step = 0; step < ep_passes * signs.size(); ++step) {
         const Index i = step % signs.size();
-        // What all the other trials say of this one's margin.
+        // The cavity distribution predicts this trial's latent value from all the other trials.
         const double variance = 1 / ((1 / covariance(i, i)) - sites.precision[i]);
         const double centre = variance * ((mean[i] / covariance(i, i)) - sites.scaled_mean[i]);
         if (!(variance > 0) || !std::isfinite(centre)) {
@@ -97,7 +100,7 @@ TrainingData pseudo_observations(const Kernel& kernel, const Matrix& points, con
             Vector::Zero(points.rows())};
 }
 
-/// The foresight of knowing only how many of the other trials failed.
+/// Returns the log likelihood of a model that knows only how many of the other trials failed.
 double base_rate_log_likelihood(const Array& signs) {
     const auto count = static_cast<double>(signs.size());
     const auto failed = static_cast<double>((signs < 0).count());
@@ -127,8 +130,8 @@ GaussianProcess fit_latent(const EncodedSpace& space, const Matrix& points, cons
     sites.scaled_mean(rows) = part.scaled_mean;
     sites.flakiness = part.flakiness;
     const TrainingData sample = pseudo_observations(kernel, points, signs, sites);
-    // Failures that their places explain no better than chance does are partly flukes. Allowing for
-    // flukes always would blunt real edges.
+    // If the points predict the failures no better than the base rate does, some failures must be
+    // flaky. Always allowing for flakiness would blur real boundaries.
     if (flakiness == 0 && (signs > 0).any() &&
         sites.loo_log_likelihood < base_rate_log_likelihood(signs) + 1) {
         return fit_latent(space, points, signs, initial_flakiness);

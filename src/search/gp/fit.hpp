@@ -4,7 +4,8 @@
 
 namespace ztune::gp {
 
-/// Independent normal beliefs about a kernel's settings. One with no deviation is fixed.
+/// Independent normal priors on the logs of a kernel's hyperparameters. A hyperparameter whose
+/// standard deviation is 0 is fixed.
 struct KernelPrior {
     explicit KernelPrior(const EncodedSpace& space);
 
@@ -14,13 +15,12 @@ struct KernelPrior {
     Vector stddev;
 };
 
-/// What a kernel is fitted to.
 struct TrainingData {
     Matrix points;
-    /// A column for each way of scaling the values, and the log of each way's weight.
+    /// One column for each output warp, and the log of each warp's weight.
     Matrix values;
     Vector log_weights;
-    /// Each value's variance, besides what is learned.
+    /// Each value's noise variance, in addition to the learned noise.
     Vector known_noise;
     /// How much of `Kernel::rank_noise` each value has.
     Vector rank_noise_weights;
@@ -28,23 +28,24 @@ struct TrainingData {
     [[nodiscard]] Vector noise(const Kernel& kernel) const;
 };
 
-/// Which of `count` points a kernel is fitted to: all of a short study's, where each trial counts,
-/// or some spread evenly over a long one's. Fitting is most of a suggestion's time.
+/// Returns the rows that a kernel is fitted to. A short study uses all of them, because each trial
+/// matters. A long study uses an evenly spaced subset, because fitting takes most of a suggestion's
+/// time.
 std::vector<Index> rows_to_fit(Index count);
 
-/// How probable a kernel's settings are, given a sample. They are measured from the prior's mean,
-/// in its deviations.
+/// The likelihood of a kernel's hyperparameters, given training data. `params` holds their
+/// distances from the prior's mean, in the prior's standard deviations.
 class MarginalLikelihood {
 public:
-    /// All must outlive this.
+    /// The arguments must outlive this object.
     MarginalLikelihood(const EncodedSpace& space, const KernelPrior& prior, const Trends& trends,
                        const TrainingData& sample);
 
-    /// The log of the sample's likelihood, and its gradient if that is asked for.
+    /// Also computes the gradient, unless `gradient` is null.
     double log_likelihood(const Vector& params, Vector* gradient = nullptr);
-    /// The most probable place that it finds from `start`.
+    /// Searches from `start` for the most probable hyperparameters, in at most `calls` evaluations.
     Vector map_estimate(Vector start, int calls);
-    /// The column of the sample's values that fits best there.
+    /// Returns the column of `TrainingData::values` that fits best.
     Index best_warp(const Vector& params);
     [[nodiscard]] Kernel kernel(const Vector& params) const;
 
@@ -54,7 +55,7 @@ private:
     const TrainingData* data_;
     Matrix trend_covariance_;
     Matrix residuals_;
-    /// How probable each way of scaling was at the last call of `likelihood`.
+    /// The probability of each output warp, as of the last call of `log_likelihood`.
     Vector warp_posterior_;
 };
 

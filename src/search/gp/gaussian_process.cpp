@@ -26,7 +26,7 @@ Matrix cholesky_factor(Matrix covariance) {
 }
 
 Matrix invert_lower(const Matrix& factor) {
-    // A block of columns at a time, to pass over the zeros above it.
+    // Solving one block of columns at a time skips the zeros above the block.
     constexpr Index block = 24;
     const Index size = factor.rows();
     Matrix inverse = Matrix::Identity(size, size);
@@ -60,7 +60,7 @@ GaussianProcess::GaussianProcess(Kernel kernel, Trends trends, const Matrix& poi
 
 Prediction GaussianProcess::predict(const Matrix& points) const {
     constexpr double min_variance = 1e-12;
-    // Small enough to stay in the cache.
+    // A batch is small enough to stay in the CPU's cache.
     constexpr Index batch = 32;
     Vector mean;
     const Matrix columns = trend_columns(trends_, points, mean);

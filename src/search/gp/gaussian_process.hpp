@@ -4,7 +4,7 @@
 
 namespace ztune::gp {
 
-/// A shape that the values are expected to follow, by a factor that is learned.
+/// A basis function of the mean. Its coefficient is learned, and has a normal prior.
 struct Trend {
     std::function<Array(const Matrix& points)> basis;
     double mean = 0;
@@ -13,7 +13,8 @@ struct Trend {
 
 using Trends = std::vector<Trend>;
 
-/// A column for each trend, scaled by its deviation; `mean` gets what they add up to at first.
+/// Returns one column for each trend, scaled by the trend's standard deviation. Sets `mean` to the
+/// prior mean at the points.
 Matrix trend_columns(const Trends& trends, const Matrix& points, Vector& mean);
 
 struct Prediction {
@@ -21,7 +22,7 @@ struct Prediction {
     Array stddev;
 };
 
-/// A Gaussian process that has seen some values.
+/// A Gaussian process conditioned on observed values.
 class GaussianProcess {
 public:
     /// `noise` is each value's variance.
@@ -36,14 +37,15 @@ private:
     Trends trends_;
     Matrix warped_points_;
     Matrix trend_columns_;
-    /// The covariance's Cholesky factor, and the values solved against it.
+    /// The inverse of the covariance's Cholesky factor, and the values multiplied by it.
     Matrix inverse_factor_;
     Vector whitened_;
 };
 
-/// The lower Cholesky factor of a lower triangle, with the least further noise that allows one.
+/// Returns the lower Cholesky factor, reading only the covariance's lower triangle. It adds as
+/// little jitter to the diagonal as is needed.
 Matrix cholesky_factor(Matrix covariance);
-/// The inverse of such a factor.
+/// Inverts a lower triangular matrix.
 Matrix invert_lower(const Matrix& factor);
 /// Given the Cholesky factor of a covariance, returns the matrix that whitens values and removes
 /// their unknown mean.

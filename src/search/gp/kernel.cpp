@@ -20,17 +20,18 @@ void pairwise_differences(const Array& values, Array& gaps) {
     });
 }
 
-/// 1 for a gap, 0 for none.
+/// Returns 1 for each nonzero gap, and 0 for the others.
 auto differs(const Array& gaps) {
     return (gaps.abs() * 1e30).min(1.0);
 }
 
-/// Wendland's function of a distance in [0, 1]: as smooth as Matérn 5/2, with no exponential.
+/// Wendland's function of a distance in [0, 1]. It is as smooth as Matérn 5/2, but needs no
+/// exponential.
 auto wendland(const Array& r) {
     return (1 - r).square().square() * (1 - r) * (((8 * r) + 5) * r + 1);
 }
 
-/// Its derivative, over r.
+/// The derivative of `wendland`, divided by r.
 auto wendland_derivative(const Array& r) {
     return -14 * (1 - r).square().square() * ((4 * r) + 1);
 }

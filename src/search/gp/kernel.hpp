@@ -5,33 +5,36 @@
 
 namespace ztune::gp {
 
-/// An absent number stands at the middle of its axis, and an absent choice is one more choice, so
-/// two points that both lack a parameter agree in it.
+/// Returns one row for each point. An inactive number is put at the middle of its axis, and an
+/// inactive choice becomes one more choice. Two points therefore agree on a parameter that both
+/// lack.
 Matrix to_matrix(const EncodedSpace& space, const std::vector<UnitVector>& points);
 
-/// How alike the values at two points are: a Matérn 5/2 term over all the axes, for what the
-/// parameters do together, plus a term for what each does alone. Unordered choices are either the
-/// same or not. Each ordered axis is first bent, so that one end can matter more than the other.
+/// The covariance of the values at two points. A Matérn 5/2 term over all axes models how the
+/// parameters interact, and an additive term for each axis models its main effect. Unordered
+/// choices are either equal or not. Each ordered axis is warped first, so that one end can matter
+/// more than the other.
 ///
-/// Its settings are logarithms, in one vector: those of `Shared`, then a row of each `AxisParam`.
+/// The logs of the hyperparameters form one vector: each `SharedParam`, then each `AxisParam` for
+/// all axes.
 class Kernel {
 public:
     enum SharedParam : std::uint8_t {
         joint_variance, ///< the Matérn term's variance
-        noise,          ///< every value's
-        rank_noise,     ///< the further noise of the poorest values
-        nugget,         ///< what a discrete value does by itself, as a share of its axis's own term
+        noise,          ///< the noise variance of every value
+        rank_noise,     ///< the extra noise variance of the worst values
+        nugget,         ///< a discrete value's independent effect, as a fraction of its axis's term
         shared_count,
     };
     enum AxisParam : std::uint8_t {
         inv_length_sq, ///< one over the squared length scale in the Matérn term
-        axis_variance, ///< the variance of the axis's own term
+        axis_variance, ///< the variance of the axis's additive term
         axis_radius,   ///< the distance at which that term falls to 0
-        warp_slope,    ///< the slope of the bent axis at its low end
+        warp_slope,    ///< the slope of the warped axis at its low end
         per_axis_count,
     };
 
-    /// The domain must outlive this.
+    /// The space must outlive the kernel.
     Kernel(const EncodedSpace& space, const Vector& log_params);
 
     static Index size(const EncodedSpace& space) { return index(space, per_axis_count, 0); }
@@ -42,12 +45,12 @@ public:
     [[nodiscard]] double value(SharedParam which) const { return values_[which]; }
     [[nodiscard]] double variance() const;
     [[nodiscard]] Matrix warp_inputs(Matrix points) const;
-    /// For bent points; a row for each of `a`.
+    /// Takes warped points, and returns one row for each point of `a`.
     [[nodiscard]] Matrix cross_covariance(const Matrix& a, const Matrix& b) const;
-    /// The lower triangle of `between(points, points)`.
+    /// Returns the lower triangle of `cross_covariance(points, points)`.
     [[nodiscard]] Matrix gram_matrix(const Matrix& points) const;
-    /// The gradient in the settings of the sum of `weights` times `among(points)`, taken as
-    /// symmetric. It leaves out the noise.
+    /// Returns the gradient, with respect to the log hyperparameters, of the sum of `weights` times
+    /// `gram_matrix(points)`. Both matrices are taken as symmetric. The noise is left out.
     [[nodiscard]] Vector gradient(const Matrix& points, const Matrix& weights) const;
 
 private:

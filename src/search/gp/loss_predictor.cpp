@@ -13,11 +13,11 @@ using gp::Vector;
 
 constexpr std::size_t max_forecast_trials = 30;
 
-/// What is known of a run at the step.
+/// What is known about a run at the predictor's step.
 struct CurveFeatures {
     UnitVector units;
     double loss = 0;
-    /// How far it fell in the second half of those steps.
+    /// How far the loss fell in the second half of the steps so far.
     double drop = 0;
 };
 
@@ -34,12 +34,12 @@ CurveFeatures curve_features(const EncodedSpace& space, const Observation& obser
             std::isfinite(halfway) ? halfway - current : 0};
 }
 
-/// A Gaussian process over a run's end: linear in its level and its drop, as they differ from the
-/// best trial's, plus a surprise that is alike at nearby places. Its unit is the descent that a
-/// typical run still has before it.
+/// A Gaussian process for a run's final loss. It is linear in how the run's current loss and drop
+/// differ from the best trial's, plus a residual that is similar at nearby points. Losses are
+/// measured in units of a typical run's remaining descent.
 class FinalLossModel {
 public:
-    /// `ends` are measured, the best first.
+    /// `complete` holds the trials to learn from, best first.
     FinalLossModel(const EncodedSpace& space, const std::vector<const Observation*>& complete,
                    std::int64_t step)
         : space_(&space), step_(step), best_(complete[0]->loss) {
@@ -69,10 +69,10 @@ public:
     }
 
 private:
-    /// The share of a surprise that is a run's own.
+    /// The fraction of the residual variance that is independent noise.
     static constexpr double noise_fraction = 0.3;
 
-    /// Before any evidence, half of a lead lasts, and a run that still falls will fall further.
+    /// The prior assumes that half of a lead lasts, and that a falling loss will fall further.
     [[nodiscard]] double prior_mean(const CurveFeatures& features) const {
         return best_ + (0.5 * (features.loss - features_[0].loss)) -
                (0.3 * (features.drop - features_[0].drop));
@@ -93,7 +93,8 @@ private:
         return common + ((1 - noise_fraction) * std::exp(-6 * distance));
     }
 
-    /// Takes the likeliest size of the surprises, which is thought at first to be half the unit.
+    /// Chooses the most probable standard deviation of the residuals. Its prior is centered on half
+    /// a unit.
     void fit(const std::vector<const Observation*>& complete) {
         const Index count = std::ssize(complete);
         Matrix linear(count, count);
@@ -116,7 +117,8 @@ private:
             Matrix factor =
                 gp::invert_lower(gp::cholesky_factor(linear + (size * size * residual)));
             Vector whitened = factor * values;
-            // The common part's width should not count against a size, hence the log.
+            // Adding log(size) keeps the kernel's large constant term from penalizing a larger
+            // size.
             const double likelihood = factor.diagonal().array().log().sum() + std::log(size) -
                                       (whitened.squaredNorm() / 2) - (notch * notch / 4.0);
             if (likelihood > highest || factor_.size() == 0) {
@@ -133,9 +135,8 @@ private:
     double best_;
     double scale_ = 1;
     std::vector<CurveFeatures> features_;
-    /// A variance.
     double residual_variance_ = 0;
-    /// The inverse of the covariance's Cholesky factor, and the values solved against it.
+    /// The inverse of the covariance's Cholesky factor, and the values multiplied by it.
     Matrix factor_;
     Vector whitened_;
 };

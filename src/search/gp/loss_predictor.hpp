@@ -7,17 +7,18 @@
 
 namespace ztune {
 
-/// The loss that a trial will end with, and the standard deviation of that guess.
+/// A trial's predicted final loss, and the standard deviation of the prediction.
 struct LossPrediction {
     double loss = 0;
     double stddev = 0;
 };
 
-/// For a trial whose curve is finite at the step that this was made for.
+/// The trial's curve must be finite at the step that the predictor was fitted for.
 using LossPredictor = std::function<LossPrediction(const Observation&)>;
 
-/// Learns from the measured trials how a run ends, given its level at this step, how fast it is
-/// still falling, and its place. Empty if none has that step. The domain must outlive it.
+/// Learns from the complete trials to predict a run's final loss from its loss at `step`, how fast
+/// that loss is falling, and its point. The result is empty if no complete trial has that step. The
+/// space must outlive the result.
 LossPredictor fit_loss_predictor(const EncodedSpace& space, const History& history,
                                  std::int64_t step);
 

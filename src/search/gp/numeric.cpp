@@ -10,7 +10,7 @@
 namespace ztune::gp {
 namespace {
 
-/// Below this, series in 1 / z² take over from differences that would cancel.
+/// Below this z, the exact formulas lose precision, so series in 1 / z² are used instead.
 constexpr double asymptotic_below = -20;
 
 double normal_cdf(double z) {
@@ -57,7 +57,7 @@ Vector minimize(const ValueAndGradient& objective, Vector start, double lowest, 
                                                          Vector::Constant(start.size(), lowest),
                                                          Vector::Constant(start.size(), highest));
     } catch (const std::exception&) {
-        return best; // the solver also throws when a line search finds no way on
+        return best; // The solver also throws when a line search makes no progress.
     }
     return best;
 }

@@ -11,7 +11,7 @@ using Index = Eigen::Index;
 using Indices = std::vector<Index>;
 using Vector = Eigen::VectorXd;
 using Array = Eigen::ArrayXd;
-/// Points are rows.
+/// A matrix of points has one point in each row.
 using Matrix = Eigen::MatrixXd;
 
 /// Returns `kept` of the indices below `count`, evenly spaced.
@@ -22,21 +22,21 @@ inline Indices all_rows(Index count) {
 
 std::vector<double> sorted_values(const Array& values);
 
-/// Returns the value at a place, and writes the gradient there.
+/// Returns a function's value at `x`, and writes its gradient there.
 using ValueAndGradient = std::function<double(const Vector& x, Vector& gradient)>;
 
-/// The lowest place that L-BFGS-B sees within the bounds, in at most `calls` calls. It stops
-/// sooner when steps gain less than `tolerance`.
+/// Minimizes by L-BFGS-B within the bounds, and returns the best point that it evaluated in at most
+/// `calls` calls. It stops sooner once it has converged to `tolerance`.
 Vector minimize(const ValueAndGradient& objective, Vector start, double lowest, double highest,
                 int calls, double tolerance);
 
-/// The log of the standard normal distribution's density, and of its mass below `z`.
+/// These return the log of the standard normal density, and of its distribution function.
 double log_normal_pdf(double z);
 double log_normal_cdf(double z);
-/// The log of the mean of max(0, z - x) for a standard normal x. Like `log_mass` it keeps its
-/// precision far into the tail.
+/// Returns the log of the mean of max(0, z - x) for a standard normal x. Like `log_normal_cdf`, it
+/// stays precise far into the tail.
 double log_standard_ei(double z);
-/// The z below which this share of the mass lies.
+/// Returns the z below which this fraction of the standard normal distribution lies.
 double normal_quantile(double share);
 
 } // namespace ztune::gp

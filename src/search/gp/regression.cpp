@@ -6,19 +6,19 @@ namespace ztune::gp {
 namespace {
 
 constexpr double min_regression_noise = 1e-8;
-/// A fit that stops early stays nearer the prior, which searches better than an exact one.
+/// A fit that stops early stays closer to the prior, and finds better points than an exact fit.
 constexpr int regression_fit_calls = 14;
-/// A single fit is too sure of itself, so its deviations are widened.
+/// A single fit is overconfident, so its standard deviations are widened.
 constexpr double stddev_inflation = 1.15;
 
-/// Trials gather where values are good, so what is far from them is probably worse than their mean.
-/// This keeps the search near its leaders, as a trust region would.
+/// Trials cluster where values are good, so a distant point is probably worse than their mean. This
+/// pessimistic mean keeps the search near the best trials, as a trust region would.
 Trend constant_trend() {
     return {[](const Matrix& points) { return Array::Ones(points.rows()); }, 1.5, 0.5};
 }
 
-/// A range is chosen around what is likely to be good, so values tend to worsen at its ends. A
-/// short list is more often all that there is.
+/// Users center a range on values that are likely to be good, so results tend to be worse at its
+/// ends. A short list is exempt, because it often holds all possible values.
 Trend quadratic_trend(const EncodedSpace& space) {
     const auto shape = [&space](const Matrix& points) {
         Array sum = Array::Zero(points.rows());
@@ -33,8 +33,8 @@ Trend quadratic_trend(const EncodedSpace& space) {
     return {shape, 0.7, 0.4};
 }
 
-/// The noise that each value's doubt adds. It goes by the share of the values that lie within
-/// that doubt, which is the same under every warp.
+/// Returns the noise variance that each predicted value adds. It depends on the fraction of all
+/// values within one standard deviation of that value, which is the same under every warp.
 Array noise_from_stddevs(const Array& values, const Array& stddevs) {
     return values.binaryExpr(stddevs, [&](double value, double stddev) {
         return 2 * std::pow(((values - value).abs() < stddev).cast<double>().mean(), 2);
@@ -114,7 +114,7 @@ Array Regression::log_expected_improvement(double target, const Matrix& points) 
 }
 
 Array Regression::log_probability_below(double limit, const Matrix& points) const {
-    // The limit's place on the warped scale, between the values on either side of it.
+    // Map the limit onto the warped scale, by interpolating between the values on either side.
     Index below = 0;
     Index above = 0;
     (values_ <= limit).select(values_, -HUGE_VAL).maxCoeff(&below);
@@ -127,7 +127,7 @@ Array Regression::log_probability_below(double limit, const Matrix& points) cons
     if (!std::isfinite(share)) {
         return Array::Zero(points.rows());
     }
-    // A count or a flag that sits on its limit is safely within it.
+    // A count or a flag that equals its limit is safely within the limit.
     const double edge = std::lerp(warped_[below], warped_[above], share == 0 ? 0.5 : share);
     const auto [mean, stddev] = process_.predict(points);
     const double noise = process_.kernel().value(Kernel::noise);

@@ -4,30 +4,31 @@
 
 namespace ztune::gp {
 
-/// Typical settings and their spread, for values of deviation 1 on axes of length 1.
+/// Returns the prior for values with a standard deviation of 1 on axes of length 1.
 KernelPrior regression_prior(const EncodedSpace& space);
 
-/// A model of a number that trials measure, where lower is better.
+/// A Gaussian process fitted to a number that trials measure, where lower is better.
 class Regression {
 public:
-    /// The domain must outlive this. `hints` are shapes that the number probably follows.
-    /// `doubts`, unless empty, has the standard deviation of each value that is only an estimate.
+    /// The space must outlive the model. `trends` are shapes that the number probably follows.
+    /// `stddevs` may be empty, or give the standard deviation of each value that is only a
+    /// prediction.
     Regression(const EncodedSpace& space, Matrix points, Array values, Trends trends = {},
                const Array& stddevs = {});
 
-    /// From now on it takes these points to have given just what it predicts for them, so that
-    /// there is little to gain near them.
+    /// Adds running trials as if they had returned the predicted mean, so that little improvement
+    /// is expected near them.
     void add_pending(const Matrix& points);
 
-    /// On the model's own scale, where the values seen have mean 0 and deviation 1.
+    /// Predicts on the warped scale, where the observed values have mean 0 and variance 1.
     [[nodiscard]] Array mean(const Matrix& points) const { return process_.predict(points).mean; }
-    /// The log of the expected gain on `target`, which is on that scale.
+    /// `target` is on the warped scale.
     [[nodiscard]] Array log_expected_improvement(double target, const Matrix& points) const;
-    /// The log of the chance that the number is at most `limit`.
+    /// `limit` is on the original scale.
     [[nodiscard]] Array log_probability_below(double limit, const Matrix& points) const;
 
 private:
-    /// Sets `scaled_` and `noise_` too.
+    /// Also sets `warped_` and `noise_`.
     GaussianProcess fit(const EncodedSpace& space);
 
     Matrix points_;

@@ -2,7 +2,8 @@
 
 namespace ztune::gp {
 
-/// The t above which this share, below a half, of Student's distribution lies.
+/// Returns the t above which the fraction `share` of Student's distribution lies. The fraction must
+/// be below a half.
 double student_quantile(double share, double dof);
 
 } // namespace ztune::gp

@@ -15,7 +15,7 @@ Array rank_quantiles(const Array& values) {
 
 OutputWarps output_warps(const Array& losses) {
     const Index count = losses.size();
-    // Halved, so that no difference overflows.
+    // The losses are halved so that no difference overflows.
     const Array above = (losses / 2) - (losses.minCoeff() / 2);
     std::vector<double> list = sorted_values(above);
     std::erase(list, 0.0);
@@ -33,19 +33,20 @@ OutputWarps output_warps(const Array& losses) {
         warps.values.conservativeResize(count, k + 1);
         warps.log_weights.conservativeResize(k + 1);
         warps.values.col(k) = centred / stddev;
-        // The best value's own slope is left out: it is what the others are measured from.
+        // The best value's slope is left out, because the other values are measured from it.
         warps.log_weights[k] = log_prior + (u > 0).select(log_slopes - std::log(stddev), 0.0).sum();
     };
-    // From all but straight to a logarithm, for losses with a long tail of poor ones.
+    // These warps range from nearly linear to logarithmic, for losses with a long tail of poor
+    // ones.
     for (const double power : {-4, -3, -2, -1, 0, 1, 2, 3}) {
         const double squeeze = std::exp(power);
         add((squeeze * u).log1p() / squeeze, -(squeeze * u).log1p(), -power * power / 5);
     }
-    // Bounded, for cliffs.
+    // These warps are bounded, for losses that jump suddenly.
     for (const double squeeze : {0.1, 0.4, 1.5}) {
         add(u / (1 + (squeeze * u)), -2 * (squeeze * u).log1p(), 0);
     }
-    // Bent the other way, for losses that are mostly near a ceiling.
+    // These warps are convex, for losses that are mostly near a ceiling.
     for (const double headroom : {1.0, 0.2, 0.04}) {
         const Array below = (u.maxCoeff() * (1 + headroom)) - u;
         add(-below.log(), -below.log(), -1);

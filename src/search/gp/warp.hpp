@@ -4,17 +4,18 @@
 
 namespace ztune::gp {
 
-/// Ways to put losses on a scale that a Gaussian process fits. All keep their order.
+/// Alternative transformations of the losses, one of which may suit a Gaussian process. All of them
+/// preserve the order.
 struct OutputWarps {
-    /// A column for each way, with mean 0 and deviation 1.
+    /// One column for each warp, with mean 0 and variance 1.
     Matrix values;
-    /// The log of each way's prior weight times its Jacobian, which makes their fits comparable.
+    /// The log of each warp's prior weight times its Jacobian, which makes the fits comparable.
     Vector log_weights;
 };
 
 OutputWarps output_warps(const Array& losses);
 
-/// Each value's rank as a share, in (0, 1); equal values have the same.
+/// Returns each value's rank as a fraction in (0, 1). Equal values get equal ranks.
 Array rank_quantiles(const Array& values);
 
 } // namespace ztune::gp

@@ -12,10 +12,10 @@ namespace {
 
 using Outcome = Observation::Outcome;
 
-/// A trial that has run this share of its steps is left to finish.
+/// A trial that has run this fraction of its steps is allowed to finish.
 constexpr double nearly_done_fraction = 0.8;
 
-/// `reading 3`, or `step 300` where the log numbers its readings.
+/// Returns `reading 3`, or `step 300` if the log numbers its readings.
 std::string step_label(const Spec& spec, std::int64_t step) {
     const auto& reading = spec.objective.pattern;
     const bool numbered = reading && compile_pattern(reading->regex).step_group;
@@ -26,8 +26,8 @@ PeerComparison compare_with_peers(const Spec& spec, const History& history, std:
                                   std::int64_t step) {
     PeerComparison peers;
     peers.step = step;
-    // Trials may log at different intervals. So all are averaged at the steps of this one, and only
-    // over a stretch that all have readings for.
+    // Trials may log at different intervals. All curves are therefore smoothed at this trial's
+    // steps, and only over a window for which all of them have readings.
     const Curve& grid = history[trial].curve;
     std::int64_t from = smoothing_start(step);
     for (const Observation& peer : history) {
@@ -56,7 +56,8 @@ PeerComparison compare_with_peers(const Spec& spec, const History& history, std:
     return peers;
 }
 
-/// Whether stopping a trial that has come this far saves steps, and leaves the study a result.
+/// Returns whether pruning a trial at the step `reached` saves enough steps, and still leaves the
+/// study a result.
 bool is_worth_pruning(const Spec& spec, const History& history, const PeerComparison& peers,
                       std::int64_t reached) {
     const auto is_short_of = [&](double length) {
@@ -65,15 +66,16 @@ bool is_worth_pruning(const Spec& spec, const History& history, const PeerCompar
     if (!peers.final_steps.empty()) {
         return is_short_of(median_of(peers.final_steps));
     }
-    // Each stop starts another trial, and a sampler that learns has nothing to go by yet.
+    // No peer is complete yet. Each pruned trial is replaced by a new one, which an adaptive
+    // sampler would have to choose without any result to learn from.
     const bool more_to_come = std::ssize(history) < spec.trials;
     if (more_to_come && sampler_info(spec).adaptive &&
         std::ranges::count(history, Outcome::pruned, &Observation::outcome) >=
             std::max<std::int64_t>(spec.trials / 10, 1)) {
         return false;
     }
-    // Those that run may yet fail, which is worse if no more are to come; or they may break a
-    // bound.
+    // The running peers may still violate a bound or fail. A failure is worse if no more trials
+    // will start.
     const std::int64_t cap = spec.objective.stop_after();
     return peers.running_ahead >= (more_to_come ? 2 : 3) &&
            std::ranges::none_of(spec.metrics,
@@ -81,9 +83,9 @@ bool is_worth_pruning(const Spec& spec, const History& history, const PeerCompar
            (cap == 0 || is_short_of(static_cast<double>(cap)));
 }
 
-/// How many whole runs the study can afford to give to trials that are behind. It aims to run a
-/// little under half of the steps, or as `factor` has it, and spends early, while the sampler and
-/// the forecasts have most to learn.
+/// Returns how many more full runs the study can afford for trials that are behind. With the
+/// default `factor`, the study aims to run a little under half of all steps. It spends them early,
+/// while the sampler and the predictor have the most to learn.
 double spare_run_budget(const Spec& spec, const History& history, std::size_t trial,
                         double length) {
     constexpr double max_advance = 10;

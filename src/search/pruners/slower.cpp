@@ -8,13 +8,13 @@
 namespace ztune {
 namespace {
 
-/// How many trials go on to `confirm`, where any of them can win.
+/// How many trials advance to `confirm`, where any of them can win.
 constexpr std::size_t finalist_count = 3;
 constexpr std::size_t min_timings = 3;
 constexpr std::size_t max_timings = 100;
-/// So few values, even numbers, may be a switch.
+/// A parameter with this few values may be a switch, even if the values are numbers.
 constexpr std::size_t max_switch_values = 3;
-/// A few runs that agree closely do not rule out a slow start.
+/// These margins allow for a slow start, even if a few runs have agreed closely.
 constexpr double jitter_fraction = 0.03;
 constexpr double jitter_seconds = 0.05;
 
@@ -39,8 +39,8 @@ std::vector<RunTiming> latest_timings(const Spec& spec, const History& history) 
     return timings;
 }
 
-/// Where the printed times are plainly the runs' own, in some usual unit: the longest that a run
-/// which prints this may take. Two trials can show that, if their times differ.
+/// If the readings are clearly the run times themselves, in a common unit, returns the longest time
+/// that a run with this reading may take. Two trials with different times are enough to show that.
 std::optional<double> limit_if_reading_is_run_time(const std::vector<RunTiming>& timings,
                                                    double reading) {
     constexpr std::array units{1e-9, 1e-6, 1e-3, 1.0, 60.0, 3600.0};
@@ -62,7 +62,7 @@ std::optional<double> limit_if_reading_is_run_time(const std::vector<RunTiming>&
     return std::nullopt;
 }
 
-/// Run time as a straight line over the printed time.
+/// A linear regression of the run time on the reading.
 class RunTimeRegression {
 public:
     explicit RunTimeRegression(std::vector<RunTiming> timings)
@@ -85,12 +85,12 @@ public:
         residual_stddev_ = std::sqrt(residual_stddev_);
     }
 
-    /// Whether a longer run means a longer reading, beyond what chance explains.
+    /// Returns whether the slope is significantly positive.
     [[nodiscard]] bool is_significant() const {
         return slope_ * std::sqrt(sum_squares_) > t_critical_ * residual_stddev_;
     }
 
-    /// The longest that a run which prints this may plausibly take.
+    /// Returns the longest plausible time for a run with this reading.
     [[nodiscard]] double upper_bound_for(double reading) const {
         const double leverage =
             (1 / count_) + (std::pow(reading - mean_.reading, 2) / sum_squares_);
@@ -105,7 +105,7 @@ private:
 
     std::vector<RunTiming> timings_;
     double count_;
-    /// The deviations that chance exceeds once in a thousand times.
+    /// The t value that is exceeded by chance once in a thousand times.
     double t_critical_;
     RunTiming mean_;
     /// The readings' sum of squares about their mean.
@@ -115,8 +115,9 @@ private:
     double max_residual_ = 0;
 };
 
-/// Whether the point has a choice that no complete trial had, in a list of at most `longest`. Like
-/// a switch that compiles first, it may cost time that the reading leaves out.
+/// Returns whether the point has a choice that no complete trial had, among parameters with at most
+/// `max_choices` values. Such a choice may cost time that the reading leaves out, as a switch that
+/// turns on compilation does.
 bool has_untimed_choice(const Spec& spec, const History& history, const Point& point,
                         std::size_t max_choices) {
     return std::ranges::any_of(spec.space, [&](const Parameter& parameter) {
@@ -133,7 +134,7 @@ bool has_untimed_choice(const Spec& spec, const History& history, const Point& p
     });
 }
 
-/// The run time past which a trial will print more than this.
+/// Returns the run time after which a trial is sure to print a larger reading.
 std::optional<double> run_time_for_reading(const Spec& spec, const History& history,
                                            const Point& point, double reading) {
     const std::vector<RunTiming> timings = latest_timings(spec, history);
@@ -177,7 +178,7 @@ public:
             !std::holds_alternative<CloudSettings>(spec_->job)) {
             return allowed;
         }
-        // These count whole seconds, so a run can be up to one longer than it is said to be.
+        // The platform counts whole seconds, so a run can be up to a second longer than reported.
         return spec_->objective.duration ? std::ceil(allowed) : allowed + 1;
     }
 

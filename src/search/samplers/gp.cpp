@@ -7,8 +7,8 @@ namespace {
 constexpr std::size_t design_candidate_count = 64;
 constexpr std::int64_t design_tries = 20'000;
 
-/// The log of the maximum projection criterion (Joseph, Gul and Ba, 2015): it grows when the
-/// point is near another along even one axis.
+/// Returns the log of the maximum projection criterion (Joseph, Gul and Ba, 2015). It grows when
+/// the point is near another trial along even one axis.
 double max_pro_criterion(const EncodedSpace& space, const UnitVector& units,
                          const EncodedTrials& trials) {
     constexpr double far = 0.3;
@@ -26,8 +26,8 @@ double max_pro_criterion(const EncodedSpace& space, const UnitVector& units,
     return total;
 }
 
-/// The share of each ordered axis, around its middle, that is drawn from. The ends come in as
-/// trials fail, or when many start at once.
+/// Returns the fraction of each ordered axis, around its center, that candidates are drawn from.
+/// The fraction grows as trials fail, or when many start at once.
 double design_spread(const EncodedTrials& trials) {
     if (trials.empty()) {
         return 0.1;

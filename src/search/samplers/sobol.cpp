@@ -8,7 +8,7 @@ namespace ztune {
 namespace {
 
 constexpr unsigned sobol_bits = 32;
-/// Random streams that no trial's number reaches.
+/// Trials use their numbers as random streams, and none reaches this one.
 constexpr std::uint32_t scramble_stream = 0xFFFFFFFF;
 
 using DirectionNumbers = std::array<std::uint32_t, sobol_bits>;
@@ -17,8 +17,8 @@ unsigned polynomial_degree(std::uint32_t polynomial) {
     return sobol_bits - 1 - static_cast<unsigned>(std::countl_zero(polynomial));
 }
 
-/// Over GF(2), with the coefficients as bits: whether the powers of x run through every nonzero
-/// remainder.
+/// Returns whether the powers of x run through every nonzero remainder of the polynomial. The
+/// polynomial is over GF(2), with one bit for each coefficient.
 bool is_primitive(std::uint32_t polynomial) {
     const std::uint32_t top = 1U << polynomial_degree(polynomial);
     std::uint32_t power = 1;
@@ -31,7 +31,7 @@ bool is_primitive(std::uint32_t polynomial) {
     return order == top - 1;
 }
 
-/// Any odd starting numbers give a Sobol sequence; the polynomial gives the rest.
+/// Any odd initial numbers give a Sobol sequence. The polynomial determines the rest.
 DirectionNumbers direction_numbers(std::uint32_t polynomial, Random& random) {
     const unsigned degree = polynomial_degree(polynomial);
     DirectionNumbers directions{};
@@ -51,7 +51,7 @@ DirectionNumbers direction_numbers(std::uint32_t polynomial, Random& random) {
     return directions;
 }
 
-/// Adds each digit to a random set of the less significant ones, which keeps the even spread.
+/// Adds each bit to a random set of less significant bits, which preserves the even coverage.
 DirectionNumbers scramble(const DirectionNumbers& directions, Random& random) {
     DirectionNumbers result{};
     for (unsigned digit = 0; digit < sobol_bits; ++digit) {

@@ -6,8 +6,8 @@
 
 namespace ztune {
 
-/// A scrambled Sobol sequence: along every axis, any aligned run of 2^k points has one point in
-/// each 2^k-th of the interval.
+/// A scrambled Sobol sequence. If an axis is cut into 2^k equal parts, any aligned run of 2^k
+/// points has one point in each part.
 class SobolSequence {
 public:
     SobolSequence(std::size_t dimensions, std::int64_t seed);

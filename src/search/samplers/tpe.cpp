@@ -9,19 +9,18 @@ constexpr double tpe_gamma = 0.15;
 constexpr std::size_t max_good_trials = 25;
 constexpr std::size_t tpe_candidate_count = 32;
 constexpr std::int64_t tpe_tries = 10'000;
-/// The width of a lone point's kernel. It narrows with more points, at Scott's rate.
+/// The bandwidth for a single point. It shrinks with more points, by Scott's rule.
 constexpr double max_bandwidth = 0.2;
 
 double normal_mass(double from, double to) {
     return (std::erf(to / std::numbers::sqrt2) - std::erf(from / std::numbers::sqrt2)) / 2;
 }
 
-/// A density over the space: one kernel at each point, spanning all the parameters together so
-/// that it keeps how they interact, and one uniform kernel. A kernel is uniform along the
-/// axes that its point lacks.
+/// A density with one kernel at each point, plus one uniform kernel. A kernel spans all parameters,
+/// so it captures how they interact. It is uniform along the axes that are inactive at its point.
 class ParzenEstimator {
 public:
-    /// The weights are above zero; the uniform kernel gets their mean.
+    /// The weights must be positive. The uniform kernel gets their mean.
     ParzenEstimator(const SearchSpace& space, std::vector<UnitVector> points,
                     std::vector<double> weights);
 
@@ -30,17 +29,18 @@ public:
 
 private:
     struct Axis {
-        /// How many choices an unordered parameter has; 0 for an ordered one.
+        /// The number of choices of an unordered parameter, or 0 for an ordered one.
         double choices = 0;
-        /// An ordered kernel's standard deviation, or an unordered one's share of uniform.
+        /// The standard deviation on an ordered axis. On an unordered axis, the probability of
+        /// drawing a choice uniformly.
         double bandwidth = 0;
     };
 
     std::vector<Axis> axes_;
     std::vector<UnitVector> points_;
-    /// They sum to 1, with the uniform kernel's last.
+    /// The weights sum to 1. The last one is the uniform kernel's.
     std::vector<double> weights_;
-    /// The log of each point's weight, over its kernel's mass inside the space.
+    /// For each point, the log of its weight divided by its kernel's mass inside the space.
     std::vector<double> log_scales_;
 };
 
@@ -55,7 +55,7 @@ ParzenEstimator::ParzenEstimator(const SearchSpace& space, std::vector<UnitVecto
         if (!parameter.is_ordered()) {
             axes_.push_back({size, 1 / (count + 1)});
         } else {
-            // Wide enough to reach a stepped parameter's neighbouring values.
+            // The kernel must be wide enough to reach a stepped parameter's neighbouring values.
             axes_.push_back({0, size > 0 ? std::max(width, 0.5 / size) : width});
         }
     }
@@ -128,7 +128,8 @@ double ParzenEstimator::log_density(const UnitVector& units) const {
     return largest + std::log(sum);
 }
 
-/// Best first. Failed and running trials come last, so that the search keeps away from both.
+/// Sorts the trials best first. Failed and running trials come last, so that the search avoids
+/// both.
 EncodedTrials rank_for_tpe(const EncodedTrials& trials) {
     EncodedTrials ranked = rank_finished(trials);
     std::ranges::copy_if(trials, std::back_inserter(ranked), [](const EncodedTrial& one) {

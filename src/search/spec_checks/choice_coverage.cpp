@@ -16,7 +16,7 @@ struct AxisChoice {
     const Value* value = nullptr;
 };
 
-/// Choices, each as its axis and its unit.
+/// A set of choices, each given by its axis and its unit value.
 using ChoiceSet = std::set<std::pair<std::size_t, double>>;
 
 class ChoiceTester {
@@ -25,8 +25,8 @@ public:
                  const std::function<void(const Point&)>& test)
         : space_(spec, {}, true), first_(space_.encode(first)), test_(&test) {}
 
-    /// Tests one point that has all these values. If there is none, or its test fails, each half
-    /// of them is tested by itself.
+    /// Tests one point that has all these values. If there is no such point, or the test fails,
+    /// each half of the values is tested separately.
     void test_together(std::span<const AxisChoice> choices) const {
         try {
             if (const auto point = point_with(choices)) {
@@ -62,9 +62,9 @@ private:
     const std::function<void(const Point&)>* test_;
 };
 
-/// Tests random points while they bring enough new choices, and returns the choices that passed.
-/// With many parameters, a few such points have most choices, however conditions and constraints
-/// tie the parameters together.
+/// Tests random points for as long as they cover enough new choices, and returns the choices that
+/// passed. With many parameters, a few random points cover most choices, whatever the conditions
+/// and constraints are.
 ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Point&)>& test) {
     constexpr std::int64_t tries = 100'000;
     constexpr std::size_t min_new_choices = 3;
@@ -91,7 +91,7 @@ ChoiceSet test_random_points(const Spec& spec, const std::function<void(const Po
     return passed;
 }
 
-/// The choice with this index of each parameter of the group that has so many.
+/// Returns the choice with this index for each parameter of the group that has one.
 std::vector<AxisChoice> nth_choices(std::size_t index, const SearchSpace& space,
                                     const std::vector<std::size_t>& group) {
     std::vector<AxisChoice> choices;

@@ -19,7 +19,7 @@ std::optional<Point> find_feasible_point(const Spec& spec, const Point& fixed, b
     return point ? point : picker.next_on_grid();
 }
 
-/// For each constraint that cannot be worked out for some points, the first reason.
+/// Returns the first error of each constraint that cannot be evaluated at some points.
 std::map<const Constraint*, std::string> evaluation_errors(const Spec& spec) {
     constexpr int draws = 100;
     std::map<const Constraint*, std::string> errors;
@@ -38,8 +38,9 @@ std::map<const Constraint*, std::string> evaluation_errors(const Spec& spec) {
     return errors;
 }
 
-/// The index of the first constraint that cannot hold together with those before it and the held
-/// values, given that all together cannot. Nothing if even with none there is no point.
+/// Returns the index of the first constraint that conflicts with the earlier ones and the fixed
+/// values. All constraints together must be infeasible. Returns nothing if there is no point even
+/// without constraints.
 std::optional<std::size_t> first_conflicting_constraint(const Spec& spec, const Point& fixed,
                                                         bool require_fixed) {
     std::size_t low = 0;
@@ -103,9 +104,9 @@ Strings check_feasibility(const Spec& spec) {
         throw Error(join(lines, "\n"));
     }
     for (const auto& [constraint, error] : errors) {
-        lines.push_back(fmt::format("{}: points for which a constraint cannot be worked out are "
-                                    "not tried: {}",
-                                    constraint->location, error));
+        lines.push_back(
+            fmt::format("{}: ztune skips the points at which a constraint cannot be evaluated: {}",
+                        constraint->location, error));
     }
     return lines;
 }

@@ -12,7 +12,7 @@ namespace ztune {
 namespace {
 
 constexpr std::size_t max_no_effect_errors = 3;
-/// How many values of the parameter in question are tried at the first point, and at each other.
+/// How many values of the tested parameter are tried at the first point, and at every other point.
 constexpr std::uint64_t thorough_value_count = 1000;
 constexpr std::uint64_t quick_value_count = 8;
 constexpr std::size_t random_point_count = 100;
@@ -29,14 +29,15 @@ std::optional<Point> point_where_active(const Spec& spec, const Point& first,
     return repaired_point(space, space.encode(first));
 }
 
-/// One bit for each job. An unrelated phrase matches a code with a chance of one in two billion.
+/// A mask has one bit for each job. An unrelated phrase matches a given mask with a probability of
+/// one in two billion.
 using JobMask = std::uint32_t;
 constexpr unsigned screening_jobs = 32;
 
-/// Enough to join an option or a variable to its value, as in `"name":"LR","value":"1"`.
+/// This many words join an option or a variable to its value, as in `"name":"LR","value":"1"`.
 constexpr std::size_t max_phrase_words = 3;
 
-/// Sets `bit` in the entry of each run of a few words in the text, by its hash.
+/// Sets `bit` for every phrase in the text. A phrase is a few consecutive words, keyed by its hash.
 void mark_phrases(std::string_view text, JobMask bit,
                   std::unordered_map<std::size_t, JobMask>& phrases) {
     // A config file's line ends and quotes are escaped, as in `a: 1\nb: \"x\"`.
@@ -52,13 +53,13 @@ void mark_phrases(std::string_view text, JobMask bit,
     }
 }
 
-/// The end of the parameter's range that is further from this value.
+/// Returns the end of the parameter's range that is further from this value.
 Value farthest_end(const Parameter& parameter, const Value& value) {
     return parameter.from_unit(parameter.to_unit(value).value_or(0) < 0.5 ? 1 : 0);
 }
 
 struct ScreenedParameter {
-    /// In the point's values.
+    /// The parameter's index in `Point::values`.
     std::size_t position = 0;
     Value other;
     JobMask mask = 0;
@@ -78,7 +79,7 @@ void screen_group(const Point& start, const std::vector<ScreenedParameter>& scre
         try {
             mark_phrases(render(point), bit, phrases);
         } catch (const Error&) {
-            return; // The point may break a constraint, so this is no fault of the spec.
+            return; // The point may violate a constraint, so the spec is not at fault.
         }
     }
     std::unordered_set<JobMask> found;
@@ -126,8 +127,8 @@ std::set<std::string> screen_for_effects(const Spec& spec, const Point& first,
     return effective;
 }
 
-/// All of a parameter's values if it has at most `count`, and otherwise that many from across its
-/// range, starting with its two ends.
+/// Returns all of a parameter's values if there are at most `count`. Otherwise returns `count`
+/// values from across its range, starting with the two ends.
 std::vector<Value> spread_values(const Parameter& parameter, std::uint64_t count, Random& random) {
     const std::uint64_t size = parameter.size().value_or(count + 1);
     std::vector<Value> values;
@@ -140,8 +141,8 @@ std::vector<Value> spread_values(const Parameter& parameter, std::uint64_t count
     return values;
 }
 
-/// Whether the rule gives two texts for the two ends of the parameter's range. `scope` has the
-/// rule's other parameters.
+/// Returns whether the rule renders differently at the two ends of the parameter's range. `scope`
+/// holds the rule's other parameters.
 bool changes_rule(const Parameter& parameter, const Template& rule, Scope scope) {
     const auto value_at = [&](double unit) {
         scope.set(parameter.name, parameter.from_unit(unit));
@@ -156,8 +157,8 @@ bool changes_rule(const Parameter& parameter, const Template& rule, Scope scope)
     }
 }
 
-/// The parameters that need no search. Nothing can overwrite a rule of `patch.env`, so a parameter
-/// that changes such a rule changes the job.
+/// Returns the parameters that are known to change the job without a search. Nothing can overwrite
+/// a rule of `patch.env`, so a parameter that changes such a rule changes the job.
 std::set<std::string> known_effective(const Spec& spec, const Point& first,
                                       const RenderJob& render) {
     std::set<std::string> known;
@@ -206,7 +207,8 @@ public:
     }
 
 private:
-    /// The point with one value changed. Parameters under a `when` come and go with it.
+    /// Returns the point with one value changed. Parameters that have a `when` are added or removed
+    /// to match.
     Point with_value(Point point, const std::string& name, const Value& value) {
         point.set(name, value);
         UnitVector units = space_.encode(point);
@@ -275,12 +277,11 @@ void check_parameters_change_the_job(const Spec& spec, const Point& first,
             known.contains(parameter.name) || !search.has_no_effect(parameter)) {
             continue;
         }
-        lines.push_back(fmt::format(
-            "{0}: the parameter '{1}' changes nothing in the job, so its trials would differ only "
-            "by "
-            "chance; pass it to the job as ${{{{ {1} }}}} where no later rule overwrites it and no "
-            "rounding hides it, or remove it",
-            spec.parameter_locations.at(parameter.name), parameter.name));
+        lines.push_back(
+            fmt::format("{0}: the parameter '{1}' changes nothing in the job, so its trials would "
+                        "differ only by chance; pass it to the job as ${{{{ {1} }}}} where no "
+                        "later rule overwrites it and no rounding hides it, or remove it",
+                        spec.parameter_locations.at(parameter.name), parameter.name));
     }
     if (!lines.empty()) {
         throw Error(join(lines, "\n"));

@@ -5,8 +5,8 @@ using namespace ztune;
 
 namespace {
 
-/// The share of 2,000 studies in which the best of three leaders is found to beat a baseline of
-/// 100.
+/// Returns the fraction of 2,000 studies in which the best of three leaders significantly beats a
+/// baseline of 100.
 double significant_rate(double leader, double leader_noise, double baseline_noise,
                         std::size_t runs) {
     constexpr int studies = 2000;
@@ -30,7 +30,7 @@ double significant_rate(double leader, double leader_noise, double baseline_nois
 
 } // namespace
 
-TEST_CASE("noise is seldom taken for a gain, and a gain above the noise is found") {
+TEST_CASE("noise is seldom mistaken for a gain, and a gain above the noise is found") {
     for (const std::size_t runs : {2U, 3U, 5U, 20U}) {
         CHECK(significant_rate(100, 0.03, 0.03, runs) < 0.055);
     }
@@ -39,7 +39,7 @@ TEST_CASE("noise is seldom taken for a gain, and a gain above the noise is found
     CHECK(significant_rate(90, 0.03, 0.03, 5) > 0.99);
 }
 
-TEST_CASE("a gain is a share of the baseline, whatever its sign") {
+TEST_CASE("a gain is a fraction of the baseline, whatever the baseline's sign") {
     const auto shown = [](const Repeats& winner, const Repeats& baseline) {
         const Gain gain = estimate_gain(winner, baseline, {winner});
         const auto [low, high] = gain.interval.value_or(std::pair(9, 9));

@@ -15,7 +15,7 @@ Spec unit_cube_spec(int axes) {
     return search_spec("{" + join(parameters, ", ") + "}");
 }
 
-/// Of random trials. `loss` gets a point's places and a source of noise.
+/// Computes the importances of random trials. `loss` gets an encoded point and a source of noise.
 template <typename Loss>
 Importances random_importances(const Spec& spec, int trials, Loss loss, int seed = 1) {
     const EncodedSpace space(spec);
@@ -28,7 +28,7 @@ Importances random_importances(const Spec& spec, int trials, Loss loss, int seed
     return compute_importances(space, points, losses);
 }
 
-/// The axes with a share of 5% or more.
+/// Returns the axes with a share of 5% or more.
 std::vector<int> important_axes(const Importances& importances) {
     std::vector<int> axes;
     for (int i = 0; const double share : importances.shares) {
@@ -80,7 +80,7 @@ TEST_CASE("the two axes of eight that matter are named", "[importance]") {
           std::vector{2, 5});
 }
 
-TEST_CASE("far-out losses are flukes, unless they share a place", "[importance]") {
+TEST_CASE("extreme losses are outliers, unless they share a region", "[importance]") {
     const auto diverging = [](const UnitVector& x, Random& /*noise*/) {
         return 1 + (0.1 * x[0]) + (x[1] > 0.85 ? 100 * x[1] : 0);
     };
@@ -113,7 +113,8 @@ TEST_CASE("a parent shares in the importance of what it switches on", "[importan
     CHECK(important_axes(random_importances(spec, 40, loss)) == std::vector{1, 2});
 }
 
-TEST_CASE("no importances come of noise, equal values, a fluke or a few trials", "[importance]") {
+TEST_CASE("noise, equal values, one outlier or too few trials give no importances",
+          "[importance]") {
     const auto noise = [](const UnitVector& /*x*/, Random& random) {
         return std::exp(random.normal());
     };

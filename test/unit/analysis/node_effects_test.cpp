@@ -14,7 +14,8 @@ const Spec& two_float_spec() {
     return spec;
 }
 
-/// Random points of a bowl, one after another, on like nodes in turn.
+/// Returns jobs at random points of a quadratic, which run one after another and rotate over
+/// identical nodes.
 Placements random_placements(int trials, int nodes, double noise = 0.03, int seed = 1) {
     const EncodedSpace space(two_float_spec());
     Random random(seed, 1);
@@ -103,7 +104,7 @@ TEST_CASE("of two nodes the worse is named, and two slow ones both are") {
     CHECK(named == std::set<std::string>{"n0", "n3"});
 }
 
-TEST_CASE("a long study's every trial counts") {
+TEST_CASE("every trial of a long study counts") {
     check_only_effect(with_slow_node(random_placements(1500, 100), "n57", 1.1), EffectKind::node,
                       "n57", 0.1);
 }
@@ -118,7 +119,7 @@ TEST_CASE("an overlap is named where it is on one node and makes values worse") 
     CHECK(effects_for(with_overlap(random_placements(36, 1), "n0", 0.7)).empty());
 }
 
-TEST_CASE("like nodes are seldom blamed") {
+TEST_CASE("identical nodes are seldom reported as different") {
     for (const double noise : {0.0, 0.03, 0.5}) {
         int alarms = 0;
         for (int seed = 0; seed < 20; ++seed) {
@@ -132,7 +133,7 @@ TEST_CASE("like nodes are seldom blamed") {
     }
 }
 
-TEST_CASE("a node is not blamed for its points, its outlier, a drift or a trifle") {
+TEST_CASE("a node is not reported because of its points, an outlier, a drift or a tiny effect") {
     Placements by_point = random_placements(40, 1);
     for (JobPlacement& placement : by_point) {
         placement.node = placement.point[0] > 0.7 ? "big" : "small";
@@ -152,7 +153,7 @@ TEST_CASE("a node is not blamed for its points, its outlier, a drift or a trifle
     CHECK(effects_for(with_slow_node(random_placements(240, 4, 0), "n0", 1.005)).empty());
 }
 
-TEST_CASE("nothing is told of nodes with one trial each, or of values that are all the same") {
+TEST_CASE("no effect is reported for nodes with one trial each, or for equal values") {
     CHECK(effects_for(with_slow_node(random_placements(40, 40), "n7", 1.5)).empty());
     CHECK(effects_for(with_slow_node(random_placements(8, 2), "n1", 2)).empty());
     for (const double loss : {0.0, 0.1, -1e308}) {

@@ -5,7 +5,7 @@ using namespace ztune;
 
 namespace {
 
-/// A parameter of this form for each letter.
+/// Returns one parameter of this form for each letter.
 std::string parameters_named(std::string_view letters, const std::string& form) {
     std::string text;
     for (const char letter : letters) {
@@ -16,7 +16,7 @@ std::string parameters_named(std::string_view letters, const std::string& form) 
 
 } // namespace
 
-TEST_CASE("every sampler keeps to the constraints, however little of the space they leave") {
+TEST_CASE("every sampler satisfies the constraints, even if they leave a tiny part of the space") {
     const std::string hundred = "{type: int, low: 1, high: 100}";
     for (const auto& [parameters, constraints] : Cases{
              {parameters_named("abc", hundred), "a * b * c == 720"},
@@ -43,7 +43,7 @@ TEST_CASE("every sampler keeps to the constraints, however little of the space t
     }
 }
 
-TEST_CASE("every sampler uses up exactly the legal points of a conditional space") {
+TEST_CASE("every sampler visits exactly the feasible points of a conditional space") {
     for (const std::string sampler : all_samplers) {
         const Spec spec =
             search_spec("{nesterov: {type: bool, when: {momentum: 9}}, "
@@ -84,7 +84,7 @@ TEST_CASE("enqueued points follow trial 0, and none is tried twice") {
     }
 }
 
-TEST_CASE("what leaves no point to try is an error that names it") {
+TEST_CASE("an error names the constraint or entry that leaves no feasible point") {
     const std::string parameters = "{a: {choices: [1, 2, 4], default: 4}, b: [1, 2, 4], k: [x, y], "
                                    "m: {type: float, low: 0, high: 1, when: {k: x}}}";
     for (const auto& [more, cause] : Cases{
@@ -106,10 +106,10 @@ TEST_CASE("what leaves no point to try is an error that names it") {
     }
     check_contains(
         check_feasibility(search_spec(parameters, "auto", "constraints: 8 // (a - b) > 0")).at(0),
-        "cannot be worked out");
+        "cannot be evaluated");
 }
 
-TEST_CASE("a condition names a parent that can be met") {
+TEST_CASE("a when must name a parent and values that the parent can have") {
     for (const auto& [parameters, cause] :
          Cases{{"{a: {type: bool, when: {b: 1}}}", "unknown name 'b'"},
                {"{a: {type: bool, when: {b: 3}}, b: [1, 2]}", "'3' is not one of its choices"},

@@ -6,7 +6,7 @@
 using namespace ztune;
 using namespace ztune::gp;
 
-TEST_CASE("the likelihood's gradient is its slope in every setting") {
+TEST_CASE("the likelihood's gradient matches finite differences for every hyperparameter") {
     const Spec spec =
         search_spec("{x: {type: float, low: 0, high: 1}, c: [a, b, c], n: [1, 2, 4, 8], "
                     "y: {type: float, low: 0, high: 1, when: {c: a}}}");
@@ -37,13 +37,13 @@ TEST_CASE("the likelihood's gradient is its slope in every setting") {
     }
 }
 
-TEST_CASE("the normal and Student distributions have their tabled values") {
+TEST_CASE("the normal and Student distributions match published tables") {
     const auto near = [](double a, double b) { return std::abs(a - b) < 1e-4; };
     CHECK(near(log_normal_cdf(-1.959964), std::log(0.025)));
     CHECK(near(log_standard_ei(0), -0.918939));
     CHECK(near(student_quantile(0.025, 2), 4.302653));
     CHECK(near(student_quantile(0.05, 30), 1.697261));
-    // Where the series take over.
+    // The functions are continuous where the asymptotic series start.
     CHECK(near(log_normal_cdf(-20 - 1e-9), log_normal_cdf(-20 + 1e-9)));
     CHECK(near(log_standard_ei(-20 - 1e-9), log_standard_ei(-20 + 1e-9)));
     CHECK(std::isfinite(log_standard_ei(-1e8)));

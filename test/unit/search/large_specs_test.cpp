@@ -6,7 +6,7 @@ using namespace ztune;
 
 namespace {
 
-/// The parameters p0, p1 and so on, after those in `others`.
+/// Returns a spec with the parameters p0, p1 and so on, after the ones in `others`.
 Spec large_spec(int count, const std::string& form, const std::string& others = "",
                 const std::string& more = "") {
     std::string parameters = others;

@@ -18,7 +18,7 @@ Spec rule_spec(const std::string& rule, const std::string& sampler = "random",
         sampler + "\nstop_early: " + rule + "\n" + more);
 }
 
-/// A trial whose loss stays level.
+/// Returns a trial with a constant loss.
 Observation flat_trial(Outcome outcome, double loss, std::int64_t steps = 12) {
     Observation observation{{}, outcome, loss, {}};
     for (std::int64_t step = 1; step <= steps; ++step) {
@@ -41,7 +41,7 @@ std::string prune_reason(const Spec& spec, History history, double loss, std::in
     return make_pruner(spec)->reason_to_prune(history, history.size() - 1, judged);
 }
 
-/// A study of runs of 27 steps. Those that end with NaN fail.
+/// Runs a study whose trials have 27 steps. A trial fails if its last loss is NaN.
 template <typename Loss> History run_pruned_study(const Spec& spec, int seed, Loss loss) {
     History history;
     Suggester suggester(spec, seed);
@@ -89,7 +89,7 @@ TEST_CASE("asha keeps the best third at each rung, and judges a rung once") {
     CHECK(prune_reason(rule_spec("none"), peers, 9, 3).empty());
 }
 
-TEST_CASE("median needs enough others, and speaks in the objective's direction") {
+TEST_CASE("median needs enough peers, and its message uses the objective's direction") {
     const Spec spec = rule_spec("median", "random", "maximize");
     const History peers = complete_history({-5, -4, -3, -2, -1});
     CHECK(prune_reason(spec, peers, -3, 2).empty());
@@ -100,7 +100,7 @@ TEST_CASE("median needs enough others, and speaks in the objective's direction")
     CHECK(contains(prune_reason(spec, uneven, 0, 5), "at reading 2 "));
 }
 
-TEST_CASE("ties go on, a diverged trial is worst, and one near its end is left to finish") {
+TEST_CASE("a tied trial continues, a diverged one ranks last, and one near its end may finish") {
     for (const std::string rule : {"asha", "median"}) {
         const Spec spec = rule_spec(rule);
         const History peers = complete_history({1, 1, 1, 1, 1, 1});
@@ -112,7 +112,7 @@ TEST_CASE("ties go on, a diverged trial is worst, and one near its end is left t
     }
 }
 
-TEST_CASE("trials that cannot win push out no other") {
+TEST_CASE("trials that cannot win do not count as peers") {
     for (const Outcome outcome : {Outcome::failed, Outcome::out_of_bounds, Outcome::unknown}) {
         History peers = complete_history({5, 7, 7, 7, 7});
         peers.insert(peers.end(), 9, flat_trial(outcome, 1));
@@ -137,7 +137,7 @@ TEST_CASE("before a trial is complete, one is stopped only if enough others are 
               .empty());
 }
 
-TEST_CASE("a sampler that learns loses at most a tenth of its trials before one is complete") {
+TEST_CASE("an adaptive sampler has at most a tenth of its trials pruned before one is complete") {
     const auto after = [](std::size_t pruned, const std::string& sampler) {
         History history(pruned, flat_trial(Outcome::pruned, 1.5, 1));
         history.insert(history.end(), 2, flat_trial(Outcome::pending, 1, 4));
@@ -148,7 +148,7 @@ TEST_CASE("a sampler that learns loses at most a tenth of its trials before one 
     CHECK_FALSE(after(4, "random").empty());
 }
 
-TEST_CASE("a slow starter goes on where slow starters have ended best") {
+TEST_CASE("a slow starter continues if earlier slow starters finished best") {
     History peers = complete_history({1, 2, 3, 4, 5});
     CHECK(!prune_reason(rule_spec("asha"), peers, 5.5, 1).empty());
     for (Observation& observation : peers) {
@@ -157,7 +157,7 @@ TEST_CASE("a slow starter goes on where slow starters have ended best") {
     CHECK(prune_reason(rule_spec("asha"), peers, 5.5, 1).empty());
 }
 
-TEST_CASE("a level is averaged over the last quarter of the steps") {
+TEST_CASE("a loss is smoothed over the last quarter of the steps") {
     const Curve curve{{5, 100}, {6, 3}, {7, std::nan("")}, {8, 1}};
     CHECK(smoothed_loss(curve, 8) == 2);
     CHECK(smoothed_loss(curve, 7) == HUGE_VAL);
@@ -201,7 +201,7 @@ TEST_CASE("a study has a complete trial even where the fast starters all diverge
     }
 }
 
-TEST_CASE("a pruned trial's estimate follows its curve, and is never the best") {
+TEST_CASE("a pruned trial's predicted loss follows its curve, and is never the best") {
     const Spec spec = rule_spec("asha");
     History history = complete_history({1, 2, 3});
     for (const double loss : {0.0, 2.5, 6.0, std::nan("")}) {
@@ -216,7 +216,7 @@ TEST_CASE("a pruned trial's estimate follows its curve, and is never the best") 
     CHECK(predict_pruned_losses(EncodedSpace(spec), {flat_trial(Outcome::pruned, 1, 3)}).empty());
 }
 
-TEST_CASE("a trial that was stopped after three times the best's time is taken to be that slow") {
+TEST_CASE("a trial that was pruned after three times the best run time counts as that slow") {
     const Spec spec = rule_spec("slower");
     const History history{{{}, Outcome::complete, 100, {}, {}, 10},
                           {{}, Outcome::pruned, 0, {}, {}, 30},

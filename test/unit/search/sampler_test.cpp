@@ -2,7 +2,7 @@
 
 using namespace ztune;
 
-TEST_CASE("a searcher gives what suggest gives, however its trials' outcomes change") {
+TEST_CASE("with every sampler, a Suggester agrees with suggest however the outcomes change") {
     for (const std::string sampler : all_samplers) {
         const Spec spec = search_spec(
             "{a: [x, y, z], b: {type: int, low: 1, high: 4, when: {a: [x, z]}}, c: {type: int, "

@@ -9,7 +9,7 @@ namespace ztune {
 
 inline constexpr std::array all_samplers{"gp", "tpe", "sobol", "random", "grid"};
 
-/// `more` is further lines of the spec.
+/// `more` holds further lines of the spec.
 inline Spec search_spec(const std::string& parameters, const std::string& sampler = "auto",
                         const std::string& more = "") {
     return spec_from("job: {kubernetes: {file: f}}\nobjective: {source: duration, direction: "
@@ -17,7 +17,7 @@ inline Spec search_spec(const std::string& parameters, const std::string& sample
                      sampler + "\nparameters: " + parameters + "\n" + more);
 }
 
-/// `loss` gives nothing for a point that fails.
+/// `loss` returns nothing for a point that fails.
 template <typename Loss>
 History run_search(const Spec& spec, int seed, std::size_t trials, Loss loss,
                    const std::vector<History>& warm_start = {}) {
@@ -41,7 +41,7 @@ inline double number_at(const Point& point, std::string_view name) {
     return value != nullptr ? value->number() : std::nan("");
 }
 
-/// A loss with no pattern.
+/// Returns a pseudo-random loss.
 inline double scrambled_loss(const Point& point) {
     return static_cast<double>(stable_hash(point.key()) % 1000);
 }

@@ -31,7 +31,7 @@ Observation timed_trial(double loss, double seconds, Outcome outcome = Outcome::
     return {point_at(batch), outcome, loss, {}, {}, seconds};
 }
 
-/// -1 for no limit.
+/// Returns -1 if there is no limit.
 double limit_for(const Spec& spec, const History& history, const Point& point = point_at(8)) {
     return make_pruner(spec)->time_limit(history, point).value_or(-1);
 }
@@ -70,7 +70,7 @@ TEST_CASE("slower follows the objective's expression, where a longer time is nev
     }
 }
 
-TEST_CASE("slower goes by a printed time only where the runs bear it out") {
+TEST_CASE("slower uses a printed time only if the run times agree with it") {
     const Spec spec = timed_spec(printed_objective);
     const History whole{timed_trial(60'000, 60.5), timed_trial(40'000, 40.4)};
     CHECK(limit_for(spec, whole) > 40.5);

@@ -3,7 +3,7 @@
 
 using namespace ztune;
 
-TEST_CASE("every sampler starts at the defaults, repeats no point and uses a finite space up") {
+TEST_CASE("every sampler starts at the defaults, repeats no point and exhausts a finite space") {
     for (const std::string sampler : all_samplers) {
         const Spec spec =
             search_spec("{a: {choices: [x, y, z], default: y}, b: {type: bool, default: "
@@ -57,7 +57,7 @@ TEST_CASE("TPE finds better points than random search, and the GP better still")
     CHECK(mean_best("gp", 8) < 0.7 * tpe);
 }
 
-TEST_CASE("the search closes in on the edge of failure without living beyond it") {
+TEST_CASE("the search approaches the boundary of a failing region without staying inside it") {
     for (const std::string sampler : {"auto", "tpe"}) {
         const Spec spec = search_spec("{batch: {type: int, low: 1, high: 512}}", sampler);
         std::ptrdiff_t late_failures = 0;
@@ -92,7 +92,7 @@ TEST_CASE("a corner where trials succeed is found before ten failures end the st
     CHECK(found >= 18);
 }
 
-TEST_CASE("failures at random are not taken for walls") {
+TEST_CASE("random failures are not mistaken for a failing region") {
     const Spec spec =
         search_spec(replace_all("{a: R, b: R, c: R, d: R}", "R", "{type: float, low: 0, high: 1}"));
     int close = 0;
@@ -135,7 +135,7 @@ TEST_CASE("many trials that start at once reach the ends of the ranges") {
     CHECK(strips.size() == 10);
 }
 
-TEST_CASE("a cluster's fault teaches nothing") {
+TEST_CASE("a trial that was lost to a cluster fault does not affect the search") {
     const Spec spec = search_spec("{x: {type: float, low: 0, high: 1}}");
     History history = run_search(
         spec, 1, 8, [](const Point& point) { return std::abs(number_at(point, "x") - 0.3); });
@@ -165,7 +165,7 @@ TEST_CASE("no point is close to one that is running") {
     }
 }
 
-TEST_CASE("any losses at all give new, legal points") {
+TEST_CASE("extreme losses still give new, feasible points") {
     const Spec spec =
         search_spec("{x: {type: float, low: -1e300, high: 1e300}, n: {type: int, low: 1, "
                     "high: 4000000000000000000, log: true}, c: [a, 1, null], one: [7]}");

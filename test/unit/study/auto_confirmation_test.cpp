@@ -8,11 +8,11 @@ using namespace ztune;
 
 namespace {
 
-/// Gives the value of a job at x in [0, 1], which is the study's job of this number.
+/// Returns the value of a job at x in [0, 1]. `number` counts the study's jobs.
 using SimulatedObjective = std::function<double(double x, int number, Random& random)>;
 
 struct Rates {
-    /// The share of the studies that called a gain real.
+    /// The fraction of the studies that reported a significant gain.
     double claimed = 0;
     double mean_extra_jobs = 0;
 };
@@ -65,7 +65,7 @@ double noisy(double mean, double share, Random& random) {
 
 } // namespace
 
-TEST_CASE("confirm: auto seldom takes noise for a gain") {
+TEST_CASE("confirm: auto seldom mistakes noise for a gain") {
     const std::map<std::string, SimulatedObjective> jobs{
         {"normal", [](double, int, Random& random) { return noisy(100, 0.05, random); }},
         {"spikes",
