@@ -42,8 +42,8 @@ ztune_layer(platform USES patch spec core io util)
 ztune_layer(store USES spec core io util LIBRARIES SQLiteCpp SQLite::SQLite3)
 ztune_layer(study USES store platform analysis search patch metrics spec core io util
   LIBRARIES Threads::Threads)
-ztune_layer(init USES platform patch metrics spec core io util)
-ztune_layer(report USES study store analysis search metrics spec core io util)
+ztune_layer(init USES platform patch metrics spec util)
+ztune_layer(report USES study store platform analysis search metrics spec core io util)
 ztune_layer(cli USES report init study store platform search patch io util LIBRARIES CLI11::CLI11)
 
 target_include_directories(ztune_search SYSTEM PRIVATE ${LBFGSPP_INCLUDE_DIR})

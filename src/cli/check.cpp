@@ -1,7 +1,7 @@
 #include "cli/output.hpp"
-#include "init/secret_extractor.hpp"
 #include "io/log.hpp"
-#include "platform/source_job.hpp"
+#include "patch/secret_extractor.hpp"
+#include "platform/platform.hpp"
 #include "study/check_objective.hpp"
 #include "study/hook.hpp"
 #include "study/job_builder.hpp"
@@ -23,8 +23,8 @@ std::string indent_lines(const Strings& lines) {
 
 std::string describe_job_changes(const StudyRecord& study, const Trial& trial,
                                  const Submission& submission) {
-    const Strings lines = context_diff(to_yaml(init::mask_job(study.base.job)),
-                                       to_yaml(init::mask_job(submission.job)));
+    const Strings lines = context_diff(to_yaml(mask_job(study.base.job)),
+                                       to_yaml(mask_job(submission.job)));
     std::string text =
         fmt::format("Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
                     lines.empty() ? "is the base job as it stands." : "against the base job:",
@@ -32,8 +32,8 @@ std::string describe_job_changes(const StudyRecord& study, const Trial& trial,
     for (const auto& [name, rendered] : submission.files) {
         text +=
             fmt::format("Its file {} against the template:\n{}", printable(name),
-                        indent_lines(context_diff(init::mask_script(study.base.files[name].text()),
-                                                  init::mask_script(rendered))));
+                        indent_lines(context_diff(mask_script(study.base.files[name].text()),
+                                                  mask_script(rendered))));
     }
     return text + "\n";
 }
@@ -66,7 +66,7 @@ void check_sample_logs(const Options& options, const Spec& spec, const Trial& tr
     if (spec.objective.duration && spec.metrics.empty()) {
         return;
     }
-    SourceJob original = read_source_job(spec);
+    SourceJob original = spec.platform->read_source_job();
     std::vector<SampleLog> logs;
     logs.reserve(original.logs.size());
     for (SourceJob::Log& log : original.logs) {
@@ -117,7 +117,7 @@ int check_command(const Options& options) {
     check_sample_logs(options, spec, trial, reading);
     std::size_t errors = print_preflight(reading);
     errors += print_preflight(
-        preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
+        spec.platform->preflight(spec, study.base, study.id, {trial.run().job, "", 0}, submission));
     return errors == 0 ? exit_code::success : exit_code::bad_input;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/registry.hpp"
 #include "study/retry_request.hpp"
 #include "study/setup.hpp"
 
@@ -29,16 +30,7 @@ struct Options {
     std::string output_file;
     Strings expectations;
     std::string log;
-    /// What `init` reads: a job's name or a file, or else the words after `--`.
-    std::string source;
-    Strings command;
-    /// Where `init` looks for a job.
-    KubernetesSettings cluster;
-    /// Where it has a batch script submitted.
-    std::string ssh;
-    std::string workdir;
-    /// Where it looks for a job of a managed service, or its file.
-    CloudSettings cloud;
+    InitRequest init;
 };
 
 // Each returns the exit code, or throws `Error` or `Unavailable`.

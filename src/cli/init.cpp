@@ -6,23 +6,24 @@
 #include "util/files.hpp"
 #include "util/masking.hpp"
 
-#include <array>
-
 namespace ztune {
 namespace {
 
 /// A pipe can be read only once, so its log is held in memory.
 constexpr std::size_t max_piped_log_bytes = std::size_t{256} << 20U;
 
-init::InitContext current_environment() {
-    init::InitContext surroundings{fs::current_path(), fs::current_path(), environment_variables()};
+/// Adds what depends on where ztune runs.
+InitRequest complete_request(InitRequest request) {
+    request.folder = fs::current_path();
+    request.spec_folder = request.folder;
+    request.environment = environment_variables();
     // Paths in a spec are relative to it, and Linux tells which file stdout is.
     std::error_code error;
     if (const fs::path spec = fs::canonical("/proc/self/fd/1", error);
         !error && in_word_list(lower(spec.extension().string()), ".yaml .yml")) {
-        surroundings.spec_folder = spec.parent_path();
+        request.spec_folder = spec.parent_path();
     }
-    return surroundings;
+    return request;
 }
 
 init::LogSource log_in_memory(std::string text) {
@@ -36,42 +37,51 @@ init::LogSource log_in_file(const fs::path& path) {
     return [path](const auto& consume) { read_in_chunks(path, consume); };
 }
 
-init::InspectedJob inspect_job_source(const Options& options, bool with_logs,
-                                      const init::InitContext& surroundings) {
-    if (auto subject =
-            init::inspect_cloud_job(options.source, options.cloud, with_logs, surroundings)) {
-        return std::move(*subject);
-    }
-    if (auto subject = init::inspect_batch_script(options.source, options.ssh, options.workdir,
-                                                  surroundings)) {
-        return std::move(*subject);
-    }
-    return options.source.empty()
-               ? init::inspect_command(options.command, surroundings)
-               : init::inspect_source(options.source, options.cluster, with_logs, surroundings);
-}
-
 init::Draft make_draft(const Options& options) {
-    const init::InitContext surroundings = current_environment();
-    masker().add_job(options.command);
+    InitRequest request = complete_request(options.init);
+    request.wants_logs = options.log.empty();
+    masker().add_job(request.command);
     std::vector<init::LogSource> logs;
     if (!options.log.empty()) {
         logs.push_back(log_in_file(options.log));
     }
-    const init::InspectedJob subject = inspect_job_source(options, logs.empty(), surroundings);
-    masker().add_job(subject.base.job);
-    for (const SourceJob::Log& log : subject.source.logs) {
+    const InspectedJob job = inspect_job(request);
+    masker().add_job(job.base.job);
+    for (const SourceJob::Log& log : job.source.logs) {
         logs.push_back(log_in_memory(log.text));
     }
-    return init::draft_spec(subject, logs, surroundings);
+    return init::draft_spec(job, logs, request);
+}
+
+int count_named_jobs(const InitRequest& request) {
+    int count = (request.source.empty() ? 0 : 1) + (request.command.empty() ? 0 : 1);
+    for (const PlatformFactory& factory : platform_factories()) {
+        for (const InitOption& option : factory.init_options) {
+            count += option.names_job && !request.options[option.key].text().empty() ? 1 : 0;
+        }
+    }
+    return count;
+}
+
+/// There is no spec yet, so a message should name the flags that stand for its keys.
+std::string with_flags_for_keys(std::string message) {
+    for (const PlatformFactory& factory : platform_factories()) {
+        for (const JobSection& section : factory.sections) {
+            const std::string prefix = "job." + section.name + ".";
+            for (const InitOption& option : factory.init_options) {
+                message = replace_all(message, prefix + option.key, option.flag());
+            }
+            message =
+                replace_all(replace_all(message, prefix + "name: ", ""), prefix + "file: ", "");
+        }
+    }
+    return message;
 }
 
 } // namespace
 
 int init_command(const Options& options) {
-    const std::array given{!options.source.empty(), !options.command.empty(),
-                           !options.cloud.file.empty()};
-    if (std::ranges::count(given, true) != 1) {
+    if (count_named_jobs(options.init) != 1) {
         fail("init needs one thing to read: a job's name, a manifest, a script, or '--' and a "
              "command; see 'ztune init --help'");
     }
@@ -80,22 +90,7 @@ int init_command(const Options& options) {
         std::ranges::for_each(drafted.warnings, log_warning);
         print_verbatim(init::format_draft(drafted));
     } catch (const Error& error) {
-        // There is no spec yet, so flags stand for its keys.
-        std::string message = error.what();
-        for (const std::string key : {"container", "context", "kind", "kubeconfig", "namespace"}) {
-            message = replace_all(message, "job.kubernetes." + key, "--" + key);
-        }
-        for (std::size_t i = 0; i < CloudSettings::names().size(); ++i) {
-            const std::string section = "job." + CloudSettings::names()[i] + ".";
-            Strings keys = CloudSettings::scope_keys(static_cast<CloudSettings::Kind>(i));
-            keys.emplace_back("endpoint");
-            for (const std::string& key : keys) {
-                message = replace_all(message, section + key, "--" + replace_all(key, "_", "-"));
-            }
-            message =
-                replace_all(replace_all(message, section + "name: ", ""), section + "file: ", "");
-        }
-        throw Error(message);
+        throw Error(with_flags_for_keys(error.what()));
     }
     return exit_code::success;
 }

@@ -2,7 +2,7 @@
 #include "io/log.hpp"
 #include "io/process.hpp"
 #include "io/signals.hpp"
-#include "platform/local/supervisor.hpp"
+
 #include "study/hook_supervisor.hpp"
 #include "util/numbers.hpp"
 
@@ -68,56 +68,25 @@ void add_format(CLI::App& command, Options& options, const Strings& formats) {
         ->type_name("FILE");
 }
 
-void add_cloud_job(CLI::App& init, CloudSettings& cloud) {
-    for (std::size_t i = 0; i < CloudSettings::names().size(); ++i) {
-        init.add_option("--" + CloudSettings::names()[i])
-            ->description("A job of this service, as its vendor's command has printed it")
-            ->each([&cloud, i](const std::string& file) {
-                if (!cloud.file.empty()) {
-                    fail("init reads the file of one job");
-                }
-                cloud.kind = static_cast<CloudSettings::Kind>(i);
-                cloud.file = file;
-            })
-            ->type_name("FILE");
-    }
-    for (const std::string key :
-         {"project", "region", "subscription", "resource_group", "workspace"}) {
-        init.add_option("--" + replace_all(key, "_", "-"))
-            ->description("That of a managed service's job")
-            ->each([&cloud, key](const std::string& text) { cloud.scope.member(key) = text; })
-            ->type_name("NAME");
-    }
-    init.add_option("--endpoint", cloud.endpoint, "In place of all that service's hosts")
-        ->type_name("URL");
-}
-
 void init_options(CLI::App& init, Options& options) {
     init.add_option(
-            "job", options.source,
+            "job", options.init.source,
             "A job on the cluster, vertex/ID, azureml/NAME, sagemaker/NAME, a manifest or a "
             "script; or after --, a command")
         ->type_name("JOB|FILE");
     init.add_option("--log", options.log, "A log of the job (default: a live job's own)")
         ->type_name("FILE");
-    KubernetesSettings& cluster = options.cluster;
-    init.add_option("-n,--namespace", cluster.name_space, "The job's (default: the context's)")
-        ->type_name("NAME");
-    init.add_option("--kind", cluster.kind, "The job's, where two have its name")
-        ->type_name("KIND");
-    init.add_option("--container", cluster.container, "The one that runs the program")
-        ->type_name("NAME");
-    init.add_option("--context", cluster.context, "The kubeconfig's (default: as kubectl)")
-        ->type_name("NAME");
-    init.add_option("--kubeconfig")
-        ->description("The kubeconfig (default: as kubectl)")
-        ->each([&cluster](const std::string& file) { cluster.kubeconfig = file; })
-        ->type_name("FILE");
-    init.add_option("--ssh", options.ssh, "The login host that a batch script is submitted on")
-        ->type_name("HOST");
-    init.add_option("--workdir", options.workdir, "The folder that it is submitted in")
-        ->type_name("DIR");
-    add_cloud_job(init, options.cloud);
+    for (const PlatformFactory& factory : platform_factories()) {
+        for (const InitOption& option : factory.init_options) {
+            init.add_option((option.short_flag.empty() ? "" : option.short_flag + ",") +
+                            option.flag())
+                ->description(option.help)
+                ->each([&options, &option](const std::string& text) {
+                    options.init.options.member(option.key) = text;
+                })
+                ->type_name(option.value_name);
+        }
+    }
 }
 
 void check_options(CLI::App& check, Options& options) {
@@ -222,14 +191,15 @@ std::span<char*> split_off_job_command(std::span<char*> arguments, Options& opti
         std::find(arguments.begin(), dashes, std::string_view("init")) == dashes) {
         return arguments;
     }
-    options.command.assign(dashes + 1, arguments.end());
+    options.init.command.assign(dashes + 1, arguments.end());
     return {arguments.begin(), dashes};
 }
 
 int dispatch(std::span<char*> arguments) {
-    if (arguments.size() == 3 && arguments[1] == local::supervise_command) {
-        local::supervise(arguments[2]);
-        return exit_code::success;
+    for (const PlatformFactory& factory : platform_factories()) {
+        if (factory.run_internal_command != nullptr && factory.run_internal_command(arguments)) {
+            return exit_code::success;
+        }
     }
     if (arguments.size() > 3 && arguments[1] == supervise_hook_command) {
         supervise_hook({arguments.begin() + 2, arguments.end()});

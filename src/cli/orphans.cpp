@@ -20,8 +20,9 @@ std::set<std::string> OrphanFinder::known_jobs() const {
 }
 
 std::vector<Orphan> OrphanFinder::find() const {
-    std::vector<Orphan> orphans = find_orphans(*spec_, *base_, jobs_folder(database_),
-                                               {database_origin(*spec_, database_), known_jobs()});
+    std::vector<Orphan> orphans =
+        spec_->platform->find_orphans(*base_, {spec_->platform->database_origin(database_),
+                                               known_jobs(), jobs_folder(database_)});
     if (!orphans.empty()) {
         // A study that runs meanwhile stores each job before it submits it.
         const std::set<std::string> known = known_jobs();
@@ -66,7 +67,8 @@ int OrphanFinder::remove() const {
     catch_signals();
     Strings left;
     for (const auto& [study_id, jobs] : by_study) {
-        const auto backend = open_backend(*spec_, *base_, study_id, jobs_folder(database_));
+        const auto backend =
+            spec_->platform->open_backend(*spec_, *base_, study_id, jobs_folder(database_));
         const CancelResult result =
             remove_jobs(*backend, jobs, current_time, [] { return received_stop_signal() != 0; });
         if (!result.ended.empty()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/orphans.hpp"
+#include "platform/platform.hpp"
 #include "store/store.hpp"
 
 namespace ztune {

@@ -10,6 +10,7 @@
 #include "cli/study_helpers.hpp"
 #include "io/log.hpp"
 #include "io/signals.hpp"
+#include "platform/platform.hpp"
 #include "report/formats.hpp"
 #include "search/feasibility_checks.hpp"
 #include "search/sampler.hpp"
@@ -69,14 +70,14 @@ File prepare_stored_study(Store& store, StudyRecord& study, const Spec& spec,
 /// Warns of the jobs that a lost database has left. Returns `StudyDeps::gpus_taken`.
 std::function<Strings()> check_for_orphans(const Store& store, const StudyRecord& study,
                                            const Spec& spec, const Options& options) {
-    const auto* const local = std::get_if<LocalSettings>(&spec.job);
+
     // `resume` needs no cluster for a study that is over, so it looks only for local jobs.
-    if (options.spec.empty() && local == nullptr) {
+    if (options.spec.empty() && !spec.traits.runs_on_this_machine) {
         return {};
     }
     const OrphanFinder orphans(spec, study.base, store.path());
-    if (orphans.warn(study_command_line("stop", store, study)).empty() || local == nullptr ||
-        local->gpus.empty()) {
+    if (orphans.warn(study_command_line("stop", store, study)).empty() ||
+        spec.traits.gpu_pool.empty()) {
         return {};
     }
     log_advice("No trial gets a GPU of such a job until that job has ended.");
@@ -143,7 +144,7 @@ int report_finished(const Store& store, const StudyRecord& study, const fs::path
 
 int run_study(Store& store, const StudyLock& lock, StudyRecord& study, const Spec& spec,
               const JobBuilder& maker, const Options& options) {
-    check_can_run(spec, study.base);
+    spec.platform->check_can_run(study.base);
     const std::string name_suffix = new_name_suffix(store, study);
     const File claim = prepare_stored_study(store, study, spec, options.retry);
     const fs::path logs = logs_folder(study, store.path());

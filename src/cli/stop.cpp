@@ -5,6 +5,7 @@
 #include "io/log.hpp"
 #include "io/signals.hpp"
 #include "patch/shell/source_text.hpp"
+#include "platform/platform.hpp"
 #include "store/study_lock.hpp"
 #include "study/event_loop.hpp"
 #include "study/late_log_sync.hpp"
@@ -83,7 +84,7 @@ int report_stop_outcome(const Store& store, const StudyRecord& study, const Spec
         throw Unavailable(fmt::format("these jobs are not gone: {}\n  {}", join(left, ", "),
                                       stop_advice(store, study)));
     }
-    const bool managed = std::holds_alternative<CloudSettings>(spec.job);
+    const bool managed = spec.traits.keeps_ended_jobs;
     log_progress(fmt::format(
         "{} of the study {}{}; the logs are in {}.",
         managed ? "No job" : fmt::format("Removed {} job{}", removed, removed == 1 ? "" : "s"),
@@ -106,7 +107,7 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string o
                                 quoted(display_path(*original), shell::Quote::bare),
                                 quoted(study.name, shell::Quote::bare)));
     }
-    if (original || (before.empty() && !std::holds_alternative<CloudSettings>(spec.job))) {
+    if (original || (before.empty() && !spec.traits.keeps_ended_jobs)) {
         log_progress(fmt::format("The study {} has no jobs.", study.name));
         return exit_code::success;
     }
@@ -129,8 +130,7 @@ int stop_study(Store& store, StudyRecord& study, const Spec& spec, std::string o
 }
 
 void warn_of_local_orphans(const fs::path& database) {
-    Spec spec;
-    spec.job = LocalSettings{};
+    const Spec spec = spec_for_local_orphans();
     OrphanFinder(spec, {}, database)
         .warn("ztune stop --db " + quoted(display_path(database), shell::Quote::bare));
 }
@@ -138,12 +138,11 @@ void warn_of_local_orphans(const fs::path& database) {
 int stop_orphans(const Options& options) {
     if (!options.spec.empty()) {
         const Spec spec = parse_spec({fs::absolute(options.spec), read_yaml_text(options.spec)});
-        return OrphanFinder(spec, load_base_job(spec), options.database).remove();
+        return OrphanFinder(spec, spec.platform->load_base_job(), options.database).remove();
     }
     if (!fs::exists(options.database)) {
         log_note("only local jobs are looked for; for those on a cluster, name their spec too");
-        Spec spec;
-        spec.job = LocalSettings{};
+        const Spec spec = spec_for_local_orphans();
         return OrphanFinder(spec, {}, options.database).remove();
     }
     const StudyRecord study =

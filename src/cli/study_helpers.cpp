@@ -2,7 +2,7 @@
 
 #include "cli/advice.hpp"
 #include "io/log.hpp"
-#include "platform/factory.hpp"
+#include "platform/platform.hpp"
 #include "report/live/live_text.hpp"
 #include "study/job_cancellation.hpp"
 #include "study/late_log_sync.hpp"
@@ -11,7 +11,7 @@ namespace ztune {
 
 std::unique_ptr<Backend> open_study_backend(const Store& store, const StudyRecord& study,
                                             const Spec& spec) {
-    return open_backend(spec, study.base, study.id, jobs_folder(store.path()));
+    return spec.platform->open_backend(spec, study.base, study.id, jobs_folder(store.path()));
 }
 
 Study::Listener make_progress_listener(const Spec& spec, const fs::path& logs) {

@@ -1,14 +1,14 @@
 #include "init/draft.hpp"
 
 #include "init/draft_validator.hpp"
-#include "init/name_words.hpp"
 #include "init/python_options.hpp"
-#include "init/secret_extractor.hpp"
 #include "init/selection.hpp"
 #include "init/zenith_annotation.hpp"
 #include "patch/isolation/isolation.hpp"
 #include "patch/lost_output.hpp"
-#include "platform/isolation_context.hpp"
+#include "patch/name_words.hpp"
+#include "patch/secret_extractor.hpp"
+#include "platform/platform.hpp"
 #include "util/files.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
@@ -139,8 +139,9 @@ void note_program(const JobSettings& survey, bool local, Draft& draft) {
 
 /// Says what `run` will change by itself. Throws the `Error` with which `run` would refuse the job.
 void note_isolation(const InspectedJob& subject, const DraftValidator& prover, Draft& draft) {
-    const IsolationContext sites(subject.spec, subject.base);
-    isolation::JobHost site = sites.site_of(prover.job(), "RUN");
+    const Platform& platform = *subject.spec.platform;
+    InputCache inputs(platform.input_location(subject.base));
+    isolation::JobHost site = platform.job_host(prover.job(), "RUN", inputs);
     site.read_file = site.has_local_files ? site.read_file : nullptr;
     isolation::JobParts job{prover.slots(), {}};
     Strings names;
@@ -205,14 +206,18 @@ std::string Draft::unique_parameter_name(std::string_view setting) const {
 }
 
 Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
-                 const InitContext& surroundings) {
+                 const InitRequest& surroundings) {
     const DraftValidator prover(subject, surroundings.spec_folder);
     JobSettings survey = find_job_settings(prover.slots());
-    const bool local = std::holds_alternative<LocalSettings>(subject.spec.job);
+    const bool local = subject.spec.traits.runs_on_this_machine;
     if (local) {
         read_python_options(surroundings.folder, survey);
     }
-    std::ranges::copy(subject.fields, std::back_inserter(survey.settings));
+    for (const Json fields = subject.spec.platform->hyperparameters(subject.base.job);
+         const auto& [pointer, field] : fields.members()) {
+        survey.settings.push_back(
+            {PatchTarget::field, pointer, field.at("/1").text(), {}, field.at("/0").text()});
+    }
     Draft draft;
     draft.name = study_name(subject.name.empty() ? base_name(survey.file) : subject.name);
     draft.notes = subject.notes;

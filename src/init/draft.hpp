@@ -1,7 +1,7 @@
 #pragma once
 
-#include "init/inspected_job.hpp"
 #include "init/objectives.hpp"
+#include "platform/registry.hpp"
 
 namespace ztune::init {
 
@@ -45,7 +45,7 @@ struct Draft {
 
 /// `logs` are in rank order. Throws `Error` where no spec can run the job.
 Draft draft_spec(const InspectedJob& subject, const std::vector<LogSource>& logs,
-                 const InitContext& surroundings);
+                 const InitRequest& surroundings);
 
 std::string format_draft(const Draft& draft);
 

@@ -1,6 +1,7 @@
 #include "init/draft_validator.hpp"
 
 #include "patch/patch.hpp"
+#include "platform/registry.hpp"
 
 namespace ztune::init {
 namespace {
@@ -21,7 +22,7 @@ Point default_point(const Spec& spec) {
 
 DraftValidator::DraftValidator(const InspectedJob& subject, std::filesystem::path spec_folder)
     : templated_(subject.base.templated), spec_folder_(std::move(spec_folder)),
-      template_(make_job_template(subject.spec, subject.base)) {
+      template_(subject.spec.platform->make_job_template(subject.spec, subject.base)) {
     for (const std::string& name : templated_ ? template_names(template_.job) : Strings{}) {
         if (baseline_scope({}).find(name) == nullptr) {
             fail("the job has a template that uses '{0}', and so no value to start from; put a "
@@ -39,7 +40,7 @@ Spec DraftValidator::parse(const Draft& draft) const {
 std::vector<ProcessSpec> DraftValidator::slots_at(const Spec& spec, const Point& point) const {
     // A local job is what the spec's own text says.
     const Json job =
-        std::holds_alternative<LocalSettings>(spec.job) ? load_base_job(spec).job : template_.job;
+        spec.traits.job_is_in_spec ? spec.platform->load_base_job().job : template_.job;
     return template_.format->processes(
         apply_patch(spec.patch, *template_.format, job, templated_, baseline_scope(point)).job);
 }

@@ -1,6 +1,6 @@
 // How a draft is laid out as YAML.
 #include "init/draft.hpp"
-#include "init/yaml_quoting.hpp"
+#include "spec/yaml_quoting.hpp"
 #include "util/numbers.hpp"
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "init/log_labels.hpp"
 
-#include "init/name_words.hpp"
+#include "patch/name_words.hpp"
 #include "util/numbers.hpp"
 
 #include <fmt/core.h>

@@ -1,8 +1,8 @@
 #include "init/objectives.hpp"
 
 #include "init/log_labels.hpp"
-#include "init/name_words.hpp"
 #include "metrics/objective.hpp"
+#include "patch/name_words.hpp"
 
 #include <cmath>
 #include <tuple>

@@ -1,6 +1,6 @@
 #include "init/selection.hpp"
 
-#include "init/name_words.hpp"
+#include "patch/name_words.hpp"
 #include "util/numbers.hpp"
 
 namespace ztune::init {

@@ -1,7 +1,7 @@
 #include "init/tunables.hpp"
 
-#include "init/name_words.hpp"
-#include "init/secret_extractor.hpp"
+#include "patch/name_words.hpp"
+#include "patch/secret_extractor.hpp"
 #include "util/numbers.hpp"
 #include "util/regex.hpp"
 

@@ -1,8 +1,9 @@
 #include "init/zenith_annotation.hpp"
 
-#include "init/yaml_quoting.hpp"
+#include "platform/registry.hpp"
 #include "spec/pattern.hpp"
 #include "spec/readers.hpp"
+#include "spec/yaml_quoting.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::init {

@@ -1,8 +1,5 @@
 #include "platform/input_reader.hpp"
 
-#include "platform/batch/directives.hpp"
-#include "platform/batch/remote_inputs.hpp"
-#include "platform/kubernetes/config_maps.hpp"
 #include "util/files.hpp"
 
 #include <sys/stat.h>
@@ -61,34 +58,29 @@ private:
     }
 };
 
-InputLocation batch_input_location(const BatchSettings& settings, const BaseJob& base) {
-    // PBS starts a job in the home folder, and Slurm where it was submitted.
-    const std::string start =
-        settings.kind == BatchSettings::Kind::pbs
-            ? "~"
-            : batch::JobOptions(settings.kind, base.job).last_value("--chdir", "-D").value_or(".");
-    return {settings.ssh.empty() ? local_input_reader() : batch::remote_input_reader(settings.ssh),
-            base.location["workdir"].text(), start};
-}
-
 } // namespace
-
-InputLocation open_input_location(const Spec& spec, const BaseJob& base) {
-    if (const auto* const settings = std::get_if<BatchSettings>(&spec.job)) {
-        return batch_input_location(*settings, base);
-    }
-    if (const auto* const settings = std::get_if<KubernetesSettings>(&spec.job)) {
-        return {kube::config_map_reader(*settings, base), "", ""};
-    }
-    if (std::holds_alternative<LocalSettings>(spec.job)) {
-        return {local_input_reader(),
-                Template::parse(base.job["workdir"].text()).evaluate({}).text(), "."};
-    }
-    return {};
-}
 
 std::unique_ptr<InputReader> local_input_reader() {
     return std::make_unique<LocalInputReader>();
+}
+
+std::optional<std::string> InputCache::read(const std::string& path) {
+    if (!texts_.contains(path)) {
+        const std::optional<InputFile> file = location_.reader->read({path})[path];
+        texts_[path] = file && !has(file->bytes, '\0') ? std::optional(file->bytes) : std::nullopt;
+    }
+    return texts_[path];
+}
+
+isolation::JobHost shared_file_system_host(const std::string& submit_dir, InputCache& inputs) {
+    const InputLocation& location = inputs.location();
+    isolation::JobHost host;
+    host.has_local_files = !location.reader->is_remote();
+    host.submit_dir = submit_dir;
+    host.start_dir =
+        location.start_dir == "~" ? "~" : (fs::path(submit_dir) / location.start_dir).string();
+    host.read_file = [&inputs](const std::string& path) { return inputs.read(path); };
+    return host;
 }
 
 } // namespace ztune

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base_job.hpp"
+#include "patch/isolation/job_host.hpp"
 #include "spec/spec.hpp"
 #include "util/non_copyable.hpp"
 
@@ -58,8 +59,22 @@ struct InputLocation {
     std::string start_dir;
 };
 
-/// Contacts nothing until its reader is used.
-InputLocation open_input_location(const Spec& spec, const BaseJob& base);
+/// Reads each of a study's input files only once. A study stops anyway when one of them changes.
+class InputCache {
+public:
+    explicit InputCache(InputLocation location) : location_(std::move(location)) {}
+
+    [[nodiscard]] const InputLocation& location() const { return location_; }
+    /// Returns the text of a file, or nothing if it is missing or binary.
+    std::optional<std::string> read(const std::string& path);
+
+private:
+    InputLocation location_;
+    std::map<std::string, std::optional<std::string>> texts_;
+};
+
+/// Describes a host whose files all jobs share. The result refers to `inputs`.
+isolation::JobHost shared_file_system_host(const std::string& submit_dir, InputCache& inputs);
 
 /// Reads the files of this machine.
 std::unique_ptr<InputReader> local_input_reader();

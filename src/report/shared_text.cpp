@@ -107,8 +107,7 @@ std::string cost_line(const StudySummary& summary) {
 
 std::string queue_line(const StudySummary& summary) {
     const JobTimes& times = summary.times;
-    const bool has_queue =
-        times.requested || !std::holds_alternative<LocalSettings>(summary.spec.job);
+    const bool has_queue = times.requested || summary.spec.traits.has_queue;
     return has_queue && times.used + times.queued > Duration::zero()
                ? fmt::format("Jobs ran for {} and were queued for {}.", format_duration(times.used),
                              format_duration(times.queued))

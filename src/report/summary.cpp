@@ -1,6 +1,7 @@
 #include "report/summary.hpp"
 
 #include "metrics/objective.hpp"
+#include "platform/registry.hpp"
 #include "report/number_text.hpp"
 #include "study/confirmation_rules.hpp"
 #include "study/ranking.hpp"

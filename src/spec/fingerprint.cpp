@@ -89,12 +89,12 @@ Json spec_fingerprint(const Spec& spec, const ReadingUnits& units) {
     for (const Metric& metric : spec.metrics) {
         metrics.member(metric.name) = spec_fingerprint(metric.pattern, metric.name, units);
     }
-    const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job);
+
     return Json::object({{"parameters", parameter_names(spec)},
                          {"patch", spec_fingerprint(spec.patch)},
                          {"objective", objective},
                          {"metrics", metrics},
-                         {"container", kubernetes != nullptr ? kubernetes->container : ""},
+                         {"container", spec.traits.container},
                          {"replicas", spec.patch.replicas},
                          {"logs", static_cast<int>(spec.logs)}});
 }

@@ -145,13 +145,12 @@ void read_patch(const SpecSection& top, const fs::path& folder, Spec& spec) {
     top.read("patch", [&](const Yaml& node) {
         const SpecSection patch(node, "patch", {"env", "command", "fields", "files", "exec"},
                                 top.diagnostics());
-        const auto* const local = std::get_if<LocalSettings>(&spec.job);
+
         patch.for_each_entry("files", [](const Yaml::Entry& /*read before*/) {});
         patch.read("exec", [&](const Yaml& words) { spec.patch.exec = to_hook(words, folder); });
         patch.for_each_entry("env", [&](const Yaml::Entry& entry) {
-            if (local != nullptr && !local->gpus.empty() &&
-                entry.key.text == LocalSettings::gpus_variable) {
-                fail("job.local.gpus sets this variable; keep one of the two");
+            if (!spec.traits.gpu_pool.empty() && entry.key.text == PlatformTraits::gpus_variable) {
+                fail("{}.gpus sets this variable; keep one of the two", spec.traits.section);
             }
             spec.patch.env.emplace_back(to_variable_name(entry.key),
                                         to_template(entry.value, spec));
@@ -171,15 +170,14 @@ void read_patch(const SpecSection& top, const fs::path& folder, Spec& spec) {
             }
             spec.patch.fields.member(entry.key.text) = to_field(entry.value, spec);
         });
-        if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job);
-            cloud != nullptr && !spec.patch.files.empty()) {
+        if (!spec.traits.accepts_files && !spec.patch.files.empty()) {
             patch.add_error("files",
                             fmt::format("patch.files cannot work with {}, whose jobs take "
                                         "no files along; pass the values with patch.env or "
                                         "patch.command, and let the job write its file",
-                                        cloud->key()));
+                                        spec.traits.section));
         }
-        if (local != nullptr && !local->command.is_null() && !spec.patch.fields.members().empty()) {
+        if (spec.traits.job_is_in_spec && !spec.patch.fields.members().empty()) {
             patch.add_error("fields",
                             "patch.fields edits a manifest, and a local job has none; use "
                             "patch.env or patch.command");

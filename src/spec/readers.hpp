@@ -1,7 +1,6 @@
 #pragma once
 
-#include "spec/section.hpp"
-#include "spec/spec.hpp"
+#include "spec/job_section.hpp"
 
 namespace ztune {
 
@@ -10,7 +9,8 @@ namespace ztune {
 void read_parameters(const SpecSection& top, Spec& spec);
 /// `constraints`, `enqueue` and `warm_start`.
 void read_search_keys(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
-void read_job(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
+void read_job(const SpecSection& top, const std::vector<JobSection>& sections,
+              const std::filesystem::path& folder, Spec& spec);
 /// `patch.files`, which the job's templates may name.
 void read_file_rules(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);
 void read_patch(const SpecSection& top, const std::filesystem::path& folder, Spec& spec);

@@ -62,6 +62,7 @@ public:
     [[nodiscard]] const Yaml* find(std::string_view key) const;
     /// Whether the key is there, even as null.
     [[nodiscard]] bool has_key(std::string_view key) const { return entry(key) != nullptr; }
+    [[nodiscard]] const std::string& path() const { return path_; }
     [[nodiscard]] std::string path(std::string_view key) const;
 
     /// Gives the key's value, if there is one, to `reader`, which may throw `Error`.

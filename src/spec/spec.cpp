@@ -67,13 +67,8 @@ SharedSettings to_shared(const Yaml& node) {
 /// A manifest or a config file may use parameters too, so with one this check waits until it is
 /// read.
 void check_use_if_known(const Spec& spec) {
-    if (!spec.patch.files.empty()) {
-        return;
-    }
-    if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
-        check_parameters_are_used(spec, Json::array({local->command, local->env}));
-    } else if (!job_is_a_file(spec)) {
-        check_parameters_are_used(spec, {});
+    if (spec.patch.files.empty() && !spec.traits.job_is_in_file) {
+        check_parameters_are_used(spec, spec.traits.templates);
     }
 }
 
@@ -84,7 +79,7 @@ void report_unused_parameters(const SpecSection& top, const std::string& text, c
     if (parameters == nullptr || top.diagnostics().any_mentions("job") ||
         top.diagnostics().any_mentions("patch.files") ||
         top.diagnostics().any_mentions("patch.exec") || spec.patch.exec ||
-        !spec.patch.files.empty() || job_is_a_file(spec)) {
+        !spec.patch.files.empty() || spec.traits.job_is_in_file) {
         return;
     }
     std::string spaced = text;
@@ -139,7 +134,7 @@ bool is_feasible(const Spec& spec, const Point& point) {
     return is_in_space(spec.space, point) && violated_constraint(spec, point) == nullptr;
 }
 
-Spec parse_spec(const SpecSource& source) {
+Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& sections) {
     const std::string file = display_path(source.path);
     Diagnostics mistakes(file);
     const std::vector<Yaml> documents =
@@ -175,7 +170,7 @@ Spec parse_spec(const SpecSource& source) {
     read_parameters(top, spec);
     read_search_keys(top, source.path.parent_path(), spec);
     read_file_rules(top, source.path.parent_path(), spec);
-    read_job(top, source.path.parent_path(), spec);
+    read_job(top, sections, source.path.parent_path(), spec);
     read_patch(top, source.path.parent_path(), spec);
     top.read("shared", [&](const Yaml& node) { spec.shared = to_shared(node); });
     read_objective(top, source.path.parent_path(), spec);

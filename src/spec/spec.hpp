@@ -1,88 +1,20 @@
 #pragma once
 
 #include "core/parameter.hpp"
+#include "core/platform_traits.hpp"
 #include "core/template.hpp"
 #include "core/trial.hpp"
 
 #include <filesystem>
 #include <map>
-#include <variant>
+#include <memory>
 
 namespace ztune {
 
-struct LocalSettings {
-    static constexpr std::string_view gpus_variable = "CUDA_VISIBLE_DEVICES";
-
-    /// Text for `sh -c`, or a list. Like `env`, it may hold templates.
-    Json command;
-    /// Each name's text, or null to unset it.
-    Json env = Json::object();
-    std::filesystem::path workdir;
-    std::string workdir_as_written = ".";
-    /// Each is a device, or several with commas between them.
-    Strings gpus;
-};
+class Platform;
 
 /// Which of a job's logs the number is read from.
 enum class LogChoice : std::uint8_t { automatic, first, last };
-
-/// An empty text or path means the default.
-struct KubernetesSettings {
-    std::string name;
-    std::filesystem::path file;
-    std::string kind;
-    std::string name_space;
-    std::string submit_name_space;
-    std::string context;
-    std::filesystem::path kubeconfig;
-    std::string container;
-};
-
-struct BatchSettings {
-    enum class Kind : std::uint8_t { slurm, pbs };
-
-    Kind kind = Kind::slurm;
-    std::filesystem::path script;
-    std::string script_as_written;
-    /// Lists of texts, which may hold templates.
-    Json args = Json::array();
-    Json options = Json::array();
-    /// Where jobs are submitted. With `ssh` it is on that host, and may be relative to the home.
-    std::string workdir;
-    std::string workdir_as_written = ".";
-    /// The same for the jobs' own folders; empty for `workdir`.
-    std::string jobs_dir;
-    std::string ssh;
-    /// In place of the script's own time limit.
-    std::optional<Duration> walltime;
-    bool auto_walltime = false;
-
-    [[nodiscard]] std::string key() const { return kind == Kind::slurm ? "job.slurm" : "job.pbs"; }
-};
-
-/// For a managed training service.
-struct CloudSettings {
-    enum class Kind : std::uint8_t { vertex, azureml, sagemaker };
-
-    /// Their keys under `job`, in the order of `Kind`.
-    static const Strings& names();
-    /// The keys that say where a service's jobs are, such as `region`.
-    static Strings scope_keys(Kind kind);
-
-    Kind kind = Kind::vertex;
-    std::string name;
-    std::filesystem::path file;
-    /// Those of `place_keys` that are given.
-    Json scope = Json::object();
-    /// A URL in place of all the service's hosts.
-    std::string endpoint;
-    /// How late a new job may be listed, or a line reach its log.
-    Duration grace = std::chrono::seconds(30);
-
-    [[nodiscard]] std::string key() const {
-        return "job." + names().at(static_cast<std::size_t>(kind));
-    }
-};
 
 struct OptionRule {
     std::string option;
@@ -241,7 +173,9 @@ struct Spec {
     static constexpr std::int64_t max_repeats = 1'000;
 
     std::string name;
-    std::variant<LocalSettings, KubernetesSettings, BatchSettings, CloudSettings> job;
+    /// The `job` section. Only code that may include `platform/` can use the platform itself.
+    std::shared_ptr<const Platform> platform;
+    PlatformTraits traits;
     LogChoice logs = LogChoice::automatic;
     SearchSpace space;
     std::vector<Constraint> constraints;
@@ -276,16 +210,10 @@ struct Spec {
     [[nodiscard]] bool confirms() const { return confirm_auto || confirm > 0; }
 };
 
-/// Whether the base job is a file, whose templates are known only once it is read.
-bool job_is_a_file(const Spec& spec);
-
 /// The first that the point does not satisfy, or null.
 const Constraint* violated_constraint(const Spec& spec, const Point& point);
 /// Whether the point lies in the space and satisfies the constraints.
 bool is_feasible(const Spec& spec, const Point& point);
-
-/// Throws one `Error` with a line for each mistake. Reads no file.
-Spec parse_spec(const SpecSource& source);
 
 /// Throws `Error` unless the name can be a folder's.
 void check_study_name(const std::string& name);

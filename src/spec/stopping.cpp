@@ -72,8 +72,7 @@ void read_budget(const SpecSection& section, Spec& spec) {
         if (*budget.gpu_hours <= 0) {
             fail("it must be above zero");
         }
-        const auto* const local = std::get_if<LocalSettings>(&spec.job);
-        if (local != nullptr && local->gpus.empty() && !section.diagnostics().any_mentions("job")) {
+        if (!spec.traits.counts_gpus && !section.diagnostics().any_mentions("job")) {
             fail("a local job's GPUs are counted from job.local.gpus; list them there");
         }
     });

@@ -4,7 +4,7 @@
 #include "patch/command_line.hpp"
 #include "patch/config_file.hpp"
 #include "patch/tuned_rules.hpp"
-#include "platform/job_export.hpp"
+#include "platform/platform.hpp"
 #include "spec/names.hpp"
 #include "study/job_builder.hpp"
 #include "study/setup.hpp"
@@ -38,7 +38,9 @@ BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
     const TunedRules rules = select_tuned_rules(spec.patch, tuned);
     Scope scope = trial_scope(trial.point, study.name, trial.number, 0, name_);
     for (const FileRule& file : spec.patch.files) {
-        const fs::path folder = is_manifest() ? files_folder(spec, study.base, {}, name_) : folder_;
+        const fs::path folder = spec_->traits.job_is_manifest
+                                    ? spec.platform->files_folder(study.base, {}, name_)
+                                    : folder_;
         scope.set("files." + file.name, Value::from_text(folder / file.file_name));
     }
     for (const FileRule& file : spec.patch.files) {
@@ -47,7 +49,7 @@ BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
                 render_config(file.file_name, study.base.files[file.file_name].text(), scope);
         }
     }
-    const JobTemplate blueprint = make_job_template(spec, study.base);
+    const JobTemplate blueprint = spec.platform->make_job_template(spec, study.base);
     Run run;
     run.job = name_;
     submission_.job = JobBuilder(spec, study, database)
@@ -68,38 +70,32 @@ BestJob::BestJob(const Spec& spec, const StudyRecord& study, const Trial& trial,
     }
 }
 
-bool BestJob::is_manifest() const {
-    return std::holds_alternative<KubernetesSettings>(spec_->job) ||
-           std::holds_alternative<CloudSettings>(spec_->job);
-}
-
 void BestJob::save_files() const {
     for (const auto& [name, text] : submission_.files) {
         make_directories(folder_);
         write_atomically(folder_ / name, text, File::owner_only);
         log_note(fmt::format("its file {} is saved as {}", name, display_path(folder_ / name)));
-        if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job);
-            batch != nullptr && !batch->ssh.empty()) {
+        if (!spec_->traits.ssh_host.empty()) {
             log_warning(fmt::format("the script names {} by its path on this machine; copy the "
                                     "file to {}, and mend that path",
-                                    name, batch->ssh));
+                                    name, spec_->traits.ssh_host));
         }
     }
 }
 
 std::string BestJob::job() const {
-    if (!is_manifest()) {
+    if (!spec_->traits.job_is_manifest) {
         save_files();
     }
     Strings warnings;
-    std::string text = export_job(*spec_, study_->base, name_, submission_, warnings);
+    std::string text = spec_->platform->export_job(study_->base, name_, submission_, warnings);
     std::ranges::for_each(warnings, log_warning);
     return text;
 }
 
 std::string BestJob::command() const {
     save_files();
-    const JobTemplate blueprint = make_job_template(*spec_, study_->base);
+    const JobTemplate blueprint = spec_->platform->make_job_template(*spec_, study_->base);
     const std::vector<ProcessSpec> before = blueprint.format->processes(study_->base.job);
     Strings roles;
     Strings texts;
@@ -108,7 +104,7 @@ std::string BestJob::command() const {
         Strings variables;
         for (const ProcessSpec::EnvVar& variable : slot.env) {
             const auto had_it = [&](const ProcessSpec& old) { return has(old.env, variable); };
-            if (!is_manifest() || has(tuned_variables_, variable.name) ||
+            if (!spec_->traits.job_is_manifest || has(tuned_variables_, variable.name) ||
                 std::ranges::none_of(before, had_it)) {
                 variables.push_back(variable.name);
             }
@@ -125,8 +121,7 @@ std::string BestJob::command() const {
     for (std::size_t i = 0; texts.size() > 1 && i < texts.size(); ++i) {
         texts[i].insert(0, "# " + dns_label(roles[i], roles[i].size() + 1) + "\n");
     }
-    if (std::holds_alternative<CloudSettings>(spec_->job) &&
-        !spec_->patch.fields.members().empty()) {
+    if (spec_->traits.has_hyperparameters && !spec_->patch.fields.members().empty()) {
         log_warning("the command does not show what patch.fields sets; --format job and --format "
                     "params do");
     }

@@ -20,7 +20,6 @@ public:
 private:
     /// Writes the config files beside the logs.
     void save_files() const;
-    [[nodiscard]] bool is_manifest() const;
 
     const Spec* spec_;
     const StudyRecord* study_;

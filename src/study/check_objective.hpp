@@ -1,6 +1,6 @@
 #pragma once
 
-#include "platform/preflight.hpp"
+#include "platform/platform.hpp"
 
 namespace ztune {
 

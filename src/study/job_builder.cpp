@@ -78,15 +78,15 @@ Json hook_run_info(const Trial& trial, const Run& run) {
 
 JobBuilder::JobBuilder(const Spec& spec, const StudyRecord& study, const fs::path& database)
     : spec_(&spec), study_(&study), jobs_folder_(jobs_folder(database)),
-      template_(make_job_template(spec, study.base)),
+      template_(spec.platform->make_job_template(spec, study.base)),
       isolator_(spec, study.base, *template_.format) {}
 
 Scope JobBuilder::template_scope(const Point& point, int trial, const Run& run) const {
     Scope scope = trial_scope(point, study_->name, trial, run.repeat, run.job);
     for (const FileRule& file : spec_->patch.files) {
-        scope.set("files." + file.name,
-                  Value::from_text(files_folder(*spec_, study_->base, jobs_folder_, run.job) /
-                                   file.file_name));
+        scope.set("files." + file.name, Value::from_text(spec_->platform->files_folder(
+                                                             study_->base, jobs_folder_, run.job) /
+                                                         file.file_name));
     }
     return scope;
 }
@@ -101,7 +101,7 @@ Submission JobBuilder::build(const Point& point, int trial, const Run& run,
     const Scope scope = template_scope(point, trial, run);
     Patch patch = spec_->patch;
     if (!run.devices.empty()) {
-        patch.env.emplace_back(LocalSettings::gpus_variable,
+        patch.env.emplace_back(PlatformTraits::gpus_variable,
                                Template(Value::from_text(run.devices)));
     }
     if (is_read_live(*spec_) && !mentions_variable(unbuffered_variable, patch, template_.job)) {
@@ -112,10 +112,8 @@ Submission JobBuilder::build(const Point& point, int trial, const Run& run,
     warnings = std::move(patched.warnings);
     Submission submission{std::move(patched.job), {}};
     submission.timeout = spec_->timeout;
-    finalize_job(*spec_, study_->base, run.job, submission.job);
-    if (const auto* const batch = std::get_if<BatchSettings>(&spec_->job)) {
-        submission.time_limit = batch->walltime;
-    }
+    spec_->platform->finalize_job(study_->base, run.job, submission.job);
+    submission.time_limit = spec_->traits.walltime;
     for (const auto& [name, text] : study_->base.files.members()) {
         try {
             submission.files[name] = render_config(name, text.text(), scope);
@@ -131,7 +129,8 @@ Json JobBuilder::hook_input(const Trial& trial, const Run& run, const Json& job)
     input.member("job") = job;
     for (const FileRule& file : spec_->patch.files) {
         input.member("files").member(file.name) =
-            (files_folder(*spec_, study_->base, jobs_folder_, run.job) / file.file_name).string();
+            (spec_->platform->files_folder(study_->base, jobs_folder_, run.job) / file.file_name)
+                .string();
     }
     return input;
 }
@@ -156,10 +155,9 @@ Json JobBuilder::parse_hook_job(const std::string& output, const Json& given) co
              excerpt(output));
     }
     masker().add_job(job);
-    check_job(*spec_, job);
-    if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
-        local != nullptr && !local->gpus.empty()) {
-        const std::string_view lent = LocalSettings::gpus_variable;
+    spec_->platform->check_job(job);
+    if (!spec_->traits.gpu_pool.empty()) {
+        const std::string_view lent = PlatformTraits::gpus_variable;
         job.member("env").member(lent) = given["env"][lent];
     }
     template_.format->set_processes(template_.format->processes(job), job);
@@ -193,9 +191,8 @@ Point JobBuilder::first_point() const {
 Run JobBuilder::first_run(int trial) const {
     Run run;
     run.job = job_name(study_->name, study_->id, trial, 0, 0);
-    if (const auto* const local = std::get_if<LocalSettings>(&spec_->job);
-        local != nullptr && !local->gpus.empty()) {
-        run.devices = local->gpus[0];
+    if (!spec_->traits.gpu_pool.empty()) {
+        run.devices = spec_->traits.gpu_pool[0];
     }
     return run;
 }
@@ -204,7 +201,7 @@ isolation::IsolationResult JobBuilder::isolate(Submission& submission, int trial
                                                const Run& run) const {
     isolation::IsolationResult result = isolator_.isolate(submission, trial, run, study_->parallel);
     if (!result.changes.empty()) {
-        finalize_job(*spec_, study_->base, run.job, submission.job);
+        spec_->platform->finalize_job(study_->base, run.job, submission.job);
     }
     return result;
 }
@@ -268,8 +265,7 @@ void JobBuilder::check_files_are_used(const Point& point, const Json& templates)
 }
 
 void JobBuilder::check_scripts(const Point& point) const {
-    const auto* const local = std::get_if<LocalSettings>(&spec_->job);
-    if (local == nullptr && !std::holds_alternative<BatchSettings>(spec_->job)) {
+    if (spec_->traits.job_is_manifest) {
         return;
     }
     Strings tuned;
@@ -283,8 +279,8 @@ void JobBuilder::check_scripts(const Point& point) const {
     for (const auto& [name, rule] : spec_->patch.env) {
         add(name, rule.names());
     }
-    if (local != nullptr) {
-        for (const auto& [name, text] : local->env.members()) {
+    if (spec_->traits.job_is_in_spec) {
+        for (const auto& [name, text] : study_->base.job["env"].members()) {
             add(name, template_names(text));
         }
     }
@@ -293,10 +289,10 @@ void JobBuilder::check_scripts(const Point& point) const {
     }
     const Json job = build(point, 0, first_run(0)).job;
     const ProcessSpec slot = format().processes(job).at(0);
-    if (local != nullptr) {
+    if (spec_->traits.runs_on_this_machine) {
         check_script_files(slot, job["workdir"].text(), tuned);
     }
-    inputs::check_variables_are_kept(open_input_location(*spec_, study_->base), slot, tuned);
+    inputs::check_variables_are_kept(spec_->platform->input_location(study_->base), slot, tuned);
 }
 
 void JobBuilder::dry_run() const {

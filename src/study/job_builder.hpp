@@ -1,7 +1,7 @@
 #pragma once
 
 #include "patch/patch.hpp"
-#include "platform/factory.hpp"
+#include "platform/platform.hpp"
 #include "store/study_record.hpp"
 #include "study/run_isolator.hpp"
 

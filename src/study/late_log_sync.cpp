@@ -112,7 +112,8 @@ private:
     void request_logs(Fetch& reading) {
         const Run& run = *reading.run;
         Cursors cursors;
-        for (const std::string& stream : logs_.streams(study_->base, reading.trial->number, run)) {
+        for (const std::string& stream :
+             logs_.streams(*spec_->platform, study_->base, reading.trial->number, run)) {
             reading.saved[stream] = logs_.path(reading.trial->number, run, stream);
             fs::remove(partial_path(reading.saved[stream])); // It may be a link to another file.
             const File emptied(partial_path(reading.saved[stream]), O_WRONLY | O_CREAT | O_EXCL,
@@ -174,8 +175,7 @@ private:
             log_warning(fmt::format(
                 "trial {}: lines reached its log after the grace, so its result is corrected: {} "
                 "(it was {}); a longer {}.grace would have waited for them",
-                trial.number, format_run_value(run), before,
-                std::get<CloudSettings>(spec_->job).key()));
+                trial.number, format_run_value(run), before, spec_->traits.section));
         }
     }
 

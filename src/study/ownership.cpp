@@ -2,7 +2,7 @@
 
 #include "io/host.hpp"
 #include "io/log.hpp"
-#include "platform/local/job_folder.hpp"
+#include "platform/registry.hpp"
 #include "study/confirmation.hpp"
 #include "study/job_builder.hpp"
 #include "util/yaml.hpp"
@@ -13,23 +13,23 @@ namespace ztune {
 namespace {
 
 /// Returns the folder of a local job, if that was copied along with the database.
-std::optional<local::JobFolder> copied_folder(const std::string& job, const fs::path& database,
-                                              const fs::path& original) {
+std::optional<fs::path> copied_folder(const std::string& job, const fs::path& database,
+                                      const fs::path& original) {
     const fs::path path = jobs_folder(database) / job;
     std::error_code ignored;
     return fs::exists(path, ignored) && !fs::equivalent(path, jobs_folder(original) / job, ignored)
-               ? std::optional(local::JobFolder(path))
+               ? std::optional(path)
                : std::nullopt;
 }
 
 /// Returns whether the run's job had not ended, and so goes on for the original.
 bool disown_job(Run& run, const Spec& spec, const fs::path& database, const fs::path& original) {
-    const auto folder = std::holds_alternative<LocalSettings>(spec.job)
+    const auto folder = spec.traits.runs_on_this_machine
                             ? copied_folder(run.job, database, original)
                             : std::nullopt;
     // The copied folder of a job that is over is this database's to read and to remove.
-    if (folder && (run.ended() || folder->has_end_record())) {
-        run.job_id = folder->path().string();
+    if (folder && (run.ended() || spec.platform->has_end_record(*folder))) {
+        run.job_id = folder->string();
         return false;
     }
     run.cleanup_state = CleanupState::foreign;
@@ -56,18 +56,6 @@ Strings disown_jobs(std::vector<Trial>& trials, const Spec& spec, const fs::path
         }
     }
     return names;
-}
-
-/// Whether the jobs run in a folder that is named relative to the spec's.
-bool workdir_follows_spec(const Spec& spec) {
-    const auto is_relative = [](const std::string& path) {
-        return !path.starts_with('/') && !path.starts_with('~');
-    };
-    if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
-        return batch->ssh.empty() && is_relative(batch->workdir_as_written);
-    }
-    const auto* const local = std::get_if<LocalSettings>(&spec.job);
-    return local != nullptr && is_relative(local->workdir_as_written);
 }
 
 bool file_has_text(const fs::path& path, const std::string& text) {
@@ -140,7 +128,7 @@ void relocate_spec(const Store& store, StudyRecord& study) {
         study.source.path = moved;
     }
     const Spec spec = parse_spec(study.source);
-    if (!workdir_follows_spec(spec)) {
+    if (!spec.traits.workdir_follows_spec) {
         return;
     }
     if (!has_moved) {
@@ -149,13 +137,13 @@ void relocate_spec(const Store& store, StudyRecord& study) {
                  "'ztune run SPEC', which runs them beside that spec",
                  display_path(store.path()), display_path(study.database_path));
         }
-    } else if (std::holds_alternative<LocalSettings>(spec.job)) {
-        study.base.job.member("workdir") = load_base_job(spec).job["workdir"];
+    } else if (spec.traits.job_is_in_spec) {
+        study.base.job.member("workdir") = spec.platform->load_base_job().job["workdir"];
     } else if (std::ranges::all_of(owned_trials(store, study, spec), [](const Trial& trial) {
                    return std::ranges::all_of(trial.runs, &Run::is_cleaned_up);
                })) {
         // A batch job that is still out writes to its folder's old path, so the study stays there.
-        study.base.location = load_base_job(spec).location;
+        study.base.location = spec.platform->load_base_job().location;
     }
 }
 
@@ -176,7 +164,7 @@ void take_ownership(Store& store, StudyRecord& study, const Spec& spec) {
     // The back end is never asked about these jobs, as it could end the original's by their names.
     for (const std::string& job : left) {
         if (const auto folder = copied_folder(job, store.path(), *original)) {
-            folder->erase();
+            spec.platform->erase_job_folder(*folder);
         }
     }
     store.save_study(study, trial_pointers(trials));

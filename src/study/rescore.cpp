@@ -3,6 +3,7 @@
 #include "io/log.hpp"
 #include "metrics/evaluate_run.hpp"
 #include "metrics/objective.hpp"
+#include "platform/registry.hpp"
 #include "spec/fingerprint.hpp"
 #include "study/confirmation.hpp"
 #include "study/job_builder.hpp"
@@ -96,7 +97,8 @@ void reevaluate_run(const RescoreContext& readers, const Trial& trial, Run& run)
     const bool ended_well = !job.failure && run.state != RunState::pruned;
     std::vector<ParsedLog> logs;
     std::map<std::string, Curve> curves;
-    for (const std::string& stream : readers.logs->streams(*readers.base, trial.number, run)) {
+    for (const std::string& stream :
+         readers.logs->streams(*readers.old_spec->platform, *readers.base, trial.number, run)) {
         LogReader reader(spec, readers.units);
         if (const auto gap = job.gaps.find(stream); gap != job.gaps.end()) {
             reader.expect_gap(gap->second);

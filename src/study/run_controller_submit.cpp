@@ -3,7 +3,7 @@
 
 #include "io/log.hpp"
 #include "patch/exit_status.hpp"
-#include "platform/factory.hpp"
+#include "platform/platform.hpp"
 
 namespace ztune {
 namespace {
@@ -67,7 +67,7 @@ void RunController::act(Submitting& state, Time now) {
 }
 
 void RunController::choose_walltime(Submission& submission) {
-    const JobWalltime requested = job_walltime(*context_->spec, submission.job);
+    const JobWalltime requested = context_->spec->platform->walltime(submission.job);
     ResourceRequest& resources = run().resources;
     // An earlier submit may still turn out to have worked, so an estimate is never changed.
     if (!resources.estimated) {
@@ -106,7 +106,7 @@ std::optional<Submission> RunController::prepare_submission(Submitting& state) {
     }
     context_->builder->isolate(draft, trial_->number, run());
     const auto check = [&](Json job) {
-        finalize_job(*context_->spec, context_->study->base, run().job, job);
+        context_->spec->platform->finalize_job(context_->study->base, run().job, job);
     };
     draft.exit_status_known = capture_exit_status(
         context_->builder->format(),

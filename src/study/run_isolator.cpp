@@ -38,12 +38,8 @@ void store_settings(const Json& settings, const std::string& isolated, Json& job
 }
 
 fs::path start_folder(const Spec& spec) {
-    if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
-        return local->workdir;
-    }
-    const auto* const batch = std::get_if<BatchSettings>(&spec.job);
-    return batch != nullptr && batch->ssh.empty() ? fs::path(batch->workdir)
-                                                  : spec.objective.exec.value_or(Hook{}).workdir;
+    return spec.traits.local_workdir.empty() ? spec.objective.exec.value_or(Hook{}).workdir
+                                             : spec.traits.local_workdir;
 }
 
 /// Moves each path in the word that starts with `original`.
@@ -78,18 +74,19 @@ std::string redirect_paths(std::string word, const fs::path& folder, const fs::p
 } // namespace
 
 RunIsolator::RunIsolator(const Spec& spec, const BaseJob& base, const JobFormat& format)
-    : spec_(&spec), format_(&format), sites_(spec, base) {}
+    : spec_(&spec), format_(&format), inputs_(spec.platform->input_location(base)) {}
 
 isolation::IsolationResult RunIsolator::isolate(Submission& submission, int trial, const Run& run,
                                                 int parallel) const {
-    isolation::JobHost site = sites_.site_of(submission.job, run.job);
-    site.environment = sites_.inherited_variables(submission.job);
+    const Platform& platform = *spec_->platform;
+    isolation::JobHost site = platform.job_host(submission.job, run.job, inputs_);
+    site.environment = platform.inherited_variables(submission.job, inputs_);
     isolation::RunSettings request{&site, &spec_->shared, run.job, {}};
-    if (parallel > 1 && sites_.jobs_share_ports()) {
+    if (parallel > 1 && !spec_->traits.job_is_manifest) {
         request.first_port = first_port(run.job, trial, run.repeat);
     }
     isolation::JobParts job{format_->processes(submission.job), submission.files};
-    const Json settings = sites_.hyperparameters_of(submission.job);
+    const Json settings = platform.hyperparameters(submission.job);
     if (!settings.members().empty()) {
         Json values;
         for (const auto& [pointer, setting] : settings.members()) {
@@ -98,7 +95,7 @@ isolation::IsolationResult RunIsolator::isolate(Submission& submission, int tria
         job.files[settings_file] = values.dump(true);
     }
     isolation::IsolationResult result = isolation::isolate(request, job);
-    sites_.isolate_fields(request, submission.job, result);
+    platform.isolate_fields(request, submission.job, result);
     if (result.changes.empty()) {
         return result;
     }

@@ -2,7 +2,7 @@
 
 #include "patch/isolation/isolation.hpp"
 #include "platform/backend.hpp"
-#include "platform/isolation_context.hpp"
+#include "platform/platform.hpp"
 
 namespace ztune {
 
@@ -22,7 +22,7 @@ private:
 
     const Spec* spec_;
     const JobFormat* format_;
-    IsolationContext sites_;
+    mutable InputCache inputs_;
 };
 
 /// Returns `objective.exec` with each path that lies in an output of the base job moved to the

@@ -1,6 +1,6 @@
 #include "study/saved_logs.hpp"
 
-#include "platform/factory.hpp"
+#include "platform/platform.hpp"
 
 #include <fcntl.h>
 
@@ -13,7 +13,8 @@ SavedLogs::SavedLogs(fs::path folder) : folder_(std::move(folder)) {
     }
 }
 
-Strings SavedLogs::streams(const BaseJob& base, int trial, const Run& run) const {
+Strings SavedLogs::streams(const Platform& platform, const BaseJob& base, int trial,
+                           const Run& run) const {
     const std::string stem = fs::path(log_file_name(trial, run)).stem().string() + ".";
     Strings streams{run.stream};
     // Each pod's name starts with its job's.
@@ -24,7 +25,7 @@ Strings SavedLogs::streams(const BaseJob& base, int trial, const Run& run) const
             streams.push_back(file.stem());
         }
     }
-    streams = rank_streams(base, run.job, streams);
+    streams = platform.rank_streams(base, run.job, streams);
     if (!has(streams, run.stream)) {
         streams.push_back(run.stream);
     }

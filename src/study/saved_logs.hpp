@@ -2,6 +2,7 @@
 
 #include "core/base_job.hpp"
 #include "core/trial.hpp"
+#include "platform/platform.hpp"
 #include "util/files.hpp"
 
 #include <set>
@@ -15,7 +16,8 @@ public:
     explicit SavedLogs(fs::path folder);
 
     /// Those of the program, in rank order, with the one that was read among them.
-    [[nodiscard]] Strings streams(const BaseJob& base, int trial, const Run& run) const;
+    [[nodiscard]] Strings streams(const Platform& platform, const BaseJob& base, int trial,
+                                  const Run& run) const;
     [[nodiscard]] fs::path path(int trial, const Run& run, const std::string& stream) const;
 
     /// Call this before another stream is stored as the one that was read.

@@ -2,7 +2,7 @@
 
 #include "io/log.hpp"
 #include "patch/config_file.hpp"
-#include "platform/factory.hpp"
+#include "platform/registry.hpp"
 #include "search/feasibility_checks.hpp"
 #include "spec/fingerprint.hpp"
 #include "study/job_secrets.hpp"
@@ -35,7 +35,7 @@ bool is_same_or_numbered(const fs::path& wanted, const fs::path& stored) {
 
 /// A job is stored and passed on as JSON, which holds only UTF-8.
 void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::path& database) {
-    const bool is_local = std::holds_alternative<LocalSettings>(spec.job);
+    const bool is_local = spec.traits.runs_on_this_machine;
     for (const std::string& folder :
          {study.base.job["workdir"].text(), study.base.location["workdir"].text(),
           study.base.location["home"].text(), is_local ? database.parent_path().string() : ""}) {
@@ -48,19 +48,8 @@ void check_folder_names(const StudyRecord& study, const Spec& spec, const fs::pa
 
 Json study_identity(const Spec& spec, const BaseJob& base, bool jobs_left,
                     const ReadingUnits& units = {}) {
-    Json job = make_job_template(spec, base).job;
-    job.erase_at("/metadata/name");
-    // People and tools tag a cloud's job long after it has run.
-    for (const char* remark : {"/labels", "/Tags", "/properties/tags", "/properties/description"}) {
-        job.erase_at(remark);
-    }
-    // A checkout in another place runs the same job.
-    if (const auto* const local = std::get_if<LocalSettings>(&spec.job)) {
-        job.member("workdir") = local->workdir_as_written;
-    } else if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
-        job.member("workdir") = batch->workdir_as_written;
-        job.member("scheduler") = batch->key();
-    }
+    Json job = spec.platform->make_job_template(spec, base).job;
+    spec.platform->make_comparable(job);
     Json meaning = spec_fingerprint(spec, units);
     meaning.member("job") = job;
     meaning.member("patch").member("files") = base.files;
@@ -108,18 +97,8 @@ void check_compatible(const StudyRecord& earlier, const StudyRecord& now, const 
              : "");
 }
 
-/// What tells a job on a cluster from another.
-Strings base_job_identity(const Spec& spec) {
-    if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
-        return {batch->key(), batch->script_as_written, batch->args.dump(), batch->options.dump(),
-                batch->ssh,   batch->workdir_as_written};
-    }
-    if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job)) {
-        return {cloud->key(), cloud->name, cloud->scope.dump()};
-    }
-    const auto* const job = std::get_if<KubernetesSettings>(&spec.job);
-    return job != nullptr ? Strings{job->name, job->kind, job->name_space, job->context}
-                          : Strings{};
+bool names_same_job(const Spec& a, const Spec& b) {
+    return a.traits.section == b.traits.section && a.platform->identity() == b.platform->identity();
 }
 
 void warn_of_new_defaults(const Spec& spec, const Trial& first) {
@@ -135,16 +114,13 @@ void warn_of_new_defaults(const Spec& spec, const Trial& first) {
 
 BaseJob current_base_job(const Spec& spec, const StudyRecord* earlier) {
     try {
-        return load_base_job(spec);
+        return spec.platform->load_base_job();
     } catch (const BaseJobMissing& missing) {
-        const auto named = [](const Spec& one) {
-            if (const auto* const cloud = std::get_if<CloudSettings>(&one.job)) {
-                return std::pair(base_job_identity(one), cloud->file);
-            }
-            const auto* const job = std::get_if<KubernetesSettings>(&one.job);
-            return std::pair(base_job_identity(one), job != nullptr ? job->file : fs::path());
+        const auto is_same = [&](const Spec& other) {
+            return names_same_job(spec, other) &&
+                   spec.traits.manifest_file == other.traits.manifest_file;
         };
-        if (earlier == nullptr || named(spec) != named(parse_spec(earlier->source))) {
+        if (earlier == nullptr || !is_same(parse_spec(earlier->source))) {
             throw;
         }
         log_note(fmt::format("{}; the study goes on with its stored copy", missing.what()));
@@ -222,11 +198,9 @@ StudyRecord plan_study(const std::string& name, const SpecSource& source, const 
 void check_only_scoring_differs(const StudyRecord& study, const Spec& spec) {
     const Spec earlier = parse_spec(study.source);
     Strings changed{"job"};
-    if (spec.job.index() == earlier.job.index() &&
-        base_job_identity(spec) == base_job_identity(earlier)) {
+    if (names_same_job(spec, earlier)) {
         // No cluster is asked; `run` sees to a base job that has changed there.
-        BaseJob base =
-            std::holds_alternative<LocalSettings>(spec.job) ? load_base_job(spec) : study.base;
+        BaseJob base = spec.traits.job_is_in_spec ? spec.platform->load_base_job() : study.base;
         base.files = read_file_templates(spec);
         changed = changed_keys(study_identity(earlier, study.base, false),
                                study_identity(spec, base, false));

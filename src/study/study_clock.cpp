@@ -1,6 +1,6 @@
 #include "study/study_clock.hpp"
 
-#include "platform/factory.hpp"
+#include "platform/platform.hpp"
 #include "study/job_builder.hpp"
 #include "util/clock.hpp"
 
@@ -10,8 +10,9 @@ void continue_study_clock(const Store& store, const StudyRecord& study, const Sp
     Time latest;
     for (const Trial& trial : store.trials(study.id)) {
         for (const Run& run : trial.runs) {
-            const auto now = run.ended() ? std::nullopt
-                                         : submitter_time(spec, jobs_folder(store.path()), run.job);
+            const auto now =
+                run.ended() ? std::nullopt
+                            : spec.platform->submitter_time(jobs_folder(store.path()) / run.job);
             if (now) {
                 set_current_time(*now);
                 return;

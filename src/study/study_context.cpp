@@ -1,15 +1,9 @@
 #include "study/study_context.hpp"
 
-#include "platform/orphans.hpp"
+#include "platform/platform.hpp"
 
 namespace ztune {
 namespace {
-
-const Strings& local_gpus(const Spec& spec) {
-    static const Strings none;
-    const auto* const local = std::get_if<LocalSettings>(&spec.job);
-    return local != nullptr ? local->gpus : none;
-}
 
 bool share_a_device(const std::string& one, const std::string& other) {
     const Strings devices = split(other, ",");
@@ -20,11 +14,11 @@ bool share_a_device(const std::string& one, const std::string& other) {
 } // namespace
 
 StudyContext::StudyContext(StudyDeps equipment)
-    : StudyDeps(std::move(equipment)), origin(database_origin(*spec, store->path())),
+    : StudyDeps(std::move(equipment)), origin(spec->platform->database_origin(store->path())),
       writer(*store, study->id), pruner(*spec, study->trials) {}
 
 int StudyContext::parallelism() const {
-    const Strings& gpus = local_gpus(*spec);
+    const Strings& gpus = spec->traits.gpu_pool;
     return gpus.empty() ? study->parallel
                         : std::min(study->parallel, static_cast<int>(gpus.size()));
 }
@@ -39,7 +33,7 @@ Run StudyContext::next_run(const Trial& trial, int repeat, Time now) const {
 }
 
 bool StudyContext::assign_gpus(Run& run) {
-    const Strings& gpus = local_gpus(*spec);
+    const Strings& gpus = spec->traits.gpu_pool;
     if (has(gpus, run.devices)) {
         return true;
     }

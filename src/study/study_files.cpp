@@ -1,5 +1,6 @@
 #include "study/study_files.hpp"
 
+#include "platform/registry.hpp"
 #include "study/job_builder.hpp"
 #include "study/logs_folder.hpp"
 #include "study/setup.hpp"
@@ -41,13 +42,8 @@ bool is_same_file(const fs::path& target, const fs::path& other) {
 void add_files_of_spec(const SpecSource& source, std::vector<StudyFile>& uses) {
     uses.push_back({source.path, "the spec"});
     const Spec spec = parse_spec(source);
-    if (const auto* const kubernetes = std::get_if<KubernetesSettings>(&spec.job)) {
-        uses.push_back({kubernetes->file, "the base job"});
-        uses.push_back({kubernetes->kubeconfig, "the kubeconfig"});
-    } else if (const auto* const batch = std::get_if<BatchSettings>(&spec.job)) {
-        uses.push_back({batch->script, "the base job"});
-    } else if (const auto* const cloud = std::get_if<CloudSettings>(&spec.job)) {
-        uses.push_back({cloud->file, "the base job"});
+    for (const auto& [path, role] : spec.platform->named_files()) {
+        uses.push_back({path, role});
     }
     for (const FileRule& file : spec.patch.files) {
         uses.push_back({file.source, "a template"});

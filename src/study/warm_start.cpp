@@ -1,6 +1,7 @@
 #include "study/warm_start.hpp"
 
 #include "io/log.hpp"
+#include "platform/registry.hpp"
 #include "spec/names.hpp"
 #include "study/confirmation.hpp"
 #include "study/ranking.hpp"

@@ -23,6 +23,7 @@
 #include "search/curves.hpp"
 #include "search/pruners/pruner.hpp"
 #include "search/suggester.hpp"
+#include "platform/registry.hpp"
 
 #include <chrono>
 #include <cmath>

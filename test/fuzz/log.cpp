@@ -1,5 +1,6 @@
 // The input is a job's log. Its first byte chooses the objective, and the size of its pieces.
 #include "metrics/objective.hpp"
+#include "platform/registry.hpp"
 #include "target.hpp"
 
 #include <cmath>

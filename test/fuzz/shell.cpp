@@ -3,6 +3,7 @@
 #include "patch/patch.hpp"
 #include "patch/shell/trace.hpp"
 #include "platform/local/format.hpp"
+#include "platform/registry.hpp"
 #include "target.hpp"
 
 void ztune::fuzz(std::string_view input) {

@@ -3,6 +3,7 @@
 #include "spec/fingerprint.hpp"
 #include "target.hpp"
 #include "util/unicode.hpp"
+#include "platform/registry.hpp"
 
 void ztune::fuzz(std::string_view input) {
     const Spec spec = parse_spec({"/spec.yaml", decode_text_file(input)});

@@ -1,8 +1,7 @@
-#include "platform/batch/backend.hpp"
-
 #include "io/log.hpp"
 #include "platform/batch/base_job.hpp"
 #include "platform/batch/job_poller.hpp"
+#include "platform/batch/platform.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
@@ -352,10 +351,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> open_backend(const BatchSettings& settings, const BaseJob& base,
-                                      const std::string& study_id,
-                                      std::optional<Duration> timeout) {
-    return std::make_unique<BatchBackend>(settings, base, study_id, timeout);
+std::unique_ptr<Backend> BatchPlatform::open_backend(const Spec& spec, const BaseJob& base,
+                                                     const std::string& study_id,
+                                                     const fs::path& /*jobs_folder*/) const {
+    return std::make_unique<BatchBackend>(settings_, base, study_id, spec.timeout);
 }
 
 } // namespace ztune::batch

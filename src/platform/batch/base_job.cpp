@@ -1,6 +1,7 @@
 #include "platform/batch/base_job.hpp"
 
 #include "platform/batch/format.hpp"
+#include "platform/batch/platform.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::batch {
@@ -102,14 +103,14 @@ Json job_from_script(const BatchSettings& settings, std::string_view bytes) {
     return job;
 }
 
-BaseJob load_base_job(const BatchSettings& settings) {
-    const std::string workdir = resolve_folder(settings, settings.workdir);
-    const std::string home = settings.jobs_dir.empty()
+BaseJob BatchPlatform::load_base_job() const {
+    const std::string workdir = resolve_folder(settings_, settings_.workdir);
+    const std::string home = settings_.jobs_dir.empty()
                                  ? workdir
-                                 : resolve_folder(settings, settings.jobs_dir, "jobs_dir");
-    return {job_from_script(settings, read_script(settings)),
+                                 : resolve_folder(settings_, settings_.jobs_dir, "jobs_dir");
+    return {job_from_script(settings_, read_script(settings_)),
             Json::object(
-                {{"workdir", workdir}, {"home", home}, {"cluster", settings.ssh + ":" + home}}),
+                {{"workdir", workdir}, {"home", home}, {"cluster", settings_.ssh + ":" + home}}),
             true};
 }
 

@@ -5,10 +5,6 @@
 
 namespace ztune::batch {
 
-/// Reads the script, and finds where its trials will run. Throws `BaseJobMissing`, another `Error`
-/// or `Unavailable`.
-BaseJob load_base_job(const BatchSettings& settings);
-
 /// The script's bytes, from this machine or else the login host. Throws as `load_base_job` does.
 std::string read_script(const BatchSettings& settings);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "platform/batch/settings.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune::batch {

@@ -1,6 +1,5 @@
-#include "platform/batch/orphans.hpp"
-
 #include "platform/batch/base_job.hpp"
+#include "platform/batch/platform.hpp"
 #include "util/error.hpp"
 
 namespace ztune::batch {
@@ -55,20 +54,20 @@ std::string study_id_from_name(const std::string& name) {
 
 } // namespace
 
-std::vector<Orphan> find_orphans(const BatchSettings& settings, const BaseJob& base,
-                                 const OrphanQuery& query) {
-    LoginShell& shell = LoginShell::for_host(settings.ssh);
-    const Scheduler& scheduler = scheduler_of(settings.kind);
-    const std::string parent = job_folders(settings, base).path("");
+std::vector<Orphan> BatchPlatform::find_orphans(const BaseJob& base,
+                                                const OrphanQuery& query) const {
+    LoginShell& shell = LoginShell::for_host(settings_.ssh);
+    const Scheduler& scheduler = scheduler_of(settings_.kind);
+    const std::string parent = job_folders(settings_, base).path("");
     Strings ids = list_folders(shell, scheduler, parent, query).ids;
     shell.run_async(":", [](const ShellResult& /*reply*/) {}, scheduler.setup_script());
     // Slurm lists each job's output file, so it also shows a job whose folder was deleted. It asks
     // the cluster of each id, and an id that names none stands for the base job's.
-    if (settings.kind == SchedulerKind::slurm) {
+    if (settings_.kind == SchedulerKind::slurm) {
         ids.emplace_back("0");
     }
     const ShellResult reply = shell.run_sync(
-        scheduler.list_script(JobOptions(settings.kind, base.job), parent, ids, false));
+        scheduler.list_script(JobOptions(settings_.kind, base.job), parent, ids, false));
     auto jobs = scheduler.parse_queue(reply);
     if (!jobs) {
         throw Unavailable(scheduler.to_fault(reply).message);
@@ -83,7 +82,7 @@ std::vector<Orphan> find_orphans(const BatchSettings& settings, const BaseJob& b
     for (const QueueEntry& job : *jobs) {
         const auto folder = folders.has_origin.find(job.name);
         const bool has_lost_folder =
-            folder == folders.has_origin.end() && settings.kind == SchedulerKind::slurm;
+            folder == folders.has_origin.end() && settings_.kind == SchedulerKind::slurm;
         if (has_lost_folder || (folder != folders.has_origin.end() && folder->second)) {
             orphans.push_back({{job.name, job.id}, study_id_from_name(job.name)});
         }

@@ -1,16 +1,16 @@
-#include "platform/batch/preflight.hpp"
-
 #include "platform/batch/base_job.hpp"
+#include "platform/batch/platform.hpp"
 #include "util/unicode.hpp"
 
 namespace ztune::batch {
 
-PreflightResult preflight(const BatchSettings& settings, const BaseJob& base, const JobRef& job,
-                          const Submission& submission) {
-    check_cluster(settings, base);
-    LoginShell& shell = LoginShell::for_host(settings.ssh);
-    const Scheduler& scheduler = scheduler_of(settings.kind);
-    const JobFolders folders = job_folders(settings, base);
+PreflightResult BatchPlatform::preflight(const Spec& /*spec*/, const BaseJob& base,
+                                         const std::string& /*study_id*/, const JobRef& job,
+                                         const Submission& submission) const {
+    check_cluster(settings_, base);
+    LoginShell& shell = LoginShell::for_host(settings_.ssh);
+    const Scheduler& scheduler = scheduler_of(settings_.kind);
+    const JobFolders folders = job_folders(settings_, base);
     const std::string& workdir = base.location["workdir"].text();
     PreflightResult result;
     if (shell.run_sync("test -w " + shell_word(folders.root())).exit_code == 0) {
@@ -19,7 +19,7 @@ PreflightResult preflight(const BatchSettings& settings, const BaseJob& base, co
     } else {
         result.errors.push_back(
             fmt::format("cannot write in {}; name another folder as {}.jobs_dir", folders.root(),
-                        settings.key()));
+                        settings_.key()));
     }
 
     const std::string dry_run = scheduler.dry_run_script(
@@ -27,7 +27,7 @@ PreflightResult preflight(const BatchSettings& settings, const BaseJob& base, co
     const ShellResult reply = shell.run_sync(
         dry_run.empty()
             ? fmt::format("zt_where={}\n{}",
-                          scheduler.destination(JobOptions(settings.kind, submission.job)),
+                          scheduler.destination(JobOptions(settings_.kind, submission.job)),
                           scheduler.find_script(job.name))
             : fmt::format("cd {} && printf %s {} | (\n{}\n)", shell_word(workdir),
                           shell_word(folders.job_script(job.name, submission)), dry_run));

@@ -1,7 +1,6 @@
-#include "platform/cloud/backend.hpp"
-
 #include "io/log.hpp"
 #include "platform/cloud/job_logs.hpp"
+#include "platform/cloud/platform.hpp"
 #include "platform/cloud/status.hpp"
 #include "platform/cloud/submit_deduplicator.hpp"
 #include "platform/cloud/time_limit.hpp"
@@ -385,9 +384,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> open_backend(const Spec& spec, const BaseJob& base,
-                                      const std::string& study_id) {
-    return std::make_unique<CloudBackend>(spec, std::get<CloudSettings>(spec.job), base, study_id);
+std::unique_ptr<Backend> CloudPlatform::open_backend(const Spec& spec, const BaseJob& base,
+                                                     const std::string& study_id,
+                                                     const fs::path& /*jobs_folder*/) const {
+    return std::make_unique<CloudBackend>(spec, settings_, base, study_id);
 }
 
 } // namespace ztune::cloud

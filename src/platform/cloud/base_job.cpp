@@ -1,6 +1,7 @@
 #include "platform/cloud/base_job.hpp"
 
 #include "platform/cloud/job_logs.hpp"
+#include "platform/cloud/platform.hpp"
 #include "util/files.hpp"
 #include "util/unicode.hpp"
 #include "util/yaml.hpp"
@@ -158,15 +159,15 @@ Json parse_description(std::string_view text, const std::string& file) {
     return description_to_json(documents[0], false);
 }
 
-BaseJob load_base_job(const CloudSettings& settings) {
-    if (settings.file.empty()) {
-        const RemoteJob named(settings);
-        return make_base_job(settings, named.description, named.location);
+BaseJob CloudPlatform::load_base_job() const {
+    if (settings_.file.empty()) {
+        const RemoteJob named(settings_);
+        return make_base_job(settings_, named.description, named.location);
     }
-    const Json described = read_description(settings);
+    const Json described = read_description(settings_);
     return make_base_job(
-        settings, described,
-        resolve_location(settings, make_schema(settings.kind)->resource_name(described)));
+        settings_, described,
+        resolve_location(settings_, make_schema(settings_.kind)->resource_name(described)));
 }
 
 SourceJob read_source_job(const CloudSettings& settings, bool with_logs) {
@@ -185,8 +186,8 @@ SourceJob read_source_job(const CloudSettings& settings, bool with_logs) {
     return original;
 }
 
-JobTemplate make_job_template(const Spec& spec, const BaseJob& base) {
-    const Kind kind = std::get<CloudSettings>(spec.job).kind;
+JobTemplate CloudPlatform::make_job_template(const Spec& spec, const BaseJob& base) const {
+    const Kind kind = settings_.kind;
     auto dialect = make_schema(kind);
     JobTemplate blueprint{base.job, {}, {}, misspelled_field_warnings(spec.patch.fields, base.job)};
     if (const ProcessSpec slot = dialect->processes(base.job).at(0);
@@ -200,8 +201,10 @@ JobTemplate make_job_template(const Spec& spec, const BaseJob& base) {
     return blueprint;
 }
 
-PreflightResult preflight(const CloudSettings& settings, const BaseJob& base, const JobRef& job) {
-    const auto service = make_schema(settings.kind)->connect({settings, base.location}, "");
+PreflightResult CloudPlatform::preflight(const Spec& /*spec*/, const BaseJob& base,
+                                         const std::string& /*study_id*/, const JobRef& job,
+                                         const Submission& /*submission*/) const {
+    const auto service = make_schema(settings_.kind)->connect({settings_, base.location}, "");
     PreflightResult result;
     const auto attempt = [&](const std::string& passed, auto task) {
         try {
@@ -215,7 +218,7 @@ PreflightResult preflight(const CloudSettings& settings, const BaseJob& base, co
                         "a job, or its quota, without running it",
                         service->client.service_name, base.location["namespace"].text()),
             service->find(job.name));
-    attempt(settings.kind == Kind::azureml && settings.name.empty()
+    attempt(settings_.kind == Kind::azureml && settings_.name.empty()
                 ? "the run history may be read; whether a log may, only a job can show"
                 : "logs may be read",
             service->check_access());

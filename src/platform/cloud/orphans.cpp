@@ -1,13 +1,12 @@
-#include "platform/cloud/orphans.hpp"
-
 #include "platform/cloud/job_schema.hpp"
+#include "platform/cloud/platform.hpp"
 #include "util/error.hpp"
 
 namespace ztune::cloud {
 
-std::vector<Orphan> find_orphans(const CloudSettings& settings, const BaseJob& base,
-                                 const OrphanQuery& query) {
-    const auto service = make_schema(settings.kind)->connect({settings, base.location}, "");
+std::vector<Orphan> CloudPlatform::find_orphans(const BaseJob& base,
+                                                const OrphanQuery& query) const {
+    const auto service = make_schema(settings_.kind)->connect({settings_, base.location}, "");
     std::vector<Orphan> orphans;
     try {
         for (const auto& [id, labels] : service->client.loop.run(service->active_jobs(query))) {

@@ -2,7 +2,7 @@
 
 #include "platform/cloud/client.hpp"
 #include "platform/cloud/log_fetch.hpp"
-#include "platform/orphans.hpp"
+#include "platform/platform.hpp"
 #include "util/non_copyable.hpp"
 
 namespace ztune::cloud {

@@ -1,10 +1,9 @@
-#include "platform/kubernetes/backend.hpp"
-
 #include "io/log.hpp"
 #include "io/process.hpp"
 #include "platform/kubernetes/clone.hpp"
 #include "platform/kubernetes/informer.hpp"
 #include "platform/kubernetes/job_client.hpp"
+#include "platform/kubernetes/platform.hpp"
 #include "platform/kubernetes/pod_log.hpp"
 #include "platform/kubernetes/status_debouncer.hpp"
 
@@ -328,10 +327,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> open_backend(const KubernetesSettings& settings, const BaseJob& base,
-                                      const std::string& study_id) {
-    return std::make_unique<KubernetesBackend>(reconnect(settings.kubeconfig, base.location), base,
-                                               settings.container, study_id);
+std::unique_ptr<Backend> KubernetesPlatform::open_backend(const Spec& /*spec*/, const BaseJob& base,
+                                                          const std::string& study_id,
+                                                          const fs::path& /*jobs_folder*/) const {
+    return std::make_unique<KubernetesBackend>(reconnect(settings_.kubeconfig, base.location), base,
+                                               settings_.container, study_id);
 }
 
 } // namespace ztune::kube

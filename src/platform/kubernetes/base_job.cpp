@@ -4,6 +4,7 @@
 #include "platform/kubernetes/client.hpp"
 #include "platform/kubernetes/clone.hpp"
 #include "platform/kubernetes/manifest.hpp"
+#include "platform/kubernetes/platform.hpp"
 #include "platform/kubernetes/source_logs.hpp"
 #include "platform/kubernetes/train_job.hpp"
 #include "util/files.hpp"
@@ -171,16 +172,16 @@ SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs) {
     return original;
 }
 
-BaseJob load_base_job(const KubernetesSettings& settings) {
-    const JobKind* const kind = configured_kind(settings);
-    const bool from_file = !settings.file.empty();
-    Json job = from_file ? read_from_file(settings.file, kind) : Json();
-    Connection connection = connect_to_base_namespace(settings, job);
+BaseJob KubernetesPlatform::load_base_job() const {
+    const JobKind* const kind = configured_kind(settings_);
+    const bool from_file = !settings_.file.empty();
+    Json job = from_file ? read_from_file(settings_.file, kind) : Json();
+    Connection connection = connect_to_base_namespace(settings_, job);
     if (!from_file) {
-        job = read_from_cluster(connection, settings.name, kind);
+        job = read_from_cluster(connection, settings_.name, kind);
     }
-    if (!settings.submit_name_space.empty()) {
-        connection.name_space = settings.submit_name_space;
+    if (!settings_.submit_name_space.empty()) {
+        connection.name_space = settings_.submit_name_space;
     }
     BaseJob base{strip_identity(kind_of(job), job), connection.location(), from_file};
     if (kind_of(job).shape == JobKind::Shape::runtime) {

@@ -2,7 +2,8 @@
 
 #include "core/base_job.hpp"
 #include "platform/kubernetes/connection.hpp"
-#include "platform/source_job.hpp"
+#include "platform/kubernetes/settings.hpp"
+#include "platform/platform.hpp"
 
 namespace ztune::kube {
 
@@ -10,8 +11,5 @@ namespace ztune::kube {
 Connection connect_to_base_namespace(const KubernetesSettings& settings, const Json& manifest);
 
 SourceJob read_source_job(const KubernetesSettings& settings, bool with_logs);
-
-/// Reads the job from the cluster or from its file, without what belongs to the original alone.
-BaseJob load_base_job(const KubernetesSettings& settings);
 
 } // namespace ztune::kube

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "platform/input_reader.hpp"
+#include "platform/kubernetes/settings.hpp"
 
 namespace ztune::kube {
 

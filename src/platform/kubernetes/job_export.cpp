@@ -1,18 +1,16 @@
-#include "platform/kubernetes/job_export.hpp"
-
 #include "platform/kubernetes/clone.hpp"
 #include "platform/kubernetes/config_files.hpp"
+#include "platform/kubernetes/platform.hpp"
 #include "util/yaml_writer.hpp"
 
 namespace ztune::kube {
 
-std::string export_manifests(const KubernetesSettings& settings, const BaseJob& base,
-                             const std::string& name, const Submission& submission,
-                             Strings& warnings) {
+std::string KubernetesPlatform::export_job(const BaseJob& base, const std::string& name,
+                                           const Submission& submission, Strings& warnings) const {
     const JobKind& kind = kind_of(base.job);
-    const std::string name_space = settings.submit_name_space.empty()
+    const std::string name_space = settings_.submit_name_space.empty()
                                        ? base.location["namespace"].text()
-                                       : settings.name_space;
+                                       : settings_.name_space;
     Json job = submission.job;
     if (job.at(kind.suspend_field).is_true() && !job["metadata"]["labels"].has(queue_label)) {
         warnings.emplace_back("unlike the base job, it starts as soon as it is created");

@@ -1,7 +1,6 @@
-#include "platform/kubernetes/orphans.hpp"
-
 #include "platform/kubernetes/await.hpp"
 #include "platform/kubernetes/clone.hpp"
+#include "platform/kubernetes/platform.hpp"
 #include "util/error.hpp"
 
 namespace ztune::kube {
@@ -17,9 +16,9 @@ bool has_ended(const JobKind& kind, const Json& job) {
 
 } // namespace
 
-std::vector<Orphan> find_orphans(const KubernetesSettings& settings, const BaseJob& base,
-                                 const OrphanQuery& query) {
-    KubeClient api(reconnect(settings.kubeconfig, base.location));
+std::vector<Orphan> KubernetesPlatform::find_orphans(const BaseJob& base,
+                                                     const OrphanQuery& query) const {
+    KubeClient api(reconnect(settings_.kubeconfig, base.location));
     const JobKind& kind = kind_of(base.job);
     const std::string path = jobs_path(kind, api.connection().name_space) + "?labelSelector=" +
                              url_escape(fmt::format("{}={}", origin_label, query.origin));

@@ -1,9 +1,8 @@
-#include "platform/kubernetes/preflight.hpp"
-
 #include "platform/kubernetes/await.hpp"
 #include "platform/kubernetes/clone.hpp"
 #include "platform/kubernetes/config_files.hpp"
 #include "platform/kubernetes/deadline.hpp"
+#include "platform/kubernetes/platform.hpp"
 #include "platform/kubernetes/rbac.hpp"
 
 namespace ztune::kube {
@@ -107,11 +106,12 @@ void check_queue(KubeClient& api, const Json& manifest, PreflightResult& result)
 
 } // namespace
 
-PreflightResult preflight(const Spec& spec, const BaseJob& base, const std::string& study_id,
-                          const JobRef& job, const Submission& submission) {
-    KubeClient api(reconnect(std::get<KubernetesSettings>(spec.job).kubeconfig, base.location));
+PreflightResult KubernetesPlatform::preflight(const Spec& spec, const BaseJob& base,
+                                              const std::string& study_id, const JobRef& job,
+                                              const Submission& submission) const {
+    KubeClient api(reconnect(settings_.kubeconfig, base.location));
     const JobKind& kind = kind_of(base.job);
-    const std::vector<Permission> rights = required_permissions(spec, base);
+    const std::vector<Permission> rights = required_permissions(spec, settings_, base);
     PreflightResult result;
     result.rbac_manifests = role_manifests(rights);
     check_permissions(api, rights, result);

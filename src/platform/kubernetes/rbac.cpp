@@ -7,8 +7,9 @@
 
 namespace ztune::kube {
 
-std::vector<Permission> required_permissions(const Spec& spec, const BaseJob& base) {
-    const auto& settings = std::get<KubernetesSettings>(spec.job);
+std::vector<Permission> required_permissions(const Spec& spec, const KubernetesSettings& settings,
+                                             const BaseJob& base) {
+
     const JobKind& kind = kind_of(base.job);
     const std::string group = kind.api_version.substr(0, kind.api_version.find('/'));
     const std::string& here = base.location["namespace"].text();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/base_job.hpp"
+#include "platform/kubernetes/settings.hpp"
 #include "spec/spec.hpp"
 
 namespace ztune::kube {
@@ -17,7 +18,8 @@ struct Permission {
     std::string if_denied;
 };
 
-std::vector<Permission> required_permissions(const Spec& spec, const BaseJob& base);
+std::vector<Permission> required_permissions(const Spec& spec, const KubernetesSettings& settings,
+                                             const BaseJob& base);
 
 /// YAML documents: a Role for each namespace, and a ClusterRole if need be.
 std::string role_manifests(const std::vector<Permission>& rights);

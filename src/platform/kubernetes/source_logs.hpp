@@ -1,7 +1,7 @@
 #pragma once
 
 #include "platform/kubernetes/connection.hpp"
-#include "platform/source_job.hpp"
+#include "platform/platform.hpp"
 
 namespace ztune::kube {
 

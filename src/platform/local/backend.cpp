@@ -1,10 +1,9 @@
-#include "platform/local/backend.hpp"
-
 #include "io/host.hpp"
 #include "io/log.hpp"
 #include "io/process.hpp"
 #include "io/signals.hpp"
 #include "platform/local/job_folder.hpp"
+#include "platform/local/platform.hpp"
 #include "platform/local/supervisor.hpp"
 #include "util/error.hpp"
 #include "util/numbers.hpp"
@@ -253,9 +252,10 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> open_backend(const fs::path& folder, const fs::path& program,
-                                      std::optional<Duration> timeout) {
-    return std::make_unique<LocalBackend>(folder, program, timeout);
+std::unique_ptr<Backend> LocalPlatform::open_backend(const Spec& spec, const BaseJob& /*base*/,
+                                                     const std::string& /*study_id*/,
+                                                     const fs::path& jobs_folder) const {
+    return std::make_unique<LocalBackend>(jobs_folder, current_executable(), spec.timeout);
 }
 
 } // namespace ztune::local

@@ -1,5 +1,6 @@
 #include "platform/local/format.hpp"
 
+#include "platform/local/platform.hpp"
 namespace ztune::local {
 
 std::vector<ProcessSpec> LocalFormat::processes(const Json& job) const {
@@ -35,7 +36,7 @@ Json to_spec_form(Json job) {
     return job;
 }
 
-void check_job(const Json& job) {
+void LocalPlatform::check_job(const Json& job) const {
     const auto is_nested = [](const Json& json) { return json.is_array() || json.is_object(); };
     for (const auto& [key, value] : job.members()) {
         if (!one_of(key, {"command", "env", "workdir"})) {
@@ -53,19 +54,19 @@ void check_job(const Json& job) {
     }
 }
 
-BaseJob load_base_job(const LocalSettings& settings) {
+BaseJob LocalPlatform::load_base_job() const {
     std::error_code error;
-    const std::filesystem::path workdir = std::filesystem::canonical(settings.workdir, error);
+    const std::filesystem::path workdir = std::filesystem::canonical(settings_.workdir, error);
     if (error || !std::filesystem::is_directory(workdir)) {
-        fail("job.local.workdir: {} is not a folder", settings.workdir.string());
+        fail("job.local.workdir: {} is not a folder", settings_.workdir.string());
     }
-    return {Json::object({{"command", settings.command},
-                          {"env", settings.env},
+    return {Json::object({{"command", settings_.command},
+                          {"env", settings_.env},
                           {"workdir", replace_all(workdir.string(), "${{", "$${{")}}),
             Json::object(), true};
 }
 
-void check_workdir(const BaseJob& base) {
+void LocalPlatform::check_can_run(const BaseJob& base) const {
     const std::string workdir = Template::parse(base.job["workdir"].text()).evaluate({}).text();
     if (std::error_code ignored; !std::filesystem::is_directory(workdir, ignored)) {
         fail("the study's jobs run in {}, which is gone; if it was moved, go on with 'ztune run "

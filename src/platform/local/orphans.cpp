@@ -1,13 +1,13 @@
-#include "platform/local/orphans.hpp"
-
 #include "platform/local/job_folder.hpp"
+#include "platform/local/platform.hpp"
 
 namespace ztune::local {
 
-std::vector<Orphan> find_orphans(const fs::path& jobs_folder, const OrphanQuery& query) {
+std::vector<Orphan> LocalPlatform::find_orphans(const BaseJob& /*base*/,
+                                                const OrphanQuery& query) const {
     std::vector<Orphan> orphans;
     std::error_code ignored;
-    for (const fs::directory_entry& entry : fs::directory_iterator(jobs_folder, ignored)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(query.jobs_folder, ignored)) {
         const std::string name = entry.path().filename();
         const JobFolder folder(entry.path());
         // Another user's folder is not ours to look into.
@@ -20,7 +20,7 @@ std::vector<Orphan> find_orphans(const fs::path& jobs_folder, const OrphanQuery&
         if (!has_other_owner && folder.has_processes()) {
             orphans.push_back({{name, folder.path().string()},
                                "",
-                               folder.variable(LocalSettings::gpus_variable)});
+                               folder.variable(PlatformTraits::gpus_variable)});
         }
     }
     return orphans;

@@ -1,8 +1,7 @@
-#include "platform/local/preflight.hpp"
-
 #include "io/process.hpp"
 #include "patch/shell/trace.hpp"
 #include "platform/local/format.hpp"
+#include "platform/local/platform.hpp"
 #include "util/error.hpp"
 
 namespace ztune::local {
@@ -40,7 +39,10 @@ std::string missing_program_error(const shell::Invocation& command, const fs::pa
 
 } // namespace
 
-PreflightResult preflight(const Json& job) {
+PreflightResult LocalPlatform::preflight(const Spec& /*spec*/, const BaseJob& /*base*/,
+                                         const std::string& /*study_id*/, const JobRef& /*job*/,
+                                         const Submission& submission) const {
+    const Json& job = submission.job;
     const ProcessSpec slot = LocalFormat().processes(job).at(0);
     PreflightResult result;
     shell::Trace trace;

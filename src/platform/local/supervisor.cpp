@@ -193,6 +193,8 @@ JobStatus run_job(const File& home, const File& claim, OutputRecorder& log) {
 
 } // namespace
 
+namespace {
+
 void supervise(const std::filesystem::path& folder) {
     close_inherited_descriptors();
     catch_signals();
@@ -221,6 +223,16 @@ void supervise(const std::filesystem::path& folder) {
     }
     change_directory(home);
     recorder.finish(job, status);
+}
+
+} // namespace
+
+bool run_supervisor(std::span<char*> arguments) {
+    if (arguments.size() != 3 || arguments[1] != supervise_command) {
+        return false;
+    }
+    supervise(arguments[2]);
+    return true;
 }
 
 } // namespace ztune::local

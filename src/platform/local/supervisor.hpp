@@ -1,6 +1,6 @@
 #pragma once
 
-#include <filesystem>
+#include <span>
 #include <string_view>
 
 namespace ztune::local {
@@ -8,7 +8,8 @@ namespace ztune::local {
 /// The first argument that makes ztune a supervisor; the job's folder is the second.
 constexpr std::string_view supervise_command = "__supervise";
 
-/// Runs the folder's job to its end and records that, unless another supervisor has claimed it.
-void supervise(const std::filesystem::path& folder);
+/// If the arguments ask for a supervisor, runs the job of that folder to its end, records how it
+/// ended, and returns true. The job is left alone if another supervisor has claimed it.
+bool run_supervisor(std::span<char*> arguments);
 
 } // namespace ztune::local

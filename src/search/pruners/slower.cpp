@@ -174,8 +174,7 @@ public:
             return std::nullopt;
         }
         const double allowed = *seconds * (1 + spec_->stop_early.margin);
-        if (!std::holds_alternative<KubernetesSettings>(spec_->job) &&
-            !std::holds_alternative<CloudSettings>(spec_->job)) {
+        if (!spec_->traits.has_whole_second_clock) {
             return allowed;
         }
         // The platform counts whole seconds, so a run can be up to a second longer than reported.

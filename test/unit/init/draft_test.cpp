@@ -1,7 +1,9 @@
 #include "init/draft.hpp"
-#include "init/yaml_quoting.hpp"
 #include "patch/patch.hpp"
+#include "patch/secret_extractor.hpp"
 #include "patch/shell/trace.hpp"
+#include "platform/platform.hpp"
+#include "spec/yaml_quoting.hpp"
 #include "support/test.hpp"
 #include "util/numbers.hpp"
 #include "util/yaml.hpp"
@@ -9,8 +11,12 @@
 namespace ztune::init {
 namespace {
 
-InitContext test_context() {
-    return {fs::current_path(), fs::current_path(), {}};
+InitRequest command_request(const Strings& words) {
+    InitRequest request;
+    request.command = words;
+    request.folder = fs::current_path();
+    request.spec_folder = request.folder;
+    return request;
 }
 
 LogSource log_source(const std::string& text) {
@@ -19,7 +25,8 @@ LogSource log_source(const std::string& text) {
 
 std::string draft_text(const Strings& words, const std::string& log = "") {
     const std::vector<LogSource> logs(log.empty() ? 0 : 1, log_source(log));
-    return format_draft(draft_spec(inspect_command(words, test_context()), logs, test_context()));
+    const InitRequest request = command_request(words);
+    return format_draft(draft_spec(inspect_job(request), logs, request));
 }
 
 std::string tuned_summary(const std::string& command, const std::string& log) {
@@ -54,7 +61,8 @@ StartedProgram run_baseline(const Spec& spec) {
     for (const Parameter& parameter : spec.space) {
         point.set(parameter.name, parameter.default_value.value_or(Value::from_text("none")));
     }
-    const JobTemplate blueprint = make_job_template(spec, load_base_job(spec));
+    const JobTemplate blueprint =
+        spec.platform->make_job_template(spec, spec.platform->load_base_job());
     const Json job = apply_patch(spec.patch, *blueprint.format, blueprint.job, true,
                                  trial_scope(point, "study", 0, 0, "trial"))
                          .job;

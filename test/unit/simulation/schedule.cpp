@@ -1,6 +1,7 @@
 #include "simulation/schedule.hpp"
 
 #include "io/log.hpp"
+#include "platform/registry.hpp"
 #include "simulation/database.hpp"
 #include "simulation/faulty_disk.hpp"
 #include "study/event_loop.hpp"

@@ -6,6 +6,7 @@
 #include <catch2/catch_test_macros.hpp>
 #endif
 
+#include "platform/registry.hpp"
 #include "search/random.hpp"
 #include "spec/spec.hpp"
 #include "support/temporary_folder.hpp"

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "util/strings.hpp"
+
+#include <filesystem>
+
+namespace ztune {
+
+/// An empty text or path means the default.
+struct KubernetesSettings {
+    std::string name;
+    std::filesystem::path file;
+    std::string kind;
+    std::string name_space;
+    std::string submit_name_space;
+    std::string context;
+    std::filesystem::path kubeconfig;
+    std::string container;
+};
+
+} // namespace ztune

@@ -1,0 +1,88 @@
+#include "spec/yaml_quoting.hpp"
+
+#include "core/value.hpp"
+#include "util/error.hpp"
+#include "util/masking.hpp"
+#include "util/unicode.hpp"
+
+namespace ztune {
+namespace {
+
+char32_t code_point(std::string_view character) {
+    const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(character[at]); };
+    char32_t code = character.size() == 1 ? byte(0) : byte(0) & (0x7FU >> character.size());
+    for (std::size_t at = 1; at < character.size(); ++at) {
+        code = (code << 6U) | (byte(at) & 0x3FU);
+    }
+    return code;
+}
+
+/// Control characters, and those that YAML, `tidy_yaml` or a terminal takes for layout.
+bool needs_escape(char32_t code) {
+    return code < 0x20 || (code >= 0x7F && code <= 0xA0) || (code >= 0x2000 && code <= 0x200F) ||
+           (code >= 0x2028 && code <= 0x202F) || (code >= 0x2066 && code <= 0x2069) ||
+           code == 0x3000 || code == 0xFEFF || code == 0xFFFE || code == 0xFFFF;
+}
+
+/// What stands between double quotes for valid UTF-8, less the escapes of `"` and `\`.
+std::string escape_yaml(std::string_view text) {
+    std::string result;
+    while (!text.empty()) {
+        const std::string_view character = text.substr(0, utf8_length(text));
+        text.remove_prefix(character.size());
+        if (const char32_t code = code_point(character); !needs_escape(code)) {
+            result += character;
+        } else {
+            result += code == '\n' ? "\\n" : fmt::format("\\u{:04x}", static_cast<unsigned>(code));
+        }
+    }
+    return result;
+}
+
+bool needs_no_quotes(std::string_view text) {
+    return std::ranges::any_of(text, is_name_char) && !text.starts_with("---") &&
+           !text.starts_with("...") &&
+           std::ranges::all_of(text, [](char c) { return is_name_char(c) || is_any(c, "-./=+"); });
+}
+
+} // namespace
+
+std::string yaml_string(std::string_view text) {
+    if (valid_utf8(text) != text || text.find('\0') != std::string_view::npos) {
+        fail("'{}' is not UTF-8 text, which is all that a spec can hold", excerpt(text, 60));
+    }
+    if (needs_no_quotes(text) && Value::parse_scalar(text).is_text()) {
+        return std::string(text);
+    }
+    if (escape_yaml(text) == text && (!contains(text, "'") || contains_any(text, "\"\\"))) {
+        return "'" + replace_all(text, "'", "''") + "'";
+    }
+    return '"' + escape_yaml(replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"")) + '"';
+}
+
+std::string yaml_scalar(std::string_view text) {
+    return Value::parse_scalar(text).is_number() ? std::string(text) : yaml_string(text);
+}
+
+std::string escape_templates(std::string_view text) {
+    return replace_all(text, "${{", "$${{");
+}
+
+std::string yaml_block(std::string_view text, std::size_t indent) {
+    std::string quoted = yaml_string(text);
+    const std::string spaced = replace_all(replace_all(text, "\n", " "), "\t", " ");
+    if (!contains(text, "\n") || trim(text) != text || escape_yaml(spaced) != spaced) {
+        return quoted;
+    }
+    std::string block = "|-\n";
+    for (const char c : text) {
+        block.append(block.back() == '\n' && c != '\n' ? indent : 0, ' ').push_back(c);
+    }
+    return block;
+}
+
+std::string comment_text(std::string_view text) {
+    return escape_yaml(safe_for_display(text));
+}
+
+} // namespace ztune
