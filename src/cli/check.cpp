@@ -23,17 +23,16 @@ std::string indent_lines(const Strings& lines) {
 
 std::string describe_job_changes(const StudyRecord& study, const Trial& trial,
                                  const Submission& submission) {
-    const Strings lines = context_diff(to_yaml(mask_job(study.base.job)),
-                                       to_yaml(mask_job(submission.job)));
+    const Strings lines =
+        context_diff(to_yaml(mask_job(study.base.job)), to_yaml(mask_job(submission.job)));
     std::string text =
         fmt::format("Trial 0 ({}) {}\n{}", printable(trial.point.describe()),
                     lines.empty() ? "is the base job as it stands." : "against the base job:",
                     indent_lines(lines));
     for (const auto& [name, rendered] : submission.files) {
-        text +=
-            fmt::format("Its file {} against the template:\n{}", printable(name),
-                        indent_lines(context_diff(mask_script(study.base.files[name].text()),
-                                                  mask_script(rendered))));
+        text += fmt::format("Its file {} against the template:\n{}", printable(name),
+                            indent_lines(context_diff(mask_script(study.base.files[name].text()),
+                                                      mask_script(rendered))));
     }
     return text + "\n";
 }

@@ -20,10 +20,10 @@
 
 #include "analysis/importance.hpp"
 #include "analysis/node_effects.hpp"
+#include "platform/registry.hpp"
 #include "search/curves.hpp"
 #include "search/pruners/pruner.hpp"
 #include "search/suggester.hpp"
-#include "platform/registry.hpp"
 
 #include <chrono>
 #include <cmath>

@@ -1,9 +1,9 @@
 // The input is a spec's file.
+#include "platform/registry.hpp"
 #include "search/suggester.hpp"
 #include "spec/fingerprint.hpp"
 #include "target.hpp"
 #include "util/unicode.hpp"
-#include "platform/registry.hpp"
 
 void ztune::fuzz(std::string_view input) {
     const Spec spec = parse_spec({"/spec.yaml", decode_text_file(input)});

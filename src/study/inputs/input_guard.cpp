@@ -88,7 +88,7 @@ std::string hash_of_hook(const std::optional<Hook>& hook) {
 
 InputGuard::InputGuard(const Spec& spec, StudyRecord& study, const JobBuilder& builder)
     : spec_(&spec), study_(&study), builder_(&builder),
-      job_(spec.platform->input_location( study.base), study.inputs[job_key]),
+      job_(spec.platform->input_location(study.base), study.inputs[job_key]),
       hook_(hook_input_location(spec.patch.exec), study.inputs[patch_hook_key]) {}
 
 void InputGuard::store(std::string_view key, Json value) {
