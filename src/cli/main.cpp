@@ -2,6 +2,7 @@
 #include "io/log.hpp"
 #include "io/process.hpp"
 #include "io/signals.hpp"
+#include "report/formats.hpp"
 
 #include "study/hook_supervisor.hpp"
 #include "util/numbers.hpp"
@@ -119,7 +120,11 @@ void resume_options(CLI::App& resume, Options& options) {
 
 void report_options(CLI::App& report, Options& options) {
     add_stored_study(report, options);
-    add_format(report, options, {"text", "json", "csv", "markdown", "html", "junit", "swf"});
+    Strings formats;
+    for (const ReportFormat& format : report_formats) {
+        formats.emplace_back(format.name);
+    }
+    add_format(report, options, formats);
     report
         .add_option("--expect", options.expectations,
                     "Exit with 3 unless this holds. It can use best.value, baseline.value, "

@@ -5,28 +5,28 @@
 
 namespace ztune {
 
-/// What a study shows beyond its winner.
+/// What a study shows besides its best trial: importances, advice and node effects.
 struct Insights {
-    /// A parameter with less has little or no effect.
+    /// A parameter with a lower importance is reported as having little or no effect.
     static constexpr double min_importance = 0.01;
     static constexpr std::string_view identical_values_line =
         "Every complete trial gave the same value: check that the parameters reach the job.";
 
     struct ParameterImportance {
         std::string parameter;
-        /// Its part in the objective's variation. All add up to 1.
+        /// The parameter's share of the variation in the objective. The shares add up to 1.
         double share = 0;
     };
 
-    /// The greatest first; empty where the trials are too few to tell.
+    /// Sorted with the most important first. It is empty if they cannot be estimated.
     std::vector<ParameterImportance> importances;
-    /// Why there are none, or why they are rough; else empty.
+    /// Why there are no importances, or why they are rough. It is empty otherwise.
     std::string importance_caveat;
-    /// Several trials are complete, and all have one value.
+    /// Several trials are complete, and all of them have the same value.
     bool identical_values = false;
-    /// Whole sentences, such as that the best lies at the edge of a range.
+    /// Sentences for the user, for example that the best trial lies at the edge of a range.
     Strings advice;
-    /// The parameter that sets the failed trials apart, if one does.
+    /// The parameter that separates the failed trials from the complete ones, if there is one.
     std::string failure_parameter;
     std::vector<NodeEffect> node_effects;
 };

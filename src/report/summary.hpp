@@ -11,48 +11,50 @@ namespace ztune {
 struct FinalistSummary {
     int trial = 0;
     std::vector<double> values;
-    /// The repeat that gave each value. It is empty where other trials gave the values.
+    /// The number of the repeat that gave each value. It is empty if other trials gave the values.
     std::vector<int> repeats;
     /// The mean of each metric over the runs that gave the values.
     Metrics metrics;
-    /// Why it cannot win, if it cannot.
+    /// Why the finalist cannot win. It is empty if the finalist can.
     std::string disqualification;
 };
 
 /// What `confirm` found, once all its runs have ended.
 struct ConfirmSummary {
     std::vector<FinalistSummary> finalists;
-    /// False where every leader has a flaw, so that the first runs name the best of the rest.
+    /// False if every leading trial was disqualified. The best of the other trials is then chosen
+    /// by its first run.
     bool has_winner = false;
-    /// Nothing with no baseline, or where that won.
+    /// It is empty if there is no baseline, or if the baseline won.
     std::optional<Gain> gain;
-    /// No job ran again: the values are those of other trials that behaved like repeats.
+    /// No job ran again, because other trials already counted as repeats and gave the values.
     bool settled_by_trials = false;
 };
 
-/// What every format reports of a study.
+/// The facts about a study that every report format is written from.
 struct StudySummary {
     std::string study;
     /// `running`, `paused` or `finished`.
     std::string state;
-    /// Why it ended; empty until then.
+    /// Why the study ended. It is empty until then.
     std::string end_reason;
     std::int64_t seed = 0;
     int planned_trials = 0;
     Spec spec;
     std::vector<Trial> trials;
-    /// The units of the readings, and that of the objective's value.
+    /// The units of the readings, and the unit of the objective's value.
     ReadingUnits units;
     std::string unit;
-    /// The significant digits that tell the leaders' values apart.
+    /// How many significant digits are needed for the leading trials' values to look different.
     int digits = 0;
     /// Indices into `trials`.
     std::optional<std::size_t> best;
     std::optional<std::size_t> baseline;
-    /// The gain as a share of the baseline. Unless `confirm` is 0, a gain must be shown to be real.
+    /// The gain as a fraction of the baseline's value. It is empty if `confirm` is on and has not
+    /// shown that the gain is significant.
     std::optional<double> improvement;
     std::optional<ConfirmSummary> confirmed;
-    /// `confirm` still has runs to make. In a finished study, the budget had no room for them.
+    /// `confirm` still has runs to make. In a finished study, they did not fit in the budget.
     bool awaits_confirmation = false;
     GpuCost cost;
     JobTimes times;
@@ -63,15 +65,15 @@ struct StudySummary {
     /// The study must have a baseline with a value.
     [[nodiscard]] const Trial& baseline_trial() const { return trials.at(baseline.value_or(0)); }
     [[nodiscard]] int count(RunState wanted) const;
-    /// Null unless `confirm` has run it again.
+    /// Returns null unless the trial was a finalist of `confirm`.
     [[nodiscard]] const FinalistSummary* find_finalist(const Trial& trial) const;
-    /// The mean of its repeats where those named the winner, else its own value.
+    /// Returns the mean of the trial's repeats if they chose the winner, or else its first value.
     [[nodiscard]] std::optional<double> reported_value(const Trial& trial) const;
-    /// The same for its metrics.
+    /// Returns the trial's metrics by the same rule as `reported_value`.
     [[nodiscard]] const Metrics& reported_metrics(const Trial& trial) const;
-    /// Why a trial that has a value is disqualified, by its first run or a repeat; else empty.
+    /// Returns why a trial with a value is disqualified by its first run or a repeat, or else "".
     [[nodiscard]] std::string disqualification(const Trial& trial) const;
-    /// As it should be shown from the current folder, if the run has a log.
+    /// Returns the path of the run's log for display from the current folder, if the run has a log.
     [[nodiscard]] std::optional<std::string> log_path(const Trial& trial, const Run& run) const;
     /// Opens the run's saved log. Returns nothing if the run has none or the file cannot be opened.
     [[nodiscard]] std::optional<File> open_log(const Trial& trial, const Run& run) const;
@@ -79,7 +81,8 @@ struct StudySummary {
 
 std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric);
 
-/// Each parameter's value in the point, or null. It takes one pass where their orders agree.
+/// Returns the point's value for each parameter, or null if it has none. This takes linear time if
+/// the point and the space list their parameters in the same order.
 std::vector<const Value*> parameter_values(const SearchSpace& space, const Point& point);
 
 StudySummary summarize(const StudyRecord& study, std::vector<Trial> trials,
