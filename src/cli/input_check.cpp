@@ -3,7 +3,6 @@
 #include "io/log.hpp"
 #include "search/suggester.hpp"
 #include "study/job_secrets.hpp"
-#include "study/ranking.hpp"
 #include "study/rescore.hpp"
 
 namespace ztune {
@@ -38,7 +37,7 @@ bool InputCheck::is_space_exhausted() const {
         if (!trial->has_result()) {
             return false;
         }
-        history.push_back(to_observation(*spec_, *trial));
+        history.push_back(to_observation(spec_->ranking(), *trial));
     }
     return now.to_start > 0 && !suggest(*spec_, study_->seed, history);
 }

@@ -12,8 +12,8 @@
 #include "io/signals.hpp"
 #include "platform/platform.hpp"
 #include "report/formats.hpp"
-#include "search/feasibility_checks.hpp"
-#include "search/sampler.hpp"
+#include "search/spec_checks/spec_checks.hpp"
+#include "search/suggester.hpp"
 #include "study/late_log_sync.hpp"
 #include "study/logs_folder.hpp"
 #include "study/ownership.hpp"
@@ -40,7 +40,7 @@ void log_study_start(const StudyRecord& study, const Spec& spec, const Study& en
         log_note(fmt::format("job.local.gpus has room for {} of the {} trials that parallel allows",
                              engine.parallelism(), study.parallel));
     }
-    if (spec.sampler == SamplerKind::grid && grid_exceeds(spec, study.trials)) {
+    if (sampler_info(spec).enumerates && grid_exceeds(spec, study.trials)) {
         log_warning(fmt::format("the grid has more points than the study has trials, so only its "
                                 "first {} are tried",
                                 study.trials));

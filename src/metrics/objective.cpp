@@ -153,21 +153,4 @@ std::string metric_unit(const Metric& metric, const ReadingUnits& units) {
     return metric.pattern.unit.empty() ? recorded_unit(units, metric.name) : metric.pattern.unit;
 }
 
-std::string violated_bound(const Spec& spec, const Metrics& metrics) {
-    for (const Metric& metric : spec.metrics) {
-        const auto found = metrics.find(metric.name);
-        const auto value = found == metrics.end() ? std::nullopt : found->second;
-        if (!value) {
-            if (metric.min || metric.max) {
-                return fmt::format("no reading for {}", metric.name);
-            }
-        } else if (metric.min && *value < *metric.min) {
-            return fmt::format("{} is {}, below its min of {}", metric.name, *value, *metric.min);
-        } else if (metric.max && *value > *metric.max) {
-            return fmt::format("{} is {}, above its max of {}", metric.name, *value, *metric.max);
-        }
-    }
-    return "";
-}
-
 } // namespace ztune

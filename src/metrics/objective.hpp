@@ -32,7 +32,4 @@ std::optional<double> intermediate_objective(const Spec& spec, const Point& poin
 std::string objective_unit(const Spec& spec, const ReadingUnits& units);
 std::string metric_unit(const Metric& metric, const ReadingUnits& units);
 
-/// Describes the first metric that is outside its bounds, or returns an empty string.
-std::string violated_bound(const Spec& spec, const Metrics& metrics);
-
 } // namespace ztune

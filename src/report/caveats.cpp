@@ -3,7 +3,6 @@
 #include "report/gain_text.hpp"
 #include "report/metric_changes.hpp"
 #include "report/shared_text.hpp"
-#include "study/ranking.hpp"
 #include "util/masking.hpp"
 #include "util/unicode.hpp"
 
@@ -88,8 +87,7 @@ void add_trial_caveats(const StudySummary& summary, Caveats& caveats) {
     const Strings ignored = trial_numbers_where(summary, [&](const Trial& trial) {
         const Run& run = trial.run();
         return run.value && !run.has_reliable_value() &&
-               to_loss(summary.spec, *run.value) <
-                   to_loss(summary.spec, best.run().value.value_or(0));
+               summary.spec.ranking().is_better(run, best.run());
     });
     if (!ignored.empty()) {
         caveats.push_back(

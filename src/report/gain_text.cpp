@@ -1,20 +1,18 @@
 #include "report/gain_text.hpp"
 
-#include "study/confirmation.hpp"
-#include "study/ranking.hpp"
+#include "analysis/confirmation/confirmation.hpp"
 #include "util/masking.hpp"
 
 namespace ztune {
 namespace {
 
 double reported_loss(const StudySummary& summary, const Trial& trial) {
-    return to_loss(summary.spec, summary.reported_value(trial).value_or(0));
+    return summary.spec.ranking().loss(summary.reported_value(trial).value_or(0));
 }
 
 bool was_ahead_of_baseline(const StudySummary& summary, const Trial& trial) {
     return trial.run().value &&
-           to_loss(summary.spec, trial.run().value.value_or(0)) <
-               to_loss(summary.spec, summary.baseline_trial().run().value.value_or(0));
+           summary.spec.ranking().is_better(trial.run(), summary.baseline_trial().run());
 }
 
 /// Returns whether the significance test had too few runs to separate a gain from noise.
@@ -69,7 +67,7 @@ std::string unfinished_reason(const StudySummary& summary) {
 }
 
 std::string why_baseline_not_repeated(const StudySummary& summary) {
-    return violated_constraint(summary.spec, summary.baseline_trial().point) != nullptr
+    return violated_constraint(summary.spec.constraints, summary.baseline_trial().point) != nullptr
                ? "the baseline breaks a constraint, so it cannot run again"
                : "the baseline gave no value when it ran again";
 }

@@ -3,7 +3,6 @@
 #include "analysis/axis_split.hpp"
 #include "analysis/importance.hpp"
 #include "report/range_edges.hpp"
-#include "study/ranking.hpp"
 #include "util/unicode.hpp"
 
 #include <array>
@@ -95,7 +94,7 @@ CompleteTrials complete_trials(const StudySummary& summary, const SearchSpace& s
         if (const auto value = trial.run().value;
             value && trial.run().state == RunState::complete) {
             measured.points.push_back(encode_point(space, trial.point));
-            measured.losses.push_back(to_loss(summary.spec, *value));
+            measured.losses.push_back(summary.spec.ranking().loss(*value));
             measured.numbers.push_back(trial.number);
         }
     }
@@ -112,7 +111,7 @@ std::vector<JobPlacement> job_placements(const StudySummary& summary, const Sear
                 stays.push_back({run.node, to_seconds(*run.started - origin),
                                  to_seconds(*run.finished - origin),
                                  run.value && run.state == RunState::complete
-                                     ? std::optional(to_loss(summary.spec, *run.value))
+                                     ? std::optional(summary.spec.ranking().loss(*run.value))
                                      : std::nullopt,
                                  encode_point(space, trial.point)});
             }

@@ -1,6 +1,5 @@
 #include "report/number_text.hpp"
 
-#include "study/ranking.hpp"
 #include "util/masking.hpp"
 #include "util/numbers.hpp"
 
@@ -65,16 +64,11 @@ int distinguishing_digits(std::vector<double> numbers) {
 }
 
 std::vector<double> leading_values(const Spec& spec, const std::vector<const Trial*>& trials) {
-    constexpr std::ptrdiff_t leader_count = 5;
+    constexpr std::size_t leader_count = 5;
     std::vector<double> values;
-    for (const Trial* const trial : trials) {
-        if (is_eligible(spec, *trial)) {
-            values.push_back(trial->run().value.value_or(0));
-        }
+    for (const Trial* const trial : spec.ranking().best_first(trials, leader_count)) {
+        values.push_back(trial->run().value.value_or(0));
     }
-    const auto end = values.begin() + std::min(leader_count, std::ssize(values));
-    std::ranges::partial_sort(values, end, {}, [&](double value) { return to_loss(spec, value); });
-    values.erase(end, values.end());
     if (!trials.empty() && trials[0]->baseline && trials[0]->run().value) {
         values.push_back(trials[0]->run().value.value_or(0));
     }
@@ -132,7 +126,7 @@ std::string ValueChange::against_baseline(std::string_view word) const {
 std::string ValueChange::interval(std::pair<double, double> gains, Direction direction) const {
     const auto [low, high] = gains;
     if (form_ == Form::ratio) {
-        const double sign = (direction == Direction::maximize) == (before_ > 0) ? 1 : -1;
+        const double sign = to_loss(direction, before_ > 0 ? -1 : 1);
         const double one = 1 + (sign * low);
         const double other = 1 + (sign * high);
         return fmt::format("{} to {} times", format_ratio(std::min(one, other)),

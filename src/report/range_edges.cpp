@@ -1,6 +1,5 @@
 #include "report/range_edges.hpp"
 
-#include "study/ranking.hpp"
 #include "util/error.hpp"
 
 namespace ztune {
@@ -59,7 +58,7 @@ bool is_blocked_by_constraint(const StudySummary& summary, const Parameter& para
     Point point = summary.best_trial().point;
     point.set(parameter.name, Value::from_real(past));
     try {
-        return violated_constraint(summary.spec, point) != nullptr;
+        return violated_constraint(summary.spec.constraints, point) != nullptr;
     } catch (const Error&) {
         return true;
     }
@@ -69,7 +68,8 @@ bool has_tie_off_edge(const StudySummary& summary, const Parameter& parameter, R
     return std::ranges::any_of(summary.trials, [&](const Trial& trial) {
         return trial.run().value == summary.best_trial().run().value &&
                trial.point.find(parameter.name) != nullptr &&
-               !is_at_edge(parameter, edge, trial.point) && is_eligible(summary.spec, trial);
+               !is_at_edge(parameter, edge, trial.point) &&
+               summary.spec.ranking().is_eligible(trial);
     });
 }
 

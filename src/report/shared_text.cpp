@@ -2,7 +2,6 @@
 
 #include "metrics/objective.hpp"
 #include "report/metric_changes.hpp"
-#include "study/ranking.hpp"
 #include "util/files.hpp"
 #include "util/masking.hpp"
 #include "util/numbers.hpp"
@@ -181,7 +180,7 @@ std::string run_problem(const Spec& spec, const Trial& trial, const Run& run,
                                             run.failure->message,
                                             run.has_log ? " (" + log + ")" : ""));
     }
-    const std::string reason = run.value ? exclusion_reason(spec, trial, run) : "";
+    const std::string reason = run.value ? spec.ranking().exclusion_reason(trial, run) : "";
     return reason.empty() ? "" : "cannot be the best: " + safe_for_display(reason);
 }
 

@@ -1,10 +1,9 @@
 #include "report/summary.hpp"
 
+#include "analysis/confirmation/confirmation.hpp"
 #include "metrics/objective.hpp"
 #include "platform/registry.hpp"
 #include "report/number_text.hpp"
-#include "study/confirmation_rules.hpp"
-#include "study/ranking.hpp"
 
 #include <fcntl.h>
 
@@ -38,7 +37,8 @@ std::optional<std::size_t> best_by_first_runs(const StudySummary& summary, Test 
     const std::vector<Trial>& all = summary.trials;
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < all.size(); ++i) {
-        if (is_better(summary.spec, all[i], best ? &all[*best] : nullptr) && is_eligible(all[i])) {
+        if (summary.spec.ranking().beats(all[i], best ? &all[*best] : nullptr) &&
+            is_eligible(all[i])) {
             best = i;
         }
     }
@@ -78,8 +78,8 @@ std::optional<double> compute_improvement(const StudySummary& summary, const Spe
     }
     const double before = summary.reported_value(summary.baseline_trial()).value_or(0);
     const double after = summary.reported_value(summary.best_trial()).value_or(0);
-    const double share =
-        (to_loss(summary.spec, before) - to_loss(summary.spec, after)) / std::abs(before);
+    const Ranking ranking = summary.spec.ranking();
+    const double share = (ranking.loss(before) - ranking.loss(after)) / std::abs(before);
     const bool real = summary.confirmed && summary.confirmed->gain.value_or(Gain{}).significant;
     // A study from before `confirm: auto` keeps its raw gain until its repeats have ended.
     const bool needs_proof =
@@ -133,7 +133,7 @@ std::string StudySummary::disqualification(const Trial& trial) const {
     if (!trial.run().value || (best && &trial == &trials[*best])) {
         return "";
     }
-    const std::string own = exclusion_reason(spec, trial, trial.run());
+    const std::string own = spec.ranking().exclusion_reason(trial, trial.run());
     return own.empty() ? repeat_disqualification(spec, trial) : own;
 }
 

@@ -1,9 +1,6 @@
 #pragma once
 
-#include "core/trial.hpp"
-
-#include <cstdint>
-#include <vector>
+#include "core/ranking.hpp"
 
 namespace ztune {
 
@@ -38,5 +35,7 @@ struct Observation {
 };
 
 using History = std::vector<Observation>;
+
+Observation to_observation(const Ranking& ranking, const Trial& trial);
 
 } // namespace ztune

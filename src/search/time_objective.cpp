@@ -25,7 +25,7 @@ double TimeObjective::loss_at(double reading) {
         if (!value || !(value->is_number() || value->is_boolean())) {
             return std::nan("");
         }
-        return objective_->direction == Direction::minimize ? value->number() : -value->number();
+        return to_loss(objective_->direction, value->number());
     } catch (const Error&) {
         return std::nan("");
     }

@@ -117,21 +117,19 @@ void check_study_name(const std::string& name) {
     }
 }
 
-const Constraint* violated_constraint(const Spec& spec, const Point& point) {
-    for (const Constraint& one : spec.constraints) {
-        try {
-            if (one.condition.violation(point) != 0) {
-                return &one;
-            }
-        } catch (const Error&) {
-            return &one;
+Ranking Spec::ranking() const {
+    Ranking result{objective.direction, constraints, {}};
+    for (const Metric& metric : metrics) {
+        if (metric.min || metric.max) {
+            result.bounds.push_back({metric.name, metric.min, metric.max});
         }
     }
-    return nullptr;
+    return result;
 }
 
 bool is_feasible(const Spec& spec, const Point& point) {
-    return is_in_space(spec.space, point) && violated_constraint(spec, point) == nullptr;
+    return is_in_space(spec.space, point) &&
+           violated_constraint(spec.constraints, point) == nullptr;
 }
 
 Spec parse_spec(const SpecSource& source, const std::vector<JobSection>& sections) {

@@ -2,8 +2,8 @@
 
 #include "core/parameter.hpp"
 #include "core/platform_traits.hpp"
+#include "core/ranking.hpp"
 #include "core/template.hpp"
-#include "core/trial.hpp"
 
 #include <filesystem>
 #include <map>
@@ -128,12 +128,6 @@ enum class CleanupPolicy : std::uint8_t { always, on_success, never };
 enum class OnInterrupt : std::uint8_t { detach, cancel };
 enum class SamplerKind : std::uint8_t { automatic, gp, tpe, sobol, random, grid };
 
-struct Constraint {
-    Expression condition;
-    /// `file:line:column`
-    std::string location;
-};
-
 /// A point, whole or partial, to try before the sampler chooses any.
 struct EnqueuedPoint {
     Point point;
@@ -207,11 +201,10 @@ struct Spec {
     /// What is allowed but probably not meant.
     Strings warnings;
 
+    [[nodiscard]] Ranking ranking() const;
     [[nodiscard]] bool confirms() const { return confirm_auto || confirm > 0; }
 };
 
-/// The first that the point does not satisfy, or null.
-const Constraint* violated_constraint(const Spec& spec, const Point& point);
 /// Whether the point lies in the space and satisfies the constraints.
 bool is_feasible(const Spec& spec, const Point& point);
 

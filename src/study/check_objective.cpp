@@ -68,7 +68,7 @@ void check_sample_metrics(const Spec& spec, const RunResult& scored, const Parse
                                    bounded ? ", so no trial could be the best" : "",
                                    problem.empty() ? "it is not finite" : problem));
     }
-    if (const std::string bound = violated_bound(spec, scored.metrics);
+    if (const std::string bound = spec.ranking().violated_bound(scored.metrics);
         all_read && !bound.empty()) {
         result.warnings.push_back("a trial with this log could not be the best: " + bound);
     }

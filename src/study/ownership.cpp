@@ -3,7 +3,6 @@
 #include "io/host.hpp"
 #include "io/log.hpp"
 #include "platform/registry.hpp"
-#include "study/confirmation.hpp"
 #include "study/job_builder.hpp"
 #include "util/yaml.hpp"
 

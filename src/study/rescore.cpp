@@ -1,11 +1,11 @@
 #include "study/rescore.hpp"
 
+#include "analysis/confirmation/confirmation.hpp"
 #include "io/log.hpp"
 #include "metrics/evaluate_run.hpp"
 #include "metrics/objective.hpp"
 #include "platform/registry.hpp"
 #include "spec/fingerprint.hpp"
-#include "study/confirmation.hpp"
 #include "study/job_builder.hpp"
 #include "study/objective_hook.hpp"
 #include "study/saved_logs.hpp"

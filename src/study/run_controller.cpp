@@ -204,8 +204,7 @@ void RunController::record_status(const JobStatus& status, Time now) {
     if (status.phase == JobStatus::Phase::queued && now - run().submitted >= quiet_queue_time) {
         log_wait_reason(status.queue_reason, now);
     }
-    if (context_->spec->stop_early.rule == StopEarly::Rule::slower && status.elapsed &&
-        !logs_.has_unread()) {
+    if (context_->pruner.limits_run_time() && status.elapsed && !logs_.has_unread()) {
         prune_reason_ = context_->pruner.check_run_time(
             *trial_, run(), *status.elapsed, logs_.reader(logs_.objective_stream(status.streams)));
     }

@@ -4,7 +4,6 @@
 #include "io/log.hpp"
 #include "metrics/evaluate_run.hpp"
 #include "study/job_cancellation.hpp"
-#include "study/ranking.hpp"
 
 namespace ztune {
 namespace {
@@ -192,11 +191,8 @@ bool RunController::needs_rerun_for_gap() const {
     if (!has_caveat(run().caveats, Caveat::Kind::log_gap)) {
         return false;
     }
-    const auto loss = [&](const Run& one) {
-        return to_loss(*context_->spec, one.value.value_or(0));
-    };
     return run().repeat > 0 || trial_->baseline || context_->best == nullptr ||
-           loss(run()) < loss(context_->best->run());
+           context_->spec->ranking().is_better(run(), context_->best->run());
 }
 
 void RunController::commit_result(JobStatus status, Time now) {

@@ -24,9 +24,9 @@ void RunController::act(Finding& /*state*/, Time /*now*/) {
 
 void RunController::act(Submitting& state, Time now) {
     // A point that has already run may be repeated, even if the ranges have since been narrowed.
-    const bool allowed = run().repeat > 0
-                             ? violated_constraint(*context_->spec, trial_->point) == nullptr
-                             : is_feasible(*context_->spec, trial_->point);
+    const bool allowed = run().repeat > 0 ? violated_constraint(context_->spec->constraints,
+                                                                trial_->point) == nullptr
+                                          : is_feasible(*context_->spec, trial_->point);
     if (cancelling_ || !allowed) {
         run().state = RunState::cancelled;
         commit_result({}, now);

@@ -3,7 +3,8 @@
 #include "io/log.hpp"
 #include "patch/config_file.hpp"
 #include "platform/registry.hpp"
-#include "search/feasibility_checks.hpp"
+#include "search/samplers/sampler.hpp"
+#include "search/spec_checks/spec_checks.hpp"
 #include "spec/fingerprint.hpp"
 #include "study/job_secrets.hpp"
 #include "study/ownership.hpp"
@@ -143,7 +144,7 @@ Json read_file_templates(const Spec& spec) {
 /// The first points of a grid alone leave the first parameters at their first values. So a new
 /// study tries only a part of its grid if it is told to, and never because of the default.
 void check_grid_fits(const Spec& spec, const SpecSource& source) {
-    if (spec.sampler == SamplerKind::grid && grid_exceeds(spec, spec.trials) &&
+    if (sampler_info(spec).enumerates && grid_exceeds(spec, spec.trials) &&
         std::ranges::all_of(parse_yaml(source.text, source.path.string()),
                             [](const Yaml& one) { return one["trials"].is_null(); })) {
         fail("sampler: the grid has more points than the {} trials that a study has by default; "

@@ -1,7 +1,5 @@
 #include "study/stop_criteria.hpp"
 
-#include "study/ranking.hpp"
-
 #include <fmt/core.h>
 
 namespace ztune {
@@ -12,7 +10,7 @@ void StopCriteria::add_result(const Trial& trial) {
     complete_ += run.state == RunState::complete ? 1 : 0;
     failed_ += run.state == RunState::failed ? 1 : 0;
     since_gain_ += best_ != nullptr && !run.failed_by(FailureReason::lost) ? 1 : 0;
-    if (is_better(*spec_, trial, best_)) {
+    if (spec_->ranking().beats(trial, best_)) {
         since_gain_ = best_ != nullptr && best_->run().value == run.value ? since_gain_ : 0;
         best_ = &trial;
     }
@@ -21,7 +19,7 @@ void StopCriteria::add_result(const Trial& trial) {
 bool StopCriteria::has_met_target() const {
     const auto target = spec_->budget.target;
     return target && best_ != nullptr &&
-           to_loss(*spec_, best_->run().value.value_or(0)) <= to_loss(*spec_, *target);
+           !spec_->ranking().is_better(*target, best_->run().value.value_or(0));
 }
 
 // `rescore` compares these messages with the one that a study has stored, so do not reword them.

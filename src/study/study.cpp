@@ -1,7 +1,6 @@
 #include "study/study.hpp"
 
 #include "io/log.hpp"
-#include "study/ranking.hpp"
 #include "study/warm_start.hpp"
 
 namespace ztune {
@@ -33,7 +32,7 @@ Study::Study(StudyDeps equipment, Listener listener)
     std::multimap<std::optional<Time>, const Trial*> results;
     for (Trial& stored : context_.store->trials(context_.study->id)) {
         Trial& trial = trials_.emplace_back(std::move(stored));
-        sampler_.tell(trials_.size() - 1, to_observation(*context_.spec, trial));
+        sampler_.tell(trials_.size() - 1, to_observation(context_.spec->ranking(), trial));
         context_.pruner.update(trial);
         if (trial.has_result()) {
             results.emplace(trial.run().finished, &trial);
@@ -291,7 +290,7 @@ void Study::on_run_ended(RunController& flight) {
     }
     if (run.repeat == 0 && trial.has_result()) {
         sampler_.tell(static_cast<std::size_t>(trial.number),
-                      to_observation(*context_.spec, trial));
+                      to_observation(context_.spec->ranking(), trial));
         criteria_.add_result(trial);
         context_.best = criteria_.best();
     }

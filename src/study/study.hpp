@@ -1,8 +1,8 @@
 #pragma once
 
+#include "analysis/confirmation/confirmation.hpp"
 #include "study/async_sampler.hpp"
 #include "study/budget_tracker.hpp"
-#include "study/confirmation.hpp"
 #include "study/quota_limiter.hpp"
 #include "study/run_controller.hpp"
 #include "study/stop_criteria.hpp"

@@ -2,7 +2,6 @@
 
 #include "metrics/objective.hpp"
 #include "search/curves.hpp"
-#include "study/ranking.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +11,7 @@ void StudyPruner::update(const Trial& trial) {
     if (spec_.stop_early.uses_curves() || limits_run_time()) {
         const auto number = static_cast<std::size_t>(trial.number);
         history_.resize(std::max(history_.size(), number + 1));
-        history_[number] = to_observation(spec_, trial);
+        history_[number] = to_observation(spec_.ranking(), trial);
         time_limits_.clear();
     }
 }
@@ -22,7 +21,7 @@ std::string StudyPruner::check_curve(const Trial& trial, const Run& run, std::in
         return "";
     }
     const auto number = static_cast<std::size_t>(trial.number);
-    history_.at(number).curve = to_losses(spec_, run.curve);
+    history_.at(number).curve = spec_.ranking().losses(run.curve);
     const std::string reason =
         trial.baseline ? "" : pruner_->reason_to_prune(history_, number, judged);
     if (!reason.empty()) {
@@ -48,7 +47,7 @@ std::string StudyPruner::check_run_time(const Trial& trial, const Run& run, Dura
     const auto value =
         reading ? intermediate_objective(spec_, trial.point, *reading, log->metrics_so_far())
                 : std::nullopt;
-    return value && to_loss(spec_, *value) <= loss_to_beat(spec_, history_)
+    return value && spec_.ranking().loss(*value) <= loss_to_beat(spec_, history_)
                ? ""
                : fmt::format("still running after {}, too long to win", format_duration(elapsed));
 }

@@ -1,10 +1,9 @@
 #include "study/warm_start.hpp"
 
+#include "analysis/confirmation/confirmation.hpp"
 #include "io/log.hpp"
 #include "platform/registry.hpp"
 #include "spec/names.hpp"
-#include "study/confirmation.hpp"
-#include "study/ranking.hpp"
 #include "study/setup.hpp"
 #include "util/files.hpp"
 
@@ -31,7 +30,7 @@ StudyRecord load_source_study(const Store& store, const WarmStart& start,
 /// What a trial teaches, where its study's `confirm` has the last word.
 Observation confirmed_observation(const Spec& spec, const Confirmation& confirmation,
                                   const Trial& trial) {
-    Observation seen = to_observation(spec, trial);
+    Observation seen = to_observation(spec.ranking(), trial);
     for (const Confirmation::Finalist& one : confirmation.finalists) {
         if (one.trial != &trial || !confirmation.complete) {
             continue;

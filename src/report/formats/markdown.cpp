@@ -1,7 +1,6 @@
 #include "report/caveats.hpp"
 #include "report/formats.hpp"
 #include "report/shared_text.hpp"
-#include "study/ranking.hpp"
 #include "util/numbers.hpp"
 #include "util/unicode.hpp"
 
@@ -139,7 +138,7 @@ std::string top_trials_table(const StudySummary& summary) {
     std::vector<std::pair<double, std::size_t>> order;
     for (const Trial& trial : summary.trials) {
         const double loss = trial.run().value && summary.disqualification(trial).empty()
-                                ? to_loss(summary.spec, trial.run().value.value_or(0))
+                                ? summary.spec.ranking().loss(trial.run())
                                 : HUGE_VAL;
         order.emplace_back(summary.best == order.size() ? -HUGE_VAL : loss, order.size());
     }

@@ -4,7 +4,6 @@
 #include "metrics/lines.hpp"
 #include "metrics/objective.hpp"
 #include "search/curves.hpp"
-#include "study/ranking.hpp"
 
 #include <limits>
 
@@ -117,19 +116,15 @@ std::vector<const Trial*> trials_to_plot(const StudySummary& summary) {
             choose(&summary.trials[*index]);
         }
     }
-    std::vector<std::pair<double, const Trial*>> leaders;
     std::vector<const Trial*> started;
     for (const Trial& trial : summary.trials) {
-        if (is_eligible(summary.spec, trial)) {
-            leaders.emplace_back(to_loss(summary.spec, trial.run().value.value_or(0)), &trial);
-        }
         if (trial.run().started) {
             started.push_back(&trial);
         }
     }
-    std::ranges::sort(leaders);
-    for (std::size_t i = 0; i < std::min(leaders.size(), max_curve_leaders); ++i) {
-        choose(leaders[i].second);
+    for (const Trial* leader :
+         summary.spec.ranking().best_first(trial_pointers(summary.trials), max_curve_leaders)) {
+        choose(leader);
     }
     for (const Trial* trial : started) {
         if (trial->run().state == RunState::running && chosen.size() < max_curve_trials / 2) {

@@ -1,6 +1,6 @@
 #include "report/live/eta.hpp"
 
-#include "study/confirmation.hpp"
+#include "analysis/confirmation/confirmation.hpp"
 
 #include <cmath>
 #include <ranges>

@@ -1,9 +1,8 @@
 #include "report/live/live_text.hpp"
 
+#include "analysis/confirmation/confirmation.hpp"
 #include "metrics/objective.hpp"
 #include "report/shared_text.hpp"
-#include "study/confirmation_rules.hpp"
-#include "study/ranking.hpp"
 #include "util/display_width.hpp"
 #include "util/masking.hpp"
 
@@ -178,8 +177,7 @@ Strings best_suffixes(const Spec& spec, const StudySnapshot& snapshot, const Tri
     const double before = first.run().value.value_or(0);
     const double after = best.run().value.value_or(0);
     const ValueChange change(before, after, objective_unit(spec, best.run().units));
-    const std::string_view word =
-        to_loss(spec, after) <= to_loss(spec, before) ? "better" : "worse";
+    const std::string_view word = spec.ranking().is_better(before, after) ? "worse" : "better";
     // This gain comes from first runs, so `confirm` has not tested it.
     const std::string qualifier = spec.confirms() ? ", unconfirmed" : "";
     const std::string gain = ", " + change.brief(word) + qualifier;

@@ -42,7 +42,7 @@ PeerComparison compare_with_peers(const Spec& spec, const History& history, std:
         const auto peer_loss = smoothed_loss(peer.curve, step, grid, from);
         if (!peer_loss || &peer == &history[trial] ||
             (!complete && !running && peer.outcome != Outcome::pruned) ||
-            violated_constraint(spec, peer.point) != nullptr) {
+            violated_constraint(spec.constraints, peer.point) != nullptr) {
             continue;
         }
         peers.peer_losses.push_back(*peer_loss);
@@ -77,9 +77,7 @@ bool is_worth_pruning(const Spec& spec, const History& history, const PeerCompar
     // The running peers may still violate a bound or fail. A failure is worse if no more trials
     // will start.
     const std::int64_t cap = spec.objective.stop_after();
-    return peers.running_ahead >= (more_to_come ? 2 : 3) &&
-           std::ranges::none_of(spec.metrics,
-                                [](const Metric& one) { return one.min || one.max; }) &&
+    return peers.running_ahead >= (more_to_come ? 2 : 3) && spec.ranking().bounds.empty() &&
            (cap == 0 || is_short_of(static_cast<double>(cap)));
 }
 
@@ -107,8 +105,8 @@ double spare_run_budget(const Spec& spec, const History& history, std::size_t tr
 } // namespace
 
 std::string CurvePruner::format_loss(double loss) const {
-    return fmt::format("{:.6g}",
-                       spec_->objective.direction == Direction::minimize ? loss : 0 - loss);
+    // Adding 0 turns a negative zero into a plain one.
+    return fmt::format("{:.6g}", spec_->ranking().value(loss) + 0.0);
 }
 
 // Adjusts the rule's verdict by how the complete trials' curves continued from this step.

@@ -191,7 +191,7 @@ std::optional<double> loss_to_beat(const Spec& spec, const History& history) {
     std::vector<double> losses;
     for (const Observation& observation : history) {
         if (observation.outcome == Observation::Outcome::complete &&
-            violated_constraint(spec, observation.point) == nullptr) {
+            violated_constraint(spec.constraints, observation.point) == nullptr) {
             losses.push_back(observation.loss);
         }
     }

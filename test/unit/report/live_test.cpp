@@ -1,7 +1,6 @@
+#include "analysis/confirmation/confirmation.hpp"
 #include "metrics/log_reader.hpp"
 #include "report/live/live_text.hpp"
-#include "study/confirmation.hpp"
-#include "study/ranking.hpp"
 #include "support/test.hpp"
 #include "util/display_width.hpp"
 #include "util/unicode.hpp"
@@ -52,7 +51,7 @@ struct FakeStudy {
         trial.runs[0].finished = time_at(to);
         trial.runs[0].state = value ? RunState::complete : RunState::failed;
         trial.runs[0].value = value;
-        snapshot.best = is_better(spec, trial, snapshot.best) ? &trial : snapshot.best;
+        snapshot.best = spec.ranking().beats(trial, snapshot.best) ? &trial : snapshot.best;
     }
 
     RunActivity& add_running(int from) {

@@ -1,8 +1,7 @@
 #include "simulation/database.hpp"
 
+#include "analysis/confirmation/confirmation.hpp"
 #include "search/suggester.hpp"
-#include "study/confirmation.hpp"
-#include "study/ranking.hpp"
 #include "study/setup.hpp"
 
 namespace ztune::simulation {
@@ -64,7 +63,7 @@ void check_confirmation(const Spec& spec, const std::vector<Trial>& trials) {
     bool any_lost = false;
     const Trial* best = nullptr;
     for (const Trial& trial : trials) {
-        best = is_better(spec, trial, best) ? &trial : best;
+        best = spec.ranking().beats(trial, best) ? &trial : best;
         for (const Run& run : trial.runs) {
             if (run.repeat > 0 && &run == trial.last_attempt(run.repeat)) {
                 ++repeats;
@@ -173,7 +172,7 @@ void Database::check_results(const Spec& spec, const FakeCluster& cluster) const
                    "a lost trial is run again as often as retries says");
         }
         const auto better = std::ranges::count_if(
-            trials, [&](const Trial& other) { return is_better(spec, other, &trial); });
+            trials, [&](const Trial& other) { return spec.ranking().beats(other, &trial); });
         const Run& last = trial.runs.back();
         const int rounds = trial.run().value && better < 3 ? spec.confirm : 0;
         const bool is_out = last.repeat > 0 && !last.value && !last.failed_by(FailureReason::lost);
@@ -183,7 +182,7 @@ void Database::check_results(const Spec& spec, const FakeCluster& cluster) const
         const auto point = suggest(spec, plan.seed, history);
         expect(spec.parallel > 1 || has_retries || (point && point->key() == trial.point.key()),
                "one at a time, the trials are those of an undisturbed study");
-        history.push_back(to_observation(spec, trial));
+        history.push_back(to_observation(spec.ranking(), trial));
     }
     expect(!confirmation_state(spec, trial_pointers(trials)).next, "no repeat is still owed");
     if (spec.confirm_auto && !has_retries) {

@@ -1,7 +1,6 @@
 // `confirm: auto`: the leader and the baseline run again until a sequential test has decided.
+#include "analysis/confirmation/confirmation.hpp"
 #include "analysis/confirmation/trial_noise.hpp"
-#include "study/confirmation_rules.hpp"
-#include "study/ranking.hpp"
 
 #include <set>
 
@@ -25,14 +24,11 @@ std::vector<const Run*> counted_repeats(const Trial& trial, int first) {
 
 /// Returns the eligible trials that are better than the baseline, best first.
 Trials ranked_leaders(const Spec& spec, Trials trials) {
-    const double to_beat = to_loss(spec, trials.at(0)->run().value.value_or(0));
-    std::erase_if(trials, [&](const Trial* trial) {
-        return !is_eligible(spec, *trial) ||
-               to_loss(spec, trial->run().value.value_or(0)) >= to_beat;
-    });
-    std::ranges::sort(trials,
-                      [&](const Trial* a, const Trial* b) { return is_better(spec, *a, b); });
-    return trials;
+    const Ranking ranking = spec.ranking();
+    const Run& baseline = trials.at(0)->run();
+    std::erase_if(trials,
+                  [&](const Trial* trial) { return !ranking.is_better(trial->run(), baseline); });
+    return ranking.best_first(std::move(trials));
 }
 
 class SequentialConfirmation {
@@ -43,7 +39,7 @@ public:
             latest_repeat_ = std::max(latest_repeat_, trial->runs.back().repeat);
             has_active_run_ = has_active_run_ || !trial->runs.back().ended();
             if (trial->run().has_reliable_value()) {
-                losses_.push_back({&trial->point, to_loss(spec, trial->run().value.value_or(0))});
+                losses_.push_back({&trial->point, spec.ranking().loss(trial->run())});
             }
         }
     }
@@ -129,8 +125,7 @@ private:
     }
 
     [[nodiscard]] PointLosses measurements_of(const Finalist& finalist) const {
-        return {to_loss(*spec_, finalist.trial->run().value.value_or(0)),
-                finalist_losses(*spec_, finalist)};
+        return {spec_->ranking().loss(finalist.trial->run()), finalist_losses(*spec_, finalist)};
     }
 
     [[nodiscard]] std::vector<NeighbourPair> neighbour_pairs(const Trial& leader) const {
@@ -152,9 +147,8 @@ private:
             return false;
         }
         const auto add = [&](const Trial& trial, Repeats values) {
-            // Turning a loss back into a value is the same change of sign.
             std::ranges::transform(values, values.begin(),
-                                   [&](double loss) { return to_loss(*spec_, loss); });
+                                   [&](double loss) { return spec_->ranking().value(loss); });
             Finalist& finalist = result_.finalists.emplace_back(make_finalist(*spec_, trial, {}));
             finalist.values = std::move(values);
         };

@@ -52,13 +52,25 @@ struct Confirmation {
 /// The result holds pointers into the trials.
 Confirmation confirmation_state(const Spec& spec, const std::vector<const Trial*>& trials);
 
-template <typename Trials> std::vector<const Trial*> trial_pointers(const Trials& trials) {
-    std::vector<const Trial*> addresses;
-    addresses.reserve(trials.size());
-    for (const Trial& trial : trials) {
-        addresses.push_back(&trial);
-    }
-    return addresses;
-}
+/// These two implement `confirm: N` and `confirm: auto` for `confirmation_state`. Each sets
+/// `finalists`, `next`, `gain` and `complete`.
+Confirmation confirm_in_rounds(const Spec& spec, const std::vector<const Trial*>& trials);
+Confirmation confirm_sequentially(const Spec& spec, const std::vector<const Trial*>& trials);
+
+/// Returns whether trial 0 is a baseline that has a value and satisfies the constraints.
+bool has_baseline_to_repeat(const Spec& spec, const std::vector<const Trial*>& trials);
+
+/// Returns why this run rules out its trial as the winner, or an empty string.
+std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& run);
+
+/// Returns a finalist with the values of the `counted` runs. Any of the trial's runs can reject it.
+Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
+                                     const std::vector<const Run*>& counted);
+
+Repeats finalist_losses(const Spec& spec, const Confirmation::Finalist& finalist);
+
+/// Returns the finalist with the best mean, or null if every leader is rejected or has no value.
+const Confirmation::Finalist* best_finalist(const Spec& spec,
+                                            const std::vector<Confirmation::Finalist>& finalists);
 
 } // namespace ztune

@@ -1,6 +1,4 @@
-#include "metrics/objective.hpp"
-#include "study/confirmation_rules.hpp"
-#include "study/ranking.hpp"
+#include "analysis/confirmation/confirmation.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +6,7 @@ namespace ztune {
 
 bool has_baseline_to_repeat(const Spec& spec, const std::vector<const Trial*>& trials) {
     return !trials.empty() && trials[0]->baseline && trials[0]->run().value &&
-           violated_constraint(spec, trials[0]->point) == nullptr;
+           violated_constraint(spec.constraints, trials[0]->point) == nullptr;
 }
 
 // A cluster fault says nothing about a point. The baseline is the job that the user runs today, so
@@ -18,7 +16,7 @@ std::string rejection_reason(const Spec& spec, const Trial& trial, const Run& ru
         return "";
     }
     if (run.value) {
-        return run.has_reliable_value() ? violated_bound(spec, run.metrics) : "";
+        return run.has_reliable_value() ? spec.ranking().violated_bound(run.metrics) : "";
     }
     const bool own_fault = run.failure && !run.failed_by(FailureReason::lost) &&
                            !run.failed_by(FailureReason::cannot_start) &&
@@ -52,7 +50,7 @@ Confirmation::Finalist make_finalist(const Spec& spec, const Trial& trial,
 Repeats finalist_losses(const Spec& spec, const Confirmation::Finalist& finalist) {
     Repeats losses;
     for (const double value : finalist.values) {
-        losses.push_back(to_loss(spec, value));
+        losses.push_back(spec.ranking().loss(value));
     }
     return losses;
 }
@@ -64,7 +62,7 @@ const Confirmation::Finalist* best_finalist(const Spec& spec,
     for (const Confirmation::Finalist& one : finalists) {
         if (one.rejection.empty() && !one.values.empty()) {
             contested = contested || !one.trial->baseline;
-            if (best == nullptr || to_loss(spec, one.mean()) < to_loss(spec, best->mean())) {
+            if (best == nullptr || spec.ranking().is_better(one.mean(), best->mean())) {
                 best = &one;
             }
         }
@@ -92,7 +90,7 @@ Confirmation confirmation_state(const Spec& spec, const std::vector<const Trial*
             const bool sound = std::ranges::all_of(trial->runs, [&](const Run& run) {
                 return rejection_reason(spec, *trial, run).empty();
             });
-            result.best = sound && is_better(spec, *trial, result.best) ? trial : result.best;
+            result.best = sound && spec.ranking().beats(*trial, result.best) ? trial : result.best;
         }
     }
     if (!result.has_winner || result.best->baseline) {

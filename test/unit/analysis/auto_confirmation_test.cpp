@@ -1,5 +1,5 @@
+#include "analysis/confirmation/confirmation.hpp"
 #include "search/encoded_space.hpp"
-#include "study/confirmation.hpp"
 #include "support/test.hpp"
 
 #include <functional>

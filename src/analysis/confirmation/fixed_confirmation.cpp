@@ -1,7 +1,6 @@
 // `confirm: N`: the leaders and the baseline run again in N rounds. Round n is repeat n of each. If
 // later trials change the leaders, only the rounds that all current finalists ran in count.
-#include "study/confirmation_rules.hpp"
-#include "study/ranking.hpp"
+#include "analysis/confirmation/confirmation.hpp"
 
 namespace ztune {
 namespace {
@@ -13,11 +12,8 @@ constexpr std::size_t leader_count = 3;
 
 std::vector<const Trial*> choose_finalists(const Spec& spec, std::vector<const Trial*> trials) {
     const Trial* const first = has_baseline_to_repeat(spec, trials) ? trials[0] : nullptr;
-    std::erase_if(
-        trials, [&](const Trial* trial) { return trial->baseline || !is_eligible(spec, *trial); });
-    std::ranges::sort(trials,
-                      [&](const Trial* a, const Trial* b) { return is_better(spec, *a, b); });
-    trials.resize(std::min(trials.size(), leader_count));
+    std::erase_if(trials, [](const Trial* trial) { return trial->baseline; });
+    trials = spec.ranking().best_first(std::move(trials), leader_count);
     if (!trials.empty() && first != nullptr) {
         trials.push_back(first);
     }

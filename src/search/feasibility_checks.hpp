@@ -1,3 +1,0 @@
-#pragma once
-
-#include "search/spec_checks/spec_checks.hpp"

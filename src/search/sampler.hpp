@@ -1,3 +1,0 @@
-#pragma once
-
-#include "search/suggester.hpp"
