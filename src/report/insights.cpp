@@ -18,9 +18,9 @@ struct CompleteTrials {
     std::vector<int> numbers;
 
     [[nodiscard]] bool varies_along(std::size_t axis) const {
-        return std::ranges::any_of(points, [&](const UnitVector& units) {
+        return std::ranges::any_of(points, [&](const UnitVector& encoded) {
             const double first = points[0][axis];
-            return std::isnan(first) ? !std::isnan(units[axis]) : units[axis] != first;
+            return std::isnan(first) ? !std::isnan(encoded[axis]) : encoded[axis] != first;
         });
     }
 };
@@ -79,13 +79,13 @@ SearchSpace searched_space(const SearchSpace& present, const std::vector<Trial>&
 }
 
 UnitVector encode_point(const SearchSpace& space, const Point& point) {
-    UnitVector units;
+    UnitVector encoded;
     for (const Value* const value : parameter_values(space, point)) {
         const auto unit =
-            value != nullptr ? space[units.size()].to_unit_unbounded(*value) : std::nullopt;
-        units.push_back(unit.value_or(std::nan("")));
+            value != nullptr ? space[encoded.size()].to_unit_unbounded(*value) : std::nullopt;
+        encoded.push_back(unit.value_or(std::nan("")));
     }
-    return units;
+    return encoded;
 }
 
 CompleteTrials complete_trials(const StudySummary& summary, const SearchSpace& space) {
@@ -103,51 +103,51 @@ CompleteTrials complete_trials(const StudySummary& summary, const SearchSpace& s
 
 /// Of every run that has ended, repeats and reruns too.
 std::vector<JobPlacement> job_placements(const StudySummary& summary, const SearchSpace& space) {
-    std::vector<JobPlacement> stays;
+    std::vector<JobPlacement> placements;
     for (const Trial& trial : summary.trials) {
         const Time origin = summary.trials[0].runs[0].submitted;
         for (const Run& run : trial.runs) {
             if (run.started && run.finished) {
-                stays.push_back({run.node, to_seconds(*run.started - origin),
-                                 to_seconds(*run.finished - origin),
-                                 run.value && run.state == RunState::complete
-                                     ? std::optional(summary.spec.ranking().loss(*run.value))
-                                     : std::nullopt,
-                                 encode_point(space, trial.point)});
+                placements.push_back({run.node, to_seconds(*run.started - origin),
+                                      to_seconds(*run.finished - origin),
+                                      run.value && run.state == RunState::complete
+                                          ? std::optional(summary.spec.ranking().loss(*run.value))
+                                          : std::nullopt,
+                                      encode_point(space, trial.point)});
             }
         }
     }
-    return stays;
+    return placements;
 }
 
 /// Says so where the failed trials have a setting in common that few complete ones have.
-void explain_failures(const StudySummary& summary, const EncodedSpace& domain,
+void explain_failures(const StudySummary& summary, const EncodedSpace& encoded_space,
                       std::vector<UnitVector> points, Insights& insights) {
-    std::vector<std::size_t> marked;
+    std::vector<std::size_t> failed;
     std::vector<const Trial*> trials(points.size());
     for (const Trial& trial : summary.trials) {
         if (trial.run().state == RunState::failed && !trial.run().failed_by(FailureReason::lost)) {
-            marked.push_back(points.size());
-            points.push_back(encode_point(domain.spec().space, trial.point));
+            failed.push_back(points.size());
+            points.push_back(encode_point(encoded_space.spec().space, trial.point));
             trials.push_back(&trial);
         }
     }
-    if (const auto part = find_axis_split(domain, points, marked)) {
+    if (const auto split = find_axis_split(encoded_space, points, failed)) {
         constexpr std::array signs{"=", ">=", "<="};
-        insights.failure_parameter = summary.spec.space[part->axis].name;
+        insights.failure_parameter = summary.spec.space[split->axis].name;
         insights.advice.push_back(fmt::format(
-            "All {} failed trials have {} {} {}, as {} of the complete ones {}.", marked.size(),
-            insights.failure_parameter, signs.at(static_cast<std::size_t>(part->side)),
-            excerpt(trials[part->boundary]->point.find(insights.failure_parameter)->text()),
-            part->inside == marked.size() ? "none" : std::to_string(part->inside - marked.size()),
-            part->inside > marked.size() + 1 ? "do" : "does"));
+            "All {} failed trials have {} {} {}, as {} of the complete ones {}.", failed.size(),
+            insights.failure_parameter, signs.at(static_cast<std::size_t>(split->side)),
+            excerpt(trials[split->boundary]->point.find(insights.failure_parameter)->text()),
+            split->inside == failed.size() ? "none" : std::to_string(split->inside - failed.size()),
+            split->inside > failed.size() + 1 ? "do" : "does"));
     }
 }
 
 /// Whether the trials, taken in pairs, nearly all get better towards that end of the axis.
 bool improves_towards(const CompleteTrials& measured, std::size_t axis, RangeEdge edge) {
-    constexpr int fewest_pairs = 3;
-    constexpr double nearly_all = 0.85;
+    constexpr int min_pairs = 3;
+    constexpr double min_agreement = 0.85;
     int pairs = 0;
     int agreeing = 0;
     for (std::size_t i = 0; i < measured.points.size(); ++i) {
@@ -159,7 +159,7 @@ bool improves_towards(const CompleteTrials& measured, std::size_t axis, RangeEdg
             }
         }
     }
-    return pairs >= fewest_pairs && agreeing >= nearly_all * pairs;
+    return pairs >= min_pairs && agreeing >= min_agreement * pairs;
 }
 
 std::string why_no_importances(const std::vector<double>& losses) {
@@ -175,17 +175,17 @@ std::string why_no_importances(const std::vector<double>& losses) {
 }
 
 std::string why_importances_rough(const StudySummary& summary, const CompleteTrials& measured,
-                                  const Importances& found, std::size_t parameters) {
+                                  const Importances& importances, std::size_t parameters) {
     const std::size_t complete = measured.losses.size();
-    const double explained = found.explained_variance;
+    const double explained = importances.explained_variance;
     const std::size_t trials_per_parameter = explained > 0.95 ? 4 : 8;
-    constexpr double most = 0.75;
+    constexpr double min_explained = 0.75;
     Strings reasons;
     if (complete < trials_per_parameter * parameters) {
         reasons.push_back(
             fmt::format("{} complete trials are few for {} parameters", complete, parameters));
     }
-    if (explained < most) {
+    if (explained < min_explained) {
         reasons.push_back(fmt::format("the parameters explain only about {:.0f}% of the variation",
                                       std::max(std::round(explained * 20), 1.0) * 5));
     }
@@ -193,22 +193,23 @@ std::string why_importances_rough(const StudySummary& summary, const CompleteTri
     if (static_cast<std::size_t>(left_out) * 4 > complete) {
         reasons.push_back(fmt::format("{} failed or pruned trials are left out", left_out));
     }
-    Strings flukes;
-    for (const std::size_t k : found.outliers) {
-        flukes.push_back(std::to_string(measured.numbers[k]));
+    Strings outliers;
+    for (const std::size_t k : importances.outliers) {
+        outliers.push_back(std::to_string(measured.numbers[k]));
     }
-    if (!flukes.empty()) {
-        reasons.push_back(fmt::format("trial{} {} {} left out as {}", flukes.size() == 1 ? "" : "s",
-                                      excerpt(join(flukes, ", "), 60),
-                                      flukes.size() == 1 ? "was" : "were",
-                                      flukes.size() == 1 ? "an outlier" : "outliers"));
+    if (!outliers.empty()) {
+        reasons.push_back(
+            fmt::format("trial{} {} {} left out as {}", outliers.size() == 1 ? "" : "s",
+                        excerpt(join(outliers, ", "), 60), outliers.size() == 1 ? "was" : "were",
+                        outliers.size() == 1 ? "an outlier" : "outliers"));
     }
-    Strings seldom;
-    for (const std::size_t axis : found.rarely_active) {
-        seldom.push_back(summary.spec.space[axis].name);
+    Strings rarely_active;
+    for (const std::size_t axis : importances.rarely_active) {
+        rarely_active.push_back(summary.spec.space[axis].name);
     }
-    if (!seldom.empty()) {
-        reasons.push_back("too few trials have " + excerpt(join(seldom, ", "), 100) + " to tell");
+    if (!rarely_active.empty()) {
+        reasons.push_back("too few trials have " + excerpt(join(rarely_active, ", "), 100) +
+                          " to tell");
     }
     if (parameters > Importances::max_axes) {
         reasons.push_back(fmt::format(
@@ -220,18 +221,19 @@ std::string why_importances_rough(const StudySummary& summary, const CompleteTri
 } // namespace
 
 Insights compute_insights(const StudySummary& summary) {
-    constexpr std::size_t most_advice = 5;
+    constexpr std::size_t max_advice = 5;
     const SearchSpace& space = summary.spec.space;
     Spec searched = summary.spec;
     searched.space = searched_space(space, summary.trials);
-    const EncodedSpace domain(searched);
+    const EncodedSpace encoded_space(searched);
     const CompleteTrials measured = complete_trials(summary, searched.space);
     const std::size_t complete = measured.losses.size();
-    const Importances found = compute_importances(domain, measured.points, measured.losses);
-    const std::vector<double>& shares = found.shares;
+    const Importances importances =
+        compute_importances(encoded_space, measured.points, measured.losses);
+    const std::vector<double>& shares = importances.shares;
     std::vector<std::size_t> axes;
     for (std::size_t i = 0; i < space.size(); ++i) {
-        if ((measured.varies_along(i) && !has(found.rarely_active, i)) ||
+        if ((measured.varies_along(i) && !has(importances.rarely_active, i)) ||
             (!shares.empty() && shares[i] > 0)) {
             axes.push_back(i);
         }
@@ -246,13 +248,14 @@ Insights compute_insights(const StudySummary& summary) {
         for (const std::size_t i : axes) {
             insights.importances.push_back({space[i].name, shares[i]});
         }
-        insights.importance_caveat = why_importances_rough(summary, measured, found, axes.size());
+        insights.importance_caveat =
+            why_importances_rough(summary, measured, importances, axes.size());
     }
     // A short sweep of a parameter or two can show a plain trend that is too little for the model.
     const bool is_sweep = complete >= 3 * axes.size() && complete < 2 * Importances::min_trials;
     for (const std::size_t i : axes) {
         const bool may_matter = shares.empty() ? is_sweep : shares[i] >= Insights::min_importance;
-        if (!may_matter || insights.advice.size() == most_advice) {
+        if (!may_matter || insights.advice.size() == max_advice) {
             break;
         }
         const auto edge = edge_to_widen(summary, space[i]);
@@ -260,8 +263,9 @@ Insights compute_insights(const StudySummary& summary) {
             insights.advice.push_back(edge_advice(summary, space[i], *edge));
         }
     }
-    explain_failures(summary, domain, measured.points, insights);
-    insights.node_effects = find_node_effects(domain, job_placements(summary, searched.space));
+    explain_failures(summary, encoded_space, measured.points, insights);
+    insights.node_effects =
+        find_node_effects(encoded_space, job_placements(summary, searched.space));
     return insights;
 }
 

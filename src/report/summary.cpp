@@ -32,13 +32,12 @@ std::string repeat_disqualification(const Spec& spec, const Trial& trial) {
     return finalist.rejected_in_repeat ? finalist.rejection : "";
 }
 
-template <typename Test>
-std::optional<std::size_t> best_by_first_runs(const StudySummary& summary, Test is_eligible) {
+template <typename Predicate>
+std::optional<std::size_t> best_by_first_runs(const StudySummary& summary, Predicate may_win) {
     const std::vector<Trial>& all = summary.trials;
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < all.size(); ++i) {
-        if (summary.spec.ranking().beats(all[i], best ? &all[*best] : nullptr) &&
-            is_eligible(all[i])) {
+        if (summary.spec.ranking().beats(all[i], best ? &all[*best] : nullptr) && may_win(all[i])) {
             best = i;
         }
     }
@@ -80,11 +79,12 @@ std::optional<double> compute_improvement(const StudySummary& summary, const Spe
     const double after = summary.reported_value(summary.best_trial()).value_or(0);
     const Ranking ranking = summary.spec.ranking();
     const double share = (ranking.loss(before) - ranking.loss(after)) / std::abs(before);
-    const bool real = summary.confirmed && summary.confirmed->gain.value_or(Gain{}).significant;
+    const bool significant =
+        summary.confirmed && summary.confirmed->gain.value_or(Gain{}).significant;
     // A study from before `confirm: auto` keeps its raw gain until its repeats have ended.
     const bool needs_proof =
         summary.spec.confirm > 0 && (summary.confirmed || source.confirms_by_default);
-    const bool unproven = !real && (summary.spec.confirm_auto || (needs_proof && share > 0));
+    const bool unproven = !significant && (summary.spec.confirm_auto || (needs_proof && share > 0));
     return std::isfinite(share) && !unproven ? std::optional(share) : std::nullopt;
 }
 
@@ -133,8 +133,8 @@ std::string StudySummary::disqualification(const Trial& trial) const {
     if (!trial.run().value || (best && &trial == &trials[*best])) {
         return "";
     }
-    const std::string own = spec.ranking().exclusion_reason(trial, trial.run());
-    return own.empty() ? repeat_disqualification(spec, trial) : own;
+    const std::string reason = spec.ranking().exclusion_reason(trial, trial.run());
+    return reason.empty() ? repeat_disqualification(spec, trial) : reason;
 }
 
 std::optional<double> metric_value_in(const Metrics& metrics, const Metric& metric) {
